@@ -1,0 +1,58 @@
+#!/usr/bin/env python3
+"""Times ebmc beside the fastest Python library for each kind of model, and prints the ratios.
+
+Both sides get the same weights, the same work and one core. ebmc's time is its whole process; the peer's is one
+warmed-up call. The peers are installed from PyPI into target/peers. Needs Linux, to pin processes to cores.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+BENCHES = Path(__file__).resolve().parent
+ROOT = BENCHES.parent
+ENVIRONMENT = ROOT / "target" / "peers"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gset", type=Path, help="a folder with G22.txt; without it, a random graph of G22's size")
+    parser.add_argument("--only", nargs="+", choices=["sparse", "lattice", "dense", "rbm"], help="run just these")
+    parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
+    return parser.parse_args()
+
+
+def enter_environment() -> None:
+    """Installs the peers, builds ebmc, and starts this script again among them."""
+    python = ENVIRONMENT / "bin" / "python"
+    if not python.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", BENCHES / "requirements.txt"], check=True)
+    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
+    # Settings that hold OpenBLAS to an older kernel would flatter ebmc.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    variables |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
+    os.execve(python, [str(python), *sys.argv], variables)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if Path(sys.prefix).resolve() != ENVIRONMENT.resolve():
+        enter_environment()
+    cores = sorted(os.sched_getaffinity(0))
+    # Before the peers are imported, so that none of them starts a thread on another core.
+    os.sched_setaffinity(0, cores[:1])
+
+    from comparison import compare
+    from workloads import all_workloads
+
+    workloads = [work for work in all_workloads(arguments.gset) if not arguments.only or work.name in arguments.only]
+    return 0 if compare(workloads, cores, arguments.simd, arguments.repeats) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,166 @@
+//! Every built-in. One enters this table only when it works.
+
+use super::Need::{Derived, Repeated, Required, RequiredUnless};
+use super::{Builtin, Kind, Need, Parameter, Type};
+
+const fn builtin(kind: Kind, name: &'static str, about: &'static str, parameters: &'static [Parameter]) -> Builtin {
+    Builtin { name, kind, about, parameters }
+}
+
+const fn takes(name: &'static str, accepts: Type, need: Need, about: &'static str) -> Parameter {
+    Parameter { name, accepts, need, about }
+}
+
+#[rustfmt::skip]
+mod shared {
+    use super::*;
+
+    pub const LAYER: Parameter = takes("layer", Type::Layer, Required, "the layer");
+    pub const CONNECTION: Parameter = takes("connection", Type::Connection, Required, "the edges");
+    pub const DATA: Parameter = takes("data", Type::Data, Required, "the rows");
+    pub const PATH: Parameter = takes("path", Type::Text, Required, "the file");
+    pub const X: Parameter = takes("x", Type::Number, Required, "the number");
+
+    pub const TEMPERATURE: Parameter = takes("temperature", Type::Temperature, Need::Number(1.0), "T in exp(-E / T)");
+    pub const ORDER: Parameter = takes("order", Type::Choice(&["sequential", "random"]), Derived("the planner's choice"), "unit order, or a new permutation for each sweep");
+    pub const SWEEPS: Parameter = takes("sweeps", Type::Count(1), Need::Number(1000.0), "sweeps in all; each updates every free unit once");
+    pub const WARMUP: Parameter = takes("warmup", Type::Count(0), Derived("the first quarter"), "sweeps before any average or sample is taken");
+    pub const CHAINS: Parameter = takes("chains", Type::Count(1), Derived("64, or 1 for each row"), "independent chains; where `start` or `clamp` has rows, the number for each row");
+    pub const SAMPLES: Parameter = takes("samples", Type::Count(0), Need::Number(0.0), "states kept for each chain, evenly spaced after the warm-up");
+    pub const START: Parameter = takes("start", Type::Start, Need::Choice("random"), "first states; unknown cells start at random");
+    pub const CLAMP: Parameter = takes("clamp", Type::Clamp, Derived("none"), "states whose known cells stay fixed");
+    pub const TRACE: Parameter = takes("trace", Type::Bool, Need::Bool(false), "print the first chain's every update");
+}
+use shared::*;
+
+#[rustfmt::skip]
+pub static BUILTINS: &[Builtin] = &[
+    builtin(Kind::UnitType, "spin", "Takes the values -1 and +1.", &[]),
+    builtin(Kind::UnitType, "binary", "Takes the values 0 and 1.", &[]),
+
+    builtin(Kind::Connectivity, "full", "Every pair of units among the layers named.", &[
+        takes("layer", Type::Layer, Repeated(1), "one layer or more"),
+    ]),
+    builtin(Kind::Connectivity, "bipartite", "Every pair of units across two layers.", &[
+        takes("a", Type::Layer, Required, "the layer along the rows of the weights"),
+        takes("b", Type::Layer, Required, "the layer along their columns"),
+    ]),
+    builtin(Kind::Connectivity, "layered", "Each layer with the next.", &[
+        takes("layer", Type::Layer, Repeated(2), "two layers or more, bottom first"),
+    ]),
+    builtin(Kind::Connectivity, "lattice", "Nearest neighbours along each axis of the layer's shape.", &[
+        LAYER,
+        takes("periodic", Type::Bool, Need::Bool(true), "whether axes of length 3 or more wrap round"),
+    ]),
+    builtin(Kind::Connectivity, "random", "A random graph with round(size x degree / 2) edges, drawn from the seed.", &[
+        LAYER,
+        takes("degree", Type::NonNegative, Required, "the mean number of neighbours"),
+    ]),
+    builtin(Kind::Connectivity, "edges", "The edges of a graph file, whose values are the default weights.", &[
+        LAYER,
+        takes("graph", Type::Graph, Required, "a graph with one node for each unit"),
+    ]),
+
+    builtin(Kind::Term, "coupling", "The sum over the edges of w x_i x_j.", &[
+        CONNECTION,
+        takes("weights", Type::Values, Derived("the graph's own; `normal(0, 0.01)` where a hidden layer takes part; else 0"), "w"),
+    ]),
+    builtin(Kind::Term, "bias", "The sum over the layer of b x_i.", &[
+        LAYER,
+        takes("values", Type::Values, Need::Number(0.0), "b"),
+    ]),
+    builtin(Kind::Term, "cut", "The total weight of the edges whose ends differ. `energy = -cut(c)` is Max-Cut.", &[
+        CONNECTION,
+        takes("weights", Type::Values, Derived("the graph's own, else 1"), "the edges' weights"),
+    ]),
+    builtin(Kind::Term, "quadratic", "A graph file's own objective: its couplings, plus its diagonal as linear terms.", &[
+        takes("connection", Type::Connection, Required, "a connection made by `edges`"),
+    ]),
+
+    builtin(Kind::Distribution, "normal", "Each value is drawn from a normal distribution.", &[
+        takes("mean", Type::Finite, Required, "its mean"),
+        takes("sd", Type::NonNegative, Required, "its standard deviation"),
+    ]),
+    builtin(Kind::Distribution, "uniform", "Each value is drawn evenly from a range.", &[
+        takes("low", Type::Finite, Required, "its lower end"),
+        takes("high", Type::Finite, Required, "its upper end"),
+    ]),
+    builtin(Kind::Distribution, "choice", "Each value is one of those listed, with equal chances.", &[
+        takes("values", Type::Numbers, Required, "such as `[-1, 1]`"),
+    ]),
+
+    builtin(Kind::Data, "load", "Rows from a text table or a `.npy` file.", &[
+        PATH,
+        takes("binarize", Type::Finite, Derived("none"), "makes this value and those above it 1, and the rest 0"),
+        takes("scale", Type::Positive, Derived("none"), "divides every value, before `binarize`"),
+        takes("header", Type::Bool, Derived("detected"), "whether the first row names the columns"),
+        takes("delimiter", Type::Text, Derived("detected"), "one character, or `\"tab\"`"),
+        takes("decimal", Type::Text, Derived("detected"), "`\".\"` or `\",\"`"),
+    ]),
+    builtin(Kind::Data, "patterns", "Pictures drawn in text: `#` on, `.` off, `?` unknown, a blank line between two.", &[PATH]),
+    builtin(Kind::Data, "graph", "Weighted edges from a file.", &[
+        PATH,
+        takes("format", Type::Choice(&["gset"]), Required, "the file's format"),
+    ]),
+    builtin(Kind::Data, "random_patterns", "Rows of -1 and +1 with equal chances, drawn from the seed.", &[
+        takes("count", Type::Count(1), Required, "the number of rows"),
+        takes("size", Type::Count(1), Required, "their width"),
+    ]),
+    builtin(Kind::Data, "take", "The first rows.", &[DATA, takes("count", Type::Count(1), Required, "how many to keep")]),
+    builtin(Kind::Data, "skip", "All but the first rows.", &[DATA, takes("count", Type::Count(0), Required, "how many to leave out")]),
+    builtin(Kind::Data, "concat", "The rows of one data set, then of another.", &[
+        takes("a", Type::Data, Required, "the first rows"),
+        takes("b", Type::Data, Required, "the rest, of the same width"),
+    ]),
+    builtin(Kind::Data, "corrupt", "Each row with some of its cells flipped.", &[
+        DATA,
+        takes("fraction", Type::Fraction, Required, "the share of each row's known cells, rounded to a whole number"),
+    ]),
+    builtin(Kind::Data, "erase", "Each row with some of its cells made unknown.", &[
+        DATA,
+        takes("fraction", Type::Fraction, RequiredUnless("where"), "the share of each row's known cells, rounded to a whole number"),
+        takes("where", Type::Data, Derived("none"), "instead, a mask whose cells that are on are erased; one row, or one for each"),
+    ]),
+
+    builtin(Kind::Function, "size", "A row's width, or a graph's number of nodes.", &[
+        takes("data", Type::DataOrGraph, Required, "the rows or the graph"),
+    ]),
+    builtin(Kind::Function, "count", "The number of rows.", &[DATA]),
+    builtin(Kind::Function, "path", "A file in a folder.", &[
+        takes("folder", Type::Text, Required, "the folder"),
+        takes("name", Type::Text, Required, "the path within it"),
+    ]),
+    builtin(Kind::Function, "sqrt", "The square root.", &[X]),
+    builtin(Kind::Function, "ln", "The natural logarithm.", &[X]),
+    builtin(Kind::Function, "exp", "e to the power x.", &[X]),
+    builtin(Kind::Function, "round", "The nearest whole number; halves round away from zero.", &[X]),
+
+    builtin(Kind::Schedule, "linear", "Changes by equal differences.", &[
+        takes("from", Type::NonNegative, Required, "at the first sweep"),
+        takes("to", Type::NonNegative, Required, "at the last"),
+    ]),
+    builtin(Kind::Schedule, "geometric", "Changes by equal ratios.", &[
+        takes("from", Type::Positive, Required, "at the first sweep"),
+        takes("to", Type::Positive, Required, "at the last"),
+    ]),
+    builtin(Kind::Schedule, "logarithmic", "from / log2(t + 2), at sweep t = 0, 1, 2, ...", &[
+        takes("from", Type::Positive, Required, "at the first sweep"),
+    ]),
+    builtin(Kind::Schedule, "steps", "Holds each value for an equal stretch.", &[
+        takes("values", Type::Temperatures, Required, "in order"),
+    ]),
+    builtin(Kind::Schedule, "anneal", "A geometric range chosen from the weights, and printed.", &[]),
+
+    builtin(Kind::Learn, "hebbian", "Stores the rows in spin units: w_ij = (1/d) Σ x_i x_j on every edge, and no biases.", &[]),
+
+    builtin(Kind::Simulate, "hopfield", "A unit takes the sign of its field, and keeps its value if that is zero. Stops at a fixed point or a two-cycle.", &[
+        takes("order", Type::Choice(&["random", "sequential", "synchronous"]), Need::Choice("random"), "a new permutation for each sweep, unit order, or all at once"),
+        SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+    ]),
+    builtin(Kind::Simulate, "gibbs", "A unit flips with probability 1 / (1 + exp(ΔE / T)).", &[
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+    ]),
+    builtin(Kind::Simulate, "metropolis", "A unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", &[
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+    ]),
+];

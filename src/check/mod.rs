@@ -1,0 +1,156 @@
+//! Syntax tree to graph and steps. Nothing after this stage sees syntax.
+//!
+//! A check that fails records a diagnostic and gives `None`. Whatever depends on it then gives `None` in silence, so
+//! that one mistake makes one message and the rest of the spec is still checked.
+
+mod arguments;
+mod builtins;
+mod calls;
+mod coerce;
+mod connectivity;
+mod cues;
+mod data;
+mod declarations;
+mod expression;
+mod learning;
+mod params;
+mod scope;
+mod simulation;
+mod steps;
+mod terms;
+mod value;
+
+use std::path::Path;
+
+pub use params::{Override, Param, ParamValue, Setting};
+
+use crate::data::Source;
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::graph::{Graph, Step};
+use crate::limits::Memory;
+use crate::random::Key;
+use crate::syntax::{self, Statement};
+
+/// What a spec is checked against.
+pub struct Context<'c> {
+    /// The folder that the spec's paths are relative to.
+    pub folder: &'c Path,
+    pub source: &'c dyn Source,
+    pub overrides: &'c [Override],
+    pub seed: Key,
+    pub memory: Memory,
+    pub selection: Selection<'c>,
+}
+
+/// The steps that are to run, beside those that learn. Data that only the others need is not read.
+#[derive(Clone, Copy)]
+pub enum Selection<'c> {
+    All,
+    Named(&'c [String]),
+    None,
+}
+
+pub struct Checked {
+    pub graph: Graph,
+    pub family: &'static str,
+    /// The selected steps, each with the place where it was written.
+    pub steps: Vec<(Step, Option<Span>)>,
+    pub params: Vec<Param>,
+    /// Where the largest part of the model is declared.
+    pub largest: Span,
+}
+
+/// `Checked` is there unless some diagnostic is an error. The diagnostics are in the order of the text.
+pub fn check(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>) {
+    let (statements, diagnostics) = syntax::parse(text);
+    let mut checker = Checker {
+        context,
+        diagnostics,
+        scope: scope::Scope::new(&statements),
+        graph: Graph::default(),
+        is_graph_whole: true,
+        energy_span: None,
+        params: Vec::new(),
+        key: context.seed,
+        draws: 0,
+    };
+    let checked = checker.spec(&statements);
+    let mut diagnostics = checker.diagnostics;
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+    diagnostics.dedup();
+    (checked.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)), diagnostics)
+}
+
+struct Checker<'c> {
+    context: &'c Context<'c>,
+    diagnostics: Vec<Diagnostic>,
+    scope: scope::Scope,
+    graph: Graph,
+    /// False once a layer may be missing, after which sizes cannot be compared with data.
+    is_graph_whole: bool,
+    energy_span: Option<Span>,
+    params: Vec<params::Declared>,
+    /// Keys the random data of the statement or argument in hand, with the number of `draws` made in it.
+    key: Key,
+    draws: usize,
+}
+
+impl Checker<'_> {
+    fn spec(&mut self, statements: &[Statement]) -> Option<Checked> {
+        let mut names = steps::Names::new(statements);
+        let mut pending = Vec::new();
+        for statement in statements {
+            match statement {
+                Statement::Definition { definer, name, value } => self.definition(*definer, name, value),
+                Statement::Units { name, role, kind, shape } => self.units(name, role.as_ref(), kind, shape),
+                Statement::Energy { keyword, value } => self.energy(*keyword, value),
+                Statement::Step { verb, name, rule, data } => {
+                    let name = self.step_name(&mut names, name.as_ref(), rule);
+                    pending.extend(self.step(*verb, name, rule, data.as_ref()));
+                }
+                Statement::Broken { defines, words } => self.broken(defines.as_ref(), words),
+            }
+        }
+        self.refuse_unknown_overrides(statements);
+        self.complete_graph();
+        let steps = self.finish_steps(pending, &mut names);
+        self.warn_of_unused();
+        let largest = self.largest_declaration()?;
+        let graph = std::mem::take(&mut self.graph);
+        Some(Checked {
+            family: graph.family(steps.has_memory),
+            graph,
+            steps: steps.selected,
+            params: self.params.iter().map(params::Declared::record).collect(),
+            largest,
+        })
+    }
+
+    /// Records an error, and gives the `None` that stands for it.
+    fn fail<T>(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.report(Err(Diagnostic::new(code, span, message, help)))
+    }
+
+    fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|diagnostic| self.diagnostics.push(diagnostic)).ok()
+    }
+
+    /// Runs `check` with random data keyed by one more name.
+    fn keyed<T>(&mut self, name: &str, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.key, self.draws);
+        (self.key, self.draws) = (self.key.child(name), 0);
+        let result = check(self);
+        (self.key, self.draws) = outer;
+        result
+    }
+
+    fn next_key(&mut self) -> Key {
+        self.draws += 1;
+        self.key.child(&self.draws.to_string())
+    }
+}
+
+/// Like `collect` into an `Option`, but it runs to the end, so that every item reports its errors.
+fn all<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
+    items.collect::<Vec<_>>().into_iter().collect()
+}

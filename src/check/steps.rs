@@ -1,0 +1,133 @@
+//! The statements that act on the model. Their arguments are checked where they stand, and their fit with the model
+//! once it is whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::arguments::Arguments;
+use super::builtins::{Kind, Type};
+use super::value::Located;
+use super::{Checker, Selection};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::graph::{Action, Step};
+use crate::syntax::{Call, Expr, Name, Statement, Verb};
+use crate::wording::suggestion;
+
+pub struct Pending {
+    name: String,
+    verb: Verb,
+    arguments: Arguments,
+    data: Option<Located>,
+}
+
+pub struct Finished {
+    pub selected: Vec<(Step, Option<Span>)>,
+    /// Whether any step stores or recalls patterns.
+    pub has_memory: bool,
+}
+
+pub struct Names {
+    /// The names that the spec gives, which unnamed steps avoid.
+    written: BTreeSet<String>,
+    taken: BTreeSet<String>,
+    /// How many unnamed steps each rule has had.
+    unnamed: BTreeMap<String, usize>,
+    has_simulation: bool,
+}
+
+impl Names {
+    pub fn new(statements: &[Statement]) -> Self {
+        let steps = statements.iter().filter_map(|statement| match statement {
+            Statement::Step { verb, name, .. } => Some((*verb, name)),
+            _ => None,
+        });
+        Self {
+            written: steps.clone().filter_map(|(_, name)| Some(name.as_ref()?.text.clone())).collect(),
+            taken: BTreeSet::new(),
+            unnamed: BTreeMap::new(),
+            has_simulation: steps.clone().any(|(verb, _)| verb == Verb::Simulate),
+        }
+    }
+
+    /// `gibbs`, then `gibbs-2`. A written name cannot hold a dash.
+    fn after_rule(&mut self, rule: &str) -> String {
+        let count = self.unnamed.entry(rule.into()).or_insert(usize::from(self.written.contains(rule)));
+        *count += 1;
+        let name = if *count == 1 { rule.into() } else { format!("{rule}-{count}") };
+        self.taken.insert(name.clone());
+        name
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn step_name(&mut self, names: &mut Names, name: Option<&Name>, rule: &Call) -> String {
+        let Some(name) = name else { return names.after_rule(&rule.name.text) };
+        if !names.taken.insert(name.text.clone()) {
+            let message = format!("another step is named `{}`", name.text);
+            self.fail::<()>(
+                Code::Duplicate,
+                name.span,
+                message,
+                "each step's results go under its name; choose another",
+            );
+        }
+        name.text.clone()
+    }
+
+    pub(super) fn step(&mut self, verb: Verb, name: String, rule: &Call, data: Option<&Expr>) -> Option<Pending> {
+        let wanted = match verb {
+            Verb::Learn => Kind::Learn,
+            Verb::Evaluate => Kind::Evaluate,
+            Verb::Simulate => Kind::Simulate,
+        };
+        let (arguments, data) = self.keyed(&format!("step {name}"), |checker| {
+            let arguments = checker.bind(rule, |kind| kind == wanted, wanted.describe());
+            (arguments, data.map(|data| checker.evaluate(data).and_then(|data| checker.coerce(Type::Data, data, "on"))))
+        });
+        Some(Pending { name, verb, arguments: arguments?, data: data.map_or(Some(None), |data| data.map(Some))? })
+    }
+
+    pub(super) fn finish_steps(&mut self, mut pending: Vec<Pending>, names: &mut Names) -> Finished {
+        let written = pending.len();
+        let has_memory = pending.iter().any(|step| ["hebbian", "hopfield"].contains(&step.arguments.builtin.name));
+        if !names.has_simulation && self.diagnostics.iter().all(|diagnostic| !diagnostic.is_error()) {
+            pending.extend(self.default_step(&pending, names));
+        }
+        if let Selection::Named(wanted) = self.context.selection {
+            let known: Vec<&str> = names.taken.iter().map(String::as_str).collect();
+            for name in wanted.iter().filter(|name| !names.taken.contains(*name)) {
+                let message = format!("--only names `{name}`, and the spec has no such step");
+                self.diagnostics.push(Diagnostic::new(
+                    Code::UnknownName,
+                    None,
+                    message,
+                    suggestion(name, &known, "name"),
+                ));
+            }
+        }
+        let mut selected = Vec::new();
+        for (index, step) in pending.into_iter().enumerate() {
+            let action = match (step.verb, self.context.selection, &step.data) {
+                (Verb::Learn, _, Some(data)) => self.hebbian(step.arguments.span, data),
+                (_, Selection::None, _) => None,
+                (_, Selection::Named(wanted), _) if !wanted.contains(&step.name) => None,
+                _ => self.simulation(&step.arguments).map(|simulation| Action::Simulate(Box::new(simulation))),
+            };
+            let span = (index < written).then_some(step.arguments.span);
+            selected.extend(action.map(|action| (Step { name: step.name, action }, span)));
+        }
+        Finished { selected, has_memory }
+    }
+
+    /// Recall from the patterns if some are stored, and otherwise Gibbs sampling.
+    fn default_step(&mut self, pending: &[Pending], names: &mut Names) -> Option<Pending> {
+        let stored =
+            pending.iter().rfind(|step| step.arguments.builtin.name == "hebbian").and_then(|step| step.data.clone());
+        let (rule, span) = (if stored.is_some() { "hopfield" } else { "gibbs" }, Span::default());
+        let call = Call { name: Name { text: rule.into(), span }, arguments: Vec::new(), span };
+        let mut step = self.step(Verb::Simulate, names.after_rule(rule), &call, None)?;
+        if let Some(stored) = stored {
+            step.arguments.replace("start", stored);
+        }
+        Some(step)
+    }
+}

@@ -1,0 +1,183 @@
+//! Checks energy terms, and that the weights given fit them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Checker;
+use super::arguments::Arguments;
+use super::value::Value;
+use crate::data::{DataError, Dataset};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind, Topology};
+use crate::limits::MAGNITUDE;
+use crate::model::sparse_edges;
+use crate::wording::{counted, grouped};
+
+/// A matrix that was symmetric before it was rounded to f32 or printed may differ from its transpose by this share.
+const ASYMMETRY: f64 = 1e-7;
+
+impl Checker<'_> {
+    pub(super) fn term(&mut self, arguments: &Arguments) -> Option<Energy> {
+        let kind = match arguments.builtin.name {
+            "bias" => TermKind::Bias(arguments.layer("layer")),
+            "coupling" => TermKind::Coupling(arguments.connection("connection")),
+            "cut" => TermKind::Cut(arguments.connection("connection")),
+            _ => TermKind::Quadratic(arguments.connection("connection")),
+        };
+        let given = arguments.get("values").or(arguments.get("weights"));
+        let values = match given.map(|given| (&given.value, given.span)) {
+            Some((Value::Number(value), _)) => Recipe::Constant(*value),
+            Some((Value::Distribution(recipe), _)) => recipe.clone(),
+            Some((Value::Data(data), span)) => {
+                let data = self.rows(data)?;
+                let fitted = self.fit_values(kind, data);
+                self.report(fitted.map_err(|error| Diagnostic::new(Code::Shape, span, error.message, error.help)))?
+            }
+            _ => self.default_values(kind),
+        };
+        match (kind, &values) {
+            (TermKind::Coupling(id), Recipe::FromGraph) => self.warn_of_lost_diagonal(id, arguments.span),
+            (TermKind::Quadratic(id), _) if self.graph.connections[id].edge_list().is_none() => {
+                let help = "use it on a connection made by `edges`, or use `coupling` and `bias`";
+                return self.fail(Code::Model, arguments.span, "`quadratic` needs the values of a graph file", help);
+            }
+            _ => {}
+        }
+        Some(Energy { terms: vec![Term { factor: 1.0, kind, values }], constant: 0.0 })
+    }
+
+    pub(super) fn warn_of_lost_diagonal(&mut self, id: ConnectionId, span: Span) {
+        if let Some(list) = self.graph.connections[id].edge_list().filter(|list| !list.diagonal.is_empty()) {
+            let message =
+                format!("`coupling` leaves out the graph's {}", counted(list.diagonal.len(), "diagonal value"));
+            let help = "`quadratic` takes the diagonal as linear terms";
+            self.diagnostics.push(Diagnostic::new(Code::Unused, span, message, help));
+        }
+    }
+
+    pub(super) fn refuse_huge_values(&mut self, span: Span) {
+        let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |most, value| value.abs().max(most));
+        let sizes = self.graph.energy.terms.iter().map(|term| {
+            let size = match &term.values {
+                Recipe::Constant(value) => *value,
+                Recipe::Normal { mean: a, sd: b } | Recipe::Uniform { low: a, high: b } => a.abs().max(b.abs()),
+                Recipe::Choice(values) => largest(&mut values.iter().copied()),
+                Recipe::List(data) | Recipe::Matrix(data) => largest(&mut data.values()),
+                // The reader has held these to the same limit.
+                Recipe::FromGraph => 1.0,
+            };
+            term.factor * size
+        });
+        if !sizes.chain([self.graph.energy.constant]).all(|size| size.abs() <= MAGNITUDE) {
+            let message = format!("the energy holds a number that is infinite or above {MAGNITUDE:e}");
+            self.fail::<()>(Code::Limit, span, message, "scale it down; to hold a unit fixed, use `clamp`");
+        }
+    }
+
+    pub(super) fn default_values(&self, kind: TermKind) -> Recipe {
+        let (TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id)) = kind else {
+            return Recipe::Constant(0.0);
+        };
+        let connection = &self.graph.connections[id];
+        let has_hidden = connection.layers().iter().any(|&layer| self.graph.layers[layer].role == Role::Hidden);
+        match kind {
+            _ if connection.edge_list().is_some() => Recipe::FromGraph,
+            TermKind::Cut(_) => Recipe::Constant(1.0),
+            _ if has_hidden => Recipe::Normal { mean: 0.0, sd: 0.01 },
+            _ => Recipe::Constant(0.0),
+        }
+    }
+
+    fn fit_values(&self, kind: TermKind, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+        if let Some((place, _)) = data.find(|value| !value.is_finite()) {
+            return Err(DataError::new(
+                format!("{place} is unknown"),
+                "every weight and bias needs a value; write 0 for none",
+            ));
+        }
+        let layer = match kind {
+            TermKind::Bias(layer) => &self.graph.layers[layer],
+            TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => return self.fit_weights(id, data),
+        };
+        if is_list(&data, layer.size() as u64) || layer.shape == [data.rows(), data.width()] {
+            return Ok(Recipe::List(data));
+        }
+        let message = format!("`{}` has {}, and this is {}", layer.name, counted(layer.size(), "unit"), shape(&data));
+        Err(DataError::new(message, "give one value for each unit, or a single number for all"))
+    }
+
+    fn fit_weights(&self, id: ConnectionId, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+        let (connection, layers) = (&self.graph.connections[id], &self.graph.layers);
+        let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
+        let is_across = matches!(connection.topology, Topology::Bipartite(..) | Topology::Layered(_));
+        let (rows, columns) = match sizes[..] {
+            [rows, columns] if is_across => (rows, columns),
+            _ if is_across => {
+                let help = "join each pair of layers by its own `bipartite`, and give each its matrix";
+                return Err(DataError::new(
+                    format!("one matrix cannot fill the {} layers of `{}`", sizes.len(), connection.name),
+                    help,
+                ));
+            }
+            _ => (sizes.iter().sum(), sizes.iter().sum()),
+        };
+        let edges = connection.edge_count(layers);
+        if (data.rows(), data.width()) == (rows, columns) {
+            return if is_across { Ok(Recipe::Matrix(data)) } else { self.fit_square(connection, data) };
+        }
+        if is_list(&data, edges) && (!connection.is_complete() || is_across && rows.min(columns) == 1) {
+            return Ok(Recipe::List(data));
+        }
+        let list = if connection.is_complete() { String::new() } else { format!(" or a list of {}", grouped(edges)) };
+        let help = if (data.width(), data.rows()) == (rows, columns) {
+            "transpose it, or name the two layers in the other order"
+        } else {
+            "give weights of that shape, a distribution, or a single number for all"
+        };
+        Err(DataError::new(
+            format!("`{}` takes a {rows} x {columns} matrix{list}, and this is {}", connection.name, shape(&data)),
+            help,
+        ))
+    }
+
+    fn fit_square(&self, connection: &Connection, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+        let layers = &self.graph.layers;
+        let start = layers[connection.layers()[0]].start as u32;
+        let edges: Option<BTreeSet<[usize; 2]>> = (!connection.is_complete()).then(|| {
+            let pairs = sparse_edges(connection, layers, self.context.seed).into_iter();
+            pairs.map(|[i, j]| [i.min(j), i.max(j)].map(|unit| (unit - start) as usize)).collect()
+        });
+        let cell = |i: usize, j: usize| format!("row {}, column {} holds {}", i + 1, j + 1, data.cell(i, j));
+        for (i, j) in (0..data.rows()).flat_map(|i| (i..data.rows()).map(move |j| (i, j))) {
+            let (upper, lower) = (data.cell(i, j), data.cell(j, i));
+            let (message, help) = if i == j && upper != 0.0 {
+                (
+                    format!("the diagonal must be zero, and {}", cell(i, i)),
+                    "a unit is not coupled to itself; linear terms go in `bias`",
+                )
+            } else if (upper - lower).abs() > ASYMMETRY * upper.abs() {
+                let help = "each pair has one weight, written on both sides of the diagonal, and it counts once";
+                (format!("the matrix must be symmetric: {}, and {}", cell(i, j), cell(j, i)), help)
+            } else if upper != 0.0 && edges.as_ref().is_some_and(|edges| !edges.contains(&[i, j])) {
+                (format!("{}, and `{}` has no such edge", cell(i, j), connection.name), "write 0 there, or use `full`")
+            } else {
+                continue;
+            };
+            return Err(DataError::new(message, help));
+        }
+        Ok(Recipe::Matrix(data))
+    }
+}
+
+/// A single row or a single column.
+fn is_list(data: &Dataset, length: u64) -> bool {
+    data.rows().min(data.width()) == 1 && data.values().len() as u64 == length
+}
+
+fn shape(data: &Dataset) -> String {
+    if data.rows() == 1 {
+        format!("a list of {}", grouped(data.width()))
+    } else {
+        format!("{} x {}", data.rows(), data.width())
+    }
+}

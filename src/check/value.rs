@@ -1,0 +1,87 @@
+//! What an expression evaluates to.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::data::{LazyData, LazyGraph};
+use crate::diagnostic::Span;
+use crate::graph::{ConnectionId, Energy, LayerId, Recipe, Temperature, Topology};
+use crate::wording::{excerpt, number};
+
+#[derive(Clone)]
+pub enum Value {
+    Number(f64),
+    Bool(bool),
+    Text(Rc<Text>),
+    /// `?`
+    Unknown,
+    /// One of an argument's fixed words.
+    Choice(&'static str),
+    List(Rc<[Located]>),
+    Map(Rc<[(LayerId, Located)]>),
+    Layer(LayerId),
+    Connection(ConnectionId),
+    /// A connection that has no name yet.
+    Topology(Topology),
+    Data(Rc<LazyData>),
+    Graph(Rc<LazyGraph>),
+    Distribution(Recipe),
+    Schedule(Temperature),
+    Energy(Energy),
+}
+
+#[derive(Clone)]
+pub struct Located {
+    pub value: Value,
+    pub span: Span,
+}
+
+impl Located {
+    pub fn number(&self) -> Option<f64> {
+        if let Value::Number(value) = self.value { Some(value) } else { None }
+    }
+}
+
+/// A string, which remembers where it was written in case it is used as a path.
+pub struct Text {
+    pub text: String,
+    pub folder: PathBuf,
+    pub is_path: Cell<bool>,
+}
+
+impl Text {
+    pub fn path(&self) -> PathBuf {
+        self.is_path.set(true);
+        self.folder.join(&self.text)
+    }
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
+        Self::Text(Rc::new(Text { text: text.into(), folder: folder.into(), is_path: Cell::new(false) }))
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Number(value) if number(*value).parse() == Ok(value.round()) => return value.to_string(),
+            Self::Number(value) => return number(*value),
+            Self::Bool(value) => return format!("`{value}`"),
+            Self::Text(text) => return format!("the string {}", excerpt(&text.text)),
+            Self::Choice(word) => return format!("`{word}`"),
+            Self::Unknown => "`?`",
+            Self::List(items) if items.is_empty() => "an empty list",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+            Self::Layer(_) => "a layer",
+            Self::Connection(_) => "a connection",
+            Self::Topology(_) => "a connectivity",
+            Self::Data(_) => "data",
+            Self::Graph(_) => "a graph",
+            Self::Distribution(_) => "a distribution",
+            Self::Schedule(_) => "a schedule",
+            Self::Energy(_) => "an energy term",
+        }
+        .into()
+    }
+}

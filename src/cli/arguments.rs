@@ -1,0 +1,122 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::engine::SimdLevel;
+use crate::limits::THREADS;
+use crate::plan::EngineKind;
+
+/// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
+#[derive(Parser)]
+#[command(name = "ebmc", version)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run every step of a spec
+    Simulate {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        out: Out,
+    },
+    /// Report every error and warning in a spec
+    Check {
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Show the energy, the graph, and each step's engine and memory
+    Explain {
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Find log Z, the mean energy, each unit's mean and the ground state of a small model
+    Exact {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        out: Out,
+        /// The temperature [default: 1]
+        #[arg(long, value_name = "T", value_parser = temperature, allow_negative_numbers = true)]
+        temperature: Option<f64>,
+    },
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// The .ebm file
+    pub spec: PathBuf,
+    /// Override a `param`; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Read parameters from a TOML file's [params] table, or replay a run.toml
+    #[arg(long, value_name = "FILE")]
+    pub params: Option<PathBuf>,
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The number of threads, which changes no result [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=THREADS as i64))]
+    pub threads: Option<u16>,
+    /// Of the `simulate` steps, take just this one; may be repeated
+    #[arg(long, value_name = "STEP", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Overrule the planner
+    #[arg(long)]
+    pub engine: Option<EngineKind>,
+    /// Use these vector instructions instead of the best that the CPU has
+    #[arg(long, value_name = "LEVEL", value_parser = simd_level)]
+    pub simd: Option<SimdLevel>,
+    /// Print the result as JSON, and nothing else on standard output
+    #[arg(long)]
+    pub json: bool,
+    /// Show no progress or warnings, and no text results if --out keeps them
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct Out {
+    /// Write the summary, run.toml and each step's arrays to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+impl Command {
+    pub fn input(&self) -> &Input {
+        let (Self::Simulate { input, .. }
+        | Self::Check { input }
+        | Self::Explain { input }
+        | Self::Exact { input, .. }) = self;
+        input
+    }
+
+    pub fn out(&self) -> Option<&PathBuf> {
+        match self {
+            Self::Simulate { out, .. } | Self::Exact { out, .. } => out.out.as_ref(),
+            Self::Check { .. } | Self::Explain { .. } => None,
+        }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), value.trim().into()))
+}
+
+fn temperature(text: &str) -> Result<f64, String> {
+    let value = text.parse().ok().filter(|&value: &f64| value > 0.0);
+    value.ok_or_else(|| "give a number above 0, or inf; the ground state is printed at any temperature".into())
+}
+
+fn simd_level(text: &str) -> Result<SimdLevel, String> {
+    let available = SimdLevel::available();
+    let names: Vec<&str> = available.iter().map(|level| level.name).collect();
+    available.into_iter().find(|level| level.name == text).ok_or_else(|| format!("this CPU has {}", names.join(", ")))
+}

@@ -1,0 +1,160 @@
+//! The `ebmc` command.
+
+mod arguments;
+mod console;
+mod folder;
+mod progress;
+mod replay;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use serde_json::Value;
+
+use crate::check::Selection;
+use crate::diagnostic::Diagnostic;
+use crate::model::Model;
+use crate::report::{self, json};
+use crate::run::{self, Compiled, Failure, Finished, Machine, Outcome, Spec};
+use crate::wording::counted;
+use arguments::{Command, CommandLine};
+use console::Console;
+use folder::Folder;
+use progress::{INTERRUPTED_STATUS, Progress};
+use replay::Request;
+
+/// Runs the command with the process's arguments.
+pub fn main() -> ExitCode {
+    let command = CommandLine::parse().command;
+    let console = Console { is_quiet: command.input().quiet };
+    let (spec, request) = match Spec::open(&command.input().spec).and_then(|spec| Ok((spec, Request::new(&command)?))) {
+        Ok(read) => read,
+        Err(diagnostic) => {
+            console.diagnose(&Spec::default(), &[diagnostic]);
+            return ExitCode::FAILURE;
+        }
+    };
+    let invocation = Invocation { command, console, spec, request };
+    match invocation.execute() {
+        Ok(status) => status,
+        Err(Failure::Refused(diagnostic)) => {
+            invocation.console.diagnose(&invocation.spec, &[diagnostic]);
+            ExitCode::FAILURE
+        }
+        Err(Failure::Interrupted) => {
+            console::complain("interrupted\n");
+            ExitCode::from(INTERRUPTED_STATUS)
+        }
+    }
+}
+
+struct Invocation {
+    command: Command,
+    console: Console,
+    spec: Spec,
+    request: Request,
+}
+
+impl Invocation {
+    fn execute(&self) -> Result<ExitCode, Failure> {
+        let (compiled, mut diagnostics) = self.compile();
+        let is_json = self.command.input().json;
+        if let Command::Check { .. } = self.command {
+            diagnostics.extend(compiled.and_then(|compiled| compiled.admit().err()));
+            return Ok(self.check(&diagnostics)?);
+        }
+        self.console.diagnose(&self.spec, &diagnostics);
+        let Some(compiled) = compiled else { return Ok(ExitCode::FAILURE) };
+        match self.command {
+            Command::Explain { .. } if is_json => {
+                self.console.print(&json::to_text(&report::explain::json(&compiled)))?
+            }
+            Command::Explain { .. } => self.console.print(&report::explain::text(&compiled))?,
+            _ => self.run(&compiled)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn compile(&self) -> (Option<Compiled>, Vec<Diagnostic>) {
+        let input = self.command.input();
+        let mut machine = Machine::detect(input.threads.map(usize::from));
+        machine.simd = input.simd.unwrap_or(machine.simd);
+        let selection = match self.command {
+            Command::Exact { .. } => Selection::None,
+            _ if self.request.only.is_empty() => Selection::All,
+            _ => Selection::Named(&self.request.only),
+        };
+        let (compiled, mut diagnostics) = run::compile(&self.spec, &self.request.choices, selection, machine);
+        diagnostics.extend(self.request.differences(&self.spec));
+        (compiled, diagnostics)
+    }
+
+    fn check(&self, diagnostics: &[Diagnostic]) -> Result<ExitCode, Diagnostic> {
+        let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+        self.console.diagnose(&self.spec, diagnostics);
+        if self.command.input().json {
+            self.console.print(&json::to_text(&report::diagnostics::json(&self.spec, diagnostics)))?;
+        } else if !self.console.is_quiet {
+            let counts = format!("{}, {}", counted(errors, "error"), counted(diagnostics.len() - errors, "warning"));
+            let verdict =
+                format!("{}: {}\n", self.spec.path.display(), if diagnostics.is_empty() { "ok" } else { &counts });
+            if errors == 0 { self.console.print(&verdict)? } else { console::complain(&verdict) }
+        }
+        Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    /// `simulate` and `exact`.
+    fn run(&self, compiled: &Compiled) -> Result<(), Failure> {
+        let is_exact = matches!(self.command, Command::Exact { .. });
+        if is_exact {
+            compiled.admit_exact()?;
+        }
+        compiled.admit()?;
+        let folder = self.command.out().map(|path| Folder::create(path)).transpose()?;
+        let progress = Progress::new(self.console.shows_progress());
+        progress::catch_interrupts();
+
+        self.show(|| report::headline(compiled))?;
+        let mut steps = Vec::new();
+        let model = compiled.run(&progress, |finished| {
+            self.report_step(&finished, steps.is_empty(), folder.as_ref())?;
+            steps.push(json::step(&finished));
+            Ok(())
+        })?;
+        let mut summary = json::summary(compiled, steps);
+        if is_exact {
+            summary = json::merged(summary, self.exact(compiled, &model, &progress)?);
+        }
+        let summary = json::to_text(&summary);
+        if let Some(folder) = folder {
+            folder.write_text("run.toml", &self.request.record(&self.spec, compiled).to_text())?;
+            folder.write_text("summary.json", &summary)?;
+        }
+        Ok(if self.command.input().json { self.console.print(&summary) } else { Ok(()) }?)
+    }
+
+    fn report_step(&self, finished: &Finished, is_first: bool, folder: Option<&Folder>) -> Result<(), Diagnostic> {
+        self.show(|| report::steps::text(finished, is_first))?;
+        let Outcome::Simulated(simulated) = &finished.outcome else { return Ok(()) };
+        report::warnings(simulated).iter().for_each(|warning| self.console.warn(finished.name, warning));
+        let Some(folder) = folder.map(|folder| folder.subfolder(finished.name)).transpose()? else { return Ok(()) };
+        report::arrays::files(&finished.model.graph, simulated)
+            .into_iter()
+            .try_for_each(|(name, content)| folder.write(name, content))
+    }
+
+    fn exact(&self, compiled: &Compiled, model: &Model, progress: &Progress) -> Result<Value, Failure> {
+        if compiled.steps.is_empty() {
+            self.show(|| report::steps::weights(model))?;
+        }
+        let exact = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
+        self.show(|| report::exact::text(model, &exact))?;
+        Ok(report::exact::json(model, &exact))
+    }
+
+    /// Prints results as text, unless they are wanted in another form.
+    fn show(&self, text: impl FnOnce() -> String) -> Result<(), Diagnostic> {
+        let is_silent = self.command.input().json || self.console.is_quiet && self.command.out().is_some();
+        if is_silent { Ok(()) } else { self.console.print(&text()) }
+    }
+}

@@ -1,0 +1,91 @@
+//! Joins the flags with a `--params` file, and records a run so that it can be replayed.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::{Command, Input};
+use crate::check::{Override, Setting};
+use crate::data::DataError;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::formats::run_file::{FORMAT, RunFile};
+use crate::formats::{decode, read_bytes};
+use crate::limits::SPEC_BYTES;
+use crate::run::{Choices, Compiled, Spec};
+
+/// Everything that decides a run's results, beside the spec. A flag overrules the file.
+pub struct Request {
+    pub choices: Choices,
+    pub only: Vec<String>,
+    /// For `exact`.
+    pub temperature: Option<f64>,
+    earlier: RunFile,
+}
+
+impl Request {
+    pub fn new(command: &Command) -> Result<Self, Diagnostic> {
+        let input = command.input();
+        let earlier = input.params.as_deref().map(read).transpose()?.unwrap_or_default();
+        let choices = Choices {
+            seed: input.seed.or(earlier.seed).unwrap_or(0),
+            overrides: overrides(input, &earlier),
+            engine: input.engine.or(earlier.engine),
+            means: command.out().is_some(),
+        };
+        let temperature = match command {
+            Command::Exact { temperature, .. } => temperature.or(earlier.temperature),
+            _ => None,
+        };
+        Ok(Self {
+            choices,
+            only: if input.only.is_empty() { &earlier.only } else { &input.only }.clone(),
+            temperature,
+            earlier,
+        })
+    }
+
+    /// Warns where a replay may not give what the recorded run gave.
+    pub fn differences(&self, spec: &Spec) -> Vec<Diagnostic> {
+        let warning =
+            |message| Diagnostic::new(Code::Replay, None, message, "the results may differ from the recorded ones");
+        // By content, so that a project may be moved.
+        let is_changed =
+            |hash: &String| !self.earlier.inputs.is_empty() && !self.earlier.inputs.values().any(|known| known == hash);
+        let changed = spec.inputs().into_iter().filter(|(_, hash)| is_changed(hash));
+        let version = self.earlier.version.iter().filter(|version| *version != env!("CARGO_PKG_VERSION"));
+        (changed.map(|(path, _)| format!("{} is not as it was in the recorded run", path.display())))
+            .chain(version.map(|version| format!("the run was recorded by ebmc {version}")))
+            .map(warning)
+            .collect()
+    }
+
+    pub fn record(&self, spec: &Spec, compiled: &Compiled) -> RunFile {
+        let params = compiled.params.iter().filter(|param| !param.is_derived);
+        RunFile {
+            format: Some(FORMAT),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+            seed: Some(self.choices.seed),
+            engine: self.choices.engine,
+            only: self.only.clone(),
+            temperature: self.temperature,
+            params: params.map(|param| (param.name.clone(), param.value.clone())).collect(),
+            inputs: spec.inputs().into_iter().map(|(path, hash)| (path.display().to_string(), hash)).collect(),
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<RunFile, Diagnostic> {
+    let refusal = |error: DataError| Diagnostic::new(Code::File, None, error.message, error.help);
+    let bytes = read_bytes(path, 2 * SPEC_BYTES).map_err(refusal)?;
+    RunFile::read(&decode(&bytes)).map_err(|error| refusal(error.within(path.display())))
+}
+
+fn overrides(input: &Input, file: &RunFile) -> Vec<Override> {
+    let from_file = input.params.iter().flat_map(|path| {
+        file.params.iter().map(|(name, value)| Override {
+            name: name.clone(),
+            setting: Setting::Value(value.clone()),
+            folder: path.parent().map(PathBuf::from).unwrap_or_default(),
+            origin: path.display().to_string(),
+        })
+    });
+    from_file.chain(input.set.iter().map(|(name, value)| Override::typed(name, value))).collect()
+}

@@ -1,0 +1,56 @@
+//! Rows that are drawn at random, or damaged.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::{DataError, Dataset};
+use crate::random::Key;
+
+pub fn random_patterns(count: usize, size: usize, key: Key) -> Dataset {
+    let row = |row| {
+        let mut stream = key.stream(row);
+        (0..size).map(move |_| if stream.random() { 1.0 } else { -1.0 })
+    };
+    Dataset::new((0..count).flat_map(row).collect(), size)
+}
+
+pub fn corrupt(data: &Dataset, fraction: f64, key: Key) -> Result<Dataset, DataError> {
+    let off = data.coding()?.off;
+    Ok(change_share(data, fraction, key, |cell| if cell == 1.0 { off } else { 1.0 }))
+}
+
+pub fn erase_share(data: &Dataset, fraction: f64, key: Key) -> Dataset {
+    change_share(data, fraction, key, |_| f64::NAN)
+}
+
+/// Changes exactly that share of each row's known cells, to the nearest cell.
+fn change_share(data: &Dataset, fraction: f64, key: Key, change: impl Fn(f64) -> f64) -> Dataset {
+    data.with_values((0..data.rows()).flat_map(|row| {
+        let mut cells: Vec<f64> = data.row(row).collect();
+        let mut known: Vec<usize> = (0..cells.len()).filter(|&column| !cells[column].is_nan()).collect();
+        let count = (fraction * known.len() as f64).round() as usize;
+        for &mut column in known.partial_shuffle(&mut key.stream(row), count).0 {
+            cells[column] = change(cells[column]);
+        }
+        cells
+    }))
+}
+
+/// Erases the cells that are on in the mask, which has one row, or one for each row of the data.
+pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError> {
+    if mask.width() != data.width() || ![1, data.rows()].contains(&mask.rows()) {
+        return Err(DataError::new(
+            format!(
+                "the mask is {} x {}, and the data is {} x {}",
+                mask.rows(),
+                mask.width(),
+                data.rows(),
+                data.width()
+            ),
+            "give a mask as wide as the data, with one row or one for each row",
+        ));
+    }
+    let coding = mask.coding().map_err(|error| error.within("the mask"))?;
+    let is_erased = |index: usize| coding.state(mask.flat(index % mask.values().len())) == Some(true);
+    Ok(data.with_values(data.values().enumerate().map(|(index, cell)| if is_erased(index) { f64::NAN } else { cell })))
+}

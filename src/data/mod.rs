@@ -1,0 +1,21 @@
+//! Rows of numbers and lists of edges, wherever they came from.
+
+mod dataset;
+mod derive;
+mod source;
+mod states;
+
+pub use dataset::{Cells, Dataset};
+pub use derive::{corrupt, erase_masked, erase_share, random_patterns};
+pub use source::{DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
+
+/// A weighted graph, with nodes numbered from 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EdgeList {
+    pub nodes: usize,
+    /// No pair is listed twice, and none joins a node to itself.
+    pub pairs: Vec<[u32; 2]>,
+    pub values: Vec<f64>,
+    /// The values that the file gives between a node and itself.
+    pub diagonal: Vec<(u32, f64)>,
+}

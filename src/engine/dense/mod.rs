@@ -1,0 +1,171 @@
+//! Units across the vector lanes: each chain keeps every unit's gap, and adds a row of weights only on a flip.
+
+mod decide;
+mod panels;
+
+use fearless_simd::{dispatch, prelude::*};
+
+use self::decide::Thresholds;
+pub use self::panels::Panels;
+use self::panels::{BLOCK, Strip};
+use super::scale::REFRESH_INTERVAL;
+use super::xoshiro::Seeds;
+use super::{Chains, Engine, Manner, Pass, Rule, Start};
+use crate::bits::{LANES, low_bits, transpose};
+use crate::graph::Dynamics;
+
+/// One block of units in every chain: a word for each chain, a bit for each unit.
+type BlockBits = [u64; LANES];
+
+pub struct DenseChains<'e> {
+    engine: &'e Engine<'e>,
+    panels: &'e Panels,
+    on: Vec<BlockBits>,
+    free: Vec<BlockBits>,
+    /// chains x blocks
+    gaps: Vec<Strip>,
+    seeds: Vec<Seeds>,
+    passes: usize,
+}
+
+impl<'e> DenseChains<'e> {
+    pub fn new(engine: &'e Engine, panels: &'e Panels, Start { states, free, mut streams }: Start) -> Self {
+        let by_block = |lanes: &[u64]| {
+            let blocks = panels.blocks.iter().map(|block| {
+                let mut bits = [0; LANES];
+                bits[..block.units.len()].copy_from_slice(&lanes[block.units.clone()]);
+                transpose(&mut bits);
+                bits
+            });
+            blocks.collect()
+        };
+        Self {
+            engine,
+            panels,
+            on: by_block(&states),
+            free: by_block(&free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()])),
+            gaps: vec![Strip::ZERO; streams.len() * panels.blocks.len()],
+            seeds: streams.iter_mut().map(Seeds::all_from).collect(),
+            passes: 0,
+        }
+    }
+
+    /// Kept out of line, since the kernel is long and every kind of pass calls it.
+    #[inline(never)]
+    fn spread(&mut self, block: usize, flips: &BlockBits) {
+        dispatch!(self.engine.simd.level, simd => self.panels.spread(simd, block, flips, &self.on[block], &mut self.gaps));
+    }
+
+    fn recompute_gaps(&mut self) {
+        for gaps in self.gaps.chunks_exact_mut(self.panels.blocks.len()) {
+            gaps.copy_from_slice(&self.panels.linear);
+        }
+        for block in 0..self.on.len() {
+            self.spread(block, &self.on[block].clone());
+        }
+    }
+
+    /// Flips units of a block, and returns the lanes of the chains that changed.
+    fn flip(&mut self, block: usize, flips: &BlockBits) -> u64 {
+        let mut changed = 0;
+        for (chain, (on, flips)) in self.on[block].iter_mut().zip(flips).enumerate() {
+            *on ^= flips;
+            changed |= u64::from(*flips != 0) << chain;
+        }
+        self.spread(block, flips);
+        changed
+    }
+
+    /// Decides a block's units in order, for every chain.
+    #[inline(always)]
+    fn decide_block<S: Simd>(&mut self, simd: S, block: usize, rule: Rule) -> BlockBits {
+        let within = self.panels.within(block);
+        let mut flips = [0; LANES];
+        for (chain, (gaps, seeds)) in self.gaps.chunks_exact(self.on.len()).zip(&mut self.seeds).enumerate() {
+            let (on, free) = (self.on[block][chain], self.free[block][chain]);
+            if free != 0 {
+                let thresholds = Thresholds::draw(simd, rule, seeds);
+                flips[chain] = match within {
+                    Some(square) => thresholds.in_turn(simd, gaps[block].load(simd), on, free, square),
+                    None => thresholds.at_once(simd, gaps[block].load(simd), on) & free,
+                };
+            }
+        }
+        flips
+    }
+
+    fn update_layers(&mut self, layers: &[usize], rule: Rule) -> u64 {
+        let (mut changed, panels) = (0, self.panels);
+        for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
+            let flips = dispatch!(self.engine.simd.level, simd => match rule.dynamics {
+                Dynamics::Gibbs => self.decide_block(simd, block, rule.known(Dynamics::Gibbs)),
+                _ => self.decide_block(simd, block, rule),
+            });
+            changed |= self.flip(block, &flips);
+        }
+        changed
+    }
+
+    /// Tests one unit at a time, which serves any order and can settle doubtful gaps.
+    #[inline(always)]
+    fn update_units<S: Simd>(&mut self, simd: S, pass: &Pass, rule: Rule) -> u64 {
+        let (blocks, panels) = (self.on.len(), self.panels);
+        let mut postponed = vec![[0; LANES]; if pass.manner == Manner::Together { blocks } else { 0 }];
+        let mut changed = 0;
+        // Chains take turns within a stretch of units, whose rows then stay in cache.
+        for units in pass.units.chunks(BLOCK) {
+            for (chain, (gaps, seeds)) in self.gaps.chunks_exact_mut(blocks).zip(&mut self.seeds).enumerate() {
+                let thresholds = Thresholds::draw(simd, rule, seeds);
+                for (draw, &unit) in units.iter().enumerate() {
+                    let (block, position) = panels.place(unit as usize);
+                    let (bit, mut gap) = (1 << position, gaps[block].get(position));
+                    if self.free[block][chain] & bit == 0 {
+                        continue;
+                    }
+                    if rule.doubt.is_some_and(|doubt| gap.abs() <= doubt) {
+                        gap = self.engine.exact_sign(unit as usize, &|other| {
+                            let (block, position) = panels.place(other);
+                            self.on[block][chain] >> position & 1 == 1
+                        });
+                    }
+                    if !thresholds.flips_one(draw, gap * panels::sign_of(self.on[block][chain], position)) {
+                        continue;
+                    }
+                    changed |= 1 << chain;
+                    if let Some(postponed) = postponed.get_mut(block) {
+                        postponed[chain] |= bit;
+                    } else {
+                        self.on[block][chain] ^= bit;
+                        panels.spread(simd, block, &[bit], &[self.on[block][chain]], gaps);
+                    }
+                }
+            }
+        }
+        for (block, flips) in postponed.iter().enumerate() {
+            self.flip(block, flips);
+        }
+        changed
+    }
+}
+
+impl Chains for DenseChains<'_> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let drifts = self.engine.scale.rounding.is_some();
+        if self.passes == 0 || drifts && self.passes.is_multiple_of(REFRESH_INTERVAL) {
+            self.recompute_gaps();
+        }
+        self.passes += 1;
+        let rule = Rule::new(dynamics, temperature, &self.engine.scale);
+        match &pass.manner {
+            Manner::ByLayer(layers) if rule.doubt.is_none() => self.update_layers(layers, rule),
+            _ => dispatch!(self.engine.simd.level, simd => self.update_units(simd, pass, rule)),
+        }
+    }
+
+    fn read(&self, states: &mut [u64]) {
+        for (block, &(mut bits)) in self.panels.blocks.iter().zip(&self.on) {
+            transpose(&mut bits);
+            states[block.units.clone()].copy_from_slice(&bits[..block.units.len()]);
+        }
+    }
+}

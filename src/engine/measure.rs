@@ -1,0 +1,91 @@
+//! The energy and magnetisation of a group of chains, in f64 with chains across the vector lanes.
+
+use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
+
+use super::SimdLevel;
+use crate::model::{BitForm, Coupling};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measurement {
+    pub energy: f64,
+    /// The mean of the units' values.
+    pub magnetization: f64,
+}
+
+pub fn measure(simd: SimdLevel, form: &BitForm, states: &[u64], chains: usize) -> Vec<Measurement> {
+    let mut measurements = dispatch!(simd.level, simd => match chains {
+        ..=8 => measure_vectors::<_, 1>(simd, form, states),
+        9..=32 => measure_vectors::<_, 4>(simd, form, states),
+        _ => measure_vectors::<_, 8>(simd, form, states),
+    });
+    measurements.truncate(chains);
+    measurements
+}
+
+/// One sum for each of `8 V` chains.
+#[derive(Clone, Copy)]
+struct Sums<S: Simd, const V: usize>([f64x8<S>; V]);
+
+impl<S: Simd, const V: usize> Sums<S, V> {
+    #[inline(always)]
+    fn all(simd: S, value: f64) -> Self {
+        Self([f64x8::splat(simd, value); V])
+    }
+
+    /// Adds `terms` in the chains whose bit is set.
+    #[inline(always)]
+    fn add_where(&mut self, simd: S, lanes: &[u8; 8], terms: Self) {
+        for vector in 0..V {
+            let sum = self.0[vector];
+            self.0[vector] = mask64x8::from_bitmask(simd, lanes[vector].into()).select(sum + terms.0[vector], sum);
+        }
+    }
+}
+
+#[inline(always)]
+fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u64]) -> Vec<Measurement> {
+    let graph = &form.model.graph;
+    // Masks load fastest from memory, a byte at a time.
+    let bytes: Vec<[u8; 8]> = states.iter().map(|lanes| lanes.to_le_bytes()).collect();
+    let (mut fall, mut total) = (Sums::<S, V>::all(simd, 0.0), Sums::<S, V>::all(simd, 0.0));
+    for layer in &graph.layers {
+        let span = Sums::all(simd, layer.kind.span());
+        for (on, &linear) in bytes[layer.units()].iter().zip(&form.linear[layer.units()]) {
+            fall.add_where(simd, on, Sums::all(simd, linear));
+            total.add_where(simd, on, span);
+        }
+    }
+    for coupling in &form.model.couplings {
+        match coupling {
+            Coupling::Matrix { rows, columns, weights } => {
+                let (row_layer, column_layer) = (&graph.layers[*rows], &graph.layers[*columns]);
+                let spans = row_layer.kind.span() * column_layer.kind.span();
+                for (j, column) in column_layer.units().zip(weights.as_slice().chunks(weights.nrows())) {
+                    let end = if rows == columns { j } else { row_layer.units().end };
+                    let mut field = Sums::all(simd, 0.0);
+                    for (on, &weight) in bytes[row_layer.start..end].iter().zip(column) {
+                        field.add_where(simd, on, Sums::all(simd, weight));
+                    }
+                    for field in &mut field.0 {
+                        *field *= spans;
+                    }
+                    fall.add_where(simd, &bytes[j], field);
+                }
+            }
+            Coupling::Edges { pairs, weights } => {
+                // A sparse connection lies within one layer.
+                let spans = pairs.first().map_or(0.0, |&[i, _]| form.kinds[i as usize].span().powi(2));
+                for (&[i, j], weight) in pairs.iter().zip(weights) {
+                    let both = states[i as usize] & states[j as usize];
+                    fall.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));
+                }
+            }
+        }
+    }
+    let lowest_total: f64 = graph.layers.iter().map(|layer| layer.kind.low() * layer.size() as f64).sum();
+    let measurement = |chain: usize| Measurement {
+        energy: form.constant - fall.0[chain / 8][chain % 8],
+        magnetization: (lowest_total + total.0[chain / 8][chain % 8]) / states.len() as f64,
+    };
+    (0..8 * V).map(measurement).collect()
+}

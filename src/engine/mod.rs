@@ -1,0 +1,124 @@
+//! The kernels that update units. This is the only place for SIMD.
+//!
+//! An engine advances a group of up to 64 chains. What happens to a chain depends on its own random stream alone,
+//! never on the group that it is in, which is why the number of threads changes no result.
+
+mod dense;
+mod lanes;
+mod level;
+mod measure;
+#[cfg(test)]
+mod reference;
+mod scale;
+mod threshold;
+mod xoshiro;
+
+pub use level::SimdLevel;
+pub use measure::Measurement;
+#[cfg(test)]
+pub use threshold::TIE_FLIP_PROBABILITY;
+
+use crate::graph::{Dynamics, LayerId};
+use crate::model::BitForm;
+use crate::random::Stream;
+use scale::Scale;
+use threshold::Rule;
+
+/// How the weights are laid out and the fields are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kernel {
+    /// Compressed rows, with chains across the vector lanes.
+    SparseRows,
+    /// One small matrix, with chains across the vector lanes.
+    SmallMatrix,
+    /// Matrices between layers, with units across the vector lanes. Each chain keeps its fields.
+    KeptFields,
+    #[cfg(test)]
+    Reference,
+}
+
+/// One visit to some units.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    pub units: Vec<u32>,
+    pub manner: Manner,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Manner {
+    /// One after another, in any order.
+    Scattered,
+    /// One after another, and they are the units of these layers in order.
+    ByLayer(Vec<LayerId>),
+    /// All at once, each seeing the state as it was before the pass.
+    Together,
+}
+
+/// What a group of chains begins with.
+pub struct Start {
+    /// The states, in lanes.
+    pub states: Vec<u64>,
+    /// The units that may change, in lanes. `None` if all may.
+    pub free: Option<Vec<u64>>,
+    /// One for each chain.
+    pub streams: Vec<Stream>,
+}
+
+pub trait Chains {
+    /// Updates each unit of the pass once, and returns the lanes of the chains that changed.
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64;
+
+    /// Writes the states, in lanes.
+    fn read(&self, states: &mut [u64]);
+}
+
+enum Weights {
+    Lanes(lanes::Rows),
+    Dense(dense::Panels),
+    #[cfg(test)]
+    Reference,
+}
+
+/// A model compiled for one kernel.
+pub struct Engine<'m> {
+    pub form: &'m BitForm<'m>,
+    scale: Scale,
+    weights: Weights,
+    simd: SimdLevel,
+}
+
+impl<'m> Engine<'m> {
+    pub fn compile(form: &'m BitForm<'m>, kernel: Kernel, simd: SimdLevel) -> Self {
+        let scale = Scale::of(form);
+        let weights = match kernel {
+            Kernel::SparseRows => Weights::Lanes(lanes::Rows::sparse(form, &scale)),
+            Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::matrix(form, &scale)),
+            Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
+            #[cfg(test)]
+            Kernel::Reference => Weights::Reference,
+        };
+        Self { form, scale, weights, simd }
+    }
+
+    pub fn start(&self, start: Start) -> Box<dyn Chains + '_> {
+        match &self.weights {
+            Weights::Lanes(rows) => lanes::start(self, rows, start),
+            Weights::Dense(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
+            #[cfg(test)]
+            Weights::Reference => Box::new(reference::ReferenceChains::new(self.form.model, start)),
+        }
+    }
+
+    /// The energy and magnetisation of the first `chains` lanes, in f64 from the model's own weights.
+    pub fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        measure::measure(self.simd, self.form, states, chains)
+    }
+
+    /// The sign of a gap that f32 left in doubt.
+    #[cold]
+    #[inline(never)]
+    fn exact_sign(&self, unit: usize, is_on: &dyn Fn(usize) -> bool) -> f32 {
+        let field = self.form.field(unit, is_on);
+        if field == 0.0 { 0.0 } else { field.signum() as f32 }
+    }
+}

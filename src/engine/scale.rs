@@ -1,0 +1,115 @@
+//! The unit in which a kernel holds the weights as f32.
+//!
+//! Integer, decimal and Hebbian weights are whole multiples of some step. Held as counts of that step they add without
+//! rounding, so a zero field is exactly zero and kept fields never drift.
+
+use crate::model::BitForm;
+
+/// f32 holds every whole number up to this.
+const LARGEST_EXACT: f64 = (1u32 << 24) as f64;
+
+/// A ratio this close to a whole number, relatively, is taken for it: a few roundings of f64.
+const TOLERANCE: f64 = 16.0 * f64::EPSILON;
+
+/// Kept fields that are not exact are recomputed after this many passes.
+pub const REFRESH_INTERVAL: usize = 32;
+
+#[derive(Debug)]
+pub struct Scale {
+    /// The energy that 1.0 stands for.
+    pub step: f64,
+    /// How far off a gap may be, in steps. `None` if gaps are exact.
+    pub rounding: Option<f32>,
+}
+
+impl Scale {
+    pub fn of(form: &BitForm) -> Self {
+        // Every partial sum of a unit's gap is at most its reach.
+        let mut units: Vec<(f64, f64)> = form.linear.iter().map(|linear| (linear.abs(), 1.0)).collect();
+        form.for_each_edge(|i, j, coupling| {
+            for unit in [i, j] {
+                units[unit] = (units[unit].0 + coupling.abs(), units[unit].1 + 1.0);
+            }
+        });
+        let (reach, terms) = units.iter().fold((0f64, 0f64), |most, unit| (most.0.max(unit.0), most.1.max(unit.1)));
+
+        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: reach / LARGEST_EXACT };
+        form.model.for_each_edge(|_, _, weight| common.include(weight));
+        form.model.bias.iter().for_each(|&bias| common.include(bias));
+        if let Some(step) = common.step() {
+            return Self { step, rounding: None };
+        }
+        // Each addition errs by at most 2^-24 of the reach. Eight times the root of their number is beyond chance.
+        let step = reach.log2().ceil().exp2();
+        let additions = terms * (REFRESH_INTERVAL + 1) as f64;
+        Self { step, rounding: Some((8.0 * additions.sqrt() * reach / step / LARGEST_EXACT) as f32) }
+    }
+
+    pub fn apply(&self, energy: f64) -> f32 {
+        let steps = energy / self.step;
+        (if self.rounding.is_none() { steps.round_ties_even() } else { steps }) as f32
+    }
+}
+
+/// The largest step, `first / parts`, that divides every value so far.
+struct CommonStep {
+    first: f64,
+    parts: f64,
+    /// A step finer than this would not keep the sums exact.
+    finest: f64,
+}
+
+impl CommonStep {
+    fn step(&self) -> Option<f64> {
+        if self.first == 0.0 {
+            return Some(1.0);
+        }
+        Some(self.first / self.parts).filter(|&step| step >= self.finest && step > 0.0)
+    }
+
+    #[inline]
+    fn include(&mut self, value: f64) {
+        if self.first == 0.0 {
+            self.first = value.abs();
+        } else if value != 0.0 && self.parts.is_finite() {
+            self.parts *= denominator(value.abs() / self.first * self.parts);
+            if self.step().is_none() {
+                self.parts = f64::INFINITY;
+            }
+        }
+    }
+}
+
+/// The least whole number whose product with `ratio` is whole, by continued fractions; ∞ if it is too large to use.
+fn denominator(ratio: f64) -> f64 {
+    let (mut previous, mut current, mut rest) = (0.0, 1.0, ratio);
+    while current <= LARGEST_EXACT {
+        let product = ratio * current;
+        if (product - (product + 0.5) as u64 as f64).abs() <= TOLERANCE * product {
+            return current;
+        }
+        rest = rest.fract().recip();
+        (previous, current) = (current, rest.floor() * current + previous);
+    }
+    f64::INFINITY
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn step_of(values: &[f64]) -> Option<f64> {
+        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: 1e-6 };
+        values.iter().for_each(|&value| common.include(value));
+        common.step()
+    }
+
+    #[test]
+    fn finds_the_step_of_integer_decimal_and_hebbian_weights() {
+        assert_eq!(step_of(&[6.0, -9.0, 0.0, 21.0]), Some(3.0));
+        assert!((step_of(&[0.3, 0.25, -1.1]).unwrap() - 0.05).abs() < 1e-15);
+        assert!((step_of(&[35.0 / 777.0, -14.0 / 777.0, 5.0 / 777.0]).unwrap() - 1.0 / 777.0).abs() < 1e-15);
+        assert_eq!(step_of(&[1.0, 2f64.sqrt()]), None);
+        assert_eq!(step_of(&[1.0, 1e-9]), None);
+    }
+}

@@ -1,0 +1,90 @@
+//! Sixteen xoshiro128+ generators side by side (Blackman and Vigna). Its weak bits are the lowest, which carry a
+//! weight of 2^-28 in a uniform draw.
+
+use fearless_simd::{prelude::*, u32x16};
+use rand::Rng;
+
+use crate::random::Stream;
+
+/// The generators at rest.
+#[derive(Clone, Copy)]
+pub struct Seeds([[u32; 16]; 4]);
+
+impl Seeds {
+    /// Lane `l` is seeded from `streams[l]`. Lanes past the last stream idle.
+    pub fn one_for_each(streams: &mut [Stream]) -> Self {
+        let mut seeds = Self([[1; 16]; 4]);
+        for (lane, stream) in streams.iter_mut().enumerate() {
+            seeds.seed_lane(lane, stream);
+        }
+        seeds
+    }
+
+    pub fn all_from(stream: &mut Stream) -> Self {
+        let mut seeds = Self([[1; 16]; 4]);
+        for lane in 0..16 {
+            seeds.seed_lane(lane, stream);
+        }
+        seeds
+    }
+
+    fn seed_lane(&mut self, lane: usize, stream: &mut Stream) {
+        for word in &mut self.0 {
+            word[lane] = stream.next_u32();
+        }
+        // A state of all zeros would stay so.
+        self.0[0][lane] |= 1;
+    }
+}
+
+/// The generators in registers.
+#[derive(Clone, Copy)]
+pub struct Xoshiro<S: Simd>([u32x16<S>; 4]);
+
+impl<S: Simd> Xoshiro<S> {
+    #[inline(always)]
+    pub fn load(simd: S, Seeds([a, b, c, d]): &Seeds) -> Self {
+        Self([(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)])
+    }
+
+    #[inline(always)]
+    pub fn save(self) -> Seeds {
+        let [a, b, c, d] = self.0;
+        Seeds([*a, *b, *c, *d])
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> u32x16<S> {
+        let [a, b, c, d] = self.0;
+        let mixed = b ^ d;
+        self.0 = [a ^ mixed, a ^ b ^ c, a ^ c ^ (b << 9), (mixed << 11) | (mixed >> 21)];
+        a + d
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+    use rand::SeedableRng;
+    use rand_xoshiro::Xoshiro128Plus;
+
+    use super::*;
+    use crate::engine::SimdLevel;
+    use crate::random::Key;
+
+    #[test]
+    fn every_lane_follows_the_published_generator() {
+        let seeds = Seeds::all_from(&mut Key::from_seed(1).stream(0));
+        for level in SimdLevel::available() {
+            let draws: Vec<[u32; 16]> = dispatch!(level.level, simd => {
+                let mut lanes = Xoshiro::load(simd, &seeds);
+                (0..100).map(|_| *lanes.next()).collect()
+            });
+            for lane in 0..16 {
+                let bytes = seeds.0.map(|word| word[lane].to_le_bytes()).concat();
+                let mut plain = Xoshiro128Plus::from_seed(bytes.try_into().unwrap());
+                assert!(draws.iter().all(|draw| draw[lane] == plain.next_u32()), "{}", level.name);
+            }
+        }
+    }
+}

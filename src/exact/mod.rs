@@ -1,0 +1,22 @@
+//! Exact answers for small models.
+
+mod enumerate;
+
+pub use enumerate::{MOST_ENUMERATED, enumerate};
+
+/// A state is a number whose bit `i` is unit `i`.
+pub struct Exact {
+    pub temperature: f64,
+    pub log_z: f64,
+    pub mean_energy: f64,
+    /// Each unit's mean.
+    pub marginals: Vec<f64>,
+    pub ground_energy: f64,
+    pub ground_state: u64,
+}
+
+impl Exact {
+    pub fn probability(&self, energy: f64) -> f64 {
+        (-energy / self.temperature - self.log_z).exp()
+    }
+}

@@ -1,0 +1,139 @@
+//! The library's public surface. All of it is promised for good, so it stays small.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::bits::BitRows;
+use crate::check::{Override, Selection};
+use crate::diagnostic::Diagnostic;
+use crate::graph::Graph;
+use crate::observer::Unobserved;
+use crate::report::{self, json};
+use crate::run::{self, Choices, Compiled, Failure, Machine, Outcome, Spec};
+
+/// The choices that the command line makes with flags.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    choices: Choices,
+    threads: Option<usize>,
+}
+
+impl Options {
+    /// Sets the seed of every random choice. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.choices.seed = seed;
+        self
+    }
+
+    /// Overrides a `param`, as `--set name=value` does.
+    pub fn set(mut self, name: &str, value: impl fmt::Display) -> Self {
+        self.choices.overrides.push(Override::typed(name, &value.to_string()));
+        self
+    }
+
+    /// Sets the number of threads, which changes no result. The default is one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+}
+
+/// A spec that has passed its checks.
+pub struct Program {
+    spec: Spec,
+    compiled: Compiled,
+}
+
+impl Program {
+    /// Compiles a spec file. Its paths are relative to its folder.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
+        Self::new(Spec::open(path.as_ref()), options)
+    }
+
+    /// Compiles the text of a spec. Its paths are relative to the working folder.
+    pub fn compile(text: &str, options: &Options) -> Result<Self, Error> {
+        Self::new(Spec::from_text(text), options)
+    }
+
+    fn new(spec: Result<Spec, Diagnostic>, options: &Options) -> Result<Self, Error> {
+        let spec = spec.map_err(|diagnostic| Error::new(&Spec::default(), &[diagnostic]))?;
+        match run::compile(&spec, &options.choices, Selection::All, Machine::detect(options.threads)) {
+            (Some(compiled), _) => Ok(Self { spec, compiled }),
+            (None, diagnostics) => Err(Error::new(&spec, &diagnostics)),
+        }
+    }
+
+    /// Runs every step, as `ebmc simulate` does.
+    pub fn simulate(&self) -> Result<Results, Error> {
+        let (mut steps, mut states) = (Vec::new(), BTreeMap::new());
+        let ran = self.compiled.run(&Unobserved, |finished| {
+            steps.push(json::step(&finished));
+            if let Outcome::Simulated(simulated) = finished.outcome {
+                states.insert(finished.name.into(), simulated.sampled.states);
+            }
+            Ok(())
+        });
+        match ran {
+            Ok(model) => Ok(Results {
+                summary: json::to_text(&json::summary(&self.compiled, steps)),
+                graph: model.graph,
+                states,
+            }),
+            Err(Failure::Refused(diagnostic)) => Err(Error::new(&self.spec, &[diagnostic])),
+            Err(Failure::Interrupted) => unreachable!("nothing interrupts an unobserved run"),
+        }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Program").field("path", &self.spec.path).finish_non_exhaustive()
+    }
+}
+
+/// What a run came to.
+#[derive(Clone, Debug)]
+pub struct Results {
+    summary: String,
+    graph: Arc<Graph>,
+    states: BTreeMap<String, BitRows>,
+}
+
+impl Results {
+    /// The summary, as `--json` prints it.
+    pub fn summary_json(&self) -> &str {
+        &self.summary
+    }
+
+    /// The final state of each chain of a `simulate` step, in the units' own values.
+    pub fn states(&self, step: &str) -> Option<Vec<Vec<i8>>> {
+        Some(self.states.get(step)?.iter().map(|row| report::arrays::values(&self.graph, row).collect()).collect())
+    }
+}
+
+/// A bad spec, bad data or a refused run. It displays as the command's diagnostics do.
+#[derive(Clone)]
+pub struct Error(String);
+
+impl Error {
+    fn new(spec: &Spec, diagnostics: &[Diagnostic]) -> Self {
+        Self(report::diagnostics::text(spec, diagnostics, false))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.0.trim_end())
+    }
+}
+
+/// The same as `Display`, so that `unwrap` and `?` in `main` show readable diagnostics.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "\n{self}")
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,78 @@
+//! NumPy's `.npy` arrays.
+
+use std::io::{self, Write};
+
+use npyz::{AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriterBuilder};
+
+use crate::data::{Cells, DataError, Dataset};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+const FORM: &str = "save a plain array of booleans, integers or floats with `numpy.save`";
+
+/// The first axis counts the rows, unless it is the only one.
+pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
+    let damaged = |error: io::Error| DataError::new(format!("it is not a whole .npy file ({error})"), FORM);
+    let file = NpyFile::new(bytes).map_err(damaged)?;
+    let (order, dtype) = (file.order(), file.dtype());
+    let shape: Vec<usize> = file.shape().iter().map(|&length| length as usize).collect();
+    let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
+    if count == 0 || count > bytes.len() {
+        let fault = if count == 0 { "is empty" } else { "is more than the file holds" };
+        return Err(DataError::new(format!("its shape {shape:?} {fault}"), FORM));
+    }
+    let kind = if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };
+    let cells = match kind {
+        Some((TypeChar::Bool, _)) => cells::<bool>(file, f64::from),
+        Some((TypeChar::Int, 1)) => cells::<i8>(file, f64::from),
+        Some((TypeChar::Int, 2)) => cells::<i16>(file, f64::from),
+        Some((TypeChar::Int, 4)) => cells::<i32>(file, f64::from),
+        Some((TypeChar::Int, 8)) => cells::<i64>(file, |value| value as f64),
+        Some((TypeChar::Uint, 1)) => cells::<u8>(file, f64::from),
+        Some((TypeChar::Uint, 2)) => cells::<u16>(file, f64::from),
+        Some((TypeChar::Uint, 4)) => cells::<u32>(file, f64::from),
+        Some((TypeChar::Uint, 8)) => cells::<u64>(file, |value| value as f64),
+        Some((TypeChar::Float, 2)) => cells::<npyz::half::f16>(file, f64::from),
+        Some((TypeChar::Float, 4)) => cells::<f32>(file, f64::from),
+        Some((TypeChar::Float, 8)) => cells::<f64>(file, f64::from),
+        _ => return Err(DataError::new(format!("its values have the type {}", dtype.descr()), FORM)),
+    };
+    let mut cells = cells.map_err(damaged)?;
+    if order == Order::Fortran {
+        cells = (0..count).map(|index| cells.get(fortran_index(index, &shape))).collect();
+    }
+    let mut rows = Dataset::new(cells, if shape.len() < 2 { count } else { count / shape[0] });
+    if let [_, height, width] = shape[..] {
+        rows.picture = Some([height, width]);
+    }
+    match rows.find(f64::is_infinite) {
+        Some((place, _)) => {
+            Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
+        }
+        None => Ok(rows),
+    }
+}
+
+fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) -> io::Result<Cells> {
+    file.data::<T>().map_err(io::Error::other)?.map(|value| value.map(widen)).collect()
+}
+
+/// Where the element at a row-major index lies when the first axis varies fastest.
+fn fortran_index(mut index: usize, shape: &[usize]) -> usize {
+    shape.iter().rev().fold(0, |position, &length| {
+        let coordinate = index % length;
+        index /= length;
+        position * length + coordinate
+    })
+}
+
+pub fn write<T: AutoSerialize>(
+    out: impl Write,
+    shape: &[usize],
+    values: impl IntoIterator<Item = T>,
+) -> io::Result<()> {
+    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
+    writer.extend(values)?;
+    writer.finish()
+}

@@ -1,0 +1,64 @@
+//! `run.toml`, which replays a run, and the hand-written parameter files that share its form.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::line_after;
+use crate::check::ParamValue;
+use crate::data::DataError;
+use crate::plan::EngineKind;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunFile {
+    pub format: Option<u32>,
+    /// Of the ebmc that wrote it.
+    pub version: Option<String>,
+    pub seed: Option<u64>,
+    pub engine: Option<EngineKind>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    /// Of `ebmc exact`.
+    pub temperature: Option<f64>,
+    #[serde(default)]
+    pub params: BTreeMap<String, ParamValue>,
+    /// The SHA-256 of the spec and of each file that it read, by path.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
+}
+
+impl RunFile {
+    pub fn read(text: &str) -> Result<Self, DataError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: Option<u32>,
+        }
+        if let Ok(Version { format: Some(format) }) = toml::from_str(text)
+            && format > FORMAT
+        {
+            return Err(DataError::new(
+                format!("it has format {format}, and this ebmc reads up to {FORMAT}"),
+                "use a newer ebmc",
+            ));
+        }
+        let file: Self = toml::from_str(text).map_err(|error| {
+            let above = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            let line = line_after(above);
+            DataError::new(
+                format!("line {line}: {}", error.message()),
+                "write `[params]`, then a line `name = value` for each parameter",
+            )
+        })?;
+        if file.temperature.is_some_and(|temperature| temperature.is_nan() || temperature <= 0.0) {
+            return Err(DataError::new("its `temperature` is not above 0", "correct it, or remove the line"));
+        }
+        Ok(file)
+    }
+
+    pub fn to_text(&self) -> String {
+        toml::to_string(self).expect("every field has a TOML form")
+    }
+}

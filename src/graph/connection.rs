@@ -1,0 +1,98 @@
+//! Which units are joined.
+
+use std::sync::Arc;
+
+use super::{Layer, LayerId};
+use crate::data::EdgeList;
+
+pub type ConnectionId = usize;
+
+#[derive(Clone, Debug)]
+pub struct Connection {
+    pub name: String,
+    pub topology: Topology,
+}
+
+#[derive(Clone, Debug)]
+pub enum Topology {
+    Full(Vec<LayerId>),
+    Bipartite(LayerId, LayerId),
+    Layered(Vec<LayerId>),
+    Lattice { layer: LayerId, periodic: bool },
+    Random { layer: LayerId, edges: usize },
+    Edges { layer: LayerId, list: Arc<EdgeList> },
+}
+
+impl Connection {
+    /// The layers that take part, in the order in which they were named.
+    pub fn layers(&self) -> Vec<LayerId> {
+        match &self.topology {
+            Topology::Full(layers) | Topology::Layered(layers) => layers.clone(),
+            Topology::Bipartite(a, b) => vec![*a, *b],
+            Topology::Lattice { layer, .. } | Topology::Random { layer, .. } | Topology::Edges { layer, .. } => {
+                vec![*layer]
+            }
+        }
+    }
+
+    /// Whether every possible edge of each of its [`layer_pairs`](Self::layer_pairs) is present.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.topology, Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_))
+    }
+
+    pub fn layer_pairs(&self) -> Vec<(LayerId, LayerId)> {
+        let layers = self.layers();
+        match self.topology {
+            Topology::Bipartite(..) | Topology::Layered(_) => {
+                layers.windows(2).map(|pair| (pair[0], pair[1])).collect()
+            }
+            _ => (0..layers.len())
+                .flat_map(|i| layers[i..].iter().map(|&b| (layers[i], b)).collect::<Vec<_>>())
+                .collect(),
+        }
+    }
+
+    pub fn edge_count(&self, layers: &[Layer]) -> u64 {
+        match &self.topology {
+            Topology::Lattice { layer, periodic } => {
+                let layer = &layers[*layer];
+                let along = |axis: Axis| layer.size() / axis.length * (axis.length - usize::from(!axis.wraps));
+                lattice_axes(layer, *periodic).into_iter().map(along).sum::<usize>() as u64
+            }
+            Topology::Random { edges, .. } => *edges as u64,
+            Topology::Edges { list, .. } => list.pairs.len() as u64,
+            _ => self.layer_pairs().into_iter().map(|(a, b)| Self::possible_edges(layers, a, b)).sum(),
+        }
+    }
+
+    pub fn possible_edges(layers: &[Layer], a: LayerId, b: LayerId) -> u64 {
+        let (rows, columns) = (layers[a].size() as u64, layers[b].size() as u64);
+        if a == b { rows * (rows - 1) / 2 } else { rows * columns }
+    }
+
+    /// The edges, if they come from a graph file.
+    pub fn edge_list(&self) -> Option<&EdgeList> {
+        match &self.topology {
+            Topology::Edges { list, .. } => Some(list),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Axis {
+    pub length: usize,
+    /// The difference between the numbers of two neighbours along it.
+    pub stride: usize,
+    pub wraps: bool,
+}
+
+pub fn lattice_axes(layer: &Layer, periodic: bool) -> Vec<Axis> {
+    let mut stride = layer.size();
+    let axis = |&length: &usize| {
+        stride /= length;
+        // Wrapping an axis of 2 would repeat an edge, and one of 1 would join a unit to itself.
+        Axis { length, stride, wraps: periodic && length >= 3 }
+    };
+    layer.shape.iter().map(axis).collect()
+}

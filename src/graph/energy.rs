@@ -1,0 +1,77 @@
+//! The energy as it was written: a constant plus terms, each with a factor.
+
+use std::sync::Arc;
+
+use super::{ConnectionId, LayerId};
+use crate::data::Dataset;
+
+#[derive(Clone, Debug, Default)]
+pub struct Energy {
+    pub terms: Vec<Term>,
+    pub constant: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub factor: f64,
+    pub kind: TermKind,
+    pub values: Recipe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TermKind {
+    /// Σ w x_i x_j
+    Coupling(ConnectionId),
+    /// Σ w [x_i ≠ x_j]
+    Cut(ConnectionId),
+    /// Σ w x_i x_j + Σ d_i x_i, where d is the diagonal of the connection's graph
+    Quadratic(ConnectionId),
+    /// Σ b x_i
+    Bias(LayerId),
+}
+
+/// How to make a term's weights or biases.
+#[derive(Clone, Debug)]
+pub enum Recipe {
+    Constant(f64),
+    Normal {
+        mean: f64,
+        sd: f64,
+    },
+    Uniform {
+        low: f64,
+        high: f64,
+    },
+    Choice(Arc<[f64]>),
+    /// One number for each edge or unit, in order.
+    List(Arc<Dataset>),
+    /// One number for each pair of units.
+    Matrix(Arc<Dataset>),
+    /// The values in the connection's graph file.
+    FromGraph,
+}
+
+impl Term {
+    pub fn connection(&self) -> Option<ConnectionId> {
+        match self.kind {
+            TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => Some(id),
+            TermKind::Bias(_) => None,
+        }
+    }
+}
+
+impl Energy {
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.constant *= factor;
+        for term in &mut self.terms {
+            term.factor *= factor;
+        }
+        self
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        self.constant += other.constant;
+        self.terms.extend(other.terms);
+        self
+    }
+}

@@ -1,0 +1,61 @@
+//! A value that changes over a step.
+
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Schedule {
+    Constant(f64),
+    Linear { from: f64, to: f64 },
+    Geometric { from: f64, to: f64 },
+    Logarithmic { from: f64 },
+    Steps(Arc<[f64]>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Temperature {
+    Given(Schedule),
+    /// Chosen from the weights when the step starts.
+    Anneal,
+}
+
+impl Schedule {
+    /// The value at `time`, counted from 0, in a step of `length`. Both ends of a range are reached exactly.
+    pub fn at(&self, time: usize, length: usize) -> f64 {
+        let share = time as f64 / (length.max(2) - 1) as f64;
+        match self {
+            Self::Constant(value) => *value,
+            Self::Linear { from, to } => from * (1.0 - share) + to * share,
+            Self::Geometric { from, to } => from.powf(1.0 - share) * to.powf(share),
+            Self::Logarithmic { from } => from / (time as f64 + 2.0).log2(),
+            Self::Steps(values) => values[(time as u128 * values.len() as u128 / length as u128) as usize],
+        }
+    }
+
+    /// The value, if it never changes.
+    pub fn fixed(&self) -> Option<f64> {
+        match self {
+            Self::Constant(value) => Some(*value),
+            Self::Linear { from, to } | Self::Geometric { from, to } => (from == to).then_some(*from),
+            Self::Logarithmic { .. } => None,
+            Self::Steps(values) => values.iter().all(|value| *value == values[0]).then(|| values[0]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(schedule: Schedule, length: usize) -> Vec<f64> {
+        (0..length).map(|time| schedule.at(time, length)).collect()
+    }
+
+    #[test]
+    fn schedules_stretch_over_their_step() {
+        assert_eq!(values(Schedule::Linear { from: 4.0, to: 0.0 }, 5), [4.0, 3.0, 2.0, 1.0, 0.0]);
+        assert_eq!(values(Schedule::Linear { from: 4.0, to: 0.0 }, 1), [4.0]);
+        assert_eq!(values(Schedule::Geometric { from: 16.0, to: 1.0 }, 3), [16.0, 4.0, 1.0]);
+        assert_eq!(values(Schedule::Logarithmic { from: 6.0 }, 3), [6.0, 6.0 / 3f64.log2(), 3.0]);
+        assert_eq!(values(Schedule::Steps([3.0, 1.0].into()), 4), [3.0, 3.0, 1.0, 1.0]);
+    }
+}

@@ -1,0 +1,121 @@
+//! What to do with the model.
+
+use std::sync::Arc;
+
+use super::{LayerId, Temperature};
+use crate::bits::BitRows;
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub name: String,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Stores these patterns.
+    Hebbian(Arc<BitRows>),
+    Simulate(Box<Simulation>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dynamics {
+    Hopfield,
+    Gibbs,
+    Metropolis,
+}
+
+impl Dynamics {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hopfield => "hopfield",
+            Self::Gibbs => "gibbs",
+            Self::Metropolis => "metropolis",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// The planner's choice.
+    Auto,
+    Sequential,
+    Random,
+    Synchronous,
+}
+
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    pub dynamics: Dynamics,
+    /// Zero for Hopfield dynamics.
+    pub temperature: Temperature,
+    pub order: Order,
+    pub sweeps: usize,
+    pub warmup: usize,
+    pub chains_per_row: usize,
+    pub samples: usize,
+    pub cues: Cues,
+    pub trace: bool,
+}
+
+impl Simulation {
+    pub fn chains(&self) -> usize {
+        self.cues.rows().saturating_mul(self.chains_per_row)
+    }
+
+    /// The row of the cues that a chain follows.
+    pub fn row_of(&self, chain: usize) -> usize {
+        chain / self.chains_per_row
+    }
+
+    /// Whether it samples at one temperature, so that sweeps after the warm-up can be averaged.
+    pub fn is_stationary(&self) -> bool {
+        let is_fixed = matches!(&self.temperature, Temperature::Given(schedule) if schedule.fixed().is_some());
+        is_fixed && self.dynamics != Dynamics::Hopfield
+    }
+}
+
+/// What is known of the states before a simulation begins.
+#[derive(Clone, Debug, Default)]
+pub struct Cues {
+    pub start: Option<PartialStates>,
+    pub clamp: Option<PartialStates>,
+}
+
+impl Cues {
+    /// The start, then the clamp, which overrules it.
+    pub fn given(&self) -> impl Iterator<Item = &PartialStates> {
+        self.start.iter().chain(&self.clamp)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.given().map(|states| states.known.rows()).max().unwrap_or(1)
+    }
+
+    /// The state that a row gives a unit, if it gives one.
+    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
+        self.given().filter_map(|states| states.cell(row, unit)).last()
+    }
+}
+
+/// Rows over all the model's units, some of which are unknown. A single row serves every chain.
+#[derive(Clone, Debug)]
+pub struct PartialStates {
+    pub known: BitRows,
+    pub on: BitRows,
+    /// The layers that the data filled.
+    pub layers: Vec<LayerId>,
+}
+
+impl PartialStates {
+    /// Which units are known in a row, and which of those are on.
+    pub fn row(&self, row: usize) -> (&[u64], &[u64]) {
+        let row = row % self.known.rows();
+        (self.known.row(row), self.on.row(row))
+    }
+
+    fn cell(&self, row: usize, unit: usize) -> Option<bool> {
+        let row = row % self.known.rows();
+        self.known.get(row, unit).then(|| self.on.get(row, unit))
+    }
+}

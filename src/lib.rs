@@ -1,0 +1,44 @@
+//! A compiler and simulator for energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
+//!
+//! Compile a spec, run it, and read the results:
+//!
+//! ```
+//! use ebmc::{Options, Program};
+//!
+//! let spec = "
+//!     units x: spin[4]
+//!     connect w = full(x)
+//!     learn hebbian on [[1, -1, 1, -1]]
+//!     simulate recall = hopfield(start = [[1, -1, 1, 1]])
+//! ";
+//! let results = Program::compile(spec, &Options::default().seed(7))?.simulate()?;
+//! assert_eq!(results.states("recall"), Some(vec![vec![1, -1, 1, -1]]));
+//! # Ok::<(), ebmc::Error>(())
+//! ```
+
+mod bits;
+mod check;
+mod cli;
+mod data;
+mod diagnostic;
+mod engine;
+mod exact;
+mod facade;
+mod formats;
+mod graph;
+#[cfg(test)]
+mod laws;
+mod learn;
+mod limits;
+mod model;
+mod observer;
+mod plan;
+mod random;
+mod report;
+mod run;
+mod sample;
+mod syntax;
+mod wording;
+
+pub use cli::main as run_command_line;
+pub use facade::{Error, Options, Program, Results};

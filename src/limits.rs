@@ -1,0 +1,31 @@
+//! The limits on input. Each is far above real use, and is listed in `docs/command.md`.
+
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::wording::bytes;
+
+pub const SPEC_BYTES: usize = 4_000_000;
+pub const FILE_BYTES: usize = 2_000_000_000;
+pub const BRACKET_DEPTH: usize = 64;
+/// Calls that derive data from data, one upon another.
+pub const DATA_DEPTH: usize = 200;
+pub const LAYERS: usize = 1000;
+pub const UNITS: usize = 2_000_000_000;
+pub const COUNT: f64 = 1e12;
+/// Of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
+pub const MAGNITUDE: f64 = 1e100;
+pub const PATH_BYTES: usize = 4096;
+pub const THREADS: usize = 1024;
+
+/// The bytes that a run may take.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory(pub f64);
+
+impl Memory {
+    pub fn admit(self, needed: f64, what: &str, span: impl Into<Option<Span>>, help: &str) -> Result<(), Diagnostic> {
+        if needed <= self.0 {
+            return Ok(());
+        }
+        let message = format!("{what} needs about {} of memory, and {} is available", bytes(needed), bytes(self.0));
+        Err(Diagnostic::new(Code::Memory, span, message, help))
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ebmc::run_command_line()
+}

@@ -1,0 +1,131 @@
+//! Follows a graph's recipes and lowers its terms to weights, biases and a constant.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::{Coupling, Model, sparse_edges};
+use crate::graph::{Connection, Graph, Recipe, Term, TermKind, Topology, UnitKind};
+use crate::random::{Key, Stream};
+
+impl Model {
+    pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
+        let mut model = Self {
+            couplings: Vec::new(),
+            bias: vec![0.0; graph.units()],
+            constant: graph.energy.constant,
+            patterns: None,
+            graph: graph.clone(),
+        };
+        let kinds: Vec<UnitKind> = graph.kinds().collect();
+        for (id, connection) in graph.live_connections() {
+            let key = seed.child("weights").child(&connection.name);
+            let mut couplings = zero_couplings(connection, &graph, seed);
+            for (index, term) in graph.energy.terms.iter().filter(|term| term.connection() == Some(id)).enumerate() {
+                model.add_edge_term(term, connection, &kinds, &mut couplings, key.stream(index));
+            }
+            model.couplings.extend(couplings);
+        }
+        for (id, layer) in graph.layers.iter().enumerate() {
+            let key = seed.child("bias").child(&layer.name);
+            for (index, term) in graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id)).enumerate() {
+                let mut stream = key.stream(index);
+                for (position, bias) in model.bias[layer.units()].iter_mut().enumerate() {
+                    *bias -= term.factor * listed_value(&term.values, position, &mut stream);
+                }
+            }
+        }
+        model
+    }
+
+    fn add_edge_term(
+        &mut self,
+        term: &Term,
+        connection: &Connection,
+        kinds: &[UnitKind],
+        couplings: &mut [Coupling],
+        mut stream: Stream,
+    ) {
+        let graph = self.graph.clone();
+        let mut position = 0;
+        for coupling in couplings {
+            let offsets = matrix_offsets(connection, coupling, &graph);
+            coupling.update(&graph, |i, j, weight| {
+                let value = match (&term.values, connection.edge_list()) {
+                    (Recipe::Matrix(matrix), _) => {
+                        matrix.cell(i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]))
+                    }
+                    (Recipe::FromGraph, Some(list)) => list.values[position],
+                    (recipe, _) => listed_value(recipe, position, &mut stream),
+                };
+                position += 1;
+                let value = term.factor * value;
+                match term.kind {
+                    TermKind::Cut(_) => weight + self.add_cut_edge(value, [(i, kinds[i]), (j, kinds[j])]),
+                    _ => weight - value,
+                }
+            });
+        }
+        if let (TermKind::Quadratic(_), Topology::Edges { layer, list }) = (term.kind, &connection.topology) {
+            for &(node, value) in &list.diagonal {
+                self.bias[graph.layers[*layer].start + node as usize] -= term.factor * value;
+            }
+        }
+    }
+
+    /// Adds the linear and constant parts of `value` [ends differ] to the energy, and returns the edge's weight.
+    ///
+    /// The ends differ by (1 - σ_i σ_j) / 2, where σ = slope x + shift is the unit read as -1 or +1.
+    fn add_cut_edge(&mut self, value: f64, [(i, first), (j, second)]: [(usize, UnitKind); 2]) -> f64 {
+        let [(slope_i, shift_i), (slope_j, shift_j)] =
+            [first, second].map(|kind| (2.0 / kind.span(), 1.0 - 2.0 / kind.span()));
+        let half = value / 2.0;
+        self.bias[i] += half * slope_i * shift_j;
+        self.bias[j] += half * slope_j * shift_i;
+        self.constant += half * (1.0 - shift_i * shift_j);
+        half * slope_i * slope_j
+    }
+}
+
+fn zero_couplings(connection: &Connection, graph: &Graph, seed: Key) -> Vec<Coupling> {
+    if !connection.is_complete() {
+        let pairs = sparse_edges(connection, &graph.layers, seed);
+        return vec![Coupling::Edges { weights: vec![0.0; pairs.len()], pairs }];
+    }
+    let matrix = |(rows, columns): (usize, usize)| Coupling::Matrix {
+        rows,
+        columns,
+        weights: DMatrix::zeros(graph.layers[rows].size(), graph.layers[columns].size()),
+    };
+    connection.layer_pairs().into_iter().map(matrix).collect()
+}
+
+/// What to add to the unit numbers of an edge to get its row and column in a matrix that the user gave.
+fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -> [isize; 2] {
+    let named = connection.layers();
+    let layers = match coupling {
+        Coupling::Matrix { rows, columns, .. } => [*rows, *columns],
+        Coupling::Edges { .. } => [named[0]; 2],
+    };
+    layers.map(|layer| {
+        // Only the matrix of a `full` connection runs over several layers.
+        let earlier =
+            named.iter().take_while(|&&other| other != layer && matches!(connection.topology, Topology::Full(_)));
+        earlier.map(|&other| graph.layers[other].size()).sum::<usize>() as isize - graph.layers[layer].start as isize
+    })
+}
+
+fn listed_value(recipe: &Recipe, position: usize, stream: &mut Stream) -> f64 {
+    match recipe {
+        Recipe::Constant(value) => *value,
+        Recipe::Normal { mean, sd } => mean + sd * stream.sample::<f64, _>(StandardNormal),
+        Recipe::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
+        Recipe::Choice(values) => values[stream.random_range(0..values.len())],
+        Recipe::List(values) => values.flat(position),
+        Recipe::Matrix(_) | Recipe::FromGraph => {
+            unreachable!("the checker gives these to edge terms that can use them")
+        }
+    }
+}

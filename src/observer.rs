@@ -1,0 +1,22 @@
+//! How a long computation reports its progress and learns that it should stop.
+
+/// The user asked for the run to stop.
+#[derive(Clone, Copy, Debug)]
+pub struct Interrupted;
+
+/// Called from any thread.
+pub trait Observer: Sync {
+    /// A task that takes `work` in all begins.
+    fn begin(&self, _task: &str, _work: u64) {}
+
+    fn advance(&self, _work: u64) -> Result<(), Interrupted> {
+        Ok(())
+    }
+
+    fn end(&self) {}
+}
+
+/// Shows nothing and never interrupts.
+pub struct Unobserved;
+
+impl Observer for Unobserved {}

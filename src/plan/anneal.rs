@@ -1,0 +1,45 @@
+//! The temperatures of `anneal`, from the weights.
+
+use crate::graph::{Schedule, Temperature};
+use crate::model::BitForm;
+
+pub fn resolve_temperature(temperature: &Temperature, form: &BitForm) -> Schedule {
+    match temperature {
+        Temperature::Given(schedule) => schedule.clone(),
+        Temperature::Anneal => annealing_range(form),
+    }
+}
+
+/// Starts at the size of a typical field in a random state, about where a spin glass freezes, and ends where breaking
+/// one weak bond is rare. Both are taken in the equivalent spin model, whose couplings are J / 4.
+fn annealing_range(form: &BitForm) -> Schedule {
+    /// Breaking a bond of strength w at T = w / 4 is accepted once in e^8 tries.
+    const COLD_SHARE: f64 = 0.25;
+    /// Below this share of the start, further cooling would take sweeps from the temperatures that matter.
+    const WIDEST_RANGE: f64 = 1e-3;
+
+    let mut fields: Vec<f64> = form.linear.iter().map(|linear| linear / 2.0).collect();
+    let mut bonds = Vec::new();
+    form.for_each_edge(|i, j, coupling| {
+        fields[i] += coupling / 4.0;
+        fields[j] += coupling / 4.0;
+        bonds.push(coupling.abs() / 4.0);
+    });
+    let largest = fields.iter().chain(&bonds).fold(0f64, |largest, value| largest.max(value.abs()));
+    if largest == 0.0 {
+        return Schedule::Constant(1.0);
+    }
+    let squares = |values: &[f64]| values.iter().map(|value| (value / largest).powi(2)).sum::<f64>();
+    let hot = largest * ((squares(&fields) + 2.0 * squares(&bonds)) / form.units() as f64).sqrt();
+
+    // In a problem with penalties, the objective often lies in small biases beside large couplings.
+    let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
+    let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
+    Schedule::Geometric { from: hot, to: (COLD_SHARE * weak).max(WIDEST_RANGE * hot) }
+}
+
+/// Never the smallest value, so that one tiny weight moves nothing. ∞ if there is no other.
+fn lower_quartile(mut values: Vec<f64>) -> f64 {
+    let rank = (values.len() / 4).max(1);
+    if rank < values.len() { *values.select_nth_unstable_by(rank, f64::total_cmp).1 } else { f64::INFINITY }
+}

@@ -1,0 +1,47 @@
+//! Rough costs in processor cycles. They depend on neither the threads nor the CPU, so neither changes a plan.
+
+use crate::bits::LANES;
+use crate::engine::Kernel;
+use crate::graph::{Graph, Order, Simulation};
+
+pub const MILLISECOND: f64 = 4e6;
+
+/// The share of updates that are taken to flip.
+const FLIP_RATE: f64 = 0.25;
+
+/// One sweep of every chain.
+pub fn sweep(graph: &Graph, simulation: &Simulation, kernel: Kernel) -> f64 {
+    let (units, chains) = (graph.units() as f64, simulation.chains());
+    let across_lanes = |entries: f64| {
+        let vectors = chains.min(LANES).next_power_of_two().div_ceil(16) as f64;
+        chains.div_ceil(LANES) as f64 * (units * (8.0 + 12.0 * vectors) + entries * (0.6 * vectors).max(1.5))
+    };
+    match kernel {
+        Kernel::SparseRows => across_lanes(2.0 * graph.edges() as f64),
+        Kernel::SmallMatrix => across_lanes(units * units),
+        _ => chains as f64 * kept_fields(graph, simulation.order),
+    }
+}
+
+fn kept_fields(graph: &Graph, order: Order) -> f64 {
+    let size = |layer: usize| graph.layers[layer].size() as f64;
+    let blocks = |layer: usize| (size(layer) / 64.0).ceil();
+    let (per_test, per_strip) = if order == Order::Random { (8.0, 5.0) } else { (0.0, 2.5) };
+    let deciding: f64 = (0..graph.layers.len()).map(|layer| 70.0 * blocks(layer) + per_test * size(layer)).sum();
+    let flipping = graph.coupled_layers().into_iter().map(|(a, b)| {
+        if a == b {
+            size(a) * (30.0 + per_strip * blocks(a))
+        } else {
+            per_strip * (size(a) * blocks(b) + size(b) * blocks(a))
+        }
+    });
+    deciding + FLIP_RATE * flipping.sum::<f64>()
+}
+
+/// The energy and magnetisation of every chain.
+pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
+    let chains = simulation.chains();
+    let per_term = (0.6 * chains.min(LANES).div_ceil(8) as f64).max(2.0);
+    chains.div_ceil(LANES) as f64 * per_term * (2.0 * graph.units() as f64 + graph.edges() as f64)
+        + 10.0 * chains as f64
+}

@@ -1,0 +1,42 @@
+//! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
+
+use super::Plan;
+use crate::engine::Kernel;
+use crate::graph::{Dynamics, Graph, Simulation, Topology};
+
+/// The model's own weights and biases.
+pub fn model_bytes(graph: &Graph) -> f64 {
+    let size = |layer: usize| graph.layers[layer].size() as f64;
+    let connections = graph.live_connections().map(|(_, connection)| match connection.topology {
+        _ if connection.is_complete() => connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum(),
+        // Drawing the edges takes a set of them.
+        Topology::Random { edges, .. } => 32.0 * edges as f64,
+        _ => 16.0 * connection.edge_count(&graph.layers) as f64,
+    });
+    connections.sum::<f64>() + 9.0 * graph.units() as f64
+}
+
+pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, threads: usize) -> f64 {
+    let (units, chains, edges) = (graph.units() as f64, simulation.chains() as f64, graph.edges() as f64);
+    let padded = |layer: usize| graph.layers[layer].size().next_multiple_of(64) as f64;
+    let kept = || (0..graph.layers.len()).map(padded).sum::<f64>() * (16.0 + 4.0 * plan.group as f64);
+    let (weights, engine_state) = match plan.kernel {
+        Kernel::SparseRows => (16.0 * edges + 12.0 * units, 8.0 * units),
+        Kernel::SmallMatrix => (4.0 * units * units, 8.0 * units),
+        _ => {
+            let pairs = graph.coupled_layers().into_iter();
+            (pairs.map(|(a, b)| padded(a) * padded(b) * if a == b { 4.0 } else { 8.0 }).sum(), kept())
+        }
+    };
+    let groups = (chains / plan.group as f64).ceil();
+    let running = groups.min(threads as f64) * (engine_state + 40.0 * units);
+
+    // Results are held twice while the groups' are joined.
+    let state = 8.0 * (units / 64.0).ceil();
+    let states = 2.0 * chains * state * (1.0 + simulation.samples as f64);
+    // Hopfield runs settle in a few dozen sweeps.
+    let sweeps = if simulation.dynamics == Dynamics::Hopfield { simulation.sweeps.min(50) } else { simulation.sweeps };
+    let measurements = chains * (200.0 + 32.0 * sweeps.div_ceil(plan.interval) as f64);
+    let means = if plan.means { units * (12.0 * simulation.cues.rows() as f64 + 4.0 * groups) } else { 0.0 };
+    weights + 13.0 * units + running + states + measurements + means
+}

@@ -1,0 +1,140 @@
+//! Chooses how to run a step. The kernel and the memory follow from structure alone, before any weight exists.
+
+mod anneal;
+mod cost;
+mod memory;
+mod order;
+
+pub use anneal::resolve_temperature;
+pub use memory::model_bytes;
+pub use order::{SweepOrder, shuffled};
+
+use crate::bits::LANES;
+use crate::engine::Kernel;
+use crate::graph::{Connection, Dynamics, Graph, Simulation};
+
+/// From this share of the possible edges on, a matrix costs less than a list of neighbours.
+const DENSE_FILL: f64 = 0.4;
+
+/// The kinds of engine, between which the planner can be overruled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineKind {
+    Dense,
+    Sparse,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub engine: Option<EngineKind>,
+    pub threads: usize,
+    /// Whether to find each unit's mean.
+    pub means: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub kernel: Kernel,
+    /// The kernel in a few words.
+    pub layout: &'static str,
+    pub reason: String,
+    /// How many chains one thread advances together. No result depends on it.
+    pub group: usize,
+    /// The sweeps from one measurement to the next, counted back from the last sweep.
+    pub interval: usize,
+    /// The sweeps from one report of progress to the next.
+    pub stride: usize,
+    pub means: bool,
+    /// Bytes, with the model's own.
+    pub memory: f64,
+}
+
+impl Plan {
+    pub fn new(graph: &Graph, simulation: &Simulation, settings: Settings) -> Self {
+        let (kernel, reason) = choose_kernel(graph, simulation, settings.engine);
+        Self::with_kernel(graph, simulation, settings, kernel, reason)
+    }
+
+    pub fn with_kernel(
+        graph: &Graph,
+        simulation: &Simulation,
+        settings: Settings,
+        kernel: Kernel,
+        reason: String,
+    ) -> Self {
+        let sweep_cost = cost::sweep(graph, simulation, kernel);
+        let mut plan = Self {
+            kernel,
+            layout: layout(graph, kernel),
+            reason,
+            group: group_size(simulation.chains(), settings.threads, kernel),
+            interval: measuring_interval(graph, simulation, sweep_cost),
+            stride: (cost::MILLISECOND / sweep_cost).ceil() as usize,
+            means: settings.means,
+            memory: 0.0,
+        };
+        plan.memory = model_bytes(graph) + memory::simulation_bytes(graph, simulation, &plan, settings.threads);
+        plan
+    }
+
+    pub fn engine(&self) -> &'static str {
+        if self.kernel == Kernel::SparseRows { "sparse" } else { "dense" }
+    }
+}
+
+fn choose_kernel(graph: &Graph, simulation: &Simulation, asked: Option<EngineKind>) -> (Kernel, String) {
+    let pairs = graph.coupled_layers().into_iter();
+    let possible: f64 = pairs.map(|(a, b)| Connection::possible_edges(&graph.layers, a, b) as f64).sum();
+    let fill = (graph.edges() as f64 / possible.max(1.0)).min(1.0);
+    let kind = asked.unwrap_or(if fill >= DENSE_FILL { EngineKind::Dense } else { EngineKind::Sparse });
+    let degree = 2.0 * graph.edges() as f64 / graph.units() as f64;
+    let share = if fill < 0.01 { "under 1%".into() } else { format!("{:.0}%", 100.0 * fill) };
+    let why = match (asked, kind) {
+        (Some(_), _) => "--engine asks for it".into(),
+        (None, EngineKind::Dense) => format!("{share} of the possible edges are present"),
+        (None, EngineKind::Sparse) => {
+            format!("a unit has {degree:.1} neighbours on average, {share} of those possible")
+        }
+    };
+    let cost = |kernel| cost::sweep(graph, simulation, kernel);
+    match kind {
+        EngineKind::Sparse => (Kernel::SparseRows, why),
+        EngineKind::Dense if cost(Kernel::SmallMatrix) < cost(Kernel::KeptFields) => {
+            (Kernel::SmallMatrix, format!("{why}, and with so few units it is cheapest to sum each field afresh"))
+        }
+        EngineKind::Dense => {
+            (Kernel::KeptFields, format!("{why}, so each chain keeps its fields and adds a row on a flip"))
+        }
+    }
+}
+
+fn layout(graph: &Graph, kernel: Kernel) -> &'static str {
+    let pairs = graph.coupled_layers();
+    match (kernel, pairs.iter().any(|(a, b)| a == b), pairs.iter().any(|(a, b)| a != b)) {
+        (Kernel::SparseRows, ..) => "compressed rows",
+        (Kernel::SmallMatrix, ..) => "one small matrix",
+        (_, true, true) => "within and between layers",
+        (_, false, true) => "layer to layer",
+        (_, _, false) => "within a layer",
+    }
+}
+
+/// The largest groups that still give every thread the same number of them.
+fn group_size(chains: usize, threads: usize, kernel: Kernel) -> usize {
+    let size = chains.div_ceil(chains.div_ceil(LANES).next_multiple_of(threads));
+    if kernel == Kernel::KeptFields { size } else { size.next_power_of_two().max(16) }
+}
+
+/// Every sweep where that takes no time to speak of; otherwise as often as a small share of the run pays for.
+fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64) -> usize {
+    const SHARE: f64 = 0.04;
+    const FEWEST: f64 = 8.0;
+    const MOST_OVER_ALL_CHAINS: f64 = 4e6;
+    if simulation.dynamics == Dynamics::Hopfield {
+        return 1;
+    }
+    let measured = (simulation.sweeps - if simulation.is_stationary() { simulation.warmup } else { 0 }) as f64;
+    let budget = (SHARE * sweep_cost * simulation.sweeps as f64).max(2.0 * cost::MILLISECOND);
+    let count = (budget / cost::measurement(graph, simulation)).max(FEWEST);
+    (measured / count.min(MOST_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize
+}

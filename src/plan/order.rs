@@ -1,0 +1,92 @@
+//! The order in which a sweep visits the units.
+
+use rand::seq::SliceRandom;
+
+use crate::engine::{Kernel, Manner, Pass};
+use crate::graph::{Graph, LayerId, Order, Simulation};
+use crate::model::{Adjacency, Model};
+use crate::random::Stream;
+
+pub struct SweepOrder {
+    /// The passes of the first sweep: over the layers that `start` does not cover, then over the rest.
+    pub first: Vec<Pass>,
+    /// The one pass of every later sweep.
+    pub later: Pass,
+    /// Whether each pass is to be shuffled anew.
+    pub is_random: bool,
+}
+
+impl SweepOrder {
+    pub fn new(model: &Model, simulation: &Simulation, kernel: Kernel) -> Self {
+        let graph = &model.graph;
+        let is_covered =
+            |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
+        let pass = |layers: Vec<LayerId>| Pass {
+            units: layers.iter().flat_map(|&layer| graph.layers[layer].units()).map(|unit| unit as u32).collect(),
+            manner: match simulation.order {
+                Order::Auto | Order::Sequential => Manner::ByLayer(layers),
+                Order::Random => Manner::Scattered,
+                Order::Synchronous => Manner::Together,
+            },
+        };
+        let mut layers: Vec<LayerId> = (0..graph.layers.len()).collect();
+        if simulation.order == Order::Auto {
+            let colours = layer_colours(graph);
+            layers.sort_by_key(|&layer| colours[layer]);
+        }
+        let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
+        let mut later = pass([uncovered.as_slice(), &covered].concat());
+        if simulation.order == Order::Auto && kernel == Kernel::SparseRows {
+            // Units of one colour do not wait for one another, and equal degrees make the rows' lengths predictable.
+            let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
+            let colours = greedy_colours(&neighbours, model.units());
+            later.manner = Manner::Scattered;
+            later.units.sort_by_cached_key(|&unit| {
+                let unit = unit as usize;
+                (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
+            });
+        }
+        let keeps_no_order = matches!(simulation.order, Order::Random | Order::Synchronous);
+        let first = if keeps_no_order && !uncovered.is_empty() {
+            vec![pass(uncovered), pass(covered)]
+        } else {
+            vec![later.clone()]
+        };
+        Self { first, later, is_random: simulation.order == Order::Random }
+    }
+
+    pub fn passes(&self, sweep: usize) -> &[Pass] {
+        if sweep == 0 { &self.first } else { std::slice::from_ref(&self.later) }
+    }
+}
+
+pub fn shuffled(pass: &Pass, stream: &mut Stream) -> Pass {
+    let mut pass = pass.clone();
+    pass.units.shuffle(stream);
+    pass
+}
+
+/// In a stack of layers, this gives the even ones one colour and the odd ones another.
+fn layer_colours(graph: &Graph) -> Vec<u32> {
+    let pairs = graph.coupled_layers();
+    let edges = |visit: &mut dyn FnMut(usize, usize, f64)| pairs.iter().for_each(|&(a, b)| visit(a, b, 1.0));
+    greedy_colours(&Adjacency::new(graph.layers.len(), edges, |layer, _| layer), graph.layers.len())
+}
+
+/// Each node in turn takes the lowest colour that none of its earlier neighbours has.
+fn greedy_colours(neighbours: &Adjacency<u32>, nodes: usize) -> Vec<u32> {
+    let mut colours: Vec<u32> = Vec::with_capacity(nodes);
+    // For each colour, the last node that found it taken.
+    let mut taken_for = vec![usize::MAX];
+    for node in 0..nodes {
+        for colour in neighbours.row(node).iter().filter_map(|&other| colours.get(other as usize)) {
+            taken_for[*colour as usize] = node;
+        }
+        let colour = taken_for.iter().position(|&last| last != node).expect("one colour is always spare");
+        if colour + 1 == taken_for.len() {
+            taken_for.push(usize::MAX);
+        }
+        colours.push(colour as u32);
+    }
+    colours
+}

@@ -1,0 +1,92 @@
+//! Diagnostics as text, through miette, and as JSON.
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
+use serde_json::{Value, json};
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::formats::line_after;
+use crate::run::Spec;
+use crate::wording::counted;
+
+const MOST_SHOWN: usize = 50;
+
+/// Bytes of a line that are shown on each side of where a span begins. miette cannot draw a very long line.
+const REACH: usize = 120;
+
+const MOST_LINES: usize = 6;
+
+pub fn text(spec: &Spec, diagnostics: &[Diagnostic], is_coloured: bool) -> String {
+    let theme = if is_coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+    // Errors come before warnings when not all can be shown.
+    let mut shown: Vec<&Diagnostic> = diagnostics.iter().collect();
+    if shown.len() > MOST_SHOWN {
+        shown.sort_by_key(|diagnostic| !diagnostic.is_error());
+    }
+    let mut text = String::new();
+    for diagnostic in shown.iter().take(MOST_SHOWN) {
+        text += if diagnostic.is_error() { "error: " } else { "warning: " };
+        handler.render_report(&mut text, report(spec, diagnostic).as_ref()).expect("a snippet holds its span");
+        text += "\n";
+    }
+    if shown.len() > MOST_SHOWN {
+        text += &format!("... and {}\n", counted(shown.len() - MOST_SHOWN, "more message"));
+    }
+    text
+}
+
+fn report(spec: &Spec, diagnostic: &Diagnostic) -> Report {
+    let described = MietteDiagnostic::new(&diagnostic.message)
+        .with_code(format!("ebmc::{}", diagnostic.code.name()))
+        .with_severity(if diagnostic.is_error() { Severity::Error } else { Severity::Warning })
+        .with_help(&diagnostic.help);
+    let Some(span) = diagnostic.span.filter(|span| span.end > span.start) else { return Report::new(described) };
+    let (snippet, span) = snippet(&spec.text, span);
+    Report::new(described.with_label(LabeledSpan::underline(span.start..span.end)))
+        .with_source_code(NamedSource::new(spec.path.display().to_string(), snippet))
+}
+
+/// The span's first lines, clipped, under enough empty lines to keep their numbers; and the span within that text.
+fn snippet(text: &str, span: Span) -> (String, Span) {
+    let line_start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+    let start = text.ceil_char_boundary(span.start.saturating_sub(REACH).max(line_start));
+    let mut end = span.start;
+    for line in text[span.start..].split_inclusive('\n').take(MOST_LINES) {
+        end += line.floor_char_boundary(REACH);
+        if end >= span.end || line.len() > REACH {
+            break;
+        }
+    }
+    // Control characters in a spec must not reach the terminal. Blanks of their length keep the offsets.
+    let printable = |c: char| if c.is_control() && !"\n\t".contains(c) { " ".repeat(c.len_utf8()) } else { c.into() };
+    let shown: String = text[start..end].trim_end_matches('\n').chars().map(printable).collect();
+    let above = "\n".repeat(line_after(&text[..start]) - 1);
+    let moved = |offset: usize| above.len() + (offset - start).min(shown.len());
+    let span = Span { start: moved(span.start), end: moved(span.end) };
+    (above + &shown, span)
+}
+
+pub fn json(spec: &Spec, diagnostics: &[Diagnostic]) -> Value {
+    let line_starts: Vec<usize> =
+        [0].into_iter().chain(spec.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
+    let entries = diagnostics.iter().map(|diagnostic| {
+        let place = diagnostic.span.map(|span| {
+            let line = line_starts.partition_point(|&start| start <= span.start);
+            (line, spec.text[line_starts[line - 1]..span.start].chars().count() + 1)
+        });
+        json!({
+            "severity": if diagnostic.is_error() { "error" } else { "warning" },
+            "code": diagnostic.code.name(),
+            "line": place.map(|(line, _)| line),
+            "column": place.map(|(_, column)| column),
+            "message": diagnostic.message,
+            "help": diagnostic.help,
+        })
+    });
+    json!({
+        "format": super::json::FORMAT,
+        "version": env!("CARGO_PKG_VERSION"),
+        "passed": !diagnostics.iter().any(Diagnostic::is_error),
+        "diagnostics": entries.collect::<Value>(),
+    })
+}

@@ -1,0 +1,161 @@
+//! What the compiler made of a spec.
+
+use serde_json::{Value, json};
+
+use super::grid::{Align, grid, row};
+use super::json::{merged, summary};
+use super::{headline, list_text, schedule_text};
+use crate::graph::{
+    Action, Connection, Dynamics, Graph, Layer, Order, Recipe, Role, Simulation, Temperature, Term, TermKind, Topology,
+};
+use crate::plan::{Plan, model_bytes};
+use crate::run::{Compiled, PlannedStep};
+use crate::wording::{bytes, counted, grouped, number};
+
+pub fn text(compiled: &Compiled) -> String {
+    let graph = &compiled.graph;
+    let section = |title: &str, lines: Vec<Vec<String>>| {
+        if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
+    };
+    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &recipe(&term.values)]));
+    let steps =
+        compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
+    [
+        headline(compiled),
+        format!("\nenergy\n  {}\n{}", formula(graph), grid(&[Align::Left], terms)),
+        section("layers", graph.layers.iter().map(layer).collect()),
+        section("connections", graph.live_connections().map(|(_, live)| connection(graph, live)).collect()),
+        steps.collect(),
+        format!("\nvector instructions: {}\n", compiled.machine.simd.name),
+    ]
+    .concat()
+}
+
+pub fn json(compiled: &Compiled) -> Value {
+    let steps = compiled.steps.iter().map(|PlannedStep { step, plan, .. }| match (&step.action, plan) {
+        (Action::Simulate(simulation), Some(plan)) => json!({
+            "name": step.name, "step": "simulate", "rule": simulation.dynamics.name(),
+            "engine": plan.engine(), "layout": plan.layout, "reason": plan.reason, "bytes": plan.memory.round(),
+        }),
+        _ => json!({"name": step.name, "step": "learn", "rule": "hebbian", "bytes": model_bytes(&compiled.graph)}),
+    });
+    merged(
+        summary(compiled, steps.collect()),
+        json!({"formula": formula(&compiled.graph), "simd": compiled.machine.simd.name}),
+    )
+}
+
+fn formula(graph: &Graph) -> String {
+    let sums = graph.energy.terms.iter().map(|term| {
+        let sum = match term.kind {
+            TermKind::Coupling(_) => "w_ij x_i x_j",
+            TermKind::Cut(_) => "w_ij [x_i ≠ x_j]",
+            TermKind::Quadratic(_) => "w_ij x_i x_j (with w_ii x_i)",
+            TermKind::Bias(_) => "b_i x_i",
+        };
+        let factor = if term.factor.abs() == 1.0 { String::new() } else { format!("{} ", number(term.factor.abs())) };
+        (term.factor, format!("{factor}Σ_{} {sum}", domain(graph, term)))
+    });
+    let constant = graph.energy.constant;
+    let parts =
+        sums.chain((constant != 0.0 || graph.energy.terms.is_empty()).then(|| (constant, number(constant.abs()))));
+    let signed = parts.enumerate().map(|(index, (factor, text))| match (index, factor < 0.0) {
+        (0, false) => text,
+        (0, true) => format!("-{text}"),
+        (_, is_negative) => format!(" {} {text}", if is_negative { '-' } else { '+' }),
+    });
+    format!("E(x) = {}", signed.collect::<String>())
+}
+
+fn domain(graph: &Graph, term: &Term) -> String {
+    match term.kind {
+        TermKind::Bias(layer) => format!("{{i in {}}}", graph.layers[layer].name),
+        TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
+            format!("{{ij in {}}}", graph.connections[id].name)
+        }
+    }
+}
+
+fn symbol(graph: &Graph, term: &Term) -> String {
+    format!("{}_{}", if term.connection().is_some() { "w" } else { "b" }, domain(graph, term))
+}
+
+fn recipe(recipe: &Recipe) -> String {
+    match recipe {
+        Recipe::Constant(value) => format!("all {}", number(*value)),
+        Recipe::Normal { mean, sd } => format!("drawn from normal({}, {})", number(*mean), number(*sd)),
+        Recipe::Uniform { low, high } => format!("drawn from uniform({}, {})", number(*low), number(*high)),
+        Recipe::Choice(values) => format!("drawn from choice({})", list_text(values)),
+        Recipe::List(values) => format!("a list of {}", grouped(values.values().len())),
+        Recipe::Matrix(matrix) => format!("a {} x {} matrix", matrix.rows(), matrix.width()),
+        Recipe::FromGraph => "from the graph file".into(),
+    }
+}
+
+fn layer(layer: &Layer) -> Vec<String> {
+    let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
+    let role = if layer.role == Role::Hidden { "hidden" } else { "visible" };
+    row([&layer.name, role, &format!("{}{shape}", layer.kind.name()), &counted(layer.size(), "unit")])
+}
+
+fn connection(graph: &Graph, connection: &Connection) -> Vec<String> {
+    let kind = match connection.topology {
+        Topology::Full(_) => "full",
+        Topology::Bipartite(..) => "bipartite",
+        Topology::Layered(_) => "layered",
+        Topology::Lattice { periodic: true, .. } => "periodic lattice",
+        Topology::Lattice { .. } => "open lattice",
+        Topology::Random { .. } => "random",
+        Topology::Edges { .. } => "edges",
+    };
+    let layers: Vec<&str> = connection.layers().iter().map(|&layer| graph.layers[layer].name.as_str()).collect();
+    row([
+        &connection.name,
+        &format!("{kind}({})", layers.join(", ")),
+        &counted(connection.edge_count(&graph.layers), "edge"),
+    ])
+}
+
+fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
+    match (&planned.step.action, &planned.plan) {
+        (Action::Simulate(simulation), Some(plan)) => vec![
+            row(["rule", &rule(simulation)]),
+            row(["order", order(simulation, plan)]),
+            row(["engine", &format!("{}, {}", plan.engine(), plan.layout)]),
+            row(["because", &plan.reason]),
+            row([
+                "measured",
+                &if plan.interval == 1 {
+                    "every sweep".into()
+                } else {
+                    format!("every {} sweeps", grouped(plan.interval))
+                },
+            ]),
+            row(["memory", &format!("about {}", bytes(plan.memory))]),
+        ],
+        _ => vec![
+            row(["rule", "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j"]),
+            row(["memory", &format!("about {}", bytes(model_bytes(graph)))]),
+        ],
+    }
+}
+
+fn rule(simulation: &Simulation) -> String {
+    let (name, chains, sweeps) =
+        (simulation.dynamics.name(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
+    match &simulation.temperature {
+        _ if simulation.dynamics == Dynamics::Hopfield => format!("{name}, {chains}, at most {sweeps}"),
+        Temperature::Given(schedule) => format!("{name} at T = {}, {chains} x {sweeps}", schedule_text(schedule)),
+        Temperature::Anneal => format!("{name} over a range of T that the weights will set, {chains} x {sweeps}"),
+    }
+}
+
+fn order(simulation: &Simulation, plan: &Plan) -> &'static str {
+    match simulation.order {
+        Order::Auto if plan.engine() == "sparse" => "by colour, so that units in a row are not neighbours",
+        Order::Auto => "layer by layer",
+        Order::Sequential => "unit order",
+        Order::Random => "a new permutation for each sweep",
+        Order::Synchronous => "all units at once",
+    }
+}

@@ -1,0 +1,109 @@
+//! The summary. Its keys are a promise: add to them, and never rename one. A number that is not finite is `null`.
+
+use serde_json::{Value, json};
+
+use super::recall::mean_overlap;
+use super::{cut_of, schedule_text, warnings};
+use crate::graph::Dynamics;
+use crate::model::Model;
+use crate::run::{Compiled, Finished, Outcome, Simulated};
+use crate::sample::{Recall, Verdict};
+
+pub const FORMAT: u32 = 1;
+
+pub fn summary(compiled: &Compiled, steps: Vec<Value>) -> Value {
+    json!({
+        "format": FORMAT,
+        "version": env!("CARGO_PKG_VERSION"),
+        "seed": compiled.seed,
+        "model": {"family": compiled.family, "units": compiled.graph.units(), "edges": compiled.graph.edges()},
+        "steps": steps,
+    })
+}
+
+/// The fields of both objects.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
+        first.extend(second);
+    }
+    first
+}
+
+pub fn to_text(value: &Value) -> String {
+    format!("{value:#}\n")
+}
+
+pub fn step(Finished { name, model, seconds, outcome }: &Finished) -> Value {
+    let fields = match outcome {
+        Outcome::Stored => {
+            let patterns = model.patterns.as_ref().map(|patterns| patterns.rows());
+            json!({"step": "learn", "rule": "hebbian", "patterns": patterns, "warnings": []})
+        }
+        Outcome::Simulated(simulated) => simulation(model, simulated),
+    };
+    merged(json!({"name": name}), merged(fields, json!({"seconds": seconds})))
+}
+
+fn simulation(model: &Model, simulated: &Simulated) -> Value {
+    let Simulated { simulation, plan, sampled, recall } = simulated;
+    let statistics = &sampled.statistics;
+    let mut fields = json!({
+        "step": "simulate",
+        "rule": simulation.dynamics.name(),
+        "engine": plan.engine(),
+        "chains": simulation.chains(),
+        "sweeps": sampled.endings.iter().map(|ending| ending.sweeps).max().unwrap_or(simulation.sweeps),
+        "energy": {"mean": statistics.energy.mean, "stderr": statistics.energy.stderr, "best": sampled.best_energy},
+        "magnetization": {
+            "mean": statistics.magnetization.mean,
+            "stderr": statistics.magnetization.stderr,
+            "abs": statistics.absolute_magnetization.mean,
+            "abs_stderr": statistics.absolute_magnetization.stderr,
+            "m2": statistics.m2,
+            "m4": statistics.m4,
+        },
+        "measured_every": plan.interval,
+        "warnings": warnings(simulated),
+    });
+    if simulation.dynamics != Dynamics::Hopfield {
+        let at = |sweep| sampled.schedule.at(sweep, simulation.sweeps);
+        fields["temperature"] =
+            json!({"schedule": schedule_text(&sampled.schedule), "from": at(0), "to": at(simulation.sweeps - 1)});
+    }
+    if let Some(cut) = cut_of(model, sampled.best_energy) {
+        fields["best_cut"] = cut.into();
+    }
+    if let Some(overlap) = mean_overlap(recall) {
+        fields["mean_overlap"] = overlap.into();
+    }
+    if !recall.is_empty() {
+        fields["recall"] =
+            recall.iter().enumerate().map(|(chain, recall)| recalled(simulated, chain, recall)).collect();
+    }
+    if simulation.trace {
+        let updates = sampled.trace.iter().map(|update| {
+            json!({"sweep": update.sweep, "unit": update.unit, "field": update.field, "value": update.value, "energy": update.energy})
+        });
+        fields["trace"] = updates.collect();
+    }
+    fields
+}
+
+fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, recall: &Recall) -> Value {
+    let outcome = recall.verdict.map(|verdict| match verdict {
+        Verdict::Pattern => "pattern",
+        Verdict::Inverse => "inverse",
+        Verdict::Spurious => "spurious",
+        Verdict::FixedPoint => "fixed_point",
+        Verdict::Cycle => "cycle",
+        Verdict::Unsettled => "unsettled",
+    });
+    json!({
+        "cue": simulation.row_of(chain),
+        "nearest": recall.nearest.map(|(pattern, _)| pattern),
+        "overlap": recall.nearest.map(|(_, overlap)| overlap),
+        "outcome": outcome,
+        "sweeps": sampled.endings.get(chain).map_or(simulation.sweeps, |ending| ending.sweeps),
+        "energy": sampled.measurements[chain].last().map(|last| last.energy),
+    })
+}

@@ -1,0 +1,75 @@
+//! Results as text, JSON and arrays. Nothing here writes to a terminal or a file.
+
+pub mod arrays;
+pub mod diagnostics;
+pub mod exact;
+pub mod explain;
+mod grid;
+pub mod json;
+mod picture;
+mod recall;
+pub mod steps;
+
+use crate::graph::{Graph, Schedule, TermKind};
+use crate::run::{Compiled, Simulated};
+use crate::sample::{Rest, TRACE_LIMIT};
+use crate::wording::{counted, grouped, number};
+
+/// One line that says what the model is.
+pub fn headline(compiled: &Compiled) -> String {
+    let family = match compiled.family {
+        "hopfield" => "Hopfield network",
+        "rbm" => "Restricted Boltzmann machine",
+        "dbm" => "Deep Boltzmann machine",
+        _ => "Boltzmann machine",
+    };
+    format!("{family}: {}, {}\n", counted(compiled.graph.units(), "unit"), counted(compiled.graph.edges(), "edge"))
+}
+
+/// What the user should know before trusting a step's result.
+pub fn warnings(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let unsettled = sampled.endings.iter().filter(|ending| ending.rest == Rest::Unsettled).count();
+    if unsettled > 0 {
+        let (chains, sweeps) = (counted(unsettled, "chain"), counted(simulation.sweeps, "sweep"));
+        warnings.push(format!("{chains} still changed in the last of {sweeps}; raise `sweeps`"));
+    }
+    if sampled.trace.len() >= TRACE_LIMIT {
+        warnings.push(format!("the trace stops at its limit of {} updates", grouped(TRACE_LIMIT)));
+    }
+    warnings
+}
+
+/// The cut that an energy stands for, if the model is a cut and nothing else.
+fn cut_of(model: &crate::model::Model, energy: f64) -> Option<f64> {
+    match model.graph.energy.terms[..] {
+        [ref term] if matches!(term.kind, TermKind::Cut(_)) && term.factor != 0.0 && model.patterns.is_none() => {
+            Some((energy - model.graph.energy.constant) / term.factor)
+        }
+        _ => None,
+    }
+}
+
+/// "x3": the layer's name and the unit's number within it, from 1.
+fn unit_name(graph: &Graph, unit: usize) -> String {
+    let layer = &graph.layers[graph.layer_of(unit)];
+    let joint = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
+    if layer.size() == 1 { layer.name.clone() } else { format!("{}{joint}{}", layer.name, unit - layer.start + 1) }
+}
+
+/// As it would be written in a spec.
+fn schedule_text(schedule: &Schedule) -> String {
+    match schedule {
+        Schedule::Constant(value) => number(*value),
+        Schedule::Linear { from, to } => format!("linear({}, {})", number(*from), number(*to)),
+        Schedule::Geometric { from, to } => format!("geometric({}, {})", number(*from), number(*to)),
+        Schedule::Logarithmic { from } => format!("logarithmic({})", number(*from)),
+        Schedule::Steps(values) => format!("steps({})", list_text(values)),
+    }
+}
+
+fn list_text(values: &[f64]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let shown: Vec<String> = values.iter().take(MOST_SHOWN).map(|&value| number(value)).collect();
+    format!("[{}{}]", shown.join(", "), if values.len() > MOST_SHOWN { ", ..." } else { "" })
+}

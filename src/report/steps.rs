@@ -1,0 +1,123 @@
+//! Each step's result as text.
+
+use super::grid::{Align, grid, row};
+use super::{cut_of, picture, recall, schedule_text, unit_name};
+use crate::graph::{Dynamics, Graph};
+use crate::model::Model;
+use crate::run::{Finished, Outcome, Simulated};
+use crate::sample::{Estimate, Update};
+use crate::wording::{counted, number, significant};
+
+/// Up to this many units, weights and states are printed in full.
+pub const SMALL: usize = 16;
+
+/// `is_first` says that no earlier step has shown the weights.
+pub fn text(finished: &Finished, is_first: bool) -> String {
+    let Finished { name, model, outcome, .. } = finished;
+    match outcome {
+        Outcome::Stored => {
+            let patterns = model.patterns.as_ref().map_or(0, |patterns| patterns.rows());
+            let load = significant(patterns as f64 / model.units() as f64, 3);
+            format!(
+                "\n{name}: stored {}, a load of {load} for each unit\n{}",
+                counted(patterns, "pattern"),
+                weights(model)
+            )
+        }
+        Outcome::Simulated(simulated) => {
+            let weights = if is_first { weights(model) } else { String::new() };
+            format!("{weights}\n{name}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
+        }
+    }
+}
+
+/// The lowered form's w and b, for a small network.
+pub fn weights(model: &Model) -> String {
+    if model.units() > SMALL {
+        return String::new();
+    }
+    let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
+    let names = || (0..model.units()).map(|unit| unit_name(&model.graph, unit));
+    let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));
+    let lines = names().enumerate().map(|(unit, name)| {
+        let values = (0..model.units()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
+        [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
+    });
+    format!("\n{}", grid(&[Align::Left, Align::Right], [titles.collect()].into_iter().chain(lines)))
+}
+
+fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
+    let chains = counted(simulation.chains(), "chain");
+    if simulation.dynamics == Dynamics::Hopfield {
+        return format!("hopfield, {chains}, {} engine", plan.engine());
+    }
+    let (rule, temperature) = (simulation.dynamics.name(), schedule_text(&sampled.schedule));
+    let sweeps = counted(simulation.sweeps, "sweep");
+    format!("{rule} at T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
+}
+
+fn body(model: &Model, simulated: &Simulated) -> String {
+    let mut parts = vec![trace(&model.graph, &simulated.sampled.trace), recall::table(simulated)];
+    if simulated.simulation.dynamics != Dynamics::Hopfield || model.patterns.is_none() {
+        parts.push(statistics(model, simulated));
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n") + &picture::cues_and_results(&model.graph, simulated)
+}
+
+fn statistics(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> String {
+    let statistics = &sampled.statistics;
+    let Estimate { mean, stderr } = statistics.energy;
+    let units = model.units() as f64;
+    let (energy, magnetization) =
+        if simulation.is_stationary() { ("mean energy", "mean") } else { ("mean final energy", "final") };
+    let mut lines = vec![
+        row([energy, &estimate(statistics.energy)]),
+        row(["  for each unit", &estimate(Estimate { mean: mean / units, stderr: stderr / units })]),
+        row([&format!("{magnetization} magnetization"), &estimate(statistics.magnetization)]),
+        row(["  in absolute value", &estimate(statistics.absolute_magnetization)]),
+        row(["best energy", &significant(sampled.best_energy, 10)]),
+    ];
+    lines.extend(cut_of(model, sampled.best_energy).map(|cut| row(["best cut", &significant(cut, 10)])));
+    if model.units() <= SMALL {
+        lines.push(row(["best state", &state_text(&model.graph, |unit| sampled.best_state.get(0, unit))]));
+    }
+    grid(&[Align::Left], lines)
+}
+
+/// The mean is given to the second digit of its standard error.
+fn estimate(Estimate { mean, stderr }: Estimate) -> String {
+    if stderr.is_nan() || stderr <= 1e-12 * mean.abs() {
+        return number(mean);
+    }
+    match 1 - stderr.log10().floor() as i32 {
+        decimals @ -12..=12 => format!("{mean:.0$} ± {stderr:.0$}", decimals.max(0) as usize),
+        _ => format!("{} ± {}", number(mean), significant(stderr, 2)),
+    }
+}
+
+pub fn state_text(graph: &Graph, is_on: impl Fn(usize) -> bool) -> String {
+    let values = graph.kinds().enumerate().map(|(unit, kind)| match (kind.value(false), kind.value(is_on(unit))) {
+        (0, value) => value.to_string(),
+        (_, value) => format!("{value:+}"),
+    });
+    values.collect::<Vec<_>>().join(" ")
+}
+
+fn trace(graph: &Graph, updates: &[Update]) -> String {
+    if updates.is_empty() {
+        return String::new();
+    }
+    let lines = updates.iter().map(|update| {
+        let (sweep, unit, value) = (update.sweep.to_string(), unit_name(graph, update.unit), update.value.to_string());
+        row([
+            &sweep,
+            &unit,
+            &number(update.field),
+            &value,
+            &number(update.energy),
+            if update.flipped { "flipped" } else { "" },
+        ])
+    });
+    grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines))
+}

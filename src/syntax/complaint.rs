@@ -1,0 +1,98 @@
+//! Puts a parse error into the user's words.
+
+use pest::error::{Error, ErrorVariant, InputLocation};
+
+use super::Rule;
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::wording::{alternatives, excerpt, suggestion};
+
+const KEYWORDS: [&str; 8] = ["param", "data", "units", "connect", "energy", "schedule", "learn", "simulate"];
+
+/// `text` is one statement, which begins at `offset` in the spec.
+pub fn explain(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
+    let (InputLocation::Pos(position) | InputLocation::Span((position, _))) = error.location;
+    let found = token_at(&text[position..]);
+    let (before, keyword) = (text[..position].trim_end(), token_at(text.trim_start()));
+    let (start, end) = match before.char_indices().next_back() {
+        Some((last, _)) if found.is_empty() => (last, before.len()),
+        _ => (position, position + found.len()),
+    };
+    let (message, help) = if before.is_empty() {
+        let help = match found {
+            "+" | "-" | "*" | "/" => "a statement goes on to the next line only inside brackets".into(),
+            _ => suggestion(found, &KEYWORDS, "begin it with"),
+        };
+        (format!("a statement cannot begin with {}", excerpt(found)), help)
+    } else {
+        let shown = if found.is_empty() { "the end of the line".into() } else { excerpt(found) };
+        let help = hint(before, found).map_or_else(|| form_of(keyword).into(), String::from);
+        (format!("expected {}, found {shown}", expectations(error)), help)
+    };
+    Diagnostic::new(Code::Syntax, Span { start: offset + start, end: offset + end }, message, help)
+}
+
+/// A whole word or number, or else one character.
+fn token_at(text: &str) -> &str {
+    let word = text.find(|c: char| !(c.is_alphanumeric() || c == '_')).unwrap_or(text.len());
+    &text[..word.max(text.chars().next().map_or(0, char::len_utf8))]
+}
+
+fn expectations(error: &Error<Rule>) -> String {
+    let ErrorVariant::ParsingError { positives, .. } = &error.variant else { return "something else".into() };
+    let mut words: Vec<&str> = positives.iter().filter_map(|&rule| describe(rule)).collect();
+    if words.contains(&"a value") {
+        words.retain(|&word| word != "a name");
+    }
+    words.sort_unstable();
+    words.dedup();
+    if words.is_empty() { "the end of the line".into() } else { alternatives(words.into_iter().map(String::from)) }
+}
+
+/// `None` for what merely could have come next.
+fn describe(rule: Rule) -> Option<&'static str> {
+    Some(match rule {
+        Rule::name | Rule::entry => "a name",
+        Rule::role | Rule::unit_type => "a unit type",
+        Rule::step_rule => "a rule",
+        Rule::on_word => "`on`",
+        Rule::equals => "`=`",
+        Rule::colon => "`:`",
+        Rule::comma => "`,`",
+        Rule::close_round => "`)`",
+        Rule::close_square => "`]`",
+        Rule::close_curly => "`}`",
+        Rule::EOI => "the end of the line",
+        Rule::sum | Rule::product | Rule::power | Rule::argument | Rule::number => "a value",
+        _ => return None,
+    })
+}
+
+/// For habits from other languages and from word processors.
+fn hint(before: &str, found: &str) -> Option<&'static str> {
+    Some(match found {
+        "\"" if !before.ends_with(|c: char| c.is_alphanumeric()) => {
+            "a string ends with `\"` on the line where it begins"
+        }
+        "'" | "‘" | "’" | "“" | "”" | "„" => "strings go in plain double quotes: \"like this\"",
+        "−" | "–" | "—" => "this is a typographic dash; type a plain `-`",
+        "*" if before.ends_with('*') => "a power is written `a ^ b`",
+        "/" if before.ends_with('/') => "a comment begins with `#`",
+        ";" => "a statement ends with its line, and items are separated by `,`",
+        "" if before.ends_with(['+', '-', '*', '/']) => "a statement goes on to the next line only inside brackets",
+        _ => return None,
+    })
+}
+
+fn form_of(keyword: &str) -> &'static str {
+    match keyword {
+        "param" => "write it like `param size = 16`",
+        "data" => "write it like `data letters = patterns(\"letters.txt\")` or `data rows = [[1, -1], [-1, 1]]`",
+        "units" => "write it like `units x: spin[8, 8]` or `units h: hidden binary[16]`",
+        "connect" => "write it like `connect w = full(x)`",
+        "energy" => "write it like `energy = -(coupling(w) + 0.5 * bias(x))`",
+        "schedule" => "write it like `schedule cooling = geometric(10, 0.1)`",
+        "learn" => "write it like `learn hebbian on letters`",
+        "evaluate" => "write it like `evaluate RULE on DATA`",
+        _ => "write it like `simulate gibbs(temperature = 2, sweeps = 1000)`",
+    }
+}
