@@ -49,7 +49,7 @@ pub struct Program {
 impl Program {
     /// Compiles a spec file. Its paths are relative to its folder.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
-        Self::new(Spec::open(path.as_ref()), options)
+        Self::new(Spec::open(path.as_ref(), false), options)
     }
 
     /// Compiles the text of a spec. Its paths are relative to the working folder.

@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::value::Value;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind, Topology};
+use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind};
 use crate::limits::MAGNITUDE;
 use crate::model::sparse_edges;
 use crate::wording::{counted, grouped};
@@ -109,7 +109,7 @@ impl Checker<'_> {
     fn fit_weights(&self, id: ConnectionId, data: Arc<Dataset>) -> Result<Recipe, DataError> {
         let (connection, layers) = (&self.graph.connections[id], &self.graph.layers);
         let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
-        let is_across = matches!(connection.topology, Topology::Bipartite(..) | Topology::Layered(_));
+        let is_across = connection.is_across();
         let (rows, columns) = match sizes[..] {
             [rows, columns] if is_across => (rows, columns),
             _ if is_across => {

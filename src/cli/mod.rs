@@ -27,13 +27,15 @@ use replay::Request;
 pub fn main() -> ExitCode {
     let command = CommandLine::parse().command;
     let console = Console { is_quiet: command.input().quiet };
-    let (spec, request) = match Spec::open(&command.input().spec).and_then(|spec| Ok((spec, Request::new(&command)?))) {
-        Ok(read) => read,
-        Err(diagnostic) => {
-            console.diagnose(&Spec::default(), &[diagnostic]);
-            return ExitCode::FAILURE;
-        }
-    };
+    let is_recorded = command.out().is_some() || command.input().params.is_some();
+    let (spec, request) =
+        match Spec::open(&command.input().spec, is_recorded).and_then(|spec| Ok((spec, Request::new(&command)?))) {
+            Ok(read) => read,
+            Err(diagnostic) => {
+                console.diagnose(&Spec::default(), &[diagnostic]);
+                return ExitCode::FAILURE;
+            }
+        };
     let invocation = Invocation { command, console, spec, request };
     match invocation.execute() {
         Ok(status) => status,

@@ -25,9 +25,21 @@ impl Cells {
                 cells.push(value as i16)
             }
             Self::Whole(cells) if value.is_nan() => cells.push(UNKNOWN),
-            Self::Whole(_) => *self = Self::Real((0..self.len()).map(|index| self.get(index)).chain([value]).collect()),
+            Self::Whole(_) => self.widen(value),
             Self::Real(cells) => cells.push(value),
         }
+    }
+
+    #[cold]
+    fn widen(&mut self, next: f64) {
+        let Self::Whole(whole) = &self else { return };
+        let mut cells = Vec::with_capacity(whole.capacity());
+        cells.extend((0..self.len()).map(|index| self.get(index)).chain([next]));
+        *self = Self::Real(cells);
+    }
+
+    pub fn with_capacity(count: usize) -> Self {
+        Self::Whole(Vec::with_capacity(count))
     }
 
     #[inline]
@@ -50,7 +62,7 @@ impl Cells {
 impl FromIterator<f64> for Cells {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let values = values.into_iter();
-        let mut cells = Self::Whole(Vec::with_capacity(values.size_hint().0));
+        let mut cells = Self::with_capacity(values.size_hint().0);
         values.for_each(|value| cells.push(value));
         cells
     }
@@ -81,10 +93,12 @@ impl Dataset {
         self.width
     }
 
+    #[inline]
     pub fn cell(&self, row: usize, column: usize) -> f64 {
         self.cells.get(row * self.width + column)
     }
 
+    #[inline]
     pub fn flat(&self, index: usize) -> f64 {
         self.cells.get(index)
     }

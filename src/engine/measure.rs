@@ -83,9 +83,11 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
         }
     }
     let lowest_total: f64 = graph.layers.iter().map(|layer| layer.kind.low() * layer.size() as f64).sum();
-    let measurement = |chain: usize| Measurement {
-        energy: form.constant - fall.0[chain / 8][chain % 8],
-        magnetization: (lowest_total + total.0[chain / 8][chain % 8]) / states.len() as f64,
+    // Copied out, since indexing the sums would keep them in memory through the loops above.
+    let (fall, total) = (fall.0.map(|sums| *sums), total.0.map(|sums| *sums));
+    let measurement = |(fall, total): (f64, f64)| Measurement {
+        energy: form.constant - fall,
+        magnetization: (lowest_total + total) / states.len() as f64,
     };
-    (0..8 * V).map(measurement).collect()
+    fall.concat().into_iter().zip(total.concat()).map(measurement).collect()
 }

@@ -11,6 +11,7 @@ mod measure;
 mod reference;
 mod scale;
 mod threshold;
+mod vector;
 mod xoshiro;
 
 pub use level::SimdLevel;
@@ -23,6 +24,7 @@ use crate::model::BitForm;
 use crate::random::Stream;
 use scale::Scale;
 use threshold::Rule;
+use vector::Vector;
 
 /// How the weights are laid out and the fields are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,8 +93,8 @@ impl<'m> Engine<'m> {
     pub fn compile(form: &'m BitForm<'m>, kernel: Kernel, simd: SimdLevel) -> Self {
         let scale = Scale::of(form);
         let weights = match kernel {
-            Kernel::SparseRows => Weights::Lanes(lanes::Rows::sparse(form, &scale)),
-            Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::matrix(form, &scale)),
+            Kernel::SparseRows => Weights::Lanes(lanes::Rows::new(form, &scale, true)),
+            Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::new(form, &scale, false)),
             Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
             #[cfg(test)]
             Kernel::Reference => Weights::Reference,

@@ -12,7 +12,7 @@ const LARGEST_EXACT: f64 = (1u32 << 24) as f64;
 const TOLERANCE: f64 = 16.0 * f64::EPSILON;
 
 /// Kept fields that are not exact are recomputed after this many passes.
-pub const REFRESH_INTERVAL: usize = 32;
+pub const REFRESH_INTERVAL: usize = 100;
 
 #[derive(Debug)]
 pub struct Scale {
@@ -20,29 +20,41 @@ pub struct Scale {
     pub step: f64,
     /// How far off a gap may be, in steps. `None` if gaps are exact.
     pub rounding: Option<f32>,
+    /// Whether every gap is a whole number of steps that fits an `i8`.
+    pub fits_bytes: bool,
 }
 
 impl Scale {
     pub fn of(form: &BitForm) -> Self {
-        // Every partial sum of a unit's gap is at most its reach.
-        let mut units: Vec<(f64, f64)> = form.linear.iter().map(|linear| (linear.abs(), 1.0)).collect();
+        // For each unit: the lowest and highest that its gap can be, and its number of terms.
+        let mut units: Vec<[f64; 3]> = form.linear.iter().map(|&linear| [linear, linear, 1.0]).collect();
         form.for_each_edge(|i, j, coupling| {
             for unit in [i, j] {
-                units[unit] = (units[unit].0 + coupling.abs(), units[unit].1 + 1.0);
+                let [lowest, highest, terms] = units[unit];
+                units[unit] = [lowest + coupling.min(0.0), highest + coupling.max(0.0), terms + 1.0];
             }
         });
-        let (reach, terms) = units.iter().fold((0f64, 0f64), |most, unit| (most.0.max(unit.0), most.1.max(unit.1)));
+        let widest = units.iter().fold(0f64, |widest, [lowest, highest, _]| widest.max(-lowest).max(*highest));
+        let terms = units.iter().fold(0f64, |most, unit| most.max(unit[2]));
+        // Every partial sum is a gap, and every coupling is the difference of two.
+        let reach = 2.0 * widest;
 
-        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: reach / LARGEST_EXACT };
+        // The gaps of spins are twice their fields.
+        let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
+        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: reach / span / LARGEST_EXACT };
         form.model.for_each_edge(|_, _, weight| common.include(weight));
         form.model.bias.iter().for_each(|&bias| common.include(bias));
-        if let Some(step) = common.step() {
-            return Self { step, rounding: None };
+        if let Some(step) = common.step().map(|step| step * span) {
+            return Self { step, rounding: None, fits_bytes: (widest / step).round() <= i8::MAX.into() };
         }
-        // Each addition errs by at most 2^-24 of the reach. Eight times the root of their number is beyond chance.
+        // Each addition errs by at most 2^-24 of the widest gap. Eight times the root of their number is beyond chance.
         let step = reach.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
-        Self { step, rounding: Some((8.0 * additions.sqrt() * reach / step / LARGEST_EXACT) as f32) }
+        Self {
+            step,
+            rounding: Some((8.0 * additions.sqrt() * widest / step / LARGEST_EXACT) as f32),
+            fits_bytes: false,
+        }
     }
 
     pub fn apply(&self, energy: f64) -> f32 {

@@ -6,14 +6,14 @@
 //! | Metropolis | -T ln u |
 //! | Hopfield | 0 |
 //!
-//! A threshold does not depend on the field, so the logarithm stays off the path from one flip to the next.
+//! Thresholds do not depend on the fields, so they are drawn ahead, in batches, off the path from flip to flip.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
-use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*, u32x16};
+use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
-use super::Scale;
-use super::xoshiro::Xoshiro;
+use super::xoshiro::{Seeds, Xoshiro};
+use super::{Scale, SimdLevel, Vector};
 use crate::graph::Dynamics;
 
 /// Metropolis flips a tie this often. Always flipping, in a fixed order, only moves the walls of a ring along.
@@ -26,88 +26,112 @@ const HOTTEST: f64 = 1e30;
 /// A rule at one temperature, in the kernel's units.
 #[derive(Clone, Copy)]
 pub struct Rule {
-    pub dynamics: Dynamics,
+    dynamics: Dynamics,
     /// T ln 2, which turns a base-2 logarithm into a threshold.
     heat: f32,
+    /// The ΔE that a tie counts as: for Metropolis, the one that is accepted as often as a tie should be.
+    tie: f32,
     /// For a sign test on rounded weights: gaps no larger than this must be settled in f64.
     pub doubt: Option<f32>,
-}
-
-/// Sixteen thresholds.
-#[derive(Clone, Copy)]
-pub struct Threshold<S: Simd> {
-    pub limit: f32x16<S>,
-    /// A ΔE that does not flip although it is below the limit: zero for a Metropolis tie that stays, otherwise ∞.
-    pub barred: f32x16<S>,
 }
 
 impl Rule {
     pub fn new(dynamics: Dynamics, temperature: f64, scale: &Scale) -> Self {
         let temperature = (temperature / scale.step).clamp(COLDEST, HOTTEST);
+        // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.
+        let dynamics = if temperature == HOTTEST { Dynamics::Gibbs } else { dynamics };
         Self {
-            // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.
-            dynamics: if temperature == HOTTEST { Dynamics::Gibbs } else { dynamics },
+            dynamics,
             heat: temperature as f32 * LN_2,
+            tie: if dynamics == Dynamics::Metropolis { (-temperature * TIE_FLIP_PROBABILITY.ln()) as f32 } else { 0.0 },
             doubt: scale.rounding.filter(|_| temperature == COLDEST),
         }
     }
 
-    /// The same rule, which must have these dynamics and no doubt, with both as constants that the compiler can see.
     #[inline(always)]
-    pub fn known(self, dynamics: Dynamics) -> Self {
-        debug_assert!(self.dynamics == dynamics && self.doubt.is_none());
-        Self { dynamics, doubt: None, ..self }
+    pub fn is_hopfield(self) -> bool {
+        self.dynamics == Dynamics::Hopfield
     }
 
+    /// Calls `body` with this rule. The common rules get a copy of `body` in which the compiler sees them as constants.
     #[inline(always)]
-    pub fn draw<S: Simd>(&self, simd: S, generator: &mut Xoshiro<S>) -> Threshold<S> {
-        let bits = if self.dynamics == Dynamics::Hopfield { u32x16::splat(simd, 0) } else { generator.next() };
-        self.threshold(simd, bits)
-    }
-
-    #[inline(always)]
-    fn threshold<S: Simd>(&self, simd: S, bits: u32x16<S>) -> Threshold<S> {
-        let (zero, never) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, f32::INFINITY));
-        // u = odd / 2^31, which is neither 0 nor 1.
-        let odd: i32x16<S> = ((bits >> 1) | 1).bitcast();
-        match self.dynamics {
-            Dynamics::Hopfield => Threshold { limit: zero, barred: never },
-            Dynamics::Gibbs => {
-                let odds = odd.to_float::<f32x16<S>>() / (odd ^ (i32::MAX - 1)).to_float::<f32x16<S>>();
-                Threshold { limit: log2(simd, odds, 0) * self.heat, barred: never }
-            }
-            Dynamics::Metropolis => {
-                let tie_stays = odd.simd_gt((TIE_FLIP_PROBABILITY * f64::from(i32::MAX)) as i32);
-                Threshold { limit: log2(simd, odd.to_float(), -31) * -self.heat, barred: tie_stays.select(zero, never) }
-            }
+    pub fn specialised<R>(self, mut body: impl FnMut(Self) -> R) -> R {
+        match (self.dynamics, self.doubt) {
+            (Dynamics::Gibbs, None) => body(Self { dynamics: Dynamics::Gibbs, doubt: None, ..self }),
+            (Dynamics::Metropolis, None) => body(Self { dynamics: Dynamics::Metropolis, doubt: None, ..self }),
+            _ => body(self),
         }
     }
 
-    /// The lanes that flip, given each one's ΔE.
-    #[inline(always)]
-    pub fn flips<S: Simd>(&self, rise: f32x16<S>, threshold: Threshold<S>) -> mask32x16<S> {
-        let below = rise.simd_lt(threshold.limit);
-        if self.dynamics == Dynamics::Metropolis { below & rise.simd_ne(threshold.barred) } else { below }
+    /// Fills `thresholds` with an equal run from each set of generators in turn.
+    #[inline(never)]
+    pub fn draw(self, level: SimdLevel, seeds: &mut [Seeds], thresholds: &mut [Vector]) {
+        if self.is_hopfield() {
+            return thresholds.fill(Vector::ZERO);
+        }
+        dispatch!(level.level, simd => self.specialised(#[inline(always)] |rule| rule.fill(simd, seeds, thresholds)));
     }
-}
 
-/// ΔE of a flip: the gap for a unit that is on, and minus the gap for one that is off.
-#[inline(always)]
-pub fn rise<S: Simd>(simd: S, gap: f32x16<S>, on: u16) -> f32x16<S> {
-    mask32x16::from_bitmask(simd, on.into()).select(gap, -gap)
+    /// Two short loops keep more work in flight than one long one does.
+    #[inline(always)]
+    fn fill<S: Simd>(self, simd: S, seeds: &mut [Seeds], thresholds: &mut [Vector]) {
+        for (run, seeds) in thresholds.chunks_exact_mut(thresholds.len() / seeds.len()).zip(seeds) {
+            let mut generator = Xoshiro::load(simd, seeds);
+            for slot in run {
+                slot.store(self.argument(generator.next()));
+            }
+            *seeds = generator.save();
+        }
+        for slot in thresholds {
+            slot.store(self.threshold(slot.load(simd)));
+        }
+    }
+
+    /// What the logarithm is taken of: u / (1 - u), or 2^31 u.
+    #[inline(always)]
+    fn argument<S: Simd>(&self, bits: u32x16<S>) -> f32x16<S> {
+        // u = odd / 2^31, which is neither 0 nor 1.
+        let odd: i32x16<S> = ((bits >> 1) | 1).bitcast();
+        let (u, rest): (f32x16<S>, f32x16<S>) = (odd.to_float(), (odd ^ (i32::MAX - 1)).to_float());
+        if self.dynamics == Dynamics::Gibbs { u / rest } else { u }
+    }
+
+    #[inline(always)]
+    fn threshold<S: Simd>(&self, argument: f32x16<S>) -> f32x16<S> {
+        let (shift, factor) = if self.dynamics == Dynamics::Gibbs { (0, self.heat) } else { (-31, -self.heat) };
+        log2(argument, shift) * factor
+    }
+
+    /// The lanes that flip. A flip's ΔE is the gap for a unit that is on, and minus the gap for one that is off.
+    #[inline(always)]
+    pub fn flips<S: Simd>(&self, simd: S, gaps: f32x16<S>, on: u16, thresholds: &Vector) -> u16 {
+        let thresholds = thresholds.load(simd);
+        if self.dynamics == Dynamics::Gibbs {
+            // The threshold is symmetric about zero, so the old state does not matter.
+            return gaps.simd_gt(thresholds).to_bitmask() as u16 ^ on;
+        }
+        let rises = mask32x16::from_bitmask(simd, on.into()).select(gaps, -gaps);
+        gaps.simd_eq(0.0).select(f32x16::splat(simd, self.tie), rises).simd_lt(thresholds).to_bitmask() as u16
+    }
+
+    /// Whether one unit flips, given its ΔE.
+    #[inline(always)]
+    pub fn flips_one(&self, rise: f32, threshold: f32) -> bool {
+        (if rise == 0.0 { self.tie } else { rise }) < threshold
+    }
 }
 
 /// log2(x 2^shift) for a positive, normal x, within 3.1e-7 before rounding.
 #[inline(always)]
-fn log2<S: Simd>(simd: S, x: f32x16<S>, shift: i32) -> f32x16<S> {
+fn log2<S: Simd>(x: f32x16<S>, shift: i32) -> f32x16<S> {
     // Minimax fit of log2(1 + f) = f P(f) for 1 + f in [√½, √2).
     const P: [f32; 7] =
         [1.442_699_7, -0.721_375_9, 0.480_465_02, -0.358_961_76, 0.297_262_67, -0.272_698_82, 0.170_635_4];
     let root_half = FRAC_1_SQRT_2.to_bits() as i32;
     let offset = x.bitcast::<i32x16<S>>() - (root_half - (shift << 23));
     let fraction = ((offset & 0x7F_FFFF) + root_half).bitcast::<f32x16<S>>() - 1.0;
-    let mut sum = f32x16::splat(simd, P[6]);
-    for degree in (0..6).rev() {
+    let mut sum = fraction.mul_add(P[6], P[5]);
+    for degree in (0..5).rev() {
         sum = sum.mul_add(fraction, P[degree]);
     }
     sum.mul_add(fraction, (offset >> 23).to_float::<f32x16<S>>())
@@ -115,25 +139,22 @@ fn log2<S: Simd>(simd: S, x: f32x16<S>, shift: i32) -> f32x16<S> {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::dispatch;
-
     use super::*;
-    use crate::engine::SimdLevel;
 
-    /// If the threshold drawn from u is t, then a flip with ΔE = t must have probability u (Metropolis) or 1 - u
-    /// (Gibbs). The worst miss over all u bounds the error of every flip's probability.
+    /// A flip with ΔE = t happens for the draws whose threshold is above t. So if u gives the threshold t, the rule's
+    /// probability at t must be u (Metropolis) or 1 - u (Gibbs), and the worst miss bounds every flip's error.
     #[test]
     fn flip_probabilities_are_within_a_millionth() {
-        let scale = Scale { step: 1.0, rounding: None };
+        let scale = Scale { step: 1.0, rounding: None, fits_bytes: false };
         for level in SimdLevel::available() {
             for dynamics in [Dynamics::Gibbs, Dynamics::Metropolis] {
                 let rule = Rule::new(dynamics, 0.7, &scale);
                 let mut worst = 0f64;
                 for first in (0..=u32::MAX - 15 * 1021).step_by(16 * 1021).chain([u32::MAX - 15 * 1021]) {
                     let bits: [u32; 16] = std::array::from_fn(|lane| first + 1021 * lane as u32);
-                    let limits = dispatch!(level.level, simd => *rule.threshold(simd, bits.simd_into(simd)).limit);
-                    for (bits, limit) in bits.into_iter().zip(limits) {
-                        let boltzmann = (-f64::from(limit) / 0.7).exp();
+                    let drawn = dispatch!(level.level, simd => *rule.threshold(rule.argument(bits.simd_into(simd))));
+                    for (bits, threshold) in bits.into_iter().zip(drawn) {
+                        let boltzmann = (-f64::from(threshold) / 0.7).exp();
                         let u = if dynamics == Dynamics::Gibbs { 1.0 / (1.0 + boltzmann) } else { boltzmann };
                         assert!(u.is_finite());
                         worst = worst.max((u - f64::from(bits) / 2f64.powi(32)).abs());

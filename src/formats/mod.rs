@@ -19,22 +19,28 @@ use crate::data::{DataError, Dataset, EdgeList, FileFormat, GraphFormat, Source}
 use crate::limits::FILE_BYTES;
 use crate::wording;
 
-/// Reads from disk, and remembers what it read.
+/// Reads from disk, and may remember what it read.
 #[derive(Default)]
 pub struct Files {
-    hashes: RefCell<BTreeMap<PathBuf, String>>,
+    hashes: Option<RefCell<BTreeMap<PathBuf, String>>>,
 }
 
 impl Files {
+    pub fn new(is_hashing: bool) -> Self {
+        Self { hashes: is_hashing.then(RefCell::default) }
+    }
+
     /// The SHA-256 of each file, by its absolute path.
     pub fn hashes(&self) -> BTreeMap<PathBuf, String> {
-        self.hashes.borrow().clone()
+        self.hashes.clone().map(RefCell::into_inner).unwrap_or_default()
     }
 
     pub fn read(&self, path: &Path, most: usize) -> Result<Vec<u8>, DataError> {
         let bytes = read_bytes(path, most)?;
-        let hash = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-        self.hashes.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.into()), hash);
+        if let Some(hashes) = &self.hashes {
+            let hash = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+            hashes.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.into()), hash);
+        }
         Ok(bytes)
     }
 }

@@ -53,8 +53,12 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     }
 }
 
-fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) -> io::Result<Cells> {
-    file.data::<T>().map_err(io::Error::other)?.map(|value| value.map(widen)).collect()
+fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> io::Result<Cells> {
+    let mut cells = Cells::with_capacity(file.len() as usize);
+    for value in file.data::<T>().map_err(io::Error::other)? {
+        cells.push(widen(value?));
+    }
+    Ok(cells)
 }
 
 /// Where the element at a row-major index lies when the first axis varies fastest.

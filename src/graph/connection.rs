@@ -40,16 +40,17 @@ impl Connection {
         matches!(self.topology, Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_))
     }
 
+    /// Whether it only joins each layer to the next.
+    pub fn is_across(&self) -> bool {
+        matches!(self.topology, Topology::Bipartite(..) | Topology::Layered(_))
+    }
+
     pub fn layer_pairs(&self) -> Vec<(LayerId, LayerId)> {
         let layers = self.layers();
-        match self.topology {
-            Topology::Bipartite(..) | Topology::Layered(_) => {
-                layers.windows(2).map(|pair| (pair[0], pair[1])).collect()
-            }
-            _ => (0..layers.len())
-                .flat_map(|i| layers[i..].iter().map(|&b| (layers[i], b)).collect::<Vec<_>>())
-                .collect(),
+        if self.is_across() {
+            return layers.windows(2).map(|pair| (pair[0], pair[1])).collect();
         }
+        layers.iter().enumerate().flat_map(|(index, &a)| layers[index..].iter().map(move |&b| (a, b))).collect()
     }
 
     pub fn edge_count(&self, layers: &[Layer]) -> u64 {

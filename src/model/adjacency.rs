@@ -30,7 +30,25 @@ impl<T: Copy + Default> Adjacency<T> {
     }
 
     #[inline(always)]
+    pub fn rows(&self) -> AdjacencyRows<'_, T> {
+        AdjacencyRows { offsets: &self.offsets, entries: &self.entries }
+    }
+
     pub fn row(&self, unit: usize) -> &[T] {
+        self.rows().row(unit)
+    }
+}
+
+/// A borrowed [`Adjacency`], which a hot loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct AdjacencyRows<'a, T> {
+    offsets: &'a [usize],
+    entries: &'a [T],
+}
+
+impl<'a, T> AdjacencyRows<'a, T> {
+    #[inline(always)]
+    pub fn row(self, unit: usize) -> &'a [T] {
         &self.entries[self.offsets[unit]..self.offsets[unit + 1]]
     }
 }

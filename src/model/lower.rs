@@ -49,13 +49,16 @@ impl Model {
         mut stream: Stream,
     ) {
         let graph = self.graph.clone();
+        let is_symmetric = !connection.is_across();
         let mut position = 0;
         for coupling in couplings {
             let offsets = matrix_offsets(connection, coupling, &graph);
             coupling.update(&graph, |i, j, weight| {
                 let value = match (&term.values, connection.edge_list()) {
                     (Recipe::Matrix(matrix), _) => {
-                        matrix.cell(i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]))
+                        let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
+                        // Edges come column by column, and a symmetric matrix is as well read row by row, which is faster.
+                        if is_symmetric { matrix.cell(column, row) } else { matrix.cell(row, column) }
                     }
                     (Recipe::FromGraph, Some(list)) => list.values[position],
                     (recipe, _) => listed_value(recipe, position, &mut stream),

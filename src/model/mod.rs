@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-pub use adjacency::Adjacency;
+pub use adjacency::{Adjacency, AdjacencyRows};
 pub use bit_form::BitForm;
 pub use edges::{overlapping_connections, sparse_edges};
 
@@ -95,7 +95,11 @@ impl Model {
     #[inline(always)]
     pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
         for coupling in &self.couplings {
-            coupling.for_each_edge(&self.graph, &mut visit);
+            coupling.for_each_edge(
+                &self.graph,
+                #[inline(always)]
+                |i, j, weight| visit(i, j, weight),
+            );
         }
     }
 

@@ -41,7 +41,7 @@ fn kept_fields(graph: &Graph, order: Order) -> f64 {
 /// The energy and magnetisation of every chain.
 pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
     let chains = simulation.chains();
-    let per_term = (0.6 * chains.min(LANES).div_ceil(8) as f64).max(2.0);
+    let per_term = (chains.min(LANES).div_ceil(8) as f64).max(2.0);
     chains.div_ceil(LANES) as f64 * per_term * (2.0 * graph.units() as f64 + graph.edges() as f64)
         + 10.0 * chains as f64
 }

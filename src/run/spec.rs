@@ -17,8 +17,9 @@ pub struct Spec {
 }
 
 impl Spec {
-    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
-        let files = Files::default();
+    /// `is_recorded` keeps the hashes of the inputs.
+    pub fn open(path: &Path, is_recorded: bool) -> Result<Self, Diagnostic> {
+        let files = Files::new(is_recorded);
         let bytes = files
             .read(path, SPEC_BYTES)
             .map_err(|error| Diagnostic::new(Code::File, None, error.message, error.help))?;

@@ -5,12 +5,12 @@ mod panels;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use self::decide::Thresholds;
+use self::decide::Decider;
 pub use self::panels::Panels;
 use self::panels::{BLOCK, Strip};
 use super::scale::REFRESH_INTERVAL;
 use super::xoshiro::Seeds;
-use super::{Chains, Engine, Manner, Pass, Rule, Start};
+use super::{Chains, Engine, Manner, Pass, Rule, Start, Vector};
 use crate::bits::{LANES, low_bits, transpose};
 use crate::graph::Dynamics;
 
@@ -25,6 +25,8 @@ pub struct DenseChains<'e> {
     /// chains x blocks
     gaps: Vec<Strip>,
     seeds: Vec<Seeds>,
+    /// Those of one block, for each chain.
+    thresholds: Vec<[Vector; 4]>,
     passes: usize,
 }
 
@@ -46,6 +48,7 @@ impl<'e> DenseChains<'e> {
             free: by_block(&free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()])),
             gaps: vec![Strip::ZERO; streams.len() * panels.blocks.len()],
             seeds: streams.iter_mut().map(Seeds::all_from).collect(),
+            thresholds: vec![[Vector::ZERO; 4]; streams.len()],
             passes: 0,
         }
     }
@@ -54,6 +57,10 @@ impl<'e> DenseChains<'e> {
     #[inline(never)]
     fn spread(&mut self, block: usize, flips: &BlockBits) {
         dispatch!(self.engine.simd.level, simd => self.panels.spread(simd, block, flips, &self.on[block], &mut self.gaps));
+    }
+
+    fn draw(&mut self, rule: Rule) {
+        rule.draw(self.engine.simd, &mut self.seeds, self.thresholds.as_flattened_mut());
     }
 
     fn recompute_gaps(&mut self) {
@@ -78,18 +85,16 @@ impl<'e> DenseChains<'e> {
 
     /// Decides a block's units in order, for every chain.
     #[inline(always)]
-    fn decide_block<S: Simd>(&mut self, simd: S, block: usize, rule: Rule) -> BlockBits {
+    fn decide_block<S: Simd>(&self, simd: S, block: usize, rule: Rule) -> BlockBits {
         let within = self.panels.within(block);
         let mut flips = [0; LANES];
-        for (chain, (gaps, seeds)) in self.gaps.chunks_exact(self.on.len()).zip(&mut self.seeds).enumerate() {
+        for (chain, (gaps, thresholds)) in self.gaps.chunks_exact(self.on.len()).zip(&self.thresholds).enumerate() {
             let (on, free) = (self.on[block][chain], self.free[block][chain]);
-            if free != 0 {
-                let thresholds = Thresholds::draw(simd, rule, seeds);
-                flips[chain] = match within {
-                    Some(square) => thresholds.in_turn(simd, gaps[block].load(simd), on, free, square),
-                    None => thresholds.at_once(simd, gaps[block].load(simd), on) & free,
-                };
-            }
+            let decider = Decider { rule, thresholds };
+            flips[chain] = match within {
+                Some(square) => decider.in_turn(simd, gaps[block].load(simd), on, free, square),
+                None => decider.at_once(simd, gaps[block].load(simd), on) & free,
+            };
         }
         flips
     }
@@ -97,10 +102,8 @@ impl<'e> DenseChains<'e> {
     fn update_layers(&mut self, layers: &[usize], rule: Rule) -> u64 {
         let (mut changed, panels) = (0, self.panels);
         for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
-            let flips = dispatch!(self.engine.simd.level, simd => match rule.dynamics {
-                Dynamics::Gibbs => self.decide_block(simd, block, rule.known(Dynamics::Gibbs)),
-                _ => self.decide_block(simd, block, rule),
-            });
+            self.draw(rule);
+            let flips = dispatch!(self.engine.simd.level, simd => { rule.specialised(#[inline(always)] |rule| self.decide_block(simd, block, rule)) });
             changed |= self.flip(block, &flips);
         }
         changed
@@ -114,8 +117,8 @@ impl<'e> DenseChains<'e> {
         let mut changed = 0;
         // Chains take turns within a stretch of units, whose rows then stay in cache.
         for units in pass.units.chunks(BLOCK) {
-            for (chain, (gaps, seeds)) in self.gaps.chunks_exact_mut(blocks).zip(&mut self.seeds).enumerate() {
-                let thresholds = Thresholds::draw(simd, rule, seeds);
+            self.draw(rule);
+            for (chain, (gaps, thresholds)) in self.gaps.chunks_exact_mut(blocks).zip(&self.thresholds).enumerate() {
                 for (draw, &unit) in units.iter().enumerate() {
                     let (block, position) = panels.place(unit as usize);
                     let (bit, mut gap) = (1 << position, gaps[block].get(position));
@@ -128,7 +131,8 @@ impl<'e> DenseChains<'e> {
                             self.on[block][chain] >> position & 1 == 1
                         });
                     }
-                    if !thresholds.flips_one(draw, gap * panels::sign_of(self.on[block][chain], position)) {
+                    let rise = gap * panels::sign_of(self.on[block][chain], position);
+                    if !rule.flips_one(rise, thresholds[draw / 16].0[draw % 16]) {
                         continue;
                     }
                     changed |= 1 << chain;

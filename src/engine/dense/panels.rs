@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 
 use crate::bits::ones;
-use crate::engine::Scale;
+use crate::engine::{Scale, Vector};
 use crate::model::BitForm;
 
 /// Units in a block. Each layer starts a new block.
@@ -13,30 +13,29 @@ pub const BLOCK: usize = 64;
 
 /// One number for each unit of a block.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Strip(pub [[f32; 16]; 4]);
+pub struct Strip([Vector; 4]);
 
 impl Strip {
-    pub const ZERO: Self = Self([[0.0; 16]; 4]);
+    pub const ZERO: Self = Self([Vector::ZERO; 4]);
 
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
         let [a, b, c, d] = &self.0;
-        [(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)]
+        [a.load(simd), b.load(simd), c.load(simd), d.load(simd)]
     }
 
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, [a, b, c, d]: [f32x16<S>; 4]) {
-        self.0 = [*a, *b, *c, *d];
+        self.0 = [Vector(*a), Vector(*b), Vector(*c), Vector(*d)];
     }
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> f32 {
-        self.0[position / 16][position % 16]
+        self.0[position / 16].0[position % 16]
     }
 
     fn get_mut(&mut self, position: usize) -> &mut f32 {
-        &mut self.0[position / 16][position % 16]
+        &mut self.0[position / 16].0[position % 16]
     }
 
     /// sums += sign x self
@@ -54,7 +53,19 @@ pub type Square = [Strip; BLOCK];
 /// +1 if the unit at `position` is on, and otherwise -1.
 #[inline(always)]
 pub fn sign_of(on: u64, position: usize) -> f32 {
-    [-1.0, 1.0][(on >> position & 1) as usize]
+    static SIGNS: [f32; 2] = [-1.0, 1.0];
+    SIGNS[(on >> position & 1) as usize]
+}
+
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+fn prefetch(strip: *const Strip) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..4 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch is a hint that faults on no address, and every x86-64 CPU has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(strip.cast::<i8>().wrapping_add(64 * line)) };
+    }
 }
 
 pub struct Block {
@@ -174,8 +185,16 @@ impl Panels {
         on: &[u64],
         gaps: &mut [Strip],
     ) -> usize {
+        let flips = &flips[..gaps.len() / self.blocks.len()];
+        let wanted = flips.iter().fold(0, |wanted, flips| wanted | flips);
+        let share = (wanted.count_ones() as usize).div_ceil(flips.len());
         for (targets, squares) in targets.as_chunks::<N>().0.iter().zip(squares.as_chunks::<N>().0) {
+            // Rows are read out of order, which the processor cannot foresee, so each chain fetches some of the next tile.
+            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<Strip>(), ones(wanted));
             for ((gaps, &flips), &on) in gaps.chunks_exact_mut(self.blocks.len()).zip(flips).zip(on) {
+                for row in unfetched.by_ref().take(share) {
+                    (0..N).for_each(|tile| prefetch(next_tile.wrapping_add(tile * BLOCK + row)));
+                }
                 if flips == 0 {
                     continue;
                 }
