@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from workloads import Array, Workload
 
 BENCHES = Path(__file__).resolve().parent

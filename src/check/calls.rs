@@ -43,11 +43,11 @@ impl Checker<'_> {
         let name = arguments.builtin.name;
         let function = match name {
             "path" => return self.joined_path(arguments),
-            "count" => return Some(Value::Number(self.rows(&arguments.data("data"))?.rows() as f64)),
+            "count" => return Some(Value::Number(self.rows_and_width(&arguments.data("data"))?.0 as f64)),
             "size" => {
                 let size = match &arguments.get("data")?.value {
                     Value::Graph(graph) => self.edge_list(graph)?.nodes,
-                    _ => self.rows(&arguments.data("data"))?.width(),
+                    _ => self.rows_and_width(&arguments.data("data"))?.1,
                 };
                 return Some(Value::Number(size as f64));
             }

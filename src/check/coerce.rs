@@ -88,7 +88,7 @@ fn how_to_write(wanted: Type, found: &Value) -> String {
             "name a connection first, as in `connect w = full(x)`".into()
         }
         (Type::Layer, _) => "name a layer that `units` declares".into(),
-        (Type::Data | Type::Values | Type::Clamp | Type::Start, Value::Text(_)) => {
+        (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Text(_)) => {
             "read the file with `load(...)` or `patterns(...)`".into()
         }
         (Type::Graph, _) => "read one with `graph(\"file\", format = gset)`".into(),

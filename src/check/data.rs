@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Checker;
 use super::arguments::Arguments;
 use super::value::{Located, Value};
+use super::{Checker, if_given};
 use crate::data::{self, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, TableOptions};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::DATA_DEPTH;
@@ -63,17 +63,23 @@ impl Checker<'_> {
             self.fail::<()>(Code::Argument, arguments.span_of(name), format!("this cannot be the `{name}`"), help);
         };
         let delimiter = text("delimiter").map(|text| match text.as_bytes() {
-            b"tab" | b"\\t" => Ok(b'\t'),
-            [mark] if !mark.is_ascii_alphanumeric() && !b"\".-+".contains(mark) => Ok(*mark),
-            _ => Err(refuse("delimiter", "write one mark, such as \",\", \";\" or \" \", or else \"tab\"")),
+            b"tab" | b"\\t" => Some(b'\t'),
+            [mark] if !mark.is_ascii_alphanumeric() && !b"\".-+".contains(mark) => Some(*mark),
+            _ => None,
         });
         let decimal = text("decimal").map(|text| match text {
-            "." => Ok(Decimal::Point),
-            "," => Ok(Decimal::Comma),
-            _ => Err(refuse("decimal", "write \".\" or \",\"")),
+            "." => Some(Decimal::Point),
+            "," => Some(Decimal::Comma),
+            _ => None,
         });
+        if delimiter == Some(None) {
+            refuse("delimiter", "write one mark, such as \",\", \";\" or \" \", or else \"tab\"");
+        }
+        if decimal == Some(None) {
+            refuse("decimal", "write \".\" or \",\"");
+        }
         let header = arguments.optional("header", Arguments::flag);
-        Some(TableOptions { header, delimiter: delimiter.transpose().ok()?, decimal: decimal.transpose().ok()? })
+        Some(TableOptions { header, delimiter: if_given(delimiter)?, decimal: if_given(decimal)? })
     }
 
     /// A list of rows, or a list of numbers as one row.
@@ -124,6 +130,14 @@ impl Checker<'_> {
 
     pub(super) fn rows(&mut self, data: &LazyData) -> Option<Arc<Dataset>> {
         data.rows.get_or_init(|| self.produce(data.call.as_ref()?).map(Arc::new)).clone()
+    }
+
+    /// Random patterns are not drawn for this, since the model that they size may yet be refused.
+    pub(super) fn rows_and_width(&mut self, data: &LazyData) -> Option<(usize, usize)> {
+        match data.call.as_ref().map(|call| &call.arguments) {
+            Some(call) if call.builtin.name == "random_patterns" => Some((call.count("count"), call.count("size"))),
+            _ => self.rows(data).map(|rows| (rows.rows(), rows.width())),
+        }
     }
 
     fn produce(&mut self, DataCall { arguments, file, key }: &DataCall) -> Option<Dataset> {

@@ -4,10 +4,11 @@ use super::builtins::{Kind, Type};
 use super::value::{Located, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Connection, Layer, Role, Term, TermKind, UnitKind};
+use crate::graph::{Connection, Energy, Layer, Role, Term, TermKind, UnitKind};
 use crate::limits::{LAYERS, UNITS};
+use crate::model::Model;
 use crate::syntax::{Call, Definer, Expr, Name};
-use crate::wording::{grouped, number, suggestion};
+use crate::wording::{counted, grouped, number, suggestion};
 
 impl Checker<'_> {
     pub(super) fn definition(&mut self, definer: Definer, name: &Name, value: &Expr) {
@@ -88,12 +89,12 @@ impl Checker<'_> {
         }
         match located.map(|located| located.value) {
             Some(Value::Energy(energy)) => self.graph.energy = energy,
-            Some(Value::Number(constant)) => self.graph.energy.constant = constant,
+            Some(Value::Number(constant)) => self.graph.energy = Energy { terms: Vec::new(), constant },
             Some(other) => {
                 let message = format!("the energy must be a sum of terms, and this is {}", other.describe());
                 self.fail::<()>(Code::Type, value.span, message, "write it like `-(coupling(w) + bias(x))`");
             }
-            None => {}
+            None => return,
         }
         self.refuse_huge_values(value.span);
     }
@@ -117,6 +118,13 @@ impl Checker<'_> {
             self.scope.mark_used(&name);
             self.warn_of_lost_diagonal(id, self.scope.span_of(&name).unwrap_or_default());
         }
+    }
+
+    /// Before any step's data is made, which may itself be large.
+    pub(super) fn admit_model(&mut self) -> Option<()> {
+        let (units, edges) = (counted(self.graph.units(), "unit"), counted(self.graph.edges(), "edge"));
+        let (what, help) = (format!("a model of {units} and {edges}"), "use fewer units, or sparser connections");
+        self.report(self.context.memory.admit(Model::bytes_for(&self.graph), &what, self.largest_declaration(), help))
     }
 
     /// The connection with the most edges, or else the first layer.

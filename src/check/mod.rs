@@ -39,6 +39,8 @@ pub struct Context<'c> {
     pub overrides: &'c [Override],
     pub seed: Key,
     pub memory: Memory,
+    /// False if the model is only to be described, so that it need not fit in memory.
+    pub will_run: bool,
     pub selection: Selection<'c>,
 }
 
@@ -113,6 +115,9 @@ impl Checker<'_> {
         }
         self.refuse_unknown_overrides(statements);
         self.complete_graph();
+        if self.context.will_run {
+            self.admit_model()?;
+        }
         let steps = self.finish_steps(pending, &mut names);
         self.warn_of_unused();
         let largest = self.largest_declaration()?;
@@ -148,6 +153,11 @@ impl Checker<'_> {
         self.draws += 1;
         self.key.child(&self.draws.to_string())
     }
+}
+
+/// The check of something that may be left out: `None` only if it was given and failed.
+fn if_given<T>(checked: Option<Option<T>>) -> Option<Option<T>> {
+    checked.map_or(Some(None), |value| value.map(Some))
 }
 
 /// Like `collect` into an `Option`, but it runs to the end, so that every item reports its errors.

@@ -1,8 +1,8 @@
 //! Checks the arguments of a `simulate` step against one another and the model.
 
-use super::Checker;
 use super::arguments::Arguments;
 use super::value::Value;
+use super::{Checker, if_given};
 use crate::diagnostic::Code;
 use crate::graph::{Cues, Dynamics, Order, Schedule, Simulation, Temperature};
 
@@ -31,8 +31,8 @@ impl Checker<'_> {
                 "raise `sweeps`, or use more `chains`",
             );
         }
-        let whole = |states: Option<Option<_>>| states.map_or(Some(None), |states| states.map(Some));
-        let cues = Cues { start: whole(start)?, clamp: whole(clamp)? };
+
+        let cues = Cues { start: if_given(start)?, clamp: if_given(clamp)? };
         let spans = ["start", "clamp"].into_iter().filter_map(given).map(|given| given.span);
         self.common_rows(cues.given().map(|states| states.known.rows()).zip(spans))?;
         let has_rows = ["start", "clamp"].into_iter().filter_map(given).any(|given| match &given.value {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::arguments::Arguments;
 use super::builtins::{Kind, Type};
 use super::value::Located;
-use super::{Checker, Selection};
+use super::{Checker, Selection, if_given};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::{Action, Step};
 use crate::syntax::{Call, Expr, Name, Statement, Verb};
@@ -83,7 +83,7 @@ impl Checker<'_> {
             let arguments = checker.bind(rule, |kind| kind == wanted, wanted.describe());
             (arguments, data.map(|data| checker.evaluate(data).and_then(|data| checker.coerce(Type::Data, data, "on"))))
         });
-        Some(Pending { name, verb, arguments: arguments?, data: data.map_or(Some(None), |data| data.map(Some))? })
+        Some(Pending { name, verb, arguments: arguments?, data: if_given(data)? })
     }
 
     pub(super) fn finish_steps(&mut self, mut pending: Vec<Pending>, names: &mut Names) -> Finished {

@@ -29,6 +29,7 @@ impl Request {
             overrides: overrides(input, &earlier),
             engine: input.engine.or(earlier.engine),
             means: command.out().is_some(),
+            is_dry: matches!(command, Command::Explain { .. }),
         };
         let temperature = match command {
             Command::Exact { temperature, .. } => temperature.or(earlier.temperature),

@@ -35,9 +35,8 @@ impl<S: Simd, const V: usize> Sums<S, V> {
     /// Adds `terms` in the chains whose bit is set.
     #[inline(always)]
     fn add_where(&mut self, simd: S, lanes: &[u8; 8], terms: Self) {
-        for vector in 0..V {
-            let sum = self.0[vector];
-            self.0[vector] = mask64x8::from_bitmask(simd, lanes[vector].into()).select(sum + terms.0[vector], sum);
+        for ((sum, term), &lanes) in self.0.iter_mut().zip(&terms.0).zip(lanes) {
+            *sum = mask64x8::from_bitmask(simd, lanes.into()).select(*sum + *term, *sum);
         }
     }
 }

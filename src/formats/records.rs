@@ -38,7 +38,8 @@ impl<'t> Records<'t> {
     pub fn new(text: &'t str, delimiter: Option<u8>) -> Self {
         let detected = || {
             let mut lines = text.rsplit(['\n', '\r']).map(str::trim);
-            let last = lines.find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+            let last =
+                lines.find(|line| line.contains(char::is_alphanumeric) && !line.starts_with('#')).unwrap_or_default();
             let unquoted: String = last.split('"').step_by(2).collect();
             let has_padded_commas = unquoted.contains(",\t");
             let marks = b";|\t,".iter().filter(|&&mark| !(mark == b'\t' && has_padded_commas));

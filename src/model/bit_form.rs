@@ -79,7 +79,7 @@ impl<'m> BitForm<'m> {
         let sparse_rows = self.sparse_rows.get_or_init(|| {
             let sparse = || couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. }));
             let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
-                sparse().for_each(|coupling| coupling.for_each_edge(graph, &mut *visit));
+                sparse().for_each(|coupling| coupling.for_each_edge(graph, visit));
             };
             Adjacency::new(self.units(), edges, |neighbour, weight| (neighbour, weight))
         });

@@ -11,6 +11,20 @@ use crate::graph::{Connection, Graph, Recipe, Term, TermKind, Topology, UnitKind
 use crate::random::{Key, Stream};
 
 impl Model {
+    /// The memory that [`lower`](Self::lower) will take.
+    pub fn bytes_for(graph: &Graph) -> f64 {
+        let size = |layer: usize| graph.layers[layer].size() as f64;
+        let connections = graph.live_connections().map(|(_, connection)| match connection.topology {
+            _ if connection.is_complete() => {
+                connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum()
+            }
+            // Drawing the edges takes a set of them.
+            Topology::Random { edges, .. } => 32.0 * edges as f64,
+            _ => 16.0 * connection.edge_count(&graph.layers) as f64,
+        });
+        connections.sum::<f64>() + 9.0 * graph.units() as f64
+    }
+
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
         let mut model = Self {
             couplings: Vec::new(),

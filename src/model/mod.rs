@@ -44,7 +44,7 @@ pub enum Coupling {
 impl Coupling {
     /// Visits each edge once, with its two units and its weight.
     #[inline(always)]
-    pub fn for_each_edge(&self, graph: &Graph, mut visit: impl FnMut(usize, usize, f64)) {
+    pub fn for_each_edge(&self, graph: &Graph, visit: &mut (impl FnMut(usize, usize, f64) + ?Sized)) {
         match self {
             Self::Matrix { rows, columns, weights } => {
                 for (j, column) in graph.layers[*columns].units().zip(weights.as_slice().chunks(weights.nrows())) {
@@ -95,11 +95,7 @@ impl Model {
     #[inline(always)]
     pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
         for coupling in &self.couplings {
-            coupling.for_each_edge(
-                &self.graph,
-                #[inline(always)]
-                |i, j, weight| visit(i, j, weight),
-            );
+            coupling.for_each_edge(&self.graph, &mut visit);
         }
     }
 

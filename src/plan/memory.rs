@@ -2,19 +2,7 @@
 
 use super::Plan;
 use crate::engine::Kernel;
-use crate::graph::{Dynamics, Graph, Simulation, Topology};
-
-/// The model's own weights and biases.
-pub fn model_bytes(graph: &Graph) -> f64 {
-    let size = |layer: usize| graph.layers[layer].size() as f64;
-    let connections = graph.live_connections().map(|(_, connection)| match connection.topology {
-        _ if connection.is_complete() => connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum(),
-        // Drawing the edges takes a set of them.
-        Topology::Random { edges, .. } => 32.0 * edges as f64,
-        _ => 16.0 * connection.edge_count(&graph.layers) as f64,
-    });
-    connections.sum::<f64>() + 9.0 * graph.units() as f64
-}
+use crate::graph::{Dynamics, Graph, Simulation};
 
 pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, threads: usize) -> f64 {
     let (units, chains, edges) = (graph.units() as f64, simulation.chains() as f64, graph.edges() as f64);

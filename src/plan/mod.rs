@@ -6,12 +6,13 @@ mod memory;
 mod order;
 
 pub use anneal::resolve_temperature;
-pub use memory::model_bytes;
+
 pub use order::{SweepOrder, shuffled};
 
 use crate::bits::LANES;
 use crate::engine::Kernel;
 use crate::graph::{Connection, Dynamics, Graph, Simulation};
+use crate::model::Model;
 
 /// From this share of the possible edges on, a matrix costs less than a list of neighbours.
 const DENSE_FILL: f64 = 0.4;
@@ -73,7 +74,7 @@ impl Plan {
             means: settings.means,
             memory: 0.0,
         };
-        plan.memory = model_bytes(graph) + memory::simulation_bytes(graph, simulation, &plan, settings.threads);
+        plan.memory = Model::bytes_for(graph) + memory::simulation_bytes(graph, simulation, &plan, settings.threads);
         plan
     }
 

@@ -17,7 +17,7 @@ const MOST_LINES: usize = 6;
 
 pub fn text(spec: &Spec, diagnostics: &[Diagnostic], is_coloured: bool) -> String {
     let theme = if is_coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
     // Errors come before warnings when not all can be shown.
     let mut shown: Vec<&Diagnostic> = diagnostics.iter().collect();
     if shown.len() > MOST_SHOWN {
@@ -46,7 +46,8 @@ fn report(spec: &Spec, diagnostic: &Diagnostic) -> Report {
         .with_source_code(NamedSource::new(spec.path.display().to_string(), snippet))
 }
 
-/// The span's first lines, clipped, under enough empty lines to keep their numbers; and the span within that text.
+/// The line above the span and its first lines, clipped, under enough empty lines to keep their numbers; and the span
+/// within that text.
 fn snippet(text: &str, span: Span) -> (String, Span) {
     let line_start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
     let start = text.ceil_char_boundary(span.start.saturating_sub(REACH).max(line_start));
@@ -57,13 +58,22 @@ fn snippet(text: &str, span: Span) -> (String, Span) {
             break;
         }
     }
-    // Control characters in a spec must not reach the terminal. Blanks of their length keep the offsets.
-    let printable = |c: char| if c.is_control() && !"\n\t".contains(c) { " ".repeat(c.len_utf8()) } else { c.into() };
-    let shown: String = text[start..end].trim_end_matches('\n').chars().map(printable).collect();
-    let above = "\n".repeat(line_after(&text[..start]) - 1);
+    let shown = printable(text[start..end].trim_end_matches('\n'));
+    let previous = text[..line_start.saturating_sub(1)].rsplit('\n').next().unwrap_or_default();
+    let above = match line_after(&text[..start]) {
+        1 => String::new(),
+        line => "\n".repeat(line - 2) + &printable(&previous[..previous.floor_char_boundary(REACH)]) + "\n",
+    };
     let moved = |offset: usize| above.len() + (offset - start).min(shown.len());
     let span = Span { start: moved(span.start), end: moved(span.end) };
     (above + &shown, span)
+}
+
+/// Control characters in a spec must not reach the terminal. Blanks of their length keep the offsets.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && !"\n\t".contains(c) { " ".repeat(c.len_utf8()) } else { c.into() })
+        .collect()
 }
 
 pub fn json(spec: &Spec, diagnostics: &[Diagnostic]) -> Value {

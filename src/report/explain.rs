@@ -8,7 +8,8 @@ use super::{headline, list_text, schedule_text};
 use crate::graph::{
     Action, Connection, Dynamics, Graph, Layer, Order, Recipe, Role, Simulation, Temperature, Term, TermKind, Topology,
 };
-use crate::plan::{Plan, model_bytes};
+use crate::model::Model;
+use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
 use crate::wording::{bytes, counted, grouped, number};
 
@@ -37,7 +38,7 @@ pub fn json(compiled: &Compiled) -> Value {
             "name": step.name, "step": "simulate", "rule": simulation.dynamics.name(),
             "engine": plan.engine(), "layout": plan.layout, "reason": plan.reason, "bytes": plan.memory.round(),
         }),
-        _ => json!({"name": step.name, "step": "learn", "rule": "hebbian", "bytes": model_bytes(&compiled.graph)}),
+        _ => json!({"name": step.name, "step": "learn", "rule": "hebbian", "bytes": Model::bytes_for(&compiled.graph)}),
     });
     merged(
         summary(compiled, steps.collect()),
@@ -135,7 +136,7 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
         ],
         _ => vec![
             row(["rule", "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j"]),
-            row(["memory", &format!("about {}", bytes(model_bytes(graph)))]),
+            row(["memory", &format!("about {}", bytes(Model::bytes_for(graph)))]),
         ],
     }
 }

@@ -26,7 +26,9 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
         }
         Outcome::Simulated(simulated) => {
             let weights = if is_first { weights(model) } else { String::new() };
-            format!("{weights}\n{name}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
+            let rule = simulated.simulation.dynamics.name();
+            let rule = if name.starts_with(rule) { String::new() } else { format!(" ({rule})") };
+            format!("{weights}\n{name}{rule}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
         }
     }
 }
@@ -49,11 +51,11 @@ pub fn weights(model: &Model) -> String {
 fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
     let chains = counted(simulation.chains(), "chain");
     if simulation.dynamics == Dynamics::Hopfield {
-        return format!("hopfield, {chains}, {} engine", plan.engine());
+        return format!("{chains}, {} engine", plan.engine());
     }
-    let (rule, temperature) = (simulation.dynamics.name(), schedule_text(&sampled.schedule));
+    let temperature = schedule_text(&sampled.schedule);
     let sweeps = counted(simulation.sweeps, "sweep");
-    format!("{rule} at T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
+    format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
 }
 
 fn body(model: &Model, simulated: &Simulated) -> String {

@@ -17,7 +17,7 @@ use crate::graph::{Action, Graph, Simulation, Step};
 use crate::learn::store_hebbian;
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
-use crate::plan::{self, EngineKind, Plan, Settings};
+use crate::plan::{EngineKind, Plan, Settings};
 use crate::random::Key;
 use crate::sample::{self, Recall, Sampled};
 use crate::wording::counted;
@@ -30,6 +30,8 @@ pub struct Choices {
     pub engine: Option<EngineKind>,
     /// Whether to find each unit's mean.
     pub means: bool,
+    /// Whether the model is only to be described.
+    pub is_dry: bool,
 }
 
 /// A spec that has passed its checks, with a plan for each simulation.
@@ -100,6 +102,7 @@ pub fn compile(
         overrides: &choices.overrides,
         seed: Key::from_seed(choices.seed),
         memory: machine.memory,
+        will_run: !choices.is_dry,
         selection,
     };
     let (checked, diagnostics) = check::check(&spec.text, &context);
@@ -126,12 +129,9 @@ pub fn compile(
 }
 
 impl Compiled {
-    /// Refuses a run that would not fit in memory. Nothing of the model's size has been allocated yet.
+    /// Refuses a run of which some step would not fit in memory. Nothing of the model's size has been allocated yet.
     pub fn admit(&self) -> Result<(), Diagnostic> {
-        let size =
-            format!("a model of {} and {}", counted(self.graph.units(), "unit"), counted(self.graph.edges(), "edge"));
         let memory = self.machine.memory;
-        memory.admit(plan::model_bytes(&self.graph), &size, self.largest, "use fewer units, or sparser connections")?;
         self.steps.iter().try_for_each(|PlannedStep { step, plan, span }| {
             let Some(plan) = plan else { return Ok(()) };
             let what = format!("step `{}`, on the {} engine,", step.name, plan.engine());

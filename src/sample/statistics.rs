@@ -72,9 +72,9 @@ mod tests {
 
     #[test]
     fn chains_that_are_stuck_apart_give_a_wide_error() {
-        let stuck: Vec<&[f64]> = [[1.0; 100].as_slice(), &[3.0; 100]].repeat(5);
+        let stuck: Vec<&[f64]> = [[1.0; 100].as_slice(), &[7.0; 100]].repeat(5);
         let statistics = Statistics::new(&chains(&stuck), true);
-        assert_eq!((statistics.energy.mean, statistics.energy.stderr), (2.0, 1.0 / 3.0));
+        assert_eq!((statistics.energy.mean, statistics.energy.stderr), (4.0, 1.0));
         assert_eq!((statistics.absolute_magnetization.mean, statistics.m2, statistics.m4), (0.5, 0.25, 0.0625));
     }
 

@@ -1,0 +1,113 @@
+//! Sign tests only go downhill, and Hopfield dynamics come to rest.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::models::{RandomModel, WEIGHTS, WIDE_WEIGHTS, chains, medium};
+use super::oracle::{falls, rounding};
+use super::{Backend, Trial, config};
+use crate::sample::{Rest, Sampled};
+
+fn any_model() -> impl Strategy<Value = RandomModel> {
+    medium([WEIGHTS.as_slice(), &WIDE_WEIGHTS].concat())
+}
+
+/// Every update of the first chain, and every sweep of all of them.
+fn never_rises(trial: &Trial, sampled: &Sampled) -> bool {
+    let kinds: Vec<_> = trial.model.graph.kinds().collect();
+    let downhill = |update: &crate::sample::Update| {
+        update.field * if update.value == kinds[update.unit].value(true) { 1.0 } else { -1.0 } >= 0.0
+    };
+    let slack = rounding(&trial.model);
+    !sampled.trace.is_empty()
+        && sampled.trace.iter().all(downhill)
+        && sampled
+            .measurements
+            .iter()
+            .all(|chain| chain.windows(2).all(|pair| pair[1].energy <= pair[0].energy + slack))
+}
+
+proptest! {
+    #![proptest_config(config(48))]
+
+    #[test]
+    fn asynchronous_hopfield_descends_to_a_fixed_point(
+        model in any_model(), chains in chains(), order in select(&["random", "sequential"]),
+    ) {
+        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, chains = {chains}, trace = true)", model.text), model.seed);
+        let slack = rounding(&trial.model);
+        for backend in Backend::all() {
+            let sampled = trial.run(backend);
+            prop_assert!(never_rises(&trial, &sampled), "{backend:?}");
+            prop_assert!(sampled.trace.iter().all(|update| update.field != 0.0 || !update.flipped), "{backend:?} flipped a tie");
+            for chain in 0..chains {
+                prop_assert_eq!(sampled.endings[chain].rest, Rest::FixedPoint, "{:?}", backend);
+                let is_on = |unit| sampled.states.get(chain, unit);
+                prop_assert!(falls(&trial.model, is_on).iter().all(|&fall| fall <= slack), "{backend:?} stopped early");
+                let reported = sampled.measurements[chain].last().unwrap().energy;
+                prop_assert!((reported - trial.model.energy(is_on)).abs() <= 100.0 * slack, "{backend:?} misreports the energy");
+            }
+        }
+    }
+
+    #[test]
+    fn zero_temperature_never_raises_the_energy(
+        model in any_model(), chains in chains(), rule in select(&["gibbs", "metropolis"]),
+        order in select(&["", "order = sequential, ", "order = random, "]),
+    ) {
+        let step = format!("simulate {rule}({order}temperature = 0, chains = {chains}, sweeps = 8, warmup = 0, trace = true)");
+        let trial = Trial::new(&(model.text + &step), model.seed);
+        for backend in Backend::all() {
+            prop_assert!(never_rises(&trial, &trial.run(backend)), "{backend:?}");
+        }
+    }
+
+    /// Hopfield updates draw nothing, so every kernel must follow the reference bit for bit.
+    #[test]
+    fn every_kernel_ends_where_the_reference_does(
+        model in any_model(), rows in chains(), order in select(&["random", "sequential", "synchronous"]), erased in 0.5..=1.0,
+    ) {
+        let clamp = format!("erase(random_patterns({rows}, {}), {erased})", model.units);
+        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, clamp = {clamp})", model.text), model.seed);
+        let reference = trial.run(Backend::reference());
+        prop_assert!(reference.endings.iter().all(|ending| ending.rest != Rest::Unsettled));
+        for backend in Backend::fast() {
+            let sampled = trial.run(backend);
+            prop_assert!(sampled.states == reference.states && sampled.endings == reference.endings, "{backend:?}");
+        }
+    }
+
+    /// 1/d is not a binary fraction, so these ties exist only in whole counts.
+    #[test]
+    fn hebbian_ties_keep_their_value(units in select(&[11usize, 35, 99, 131]), count in select(&[2, 4, 6]), seed: u64) {
+        let text = format!(
+            "units x: spin[{units}]\nconnect w = full(x)\nlearn hebbian on random_patterns({count}, {units})\n\
+             simulate hopfield(order = synchronous, start = random_patterns(70, {units}), sweeps = 1)"
+        );
+        let trial = Trial::new(&text, seed);
+        let counts = trial.model.matrix().map(|weight| (weight * units as f64).round() as i64);
+        for backend in Backend::all() {
+            let states = trial.run(backend).states;
+            for (chain, unit) in (0..70).flat_map(|chain| (0..units).map(move |unit| (chain, unit))) {
+                let was_on = |unit| trial.simulation.cues.cell(chain, unit).unwrap();
+                let field: i64 = (0..units).map(|other| counts[(other, unit)] * if was_on(other) { 1 } else { -1 }).sum();
+                prop_assert_eq!(states.get(chain, unit), if field == 0 { was_on(unit) } else { field > 0 }, "{:?}", backend);
+            }
+        }
+    }
+}
+
+/// Gaps of 127 steps are the widest that bytes hold, and 128 must go to floats.
+#[test]
+fn gaps_at_the_edge_of_a_byte_keep_their_sign() {
+    for (leaves, weight) in [(127, 1), (128, 1), (127, -1), (128, -1), (129, -1)] {
+        let text = format!(
+            "units hub: spin\nunits leaves: spin[{leaves}]\nconnect c = bipartite(hub, leaves)\n\
+             energy = -coupling(c, weights = {weight})\nsimulate hopfield(clamp = {{leaves: 1}})"
+        );
+        for backend in Backend::fast() {
+            let states = Trial::new(&text, 0).run(backend).states;
+            assert!((0..states.rows()).all(|chain| states.get(chain, 0) == (weight > 0)), "{leaves} on {backend:?}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Random models, as the text of their declarations.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// Whole and decimal weights make ties and take the exact paths; the others must be rounded.
+pub const WEIGHTS: [&str; 6] = [
+    "choice([-1, 1])",
+    "choice([-1, 0, 0.5])",
+    "choice([-0.3, 0.1, 0.2])",
+    "choice([-0.701, 0.333, 0.701])",
+    "normal(0, 0.6)",
+    "choice([-sqrt(0.5), sqrt(0.5), 0.5, -0.5])",
+];
+
+/// Their sums are too wide for f32, so only f64 can tell the sign of a field.
+pub const WIDE_WEIGHTS: [&str; 2] = ["choice([-1e9, 1e9, -1, 1])", "choice([-1, 1, 1e-9 * sqrt(2)])"];
+
+#[derive(Clone, Debug)]
+pub struct RandomModel {
+    pub text: String,
+    pub units: usize,
+    pub seed: u64,
+}
+
+/// Up to 9 units, whose states can be listed.
+pub fn tiny() -> impl Strategy<Value = RandomModel> {
+    of_sizes(vec![1, 2, 3], WEIGHTS.to_vec())
+}
+
+/// Sizes around the widths of a vector, a block and a tile.
+pub fn medium(weights: Vec<&'static str>) -> impl Strategy<Value = RandomModel> {
+    of_sizes(vec![1, 4, 15, 17, 63, 64, 65, 130], weights)
+}
+
+/// Layers of both types, under any mix of connections, overlapping or not.
+fn of_sizes(sizes: Vec<usize>, weights: Vec<&'static str>) -> impl Strategy<Value = RandomModel> {
+    let layers = prop::collection::vec((select(vec!["spin", "binary"]), select(sizes), any::<bool>()), 1..=3);
+    let connections = prop::collection::vec((0..6usize, 0..3usize, select(vec!["coupling", "coupling", "cut"])), 1..=3);
+    (layers, connections, select(weights), any::<u64>()).prop_map(|(layers, connections, weights, seed)| {
+        let (mut text, mut terms) = (String::new(), Vec::new());
+        for (id, (kind, size, has_bias)) in layers.iter().enumerate() {
+            text += &format!("units x{id}: {kind}[{size}]\n");
+            terms.extend(has_bias.then(|| format!("bias(x{id}, values = {weights})")));
+        }
+        for (id, (kind, first, term)) in connections.into_iter().enumerate() {
+            let named: Vec<String> =
+                (0..layers.len()).map(|layer| format!("x{}", (first + layer) % layers.len())).collect();
+            let call = match (kind, named.len()) {
+                (0, 2..) => format!("bipartite({}, {})", named[0], named[1]),
+                (1, 2..) => format!("layered({})", named.join(", ")),
+                (2, _) => format!("full({})", named.join(", ")),
+                (3, _) => format!("lattice({})", named[0]),
+                (4, _) => format!("random({}, {})", named[0], (layers[first % layers.len()].1 - 1).min(5)),
+                _ => format!("full({})", named[0]),
+            };
+            text += &format!("connect c{id} = {call}\n");
+            terms.push(format!("{term}(c{id}, weights = {weights})"));
+        }
+        text += &format!("energy = 2 - ({})\n", terms.join(" + "));
+        RandomModel { text, units: layers.iter().map(|layer| layer.1).sum(), seed }
+    })
+}
+
+/// Counts that fill one, two and four vectors, or spill into another group.
+pub fn chains() -> impl Strategy<Value = usize> {
+    select(vec![1, 16, 17, 33, 70])
+}

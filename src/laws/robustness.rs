@@ -1,0 +1,166 @@
+//! No text makes the parser, the checker, the readers or their messages panic.
+
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::config;
+use crate::check::Selection;
+use crate::data::{FileFormat, GraphFormat, Source, TableOptions};
+use crate::formats::{Files, npy};
+use crate::limits::Memory;
+use crate::observer::Unobserved;
+use crate::report;
+use crate::run::{self, Choices, Machine, Spec};
+
+const SEED_SPEC: &str = "param n = 2 ^ 2 # four
+data rows = concat([[1, -1, ?, 1]], skip(take(corrupt(random_patterns(3, n), 0.25), 3), 1))
+units v: spin[2, n / 2]
+units h: hidden binary[round(sqrt(size(rows)))]
+connect a = layered(v, h)
+connect b = lattice(v, periodic = false)
+connect c = random(v, 1)
+schedule s = steps([2, inf, 0])
+energy = 1 - coupling(a, weights = normal(0, 1)) + cut(b) / 2 - coupling(c, weights = [1, 2]) - bias(h, values = choice([1]))
+simulate one = gibbs(temperature = s, sweeps = 4, clamp = {v: erase(rows, 0.5), h: 1}, trace = true)
+simulate hopfield(order = synchronous, start = erase(rows, where = [0, 1, 0, 0]), sweeps = 9, samples = 2)
+";
+
+const TOKENS: [&str; 44] = [
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ":",
+    "=",
+    "\"",
+    "#",
+    "?",
+    "-",
+    "^",
+    "*",
+    "\n",
+    "\r",
+    "\t",
+    " ",
+    "é",
+    "−",
+    "\u{2028}",
+    "0",
+    "1",
+    "-1",
+    "0.5",
+    "1e999",
+    "inf",
+    "1e11",
+    "[]",
+    "{}",
+    "v",
+    "h",
+    "a",
+    "rows",
+    "s",
+    "true",
+    "anneal",
+    "full",
+    "units ",
+    "energy",
+    "simulate ",
+    "learn hebbian on ",
+    "evaluate ",
+];
+
+/// Replaces a few words or marks.
+fn mutated(original: &'static str) -> impl Strategy<Value = String> {
+    prop::collection::vec((any::<Index>(), prop::option::weighted(0.9, select(&TOKENS))), 1..3).prop_map(|edits| {
+        let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
+        let pieces = original.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b));
+        let mut pieces: Vec<&str> = pieces.map(|piece| std::str::from_utf8(piece).unwrap()).collect();
+        edits.into_iter().for_each(|(index, token)| *index.get_mut(&mut pieces) = token.unwrap_or(""));
+        pieces.concat()
+    })
+}
+
+/// Gives the rendered diagnostics, and runs what is short enough.
+fn digest(text: &str) -> String {
+    let Ok(spec) = Spec::from_text(text) else { return String::new() };
+    let machine = Machine { threads: 1, simd: crate::engine::SimdLevel::best(), memory: Memory(1e7) };
+    let (compiled, diagnostics) = run::compile(&spec, &Choices::default(), Selection::All, machine);
+    assert_eq!(compiled.is_none(), diagnostics.iter().any(|diagnostic| diagnostic.is_error()), "{diagnostics:?}");
+    assert!(diagnostics.iter().all(|diagnostic| !diagnostic.help.is_empty()));
+    if let Some(compiled) = compiled {
+        report::explain::text(&compiled);
+        if !text.contains("1e11") {
+            let _ = compiled.run(&Unobserved, |finished| {
+                let _ = (report::steps::text(&finished, true), report::json::step(&finished));
+                Ok(())
+            });
+        }
+    }
+    report::diagnostics::json(&spec, &diagnostics);
+    report::diagnostics::text(&spec, &diagnostics, false)
+}
+
+fn read_as_everything(bytes: &[u8], path: &Path) {
+    std::fs::write(path, bytes).unwrap();
+    let files = Files::default();
+    for format in [FileFormat::Table(TableOptions::default()), FileFormat::Patterns] {
+        assert!(files.rows(path, format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
+    }
+    let is_sound =
+        |list: crate::data::EdgeList| list.pairs.as_flattened().iter().all(|&node| (node as usize) < list.nodes);
+    assert!(files.graph(path, GraphFormat::Gset).map_or(true, is_sound));
+}
+
+#[test]
+fn the_spec_that_is_mutated_is_sound() {
+    assert_eq!(digest(SEED_SPEC), "");
+}
+
+proptest! {
+    #![proptest_config(config(3000))]
+
+    #[test]
+    fn no_text_panics_the_compiler(
+        text in prop_oneof![4 => mutated(SEED_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
+    ) {
+        let messages = digest(&text);
+        // The names of the grammar's rules that are not also plain words.
+        for rule in ["close_round", "close_square", "close_curly", "step_rule", "unit_type", "EOI", "_word", "definer"] {
+            prop_assert!(!messages.contains(rule) || text.contains(rule), "{messages}");
+        }
+    }
+
+    #[test]
+    fn no_text_panics_a_reader(
+        text in prop_oneof![mutated("a;b\r\n1,5;\"2\"\r\n;?\r\n"), mutated("1,2,\n3,4,\n"), mutated("3 2\n1 2 1\n2 3 -1\n"), mutated("# .\n. ?\n\n# #\n. .")],
+    ) {
+        read_as_everything(text.as_bytes(), tempfile::NamedTempFile::new().unwrap().path());
+    }
+
+    #[test]
+    fn no_bytes_panic_the_array_reader(edits in prop::collection::vec(any::<(Index, u8)>(), 0..3), length: Index) {
+        let mut bytes = Vec::new();
+        npy::write(&mut bytes, &[2, 3], [0.5f32; 6]).unwrap();
+        edits.iter().for_each(|(index, byte)| *index.get_mut(&mut bytes) = *byte);
+        bytes.truncate(length.index(2 * bytes.len()));
+        read_as_everything(&bytes, tempfile::NamedTempFile::new().unwrap().path());
+    }
+}
+
+#[test]
+fn deep_and_long_specs_do_not_overflow_the_stack() {
+    let nested = |depth| format!("param a = {}1{}", "sqrt(".repeat(depth), ")".repeat(depth));
+    assert_eq!(digest(&format!("units x: spin\nconnect c = full(x)\n{}", nested(64))), "");
+    assert!(digest(&nested(100_000)).contains("nested more than 64 deep"));
+    for operator in ["+", "^", "* -"] {
+        assert!(digest(&format!("param a = 1{}", format!(" {operator} 1").repeat(50_000))).contains("no units"));
+    }
+    let chain: String = (0..5000).map(|link| format!("data d{} = skip(d{link}, 0)\n", link + 1)).collect();
+    assert!(digest(&format!("data d0 = [1]\n{chain}param n = count(d200)")).contains("more than 200 calls"));
+    assert!(digest(&format!("param a = [{}nothing]", "1, ".repeat(50_000))).contains("`nothing` is not defined"));
+}

@@ -1,0 +1,81 @@
+//! The specs and documents that ship, against known answers.
+
+use std::path::Path;
+
+use crate::sandbox::{ROOT, Sandbox, number, run_in};
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
+}
+
+/// The contents of a page's code blocks in one language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let fenced = page.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(String::from)).collect()
+}
+
+#[test]
+fn every_spec_checks_without_a_warning() {
+    for entry in std::fs::read_dir(Path::new(ROOT).join("specs")).unwrap().map(Result::unwrap) {
+        if entry.path().is_file() {
+            let name = entry.file_name().into_string().unwrap();
+            assert_eq!(run_in(ROOT, &format!("check specs/{name}")).text(), format!("specs/{name}: ok\n"));
+        }
+    }
+}
+
+#[test]
+fn the_readme_shows_the_spec_and_what_it_prints() {
+    let readme = read("README.md");
+    assert!(readme.contains("cargo run --release -- simulate specs/recall.ebm"));
+    assert!(read("specs/recall.ebm").contains(&blocks(&readme, "ebm")[0]));
+    assert_eq!(run_in(ROOT, "simulate specs/recall.ebm").text(), blocks(&readme, "text")[0]);
+}
+
+#[test]
+fn the_examples_in_the_manual_run() {
+    let examples = [blocks(&read("docs/language.md"), "ebm"), blocks(&read("docs/conventions.md"), "ebm")].concat();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let output = Sandbox::new(&example).run("simulate spec.ebm");
+        assert_eq!((output.status, output.err.as_str()), (Some(0), ""), "{example}");
+    }
+}
+
+/// Five standard errors, estimated from 64 chains, are exceeded once in 200,000 runs.
+#[test]
+fn the_ising_energy_agrees_with_kaufman() {
+    for (side, temperature, exact) in [(16, 2.0, -1.74553066899), (8, 2.269185314213022, -1.49158910744)] {
+        for engine in ["sparse", "dense"] {
+            let flags = format!("--set L={side} --set T={temperature} --engine {engine} --json");
+            let energy = &run_in(ROOT, &format!("simulate specs/ising.ebm {flags}")).json()["steps"][0]["energy"];
+            let [mean, stderr] = ["mean", "stderr"].map(|key| number(&energy[key]) / f64::from(side * side));
+            assert!((mean - exact).abs() < 5.0 * stderr && stderr < 0.002, "{mean} ± {stderr} on {engine}");
+        }
+    }
+}
+
+#[test]
+fn enumeration_agrees_with_kaufman() {
+    let exact = run_in(ROOT, "exact specs/ising.ebm --set L=4 --temperature 2.269185314213022 --json").json();
+    assert!((number(&exact["log_z"]) - 15.5219154588).abs() < 1e-9);
+    assert!((number(&exact["mean_energy"]) / 16.0 + 1.56562378764).abs() < 1e-10);
+    assert_eq!(exact["ground_energy"], -32.0);
+}
+
+#[test]
+fn annealing_finds_the_largest_cut_of_the_petersen_graph() {
+    let step = &run_in(ROOT, "simulate specs/maxcut.ebm --json").json()["steps"][0];
+    assert_eq!((number(&step["best_cut"]), number(&step["energy"]["best"])), (12.0, -12.0));
+}
+
+#[test]
+fn the_library_gives_what_the_command_does() {
+    let options = ebmc::Options::default().seed(5).set("L", 4).threads(1);
+    let results = ebmc::Program::open(Path::new(ROOT).join("specs/ising.ebm"), &options).unwrap().simulate().unwrap();
+    let summary: serde_json::Value = serde_json::from_str(results.summary_json()).unwrap();
+    let printed = run_in(ROOT, "simulate specs/ising.ebm --seed 5 --set L=4 --json").json();
+    assert_eq!(summary["steps"][0]["energy"], printed["steps"][0]["energy"]);
+    assert_eq!(results.states("gibbs").map(|states| (states.len(), states[0].len())), Some((64, 16)));
+    assert!(ebmc::Program::compile("units x: spn", &options).unwrap_err().to_string().contains("did you mean `spin`?"));
+}
