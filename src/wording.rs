@@ -50,8 +50,8 @@ pub fn counted(count: impl ToString, noun: &str) -> String {
 }
 
 pub fn bytes(count: f64) -> String {
-    let thousands = (count.max(1.0).log10() / 3.0).floor().clamp(1.0, 6.0);
-    let unit = ["kB", "MB", "GB", "TB", "PB", "EB"][thousands as usize - 1];
+    let thousands = (count.max(1.0).log10() / 3.0).floor().min(6.0);
+    let unit = ["bytes", "kB", "MB", "GB", "TB", "PB", "EB"][thousands as usize];
     format!("{} {unit}", significant(count / 1000f64.powf(thousands), 3))
 }
 

@@ -157,7 +157,11 @@ impl Checker<'_> {
             Some(parameter) if is_open(&parameter) => Some(parameter),
             Some(_) => self.fail(Code::Argument, name.span, format!("`{text}` is given twice"), "remove one"),
             None => {
-                let help = if names.is_empty() { "it takes none".into() } else { suggestion(text, &names, "it takes") };
+                let help = match (text.as_str(), builtin.parameter("temperature")) {
+                    ("T" | "t" | "beta", Some(_)) => "write `temperature`, which is T, or 1 / beta".into(),
+                    _ if names.is_empty() => "it takes none".into(),
+                    _ => suggestion(text, &names, "it takes"),
+                };
                 self.fail(Code::Argument, name.span, format!("`{}` has no argument `{text}`", builtin.name), help)
             }
         }

@@ -91,6 +91,10 @@ fn how_to_write(wanted: Type, found: &Value) -> String {
         (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Text(_)) => {
             "read the file with `load(...)` or `patterns(...)`".into()
         }
+        (Type::Temperature, Value::List(_)) => "`steps([...])` holds each value for an equal stretch".into(),
+        (Type::Clamp | Type::Start, Value::Number(_)) => {
+            "`{x: 1}` gives one state to all the units of layer `x`".into()
+        }
         (Type::Graph, _) => "read one with `graph(\"file\", format = gset)`".into(),
         (Type::Text, _) => "a string goes in double quotes".into(),
         _ => format!("write {}", wanted.describe()),

@@ -98,6 +98,13 @@ impl Checker<'_> {
             (Multiply, Value::Number(factor), Value::Energy(energy)) => energy.scaled(factor),
             (Divide, Value::Energy(energy), Value::Number(divisor)) => energy.scaled(divisor.recip()),
             (_, left, right) => {
+                let is_weights =
+                    |value: &Value| matches!(value, Value::Distribution(_) | Value::Data(_) | Value::List(_));
+                let help = if is_weights(&left) || is_weights(&right) {
+                    "to scale weights, put the factor on their term: `0.5 * coupling(...)`"
+                } else {
+                    ARITHMETIC
+                };
                 let (left, right) = (left.describe(), right.describe());
                 let message = match operator {
                     Add => format!("cannot add {left} and {right}"),
@@ -106,7 +113,7 @@ impl Checker<'_> {
                     Divide => format!("cannot divide {left} by {right}"),
                     Raise => format!("cannot raise {left} to the power of {right}"),
                 };
-                return self.fail(Code::Type, span, message, ARITHMETIC);
+                return self.fail(Code::Type, span, message, help);
             }
         };
         Some(Value::Energy(energy))

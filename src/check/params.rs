@@ -166,13 +166,13 @@ impl Checker<'_> {
             (_, value) => value.as_ref().map(Value::describe).unwrap_or_default(),
         };
         let wanted = match default {
-            Value::Number(_) => "a number, such as 2.5",
+            Value::Number(_) => "a number",
             Value::Bool(_) => "`true` or `false`",
             Value::Text(_) => "a string",
-            _ => "a list, such as [1, 2]",
+            _ => "a list",
         };
-        let message = format!("{} sets `{}` to {shown}, which is not of this type", given.origin, given.name);
-        self.fail(Code::Param, span, message, format!("give {wanted}"))
+        let message = format!("{} sets `{}` to {shown}, and it is {wanted}", given.origin, given.name);
+        self.fail(Code::Param, span, message, "write the value as the spec writes its default")
     }
 
     pub(super) fn refuse_unknown_overrides(&mut self, statements: &[Statement]) {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Checker;
 use super::builtins::{Builtin, Kind};
 use super::value::Value;
+use super::{Checker, Setting};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::syntax::{Call, Name, Statement};
 use crate::wording::closest;
@@ -106,12 +106,16 @@ impl Checker<'_> {
     }
 
     pub(super) fn warn_of_unused(&mut self) {
+        let is_set = |name: &str| {
+            self.context.overrides.iter().any(|given| given.name == name && matches!(given.setting, Setting::Typed(_)))
+        };
         for (name, binding) in self.scope.bindings.iter().filter(|(name, _)| !self.scope.used.contains(*name)) {
             let (what, remedy) = match binding.value {
                 Some(Value::Layer(_)) => ("layer", "connect it, give it a `bias` term".into()),
                 Some(Value::Connection(_)) => ("connection", format!("add `coupling({name})` to the energy")),
                 Some(Value::Data(_) | Value::Graph(_)) => ("data set", "use it in a step or a shape".into()),
                 Some(Value::Schedule(_)) => ("schedule", format!("give a step `temperature = {name}`")),
+                Some(_) if is_set(name) => ("parameter", "--set changes nothing until it is used; use it".into()),
                 _ => continue,
             };
             let message = format!("nothing uses the {what} `{name}`");

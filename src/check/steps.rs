@@ -26,9 +26,10 @@ pub struct Finished {
 }
 
 pub struct Names {
-    /// The names that the spec gives, which unnamed steps avoid.
+    /// The names that the spec gives, in lower case, which unnamed steps avoid.
     written: BTreeSet<String>,
     taken: BTreeSet<String>,
+    folders: BTreeSet<String>,
     /// How many unnamed steps each rule has had.
     unnamed: BTreeMap<String, usize>,
     has_simulation: bool,
@@ -41,8 +42,9 @@ impl Names {
             _ => None,
         });
         Self {
-            written: steps.clone().filter_map(|(_, name)| Some(name.as_ref()?.text.clone())).collect(),
+            written: steps.clone().filter_map(|(_, name)| Some(name.as_ref()?.text.to_lowercase())).collect(),
             taken: BTreeSet::new(),
+            folders: BTreeSet::new(),
             unnamed: BTreeMap::new(),
             has_simulation: steps.clone().any(|(verb, _)| verb == Verb::Simulate),
         }
@@ -61,7 +63,9 @@ impl Names {
 impl Checker<'_> {
     pub(super) fn step_name(&mut self, names: &mut Names, name: Option<&Name>, rule: &Call) -> String {
         let Some(name) = name else { return names.after_rule(&rule.name.text) };
-        if !names.taken.insert(name.text.clone()) {
+        // Some file systems take `A` and `a` for one folder.
+        names.taken.insert(name.text.clone());
+        if !names.folders.insert(name.text.to_lowercase()) {
             let message = format!("another step is named `{}`", name.text);
             self.fail::<()>(
                 Code::Duplicate,

@@ -30,6 +30,10 @@ impl Folder {
         write().map_err(|error| refusal(&path, &error))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.join(name).exists()
+    }
+
     pub fn write_text(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
         self.write(name, |out| out.write_all(text.as_bytes()))
     }

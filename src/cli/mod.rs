@@ -140,6 +140,9 @@ impl Invocation {
         let Outcome::Simulated(simulated) = &finished.outcome else { return Ok(()) };
         report::warnings(simulated).iter().for_each(|warning| self.console.warn(finished.name, warning));
         let Some(folder) = folder.map(|folder| folder.subfolder(finished.name)).transpose()? else { return Ok(()) };
+        if simulated.simulation.samples == 0 && folder.has("samples.npy") {
+            self.console.warn(finished.name, "the samples.npy in its folder is left from an earlier run");
+        }
         report::arrays::files(&finished.model.graph, simulated)
             .into_iter()
             .try_for_each(|(name, content)| folder.write(name, content))

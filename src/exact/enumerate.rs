@@ -40,6 +40,7 @@ pub fn enumerate(model: &Model, temperature: f64, observer: &dyn Observer) -> Re
         marginals: form.kinds.iter().zip(&sums.on).map(marginal).collect(),
         ground_energy: model.energy(|unit| sums.ground_state >> unit & 1 == 1),
         ground_state: sums.ground_state,
+        relative_z: sums.weight,
     })
 }
 

@@ -13,10 +13,12 @@ pub struct Exact {
     pub marginals: Vec<f64>,
     pub ground_energy: f64,
     pub ground_state: u64,
+    /// Z exp(ground_energy / T), which is finite at any temperature.
+    relative_z: f64,
 }
 
 impl Exact {
     pub fn probability(&self, energy: f64) -> f64 {
-        (-energy / self.temperature - self.log_z).exp()
+        ((self.ground_energy - energy).min(0.0) / self.temperature).exp() / self.relative_z
     }
 }

@@ -9,7 +9,10 @@ use crate::wording::{counted, excerpt};
 
 pub fn read(text: &str, options: TableOptions) -> Result<Dataset, DataError> {
     if text.contains('\0') {
-        return Err(DataError::new("it is neither text nor a .npy array", "save it as CSV, in UTF-8"));
+        return Err(DataError::new(
+            "it is neither text nor a .npy array",
+            "save it as CSV in UTF-8, or with `numpy.save`",
+        ));
     }
     let records = Records::new(text, options.delimiter);
     let decimal = options.decimal.map_or_else(|| detect_decimal(records), Ok)?;
@@ -86,6 +89,14 @@ impl Table {
                 message,
                 "give every row the same length, with `?` for an unknown cell; or set `delimiter`",
             ));
+        }
+        if let [text] = record.cells
+            && text.len() > 1
+            && text.starts_with('0')
+            && text.bytes().all(|digit| b"01".contains(&digit))
+        {
+            let message = format!("line {} holds {}, whose bits run together", record.line(), excerpt(text));
+            return Err(DataError::new(message, "put a comma or a space between the cells"));
         }
         self.padding = self.padding.min(record.cells.iter().rev().take_while(|text| text.is_empty()).count());
         for (column, text) in record.cells.iter().enumerate() {

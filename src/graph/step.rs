@@ -68,6 +68,12 @@ impl Simulation {
         chain / self.chains_per_row
     }
 
+    /// Hopfield chains from one start would be copies of each other if they shared their orders, as others do.
+    pub fn needs_own_orders(&self) -> bool {
+        let repeats_a_start = self.cues.start.is_some() && self.chains_per_row > 1;
+        repeats_a_start && self.dynamics == Dynamics::Hopfield && self.order == Order::Random
+    }
+
     /// Whether it samples at one temperature, so that sweeps after the warm-up can be averaged.
     pub fn is_stationary(&self) -> bool {
         let is_fixed = matches!(&self.temperature, Temperature::Given(schedule) if schedule.fixed().is_some());
@@ -90,6 +96,18 @@ impl Cues {
 
     pub fn rows(&self) -> usize {
         self.given().map(|states| states.known.rows()).max().unwrap_or(1)
+    }
+
+    /// Which units a row gives a state, and which of those are on. `None` if there are no cues.
+    pub fn row(&self, row: usize) -> Option<(Vec<u64>, Vec<u64>)> {
+        let rows = self.given().map(|given| given.row(row)).map(|(known, on)| (known.to_vec(), on.to_vec()));
+        rows.reduce(|(mut known, mut on), (fixed, fixed_on)| {
+            for word in 0..known.len() {
+                known[word] |= fixed[word];
+                on[word] = on[word] & !fixed[word] | fixed_on[word];
+            }
+            (known, on)
+        })
     }
 
     /// The state that a row gives a unit, if it gives one.

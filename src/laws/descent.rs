@@ -15,12 +15,12 @@ fn any_model() -> impl Strategy<Value = RandomModel> {
 /// Every update of the first chain, and every sweep of all of them.
 fn never_rises(trial: &Trial, sampled: &Sampled) -> bool {
     let kinds: Vec<_> = trial.model.graph.kinds().collect();
-    let downhill = |update: &crate::sample::Update| {
-        update.field * if update.value == kinds[update.unit].value(true) { 1.0 } else { -1.0 } >= 0.0
-    };
+    let downhill =
+        |unit: usize, field: f64, value| field * if value == kinds[unit].value(true) { 1.0 } else { -1.0 } >= 0.0;
     let slack = rounding(&trial.model);
-    !sampled.trace.is_empty()
-        && sampled.trace.iter().all(downhill)
+    let updates = &sampled.trace.as_ref().unwrap().updates;
+    !updates.is_empty()
+        && updates.iter().all(|update| downhill(update.unit, update.field, update.value))
         && sampled
             .measurements
             .iter()
@@ -39,7 +39,7 @@ proptest! {
         for backend in Backend::all() {
             let sampled = trial.run(backend);
             prop_assert!(never_rises(&trial, &sampled), "{backend:?}");
-            prop_assert!(sampled.trace.iter().all(|update| update.field != 0.0 || !update.flipped), "{backend:?} flipped a tie");
+            prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || !update.flipped), "{backend:?} flipped a tie");
             for chain in 0..chains {
                 prop_assert_eq!(sampled.endings[chain].rest, Rest::FixedPoint, "{:?}", backend);
                 let is_on = |unit| sampled.states.get(chain, unit);

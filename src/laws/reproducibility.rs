@@ -6,11 +6,12 @@ use proptest::sample::select;
 use super::models::{WEIGHTS, medium};
 use super::{Backend, Trial, config};
 
-const STEPS: [&str; 5] = [
+const STEPS: [&str; 6] = [
     "gibbs(temperature = 3, sweeps = 110, ",
     "metropolis(temperature = anneal, sweeps = 20, ",
     "metropolis(temperature = linear(2, 0), order = random, sweeps = 12, ",
     "hopfield(sweeps = 60, ",
+    "hopfield(start = {x0: 1}, sweeps = 60, ",
     "hopfield(order = synchronous, sweeps = 60, ",
 ];
 

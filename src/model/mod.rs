@@ -99,6 +99,15 @@ impl Model {
         }
     }
 
+    /// Whether every state has the same energy.
+    pub fn is_flat(&self) -> bool {
+        let weights = self.couplings.iter().flat_map(|coupling| match coupling {
+            Coupling::Matrix { weights, .. } => weights.as_slice(),
+            Coupling::Edges { weights, .. } => weights,
+        });
+        weights.chain(&self.bias).all(|&value| value == 0.0)
+    }
+
     /// All the weights as one symmetric matrix, for small models.
     pub fn matrix(&self) -> DMatrix<f64> {
         let mut matrix = DMatrix::zeros(self.units(), self.units());

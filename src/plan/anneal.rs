@@ -18,24 +18,27 @@ fn annealing_range(form: &BitForm) -> Schedule {
     /// Below this share of the start, further cooling would take sweeps from the temperatures that matter.
     const WIDEST_RANGE: f64 = 1e-3;
 
-    let mut fields: Vec<f64> = form.linear.iter().map(|linear| linear / 2.0).collect();
-    let mut bonds = Vec::new();
-    form.for_each_edge(|i, j, coupling| {
-        fields[i] += coupling / 4.0;
-        fields[j] += coupling / 4.0;
-        bonds.push(coupling.abs() / 4.0);
-    });
-    let largest = fields.iter().chain(&bonds).fold(0f64, |largest, value| largest.max(value.abs()));
-    if largest == 0.0 {
+    let hot = typical_field(form);
+    if hot == 0.0 {
         return Schedule::Constant(1.0);
     }
-    let squares = |values: &[f64]| values.iter().map(|value| (value / largest).powi(2)).sum::<f64>();
-    let hot = largest * ((squares(&fields) + 2.0 * squares(&bonds)) / form.units() as f64).sqrt();
-
+    let mut bonds = Vec::new();
+    form.for_each_edge(|_, _, coupling| bonds.push(coupling.abs() / 4.0));
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
     Schedule::Geometric { from: hot, to: (COLD_SHARE * weak).max(WIDEST_RANGE * hot) }
+}
+
+/// The root-mean-square field in a random state of the equivalent spin model.
+pub fn typical_field(form: &BitForm) -> f64 {
+    let (mut means, mut variance): (Vec<f64>, f64) = (form.linear.iter().map(|linear| linear / 2.0).collect(), 0.0);
+    form.for_each_edge(|i, j, coupling| {
+        means[i] += coupling / 4.0;
+        means[j] += coupling / 4.0;
+        variance += 2.0 * (coupling / 4.0).powi(2);
+    });
+    ((means.iter().map(|mean| mean * mean).sum::<f64>() + variance) / form.units() as f64).sqrt()
 }
 
 /// Never the smallest value, so that one tiny weight moves nothing. ∞ if there is no other.

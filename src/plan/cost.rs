@@ -13,8 +13,9 @@ const FLIP_RATE: f64 = 0.25;
 pub fn sweep(graph: &Graph, simulation: &Simulation, kernel: Kernel) -> f64 {
     let (units, chains) = (graph.units() as f64, simulation.chains());
     let across_lanes = |entries: f64| {
-        let vectors = chains.min(LANES).next_power_of_two().div_ceil(16) as f64;
-        chains.div_ceil(LANES) as f64 * (units * (8.0 + 12.0 * vectors) + entries * (0.6 * vectors).max(1.5))
+        let group = if simulation.needs_own_orders() { 1 } else { chains.min(LANES) };
+        let vectors = group.next_power_of_two().div_ceil(16) as f64;
+        chains.div_ceil(group) as f64 * (units * (8.0 + 12.0 * vectors) + entries * (0.6 * vectors).max(1.5))
     };
     match kernel {
         Kernel::SparseRows => across_lanes(2.0 * graph.edges() as f64),

@@ -5,7 +5,7 @@ mod cost;
 mod memory;
 mod order;
 
-pub use anneal::resolve_temperature;
+pub use anneal::{resolve_temperature, typical_field};
 
 pub use order::{SweepOrder, shuffled};
 
@@ -68,7 +68,11 @@ impl Plan {
             kernel,
             layout: layout(graph, kernel),
             reason,
-            group: group_size(simulation.chains(), settings.threads, kernel),
+            group: if simulation.needs_own_orders() {
+                1
+            } else {
+                group_size(simulation.chains(), settings.threads, kernel)
+            },
             interval: measuring_interval(graph, simulation, sweep_cost),
             stride: (cost::MILLISECOND / sweep_cost).ceil() as usize,
             means: settings.means,

@@ -18,7 +18,9 @@ pub fn text(compiled: &Compiled) -> String {
     let section = |title: &str, lines: Vec<Vec<String>>| {
         if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
     };
-    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &recipe(&term.values)]));
+    let learns = compiled.steps.iter().any(|planned| matches!(planned.step.action, Action::Hebbian(_)));
+    let until = if learns { ", until learned" } else { "" };
+    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
     let steps =
         compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
     [
@@ -121,7 +123,7 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
     match (&planned.step.action, &planned.plan) {
         (Action::Simulate(simulation), Some(plan)) => vec![
             row(["rule", &rule(simulation)]),
-            row(["order", order(simulation, plan)]),
+            row(["order", order(graph, simulation, plan)]),
             row(["engine", &format!("{}, {}", plan.engine(), plan.layout)]),
             row(["because", &plan.reason]),
             row([
@@ -151,9 +153,10 @@ fn rule(simulation: &Simulation) -> String {
     }
 }
 
-fn order(simulation: &Simulation, plan: &Plan) -> &'static str {
+fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> &'static str {
     match simulation.order {
-        Order::Auto if plan.engine() == "sparse" => "by colour, so that units in a row are not neighbours",
+        Order::Auto if plan.engine() == "sparse" => "by colour: one set of mutually uncoupled units after another",
+        Order::Auto if graph.layers.len() == 1 => "unit order",
         Order::Auto => "layer by layer",
         Order::Sequential => "unit order",
         Order::Random => "a new permutation for each sweep",

@@ -80,8 +80,8 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
         fields["recall"] =
             recall.iter().enumerate().map(|(chain, recall)| recalled(simulated, chain, recall)).collect();
     }
-    if simulation.trace {
-        let updates = sampled.trace.iter().map(|update| {
+    if let Some(trace) = &sampled.trace {
+        let updates = trace.updates.iter().map(|update| {
             json!({"sweep": update.sweep, "unit": update.unit, "field": update.field, "value": update.value, "energy": update.energy})
         });
         fields["trace"] = updates.collect();
@@ -100,7 +100,8 @@ fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, rec
     });
     json!({
         "cue": simulation.row_of(chain),
-        "nearest": recall.nearest.map(|(pattern, _)| pattern),
+        "cue_nearest": recall.cue_nearest,
+    "nearest": recall.nearest.map(|(pattern, _)| pattern),
         "overlap": recall.nearest.map(|(_, overlap)| overlap),
         "outcome": outcome,
         "sweeps": sampled.endings.get(chain).map_or(simulation.sweeps, |ending| ending.sweeps),

@@ -12,7 +12,7 @@ pub mod steps;
 
 use crate::graph::{Graph, Schedule, TermKind};
 use crate::run::{Compiled, Simulated};
-use crate::sample::{Rest, TRACE_LIMIT};
+use crate::sample::Concern;
 use crate::wording::{counted, grouped, number};
 
 /// One line that says what the model is.
@@ -26,18 +26,16 @@ pub fn headline(compiled: &Compiled) -> String {
     format!("{family}: {}, {}\n", counted(compiled.graph.units(), "unit"), counted(compiled.graph.edges(), "edge"))
 }
 
-/// What the user should know before trusting a step's result.
-pub fn warnings(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let unsettled = sampled.endings.iter().filter(|ending| ending.rest == Rest::Unsettled).count();
-    if unsettled > 0 {
-        let (chains, sweeps) = (counted(unsettled, "chain"), counted(simulation.sweeps, "sweep"));
-        warnings.push(format!("{chains} still changed in the last of {sweeps}; raise `sweeps`"));
+pub fn warnings(simulated: &Simulated) -> Vec<String> {
+    let describe = |concern: &Concern| {
+        match *concern {
+        Concern::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
+        Concern::Unsettled(chains) => format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain")),
+        Concern::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, and the chains keep their start; use `gibbs`".into(),
+        Concern::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
     }
-    if sampled.trace.len() >= TRACE_LIMIT {
-        warnings.push(format!("the trace stops at its limit of {} updates", grouped(TRACE_LIMIT)));
-    }
-    warnings
+    };
+    simulated.sampled.concerns.iter().map(describe).collect()
 }
 
 /// The cut that an energy stands for, if the model is a cut and nothing else.

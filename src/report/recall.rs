@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::grid::{Align, grid, row};
+use super::steps::{SMALL, state_text};
+use crate::graph::Graph;
 use crate::run::Simulated;
 use crate::sample::{Recall, Verdict};
 use crate::wording::{grouped, number, significant};
 
 const MOST_LISTED: usize = 20;
 
-pub fn table(simulated: &Simulated) -> String {
+pub fn table(graph: &Graph, simulated: &Simulated) -> String {
     let Simulated { simulation, sampled, recall, .. } = simulated;
     let has_cues = simulation.cues.given().next().is_some();
-    let line = |(chain, Recall { nearest, verdict }): (usize, &Recall)| {
+    let line = |(chain, recall): (usize, &Recall)| {
+        let nearest = recall.nearest;
         let energy = sampled.measurements[chain].last().map(|last| last.energy);
         [
             has_cues.then(|| (simulation.row_of(chain) + 1).to_string()),
@@ -21,16 +24,19 @@ pub fn table(simulated: &Simulated) -> String {
             nearest.map(|(_, overlap)| format!("{overlap:.3}")),
             energy.map(number),
             sampled.endings.get(chain).map(|ending| ending.sweeps.to_string()),
-            verdict.map(|verdict| describe(verdict).into()),
+            describe(recall).map(String::from),
+            (graph.units() <= SMALL).then(|| state_text(graph, |unit| sampled.states.get(chain, unit))),
         ]
     };
     let lines: Vec<_> = recall.iter().enumerate().take(MOST_LISTED).map(line).collect();
     let Some(first) = lines.first() else { return String::new() };
-    let titles = row(["cue", "chain", "nearest pattern", "overlap", "energy", "sweeps", "ended on"]);
+    let titles = row(["cue", "chain", "nearest pattern", "overlap", "energy", "sweeps", "ended on", "state"]);
     let titles: Vec<String> =
         titles.into_iter().zip(first).filter(|(_, cell)| cell.is_some()).map(|(title, _)| title).collect();
-    let aligns: Vec<Align> =
-        titles.iter().map(|title| if title == "ended on" { Align::Left } else { Align::Right }).collect();
+    let aligns: Vec<Align> = titles
+        .iter()
+        .map(|title| if ["ended on", "state"].contains(&title.as_str()) { Align::Left } else { Align::Right })
+        .collect();
     let mut text =
         grid(&aligns, [titles].into_iter().chain(lines.into_iter().map(|line| line.into_iter().flatten().collect())));
     if recall.len() > MOST_LISTED {
@@ -41,9 +47,11 @@ pub fn table(simulated: &Simulated) -> String {
 
 fn totals(recall: &[Recall]) -> String {
     let mut counts = BTreeMap::new();
-    recall.iter().filter_map(|chain| chain.verdict).for_each(|verdict| *counts.entry(verdict).or_insert(0usize) += 1);
-    let endings =
-        counts.into_iter().map(|(verdict, count)| vec![format!("ended on {}", describe(verdict)), grouped(count)]);
+    recall
+        .iter()
+        .filter_map(|chain| chain.verdict.zip(describe(chain)))
+        .for_each(|ending| *counts.entry(ending).or_insert(0usize) += 1);
+    let endings = counts.into_iter().map(|((_, ending), count)| vec![format!("ended on {ending}"), grouped(count)]);
     let overlap = mean_overlap(recall).map(|overlap| vec!["mean |overlap|".into(), significant(overlap, 3)]);
     grid(&[Align::Left], endings.chain(overlap))
 }
@@ -54,13 +62,16 @@ pub fn mean_overlap(recall: &[Recall]) -> Option<f64> {
     total.filter(|_| !recall.is_empty()).map(|total| total / recall.len() as f64)
 }
 
-fn describe(verdict: Verdict) -> &'static str {
-    match verdict {
+fn describe(recall: &Recall) -> Option<&'static str> {
+    let is_astray = recall.cue_nearest.is_some() && recall.cue_nearest != recall.nearest.map(|(pattern, _)| pattern);
+    Some(match recall.verdict? {
+        Verdict::Pattern if is_astray => "a pattern, not the cue's nearest",
+        Verdict::Inverse if is_astray => "an inverse, not of the cue's nearest",
         Verdict::Pattern => "the pattern",
         Verdict::Inverse => "its inverse",
         Verdict::Spurious => "a spurious state",
         Verdict::FixedPoint => "a fixed point",
         Verdict::Cycle => "a two-cycle",
         Verdict::Unsettled => "no fixed point yet",
-    }
+    })
 }

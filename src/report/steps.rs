@@ -5,7 +5,7 @@ use super::{cut_of, picture, recall, schedule_text, unit_name};
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::run::{Finished, Outcome, Simulated};
-use crate::sample::{Estimate, Update};
+use crate::sample::{Estimate, Trace};
 use crate::wording::{counted, number, significant};
 
 /// Up to this many units, weights and states are printed in full.
@@ -59,7 +59,8 @@ fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) 
 }
 
 fn body(model: &Model, simulated: &Simulated) -> String {
-    let mut parts = vec![trace(&model.graph, &simulated.sampled.trace), recall::table(simulated)];
+    let traced = simulated.sampled.trace.as_ref().map(|traced| trace(&model.graph, traced));
+    let mut parts = vec![traced.unwrap_or_default(), recall::table(&model.graph, simulated)];
     if simulated.simulation.dynamics != Dynamics::Hopfield || model.patterns.is_none() {
         parts.push(statistics(model, simulated));
     }
@@ -83,6 +84,8 @@ fn statistics(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) 
     lines.extend(cut_of(model, sampled.best_energy).map(|cut| row(["best cut", &significant(cut, 10)])));
     if model.units() <= SMALL {
         lines.push(row(["best state", &state_text(&model.graph, |unit| sampled.best_state.get(0, unit))]));
+    } else if !simulation.is_stationary() {
+        lines.push(row(["best state", "in best.npy, with --out"]));
     }
     grid(&[Align::Left], lines)
 }
@@ -106,10 +109,12 @@ pub fn state_text(graph: &Graph, is_on: impl Fn(usize) -> bool) -> String {
     values.collect::<Vec<_>>().join(" ")
 }
 
-fn trace(graph: &Graph, updates: &[Update]) -> String {
-    if updates.is_empty() {
-        return String::new();
-    }
+fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> String {
+    let state = if start.len() <= SMALL {
+        format!("from {}", state_text(graph, |unit| start[unit]))
+    } else {
+        "starting".into()
+    };
     let lines = updates.iter().map(|update| {
         let (sweep, unit, value) = (update.sweep.to_string(), unit_name(graph, update.unit), update.value.to_string());
         row([
@@ -121,5 +126,7 @@ fn trace(graph: &Graph, updates: &[Update]) -> String {
             if update.flipped { "flipped" } else { "" },
         ])
     });
-    grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines))
+    let table =
+        grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines));
+    format!("  the first chain, {state} at energy {}\n{table}", number(*start_energy))
 }

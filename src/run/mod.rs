@@ -186,7 +186,8 @@ impl Compiled {
         let sampled = sample::simulate(model, simulation, plan, self.machine.simd, key, observer)?;
         let is_recall =
             !sampled.endings.is_empty() || model.patterns.is_some() && simulation.cues.given().next().is_some();
-        let recall = if is_recall { sample::recall(&sampled, model.patterns.as_deref()) } else { Vec::new() };
+        let recall =
+            if is_recall { sample::recall(simulation, &sampled, model.patterns.as_deref()) } else { Vec::new() };
         Ok(Simulated { simulation, plan, sampled, recall })
     }
 

@@ -6,7 +6,7 @@ use super::Job;
 use super::means::Tally;
 use super::settling::{Ending, Settling};
 use super::start::start;
-use super::trace::{Tracer, Update};
+use super::trace::{Trace, Tracer};
 use crate::bits::{BitRows, low_bits, ones};
 use crate::engine::{Chains, Measurement};
 use crate::graph::Dynamics;
@@ -21,7 +21,7 @@ pub struct GroupResult {
     pub measurements: Vec<Vec<Measurement>>,
     pub tally: Option<Tally>,
     pub endings: Vec<Ending>,
-    pub trace: Vec<Update>,
+    pub trace: Option<Trace>,
 }
 
 pub struct Best {
@@ -63,7 +63,7 @@ struct Group<'a> {
     chains: Box<dyn Chains + 'a>,
     /// The states when they were last read, in lanes.
     states: Vec<u64>,
-    /// Every group draws the same orders.
+    /// Every group draws the same orders, unless each is a single chain that needs its own.
     shuffler: Stream,
     settling: Option<Settling>,
     tracer: Option<Tracer>,
@@ -83,7 +83,7 @@ impl<'a> Group<'a> {
             job,
             count: chains.len(),
             states: start.states.clone(),
-            shuffler: job.key.child("order").stream(0),
+            shuffler: job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 }),
             settling: is_hopfield.then(|| Settling::new(&start.states, chains.len(), job.order.first.len() == 1)),
             tracer: (simulation.trace && chains.start == 0).then(|| Tracer::new(form, &start)),
             kept: Vec::new(),
@@ -183,7 +183,7 @@ impl<'a> Group<'a> {
             measurements: self.measurements,
             tally: self.tally,
             endings: self.settling.map_or_else(Vec::new, Settling::endings),
-            trace: self.tracer.map_or_else(Vec::new, Tracer::updates),
+            trace: self.tracer.map(Tracer::finish),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Runs a `simulate` step: groups of chains in parallel, joined in the order of the chains.
 
+mod concerns;
 mod group;
 mod means;
 mod recall;
@@ -10,10 +11,11 @@ mod trace;
 
 use rayon::prelude::*;
 
+pub use concerns::Concern;
 pub use recall::{Recall, Verdict, recall};
 pub use settling::{Ending, Rest};
 pub use statistics::{Estimate, Statistics};
-pub use trace::{TRACE_LIMIT, Update};
+pub use trace::Trace;
 
 use crate::bits::BitRows;
 use crate::engine::{Engine, Measurement, SimdLevel};
@@ -40,7 +42,8 @@ pub struct Sampled {
     pub means: Option<Vec<f64>>,
     /// How each chain ended, under Hopfield dynamics.
     pub endings: Vec<Ending>,
-    pub trace: Vec<Update>,
+    pub trace: Option<Trace>,
+    pub concerns: Vec<Concern>,
 }
 
 /// What every group of a step shares.
@@ -86,18 +89,20 @@ fn join(job: Job, groups: Vec<GroupResult>) -> Sampled {
         all.endings.extend(group.endings);
         all.best = Best::lower(all.best, group.best);
     }
+    let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
     // A chain that has settled stays as it is while the others go on.
     let longest = all.measurements.iter().map(Vec::len).max().unwrap_or(0);
     for chain in &mut all.measurements {
         chain.resize(longest, chain[chain.len() - 1]);
     }
     Sampled {
+        concerns: concerns::find(&job, &all),
         schedule: job.schedule,
         states: all.states,
         samples: all.samples,
         best_state: all.best.state,
         best_energy: all.best.energy,
-        statistics: Statistics::new(&all.measurements, job.simulation.is_stationary()),
+        statistics: Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions),
         measurements: all.measurements,
         means,
         endings: all.endings,

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::{Ending, Rest, Sampled};
 use crate::bits::{BitRows, spin_product};
+use crate::graph::{Cues, Simulation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -21,24 +22,43 @@ pub enum Verdict {
 pub struct Recall {
     /// The pattern whose overlap is largest in size, and that overlap, (1/d) Σ x_i ξ_i.
     pub nearest: Option<(usize, f64)>,
+    /// The pattern that agrees best with the cue's known cells.
+    pub cue_nearest: Option<usize>,
     /// Only Hopfield dynamics come to rest.
     pub verdict: Option<Verdict>,
 }
 
 /// One for each chain.
-pub fn recall(sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
+pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
     let judge = |chain| {
         let nearest = patterns.and_then(|patterns| nearest(sampled.states.row(chain), patterns));
-        Recall { nearest, verdict: sampled.endings.get(chain).map(|ending| verdict(ending, nearest)) }
+        let cue_nearest =
+            patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
+        Recall { nearest, cue_nearest, verdict: sampled.endings.get(chain).map(|ending| verdict(ending, nearest)) }
     };
     (0..sampled.states.rows()).into_par_iter().map(judge).collect()
 }
 
-/// Of equal sizes, a positive overlap wins, and then the earlier pattern.
 fn nearest(state: &[u64], patterns: &BitRows) -> Option<(usize, f64)> {
     let products = patterns.iter().map(|pattern| spin_product(state, pattern, patterns.width()));
-    let (index, product) = products.enumerate().min_by_key(|&(_, product)| (-product.abs(), -product))?;
+    let (index, product) = largest(products)?;
     Some((index, product as f64 / patterns.width() as f64))
+}
+
+fn nearest_to_cue(cues: &Cues, row: usize, patterns: &BitRows) -> Option<usize> {
+    let (known, on) = cues.row(row)?;
+    let count: u32 = known.iter().map(|known| known.count_ones()).sum();
+    let product = |pattern: &[u64]| {
+        let differing =
+            pattern.iter().zip(&on).zip(&known).map(|((pattern, on), known)| ((pattern ^ on) & known).count_ones());
+        i64::from(count) - 2 * i64::from(differing.sum::<u32>())
+    };
+    Some(largest(patterns.iter().map(product))?.0)
+}
+
+/// Of equal sizes, a positive product wins, and then the earlier one.
+fn largest(products: impl Iterator<Item = i64>) -> Option<(usize, i64)> {
+    products.enumerate().min_by_key(|&(_, product)| (-product.abs(), -product))
 }
 
 fn verdict(ending: &Ending, nearest: Option<(usize, f64)>) -> Verdict {

@@ -19,8 +19,7 @@ pub fn start(simulation: &Simulation, units: usize, chains: Range<usize>, key: K
         for (index, word) in state.iter_mut().enumerate() {
             *word = streams[lane].next_u64() & low_bits(units - 64 * index);
         }
-        for given in simulation.cues.given() {
-            let (known, on) = given.row(simulation.row_of(chain));
+        if let Some((known, on)) = simulation.cues.row(simulation.row_of(chain)) {
             for ((word, known), on) in state.iter_mut().zip(known).zip(on) {
                 *word = *word & !known | on & known;
             }

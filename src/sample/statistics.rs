@@ -35,21 +35,17 @@ impl Statistics {
     /// Over every measurement of a stationary run, and otherwise over the final states.
     ///
     /// The error comes from the spread between independent chains, so it holds however slowly each one moves.
-    pub fn new(chains: &[Vec<Measurement>], is_stationary: bool) -> Self {
+    /// The chains fall into equal runs, one for each of `conditions`, and the spread between those is no error.
+    pub fn new(chains: &[Vec<Measurement>], is_stationary: bool, conditions: usize) -> Self {
         let chains: Vec<&[Measurement]> =
             chains.iter().map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] }).collect();
-        let stretches = FEWEST_MEANS.div_ceil(chains.len()).min(chains[0].len());
-        let estimate = |quantity: fn(&Measurement) -> f64| {
-            let mean = |stretch: &[Measurement]| stretch.iter().map(quantity).sum::<f64>() / stretch.len() as f64;
-            let means = |count: usize| -> Vec<f64> {
-                let cut = |chain: &[Measurement], k: usize| k * chain.len() / count;
-                chains
-                    .iter()
-                    .flat_map(|chain| (0..count).map(move |k| mean(&chain[cut(chain, k)..cut(chain, k + 1)])))
-                    .collect()
-            };
-            let whole = Estimate::of(&means(1));
-            if stretches == 1 { whole } else { Estimate { stderr: Estimate::of(&means(stretches)).stderr, ..whole } }
+        let estimate = |quantity: Quantity| {
+            let parts: Vec<Estimate> =
+                chains.chunks(chains.len() / conditions).map(|alike| estimate(alike, quantity)).collect();
+            Estimate {
+                mean: parts.iter().map(|part| part.mean).sum::<f64>() / conditions as f64,
+                stderr: parts.iter().map(|part| part.stderr.powi(2)).sum::<f64>().sqrt() / conditions as f64,
+            }
         };
         Self {
             energy: estimate(|state| state.energy),
@@ -59,6 +55,20 @@ impl Statistics {
             m4: estimate(|state| state.magnetization.powi(4)).mean,
         }
     }
+}
+
+type Quantity = fn(&Measurement) -> f64;
+
+fn estimate(chains: &[&[Measurement]], quantity: Quantity) -> Estimate {
+    let length = chains[0].len();
+    let mean = |stretch: &[Measurement]| stretch.iter().map(quantity).sum::<f64>() / stretch.len() as f64;
+    let over_stretches = |count: usize| {
+        let means = chains
+            .iter()
+            .flat_map(|chain| (0..count).map(|k| mean(&chain[k * length / count..(k + 1) * length / count])));
+        Estimate::of(&means.collect::<Vec<_>>())
+    };
+    Estimate { stderr: over_stretches(FEWEST_MEANS.div_ceil(chains.len()).min(length)).stderr, ..over_stretches(1) }
 }
 
 #[cfg(test)]
@@ -73,15 +83,21 @@ mod tests {
     #[test]
     fn chains_that_are_stuck_apart_give_a_wide_error() {
         let stuck: Vec<&[f64]> = [[1.0; 100].as_slice(), &[7.0; 100]].repeat(5);
-        let statistics = Statistics::new(&chains(&stuck), true);
+        let statistics = Statistics::new(&chains(&stuck), true, 1);
         assert_eq!((statistics.energy.mean, statistics.energy.stderr), (4.0, 1.0));
         assert_eq!((statistics.absolute_magnetization.mean, statistics.m2, statistics.m4), (0.5, 0.25, 0.0625));
     }
 
     #[test]
+    fn the_difference_between_clamps_is_no_error() {
+        let energy = Statistics::new(&chains(&[&[0.0], &[6.0], &[100.0], &[108.0]]), false, 2).energy;
+        assert_eq!((energy.mean, energy.stderr), (53.5, 2.5));
+    }
+
+    #[test]
     fn annealing_counts_only_the_final_states() {
-        let energy = Statistics::new(&chains(&[&[9.0, 1.0], &[9.0, 3.0]]), false).energy;
+        let energy = Statistics::new(&chains(&[&[9.0, 1.0], &[9.0, 3.0]]), false, 1).energy;
         assert_eq!((energy.mean, energy.stderr), (2.0, 1.0));
-        assert!(Statistics::new(&chains(&[&[9.0, 1.0]]), false).energy.stderr.is_nan());
+        assert!(Statistics::new(&chains(&[&[9.0, 1.0]]), false, 1).energy.stderr.is_nan());
     }
 }

@@ -19,11 +19,17 @@ pub struct Update {
     pub energy: f64,
 }
 
+pub struct Trace {
+    pub start: Vec<bool>,
+    pub start_energy: f64,
+    pub updates: Vec<Update>,
+}
+
 pub struct Tracer {
     on: Vec<bool>,
     free: Vec<bool>,
     energy: f64,
-    updates: Vec<Update>,
+    trace: Trace,
 }
 
 impl Tracer {
@@ -31,11 +37,12 @@ impl Tracer {
         let first_lane = |lanes: &Vec<u64>| lanes.iter().map(|lanes| lanes & 1 == 1).collect::<Vec<_>>();
         let on = first_lane(&start.states);
         let free = start.free.as_ref().map_or_else(|| vec![true; on.len()], first_lane);
-        Self { energy: form.model.energy(|unit| on[unit]), on, free, updates: Vec::new() }
+        let energy = form.model.energy(|unit| on[unit]);
+        Self { trace: Trace { start: on.clone(), start_energy: energy, updates: Vec::new() }, on, free, energy }
     }
 
     pub fn is_full(&self) -> bool {
-        self.updates.len() >= TRACE_LIMIT
+        self.trace.updates.len() >= TRACE_LIMIT
     }
 
     pub fn replay(&mut self, form: &BitForm, sweep: usize, pass: &Pass, after: &[u64]) {
@@ -44,7 +51,7 @@ impl Tracer {
             self.energy = form.model.energy(|unit| after[unit] & 1 == 1);
         }
         let free_units = pass.units.iter().map(|&unit| unit as usize).filter(|&unit| self.free[unit]);
-        for unit in free_units.take(TRACE_LIMIT - self.updates.len()) {
+        for unit in free_units.take(TRACE_LIMIT - self.trace.updates.len()) {
             let seen = together.as_ref().unwrap_or(&self.on);
             let field = form.field(unit, |other| seen[other]);
             let now_on = after[unit] & 1 == 1;
@@ -53,11 +60,18 @@ impl Tracer {
             if together.is_none() {
                 self.energy -= field * f64::from(value - old);
             }
-            self.updates.push(Update { sweep, unit, field, value, flipped: was_on != now_on, energy: self.energy });
+            self.trace.updates.push(Update {
+                sweep,
+                unit,
+                field,
+                value,
+                flipped: was_on != now_on,
+                energy: self.energy,
+            });
         }
     }
 
-    pub fn updates(self) -> Vec<Update> {
-        self.updates
+    pub fn finish(self) -> Trace {
+        self.trace
     }
 }

@@ -74,3 +74,25 @@ fn quiet_hides_warnings_and_keeps_results() {
     assert!(quiet.err.is_empty() && quiet.out.contains("mean energy"));
     assert_eq!(sandbox.run("simulate spec.ebm --quiet --out out").text(), "");
 }
+
+#[test]
+fn results_that_would_mislead_come_with_a_warning() {
+    let model = "param T = 1\nunits x: spin[8]\nconnect c = lattice(x)\n";
+    let coupled = format!("{model}energy = -coupling(c, weights = 1)\nsimulate s = metropolis(temperature = T");
+    for (spec, flags, warning) in [
+        (model.into(), "", "every weight and bias is zero"),
+        (model.into(), "--set T=2", "nothing uses the parameter `T`"),
+        (format!("{coupled})"), "--set T=1e6", "every unit flips in nearly every sweep"),
+        (format!("{coupled})"), "--out out", "samples.npy in its folder is left from an earlier run"),
+        (format!("{coupled}, sweeps = 20000, trace = true)"), "", "the trace stops at its limit of 100,000"),
+    ] {
+        let output = Sandbox::new(&spec).with("out/s/samples.npy", "").run(&format!("simulate spec.ebm {flags}"));
+        assert!(output.status == Some(0) && output.err.contains(warning), "{spec}\n{}", output.err);
+    }
+    for temperature in ["0", "5", "inf"] {
+        assert_eq!(
+            Sandbox::new(format!("{coupled})")).run(&format!("simulate spec.ebm --set T={temperature}")).err,
+            ""
+        );
+    }
+}

@@ -57,3 +57,31 @@ fn tracing_changes_nothing_and_ends_on_the_final_energy() {
         (traced["trace"][24]["energy"].as_f64().unwrap() - plain["energy"]["mean"].as_f64().unwrap()).abs() < 1e-12
     );
 }
+
+/// Whichever unit goes first gives way, so each ending has chance 1/2, and 0.16 is five standard errors.
+#[test]
+fn chains_from_one_cue_each_have_their_own_order() {
+    let sandbox = Sandbox::new(
+        "units x: spin[2]\nconnect w = full(x)\nlearn hebbian on [1, 1]\nsimulate hopfield(start = [1, -1], chains = 1000)",
+    );
+    for engine in ["dense", "sparse"] {
+        assert!(
+            sandbox.simulate(&format!("--engine {engine}"))["magnetization"]["mean"].as_f64().unwrap().abs() < 0.16
+        );
+    }
+}
+
+#[test]
+fn ending_on_another_pattern_than_the_cues_is_told_apart() {
+    // The known cells agree equally with both patterns, so the cue counts as the first's.
+    let sandbox = Sandbox::new(
+        "units x: spin[6]\nconnect w = full(x)\nlearn hebbian on [[1, 1, 1, 1, 1, 1], [1, 1, 1, -1, -1, -1]]
+         simulate hopfield(clamp = [1, 1, 1, ?, ?, ?], chains = 40)",
+    );
+    assert_eq!(sandbox.simulate("")["recall"][0]["cue_nearest"], 0);
+    let text = sandbox.run("simulate spec.ebm").text();
+    assert!(
+        text.contains("ended on the pattern") && text.contains("ended on a pattern, not the cue's nearest"),
+        "{text}"
+    );
+}

@@ -61,6 +61,8 @@ fn enumeration_agrees_with_kaufman() {
     assert!((number(&exact["log_z"]) - 15.5219154588).abs() < 1e-9);
     assert!((number(&exact["mean_energy"]) / 16.0 + 1.56562378764).abs() < 1e-10);
     assert_eq!(exact["ground_energy"], -32.0);
+    let frozen = run_in(ROOT, "exact specs/ising.ebm --set L=2 --temperature 1e-320 --json").json();
+    assert_eq!([0, 1, 15].map(|state| number(&frozen["states"][state]["probability"])), [0.5, 0.0, 0.5]);
 }
 
 #[test]

@@ -100,7 +100,7 @@ pub static BUILTINS: &[Builtin] = &[
     builtin(Kind::Data, "patterns", "Pictures drawn in text: `#` on, `.` off, `?` unknown, a blank line between two.", &[PATH]),
     builtin(Kind::Data, "graph", "Weighted edges from a file.", &[
         PATH,
-        takes("format", Type::Choice(&["gset"]), Required, "the file's format"),
+        takes("format", Type::Choice(&["gset"]), Required, "the file's format, such as `gset`"),
     ]),
     builtin(Kind::Data, "random_patterns", "Rows of -1 and +1 with equal chances, drawn from the seed.", &[
         takes("count", Type::Count(1), Required, "the number of rows"),
