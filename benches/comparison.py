@@ -1,6 +1,7 @@
 """Times both sides of each workload, and prints a table."""
 
 import json
+import math
 import os
 import subprocess
 import tempfile
@@ -16,17 +17,15 @@ BENCHES = Path(__file__).resolve().parent
 EBMC = BENCHES.parent / "target" / "release" / "ebmc"
 
 TWO_THREAD_TARGET = 1.7
+RUNS_FOR_EACH_PEER_RUN = 3
 # How many standard errors above the peer's mean energy count as worse.
 NOISE = 3.0
 
 
-def fastest(run: Callable[[], object], repeats: int) -> float:
-    def seconds() -> float:
-        start = time.perf_counter()
-        run()
-        return time.perf_counter() - start
-
-    return min(seconds() for _ in range(repeats))
+def seconds(run: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
 
 
 def run_ebmc(arguments: list[str], cores: list[int]) -> str:
@@ -51,17 +50,20 @@ def compare_one(work: Workload, cores: list[int], simd: str | None, repeats: int
         level = json.loads(run_ebmc(["explain", *spec], cores[:1]))["simd"]
         run_ebmc(["simulate", *spec, "--out", folder], cores[:1])
         ours, our_error = mean_and_error(work.energies(np.load(Path(folder) / "run" / "states.npy")))
-        one = fastest(lambda: run_ebmc(["simulate", *spec], cores[:1]), 3 * repeats)
-        two = fastest(lambda: run_ebmc(["simulate", *spec], cores[:2]), 3 * repeats) if len(cores) > 1 else None
-
-    call = work.prepare_peer()
-    theirs, their_error = mean_and_error(work.energies(call()))
-    peer = fastest(call, repeats)
+        call = work.prepare_peer()
+        theirs, their_error = mean_and_error(work.energies(call()))
+        # Taking turns exposes all three to the same spells of a busy machine.
+        peer = one = two = math.inf
+        for _ in range(repeats):
+            peer = min(peer, seconds(call))
+            for _ in range(RUNS_FOR_EACH_PEER_RUN):
+                one = min(one, seconds(lambda: run_ebmc(["simulate", *spec], cores[:1])))
+                two = min(two, seconds(lambda: run_ebmc(["simulate", *spec], cores[:2])))
 
     target = work.target if level == "avx512" else work.target / 2
     misses = [
         *(["speed"] if peer / one < target else []),
-        *(["threads"] if two and one / two < TWO_THREAD_TARGET else []),
+        *(["threads"] if len(cores) > 1 and one / two < TWO_THREAD_TARGET else []),
         *(["energy"] if ours - theirs > NOISE * np.hypot(our_error, their_error) else []),
     ]
     cells = [
@@ -71,7 +73,7 @@ def compare_one(work: Workload, cores: list[int], simd: str | None, repeats: int
         f"{one:.3f} s ({level})",
         f"{peer / one:.1f}x",
         f"{target:g}x",
-        f"{one / two:.2f}x" if two else "one core",
+        f"{one / two:.2f}x" if len(cores) > 1 else "one core",
         f"{ours:.1f} ± {our_error:.1f}",
         f"{theirs:.1f} ± {their_error:.1f}",
         ", ".join(misses) or "none",

@@ -44,5 +44,5 @@ pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
     let chains = simulation.chains();
     let per_term = (chains.min(LANES).div_ceil(8) as f64).max(2.0);
     chains.div_ceil(LANES) as f64 * per_term * (2.0 * graph.units() as f64 + graph.edges() as f64)
-        + 10.0 * chains as f64
+        + 40.0 * chains as f64
 }

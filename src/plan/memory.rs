@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::engine::Kernel;
-use crate::graph::{Dynamics, Graph, Simulation};
+use crate::graph::{Dynamics, Graph, Simulation, Temperature};
 
 pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, threads: usize) -> f64 {
     let (units, chains, edges) = (graph.units() as f64, simulation.chains() as f64, graph.edges() as f64);
@@ -26,5 +26,10 @@ pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, thr
     let sweeps = if simulation.dynamics == Dynamics::Hopfield { simulation.sweeps.min(50) } else { simulation.sweeps };
     let measurements = chains * (200.0 + 32.0 * sweeps.div_ceil(plan.interval) as f64);
     let means = if plan.means { units * (12.0 * simulation.cues.rows() as f64 + 4.0 * groups) } else { 0.0 };
-    weights + 13.0 * units + running + states + measurements + means
+    // Signs that f32 leaves in doubt, and traces, are worked out from rows in f64.
+    let is_warm = matches!(&simulation.temperature, Temperature::Given(schedule) if schedule.fixed() > Some(0.0));
+    let sparse = graph.live_connections().filter(|(_, connection)| !connection.is_complete());
+    let sparse_edges: f64 = sparse.map(|(_, connection)| connection.edge_count(&graph.layers) as f64).sum();
+    let exact_rows = if is_warm && !simulation.trace { 0.0 } else { 32.0 * sparse_edges + 8.0 * units };
+    weights + exact_rows + 13.0 * units + running + states + measurements + means
 }
