@@ -20,7 +20,9 @@ ENVIRONMENT = ROOT / "target" / "peers"
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gset", type=Path, help="a folder with G22.txt; without it, a random graph of G22's size")
-    parser.add_argument("--only", nargs="+", choices=["sparse", "lattice", "dense", "rbm"], help="run just these")
+    parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
+    names = ["sparse", "lattice", "dense", "rbm", "training"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
     return parser.parse_args()
@@ -48,10 +50,14 @@ def main() -> int:
     os.sched_setaffinity(0, cores[:1])
 
     from comparison import compare
+    from training import compare_training
     from workloads import all_workloads
 
-    workloads = [work for work in all_workloads(arguments.gset) if not arguments.only or work.name in arguments.only]
-    return 0 if compare(workloads, cores, arguments.simd, arguments.repeats) else 1
+    workloads = [work for work in all_workloads(arguments.gset) if work.name in arguments.only]
+    is_met = not workloads or compare(workloads, cores, arguments.simd, arguments.repeats)
+    if arguments.mnist and "training" in arguments.only:
+        is_met &= compare_training(arguments.mnist, cores, arguments.simd, arguments.repeats)
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
 use crate::observer::Unobserved;
 use crate::report::{self, json};
-use crate::run::{self, Choices, Compiled, Failure, Machine, Outcome, Spec};
+use crate::run::{self, Choices, Compiled, Failure, Machine, NoArchive, Outcome, Spec};
 
 /// The choices that the command line makes with flags.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +59,7 @@ impl Program {
 
     fn new(spec: Result<Spec, Diagnostic>, options: &Options) -> Result<Self, Error> {
         let spec = spec.map_err(|diagnostic| Error::new(&Spec::default(), &[diagnostic]))?;
-        match run::compile(&spec, &options.choices, Selection::All, Machine::detect(options.threads)) {
+        match run::compile(&spec, &options.choices, Selection::ALL, Machine::detect(options.threads)) {
             (Some(compiled), _) => Ok(Self { spec, compiled }),
             (None, diagnostics) => Err(Error::new(&spec, &diagnostics)),
         }
@@ -68,7 +68,7 @@ impl Program {
     /// Runs every step, as `ebmc simulate` does.
     pub fn simulate(&self) -> Result<Results, Error> {
         let (mut steps, mut states) = (Vec::new(), BTreeMap::new());
-        let ran = self.compiled.run(&Unobserved, |finished| {
+        let ran = self.compiled.run(&Unobserved, &mut NoArchive, |finished| {
             steps.push(json::step(&finished));
             if let Outcome::Simulated(simulated) = finished.outcome {
                 states.insert(finished.name.into(), simulated.sampled.states);

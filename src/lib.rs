@@ -22,6 +22,7 @@ mod cli;
 mod data;
 mod diagnostic;
 mod engine;
+mod evaluate;
 mod exact;
 mod facade;
 mod formats;

@@ -9,6 +9,9 @@ pub trait Observer: Sync {
     /// A task that takes `work` in all begins.
     fn begin(&self, _task: &str, _work: u64) {}
 
+    /// The task goes on under another title.
+    fn describe(&self, _task: &str) {}
+
     fn advance(&self, _work: u64) -> Result<(), Interrupted> {
         Ok(())
     }

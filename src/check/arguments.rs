@@ -79,7 +79,7 @@ impl Checker<'_> {
         let names = Builtin::names(is_wanted);
         let help = match (Builtin::find(name, |_| true), closest(name, names.iter().copied())) {
             (Some(other), _) => format!("`{name}` is {}", other.kind.describe()),
-            (None, _) if names.is_empty() => "this version has none".into(),
+
             (None, None) if names.len() > 10 => "the reference page lists every built-in".into(),
             (None, _) => suggestion(name, &names, "write"),
         };

@@ -45,8 +45,14 @@ impl Checker<'_> {
             (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::List(items)) => {
                 Value::Data(self.typed_rows(items, span)?)
             }
+            (Type::Column, Value::Number(_)) => {
+                return self.coerce(Type::Count(1), Located { value, span }, "a column's number");
+            }
+            (Type::Columns, Value::List(items)) if !items.is_empty() => Value::List(
+                all(items.iter().map(|item| self.coerce(Type::Column, item.clone(), "each column")))?.into(),
+            ),
             (Type::Bool, Value::Bool(_))
-            | (Type::Text, Value::Text(_))
+            | (Type::Text | Type::Column, Value::Text(_))
             | (Type::Choice(_) | Type::Start, Value::Choice(_))
             | (Type::Temperature, Value::Schedule(_))
             | (Type::Layer, Value::Layer(_))

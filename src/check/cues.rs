@@ -8,7 +8,7 @@ use super::value::{Located, Value};
 use crate::bits::BitRows;
 use crate::data::Dataset;
 use crate::diagnostic::{Code, Span};
-use crate::graph::{LayerId, PartialStates};
+use crate::graph::{Examples, LayerId, PartialStates};
 use crate::wording::counted;
 
 /// Rows, and the layers that each fills.
@@ -49,6 +49,19 @@ impl Checker<'_> {
             states.layers.extend(part.layers);
         }
         Some(states)
+    }
+
+    /// Whole rows for the layers that are not hidden.
+    pub(super) fn examples(&mut self, given: &Located, may_hold_means: bool) -> Option<Examples> {
+        let Value::Data(data) = &given.value else { return None };
+        let (rows, span) = (self.rows(data).filter(|_| self.is_graph_whole)?, given.span);
+        self.refuse_misfit(&self.graph.shown_layers(), &rows, span)?;
+        self.in_data(if may_hold_means { rows.check_means() } else { rows.coding().map(drop) }, span)?;
+        if let Some((place, _)) = rows.find(f64::is_nan) {
+            let help = "learning and scoring need whole rows; unknown cells belong in `start` or `clamp`";
+            return self.fail(Code::Data, span, format!("{place} is unknown"), help);
+        }
+        Some(Examples(rows))
     }
 
     /// The number of rows that several data sets share, those with a single row aside.
@@ -114,7 +127,9 @@ impl Checker<'_> {
                     counted(rows.width(), "value"),
                     counted(units, "unit")
                 ),
-                if rows.values().len() == units {
+                if rows.width() == units + 1 {
+                    "if one column is a label, name it: `load(..., labels = \"digit\")`".into()
+                } else if rows.values().len() == units {
                     "each row is one whole state, so write these values in a single row".into()
                 } else {
                     "a row holds one value for each unit that is not hidden; `size(DATA)` can serve as a shape".into()

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::value::{Located, Value};
 use super::{Checker, if_given};
-use crate::data::{self, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, TableOptions};
+use crate::data::{self, Column, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, TableOptions};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
@@ -79,7 +79,27 @@ impl Checker<'_> {
             refuse("decimal", "write \".\" or \",\"");
         }
         let header = arguments.optional("header", Arguments::flag);
-        Some(TableOptions { header, delimiter: if_given(delimiter)?, decimal: if_given(decimal)? })
+        let column = |located: &Located| match &located.value {
+            Value::Text(name) => Column::Name(name.text.clone()),
+            _ => Column::Number(located.number().unwrap_or(1.0) as usize),
+        };
+        let columns = arguments.get("columns").and_then(|list| match &list.value {
+            Value::List(items) => Some(items.iter().map(column).collect()),
+            _ => None,
+        });
+        let label_file = arguments.get("labels").and_then(|labels| match &labels.value {
+            Value::Text(name) if self.context.source.is_file(&name.folder.join(&name.text)) => Some(name.path()),
+            _ => None,
+        });
+        let label_column = arguments.get("labels").filter(|_| label_file.is_none()).map(column);
+        Some(TableOptions {
+            header,
+            delimiter: if_given(delimiter)?,
+            decimal: if_given(decimal)?,
+            columns,
+            label_column,
+            label_file,
+        })
     }
 
     /// A list of rows, or a list of numbers as one row.
@@ -143,10 +163,15 @@ impl Checker<'_> {
     fn produce(&mut self, DataCall { arguments, file, key }: &DataCall) -> Option<Dataset> {
         let span = arguments.span;
         let result = match (arguments.builtin.name, file) {
-            (_, Some((path, format))) => self.context.source.rows(path, *format).map(|rows| rescale(rows, arguments)),
+            (_, Some((path, format))) => self.context.source.rows(path, format).map(|rows| rescale(rows, arguments)),
             ("random_patterns", _) => {
                 self.admit_cells(arguments.number("count") * arguments.number("size"), span)?;
                 Ok(data::random_patterns(arguments.count("count"), arguments.count("size"), *key))
+            }
+            ("bars_and_stripes", _) => {
+                let side = arguments.number("side");
+                self.admit_cells((side + 1.0).exp2() * side * side, span)?;
+                Ok(data::bars_and_stripes(side as usize))
             }
             ("concat", _) => {
                 let (a, b) = (self.rows(&arguments.data("a")), self.rows(&arguments.data("b")));
@@ -156,6 +181,7 @@ impl Checker<'_> {
                 let rows = self.rows(&arguments.data("data"))?;
                 match (name, arguments.optional("where", Arguments::data)) {
                     ("take" | "skip", _) => return self.slice(&rows, arguments),
+                    ("shuffle", _) => Ok(data::shuffle(&rows, *key)),
                     ("corrupt", _) => data::corrupt(&rows, arguments.number("fraction"), *key),
                     (_, Some(mask)) => data::erase_masked(&rows, &*self.rows(&mask)?),
                     (_, None) => Ok(data::erase_share(&rows, arguments.number("fraction"), *key)),

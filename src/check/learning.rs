@@ -4,27 +4,24 @@ use std::sync::Arc;
 
 use super::Checker;
 use super::value::Located;
+use crate::bits::BitRows;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::{Action, Role, UnitKind};
 use crate::model::overlapping_connections;
 
+const NOTHING: (&str, &str) =
+    ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
+
 impl Checker<'_> {
     pub(super) fn hebbian(&mut self, span: Span, data: &Located) -> Option<Action> {
         let fits = self.refuse_unfit_for_patterns(span);
-        let states = self.partial_states(data)?;
+        let rows = self.examples(data, false)?;
         fits?;
-        let units = self.graph.units();
-        let mut cells = (0..states.known.rows()).flat_map(|row| (0..units).map(move |column| (row, column)));
-        if let Some((row, column)) = cells.find(|&(row, column)| !states.known.get(row, column)) {
-            let message = format!("row {}, column {} is unknown", row + 1, column + 1);
-            return self.fail(
-                Code::Data,
-                data.span,
-                message,
-                "learning needs whole rows; unknown cells belong in `start` or `clamp`",
-            );
+        let mut patterns = BitRows::zeros(rows.count(), self.graph.units());
+        for row in 0..rows.count() {
+            rows.0.row(row).enumerate().for_each(|(unit, cell)| patterns.set(row, unit, cell == 1.0));
         }
-        Some(Action::Hebbian(Arc::new(states.on)))
+        Some(Action::Hebbian(Arc::new(patterns)))
     }
 
     fn refuse_unfit_for_patterns(&mut self, span: Span) -> Option<()> {
@@ -37,14 +34,21 @@ impl Checker<'_> {
                 format!("`hebbian` needs a value for every unit, and `{}` is hidden", layer.name),
                 "make the layer visible",
             )
-        } else if !self.is_graph_whole || self.diagnostics.iter().any(Diagnostic::is_error) {
+        } else if graph.edges() == 0 && !self.diagnostics.iter().any(Diagnostic::is_error) {
+            (NOTHING.0.into(), NOTHING.1)
+        } else {
+            return self.refuse_unlearnable(span);
+        };
+        self.fail(Code::Model, span, message, help)
+    }
+
+    pub(super) fn refuse_unlearnable(&mut self, span: Span) -> Option<()> {
+        let graph = &self.graph;
+        let (message, help) = if !self.is_graph_whole || self.diagnostics.iter().any(Diagnostic::is_error) {
             // The energy may be missing its terms.
             return None;
-        } else if graph.edges() == 0 {
-            (
-                "there are no weights to learn".into(),
-                "add a connection, such as `connect w = full(x)`, and its `coupling`",
-            )
+        } else if graph.edges() == 0 && !(0..graph.layers.len()).any(|layer| graph.has_bias(layer)) {
+            (NOTHING.0.into(), NOTHING.1)
         } else if let Some((a, b)) = overlapping_connections(graph, self.context.seed) {
             (
                 format!("`{a}` and `{b}` share an edge, which learning would count twice"),

@@ -18,6 +18,7 @@ mod scope;
 mod simulation;
 mod steps;
 mod terms;
+mod training;
 mod value;
 
 use std::path::Path;
@@ -44,12 +45,18 @@ pub struct Context<'c> {
     pub selection: Selection<'c>,
 }
 
-/// The steps that are to run, beside those that learn. Data that only the others need is not read.
+/// The steps that are to run. Data that only the others need is not read.
 #[derive(Clone, Copy)]
-pub enum Selection<'c> {
-    All,
-    Named(&'c [String]),
-    None,
+pub struct Selection<'c> {
+    pub learn: bool,
+    pub evaluate: bool,
+    pub simulate: bool,
+    /// Unless it is empty, the only `evaluate` and `simulate` steps to take.
+    pub only: &'c [String],
+}
+
+impl Selection<'_> {
+    pub const ALL: Self = Self { learn: true, evaluate: true, simulate: true, only: &[] };
 }
 
 pub struct Checked {

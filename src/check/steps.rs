@@ -96,25 +96,29 @@ impl Checker<'_> {
         if !names.has_simulation && self.diagnostics.iter().all(|diagnostic| !diagnostic.is_error()) {
             pending.extend(self.default_step(&pending, names));
         }
-        if let Selection::Named(wanted) = self.context.selection {
-            let known: Vec<&str> = names.taken.iter().map(String::as_str).collect();
-            for name in wanted.iter().filter(|name| !names.taken.contains(*name)) {
-                let message = format!("--only names `{name}`, and the spec has no such step");
-                self.diagnostics.push(Diagnostic::new(
-                    Code::UnknownName,
-                    None,
-                    message,
-                    suggestion(name, &known, "name"),
-                ));
-            }
+        let Selection { learn, evaluate, simulate, only } = self.context.selection;
+        let known: Vec<&str> = names.taken.iter().map(String::as_str).collect();
+        for name in only.iter().filter(|name| !names.taken.contains(*name)) {
+            let message = format!("--only names `{name}`, and the spec has no such step");
+            self.diagnostics.push(Diagnostic::new(Code::UnknownName, None, message, suggestion(name, &known, "name")));
         }
         let mut selected = Vec::new();
         for (index, step) in pending.into_iter().enumerate() {
-            let action = match (step.verb, self.context.selection, &step.data) {
-                (Verb::Learn, _, Some(data)) => self.hebbian(step.arguments.span, data),
-                (_, Selection::None, _) => None,
-                (_, Selection::Named(wanted), _) if !wanted.contains(&step.name) => None,
-                _ => self.simulation(&step.arguments).map(|simulation| Action::Simulate(Box::new(simulation))),
+            let (arguments, is_named) = (&step.arguments, only.is_empty() || only.contains(&step.name));
+            let action = match (step.verb, &step.data) {
+                (Verb::Learn, Some(data)) if learn && arguments.builtin.name == "hebbian" => {
+                    self.hebbian(arguments.span, data)
+                }
+                (Verb::Learn, Some(data)) if learn => {
+                    self.training(arguments, data).map(|training| Action::Train(Box::new(training)))
+                }
+                (Verb::Evaluate, Some(data)) if evaluate && is_named => {
+                    self.evaluation(arguments, data).map(Action::Evaluate)
+                }
+                (Verb::Simulate, _) if simulate && is_named => {
+                    self.simulation(arguments).map(|simulation| Action::Simulate(Box::new(simulation)))
+                }
+                _ => None,
             };
             let span = (index < written).then_some(step.arguments.span);
             selected.extend(action.map(|action| (Step { name: step.name, action }, span)));

@@ -59,6 +59,7 @@ impl Checker<'_> {
         let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |most, value| value.abs().max(most));
         let sizes = self.graph.energy.terms.iter().map(|term| {
             let size = match &term.values {
+                Recipe::Unset => 0.0,
                 Recipe::Constant(value) => *value,
                 Recipe::Normal { mean: a, sd: b } | Recipe::Uniform { low: a, high: b } => a.abs().max(b.abs()),
                 Recipe::Choice(values) => largest(&mut values.iter().copied()),
@@ -76,7 +77,7 @@ impl Checker<'_> {
 
     pub(super) fn default_values(&self, kind: TermKind) -> Recipe {
         let (TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id)) = kind else {
-            return Recipe::Constant(0.0);
+            return Recipe::Unset;
         };
         let connection = &self.graph.connections[id];
         let has_hidden = connection.layers().iter().any(|&layer| self.graph.layers[layer].role == Role::Hidden);

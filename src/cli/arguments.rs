@@ -25,6 +25,13 @@ pub enum Command {
         #[command(flatten)]
         out: Out,
     },
+    /// Run the `learn` and `evaluate` steps
+    Train {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        out: Out,
+    },
     /// Report every error and warning in a spec
     Check {
         #[command(flatten)]
@@ -63,9 +70,12 @@ pub struct Input {
     /// The number of threads, which changes no result [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=THREADS as i64))]
     pub threads: Option<u16>,
-    /// Of the `simulate` steps, take just this one; may be repeated
+    /// Of the `evaluate` and `simulate` steps, take just this one; may be repeated
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     pub only: Vec<String>,
+    /// Start from these weights. `train` learns on from them; other commands skip the `learn` steps
+    #[arg(long, value_name = "FILE")]
+    pub weights: Option<PathBuf>,
     /// Overrule the planner
     #[arg(long)]
     pub engine: Option<EngineKind>,
@@ -82,14 +92,18 @@ pub struct Input {
 
 #[derive(Args)]
 pub struct Out {
-    /// Write the summary, run.toml and each step's arrays to this folder
+    /// Write the summary, run.toml, weights, checkpoints and each step's arrays to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Go on from the checkpoints in the --out folder
+    #[arg(long, requires = "out")]
+    pub resume: bool,
 }
 
 impl Command {
     pub fn input(&self) -> &Input {
         let (Self::Simulate { input, .. }
+        | Self::Train { input, .. }
         | Self::Check { input }
         | Self::Explain { input }
         | Self::Exact { input, .. }) = self;
@@ -97,8 +111,16 @@ impl Command {
     }
 
     pub fn out(&self) -> Option<&PathBuf> {
+        self.output()?.out.as_ref()
+    }
+
+    pub fn is_resuming(&self) -> bool {
+        self.output().is_some_and(|output| output.resume)
+    }
+
+    fn output(&self) -> Option<&Out> {
         match self {
-            Self::Simulate { out, .. } | Self::Exact { out, .. } => out.out.as_ref(),
+            Self::Simulate { out, .. } | Self::Train { out, .. } | Self::Exact { out, .. } => Some(out),
             Self::Check { .. } | Self::Explain { .. } => None,
         }
     }

@@ -30,8 +30,8 @@ impl Folder {
         write().map_err(|error| refusal(&path, &error))
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.0.join(name).exists()
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     pub fn write_text(&self, name: &str, text: &str) -> Result<(), Diagnostic> {

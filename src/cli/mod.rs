@@ -1,6 +1,7 @@
 //! The `ebmc` command.
 
 mod arguments;
+mod checkpoints;
 mod console;
 mod folder;
 mod progress;
@@ -12,12 +13,13 @@ use clap::Parser;
 use serde_json::Value;
 
 use crate::check::Selection;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::model::Model;
 use crate::report::{self, json};
-use crate::run::{self, Compiled, Failure, Finished, Machine, Outcome, Spec};
+use crate::run::{self, Archive, Compiled, Failure, Finished, Machine, NoArchive, Outcome, Spec};
 use crate::wording::counted;
 use arguments::{Command, CommandLine};
+use checkpoints::Checkpoints;
 use console::Console;
 use folder::Folder;
 use progress::{INTERRUPTED_STATUS, Progress};
@@ -62,7 +64,11 @@ impl Invocation {
         let (compiled, mut diagnostics) = self.compile();
         let is_json = self.command.input().json;
         if let Command::Check { .. } = self.command {
-            diagnostics.extend(compiled.and_then(|compiled| compiled.admit().err()));
+            let fits_weights = |compiled: &Compiled| {
+                if self.request.choices.weights.is_some() { compiled.model().map(drop) } else { Ok(()) }
+            };
+            diagnostics
+                .extend(compiled.and_then(|compiled| compiled.admit().and_then(|()| fits_weights(&compiled)).err()));
             return Ok(self.check(&diagnostics)?);
         }
         self.console.diagnose(&self.spec, &diagnostics);
@@ -81,10 +87,13 @@ impl Invocation {
         let input = self.command.input();
         let mut machine = Machine::detect(input.threads.map(usize::from));
         machine.simd = input.simd.unwrap_or(machine.simd);
-        let selection = match self.command {
-            Command::Exact { .. } => Selection::None,
-            _ if self.request.only.is_empty() => Selection::All,
-            _ => Selection::Named(&self.request.only),
+        let (is_training, is_exact) =
+            (matches!(self.command, Command::Train { .. }), matches!(self.command, Command::Exact { .. }));
+        let selection = Selection {
+            learn: is_training || self.request.choices.weights.is_none(),
+            evaluate: !is_exact,
+            simulate: !is_exact && !is_training,
+            only: if is_exact { &[] } else { &self.request.only },
         };
         let (compiled, mut diagnostics) = run::compile(&self.spec, &self.request.choices, selection, machine);
         diagnostics.extend(self.request.differences(&self.spec));
@@ -105,11 +114,15 @@ impl Invocation {
         Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    /// `simulate` and `exact`.
+    /// `simulate`, `train` and `exact`.
     fn run(&self, compiled: &Compiled) -> Result<(), Failure> {
         let is_exact = matches!(self.command, Command::Exact { .. });
         if is_exact {
             compiled.admit_exact()?;
+        }
+        if matches!(self.command, Command::Train { .. }) && compiled.steps.is_empty() {
+            let help = "add one, such as `learn pcd on rows`, or use `ebmc simulate`";
+            return Err(Diagnostic::new(Code::Model, None, "the spec has no `learn` or `evaluate` step", help).into());
         }
         compiled.admit()?;
         let folder = self.command.out().map(|path| Folder::create(path)).transpose()?;
@@ -118,7 +131,13 @@ impl Invocation {
 
         self.show(|| report::headline(compiled))?;
         let mut steps = Vec::new();
-        let model = compiled.run(&progress, |finished| {
+        let mut checkpoints =
+            folder.as_ref().map(|folder| Checkpoints::new(folder, &self.spec, compiled, self.command.is_resuming()));
+        let archive: &mut dyn Archive = match &mut checkpoints {
+            Some(checkpoints) => checkpoints,
+            None => &mut NoArchive,
+        };
+        let model = compiled.run(&progress, archive, |finished| {
             self.report_step(&finished, steps.is_empty(), folder.as_ref())?;
             steps.push(json::step(&finished));
             Ok(())
@@ -137,15 +156,21 @@ impl Invocation {
 
     fn report_step(&self, finished: &Finished, is_first: bool, folder: Option<&Folder>) -> Result<(), Diagnostic> {
         self.show(|| report::steps::text(finished, is_first))?;
-        let Outcome::Simulated(simulated) = &finished.outcome else { return Ok(()) };
-        report::warnings(simulated).iter().for_each(|warning| self.console.warn(finished.name, warning));
-        let Some(folder) = folder.map(|folder| folder.subfolder(finished.name)).transpose()? else { return Ok(()) };
-        if simulated.simulation.samples == 0 && folder.has("samples.npy") {
-            self.console.warn(finished.name, "the samples.npy in its folder is left from an earlier run");
+        report::warnings(&finished.outcome).iter().for_each(|warning| self.console.warn(finished.name, warning));
+        let Some(folder) = folder else { return Ok(()) };
+        match &finished.outcome {
+            Outcome::Stored | Outcome::Trained(..) => {
+                folder.write("weights.safetensors", |out| out.write_all(&run::weights::to_bytes(finished.model)))?
+            }
+            Outcome::Simulated(simulated)
+                if simulated.simulation.samples == 0 && folder.path(finished.name).join("samples.npy").exists() =>
+            {
+                self.console.warn(finished.name, "the samples.npy in its folder is left from an earlier run")
+            }
+            _ => {}
         }
-        report::arrays::files(&finished.model.graph, simulated)
-            .into_iter()
-            .try_for_each(|(name, content)| folder.write(name, content))
+        let mut files = report::arrays::files(&finished.model.graph, &finished.outcome).into_iter();
+        files.try_for_each(|(name, content)| folder.subfolder(finished.name)?.write(name, content))
     }
 
     fn exact(&self, compiled: &Compiled, model: &Model, progress: &Progress) -> Result<Value, Failure> {

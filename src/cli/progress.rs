@@ -15,7 +15,7 @@ const DELAY: Duration = Duration::from_millis(400);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// The first Ctrl-C stops the run at its next report of progress, so that no file is left half written. A second
+/// The first Ctrl-C or SIGTERM stops the run at its next report of progress, where learning saves a checkpoint. A second
 /// stops it at once.
 pub fn catch_interrupts() {
     // Without the handler, Ctrl-C still ends the process.
@@ -51,6 +51,10 @@ impl Observer for Progress {
             let hidden = ProgressBar::with_draw_target(Some(work), ProgressDrawTarget::hidden());
             *bar = Some(hidden.with_style(style).with_message(task.to_owned()));
         });
+    }
+
+    fn describe(&self, task: &str) {
+        self.with_bar(|bar| bar.iter().for_each(|bar| bar.set_message(task.to_owned())));
     }
 
     fn advance(&self, work: u64) -> Result<(), Interrupted> {

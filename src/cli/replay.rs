@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::{Command, Input};
 use crate::check::{Override, Setting};
-use crate::data::DataError;
+
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::run_file::{FORMAT, RunFile};
 use crate::formats::{decode, read_bytes};
 use crate::limits::SPEC_BYTES;
-use crate::run::{Choices, Compiled, Spec};
+use crate::run::{Choices, Compiled, Spec, file_fault};
 
 /// Everything that decides a run's results, beside the spec. A flag overrules the file.
 pub struct Request {
@@ -29,6 +29,10 @@ impl Request {
             overrides: overrides(input, &earlier),
             engine: input.engine.or(earlier.engine),
             means: command.out().is_some(),
+            weights: input
+                .weights
+                .clone()
+                .or_else(|| Some(input.params.as_ref()?.parent()?.join(earlier.weights.as_ref()?))),
             is_dry: matches!(command, Command::Explain { .. }),
         };
         let temperature = match command {
@@ -66,6 +70,7 @@ impl Request {
             seed: Some(self.choices.seed),
             engine: self.choices.engine,
             only: self.only.clone(),
+            weights: self.choices.weights.as_ref().and_then(|path| std::path::absolute(path).ok()),
             temperature: self.temperature,
             params: params.map(|param| (param.name.clone(), param.value.clone())).collect(),
             inputs: spec.inputs().into_iter().map(|(path, hash)| (path.display().to_string(), hash)).collect(),
@@ -74,9 +79,8 @@ impl Request {
 }
 
 fn read(path: &Path) -> Result<RunFile, Diagnostic> {
-    let refusal = |error: DataError| Diagnostic::new(Code::File, None, error.message, error.help);
-    let bytes = read_bytes(path, 2 * SPEC_BYTES).map_err(refusal)?;
-    RunFile::read(&decode(&bytes)).map_err(|error| refusal(error.within(path.display())))
+    let bytes = read_bytes(path, 2 * SPEC_BYTES).map_err(file_fault)?;
+    RunFile::read(&decode(&bytes)).map_err(|error| file_fault(error.within(path.display())))
 }
 
 fn overrides(input: &Input, file: &RunFile) -> Vec<Override> {

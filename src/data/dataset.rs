@@ -111,6 +111,25 @@ impl Dataset {
         (0..self.width).map(move |column| self.cell(row, column))
     }
 
+    /// Copies a row's cells from `column` on, none of which is unknown.
+    #[inline]
+    pub fn read_row(&self, row: usize, column: usize, out: &mut [f32]) {
+        let first = row * self.width + column;
+        match &self.cells {
+            Cells::Whole(cells) => out.iter_mut().zip(&cells[first..]).for_each(|(out, &cell)| *out = cell.into()),
+            Cells::Real(cells) => out.iter_mut().zip(&cells[first..]).for_each(|(out, &cell)| *out = cell as f32),
+        }
+    }
+
+    pub fn select(self, columns: &[usize]) -> Self {
+        if columns.iter().copied().eq(0..self.width) {
+            return self;
+        }
+        let mut cells = Cells::with_capacity(self.rows() * columns.len());
+        (0..self.rows()).for_each(|row| columns.iter().for_each(|&column| cells.push(self.cell(row, column))));
+        Self::new(cells, columns.len())
+    }
+
     /// The first cell that meets a condition, as "row 2, column 3", and its value.
     pub fn find(&self, condition: impl Fn(f64) -> bool) -> Option<(String, f64)> {
         let index = self.values().position(condition)?;

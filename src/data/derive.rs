@@ -54,3 +54,23 @@ pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError
     let is_erased = |index: usize| coding.state(mask.flat(index % mask.values().len())) == Some(true);
     Ok(data.with_values(data.values().enumerate().map(|(index, cell)| if is_erased(index) { f64::NAN } else { cell })))
 }
+
+pub fn shuffle(data: &Dataset, key: Key) -> Dataset {
+    let mut order: Vec<usize> = (0..data.rows()).collect();
+    order.shuffle(&mut key.stream(0));
+    data.with_values(order.into_iter().flat_map(|row| data.row(row)))
+}
+
+/// Every picture whose rows are each of one colour, then every other whose columns are: 2^(side + 1) - 2 in all.
+pub fn bars_and_stripes(side: usize) -> Dataset {
+    let picture = |lines: usize, is_upright: bool| {
+        (0..side * side).map(move |cell| (lines >> if is_upright { cell % side } else { cell / side } & 1) as f64)
+    };
+    let (lying, upright) = (
+        (0..1 << side).flat_map(|lines| picture(lines, false)),
+        (1..(1 << side) - 1).flat_map(|lines| picture(lines, true)),
+    );
+    let mut rows = Dataset::new(lying.chain(upright).collect(), side * side);
+    rows.picture = Some([side; 2]);
+    rows
+}

@@ -6,8 +6,8 @@ mod source;
 mod states;
 
 pub use dataset::{Cells, Dataset};
-pub use derive::{corrupt, erase_masked, erase_share, random_patterns};
-pub use source::{DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
+pub use derive::{bars_and_stripes, corrupt, erase_masked, erase_share, random_patterns, shuffle};
+pub use source::{Column, DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
 
 /// A weighted graph, with nodes numbered from 0.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,30 +1,42 @@
 //! How the checker asks for files without knowing how they are read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Dataset, EdgeList};
 
 pub trait Source {
-    fn rows(&self, path: &Path, format: FileFormat) -> Result<Dataset, DataError>;
+    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError>;
+
+    fn is_file(&self, path: &Path) -> bool;
 
     fn graph(&self, path: &Path, format: GraphFormat) -> Result<EdgeList, DataError>;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum FileFormat {
-    /// Delimited text or `.npy`.
+    /// Delimited text, `.npy` or IDX.
     Table(TableOptions),
     /// Pictures drawn in text.
     Patterns,
 }
 
-/// Settles what a text table leaves ambiguous.
-#[derive(Clone, Copy, Debug, Default)]
+/// Which columns to read, and what a text table leaves ambiguous.
+#[derive(Clone, Debug, Default)]
 pub struct TableOptions {
     pub header: Option<bool>,
     /// A space stands for any run of blanks.
     pub delimiter: Option<u8>,
     pub decimal: Option<Decimal>,
+    pub columns: Option<Vec<Column>>,
+    pub label_column: Option<Column>,
+    pub label_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Column {
+    Name(String),
+    /// From 1.
+    Number(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,19 @@ impl Coding {
 }
 
 impl Dataset {
+    /// Checks that every known cell is a state, or a mean between 0 and 1.
+    pub fn check_means(&self) -> Result<(), DataError> {
+        let is_signed = self.find(|value| value == -1.0).is_some();
+        match self.find(|value| !(value.is_nan() || value == -1.0 || (0.0..=1.0).contains(&value))) {
+            Some((place, value)) => Err(DataError::new(
+                format!("{place} holds {value}, which is neither a state nor a mean from 0 to 1"),
+                "`load(..., binarize = THRESHOLD)` makes states, and `load(..., scale = LARGEST)` makes means",
+            )),
+            None if is_signed => self.coding().map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// Checks that every known cell is a state, in 0/1 or in -1/+1.
     pub fn coding(&self) -> Result<Coding, DataError> {
         if let Some((place, value)) = self.find(|value| !(value.is_nan() || value.abs() == 1.0 || value == 0.0)) {

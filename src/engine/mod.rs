@@ -3,6 +3,7 @@
 //! An engine advances a group of up to 64 chains. What happens to a chain depends on its own random stream alone,
 //! never on the group that it is in, which is why the number of threads changes no result.
 
+pub mod batch;
 mod dense;
 mod lanes;
 mod level;
@@ -24,7 +25,7 @@ use crate::model::BitForm;
 use crate::random::Stream;
 use scale::Scale;
 use threshold::Rule;
-use vector::Vector;
+use vector::{Strip, Vector};
 
 /// How the weights are laid out and the fields are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,8 @@
-//! Sixteen floats in memory, on a cache line of their own.
+//! Floats in memory, aligned for the vector registers.
 
 use fearless_simd::{f32x16, prelude::*};
 
+/// Sixteen floats, on a cache line of their own.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Vector(pub [f32; 16]);
@@ -17,5 +18,54 @@ impl Vector {
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, values: f32x16<S>) {
         self.0 = *values;
+    }
+}
+
+/// Sixty-four floats.
+#[derive(Clone, Copy)]
+pub struct Strip(pub [Vector; 4]);
+
+impl Strip {
+    pub const ZERO: Self = Self([Vector::ZERO; 4]);
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
+        let [a, b, c, d] = &self.0;
+        [a.load(simd), b.load(simd), c.load(simd), d.load(simd)]
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, [a, b, c, d]: [f32x16<S>; 4]) {
+        self.0 = [Vector(*a), Vector(*b), Vector(*c), Vector(*d)];
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> f32 {
+        self.0[position / 16].0[position % 16]
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, position: usize) -> &mut f32 {
+        &mut self.0[position / 16].0[position % 16]
+    }
+
+    /// sums += sign x self
+    #[inline(always)]
+    pub fn add_to<S: Simd>(&self, simd: S, sums: &mut [f32x16<S>; 4], sign: f32) {
+        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
+            *sum = weights.mul_add(sign, *sum);
+        }
+    }
+}
+
+/// Asks for a strip to be brought near. The address need not be valid.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch(strip: *const Strip) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..4 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch is a hint that faults on no address, and every x86-64 CPU has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(strip.cast::<i8>().wrapping_add(64 * line)) };
     }
 }

@@ -1,8 +1,10 @@
 //! Exact answers for small models.
 
 mod enumerate;
+mod marginal;
 
 pub use enumerate::{MOST_ENUMERATED, enumerate};
+pub use marginal::{Marginaliser, Split};
 
 /// A state is a number whose bit `i` is unit `i`.
 pub struct Exact {

@@ -1,12 +1,15 @@
 //! Files: one format in each module, and the [`Source`] that reads them from disk.
 
 mod cell;
+mod columns;
 mod gset;
+mod idx;
 pub mod npy;
 mod patterns;
 mod records;
 pub mod run_file;
 mod table;
+pub mod tensors;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -38,26 +41,86 @@ impl Files {
     pub fn read(&self, path: &Path, most: usize) -> Result<Vec<u8>, DataError> {
         let bytes = read_bytes(path, most)?;
         if let Some(hashes) = &self.hashes {
-            let hash = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+            let hash = hex(Sha256::digest(&bytes));
             hashes.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.into()), hash);
         }
         Ok(bytes)
     }
+    /// The content of a file, gzipped or not.
+    fn unpacked(&self, path: &Path) -> Result<Vec<u8>, DataError> {
+        let bytes = self.read(path, FILE_BYTES)?;
+        if !bytes.starts_with(&[0x1f, 0x8b]) {
+            return Ok(bytes);
+        }
+        let mut content = Vec::new();
+        let fault = match flate2::bufread::MultiGzDecoder::new(&bytes[..])
+            .take(FILE_BYTES as u64 + 1)
+            .read_to_end(&mut content)
+        {
+            Ok(length) if length <= FILE_BYTES => return Ok(content),
+            Ok(_) => format!("it unpacks to over the limit of {}", wording::bytes(FILE_BYTES as f64)),
+            Err(error) => format!("it is not a whole gzip file ({error})"),
+        };
+        Err(DataError::new(fault, "check that it is the file you mean, and that it is whole").within(path.display()))
+    }
+
+    /// No unit takes a label yet, so a file of them is only held to have one for each row. Text may have a header.
+    fn check_labels(&self, path: &Path, rows: usize) -> Result<(), DataError> {
+        let bytes = self.unpacked(path)?;
+        let (count, may_have_header) = match read_array(&bytes) {
+            Some(labels) => (labels.map_err(|error| error.within(path.display()))?.values().len(), false),
+            None => (numbered_lines(&decode(&bytes)).filter(|(_, line)| !line.trim().is_empty()).count(), true),
+        };
+        if count == rows || may_have_header && count == rows + 1 {
+            return Ok(());
+        }
+        Err(DataError::new(
+            format!("{} has {count} labels, for {rows} rows", path.display()),
+            "give the labels that belong to these rows",
+        ))
+    }
+}
+
+/// `None` if the bytes are text.
+fn read_array(bytes: &[u8]) -> Option<Result<Dataset, DataError>> {
+    let rows =
+        if bytes.starts_with(npy::MAGIC) { npy::read(bytes) } else { idx::is_idx(bytes).then(|| idx::read(bytes))? };
+    Some(rows.and_then(|rows| match rows.find(f64::is_infinite) {
+        Some((place, _)) => {
+            Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
+        }
+        None => Ok(rows),
+    }))
+}
+
+pub fn hex(hash: impl AsRef<[u8]>) -> String {
+    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Source for Files {
-    fn rows(&self, path: &Path, format: FileFormat) -> Result<Dataset, DataError> {
-        let bytes = self.read(path, FILE_BYTES)?;
-        let rows = match format {
-            FileFormat::Table(_) if bytes.starts_with(npy::MAGIC) => npy::read(&bytes),
-            FileFormat::Table(options) => table::read(&decode(&bytes), options),
-            FileFormat::Patterns => patterns::read(&decode(&bytes)),
+    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
+        let bytes = self.unpacked(path)?;
+        let FileFormat::Table(options) = format else {
+            return patterns::read(&decode(&bytes)).map_err(|error| error.within(path.display()));
         };
-        rows.map_err(|error| error.within(path.display()))
+        let rows = match read_array(&bytes) {
+            Some(rows) => rows.and_then(|rows| {
+                let chosen = columns::chosen(options, &[], rows.width())?;
+                Ok(rows.select(&chosen))
+            }),
+            None => table::read(&decode(&bytes), options),
+        };
+        let rows = rows.map_err(|error| error.within(path.display()))?;
+        options.label_file.iter().try_for_each(|labels| self.check_labels(labels, rows.rows()))?;
+        Ok(rows)
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        path.is_file()
     }
 
     fn graph(&self, path: &Path, GraphFormat::Gset: GraphFormat) -> Result<EdgeList, DataError> {
-        gset::read(&decode(&self.read(path, FILE_BYTES)?)).map_err(|error| error.within(path.display()))
+        gset::read(&decode(&self.unpacked(path)?)).map_err(|error| error.within(path.display()))
     }
 }
 

@@ -45,12 +45,7 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     if let [_, height, width] = shape[..] {
         rows.picture = Some([height, width]);
     }
-    match rows.find(f64::is_infinite) {
-        Some((place, _)) => {
-            Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
-        }
-        None => Ok(rows),
-    }
+    Ok(rows)
 }
 
 fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> io::Result<Cells> {

@@ -21,6 +21,8 @@ pub struct RunFile {
     pub engine: Option<EngineKind>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
+    /// The file given to `--weights`.
+    pub weights: Option<std::path::PathBuf>,
     /// Of `ebmc exact`.
     pub temperature: Option<f64>,
     #[serde(default)]

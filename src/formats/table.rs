@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::cell;
 use super::records::{Record, Records};
+use super::{cell, columns};
 use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions};
 use crate::wording::{counted, excerpt};
 
-pub fn read(text: &str, options: TableOptions) -> Result<Dataset, DataError> {
+pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
     if text.contains('\0') {
         return Err(DataError::new(
             "it is neither text nor a .npy array",
@@ -18,7 +18,9 @@ pub fn read(text: &str, options: TableOptions) -> Result<Dataset, DataError> {
     let decimal = options.decimal.map_or_else(|| detect_decimal(records), Ok)?;
     let mut table = Table {
         decimal,
-        header: options.header,
+        options,
+        chosen: Vec::new(),
+        is_chosen: Vec::new(),
         names: Vec::new(),
         cells: Cells::default(),
         width: 0,
@@ -59,10 +61,12 @@ fn detect_decimal(records: Records) -> Result<Decimal, DataError> {
     settled.map_or_else(|| doubtful.map_or(Ok(Decimal::Point), Err), Ok)
 }
 
-struct Table {
+struct Table<'o> {
     decimal: Decimal,
-    /// Whether there is a header, if the user said.
-    header: Option<bool>,
+    options: &'o TableOptions,
+    /// The columns to keep, and the same as a flag for each. The others may hold words.
+    chosen: Vec<usize>,
+    is_chosen: Vec<bool>,
     names: Vec<String>,
     cells: Cells,
     /// Zero until the first row of data.
@@ -72,7 +76,7 @@ struct Table {
     padding: usize,
 }
 
-impl Table {
+impl Table<'_> {
     fn add(&mut self, record: &Record) -> Result<(), DataError> {
         if self.width == 0 {
             if self.is_above_data(record)? {
@@ -80,6 +84,16 @@ impl Table {
                 return Ok(());
             }
             (self.width, self.first_line) = (record.cells.len(), record.line());
+            if self.names.len() != self.width {
+                self.names.clear();
+            }
+            self.chosen = columns::chosen(self.options, &self.names, self.width)?;
+            // pandas and R put an unnamed index first.
+            if self.options.columns.is_none() && self.names.first().is_some_and(String::is_empty) {
+                self.chosen.retain(|&column| column > 0);
+            }
+            self.is_chosen = vec![false; self.width];
+            self.chosen.iter().for_each(|&column| self.is_chosen[column] = true);
         }
         if record.cells.len() != self.width {
             let values = counted(record.cells.len(), "value");
@@ -100,7 +114,8 @@ impl Table {
         }
         self.padding = self.padding.min(record.cells.iter().rev().take_while(|text| text.is_empty()).count());
         for (column, text) in record.cells.iter().enumerate() {
-            self.cells.push(cell::parse(text, self.decimal).ok_or_else(|| self.not_a_number(record, column))?);
+            let value = if self.is_chosen[column] { cell::parse(text, self.decimal) } else { Some(0.0) };
+            self.cells.push(value.ok_or_else(|| self.not_a_number(record, column))?);
         }
         Ok(())
     }
@@ -113,7 +128,7 @@ impl Table {
         let numbers = values.iter().skip(usize::from(record.cells[0].is_empty()));
         let is_counting =
             numbers.len() > 2 && numbers.zip(0..).all(|(value, position)| *value == Some(position.into()));
-        match self.header {
+        match self.options.header {
             Some(false) => Ok(false),
             _ if is_words => Ok(true),
             // Then it is this row, unless more than a title stands above it.
@@ -143,24 +158,21 @@ impl Table {
     }
 
     fn finish(self) -> Result<Dataset, DataError> {
-        if self.width == 0 {
+        if self.chosen.is_empty() {
             return Err(DataError::new(
                 "it holds no row of numbers",
                 "write one row on each line, with `,` between the values",
             ));
         }
-        let rows = Dataset::new(self.cells, self.width);
-        // Spreadsheets pad rows with empty cells, and pandas and R put an unnamed index first.
-        let is_padding = |column: usize| column >= self.width - self.padding;
-        let is_extra = |column: usize| match self.names.get(column) {
-            Some(name) if self.names.len() == self.width => name.is_empty() && (column == 0 || is_padding(column)),
-            _ => is_padding(column),
-        };
-        let columns: Vec<usize> = (0..self.width).filter(|&column| !is_extra(column)).collect();
-        if columns.len() == self.width || columns.is_empty() {
-            return Ok(rows);
-        }
-        let cells = (0..rows.rows()).flat_map(|row| columns.iter().map(move |&column| (row, column)));
-        Ok(Dataset::new(cells.map(|(row, column)| rows.cell(row, column)).collect(), columns.len()))
+        // Spreadsheets pad rows with empty cells.
+        let is_padding =
+            |column: usize| column >= self.width - self.padding && self.names.get(column).is_none_or(String::is_empty);
+        let kept: Vec<usize> = self
+            .chosen
+            .iter()
+            .copied()
+            .filter(|&column| self.options.columns.is_some() || !is_padding(column))
+            .collect();
+        Ok(Dataset::new(self.cells, self.width).select(if kept.is_empty() { &self.chosen } else { &kept }))
     }
 }

@@ -33,6 +33,8 @@ pub enum TermKind {
 /// How to make a term's weights or biases.
 #[derive(Clone, Debug)]
 pub enum Recipe {
+    /// Biases that the spec gave no values: zero, until learning starts them from the data.
+    Unset,
     Constant(f64),
     Normal {
         mean: f64,

@@ -29,6 +29,11 @@ impl UnitKind {
         1.0 - self.low()
     }
 
+    /// The field under which a unit is on with this chance.
+    pub fn field_for(self, chance: f64) -> f64 {
+        (chance / (1.0 - chance)).ln() / self.span()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Spin => "spin",

@@ -5,12 +5,14 @@ mod energy;
 mod layer;
 mod schedule;
 mod step;
+mod training;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use energy::{Energy, Recipe, Term, TermKind};
 pub use layer::{Layer, LayerId, Role, UnitKind};
 pub use schedule::{Schedule, Temperature};
 pub use step::{Action, Cues, Dynamics, Order, PartialStates, Simulation, Step};
+pub use training::{Evaluation, Examples, GradientRule, Method, Score, Training};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -36,6 +38,20 @@ impl Graph {
     /// The layers that a row of data fills.
     pub fn shown_layers(&self) -> Vec<LayerId> {
         (0..self.layers.len()).filter(|&layer| self.layers[layer].role != Role::Hidden).collect()
+    }
+
+    pub fn hidden_layers(&self) -> Vec<LayerId> {
+        (0..self.layers.len()).filter(|&layer| self.layers[layer].role == Role::Hidden).collect()
+    }
+
+    /// The unit that each column of a row fills, and its type.
+    pub fn shown_units(&self) -> impl Iterator<Item = (usize, UnitKind)> {
+        let shown = self.layers.iter().filter(|layer| layer.role != Role::Hidden);
+        shown.flat_map(|layer| layer.units().map(|unit| (unit, layer.kind)))
+    }
+
+    pub fn has_bias(&self, layer: LayerId) -> bool {
+        self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer))
     }
 
     /// The connections that have a term in the energy. The others take no part in the model.

@@ -31,6 +31,14 @@ impl Schedule {
         }
     }
 
+    pub fn is_finite(&self) -> bool {
+        match self {
+            Self::Constant(value) => value.is_finite(),
+            Self::Steps(values) => values.iter().all(|value| value.is_finite()),
+            _ => true,
+        }
+    }
+
     /// The value, if it never changes.
     pub fn fixed(&self) -> Option<f64> {
         match self {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{LayerId, Temperature};
+use super::{Evaluation, GradientRule, LayerId, Score, Temperature, Training};
 use crate::bits::BitRows;
 
 #[derive(Clone, Debug)]
@@ -15,7 +15,29 @@ pub struct Step {
 pub enum Action {
     /// Stores these patterns.
     Hebbian(Arc<BitRows>),
+    Train(Box<Training>),
+    Evaluate(Evaluation),
     Simulate(Box<Simulation>),
+}
+
+impl Action {
+    /// The statement and the rule, as a spec writes them.
+    pub fn names(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Hebbian(_) => ("learn", "hebbian"),
+            Self::Train(training) => match training.rule {
+                GradientRule::Exact => ("learn", "exact"),
+                GradientRule::Cd => ("learn", "cd"),
+                GradientRule::Pcd => ("learn", "pcd"),
+            },
+            Self::Evaluate(evaluation) => match evaluation.score {
+                Score::Likelihood(_) => ("evaluate", "likelihood"),
+                Score::Energy => ("evaluate", "energy"),
+                Score::Features => ("evaluate", "features"),
+            },
+            Self::Simulate(simulation) => ("simulate", simulation.dynamics.name()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

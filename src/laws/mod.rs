@@ -3,6 +3,7 @@
 mod boltzmann;
 mod descent;
 mod equivalence;
+mod learning;
 mod models;
 mod oracle;
 mod reproducibility;
@@ -59,7 +60,7 @@ struct Trial {
 impl Trial {
     fn new(text: &str, seed: u64) -> Self {
         let (spec, choices) = (Spec::from_text(text).unwrap(), Choices { seed, ..Choices::default() });
-        let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::All, Machine::detect(Some(1)));
+        let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::ALL, Machine::detect(Some(1)));
         let compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
         let mut model = Model::lower(compiled.graph, Key::from_seed(seed));
         let mut last = None;
@@ -67,6 +68,7 @@ impl Trial {
             match planned.step.action {
                 Action::Hebbian(patterns) => store_hebbian(&mut model, patterns),
                 Action::Simulate(simulation) => last = Some(*simulation),
+                Action::Train(_) | Action::Evaluate(_) => {}
             }
         }
         Self { model, simulation: last.unwrap(), seed }

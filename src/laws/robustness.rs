@@ -89,13 +89,13 @@ fn mutated(original: &'static str) -> impl Strategy<Value = String> {
 fn digest(text: &str) -> String {
     let Ok(spec) = Spec::from_text(text) else { return String::new() };
     let machine = Machine { threads: 1, simd: crate::engine::SimdLevel::best(), memory: Memory(1e7) };
-    let (compiled, diagnostics) = run::compile(&spec, &Choices::default(), Selection::All, machine);
+    let (compiled, diagnostics) = run::compile(&spec, &Choices::default(), Selection::ALL, machine);
     assert_eq!(compiled.is_none(), diagnostics.iter().any(|diagnostic| diagnostic.is_error()), "{diagnostics:?}");
     assert!(diagnostics.iter().all(|diagnostic| !diagnostic.help.is_empty()));
     if let Some(compiled) = compiled {
         report::explain::text(&compiled);
         if !text.contains("1e11") {
-            let _ = compiled.run(&Unobserved, |finished| {
+            let _ = compiled.run(&Unobserved, &mut run::NoArchive, |finished| {
                 let _ = (report::steps::text(&finished, true), report::json::step(&finished));
                 Ok(())
             });
@@ -109,7 +109,7 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     std::fs::write(path, bytes).unwrap();
     let files = Files::default();
     for format in [FileFormat::Table(TableOptions::default()), FileFormat::Patterns] {
-        assert!(files.rows(path, format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
+        assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
     }
     let is_sound =
         |list: crate::data::EdgeList| list.pairs.as_flattened().iter().all(|&node| (node as usize) < list.nodes);

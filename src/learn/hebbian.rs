@@ -14,5 +14,5 @@ pub fn store_hebbian(model: &mut Model, patterns: Arc<BitRows>) {
     }
     model.bias.fill(0.0);
     model.constant = model.graph.energy.constant;
-    model.patterns = Some(patterns);
+    (model.patterns, model.has_learned) = (Some(patterns), true);
 }

@@ -31,6 +31,8 @@ impl Model {
             bias: vec![0.0; graph.units()],
             constant: graph.energy.constant,
             patterns: None,
+            base_rates: None,
+            has_learned: false,
             graph: graph.clone(),
         };
         let kinds: Vec<UnitKind> = graph.kinds().collect();
@@ -119,8 +121,8 @@ fn zero_couplings(connection: &Connection, graph: &Graph, seed: Key) -> Vec<Coup
     connection.layer_pairs().into_iter().map(matrix).collect()
 }
 
-/// What to add to the unit numbers of an edge to get its row and column in a matrix that the user gave.
-fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -> [isize; 2] {
+/// What to add to the unit numbers of an edge to get its row and column in a matrix of its whole connection.
+pub fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -> [isize; 2] {
     let named = connection.layers();
     let layers = match coupling {
         Coupling::Matrix { rows, columns, .. } => [*rows, *columns],
@@ -136,6 +138,7 @@ fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -
 
 fn listed_value(recipe: &Recipe, position: usize, stream: &mut Stream) -> f64 {
     match recipe {
+        Recipe::Unset => 0.0,
         Recipe::Constant(value) => *value,
         Recipe::Normal { mean, sd } => mean + sd * stream.sample::<f64, _>(StandardNormal),
         Recipe::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),

@@ -12,6 +12,7 @@ use nalgebra::DMatrix;
 pub use adjacency::{Adjacency, AdjacencyRows};
 pub use bit_form::BitForm;
 pub use edges::{overlapping_connections, sparse_edges};
+pub use lower::matrix_offsets;
 
 use crate::bits::BitRows;
 use crate::graph::{Graph, LayerId};
@@ -25,6 +26,10 @@ pub struct Model {
     pub constant: f64,
     /// The patterns that the weights store, if they were learned so.
     pub patterns: Option<Arc<BitRows>>,
+    /// How often each column of the data that it learned from was on.
+    pub base_rates: Option<Vec<f32>>,
+    /// Whether its numbers come from learning or from a file, and not from the spec.
+    pub has_learned: bool,
 }
 
 #[derive(Clone, Debug)]

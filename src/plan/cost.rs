@@ -46,3 +46,8 @@ pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
     chains.div_ceil(LANES) as f64 * per_term * (2.0 * graph.units() as f64 + graph.edges() as f64)
         + 40.0 * chains as f64
 }
+
+/// The units visited in summing out the hidden units of some rows.
+pub fn likelihood_work(graph: &Graph, rows: usize) -> f64 {
+    rows as f64 * (crate::exact::Split::of_hidden(graph).work() + graph.units() as f64)
+}

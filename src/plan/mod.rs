@@ -7,6 +7,8 @@ mod order;
 
 pub use anneal::{resolve_temperature, typical_field};
 
+pub use cost::likelihood_work;
+pub use memory::{evaluation_bytes, training_bytes};
 pub use order::{SweepOrder, shuffled};
 
 use crate::bits::LANES;

@@ -1,11 +1,11 @@
-//! A simulation's arrays, which keep the order of the units.
+//! A step's arrays, which keep the order of the units.
 
 use std::io::{self, Write};
 
 use crate::bits::{BitRows, bit};
 use crate::formats::npy;
-use crate::graph::Graph;
-use crate::run::Simulated;
+use crate::graph::{Graph, Score};
+use crate::run::{Outcome, Simulated};
 
 /// Writes a file's content.
 pub type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
@@ -16,7 +16,20 @@ pub fn values(graph: &Graph, row: &[u64]) -> impl Iterator<Item = i8> {
 }
 
 /// Each file's name and content.
-pub fn files<'a>(
+pub fn files<'a>(graph: &'a Graph, outcome: &'a Outcome) -> Vec<(&'static str, Content<'a>)> {
+    match outcome {
+        Outcome::Simulated(simulated) => simulation_files(graph, simulated),
+        Outcome::Scored(evaluation, scores) => {
+            let rows = evaluation.data.count();
+            let shape =
+                if evaluation.score == Score::Features { vec![rows, scores.values.len() / rows] } else { vec![rows] };
+            vec![("values.npy", Box::new(move |out| npy::write(out, &shape, scores.values.iter().copied())))]
+        }
+        Outcome::Stored | Outcome::Trained(..) => Vec::new(),
+    }
+}
+
+fn simulation_files<'a>(
     graph: &'a Graph,
     Simulated { simulation, sampled, .. }: &'a Simulated,
 ) -> Vec<(&'static str, Content<'a>)> {

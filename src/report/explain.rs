@@ -6,9 +6,10 @@ use super::grid::{Align, grid, row};
 use super::json::{merged, summary};
 use super::{headline, list_text, schedule_text};
 use crate::graph::{
-    Action, Connection, Dynamics, Graph, Layer, Order, Recipe, Role, Simulation, Temperature, Term, TermKind, Topology,
+    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Recipe, Role, Score, Simulation,
+    Temperature, Term, TermKind, Topology,
 };
-use crate::model::Model;
+
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
 use crate::wording::{bytes, counted, grouped, number};
@@ -18,7 +19,7 @@ pub fn text(compiled: &Compiled) -> String {
     let section = |title: &str, lines: Vec<Vec<String>>| {
         if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
     };
-    let learns = compiled.steps.iter().any(|planned| matches!(planned.step.action, Action::Hebbian(_)));
+    let learns = compiled.steps.iter().any(|planned| planned.step.action.names().0 == "learn");
     let until = if learns { ", until learned" } else { "" };
     let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
     let steps =
@@ -35,12 +36,14 @@ pub fn text(compiled: &Compiled) -> String {
 }
 
 pub fn json(compiled: &Compiled) -> Value {
-    let steps = compiled.steps.iter().map(|PlannedStep { step, plan, .. }| match (&step.action, plan) {
-        (Action::Simulate(simulation), Some(plan)) => json!({
-            "name": step.name, "step": "simulate", "rule": simulation.dynamics.name(),
-            "engine": plan.engine(), "layout": plan.layout, "reason": plan.reason, "bytes": plan.memory.round(),
-        }),
-        _ => json!({"name": step.name, "step": "learn", "rule": "hebbian", "bytes": Model::bytes_for(&compiled.graph)}),
+    let steps = compiled.steps.iter().map(|PlannedStep { step, plan, memory, .. }| {
+        let (verb, rule) = step.action.names();
+        let engine =
+            plan.as_ref().map(|plan| json!({"engine": plan.engine(), "layout": plan.layout, "reason": plan.reason}));
+        merged(
+            json!({"name": step.name, "step": verb, "rule": rule, "bytes": memory.round()}),
+            engine.unwrap_or_default(),
+        )
     });
     merged(
         summary(compiled, steps.collect()),
@@ -85,6 +88,7 @@ fn symbol(graph: &Graph, term: &Term) -> String {
 
 fn recipe(recipe: &Recipe) -> String {
     match recipe {
+        Recipe::Unset => "all 0".into(),
         Recipe::Constant(value) => format!("all {}", number(*value)),
         Recipe::Normal { mean, sd } => format!("drawn from normal({}, {})", number(*mean), number(*sd)),
         Recipe::Uniform { low, high } => format!("drawn from uniform({}, {})", number(*low), number(*high)),
@@ -136,10 +140,21 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
             ]),
             row(["memory", &format!("about {}", bytes(plan.memory))]),
         ],
-        _ => vec![
-            row(["rule", "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j"]),
-            row(["memory", &format!("about {}", bytes(Model::bytes_for(graph)))]),
-        ],
+        (action, _) => {
+            let rule = action.names().1;
+            let text = match action {
+                Action::Train(training) => format!("{rule}, {}", super::scores::settings(training)),
+                Action::Evaluate(Evaluation { score: Score::Likelihood(Method::Exact), .. }) => {
+                    "likelihood, with an exact log Z".into()
+                }
+                Action::Evaluate(Evaluation { score: Score::Likelihood(_), .. }) => {
+                    "likelihood, with log Z by AIS".into()
+                }
+                Action::Hebbian(_) => "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into(),
+                _ => rule.into(),
+            };
+            vec![row(["rule", &text]), row(["memory", &format!("about {}", bytes(planned.memory))])]
+        }
     }
 }
 

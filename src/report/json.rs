@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::recall::mean_overlap;
-use super::{cut_of, schedule_text, warnings};
+use super::{cut_of, schedule_text, scores, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
@@ -33,23 +33,27 @@ pub fn to_text(value: &Value) -> String {
     format!("{value:#}\n")
 }
 
-pub fn step(Finished { name, model, seconds, outcome }: &Finished) -> Value {
+pub fn step(Finished { name, action, model, seconds, outcome }: &Finished) -> Value {
     let fields = match outcome {
         Outcome::Stored => {
             let patterns = model.patterns.as_ref().map(|patterns| patterns.rows());
-            json!({"step": "learn", "rule": "hebbian", "patterns": patterns, "warnings": []})
+            json!({"patterns": patterns})
         }
+        Outcome::Trained(training, trained) => scores::trained_json(training, trained),
+        Outcome::Scored(evaluation, scores) => scores::scores_json(evaluation, scores),
         Outcome::Simulated(simulated) => simulation(model, simulated),
     };
-    merged(json!({"name": name}), merged(fields, json!({"seconds": seconds})))
+    let (step, rule) = action.names();
+    merged(
+        json!({"name": name, "step": step, "rule": rule, "seconds": seconds}),
+        merged(fields, json!({"warnings": warnings(outcome)})),
+    )
 }
 
 fn simulation(model: &Model, simulated: &Simulated) -> Value {
     let Simulated { simulation, plan, sampled, recall } = simulated;
     let statistics = &sampled.statistics;
     let mut fields = json!({
-        "step": "simulate",
-        "rule": simulation.dynamics.name(),
         "engine": plan.engine(),
         "chains": simulation.chains(),
         "sweeps": sampled.endings.iter().map(|ending| ending.sweeps).max().unwrap_or(simulation.sweeps),
@@ -63,7 +67,6 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
             "m4": statistics.m4,
         },
         "measured_every": plan.interval,
-        "warnings": warnings(simulated),
     });
     if simulation.dynamics != Dynamics::Hopfield {
         let at = |sweep| sampled.schedule.at(sweep, simulation.sweeps);

@@ -8,10 +8,11 @@ mod grid;
 pub mod json;
 mod picture;
 mod recall;
+mod scores;
 pub mod steps;
 
 use crate::graph::{Graph, Schedule, TermKind};
-use crate::run::{Compiled, Simulated};
+use crate::run::{Compiled, Outcome};
 use crate::sample::Concern;
 use crate::wording::{counted, grouped, number};
 
@@ -26,7 +27,12 @@ pub fn headline(compiled: &Compiled) -> String {
     format!("{family}: {}, {}\n", counted(compiled.graph.units(), "unit"), counted(compiled.graph.edges(), "edge"))
 }
 
-pub fn warnings(simulated: &Simulated) -> Vec<String> {
+pub fn warnings(outcome: &Outcome) -> Vec<String> {
+    let simulated = match outcome {
+        Outcome::Simulated(simulated) => simulated,
+        Outcome::Scored(_, scores) => return scores::warnings(scores),
+        Outcome::Stored | Outcome::Trained(..) => return Vec::new(),
+    };
     let describe = |concern: &Concern| {
         match *concern {
         Concern::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),

@@ -1,7 +1,7 @@
 //! Each step's result as text.
 
 use super::grid::{Align, grid, row};
-use super::{cut_of, picture, recall, schedule_text, unit_name};
+use super::{cut_of, picture, recall, schedule_text, scores, unit_name};
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::run::{Finished, Outcome, Simulated};
@@ -13,7 +13,9 @@ pub const SMALL: usize = 16;
 
 /// `is_first` says that no earlier step has shown the weights.
 pub fn text(finished: &Finished, is_first: bool) -> String {
-    let Finished { name, model, outcome, .. } = finished;
+    let Finished { name, model, outcome, seconds, .. } = finished;
+    let rule = finished.action.names().1;
+    let name = if name.starts_with(rule) { name.to_string() } else { format!("{name} ({rule})") };
     match outcome {
         Outcome::Stored => {
             let patterns = model.patterns.as_ref().map_or(0, |patterns| patterns.rows());
@@ -24,11 +26,19 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
                 weights(model)
             )
         }
+        Outcome::Trained(training, trained) => {
+            let (settings, curve) = (scores::settings(training), scores::trained_text(training, trained));
+            format!("\n{name}: {settings}, {} s\n{curve}{}", significant(*seconds, 2), weights(model))
+        }
+        Outcome::Scored(evaluation, scores) => format!(
+            "\n{name}: {}\n{}",
+            counted(evaluation.data.count(), "row"),
+            scores::scores_text(&model.graph, evaluation, scores)
+        ),
         Outcome::Simulated(simulated) => {
             let weights = if is_first { weights(model) } else { String::new() };
-            let rule = simulated.simulation.dynamics.name();
-            let rule = if name.starts_with(rule) { String::new() } else { format!(" ({rule})") };
-            format!("{weights}\n{name}{rule}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
+
+            format!("{weights}\n{name}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
         }
     }
 }
@@ -91,7 +101,7 @@ fn statistics(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) 
 }
 
 /// The mean is given to the second digit of its standard error.
-fn estimate(Estimate { mean, stderr }: Estimate) -> String {
+pub fn estimate(Estimate { mean, stderr }: Estimate) -> String {
     if stderr.is_nan() || stderr <= 1e-12 * mean.abs() {
         return number(mean);
     }

@@ -2,24 +2,26 @@
 
 mod machine;
 mod spec;
+mod steps;
+pub mod weights;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 pub use machine::Machine;
 pub use spec::Spec;
+pub use steps::{Archive, Finished, NoArchive, Outcome, Simulated};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::exact::{self, Exact, MOST_ENUMERATED};
-use crate::graph::{Action, Graph, Simulation, Step};
-use crate::learn::store_hebbian;
+use crate::graph::{Action, Graph, Step};
+use crate::limits::FILE_BYTES;
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
-use crate::plan::{EngineKind, Plan, Settings};
+use crate::plan::{self, EngineKind, Plan, Settings};
 use crate::random::Key;
-use crate::sample::{self, Recall, Sampled};
+
 use crate::wording::counted;
 
 /// What the user chose, beside the spec.
@@ -32,6 +34,8 @@ pub struct Choices {
     pub means: bool,
     /// Whether the model is only to be described.
     pub is_dry: bool,
+    /// A file of weights to start from.
+    pub weights: Option<PathBuf>,
 }
 
 /// A spec that has passed its checks, with a plan for each simulation.
@@ -43,33 +47,16 @@ pub struct Compiled {
     pub seed: u64,
     pub machine: Machine,
     largest: Span,
+    /// The path and content of the file of weights to start from.
+    weights: Option<(PathBuf, Vec<u8>)>,
 }
 
 pub struct PlannedStep {
     pub step: Step,
     pub plan: Option<Plan>,
+    /// Bytes, with the model's own.
+    pub memory: f64,
     span: Option<Span>,
-}
-
-/// What a step came to.
-pub struct Finished<'r> {
-    pub name: &'r str,
-    pub model: &'r Model,
-    pub seconds: f64,
-    pub outcome: Outcome<'r>,
-}
-
-pub enum Outcome<'r> {
-    Stored,
-    Simulated(Box<Simulated<'r>>),
-}
-
-pub struct Simulated<'r> {
-    pub simulation: &'r Simulation,
-    pub plan: &'r Plan,
-    pub sampled: Sampled,
-    /// For each chain, where there are cues to follow or dynamics that come to rest.
-    pub recall: Vec<Recall>,
 }
 
 pub enum Failure {
@@ -105,15 +92,29 @@ pub fn compile(
         will_run: !choices.is_dry,
         selection,
     };
-    let (checked, diagnostics) = check::check(&spec.text, &context);
+    let (checked, mut diagnostics) = check::check(&spec.text, &context);
+    let weights =
+        choices.weights.as_ref().map(|path| Ok((path.clone(), spec.files.read(path, 8 * FILE_BYTES)?))).transpose();
+    let weights = match weights {
+        Ok(weights) => weights,
+        Err(error) => {
+            diagnostics.push(file_fault(error));
+            return (None, diagnostics);
+        }
+    };
     let settings = Settings { engine: choices.engine, threads: machine.threads, means: choices.means };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let planned = steps.into_iter().map(|(step, span)| {
             let plan = match &step.action {
                 Action::Simulate(simulation) => Some(Plan::new(&graph, simulation, settings)),
-                Action::Hebbian(_) => None,
+                _ => None,
             };
-            PlannedStep { step, plan, span }
+            let memory = match &step.action {
+                Action::Train(training) => plan::training_bytes(&graph, training),
+                Action::Evaluate(evaluation) => plan::evaluation_bytes(&graph, evaluation),
+                _ => plan.as_ref().map_or(Model::bytes_for(&graph), |plan| plan.memory),
+            };
+            PlannedStep { step, plan, memory, span }
         });
         Compiled {
             steps: planned.collect(),
@@ -123,72 +124,34 @@ pub fn compile(
             seed: choices.seed,
             machine,
             largest,
+            weights,
         }
     });
     (compiled, diagnostics)
 }
 
+pub fn file_fault(error: crate::data::DataError) -> Diagnostic {
+    Diagnostic::new(Code::File, None, error.message, error.help)
+}
+
 impl Compiled {
     /// Refuses a run of which some step would not fit in memory. Nothing of the model's size has been allocated yet.
     pub fn admit(&self) -> Result<(), Diagnostic> {
-        let memory = self.machine.memory;
-        self.steps.iter().try_for_each(|PlannedStep { step, plan, span }| {
-            let Some(plan) = plan else { return Ok(()) };
-            let what = format!("step `{}`, on the {} engine,", step.name, plan.engine());
-            memory.admit(
-                plan.memory,
-                &what,
-                span.or(Some(self.largest)),
-                "use fewer chains or samples, or a smaller model",
-            )
+        self.steps.iter().try_for_each(|PlannedStep { step, plan, memory, span }| {
+            let engine = plan.as_ref().map(|plan| format!(", on the {} engine,", plan.engine())).unwrap_or_default();
+            let (what, help) =
+                (format!("step `{}`{engine}", step.name), "use fewer chains or samples, or a smaller model");
+            self.machine.memory.admit(*memory, &what, span.or(Some(self.largest)), help)
         })
     }
 
-    /// Runs the steps in order, hands each result to `report`, and returns the model as they leave it.
-    pub fn run(
-        &self,
-        observer: &dyn Observer,
-        mut report: impl FnMut(Finished) -> Result<(), Failure>,
-    ) -> Result<Model, Failure> {
-        self.admit()?;
-        let (pool, seed) = (self.machine.pool()?, Key::from_seed(self.seed));
-        let mut model = Model::lower(self.graph.clone(), seed);
-        for PlannedStep { step, plan, .. } in &self.steps {
-            let began = Instant::now();
-            observer.advance(0)?;
-            let outcome = match (&step.action, plan) {
-                (Action::Simulate(simulation), Some(plan)) => {
-                    observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-                    let key = seed.child("simulate").child(&step.name);
-                    let simulated = pool.install(|| self.simulate(&model, simulation, plan, key, observer));
-                    observer.end();
-                    Outcome::Simulated(Box::new(simulated?))
-                }
-                (Action::Hebbian(patterns), _) => {
-                    store_hebbian(&mut model, patterns.clone());
-                    Outcome::Stored
-                }
-                (Action::Simulate(_), None) => unreachable!("every simulation is planned"),
-            };
-            report(Finished { name: &step.name, model: &model, seconds: began.elapsed().as_secs_f64(), outcome })?;
+    /// The model before its first step.
+    pub fn model(&self) -> Result<Model, Diagnostic> {
+        let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.seed));
+        if let Some((path, bytes)) = &self.weights {
+            weights::load(&mut model, bytes).map_err(|error| file_fault(error.within(path.display())))?;
         }
         Ok(model)
-    }
-
-    fn simulate<'r>(
-        &self,
-        model: &Model,
-        simulation: &'r Simulation,
-        plan: &'r Plan,
-        key: Key,
-        observer: &dyn Observer,
-    ) -> Result<Simulated<'r>, Interrupted> {
-        let sampled = sample::simulate(model, simulation, plan, self.machine.simd, key, observer)?;
-        let is_recall =
-            !sampled.endings.is_empty() || model.patterns.is_some() && simulation.cues.given().next().is_some();
-        let recall =
-            if is_recall { sample::recall(simulation, &sampled, model.patterns.as_deref()) } else { Vec::new() };
-        Ok(Simulated { simulation, plan, sampled, recall })
     }
 
     pub fn admit_exact(&self) -> Result<(), Diagnostic> {

@@ -20,9 +20,7 @@ impl Spec {
     /// `is_recorded` keeps the hashes of the inputs.
     pub fn open(path: &Path, is_recorded: bool) -> Result<Self, Diagnostic> {
         let files = Files::new(is_recorded);
-        let bytes = files
-            .read(path, SPEC_BYTES)
-            .map_err(|error| Diagnostic::new(Code::File, None, error.message, error.help))?;
+        let bytes = files.read(path, SPEC_BYTES).map_err(super::file_fault)?;
         Self::new(path, &decode(&bytes), files)
     }
 

@@ -3,6 +3,8 @@
 mod concerns;
 mod group;
 mod means;
+mod network;
+mod particles;
 mod recall;
 mod settling;
 mod start;
@@ -12,6 +14,8 @@ mod trace;
 use rayon::prelude::*;
 
 pub use concerns::Concern;
+pub use network::{Form, Link, Network};
+pub use particles::Particles;
 pub use recall::{Recall, Verdict, recall};
 pub use settling::{Ending, Rest};
 pub use statistics::{Estimate, Statistics};

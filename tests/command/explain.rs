@@ -16,7 +16,7 @@ fn portable(text: &str) -> &str {
 
 #[test]
 fn explanations_read_as_they_should() {
-    for name in ["recall", "ising", "maxcut", "boltzmann", "layers"] {
+    for name in ["recall", "ising", "maxcut", "boltzmann", "layers", "rbm"] {
         insta::assert_snapshot!(name, portable(&run_in(ROOT, &format!("explain specs/{name}.ebm --threads 1")).text()));
     }
     insta::assert_snapshot!("mixed", portable(&Sandbox::new(MIXED).run("explain spec.ebm --threads 1").text()));

@@ -3,8 +3,10 @@
 mod diagnostics;
 mod explain;
 mod language;
+mod learning;
 mod outputs;
 mod reading;
 mod recall;
+mod resuming;
 mod sandbox;
 mod shipped;

@@ -137,3 +137,36 @@ fn a_graph_is_read_whole_or_refused() {
         graph(text).run("check spec.ebm").assert_refused(cause);
     }
 }
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn idx_and_gzip_are_read_whole_or_refused() {
+    let idx = [0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 3, 1, 2, 3, 4, 5, 200];
+    let expected = [1.0, 2.0, 3.0, 4.0, 5.0, 200.0];
+    assert_eq!(cells(&table("", idx)), expected);
+    assert_eq!(cells(&table("", gzipped(b"1 2 3\n4 5 200"))), expected);
+    let labelled = |labels: &[u8]| table("labels = \"labels\"", gzipped(&idx)).with("labels", labels);
+    assert_eq!(cells(&labelled(&[0, 0, 8, 1, 0, 0, 0, 2, 7, 9])), expected);
+    assert_eq!(cells(&labelled(b"cat\ndog\n")), expected);
+    labelled(&[0, 0, 8, 1, 0, 0, 0, 1, 7]).run("check spec.ebm").assert_refused("has 1 labels, for 2 rows");
+    table("", &idx[..17]).run("check spec.ebm").assert_refused("does not fit its 5 bytes");
+    table("", [0, 0, 8, 2, 255, 255, 255, 255, 255, 255, 255, 255])
+        .run("check spec.ebm")
+        .assert_refused("does not fit");
+    table("", &gzipped(&idx)[..20]).run("check spec.ebm").assert_refused("not a whole gzip file");
+}
+
+#[test]
+fn labels_and_columns_pick_the_cells() {
+    let text = "a,kind,b,c\n1,cat,2,3\n4,dog,5,6\n";
+    assert_eq!(cells(&table("labels = \"kind\"", text)), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    assert_eq!(cells(&table("labels = 2", text.split_once('\n').unwrap().1)), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    assert_eq!(cells(&table("columns = [\"c\", 1, \"b\"]", text)), [3.0, 1.0, 2.0, 6.0, 4.0, 5.0]);
+    table("labels = \"knd\"", text).run("check spec.ebm").assert_refused("did you mean `kind`?");
+    table("labels = 5", text).run("check spec.ebm").assert_refused("no column 5");
+}

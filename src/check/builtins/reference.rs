@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{BUILTINS, Kind};
 
-const SECTIONS: [(Kind, &str); 9] = [
+const SECTIONS: [(Kind, &str); 10] = [
     (Kind::UnitType, "Unit types"),
     (Kind::Connectivity, "Connectivity"),
     (Kind::Term, "Energy terms"),
@@ -13,6 +13,7 @@ const SECTIONS: [(Kind, &str); 9] = [
     (Kind::Function, "Functions"),
     (Kind::Schedule, "Schedules"),
     (Kind::Learn, "Rules for `learn`"),
+    (Kind::Evaluate, "Rules for `evaluate`"),
     (Kind::Simulate, "Rules for `simulate`"),
 ];
 

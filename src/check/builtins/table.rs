@@ -21,6 +21,18 @@ mod shared {
     pub const PATH: Parameter = takes("path", Type::Text, Required, "the file");
     pub const X: Parameter = takes("x", Type::Number, Required, "the number");
 
+    pub const OPTIMIZERS: Type = Type::Choice(&["sgd", "adam"]);
+    pub const K: Parameter = takes("k", Type::Count(1), Need::Number(1.0), "Gibbs sweeps for each update");
+    pub const EPOCHS: Parameter = takes("epochs", Type::Count(1), Derived("enough for 10,000 updates, and at least 20"), "passes over the rows");
+    pub const BATCH: Parameter = takes("batch", Type::Count(1), Derived("a fiftieth of the rows, from 20 to 100"), "the most rows in one update");
+    pub const RATE: Parameter = takes("rate", Type::Temperature, Derived("falls to 0 from a value that suits the model, and is printed"), "the learning rate");
+    pub const OPTIMIZER: Parameter = takes("optimizer", OPTIMIZERS, Need::Choice("sgd"), "how gradients become steps");
+    pub const MOMENTUM: Parameter = takes("momentum", Type::Fraction, Derived("0.8, or 0.9 for `adam`"), "the share of past gradients that is kept");
+    pub const WEIGHT_DECAY: Parameter = takes("weight_decay", Type::NonNegative, Need::Number(0.0001), "this multiple of each weight is taken from its gradient");
+    pub const CENTERED: Parameter = takes("centered", Type::Bool, Derived("`true` where every layer has a bias"), "take steps as if each unit's mean were subtracted from it");
+    pub const SAMPLED: Parameter = takes("sampled", Type::Bool, Need::Bool(false), "use sampled hidden states, as the textbook rule does, and not their probabilities");
+    pub const VALIDATE: Parameter = takes("validate", Type::Data, Derived("none"), "rows whose likelihood makes the learning curve");
+
     pub const TEMPERATURE: Parameter = takes("temperature", Type::Temperature, Need::Number(1.0), "T in exp(-E / T)");
     pub const ORDER: Parameter = takes("order", Type::Choice(&["sequential", "random"]), Derived("the planner's choice"), "unit order, or a new permutation for each sweep");
     pub const SWEEPS: Parameter = takes("sweeps", Type::Count(1), Need::Number(1000.0), "sweeps in all; each updates every free unit once");
@@ -67,7 +79,7 @@ pub static BUILTINS: &[Builtin] = &[
     ]),
     builtin(Kind::Term, "bias", "The sum over the layer of b x_i.", &[
         LAYER,
-        takes("values", Type::Values, Need::Number(0.0), "b"),
+        takes("values", Type::Values, Derived("0; learning starts a visible layer's from the data's means"), "b"),
     ]),
     builtin(Kind::Term, "cut", "The total weight of the edges whose ends differ. `energy = -cut(c)` is Max-Cut.", &[
         CONNECTION,
@@ -89,8 +101,10 @@ pub static BUILTINS: &[Builtin] = &[
         takes("values", Type::Numbers, Required, "such as `[-1, 1]`"),
     ]),
 
-    builtin(Kind::Data, "load", "Rows from a text table or a `.npy` file.", &[
+    builtin(Kind::Data, "load", "Rows from a text table, a `.npy` array or an IDX file, gzipped or not.", &[
         PATH,
+        takes("labels", Type::Column, Derived("none"), "the column that holds the labels, or a second file of them. They are kept out of the rows"),
+        takes("columns", Type::Columns, Derived("all but the labels"), "the columns to read, in order"),
         takes("binarize", Type::Finite, Derived("none"), "makes this value and those above it 1, and the rest 0"),
         takes("scale", Type::Positive, Derived("none"), "divides every value, before `binarize`"),
         takes("header", Type::Bool, Derived("detected"), "whether the first row names the columns"),
@@ -106,6 +120,10 @@ pub static BUILTINS: &[Builtin] = &[
         takes("count", Type::Count(1), Required, "the number of rows"),
         takes("size", Type::Count(1), Required, "their width"),
     ]),
+    builtin(Kind::Data, "bars_and_stripes", "Every square picture whose rows, or whose columns, are each all 0 or all 1: 2^(side + 1) - 2 of them.", &[
+        takes("side", Type::Count(1), Required, "the pictures' height and width"),
+    ]),
+    builtin(Kind::Data, "shuffle", "The rows in a random order, drawn from the seed.", &[DATA]),
     builtin(Kind::Data, "take", "The first rows.", &[DATA, takes("count", Type::Count(1), Required, "how many to keep")]),
     builtin(Kind::Data, "skip", "All but the first rows.", &[DATA, takes("count", Type::Count(0), Required, "how many to leave out")]),
     builtin(Kind::Data, "concat", "The rows of one data set, then of another.", &[
@@ -152,6 +170,31 @@ pub static BUILTINS: &[Builtin] = &[
     builtin(Kind::Schedule, "anneal", "A geometric range chosen from the weights, and printed.", &[]),
 
     builtin(Kind::Learn, "hebbian", "Stores the rows in spin units: w_ij = (1/d) Σ x_i x_j on every edge, and no biases.", &[]),
+
+    builtin(Kind::Learn, "exact", "Ascends the log-likelihood with both of its expectations summed exactly.", &[
+        takes("epochs", Type::Count(1), Derived("enough for 1,000 updates, and at least 20"), "passes over the rows"),
+        takes("batch", Type::Count(1), Derived("all"), "the most rows in one update"),
+        takes("rate", Type::Temperature, Derived("`linear(0.05, 0)`"), "the learning rate"),
+        takes("optimizer", OPTIMIZERS, Need::Choice("adam"), "how gradients become steps"),
+        MOMENTUM,
+        takes("weight_decay", Type::NonNegative, Need::Number(0.0), "this multiple of each weight is taken from its gradient"),
+        CENTERED, VALIDATE,
+    ]),
+    builtin(Kind::Learn, "cd", "Contrastive divergence: the model's statistics come from k Gibbs sweeps that start at the rows.", &[
+        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, VALIDATE,
+    ]),
+    builtin(Kind::Learn, "pcd", "Persistent contrastive divergence: they come from chains that go on from one update to the next.", &[
+        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, VALIDATE,
+        takes("chains", Type::Count(1), Derived("the batch's size, and at least 64"), "persistent chains"),
+    ]),
+
+    builtin(Kind::Evaluate, "likelihood", "The mean log p of the rows, in nats, beside that of independent units.", &[
+        takes("method", Type::Choice(&["auto", "exact", "ais"]), Need::Choice("auto"), "how log Z is found; `auto` is exact where that takes seconds"),
+        takes("chains", Type::Count(2), Need::Number(256.0), "the chains of AIS"),
+        takes("steps", Type::Count(1), Derived("raised until the error of log Z is 0.025, up to 100,000"), "its intermediate distributions"),
+    ]),
+    builtin(Kind::Evaluate, "energy", "Each row's energy, or its free energy where there are hidden units.", &[]),
+    builtin(Kind::Evaluate, "features", "The mean of each hidden unit, given each row.", &[]),
 
     builtin(Kind::Simulate, "hopfield", "A unit takes the sign of its field, and keeps its value if that is zero. Stops at a fixed point or a two-cycle.", &[
         takes("order", Type::Choice(&["random", "sequential", "synchronous"]), Need::Choice("random"), "a new permutation for each sweep, unit order, or all at once"),

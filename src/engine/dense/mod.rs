@@ -6,11 +6,11 @@ mod panels;
 use fearless_simd::{dispatch, prelude::*};
 
 use self::decide::Decider;
+use self::panels::BLOCK;
 pub use self::panels::Panels;
-use self::panels::{BLOCK, Strip};
 use super::scale::REFRESH_INTERVAL;
 use super::xoshiro::Seeds;
-use super::{Chains, Engine, Manner, Pass, Rule, Start, Vector};
+use super::{Chains, Engine, Manner, Pass, Rule, Start, Strip, Vector};
 use crate::bits::{LANES, low_bits, transpose};
 use crate::graph::Dynamics;
 

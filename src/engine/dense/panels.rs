@@ -5,47 +5,12 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 
 use crate::bits::ones;
-use crate::engine::{Scale, Vector};
+use crate::engine::vector::prefetch;
+use crate::engine::{Scale, Strip};
 use crate::model::BitForm;
 
 /// Units in a block. Each layer starts a new block.
 pub const BLOCK: usize = 64;
-
-/// One number for each unit of a block.
-#[derive(Clone, Copy)]
-pub struct Strip([Vector; 4]);
-
-impl Strip {
-    pub const ZERO: Self = Self([Vector::ZERO; 4]);
-
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
-        let [a, b, c, d] = &self.0;
-        [a.load(simd), b.load(simd), c.load(simd), d.load(simd)]
-    }
-
-    #[inline(always)]
-    pub fn store<S: Simd>(&mut self, [a, b, c, d]: [f32x16<S>; 4]) {
-        self.0 = [Vector(*a), Vector(*b), Vector(*c), Vector(*d)];
-    }
-
-    #[inline(always)]
-    pub fn get(&self, position: usize) -> f32 {
-        self.0[position / 16].0[position % 16]
-    }
-
-    fn get_mut(&mut self, position: usize) -> &mut f32 {
-        &mut self.0[position / 16].0[position % 16]
-    }
-
-    /// sums += sign x self
-    #[inline(always)]
-    pub fn add_to<S: Simd>(&self, simd: S, sums: &mut [f32x16<S>; 4], sign: f32) {
-        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum = weights.mul_add(sign, *sum);
-        }
-    }
-}
 
 /// What each unit of one block adds to the gaps of another when it is on.
 pub type Square = [Strip; BLOCK];
@@ -55,17 +20,6 @@ pub type Square = [Strip; BLOCK];
 pub fn sign_of(on: u64, position: usize) -> f32 {
     static SIGNS: [f32; 2] = [-1.0, 1.0];
     SIGNS[(on >> position & 1) as usize]
-}
-
-#[inline(always)]
-#[allow(unsafe_code, unused_variables)]
-fn prefetch(strip: *const Strip) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..4 {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch is a hint that faults on no address, and every x86-64 CPU has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(strip.cast::<i8>().wrapping_add(64 * line)) };
-    }
 }
 
 pub struct Block {

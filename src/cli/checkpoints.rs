@@ -1,0 +1,133 @@
+//! Each `learn` step's `checkpoint.safetensors`. It stays when the step is done, so that resuming passes over it.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::folder::Folder;
+use crate::check::ParamValue;
+use crate::data::DataError;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::formats::tensors::{self, Tensor};
+use crate::formats::{hex, read_bytes};
+use crate::graph::{Examples, Training};
+use crate::learn::{Checkpoint, Epoch, Snapshot, Vault};
+use crate::model::Model;
+use crate::run::{Archive, Compiled, Spec, weights};
+
+const FILE: &str = "checkpoint.safetensors";
+const FORMAT: u64 = 1;
+
+/// Saving takes at most a twentieth of the time, and a kill loses little more than this.
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
+
+/// What a run depends on, each part under the words that name it in a refusal.
+type Origin = BTreeMap<String, String>;
+
+#[derive(Serialize, Deserialize)]
+struct Notes {
+    format: u64,
+    updates: usize,
+    curve: Vec<Epoch>,
+    origin: Origin,
+}
+
+pub struct Checkpoints<'f> {
+    folder: &'f Folder,
+    is_resuming: bool,
+    origin: Origin,
+    step: String,
+    due: Instant,
+}
+
+impl<'f> Checkpoints<'f> {
+    /// A fresh run removes those that an earlier one left, so that resuming it cannot meet them.
+    pub fn new(folder: &'f Folder, spec: &Spec, compiled: &Compiled, is_resuming: bool) -> Self {
+        let mut origin = Origin::from([
+            ("the spec's text".into(), hex(Sha256::digest(&spec.text))),
+            ("the seed".into(), compiled.seed.to_string()),
+        ]);
+        // Strings are paths, which may move. The data that they lead to is compared instead.
+        for param in compiled.params.iter().filter(|param| !matches!(param.value, ParamValue::Text(_))) {
+            origin.insert(format!("the parameter `{}`", param.name), serde_json::json!(param.value).to_string());
+        }
+        for path in
+            compiled.steps.iter().filter(|_| !is_resuming).map(|planned| folder.path(&planned.step.name).join(FILE))
+        {
+            if path.is_file() && read(&path).is_ok() {
+                // If it cannot be removed, saving over it will fail with the reason.
+                let _ = std::fs::remove_file(path);
+            }
+        }
+        Self { folder, is_resuming, origin, step: String::new(), due: Instant::now() }
+    }
+}
+
+fn read(path: &std::path::Path) -> Result<(Checkpoint, Origin), DataError> {
+    let (tensors, notes) =
+        tensors::read(&read_bytes(path, usize::MAX - 1)?, FORMAT).map_err(|error| error.within(path.display()))?;
+    let not_ours = |_| DataError::new(format!("{} is not a checkpoint", path.display()), "run without `--resume`");
+    let Notes { updates, curve, origin, .. } = serde_json::from_value(notes).map_err(not_ours)?;
+    let arrays =
+        tensors.into_iter().map(|(name, tensor)| (name, tensor.values.into_iter().map(|value| value as f32).collect()));
+    Ok((Checkpoint { snapshot: Snapshot { updates, arrays: arrays.collect() }, curve }, origin))
+}
+
+fn digest(Examples(rows): &Examples) -> String {
+    let (mut hash, mut cells) = (Sha256::new(), vec![0.0; rows.width()]);
+    for row in 0..rows.rows() {
+        rows.read_row(row, 0, &mut cells);
+        hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
+    }
+    hex(hash.finalize())
+}
+
+impl Archive for Checkpoints<'_> {
+    fn begin(&mut self, step: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+        self.origin.extend([
+            ("the training data".into(), digest(&training.data)),
+            ("the validation data".into(), training.validation.as_ref().map(digest).unwrap_or_default()),
+            ("the weights that the step starts from".into(), weights::digest(model)),
+        ]);
+        (self.step, self.due) = (step.into(), Instant::now() + SHORTEST_INTERVAL);
+        let path = self.folder.path(step).join(FILE);
+        if !self.is_resuming || !path.exists() {
+            return Ok(None);
+        }
+        let (checkpoint, origin) = read(&path).map_err(crate::run::file_fault)?;
+        let differences = self.origin.iter().filter_map(|(part, now)| match origin.get(part) {
+            Some(then) if then == now => None,
+            Some(then) if then.len().max(now.len()) < 32 => Some(format!("{part} (then {then}, now {now})")),
+            _ => Some(part.clone()),
+        });
+        match differences.collect::<Vec<_>>().join(", ") {
+            differences if differences.is_empty() => Ok(Some(checkpoint)),
+            differences => Err(Diagnostic::new(
+                Code::File,
+                None,
+                format!("{} is from another run, which differs in {differences}", path.display()),
+                "resume with the same spec and flags, or start afresh without `--resume`",
+            )),
+        }
+    }
+}
+
+impl Vault<Diagnostic> for Checkpoints<'_> {
+    fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    fn save(&mut self, Checkpoint { snapshot, curve }: &Checkpoint) -> Result<(), Diagnostic> {
+        let began = Instant::now();
+        let notes =
+            Notes { format: FORMAT, updates: snapshot.updates, curve: curve.clone(), origin: self.origin.clone() };
+        let tensor = |values: &[f32]| Tensor::floats(vec![values.len()], values.iter().map(|&value| value.into()));
+        let tensors = snapshot.arrays.iter().map(|(name, values)| (name.clone(), tensor(values))).collect();
+        let bytes = tensors::write(&tensors, &serde_json::json!(notes));
+        self.folder.subfolder(&self.step)?.write(FILE, |out| out.write_all(&bytes))?;
+        self.due = Instant::now() + SHORTEST_INTERVAL.max(20 * began.elapsed());
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! An f32 matrix, stored one strip of 64 columns after another. The spare columns of the last strip are zero.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f32x16, prelude::*};
+
+use super::Kernels;
+use crate::engine::Strip;
+
+#[derive(Clone)]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    pub(super) strips: Vec<Strip>,
+}
+
+impl Matrix {
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, columns, strips: vec![Strip::ZERO; rows * columns.div_ceil(64)] }
+    }
+
+    /// From values in row-major order.
+    pub fn from_values(rows: usize, columns: usize, values: impl IntoIterator<Item = f32>) -> Self {
+        let (mut matrix, mut values) = (Self::zeros(rows, columns), values.into_iter());
+        (0..rows).for_each(|row| matrix.set_row(row, values.by_ref().take(columns)));
+        matrix
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f32 {
+        self.strips[column / 64 * self.rows + row].get(column % 64)
+    }
+
+    #[inline]
+    pub fn at(&mut self, row: usize, column: usize) -> &mut f32 {
+        self.strips[column / 64 * self.rows + row].get_mut(column % 64)
+    }
+
+    #[inline]
+    pub fn set_row(&mut self, row: usize, values: impl Iterator<Item = f32>) {
+        values.enumerate().for_each(|(column, value)| *self.at(row, column) = value);
+    }
+
+    /// In row-major order.
+    pub fn values(&self) -> impl Iterator<Item = f32> {
+        (0..self.rows).flat_map(move |row| (0..self.columns).map(move |column| self.get(row, column)))
+    }
+
+    pub fn clear(&mut self) {
+        self.strips.fill(Strip::ZERO);
+    }
+
+    /// Sets every row to the one row of `other`.
+    pub fn repeat(&mut self, other: &Self) {
+        self.strips.chunks_exact_mut(self.rows).zip(&other.strips).for_each(|(rows, strip)| rows.fill(*strip));
+    }
+
+    /// Adds a multiple of a row of `other` to one of its own.
+    pub fn add_row(&mut self, row: usize, factor: f32, other: &Self, other_row: usize) {
+        let others = other.strips[other_row..].iter().step_by(other.rows);
+        for (sums, terms) in self.strips[row..].iter_mut().step_by(self.rows).zip(others) {
+            for (sums, terms) in sums.0.iter_mut().zip(&terms.0) {
+                sums.0.iter_mut().zip(&terms.0).for_each(|(sum, term)| *sum += factor * term);
+            }
+        }
+    }
+
+    /// Sets a row, 64 cells at a time, from a function of their columns.
+    #[inline]
+    pub fn fill_row(&mut self, row: usize, mut fill: impl FnMut(Range<usize>, &mut [f32])) {
+        for (index, strip) in self.strips[row..].iter_mut().step_by(self.rows).enumerate() {
+            let (columns, mut cells) = (64 * index..self.columns.min(64 * index + 64), [0.0; 64]);
+            fill(columns, &mut cells);
+            strip.0.iter_mut().zip(cells.as_chunks().0).for_each(|(vector, cells)| vector.0 = *cells);
+        }
+    }
+
+    pub(super) fn clear_spare_columns(&mut self) {
+        let (used, last) = (self.columns % 64, self.strips.len() - self.rows);
+        for strip in self.strips[last..].iter_mut().filter(|_| used > 0) {
+            strip.0[used / 16].0[used % 16..].fill(0.0);
+            strip.0[used / 16 + 1..].iter_mut().for_each(|vector| vector.0 = [0.0; 16]);
+        }
+    }
+}
+
+impl Kernels {
+    pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
+        let (cycles, parts) = (16 * to.strips.len(), to.strips.chunks_exact_mut(to.rows).enumerate());
+        self.for_each(cycles, parts, |(strip, rows)| {
+            dispatch!(self.simd.level, simd => for (block, rows) in rows.chunks_mut(16).enumerate() {
+                let source = &from.strips[block / 4 * from.rows..][..from.rows];
+                for (part, source) in source[64 * strip..].chunks(16).take(4).enumerate() {
+                    if let (Some(source), Some(rows)) = (source.as_array(), rows.as_mut_array()) {
+                        transpose_square(simd, source, block % 4, rows, part);
+                        continue;
+                    }
+                    for (column, row) in rows.iter_mut().enumerate() {
+                        let cells = row.0[part].0.iter_mut().zip(source);
+                        cells.for_each(|(cell, source)| *cell = source.0[block % 4].0[column]);
+                    }
+                }
+            });
+        });
+    }
+
+    /// The mean of a matrix's rows.
+    pub fn mean_row(self, matrix: &Matrix) -> Matrix {
+        let mut mean = Matrix::zeros(1, matrix.columns);
+        dispatch!(self.simd.level, simd => for (mean, rows) in mean.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {
+            let mut sums = mean.load(simd);
+            for row in rows {
+                row.add_to(simd, &mut sums, 1.0 / matrix.rows as f32);
+            }
+            mean.store(sums);
+        });
+        mean
+    }
+
+    /// The dot product of each row of `a` with the same row of `b`, or with its only row.
+    pub fn row_dots(self, a: &Matrix, b: &Matrix) -> Vec<f64> {
+        let mut dots = vec![0.0; a.rows];
+        dispatch!(self.simd.level, simd => for (row, dot) in dots.iter_mut().enumerate() {
+            let mut sum = f32x16::splat(simd, 0.0);
+            for strip in 0..a.columns.div_ceil(64) {
+                let [p, q, r, s] = a.strips[strip * a.rows + row].load(simd);
+                let [w, x, y, z] = b.strips[strip * b.rows + row.min(b.rows - 1)].load(simd);
+                sum += p.mul_add(w, q * x) + r.mul_add(y, s * z);
+            }
+            *dot = sum.reduce_sum().into();
+        });
+        dots
+    }
+}
+
+/// From vector `from_part` of sixteen strips to vector `to_part` of sixteen others, by four perfect shuffles.
+#[inline(always)]
+fn transpose_square<S: Simd>(simd: S, from: &[Strip; 16], from_part: usize, to: &mut [Strip; 16], to_part: usize) {
+    #[inline(always)]
+    fn shuffle<S: Simd>(before: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
+        let mut after = before;
+        for pair in 0..8 {
+            (after[2 * pair], after[2 * pair + 1]) = before[pair].interleave(before[pair + 8]);
+        }
+        after
+    }
+    let mut square = [f32x16::splat(simd, 0.0); 16];
+    for (vector, from) in square.iter_mut().zip(from) {
+        *vector = from.0[from_part].load(simd);
+    }
+    for (to, vector) in to.iter_mut().zip(&shuffle(shuffle(shuffle(shuffle(square))))) {
+        to.0[to_part].store(*vector);
+    }
+}

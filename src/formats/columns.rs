@@ -1,0 +1,40 @@
+//! Which of a file's columns become cells.
+
+use crate::data::{Column, DataError, TableOptions};
+use crate::wording::{counted, excerpt, suggestion};
+
+/// The columns that `columns` picks, or else all but the labels. `names` is empty if the file has no header.
+pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<Vec<usize>, DataError> {
+    let find = |column: &Column| match column {
+        Column::Number(number) if *number <= width => Ok(number - 1),
+        Column::Number(number) => Err(DataError::new(
+            format!("it has {}, and no column {number}", counted(width, "column")),
+            "columns are numbered from 1",
+        )),
+        Column::Name(name) => {
+            let mut matches = (0..names.len()).filter(|&index| names[index] == *name);
+            let known: Vec<&str> = names.iter().map(String::as_str).collect();
+            let (fault, help) = match (matches.next(), matches.next()) {
+                (Some(index), None) => return Ok(index),
+                (Some(_), _) => ("several columns are", "give the column's number, from 1".into()),
+                _ if known.is_empty() => {
+                    ("it has no header, and no file or column is", "give the column's number, from 1".into())
+                }
+                _ => ("no column is", suggestion(name, &known, "name")),
+            };
+            Err(DataError::new(format!("{fault} named {}", excerpt(name)), help))
+        }
+    };
+    let label = options.label_column.as_ref().map(find).transpose()?;
+    let columns = match &options.columns {
+        Some(columns) => columns.iter().map(find).collect::<Result<Vec<_>, _>>()?,
+        None => (0..width).filter(|&column| Some(column) != label).collect(),
+    };
+    if columns.is_empty() || label.is_some_and(|label| columns.contains(&label)) {
+        return Err(DataError::new(
+            "the labels' column is among those chosen, or is the only one",
+            "keep the labels apart from the cells",
+        ));
+    }
+    Ok(columns)
+}

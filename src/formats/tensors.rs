@@ -1,0 +1,79 @@
+//! Named arrays in a safetensors file, with ebmc's own notes as JSON under one key of its metadata.
+
+use std::collections::BTreeMap;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde_json::Value;
+
+use crate::data::DataError;
+
+/// One key, since several would be written in an order that varies.
+const NOTES: &str = "ebmc";
+
+pub struct Tensor {
+    pub shape: Vec<usize>,
+    /// Row-major.
+    pub values: Vec<f64>,
+    /// Stored as i32 rather than f32.
+    pub is_index: bool,
+}
+
+impl Tensor {
+    pub fn floats(shape: Vec<usize>, values: impl IntoIterator<Item = f64>) -> Self {
+        Self { shape, values: values.into_iter().collect(), is_index: false }
+    }
+}
+
+pub type Tensors = BTreeMap<String, Tensor>;
+
+pub fn write(tensors: &Tensors, notes: &Value) -> Vec<u8> {
+    let encode = |tensor: &Tensor| -> Vec<u8> {
+        let bytes =
+            |&value: &f64| if tensor.is_index { (value as i32).to_le_bytes() } else { (value as f32).to_le_bytes() };
+        tensor.values.iter().flat_map(bytes).collect()
+    };
+    let encoded: Vec<Vec<u8>> = tensors.values().map(encode).collect();
+    let views = tensors.iter().zip(&encoded).map(|((name, tensor), bytes)| {
+        let kind = if tensor.is_index { Dtype::I32 } else { Dtype::F32 };
+        (name, TensorView::new(kind, tensor.shape.clone(), bytes).expect("a tensor fills its shape"))
+    });
+    safetensors::serialize(views, Some([(NOTES.into(), notes.to_string())].into())).expect("names are distinct")
+}
+
+/// The notes are `null` in a file from elsewhere. `newest` is the latest format that the caller can read.
+pub fn read(bytes: &[u8], newest: u64) -> Result<(Tensors, Value), DataError> {
+    let damaged = |cause: &dyn std::fmt::Display| {
+        DataError::new(format!("it is not a whole safetensors file ({cause})"), "give a file that `--out` wrote")
+    };
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| damaged(&error))?;
+    let notes = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTES));
+    let notes: Value = serde_json::from_str(notes.map_or("null", String::as_str)).map_err(|error| damaged(&error))?;
+    if notes["format"].as_u64() > Some(newest) {
+        return Err(DataError::new(
+            format!("it has format {}, and this ebmc reads up to {newest}", notes["format"]),
+            "use a newer ebmc",
+        ));
+    }
+    fn decode<const N: usize>(bytes: &[u8], value: impl Fn([u8; N]) -> f64) -> Vec<f64> {
+        bytes.as_chunks().0.iter().map(|&bytes| value(bytes)).collect()
+    }
+    let mut tensors = Tensors::new();
+    for (name, view) in SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?.iter() {
+        let values = match view.dtype() {
+            Dtype::F32 => decode(view.data(), |bytes| f32::from_le_bytes(bytes).into()),
+            Dtype::F64 => decode(view.data(), f64::from_le_bytes),
+            Dtype::I32 => decode(view.data(), |bytes| i32::from_le_bytes(bytes).into()),
+            Dtype::I64 => decode(view.data(), |bytes| i64::from_le_bytes(bytes) as f64),
+            other => return Err(DataError::new(format!("`{name}` has the type {other}"), "save it as float32")),
+        };
+        if !values.iter().all(|value| value.abs() <= f32::MAX.into()) {
+            return Err(DataError::new(
+                format!("`{name}` holds a value that is not finite"),
+                "give a file that `--out` wrote",
+            ));
+        }
+        tensors.insert(name.into(), Tensor::floats(view.shape().into(), values));
+    }
+    Ok((tensors, notes))
+}

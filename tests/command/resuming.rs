@@ -1,0 +1,67 @@
+//! Training gives the same bytes on any number of threads, and across any interruption.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use crate::sandbox::{ROOT, Sandbox, command_in, number};
+
+/// What the finished run in `tests/stored` scored.
+pub const STORED_LIKELIHOOD: f64 = -2.2073359960890317;
+
+const SPEC: &str = "param k = 1
+data d = random_patterns(230, 150)
+units v: binary[150]
+units h: hidden binary[200]
+connect c = bipartite(v, h)
+learn first = cd(epochs = 2) on d
+learn second = pcd(k = k, epochs = 500, batch = 100, optimizer = adam) on d
+";
+
+#[cfg(unix)]
+#[test]
+fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
+    let sandbox = Sandbox::new(SPEC);
+    sandbox.run("train spec.ebm --threads 1 --out whole").text();
+    for (signal, status) in [("TERM", Some(130)), ("KILL", None)] {
+        let mut command = command_in(sandbox.path(""), &format!("train spec.ebm --threads 2 --out {signal}"));
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        // The first step's weights show that the second has begun.
+        while !sandbox.path(&format!("{signal}/weights.safetensors")).exists() {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::yield_now();
+        }
+        std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), status);
+        sandbox.run(&format!("train spec.ebm --threads 3 --out {signal} --resume")).text();
+        assert!(
+            sandbox.bytes("whole/weights.safetensors") == sandbox.bytes(&format!("{signal}/weights.safetensors")),
+            "{signal}"
+        );
+    }
+}
+
+#[test]
+fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
+    let spec = "param k = 1\nunits x: spin[2]\nconnect c = full(x)\nlearn pcd(k = k, epochs = 3) on load(\"rows\")";
+    for (file, content, flags, cause) in [
+        ("none", "", "--seed 2", "the seed (then 0, now 2)"),
+        ("none", "", "--set k=3", "the parameter `k` (then 1, now 3)"),
+        ("rows", "1,0\n1,1", "", "differs in the training data"),
+        ("spec.ebm", &spec.replace("epochs = 3", "epochs = 4"), "", "differs in the spec's text"),
+        ("out/pcd/checkpoint.safetensors", "junk", "", "not a whole safetensors file"),
+    ] {
+        let sandbox = Sandbox::new(spec).with("rows", "1,0\n0,1");
+        sandbox.run("train spec.ebm --out out").text();
+        sandbox.with(file, content).run(&format!("train spec.ebm --out out --resume {flags}")).assert_refused(cause);
+    }
+}
+
+/// The stored checkpoint is of a finished step, so its score holds even if the draws of learning change.
+#[test]
+fn a_stored_checkpoint_of_format_1_still_resumes() {
+    let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
+    let sandbox =
+        Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", stored("checkpoint-1.safetensors"));
+    let score = &sandbox.run("train spec.ebm --out out --resume --json").json()["steps"][1];
+    assert!((number(&score["mean"]) - STORED_LIKELIHOOD).abs() < 1e-6, "{score}");
+}
