@@ -82,7 +82,7 @@ fn the_defaults_learn_on_every_connectivity() {
         ("binary", "connect c = bipartite(h, v)"),
         ("spin", "connect c = bipartite(v, h)"),
         ("binary", "connect c = full(v, h)"),
-        ("spin", "connect c = bipartite(v, h)\nconnect d = lattice(h)\nconnect e = lattice(v)"),
+        ("spin", "connect c = bipartite(v, h)\nconnect e = lattice(h)\nconnect f = lattice(v)"),
     ] {
         let sandbox = Sandbox::new(format!(
             "data d = shuffle(bars_and_stripes(3))\nunits v: {kind}[3, 3]\nunits h: hidden {kind}[8]\n{connections}
