@@ -30,6 +30,7 @@ pub enum Code {
     File,
     Unused,
     Replay,
+    Scaling,
 }
 
 impl Code {
@@ -50,6 +51,7 @@ impl Code {
             Self::File => "file",
             Self::Unused => "unused",
             Self::Replay => "replay",
+            Self::Scaling => "scaling",
         }
     }
 }
@@ -69,6 +71,6 @@ impl Diagnostic {
     }
 
     pub fn is_error(&self) -> bool {
-        !matches!(self.code, Code::Unused | Code::Replay)
+        !matches!(self.code, Code::Unused | Code::Replay | Code::Scaling)
     }
 }

@@ -5,13 +5,13 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::bits::BitRows;
 use crate::check::{Override, Selection};
 use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
 use crate::observer::Unobserved;
 use crate::report::{self, json};
-use crate::run::{self, Choices, Compiled, Failure, Machine, NoArchive, Outcome, Spec};
+use crate::run::{self, Choices, Compiled, Failure, Machine, NoVault, Outcome, Spec};
+use crate::sample::States;
 
 /// The choices that the command line makes with flags.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +68,7 @@ impl Program {
     /// Runs every step, as `ebmc simulate` does.
     pub fn simulate(&self) -> Result<Results, Error> {
         let (mut steps, mut states) = (Vec::new(), BTreeMap::new());
-        let ran = self.compiled.run(&Unobserved, &mut NoArchive, |finished| {
+        let ran = self.compiled.run(&Unobserved, &mut NoVault, |finished| {
             steps.push(json::step(&finished));
             if let Outcome::Simulated(simulated) = finished.outcome {
                 states.insert(finished.name.into(), simulated.sampled.states);
@@ -98,7 +98,7 @@ impl fmt::Debug for Program {
 pub struct Results {
     summary: String,
     graph: Arc<Graph>,
-    states: BTreeMap<String, BitRows>,
+    states: BTreeMap<String, States>,
 }
 
 impl Results {
@@ -107,9 +107,17 @@ impl Results {
         &self.summary
     }
 
-    /// The final state of each chain of a `simulate` step, in the units' own values.
+    /// The final state of each chain of a `simulate` step, in the units' own values. It is `None` also if some
+    /// value is not an `i8`.
     pub fn states(&self, step: &str) -> Option<Vec<Vec<i8>>> {
-        Some(self.states.get(step)?.iter().map(|row| report::arrays::values(&self.graph, row).collect()).collect())
+        let narrowed = |value: f64| Some(value as i8).filter(|&narrow| f64::from(narrow) == value);
+        self.values(step)?.into_iter().map(|state| state.into_iter().map(narrowed).collect()).collect()
+    }
+
+    /// The same for units of any type. A categorical unit's value is its class.
+    pub fn values(&self, step: &str) -> Option<Vec<Vec<f64>>> {
+        let states = self.states.get(step)?;
+        Some((0..states.rows()).map(|row| states.row(&self.graph, row).map(f64::from).collect()).collect())
     }
 }
 

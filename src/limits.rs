@@ -13,6 +13,9 @@ pub const UNITS: usize = 2_000_000_000;
 pub const COUNT: f64 = 1e12;
 /// Of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
 pub const MAGNITUDE: f64 = 1e100;
+/// Its square, summed over a layer, stays finite in f32.
+pub const GAUSSIAN_VALUE: f64 = 1e12;
+pub const CLASSES: usize = 10_000;
 pub const PATH_BYTES: usize = 4096;
 pub const THREADS: usize = 1024;
 

@@ -39,6 +39,7 @@ impl Arguments {
     getter!(layer -> LayerId: Value::Layer(layer) => *layer);
     getter!(connection -> usize: Value::Connection(connection) => *connection);
     getter!(data -> Rc<LazyData>: Value::Data(data) => data.clone());
+    getter!(rule -> Rc<Self>: Value::Rule(rule) => rule.clone());
     getter!(temperature -> Temperature: Value::Schedule(schedule) => schedule.clone());
     getter!(numbers -> Arc<[f64]>: Value::List(items) => items.iter().filter_map(Located::number).collect());
 
@@ -167,8 +168,23 @@ impl Checker<'_> {
         }
     }
 
+    fn inner_rule(&mut self, expr: &Expr) -> Option<Located> {
+        let (message, help) = ("this is not a gradient rule", "write it like `layerwise(pcd(epochs = 30))`");
+        let call = match &expr.kind {
+            ExprKind::Call(call) => call,
+            ExprKind::Name(name) => &Call { name: name.clone(), arguments: Vec::new(), span: name.span },
+            _ => return self.fail(Code::Type, expr.span, message, help),
+        };
+        let rule = self.bind(call, |kind| kind == Kind::Learn, Kind::Learn.describe())?;
+        if !["pcd", "cd", "exact"].contains(&rule.builtin.name) {
+            return self.fail(Code::Type, expr.span, message, help);
+        }
+        Some(Located { value: Value::Rule(Rc::new(rule)), span: expr.span })
+    }
+
     fn argument(&mut self, parameter: &Parameter, expr: &Expr) -> Option<Located> {
         let words = match parameter.accepts {
+            Type::Rule => return self.inner_rule(expr),
             Type::Choice(words) => words,
             Type::Start => &["random"],
             _ => &[],

@@ -1,67 +1,69 @@
-//! Lays rows of data over the model's units.
+//! Lays rows, of which some cells are unknown, over the model's units.
 
 use std::sync::Arc;
 
 use super::Checker;
 use super::builtins::Type;
+use super::examples::{Place, check_cells};
 use super::value::{Located, Value};
 use crate::bits::BitRows;
 use crate::data::Dataset;
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Examples, LayerId, PartialStates};
-use crate::wording::counted;
+use crate::graph::{LayerId, PartialStates, Role, UnitKind};
 
-/// Rows, and the layers that each fills.
-struct Part {
-    layers: Vec<LayerId>,
+/// The columns of some rows that fill one layer. A single row, or a single value, is repeated.
+pub struct Part {
+    layer: LayerId,
     rows: Arc<Dataset>,
+    first: usize,
     span: Span,
 }
 
 impl Checker<'_> {
     /// `given` is data, or a map from layers to data or to one value for all of a layer's units.
-    pub(super) fn partial_states(&mut self, given: &Located) -> Option<PartialStates> {
+    pub(super) fn partial_states(&mut self, given: &Located, may_hold_means: bool) -> Option<PartialStates> {
         let parts = match &given.value {
-            Value::Map(entries) => super::all(entries.iter().map(|(layer, entry)| self.part(Some(*layer), entry)))?,
-            _ => vec![self.part(None, given)?],
+            Value::Map(entries) => super::all(entries.iter().map(|(layer, entry)| self.parts(Some(*layer), entry)))?,
+            _ => vec![self.parts(None, given)?],
         };
-        let (rows, units) =
-            (self.common_rows(parts.iter().map(|part| (part.rows.rows(), part.span)))?, self.graph.units());
-        self.report(self.context.memory.admit(
-            rows as f64 * units as f64 / 4.0,
-            "this data",
-            given.span,
-            "use fewer rows",
-        ))?;
-        let mut states =
-            PartialStates { known: BitRows::zeros(rows, units), on: BitRows::zeros(rows, units), layers: Vec::new() };
-        for part in parts {
-            let coding = self.in_data(part.rows.coding(), part.span)?;
-            for row in 0..rows {
-                let units = part.layers.iter().flat_map(|&layer| self.graph.layers[layer].units());
-                for (column, unit) in units.enumerate() {
-                    // A single row, or a single value, is repeated.
-                    let state = coding.state(part.rows.cell(row % part.rows.rows(), column % part.rows.width()));
-                    states.known.set(row, unit, state.is_some());
-                    states.on.set(row, unit, state == Some(true));
-                }
-            }
-            states.layers.extend(part.layers);
-        }
-        Some(states)
+        self.filled(parts.into_iter().flatten().collect(), may_hold_means, given.span)
     }
 
-    /// Whole rows for the layers that are not hidden.
-    pub(super) fn examples(&mut self, given: &Located, may_hold_means: bool) -> Option<Examples> {
-        let Value::Data(data) = &given.value else { return None };
-        let (rows, span) = (self.rows(data).filter(|_| self.is_graph_whole)?, given.span);
-        self.refuse_misfit(&self.graph.shown_layers(), &rows, span)?;
-        self.in_data(if may_hold_means { rows.check_means() } else { rows.coding().map(drop) }, span)?;
-        if let Some((place, _)) = rows.find(f64::is_nan) {
-            let help = "learning and scoring need whole rows; unknown cells belong in `start` or `clamp`";
-            return self.fail(Code::Data, span, format!("{place} is unknown"), help);
+    /// The inputs of the first few of some rows.
+    pub(super) fn first_inputs(&mut self, given: &Located) -> Option<PartialStates> {
+        const MOST_ROWS: usize = 64;
+        let mut parts = self.parts(None, given)?;
+        parts.retain(|part| self.graph.layers[part.layer].role == Role::Input);
+        parts.iter_mut().for_each(|part| part.rows = Arc::new(part.rows.picked(0..part.rows.rows().min(MOST_ROWS))));
+        self.filled(parts, false, given.span)
+    }
+
+    fn filled(&mut self, parts: Vec<Part>, may_hold_means: bool, span: Span) -> Option<PartialStates> {
+        let (rows, units) =
+            (self.common_rows(parts.iter().map(|part| (part.rows.rows(), part.span)))?, self.graph.units());
+        let mut needs_values = false;
+        for Part { layer, rows, first, span } in &parts {
+            let layer = &self.graph.layers[*layer];
+            needs_values |= !layer.kind.is_two_valued();
+            needs_values |= self.in_data(check_cells(layer, rows, *first, may_hold_means), *span)?;
         }
-        Some(Examples(rows))
+        let bytes = rows as f64 * units as f64 * if needs_values { 8.0 } else { 0.25 };
+        self.report(self.context.memory.admit(bytes, "this data", span, "use fewer rows"))?;
+        let (mut known, mut on) = (BitRows::zeros(rows, units), BitRows::zeros(rows, units));
+        let mut values = vec![0.0; if needs_values { rows * units } else { 0 }];
+        for (part, row) in parts.iter().flat_map(|part| (0..rows).map(move |row| (part, row))) {
+            let layer = &self.graph.layers[part.layer];
+            for (column, unit) in (part.first..).zip(layer.units()) {
+                let (cell, kind) = (part.rows.cell(row % part.rows.rows(), column % part.rows.width()), layer.kind);
+                known.set(row, unit, !cell.is_nan());
+                on.set(row, unit, cell > if kind.is_two_valued() { 0.5 } else { 0.0 });
+                if let Some(value) = values.get_mut(row * units + unit) {
+                    *value = if kind.is_two_valued() { kind.low() + kind.span() * cell.max(0.0) } else { cell } as f32;
+                }
+            }
+        }
+        let layers = parts.iter().map(|part| part.layer).collect();
+        Some(PartialStates { known, on, values: needs_values.then(|| values.into()), layers })
     }
 
     /// The number of rows that several data sets share, those with a single row aside.
@@ -82,60 +84,58 @@ impl Checker<'_> {
         Some(common)
     }
 
-    fn part(&mut self, layer: Option<LayerId>, given: &Located) -> Option<Part> {
+    fn parts(&mut self, layer: Option<LayerId>, given: &Located) -> Option<Vec<Part>> {
         let span = given.span;
-        if let (Some(layer), Value::Number(value)) = (layer, &given.value) {
-            if ![-1.0, 0.0, 1.0].contains(value) {
-                let message =
-                    format!("{} is not a state of `{}`", given.value.describe(), self.graph.layers[layer].name);
-                return self.fail(Code::Range, span, message, "write 1 for on, and 0 or -1 for off");
-            }
-            return Some(Part {
-                layers: vec![layer],
-                rows: Arc::new(Dataset::new([*value].into_iter().collect(), 1)),
-                span,
-            });
+        let column = |layer, cells: Vec<f64>| Part {
+            layer,
+            rows: Arc::new(Dataset::new(cells.into_iter().collect(), 1)),
+            first: 0,
+            span,
+        };
+        if let Some(layer) = layer.filter(|_| matches!(given.value, Value::Number(_) | Value::Text(_) | Value::Bool(_)))
+        {
+            return Some(vec![column(layer, vec![self.one_state(layer, given)?])]);
         }
         let Value::Data(data) = self.coerce(Type::Data, given.clone(), "a layer's state")?.value else { return None };
         let rows = self.rows(&data).filter(|_| self.is_graph_whole)?;
         let layers = match layer {
             Some(layer) => vec![layer],
             // Such as the states that another run wrote.
-            None if rows.width() == self.graph.units() => (0..self.graph.layers.len()).collect(),
+            None if rows.width() == self.graph.units() && rows.labels.is_none() => {
+                (0..self.graph.layers.len()).collect()
+            }
             None => self.graph.shown_layers(),
         };
-        self.refuse_misfit(&layers, &rows, span)?;
-        Some(Part { layers, rows, span })
+        let mut parts = Vec::new();
+        for (layer, place) in self.lay_out(&layers, &rows, span)? {
+            match (place, &rows.labels) {
+                (Place::Columns(first), _) => parts.push(Part { layer, rows: rows.clone(), first, span }),
+                (Place::Labels, Some(labels)) => {
+                    let classes = self.classes(labels, span)?.into_iter();
+                    parts.push(column(layer, classes.map(|class| class.map_or(f64::NAN, f64::from)).collect()));
+                }
+                _ => {}
+            }
+        }
+        Some(parts)
     }
 
-    fn refuse_misfit(&mut self, layers: &[LayerId], rows: &Dataset, span: Span) -> Option<()> {
-        let layers: Vec<_> = layers.iter().map(|&layer| &self.graph.layers[layer]).collect();
-        let units: usize = layers.iter().map(|layer| layer.size()).sum();
-        let names = layers.iter().map(|layer| format!("`{}`", layer.name)).collect::<Vec<_>>().join(" and ");
-        let (message, help) = match (&layers[..], rows.picture) {
-            ([layer], Some([height, width])) if layer.shape.len() == 2 && layer.shape != [height, width] => (
-                format!("the pictures are {height} x {width}, and {names} is {} x {}", layer.shape[0], layer.shape[1]),
-                format!("give the layer the shape `[{height}, {width}]`: rows, then columns"),
-            ),
-            _ if rows.width() == units => return Some(()),
-            ([], _) => {
-                ("every layer is hidden, so a row fills none".into(), "name the layer, as in `{h: rows}`".into())
-            }
-            _ => (
-                format!(
-                    "a row has {}, to fill the {} of {names}",
-                    counted(rows.width(), "value"),
-                    counted(units, "unit")
-                ),
-                if rows.width() == units + 1 {
-                    "if one column is a label, name it: `load(..., labels = \"digit\")`".into()
-                } else if rows.values().len() == units {
-                    "each row is one whole state, so write these values in a single row".into()
-                } else {
-                    "a row holds one value for each unit that is not hidden; `size(DATA)` can serve as a shape".into()
-                },
-            ),
+    fn one_state(&mut self, id: LayerId, given: &Located) -> Option<f64> {
+        let layer = &self.graph.layers[id];
+        let help = match (layer.kind, given.number()) {
+            (UnitKind::Categorical(_), _) => return self.named_class(id, given),
+            (UnitKind::Gaussian, Some(value)) if value.is_finite() => return Some(value),
+            (UnitKind::Gaussian, _) => "write a finite number",
+            (_, Some(value)) if [-1.0, 0.0, 1.0].contains(&value) => return Some(value),
+            (_, Some(value)) if layer.role == Role::Input && (0.0..1.0).contains(&value) => return Some(value),
+            (_, Some(_)) => "write 1 for on, and 0 or -1 for off",
+            (_, None) => "write 1 for on, and 0 or -1 for off; or read a file with `load(...)` or `patterns(...)`",
         };
-        self.fail(Code::Shape, span, message, help)
+        self.fail(
+            Code::Range,
+            given.span,
+            format!("{} is not a state of `{}`", given.value.describe(), layer.name),
+            help,
+        )
     }
 }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::value::{Located, Value};
 use super::{Checker, if_given};
-use crate::data::{self, Column, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, TableOptions};
+use crate::data::{
+    self, Column, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Scaling, TableOptions,
+};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
@@ -46,8 +48,9 @@ impl Checker<'_> {
             "load" => FileFormat::Table(self.table_options(&arguments)?),
             _ => FileFormat::Patterns,
         };
-        let inputs =
-            ["data", "a", "b", "where"].into_iter().filter_map(|name| arguments.optional(name, Arguments::data));
+        let inputs = ["data", "a", "b", "where", "like"]
+            .into_iter()
+            .filter_map(|name| arguments.optional(name, Arguments::data));
         let depth = 1 + inputs.map(|input| input.depth).max().unwrap_or(0);
         if depth > DATA_DEPTH {
             let message = format!("this data is derived through more than {DATA_DEPTH} calls");
@@ -181,6 +184,7 @@ impl Checker<'_> {
                 let rows = self.rows(&arguments.data("data"))?;
                 match (name, arguments.optional("where", Arguments::data)) {
                     ("take" | "skip", _) => return self.slice(&rows, arguments),
+                    ("standardize", _) => return self.standardize(&rows, arguments),
                     ("shuffle", _) => Ok(data::shuffle(&rows, *key)),
                     ("corrupt", _) => data::corrupt(&rows, arguments.number("fraction"), *key),
                     (_, Some(mask)) => data::erase_masked(&rows, &*self.rows(&mask)?),
@@ -199,7 +203,34 @@ impl Checker<'_> {
             let message = format!("cannot {name} {count} of {}", counted(rows.rows(), "row"));
             return self.fail(Code::Range, arguments.span_of("count"), message, format!("{name} at most {most}"));
         }
-        Some(rows.slice(range))
+        Some(rows.picked(range))
+    }
+
+    /// Without `like`, rows for stored weights are treated as those that the weights learned from were.
+    fn standardize(&mut self, rows: &Dataset, arguments: &Arguments) -> Option<Dataset> {
+        let stored = self.context.learned.and_then(|learned| learned.scaling.clone());
+        let scaling = match (arguments.optional("like", Arguments::data), stored) {
+            (Some(like), _) => {
+                self.rows(&like).map(|like| like.scaling.clone().unwrap_or_else(|| Arc::new(Scaling::of(&like))))?
+            }
+            (None, Some(stored)) if stored.mean.len() == rows.width() => stored,
+            (None, _) => Arc::new(Scaling::of(rows)),
+        };
+        if scaling.mean.len() != rows.width() {
+            let message =
+                format!("these rows have {}, and the data has {}", counted(scaling.mean.len(), "column"), rows.width());
+            return self.fail(Code::Shape, arguments.span_of("like"), message, "give rows with the same columns");
+        }
+        if !scaling.fits(rows.width()) {
+            return self.fail(
+                Code::Limit,
+                arguments.span,
+                "a column's variance is too large to hold",
+                "use `load(..., scale = ...)` first",
+            );
+        }
+        self.admit_cells(rows.values().len() as f64, arguments.span)?;
+        Some(scaling.apply(rows))
     }
 
     fn concatenate(&mut self, a: &Dataset, b: &Dataset, span: Span) -> Option<Dataset> {

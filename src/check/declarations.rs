@@ -5,7 +5,7 @@ use super::value::{Located, Value};
 use super::{Checker, all};
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Connection, Energy, Layer, Role, Term, TermKind, UnitKind};
-use crate::limits::{LAYERS, UNITS};
+use crate::limits::{CLASSES, LAYERS, UNITS};
 use crate::model::Model;
 use crate::syntax::{Call, Definer, Expr, Name};
 use crate::wording::{counted, grouped, number, suggestion};
@@ -36,10 +36,7 @@ impl Checker<'_> {
     pub(super) fn units(&mut self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr]) {
         let layer = self.keyed(&format!("define {}", name.text), |checker| checker.layer(name, role, kind, shape));
         self.is_graph_whole &= layer.is_some();
-        let value = layer.map(|layer| {
-            self.graph.layers.push(layer);
-            Value::Layer(self.graph.layers.len() - 1)
-        });
+        let value = layer.map(|layer| Value::Layer(self.graph.add_layer(layer)));
         self.define(name, value);
     }
 
@@ -47,18 +44,19 @@ impl Checker<'_> {
         let role = role.map_or(Some(Role::Visible), |role| match role.text.as_str() {
             "visible" => Some(Role::Visible),
             "hidden" => Some(Role::Hidden),
+            "input" => Some(Role::Input),
             other => {
-                let help = suggestion(other, &["hidden", "visible"], "write");
+                let help = suggestion(other, &["hidden", "input", "visible"], "write");
                 self.fail(Code::UnknownName, role.span, format!("`{other}` is not a role"), help)
             }
         });
-        let kind = self.bind(kind, |kind| kind == Kind::UnitType, Kind::UnitType.describe());
+        let kind = self.unit_kind(kind);
         let lengths = all(shape.iter().map(|length| {
             let length = self.evaluate(length)?;
             self.coerce(Type::Count(1), length, "a length in a shape")?.number()
         }))?;
-        let start = self.graph.units();
-        let units = start as f64 + lengths.iter().product::<f64>();
+        let units =
+            self.graph.slots() as f64 + lengths.iter().product::<f64>() * kind.map_or(1, UnitKind::slots) as f64;
         if units > UNITS as f64 {
             let message = format!("this makes {} units, and the limit is {}", number(units), grouped(UNITS));
             let help = "use a smaller layer; every unit takes about 100 bytes of memory";
@@ -72,13 +70,28 @@ impl Checker<'_> {
                 "merge some of them",
             );
         }
-        let kind = if kind?.builtin.name == "spin" { UnitKind::Spin } else { UnitKind::Binary };
         Some(Layer {
             name: name.text.clone(),
             role: role?,
-            kind,
+            kind: kind?,
             shape: lengths.iter().map(|&n| n as usize).collect(),
-            start,
+            start: 0,
+            first_slot: 0,
+            copies: 1,
+        })
+    }
+
+    fn unit_kind(&mut self, call: &Call) -> Option<UnitKind> {
+        let arguments = self.bind(call, |kind| kind == Kind::UnitType, Kind::UnitType.describe())?;
+        Some(match arguments.builtin.name {
+            "spin" => UnitKind::Spin,
+            "binary" => UnitKind::Binary,
+            "gaussian" => UnitKind::Gaussian,
+            _ if arguments.count("k") <= CLASSES => UnitKind::Categorical(arguments.count("k") as u16),
+            _ => {
+                let message = format!("a unit has at most {} classes", grouped(CLASSES));
+                return self.fail(Code::Limit, arguments.span_of("k"), message, "use fewer, or a `gaussian` unit");
+            }
         })
     }
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::Checker;
+use super::examples::Purpose;
 use super::value::Located;
 use crate::bits::BitRows;
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::diagnostic::{Code, Span};
 use crate::graph::{Action, Role, UnitKind};
 use crate::model::overlapping_connections;
 
@@ -15,11 +16,14 @@ const NOTHING: (&str, &str) =
 impl Checker<'_> {
     pub(super) fn hebbian(&mut self, span: Span, data: &Located) -> Option<Action> {
         let fits = self.refuse_unfit_for_patterns(span);
-        let rows = self.examples(data, false)?;
+        let rows = self.examples(data, Purpose::Scoring)?;
         fits?;
-        let mut patterns = BitRows::zeros(rows.count(), self.graph.units());
-        for row in 0..rows.count() {
-            rows.0.row(row).enumerate().for_each(|(unit, cell)| patterns.set(row, unit, cell == 1.0));
+        let mut patterns = BitRows::zeros(rows.count, self.graph.units());
+        for row in 0..rows.count {
+            rows.state(&self.graph, row)
+                .into_iter()
+                .enumerate()
+                .for_each(|(unit, cell)| patterns.set(row, unit, cell == 1.0));
         }
         Some(Action::Hebbian(Arc::new(patterns)))
     }
@@ -34,7 +38,9 @@ impl Checker<'_> {
                 format!("`hebbian` needs a value for every unit, and `{}` is hidden", layer.name),
                 "make the layer visible",
             )
-        } else if graph.edges() == 0 && !self.diagnostics.iter().any(Diagnostic::is_error) {
+        } else if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
+            (format!("`hebbian` stores whole patterns, and `{}` is an input", layer.name), "make the layer visible")
+        } else if graph.edges() == 0 && !self.has_errors() {
             (NOTHING.0.into(), NOTHING.1)
         } else {
             return self.refuse_unlearnable(span);
@@ -44,11 +50,16 @@ impl Checker<'_> {
 
     pub(super) fn refuse_unlearnable(&mut self, span: Span) -> Option<()> {
         let graph = &self.graph;
-        let (message, help) = if !self.is_graph_whole || self.diagnostics.iter().any(Diagnostic::is_error) {
+        let (message, help) = if !self.is_graph_whole || self.has_errors() {
             // The energy may be missing its terms.
             return None;
         } else if graph.edges() == 0 && !(0..graph.layers.len()).any(|layer| graph.has_bias(layer)) {
             (NOTHING.0.into(), NOTHING.1)
+        } else if graph.layers.iter().all(|layer| layer.role != Role::Visible) && graph.is_conditional() {
+            (
+                "no layer is visible, so there is nothing to predict from the inputs".into(),
+                "declare a layer without `input` or `hidden`",
+            )
         } else if let Some((a, b)) = overlapping_connections(graph, self.context.seed) {
             (
                 format!("`{a}` and `{b}` share an edge, which learning would count twice"),

@@ -11,21 +11,27 @@ mod connectivity;
 mod cues;
 mod data;
 mod declarations;
+mod evaluation;
+mod examples;
 mod expression;
+mod labels;
 mod learning;
+mod meaning;
 mod params;
 mod scope;
 mod simulation;
+mod stacks;
 mod steps;
 mod terms;
 mod training;
 mod value;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use params::{Override, Param, ParamValue, Setting};
 
-use crate::data::Source;
+use crate::data::{Scaling, Source};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::{Graph, Step};
 use crate::limits::Memory;
@@ -43,6 +49,15 @@ pub struct Context<'c> {
     /// False if the model is only to be described, so that it need not fit in memory.
     pub will_run: bool,
     pub selection: Selection<'c>,
+    /// From the file of weights that the run starts from.
+    pub learned: Option<&'c Learned>,
+}
+
+/// What an earlier run learned, beside its weights.
+pub struct Learned {
+    pub labels: Vec<String>,
+    pub scaling: Option<Arc<Scaling>>,
+    pub has_classifier: bool,
 }
 
 /// The steps that are to run. Data that only the others need is not read.
@@ -125,6 +140,7 @@ impl Checker<'_> {
         if self.context.will_run {
             self.admit_model()?;
         }
+        self.refuse_meaningless_energy();
         let steps = self.finish_steps(pending, &mut names);
         self.warn_of_unused();
         let largest = self.largest_declaration()?;
@@ -136,6 +152,10 @@ impl Checker<'_> {
             params: self.params.iter().map(params::Declared::record).collect(),
             largest,
         })
+    }
+
+    fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
     /// Records an error, and gives the `None` that stands for it.

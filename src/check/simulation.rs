@@ -1,15 +1,24 @@
 //! Checks the arguments of a `simulate` step against one another and the model.
 
 use super::arguments::Arguments;
-use super::value::Value;
+use super::value::{Located, Value};
 use super::{Checker, if_given};
 use crate::diagnostic::Code;
-use crate::graph::{Cues, Dynamics, Order, Schedule, Simulation, Temperature};
+use crate::graph::{Cues, Dynamics, Layer, Order, Role, Schedule, Simulation, Temperature, UnitKind};
 
 impl Checker<'_> {
-    pub(super) fn simulation(&mut self, arguments: &Arguments) -> Option<Simulation> {
+    /// `inputs` are rows to take the inputs from, for a step that the spec did not write.
+    pub(super) fn simulation(&mut self, arguments: &Arguments, inputs: Option<&Located>) -> Option<Simulation> {
+        let dynamics = match arguments.builtin.name {
+            "hopfield" => Dynamics::Hopfield,
+            "gibbs" => Dynamics::Gibbs,
+            "metropolis" => Dynamics::Metropolis,
+            _ => Dynamics::MeanField,
+        };
         let given = |name| arguments.get(name).filter(|given| !matches!(given.value, Value::Choice(_)));
-        let [start, clamp] = ["start", "clamp"].map(|name| given(name).map(|given| self.partial_states(given)));
+        let [start, clamp] = ["start", "clamp"]
+            .map(|name| given(name).map(|given| self.partial_states(given, dynamics == Dynamics::MeanField)));
+        let clamp = clamp.or_else(|| inputs.map(|rows| self.first_inputs(rows)));
         let (sweeps, samples) = (arguments.count("sweeps"), arguments.count("samples"));
         let warmup = arguments.optional("warmup", Arguments::count).unwrap_or(sweeps / 4);
         if warmup >= sweeps {
@@ -36,29 +45,76 @@ impl Checker<'_> {
         let spans = ["start", "clamp"].into_iter().filter_map(given).map(|given| given.span);
         self.common_rows(cues.given().map(|states| states.known.rows()).zip(spans))?;
         let has_rows = ["start", "clamp"].into_iter().filter_map(given).any(|given| match &given.value {
-            Value::Map(entries) => entries.iter().any(|(_, entry)| !matches!(entry.value, Value::Number(_))),
+            Value::Map(entries) => {
+                entries.iter().any(|(_, entry)| matches!(entry.value, Value::Data(_) | Value::List(_)))
+            }
             _ => true,
         });
-        Some(Simulation {
-            dynamics: match arguments.builtin.name {
-                "hopfield" => Dynamics::Hopfield,
-                "gibbs" => Dynamics::Gibbs,
-                _ => Dynamics::Metropolis,
-            },
-            temperature: (arguments.optional("temperature", Arguments::temperature))
-                .unwrap_or(Temperature::Given(Schedule::Constant(0.0))),
-            order: match arguments.optional("order", Arguments::choice) {
-                Some("sequential") => Order::Sequential,
-                Some("random") => Order::Random,
-                Some(_) => Order::Synchronous,
-                None => Order::Auto,
-            },
-            chains_per_row: arguments.optional("chains", Arguments::count).unwrap_or(if has_rows { 1 } else { 64 }),
-            trace: arguments.flag("trace"),
-            sweeps,
-            warmup,
-            samples,
-            cues,
-        })
+        let simulation =
+            Simulation {
+                dynamics,
+                temperature: (arguments.optional("temperature", Arguments::temperature))
+                    .unwrap_or(Temperature::Given(Schedule::Constant(0.0))),
+                order: match arguments.optional("order", Arguments::choice) {
+                    Some("sequential") => Order::Sequential,
+                    Some("random") => Order::Random,
+                    Some(_) => Order::Synchronous,
+                    None => Order::Auto,
+                },
+                chains_per_row: arguments
+                    .optional("chains", Arguments::count)
+                    .unwrap_or(if has_rows || inputs.is_some() { 1 } else { 64 }),
+                trace: arguments.flag("trace"),
+                sweeps,
+                warmup,
+                samples,
+                cues,
+            };
+        self.refuse_meaningless_run(&simulation, arguments).map(|()| simulation)
+    }
+
+    fn refuse_meaningless_run(&mut self, simulation: &Simulation, arguments: &Arguments) -> Option<()> {
+        let (layers, clamp) = (&self.graph.layers, simulation.cues.clamp.as_ref());
+        let is_open = |layer: &&Layer| {
+            let is_known =
+                |unit| clamp.is_some_and(|clamp| (0..clamp.known.rows()).all(|row| clamp.known.get(row, unit)));
+            layer.role == Role::Input && !layer.units().all(is_known)
+        };
+        let is_hopfield = simulation.dynamics == Dynamics::Hopfield;
+        let is_too_hot = matches!(&simulation.temperature, Temperature::Given(schedule) if !schedule.is_finite());
+        let (name, message, help) = if let Some(layer) =
+            layers.iter().find(|layer| is_hopfield && !layer.kind.is_two_valued())
+        {
+            let message = format!(
+                "`hopfield` gives each unit the sign of its field, and `{}` is {}, which has no two states to choose from",
+                layer.name,
+                layer.kind.name()
+            );
+            ("", message, "`gibbs(temperature = 0)` takes each unit to its lowest energy".into())
+        } else if is_hopfield && simulation.needs_values(&self.graph) {
+            (
+                "clamp",
+                "`hopfield` needs states, and some inputs lie between them".into(),
+                "use `binarize`, or `gibbs(temperature = 0)`".into(),
+            )
+        } else if let Some(layer) = layers.iter().find(is_open) {
+            let message = format!("`{}` is an input, and some of its units are given no value", layer.name);
+            (
+                "clamp",
+                message,
+                format!("the model is of the other units given these; write `clamp = {{{}: ROWS}}`", layer.name),
+            )
+        } else if let Some(layer) =
+            layers.iter().find(|layer| is_too_hot && layer.kind == UnitKind::Gaussian && layer.role != Role::Input)
+        {
+            (
+                "temperature",
+                format!("`{}` is gaussian, and has no distribution at T = inf", layer.name),
+                "its variance is T; use a finite one".into(),
+            )
+        } else {
+            return Some(());
+        };
+        self.fail(Code::Model, arguments.span_of(name), message, help)
     }
 }

@@ -93,7 +93,7 @@ impl Checker<'_> {
     pub(super) fn finish_steps(&mut self, mut pending: Vec<Pending>, names: &mut Names) -> Finished {
         let written = pending.len();
         let has_memory = pending.iter().any(|step| ["hebbian", "hopfield"].contains(&step.arguments.builtin.name));
-        if !names.has_simulation && self.diagnostics.iter().all(|diagnostic| !diagnostic.is_error()) {
+        if !names.has_simulation && !self.has_errors() {
             pending.extend(self.default_step(&pending, names));
         }
         let Selection { learn, evaluate, simulate, only } = self.context.selection;
@@ -102,31 +102,61 @@ impl Checker<'_> {
             let message = format!("--only names `{name}`, and the spec has no such step");
             self.diagnostics.push(Diagnostic::new(Code::UnknownName, None, message, suggestion(name, &known, "name")));
         }
+        let is_classifying = |step: &Pending| step.arguments.builtin.name == "backprop";
+        let takes_labels = |step: &&Pending| {
+            learn && step.verb == Verb::Learn && (is_classifying(step) || self.graph.label_layer().is_some())
+        };
+        self.settle_labels(
+            &pending.iter().filter(takes_labels).filter_map(|step| step.data.as_ref()).collect::<Vec<_>>(),
+        );
+        let mut has_classifier = self.context.learned.is_some_and(|learned| learned.has_classifier);
         let mut selected = Vec::new();
         for (index, step) in pending.into_iter().enumerate() {
             let (arguments, is_named) = (&step.arguments, only.is_empty() || only.contains(&step.name));
+            has_classifier |= learn && is_classifying(&step);
             let action = match (step.verb, &step.data) {
-                (Verb::Learn, Some(data)) if learn && arguments.builtin.name == "hebbian" => {
-                    self.hebbian(arguments.span, data)
-                }
-                (Verb::Learn, Some(data)) if learn => {
-                    self.training(arguments, data).map(|training| Action::Train(Box::new(training)))
-                }
+                (Verb::Learn, Some(data)) if learn => match arguments.builtin.name {
+                    "hebbian" => self.hebbian(arguments.span, data),
+                    "layerwise" => self.layerwise(arguments, data).map(Action::Layerwise),
+                    "backprop" => self.backprop(arguments, data).map(Box::new).map(Action::Backprop),
+                    _ => self.training(arguments, data).map(Box::new).map(Action::Train),
+                },
                 (Verb::Evaluate, Some(data)) if evaluate && is_named => {
-                    self.evaluation(arguments, data).map(Action::Evaluate)
+                    self.evaluation(arguments, data, has_classifier).map(Action::Evaluate)
                 }
-                (Verb::Simulate, _) if simulate && is_named => {
-                    self.simulation(arguments).map(|simulation| Action::Simulate(Box::new(simulation)))
+                (Verb::Simulate, inputs) if simulate && is_named => {
+                    self.simulation(arguments, inputs.as_ref()).map(Box::new).map(Action::Simulate)
                 }
                 _ => None,
             };
             let span = (index < written).then_some(step.arguments.span);
             selected.extend(action.map(|action| (Step { name: step.name, action }, span)));
         }
+        self.warn_of_unlike_scaling(&selected);
         Finished { selected, has_memory }
     }
 
-    /// Recall from the patterns if some are stored, and otherwise Gibbs sampling.
+    /// Rows that were standardised by their own means look more typical than they are.
+    fn warn_of_unlike_scaling(&mut self, steps: &[(Step, Option<Span>)]) {
+        let mut learned = self.context.learned.and_then(|learned| learned.scaling.clone());
+        for (step, span) in steps {
+            match (&step.action, step.action.training()) {
+                (_, Some(training)) => learned = training.data.scaling(),
+                (Action::Evaluate(evaluation), _) if learned.is_some() && evaluation.data.scaling() != learned => {
+                    let message = "these rows are not standardised as those that the model learned from were";
+                    self.diagnostics.push(Diagnostic::new(
+                        Code::Scaling,
+                        *span,
+                        message,
+                        "write `standardize(ROWS, like = TRAINING_ROWS)`",
+                    ));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Recall from the patterns if some are stored, and otherwise Gibbs sampling. Inputs come from the last step's rows.
     fn default_step(&mut self, pending: &[Pending], names: &mut Names) -> Option<Pending> {
         let stored =
             pending.iter().rfind(|step| step.arguments.builtin.name == "hebbian").and_then(|step| step.data.clone());
@@ -135,6 +165,9 @@ impl Checker<'_> {
         let mut step = self.step(Verb::Simulate, names.after_rule(rule), &call, None)?;
         if let Some(stored) = stored {
             step.arguments.replace("start", stored);
+        }
+        if self.graph.is_conditional() {
+            step.data = Some(pending.iter().rev().find_map(|step| step.data.clone())?);
         }
         Some(step)
     }

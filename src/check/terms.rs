@@ -100,16 +100,25 @@ impl Checker<'_> {
             TermKind::Bias(layer) => &self.graph.layers[layer],
             TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => return self.fit_weights(id, data),
         };
-        if is_list(&data, layer.size() as u64) || layer.shape == [data.rows(), data.width()] {
+        let (classes, given) = (layer.kind.slots(), [data.rows(), data.width()]);
+        if is_list(&data, layer.width() as u64)
+            || if classes > 1 { given == [layer.size(), classes] } else { layer.shape == given }
+        {
             return Ok(Recipe::List(data));
         }
-        let message = format!("`{}` has {}, and this is {}", layer.name, counted(layer.size(), "unit"), shape(&data));
-        Err(DataError::new(message, "give one value for each unit, or a single number for all"))
+        let (each, part) = if classes > 1 {
+            (format!(" of {classes} classes"), "class of each unit")
+        } else {
+            (String::new(), "unit")
+        };
+        let message =
+            format!("`{}` has {}{each}, and this is {}", layer.name, counted(layer.size(), "unit"), shape(&data));
+        Err(DataError::new(message, format!("give one value for each {part}, or a single number for all")))
     }
 
     fn fit_weights(&self, id: ConnectionId, data: Arc<Dataset>) -> Result<Recipe, DataError> {
         let (connection, layers) = (&self.graph.connections[id], &self.graph.layers);
-        let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
+        let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].width()).collect();
         let is_across = connection.is_across();
         let (rows, columns) = match sizes[..] {
             [rows, columns] if is_across => (rows, columns),
@@ -122,7 +131,7 @@ impl Checker<'_> {
             }
             _ => (sizes.iter().sum(), sizes.iter().sum()),
         };
-        let edges = connection.edge_count(layers);
+        let edges = connection.weight_count(layers) as u64;
         if (data.rows(), data.width()) == (rows, columns) {
             return if is_across { Ok(Recipe::Matrix(data)) } else { self.fit_square(connection, data) };
         }
@@ -143,7 +152,13 @@ impl Checker<'_> {
 
     fn fit_square(&self, connection: &Connection, data: Arc<Dataset>) -> Result<Recipe, DataError> {
         let layers = &self.graph.layers;
-        let start = layers[connection.layers()[0]].start as u32;
+        let start = layers[connection.layers()[0]].first_slot as u32;
+        // For each row, the first row of its unit.
+        let mut owners = Vec::new();
+        for layer in connection.layers().into_iter().map(|layer| &layers[layer]) {
+            let first = owners.len();
+            owners.extend((0..layer.width()).map(|slot| first + slot - slot % layer.kind.slots()));
+        }
         let edges: Option<BTreeSet<[usize; 2]>> = (!connection.is_complete()).then(|| {
             let pairs = sparse_edges(connection, layers, self.context.seed).into_iter();
             pairs.map(|[i, j]| [i.min(j), i.max(j)].map(|unit| (unit - start) as usize)).collect()
@@ -155,6 +170,11 @@ impl Checker<'_> {
                 (
                     format!("the diagonal must be zero, and {}", cell(i, i)),
                     "a unit is not coupled to itself; linear terms go in `bias`",
+                )
+            } else if owners[i] == owners[j] && upper != 0.0 {
+                (
+                    format!("{}, between two classes of one unit", cell(i, j)),
+                    "a unit is not coupled to itself; write 0 there",
                 )
             } else if (upper - lower).abs() > ASYMMETRY * upper.abs() {
                 let help = "each pair has one weight, written on both sides of the diagonal, and it counts once";

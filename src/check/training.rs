@@ -1,140 +1,145 @@
-//! Checks the gradient rules and the `evaluate` rules, and works out their defaults.
+//! Checks the gradient rules, and works out their defaults.
 
 use super::arguments::Arguments;
+use super::examples::Purpose;
 use super::value::Located;
 use super::{Checker, if_given};
-use crate::diagnostic::{Code, Span};
+use crate::diagnostic::Code;
 use crate::exact::Split;
-use crate::graph::{Evaluation, GradientRule, Method, Schedule, Score, Temperature, Training, UnitKind};
-use crate::plan::likelihood_work;
+use crate::graph::{Examples, GradientRule, Graph, Schedule, Temperature, Training, UnitKind};
 
-/// Units visited: the most for `method = auto` to be exact, and the most that is ever attempted.
-const QUICK_WORK: f64 = 2e9;
-const MOST_WORK: f64 = 2e11;
-/// Edges and units visited for one exact update.
+/// Weights and units visited for one exact update.
 const MOST_UPDATE_WORK: f64 = 2e9;
 
 /// By default, enough epochs for this many updates.
 const SAMPLED_UPDATES: usize = 10_000;
 const EXACT_UPDATES: usize = 1000;
 
+/// A step's rows, and those that it is validated on.
+pub type Rows = (Examples, Option<Examples>);
+
+/// Where the default rate starts.
+fn first_rate(graph: &Graph, rule: GradientRule, is_adam: bool, batches: usize) -> f64 {
+    // The more units hear a change, the smaller it must be. Between spins or gaussians a weight has 4 times the effect
+    // that it has between bits, and 4 times the slope, which Adam does not see. A doubled layer has twice of each.
+    let size = (1000.0 / graph.slots() as f64).sqrt().min(2.5);
+    let has = |kind| graph.layers.iter().any(|layer| layer.kind == kind);
+    let range = if has(UnitKind::Spin) || graph.couples_gaussians() {
+        4.0
+    } else if has(UnitKind::Gaussian) {
+        2.0
+    } else {
+        1.0
+    };
+    let range = range * if graph.has_doubled_layer() { 2f64.sqrt() } else { 1.0 };
+    match (rule, is_adam) {
+        (GradientRule::Exact, _) => 0.05 / (batches as f64).sqrt().min(5.0),
+        (GradientRule::Backprop, true) => 0.002 * size,
+        (GradientRule::Backprop, false) => 0.1,
+        (_, true) => 0.003 * size / range,
+        (_, false) => 0.02 * size / range.powi(2),
+    }
+}
+
+/// Few rows pull the weights further than chains can mix, and a doubled layer pulls them much further.
+fn weight_decay(graph: &Graph, rows: usize) -> f64 {
+    (0.03 / (rows as f64).sqrt()).min(0.001) * if graph.has_doubled_layer() { 10.0 } else { 1.0 }
+}
+
 impl Checker<'_> {
-    pub(super) fn training(&mut self, arguments: &Arguments, data: &Located) -> Option<Training> {
+    pub(super) fn training_rows(
+        &mut self,
+        arguments: &Arguments,
+        data: &Located,
+        [taught, scored]: [Purpose; 2],
+    ) -> Option<Rows> {
         let (data, validation) =
-            (self.examples(data, true), arguments.get("validate").map(|rows| self.examples(rows, false)));
+            (self.examples(data, taught), arguments.get("validate").map(|rows| self.examples(rows, scored)));
+        Some((data?, if_given(validation)?))
+    }
+
+    pub(super) fn training(&mut self, arguments: &Arguments, data: &Located) -> Option<Training> {
+        let rows = self.training_rows(arguments, data, [Purpose::Learning, Purpose::Scoring]);
         self.refuse_unlearnable(arguments.span)?;
-        let (data, validation, graph) = (data?, if_given(validation)?, &self.graph);
+        self.settings(arguments, &self.graph.clone(), rows?)
+    }
+
+    /// `graph` is the model that learns, which may be a part of the whole.
+    pub(super) fn settings(
+        &mut self,
+        arguments: &Arguments,
+        graph: &Graph,
+        (data, validation): Rows,
+    ) -> Option<Training> {
         let rule = match arguments.builtin.name {
             "exact" => GradientRule::Exact,
             "cd" => GradientRule::Cd,
-            _ => GradientRule::Pcd,
+            "pcd" => GradientRule::Pcd,
+            _ => GradientRule::Backprop,
         };
         let (is_exact, is_adam, rows) =
-            (rule == GradientRule::Exact, arguments.choice("optimizer") == "adam", data.count());
-        let count = |name| arguments.optional(name, Arguments::count);
+            (rule == GradientRule::Exact, arguments.choice("optimizer") == "adam", data.count);
+        let (count, flag) =
+            (|name| arguments.optional(name, Arguments::count), |name| arguments.optional(name, Arguments::flag));
         let batch = count("batch").unwrap_or(if is_exact { rows } else { (rows / 50).clamp(20, 100) }).min(rows);
-        let updates = if is_exact { EXACT_UPDATES } else { SAMPLED_UPDATES };
-        // The more units hear a change, the smaller it must be. Between spins a weight has 4 times the effect,
-        // and 4 times the slope, which Adam does not see.
-        let size = (1000.0 / graph.units() as f64).sqrt().min(2.5);
-        let range = if graph.layers.iter().any(|layer| layer.kind == UnitKind::Spin) { 4.0f64 } else { 1.0 };
-        let first_rate = if is_exact {
-            0.05
-        } else if is_adam {
-            0.003 * size / range
-        } else {
-            0.02 * size / range.powi(2)
-        };
-        let every_layer_has_bias = (0..graph.layers.len()).all(|layer| graph.has_bias(layer));
+        let (updates, batches) = (if is_exact { EXACT_UPDATES } else { SAMPLED_UPDATES }, rows.div_ceil(batch));
+        let hidden = graph.hidden_layers();
+        let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
+        let positive = arguments.optional("positive", Arguments::choice);
+        let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
         let training = Training {
             rule,
             k: count("k").unwrap_or(0),
-            chains: count("chains").unwrap_or(batch.max(64)),
-            is_sampled: arguments.optional("sampled", Arguments::flag).unwrap_or(false),
-            epochs: count("epochs").unwrap_or(updates.div_ceil(rows.div_ceil(batch)).max(20)),
+            chains: if graph.is_conditional() { rows } else { count("chains").unwrap_or(batch.max(64)) },
+            is_sampled: flag("sampled").unwrap_or(false),
+            is_mean_field: are_hidden_coupled
+                && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
+                && positive.map_or(graph.family(false) == "dbm", |positive| positive == "mean_field"),
+            epochs: count("epochs").unwrap_or(updates.div_ceil(batches).max(20)),
             rate: match arguments.optional("rate", Arguments::temperature) {
                 Some(Temperature::Given(rate)) if rate.is_finite() => rate,
-                None => Schedule::Linear { from: first_rate, to: 0.0 },
+                None => Schedule::Linear { from: first_rate(graph, rule, is_adam, batches), to: 0.0 },
                 Some(_) => {
-                    return self.fail(
-                        Code::Range,
-                        arguments.span_of("rate"),
-                        "this is not a learning rate",
-                        "write a finite number, or a schedule such as `linear(0.05, 0)`",
-                    );
+                    let help = "write a finite number, or a schedule such as `linear(0.05, 0)`";
+                    return self.fail(Code::Range, arguments.span_of("rate"), "this is not a learning rate", help);
                 }
             },
             momentum: arguments.optional("momentum", Arguments::number).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
-            weight_decay: arguments.number("weight_decay"),
-            is_centered: arguments.optional("centered", Arguments::flag).unwrap_or(every_layer_has_bias),
+            weight_decay: arguments.optional("weight_decay", Arguments::number).unwrap_or(weight_decay(graph, rows)),
+            is_centered: flag("centered").unwrap_or(has_biases && rule != GradientRule::Backprop),
             is_adam,
             batch,
             data,
             validation,
         };
-        let states = Split::of_all(graph).states() + batch as f64 * Split::of_hidden(graph).states();
-        if training.momentum >= 1.0 {
-            self.fail(
-                Code::Range,
-                arguments.span_of("momentum"),
-                "a momentum of 1 never forgets a gradient",
-                "use less, such as 0.9",
-            )
-        } else if training.is_centered && !every_layer_has_bias {
+        let (code, name, message, help) = if training.momentum >= 1.0 {
+            (Code::Range, "momentum", "a momentum of 1 never forgets a gradient".into(), "use less, such as 0.9")
+        } else if training.is_centered && !has_biases {
             let help = "give every layer a `bias` term, or leave `centered` out";
-            self.fail(
-                Code::Model,
-                arguments.span_of("centered"),
-                "centring moves the biases, and some layer has none",
-                help,
+            (Code::Model, "centered", "centring moves the biases, and some layer has none".into(), help)
+        } else if graph.is_conditional() && count("chains").is_some() {
+            (Code::Model, "chains", "with inputs, each row keeps a chain of its own".into(), "leave `chains` out")
+        } else if let Some(sum) = too_large_to_sum(graph, batch).filter(|_| is_exact) {
+            (
+                Code::Limit,
+                "",
+                format!("an exact update would sum over {sum}"),
+                "`pcd` estimates the same gradient by sampling",
             )
-        } else if is_exact && states * (graph.edges() as f64 + graph.units() as f64) > MOST_UPDATE_WORK {
-            let message = format!("an exact update would sum over 2^{} states", states.log2().floor());
-            self.fail(Code::Limit, arguments.span, message, "`pcd` estimates the same gradient by sampling")
         } else {
-            let validated =
-                training.validation.as_ref().map(|rows| self.admit_rows(rows.count(), arguments.span_of("validate")));
-            if_given(validated).map(|_| training)
-        }
-    }
-
-    pub(super) fn evaluation(&mut self, arguments: &Arguments, data: &Located) -> Option<Evaluation> {
-        let name = arguments.builtin.name;
-        let data = self.examples(data, name == "features")?;
-        self.admit_rows(data.count(), arguments.span)?;
-        let whole = Split::of_all(&self.graph);
-        let score = match (name, arguments.optional("method", Arguments::choice)) {
-            ("energy", _) => Score::Energy,
-            ("features", _) if self.graph.hidden_layers().is_empty() => {
-                return self.fail(
-                    Code::Model,
-                    arguments.span,
-                    "features are the means of hidden units, and there are none",
-                    "declare a `hidden` layer",
-                );
-            }
-            ("features", _) => Score::Features,
-            (_, Some("exact")) if whole.work() > MOST_WORK => {
-                let message = format!("an exact log Z would sum over 2^{} states", whole.enumerated_units);
-                return self.fail(Code::Limit, arguments.span_of("method"), message, "use `method = ais`");
-            }
-            (_, Some("exact")) => Score::Likelihood(Method::Exact),
-            (_, Some("auto")) if whole.work() <= QUICK_WORK => Score::Likelihood(Method::Exact),
-            _ => Score::Likelihood(Method::Ais {
-                chains: arguments.count("chains"),
-                steps: arguments.optional("steps", Arguments::count),
-            }),
+            return Some(training);
         };
-        Some(Evaluation { score, data })
+        self.fail(code, arguments.span_of(name), message, help)
     }
+}
 
-    /// Scoring a row sums over its hidden units.
-    fn admit_rows(&mut self, rows: usize, span: Span) -> Option<()> {
-        let coupled = Split::of_hidden(&self.graph).enumerated_units;
-        if coupled == 0 || likelihood_work(&self.graph, rows) <= MOST_WORK {
-            return Some(());
-        }
-        let message = format!("the hidden units are coupled, so each row would need a sum over 2^{coupled} states");
-        self.fail(Code::Limit, span, message, "use fewer coupled hidden units, or fewer rows")
-    }
+fn too_large_to_sum(graph: &Graph, batch: usize) -> Option<String> {
+    let (model, hidden) = (Split::of_model(graph), Split::new(graph, graph.hidden_layers()));
+    let is_free = |(a, b)| [a, b].iter().all(|layer| graph.modelled_layers().contains(layer));
+    let pairs = graph.coupled_layers().into_iter().filter(|&pair| is_free(pair));
+    let weights: f64 = pairs.map(|(a, b)| graph.layers[a].width() as f64 * graph.layers[b].width() as f64).sum();
+    let sums = if graph.is_conditional() { batch } else { 1 };
+    let states = sums as f64 * model.states + batch as f64 * (hidden.states - 1.0);
+    let work = states * (weights.min(graph.weights()) + graph.slots() as f64) + model.work(0);
+    (work > MOST_UPDATE_WORK).then(|| model.describe(graph))
 }

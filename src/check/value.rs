@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::arguments::Arguments;
 use super::data::{LazyData, LazyGraph};
 use crate::diagnostic::Span;
 use crate::graph::{ConnectionId, Energy, LayerId, Recipe, Temperature, Topology};
@@ -29,6 +30,8 @@ pub enum Value {
     Distribution(Recipe),
     Schedule(Temperature),
     Energy(Energy),
+    /// A `learn` rule within another.
+    Rule(Rc<Arguments>),
 }
 
 #[derive(Clone)]
@@ -80,6 +83,7 @@ impl Value {
             Self::Graph(_) => "a graph",
             Self::Distribution(_) => "a distribution",
             Self::Schedule(_) => "a schedule",
+            Self::Rule(_) => "a rule",
             Self::Energy(_) => "an energy term",
         }
         .into()

@@ -12,10 +12,10 @@ use crate::data::DataError;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::tensors::{self, Tensor};
 use crate::formats::{hex, read_bytes};
-use crate::graph::{Examples, Training};
+use crate::graph::{Action, Examples, Graph, Training};
 use crate::learn::{Checkpoint, Epoch, Snapshot, Vault};
 use crate::model::Model;
-use crate::run::{Archive, Compiled, Spec, weights};
+use crate::run::{Compiled, Spec, weights};
 
 const FILE: &str = "checkpoint.safetensors";
 const FORMAT: u64 = 1;
@@ -53,9 +53,14 @@ impl<'f> Checkpoints<'f> {
         for param in compiled.params.iter().filter(|param| !matches!(param.value, ParamValue::Text(_))) {
             origin.insert(format!("the parameter `{}`", param.name), serde_json::json!(param.value).to_string());
         }
-        for path in
-            compiled.steps.iter().filter(|_| !is_resuming).map(|planned| folder.path(&planned.step.name).join(FILE))
-        {
+        let courses =
+            compiled.steps.iter().flat_map(|planned| match (&planned.step.action, folder.path(&planned.step.name)) {
+                (Action::Layerwise(layerwise), step) => {
+                    layerwise.stages.iter().map(|stage| step.join(stage.name())).collect()
+                }
+                (_, step) => vec![step],
+            });
+        for path in courses.filter(|_| !is_resuming).map(|course| course.join(FILE)) {
             if path.is_file() && read(&path).is_ok() {
                 // If it cannot be removed, saving over it will fail with the reason.
                 let _ = std::fs::remove_file(path);
@@ -75,20 +80,27 @@ fn read(path: &std::path::Path) -> Result<(Checkpoint, Origin), DataError> {
     Ok((Checkpoint { snapshot: Snapshot { updates, arrays: arrays.collect() }, curve }, origin))
 }
 
-fn digest(Examples(rows): &Examples) -> String {
-    let (mut hash, mut cells) = (Sha256::new(), vec![0.0; rows.width()]);
-    for row in 0..rows.rows() {
-        rows.read_row(row, 0, &mut cells);
-        hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
+fn digest(graph: &Graph, data: &Examples) -> String {
+    let (mut hash, mut cells) = (Sha256::new(), vec![0.0; graph.slots()]);
+    for row in 0..data.count {
+        for layer in data.filled_layers() {
+            let cells = &mut cells[..graph.layers[layer].width()];
+            data.read(graph, layer, row, 0, cells);
+            hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
+        }
     }
+    data.classes.iter().flat_map(|classes| classes.iter()).for_each(|class| hash.update(class.to_le_bytes()));
     hex(hash.finalize())
 }
 
-impl Archive for Checkpoints<'_> {
+impl Vault<Diagnostic> for Checkpoints<'_> {
     fn begin(&mut self, step: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         self.origin.extend([
-            ("the training data".into(), digest(&training.data)),
-            ("the validation data".into(), training.validation.as_ref().map(digest).unwrap_or_default()),
+            ("the training data".into(), digest(&model.graph, &training.data)),
+            (
+                "the validation data".into(),
+                training.validation.as_ref().map(|rows| digest(&model.graph, rows)).unwrap_or_default(),
+            ),
             ("the weights that the step starts from".into(), weights::digest(model)),
         ]);
         (self.step, self.due) = (step.into(), Instant::now() + SHORTEST_INTERVAL);
@@ -112,17 +124,15 @@ impl Archive for Checkpoints<'_> {
             )),
         }
     }
-}
 
-impl Vault<Diagnostic> for Checkpoints<'_> {
     fn is_due(&self) -> bool {
         Instant::now() >= self.due
     }
 
-    fn save(&mut self, Checkpoint { snapshot, curve }: &Checkpoint) -> Result<(), Diagnostic> {
+    fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), Diagnostic> {
         let began = Instant::now();
-        let notes =
-            Notes { format: FORMAT, updates: snapshot.updates, curve: curve.clone(), origin: self.origin.clone() };
+        let Checkpoint { snapshot, curve } = take();
+        let notes = Notes { format: FORMAT, updates: snapshot.updates, curve, origin: self.origin.clone() };
         let tensor = |values: &[f32]| Tensor::floats(vec![values.len()], values.iter().map(|&value| value.into()));
         let tensors = snapshot.arrays.iter().map(|(name, values)| (name.clone(), tensor(values))).collect();
         let bytes = tensors::write(&tensors, &serde_json::json!(notes));

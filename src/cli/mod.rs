@@ -14,9 +14,10 @@ use serde_json::Value;
 
 use crate::check::Selection;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::learn::Vault;
 use crate::model::Model;
 use crate::report::{self, json};
-use crate::run::{self, Archive, Compiled, Failure, Finished, Machine, NoArchive, Outcome, Spec};
+use crate::run::{self, Compiled, Failure, Finished, Machine, NoVault, Outcome, Spec};
 use crate::wording::counted;
 use arguments::{Command, CommandLine};
 use checkpoints::Checkpoints;
@@ -120,9 +121,15 @@ impl Invocation {
         if is_exact {
             compiled.admit_exact()?;
         }
-        if matches!(self.command, Command::Train { .. }) && compiled.steps.is_empty() {
-            let help = "add one, such as `learn pcd on rows`, or use `ebmc simulate`";
-            return Err(Diagnostic::new(Code::Model, None, "the spec has no `learn` or `evaluate` step", help).into());
+        if !is_exact && compiled.steps.is_empty() {
+            let (message, help) = match self.command {
+                Command::Train { .. } => (
+                    "the spec has no `learn` or `evaluate` step",
+                    "add one, such as `learn pcd on rows`, or use `ebmc simulate`",
+                ),
+                _ => ("there is no step to run", "add one, such as `simulate gibbs`, with a `clamp` for any inputs"),
+            };
+            return Err(Diagnostic::new(Code::Model, None, message, help).into());
         }
         compiled.admit()?;
         let folder = self.command.out().map(|path| Folder::create(path)).transpose()?;
@@ -133,11 +140,11 @@ impl Invocation {
         let mut steps = Vec::new();
         let mut checkpoints =
             folder.as_ref().map(|folder| Checkpoints::new(folder, &self.spec, compiled, self.command.is_resuming()));
-        let archive: &mut dyn Archive = match &mut checkpoints {
+        let vault: &mut dyn Vault<Diagnostic> = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
-            None => &mut NoArchive,
+            None => &mut NoVault,
         };
-        let model = compiled.run(&progress, archive, |finished| {
+        let model = compiled.run(&progress, vault, |finished| {
             self.report_step(&finished, steps.is_empty(), folder.as_ref())?;
             steps.push(json::step(&finished));
             Ok(())
@@ -159,7 +166,7 @@ impl Invocation {
         report::warnings(&finished.outcome).iter().for_each(|warning| self.console.warn(finished.name, warning));
         let Some(folder) = folder else { return Ok(()) };
         match &finished.outcome {
-            Outcome::Stored | Outcome::Trained(..) => {
+            Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => {
                 folder.write("weights.safetensors", |out| out.write_all(&run::weights::to_bytes(finished.model)))?
             }
             Outcome::Simulated(simulated)

@@ -1,6 +1,9 @@
 //! A table of numbers, in which NaN is an unknown cell.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Labels, Scaling};
 
 /// Cells in the narrowest storage that holds them all exactly. Pixels and states take a quarter of the room of f64.
 #[derive(Clone, Debug)]
@@ -51,6 +54,25 @@ impl Cells {
         }
     }
 
+    /// The first among some cells that meets a condition, counted from the first of them.
+    #[inline]
+    fn position(&self, among: Range<usize>, condition: impl Fn(f64) -> bool) -> Option<usize> {
+        match self {
+            // Most rows hold nothing but 0, 1 and -1, which a vectorised pass can tell.
+            Self::Whole(cells) => {
+                let is_suspect = [-1.0, 0.0, 1.0].map(&condition);
+                let suspects = cells[among.clone()].iter().fold(false, |any, &cell| {
+                    any | (cell.unsigned_abs() > 1)
+                        | (cell == -1) & is_suspect[0]
+                        | (cell == 0) & is_suspect[1]
+                        | (cell == 1) & is_suspect[2]
+                });
+                suspects.then(|| among.map(|index| self.get(index)).position(condition))?
+            }
+            Self::Real(cells) => cells[among].iter().copied().position(condition),
+        }
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Self::Whole(cells) => cells.len(),
@@ -74,6 +96,9 @@ pub struct Dataset {
     width: usize,
     /// The height and width of a row, if the rows are pictures.
     pub picture: Option<[usize; 2]>,
+    pub labels: Option<Labels>,
+    /// What `standardize` did to it.
+    pub scaling: Option<Arc<Scaling>>,
     /// Whether it joins rows of 0/1 with rows of -1/+1, so that 0 and -1 both mean off.
     pub(super) joins_codings: bool,
 }
@@ -82,7 +107,7 @@ impl Dataset {
     /// `width` is positive and divides the number of cells.
     pub fn new(cells: Cells, width: usize) -> Self {
         debug_assert!(width > 0 && cells.len().is_multiple_of(width));
-        Self { cells, width, picture: None, joins_codings: false }
+        Self { cells, width, picture: None, labels: None, scaling: None, joins_codings: false }
     }
 
     pub fn rows(&self) -> usize {
@@ -127,28 +152,51 @@ impl Dataset {
         }
         let mut cells = Cells::with_capacity(self.rows() * columns.len());
         (0..self.rows()).for_each(|row| columns.iter().for_each(|&column| cells.push(self.cell(row, column))));
-        Self::new(cells, columns.len())
+        Self { labels: self.labels, ..Self::new(cells, columns.len()) }
     }
 
     /// The first cell that meets a condition, as "row 2, column 3", and its value.
     pub fn find(&self, condition: impl Fn(f64) -> bool) -> Option<(String, f64)> {
-        let index = self.values().position(condition)?;
-        Some((format!("row {}, column {}", index / self.width + 1, index % self.width + 1), self.flat(index)))
+        self.find_in(0..self.width, condition)
+    }
+
+    pub fn find_in(&self, columns: Range<usize>, condition: impl Fn(f64) -> bool) -> Option<(String, f64)> {
+        (0..self.rows()).find_map(|row| {
+            let cells = row * self.width + columns.start..row * self.width + columns.end;
+            let column = columns.start + self.cells.position(cells, &condition)?;
+            Some((format!("row {}, column {}", row + 1, column + 1), self.cell(row, column)))
+        })
     }
 
     /// Rows of the same kind, with other values.
     pub fn with_values(&self, values: impl IntoIterator<Item = f64>) -> Self {
-        Self { cells: values.into_iter().collect(), ..*self }
+        Self {
+            cells: values.into_iter().collect(),
+            labels: self.labels.clone(),
+            scaling: self.scaling.clone(),
+            ..*self
+        }
     }
 
-    pub fn slice(&self, rows: Range<usize>) -> Self {
-        self.with_values((rows.start * self.width..rows.end * self.width).map(|index| self.flat(index)))
+    /// These rows, in this order.
+    pub fn picked(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        fn copy<T: Copy>(cells: &[T], rows: impl Iterator<Item = usize>, width: usize) -> Vec<T> {
+            rows.map(|row| &cells[row * width..][..width]).collect::<Vec<_>>().concat()
+        }
+        let cells = match &self.cells {
+            Cells::Whole(cells) => Cells::Whole(copy(cells, rows.clone(), self.width)),
+            Cells::Real(cells) => Cells::Real(copy(cells, rows.clone(), self.width)),
+        };
+        let labels = self.labels.as_ref().map(|labels| labels.picked(rows));
+        Self { cells, labels, scaling: self.scaling.clone(), ..*self }
     }
 
     /// The rows of both, which have one width.
     pub fn followed_by(&self, other: &Self) -> Self {
         Self {
             picture: self.picture.or(other.picture),
+            labels: Labels::joined([self, other].map(|part| (part.labels.as_ref(), part.rows()))),
+            scaling: self.scaling.clone().filter(|_| self.scaling == other.scaling),
             joins_codings: self.coding().is_ok() && other.coding().is_ok(),
             ..self.with_values(self.values().chain(other.values()))
         }

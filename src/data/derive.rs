@@ -58,7 +58,7 @@ pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError
 pub fn shuffle(data: &Dataset, key: Key) -> Dataset {
     let mut order: Vec<usize> = (0..data.rows()).collect();
     order.shuffle(&mut key.stream(0));
-    data.with_values(order.into_iter().flat_map(|row| data.row(row)))
+    data.picked(order.into_iter())
 }
 
 /// Every picture whose rows are each of one colour, then every other whose columns are: 2^(side + 1) - 2 in all.

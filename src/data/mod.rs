@@ -2,11 +2,15 @@
 
 mod dataset;
 mod derive;
+mod labels;
+mod scaling;
 mod source;
 mod states;
 
 pub use dataset::{Cells, Dataset};
 pub use derive::{bars_and_stripes, corrupt, erase_masked, erase_share, random_patterns, shuffle};
+pub use labels::Labels;
+pub use scaling::Scaling;
 pub use source::{Column, DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
 
 /// A weighted graph, with nodes numbered from 0.

@@ -71,9 +71,8 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
                     fall.add_where(simd, &bytes[j], field);
                 }
             }
-            Coupling::Edges { pairs, weights } => {
-                // A sparse connection lies within one layer.
-                let spans = pairs.first().map_or(0.0, |&[i, _]| form.kinds[i as usize].span().powi(2));
+            Coupling::Edges { layer, pairs, weights } => {
+                let spans = graph.layers[*layer].kind.span().powi(2);
                 for (&[i, j], weight) in pairs.iter().zip(weights) {
                     let both = states[i as usize] & states[j as usize];
                     fall.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));

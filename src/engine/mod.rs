@@ -7,11 +7,13 @@ pub mod batch;
 mod dense;
 mod lanes;
 mod level;
+mod math;
 mod measure;
 #[cfg(test)]
 mod reference;
 mod scale;
 mod threshold;
+mod values;
 mod vector;
 mod xoshiro;
 
@@ -19,13 +21,15 @@ pub use level::SimdLevel;
 pub use measure::Measurement;
 #[cfg(test)]
 pub use threshold::TIE_FLIP_PROBABILITY;
+pub use values::{VALUE_LANES, ValueEngine};
+pub use vector::Vector;
 
 use crate::graph::{Dynamics, LayerId};
 use crate::model::BitForm;
 use crate::random::Stream;
 use scale::Scale;
 use threshold::Rule;
-use vector::{Strip, Vector};
+use vector::Strip;
 
 /// How the weights are laid out and the fields are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +40,10 @@ pub enum Kernel {
     SmallMatrix,
     /// Matrices between layers, with units across the vector lanes. Each chain keeps its fields.
     KeptFields,
+    /// Compressed rows, with a real value for each chain across the vector lanes.
+    ValueRows,
+    /// The same, with matrices.
+    ValueTiles,
     #[cfg(test)]
     Reference,
 }
@@ -57,22 +65,30 @@ pub enum Manner {
     Together,
 }
 
-/// What a group of chains begins with.
-pub struct Start {
-    /// The states, in lanes.
-    pub states: Vec<u64>,
+/// What a group of chains begins with. A `Word` holds one slot in every chain.
+pub struct Start<Word = u64> {
+    pub states: Vec<Word>,
     /// The units that may change, in lanes. `None` if all may.
     pub free: Option<Vec<u64>>,
     /// One for each chain.
     pub streams: Vec<Stream>,
 }
 
-pub trait Chains {
+pub trait Chains<Word = u64> {
     /// Updates each unit of the pass once, and returns the lanes of the chains that changed.
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64;
 
-    /// Writes the states, in lanes.
-    fn read(&self, states: &mut [u64]);
+    fn read(&self, states: &mut [Word]);
+}
+
+/// A model compiled for one kernel.
+pub trait Sampler: Sync {
+    type Word;
+
+    fn start(&self, start: Start<Self::Word>) -> Box<dyn Chains<Self::Word> + '_>;
+
+    /// The energy and magnetisation of the first `chains` lanes, in f64 from the model's own weights.
+    fn measure(&self, states: &[Self::Word], chains: usize) -> Vec<Measurement>;
 }
 
 enum Weights {
@@ -82,7 +98,7 @@ enum Weights {
     Reference,
 }
 
-/// A model compiled for one kernel.
+/// The kernels that hold each unit as a bit.
 pub struct Engine<'m> {
     pub form: &'m BitForm<'m>,
     scale: Scale,
@@ -97,13 +113,26 @@ impl<'m> Engine<'m> {
             Kernel::SparseRows => Weights::Lanes(lanes::Rows::new(form, &scale, true)),
             Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::new(form, &scale, false)),
             Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
+            Kernel::ValueRows | Kernel::ValueTiles => unreachable!("these hold values, not bits"),
             #[cfg(test)]
             Kernel::Reference => Weights::Reference,
         };
         Self { form, scale, weights, simd }
     }
 
-    pub fn start(&self, start: Start) -> Box<dyn Chains + '_> {
+    /// The sign of a gap that f32 left in doubt.
+    #[cold]
+    #[inline(never)]
+    fn exact_sign(&self, unit: usize, is_on: &dyn Fn(usize) -> bool) -> f32 {
+        let field = self.form.field(unit, |other| self.form.kinds[other].value(is_on(other)).into());
+        if field == 0.0 { 0.0 } else { field.signum() as f32 }
+    }
+}
+
+impl Sampler for Engine<'_> {
+    type Word = u64;
+
+    fn start(&self, start: Start) -> Box<dyn Chains + '_> {
         match &self.weights {
             Weights::Lanes(rows) => lanes::start(self, rows, start),
             Weights::Dense(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
@@ -112,16 +141,7 @@ impl<'m> Engine<'m> {
         }
     }
 
-    /// The energy and magnetisation of the first `chains` lanes, in f64 from the model's own weights.
-    pub fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure::measure(self.simd, self.form, states, chains)
-    }
-
-    /// The sign of a gap that f32 left in doubt.
-    #[cold]
-    #[inline(never)]
-    fn exact_sign(&self, unit: usize, is_on: &dyn Fn(usize) -> bool) -> f32 {
-        let field = self.form.field(unit, is_on);
-        if field == 0.0 { 0.0 } else { field.signum() as f32 }
     }
 }

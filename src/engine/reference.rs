@@ -23,6 +23,7 @@ impl<'m> ReferenceChains<'m> {
 fn flip_probability(dynamics: Dynamics, rise: f64, temperature: f64) -> f64 {
     match dynamics {
         Dynamics::Hopfield => f64::from(rise < 0.0),
+        Dynamics::MeanField => unreachable!("means are not bits"),
         _ if temperature == f64::INFINITY => 0.5,
         Dynamics::Gibbs if rise == 0.0 => 0.5,
         Dynamics::Gibbs => 1.0 / (1.0 + (rise / temperature).exp()),

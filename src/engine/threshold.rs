@@ -8,10 +8,11 @@
 //!
 //! Thresholds do not depend on the fields, so they are drawn ahead, in batches, off the path from flip to flip.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
+use std::f32::consts::LN_2;
 
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
+use super::math::log2;
 use super::xoshiro::{Seeds, Xoshiro};
 use super::{Scale, SimdLevel, Vector};
 use crate::graph::Dynamics;
@@ -26,9 +27,9 @@ const HOTTEST: f64 = 1e30;
 /// A rule at one temperature, in the kernel's units.
 #[derive(Clone, Copy)]
 pub struct Rule {
-    dynamics: Dynamics,
+    pub dynamics: Dynamics,
     /// T ln 2, which turns a base-2 logarithm into a threshold.
-    heat: f32,
+    pub heat: f32,
     /// The ΔE that a tie counts as: for Metropolis, the one that is accepted as often as a tie should be.
     tie: f32,
     /// For a sign test on rounded weights: gaps no larger than this must be settled in f64.
@@ -39,7 +40,8 @@ impl Rule {
     pub fn new(dynamics: Dynamics, temperature: f64, scale: &Scale) -> Self {
         let temperature = (temperature / scale.step).clamp(COLDEST, HOTTEST);
         // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.
-        let dynamics = if temperature == HOTTEST { Dynamics::Gibbs } else { dynamics };
+        let dynamics =
+            if temperature == HOTTEST && dynamics == Dynamics::Metropolis { Dynamics::Gibbs } else { dynamics };
         Self {
             dynamics,
             heat: temperature as f32 * LN_2,
@@ -87,6 +89,11 @@ impl Rule {
         }
     }
 
+    #[inline(always)]
+    pub fn draw_one<S: Simd>(&self, bits: u32x16<S>) -> Vector {
+        Vector(*self.threshold(self.argument(bits)))
+    }
+
     /// What the logarithm is taken of: u / (1 - u), or 2^31 u.
     #[inline(always)]
     fn argument<S: Simd>(&self, bits: u32x16<S>) -> f32x16<S> {
@@ -119,22 +126,6 @@ impl Rule {
     pub fn flips_one(&self, rise: f32, threshold: f32) -> bool {
         (if rise == 0.0 { self.tie } else { rise }) < threshold
     }
-}
-
-/// log2(x 2^shift) for a positive, normal x, within 3.1e-7 before rounding.
-#[inline(always)]
-fn log2<S: Simd>(x: f32x16<S>, shift: i32) -> f32x16<S> {
-    // Minimax fit of log2(1 + f) = f P(f) for 1 + f in [√½, √2).
-    const P: [f32; 7] =
-        [1.442_699_7, -0.721_375_9, 0.480_465_02, -0.358_961_76, 0.297_262_67, -0.272_698_82, 0.170_635_4];
-    let root_half = FRAC_1_SQRT_2.to_bits() as i32;
-    let offset = x.bitcast::<i32x16<S>>() - (root_half - (shift << 23));
-    let fraction = ((offset & 0x7F_FFFF) + root_half).bitcast::<f32x16<S>>() - 1.0;
-    let mut sum = fraction.mul_add(P[6], P[5]);
-    for degree in (0..5).rev() {
-        sum = sum.mul_add(fraction, P[degree]);
-    }
-    sum.mul_add(fraction, (offset >> 23).to_float::<f32x16<S>>())
 }
 
 #[cfg(test)]

@@ -11,6 +11,9 @@ use crate::random::Stream;
 pub struct Seeds([[u32; 16]; 4]);
 
 impl Seeds {
+    /// How many 32-bit words of a stream [`all_from`](Self::all_from) takes.
+    pub const WORDS: usize = 64;
+
     /// Lane `l` is seeded from `streams[l]`. Lanes past the last stream idle.
     pub fn one_for_each(streams: &mut [Stream]) -> Self {
         let mut seeds = Self([[1; 16]; 4]);

@@ -5,14 +5,16 @@
 
 use rayon::prelude::*;
 
-use crate::engine::SimdLevel;
-use crate::engine::batch::{Activation, Kernels, Matrix};
-use crate::model::Model;
-use crate::observer::{Interrupted, Observer};
-use crate::random::{Key, Stream};
-use crate::sample::{Estimate, Network, Particles};
+use super::Scoring;
+use super::likelihood::independent_log_z;
+use crate::engine::batch::{Activation, Dice, Matrix};
+use crate::exact::Wiring;
+use crate::graph::{LayerId, Role};
+use crate::observer::Interrupted;
+use crate::random::Key;
+use crate::sample::{Estimate, Network, Particles, by_layer};
 
-const GROUP: usize = 32;
+const GROUP: usize = 64;
 
 /// Unless they are given, the steps are raised from the first number to the last, until the error is this small.
 const FIRST_STEPS: usize = 1000;
@@ -21,10 +23,11 @@ const WANTED_ERROR: f64 = 0.025;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Annealed {
+    /// With inputs, of its mean over the rows.
     pub log_z: Estimate,
     pub chains: usize,
     pub steps: usize,
-    /// (Σ w)² / Σ w²: how many chains carry the estimate.
+    /// (Σ w)² / Σ w²: how many chains carry the estimate. With inputs, its mean over the rows.
     pub effective_chains: f64,
 }
 
@@ -34,120 +37,120 @@ impl Annealed {
     }
 }
 
+/// Gives log Z, or that of each row where there are inputs. `base` has a field for each slot.
 pub fn anneal(
-    model: &Model,
-    rates: &[f32],
+    scoring: &Scoring,
+    base: &[f64],
     chains: usize,
     steps: Option<usize>,
-    simd: SimdLevel,
     key: Key,
-    observer: &dyn Observer,
-) -> Result<Annealed, Interrupted> {
-    let (graph, kernels) = (&*model.graph, Kernels { simd, is_threaded: false });
-    let mut fields = vec![0.0; graph.units()];
-    for ((unit, kind), &rate) in graph.shown_units().zip(rates) {
-        fields[unit] = kind.field_for(rate.into()) as f32;
-    }
-    let log_unit_sum = |(kind, &field): (crate::graph::UnitKind, &f32)| {
-        (f64::from(field).exp() + (kind.low() * f64::from(field)).exp()).ln()
+) -> Result<(Vec<f64>, Annealed), Interrupted> {
+    let (model, graph) = (scoring.model, &*scoring.model.graph);
+    let log_base = independent_log_z(graph, base, |role| role != Role::Input);
+    let log_bases = if graph.is_conditional() {
+        let (wiring, data) = (Wiring::new(model), &scoring.evaluation.data);
+        (0..data.count).map(|row| log_base + wiring.walker(&graph.inputs_of(data.state(graph, row))).fall).collect()
+    } else {
+        vec![log_base - model.constant]
     };
-    let path = Path {
-        network: Network::new(graph, model, kernels),
-        base: graph
-            .layers
-            .iter()
-            .map(|layer| Matrix::from_values(1, layer.size(), fields[layer.units()].iter().copied()))
-            .collect(),
-        log_base: graph.kinds().zip(&fields).map(log_unit_sum).sum::<f64>() - model.constant,
-        kernels,
-    };
-    let mut trial = steps.unwrap_or(FIRST_STEPS);
+    let path =
+        Path { network: Network::new(graph, model, scoring.kernels), base: by_layer(graph, base), log_bases, scoring };
+    let mut trial = steps.unwrap_or(if graph.is_conditional() { FIRST_STEPS / 10 } else { FIRST_STEPS });
     loop {
-        observer.begin(&format!("AIS with {trial} steps"), (trial as u64).saturating_mul(chains as u64));
-        let annealed = path.estimate(chains, trial, key.child(&trial.to_string()), observer);
-        observer.end();
-        let annealed = annealed?;
-        if steps.is_some() || trial == MOST_STEPS || annealed.log_z.stderr <= WANTED_ERROR {
-            return Ok(annealed);
+        scoring.observer.end();
+        let work = (trial as u64).saturating_mul((chains * path.log_bases.len()) as u64);
+        scoring.observer.begin(&format!("AIS with {trial} steps"), work);
+        let (logs, annealed) = path.estimate(chains, trial, key.child(&trial.to_string()))?;
+        if steps.is_some()
+            || trial == MOST_STEPS
+            || annealed.log_z.stderr <= WANTED_ERROR
+            || annealed.log_z.stderr.is_nan()
+        {
+            return Ok((logs, annealed));
         }
         // The variance falls as 1 / steps. Aim well below the mark, since a noisy error is often too small.
         let factor = (2.0 * (annealed.log_z.stderr / WANTED_ERROR).powi(2)).clamp(3.0, 30.0);
-        trial = ((trial as f64 * factor) as usize).next_multiple_of(FIRST_STEPS).clamp(trial + FIRST_STEPS, MOST_STEPS);
+        trial = ((trial as f64 * factor) as usize).next_multiple_of(trial.min(FIRST_STEPS)).min(MOST_STEPS);
     }
 }
 
-struct Path<'g> {
-    network: Network<'g>,
+struct Path<'s> {
+    network: Network<'s>,
     /// The fields of the independent units, for each layer.
     base: Vec<Matrix>,
-    /// Their log Z, less the model's constant.
-    log_base: f64,
-    kernels: Kernels,
+    /// For each Z, their log Z less the energy that they take no part in.
+    log_bases: Vec<f64>,
+    scoring: &'s Scoring<'s>,
 }
 
 impl Path<'_> {
-    fn estimate(
-        &self,
-        chains: usize,
-        steps: usize,
-        key: Key,
-        observer: &dyn Observer,
-    ) -> Result<Annealed, Interrupted> {
-        let groups = (0..chains).into_par_iter().step_by(GROUP).with_max_len(1);
-        let groups =
-            groups.map(|first| self.log_weights(GROUP.min(chains - first), steps, &mut key.stream(first), observer));
+    fn estimate(&self, chains: usize, steps: usize, key: Key) -> Result<(Vec<f64>, Annealed), Interrupted> {
+        let all = chains * self.log_bases.len();
+        let size = GROUP.min(all.div_ceil(rayon::current_num_threads()));
+        let groups = (0..all).into_par_iter().step_by(size).with_max_len(1).map(|first| {
+            let group = first..all.min(first + size);
+            let rows: Vec<usize> = group.clone().map(|chain| chain / chains).collect();
+            self.log_weights(&rows, steps, &mut Dice::new(key.stream(0), group))
+        });
         let logs = groups.collect::<Result<Vec<_>, _>>()?.concat();
-        let peak = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let weights: Vec<f64> = logs.iter().map(|log| (log - peak).exp()).collect();
-        let Estimate { mean, stderr } = Estimate::of(&weights);
-        Ok(Annealed {
-            log_z: Estimate { mean: self.log_base + peak + mean.ln(), stderr: stderr / mean },
-            effective_chains: (mean * chains as f64).powi(2)
-                / weights.iter().map(|weight| weight * weight).sum::<f64>(),
-            chains,
-            steps,
-        })
+        let (mut log_zs, mut variance, mut effective_chains) = (Vec::new(), 0.0, 0.0);
+        let count = self.log_bases.len() as f64;
+        for (logs, log_base) in logs.chunks(chains).zip(&self.log_bases) {
+            let peak = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let weights: Vec<f64> = logs.iter().map(|log| (log - peak).exp()).collect();
+            let Estimate { mean, stderr } = Estimate::of(&weights);
+            log_zs.push(log_base + peak + mean.ln());
+            variance += (stderr / mean).powi(2) / count;
+            effective_chains +=
+                (mean * chains as f64).powi(2) / weights.iter().map(|weight| weight * weight).sum::<f64>() / count;
+        }
+        // The logarithm is too low by half its variance, and that does not average out over the rows.
+        let stderr = (variance / count).sqrt().hypot(variance / 2.0);
+        let log_z = Estimate { mean: log_zs.iter().sum::<f64>() / count, stderr };
+        Ok((log_zs, Annealed { log_z, chains, steps, effective_chains }))
     }
 
-    fn log_weights(
-        &self,
-        chains: usize,
-        steps: usize,
-        stream: &mut Stream,
-        observer: &dyn Observer,
-    ) -> Result<Vec<f64>, Interrupted> {
+    /// One chain for each of `rows`, which give it its inputs.
+    fn log_weights(&self, rows: &[usize], steps: usize, dice: &mut Dice) -> Result<Vec<f64>, Interrupted> {
         const STRIDE: usize = 50;
-        let mut particles = Particles::zeros(self.network.graph, chains, self.kernels);
-        let mut logs = vec![0.0; chains];
+        let (network, scoring) = (&self.network, self.scoring);
+        let mut particles = Particles::showing(network.graph, &scoring.evaluation.data, rows, scoring.kernels);
+        let fixed_fields = network.order.iter().map(|&layer| {
+            particles.scratch[layer].repeat(&network.biases[layer]);
+            particles.add_fields(network, layer, |other| !network.order.contains(&other));
+            particles.scratch[layer].clone()
+        });
+        let (fixed_fields, mut logs) = (fixed_fields.collect::<Vec<_>>(), vec![0.0; rows.len()]);
         // A sweep at β = 0 is an exact draw from the base, wherever it starts.
         for step in 0..steps {
-            let gains = self.sweep(&mut particles, step as f32 / steps as f32, stream);
+            let gains = self.sweep(&mut particles, &fixed_fields, step as f32 / steps as f32, dice);
             logs.iter_mut().zip(gains).for_each(|(log, gain)| *log += gain / steps as f64);
             if step % STRIDE == 0 {
-                observer.advance((STRIDE * chains) as u64)?;
+                scoring.observer.advance((STRIDE * rows.len()) as u64)?;
             }
         }
         Ok(logs)
     }
 
     /// Sweeps at β, and gives E_base - E for each new state.
-    fn sweep(&self, particles: &mut Particles, beta: f32, stream: &mut Stream) -> Vec<f64> {
-        let (network, kernels) = (&self.network, self.kernels);
+    fn sweep(&self, particles: &mut Particles, fixed_fields: &[Matrix], beta: f32, dice: &mut Dice) -> Vec<f64> {
+        let (network, kernels) = (&self.network, self.scoring.kernels);
         let mut gains = vec![0.0; particles.count()];
         let mut add =
             |factor: f64, dots: Vec<f64>| gains.iter_mut().zip(dots).for_each(|(gain, dot)| *gain += factor * dot);
-        for (position, &layer) in network.order.iter().enumerate() {
+        for (position, (&layer, fixed)) in network.order.iter().zip(fixed_fields).enumerate() {
             // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
-            let earlier = &network.order[..position];
-            particles.scratch[layer].repeat(&network.biases[layer]);
+            let (earlier, later): (&[LayerId], _) = network.order.split_at(position);
+            particles.scratch[layer].clone_from(fixed);
             particles.add_fields(network, layer, |other| earlier.contains(&other));
-            let settled = if earlier.is_empty() { &network.biases[layer] } else { &particles.scratch[layer] }.clone();
-            particles.add_fields(network, layer, |other| !earlier.contains(&other));
-            let activation = Activation { kind: network.graph.layers[layer].kind, beta, base: Some(&self.base[layer]) };
-            particles.draw(network, layer, activation, stream);
-            add(1.0, kernels.row_dots(particles.values(layer), &settled));
+            let settled = (position > 0).then(|| particles.scratch[layer].clone());
+            particles.add_fields(network, layer, |other| later.contains(&other));
+            let activation =
+                Activation { beta, base: Some(&self.base[layer]), ..Activation::of(&network.graph.layers[layer]) };
+            particles.draw(network, layer, activation, dice);
+            add(1.0, kernels.row_dots(particles.values(layer), settled.as_ref().unwrap_or(fixed)));
             add(-1.0, kernels.row_dots(particles.values(layer), &self.base[layer]));
-            if network.links.iter().any(|link| link.layers == [layer; 2]) {
+            if !network.within(layer).is_empty() {
                 particles.scratch[layer].clear();
                 particles.add_fields(network, layer, |other| other == layer);
                 add(0.5, kernels.row_dots(particles.values(layer), &particles.scratch[layer]));

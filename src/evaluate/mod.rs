@@ -1,36 +1,45 @@
 //! Scores rows under a model.
 
+mod accuracy;
 mod ais;
-
-use std::collections::BTreeMap;
+mod likelihood;
+pub mod variational;
 
 use rayon::prelude::*;
 
+pub use accuracy::{Confusion, Predictor};
 pub use ais::Annealed;
+pub use likelihood::{Normaliser, entropy};
 
 use crate::engine::SimdLevel;
-use crate::exact::{Marginaliser, Split};
-use crate::graph::{Evaluation, Examples, Method, Score};
+use crate::engine::batch::Kernels;
+use crate::exact::{Split, Walk, Wiring};
+use crate::graph::{Evaluation, LayerId, Score};
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
 use crate::random::Key;
-use crate::sample::Estimate;
+use crate::sample::{Estimate, Network, Particles};
 
 pub struct Scores {
-    /// One for each row; for features, one for each row and hidden unit.
+    /// One for each row; for features, one for each row and hidden slot. For accuracy, the class predicted.
     pub values: Vec<f64>,
-    /// Its error is that of drawing the rows.
+    /// Its error is that of drawing the rows. For accuracy, it is the share that is right.
     pub mean: Estimate,
     pub normaliser: Option<Normaliser>,
+    pub confusion: Option<Confusion>,
 }
 
-/// What turned free energies into likelihoods.
-pub struct Normaliser {
-    pub log_z: f64,
-    /// `None` if log Z is exact.
-    pub annealed: Option<Annealed>,
-    /// The mean log p of the rows under independent units with the base rates.
-    pub baseline: f64,
+impl Scores {
+    fn of(values: Vec<f64>) -> Self {
+        Self { mean: Estimate::of(&values), values, normaliser: None, confusion: None }
+    }
+}
+
+struct Scoring<'s> {
+    model: &'s Model,
+    evaluation: &'s Evaluation,
+    kernels: Kernels,
+    observer: &'s dyn Observer,
 }
 
 pub fn evaluate(
@@ -40,47 +49,51 @@ pub fn evaluate(
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Scores, Interrupted> {
-    let (graph, data) = (&model.graph, &evaluation.data);
-    let (marginaliser, hidden) = (Marginaliser::new(model), Split::of_hidden(graph));
-    let hidden_units: Vec<usize> =
-        graph.hidden_layers().into_iter().flat_map(|layer| graph.layers[layer].units()).collect();
-    let rows = (0..data.count()).into_par_iter().map(|row| {
-        let state = data.state(graph, row);
-        observer.advance(0)?;
-        Ok(if evaluation.score == Score::Features {
-            let means = marginaliser.expectations(&hidden, &state, false).units;
-            hidden_units.iter().map(|&unit| means[unit]).collect()
-        } else {
-            vec![-marginaliser.log_sum(&hidden, &state)]
+    let scoring = Scoring { model, evaluation, kernels: Kernels { simd, is_threaded: false }, observer };
+    observer.begin("scoring the rows", evaluation.data.count as u64);
+    match evaluation.score {
+        Score::Likelihood(method) => scoring.likelihood(method, key),
+        Score::Energy => scoring.free_energies().map(Scores::of),
+        Score::Features => scoring.means(&model.graph.hidden_layers()).map(Scores::of),
+        Score::Accuracy => scoring.accuracy(),
+    }
+}
+
+impl Scoring<'_> {
+    fn free_energies(&self) -> Result<Vec<f64>, Interrupted> {
+        let (model, data) = (self.model, &self.evaluation.data);
+        if self.evaluation.is_variational {
+            let energies = self.relaxed(|network, particles| variational::free_energies(network, data, particles))?;
+            return Ok(energies.into_iter().map(|energy| energy + model.constant).collect());
+        }
+        self.summed(Split::of_rows(&model.graph, data), |walk, state| vec![-walk.log_sum(&walk.wiring.walker(&state))])
+    }
+
+    /// The means of some layers, given each row.
+    fn means(&self, layers: &[LayerId]) -> Result<Vec<f64>, Interrupted> {
+        let graph = &self.model.graph;
+        if self.evaluation.is_variational {
+            return self.relaxed(|_, particles| particles.rows(layers));
+        }
+        self.summed(Split::of_rows(graph, &self.evaluation.data), |walk, state| {
+            let means = walk.means(&walk.wiring.walker(&state));
+            layers.iter().flat_map(|&layer| &means[graph.layers[layer].slots()]).copied().collect()
         })
-    });
-    let mut values = rows.collect::<Result<Vec<Vec<f64>>, _>>()?.concat();
-    let mut normaliser = None;
-    if let Score::Likelihood(method) = evaluation.score {
-        let rates = model.base_rates.clone().unwrap_or_else(|| data.base_rates());
-        let annealed = match method {
-            Method::Exact => None,
-            Method::Ais { chains, steps } => Some(ais::anneal(model, &rates, chains, steps, simd, key, observer)?),
-        };
-        let exact = || marginaliser.log_sum(&Split::of_all(graph), &vec![0.0; graph.units()]);
-        let log_z = annealed.as_ref().map_or_else(exact, |annealed| annealed.log_z.mean);
-        values.iter_mut().for_each(|free_energy| *free_energy = -*free_energy - log_z);
-        normaliser = Some(Normaliser { log_z, annealed, baseline: independent_likelihood(data, &rates) });
     }
-    Ok(Scores { mean: Estimate::of(&values), values, normaliser })
-}
 
-fn independent_likelihood(data: &Examples, rates: &[f32]) -> f64 {
-    let logs: Vec<[f64; 2]> = rates.iter().map(|&rate| [1.0 - f64::from(rate), rate.into()].map(f64::ln)).collect();
-    let row = |row| logs.iter().enumerate().map(|(column, logs)| logs[data.chance(row, column) as usize]).sum::<f64>();
-    (0..data.count()).map(row).sum::<f64>() / data.count() as f64
-}
-
-/// The entropy of the rows' own distribution. Its KL divergence from a model is minus this, minus their mean log p.
-pub fn entropy(data: &Examples) -> f64 {
-    let mut counts: BTreeMap<Vec<bool>, f64> = BTreeMap::new();
-    for row in 0..data.count() {
-        *counts.entry(data.0.row(row).map(|cell| cell == 1.0).collect()).or_default() += 1.0;
+    /// Joins what `read` makes of each row's state.
+    fn summed(&self, split: Split, read: impl Fn(&Walk, Vec<f64>) -> Vec<f64> + Sync) -> Result<Vec<f64>, Interrupted> {
+        let (wiring, data) = (Wiring::new(self.model), &self.evaluation.data);
+        let walk = Walk::new(&wiring, split);
+        let rows = (0..data.count)
+            .into_par_iter()
+            .map(|row| self.observer.advance(1).map(|()| read(&walk, data.state(&self.model.graph, row))));
+        Ok(rows.collect::<Result<Vec<_>, _>>()?.concat())
     }
-    counts.values().map(|count| count / data.count() as f64).map(|share| -share * share.ln()).sum()
+
+    fn relaxed(&self, read: impl Fn(&Network, &mut Particles) -> Vec<f64> + Sync) -> Result<Vec<f64>, Interrupted> {
+        let (network, data) = (Network::new(&self.model.graph, self.model, self.kernels), &self.evaluation.data);
+        let rows: Vec<usize> = (0..data.count).collect();
+        variational::relaxed(&network, data, &rows, self.kernels, self.observer, |particles| read(&network, particles))
+    }
 }

@@ -1,4 +1,4 @@
-//! Sums over every state.
+//! Sums over every state of a model of spins and bits.
 //!
 //! The units are split into low and high ones. The energy among the low units is tabled once; each state of the high
 //! units only adds a linear term to that table.
@@ -18,7 +18,6 @@ const MOST_LOW_UNITS: usize = 11;
 /// The high states are cut into at most this many parts, whatever the number of threads, and joined in order.
 const PARTS: u64 = 256;
 
-/// `temperature` is positive.
 pub fn enumerate(model: &Model, temperature: f64, observer: &dyn Observer) -> Result<Exact, Interrupted> {
     let form = BitForm::new(model);
     let table = Table::new(&form, temperature);
@@ -39,23 +38,45 @@ pub fn enumerate(model: &Model, temperature: f64, observer: &dyn Observer) -> Re
         mean_energy: sums.energy / sums.weight,
         marginals: form.kinds.iter().zip(&sums.on).map(marginal).collect(),
         ground_energy: model.energy(|unit| sums.ground_state >> unit & 1 == 1),
-        ground_state: sums.ground_state,
+        ground_state: form
+            .kinds
+            .iter()
+            .enumerate()
+            .map(|(unit, kind)| kind.value(sums.ground_state >> unit & 1 == 1).into())
+            .collect(),
         relative_z: sums.weight,
     })
 }
 
 /// Sums over some states, each weighed by exp(-(E - ground_energy) / T), which cannot overflow.
-struct Sums {
-    ground_energy: f64,
-    ground_state: u64,
-    weight: f64,
-    energy: f64,
-    /// For each unit, the weight of the states in which it is on.
-    on: Vec<f64>,
+pub struct Sums {
+    pub ground_energy: f64,
+    /// Its number.
+    pub ground_state: u64,
+    pub weight: f64,
+    pub energy: f64,
+    /// For each slot, the weight of the states in which it is on, or the weighted sum of its values.
+    pub on: Vec<f64>,
 }
 
 impl Sums {
-    fn plus(self, other: Self, temperature: f64) -> Self {
+    pub fn none(slots: usize) -> Self {
+        Self { ground_energy: f64::INFINITY, ground_state: 0, weight: 0.0, energy: 0.0, on: vec![0.0; slots] }
+    }
+
+    pub fn add(&mut self, energy: f64, state: u64, values: &[f64], temperature: f64) {
+        if energy < self.ground_energy {
+            let factor = if self.weight > 0.0 { ((energy - self.ground_energy) / temperature).exp() } else { 0.0 };
+            self.on.iter_mut().chain([&mut self.weight, &mut self.energy]).for_each(|sum| *sum *= factor);
+            (self.ground_energy, self.ground_state) = (energy, state);
+        }
+        let weight = ((self.ground_energy - energy) / temperature).exp();
+        self.weight += weight;
+        self.energy += weight * energy;
+        self.on.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
+    }
+
+    pub fn plus(self, other: Self, temperature: f64) -> Self {
         let (mut lower, higher) = if other.ground_energy < self.ground_energy { (other, self) } else { (self, other) };
         let factor = ((lower.ground_energy - higher.ground_energy) / temperature).exp();
         lower.weight += factor * higher.weight;

@@ -3,8 +3,13 @@
 use crate::data::{Column, DataError, TableOptions};
 use crate::wording::{counted, excerpt, suggestion};
 
-/// The columns that `columns` picks, or else all but the labels. `names` is empty if the file has no header.
-pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<Vec<usize>, DataError> {
+/// The columns that `columns` picks, or else all but the labels; and that of the labels.
+/// `names` is empty if the file has no header.
+pub fn chosen(
+    options: &TableOptions,
+    names: &[String],
+    width: usize,
+) -> Result<(Vec<usize>, Option<usize>), DataError> {
     let find = |column: &Column| match column {
         Column::Number(number) if *number <= width => Ok(number - 1),
         Column::Number(number) => Err(DataError::new(
@@ -36,5 +41,5 @@ pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<
             "keep the labels apart from the cells",
         ));
     }
-    Ok(columns)
+    Ok((columns, label))
 }

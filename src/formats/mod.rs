@@ -4,6 +4,7 @@ mod cell;
 mod columns;
 mod gset;
 mod idx;
+mod labels;
 pub mod npy;
 mod patterns;
 mod records;
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::data::{DataError, Dataset, EdgeList, FileFormat, GraphFormat, Source};
+use crate::data::{DataError, Dataset, EdgeList, FileFormat, GraphFormat, Labels, Source};
 use crate::limits::FILE_BYTES;
 use crate::wording;
 
@@ -46,6 +47,7 @@ impl Files {
         }
         Ok(bytes)
     }
+
     /// The content of a file, gzipped or not.
     fn unpacked(&self, path: &Path) -> Result<Vec<u8>, DataError> {
         let bytes = self.read(path, FILE_BYTES)?;
@@ -64,20 +66,13 @@ impl Files {
         Err(DataError::new(fault, "check that it is the file you mean, and that it is whole").within(path.display()))
     }
 
-    /// No unit takes a label yet, so a file of them is only held to have one for each row. Text may have a header.
-    fn check_labels(&self, path: &Path, rows: usize) -> Result<(), DataError> {
+    fn labels(&self, path: &Path, rows: usize) -> Result<Labels, DataError> {
         let bytes = self.unpacked(path)?;
-        let (count, may_have_header) = match read_array(&bytes) {
-            Some(labels) => (labels.map_err(|error| error.within(path.display()))?.values().len(), false),
-            None => (numbered_lines(&decode(&bytes)).filter(|(_, line)| !line.trim().is_empty()).count(), true),
+        let labels = match read_array(&bytes) {
+            Some(array) => array.map(|array| labels::from_numbers(array.values())),
+            None => Ok(labels::from_text(&decode(&bytes), rows)),
         };
-        if count == rows || may_have_header && count == rows + 1 {
-            return Ok(());
-        }
-        Err(DataError::new(
-            format!("{} has {count} labels, for {rows} rows", path.display()),
-            "give the labels that belong to these rows",
-        ))
+        labels.and_then(|labels| labels::one_for_each(labels, rows)).map_err(|error| error.within(path.display()))
     }
 }
 
@@ -104,14 +99,18 @@ impl Source for Files {
             return patterns::read(&decode(&bytes)).map_err(|error| error.within(path.display()));
         };
         let rows = match read_array(&bytes) {
-            Some(rows) => rows.and_then(|rows| {
-                let chosen = columns::chosen(options, &[], rows.width())?;
+            Some(rows) => rows.and_then(|mut rows| {
+                let (chosen, label) = columns::chosen(options, &[], rows.width())?;
+                rows.labels =
+                    label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
                 Ok(rows.select(&chosen))
             }),
             None => table::read(&decode(&bytes), options),
         };
-        let rows = rows.map_err(|error| error.within(path.display()))?;
-        options.label_file.iter().try_for_each(|labels| self.check_labels(labels, rows.rows()))?;
+        let mut rows = rows.map_err(|error| error.within(path.display()))?;
+        if let Some(file) = &options.label_file {
+            rows.labels = Some(self.labels(file, rows.rows())?);
+        }
         Ok(rows)
     }
 

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::records::{Record, Records};
-use super::{cell, columns};
+use super::{cell, columns, labels};
 use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions};
 use crate::wording::{counted, excerpt};
 
@@ -21,6 +21,8 @@ pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
         options,
         chosen: Vec::new(),
         is_chosen: Vec::new(),
+        label_column: None,
+        labels: Vec::new(),
         names: Vec::new(),
         cells: Cells::default(),
         width: 0,
@@ -67,6 +69,8 @@ struct Table<'o> {
     /// The columns to keep, and the same as a flag for each. The others may hold words.
     chosen: Vec<usize>,
     is_chosen: Vec<bool>,
+    label_column: Option<usize>,
+    labels: Vec<String>,
     names: Vec<String>,
     cells: Cells,
     /// Zero until the first row of data.
@@ -87,7 +91,7 @@ impl Table<'_> {
             if self.names.len() != self.width {
                 self.names.clear();
             }
-            self.chosen = columns::chosen(self.options, &self.names, self.width)?;
+            (self.chosen, self.label_column) = columns::chosen(self.options, &self.names, self.width)?;
             // pandas and R put an unnamed index first.
             if self.options.columns.is_none() && self.names.first().is_some_and(String::is_empty) {
                 self.chosen.retain(|&column| column > 0);
@@ -112,6 +116,7 @@ impl Table<'_> {
             let message = format!("line {} holds {}, whose bits run together", record.line(), excerpt(text));
             return Err(DataError::new(message, "put a comma or a space between the cells"));
         }
+        self.labels.extend(self.label_column.map(|column| record.cells[column].into()));
         self.padding = self.padding.min(record.cells.iter().rev().take_while(|text| text.is_empty()).count());
         for (column, text) in record.cells.iter().enumerate() {
             let value = if self.is_chosen[column] { cell::parse(text, self.decimal) } else { Some(0.0) };
@@ -173,6 +178,8 @@ impl Table<'_> {
             .copied()
             .filter(|&column| self.options.columns.is_some() || !is_padding(column))
             .collect();
-        Ok(Dataset::new(self.cells, self.width).select(if kept.is_empty() { &self.chosen } else { &kept }))
+        let mut rows = Dataset::new(self.cells, self.width).select(if kept.is_empty() { &self.chosen } else { &kept });
+        rows.labels = self.label_column.map(|_| labels::from_cells(&self.labels, self.decimal));
+        Ok(rows)
     }
 }

@@ -66,6 +66,15 @@ impl Connection {
         }
     }
 
+    /// An edge has a weight for each pair of its units' slots.
+    pub fn weight_count(&self, layers: &[Layer]) -> f64 {
+        let weights = |(a, b): (LayerId, LayerId)| {
+            let edges = if self.is_complete() { Self::possible_edges(layers, a, b) } else { self.edge_count(layers) };
+            edges as f64 * (layers[a].kind.slots() * layers[b].kind.slots()) as f64
+        };
+        self.layer_pairs().into_iter().map(weights).sum()
+    }
+
     pub fn possible_edges(layers: &[Layer], a: LayerId, b: LayerId) -> u64 {
         let (rows, columns) = (layers[a].size() as u64, layers[b].size() as u64);
         if a == b { rows * (rows - 1) / 2 } else { rows * columns }

@@ -1,4 +1,7 @@
 //! Units, in named layers.
+//!
+//! Weights and biases belong to *slots*. A categorical unit has one for each class, of which one is on. Every other
+//! unit is its own slot.
 
 use std::ops::Range;
 
@@ -8,44 +11,65 @@ pub type LayerId = usize;
 pub enum UnitKind {
     Spin,
     Binary,
+    Categorical(u16),
+    /// Adds x²/2 to the energy.
+    Gaussian,
 }
 
 impl UnitKind {
-    pub fn value(self, on: bool) -> i8 {
-        match (self, on) {
-            (_, true) => 1,
-            (Self::Spin, false) => -1,
-            (Self::Binary, false) => 0,
-        }
+    pub fn is_two_valued(self) -> bool {
+        matches!(self, Self::Spin | Self::Binary)
     }
 
-    /// The value of a unit that is off.
+    pub fn slots(self) -> usize {
+        if let Self::Categorical(classes) = self { classes.into() } else { 1 }
+    }
+
+    /// Of a slot that is on or off.
+    pub fn value(self, on: bool) -> i8 {
+        if on { 1 } else { -i8::from(self == Self::Spin) }
+    }
+
+    /// The value of a slot that is off.
     pub fn low(self) -> f64 {
         self.value(false).into()
     }
 
-    /// How much the value rises when the unit turns on.
+    /// How much the value rises when the slot turns on.
     pub fn span(self) -> f64 {
         1.0 - self.low()
     }
 
-    /// The field under which a unit is on with this chance.
-    pub fn field_for(self, chance: f64) -> f64 {
-        (chance / (1.0 - chance)).ln() / self.span()
-    }
-
-    pub fn name(self) -> &'static str {
+    /// The field that gives a slot this base rate: its chance of being on, or a gaussian's mean.
+    pub fn field_for(self, rate: f64) -> f64 {
         match self {
-            Self::Spin => "spin",
-            Self::Binary => "binary",
+            Self::Spin | Self::Binary => (rate / (1.0 - rate)).ln() / self.span(),
+            Self::Categorical(_) => rate.ln(),
+            Self::Gaussian => rate,
         }
     }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Spin => "spin".into(),
+            Self::Binary => "binary".into(),
+            Self::Categorical(classes) => format!("categorical({classes})"),
+            Self::Gaussian => "gaussian".into(),
+        }
+    }
+}
+
+/// The class whose slot is largest. Of equals, the first.
+pub fn likeliest(slots: &[f64]) -> usize {
+    (0..slots.len()).fold(0, |best, class| if slots[class] > slots[best] { class } else { best })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Visible,
     Hidden,
+    /// Always given, so the model is of the other units given these.
+    Input,
 }
 
 #[derive(Clone, Debug)]
@@ -55,8 +79,11 @@ pub struct Layer {
     pub kind: UnitKind,
     /// Empty for a single unit.
     pub shape: Vec<usize>,
-    /// The number of its first unit in the whole model.
+    /// The numbers of its first unit and its first slot in the whole model.
     pub start: usize,
+    pub first_slot: usize,
+    /// In pretraining, a layer may stand for two that share their weights. Its values are then the sums of theirs.
+    pub copies: u8,
 }
 
 impl Layer {
@@ -66,5 +93,20 @@ impl Layer {
 
     pub fn units(&self) -> Range<usize> {
         self.start..self.start + self.size()
+    }
+
+    /// Its number of slots.
+    pub fn width(&self) -> usize {
+        self.size() * self.kind.slots()
+    }
+
+    pub fn slots(&self) -> Range<usize> {
+        self.first_slot..self.first_slot + self.width()
+    }
+
+    /// The slots of one of its units, both numbered in the whole model.
+    pub fn slots_of(&self, unit: usize) -> Range<usize> {
+        let first = self.first_slot + (unit - self.start) * self.kind.slots();
+        first..first + self.kind.slots()
     }
 }

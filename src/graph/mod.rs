@@ -2,28 +2,48 @@
 
 mod connection;
 mod energy;
+mod examples;
 mod layer;
 mod schedule;
+mod stack;
 mod step;
 mod training;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use energy::{Energy, Recipe, Term, TermKind};
-pub use layer::{Layer, LayerId, Role, UnitKind};
+pub use examples::{Examples, Filling};
+pub use layer::{Layer, LayerId, Role, UnitKind, likeliest};
 pub use schedule::{Schedule, Temperature};
+pub use stack::Stack;
 pub use step::{Action, Cues, Dynamics, Order, PartialStates, Simulation, Step};
-pub use training::{Evaluation, Examples, GradientRule, Method, Score, Training};
+pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub layers: Vec<Layer>,
     pub connections: Vec<Connection>,
     pub energy: Energy,
+    /// The names of the classes, in order. Empty if no step has met a label.
+    pub labels: Vec<String>,
 }
 
 impl Graph {
     pub fn units(&self) -> usize {
         self.layers.last().map_or(0, |layer| layer.units().end)
+    }
+
+    pub fn slots(&self) -> usize {
+        self.layers.last().map_or(0, |layer| layer.slots().end)
+    }
+
+    /// Puts a layer after the others, whatever numbers it had.
+    pub fn add_layer(&mut self, layer: Layer) -> LayerId {
+        self.layers.push(Layer { start: self.units(), first_slot: self.slots(), ..layer });
+        self.layers.len() - 1
+    }
+
+    pub fn layer_of_slot(&self, slot: usize) -> LayerId {
+        self.layers.partition_point(|layer| layer.slots().end <= slot)
     }
 
     pub fn layer_of(&self, unit: usize) -> LayerId {
@@ -35,19 +55,65 @@ impl Graph {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.size()))
     }
 
+    /// The type of every slot's unit, in order.
+    pub fn slot_kinds(&self) -> impl Iterator<Item = UnitKind> {
+        self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
+    }
+
+    pub fn is_two_valued(&self) -> bool {
+        self.layers.iter().all(|layer| layer.kind.is_two_valued())
+    }
+
+    pub fn has_doubled_layer(&self) -> bool {
+        self.layers.iter().any(|layer| layer.copies > 1)
+    }
+
+    pub fn layers_where(&self, holds: impl Fn(&Layer) -> bool) -> Vec<LayerId> {
+        (0..self.layers.len()).filter(|&layer| holds(&self.layers[layer])).collect()
+    }
+
     /// The layers that a row of data fills.
     pub fn shown_layers(&self) -> Vec<LayerId> {
-        (0..self.layers.len()).filter(|&layer| self.layers[layer].role != Role::Hidden).collect()
+        self.layers_where(|layer| layer.role != Role::Hidden)
     }
 
     pub fn hidden_layers(&self) -> Vec<LayerId> {
-        (0..self.layers.len()).filter(|&layer| self.layers[layer].role == Role::Hidden).collect()
+        self.layers_where(|layer| layer.role == Role::Hidden)
     }
 
-    /// The unit that each column of a row fills, and its type.
-    pub fn shown_units(&self) -> impl Iterator<Item = (usize, UnitKind)> {
-        let shown = self.layers.iter().filter(|layer| layer.role != Role::Hidden);
-        shown.flat_map(|layer| layer.units().map(|unit| (unit, layer.kind)))
+    /// The layers whose distribution the model gives.
+    pub fn modelled_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role != Role::Input)
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.layers.iter().any(|layer| layer.role == Role::Input)
+    }
+
+    /// A state with every slot but those of the inputs at 0.
+    pub fn inputs_of(&self, mut state: Vec<f64>) -> Vec<f64> {
+        self.layers.iter().filter(|layer| layer.role != Role::Input).for_each(|layer| state[layer.slots()].fill(0.0));
+        state
+    }
+
+    /// The layer that takes a row's label: a single categorical unit that is visible, if there is just one such.
+    pub fn label_layer(&self) -> Option<LayerId> {
+        let takes_label = |layer: &Layer| layer.role == Role::Visible && layer.size() == 1 && layer.width() > 1;
+        if let [layer] = self.layers_where(takes_label)[..] { Some(layer) } else { None }
+    }
+
+    /// How many classes a label may name.
+    pub fn classes(&self) -> usize {
+        self.label_layer().map_or(self.labels.len(), |label| self.layers[label].width())
+    }
+
+    /// A state with one value for each unit, from one with a value for each slot. A class is its largest slot.
+    pub fn by_unit(&self, slots: &[f64]) -> Vec<f64> {
+        let value = |slots: &[f64]| match slots {
+            [value] => *value,
+            _ => likeliest(slots) as f64,
+        };
+        self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(value)).collect()
     }
 
     pub fn has_bias(&self, layer: LayerId) -> bool {
@@ -63,6 +129,16 @@ impl Graph {
     /// Edges of overlapping connections count once for each.
     pub fn edges(&self) -> u64 {
         self.live_connections().map(|(_, connection)| connection.edge_count(&self.layers)).fold(0, u64::saturating_add)
+    }
+
+    /// The pairs of slots that the edges join.
+    pub fn weights(&self) -> f64 {
+        self.live_connections().map(|(_, connection)| connection.weight_count(&self.layers)).sum()
+    }
+
+    pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
+        let mut pairs = self.live_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        pairs.any(|pair| pair == (a, b) || pair == (b, a))
     }
 
     /// The pairs of layers, lower first, that some live connection joins. A layer may pair with itself.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Evaluation, GradientRule, LayerId, Score, Temperature, Training};
+use super::{Backprop, Evaluation, Graph, LayerId, Layerwise, Score, Temperature, Training, UnitKind};
 use crate::bits::BitRows;
 
 #[derive(Clone, Debug)]
@@ -16,24 +16,35 @@ pub enum Action {
     /// Stores these patterns.
     Hebbian(Arc<BitRows>),
     Train(Box<Training>),
+    Layerwise(Layerwise),
+    Backprop(Box<Backprop>),
     Evaluate(Evaluation),
     Simulate(Box<Simulation>),
 }
 
 impl Action {
+    /// The settings of a gradient rule, or of its first stage.
+    pub fn training(&self) -> Option<&Training> {
+        match self {
+            Self::Train(training) => Some(training),
+            Self::Layerwise(layerwise) => Some(&layerwise.stages[0].training),
+            Self::Backprop(backprop) => Some(&backprop.training),
+            Self::Hebbian(_) | Self::Evaluate(_) | Self::Simulate(_) => None,
+        }
+    }
+
     /// The statement and the rule, as a spec writes them.
     pub fn names(&self) -> (&'static str, &'static str) {
         match self {
             Self::Hebbian(_) => ("learn", "hebbian"),
-            Self::Train(training) => match training.rule {
-                GradientRule::Exact => ("learn", "exact"),
-                GradientRule::Cd => ("learn", "cd"),
-                GradientRule::Pcd => ("learn", "pcd"),
-            },
+            Self::Train(training) => ("learn", training.rule.name()),
+            Self::Layerwise(_) => ("learn", "layerwise"),
+            Self::Backprop(_) => ("learn", "backprop"),
             Self::Evaluate(evaluation) => match evaluation.score {
                 Score::Likelihood(_) => ("evaluate", "likelihood"),
                 Score::Energy => ("evaluate", "energy"),
                 Score::Features => ("evaluate", "features"),
+                Score::Accuracy => ("evaluate", "accuracy"),
             },
             Self::Simulate(simulation) => ("simulate", simulation.dynamics.name()),
         }
@@ -45,6 +56,8 @@ pub enum Dynamics {
     Hopfield,
     Gibbs,
     Metropolis,
+    /// Each unit takes its mean.
+    MeanField,
 }
 
 impl Dynamics {
@@ -53,6 +66,7 @@ impl Dynamics {
             Self::Hopfield => "hopfield",
             Self::Gibbs => "gibbs",
             Self::Metropolis => "metropolis",
+            Self::MeanField => "mean_field",
         }
     }
 }
@@ -98,8 +112,29 @@ impl Simulation {
 
     /// Whether it samples at one temperature, so that sweeps after the warm-up can be averaged.
     pub fn is_stationary(&self) -> bool {
-        let is_fixed = matches!(&self.temperature, Temperature::Given(schedule) if schedule.fixed().is_some());
-        is_fixed && self.dynamics != Dynamics::Hopfield
+        self.has_one_temperature() && !self.comes_to_rest()
+    }
+
+    /// Whether a chain stops once it no longer changes.
+    pub fn comes_to_rest(&self) -> bool {
+        self.has_one_temperature() && matches!(self.dynamics, Dynamics::Hopfield | Dynamics::MeanField)
+    }
+
+    fn has_one_temperature(&self) -> bool {
+        matches!(&self.temperature, Temperature::Given(schedule) if schedule.fixed().is_some())
+    }
+
+    /// Whether some unit may take a value that is not whole.
+    pub fn has_real_values(&self, graph: &Graph) -> bool {
+        let mut given = self.cues.given().flat_map(|given| given.values.iter().flat_map(|values| values.iter()));
+        let has_gaussians = graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian);
+        self.dynamics == Dynamics::MeanField || has_gaussians || given.any(|value| value.fract().abs() > 0.0)
+    }
+
+    /// Whether a bit for each unit is too little to hold a state.
+    pub fn needs_values(&self, graph: &Graph) -> bool {
+        let has_values = self.cues.given().any(|given| given.values.is_some());
+        has_values || !graph.is_two_valued() || self.dynamics == Dynamics::MeanField
     }
 }
 
@@ -132,6 +167,15 @@ impl Cues {
         })
     }
 
+    /// The value that a row gives a unit of this type, if it gives one.
+    pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f32> {
+        let value = |given: &PartialStates| match (given.cell(row, unit)?, &given.values) {
+            (_, Some(values)) => Some(values[row % given.known.rows() * given.known.width() + unit]),
+            (on, None) => Some(kind.value(on).into()),
+        };
+        self.given().filter_map(value).last()
+    }
+
     /// The state that a row gives a unit, if it gives one.
     pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
         self.given().filter_map(|states| states.cell(row, unit)).last()
@@ -143,6 +187,8 @@ impl Cues {
 pub struct PartialStates {
     pub known: BitRows,
     pub on: BitRows,
+    /// rows x units, if some known cell is neither on nor off.
+    pub values: Option<Arc<[f32]>>,
     /// The layers that the data filled.
     pub layers: Vec<LayerId>,
 }
@@ -154,7 +200,7 @@ impl PartialStates {
         (self.known.row(row), self.on.row(row))
     }
 
-    fn cell(&self, row: usize, unit: usize) -> Option<bool> {
+    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
         let row = row % self.known.rows();
         self.known.get(row, unit).then(|| self.on.get(row, unit))
     }

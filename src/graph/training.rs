@@ -2,43 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Schedule};
-use crate::data::Dataset;
-
-/// Whole rows that fill the layers that are not hidden.
-#[derive(Clone, Debug)]
-pub struct Examples(pub Arc<Dataset>);
-
-impl Examples {
-    pub fn count(&self) -> usize {
-        self.0.rows()
-    }
-
-    /// The chance that a column is on in a row. Both 0 and -1 are off.
-    #[inline]
-    pub fn chance(&self, row: usize, column: usize) -> f64 {
-        self.0.cell(row, column).max(0.0)
-    }
-
-    /// A value for every unit of the model, which is 0 for the hidden ones.
-    pub fn state(&self, graph: &Graph, row: usize) -> Vec<f64> {
-        let mut state = vec![0.0; graph.units()];
-        for (column, (unit, kind)) in graph.shown_units().enumerate() {
-            state[unit] = kind.low() + kind.span() * self.chance(row, column);
-        }
-        state
-    }
-
-    /// How often each column is on, with half a row of each kind added so that none is certain.
-    pub fn base_rates(&self) -> Vec<f32> {
-        let (mut sums, mut cells) = (vec![0.5; self.0.width()], vec![0.0; self.0.width()]);
-        for row in 0..self.count() {
-            self.0.read_row(row, 0, &mut cells);
-            sums.iter_mut().zip(&cells).for_each(|(sum, cell)| *sum += f64::from(cell.max(0.0)));
-        }
-        sums.into_iter().map(|sum| (sum / (self.count() + 1) as f64).clamp(1e-7, 1.0 - 1e-7) as f32).collect()
-    }
-}
+use super::{Examples, Graph, LayerId, Schedule, Stack, UnitKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GradientRule {
@@ -47,6 +11,19 @@ pub enum GradientRule {
     Cd,
     /// Chains persist.
     Pcd,
+    /// The rows' labels teach a classifier.
+    Backprop,
+}
+
+impl GradientRule {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Cd => "cd",
+            Self::Pcd => "pcd",
+            Self::Backprop => "backprop",
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +36,8 @@ pub struct Training {
     pub chains: usize,
     /// Whether hidden statistics are states and not probabilities.
     pub is_sampled: bool,
+    /// Whether coupled hidden units are inferred from a row by mean field, and not by sampling.
+    pub is_mean_field: bool,
     pub epochs: usize,
     pub batch: usize,
     pub rate: Schedule,
@@ -70,7 +49,7 @@ pub struct Training {
 
 impl Training {
     pub fn batches(&self) -> usize {
-        self.data.count().div_ceil(self.batch)
+        self.data.count.div_ceil(self.batch)
     }
 
     pub fn updates(&self) -> usize {
@@ -78,6 +57,43 @@ impl Training {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Layerwise {
+    pub stages: Vec<Stage>,
+    /// Whether the middle layers are prepared to hear from both sides.
+    pub is_dbm: bool,
+}
+
+/// One RBM of a stack.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub rbm: Arc<Graph>,
+    /// The layer of the whole model that each of its layers stands for. The last is its hidden one.
+    pub layers: Vec<LayerId>,
+    /// Its rows are still those of the whole model.
+    pub training: Training,
+}
+
+impl Stage {
+    /// That of its hidden layer.
+    pub fn name(&self) -> &str {
+        &self.rbm.layers[self.layers.len() - 1].name
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Backprop {
+    pub training: Training,
+    pub stack: Stack,
+    /// The hidden units give this type's mean: a sigmoid for binary, and tanh for spins.
+    pub activation: UnitKind,
+    pub is_pretrained: bool,
+    /// The shares of the hidden units, and of the rows' cells, that each update leaves out.
+    pub dropout: f64,
+    pub input_dropout: f64,
+}
+
+/// How log Z is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Exact,
@@ -93,10 +109,13 @@ pub enum Score {
     Likelihood(Method),
     Energy,
     Features,
+    Accuracy,
 }
 
 #[derive(Clone, Debug)]
 pub struct Evaluation {
     pub score: Score,
     pub data: Examples,
+    /// Whether mean field stands in for the sum over the units that a row leaves open.
+    pub is_variational: bool,
 }

@@ -34,7 +34,7 @@ fn reaches_boltzmann(mut trial: Trial, temperature: f64, most_sweeps: usize) -> 
     trial.simulation.sweeps = 2 * (sweeps.unwrap() + 1);
     trial.simulation.warmup = trial.simulation.sweeps - 1;
     for backend in Backend::all() {
-        let states = trial.run(backend).states;
+        let states = trial.run(backend).states.on;
         let held = |unit| {
             trial
                 .simulation
@@ -69,7 +69,7 @@ proptest! {
         let space = subspace(&trial);
         let target = space.after_sweep(space.uniform(), trial.simulation.dynamics, temperature);
         for backend in Backend::all() {
-            prop_assert_eq!(fits(&space.counts(&trial.run(backend).states), &target), Ok(()), "{:?}", backend);
+            prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
         }
     }
 
@@ -116,7 +116,7 @@ fn metropolis_samples_a_ring_without_fields() {
     let trial = Trial::new(text, 1);
     let space = Subspace::new(&trial.model, |_| None);
     for backend in Backend::all() {
-        assert_eq!(fits(&space.counts(&trial.run(backend).states), &space.boltzmann(0.2)), Ok(()), "{backend:?}");
+        assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.boltzmann(0.2)), Ok(()), "{backend:?}");
     }
 }
 
@@ -130,7 +130,7 @@ fn infinite_temperature_forgets_the_start_in_one_sweep() {
         );
         let space = Subspace::new(&trial.model, |_| None);
         for backend in Backend::all() {
-            assert_eq!(fits(&space.counts(&trial.run(backend).states), &space.uniform()), Ok(()), "{backend:?}");
+            assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.uniform()), Ok(()), "{backend:?}");
         }
     }
 }
@@ -141,7 +141,7 @@ fn no_two_chains_or_units_share_their_draws() {
     let text = "units x: spin[70]\nsimulate gibbs(start = {x: 1}, chains = 130, sweeps = 40, warmup = 0, samples = 40)";
     let trial = Trial::new(text, 3);
     for backend in Backend::fast() {
-        let samples = trial.run(backend).samples;
+        let samples = trial.run(backend).samples.on;
         let mut by_chain = BitRows::zeros(130, 40 * 70);
         for (row, unit) in (0..samples.rows()).flat_map(|row| (0..70).map(move |unit| (row, unit))) {
             by_chain.set(row / 40, row % 40 * 70 + unit, samples.get(row, unit));

@@ -14,13 +14,11 @@ fn any_model() -> impl Strategy<Value = RandomModel> {
 
 /// Every update of the first chain, and every sweep of all of them.
 fn never_rises(trial: &Trial, sampled: &Sampled) -> bool {
-    let kinds: Vec<_> = trial.model.graph.kinds().collect();
-    let downhill =
-        |unit: usize, field: f64, value| field * if value == kinds[unit].value(true) { 1.0 } else { -1.0 } >= 0.0;
+    let downhill = |field: f64, value: f64| field * if value == 1.0 { 1.0 } else { -1.0 } >= 0.0;
     let slack = rounding(&trial.model);
     let updates = &sampled.trace.as_ref().unwrap().updates;
     !updates.is_empty()
-        && updates.iter().all(|update| downhill(update.unit, update.field, update.value))
+        && updates.iter().all(|update| downhill(update.field, update.value))
         && sampled
             .measurements
             .iter()
@@ -42,7 +40,7 @@ proptest! {
             prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || !update.flipped), "{backend:?} flipped a tie");
             for chain in 0..chains {
                 prop_assert_eq!(sampled.endings[chain].rest, Rest::FixedPoint, "{:?}", backend);
-                let is_on = |unit| sampled.states.get(chain, unit);
+                let is_on = |unit| sampled.states.on.get(chain, unit);
                 prop_assert!(falls(&trial.model, is_on).iter().all(|&fall| fall <= slack), "{backend:?} stopped early");
                 let reported = sampled.measurements[chain].last().unwrap().energy;
                 prop_assert!((reported - trial.model.energy(is_on)).abs() <= 100.0 * slack, "{backend:?} misreports the energy");
@@ -87,7 +85,7 @@ proptest! {
         let trial = Trial::new(&text, seed);
         let counts = trial.model.matrix().map(|weight| (weight * units as f64).round() as i64);
         for backend in Backend::all() {
-            let states = trial.run(backend).states;
+            let states = trial.run(backend).states.on;
             for (chain, unit) in (0..70).flat_map(|chain| (0..units).map(move |unit| (chain, unit))) {
                 let was_on = |unit| trial.simulation.cues.cell(chain, unit).unwrap();
                 let field: i64 = (0..units).map(|other| counts[(other, unit)] * if was_on(other) { 1 } else { -1 }).sum();
@@ -106,7 +104,7 @@ fn gaps_at_the_edge_of_a_byte_keep_their_sign() {
              energy = -coupling(c, weights = {weight})\nsimulate hopfield(clamp = {{leaves: 1}})"
         );
         for backend in Backend::fast() {
-            let states = Trial::new(&text, 0).run(backend).states;
+            let states = Trial::new(&text, 0).run(backend).states.on;
             assert!((0..states.rows()).all(|chain| states.get(chain, 0) == (weight > 0)), "{leaves} on {backend:?}");
         }
     }

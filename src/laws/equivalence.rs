@@ -45,7 +45,7 @@ proptest! {
         let descending = trials("simulate hopfield");
         for backend in Backend::all() {
             for trial in &sampling {
-                prop_assert_eq!(fits(&spins.counts(&trial.run(backend).states), &target), Ok(()), "{:?}", backend);
+                prop_assert_eq!(fits(&spins.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
             }
             let [a, b] = descending.each_ref().map(|trial| trial.run(backend));
             prop_assert!(a.states == b.states && (a.best_energy - b.best_energy).abs() < 1e-12, "{backend:?}");

@@ -4,10 +4,13 @@ mod boltzmann;
 mod descent;
 mod equivalence;
 mod learning;
+mod listing;
+mod mixed;
 mod models;
 mod oracle;
 mod reproducibility;
 mod robustness;
+mod stacks;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -45,15 +48,22 @@ impl Backend {
         SimdLevel::available().into_iter().flat_map(|simd| kernels.map(|kernel| Self { kernel, simd })).collect()
     }
 
+    fn on_values() -> Vec<Self> {
+        let kernels = [Kernel::ValueRows, Kernel::ValueTiles];
+        SimdLevel::available().into_iter().flat_map(|simd| kernels.map(|kernel| Self { kernel, simd })).collect()
+    }
+
     fn all() -> Vec<Self> {
         [vec![Self::reference()], Self::fast()].concat()
     }
 }
 
-/// The model of a spec after its `learn` steps, and its last step.
+/// The model of a spec after its `hebbian` steps, and its last simulation.
 struct Trial {
     model: Model,
     simulation: Simulation,
+    /// The steps that have not been run.
+    others: Vec<Action>,
     seed: u64,
 }
 
@@ -63,15 +73,15 @@ impl Trial {
         let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::ALL, Machine::detect(Some(1)));
         let compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
         let mut model = Model::lower(compiled.graph, Key::from_seed(seed));
-        let mut last = None;
+        let (mut last, mut others) = (None, Vec::new());
         for planned in compiled.steps {
             match planned.step.action {
                 Action::Hebbian(patterns) => store_hebbian(&mut model, patterns),
                 Action::Simulate(simulation) => last = Some(*simulation),
-                Action::Train(_) | Action::Evaluate(_) => {}
+                other => others.push(other),
             }
         }
-        Self { model, simulation: last.unwrap(), seed }
+        Self { model, simulation: last.unwrap(), others, seed }
     }
 
     fn plan(&self, backend: Backend, threads: usize) -> Plan {

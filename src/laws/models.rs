@@ -2,6 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use rand::RngExt;
+
+use crate::random::Key;
 
 /// Whole and decimal weights make ties and take the exact paths; the others must be rounded.
 pub const WEIGHTS: [&str; 6] = [
@@ -65,4 +68,55 @@ fn of_sizes(sizes: Vec<usize>, weights: Vec<&'static str>) -> impl Strategy<Valu
 /// Counts that fill one, two and four vectors, or spill into another group.
 pub fn chains() -> impl Strategy<Value = usize> {
     select(vec![1, 16, 17, 33, 70])
+}
+
+/// Layers of any type and role, with so few states that each can be listed, and the rows `rows` to suit them. The first
+/// layer is visible. Gaussians are coupled weakly enough to stay bounded.
+pub fn mixed(roles: &'static [&'static str]) -> impl Strategy<Value = RandomModel> {
+    const LAYERS: [(&str, usize); 7] = [
+        ("spin", 2),
+        ("binary", 1),
+        ("binary", 3),
+        ("categorical(3)", 1),
+        ("categorical(3)", 2),
+        ("gaussian", 1),
+        ("gaussian", 2),
+    ];
+    let layers = prop::collection::vec((select(&LAYERS), select(roles)), 1..=3);
+    (layers, 0..4usize, any::<u64>()).prop_map(|(mut layers, shape, seed)| {
+        layers[0].1 = "";
+        let (mut text, mut terms) = (String::new(), Vec::new());
+        for (id, ((kind, size), role)) in layers.iter().enumerate() {
+            text += &format!("units x{id}: {role} {kind}[{size}]\n");
+            terms.push(format!("bias(x{id}, values = normal(0, 0.5))"));
+        }
+        let names = (0..layers.len()).rev().map(|id| format!("x{id}")).collect::<Vec<_>>().join(", ");
+        let connections = match (shape, layers.len()) {
+            (0, _) | (1, 1) => vec![format!("full({names})")],
+            (_, 1) => vec!["lattice(x0)".into()],
+            (1 | 2, _) => vec![format!("layered({names})")],
+            _ => vec![format!("layered({names})"), "lattice(x1)".into()],
+        };
+        let gaussians: usize =
+            layers.iter().filter(|((kind, _), _)| *kind == "gaussian").map(|((_, size), _)| size).sum();
+        let reach = 0.6 / (gaussians.max(2) - 1) as f64;
+        for (id, call) in connections.iter().enumerate() {
+            text += &format!("connect c{id} = {call}\n");
+            terms.push(format!("coupling(c{id}, weights = uniform(-{reach}, {reach}))"));
+        }
+        let mut stream = Key::from_seed(seed).stream(0);
+        let mut row = || {
+            let shown = layers.iter().filter(|(_, role)| *role != "hidden");
+            let cells = shown.flat_map(|&((kind, size), role)| std::iter::repeat_n((kind, role), size));
+            let cell = |cell| match cell {
+                ("gaussian", _) => f64::from(stream.random_range(-6..6)) / 4.0,
+                ("categorical(3)", _) => stream.random_range(0..3).into(),
+                (_, "input") => f64::from(stream.random_range(0..=4)) / 4.0,
+                _ => stream.random_range(0..2).into(),
+            };
+            cells.map(cell).collect::<Vec<f64>>()
+        };
+        text += &format!("energy = 2 - ({})\ndata rows = {:?}\n", terms.join(" + "), [row(), row(), row(), row()]);
+        RandomModel { text, units: layers.iter().map(|((_, size), _)| size).sum(), seed }
+    })
 }

@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 
 use super::config;
 use crate::check::Selection;
-use crate::data::{FileFormat, GraphFormat, Source, TableOptions};
+use crate::data::{Column, FileFormat, GraphFormat, Source, TableOptions};
 use crate::formats::{Files, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
@@ -25,6 +25,23 @@ schedule s = steps([2, inf, 0])
 energy = 1 - coupling(a, weights = normal(0, 1)) + cut(b) / 2 - coupling(c, weights = [1, 2]) - bias(h, values = choice([1]))
 simulate one = gibbs(temperature = s, sweeps = 4, clamp = {v: erase(rows, 0.5), h: 1}, trace = true)
 simulate hopfield(order = synchronous, start = erase(rows, where = [0, 1, 0, 0]), sweeps = 9, samples = 2)
+";
+
+const LEARNING_SPEC: &str = "data rows = concat([[1, 0.5, 2], [0, -1, 0]], [1, 3, 1])
+units v: input binary
+units g: gaussian
+units a: hidden spin[2]
+units b: hidden binary[1]
+units y: categorical(3)
+connect c = layered(g, a, b, y)
+connect s = bipartite(v, a)
+learn layerwise(cd(epochs = 1, validate = rows), model = dbm) on rows
+learn pcd(epochs = 1, batch = 2) on rows
+learn exact(epochs = 1) on rows
+evaluate likelihood(method = ais, steps = 2, chains = 2) on rows
+evaluate accuracy on rows
+learn backprop(epochs = 1, dropout = 0.5) on rows
+simulate mean_field(clamp = {v: 1, y: 1}, start = rows, sweeps = 2, trace = true)
 ";
 
 const TOKENS: [&str; 44] = [
@@ -85,17 +102,37 @@ fn mutated(original: &'static str) -> impl Strategy<Value = String> {
     })
 }
 
-/// Gives the rendered diagnostics, and runs what is short enough.
+fn damaged(original: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
+    let byte = prop_oneof![any::<u8>(), b'0'..=b'9'];
+    (prop::collection::vec((any::<Index>(), byte), 0..3), any::<Index>()).prop_map(move |(edits, length)| {
+        let mut bytes = original.clone();
+        edits.iter().for_each(|(index, byte)| *index.get_mut(&mut bytes) = *byte);
+        bytes.truncate(length.index(2 * bytes.len()));
+        bytes
+    })
+}
+
+fn npy_file() -> Vec<u8> {
+    let mut bytes = Vec::new();
+    npy::write(&mut bytes, &[2, 3], [0.5f32; 6]).unwrap();
+    bytes
+}
+
 fn digest(text: &str) -> String {
+    digest_with(text, &Choices::default(), Selection::ALL)
+}
+
+/// Gives the rendered diagnostics, and runs what is short enough.
+fn digest_with(text: &str, choices: &Choices, selection: Selection) -> String {
     let Ok(spec) = Spec::from_text(text) else { return String::new() };
     let machine = Machine { threads: 1, simd: crate::engine::SimdLevel::best(), memory: Memory(1e7) };
-    let (compiled, diagnostics) = run::compile(&spec, &Choices::default(), Selection::ALL, machine);
+    let (compiled, diagnostics) = run::compile(&spec, choices, selection, machine);
     assert_eq!(compiled.is_none(), diagnostics.iter().any(|diagnostic| diagnostic.is_error()), "{diagnostics:?}");
     assert!(diagnostics.iter().all(|diagnostic| !diagnostic.help.is_empty()));
     if let Some(compiled) = compiled {
         report::explain::text(&compiled);
         if !text.contains("1e11") {
-            let _ = compiled.run(&Unobserved, &mut run::NoArchive, |finished| {
+            let _ = compiled.run(&Unobserved, &mut run::NoVault, |finished| {
                 let _ = (report::steps::text(&finished, true), report::json::step(&finished));
                 Ok(())
             });
@@ -108,7 +145,12 @@ fn digest(text: &str) -> String {
 fn read_as_everything(bytes: &[u8], path: &Path) {
     std::fs::write(path, bytes).unwrap();
     let files = Files::default();
-    for format in [FileFormat::Table(TableOptions::default()), FileFormat::Patterns] {
+    let tables = [
+        TableOptions::default(),
+        TableOptions { label_column: Some(Column::Number(1)), ..TableOptions::default() },
+        TableOptions { label_file: Some(path.into()), ..TableOptions::default() },
+    ];
+    for format in tables.map(FileFormat::Table).into_iter().chain([FileFormat::Patterns]) {
         assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
     }
     let is_sound =
@@ -117,8 +159,8 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
 }
 
 #[test]
-fn the_spec_that_is_mutated_is_sound() {
-    assert_eq!(digest(SEED_SPEC), "");
+fn the_specs_that_are_mutated_are_sound() {
+    assert_eq!([SEED_SPEC, LEARNING_SPEC].map(digest), ["", ""]);
 }
 
 proptest! {
@@ -126,7 +168,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_the_compiler(
-        text in prop_oneof![4 => mutated(SEED_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
+        text in prop_oneof![3 => mutated(SEED_SPEC), 3 => mutated(LEARNING_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
     ) {
         let messages = digest(&text);
         // The names of the grammar's rules that are not also plain words.
@@ -143,12 +185,16 @@ proptest! {
     }
 
     #[test]
-    fn no_bytes_panic_the_array_reader(edits in prop::collection::vec(any::<(Index, u8)>(), 0..3), length: Index) {
-        let mut bytes = Vec::new();
-        npy::write(&mut bytes, &[2, 3], [0.5f32; 6]).unwrap();
-        edits.iter().for_each(|(index, byte)| *index.get_mut(&mut bytes) = *byte);
-        bytes.truncate(length.index(2 * bytes.len()));
+    fn no_bytes_panic_an_array_reader(bytes in prop_oneof![damaged(npy_file()), damaged(vec![0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 1, 7, 9])]) {
         read_as_everything(&bytes, tempfile::NamedTempFile::new().unwrap().path());
+    }
+
+    #[test]
+    fn no_bytes_panic_the_reader_of_weights(bytes in damaged(include_bytes!("../../tests/stored/weights-1-classifier.safetensors").into())) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        let choices = Choices { weights: Some(file.path().into()), ..Choices::default() };
+        digest_with(include_str!("../../tests/stored/classifier.ebm"), &choices, Selection { learn: false, ..Selection::ALL });
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::gradient::Gradient;
 use crate::engine::batch::{Kernels, Matrix, Moments, Stride};
-use crate::graph::Training;
+use crate::graph::{Role, Training};
 use crate::sample::{Form, Link, Network};
 
 /// The share of each batch's means that the offsets take on.
@@ -21,20 +21,17 @@ pub struct Ascent {
 
 impl Ascent {
     pub fn new(network: &Network, training: &Training, kernels: Kernels) -> Self {
-        let Gradient { links, layers, data_means } = Gradient::zeros(network);
-        let moments = links
-            .into_iter()
-            .chain(layers)
-            .map(|first| Moments { second: training.is_adam.then(|| first.clone()), first });
-        Self { moments: moments.collect(), offsets: data_means, kernels }
+        let parameters = network.links.iter().map(|link| &link.weights).chain(&network.biases);
+        let moments = parameters.map(|like| Moments::zeros(like, training.is_adam)).collect();
+        Self { moments, offsets: network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect(), kernels }
     }
 
     /// Takes update number `update`, from 0. Returns whether every parameter is still finite.
     pub fn step(&mut self, network: &mut Network, gradient: &mut Gradient, training: &Training, update: usize) -> bool {
-        let kernels = self.kernels;
-        let rate = training.rate.at(update, training.updates()) as f32;
-        let stride =
-            Stride { rate, momentum: training.momentum as f32, decay: training.weight_decay as f32, count: update + 1 };
+        let (graph, kernels, stride) = (network.graph, self.kernels, Stride::of(training, update));
+        // Nothing is learned about the inputs, so centring must leave their biases as they were.
+        let inputs = graph.layers_where(|layer| layer.role == Role::Input);
+        let input_biases: Vec<Matrix> = inputs.iter().map(|&layer| network.biases[layer].clone()).collect();
         let share = OFFSET_RATE.max(1.0 / (update + 1) as f32);
         for (offsets, means) in self.offsets.iter_mut().zip(&gradient.data_means) {
             offsets.add_row(0, -share, &offsets.clone(), 0);
@@ -47,7 +44,7 @@ impl Ascent {
                 centre(kernels, link, slopes, &self.offsets, &gradient.layers);
             }
             if let Form::Within = link.form {
-                make_symmetric(slopes);
+                make_symmetric(slopes, graph.layers[link.layers[0]].kind.slots());
             }
             is_finite &= kernels.ascend(stride, &mut link.weights, slopes, moments);
             link.refresh(kernels);
@@ -58,10 +55,11 @@ impl Ascent {
         for (layer, ((biases, slopes), moments)) in
             network.biases.iter_mut().zip(&mut gradient.layers).zip(layer_moments).enumerate()
         {
-            if network.graph.has_bias(layer) {
+            if graph.has_bias(layer) {
                 is_finite &= kernels.ascend(Stride { decay: 0.0, ..stride }, biases, slopes, moments);
             }
         }
+        inputs.into_iter().zip(input_biases).for_each(|(layer, biases)| network.biases[layer] = biases);
         is_finite
     }
 }
@@ -79,10 +77,10 @@ fn centre(kernels: Kernels, link: &Link, slopes: &mut Matrix, offsets: &[Matrix]
     kernels.add_product(&left, &stacked(&bias_slopes[second], &offsets[second]), slopes);
 }
 
-/// The two halves differ by rounding alone.
-fn make_symmetric(slopes: &mut Matrix) {
+/// The two halves differ by rounding alone. A unit, which has `slots` rows, is not coupled to itself.
+fn make_symmetric(slopes: &mut Matrix, slots: usize) {
     for row in 0..slopes.rows() {
-        *slopes.at(row, row) = 0.0;
+        (row..(row + 1).next_multiple_of(slots)).for_each(|column| *slopes.at(row, column) = 0.0);
         (0..row).for_each(|column| *slopes.at(row, column) = slopes.get(column, row));
     }
 }

@@ -1,33 +1,49 @@
-//! A whole `learn` step: its start, its updates, its learning curve and its checkpoints.
+//! The epochs of a gradient rule, with its learning curve and its checkpoints.
+//!
+//! Each update's draws are keyed by its number, so a [`Snapshot`] taken between any two is all that resuming needs.
 
-use super::trainer::{Epoch, Snapshot, Trainer};
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
 use crate::engine::SimdLevel;
-use crate::evaluate::{entropy, evaluate};
-use crate::exact::Split;
-use crate::graph::{Evaluation, Examples, Method, Recipe, Score, TermKind, Training};
+use crate::engine::batch::Matrix;
+use crate::graph::Training;
 use crate::model::Model;
-use crate::observer::{Interrupted, Observer, Unobserved};
-use crate::plan::likelihood_work;
+use crate::observer::{Interrupted, Observer};
 use crate::random::Key;
 
-/// The curve has at most this many points where they are cheap, and the second number where they are not.
-const CURVE_POINTS: [usize; 2] = [100, 10];
-const CHEAP_WORK: f64 = 2e5;
-const AFFORDABLE_WORK: f64 = 2e8;
+/// A point of the learning curve, from the validation rows or else from the training rows.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Epoch {
+    /// From 1.
+    pub epoch: usize,
+    /// Their mean log p. For a classifier, that of their labels.
+    pub likelihood: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<f64>,
+}
 
-/// A rough estimate, which tends to flatter, but shows a trend.
-const QUICK_AIS: Method = Method::Ais { chains: 64, steps: Some(2000) };
+pub struct Snapshot {
+    /// How many updates are done.
+    pub updates: usize,
+    /// Row-major, by name.
+    pub arrays: Vec<(String, Vec<f32>)>,
+}
 
 pub struct Checkpoint {
     pub snapshot: Snapshot,
     pub curve: Vec<Epoch>,
 }
 
-/// Where checkpoints go.
-pub trait Vault<E> {
+/// Keeps the checkpoints of one course after another.
+pub trait Vault<E>: Send {
+    /// Gives the checkpoint to go on from, if there is one.
+    fn begin(&mut self, course: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, E>;
+
     fn is_due(&self) -> bool;
 
-    fn save(&mut self, checkpoint: &Checkpoint) -> Result<(), E>;
+    /// `take` is called only if checkpoints are kept.
+    fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), E>;
 }
 
 pub enum Halt<E> {
@@ -35,19 +51,33 @@ pub enum Halt<E> {
     Diverged {
         epoch: usize,
     },
+    /// The weights that were learned leave the energy with no floor.
+    Unbounded,
     /// The checkpoint lacks this part.
     Unfit(String),
-    Unsaved(E),
+    Vault(E),
 }
 
-pub struct Trained {
-    pub curve: Vec<Epoch>,
-    /// How the curve was found, if there is one.
-    pub method: Option<Method>,
-    /// KL(data ‖ model), where it is exact and cheap.
-    pub divergence: Option<f64>,
+impl<E> From<Interrupted> for Halt<E> {
+    fn from(_: Interrupted) -> Self {
+        Self::Interrupted
+    }
 }
 
+pub trait Learner {
+    /// Takes update number `number`, from 0. Returns whether every parameter is still finite.
+    fn update(&mut self, rows: &[usize], number: usize) -> bool;
+
+    /// Visits everything that changes, under the name that checkpoints keep it by. A visit may change it.
+    fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix));
+
+    /// The most points that its curve can afford.
+    fn points(&self) -> usize;
+
+    fn score(&mut self, epoch: usize) -> Epoch;
+}
+
+#[derive(Clone, Copy)]
 pub struct Course<'c> {
     pub name: &'c str,
     pub training: &'c Training,
@@ -57,98 +87,72 @@ pub struct Course<'c> {
 }
 
 impl Course<'_> {
+    /// Gives the curve.
     pub fn run<E>(
         &self,
-        model: &mut Model,
+        learner: &mut impl Learner,
         resumed: Option<Checkpoint>,
         vault: &mut dyn Vault<E>,
-    ) -> Result<Trained, Halt<E>> {
-        let (training, graph) = (self.training, model.graph.clone());
-        start_from_base_rates(model, &training.data);
-        let mut trainer = Trainer::new(&graph, model, training, self.simd, self.key);
-        let mut curve = Vec::new();
-        if let Some(checkpoint) = resumed {
-            trainer.restore(&checkpoint.snapshot).map_err(Halt::Unfit)?;
-            curve = checkpoint.curve;
-        }
-        let watched = self.watched(model);
-        self.observer.begin(self.name, training.updates().saturating_sub(trainer.updates) as u64);
-        while trainer.updates < training.updates() {
-            let epoch = trainer.updates / training.batches() + 1;
-            if trainer.updates.is_multiple_of(training.batches()) {
-                let figure =
-                    curve.last().map(|last: &Epoch| format!(", log p {:.2}", last.likelihood)).unwrap_or_default();
-                self.observer.describe(&format!("{}: epoch {epoch} of {}{figure}", self.name, training.epochs));
+    ) -> Result<Vec<Epoch>, Halt<E>> {
+        let (training, batches) = (self.training, self.training.batches());
+        let (first, mut curve) = match resumed {
+            Some(Checkpoint { snapshot, curve }) => (restore(learner, &snapshot).map_err(Halt::Unfit)?, curve),
+            None => (0, Vec::new()),
+        };
+        let mut order = Vec::new();
+        self.observer.begin(self.name, training.updates().saturating_sub(first) as u64);
+        for update in first..training.updates() {
+            let (epoch, batch) = (update / batches + 1, update % batches);
+            if batch == 0 || update == first {
+                order = (0..training.data.count).collect();
+                order.shuffle(&mut self.key.child("rows").stream(epoch));
+                self.describe(epoch, curve.last());
             }
-            if !trainer.update(model) {
+            // Batches differ in size by at most one row, so that no stray few get a whole update.
+            let boundary = |batch: usize| (batch as u128 * order.len() as u128 / batches as u128) as usize;
+            if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update) {
                 return Err(Halt::Diverged { epoch });
             }
-            if let Some((evaluation, every)) = &watched
-                && trainer.updates.is_multiple_of(training.batches())
-                && (training.epochs - epoch).is_multiple_of(*every)
-            {
-                trainer.write_to(model);
-                curve.push(Epoch { epoch, likelihood: self.score(model, evaluation) });
+            let is_point =
+                |points| points > 0 && (training.epochs - epoch).is_multiple_of(training.epochs.div_ceil(points));
+            if batch + 1 == batches && is_point(learner.points()) {
+                curve.extend(Some(learner.score(epoch)).filter(|point| point.likelihood.is_finite()));
             }
             let progress = self.observer.advance(1);
-            if progress.is_err() || vault.is_due() || trainer.updates == training.updates() {
-                vault
-                    .save(&Checkpoint { snapshot: trainer.snapshot(), curve: curve.clone() })
-                    .map_err(Halt::Unsaved)?;
+            if progress.is_err() || vault.is_due() || update + 1 == training.updates() {
+                let mut take = || Checkpoint { snapshot: snapshot(learner, update + 1), curve: curve.clone() };
+                vault.save(&mut take).map_err(Halt::Vault)?;
             }
-            progress.map_err(|Interrupted| Halt::Interrupted)?;
+            progress?;
         }
-        trainer.write_to(model);
-        let method =
-            watched.and_then(
-                |(evaluation, _)| if let Score::Likelihood(method) = evaluation.score { Some(method) } else { None },
-            );
-        let divergence = self.is_exact_within(model, &training.data, AFFORDABLE_WORK).then(|| {
-            -entropy(&training.data)
-                - self
-                    .score(model, &Evaluation { score: Score::Likelihood(Method::Exact), data: training.data.clone() })
-        });
-        Ok(Trained { curve, method, divergence })
+        self.observer.end();
+        Ok(curve)
     }
 
-    fn is_exact_within(&self, model: &Model, data: &Examples, work: f64) -> bool {
-        likelihood_work(&model.graph, data.count()) + Split::of_all(&model.graph).work() <= work
-            && data.0.coding().is_ok()
-    }
-
-    /// What the curve shows, and the epochs between its points. Training rows are scored only where that is cheap.
-    fn watched(&self, model: &Model) -> Option<(Evaluation, usize)> {
-        let data = self.training.validation.as_ref().unwrap_or(&self.training.data);
-        let (method, points) = match &self.training.validation {
-            _ if self.is_exact_within(model, data, CHEAP_WORK) => (Method::Exact, CURVE_POINTS[0]),
-            None if self.is_exact_within(model, data, AFFORDABLE_WORK / 10.0) => (Method::Exact, CURVE_POINTS[1]),
-            None => return None,
-            Some(_) if Split::of_all(&model.graph).work() <= AFFORDABLE_WORK => (Method::Exact, CURVE_POINTS[1]),
-            Some(_) => (QUICK_AIS, CURVE_POINTS[1]),
+    fn describe(&self, epoch: usize, last: Option<&Epoch>) {
+        let figure = match last {
+            Some(Epoch { accuracy: Some(accuracy), .. }) => format!(", accuracy {:.2}%", 100.0 * accuracy),
+            Some(last) => format!(", log p {:.2}", last.likelihood),
+            None => String::new(),
         };
-        Some((
-            Evaluation { score: Score::Likelihood(method), data: data.clone() },
-            self.training.epochs.div_ceil(points),
-        ))
-    }
-
-    fn score(&self, model: &Model, evaluation: &Evaluation) -> f64 {
-        evaluate(model, evaluation, self.simd, self.key.child("curve"), &Unobserved)
-            .map_or(f64::NAN, |scores| scores.mean.mean)
+        self.observer.describe(&format!("{}: epoch {epoch} of {}{figure}", self.name, self.training.epochs));
     }
 }
 
-/// Notes the data's base rates. In a model that has not learned yet, they also set the visible biases that have no values.
-fn start_from_base_rates(model: &mut Model, data: &Examples) {
-    let (rates, graph) = (data.base_rates(), &model.graph);
-    let is_unset = |layer| {
-        let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(layer));
-        graph.has_bias(layer) && terms.all(|term| matches!(term.values, Recipe::Unset))
-    };
-    for ((unit, kind), &rate) in graph.shown_units().zip(&rates) {
-        if !model.has_learned && is_unset(graph.layer_of(unit)) {
-            model.bias[unit] += kind.field_for(rate.into());
+fn snapshot(learner: &mut impl Learner, updates: usize) -> Snapshot {
+    let mut arrays = Vec::new();
+    learner.for_each_array(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
+    Snapshot { updates, arrays }
+}
+
+/// Gives the number of updates done, or the name of an array that is missing or has another size.
+fn restore(learner: &mut impl Learner, snapshot: &Snapshot) -> Result<usize, String> {
+    let mut result = Ok(snapshot.updates);
+    learner.for_each_array(&mut |name, matrix| match snapshot.arrays.iter().find(|(stored, _)| *stored == name) {
+        Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {
+            *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().copied());
         }
-    }
-    (model.base_rates, model.has_learned) = (Some(rates), true);
+        _ => result = Err(name),
+    });
+    result
 }

@@ -1,17 +1,12 @@
 //! The gradient of the mean log-likelihood: statistics under the data, less the same under the model.
 
-use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::engine::batch::{Kernels, Matrix};
-use crate::exact::{Marginaliser, Split};
-use crate::graph::{Examples, GradientRule, LayerId, Training};
+use crate::engine::batch::{Kernels, Matrix, Nonzero};
+use crate::exact::{Moments, Split, Walk, Wiring};
+use crate::graph::{Examples, LayerId};
 use crate::model::Model;
-use crate::random::Stream;
-use crate::sample::{Form, Network, Particles};
-
-/// The fewest Gibbs sweeps that infer coupled hidden units from a row.
-const INFERENCE_SWEEPS: usize = 10;
+use crate::sample::{Form, Network, Particles, by_layer};
 
 pub struct Gradient {
     /// Of x_i x_j, laid out as each link's weights are.
@@ -20,6 +15,33 @@ pub struct Gradient {
     pub layers: Vec<Matrix>,
     /// The mean of x_i under the data.
     pub data_means: Vec<Matrix>,
+}
+
+/// One thread's share of the particles on one side of the gradient.
+pub struct Phase {
+    pub particles: Particles,
+    /// What each particle counts for: positive under the data, and negative under the model.
+    factor: f32,
+    /// Whether the summed layers count by their means.
+    is_summing: bool,
+    /// For each link that is a matrix, factor x the transpose of its first layer's values.
+    lefts: Vec<Option<Nonzero>>,
+}
+
+impl Phase {
+    pub fn new(network: &Network, mut particles: Particles, factor: f32, is_summing: bool) -> Self {
+        // A summed layer is always the second of a link.
+        let lefts = network.links.iter().map(|link| match link.form {
+            Form::Edges { .. } => None,
+            _ => Some(particles.nonzero(link.layers[0]).transposed(link.weights.rows(), factor)),
+        });
+        Self { lefts: lefts.collect(), particles, factor, is_summing }
+    }
+
+    fn statistic(&self, network: &Network, layer: LayerId) -> &Matrix {
+        let is_mean = self.is_summing && network.summed.contains(&layer);
+        if is_mean { &self.particles.scratch[layer] } else { self.particles.values(layer) }
+    }
 }
 
 impl Gradient {
@@ -35,123 +57,58 @@ impl Gradient {
 
     /// `model` holds the network's weights.
     pub fn exact(network: &Network, model: &Model, data: &Examples, rows: &[usize]) -> Self {
-        const ROWS_IN_A_PART: usize = 32;
-        let (graph, marginaliser) = (network.graph, Marginaliser::new(model));
-        let hidden = Split::of_hidden(graph);
-        let plus = |mut sums: Vec<f64>, terms: Vec<f64>| {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-            sums
+        const MOST_PARTS: usize = 16;
+        const FEWEST_ROWS: usize = 10;
+        let (graph, wiring, share) = (network.graph, Wiring::new(model), 1.0 / rows.len() as f64);
+        let [given_row, given_inputs] =
+            [Split::of_rows(graph, data), Split::of_model(graph)].map(|split| Walk::new(&wiring, split));
+        let part = |rows: &[usize]| {
+            let mut slopes = Moments::zeros(model);
+            let states: Vec<Vec<f64>> = rows.iter().map(|&row| data.state(graph, row)).collect();
+            states.iter().for_each(|state| given_row.add_moments(&wiring.walker(state), share, &mut slopes));
+            let seen = slopes.slots.clone();
+            for state in states.into_iter().filter(|_| graph.is_conditional()) {
+                given_inputs.add_moments(&wiring.walker(&graph.inputs_of(state)), -share, &mut slopes);
+            }
+            (slopes, seen)
         };
-        let statistics = |split: &Split, fixed: &[f64]| {
-            let expectations = marginaliser.expectations(split, fixed, true);
-            [expectations.units, expectations.edges].concat()
-        };
-        let part = |rows: &[usize]| rows.iter().map(|&row| statistics(&hidden, &data.state(graph, row))).reduce(plus);
-        let parts: Vec<Vec<f64>> = rows.par_chunks(ROWS_IN_A_PART).filter_map(part).collect();
-        let seen: Vec<f64> =
-            parts.into_iter().reduce(plus).unwrap_or_default().iter().map(|sum| sum / rows.len() as f64).collect();
-        let expected = statistics(&Split::of_all(graph), &vec![0.0; graph.units()]);
-        let slopes: Vec<f64> = seen.iter().zip(expected).map(|(seen, expected)| seen - expected).collect();
-        let by_layer = |values: &[f64]| {
-            let row = |layer: &crate::graph::Layer| {
-                Matrix::from_values(1, layer.size(), values[layer.units()].iter().map(|&x| x as f32))
+        let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MOST_PARTS).max(FEWEST_ROWS)).map(part).collect();
+        let joined = parts.into_iter().reduce(|(mut slopes, seen), (more_slopes, more_seen)| {
+            slopes.add(1.0, &more_slopes);
+            (slopes, seen.iter().zip(more_seen).map(|(sum, term)| sum + term).collect())
+        });
+        let (mut slopes, seen) = joined.expect("a batch has a row");
+        if !graph.is_conditional() {
+            given_inputs.add_moments(&wiring.walker(&vec![0.0; graph.slots()]), -1.0, &mut slopes);
+        }
+        let links = network.links.iter().zip(&slopes.products).map(|(link, slopes)| link.arranged(graph, slopes));
+        Self { links: links.collect(), layers: by_layer(graph, &slopes.slots), data_means: by_layer(graph, &seen) }
+    }
+
+    /// Every sum takes the particles in order, however the threads shared them.
+    pub fn estimate(&mut self, network: &Network, seen: &[Phase], dreamt: &[Phase], kernels: Kernels) {
+        let phases = || seen.iter().chain(dreamt);
+        for (index, (link, sums)) in network.links.iter().zip(&mut self.links).enumerate() {
+            let Form::Edges { pairs, .. } = &link.form else {
+                let terms = phases()
+                    .filter_map(|phase| Some((phase.lefts[index].as_ref()?, phase.statistic(network, link.layers[1]))));
+                kernels.sum_products(&terms.collect::<Vec<_>>(), sums);
+                continue;
             };
-            graph.layers.iter().map(row).collect()
-        };
-        let edges = &mut slopes[graph.units()..].iter().copied();
-        let links =
-            network.links.iter().zip(&model.couplings).map(|(link, coupling)| link.arranged(graph, coupling, edges));
-        Self { links: links.collect(), layers: by_layer(&slopes), data_means: by_layer(&seen) }
-    }
-
-    /// Contrastive divergence, from `chains` if they persist and otherwise from the data.
-    pub fn sample(
-        &mut self,
-        network: &Network,
-        training: &Training,
-        rows: &[usize],
-        chains: &mut Particles,
-        stream: &mut Stream,
-    ) {
-        let mut seen = infer(network, training, rows, chains.kernels, stream);
-        self.links.iter_mut().for_each(Matrix::clear);
-        self.data_means = self.add(network, training, &mut seen, 1.0);
-        let chains = if training.rule == GradientRule::Pcd { chains } else { harden(network, &mut seen, stream) };
-        for _ in 0..training.k {
-            network.order.iter().for_each(|&layer| chains.update(network, layer, stream));
-        }
-        let model_means = self.add(network, training, chains, -1.0);
-        self.layers.clone_from(&self.data_means);
-        self.layers.iter_mut().zip(&model_means).for_each(|(slopes, means)| slopes.add_row(0, -1.0, means, 0));
-    }
-
-    /// Adds the particles' mean products, with a sign, and returns their mean values.
-    fn add(&mut self, network: &Network, training: &Training, particles: &mut Particles, sign: f32) -> Vec<Matrix> {
-        let factor = sign / particles.count() as f32;
-        let is_mean = |layer: LayerId| !training.is_sampled && network.summed.contains(&layer);
-        for (link, sums) in network.links.iter().zip(&mut self.links) {
-            // A summed layer is always the second of a link.
-            let [first, second] = link.layers;
-            if let Form::Edges { pairs, .. } = &link.form {
-                let values = particles.values(first);
+            sums.clear();
+            for phase in phases() {
+                let values = phase.particles.values(link.layers[0]);
                 for (pair, &[i, j]) in pairs.iter().enumerate() {
-                    *sums.at(0, pair) +=
-                        factor * (0..values.rows()).map(|row| values.get(row, i) * values.get(row, j)).sum::<f32>();
-                }
-            } else {
-                let left = particles.nonzero(first).transposed(sums.rows(), factor);
-                let right = if is_mean(second) { &particles.scratch[second] } else { particles.values(second) };
-                particles.kernels.add_product(&left, right, sums);
-            }
-        }
-        let statistic = |layer| if is_mean(layer) { &particles.scratch[layer] } else { particles.values(layer) };
-        (0..network.biases.len()).map(|layer| particles.kernels.mean_row(statistic(layer))).collect()
-    }
-}
-
-/// Particles that show the rows, with hidden units drawn to suit them.
-pub fn infer(
-    network: &Network,
-    training: &Training,
-    rows: &[usize],
-    kernels: Kernels,
-    stream: &mut Stream,
-) -> Particles {
-    let graph = network.graph;
-    let (mut particles, mut first_column) = (Particles::zeros(graph, rows.len(), kernels), 0);
-    let (shown, hidden) = network.order.split_at(graph.shown_layers().len());
-    for &id in shown {
-        let (layer, values) = (&graph.layers[id], particles.values_mut(id));
-        let (low, span) = (layer.kind.low() as f32, layer.kind.span() as f32);
-        for (position, &row) in rows.iter().enumerate() {
-            values.fill_row(position, |units, cells| {
-                let cells = &mut cells[..units.len()];
-                training.data.0.read_row(row, first_column + units.start, cells);
-                cells.iter_mut().for_each(|cell| *cell = low + span * cell.max(0.0));
-            });
-        }
-        first_column += layer.size();
-    }
-    let sweeps = if hidden.len() == network.summed.len() { 1 } else { training.k.max(INFERENCE_SWEEPS) };
-    for _ in 0..sweeps {
-        hidden.iter().for_each(|&layer| particles.update(network, layer, stream));
-    }
-    particles
-}
-
-/// Draws states for the visible units that hold means, where those would be heard before they are drawn again.
-fn harden<'p>(network: &Network, particles: &'p mut Particles, stream: &mut Stream) -> &'p mut Particles {
-    let shown = network.graph.shown_layers();
-    if network.links.iter().any(|link| shown.contains(&link.layers[1])) {
-        for layer in shown {
-            let (kind, values) = (network.graph.layers[layer].kind, particles.values_mut(layer));
-            for row in 0..values.rows() {
-                for unit in 0..values.columns() {
-                    let chance = (f64::from(values.get(row, unit)) - kind.low()) / kind.span();
-                    *values.at(row, unit) = kind.value(stream.random::<f64>() < chance).into();
+                    let sum = sums.at(0, pair);
+                    (0..values.rows()).for_each(|row| *sum += phase.factor * values.get(row, i) * values.get(row, j));
                 }
             }
         }
+        for (layer, (slopes, means)) in self.layers.iter_mut().zip(&mut self.data_means).enumerate() {
+            means.clear();
+            seen.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), means));
+            slopes.clone_from(means);
+            dreamt.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), slopes));
+        }
     }
-    particles
 }

@@ -1,121 +1,123 @@
-//! Gradient ascent on the log-likelihood, one update at a time.
-//!
-//! Each update's draws are keyed by its number, so a [`Snapshot`] taken between any two is all that resuming needs.
-
-use rand::seq::SliceRandom;
-use serde::{Deserialize, Serialize};
+//! Gradient ascent on the log-likelihood.
 
 use super::ascent::Ascent;
-use super::gradient::{Gradient, infer};
-use crate::engine::SimdLevel;
+use super::contrast::Contrast;
+use super::course::{Course, Epoch, Halt, Learner, Vault};
+use super::curve::{Watch, divergence};
+use super::gradient::Gradient;
 use crate::engine::batch::{Kernels, Matrix};
-use crate::graph::{GradientRule, Graph, Training};
+use crate::evaluate::variational::typical_means;
+use crate::graph::{Examples, GradientRule, Method, Recipe, Role, TermKind, Training};
 use crate::model::Model;
-use crate::random::Key;
-use crate::sample::{Network, Particles};
+use crate::sample::Network;
 
-/// A point of the learning curve.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Epoch {
-    /// From 1.
-    pub epoch: usize,
-    /// The mean log p of the validation rows, or else of the training rows.
-    pub likelihood: f64,
+#[derive(Default)]
+pub struct Trained {
+    pub curve: Vec<Epoch>,
+    /// How the curve's log Z was found, if it needed one.
+    pub method: Option<Method>,
+    /// Whether the curve is of a lower bound.
+    pub is_bound: bool,
+    /// KL(data ‖ model), where it is exact and cheap.
+    pub divergence: Option<f64>,
 }
 
-pub struct Snapshot {
-    /// How many updates are done.
-    pub updates: usize,
-    /// Row-major, by name.
-    pub arrays: Vec<(String, Vec<f32>)>,
+pub fn train<E>(course: &Course, model: &mut Model, vault: &mut dyn Vault<E>) -> Result<Trained, Halt<E>> {
+    let (training, graph) = (course.training, model.graph.clone());
+    let resumed = vault.begin(course.name, model, training).map_err(Halt::Vault)?;
+    start_from_base_rates(model, &training.data);
+    let kernels = Kernels { simd: course.simd, is_threaded: true };
+    let network = Network::new(&graph, model, kernels);
+    let mut trainer = Trainer {
+        ascent: Ascent::new(&network, training, kernels),
+        gradient: Gradient::zeros(&network),
+        contrast: Contrast::new(&network, training, kernels, course.key.child("chains")),
+        watch: Watch::choose(&network, training),
+        course,
+        network,
+        model,
+        kernels,
+    };
+    if training.is_mean_field {
+        trainer.ascent.offsets = typical_means(&trainer.network, &training.data, kernels);
+    }
+    let curve = course.run(&mut trainer, resumed, vault)?;
+    let Trainer { network, watch, model, .. } = trainer;
+    network.write_to(model);
+    model.is_plain_stack = false;
+    if !model.is_bounded() {
+        return Err(Halt::Unbounded);
+    }
+    let (method, is_bound) = (watch.as_ref().map(|watch| watch.method), watch.is_some_and(|watch| watch.is_bound()));
+    Ok(Trained { curve, method, is_bound, divergence: divergence(course, model) })
 }
 
-pub struct Trainer<'t> {
-    training: &'t Training,
+/// Notes what the rows were like. In a model that has not learned yet, their base rates also set the visible biases that
+/// have no values.
+pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
+    let graph = model.graph.clone();
+    for id in graph.layers_where(|layer| layer.role == Role::Visible) {
+        let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
+        let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
+        if !model.has_learned && graph.has_bias(id) && terms.all(|term| matches!(term.values, Recipe::Unset)) {
+            model.bias[layer.slots()]
+                .iter_mut()
+                .zip(&rates)
+                .for_each(|(bias, &rate)| *bias += layer.kind.field_for(rate.into()));
+        }
+        model.base_rates[id] = Some(rates);
+    }
+    (model.scaling, model.has_learned) = (data.scaling(), true);
+}
+
+struct Trainer<'t> {
+    course: &'t Course<'t>,
     network: Network<'t>,
+    /// Where the exact rule and the curve get the weights in f64.
+    model: &'t mut Model,
     ascent: Ascent,
     gradient: Gradient,
-    /// The persistent chains. Other rules keep a single one, unused.
-    chains: Particles,
-    /// The epoch whose order the rows are in.
-    order: Option<(usize, Vec<usize>)>,
-    key: Key,
-    pub updates: usize,
+    contrast: Contrast<'t>,
+    watch: Option<Watch>,
+    kernels: Kernels,
 }
 
-impl<'t> Trainer<'t> {
-    pub fn new(graph: &'t Graph, model: &Model, training: &'t Training, simd: SimdLevel, key: Key) -> Self {
-        let kernels = Kernels { simd, is_threaded: true };
-        let network = Network::new(graph, model, kernels);
-        let mut stream = key.child("chains").stream(0);
-        let count = if training.rule == GradientRule::Pcd { training.chains } else { 1 };
-        let rows: Vec<usize> =
-            (0..count).map(|_| rand::RngExt::random_range(&mut stream, 0..training.data.count())).collect();
-        let chains = infer(&network, training, &rows, kernels, &mut stream);
-        let (ascent, gradient) = (Ascent::new(&network, training, kernels), Gradient::zeros(&network));
-        Self { training, network, ascent, gradient, chains, order: None, key, updates: 0 }
-    }
-
-    pub fn write_to(&self, model: &mut Model) {
-        self.network.write_to(model);
-    }
-
-    /// Returns whether every parameter is still finite. The exact rule uses `model` to work in f64.
-    pub fn update(&mut self, model: &mut Model) -> bool {
-        let training = self.training;
-        let (epoch, batch) = (self.updates / training.batches(), self.updates % training.batches());
-        self.order.take_if(|(shuffled_for, _)| *shuffled_for != epoch);
-        let (_, order) = self.order.get_or_insert_with(|| {
-            let mut order: Vec<usize> = (0..training.data.count()).collect();
-            order.shuffle(&mut self.key.child("rows").stream(epoch));
-            (epoch, order)
-        });
-        // Batches differ in size by at most one row, so that no stray few get a whole update.
-        let boundary = |batch: usize| (batch as u128 * order.len() as u128 / training.batches() as u128) as usize;
-        let rows = &order[boundary(batch)..boundary(batch + 1)];
+impl Learner for Trainer<'_> {
+    fn update(&mut self, rows: &[usize], number: usize) -> bool {
+        let training: &Training = self.course.training;
         if training.rule == GradientRule::Exact {
-            self.network.write_to(model);
-            self.gradient = Gradient::exact(&self.network, model, &training.data, rows);
+            self.network.write_to(self.model);
+            self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
         } else {
-            self.gradient.sample(&self.network, training, rows, &mut self.chains, &mut self.key.stream(self.updates));
+            let key = self.course.key.child(&number.to_string());
+            let (seen, dreamt) = self.contrast.phases(&self.network, rows, &self.ascent.offsets, key);
+            self.gradient.estimate(&self.network, &seen, &dreamt, self.kernels);
         }
-        self.updates += 1;
-        self.ascent.step(&mut self.network, &mut self.gradient, training, self.updates - 1)
+        self.ascent.step(&mut self.network, &mut self.gradient, training, number)
     }
 
-    /// Visits everything that changes, under the name that checkpoints keep it by.
-    fn for_each_array(&mut self, mut visit: impl FnMut(String, &mut Matrix)) {
+    fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix)) {
         for (index, link) in self.network.links.iter_mut().enumerate() {
             visit(format!("weights.{index}"), &mut link.weights);
+            link.refresh(self.kernels);
         }
         for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.ascent.offsets).enumerate() {
             visit(format!("biases.{layer}"), biases);
             visit(format!("offsets.{layer}"), offsets);
-            visit(format!("chains.{layer}"), self.chains.values_mut(layer));
         }
-        for (index, moments) in self.ascent.moments.iter_mut().enumerate() {
-            visit(format!("first_moments.{index}"), &mut moments.first);
-            moments.second.iter_mut().for_each(|second| visit(format!("second_moments.{index}"), second));
+        for layer in self.network.remembered_layers() {
+            visit(format!("chains.{layer}"), &mut self.contrast.chains[layer]);
         }
+        self.ascent.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
     }
 
-    pub fn snapshot(&mut self) -> Snapshot {
-        let mut arrays = Vec::new();
-        self.for_each_array(|name, matrix| arrays.push((name, matrix.values().collect())));
-        Snapshot { updates: self.updates, arrays }
+    fn points(&self) -> usize {
+        self.watch.as_ref().map_or(0, |watch| watch.points)
     }
 
-    /// Fails with the name of an array that is missing or has another size.
-    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), String> {
-        let mut result = Ok(());
-        self.for_each_array(|name, matrix| match snapshot.arrays.iter().find(|(stored, _)| *stored == name) {
-            Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {
-                *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().copied());
-            }
-            _ => result = Err(name),
-        });
-        self.network.links.iter_mut().for_each(|link| link.refresh(self.chains.kernels));
-        self.updates = snapshot.updates;
-        result
+    fn score(&mut self, epoch: usize) -> Epoch {
+        self.network.write_to(self.model);
+        let likelihood = self.watch.as_ref().map_or(f64::NAN, |watch| watch.score(self.course, self.model));
+        Epoch { epoch, likelihood, accuracy: None }
     }
 }

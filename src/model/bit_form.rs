@@ -2,6 +2,7 @@
 //!
 //! With x = low + span s for s in {0, 1}, E(s) = constant - Σ c_i s_i - Σ_{i<j} J_ij s_i s_j, where
 //! J_ij = w_ij span_i span_j. A unit's *gap*, c_i + Σ_j J_ij s_j, is how far the energy falls when it turns on.
+//! The slots of other units are read as binary ones.
 
 use std::sync::OnceLock;
 
@@ -21,7 +22,7 @@ pub struct BitForm<'m> {
 
 impl<'m> BitForm<'m> {
     pub fn new(model: &'m Model) -> Self {
-        let kinds: Vec<UnitKind> = model.graph.kinds().collect();
+        let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
         let mut linear = model.bias.clone();
         model.for_each_edge(|i, j, weight| {
             linear[i] += weight * kinds[j].low();
@@ -48,11 +49,11 @@ impl<'m> BitForm<'m> {
     }
 
     /// b_i + Σ_j w_ij x_j in f64. What the sum's own rounding could account for is zero, so that ties are found.
-    pub fn field(&self, unit: usize, is_on: impl Fn(usize) -> bool) -> f64 {
+    pub fn field(&self, unit: usize, value: impl Fn(usize) -> f64) -> f64 {
         let bias = self.model.bias[unit];
         let (mut field, mut magnitude, mut terms, mut is_whole) = (bias, bias.abs(), 1.0, bias.fract() == 0.0);
         self.for_each_neighbour(unit, |neighbour, weight| {
-            let term = weight * f64::from(self.kinds[neighbour].value(is_on(neighbour)));
+            let term = weight * value(neighbour);
             field += term;
             magnitude += term.abs();
             terms += 1.0;
@@ -63,15 +64,15 @@ impl<'m> BitForm<'m> {
 
     fn for_each_neighbour(&self, unit: usize, mut visit: impl FnMut(usize, f64)) {
         let (graph, couplings) = (&self.model.graph, &self.model.couplings);
-        let layer = graph.layer_of(unit);
-        let position = unit - graph.layers[layer].start;
+        let layer = graph.layer_of_slot(unit);
+        let position = unit - graph.layers[layer].first_slot;
         for coupling in couplings {
             match coupling {
                 Coupling::Matrix { rows, columns, weights } if *columns == layer => {
-                    graph.layers[*rows].units().zip(&weights.column(position)).for_each(|(j, &w)| visit(j, w));
+                    graph.layers[*rows].slots().zip(&weights.column(position)).for_each(|(j, &w)| visit(j, w));
                 }
                 Coupling::Matrix { rows, columns, weights } if *rows == layer => {
-                    graph.layers[*columns].units().zip(&weights.row(position)).for_each(|(j, &w)| visit(j, w));
+                    graph.layers[*columns].slots().zip(&weights.row(position)).for_each(|(j, &w)| visit(j, w));
                 }
                 _ => {}
             }

@@ -5,11 +5,15 @@ use std::collections::HashSet;
 use crate::graph::{Connection, Graph, Layer, Topology, lattice_axes};
 use crate::random::Key;
 
-/// A sparse connection's edges, as pairs of the model's unit numbers, in the order that a list of weights follows.
+/// A sparse connection's edges, as pairs of the model's slots, in the order that a list of weights follows.
 pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec<[u32; 2]> {
     let layer = &layers[connection.layers()[0]];
-    let mut pairs = Vec::with_capacity(connection.edge_count(layers) as usize);
-    let mut join = |i: usize, j: usize| pairs.push([(layer.start + i) as u32, (layer.start + j) as u32]);
+    let mut pairs = Vec::with_capacity(connection.weight_count(layers) as usize);
+    let mut join = |i: usize, j: usize| {
+        for a in layer.slots_of(layer.start + i) {
+            pairs.extend(layer.slots_of(layer.start + j).map(|b| [a as u32, b as u32]));
+        }
+    };
     match &connection.topology {
         Topology::Lattice { periodic, .. } => {
             let axes = lattice_axes(layer, *periodic);

@@ -13,29 +13,32 @@ use crate::random::{Key, Stream};
 impl Model {
     /// The memory that [`lower`](Self::lower) will take.
     pub fn bytes_for(graph: &Graph) -> f64 {
-        let size = |layer: usize| graph.layers[layer].size() as f64;
+        let size = |layer: usize| graph.layers[layer].width() as f64;
         let connections = graph.live_connections().map(|(_, connection)| match connection.topology {
             _ if connection.is_complete() => {
                 connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum()
             }
             // Drawing the edges takes a set of them.
-            Topology::Random { edges, .. } => 32.0 * edges as f64,
-            _ => 16.0 * connection.edge_count(&graph.layers) as f64,
+            Topology::Random { .. } => 32.0 * connection.weight_count(&graph.layers),
+            _ => 16.0 * connection.weight_count(&graph.layers),
         });
-        connections.sum::<f64>() + 9.0 * graph.units() as f64
+        connections.sum::<f64>() + 9.0 * graph.slots() as f64
     }
 
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
         let mut model = Self {
             couplings: Vec::new(),
-            bias: vec![0.0; graph.units()],
+            bias: vec![0.0; graph.slots()],
             constant: graph.energy.constant,
             patterns: None,
-            base_rates: None,
+            base_rates: vec![None; graph.layers.len()],
+            scaling: None,
+            classifier: None,
+            is_plain_stack: false,
             has_learned: false,
             graph: graph.clone(),
         };
-        let kinds: Vec<UnitKind> = graph.kinds().collect();
+        let kinds: Vec<UnitKind> = graph.slot_kinds().collect();
         for (id, connection) in graph.live_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
@@ -48,7 +51,7 @@ impl Model {
             let key = seed.child("bias").child(&layer.name);
             for (index, term) in graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id)).enumerate() {
                 let mut stream = key.stream(index);
-                for (position, bias) in model.bias[layer.units()].iter_mut().enumerate() {
+                for (position, bias) in model.bias[layer.slots()].iter_mut().enumerate() {
                     *bias -= term.factor * listed_value(&term.values, position, &mut stream);
                 }
             }
@@ -89,7 +92,7 @@ impl Model {
         }
         if let (TermKind::Quadratic(_), Topology::Edges { layer, list }) = (term.kind, &connection.topology) {
             for &(node, value) in &list.diagonal {
-                self.bias[graph.layers[*layer].start + node as usize] -= term.factor * value;
+                self.bias[graph.layers[*layer].first_slot + node as usize] -= term.factor * value;
             }
         }
     }
@@ -111,28 +114,25 @@ impl Model {
 fn zero_couplings(connection: &Connection, graph: &Graph, seed: Key) -> Vec<Coupling> {
     if !connection.is_complete() {
         let pairs = sparse_edges(connection, &graph.layers, seed);
-        return vec![Coupling::Edges { weights: vec![0.0; pairs.len()], pairs }];
+        return vec![Coupling::Edges { layer: connection.layers()[0], weights: vec![0.0; pairs.len()], pairs }];
     }
     let matrix = |(rows, columns): (usize, usize)| Coupling::Matrix {
         rows,
         columns,
-        weights: DMatrix::zeros(graph.layers[rows].size(), graph.layers[columns].size()),
+        weights: DMatrix::zeros(graph.layers[rows].width(), graph.layers[columns].width()),
     };
     connection.layer_pairs().into_iter().map(matrix).collect()
 }
 
-/// What to add to the unit numbers of an edge to get its row and column in a matrix of its whole connection.
+/// What to add to the slots of an edge to get its row and column in a matrix of its whole connection.
 pub fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -> [isize; 2] {
     let named = connection.layers();
-    let layers = match coupling {
-        Coupling::Matrix { rows, columns, .. } => [*rows, *columns],
-        Coupling::Edges { .. } => [named[0]; 2],
-    };
-    layers.map(|layer| {
+    coupling.layers().map(|layer| {
         // Only the matrix of a `full` connection runs over several layers.
         let earlier =
             named.iter().take_while(|&&other| other != layer && matches!(connection.topology, Topology::Full(_)));
-        earlier.map(|&other| graph.layers[other].size()).sum::<usize>() as isize - graph.layers[layer].start as isize
+        earlier.map(|&other| graph.layers[other].width()).sum::<usize>() as isize
+            - graph.layers[layer].first_slot as isize
     })
 }
 

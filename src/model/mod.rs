@@ -1,9 +1,15 @@
 //! A graph with numbers in it, in the one form E(x) = -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant.
+//!
+//! The sums are over slots, and each gaussian unit adds x²/2.
 
 mod adjacency;
 mod bit_form;
+mod bounded;
+mod classifier;
+mod coupling;
 mod edges;
 mod lower;
+mod unit;
 
 use std::sync::Arc;
 
@@ -11,89 +17,44 @@ use nalgebra::DMatrix;
 
 pub use adjacency::{Adjacency, AdjacencyRows};
 pub use bit_form::BitForm;
+pub use bounded::UNBOUNDED;
+pub use classifier::{Affine, Classifier};
+pub use coupling::Coupling;
 pub use edges::{overlapping_connections, sparse_edges};
 pub use lower::matrix_offsets;
+pub use unit::{mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
-use crate::graph::{Graph, LayerId};
+use crate::data::Scaling;
+use crate::graph::{Graph, LayerId, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct Model {
     pub graph: Arc<Graph>,
     /// The weights of the live connections. Where two hold the same edge, they add.
     pub couplings: Vec<Coupling>,
+    /// One for each slot.
     pub bias: Vec<f64>,
     pub constant: f64,
     /// The patterns that the weights store, if they were learned so.
     pub patterns: Option<Arc<BitRows>>,
-    /// How often each column of the data that it learned from was on.
-    pub base_rates: Option<Vec<f32>>,
+    /// For each layer that data has filled, the base rates of the rows that it learned from.
+    pub base_rates: Vec<Option<Vec<f32>>>,
+    /// How those rows were standardised.
+    pub scaling: Option<Arc<Scaling>>,
+    pub classifier: Option<Classifier>,
     /// Whether its numbers come from learning or from a file, and not from the spec.
     pub has_learned: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Coupling {
-    /// Every edge between two layers. Within one layer the matrix is symmetric, with a zero diagonal.
-    Matrix {
-        rows: LayerId,
-        columns: LayerId,
-        weights: DMatrix<f64>,
-    },
-    Edges {
-        pairs: Vec<[u32; 2]>,
-        weights: Vec<f64>,
-    },
-}
-
-impl Coupling {
-    /// Visits each edge once, with its two units and its weight.
-    #[inline(always)]
-    pub fn for_each_edge(&self, graph: &Graph, visit: &mut (impl FnMut(usize, usize, f64) + ?Sized)) {
-        match self {
-            Self::Matrix { rows, columns, weights } => {
-                for (j, column) in graph.layers[*columns].units().zip(weights.as_slice().chunks(weights.nrows())) {
-                    let units = graph.layers[*rows].units();
-                    let end = if rows == columns { j } else { units.end };
-                    for (i, &weight) in (units.start..end).zip(column) {
-                        visit(i, j, weight);
-                    }
-                }
-            }
-            Self::Edges { pairs, weights } => {
-                for (&[i, j], &weight) in pairs.iter().zip(weights) {
-                    visit(i as usize, j as usize, weight);
-                }
-            }
-        }
-    }
-
-    /// Replaces each edge's weight with a function of its two units and its old weight.
-    pub fn update(&mut self, graph: &Graph, mut updated: impl FnMut(usize, usize, f64) -> f64) {
-        match self {
-            Self::Matrix { rows, columns, weights } => {
-                let (first_row, first_column) = (graph.layers[*rows].start, graph.layers[*columns].start);
-                for column in 0..weights.ncols() {
-                    for row in 0..if rows == columns { column } else { weights.nrows() } {
-                        let weight = &mut weights[(row, column)];
-                        *weight = updated(first_row + row, first_column + column, *weight);
-                    }
-                }
-                if rows == columns {
-                    weights.fill_lower_triangle_with_upper_triangle();
-                }
-            }
-            Self::Edges { pairs, weights } => {
-                for (&[i, j], weight) in pairs.iter().zip(weights) {
-                    *weight = updated(i as usize, j as usize, *weight);
-                }
-            }
-        }
-    }
+    /// Whether each hidden layer has learned to hear only the one below it.
+    pub is_plain_stack: bool,
 }
 
 impl Model {
     pub fn units(&self) -> usize {
+        self.graph.units()
+    }
+
+    pub fn slots(&self) -> usize {
         self.bias.len()
     }
 
@@ -106,16 +67,12 @@ impl Model {
 
     /// Whether every state has the same energy.
     pub fn is_flat(&self) -> bool {
-        let weights = self.couplings.iter().flat_map(|coupling| match coupling {
-            Coupling::Matrix { weights, .. } => weights.as_slice(),
-            Coupling::Edges { weights, .. } => weights,
-        });
-        weights.chain(&self.bias).all(|&value| value == 0.0)
+        self.couplings.iter().flat_map(Coupling::values).chain(&self.bias).all(|&value| value == 0.0)
     }
 
     /// All the weights as one symmetric matrix, for small models.
     pub fn matrix(&self) -> DMatrix<f64> {
-        let mut matrix = DMatrix::zeros(self.units(), self.units());
+        let mut matrix = DMatrix::zeros(self.slots(), self.slots());
         self.for_each_edge(|i, j, weight| {
             matrix[(i, j)] += weight;
             matrix[(j, i)] += weight;
@@ -123,12 +80,40 @@ impl Model {
         matrix
     }
 
-    /// The energy of one state, straight from the definition.
+    /// The matrix that joins two layers, with `a` along its rows. Only a learnable model is sure to have just one.
+    pub fn block(&self, a: LayerId, b: LayerId) -> Option<DMatrix<f64>> {
+        self.couplings.iter().find_map(|coupling| match coupling {
+            Coupling::Matrix { weights, .. } if coupling.layers() == [a, b] => Some(weights.clone()),
+            Coupling::Matrix { weights, .. } if coupling.layers() == [b, a] => Some(weights.transpose()),
+            _ => None,
+        })
+    }
+
+    pub fn set_block(&mut self, a: LayerId, b: LayerId, block: &DMatrix<f64>) {
+        for coupling in &mut self.couplings {
+            match (coupling.layers(), coupling) {
+                (layers, Coupling::Matrix { weights, .. }) if layers == [a, b] => weights.copy_from(block),
+                (layers, Coupling::Matrix { weights, .. }) if layers == [b, a] => weights.tr_copy_from(block),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn biases(&self, layer: LayerId) -> &[f64] {
+        &self.bias[self.graph.layers[layer].slots()]
+    }
+
+    /// The energy of a state whose slots are each on or off.
     pub fn energy(&self, is_on: impl Fn(usize) -> bool) -> f64 {
-        let values: Vec<f64> =
-            self.graph.kinds().enumerate().map(|(unit, kind)| kind.value(is_on(unit)).into()).collect();
+        let values = self.graph.slot_kinds().enumerate().map(|(slot, kind)| kind.value(is_on(slot)).into());
+        self.energy_of(&values.collect::<Vec<_>>())
+    }
+
+    /// Straight from the definition, given a value for each slot.
+    pub fn energy_of(&self, values: &[f64]) -> f64 {
         let mut energy = self.constant - values.iter().zip(&self.bias).map(|(x, b)| x * b).sum::<f64>();
         self.for_each_edge(|i, j, weight| energy -= weight * values[i] * values[j]);
-        energy
+        let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
+        gaussians.flat_map(|layer| &values[layer.slots()]).fold(energy, |energy, x| energy + x * x / 2.0)
     }
 }

@@ -1,7 +1,7 @@
 //! Rough costs in processor cycles. They depend on neither the threads nor the CPU, so neither changes a plan.
 
 use crate::bits::LANES;
-use crate::engine::Kernel;
+use crate::engine::{Kernel, VALUE_LANES};
 use crate::graph::{Graph, Order, Simulation};
 
 pub const MILLISECOND: f64 = 4e6;
@@ -20,6 +20,10 @@ pub fn sweep(graph: &Graph, simulation: &Simulation, kernel: Kernel) -> f64 {
     match kernel {
         Kernel::SparseRows => across_lanes(2.0 * graph.edges() as f64),
         Kernel::SmallMatrix => across_lanes(units * units),
+        Kernel::ValueRows | Kernel::ValueTiles => {
+            let per_weight = if kernel == Kernel::ValueRows { 4.0 } else { 1.2 };
+            chains.div_ceil(VALUE_LANES) as f64 * (40.0 * graph.slots() as f64 + per_weight * graph.weights())
+        }
         _ => chains as f64 * kept_fields(graph, simulation.order),
     }
 }
@@ -42,12 +46,10 @@ fn kept_fields(graph: &Graph, order: Order) -> f64 {
 /// The energy and magnetisation of every chain.
 pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
     let chains = simulation.chains();
+    if simulation.needs_values(graph) {
+        return chains.div_ceil(8) as f64 * (16.0 * graph.slots() as f64 + 3.0 * graph.weights());
+    }
     let per_term = (chains.min(LANES).div_ceil(8) as f64).max(2.0);
     chains.div_ceil(LANES) as f64 * per_term * (2.0 * graph.units() as f64 + graph.edges() as f64)
         + 40.0 * chains as f64
-}
-
-/// The units visited in summing out the hidden units of some rows.
-pub fn likelihood_work(graph: &Graph, rows: usize) -> f64 {
-    rows as f64 * (crate::exact::Split::of_hidden(graph).work() + graph.units() as f64)
 }

@@ -6,13 +6,11 @@ mod memory;
 mod order;
 
 pub use anneal::{resolve_temperature, typical_field};
-
-pub use cost::likelihood_work;
-pub use memory::{evaluation_bytes, training_bytes};
+pub use memory::step_bytes;
 pub use order::{SweepOrder, shuffled};
 
 use crate::bits::LANES;
-use crate::engine::Kernel;
+use crate::engine::{Kernel, VALUE_LANES};
 use crate::graph::{Connection, Dynamics, Graph, Simulation};
 use crate::model::Model;
 
@@ -77,7 +75,7 @@ impl Plan {
             },
             interval: measuring_interval(graph, simulation, sweep_cost),
             stride: (cost::MILLISECOND / sweep_cost).ceil() as usize,
-            means: settings.means,
+            means: settings.means || simulation.dynamics == Dynamics::MeanField,
             memory: 0.0,
         };
         plan.memory = Model::bytes_for(graph) + memory::simulation_bytes(graph, simulation, &plan, settings.threads);
@@ -85,7 +83,7 @@ impl Plan {
     }
 
     pub fn engine(&self) -> &'static str {
-        if self.kernel == Kernel::SparseRows { "sparse" } else { "dense" }
+        if matches!(self.kernel, Kernel::SparseRows | Kernel::ValueRows) { "sparse" } else { "dense" }
     }
 }
 
@@ -105,6 +103,10 @@ fn choose_kernel(graph: &Graph, simulation: &Simulation, asked: Option<EngineKin
     };
     let cost = |kernel| cost::sweep(graph, simulation, kernel);
     match kind {
+        _ if simulation.needs_values(graph) => (
+            if kind == EngineKind::Sparse { Kernel::ValueRows } else { Kernel::ValueTiles },
+            format!("{why}, and a bit is too little for some units, so each chain holds real values"),
+        ),
         EngineKind::Sparse => (Kernel::SparseRows, why),
         EngineKind::Dense if cost(Kernel::SmallMatrix) < cost(Kernel::KeptFields) => {
             (Kernel::SmallMatrix, format!("{why}, and with so few units it is cheapest to sum each field afresh"))
@@ -119,6 +121,8 @@ fn layout(graph: &Graph, kernel: Kernel) -> &'static str {
     let pairs = graph.coupled_layers();
     match (kernel, pairs.iter().any(|(a, b)| a == b), pairs.iter().any(|(a, b)| a != b)) {
         (Kernel::SparseRows, ..) => "compressed rows",
+        (Kernel::ValueRows, ..) => "compressed rows, on real values",
+        (Kernel::ValueTiles, ..) => "matrices, on real values",
         (Kernel::SmallMatrix, ..) => "one small matrix",
         (_, true, true) => "within and between layers",
         (_, false, true) => "layer to layer",
@@ -129,7 +133,11 @@ fn layout(graph: &Graph, kernel: Kernel) -> &'static str {
 /// The largest groups that still give every thread the same number of them.
 fn group_size(chains: usize, threads: usize, kernel: Kernel) -> usize {
     let size = chains.div_ceil(chains.div_ceil(LANES).next_multiple_of(threads));
-    if kernel == Kernel::KeptFields { size } else { size.next_power_of_two().max(16) }
+    match kernel {
+        Kernel::KeptFields => size,
+        Kernel::ValueRows | Kernel::ValueTiles => VALUE_LANES,
+        _ => size.next_power_of_two().max(16),
+    }
 }
 
 /// Every sweep where that takes no time to speak of; otherwise as often as a small share of the run pays for.
@@ -137,7 +145,7 @@ fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64) -
     const SHARE: f64 = 0.04;
     const FEWEST: f64 = 8.0;
     const MOST_OVER_ALL_CHAINS: f64 = 4e6;
-    if simulation.dynamics == Dynamics::Hopfield {
+    if simulation.comes_to_rest() {
         return 1;
     }
     let measured = (simulation.sweeps - if simulation.is_stationary() { simulation.warmup } else { 0 }) as f64;

@@ -2,30 +2,28 @@
 
 use std::io::{self, Write};
 
-use crate::bits::{BitRows, bit};
 use crate::formats::npy;
 use crate::graph::{Graph, Score};
 use crate::run::{Outcome, Simulated};
+use crate::sample::States;
 
 /// Writes a file's content.
 pub type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
-
-/// One row of states in the units' own values.
-pub fn values(graph: &Graph, row: &[u64]) -> impl Iterator<Item = i8> {
-    graph.kinds().enumerate().map(|(unit, kind)| kind.value(bit(row, unit)))
-}
 
 /// Each file's name and content.
 pub fn files<'a>(graph: &'a Graph, outcome: &'a Outcome) -> Vec<(&'static str, Content<'a>)> {
     match outcome {
         Outcome::Simulated(simulated) => simulation_files(graph, simulated),
         Outcome::Scored(evaluation, scores) => {
-            let rows = evaluation.data.count();
-            let shape =
-                if evaluation.score == Score::Features { vec![rows, scores.values.len() / rows] } else { vec![rows] };
-            vec![("values.npy", Box::new(move |out| npy::write(out, &shape, scores.values.iter().copied())))]
+            let (rows, values) = (evaluation.data.count, || scores.values.iter().copied());
+            let content = move |out: &mut dyn Write| match evaluation.score {
+                Score::Features => npy::write(out, &[rows, scores.values.len() / rows], values()),
+                Score::Accuracy => npy::write(out, &[rows], values().map(|class| class as i32)),
+                _ => npy::write(out, &[rows], values()),
+            };
+            vec![("values.npy", Box::new(content))]
         }
-        Outcome::Stored | Outcome::Trained(..) => Vec::new(),
+        Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => Vec::new(),
     }
 }
 
@@ -33,9 +31,17 @@ fn simulation_files<'a>(
     graph: &'a Graph,
     Simulated { simulation, sampled, .. }: &'a Simulated,
 ) -> Vec<(&'static str, Content<'a>)> {
-    let (chains, units) = (simulation.chains(), graph.units());
-    let states = |shape: Vec<usize>, rows: &'a BitRows| -> Content<'a> {
-        Box::new(move |out| npy::write(out, &shape, rows.iter().flat_map(|row| values(graph, row))))
+    let (chains, units, slots) = (simulation.chains(), graph.units(), graph.slots());
+    let (is_real, most_classes) =
+        (simulation.has_real_values(graph), graph.layers.iter().map(|layer| layer.kind.slots()).max());
+    // The narrowest type that holds every value that the units could take.
+    let states = |shape: Vec<usize>, states: &'a States| -> Content<'a> {
+        let values = move || (0..states.rows()).flat_map(move |row| states.row(graph, row));
+        Box::new(move |out| match most_classes {
+            _ if is_real => npy::write(out, &shape, values()),
+            Some(129..) => npy::write(out, &shape, values().map(|value| value as i16)),
+            _ => npy::write(out, &shape, values().map(|value| value as i8)),
+        })
     };
     let trace: Content = Box::new(move |out| {
         let energies = sampled.measurements.iter().flatten().map(|measurement| measurement.energy);
@@ -52,7 +58,7 @@ fn simulation_files<'a>(
     if let Some(means) = &sampled.means {
         files.push((
             "means.npy",
-            Box::new(move |out| npy::write(out, &[means.len() / units, units], means.iter().copied())),
+            Box::new(move |out| npy::write(out, &[means.len() / slots, slots], means.iter().copied())),
         ));
     }
     files

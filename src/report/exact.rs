@@ -3,48 +3,37 @@
 use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
-use super::steps::state_text;
-use super::{cut_of, unit_name};
-use crate::exact::Exact;
+use super::{cut_of, json_value, slot_name, state_text};
+use crate::exact::{Exact, Split, listed_states};
+use crate::graph::UnitKind;
 use crate::model::Model;
 use crate::wording::{counted, number, significant};
 
-/// Up to this many units, every state is listed.
-const MOST_LISTED: usize = 6;
-
-/// Every state with its energy, in the order of a truth table: the last unit changes fastest.
-fn states(model: &Model) -> impl Iterator<Item = (u64, f64)> {
-    let count = if model.units() <= MOST_LISTED { 1u64 << model.units() } else { 0 };
-    let states = (0..count).map(|index| index.reverse_bits() >> (64 - model.units()));
-    states.map(|state| (state, model.energy(is_on(state))))
-}
-
-fn is_on(state: u64) -> impl Fn(usize) -> bool {
-    move |unit| state >> unit & 1 == 1
-}
-
 pub fn text(model: &Model, exact: &Exact) -> String {
-    let graph = &model.graph;
+    let (graph, listed) = (&model.graph, listed_states(model));
+    let gaussians = graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count();
+    let integrals =
+        if gaussians > 0 { format!(" x {}", counted(gaussians, "gaussian integral")) } else { String::new() };
     let mut figures = vec![
         row(["log Z", &significant(exact.log_z, 12)]),
         row(["mean energy", &significant(exact.mean_energy, 12)]),
         row(["ground energy", &significant(exact.ground_energy, 12)]),
-        row(["ground state", &state_text(graph, is_on(exact.ground_state))]),
+        row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]),
     ];
     figures.extend(cut_of(model, exact.ground_energy).map(|cut| row(["its cut", &significant(cut, 12)])));
     // Rounded first, so that a mean of -1e-17 does not print as -0.000000.
     let decimals = |value: f64| format!("{:.6}", (value * 1e6).round() / 1e6 + 0.0);
-    let means = exact.marginals.iter().enumerate().map(|(unit, &mean)| row([&unit_name(graph, unit), &decimals(mean)]));
+    let means = exact.marginals.iter().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &decimals(mean)]));
     let mut text = format!(
-        "\nexact: {} at T = {}\n{}\n{}",
-        counted(1u64 << model.units(), "state"),
+        "\nexact: {}{integrals} at T = {}\n{}\n{}",
+        counted(Split::of_every_state(graph).states as u64, "state"),
         number(exact.temperature),
         grid(&[Align::Left], figures),
         grid(&[Align::Left, Align::Right], [row(["unit", "mean"])].into_iter().chain(means)),
     );
-    if model.units() <= MOST_LISTED {
-        let lines = states(model).map(|(state, energy)| {
-            row([&state_text(graph, is_on(state)), &number(energy), &decimals(exact.probability(energy))])
+    if !listed.is_empty() {
+        let lines = listed.into_iter().map(|(state, energy)| {
+            row([&state_text(graph, state), &number(energy), &decimals(exact.probability(energy))])
         });
         text += "\n";
         text += &grid(&[Align::Left, Align::Right], [row(["state", "energy", "probability"])].into_iter().chain(lines));
@@ -53,19 +42,19 @@ pub fn text(model: &Model, exact: &Exact) -> String {
 }
 
 pub fn json(model: &Model, exact: &Exact) -> Value {
-    let values =
-        |state| model.graph.kinds().enumerate().map(|(unit, kind)| kind.value(is_on(state)(unit))).collect::<Vec<_>>();
+    let (values, listed) =
+        (|state: &[f64]| state.iter().copied().map(json_value).collect::<Value>(), listed_states(model));
     let mut fields = json!({
         "temperature": exact.temperature,
         "log_z": exact.log_z,
         "mean_energy": exact.mean_energy,
         "marginals": exact.marginals,
         "ground_energy": exact.ground_energy,
-        "ground_state": values(exact.ground_state),
+        "ground_state": values(&exact.ground_state),
     });
-    if model.units() <= MOST_LISTED {
-        let entry = |(state, energy)| json!({"state": values(state), "energy": energy, "probability": exact.probability(energy)});
-        fields["states"] = states(model).map(entry).collect();
+    if !listed.is_empty() {
+        let entry = |(state, energy): (Vec<f64>, f64)| json!({"state": values(&state), "energy": energy, "probability": exact.probability(energy)});
+        fields["states"] = listed.into_iter().map(entry).collect();
     }
     fields
 }

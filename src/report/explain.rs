@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
 use super::json::{merged, summary};
-use super::{headline, list_text, schedule_text};
+use super::{headline, list_text, schedule_text, training};
+use crate::engine::Kernel;
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Recipe, Role, Score, Simulation,
-    Temperature, Term, TermKind, Topology,
+    Temperature, Term, TermKind, Topology, UnitKind,
 };
-
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
 use crate::wording::{bytes, counted, grouped, number};
@@ -62,6 +62,8 @@ fn formula(graph: &Graph) -> String {
         let factor = if term.factor.abs() == 1.0 { String::new() } else { format!("{} ", number(term.factor.abs())) };
         (term.factor, format!("{factor}Σ_{} {sum}", domain(graph, term)))
     });
+    let gaussians = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
+    let sums = sums.chain(gaussians.map(|layer| (1.0, format!("Σ_{{i in {}}} x_i²/2", layer.name))));
     let constant = graph.energy.constant;
     let parts =
         sums.chain((constant != 0.0 || graph.energy.terms.is_empty()).then(|| (constant, number(constant.abs()))));
@@ -101,7 +103,11 @@ fn recipe(recipe: &Recipe) -> String {
 
 fn layer(layer: &Layer) -> Vec<String> {
     let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
-    let role = if layer.role == Role::Hidden { "hidden" } else { "visible" };
+    let role = match layer.role {
+        Role::Visible => "visible",
+        Role::Hidden => "hidden",
+        Role::Input => "input",
+    };
     row([&layer.name, role, &format!("{}{shape}", layer.kind.name()), &counted(layer.size(), "unit")])
 }
 
@@ -143,17 +149,21 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
         (action, _) => {
             let rule = action.names().1;
             let text = match action {
-                Action::Train(training) => format!("{rule}, {}", super::scores::settings(training)),
-                Action::Evaluate(Evaluation { score: Score::Likelihood(Method::Exact), .. }) => {
-                    "likelihood, with an exact log Z".into()
-                }
-                Action::Evaluate(Evaluation { score: Score::Likelihood(_), .. }) => {
-                    "likelihood, with log Z by AIS".into()
-                }
+                Action::Train(settings) => format!("{rule}, {}", training::settings(settings)),
+                Action::Backprop(backprop) => format!("{rule}, {}", training::settings(&backprop.training)),
+                Action::Layerwise(layerwise) => format!("{rule}, {}", training::purpose(layerwise)),
+                Action::Evaluate(Evaluation { score: Score::Likelihood(method), is_variational, .. }) => format!(
+                    "{}, with {}",
+                    if *is_variational { "a variational bound on the likelihood" } else { rule },
+                    if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
+                ),
                 Action::Hebbian(_) => "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into(),
                 _ => rule.into(),
             };
-            vec![row(["rule", &text]), row(["memory", &format!("about {}", bytes(planned.memory))])]
+            let stages = if let Action::Layerwise(layerwise) = action { layerwise.stages.as_slice() } else { &[] };
+            let stages = stages.iter().map(|stage| row(["stage", &training::stage_title(stage)]));
+            let memory = row(["memory", &format!("about {}", bytes(planned.memory))]);
+            [row(["rule", &text])].into_iter().chain(stages).chain([memory]).collect()
         }
     }
 }
@@ -170,7 +180,9 @@ fn rule(simulation: &Simulation) -> String {
 
 fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> &'static str {
     match simulation.order {
-        Order::Auto if plan.engine() == "sparse" => "by colour: one set of mutually uncoupled units after another",
+        Order::Auto if plan.kernel == Kernel::SparseRows => {
+            "by colour: one set of mutually uncoupled units after another"
+        }
         Order::Auto if graph.layers.len() == 1 => "unit order",
         Order::Auto => "layer by layer",
         Order::Sequential => "unit order",

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::recall::mean_overlap;
-use super::{cut_of, schedule_text, scores, warnings};
+use super::{cut_of, json_value, schedule_text, scores, training, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
@@ -39,8 +39,9 @@ pub fn step(Finished { name, action, model, seconds, outcome }: &Finished) -> Va
             let patterns = model.patterns.as_ref().map(|patterns| patterns.rows());
             json!({"patterns": patterns})
         }
-        Outcome::Trained(training, trained) => scores::trained_json(training, trained),
-        Outcome::Scored(evaluation, scores) => scores::scores_json(evaluation, scores),
+        Outcome::Trained(settings, trained) => training::json(settings, trained),
+        Outcome::Pretrained(layerwise, stages) => training::stages_json(layerwise, stages),
+        Outcome::Scored(evaluation, scores) => scores::scores_json(&model.graph, evaluation, scores),
         Outcome::Simulated(simulated) => simulation(model, simulated),
     };
     let (step, rule) = action.names();
@@ -56,7 +57,7 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     let mut fields = json!({
         "engine": plan.engine(),
         "chains": simulation.chains(),
-        "sweeps": sampled.endings.iter().map(|ending| ending.sweeps).max().unwrap_or(simulation.sweeps),
+        "sweeps": sampled.sweeps(simulation),
         "energy": {"mean": statistics.energy.mean, "stderr": statistics.energy.stderr, "best": sampled.best_energy},
         "magnetization": {
             "mean": statistics.magnetization.mean,
@@ -73,7 +74,9 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
         fields["temperature"] =
             json!({"schedule": schedule_text(&sampled.schedule), "from": at(0), "to": at(simulation.sweeps - 1)});
     }
-    if let Some(cut) = cut_of(model, sampled.best_energy) {
+    if let Some([mean, best]) = sampled.free_energy() {
+        fields["free_energy"] = json!({"mean": mean, "best": best});
+    } else if let Some(cut) = cut_of(model, sampled.best_energy) {
         fields["best_cut"] = cut.into();
     }
     if let Some(overlap) = mean_overlap(recall) {
@@ -85,7 +88,7 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     }
     if let Some(trace) = &sampled.trace {
         let updates = trace.updates.iter().map(|update| {
-            json!({"sweep": update.sweep, "unit": update.unit, "field": update.field, "value": update.value, "energy": update.energy})
+            json!({"sweep": update.sweep, "unit": update.unit, "field": update.field, "value": json_value(update.value), "energy": update.energy})
         });
         fields["trace"] = updates.collect();
     }
@@ -104,7 +107,7 @@ fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, rec
     json!({
         "cue": simulation.row_of(chain),
         "cue_nearest": recall.cue_nearest,
-    "nearest": recall.nearest.map(|(pattern, _)| pattern),
+        "nearest": recall.nearest.map(|(pattern, _)| pattern),
         "overlap": recall.nearest.map(|(_, overlap)| overlap),
         "outcome": outcome,
         "sweeps": sampled.endings.get(chain).map_or(simulation.sweeps, |ending| ending.sweeps),

@@ -10,11 +10,12 @@ mod picture;
 mod recall;
 mod scores;
 pub mod steps;
+mod training;
 
-use crate::graph::{Graph, Schedule, TermKind};
+use crate::graph::{Graph, Schedule, TermKind, UnitKind};
 use crate::run::{Compiled, Outcome};
-use crate::sample::Concern;
-use crate::wording::{counted, grouped, number};
+use crate::sample::{Concern, States};
+use crate::wording::{counted, excerpt, grouped, number, significant};
 
 /// One line that says what the model is.
 pub fn headline(compiled: &Compiled) -> String {
@@ -24,14 +25,19 @@ pub fn headline(compiled: &Compiled) -> String {
         "dbm" => "Deep Boltzmann machine",
         _ => "Boltzmann machine",
     };
-    format!("{family}: {}, {}\n", counted(compiled.graph.units(), "unit"), counted(compiled.graph.edges(), "edge"))
+    let given = if compiled.graph.is_conditional() { ", conditional on its inputs" } else { "" };
+    format!(
+        "{family}{given}: {}, {}\n",
+        counted(compiled.graph.units(), "unit"),
+        counted(compiled.graph.edges(), "edge")
+    )
 }
 
 pub fn warnings(outcome: &Outcome) -> Vec<String> {
     let simulated = match outcome {
         Outcome::Simulated(simulated) => simulated,
         Outcome::Scored(_, scores) => return scores::warnings(scores),
-        Outcome::Stored | Outcome::Trained(..) => return Vec::new(),
+        Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => return Vec::new(),
     };
     let describe = |concern: &Concern| {
         match *concern {
@@ -59,6 +65,41 @@ fn unit_name(graph: &Graph, unit: usize) -> String {
     let layer = &graph.layers[graph.layer_of(unit)];
     let joint = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
     if layer.size() == 1 { layer.name.clone() } else { format!("{}{joint}{}", layer.name, unit - layer.start + 1) }
+}
+
+/// "x3", or "y=cat" for a class.
+fn slot_name(graph: &Graph, slot: usize) -> String {
+    let id = graph.layer_of_slot(slot);
+    let (layer, classes) = (&graph.layers[id], graph.layers[id].kind.slots());
+    let (unit, class) =
+        (unit_name(graph, layer.start + (slot - layer.first_slot) / classes), (slot - layer.first_slot) % classes);
+    match classes {
+        1 => unit,
+        _ if graph.label_layer() == Some(id) => format!("{unit}={}", class_name(graph, class)),
+        _ => format!("{unit}={class}"),
+    }
+}
+
+/// A class's label, cut short and safe to print, or else its index.
+fn class_name(graph: &Graph, class: usize) -> String {
+    graph.labels.get(class).map_or(class.to_string(), |label| excerpt(label).trim_matches('`').into())
+}
+
+/// A value for each unit.
+fn state_text(graph: &Graph, values: impl IntoIterator<Item = f64>) -> String {
+    let sign = |kind, value| if kind == UnitKind::Spin && value > 0.0 { "+" } else { "" };
+    let texts =
+        graph.kinds().zip(values).map(|(kind, value)| format!("{}{}", sign(kind, value), significant(value, 4)));
+    texts.collect::<Vec<_>>().join(" ")
+}
+
+fn row_text(graph: &Graph, states: &States, row: usize) -> String {
+    state_text(graph, states.row(graph, row).map(f64::from))
+}
+
+/// A unit's value, which is an integer if it is whole.
+fn json_value(value: f64) -> serde_json::Value {
+    if value.fract() == 0.0 && value.abs() < 1e15 { (value as i64).into() } else { value.into() }
 }
 
 /// As it would be written in a spec.

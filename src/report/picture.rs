@@ -1,7 +1,7 @@
 //! Draws cue beside result, in the marks that `patterns` reads.
 
 use super::grid::{Align, grid};
-use crate::graph::{Graph, Layer};
+use crate::graph::{Graph, Layer, Role};
 use crate::run::Simulated;
 
 const LONGEST_SIDE: usize = 40;
@@ -11,8 +11,14 @@ const MOST_CUES: usize = 12;
 /// Each small 2-D layer that the cues fill, for the first chain of each of the first cues.
 pub fn cues_and_results(graph: &Graph, simulated: &Simulated) -> String {
     let is_cued = |id: &usize| simulated.simulation.cues.given().any(|given| given.layers.contains(id));
-    let layers = (0..graph.layers.len()).filter(is_cued).map(|id| &graph.layers[id]);
-    let small = layers.filter(|layer| layer.shape.len() == 2 && layer.shape.iter().all(|&side| side <= LONGEST_SIDE));
+    // A label is a cue for the whole picture.
+    let is_labelled = graph.label_layer().is_some_and(|label| is_cued(&label));
+    let layers = (0..graph.layers.len())
+        .filter(|id| is_cued(id) || is_labelled && graph.layers[*id].role == Role::Visible)
+        .map(|id| &graph.layers[id]);
+    let small = layers
+        .filter(|layer| layer.role != Role::Input && layer.kind.is_two_valued())
+        .filter(|layer| layer.shape.len() == 2 && layer.shape.iter().all(|&side| side <= LONGEST_SIDE));
     small.map(|layer| draw_layer(layer, simulated)).collect()
 }
 
@@ -27,7 +33,7 @@ fn draw_layer(layer: &Layer, Simulated { simulation, sampled, .. }: &Simulated) 
         let titles = cues.iter().flat_map(|cue| [format!("cue {}", cue + 1), "result".into(), String::new()]);
         let lines = (0..height).map(|y| {
             let pair = |&cue: &usize| {
-                let result = line(y, &|unit| Some(sampled.states.get(cue * simulation.chains_per_row, unit)));
+                let result = line(y, &|unit| Some(sampled.states.on.get(cue * simulation.chains_per_row, unit)));
                 [line(y, &|unit| simulation.cues.cell(cue, unit)), result, String::new()]
             };
             cues.iter().flat_map(pair).collect()

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::grid::{Align, grid, row};
-use super::steps::{SMALL, state_text};
+use super::row_text;
+use super::steps::SMALL;
 use crate::graph::Graph;
 use crate::run::Simulated;
 use crate::sample::{Recall, Verdict};
@@ -25,7 +26,7 @@ pub fn table(graph: &Graph, simulated: &Simulated) -> String {
             energy.map(number),
             sampled.endings.get(chain).map(|ending| ending.sweeps.to_string()),
             describe(recall).map(String::from),
-            (graph.units() <= SMALL).then(|| state_text(graph, |unit| sampled.states.get(chain, unit))),
+            (graph.units() <= SMALL).then(|| row_text(graph, &sampled.states, chain)),
         ]
     };
     let lines: Vec<_> = recall.iter().enumerate().take(MOST_LISTED).map(line).collect();

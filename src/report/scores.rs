@@ -1,68 +1,21 @@
-//! The results of gradient learning and of `evaluate`, as text and JSON.
+//! The results of `evaluate`, as text and JSON.
 
 use serde_json::{Value, json};
 
+use super::class_name;
 use super::grid::{Align, grid, row};
 use super::json::merged;
-use super::schedule_text;
 use super::steps::estimate;
-use crate::evaluate::{Normaliser, Scores};
-use crate::graph::{Evaluation, Graph, Method, Score, Training};
-use crate::learn::Trained;
+use crate::evaluate::{Confusion, Normaliser, Predictor, Scores};
+use crate::graph::{Evaluation, Graph, Method, Score};
 use crate::sample::Estimate;
-use crate::wording::{counted, number, significant};
+use crate::wording::{counted, grouped, number, significant};
 
-const CURVE_LINES: usize = 10;
+/// The most classes whose confusion matrix is printed.
+const MOST_CLASSES: usize = 20;
 
-fn method_name(method: Method) -> &'static str {
+pub fn method_name(method: Method) -> &'static str {
     if method == Method::Exact { "exact" } else { "ais" }
-}
-
-/// The settings, with their defaults worked out.
-pub fn settings(training: &Training) -> String {
-    let (epochs, rows) = (counted(training.epochs, "epoch"), counted(training.data.count(), "row"));
-    let (optimizer, centred) =
-        (if training.is_adam { "adam" } else { "sgd" }, if training.is_centered { ", centred" } else { "" });
-    let rate = schedule_text(&training.rate);
-    format!(
-        "{epochs} over {rows} in batches of {}, {optimizer} at rate {rate}, momentum {}{centred}",
-        training.batch,
-        number(training.momentum)
-    )
-}
-
-pub fn trained_text(training: &Training, trained: &Trained) -> String {
-    let rows = if training.validation.is_some() { "validation" } else { "training" };
-    let title = format!(
-        "{rows} log p{}",
-        if trained.method == Some(Method::Exact) { "" } else { " (a quick AIS, which may flatter)" }
-    );
-    let points = trained.curve.iter().rev().step_by(trained.curve.len().div_ceil(CURVE_LINES).max(1)).rev();
-    let points: Vec<_> =
-        points.map(|point| row([&point.epoch.to_string(), &format!("{:.3}", point.likelihood)])).collect();
-    let curve = if points.is_empty() {
-        String::new()
-    } else {
-        grid(&[Align::Right, Align::Left], [row(["epoch", &title])].into_iter().chain(points))
-    };
-    curve
-        + &trained
-            .divergence
-            .map(|kl| format!("  KL divergence from the data: {} nats\n", significant(kl, 4)))
-            .unwrap_or_default()
-}
-
-pub fn trained_json(training: &Training, trained: &Trained) -> Value {
-    json!({
-        "rows": training.data.count(),
-        "epochs": training.epochs,
-        "batch": training.batch,
-        "rate": schedule_text(&training.rate),
-        "kl": trained.divergence,
-        "curve": trained.curve,
-        "curve_rows": if training.validation.is_some() { "validation" } else { "training" },
-        "curve_method": trained.method.map(method_name),
-    })
 }
 
 /// The error of drawing the rows, with that of log Z.
@@ -72,13 +25,21 @@ fn whole_error(scores: &Scores) -> Estimate {
 }
 
 pub fn scores_text(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> String {
-    let title = match evaluation.score {
-        Score::Likelihood(_) => "mean log p, in nats",
-        Score::Energy if graph.hidden_layers().is_empty() => "mean energy",
-        Score::Energy => "mean free energy",
-        Score::Features => return grid(&[Align::Left], [row(["mean of the hidden units", &number(scores.mean.mean)])]),
+    let given = if graph.is_conditional() { " given the inputs" } else { "" };
+    let title = match (evaluation.score, evaluation.is_variational, &scores.confusion) {
+        (.., Some(confusion)) => return accuracy_text(graph, scores.mean, confusion),
+        (Score::Likelihood(_), false, _) => format!("mean log p{given}, in nats"),
+        (Score::Likelihood(_), true, _) => format!("variational lower bound on mean log p{given}, in nats"),
+        (Score::Energy, ..) if graph.hidden_layers().is_empty() => "mean energy".into(),
+        (Score::Energy, false, _) => "mean free energy".into(),
+        (Score::Energy, true, _) => "variational upper bound on mean free energy".into(),
+        (_, is_variational, _) => {
+            let title =
+                if is_variational { "mean of the hidden units, by mean field" } else { "mean of the hidden units" };
+            return grid(&[Align::Left], [row([title, &number(scores.mean.mean)])]);
+        }
     };
-    let mut lines = vec![row([title, &estimate(whole_error(scores))])];
+    let mut lines = vec![row([&title, &estimate(whole_error(scores))])];
     if let Some(Normaliser { log_z, annealed, baseline }) = &scores.normaliser {
         let how = annealed.map_or(format!("{}, exact", significant(*log_z, 10)), |annealed| {
             format!(
@@ -88,14 +49,59 @@ pub fn scores_text(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> S
                 counted(annealed.steps, "step")
             )
         });
-        lines.extend([row(["independent units", &format!("{baseline:.3}")]), row(["log Z", &how])]);
+        lines.extend([
+            row(["independent units", &format!("{baseline:.3}")]),
+            row([if graph.is_conditional() { "mean log Z" } else { "log Z" }, &how]),
+        ]);
     }
     grid(&[Align::Left], lines)
 }
 
-pub fn scores_json(evaluation: &Evaluation, scores: &Scores) -> Value {
+fn accuracy_text(
+    graph: &Graph,
+    Estimate { mean, stderr }: Estimate,
+    Confusion { predictor, counts }: &Confusion,
+) -> String {
+    let wrong =
+        counts.iter().flatten().sum::<usize>() - (0..counts.len()).map(|class| counts[class][class]).sum::<usize>();
+    let by = match predictor {
+        Predictor::Classifier => "the classifier",
+        Predictor::Exact => "p(label given the rest)",
+        Predictor::MeanField => "p(label given the rest), by mean field",
+    };
+    let error = if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() };
+    let figure = format!("{:.2}%{error}, with {} wrong", 100.0 * mean, grouped(wrong));
+    let text = grid(&[Align::Left], [row(["accuracy", &figure]), row(["predicted by", by])]);
+    if counts.len() > MOST_CLASSES {
+        return text;
+    }
+    let titles =
+        ["true \\ predicted".into()].into_iter().chain((0..counts.len()).map(|class| class_name(graph, class)));
+    let count = |&count: &usize| if count == 0 { ".".into() } else { count.to_string() };
+    let lines = counts
+        .iter()
+        .enumerate()
+        .map(|(class, counts)| [class_name(graph, class)].into_iter().chain(counts.iter().map(count)).collect());
+    text + "\n" + &grid(&[Align::Right], [titles.collect()].into_iter().chain(lines))
+}
+
+pub fn scores_json(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> Value {
     let stderr = (evaluation.score != Score::Features).then(|| whole_error(scores).stderr);
-    let fields = json!({"rows": evaluation.data.count(), "mean": scores.mean.mean, "stderr": stderr});
+    let fields = json!({"rows": evaluation.data.count, "mean": scores.mean.mean, "stderr": stderr});
+    if let Some(Confusion { predictor, counts }) = &scores.confusion {
+        let method = match predictor {
+            Predictor::Classifier => "classifier",
+            Predictor::Exact => "exact",
+            Predictor::MeanField => "mean_field",
+        };
+        let labels: Vec<String> =
+            (0..counts.len()).map(|class| graph.labels.get(class).cloned().unwrap_or(class.to_string())).collect();
+        return merged(
+            fields,
+            json!({"accuracy": scores.mean.mean, "method": method, "labels": labels, "confusion": counts}),
+        );
+    }
+    let fields = merged(fields, json!({"bound": evaluation.is_variational}));
     let (Score::Likelihood(method), Some(Normaliser { log_z, annealed, baseline })) =
         (evaluation.score, &scores.normaliser)
     else {

@@ -1,8 +1,8 @@
 //! Each step's result as text.
 
 use super::grid::{Align, grid, row};
-use super::{cut_of, picture, recall, schedule_text, scores, unit_name};
-use crate::graph::{Dynamics, Graph};
+use super::{cut_of, picture, recall, row_text, schedule_text, scores, slot_name, state_text, training, unit_name};
+use crate::graph::{Dynamics, GradientRule, Graph};
 use crate::model::Model;
 use crate::run::{Finished, Outcome, Simulated};
 use crate::sample::{Estimate, Trace};
@@ -26,18 +26,22 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
                 weights(model)
             )
         }
-        Outcome::Trained(training, trained) => {
-            let (settings, curve) = (scores::settings(training), scores::trained_text(training, trained));
-            format!("\n{name}: {settings}, {} s\n{curve}{}", significant(*seconds, 2), weights(model))
+        Outcome::Trained(settings, trained) => {
+            let weights = if settings.rule == GradientRule::Backprop { String::new() } else { weights(model) };
+            let (title, curve) = (training::settings(settings), training::text(settings, trained));
+            format!("\n{name}: {title}, {} s\n{curve}{weights}", significant(*seconds, 2))
+        }
+        Outcome::Pretrained(layerwise, stages) => {
+            let (title, stages) = (training::purpose(layerwise), training::stages_text(layerwise, stages));
+            format!("\n{name}: {title}, {} s\n{stages}{}", significant(*seconds, 2), weights(model))
         }
         Outcome::Scored(evaluation, scores) => format!(
             "\n{name}: {}\n{}",
-            counted(evaluation.data.count(), "row"),
+            counted(evaluation.data.count, "row"),
             scores::scores_text(&model.graph, evaluation, scores)
         ),
         Outcome::Simulated(simulated) => {
             let weights = if is_first { weights(model) } else { String::new() };
-
             format!("{weights}\n{name}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))
         }
     }
@@ -45,14 +49,14 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
 
 /// The lowered form's w and b, for a small network.
 pub fn weights(model: &Model) -> String {
-    if model.units() > SMALL {
+    if model.slots() > SMALL {
         return String::new();
     }
     let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
-    let names = || (0..model.units()).map(|unit| unit_name(&model.graph, unit));
+    let names = || (0..model.slots()).map(|slot| slot_name(&model.graph, slot));
     let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));
     let lines = names().enumerate().map(|(unit, name)| {
-        let values = (0..model.units()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
+        let values = (0..model.slots()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
         [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
     });
     format!("\n{}", grid(&[Align::Left, Align::Right], [titles.collect()].into_iter().chain(lines)))
@@ -64,7 +68,7 @@ fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) 
         return format!("{chains}, {} engine", plan.engine());
     }
     let temperature = schedule_text(&sampled.schedule);
-    let sweeps = counted(simulation.sweeps, "sweep");
+    let sweeps = counted(sampled.sweeps(simulation), "sweep");
     format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
 }
 
@@ -74,6 +78,7 @@ fn body(model: &Model, simulated: &Simulated) -> String {
     if simulated.simulation.dynamics != Dynamics::Hopfield || model.patterns.is_none() {
         parts.push(statistics(model, simulated));
     }
+    parts.extend(means(&model.graph, simulated));
     parts.retain(|part| !part.is_empty());
     parts.join("\n") + &picture::cues_and_results(&model.graph, simulated)
 }
@@ -87,13 +92,19 @@ fn statistics(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) 
     let mut lines = vec![
         row([energy, &estimate(statistics.energy)]),
         row(["  for each unit", &estimate(Estimate { mean: mean / units, stderr: stderr / units })]),
-        row([&format!("{magnetization} magnetization"), &estimate(statistics.magnetization)]),
-        row(["  in absolute value", &estimate(statistics.absolute_magnetization)]),
-        row(["best energy", &significant(sampled.best_energy, 10)]),
     ];
+    if !statistics.magnetization.mean.is_nan() {
+        lines.push(row([&format!("{magnetization} magnetization"), &estimate(statistics.magnetization)]));
+        lines.push(row(["  in absolute value", &estimate(statistics.absolute_magnetization)]));
+    }
+    if let Some([mean, lowest]) = sampled.free_energy() {
+        lines.extend([row(["mean free energy", &number(mean)]), row(["lowest free energy", &number(lowest)])]);
+        return grid(&[Align::Left], lines);
+    }
+    lines.push(row(["best energy", &significant(sampled.best_energy, 10)]));
     lines.extend(cut_of(model, sampled.best_energy).map(|cut| row(["best cut", &significant(cut, 10)])));
     if model.units() <= SMALL {
-        lines.push(row(["best state", &state_text(&model.graph, |unit| sampled.best_state.get(0, unit))]));
+        lines.push(row(["best state", &row_text(&model.graph, &sampled.best_state, 0)]));
     } else if !simulation.is_stationary() {
         lines.push(row(["best state", "in best.npy, with --out"]));
     }
@@ -111,29 +122,34 @@ pub fn estimate(Estimate { mean, stderr }: Estimate) -> String {
     }
 }
 
-pub fn state_text(graph: &Graph, is_on: impl Fn(usize) -> bool) -> String {
-    let values = graph.kinds().enumerate().map(|(unit, kind)| match (kind.value(false), kind.value(is_on(unit))) {
-        (0, value) => value.to_string(),
-        (_, value) => format!("{value:+}"),
-    });
-    values.collect::<Vec<_>>().join(" ")
+/// What mean field came to in a small model, over the chains of each of the first rows.
+fn means(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated) -> Option<String> {
+    const MOST_ROWS: usize = 8;
+    let means =
+        sampled.means.as_ref().filter(|_| simulation.dynamics == Dynamics::MeanField && graph.slots() <= SMALL)?;
+    let rows: Vec<&[f64]> = means.chunks(graph.slots()).take(MOST_ROWS).collect();
+    let title = |row: usize| if rows.len() > 1 { format!("mean for cue {}", row + 1) } else { "mean".into() };
+    let titles = ["unit".into()].into_iter().chain((0..rows.len()).map(title)).collect();
+    let line =
+        |slot| [slot_name(graph, slot)].into_iter().chain(rows.iter().map(|row| format!("{:.6}", row[slot]))).collect();
+    Some(grid(&[Align::Left, Align::Right], [titles].into_iter().chain((0..graph.slots()).map(line))))
 }
 
 fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> String {
     let state = if start.len() <= SMALL {
-        format!("from {}", state_text(graph, |unit| start[unit]))
+        format!("from {}", state_text(graph, start.iter().copied()))
     } else {
         "starting".into()
     };
     let lines = updates.iter().map(|update| {
-        let (sweep, unit, value) = (update.sweep.to_string(), unit_name(graph, update.unit), update.value.to_string());
+        let (sweep, unit, value) = (update.sweep.to_string(), unit_name(graph, update.unit), number(update.value));
         row([
             &sweep,
             &unit,
             &number(update.field),
             &value,
             &number(update.energy),
-            if update.flipped { "flipped" } else { "" },
+            if update.flipped && update.value.fract() == 0.0 { "flipped" } else { "" },
         ])
     });
     let table =

@@ -10,18 +10,16 @@ use std::sync::Arc;
 
 pub use machine::Machine;
 pub use spec::Spec;
-pub use steps::{Archive, Finished, NoArchive, Outcome, Simulated};
+pub use steps::{Finished, NoVault, Outcome, Simulated};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::exact::{self, Exact, MOST_ENUMERATED};
-use crate::graph::{Action, Graph, Step};
-use crate::limits::FILE_BYTES;
+use crate::exact::{self, Exact, MOST_ENUMERATED, MOST_MIXED_WORK, Split};
+use crate::graph::{Action, Graph, Role, Step, UnitKind};
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
 use crate::plan::{self, EngineKind, Plan, Settings};
 use crate::random::Key;
-
 use crate::wording::counted;
 
 /// What the user chose, beside the spec.
@@ -47,8 +45,8 @@ pub struct Compiled {
     pub seed: u64,
     pub machine: Machine,
     largest: Span,
-    /// The path and content of the file of weights to start from.
-    weights: Option<(PathBuf, Vec<u8>)>,
+    /// The weights to start from.
+    stored: Option<weights::Stored>,
 }
 
 pub struct PlannedStep {
@@ -83,7 +81,12 @@ pub fn compile(
     selection: Selection,
     machine: Machine,
 ) -> (Option<Compiled>, Vec<Diagnostic>) {
+    let stored = match choices.weights.as_deref().map(|path| weights::Stored::open(path, &spec.files)).transpose() {
+        Ok(stored) => stored,
+        Err(error) => return (None, vec![file_fault(error)]),
+    };
     let context = Context {
+        learned: stored.as_ref().map(|stored| &stored.learned),
         folder: spec.path.parent().unwrap_or(Path::new("")),
         source: &spec.files,
         overrides: &choices.overrides,
@@ -92,16 +95,7 @@ pub fn compile(
         will_run: !choices.is_dry,
         selection,
     };
-    let (checked, mut diagnostics) = check::check(&spec.text, &context);
-    let weights =
-        choices.weights.as_ref().map(|path| Ok((path.clone(), spec.files.read(path, 8 * FILE_BYTES)?))).transpose();
-    let weights = match weights {
-        Ok(weights) => weights,
-        Err(error) => {
-            diagnostics.push(file_fault(error));
-            return (None, diagnostics);
-        }
-    };
+    let (checked, diagnostics) = check::check(&spec.text, &context);
     let settings = Settings { engine: choices.engine, threads: machine.threads, means: choices.means };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let planned = steps.into_iter().map(|(step, span)| {
@@ -109,11 +103,7 @@ pub fn compile(
                 Action::Simulate(simulation) => Some(Plan::new(&graph, simulation, settings)),
                 _ => None,
             };
-            let memory = match &step.action {
-                Action::Train(training) => plan::training_bytes(&graph, training),
-                Action::Evaluate(evaluation) => plan::evaluation_bytes(&graph, evaluation),
-                _ => plan.as_ref().map_or(Model::bytes_for(&graph), |plan| plan.memory),
-            };
+            let memory = plan::step_bytes(&graph, &step.action, plan.as_ref());
             PlannedStep { step, plan, memory, span }
         });
         Compiled {
@@ -124,7 +114,7 @@ pub fn compile(
             seed: choices.seed,
             machine,
             largest,
-            weights,
+            stored,
         }
     });
     (compiled, diagnostics)
@@ -148,24 +138,39 @@ impl Compiled {
     /// The model before its first step.
     pub fn model(&self) -> Result<Model, Diagnostic> {
         let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.seed));
-        if let Some((path, bytes)) = &self.weights {
-            weights::load(&mut model, bytes).map_err(|error| file_fault(error.within(path.display())))?;
-        }
+        self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_fault)?;
         Ok(model)
     }
 
     pub fn admit_exact(&self) -> Result<(), Diagnostic> {
-        let units = self.graph.units();
-        if units <= MOST_ENUMERATED {
+        let (graph, split) = (&self.graph, Split::of_every_state(&self.graph));
+        if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
+            let message =
+                format!("`{}` is an input, so the model has a distribution for each of its values", layer.name);
+            let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
+            return Err(Diagnostic::new(Code::Model, None, message, help));
+        }
+        if if graph.is_two_valued() { graph.units() <= MOST_ENUMERATED } else { split.work(1) <= MOST_MIXED_WORK } {
             return Ok(());
         }
-        let message = format!("{} have 2^{units} states, too many to enumerate", counted(units, "unit"));
-        let help = format!("`exact` takes up to {MOST_ENUMERATED} units; `ebmc simulate` estimates the same averages");
+        let message =
+            format!("{} have {}, too many to enumerate", counted(graph.units(), "unit"), split.describe(graph));
+        let help =
+            format!("`exact` takes up to {MOST_ENUMERATED} spins or bits; `ebmc simulate` estimates the same averages");
         Err(Diagnostic::new(Code::Limit, self.largest, message, help))
     }
 
     /// For a model that [`admit_exact`](Self::admit_exact) has passed.
     pub fn exact(&self, model: &Model, temperature: f64, observer: &dyn Observer) -> Result<Exact, Failure> {
+        if temperature.is_infinite() && model.graph.kinds().any(|kind| kind == UnitKind::Gaussian) {
+            return Err(Diagnostic::new(
+                Code::Range,
+                None,
+                "a gaussian unit has no distribution at T = inf",
+                "give a finite temperature",
+            )
+            .into());
+        }
         Ok(self.machine.pool()?.install(|| exact::enumerate(model, temperature, observer))?)
     }
 }

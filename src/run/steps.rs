@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use super::{Compiled, Failure, PlannedStep};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::evaluate::{Scores, evaluate};
-use crate::graph::{Action, Evaluation, Simulation, Training};
-use crate::learn::{Checkpoint, Course, Halt, Trained, Vault, store_hebbian};
-use crate::model::Model;
+use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Training};
+use crate::learn::{Checkpoint, Course, Halt, Trained, Vault, fine_tune, pretrain, store_hebbian, train};
+use crate::model::{Model, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
@@ -25,6 +25,7 @@ pub struct Finished<'r> {
 pub enum Outcome<'r> {
     Stored,
     Trained(&'r Training, Trained),
+    Pretrained(&'r Layerwise, Vec<Trained>),
     Scored(&'r Evaluation, Scores),
     Simulated(Box<Simulated<'r>>),
 }
@@ -37,28 +38,42 @@ pub struct Simulated<'r> {
     pub recall: Vec<Recall>,
 }
 
-/// Keeps the checkpoints of one `learn` step after another.
-pub trait Archive: Vault<Diagnostic> + Send {
-    /// Gives the checkpoint to go on from, if there is one.
-    fn begin(&mut self, step: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic>;
-}
+/// Keeps no checkpoints.
+pub struct NoVault;
 
-pub struct NoArchive;
-
-impl Archive for NoArchive {
+impl Vault<Diagnostic> for NoVault {
     fn begin(&mut self, _: &str, _: &Model, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         Ok(None)
     }
-}
 
-impl Vault<Diagnostic> for NoArchive {
     fn is_due(&self) -> bool {
         false
     }
 
-    fn save(&mut self, _: &Checkpoint) -> Result<(), Diagnostic> {
+    fn save(&mut self, _: &mut dyn FnMut() -> Checkpoint) -> Result<(), Diagnostic> {
         Ok(())
     }
+}
+
+fn failure(halt: Halt<Diagnostic>, span: Option<Span>) -> Failure {
+    let (code, message, help) = match halt {
+        Halt::Interrupted => return Failure::Interrupted,
+        Halt::Vault(diagnostic) => return diagnostic.into(),
+        Halt::Unfit(part) => (
+            Code::File,
+            format!("the checkpoint has no `{part}` of the right size"),
+            "start afresh, without `--resume`",
+        ),
+        Halt::Diverged { epoch } => (
+            Code::Range,
+            format!("learning diverged in epoch {epoch}: a weight is no longer finite"),
+            "lower `rate`; with `weight_decay`, keep their product well below 1. Rows for gaussian units need `standardize`",
+        ),
+        Halt::Unbounded => {
+            (Code::Range, format!("after learning, {UNBOUNDED}"), "lower `rate`, or raise `weight_decay`")
+        }
+    };
+    Diagnostic::new(code, span, message, help).into()
 }
 
 impl Compiled {
@@ -66,7 +81,7 @@ impl Compiled {
     pub fn run(
         &self,
         observer: &dyn Observer,
-        archive: &mut dyn Archive,
+        vault: &mut dyn Vault<Diagnostic>,
         mut report: impl FnMut(Finished) -> Result<(), Failure>,
     ) -> Result<Model, Failure> {
         self.admit()?;
@@ -74,7 +89,7 @@ impl Compiled {
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
-            let outcome = pool.install(|| self.step(planned, &mut model, observer, archive));
+            let outcome = pool.install(|| self.step(planned, &mut model, observer, vault));
             observer.end();
             let (name, action, seconds) = (&planned.step.name, &planned.step.action, began.elapsed().as_secs_f64());
             report(Finished { name, action, model: &model, seconds, outcome: outcome? })?;
@@ -87,41 +102,26 @@ impl Compiled {
         PlannedStep { step, plan, span, .. }: &'r PlannedStep,
         model: &mut Model,
         observer: &dyn Observer,
-        archive: &mut dyn Archive,
+        vault: &mut dyn Vault<Diagnostic>,
     ) -> Result<Outcome<'r>, Failure> {
         let (key, simd) = (Key::from_seed(self.seed).child(step.action.names().0).child(&step.name), self.machine.simd);
+        let course = |training| Course { name: &step.name, training, simd, key, observer };
+        let halted = |halt| failure(halt, *span);
         Ok(match &step.action {
             Action::Hebbian(patterns) => {
                 store_hebbian(model, patterns.clone());
                 Outcome::Stored
             }
             Action::Train(training) => {
-                let resumed = archive.begin(&step.name, model, training)?;
-                let trained = Course { name: &step.name, training, simd, key, observer }.run(model, resumed, archive);
-                Outcome::Trained(
-                    training,
-                    trained.map_err(|halt| match halt {
-                        Halt::Interrupted => Failure::Interrupted,
-                        Halt::Unsaved(diagnostic) => diagnostic.into(),
-                        Halt::Unfit(part) => Diagnostic::new(
-                            Code::File,
-                            *span,
-                            format!("the checkpoint has no `{part}` of the right size"),
-                            "start afresh, without `--resume`",
-                        )
-                        .into(),
-                        Halt::Diverged { epoch } => {
-                            let help = "lower `rate`; with `weight_decay`, keep their product well below 1";
-                            Diagnostic::new(
-                                Code::Range,
-                                *span,
-                                format!("learning diverged in epoch {epoch}: a weight is no longer finite"),
-                                help,
-                            )
-                            .into()
-                        }
-                    })?,
-                )
+                Outcome::Trained(training, train(&course(training), model, vault).map_err(halted)?)
+            }
+            Action::Layerwise(layerwise) => {
+                let trained = pretrain(&course(&layerwise.stages[0].training), layerwise, model, vault);
+                Outcome::Pretrained(layerwise, trained.map_err(halted)?)
+            }
+            Action::Backprop(backprop) => {
+                let trained = fine_tune(&course(&backprop.training), backprop, model, vault);
+                Outcome::Trained(&backprop.training, trained.map_err(halted)?)
             }
             Action::Evaluate(evaluation) => {
                 Outcome::Scored(evaluation, evaluate(model, evaluation, simd, key, observer)?)
@@ -143,8 +143,8 @@ impl Compiled {
         observer: &dyn Observer,
     ) -> Result<Simulated<'r>, Interrupted> {
         let sampled = sample::simulate(model, simulation, plan, self.machine.simd, key, observer)?;
-        let is_recall =
-            !sampled.endings.is_empty() || model.patterns.is_some() && simulation.cues.given().next().is_some();
+        let is_recall = simulation.dynamics == Dynamics::Hopfield
+            || model.patterns.is_some() && simulation.cues.given().next().is_some();
         let recall =
             if is_recall { sample::recall(simulation, &sampled, model.patterns.as_deref()) } else { Vec::new() };
         Ok(Simulated { simulation, plan, sampled, recall })

@@ -19,7 +19,7 @@ pub enum Concern {
 }
 
 pub(super) fn find(job: &Job, all: &GroupResult) -> Vec<Concern> {
-    let model = job.engine.form.model;
+    let model = job.form.model;
     let unsettled = all.endings.iter().filter(|ending| ending.rest == Rest::Unsettled).count();
     let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == TRACE_LIMIT);
     let concerns = [
@@ -32,12 +32,12 @@ pub(super) fn find(job: &Job, all: &GroupResult) -> Vec<Concern> {
 }
 
 /// Where fields are small beside T, about field / T of the flips are refused, and only those move a chain on.
-fn oscillates(Job { simulation, schedule, engine, .. }: &Job) -> bool {
+fn oscillates(Job { simulation, schedule, form, .. }: &Job) -> bool {
     const RARE: f64 = 0.05;
     const ENOUGH_REFUSALS: f64 = 5.0;
     let Some(temperature) = schedule.fixed().filter(|_| simulation.dynamics == Dynamics::Metropolis) else {
         return false;
     };
-    let refused = typical_field(engine.form) / temperature;
+    let refused = typical_field(form) / temperature;
     refused > 0.0 && refused < RARE && refused * (simulation.warmup as f64) < ENOUGH_REFUSALS
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Ending, Rest, Sampled};
 use crate::bits::{BitRows, spin_product};
-use crate::graph::{Cues, Simulation};
+use crate::graph::{Cues, Dynamics, Simulation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
@@ -24,17 +24,25 @@ pub struct Recall {
     pub nearest: Option<(usize, f64)>,
     /// The pattern that agrees best with the cue's known cells.
     pub cue_nearest: Option<usize>,
-    /// Only Hopfield dynamics come to rest.
+    /// Only for Hopfield dynamics.
     pub verdict: Option<Verdict>,
 }
 
 /// One for each chain.
 pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
     let judge = |chain| {
-        let nearest = patterns.and_then(|patterns| nearest(sampled.states.row(chain), patterns));
+        let nearest = patterns.and_then(|patterns| nearest(sampled.states.on.row(chain), patterns));
         let cue_nearest =
             patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
-        Recall { nearest, cue_nearest, verdict: sampled.endings.get(chain).map(|ending| verdict(ending, nearest)) }
+        Recall {
+            nearest,
+            cue_nearest,
+            verdict: sampled
+                .endings
+                .get(chain)
+                .filter(|_| simulation.dynamics == Dynamics::Hopfield)
+                .map(|ending| verdict(ending, nearest)),
+        }
     };
     (0..sampled.states.rows()).into_par_iter().map(judge).collect()
 }

@@ -1,4 +1,4 @@
-//! Finds when each chain of a Hopfield run has come to rest.
+//! Finds when each chain of a Hopfield or mean-field run has come to rest.
 
 use crate::bits::{low_bits, ones};
 
@@ -28,12 +28,17 @@ pub struct Settling {
 }
 
 impl Settling {
+    /// Without `states`, it finds no cycles.
     pub fn new(states: &[u64], chains: usize, is_first_sweep_ordinary: bool) -> Self {
         Self {
             running: low_bits(chains),
             endings: vec![Ending { rest: Rest::Unsettled, sweeps: 0 }; chains],
             history: [states.to_vec(), states.to_vec()],
-            first_comparable: if is_first_sweep_ordinary { 2 } else { 3 },
+            first_comparable: match (states, is_first_sweep_ordinary) {
+                ([], _) => usize::MAX,
+                (_, true) => 2,
+                (_, false) => 3,
+            },
         }
     }
 

@@ -1,7 +1,9 @@
 //! The first chain's every update. A pass visits each unit once, so its updates can be replayed from its two ends,
 //! and tracing changes nothing in the run.
 
+use super::word::Word;
 use crate::engine::{Manner, Pass, Start};
+use crate::graph::{Graph, UnitKind};
 use crate::model::BitForm;
 
 /// The most updates that are recorded.
@@ -12,62 +14,73 @@ pub struct Update {
     /// Numbered from 1.
     pub sweep: usize,
     pub unit: usize,
+    /// For a categorical unit, that of its new class.
     pub field: f64,
-    pub value: i8,
+    pub value: f64,
     pub flipped: bool,
     /// After this update or, where units update together, after all of them.
     pub energy: f64,
 }
 
 pub struct Trace {
-    pub start: Vec<bool>,
+    /// A value for each unit.
+    pub start: Vec<f64>,
     pub start_energy: f64,
     pub updates: Vec<Update>,
 }
 
 pub struct Tracer {
-    on: Vec<bool>,
+    /// One for each slot.
+    values: Vec<f64>,
     free: Vec<bool>,
     energy: f64,
     trace: Trace,
 }
 
+pub fn lane_values(graph: &Graph, words: &[impl Word], lane: usize) -> Vec<f64> {
+    graph.slot_kinds().zip(words).map(|(kind, word)| word.value(kind, lane)).collect()
+}
+
 impl Tracer {
-    pub fn new(form: &BitForm, start: &Start) -> Self {
-        let first_lane = |lanes: &Vec<u64>| lanes.iter().map(|lanes| lanes & 1 == 1).collect::<Vec<_>>();
-        let on = first_lane(&start.states);
-        let free = start.free.as_ref().map_or_else(|| vec![true; on.len()], first_lane);
-        let energy = form.model.energy(|unit| on[unit]);
-        Self { trace: Trace { start: on.clone(), start_energy: energy, updates: Vec::new() }, on, free, energy }
+    pub fn new(form: &BitForm, start: &Start<impl Word>) -> Self {
+        let graph = &form.model.graph;
+        let values = lane_values(graph, &start.states, 0);
+        let free = (0..graph.units()).map(|unit| start.free.as_ref().is_none_or(|free| free[unit] & 1 == 1)).collect();
+        let energy = form.model.energy_of(&values);
+        Self {
+            trace: Trace { start: graph.by_unit(&values), start_energy: energy, updates: Vec::new() },
+            values,
+            free,
+            energy,
+        }
     }
 
     pub fn is_full(&self) -> bool {
         self.trace.updates.len() >= TRACE_LIMIT
     }
 
-    pub fn replay(&mut self, form: &BitForm, sweep: usize, pass: &Pass, after: &[u64]) {
-        let together = (pass.manner == Manner::Together).then(|| self.on.clone());
+    pub fn replay(&mut self, form: &BitForm, sweep: usize, pass: &Pass, after: &[impl Word]) {
+        let graph = &form.model.graph;
+        let (after, together) =
+            (lane_values(graph, after, 0), (pass.manner == Manner::Together).then(|| self.values.clone()));
+        let shown = graph.by_unit(&after);
         if together.is_some() {
-            self.energy = form.model.energy(|unit| after[unit] & 1 == 1);
+            self.energy = form.model.energy_of(&after);
         }
         let free_units = pass.units.iter().map(|&unit| unit as usize).filter(|&unit| self.free[unit]);
         for unit in free_units.take(TRACE_LIMIT - self.trace.updates.len()) {
-            let seen = together.as_ref().unwrap_or(&self.on);
-            let field = form.field(unit, |other| seen[other]);
-            let now_on = after[unit] & 1 == 1;
-            let was_on = std::mem::replace(&mut self.on[unit], now_on);
-            let [old, value] = [was_on, now_on].map(|on| form.kinds[unit].value(on));
-            if together.is_none() {
-                self.energy -= field * f64::from(value - old);
+            let layer = &graph.layers[graph.layer_of(unit)];
+            let (slots, seen) = (layer.slots_of(unit), together.as_ref().unwrap_or(&self.values));
+            let fields: Vec<f64> = slots.clone().map(|slot| form.field(slot, |other| seen[other])).collect();
+            let flipped = self.values[slots.clone()] != after[slots.clone()];
+            for (slot, field) in slots.zip(&fields) {
+                let (old, new) = (std::mem::replace(&mut self.values[slot], after[slot]), after[slot]);
+                let own_pull = if layer.kind == UnitKind::Gaussian { (new + old) / 2.0 } else { 0.0 };
+                self.energy -= if together.is_some() { 0.0 } else { (field - own_pull) * (new - old) };
             }
-            self.trace.updates.push(Update {
-                sweep,
-                unit,
-                field,
-                value,
-                flipped: was_on != now_on,
-                energy: self.energy,
-            });
+            let (value, energy) = (shown[unit], self.energy);
+            let field = fields[if fields.len() > 1 { value as usize } else { 0 }];
+            self.trace.updates.push(Update { sweep, unit, field, value, flipped, energy });
         }
     }
 

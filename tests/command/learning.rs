@@ -1,21 +1,8 @@
 //! Gradient rules, scores and files of weights.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::sandbox::{ROOT, Sandbox, number, run_in};
-
-/// Each tensor's shape and values.
-fn weights(sandbox: &Sandbox) -> BTreeMap<String, (Vec<usize>, Vec<f32>)> {
-    let bytes = sandbox.bytes("out/weights.safetensors");
-    let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
-    let values = |data: &[u8]| data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
-    file.iter().map(|(name, view)| (name.into(), (view.shape().into(), values(view.data())))).collect()
-}
-
-fn train(sandbox: &Sandbox, flags: &str) -> serde_json::Value {
-    sandbox.run(&format!("train spec.ebm --json {flags}")).json()["steps"].clone()
-}
 
 /// From zero, the model has <x> = 1/2 and <x1 x2> = 1/4. The rows have <x1> = 1, and <x2> = <x1 x2> = 1/2.
 #[test]
@@ -30,8 +17,8 @@ fn one_exact_step_can_be_followed_by_hand() {
             "units x: binary[2]\nconnect w = full(x)\nenergy = -2 * coupling(w) - bias(x, values = 0)
              learn exact(epochs = 1, rate = 1, {options}) on [[1, 1], [1, 0]]"
         ));
-        train(&sandbox, "--out out");
-        let learned = weights(&sandbox);
+        sandbox.steps("train", "--out out");
+        let learned = sandbox.weights();
         let expected = [0.0, weight, weight, 0.0, biases[0], biases[1]];
         assert!(
             learned["w"].1.iter().chain(&learned["x.bias"].1).zip(expected).all(|(a, b)| (a - b).abs() < 1e-4),
@@ -47,7 +34,7 @@ fn centred_learning_does_not_care_which_state_is_on() {
         let divergence = |rows: &str, centered: bool| {
             let rule = format!("exact(epochs = 15, rate = 0.5, optimizer = sgd, centered = {centered})");
             let spec = format!("units a: binary[3]\nunits b: binary\nconnect w = {connection}\nlearn {rule} on {rows}");
-            number(&train(&Sandbox::new(spec), "")[0]["kl"])
+            number(&Sandbox::new(spec).steps("train", "")[0]["kl"])
         };
         let (rows, negative) = (
             "[[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]",
@@ -69,8 +56,8 @@ fn a_planted_model_is_recovered_from_its_own_samples() {
             Sandbox::new(format!("{model}energy = -coupling(w)\nlearn {rule} on load(\"drawn/s/states.npy\")"))
                 .with("source.ebm", &source);
         sandbox.run("simulate source.ebm --out drawn").text();
-        train(&sandbox, "--out out");
-        let learned = weights(&sandbox);
+        sandbox.steps("train", "--out out");
+        let learned = sandbox.weights();
         assert_eq!(learned.keys().collect::<Vec<_>>(), ["w", "w.edges", "x.base_rates"]);
         assert!(learned["w"].1.iter().zip(planted).all(|(a, b)| (a - b).abs() < 0.05), "{rule}: {learned:?}");
     }
@@ -88,7 +75,7 @@ fn the_defaults_learn_on_every_connectivity() {
             "data d = shuffle(bars_and_stripes(3))\nunits v: {kind}[3, 3]\nunits h: hidden {kind}[8]\n{connections}
              learn pcd on d\nevaluate likelihood on d"
         ));
-        let steps = train(&sandbox, "");
+        let steps = sandbox.steps("train", "");
         let (kl, score) = (number(&steps[0]["kl"]), &steps[1]);
         // Independent units are 3.6 nats from the 14 pictures.
         assert!(kl < 1.8, "{kind}, {connections}: {kl}");
@@ -104,7 +91,7 @@ fn energies_and_features_sum_out_the_hidden_units() {
          energy = -coupling(c, weights = [[2], [-1]]) - bias(v, values = [0.5, 0])
          evaluate energy on [[1, 0], [0, 1]]\nevaluate features on [[1, 0], [0.5, 1]]",
     );
-    train(&sandbox, "--out out");
+    sandbox.steps("train", "--out out");
     let is_close = |(shape, values): (Vec<u64>, Vec<f64>), axes: &[u64], expected: [f64; 2]| {
         shape == axes && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12)
     };
@@ -129,7 +116,7 @@ fn weights_come_back_whole_in_every_layout() {
             "units a: spin[4]\n{model}\nlearn {rule} on [[1, 1, 0, 1], [0, 1, 0, 0], [0, 1, 1, 0]]"
         ));
         let learned = sandbox.energies("--out out");
-        assert_eq!(weights(&sandbox).into_keys().collect::<Vec<_>>().join(" "), names);
+        assert_eq!(sandbox.weights().into_keys().collect::<Vec<_>>().join(" "), names);
         assert_eq!(sandbox.energies("--weights out/weights.safetensors --seed 9"), learned, "{model}");
     }
 }
@@ -144,7 +131,7 @@ fn weights_that_do_not_fit_are_refused_with_the_difference() {
         (format!("{spec}\nenergy = -coupling(c)"), "", "it holds `h.bias`, which has no place"),
     ] {
         let sandbox = Sandbox::new(spec).with("changed.ebm", changed);
-        train(&sandbox, "--out out");
+        sandbox.steps("train", "--out out");
         sandbox.run(&format!("simulate changed.ebm --weights out/weights.safetensors {flags}")).assert_refused(cause);
     }
     Sandbox::new(spec).run("train spec.ebm --weights spec.ebm").assert_refused("not a whole safetensors file");
@@ -195,4 +182,18 @@ fn stored_weights_of_format_1_still_open() {
     );
     let score = &output.json()["steps"][1];
     assert!((number(&score["mean"]) - crate::resuming::STORED_LIKELIHOOD).abs() < 1e-6, "{score}");
+}
+
+/// The row is standardised by the stored means, and the label `small` is known from the file alone.
+#[test]
+fn stored_weights_of_format_1_keep_their_classifier_labels_and_standardisation() {
+    let flags = "simulate classifier.ebm --weights weights-1-classifier.safetensors --json";
+    let features = &run_in(Path::new(ROOT).join("tests/stored"), flags).json()["steps"][0];
+    assert!((number(&features["mean"]) - 0.24630262524063223).abs() < 1e-9, "{features}");
+    let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
+    let sandbox = Sandbox::new([stored("classifier.ebm"), b"evaluate accuracy on rows".into()].concat())
+        .with("labelled.csv", stored("labelled.csv"))
+        .with("weights", stored("weights-1-classifier.safetensors"));
+    let accuracy = &sandbox.steps("simulate", "--weights weights --only accuracy")[0];
+    assert_eq!((&accuracy["method"], &accuracy["accuracy"]), (&"classifier".into(), &1.0.into()));
 }

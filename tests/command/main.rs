@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod explain;
+mod labels;
 mod language;
 mod learning;
 mod outputs;
@@ -10,3 +11,5 @@ mod recall;
 mod resuming;
 mod sandbox;
 mod shipped;
+mod stacks;
+mod units;

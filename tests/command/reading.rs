@@ -153,7 +153,7 @@ fn idx_and_gzip_are_read_whole_or_refused() {
     let labelled = |labels: &[u8]| table("labels = \"labels\"", gzipped(&idx)).with("labels", labels);
     assert_eq!(cells(&labelled(&[0, 0, 8, 1, 0, 0, 0, 2, 7, 9])), expected);
     assert_eq!(cells(&labelled(b"cat\ndog\n")), expected);
-    labelled(&[0, 0, 8, 1, 0, 0, 0, 1, 7]).run("check spec.ebm").assert_refused("has 1 labels, for 2 rows");
+    labelled(&[0, 0, 8, 1, 0, 0, 0, 1, 7]).run("check spec.ebm").assert_refused("has 1 label, for 2 rows");
     table("", &idx[..17]).run("check spec.ebm").assert_refused("does not fit its 5 bytes");
     table("", [0, 0, 8, 2, 255, 255, 255, 255, 255, 255, 255, 255])
         .run("check spec.ebm")

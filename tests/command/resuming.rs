@@ -8,19 +8,30 @@ use crate::sandbox::{ROOT, Sandbox, command_in, number};
 /// What the finished run in `tests/stored` scored.
 pub const STORED_LIKELIHOOD: f64 = -2.2073359960890317;
 
-const SPEC: &str = "param k = 1
-data d = random_patterns(230, 150)
-units v: binary[150]
-units h: hidden binary[200]
-connect c = bipartite(v, h)
-learn first = cd(epochs = 2) on d
-learn second = pcd(k = k, epochs = 500, batch = 100, optimizer = adam) on d
-";
+const DEEP: &str =
+    "units v: binary[150]\nunits a: hidden binary[130]\nunits b: hidden spin[70]\nconnect c = layered(v, a, b)";
+const CONDITIONAL: &str =
+    "units v: input gaussian[150]\nunits a: hidden binary[130]\nunits y: categorical(3)\nconnect c = layered(v, a, y)";
 
 #[cfg(unix)]
 #[test]
 fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
-    let sandbox = Sandbox::new(SPEC);
+    let row = |row: usize| (0..150).map(|cell| format!("{},", (row * cell + row + cell) % 7 % 2)).collect::<String>();
+    let rows: String = (0..230).map(|index| format!("{}{}\n", row(index), index % 3)).collect();
+    for (model, rule) in [
+        (DEEP, "pcd(epochs = 100, batch = 100, optimizer = adam)"),
+        (DEEP, "layerwise(pcd(epochs = 150, batch = 100))"),
+        (DEEP, "backprop(epochs = 300, batch = 100, dropout = 0.3)"),
+        (CONDITIONAL, "pcd(epochs = 200, batch = 100)"),
+    ] {
+        let steps =
+            format!("data d = load(\"rows\", labels = 151)\nlearn first = cd(epochs = 2) on d\nlearn {rule} on d");
+        survives_signals(&Sandbox::new(format!("{model}\n{steps}")).with("rows", &rows), rule);
+    }
+}
+
+#[cfg(unix)]
+fn survives_signals(sandbox: &Sandbox, rule: &str) {
     sandbox.run("train spec.ebm --threads 1 --out whole").text();
     for (signal, status) in [("TERM", Some(130)), ("KILL", None)] {
         let mut command = command_in(sandbox.path(""), &format!("train spec.ebm --threads 2 --out {signal}"));
@@ -35,7 +46,7 @@ fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
         sandbox.run(&format!("train spec.ebm --threads 3 --out {signal} --resume")).text();
         assert!(
             sandbox.bytes("whole/weights.safetensors") == sandbox.bytes(&format!("{signal}/weights.safetensors")),
-            "{signal}"
+            "{rule}, after {signal}"
         );
     }
 }

@@ -1,5 +1,6 @@
 //! Runs the command in a folder of its own.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -81,15 +82,24 @@ impl Sandbox {
         run_in(self.path(""), arguments)
     }
 
+    /// The shape and values of each tensor in `out/weights.safetensors`.
+    pub fn weights(&self) -> BTreeMap<String, (Vec<usize>, Vec<f32>)> {
+        let bytes = self.bytes("out/weights.safetensors");
+        let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+        let values = |data: &[u8]| data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        file.iter().map(|(name, view)| (name.into(), (view.shape().into(), values(view.data())))).collect()
+    }
+
+    /// The summaries of all the steps.
+    #[track_caller]
+    pub fn steps(&self, command: &str, flags: &str) -> Value {
+        self.run(&format!("{command} spec.ebm --json {flags}")).json()["steps"].take()
+    }
+
     /// The summary of the last step.
     #[track_caller]
     pub fn simulate(&self, flags: &str) -> Value {
-        self.run(&format!("simulate spec.ebm --json {flags}")).json()["steps"]
-            .as_array()
-            .unwrap()
-            .last()
-            .unwrap()
-            .clone()
+        self.steps("simulate", flags).as_array().unwrap().last().unwrap().clone()
     }
 
     /// The energy of every state, in the order of a truth table.

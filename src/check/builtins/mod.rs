@@ -80,6 +80,8 @@ pub enum Type {
     Values,
     Clamp,
     Start,
+    /// A gradient rule.
+    Rule,
 }
 
 impl Builtin {
@@ -173,6 +175,7 @@ impl Type {
             Self::DataOrGraph => "data or a graph",
             Self::Values => "a number, a list, data or a distribution",
             Self::Clamp => "data, or a map from layers to data",
+            Self::Rule => "`pcd`, `cd` or `exact`, with its arguments",
             Self::Start => "`random`, data, or a map from layers to data",
         }
         .into()

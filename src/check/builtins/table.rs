@@ -21,16 +21,19 @@ mod shared {
     pub const PATH: Parameter = takes("path", Type::Text, Required, "the file");
     pub const X: Parameter = takes("x", Type::Number, Required, "the number");
 
-    pub const OPTIMIZERS: Type = Type::Choice(&["sgd", "adam"]);
+    const OPTIMIZERS: Type = Type::Choice(&["sgd", "adam"]);
+    pub const DECAY: &str = "this multiple of each weight is taken from its gradient";
     pub const K: Parameter = takes("k", Type::Count(1), Need::Number(1.0), "Gibbs sweeps for each update");
     pub const EPOCHS: Parameter = takes("epochs", Type::Count(1), Derived("enough for 10,000 updates, and at least 20"), "passes over the rows");
     pub const BATCH: Parameter = takes("batch", Type::Count(1), Derived("a fiftieth of the rows, from 20 to 100"), "the most rows in one update");
     pub const RATE: Parameter = takes("rate", Type::Temperature, Derived("falls to 0 from a value that suits the model, and is printed"), "the learning rate");
     pub const OPTIMIZER: Parameter = takes("optimizer", OPTIMIZERS, Need::Choice("sgd"), "how gradients become steps");
+    pub const ADAM_OPTIMIZER: Parameter = Parameter { need: Need::Choice("adam"), ..OPTIMIZER };
     pub const MOMENTUM: Parameter = takes("momentum", Type::Fraction, Derived("0.8, or 0.9 for `adam`"), "the share of past gradients that is kept");
-    pub const WEIGHT_DECAY: Parameter = takes("weight_decay", Type::NonNegative, Need::Number(0.0001), "this multiple of each weight is taken from its gradient");
+    pub const WEIGHT_DECAY: Parameter = takes("weight_decay", Type::NonNegative, Derived("0.03 / √rows, and at most 0.001"), DECAY);
     pub const CENTERED: Parameter = takes("centered", Type::Bool, Derived("`true` where every layer has a bias"), "take steps as if each unit's mean were subtracted from it");
     pub const SAMPLED: Parameter = takes("sampled", Type::Bool, Need::Bool(false), "use sampled hidden states, as the textbook rule does, and not their probabilities");
+    pub const POSITIVE: Parameter = takes("positive", Type::Choice(&["gibbs", "mean_field"]), Derived("`mean_field` for a DBM, else `gibbs`"), "how hidden units that are coupled are inferred from a row");
     pub const VALIDATE: Parameter = takes("validate", Type::Data, Derived("none"), "rows whose likelihood makes the learning curve");
 
     pub const TEMPERATURE: Parameter = takes("temperature", Type::Temperature, Need::Number(1.0), "T in exp(-E / T)");
@@ -49,6 +52,10 @@ use shared::*;
 pub static BUILTINS: &[Builtin] = &[
     builtin(Kind::UnitType, "spin", "Takes the values -1 and +1.", &[]),
     builtin(Kind::UnitType, "binary", "Takes the values 0 and 1.", &[]),
+    builtin(Kind::UnitType, "categorical", "Takes one of k classes, numbered from 0. It enters the energy one-hot, so it has k biases and k rows of weights.", &[
+        takes("k", Type::Count(2), Required, "the number of classes"),
+    ]),
+    builtin(Kind::UnitType, "gaussian", "Takes any real value, and adds x²/2 to the energy. So it is normal about its field, with variance T.", &[]),
 
     builtin(Kind::Connectivity, "full", "Every pair of units among the layers named.", &[
         takes("layer", Type::Layer, Repeated(1), "one layer or more"),
@@ -103,7 +110,7 @@ pub static BUILTINS: &[Builtin] = &[
 
     builtin(Kind::Data, "load", "Rows from a text table, a `.npy` array or an IDX file, gzipped or not.", &[
         PATH,
-        takes("labels", Type::Column, Derived("none"), "the column that holds the labels, or a second file of them. They are kept out of the rows"),
+        takes("labels", Type::Column, Derived("none"), "the column that holds the labels, or a second file of them. They are kept apart from the cells"),
         takes("columns", Type::Columns, Derived("all but the labels"), "the columns to read, in order"),
         takes("binarize", Type::Finite, Derived("none"), "makes this value and those above it 1, and the rest 0"),
         takes("scale", Type::Positive, Derived("none"), "divides every value, before `binarize`"),
@@ -124,6 +131,10 @@ pub static BUILTINS: &[Builtin] = &[
         takes("side", Type::Count(1), Required, "the pictures' height and width"),
     ]),
     builtin(Kind::Data, "shuffle", "The rows in a random order, drawn from the seed.", &[DATA]),
+    builtin(Kind::Data, "standardize", "Each column less its mean, over its standard deviation.", &[
+        DATA,
+        takes("like", Type::Data, Derived("those in the `--weights` file, or else the rows' own"), "the rows whose means and deviations are used"),
+    ]),
     builtin(Kind::Data, "take", "The first rows.", &[DATA, takes("count", Type::Count(1), Required, "how many to keep")]),
     builtin(Kind::Data, "skip", "All but the first rows.", &[DATA, takes("count", Type::Count(0), Required, "how many to leave out")]),
     builtin(Kind::Data, "concat", "The rows of one data set, then of another.", &[
@@ -174,27 +185,39 @@ pub static BUILTINS: &[Builtin] = &[
     builtin(Kind::Learn, "exact", "Ascends the log-likelihood with both of its expectations summed exactly.", &[
         takes("epochs", Type::Count(1), Derived("enough for 1,000 updates, and at least 20"), "passes over the rows"),
         takes("batch", Type::Count(1), Derived("all"), "the most rows in one update"),
-        takes("rate", Type::Temperature, Derived("`linear(0.05, 0)`"), "the learning rate"),
-        takes("optimizer", OPTIMIZERS, Need::Choice("adam"), "how gradients become steps"),
-        MOMENTUM,
-        takes("weight_decay", Type::NonNegative, Need::Number(0.0), "this multiple of each weight is taken from its gradient"),
+        RATE, ADAM_OPTIMIZER, MOMENTUM,
+        takes("weight_decay", Type::NonNegative, Need::Number(0.0), DECAY),
         CENTERED, VALIDATE,
     ]),
     builtin(Kind::Learn, "cd", "Contrastive divergence: the model's statistics come from k Gibbs sweeps that start at the rows.", &[
-        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, VALIDATE,
+        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE,
     ]),
     builtin(Kind::Learn, "pcd", "Persistent contrastive divergence: they come from chains that go on from one update to the next.", &[
-        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, VALIDATE,
-        takes("chains", Type::Count(1), Derived("the batch's size, and at least 64"), "persistent chains"),
+        K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE,
+        takes("chains", Type::Count(1), Derived("the batch's size, and at least 64; with inputs, one for each row"), "persistent chains"),
+    ]),
+    builtin(Kind::Learn, "layerwise", "Trains each hidden layer of a stack as an RBM, bottom up, with the lower ones fixed.", &[
+        takes("rule", Type::Rule, Required, "what each RBM learns by"),
+        takes("model", Type::Choice(&["dbm", "stack"]), Need::Choice("dbm"), "`dbm` prepares each middle layer to hear both its neighbours; `stack` keeps the plain RBMs"),
+    ]),
+    builtin(Kind::Learn, "backprop", "Trains a feedforward classifier, shaped like the stack of layers, on the rows' labels. The model's own weights stay as they are.", &[
+        takes("activation", Type::Choice(&["sigmoid", "tanh"]), Need::Choice("sigmoid"), "of its hidden units"),
+        takes("init", Type::Choice(&["pretrained", "random"]), Need::Choice("pretrained"), "whether it starts from the model's weights"),
+        EPOCHS, BATCH, RATE, ADAM_OPTIMIZER, MOMENTUM,
+        takes("weight_decay", Type::NonNegative, Need::Number(0.00001), DECAY),
+        takes("dropout", Type::Fraction, Need::Number(0.0), "the share of the hidden units that is left out for each row of an update"),
+        takes("input_dropout", Type::Fraction, Need::Number(0.0), "the same for the row's own cells"),
+        takes("validate", Type::Data, Derived("none"), "rows whose accuracy makes the learning curve"),
     ]),
 
-    builtin(Kind::Evaluate, "likelihood", "The mean log p of the rows, in nats, beside that of independent units.", &[
-        takes("method", Type::Choice(&["auto", "exact", "ais"]), Need::Choice("auto"), "how log Z is found; `auto` is exact where that takes seconds"),
-        takes("chains", Type::Count(2), Need::Number(256.0), "the chains of AIS"),
+    builtin(Kind::Evaluate, "likelihood", "The mean log p of the rows, given any inputs, in nats, beside that of independent units.", &[
+        takes("method", Type::Choice(&["auto", "exact", "ais", "bound"]), Need::Choice("auto"), "`auto` is exact where that takes seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where neither is needed"),
+        takes("chains", Type::Count(2), Derived("256; with inputs, 16 for each row"), "the chains of AIS"),
         takes("steps", Type::Count(1), Derived("raised until the error of log Z is 0.025, up to 100,000"), "its intermediate distributions"),
     ]),
     builtin(Kind::Evaluate, "energy", "Each row's energy, or its free energy where there are hidden units.", &[]),
     builtin(Kind::Evaluate, "features", "The mean of each hidden unit, given each row.", &[]),
+    builtin(Kind::Evaluate, "accuracy", "The share of labels that the classifier predicts or, without one, that p(label given the rest) does.", &[]),
 
     builtin(Kind::Simulate, "hopfield", "A unit takes the sign of its field, and keeps its value if that is zero. Stops at a fixed point or a two-cycle.", &[
         takes("order", Type::Choice(&["random", "sequential", "synchronous"]), Need::Choice("random"), "a new permutation for each sweep, unit order, or all at once"),
@@ -204,6 +227,9 @@ pub static BUILTINS: &[Builtin] = &[
         TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
     ]),
     builtin(Kind::Simulate, "metropolis", "A unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", &[
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+    ]),
+    builtin(Kind::Simulate, "mean_field", "A unit takes its mean, given the means of the others. At a fixed temperature it stops when none changes.", &[
         TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
     ]),
 ];

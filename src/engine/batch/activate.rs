@@ -1,77 +1,98 @@
-//! From fields to each unit's mean, and a draw.
+//! From fields to each unit's mean.
 
 use std::f32::consts::LOG2_E;
 
-use fearless_simd::{dispatch, f32x16, i32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{Kernels, Matrix};
 use crate::engine::Strip;
-use crate::engine::xoshiro::{Seeds, Xoshiro};
-use crate::graph::UnitKind;
-use crate::random::Stream;
+use crate::engine::math::exp2;
+use crate::graph::{Layer, UnitKind};
 
 /// A unit acts on the field β h + (1 - β) base.
 #[derive(Clone, Copy)]
 pub struct Activation<'a> {
     pub kind: UnitKind,
+    /// The value is the sum of this many units'.
+    pub copies: u8,
     pub beta: f32,
     /// One row.
     pub base: Option<&'a Matrix>,
 }
 
 impl Activation<'_> {
-    /// The chance that one unit is on.
-    pub fn chance(&self, unit: usize, field: f32) -> f32 {
-        let field = self.beta * field + self.base.map_or(0.0, |base| (1.0 - self.beta) * base.get(0, unit));
-        1.0 / (1.0 + (-self.kind.span() as f32 * field).exp())
+    pub fn plain(kind: UnitKind) -> Self {
+        Self { kind, copies: 1, beta: 1.0, base: None }
+    }
+
+    pub fn of(layer: &Layer) -> Self {
+        Self { copies: layer.copies, ..Self::plain(layer.kind) }
+    }
+
+    /// Replaces the fields of one unit, whose first slot is `first`, with its means.
+    pub fn apply(&self, first: usize, slots: &mut [f32]) {
+        for (field, slot) in slots.iter_mut().zip(first..) {
+            *field = self.beta * *field + self.base.map_or(0.0, |base| (1.0 - self.beta) * base.get(0, slot));
+        }
+        let (low, span) = (self.kind.low() as f32, self.kind.span() as f32);
+        match self.kind {
+            UnitKind::Spin | UnitKind::Binary => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
+            UnitKind::Gaussian => {}
+            UnitKind::Categorical(_) => {
+                let largest = slots.iter().copied().fold(f32::MIN, f32::max);
+                // The floor keeps products of means from being subnormal.
+                slots.iter_mut().for_each(|slot| *slot = (*slot - largest).max(-28.0).exp());
+                let total: f32 = slots.iter().sum();
+                slots.iter_mut().for_each(|slot| *slot /= total);
+            }
+        }
+        slots.iter_mut().for_each(|mean| *mean *= f32::from(self.copies));
     }
 }
 
 impl Kernels {
-    /// Replaces `fields` with the means, and fills `draws` with states.
-    pub fn activate(self, activation: Activation, fields: &mut Matrix, draws: &mut Matrix, stream: &mut Stream) {
-        let (rows, cycles) = (fields.rows(), 40 * fields.strips.len());
-        let (low, span) = (activation.kind.low() as f32, activation.kind.span() as f32);
-        let strips = fields.strips.chunks_exact_mut(rows).zip(draws.strips.chunks_exact_mut(rows)).enumerate();
-        let parts = strips.map(|(index, (fields, draws))| {
-            (fields, draws, activation.base.map_or(Strip::ZERO, |base| base.strips[index]), Seeds::all_from(stream))
-        });
-        self.for_each(cycles, parts, |(fields, draws, base, seeds)| {
-            dispatch!(self.simd.level, simd => {
-                let (slope, mut offsets) = (-LOG2_E * span * activation.beta, base.load(simd));
-                for offset in &mut offsets {
-                    *offset *= -LOG2_E * span * (1.0 - activation.beta);
+    /// Replaces fields with means.
+    pub fn activate(self, activation: Activation, fields: &mut Matrix) {
+        let Activation { kind, copies, beta, base } = activation;
+        if let UnitKind::Categorical(_) = kind {
+            return fields.for_each_unit(kind.slots(), |_, first, slots| activation.apply(first, slots));
+        }
+        let (rows, copies, span) = (fields.rows(), f32::from(copies), kind.span() as f32);
+        let factor = if kind == UnitKind::Gaussian { copies } else { -LOG2_E * span };
+        dispatch!(self.simd.level, simd => for (index, strips) in fields.strips.chunks_exact_mut(rows).enumerate() {
+            let mut offsets = base.map_or(Strip::ZERO, |base| base.strips[index]).load(simd);
+            for offset in &mut offsets {
+                *offset *= factor * (1.0 - beta);
+            }
+            let (low, span) = (copies * kind.low() as f32, f32x16::splat(simd, copies * span));
+            for strip in strips {
+                for (slots, offset) in strip.0.iter_mut().zip(offsets) {
+                    let field = slots.load(simd).mul_add(factor * beta, offset);
+                    slots.store(if kind == UnitKind::Gaussian { field } else { span / (exp2(field) + 1.0) + low });
                 }
-                let (mut generator, on, off) = (Xoshiro::load(simd, &seeds), f32x16::splat(simd, 1.0), f32x16::splat(simd, low));
-                for (fields, draws) in fields.iter_mut().zip(draws.iter_mut()) {
-                    for ((field, draw), offset) in fields.0.iter_mut().zip(&mut draws.0).zip(offsets) {
-                        let chance = on / (exp2(field.load(simd).mul_add(slope, offset)) + 1.0);
-                        let uniform = (generator.next() >> 8).bitcast::<i32x16<_>>().to_float::<f32x16<_>>();
-                        draw.store(uniform.simd_lt(chance.mul_add((1 << 24) as f32, -0.5)).select(on, off));
-                        field.store(chance.mul_add(span, low));
-                    }
-                }
-            });
+            }
         });
         fields.clear_spare_columns();
-        draws.clear_spare_columns();
     }
-}
 
-/// 2^x within 2e-7, relatively. x is held to ±40, where no chance is told from 0 or 1 and no product is subnormal.
-#[inline(always)]
-fn exp2<S: Simd>(x: f32x16<S>) -> f32x16<S> {
-    // (ln 2)^k / k!, for |f| ≤ 1/2.
-    const TAYLOR: [f32; 7] =
-        [1.0, std::f32::consts::LN_2, 0.240_226_5, 0.055_504_11, 0.009_618_129, 0.001_333_355_8, 0.000_154_035_3];
-    // Adding this leaves the nearest whole number in the lowest bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let x = x.max(-40.0).min(40.0);
-    let rounded = x + ROUNDER;
-    let fraction = x - (rounded - ROUNDER);
-    let mut sum = fraction.mul_add(TAYLOR[6], TAYLOR[5]);
-    for degree in (0..5).rev() {
-        sum = sum.mul_add(fraction, TAYLOR[degree]);
+    /// Moves each of `heard` to its mean, if that is over `tolerance` away, and notes the moves.
+    pub fn catch_up(self, heard: &mut Matrix, means: &Matrix, moves: &mut Matrix, tolerance: f32) {
+        dispatch!(self.simd.level, simd => for ((heard, means), moves) in heard.strips.iter_mut().zip(&means.strips).zip(&mut moves.strips) {
+            for ((heard, mean), moved) in heard.0.iter_mut().zip(means.load(simd)).zip(&mut moves.0) {
+                let next = (mean - heard.load(simd)).abs().simd_gt(tolerance).select(mean, heard.load(simd));
+                moved.store(next - heard.load(simd));
+                heard.store(next);
+            }
+        });
     }
-    (sum.bitcast::<i32x16<S>>() + (rounded.bitcast::<i32x16<S>>() << 23)).bitcast()
+
+    /// Multiplies each error by the slope of the two-valued mean beside it, which is (mean - low) (1 - mean).
+    pub fn through_slope(self, kind: UnitKind, means: &Matrix, errors: &mut Matrix) {
+        let low = kind.low() as f32;
+        dispatch!(self.simd.level, simd => for (means, errors) in means.strips.iter().zip(&mut errors.strips) {
+            for (mean, error) in means.load(simd).into_iter().zip(&mut errors.0) {
+                error.store(error.load(simd) * (mean - low) * (-mean + 1.0));
+            }
+        });
+    }
 }

@@ -1,17 +1,26 @@
 //! An f32 matrix, stored one strip of 64 columns after another. The spare columns of the last strip are zero.
 
-use std::ops::Range;
-
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::Kernels;
 use crate::engine::Strip;
 
-#[derive(Clone)]
 pub struct Matrix {
     rows: usize,
     columns: usize,
     pub(super) strips: Vec<Strip>,
+}
+
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        Self { strips: self.strips.clone(), ..*self }
+    }
+
+    /// Keeps its memory, which the derived one would not.
+    fn clone_from(&mut self, other: &Self) {
+        (self.rows, self.columns) = (other.rows, other.columns);
+        self.strips.clone_from(&other.strips);
+    }
 }
 
 impl Matrix {
@@ -73,13 +82,31 @@ impl Matrix {
         }
     }
 
-    /// Sets a row, 64 cells at a time, from a function of their columns.
+    /// Sets a row, 64 cells at a time, from a function of the first one's column.
     #[inline]
-    pub fn fill_row(&mut self, row: usize, mut fill: impl FnMut(Range<usize>, &mut [f32])) {
+    pub fn fill_row(&mut self, row: usize, mut fill: impl FnMut(usize, &mut [f32])) {
         for (index, strip) in self.strips[row..].iter_mut().step_by(self.rows).enumerate() {
             let (columns, mut cells) = (64 * index..self.columns.min(64 * index + 64), [0.0; 64]);
-            fill(columns, &mut cells);
+            fill(columns.start, &mut cells[..columns.len()]);
             strip.0.iter_mut().zip(cells.as_chunks().0).for_each(|(vector, cells)| vector.0 = *cells);
+        }
+    }
+
+    /// Copies a row of another matrix of the same width.
+    pub fn copy_row(&mut self, row: usize, other: &Self, other_row: usize) {
+        let others = other.strips[other_row..].iter().step_by(other.rows);
+        self.strips[row..].iter_mut().step_by(self.rows).zip(others).for_each(|(strip, other)| *strip = *other);
+    }
+
+    /// Changes each run of `slots` cells, given its row and its first column.
+    pub fn for_each_unit(&mut self, slots: usize, mut change: impl FnMut(usize, usize, &mut [f32])) {
+        let mut cells = vec![0.0; slots];
+        for row in 0..self.rows {
+            for first in (0..self.columns).step_by(slots) {
+                cells.iter_mut().zip(first..).for_each(|(cell, column)| *cell = self.get(row, column));
+                change(row, first, &mut cells);
+                cells.iter().zip(first..).for_each(|(cell, column)| *self.at(row, column) = *cell);
+            }
         }
     }
 
@@ -112,17 +139,24 @@ impl Kernels {
         });
     }
 
-    /// The mean of a matrix's rows.
-    pub fn mean_row(self, matrix: &Matrix) -> Matrix {
-        let mut mean = Matrix::zeros(1, matrix.columns);
-        dispatch!(self.simd.level, simd => for (mean, rows) in mean.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {
-            let mut sums = mean.load(simd);
+    /// Adds a multiple of each of a matrix's rows in turn to a single row.
+    pub fn add_rows(self, factor: f32, matrix: &Matrix, total: &mut Matrix) {
+        dispatch!(self.simd.level, simd => for (total, rows) in total.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {
+            let mut sums = total.load(simd);
             for row in rows {
-                row.add_to(simd, &mut sums, 1.0 / matrix.rows as f32);
+                row.add_to(simd, &mut sums, factor);
             }
-            mean.store(sums);
+            total.store(sums);
         });
-        mean
+    }
+
+    /// Cell by cell.
+    pub fn multiply(self, matrix: &mut Matrix, by: &Matrix) {
+        dispatch!(self.simd.level, simd => for (strip, by) in matrix.strips.iter_mut().zip(&by.strips) {
+            for (cells, by) in strip.0.iter_mut().zip(by.load(simd)) {
+                cells.store(cells.load(simd) * by);
+            }
+        });
     }
 
     /// The dot product of each row of `a` with the same row of `b`, or with its only row.

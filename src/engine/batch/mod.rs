@@ -1,20 +1,27 @@
 //! Kernels for batches of real-valued states, whose weights change between calls: learning and annealed sampling.
 //!
-//! Threads share out strips of 64 columns. No sum crosses two strips on different threads, so no result depends on them.
+//! Threads share out rows, or strips of 64 columns. Each sum takes its terms in one order however they are shared.
 
 mod activate;
+mod draw;
 mod matrix;
 mod optimise;
 mod product;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 pub use activate::Activation;
+pub use draw::{Dice, draw_unit};
 pub use matrix::Matrix;
 pub use optimise::{Moments, Stride};
 pub use product::Nonzero;
 
 use super::SimdLevel;
+
+/// The cycles of work that pay for waking another thread.
+const WORTH_SHARING: usize = 40_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
@@ -24,9 +31,21 @@ pub struct Kernels {
 }
 
 impl Kernels {
+    pub fn alone(self) -> Self {
+        Self { is_threaded: false, ..self }
+    }
+
+    /// Cuts each of some batches into a run of rows for each thread, where `cycles` for each row make that worth while.
+    pub fn shares<const N: usize>(self, batches: [usize; N], cycles: f64) -> Vec<[Range<usize>; N]> {
+        const FEWEST_ROWS: usize = 8;
+        let rows = batches.into_iter().min().unwrap_or(0);
+        let most = ((rows as f64 * cycles) as usize / WORTH_SHARING).min(rows / FEWEST_ROWS).max(1);
+        let count = if self.is_threaded { rayon::current_num_threads().min(most) } else { 1 };
+        (0..count).map(|share| batches.map(|rows| share * rows / count..(share + 1) * rows / count)).collect()
+    }
+
     /// `cycles` is roughly what all the parts cost together.
     fn for_each<T: Send>(self, cycles: usize, parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync + Send) {
-        const WORTH_SHARING: usize = 40_000;
         if self.is_threaded && cycles > WORTH_SHARING && rayon::current_num_threads() > 1 {
             parts.collect::<Vec<T>>().into_par_iter().with_max_len(1).for_each(work);
         } else {
@@ -80,13 +99,8 @@ mod tests {
         for (kernels, kind) in
             every_level().flat_map(|kernels| [(kernels, UnitKind::Spin), (kernels, UnitKind::Binary)])
         {
-            let (mut means, mut draws) = (fields.clone(), fields.clone());
-            kernels.activate(
-                Activation { kind, beta: 1.0, base: None },
-                &mut means,
-                &mut draws,
-                &mut Key::from_seed(0).stream(0),
-            );
+            let mut means = fields.clone();
+            kernels.activate(Activation::plain(kind), &mut means);
             let exact = |field: f32| kind.low() + kind.span() / (1.0 + (-kind.span() * f64::from(field)).exp());
             assert!(
                 means.values().zip(fields.values()).all(|(mean, field)| (f64::from(mean) - exact(field)).abs() < 1e-6)

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{Kernels, Matrix};
+use crate::graph::Training;
 
 /// Adam's memory of squared gradients, and the floor under their root (Kingma and Ba 2015).
 const SQUARES_KEPT: f32 = 0.999;
@@ -21,6 +22,19 @@ pub struct Moments {
     pub second: Option<Matrix>,
 }
 
+impl Moments {
+    pub fn zeros(like: &Matrix, is_adam: bool) -> Self {
+        let first = Matrix::zeros(like.rows(), like.columns());
+        Self { second: is_adam.then(|| first.clone()), first }
+    }
+
+    /// Under the names that checkpoints keep them by.
+    pub fn for_each_array(&mut self, index: usize, visit: &mut dyn FnMut(String, &mut Matrix)) {
+        visit(format!("first_moments.{index}"), &mut self.first);
+        self.second.iter_mut().for_each(|second| visit(format!("second_moments.{index}"), second));
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Stride {
     pub rate: f32,
@@ -28,6 +42,14 @@ pub struct Stride {
     pub decay: f32,
     /// Which update this is, from 1.
     pub count: usize,
+}
+
+impl Stride {
+    /// That of update number `update`, from 0.
+    pub fn of(training: &Training, update: usize) -> Self {
+        let rate = training.rate.at(update, training.updates()) as f32;
+        Self { rate, momentum: training.momentum as f32, decay: training.weight_decay as f32, count: update + 1 }
+    }
 }
 
 impl Kernels {

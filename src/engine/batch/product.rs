@@ -19,6 +19,10 @@ pub struct Nonzero {
 }
 
 impl Nonzero {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     fn rows(&self) -> usize {
         self.offsets.len().saturating_sub(1) / self.strips
     }
@@ -80,20 +84,35 @@ impl Kernels {
 
     /// sums += left x right
     pub fn add_product(self, left: &Nonzero, right: &Matrix, sums: &mut Matrix) {
-        let (inner, rows) = (right.rows(), sums.rows());
-        let cycles = 4 * left.entries.len() * right.columns().div_ceil(64);
-        let parts = sums.strips.chunks_mut(2 * rows).zip(right.strips.chunks(2 * inner));
-        self.for_each(cycles, parts, |(sums, right)| {
-            dispatch!(self.simd.level, simd => {
-                // Two strips of sums take half the registers of AVX-512; one takes half of AVX2's.
-                if self.simd.name == "avx512" && sums.len() == 2 * rows {
-                    add_strips::<_, 2>(simd, left, right, sums);
-                } else {
-                    for (sums, right) in sums.chunks_exact_mut(rows).zip(right.chunks_exact(inner)) {
-                        add_strips::<_, 1>(simd, left, right, sums);
+        self.products(&[(left, right)], sums, false);
+    }
+
+    /// sums = Σ left x right
+    pub fn sum_products(self, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix) {
+        self.products(terms, sums, true);
+    }
+
+    /// Two strips of the sums take every term while they are in cache.
+    fn products(self, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix, is_from_zero: bool) {
+        let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.entries.len()).sum::<usize>());
+        let cycles = 4 * entries * sums.columns().div_ceil(64);
+        self.for_each(cycles, sums.strips.chunks_mut(2 * rows).enumerate(), |(part, sums)| {
+            if is_from_zero {
+                sums.fill(Strip::ZERO);
+            }
+            for (left, right) in terms {
+                let (inner, right) = (right.rows(), &right.strips[2 * part * right.rows()..]);
+                dispatch!(self.simd.level, simd => {
+                    // Two strips of sums take half the registers of AVX-512; one takes half of AVX2's.
+                    if self.simd.name == "avx512" && sums.len() == 2 * rows {
+                        add_strips::<_, 2>(simd, left, &right[..2 * inner], sums);
+                    } else {
+                        for (sums, right) in sums.chunks_exact_mut(rows).zip(right.chunks_exact(inner)) {
+                            add_strips::<_, 1>(simd, left, right, sums);
+                        }
                     }
-                }
-            });
+                });
+            }
         });
     }
 }

@@ -1,0 +1,62 @@
+//! The label of each row.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Labels {
+    /// Sorted, as numbers if they all are. A part of a data set keeps the names of the whole.
+    pub names: Arc<[String]>,
+    /// An index into the names.
+    of_rows: Vec<Option<u32>>,
+}
+
+impl Labels {
+    pub fn new(of_rows: &[Option<String>]) -> Self {
+        Self::among(of_rows.iter().flatten(), of_rows.iter().map(Option::as_ref))
+    }
+
+    fn among<'l>(names: impl Iterator<Item = &'l String>, of_rows: impl Iterator<Item = Option<&'l String>>) -> Self {
+        let names = Self::sorted(names);
+        let mut by_text: Vec<(&String, u32)> = names.iter().zip(0..).collect();
+        by_text.sort_unstable();
+        let index = |name| by_text.binary_search_by_key(&name, |&(name, _)| name).ok().map(|found| by_text[found].1);
+        Self { of_rows: of_rows.map(|name| index(name?)).collect(), names: names.into() }
+    }
+
+    /// Without repeats.
+    pub fn sorted<'l>(names: impl Iterator<Item = &'l String>) -> Vec<String> {
+        let mut names: Vec<String> = names.collect::<BTreeSet<_>>().into_iter().cloned().collect();
+        let number = |name: &String| name.parse::<f64>().unwrap_or(f64::NAN);
+        if names.iter().all(|name| number(name).is_finite()) {
+            names.sort_by(|a, b| number(a).total_cmp(&number(b)));
+        }
+        names
+    }
+
+    /// The one name of a label that is a number, however it was written.
+    pub fn name_of(number: f64) -> Option<String> {
+        (!number.is_nan()).then(|| (number + 0.0).to_string())
+    }
+
+    pub fn count(&self) -> usize {
+        self.of_rows.len()
+    }
+
+    pub fn index(&self, row: usize) -> Option<usize> {
+        self.of_rows[row].map(|index| index as usize)
+    }
+
+    pub fn picked(&self, rows: impl Iterator<Item = usize>) -> Self {
+        Self { names: self.names.clone(), of_rows: rows.map(|row| self.of_rows[row]).collect() }
+    }
+
+    /// Rows that have no labels, given by their number, get unknown ones.
+    pub fn joined(parts: [(Option<&Self>, usize); 2]) -> Option<Self> {
+        let names = parts.iter().filter_map(|(labels, _)| *labels).flat_map(|labels| labels.names.iter());
+        let of_rows = parts.iter().flat_map(|&(labels, rows)| {
+            (0..rows).map(move |row| labels.and_then(|labels| Some(&labels.names[labels.index(row)?])))
+        });
+        parts.iter().any(|(labels, _)| labels.is_some()).then(|| Self::among(names, of_rows))
+    }
+}

@@ -1,0 +1,44 @@
+//! Standardisation: each column less its mean, over its standard deviation.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Dataset;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scaling {
+    pub mean: Vec<f64>,
+    /// 1 for a column that never varies.
+    pub sd: Vec<f64>,
+}
+
+impl Scaling {
+    /// Of the known cells. The variance divides by their number.
+    pub fn of(data: &Dataset) -> Self {
+        // Welford's running count, mean and sum of squares.
+        let mut columns = vec![[0.0; 3]; data.width()];
+        for row in 0..data.rows() {
+            for ([count, mean, squares], cell) in columns.iter_mut().zip(data.row(row)).filter(|(_, x)| !x.is_nan()) {
+                let surprise = cell - *mean;
+                *count += 1.0;
+                *mean += surprise / *count;
+                *squares += surprise * (cell - *mean);
+            }
+        }
+        let sd = |&[count, _, squares]: &[f64; 3]| if squares > 0.0 { (squares / count).sqrt() } else { 1.0 };
+        Self { mean: columns.iter().map(|column| column[1]).collect(), sd: columns.iter().map(sd).collect() }
+    }
+
+    pub fn fits(&self, width: usize) -> bool {
+        let is_sound = |(mean, sd): (&f64, &f64)| mean.is_finite() && sd.is_finite() && *sd > 0.0;
+        [self.mean.len(), self.sd.len()] == [width; 2] && self.mean.iter().zip(&self.sd).all(is_sound)
+    }
+
+    pub fn apply(self: Arc<Self>, data: &Dataset) -> Dataset {
+        let columns = self.mean.iter().zip(&self.sd).cycle();
+        let mut rows = data.with_values(data.values().zip(columns).map(|(cell, (mean, sd))| (cell - mean) / sd));
+        rows.scaling = Some(self);
+        rows
+    }
+}

@@ -1,0 +1,92 @@
+//! One unit's new value in sixteen chains, given its fields.
+
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+
+use crate::engine::math::{exp2, normal, uniform};
+use crate::engine::xoshiro::Xoshiro;
+use crate::engine::{Rule, Vector};
+use crate::graph::{Dynamics, UnitKind};
+
+pub struct Decider<S: Simd> {
+    pub simd: S,
+    pub rule: Rule,
+    /// The energy that a field of 1 stands for.
+    pub step: f32,
+    /// √T, a gaussian's standard deviation.
+    pub spread: f32,
+    pub generator: Xoshiro<S>,
+}
+
+impl<S: Simd> Decider<S> {
+    /// Replaces the field of each of the unit's slots with its new value.
+    #[inline(always)]
+    pub fn decide(&mut self, kind: UnitKind, slots: &mut [Vector], old: &[Vector]) {
+        let (simd, field) = (self.simd, slots[0].load(self.simd));
+        let (low, span) = (kind.low() as f32, kind.span() as f32);
+        let value = match (kind, self.rule.dynamics) {
+            (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
+            (UnitKind::Categorical(_), _) => return self.weigh_classes(slots),
+            (UnitKind::Gaussian, Dynamics::MeanField) => field * self.step,
+            (UnitKind::Gaussian, _) => {
+                normal(self.generator.next(), self.generator.next()).mul_add(self.spread, field * self.step)
+            }
+            (_, Dynamics::MeanField) => {
+                f32x16::splat(simd, span) / (exp2(field * (-span / self.rule.heat)) + 1.0) + low
+            }
+            _ => {
+                let on = old[0].load(simd).simd_eq(1.0).to_bitmask() as u16;
+                let flips = self.rule.flips(simd, field * span, on, &self.rule.draw_one(self.generator.next()));
+                self.either(mask32x16::from_bitmask(simd, (on ^ flips).into()), low)
+            }
+        };
+        slots[0].store(value);
+    }
+
+    #[inline(always)]
+    fn either(&self, is_on: mask32x16<S>, low: f32) -> f32x16<S> {
+        is_on.select(f32x16::splat(self.simd, 1.0), f32x16::splat(self.simd, low))
+    }
+
+    /// Each class weighs exp(field / T). Mean field keeps their shares, and Gibbs sampling draws one.
+    #[inline(always)]
+    fn weigh_classes(&mut self, slots: &mut [Vector]) {
+        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
+        let (mut largest, mut total) = (slots[0].load(simd), zero);
+        for slot in slots.iter() {
+            largest = largest.max(slot.load(simd));
+        }
+        for slot in slots.iter_mut() {
+            slot.store(exp2((slot.load(simd) - largest) * self.rule.heat.recip()));
+            total += slot.load(simd);
+        }
+        let (target, mut before) = (uniform(self.generator.next()) * total, zero);
+        for slot in slots {
+            let after = before + slot.load(simd);
+            let drawn = self.either(before.simd_lt(target) & target.simd_le(after), 0.0);
+            slot.store(if self.rule.dynamics == Dynamics::MeanField { slot.load(simd) / total } else { drawn });
+            before = after;
+        }
+    }
+
+    /// Metropolis proposes one of the other classes, each with the same chance.
+    #[inline(always)]
+    fn propose_class(&mut self, slots: &mut [Vector], old: &[Vector]) {
+        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
+        let (mut class, mut gap) = (zero, zero);
+        for (index, (field, on)) in slots.iter().zip(old).enumerate() {
+            class = on.load(simd).mul_add(index as f32, class);
+            gap = on.load(simd).mul_add(field.load(simd), gap);
+        }
+        let others = slots.len() as f32 - 1.0;
+        let other = (uniform(self.generator.next()) * others).floor().min(others - 1.0);
+        let proposed = other + self.either(other.simd_ge(class), 0.0);
+        for (index, field) in slots.iter().enumerate() {
+            gap -= proposed.simd_eq(index as f32).select(field.load(simd), zero);
+        }
+        let accepted = self.rule.flips(simd, gap, u16::MAX, &self.rule.draw_one(self.generator.next()));
+        let class = mask32x16::from_bitmask(simd, accepted.into()).select(proposed, class);
+        for (index, slot) in slots.iter_mut().enumerate() {
+            slot.store(self.either(class.simd_eq(index as f32), 0.0));
+        }
+    }
+}

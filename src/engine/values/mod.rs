@@ -1,0 +1,145 @@
+//! For states that are more than bits: sixteen chains across the vector lanes, with an f32 for each slot in each.
+
+mod decide;
+mod fields;
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
+
+use self::decide::Decider;
+use self::fields::Fields;
+use super::xoshiro::{Seeds, Xoshiro};
+use super::{Chains, Kernel, Manner, Measurement, Pass, Rule, Sampler, Scale, SimdLevel, Start, Vector};
+use crate::bits::low_bits;
+use crate::graph::{Dynamics, LayerId, UnitKind};
+use crate::model::{BitForm, Model};
+
+pub const VALUE_LANES: usize = 16;
+
+/// A value that moves by less than this share of 1 + |value| has not changed.
+const STILL: f32 = 1e-6;
+
+pub struct ValueEngine<'m> {
+    model: &'m Model,
+    scale: Scale,
+    fields: Fields,
+    /// For each layer, whether its units hear one another.
+    is_coupled: Vec<bool>,
+    simd: SimdLevel,
+}
+
+impl<'m> ValueEngine<'m> {
+    pub fn compile(form: &'m BitForm, kernel: Kernel, simd: SimdLevel) -> Self {
+        let (model, scale) = (form.model, Scale::of(form));
+        let is_coupled = (0..model.graph.layers.len()).map(|layer| model.graph.are_coupled(layer, layer)).collect();
+        Self { fields: Fields::new(model, scale.step, kernel == Kernel::ValueRows), model, scale, is_coupled, simd }
+    }
+}
+
+impl Sampler for ValueEngine<'_> {
+    type Word = Vector;
+
+    fn start(&self, Start { states, free, mut streams }: Start<Vector>) -> Box<dyn Chains<Vector> + '_> {
+        Box::new(ValueChains {
+            engine: self,
+            free: free.unwrap_or_else(|| vec![low_bits(streams.len()); self.model.units()]),
+            seeds: Seeds::one_for_each(&mut streams),
+            scratch: states.clone(),
+            values: states,
+        })
+    }
+
+    fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
+        let (model, graph) = (self.model, &self.model.graph);
+        let counted = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
+        let eight = |first: usize| {
+            let values: Vec<[f64; 8]> =
+                states.iter().map(|slot| std::array::from_fn(|lane| slot.0[first + lane].into())).collect();
+            let (energies, totals) = dispatch!(self.simd.level, simd => {
+                let (mut energy, mut total) = (f64x8::splat(simd, model.constant), f64x8::splat(simd, 0.0));
+                for ((value, &bias), kind) in values.iter().zip(&model.bias).zip(graph.slot_kinds()) {
+                    let value = f64x8::load_array_ref(simd, value);
+                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 } else { 0.0 }, -bias);
+                    total += value * f64::from(kind.slots() == 1);
+                }
+                model.for_each_edge(#[inline(always)] |i, j, weight| {
+                    energy -= f64x8::load_array_ref(simd, &values[i]) * f64x8::load_array_ref(simd, &values[j]) * weight;
+                });
+                (*energy, *total)
+            });
+            (0..8).map(move |lane| Measurement { energy: energies[lane], magnetization: totals[lane] / counted })
+        };
+        (0..chains).step_by(8).flat_map(eight).take(chains).collect()
+    }
+}
+
+struct ValueChains<'e> {
+    engine: &'e ValueEngine<'e>,
+    values: Vec<Vector>,
+    /// The fields of the slots in hand, and then their new values.
+    scratch: Vec<Vector>,
+    /// For each unit, the lanes in which it may change.
+    free: Vec<u64>,
+    seeds: Seeds,
+}
+
+impl ValueChains<'_> {
+    /// Updates units of one layer that do not hear one another. Returns the lanes of the chains that change.
+    #[inline(always)]
+    fn update_units<S: Simd>(&mut self, decider: &mut Decider<S>, id: LayerId, units: Range<usize>) -> u64 {
+        let (simd, layer) = (decider.simd, &self.engine.model.graph.layers[id]);
+        let (first, width) = (layer.slots_of(units.start).start, layer.kind.slots());
+        let scratch = &mut self.scratch[..units.len() * width];
+        // A clamped unit draws too, so that no chain's draws depend on what is clamped in another.
+        if self.free[units.clone()].iter().any(|&free| free != 0) {
+            self.engine.fields.fill(simd, id, first, &self.values, scratch);
+        }
+        let mut changed = 0;
+        let olds = self.values[first..].chunks_exact_mut(width);
+        for ((new, old), &free) in scratch.chunks_exact_mut(width).zip(olds).zip(&self.free[units]) {
+            decider.decide(layer.kind, new, old);
+            for (new, old) in new.iter().zip(old) {
+                let value = mask32x16::from_bitmask(simd, free).select(new.load(simd), old.load(simd));
+                changed |= (value - old.load(simd)).abs().simd_gt(value.abs().mul_add(STILL, STILL)).to_bitmask();
+                old.store(value);
+            }
+        }
+        changed
+    }
+}
+
+impl Chains<Vector> for ValueChains<'_> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let (engine, graph) = (self.engine, &self.engine.model.graph);
+        let alone = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
+        let runs: Vec<(LayerId, Range<usize>)> = match &pass.manner {
+            Manner::ByLayer(layers) => (layers.iter())
+                .flat_map(|&id| match graph.layers[id].units() {
+                    units if engine.is_coupled[id] => units.map(|unit| (id, unit..unit + 1)).collect(),
+                    units => vec![(id, units)],
+                })
+                .collect(),
+            _ => pass.units.iter().map(|&unit| alone(unit as usize)).collect(),
+        };
+        dispatch!(engine.simd.level, simd => {
+            let mut decider = Decider {
+                simd,
+                rule: Rule::new(dynamics, temperature, &engine.scale),
+                step: engine.scale.step as f32,
+                spread: temperature.sqrt() as f32,
+                generator: Xoshiro::load(simd, &self.seeds),
+            };
+            let mut changed = 0;
+            for (layer, units) in runs {
+                changed |= self.update_units(&mut decider, layer, units);
+            }
+            self.seeds = decider.generator.save();
+            changed
+        })
+    }
+
+    fn read(&self, states: &mut [Vector]) {
+        states.copy_from_slice(&self.values);
+    }
+}

@@ -1,0 +1,109 @@
+//! Whole rows of data, laid over the layers that they fill.
+
+use std::sync::Arc;
+
+use super::{Graph, Layer, LayerId, UnitKind};
+use crate::data::{Dataset, Scaling};
+
+/// No base rate is nearer than this to 0 or 1.
+const RAREST: f64 = 1e-7;
+
+#[derive(Clone, Debug)]
+pub struct Examples {
+    pub count: usize,
+    /// For each layer of the model.
+    pub fillings: Vec<Option<Filling>>,
+    /// The index of each row's label, where a step needs it.
+    pub classes: Option<Arc<[u16]>>,
+    /// Whether some value, other than an input, lies between its unit's states.
+    pub has_means: bool,
+}
+
+/// Where one layer's values come from.
+#[derive(Clone, Debug)]
+pub enum Filling {
+    /// The columns from `first` on. They hold a gaussian's value, or the chance of being on, with -1 for 0.
+    Columns { rows: Arc<Dataset>, first: usize },
+    /// rows x units
+    Classes(Arc<[u16]>),
+    /// rows x slots, in the units' own values
+    Means(Arc<[f32]>),
+}
+
+impl Examples {
+    pub fn fills(&self, layer: LayerId) -> bool {
+        self.fillings[layer].is_some()
+    }
+
+    pub fn filled_layers(&self) -> Vec<LayerId> {
+        (0..self.fillings.len()).filter(|&layer| self.fills(layer)).collect()
+    }
+
+    /// How the rows were standardised.
+    pub fn scaling(&self) -> Option<Arc<Scaling>> {
+        self.fillings.iter().flatten().find_map(|filling| match filling {
+            Filling::Columns { rows, .. } => rows.scaling.clone(),
+            _ => None,
+        })
+    }
+
+    /// The values in a row of a layer's slots from `first` on.
+    #[inline]
+    pub fn read(&self, graph: &Graph, id: LayerId, row: usize, first: usize, out: &mut [f32]) {
+        let layer = &graph.layers[id];
+        match &self.fillings[id] {
+            Some(Filling::Columns { rows, first: column }) => {
+                rows.read_row(row, column + first, out);
+                let (low, span) = (layer.kind.low() as f32, layer.kind.span() as f32);
+                if layer.kind != UnitKind::Gaussian {
+                    out.iter_mut().for_each(|cell| *cell = low + span * cell.max(0.0));
+                }
+            }
+            Some(Filling::Classes(classes)) => {
+                let (classes, slots) = (&classes[row * layer.size()..], layer.kind.slots());
+                let is_on = |slot: usize| usize::from(classes[slot / slots]) == slot % slots;
+                out.iter_mut().zip(first..).for_each(|(cell, slot)| *cell = is_on(slot).into());
+            }
+            Some(Filling::Means(means)) => out.copy_from_slice(&means[row * layer.width() + first..][..out.len()]),
+            None => out.fill(0.0),
+        }
+        if layer.copies > 1 {
+            out.iter_mut().for_each(|cell| *cell *= f32::from(layer.copies));
+        }
+    }
+
+    /// A value for every slot of the model, which is 0 where the row gives none.
+    pub fn state(&self, graph: &Graph, row: usize) -> Vec<f64> {
+        let layer_values = |(id, layer): (LayerId, &Layer)| {
+            if let (Some(Filling::Columns { rows, first }), UnitKind::Gaussian) = (&self.fillings[id], layer.kind) {
+                return (0..layer.size()).map(|unit| f64::from(layer.copies) * rows.cell(row, first + unit)).collect();
+            }
+            let mut values = vec![0.0; layer.width()];
+            self.read(graph, id, row, 0, &mut values);
+            values.into_iter().map(f64::from).collect::<Vec<_>>()
+        };
+        graph.layers.iter().enumerate().flat_map(layer_values).collect()
+    }
+
+    /// How often each of a layer's slots is on, with half a row of each state added so that none is certain. For
+    /// gaussians, the mean.
+    pub fn base_rates(&self, graph: &Graph, id: LayerId) -> Vec<f32> {
+        let layer = &graph.layers[id];
+        let (mut sums, mut values) = (vec![0.0; layer.width()], vec![0.0; layer.width()]);
+        for row in 0..self.count {
+            self.read(graph, id, row, 0, &mut values);
+            sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += f64::from(value));
+        }
+        let (kind, rows) = (layer.kind, self.count as f64);
+        let rate = |sum: f64| {
+            let on = (sum / f64::from(layer.copies) - rows * kind.low()) / kind.span();
+            let states = kind.slots().max(2) as f64;
+            if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) }
+        };
+        sums.into_iter().map(|sum| Self::possible_rate(kind, rate(sum))).collect()
+    }
+
+    pub fn possible_rate(kind: UnitKind, rate: f64) -> f32 {
+        (if kind == UnitKind::Gaussian { rate } else { rate.clamp(RAREST, 1.0 - RAREST) }) as f32
+    }
+}

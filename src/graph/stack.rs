@@ -1,0 +1,77 @@
+//! A model read from the data upwards, one hidden layer after another.
+
+use super::{Connection, Energy, Graph, Layer, LayerId, Recipe, Role, Term, TermKind, Topology};
+
+#[derive(Clone, Debug)]
+pub struct Stack {
+    /// The layers that a row fills, without the label.
+    pub bottom: Vec<LayerId>,
+    /// Each is coupled to the one before, and the first to the bottom.
+    pub hidden: Vec<LayerId>,
+}
+
+impl Stack {
+    /// Fails with what keeps the model from being a stack.
+    pub fn of(graph: &Graph) -> Result<Self, String> {
+        let (label, name) = (graph.label_layer(), |layer: LayerId| &graph.layers[layer].name);
+        let mut stack = Self { bottom: graph.shown_layers(), hidden: Vec::new() };
+        stack.bottom.retain(|&layer| Some(layer) != label);
+        if stack.bottom.is_empty() {
+            return Err("no layer takes the rows".into());
+        }
+        let mut waiting = graph.hidden_layers();
+        while let Some(&stray) = waiting.first() {
+            let below = stack.below(stack.hidden.len());
+            let is_next = |layer: &mut LayerId| below.iter().any(|&other| graph.are_coupled(other, *layer));
+            match waiting.extract_if(.., is_next).collect::<Vec<_>>()[..] {
+                [next] => stack.hidden.push(next),
+                [a, b, ..] => return Err(format!("`{}` and `{}` lie side by side", name(a), name(b))),
+                [] => return Err(format!("`{}` is not joined to the layers below it", name(stray))),
+            }
+        }
+        let is_rung = |a: LayerId, b: LayerId| match stack.hidden.iter().position(|&layer| layer == b) {
+            Some(level) => stack.below(level).contains(&a) || Some(a) == label,
+            None => Some(b) == label,
+        };
+        match graph.coupled_layers().into_iter().find(|&(a, b)| !is_rung(a, b) && !is_rung(b, a)) {
+            Some((a, b)) if a == b => Err(format!("the units of `{}` are coupled to one another", name(a))),
+            Some((a, b)) => Err(format!("`{}` is coupled to `{}`, which is not the next layer", name(a), name(b))),
+            None => Ok(stack),
+        }
+    }
+
+    /// The layers that feed hidden layer number `level`, or the output if there is no such layer.
+    pub fn below(&self, level: usize) -> Vec<LayerId> {
+        if level == 0 { self.bottom.clone() } else { vec![self.hidden[level - 1]] }
+    }
+
+    /// One hidden layer and its neighbours from below as an RBM, and the layers that those stand for, hidden last.
+    ///
+    /// In a DBM a middle layer hears both its neighbours. The end layers are doubled, so that it hears as much from
+    /// the one that it has here (Salakhutdinov and Hinton 2009).
+    pub fn rbm(&self, graph: &Graph, level: usize, is_dbm: bool) -> (Graph, Vec<LayerId>) {
+        let (hidden, top) = (self.hidden[level], self.hidden.len() - 1);
+        let mut layers = self.below(level);
+        layers.extend(graph.label_layer());
+        layers.retain(|&layer| graph.are_coupled(layer, hidden));
+        layers.push(hidden);
+        let (mut rbm, mut terms) = (Graph::default(), Vec::new());
+        for &id in &layers {
+            let is_end = if id == hidden { level == top } else { level == 0 };
+            let layer = rbm.add_layer(Layer {
+                role: if id == hidden { Role::Hidden } else { Role::Visible },
+                copies: 1 + u8::from(is_dbm && top > 0 && is_end),
+                ..graph.layers[id].clone()
+            });
+            terms.extend(graph.has_bias(id).then_some(TermKind::Bias(layer)));
+            if id != hidden {
+                let topology = Topology::Bipartite(layer, layers.len() - 1);
+                rbm.connections.push(Connection { name: graph.layers[id].name.clone(), topology });
+                terms.push(TermKind::Coupling(layer));
+            }
+        }
+        let terms = terms.into_iter().map(|kind| Term { factor: -1.0, kind, values: Recipe::Unset });
+        rbm.energy = Energy { terms: terms.collect(), constant: 0.0 };
+        (rbm, layers)
+    }
+}

@@ -1,0 +1,146 @@
+//! Categorical and gaussian units, real-valued inputs and mean field obey their definitions.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::listing::Listing;
+use super::models::{WEIGHTS, medium, mixed, tiny};
+use super::oracle::{Subspace, fits};
+use super::{Backend, Trial, config};
+use crate::exact::enumerate;
+use crate::graph::{Graph, Role, UnitKind};
+use crate::model::{BitForm, Model, sum_out};
+use crate::observer::Unobserved;
+use crate::sample::{Estimate, Rest, States};
+
+const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
+
+/// A value for each slot.
+fn slots(graph: &Graph, states: &States, row: usize) -> Vec<f64> {
+    let one_hot = |(kind, value): (UnitKind, f32)| match kind {
+        UnitKind::Categorical(classes) => (0..classes).map(|class| f64::from(f32::from(class) == value)).collect(),
+        _ => vec![value.into()],
+    };
+    graph.kinds().zip(states.row(graph, row)).flat_map(one_hot).collect()
+}
+
+/// A clamp that gives every input one value.
+fn inputs(text: &str) -> String {
+    let layers = text.lines().filter_map(|line| line.strip_prefix("units ")?.split_once(": input "));
+    let entries: Vec<String> =
+        layers.map(|(name, kind)| format!("{name}: {}", if kind.starts_with("cat") { 2.0 } else { 0.25 })).collect();
+    if entries.is_empty() { String::new() } else { format!("clamp = {{{}}}, ", entries.join(", ")) }
+}
+
+fn everything(model: &Model, temperature: f64) -> Listing {
+    Listing::new(model, &vec![0.0; model.slots()], |_| true, temperature)
+}
+
+proptest! {
+    #![proptest_config(config(32))]
+
+    /// The states of the discrete units take a χ² test. Each mean and product is held to 6 standard errors, which 10^9
+    /// right ones exceed twice.
+    #[test]
+    fn units_of_every_type_reach_the_boltzmann_distribution(
+        model in mixed(&["", "hidden", "input"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS),
+        temperature in 0.7..1.5f64,
+    ) {
+        // Metropolis mixes slowly where a field is near zero, so it takes longer.
+        let sweeps = if rule == "gibbs" { 25 } else { 150 };
+        let step = format!("simulate {rule}({order}{}temperature = {temperature}, sweeps = {sweeps}, chains = 3000)", inputs(&model.text));
+        let trial = Trial::new(&(model.text + &step), model.seed);
+        let (graph, size) = (&trial.model.graph, trial.model.slots());
+        for backend in Backend::on_values() {
+            let sampled = trial.run(backend);
+            let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| slots(graph, &sampled.states, chain)).collect();
+            let exact = Listing::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
+            let is_alike = |a: &[f64], b: &[f64]| graph.slot_kinds().enumerate().all(|(slot, kind)| kind == UnitKind::Gaussian || a[slot] == b[slot]);
+            let count = |(state, _): &(Vec<f64>, f64)| drawn.iter().filter(|drawn| is_alike(drawn, state)).count() as f64;
+            let (counts, chances): (Vec<f64>, Vec<f64>) = exact.states.iter().map(|entry| (count(entry), entry.1)).unzip();
+            prop_assert_eq!((counts.iter().sum::<f64>(), fits(&counts, &chances)), (3000.0, Ok(())), "{:?}", backend);
+            for i in graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian).flat_map(|layer| layer.slots()) {
+                for j in 0..=size {
+                    let Estimate { mean, stderr } = Estimate::of(&drawn.iter().map(|x| x[i] * x.get(j).unwrap_or(&1.0)).collect::<Vec<_>>());
+                    let truth = if j < size { exact.product(i, j) } else { exact.mean(|state| state[i]) };
+                    prop_assert!((mean - truth).abs() <= 6.0 * stderr + 1e-9, "{backend:?}: slots {i} and {j}, {mean} against {truth}");
+                }
+            }
+            let reported = sampled.measurements[0].last().unwrap().energy;
+            prop_assert!((reported - trial.model.energy_of(&drawn[0])).abs() < 1e-9, "{backend:?} misreports the energy");
+        }
+    }
+
+    #[test]
+    fn spins_and_bits_keep_their_rule_when_held_as_values(
+        model in tiny(), rule in select(&["gibbs", "metropolis"]), temperature in select(&[0.3, 1.0, 4.0]),
+    ) {
+        let step = format!("simulate {rule}(order = sequential, temperature = {temperature}, sweeps = 1, chains = 10000)");
+        let trial = Trial::new(&(model.text + &step), model.seed);
+        let space = Subspace::new(&trial.model, |_| None);
+        let target = space.after_sweep(space.uniform(), trial.simulation.dynamics, temperature);
+        for backend in Backend::on_values() {
+            prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
+        }
+    }
+
+    #[test]
+    fn zero_temperature_descends_and_the_trace_follows_it(model in mixed(&["", "hidden"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS)) {
+        let step = format!("simulate {rule}({order}temperature = 0, sweeps = 6, warmup = 0, trace = true)");
+        let trial = Trial::new(&(model.text + &step), model.seed);
+        for backend in Backend::on_values() {
+            let sampled = trial.run(backend);
+            let trace = sampled.trace.unwrap();
+            let energies: Vec<f64> = [trace.start_energy].into_iter().chain(trace.updates.iter().map(|update| update.energy)).collect();
+            prop_assert!(energies.windows(2).all(|pair| pair[1] <= pair[0] + 1e-6), "{backend:?}");
+            prop_assert!((energies[energies.len() - 1] - sampled.measurements[0][5].energy).abs() < 1e-9, "{backend:?}");
+        }
+    }
+
+    #[test]
+    fn enumeration_agrees_with_the_listing(model in mixed(&["", "hidden"]), temperature in 0.2..3.0f64) {
+        let model = Trial::new(&model.text, model.seed).model;
+        let (exact, truth) = (enumerate(&model, temperature, &Unobserved).unwrap(), everything(&model, temperature));
+        // Z grows with T by the mean energy over T².
+        let [colder, warmer] = [-1e-5, 1e-5].map(|by| everything(&model, temperature + by).log_z);
+        let lowest = truth.states.iter().map(|(state, _)| model.energy_of(state)).fold(f64::INFINITY, f64::min);
+        prop_assert!((exact.log_z - truth.log_z).abs() < 1e-9 && (exact.ground_energy - lowest).abs() < 1e-9);
+        prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer - colder) / 2e-5).abs() < 1e-6);
+        prop_assert!(exact.marginals.iter().enumerate().all(|(slot, mean)| (mean - truth.mean(|state| state[slot])).abs() < 1e-9));
+    }
+
+    /// Medium models reach every width of tile.
+    #[test]
+    fn mean_field_ends_where_each_mean_follows_from_the_others(
+        model in prop_oneof![mixed(&["", "hidden"]), medium(WEIGHTS.to_vec())], order in select(&ORDERS), heat in 1.0..2.0f64,
+    ) {
+        let temperature = heat * (model.units as f64).sqrt();
+        let trial = Trial::new(&format!("{}simulate mean_field({order}temperature = {temperature}, chains = 1)", model.text), model.seed);
+        let (form, graph) = (BitForm::new(&trial.model), &trial.model.graph);
+        for backend in Backend::on_values() {
+            let sampled = trial.run(backend);
+            let means = sampled.means.unwrap();
+            prop_assert_eq!(sampled.endings[0].rest, Rest::FixedPoint, "{:?}", backend);
+            for (layer, slots) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, layer.slots_of(unit)))) {
+                let scale = if layer.kind == UnitKind::Gaussian { 1.0 } else { temperature };
+                let mut implied: Vec<f64> = slots.clone().map(|slot| form.field(slot, |other| means[other]) / scale).collect();
+                sum_out(layer.kind, &mut implied);
+                prop_assert!(implied.iter().zip(&means[slots]).all(|(a, b)| (a - b).abs() < 2e-5), "{backend:?}");
+            }
+            if graph.units() <= 9 {
+                let gap = sampled.free_energies[0] + temperature * everything(&trial.model, temperature).log_z;
+                prop_assert!(gap > -1e-6 && (graph.edges() > 0 || gap < 1e-6), "{backend:?}: the bound is {gap} above -T ln Z");
+            }
+        }
+    }
+
+    /// The energy has a floor just while the largest eigenvalue is below 1.
+    #[test]
+    fn only_a_positive_definite_energy_is_bounded(size in 2..40usize, factor in select(&[0.5, 0.999, 1.0, 1.001, 3.0]), seed: u64) {
+        let text = format!("units x: gaussian[{size}]\nconnect c = full(x)\nenergy = coupling(c, weights = normal(0, 0.01))");
+        let mut model = Trial::new(&text, seed).model;
+        let largest = model.matrix().symmetric_eigenvalues().max();
+        model.couplings[0].values_mut().iter_mut().for_each(|weight| *weight *= factor / largest);
+        prop_assert_eq!(model.is_bounded(), factor < 1.0);
+    }
+}

@@ -1,0 +1,161 @@
+//! The two sets of particles whose contrast estimates the gradient: those that show the rows, and the model's own.
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::gradient::Phase;
+use crate::engine::batch::{Dice, Kernels, Matrix};
+use crate::graph::{Filling, GradientRule, Role, Training};
+use crate::random::Key;
+use crate::sample::{Network, Particles, Precision};
+
+/// The fewest Gibbs sweeps that infer coupled hidden units from a row.
+const INFERENCE_SWEEPS: usize = 10;
+
+/// Far finer than the noise of a batch.
+const MEAN_FIELD: Precision = Precision { tolerance: 0.005, most_sweeps: 20 };
+
+pub struct Contrast<'c> {
+    training: &'c Training,
+    /// For each layer, the persistent chains. With inputs there is one for each row, since each row has its own
+    /// distribution. Other rules keep none.
+    pub chains: Vec<Matrix>,
+    kernels: Kernels,
+}
+
+impl<'c> Contrast<'c> {
+    /// The chains start at the rows.
+    pub fn new(network: &Network, training: &'c Training, kernels: Kernels, key: Key) -> Self {
+        const BATCH: usize = 128;
+        let (graph, mut stream) = (network.graph, key.child("rows").stream(0));
+        let count = if training.rule == GradientRule::Pcd { training.chains } else { 0 };
+        let row = |chain| if graph.is_conditional() { chain } else { stream.random_range(0..training.data.count) };
+        let chains = graph
+            .layers
+            .iter()
+            .map(|layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width()));
+        let mut contrast = Self { training, chains: chains.collect(), kernels };
+        for (batch, rows) in (0..count).map(row).collect::<Vec<_>>().chunks(BATCH).enumerate() {
+            let chains = batch * BATCH..batch * BATCH + rows.len();
+            let mut dice = Dice::new(key.stream(0), chains.clone());
+            let mut particles = contrast.show(network, rows, &mut dice);
+            contrast.sample_hidden(network, &mut particles, &mut dice);
+            harden_rows(network, &mut particles, &mut dice);
+            contrast.keep(network, &particles, chains);
+        }
+        contrast
+    }
+
+    /// The phases under the data and under the model, for one update. Mean field starts from `typical`.
+    pub fn phases(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        typical: &[Matrix],
+        key: Key,
+    ) -> (Vec<Phase>, Vec<Phase>) {
+        let (training, is_persistent) = (self.training, self.training.rule == GradientRule::Pcd);
+        let chains: Vec<usize> =
+            if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
+        let count = if is_persistent { chains.len() } else { rows.len() };
+        let shares = self.kernels.shares([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
+        let pairs = shares.par_iter().map(|[shown, own]| {
+            let seen = self.infer(network, &rows[shown.clone()], typical, &mut Dice::new(key.stream(0), shown.clone()));
+            let mut dice = Dice::new(key.stream(1), own.clone());
+            let mut dreamt = if is_persistent {
+                self.recall(network, &chains[own.clone()])
+            } else {
+                self.start_at(network, &seen, &mut dice)
+            };
+            for _ in 0..training.k {
+                network.order.iter().for_each(|&layer| dreamt.update(network, layer, &mut dice));
+            }
+            let is_summing = !training.is_sampled;
+            (
+                Phase::new(network, seen, 1.0 / rows.len() as f32, is_summing && !training.is_mean_field),
+                Phase::new(network, dreamt, -1.0 / count as f32, is_summing),
+            )
+        });
+        let (seen, dreamt): (Vec<Phase>, Vec<Phase>) = pairs.unzip();
+        for (phase, [_, own]) in dreamt.iter().zip(shares).filter(|_| is_persistent) {
+            self.keep(network, &phase.particles, chains[own].iter().copied());
+        }
+        (seen, dreamt)
+    }
+
+    /// A layer that holds the means of one below takes fresh states each time.
+    fn show(&self, network: &Network, rows: &[usize], dice: &mut Dice) -> Particles {
+        let data = &self.training.data;
+        let mut particles = Particles::showing(network.graph, data, rows, self.kernels.alone());
+        for layer in (0..data.fillings.len()).filter(|&layer| matches!(data.fillings[layer], Some(Filling::Means(_)))) {
+            particles.harden(network.graph, layer, dice);
+        }
+        particles
+    }
+
+    /// Particles that show the rows, with hidden units to suit them.
+    fn infer(&self, network: &Network, rows: &[usize], typical: &[Matrix], dice: &mut Dice) -> Particles {
+        let mut particles = self.show(network, rows, dice);
+        if !self.training.is_mean_field {
+            self.sample_hidden(network, &mut particles, dice);
+            return particles;
+        }
+        let hidden = network.open_layers(&self.training.data);
+        particles.relax(network, &hidden, typical, MEAN_FIELD);
+        hidden
+            .into_iter()
+            .filter(|_| self.training.is_sampled)
+            .for_each(|layer| particles.harden(network.graph, layer, dice));
+        particles
+    }
+
+    fn sample_hidden(&self, network: &Network, particles: &mut Particles, dice: &mut Dice) {
+        let hidden = &network.order[network.order.len() - network.graph.hidden_layers().len()..];
+        let sweeps = if hidden.len() == network.summed.len() { 1 } else { self.training.k.max(INFERENCE_SWEEPS) };
+        for _ in 0..sweeps {
+            hidden.iter().for_each(|&layer| particles.update(network, layer, dice));
+        }
+    }
+
+    fn start_at(&self, network: &Network, seen: &Particles, dice: &mut Dice) -> Particles {
+        let mut particles = seen.clone();
+        harden_rows(network, &mut particles, dice);
+        if self.training.is_mean_field && !self.training.is_sampled {
+            network.graph.hidden_layers().into_iter().for_each(|layer| particles.harden(network.graph, layer, dice));
+        }
+        particles
+    }
+
+    fn recall(&self, network: &Network, chains: &[usize]) -> Particles {
+        let (graph, kernels) = (network.graph, self.kernels.alone());
+        let mut particles = if graph.is_conditional() {
+            Particles::showing(graph, &self.training.data, chains, kernels)
+        } else {
+            Particles::zeros(graph, chains.len(), kernels)
+        };
+        for layer in network.remembered_layers() {
+            let values = particles.values_mut(layer);
+            chains.iter().enumerate().for_each(|(row, &chain)| values.copy_row(row, &self.chains[layer], chain));
+        }
+        particles
+    }
+
+    fn keep(&mut self, network: &Network, particles: &Particles, chains: impl Iterator<Item = usize> + Clone) {
+        for layer in network.remembered_layers() {
+            chains
+                .clone()
+                .enumerate()
+                .for_each(|(row, chain)| self.chains[layer].copy_row(chain, particles.values(layer), row));
+        }
+    }
+}
+
+/// Draws states for the visible units that may hold means, where those would be heard before they are drawn again.
+fn harden_rows(network: &Network, particles: &mut Particles, dice: &mut Dice) {
+    let graph = network.graph;
+    for layer in network.remembered_layers() {
+        if graph.layers[layer].role == Role::Visible && graph.layers[layer].kind.is_two_valued() {
+            particles.harden(graph, layer, dice);
+        }
+    }
+}

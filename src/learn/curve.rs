@@ -1,0 +1,88 @@
+//! What the learning curve of a generative rule shows, within a budget of time.
+
+use super::course::Course;
+use crate::evaluate::{entropy, evaluate};
+use crate::exact::Split;
+use crate::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
+use crate::model::Model;
+use crate::observer::Unobserved;
+use crate::sample::Network;
+
+/// Units visited for one point: the most for a curve of 100 points, and for one of 10.
+const CHEAP_WORK: f64 = 2e5;
+const AFFORDABLE_WORK: f64 = 2e8;
+
+/// A rough estimate, which tends to flatter, but shows a trend.
+const QUICK_CHAINS: usize = 32;
+const QUICK_STEPS: usize = 2000;
+
+/// Unasked for, the curve takes this share of the time, or this many cycles if that is more.
+const SHARE: f64 = 0.05;
+const UNNOTICED: f64 = 4e8;
+const MOST_TRAINING_ROWS: usize = 1000;
+
+pub struct Watch {
+    pub method: Method,
+    pub points: usize,
+    evaluation: Evaluation,
+}
+
+fn exact_work(graph: &Graph, data: &Examples) -> f64 {
+    Split::of_rows(graph, data).work(data.count)
+        + (data.count * graph.slots()) as f64
+        + Split::normalising_work(graph, data.count)
+}
+
+impl Watch {
+    pub fn choose(network: &Network, training: &Training) -> Option<Self> {
+        let (graph, is_asked) = (network.graph, training.validation.is_some());
+        let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
+        let work = exact_work(graph, &data);
+        let (method, points) = if data.has_means {
+            return None;
+        } else if work <= CHEAP_WORK {
+            (Method::Exact, 100)
+        } else if work <= AFFORDABLE_WORK / 10.0
+            || is_asked && Split::normalising_work(graph, data.count) <= AFFORDABLE_WORK
+        {
+            (Method::Exact, 10)
+        } else {
+            data.count = if is_asked { data.count } else { data.count.min(MOST_TRAINING_ROWS) };
+            let (chains, steps) =
+                if graph.is_conditional() { (4, QUICK_STEPS / 20) } else { (QUICK_CHAINS, QUICK_STEPS) };
+            let sweeps = chains * steps * if graph.is_conditional() { data.count } else { 1 } + 20 * data.count;
+            let trained = training.updates() as f64 * ((training.k + 2) * training.batch) as f64;
+            let affordable = (SHARE * trained).max(UNNOTICED / network.sweep_cycles()) as usize / sweeps;
+            (
+                Method::Ais { chains, steps: Some(steps) },
+                if is_asked { 10 } else { Some(affordable.min(10)).filter(|&points| points > 1)? },
+            )
+        };
+        let is_variational = Split::of_rows(graph, &data).is_beyond(data.count, AFFORDABLE_WORK);
+        Some(Self { method, points, evaluation: Evaluation { score: Score::Likelihood(method), data, is_variational } })
+    }
+
+    pub fn is_bound(&self) -> bool {
+        self.evaluation.is_variational
+    }
+
+    pub fn score(&self, course: &Course, model: &Model) -> f64 {
+        score(course, model, &self.evaluation)
+    }
+}
+
+fn score(course: &Course, model: &Model, evaluation: &Evaluation) -> f64 {
+    let scores = evaluate(model, evaluation, course.simd, course.key.child("curve"), &Unobserved);
+    scores.map_or(f64::NAN, |scores| scores.mean.mean)
+}
+
+/// KL(data ‖ model), where the rows are discrete and it is quick.
+pub fn divergence(course: &Course, model: &Model) -> Option<f64> {
+    let (graph, data) = (&model.graph, &course.training.data);
+    let is_discrete =
+        |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
+    let has_one = !data.has_means && data.filled_layers().into_iter().all(is_discrete) && graph.layers[0].copies == 1;
+    let evaluation = Evaluation { score: Score::Likelihood(Method::Exact), data: data.clone(), is_variational: false };
+    (has_one && exact_work(graph, data) <= AFFORDABLE_WORK)
+        .then(|| -entropy(graph, data) - score(course, model, &evaluation))
+}

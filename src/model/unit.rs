@@ -1,0 +1,42 @@
+//! One unit on its own, given the fields of its slots.
+
+use std::f64::consts::TAU;
+
+use crate::graph::UnitKind;
+
+/// ln Σ exp(Σ field x value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
+pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
+    let field = slots[0];
+    match kind {
+        UnitKind::Gaussian => (field * field + TAU.ln()) / 2.0,
+        UnitKind::Categorical(_) => {
+            let largest = slots.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            slots.iter_mut().for_each(|slot| *slot = (*slot - largest).exp());
+            let total: f64 = slots.iter().sum();
+            slots.iter_mut().for_each(|slot| *slot /= total);
+            largest + total.ln()
+        }
+        _ => {
+            let (larger, total) = sum_out_two_valued(kind, &mut slots[0]);
+            larger + total.ln()
+        }
+    }
+}
+
+/// The same for a spin or a bit, as a + ln b with b in (1, 2], so that many units can share one logarithm.
+#[inline]
+pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
+    let (field, odds) = (*slot, (-kind.span() * slot.abs()).exp());
+    *slot = kind.low() + kind.span() * if field > 0.0 { 1.0 } else { odds } / (1.0 + odds);
+    (field.max(kind.low() * field), 1.0 + odds)
+}
+
+/// The entropy of a unit with these means. A gaussian's is less ½, for the T/2 that its variance adds to the energy.
+pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f64 {
+    let surprise = |chance: f64| if chance > 0.0 { -chance * chance.ln() } else { 0.0 };
+    match kind {
+        UnitKind::Gaussian => (TAU * temperature).ln() / 2.0,
+        UnitKind::Categorical(_) => means.iter().copied().map(surprise).sum(),
+        _ => surprise((means[0] - kind.low()) / kind.span()) + surprise((1.0 - means[0]) / kind.span()),
+    }
+}

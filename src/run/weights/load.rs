@@ -1,0 +1,216 @@
+//! Reads a file of weights, and holds it to the model.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Activation, FORMAT, Notes, classifier_names, homes};
+use crate::bits::BitRows;
+use crate::check::Learned;
+use crate::data::DataError;
+use crate::formats::Files;
+use crate::formats::tensors::{self, Tensors};
+use crate::graph::{Connection, Examples, Graph, Topology, UnitKind};
+use crate::learn::store_hebbian;
+use crate::limits::FILE_BYTES;
+use crate::model::{Affine, Classifier, Coupling, Model, UNBOUNDED, matrix_offsets};
+
+const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
+
+pub struct Stored {
+    path: PathBuf,
+    tensors: Tensors,
+    notes: Notes,
+    /// What the checker needs of it.
+    pub learned: Learned,
+}
+
+impl Stored {
+    pub fn open(path: &Path, files: &Files) -> Result<Self, DataError> {
+        let (tensors, notes) =
+            tensors::read(&files.read(path, 8 * FILE_BYTES)?, FORMAT).map_err(|error| error.within(path.display()))?;
+        let damaged = |cause| {
+            DataError::new(
+                format!("{}: its notes are damaged ({cause})", path.display()),
+                "give a file that `--out` wrote",
+            )
+        };
+        let notes: Notes =
+            serde_json::from_value::<Option<_>>(notes).map_err(|error| damaged(error.to_string()))?.unwrap_or_default();
+        if notes.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
+            return Err(damaged("`standardize` needs a mean and a positive sd for each column".into()));
+        }
+        let learned = Learned {
+            labels: notes.labels.clone(),
+            scaling: notes.standardize.clone().map(Arc::new),
+            has_classifier: notes.classifier.is_some(),
+        };
+        Ok(Self { path: path.into(), tensors, notes, learned })
+    }
+
+    /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
+    pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
+        let mut shelf = Shelf { tensors: &self.tensors, used: Vec::new() };
+        let mut load = || {
+            self.load_layers(model, &mut shelf)?;
+            let patterns = load_couplings(model, &mut shelf)?;
+            model.classifier = self.classifier(&model.graph, &mut shelf)?;
+            if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
+                return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
+            }
+            (model.scaling, model.is_plain_stack, model.has_learned) =
+                (self.learned.scaling.clone(), self.notes.plain_stack, true);
+            patterns.into_iter().for_each(|patterns| store_hebbian(model, Arc::new(patterns)));
+            if model.is_bounded() { Ok(()) } else { Err(DataError::new(UNBOUNDED, "use smaller weights")) }
+        };
+        load().map_err(|error| error.within(self.path.display()))
+    }
+
+    fn load_layers(&self, model: &mut Model, shelf: &mut Shelf) -> Result<(), DataError> {
+        let graph = model.graph.clone();
+        for (id, layer) in graph.layers.iter().enumerate() {
+            let stored = self.notes.units.get(&layer.name).and_then(|kind| kind.as_str());
+            if let Some(kind) = stored.filter(|kind| *kind != layer.kind.name()) {
+                let message = format!("`{}` is {kind} there, and {} in the spec", layer.name, layer.kind.name());
+                return Err(DataError::new(message, REMEDY));
+            }
+            let (bias, base) = (format!("{}.bias", layer.name), format!("{}.base_rates", layer.name));
+            if graph.has_bias(id)
+                || shelf.tensors.contains_key(&bias) && model.biases(id).iter().any(|&bias| bias != 0.0)
+            {
+                model.bias[layer.slots()].copy_from_slice(shelf.take(&bias, &[layer.width()])?);
+            }
+            if shelf.tensors.contains_key(&base) {
+                let rates = shelf.take(&base, &[layer.width()])?.iter();
+                model.base_rates[id] = Some(rates.map(|&rate| Examples::possible_rate(layer.kind, rate)).collect());
+            }
+        }
+        Ok(())
+    }
+
+    fn classifier(&self, graph: &Graph, shelf: &mut Shelf) -> Result<Option<Classifier>, DataError> {
+        let Some(notes) = &self.notes.classifier else { return Ok(None) };
+        let input = |name: &String| {
+            let found = graph
+                .shown_layers()
+                .into_iter()
+                .find(|&id| graph.layers[id].name == *name && Some(id) != graph.label_layer());
+            found.ok_or_else(|| {
+                DataError::new(format!("its classifier takes `{name}`, which no row fills here"), REMEDY)
+            })
+        };
+        let inputs = notes.inputs.iter().map(input).collect::<Result<Vec<_>, _>>()?;
+        let (mut width, mut layers) =
+            (inputs.iter().map(|&id| graph.layers[id].width()).sum::<usize>().max(1), Vec::new());
+        for index in 0.. {
+            let [weights, biases] = classifier_names(index);
+            let is_last = !self.tensors.contains_key(&classifier_names(index + 1)[0]);
+            let outputs = if is_last {
+                graph.classes().max(2)
+            } else {
+                self.tensors.get(&biases).map_or(1, |biases| biases.values.len().max(1))
+            };
+            let floats = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
+            layers.push(Affine {
+                weights: floats(shelf.take(&weights, &[width, outputs])?),
+                biases: floats(shelf.take(&biases, &[outputs])?),
+            });
+            width = outputs;
+            if is_last {
+                break;
+            }
+        }
+        let activation = if notes.activation == Activation::Tanh { UnitKind::Spin } else { UnitKind::Binary };
+        Ok(Some(Classifier { inputs, activation, layers }))
+    }
+}
+
+/// Gives the patterns, if the file holds those in place of weights.
+fn load_couplings(model: &mut Model, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
+    let graph = model.graph.clone();
+    let mut patterns = None;
+    for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(homes(&graph)) {
+        load_edges(coupling, connection, &graph, shelf)?;
+        let stored = format!("{}.patterns", connection.name);
+        if let Some(count) = shelf
+            .tensors
+            .get(&stored)
+            .and_then(|tensor| tensor.shape.first().copied())
+            .filter(|_| graph.is_two_valued())
+        {
+            let (mut rows, width) = (BitRows::zeros(0, graph.units()), graph.units());
+            for (row, values) in shelf.take(&stored, &[count.max(1), width])?.chunks(width).enumerate() {
+                rows.append(&BitRows::zeros(1, width));
+                values.iter().enumerate().for_each(|(unit, &value)| rows.set(row, unit, value > 0.0));
+            }
+            patterns = Some(rows);
+            continue;
+        }
+        let (values, [row_offset, column_offset]) =
+            (shelf.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));
+        match coupling {
+            Coupling::Edges { weights, .. } => weights.copy_from_slice(values),
+            Coupling::Matrix { .. } => {
+                let at = |row: usize, column: usize| values[row * shape[1] + column];
+                let is_symmetric = || (0..shape[0]).all(|i| at(i, i) == 0.0 && (0..i).all(|j| at(i, j) == at(j, i)));
+                if !connection.is_across() && !is_symmetric() {
+                    return Err(DataError::new(
+                        format!("`{name}` is not symmetric with a zero diagonal"),
+                        "write each pair's weight on both sides",
+                    ));
+                }
+                coupling.update(&graph, |i, j, _| {
+                    at(i.wrapping_add_signed(row_offset), j.wrapping_add_signed(column_offset))
+                });
+            }
+        }
+    }
+    Ok(patterns)
+}
+
+/// The stored edges replace those of a random graph, and must be those of any other.
+fn load_edges(
+    coupling: &mut Coupling,
+    connection: &Connection,
+    graph: &Graph,
+    shelf: &mut Shelf,
+) -> Result<(), DataError> {
+    let Coupling::Edges { pairs, .. } = coupling else { return Ok(()) };
+    let (layer, name) = (&graph.layers[connection.layers()[0]], format!("{}.edges", connection.name));
+    let stored = shelf.take(&name, &[pairs.len(), 2])?.as_chunks::<2>().0;
+    let is_unit = |end: f64| end.fract() == 0.0 && (0.0..layer.width() as f64).contains(&end);
+    for (index, (pair, ends)) in pairs.iter_mut().zip(stored).enumerate() {
+        let units = ends.map(|end| (end as u32).wrapping_add(layer.first_slot as u32));
+        let may_differ = matches!(connection.topology, Topology::Random { .. });
+        if !ends.iter().all(|&end| is_unit(end))
+            || ends.map(|end| end as usize / layer.kind.slots()).windows(2).any(|units| units[0] == units[1])
+            || units != *pair && !may_differ
+        {
+            return Err(DataError::new(
+                format!("edge {index} of `{name}` is {ends:?}, which is not that edge in the spec"),
+                REMEDY,
+            ));
+        }
+        *pair = units;
+    }
+    Ok(())
+}
+
+struct Shelf<'t> {
+    tensors: &'t Tensors,
+    used: Vec<String>,
+}
+
+impl<'t> Shelf<'t> {
+    fn take(&mut self, name: &str, shape: &[usize]) -> Result<&'t [f64], DataError> {
+        self.used.push(name.into());
+        let message = match self.tensors.get(name) {
+            Some(tensor) if tensor.shape == shape => return Ok(&tensor.values),
+            Some(tensor) => format!("`{name}` has the shape {:?} there, and {shape:?} in the spec", tensor.shape),
+            None => format!(
+                "it lacks `{name}`, and holds {}",
+                self.tensors.keys().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            ),
+        };
+        Err(DataError::new(message, REMEDY))
+    }
+}

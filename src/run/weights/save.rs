@@ -1,0 +1,74 @@
+//! Writes a file of weights.
+
+use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes};
+use crate::formats::tensors::{self, Tensor, Tensors};
+use crate::graph::UnitKind;
+use crate::model::{Coupling, Model, matrix_offsets};
+
+pub fn to_bytes(model: &Model) -> Vec<u8> {
+    let (graph, mut tensors) = (&*model.graph, Tensors::new());
+    for (coupling, (connection, name, shape)) in model.couplings.iter().zip(homes(graph)) {
+        let [row_offset, column_offset] = matrix_offsets(connection, coupling, graph);
+        if let Coupling::Edges { pairs, .. } = coupling {
+            let ends = pairs.as_flattened().iter().map(|&unit| f64::from(unit) + row_offset as f64);
+            tensors.insert(
+                format!("{name}.edges"),
+                Tensor { is_index: true, ..Tensor::floats(vec![pairs.len(), 2], ends) },
+            );
+        }
+        match (&model.patterns, coupling) {
+            (Some(patterns), _) => {
+                let (rows, width) = (patterns.rows(), patterns.width());
+                let values =
+                    (0..rows * width).map(|cell| if patterns.get(cell / width, cell % width) { 1.0 } else { -1.0 });
+                tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(vec![rows, width], values));
+            }
+            (None, Coupling::Edges { weights, .. }) => {
+                drop(tensors.insert(name, Tensor::floats(shape, weights.iter().copied())))
+            }
+            (None, Coupling::Matrix { .. }) => {
+                let (count, width) = (shape[0] * shape[1], shape[1]);
+                let values = &mut tensors.entry(name).or_insert_with(|| Tensor::floats(shape, vec![0.0; count])).values;
+                coupling.for_each_edge(graph, &mut |i, j, weight| {
+                    let (row, column) = (i.wrapping_add_signed(row_offset), j.wrapping_add_signed(column_offset));
+                    values[row * width + column] = weight;
+                    if !connection.is_across() {
+                        values[column * width + row] = weight;
+                    }
+                });
+            }
+        }
+    }
+    for (id, layer) in graph.layers.iter().enumerate() {
+        let biases = &model.bias[layer.slots()];
+        if graph.has_bias(id) || biases.iter().any(|&bias| bias != 0.0) {
+            tensors.insert(format!("{}.bias", layer.name), Tensor::floats(vec![layer.width()], biases.iter().copied()));
+        }
+    }
+    let floats =
+        |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
+    for (layer, rates) in graph.layers.iter().zip(&model.base_rates) {
+        tensors
+            .extend(rates.as_ref().map(|rates| (format!("{}.base_rates", layer.name), floats(&[rates.len()], rates))));
+    }
+    for (index, layer) in model.classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
+        let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
+        tensors.extend(classifier_names(index).into_iter().zip(parts));
+    }
+    tensors::write(&tensors, &serde_json::json!(notes(model)))
+}
+
+fn notes(model: &Model) -> Notes {
+    let layers = &model.graph.layers;
+    Notes {
+        format: FORMAT,
+        units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
+        labels: model.graph.labels.clone(),
+        standardize: model.scaling.as_deref().cloned(),
+        classifier: model.classifier.as_ref().map(|classifier| ClassifierNotes {
+            inputs: classifier.inputs.iter().map(|&layer| layers[layer].name.clone()).collect(),
+            activation: if classifier.activation == UnitKind::Spin { Activation::Tanh } else { Activation::Sigmoid },
+        }),
+        plain_stack: model.is_plain_stack,
+    }
+}

@@ -1,0 +1,118 @@
+//! The two ways in which an engine holds one slot in every chain of a group: as bits, or as values.
+
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+
+use super::States;
+use crate::bits::{BitRows, low_bits, ones};
+use crate::engine::Vector;
+use crate::graph::{Cues, Graph, UnitKind};
+use crate::random::Stream;
+
+pub trait Word: Copy {
+    /// The first state of each chain, given its row of the cues. Cells that those leave unknown start at random.
+    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self>;
+
+    /// The states in the first `chains` lanes.
+    fn states(graph: &Graph, words: &[Self], chains: usize) -> States;
+
+    fn state(graph: &Graph, words: &[Self], lane: usize) -> States;
+
+    fn value(self, kind: UnitKind, lane: usize) -> f64;
+
+    /// The sum of its values in some lanes.
+    fn total(self, kind: UnitKind, lanes: u64) -> f64;
+
+    /// Empty unless the words are bits.
+    fn bits(words: &mut [Self]) -> &mut [u64];
+}
+
+impl Word for u64 {
+    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self> {
+        let mut states = BitRows::zeros(rows.len(), graph.units());
+        for (lane, (&row, stream)) in rows.iter().zip(streams).enumerate() {
+            let state = states.row_mut(lane);
+            for (index, word) in state.iter_mut().enumerate() {
+                *word = stream.next_u64() & low_bits(graph.units() - 64 * index);
+            }
+            if let Some((known, on)) = cues.row(row) {
+                for ((word, known), on) in state.iter_mut().zip(known).zip(on) {
+                    *word = *word & !known | on & known;
+                }
+            }
+        }
+        states.to_lanes()
+    }
+
+    fn states(_: &Graph, words: &[Self], chains: usize) -> States {
+        States { on: BitRows::from_lanes(words, chains), values: Vec::new() }
+    }
+
+    fn state(_: &Graph, words: &[Self], lane: usize) -> States {
+        let mut on = BitRows::zeros(1, words.len());
+        for (word, units) in on.row_mut(0).iter_mut().zip(words.chunks(64)) {
+            *word = units.iter().rev().fold(0, |word, lanes| word << 1 | lanes >> lane & 1);
+        }
+        States { on, values: Vec::new() }
+    }
+
+    fn value(self, kind: UnitKind, lane: usize) -> f64 {
+        kind.value(self >> lane & 1 == 1).into()
+    }
+
+    #[inline]
+    fn total(self, kind: UnitKind, lanes: u64) -> f64 {
+        kind.low() * f64::from(lanes.count_ones()) + kind.span() * f64::from((self & lanes).count_ones())
+    }
+
+    fn bits(words: &mut [Self]) -> &mut [u64] {
+        words
+    }
+}
+
+impl Word for Vector {
+    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self> {
+        let mut words = vec![Self::ZERO; graph.slots()];
+        for (lane, (&row, stream)) in rows.iter().zip(streams).enumerate() {
+            for (layer, unit) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, unit))) {
+                let (given, first) = (cues.value(row, unit, layer.kind), layer.slots_of(unit).start);
+                let (slot, value) = match layer.kind {
+                    UnitKind::Categorical(classes) => {
+                        (first + usize::from(given.map_or(stream.random_range(0..classes), |class| class as u16)), 1.0)
+                    }
+                    UnitKind::Gaussian => (first, given.unwrap_or(stream.sample(StandardNormal))),
+                    kind => (first, given.unwrap_or(kind.value(stream.random()).into())),
+                };
+                words[slot].0[lane] = value;
+            }
+        }
+        words
+    }
+
+    fn states(graph: &Graph, words: &[Self], chains: usize) -> States {
+        let mut states = States::none(graph.units());
+        (0..chains).for_each(|lane| states.append(&Self::state(graph, words, lane)));
+        states
+    }
+
+    fn state(graph: &Graph, words: &[Self], lane: usize) -> States {
+        let values = graph.by_unit(&words.iter().map(|word| word.0[lane].into()).collect::<Vec<_>>());
+        let mut on = BitRows::zeros(1, values.len());
+        for (unit, (kind, &value)) in graph.kinds().zip(&values).enumerate() {
+            on.set(0, unit, value > if kind == UnitKind::Binary { 0.5 } else { 0.0 });
+        }
+        States { on, values: values.into_iter().map(|value| value as f32).collect() }
+    }
+
+    fn value(self, _: UnitKind, lane: usize) -> f64 {
+        self.0[lane].into()
+    }
+
+    fn total(self, kind: UnitKind, lanes: u64) -> f64 {
+        ones(lanes).map(|lane| self.value(kind, lane)).sum()
+    }
+
+    fn bits(_: &mut [Self]) -> &mut [u64] {
+        &mut []
+    }
+}
