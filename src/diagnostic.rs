@@ -31,6 +31,7 @@ pub enum Code {
     Unused,
     Replay,
     Scaling,
+    Suspect,
 }
 
 impl Code {
@@ -52,6 +53,7 @@ impl Code {
             Self::Unused => "unused",
             Self::Replay => "replay",
             Self::Scaling => "scaling",
+            Self::Suspect => "suspect",
         }
     }
 }
@@ -71,6 +73,6 @@ impl Diagnostic {
     }
 
     pub fn is_error(&self) -> bool {
-        !matches!(self.code, Code::Unused | Code::Replay | Code::Scaling)
+        !matches!(self.code, Code::Unused | Code::Replay | Code::Scaling | Code::Suspect)
     }
 }

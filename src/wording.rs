@@ -60,6 +60,11 @@ pub fn number(value: f64) -> String {
     significant(value, 6)
 }
 
+/// To so many decimal places, unless it is huge.
+pub fn fixed(value: f64, places: usize) -> String {
+    if value.abs() < 1e9 { format!("{value:.places$}") } else { format!("{value:.3e}") }
+}
+
 /// Without trailing zeros, and never rounding away a whole digit.
 pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 || !value.is_finite() {

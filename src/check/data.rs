@@ -14,7 +14,7 @@ use crate::data::{
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
-use crate::wording::counted;
+use crate::wording::{counted, number};
 
 pub struct LazyData {
     /// `None` for rows typed in place.
@@ -83,7 +83,7 @@ impl Checker<'_> {
         }
         let header = arguments.optional("header", Arguments::flag);
         let column = |located: &Located| match &located.value {
-            Value::Text(name) => Column::Name(name.text.clone()),
+            Value::Text(name) => Column::Name(data::composed(&name.text)),
             _ => Column::Number(located.number().unwrap_or(1.0) as usize),
         };
         let columns = arguments.get("columns").and_then(|list| match &list.value {
@@ -166,7 +166,9 @@ impl Checker<'_> {
     fn produce(&mut self, DataCall { arguments, file, key }: &DataCall) -> Option<Dataset> {
         let span = arguments.span;
         let result = match (arguments.builtin.name, file) {
-            (_, Some((path, format))) => self.context.source.rows(path, format).map(|rows| rescale(rows, arguments)),
+            (_, Some((path, format))) => {
+                self.context.source.rows(path, format).map(|rows| self.rescale(rows, arguments))
+            }
             ("random_patterns", _) => {
                 self.admit_cells(arguments.number("count") * arguments.number("size"), span)?;
                 Ok(data::random_patterns(arguments.count("count"), arguments.count("size"), *key))
@@ -193,6 +195,27 @@ impl Checker<'_> {
             }
         };
         self.in_data(result, span)
+    }
+
+    fn rescale(&mut self, rows: Dataset, arguments: &Arguments) -> Dataset {
+        let [scale, threshold] = ["scale", "binarize"].map(|name| arguments.optional(name, Arguments::number));
+        let scaled = || rows.values().map(|value| value / scale.unwrap_or(1.0));
+        let Some(threshold) = threshold else {
+            return if scale.is_some() { rows.with_values(scaled()) } else { rows };
+        };
+        let mut states =
+            rows.with_values(scaled().map(|value| if value.is_nan() { value } else { f64::from(value >= threshold) }));
+        states.is_binarized = true;
+        if let Some(absent) = [0.0, 1.0].into_iter().find(|&state| states.find(|cell| cell == state).is_none()) {
+            let [low, high] = [f64::min, f64::max].map(|extreme| number(scaled().fold(f64::NAN, extreme)));
+            let after = if scale.is_some() { "after `scale`, " } else { "" };
+            let (message, help) = (
+                format!("this makes every cell {}", 1.0 - absent),
+                format!("choose a threshold among the values: {after}they run from {low} to {high}"),
+            );
+            self.warn(Code::Suspect, arguments.span_of("binarize"), message, help);
+        }
+        states
     }
 
     fn slice(&mut self, rows: &Dataset, arguments: &Arguments) -> Option<Dataset> {
@@ -238,6 +261,7 @@ impl Checker<'_> {
             let message = format!("cannot join rows of {} to rows of {}", counted(a.width(), "value"), b.width());
             return self.fail(Code::Shape, span, message, "`concat` puts rows after rows, so they need one width");
         }
+        self.warn_of_reordered_columns(&a.names, b, "the rows before them", span);
         self.admit_cells((a.values().len() + b.values().len()) as f64, span)?;
         Some(a.followed_by(b))
     }
@@ -249,15 +273,4 @@ impl Checker<'_> {
     pub(super) fn in_data<T>(&mut self, result: Result<T, DataError>, span: Span) -> Option<T> {
         self.report(result.map_err(|error| Diagnostic::new(Code::Data, span, error.message, error.help)))
     }
-}
-
-fn rescale(rows: Dataset, arguments: &Arguments) -> Dataset {
-    let [scale, threshold] = ["scale", "binarize"].map(|name| arguments.optional(name, Arguments::number));
-    if scale.is_none() && threshold.is_none() {
-        return rows;
-    }
-    rows.with_values(rows.values().map(|value| value / scale.unwrap_or(1.0)).map(|value| match threshold {
-        Some(threshold) if !value.is_nan() => f64::from(value >= threshold),
-        _ => value,
-    }))
 }

@@ -102,6 +102,7 @@ impl Checker<'_> {
         let label = self.graph.label_layer().filter(|_| is_apart);
         let in_columns: Vec<LayerId> = layers.iter().copied().filter(|&layer| Some(layer) != label).collect();
         self.refuse_misfit(&in_columns, rows, span)?;
+        self.warn_of_unlike_rows(rows, span);
         let mut next = 0;
         let place = |&layer: &LayerId| match (Some(layer) == label, &rows.labels) {
             (true, Some(_)) => (layer, Place::Labels),
@@ -119,6 +120,7 @@ impl Checker<'_> {
         let layers: Vec<_> = layers.iter().map(|&layer| &self.graph.layers[layer]).collect();
         let units: usize = layers.iter().map(|layer| layer.size()).sum();
         let names = layers.iter().map(|layer| format!("`{}`", layer.name)).collect::<Vec<_>>().join(" and ");
+        let filled = |count: &usize| layers[..*count].iter().map(|layer| layer.size()).sum::<usize>() == rows.width();
         let (message, help) = match (&layers[..], rows.picture) {
             ([layer], Some([height, width])) if layer.shape.len() == 2 && layer.shape != [height, width] => (
                 format!("the pictures are {height} x {width}, and {names} is {} x {}", layer.shape[0], layer.shape[1]),
@@ -136,6 +138,10 @@ impl Checker<'_> {
                 ),
                 if rows.width() == units + 1 {
                     "if one column is a label, name it: `load(..., labels = \"digit\")`".into()
+                } else if let Some(count) = (1..layers.len()).find(filled) {
+                    let or_label = ", or make it one visible `categorical(k)` unit to take the labels";
+                    let or_label = if rows.labels.is_some() { or_label } else { "" };
+                    format!("a row ends before `{}`; mark that `hidden`{or_label}", layers[count].name)
                 } else if rows.values().len() == units {
                     "each row is one whole state, so write these values in a single row".into()
                 } else {

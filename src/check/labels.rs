@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::value::{Located, Value};
-use crate::data::Labels;
+use crate::data::{Labels, composed};
 use crate::diagnostic::{Code, Span};
 use crate::graph::LayerId;
 use crate::limits::CLASSES;
@@ -88,7 +88,7 @@ impl Checker<'_> {
         let has_labels = self.graph.label_layer() == Some(layer) && !self.graph.labels.is_empty();
         let names: Vec<String> = if has_labels { self.graph.labels.clone() } else { numbers() };
         let name = match &given.value {
-            Value::Text(text) => Some(text.text.clone()),
+            Value::Text(text) => Some(composed(&text.text)),
             Value::Bool(value) => Labels::name_of((*value).into()),
             _ => given.number().and_then(Labels::name_of),
         };

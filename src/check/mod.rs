@@ -16,6 +16,7 @@ mod examples;
 mod expression;
 mod labels;
 mod learning;
+mod likeness;
 mod meaning;
 mod params;
 mod scope;
@@ -56,6 +57,7 @@ pub struct Context<'c> {
 /// What an earlier run learned, beside its weights.
 pub struct Learned {
     pub labels: Vec<String>,
+    pub columns: Vec<String>,
     pub scaling: Option<Arc<Scaling>>,
     pub has_classifier: bool,
 }
@@ -91,7 +93,11 @@ pub fn check(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>
         context,
         diagnostics,
         scope: scope::Scope::new(&statements),
-        graph: Graph::default(),
+        graph: Graph {
+            columns: context.learned.map(|learned| learned.columns.clone()).unwrap_or_default(),
+            ..Graph::default()
+        },
+        scaling: context.learned.and_then(|learned| learned.scaling.clone()),
         is_graph_whole: true,
         energy_span: None,
         params: Vec::new(),
@@ -110,6 +116,8 @@ struct Checker<'c> {
     diagnostics: Vec<Diagnostic>,
     scope: scope::Scope,
     graph: Graph,
+    /// That of the rows last learned from.
+    scaling: Option<Arc<Scaling>>,
     /// False once a layer may be missing, after which sizes cannot be compared with data.
     is_graph_whole: bool,
     energy_span: Option<Span>,
@@ -161,6 +169,10 @@ impl Checker<'_> {
     /// Records an error, and gives the `None` that stands for it.
     fn fail<T>(&mut self, code: Code, span: Span, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
         self.report(Err(Diagnostic::new(code, span, message, help)))
+    }
+
+    fn warn(&mut self, code: Code, span: impl Into<Option<Span>>, message: impl Into<String>, help: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::new(code, span, message, help));
     }
 
     fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {

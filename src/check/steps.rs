@@ -102,6 +102,11 @@ impl Checker<'_> {
             let message = format!("--only names `{name}`, and the spec has no such step");
             self.diagnostics.push(Diagnostic::new(Code::UnknownName, None, message, suggestion(name, &known, "name")));
         }
+        for step in pending.iter().filter(|step| !simulate && step.verb == Verb::Simulate && only.contains(&step.name))
+        {
+            let message = format!("--only names `{}`, and this command runs no `simulate` step", step.name);
+            self.warn(Code::Unused, None, message, "use `ebmc simulate`");
+        }
         let is_classifying = |step: &Pending| step.arguments.builtin.name == "backprop";
         let takes_labels = |step: &&Pending| {
             learn && step.verb == Verb::Learn && (is_classifying(step) || self.graph.label_layer().is_some())
@@ -132,26 +137,23 @@ impl Checker<'_> {
             let span = (index < written).then_some(step.arguments.span);
             selected.extend(action.map(|action| (Step { name: step.name, action }, span)));
         }
-        self.warn_of_unlike_scaling(&selected);
+        self.warn_of_early_backprop(&selected);
         Finished { selected, has_memory }
     }
 
-    /// Rows that were standardised by their own means look more typical than they are.
-    fn warn_of_unlike_scaling(&mut self, steps: &[(Step, Option<Span>)]) {
-        let mut learned = self.context.learned.and_then(|learned| learned.scaling.clone());
-        for (step, span) in steps {
-            match (&step.action, step.action.training()) {
-                (_, Some(training)) => learned = training.data.scaling(),
-                (Action::Evaluate(evaluation), _) if learned.is_some() && evaluation.data.scaling() != learned => {
-                    let message = "these rows are not standardised as those that the model learned from were";
-                    self.diagnostics.push(Diagnostic::new(
-                        Code::Scaling,
-                        *span,
-                        message,
-                        "write `standardize(ROWS, like = TRAINING_ROWS)`",
-                    ));
-                }
-                _ => {}
+    /// A classifier keeps the weights that it started from, whatever the model learns afterwards.
+    fn warn_of_early_backprop(&mut self, steps: &[(Step, Option<Span>)]) {
+        let is_generative = |(step, _): &(Step, _)| matches!(step.action, Action::Train(_) | Action::Layerwise(_));
+        let first = steps.iter().position(is_generative).filter(|_| self.context.learned.is_none());
+        for (step, span) in &steps[..first.unwrap_or(0)] {
+            if matches!(&step.action, Action::Backprop(backprop) if backprop.is_pretrained) {
+                let message = "this classifier starts from the model's weights before they have been learned";
+                self.warn(
+                    Code::Suspect,
+                    *span,
+                    message,
+                    "move it after the other `learn` step, or write `init = random`",
+                );
             }
         }
     }

@@ -53,9 +53,11 @@ impl Checker<'_> {
         data: &Located,
         [taught, scored]: [Purpose; 2],
     ) -> Option<Rows> {
-        let (data, validation) =
+        self.note_training_rows(data);
+        let (examples, validation) =
             (self.examples(data, taught), arguments.get("validate").map(|rows| self.examples(rows, scored)));
-        Some((data?, if_given(validation)?))
+        self.warn_of_wide_spread(examples.as_ref()?, data.span);
+        Some((examples?, if_given(validation)?))
     }
 
     pub(super) fn training(&mut self, arguments: &Arguments, data: &Located) -> Option<Training> {

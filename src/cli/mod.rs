@@ -26,6 +26,8 @@ use folder::Folder;
 use progress::{INTERRUPTED_STATUS, Progress};
 use replay::Request;
 
+const WEIGHTS: &str = "weights.safetensors";
+
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
     let command = CommandLine::parse().command;
@@ -40,17 +42,10 @@ pub fn main() -> ExitCode {
             }
         };
     let invocation = Invocation { command, console, spec, request };
-    match invocation.execute() {
-        Ok(status) => status,
-        Err(Failure::Refused(diagnostic)) => {
-            invocation.console.diagnose(&invocation.spec, &[diagnostic]);
-            ExitCode::FAILURE
-        }
-        Err(Failure::Interrupted) => {
-            console::complain("interrupted\n");
-            ExitCode::from(INTERRUPTED_STATUS)
-        }
-    }
+    invocation.execute().unwrap_or_else(|diagnostic| {
+        invocation.console.diagnose(&invocation.spec, &[diagnostic]);
+        ExitCode::FAILURE
+    })
 }
 
 struct Invocation {
@@ -61,7 +56,7 @@ struct Invocation {
 }
 
 impl Invocation {
-    fn execute(&self) -> Result<ExitCode, Failure> {
+    fn execute(&self) -> Result<ExitCode, Diagnostic> {
         let (compiled, mut diagnostics) = self.compile();
         let is_json = self.command.input().json;
         if let Command::Check { .. } = self.command {
@@ -70,7 +65,7 @@ impl Invocation {
             };
             diagnostics
                 .extend(compiled.and_then(|compiled| compiled.admit().and_then(|()| fits_weights(&compiled)).err()));
-            return Ok(self.check(&diagnostics)?);
+            return self.check(&diagnostics);
         }
         self.console.diagnose(&self.spec, &diagnostics);
         let Some(compiled) = compiled else { return Ok(ExitCode::FAILURE) };
@@ -79,7 +74,17 @@ impl Invocation {
                 self.console.print(&json::to_text(&report::explain::json(&compiled)))?
             }
             Command::Explain { .. } => self.console.print(&report::explain::text(&compiled))?,
-            _ => self.run(&compiled)?,
+            _ => match self.run(&compiled) {
+                Ok(()) => {}
+                Err(Failure::Refused(diagnostic)) => return Err(diagnostic),
+                Err(Failure::Interrupted) => {
+                    let learns = compiled.steps.iter().any(|planned| planned.step.action.training().is_some());
+                    let hint =
+                        if learns && self.command.out().is_some() { "; add `--resume` to go on from here" } else { "" };
+                    console::complain(&format!("interrupted{hint}\n"));
+                    return Ok(ExitCode::from(INTERRUPTED_STATUS));
+                }
+            },
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -133,6 +138,7 @@ impl Invocation {
         }
         compiled.admit()?;
         let folder = self.command.out().map(|path| Folder::create(path)).transpose()?;
+        self.refuse_replacing_weights(compiled, folder.as_ref())?;
         let progress = Progress::new(self.console.shows_progress());
         progress::catch_interrupts();
 
@@ -161,13 +167,27 @@ impl Invocation {
         Ok(if self.command.input().json { self.console.print(&summary) } else { Ok(()) }?)
     }
 
+    /// A run that had replaced its own starting weights could be neither resumed nor replayed.
+    fn refuse_replacing_weights(&self, compiled: &Compiled, folder: Option<&Folder>) -> Result<(), Diagnostic> {
+        let (Some(weights), Some(folder)) = (&self.request.choices.weights, folder) else { return Ok(()) };
+        let is_same = folder
+            .path(WEIGHTS)
+            .canonicalize()
+            .is_ok_and(|written| weights.canonicalize().is_ok_and(|read| read == written));
+        if is_same && compiled.steps.iter().any(|planned| planned.step.action.names().0 == "learn") {
+            let message = format!("learning would replace {}, which it starts from", weights.display());
+            return Err(Diagnostic::new(Code::File, None, message, "give `--out` another folder"));
+        }
+        Ok(())
+    }
+
     fn report_step(&self, finished: &Finished, is_first: bool, folder: Option<&Folder>) -> Result<(), Diagnostic> {
         self.show(|| report::steps::text(finished, is_first))?;
         report::warnings(&finished.outcome).iter().for_each(|warning| self.console.warn(finished.name, warning));
         let Some(folder) = folder else { return Ok(()) };
         match &finished.outcome {
             Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => {
-                folder.write("weights.safetensors", |out| out.write_all(&run::weights::to_bytes(finished.model)))?
+                folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(finished.model)))?
             }
             Outcome::Simulated(simulated)
                 if simulated.simulation.samples == 0 && folder.path(finished.name).join("samples.npy").exists() =>

@@ -97,6 +97,9 @@ pub struct Dataset {
     /// The height and width of a row, if the rows are pictures.
     pub picture: Option<[usize; 2]>,
     pub labels: Option<Labels>,
+    /// Of the columns. Empty without a header.
+    pub names: Arc<[String]>,
+    pub is_binarized: bool,
     /// What `standardize` did to it.
     pub scaling: Option<Arc<Scaling>>,
     /// Whether it joins rows of 0/1 with rows of -1/+1, so that 0 and -1 both mean off.
@@ -107,7 +110,16 @@ impl Dataset {
     /// `width` is positive and divides the number of cells.
     pub fn new(cells: Cells, width: usize) -> Self {
         debug_assert!(width > 0 && cells.len().is_multiple_of(width));
-        Self { cells, width, picture: None, labels: None, scaling: None, joins_codings: false }
+        Self {
+            cells,
+            width,
+            picture: None,
+            labels: None,
+            names: Arc::default(),
+            is_binarized: false,
+            scaling: None,
+            joins_codings: false,
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -173,6 +185,7 @@ impl Dataset {
         Self {
             cells: values.into_iter().collect(),
             labels: self.labels.clone(),
+            names: self.names.clone(),
             scaling: self.scaling.clone(),
             ..*self
         }
@@ -188,7 +201,7 @@ impl Dataset {
             Cells::Real(cells) => Cells::Real(copy(cells, rows.clone(), self.width)),
         };
         let labels = self.labels.as_ref().map(|labels| labels.picked(rows));
-        Self { cells, labels, scaling: self.scaling.clone(), ..*self }
+        Self { cells, labels, names: self.names.clone(), scaling: self.scaling.clone(), ..*self }
     }
 
     /// The rows of both, which have one width.
@@ -197,6 +210,7 @@ impl Dataset {
             picture: self.picture.or(other.picture),
             labels: Labels::joined([self, other].map(|part| (part.labels.as_ref(), part.rows()))),
             scaling: self.scaling.clone().filter(|_| self.scaling == other.scaling),
+            is_binarized: self.is_binarized || other.is_binarized,
             joins_codings: self.coding().is_ok() && other.coding().is_ok(),
             ..self.with_values(self.values().chain(other.values()))
         }

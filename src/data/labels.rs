@@ -3,6 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
+/// A name in NFC, so that an accent is the same however it was saved.
+pub fn composed(name: &str) -> String {
+    name.nfc().collect()
+}
+
 #[derive(Clone, Debug)]
 pub struct Labels {
     /// Sorted, as numbers if they all are. A part of a data set keeps the names of the whole.

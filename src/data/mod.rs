@@ -9,7 +9,7 @@ mod states;
 
 pub use dataset::{Cells, Dataset};
 pub use derive::{bars_and_stripes, corrupt, erase_masked, erase_share, random_patterns, shuffle};
-pub use labels::Labels;
+pub use labels::{Labels, composed};
 pub use scaling::Scaling;
 pub use source::{Column, DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
 

@@ -34,6 +34,15 @@ impl Dataset {
 
     /// Checks that every known cell of some columns is the index of a class.
     pub fn check_classes(&self, columns: Range<usize>, classes: usize) -> Result<(), DataError> {
+        if self.is_binarized && classes > 2 {
+            return Err(DataError::new(
+                format!(
+                    "column {} is for a `categorical({classes})` unit, and `binarize` has made it 0 and 1",
+                    columns.start + 1
+                ),
+                "if it holds the labels, name it: `load(..., labels = \"digit\")`",
+            ));
+        }
         let is_class = |value: f64| value.is_nan() || value.fract() == 0.0 && (0.0..classes as f64).contains(&value);
         let Some((place, value)) = self.find_in(columns, |value| !is_class(value)) else { return Ok(()) };
         Err(DataError::new(

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use sha2::{Digest, Sha256};
+
 use super::{Annealed, Scores, Scoring, ais};
 use crate::exact::{Split, Walk, Wiring};
 use crate::graph::{Examples, Graph, Method, Role, UnitKind};
-use crate::model::sum_out;
+use crate::model::{Model, sum_out};
 use crate::observer::Interrupted;
 use crate::random::Key;
 
@@ -15,14 +17,13 @@ pub struct Normaliser {
     pub log_z: f64,
     /// `None` if log Z is exact.
     pub annealed: Option<Annealed>,
-    /// The mean log p of the rows under independent units with the base rates.
     pub baseline: f64,
 }
 
 impl Scoring<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
-        let (graph, data) = (&self.model.graph, &self.evaluation.data);
-        let (free_energies, base) = (self.free_energies()?, self.base_fields());
+        let data = &self.evaluation.data;
+        let (free_energies, base) = (self.free_energies()?, base_fields(self.model, data));
         let (logs, annealed) = match method {
             Method::Exact => (self.exact_log_z()?, None),
             Method::Ais { chains, steps } => {
@@ -31,8 +32,7 @@ impl Scoring<'_> {
             }
         };
         let values = free_energies.iter().zip(logs.iter().cycle()).map(|(free_energy, log_z)| -free_energy - log_z);
-        let (log_z, baseline) =
-            (logs.iter().sum::<f64>() / logs.len() as f64, independent_likelihood(graph, data, &base));
+        let (log_z, baseline) = (logs.iter().sum::<f64>() / logs.len() as f64, baseline(self.model, data));
         Ok(Scores { normaliser: Some(Normaliser { log_z, annealed, baseline }), ..Scores::of(values.collect()) })
     }
 
@@ -46,20 +46,20 @@ impl Scoring<'_> {
         self.observer.begin("log Z of each row", self.evaluation.data.count as u64);
         self.summed(split, |walk, state| vec![walk.log_sum(&walk.wiring.walker(&graph.inputs_of(state)))])
     }
+}
 
-    /// For each slot, the field of an independent unit with its base rate. A model that has not learned takes those
-    /// from the rows.
-    fn base_fields(&self) -> Vec<f64> {
-        let (graph, data, mut fields) = (&self.model.graph, &self.evaluation.data, vec![0.0; self.model.slots()]);
-        for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.role == Role::Visible) {
-            let rates = self.model.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
-            fields[layer.slots()]
-                .iter_mut()
-                .zip(rates)
-                .for_each(|(field, rate)| *field = layer.kind.field_for(rate.into()));
-        }
-        fields
+/// For each slot, the field of an independent unit with its base rate. A model that has not learned takes those from the
+/// rows.
+fn base_fields(model: &Model, data: &Examples) -> Vec<f64> {
+    let (graph, mut fields) = (&model.graph, vec![0.0; model.slots()]);
+    for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.role == Role::Visible) {
+        let rates = model.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
+        fields[layer.slots()]
+            .iter_mut()
+            .zip(rates)
+            .for_each(|(field, rate)| *field = layer.kind.field_for(rate.into()));
     }
+    fields
 }
 
 /// log Z of independent units with these fields.
@@ -70,7 +70,9 @@ pub fn independent_log_z(graph: &Graph, fields: &[f64], counts: impl Fn(Role) ->
     units.map(|(layer, unit)| f64::from(layer.copies) * sum_out(layer.kind, &mut unit.to_vec())).sum()
 }
 
-fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64 {
+/// The mean log p of the rows under independent units with the base rates.
+pub fn baseline(model: &Model, data: &Examples) -> f64 {
+    let (graph, fields) = (&model.graph, &base_fields(model, data));
     let fall = |row| {
         let state = data.state(graph, row);
         let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);
@@ -88,9 +90,11 @@ fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64
 /// their mean log p.
 pub fn entropy(graph: &Graph, data: &Examples) -> f64 {
     let entropy_of = |part: &dyn Fn(Vec<f64>) -> Vec<f64>| {
-        let mut counts: BTreeMap<Vec<u64>, f64> = BTreeMap::new();
+        // By digest, so that the rows are not held a second time.
+        let mut counts: BTreeMap<[u8; 32], f64> = BTreeMap::new();
         for row in 0..data.count {
-            *counts.entry(part(data.state(graph, row)).into_iter().map(f64::to_bits).collect()).or_default() += 1.0;
+            let cells: Vec<_> = part(data.state(graph, row)).into_iter().map(f64::to_le_bytes).collect();
+            *counts.entry(Sha256::digest(cells.as_flattened()).into()).or_default() += 1.0;
         }
         counts.values().map(|count| count / data.count as f64).map(|share| -share * share.ln()).sum::<f64>()
     };

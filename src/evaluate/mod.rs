@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 pub use accuracy::{Confusion, Predictor};
 pub use ais::Annealed;
-pub use likelihood::{Normaliser, entropy};
+pub use likelihood::{Normaliser, baseline, entropy};
 
 use crate::engine::SimdLevel;
 use crate::engine::batch::Kernels;

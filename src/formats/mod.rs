@@ -69,8 +69,8 @@ impl Files {
     fn labels(&self, path: &Path, rows: usize) -> Result<Labels, DataError> {
         let bytes = self.unpacked(path)?;
         let labels = match read_array(&bytes) {
-            Some(array) => array.map(|array| labels::from_numbers(array.values())),
-            None => Ok(labels::from_text(&decode(&bytes), rows)),
+            Some(array) => array.and_then(|array| labels::from_array(&array)),
+            None => labels::from_text(&decode(&bytes), rows),
         };
         labels.and_then(|labels| labels::one_for_each(labels, rows)).map_err(|error| error.within(path.display()))
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::records::{Record, Records};
 use super::{cell, columns, labels};
-use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions};
+use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions, composed};
 use crate::wording::{counted, excerpt};
 
 pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
@@ -84,7 +84,7 @@ impl Table<'_> {
     fn add(&mut self, record: &Record) -> Result<(), DataError> {
         if self.width == 0 {
             if self.is_above_data(record)? {
-                self.names = record.cells.iter().map(|&name| name.into()).collect();
+                self.names = record.cells.iter().map(|name| composed(name)).collect();
                 return Ok(());
             }
             (self.width, self.first_line) = (record.cells.len(), record.line());
@@ -178,7 +178,9 @@ impl Table<'_> {
             .copied()
             .filter(|&column| self.options.columns.is_some() || !is_padding(column))
             .collect();
-        let mut rows = Dataset::new(self.cells, self.width).select(if kept.is_empty() { &self.chosen } else { &kept });
+        let kept = if kept.is_empty() { &self.chosen } else { &kept };
+        let mut rows = Dataset::new(self.cells, self.width).select(kept);
+        rows.names = kept.iter().filter_map(|&column| self.names.get(column).cloned()).collect();
         rows.labels = self.label_column.map(|_| labels::from_cells(&self.labels, self.decimal));
         Ok(rows)
     }

@@ -25,6 +25,8 @@ pub struct Graph {
     pub energy: Energy,
     /// The names of the classes, in order. Empty if no step has met a label.
     pub labels: Vec<String>,
+    /// The header of the first training rows that had one.
+    pub columns: Vec<String>,
 }
 
 impl Graph {

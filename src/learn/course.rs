@@ -11,6 +11,7 @@ use crate::graph::Training;
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
 use crate::random::Key;
+use crate::wording::fixed;
 
 /// A point of the learning curve, from the validation rows or else from the training rows.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -132,7 +133,7 @@ impl Course<'_> {
     fn describe(&self, epoch: usize, last: Option<&Epoch>) {
         let figure = match last {
             Some(Epoch { accuracy: Some(accuracy), .. }) => format!(", accuracy {:.2}%", 100.0 * accuracy),
-            Some(last) => format!(", log p {:.2}", last.likelihood),
+            Some(last) => format!(", log p {}", fixed(last.likelihood, 2)),
             None => String::new(),
         };
         self.observer.describe(&format!("{}: epoch {epoch} of {}{figure}", self.name, self.training.epochs));

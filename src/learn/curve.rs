@@ -1,7 +1,7 @@
 //! What the learning curve of a generative rule shows, within a budget of time.
 
 use super::course::Course;
-use crate::evaluate::{entropy, evaluate};
+use crate::evaluate::{baseline, entropy, evaluate};
 use crate::exact::Split;
 use crate::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
 use crate::model::Model;
@@ -64,6 +64,12 @@ impl Watch {
 
     pub fn is_bound(&self) -> bool {
         self.evaluation.is_variational
+    }
+
+    /// What independent units score, if `last` is far below that.
+    pub fn unreached_baseline(&self, model: &Model, last: f64) -> Option<f64> {
+        Some(baseline(model, &self.evaluation.data))
+            .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
     }
 
     pub fn score(&self, course: &Course, model: &Model) -> f64 {

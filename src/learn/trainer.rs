@@ -20,6 +20,8 @@ pub struct Trained {
     pub is_bound: bool,
     /// KL(data ‖ model), where it is exact and cheap.
     pub divergence: Option<f64>,
+    /// What independent units score, if the curve ends far below that.
+    pub unreached_baseline: Option<f64>,
 }
 
 pub fn train<E>(course: &Course, model: &mut Model, vault: &mut dyn Vault<E>) -> Result<Trained, Halt<E>> {
@@ -48,8 +50,10 @@ pub fn train<E>(course: &Course, model: &mut Model, vault: &mut dyn Vault<E>) ->
     if !model.is_bounded() {
         return Err(Halt::Unbounded);
     }
+    let unreached_baseline =
+        watch.as_ref().zip(curve.last()).and_then(|(watch, last)| watch.unreached_baseline(model, last.likelihood));
     let (method, is_bound) = (watch.as_ref().map(|watch| watch.method), watch.is_some_and(|watch| watch.is_bound()));
-    Ok(Trained { curve, method, is_bound, divergence: divergence(course, model) })
+    Ok(Trained { curve, method, is_bound, unreached_baseline, divergence: divergence(course, model) })
 }
 
 /// Notes what the rows were like. In a model that has not learned yet, their base rates also set the visible biases that

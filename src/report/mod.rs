@@ -37,7 +37,9 @@ pub fn warnings(outcome: &Outcome) -> Vec<String> {
     let simulated = match outcome {
         Outcome::Simulated(simulated) => simulated,
         Outcome::Scored(_, scores) => return scores::warnings(scores),
-        Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => return Vec::new(),
+        Outcome::Trained(_, trained) => return training::warning(trained).into_iter().collect(),
+        Outcome::Pretrained(_, stages) => return stages.iter().filter_map(training::warning).collect(),
+        Outcome::Stored => return Vec::new(),
     };
     let describe = |concern: &Concern| {
         match *concern {

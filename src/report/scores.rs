@@ -9,7 +9,7 @@ use super::steps::estimate;
 use crate::evaluate::{Confusion, Normaliser, Predictor, Scores};
 use crate::graph::{Evaluation, Graph, Method, Score};
 use crate::sample::Estimate;
-use crate::wording::{counted, grouped, number, significant};
+use crate::wording::{counted, fixed, grouped, number, significant};
 
 /// The most classes whose confusion matrix is printed.
 const MOST_CLASSES: usize = 20;
@@ -50,7 +50,7 @@ pub fn scores_text(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> S
             )
         });
         lines.extend([
-            row(["independent units", &format!("{baseline:.3}")]),
+            row(["independent units", &fixed(*baseline, 3)]),
             row([if graph.is_conditional() { "mean log Z" } else { "log Z" }, &how]),
         ]);
     }
@@ -123,8 +123,9 @@ pub fn warnings(scores: &Scores) -> Vec<String> {
         .filter(|annealed| annealed.has_collapsed());
     let warning = |annealed: crate::evaluate::Annealed| {
         let effective = significant(annealed.effective_chains, 2);
+        let remedy = if annealed.effective_chains > 0.5 * annealed.chains as f64 { "chains" } else { "steps" };
         format!(
-            "the importance weights have collapsed onto {effective} of {} chains, so the likelihood may be too high by more than its error; raise `steps`",
+            "the importance weights have collapsed onto {effective} of {} chains, so the likelihood may be too high by more than its error; raise `{remedy}`",
             annealed.chains
         )
     };

@@ -8,7 +8,7 @@ use super::schedule_text;
 use super::scores::method_name;
 use crate::graph::{GradientRule, Layerwise, Method, Stage, Training};
 use crate::learn::{Epoch, Trained};
-use crate::wording::{counted, number, significant};
+use crate::wording::{counted, fixed, number, significant};
 
 const CURVE_LINES: usize = 10;
 
@@ -46,7 +46,7 @@ fn curve(training: &Training, trained: &Trained, of: &str) -> String {
     let titles = row(["epoch", &(figure + caveat), if is_classifier { "accuracy" } else { "" }]);
     let line = |point: &Epoch| {
         let accuracy = point.accuracy.map(|accuracy| format!("{:.2}%", 100.0 * accuracy)).unwrap_or_default();
-        row([&point.epoch.to_string(), &format!("{:.3}", point.likelihood), &accuracy])
+        row([&point.epoch.to_string(), &fixed(point.likelihood, 3), &accuracy])
     };
     let points = trained.curve.iter().rev().step_by(trained.curve.len().div_ceil(CURVE_LINES).max(1)).rev();
     let curve =
@@ -54,6 +54,13 @@ fn curve(training: &Training, trained: &Trained, of: &str) -> String {
     let divergence =
         trained.divergence.map(|kl| format!("  KL divergence from the data: {} nats\n", significant(kl, 4)));
     curve.into_iter().chain(divergence).collect()
+}
+
+pub fn warning(trained: &Trained) -> Option<String> {
+    Some(format!(
+        "the curve ends far below the {} of independent units; lower `rate` or, if it rose and then fell, raise `weight_decay`",
+        fixed(trained.unreached_baseline?, 3)
+    ))
 }
 
 pub fn json(training: &Training, trained: &Trained) -> Value {

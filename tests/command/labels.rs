@@ -42,6 +42,24 @@ fn labels_stay_with_their_rows_however_they_are_saved_or_derived() {
 }
 
 #[test]
+fn an_accent_is_the_same_however_it_is_saved() {
+    let spec = format!(
+        "{VOTING}evaluate accuracy on load(\"rows\", labels = \"cl\u{e9}\")\nsimulate gibbs(clamp = {{y: \"e\u{301}\"}})"
+    );
+    let sandbox = Sandbox::new(spec).with("rows", "a,b,c,cle\u{301}\n1,0,0,a\n0,1,0,\u{e9}\n0,1,0,e\u{301}");
+    assert_eq!(sandbox.steps("simulate", "")[0]["accuracy"], 1.0);
+}
+
+#[test]
+fn a_file_of_labels_has_one_column() {
+    let spec = format!("{VOTING}evaluate accuracy on load(\"rows\", labels = \"labels\")");
+    let with = |labels: &[u8]| Sandbox::new(&spec).with("rows", "1,0,0\n0,1,0").with("labels", labels);
+    with(b"id,kind\n1,a\n2,b").run("check spec.ebm").assert_refused("several columns");
+    with(b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02\x01\0\0\x01").run("check spec.ebm").assert_refused("it is 2 x 2");
+    assert_eq!(with(b"\"a, one\"\n\"b, two\"").steps("train", "")[0]["accuracy"], 1.0);
+}
+
+#[test]
 fn numbers_of_classes_keep_their_place_when_one_is_missing() {
     let spec = format!("{VOTING}evaluate accuracy on load(\"rows\", labels = 4)");
     assert_eq!(Sandbox::new(spec).with("rows", "1,0,0,0\n0,0,1,2").steps("train", "")[0]["accuracy"], 1.0);

@@ -127,6 +127,7 @@ fn weights_that_do_not_fit_are_refused_with_the_difference() {
     for (changed, flags, cause) in [
         (spec.into(), "--set n=4", "`h.bias` has the shape [2] there, and [4] in the spec"),
         (spec.replace("hidden binary", "hidden spin"), "", "`h` is binary there, and spin in the spec"),
+        (spec.replace("(v, h)", "(h, v)"), "", "`c` joins (v, h) there, and (h, v) in the spec"),
         (spec.replace("connect c", "connect other"), "", "it lacks `other`"),
         (format!("{spec}\nenergy = -coupling(c)"), "", "it holds `h.bias`, which has no place"),
     ] {

@@ -5,6 +5,7 @@ mod explain;
 mod labels;
 mod language;
 mod learning;
+mod mistakes;
 mod outputs;
 mod reading;
 mod recall;

@@ -25,6 +25,27 @@ fn every_spec_checks_without_a_warning() {
 }
 
 #[test]
+fn the_mnist_specs_check_against_files_of_mnists_shape() {
+    let idx = |axes: &[u32], cells: Vec<u8>| {
+        [vec![0, 0, 8, axes.len() as u8], axes.iter().flat_map(|axis| axis.to_be_bytes()).collect(), cells].concat()
+    };
+    let images = idx(&[1000, 28, 28], (0..784_000).map(|cell| cell as u8).collect());
+    let labels = idx(&[1000], (0..1000).map(|row| (row % 10) as u8).collect());
+    let mut sandbox = Sandbox::new("");
+    for part in ["train", "t10k"] {
+        sandbox = sandbox.with(&format!("{part}-images-idx3-ubyte.gz"), &images);
+        sandbox = sandbox.with(&format!("{part}-labels-idx1-ubyte.gz"), &labels);
+    }
+    for part in ["train", "valid", "test"] {
+        sandbox = sandbox.with(&format!("{part}.amat.gz"), "0 1 ".repeat(392));
+    }
+    for entry in std::fs::read_dir(Path::new(ROOT).join("specs/mnist")).unwrap() {
+        sandbox = sandbox.with("spec.ebm", std::fs::read(entry.unwrap().path()).unwrap());
+        assert_eq!(sandbox.run("check spec.ebm --set folder=.").text(), "spec.ebm: ok\n");
+    }
+}
+
+#[test]
 fn the_readme_shows_the_spec_and_what_it_prints() {
     let readme = read("README.md");
     assert!(readme.contains("cargo run --release -- simulate specs/recall.ebm"));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Activation, FORMAT, Notes, classifier_names, homes};
+use super::{Activation, FORMAT, Notes, classifier_names, homes, layers_of_connections};
 use crate::bits::BitRows;
 use crate::check::Learned;
 use crate::data::DataError;
@@ -26,8 +26,17 @@ pub struct Stored {
 
 impl Stored {
     pub fn open(path: &Path, files: &Files) -> Result<Self, DataError> {
+        let mistaken = |what| {
+            DataError::new(format!("{} is {what}", path.display()), "give the `weights.safetensors` that `--out` wrote")
+        };
+        if path.is_dir() {
+            return Err(mistaken("a folder"));
+        }
         let (tensors, notes) =
             tensors::read(&files.read(path, 8 * FILE_BYTES)?, FORMAT).map_err(|error| error.within(path.display()))?;
+        if notes.get("updates").is_some() {
+            return Err(mistaken("a checkpoint, which is for `--resume`"));
+        }
         let damaged = |cause| {
             DataError::new(
                 format!("{}: its notes are damaged ({cause})", path.display()),
@@ -41,6 +50,7 @@ impl Stored {
         }
         let learned = Learned {
             labels: notes.labels.clone(),
+            columns: notes.columns.clone(),
             scaling: notes.standardize.clone().map(Arc::new),
             has_classifier: notes.classifier.is_some(),
         };
@@ -52,6 +62,7 @@ impl Stored {
         let mut shelf = Shelf { tensors: &self.tensors, used: Vec::new() };
         let mut load = || {
             self.load_layers(model, &mut shelf)?;
+            self.refuse_rewiring(&model.graph)?;
             let patterns = load_couplings(model, &mut shelf)?;
             model.classifier = self.classifier(&model.graph, &mut shelf)?;
             if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
@@ -63,6 +74,17 @@ impl Stored {
             if model.is_bounded() { Ok(()) } else { Err(DataError::new(UNBOUNDED, "use smaller weights")) }
         };
         load().map_err(|error| error.within(self.path.display()))
+    }
+
+    fn refuse_rewiring(&self, graph: &Graph) -> Result<(), DataError> {
+        for (name, layers) in layers_of_connections(graph) {
+            if let Some(stored) = self.notes.connections.get(&name).filter(|stored| **stored != layers) {
+                let message =
+                    format!("`{name}` joins ({}) there, and ({}) in the spec", stored.join(", "), layers.join(", "));
+                return Err(DataError::new(message, REMEDY));
+            }
+        }
+        Ok(())
     }
 
     fn load_layers(&self, model: &mut Model, shelf: &mut Shelf) -> Result<(), DataError> {

@@ -3,6 +3,8 @@
 mod load;
 mod save;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -23,6 +25,10 @@ struct Notes {
     format: u64,
     /// Each layer's type.
     units: Map<String, Value>,
+    /// Each connection's layers, without which a square matrix could be read transposed.
+    connections: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     labels: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +54,12 @@ enum Activation {
 
 fn classifier_names(layer: usize) -> [String; 2] {
     ["weights", "biases"].map(|part| format!("classifier.{layer}.{part}"))
+}
+
+fn layers_of_connections(graph: &Graph) -> BTreeMap<String, Vec<String>> {
+    let names =
+        |connection: &Connection| connection.layers().into_iter().map(|id| graph.layers[id].name.clone()).collect();
+    graph.live_connections().map(|(_, connection)| (connection.name.clone(), names(connection))).collect()
 }
 
 /// For each of the model's couplings: its connection, and the name and shape of the matrix that holds it.

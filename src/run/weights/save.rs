@@ -1,6 +1,6 @@
 //! Writes a file of weights.
 
-use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes};
+use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes, layers_of_connections};
 use crate::formats::tensors::{self, Tensor, Tensors};
 use crate::graph::UnitKind;
 use crate::model::{Coupling, Model, matrix_offsets};
@@ -63,6 +63,8 @@ fn notes(model: &Model) -> Notes {
     Notes {
         format: FORMAT,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
+        connections: layers_of_connections(&model.graph),
+        columns: model.graph.columns.clone(),
         labels: model.graph.labels.clone(),
         standardize: model.scaling.as_deref().cloned(),
         classifier: model.classifier.as_ref().map(|classifier| ClassifierNotes {
