@@ -34,7 +34,7 @@ fn first_rate(graph: &Graph, rule: GradientRule, is_adam: bool, batches: usize) 
     let range = range * if graph.has_doubled_layer() { 2f64.sqrt() } else { 1.0 };
     match (rule, is_adam) {
         (GradientRule::Exact, _) => 0.05 / (batches as f64).sqrt().min(5.0),
-        (GradientRule::Backprop, true) => 0.002 * size,
+        (GradientRule::Backprop, true) => 0.004 * size,
         (GradientRule::Backprop, false) => 0.1,
         (_, true) => 0.003 * size / range,
         (_, false) => 0.02 * size / range.powi(2),
