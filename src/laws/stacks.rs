@@ -6,22 +6,25 @@ use rand::RngExt;
 
 use super::learning::{converges, levels, listed};
 use super::{Trial, config};
-use crate::engine::batch::{Kernels, Matrix};
+use crate::engine::batch::{Dice, Kernels, Matrix};
 use crate::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
 use crate::learn::{Gradient, Tuner, first_classifier};
 use crate::model::{Classifier, Model, sum_out};
 use crate::random::Key;
-use crate::sample::{Feedforward, Network};
+use crate::sample::{Dropout, Feedforward, Network};
 
 const KINDS: [&str; 4] = ["spin", "binary", "categorical(2)", "gaussian"];
 
-/// log p(label) of some rows, in f64 from the definition.
-fn log_chances(graph: &Graph, classifier: &Classifier, data: &Examples) -> Vec<f64> {
+/// log p(label) of some rows, in f64 from the definition. Dropout multiplies a layer's input by its mask.
+fn log_chances(graph: &Graph, classifier: &Classifier, data: &Examples, masks: &[Option<Matrix>]) -> Vec<f64> {
     let row = |row: usize| {
         let state = data.state(graph, row);
         let mut signal: Vec<f64> =
             classifier.inputs.iter().flat_map(|&layer| state[graph.layers[layer].slots()].to_vec()).collect();
         for (index, layer) in classifier.layers.iter().enumerate() {
+            if let Some(Some(mask)) = masks.get(index) {
+                signal.iter_mut().enumerate().for_each(|(unit, x)| *x *= f64::from(mask.get(row, unit)));
+            }
             let weight = |from: usize, to: usize| f64::from(layer.weights[from * layer.biases.len() + to]);
             let field = |to: usize| {
                 f64::from(layer.biases[to])
@@ -65,12 +68,17 @@ proptest! {
     #[test]
     fn backpropagation_matches_finite_differences(
         kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), init in select(&["pretrained", "random"]),
-        kernels in levels(), seed: u64,
+        dropout in select(&[0.0, 0.25]), kernels in levels(), seed: u64,
     ) {
-        let (model, backprop) = classifying(&kinds, &format!("activation = {activation}, init = {init}"), seed);
+        let options = format!("activation = {activation}, init = {init}, dropout = {dropout}, input_dropout = {dropout}");
+        let (model, backprop) = classifying(&kinds, &options, seed);
         let (graph, key) = (&model.graph, Key::from_seed(seed));
         let classifier = first_classifier(&model, &backprop, kernels, key);
-        let mut tuner = Tuner::new(Feedforward::new(graph, &classifier, kernels), &backprop, kernels, key);
+        let network = Feedforward::new(graph, &classifier, kernels);
+        let dropout = Dropout { shares: &vec![dropout; classifier.layers.len()], dice: Dice::new(key.stream(0), 0..4) };
+        let passages = network.forward(network.input(&backprop.training.data, &[0, 1, 2, 3]), Some(dropout));
+        let masks: Vec<_> = passages.into_iter().map(|passage| passage.mask).collect();
+        let mut tuner = Tuner::new(network, &backprop, kernels, key);
         tuner.find_slopes(&[0, 1, 2, 3], 0);
         for (parameter, slope) in tuner.slopes.iter().flat_map(Matrix::values).enumerate() {
             let [(above, high), (below, low)] = [1e-3, -1e-3].map(|by| {
@@ -79,7 +87,7 @@ proptest! {
                 let value = weights.into_iter().chain(biases).flatten().nth(parameter).unwrap();
                 *value += by;
                 let value = f64::from(*value);
-                (log_chances(graph, &nudged, &backprop.training.data).iter().sum::<f64>() / 4.0, value)
+                (log_chances(graph, &nudged, &backprop.training.data, &masks).iter().sum::<f64>() / 4.0, value)
             });
             prop_assert!((f64::from(slope) - (above - below) / (high - low)).abs() < 1e-4, "parameter {parameter}");
         }
@@ -92,7 +100,7 @@ proptest! {
         model.is_plain_stack = true;
         let (graph, data) = (&model.graph, &backprop.training.data);
         let classifier = first_classifier(&model, &backprop, kernels, Key::from_seed(seed));
-        for (row, log_chance) in log_chances(graph, &classifier, data).into_iter().enumerate() {
+        for (row, log_chance) in log_chances(graph, &classifier, data, &[]).into_iter().enumerate() {
             let mut signal = data.state(graph, row)[..3].to_vec();
             for layer in 1..graph.layers.len() {
                 let fields = model.block(layer, layer - 1).unwrap() * nalgebra::DVector::from_vec(signal);
