@@ -51,7 +51,7 @@ impl Checker<'_> {
             let message =
                 format!("`coupling` leaves out the graph's {}", counted(list.diagonal.len(), "diagonal value"));
             let help = "`quadratic` takes the diagonal as linear terms";
-            self.diagnostics.push(Diagnostic::new(Code::Unused, span, message, help));
+            self.warn(Code::Unused, span, message, help);
         }
     }
 

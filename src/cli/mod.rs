@@ -78,9 +78,9 @@ impl Invocation {
                 Ok(()) => {}
                 Err(Failure::Refused(diagnostic)) => return Err(diagnostic),
                 Err(Failure::Interrupted) => {
-                    let learns = compiled.steps.iter().any(|planned| planned.step.action.training().is_some());
-                    let hint =
-                        if learns && self.command.out().is_some() { "; add `--resume` to go on from here" } else { "" };
+                    let has_checkpoints = self.command.out().is_some()
+                        && compiled.steps.iter().any(|planned| planned.step.action.training().is_some());
+                    let hint = if has_checkpoints { "; add `--resume` to go on from here" } else { "" };
                     console::complain(&format!("interrupted{hint}\n"));
                     return Ok(ExitCode::from(INTERRUPTED_STATUS));
                 }
@@ -174,7 +174,7 @@ impl Invocation {
             .path(WEIGHTS)
             .canonicalize()
             .is_ok_and(|written| weights.canonicalize().is_ok_and(|read| read == written));
-        if is_same && compiled.steps.iter().any(|planned| planned.step.action.names().0 == "learn") {
+        if is_same && compiled.learns() {
             let message = format!("learning would replace {}, which it starts from", weights.display());
             return Err(Diagnostic::new(Code::File, None, message, "give `--out` another folder"));
         }

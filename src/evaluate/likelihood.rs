@@ -22,7 +22,7 @@ pub struct Normaliser {
 
 impl Scoring<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
-        let data = &self.evaluation.data;
+        let (graph, data) = (&self.model.graph, &self.evaluation.data);
         let (free_energies, base) = (self.free_energies()?, base_fields(self.model, data));
         let (logs, annealed) = match method {
             Method::Exact => (self.exact_log_z()?, None),
@@ -32,7 +32,8 @@ impl Scoring<'_> {
             }
         };
         let values = free_energies.iter().zip(logs.iter().cycle()).map(|(free_energy, log_z)| -free_energy - log_z);
-        let (log_z, baseline) = (logs.iter().sum::<f64>() / logs.len() as f64, baseline(self.model, data));
+        let (log_z, baseline) =
+            (logs.iter().sum::<f64>() / logs.len() as f64, independent_likelihood(graph, data, &base));
         Ok(Scores { normaliser: Some(Normaliser { log_z, annealed, baseline }), ..Scores::of(values.collect()) })
     }
 
@@ -72,7 +73,10 @@ pub fn independent_log_z(graph: &Graph, fields: &[f64], counts: impl Fn(Role) ->
 
 /// The mean log p of the rows under independent units with the base rates.
 pub fn baseline(model: &Model, data: &Examples) -> f64 {
-    let (graph, fields) = (&model.graph, &base_fields(model, data));
+    independent_likelihood(&model.graph, data, &base_fields(model, data))
+}
+
+fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64 {
     let fall = |row| {
         let state = data.state(graph, row);
         let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);

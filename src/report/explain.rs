@@ -19,7 +19,7 @@ pub fn text(compiled: &Compiled) -> String {
     let section = |title: &str, lines: Vec<Vec<String>>| {
         if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
     };
-    let learns = compiled.steps.iter().any(|planned| planned.step.action.names().0 == "learn");
+    let learns = compiled.learns();
     let until = if learns { ", until learned" } else { "" };
     let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
     let steps =

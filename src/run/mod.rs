@@ -125,6 +125,11 @@ pub fn file_fault(error: crate::data::DataError) -> Diagnostic {
 }
 
 impl Compiled {
+    /// Whether some `learn` step is to run.
+    pub fn learns(&self) -> bool {
+        self.steps.iter().any(|planned| planned.step.action.names().0 == "learn")
+    }
+
     /// Refuses a run of which some step would not fit in memory. Nothing of the model's size has been allocated yet.
     pub fn admit(&self) -> Result<(), Diagnostic> {
         self.steps.iter().try_for_each(|PlannedStep { step, plan, memory, span }| {
