@@ -105,6 +105,11 @@ impl BitRows {
         bit(self.row(row), column)
     }
 
+    /// A row read as -1 and +1.
+    pub fn spins(&self, row: usize) -> impl Iterator<Item = f64> {
+        (0..self.width).map(move |column| if self.get(row, column) { 1.0 } else { -1.0 })
+    }
+
     pub fn set(&mut self, row: usize, column: usize, on: bool) {
         let word = &mut self.row_mut(row)[column / 64];
         *word = *word & !(1 << (column % 64)) | u64::from(on) << (column % 64);

@@ -4,15 +4,24 @@ use super::Checker;
 use super::arguments::Arguments;
 use super::examples::Purpose;
 use super::value::Located;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Span};
 use crate::exact::Split;
-use crate::graph::{Evaluation, Method, Role, Score};
+use crate::graph::{Action, Evaluation, Method, Role, Score};
 
 /// Units visited: the most for a sum to be exact unasked, and the most that is ever attempted.
 const QUICK_WORK: f64 = 2e9;
 const MOST_WORK: f64 = 2e11;
 
 impl Checker<'_> {
+    pub(super) fn stability(&mut self, span: Span, data: &Located) -> Option<Action> {
+        let unfit = self.graph.layers.iter().find(|layer| !layer.kind.is_two_valued() || layer.role != Role::Visible);
+        if let Some(layer) = unfit {
+            let message = format!("`stability` needs visible spins or bits, and `{}` is not such a layer", layer.name);
+            return self.fail(Code::Model, span, message, "`evaluate energy` scores the rows of any model");
+        }
+        Some(Action::Stability(self.examples(data, Purpose::Scoring)?.bits(&self.graph)))
+    }
+
     pub(super) fn evaluation(
         &mut self,
         arguments: &Arguments,

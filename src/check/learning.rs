@@ -5,43 +5,37 @@ use std::sync::Arc;
 use super::Checker;
 use super::examples::Purpose;
 use super::value::Located;
-use crate::bits::BitRows;
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Action, Role, UnitKind};
+use crate::graph::{Action, Patterns, Role, Storing, UnitKind};
 use crate::model::overlapping_connections;
 
 const NOTHING: (&str, &str) =
     ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
 
 impl Checker<'_> {
-    pub(super) fn hebbian(&mut self, span: Span, data: &Located) -> Option<Action> {
-        let fits = self.refuse_unfit_for_patterns(span);
+    pub(super) fn store(&mut self, rule: Storing, span: Span, data: &Located) -> Option<Action> {
+        let fits = self.refuse_unfit_for_patterns(rule, span);
         let rows = self.examples(data, Purpose::Scoring)?;
-        fits?;
-        let mut patterns = BitRows::zeros(rows.count, self.graph.units());
-        for row in 0..rows.count {
-            rows.state(&self.graph, row)
-                .into_iter()
-                .enumerate()
-                .for_each(|(unit, cell)| patterns.set(row, unit, cell == 1.0));
-        }
-        Some(Action::Hebbian(Arc::new(patterns)))
+        fits.map(|()| Action::Store(Patterns { rule, rows: Arc::new(rows.bits(&self.graph)) }))
     }
 
-    fn refuse_unfit_for_patterns(&mut self, span: Span) -> Option<()> {
+    fn refuse_unfit_for_patterns(&mut self, rule: Storing, span: Span) -> Option<()> {
+        let name = rule.name();
         let graph = &self.graph;
         let (message, help) = if let Some(layer) = graph.layers.iter().find(|layer| layer.kind != UnitKind::Spin) {
             let help = "declare the layer as `spin`; data of 0 and 1 serves spins too";
-            (format!("`hebbian` stores patterns in spins, and `{}` is {}", layer.name, layer.kind.name()), help)
+            (format!("`{name}` stores patterns in spins, and `{}` is {}", layer.name, layer.kind.name()), help)
         } else if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Hidden) {
-            (
-                format!("`hebbian` needs a value for every unit, and `{}` is hidden", layer.name),
-                "make the layer visible",
-            )
+            (format!("`{name}` needs a value for every unit, and `{}` is hidden", layer.name), "make the layer visible")
         } else if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
-            (format!("`hebbian` stores whole patterns, and `{}` is an input", layer.name), "make the layer visible")
+            (format!("`{name}` stores whole patterns, and `{}` is an input", layer.name), "make the layer visible")
         } else if graph.edges() == 0 && !self.has_errors() {
             (NOTHING.0.into(), NOTHING.1)
+        } else if rule == Storing::Projection && !graph.is_fully_connected() && self.is_graph_whole {
+            (
+                "`projection` needs one edge between every two units".into(),
+                "use a single `full` connection, or `learn storkey`",
+            )
         } else {
             return self.refuse_unlearnable(span);
         };

@@ -8,7 +8,7 @@ use super::builtins::{Kind, Type};
 use super::value::Located;
 use super::{Checker, Selection, if_given};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Step};
+use crate::graph::{Action, Step, Storing};
 use crate::syntax::{Call, Expr, Name, Statement, Verb};
 use crate::wording::suggestion;
 
@@ -17,6 +17,12 @@ pub struct Pending {
     verb: Verb,
     arguments: Arguments,
     data: Option<Located>,
+}
+
+impl Pending {
+    fn storing(&self) -> Option<Storing> {
+        Storing::named(self.arguments.builtin.name)
+    }
 }
 
 pub struct Finished {
@@ -92,7 +98,8 @@ impl Checker<'_> {
 
     pub(super) fn finish_steps(&mut self, mut pending: Vec<Pending>, names: &mut Names) -> Finished {
         let written = pending.len();
-        let has_memory = pending.iter().any(|step| ["hebbian", "hopfield"].contains(&step.arguments.builtin.name));
+        let has_memory =
+            pending.iter().any(|step| step.storing().is_some() || step.arguments.builtin.name == "hopfield");
         if !names.has_simulation && !self.has_errors() {
             pending.extend(self.default_step(&pending, names));
         }
@@ -121,14 +128,15 @@ impl Checker<'_> {
             has_classifier |= learn && is_classifying(&step);
             let action = match (step.verb, &step.data) {
                 (Verb::Learn, Some(data)) if learn => match arguments.builtin.name {
-                    "hebbian" => self.hebbian(arguments.span, data),
+                    _ if let Some(rule) = step.storing() => self.store(rule, arguments.span, data),
                     "layerwise" => self.layerwise(arguments, data).map(Action::Layerwise),
                     "backprop" => self.backprop(arguments, data).map(Box::new).map(Action::Backprop),
                     _ => self.training(arguments, data).map(Box::new).map(Action::Train),
                 },
-                (Verb::Evaluate, Some(data)) if evaluate && is_named => {
-                    self.evaluation(arguments, data, has_classifier).map(Action::Evaluate)
-                }
+                (Verb::Evaluate, Some(data)) if evaluate && is_named => match arguments.builtin.name {
+                    "stability" => self.stability(arguments.span, data),
+                    _ => self.evaluation(arguments, data, has_classifier).map(Action::Evaluate),
+                },
                 (Verb::Simulate, inputs) if simulate && is_named => {
                     self.simulation(arguments, inputs.as_ref()).map(Box::new).map(Action::Simulate)
                 }
@@ -160,8 +168,7 @@ impl Checker<'_> {
 
     /// Recall from the patterns if some are stored, and otherwise Gibbs sampling. Inputs come from the last step's rows.
     fn default_step(&mut self, pending: &[Pending], names: &mut Names) -> Option<Pending> {
-        let stored =
-            pending.iter().rfind(|step| step.arguments.builtin.name == "hebbian").and_then(|step| step.data.clone());
+        let stored = pending.iter().rfind(|step| step.storing().is_some()).and_then(|step| step.data.clone());
         let (rule, span) = (if stored.is_some() { "hopfield" } else { "gibbs" }, Span::default());
         let call = Call { name: Name { text: rule.into(), span }, arguments: Vec::new(), span };
         let mut step = self.step(Verb::Simulate, names.after_rule(rule), &call, None)?;

@@ -183,10 +183,12 @@ impl Invocation {
 
     fn report_step(&self, finished: &Finished, is_first: bool, folder: Option<&Folder>) -> Result<(), Diagnostic> {
         self.show(|| report::steps::text(finished, is_first))?;
-        report::warnings(&finished.outcome).iter().for_each(|warning| self.console.warn(finished.name, warning));
+        report::warnings(finished.model, &finished.outcome)
+            .iter()
+            .for_each(|warning| self.console.warn(finished.name, warning));
         let Some(folder) = folder else { return Ok(()) };
         match &finished.outcome {
-            Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => {
+            Outcome::Stored(_) | Outcome::Trained(..) | Outcome::Pretrained(..) => {
                 folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(finished.model)))?
             }
             Outcome::Simulated(simulated)

@@ -3,6 +3,7 @@
 mod accuracy;
 mod ais;
 mod likelihood;
+mod stability;
 pub mod variational;
 
 use rayon::prelude::*;
@@ -10,6 +11,7 @@ use rayon::prelude::*;
 pub use accuracy::{Confusion, Predictor};
 pub use ais::Annealed;
 pub use likelihood::{Normaliser, baseline, entropy};
+pub use stability::{Retention, Stability, Steadiness};
 
 use crate::engine::SimdLevel;
 use crate::engine::batch::Kernels;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Graph, Layer, LayerId, UnitKind};
+use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
 
 /// No base rate is nearer than this to 0 or 1.
@@ -83,6 +84,15 @@ impl Examples {
             values.into_iter().map(f64::from).collect::<Vec<_>>()
         };
         graph.layers.iter().enumerate().flat_map(layer_values).collect()
+    }
+
+    /// For rows that give every unit of a two-valued model a state.
+    pub fn bits(&self, graph: &Graph) -> BitRows {
+        let mut bits = BitRows::zeros(self.count, graph.units());
+        for row in 0..self.count {
+            self.state(graph, row).into_iter().enumerate().for_each(|(unit, cell)| bits.set(row, unit, cell == 1.0));
+        }
+        bits
     }
 
     /// How often each of a layer's slots is on, with half a row of each state added so that none is certain. For

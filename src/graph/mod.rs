@@ -4,6 +4,7 @@ mod connection;
 mod energy;
 mod examples;
 mod layer;
+mod patterns;
 mod schedule;
 mod stack;
 mod step;
@@ -13,6 +14,7 @@ pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use energy::{Energy, Recipe, Term, TermKind};
 pub use examples::{Examples, Filling};
 pub use layer::{Layer, LayerId, Role, UnitKind, likeliest};
+pub use patterns::{Patterns, Storing};
 pub use schedule::{Schedule, Temperature};
 pub use stack::Stack;
 pub use step::{Action, Cues, Dynamics, Order, PartialStates, Simulation, Step};
@@ -131,6 +133,11 @@ impl Graph {
     /// Edges of overlapping connections count once for each.
     pub fn edges(&self) -> u64 {
         self.live_connections().map(|(_, connection)| connection.edge_count(&self.layers)).fold(0, u64::saturating_add)
+    }
+
+    /// For a model whose connections do not overlap.
+    pub fn is_fully_connected(&self) -> bool {
+        self.edges() == self.units() as u64 * (self.units() as u64 - 1) / 2
     }
 
     /// The pairs of slots that the edges join.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Backprop, Evaluation, Graph, LayerId, Layerwise, Score, Temperature, Training, UnitKind};
+use super::{Backprop, Evaluation, Graph, LayerId, Layerwise, Patterns, Score, Temperature, Training, UnitKind};
 use crate::bits::BitRows;
 
 #[derive(Clone, Debug)]
@@ -13,12 +13,13 @@ pub struct Step {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// Stores these patterns.
-    Hebbian(Arc<BitRows>),
+    Store(Patterns),
     Train(Box<Training>),
     Layerwise(Layerwise),
     Backprop(Box<Backprop>),
     Evaluate(Evaluation),
+    /// Asks whether these rows are fixed points.
+    Stability(BitRows),
     Simulate(Box<Simulation>),
 }
 
@@ -29,14 +30,14 @@ impl Action {
             Self::Train(training) => Some(training),
             Self::Layerwise(layerwise) => Some(&layerwise.stages[0].training),
             Self::Backprop(backprop) => Some(&backprop.training),
-            Self::Hebbian(_) | Self::Evaluate(_) | Self::Simulate(_) => None,
+            Self::Store(_) | Self::Evaluate(_) | Self::Stability(_) | Self::Simulate(_) => None,
         }
     }
 
     /// The statement and the rule, as a spec writes them.
     pub fn names(&self) -> (&'static str, &'static str) {
         match self {
-            Self::Hebbian(_) => ("learn", "hebbian"),
+            Self::Store(patterns) => ("learn", patterns.rule.name()),
             Self::Train(training) => ("learn", training.rule.name()),
             Self::Layerwise(_) => ("learn", "layerwise"),
             Self::Backprop(_) => ("learn", "backprop"),
@@ -46,6 +47,7 @@ impl Action {
                 Score::Features => ("evaluate", "features"),
                 Score::Accuracy => ("evaluate", "accuracy"),
             },
+            Self::Stability(_) => ("evaluate", "stability"),
             Self::Simulate(simulation) => ("simulate", simulation.dynamics.name()),
         }
     }

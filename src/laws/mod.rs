@@ -17,7 +17,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::check::Selection;
 use crate::engine::{Kernel, SimdLevel};
 use crate::graph::{Action, Simulation};
-use crate::learn::store_hebbian;
+use crate::learn::store;
 use crate::model::Model;
 use crate::observer::Unobserved;
 use crate::plan::{Plan, Settings};
@@ -58,7 +58,7 @@ impl Backend {
     }
 }
 
-/// The model of a spec after its `hebbian` steps, and its last simulation.
+/// The model of a spec after it has stored its patterns, and its last simulation.
 struct Trial {
     model: Model,
     simulation: Simulation,
@@ -76,7 +76,7 @@ impl Trial {
         let (mut last, mut others) = (None, Vec::new());
         for planned in compiled.steps {
             match planned.step.action {
-                Action::Hebbian(patterns) => store_hebbian(&mut model, patterns),
+                Action::Store(patterns) => store(&mut model, &patterns, &Unobserved).unwrap(),
                 Action::Simulate(simulation) => last = Some(*simulation),
                 other => others.push(other),
             }

@@ -24,9 +24,8 @@ pub use edges::{overlapping_connections, sparse_edges};
 pub use lower::matrix_offsets;
 pub use unit::{mean_field_entropy, sum_out, sum_out_two_valued};
 
-use crate::bits::BitRows;
 use crate::data::Scaling;
-use crate::graph::{Graph, LayerId, UnitKind};
+use crate::graph::{Graph, LayerId, Patterns, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -37,7 +36,7 @@ pub struct Model {
     pub bias: Vec<f64>,
     pub constant: f64,
     /// The patterns that the weights store, if they were learned so.
-    pub patterns: Option<Arc<BitRows>>,
+    pub patterns: Option<Patterns>,
     /// For each layer that data has filled, the base rates of the rows that it learned from.
     pub base_rates: Vec<Option<Vec<f32>>>,
     /// How those rows were standardised.

@@ -2,7 +2,9 @@
 
 use super::Plan;
 use crate::engine::Kernel;
-use crate::graph::{Action, Evaluation, GradientRule, Graph, Method, Score, Simulation, Temperature, Training};
+use crate::graph::{
+    Action, Evaluation, GradientRule, Graph, Method, Patterns, Score, Simulation, Storing, Temperature, Training,
+};
 use crate::model::Model;
 
 pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, threads: usize) -> f64 {
@@ -50,7 +52,12 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>) -> f64 {
             Model::bytes_for(graph) + stages.fold(0.0, f64::max)
         }
         Action::Evaluate(evaluation) => evaluation_bytes(graph, evaluation),
-        Action::Hebbian(_) | Action::Simulate(_) => plan.map_or(Model::bytes_for(graph), |plan| plan.memory),
+        Action::Store(Patterns { rule: Storing::Projection, rows }) => {
+            Model::bytes_for(graph) + 16.0 * graph.units() as f64 * rows.rows().min(graph.units()) as f64
+        }
+        Action::Store(_) | Action::Stability(_) | Action::Simulate(_) => {
+            plan.map_or(Model::bytes_for(graph), |plan| plan.memory)
+        }
     }
 }
 

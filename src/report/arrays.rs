@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::evaluate::Stability;
 use crate::formats::npy;
 use crate::graph::{Graph, Score};
 use crate::run::{Outcome, Simulated};
@@ -23,7 +24,13 @@ pub fn files<'a>(graph: &'a Graph, outcome: &'a Outcome) -> Vec<(&'static str, C
             };
             vec![("values.npy", Box::new(content))]
         }
-        Outcome::Stored | Outcome::Trained(..) | Outcome::Pretrained(..) => Vec::new(),
+        Outcome::Stability(Stability { rows, .. }) => {
+            let values = || {
+                rows.iter().flat_map(|row| [(row.unstable_bits == 0).into(), row.unstable_bits as f64, row.crosstalk])
+            };
+            vec![("values.npy", Box::new(move |out| npy::write(out, &[rows.len(), 3], values())))]
+        }
+        Outcome::Stored(_) | Outcome::Trained(..) | Outcome::Pretrained(..) => Vec::new(),
     }
 }
 

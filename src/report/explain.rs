@@ -7,8 +7,8 @@ use super::json::{merged, summary};
 use super::{headline, list_text, schedule_text, training};
 use crate::engine::Kernel;
 use crate::graph::{
-    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Recipe, Role, Score, Simulation,
-    Temperature, Term, TermKind, Topology, UnitKind,
+    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Patterns, Recipe, Role, Score, Simulation,
+    Storing, Temperature, Term, TermKind, Topology, UnitKind,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
@@ -157,7 +157,10 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
                     if *is_variational { "a variational bound on the likelihood" } else { rule },
                     if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
                 ),
-                Action::Hebbian(_) => "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into(),
+                Action::Store(Patterns { rule: Storing::Hebbian, .. }) => {
+                    "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into()
+                }
+                Action::Store(_) => format!("{rule}, which replaces the weights"),
                 _ => rule.into(),
             };
             let stages = if let Action::Layerwise(layerwise) = action { layerwise.stages.as_slice() } else { &[] };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::recall::mean_overlap;
-use super::{cut_of, json_value, schedule_text, scores, training, warnings};
+use super::{cut_of, json_value, schedule_text, scores, stability, training, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
@@ -35,19 +35,20 @@ pub fn to_text(value: &Value) -> String {
 
 pub fn step(Finished { name, action, model, seconds, outcome }: &Finished) -> Value {
     let fields = match outcome {
-        Outcome::Stored => {
-            let patterns = model.patterns.as_ref().map(|patterns| patterns.rows());
+        Outcome::Stored(_) => {
+            let patterns = model.patterns.as_ref().map(|patterns| patterns.rows.rows());
             json!({"patterns": patterns})
         }
         Outcome::Trained(settings, trained) => training::json(settings, trained),
         Outcome::Pretrained(layerwise, stages) => training::stages_json(layerwise, stages),
         Outcome::Scored(evaluation, scores) => scores::scores_json(&model.graph, evaluation, scores),
+        Outcome::Stability(found) => stability::json(found),
         Outcome::Simulated(simulated) => simulation(model, simulated),
     };
     let (step, rule) = action.names();
     merged(
         json!({"name": name, "step": step, "rule": rule, "seconds": seconds}),
-        merged(fields, json!({"warnings": warnings(outcome)})),
+        merged(fields, json!({"warnings": warnings(model, outcome)})),
     )
 }
 

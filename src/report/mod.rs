@@ -9,10 +9,12 @@ pub mod json;
 mod picture;
 mod recall;
 mod scores;
+mod stability;
 pub mod steps;
 mod training;
 
 use crate::graph::{Graph, Schedule, TermKind, UnitKind};
+use crate::model::Model;
 use crate::run::{Compiled, Outcome};
 use crate::sample::{Concern, States};
 use crate::wording::{counted, excerpt, grouped, number, significant};
@@ -33,13 +35,14 @@ pub fn headline(compiled: &Compiled) -> String {
     )
 }
 
-pub fn warnings(outcome: &Outcome) -> Vec<String> {
+pub fn warnings(model: &Model, outcome: &Outcome) -> Vec<String> {
     let simulated = match outcome {
         Outcome::Simulated(simulated) => simulated,
         Outcome::Scored(_, scores) => return scores::warnings(scores),
         Outcome::Trained(_, trained) => return training::warning(trained).into_iter().collect(),
         Outcome::Pretrained(_, stages) => return stages.iter().filter_map(training::warning).collect(),
-        Outcome::Stored => return Vec::new(),
+        Outcome::Stored(retention) => return stability::warning(model, retention).into_iter().collect(),
+        Outcome::Stability(_) => return Vec::new(),
     };
     let describe = |concern: &Concern| {
         match *concern {
@@ -53,7 +56,7 @@ pub fn warnings(outcome: &Outcome) -> Vec<String> {
 }
 
 /// The cut that an energy stands for, if the model is a cut and nothing else.
-fn cut_of(model: &crate::model::Model, energy: f64) -> Option<f64> {
+fn cut_of(model: &Model, energy: f64) -> Option<f64> {
     match model.graph.energy.terms[..] {
         [ref term] if matches!(term.kind, TermKind::Cut(_)) && term.factor != 0.0 && model.patterns.is_none() => {
             Some((energy - model.graph.energy.constant) / term.factor)

@@ -1,7 +1,9 @@
 //! Each step's result as text.
 
 use super::grid::{Align, grid, row};
-use super::{cut_of, picture, recall, row_text, schedule_text, scores, slot_name, state_text, training, unit_name};
+use super::{
+    cut_of, picture, recall, row_text, schedule_text, scores, slot_name, stability, state_text, training, unit_name,
+};
 use crate::graph::{Dynamics, GradientRule, Graph};
 use crate::model::Model;
 use crate::run::{Finished, Outcome, Simulated};
@@ -17,8 +19,8 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
     let rule = finished.action.names().1;
     let name = if name.starts_with(rule) { name.to_string() } else { format!("{name} ({rule})") };
     match outcome {
-        Outcome::Stored => {
-            let patterns = model.patterns.as_ref().map_or(0, |patterns| patterns.rows());
+        Outcome::Stored(_) => {
+            let patterns = model.patterns.as_ref().map_or(0, |patterns| patterns.rows.rows());
             let load = significant(patterns as f64 / model.units() as f64, 3);
             format!(
                 "\n{name}: stored {}, a load of {load} for each unit\n{}",
@@ -40,6 +42,9 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
             counted(evaluation.data.count, "row"),
             scores::scores_text(&model.graph, evaluation, scores)
         ),
+        Outcome::Stability(found) => {
+            format!("\n{name}: {}\n{}", counted(found.rows.len(), "row"), stability::text(found))
+        }
         Outcome::Simulated(simulated) => {
             let weights = if is_first { weights(model) } else { String::new() };
             format!("{weights}\n{name}: {}\n{}", title(simulated, finished.seconds), body(model, simulated))

@@ -4,14 +4,15 @@ use std::time::Instant;
 
 use super::{Compiled, Failure, PlannedStep};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::evaluate::{Scores, evaluate};
+use crate::evaluate::{Retention, Scores, Stability, evaluate};
 use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Training};
-use crate::learn::{Checkpoint, Course, Halt, Trained, Vault, fine_tune, pretrain, store_hebbian, train};
-use crate::model::{Model, UNBOUNDED};
+use crate::learn::{Checkpoint, Course, Halt, Trained, Vault, fine_tune, pretrain, store, train};
+use crate::model::{Coupling, Model, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
 use crate::sample::{self, Recall, Sampled};
+use crate::wording::counted;
 
 /// What a step came to.
 pub struct Finished<'r> {
@@ -23,10 +24,11 @@ pub struct Finished<'r> {
 }
 
 pub enum Outcome<'r> {
-    Stored,
+    Stored(Retention),
     Trained(&'r Training, Trained),
     Pretrained(&'r Layerwise, Vec<Trained>),
     Scored(&'r Evaluation, Scores),
+    Stability(Stability),
     Simulated(Box<Simulated<'r>>),
 }
 
@@ -108,10 +110,22 @@ impl Compiled {
         let course = |training| Course { name: &step.name, training, simd, key, observer };
         let halted = |halt| failure(halt, *span);
         Ok(match &step.action {
-            Action::Hebbian(patterns) => {
-                store_hebbian(model, patterns.clone());
-                Outcome::Stored
+            Action::Store(patterns) => {
+                store(model, patterns, observer)?;
+                if !model.couplings.iter().flat_map(Coupling::values).all(|weight| weight.abs() <= f32::MAX.into()) {
+                    let message =
+                        format!("the weights have diverged under {}", counted(patterns.rows.rows(), "pattern"));
+                    return Err(Diagnostic::new(
+                        Code::Range,
+                        *span,
+                        message,
+                        "store fewer patterns than there are units",
+                    )
+                    .into());
+                }
+                Outcome::Stored(Retention::of(model, &patterns.rows, observer)?)
             }
+            Action::Stability(rows) => Outcome::Stability(Stability::of(model, rows, observer)?),
             Action::Train(training) => {
                 Outcome::Trained(training, train(&course(training), model, vault).map_err(halted)?)
             }
@@ -145,8 +159,11 @@ impl Compiled {
         let sampled = sample::simulate(model, simulation, plan, self.machine.simd, key, observer)?;
         let is_recall = simulation.dynamics == Dynamics::Hopfield
             || model.patterns.is_some() && simulation.cues.given().next().is_some();
-        let recall =
-            if is_recall { sample::recall(simulation, &sampled, model.patterns.as_deref()) } else { Vec::new() };
+        let recall = if is_recall {
+            sample::recall(simulation, &sampled, model.patterns.as_ref().map(|patterns| &*patterns.rows))
+        } else {
+            Vec::new()
+        };
         Ok(Simulated { simulation, plan, sampled, recall })
     }
 }

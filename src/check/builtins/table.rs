@@ -181,6 +181,8 @@ pub static BUILTINS: &[Builtin] = &[
     builtin(Kind::Schedule, "anneal", "A geometric range chosen from the weights, and printed.", &[]),
 
     builtin(Kind::Learn, "hebbian", "Stores the rows in spin units: w_ij = (1/d) Σ x_i x_j on every edge, and no biases.", &[]),
+    builtin(Kind::Learn, "storkey", "Stores the rows one after another, each less the fields that the earlier ones give it. It holds more than `hebbian` does.", &[]),
+    builtin(Kind::Learn, "projection", "Stores the rows as the matrix that projects onto their span, less its diagonal. Each is a fixed point, however alike they are.", &[]),
 
     builtin(Kind::Learn, "exact", "Ascends the log-likelihood with both of its expectations summed exactly.", &[
         takes("epochs", Type::Count(1), Derived("enough for 1,000 updates, and at least 20"), "passes over the rows"),
@@ -217,6 +219,7 @@ pub static BUILTINS: &[Builtin] = &[
     ]),
     builtin(Kind::Evaluate, "energy", "Each row's energy, or its free energy where there are hidden units.", &[]),
     builtin(Kind::Evaluate, "features", "The mean of each hidden unit, given each row.", &[]),
+    builtin(Kind::Evaluate, "stability", "For each row: whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
     builtin(Kind::Evaluate, "accuracy", "The share of labels that the classifier predicts or, without one, that p(label given the rest) does.", &[]),
 
     builtin(Kind::Simulate, "hopfield", "A unit takes the sign of its field, and keeps its value if that is zero. Stops at a fixed point or a two-cycle.", &[

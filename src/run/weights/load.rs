@@ -9,10 +9,11 @@ use crate::check::Learned;
 use crate::data::DataError;
 use crate::formats::Files;
 use crate::formats::tensors::{self, Tensors};
-use crate::graph::{Connection, Examples, Graph, Topology, UnitKind};
-use crate::learn::store_hebbian;
+use crate::graph::{Connection, Examples, Graph, Patterns, Storing, Topology, UnitKind};
+use crate::learn::store;
 use crate::limits::FILE_BYTES;
 use crate::model::{Affine, Classifier, Coupling, Model, UNBOUNDED, matrix_offsets};
+use crate::observer::Unobserved;
 
 const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
 
@@ -63,14 +64,20 @@ impl Stored {
         let mut load = || {
             self.load_layers(model, &mut shelf)?;
             self.refuse_rewiring(&model.graph)?;
-            let patterns = load_couplings(model, &mut shelf)?;
+            let rule = self.notes.stored_by.unwrap_or(Storing::Hebbian);
+            let patterns = load_couplings(model, rule, &mut shelf)?.map(|rows| Patterns { rule, rows: Arc::new(rows) });
             model.classifier = self.classifier(&model.graph, &mut shelf)?;
             if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
                 return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
             }
             (model.scaling, model.is_plain_stack, model.has_learned) =
                 (self.learned.scaling.clone(), self.notes.plain_stack, true);
-            patterns.into_iter().for_each(|patterns| store_hebbian(model, Arc::new(patterns)));
+            match patterns {
+                Some(patterns) if rule == Storing::Hebbian => {
+                    store(model, &patterns, &Unobserved).expect("nothing interrupts it")
+                }
+                patterns => model.patterns = patterns,
+            }
             if model.is_bounded() { Ok(()) } else { Err(DataError::new(UNBOUNDED, "use smaller weights")) }
         };
         load().map_err(|error| error.within(self.path.display()))
@@ -146,8 +153,8 @@ impl Stored {
     }
 }
 
-/// Gives the patterns, if the file holds those in place of weights.
-fn load_couplings(model: &mut Model, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
+/// Gives the patterns, if the file holds some. Hebbian ones stand in place of the weights.
+fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
     let graph = model.graph.clone();
     let mut patterns = None;
     for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(homes(&graph)) {
@@ -165,7 +172,9 @@ fn load_couplings(model: &mut Model, shelf: &mut Shelf) -> Result<Option<BitRows
                 values.iter().enumerate().for_each(|(unit, &value)| rows.set(row, unit, value > 0.0));
             }
             patterns = Some(rows);
-            continue;
+            if rule == Storing::Hebbian {
+                continue;
+            }
         }
         let (values, [row_offset, column_offset]) =
             (shelf.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));

@@ -13,10 +13,11 @@ pub use load::Stored;
 pub use save::to_bytes;
 
 use crate::data::Scaling;
-use crate::graph::{Connection, Graph, Topology};
+use crate::graph::{Connection, Graph, Storing, Topology};
 use crate::model::Model;
 
-const FORMAT: u64 = 1;
+/// Format 2 adds `stored_by`. A file without that is written as format 1, which earlier releases read.
+const FORMAT: u64 = 2;
 
 /// What is kept beside the tensors. A file from elsewhere has none of it.
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +38,9 @@ struct Notes {
     classifier: Option<ClassifierNotes>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     plain_stack: bool,
+    /// The rule, where the file holds both the patterns and their weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stored_by: Option<Storing>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes, layers_of_connections};
 use crate::formats::tensors::{self, Tensor, Tensors};
-use crate::graph::UnitKind;
+use crate::graph::{Patterns, Storing, UnitKind};
 use crate::model::{Coupling, Model, matrix_offsets};
 
 pub fn to_bytes(model: &Model) -> Vec<u8> {
@@ -16,17 +16,18 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
                 Tensor { is_index: true, ..Tensor::floats(vec![pairs.len(), 2], ends) },
             );
         }
-        match (&model.patterns, coupling) {
-            (Some(patterns), _) => {
-                let (rows, width) = (patterns.rows(), patterns.width());
-                let values =
-                    (0..rows * width).map(|cell| if patterns.get(cell / width, cell % width) { 1.0 } else { -1.0 });
-                tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(vec![rows, width], values));
+        if let Some(Patterns { rule, rows }) = &model.patterns {
+            let (shape, values) = (vec![rows.rows(), rows.width()], (0..rows.rows()).flat_map(|row| rows.spins(row)));
+            tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
+            if *rule == Storing::Hebbian {
+                continue;
             }
-            (None, Coupling::Edges { weights, .. }) => {
+        }
+        match coupling {
+            Coupling::Edges { weights, .. } => {
                 drop(tensors.insert(name, Tensor::floats(shape, weights.iter().copied())))
             }
-            (None, Coupling::Matrix { .. }) => {
+            Coupling::Matrix { .. } => {
                 let (count, width) = (shape[0] * shape[1], shape[1]);
                 let values = &mut tensors.entry(name).or_insert_with(|| Tensor::floats(shape, vec![0.0; count])).values;
                 coupling.for_each_edge(graph, &mut |i, j, weight| {
@@ -60,8 +61,10 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
 
 fn notes(model: &Model) -> Notes {
     let layers = &model.graph.layers;
+    let stored_by = model.patterns.as_ref().map(|patterns| patterns.rule).filter(|&rule| rule != Storing::Hebbian);
     Notes {
-        format: FORMAT,
+        format: if stored_by.is_some() { FORMAT } else { 1 },
+        stored_by,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
         connections: layers_of_connections(&model.graph),
         columns: model.graph.columns.clone(),

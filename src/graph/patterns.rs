@@ -1,0 +1,35 @@
+//! Patterns, and the rule that stores them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bits::BitRows;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Storing {
+    Hebbian,
+    Storkey,
+    Projection,
+}
+
+impl Storing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hebbian => "hebbian",
+            Self::Storkey => "storkey",
+            Self::Projection => "projection",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Hebbian, Self::Storkey, Self::Projection].into_iter().find(|rule| rule.name() == name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Patterns {
+    pub rule: Storing,
+    pub rows: Arc<BitRows>,
+}

@@ -1,0 +1,71 @@
+//! The rules that store patterns in spins.
+
+use nalgebra::DVector;
+
+use crate::bits::{BitRows, spin_product};
+use crate::graph::{Patterns, Storing};
+use crate::model::Model;
+use crate::observer::{Interrupted, Observer};
+
+/// Replaces the weight of every edge, and sets b = 0.
+pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+    observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
+    match patterns.rule {
+        Storing::Hebbian => hebbian(model, &patterns.rows),
+        Storing::Storkey => storkey(model, &patterns.rows, observer)?,
+        Storing::Projection => projection(model, &patterns.rows, observer)?,
+    }
+    model.bias.fill(0.0);
+    model.constant = model.graph.energy.constant;
+    (model.patterns, model.has_learned) = (Some(patterns.clone()), true);
+    Ok(())
+}
+
+fn set_weights(model: &mut Model, weight: impl Fn(usize, usize, f64) -> f64) {
+    model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
+}
+
+/// w_ij = (1/d) Σ_k x_i x_j
+fn hebbian(model: &mut Model, patterns: &BitRows) {
+    let (by_unit, units) = (patterns.transposed(), model.units() as f64);
+    set_weights(model, |i, j, _| spin_product(by_unit.row(i), by_unit.row(j), patterns.rows()) as f64 / units);
+}
+
+/// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.
+fn storkey(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
+    let units = model.units();
+    set_weights(model, |_, _, _| 0.0);
+    for row in 0..patterns.rows() {
+        let (x, mut fields) = (patterns.spins(row).collect::<Vec<_>>(), vec![0.0; units]);
+        model.for_each_edge(|i, j, weight| {
+            fields[i] += weight * x[j];
+            fields[j] += weight * x[i];
+        });
+        set_weights(model, |i, j, weight| {
+            weight + (x[i] * x[j] - x[i] * fields[j] - fields[i] * x[j] + 2.0 * weight) / units as f64
+        });
+        observer.advance(1)?;
+    }
+    Ok(())
+}
+
+/// W projects onto the span of the patterns, which may be dependent. Its diagonal is left out.
+fn projection(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
+    /// What rounding leaves of a dependent pattern, and of a weight that is zero.
+    const LEAST_REMAINDER: f64 = 1e-9;
+    const LEAST_WEIGHT: f64 = 1e-13;
+    let (units, mut basis) = (model.units(), Vec::<DVector<f64>>::new());
+    for row in 0..patterns.rows() {
+        let mut remainder = DVector::from_iterator(units, patterns.spins(row));
+        // Gram-Schmidt is orthogonal to rounding only after a second pass.
+        for direction in basis.iter().chain(&basis) {
+            remainder.axpy(-direction.dot(&remainder), direction, 1.0);
+        }
+        basis.extend(remainder.try_normalize(LEAST_REMAINDER * (units as f64).sqrt()));
+        observer.advance(1)?;
+    }
+    let by_unit: Vec<DVector<f64>> =
+        (0..units).map(|unit| DVector::from_iterator(basis.len(), basis.iter().map(|row| row[unit]))).collect();
+    set_weights(model, |i, j, _| Some(by_unit[i].dot(&by_unit[j])).filter(|w| w.abs() > LEAST_WEIGHT).unwrap_or(0.0));
+    Ok(())
+}
