@@ -82,7 +82,7 @@ impl Program {
                 states,
             }),
             Err(Failure::Refused(diagnostic)) => Err(Error::new(&self.spec, &[diagnostic])),
-            Err(Failure::Interrupted) => unreachable!("nothing interrupts an unobserved run"),
+            Err(Failure::Interrupted { .. }) => unreachable!("nothing interrupts an unobserved run"),
         }
     }
 }

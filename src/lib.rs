@@ -39,6 +39,7 @@ mod report;
 mod run;
 mod sample;
 mod syntax;
+mod verify;
 mod wording;
 
 pub use cli::main as run_command_line;

@@ -62,7 +62,9 @@ pub fn number(value: f64) -> String {
 
 /// To so many decimal places, unless it is huge.
 pub fn fixed(value: f64, places: usize) -> String {
-    if value.abs() < 1e9 { format!("{value:.places$}") } else { format!("{value:.3e}") }
+    let text = if value.abs() < 1e9 { format!("{value:.places$}") } else { format!("{value:.6e}") };
+    // A tiny negative number would round to -0.
+    if text.chars().all(|c| "-0.".contains(c)) { text.replace('-', "") } else { text }
 }
 
 /// Without trailing zeros, and never rounding away a whole digit.

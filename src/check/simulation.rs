@@ -4,14 +4,16 @@ use super::arguments::Arguments;
 use super::value::{Located, Value};
 use super::{Checker, if_given};
 use crate::diagnostic::Code;
-use crate::graph::{Cues, Dynamics, Layer, Order, Role, Schedule, Simulation, Temperature, UnitKind};
+use crate::graph::{Cues, Dynamics, Ladder, Layer, Order, Role, Schedule, Simulation, Temperature, UnitKind};
+use crate::limits::REPLICAS;
+use crate::wording::grouped;
 
 impl Checker<'_> {
     /// `inputs` are rows to take the inputs from, for a step that the spec did not write.
     pub(super) fn simulation(&mut self, arguments: &Arguments, inputs: Option<&Located>) -> Option<Simulation> {
         let dynamics = match arguments.builtin.name {
             "hopfield" => Dynamics::Hopfield,
-            "gibbs" => Dynamics::Gibbs,
+            "gibbs" | "tempering" => Dynamics::Gibbs,
             "metropolis" => Dynamics::Metropolis,
             _ => Dynamics::MeanField,
         };
@@ -53,8 +55,11 @@ impl Checker<'_> {
         let simulation =
             Simulation {
                 dynamics,
-                temperature: (arguments.optional("temperature", Arguments::temperature))
-                    .unwrap_or(Temperature::Given(Schedule::Constant(0.0))),
+                temperature: match arguments.builtin.name {
+                    "tempering" => Temperature::Ladder(self.ladder(arguments)?),
+                    "hopfield" => Temperature::Given(Schedule::Constant(0.0)),
+                    _ => arguments.temperature("temperature"),
+                },
                 order: match arguments.optional("order", Arguments::choice) {
                     Some("sequential") => Order::Sequential,
                     Some("random") => Order::Random,
@@ -64,13 +69,34 @@ impl Checker<'_> {
                 chains_per_row: arguments
                     .optional("chains", Arguments::count)
                     .unwrap_or(if has_rows || inputs.is_some() { 1 } else { 64 }),
-                trace: arguments.flag("trace"),
+                trace: arguments.optional("trace", Arguments::flag) == Some(true),
+                correlations: arguments.flag("correlations"),
+                target: arguments.optional("target", Arguments::number),
+                seconds: arguments.optional("seconds", Arguments::number),
                 sweeps,
                 warmup,
                 samples,
                 cues,
             };
         self.refuse_meaningless_run(&simulation, arguments).map(|()| simulation)
+    }
+
+    fn ladder(&mut self, arguments: &Arguments) -> Option<Ladder> {
+        let [from, to] = ["from", "to"].map(|end| arguments.optional(end, Arguments::number));
+        let suited = (self.graph.units().isqrt().max(1)).next_multiple_of(8).min(64);
+        let replicas = arguments.optional("replicas", Arguments::count).unwrap_or(suited);
+        let ratio = from.zip(to).map_or(1.0, |(from, to)| from / to);
+        if ratio.max(ratio.recip()) > Ladder::WIDEST_RATIO {
+            let message = format!("`from` and `to` differ by a factor of over {:e}", Ladder::WIDEST_RATIO);
+            return self.fail(Code::Range, arguments.span_of("to"), message, "a factor of 10 suits most models");
+        } else if replicas > REPLICAS {
+            let message = format!("{} replicas are over the limit of {}", grouped(replicas), grouped(REPLICAS));
+            return self.fail(Code::Limit, arguments.span_of("replicas"), message, "a few dozen suit most models");
+        } else if ratio < 1.0 {
+            let message = "the results are those at `to`, which is the hotter end";
+            self.warn(Code::Suspect, arguments.span_of("to"), message, "write the hot end first");
+        }
+        Some(Ladder { from, to, replicas, own_cues: Vec::new() })
     }
 
     fn refuse_meaningless_run(&mut self, simulation: &Simulation, arguments: &Arguments) -> Option<()> {

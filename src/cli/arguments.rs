@@ -1,9 +1,11 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use super::axis::Axis;
 use crate::engine::SimdLevel;
 use crate::limits::THREADS;
 use crate::plan::EngineKind;
@@ -11,9 +13,9 @@ use crate::plan::EngineKind;
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
 #[command(name = "ebmc", version)]
-pub struct CommandLine {
+struct CommandLine {
     #[command(subcommand)]
-    pub command: Command,
+    command: Command,
 }
 
 #[derive(Subcommand)]
@@ -42,7 +44,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Find log Z, the mean energy, each unit's mean and the ground state of a small model
+    /// Find log Z, the mean energy, each unit's mean and the ground state, where the structure allows
     Exact {
         #[command(flatten)]
         input: Input,
@@ -51,6 +53,13 @@ pub enum Command {
         /// The temperature [default: 1]
         #[arg(long, value_name = "T", value_parser = temperature, allow_negative_numbers = true)]
         temperature: Option<f64>,
+    },
+    /// Test the compiled simulators, on this model, against the laws that they must obey
+    Verify {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        out: Out,
     },
 }
 
@@ -98,20 +107,53 @@ pub struct Out {
     /// Go on from the checkpoints in the --out folder
     #[arg(long, requires = "out")]
     pub resume: bool,
+    /// Run once for each value of a `param` or of `seed`: NAME=FROM:TO:COUNT or NAME=8,16,32; repeat it for a grid
+    #[arg(long, value_name = "NAME=VALUES")]
+    pub scan: Vec<Axis>,
 }
 
 impl Command {
+    /// Ends the process on bad usage.
+    pub fn from_arguments() -> Self {
+        let command = CommandLine::parse().command;
+        for (index, Axis { name, .. }) in command.scan().iter().enumerate() {
+            if command.fixes(name) || command.scan()[..index].iter().any(|earlier| earlier.name == *name) {
+                let message = format!("--scan gives values to `{name}`, and so does another flag");
+                CommandLine::command().error(ErrorKind::ArgumentConflict, message).exit();
+            }
+        }
+        command
+    }
+
+    /// Whether a flag gives one value to something that could be scanned.
+    pub fn fixes(&self, name: &str) -> bool {
+        match (name, self) {
+            ("seed", _) => self.input().seed.is_some(),
+            ("temperature", Self::Exact { temperature, .. }) => temperature.is_some(),
+            _ => self.input().set.iter().any(|(set, _)| set == name),
+        }
+    }
+
+    pub fn scan(&self) -> &[Axis] {
+        self.output().map_or(&[], |output| &output.scan)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self, Self::Exact { .. })
+    }
+
     pub fn input(&self) -> &Input {
         let (Self::Simulate { input, .. }
         | Self::Train { input, .. }
         | Self::Check { input }
         | Self::Explain { input }
-        | Self::Exact { input, .. }) = self;
+        | Self::Exact { input, .. }
+        | Self::Verify { input, .. }) = self;
         input
     }
 
-    pub fn out(&self) -> Option<&PathBuf> {
-        self.output()?.out.as_ref()
+    pub fn out(&self) -> Option<&Path> {
+        self.output()?.out.as_deref()
     }
 
     pub fn is_resuming(&self) -> bool {
@@ -120,7 +162,10 @@ impl Command {
 
     fn output(&self) -> Option<&Out> {
         match self {
-            Self::Simulate { out, .. } | Self::Train { out, .. } | Self::Exact { out, .. } => Some(out),
+            Self::Simulate { out, .. }
+            | Self::Train { out, .. }
+            | Self::Exact { out, .. }
+            | Self::Verify { out, .. } => Some(out),
             Self::Check { .. } | Self::Explain { .. } => None,
         }
     }
@@ -132,7 +177,7 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     Ok((name.trim().into(), value.trim().into()))
 }
 
-fn temperature(text: &str) -> Result<f64, String> {
+pub fn temperature(text: &str) -> Result<f64, String> {
     let value = text.parse().ok().filter(|&value: &f64| value > 0.0);
     value.ok_or_else(|| "give a number above 0, or inf; the ground state is printed at any temperature".into())
 }

@@ -30,21 +30,21 @@ impl Console {
             diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !self.is_quiet).cloned().collect();
         let is_coloured =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        complain(&report::diagnostics::text(spec, &shown, is_coloured));
+        self.complain(&report::diagnostics::text(spec, &shown, is_coloured));
     }
 
     pub fn warn(&self, step: &str, warning: &str) {
         if !self.is_quiet {
-            complain(&format!("warning: {step}: {warning}\n"));
+            self.complain(&format!("warning: {step}: {warning}\n"));
         }
     }
 
     pub fn shows_progress(&self) -> bool {
         !self.is_quiet && io::stderr().is_terminal()
     }
-}
 
-pub fn complain(text: &str) {
-    // There is nowhere left to report a failure of standard error.
-    let _ = io::stderr().write_all(text.as_bytes());
+    pub fn complain(&self, text: &str) {
+        // There is nowhere left to report a failure of standard error.
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
 }

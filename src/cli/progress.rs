@@ -28,12 +28,14 @@ pub fn catch_interrupts() {
 
 pub struct Progress {
     is_shown: bool,
+    /// What stands before each task's name.
+    prefix: String,
     bar: Mutex<Option<ProgressBar>>,
 }
 
 impl Progress {
-    pub fn new(is_shown: bool) -> Self {
-        Self { is_shown, bar: Mutex::new(None) }
+    pub fn new(is_shown: bool, label: Option<String>) -> Self {
+        Self { is_shown, prefix: label.map(|label| label + ": ").unwrap_or_default(), bar: Mutex::new(None) }
     }
 
     fn with_bar(&self, act: impl FnOnce(&mut Option<ProgressBar>)) {
@@ -46,10 +48,10 @@ impl Progress {
 impl Observer for Progress {
     fn begin(&self, task: &str, work: u64) {
         self.with_bar(|bar| {
-            let style =
-                ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left").expect("a valid template");
+            let style = ProgressStyle::with_template("{prefix}{msg} {wide_bar} {percent:>3}%, {eta} left")
+                .expect("a valid template");
             let hidden = ProgressBar::with_draw_target(Some(work), ProgressDrawTarget::hidden());
-            *bar = Some(hidden.with_style(style).with_message(task.to_owned()));
+            *bar = Some(hidden.with_style(style).with_prefix(self.prefix.clone()).with_message(task.to_owned()));
         });
     }
 

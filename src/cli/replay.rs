@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Command, Input};
+use super::axis::Axis;
 use crate::check::{Override, Setting};
-
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::run_file::{FORMAT, RunFile};
 use crate::formats::{decode, read_bytes};
@@ -12,11 +12,13 @@ use crate::limits::SPEC_BYTES;
 use crate::run::{Choices, Compiled, Spec, file_fault};
 
 /// Everything that decides a run's results, beside the spec. A flag overrules the file.
+#[derive(Clone)]
 pub struct Request {
     pub choices: Choices,
     pub only: Vec<String>,
     /// For `exact`.
     pub temperature: Option<f64>,
+    pub scan: Vec<Axis>,
     earlier: RunFile,
 }
 
@@ -39,7 +41,13 @@ impl Request {
             Command::Exact { temperature, .. } => temperature.or(earlier.temperature),
             _ => None,
         };
+        let unreadable = |help| Diagnostic::new(Code::File, None, "the recorded `scan` cannot be read", help);
+        let mut scan =
+            earlier.scan.iter().map(|axis| axis.parse().map_err(unreadable)).collect::<Result<Vec<Axis>, _>>()?;
+        scan.retain(|axis| !command.fixes(&axis.name) && command.scan().iter().all(|given| given.name != axis.name));
+        scan.extend_from_slice(command.scan());
         Ok(Self {
+            scan,
             choices,
             only: if input.only.is_empty() { &earlier.only } else { &input.only }.clone(),
             temperature,
@@ -65,7 +73,8 @@ impl Request {
     pub fn record(&self, spec: &Spec, compiled: &Compiled) -> RunFile {
         let params = compiled.params.iter().filter(|param| !param.is_derived);
         RunFile {
-            format: Some(FORMAT),
+            format: Some(if self.scan.is_empty() { 1 } else { FORMAT }),
+            scan: self.scan.iter().map(|axis| axis.text.clone()).collect(),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             seed: Some(self.choices.seed),
             engine: self.choices.engine,

@@ -9,20 +9,22 @@ mod lanes;
 mod level;
 mod math;
 mod measure;
-#[cfg(test)]
 mod reference;
 mod scale;
 mod threshold;
 mod values;
 mod vector;
+mod weigh;
 mod xoshiro;
 
 pub use level::SimdLevel;
 pub use measure::Measurement;
 #[cfg(test)]
-pub use threshold::TIE_FLIP_PROBABILITY;
+pub use reference::Flaw;
+pub use reference::flip_probability;
 pub use values::{VALUE_LANES, ValueEngine};
 pub use vector::Vector;
+pub use weigh::{add_weights, fill_energies};
 
 use crate::graph::{Dynamics, LayerId};
 use crate::model::BitForm;
@@ -44,8 +46,20 @@ pub enum Kernel {
     ValueRows,
     /// The same, with matrices.
     ValueTiles,
-    #[cfg(test)]
+    /// Plain and slow, in f64.
     Reference,
+    #[cfg(test)]
+    Flawed(Flaw),
+}
+
+impl Kernel {
+    pub fn is_sparse(self) -> bool {
+        matches!(self, Self::SparseRows | Self::ValueRows)
+    }
+
+    pub fn engine(self) -> &'static str {
+        if self.is_sparse() { "sparse" } else { "dense" }
+    }
 }
 
 /// One visit to some units.
@@ -74,9 +88,12 @@ pub struct Start<Word = u64> {
     pub streams: Vec<Stream>,
 }
 
-pub trait Chains<Word = u64> {
+pub trait Chains<Word = u64>: Send {
     /// Updates each unit of the pass once, and returns the lanes of the chains that changed.
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64;
+
+    /// From now on, the Gibbs updates in each lane are at this share of the temperature. Every lane has a share.
+    fn cool(&mut self, shares: &[f32]);
 
     fn read(&self, states: &mut [Word]);
 }
@@ -91,11 +108,17 @@ pub trait Sampler: Sync {
     fn measure(&self, states: &[Self::Word], chains: usize) -> Vec<Measurement>;
 }
 
+/// Whether the kernels sum this model's fields without rounding, and so find every tie.
+pub fn is_exact(form: &BitForm) -> bool {
+    Scale::of(form).rounding.is_none()
+}
+
 enum Weights {
     Lanes(lanes::Rows),
     Dense(dense::Panels),
-    #[cfg(test)]
     Reference,
+    #[cfg(test)]
+    Flawed(Flaw),
 }
 
 /// The kernels that hold each unit as a bit.
@@ -114,8 +137,9 @@ impl<'m> Engine<'m> {
             Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::new(form, &scale, false)),
             Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
             Kernel::ValueRows | Kernel::ValueTiles => unreachable!("these hold values, not bits"),
-            #[cfg(test)]
             Kernel::Reference => Weights::Reference,
+            #[cfg(test)]
+            Kernel::Flawed(flaw) => Weights::Flawed(flaw),
         };
         Self { form, scale, weights, simd }
     }
@@ -136,8 +160,13 @@ impl Sampler for Engine<'_> {
         match &self.weights {
             Weights::Lanes(rows) => lanes::start(self, rows, start),
             Weights::Dense(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
-            #[cfg(test)]
-            Weights::Reference => Box::new(reference::ReferenceChains::new(self.form.model, start)),
+            _ => Box::new(reference::ReferenceChains {
+                form: self.form,
+                chains: start,
+                shares: Vec::new(),
+                #[cfg(test)]
+                flaw: if let Weights::Flawed(flaw) = self.weights { Some(flaw) } else { None },
+            }),
         }
     }
 

@@ -19,6 +19,11 @@ impl Vector {
     pub fn store<S: Simd>(&mut self, values: f32x16<S>) {
         self.0 = *values;
     }
+
+    #[inline(always)]
+    pub fn scale(&mut self, factors: &Self) {
+        self.0.iter_mut().zip(factors.0).for_each(|(value, factor)| *value *= factor);
+    }
 }
 
 /// Sixty-four floats.

@@ -101,7 +101,7 @@ impl Walk<'_> {
                 products: couplings.iter().map(|coupling| coupling.zeroed()).collect(),
             };
             let mut total = Running { peak: f64::NEG_INFINITY, weight: 0.0, moments };
-            self.for_each(origin, states, |log_weight, means| {
+            self.for_each(origin, states, |log_weight, means, _| {
                 let weight = total.admit(log_weight);
                 total.weight += weight;
                 add_scaled(&mut total.moments.slots, weight, means);

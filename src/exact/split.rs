@@ -4,7 +4,7 @@ use crate::graph::{Examples, Graph, LayerId, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct Split {
-    pub(super) summed: Vec<LayerId>,
+    pub summed: Vec<LayerId>,
     pub(super) enumerated: Vec<LayerId>,
     /// Whether some of the summed gaussians hear one another.
     pub(super) has_coupled_gaussians: bool,
@@ -17,9 +17,8 @@ pub struct Split {
 impl Split {
     /// Sums out the gaussians, which cannot be enumerated, and then the largest layers that it can.
     pub fn new(graph: &Graph, mut free: Vec<LayerId>) -> Self {
-        let bits = |layer: LayerId| {
-            graph.layers[layer].size() as f64 * (graph.layers[layer].kind.slots().max(2) as f64).log2()
-        };
+        let bits =
+            |layer: LayerId| graph.layers[layer].size() as f64 * (graph.layers[layer].kind.states() as f64).log2();
         free.sort_by(|&a, &b| graph.layers[b].copies.cmp(&graph.layers[a].copies).then(bits(b).total_cmp(&bits(a))));
         let mut split = Self::of_states(graph, free);
         for layer in std::mem::take(&mut split.enumerated) {
@@ -45,9 +44,14 @@ impl Split {
         Self { summed, enumerated, has_coupled_gaussians, states: 0.0, work_for_each, work_ahead }.counted(graph)
     }
 
+    /// The same, but it leaves the other summed layers out altogether.
+    pub(super) fn summing_only(&self, summed: Vec<LayerId>) -> Self {
+        Self { summed, ..self.clone() }
+    }
+
     fn counted(self, graph: &Graph) -> Self {
         let layers = self.enumerated.iter().map(|&layer| &graph.layers[layer]);
-        let states = layers.map(|layer| (layer.kind.slots().max(2) as f64).powf(layer.size() as f64)).product();
+        let states = layers.map(|layer| (layer.kind.states() as f64).powf(layer.size() as f64)).product();
         Self { states, ..self }
     }
 
@@ -79,7 +83,7 @@ impl Split {
     /// How many states there are, for a message.
     pub fn describe(&self, graph: &Graph) -> String {
         let layers = self.enumerated.iter().map(|&layer| &graph.layers[layer]);
-        let bits: f64 = layers.map(|layer| layer.size() as f64 * (layer.kind.slots().max(2) as f64).log2()).sum();
+        let bits: f64 = layers.map(|layer| layer.size() as f64 * (layer.kind.states() as f64).log2()).sum();
         format!("2^{} states{}", bits.round(), if self.has_coupled_gaussians { " and a covariance matrix" } else { "" })
     }
 }

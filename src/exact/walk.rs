@@ -123,17 +123,17 @@ impl<'w> Walk<'w> {
         (0..states.div_ceil(length)).map(|part| part * length..states.min((part + 1) * length)).collect()
     }
 
-    /// Gives each state's ln Σ exp(-E) over the summed layers, and the mean of every slot in that state.
-    pub fn for_each(&self, origin: &Walker, states: Range<u64>, mut visit: impl FnMut(f64, &[f64])) {
+    /// Gives each state's ln Σ exp(-E) over the summed layers, and the mean and the field of every slot in that state.
+    pub fn for_each(&self, origin: &Walker, states: Range<u64>, mut visit: impl FnMut(f64, &[f64], &[f64])) {
         let (mut walker, mut means) = (origin.clone(), origin.values.clone());
         for state in states.clone() {
             let mut rest = state;
             for (layer, slots) in &self.digits {
                 let kind = self.wiring.model.graph.layers[*layer].kind;
-                let radix = slots.len().max(2) as u64;
+                let radix = kind.states() as u64;
                 let digit = (rest % radix) as usize;
                 for (class, slot) in slots.clone().enumerate() {
-                    means[slot] = kind.value(digit == if slots.len() > 1 { class } else { 1 }).into();
+                    means[slot] = kind.slot_value(digit, class);
                     self.wiring.set(&mut walker, *layer, slot, means[slot]);
                 }
                 // As on an odometer, a digit that has not rolled over leaves the higher ones as they were.
@@ -143,7 +143,7 @@ impl<'w> Walk<'w> {
                 rest /= radix;
             }
             let log_weight = walker.fall + self.sum_out_layers(&walker.fields, &mut means);
-            visit(log_weight, &means);
+            visit(log_weight, &means, &walker.fields);
         }
     }
 

@@ -9,6 +9,7 @@ pub mod npy;
 mod patterns;
 mod records;
 pub mod run_file;
+pub mod sheet;
 mod table;
 pub mod tensors;
 

@@ -9,9 +9,10 @@ use crate::check::ParamValue;
 use crate::data::DataError;
 use crate::plan::EngineKind;
 
-pub const FORMAT: u32 = 1;
+/// Format 2 adds `scan`. A file without that is written as format 1, which earlier releases read.
+pub const FORMAT: u32 = 2;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RunFile {
     pub format: Option<u32>,
@@ -21,6 +22,9 @@ pub struct RunFile {
     pub engine: Option<EngineKind>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
+    /// What each `--scan` was given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scan: Vec<String>,
     /// The file given to `--weights`.
     pub weights: Option<std::path::PathBuf>,
     /// Of `ebmc exact`.

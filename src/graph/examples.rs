@@ -107,7 +107,7 @@ impl Examples {
         let (kind, rows) = (layer.kind, self.count as f64);
         let rate = |sum: f64| {
             let on = (sum / f64::from(layer.copies) - rows * kind.low()) / kind.span();
-            let states = kind.slots().max(2) as f64;
+            let states = kind.states() as f64;
             if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) }
         };
         sums.into_iter().map(|sum| Self::possible_rate(kind, rate(sum))).collect()

@@ -25,6 +25,34 @@ impl UnitKind {
         if let Self::Categorical(classes) = self { classes.into() } else { 1 }
     }
 
+    /// Of a unit that is not gaussian. Its states are numbered by class, or 0 for off and 1 for on.
+    pub fn states(self) -> usize {
+        self.slots().max(2)
+    }
+
+    /// The value of one of a unit's slots in one of its states.
+    pub fn slot_value(self, state: usize, slot: usize) -> f64 {
+        self.value(state == if self.is_two_valued() { 1 } else { slot }).into()
+    }
+
+    pub fn write(self, state: usize, slots: &mut [f64]) {
+        slots.iter_mut().enumerate().for_each(|(slot, value)| *value = self.slot_value(state, slot));
+    }
+
+    /// The slots' means, given the chance of each state.
+    #[inline]
+    pub fn write_means(self, chances: &[f64], slots: &mut [f64]) {
+        if let [mean] = slots { *mean = self.low() * chances[0] + chances[1] } else { slots.copy_from_slice(chances) }
+    }
+
+    /// The energy of each state, given the slots' fields.
+    #[inline]
+    pub fn energies(self, fields: &[f64]) -> impl Iterator<Item = f64> + Clone {
+        let energy =
+            move |state| if let [field] = fields { -field * self.slot_value(state, 0) } else { -fields[state] };
+        (0..self.states()).map(energy)
+    }
+
     /// Of a slot that is on or off.
     pub fn value(self, on: bool) -> i8 {
         if on { 1 } else { -i8::from(self == Self::Spin) }
@@ -62,6 +90,11 @@ impl UnitKind {
 /// The class whose slot is largest. Of equals, the first.
 pub fn likeliest(slots: &[f64]) -> usize {
     (0..slots.len()).fold(0, |best, class| if slots[class] > slots[best] { class } else { best })
+}
+
+/// A unit's own value, from those of its slots.
+pub fn unit_value(slots: &[f64]) -> f64 {
+    if let [value] = slots { *value } else { likeliest(slots) as f64 }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

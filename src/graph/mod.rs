@@ -1,6 +1,7 @@
 //! The validated model: its structure, and recipes for its weights. One type serves every family.
 
 mod connection;
+mod cues;
 mod energy;
 mod examples;
 mod layer;
@@ -11,13 +12,14 @@ mod step;
 mod training;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
+pub use cues::{Cues, PartialStates};
 pub use energy::{Energy, Recipe, Term, TermKind};
 pub use examples::{Examples, Filling};
-pub use layer::{Layer, LayerId, Role, UnitKind, likeliest};
+pub use layer::{Layer, LayerId, Role, UnitKind, likeliest, unit_value};
 pub use patterns::{Patterns, Storing};
-pub use schedule::{Schedule, Temperature};
+pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
-pub use step::{Action, Cues, Dynamics, Order, PartialStates, Simulation, Step};
+pub use step::{Action, Dynamics, Order, Simulation, Step};
 pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
 
 #[derive(Clone, Debug, Default)]
@@ -52,6 +54,13 @@ impl Graph {
 
     pub fn layer_of(&self, unit: usize) -> LayerId {
         self.layers.partition_point(|layer| layer.units().end <= unit)
+    }
+
+    /// "x3": the layer's name and the unit's number within it, from 1.
+    pub fn unit_name(&self, unit: usize) -> String {
+        let layer = &self.layers[self.layer_of(unit)];
+        let joint = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
+        if layer.size() == 1 { layer.name.clone() } else { format!("{}{joint}{}", layer.name, unit - layer.start + 1) }
     }
 
     /// The type of every unit, in order.
@@ -113,11 +122,7 @@ impl Graph {
 
     /// A state with one value for each unit, from one with a value for each slot. A class is its largest slot.
     pub fn by_unit(&self, slots: &[f64]) -> Vec<f64> {
-        let value = |slots: &[f64]| match slots {
-            [value] => *value,
-            _ => likeliest(slots) as f64,
-        };
-        self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(value)).collect()
+        self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(unit_value)).collect()
     }
 
     pub fn has_bias(&self, layer: LayerId) -> bool {

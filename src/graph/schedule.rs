@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Cues;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Schedule {
     Constant(f64),
@@ -11,11 +13,28 @@ pub enum Schedule {
     Steps(Arc<[f64]>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Temperature {
     Given(Schedule),
     /// Chosen from the weights when the step starts.
     Anneal,
+    /// Several at once, for parallel tempering.
+    Ladder(Ladder),
+}
+
+/// Temperatures in equal ratios. An end that is left out is chosen from the weights.
+#[derive(Clone, Debug)]
+pub struct Ladder {
+    pub from: Option<f64>,
+    pub to: Option<f64>,
+    pub replicas: usize,
+    /// For each rung, cues in place of the step's. Only verification gives them.
+    pub own_cues: Vec<Cues>,
+}
+
+impl Ladder {
+    /// The most by which its ends may differ, since the engines hold their ratio in f32.
+    pub const WIDEST_RATIO: f64 = 1e9;
 }
 
 impl Schedule {

@@ -1,8 +1,6 @@
 //! What to do with the model.
 
-use std::sync::Arc;
-
-use super::{Backprop, Evaluation, Graph, LayerId, Layerwise, Patterns, Score, Temperature, Training, UnitKind};
+use super::{Backprop, Cues, Evaluation, Graph, Ladder, Layerwise, Patterns, Score, Temperature, Training, UnitKind};
 use crate::bits::BitRows;
 
 #[derive(Clone, Debug)]
@@ -48,7 +46,7 @@ impl Action {
                 Score::Accuracy => ("evaluate", "accuracy"),
             },
             Self::Stability(_) => ("evaluate", "stability"),
-            Self::Simulate(simulation) => ("simulate", simulation.dynamics.name()),
+            Self::Simulate(simulation) => ("simulate", simulation.rule()),
         }
     }
 }
@@ -94,9 +92,31 @@ pub struct Simulation {
     pub samples: usize,
     pub cues: Cues,
     pub trace: bool,
+    /// Whether to find the mean of x_i x_j on each edge.
+    pub correlations: bool,
+    /// It stops once a chain is seen at this energy or below.
+    pub target: Option<f64>,
+    pub seconds: Option<f64>,
 }
 
 impl Simulation {
+    pub fn rule(&self) -> &'static str {
+        if self.ladder().is_some() { "tempering" } else { self.dynamics.name() }
+    }
+
+    pub fn ladder(&self) -> Option<&Ladder> {
+        if let Temperature::Ladder(ladder) = &self.temperature { Some(ladder) } else { None }
+    }
+
+    /// Of each chain.
+    pub fn replicas(&self) -> usize {
+        self.ladder().map_or(1, |ladder| ladder.replicas)
+    }
+
+    pub fn has_stops(&self) -> bool {
+        self.target.is_some() || self.seconds.is_some()
+    }
+
     pub fn chains(&self) -> usize {
         self.cues.rows().saturating_mul(self.chains_per_row)
     }
@@ -123,7 +143,11 @@ impl Simulation {
     }
 
     fn has_one_temperature(&self) -> bool {
-        matches!(&self.temperature, Temperature::Given(schedule) if schedule.fixed().is_some())
+        match &self.temperature {
+            Temperature::Given(schedule) => schedule.fixed().is_some(),
+            Temperature::Anneal => false,
+            Temperature::Ladder(_) => true,
+        }
     }
 
     /// Whether some unit may take a value that is not whole.
@@ -137,73 +161,5 @@ impl Simulation {
     pub fn needs_values(&self, graph: &Graph) -> bool {
         let has_values = self.cues.given().any(|given| given.values.is_some());
         has_values || !graph.is_two_valued() || self.dynamics == Dynamics::MeanField
-    }
-}
-
-/// What is known of the states before a simulation begins.
-#[derive(Clone, Debug, Default)]
-pub struct Cues {
-    pub start: Option<PartialStates>,
-    pub clamp: Option<PartialStates>,
-}
-
-impl Cues {
-    /// The start, then the clamp, which overrules it.
-    pub fn given(&self) -> impl Iterator<Item = &PartialStates> {
-        self.start.iter().chain(&self.clamp)
-    }
-
-    pub fn rows(&self) -> usize {
-        self.given().map(|states| states.known.rows()).max().unwrap_or(1)
-    }
-
-    /// Which units a row gives a state, and which of those are on. `None` if there are no cues.
-    pub fn row(&self, row: usize) -> Option<(Vec<u64>, Vec<u64>)> {
-        let rows = self.given().map(|given| given.row(row)).map(|(known, on)| (known.to_vec(), on.to_vec()));
-        rows.reduce(|(mut known, mut on), (fixed, fixed_on)| {
-            for word in 0..known.len() {
-                known[word] |= fixed[word];
-                on[word] = on[word] & !fixed[word] | fixed_on[word];
-            }
-            (known, on)
-        })
-    }
-
-    /// The value that a row gives a unit of this type, if it gives one.
-    pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f32> {
-        let value = |given: &PartialStates| match (given.cell(row, unit)?, &given.values) {
-            (_, Some(values)) => Some(values[row % given.known.rows() * given.known.width() + unit]),
-            (on, None) => Some(kind.value(on).into()),
-        };
-        self.given().filter_map(value).last()
-    }
-
-    /// The state that a row gives a unit, if it gives one.
-    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
-        self.given().filter_map(|states| states.cell(row, unit)).last()
-    }
-}
-
-/// Rows over all the model's units, some of which are unknown. A single row serves every chain.
-#[derive(Clone, Debug)]
-pub struct PartialStates {
-    pub known: BitRows,
-    pub on: BitRows,
-    /// rows x units, if some known cell is neither on nor off.
-    pub values: Option<Arc<[f32]>>,
-    /// The layers that the data filled.
-    pub layers: Vec<LayerId>,
-}
-
-impl PartialStates {
-    /// Which units are known in a row, and which of those are on.
-    pub fn row(&self, row: usize) -> (&[u64], &[u64]) {
-        let row = row % self.known.rows();
-        (self.known.row(row), self.on.row(row))
-    }
-
-    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
-        let row = row % self.known.rows();
-        self.known.get(row, unit).then(|| self.on.get(row, unit))
     }
 }

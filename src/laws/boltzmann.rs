@@ -7,8 +7,6 @@ use super::models::{WEIGHTS, medium, tiny};
 use super::oracle::{Subspace, fits};
 use super::{Backend, Trial, config};
 use crate::bits::BitRows;
-use crate::exact::enumerate;
-use crate::observer::Unobserved;
 
 const RULES: [&str; 2] = ["gibbs", "metropolis"];
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
@@ -74,20 +72,12 @@ proptest! {
     }
 
     #[test]
-    fn enumeration_agrees_with_brute_force(model in tiny(), extra in 0..6usize, temperature in 0.01..5.0f64) {
-        // The extra layer takes some models past the units that enumeration tables.
-        let text = format!("units y: spin[{}]\n{}", extra + 1, model.text)
-            .replace("energy = ", "connect link = full(y, x0)\nenergy = coupling(link, weights = normal(0, 1)) + ");
-        let trial = Trial::new(&text, model.seed);
-        let (space, exact) = (subspace(&trial), enumerate(&trial.model, temperature, &Unobserved).unwrap());
-        let chances = space.boltzmann(temperature);
-        let mean = |value: &dyn Fn(usize) -> f64| chances.iter().enumerate().map(|(state, p)| p * value(state)).sum::<f64>();
-        let ground = (0..chances.len()).min_by(|&a, &b| space.energies[a].total_cmp(&space.energies[b])).unwrap();
-        prop_assert!((exact.ground_energy - space.energies[ground]).abs() < 1e-9);
-        prop_assert!((exact.log_z + space.energies[ground] / temperature + chances[ground].ln()).abs() < 1e-9);
-        prop_assert!((exact.mean_energy - mean(&|state| space.energies[state])).abs() < 1e-9);
-        for (unit, kind) in trial.model.graph.kinds().enumerate() {
-            prop_assert!((exact.marginals[unit] - mean(&|state| kind.value(state >> unit & 1 == 1).into())).abs() < 1e-9);
+    fn tempering_reaches_the_boltzmann_distribution(model in tiny(), replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64) {
+        let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40)");
+        let trial = Trial::new(&(model.text + &step), model.seed);
+        let space = subspace(&trial);
+        for backend in [Backend::fast(), Backend::on_values()].concat() {
+            prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.boltzmann(temperature)), Ok(()), "{:?}", backend);
         }
     }
 }

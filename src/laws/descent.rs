@@ -37,7 +37,7 @@ proptest! {
         for backend in Backend::all() {
             let sampled = trial.run(backend);
             prop_assert!(never_rises(&trial, &sampled), "{backend:?}");
-            prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || !update.flipped), "{backend:?} flipped a tie");
+            prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || update.value == update.was), "{backend:?} flipped a tie");
             for chain in 0..chains {
                 prop_assert_eq!(sampled.endings[chain].rest, Rest::FixedPoint, "{:?}", backend);
                 let is_on = |unit| sampled.states.on.get(chain, unit);

@@ -4,33 +4,14 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::listing::Listing;
-use super::models::{WEIGHTS, medium, mixed, tiny};
+use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
 use super::oracle::{Subspace, fits};
 use super::{Backend, Trial, config};
-use crate::exact::enumerate;
-use crate::graph::{Graph, Role, UnitKind};
+use crate::graph::{Role, UnitKind};
 use crate::model::{BitForm, Model, sum_out};
-use crate::observer::Unobserved;
-use crate::sample::{Estimate, Rest, States};
+use crate::sample::{Estimate, Rest};
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
-
-/// A value for each slot.
-fn slots(graph: &Graph, states: &States, row: usize) -> Vec<f64> {
-    let one_hot = |(kind, value): (UnitKind, f32)| match kind {
-        UnitKind::Categorical(classes) => (0..classes).map(|class| f64::from(f32::from(class) == value)).collect(),
-        _ => vec![value.into()],
-    };
-    graph.kinds().zip(states.row(graph, row)).flat_map(one_hot).collect()
-}
-
-/// A clamp that gives every input one value.
-fn inputs(text: &str) -> String {
-    let layers = text.lines().filter_map(|line| line.strip_prefix("units ")?.split_once(": input "));
-    let entries: Vec<String> =
-        layers.map(|(name, kind)| format!("{name}: {}", if kind.starts_with("cat") { 2.0 } else { 0.25 })).collect();
-    if entries.is_empty() { String::new() } else { format!("clamp = {{{}}}, ", entries.join(", ")) }
-}
 
 fn everything(model: &Model, temperature: f64) -> Listing {
     Listing::new(model, &vec![0.0; model.slots()], |_| true, temperature)
@@ -53,7 +34,7 @@ proptest! {
         let (graph, size) = (&trial.model.graph, trial.model.slots());
         for backend in Backend::on_values() {
             let sampled = trial.run(backend);
-            let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| slots(graph, &sampled.states, chain)).collect();
+            let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| sampled.states.slots(graph, chain)).collect();
             let exact = Listing::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
             let is_alike = |a: &[f64], b: &[f64]| graph.slot_kinds().enumerate().all(|(slot, kind)| kind == UnitKind::Gaussian || a[slot] == b[slot]);
             let count = |(state, _): &(Vec<f64>, f64)| drawn.iter().filter(|drawn| is_alike(drawn, state)).count() as f64;
@@ -97,18 +78,6 @@ proptest! {
         }
     }
 
-    #[test]
-    fn enumeration_agrees_with_the_listing(model in mixed(&["", "hidden"]), temperature in 0.2..3.0f64) {
-        let model = Trial::new(&model.text, model.seed).model;
-        let (exact, truth) = (enumerate(&model, temperature, &Unobserved).unwrap(), everything(&model, temperature));
-        // Z grows with T by the mean energy over T².
-        let [colder, warmer] = [-1e-5, 1e-5].map(|by| everything(&model, temperature + by).log_z);
-        let lowest = truth.states.iter().map(|(state, _)| model.energy_of(state)).fold(f64::INFINITY, f64::min);
-        prop_assert!((exact.log_z - truth.log_z).abs() < 1e-9 && (exact.ground_energy - lowest).abs() < 1e-9);
-        prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer - colder) / 2e-5).abs() < 1e-6);
-        prop_assert!(exact.marginals.iter().enumerate().all(|(slot, mean)| (mean - truth.mean(|state| state[slot])).abs() < 1e-9));
-    }
-
     /// Medium models reach every width of tile.
     #[test]
     fn mean_field_ends_where_each_mean_follows_from_the_others(
@@ -119,7 +88,7 @@ proptest! {
         let (form, graph) = (BitForm::new(&trial.model), &trial.model.graph);
         for backend in Backend::on_values() {
             let sampled = trial.run(backend);
-            let means = sampled.means.unwrap();
+            let means = sampled.means.unwrap().slots;
             prop_assert_eq!(sampled.endings[0].rest, Rest::FixedPoint, "{:?}", backend);
             for (layer, slots) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, layer.slots_of(unit)))) {
                 let scale = if layer.kind == UnitKind::Gaussian { 1.0 } else { temperature };

@@ -3,6 +3,7 @@
 mod boltzmann;
 mod descent;
 mod equivalence;
+mod exactness;
 mod learning;
 mod listing;
 mod mixed;
@@ -11,6 +12,7 @@ mod oracle;
 mod reproducibility;
 mod robustness;
 mod stacks;
+mod verification;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -120,3 +120,11 @@ pub fn mixed(roles: &'static [&'static str]) -> impl Strategy<Value = RandomMode
         RandomModel { text, units: layers.iter().map(|((_, size), _)| size).sum(), seed }
     })
 }
+
+/// A clamp that gives every input one value.
+pub fn inputs(text: &str) -> String {
+    let layers = text.lines().filter_map(|line| line.strip_prefix("units ")?.split_once(": input "));
+    let entries: Vec<String> =
+        layers.map(|(name, kind)| format!("{name}: {}", if kind.starts_with("cat") { 2.0 } else { 0.25 })).collect();
+    if entries.is_empty() { String::new() } else { format!("clamp = {{{}}}, ", entries.join(", ")) }
+}

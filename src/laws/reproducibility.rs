@@ -6,7 +6,9 @@ use proptest::sample::select;
 use super::models::{WEIGHTS, medium};
 use super::{Backend, Trial, config};
 
-const STEPS: [&str; 6] = [
+const STEPS: [&str; 8] = [
+    "tempering(3, 1, 6, sweeps = 30, correlations = true, ",
+    "metropolis(temperature = anneal, sweeps = 60, target = -3, ",
     "gibbs(temperature = 3, sweeps = 110, ",
     "metropolis(temperature = anneal, sweeps = 20, ",
     "metropolis(temperature = linear(2, 0), order = random, sweeps = 12, ",
@@ -26,7 +28,7 @@ proptest! {
             let [one, others @ ..] = [1, 3, 5].map(|threads| trial.run_as(&trial.plan(backend, threads), backend));
             for other in others {
                 prop_assert!(one.states == other.states && one.samples == other.samples, "{backend:?}");
-                prop_assert!(one.best_state == other.best_state && one.endings == other.endings, "{backend:?}");
+                prop_assert!(one.best.state == other.best.state && one.best.chains() == other.best.chains() && one.endings == other.endings, "{backend:?}");
                 prop_assert!(one.measurements == other.measurements && one.means == other.means, "{backend:?}");
             }
         }

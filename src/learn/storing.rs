@@ -9,13 +9,13 @@ use crate::observer::{Interrupted, Observer};
 
 /// Replaces the weight of every edge, and sets b = 0.
 pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+    model.bias.fill(0.0);
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
     match patterns.rule {
         Storing::Hebbian => hebbian(model, &patterns.rows),
         Storing::Storkey => storkey(model, &patterns.rows, observer)?,
         Storing::Projection => projection(model, &patterns.rows, observer)?,
     }
-    model.bias.fill(0.0);
     model.constant = model.graph.energy.constant;
     (model.patterns, model.has_learned) = (Some(patterns.clone()), true);
     Ok(())
@@ -36,11 +36,8 @@ fn storkey(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Re
     let units = model.units();
     set_weights(model, |_, _, _| 0.0);
     for row in 0..patterns.rows() {
-        let (x, mut fields) = (patterns.spins(row).collect::<Vec<_>>(), vec![0.0; units]);
-        model.for_each_edge(|i, j, weight| {
-            fields[i] += weight * x[j];
-            fields[j] += weight * x[i];
-        });
+        let x: Vec<f64> = patterns.spins(row).collect();
+        let fields = model.fields(&x);
         set_weights(model, |i, j, weight| {
             weight + (x[i] * x[j] - x[i] * fields[j] - fields[i] * x[j] + 2.0 * weight) / units as f64
         });

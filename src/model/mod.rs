@@ -64,6 +64,13 @@ impl Model {
         }
     }
 
+    /// The slots of each weight, in the order of [`for_each_edge`](Self::for_each_edge).
+    pub fn edges(&self) -> Vec<[u32; 2]> {
+        let mut edges = Vec::new();
+        self.for_each_edge(|i, j, _| edges.push([i as u32, j as u32]));
+        edges
+    }
+
     /// Whether every state has the same energy.
     pub fn is_flat(&self) -> bool {
         self.couplings.iter().flat_map(Coupling::values).chain(&self.bias).all(|&value| value == 0.0)
@@ -100,6 +107,16 @@ impl Model {
 
     pub fn biases(&self, layer: LayerId) -> &[f64] {
         &self.bias[self.graph.layers[layer].slots()]
+    }
+
+    /// b_i + Σ_j w_ij x_j for every slot, given a value for each.
+    pub fn fields(&self, values: &[f64]) -> Vec<f64> {
+        let mut fields = self.bias.clone();
+        self.for_each_edge(|i, j, weight| {
+            fields[i] += weight * values[j];
+            fields[j] += weight * values[i];
+        });
+        fields
     }
 
     /// The energy of a state whose slots are each on or off.

@@ -1,13 +1,28 @@
-//! The temperatures of `anneal`, from the weights.
+//! The temperatures of `anneal` and `tempering`, from the weights.
 
-use crate::graph::{Schedule, Temperature};
+use crate::graph::{Ladder, Schedule, Temperature};
 use crate::model::BitForm;
 
-pub fn resolve_temperature(temperature: &Temperature, form: &BitForm) -> Schedule {
+/// The schedule and, under tempering, the temperature of each rung. The schedule then stays at the last.
+pub fn resolve_temperature(temperature: &Temperature, form: &BitForm) -> (Schedule, Vec<f64>) {
     match temperature {
-        Temperature::Given(schedule) => schedule.clone(),
-        Temperature::Anneal => annealing_range(form),
+        Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
+        Temperature::Anneal => (annealing_range(form), Vec::new()),
+        Temperature::Ladder(ladder) => {
+            let rungs = rungs(ladder, form);
+            (Schedule::Constant(rungs[rungs.len() - 1]), rungs)
+        }
     }
+}
+
+fn rungs(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
+    let chosen = |end| annealing_range(form).at(end, 2);
+    let from = ladder.from.unwrap_or_else(|| match ladder.to {
+        Some(to) => chosen(0).clamp(2.0 * to, Ladder::WIDEST_RATIO * to),
+        None => chosen(0),
+    });
+    let to = ladder.to.unwrap_or_else(|| chosen(1).clamp(from / Ladder::WIDEST_RATIO, from / 2.0));
+    (0..ladder.replicas).map(|rung| Schedule::Geometric { from, to }.at(rung, ladder.replicas)).collect()
 }
 
 /// Starts at the size of a typical field in a random state, about where a spin glass freezes, and ends where breaking

@@ -11,7 +11,7 @@ const FLIP_RATE: f64 = 0.25;
 
 /// One sweep of every chain.
 pub fn sweep(graph: &Graph, simulation: &Simulation, kernel: Kernel) -> f64 {
-    let (units, chains) = (graph.units() as f64, simulation.chains());
+    let (units, chains) = (graph.units() as f64, simulation.chains().saturating_mul(simulation.replicas()));
     let across_lanes = |entries: f64| {
         let group = if simulation.needs_own_orders() { 1 } else { chains.min(LANES) };
         let vectors = group.next_power_of_two().div_ceil(16) as f64;
@@ -43,9 +43,8 @@ fn kept_fields(graph: &Graph, order: Order) -> f64 {
     deciding + FLIP_RATE * flipping.sum::<f64>()
 }
 
-/// The energy and magnetisation of every chain.
-pub fn measurement(graph: &Graph, simulation: &Simulation) -> f64 {
-    let chains = simulation.chains();
+/// The energy and magnetisation of so many chains.
+pub fn measurement(graph: &Graph, simulation: &Simulation, chains: usize) -> f64 {
     if simulation.needs_values(graph) {
         return chains.div_ceil(8) as f64 * (16.0 * graph.slots() as f64 + 3.0 * graph.weights());
     }

@@ -1,7 +1,8 @@
 //! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
 
-use super::Plan;
-use crate::engine::Kernel;
+use super::{Plan, likely_sweeps};
+use crate::bits::LANES;
+use crate::engine::{Kernel, VALUE_LANES};
 use crate::graph::{
     Action, Evaluation, GradientRule, Graph, Method, Patterns, Score, Simulation, Storing, Temperature, Training,
 };
@@ -10,7 +11,7 @@ use crate::model::Model;
 pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, threads: usize) -> f64 {
     let (units, chains, edges) = (graph.slots() as f64, simulation.chains() as f64, graph.weights());
     let padded = |layer: usize| graph.layers[layer].width().next_multiple_of(64) as f64;
-    let kept = || padded_units(graph) * (16.0 + 4.0 * plan.group as f64);
+    let kept = || padded_units(graph) * (16.0 + 4.0 * (plan.group * simulation.replicas()).min(64) as f64);
     let pairs = graph.coupled_layers().into_iter();
     let matrices: f64 = pairs.map(|(a, b)| padded(a) * padded(b) * if a == b { 4.0 } else { 8.0 }).sum();
     let (weights, engine_state) = match plan.kernel {
@@ -21,15 +22,22 @@ pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, thr
         _ => (matrices, kept()),
     };
     let groups = (chains / plan.group as f64).ceil();
-    let running = groups.min(threads as f64) * (engine_state + 40.0 * units);
+    let lanes = if simulation.needs_values(graph) { VALUE_LANES } else { LANES };
+    let sets = (plan.group * simulation.replicas()).div_ceil(lanes) as f64;
+    let at_once = if simulation.has_stops() { groups } else { groups.min(threads as f64) };
+    let running = at_once * (sets * (engine_state + 20_000.0) + 40.0 * units);
 
     // Results are held twice while the groups' are joined.
     let state = 8.0 * (units / 64.0).ceil() + if simulation.needs_values(graph) { 4.0 * units } else { 0.0 };
     let states = 2.0 * chains * state * (1.0 + simulation.samples as f64);
     // Runs that come to rest do so in a few dozen sweeps.
-    let sweeps = if simulation.comes_to_rest() { simulation.sweeps.min(50) } else { simulation.sweeps };
-    let measurements = chains * (200.0 + 32.0 * sweeps.div_ceil(plan.interval) as f64);
-    let means = if plan.means { units * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
+    let sweeps = if simulation.comes_to_rest() { 50.0 } else { f64::INFINITY };
+    let sweeps = likely_sweeps(simulation, plan.sweep_cost).min(sweeps);
+    // The statistics of a stationary run sort copies of the measurements.
+    let each = if simulation.is_stationary() { 96.0 } else { 32.0 };
+    let measurements = chains * (200.0 + each * (sweeps / plan.interval as f64).ceil());
+    let tallied = units + if simulation.correlations { edges } else { 0.0 };
+    let means = if plan.means { tallied * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
     // Signs that f32 leaves in doubt, and traces, are worked out from rows in f64.
     let is_warm = matches!(&simulation.temperature, Temperature::Given(schedule) if schedule.fixed() > Some(0.0));
     let sparse = graph.live_connections().filter(|(_, connection)| !connection.is_complete());

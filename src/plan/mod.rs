@@ -17,6 +17,9 @@ use crate::model::Model;
 /// From this share of the possible edges on, a matrix costs less than a list of neighbours.
 const DENSE_FILL: f64 = 0.4;
 
+/// Up to this many means are always found, and are part of the summary.
+pub const MOST_MEANS_SHOWN: usize = 1024;
+
 /// The kinds of engine, between which the planner can be overruled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,7 +32,7 @@ pub enum EngineKind {
 pub struct Settings {
     pub engine: Option<EngineKind>,
     pub threads: usize,
-    /// Whether to find each unit's mean.
+    /// Whether to find each unit's mean, even if there are many.
     pub means: bool,
 }
 
@@ -39,12 +42,18 @@ pub struct Plan {
     /// The kernel in a few words.
     pub layout: &'static str,
     pub reason: String,
+    /// Roughly, the processor cycles that one sweep of every chain takes.
+    pub sweep_cost: f64,
     /// How many chains one thread advances together. No result depends on it.
     pub group: usize,
     /// The sweeps from one measurement to the next, counted back from the last sweep.
     pub interval: usize,
     /// The sweeps from one report of progress to the next.
     pub stride: usize,
+    /// The sweeps from one look at `target` and `seconds` to the next.
+    pub leg: usize,
+    /// Under tempering, the sweeps from one round of swaps to the next.
+    pub swap_interval: usize,
     pub means: bool,
     /// Bytes, with the model's own.
     pub memory: f64,
@@ -64,18 +73,25 @@ impl Plan {
         reason: String,
     ) -> Self {
         let sweep_cost = cost::sweep(graph, simulation, kernel);
+        let sweeps_for = |cycles: f64| (cycles / sweep_cost).ceil().max(1.0) as usize;
+        let measuring = |chains| cost::measurement(graph, simulation, chains);
         let mut plan = Self {
             kernel,
             layout: layout(graph, kernel),
             reason,
-            group: if simulation.needs_own_orders() {
-                1
-            } else {
-                group_size(simulation.chains(), settings.threads, kernel)
-            },
+            sweep_cost,
+            group: group_size(simulation, settings.threads, kernel),
             interval: measuring_interval(graph, simulation, sweep_cost),
-            stride: (cost::MILLISECOND / sweep_cost).ceil() as usize,
-            means: settings.means || simulation.dynamics == Dynamics::MeanField,
+            stride: sweeps_for(cost::MILLISECOND),
+            leg: sweeps_for(
+                (12.0 * measuring(simulation.chains())).clamp(cost::MILLISECOND / 10.0, 200.0 * cost::MILLISECOND),
+            ),
+            swap_interval: sweeps_for(2.0 * measuring(simulation.chains().saturating_mul(simulation.replicas())))
+                .min(10),
+            means: settings.means
+                || simulation.correlations
+                || simulation.dynamics == Dynamics::MeanField
+                || graph.slots().saturating_mul(simulation.cues.rows()) <= MOST_MEANS_SHOWN,
             memory: 0.0,
         };
         plan.memory = Model::bytes_for(graph) + memory::simulation_bytes(graph, simulation, &plan, settings.threads);
@@ -83,7 +99,7 @@ impl Plan {
     }
 
     pub fn engine(&self) -> &'static str {
-        if matches!(self.kernel, Kernel::SparseRows | Kernel::ValueRows) { "sparse" } else { "dense" }
+        self.kernel.engine()
     }
 }
 
@@ -131,11 +147,15 @@ fn layout(graph: &Graph, kernel: Kernel) -> &'static str {
 }
 
 /// The largest groups that still give every thread the same number of them.
-fn group_size(chains: usize, threads: usize, kernel: Kernel) -> usize {
-    let size = chains.div_ceil(chains.div_ceil(LANES).next_multiple_of(threads));
+fn group_size(simulation: &Simulation, threads: usize, kernel: Kernel) -> usize {
+    let (chains, replicas) = (simulation.chains(), simulation.replicas());
+    // The fewest ladders whose replicas leave no lane idle.
+    let filling = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
+    let size = chains.div_ceil(chains.div_ceil(filling(LANES)).next_multiple_of(threads));
     match kernel {
-        Kernel::KeptFields => size,
-        Kernel::ValueRows | Kernel::ValueTiles => VALUE_LANES,
+        _ if simulation.needs_own_orders() => 1,
+        Kernel::ValueRows | Kernel::ValueTiles => filling(VALUE_LANES),
+        _ if kernel == Kernel::KeptFields || replicas > 1 => size,
         _ => size.next_power_of_two().max(16),
     }
 }
@@ -148,8 +168,16 @@ fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64) -
     if simulation.comes_to_rest() {
         return 1;
     }
-    let measured = (simulation.sweeps - if simulation.is_stationary() { simulation.warmup } else { 0 }) as f64;
-    let budget = (SHARE * sweep_cost * simulation.sweeps as f64).max(2.0 * cost::MILLISECOND);
-    let count = (budget / cost::measurement(graph, simulation)).max(FEWEST);
+    let sweeps = likely_sweeps(simulation, sweep_cost);
+    let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
+    let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
+    let budget = (SHARE * sweep_cost * sweeps).max(2.0 * cost::MILLISECOND);
+    let count = (budget / cost::measurement(graph, simulation, simulation.chains())).max(FEWEST);
     (measured / count.min(MOST_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize
+}
+
+/// As many as `seconds` may allow, with a core for each group of chains.
+fn likely_sweeps(simulation: &Simulation, sweep_cost: f64) -> f64 {
+    let cycles = 1000.0 * cost::MILLISECOND * simulation.chains().div_ceil(LANES) as f64;
+    (simulation.sweeps as f64).min(simulation.seconds.map_or(f64::INFINITY, |seconds| seconds * cycles / sweep_cost))
 }

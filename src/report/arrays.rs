@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
+use crate::engine::Measurement;
 use crate::evaluate::Stability;
 use crate::formats::npy;
-use crate::graph::{Graph, Score};
+use crate::graph::Score;
+use crate::model::Model;
 use crate::run::{Outcome, Simulated};
 use crate::sample::States;
 
@@ -12,9 +14,9 @@ use crate::sample::States;
 pub type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
 /// Each file's name and content.
-pub fn files<'a>(graph: &'a Graph, outcome: &'a Outcome) -> Vec<(&'static str, Content<'a>)> {
+pub fn files<'a>(model: &'a Model, outcome: &'a Outcome) -> Vec<(&'static str, Content<'a>)> {
     match outcome {
-        Outcome::Simulated(simulated) => simulation_files(graph, simulated),
+        Outcome::Simulated(simulated) => simulation_files(model, simulated),
         Outcome::Scored(evaluation, scores) => {
             let (rows, values) = (evaluation.data.count, || scores.values.iter().copied());
             let content = move |out: &mut dyn Write| match evaluation.score {
@@ -35,10 +37,10 @@ pub fn files<'a>(graph: &'a Graph, outcome: &'a Outcome) -> Vec<(&'static str, C
 }
 
 fn simulation_files<'a>(
-    graph: &'a Graph,
+    model: &'a Model,
     Simulated { simulation, sampled, .. }: &'a Simulated,
 ) -> Vec<(&'static str, Content<'a>)> {
-    let (chains, units, slots) = (simulation.chains(), graph.units(), graph.slots());
+    let (graph, chains, units, rows) = (&model.graph, simulation.chains(), model.units(), simulation.cues.rows());
     let (is_real, most_classes) =
         (simulation.has_real_values(graph), graph.layers.iter().map(|layer| layer.kind.slots()).max());
     // The narrowest type that holds every value that the units could take.
@@ -50,23 +52,29 @@ fn simulation_files<'a>(
             _ => npy::write(out, &shape, values().map(|value| value as i8)),
         })
     };
-    let trace: Content = Box::new(move |out| {
-        let energies = sampled.measurements.iter().flatten().map(|measurement| measurement.energy);
-        npy::write(out, &[chains, sampled.measurements[0].len()], energies)
-    });
+    let trace = |quantity: fn(&Measurement) -> f64| -> Content<'a> {
+        let values = move || sampled.measurements.iter().flatten().map(quantity);
+        Box::new(move |out| npy::write(out, &[chains, sampled.measurements[0].len()], values()))
+    };
+    let by_row = |values: &'a [f64]| -> Content<'a> {
+        Box::new(move |out| npy::write(out, &[rows, values.len() / rows], values.iter().copied()))
+    };
     let mut files = vec![
         ("states.npy", states(vec![chains, units], &sampled.states)),
-        ("best.npy", states(vec![units], &sampled.best_state)),
-        ("trace.npy", trace),
+        ("best.npy", states(vec![units], &sampled.best.state)),
+        ("trace.npy", trace(|measurement| measurement.energy)),
+        ("magnetization.npy", trace(|measurement| measurement.magnetization)),
     ];
     if simulation.samples > 0 {
-        files.push(("samples.npy", states(vec![chains, simulation.samples, units], &sampled.samples)));
+        files.push(("samples.npy", states(vec![chains, sampled.samples.rows() / chains, units], &sampled.samples)));
     }
-    if let Some(means) = &sampled.means {
-        files.push((
-            "means.npy",
-            Box::new(move |out| npy::write(out, &[means.len() / slots, slots], means.iter().copied())),
-        ));
+    files.extend(sampled.means.as_ref().map(|means| ("means.npy", by_row(&means.slots))));
+    if let Some(means) = sampled.means.as_ref().filter(|_| simulation.correlations) {
+        let edges = model.edges();
+        let ends = move |out: &mut dyn Write| {
+            npy::write(out, &[edges.len(), 2], edges.as_flattened().iter().map(|&slot| i64::from(slot)))
+        };
+        files.extend([("correlations.npy", by_row(&means.products)), ("edges.npy", Box::new(ends))]);
     }
     files
 }

@@ -4,36 +4,43 @@ use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
 use super::{cut_of, json_value, slot_name, state_text};
-use crate::exact::{Exact, Split, listed_states};
-use crate::graph::UnitKind;
+use crate::exact::{Exact, Way, listed_states};
+use crate::graph::{Graph, UnitKind};
 use crate::model::Model;
-use crate::wording::{counted, number, significant};
+use crate::wording::{counted, fixed, grouped, number, significant};
 
-pub fn text(model: &Model, exact: &Exact) -> String {
+/// The most means, and the longest state, that the text shows.
+const MOST_SHOWN: usize = 100;
+
+pub fn text(model: &Model, way: &Way, exact: &Exact) -> String {
     let (graph, listed) = (&model.graph, listed_states(model));
-    let gaussians = graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count();
-    let integrals =
-        if gaussians > 0 { format!(" x {}", counted(gaussians, "gaussian integral")) } else { String::new() };
     let mut figures = vec![
         row(["log Z", &significant(exact.log_z, 12)]),
         row(["mean energy", &significant(exact.mean_energy, 12)]),
         row(["ground energy", &significant(exact.ground_energy, 12)]),
-        row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]),
     ];
+    if graph.units() <= MOST_SHOWN {
+        figures.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
+    }
     figures.extend(cut_of(model, exact.ground_energy).map(|cut| row(["its cut", &significant(cut, 12)])));
-    // Rounded first, so that a mean of -1e-17 does not print as -0.000000.
-    let decimals = |value: f64| format!("{:.6}", (value * 1e6).round() / 1e6 + 0.0);
-    let means = exact.marginals.iter().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &decimals(mean)]));
+    let shown = exact.marginals.iter().take(if graph.slots() <= MOST_SHOWN { MOST_SHOWN } else { 10 });
+    let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
     let mut text = format!(
-        "\nexact: {}{integrals} at T = {}\n{}\n{}",
-        counted(Split::of_every_state(graph).states as u64, "state"),
+        "\nexact: {} at T = {}\n{}\n{}",
+        describe(graph, way),
         number(exact.temperature),
         grid(&[Align::Left], figures),
         grid(&[Align::Left, Align::Right], [row(["unit", "mean"])].into_iter().chain(means)),
     );
+    if shown.len() < graph.slots() {
+        text += &format!(
+            "  ... and {} more; --json has them all, and a ground state\n",
+            grouped(graph.slots() - shown.len())
+        );
+    }
     if !listed.is_empty() {
         let lines = listed.into_iter().map(|(state, energy)| {
-            row([&state_text(graph, state), &number(energy), &decimals(exact.probability(energy))])
+            row([&state_text(graph, state), &number(energy), &fixed(exact.probability(energy), 6)])
         });
         text += "\n";
         text += &grid(&[Align::Left, Align::Right], [row(["state", "energy", "probability"])].into_iter().chain(lines));
@@ -41,10 +48,36 @@ pub fn text(model: &Model, exact: &Exact) -> String {
     text
 }
 
-pub fn json(model: &Model, exact: &Exact) -> Value {
+/// The layers, other than gaussian ones, that are summed out.
+fn summed_layers<'g>(graph: &'g Graph, way: &Way) -> Vec<&'g str> {
+    let Way::Layers(split) = way else { return Vec::new() };
+    let layers = split.summed.iter().map(|&id| &graph.layers[id]);
+    layers.filter(|layer| layer.kind != UnitKind::Gaussian).map(|layer| layer.name.as_str()).collect()
+}
+
+fn describe(graph: &Graph, way: &Way) -> String {
+    let mut text = match way {
+        Way::Enumeration => counted(1u64 << graph.units(), "state"),
+        Way::Layers(split) => counted(split.states as u64, "state"),
+        Way::Elimination(ordering) => format!("variable elimination of width {}", ordering.width()),
+    };
+    let (gaussians, summed) =
+        (graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count(), summed_layers(graph, way));
+    if gaussians > 0 {
+        text += &format!(" x {}", counted(gaussians, "gaussian integral"));
+    }
+    if summed.is_empty() { text } else { format!("{text}, with {} summed out,", summed.join(" and ")) }
+}
+
+pub fn json(model: &Model, way: &Way, exact: &Exact) -> Value {
     let (values, listed) =
         (|state: &[f64]| state.iter().copied().map(json_value).collect::<Value>(), listed_states(model));
     let mut fields = json!({
+        "method": match way {
+            Way::Elimination(_) => "elimination",
+            _ if summed_layers(&model.graph, way).is_empty() => "enumeration",
+            _ => "layers",
+        },
         "temperature": exact.temperature,
         "log_z": exact.log_z,
         "mean_energy": exact.mean_energy,

@@ -173,11 +173,15 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
 
 fn rule(simulation: &Simulation) -> String {
     let (name, chains, sweeps) =
-        (simulation.dynamics.name(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
+        (simulation.rule(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
     match &simulation.temperature {
         _ if simulation.dynamics == Dynamics::Hopfield => format!("{name}, {chains}, at most {sweeps}"),
         Temperature::Given(schedule) => format!("{name} at T = {}, {chains} x {sweeps}", schedule_text(schedule)),
         Temperature::Anneal => format!("{name} over a range of T that the weights will set, {chains} x {sweeps}"),
+        Temperature::Ladder(ladder) => {
+            let [from, to] = [ladder.from, ladder.to].map(|end| end.map_or("what the weights set".into(), number));
+            format!("{name} with {} replicas, from T = {from} to {to}, {chains} x {sweeps}", ladder.replicas)
+        }
     }
 }
 

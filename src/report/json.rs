@@ -6,8 +6,9 @@ use super::recall::mean_overlap;
 use super::{cut_of, json_value, schedule_text, scores, stability, training, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
+use crate::plan::MOST_MEANS_SHOWN;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
-use crate::sample::{Recall, Verdict};
+use crate::sample::{HIGHEST_RHAT, Recall, Sampled, Stop, Verdict};
 
 pub const FORMAT: u32 = 1;
 
@@ -58,8 +59,8 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     let mut fields = json!({
         "engine": plan.engine(),
         "chains": simulation.chains(),
-        "sweeps": sampled.sweeps(simulation),
-        "energy": {"mean": statistics.energy.mean, "stderr": statistics.energy.stderr, "best": sampled.best_energy},
+        "sweeps": sampled.sweeps,
+        "energy": {"mean": statistics.energy.mean, "stderr": statistics.energy.stderr, "best": sampled.best.energy, "chains_at_best": sampled.best.chains()},
         "magnetization": {
             "mean": statistics.magnetization.mean,
             "stderr": statistics.magnetization.stderr,
@@ -70,6 +71,25 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
         },
         "measured_every": plan.interval,
     });
+    if simulation.is_stationary() {
+        add_verdict(&mut fields, sampled);
+    }
+    if simulation.has_stops() {
+        fields["stopped"] = sampled.stop.map(|stop| if stop == Stop::Target { "target" } else { "seconds" }).into();
+    }
+    if !sampled.rungs.is_empty() {
+        fields = merged(fields, json!({"temperatures": sampled.rungs, "swap_rates": sampled.swap_rates}));
+    }
+    if let Some(means) = &sampled.means {
+        let by_row =
+            |values: &[f64]| -> Value { values.chunks((values.len() / simulation.cues.rows()).max(1)).collect() };
+        if means.slots.len() <= MOST_MEANS_SHOWN {
+            fields["means"] = by_row(&means.slots);
+        }
+        if simulation.correlations {
+            fields = merged(fields, json!({"edges": model.edges(), "correlations": by_row(&means.products)}));
+        }
+    }
     if simulation.dynamics != Dynamics::Hopfield {
         let at = |sweep| sampled.schedule.at(sweep, simulation.sweeps);
         fields["temperature"] =
@@ -77,7 +97,7 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     }
     if let Some([mean, best]) = sampled.free_energy() {
         fields["free_energy"] = json!({"mean": mean, "best": best});
-    } else if let Some(cut) = cut_of(model, sampled.best_energy) {
+    } else if let Some(cut) = cut_of(model, sampled.best.energy) {
         fields["best_cut"] = cut.into();
     }
     if let Some(overlap) = mean_overlap(recall) {
@@ -96,6 +116,23 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     fields
 }
 
+fn add_verdict(fields: &mut Value, sampled: &Sampled) {
+    let statistics = &sampled.statistics;
+    let quantities = [("energy", "", statistics.energy), ("magnetization", "abs_", statistics.absolute_magnetization)];
+    for ((quantity, prefix, estimate), mixing) in quantities.into_iter().zip(statistics.mixing) {
+        fields[quantity][format!("{prefix}interval")] = json!(estimate.interval());
+        fields[quantity][format!("{prefix}rhat")] = mixing.map(|mixing| mixing.rhat).into();
+        fields[quantity][format!("{prefix}ess")] = mixing.map(|mixing| mixing.effective_size).into();
+    }
+    fields["mixed"] = Some(statistics.rhat()).filter(|rhat| !rhat.is_nan()).map(|rhat| rhat <= HIGHEST_RHAT).into();
+    let [heat_capacity, susceptibility] = sampled.responses();
+    for (name, estimate) in
+        [("heat_capacity", heat_capacity), ("susceptibility", susceptibility), ("binder", statistics.binder)]
+    {
+        fields[name] = json!({"mean": estimate.mean, "stderr": estimate.stderr});
+    }
+}
+
 fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, recall: &Recall) -> Value {
     let outcome = recall.verdict.map(|verdict| match verdict {
         Verdict::Pattern => "pattern",
@@ -111,7 +148,7 @@ fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, rec
         "nearest": recall.nearest.map(|(pattern, _)| pattern),
         "overlap": recall.nearest.map(|(_, overlap)| overlap),
         "outcome": outcome,
-        "sweeps": sampled.endings.get(chain).map_or(simulation.sweeps, |ending| ending.sweeps),
+        "sweeps": sampled.endings.get(chain).map_or(sampled.sweeps, |ending| ending.sweeps),
         "energy": sampled.measurements[chain].last().map(|last| last.energy),
     })
 }

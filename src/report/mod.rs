@@ -8,16 +8,19 @@ mod grid;
 pub mod json;
 mod picture;
 mod recall;
+pub mod scan;
 mod scores;
+mod simulation;
 mod stability;
 pub mod steps;
 mod training;
+pub mod verify;
 
 use crate::graph::{Graph, Schedule, TermKind, UnitKind};
 use crate::model::Model;
 use crate::run::{Compiled, Outcome};
-use crate::sample::{Concern, States};
-use crate::wording::{counted, excerpt, grouped, number, significant};
+use crate::sample::{Estimate, States};
+use crate::wording::{counted, excerpt, fixed, number, significant};
 
 /// One line that says what the model is.
 pub fn headline(compiled: &Compiled) -> String {
@@ -36,23 +39,29 @@ pub fn headline(compiled: &Compiled) -> String {
 }
 
 pub fn warnings(model: &Model, outcome: &Outcome) -> Vec<String> {
-    let simulated = match outcome {
-        Outcome::Simulated(simulated) => simulated,
-        Outcome::Scored(_, scores) => return scores::warnings(scores),
-        Outcome::Trained(_, trained) => return training::warning(trained).into_iter().collect(),
-        Outcome::Pretrained(_, stages) => return stages.iter().filter_map(training::warning).collect(),
-        Outcome::Stored(retention) => return stability::warning(model, retention).into_iter().collect(),
-        Outcome::Stability(_) => return Vec::new(),
-    };
-    let describe = |concern: &Concern| {
-        match *concern {
-        Concern::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
-        Concern::Unsettled(chains) => format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain")),
-        Concern::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, and the chains keep their start; use `gibbs`".into(),
-        Concern::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
+    match outcome {
+        Outcome::Simulated(simulated) => simulation::warnings(simulated),
+        Outcome::Scored(_, scores) => scores::warnings(scores),
+        Outcome::Trained(_, trained) => training::warning(trained).into_iter().collect(),
+        Outcome::Pretrained(_, stages) => stages.iter().filter_map(training::warning).collect(),
+        Outcome::Stored(retention) => stability::warning(model, retention).into_iter().collect(),
+        Outcome::Stability(_) => Vec::new(),
     }
-    };
-    simulated.sampled.concerns.iter().map(describe).collect()
+}
+
+fn estimate(Estimate { mean, stderr }: Estimate) -> String {
+    if stderr.is_nan() || stderr <= 1e-12 * mean.abs() {
+        return number(mean);
+    }
+    format!("{} ± {}", to_error(mean, stderr), to_error(stderr, stderr))
+}
+
+/// A value, to the second digit of its standard error.
+fn to_error(value: f64, stderr: f64) -> String {
+    match 1.0 - stderr.log10().floor() {
+        decimals @ -12.0..=12.0 => fixed(value, decimals.max(0.0) as usize),
+        _ => significant(value, if value == stderr { 2 } else { 6 }),
+    }
 }
 
 /// The cut that an energy stands for, if the model is a cut and nothing else.
@@ -65,19 +74,12 @@ fn cut_of(model: &Model, energy: f64) -> Option<f64> {
     }
 }
 
-/// "x3": the layer's name and the unit's number within it, from 1.
-fn unit_name(graph: &Graph, unit: usize) -> String {
-    let layer = &graph.layers[graph.layer_of(unit)];
-    let joint = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
-    if layer.size() == 1 { layer.name.clone() } else { format!("{}{joint}{}", layer.name, unit - layer.start + 1) }
-}
-
 /// "x3", or "y=cat" for a class.
 fn slot_name(graph: &Graph, slot: usize) -> String {
     let id = graph.layer_of_slot(slot);
     let (layer, classes) = (&graph.layers[id], graph.layers[id].kind.slots());
     let (unit, class) =
-        (unit_name(graph, layer.start + (slot - layer.first_slot) / classes), (slot - layer.first_slot) % classes);
+        (graph.unit_name(layer.start + (slot - layer.first_slot) / classes), (slot - layer.first_slot) % classes);
     match classes {
         1 => unit,
         _ if graph.label_layer() == Some(id) => format!("{unit}={}", class_name(graph, class)),

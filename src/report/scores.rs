@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::class_name;
+use super::estimate;
 use super::grid::{Align, grid, row};
 use super::json::merged;
-use super::steps::estimate;
 use crate::evaluate::{Confusion, Normaliser, Predictor, Scores};
 use crate::graph::{Evaluation, Graph, Method, Score};
 use crate::sample::Estimate;

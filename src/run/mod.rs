@@ -1,8 +1,10 @@
 //! The stages in order: read, check, plan, lower, and each step.
 
+mod exact;
 mod machine;
 mod spec;
 mod steps;
+mod verify;
 pub mod weights;
 
 use std::path::{Path, PathBuf};
@@ -14,13 +16,11 @@ pub use steps::{Finished, NoVault, Outcome, Simulated};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::exact::{self, Exact, MOST_ENUMERATED, MOST_MIXED_WORK, Split};
-use crate::graph::{Action, Graph, Role, Step, UnitKind};
+use crate::graph::{Action, Graph, Step};
 use crate::model::Model;
-use crate::observer::{Interrupted, Observer};
+use crate::observer::Interrupted;
 use crate::plan::{self, EngineKind, Plan, Settings};
 use crate::random::Key;
-use crate::wording::counted;
 
 /// What the user chose, beside the spec.
 #[derive(Clone, Debug, Default)]
@@ -59,12 +59,12 @@ pub struct PlannedStep {
 
 pub enum Failure {
     Refused(Diagnostic),
-    Interrupted,
+    Interrupted { has_checkpoints: bool },
 }
 
 impl From<Interrupted> for Failure {
     fn from(_: Interrupted) -> Self {
-        Self::Interrupted
+        Self::Interrupted { has_checkpoints: false }
     }
 }
 
@@ -145,37 +145,5 @@ impl Compiled {
         let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.seed));
         self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_fault)?;
         Ok(model)
-    }
-
-    pub fn admit_exact(&self) -> Result<(), Diagnostic> {
-        let (graph, split) = (&self.graph, Split::of_every_state(&self.graph));
-        if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
-            let message =
-                format!("`{}` is an input, so the model has a distribution for each of its values", layer.name);
-            let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
-            return Err(Diagnostic::new(Code::Model, None, message, help));
-        }
-        if if graph.is_two_valued() { graph.units() <= MOST_ENUMERATED } else { split.work(1) <= MOST_MIXED_WORK } {
-            return Ok(());
-        }
-        let message =
-            format!("{} have {}, too many to enumerate", counted(graph.units(), "unit"), split.describe(graph));
-        let help =
-            format!("`exact` takes up to {MOST_ENUMERATED} spins or bits; `ebmc simulate` estimates the same averages");
-        Err(Diagnostic::new(Code::Limit, self.largest, message, help))
-    }
-
-    /// For a model that [`admit_exact`](Self::admit_exact) has passed.
-    pub fn exact(&self, model: &Model, temperature: f64, observer: &dyn Observer) -> Result<Exact, Failure> {
-        if temperature.is_infinite() && model.graph.kinds().any(|kind| kind == UnitKind::Gaussian) {
-            return Err(Diagnostic::new(
-                Code::Range,
-                None,
-                "a gaussian unit has no distribution at T = inf",
-                "give a finite temperature",
-            )
-            .into());
-        }
-        Ok(self.machine.pool()?.install(|| exact::enumerate(model, temperature, observer))?)
     }
 }

@@ -59,7 +59,7 @@ impl Vault<Diagnostic> for NoVault {
 
 fn failure(halt: Halt<Diagnostic>, span: Option<Span>) -> Failure {
     let (code, message, help) = match halt {
-        Halt::Interrupted => return Failure::Interrupted,
+        Halt::Interrupted => return Interrupted.into(),
         Halt::Vault(diagnostic) => return diagnostic.into(),
         Halt::Unfit(part) => (
             Code::File,
@@ -81,6 +81,19 @@ fn failure(halt: Halt<Diagnostic>, span: Option<Span>) -> Failure {
 impl Compiled {
     /// Hands each step's result to `report`, and returns the model as they leave it.
     pub fn run(
+        &self,
+        observer: &dyn Observer,
+        vault: &mut dyn Vault<Diagnostic>,
+        report: impl FnMut(Finished) -> Result<(), Failure>,
+    ) -> Result<Model, Failure> {
+        let has_checkpoints = self.steps.iter().any(|planned| planned.step.action.training().is_some());
+        self.run_each(observer, vault, report).map_err(|failure| match failure {
+            Failure::Interrupted { .. } => Failure::Interrupted { has_checkpoints },
+            refused => refused,
+        })
+    }
+
+    fn run_each(
         &self,
         observer: &dyn Observer,
         vault: &mut dyn Vault<Diagnostic>,

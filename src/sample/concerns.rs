@@ -1,8 +1,7 @@
 //! What the user should know before trusting a step's result.
 
-use super::group::GroupResult;
 use super::trace::TRACE_LIMIT;
-use super::{Job, Rest};
+use super::{HIGHEST_RHAT, Job, Rest, Sampled, Stop};
 use crate::graph::Dynamics;
 use crate::plan::typical_field;
 
@@ -14,18 +13,30 @@ pub enum Concern {
     Unsettled(usize),
     /// Metropolis accepts nearly every flip, so a sweep only inverts the state.
     Oscillating,
+    /// The chains disagree, with this R-hat.
+    Unmixed(f64),
+    /// The rung after this one is nearly cut off from it.
+    RareSwaps(usize),
+    MissedTarget(f64),
     /// The trace stopped at this many updates.
     TraceCut(usize),
 }
 
-pub(super) fn find(job: &Job, all: &GroupResult) -> Vec<Concern> {
-    let model = job.form.model;
+pub(super) fn find(job: &Job, all: &Sampled) -> Vec<Concern> {
+    const FEWEST_SWAPS: f64 = 0.05;
+    let (model, rhat, rates) = (job.form.model, all.statistics.rhat(), &all.swap_rates);
+    let rarest =
+        (0..rates.len()).filter(|&rung| rates[rung] < FEWEST_SWAPS).min_by(|&a, &b| rates[a].total_cmp(&rates[b]));
+    let has_arrived = all.stop == Some(Stop::Target);
     let unsettled = all.endings.iter().filter(|ending| ending.rest == Rest::Unsettled).count();
     let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == TRACE_LIMIT);
     let concerns = [
         (model.graph.edges() > 0 && model.is_flat()).then_some(Concern::Flat),
-        (unsettled > 0).then_some(Concern::Unsettled(unsettled)),
+        (unsettled > 0 && !has_arrived).then_some(Concern::Unsettled(unsettled)),
         oscillates(job).then_some(Concern::Oscillating),
+        (rhat > HIGHEST_RHAT).then_some(Concern::Unmixed(rhat)),
+        rarest.filter(|_| !has_arrived).map(Concern::RareSwaps),
+        job.simulation.target.filter(|_| !has_arrived).map(Concern::MissedTarget),
         is_trace_full.then_some(Concern::TraceCut(TRACE_LIMIT)),
     ];
     concerns.into_iter().flatten().collect()

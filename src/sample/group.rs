@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::best::Best;
 use super::means::Tally;
 use super::settling::{Ending, Settling};
 use super::start::start;
+use super::tempering::{Ladders, Swaps};
 use super::trace::{Trace, Tracer, lane_values};
 use super::word::Word;
 use super::{Job, States};
@@ -17,56 +19,42 @@ use crate::plan::shuffled;
 use crate::random::Stream;
 
 pub struct GroupResult {
+    pub sweeps: usize,
     pub states: States,
     pub samples: States,
     pub best: Best,
     pub measurements: Vec<Vec<Measurement>>,
     pub tally: Option<Tally>,
+    pub swaps: Swaps,
     pub endings: Vec<Ending>,
     pub free_energies: Vec<f64>,
     pub trace: Option<Trace>,
 }
 
-pub struct Best {
-    pub energy: f64,
-    sweep: usize,
-    pub state: States,
+enum Movers<'a, E: Sampler> {
+    Plain(Box<dyn Chains<E::Word> + 'a>),
+    Tempered(Ladders<'a, E>),
 }
 
-impl Best {
-    /// Of equal energies the earlier sweep wins, and then the earlier chain, however the chains are grouped.
-    pub fn lower(earlier_chain: Self, later_chain: Self) -> Self {
-        let is_later_lower = (later_chain.energy, later_chain.sweep) < (earlier_chain.energy, earlier_chain.sweep);
-        if is_later_lower { later_chain } else { earlier_chain }
-    }
-}
-
-pub fn run<E: Sampler<Word: Word>>(job: &Job, engine: &E, chains: Range<usize>) -> Result<GroupResult, Interrupted> {
-    let simulation = job.simulation;
-    let mut group = Group::new(job, engine, chains);
-    let mut reported = 0;
-    for sweep in 1..=simulation.sweeps {
-        let changed = group.sweep(sweep);
-        group.observe(sweep, changed);
-        if group.running() == 0 {
-            break;
-        }
-        if sweep - reported >= job.plan.stride {
-            job.observer.advance(((sweep - reported) * group.count) as u64)?;
-            reported = sweep;
+impl<E: Sampler<Word: Word>> Movers<'_, E> {
+    fn read(&mut self, states: &mut [E::Word]) {
+        match self {
+            Self::Plain(chains) => chains.read(states),
+            Self::Tempered(ladders) => ladders.read(states),
         }
     }
-    job.observer.advance(((simulation.sweeps - reported) * group.count) as u64)?;
-    Ok(group.finish())
 }
 
-struct Group<'a, E: Sampler> {
+pub struct Group<'a, E: Sampler> {
     job: &'a Job<'a>,
     engine: &'a E,
     /// The number of its first chain.
     first: usize,
     count: usize,
-    chains: Box<dyn Chains<E::Word> + 'a>,
+    movers: Movers<'a, E>,
+    /// The sweeps that it has run, and how many it had run when it last kept a measurement.
+    sweeps: usize,
+    measured_at: usize,
     /// The states when they were last read.
     states: Vec<E::Word>,
     /// Every group draws the same orders, unless each is a single chain that needs its own.
@@ -81,14 +69,17 @@ struct Group<'a, E: Sampler> {
 }
 
 impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
-    fn new(job: &'a Job, engine: &'a E, chains: Range<usize>) -> Self {
+    pub fn new(job: &'a Job, engine: &'a E, chains: Range<usize>) -> Self {
         let (simulation, form) = (job.simulation, job.form);
-        let mut start = start::<E::Word>(&form.model.graph, simulation, chains.clone(), job.key);
+        let cues_of = |chain| (&simulation.cues, simulation.row_of(chain));
+        let mut start = start::<E::Word>(&form.model.graph, chains.clone(), cues_of, job.key);
         Self {
             job,
             engine,
             first: chains.start,
             count: chains.len(),
+            sweeps: 0,
+            measured_at: 0,
             states: start.states.clone(),
             shuffler: job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 }),
             settling: simulation
@@ -96,51 +87,79 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
                 .then(|| Settling::new(Word::bits(&mut start.states), chains.len(), job.order.first.len() == 1)),
             tracer: (simulation.trace && chains.start == 0).then(|| Tracer::new(form, &start)),
             kept: Vec::new(),
-            best: Best { energy: f64::INFINITY, sweep: 0, state: States::none(form.model.units()) },
+            best: Best::none(form.model.units(), chains.len()),
             measurements: vec![Vec::new(); chains.len()],
-            tally: job.plan.means.then(|| Tally::new(simulation, chains, form.model.slots())),
-            chains: engine.start(start),
+            tally: job.plan.means.then(|| Tally::new(simulation, chains.clone(), form)),
+            movers: match simulation.ladder() {
+                Some(ladder) => Movers::Tempered(Ladders::new(job, engine, ladder, chains)),
+                None => Movers::Plain(engine.start(start)),
+            },
         }
     }
 
     /// The lanes of the chains that have not settled.
-    fn running(&self) -> u64 {
+    pub fn running(&self) -> u64 {
         self.settling.as_ref().map_or(low_bits(self.count), Settling::running)
     }
 
-    /// Runs a sweep, numbered from 1, and returns the lanes of the chains that it changed.
-    fn sweep(&mut self, sweep: usize) -> u64 {
-        let Job { simulation, order, schedule, form, .. } = self.job;
-        let temperature = schedule.at(sweep - 1, simulation.sweeps);
-        let is_first_running = self.running() & 1 == 1;
-        let mut changed = 0;
-        for pass in order.passes(sweep - 1) {
-            let reordered = order.is_random.then(|| shuffled(pass, &mut self.shuffler));
-            let pass = reordered.as_ref().unwrap_or(pass);
-            changed |= self.chains.update(pass, simulation.dynamics, temperature);
-            if let Some(tracer) = self.tracer.as_mut().filter(|tracer| is_first_running && !tracer.is_full()) {
-                self.chains.read(&mut self.states);
-                tracer.replay(form, sweep, pass, &self.states);
+    pub fn best_energy(&self) -> f64 {
+        self.best.energy
+    }
+
+    /// Runs these sweeps of the schedule, which are numbered from 0.
+    pub fn advance(&mut self, leg: Range<usize>) -> Result<(), Interrupted> {
+        let mut reported = leg.start;
+        for time in leg.clone() {
+            if self.running() == 0 {
+                break;
+            }
+            let changed = self.sweep(time);
+            self.observe(time + 1, changed);
+            if time - reported >= self.job.plan.stride {
+                self.job.observer.advance(((time - reported) * self.count) as u64)?;
+                reported = time;
             }
         }
+        self.job.observer.advance(((leg.end - reported) * self.count) as u64)
+    }
+
+    /// Returns the lanes of the chains that changed.
+    fn sweep(&mut self, time: usize) -> u64 {
+        let Job { simulation, order, schedule, form, .. } = self.job;
+        let temperature = schedule.at(time, simulation.sweeps);
+        let (is_first_running, mut changed) = (self.running() & 1 == 1, 0);
+        for pass in order.passes(self.sweeps) {
+            let reordered = order.is_random.then(|| shuffled(pass, &mut self.shuffler));
+            let pass = reordered.as_ref().unwrap_or(pass);
+            match &mut self.movers {
+                Movers::Plain(chains) => changed |= chains.update(pass, simulation.dynamics, temperature),
+                Movers::Tempered(ladders) => ladders.update(pass),
+            }
+            if let Some(tracer) = self.tracer.as_mut().filter(|tracer| is_first_running && !tracer.is_full()) {
+                self.movers.read(&mut self.states);
+                tracer.replay(form, self.sweeps + 1, pass, &self.states);
+            }
+        }
+        self.sweeps += 1;
         changed
     }
 
-    fn observe(&mut self, sweep: usize, changed: u64) {
+    /// `time` is the number of the schedule's sweeps that are behind it.
+    fn observe(&mut self, time: usize, changed: u64) {
         let Job { simulation, plan, .. } = self.job;
-        let is_warm = sweep > simulation.warmup || !simulation.is_stationary();
-        let is_measured = is_warm && (simulation.sweeps - sweep).is_multiple_of(plan.interval);
-        let is_kept = self.kept.len() < simulation.samples && sweep == self.next_kept_sweep();
+        let is_warm = time > simulation.warmup || !simulation.is_stationary();
+        let is_measured = is_warm && (simulation.sweeps - self.sweeps).is_multiple_of(plan.interval);
+        let is_kept = self.kept.len() < simulation.samples && time >= self.next_kept_sweep();
         if !is_measured && !is_kept {
             return;
         }
         let running = self.running();
-        self.chains.read(&mut self.states);
+        self.movers.read(&mut self.states);
         if let Some(settling) = &mut self.settling {
-            settling.note(sweep, changed, Word::bits(&mut self.states));
+            settling.note(self.sweeps, changed, Word::bits(&mut self.states));
         }
         if is_measured {
-            self.measure(sweep, running);
+            self.record(running);
         }
         if is_kept {
             self.kept.push(Word::states(&self.job.form.model.graph, &self.states, self.count));
@@ -154,21 +173,28 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         simulation.warmup + (span * (self.kept.len() as u128 + 1) / simulation.samples as u128) as usize
     }
 
-    fn measure(&mut self, sweep: usize, lanes: u64) {
-        let (graph, measured) = (&self.job.form.model.graph, self.engine.measure(&self.states, self.count));
-        let mut best_lane = None;
-        for lane in ones(lanes) {
-            self.measurements[lane].push(measured[lane]);
-            if measured[lane].energy < self.best.energy || self.best.sweep == 0 {
-                (self.best.energy, self.best.sweep, best_lane) = (measured[lane].energy, sweep, Some(lane));
-            }
+    /// Sees whether a chain is now at a new best.
+    pub fn look(&mut self) {
+        if self.measured_at < self.sweeps {
+            self.movers.read(&mut self.states);
+            self.measure(self.running());
         }
-        if let Some(lane) = best_lane {
-            self.best.state = Word::state(graph, &self.states, lane);
-        }
+    }
+
+    fn measure(&mut self, lanes: u64) -> Vec<Measurement> {
+        let measured = self.engine.measure(&self.states, self.count);
+        self.best
+            .note(self.sweeps, &measured, lanes, |lane| Word::state(&self.job.form.model.graph, &self.states, lane));
+        measured
+    }
+
+    fn record(&mut self, lanes: u64) {
+        let measured = self.measure(lanes);
+        ones(lanes).for_each(|lane| self.measurements[lane].push(measured[lane]));
         if let Some(tally) = self.tally.as_mut().filter(|_| self.job.simulation.is_stationary()) {
-            tally.add(graph, &self.states);
+            tally.add(self.job.form, &self.states);
         }
+        self.measured_at = self.sweeps;
     }
 
     /// E - T S of a chain's final means.
@@ -184,26 +210,33 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         form.model.energy_of(&means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }
     }
 
-    fn finish(mut self) -> GroupResult {
+    pub fn finish(mut self) -> GroupResult {
         let (simulation, graph) = (self.job.simulation, &self.job.form.model.graph);
+        if self.measured_at < self.sweeps {
+            self.movers.read(&mut self.states);
+            self.record(self.running());
+        }
         let relaxed = if simulation.dynamics == Dynamics::MeanField { self.count } else { 0 };
         let free_energies = (0..relaxed).map(|lane| self.free_energy(lane)).collect();
         if let Some(tally) = self.tally.as_mut().filter(|_| !simulation.is_stationary()) {
-            tally.add(graph, &self.states);
+            tally.add(self.job.form, &self.states);
         }
         let states = Word::states(graph, &self.states, self.count);
+        // A chain at rest would have stayed as it is. One that was stopped has only the moments that it reached.
+        let moments = if simulation.comes_to_rest() { simulation.samples } else { self.kept.len() };
         let mut samples = States::none(graph.units());
         for chain in 0..self.count {
-            // Moments after every chain had settled were never reached.
-            (0..simulation.samples).for_each(|moment| samples.push(self.kept.get(moment).unwrap_or(&states), chain));
+            (0..moments).for_each(|moment| samples.push(self.kept.get(moment).unwrap_or(&states), chain));
         }
         GroupResult {
+            sweeps: self.sweeps,
             states,
             samples,
             free_energies,
             best: self.best,
             measurements: self.measurements,
             tally: self.tally,
+            swaps: if let Movers::Tempered(ladders) = self.movers { ladders.swaps } else { Vec::new() },
             endings: self.settling.map_or_else(Vec::new, Settling::endings),
             trace: self.tracer.map(Tracer::finish),
         }

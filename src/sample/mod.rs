@@ -1,54 +1,65 @@
 //! Runs a `simulate` step: groups of chains in parallel, joined in the order of the chains.
 
+mod best;
 mod concerns;
 mod feedforward;
 mod group;
 mod means;
+mod mixing;
 mod network;
+mod pace;
 mod particles;
 mod recall;
 mod settling;
 mod start;
 mod states;
 mod statistics;
+mod tempering;
 mod trace;
 mod word;
 
-use rayon::prelude::*;
+use std::time::Instant;
 
 pub use concerns::Concern;
 pub use feedforward::{Dropout, Feedforward, Passage};
 pub use network::{Form, Link, Network, by_layer};
+pub use pace::Stop;
 pub use particles::{Particles, Precision};
 pub use recall::{Recall, Verdict, recall};
 pub use settling::{Ending, Rest};
 pub use states::States;
-pub use statistics::{Estimate, Statistics};
-pub use trace::Trace;
+pub use statistics::{Estimate, HIGHEST_RHAT, Mixing, Statistics};
+pub use trace::{TRACE_LIMIT, Trace, Update};
 
-use crate::engine::{Engine, Kernel, Measurement, Sampler, SimdLevel, ValueEngine};
+use crate::engine::{Engine, Kernel, Measurement, SimdLevel, ValueEngine};
 use crate::graph::{Schedule, Simulation};
 use crate::model::{BitForm, Model};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::{Plan, SweepOrder, resolve_temperature};
 use crate::random::Key;
-use group::{Best, GroupResult};
-use word::Word;
+use best::Best;
+use group::GroupResult;
+use means::Means;
 
 pub struct Sampled {
+    /// Under tempering, the temperature whose results these are.
     pub schedule: Schedule,
+    /// Under tempering, each rung's temperature, and the share of the swaps with the next that were made.
+    pub rungs: Vec<f64>,
+    pub swap_rates: Vec<f64>,
+    /// The most that a chain ran.
+    pub sweeps: usize,
+    pub stop: Option<Stop>,
     /// The final state of each chain.
     pub states: States,
     /// The kept states of the first chain, then of the second, and so on.
     pub samples: States,
-    /// The measured state of lowest energy, as a single row.
-    pub best_state: States,
-    pub best_energy: f64,
+    pub best: Best,
     /// For each chain, the same number of measurements, the last of which is of its final state.
     pub measurements: Vec<Vec<Measurement>>,
     pub statistics: Statistics,
-    /// Rows of the cues x slots, if the plan asked for them.
-    pub means: Option<Vec<f64>>,
+    /// If the plan asked for them.
+    pub means: Option<Means>,
     /// How each chain ended, under dynamics that come to rest.
     pub endings: Vec<Ending>,
     /// Under mean field, that of each chain: an upper bound on -T ln Z.
@@ -58,15 +69,17 @@ pub struct Sampled {
 }
 
 impl Sampled {
-    /// The most that a chain ran.
-    pub fn sweeps(&self, simulation: &Simulation) -> usize {
-        self.endings.iter().map(|ending| ending.sweeps).max().unwrap_or(simulation.sweeps)
-    }
-
     /// The mean and the lowest, under mean field.
     pub fn free_energy(&self) -> Option<[f64; 2]> {
         let lowest = self.free_energies.iter().copied().reduce(f64::min)?;
         Some([Estimate::of(&self.free_energies).mean, lowest])
+    }
+
+    /// For each unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
+    pub fn responses(&self) -> [Estimate; 2] {
+        let (temperature, units) = (self.schedule.at(0, 1), self.states.on.width() as f64);
+        let [energy, magnetization] = self.statistics.variances;
+        [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
     }
 }
 
@@ -77,8 +90,10 @@ struct Job<'a> {
     plan: &'a Plan,
     order: SweepOrder,
     schedule: Schedule,
+    rungs: Vec<f64>,
     key: Key,
     observer: &'a dyn Observer,
+    began: Instant,
 }
 
 pub fn simulate(
@@ -89,36 +104,34 @@ pub fn simulate(
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Sampled, Interrupted> {
-    let form = BitForm::new(model);
+    let (began, form) = (Instant::now(), BitForm::new(model));
     let order = SweepOrder::new(model, simulation, plan.kernel);
-    let schedule = resolve_temperature(&simulation.temperature, &form);
-    let job = Job { form: &form, simulation, plan, order, schedule, key, observer };
-    let groups = match plan.kernel {
-        Kernel::ValueRows | Kernel::ValueTiles => run_groups(&job, &ValueEngine::compile(&form, plan.kernel, simd)),
-        kernel => run_groups(&job, &Engine::compile(&form, kernel, simd)),
-    };
-    Ok(join(job, groups?))
+    let (schedule, rungs) = resolve_temperature(&simulation.temperature, &form);
+    let job = Job { form: &form, simulation, plan, order, schedule, rungs, key, observer, began };
+    let (groups, stop) = match plan.kernel {
+        Kernel::ValueRows | Kernel::ValueTiles => pace::run(&job, &ValueEngine::compile(&form, plan.kernel, simd)),
+        kernel => pace::run(&job, &Engine::compile(&form, kernel, simd)),
+    }?;
+    let mut sampled = join(&job, groups, stop);
+    sampled.concerns = concerns::find(&job, &sampled);
+    Ok(sampled)
 }
 
-fn run_groups(job: &Job, engine: &impl Sampler<Word: Word>) -> Result<Vec<GroupResult>, Interrupted> {
-    let (chains, size) = (job.simulation.chains(), job.plan.group);
-    let firsts = (0..chains).into_par_iter().step_by(size).with_max_len(1);
-    firsts.map(|first| group::run(job, engine, first..chains.min(first + size))).collect()
-}
-
-fn join(job: Job, groups: Vec<GroupResult>) -> Sampled {
-    let slots = job.form.model.slots();
-    let means =
-        job.plan.means.then(|| means::join(slots, job.simulation, groups.iter().flat_map(|group| &group.tally)));
+fn join(job: &Job, groups: Vec<GroupResult>, stop: Option<Stop>) -> Sampled {
+    let tallies: Vec<_> = groups.iter().flat_map(|group| &group.tally).collect();
+    let means = job.plan.means.then(|| Means::join(job.simulation, &tallies));
+    let swaps = |rung: usize, which: usize| groups.iter().map(|group| group.swaps[rung][which]).sum::<u64>() as f64;
+    let swap_rates = (0..groups[0].swaps.len()).map(|rung| swaps(rung, 1) / swaps(rung, 0)).collect();
     let mut groups = groups.into_iter();
     let mut all = groups.next().expect("a simulation has a chain");
     for group in groups {
+        all.sweeps = all.sweeps.max(group.sweeps);
         all.states.append(&group.states);
         all.samples.append(&group.samples);
         all.measurements.extend(group.measurements);
         all.endings.extend(group.endings);
         all.free_energies.extend(group.free_energies);
-        all.best = Best::lower(all.best, group.best);
+        all.best.join(group.best);
     }
     let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
     // A chain that has settled stays as it is while the others go on.
@@ -127,17 +140,20 @@ fn join(job: Job, groups: Vec<GroupResult>) -> Sampled {
         chain.resize(longest, chain[chain.len() - 1]);
     }
     Sampled {
-        concerns: concerns::find(&job, &all),
-        schedule: job.schedule,
+        schedule: job.schedule.clone(),
+        rungs: job.rungs.clone(),
+        swap_rates,
+        sweeps: all.sweeps,
+        stop,
         states: all.states,
         samples: all.samples,
-        best_state: all.best.state,
-        best_energy: all.best.energy,
+        best: all.best,
         statistics: Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions),
         measurements: all.measurements,
         means,
         endings: all.endings,
         free_energies: all.free_energies,
         trace: all.trace,
+        concerns: Vec::new(),
     }
 }

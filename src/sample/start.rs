@@ -5,17 +5,22 @@ use std::ops::Range;
 use super::word::Word;
 use crate::bits::{BitRows, low_bits};
 use crate::engine::Start;
-use crate::graph::{Graph, Simulation};
+use crate::graph::{Cues, Graph};
 use crate::random::Key;
 
-pub fn start<W: Word>(graph: &Graph, simulation: &Simulation, chains: Range<usize>, key: Key) -> Start<W> {
+/// `cues_of` gives a chain's cues, and its row of them.
+pub fn start<'c, W: Word>(
+    graph: &Graph,
+    chains: Range<usize>,
+    cues_of: impl Fn(usize) -> (&'c Cues, usize),
+    key: Key,
+) -> Start<W> {
     let key = key.child("chains");
     let mut streams: Vec<_> = chains.clone().map(|chain| key.stream(chain)).collect();
-    let rows: Vec<usize> = chains.clone().map(|chain| simulation.row_of(chain)).collect();
-    let free = simulation.cues.clamp.as_ref().map(|clamp| {
-        let mut clamped = BitRows::zeros(0, graph.units());
-        rows.iter().for_each(|&row| clamped.push(clamp.row(row).0));
-        clamped.to_lanes().into_iter().map(|clamped| !clamped & low_bits(chains.len())).collect()
-    });
-    Start { states: W::start(graph, &simulation.cues, &rows, &mut streams), free, streams }
+    let rows: Vec<(&Cues, usize)> = chains.map(cues_of).collect();
+    let mut clamped = BitRows::zeros(0, graph.units());
+    rows.iter().filter_map(|(cues, row)| Some(cues.clamp.as_ref()?.row(*row).0)).for_each(|known| clamped.push(known));
+    let free = (clamped.rows() > 0)
+        .then(|| clamped.to_lanes().into_iter().map(|clamped| !clamped & low_bits(rows.len())).collect());
+    Start { states: W::start(graph, &rows, &mut streams), free, streams }
 }

@@ -1,7 +1,7 @@
 //! States of the whole model, one in each row.
 
 use crate::bits::BitRows;
-use crate::graph::Graph;
+use crate::graph::{Graph, UnitKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct States {
@@ -32,9 +32,24 @@ impl States {
 
     /// Each unit's own value.
     pub fn row<'s>(&'s self, graph: &'s Graph, row: usize) -> impl Iterator<Item = f32> + 's {
-        graph.kinds().enumerate().map(move |(unit, kind)| match self.values.get(row * self.on.width() + unit) {
-            Some(&value) => value,
-            None => kind.value(self.on.get(row, unit)).into(),
-        })
+        graph.kinds().enumerate().map(move |(unit, kind)| self.value_as(kind, row, unit))
+    }
+
+    pub fn value(&self, graph: &Graph, row: usize, unit: usize) -> f32 {
+        self.value_as(graph.layers[graph.layer_of(unit)].kind, row, unit)
+    }
+
+    fn value_as(&self, kind: UnitKind, row: usize, unit: usize) -> f32 {
+        let held = self.values.get(row * self.on.width() + unit).copied();
+        held.unwrap_or_else(|| kind.value(self.on.get(row, unit)).into())
+    }
+
+    /// A value for each slot.
+    pub fn slots(&self, graph: &Graph, row: usize) -> Vec<f64> {
+        let one_hot = |(kind, value): (UnitKind, f32)| {
+            (0..kind.slots())
+                .map(move |slot| if kind.slots() > 1 { kind.slot_value(value as usize, slot) } else { value.into() })
+        };
+        graph.kinds().zip(self.row(graph, row)).flat_map(one_hot).collect()
     }
 }

@@ -3,21 +3,25 @@
 
 use super::word::Word;
 use crate::engine::{Manner, Pass, Start};
-use crate::graph::{Graph, UnitKind};
+use crate::graph::{Graph, UnitKind, unit_value};
 use crate::model::BitForm;
 
 /// The most updates that are recorded.
 pub const TRACE_LIMIT: usize = 100_000;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Update {
     /// Numbered from 1.
     pub sweep: usize,
     pub unit: usize,
     /// For a categorical unit, that of its new class.
     pub field: f64,
+    /// For a categorical unit, that of each class.
+    pub class_fields: Vec<f64>,
+    pub was: f64,
     pub value: f64,
-    pub flipped: bool,
+    /// ΔE, given what the unit saw.
+    pub rise: f64,
     /// After this update or, where units update together, after all of them.
     pub energy: f64,
 }
@@ -63,7 +67,6 @@ impl Tracer {
         let graph = &form.model.graph;
         let (after, together) =
             (lane_values(graph, after, 0), (pass.manner == Manner::Together).then(|| self.values.clone()));
-        let shown = graph.by_unit(&after);
         if together.is_some() {
             self.energy = form.model.energy_of(&after);
         }
@@ -72,15 +75,17 @@ impl Tracer {
             let layer = &graph.layers[graph.layer_of(unit)];
             let (slots, seen) = (layer.slots_of(unit), together.as_ref().unwrap_or(&self.values));
             let fields: Vec<f64> = slots.clone().map(|slot| form.field(slot, |other| seen[other])).collect();
-            let flipped = self.values[slots.clone()] != after[slots.clone()];
+            let (was, mut rise) = (unit_value(&self.values[slots.clone()]), 0.0);
+            let value = unit_value(&after[slots.clone()]);
             for (slot, field) in slots.zip(&fields) {
                 let (old, new) = (std::mem::replace(&mut self.values[slot], after[slot]), after[slot]);
                 let own_pull = if layer.kind == UnitKind::Gaussian { (new + old) / 2.0 } else { 0.0 };
-                self.energy -= if together.is_some() { 0.0 } else { (field - own_pull) * (new - old) };
+                rise -= (field - own_pull) * (new - old);
             }
-            let (value, energy) = (shown[unit], self.energy);
-            let field = fields[if fields.len() > 1 { value as usize } else { 0 }];
-            self.trace.updates.push(Update { sweep, unit, field, value, flipped, energy });
+            self.energy += if together.is_some() { 0.0 } else { rise };
+            let (field, class_fields) =
+                if let [field] = fields[..] { (field, Vec::new()) } else { (fields[value as usize], fields) };
+            self.trace.updates.push(Update { sweep, unit, field, class_fields, was, value, rise, energy: self.energy });
         }
     }
 

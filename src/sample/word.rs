@@ -4,14 +4,18 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use super::States;
-use crate::bits::{BitRows, low_bits, ones};
-use crate::engine::Vector;
+use crate::bits::{BitRows, LANES, low_bits, ones};
+use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::{Cues, Graph, UnitKind};
 use crate::random::Stream;
 
-pub trait Word: Copy {
-    /// The first state of each chain, given its row of the cues. Cells that those leave unknown start at random.
-    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self>;
+pub trait Word: Copy + Send {
+    /// The most chains that it holds.
+    const LANES: usize;
+    const OFF: Self;
+
+    /// The first state of each chain, given its row of some cues. Cells that those leave unknown start at random.
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
 
     /// The states in the first `chains` lanes.
     fn states(graph: &Graph, words: &[Self], chains: usize) -> States;
@@ -23,14 +27,22 @@ pub trait Word: Copy {
     /// The sum of its values in some lanes.
     fn total(self, kind: UnitKind, lanes: u64) -> f64;
 
+    /// The same for the product of two slots.
+    fn total_product(words: [Self; 2], kinds: [UnitKind; 2], lanes: u64) -> f64;
+
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize);
+
     /// Empty unless the words are bits.
     fn bits(words: &mut [Self]) -> &mut [u64];
 }
 
 impl Word for u64 {
-    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self> {
+    const LANES: usize = LANES;
+    const OFF: Self = 0;
+
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut states = BitRows::zeros(rows.len(), graph.units());
-        for (lane, (&row, stream)) in rows.iter().zip(streams).enumerate() {
+        for (lane, (&(cues, row), stream)) in rows.iter().zip(streams).enumerate() {
             let state = states.row_mut(lane);
             for (index, word) in state.iter_mut().enumerate() {
                 *word = stream.next_u64() & low_bits(graph.units() - 64 * index);
@@ -65,15 +77,28 @@ impl Word for u64 {
         kind.low() * f64::from(lanes.count_ones()) + kind.span() * f64::from((self & lanes).count_ones())
     }
 
+    #[inline]
+    fn total_product([a, b]: [Self; 2], [kind, other]: [UnitKind; 2], lanes: u64) -> f64 {
+        b.total(other, lanes & a) + kind.low() * b.total(other, lanes & !a)
+    }
+
+    #[inline]
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        *self = *self & !(1 << lane) | (source >> source_lane & 1) << lane;
+    }
+
     fn bits(words: &mut [Self]) -> &mut [u64] {
         words
     }
 }
 
 impl Word for Vector {
-    fn start(graph: &Graph, cues: &Cues, rows: &[usize], streams: &mut [Stream]) -> Vec<Self> {
+    const LANES: usize = VALUE_LANES;
+    const OFF: Self = Self::ZERO;
+
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut words = vec![Self::ZERO; graph.slots()];
-        for (lane, (&row, stream)) in rows.iter().zip(streams).enumerate() {
+        for (lane, (&(cues, row), stream)) in rows.iter().zip(streams).enumerate() {
             for (layer, unit) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, unit))) {
                 let (given, first) = (cues.value(row, unit, layer.kind), layer.slots_of(unit).start);
                 let (slot, value) = match layer.kind {
@@ -110,6 +135,14 @@ impl Word for Vector {
 
     fn total(self, kind: UnitKind, lanes: u64) -> f64 {
         ones(lanes).map(|lane| self.value(kind, lane)).sum()
+    }
+
+    fn total_product([a, b]: [Self; 2], _: [UnitKind; 2], lanes: u64) -> f64 {
+        ones(lanes).map(|lane| f64::from(a.0[lane]) * f64::from(b.0[lane])).sum()
+    }
+
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        self.0[lane] = source.0[source_lane];
     }
 
     fn bits(_: &mut [Self]) -> &mut [u64] {

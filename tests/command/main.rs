@@ -1,6 +1,7 @@
 //! The command, as users run it.
 
 mod diagnostics;
+mod exact;
 mod explain;
 mod labels;
 mod language;
@@ -10,7 +11,9 @@ mod outputs;
 mod reading;
 mod recall;
 mod resuming;
+mod sampling;
 mod sandbox;
+mod scans;
 mod shipped;
 mod stacks;
 mod units;

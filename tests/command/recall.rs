@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{ROOT, Sandbox, number, run_in};
 
 fn endings(step: &Value) -> Value {
     let chains = step["recall"].as_array().unwrap().iter();
@@ -84,4 +84,50 @@ fn ending_on_another_pattern_than_the_cues_is_told_apart() {
         text.contains("ended on the pattern") && text.contains("ended on a pattern, not the cue's nearest"),
         "{text}"
     );
+}
+
+const DIGITS: &str = "units x: spin[8, 8]\nconnect w = full(x)\ndata digits = take(load(\"digits.csv\", labels = \"digit\", binarize = 8), 10)\n";
+
+fn with_digits(steps: &str) -> Sandbox {
+    Sandbox::new(format!("{DIGITS}{steps}")).with("digits.csv", include_bytes!("../../specs/data/digits.csv"))
+}
+
+#[test]
+fn projection_holds_the_patterns_that_hebbian_loses() {
+    let steps = |rule: &str| {
+        with_digits(&format!("learn {rule} on concat(digits, digits)\nevaluate stability on digits"))
+            .steps("simulate", "")
+    };
+    let (hebbian, projection) = (steps("hebbian"), steps("projection"));
+    let warning = hebbian[0]["warnings"][0].as_str().unwrap();
+    assert!(hebbian[1]["fixed_points"] == 0 && warning.contains("too alike") && warning.contains("`learn projection`"));
+    assert!(
+        projection[1]["fixed_points"] == 10
+            && projection[0]["warnings"][0].is_null()
+            && projection[2]["mean_overlap"] == 1.0
+    );
+}
+
+/// By hand: the first pattern gives every edge 1/3, and the second adds 5/9 to w12 and -1/3 to the others.
+#[test]
+fn storkey_and_crosstalk_follow_their_formulas() {
+    let spec = |rule| {
+        format!(
+            "units x: spin[3]\nconnect w = full(x)\ndata p = [[1, 1, 1], [1, 1, -1]]\nlearn {rule} on p\nevaluate stability on p"
+        )
+    };
+    let sandbox = Sandbox::new(spec("storkey"));
+    sandbox.steps("train", "--out out");
+    let weights = &sandbox.weights()["w"].1;
+    assert_eq!([1, 2, 5].map(|entry| (weights[entry] * 9.0).round()), [8.0, 0.0, 0.0]);
+    // Under Hebb's rule x3 has no field, where the pattern alone would give it 2/3.
+    let row = &Sandbox::new(spec("hebbian")).steps("train", "")[1]["patterns"][0];
+    assert!(row["fixed_point"] == true && (number(&row["crosstalk"]) - 2.0 / 3.0).abs() < 1e-12);
+}
+
+#[test]
+fn stored_projection_weights_keep_their_patterns() {
+    let flags = "--weights tests/stored/weights-2.safetensors --json";
+    let steps = &run_in(ROOT, &format!("simulate tests/stored/projection.ebm {flags}")).json()["steps"];
+    assert!(steps[0]["fixed_points"] == 3 && steps[0]["random_rate"].is_null() && steps[1]["mean_overlap"] == 1.0);
 }

@@ -52,6 +52,8 @@ pub enum Need {
     Choice(&'static str),
     /// The built-in works out the default, as described.
     Derived(&'static str),
+    /// The same, and it may be given by position.
+    Leading(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,7 +99,7 @@ impl Builtin {
         self.parameters.iter().find(|parameter| parameter.name == name)
     }
 
-    /// The call with its required arguments: `bipartite(a, b)`.
+    /// The call with the arguments that it takes by position: `bipartite(a, b)`.
     pub fn usage(&self) -> String {
         let shown = self.parameters.iter().filter(|parameter| parameter.is_positional()).map(|parameter| {
             if let Need::Repeated(_) = parameter.need {
@@ -135,7 +137,7 @@ impl Kind {
 
 impl Parameter {
     pub fn is_positional(&self) -> bool {
-        matches!(self.need, Need::Required | Need::Repeated(_) | Need::RequiredUnless(_))
+        matches!(self.need, Need::Required | Need::Repeated(_) | Need::RequiredUnless(_) | Need::Leading(_))
     }
 
     /// What it is for, and its default.
@@ -144,7 +146,7 @@ impl Parameter {
             Need::Number(value) => number(value),
             Need::Bool(value) => format!("`{value}`"),
             Need::Choice(word) => format!("`{word}`"),
-            Need::Derived(words) => words.into(),
+            Need::Derived(words) | Need::Leading(words) => words.into(),
             _ => return self.about.into(),
         };
         format!("{} (default: {default})", self.about)

@@ -20,8 +20,8 @@ const SECTIONS: [(Kind, &str); 10] = [
 fn page() -> Result<String, std::fmt::Error> {
     let mut page = String::from(
         "# Reference\n\n<!-- Generated from src/check/builtins/table.rs by `UPDATE_DOCS=1 cargo test reference`. -->\n\n\
-         Every built-in of [the language](language.md). Arguments shown in a heading have no default, and may be given by \
-         position.\nThe others are given by name.\n",
+         Every built-in of [the language](language.md). Arguments shown in a heading may be given by position, and \
+         are required unless they have a default.\nThe others are given by name.\n",
     );
     for (kind, title) in SECTIONS {
         writeln!(page, "\n## {title}")?;

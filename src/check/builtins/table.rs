@@ -1,6 +1,6 @@
 //! Every built-in. One enters this table only when it works.
 
-use super::Need::{Derived, Repeated, Required, RequiredUnless};
+use super::Need::{Derived, Leading, Repeated, Required, RequiredUnless};
 use super::{Builtin, Kind, Need, Parameter, Type};
 
 const fn builtin(kind: Kind, name: &'static str, about: &'static str, parameters: &'static [Parameter]) -> Builtin {
@@ -45,6 +45,9 @@ mod shared {
     pub const START: Parameter = takes("start", Type::Start, Need::Choice("random"), "first states; unknown cells start at random");
     pub const CLAMP: Parameter = takes("clamp", Type::Clamp, Derived("none"), "states whose known cells stay fixed");
     pub const TRACE: Parameter = takes("trace", Type::Bool, Need::Bool(false), "print the first chain's every update");
+    pub const CORRELATIONS: Parameter = takes("correlations", Type::Bool, Need::Bool(false), "also find the mean of x_i x_j on each edge");
+    pub const TARGET: Parameter = takes("target", Type::Finite, Derived("none"), "stop once a chain is seen at this energy or below");
+    pub const SECONDS: Parameter = takes("seconds", Type::Positive, Derived("none"), "the most time to take; the schedule and the warm-up shrink to fit it");
 }
 use shared::*;
 
@@ -224,15 +227,21 @@ pub static BUILTINS: &[Builtin] = &[
 
     builtin(Kind::Simulate, "hopfield", "A unit takes the sign of its field, and keeps its value if that is zero. Stops at a fixed point or a two-cycle.", &[
         takes("order", Type::Choice(&["random", "sequential", "synchronous"]), Need::Choice("random"), "a new permutation for each sweep, unit order, or all at once"),
-        SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+        SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
     ]),
     builtin(Kind::Simulate, "gibbs", "A unit flips with probability 1 / (1 + exp(ΔE / T)).", &[
-        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
     ]),
     builtin(Kind::Simulate, "metropolis", "A unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", &[
-        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
+    ]),
+    builtin(Kind::Simulate, "tempering", "Parallel tempering: each chain runs `gibbs` at several temperatures in equal ratios, and swaps states between them.", &[
+        takes("from", Type::Positive, Leading("where `anneal` starts"), "the hottest temperature"),
+        takes("to", Type::Positive, Leading("where `anneal` ends"), "the temperature whose results are reported"),
+        takes("replicas", Type::Count(2), Leading("√units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures"),
+        SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, TARGET, SECONDS,
     ]),
     builtin(Kind::Simulate, "mean_field", "A unit takes its mean, given the means of the others. At a fixed temperature it stops when none changes.", &[
-        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE,
+        TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
     ]),
 ];

@@ -27,6 +27,8 @@ pub struct DenseChains<'e> {
     seeds: Vec<Seeds>,
     /// Those of one block, for each chain.
     thresholds: Vec<[Vector; 4]>,
+    /// Each chain's share of the temperature, if they differ.
+    shares: Vec<f32>,
     passes: usize,
 }
 
@@ -49,6 +51,7 @@ impl<'e> DenseChains<'e> {
             gaps: vec![Strip::ZERO; streams.len() * panels.blocks.len()],
             seeds: streams.iter_mut().map(Seeds::all_from).collect(),
             thresholds: vec![[Vector::ZERO; 4]; streams.len()],
+            shares: Vec::new(),
             passes: 0,
         }
     }
@@ -61,6 +64,9 @@ impl<'e> DenseChains<'e> {
 
     fn draw(&mut self, rule: Rule) {
         rule.draw(self.engine.simd, &mut self.seeds, self.thresholds.as_flattened_mut());
+        for (thresholds, &share) in self.thresholds.iter_mut().zip(&self.shares) {
+            thresholds.iter_mut().for_each(|thresholds| thresholds.scale(&Vector([share; 16])));
+        }
     }
 
     fn recompute_gaps(&mut self) {
@@ -164,6 +170,10 @@ impl Chains for DenseChains<'_> {
             Manner::ByLayer(layers) if rule.doubt.is_none() => self.update_layers(layers, rule),
             _ => dispatch!(self.engine.simd.level, simd => self.update_units(simd, pass, rule)),
         }
+    }
+
+    fn cool(&mut self, shares: &[f32]) {
+        shares.clone_into(&mut self.shares);
     }
 
     fn read(&self, states: &mut [u64]) {

@@ -52,6 +52,8 @@ struct LaneChains<'e, W, const V: usize> {
     free: Option<Vec<u64>>,
     seeds: [Seeds; V],
     thresholds: Vec<Vector>,
+    /// Each lane's share of the temperature, if they differ.
+    shares: Option<[Vector; V]>,
 }
 
 impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
@@ -67,6 +69,7 @@ impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
             free,
             seeds,
             thresholds: vec![Vector::ZERO; BATCH_VECTORS],
+            shares: None,
         }
     }
 
@@ -76,6 +79,9 @@ impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
         let mut changed = 0;
         let thresholds = &mut self.thresholds[..V * units.len()];
         rule.draw(self.engine.simd, &mut self.seeds, thresholds);
+        for (run, shares) in thresholds.chunks_exact_mut(units.len()).zip(self.shares.iter().flatten()) {
+            run.iter_mut().for_each(|thresholds| thresholds.scale(shares));
+        }
         let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
         let table = self.table.view();
         let mut runs = thresholds.chunks_exact(units.len());
@@ -142,6 +148,10 @@ impl<W: Weight, const V: usize> Chains for LaneChains<'_, W, V> {
             flip(&mut self.states[unit as usize], flips);
         }
         changed
+    }
+
+    fn cool(&mut self, shares: &[f32]) {
+        self.shares = Some(std::array::from_fn(|vector| Vector(shares.as_chunks().0[vector])));
     }
 
     fn read(&self, states: &mut [u64]) {

@@ -36,7 +36,7 @@ impl Rows {
 }
 
 /// A number type in which gaps are summed.
-pub trait Weight: Copy + Default {
+pub trait Weight: Copy + Default + Sync {
     fn gaps<S: Simd, const V: usize>(
         simd: S,
         table: TableView<Self>,

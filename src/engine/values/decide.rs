@@ -13,7 +13,9 @@ pub struct Decider<S: Simd> {
     /// The energy that a field of 1 stands for.
     pub step: f32,
     /// √T, a gaussian's standard deviation.
-    pub spread: f32,
+    pub spread: f32x16<S>,
+    /// Each lane's share of the rule's temperature.
+    pub shares: f32x16<S>,
     pub generator: Xoshiro<S>,
 }
 
@@ -35,7 +37,8 @@ impl<S: Simd> Decider<S> {
             }
             _ => {
                 let on = old[0].load(simd).simd_eq(1.0).to_bitmask() as u16;
-                let flips = self.rule.flips(simd, field * span, on, &self.rule.draw_one(self.generator.next()));
+                let thresholds = self.rule.draw_one(self.generator.next()).load(simd) * self.shares;
+                let flips = self.rule.flips(simd, field * span, on, &Vector(*thresholds));
                 self.either(mask32x16::from_bitmask(simd, (on ^ flips).into()), low)
             }
         };
@@ -55,8 +58,9 @@ impl<S: Simd> Decider<S> {
         for slot in slots.iter() {
             largest = largest.max(slot.load(simd));
         }
+        let coldness = f32x16::splat(simd, 1.0) / (self.shares * self.rule.heat);
         for slot in slots.iter_mut() {
-            slot.store(exp2((slot.load(simd) - largest) * self.rule.heat.recip()));
+            slot.store(exp2((slot.load(simd) - largest) * coldness));
             total += slot.load(simd);
         }
         let (target, mut before) = (uniform(self.generator.next()) * total, zero);

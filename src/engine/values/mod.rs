@@ -47,6 +47,7 @@ impl Sampler for ValueEngine<'_> {
             seeds: Seeds::one_for_each(&mut streams),
             scratch: states.clone(),
             values: states,
+            shares: Vector([1.0; 16]),
         })
     }
 
@@ -82,6 +83,7 @@ struct ValueChains<'e> {
     /// For each unit, the lanes in which it may change.
     free: Vec<u64>,
     seeds: Seeds,
+    shares: Vector,
 }
 
 impl ValueChains<'_> {
@@ -127,7 +129,8 @@ impl Chains<Vector> for ValueChains<'_> {
                 simd,
                 rule: Rule::new(dynamics, temperature, &engine.scale),
                 step: engine.scale.step as f32,
-                spread: temperature.sqrt() as f32,
+                shares: self.shares.load(simd),
+                spread: self.shares.load(simd).sqrt() * temperature.sqrt() as f32,
                 generator: Xoshiro::load(simd, &self.seeds),
             };
             let mut changed = 0;
@@ -137,6 +140,10 @@ impl Chains<Vector> for ValueChains<'_> {
             self.seeds = decider.generator.save();
             changed
         })
+    }
+
+    fn cool(&mut self, shares: &[f32]) {
+        self.shares.0.copy_from_slice(shares);
     }
 
     fn read(&self, states: &mut [Vector]) {

@@ -1,0 +1,101 @@
+//! The states that a simulation is given.
+
+use std::sync::Arc;
+
+use super::{Graph, LayerId, UnitKind};
+use crate::bits::BitRows;
+
+/// What is known of the states before a simulation begins.
+#[derive(Clone, Debug, Default)]
+pub struct Cues {
+    pub start: Option<PartialStates>,
+    pub clamp: Option<PartialStates>,
+}
+
+impl Cues {
+    /// The start, then the clamp, which overrules it.
+    pub fn given(&self) -> impl Iterator<Item = &PartialStates> {
+        self.start.iter().chain(&self.clamp)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.given().map(|states| states.known.rows()).max().unwrap_or(1)
+    }
+
+    /// Which units a row gives a state, and which of those are on. `None` if there are no cues.
+    pub fn row(&self, row: usize) -> Option<(Vec<u64>, Vec<u64>)> {
+        let rows = self.given().map(|given| given.row(row)).map(|(known, on)| (known.to_vec(), on.to_vec()));
+        rows.reduce(|(mut known, mut on), (fixed, fixed_on)| {
+            for word in 0..known.len() {
+                known[word] |= fixed[word];
+                on[word] = on[word] & !fixed[word] | fixed_on[word];
+            }
+            (known, on)
+        })
+    }
+
+    /// The value that a row gives a unit of this type, if it gives one.
+    pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f32> {
+        let value = |given: &PartialStates| match (given.cell(row, unit)?, &given.values) {
+            (_, Some(values)) => Some(values[row % given.known.rows() * given.known.width() + unit]),
+            (on, None) => Some(kind.value(on).into()),
+        };
+        self.given().filter_map(value).last()
+    }
+
+    /// The state that a row gives a unit, if it gives one.
+    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
+        self.given().filter_map(|states| states.cell(row, unit)).last()
+    }
+}
+
+/// Rows over all the model's units, some of which are unknown. A single row serves every chain.
+#[derive(Clone, Debug)]
+pub struct PartialStates {
+    pub known: BitRows,
+    pub on: BitRows,
+    /// rows x units, if some known cell is neither on nor off.
+    pub values: Option<Arc<[f32]>>,
+    /// The layers that the data filled.
+    pub layers: Vec<LayerId>,
+}
+
+impl PartialStates {
+    /// Each row lists the units that it knows, with their values. `holds_values` keeps those, and not only bits.
+    pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f32)>>, holds_values: bool) -> Self {
+        let (units, blank) = (graph.units(), BitRows::zeros(1, graph.units()));
+        let (mut known, mut on, mut values) = (BitRows::zeros(0, units), BitRows::zeros(0, units), Vec::new());
+        for (row, cells) in rows.into_iter().enumerate() {
+            known.append(&blank);
+            on.append(&blank);
+            values.resize(if holds_values { (row + 1) * units } else { 0 }, 0.0);
+            for (unit, value) in cells {
+                known.set(row, unit, true);
+                on.set(row, unit, value > 0.0);
+                values.get_mut(row * units + unit).into_iter().for_each(|cell| *cell = value);
+            }
+        }
+        Self { known, on, values: holds_values.then(|| values.into()), layers: (0..graph.layers.len()).collect() }
+    }
+
+    pub fn first_row(&self) -> Self {
+        let [known, on] = [&self.known, &self.on].map(|rows| {
+            let mut first = BitRows::zeros(0, rows.width());
+            first.push(rows.row(0));
+            first
+        });
+        let values = self.values.as_ref().map(|values| values[..known.width()].into());
+        Self { known, on, values, layers: self.layers.clone() }
+    }
+
+    /// Which units are known in a row, and which of those are on.
+    pub fn row(&self, row: usize) -> (&[u64], &[u64]) {
+        let row = row % self.known.rows();
+        (self.known.row(row), self.on.row(row))
+    }
+
+    pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
+        let row = row % self.known.rows();
+        self.known.get(row, unit).then(|| self.on.get(row, unit))
+    }
+}

@@ -1,0 +1,74 @@
+//! Every way to an exact answer agrees with a listing of the states.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::listing::Listing;
+use super::models::{WEIGHTS, mixed, tiny};
+use super::{Trial, config};
+use crate::engine::SimdLevel;
+use crate::exact::{Exact, Ordering, Way};
+use crate::model::Model;
+use crate::observer::Unobserved;
+
+/// By every way that applies, at every SIMD level.
+fn answers(model: &Model, temperature: f64) -> Vec<Exact> {
+    let mut ways = Way::by_structure(&model.graph);
+    if Way::may_eliminate(&model.graph) {
+        ways.extend(Ordering::find(model, |weight| weight != 0.0).map(Way::Elimination));
+    }
+    let levels = |way: &Way| SimdLevel::available().into_iter().take(if let Way::Enumeration = way { 9 } else { 1 });
+    ways.iter()
+        .flat_map(|way| levels(way).map(|simd| way.solve(model, temperature, simd, &Unobserved).unwrap()))
+        .collect()
+}
+
+fn is_close(a: f64, b: f64) -> bool {
+    a == b || (a - b).abs() < 1e-9
+}
+
+proptest! {
+    #![proptest_config(config(40))]
+
+    #[test]
+    fn every_way_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]), tiny()], temperature in 0.2..3.0f64) {
+        let model = Trial::new(&model.text, model.seed).model;
+        let listing = |temperature| Listing::new(&model, &vec![0.0; model.slots()], |_| true, temperature);
+        // ln Z grows with T by the mean energy over T².
+        let [colder, truth, warmer] = [-1e-5, 0.0, 1e-5].map(|by| listing(temperature + by));
+        let lowest = truth.states.iter().map(|(state, _)| model.energy_of(state)).fold(f64::INFINITY, f64::min);
+        for exact in answers(&model, temperature) {
+            prop_assert!(is_close(exact.log_z, truth.log_z) && is_close(exact.ground_energy, lowest));
+            prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer.log_z - colder.log_z) / 2e-5).abs() < 1e-6);
+            prop_assert!(exact.marginals.iter().enumerate().all(|(slot, &mean)| is_close(mean, truth.mean(|state| state[slot]))));
+        }
+    }
+
+    /// These are large enough for enumeration's tables, and for orders to differ.
+    #[test]
+    fn the_ways_agree_on_larger_models_at_any_temperature(
+        kind in select(&["spin", "binary"]), size in 5..10usize, degree in 0..5usize, weights in select(&WEIGHTS),
+        temperature in select(&[0.01, 0.7, 4.0, f64::INFINITY]), seed: u64,
+    ) {
+        let text = format!(
+            "units x: {kind}[{size}]\nunits y: spin[5]\nconnect c = random(x, {degree})\nconnect d = bipartite(y, x)\n\
+             energy = 3 - coupling(c, weights = {weights}) + bias(x, values = {weights}) + coupling(d, weights = choice([0, 0, 0.5]))"
+        );
+        let answers = answers(&Trial::new(&text, seed).model, temperature);
+        let figures = |exact: &Exact| [&[exact.log_z, exact.mean_energy, exact.ground_energy][..], &exact.marginals].concat();
+        prop_assert!(answers.len() >= 4);
+        for other in &answers[1..] {
+            prop_assert!(figures(&answers[0]).into_iter().zip(figures(other)).all(|(a, b)| is_close(a, b)));
+        }
+    }
+}
+
+/// An odd ring of n antiferromagnetic bonds has 2n ground states.
+#[test]
+fn ground_states_are_counted_at_the_coldest_temperature() {
+    let model = Trial::new("units x: spin[11]\nconnect c = lattice(x)\nenergy = coupling(c, weights = 1)", 0).model;
+    for exact in answers(&model, 1e-320) {
+        assert!(is_close(exact.probability(-9.0), 1.0 / 22.0) && is_close(exact.mean_energy, -9.0));
+        assert!(exact.marginals.iter().all(|&mean| is_close(mean, 0.0)));
+    }
+}

@@ -1,0 +1,195 @@
+//! The result of a `simulate` step as text.
+
+use super::grid::{Align, grid, row};
+use super::steps::SMALL;
+use super::{cut_of, estimate, picture, recall, row_text, schedule_text, slot_name, state_text, to_error};
+use crate::graph::{Dynamics, Graph};
+use crate::model::Model;
+use crate::run::Simulated;
+use crate::sample::{Concern, Estimate, HIGHEST_RHAT, Mixing, Sampled, Stop, Trace};
+use crate::wording::{counted, fixed, grouped, number, significant};
+
+pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
+    let chains = counted(simulation.chains(), "chain");
+    if simulation.dynamics == Dynamics::Hopfield {
+        return format!("{chains}, {} engine", plan.engine());
+    }
+    let ladder =
+        sampled.rungs.first().map(|&from| format!(", with {} replicas from {}", sampled.rungs.len(), number(from)));
+    let temperature = schedule_text(&sampled.schedule) + &ladder.unwrap_or_default();
+    let sweeps = counted(sampled.sweeps, "sweep");
+    format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
+}
+
+pub fn text(model: &Model, simulated: &Simulated) -> String {
+    let traced = simulated.sampled.trace.as_ref().map(|traced| trace(&model.graph, traced));
+    let mut parts = vec![traced.unwrap_or_default(), recall::table(&model.graph, simulated)];
+    if simulated.simulation.dynamics != Dynamics::Hopfield || model.patterns.is_none() {
+        let lines = [averages(model, simulated), extremes(model, simulated), verdict(simulated)];
+        parts.push(grid(&[Align::Left], lines.concat()));
+    }
+    parts.extend(means(model, simulated));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n") + &picture::cues_and_results(&model.graph, simulated)
+}
+
+fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    let (statistics, is_stationary) = (&sampled.statistics, simulation.is_stationary());
+    let [heat_capacity, susceptibility] = sampled.responses();
+    let mut figures = vec![
+        (if is_stationary { "mean energy" } else { "mean final energy" }, statistics.energy),
+        ("  for each unit", statistics.energy.scaled(1.0 / model.units() as f64)),
+        (if is_stationary { "mean magnetization" } else { "final magnetization" }, statistics.magnetization),
+        ("  in absolute value", statistics.absolute_magnetization),
+    ];
+    if statistics.mixing[0].is_some() {
+        figures.extend([
+            ("heat capacity", heat_capacity),
+            ("susceptibility", susceptibility),
+            ("Binder cumulant", statistics.binder),
+        ]);
+    }
+    let line = |(title, figure): (&str, Estimate)| figure.mean.is_finite().then(|| row([title, &estimate(figure)]));
+    let mut lines: Vec<_> = figures.into_iter().filter_map(line).collect();
+    if is_stationary && statistics.energy.stderr > 0.0 {
+        let [low, high] = statistics.energy.interval().map(|end| to_error(end, statistics.energy.stderr));
+        lines[0][1] += &format!(", or from {low} to {high} with 95% confidence");
+    }
+    lines
+}
+
+fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    if let Some([mean, lowest]) = sampled.free_energy() {
+        return vec![row(["mean free energy", &number(mean)]), row(["lowest free energy", &number(lowest)])];
+    }
+    let best = &sampled.best;
+    let mut lines = vec![row(["best energy", &significant(best.energy, 10)])];
+    lines.extend(cut_of(model, best.energy).map(|cut| row(["best cut", &significant(cut, 10)])));
+    let is_searching = !simulation.is_stationary() || simulation.ladder().is_some() || simulation.target.is_some();
+    if is_searching {
+        lines.push(row([
+            "reached by",
+            &format!("{} of {}", grouped(best.chains()), counted(simulation.chains(), "chain")),
+        ]));
+    }
+    if model.units() <= SMALL {
+        lines.push(row(["best state", &row_text(&model.graph, &best.state, 0)]));
+    } else if is_searching {
+        lines.push(row(["best state", "in best.npy, with --out"]));
+    }
+    lines
+}
+
+fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    let mut lines = Vec::new();
+    if !sampled.swap_rates.is_empty() {
+        let rates: Vec<String> = sampled.swap_rates.iter().map(|&rate| fixed(rate, 2).replace("NaN", "-")).collect();
+        let titles = std::iter::once("swap rates").chain(std::iter::repeat(""));
+        lines.extend(titles.zip(rates.chunks(16)).map(|(title, rates)| row([title, &rates.join(" ")])));
+    }
+    lines.extend(
+        sampled.stop.map(|stop| row(["stopped", if stop == Stop::Target { "at the target" } else { "by the clock" }])),
+    );
+    if !simulation.is_stationary() {
+        return lines;
+    }
+    let statistics = &sampled.statistics;
+    let both = |figure: fn(Mixing) -> String| {
+        let moving = statistics.mixing.iter().zip(["energy", "absolute magnetization"]);
+        let parts = moving.filter_map(|(mixing, name)| {
+            Some(format!("{} for {name}", figure(mixing.filter(|mixing| !mixing.rhat.is_nan())?)))
+        });
+        parts.collect::<Vec<_>>().join(", ")
+    };
+    if !statistics.rhat().is_nan() {
+        lines.push(row(["R-hat", &both(|mixing| fixed(mixing.rhat, 3))]));
+        lines.push(row(["effective samples", &both(|mixing| grouped(mixing.effective_size.round()))]));
+    }
+    let verdict = match statistics.rhat() {
+        _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
+        rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
+        rhat if rhat > HIGHEST_RHAT => "not mixed: do not trust these means",
+        _ => "the chains agree",
+    };
+    lines.push(row(["verdict", verdict]));
+    lines
+}
+
+pub fn warnings(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<String> {
+    let Sampled { rungs, swap_rates, best, .. } = sampled;
+    let describe = |concern: &Concern| {
+        match *concern {
+        Concern::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
+        Concern::Unsettled(chains) => format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain")),
+        Concern::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, and the chains keep their start; use `gibbs`".into(),
+        Concern::Unmixed(rhat) => {
+            let remedy = match sampled.schedule.fixed() {
+                _ if !rungs.is_empty() => "raise `sweeps`, `replicas` or `from`".into(),
+                Some(temperature) if temperature > 0.0 => format!("raise `sweeps`, or try `tempering(to = {})`", number(temperature)),
+                _ => "at T = 0 each stops in a local minimum, and `temperature = anneal` finds lower ones".into(),
+            };
+            format!("the chains have not mixed (R-hat is {}, above {HIGHEST_RHAT}), so their means may be wrong by more than the errors say; {remedy}", fixed(rhat, 3))
+        }
+        Concern::RareSwaps(rung) => {
+            let [hot, cold] = [rungs[rung], rungs[rung + 1]].map(|temperature| significant(temperature, 3));
+            let share = significant(100.0 * swap_rates[rung], 2);
+            format!("only {share}% of the swaps between T = {hot} and {cold} were made, so few states get through; raise `replicas`, or bring `from` and `to` closer")
+        }
+        Concern::MissedTarget(target) => {
+            let limit = if sampled.stop == Some(Stop::Seconds) { "seconds" } else { "sweeps" };
+            let more = if simulation.comes_to_rest() { "`chains`".into() } else { format!("`{limit}` or `chains`") };
+            format!("the best energy is {}, short of the target of {}; raise {more}", significant(best.energy, 10), significant(target, 10))
+        }
+        Concern::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
+    }
+    };
+    sampled.concerns.iter().map(describe).collect()
+}
+
+/// Each unit's mean in a small model, and any correlations, for each of the first rows.
+fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<String> {
+    const MOST_ROWS: usize = 8;
+    let (graph, is_relaxed) = (&model.graph, simulation.dynamics == Dynamics::MeanField);
+    let means =
+        sampled.means.as_ref().filter(|_| is_relaxed || simulation.is_stationary() || simulation.correlations)?;
+    if graph.slots() > SMALL {
+        return simulation
+            .correlations
+            .then(|| "  correlations are in the JSON, and in correlations.npy with --out\n".into());
+    }
+    let (rows, decimals) = (simulation.cues.rows(), if is_relaxed { 6 } else { 3 });
+    let title = |row: usize| if rows > 1 { format!("mean for cue {}", row + 1) } else { "mean".into() };
+    let line = |name: String, values: &[f64], index: usize| {
+        let cells = values.chunks(values.len() / rows).take(MOST_ROWS).map(|row| fixed(row[index], decimals));
+        [name].into_iter().chain(cells).collect()
+    };
+    let mut lines = vec![["unit".into()].into_iter().chain((0..rows.min(MOST_ROWS)).map(title)).collect()];
+    lines.extend((0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)));
+    if simulation.correlations {
+        let name = |[i, j]: [u32; 2]| [i, j].map(|slot| slot_name(graph, slot as usize)).join(" ");
+        lines.extend(model.edges().into_iter().enumerate().map(|(edge, ends)| line(name(ends), &means.products, edge)));
+    }
+    Some(grid(&[Align::Left, Align::Right], lines))
+}
+
+fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> String {
+    let state = if start.len() <= SMALL {
+        format!("from {}", state_text(graph, start.iter().copied()))
+    } else {
+        "starting".into()
+    };
+    let lines = updates.iter().map(|update| {
+        let (sweep, unit, value) = (update.sweep.to_string(), graph.unit_name(update.unit), number(update.value));
+        row([
+            &sweep,
+            &unit,
+            &number(update.field),
+            &value,
+            &number(update.energy),
+            if update.value != update.was && update.value.fract() == 0.0 { "flipped" } else { "" },
+        ])
+    });
+    let table =
+        grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines));
+    format!("  the first chain, {state} at energy {}\n{table}", number(*start_energy))
+}

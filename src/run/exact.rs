@@ -1,0 +1,53 @@
+//! `ebmc exact`: whether a model is within reach, and its answer.
+
+use super::{Compiled, Failure};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::exact::{Exact, MOST_ENUMERATED, Split, Way};
+use crate::graph::{Role, UnitKind};
+use crate::model::Model;
+use crate::observer::Observer;
+use crate::wording::counted;
+
+impl Compiled {
+    /// Refuses what it can before any step has run.
+    pub fn admit_exact(&self, temperature: f64) -> Result<(), Diagnostic> {
+        let graph = &self.graph;
+        if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
+            let message =
+                format!("`{}` is an input, so the model has a distribution for each of its values", layer.name);
+            let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
+            return Err(Diagnostic::new(Code::Model, None, message, help));
+        }
+        if temperature.is_infinite() && graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+            let message = "a gaussian unit has no distribution at T = inf";
+            return Err(Diagnostic::new(Code::Range, None, message, "give a finite temperature"));
+        }
+        let memory = self.machine.memory;
+        let may_eliminate = Way::may_eliminate(graph) && 5.0 * Model::bytes_for(graph) <= memory.0;
+        // Learning may give any edge a weight.
+        let is_within_reach = !Way::by_structure(graph).is_empty()
+            || may_eliminate && (!self.learns() || Way::choose(&self.model()?, |_| true, memory).is_some());
+        if !is_within_reach {
+            return Err(self.beyond_reach());
+        }
+        memory.admit(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model")
+    }
+
+    pub fn exact(&self, model: &Model, temperature: f64, observer: &dyn Observer) -> Result<(Way, Exact), Failure> {
+        let way = Way::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.beyond_reach())?;
+        let exact = self.machine.pool()?.install(|| way.solve(model, temperature, self.machine.simd, observer))?;
+        Ok((way, exact))
+    }
+
+    fn beyond_reach(&self) -> Diagnostic {
+        let (units, states) = (counted(self.graph.units(), "unit"), Split::of_model(&self.graph).describe(&self.graph));
+        let message = format!(
+            "{units} leave {states} to sum over, too many to enumerate, and too entangled to eliminate one by one"
+        );
+        let help = format!(
+            "`exact` takes up to {MOST_ENUMERATED} spins or bits, a layered model with one small side, or a narrow graph. \
+             `evaluate likelihood(method = ais) on ROWS` estimates log Z by AIS, and `ebmc simulate` estimates the means"
+        );
+        Diagnostic::new(Code::Limit, self.largest, message, help)
+    }
+}

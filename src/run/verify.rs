@@ -1,0 +1,35 @@
+//! `ebmc verify`: each `simulate` step's checks, on its own engine and on the other.
+
+use super::{Compiled, Failure, PlannedStep};
+use crate::graph::Action;
+use crate::model::Model;
+use crate::observer::Observer;
+use crate::plan::{EngineKind, Plan, Settings};
+use crate::random::Key;
+use crate::verify::{Check, Subject};
+
+/// The engine that a step does not use is checked too, unless it would take more bytes than this.
+const MOST_FOR_OTHER: f64 = 3e8;
+
+impl Compiled {
+    /// Takes the `simulate` steps out of those to be run.
+    pub fn take_simulations(&mut self) -> Vec<PlannedStep> {
+        self.steps.extract_if(.., |planned| planned.plan.is_some()).collect()
+    }
+
+    pub fn verify(&self, model: &Model, planned: &PlannedStep, observer: &dyn Observer) -> Result<Vec<Check>, Failure> {
+        let (Action::Simulate(simulation), Some(plan)) = (&planned.step.action, &planned.plan) else {
+            return Ok(Vec::new());
+        };
+        let engine = Some(if plan.kernel.is_sparse() { EngineKind::Dense } else { EngineKind::Sparse });
+        let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, means: false });
+        let is_affordable = other.memory <= MOST_FOR_OTHER.min(self.machine.memory.0);
+        let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
+        let (pool, mut checks) = (self.machine.pool()?, Vec::new());
+        for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {
+            let subject = Subject { model, simulation, kernel, simd: self.machine.simd, key, observer };
+            checks.extend(pool.install(|| subject.checks(kernel == plan.kernel))?);
+        }
+        Ok(checks)
+    }
+}

@@ -1,0 +1,47 @@
+//! The measured state of lowest energy.
+
+use super::States;
+use super::pace::reaches;
+use crate::bits::ones;
+use crate::engine::Measurement;
+
+/// Of equal energies the earlier sweep wins, and then the earlier chain, however the chains are grouped.
+pub struct Best {
+    pub energy: f64,
+    sweep: usize,
+    /// A single row.
+    pub state: States,
+    /// The lowest energy of each chain.
+    lowest: Vec<f64>,
+}
+
+impl Best {
+    pub(super) fn none(units: usize, chains: usize) -> Self {
+        Self { energy: f64::INFINITY, sweep: 0, state: States::none(units), lowest: vec![f64::INFINITY; chains] }
+    }
+
+    pub(super) fn note(&mut self, sweep: usize, measured: &[Measurement], lanes: u64, state: impl Fn(usize) -> States) {
+        let mut best_lane = None;
+        for lane in ones(lanes) {
+            self.lowest[lane] = self.lowest[lane].min(measured[lane].energy);
+            if measured[lane].energy < self.energy || self.sweep == 0 {
+                (self.energy, self.sweep, best_lane) = (measured[lane].energy, sweep, Some(lane));
+            }
+        }
+        if let Some(lane) = best_lane {
+            self.state = state(lane);
+        }
+    }
+
+    pub(super) fn join(&mut self, later: Self) {
+        self.lowest.extend(later.lowest);
+        if (later.energy, later.sweep) < (self.energy, self.sweep) {
+            (self.energy, self.sweep, self.state) = (later.energy, later.sweep, later.state);
+        }
+    }
+
+    /// How many chains were seen at this energy.
+    pub fn chains(&self) -> usize {
+        self.lowest.iter().filter(|&&lowest| reaches(lowest, self.energy)).count()
+    }
+}

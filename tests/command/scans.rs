@@ -1,0 +1,74 @@
+//! `--scan`.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{ROOT, Sandbox, number, run_in};
+
+const SPEC: &str =
+    "param h = 1\nparam n = 2\nparam note = \"\"\nunits x: spin[n]\nenergy = -bias(x, values = h)\nsimulate gibbs";
+
+fn runs(summary: &Value) -> &[Value] {
+    summary["scan"].as_array().unwrap()
+}
+
+#[test]
+fn each_point_of_a_grid_is_the_run_that_set_would_give() {
+    let sandbox = Sandbox::new(SPEC);
+    let summary = sandbox.run("simulate spec.ebm --scan h=0.1:0.3:3 --scan n=2,5 --seed 4 --json --out out").json();
+    let (point, alone) = (&runs(&summary)[3], sandbox.simulate("--set h=0.2 --set n=5 --seed 4"));
+    assert_eq!((runs(&summary).len(), &point["params"], &point["seed"]), (6, &json!({"h": 0.2, "n": 5}), &json!(4)));
+    assert_eq!((&point["steps"][0]["energy"], &point["model"]["units"]), (&alone["energy"], &json!(5)));
+    assert_eq!(sandbox.simulate("--params out/scan/3/run.toml")["energy"], alone["energy"]);
+    let replayed = sandbox.run("simulate spec.ebm --params out/run.toml --json").json();
+    assert_eq!(runs(&replayed)[3]["steps"][0]["energy"], alone["energy"]);
+
+    let mut table = csv::Reader::from_path(sandbox.path("out/scan.csv")).unwrap();
+    let column = table.headers().unwrap().iter().position(|name| name == "gibbs.energy.mean").unwrap();
+    let line = table.records().nth(3).unwrap().unwrap();
+    assert_eq!((&line[0], &line[1], line[column].parse().unwrap()), ("0.2", "5", number(&alone["energy"]["mean"])));
+}
+
+#[test]
+fn seeds_are_averaged_and_text_stays_text() {
+    let sandbox = Sandbox::new(SPEC);
+    let text = sandbox.run("simulate spec.ebm --scan seed=1:4:4 --scan note==1+1,b --out out").text();
+    assert!(text.starts_with("scan: 8 runs, averaged over 4 seeds") && text.lines().count() == 6, "{text}");
+    let means = String::from_utf8(sandbox.bytes("out/scan-means.csv")).unwrap();
+    let cells: Vec<&str> = means.lines().nth(1).unwrap().split(',').collect();
+    let energies = (1..=4).map(|seed| number(&sandbox.simulate(&format!("--seed {seed}"))["energy"]["mean"]));
+    assert_eq!(cells[..2], ["'=1+1", "4"]);
+    assert!((cells[2].parse::<f64>().unwrap() - energies.sum::<f64>() / 8.0).abs() < 1e-12);
+}
+
+#[test]
+fn a_bad_point_is_refused_before_any_has_run() {
+    let sandbox = Sandbox::new(SPEC);
+    sandbox.run("simulate spec.ebm --scan n=2,2.5 --out out").assert_refused("refused at n = 2.5");
+    sandbox.run("simulate spec.ebm --scan H=1,2 --out out").assert_refused("did you mean `h`?");
+    assert!(!sandbox.path("out").exists());
+    for flags in ["--scan h=1,2 --set h=3", "--scan h=1 --scan h=2", "--scan h=0:1:0.1"] {
+        assert_eq!(sandbox.run(&format!("simulate spec.ebm {flags}")).status, Some(2));
+    }
+}
+
+#[test]
+fn exact_scans_its_temperature() {
+    let summary = Sandbox::new(SPEC).run("exact spec.ebm --scan temperature=1,2 --json").json();
+    assert!((number(&runs(&summary)[1]["mean_energy"]) + 2.0 * 0.5f64.tanh()).abs() < 1e-12);
+}
+
+#[test]
+fn a_stored_scan_replays() {
+    let summary = run_in(ROOT, "simulate tests/stored/spec.ebm --params tests/stored/run-2.toml --json").json();
+    assert_eq!(runs(&summary).iter().map(|run| number(&run["seed"])).collect::<Vec<_>>(), [3.0, 8.0]);
+}
+
+/// Of p x d bits, the number that are unstable has a standard deviation of about its root, or a little more.
+#[test]
+fn recall_collapses_past_the_capacity() {
+    let summary = run_in(ROOT, "simulate specs/capacity.ebm --scan alpha=0.1,0.185 --json").json();
+    let [low, high] = [0, 1].map(|point| &runs(&summary)[point]["steps"]);
+    assert!(number(&low[2]["mean_overlap"]) > 0.99 && number(&high[2]["mean_overlap"]) < 0.6);
+    assert!((number(&high[1]["random_rate"]) - 0.01).abs() < 1e-4);
+    assert!((number(&high[1]["unstable_rate"]) - 0.01).abs() * 185_000.0 < 6.0 * 1850f64.sqrt());
+}
