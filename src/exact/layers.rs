@@ -12,7 +12,7 @@ use super::sums::Sums;
 use super::walk::Walker;
 use super::{Exact, Split, Walk, Wiring};
 use crate::graph::{Layer, UnitKind};
-use crate::model::Model;
+use crate::model::{Model, sum_out_two_valued};
 use crate::observer::{Interrupted, Observer};
 
 /// The most states that are listed.
@@ -87,13 +87,19 @@ impl Summing<'_> {
                 let mut energy = lowest;
                 for (kind, slots) in self.units() {
                     let (fields, means) = (&fields[slots.clone()], &mut means[slots]);
-                    relative *= choice.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
+                    let (least, total) = if let ([field], [mean]) = (fields, &mut *means) {
+                        *mean = field / self.temperature;
+                        (-field.max(kind.low() * field), sum_out_two_valued(kind, mean).1)
+                    } else {
+                        let total = choice.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
+                        kind.write_means(&choice.chances, means);
+                        (choice.lowest, total)
+                    };
+                    (lowest, relative) = (lowest + least, relative * total);
                     // Many units share one logarithm.
                     if relative > 1e290 {
                         log_relative += std::mem::replace(&mut relative, 1.0).ln();
                     }
-                    kind.write_means(&choice.chances, means);
-                    lowest += choice.lowest;
                     energy -= fields.iter().zip(means).map(|(field, mean)| field * *mean).sum::<f64>();
                 }
                 let factor = sums.admit(lowest, number, log_relative + relative.ln(), self.temperature);

@@ -57,7 +57,9 @@ pub fn warning(model: &Model, Retention { stability, likeness }: &Retention) -> 
         let [seen, random] = [*likeness, chance].map(|overlap| significant(overlap, 2));
         format!("they are too alike, with a typical overlap of {seen} where random ones have {random}")
     } else if is_full {
-        format!("a load of {} is too much for `{}`", significant(stored as f64 / units as f64, 3), patterns.rule.name())
+        let [load, share] =
+            [stored as f64 / units as f64, 100.0 * stability.unstable_rate].map(|value| significant(value, 3));
+        format!("at a load of {load}, crosstalk overturns {share}% of their bits")
     } else {
         "the units have too few neighbours for so many".into()
     };

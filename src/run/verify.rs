@@ -27,7 +27,14 @@ impl Compiled {
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
         let (pool, mut checks) = (self.machine.pool()?, Vec::new());
         for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {
-            let subject = Subject { model, simulation, kernel, simd: self.machine.simd, key, observer };
+            let subject = Subject {
+                model,
+                simulation,
+                kernel,
+                simd: self.machine.simd,
+                key: key.child(kernel.engine()),
+                observer,
+            };
             checks.extend(pool.install(|| subject.checks(kernel == plan.kernel))?);
         }
         Ok(checks)

@@ -103,3 +103,33 @@ pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let mean = values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / count;
     (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The figures are ArviZ 0.23's, for a slow series, one with ties whose chains lie apart, and one that alternates.
+    #[test]
+    fn rhat_and_effective_sizes_agree_with_arviz() {
+        let cases = [
+            ((4, 501, 0.9, 0.0), [1.020311313785, 125.608428926210, 124.826788281400]),
+            ((3, 40, 0.0, 2.0), [1.328815038737, 9.192044742355, 9.103522144059]),
+            ((2, 9, -0.5, 0.0), [1.217194427661, 19.265919722495, 19.265919722495]),
+        ];
+        for ((chains, draws, kept, shift), figures) in cases {
+            let (mut state, mut values) = (1u64, Vec::new());
+            for chain in 0..chains {
+                let mut value = 0.0;
+                for _ in 0..draws {
+                    state = state * 48_271 % 2_147_483_647;
+                    value = kept * value + (state % 7) as f64 - 3.0;
+                    values.push(value + shift * chain as f64);
+                }
+            }
+            let halves = Halves::of(&values, chains).unwrap();
+            let (rhat, bulk) = halves.by_rank();
+            let found = [rhat, bulk, halves.effective_size()];
+            assert!(found.iter().zip(figures).all(|(found, figure)| (found - figure).abs() < 1e-9), "{found:?}");
+        }
+    }
+}

@@ -32,15 +32,22 @@ impl Subject<'_> {
     pub(super) fn sign_tests(&self) -> Result<Vec<Check>, Interrupted> {
         let rule =
             if self.simulation.dynamics == Dynamics::Metropolis { Dynamics::Metropolis } else { Dynamics::Gibbs };
-        let descend = |dynamics: Dynamics| {
-            self.run(dynamics.name(), &Simulation { warmup: 0, trace: true, ..self.variant(dynamics, 0.0, 64, SWEEPS) })
-        };
-        let quenched = descend(rule)?;
-        let mut checks = vec![self.energy(&quenched), self.descent(rule, &quenched)];
+        let mut checks = vec![self.energy(&self.run("energy", &self.variant(rule, 0.0, 64, 1))?), self.descents(rule)?];
         if !self.holds_values() {
-            checks.extend([self.descent(Dynamics::Hopfield, &descend(Dynamics::Hopfield)?), self.agreement()?]);
+            checks.extend([self.descents(Dynamics::Hopfield)?, self.agreement()?]);
         }
         Ok(checks)
+    }
+
+    /// The worst of a few runs, since the traced chain of a small model may start at rest.
+    fn descents(&self, dynamics: Dynamics) -> Result<Check, Interrupted> {
+        let simulation = Simulation { warmup: 0, trace: true, ..self.variant(dynamics, 0.0, 64, SWEEPS) };
+        let runs = (0..(1000 / self.model.slots()).clamp(1, 16))
+            .map(|run| Ok(self.descent(dynamics, &self.run(&format!("{} {run}", dynamics.name()), &simulation)?)));
+        let checks = runs.collect::<Result<Vec<Check>, _>>()?.into_iter();
+        Ok(checks
+            .max_by(|a, b| (a.statistic - a.threshold).total_cmp(&(b.statistic - b.threshold)))
+            .expect("there is a run"))
     }
 
     /// Over every update of the first chain, and from one measurement to the next in them all.

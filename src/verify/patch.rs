@@ -50,8 +50,10 @@ impl Patch {
         let mut patch = Self { units, energies: Vec::new(), means: Vec::new(), factor: cholesky.l() };
         let rest = model.energy_of(&state);
         for number in 0..patch.units.iter().map(|&(_, kind)| radix(kind)).product() {
-            let own_slots =
-                |(state, kind): (usize, UnitKind)| (0..kind.slots()).map(move |slot| kind.slot_value(state, slot));
+            let own_slots = |(state, kind): (usize, UnitKind)| {
+                (0..kind.slots())
+                    .map(move |slot| if kind == UnitKind::Gaussian { 0.0 } else { kind.slot_value(state, slot) })
+            };
             let values = DVector::from_iterator(slots.len(), patch.digits(number).flat_map(own_slots));
             let pulls = &weights * &values;
             let heard = (&fields + &pulls).select_rows(&gaussians);
