@@ -10,6 +10,10 @@ pub const BRACKET_DEPTH: usize = 64;
 pub const DATA_DEPTH: usize = 200;
 pub const LAYERS: usize = 1000;
 pub const UNITS: usize = 2_000_000_000;
+/// In one graph file.
+pub const GRAPH_ENTRIES: usize = 500_000_000;
+/// In one picture, and in all those of a folder.
+pub const PIXELS: usize = 250_000_000;
 pub const COUNT: f64 = 1e12;
 /// Of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
 pub const MAGNITUDE: f64 = 1e100;

@@ -33,6 +33,7 @@ struct DataCall {
 pub struct LazyGraph {
     path: PathBuf,
     format: GraphFormat,
+    problem: Option<usize>,
     span: Span,
     list: OnceCell<Option<Arc<EdgeList>>>,
 }
@@ -42,10 +43,34 @@ impl Checker<'_> {
         let (span, path) = (arguments.span, arguments.optional("path", Arguments::text).map(|path| path.path()));
         let format = match arguments.builtin.name {
             "graph" => {
-                let graph = LazyGraph { path: path?, format: GraphFormat::Gset, span, list: OnceCell::new() };
+                let (format, problem) =
+                    (GraphFormat::named(arguments.choice("format"))?, arguments.optional("problem", Arguments::count));
+                if problem > Some(1) && format != GraphFormat::Orlib {
+                    return self.fail(
+                        Code::Argument,
+                        arguments.span_of("problem"),
+                        "only an `orlib` file holds several problems",
+                        "remove `problem`",
+                    );
+                }
+                let graph = LazyGraph { path: path?, format, problem, span, list: OnceCell::new() };
                 return Some(Value::Graph(Rc::new(graph)));
             }
             "load" => FileFormat::Table(self.table_options(&arguments)?),
+            "images" => FileFormat::Images(match arguments.optional("size", Arguments::numbers).as_deref() {
+                None => None,
+                Some(&[height, width]) if [height, width].iter().all(|side| side.fract() == 0.0 && *side >= 1.0) => {
+                    Some([height as usize, width as usize])
+                }
+                Some(_) => {
+                    return self.fail(
+                        Code::Argument,
+                        arguments.span_of("size"),
+                        "this is no picture's size",
+                        "write `[height, width]`, in whole pixels",
+                    );
+                }
+            }),
             _ => FileFormat::Patterns,
         };
         let inputs = ["data", "a", "b", "where", "like"]
@@ -147,7 +172,16 @@ impl Checker<'_> {
     }
 
     pub(super) fn edge_list(&mut self, graph: &LazyGraph) -> Option<Arc<EdgeList>> {
-        let read = || self.in_data(self.context.source.graph(&graph.path, graph.format), graph.span).map(Arc::new);
+        let read = || {
+            let list = self.context.source.graph(&graph.path, graph.format, graph.problem.unwrap_or(1));
+            let list = self.in_data(list, graph.span)?;
+            if list.other_problems > 0 && graph.problem.is_none() {
+                let message =
+                    format!("the file holds {}, and this takes the first", counted(list.other_problems + 1, "problem"));
+                self.warn(Code::Unused, graph.span, message, "choose one with `problem = 1`");
+            }
+            Some(Arc::new(list))
+        };
         graph.list.get_or_init(read).clone()
     }
 
@@ -198,6 +232,8 @@ impl Checker<'_> {
     }
 
     fn rescale(&mut self, rows: Dataset, arguments: &Arguments) -> Dataset {
+        let is_inverted = arguments.optional("invert", Arguments::flag) == Some(true);
+        let rows = if is_inverted { rows.with_values(rows.values().map(|value| 1.0 - value)) } else { rows };
         let [scale, threshold] = ["scale", "binarize"].map(|name| arguments.optional(name, Arguments::number));
         let scaled = || rows.values().map(|value| value / scale.unwrap_or(1.0));
         let Some(threshold) = threshold else {

@@ -4,7 +4,9 @@ use super::arguments::Arguments;
 use super::value::{Located, Value};
 use super::{Checker, if_given};
 use crate::diagnostic::Code;
-use crate::graph::{Cues, Dynamics, Ladder, Layer, Order, Role, Schedule, Simulation, Temperature, UnitKind};
+use crate::graph::{
+    Cues, Dynamics, Ladder, Layer, Order, Role, Schedule, Simulation, Temperature, Term, TermKind, UnitKind,
+};
 use crate::limits::REPLICAS;
 use crate::wording::grouped;
 
@@ -78,6 +80,17 @@ impl Checker<'_> {
                 samples,
                 cues,
             };
+        if let [Term { kind: TermKind::Cut(_), factor: ..0.0, .. }] = self.graph.energy.terms[..]
+            && simulation.target > Some(self.graph.energy.constant)
+        {
+            let message = "`target` is an energy, and here that is minus the cut";
+            self.warn(
+                Code::Suspect,
+                arguments.span_of("target"),
+                message,
+                "put a minus in front of the cut that you want",
+            );
+        }
         self.refuse_meaningless_run(&simulation, arguments).map(|()| simulation)
     }
 

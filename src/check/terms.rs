@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::value::Value;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind};
+use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind, UnitKind};
 use crate::limits::MAGNITUDE;
 use crate::model::sparse_edges;
 use crate::wording::{counted, grouped};
@@ -41,9 +41,25 @@ impl Checker<'_> {
                 let help = "use it on a connection made by `edges`, or use `coupling` and `bias`";
                 return self.fail(Code::Model, arguments.span, "`quadratic` needs the values of a graph file", help);
             }
+            (TermKind::Quadratic(id), _) => self.warn_of_other_vartype(id, arguments.span),
             _ => {}
         }
         Some(Energy { terms: vec![Term { factor: 1.0, kind, values }], constant: 0.0 })
+    }
+
+    fn warn_of_other_vartype(&mut self, id: ConnectionId, span: Span) {
+        let connection = &self.graph.connections[id];
+        let (layer, own) =
+            (&self.graph.layers[connection.layers()[0]], connection.edge_list().and_then(|list| list.vartype));
+        if let Some(own) = own.map(UnitKind::from).filter(|&own| own != layer.kind) {
+            let message = format!(
+                "the file's values are for {} units, and `{}` is {}",
+                own.name(),
+                layer.name,
+                layer.kind.name()
+            );
+            self.warn(Code::Suspect, span, message, format!("declare the layer as `{}`", own.name()));
+        }
     }
 
     pub(super) fn warn_of_lost_diagonal(&mut self, id: ConnectionId, span: Span) {

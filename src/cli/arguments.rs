@@ -6,21 +6,53 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::axis::Axis;
+use super::tools::Tool;
+use crate::data::Vartype;
 use crate::engine::SimdLevel;
 use crate::limits::THREADS;
 use crate::plan::EngineKind;
+use crate::report::export::ExportFormat;
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
-#[command(name = "ebmc", version)]
-struct CommandLine {
+#[command(name = "ebmc", version, after_help = EXAMPLES)]
+pub struct CommandLine {
     #[command(subcommand)]
-    command: Command,
+    wish: Wish,
+}
+
+const EXAMPLES: &str = "Examples:
+  ebmc new hopfield                        write a first spec
+  ebmc simulate hopfield.ebm --out run     run it, and draw run/report.html
+  ebmc import G1.txt > g1.ebm              make a spec of a Max-Cut, QUBO or Ising file";
+
+#[derive(Subcommand)]
+pub enum Wish {
+    #[command(flatten)]
+    Spec(Box<Command>),
+    #[command(flatten)]
+    Tool(Tool),
+}
+
+impl Wish {
+    /// Ends the process on bad usage.
+    pub fn from_arguments() -> Self {
+        let wish = CommandLine::parse().wish;
+        if let Self::Spec(command) = &wish
+            && let Some(message) = command.conflict()
+        {
+            CommandLine::command().error(ErrorKind::ArgumentConflict, message).exit();
+        }
+        wish
+    }
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Run every step of a spec
+    #[command(
+        after_help = "Examples:\n  ebmc simulate ising.ebm --set T=2.5 --out run\n  ebmc simulate ising.ebm --scan T=1.6:3:8\n  ebmc simulate rbm.ebm --weights run/weights.safetensors"
+    )]
     Simulate {
         #[command(flatten)]
         input: Input,
@@ -28,6 +60,7 @@ pub enum Command {
         out: Out,
     },
     /// Run the `learn` and `evaluate` steps
+    #[command(after_help = "Examples:\n  ebmc train rbm.ebm --out run\n  ebmc train rbm.ebm --out run --resume")]
     Train {
         #[command(flatten)]
         input: Input,
@@ -35,16 +68,19 @@ pub enum Command {
         out: Out,
     },
     /// Report every error and warning in a spec
+    #[command(after_help = "Example:\n  ebmc check rbm.ebm --json")]
     Check {
         #[command(flatten)]
         input: Input,
     },
     /// Show the energy, the graph, and each step's engine and memory
+    #[command(after_help = "Example:\n  ebmc explain ising.ebm --set L=1000")]
     Explain {
         #[command(flatten)]
         input: Input,
     },
     /// Find log Z, the mean energy, each unit's mean and the ground state, where the structure allows
+    #[command(after_help = "Example:\n  ebmc exact ising.ebm --set L=8 --temperature 2.269")]
     Exact {
         #[command(flatten)]
         input: Input,
@@ -55,11 +91,24 @@ pub enum Command {
         temperature: Option<f64>,
     },
     /// Test the compiled simulators, on this model, against the laws that they must obey
+    #[command(after_help = "Example:\n  ebmc verify ising.ebm")]
     Verify {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
         out: Out,
+    },
+    /// Print the model as a coupling file, whose objective is the energy less a constant
+    #[command(after_help = "Example:\n  ebmc export maxcut.ebm --format qubo > maxcut.qubo")]
+    Export {
+        #[command(flatten)]
+        input: Input,
+        /// The file's format
+        #[arg(long)]
+        format: ExportFormat,
+        /// The type of its units [default: the model's own, where the format allows]
+        #[arg(long, ignore_case = true)]
+        vartype: Option<Vartype>,
     },
 }
 
@@ -101,7 +150,7 @@ pub struct Input {
 
 #[derive(Args)]
 pub struct Out {
-    /// Write the summary, run.toml, weights, checkpoints and each step's arrays to this folder
+    /// Write report.html, the summary, run.toml, weights, and each step's arrays and pictures to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Go on from the checkpoints in the --out folder
@@ -113,16 +162,14 @@ pub struct Out {
 }
 
 impl Command {
-    /// Ends the process on bad usage.
-    pub fn from_arguments() -> Self {
-        let command = CommandLine::parse().command;
-        for (index, Axis { name, .. }) in command.scan().iter().enumerate() {
-            if command.fixes(name) || command.scan()[..index].iter().any(|earlier| earlier.name == *name) {
-                let message = format!("--scan gives values to `{name}`, and so does another flag");
-                CommandLine::command().error(ErrorKind::ArgumentConflict, message).exit();
-            }
+    fn conflict(&self) -> Option<String> {
+        if let Self::Export { format: ExportFormat::Qubo, vartype: Some(Vartype::Spin), .. } = self {
+            return Some("a qubo file holds only binary units; use --format coo for spins".into());
         }
-        command
+        let names: Vec<&str> = self.scan().iter().map(|axis| axis.name.as_str()).collect();
+        let (_, name) =
+            names.iter().enumerate().find(|&(index, name)| self.fixes(name) || names[..index].contains(name))?;
+        Some(format!("--scan gives values to `{name}`, and so does another flag"))
     }
 
     /// Whether a flag gives one value to something that could be scanned.
@@ -148,7 +195,8 @@ impl Command {
         | Self::Check { input }
         | Self::Explain { input }
         | Self::Exact { input, .. }
-        | Self::Verify { input, .. }) = self;
+        | Self::Verify { input, .. }
+        | Self::Export { input, .. }) = self;
         input
     }
 
@@ -166,7 +214,7 @@ impl Command {
             | Self::Train { out, .. }
             | Self::Exact { out, .. }
             | Self::Verify { out, .. } => Some(out),
-            Self::Check { .. } | Self::Explain { .. } => None,
+            Self::Check { .. } | Self::Explain { .. } | Self::Export { .. } => None,
         }
     }
 }

@@ -136,7 +136,7 @@ impl Vault<Diagnostic> for Checkpoints<'_> {
         let tensor = |values: &[f32]| Tensor::floats(vec![values.len()], values.iter().map(|&value| value.into()));
         let tensors = snapshot.arrays.iter().map(|(name, values)| (name.clone(), tensor(values))).collect();
         let bytes = tensors::write(&tensors, &serde_json::json!(notes));
-        self.folder.subfolder(&self.step)?.write(FILE, |out| out.write_all(&bytes))?;
+        self.folder.write(&format!("{}/{FILE}", self.step), |out| out.write_all(&bytes))?;
         self.due = Instant::now() + SHORTEST_INTERVAL.max(20 * began.elapsed());
         Ok(())
     }

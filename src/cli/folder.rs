@@ -1,11 +1,13 @@
 //! The `--out` folder. Each file is replaced whole or not at all.
 
-use std::io::{self, BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::report::page::Section;
 
 pub struct Folder(PathBuf);
 
@@ -16,18 +18,39 @@ impl Folder {
         Ok(Self(path.into()))
     }
 
-    pub fn subfolder(&self, name: &str) -> Result<Self, Diagnostic> {
-        Self::create(&self.0.join(name))
-    }
-
+    /// `name` may lie in a subfolder.
     pub fn write(&self, name: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
         let path = self.0.join(name);
         let write = || {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             let mut file = BufWriter::with_capacity(1 << 16, AtomicWriteFile::open(&path)?);
             content(&mut file)?;
             file.into_inner()?.commit()
         };
         write().map_err(|error| refusal(&path, &error))
+    }
+
+    pub fn write_figures(&self, prefix: &str, section: &Section) -> Result<(), Diagnostic> {
+        section
+            .figures
+            .iter()
+            .try_for_each(|figure| self.write(&format!("{prefix}{}", figure.name), |out| out.write_all(&figure.bytes)))
+    }
+
+    /// Renames a file whose first lines show that it is the user's own, and gives its new name.
+    pub fn set_aside_unless_signed(&self, name: &str, signature: &str) -> Result<Option<String>, Diagnostic> {
+        let (path, mut head) = (self.path(name), Vec::new());
+        let is_read =
+            path.is_file() && File::open(&path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
+        if !is_read || head.is_empty() || String::from_utf8_lossy(&head).contains(signature) {
+            return Ok(None);
+        }
+        let spare = (1..)
+            .map(|number| format!("{name}.{number}.bak"))
+            .find(|spare| !self.path(spare).exists())
+            .unwrap_or_default();
+        std::fs::rename(&path, self.path(&spare)).map_err(|error| refusal(&path, &error))?;
+        Ok(Some(spare))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -40,6 +63,6 @@ impl Folder {
 }
 
 fn refusal(path: &Path, error: &io::Error) -> Diagnostic {
-    let help = "give `--out` a folder that you may write to, on a disk with room";
+    let help = "give a folder that you may write to, on a disk with room";
     Diagnostic::new(Code::File, None, format!("cannot write {}: {error}", path.display()), help)
 }

@@ -5,10 +5,14 @@ mod axis;
 mod checkpoints;
 mod console;
 mod folder;
+mod import;
 mod progress;
+mod record;
 mod replay;
 mod scan;
 mod single;
+mod starter;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -19,7 +23,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::report::{self, json};
 use crate::run::{self, Compiled, Failure, Machine, Spec};
 use crate::wording::counted;
-use arguments::Command;
+use arguments::{Command, Wish};
 use console::Console;
 use progress::INTERRUPTED_STATUS;
 use replay::Request;
@@ -27,22 +31,34 @@ use single::Single;
 
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
-    let command = Command::from_arguments();
-    let console = Console { is_quiet: command.input().quiet };
-    let is_recorded = command.out().is_some() || command.input().params.is_some();
-    let (spec, request) =
-        match Spec::open(&command.input().spec, is_recorded).and_then(|spec| Ok((spec, Request::new(&command)?))) {
-            Ok(read) => read,
-            Err(diagnostic) => {
-                console.diagnose(&Spec::default(), &[diagnostic]);
-                return ExitCode::FAILURE;
-            }
-        };
-    let invocation = Invocation { command, console, spec, request };
-    invocation.execute().unwrap_or_else(|diagnostic| {
-        invocation.console.diagnose(&invocation.spec, &[diagnostic]);
+    let console = Console { is_quiet: false };
+    let done = match Wish::from_arguments() {
+        Wish::Spec(command) => with_spec(*command),
+        Wish::Tool(tool) => tool.run().and_then(|text| console.print(&text)).map(|()| ExitCode::SUCCESS),
+    };
+    done.unwrap_or_else(|diagnostic| {
+        console.diagnose(&Spec::default(), &[diagnostic]);
         ExitCode::FAILURE
     })
+}
+
+/// An error is one that came before there was a spec to point into.
+fn with_spec(command: Command) -> Result<ExitCode, Diagnostic> {
+    let console = Console { is_quiet: command.input().quiet };
+    let is_recorded = command.out().is_some() || command.input().params.is_some();
+    let read = Spec::open(&command.input().spec, is_recorded).and_then(|spec| Ok((spec, Request::new(&command)?)));
+    if let (Err(diagnostic), Command::Check { input }) = (&read, &command)
+        && input.json
+    {
+        console
+            .print(&json::to_text(&report::diagnostics::json(&Spec::default(), std::slice::from_ref(diagnostic))))?;
+    }
+    let (spec, request) = read?;
+    let invocation = Invocation { command, console, spec, request };
+    Ok(invocation.execute().unwrap_or_else(|diagnostic| {
+        invocation.console.diagnose(&invocation.spec, &[diagnostic]);
+        ExitCode::FAILURE
+    }))
 }
 
 struct Invocation {
@@ -59,7 +75,11 @@ impl Invocation {
             Command::Explain { .. } => return self.explain(),
             _ => progress::catch_interrupts(),
         }
-        match if self.request.scan.is_empty() { self.run() } else { self.scan() } {
+        match if self.request.scan.is_empty() || matches!(self.command, Command::Export { .. }) {
+            self.run()
+        } else {
+            self.scan()
+        } {
             Ok(Some(summary)) => {
                 if self.command.input().json {
                     self.console.print(&json::to_text(&summary))?;
@@ -84,12 +104,13 @@ impl Invocation {
         let input = self.command.input();
         let mut machine = Machine::detect(input.threads.map(usize::from));
         machine.simd = input.simd.unwrap_or(machine.simd);
-        let (is_training, is_exact) = (matches!(self.command, Command::Train { .. }), self.command.is_exact());
+        let is_training = matches!(self.command, Command::Train { .. });
+        let only_learns = matches!(self.command, Command::Exact { .. } | Command::Export { .. });
         let selection = Selection {
             learn: is_training || request.choices.weights.is_none(),
-            evaluate: !is_exact && !matches!(self.command, Command::Verify { .. }),
-            simulate: !is_exact && !is_training,
-            only: if is_exact { &[] } else { &request.only },
+            evaluate: !only_learns && !matches!(self.command, Command::Verify { .. }),
+            simulate: !only_learns && !is_training,
+            only: if only_learns { &[] } else { &request.only },
         };
         let (compiled, mut diagnostics) = run::compile(&self.spec, &request.choices, selection, machine);
         diagnostics.extend(request.differences(&self.spec));
@@ -146,6 +167,13 @@ impl Invocation {
             Command::Exact { .. } => {
                 return compiled.admit_exact(request.temperature.unwrap_or(1.0)).and(compiled.admit());
             }
+            Command::Export { .. } if compiled.graph.is_two_valued() => {
+                return compiled.admit_export().and(compiled.admit());
+            }
+            Command::Export { .. } => (
+                "a coupling file holds only spins or bits, and some units are neither",
+                "`--out` saves any learned model as weights.safetensors",
+            ),
             Command::Train { .. } if compiled.steps.is_empty() => (
                 "the spec has no `learn` or `evaluate` step",
                 "add one, such as `learn pcd on rows`, or use `ebmc simulate`",
@@ -164,6 +192,6 @@ impl Invocation {
     /// Prints results as text, unless they are wanted in another form.
     fn show(&self, text: impl FnOnce() -> String) -> Result<(), Diagnostic> {
         let is_silent = self.command.input().json || self.console.is_quiet && self.command.out().is_some();
-        if is_silent { Ok(()) } else { self.console.print(&text()) }
+        if is_silent || matches!(self.command, Command::Export { .. }) { Ok(()) } else { self.console.print(&text()) }
     }
 }

@@ -30,7 +30,7 @@ impl Request {
             seed: input.seed.or(earlier.seed).unwrap_or(0),
             overrides: overrides(input, &earlier),
             engine: input.engine.or(earlier.engine),
-            means: command.out().is_some(),
+            is_saved: command.out().is_some(),
             weights: input
                 .weights
                 .clone()

@@ -10,6 +10,7 @@ use super::single::Single;
 use crate::check::Override;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::SCAN_POINTS;
+use crate::report::page::Section;
 use crate::report::{self, json};
 use crate::run::{Compiled, Failure};
 use crate::wording::grouped;
@@ -60,14 +61,26 @@ impl Invocation {
         // What has been run is kept, whatever became of the rest.
         let summary = report::scan::summary(&runs);
         if let Some(folder) = folder.filter(|_| !runs.is_empty()) {
-            report::scan::tables(&runs).iter().try_for_each(|(name, text)| folder.write_text(name, text))?;
-            folder.write_text("summary.json", &json::to_text(&summary))?;
-            if let Some(compiled) = self.compile(&points[0].request).0 {
-                folder.write_text("run.toml", &self.request.record(&self.spec, &compiled).to_text())?;
-            }
+            self.save_scan(&folder, &points[0], &runs, &summary)?;
         }
         self.show(|| report::scan::text(&runs))?;
+        if ran.is_err() && self.command.input().json {
+            self.console.print(&json::to_text(&summary))?;
+        }
         ran.map(|()| Some(summary))
+    }
+
+    fn save_scan(&self, folder: &Folder, first: &Point, runs: &[Value], summary: &Value) -> Result<(), Diagnostic> {
+        let (tables, section) = (report::scan::tables(runs), Section::of_scan(runs));
+        let unwritten =
+            [format!("scan/{}", runs.len())].into_iter().chain((tables.len() == 1).then(|| "scan-means.csv".into()));
+        for name in unwritten.filter(|name| folder.path(name).exists()) {
+            self.console.warn("scan", &format!("{name} is not a result of this scan"));
+        }
+        tables.iter().try_for_each(|(name, text)| folder.write_text(name, text))?;
+        folder.write_figures("", &section)?;
+        let Some(compiled) = self.compile(&first.request).0 else { return Ok(()) };
+        self.save(folder, &self.request, &compiled, summary, &[Section::of_model(&compiled), section])
     }
 
     fn run_point(&self, point: &Point, folder: Option<&Folder>, index: usize) -> Result<Value, Failure> {

@@ -11,10 +11,13 @@ use super::folder::Folder;
 use super::progress::Progress;
 use super::replay::Request;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::graph::UnitKind;
 use crate::learn::Vault;
 use crate::model::Model;
+use crate::report::export::Export;
+use crate::report::page::Section;
 use crate::report::{self, json};
-use crate::run::{self, Compiled, Failure, Finished, NoVault, Outcome, PlannedStep};
+use crate::run::{self, Compiled, Failure, Finished, NoVault, PlannedStep};
 
 const WEIGHTS: &str = "weights.safetensors";
 
@@ -37,7 +40,7 @@ impl Single<'_> {
         let progress = Progress::new(console.shows_progress(), self.label.clone());
 
         self.show(|| report::headline(&compiled))?;
-        let mut steps = Vec::new();
+        let (mut steps, mut sections) = (Vec::new(), vec![Section::of_model(&compiled)]);
         let mut checkpoints =
             folder.as_ref().map(|folder| Checkpoints::new(folder, spec, &compiled, command.is_resuming()));
         let vault: &mut dyn Vault<Diagnostic> = match &mut checkpoints {
@@ -45,19 +48,28 @@ impl Single<'_> {
             None => &mut NoVault,
         };
         let model = compiled.run(&progress, vault, |finished| {
-            self.report_step(&finished, steps.is_empty(), folder.as_ref())?;
+            self.show(|| report::steps::text(&finished, steps.is_empty()))?;
+            report::warnings(finished.model, &finished.outcome)
+                .iter()
+                .for_each(|warning| self.warn(finished.name, warning));
             steps.push(json::step(&finished));
+            if let Some(folder) = &folder {
+                sections.push(self.save_step(&finished, folder)?);
+            }
             Ok(())
         })?;
         let more = match command {
-            Command::Exact { .. } => self.exact(&compiled, &model, &progress)?,
-            Command::Verify { .. } => self.verify(&compiled, &model, &verified, &progress)?,
+            Command::Exact { .. } => self.exact(&compiled, &model, &progress, &mut sections)?,
+            Command::Verify { .. } => self.verify(&compiled, &model, &verified, &progress, &mut sections)?,
+            Command::Export { format, vartype, .. } => {
+                self.export(report::export::export(&model, *format, *vartype))?
+            }
             _ => Value::Null,
         };
         let summary = json::merged(json::summary(&compiled, steps), more);
         if let Some(folder) = folder {
-            folder.write_text("run.toml", &self.request.record(spec, &compiled).to_text())?;
-            folder.write_text("summary.json", &json::to_text(&summary))?;
+            folder.write_figures("", &sections[0])?;
+            self.invocation.save(&folder, self.request, &compiled, &summary, &sections)?;
         }
         Ok(summary)
     }
@@ -76,33 +88,37 @@ impl Single<'_> {
         Ok(())
     }
 
-    fn report_step(&self, finished: &Finished, is_first: bool, folder: Option<&Folder>) -> Result<(), Diagnostic> {
-        self.show(|| report::steps::text(finished, is_first))?;
-        report::warnings(finished.model, &finished.outcome)
-            .iter()
-            .for_each(|warning| self.warn(finished.name, warning));
-        let Some(folder) = folder else { return Ok(()) };
-        match &finished.outcome {
-            Outcome::Stored(_) | Outcome::Trained(..) | Outcome::Pretrained(..) => {
-                folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(finished.model)))?
-            }
-            Outcome::Simulated(simulated)
-                if simulated.simulation.samples == 0 && folder.path(finished.name).join("samples.npy").exists() =>
-            {
-                self.warn(finished.name, "the samples.npy in its folder is left from an earlier run")
-            }
-            _ => {}
+    fn save_step(&self, finished: &Finished, folder: &Folder) -> Result<Section, Diagnostic> {
+        if finished.action.names().0 == "learn" {
+            folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(finished.model)))?;
         }
-        let mut files = report::arrays::files(finished.model, &finished.outcome).into_iter();
-        files.try_for_each(|(name, content)| folder.subfolder(finished.name)?.write(name, content))
+        let (arrays, path) = (report::arrays::files(finished.model, &finished.outcome), |name: &str| {
+            format!("{}/{name}", finished.name)
+        });
+        for name in ["samples.npy", "correlations.npy"] {
+            if arrays.iter().all(|(written, _)| *written != name) && folder.path(&path(name)).exists() {
+                self.warn(finished.name, &format!("the {name} in its folder is left from an earlier run"));
+            }
+        }
+        arrays.into_iter().try_for_each(|(name, content)| folder.write(&path(name), content))?;
+        let section = Section::of_step(finished);
+        folder.write_figures(&path(""), &section).map(|()| section)
     }
 
-    fn exact(&self, compiled: &Compiled, model: &Model, progress: &Progress) -> Result<Value, Failure> {
+    fn exact(
+        &self,
+        compiled: &Compiled,
+        model: &Model,
+        progress: &Progress,
+        sections: &mut Vec<Section>,
+    ) -> Result<Value, Failure> {
         if compiled.steps.is_empty() {
             self.show(|| report::steps::weights(model))?;
         }
         let (way, exact) = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
-        self.show(|| report::exact::text(model, &way, &exact))?;
+        let text = report::exact::text(model, &way, &exact);
+        self.show(|| text.clone())?;
+        sections.push(Section::of_text("exact", text));
         Ok(report::exact::json(model, &way, &exact))
     }
 
@@ -112,15 +128,30 @@ impl Single<'_> {
         model: &Model,
         steps: &[PlannedStep],
         progress: &Progress,
+        sections: &mut Vec<Section>,
     ) -> Result<Value, Failure> {
         let mut verified = Vec::new();
         for planned in steps {
             let (name, checks) = (planned.step.name.as_str(), compiled.verify(model, planned, progress)?);
-            self.show(|| report::verify::text(name, &checks))?;
+            let text = report::verify::text(name, &checks);
+            self.show(|| text.clone())?;
+            sections.push(Section::of_text(&format!("verify {name}"), text));
             verified.push((name, checks));
         }
         self.show(|| report::verify::conclusion(&verified))?;
         Ok(report::verify::json(&verified))
+    }
+
+    fn export(&self, Export { content, vartype, constant, note }: Export) -> Result<Value, Diagnostic> {
+        let Invocation { command, console, .. } = self.invocation;
+        if command.input().json {
+            return Ok(
+                serde_json::json!({"vartype": UnitKind::from(vartype).name(), "constant": constant, "content": content}),
+            );
+        } else if !console.is_quiet || constant != 0.0 {
+            console.complain(&format!("{note}\n"));
+        }
+        console.print(&content).map(|()| Value::Null)
     }
 
     fn warn(&self, step: &str, warning: &str) {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
+
 use super::{Dataset, EdgeList};
 
 pub trait Source {
@@ -9,7 +11,8 @@ pub trait Source {
 
     fn is_file(&self, path: &Path) -> bool;
 
-    fn graph(&self, path: &Path, format: GraphFormat) -> Result<EdgeList, DataError>;
+    /// `problem` picks one, from 1, of a file that holds several.
+    fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError>;
 }
 
 #[derive(Clone, Debug)]
@@ -18,6 +21,8 @@ pub enum FileFormat {
     Table(TableOptions),
     /// Pictures drawn in text.
     Patterns,
+    /// PNGs, perhaps to be brought to a height and width.
+    Images(Option<[usize; 2]>),
 }
 
 /// Which columns to read, and what a text table leaves ambiguous.
@@ -45,9 +50,28 @@ pub enum Decimal {
     Comma,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum GraphFormat {
+    /// Gset and Biq Mac graphs
     Gset,
+    /// qbsolv's
+    Qubo,
+    /// dimod's
+    Coo,
+    /// OR-Library's binary quadratic problems
+    Orlib,
+    /// Matrix Market
+    Mtx,
+}
+
+impl GraphFormat {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::from_str(name, false).ok()
+    }
 }
 
 /// What is wrong with some data, and where in it.

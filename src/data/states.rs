@@ -75,7 +75,7 @@ impl Dataset {
             return Err(DataError::new(
                 format!("{place} holds {value}, which is not a state"),
                 format!(
-                    "states are 0 and 1, or -1 and +1; `load(..., binarize = {threshold})` makes 0 and 1 of other values"
+                    "states are 0 and 1, or -1 and +1; `binarize = {threshold}` in `load` or `images` makes 0 and 1 of other values"
                 ),
             ));
         }

@@ -95,6 +95,9 @@ pub trait Chains<Word = u64>: Send {
     /// From now on, the Gibbs updates in each lane are at this share of the temperature. Every lane has a share.
     fn cool(&mut self, shares: &[f32]);
 
+    /// Moves each free mean of a spin or a bit by a little, at random.
+    fn jostle(&mut self) {}
+
     fn read(&self, states: &mut [Word]);
 }
 
@@ -106,6 +109,9 @@ pub trait Sampler: Sync {
 
     /// The energy and magnetisation of the first `chains` lanes, in f64 from the model's own weights.
     fn measure(&self, states: &[Self::Word], chains: usize) -> Vec<Measurement>;
+
+    /// About the most by which rounding moves a ΔE.
+    fn field_error(&self) -> f64;
 }
 
 /// Whether the kernels sum this model's fields without rounding, and so find every tie.
@@ -172,5 +178,9 @@ impl Sampler for Engine<'_> {
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure::measure(self.simd, self.form, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        self.scale.likely_error()
     }
 }

@@ -57,6 +57,11 @@ impl Scale {
         }
     }
 
+    /// In energy: that of one sum, without the margin that [`rounding`](Self::rounding) has.
+    pub fn likely_error(&self) -> f64 {
+        f64::from(self.rounding.unwrap_or(0.0)) * self.step / (8.0 * (REFRESH_INTERVAL as f64).sqrt())
+    }
+
     pub fn apply(&self, energy: f64) -> f32 {
         let steps = energy / self.step;
         (if self.rounding.is_none() { steps.round_ties_even() } else { steps }) as f32

@@ -1,6 +1,9 @@
 //! Labels, from a column of text or from a file of their own.
 
-use super::{cell, numbered_lines};
+use std::ops::ControlFlow;
+
+use super::cell;
+use super::records::Records;
 use crate::data::{DataError, Dataset, Decimal, Labels, composed};
 use crate::wording::{counted, excerpt};
 
@@ -28,30 +31,46 @@ pub fn from_array(array: &Dataset) -> Result<Labels, DataError> {
     Ok(from_numbers(array.values()))
 }
 
-/// One label on each line, under a header or not, or all of them on one.
+/// One label on each line, under a title and a header or not, or all of them on one.
 pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
-    const MARKS: [char; 3] = [',', ';', '\t'];
-    let mut cells: Vec<&str> =
-        numbered_lines(text).map(|(_, line)| line).filter(|line| !line.trim().is_empty()).collect();
-    match cells[..] {
-        [line] if rows > 1 && line.contains(MARKS) => cells = line.split(MARKS).collect(),
-        [line] if rows > 1 => cells = line.split_whitespace().collect(),
+    let read = |records: Records| {
+        let mut lines: Vec<Vec<String>> = Vec::new();
+        records.try_for_each(|record| {
+            let used = record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            lines.push(record.cells[..used].iter().map(|&cell| cell.into()).collect());
+            ControlFlow::<()>::Continue(())
+        });
+        lines
+    };
+    let records = Records::new(text, None).keeping_comments();
+    let mut lines = read(records);
+    if records.delimiter == b' ' && (lines.len() > 1 || rows == 1) {
+        // Blanks are part of a label that has a line to itself.
+        lines = read(Records::new(text, Some(b'\t')).keeping_comments());
+    }
+    let mut cells: Vec<&String> = match &lines[..] {
+        [line] if rows > 1 => line.iter().collect(),
         // pandas and R put an unnamed index first.
-        [header, ..] if header.trim_start_matches('"').starts_with(MARKS) => {
-            cells.iter_mut().for_each(|line| *line = line.split_once(MARKS).map_or(line, |(_, label)| label));
+        [header, ..] if header[0].is_empty() && header.len() == 2 => {
+            lines.iter().filter_map(|line| line.last()).collect()
         }
-        _ => {}
+        [.., last] if lines.iter().rev().take(rows).any(|line| line.len() > 1) => {
+            let line = lines.iter().rfind(|line| line.len() > 1).unwrap_or(last).join(",");
+            return Err(DataError::new(
+                format!("its lines have several columns, as {} does", excerpt(&line)),
+                ONE_COLUMN,
+            ));
+        }
+        _ => lines.iter().map(|line| &line[0]).collect(),
+    };
+    // A title or a header is a word that no row has as its label.
+    let (above, labels) = cells.split_at(cells.len().saturating_sub(rows));
+    let is_number = |text: &&String| cell::parse(text, Decimal::Point).is_some();
+    let is_heading = |text: &&String| !is_number(text) && !labels.contains(text);
+    if above.iter().all(is_heading) && (above.len() < 2 || labels.iter().all(is_number)) {
+        cells.drain(..above.len());
     }
-    cells.iter_mut().for_each(|text| *text = text.trim().trim_end_matches(MARKS));
-    let has_columns = |line: &&str| line.split('"').step_by(2).any(|unquoted| unquoted.contains(MARKS));
-    if let Some(line) = cells.last().filter(|_| cells.iter().all(has_columns)) {
-        return Err(DataError::new(format!("its lines have several columns, as {} does", excerpt(line)), ONE_COLUMN));
-    }
-    cells.iter_mut().for_each(|text| *text = text.trim_matches('"').trim());
-    // A header is a word that no row has as its label.
-    let is_header = |first: &str| cell::parse(first, Decimal::Point).is_none() && !cells[1..].contains(&first);
-    let has_header = cells.len() == rows + 1 && is_header(cells[0]);
-    Ok(from_cells(&cells[usize::from(has_header)..], Decimal::Point))
+    Ok(from_cells(&cells, Decimal::Point))
 }
 
 pub fn one_for_each(labels: Labels, rows: usize) -> Result<Labels, DataError> {

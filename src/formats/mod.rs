@@ -1,9 +1,11 @@
 //! Files: one format in each module, and the [`Source`] that reads them from disk.
 
+mod album;
 mod cell;
 mod columns;
-mod gset;
+pub mod graphs;
 mod idx;
+pub mod image;
 mod labels;
 pub mod npy;
 mod patterns;
@@ -50,7 +52,7 @@ impl Files {
     }
 
     /// The content of a file, gzipped or not.
-    fn unpacked(&self, path: &Path) -> Result<Vec<u8>, DataError> {
+    pub fn unpacked(&self, path: &Path) -> Result<Vec<u8>, DataError> {
         let bytes = self.read(path, FILE_BYTES)?;
         if !bytes.starts_with(&[0x1f, 0x8b]) {
             return Ok(bytes);
@@ -79,6 +81,9 @@ impl Files {
 
 /// `None` if the bytes are text.
 fn read_array(bytes: &[u8]) -> Option<Result<Dataset, DataError>> {
+    if bytes.starts_with(b"\x89PNG") {
+        return Some(Err(DataError::new("it is a picture", "read it with `images(...)`")));
+    }
     let rows =
         if bytes.starts_with(npy::MAGIC) { npy::read(bytes) } else { idx::is_idx(bytes).then(|| idx::read(bytes))? };
     Some(rows.and_then(|rows| match rows.find(f64::is_infinite) {
@@ -95,6 +100,9 @@ pub fn hex(hash: impl AsRef<[u8]>) -> String {
 
 impl Source for Files {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
+        if let FileFormat::Images(size) = format {
+            return album::read(self, path, *size);
+        }
         let bytes = self.unpacked(path)?;
         let FileFormat::Table(options) = format else {
             return patterns::read(&decode(&bytes)).map_err(|error| error.within(path.display()));
@@ -119,8 +127,8 @@ impl Source for Files {
         path.is_file()
     }
 
-    fn graph(&self, path: &Path, GraphFormat::Gset: GraphFormat) -> Result<EdgeList, DataError> {
-        gset::read(&decode(&self.unpacked(path)?)).map_err(|error| error.within(path.display()))
+    fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
+        graphs::read(&decode(&self.unpacked(path)?), format, problem).map_err(|error| error.within(path.display()))
     }
 }
 
@@ -130,7 +138,7 @@ pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 }
 
 /// Lines numbered from 1, whether they end in LF, CRLF or CR.
-fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     (1..).zip(text.lines().flat_map(|line| line.split('\r')))
 }
 

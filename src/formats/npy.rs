@@ -13,6 +13,12 @@ const FORM: &str = "save a plain array of booleans, integers or floats with `num
 /// The first axis counts the rows, unless it is the only one.
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let damaged = |error: io::Error| DataError::new(format!("it is not a whole .npy file ({error})"), FORM);
+    // From version 2 on, the header's length takes four bytes, and npyz would make room for all that it claims.
+    if let [_, _, _, _, _, _, 2..=255, _, a, b, c, d, ..] = *bytes
+        && u32::from_le_bytes([a, b, c, d]) as usize > bytes.len()
+    {
+        return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
+    }
     let file = NpyFile::new(bytes).map_err(damaged)?;
     let (order, dtype) = (file.order(), file.dtype());
     let shape: Vec<usize> = file.shape().iter().map(|&length| length as usize).collect();

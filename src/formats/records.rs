@@ -9,6 +9,7 @@ pub struct Records<'t> {
     text: &'t str,
     /// A space stands for any run of blanks.
     pub delimiter: u8,
+    has_comments: bool,
 }
 
 /// A row that is neither blank nor a `#` comment.
@@ -45,12 +46,17 @@ impl<'t> Records<'t> {
             let marks = b";|\t,".iter().filter(|&&mark| !(mark == b'\t' && has_padded_commas));
             marks.copied().find(|&mark| unquoted.contains(char::from(mark))).unwrap_or(b' ')
         };
-        Self { text, delimiter: delimiter.unwrap_or_else(detected) }
+        Self { text, delimiter: delimiter.unwrap_or_else(detected), has_comments: true }
+    }
+
+    /// For cells that are words, which may start with `#`.
+    pub fn keeping_comments(self) -> Self {
+        Self { has_comments: false, ..self }
     }
 
     pub fn try_for_each<B>(self, mut visit: impl FnMut(Record) -> ControlFlow<B>) -> Option<B> {
         let mut offer = |cells: &[&str], start: usize| {
-            if cells.iter().all(|cell| cell.is_empty()) || is_comment(cells[0]) {
+            if cells.iter().all(|cell| cell.is_empty()) || self.has_comments && is_comment(cells[0]) {
                 return None;
             }
             visit(Record { cells, above: &self.text[..start] }).break_value()

@@ -23,6 +23,20 @@ pub enum Topology {
     Edges { layer: LayerId, list: Arc<EdgeList> },
 }
 
+impl Topology {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Full(_) => "full",
+            Self::Bipartite(..) => "bipartite",
+            Self::Layered(_) => "layered",
+            Self::Lattice { periodic: true, .. } => "periodic lattice",
+            Self::Lattice { .. } => "open lattice",
+            Self::Random { .. } => "random",
+            Self::Edges { .. } => "edges",
+        }
+    }
+}
+
 impl Connection {
     /// The layers that take part, in the order in which they were named.
     pub fn layers(&self) -> Vec<LayerId> {

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::data::Vartype;
+
 pub type LayerId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +16,12 @@ pub enum UnitKind {
     Categorical(u16),
     /// Adds x²/2 to the energy.
     Gaussian,
+}
+
+impl From<Vartype> for UnitKind {
+    fn from(vartype: Vartype) -> Self {
+        if vartype == Vartype::Spin { Self::Spin } else { Self::Binary }
+    }
 }
 
 impl UnitKind {
@@ -103,6 +111,16 @@ pub enum Role {
     Hidden,
     /// Always given, so the model is of the other units given these.
     Input,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Visible => "visible",
+            Self::Hidden => "hidden",
+            Self::Input => "input",
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

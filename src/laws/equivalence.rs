@@ -39,7 +39,7 @@ proptest! {
         let trials = |step: &str| forms.clone().map(|form| Trial::new(&(form + step), seed));
         let sampling = trials(&format!("simulate {rule}(order = sequential, sweeps = 2, chains = 10000)"));
         let [spins, bits] = sampling.each_ref().map(|trial| Subspace::new(&trial.model, |_| None));
-        prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a - b).abs() < 1e-12));
+        prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a + spins.0.offset - b - bits.0.offset).abs() < 1e-12));
 
         let target = (0..2).fold(spins.uniform(), |chances, _| spins.after_sweep(chances, sampling[0].simulation.dynamics, 1.0));
         let descending = trials("simulate hopfield");

@@ -87,7 +87,7 @@ impl Trial {
     }
 
     fn plan(&self, backend: Backend, threads: usize) -> Plan {
-        let settings = Settings { engine: None, threads, means: true };
+        let settings = Settings { engine: None, threads, is_saved: true };
         Plan::with_kernel(&self.model.graph, &self.simulation, settings, backend.kernel, String::new())
     }
 

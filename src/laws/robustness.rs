@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use clap::ValueEnum;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::config;
 use crate::check::Selection;
-use crate::data::{Column, FileFormat, GraphFormat, Source, TableOptions};
-use crate::formats::{Files, npy};
+use crate::data::{Column, EdgeList, FileFormat, GraphFormat, Source, TableOptions};
+use crate::formats::{Files, graphs, image, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
 use crate::report;
@@ -153,9 +154,26 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     for format in tables.map(FileFormat::Table).into_iter().chain([FileFormat::Patterns]) {
         assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
     }
+    assert!(files.rows(path, &FileFormat::Images(Some([2, 3]))).map_or(true, |rows| rows.width() == 6));
     let is_sound =
-        |list: crate::data::EdgeList| list.pairs.as_flattened().iter().all(|&node| (node as usize) < list.nodes);
-    assert!(files.graph(path, GraphFormat::Gset).map_or(true, is_sound));
+        |list: EdgeList| list.entries().all(|([i, j], value)| (i.max(j) as usize) < list.nodes && value.is_finite());
+    for &format in GraphFormat::value_variants() {
+        assert!(files.graph(path, format, 1).map_or(true, is_sound));
+    }
+    graphs::detect(&String::from_utf8_lossy(bytes));
+}
+
+const GRAPHS: [&str; 6] = [
+    "3 2\n1 2 1\n2 3 -1\n",
+    "c note\np qubo 0 3 1 1\n0 0 1\n0 2 -1.5\n",
+    "# vartype=SPIN\n0 1 1\n1 0 2\n",
+    "2\n2 1\n1 2 3\n1 1\n1 1 4\n",
+    "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 .5\n2 1 .5\n",
+    "%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n3\n",
+];
+
+fn png_file() -> Vec<u8> {
+    image::write_png(&image::Canvas { size: [2, 2], pixels: vec![0, 1, 1, 0] }, &[0, 0, 0, 255, 255, 255])
 }
 
 #[test]
@@ -179,13 +197,13 @@ proptest! {
 
     #[test]
     fn no_text_panics_a_reader(
-        text in prop_oneof![mutated("a;b\r\n1,5;\"2\"\r\n;?\r\n"), mutated("1,2,\n3,4,\n"), mutated("3 2\n1 2 1\n2 3 -1\n"), mutated("# .\n. ?\n\n# #\n. .")],
+        text in prop_oneof![mutated("a;b\r\n1,5;\"2\"\r\n;?\r\n"), mutated("1,2,\n3,4,\n"), select(&GRAPHS).prop_flat_map(mutated), mutated("# .\n. ?\n\n# #\n. .")],
     ) {
         read_as_everything(text.as_bytes(), tempfile::NamedTempFile::new().unwrap().path());
     }
 
     #[test]
-    fn no_bytes_panic_an_array_reader(bytes in prop_oneof![damaged(npy_file()), damaged(vec![0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 1, 7, 9])]) {
+    fn no_bytes_panic_a_reader(bytes in prop_oneof![damaged(npy_file()), damaged(png_file()), select(&GRAPHS).prop_flat_map(|text| damaged(text.into())), damaged(vec![0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 1, 7, 9])]) {
         read_as_everything(&bytes, tempfile::NamedTempFile::new().unwrap().path());
     }
 

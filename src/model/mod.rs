@@ -9,6 +9,7 @@ mod classifier;
 mod coupling;
 mod edges;
 mod lower;
+mod objective;
 mod unit;
 
 use std::sync::Arc;

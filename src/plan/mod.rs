@@ -32,8 +32,8 @@ pub enum EngineKind {
 pub struct Settings {
     pub engine: Option<EngineKind>,
     pub threads: usize,
-    /// Whether to find each unit's mean, even if there are many.
-    pub means: bool,
+    /// Whether files will be written, for which means and pictures are wanted.
+    pub is_saved: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +55,7 @@ pub struct Plan {
     /// Under tempering, the sweeps from one round of swaps to the next.
     pub swap_interval: usize,
     pub means: bool,
+    pub pictures: bool,
     /// Bytes, with the model's own.
     pub memory: f64,
 }
@@ -88,7 +89,8 @@ impl Plan {
             ),
             swap_interval: sweeps_for(2.0 * measuring(simulation.chains().saturating_mul(simulation.replicas())))
                 .min(10),
-            means: settings.means
+            pictures: settings.is_saved,
+            means: settings.is_saved
                 || simulation.correlations
                 || simulation.dynamics == Dynamics::MeanField
                 || graph.slots().saturating_mul(simulation.cues.rows()) <= MOST_MEANS_SHOWN,

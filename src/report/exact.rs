@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
-use super::{cut_of, json_value, slot_name, state_text};
+use super::{goal_of, json_value, slot_name, state_text};
 use crate::exact::{Exact, Way, listed_states};
 use crate::graph::{Graph, UnitKind};
 use crate::model::Model;
@@ -22,7 +22,9 @@ pub fn text(model: &Model, way: &Way, exact: &Exact) -> String {
     if graph.units() <= MOST_SHOWN {
         figures.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
     }
-    figures.extend(cut_of(model, exact.ground_energy).map(|cut| row(["its cut", &significant(cut, 12)])));
+    figures.extend(
+        goal_of(model, exact.ground_energy).map(|(goal, value)| row([&format!("its {goal}"), &significant(value, 12)])),
+    );
     let shown = exact.marginals.iter().take(if graph.slots() <= MOST_SHOWN { MOST_SHOWN } else { 10 });
     let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
     let mut text = format!(

@@ -7,8 +7,8 @@ use super::json::{merged, summary};
 use super::{headline, list_text, schedule_text, training};
 use crate::engine::Kernel;
 use crate::graph::{
-    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Patterns, Recipe, Role, Score, Simulation,
-    Storing, Temperature, Term, TermKind, Topology, UnitKind,
+    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Patterns, Recipe, Score, Simulation,
+    Storing, Temperature, Term, TermKind, UnitKind,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
@@ -19,20 +19,24 @@ pub fn text(compiled: &Compiled) -> String {
     let section = |title: &str, lines: Vec<Vec<String>>| {
         if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
     };
-    let learns = compiled.learns();
-    let until = if learns { ", until learned" } else { "" };
-    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
     let steps =
         compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
     [
         headline(compiled),
-        format!("\nenergy\n  {}\n{}", formula(graph), grid(&[Align::Left], terms)),
+        format!("\nenergy\n{}", energy(compiled)),
         section("layers", graph.layers.iter().map(layer).collect()),
         section("connections", graph.live_connections().map(|(_, live)| connection(graph, live)).collect()),
         steps.collect(),
         format!("\nvector instructions: {}\n", compiled.machine.simd.name),
     ]
     .concat()
+}
+
+/// The formula, and where its numbers come from.
+pub fn energy(compiled: &Compiled) -> String {
+    let (graph, until) = (&compiled.graph, if compiled.learns() { ", until learned" } else { "" });
+    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
+    format!("  {}\n{}", formula(graph), grid(&[Align::Left], terms))
 }
 
 pub fn json(compiled: &Compiled) -> Value {
@@ -103,24 +107,11 @@ fn recipe(recipe: &Recipe) -> String {
 
 fn layer(layer: &Layer) -> Vec<String> {
     let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
-    let role = match layer.role {
-        Role::Visible => "visible",
-        Role::Hidden => "hidden",
-        Role::Input => "input",
-    };
-    row([&layer.name, role, &format!("{}{shape}", layer.kind.name()), &counted(layer.size(), "unit")])
+    row([&layer.name, layer.role.name(), &format!("{}{shape}", layer.kind.name()), &counted(layer.size(), "unit")])
 }
 
 fn connection(graph: &Graph, connection: &Connection) -> Vec<String> {
-    let kind = match connection.topology {
-        Topology::Full(_) => "full",
-        Topology::Bipartite(..) => "bipartite",
-        Topology::Layered(_) => "layered",
-        Topology::Lattice { periodic: true, .. } => "periodic lattice",
-        Topology::Lattice { .. } => "open lattice",
-        Topology::Random { .. } => "random",
-        Topology::Edges { .. } => "edges",
-    };
+    let kind = connection.topology.name();
     let layers: Vec<&str> = connection.layers().iter().map(|&layer| graph.layers[layer].name.as_str()).collect();
     row([
         &connection.name,

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::recall::mean_overlap;
-use super::{cut_of, json_value, schedule_text, scores, stability, training, warnings};
+use super::{goal_of, json_value, schedule_text, scores, stability, training, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
 use crate::plan::MOST_MEANS_SHOWN;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
-use crate::sample::{HIGHEST_RHAT, Recall, Sampled, Stop, Verdict};
+use crate::sample::{Recall, Sampled, Stop, Verdict};
 
 pub const FORMAT: u32 = 1;
 
@@ -97,8 +97,8 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     }
     if let Some([mean, best]) = sampled.free_energy() {
         fields["free_energy"] = json!({"mean": mean, "best": best});
-    } else if let Some(cut) = cut_of(model, sampled.best.energy) {
-        fields["best_cut"] = cut.into();
+    } else if let Some((goal, value)) = goal_of(model, sampled.best.energy) {
+        fields[format!("best_{goal}")] = value.into();
     }
     if let Some(overlap) = mean_overlap(recall) {
         fields["mean_overlap"] = overlap.into();
@@ -120,11 +120,11 @@ fn add_verdict(fields: &mut Value, sampled: &Sampled) {
     let statistics = &sampled.statistics;
     let quantities = [("energy", "", statistics.energy), ("magnetization", "abs_", statistics.absolute_magnetization)];
     for ((quantity, prefix, estimate), mixing) in quantities.into_iter().zip(statistics.mixing) {
-        fields[quantity][format!("{prefix}interval")] = json!(estimate.interval());
+        fields[quantity][format!("{prefix}interval")] = json!(mixing.map(|_| estimate.interval()));
         fields[quantity][format!("{prefix}rhat")] = mixing.map(|mixing| mixing.rhat).into();
         fields[quantity][format!("{prefix}ess")] = mixing.map(|mixing| mixing.effective_size).into();
     }
-    fields["mixed"] = Some(statistics.rhat()).filter(|rhat| !rhat.is_nan()).map(|rhat| rhat <= HIGHEST_RHAT).into();
+    fields["mixed"] = statistics.is_mixed().into();
     let [heat_capacity, susceptibility] = sampled.responses();
     for (name, estimate) in
         [("heat_capacity", heat_capacity), ("susceptibility", susceptibility), ("binder", statistics.binder)]

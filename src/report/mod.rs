@@ -4,8 +4,10 @@ pub mod arrays;
 pub mod diagnostics;
 pub mod exact;
 pub mod explain;
+pub mod export;
 mod grid;
 pub mod json;
+pub mod page;
 mod picture;
 mod recall;
 pub mod scan;
@@ -64,14 +66,16 @@ fn to_error(value: f64, stderr: f64) -> String {
     }
 }
 
-/// The cut that an energy stands for, if the model is a cut and nothing else.
-fn cut_of(model: &Model, energy: f64) -> Option<f64> {
-    match model.graph.energy.terms[..] {
-        [ref term] if matches!(term.kind, TermKind::Cut(_)) && term.factor != 0.0 && model.patterns.is_none() => {
-            Some((energy - model.graph.energy.constant) / term.factor)
-        }
-        _ => None,
-    }
+/// If the model is a cut or a file's objective and nothing else: which, and the value that an energy stands for.
+fn goal_of(model: &Model, energy: f64) -> Option<(&'static str, f64)> {
+    let [term] = &model.graph.energy.terms[..] else { return None };
+    let goal = match term.kind {
+        TermKind::Cut(_) => "cut",
+        TermKind::Quadratic(_) => "objective",
+        _ => return None,
+    };
+    (term.factor != 0.0 && model.patterns.is_none())
+        .then(|| (goal, (energy - model.graph.energy.constant) / term.factor))
 }
 
 /// "x3", or "y=cat" for a class.

@@ -10,7 +10,7 @@ use crate::sample::Estimate;
 use crate::wording::{counted, significant};
 
 /// The figures that make the table: each one's title, its key, the key of its error, and a key that rules it out.
-const FIGURES: [[&str; 4]; 19] = [
+const FIGURES: [[&str; 4]; 20] = [
     ["energy per unit", "/energy/mean", "/energy/stderr", ""],
     ["|magnetization|", "/magnetization/abs", "/magnetization/abs_stderr", "/mean_overlap"],
     ["heat capacity", "/heat_capacity/mean", "/heat_capacity/stderr", ""],
@@ -20,6 +20,7 @@ const FIGURES: [[&str; 4]; 19] = [
     ["free energy", "/free_energy/mean", "", ""],
     ["best energy", "/energy/best", "", "/heat_capacity"],
     ["best cut", "/best_cut", "", ""],
+    ["best objective", "/best_objective", "", ""],
     ["mean overlap", "/mean_overlap", "", ""],
     ["fixed points", "/fixed_points", "", ""],
     ["share of bits unstable", "/unstable_rate", "", ""],
@@ -89,7 +90,7 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn params(run: &Value) -> impl Iterator<Item = (String, String)> {
+pub fn params(run: &Value) -> impl Iterator<Item = (String, String)> {
     run["params"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), plain(value)))
 }
 
@@ -120,18 +121,32 @@ pub fn text(runs: &[Value]) -> String {
     let seeds = points(runs).next().filter(|_| has_seeds(runs));
     let seeds =
         seeds.map(|runs| format!(", averaged over {}, whose spread gives the errors", counted(runs.len(), "seed")));
-    let failures = runs.iter().filter(|run| run["passed"] == false).count();
-    let verdict = runs
-        .first()
-        .and_then(|run| run.get("passed"))
-        .map(|_| format!("\n{} failed a check\n", counted(failures, "run")));
-    let tables: String = curves(runs).chunk_by(|a, b| a.step == b.step).map(table).collect();
-    format!(
-        "scan: {}{}\n{tables}{}",
-        counted(runs.len(), "run"),
-        seeds.unwrap_or_default(),
-        verdict.unwrap_or_default()
-    )
+    let (curves, count) = (curves(runs), counted(runs.len(), "run"));
+    let tables: String = curves.chunk_by(|a, b| a.step == b.step).map(table).collect();
+    format!("scan: {count}{}\n{tables}{}", seeds.filter(|_| !curves.is_empty()).unwrap_or_default(), remarks(runs))
+}
+
+/// What `verify` and `exact` have to add.
+fn remarks(runs: &[Value]) -> String {
+    let failure = |run: &Value| {
+        let check = run["checks"].as_array()?.iter().find(|check| check["passed"] == false)?;
+        let settings: String = params(run).map(|(name, value)| format!("{name} = {value}, ")).collect();
+        Some(format!(
+            "\nFAILED at {settings}seed = {}: {}, {}\n",
+            run["seed"],
+            plain(&check["name"]),
+            plain(&check["case"])
+        ))
+    };
+    match runs {
+        [first, ..] if first.get("passed").is_some() => Some(runs.iter().filter_map(failure).collect::<String>())
+            .filter(|text| !text.is_empty())
+            .unwrap_or("\nall passed\n".into()),
+        [first, _, ..] if first.get("log_z").is_some() && runs.iter().all(|run| run["log_z"] == first["log_z"]) => {
+            format!("\nevery run is at T = {}; `--scan temperature=...` varies that\n", first["temperature"])
+        }
+        _ => String::new(),
+    }
 }
 
 pub fn summary(runs: &[Value]) -> Value {

@@ -2,7 +2,7 @@
 
 use super::grid::{Align, grid, row};
 use super::steps::SMALL;
-use super::{cut_of, estimate, picture, recall, row_text, schedule_text, slot_name, state_text, to_error};
+use super::{estimate, goal_of, picture, recall, row_text, schedule_text, slot_name, state_text, to_error};
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::run::Simulated;
@@ -51,7 +51,7 @@ fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
     }
     let line = |(title, figure): (&str, Estimate)| figure.mean.is_finite().then(|| row([title, &estimate(figure)]));
     let mut lines: Vec<_> = figures.into_iter().filter_map(line).collect();
-    if is_stationary && statistics.energy.stderr > 0.0 {
+    if statistics.mixing[0].is_some() && statistics.energy.stderr > 0.0 {
         let [low, high] = statistics.energy.interval().map(|end| to_error(end, statistics.energy.stderr));
         lines[0][1] += &format!(", or from {low} to {high} with 95% confidence");
     }
@@ -64,7 +64,9 @@ fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
     }
     let best = &sampled.best;
     let mut lines = vec![row(["best energy", &significant(best.energy, 10)])];
-    lines.extend(cut_of(model, best.energy).map(|cut| row(["best cut", &significant(cut, 10)])));
+    lines.extend(
+        goal_of(model, best.energy).map(|(goal, value)| row([&format!("best {goal}"), &significant(value, 10)])),
+    );
     let is_searching = !simulation.is_stationary() || simulation.ladder().is_some() || simulation.target.is_some();
     if is_searching {
         lines.push(row([
@@ -109,6 +111,8 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
         _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
         rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
         rhat if rhat > HIGHEST_RHAT => "not mixed: do not trust these means",
+        _ if statistics.is_mixed().is_none() => "too few effective samples to tell whether the chains have mixed",
+        _ if simulation.chains() == 1 => "the chain's two halves agree",
         _ => "the chains agree",
     };
     lines.push(row(["verdict", verdict]));
@@ -140,6 +144,8 @@ pub fn warnings(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<String
             let more = if simulation.comes_to_rest() { "`chains`".into() } else { format!("`{limit}` or `chains`") };
             format!("the best energy is {}, short of the target of {}; raise {more}", significant(best.energy, 10), significant(target, 10))
         }
+        Concern::FewSamples(samples) => format!("it stopped with {} from each chain, of {}", counted(samples, "sample"), grouped(simulation.samples)),
+        Concern::Rounded(error) => format!("the weights are so large beside T that f32 may round a ΔE by {}, which can bias the means; use smaller penalties, or `clamp`", significant(error, 2)),
         Concern::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
     }
     };
@@ -163,7 +169,12 @@ fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Op
         let cells = values.chunks(values.len() / rows).take(MOST_ROWS).map(|row| fixed(row[index], decimals));
         [name].into_iter().chain(cells).collect()
     };
-    let mut lines = vec![["unit".into()].into_iter().chain((0..rows.min(MOST_ROWS)).map(title)).collect()];
+    let mut lines = vec![
+        [if simulation.correlations { "unit or pair" } else { "unit" }.into()]
+            .into_iter()
+            .chain((0..rows.min(MOST_ROWS)).map(title))
+            .collect(),
+    ];
     lines.extend((0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)));
     if simulation.correlations {
         let name = |[i, j]: [u32; 2]| [i, j].map(|slot| slot_name(graph, slot as usize)).join(" ");

@@ -52,6 +52,9 @@ pub fn json(stability: &Stability) -> Value {
 pub fn warning(model: &Model, Retention { stability, likeness }: &Retention) -> Option<String> {
     let (patterns, tested) = (model.patterns.as_ref()?, stability.rows.len());
     let (stored, units, lost) = (patterns.rows.rows(), model.units(), tested - stability.fixed_points());
+    if model.is_flat() {
+        return Some("the patterns cancel or span every direction, so each weight is zero and every state is a fixed point; store fewer".into());
+    }
     let (chance, is_full) = (1.0 / (units as f64).sqrt(), model.graph.is_fully_connected());
     let cause = if *likeness > 2.0 * chance {
         let [seen, random] = [*likeness, chance].map(|overlap| significant(overlap, 2));

@@ -34,13 +34,17 @@ pub fn text(training: &Training, trained: &Trained) -> String {
     curve(training, trained, "")
 }
 
-fn curve(training: &Training, trained: &Trained, of: &str) -> String {
-    let (rows, is_classifier) = (curve_rows(training), training.rule == GradientRule::Backprop);
-    let figure = match (is_classifier, trained.is_bound) {
-        (true, _) => format!("{rows} log p(label)"),
+pub fn curve_title(training: &Training, trained: &Trained) -> String {
+    let rows = curve_rows(training);
+    match (training.rule, trained.is_bound) {
+        (GradientRule::Backprop, _) => format!("{rows} log p(label)"),
         (_, true) => format!("bound on {rows} log p"),
-        _ => format!("{rows} log p{of}"),
-    };
+        _ => format!("{rows} log p"),
+    }
+}
+
+fn curve(training: &Training, trained: &Trained, of: &str) -> String {
+    let (figure, is_classifier) = (curve_title(training, trained) + of, training.rule == GradientRule::Backprop);
     let caveat =
         if matches!(trained.method, Some(Method::Ais { .. })) { " (a quick AIS, which may flatter)" } else { "" };
     let titles = row(["epoch", &(figure + caveat), if is_classifier { "accuracy" } else { "" }]);

@@ -65,7 +65,7 @@ pub fn conclusion(steps: &[(&str, Vec<Check>)]) -> String {
             counted(slow, "warning")
         ),
         (failed, _) => format!(
-            "\nFAILED: {} of {all}. Unless another `--seed` passes, ebmc is at fault on this model\n",
+            "\nFAILED: {} of {all}. Unless another `--seed` passes, ebmc is wrong on this model, as it may be where f32 cannot hold a field to a small share of T\n",
             grouped(failed)
         ),
     }

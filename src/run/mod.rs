@@ -28,8 +28,8 @@ pub struct Choices {
     pub seed: u64,
     pub overrides: Vec<Override>,
     pub engine: Option<EngineKind>,
-    /// Whether to find each unit's mean.
-    pub means: bool,
+    /// Whether files will be written.
+    pub is_saved: bool,
     /// Whether the model is only to be described.
     pub is_dry: bool,
     /// A file of weights to start from.
@@ -96,7 +96,7 @@ pub fn compile(
         selection,
     };
     let (checked, diagnostics) = check::check(&spec.text, &context);
-    let settings = Settings { engine: choices.engine, threads: machine.threads, means: choices.means };
+    let settings = Settings { engine: choices.engine, threads: machine.threads, is_saved: choices.is_saved };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let planned = steps.into_iter().map(|(step, span)| {
             let plan = match &step.action {
@@ -138,6 +138,12 @@ impl Compiled {
                 (format!("step `{}`{engine}", step.name), "use fewer chains or samples, or a smaller model");
             self.machine.memory.admit(*memory, &what, span.or(Some(self.largest)), help)
         })
+    }
+
+    /// Each entry is held as an edge, sorted, and as text.
+    pub fn admit_export(&self) -> Result<(), Diagnostic> {
+        let bytes = Model::bytes_for(&self.graph) + 120.0 * (self.graph.weights() + self.graph.units() as f64);
+        self.machine.memory.admit(bytes, "the export", self.largest, "use a smaller model")
     }
 
     /// The model before its first step.

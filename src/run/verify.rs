@@ -22,7 +22,7 @@ impl Compiled {
             return Ok(Vec::new());
         };
         let engine = Some(if plan.kernel.is_sparse() { EngineKind::Dense } else { EngineKind::Sparse });
-        let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, means: false });
+        let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
         let is_affordable = other.memory <= MOST_FOR_OTHER.min(self.machine.memory.0);
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
         let (pool, mut checks) = (self.machine.pool()?, Vec::new());

@@ -18,15 +18,21 @@ pub enum Concern {
     /// The rung after this one is nearly cut off from it.
     RareSwaps(usize),
     MissedTarget(f64),
+    /// It stopped with only this many samples from each chain.
+    FewSamples(usize),
+    /// A ΔE may be rounded by this much, which is not small beside T.
+    Rounded(f64),
     /// The trace stopped at this many updates.
     TraceCut(usize),
 }
 
-pub(super) fn find(job: &Job, all: &Sampled) -> Vec<Concern> {
+pub(super) fn find(job: &Job, all: &Sampled, field_error: f64) -> Vec<Concern> {
     const FEWEST_SWAPS: f64 = 0.05;
     let (model, rhat, rates) = (job.form.model, all.statistics.rhat(), &all.swap_rates);
     let rarest =
         (0..rates.len()).filter(|&rung| rates[rung] < FEWEST_SWAPS).min_by(|&a, &b| rates[a].total_cmp(&rates[b]));
+    let (simulation, samples) = (job.simulation, all.samples.rows() / job.simulation.chains());
+    let is_blurred = |temperature: f64| temperature > 0.0 && field_error > 0.02 * temperature;
     let has_arrived = all.stop == Some(Stop::Target);
     let unsettled = all.endings.iter().filter(|ending| ending.rest == Rest::Unsettled).count();
     let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == TRACE_LIMIT);
@@ -37,6 +43,9 @@ pub(super) fn find(job: &Job, all: &Sampled) -> Vec<Concern> {
         (rhat > HIGHEST_RHAT).then_some(Concern::Unmixed(rhat)),
         rarest.filter(|_| !has_arrived).map(Concern::RareSwaps),
         job.simulation.target.filter(|_| !has_arrived).map(Concern::MissedTarget),
+        (samples < simulation.samples).then_some(Concern::FewSamples(samples)),
+        (simulation.is_stationary() && job.schedule.fixed().is_some_and(is_blurred))
+            .then_some(Concern::Rounded(field_error)),
         is_trace_full.then_some(Concern::TraceCut(TRACE_LIMIT)),
     ];
     concerns.into_iter().flatten().collect()

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::best::Best;
+use super::film::{Camera, Reel};
 use super::means::Tally;
 use super::settling::{Ending, Settling};
 use super::start::start;
@@ -18,12 +19,22 @@ use crate::observer::Interrupted;
 use crate::plan::shuffled;
 use crate::random::Stream;
 
+#[derive(Clone, Copy)]
+pub struct Moment {
+    /// The sweeps that had been run, and the schedule's sweeps that were behind, of which some may have been skipped.
+    pub sweeps: usize,
+    pub time: usize,
+}
+
 pub struct GroupResult {
     pub sweeps: usize,
     pub states: States,
     pub samples: States,
     pub best: Best,
     pub measurements: Vec<Vec<Measurement>>,
+    pub moments: Vec<Moment>,
+    pub start_energies: Vec<f64>,
+    pub reels: Vec<Reel>,
     pub tally: Option<Tally>,
     pub swaps: Swaps,
     pub endings: Vec<Ending>,
@@ -52,9 +63,7 @@ pub struct Group<'a, E: Sampler> {
     first: usize,
     count: usize,
     movers: Movers<'a, E>,
-    /// The sweeps that it has run, and how many it had run when it last kept a measurement.
-    sweeps: usize,
-    measured_at: usize,
+    now: Moment,
     /// The states when they were last read.
     states: Vec<E::Word>,
     /// Every group draws the same orders, unless each is a single chain that needs its own.
@@ -65,6 +74,9 @@ pub struct Group<'a, E: Sampler> {
     kept: Vec<States>,
     best: Best,
     measurements: Vec<Vec<Measurement>>,
+    moments: Vec<Moment>,
+    start_energies: Vec<f64>,
+    camera: Option<Camera<'a>>,
     tally: Option<Tally>,
 }
 
@@ -73,13 +85,21 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         let (simulation, form) = (job.simulation, job.form);
         let cues_of = |chain| (&simulation.cues, simulation.row_of(chain));
         let mut start = start::<E::Word>(&form.model.graph, chains.clone(), cues_of, job.key);
+        let starts =
+            (job.plan.pictures && !simulation.is_stationary()).then(|| engine.measure(&start.states, chains.len()));
         Self {
             job,
             engine,
             first: chains.start,
             count: chains.len(),
-            sweeps: 0,
-            measured_at: 0,
+            now: Moment { sweeps: 0, time: 0 },
+            moments: Vec::new(),
+            start_energies: starts.into_iter().flatten().map(|start| start.energy).collect(),
+            camera: job
+                .plan
+                .pictures
+                .then(|| Camera::new(&form.model.graph, simulation, chains.clone(), &start.states))
+                .flatten(),
             states: start.states.clone(),
             shuffler: job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 }),
             settling: simulation
@@ -114,7 +134,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
                 break;
             }
             let changed = self.sweep(time);
-            self.observe(time + 1, changed);
+            self.observe(changed);
             if time - reported >= self.job.plan.stride {
                 self.job.observer.advance(((time - reported) * self.count) as u64)?;
                 reported = time;
@@ -127,28 +147,39 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
     fn sweep(&mut self, time: usize) -> u64 {
         let Job { simulation, order, schedule, form, .. } = self.job;
         let temperature = schedule.at(time, simulation.sweeps);
-        let (is_first_running, mut changed) = (self.running() & 1 == 1, 0);
-        for pass in order.passes(self.sweeps) {
+        let (running, mut changed) = (self.running(), 0);
+        // Means that fall to a symmetric point while it is hot would stay there, once that has become a saddle.
+        let is_cooling = simulation.dynamics == Dynamics::MeanField && !simulation.comes_to_rest();
+        if let Movers::Plain(chains) = &mut self.movers
+            && is_cooling
+            && (1..simulation.sweeps * 9 / 10).contains(&time)
+        {
+            chains.jostle();
+        }
+        for pass in order.passes(self.now.sweeps) {
             let reordered = order.is_random.then(|| shuffled(pass, &mut self.shuffler));
             let pass = reordered.as_ref().unwrap_or(pass);
             match &mut self.movers {
                 Movers::Plain(chains) => changed |= chains.update(pass, simulation.dynamics, temperature),
                 Movers::Tempered(ladders) => ladders.update(pass),
             }
-            if let Some(tracer) = self.tracer.as_mut().filter(|tracer| is_first_running && !tracer.is_full()) {
+            if let Some(tracer) = self.tracer.as_mut().filter(|tracer| running & 1 == 1 && !tracer.is_full()) {
                 self.movers.read(&mut self.states);
-                tracer.replay(form, self.sweeps + 1, pass, &self.states);
+                tracer.replay(form, self.now.sweeps + 1, pass, &self.states);
+            }
+            if let Some(camera) = self.camera.as_mut().filter(|camera| camera.is_due(simulation, time + 1, running)) {
+                self.movers.read(&mut self.states);
+                camera.shoot(&self.states, simulation.comes_to_rest().then_some(pass), running);
             }
         }
-        self.sweeps += 1;
+        self.now = Moment { sweeps: self.now.sweeps + 1, time: time + 1 };
         changed
     }
 
-    /// `time` is the number of the schedule's sweeps that are behind it.
-    fn observe(&mut self, time: usize, changed: u64) {
-        let Job { simulation, plan, .. } = self.job;
+    fn observe(&mut self, changed: u64) {
+        let (Job { simulation, plan, .. }, time) = (self.job, self.now.time);
         let is_warm = time > simulation.warmup || !simulation.is_stationary();
-        let is_measured = is_warm && (simulation.sweeps - self.sweeps).is_multiple_of(plan.interval);
+        let is_measured = is_warm && (simulation.sweeps - self.now.sweeps).is_multiple_of(plan.interval);
         let is_kept = self.kept.len() < simulation.samples && time >= self.next_kept_sweep();
         if !is_measured && !is_kept {
             return;
@@ -156,7 +187,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         let running = self.running();
         self.movers.read(&mut self.states);
         if let Some(settling) = &mut self.settling {
-            settling.note(self.sweeps, changed, Word::bits(&mut self.states));
+            settling.note(self.now.sweeps, changed, Word::bits(&mut self.states));
         }
         if is_measured {
             self.record(running);
@@ -175,7 +206,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
 
     /// Sees whether a chain is now at a new best.
     pub fn look(&mut self) {
-        if self.measured_at < self.sweeps {
+        if !self.is_recorded() {
             self.movers.read(&mut self.states);
             self.measure(self.running());
         }
@@ -183,8 +214,9 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
 
     fn measure(&mut self, lanes: u64) -> Vec<Measurement> {
         let measured = self.engine.measure(&self.states, self.count);
-        self.best
-            .note(self.sweeps, &measured, lanes, |lane| Word::state(&self.job.form.model.graph, &self.states, lane));
+        self.best.note(self.now.sweeps, &measured, lanes, |lane| {
+            Word::state(&self.job.form.model.graph, &self.states, lane)
+        });
         measured
     }
 
@@ -194,7 +226,11 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         if let Some(tally) = self.tally.as_mut().filter(|_| self.job.simulation.is_stationary()) {
             tally.add(self.job.form, &self.states);
         }
-        self.measured_at = self.sweeps;
+        self.moments.push(self.now);
+    }
+
+    fn is_recorded(&self) -> bool {
+        self.moments.last().is_some_and(|last| last.sweeps == self.now.sweeps)
     }
 
     /// E - T S of a chain's final means.
@@ -212,7 +248,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
 
     pub fn finish(mut self) -> GroupResult {
         let (simulation, graph) = (self.job.simulation, &self.job.form.model.graph);
-        if self.measured_at < self.sweeps {
+        if !self.is_recorded() {
             self.movers.read(&mut self.states);
             self.record(self.running());
         }
@@ -229,12 +265,15 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
             (0..moments).for_each(|moment| samples.push(self.kept.get(moment).unwrap_or(&states), chain));
         }
         GroupResult {
-            sweeps: self.sweeps,
+            sweeps: self.now.sweeps,
             states,
             samples,
             free_energies,
             best: self.best,
             measurements: self.measurements,
+            moments: self.moments,
+            start_energies: self.start_energies,
+            reels: self.camera.map_or_else(Vec::new, |camera| camera.reels),
             tally: self.tally,
             swaps: if let Movers::Tempered(ladders) = self.movers { ladders.swaps } else { Vec::new() },
             endings: self.settling.map_or_else(Vec::new, Settling::endings),

@@ -3,6 +3,7 @@
 mod best;
 mod concerns;
 mod feedforward;
+mod film;
 mod group;
 mod means;
 mod mixing;
@@ -22,6 +23,7 @@ use std::time::Instant;
 
 pub use concerns::Concern;
 pub use feedforward::{Dropout, Feedforward, Passage};
+pub use film::filmed_layer;
 pub use network::{Form, Link, Network, by_layer};
 pub use pace::Stop;
 pub use particles::{Particles, Precision};
@@ -31,15 +33,17 @@ pub use states::States;
 pub use statistics::{Estimate, HIGHEST_RHAT, Mixing, Statistics};
 pub use trace::{TRACE_LIMIT, Trace, Update};
 
-use crate::engine::{Engine, Kernel, Measurement, SimdLevel, ValueEngine};
+use crate::engine::{Engine, Kernel, Measurement, Sampler, SimdLevel, ValueEngine};
 use crate::graph::{Schedule, Simulation};
 use crate::model::{BitForm, Model};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::{Plan, SweepOrder, resolve_temperature};
 use crate::random::Key;
 use best::Best;
-use group::GroupResult;
+use film::Reel;
+use group::{GroupResult, Moment};
 use means::Means;
+use word::Word;
 
 pub struct Sampled {
     /// Under tempering, the temperature whose results these are.
@@ -57,6 +61,11 @@ pub struct Sampled {
     pub best: Best,
     /// For each chain, the same number of measurements, the last of which is of its final state.
     pub measurements: Vec<Vec<Measurement>>,
+    /// When each of those was taken.
+    pub moments: Vec<Moment>,
+    /// If the plan asked for pictures: each chain's first energy, unless there is a warm-up, and the film.
+    pub start_energies: Vec<f64>,
+    pub reels: Vec<Reel>,
     pub statistics: Statistics,
     /// If the plan asked for them.
     pub means: Option<Means>,
@@ -108,13 +117,16 @@ pub fn simulate(
     let order = SweepOrder::new(model, simulation, plan.kernel);
     let (schedule, rungs) = resolve_temperature(&simulation.temperature, &form);
     let job = Job { form: &form, simulation, plan, order, schedule, rungs, key, observer, began };
-    let (groups, stop) = match plan.kernel {
-        Kernel::ValueRows | Kernel::ValueTiles => pace::run(&job, &ValueEngine::compile(&form, plan.kernel, simd)),
-        kernel => pace::run(&job, &Engine::compile(&form, kernel, simd)),
-    }?;
-    let mut sampled = join(&job, groups, stop);
-    sampled.concerns = concerns::find(&job, &sampled);
-    Ok(sampled)
+    match plan.kernel {
+        Kernel::ValueRows | Kernel::ValueTiles => run(&job, &ValueEngine::compile(&form, plan.kernel, simd)),
+        kernel => run(&job, &Engine::compile(&form, kernel, simd)),
+    }
+}
+
+fn run(job: &Job, engine: &impl Sampler<Word: Word>) -> Result<Sampled, Interrupted> {
+    let (groups, stop) = pace::run(job, engine)?;
+    let sampled = join(job, groups, stop);
+    Ok(Sampled { concerns: concerns::find(job, &sampled, engine.field_error()), ..sampled })
 }
 
 fn join(job: &Job, groups: Vec<GroupResult>, stop: Option<Stop>) -> Sampled {
@@ -129,6 +141,11 @@ fn join(job: &Job, groups: Vec<GroupResult>, stop: Option<Stop>) -> Sampled {
         all.states.append(&group.states);
         all.samples.append(&group.samples);
         all.measurements.extend(group.measurements);
+        all.start_energies.extend(group.start_energies);
+        all.reels.extend(group.reels);
+        if group.moments.len() > all.moments.len() {
+            all.moments = group.moments;
+        }
         all.endings.extend(group.endings);
         all.free_energies.extend(group.free_energies);
         all.best.join(group.best);
@@ -150,6 +167,9 @@ fn join(job: &Job, groups: Vec<GroupResult>, stop: Option<Stop>) -> Sampled {
         best: all.best,
         statistics: Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions),
         measurements: all.measurements,
+        moments: all.moments,
+        start_energies: all.start_energies,
+        reels: all.reels,
         means,
         endings: all.endings,
         free_energies: all.free_energies,

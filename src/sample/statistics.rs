@@ -144,6 +144,13 @@ impl Statistics {
         }
     }
 
+    /// `None` if there is no telling.
+    pub fn is_mixed(&self) -> Option<bool> {
+        const FEWEST_EFFECTIVE: f64 = 100.0;
+        let is_enough = self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= FEWEST_EFFECTIVE);
+        if self.rhat() > HIGHEST_RHAT { Some(false) } else { (is_enough && !self.rhat().is_nan()).then_some(true) }
+    }
+
     /// The higher R-hat.
     pub fn rhat(&self) -> f64 {
         self.mixing.iter().flatten().map(|mixing| mixing.rhat).fold(f64::NAN, f64::max)

@@ -174,8 +174,8 @@ impl Experiment<'_> {
         } else if worst == 0 {
             format!(
                 "the mean energy is {}, and should be {}",
-                number(mean(&patch.energies, &counts) / draws as f64),
-                number(exact_energy)
+                number(patch.offset + mean(&patch.energies, &counts) / draws as f64),
+                number(patch.offset + exact_energy)
             )
         } else {
             format!("the gaussian units have the wrong {}", if worst == 1 { "mean" } else { "spread" })

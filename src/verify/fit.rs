@@ -76,7 +76,7 @@ impl Score {
     /// In standard deviations, with an allowance for rare large terms.
     pub fn deviation(&self) -> f64 {
         let miss = (self.seen - self.expected).abs();
-        if miss == 0.0 { 0.0 } else { miss / (self.variance + self.reach * miss / 3.0).sqrt() }
+        if miss < 1e-9 { 0.0 } else { miss / (self.variance + self.reach * miss / 3.0).sqrt() }
     }
 
     /// The place of the one that is furthest off, and its reading.

@@ -9,7 +9,8 @@ mod patch;
 mod updates;
 
 #[cfg(test)]
-pub use {fit::Pearson, patch::Patch};
+pub use fit::Pearson;
+pub use patch::Patch;
 
 use crate::engine::{Kernel, SimdLevel};
 use crate::graph::{Cues, Dynamics, Order, Schedule, Simulation, Temperature};
@@ -153,7 +154,7 @@ impl Subject<'_> {
     }
 
     fn plan(&self, simulation: &Simulation) -> Plan {
-        let settings = Settings { engine: None, threads: rayon::current_num_threads(), means: false };
+        let settings = Settings { engine: None, threads: rayon::current_num_threads(), is_saved: false };
         Plan::with_kernel(&self.model.graph, simulation, settings, self.kernel, String::new())
     }
 

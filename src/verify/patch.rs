@@ -14,8 +14,9 @@ use crate::random::Stream;
 pub struct Patch {
     /// In order, with their types. In the number of a state, the first changes fastest.
     pub units: Vec<(usize, UnitKind)>,
-    /// Of each state, with the gaussians at their means.
+    /// Of each state, with the gaussians at their means, less the offset that the other units give them all.
     pub energies: Vec<f64>,
+    pub offset: f64,
     means: Vec<DVector<f64>>,
     /// L, where L Lᵀ / T is the gaussians' precision.
     factor: DMatrix<f64>,
@@ -47,8 +48,13 @@ impl Patch {
         let cholesky = precision.cholesky().expect("the model's energy is bounded");
 
         let units = units.iter().map(|&unit| (unit, layer(unit).kind)).collect();
-        let mut patch = Self { units, energies: Vec::new(), means: Vec::new(), factor: cholesky.l() };
-        let rest = model.energy_of(&state);
+        let mut patch = Self {
+            units,
+            energies: Vec::new(),
+            offset: model.energy_of(&state),
+            means: Vec::new(),
+            factor: cholesky.l(),
+        };
         for number in 0..patch.units.iter().map(|&(_, kind)| radix(kind)).product() {
             let own_slots = |(state, kind): (usize, UnitKind)| {
                 (0..kind.slots())
@@ -58,7 +64,7 @@ impl Patch {
             let pulls = &weights * &values;
             let heard = (&fields + &pulls).select_rows(&gaussians);
             let means = cholesky.solve(&heard);
-            patch.energies.push(rest - values.dot(&(&fields + pulls / 2.0)) - heard.dot(&means) / 2.0);
+            patch.energies.push(-values.dot(&(&fields + pulls / 2.0)) - heard.dot(&means) / 2.0);
             patch.means.push(means);
         }
         patch

@@ -31,8 +31,9 @@ fn what_cannot_fit_in_memory_is_refused_with_its_estimate() {
     Sandbox::new(huge).run("check spec.ebm").assert_refused("needs about 800 TB");
     assert!(Sandbox::new("units x: spin[1e7]\nconnect w = full(x)").run("explain spec.ebm").text().contains("1.2 PB"));
 
-    let lattice =
-        Sandbox::new("param n = 1\nunits x: spin[2000, 2000]\nconnect w = lattice(x)\nenergy = coupling(w, weights = 1)\nsimulate gibbs(chains = n)");
+    let lattice = Sandbox::new(
+        "param n = 1\nunits x: spin[2000, 2000]\nconnect w = lattice(x)\nenergy = coupling(w, weights = 1)\nsimulate gibbs(chains = n)",
+    );
     lattice
         .run("simulate spec.ebm --engine dense --out never")
         .assert_refused("on the dense engine, needs about 64 TB");

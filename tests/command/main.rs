@@ -1,5 +1,6 @@
 //! The command, as users run it.
 
+mod couplings;
 mod diagnostics;
 mod exact;
 mod explain;
@@ -8,6 +9,7 @@ mod language;
 mod learning;
 mod mistakes;
 mod outputs;
+mod pictures;
 mod reading;
 mod recall;
 mod resuming;
@@ -16,4 +18,5 @@ mod sandbox;
 mod scans;
 mod shipped;
 mod stacks;
+mod tools;
 mod units;

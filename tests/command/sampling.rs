@@ -112,3 +112,21 @@ fn verify_passes_and_takes_slow_mixing_for_a_warning() {
     assert_eq!([verdicts("invariance").len(), verdicts("updates").len(), verdicts("agreement").len()], [4, 2, 2]);
     assert!(run_in(ROOT, "verify specs/recall.ebm").text().ends_with("passed: 16 checks\n"));
 }
+
+#[test]
+fn what_cannot_be_trusted_says_so() {
+    let penalty = "units x: spin[3]\nconnect c = full(x)\nenergy = 1e7 * coupling(c, weights = 1) + bias(x, values = [0.3, 0.7, -0.4])";
+    assert!(warns(&Sandbox::new(penalty).simulate(""), "f32 may round"));
+    let brief =
+        Sandbox::new("units x: spin[40]\nenergy = bias(x, values = 0.1)\nsimulate gibbs(chains = 1, sweeps = 80)")
+            .simulate("");
+    assert_ne!(brief["mixed"], true);
+}
+
+/// While it is hot every mean falls to 0, which is a saddle once it is cold.
+#[test]
+fn annealed_mean_field_leaves_the_symmetric_point() {
+    let spec = "units s: spin[8]\nconnect c = full(s)\nenergy = -coupling(c, weights = 1)\nsimulate mean_field(temperature = geometric(70, 1))";
+    let magnetization = &Sandbox::new(spec).simulate("")["magnetization"];
+    assert!(number(&magnetization["abs"]) > 0.999 && number(&magnetization["mean"]).abs() < 0.7);
+}

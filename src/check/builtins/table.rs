@@ -122,9 +122,16 @@ pub static BUILTINS: &[Builtin] = &[
         takes("decimal", Type::Text, Derived("detected"), "`\".\"` or `\",\"`"),
     ]),
     builtin(Kind::Data, "patterns", "Pictures drawn in text: `#` on, `.` off, `?` unknown, a blank line between two.", &[PATH]),
+    builtin(Kind::Data, "images", "A PNG, or the PNGs of a folder in name order. Each pixel is its brightness, from 0 for black to 1 for white.", &[
+        takes("path", Type::Text, Required, "the file or the folder"),
+        takes("size", Type::Numbers, Derived("their own"), "`[height, width]` to bring each to"),
+        takes("invert", Type::Bool, Need::Bool(false), "makes black 1 and white 0"),
+        takes("binarize", Type::Fraction, Derived("none"), "makes this value and those above it 1, and the rest 0"),
+    ]),
     builtin(Kind::Data, "graph", "Weighted edges from a file.", &[
         PATH,
-        takes("format", Type::Choice(&["gset"]), Required, "the file's format, such as `gset`"),
+        takes("format", Type::Choice(&["gset", "qubo", "coo", "orlib", "mtx"]), Required, "the file's format"),
+        takes("problem", Type::Count(1), Derived("the first"), "which of the problems in an `orlib` file"),
     ]),
     builtin(Kind::Data, "random_patterns", "Rows of -1 and +1 with equal chances, drawn from the seed.", &[
         takes("count", Type::Count(1), Required, "the number of rows"),

@@ -9,6 +9,7 @@ use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
 
 use self::decide::Decider;
 use self::fields::Fields;
+use super::math::uniform;
 use super::xoshiro::{Seeds, Xoshiro};
 use super::{Chains, Kernel, Manner, Measurement, Pass, Rule, Sampler, Scale, SimdLevel, Start, Vector};
 use crate::bits::low_bits;
@@ -49,6 +50,10 @@ impl Sampler for ValueEngine<'_> {
             values: states,
             shares: Vector([1.0; 16]),
         })
+    }
+
+    fn field_error(&self) -> f64 {
+        self.scale.likely_error()
     }
 
     fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
@@ -140,6 +145,20 @@ impl Chains<Vector> for ValueChains<'_> {
             self.seeds = decider.generator.save();
             changed
         })
+    }
+
+    fn jostle(&mut self) {
+        const REACH: f32 = 1e-3;
+        dispatch!(self.engine.simd.level, simd => {
+            let mut generator = Xoshiro::load(simd, &self.seeds);
+            for layer in self.engine.model.graph.layers.iter().filter(|layer| layer.kind.is_two_valued()) {
+                for (value, &free) in self.values[layer.slots()].iter_mut().zip(&self.free[layer.units()]) {
+                    let moved = (uniform(generator.next()) - 0.5).mul_add(REACH, value.load(simd));
+                    value.store(mask32x16::from_bitmask(simd, free).select(moved, value.load(simd)));
+                }
+            }
+            self.seeds = generator.save();
+        });
     }
 
     fn cool(&mut self, shares: &[f32]) {

@@ -1,0 +1,62 @@
+//! A PNG, or a folder of them, as rows.
+
+use std::path::{Path, PathBuf};
+
+use super::{Files, image};
+use crate::data::{Cells, DataError, Dataset};
+use crate::limits::{FILE_BYTES, PIXELS};
+use crate::wording::grouped;
+
+pub fn read(files: &Files, path: &Path, size: Option<[usize; 2]>) -> Result<Dataset, DataError> {
+    let paths = if path.is_dir() {
+        pictures_in(path).map_err(|error| error.within(path.display()))?
+    } else {
+        vec![path.into()]
+    };
+    let (mut cells, mut common) = (Cells::default(), size);
+    for file in &paths {
+        let greys = image::read_png(&files.read(file, FILE_BYTES)?).map_err(|error| error.within(file.display()))?;
+        let [height, width] = *common.get_or_insert(greys.size);
+        if height.saturating_mul(width).saturating_mul(paths.len()) > PIXELS {
+            let message =
+                format!("at {height} x {width}, its pictures are over the limit of {} pixels in all", grouped(PIXELS));
+            return Err(DataError::new(message, "shrink them, as with `size = [32, 32]`").within(path.display()));
+        } else if size.is_none() && greys.size != [height, width] {
+            let message = format!(
+                "it is {} x {}, and {} is {height} x {width}",
+                greys.size[0],
+                greys.size[1],
+                paths[0].display()
+            );
+            return Err(DataError::new(message, "give them one size, as with `size = [32, 32]`").within(file.display()));
+        }
+        greys.resized([height, width]).pixels.into_iter().for_each(|grey| cells.push(grey.into()));
+    }
+    let mut rows = Dataset::new(cells, common.into_iter().flatten().product());
+    rows.picture = common;
+    Ok(rows)
+}
+
+/// In name order. Hidden files and notes are passed over, and a picture of another kind is refused.
+fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>, DataError> {
+    let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> =
+        entries.map_err(|error| DataError::new(error.to_string(), "give a folder that you may read"))?;
+    paths.retain(|path| path.is_file() && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
+    paths.sort();
+    let is = |path: &Path, kinds: &[&str]| {
+        path.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
+    };
+    if let Some(other) =
+        paths.iter().find(|path| is(path, &["jpg", "jpeg", "gif", "bmp", "webp", "tif", "tiff", "heic"]))
+    {
+        let message = format!("{} is not a PNG", other.file_name().unwrap_or_default().display());
+        return Err(DataError::new(message, "save it as PNG, or move it out of the folder"));
+    }
+    paths.retain(|path| is(path, &["png"]));
+    if paths.is_empty() {
+        Err(DataError::new("it holds no .png file", "give the folder that holds the pictures themselves"))
+    } else {
+        Ok(paths)
+    }
+}

@@ -1,0 +1,159 @@
+//! What the coupling formats share: lines of `i j value`, and the checks on them.
+
+use crate::data::{DataError, Decimal, EdgeList};
+use crate::formats::{cell, numbered_lines};
+use crate::limits::{GRAPH_ENTRIES, MAGNITUDE, UNITS};
+use crate::wording::{counted, excerpt, grouped};
+
+#[derive(Clone, Copy)]
+pub struct Line<'t> {
+    pub number: usize,
+    pub text: &'t str,
+}
+
+/// The lines that hold more than a comment, which follows `#` anywhere or starts with one of `marks`.
+pub fn content<'t>(text: &'t str, marks: &'t [char]) -> impl Iterator<Item = Line<'t>> + Clone {
+    let lines = numbered_lines(text).map(|(number, line)| {
+        let end = line.bytes().position(|byte| byte == b'#').unwrap_or(line.len());
+        Line { number, text: line[..end].trim_matches(|mark: char| mark.is_whitespace() || ",;\"".contains(mark)) }
+    });
+    lines.filter(move |line| !line.text.is_empty() && !line.text.starts_with(marks))
+}
+
+/// Exactly `N` fields, set apart by blanks or semicolons, or else by commas.
+pub fn fields<const N: usize>(line: &str) -> Option<[&str; N]> {
+    fn exactly<'t, const N: usize>(words: impl Iterator<Item = &'t str>) -> Option<[&'t str; N]> {
+        let mut words = words.filter(|word| !word.is_empty());
+        let fields: [&str; N] = std::array::from_fn(|_| words.next().unwrap_or_default());
+        (words.next().is_none() && !fields[N - 1].is_empty()).then_some(fields)
+    }
+    let is_plain = |byte: u8| byte.is_ascii() && !b",;\"".contains(&byte);
+    if line.bytes().all(is_plain) {
+        return exactly(line.split_ascii_whitespace());
+    }
+    let is_gap = |mark: char| mark.is_whitespace() || mark == ';';
+
+    if line.contains(is_gap) && !line.split(is_gap).any(|word| word.ends_with(',')) {
+        return exactly(line.split(is_gap).map(|word| word.trim_matches('"')));
+    }
+    exactly(line.split(',').map(|word| word.trim().trim_matches('"')))
+}
+
+/// NumPy writes whole numbers as `1.0e+00`.
+pub fn whole(word: &str) -> Option<usize> {
+    let real = || word.parse::<f64>().ok().filter(|value| value.fract() == 0.0 && *value >= 0.0);
+    word.parse().ok().or_else(|| Some(real()? as usize))
+}
+
+impl Line<'_> {
+    pub fn misread(self, expected: &str, form: &str) -> DataError {
+        DataError::new(format!("line {} should be {expected}, and is {}", self.number, excerpt(self.text)), form)
+    }
+
+    pub fn counts<const N: usize>(self, expected: &str, form: &str) -> Result<[usize; N], DataError> {
+        let counts =
+            fields::<N>(self.text).map(|words| words.map(whole)).filter(|counts| counts.iter().all(Option::is_some));
+        Ok(counts.ok_or_else(|| self.misread(expected, form))?.map(Option::unwrap_or_default))
+    }
+
+    /// With a decimal point or comma, so long as the comma could not set thousands apart.
+    pub fn value(self, word: &str, form: &str) -> Result<f64, DataError> {
+        let readings = || match [Decimal::Point, Decimal::Comma].map(|decimal| cell::parse(word, decimal)) {
+            [Some(point), Some(comma)] if point != comma && word.contains(',') => None,
+            [point, comma] => point.or(comma),
+        };
+        match word.parse::<f64>().ok().or_else(readings) {
+            Some(value) if value.abs() <= MAGNITUDE => Ok(value),
+            Some(value) if !value.is_nan() => Err(DataError::new(
+                format!("line {} has the weight {value:e}", self.number),
+                format!("a weight is at most {MAGNITUDE:e} in size"),
+            )),
+            _ => Err(DataError::new(
+                format!("line {} has the weight {}, which is not plainly a number", self.number, excerpt(word)),
+                form,
+            )),
+        }
+    }
+
+    /// Refuses a header's sizes, before anything is made for them.
+    pub fn admit(self, nodes: usize, entries: usize) -> Result<(), DataError> {
+        let (count, help) = match (nodes, entries) {
+            (0 | TOO_MANY_NODES.., _) => {
+                (counted(nodes, "node"), format!("a graph has from 1 to {} nodes", grouped(UNITS)))
+            }
+            (_, TOO_MANY_ENTRIES..) => (counted(entries, "edge"), format!("the limit is {}", grouped(GRAPH_ENTRIES))),
+            _ => return Ok(()),
+        };
+        Err(DataError::new(format!("line {} declares {count}", self.number), help))
+    }
+
+    pub fn expect(self, declared: usize, found: usize, noun: &str) -> Result<(), DataError> {
+        if declared == found {
+            return Ok(());
+        }
+        let message =
+            format!("line {} declares {}, and {} follow", self.number, counted(declared, noun), grouped(found));
+        Err(DataError::new(message, "the file may be cut short; if it is whole, correct the count"))
+    }
+}
+
+const TOO_MANY_NODES: usize = UNITS + 1;
+const TOO_MANY_ENTRIES: usize = GRAPH_ENTRIES + 1;
+
+/// How a format writes its entries.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub nodes: usize,
+    pub first_node: usize,
+    /// Without values, every weight is 1.
+    pub has_values: bool,
+    /// The format in a sentence.
+    pub form: &'static str,
+}
+
+impl Layout {
+    pub fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
+        let (words, expected) = match self.has_values {
+            true => (fields(line.text), "`i j weight`"),
+            false => (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`"),
+        };
+        let parsed = words.and_then(|[i, j, value]| Some(([whole(i)?, whole(j)?], value)));
+        let (ends, value) = parsed.ok_or_else(|| line.misread(expected, self.form))?;
+        let nodes = self.first_node..self.first_node + self.nodes;
+        if let Some(node) = ends.iter().find(|node| !nodes.contains(node)) {
+            let help = format!("nodes are numbered from {} to {}", nodes.start, nodes.end - 1);
+            return Err(DataError::new(format!("line {} names node {node}", line.number), help));
+        }
+        Ok((ends.map(|node| (node - nodes.start) as u32), line.value(value, self.form)?))
+    }
+
+    /// Pairs may yet be repeated in it.
+    pub fn list<'t>(self, lines: impl Iterator<Item = Line<'t>>) -> Result<EdgeList, DataError> {
+        let mut list = EdgeList { nodes: self.nodes, ..EdgeList::default() };
+        for line in lines {
+            let (pair, value) = self.entry(line)?;
+            list.push(pair, value);
+        }
+        Ok(list)
+    }
+
+    /// A file that lists both directions of each edge would otherwise have its weights doubled in silence.
+    pub fn refuse_repeats<'t>(self, list: &EdgeList, lines: impl Iterator<Item = Line<'t>>) -> Result<(), DataError> {
+        let mut keys: Vec<u64> = list.pairs.iter().copied().map(key).collect();
+        keys.sort_unstable();
+        let Some(repeated) = keys.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
+        let message = format!("lines {} give the same edge", self.lines_of(repeated[0], lines));
+        Err(DataError::new(message, "list each edge once, in either direction"))
+    }
+
+    /// "3 and 7": the first two that give a pair.
+    pub fn lines_of<'t>(self, wanted: u64, lines: impl Iterator<Item = Line<'t>>) -> String {
+        let found = lines.filter(|&line| self.entry(line).is_ok_and(|(pair, _)| key(pair) == wanted));
+        found.take(2).map(|line| line.number.to_string()).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+/// The same for both directions.
+pub fn key([i, j]: [u32; 2]) -> u64 {
+    u64::from(i.min(j)) << 32 | u64::from(i.max(j))
+}

@@ -1,0 +1,33 @@
+//! The energy as solvers take it: Σ value x_i x_j + Σ value x_i + constant, to be minimised, over units of one type.
+
+use super::Model;
+use crate::data::{EdgeList, Vartype};
+use crate::graph::UnitKind;
+
+impl Model {
+    /// The values and the constant, for a model of spins and bits. Every unit has an entry on the diagonal.
+    pub fn objective(&self, vartype: Vartype) -> (EdgeList, f64) {
+        // Each unit is slope y + shift, where y is of the type wanted.
+        let wanted = UnitKind::from(vartype);
+        let slope = |kind: UnitKind| kind.span() / wanted.span();
+        let maps: Vec<[f64; 2]> = self.graph.kinds().map(|kind| [slope(kind), 1.0 - slope(kind)]).collect();
+        let shifts: Vec<f64> = maps.iter().map(|[_, shift]| *shift).collect();
+        let linear = self.fields(&shifts).into_iter().zip(&maps).map(|(field, [slope, _])| 0.0 - field * slope);
+        let mut list = EdgeList {
+            nodes: maps.len(),
+            vartype: Some(vartype),
+            diagonal: (0..).zip(linear).collect(),
+            ..EdgeList::default()
+        };
+        let mut edges = Vec::new();
+        self.for_each_edge(|i, j, weight| {
+            edges.push(([i.min(j), i.max(j)].map(|unit| unit as u32), -weight * maps[i][0] * maps[j][0]))
+        });
+        edges.sort_by_key(|&(pair, _)| pair);
+        let sums = edges
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|terms| (terms[0].0, terms.iter().map(|(_, value)| value).sum::<f64>()));
+        sums.filter(|&(_, value)| value != 0.0).for_each(|(pair, value)| list.push(pair, value));
+        (list, self.energy_of(&shifts) + 0.0)
+    }
+}

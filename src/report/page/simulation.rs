@@ -1,0 +1,159 @@
+//! The pictures of a `simulate` step.
+
+use super::Figure;
+use super::plot::{self, Bins, Mark, Series};
+use super::tiles::{self, Sheet, UNKNOWN};
+use crate::graph::{Dynamics, Layer, Role, UnitKind};
+use crate::model::Model;
+use crate::run::Simulated;
+use crate::sample::{Estimate, filmed_layer};
+use crate::verify::Patch;
+use crate::wording::counted;
+
+pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
+    [states, film, energy, histogram, swaps].iter().filter_map(|figure| figure(model, simulated)).collect()
+}
+
+/// Cue beside result where the layer has cues, and otherwise the final states.
+fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+    let (graph, cues) = (&model.graph, &simulation.cues);
+    let drawable = graph
+        .layers
+        .iter()
+        .enumerate()
+        .filter(|(_, layer)| layer.role != Role::Input && tiles::size_of(layer).is_some());
+    let (id, layer) = drawable.min_by_key(|(_, layer)| (layer.shape.len() != 2, layer.role == Role::Hidden))?;
+    let is_cued = cues.given().any(|given| given.layers.contains(&id));
+    let sheet = Sheet { size: tiles::size_of(layer)?, together: 1 + usize::from(is_cued) };
+    let result =
+        |chain| layer.units().map(|unit| tiles::shade(layer.kind, sampled.states.value(graph, chain, unit))).collect();
+    if !is_cued {
+        let most = sheet.room(if simulation.is_stationary() { 40 } else { 6 });
+        let pictures: Vec<Vec<u8>> =
+            (0..simulation.chains()).step_by(simulation.chains().div_ceil(most)).map(result).collect();
+        let caption =
+            format!("The final state of {} in {}.{}", layer.name, counted(pictures.len(), "chain"), key(layer));
+        return Some(Figure::new("samples.png", caption, sheet.png(&pictures)));
+    }
+    let cue = |row| {
+        layer
+            .units()
+            .map(|unit| cues.value(row, unit, layer.kind).map_or(UNKNOWN, |value| tiles::shade(layer.kind, value)))
+            .collect()
+    };
+    let rows = 0..cues.rows().min(sheet.room(48) / 2);
+    let pictures: Vec<Vec<u8>> = rows.flat_map(|row| [cue(row), result(row * simulation.chains_per_row)]).collect();
+    let unknown = if pictures.iter().flatten().any(|&shade| shade == UNKNOWN) { " Orange is unknown." } else { "" };
+    Some(Figure::new(
+        "recall.png",
+        format!("Each cue, and to its right where it ended.{}{unknown}", key(layer)),
+        sheet.png(&pictures),
+    ))
+}
+
+fn key(layer: &Layer) -> &'static str {
+    match layer.kind {
+        UnitKind::Categorical(_) => " Each class has a colour.",
+        UnitKind::Gaussian => " Black is -2, and white is 2.",
+        _ => " White is on.",
+    }
+}
+
+fn film(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+    let layer = filmed_layer(&model.graph)?;
+    let sheet = Sheet { size: tiles::size_of(layer)?, together: 1 };
+    let reels = &sampled.reels[..sampled.reels.len().min(sheet.room(8))];
+    let frame = |index: usize| -> Vec<Vec<u8>> {
+        let frames = reels.iter().map(|reel| &reel.frames[index.min(reel.frames.len() - 1)]);
+        frames.map(|values| values.iter().map(|&value| tiles::shade(layer.kind, value)).collect()).collect()
+    };
+    let mut frames: Vec<_> = (0..reels.iter().map(|reel| reel.frames.len()).max()?).map(frame).collect();
+    frames.dedup();
+    let (name, caption) = match simulation.comes_to_rest() {
+        true => ("recall.gif", "From the start to rest, a few updates at a time."),
+        false => ("annealing.gif", "From the first sweep to the last."),
+    };
+    Some(Figure::new(name, caption, sheet.gif(frames.into_iter())))
+}
+
+fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+    const MOST_CHAINS: usize = 6;
+    let (chains, moments) = (&sampled.measurements, &sampled.moments);
+    let start = |chain: usize| sampled.start_energies.get(chain).map(|&energy| (0.0, energy));
+    let course = |chain: usize| {
+        start(chain)
+            .into_iter()
+            .chain(moments.iter().zip(&chains[chain]).map(|(moment, state)| (moment.sweeps as f64, state.energy)))
+    };
+    let name = |chain| if chain == 0 && chains.len() > 1 { "single chains" } else { "" };
+    let mut series: Vec<Series> =
+        (0..chains.len().min(MOST_CHAINS)).map(|chain| Series::new(name(chain), Mark::Faint, course(chain))).collect();
+    let mean = |index: usize| chains.iter().map(|chain| chain[index].energy).sum::<f64>() / chains.len() as f64;
+    let means = moments.iter().enumerate().map(|(index, moment)| (moment.sweeps as f64, mean(index)));
+    let first = start(0).map(|_| (0.0, Estimate::of(&sampled.start_energies).mean));
+    series.push(Series::new(
+        &format!("mean of {}", counted(chains.len(), "chain")),
+        Mark::Line,
+        first.into_iter().chain(means),
+    ));
+    let temperatures =
+        moments.iter().map(|moment| (moment.sweeps as f64, sampled.schedule.at(moment.time - 1, simulation.sweeps)));
+    let is_scheduled = sampled.schedule.fixed().is_none() && simulation.dynamics != Dynamics::Hopfield;
+    let svg = plot::draw(
+        ["sweep", "energy"],
+        &series,
+        is_scheduled.then(|| Series::new("temperature", Mark::Line, temperatures)),
+    )?;
+    Some(Figure::new(
+        "energy.svg",
+        if simulation.is_stationary() { "The energy, after the warm-up." } else { "The energy, sweep by sweep." },
+        svg,
+    ))
+}
+
+/// Each state's energy and probability, if they are few.
+fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Vec<(f64, f64)>> {
+    const MOST_STATES: f64 = 65_536.0;
+    let (graph, clamp) = (&model.graph, simulation.cues.clamp.as_ref());
+    let temperature =
+        sampled.schedule.fixed().filter(|&temperature| temperature > 0.0 && simulation.is_stationary())?;
+    let free = graph.kinds().enumerate().filter(|&(unit, _)| clamp.is_none_or(|clamp| clamp.cell(0, unit).is_none()));
+    let (units, kinds): (Vec<usize>, Vec<UnitKind>) = free.take(17).unzip();
+    let is_listable = kinds.iter().map(|kind| kind.states() as f64).product::<f64>() <= MOST_STATES
+        && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
+        && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
+    let patch = is_listable.then(|| Patch::new(model, sampled.states.slots(graph, 0), &units))?;
+    Some(patch.energies.iter().map(|energy| energy + patch.offset).zip(patch.boltzmann(temperature)).collect())
+}
+
+fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
+    let (is_stationary, chains) = (simulated.simulation.is_stationary(), &simulated.sampled.measurements);
+    let counted = chains.iter().flat_map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] });
+    let (energies, exact) = (counted.map(|state| state.energy), exact_distribution(model, simulated));
+    energies.clone().nth(15)?;
+    let likely = exact.iter().flatten().filter(|(_, chance)| *chance > 1e-4).map(|(energy, _)| *energy);
+    let bins = Bins::covering(energies.clone().chain(likely))?;
+    let mut series = vec![Series::new(
+        if exact.is_some() { "sampled" } else { "" },
+        Mark::Bars(bins.width),
+        bins.shares(energies.map(|energy| (energy, 1.0))),
+    )];
+    let caption = match (&exact, is_stationary) {
+        (Some(_), _) => "The energies that were sampled, against the exact Boltzmann distribution.",
+        (None, true) => "The energies that were sampled.",
+        (None, false) => "Where the chains ended.",
+    };
+    series.extend(exact.map(|exact| {
+        Series::new("exact", Mark::Dots, bins.shares(exact.into_iter()).into_iter().filter(|(_, share)| *share > 0.0))
+    }));
+    let titles =
+        if is_stationary { ["energy", "share of the samples"] } else { ["final energy", "share of the chains"] };
+    Some(Figure::new("histogram.svg", caption, plot::draw(titles, &series, None)?))
+}
+
+fn swaps(_: &Model, Simulated { sampled, .. }: &Simulated) -> Option<Figure> {
+    let rates =
+        sampled.rungs.windows(2).zip(&sampled.swap_rates).map(|(pair, &rate)| ((pair[0] * pair[1]).sqrt(), rate));
+    let svg = plot::draw(["temperature", "share of swaps made"], &[Series::new("", Mark::Measured, rates)], None)?;
+    Some(Figure::new("swaps.svg", "The swap rate between each two replicas.", svg))
+}

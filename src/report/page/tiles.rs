@@ -1,0 +1,118 @@
+//! Small pictures of a layer, side by side.
+
+use crate::formats::image::{Canvas, write_gif, write_png};
+use crate::graph::{Layer, UnitKind};
+
+/// The palette: greys, blue through white to red, the classes, and two more.
+const GREYS: u8 = 128;
+const SIGNED: u8 = 113;
+const CLASSES: [[u8; 3]; 13] = [
+    [0, 114, 178],
+    [230, 159, 0],
+    [0, 158, 115],
+    [213, 94, 0],
+    [204, 121, 167],
+    [86, 180, 233],
+    [240, 228, 66],
+    [20, 20, 20],
+    [150, 150, 150],
+    [100, 60, 160],
+    [130, 80, 40],
+    [170, 220, 150],
+    [250, 200, 200],
+];
+pub const UNKNOWN: u8 = 254;
+const GUTTER: u8 = 255;
+
+/// A picture is shown no larger than this on a side, by leaving pixels out.
+const LONGEST_SIDE: usize = 512;
+
+fn palette() -> Vec<u8> {
+    let greys = (0..GREYS).map(|level| [level * 2 + level / 64; 3]);
+    let signed = (0..SIGNED).map(|level| {
+        let share = 2.0 * f32::from(level) / f32::from(SIGNED - 1) - 1.0;
+        let end: [f32; 3] = if share < 0.0 { [5.0, 60.0, 140.0] } else { [170.0, 15.0, 30.0] };
+        end.map(|end| (255.0 + (end - 255.0) * share.abs()) as u8)
+    });
+    greys.chain(signed).chain(CLASSES).chain([[225, 130, 50], [140, 160, 185]]).flatten().collect()
+}
+
+/// On is white, and off is black. A gaussian runs between them from -2 to 2.
+pub fn shade(kind: UnitKind, value: f32) -> u8 {
+    let share = match kind {
+        UnitKind::Categorical(_) => return GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
+        UnitKind::Gaussian => value / 4.0 + 0.5,
+        _ => (value - kind.low() as f32) / kind.span() as f32,
+    };
+    (share.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8
+}
+
+/// Red for positive and blue for negative, on the scale of the largest.
+pub fn signed(values: &[f64]) -> Vec<u8> {
+    let largest = values.iter().fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+    values.iter().map(|value| GREYS + ((value / largest + 1.0) / 2.0 * f64::from(SIGNED - 1)).round() as u8).collect()
+}
+
+/// A layer's height and width, if it can be drawn. A short list is one row.
+pub fn size_of(layer: &Layer) -> Option<[usize; 2]> {
+    match layer.shape[..] {
+        [height, width] => Some([height, width]),
+        [width @ 2..=100] => Some([1, width]),
+        _ => None,
+    }
+}
+
+/// Pictures of one size, in groups of `together` that stay on one line.
+pub struct Sheet {
+    pub size: [usize; 2],
+    pub together: usize,
+}
+
+impl Sheet {
+    const WIDTH: usize = 560;
+    const GAP: usize = 3;
+
+    /// How many pictures make a sheet of a handy size.
+    pub fn room(&self, most: usize) -> usize {
+        (600_000 / self.size.iter().map(|side| side.min(&LONGEST_SIDE)).product::<usize>()).clamp(self.together, most)
+            / self.together
+            * self.together
+    }
+
+    fn canvas(&self, pictures: &[Vec<u8>]) -> Canvas {
+        let skip = self.size[0].max(self.size[1]).div_ceil(LONGEST_SIDE);
+        let [height, width] = self.size.map(|side| side.div_ceil(skip));
+        let groups = pictures.len() / self.together;
+        // Somewhat wider than it is high.
+        let abreast = ((1.6 * (groups * height) as f64 / (self.together * width) as f64).sqrt().round() as usize)
+            .clamp(1, groups);
+        let abreast = groups.div_ceil(groups.div_ceil(abreast)) * self.together;
+        let extra = if self.together > 1 { 3 * Self::GAP } else { 0 };
+        let gaps = (abreast + 1) * Self::GAP + (abreast / self.together - 1) * extra;
+        let zoom = (Self::WIDTH.saturating_sub(gaps) / (abreast * width)).min(420 / height).clamp(1, 24);
+        let corner = |index: usize| {
+            let (row, column) = (index / abreast, index % abreast);
+            [
+                Self::GAP + row * (height * zoom + Self::GAP + extra),
+                Self::GAP + column * (width * zoom + Self::GAP) + column / self.together * extra,
+            ]
+        };
+        let size = [corner(pictures.len() - 1)[0] + height * zoom + Self::GAP, gaps + abreast * width * zoom];
+        let mut pixels = vec![GUTTER; size[0] * size[1]];
+        for (picture, [top, left]) in pictures.iter().zip((0..).map(corner)) {
+            for y in 0..height * zoom {
+                let line = pixels[(top + y) * size[1] + left..][..width * zoom].iter_mut().enumerate();
+                line.for_each(|(x, pixel)| *pixel = picture[(y / zoom * self.size[1] + x / zoom) * skip]);
+            }
+        }
+        Canvas { size, pixels }
+    }
+
+    pub fn png(&self, pictures: &[Vec<u8>]) -> Vec<u8> {
+        write_png(&self.canvas(pictures), &palette())
+    }
+
+    pub fn gif(&self, frames: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<u8> {
+        write_gif(frames.map(|pictures| self.canvas(&pictures)).collect(), &palette())
+    }
+}
