@@ -87,7 +87,7 @@ fn written(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Var
         ),
     };
     // A few seconds of work, and no fewer sweeps than annealing needs.
-    let work = 1e10 / (10.0 * list.nodes as f64 + list.pairs.len() as f64);
+    let work = 4e10 / (10.0 * list.nodes as f64 + list.pairs.len() as f64);
     let chains = if work > 256.0 * 1000.0 { 256 } else { 64 };
     let sweeps = ((work / f64::from(chains) / 1000.0).round().clamp(1.0, 10.0) * 1000.0) as usize;
     format!(

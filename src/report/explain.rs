@@ -23,7 +23,7 @@ pub fn text(compiled: &Compiled) -> String {
         compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
     [
         headline(compiled),
-        format!("\nenergy\n{}", energy(compiled)),
+        format!("\nenergy\n  {}\n{}", formula(graph), sources(compiled)),
         section("layers", graph.layers.iter().map(layer).collect()),
         section("connections", graph.live_connections().map(|(_, live)| connection(graph, live)).collect()),
         steps.collect(),
@@ -32,11 +32,11 @@ pub fn text(compiled: &Compiled) -> String {
     .concat()
 }
 
-/// The formula, and where its numbers come from.
-pub fn energy(compiled: &Compiled) -> String {
+/// Where the formula's numbers come from.
+pub fn sources(compiled: &Compiled) -> String {
     let (graph, until) = (&compiled.graph, if compiled.learns() { ", until learned" } else { "" });
     let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
-    format!("  {}\n{}", formula(graph), grid(&[Align::Left], terms))
+    grid(&[Align::Left], terms)
 }
 
 pub fn json(compiled: &Compiled) -> Value {
@@ -55,7 +55,7 @@ pub fn json(compiled: &Compiled) -> Value {
     )
 }
 
-fn formula(graph: &Graph) -> String {
+pub fn formula(graph: &Graph) -> String {
     let sums = graph.energy.terms.iter().map(|term| {
         let sum = match term.kind {
             TermKind::Coupling(_) => "w_ij x_i x_j",

@@ -74,7 +74,9 @@ fn the_report_needs_nothing_else_and_its_film_ends_on_the_result() {
             && page.split("src=\"").skip(1).all(|rest| rest.starts_with("data:"))
     );
     assert!(
-        ["learn hebbian on pictures", "E(x) = -Σ", "image/gif", "sweep", "<svg"].iter().all(|part| page.contains(part))
+        ["learn hebbian on pictures", "E(x) = -Σ<sub>ij in w</sub>", "image/gif", "sweep", "<svg"]
+            .iter()
+            .all(|part| page.contains(part))
     );
 
     let bytes = sandbox.bytes("out/from_noise/recall.gif");

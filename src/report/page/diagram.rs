@@ -4,7 +4,7 @@ use maud::html;
 
 use super::SVG;
 use crate::graph::{Graph, Role};
-use crate::wording::{excerpt, grouped};
+use crate::wording::excerpt;
 
 const MOST_LAYERS: usize = 24;
 const PITCH: usize = 96;
@@ -50,11 +50,11 @@ pub fn layers(graph: &Graph) -> String {
             }
             @for (id, layer) in layers.iter().enumerate() {
                 @let fill = match layer.role { Role::Visible => "#d6e9f5", Role::Hidden => "#eceff2", Role::Input => "#fbe8c8" };
-                @let shape = if layer.shape.len() > 1 { format!(", {:?}", layer.shape) } else { String::new() };
+                @let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
                 rect x=(LEFT) y=(middle(id) - HALF_HEIGHT) width=(RIGHT - LEFT) height=(2 * HALF_HEIGHT) rx="8" fill=(fill) stroke="#55606e" {}
                 text x="250" y=(middle(id) - 4) text-anchor="middle" font-size="15" font-weight="bold" { (short(&layer.name)) }
                 text x="250" y=(middle(id) + 15) text-anchor="middle" font-size="12" {
-                    (grouped(layer.size())) " " (layer.role.name()) " " (layer.kind.name()) (shape)
+                    (layer.role.name()) " " (layer.kind.name()) (shape)
                 }
             }
         }

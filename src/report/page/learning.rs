@@ -8,7 +8,11 @@ use crate::graph::{Evaluation, GradientRule, Layerwise, Score, Training, UnitKin
 use crate::learn::Trained;
 use crate::model::Model;
 use crate::report::training::curve_title;
-use crate::wording::counted;
+use crate::wording::grouped;
+
+fn first_of(shown: usize, all: usize) -> String {
+    if shown < all { format!(" (the first {shown} of {})", grouped(all)) } else { String::new() }
+}
 
 pub fn stored(model: &Model) -> Vec<Figure> {
     let drawn = model.graph.layers.iter().find_map(|layer| Some((layer, tiles::size_of(layer)?)));
@@ -22,7 +26,7 @@ pub fn stored(model: &Model) -> Vec<Figure> {
                 .collect()
         };
         let pictures: Vec<Vec<u8>> = (0..rows.rows().min(sheet.room(64))).map(picture).collect();
-        let caption = format!("{} of the {}. White is on.", pictures.len(), counted(rows.rows(), "stored pattern"));
+        let caption = format!("The stored patterns{}. White is on.", first_of(pictures.len(), rows.rows()));
         Figure::new("patterns.png", caption, sheet.png(&pictures))
     });
     patterns.into_iter().chain(weights(model)).collect()
@@ -61,13 +65,12 @@ fn filters(model: &Model) -> Option<Figure> {
     let (a, b, weights) = pairs.find_map(|(a, b)| Some((a, b, model.block(a, b)?)))?;
     let sheet = Sheet { size: tiles::size_of(&layers[a])?, together: 1 };
     let pictures: Vec<Vec<u8>> =
-        weights.as_slice().chunks(weights.nrows()).take(sheet.room(104)).map(tiles::signed).collect();
+        weights.as_slice().chunks(weights.nrows()).take(sheet.room(112)).map(tiles::signed).collect();
     let caption = format!(
-        "The weights from {} to {} of the {} of {}, each on its own scale. Red is positive, and blue negative.",
+        "The weights from {} to each unit of {}{}, each on its own scale. Red is positive, and blue negative.",
         layers[a].name,
-        pictures.len(),
-        weights.ncols(),
-        layers[b].name
+        layers[b].name,
+        first_of(pictures.len(), weights.ncols())
     );
     Some(Figure::new("filters.png", caption, sheet.png(&pictures)))
 }

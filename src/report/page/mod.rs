@@ -19,6 +19,8 @@ use crate::wording::counted;
 /// What tells a page that ebmc wrote.
 pub const SIGNATURE: &str = r#"<meta name="generator" content="ebmc">"#;
 
+const SCAN: &str = "The scan";
+
 pub struct Figure {
     /// Of its file.
     pub name: String,
@@ -52,6 +54,7 @@ const SVG: &str = "http://www.w3.org/2000/svg";
 #[derive(Default)]
 pub struct Section {
     title: String,
+    formula: String,
     text: String,
     warnings: Vec<String>,
     pub figures: Vec<Figure>,
@@ -74,7 +77,13 @@ impl Section {
         };
         let title =
             if finished.name == rule { format!("{verb} {rule}") } else { format!("{verb} {} = {rule}", finished.name) };
-        Self { title, text: steps::text(finished, false), warnings: warnings(model, &finished.outcome), figures }
+        Self {
+            title,
+            text: steps::text(finished, false),
+            warnings: warnings(model, &finished.outcome),
+            figures,
+            ..Self::default()
+        }
     }
 
     pub fn of_model(compiled: &Compiled) -> Self {
@@ -83,11 +92,15 @@ impl Section {
             "The layers, and the connections between them.",
             diagram::layers(&compiled.graph),
         );
-        Self { figures: vec![figure], ..Self::of_text("The model", explain::energy(compiled)) }
+        Self {
+            figures: vec![figure],
+            formula: explain::formula(&compiled.graph),
+            ..Self::of_text("The model", explain::sources(compiled))
+        }
     }
 
     pub fn of_scan(runs: &[Value]) -> Self {
-        Self { figures: scan::figures(runs), ..Self::of_text("The scan", super::scan::text(runs)) }
+        Self { figures: scan::figures(runs), ..Self::of_text(SCAN, super::scan::text(runs)) }
     }
 
     fn markup(&self) -> Markup {
@@ -95,11 +108,24 @@ impl Section {
             section {
                 h2 { (self.title) }
                 @for warning in &self.warnings { p.warning { "Warning: " (warning) } }
+                @if !self.formula.is_empty() { p.formula { (with_subscripts(&self.formula)) } }
                 div.figures { @for figure in &self.figures { (figure.markup()) } }
                 (preformatted(&self.text))
             }
         }
     }
+}
+
+/// `_{...}` and `_ij` are lowered.
+fn with_subscripts(mut formula: &str) -> Markup {
+    let mut parts = Vec::new();
+    while let Some((plain, rest)) = formula.split_once('_') {
+        let bare = || rest.split_at(rest.find(|letter: char| !letter.is_ascii_alphabetic()).unwrap_or(rest.len()));
+        let (lowered, rest) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')).unwrap_or_else(bare);
+        parts.push((plain, lowered));
+        formula = rest;
+    }
+    html! { @for (plain, lowered) in parts { (plain) sub { (lowered) } } (formula) }
 }
 
 fn preformatted(text: &str) -> Markup {
@@ -129,7 +155,7 @@ pub fn html(spec: &Spec, compiled: &Compiled, settings: &[(String, String)], sec
             }
             body {
                 h1 { (name) }
-                p { (headline(compiled)) }
+                p { (headline(compiled).trim_end()) @if sections.iter().any(|section| section.title == SCAN) { ", in the first run" } }
                 p.settings { @for (name, value) in settings { code { (name) " = " (value) } " " } }
                 section { h2 { "The spec" } (preformatted(&spec.text)) }
                 @for section in sections { (section.markup()) }

@@ -82,6 +82,12 @@ pub fn draw(titles: [&str; 2], series: &[Series], right: Option<Series>) -> Opti
     Some(svg)
 }
 
+/// Ticks are found by adding steps, which may miss zero by a rounding.
+fn tick(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
+    let least = 1e-9 * (range.end - range.start);
+    move |&value| significant(if value.abs() < least { 0.0 } else { value }, 10)
+}
+
 fn render(
     backend: SVGBackend,
     [x_title, y_title]: [&str; 2],
@@ -89,7 +95,7 @@ fn render(
     series: &[Series],
     right: Option<(Range<f64>, Series)>,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let (root, tick) = (backend.into_drawing_area(), |value: &f64| significant(*value, 10));
+    let (root, x_tick, y_tick) = (backend.into_drawing_area(), tick(&across), tick(&up));
     let (small, large) = (("sans-serif", 14), ("sans-serif", 17));
     root.fill(&WHITE)?;
     let (legend, area) = root.split_vertically(24);
@@ -102,7 +108,7 @@ fn render(
         .build_cartesian_2d(across.clone(), up.clone())?
         .set_secondary_coord(across, right.as_ref().map_or(up, |(range, _)| range.clone()));
     let mut mesh = chart.configure_mesh();
-    mesh.x_desc(x_title).y_desc(y_title).x_labels(7).y_labels(7).x_label_formatter(&tick).y_label_formatter(&tick);
+    mesh.x_desc(x_title).y_desc(y_title).x_labels(7).y_labels(7).x_label_formatter(&x_tick).y_label_formatter(&y_tick);
     mesh.label_style(small).axis_desc_style(large).max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
 
     let (mut colours, mut keys) = (COLOURS.into_iter().cycle(), Vec::new());
@@ -125,8 +131,8 @@ fn render(
             chart.draw_series(series.points.iter().map(bar))?;
         }
     }
-    if let Some((_, right)) = &right {
-        let colour = colours.next().unwrap_or(BLACK);
+    if let Some((range, right)) = &right {
+        let (colour, tick) = (colours.next().unwrap_or(BLACK), tick(range));
         let mut axes = chart.configure_secondary_axes();
         axes.y_desc(&right.name)
             .y_labels(7)

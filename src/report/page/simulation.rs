@@ -28,7 +28,8 @@ fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> O
     let result =
         |chain| layer.units().map(|unit| tiles::shade(layer.kind, sampled.states.value(graph, chain, unit))).collect();
     if !is_cued {
-        let most = sheet.room(if simulation.is_stationary() { 40 } else { 6 });
+        layer.shape.get(1)?;
+        let most = sheet.room(if simulation.is_stationary() { 32 } else { 8 });
         let pictures: Vec<Vec<u8>> =
             (0..simulation.chains()).step_by(simulation.chains().div_ceil(most)).map(result).collect();
         let caption =

@@ -70,7 +70,7 @@ pub struct Sheet {
 
 impl Sheet {
     const WIDTH: usize = 560;
-    const GAP: usize = 3;
+    const GAP: usize = 4;
 
     /// How many pictures make a sheet of a handy size.
     pub fn room(&self, most: usize) -> usize {
@@ -83,10 +83,14 @@ impl Sheet {
         let skip = self.size[0].max(self.size[1]).div_ceil(LONGEST_SIDE);
         let [height, width] = self.size.map(|side| side.div_ceil(skip));
         let groups = pictures.len() / self.together;
-        // Somewhat wider than it is high.
-        let abreast = ((1.6 * (groups * height) as f64 / (self.together * width) as f64).sqrt().round() as usize)
-            .clamp(1, groups);
-        let abreast = groups.div_ceil(groups.div_ceil(abreast)) * self.together;
+        // About twice as wide as it is high, with few places left empty.
+        let awkwardness = |&abreast: &usize| {
+            let lines = groups.div_ceil(abreast);
+            let shape = (abreast * self.together * width) as f64 / (2 * lines * height) as f64;
+            shape.ln().abs() + 6.0 * (lines * abreast - groups) as f64 / groups as f64
+        };
+        let abreast =
+            (1..=groups).min_by(|a, b| awkwardness(a).total_cmp(&awkwardness(b))).unwrap_or(1) * self.together;
         let extra = if self.together > 1 { 3 * Self::GAP } else { 0 };
         let gaps = (abreast + 1) * Self::GAP + (abreast / self.together - 1) * extra;
         let zoom = (Self::WIDTH.saturating_sub(gaps) / (abreast * width)).min(420 / height).clamp(1, 24);
