@@ -8,13 +8,11 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::value::{Located, Value};
 use super::{Checker, if_given};
-use crate::data::{
-    self, Column, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Scaling, TableOptions,
-};
+use crate::data::{self, DataError, Dataset, FileFormat, Scaling};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
-use crate::wording::{counted, number};
+use crate::wording::counted;
 
 pub struct LazyData {
     /// `None` for rows typed in place.
@@ -30,47 +28,13 @@ struct DataCall {
     key: Key,
 }
 
-pub struct LazyGraph {
-    path: PathBuf,
-    format: GraphFormat,
-    problem: Option<usize>,
-    span: Span,
-    list: OnceCell<Option<Arc<EdgeList>>>,
-}
-
 impl Checker<'_> {
     pub(super) fn data_call(&mut self, arguments: Arguments) -> Option<Value> {
         let (span, path) = (arguments.span, arguments.optional("path", Arguments::text).map(|path| path.path()));
         let format = match arguments.builtin.name {
-            "graph" => {
-                let (format, problem) =
-                    (GraphFormat::named(arguments.choice("format"))?, arguments.optional("problem", Arguments::count));
-                if problem > Some(1) && format != GraphFormat::Orlib {
-                    return self.fail(
-                        Code::Argument,
-                        arguments.span_of("problem"),
-                        "only an `orlib` file holds several problems",
-                        "remove `problem`",
-                    );
-                }
-                let graph = LazyGraph { path: path?, format, problem, span, list: OnceCell::new() };
-                return Some(Value::Graph(Rc::new(graph)));
-            }
+            "graph" => return self.graph_call(&arguments),
+            "images" => FileFormat::Images(if_given(arguments.get("size").map(|_| self.picture_size(&arguments)))?),
             "load" => FileFormat::Table(self.table_options(&arguments)?),
-            "images" => FileFormat::Images(match arguments.optional("size", Arguments::numbers).as_deref() {
-                None => None,
-                Some(&[height, width]) if [height, width].iter().all(|side| side.fract() == 0.0 && *side >= 1.0) => {
-                    Some([height as usize, width as usize])
-                }
-                Some(_) => {
-                    return self.fail(
-                        Code::Argument,
-                        arguments.span_of("size"),
-                        "this is no picture's size",
-                        "write `[height, width]`, in whole pixels",
-                    );
-                }
-            }),
             _ => FileFormat::Patterns,
         };
         let inputs = ["data", "a", "b", "where", "like"]
@@ -83,51 +47,6 @@ impl Checker<'_> {
         }
         let call = DataCall { arguments, file: path.map(|path| (path, format)), key: self.next_key() };
         Some(Value::Data(Rc::new(LazyData { call: Some(call), depth, rows: OnceCell::new() })))
-    }
-
-    fn table_options(&mut self, arguments: &Arguments) -> Option<TableOptions> {
-        let text = |name| arguments.optional(name, Arguments::text).map(|text| text.text.as_str());
-        let mut refuse = |name: &str, help| {
-            self.fail::<()>(Code::Argument, arguments.span_of(name), format!("this cannot be the `{name}`"), help);
-        };
-        let delimiter = text("delimiter").map(|text| match text.as_bytes() {
-            b"tab" | b"\\t" => Some(b'\t'),
-            [mark] if !mark.is_ascii_alphanumeric() && !b"\".-+".contains(mark) => Some(*mark),
-            _ => None,
-        });
-        let decimal = text("decimal").map(|text| match text {
-            "." => Some(Decimal::Point),
-            "," => Some(Decimal::Comma),
-            _ => None,
-        });
-        if delimiter == Some(None) {
-            refuse("delimiter", "write one mark, such as \",\", \";\" or \" \", or else \"tab\"");
-        }
-        if decimal == Some(None) {
-            refuse("decimal", "write \".\" or \",\"");
-        }
-        let header = arguments.optional("header", Arguments::flag);
-        let column = |located: &Located| match &located.value {
-            Value::Text(name) => Column::Name(data::composed(&name.text)),
-            _ => Column::Number(located.number().unwrap_or(1.0) as usize),
-        };
-        let columns = arguments.get("columns").and_then(|list| match &list.value {
-            Value::List(items) => Some(items.iter().map(column).collect()),
-            _ => None,
-        });
-        let label_file = arguments.get("labels").and_then(|labels| match &labels.value {
-            Value::Text(name) if self.context.source.is_file(&name.folder.join(&name.text)) => Some(name.path()),
-            _ => None,
-        });
-        let label_column = arguments.get("labels").filter(|_| label_file.is_none()).map(column);
-        Some(TableOptions {
-            header,
-            delimiter: if_given(delimiter)?,
-            decimal: if_given(decimal)?,
-            columns,
-            label_column,
-            label_file,
-        })
     }
 
     /// A list of rows, or a list of numbers as one row.
@@ -171,20 +90,6 @@ impl Checker<'_> {
         Some(Rc::new(LazyData { call: None, depth: 0, rows: Some(Arc::new(Dataset::new(cells, width))).into() }))
     }
 
-    pub(super) fn edge_list(&mut self, graph: &LazyGraph) -> Option<Arc<EdgeList>> {
-        let read = || {
-            let list = self.context.source.graph(&graph.path, graph.format, graph.problem.unwrap_or(1));
-            let list = self.in_data(list, graph.span)?;
-            if list.other_problems > 0 && graph.problem.is_none() {
-                let message =
-                    format!("the file holds {}, and this takes the first", counted(list.other_problems + 1, "problem"));
-                self.warn(Code::Unused, graph.span, message, "choose one with `problem = 1`");
-            }
-            Some(Arc::new(list))
-        };
-        graph.list.get_or_init(read).clone()
-    }
-
     pub(super) fn rows(&mut self, data: &LazyData) -> Option<Arc<Dataset>> {
         data.rows.get_or_init(|| self.produce(data.call.as_ref()?).map(Arc::new)).clone()
     }
@@ -200,9 +105,10 @@ impl Checker<'_> {
     fn produce(&mut self, DataCall { arguments, file, key }: &DataCall) -> Option<Dataset> {
         let span = arguments.span;
         let result = match (arguments.builtin.name, file) {
-            (_, Some((path, format))) => {
-                self.context.source.rows(path, format).map(|rows| self.rescale(rows, arguments))
-            }
+            (_, Some((path, format))) => self.context.source.rows(path, format).map(|rows| {
+                self.warn_of_row_numbers(&rows, arguments);
+                self.rescale(rows, arguments)
+            }),
             ("random_patterns", _) => {
                 self.admit_cells(arguments.number("count") * arguments.number("size"), span)?;
                 Ok(data::random_patterns(arguments.count("count"), arguments.count("size"), *key))
@@ -229,29 +135,6 @@ impl Checker<'_> {
             }
         };
         self.in_data(result, span)
-    }
-
-    fn rescale(&mut self, rows: Dataset, arguments: &Arguments) -> Dataset {
-        let is_inverted = arguments.optional("invert", Arguments::flag) == Some(true);
-        let rows = if is_inverted { rows.with_values(rows.values().map(|value| 1.0 - value)) } else { rows };
-        let [scale, threshold] = ["scale", "binarize"].map(|name| arguments.optional(name, Arguments::number));
-        let scaled = || rows.values().map(|value| value / scale.unwrap_or(1.0));
-        let Some(threshold) = threshold else {
-            return if scale.is_some() { rows.with_values(scaled()) } else { rows };
-        };
-        let mut states =
-            rows.with_values(scaled().map(|value| if value.is_nan() { value } else { f64::from(value >= threshold) }));
-        states.is_binarized = true;
-        if let Some(absent) = [0.0, 1.0].into_iter().find(|&state| states.find(|cell| cell == state).is_none()) {
-            let [low, high] = [f64::min, f64::max].map(|extreme| number(scaled().fold(f64::NAN, extreme)));
-            let after = if scale.is_some() { "after `scale`, " } else { "" };
-            let (message, help) = (
-                format!("this makes every cell {}", 1.0 - absent),
-                format!("choose a threshold among the values: {after}they run from {low} to {high}"),
-            );
-            self.warn(Code::Suspect, arguments.span_of("binarize"), message, help);
-        }
-        states
     }
 
     fn slice(&mut self, rows: &Dataset, arguments: &Arguments) -> Option<Dataset> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Checker;
+use super::arguments::Arguments;
 use super::value::{Located, Value};
 use crate::data::{Dataset, Scaling};
 use crate::diagnostic::{Code, Span};
@@ -42,6 +43,26 @@ impl Checker<'_> {
             let message = format!("column {} is {here} here, and {there} in {other}", index + 1);
             let help = "cells are taken by position; `load(..., columns = [NAMES])` puts them in order";
             self.warn(Code::Suspect, span, message, help);
+        }
+    }
+
+    pub(super) fn warn_of_row_numbers(&mut self, rows: &Dataset, arguments: &Arguments) {
+        const FEWEST_ROWS: usize = 8;
+        let counts =
+            |&column: &usize| (1..rows.rows()).all(|row| rows.cell(row, column) == rows.cell(row - 1, column) + 1.0);
+        let is_open = rows.rows() >= FEWEST_ROWS && rows.width() > 1 && arguments.get("columns").is_none();
+        if let Some(column) = (0..rows.names.len()).find(counts).filter(|_| is_open) {
+            let message =
+                format!("the column {} only numbers the rows, and is read as a cell", excerpt(&rows.names[column]));
+            self.warn(Code::Suspect, arguments.span, message, "choose the others with `columns = [...]`");
+        }
+    }
+
+    pub(super) fn warn_of_blank_pictures(&mut self, pictures: &Dataset, span: Span) {
+        if let Some(row) = (0..pictures.rows()).find(|&row| pictures.row(row).all(|cell| cell == pictures.cell(row, 0)))
+        {
+            let message = format!("this leaves picture {}, in name order, all {}", row + 1, pictures.cell(row, 0));
+            self.warn(Code::Suspect, span, message, "try another threshold; what is transparent counts as white");
         }
     }
 

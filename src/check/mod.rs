@@ -14,6 +14,7 @@ mod declarations;
 mod evaluation;
 mod examples;
 mod expression;
+mod files;
 mod labels;
 mod learning;
 mod likeness;

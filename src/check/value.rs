@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::arguments::Arguments;
-use super::data::{LazyData, LazyGraph};
+use super::data::LazyData;
+use super::files::LazyGraph;
 use crate::diagnostic::Span;
 use crate::graph::{ConnectionId, Energy, LayerId, Recipe, Temperature, Topology};
 use crate::wording::{excerpt, number};

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::console::Console;
 use crate::data::{EdgeList, GraphFormat, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, decode, graphs};
+use crate::formats::{Files, graphs};
 use crate::graph::UnitKind;
 use crate::run::file_fault;
 use crate::wording::counted;
@@ -18,7 +19,7 @@ pub struct Import {
     /// Its format [default: what its header shows]
     #[arg(long)]
     format: Option<GraphFormat>,
-    /// Seek the largest value of a qubo or coo file's objective, and not the smallest
+    /// Seek the largest value of the objective, and not the smallest
     #[arg(long, alias = "maximise")]
     maximize: bool,
     /// The units' type, where the file does not say. With it, a gset or mtx file is an objective and not a graph to cut
@@ -27,24 +28,23 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn spec(&self) -> Result<String, Diagnostic> {
+    pub fn spec(&self, console: &Console) -> Result<String, Diagnostic> {
         let refusal = |fault: &str, help: &str| {
             Diagnostic::new(Code::Data, None, format!("{}: {fault}", self.file.display()), help)
         };
         let bytes = Files::default().unpacked(&self.file).map_err(file_fault)?;
-        let text = decode(&bytes);
         let by_name =
             || self.file.extension().filter(|ending| ending.eq_ignore_ascii_case("coo")).map(|_| GraphFormat::Coo);
-        let format = self.format.or_else(|| graphs::detect(&text)).or_else(by_name).ok_or_else(|| {
-            let help = "give `--format`: `coo` is lines of `i j value` from node 0; `gset`, `qubo`, `orlib` and `mtx` have a header";
+        let format = self.format.or_else(|| graphs::detect(&bytes)).or_else(by_name).ok_or_else(|| {
+            let help = "give `--format`: `coo` is lines of `i j value` from node 0, and `matrix` is a whole square table; the others have a header";
             refusal("it has no header that shows its format", help)
         })?;
-        let list = graphs::read(&text, format, 1).map_err(|error| refusal(&error.message, &error.help))?;
+        let list = graphs::read(&bytes, format, 1).map_err(|error| refusal(&error.message, &error.help))?;
         let vartype = match (self.vartype, list.vartype, format) {
             (Some(asked), Some(own), _) if asked != own => {
                 return Err(refusal(&format!("its units are {}", UnitKind::from(own).name()), "leave `--vartype` out"));
             }
-            (None, None, GraphFormat::Coo) => {
+            (None, None, GraphFormat::Coo | GraphFormat::Matrix) => {
                 return Err(refusal(
                     "it does not say whether its units are spins or bits",
                     "give `--vartype spin` or `--vartype binary`",
@@ -56,12 +56,26 @@ impl Import {
             }
             (asked, own, _) => asked.or(own),
         };
+        cautions(&list, vartype).for_each(|caution| console.warn(&self.file.display().to_string(), &caution));
         // The spec may be saved anywhere.
         let path = std::path::absolute(&self.file).ok().and_then(|path| path.into_os_string().into_string().ok());
         let path = path.filter(|path| !path.contains(|mark: char| mark == '"' || mark.is_control()));
         let path = path.ok_or_else(|| refusal("a spec cannot hold its path", "rename it, without quotation marks"))?;
         Ok(written(&path, format, &list, vartype, self.maximize || format == GraphFormat::Orlib))
     }
+}
+
+fn cautions(list: &EdgeList, vartype: Option<Vartype>) -> impl Iterator<Item = String> {
+    let mut named: Vec<u32> = list.entries().flat_map(|(pair, _)| pair).take(1_000_000).collect();
+    let is_whole = named.len() < 1_000_000;
+    named.sort_unstable();
+    named.dedup();
+    let unnamed = Some(list.nodes - named.len()).filter(|&unnamed| unnamed > 0 && is_whole);
+    let diagonal = (vartype.is_none() && !list.diagonal.is_empty())
+        .then(|| "its diagonal is in no cut, and is left out; for the objective xᵀQx, give `--vartype binary`".into());
+    diagonal.into_iter().chain(
+        unnamed.map(|count| format!("it has {} with no entry, whose values will be arbitrary", counted(count, "node"))),
+    )
 }
 
 /// Without a `vartype`, it is a graph to cut.
@@ -76,7 +90,7 @@ fn written(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Var
         (_, false) => ("The minimum of an objective", "quadratic(links)  # for the maximum, put a minus in front"),
     };
     let (choice, argument) = match list.other_problems {
-        0 => (String::new(), ""),
+        0 => (String::new(), if list.is_mirrored && vartype.is_some() { ", both_halves = true" } else { "" }),
         others => (
             format!(
                 "param number = 1  # of {}; `--scan number=1:{1}:{1}` solves them all\n",
@@ -100,7 +114,7 @@ fn written(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Var
          connect links = edges(x, problem)\n\
          energy = {energy}\n\n\
          simulate metropolis(temperature = anneal, sweeps = sweeps, chains = {chains})\n",
-        first = usize::from(!matches!(format, GraphFormat::Qubo | GraphFormat::Coo)),
+        first = usize::from(!matches!(format, GraphFormat::Qubo | GraphFormat::Coo | GraphFormat::Matrix)),
         format = format.name(),
         kind = UnitKind::from(vartype.unwrap_or(Vartype::Spin)).name(),
     )

@@ -34,7 +34,7 @@ pub fn main() -> ExitCode {
     let console = Console { is_quiet: false };
     let done = match Wish::from_arguments() {
         Wish::Spec(command) => with_spec(*command),
-        Wish::Tool(tool) => tool.run().and_then(|text| console.print(&text)).map(|()| ExitCode::SUCCESS),
+        Wish::Tool(tool) => tool.run(&console).and_then(|text| console.print(&text)).map(|()| ExitCode::SUCCESS),
     };
     done.unwrap_or_else(|diagnostic| {
         console.diagnose(&Spec::default(), &[diagnostic]);

@@ -3,6 +3,7 @@
 use clap::{CommandFactory, Subcommand};
 
 use super::arguments::CommandLine;
+use super::console::Console;
 use super::import::Import;
 use super::starter::Starter;
 use crate::diagnostic::Diagnostic;
@@ -27,11 +28,11 @@ pub enum Tool {
 
 impl Tool {
     /// Gives what to print.
-    pub fn run(&self) -> Result<String, Diagnostic> {
+    pub fn run(&self, console: &Console) -> Result<String, Diagnostic> {
         let mut bytes = Vec::new();
         match self {
             Self::New(starter) => return starter.write(),
-            Self::Import(import) => return import.spec(),
+            Self::Import(import) => return import.spec(console),
             Self::Completions { shell } => {
                 clap_complete::generate(*shell, &mut CommandLine::command(), "ebmc", &mut bytes)
             }

@@ -19,6 +19,8 @@ pub struct EdgeList {
     pub diagonal: Vec<(u32, f64)>,
     /// If the file says.
     pub vartype: Option<Vartype>,
+    /// Whether each edge stands for both halves of a symmetric matrix.
+    pub is_mirrored: bool,
     /// How many more the file holds.
     pub other_problems: usize,
 }

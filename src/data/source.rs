@@ -62,6 +62,8 @@ pub enum GraphFormat {
     Orlib,
     /// Matrix Market
     Mtx,
+    /// A whole square matrix Q, as a table or a .npy array, for the objective xᵀQx
+    Matrix,
 }
 
 impl GraphFormat {

@@ -17,7 +17,10 @@ pub fn chosen(
             "columns are numbered from 1",
         )),
         Column::Name(name) => {
-            let mut matches = (0..names.len()).filter(|&index| names[index] == *name);
+            let is_exact = names.contains(name);
+            let is_named =
+                |other: &String| if is_exact { other == name } else { other.to_lowercase() == name.to_lowercase() };
+            let mut matches = (0..names.len()).filter(|&index| is_named(&names[index]));
             let known: Vec<&str> = names.iter().map(String::as_str).collect();
             let (fault, help) = match (matches.next(), matches.next()) {
                 (Some(index), None) => return Ok(index),

@@ -1,5 +1,6 @@
 //! Labels, from a column of text or from a file of their own.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use super::cell;
@@ -8,6 +9,8 @@ use crate::data::{DataError, Dataset, Decimal, Labels, composed};
 use crate::wording::{counted, excerpt};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
+
+const MOST_HEADINGS: usize = 5;
 
 /// Among words, `none` and `NA` may well be names, so only an empty cell and `?` are unknown there.
 pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Labels {
@@ -67,7 +70,8 @@ pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
     let (above, labels) = cells.split_at(cells.len().saturating_sub(rows));
     let is_number = |text: &&String| cell::parse(text, Decimal::Point).is_some();
     let is_heading = |text: &&String| !is_number(text) && !labels.contains(text);
-    if above.iter().all(is_heading) && (above.len() < 2 || labels.iter().all(is_number)) {
+    let has_classes = || labels.iter().all(is_number) || labels.iter().collect::<BTreeSet<_>>().len() < labels.len();
+    if above.len() <= MOST_HEADINGS && above.iter().all(is_heading) && (above.len() < 2 || has_classes()) {
         cells.drain(..above.len());
     }
     Ok(from_cells(&cells, Decimal::Point))

@@ -128,7 +128,7 @@ impl Source for Files {
     }
 
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
-        graphs::read(&decode(&self.unpacked(path)?), format, problem).map_err(|error| error.within(path.display()))
+        graphs::read(&self.unpacked(path)?, format, problem).map_err(|error| error.within(path.display()))
     }
 }
 

@@ -157,7 +157,7 @@ impl Table<'_> {
         let help = if self.cells.len() < self.width && self.names.is_empty() {
             "correct it; if this row names the columns, add `header = true`"
         } else {
-            "correct it, or write `?` for an unknown cell; `delimiter` and `decimal` say how numbers are written"
+            "correct it, write `?` for an unknown cell, or leave its column out with `columns`; `delimiter` and `decimal` say how numbers are written"
         };
         DataError::new(message, help)
     }
@@ -166,7 +166,7 @@ impl Table<'_> {
         if self.chosen.is_empty() {
             return Err(DataError::new(
                 "it holds no row of numbers",
-                "write one row on each line, with `,` between the values",
+                "write one row on each line, with `,` between the values, which are numbers, or TRUE and FALSE for yes and no",
             ));
         }
         // Spreadsheets pad rows with empty cells.

@@ -160,7 +160,7 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     for &format in GraphFormat::value_variants() {
         assert!(files.graph(path, format, 1).map_or(true, is_sound));
     }
-    graphs::detect(&String::from_utf8_lossy(bytes));
+    graphs::detect(bytes);
 }
 
 const GRAPHS: [&str; 6] = [

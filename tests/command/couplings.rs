@@ -22,6 +22,13 @@ fn each_format_of_an_objective_has_its_own_meaning() {
         assert_eq!(imported(text, "").energies(""), objective, "{text:?}");
         assert_eq!(imported(text, "--maximize").energies(""), objective.map(|value| -value), "{text:?}");
     }
+    for (text, flags) in [
+        ("%%MatrixMarket matrix coordinate real symmetric\n3 3 3\n1 1 -1\n2 1 1.5\n3 2 -2.25\n", ""),
+        ("%%MatrixMarket matrix coordinate real general\n3 3 3\n1 1 -1\n1 2 3\n2 3 -4.5\n", ""),
+        ("-1,1,0\n2,0,-4.5\n0,0,0\n", "--format matrix"),
+    ] {
+        assert_eq!(imported(text, &format!("{flags} --vartype binary")).energies(""), objective, "{text:?}");
+    }
     let two = imported("2\n3 3\n1 1 -1\n1 2 1.5\n3 2 -2.25\n1 1\n1 1 7\n", "");
     assert_eq!(
         (two.energies(""), two.energies("--set number=2")),

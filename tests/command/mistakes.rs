@@ -78,3 +78,15 @@ fn flags_that_would_lose_work_or_do_nothing_say_so() {
     sandbox.run("simulate spec.ebm --weights out/weights.safetensors --out out").text();
     assert!(sandbox.bytes("out/weights.safetensors") == before);
 }
+
+#[test]
+fn a_column_of_row_numbers_is_warned_of_and_a_name_may_differ_in_case() {
+    let table: String = (1..=9).map(|row| format!("{row},{},cat\n", row % 2)).collect();
+    let spec = "data d = load(\"d\", labels = \"kind\", binarize = 1)\nunits x: binary[size(d)]\nlearn exact on d";
+    let checked = Sandbox::new(spec).with("d", format!("id,on,Kind\n{table}")).run("check spec.ebm");
+    assert!(
+        checked.status == Some(0) && checked.err.contains("the column `id` only numbers the rows"),
+        "{}",
+        checked.err
+    );
+}

@@ -116,7 +116,7 @@ fn each_step_gets_the_pictures_that_fit_it_and_text_stays_text() {
 
 #[test]
 fn a_users_own_file_is_set_aside_and_not_replaced() {
-    let sandbox = Sandbox::new("units x: spin").with("out/report.html", "mine");
+    let sandbox = Sandbox::new("units x: spin\nenergy = bias(x, values = 0.1)").with("out/report.html", "mine");
     assert!(sandbox.run("simulate spec.ebm --out out").err.contains("now report.html.1.bak"));
     assert_eq!(
         (sandbox.run("simulate spec.ebm --out out").err.as_str(), sandbox.bytes("out/report.html.1.bak")),

@@ -129,7 +129,7 @@ fn a_graph_is_read_whole_or_refused() {
         ("3 2\n1 2 1\n", "line 1 declares 2 edges, and 1 follow"),
         ("3 1\n0 1 1\n", "line 2 names node 0"),
         ("3 1\n1 2\n", "line 2 should be `i j weight`"),
-        ("3 1\n1 2 nan\n", "line 2 has the weight NaN"),
+        ("3 1\n1 2 nan\n", "line 2 has the weight `nan`"),
         ("3 3\n1 2 1\n2 3 1\n2 1 1\n", "lines 2 and 4 give the same edge"),
         ("1 2 1\n", "line 1 should be `nodes edges`"),
         ("4 0\n", "the graph has 4 nodes, and `x` has 3 units"),

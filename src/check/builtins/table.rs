@@ -130,8 +130,9 @@ pub static BUILTINS: &[Builtin] = &[
     ]),
     builtin(Kind::Data, "graph", "Weighted edges from a file.", &[
         PATH,
-        takes("format", Type::Choice(&["gset", "qubo", "coo", "orlib", "mtx"]), Required, "the file's format"),
+        takes("format", Type::Choice(&["gset", "qubo", "coo", "orlib", "mtx", "matrix"]), Required, "the file's format"),
         takes("problem", Type::Count(1), Derived("the first"), "which of the problems in an `orlib` file"),
+        takes("both_halves", Type::Bool, Need::Bool(false), "doubles the edges of a symmetric `mtx` file, as the objective xᵀQx does"),
     ]),
     builtin(Kind::Data, "random_patterns", "Rows of -1 and +1 with equal chances, drawn from the seed.", &[
         takes("count", Type::Count(1), Required, "the number of rows"),

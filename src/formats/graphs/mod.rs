@@ -3,29 +3,41 @@
 pub mod coo;
 mod entries;
 mod gset;
+mod matrix;
 mod mtx;
 mod orlib;
 pub mod qubo;
 
-use crate::data::{DataError, EdgeList, GraphFormat};
+use super::{decode, npy, read_array, table};
+use crate::data::{DataError, EdgeList, GraphFormat, TableOptions};
 use entries::{content, fields};
 
 /// `problem` picks one, from 1, of a file that holds several.
-pub fn read(text: &str, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
+pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
+    let array = read_array(bytes);
+    if array.is_some() && format != GraphFormat::Matrix {
+        return Err(DataError::new("it is an array or a picture, and not text", "an array has the format `matrix`"));
+    }
     match format {
-        GraphFormat::Gset => gset::read(text),
-        GraphFormat::Qubo => qubo::read(text),
-        GraphFormat::Coo => coo::read(text),
-        GraphFormat::Orlib => orlib::read(text, problem),
-        GraphFormat::Mtx => mtx::read(text),
+        GraphFormat::Gset => gset::read(&decode(bytes)),
+        GraphFormat::Qubo => qubo::read(&decode(bytes)),
+        GraphFormat::Coo => coo::read(&decode(bytes)),
+        GraphFormat::Orlib => orlib::read(&decode(bytes), problem),
+        GraphFormat::Mtx => mtx::read(&decode(bytes)),
+        GraphFormat::Matrix => {
+            matrix::read(&array.unwrap_or_else(|| table::read(&decode(bytes), &TableOptions::default()))?)
+        }
     }
 }
 
 /// The format that the header shows. A file with no header could be numbered from 0 or from 1, and mean anything.
-pub fn detect(text: &str) -> Option<GraphFormat> {
-    if mtx::banner(text).is_some() {
+pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
+    let text = &*decode(bytes);
+    if bytes.starts_with(npy::MAGIC) {
+        return Some(GraphFormat::Matrix);
+    } else if mtx::banner(text).is_some() {
         return Some(GraphFormat::Mtx);
-    } else if coo::vartype(text).is_some() {
+    } else if coo::vartype(text).is_some() || text.starts_with("i,j,value") {
         return Some(GraphFormat::Coo);
     }
     let first = content(text, &['#', 'c', 'C']).next()?.text;

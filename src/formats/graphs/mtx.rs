@@ -42,11 +42,16 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     header.admit(nodes, entries)?;
     let layout = Layout { nodes, first_node: 1, has_values: field != "pattern", form: FORM };
     if storage == "array" {
-        return folded(array(header, lines, nodes, symmetry == "symmetric")?);
+        let list = array(header, lines, nodes, symmetry == "symmetric")?;
+        return if symmetry == "general" { folded(list) } else { Ok(EdgeList { is_mirrored: true, ..list }) };
     }
     let list = layout.list(lines.clone())?;
     header.expect(entries, list.pairs.len() + list.diagonal.len(), "value")?;
-    if symmetry == "general" { folded(list) } else { layout.refuse_repeats(&list, lines).map(|()| list) }
+    if symmetry == "general" {
+        folded(list)
+    } else {
+        layout.refuse_repeats(&list, lines).map(|()| EdgeList { is_mirrored: true, ..list })
+    }
 }
 
 /// Column by column, from the diagonal down if it is symmetric. A zero is no edge.
@@ -78,7 +83,7 @@ fn folded(listed: EdgeList) -> Result<EdgeList, DataError> {
         listed.pairs.into_iter().zip(listed.values).filter(|&(_, value)| value != 0.0).collect();
     edges.sort_by_key(|&(pair, _)| key(pair));
     let is_mirrored = edges.windows(2).any(|two| key(two[0].0) == key(two[1].0));
-    let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, ..EdgeList::default() };
+    let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, is_mirrored, ..EdgeList::default() };
     for entries in edges.chunk_by(|a, b| key(a.0) == key(b.0)) {
         let ([i, j], value) = entries[0];
         if is_mirrored && entries[1..] != [([j, i], value)] {

@@ -4,7 +4,6 @@ use maud::html;
 
 use super::SVG;
 use crate::graph::{Graph, Role};
-use crate::wording::excerpt;
 
 const MOST_LAYERS: usize = 24;
 const PITCH: usize = 96;
@@ -22,7 +21,9 @@ struct Link {
 pub fn layers(graph: &Graph) -> String {
     let layers = &graph.layers[..graph.layers.len().min(MOST_LAYERS)];
     let middle = |layer: usize| 40 + PITCH * (layers.len() - 1 - layer);
-    let short = |name: &str| excerpt(name).trim_matches('`').chars().take(14).collect::<String>();
+    let short = |name: &str| {
+        if name.chars().count() > 14 { name.chars().take(13).chain(['…']).collect() } else { name.to_owned() }
+    };
     let link = |(a, b): (usize, usize)| {
         let joining = graph
             .live_connections()
