@@ -127,10 +127,9 @@ impl BitRows {
 
     pub fn transposed(&self) -> Self {
         let mut columns = Self::zeros(self.width, self.rows());
-        for row in 0..self.rows() {
-            for column in (0..self.width).filter(|&column| self.get(row, column)) {
-                columns.set(column, row, true);
-            }
+        for (word, rows) in self.words.chunks(64 * self.stride()).enumerate() {
+            let lanes = Self { width: self.width, words: rows.to_vec() }.to_lanes();
+            lanes.into_iter().enumerate().for_each(|(column, lanes)| columns.row_mut(column)[word] = lanes);
         }
         columns
     }

@@ -1,7 +1,5 @@
 //! Checks that a learning rule suits the model and its data.
 
-use std::sync::Arc;
-
 use super::Checker;
 use super::examples::Purpose;
 use super::value::Located;
@@ -16,7 +14,7 @@ impl Checker<'_> {
     pub(super) fn store(&mut self, rule: Storing, span: Span, data: &Located) -> Option<Action> {
         let fits = self.refuse_unfit_for_patterns(rule, span);
         let rows = self.examples(data, Purpose::Scoring)?;
-        fits.map(|()| Action::Store(Patterns { rule, rows: Arc::new(rows.bits(&self.graph)) }))
+        fits.map(|()| Action::Store(Patterns::new(rule, rows.bits(&self.graph))))
     }
 
     fn refuse_unfit_for_patterns(&mut self, rule: Storing, span: Span) -> Option<()> {

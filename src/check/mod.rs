@@ -19,6 +19,7 @@ mod labels;
 mod learning;
 mod likeness;
 mod meaning;
+mod memories;
 mod params;
 mod scope;
 mod simulation;
@@ -50,6 +51,8 @@ pub struct Context<'c> {
     pub memory: Memory,
     /// False if the model is only to be described, so that it need not fit in memory.
     pub will_run: bool,
+    /// Whether the command reads every weight itself.
+    pub needs_weights: bool,
     pub selection: Selection<'c>,
     /// From the file of weights that the run starts from.
     pub learned: Option<&'c Learned>,
@@ -61,6 +64,8 @@ pub struct Learned {
     pub columns: Vec<String>,
     pub scaling: Option<Arc<Scaling>>,
     pub has_classifier: bool,
+    /// How many, if they stand in place of the weights.
+    pub hebbian_patterns: Option<usize>,
 }
 
 /// The steps that are to run. Data that only the others need is not read.
@@ -146,6 +151,8 @@ impl Checker<'_> {
         }
         self.refuse_unknown_overrides(statements);
         self.complete_graph();
+        self.graph.is_held_as_patterns =
+            self.is_graph_whole && !self.has_errors() && self.is_held_as_patterns(&pending);
         if self.context.will_run {
             self.admit_model()?;
         }

@@ -14,9 +14,9 @@ use crate::wording::suggestion;
 
 pub struct Pending {
     name: String,
-    verb: Verb,
-    arguments: Arguments,
-    data: Option<Located>,
+    pub verb: Verb,
+    pub arguments: Arguments,
+    pub data: Option<Located>,
 }
 
 impl Pending {

@@ -125,7 +125,8 @@ impl Invocation {
     }
 
     fn explain(&self) -> Result<ExitCode, Diagnostic> {
-        let Some(compiled) = self.compiled() else { return Ok(ExitCode::FAILURE) };
+        let Some(mut compiled) = self.compiled() else { return Ok(ExitCode::FAILURE) };
+        compiled.foresee();
         let is_json = self.command.input().json;
         let text =
             if is_json { json::to_text(&report::explain::json(&compiled)) } else { report::explain::text(&compiled) };

@@ -35,6 +35,7 @@ impl Request {
                 .weights
                 .clone()
                 .or_else(|| Some(input.params.as_ref()?.parent()?.join(earlier.weights.as_ref()?))),
+            needs_weights: matches!(command, Command::Exact { .. } | Command::Verify { .. } | Command::Export { .. }),
             is_dry: matches!(command, Command::Explain { .. }),
         };
         let temperature = match command {

@@ -1,9 +1,10 @@
 //! The kernels that update units. This is the only place for SIMD.
 //!
-//! An engine advances a group of up to 64 chains. What happens to a chain depends on its own random stream alone,
-//! never on the group that it is in, which is why the number of threads changes no result.
+//! An engine advances a group of up to 64 chains. What happens to a chain never depends on the group that it is in, or
+//! else the groups are of a fixed size, which is why the number of threads changes no result.
 
 pub mod batch;
+mod colours;
 mod dense;
 mod lanes;
 mod level;
@@ -11,6 +12,8 @@ mod math;
 mod measure;
 mod reference;
 mod scale;
+mod segments;
+mod sliced;
 mod threshold;
 mod values;
 mod vector;
@@ -26,7 +29,7 @@ pub use values::{VALUE_LANES, ValueEngine};
 pub use vector::Vector;
 pub use weigh::{add_weights, fill_energies};
 
-use crate::graph::{Dynamics, LayerId};
+use crate::graph::{Dynamics, LayerId, Patterns};
 use crate::model::BitForm;
 use crate::random::Stream;
 use scale::Scale;
@@ -38,6 +41,12 @@ use vector::Strip;
 pub enum Kernel {
     /// Compressed rows, with chains across the vector lanes.
     SparseRows,
+    /// For a model of votes: a word of chains for each unit, and units across the vector lanes.
+    Sliced,
+    /// For few chains: the units of one colour across the vector lanes.
+    Colours,
+    /// For Hebbian weights: each chain keeps its overlaps with the patterns.
+    Overlaps,
     /// One small matrix, with chains across the vector lanes.
     SmallMatrix,
     /// Matrices between layers, with units across the vector lanes. Each chain keeps its fields.
@@ -54,7 +63,7 @@ pub enum Kernel {
 
 impl Kernel {
     pub fn is_sparse(self) -> bool {
-        matches!(self, Self::SparseRows | Self::ValueRows)
+        matches!(self, Self::SparseRows | Self::Sliced | Self::Colours | Self::ValueRows)
     }
 
     pub fn engine(self) -> &'static str {
@@ -63,7 +72,7 @@ impl Kernel {
 }
 
 /// One visit to some units.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pass {
     pub units: Vec<u32>,
     pub manner: Manner,
@@ -99,6 +108,11 @@ pub trait Chains<Word = u64>: Send {
     fn jostle(&mut self) {}
 
     fn read(&self, states: &mut [Word]);
+
+    /// What [`Sampler::measure`] would give, if that is quicker than to read the states.
+    fn measure_in_place(&self) -> Option<Vec<Measurement>> {
+        None
+    }
 }
 
 /// A model compiled for one kernel.
@@ -119,8 +133,15 @@ pub fn is_exact(form: &BitForm) -> bool {
     Scale::of(form).rounding.is_none()
 }
 
-enum Weights {
+pub fn is_measured_in_place(form: &BitForm) -> bool {
+    Scale::of(form).is_measured_in_place(form)
+}
+
+enum Weights<'m> {
     Lanes(lanes::Rows),
+    Sliced(sliced::Ballots),
+    Colours(colours::Neighbours),
+    Overlaps(&'m Patterns),
     Dense(dense::Panels),
     Reference,
     #[cfg(test)]
@@ -131,15 +152,22 @@ enum Weights {
 pub struct Engine<'m> {
     pub form: &'m BitForm<'m>,
     scale: Scale,
-    weights: Weights,
+    weights: Weights<'m>,
     simd: SimdLevel,
 }
 
 impl<'m> Engine<'m> {
     pub fn compile(form: &'m BitForm<'m>, kernel: Kernel, simd: SimdLevel) -> Self {
-        let scale = Scale::of(form);
+        let scale = match kernel {
+            Kernel::Overlaps => Scale::whole(2.0 / form.units() as f64),
+            Kernel::Sliced => Scale::whole(1.0),
+            _ => Scale::of(form),
+        };
         let weights = match kernel {
             Kernel::SparseRows => Weights::Lanes(lanes::Rows::new(form, &scale, true)),
+            Kernel::Sliced => Weights::Sliced(sliced::Ballots::new(form, simd)),
+            Kernel::Colours => Weights::Colours(colours::Neighbours::new(form, &scale)),
+            Kernel::Overlaps => Weights::Overlaps(form.model.hebbian_patterns().expect("the planner has seen them")),
             Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::new(form, &scale, false)),
             Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
             Kernel::ValueRows | Kernel::ValueTiles => unreachable!("these hold values, not bits"),
@@ -165,6 +193,9 @@ impl Sampler for Engine<'_> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
         match &self.weights {
             Weights::Lanes(rows) => lanes::start(self, rows, start),
+            Weights::Sliced(ballots) => Box::new(ballots.start(start)),
+            Weights::Colours(neighbours) => Box::new(colours::ColourChains::new(self, neighbours, start)),
+            Weights::Overlaps(patterns) => lanes::start_on_overlaps(self, patterns, start),
             Weights::Dense(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
             _ => Box::new(reference::ReferenceChains {
                 form: self.form,
@@ -177,7 +208,11 @@ impl Sampler for Engine<'_> {
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
-        measure::measure(self.simd, self.form, states, chains)
+        match &self.weights {
+            Weights::Sliced(ballots) => ballots.measure(self.form, states, chains),
+            Weights::Overlaps(patterns) => lanes::overlaps::measure(patterns, self.form.model.constant, states, chains),
+            _ => measure::measure(self.simd, self.form, states, chains),
+        }
     }
 
     fn field_error(&self) -> f64 {

@@ -57,6 +57,16 @@ impl Scale {
         }
     }
 
+    /// For a kernel that counts in whole steps of its own.
+    pub fn whole(step: f64) -> Self {
+        Self { step, rounding: None, fits_bytes: false }
+    }
+
+    /// Whether sums of gaps in f32 give the energy exactly, and a count of the units that are on gives the magnetisation.
+    pub fn is_measured_in_place(&self, form: &BitForm) -> bool {
+        self.fits_bytes && form.model.graph.layers.iter().all(|layer| layer.kind == form.kinds[0])
+    }
+
     /// In energy: that of one sum, without the margin that [`rounding`](Self::rounding) has.
     pub fn likely_error(&self) -> f64 {
         f64::from(self.rounding.unwrap_or(0.0)) * self.step / (8.0 * (REFRESH_INTERVAL as f64).sqrt())

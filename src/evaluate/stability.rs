@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use statrs::function::erf::erfc;
 
 use crate::bits::{BitRows, spin_product};
-use crate::graph::{Storing, UnitKind};
+use crate::graph::UnitKind;
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
 
@@ -37,11 +37,10 @@ impl Stability {
             .map(|batch| observer.advance(batch.len() as u64).map(|()| steadiness(model, &units, rows, batch)));
         let rows = batches.collect::<Result<Vec<_>, _>>()?.concat();
         let (size, unstable) = (units.len() as f64, rows.iter().map(|row| row.unstable_bits as f64).sum::<f64>());
-        let hebbian = model.patterns.as_ref().filter(|patterns| patterns.rule == Storing::Hebbian);
         Ok(Self {
             unstable_rate: unstable / (size * rows.len() as f64),
-            random_rate: hebbian
-                .filter(|_| model.graph.is_fully_connected())
+            random_rate: model
+                .hebbian_patterns()
                 .map(|patterns| erfc((size / (2.0 * patterns.rows.rows() as f64)).sqrt()) / 2.0),
             rows,
         })
@@ -65,7 +64,9 @@ impl Retention {
         /// Rows x edges.
         const MOST_WORK: f64 = 2e9;
         const MOST_ROWS: usize = 2000;
-        let affordable = ((MOST_WORK / model.graph.edges() as f64) as usize).clamp(BATCH, MOST_ROWS);
+        let each =
+            model.bare_patterns().map_or(model.graph.edges(), |_| (patterns.rows() * patterns.width() / 4) as u64);
+        let affordable = ((MOST_WORK / each as f64) as usize).clamp(BATCH, MOST_ROWS);
         let (mut tested, units) = (BitRows::zeros(0, patterns.width()), patterns.width());
         patterns.iter().step_by(patterns.rows().div_ceil(affordable)).for_each(|row| tested.push(row));
         let pairs = (0..tested.rows()).flat_map(|a| (0..a).map(move |b| (a, b)));
@@ -84,6 +85,14 @@ struct Unit {
 
 impl Unit {
     fn all(model: &Model) -> Vec<Self> {
+        if model.bare_patterns().is_some() {
+            // Its fields are exact.
+            return model
+                .graph
+                .kinds()
+                .map(|kind| Self { kind, neighbours: (model.units() - 1) as f64, magnitude: 0.0 })
+                .collect();
+        }
         let unit = |(kind, bias): (_, &f64)| Self { kind, neighbours: 0.0, magnitude: bias.abs() };
         let mut units: Vec<Self> = model.graph.kinds().zip(&model.bias).map(unit).collect();
         model.for_each_edge(|i, j, weight| {
@@ -97,6 +106,21 @@ impl Unit {
 }
 
 fn steadiness(model: &Model, units: &[Unit], rows: &BitRows, batch: &[usize]) -> Vec<Steadiness> {
+    let judge = |row: usize, fields: &mut dyn Iterator<Item = f64>| {
+        let mut found = Steadiness { unstable_bits: 0, crosstalk: f64::NAN };
+        for ((unit, field), sign) in units.iter().zip(fields).zip(rows.spins(row)) {
+            let rounding = (unit.neighbours + 1.0) * f64::EPSILON * unit.magnitude;
+            found.unstable_bits += usize::from(sign * field < -rounding);
+            if model.patterns.is_some() {
+                let shortfall = unit.neighbours / units.len() as f64 - sign * field;
+                found.crosstalk = found.crosstalk.max(if shortfall.abs() > rounding { shortfall } else { 0.0 });
+            }
+        }
+        found
+    };
+    if let Some(patterns) = model.bare_patterns() {
+        return batch.iter().map(|&row| judge(row, &mut patterns.fields(rows.row(row)).into_iter())).collect();
+    }
     let value = |unit: usize, lane: usize| units[unit].kind.value(rows.get(batch[lane % batch.len()], unit)).into();
     let values: Vec<[f64; BATCH]> =
         (0..units.len()).map(|unit| std::array::from_fn(|lane| value(unit, lane))).collect();
@@ -106,18 +130,5 @@ fn steadiness(model: &Model, units: &[Unit], rows: &BitRows, batch: &[usize]) ->
             fields[to].iter_mut().zip(values[from]).for_each(|(field, value)| *field += weight * value);
         }
     });
-    let of_lane = |lane: usize| {
-        let mut row = Steadiness { unstable_bits: 0, crosstalk: f64::NAN };
-        for ((unit, fields), values) in units.iter().zip(&fields).zip(&values) {
-            let support = if values[lane] == 1.0 { fields[lane] } else { -fields[lane] };
-            let rounding = (unit.neighbours + 1.0) * f64::EPSILON * unit.magnitude;
-            row.unstable_bits += usize::from(support < -rounding);
-            if model.patterns.is_some() {
-                let shortfall = unit.neighbours / units.len() as f64 - support;
-                row.crosstalk = row.crosstalk.max(if shortfall.abs() > rounding { shortfall } else { 0.0 });
-            }
-        }
-        row
-    };
-    (0..batch.len()).map(of_lane).collect()
+    batch.iter().enumerate().map(|(lane, &row)| judge(row, &mut fields.iter().map(|fields| fields[lane]))).collect()
 }

@@ -31,6 +31,8 @@ pub struct Graph {
     pub labels: Vec<String>,
     /// The header of the first training rows that had one.
     pub columns: Vec<String>,
+    /// Whether stored patterns stand in for the weights, so that no matrix is made.
+    pub is_held_as_patterns: bool,
 }
 
 impl Graph {
@@ -135,6 +137,11 @@ impl Graph {
         self.connections.iter().enumerate().filter(move |&(id, _)| is_live(id))
     }
 
+    /// Those of them whose weights are held.
+    pub fn weighted_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
+        self.live_connections().filter(|_| !self.is_held_as_patterns)
+    }
+
     /// Edges of overlapping connections count once for each.
     pub fn edges(&self) -> u64 {
         self.live_connections().map(|(_, connection)| connection.edge_count(&self.layers)).fold(0, u64::saturating_add)
@@ -143,6 +150,11 @@ impl Graph {
     /// For a model whose connections do not overlap.
     pub fn is_fully_connected(&self) -> bool {
         self.edges() == self.units() as u64 * (self.units() as u64 - 1) / 2
+    }
+
+    /// Whether sums over so many patterns of their overlaps fit 32 bits.
+    pub fn overlaps_fit(patterns: usize, units: usize) -> bool {
+        patterns.saturating_mul(units) <= 1 << 30
     }
 
     /// The pairs of slots that the edges join.

@@ -32,4 +32,12 @@ impl Storing {
 pub struct Patterns {
     pub rule: Storing,
     pub rows: Arc<BitRows>,
+    /// The same, with a row for each unit.
+    pub by_unit: Arc<BitRows>,
+}
+
+impl Patterns {
+    pub fn new(rule: Storing, rows: BitRows) -> Self {
+        Self { rule, by_unit: Arc::new(rows.transposed()), rows: Arc::new(rows) }
+    }
 }

@@ -7,6 +7,7 @@ use super::models::{WEIGHTS, medium, tiny};
 use super::oracle::{Subspace, fits};
 use super::{Backend, Trial, config};
 use crate::bits::BitRows;
+use crate::engine::{Kernel, SimdLevel};
 
 const RULES: [&str; 2] = ["gibbs", "metropolis"];
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
@@ -125,12 +126,14 @@ fn infinite_temperature_forgets_the_start_in_one_sweep() {
     }
 }
 
-/// Free units at T = 1 toss coins. Two chains, or two units, that shared their draws would agree on every toss.
+/// Units that are all but free toss coins. Two chains, or two units, that shared their draws would agree on every toss.
 #[test]
 fn no_two_chains_or_units_share_their_draws() {
-    let text = "units x: spin[70]\nsimulate gibbs(start = {x: 1}, chains = 130, sweeps = 40, warmup = 0, samples = 40)";
+    let text = "units x: spin[70]\nconnect c = lattice(x)\nenergy = coupling(c, weights = 1e-9)\n\
+                simulate gibbs(start = {x: 1}, chains = 130, sweeps = 40, warmup = 0, samples = 40)";
     let trial = Trial::new(text, 3);
-    for backend in Backend::fast() {
+    let specialised = [Kernel::Sliced, Kernel::Colours].map(|kernel| Backend { kernel, simd: SimdLevel::best() });
+    for backend in Backend::fast().into_iter().chain(specialised) {
         let samples = trial.run(backend).samples.on;
         let mut by_chain = BitRows::zeros(130, 40 * 70);
         for (row, unit) in (0..samples.rows()).flat_map(|row| (0..70).map(move |unit| (row, unit))) {

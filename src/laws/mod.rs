@@ -11,6 +11,7 @@ mod models;
 mod oracle;
 mod reproducibility;
 mod robustness;
+mod specialised;
 mod stacks;
 mod verification;
 
@@ -22,7 +23,7 @@ use crate::graph::{Action, Simulation};
 use crate::learn::store;
 use crate::model::Model;
 use crate::observer::Unobserved;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Plan, Settings, Traits};
 use crate::random::Key;
 use crate::run::{self, Choices, Machine, Spec};
 use crate::sample::{self, Sampled};
@@ -88,7 +89,7 @@ impl Trial {
 
     fn plan(&self, backend: Backend, threads: usize) -> Plan {
         let settings = Settings { engine: None, threads, is_saved: true };
-        Plan::with_kernel(&self.model.graph, &self.simulation, settings, backend.kernel, String::new())
+        Plan::with_kernel(&self.model.graph, &self.simulation, settings, backend.kernel, Traits::of(&self.model, true))
     }
 
     fn run_as(&self, plan: &Plan, backend: Backend) -> Sampled {

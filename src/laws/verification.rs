@@ -19,7 +19,7 @@ const STEPS: [&str; 5] = [
     "mean_field(temperature = 9, ",
 ];
 
-fn checks(trial: &Trial, Backend { kernel, simd }: Backend, is_planned: bool) -> Vec<Check> {
+pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, is_planned: bool) -> Vec<Check> {
     let (model, simulation, key) = (&trial.model, &trial.simulation, Key::from_seed(trial.seed));
     Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(is_planned).unwrap()
 }

@@ -2,7 +2,7 @@
 
 use nalgebra::DVector;
 
-use crate::bits::{BitRows, spin_product};
+use crate::bits::BitRows;
 use crate::graph::{Patterns, Storing};
 use crate::model::Model;
 use crate::observer::{Interrupted, Observer};
@@ -12,7 +12,7 @@ pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) ->
     model.bias.fill(0.0);
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
     match patterns.rule {
-        Storing::Hebbian => hebbian(model, &patterns.rows),
+        Storing::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
         Storing::Storkey => storkey(model, &patterns.rows, observer)?,
         Storing::Projection => projection(model, &patterns.rows, observer)?,
     }
@@ -23,12 +23,6 @@ pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) ->
 
 fn set_weights(model: &mut Model, weight: impl Fn(usize, usize, f64) -> f64) {
     model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
-}
-
-/// w_ij = (1/d) Σ_k x_i x_j
-fn hebbian(model: &mut Model, patterns: &BitRows) {
-    let (by_unit, units) = (patterns.transposed(), model.units() as f64);
-    set_weights(model, |i, j, _| spin_product(by_unit.row(i), by_unit.row(j), patterns.rows()) as f64 / units);
 }
 
 /// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.

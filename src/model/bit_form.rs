@@ -23,11 +23,7 @@ pub struct BitForm<'m> {
 impl<'m> BitForm<'m> {
     pub fn new(model: &'m Model) -> Self {
         let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
-        let mut linear = model.bias.clone();
-        model.for_each_edge(|i, j, weight| {
-            linear[i] += weight * kinds[j].low();
-            linear[j] += weight * kinds[i].low();
-        });
+        let mut linear = model.fields(&kinds.iter().map(|kind| kind.low()).collect::<Vec<_>>());
         for (linear, kind) in linear.iter_mut().zip(&kinds) {
             *linear *= kind.span();
         }
@@ -64,6 +60,11 @@ impl<'m> BitForm<'m> {
 
     fn for_each_neighbour(&self, unit: usize, mut visit: impl FnMut(usize, f64)) {
         let (graph, couplings) = (&self.model.graph, &self.model.couplings);
+        if let Some(patterns) = self.model.bare_patterns() {
+            return (0..self.units())
+                .filter(|&other| other != unit)
+                .for_each(|other| visit(other, patterns.weight(unit, other)));
+        }
         let layer = graph.layer_of_slot(unit);
         let position = unit - graph.layers[layer].first_slot;
         for coupling in couplings {

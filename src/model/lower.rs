@@ -14,7 +14,7 @@ impl Model {
     /// The memory that [`lower`](Self::lower) will take.
     pub fn bytes_for(graph: &Graph) -> f64 {
         let size = |layer: usize| graph.layers[layer].width() as f64;
-        let connections = graph.live_connections().map(|(_, connection)| match connection.topology {
+        let connections = graph.weighted_connections().map(|(_, connection)| match connection.topology {
             _ if connection.is_complete() => {
                 connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum()
             }
@@ -39,7 +39,7 @@ impl Model {
             graph: graph.clone(),
         };
         let kinds: Vec<UnitKind> = graph.slot_kinds().collect();
-        for (id, connection) in graph.live_connections() {
+        for (id, connection) in graph.weighted_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
             for (index, term) in graph.energy.terms.iter().filter(|term| term.connection() == Some(id)).enumerate() {

@@ -10,7 +10,9 @@ mod coupling;
 mod edges;
 mod lower;
 mod objective;
+mod overlaps;
 mod unit;
+mod votes;
 
 use std::sync::Arc;
 
@@ -24,6 +26,7 @@ pub use coupling::Coupling;
 pub use edges::{overlapping_connections, sparse_edges};
 pub use lower::matrix_offsets;
 pub use unit::{mean_field_entropy, sum_out, sum_out_two_valued};
+pub use votes::Votes;
 
 use crate::data::Scaling;
 use crate::graph::{Graph, LayerId, Patterns, UnitKind};
@@ -60,6 +63,10 @@ impl Model {
 
     #[inline(always)]
     pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        assert!(
+            !self.graph.is_held_as_patterns,
+            "the checker holds a model as patterns only if no step needs its weights"
+        );
         for coupling in &self.couplings {
             coupling.for_each_edge(&self.graph, &mut visit);
         }
@@ -74,7 +81,8 @@ impl Model {
 
     /// Whether every state has the same energy.
     pub fn is_flat(&self) -> bool {
-        self.couplings.iter().flat_map(Coupling::values).chain(&self.bias).all(|&value| value == 0.0)
+        !self.graph.is_held_as_patterns
+            && self.couplings.iter().flat_map(Coupling::values).chain(&self.bias).all(|&value| value == 0.0)
     }
 
     /// All the weights as one symmetric matrix, for small models.
@@ -112,6 +120,9 @@ impl Model {
 
     /// b_i + Σ_j w_ij x_j for every slot, given a value for each.
     pub fn fields(&self, values: &[f64]) -> Vec<f64> {
+        if let Some(patterns) = self.bare_patterns() {
+            return patterns.fields(overlaps::packed(values).row(0));
+        }
         let mut fields = self.bias.clone();
         self.for_each_edge(|i, j, weight| {
             fields[i] += weight * values[j];
@@ -128,6 +139,9 @@ impl Model {
 
     /// Straight from the definition, given a value for each slot.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
+        if let Some(patterns) = self.bare_patterns() {
+            return self.constant + patterns.energy(overlaps::packed(values).row(0));
+        }
         let mut energy = self.constant - values.iter().zip(&self.bias).map(|(x, b)| x * b).sum::<f64>();
         self.for_each_edge(|i, j, weight| energy -= weight * values[i] * values[j]);
         let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);

@@ -15,7 +15,13 @@ pub fn simulation_bytes(graph: &Graph, simulation: &Simulation, plan: &Plan, thr
     let pairs = graph.coupled_layers().into_iter();
     let matrices: f64 = pairs.map(|(a, b)| padded(a) * padded(b) * if a == b { 4.0 } else { 8.0 }).sum();
     let (weights, engine_state) = match plan.kernel {
+        // Its weights may yet allow the bit-sliced kernel.
+        Kernel::SparseRows | Kernel::Sliced if plan.is_by_colour => (32.0 * edges + 24.0 * units, 32.0 * units),
         Kernel::SparseRows => (16.0 * edges + 12.0 * units, 8.0 * units),
+        Kernel::Colours => {
+            (34.0 * edges + 32.0 * units, (8.0 + 5.0 * (plan.group * simulation.replicas()).min(64) as f64) * units)
+        }
+        Kernel::Overlaps => (0.0, 48.0 * units),
         Kernel::SmallMatrix => (4.0 * units * units, 8.0 * units),
         Kernel::ValueRows => (16.0 * edges + 12.0 * units, 350.0 * units),
         Kernel::ValueTiles => (matrices, 350.0 * units),
@@ -60,7 +66,7 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>) -> f64 {
             Model::bytes_for(graph) + stages.fold(0.0, f64::max)
         }
         Action::Evaluate(evaluation) => evaluation_bytes(graph, evaluation),
-        Action::Store(Patterns { rule: Storing::Projection, rows }) => {
+        Action::Store(Patterns { rule: Storing::Projection, rows, .. }) => {
             Model::bytes_for(graph) + 16.0 * graph.units() as f64 * rows.rows().min(graph.units()) as f64
         }
         Action::Store(_) | Action::Stability(_) | Action::Simulate(_) => {

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use crate::engine::{Kernel, Manner, Pass};
+use crate::engine::{Manner, Pass};
 use crate::graph::{Graph, LayerId, Order, Simulation};
 use crate::model::{Adjacency, Model};
 use crate::random::Stream;
@@ -17,7 +17,7 @@ pub struct SweepOrder {
 }
 
 impl SweepOrder {
-    pub fn new(model: &Model, simulation: &Simulation, kernel: Kernel) -> Self {
+    pub fn new(model: &Model, simulation: &Simulation, is_by_colour: bool) -> Self {
         let graph = &model.graph;
         let is_covered =
             |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
@@ -36,7 +36,7 @@ impl SweepOrder {
         }
         let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
         let mut later = pass([uncovered.as_slice(), &covered].concat());
-        if simulation.order == Order::Auto && kernel == Kernel::SparseRows {
+        if is_by_colour {
             // Units of one colour do not wait for one another, and equal degrees make the rows' lengths predictable.
             let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
             let colours = greedy_colours(&neighbours, model.units());

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::grid::{Align, grid, row};
 use super::json::{merged, summary};
 use super::{headline, list_text, schedule_text, training};
-use crate::engine::Kernel;
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Patterns, Recipe, Score, Simulation,
     Storing, Temperature, Term, TermKind, UnitKind,
@@ -178,9 +177,7 @@ fn rule(simulation: &Simulation) -> String {
 
 fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> &'static str {
     match simulation.order {
-        Order::Auto if plan.kernel == Kernel::SparseRows => {
-            "by colour: one set of mutually uncoupled units after another"
-        }
+        Order::Auto if plan.is_by_colour => "by colour: one set of mutually uncoupled units after another",
         Order::Auto if graph.layers.len() == 1 => "unit order",
         Order::Auto => "layer by layer",
         Order::Sequential => "unit order",

@@ -16,9 +16,10 @@ pub use steps::{Finished, NoVault, Outcome, Simulated};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Graph, Step};
+use crate::graph::{Action, Graph, Step, Storing};
+use crate::learn::store;
 use crate::model::Model;
-use crate::observer::Interrupted;
+use crate::observer::{Interrupted, Unobserved};
 use crate::plan::{self, EngineKind, Plan, Settings};
 use crate::random::Key;
 
@@ -32,6 +33,8 @@ pub struct Choices {
     pub is_saved: bool,
     /// Whether the model is only to be described.
     pub is_dry: bool,
+    /// Whether the command reads every weight itself, after the steps.
+    pub needs_weights: bool,
     /// A file of weights to start from.
     pub weights: Option<PathBuf>,
 }
@@ -44,6 +47,7 @@ pub struct Compiled {
     pub params: Vec<Param>,
     pub seed: u64,
     pub machine: Machine,
+    settings: Settings,
     largest: Span,
     /// The weights to start from.
     stored: Option<weights::Stored>,
@@ -51,6 +55,7 @@ pub struct Compiled {
 
 pub struct PlannedStep {
     pub step: Step,
+    /// From the structure. It is made again from the weights when the step starts.
     pub plan: Option<Plan>,
     /// Bytes, with the model's own.
     pub memory: f64,
@@ -92,6 +97,7 @@ pub fn compile(
         overrides: &choices.overrides,
         seed: Key::from_seed(choices.seed),
         memory: machine.memory,
+        needs_weights: choices.needs_weights || choices.engine == Some(EngineKind::Sparse),
         will_run: !choices.is_dry,
         selection,
     };
@@ -113,6 +119,7 @@ pub fn compile(
             params,
             seed: choices.seed,
             machine,
+            settings,
             largest,
             stored,
         }
@@ -138,6 +145,24 @@ impl Compiled {
                 (format!("step `{}`{engine}", step.name), "use fewer chains or samples, or a smaller model");
             self.machine.memory.admit(*memory, &what, span.or(Some(self.largest)), help)
         })
+    }
+
+    /// Plans each simulation as it will be when it starts, where its weights are quick to find.
+    pub fn foresee(&mut self) {
+        const MOST_BYTES: f64 = 2e8;
+        let Some(Ok(mut model)) = (Model::bytes_for(&self.graph) <= MOST_BYTES).then(|| self.model()) else { return };
+        for PlannedStep { step, plan, memory, .. } in &mut self.steps {
+            match &step.action {
+                Action::Store(patterns) if patterns.rule == Storing::Hebbian => {
+                    store(&mut model, patterns, &Unobserved).expect("nothing interrupts it")
+                }
+                Action::Simulate(simulation) => {
+                    *memory = plan.insert(Plan::for_model(&model, simulation, self.settings)).memory
+                }
+                action if action.names().0 == "learn" => return,
+                _ => {}
+            }
+        }
     }
 
     /// Each entry is held as an edge, sorted, and as text.

@@ -34,7 +34,7 @@ pub enum Outcome<'r> {
 
 pub struct Simulated<'r> {
     pub simulation: &'r Simulation,
-    pub plan: &'r Plan,
+    pub plan: Plan,
     pub sampled: Sampled,
     /// For each chain, where there are cues to follow or dynamics that come to rest.
     pub recall: Vec<Recall>,
@@ -114,7 +114,7 @@ impl Compiled {
 
     fn step<'r>(
         &self,
-        PlannedStep { step, plan, span, .. }: &'r PlannedStep,
+        PlannedStep { step, span, .. }: &'r PlannedStep,
         model: &mut Model,
         observer: &dyn Observer,
         vault: &mut dyn Vault<Diagnostic>,
@@ -155,8 +155,7 @@ impl Compiled {
             }
             Action::Simulate(simulation) => {
                 observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-                let plan = plan.as_ref().expect("every simulation is planned");
-                Outcome::Simulated(Box::new(self.simulate(model, simulation, plan, key, observer)?))
+                Outcome::Simulated(Box::new(self.simulate(model, simulation, key, observer)?))
             }
         })
     }
@@ -165,11 +164,11 @@ impl Compiled {
         &self,
         model: &Model,
         simulation: &'r Simulation,
-        plan: &'r Plan,
         key: Key,
         observer: &dyn Observer,
     ) -> Result<Simulated<'r>, Interrupted> {
-        let sampled = sample::simulate(model, simulation, plan, self.machine.simd, key, observer)?;
+        let plan = Plan::for_model(model, simulation, self.settings);
+        let sampled = sample::simulate(model, simulation, &plan, self.machine.simd, key, observer)?;
         let is_recall = simulation.dynamics == Dynamics::Hopfield
             || model.patterns.is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {

@@ -18,9 +18,8 @@ impl Compiled {
     }
 
     pub fn verify(&self, model: &Model, planned: &PlannedStep, observer: &dyn Observer) -> Result<Vec<Check>, Failure> {
-        let (Action::Simulate(simulation), Some(plan)) = (&planned.step.action, &planned.plan) else {
-            return Ok(Vec::new());
-        };
+        let Action::Simulate(simulation) = &planned.step.action else { return Ok(Vec::new()) };
+        let plan = Plan::for_model(model, simulation, self.settings);
         let engine = Some(if plan.kernel.is_sparse() { EngineKind::Dense } else { EngineKind::Sparse });
         let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
         let is_affordable = other.memory <= MOST_FOR_OTHER.min(self.machine.memory.0);

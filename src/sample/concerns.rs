@@ -55,7 +55,10 @@ pub(super) fn find(job: &Job, all: &Sampled, field_error: f64) -> Vec<Concern> {
 fn oscillates(Job { simulation, schedule, form, .. }: &Job) -> bool {
     const RARE: f64 = 0.05;
     const ENOUGH_REFUSALS: f64 = 5.0;
-    let Some(temperature) = schedule.fixed().filter(|_| simulation.dynamics == Dynamics::Metropolis) else {
+    let Some(temperature) = schedule
+        .fixed()
+        .filter(|_| simulation.dynamics == Dynamics::Metropolis && form.model.bare_patterns().is_none())
+    else {
         return false;
     };
     let refused = typical_field(form) / temperature;

@@ -64,8 +64,9 @@ pub struct Group<'a, E: Sampler> {
     count: usize,
     movers: Movers<'a, E>,
     now: Moment,
-    /// The states when they were last read.
+    /// The states when they were last read, and whether a sweep has run since.
     states: Vec<E::Word>,
+    is_stale: bool,
     /// Every group draws the same orders, unless each is a single chain that needs its own.
     shuffler: Stream,
     settling: Option<Settling>,
@@ -101,6 +102,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
                 .then(|| Camera::new(&form.model.graph, simulation, chains.clone(), &start.states))
                 .flatten(),
             states: start.states.clone(),
+            is_stale: false,
             shuffler: job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 }),
             settling: simulation
                 .comes_to_rest()
@@ -172,6 +174,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
                 camera.shoot(&self.states, simulation.comes_to_rest().then_some(pass), running);
             }
         }
+        self.is_stale = true;
         self.now = Moment { sweeps: self.now.sweeps + 1, time: time + 1 };
         changed
     }
@@ -185,7 +188,9 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
             return;
         }
         let running = self.running();
-        self.movers.read(&mut self.states);
+        if is_kept || self.settling.is_some() {
+            self.read();
+        }
         if let Some(settling) = &mut self.settling {
             settling.note(self.now.sweeps, changed, Word::bits(&mut self.states));
         }
@@ -204,16 +209,31 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         simulation.warmup + (span * (self.kept.len() as u128 + 1) / simulation.samples as u128) as usize
     }
 
+    fn read(&mut self) {
+        if std::mem::take(&mut self.is_stale) {
+            self.movers.read(&mut self.states);
+        }
+    }
+
     /// Sees whether a chain is now at a new best.
     pub fn look(&mut self) {
         if !self.is_recorded() {
-            self.movers.read(&mut self.states);
             self.measure(self.running());
         }
     }
 
     fn measure(&mut self, lanes: u64) -> Vec<Measurement> {
-        let measured = self.engine.measure(&self.states, self.count);
+        let in_place = if let Movers::Plain(chains) = &self.movers
+            && self.is_stale
+        {
+            chains.measure_in_place()
+        } else {
+            None
+        };
+        if in_place.as_ref().is_none_or(|measured| measured.iter().any(|state| state.energy < self.best.energy)) {
+            self.read();
+        }
+        let measured = in_place.unwrap_or_else(|| self.engine.measure(&self.states, self.count));
         self.best.note(self.now.sweeps, &measured, lanes, |lane| {
             Word::state(&self.job.form.model.graph, &self.states, lane)
         });
@@ -223,10 +243,18 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
     fn record(&mut self, lanes: u64) {
         let measured = self.measure(lanes);
         ones(lanes).for_each(|lane| self.measurements[lane].push(measured[lane]));
-        if let Some(tally) = self.tally.as_mut().filter(|_| self.job.simulation.is_stationary()) {
-            tally.add(self.job.form, &self.states);
+        if self.job.simulation.is_stationary() {
+            self.add_to_tally();
         }
         self.moments.push(self.now);
+    }
+
+    fn add_to_tally(&mut self) {
+        if let Some(mut tally) = self.tally.take() {
+            self.read();
+            tally.add(self.job.form, &self.states);
+            self.tally = Some(tally);
+        }
     }
 
     fn is_recorded(&self) -> bool {
@@ -248,14 +276,14 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
 
     pub fn finish(mut self) -> GroupResult {
         let (simulation, graph) = (self.job.simulation, &self.job.form.model.graph);
+        self.read();
         if !self.is_recorded() {
-            self.movers.read(&mut self.states);
             self.record(self.running());
         }
         let relaxed = if simulation.dynamics == Dynamics::MeanField { self.count } else { 0 };
         let free_energies = (0..relaxed).map(|lane| self.free_energy(lane)).collect();
-        if let Some(tally) = self.tally.as_mut().filter(|_| !simulation.is_stationary()) {
-            tally.add(self.job.form, &self.states);
+        if !simulation.is_stationary() {
+            self.add_to_tally();
         }
         let states = Word::states(graph, &self.states, self.count);
         // A chain at rest would have stayed as it is. One that was stopped has only the moments that it reached.

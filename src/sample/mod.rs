@@ -114,7 +114,7 @@ pub fn simulate(
     observer: &dyn Observer,
 ) -> Result<Sampled, Interrupted> {
     let (began, form) = (Instant::now(), BitForm::new(model));
-    let order = SweepOrder::new(model, simulation, plan.kernel);
+    let order = SweepOrder::new(model, simulation, plan.is_by_colour);
     let (schedule, rungs) = resolve_temperature(&simulation.temperature, &form);
     let job = Job { form: &form, simulation, plan, order, schedule, rungs, key, observer, began };
     match plan.kernel {

@@ -2,9 +2,10 @@
 
 use super::{BUDGET, Check, Law, Reading, Subject};
 use crate::engine::Kernel;
-use crate::graph::{Dynamics, Order, Simulation};
+use crate::graph::{Dynamics, Simulation};
 use crate::model::Model;
 use crate::observer::Interrupted;
+use crate::plan::Plan;
 use crate::sample::Sampled;
 use crate::wording::{counted, number, significant};
 
@@ -100,11 +101,12 @@ impl Subject<'_> {
         let graph = &self.model.graph;
         let chains =
             ((BUDGET / (16.0 * SWEEPS as f64 * (graph.weights() + graph.units() as f64))) as usize).clamp(1, 64);
-        let order = if self.simulation.order == Order::Auto { Order::Sequential } else { self.simulation.order };
         let differences = |sweeps| {
-            let simulation = Simulation { order, ..self.variant(Dynamics::Hopfield, 0.0, chains, sweeps) };
-            let own = self.run("agreement", &simulation)?.states.on;
-            let right = Subject { kernel: Kernel::Reference, ..*self }.run("agreement", &simulation)?.states.on;
+            let simulation =
+                Simulation { order: self.simulation.order, ..self.variant(Dynamics::Hopfield, 0.0, chains, sweeps) };
+            let plan = self.plan(&simulation);
+            let own = self.run_as("agreement", &simulation, &plan)?.states.on;
+            let right = self.run_as("agreement", &simulation, &Plan { kernel: Kernel::Reference, ..plan })?.states.on;
             let cells = (0..chains).flat_map(|chain| (0..graph.units()).map(move |unit| (chain, unit)));
             Ok(cells.filter(|&(chain, unit)| own.get(chain, unit) != right.get(chain, unit)).collect::<Vec<_>>())
         };

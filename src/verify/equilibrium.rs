@@ -6,6 +6,7 @@ use rand::distr::weighted::WeightedIndex;
 use super::fit::{Pearson, Score};
 use super::patch::{self, Patch};
 use super::{BUDGET, Check, Law, Reading, Subject};
+use crate::engine::Kernel;
 use crate::graph::{Cues, Ladder, PartialStates, Simulation, Temperature};
 use crate::observer::Interrupted;
 use crate::sample::States;
@@ -121,7 +122,12 @@ impl Experiment<'_> {
         }
         let plan = subject.plan(&simulation);
         let per_sweep = plan.sweep_cost / 64.0;
-        let per_start = (rungs.len() * subject.model.slots()) as f64 * if subject.holds_values() { 100.0 } else { 1.0 };
+        let per_start = (rungs.len() * subject.model.slots()) as f64
+            * match subject.kernel {
+                Kernel::ValueRows | Kernel::ValueTiles => 100.0,
+                Kernel::Colours => 20.0,
+                _ => 1.0,
+            };
         let sweeps = match law {
             Law::Invariance if rungs.len() > 1 => 4 * plan.swap_interval,
             Law::Invariance => 5,

@@ -16,7 +16,7 @@ use crate::engine::{Kernel, SimdLevel};
 use crate::graph::{Cues, Dynamics, Order, Schedule, Simulation, Temperature};
 use crate::model::{BitForm, Model};
 use crate::observer::{Interrupted, Observer};
-use crate::plan::{Plan, Settings, resolve_temperature};
+use crate::plan::{Plan, Settings, Traits, resolve_temperature};
 use crate::random::Key;
 use crate::sample::{self, Sampled};
 
@@ -155,14 +155,23 @@ impl Subject<'_> {
 
     fn plan(&self, simulation: &Simulation) -> Plan {
         let settings = Settings { engine: None, threads: rayon::current_num_threads(), is_saved: false };
-        Plan::with_kernel(&self.model.graph, simulation, settings, self.kernel, String::new())
+        Plan::with_kernel(
+            &self.model.graph,
+            simulation,
+            settings,
+            self.kernel,
+            Traits::of(self.model, self.kernel.is_sparse()),
+        )
+    }
+
+    fn run(&self, purpose: &str, simulation: &Simulation) -> Result<Sampled, Interrupted> {
+        self.run_as(purpose, simulation, &self.plan(simulation))
     }
 
     /// The draws of each purpose are independent of the others'.
-    fn run(&self, purpose: &str, simulation: &Simulation) -> Result<Sampled, Interrupted> {
+    fn run_as(&self, purpose: &str, simulation: &Simulation, plan: &Plan) -> Result<Sampled, Interrupted> {
         self.observer.begin("verifying", simulation.chains() as u64 * simulation.sweeps as u64);
-        let (plan, key) = (self.plan(simulation), self.key.child(purpose));
-        let sampled = sample::simulate(self.model, simulation, &plan, self.simd, key, self.observer);
+        let sampled = sample::simulate(self.model, simulation, plan, self.simd, self.key.child(purpose), self.observer);
         self.observer.end();
         sampled
     }

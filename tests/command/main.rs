@@ -4,6 +4,7 @@ mod couplings;
 mod diagnostics;
 mod exact;
 mod explain;
+mod kernels;
 mod labels;
 mod language;
 mod learning;

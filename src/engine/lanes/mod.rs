@@ -1,16 +1,18 @@
 //! Chains across the vector lanes: a unit's state is one bit for each chain, and each neighbour is one masked add.
 
+pub mod overlaps;
 mod rows;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
+use self::overlaps::Overlaps;
 pub use self::rows::Rows;
 use self::rows::{Table, Weight};
 
 use super::xoshiro::Seeds;
 use super::{Chains, Engine, Manner, Pass, Rule, Start, Vector};
 use crate::bits::{low_bits, ones};
-use crate::graph::Dynamics;
+use crate::graph::{Dynamics, Patterns};
 
 /// Thresholds are drawn this many vectors at a time.
 const BATCH_VECTORS: usize = 192;
@@ -37,15 +39,30 @@ pub fn start<'e>(engine: &'e Engine, rows: &'e Rows, start: Start) -> Box<dyn Ch
 
 fn narrowest<'e, W: Weight>(engine: &'e Engine, table: &'e Table<W>, start: Start) -> Box<dyn Chains + 'e> {
     match start.streams.len() {
-        ..=16 => Box::new(LaneChains::<W, 1>::new(engine, table, start)),
-        17..=32 => Box::new(LaneChains::<W, 2>::new(engine, table, start)),
-        _ => Box::new(LaneChains::<W, 4>::new(engine, table, start)),
+        ..=16 => LaneChains::<_, 1>::boxed(engine, table.view(), start),
+        17..=32 => LaneChains::<_, 2>::boxed(engine, table.view(), start),
+        _ => LaneChains::<_, 4>::boxed(engine, table.view(), start),
     }
 }
 
-struct LaneChains<'e, W, const V: usize> {
+pub fn start_on_overlaps<'e>(engine: &'e Engine, patterns: &'e Patterns, start: Start) -> Box<dyn Chains + 'e> {
+    match start.streams.len() {
+        chains @ ..=16 => LaneChains::<_, 1>::boxed(engine, Overlaps::new(patterns, &start.states, chains), start),
+        chains => LaneChains::<_, 4>::boxed(engine, Overlaps::new(patterns, &start.states, chains), start),
+    }
+}
+
+/// Where the gaps come from.
+trait Fields<const V: usize>: Send {
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
+
+    #[inline(always)]
+    fn note_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
+}
+
+struct LaneChains<'e, F, const V: usize> {
     engine: &'e Engine<'e>,
-    table: &'e Table<W>,
+    fields: F,
     /// The lanes that hold a chain.
     in_use: u64,
     states: Vec<Word<V>>,
@@ -56,21 +73,21 @@ struct LaneChains<'e, W, const V: usize> {
     shares: Option<[Vector; V]>,
 }
 
-impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
-    fn new(engine: &'e Engine, table: &'e Table<W>, Start { states, free, mut streams }: Start) -> Self {
+impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
+    fn boxed(engine: &'e Engine, fields: F, Start { states, free, mut streams }: Start) -> Box<dyn Chains + 'e> {
         let in_use = low_bits(streams.len());
         let mut sixteens = streams.chunks_mut(16);
         let seeds = std::array::from_fn(|_| Seeds::one_for_each(sixteens.next().unwrap_or_default()));
-        Self {
+        Box::new(Self {
             engine,
-            table,
+            fields,
             in_use,
             states: states.into_iter().map(split).collect(),
             free,
             seeds,
             thresholds: vec![Vector::ZERO; BATCH_VECTORS],
             shares: None,
-        }
+        })
     }
 
     /// Updates a batch of units in order, or only notes their flips. Returns the lanes of the chains that change.
@@ -83,13 +100,12 @@ impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
             run.iter_mut().for_each(|thresholds| thresholds.scale(shares));
         }
         let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
-        let table = self.table.view();
         let mut runs = thresholds.chunks_exact(units.len());
         let runs: [&[Vector]; V] = std::array::from_fn(|_| runs.next().expect("a run for each vector"));
         for (position, &unit) in units.iter().enumerate() {
             let unit = unit as usize;
             let free = free.map_or(in_use, |free| free[unit]);
-            let mut gaps = W::gaps(simd, table, unit, states);
+            let mut gaps = self.fields.gaps(simd, unit, states);
             let mut flips = [0; V];
             for (vector, gaps) in gaps.iter_mut().enumerate() {
                 if let Some(doubt) = rule.doubt {
@@ -106,7 +122,7 @@ impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
             // Only Hopfield updates can be synchronous, and saying so keeps the call out of the other rules' loops.
             match &mut postponed {
                 Some(postponed) if rule.is_hopfield() => postponed.push(flips),
-                _ => flip(&mut states[unit], flips),
+                _ => flip(simd, &mut self.fields, unit, &mut states[unit], flips),
             }
         }
         changed
@@ -114,7 +130,8 @@ impl<'e, W: Weight, const V: usize> LaneChains<'e, W, V> {
 }
 
 #[inline(always)]
-fn flip<const V: usize>(state: &mut Word<V>, flips: u64) {
+fn flip<S: Simd, const V: usize>(simd: S, fields: &mut impl Fields<V>, unit: usize, state: &mut Word<V>, flips: u64) {
+    fields.note_flips(simd, unit, split(flips), *state);
     *state = split(join(*state) ^ flips);
 }
 
@@ -135,7 +152,7 @@ fn settle<const V: usize>(
     gaps
 }
 
-impl<W: Weight, const V: usize> Chains for LaneChains<'_, W, V> {
+impl<'e, F: Fields<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let rule = Rule::new(dynamics, temperature, &self.engine.scale);
         let (mut changed, mut postponed) = (0, (pass.manner == Manner::Together).then(Vec::new));
@@ -145,7 +162,8 @@ impl<W: Weight, const V: usize> Chains for LaneChains<'_, W, V> {
             });
         }
         for (&unit, flips) in pass.units.iter().zip(postponed.into_iter().flatten()) {
-            flip(&mut self.states[unit as usize], flips);
+            let unit = unit as usize;
+            dispatch!(self.engine.simd.level, simd => flip(simd, &mut self.fields, unit, &mut self.states[unit], flips));
         }
         changed
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, i8x64, mask8x64, mask32x16, prelude::*};
 
-use super::{Word, join};
+use super::{Fields, Word, join};
 use crate::engine::Scale;
 use crate::model::{Adjacency, AdjacencyRows, BitForm};
 
@@ -127,6 +127,13 @@ impl<W: Copy + Default> Table<W> {
 pub struct TableView<'t, W> {
     linear: &'t [W],
     couplings: Couplings<AdjacencyRows<'t, (u32, W)>, &'t [W]>,
+}
+
+impl<W: Weight, const V: usize> Fields<V> for TableView<'_, W> {
+    #[inline(always)]
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+        W::gaps(simd, *self, unit, states)
+    }
 }
 
 impl<W: Copy> TableView<'_, W> {

@@ -122,6 +122,7 @@ fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Sim
     let (units, kinds): (Vec<usize>, Vec<UnitKind>) = free.take(17).unzip();
     let is_listable = kinds.iter().map(|kind| kind.states() as f64).product::<f64>() <= MOST_STATES
         && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
+        && !graph.is_held_as_patterns
         && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
     let patch = is_listable.then(|| Patch::new(model, sampled.states.slots(graph, 0), &units))?;
     Some(patch.energies.iter().map(|energy| energy + patch.offset).zip(patch.boltzmann(temperature)).collect())

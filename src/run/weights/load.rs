@@ -54,6 +54,10 @@ impl Stored {
             columns: notes.columns.clone(),
             scaling: notes.standardize.clone().map(Arc::new),
             has_classifier: notes.classifier.is_some(),
+            hebbian_patterns: (tensors
+                .iter()
+                .find(|(name, _)| name.ends_with(".patterns") && notes.stored_by.is_none()))
+            .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
         Ok(Self { path: path.into(), tensors, notes, learned })
     }
@@ -65,7 +69,8 @@ impl Stored {
             self.load_layers(model, &mut shelf)?;
             self.refuse_rewiring(&model.graph)?;
             let rule = self.notes.stored_by.unwrap_or(Storing::Hebbian);
-            let patterns = load_couplings(model, rule, &mut shelf)?.map(|rows| Patterns { rule, rows: Arc::new(rows) });
+            let patterns = load_patterns(&model.graph, &mut shelf)?.map(|rows| Patterns::new(rule, rows));
+            load_couplings(model, rule, &mut shelf)?;
             model.classifier = self.classifier(&model.graph, &mut shelf)?;
             if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
                 return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
@@ -153,28 +158,26 @@ impl Stored {
     }
 }
 
-/// Gives the patterns, if the file holds some. Hebbian ones stand in place of the weights.
-fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
-    let graph = model.graph.clone();
+/// If the file holds some.
+fn load_patterns(graph: &Graph, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
     let mut patterns = None;
+    for (_, connection) in graph.live_connections().filter(|_| graph.is_two_valued()) {
+        let (name, width) = (format!("{}.patterns", connection.name), graph.units());
+        let Some(&count) = shelf.tensors.get(&name).and_then(|tensor| tensor.shape.first()) else { continue };
+        let values = shelf.take(&name, &[count.max(1), width])?;
+        let rows = patterns.insert(BitRows::zeros(count, width));
+        values.iter().enumerate().for_each(|(cell, &value)| rows.set(cell / width, cell % width, value > 0.0));
+    }
+    Ok(patterns)
+}
+
+/// Hebbian patterns stand in place of the weights.
+fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result<(), DataError> {
+    let graph = model.graph.clone();
     for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(homes(&graph)) {
         load_edges(coupling, connection, &graph, shelf)?;
-        let stored = format!("{}.patterns", connection.name);
-        if let Some(count) = shelf
-            .tensors
-            .get(&stored)
-            .and_then(|tensor| tensor.shape.first().copied())
-            .filter(|_| graph.is_two_valued())
-        {
-            let (mut rows, width) = (BitRows::zeros(0, graph.units()), graph.units());
-            for (row, values) in shelf.take(&stored, &[count.max(1), width])?.chunks(width).enumerate() {
-                rows.append(&BitRows::zeros(1, width));
-                values.iter().enumerate().for_each(|(unit, &value)| rows.set(row, unit, value > 0.0));
-            }
-            patterns = Some(rows);
-            if rule == Storing::Hebbian {
-                continue;
-            }
+        if rule == Storing::Hebbian && shelf.used.contains(&format!("{}.patterns", connection.name)) {
+            continue;
         }
         let (values, [row_offset, column_offset]) =
             (shelf.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));
@@ -195,7 +198,7 @@ fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result
             }
         }
     }
-    Ok(patterns)
+    Ok(())
 }
 
 /// The stored edges replace those of a random graph, and must be those of any other.

@@ -16,12 +16,8 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
                 Tensor { is_index: true, ..Tensor::floats(vec![pairs.len(), 2], ends) },
             );
         }
-        if let Some(Patterns { rule, rows }) = &model.patterns {
-            let (shape, values) = (vec![rows.rows(), rows.width()], (0..rows.rows()).flat_map(|row| rows.spins(row)));
-            tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
-            if *rule == Storing::Hebbian {
-                continue;
-            }
+        if model.patterns.as_ref().is_some_and(|patterns| patterns.rule == Storing::Hebbian) {
+            continue;
         }
         match coupling {
             Coupling::Edges { weights, .. } => {
@@ -39,6 +35,10 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
                 });
             }
         }
+    }
+    for (Patterns { rows, .. }, (_, connection)) in model.patterns.iter().cycle().zip(graph.live_connections()) {
+        let (shape, values) = (vec![rows.rows(), rows.width()], (0..rows.rows()).flat_map(|row| rows.spins(row)));
+        tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
     }
     for (id, layer) in graph.layers.iter().enumerate() {
         let biases = &model.bias[layer.slots()];

@@ -1,0 +1,161 @@
+//! The update of each batch. A number is held in *planes*: a vector for each of its bits, lowest first.
+
+use std::ops::{BitAnd, BitOr, BitXor};
+
+use fearless_simd::prelude::*;
+
+use super::chances::{Chances, Table};
+use super::layout::{Batch, Layout};
+use super::sfc::Sfc;
+use crate::bits::{low_bits, ones};
+
+/// So few digits hardly ever settle a whole vector of chains, so they are drawn without asking.
+const SURE_DIGITS: usize = 8;
+
+/// Adds three bits in every position, and gives the sum and the carry.
+#[inline(always)]
+pub fn full_add<T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>>(a: T, b: T, c: T) -> (T, T) {
+    (a ^ b ^ c, (a & b) | ((a ^ b) & c))
+}
+
+/// Votes are read from `before`, if it is given. Returns the lanes of the chains that change.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn sweep<S: Simd>(
+    simd: S,
+    layout: &Layout,
+    chances: &Chances,
+    words: &mut [u64],
+    before: Option<&[u64]>,
+    free: &[u64],
+    generator: &mut Sfc<S>,
+) -> u64 {
+    let (width, zero) = (S::u64s::LEN, S::u64s::splat(simd, 0));
+    assert!(
+        layout.width == width
+            && words.len() == 2 * layout.size
+            && before.is_none_or(|before| before.len() == words.len())
+    );
+    let (mut changed, mut voters, mut masks) = (zero, layout.voters.as_slice(), [zero; 64]);
+    for ((batch, place), free) in layout.batches.iter().zip((0..).step_by(width)).zip(free.chunks_exact(width)) {
+        let own_voters;
+        (own_voters, voters) = voters.split_at(4 * width * usize::from(batch.fours));
+        let (source, on) = (before.unwrap_or(words), S::u64s::from_slice(simd, &words[place..][..width]));
+        let votes = own_voters.chunks_exact(4 * width).map(
+            #[inline(always)]
+            |indices| {
+                let mut four = [zero; 4];
+                for (votes, indices) in four.iter_mut().zip(indices.chunks_exact(width)) {
+                    // SAFETY: a layout's indices are below twice its size, which is the length of `source`, as asserted.
+                    *votes = S::u64s::from_fn(
+                        simd,
+                        #[inline(always)]
+                        |lane| unsafe { *source.get_unchecked(indices[lane] as usize) },
+                    );
+                }
+                four
+            },
+        );
+        let table = &chances.tables[usize::from(batch.is_odd)];
+        let levels = table.levels.min(batch.levels.into());
+        let prefers_off = match batch.levels {
+            ..=4 => sort::<S, 3>(simd, batch, votes, levels, &mut masks),
+            5..=16 => sort::<S, 5>(simd, batch, votes, levels, &mut masks),
+            _ => sort::<S, 7>(simd, batch, votes, levels, &mut masks),
+        };
+        let downhill = !(on ^ prefers_off) & if batch.is_odd { !zero } else { !masks[0] };
+        let free = S::u64s::from_slice(simd, free);
+        let drawing = if chances.is_symmetric { free } else { free & !downhill };
+        let flips = (downhill & free) ^ draw(simd, table, levels, &masks, drawing, generator);
+        changed |= flips;
+        (on ^ flips).store_slice(&mut words[place..][..width]);
+        (!(on ^ flips)).store_slice(&mut words[layout.size + place..][..width]);
+    }
+    changed.as_slice().iter().fold(0, |all, lanes| all | lanes)
+}
+
+/// Counts the votes, and fills the first `levels` masks with the chains at each level. Gives those whose gap is below 0.
+#[inline(always)]
+fn sort<S: Simd, const PLANES: usize>(
+    simd: S,
+    batch: &Batch,
+    votes: impl Iterator<Item = [S::u64s; 4]>,
+    levels: usize,
+    masks: &mut [S::u64s; 64],
+) -> S::u64s {
+    let zero = S::u64s::splat(simd, 0);
+    let mut margin = [zero; PLANES];
+    for (plane, &lanes) in margin.iter_mut().zip(&batch.start) {
+        *plane = S::mask64s::from_bitmask(simd, lanes.into()).select(!zero, zero);
+    }
+    for [a, b, c, d] in votes {
+        let (sum, first) = full_add(a, b, margin[0]);
+        let (sum, second) = full_add(c, d, sum);
+        let (twos, mut carry) = full_add(first, second, margin[1]);
+        (margin[0], margin[1]) = (sum, twos);
+        for plane in &mut margin[2..] {
+            (*plane, carry) = (*plane ^ carry, *plane & carry);
+        }
+    }
+    // The level of a margin t below 0 is -t, or -t - 1 where the gap is t + ½.
+    let sign = margin[PLANES - 1];
+    let (mut level, mut carry) = (margin, if batch.is_odd { zero } else { sign });
+    for plane in &mut level[..PLANES - 1] {
+        (*plane, carry) = (*plane ^ sign ^ carry, (*plane ^ sign) & carry);
+    }
+    let lows = [!level[0] & !level[1], level[0] & !level[1], !level[0] & level[1], level[0] & level[1]];
+    let groups = if PLANES == 3 { 1 } else { levels.div_ceil(4).max(1) };
+    for (group, masks) in masks.as_chunks_mut::<4>().0.iter_mut().enumerate().take(groups) {
+        let mut high = !zero;
+        for (bit, &plane) in level[2..PLANES - 1].iter().enumerate() {
+            high &= if group >> bit & 1 == 1 { plane } else { !plane };
+        }
+        *masks = [lows[0] & high, lows[1] & high, lows[2] & high, lows[3] & high];
+    }
+    sign
+}
+
+/// Of the chains that are `open`, those whose random number is below the chance at their level.
+#[inline(always)]
+fn draw<S: Simd>(
+    simd: S,
+    table: &Table,
+    levels: usize,
+    masks: &[S::u64s; 64],
+    mut open: S::u64s,
+    generator: &mut Sfc<S>,
+) -> S::u64s {
+    let (zero, present) = (S::u64s::splat(simd, 0), low_bits(levels));
+    let mut below = zero;
+    if levels == 0 {
+        return below;
+    }
+    for &digit in &table.digits[..SURE_DIGITS] {
+        compare::<S>(ones_at::<S>(zero, masks, digit & present), generator.next(), &mut open, &mut below);
+    }
+    for digits in table.digits[SURE_DIGITS..].as_chunks::<2>().0 {
+        for &digit in digits {
+            compare::<S>(ones_at::<S>(zero, masks, digit & present), generator.next(), &mut open, &mut below);
+        }
+        if open.simd_eq(zero).all_true() {
+            break;
+        }
+    }
+    below
+}
+
+/// The chains at any of some levels.
+#[inline(always)]
+fn ones_at<S: Simd>(mut chains: S::u64s, masks: &[S::u64s; 64], levels: u64) -> S::u64s {
+    for level in ones(levels) {
+        chains |= masks[level % 64];
+    }
+    chains
+}
+
+/// A random digit is the `same` as the chance's, or not, with equal odds. The first that is not settles the comparison.
+#[inline(always)]
+fn compare<S: Simd>(digit: S::u64s, same: S::u64s, open: &mut S::u64s, below: &mut S::u64s) {
+    *below |= *open & !same & digit;
+    *open &= same;
+}

@@ -1,0 +1,45 @@
+//! The kernels that the planner picks from the weights and the number of chains.
+
+use crate::sandbox::{Sandbox, number};
+
+fn layout(sandbox: &Sandbox, flags: &str) -> String {
+    sandbox.steps("explain", flags).as_array().unwrap().last().unwrap()["layout"].as_str().unwrap().into()
+}
+
+/// Far above Tc, a large lattice has the energy of Kaufman's 32 x 32 one.
+#[test]
+fn a_lattice_has_one_energy_on_each_sparse_kernel_and_any_threads() {
+    let sandbox = Sandbox::new(
+        "param n = 1\nparam L = 272\nparam h = 0\nunits s: spin[L, L]\nconnect c = lattice(s)\n\
+         energy = -coupling(c, weights = 1) - bias(s, values = h)\nsimulate gibbs(temperature = 3, chains = n, sweeps = 2000)",
+    );
+    for (flags, side, kernel) in [
+        ("", 272.0, "one colour across the lanes"),
+        ("--set n=100 --set L=32", 32.0, "bit-sliced"),
+        ("--set n=100 --set L=32 --set h=1e-9", 32.0, "compressed rows"),
+    ] {
+        let [one, three] = [1, 3].map(|threads| sandbox.simulate(&format!("{flags} --threads {threads}")));
+        let [mean, stderr] = ["mean", "stderr"].map(|key| number(&one["energy"][key]) / (side * side));
+        assert!((mean + 0.817309738934).abs() < 5.0 * stderr && stderr < 1e-3, "{mean} ± {stderr} on {kernel}");
+        assert_eq!((layout(&sandbox, flags).as_str(), &one["energy"]), (kernel, &three["energy"]));
+    }
+}
+
+#[test]
+fn a_large_memory_needs_no_matrix_and_recalls_as_one_would() {
+    let sandbox = Sandbox::new(
+        "param d = 2100\ndata p = random_patterns(30, d)\nunits x: spin[d]\nconnect w = full(x)\nlearn hebbian on p\n\
+         evaluate stability on corrupt(p, 0.4)\nsimulate hopfield(start = corrupt(p, 0.42))",
+    );
+    let [bare, matrix] = ["--out out", "--engine sparse"].map(|flags| sandbox.steps("simulate", flags));
+    for (step, list, exact, rounded) in
+        [(1, "patterns", "unstable_bits", "crosstalk"), (2, "recall", "overlap", "energy")]
+    {
+        for (own, right) in bare[step][list].as_array().unwrap().iter().zip(matrix[step][list].as_array().unwrap()) {
+            assert!(own[exact] == right[exact] && (number(&own[rounded]) - number(&right[rounded])).abs() < 1e-6);
+        }
+    }
+    assert_eq!(sandbox.simulate("--weights out/weights.safetensors")["recall"], bare[2]["recall"]);
+    let huge = sandbox.steps("explain", "--set d=100000");
+    assert!(huge[2]["layout"] == "overlaps with the patterns" && number(&huge[2]["bytes"]) < 1e8);
+}
