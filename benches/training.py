@@ -11,7 +11,7 @@ from comparison import BENCHES, run_ebmc, seconds
 from workloads import Array
 
 HIDDEN, BATCH, RATE, EPOCHS = 500, 100, 0.01, 2
-TARGET = 3.0
+TARGET = 4.5
 
 
 def sklearn_epochs(images: Array) -> None:

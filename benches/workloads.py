@@ -1,4 +1,4 @@
-"""Each piece of work: its weights, its energy, and the same run in the peer as in specs/NAME.ebm."""
+"""Each piece of work: its weights, its energy, and the same run in each peer as in its spec."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,14 +17,18 @@ PeerCall = Callable[[], Array]
 class Workload:
     name: str
     title: str
-    peer: str
+    # Its name in specs/.
+    spec: str
     # The least ratio of times, with AVX-512.
     target: float
     # Writes the spec's input into a folder.
     save: Callable[[Path], Path]
     # The energy of each state, computed here for both sides alike.
     energies: Callable[[Array], Array]
-    prepare_peer: Callable[[], PeerCall]
+    # Each peer's name, and what prepares its call. The fastest counts.
+    peers: dict[str, Callable[[], PeerCall]]
+    # Where the spec takes it as a parameter.
+    chains: int | None = None
 
 
 def saver(weights: Array) -> Callable[[Path], Path]:
@@ -58,40 +62,53 @@ def dwave_annealing(units: int, pairs: Array, couplings: Array, hot: float, cold
     return call
 
 
-def sparse(gset: Path | None) -> Workload:
-    units = 2000
-    if gset:
-        table = np.loadtxt(gset / "G22.txt", skiprows=1, dtype=np.int64)
-    else:
-        every_pair = np.column_stack(np.triu_indices(units, 1))
-        chosen = np.random.default_rng(0).choice(every_pair, 19990, replace=False)
-        table = np.column_stack([chosen + 1, np.ones(len(chosen), dtype=np.int64)])
-    pairs, couplings = table[:, :2] - 1, table[:, 2].astype(float)
+def gset_table(folder: Path | None, graph: str) -> Array:
+    """Rows of i, j and weight. Without the folder, a random graph of the same kind stands in."""
+    if folder:
+        return np.loadtxt(folder / f"{graph}.txt", skiprows=1, dtype=np.int64)
+    generator = np.random.default_rng(0)
+    if graph == "G81":
+        pairs = lattice_pairs(200, 100)
+        return np.column_stack([pairs + 1, generator.choice([-1, 1], len(pairs))])
+    chosen = generator.choice(np.column_stack(np.triu_indices(2000, 1)), 19990, replace=False)
+    return np.column_stack([chosen + 1, np.ones(len(chosen), dtype=np.int64)])
+
+
+def annealing(name: str, gset: Path | None, graph: str, chains: int, target: float) -> Workload:
+    table = gset_table(gset, graph)
+    units, pairs, couplings = int(table[:, :2].max()), table[:, :2] - 1, table[:, 2].astype(float)
 
     def save(folder: Path) -> Path:
         np.savetxt(folder / "graph.txt", table, fmt="%d", header=f"{units} {len(table)}", comments="")
         return folder / "graph.txt"
 
     return Workload(
-        name="sparse",
-        title="G22, annealing" if gset else "random graph like G22, annealing",
-        peer="dwave-samplers",
-        target=25,
+        name=name,
+        title=f"{graph if gset else f'a graph like {graph}'}, annealing, {chains} x 1,000 sweeps",
+        spec="sparse",
+        target=target,
         save=save,
         energies=edge_energies(pairs, couplings),
-        prepare_peer=lambda: dwave_annealing(units, pairs, couplings, 10, 1 / 3, chains=256),
+        peers={"dwave-samplers": lambda: dwave_annealing(units, pairs, couplings, 10, 1 / 3, chains)},
+        chains=chains,
     )
 
 
-def thrml_gibbs(side: int, pairs: Array, weights: Array) -> PeerCall:
+def lattice_pairs(height: int, width: int) -> Array:
+    """As ebmc lists a lattice's edges: by unit, and then by axis."""
+    grid = np.arange(height * width).reshape(height, width)
+    neighbours = np.stack([np.roll(grid, -1, axis) for axis in (0, 1)], axis=-1)
+    return np.column_stack([np.repeat(grid.ravel(), 2), neighbours.ravel()])
+
+
+def thrml_gibbs(side: int, weights: Array, temperature: float, chains: int, sweeps: int) -> PeerCall:
     import jax
     import jax.numpy as jnp
     from thrml import Block, SamplingSchedule, SpinNode, sample_states
     from thrml.models import IsingEBM, IsingSamplingProgram
 
-    chains, sweeps, temperature = 64, 4000, 1.5
     nodes = [SpinNode() for _ in range(side * side)]
-    edges = [(nodes[i], nodes[j]) for i, j in pairs]
+    edges = [(nodes[i], nodes[j]) for i, j in lattice_pairs(side, side)]
     model = IsingEBM(nodes, edges, jnp.zeros(len(nodes)), jnp.array(weights), jnp.array(1 / temperature))
     blocks = [Block([node for i, node in enumerate(nodes) if sum(divmod(i, side)) % 2 == colour]) for colour in (0, 1)]
     program = IsingSamplingProgram(model, blocks, clamped_blocks=[])
@@ -107,21 +124,49 @@ def thrml_gibbs(side: int, pairs: Array, weights: Array) -> PeerCall:
     return lambda: 2 * np.asarray(compiled(keys), dtype=np.int8) - 1
 
 
+def peapods_gibbs(side: int, temperature: float, sweeps: int) -> PeerCall:
+    """It measures only the last few sweeps."""
+    from peapods import Ising
+
+    model = Ising((side, side), temperatures=np.array([temperature]))
+
+    def call() -> Array:
+        model.reset()
+        model.sample(sweeps, sweep_mode="gibbs", warmup_ratio=0.995, sequential=True)
+        return np.asarray(model._sim.get_spins()).reshape(1, -1)
+
+    return call
+
+
 def lattice() -> Workload:
-    side = 64
-    grid = np.arange(side * side).reshape(side, side)
-    # ebmc lists a lattice's edges by unit, and then by axis.
-    neighbours = np.stack([np.roll(grid, -1, axis) for axis in (0, 1)], axis=-1)
-    pairs = np.column_stack([np.repeat(grid.ravel(), 2), neighbours.ravel()])
+    pairs = lattice_pairs(64, 64)
     weights = np.random.default_rng(0).normal(0, 1, len(pairs))
     return Workload(
         name="lattice",
         title="64 x 64 spin glass, Gibbs",
-        peer="thrml",
+        spec="lattice",
         target=25,
         save=saver(weights),
         energies=edge_energies(pairs, -weights),
-        prepare_peer=lambda: thrml_gibbs(side, pairs, weights),
+        peers={"thrml": lambda: thrml_gibbs(64, weights, 1.5, chains=64, sweeps=4000)},
+    )
+
+
+def magnet() -> Workload:
+    pairs = lattice_pairs(512, 512)
+    weights = np.ones(len(pairs))
+    return Workload(
+        name="magnet",
+        title="512 x 512 ferromagnet, Gibbs, one chain",
+        spec="magnet",
+        target=10,
+        save=saver(weights),
+        energies=edge_energies(pairs, -weights),
+        peers={
+            "thrml": lambda: thrml_gibbs(512, weights, 2.269, chains=1, sweeps=2000),
+            "peapods": lambda: peapods_gibbs(512, 2.269, sweeps=2000),
+        },
+        chains=1,
     )
 
 
@@ -133,11 +178,11 @@ def dense() -> Workload:
     return Workload(
         name="dense",
         title="1,000 spins, full, annealing",
-        peer="dwave-samplers",
-        target=12,
+        spec="dense",
+        target=25,
         save=saver(upper + upper.T),
         energies=edge_energies(pairs, couplings),
-        prepare_peer=lambda: dwave_annealing(units, pairs, couplings, 2, 0.1, chains=64),
+        peers={"dwave-samplers": lambda: dwave_annealing(units, pairs, couplings, 2, 0.1, chains=64)},
     )
 
 
@@ -167,13 +212,21 @@ def rbm() -> Workload:
     return Workload(
         name="rbm",
         title="RBM 784 x 500, Gibbs",
-        peer="scikit-learn",
-        target=4,
+        spec="rbm",
+        target=6,
         save=saver(weights),
         energies=lambda states: -((states[:, :visible] @ weights.astype(float)) * states[:, visible:]).sum(axis=1),
-        prepare_peer=lambda: sklearn_gibbs(weights),
+        peers={"scikit-learn": lambda: sklearn_gibbs(weights)},
     )
 
 
 def all_workloads(gset: Path | None) -> list[Workload]:
-    return [sparse(gset), lattice(), dense(), rbm()]
+    return [
+        annealing("sparse", gset, "G22", chains=256, target=70),
+        annealing("torus", gset, "G81", chains=512, target=150),
+        annealing("single", gset, "G22", chains=1, target=1),
+        magnet(),
+        lattice(),
+        dense(),
+        rbm(),
+    ]

@@ -20,6 +20,8 @@ mod vector;
 mod weigh;
 mod xoshiro;
 
+use std::sync::Arc;
+
 pub use level::SimdLevel;
 pub use measure::Measurement;
 #[cfg(test)]
@@ -72,9 +74,10 @@ impl Kernel {
 }
 
 /// One visit to some units.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Pass {
-    pub units: Vec<u32>,
+    /// A kernel that lays itself out for a pass knows it again by this pointer.
+    pub units: Arc<[u32]>,
     pub manner: Manner,
 }
 

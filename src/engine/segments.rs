@@ -4,10 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Manner, Pass};
 
-pub fn segments<N: Iterator<Item = usize>>(pass: &Pass,
-    units: usize,
-    neighbours: impl Fn(usize) -> N,
-) -> Vec<&[u32]> {
+pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
     // For each unit, the start of the last run that held it.
     let (mut runs, mut start, mut holders) = (Vec::new(), 0, vec![usize::MAX; units]);
     for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.manner != Manner::Together) {
@@ -28,7 +25,7 @@ pub struct ForPass<T> {
 
 impl<T> ForPass<T> {
     pub fn serves(&self, pass: &Pass) -> bool {
-        self.pass == *pass
+        Arc::ptr_eq(&self.pass.units, &pass.units) && self.pass.manner == pass.manner
     }
 
     /// What is made for the first pass is kept for every group, since a planned step has no other.

@@ -112,13 +112,21 @@ impl Rule {
     /// The lanes that flip. A flip's ΔE is the gap for a unit that is on, and minus the gap for one that is off.
     #[inline(always)]
     pub fn flips<S: Simd>(&self, simd: S, gaps: f32x16<S>, on: u16, thresholds: &Vector) -> u16 {
-        let thresholds = thresholds.load(simd);
+        if self.dynamics == Dynamics::Gibbs {
+            return gaps.simd_gt(thresholds.load(simd)).to_bitmask() as u16 ^ on;
+        }
+        self.flipping(gaps, mask32x16::from_bitmask(simd, on.into()), thresholds).to_bitmask() as u16
+    }
+
+    /// The same, with lanes as masks.
+    #[inline(always)]
+    pub fn flipping<S: Simd>(&self, gaps: f32x16<S>, on: mask32x16<S>, thresholds: &Vector) -> mask32x16<S> {
+        let thresholds = thresholds.load(gaps.simd);
         if self.dynamics == Dynamics::Gibbs {
             // The threshold is symmetric about zero, so the old state does not matter.
-            return gaps.simd_gt(thresholds).to_bitmask() as u16 ^ on;
+            return gaps.simd_gt(thresholds) ^ on;
         }
-        let rises = mask32x16::from_bitmask(simd, on.into()).select(gaps, -gaps);
-        gaps.simd_eq(0.0).select(f32x16::splat(simd, self.tie), rises).simd_lt(thresholds).to_bitmask() as u16
+        gaps.simd_eq(0.0).select(f32x16::splat(gaps.simd, self.tie), on.select(gaps, -gaps)).simd_lt(thresholds)
     }
 
     /// Whether one unit flips, given its ΔE.

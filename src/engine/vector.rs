@@ -21,8 +21,8 @@ impl Vector {
     }
 
     #[inline(always)]
-    pub fn scale(&mut self, factors: &Self) {
-        self.0.iter_mut().zip(factors.0).for_each(|(value, factor)| *value *= factor);
+    pub fn scale<S: Simd>(&mut self, factors: f32x16<S>) {
+        self.store(self.load(factors.simd) * factors);
     }
 }
 

@@ -1,5 +1,7 @@
 //! The order in which a sweep visits the units.
 
+use std::sync::Arc;
+
 use rand::seq::SliceRandom;
 
 use crate::engine::{Manner, Pass};
@@ -41,7 +43,7 @@ impl SweepOrder {
             let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
             let colours = greedy_colours(&neighbours, model.units());
             later.manner = Manner::Scattered;
-            later.units.sort_by_cached_key(|&unit| {
+            Arc::make_mut(&mut later.units).sort_by_cached_key(|&unit| {
                 let unit = unit as usize;
                 (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
             });
@@ -62,7 +64,7 @@ impl SweepOrder {
 
 pub fn shuffled(pass: &Pass, stream: &mut Stream) -> Pass {
     let mut pass = pass.clone();
-    pass.units.shuffle(stream);
+    Arc::make_mut(&mut pass.units).shuffle(stream);
     pass
 }
 

@@ -54,7 +54,7 @@ impl<'c> Camera<'c> {
     /// With a pass, its updates are shown a few at a time, in its order.
     pub fn shoot(&mut self, states: &[impl Word], pass: Option<&Pass>, lanes: u64) {
         let pass = pass.filter(|pass| pass.manner != Manner::Together);
-        let units = pass.iter().flat_map(|pass| &pass.units).map(|&unit| unit as usize);
+        let units = pass.iter().flat_map(|pass| pass.units.iter()).map(|&unit| unit as usize);
         let order: Vec<usize> =
             units.filter(|unit| self.layer.units().contains(unit)).map(|unit| unit - self.layer.start).collect();
         for Reel { chain, frames } in

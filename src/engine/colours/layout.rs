@@ -12,15 +12,15 @@ use crate::model::Adjacency;
 /// The blocks that one thread takes at a time, with generators of their own.
 pub const STRETCH: usize = 128;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Source {
-    /// Sixteen places, from this one on.
-    Run(u32),
+    /// Sixteen places in a row, this far from the block's own.
+    Run(i32),
     /// The index of a list of places.
     Scattered(u32),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Term {
     pub source: Source,
     /// An index among the vectors.
@@ -40,7 +40,7 @@ pub struct Layout {
     /// Runs of blocks, none of whose terms has a place within the run unless the pass updates all units together.
     pub segments: Vec<Range<usize>>,
     /// Every place that they name is below 16 x `size`.
-    pub(super) terms: Vec<Term>,
+    terms: Vec<Term>,
     pub(super) lists: Vec<[u32; 16]>,
     pub vectors: Vec<Vector>,
     /// Of each unit, and the unit in each place, if there is one.
@@ -63,7 +63,7 @@ impl Layout {
             &(0..linear.len() as u32).filter(|&unit| layout.places[unit as usize] == u32::MAX).collect::<Vec<_>>(),
         );
         layout.size = layout.units.len() / 16 + 1;
-        let off = u32::try_from(16 * layout.size).expect("the planner limits the units") - 16;
+        let off = i32::try_from(16 * layout.size).expect("the planner limits the units") as u32 - 16;
 
         let (mut uniform, mut lanes) = (HashMap::new(), [const { Vec::new() }; 16]);
         for first in (0..updated).step_by(16) {
@@ -77,14 +77,32 @@ impl Layout {
             let start = layout.terms.len() as u32;
             for index in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
                 let entries = lanes.each_ref().map(|lane| lane.get(index).copied().unwrap_or((off, 0.0)));
-                let (source, weights) = (layout.source(entries.map(|entry| entry.0)), entries.map(|entry| entry.1));
+                let (source, weights) =
+                    (layout.source(first, entries.map(|entry| entry.0)), entries.map(|entry| entry.1));
                 let weights = layout.vector(weights, &mut uniform);
                 layout.terms.push(Term { source, weights });
             }
             let linear = layout.vector(units.map(|unit| unit.map_or(0.0, |unit| linear[unit as usize])), &mut uniform);
-            layout.blocks.push(Block { terms: start..layout.terms.len() as u32, linear });
+            let terms = layout.shared_with_last(start..layout.terms.len() as u32);
+            layout.blocks.push(Block { terms, linear });
         }
         layout
+    }
+
+    /// Along a lattice's row, each block has the terms of the one before.
+    fn shared_with_last(&mut self, new: Range<u32>) -> Range<u32> {
+        match self.blocks.last().map(|block| block.terms.clone()) {
+            Some(last) if self.terms_in(&last) == self.terms_in(&new) => {
+                self.terms.truncate(new.start as usize);
+                last
+            }
+            _ => new,
+        }
+    }
+
+    #[inline(always)]
+    pub fn terms_in(&self, range: &Range<u32>) -> &[Term] {
+        &self.terms[range.start as usize..range.end as usize]
     }
 
     fn place(&mut self, units: &[u32]) {
@@ -95,9 +113,9 @@ impl Layout {
         self.units.resize(self.units.len().next_multiple_of(16), None);
     }
 
-    fn source(&mut self, places: [u32; 16]) -> Source {
+    fn source(&mut self, own: usize, places: [u32; 16]) -> Source {
         if places.windows(2).all(|pair| pair[1] == pair[0] + 1) {
-            return Source::Run(places[0]);
+            return Source::Run(places[0] as i32 - own as i32);
         }
         self.lists.push(places);
         Source::Scattered(self.lists.len() as u32 - 1)

@@ -59,11 +59,13 @@ impl Stretch<'_> {
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn values(&self, source: Source) -> [f32; 16] {
+    fn values(&self, block: usize, source: Source) -> [f32; 16] {
         // SAFETY: a term's places lie within the layout's size, which `blocks` holds to the cells', and outside its segment.
         unsafe {
             match source {
-                Source::Run(place) => self.cells.first.add(place as usize).cast::<[f32; 16]>().read(),
+                Source::Run(offset) => {
+                    self.cells.first.add(16 * block).offset(offset as isize).cast::<[f32; 16]>().read()
+                }
                 Source::Scattered(list) => {
                     let mut values = [0.0; 16];
                     for (value, &place) in values.iter_mut().zip(&self.layout.lists[list as usize]) {
@@ -75,11 +77,12 @@ impl Stretch<'_> {
         }
     }
 
+    /// `number` is that of the block.
     #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, block: &Block) -> f32x16<S> {
+    fn gaps<S: Simd>(&self, simd: S, number: usize, block: &Block) -> f32x16<S> {
         let mut gaps = self.layout.vectors[block.linear as usize].load(simd);
-        for term in &self.layout.terms[block.terms.start as usize..block.terms.end as usize] {
-            let values: f32x16<S> = self.values(term.source).simd_into(simd);
+        for term in self.layout.terms_in(&block.terms) {
+            let values: f32x16<S> = self.values(number, term.source).simd_into(simd);
             gaps = values.mul_add(self.layout.vectors[term.weights as usize].load(simd), gaps);
         }
         gaps
@@ -87,40 +90,57 @@ impl Stretch<'_> {
 
     /// Whether any unit changed.
     pub fn update(&self, rule: Rule, own: &mut [Vector], seeds: &mut Seeds) -> bool {
-        let mut thresholds = [Vector::ZERO; STRETCH];
-        rule.draw(self.engine.simd, std::slice::from_mut(seeds), &mut thresholds[..own.len()]);
-        dispatch!(self.engine.simd.level, simd => rule.specialised(#[inline(always)] |rule| {
-            let (mut changed, one, zero) = (0, f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0));
-            for (index, (((own, block), thresholds), &free)) in own.iter_mut().zip(self.blocks()).zip(&thresholds).zip(self.free).enumerate() {
-                let (mut gaps, on) = (self.gaps(simd, block), own.load(simd).simd_eq(one).to_bitmask() as u16);
-                if let Some(doubt) = rule.doubt {
-                    gaps = self.settle(index, *gaps, gaps.abs().simd_le(doubt).to_bitmask() & u64::from(free)).simd_into(simd);
-                }
-                let flips = rule.flips(simd, gaps, on, thresholds) & free;
-                own.store(mask32x16::from_bitmask(simd, (on ^ flips).into()).select(one, zero));
-                changed |= flips;
+        /// Thresholds are drawn for this many blocks at a time.
+        const DRAWN: usize = 32;
+        let (mut thresholds, mut changed) = ([Vector::ZERO; DRAWN], false);
+        for (own, skipped) in own.chunks_mut(DRAWN).zip((0..).step_by(DRAWN)) {
+            rule.draw(self.engine.simd, std::slice::from_mut(seeds), &mut thresholds[..own.len()]);
+            let part = Self { first: self.first + skipped, free: &self.free[skipped..], ..*self };
+            changed |= dispatch!(self.engine.simd.level, simd => {
+                rule.specialised(#[inline(always)] |rule| part.decide(simd, rule, own, &thresholds))
+            });
+        }
+        changed
+    }
+
+    #[inline(always)]
+    fn decide<S: Simd>(&self, simd: S, rule: Rule, own: &mut [Vector], thresholds: &[Vector]) -> bool {
+        let (one, zero) = (f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0));
+        let (mut changed, blocks) = (mask32x16::splat(simd, false), self.blocks().iter().zip(self.first..));
+        for (((own, (block, number)), thresholds), &free) in own.iter_mut().zip(blocks).zip(thresholds).zip(self.free) {
+            let (mut gaps, was_on) = (self.gaps(simd, number, block), own.load(simd).simd_eq(one));
+            if let Some(doubt) = rule.doubt {
+                gaps = self
+                    .settle(number, *gaps, gaps.abs().simd_le(doubt).to_bitmask() & u64::from(free))
+                    .simd_into(simd);
             }
-            changed != 0
-        }))
+            let mut flips = rule.flipping(gaps, was_on, thresholds);
+            if free != u16::MAX {
+                flips &= mask32x16::from_bitmask(simd, free.into());
+            }
+            own.store((was_on ^ flips).select(one, zero));
+            changed |= flips;
+        }
+        changed.any_true()
     }
 
     /// Replaces the doubtful gaps of one block with their true signs.
     #[inline(never)]
-    fn settle(&self, index: usize, mut gaps: [f32; 16], doubtful: u64) -> [f32; 16] {
-        let (layout, terms) = (self.layout, &self.blocks()[index].terms);
+    fn settle(&self, block: usize, mut gaps: [f32; 16], doubtful: u64) -> [f32; 16] {
+        let (layout, terms) = (self.layout, self.layout.terms_in(&self.layout.blocks[block].terms));
         for lane in ones(doubtful) {
             let is_on = |other: usize| {
                 let place_in = |source| match source {
-                    Source::Run(place) => place + lane as u32,
+                    Source::Run(offset) => ((16 * block + lane) as u32).wrapping_add_signed(offset),
                     Source::Scattered(list) => layout.lists[list as usize][lane],
                 };
                 // A unit that is in no term has no weight here.
-                let mut sources = layout.terms[terms.start as usize..terms.end as usize].iter().map(|term| term.source);
+                let mut sources = terms.iter().map(|term| term.source);
                 sources
                     .find(|&source| place_in(source) == layout.places[other])
-                    .is_some_and(|source| self.values(source)[lane] == 1.0)
+                    .is_some_and(|source| self.values(block, source)[lane] == 1.0)
             };
-            let unit = layout.units[16 * (self.first + index) + lane].expect("only a unit is free");
+            let unit = layout.units[16 * block + lane].expect("only a unit is free");
             gaps[lane] = self.engine.exact_sign(unit as usize, &is_on);
         }
         gaps
@@ -130,9 +150,9 @@ impl Stretch<'_> {
     pub fn sums(&self, own: &[Vector]) -> [i64; 2] {
         dispatch!(self.engine.simd.level, simd => {
             let (mut fall, mut count) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
-            for (own, block) in own.iter().zip(self.blocks()).take(STRETCH) {
+            for ((own, block), number) in own.iter().zip(self.blocks()).zip(self.first..).take(STRETCH) {
                 let linear = self.layout.vectors[block.linear as usize].load(simd);
-                (fall, count) = (own.load(simd).mul_add(self.gaps(simd, block) + linear, fall), count + own.load(simd));
+                (fall, count) = (own.load(simd).mul_add(self.gaps(simd, number, block) + linear, fall), count + own.load(simd));
             }
             [*fall, *count]
         })

@@ -3,7 +3,7 @@
 mod decide;
 mod panels;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use self::decide::Decider;
 use self::panels::BLOCK;
@@ -64,9 +64,16 @@ impl<'e> DenseChains<'e> {
 
     fn draw(&mut self, rule: Rule) {
         rule.draw(self.engine.simd, &mut self.seeds, self.thresholds.as_flattened_mut());
-        for (thresholds, &share) in self.thresholds.iter_mut().zip(&self.shares) {
-            thresholds.iter_mut().for_each(|thresholds| thresholds.scale(&Vector([share; 16])));
+        if self.shares.is_empty() {
+            return;
         }
+        dispatch!(self.engine.simd.level, simd => {
+            for (thresholds, &share) in self.thresholds.iter_mut().zip(&self.shares) {
+                for thresholds in thresholds {
+                    thresholds.scale(f32x16::splat(simd, share));
+                }
+            }
+        });
     }
 
     fn recompute_gaps(&mut self) {

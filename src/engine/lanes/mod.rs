@@ -97,7 +97,9 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         let thresholds = &mut self.thresholds[..V * units.len()];
         rule.draw(self.engine.simd, &mut self.seeds, thresholds);
         for (run, shares) in thresholds.chunks_exact_mut(units.len()).zip(self.shares.iter().flatten()) {
-            run.iter_mut().for_each(|thresholds| thresholds.scale(shares));
+            for thresholds in run {
+                thresholds.scale(shares.load(simd));
+            }
         }
         let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
         let mut runs = thresholds.chunks_exact(units.len());

@@ -66,7 +66,30 @@ pub fn sweep<S: Simd>(
         let downhill = !(on ^ prefers_off) & if batch.is_odd { !zero } else { !masks[0] };
         let free = S::u64s::from_slice(simd, free);
         let drawing = if chances.is_symmetric { free } else { free & !downhill };
-        let flips = (downhill & free) ^ draw(simd, table, levels, &masks, drawing, generator);
+        let present = low_bits(levels);
+        let drawn = match levels {
+            0 => zero,
+            // With few levels, every union of them is at hand.
+            1..=3 => {
+                let [a, b, c] = [masks[0], masks[1], masks[2]];
+                let unions = [zero, a, b, a | b, c, a | c, b | c, a | b | c];
+                draw(
+                    table,
+                    drawing,
+                    generator,
+                    #[inline(always)]
+                    |wanted| unions[wanted as usize % 8],
+                )
+            }
+            _ => draw(
+                table,
+                drawing,
+                generator,
+                #[inline(always)]
+                |wanted| union::<S>(zero, &masks, wanted & present),
+            ),
+        };
+        let flips = (downhill & free) ^ drawn;
         changed |= flips;
         (on ^ flips).store_slice(&mut words[place..][..width]);
         (!(on ^ flips)).store_slice(&mut words[layout.size + place..][..width]);
@@ -115,38 +138,27 @@ fn sort<S: Simd, const PLANES: usize>(
     sign
 }
 
-/// Of the chains that are `open`, those whose random number is below the chance at their level.
+/// Of the chains that are `open`, those whose random number is below the chance at their level. `at` gives the chains at
+/// any of some levels.
 #[inline(always)]
-fn draw<S: Simd>(
-    simd: S,
-    table: &Table,
-    levels: usize,
-    masks: &[S::u64s; 64],
-    mut open: S::u64s,
-    generator: &mut Sfc<S>,
-) -> S::u64s {
-    let (zero, present) = (S::u64s::splat(simd, 0), low_bits(levels));
-    let mut below = zero;
-    if levels == 0 {
-        return below;
-    }
+fn draw<S: Simd>(table: &Table, mut open: S::u64s, generator: &mut Sfc<S>, at: impl Fn(u64) -> S::u64s) -> S::u64s {
+    let mut below = S::u64s::splat(open.token(), 0);
     for &digit in &table.digits[..SURE_DIGITS] {
-        compare::<S>(ones_at::<S>(zero, masks, digit & present), generator.next(), &mut open, &mut below);
+        compare::<S>(at(digit), generator.next(), &mut open, &mut below);
     }
     for digits in table.digits[SURE_DIGITS..].as_chunks::<2>().0 {
         for &digit in digits {
-            compare::<S>(ones_at::<S>(zero, masks, digit & present), generator.next(), &mut open, &mut below);
+            compare::<S>(at(digit), generator.next(), &mut open, &mut below);
         }
-        if open.simd_eq(zero).all_true() {
+        if open.simd_eq(0).all_true() {
             break;
         }
     }
     below
 }
 
-/// The chains at any of some levels.
 #[inline(always)]
-fn ones_at<S: Simd>(mut chains: S::u64s, masks: &[S::u64s; 64], levels: u64) -> S::u64s {
+fn union<S: Simd>(mut chains: S::u64s, masks: &[S::u64s; 64], levels: u64) -> S::u64s {
     for level in ones(levels) {
         chains |= masks[level % 64];
     }

@@ -73,7 +73,12 @@ fn add_in_eights<T: Copy>(items: &[T], word: impl Fn(T) -> u64, planes: &mut [u6
         (fours, eights) = full_add(high, carry, fours);
         eights
     };
-    let eights = whole.iter().map(|eight| eight.map(&word)).chain(last).map(add).collect();
+    let eights = whole
+        .iter()
+        .map(|&[a, b, c, d, e, f, g, h]| [word(a), word(b), word(c), word(d), word(e), word(f), word(g), word(h)])
+        .chain(last)
+        .map(add)
+        .collect();
     planes.copy_from_slice(&[ones, twos, fours]);
     eights
 }
