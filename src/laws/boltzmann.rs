@@ -74,7 +74,7 @@ proptest! {
 
     #[test]
     fn tempering_reaches_the_boltzmann_distribution(model in tiny(), replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64) {
-        let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40)");
+        let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40, warmup = 39)");
         let trial = Trial::new(&(model.text + &step), model.seed);
         let space = subspace(&trial);
         for backend in [Backend::fast(), Backend::on_values()].concat() {

@@ -29,7 +29,7 @@ proptest! {
     ) {
         // Metropolis mixes slowly where a field is near zero, so it takes longer.
         let sweeps = if rule == "gibbs" { 25 } else { 150 };
-        let step = format!("simulate {rule}({order}{}temperature = {temperature}, sweeps = {sweeps}, chains = 3000)", inputs(&model.text));
+        let step = format!("simulate {rule}({order}{}temperature = {temperature}, sweeps = {sweeps}, warmup = {sweeps} - 1, chains = 3000)", inputs(&model.text));
         let trial = Trial::new(&(model.text + &step), model.seed);
         let (graph, size) = (&trial.model.graph, trial.model.slots());
         for backend in Backend::on_values() {

@@ -7,8 +7,8 @@ use super::models::{WEIGHTS, medium};
 use super::{Backend, Trial, config};
 
 const STEPS: [&str; 8] = [
-    "tempering(3, 1, 6, sweeps = 30, correlations = true, ",
-    "metropolis(temperature = anneal, sweeps = 60, target = -3, ",
+    "tempering(3, 1, 6, sweeps = 12, correlations = true, ",
+    "metropolis(temperature = anneal, sweeps = 20, target = -3, ",
     "gibbs(temperature = 3, sweeps = 110, ",
     "metropolis(temperature = anneal, sweeps = 20, ",
     "metropolis(temperature = linear(2, 0), order = random, sweeps = 12, ",
