@@ -33,7 +33,7 @@ def run_ebmc(arguments: list[str], cores: list[int]) -> str:
     own = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)
     try:
-        command = [str(EBMC), *arguments, "--threads", str(len(cores)), "--json"]
+        command = [str(EBMC), *arguments, "--threads", str(len(cores)), "--json", "--quiet"]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     finally:
         os.sched_setaffinity(0, own)

@@ -16,7 +16,7 @@ SEEDS, FEWEST_SOLVED, WHOLE_RUNS = 10, 9, 3
 
 def anneal(file: Path, cut: int, sweeps: int, seed: int, cores: list[int]) -> tuple[Any, float]:
     """The step's summary, and the time of the whole process."""
-    settings = [f"--set=file={file}", f"--set=cut={cut}", f"--set=sweeps={sweeps}", f"--seed={seed}", "--quiet"]
+    settings = [f"--set=file={file}", f"--set=cut={cut}", f"--set=sweeps={sweeps}", f"--seed={seed}"]
     printed: list[str] = []
     time = seconds(lambda: printed.append(run_ebmc(["simulate", str(BENCHES / "specs" / "cut.ebm"), *settings], cores)))
     return json.loads(printed[0])["steps"][0], time

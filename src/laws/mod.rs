@@ -89,7 +89,13 @@ impl Trial {
 
     fn plan(&self, backend: Backend, threads: usize) -> Plan {
         let settings = Settings { engine: None, threads, is_saved: true };
-        Plan::with_kernel(&self.model.graph, &self.simulation, settings, backend.kernel, Traits::of(&self.model, true))
+        Plan::with_kernel(
+            &self.model.graph,
+            &self.simulation,
+            settings,
+            backend.kernel,
+            Traits::of(&self.model, &self.simulation, true),
+        )
     }
 
     fn run_as(&self, plan: &Plan, backend: Backend) -> Sampled {

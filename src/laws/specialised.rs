@@ -58,7 +58,7 @@ fn suited() -> impl Strategy<Value = (Kernel, RandomModel)> {
 /// `None` for the rare draw whose weights are not of the kernel's kind after all.
 fn trial(kernel: Kernel, model: &RandomModel, step: &str) -> Option<Trial> {
     let trial = Trial::new(&format!("{}simulate {step}", model.text), model.seed);
-    (kernel != Kernel::Sliced || Traits::of(&trial.model, true).votes.is_some()).then_some(trial)
+    (kernel != Kernel::Sliced || Traits::of(&trial.model, &trial.simulation, true).votes.is_some()).then_some(trial)
 }
 
 proptest! {

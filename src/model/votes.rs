@@ -3,7 +3,7 @@
 //! A neighbour casts a vote when it is on or, across a negative coupling, when it is off. A unit's gap is then
 //! size x (votes - bar / 2), for a whole number `bar` of its own.
 
-use super::BitForm;
+use super::{BitForm, Coupling, Model};
 
 /// Votes less half the bar stay within this.
 const WIDEST_MARGIN: i32 = 63;
@@ -19,6 +19,15 @@ pub struct Votes {
 }
 
 impl Votes {
+    /// A quick test, which allows for the factor of up to 4 between the couplings of spins and of bits.
+    pub fn are_possible(model: &Model) -> bool {
+        let sizes =
+            model.couplings.iter().flat_map(Coupling::values).map(|weight| weight.abs()).filter(|&size| size > 0.0);
+        let (least, sum, count) = sizes
+            .fold((f64::INFINITY, 0.0, 0.0), |(least, sum, count), size| (size.min(least), sum + size, count + 1.0));
+        sum <= 4.0 * MOST_REPEATS * least * count
+    }
+
     pub fn of(form: &BitForm) -> Option<Self> {
         let (mut size, mut edges) = (f64::INFINITY, 0.0);
         form.for_each_edge(|_, _, coupling| (size, edges) = (size.min(coupling.abs()), edges + 1.0));

@@ -1,5 +1,7 @@
 //! Which kernel runs a step, and why.
 
+use std::cell::LazyCell;
+
 use super::{EngineKind, cost};
 use crate::engine::{Kernel, is_measured_in_place};
 use crate::graph::{Connection, Graph, Order, Simulation};
@@ -24,13 +26,19 @@ pub struct Traits {
 }
 
 impl Traits {
-    /// Those of a sparse engine take a pass over the weights, and are found only if it `is_sparse`.
-    pub fn of(model: &Model, is_sparse: bool) -> Self {
-        let form = (is_sparse && model.graph.is_two_valued()).then(|| BitForm::new(model));
+    /// Those of a sparse engine take passes over the weights, and are found only if it `is_sparse` and they could matter.
+    pub fn of(model: &Model, simulation: &Simulation, is_sparse: bool) -> Self {
+        const MOST_COLOURED_CHAINS: usize = 32;
+        let (is_sparse, form) = (is_sparse && model.graph.is_two_valued(), LazyCell::new(|| BitForm::new(model)));
         let patterns = model.hebbian_patterns().map(|patterns| patterns.rows.rows());
         Self {
-            votes: form.as_ref().and_then(Votes::of).map(|votes| votes.count),
-            is_measured_in_place: form.as_ref().is_some_and(is_measured_in_place),
+            votes: (is_sparse && Votes::are_possible(model))
+                .then(|| Votes::of(&form))
+                .flatten()
+                .map(|votes| votes.count),
+            is_measured_in_place: is_sparse
+                && simulation.chains() <= MOST_COLOURED_CHAINS
+                && is_measured_in_place(&form),
             patterns: patterns.filter(|&count| Graph::overlaps_fit(count, model.units())),
         }
     }

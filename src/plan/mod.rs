@@ -69,7 +69,7 @@ impl Plan {
 
     pub fn for_model(model: &Model, simulation: &Simulation, settings: Settings) -> Self {
         let is_sparse = choice::engine(&model.graph, settings.engine) == EngineKind::Sparse;
-        Self::choose(&model.graph, simulation, settings, Traits::of(model, is_sparse))
+        Self::choose(&model.graph, simulation, settings, Traits::of(model, simulation, is_sparse))
     }
 
     fn choose(graph: &Graph, simulation: &Simulation, settings: Settings, traits: Traits) -> Self {
@@ -144,8 +144,9 @@ fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: 
     let sweeps = likely_sweeps(simulation, sweep_cost);
     let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
     let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
-    let budget = (SHARE * sweep_cost * sweeps).max(2.0 * cost::MILLISECOND);
-    let count = (budget / measuring_cost).max(FEWEST);
+    let judging = if simulation.is_stationary() { cost::JUDGING * simulation.chains() as f64 } else { 0.0 };
+    let unnoticed = 2.0 * cost::MILLISECOND / (measuring_cost + judging);
+    let count = (SHARE * sweep_cost * sweeps / measuring_cost).max(unnoticed).max(FEWEST);
     (measured / count.min(MOST_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize
 }
 

@@ -1,6 +1,7 @@
 //! Results as text, JSON and arrays. Nothing here writes to a terminal or a file.
 
 pub mod arrays;
+mod concerns;
 pub mod diagnostics;
 pub mod exact;
 pub mod explain;
@@ -42,7 +43,7 @@ pub fn headline(compiled: &Compiled) -> String {
 
 pub fn warnings(model: &Model, outcome: &Outcome) -> Vec<String> {
     match outcome {
-        Outcome::Simulated(simulated) => simulation::warnings(simulated),
+        Outcome::Simulated(simulated) => concerns::warnings(simulated),
         Outcome::Scored(_, scores) => scores::warnings(scores),
         Outcome::Trained(_, trained) => training::warning(trained).into_iter().collect(),
         Outcome::Pretrained(_, stages) => stages.iter().filter_map(training::warning).collect(),

@@ -5,16 +5,16 @@ use std::ops::Range;
 use super::best::Best;
 use super::film::{Camera, Reel};
 use super::means::Tally;
+use super::movers::Movers;
 use super::settling::{Ending, Settling};
 use super::start::start;
-use super::tempering::{Ladders, Swaps};
+use super::tempering::Swaps;
 use super::trace::{Trace, Tracer, lane_values};
 use super::word::Word;
-use super::{Job, States};
+use super::{Job, States, mean_field};
 use crate::bits::{low_bits, ones};
-use crate::engine::{Chains, Measurement, Sampler};
+use crate::engine::{Measurement, Sampler};
 use crate::graph::Dynamics;
-use crate::model::mean_field_entropy;
 use crate::observer::Interrupted;
 use crate::plan::shuffled;
 use crate::random::Stream;
@@ -40,20 +40,6 @@ pub struct GroupResult {
     pub endings: Vec<Ending>,
     pub free_energies: Vec<f64>,
     pub trace: Option<Trace>,
-}
-
-enum Movers<'a, E: Sampler> {
-    Plain(Box<dyn Chains<E::Word> + 'a>),
-    Tempered(Ladders<'a, E>),
-}
-
-impl<E: Sampler<Word: Word>> Movers<'_, E> {
-    fn read(&mut self, states: &mut [E::Word]) {
-        match self {
-            Self::Plain(chains) => chains.read(states),
-            Self::Tempered(ladders) => ladders.read(states),
-        }
-    }
 }
 
 pub struct Group<'a, E: Sampler> {
@@ -112,10 +98,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
             best: Best::none(form.model.units(), chains.len()),
             measurements: vec![Vec::new(); chains.len()],
             tally: job.plan.means.then(|| Tally::new(simulation, chains.clone(), form)),
-            movers: match simulation.ladder() {
-                Some(ladder) => Movers::Tempered(Ladders::new(job, engine, ladder, chains)),
-                None => Movers::Plain(engine.start(start)),
-            },
+            movers: Movers::new(job, engine, chains, start),
         }
     }
 
@@ -150,21 +133,13 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         let Job { simulation, order, schedule, form, .. } = self.job;
         let temperature = schedule.at(time, simulation.sweeps);
         let (running, mut changed) = (self.running(), 0);
-        // Means that fall to a symmetric point while it is hot would stay there, once that has become a saddle.
-        let is_cooling = simulation.dynamics == Dynamics::MeanField && !simulation.comes_to_rest();
-        if let Movers::Plain(chains) = &mut self.movers
-            && is_cooling
-            && (1..simulation.sweeps * 9 / 10).contains(&time)
-        {
-            chains.jostle();
+        if mean_field::needs_jostling(simulation, time) {
+            self.movers.jostle();
         }
         for pass in order.passes(self.now.sweeps) {
             let reordered = order.is_random.then(|| shuffled(pass, &mut self.shuffler));
             let pass = reordered.as_ref().unwrap_or(pass);
-            match &mut self.movers {
-                Movers::Plain(chains) => changed |= chains.update(pass, simulation.dynamics, temperature),
-                Movers::Tempered(ladders) => ladders.update(pass),
-            }
+            changed |= self.movers.update(pass, simulation.dynamics, temperature);
             if let Some(tracer) = self.tracer.as_mut().filter(|tracer| running & 1 == 1 && !tracer.is_full()) {
                 self.movers.read(&mut self.states);
                 tracer.replay(form, self.now.sweeps + 1, pass, &self.states);
@@ -223,13 +198,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
     }
 
     fn measure(&mut self, lanes: u64) -> Vec<Measurement> {
-        let in_place = if let Movers::Plain(chains) = &self.movers
-            && self.is_stale
-        {
-            chains.measure_in_place()
-        } else {
-            None
-        };
+        let in_place = self.is_stale.then(|| self.movers.measure_in_place()).flatten();
         if in_place.as_ref().is_none_or(|measured| measured.iter().any(|state| state.energy < self.best.energy)) {
             self.read();
         }
@@ -261,19 +230,6 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
         self.moments.last().is_some_and(|last| last.sweeps == self.now.sweeps)
     }
 
-    /// E - T S of a chain's final means.
-    fn free_energy(&self, lane: usize) -> f64 {
-        let Job { simulation, schedule, form, .. } = self.job;
-        let (graph, temperature) = (&form.model.graph, schedule.at(simulation.sweeps - 1, simulation.sweeps));
-        let (means, row) = (lane_values(graph, &self.states, lane), simulation.row_of(self.first + lane));
-        let is_free = |unit| simulation.cues.clamp.as_ref().is_none_or(|clamp| clamp.cell(row, unit).is_none());
-        let entropies = graph.layers.iter().flat_map(|layer| {
-            let units = layer.units().filter(|&unit| is_free(unit));
-            units.map(|unit| mean_field_entropy(layer.kind, &means[layer.slots_of(unit)], temperature))
-        });
-        form.model.energy_of(&means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }
-    }
-
     pub fn finish(mut self) -> GroupResult {
         let (simulation, graph) = (self.job.simulation, &self.job.form.model.graph);
         self.read();
@@ -281,7 +237,9 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
             self.record(self.running());
         }
         let relaxed = if simulation.dynamics == Dynamics::MeanField { self.count } else { 0 };
-        let free_energies = (0..relaxed).map(|lane| self.free_energy(lane)).collect();
+        let free_energy =
+            |lane| mean_field::free_energy(self.job, self.first + lane, &lane_values(graph, &self.states, lane));
+        let free_energies = (0..relaxed).map(free_energy).collect();
         if !simulation.is_stationary() {
             self.add_to_tally();
         }
@@ -303,7 +261,7 @@ impl<'a, E: Sampler<Word: Word>> Group<'a, E> {
             start_energies: self.start_energies,
             reels: self.camera.map_or_else(Vec::new, |camera| camera.reels),
             tally: self.tally,
-            swaps: if let Movers::Tempered(ladders) = self.movers { ladders.swaps } else { Vec::new() },
+            swaps: self.movers.swaps(),
             endings: self.settling.map_or_else(Vec::new, Settling::endings),
             trace: self.tracer.map(Tracer::finish),
         }

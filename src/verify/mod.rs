@@ -160,7 +160,7 @@ impl Subject<'_> {
             simulation,
             settings,
             self.kernel,
-            Traits::of(self.model, self.kernel.is_sparse()),
+            Traits::of(self.model, simulation, self.kernel.is_sparse()),
         )
     }
 
