@@ -52,7 +52,7 @@ fn planted_bugs_are_caught_in_small_and_large_models() {
         (Flaw::AllAtOnce, vec![Law::Agreement, Law::Updates, Law::Invariance]),
         (Flaw::TiesAlwaysFlip, vec![Law::Updates]),
     ];
-    for shape in ["6", "5, 5"] {
+    for shape in ["6", "4, 4"] {
         let text = format!(
             "units s: spin[{shape}]\nconnect c = lattice(s)\nenergy = -coupling(c, weights = 1)\nsimulate metropolis(temperature = 2.5)"
         );

@@ -8,7 +8,7 @@ use crate::graph::{Graph, Order, Simulation, Topology};
 pub const MILLISECOND: f64 = 4e6;
 
 /// What one chain's one measurement adds to the verdict.
-pub const JUDGING: f64 = 100.0;
+pub const JUDGING: f64 = 200.0;
 
 /// The share of updates that are taken to flip.
 const FLIP_RATE: f64 = 0.25;
