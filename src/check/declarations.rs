@@ -134,9 +134,16 @@ impl Checker<'_> {
     }
 
     /// Before any step's data is made, which may itself be large.
-    pub(super) fn admit_model(&mut self) -> Option<()> {
+    pub(super) fn admit_model(&mut self, is_hebbian: bool) -> Option<()> {
         let (units, edges) = (counted(self.graph.units(), "unit"), counted(self.graph.edges(), "edge"));
-        let (what, help) = (format!("a model of {units} and {edges}"), "use fewer units, or sparser connections");
+        let what = format!("a model of {units} and {edges}");
+        let help = match is_hebbian {
+            true => {
+                "use fewer units. A few `hebbian` patterns need no matrix under `ebmc simulate`, if the other steps are \
+                     `stability`, or `hopfield`, `gibbs` or `metropolis` without `anneal` or `correlations`"
+            }
+            false => "use fewer units, or sparser connections",
+        };
         self.report(self.context.memory.admit(Model::bytes_for(&self.graph), &what, self.largest_declaration(), help))
     }
 

@@ -1,9 +1,9 @@
 //! Finds the Hebbian networks that need no matrix.
 
-use super::Checker;
 use super::arguments::Arguments;
 use super::steps::Pending;
 use super::value::Value;
+use super::{Checker, Selection};
 use crate::graph::{Graph, Role, Temperature, Topology, UnitKind};
 use crate::syntax::Verb;
 
@@ -26,12 +26,19 @@ impl Checker<'_> {
             Some(learned) => learned.hebbian_patterns.is_some_and(are_few),
             None => steps.first().is_some_and(|step| step.verb == Verb::Learn),
         };
+        let Selection { learn, evaluate, simulate, only } = context.selection;
+        let runs = |step: &&Pending| match step.verb {
+            Verb::Learn => learn,
+            verb => {
+                (if verb == Verb::Evaluate { evaluate } else { simulate })
+                    && (only.is_empty() || only.contains(&step.name))
+            }
+        };
         let suits = |Pending { verb, arguments, data, .. }: &Pending| match (
             verb,
             arguments.builtin.name,
             data.as_ref().map(|data| &data.value),
         ) {
-            (Verb::Learn, ..) if !context.selection.learn => true,
             (Verb::Learn, "hebbian", Some(Value::Data(rows))) => {
                 self.rows_and_width(rows).is_some_and(|(count, _)| are_few(count))
             }
@@ -41,6 +48,10 @@ impl Checker<'_> {
             }
             (_, rule, _) => rule == "stability",
         };
-        !context.needs_weights && units >= FEWEST_UNITS && is_network && is_stored_first && steps.iter().all(suits)
+        !context.needs_weights
+            && units >= FEWEST_UNITS
+            && is_network
+            && is_stored_first
+            && steps.iter().filter(runs).all(suits)
     }
 }

@@ -154,7 +154,7 @@ impl Checker<'_> {
         self.graph.is_held_as_patterns =
             self.is_graph_whole && !self.has_errors() && self.is_held_as_patterns(&pending);
         if self.context.will_run {
-            self.admit_model()?;
+            self.admit_model(pending.iter().any(|step| step.arguments.builtin.name == "hebbian"))?;
         }
         self.refuse_meaningless_energy();
         let steps = self.finish_steps(pending, &mut names);

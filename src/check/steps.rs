@@ -13,7 +13,7 @@ use crate::syntax::{Call, Expr, Name, Statement, Verb};
 use crate::wording::suggestion;
 
 pub struct Pending {
-    name: String,
+    pub name: String,
     pub verb: Verb,
     pub arguments: Arguments,
     pub data: Option<Located>,

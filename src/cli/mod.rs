@@ -103,7 +103,7 @@ impl Invocation {
     fn compile(&self, request: &Request) -> (Option<Compiled>, Vec<Diagnostic>) {
         let input = self.command.input();
         let mut machine = Machine::detect(input.threads.map(usize::from));
-        machine.simd = input.simd.unwrap_or(machine.simd);
+        machine.simd = request.simd.unwrap_or(machine.simd);
         let is_training = matches!(self.command, Command::Train { .. });
         let only_learns = matches!(self.command, Command::Exact { .. } | Command::Export { .. });
         let selection = Selection {

@@ -6,10 +6,12 @@ use super::arguments::{Command, Input};
 use super::axis::Axis;
 use crate::check::{Override, Setting};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::engine::SimdLevel;
 use crate::formats::run_file::{FORMAT, RunFile};
 use crate::formats::{decode, read_bytes};
 use crate::limits::SPEC_BYTES;
 use crate::run::{Choices, Compiled, Spec, file_fault};
+use crate::wording::excerpt;
 
 /// Everything that decides a run's results, beside the spec. A flag overrules the file.
 #[derive(Clone)]
@@ -19,6 +21,7 @@ pub struct Request {
     /// For `exact`.
     pub temperature: Option<f64>,
     pub scan: Vec<Axis>,
+    pub simd: Option<SimdLevel>,
     earlier: RunFile,
 }
 
@@ -49,6 +52,9 @@ impl Request {
         scan.extend_from_slice(command.scan());
         Ok(Self {
             scan,
+            simd: input.simd.or_else(|| {
+                SimdLevel::available().into_iter().find(|level| Some(level.name) == earlier.simd.as_deref())
+            }),
             choices,
             only: if input.only.is_empty() { &earlier.only } else { &input.only }.clone(),
             temperature,
@@ -67,6 +73,13 @@ impl Request {
         let version = self.earlier.version.iter().filter(|version| *version != env!("CARGO_PKG_VERSION"));
         (changed.map(|(path, _)| format!("{} is not as it was in the recorded run", path.display())))
             .chain(version.map(|version| format!("the run was recorded by ebmc {version}")))
+            .chain(
+                self.earlier
+                    .simd
+                    .iter()
+                    .filter(|_| self.simd.is_none())
+                    .map(|level| format!("the run was recorded with {}, which this CPU lacks", excerpt(level))),
+            )
             .map(warning)
             .collect()
     }
@@ -74,11 +87,12 @@ impl Request {
     pub fn record(&self, spec: &Spec, compiled: &Compiled) -> RunFile {
         let params = compiled.params.iter().filter(|param| !param.is_derived);
         RunFile {
-            format: Some(if self.scan.is_empty() { 1 } else { FORMAT }),
+            format: Some(if self.scan.is_empty() && self.simd.is_none() { 1 } else { FORMAT }),
             scan: self.scan.iter().map(|axis| axis.text.clone()).collect(),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             seed: Some(self.choices.seed),
             engine: self.choices.engine,
+            simd: self.simd.map(|level| level.name.into()),
             only: self.only.clone(),
             weights: self.choices.weights.as_ref().and_then(|path| std::path::absolute(path).ok()),
             temperature: self.temperature,

@@ -9,7 +9,7 @@ use crate::check::ParamValue;
 use crate::data::DataError;
 use crate::plan::EngineKind;
 
-/// Format 2 adds `scan`. A file without that is written as format 1, which earlier releases read.
+/// Format 2 adds `scan` and `simd`. A file without those is written as format 1, which earlier releases read.
 pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct RunFile {
     pub version: Option<String>,
     pub seed: Option<u64>,
     pub engine: Option<EngineKind>,
+    /// What `--simd` was given, on which the bit-sliced kernel's draws depend.
+    pub simd: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
     /// What each `--scan` was given.

@@ -12,6 +12,9 @@ use crate::sample::{Recall, Sampled, Stop, Verdict};
 
 pub const FORMAT: u32 = 1;
 
+/// More than these go only to their file.
+const MOST_CORRELATIONS: usize = 100_000;
+
 pub fn summary(compiled: &Compiled, steps: Vec<Value>) -> Value {
     json!({
         "format": FORMAT,
@@ -86,7 +89,7 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
         if means.slots.len() <= MOST_MEANS_SHOWN {
             fields["means"] = by_row(&means.slots);
         }
-        if simulation.correlations {
+        if simulation.correlations && means.products.len() <= MOST_CORRELATIONS {
             fields = merged(fields, json!({"edges": model.edges(), "correlations": by_row(&means.products)}));
         }
     }

@@ -126,9 +126,7 @@ fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Op
     let means =
         sampled.means.as_ref().filter(|_| is_relaxed || simulation.is_stationary() || simulation.correlations)?;
     if graph.slots() > SMALL {
-        return simulation
-            .correlations
-            .then(|| "  correlations are in the JSON, and in correlations.npy with --out\n".into());
+        return simulation.correlations.then(|| "  correlations are in correlations.npy, with --out\n".into());
     }
     let (rows, decimals) = (simulation.cues.rows(), if is_relaxed { 6 } else { 3 });
     let title = |row: usize| if rows > 1 { format!("mean for cue {}", row + 1) } else { "mean".into() };

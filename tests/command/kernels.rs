@@ -40,6 +40,19 @@ fn a_large_memory_needs_no_matrix_and_recalls_as_one_would() {
         }
     }
     assert_eq!(sandbox.simulate("--weights out/weights.safetensors")["recall"], bare[2]["recall"]);
+    let mixed = sandbox.bytes("spec.ebm").into_iter().chain(*b"\nsimulate mean_field").collect::<Vec<_>>();
+    assert!(number(&Sandbox::new(mixed).steps("explain", "--set d=100000 --only hopfield")[1]["bytes"]) < 1e8);
     let huge = sandbox.steps("explain", "--set d=100000");
     assert!(huge[2]["layout"] == "overlaps with the patterns" && number(&huge[2]["bytes"]) < 1e8);
+}
+
+#[test]
+fn a_replay_keeps_the_vector_instructions_that_were_asked_for() {
+    let sandbox = Sandbox::new(
+        "units s: spin[9, 9]\nconnect c = lattice(s)\nenergy = -coupling(c, weights = 1)\nsimulate gibbs(temperature = 3)",
+    );
+    assert_eq!(
+        sandbox.simulate("--simd baseline --out out")["energy"],
+        sandbox.simulate("--params out/run.toml")["energy"]
+    );
 }
