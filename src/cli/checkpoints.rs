@@ -85,7 +85,7 @@ fn digest(graph: &Graph, data: &Examples) -> String {
     for row in 0..data.count {
         for layer in data.filled_layers() {
             let cells = &mut cells[..graph.layers[layer].width()];
-            data.read(graph, layer, row, 0, cells);
+            data.read(graph, layer, row, cells);
             hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
         }
     }

@@ -2,7 +2,7 @@
 
 #[cfg(test)]
 use super::Flaw;
-use super::{Chains, Kernel, Measurement, Sampler, Scale, SimdLevel, Start};
+use super::{Chains, Kernel, Measurement, Sampler, Scale, SimdLevel, Start, Strip};
 use super::{colours, dense, lanes, measure, reference, sliced};
 use crate::graph::Patterns;
 use crate::model::BitForm;
@@ -21,7 +21,8 @@ enum Weights<'m> {
     Sliced(sliced::Ballots),
     Colours(colours::Neighbours),
     Overlaps(&'m Patterns),
-    Dense(dense::Panels),
+    Dense(dense::Panels<Strip>),
+    Shorts(dense::Panels<dense::Shorts>),
     Reference,
     #[cfg(test)]
     Flawed(Flaw),
@@ -48,6 +49,7 @@ impl<'m> Engine<'m> {
             Kernel::Colours => Weights::Colours(colours::Neighbours::new(form, &scale)),
             Kernel::Overlaps => Weights::Overlaps(form.model.hebbian_patterns().expect("the planner has seen them")),
             Kernel::SmallMatrix => Weights::Lanes(lanes::Rows::new(form, &scale, false)),
+            Kernel::KeptFields if scale.fits_shorts => Weights::Shorts(dense::Panels::new(form, &scale)),
             Kernel::KeptFields => Weights::Dense(dense::Panels::new(form, &scale)),
             Kernel::ValueRows | Kernel::ValueTiles => unreachable!("these hold values, not bits"),
             Kernel::Reference => Weights::Reference,
@@ -76,6 +78,7 @@ impl Sampler for Engine<'_> {
             Weights::Colours(neighbours) => Box::new(colours::ColourChains::new(self, neighbours, start)),
             Weights::Overlaps(patterns) => lanes::start_on_overlaps(self, patterns, start),
             Weights::Dense(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
+            Weights::Shorts(panels) => Box::new(dense::DenseChains::new(self, panels, start)),
             _ => Box::new(reference::ReferenceChains {
                 form: self.form,
                 chains: start,

@@ -22,6 +22,8 @@ pub struct Scale {
     pub rounding: Option<f32>,
     /// Whether every gap is a whole number of steps that fits an `i8`.
     pub fits_bytes: bool,
+    /// Whether every gap and coupling is a whole number of steps that fits an `i16`.
+    pub fits_shorts: bool,
 }
 
 impl Scale {
@@ -45,21 +47,19 @@ impl Scale {
         form.model.for_each_edge(|_, _, weight| common.include(weight));
         form.model.bias.iter().for_each(|&bias| common.include(bias));
         if let Some(step) = common.step().map(|step| step * span) {
-            return Self { step, rounding: None, fits_bytes: (widest / step).round() <= i8::MAX.into() };
+            let fits_bytes = (widest / step).round() <= i8::MAX.into();
+            let fits_shorts = (reach / step).round() <= i16::MAX.into();
+            return Self { fits_bytes, fits_shorts, ..Self::whole(step) };
         }
         // Each addition errs by at most 2^-24 of the widest gap. Eight times the root of their number is beyond chance.
         let step = reach.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
-        Self {
-            step,
-            rounding: Some((8.0 * additions.sqrt() * widest / step / LARGEST_EXACT) as f32),
-            fits_bytes: false,
-        }
+        Self { rounding: Some((8.0 * additions.sqrt() * widest / step / LARGEST_EXACT) as f32), ..Self::whole(step) }
     }
 
     /// For a kernel that counts in whole steps of its own.
     pub fn whole(step: f64) -> Self {
-        Self { step, rounding: None, fits_bytes: false }
+        Self { step, rounding: None, fits_bytes: false, fits_shorts: false }
     }
 
     /// Whether sums of gaps in f32 give the energy exactly, and a count of the units that are on gives the magnetisation.

@@ -144,7 +144,7 @@ mod tests {
     /// probability at t must be u (Metropolis) or 1 - u (Gibbs), and the worst miss bounds every flip's error.
     #[test]
     fn flip_probabilities_are_within_a_millionth() {
-        let scale = Scale { step: 1.0, rounding: None, fits_bytes: false };
+        let scale = Scale::whole(1.0);
         for level in SimdLevel::available() {
             for dynamics in [Dynamics::Gibbs, Dynamics::Metropolis] {
                 let rule = Rule::new(dynamics, 0.7, &scale);

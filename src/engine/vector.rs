@@ -63,14 +63,14 @@ impl Strip {
     }
 }
 
-/// Asks for a strip to be brought near. The address need not be valid.
+/// Asks for a value to be brought near. The address need not be valid.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub fn prefetch(strip: *const Strip) {
+pub fn prefetch<T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..4 {
+    for line in 0..size_of::<T>() / 64 {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: a prefetch is a hint that faults on no address, and every x86-64 CPU has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(strip.cast::<i8>().wrapping_add(64 * line)) };
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(value.cast::<i8>().wrapping_add(64 * line)) };
     }
 }

@@ -48,13 +48,13 @@ impl Examples {
         })
     }
 
-    /// The values in a row of a layer's slots from `first` on.
+    /// The values in a row of a layer's slots.
     #[inline]
-    pub fn read(&self, graph: &Graph, id: LayerId, row: usize, first: usize, out: &mut [f32]) {
+    pub fn read(&self, graph: &Graph, id: LayerId, row: usize, out: &mut [f32]) {
         let layer = &graph.layers[id];
         match &self.fillings[id] {
-            Some(Filling::Columns { rows, first: column }) => {
-                rows.read_row(row, column + first, out);
+            Some(Filling::Columns { rows, first }) => {
+                rows.read_row(row, *first, out);
                 let (low, span) = (layer.kind.low() as f32, layer.kind.span() as f32);
                 if layer.kind != UnitKind::Gaussian {
                     out.iter_mut().for_each(|cell| *cell = low + span * cell.max(0.0));
@@ -63,9 +63,9 @@ impl Examples {
             Some(Filling::Classes(classes)) => {
                 let (classes, slots) = (&classes[row * layer.size()..], layer.kind.slots());
                 let is_on = |slot: usize| usize::from(classes[slot / slots]) == slot % slots;
-                out.iter_mut().zip(first..).for_each(|(cell, slot)| *cell = is_on(slot).into());
+                out.iter_mut().enumerate().for_each(|(slot, cell)| *cell = is_on(slot).into());
             }
-            Some(Filling::Means(means)) => out.copy_from_slice(&means[row * layer.width() + first..][..out.len()]),
+            Some(Filling::Means(means)) => out.copy_from_slice(&means[row * layer.width()..][..out.len()]),
             None => out.fill(0.0),
         }
         if layer.copies > 1 {
@@ -80,7 +80,7 @@ impl Examples {
                 return (0..layer.size()).map(|unit| f64::from(layer.copies) * rows.cell(row, first + unit)).collect();
             }
             let mut values = vec![0.0; layer.width()];
-            self.read(graph, id, row, 0, &mut values);
+            self.read(graph, id, row, &mut values);
             values.into_iter().map(f64::from).collect::<Vec<_>>()
         };
         graph.layers.iter().enumerate().flat_map(layer_values).collect()
@@ -101,7 +101,7 @@ impl Examples {
         let layer = &graph.layers[id];
         let (mut sums, mut values) = (vec![0.0; layer.width()], vec![0.0; layer.width()]);
         for row in 0..self.count {
-            self.read(graph, id, row, 0, &mut values);
+            self.read(graph, id, row, &mut values);
             sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += f64::from(value));
         }
         let (kind, rows) = (layer.kind, self.count as f64);

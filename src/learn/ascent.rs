@@ -46,8 +46,8 @@ impl Ascent {
             if let Form::Within = link.form {
                 make_symmetric(slopes, graph.layers[link.layers[0]].kind.slots());
             }
-            is_finite &= kernels.ascend(stride, &mut link.weights, slopes, moments);
-            link.refresh(kernels);
+            let transposed = if let Form::Across { transposed } = &mut link.form { Some(transposed) } else { None };
+            is_finite &= kernels.ascend(stride, &mut link.weights, transposed, slopes, moments);
             if training.is_centered {
                 compensate(kernels, link, slopes, &self.offsets, &mut network.biases);
             }
@@ -56,7 +56,7 @@ impl Ascent {
             network.biases.iter_mut().zip(&mut gradient.layers).zip(layer_moments).enumerate()
         {
             if graph.has_bias(layer) {
-                is_finite &= kernels.ascend(Stride { decay: 0.0, ..stride }, biases, slopes, moments);
+                is_finite &= kernels.ascend(Stride { decay: 0.0, ..stride }, biases, None, slopes, moments);
             }
         }
         inputs.into_iter().zip(input_biases).for_each(|(layer, biases)| network.biases[layer] = biases);
@@ -73,7 +73,7 @@ fn centre(kernels: Kernels, link: &Link, slopes: &mut Matrix, offsets: &[Matrix]
     }
     let stacked =
         |above: &Matrix, below: &Matrix| Matrix::from_values(2, above.columns(), above.values().chain(below.values()));
-    let left = kernels.nonzero(&stacked(&offsets[first], &bias_slopes[first])).transposed(slopes.rows(), -1.0);
+    let left = kernels.nonzero(&stacked(&offsets[first], &bias_slopes[first])).transposed(-1.0);
     kernels.add_product(&left, &stacked(&bias_slopes[second], &offsets[second]), slopes);
 }
 

@@ -102,7 +102,7 @@ impl<'t> Tuner<'t> {
                 mask.iter().for_each(|mask| kernels.multiply(&mut earlier, mask));
                 kernels.through_slope(self.network.activation, &passages[layer - 1].output, &mut earlier);
             }
-            terms.insert(0, (input.transposed(width, share), std::mem::replace(&mut errors, earlier)));
+            terms.insert(0, (input.transposed(share), std::mem::replace(&mut errors, earlier)));
         }
         terms
     }
@@ -117,14 +117,15 @@ impl Learner for Tuner<'_> {
         self.find_slopes(rows, number);
         let (stride, layers) = (Stride::of(&self.backprop.training, number), self.network.weights.len());
         let parameters = self.network.weights.iter_mut().chain(&mut self.network.biases);
-        let mut is_finite = true;
+        // The first layer has no transpose, and nor have the biases.
+        let (mut is_finite, mut transposes) = (true, self.transposed.iter_mut());
         for (index, ((parameters, slopes), moments)) in
             parameters.zip(&mut self.slopes).zip(&mut self.moments).enumerate()
         {
+            let transposed = if index > 0 { transposes.next() } else { None };
             let decay = if index < layers { stride.decay } else { 0.0 };
-            is_finite &= self.kernels.ascend(Stride { decay, ..stride }, parameters, slopes, moments);
+            is_finite &= self.kernels.ascend(Stride { decay, ..stride }, parameters, transposed, slopes, moments);
         }
-        self.refresh();
         is_finite
     }
 

@@ -33,7 +33,7 @@ impl Phase {
         // A summed layer is always the second of a link.
         let lefts = network.links.iter().map(|link| match link.form {
             Form::Edges { .. } => None,
-            _ => Some(particles.nonzero(link.layers[0]).transposed(link.weights.rows(), factor)),
+            _ => Some(particles.nonzero(link.layers[0]).transposed(factor)),
         });
         Self { lefts: lefts.collect(), particles, factor, is_summing }
     }

@@ -67,9 +67,9 @@ impl<'g> Feedforward<'g> {
             for &layer in &self.inputs {
                 let own =
                     rest.split_off_mut(..self.graph.layers[layer].width()).expect("the inputs fill the first layer");
-                data.read(self.graph, layer, row, 0, own);
+                data.read(self.graph, layer, row, own);
             }
-            input.fill_row(position, |first, out| out.copy_from_slice(&cells[first..][..out.len()]));
+            input.fill_row(position, &cells);
         }
         input
     }
@@ -85,8 +85,7 @@ impl<'g> Feedforward<'g> {
                     mask
                 });
             let (input, mut output) = (kernels.nonzero(&signal), Matrix::zeros(signal.rows(), weights.columns()));
-            output.repeat(biases);
-            kernels.add_product(&input, weights, &mut output);
+            kernels.products(Some(biases), &[(&input, weights)], &mut output);
             let is_last = layer + 1 == self.weights.len();
             let kind = if is_last { UnitKind::Categorical(weights.columns() as u16) } else { self.activation };
             kernels.activate(Activation::plain(kind), &mut output);

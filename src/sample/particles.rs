@@ -33,8 +33,10 @@ impl Particles {
     pub fn showing(graph: &Graph, data: &Examples, rows: &[usize], kernels: Kernels) -> Self {
         let mut particles = Self::zeros(graph, rows.len(), kernels);
         for layer in data.filled_layers() {
+            let mut cells = vec![0.0; graph.layers[layer].width()];
             for (position, &row) in rows.iter().enumerate() {
-                particles.values[layer].fill_row(position, |first, cells| data.read(graph, layer, row, first, cells));
+                data.read(graph, layer, row, &mut cells);
+                particles.values[layer].fill_row(position, &cells);
             }
         }
         particles
@@ -68,8 +70,7 @@ impl Particles {
 
     /// One Gibbs update of a layer.
     pub fn update(&mut self, network: &Network, layer: LayerId, dice: &mut Dice) {
-        self.scratch[layer].repeat(&network.biases[layer]);
-        self.add_fields(network, layer, |_| true);
+        self.set_fields(network, layer, &network.biases[layer], |_| true);
         self.draw(network, layer, Activation::of(&network.graph.layers[layer]), dice);
     }
 
@@ -81,20 +82,32 @@ impl Particles {
         self.nonzero[layer] = None;
     }
 
-    /// Adds to a layer's scratch the fields that come from the layers for which `is_heard` holds.
+    /// Sets a layer's scratch to the one row of `base`, plus the fields from the layers for which `is_heard` holds.
+    pub fn set_fields(&mut self, network: &Network, layer: LayerId, base: &Matrix, is_heard: impl Fn(LayerId) -> bool) {
+        self.sum_fields(network, layer, Some(base), is_heard);
+    }
+
+    /// The same, on top of what its scratch holds.
     pub fn add_fields(&mut self, network: &Network, layer: LayerId, is_heard: impl Fn(LayerId) -> bool) {
-        let mut add_product = |source: LayerId, weights| {
-            let nonzero = self.nonzero[source].get_or_insert_with(|| self.kernels.nonzero(&self.values[source]));
-            self.kernels.add_product(nonzero, weights, &mut self.scratch[layer]);
-        };
-        for (source, _, weights) in network.neighbours(layer).filter(|&(source, ..)| is_heard(source)) {
-            add_product(source, weights);
-        }
+        self.sum_fields(network, layer, None, is_heard);
+    }
+
+    fn sum_fields(
+        &mut self,
+        network: &Network,
+        layer: LayerId,
+        base: Option<&Matrix>,
+        is_heard: impl Fn(LayerId) -> bool,
+    ) {
         let within = if is_heard(layer) { network.within(layer) } else { Vec::new() };
-        within
-            .iter()
-            .filter(|link| matches!(link.form, Form::Within))
-            .for_each(|link| add_product(layer, &link.weights));
+        let across = network.neighbours(layer).filter(|&(source, ..)| is_heard(source));
+        let own = within.iter().filter(|link| matches!(link.form, Form::Within)).map(|link| (layer, &link.weights));
+        let sources: Vec<_> = across.map(|(source, _, weights)| (source, weights)).chain(own).collect();
+        for &(source, _) in &sources {
+            self.nonzero(source);
+        }
+        let terms = sources.iter().filter_map(|&(source, weights)| Some((self.nonzero[source].as_ref()?, weights)));
+        self.kernels.products(base, &terms.collect::<Vec<_>>(), &mut self.scratch[layer]);
         let (fields, values) = (&mut self.scratch[layer], &self.values[layer]);
         for link in within {
             let Form::Edges { pairs, .. } = &link.form else { continue };
@@ -165,11 +178,9 @@ impl Particles {
         let mut typical = Self::zeros(graph, 1, kernels);
         free.iter().for_each(|&layer| typical.values[layer].clone_from(&start[layer]));
         for &layer in free {
-            typical.scratch[layer].clone_from(&network.biases[layer]);
-            typical.add_fields(network, layer, |other| free.contains(&other));
+            typical.set_fields(network, layer, &network.biases[layer], |other| free.contains(&other));
             self.values_mut(layer).repeat(&start[layer]);
-            self.scratch[layer].repeat(&typical.scratch[layer]);
-            self.add_fields(network, layer, |other| !free.contains(&other));
+            self.set_fields(network, layer, &typical.scratch[layer], |other| !free.contains(&other));
         }
         let mut means: Vec<Matrix> = free.iter().map(|&layer| self.values[layer].clone()).collect();
         let mut moves = means.clone();

@@ -82,13 +82,14 @@ impl Matrix {
         }
     }
 
-    /// Sets a row, 64 cells at a time, from a function of the first one's column.
-    #[inline]
-    pub fn fill_row(&mut self, row: usize, mut fill: impl FnMut(usize, &mut [f32])) {
-        for (index, strip) in self.strips[row..].iter_mut().step_by(self.rows).enumerate() {
-            let (columns, mut cells) = (64 * index..self.columns.min(64 * index + 64), [0.0; 64]);
-            fill(columns.start, &mut cells[..columns.len()]);
-            strip.0.iter_mut().zip(cells.as_chunks().0).for_each(|(vector, cells)| vector.0 = *cells);
+    /// Sets a row from a cell for each column.
+    pub fn fill_row(&mut self, row: usize, cells: &[f32]) {
+        let vectors = self.strips[row..].iter_mut().step_by(self.rows).flat_map(|strip| &mut strip.0);
+        for (vector, cells) in vectors.zip(cells.chunks(16)) {
+            match cells.as_array() {
+                Some(cells) => vector.0 = *cells,
+                None => vector.0[..cells.len()].copy_from_slice(cells),
+            }
         }
     }
 
@@ -120,25 +121,6 @@ impl Matrix {
 }
 
 impl Kernels {
-    pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
-        let (cycles, parts) = (16 * to.strips.len(), to.strips.chunks_exact_mut(to.rows).enumerate());
-        self.for_each(cycles, parts, |(strip, rows)| {
-            dispatch!(self.simd.level, simd => for (block, rows) in rows.chunks_mut(16).enumerate() {
-                let source = &from.strips[block / 4 * from.rows..][..from.rows];
-                for (part, source) in source[64 * strip..].chunks(16).take(4).enumerate() {
-                    if let (Some(source), Some(rows)) = (source.as_array(), rows.as_mut_array()) {
-                        transpose_square(simd, source, block % 4, rows, part);
-                        continue;
-                    }
-                    for (column, row) in rows.iter_mut().enumerate() {
-                        let cells = row.0[part].0.iter_mut().zip(source);
-                        cells.for_each(|(cell, source)| *cell = source.0[block % 4].0[column]);
-                    }
-                }
-            });
-        });
-    }
-
     /// Adds a multiple of each of a matrix's rows in turn to a single row.
     pub fn add_rows(self, factor: f32, matrix: &Matrix, total: &mut Matrix) {
         dispatch!(self.simd.level, simd => for (total, rows) in total.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {
@@ -172,25 +154,5 @@ impl Kernels {
             *dot = sum.reduce_sum().into();
         });
         dots
-    }
-}
-
-/// From vector `from_part` of sixteen strips to vector `to_part` of sixteen others, by four perfect shuffles.
-#[inline(always)]
-fn transpose_square<S: Simd>(simd: S, from: &[Strip; 16], from_part: usize, to: &mut [Strip; 16], to_part: usize) {
-    #[inline(always)]
-    fn shuffle<S: Simd>(before: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
-        let mut after = before;
-        for pair in 0..8 {
-            (after[2 * pair], after[2 * pair + 1]) = before[pair].interleave(before[pair + 8]);
-        }
-        after
-    }
-    let mut square = [f32x16::splat(simd, 0.0); 16];
-    for (vector, from) in square.iter_mut().zip(from) {
-        *vector = from.0[from_part].load(simd);
-    }
-    for (to, vector) in to.iter_mut().zip(&shuffle(shuffle(shuffle(shuffle(square))))) {
-        to.0[to_part].store(*vector);
     }
 }

@@ -5,8 +5,10 @@
 mod activate;
 mod draw;
 mod matrix;
+mod nonzero;
 mod optimise;
 mod product;
+mod transpose;
 
 use std::ops::Range;
 
@@ -15,8 +17,8 @@ use rayon::prelude::*;
 pub use activate::Activation;
 pub use draw::{Dice, draw_unit};
 pub use matrix::Matrix;
+pub use nonzero::Nonzero;
 pub use optimise::{Moments, Stride};
-pub use product::Nonzero;
 
 use super::SimdLevel;
 
@@ -85,7 +87,7 @@ mod tests {
 
             let (mut turned, mut again) = (Matrix::zeros(inner, rows), Matrix::zeros(rows, columns));
             kernels.transpose(&a, &mut turned);
-            kernels.add_product(&kernels.nonzero(&turned).transposed(rows, -2.0), &b, &mut again);
+            kernels.add_product(&kernels.nonzero(&turned).transposed(-2.0), &b, &mut again);
             assert!(again.values().zip(product.values()).all(|(again, product)| again == -2.0 * product));
 
             let squares = |row| (0..inner).map(|k| f64::from(a.get(row, k).powi(2))).sum::<f64>();

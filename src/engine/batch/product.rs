@@ -1,116 +1,41 @@
 //! Matrix products that skip zeros. Most binary units are off, so this does a fraction of a dense product's work.
 
-use std::ops::Range;
-
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::nonzero::Values;
+use super::{Kernels, Matrix, Nonzero};
 use crate::bits::ones;
 use crate::engine::Strip;
 use crate::engine::vector::prefetch;
 
-/// The column and value of each entry of a matrix that is not zero, row by row.
-#[derive(Clone)]
-pub struct Nonzero {
-    /// Where the entries of each row's each strip of 64 columns begin.
-    offsets: Vec<usize>,
-    strips: usize,
-    entries: Vec<(u32, f32)>,
-}
-
-impl Nonzero {
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-
-    fn rows(&self) -> usize {
-        self.offsets.len().saturating_sub(1) / self.strips
-    }
-
-    #[inline(always)]
-    fn within(&self, row: usize, strips: Range<usize>) -> &[(u32, f32)] {
-        &self.entries[self.offsets[row * self.strips + strips.start]..self.offsets[row * self.strips + strips.end]]
-    }
-
-    /// A multiple of its transpose.
-    pub fn transposed(&self, columns: usize, factor: f32) -> Self {
-        let strips = self.rows().div_ceil(64);
-        let mut offsets = vec![0; columns * strips + 2];
-        let slot = |row: usize, column: u32| column as usize * strips + row / 64;
-        for row in 0..self.rows() {
-            self.within(row, 0..self.strips).iter().for_each(|&(column, _)| offsets[slot(row, column) + 2] += 1);
-        }
-        (2..offsets.len()).for_each(|slot| offsets[slot] += offsets[slot - 1]);
-        let mut entries = vec![(0, 0.0); self.entries.len()];
-        for row in 0..self.rows() {
-            for &(column, value) in self.within(row, 0..self.strips) {
-                let next = &mut offsets[slot(row, column) + 1];
-                entries[*next] = (row as u32, factor * value);
-                *next += 1;
-            }
-        }
-        offsets.pop();
-        Self { offsets, strips, entries }
-    }
-}
-
 impl Kernels {
-    pub fn nonzero(self, matrix: &Matrix) -> Nonzero {
-        let (strips, mut offsets) = (matrix.columns().div_ceil(64), Vec::with_capacity(matrix.strips.len() + 1));
-        let in_row_order = || (0..matrix.rows()).flat_map(|row| (0..strips).map(move |index| (row, index)));
-        let mut masks = vec![0u64; matrix.strips.len()];
-        dispatch!(self.simd.level, simd => for (mask, strip) in masks.iter_mut().zip(&matrix.strips) {
-            for (part, values) in strip.load(simd).into_iter().enumerate() {
-                *mask |= values.simd_ne(0.0).to_bitmask() << (16 * part);
-            }
-        });
-        let mut entries = Vec::new();
-        // Dispatched for the instructions that count and find bits.
-        dispatch!(self.simd.level, _simd => {
-            entries.resize(masks.iter().map(|mask| mask.count_ones() as usize).sum(), (0, 0.0));
-            let mut next = 0;
-            for (row, index) in in_row_order() {
-                offsets.push(next);
-                let slot = index * matrix.rows() + row;
-                for position in ones(masks[slot]) {
-                    entries[next] = ((64 * index + position) as u32, matrix.strips[slot].get(position));
-                    next += 1;
-                }
-            }
-        });
-        offsets.push(entries.len());
-        Nonzero { offsets, strips, entries }
-    }
-
     /// sums += left x right
     pub fn add_product(self, left: &Nonzero, right: &Matrix, sums: &mut Matrix) {
-        self.products(&[(left, right)], sums, false);
+        self.products(None, &[(left, right)], sums);
     }
 
     /// sums = Σ left x right
     pub fn sum_products(self, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix) {
-        self.products(terms, sums, true);
+        self.products(Some(&Matrix::zeros(1, sums.columns())), terms, sums);
     }
 
-    /// Two strips of the sums take every term while they are in cache.
-    fn products(self, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix, is_from_zero: bool) {
-        let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.entries.len()).sum::<usize>());
+    /// sums = base + Σ left x right, where `base` is one row. Without it, the sums go on from what they hold.
+    pub fn products(self, base: Option<&Matrix>, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix) {
+        if let (Some(base), []) = (base, terms) {
+            return sums.repeat(base);
+        }
+        let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.count).sum::<usize>());
         let cycles = 4 * entries * sums.columns().div_ceil(64);
-        self.for_each(cycles, sums.strips.chunks_mut(2 * rows).enumerate(), |(part, sums)| {
-            if is_from_zero {
-                sums.fill(Strip::ZERO);
-            }
+        // Two strips of sums take a quarter of the registers of AVX-512; one takes half of AVX2's.
+        let width = if self.simd.name == "avx512" { 2 } else { 1 };
+        self.for_each(cycles, sums.strips.chunks_mut(width * rows).enumerate(), |(part, sums)| {
+            let mut base = base.map(|base| &base.strips[width * part..]);
             for (left, right) in terms {
-                let (inner, right) = (right.rows(), &right.strips[2 * part * right.rows()..]);
-                dispatch!(self.simd.level, simd => {
-                    // Two strips of sums take half the registers of AVX-512; one takes half of AVX2's.
-                    if self.simd.name == "avx512" && sums.len() == 2 * rows {
-                        add_strips::<_, 2>(simd, left, &right[..2 * inner], sums);
-                    } else {
-                        for (sums, right) in sums.chunks_exact_mut(rows).zip(right.chunks_exact(inner)) {
-                            add_strips::<_, 1>(simd, left, right, sums);
-                        }
-                    }
+                let (inner, right, base) = (right.rows(), &right.strips[width * part * right.rows()..], base.take());
+                dispatch!(self.simd.level, simd => if sums.len() > rows {
+                    add_strips::<_, 2>(simd, base, left, &right[..2 * inner], sums);
+                } else {
+                    add_strips::<_, 1>(simd, base, left, &right[..inner], sums);
                 });
             }
         });
@@ -119,36 +44,70 @@ impl Kernels {
 
 /// `right` and `sums` hold `N` strips each. Every row takes its turn on one tile of `right`, which stays in cache.
 #[inline(always)]
-fn add_strips<S: Simd, const N: usize>(simd: S, left: &Nonzero, right: &[Strip], sums: &mut [Strip]) {
+fn add_strips<S: Simd, const N: usize>(
+    simd: S,
+    mut base: Option<&[Strip]>,
+    left: &Nonzero,
+    right: &[Strip],
+    sums: &mut [Strip],
+) {
     /// A tile is widened until a row has about this many entries in it, to pay for loading and storing its sums.
     const ENTRIES_IN_A_TURN: usize = 12;
-    let (inner, rows) = (right.len() / N, sums.len() / N);
-    let tile = (ENTRIES_IN_A_TURN * rows * left.strips).div_ceil(left.entries.len().max(1)).clamp(1, left.strips);
+    let (inner, rows, words) = (right.len() / N, sums.len() / N, left.cells.width().div_ceil(64));
+    let tile = (ENTRIES_IN_A_TURN * rows * words).div_ceil(left.count.max(1)).clamp(1, words);
     let share = if rows < 16 { 0 } else { (64 * tile).div_ceil(rows) };
     let columns: [&[Strip]; N] = std::array::from_fn(|strip| &right[strip * inner..][..inner]);
-    for first in (0..left.strips).step_by(tile) {
-        let strips = first..left.strips.min(first + tile);
+    for first in (0..words).step_by(tile) {
+        let (end, base) = (words.min(first + tile), base.take());
         // Rows are read out of order, which the processor cannot foresee, so each turn fetches some of the next tile.
-        let ahead = right.as_ptr().wrapping_add(if strips.end == left.strips { N * inner } else { 64 * strips.end });
-        for row in 0..rows {
-            for index in (row * share..(row + 1) * share).take_while(|&index| index < 64 * tile) {
+        let ahead = right.as_ptr().wrapping_add(if end == words { N * inner } else { 64 * end });
+        for (row, cells) in left.cells.iter().enumerate() {
+            for index in row * share..(64 * tile).min((row + 1) * share) {
                 (0..N).for_each(|strip| prefetch(ahead.wrapping_add(strip * inner + index)));
             }
-            let listed = left.within(row, strips.clone());
-            if listed.is_empty() {
+            let cells = &cells[first..end];
+            if base.is_none() && cells.iter().all(|&word| word == 0) {
                 continue;
             }
-            let mut totals = [[f32x16::splat(simd, 0.0); 4]; N];
+            let mut totals = [Strip::ZERO.load(simd); N];
             for (strip, totals) in totals.iter_mut().enumerate() {
-                *totals = sums[strip * rows + row].load(simd);
+                *totals = base.map_or(&sums[strip * rows + row], |base| &base[strip]).load(simd);
             }
-            for &(index, value) in listed {
-                for (column, totals) in columns.iter().zip(&mut totals) {
-                    column[index as usize].add_to(simd, totals, value);
+            // Loads are the bound, so a value that all cells share is loaded once.
+            match &left.values {
+                &Values::All(value) => add_rows(simd, &mut totals, columns, cells, first, std::iter::repeat(value)),
+                Values::Each { offsets, values } => {
+                    add_rows(
+                        simd,
+                        &mut totals,
+                        columns,
+                        cells,
+                        first,
+                        values[offsets[row * words + first]..].iter().copied(),
+                    );
                 }
             }
             for (strip, totals) in totals.into_iter().enumerate() {
                 sums[strip * rows + row].store(totals);
+            }
+        }
+    }
+}
+
+/// Adds a multiple of the row for each of `cells`, whose first word is number `first`.
+#[inline(always)]
+fn add_rows<S: Simd, const N: usize>(
+    simd: S,
+    totals: &mut [[f32x16<S>; 4]; N],
+    columns: [&[Strip]; N],
+    cells: &[u64],
+    first: usize,
+    mut values: impl Iterator<Item = f32>,
+) {
+    for (&word, index) in cells.iter().zip(first..) {
+        for (position, value) in ones(word).zip(values.by_ref()) {
+            for (column, totals) in columns.iter().zip(totals.iter_mut()) {
+                column[64 * index + position].add_to(simd, totals, value);
             }
         }
     }

@@ -1,29 +1,34 @@
 //! Units across the vector lanes: each chain keeps every unit's gap, and adds a row of weights only on a flip.
 
 mod decide;
+mod gaps;
 mod panels;
+mod row;
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use self::decide::Decider;
+use self::decide::{Walk, at_once, sign_of};
+use self::gaps::Gaps;
 use self::panels::BLOCK;
 pub use self::panels::Panels;
+use self::row::Row;
+pub use self::row::Shorts;
 use super::scale::REFRESH_INTERVAL;
 use super::xoshiro::Seeds;
-use super::{Chains, Engine, Manner, Pass, Rule, Start, Strip, Vector};
+use super::{Chains, Engine, Manner, Pass, Rule, Start, Vector};
 use crate::bits::{LANES, low_bits, transpose};
 use crate::graph::Dynamics;
 
 /// One block of units in every chain: a word for each chain, a bit for each unit.
 type BlockBits = [u64; LANES];
 
-pub struct DenseChains<'e> {
+pub struct DenseChains<'e, R> {
     engine: &'e Engine<'e>,
-    panels: &'e Panels,
+    panels: &'e Panels<R>,
     on: Vec<BlockBits>,
     free: Vec<BlockBits>,
-    /// chains x blocks
-    gaps: Vec<Strip>,
+    gaps: Gaps<R>,
+    walks: Vec<Walk>,
     seeds: Vec<Seeds>,
     /// Those of one block, for each chain.
     thresholds: Vec<[Vector; 4]>,
@@ -32,8 +37,8 @@ pub struct DenseChains<'e> {
     passes: usize,
 }
 
-impl<'e> DenseChains<'e> {
-    pub fn new(engine: &'e Engine, panels: &'e Panels, Start { states, free, mut streams }: Start) -> Self {
+impl<'e, R: Row> DenseChains<'e, R> {
+    pub fn new(engine: &'e Engine, panels: &'e Panels<R>, Start { states, free, mut streams }: Start) -> Self {
         let by_block = |lanes: &[u64]| {
             let blocks = panels.blocks.iter().map(|block| {
                 let mut bits = [0; LANES];
@@ -48,7 +53,8 @@ impl<'e> DenseChains<'e> {
             panels,
             on: by_block(&states),
             free: by_block(&free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()])),
-            gaps: vec![Strip::ZERO; streams.len() * panels.blocks.len()],
+            gaps: Gaps::NONE,
+            walks: vec![Walk::DONE; streams.len().min(Walk::ABREAST)],
             seeds: streams.iter_mut().map(Seeds::all_from).collect(),
             thresholds: vec![[Vector::ZERO; 4]; streams.len()],
             shares: Vec::new(),
@@ -59,7 +65,8 @@ impl<'e> DenseChains<'e> {
     /// Kept out of line, since the kernel is long and every kind of pass calls it.
     #[inline(never)]
     fn spread(&mut self, block: usize, flips: &BlockBits) {
-        dispatch!(self.engine.simd.level, simd => self.panels.spread(simd, block, flips, &self.on[block], &mut self.gaps));
+        let flips = &flips[..self.seeds.len()];
+        dispatch!(self.engine.simd.level, simd => self.gaps.spread(simd, self.panels, block, flips, &self.on[block]));
     }
 
     fn draw(&mut self, rule: Rule) {
@@ -76,10 +83,8 @@ impl<'e> DenseChains<'e> {
         });
     }
 
-    fn recompute_gaps(&mut self) {
-        for gaps in self.gaps.chunks_exact_mut(self.panels.blocks.len()) {
-            gaps.copy_from_slice(&self.panels.linear);
-        }
+    fn recompute_gaps(&mut self, by_block: bool) {
+        self.gaps.reset(&self.panels.linear, self.seeds.len(), by_block);
         for block in 0..self.on.len() {
             self.spread(block, &self.on[block].clone());
         }
@@ -98,16 +103,22 @@ impl<'e> DenseChains<'e> {
 
     /// Decides a block's units in order, for every chain.
     #[inline(always)]
-    fn decide_block<S: Simd>(&self, simd: S, block: usize, rule: Rule) -> BlockBits {
-        let within = self.panels.within(block);
-        let mut flips = [0; LANES];
-        for (chain, (gaps, thresholds)) in self.gaps.chunks_exact(self.on.len()).zip(&self.thresholds).enumerate() {
-            let (on, free) = (self.on[block][chain], self.free[block][chain]);
-            let decider = Decider { rule, thresholds };
-            flips[chain] = match within {
-                Some(square) => decider.in_turn(simd, gaps[block].load(simd), on, free, square),
-                None => decider.at_once(simd, gaps[block].load(simd), on) & free,
-            };
+    fn decide_block<S: Simd>(&mut self, simd: S, block: usize, rule: Rule) -> BlockBits {
+        let (gaps, on, free, mut flips) = (&mut self.gaps, &self.on[block], &self.free[block], [0; LANES]);
+        let Some(within) = self.panels.within(block) else {
+            for (chain, thresholds) in self.thresholds.iter().enumerate() {
+                flips[chain] =
+                    at_once(simd, rule, gaps.of(block, chain).floats(simd), on[chain], thresholds) & free[chain];
+            }
+            return flips;
+        };
+        for (batch, flips) in flips[..self.seeds.len()].chunks_mut(Walk::ABREAST).enumerate() {
+            let walks = &mut self.walks[..flips.len()];
+            for (walk, chain) in walks.iter_mut().zip(batch * Walk::ABREAST..) {
+                walk.begin(rule, gaps.of(block, chain).floats(simd), on[chain], free[chain], &self.thresholds[chain]);
+            }
+            Walk::finish(simd, rule, walks, within);
+            flips.iter_mut().zip(walks).for_each(|(flips, walk)| *flips = walk.flips);
         }
         flips
     }
@@ -131,10 +142,10 @@ impl<'e> DenseChains<'e> {
         // Chains take turns within a stretch of units, whose rows then stay in cache.
         for units in pass.units.chunks(BLOCK) {
             self.draw(rule);
-            for (chain, (gaps, thresholds)) in self.gaps.chunks_exact_mut(blocks).zip(&self.thresholds).enumerate() {
+            for (chain, thresholds) in self.thresholds.iter().enumerate() {
                 for (draw, &unit) in units.iter().enumerate() {
                     let (block, position) = panels.place(unit as usize);
-                    let (bit, mut gap) = (1 << position, gaps[block].get(position));
+                    let (bit, mut gap) = (1 << position, self.gaps.of(block, chain).at(position));
                     if self.free[block][chain] & bit == 0 {
                         continue;
                     }
@@ -144,7 +155,7 @@ impl<'e> DenseChains<'e> {
                             self.on[block][chain] >> position & 1 == 1
                         });
                     }
-                    let rise = gap * panels::sign_of(self.on[block][chain], position);
+                    let rise = gap * sign_of(self.on[block][chain], position);
                     if !rule.flips_one(rise, thresholds[draw / 16].0[draw % 16]) {
                         continue;
                     }
@@ -153,7 +164,7 @@ impl<'e> DenseChains<'e> {
                         postponed[chain] |= bit;
                     } else {
                         self.on[block][chain] ^= bit;
-                        panels.spread(simd, block, &[bit], &[self.on[block][chain]], gaps);
+                        self.gaps.spread_one(simd, panels, (block, position), chain, self.on[block][chain] & bit != 0);
                     }
                 }
             }
@@ -165,11 +176,11 @@ impl<'e> DenseChains<'e> {
     }
 }
 
-impl Chains for DenseChains<'_> {
+impl<R: Row> Chains for DenseChains<'_, R> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let drifts = self.engine.scale.rounding.is_some();
         if self.passes == 0 || drifts && self.passes.is_multiple_of(REFRESH_INTERVAL) {
-            self.recompute_gaps();
+            self.recompute_gaps(pass.manner != Manner::Scattered);
         }
         self.passes += 1;
         let rule = Rule::new(dynamics, temperature, &self.engine.scale);

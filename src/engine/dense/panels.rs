@@ -2,25 +2,15 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f32x16, prelude::*};
-
-use crate::bits::ones;
-use crate::engine::vector::prefetch;
-use crate::engine::{Scale, Strip};
+use super::row::Row;
+use crate::engine::Scale;
 use crate::model::BitForm;
 
 /// Units in a block. Each layer starts a new block.
 pub const BLOCK: usize = 64;
 
 /// What each unit of one block adds to the gaps of another when it is on.
-pub type Square = [Strip; BLOCK];
-
-/// +1 if the unit at `position` is on, and otherwise -1.
-#[inline(always)]
-pub fn sign_of(on: u64, position: usize) -> f32 {
-    static SIGNS: [f32; 2] = [-1.0, 1.0];
-    SIGNS[(on >> position & 1) as usize]
-}
+pub type Square<R> = [R; BLOCK];
 
 pub struct Block {
     pub units: Range<usize>,
@@ -29,24 +19,24 @@ pub struct Block {
     first_square: usize,
 }
 
-pub struct Panels {
+pub struct Panels<R> {
     pub blocks: Vec<Block>,
     /// The blocks of each layer.
     pub layers: Vec<Range<usize>>,
     /// For each layer, the blocks of the layers that it is coupled to, in order.
     targets: Vec<Vec<usize>>,
-    squares: Vec<Square>,
-    pub linear: Vec<Strip>,
+    squares: Vec<Square<R>>,
+    pub linear: Vec<R>,
     /// Each unit's block x 64 + its position there.
     slots: Vec<u32>,
 }
 
-impl Panels {
+impl<R: Row> Panels<R> {
     pub fn new(form: &BitForm, scale: &Scale) -> Self {
         let mut panels = Self::zeros(form);
         for (unit, &linear) in form.linear.iter().enumerate() {
             let (block, position) = panels.place(unit);
-            *panels.linear[block].get_mut(position) = scale.apply(linear);
+            panels.linear[block].add_at(position, scale.apply(linear));
         }
         // For each pair of layers, how the blocks of the second are shifted among the targets of the first.
         let shift = |targets: &Vec<usize>, blocks: &Range<usize>| {
@@ -62,7 +52,7 @@ impl Panels {
             for ((source, row), (target, column)) in [(i, j), (j, i)] {
                 let shift = shifts[panels.blocks[source].layer][panels.blocks[target].layer];
                 let square = panels.blocks[source].first_square + target.wrapping_add(shift);
-                *panels.squares[square][row].get_mut(column) += coupling;
+                panels.squares[square][row].add_at(column, coupling);
             }
         });
         panels
@@ -95,7 +85,7 @@ impl Panels {
                 squares += targets[id].len();
             }
         }
-        let (squares, linear) = (vec![[Strip::ZERO; BLOCK]; squares], vec![Strip::ZERO; blocks.len()]);
+        let (squares, linear) = (vec![[R::ZERO; BLOCK]; squares], vec![R::ZERO; blocks.len()]);
         Self { blocks, layers, targets, squares, linear, slots }
     }
 
@@ -106,66 +96,18 @@ impl Panels {
         (slot / BLOCK, slot % BLOCK)
     }
 
+    /// The blocks that one is coupled to.
+    pub fn targets(&self, block: usize) -> &[usize] {
+        &self.targets[self.blocks[block].layer]
+    }
+
+    /// One for each of its targets.
+    pub fn squares(&self, block: usize) -> &[Square<R>] {
+        &self.squares[self.blocks[block].first_square..][..self.targets(block).len()]
+    }
+
     /// The couplings among a block's own units, if its layer has any.
-    pub fn within(&self, block: usize) -> Option<&Square> {
-        let Block { layer, first_square, .. } = self.blocks[block];
-        Some(&self.squares[first_square + self.targets[layer].binary_search(&block).ok()?])
-    }
-
-    /// Brings the gaps of some chains up to date after units of `block` have flipped.
-    ///
-    /// `flips` and `on` hold a word for each chain. `gaps` holds every block of one chain, then of the next.
-    #[inline(always)]
-    pub fn spread<S: Simd>(&self, simd: S, block: usize, flips: &[u64], on: &[u64], gaps: &mut [Strip]) {
-        let Block { layer, first_square, .. } = self.blocks[block];
-        let targets = &self.targets[layer];
-        let squares = &self.squares[first_square..][..targets.len()];
-        let mut done = 0;
-        // Two strips of sums take half the registers of AVX-512; one takes half of AVX2's.
-        if S::f32s::LEN == 16 {
-            done = self.spread_tiles::<S, 2>(simd, targets, squares, flips, on, gaps);
-        }
-        self.spread_tiles::<S, 1>(simd, &targets[done..], &squares[done..], flips, on, gaps);
-    }
-
-    /// Handles the targets `N` at a time, and returns how many that covered.
-    #[inline(always)]
-    fn spread_tiles<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        targets: &[usize],
-        squares: &[Square],
-        flips: &[u64],
-        on: &[u64],
-        gaps: &mut [Strip],
-    ) -> usize {
-        let flips = &flips[..gaps.len() / self.blocks.len()];
-        let wanted = flips.iter().fold(0, |wanted, flips| wanted | flips);
-        let share = (wanted.count_ones() as usize).div_ceil(flips.len());
-        for (targets, squares) in targets.as_chunks::<N>().0.iter().zip(squares.as_chunks::<N>().0) {
-            // Rows are read out of order, which the processor cannot foresee, so each chain fetches some of the next tile.
-            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<Strip>(), ones(wanted));
-            for ((gaps, &flips), &on) in gaps.chunks_exact_mut(self.blocks.len()).zip(flips).zip(on) {
-                for row in unfetched.by_ref().take(share) {
-                    (0..N).for_each(|tile| prefetch(next_tile.wrapping_add(tile * BLOCK + row)));
-                }
-                if flips == 0 {
-                    continue;
-                }
-                let mut sums = [[f32x16::splat(simd, 0.0); 4]; N];
-                for tile in 0..N {
-                    sums[tile] = gaps[targets[tile]].load(simd);
-                }
-                for row in ones(flips) {
-                    for tile in 0..N {
-                        squares[tile][row].add_to(simd, &mut sums[tile], sign_of(on, row));
-                    }
-                }
-                for tile in 0..N {
-                    gaps[targets[tile]].store(sums[tile]);
-                }
-            }
-        }
-        targets.len() / N * N
+    pub fn within(&self, block: usize) -> Option<&Square<R>> {
+        Some(&self.squares(block)[self.targets(block).binary_search(&block).ok()?])
     }
 }

@@ -1,0 +1,53 @@
+//! Transposing, one square of 64 x 64 at a time.
+
+use fearless_simd::{dispatch, f32x4, prelude::*};
+
+use super::{Kernels, Matrix};
+use crate::engine::Strip;
+
+impl Matrix {
+    /// For each strip of its transpose, the squares that each 64 rows of that strip go to.
+    pub(super) fn squares_across(&mut self) -> Vec<Vec<&mut [Strip]>> {
+        let rows = self.rows();
+        let mut squares: Vec<Vec<_>> = (0..rows.div_ceil(64)).map(|_| Vec::new()).collect();
+        for strip in self.strips.chunks_exact_mut(rows) {
+            squares.iter_mut().zip(strip.chunks_mut(64)).for_each(|(squares, square)| squares.push(square));
+        }
+        squares
+    }
+}
+
+impl Kernels {
+    pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
+        let parts = from.strips.chunks_exact(from.rows()).zip(to.squares_across());
+        self.for_each(16 * from.strips.len(), parts, |(strip, squares)| {
+            strip.chunks(64).zip(squares).for_each(|(from, to)| self.transpose_square(from, to));
+        });
+    }
+
+    /// Either may have fewer than 64 rows. The columns of `to` past the rows of `from` are left as they are.
+    pub(super) fn transpose_square(self, from: &[Strip], to: &mut [Strip]) {
+        let (whole_from, whole_to) = (from.len() / 4 * 4, to.len() / 4 * 4);
+        // Shuffles within 128 bits are the cheap ones at every level.
+        dispatch!(self.simd.level, simd => for (column, to) in to.as_chunks_mut::<4>().0.iter_mut().take(16).enumerate() {
+            for (row, [a, b, c, d]) in from.as_chunks::<4>().0.iter().take(16).enumerate() {
+                let (ac, bd) = (four(simd, a, column).interleave(four(simd, c, column)), four(simd, b, column).interleave(four(simd, d, column)));
+                let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
+                for (to, cells) in to.iter_mut().zip([first, second, third, fourth]) {
+                    to.0[row / 4].0.as_chunks_mut().0[row % 4] = *cells;
+                }
+            }
+        });
+        if whole_from < from.len() || whole_to < to.len() {
+            for (column, to) in to.iter_mut().enumerate() {
+                let rest = if column < whole_to { whole_from } else { 0 }..from.len();
+                rest.for_each(|row| *to.get_mut(row) = from[row].get(column));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn four<S: Simd>(simd: S, strip: &Strip, index: usize) -> f32x4<S> {
+    strip.0[index / 4].0.as_chunks::<4>().0[index % 4].simd_into(simd)
+}
