@@ -148,6 +148,18 @@ impl Dataset {
         (0..self.width).map(move |column| self.cell(row, column))
     }
 
+    /// Reads one cell in each of a row's cache lines.
+    #[inline]
+    pub fn fetch(&self, row: usize) {
+        fn touch<T: Copy>(cells: &[T]) {
+            cells.iter().step_by(64 / size_of::<T>()).for_each(|&cell| _ = std::hint::black_box(cell));
+        }
+        match &self.cells {
+            Cells::Whole(cells) => touch(&cells[row * self.width..][..self.width]),
+            Cells::Real(cells) => touch(&cells[row * self.width..][..self.width]),
+        }
+    }
+
     /// Copies a row's cells from `column` on, none of which is unknown.
     #[inline]
     pub fn read_row(&self, row: usize, column: usize, out: &mut [f32]) {

@@ -48,6 +48,13 @@ impl Examples {
         })
     }
 
+    /// Brings some rows into the cache together, where reading them would wait for each in turn.
+    pub fn fetch(&self, id: LayerId, wanted: &[usize]) {
+        if let Some(Filling::Columns { rows, .. }) = &self.fillings[id] {
+            wanted.iter().for_each(|&row| rows.fetch(row));
+        }
+    }
+
     /// The values in a row of a layer's slots.
     #[inline]
     pub fn read(&self, graph: &Graph, id: LayerId, row: usize, out: &mut [f32]) {

@@ -1,11 +1,13 @@
 //! The two sets of particles whose contrast estimates the gradient: those that show the rows, and the model's own.
 
+use std::sync::Mutex;
+
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::gradient::Phase;
 use crate::engine::batch::{Dice, Kernels, Matrix};
-use crate::graph::{Filling, GradientRule, Role, Training};
+use crate::graph::{Filling, GradientRule, Graph, Role, Training};
 use crate::random::Key;
 use crate::sample::{Network, Particles, Precision};
 
@@ -20,6 +22,8 @@ pub struct Contrast<'c> {
     /// For each layer, the persistent chains. With inputs there is one for each row, since each row has its own
     /// distribution. Other rules keep none.
     pub chains: Vec<Matrix>,
+    /// The particles of the last update, whose memory the next one takes over.
+    spent: Mutex<Vec<Particles>>,
     kernels: Kernels,
 }
 
@@ -34,7 +38,7 @@ impl<'c> Contrast<'c> {
             .layers
             .iter()
             .map(|layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width()));
-        let mut contrast = Self { training, chains: chains.collect(), kernels };
+        let mut contrast = Self { training, chains: chains.collect(), spent: Mutex::default(), kernels };
         for (batch, rows) in (0..count).map(row).collect::<Vec<_>>().chunks(BATCH).enumerate() {
             let chains = batch * BATCH..batch * BATCH + rows.len();
             let mut dice = Dice::new(key.stream(0), chains.clone());
@@ -83,10 +87,25 @@ impl<'c> Contrast<'c> {
         (seen, dreamt)
     }
 
+    pub fn take_back(&mut self, phases: impl Iterator<Item = Phase>) {
+        self.spent = Mutex::new(phases.map(|phase| phase.particles).collect());
+    }
+
+    /// Particles that may hold any values.
+    fn unset(&self, graph: &Graph, count: usize) -> Particles {
+        let reused = self.spent.lock().ok().and_then(|mut spent| {
+            let position = spent.iter().position(|particles| particles.count() == count)?;
+            Some(spent.remove(position))
+        });
+        reused.unwrap_or_else(|| Particles::zeros(graph, count, self.kernels.alone()))
+    }
+
     /// A layer that holds the means of one below takes fresh states each time.
     fn show(&self, network: &Network, rows: &[usize], dice: &mut Dice) -> Particles {
         let data = &self.training.data;
-        let mut particles = Particles::showing(network.graph, data, rows, self.kernels.alone());
+        let mut particles = self.unset(network.graph, rows.len());
+        particles.show(network.graph, data, rows);
+        network.open_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
         for layer in (0..data.fillings.len()).filter(|&layer| matches!(data.fillings[layer], Some(Filling::Means(_)))) {
             particles.harden(network.graph, layer, dice);
         }
@@ -127,12 +146,10 @@ impl<'c> Contrast<'c> {
     }
 
     fn recall(&self, network: &Network, chains: &[usize]) -> Particles {
-        let (graph, kernels) = (network.graph, self.kernels.alone());
-        let mut particles = if graph.is_conditional() {
-            Particles::showing(graph, &self.training.data, chains, kernels)
-        } else {
-            Particles::zeros(graph, chains.len(), kernels)
-        };
+        let mut particles = self.unset(network.graph, chains.len());
+        if network.graph.is_conditional() {
+            particles.show(network.graph, &self.training.data, chains);
+        }
         for layer in network.remembered_layers() {
             let values = particles.values_mut(layer);
             chains.iter().enumerate().for_each(|(row, &chain)| values.copy_row(row, &self.chains[layer], chain));

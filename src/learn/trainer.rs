@@ -96,6 +96,7 @@ impl Learner for Trainer<'_> {
             let key = self.course.key.child(&number.to_string());
             let (seen, dreamt) = self.contrast.phases(&self.network, rows, &self.ascent.offsets, key);
             self.gradient.estimate(&self.network, &seen, &dreamt, self.kernels);
+            self.contrast.take_back(seen.into_iter().chain(dreamt));
         }
         self.ascent.step(&mut self.network, &mut self.gradient, training, number)
     }

@@ -32,14 +32,20 @@ impl Particles {
     /// One for each of some rows. The layers that those do not fill are zero.
     pub fn showing(graph: &Graph, data: &Examples, rows: &[usize], kernels: Kernels) -> Self {
         let mut particles = Self::zeros(graph, rows.len(), kernels);
+        particles.show(graph, data, rows);
+        particles
+    }
+
+    /// Sets the layers that the rows fill.
+    pub fn show(&mut self, graph: &Graph, data: &Examples, rows: &[usize]) {
         for layer in data.filled_layers() {
-            let mut cells = vec![0.0; graph.layers[layer].width()];
+            data.fetch(layer, rows);
+            let (values, mut cells) = (self.values_mut(layer), vec![0.0; graph.layers[layer].width()]);
             for (position, &row) in rows.iter().enumerate() {
                 data.read(graph, layer, row, &mut cells);
-                particles.values[layer].fill_row(position, &cells);
+                values.fill_row(position, &cells);
             }
         }
-        particles
     }
 
     pub fn count(&self) -> usize {
