@@ -108,3 +108,26 @@ proptest! {
         prop_assert!(one.samples == three.samples && one.measurements == three.measurements && one.best.state == three.best.state);
     }
 }
+
+/// One spin hears 70 others, whose weights sum to each limit of a lane and just past it.
+#[test]
+fn gaps_at_the_limits_of_narrow_lanes_keep_their_signs() {
+    for (total, kernel) in [127, 128, 255, 16_383, 16_384, 32_767, 32_768, 65_535]
+        .into_iter()
+        .flat_map(|total| [Kernel::KeptFields, Kernel::SparseRows].map(|kernel| (total, kernel)))
+    {
+        let weights: Vec<i32> = [vec![1; 69], vec![total - 69]].concat();
+        let starts = [[vec![-1], vec![1; 70]].concat(), [vec![1], vec![-1; 70]].concat()];
+        let trial = Trial::new(
+            &format!(
+                "units a: spin[1]\nunits b: spin[70]\nconnect c = bipartite(a, b)\nenergy = -coupling(c, weights = [{weights:?}])\n\
+                 simulate hopfield(start = {starts:?}, order = sequential)"
+            ),
+            1,
+        );
+        for simd in SimdLevel::available() {
+            let states = trial.run(Backend { kernel, simd }).states;
+            assert!(states == trial.run(Backend::reference()).states, "{total} on {kernel:?}, {}", simd.name);
+        }
+    }
+}
