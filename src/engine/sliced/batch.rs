@@ -41,27 +41,23 @@ pub fn sweep<S: Simd>(
         let own_voters;
         (own_voters, voters) = voters.split_at(4 * width * usize::from(batch.fours));
         let (source, on) = (before.unwrap_or(words), S::u64s::from_slice(simd, &words[place..][..width]));
-        let votes = own_voters.chunks_exact(4 * width).map(
+        let votes = {
             #[inline(always)]
-            |indices| {
-                let mut four = [zero; 4];
-                for (votes, indices) in four.iter_mut().zip(indices.chunks_exact(width)) {
+            |indices: &[u32]| {
+                S::u64s::from_fn(
+                    simd,
                     // SAFETY: a layout's indices are below twice its size, which is the length of `source`, as asserted.
-                    *votes = S::u64s::from_fn(
-                        simd,
-                        #[inline(always)]
-                        |lane| unsafe { *source.get_unchecked(indices[lane] as usize) },
-                    );
-                }
-                four
-            },
-        );
+                    #[inline(always)]
+                    |lane| unsafe { *source.get_unchecked(indices[lane] as usize) },
+                )
+            }
+        };
         let table = &chances.tables[usize::from(batch.is_odd)];
         let levels = table.levels.min(batch.levels.into());
         let prefers_off = match batch.levels {
-            ..=4 => sort::<S, 3>(simd, batch, votes, levels, &mut masks),
-            5..=16 => sort::<S, 5>(simd, batch, votes, levels, &mut masks),
-            _ => sort::<S, 7>(simd, batch, votes, levels, &mut masks),
+            ..=4 => sort::<S, 3>(simd, batch, own_voters, votes, levels, &mut masks),
+            5..=16 => sort::<S, 5>(simd, batch, own_voters, votes, levels, &mut masks),
+            _ => sort::<S, 7>(simd, batch, own_voters, votes, levels, &mut masks),
         };
         let downhill = !(on ^ prefers_off) & if batch.is_odd { !zero } else { !masks[0] };
         let free = S::u64s::from_slice(simd, free);
@@ -102,16 +98,20 @@ pub fn sweep<S: Simd>(
 fn sort<S: Simd, const PLANES: usize>(
     simd: S,
     batch: &Batch,
-    votes: impl Iterator<Item = [S::u64s; 4]>,
+    voters: &[u32],
+    votes: impl Fn(&[u32]) -> S::u64s,
     levels: usize,
     masks: &mut [S::u64s; 64],
 ) -> S::u64s {
-    let zero = S::u64s::splat(simd, 0);
+    let (width, zero) = (S::u64s::LEN, S::u64s::splat(simd, 0));
     let mut margin = [zero; PLANES];
     for (plane, &lanes) in margin.iter_mut().zip(&batch.start) {
         *plane = S::mask64s::from_bitmask(simd, lanes.into()).select(!zero, zero);
     }
-    for [a, b, c, d] in votes {
+    // Not `map`: an iterator's `next` may stay out of line, where it is compiled without the vector instructions.
+    for four in voters.chunks_exact(4 * width) {
+        let (a, b) = (votes(four), votes(&four[width..]));
+        let (c, d) = (votes(&four[2 * width..]), votes(&four[3 * width..]));
         let (sum, first) = full_add(a, b, margin[0]);
         let (sum, second) = full_add(c, d, sum);
         let (twos, mut carry) = full_add(first, second, margin[1]);
