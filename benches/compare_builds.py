@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 MNIST_ROWS = 1200
 TEXT_SUFFIXES = {".json", ".html", ".toml", ".csv", ".txt"}
 # A JSON key, and the end of a step's title.
-TIMINGS = re.compile(rb'(?<="seconds": )[\d.e-]+|(?<=, )[\d.e-]+(?= s\n)')
+TIMINGS = re.compile(rb'(?<="seconds": )[\d.e-]+|(?<=, )[\d.e-]+(?= s[\n<])')
 
 OTHER_COMMANDS = [
     *(

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
 use crate::observer::Unobserved;
 use crate::report::{self, json};
-use crate::run::{self, Choices, Compiled, Failure, Machine, NoVault, Outcome, Spec};
+use crate::run::{self, Choices, Compiled, Failure, Machine, NoCheckpoints, Outcome, Spec};
 use crate::sample::States;
 
 /// The choices that the command line makes with flags.
@@ -68,7 +68,7 @@ impl Program {
     /// Runs every step, as `ebmc simulate` does.
     pub fn simulate(&self) -> Result<Results, Error> {
         let (mut steps, mut states) = (Vec::new(), BTreeMap::new());
-        let ran = self.compiled.run(&Unobserved, &mut NoVault, |finished| {
+        let ran = self.compiled.run(&Unobserved, &mut NoCheckpoints, |finished| {
             steps.push(json::step(&finished));
             if let Outcome::Simulated(simulated) = finished.outcome {
                 states.insert(finished.name.into(), simulated.sampled.states);
@@ -78,7 +78,7 @@ impl Program {
         match ran {
             Ok(model) => Ok(Results {
                 summary: json::to_text(&json::summary(&self.compiled, steps)),
-                graph: model.graph,
+                graph: model.graph().clone(),
                 states,
             }),
             Err(Failure::Refused(diagnostic)) => Err(Error::new(&self.spec, &[diagnostic])),

@@ -30,7 +30,7 @@ pub const THREADS: usize = 1024;
 pub struct Memory(pub f64);
 
 impl Memory {
-    pub fn admit(self, needed: f64, what: &str, span: impl Into<Option<Span>>, help: &str) -> Result<(), Diagnostic> {
+    pub fn require(self, needed: f64, what: &str, span: impl Into<Option<Span>>, help: &str) -> Result<(), Diagnostic> {
         if needed <= self.0 {
             return Ok(());
         }

@@ -5,7 +5,7 @@ use super::arguments::Arguments;
 use super::builtins::Kind;
 use super::value::Value;
 use crate::diagnostic::Code;
-use crate::graph::{Recipe, Schedule, Temperature};
+use crate::graph::{Initializer, Schedule, Temperature};
 use crate::limits::PATH_BYTES;
 use crate::syntax::Call;
 use crate::wording::number;
@@ -23,12 +23,12 @@ impl Checker<'_> {
         }
     }
 
-    fn distribution(&mut self, arguments: &Arguments) -> Option<Recipe> {
+    fn distribution(&mut self, arguments: &Arguments) -> Option<Initializer> {
         match arguments.builtin.name {
-            "normal" => Some(Recipe::Normal { mean: arguments.number("mean"), sd: arguments.number("sd") }),
-            "choice" => Some(Recipe::Choice(arguments.numbers("values"))),
+            "normal" => Some(Initializer::Normal { mean: arguments.number("mean"), sd: arguments.number("sd") }),
+            "choice" => Some(Initializer::Choice(arguments.numbers("values"))),
             _ => match (arguments.number("low"), arguments.number("high")) {
-                (low, high) if low <= high => Some(Recipe::Uniform { low, high }),
+                (low, high) if low <= high => Some(Initializer::Uniform { low, high }),
                 _ => self.fail(
                     Code::Range,
                     arguments.span,

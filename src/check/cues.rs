@@ -48,7 +48,7 @@ impl Checker<'_> {
             needs_values |= self.in_data(check_cells(layer, rows, *first, may_hold_means), *span)?;
         }
         let bytes = rows as f64 * units as f64 * if needs_values { 8.0 } else { 0.25 };
-        self.report(self.context.memory.admit(bytes, "this data", span, "use fewer rows"))?;
+        self.report(self.context.memory.require(bytes, "this data", span, "use fewer rows"))?;
         let (mut known, mut on) = (BitRows::zeros(rows, units), BitRows::zeros(rows, units));
         let mut values = vec![0.0; if needs_values { rows * units } else { 0 }];
         for (part, row) in parts.iter().flat_map(|part| (0..rows).map(move |row| (part, row))) {
@@ -104,7 +104,7 @@ impl Checker<'_> {
             None if rows.width() == self.graph.units() && rows.labels.is_none() => {
                 (0..self.graph.layers.len()).collect()
             }
-            None => self.graph.shown_layers(),
+            None => self.graph.observed_layers(),
         };
         let mut parts = Vec::new();
         for (layer, place) in self.lay_out(&layers, &rows, span)? {

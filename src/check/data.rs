@@ -186,7 +186,7 @@ impl Checker<'_> {
     }
 
     fn admit_cells(&mut self, cells: f64, span: Span) -> Option<()> {
-        self.report(self.context.memory.admit(8.0 * cells, "this data", span, "use fewer or shorter rows"))
+        self.report(self.context.memory.require(8.0 * cells, "this data", span, "use fewer or shorter rows"))
     }
 
     pub(super) fn in_data<T>(&mut self, result: Result<T, DataError>, span: Span) -> Option<T> {

@@ -144,12 +144,12 @@ impl Checker<'_> {
             }
             false => "use fewer units, or sparser connections",
         };
-        self.report(self.context.memory.admit(Model::bytes_for(&self.graph), &what, self.largest_declaration(), help))
+        self.report(self.context.memory.require(Model::bytes_for(&self.graph), &what, self.largest_declaration(), help))
     }
 
     /// The connection with the most edges, or else the first layer.
     pub(super) fn largest_declaration(&self) -> Option<Span> {
-        let connections = self.graph.live_connections().map(|(_, connection)| connection);
+        let connections = self.graph.active_connections().map(|(_, connection)| connection);
         let largest = connections.max_by_key(|connection| connection.edge_count(&self.graph.layers));
         self.scope.span_of(largest.map_or(&self.graph.layers.first()?.name, |connection| &connection.name))
     }

@@ -5,7 +5,7 @@ use super::arguments::Arguments;
 use super::examples::Purpose;
 use super::value::Located;
 use crate::diagnostic::{Code, Span};
-use crate::exact::Split;
+use crate::exact::Marginalisation;
 use crate::graph::{Action, Evaluation, Method, Role, Score};
 
 /// Units visited: the most for a sum to be exact unasked, and the most that is ever attempted.
@@ -54,7 +54,8 @@ impl Checker<'_> {
             _ => Purpose::Scoring,
         };
         let (data, graph) = (self.examples(data, purpose)?, &self.graph);
-        let (open, normalising) = (Split::of_rows(graph, &data), Split::normalising_work(graph, data.count));
+        let (open, normalising) =
+            (Marginalisation::of_rows(graph, &data), Marginalisation::normalising_work(graph, data.count));
         let method = arguments.optional("method", Arguments::choice);
         let is_variational = match method {
             Some("exact") => false,
@@ -67,7 +68,7 @@ impl Checker<'_> {
             ("accuracy", _) => Score::Accuracy,
             (_, Some("exact")) if normalising > MOST_WORK || open.is_beyond(data.count, MOST_WORK) => {
                 let (what, split) = if normalising > MOST_WORK {
-                    ("log Z", Split::of_model(graph))
+                    ("log Z", Marginalisation::of_model(graph))
                 } else {
                     ("free energy for each row", open)
                 };

@@ -6,7 +6,7 @@ use super::Checker;
 use super::value::{Located, Value};
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Examples, Filling, Layer, LayerId, Role, UnitKind};
+use crate::graph::{Examples, Layer, LayerData, LayerId, Role, UnitKind};
 use crate::wording::counted;
 
 /// What a step does with its rows.
@@ -46,23 +46,23 @@ impl Checker<'_> {
     pub(super) fn examples(&mut self, given: &Located, purpose: Purpose) -> Option<Examples> {
         let Value::Data(data) = &given.value else { return None };
         let (rows, span) = (self.rows(data).filter(|_| self.is_graph_whole)?, given.span);
-        let fillings = vec![None; self.graph.layers.len()];
-        let mut examples = Examples { count: rows.rows(), fillings, classes: None, has_means: false };
-        for (id, place) in self.lay_out(&self.graph.shown_layers(), &rows, span)? {
+        let layer_data = vec![None; self.graph.layers.len()];
+        let mut examples = Examples { count: rows.rows(), layer_data, classes: None, has_means: false };
+        for (id, place) in self.lay_out(&self.graph.observed_layers(), &rows, span)? {
             let layer = self.graph.layers[id].clone();
-            examples.fillings[id] = match place {
+            examples.layer_data[id] = match place {
                 Place::Columns(first) => {
                     let has_means =
                         self.in_data(check_cells(&layer, &rows, first, purpose != Purpose::Scoring), span)?;
                     examples.has_means |= has_means && layer.role != Role::Input;
                     let cells = (0..rows.rows()).flat_map(|row| rows.row(row).skip(first).take(layer.size()));
                     Some(match layer.kind {
-                        UnitKind::Categorical(_) => Filling::Classes(cells.map(|class| class as u16).collect()),
-                        _ => Filling::Columns { rows: rows.clone(), first },
+                        UnitKind::Categorical(_) => LayerData::Classes(cells.map(|class| class as u16).collect()),
+                        _ => LayerData::Columns { rows: rows.clone(), first },
                     })
                 }
                 Place::Nowhere if purpose == Purpose::Describing => None,
-                Place::Labels | Place::Nowhere => Some(Filling::Classes(self.whole_classes(&rows, span)?)),
+                Place::Labels | Place::Nowhere => Some(LayerData::Classes(self.whole_classes(&rows, span)?)),
             };
         }
         if let Some((place, _)) = rows.find(f64::is_nan) {
@@ -70,10 +70,11 @@ impl Checker<'_> {
             return self.fail(Code::Data, span, format!("{place} is unknown"), help);
         }
         if purpose == Purpose::Predicting {
-            examples.classes = Some(match self.graph.label_layer().and_then(|label| examples.fillings[label].take()) {
-                Some(Filling::Classes(classes)) => classes,
-                _ => self.whole_classes(&rows, span)?,
-            });
+            examples.classes =
+                Some(match self.graph.label_layer().and_then(|label| examples.layer_data[label].take()) {
+                    Some(LayerData::Classes(classes)) => classes,
+                    _ => self.whole_classes(&rows, span)?,
+                });
         }
         Some(examples)
     }

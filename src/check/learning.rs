@@ -4,20 +4,20 @@ use super::Checker;
 use super::examples::Purpose;
 use super::value::Located;
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Action, Patterns, Role, Storing, UnitKind};
+use crate::graph::{Action, Patterns, Role, StorageRule, UnitKind};
 use crate::model::overlapping_connections;
 
 const NOTHING: (&str, &str) =
     ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
 
 impl Checker<'_> {
-    pub(super) fn store(&mut self, rule: Storing, span: Span, data: &Located) -> Option<Action> {
+    pub(super) fn store(&mut self, rule: StorageRule, span: Span, data: &Located) -> Option<Action> {
         let fits = self.refuse_unfit_for_patterns(rule, span);
         let rows = self.examples(data, Purpose::Scoring)?;
         fits.map(|()| Action::Store(Patterns::new(rule, rows.bits(&self.graph))))
     }
 
-    fn refuse_unfit_for_patterns(&mut self, rule: Storing, span: Span) -> Option<()> {
+    fn refuse_unfit_for_patterns(&mut self, rule: StorageRule, span: Span) -> Option<()> {
         let name = rule.name();
         let graph = &self.graph;
         let (message, help) = if let Some(layer) = graph.layers.iter().find(|layer| layer.kind != UnitKind::Spin) {
@@ -29,7 +29,7 @@ impl Checker<'_> {
             (format!("`{name}` stores whole patterns, and `{}` is an input", layer.name), "make the layer visible")
         } else if graph.edges() == 0 && !self.has_errors() {
             (NOTHING.0.into(), NOTHING.1)
-        } else if rule == Storing::Projection && !graph.is_fully_connected() && self.is_graph_whole {
+        } else if rule == StorageRule::Projection && !graph.is_fully_connected() && self.is_graph_whole {
             (
                 "`projection` needs one edge between every two units".into(),
                 "use a single `full` connection, or `learn storkey`",

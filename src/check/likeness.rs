@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::value::{Located, Value};
 use crate::data::{Dataset, Scaling};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Examples, Filling, Role, UnitKind};
+use crate::graph::{Examples, LayerData, Role, UnitKind};
 use crate::wording::{excerpt, significant};
 
 /// Gaussian units that learn from a wider spread than this need weights too large for chains to mix.
@@ -67,8 +67,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn warn_of_wide_spread(&mut self, examples: &Examples, span: Span) {
-        let spreads = self.graph.layers.iter().zip(&examples.fillings).filter_map(|(layer, filling)| {
-            let Some(Filling::Columns { rows, first }) = filling else { return None };
+        let spreads = self.graph.layers.iter().zip(&examples.layer_data).filter_map(|(layer, layer_data)| {
+            let Some(LayerData::Columns { rows, first }) = layer_data else { return None };
             (layer.kind == UnitKind::Gaussian && layer.role == Role::Visible && rows.scaling.is_none()).then(|| {
                 let squares: f64 = Scaling::of(rows).sd[*first..][..layer.size()].iter().map(|sd| sd * sd).sum();
                 (layer.name.clone(), (squares / layer.size() as f64).sqrt())

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Checker;
 use crate::diagnostic::Code;
-use crate::graph::{Recipe, Term, TermKind};
-use crate::model::{Model, UNBOUNDED};
+use crate::graph::{Initializer, Term, TermKind};
+use crate::model::{Model, PairModel, UNBOUNDED};
 
 impl Checker<'_> {
     pub(super) fn refuse_meaningless_energy(&mut self) {
@@ -15,7 +15,7 @@ impl Checker<'_> {
         let fits = Model::bytes_for(&self.graph) <= self.context.memory.0;
         let is_checkable =
             self.graph.couples_gaussians() && fits && !self.has_errors() && self.context.learned.is_none();
-        if is_checkable && !Model::lower(Arc::new(self.graph.clone()), self.context.seed).is_bounded() {
+        if is_checkable && !PairModel::lower(Arc::new(self.graph.clone()), self.context.seed).is_bounded() {
             let help = "weaken them until every eigenvalue of their matrix is below 1; it is enough if the sizes of each \
                         unit's weights add up to less than 1";
             let span = self.energy_span.or(self.largest_declaration()).unwrap_or_default();
@@ -31,8 +31,8 @@ impl Checker<'_> {
             .layer_pairs()
             .into_iter()
             .any(|(a, b)| layers[a].kind.slots() > 1 && layers[b].kind.slots() > 1 && (a != b || layers[a].size() > 1));
-        let is_one_number =
-            matches!(term.values, Recipe::FromGraph) || matches!(term.values, Recipe::Constant(w) if w != 0.0);
+        let is_one_number = matches!(term.values, Initializer::FromGraph)
+            || matches!(term.values, Initializer::Constant(w) if w != 0.0);
         let (message, help) = match term.kind {
             TermKind::Cut(_) => (
                 format!("`cut` is for spins and bits, and `{}` is {}", unlike_bits.name, unlike_bits.kind.name()),

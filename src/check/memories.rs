@@ -17,7 +17,7 @@ impl Checker<'_> {
     /// It is so if every step that runs either stores a few patterns by Hebb's rule, or can do with those alone.
     pub(super) fn is_held_as_patterns(&mut self, steps: &[Pending]) -> bool {
         let (graph, context) = (&self.graph, self.context);
-        let (units, live): (_, Vec<_>) = (graph.units(), graph.live_connections().collect());
+        let (units, live): (_, Vec<_>) = (graph.units(), graph.active_connections().collect());
         let is_network = matches!(live[..], [(_, only)] if matches!(only.topology, Topology::Full(_)))
             && graph.is_fully_connected()
             && graph.layers.iter().all(|layer| layer.kind == UnitKind::Spin && layer.role == Role::Visible);

@@ -151,8 +151,9 @@ impl Checker<'_> {
         }
         self.refuse_unknown_overrides(statements);
         self.complete_graph();
-        self.graph.is_held_as_patterns =
-            self.is_graph_whole && !self.has_errors() && self.is_held_as_patterns(&pending);
+        if self.is_graph_whole && !self.has_errors() && self.is_held_as_patterns(&pending) {
+            self.graph.storage = crate::graph::WeightStorage::Patterns;
+        }
         if self.context.will_run {
             self.admit_model(pending.iter().any(|step| step.arguments.builtin.name == "hebbian"))?;
         }

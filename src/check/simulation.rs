@@ -5,7 +5,7 @@ use super::value::{Located, Value};
 use super::{Checker, if_given};
 use crate::diagnostic::Code;
 use crate::graph::{
-    Cues, Dynamics, Ladder, Layer, Order, Role, Schedule, Simulation, Temperature, Term, TermKind, UnitKind,
+    Cues, Dynamics, Ladder, Layer, Order, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind, UnitKind,
 };
 use crate::limits::REPLICAS;
 use crate::wording::grouped;
@@ -56,11 +56,10 @@ impl Checker<'_> {
         });
         let simulation =
             Simulation {
-                dynamics,
-                temperature: match arguments.builtin.name {
-                    "tempering" => Temperature::Ladder(self.ladder(arguments)?),
-                    "hopfield" => Temperature::Given(Schedule::Constant(0.0)),
-                    _ => arguments.temperature("temperature"),
+                rule: match arguments.builtin.name {
+                    "tempering" => Rule::Tempering(self.ladder(arguments)?),
+                    "hopfield" => Rule::Local(dynamics, Temperature::Given(Schedule::Constant(0.0))),
+                    _ => Rule::Local(dynamics, arguments.temperature("temperature")),
                 },
                 order: match arguments.optional("order", Arguments::choice) {
                     Some("sequential") => Order::Sequential,
@@ -119,8 +118,8 @@ impl Checker<'_> {
                 |unit| clamp.is_some_and(|clamp| (0..clamp.known.rows()).all(|row| clamp.known.get(row, unit)));
             layer.role == Role::Input && !layer.units().all(is_known)
         };
-        let is_hopfield = simulation.dynamics == Dynamics::Hopfield;
-        let is_too_hot = matches!(&simulation.temperature, Temperature::Given(schedule) if !schedule.is_finite());
+        let is_hopfield = simulation.dynamics() == Dynamics::Hopfield;
+        let is_too_hot = simulation.schedule().is_some_and(|schedule| !schedule.is_finite());
         let (name, message, help) = if let Some(layer) =
             layers.iter().find(|layer| is_hopfield && !layer.kind.is_two_valued())
         {

@@ -8,7 +8,7 @@ use super::builtins::{Kind, Type};
 use super::value::Located;
 use super::{Checker, Selection, if_given};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Step, Storing};
+use crate::graph::{Action, Step, StorageRule};
 use crate::syntax::{Call, Expr, Name, Statement, Verb};
 use crate::wording::suggestion;
 
@@ -20,8 +20,8 @@ pub struct Pending {
 }
 
 impl Pending {
-    fn storing(&self) -> Option<Storing> {
-        Storing::named(self.arguments.builtin.name)
+    fn storing(&self) -> Option<StorageRule> {
+        StorageRule::named(self.arguments.builtin.name)
     }
 }
 

@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::value::Value;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Connection, ConnectionId, Energy, Recipe, Role, Term, TermKind, UnitKind};
+use crate::graph::{Connection, ConnectionId, Energy, Initializer, Role, Term, TermKind, UnitKind};
 use crate::limits::MAGNITUDE;
 use crate::model::sparse_edges;
 use crate::wording::{counted, grouped};
@@ -26,8 +26,8 @@ impl Checker<'_> {
         };
         let given = arguments.get("values").or(arguments.get("weights"));
         let values = match given.map(|given| (&given.value, given.span)) {
-            Some((Value::Number(value), _)) => Recipe::Constant(*value),
-            Some((Value::Distribution(recipe), _)) => recipe.clone(),
+            Some((Value::Number(value), _)) => Initializer::Constant(*value),
+            Some((Value::Distribution(initializer), _)) => initializer.clone(),
             Some((Value::Data(data), span)) => {
                 let data = self.rows(data)?;
                 let fitted = self.fit_values(kind, data);
@@ -36,7 +36,7 @@ impl Checker<'_> {
             _ => self.default_values(kind),
         };
         match (kind, &values) {
-            (TermKind::Coupling(id), Recipe::FromGraph) => self.warn_of_lost_diagonal(id, arguments.span),
+            (TermKind::Coupling(id), Initializer::FromGraph) => self.warn_of_lost_diagonal(id, arguments.span),
             (TermKind::Quadratic(id), _) if self.graph.connections[id].edge_list().is_none() => {
                 let help = "use it on a connection made by `edges`, or use `coupling` and `bias`";
                 return self.fail(Code::Model, arguments.span, "`quadratic` needs the values of a graph file", help);
@@ -75,13 +75,15 @@ impl Checker<'_> {
         let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |most, value| value.abs().max(most));
         let sizes = self.graph.energy.terms.iter().map(|term| {
             let size = match &term.values {
-                Recipe::Unset => 0.0,
-                Recipe::Constant(value) => *value,
-                Recipe::Normal { mean: a, sd: b } | Recipe::Uniform { low: a, high: b } => a.abs().max(b.abs()),
-                Recipe::Choice(values) => largest(&mut values.iter().copied()),
-                Recipe::List(data) | Recipe::Matrix(data) => largest(&mut data.values()),
+                Initializer::Unset => 0.0,
+                Initializer::Constant(value) => *value,
+                Initializer::Normal { mean: a, sd: b } | Initializer::Uniform { low: a, high: b } => {
+                    a.abs().max(b.abs())
+                }
+                Initializer::Choice(values) => largest(&mut values.iter().copied()),
+                Initializer::List(data) | Initializer::Matrix(data) => largest(&mut data.values()),
                 // The reader has held these to the same limit.
-                Recipe::FromGraph => 1.0,
+                Initializer::FromGraph => 1.0,
             };
             term.factor * size
         });
@@ -91,21 +93,21 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn default_values(&self, kind: TermKind) -> Recipe {
+    pub(super) fn default_values(&self, kind: TermKind) -> Initializer {
         let (TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id)) = kind else {
-            return Recipe::Unset;
+            return Initializer::Unset;
         };
         let connection = &self.graph.connections[id];
         let has_hidden = connection.layers().iter().any(|&layer| self.graph.layers[layer].role == Role::Hidden);
         match kind {
-            _ if connection.edge_list().is_some() => Recipe::FromGraph,
-            TermKind::Cut(_) => Recipe::Constant(1.0),
-            _ if has_hidden => Recipe::Normal { mean: 0.0, sd: 0.01 },
-            _ => Recipe::Constant(0.0),
+            _ if connection.edge_list().is_some() => Initializer::FromGraph,
+            TermKind::Cut(_) => Initializer::Constant(1.0),
+            _ if has_hidden => Initializer::Normal { mean: 0.0, sd: 0.01 },
+            _ => Initializer::Constant(0.0),
         }
     }
 
-    fn fit_values(&self, kind: TermKind, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+    fn fit_values(&self, kind: TermKind, data: Arc<Dataset>) -> Result<Initializer, DataError> {
         if let Some((place, _)) = data.find(|value| !value.is_finite()) {
             return Err(DataError::new(
                 format!("{place} is unknown"),
@@ -120,7 +122,7 @@ impl Checker<'_> {
         if is_list(&data, layer.width() as u64)
             || if classes > 1 { given == [layer.size(), classes] } else { layer.shape == given }
         {
-            return Ok(Recipe::List(data));
+            return Ok(Initializer::List(data));
         }
         let (each, part) = if classes > 1 {
             (format!(" of {classes} classes"), "class of each unit")
@@ -132,13 +134,13 @@ impl Checker<'_> {
         Err(DataError::new(message, format!("give one value for each {part}, or a single number for all")))
     }
 
-    fn fit_weights(&self, id: ConnectionId, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+    fn fit_weights(&self, id: ConnectionId, data: Arc<Dataset>) -> Result<Initializer, DataError> {
         let (connection, layers) = (&self.graph.connections[id], &self.graph.layers);
         let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].width()).collect();
-        let is_across = connection.is_across();
+        let is_layer_to_layer = connection.is_layer_to_layer();
         let (rows, columns) = match sizes[..] {
-            [rows, columns] if is_across => (rows, columns),
-            _ if is_across => {
+            [rows, columns] if is_layer_to_layer => (rows, columns),
+            _ if is_layer_to_layer => {
                 let help = "join each pair of layers by its own `bipartite`, and give each its matrix";
                 return Err(DataError::new(
                     format!("one matrix cannot fill the {} layers of `{}`", sizes.len(), connection.name),
@@ -149,10 +151,10 @@ impl Checker<'_> {
         };
         let edges = connection.weight_count(layers) as u64;
         if (data.rows(), data.width()) == (rows, columns) {
-            return if is_across { Ok(Recipe::Matrix(data)) } else { self.fit_square(connection, data) };
+            return if is_layer_to_layer { Ok(Initializer::Matrix(data)) } else { self.fit_square(connection, data) };
         }
-        if is_list(&data, edges) && (!connection.is_complete() || is_across && rows.min(columns) == 1) {
-            return Ok(Recipe::List(data));
+        if is_list(&data, edges) && (!connection.is_complete() || is_layer_to_layer && rows.min(columns) == 1) {
+            return Ok(Initializer::List(data));
         }
         let list = if connection.is_complete() { String::new() } else { format!(" or a list of {}", grouped(edges)) };
         let help = if (data.width(), data.rows()) == (rows, columns) {
@@ -166,7 +168,7 @@ impl Checker<'_> {
         ))
     }
 
-    fn fit_square(&self, connection: &Connection, data: Arc<Dataset>) -> Result<Recipe, DataError> {
+    fn fit_square(&self, connection: &Connection, data: Arc<Dataset>) -> Result<Initializer, DataError> {
         let layers = &self.graph.layers;
         let start = layers[connection.layers()[0]].first_slot as u32;
         // For each row, the first row of its unit.
@@ -202,7 +204,7 @@ impl Checker<'_> {
             };
             return Err(DataError::new(message, help));
         }
-        Ok(Recipe::Matrix(data))
+        Ok(Initializer::Matrix(data))
     }
 }
 

@@ -5,7 +5,7 @@ use super::examples::Purpose;
 use super::value::Located;
 use super::{Checker, if_given};
 use crate::diagnostic::Code;
-use crate::exact::Split;
+use crate::exact::Marginalisation;
 use crate::graph::{Examples, GradientRule, Graph, Schedule, Temperature, Training, UnitKind};
 
 /// Weights and units visited for one exact update.
@@ -136,7 +136,7 @@ impl Checker<'_> {
 }
 
 fn too_large_to_sum(graph: &Graph, batch: usize) -> Option<String> {
-    let (model, hidden) = (Split::of_model(graph), Split::new(graph, graph.hidden_layers()));
+    let (model, hidden) = (Marginalisation::of_model(graph), Marginalisation::new(graph, graph.hidden_layers()));
     let is_free = |(a, b)| [a, b].iter().all(|layer| graph.modelled_layers().contains(layer));
     let pairs = graph.coupled_layers().into_iter().filter(|&pair| is_free(pair));
     let weights: f64 = pairs.map(|(a, b)| graph.layers[a].width() as f64 * graph.layers[b].width() as f64).sum();

@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::data::LazyData;
 use super::files::LazyGraph;
 use crate::diagnostic::Span;
-use crate::graph::{ConnectionId, Energy, LayerId, Recipe, Temperature, Topology};
+use crate::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology};
 use crate::wording::{excerpt, number};
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub enum Value {
     Topology(Topology),
     Data(Rc<LazyData>),
     Graph(Rc<LazyGraph>),
-    Distribution(Recipe),
+    Distribution(Initializer),
     Schedule(Temperature),
     Energy(Energy),
     /// A `learn` rule within another.

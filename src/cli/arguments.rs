@@ -8,9 +8,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use super::axis::Axis;
 use super::tools::Tool;
 use crate::data::Vartype;
+use crate::engine::EngineKind;
 use crate::engine::SimdLevel;
 use crate::limits::THREADS;
-use crate::plan::EngineKind;
 use crate::report::export::ExportFormat;
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.

@@ -13,8 +13,8 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::tensors::{self, Tensor};
 use crate::formats::{hex, read_bytes};
 use crate::graph::{Action, Examples, Graph, Training};
-use crate::learn::{Checkpoint, Epoch, Snapshot, Vault};
-use crate::model::Model;
+use crate::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
+use crate::model::PairModel;
 use crate::run::{Compiled, Spec, weights};
 
 const FILE: &str = "checkpoint.safetensors";
@@ -93,8 +93,8 @@ fn digest(graph: &Graph, data: &Examples) -> String {
     hex(hash.finalize())
 }
 
-impl Vault<Diagnostic> for Checkpoints<'_> {
-    fn begin(&mut self, step: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
+    fn begin(&mut self, step: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         self.origin.extend([
             ("the training data".into(), digest(&model.graph, &training.data)),
             (

@@ -12,12 +12,12 @@ use super::progress::Progress;
 use super::replay::Request;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::UnitKind;
-use crate::learn::Vault;
+use crate::learn::CheckpointStore;
 use crate::model::Model;
 use crate::report::export::Export;
 use crate::report::page::Section;
 use crate::report::{self, json};
-use crate::run::{self, Compiled, Failure, Finished, NoVault, PlannedStep};
+use crate::run::{self, Compiled, Failure, Finished, NoCheckpoints, PlannedStep};
 
 const WEIGHTS: &str = "weights.safetensors";
 
@@ -43,11 +43,11 @@ impl Single<'_> {
         let (mut steps, mut sections) = (Vec::new(), vec![Section::of_model(&compiled)]);
         let mut checkpoints =
             folder.as_ref().map(|folder| Checkpoints::new(folder, spec, &compiled, command.is_resuming()));
-        let vault: &mut dyn Vault<Diagnostic> = match &mut checkpoints {
+        let checkpoints: &mut dyn CheckpointStore<Diagnostic> = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
-            None => &mut NoVault,
+            None => &mut NoCheckpoints,
         };
-        let model = compiled.run(&progress, vault, |finished| {
+        let model = compiled.run(&progress, checkpoints, |finished| {
             self.show(|| report::steps::text(&finished, steps.is_empty()))?;
             report::warnings(finished.model, &finished.outcome)
                 .iter()
@@ -62,7 +62,7 @@ impl Single<'_> {
             Command::Exact { .. } => self.exact(&compiled, &model, &progress, &mut sections)?,
             Command::Verify { .. } => self.verify(&compiled, &model, &verified, &progress, &mut sections)?,
             Command::Export { format, vartype, .. } => {
-                self.export(report::export::export(&model, *format, *vartype))?
+                self.export(report::export::export(run::pairs(&model, None)?, *format, *vartype))?
             }
             _ => Value::Null,
         };
@@ -115,11 +115,12 @@ impl Single<'_> {
         if compiled.steps.is_empty() {
             self.show(|| report::steps::weights(model))?;
         }
-        let (way, exact) = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
-        let text = report::exact::text(model, &way, &exact);
+        let model = run::pairs(model, None)?;
+        let (solver, exact) = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
+        let text = report::exact::text(model, &solver, &exact);
         self.show(|| text.clone())?;
         sections.push(Section::of_text("exact", text));
-        Ok(report::exact::json(model, &way, &exact))
+        Ok(report::exact::json(model, &solver, &exact))
     }
 
     fn verify(

@@ -20,7 +20,7 @@ pub fn log2<S: Simd>(x: f32x16<S>, shift: i32) -> f32x16<S> {
     sum.mul_add(fraction, (offset >> 23).to_float::<f32x16<S>>())
 }
 
-/// 2^x within 2e-7, relatively. x is held to ±40, where no chance is told from 0 or 1 and no product is subnormal.
+/// 2^x within 2e-7, relatively. x is clamped to ±40, which changes no probability in f32 and keeps products normal.
 #[inline(always)]
 pub fn exp2<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     // (ln 2)^k / k!, for |f| ≤ 1/2.
@@ -66,6 +66,7 @@ mod tests {
     use super::*;
     use crate::engine::SimdLevel;
 
+    /// The radius is at most 6.6, and its sine and logarithm are each within about 5e-7.
     #[test]
     fn normal_draws_follow_their_formula() {
         for (level, first) in SimdLevel::available().into_iter().flat_map(|level| (0..2000u32).map(move |n| (level, n)))

@@ -2,15 +2,8 @@
 
 use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
 
-use super::SimdLevel;
+use super::{Measurement, SimdLevel};
 use crate::model::{BitForm, Coupling};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Measurement {
-    pub energy: f64,
-    /// The mean of the units' values.
-    pub magnetization: f64,
-}
 
 pub fn measure(simd: SimdLevel, form: &BitForm, states: &[u64], chains: usize) -> Vec<Measurement> {
     let mut measurements = dispatch!(simd.level, simd => match chains {
@@ -46,11 +39,11 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
     let graph = &form.model.graph;
     // Masks load fastest from memory, a byte at a time.
     let bytes: Vec<[u8; 8]> = states.iter().map(|lanes| lanes.to_le_bytes()).collect();
-    let (mut fall, mut total) = (Sums::<S, V>::all(simd, 0.0), Sums::<S, V>::all(simd, 0.0));
+    let (mut negative_energy, mut total) = (Sums::<S, V>::all(simd, 0.0), Sums::<S, V>::all(simd, 0.0));
     for layer in &graph.layers {
         let span = Sums::all(simd, layer.kind.span());
         for (on, &linear) in bytes[layer.units()].iter().zip(&form.linear[layer.units()]) {
-            fall.add_where(simd, on, Sums::all(simd, linear));
+            negative_energy.add_where(simd, on, Sums::all(simd, linear));
             total.add_where(simd, on, span);
         }
     }
@@ -68,24 +61,24 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
                     for field in &mut field.0 {
                         *field *= spans;
                     }
-                    fall.add_where(simd, &bytes[j], field);
+                    negative_energy.add_where(simd, &bytes[j], field);
                 }
             }
             Coupling::Edges { layer, pairs, weights } => {
                 let spans = graph.layers[*layer].kind.span().powi(2);
                 for (&[i, j], weight) in pairs.iter().zip(weights) {
                     let both = states[i as usize] & states[j as usize];
-                    fall.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));
+                    negative_energy.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));
                 }
             }
         }
     }
     let lowest_total: f64 = graph.layers.iter().map(|layer| layer.kind.low() * layer.size() as f64).sum();
     // Copied out, since indexing the sums would keep them in memory through the loops above.
-    let (fall, total) = (fall.0.map(|sums| *sums), total.0.map(|sums| *sums));
-    let measurement = |(fall, total): (f64, f64)| Measurement {
-        energy: form.constant - fall,
+    let (negative_energy, total) = (negative_energy.0.map(|sums| *sums), total.0.map(|sums| *sums));
+    let measurement = |(negative_energy, total): (f64, f64)| Measurement {
+        energy: form.constant - negative_energy,
         magnetization: (lowest_total + total) / states.len() as f64,
     };
-    fall.concat().into_iter().zip(total.concat()).map(measurement).collect()
+    negative_energy.concat().into_iter().zip(total.concat()).map(measurement).collect()
 }

@@ -51,7 +51,8 @@ impl Scale {
             let fits_shorts = (reach / step).round() <= i16::MAX.into();
             return Self { fits_bytes, fits_shorts, ..Self::whole(step) };
         }
-        // Each addition errs by at most 2^-24 of the widest gap. Eight times the root of their number is beyond chance.
+        // Each addition errs by at most 2^-24 of the widest gap. n such errors add like a random walk,
+        // so 8 √n of them is a safe bound.
         let step = reach.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
         Self { rounding: Some((8.0 * additions.sqrt() * widest / step / LARGEST_EXACT) as f32), ..Self::whole(step) }
@@ -62,12 +63,7 @@ impl Scale {
         Self { step, rounding: None, fits_bytes: false, fits_shorts: false }
     }
 
-    /// Whether sums of gaps in f32 give the energy exactly, and a count of the units that are on gives the magnetisation.
-    pub fn is_measured_in_place(&self, form: &BitForm) -> bool {
-        self.fits_bytes && form.model.graph.layers.iter().all(|layer| layer.kind == form.kinds[0])
-    }
-
-    /// In energy: that of one sum, without the margin that [`rounding`](Self::rounding) has.
+    /// The error of one sum, in energy, without the safety margin of [`rounding`](Self::rounding).
     pub fn likely_error(&self) -> f64 {
         f64::from(self.rounding.unwrap_or(0.0)) * self.step / (8.0 * (REFRESH_INTERVAL as f64).sqrt())
     }
@@ -76,6 +72,11 @@ impl Scale {
         let steps = energy / self.step;
         (if self.rounding.is_none() { steps.round_ties_even() } else { steps }) as f32
     }
+}
+
+/// Whether the kernels sum this model's gaps without rounding, and so find every tie.
+pub fn has_exact_gaps(form: &BitForm) -> bool {
+    Scale::of(form).rounding.is_none()
 }
 
 /// The largest step, `first / parts`, that divides every value so far.

@@ -1,13 +1,13 @@
-//! Cuts a pass into runs of units that do not hear one another, and so may be updated at once.
+//! Cuts a pass into runs of uncoupled units, which may be updated at once.
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Manner, Pass};
+use super::{Pass, UpdateMode};
 
 pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
     // For each unit, the start of the last run that held it.
     let (mut runs, mut start, mut holders) = (Vec::new(), 0, vec![usize::MAX; units]);
-    for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.manner != Manner::Together) {
+    for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.mode != UpdateMode::Synchronous) {
         if neighbours(unit as usize).any(|other| holders[other] == start) {
             runs.push(&pass.units[std::mem::replace(&mut start, position)..position]);
         }
@@ -17,20 +17,20 @@ pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours
     runs
 }
 
-/// Something made for one pass.
-pub struct ForPass<T> {
+/// A kernel's layout for one pass.
+pub struct PassLayout<T> {
     pass: Pass,
-    pub made: T,
+    pub inner: T,
 }
 
-impl<T> ForPass<T> {
-    pub fn serves(&self, pass: &Pass) -> bool {
-        Arc::ptr_eq(&self.pass.units, &pass.units) && self.pass.manner == pass.manner
+impl<T> PassLayout<T> {
+    pub fn is_for(&self, pass: &Pass) -> bool {
+        Arc::ptr_eq(&self.pass.units, &pass.units) && self.pass.mode == pass.mode
     }
 
-    /// What is made for the first pass is kept for every group, since a planned step has no other.
+    /// The layout of the first pass is built once for all groups. With the planner's order, a step has no other pass.
     pub fn shared(first: &OnceLock<Arc<Self>>, pass: &Pass, make: impl Fn() -> T) -> Arc<Self> {
-        let fresh = || Arc::new(Self { pass: pass.clone(), made: make() });
-        Some(first.get_or_init(fresh)).filter(|kept| kept.serves(pass)).map_or_else(fresh, Arc::clone)
+        let fresh = || Arc::new(Self { pass: pass.clone(), inner: make() });
+        Some(first.get_or_init(fresh)).filter(|kept| kept.is_for(pass)).map_or_else(fresh, Arc::clone)
     }
 }

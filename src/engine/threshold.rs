@@ -6,18 +6,18 @@
 //! | Metropolis | -T ln u |
 //! | Hopfield | 0 |
 //!
-//! Thresholds do not depend on the fields, so they are drawn ahead, in batches, off the path from flip to flip.
+//! Thresholds do not depend on the fields, so they are drawn ahead in batches, outside the dependency chain of the flips.
 
 use std::f32::consts::LN_2;
 
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
 use super::math::log2;
-use super::xoshiro::{Seeds, Xoshiro};
+use super::xoshiro::{Xoshiro, XoshiroState};
 use super::{Scale, SimdLevel, Vector};
 use crate::graph::Dynamics;
 
-/// Metropolis flips a tie this often. Always flipping, in a fixed order, only moves the walls of a ring along.
+/// Metropolis flips a tie this often. Always flipping ties in a fixed order is not ergodic on a ring.
 pub const TIE_FLIP_PROBABILITY: f64 = 0.9;
 
 /// In the kernel's units, these act as T = 0 and T = ∞, while thresholds stay normal numbers.
@@ -26,17 +26,17 @@ const HOTTEST: f64 = 1e30;
 
 /// A rule at one temperature, in the kernel's units.
 #[derive(Clone, Copy)]
-pub struct Rule {
+pub struct FlipRule {
     pub dynamics: Dynamics,
     /// T ln 2, which turns a base-2 logarithm into a threshold.
-    pub heat: f32,
+    pub log2_scale: f32,
     /// The ΔE that a tie counts as: for Metropolis, the one that is accepted as often as a tie should be.
     tie: f32,
-    /// For a sign test on rounded weights: gaps no larger than this must be settled in f64.
-    pub doubt: Option<f32>,
+    /// For a sign test on rounded weights: the sign of a gap within this bound is checked in f64.
+    pub rounding_bound: Option<f32>,
 }
 
-impl Rule {
+impl FlipRule {
     pub fn new(dynamics: Dynamics, temperature: f64, scale: &Scale) -> Self {
         let temperature = (temperature / scale.step).clamp(COLDEST, HOTTEST);
         // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.
@@ -44,9 +44,9 @@ impl Rule {
             if temperature == HOTTEST && dynamics == Dynamics::Metropolis { Dynamics::Gibbs } else { dynamics };
         Self {
             dynamics,
-            heat: temperature as f32 * LN_2,
+            log2_scale: temperature as f32 * LN_2,
             tie: if dynamics == Dynamics::Metropolis { (-temperature * TIE_FLIP_PROBABILITY.ln()) as f32 } else { 0.0 },
-            doubt: scale.rounding.filter(|_| temperature == COLDEST),
+            rounding_bound: scale.rounding.filter(|_| temperature == COLDEST),
         }
     }
 
@@ -58,25 +58,25 @@ impl Rule {
     /// Calls `body` with this rule. The common rules get a copy of `body` in which the compiler sees them as constants.
     #[inline(always)]
     pub fn specialised<R>(self, mut body: impl FnMut(Self) -> R) -> R {
-        match (self.dynamics, self.doubt) {
-            (Dynamics::Gibbs, None) => body(Self { dynamics: Dynamics::Gibbs, doubt: None, ..self }),
-            (Dynamics::Metropolis, None) => body(Self { dynamics: Dynamics::Metropolis, doubt: None, ..self }),
+        match (self.dynamics, self.rounding_bound) {
+            (Dynamics::Gibbs, None) => body(Self { dynamics: Dynamics::Gibbs, rounding_bound: None, ..self }),
+            (Dynamics::Metropolis, None) => body(Self { dynamics: Dynamics::Metropolis, rounding_bound: None, ..self }),
             _ => body(self),
         }
     }
 
     /// Fills `thresholds` with an equal run from each set of generators in turn.
     #[inline(never)]
-    pub fn draw(self, level: SimdLevel, seeds: &mut [Seeds], thresholds: &mut [Vector]) {
+    pub fn draw(self, level: SimdLevel, seeds: &mut [XoshiroState], thresholds: &mut [Vector]) {
         if self.is_hopfield() {
             return thresholds.fill(Vector::ZERO);
         }
         dispatch!(level.level, simd => self.specialised(#[inline(always)] |rule| rule.fill(simd, seeds, thresholds)));
     }
 
-    /// Two short loops keep more work in flight than one long one does.
+    /// Two short loops overlap more instructions than one long loop.
     #[inline(always)]
-    fn fill<S: Simd>(self, simd: S, seeds: &mut [Seeds], thresholds: &mut [Vector]) {
+    fn fill<S: Simd>(self, simd: S, seeds: &mut [XoshiroState], thresholds: &mut [Vector]) {
         for (run, seeds) in thresholds.chunks_exact_mut(thresholds.len() / seeds.len()).zip(seeds) {
             let mut generator = Xoshiro::load(simd, seeds);
             for slot in run {
@@ -105,7 +105,8 @@ impl Rule {
 
     #[inline(always)]
     fn threshold<S: Simd>(&self, argument: f32x16<S>) -> f32x16<S> {
-        let (shift, factor) = if self.dynamics == Dynamics::Gibbs { (0, self.heat) } else { (-31, -self.heat) };
+        let (shift, factor) =
+            if self.dynamics == Dynamics::Gibbs { (0, self.log2_scale) } else { (-31, -self.log2_scale) };
         log2(argument, shift) * factor
     }
 
@@ -131,8 +132,8 @@ impl Rule {
 
     /// Whether one unit flips, given its ΔE.
     #[inline(always)]
-    pub fn flips_one(&self, rise: f32, threshold: f32) -> bool {
-        (if rise == 0.0 { self.tie } else { rise }) < threshold
+    pub fn flips_one(&self, delta_energy: f32, threshold: f32) -> bool {
+        (if delta_energy == 0.0 { self.tie } else { delta_energy }) < threshold
     }
 }
 
@@ -147,7 +148,7 @@ mod tests {
         let scale = Scale::whole(1.0);
         for level in SimdLevel::available() {
             for dynamics in [Dynamics::Gibbs, Dynamics::Metropolis] {
-                let rule = Rule::new(dynamics, 0.7, &scale);
+                let rule = FlipRule::new(dynamics, 0.7, &scale);
                 let mut worst = 0f64;
                 for first in (0..=u32::MAX - 15 * 1021).step_by(16 * 1021).chain([u32::MAX - 15 * 1021]) {
                     let bits: [u32; 16] = std::array::from_fn(|lane| first + 1021 * lane as u32);

@@ -1,10 +1,14 @@
 //! Floats in memory, aligned for the vector registers.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, prelude::*};
 
+/// How many chains fit in a [`Vector`].
+pub const VALUE_LANES: usize = 16;
+
 /// Sixteen floats, on a cache line of their own.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
 pub struct Vector(pub [f32; 16]);
 
 impl Vector {
@@ -27,7 +31,8 @@ impl Vector {
 }
 
 /// Sixty-four floats.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Strip(pub [Vector; 4]);
 
 impl Strip {
@@ -63,7 +68,7 @@ impl Strip {
     }
 }
 
-/// Asks for a value to be brought near. The address need not be valid.
+/// Asks for a value to be loaded into the cache. The address need not be valid.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
 pub fn prefetch<T>(value: *const T) {

@@ -1,16 +1,18 @@
 //! Sixteen xoshiro128+ generators side by side (Blackman and Vigna). Its weak bits are the lowest, which carry a
 //! weight of 2^-28 in a uniform draw.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u32x16};
 use rand::Rng;
 
 use crate::random::Stream;
 
-/// The generators at rest.
-#[derive(Clone, Copy)]
-pub struct Seeds([[u32; 16]; 4]);
+/// The generators in memory.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct XoshiroState([[u32; 16]; 4]);
 
-impl Seeds {
+impl XoshiroState {
     /// How many 32-bit words of a stream [`all_from`](Self::all_from) takes.
     pub const WORDS: usize = 64;
 
@@ -46,14 +48,14 @@ pub struct Xoshiro<S: Simd>([u32x16<S>; 4]);
 
 impl<S: Simd> Xoshiro<S> {
     #[inline(always)]
-    pub fn load(simd: S, Seeds([a, b, c, d]): &Seeds) -> Self {
+    pub fn load(simd: S, XoshiroState([a, b, c, d]): &XoshiroState) -> Self {
         Self([(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)])
     }
 
     #[inline(always)]
-    pub fn save(self) -> Seeds {
+    pub fn save(self) -> XoshiroState {
         let [a, b, c, d] = self.0;
-        Seeds([*a, *b, *c, *d])
+        XoshiroState([*a, *b, *c, *d])
     }
 
     #[inline(always)]
@@ -77,7 +79,7 @@ mod tests {
 
     #[test]
     fn every_lane_follows_the_published_generator() {
-        let seeds = Seeds::all_from(&mut Key::from_seed(1).stream(0));
+        let seeds = XoshiroState::all_from(&mut Key::from_seed(1).stream(0));
         for level in SimdLevel::available() {
             let draws: Vec<[u32; 16]> = dispatch!(level.level, simd => {
                 let mut lanes = Xoshiro::load(simd, &seeds);

@@ -5,10 +5,10 @@
 use rayon::prelude::*;
 
 use super::Exact;
-use super::choice::Choice;
+use super::boltzmann::BoltzmannWeights;
 use super::ordering::Ordering;
 use crate::graph::{Layer, UnitKind};
-use crate::model::{Adjacency, Model};
+use crate::model::{Adjacency, PairModel};
 use crate::observer::{Interrupted, Observer};
 
 /// The entries that a thread takes at once.
@@ -38,7 +38,7 @@ struct Conditional {
 }
 
 struct Elimination<'e> {
-    model: &'e Model,
+    model: &'e PairModel,
     ordering: &'e Ordering,
     rows: Adjacency<(u32, f64)>,
     /// For each place, the earlier ones whose tables it inherits.
@@ -47,7 +47,7 @@ struct Elimination<'e> {
 }
 
 pub fn solve(
-    model: &Model,
+    model: &PairModel,
     ordering: &Ordering,
     temperature: f64,
     observer: &dyn Observer,
@@ -134,7 +134,7 @@ impl Elimination<'_> {
             .zip(chances.par_chunks_mut(STRETCH * states))
             .zip(best.par_chunks_mut(STRETCH));
         stretches.enumerate().for_each(|(stretch, ((table, chances), best))| {
-            let (mut choice, mut own_fields, mut options) = (Choice::default(), Vec::new(), Vec::new());
+            let (mut boltzmann, mut own_fields, mut options) = (BoltzmannWeights::default(), Vec::new(), Vec::new());
             for (index, entry) in (0..table.len()).zip(stretch * STRETCH..) {
                 own_fields.clear();
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
@@ -147,14 +147,14 @@ impl Elimination<'_> {
                 for (remnants, entries) in &inherited {
                     options.iter_mut().zip(&remnants[entries[entry] as usize..]).for_each(|(sum, &term)| *sum += term);
                 }
-                let total =
-                    choice.weigh(options.iter().map(|option| (option.lowest, option.log_relative)), self.temperature);
+                let total = boltzmann
+                    .weigh(options.iter().map(|option| (option.lowest, option.log_relative)), self.temperature);
                 let mean_energy =
-                    options.iter().zip(&choice.chances).map(|(option, chance)| chance * option.mean_energy).sum();
+                    options.iter().zip(&boltzmann.chances).map(|(option, chance)| chance * option.mean_energy).sum();
                 table[index] =
-                    Remnant { lowest: choice.lowest, log_relative: choice.log_unit + total.ln(), mean_energy };
-                chances[index * states..][..states].copy_from_slice(&choice.chances);
-                best[index] = choice.best as u16;
+                    Remnant { lowest: boltzmann.lowest, log_relative: boltzmann.log_unit + total.ln(), mean_energy };
+                chances[index * states..][..states].copy_from_slice(&boltzmann.chances);
+                best[index] = boltzmann.best as u16;
             }
         });
         (table, Conditional { chances, best })

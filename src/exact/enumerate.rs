@@ -12,7 +12,7 @@ use super::Exact;
 use super::sums::Sums;
 use crate::bits::ones;
 use crate::engine::{SimdLevel, add_weights, fill_energies};
-use crate::model::{BitForm, Model};
+use crate::model::{BitForm, PairModel};
 use crate::observer::{Interrupted, Observer};
 
 /// Three tables of their states fit the fastest cache.
@@ -23,7 +23,12 @@ const LOW_STATES: usize = 1 << LOW_UNITS;
 const PARTS: u64 = 1024;
 
 /// The model has at least [`LOW_UNITS`] units.
-pub fn solve(model: &Model, temperature: f64, simd: SimdLevel, observer: &dyn Observer) -> Result<Exact, Interrupted> {
+pub fn solve(
+    model: &PairModel,
+    temperature: f64,
+    simd: SimdLevel,
+    observer: &dyn Observer,
+) -> Result<Exact, Interrupted> {
     let form = BitForm::new(model);
     let table = Table::new(&form, temperature, simd);
     let high_states = 1u64 << (form.units() - LOW_UNITS);

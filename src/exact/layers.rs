@@ -7,18 +7,23 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::choice::Choice;
+use super::boltzmann::BoltzmannWeights;
 use super::sums::Sums;
 use super::walk::Walker;
-use super::{Exact, Split, Walk, Wiring};
+use super::{Exact, Marginalisation, Walk, Wiring};
 use crate::graph::{Layer, UnitKind};
-use crate::model::{Model, sum_out_two_valued};
+use crate::model::{PairModel, sum_out_two_valued};
 use crate::observer::{Interrupted, Observer};
 
 /// The most states that are listed.
 const MOST_LISTED: f64 = 64.0;
 
-pub fn solve(model: &Model, split: &Split, temperature: f64, observer: &dyn Observer) -> Result<Exact, Interrupted> {
+pub fn solve(
+    model: &PairModel,
+    split: &Marginalisation,
+    temperature: f64,
+    observer: &dyn Observer,
+) -> Result<Exact, Interrupted> {
     let (wiring, layers) = (Wiring::new(model), &model.graph.layers);
     let (gaussian, discrete): (Vec<_>, Vec<_>) =
         split.summed.iter().partition(|&&id| layers[id].kind == UnitKind::Gaussian);
@@ -68,9 +73,9 @@ impl Summing<'_> {
     fn lowest_state(&self, index: u64) -> Vec<f64> {
         let (_, mut values, fields) = self.state(index);
         for (kind, slots) in self.units() {
-            let mut choice = Choice::default();
-            choice.weigh(kind.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
-            kind.write(choice.best, &mut values[slots]);
+            let mut boltzmann = BoltzmannWeights::default();
+            boltzmann.weigh(kind.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
+            kind.write(boltzmann.best, &mut values[slots]);
         }
         values
     }
@@ -78,7 +83,7 @@ impl Summing<'_> {
     fn sum(&self, states: Range<u64>, log_volume: f64, observer: &dyn Observer) -> Result<Sums, Interrupted> {
         const STRETCH: u64 = 4096;
         let slots = self.walk.wiring.model.slots();
-        let (mut sums, mut means, mut choice) = (Sums::none(slots), vec![0.0; slots], Choice::default());
+        let (mut sums, mut means, mut boltzmann) = (Sums::none(slots), vec![0.0; slots], BoltzmannWeights::default());
         for first in states.clone().step_by(STRETCH as usize) {
             let (mut number, end) = (first, states.end.min(first + STRETCH));
             self.walk.for_each(&self.origin, first..end, |log_weight, values, fields| {
@@ -91,9 +96,10 @@ impl Summing<'_> {
                         *mean = field / self.temperature;
                         (-field.max(kind.low() * field), sum_out_two_valued(kind, mean).1)
                     } else {
-                        let total = choice.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
-                        kind.write_means(&choice.chances, means);
-                        (choice.lowest, total)
+                        let total =
+                            boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
+                        kind.write_means(&boltzmann.chances, means);
+                        (boltzmann.lowest, total)
                     };
                     (lowest, relative) = (lowest + least, relative * total);
                     // Many units share one logarithm.
@@ -113,8 +119,8 @@ impl Summing<'_> {
 }
 
 /// Each state of a model that has few, with its energy, in the order of a truth table: the last unit changes fastest.
-pub fn listed_states(model: &Model) -> Vec<(Vec<f64>, f64)> {
-    let (split, mut listed) = (Split::of_every_state(&model.graph), Vec::new());
+pub fn listed_states(model: &PairModel) -> Vec<(Vec<f64>, f64)> {
+    let (split, mut listed) = (Marginalisation::of_every_state(&model.graph), Vec::new());
     if split.states <= MOST_LISTED && split.summed.is_empty() {
         let (wiring, states) = (Wiring::new(model), split.states as u64);
         Walk::new(&wiring, split).for_each(&wiring.walker(&vec![0.0; model.slots()]), 0..states, |_, values, _| {

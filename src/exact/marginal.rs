@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::walk::{Gaussians, Walk, Walker};
-use crate::model::{Coupling, Model};
+use crate::model::{Coupling, PairModel};
 
 /// Sums of x_i, and of x_i x_j in the place of each weight.
 pub struct Moments {
@@ -12,7 +12,7 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn zeros(model: &Model) -> Self {
+    pub fn zeros(model: &PairModel) -> Self {
         Self { slots: vec![0.0; model.slots()], products: model.couplings.iter().map(Coupling::zeroed).collect() }
     }
 

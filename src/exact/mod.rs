@@ -1,44 +1,44 @@
 //! Exact answers, by whichever way the model's structure makes cheapest.
 
-mod choice;
+mod boltzmann;
 mod eliminate;
 mod enumerate;
 mod layers;
 mod marginal;
+mod marginalisation;
 mod ordering;
-mod split;
 mod sums;
 mod walk;
 
-pub use choice::Choice;
+pub use boltzmann::BoltzmannWeights;
 pub use layers::listed_states;
 pub use marginal::Moments;
+pub use marginalisation::Marginalisation;
 pub use ordering::Ordering;
-pub use split::Split;
 pub use walk::{Walk, Wiring};
 
 use crate::engine::SimdLevel;
 use crate::graph::{Graph, UnitKind};
 use crate::limits::Memory;
-use crate::model::Model;
+use crate::model::{Model, PairModel};
 use crate::observer::{Interrupted, Observer};
 
-pub const MOST_ENUMERATED: usize = 36;
+pub const MAX_ENUMERATED: usize = 36;
 
 /// The most states x slots that are visited with layers summed out.
 const MOST_VISITS: f64 = 4e10;
 
-pub enum Way {
+pub enum Solver {
     Enumeration,
-    Layers(Split),
+    Layers(Marginalisation),
     Elimination(Ordering),
 }
 
-impl Way {
+impl Solver {
     /// Those that are within reach whatever the weights are.
     pub fn by_structure(graph: &Graph) -> Vec<Self> {
-        let is_enumerable = graph.is_two_valued() && (enumerate::LOW_UNITS..=MOST_ENUMERATED).contains(&graph.units());
-        let splits = [Split::of_every_state(graph), Split::of_model(graph)].into_iter();
+        let is_enumerable = graph.is_two_valued() && (enumerate::LOW_UNITS..=MAX_ENUMERATED).contains(&graph.units());
+        let splits = [Marginalisation::of_every_state(graph), Marginalisation::of_model(graph)].into_iter();
         let splits = splits.filter(|split| split.work(1) <= MOST_VISITS).map(Self::Layers);
         is_enumerable.then_some(Self::Enumeration).into_iter().chain(splits).collect()
     }
@@ -50,15 +50,15 @@ impl Way {
     }
 
     /// The cheapest that is within reach. `has_edge` says which weights count as edges.
-    pub fn choose(model: &Model, has_edge: impl Fn(f64) -> bool, memory: Memory) -> Option<Self> {
+    pub fn choose(model: &PairModel, has_edge: impl Fn(f64) -> bool, memory: Memory) -> Option<Self> {
         /// Below this, the plainest way will do.
         const NEGLIGIBLE: f64 = 1e6;
-        let (graph, mut ways) = (&model.graph, Self::by_structure(&model.graph));
+        let (graph, mut solvers) = (&model.graph, Self::by_structure(&model.graph));
         if Self::may_eliminate(graph) {
             let fits = |ordering: &Ordering| ordering.bytes() + 4.0 * Model::bytes_for(graph) <= memory.0;
-            ways.extend(Ordering::find(model, has_edge).filter(fits).map(Self::Elimination));
+            solvers.extend(Ordering::find(model, has_edge).filter(fits).map(Self::Elimination));
         }
-        ways.into_iter().min_by(|a, b| a.cost(graph).max(NEGLIGIBLE).total_cmp(&b.cost(graph).max(NEGLIGIBLE)))
+        solvers.into_iter().min_by(|a, b| a.cost(graph).max(NEGLIGIBLE).total_cmp(&b.cost(graph).max(NEGLIGIBLE)))
     }
 
     /// Roughly, in nanoseconds.
@@ -73,7 +73,7 @@ impl Way {
     /// `temperature` is positive.
     pub fn solve(
         &self,
-        model: &Model,
+        model: &PairModel,
         temperature: f64,
         simd: SimdLevel,
         observer: &dyn Observer,
@@ -104,7 +104,7 @@ pub struct Exact {
 impl Exact {
     /// `ground` has a value for each slot.
     fn new(
-        model: &Model,
+        model: &PairModel,
         temperature: f64,
         ground: &[f64],
         log_relative: f64,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Adjacency, Model};
+use crate::model::{Adjacency, PairModel};
 
 /// The most entries in one table, and so the most units that it may be over.
 const LARGEST_TABLE: f64 = (1u64 << WIDEST) as f64;
@@ -19,7 +19,7 @@ pub struct Ordering {
 
 impl Ordering {
     /// The best of a few, if any keeps every table within the limit. `has_edge` says which weights tie two units.
-    pub fn find(model: &Model, has_edge: impl Fn(f64) -> bool) -> Option<Self> {
+    pub fn find(model: &PairModel, has_edge: impl Fn(f64) -> bool) -> Option<Self> {
         /// No part of a graph is wider than the whole, and a part this small is judged at once.
         const SAMPLE: usize = 4096;
         let graph = &model.graph;

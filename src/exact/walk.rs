@@ -5,20 +5,20 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Split;
+use super::Marginalisation;
 use crate::graph::{Layer, LayerId, UnitKind};
-use crate::model::{Adjacency, Coupling, Model, sum_out, sum_out_two_valued};
+use crate::model::{Adjacency, Coupling, PairModel, sum_out, sum_out_two_valued};
 
 /// The weights, laid out so that those of each slot lie together.
 pub struct Wiring<'m> {
-    pub model: &'m Model,
+    pub model: &'m PairModel,
     /// For each layer, the first slot of each layer that it joins, and a matrix with a column for each of its own slots.
     matrices: Vec<Vec<(usize, DMatrix<f64>)>>,
     sparse: Adjacency<(u32, f64)>,
 }
 
 impl<'m> Wiring<'m> {
-    pub fn new(model: &'m Model) -> Self {
+    pub fn new(model: &'m PairModel) -> Self {
         let (graph, mut matrices) = (&model.graph, vec![Vec::new(); model.graph.layers.len()]);
         for coupling in &model.couplings {
             let Coupling::Matrix { rows, columns, weights } = coupling else { continue };
@@ -27,11 +27,7 @@ impl<'m> Wiring<'m> {
                 matrices[*rows].push((graph.layers[*columns].first_slot, weights.transpose()));
             }
         }
-        let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
-            let sparse = model.couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. }));
-            sparse.for_each(|coupling| coupling.for_each_edge(graph, visit));
-        };
-        Self { model, matrices, sparse: Adjacency::new(model.slots(), edges, |slot, weight| (slot, weight)) }
+        Self { model, matrices, sparse: model.sparse_rows() }
     }
 
     /// `fixed` has a value for every slot, which is 0 for the free ones.
@@ -72,7 +68,7 @@ pub struct Walker {
 
 pub struct Walk<'w> {
     pub wiring: &'w Wiring<'w>,
-    pub split: Split,
+    pub split: Marginalisation,
     /// The enumerated units, of which the first changes fastest.
     digits: Vec<(LayerId, Range<usize>)>,
     pub gaussians: Option<Gaussians>,
@@ -87,7 +83,7 @@ pub struct Gaussians {
 }
 
 impl Gaussians {
-    fn new(model: &Model, split: &Split) -> Self {
+    fn new(model: &PairModel, split: &Marginalisation) -> Self {
         let mut layers: Vec<&Layer> = split.summed.iter().map(|&layer| &model.graph.layers[layer]).collect();
         layers.sort_by_key(|layer| layer.first_slot);
         let gaussian = layers.into_iter().filter(|layer| layer.kind == UnitKind::Gaussian);
@@ -108,7 +104,7 @@ impl Gaussians {
 }
 
 impl<'w> Walk<'w> {
-    pub fn new(wiring: &'w Wiring, split: Split) -> Self {
+    pub fn new(wiring: &'w Wiring, split: Marginalisation) -> Self {
         let layers = split.enumerated.iter().map(|&id| (id, &wiring.model.graph.layers[id]));
         let digits = layers.flat_map(|(id, layer)| layer.units().map(move |unit| (id, layer.slots_of(unit)))).collect();
         let gaussians = split.has_coupled_gaussians.then(|| Gaussians::new(wiring.model, &split));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::line_after;
 use crate::check::ParamValue;
 use crate::data::DataError;
-use crate::plan::EngineKind;
+use crate::engine::EngineKind;
 
 /// Format 2 adds `scan` and `simd`. A file without those is written as format 1, which earlier releases read.
 pub const FORMAT: u32 = 2;

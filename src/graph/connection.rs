@@ -55,13 +55,13 @@ impl Connection {
     }
 
     /// Whether it only joins each layer to the next.
-    pub fn is_across(&self) -> bool {
+    pub fn is_layer_to_layer(&self) -> bool {
         matches!(self.topology, Topology::Bipartite(..) | Topology::Layered(_))
     }
 
     pub fn layer_pairs(&self) -> Vec<(LayerId, LayerId)> {
         let layers = self.layers();
-        if self.is_across() {
+        if self.is_layer_to_layer() {
             return layers.windows(2).map(|pair| (pair[0], pair[1])).collect();
         }
         layers.iter().enumerate().flat_map(|(index, &a)| layers[index..].iter().map(move |&b| (a, b))).collect()

@@ -15,7 +15,7 @@ pub struct Energy {
 pub struct Term {
     pub factor: f64,
     pub kind: TermKind,
-    pub values: Recipe,
+    pub values: Initializer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum TermKind {
 
 /// How to make a term's weights or biases.
 #[derive(Clone, Debug)]
-pub enum Recipe {
+pub enum Initializer {
     /// Biases that the spec gave no values: zero, until learning starts them from the data.
     Unset,
     Constant(f64),

@@ -13,7 +13,7 @@ const RAREST: f64 = 1e-7;
 pub struct Examples {
     pub count: usize,
     /// For each layer of the model.
-    pub fillings: Vec<Option<Filling>>,
+    pub layer_data: Vec<Option<LayerData>>,
     /// The index of each row's label, where a step needs it.
     pub classes: Option<Arc<[u16]>>,
     /// Whether some value, other than an input, lies between its unit's states.
@@ -22,7 +22,7 @@ pub struct Examples {
 
 /// Where one layer's values come from.
 #[derive(Clone, Debug)]
-pub enum Filling {
+pub enum LayerData {
     /// The columns from `first` on. They hold a gaussian's value, or the chance of being on, with -1 for 0.
     Columns { rows: Arc<Dataset>, first: usize },
     /// rows x units
@@ -33,24 +33,24 @@ pub enum Filling {
 
 impl Examples {
     pub fn fills(&self, layer: LayerId) -> bool {
-        self.fillings[layer].is_some()
+        self.layer_data[layer].is_some()
     }
 
     pub fn filled_layers(&self) -> Vec<LayerId> {
-        (0..self.fillings.len()).filter(|&layer| self.fills(layer)).collect()
+        (0..self.layer_data.len()).filter(|&layer| self.fills(layer)).collect()
     }
 
     /// How the rows were standardised.
     pub fn scaling(&self) -> Option<Arc<Scaling>> {
-        self.fillings.iter().flatten().find_map(|filling| match filling {
-            Filling::Columns { rows, .. } => rows.scaling.clone(),
+        self.layer_data.iter().flatten().find_map(|layer_data| match layer_data {
+            LayerData::Columns { rows, .. } => rows.scaling.clone(),
             _ => None,
         })
     }
 
     /// Brings some rows into the cache together, where reading them would wait for each in turn.
     pub fn fetch(&self, id: LayerId, wanted: &[usize]) {
-        if let Some(Filling::Columns { rows, .. }) = &self.fillings[id] {
+        if let Some(LayerData::Columns { rows, .. }) = &self.layer_data[id] {
             wanted.iter().for_each(|&row| rows.fetch(row));
         }
     }
@@ -59,20 +59,20 @@ impl Examples {
     #[inline]
     pub fn read(&self, graph: &Graph, id: LayerId, row: usize, out: &mut [f32]) {
         let layer = &graph.layers[id];
-        match &self.fillings[id] {
-            Some(Filling::Columns { rows, first }) => {
+        match &self.layer_data[id] {
+            Some(LayerData::Columns { rows, first }) => {
                 rows.read_row(row, *first, out);
                 let (low, span) = (layer.kind.low() as f32, layer.kind.span() as f32);
                 if layer.kind != UnitKind::Gaussian {
                     out.iter_mut().for_each(|cell| *cell = low + span * cell.max(0.0));
                 }
             }
-            Some(Filling::Classes(classes)) => {
+            Some(LayerData::Classes(classes)) => {
                 let (classes, slots) = (&classes[row * layer.size()..], layer.kind.slots());
                 let is_on = |slot: usize| usize::from(classes[slot / slots]) == slot % slots;
                 out.iter_mut().enumerate().for_each(|(slot, cell)| *cell = is_on(slot).into());
             }
-            Some(Filling::Means(means)) => out.copy_from_slice(&means[row * layer.width()..][..out.len()]),
+            Some(LayerData::Means(means)) => out.copy_from_slice(&means[row * layer.width()..][..out.len()]),
             None => out.fill(0.0),
         }
         if layer.copies > 1 {
@@ -83,7 +83,7 @@ impl Examples {
     /// A value for every slot of the model, which is 0 where the row gives none.
     pub fn state(&self, graph: &Graph, row: usize) -> Vec<f64> {
         let layer_values = |(id, layer): (LayerId, &Layer)| {
-            if let (Some(Filling::Columns { rows, first }), UnitKind::Gaussian) = (&self.fillings[id], layer.kind) {
+            if let (Some(LayerData::Columns { rows, first }), UnitKind::Gaussian) = (&self.layer_data[id], layer.kind) {
                 return (0..layer.size()).map(|unit| f64::from(layer.copies) * rows.cell(row, first + unit)).collect();
             }
             let mut values = vec![0.0; layer.width()];
@@ -117,10 +117,10 @@ impl Examples {
             let states = kind.states() as f64;
             if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) }
         };
-        sums.into_iter().map(|sum| Self::possible_rate(kind, rate(sum))).collect()
+        sums.into_iter().map(|sum| Self::clamp_rate(kind, rate(sum))).collect()
     }
 
-    pub fn possible_rate(kind: UnitKind, rate: f64) -> f32 {
+    pub fn clamp_rate(kind: UnitKind, rate: f64) -> f32 {
         (if kind == UnitKind::Gaussian { rate } else { rate.clamp(RAREST, 1.0 - RAREST) }) as f32
     }
 }

@@ -96,13 +96,13 @@ impl UnitKind {
 }
 
 /// The class whose slot is largest. Of equals, the first.
-pub fn likeliest(slots: &[f64]) -> usize {
+pub fn argmax(slots: &[f64]) -> usize {
     (0..slots.len()).fold(0, |best, class| if slots[class] > slots[best] { class } else { best })
 }
 
 /// A unit's own value, from those of its slots.
 pub fn unit_value(slots: &[f64]) -> f64 {
-    if let [value] = slots { *value } else { likeliest(slots) as f64 }
+    if let [value] = slots { *value } else { argmax(slots) as f64 }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

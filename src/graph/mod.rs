@@ -13,13 +13,13 @@ mod training;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
-pub use energy::{Energy, Recipe, Term, TermKind};
-pub use examples::{Examples, Filling};
-pub use layer::{Layer, LayerId, Role, UnitKind, likeliest, unit_value};
-pub use patterns::{Patterns, Storing};
+pub use energy::{Energy, Initializer, Term, TermKind};
+pub use examples::{Examples, LayerData};
+pub use layer::{Layer, LayerId, Role, UnitKind, argmax, unit_value};
+pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
-pub use step::{Action, Dynamics, Order, Simulation, Step};
+pub use step::{Action, Dynamics, Order, Rule, Simulation, Step};
 pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
 
 #[derive(Clone, Debug, Default)]
@@ -31,8 +31,16 @@ pub struct Graph {
     pub labels: Vec<String>,
     /// The header of the first training rows that had one.
     pub columns: Vec<String>,
-    /// Whether stored patterns stand in for the weights, so that no matrix is made.
-    pub is_held_as_patterns: bool,
+    pub storage: WeightStorage,
+}
+
+/// How the model will hold its weights. The checker chooses, so that memory is known before any is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WeightStorage {
+    #[default]
+    Explicit,
+    /// A Hebbian network keeps only its patterns, from which the weights follow.
+    Patterns,
 }
 
 impl Graph {
@@ -88,7 +96,7 @@ impl Graph {
     }
 
     /// The layers that a row of data fills.
-    pub fn shown_layers(&self) -> Vec<LayerId> {
+    pub fn observed_layers(&self) -> Vec<LayerId> {
         self.layers_where(|layer| layer.role != Role::Hidden)
     }
 
@@ -132,19 +140,16 @@ impl Graph {
     }
 
     /// The connections that have a term in the energy. The others take no part in the model.
-    pub fn live_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
+    pub fn active_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
         let is_live = |id| self.energy.terms.iter().any(|term| term.connection() == Some(id));
         self.connections.iter().enumerate().filter(move |&(id, _)| is_live(id))
     }
 
-    /// Those of them whose weights are held.
-    pub fn weighted_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
-        self.live_connections().filter(|_| !self.is_held_as_patterns)
-    }
-
     /// Edges of overlapping connections count once for each.
     pub fn edges(&self) -> u64 {
-        self.live_connections().map(|(_, connection)| connection.edge_count(&self.layers)).fold(0, u64::saturating_add)
+        self.active_connections()
+            .map(|(_, connection)| connection.edge_count(&self.layers))
+            .fold(0, u64::saturating_add)
     }
 
     /// For a model whose connections do not overlap.
@@ -159,17 +164,17 @@ impl Graph {
 
     /// The pairs of slots that the edges join.
     pub fn weights(&self) -> f64 {
-        self.live_connections().map(|(_, connection)| connection.weight_count(&self.layers)).sum()
+        self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers)).sum()
     }
 
     pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
-        let mut pairs = self.live_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        let mut pairs = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
         pairs.any(|pair| pair == (a, b) || pair == (b, a))
     }
 
     /// The pairs of layers, lower first, that some live connection joins. A layer may pair with itself.
     pub fn coupled_layers(&self) -> Vec<(LayerId, LayerId)> {
-        let pairs = self.live_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        let pairs = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
         let mut pairs: Vec<_> = pairs.map(|(a, b)| (a.min(b), a.max(b))).collect();
         pairs.sort_unstable();
         pairs.dedup();
@@ -178,7 +183,7 @@ impl Graph {
 
     /// A Hopfield network differs from a Boltzmann machine only in being used as a memory.
     pub fn family(&self, is_memory: bool) -> &'static str {
-        let hidden = self.layers.len() - self.shown_layers().len();
+        let hidden = self.layers.len() - self.observed_layers().len();
         let pairs = self.coupled_layers();
         let is_layered = !pairs.is_empty() && pairs.iter().all(|(a, b)| a != b);
         match hidden {

@@ -8,13 +8,13 @@ use crate::bits::BitRows;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Storing {
+pub enum StorageRule {
     Hebbian,
     Storkey,
     Projection,
 }
 
-impl Storing {
+impl StorageRule {
     pub fn name(self) -> &'static str {
         match self {
             Self::Hebbian => "hebbian",
@@ -30,14 +30,14 @@ impl Storing {
 
 #[derive(Clone, Debug)]
 pub struct Patterns {
-    pub rule: Storing,
+    pub rule: StorageRule,
     pub rows: Arc<BitRows>,
     /// The same, with a row for each unit.
     pub by_unit: Arc<BitRows>,
 }
 
 impl Patterns {
-    pub fn new(rule: Storing, rows: BitRows) -> Self {
+    pub fn new(rule: StorageRule, rows: BitRows) -> Self {
         Self { rule, by_unit: Arc::new(rows.transposed()), rows: Arc::new(rows) }
     }
 }

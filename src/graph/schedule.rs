@@ -18,8 +18,6 @@ pub enum Temperature {
     Given(Schedule),
     /// Chosen from the weights when the step starts.
     Anneal,
-    /// Several at once, for parallel tempering.
-    Ladder(Ladder),
 }
 
 /// Temperatures in equal ratios. An end that is left out is chosen from the weights.

@@ -1,6 +1,6 @@
 //! A model read from the data upwards, one hidden layer after another.
 
-use super::{Connection, Energy, Graph, Layer, LayerId, Recipe, Role, Term, TermKind, Topology};
+use super::{Connection, Energy, Graph, Initializer, Layer, LayerId, Role, Term, TermKind, Topology};
 
 #[derive(Clone, Debug)]
 pub struct Stack {
@@ -14,7 +14,7 @@ impl Stack {
     /// Fails with what keeps the model from being a stack.
     pub fn of(graph: &Graph) -> Result<Self, String> {
         let (label, name) = (graph.label_layer(), |layer: LayerId| &graph.layers[layer].name);
-        let mut stack = Self { bottom: graph.shown_layers(), hidden: Vec::new() };
+        let mut stack = Self { bottom: graph.observed_layers(), hidden: Vec::new() };
         stack.bottom.retain(|&layer| Some(layer) != label);
         if stack.bottom.is_empty() {
             return Err("no layer takes the rows".into());
@@ -70,7 +70,7 @@ impl Stack {
                 terms.push(TermKind::Coupling(layer));
             }
         }
-        let terms = terms.into_iter().map(|kind| Term { factor: -1.0, kind, values: Recipe::Unset });
+        let terms = terms.into_iter().map(|kind| Term { factor: -1.0, kind, values: Initializer::Unset });
         rbm.energy = Energy { terms: terms.collect(), constant: 0.0 };
         (rbm, layers)
     }

@@ -1,6 +1,8 @@
 //! What to do with the model.
 
-use super::{Backprop, Cues, Evaluation, Graph, Ladder, Layerwise, Patterns, Score, Temperature, Training, UnitKind};
+use super::{
+    Backprop, Cues, Evaluation, Graph, Ladder, Layerwise, Patterns, Schedule, Score, Temperature, Training, UnitKind,
+};
 use crate::bits::BitRows;
 
 #[derive(Clone, Debug)]
@@ -46,7 +48,7 @@ impl Action {
                 Score::Accuracy => ("evaluate", "accuracy"),
             },
             Self::Stability(_) => ("evaluate", "stability"),
-            Self::Simulate(simulation) => ("simulate", simulation.rule()),
+            Self::Simulate(simulation) => ("simulate", simulation.rule.name()),
         }
     }
 }
@@ -80,11 +82,28 @@ pub enum Order {
     Synchronous,
 }
 
+/// What moves the chains of a `simulate` step.
+#[derive(Clone, Debug)]
+pub enum Rule {
+    /// Updates one unit at a time. The temperature of Hopfield dynamics is zero.
+    Local(Dynamics, Temperature),
+    /// Parallel tempering: Gibbs updates at each temperature of the ladder, and swaps between them.
+    Tempering(Ladder),
+}
+
+impl Rule {
+    /// As a spec writes it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Local(dynamics, _) => dynamics.name(),
+            Self::Tempering(_) => "tempering",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Simulation {
-    pub dynamics: Dynamics,
-    /// Zero for Hopfield dynamics.
-    pub temperature: Temperature,
+    pub rule: Rule,
     pub order: Order,
     pub sweeps: usize,
     pub warmup: usize,
@@ -100,12 +119,21 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub fn rule(&self) -> &'static str {
-        if self.ladder().is_some() { "tempering" } else { self.dynamics.name() }
+    /// How a single unit is updated.
+    pub fn dynamics(&self) -> Dynamics {
+        match self.rule {
+            Rule::Local(dynamics, _) => dynamics,
+            Rule::Tempering(_) => Dynamics::Gibbs,
+        }
+    }
+
+    /// The schedule, if the spec gives one.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        if let Rule::Local(_, Temperature::Given(schedule)) = &self.rule { Some(schedule) } else { None }
     }
 
     pub fn ladder(&self) -> Option<&Ladder> {
-        if let Temperature::Ladder(ladder) = &self.temperature { Some(ladder) } else { None }
+        if let Rule::Tempering(ladder) = &self.rule { Some(ladder) } else { None }
     }
 
     /// Of each chain.
@@ -129,24 +157,24 @@ impl Simulation {
     /// Hopfield chains from one start would be copies of each other if they shared their orders, as others do.
     pub fn needs_own_orders(&self) -> bool {
         let repeats_a_start = self.cues.start.is_some() && self.chains_per_row > 1;
-        repeats_a_start && self.dynamics == Dynamics::Hopfield && self.order == Order::Random
+        repeats_a_start && self.dynamics() == Dynamics::Hopfield && self.order == Order::Random
     }
 
     /// Whether it samples at one temperature, so that sweeps after the warm-up can be averaged.
     pub fn is_stationary(&self) -> bool {
-        self.has_one_temperature() && !self.comes_to_rest()
+        self.has_one_temperature() && !self.stops_at_fixed_point()
     }
 
     /// Whether a chain stops once it no longer changes.
-    pub fn comes_to_rest(&self) -> bool {
-        self.has_one_temperature() && matches!(self.dynamics, Dynamics::Hopfield | Dynamics::MeanField)
+    pub fn stops_at_fixed_point(&self) -> bool {
+        self.has_one_temperature() && matches!(self.dynamics(), Dynamics::Hopfield | Dynamics::MeanField)
     }
 
     fn has_one_temperature(&self) -> bool {
-        match &self.temperature {
-            Temperature::Given(schedule) => schedule.fixed().is_some(),
-            Temperature::Anneal => false,
-            Temperature::Ladder(_) => true,
+        match &self.rule {
+            Rule::Local(_, Temperature::Given(schedule)) => schedule.fixed().is_some(),
+            Rule::Local(_, Temperature::Anneal) => false,
+            Rule::Tempering(_) => true,
         }
     }
 
@@ -154,12 +182,12 @@ impl Simulation {
     pub fn has_real_values(&self, graph: &Graph) -> bool {
         let mut given = self.cues.given().flat_map(|given| given.values.iter().flat_map(|values| values.iter()));
         let has_gaussians = graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian);
-        self.dynamics == Dynamics::MeanField || has_gaussians || given.any(|value| value.fract().abs() > 0.0)
+        self.dynamics() == Dynamics::MeanField || has_gaussians || given.any(|value| value.fract().abs() > 0.0)
     }
 
     /// Whether a bit for each unit is too little to hold a state.
     pub fn needs_values(&self, graph: &Graph) -> bool {
         let has_values = self.cues.given().any(|given| given.values.is_some());
-        has_values || !graph.is_two_valued() || self.dynamics == Dynamics::MeanField
+        has_values || !graph.is_two_valued() || self.dynamics() == Dynamics::MeanField
     }
 }

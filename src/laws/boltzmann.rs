@@ -3,11 +3,10 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::models::{WEIGHTS, medium, tiny};
+use super::models::{WEIGHTS, medium, tiny, tiny_memories};
 use super::oracle::{Subspace, fits};
-use super::{Backend, Trial, config};
+use super::{Trial, config};
 use crate::bits::BitRows;
-use crate::engine::{Kernel, SimdLevel};
 
 const RULES: [&str; 2] = ["gibbs", "metropolis"];
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
@@ -22,17 +21,18 @@ fn subspace(trial: &Trial) -> Subspace {
     Subspace::new(&trial.model, |unit| trial.simulation.cues.cell(0, unit))
 }
 
-/// Runs for twice as long as the exact dynamics take to come within 0.001 of equilibrium, and compares.
+/// Runs for twice as long as the exact dynamics take to come within 0.001 of equilibrium. That leaves a bias of about
+/// 1e-6, which 10,000 draws cannot see.
 fn reaches_boltzmann(mut trial: Trial, temperature: f64, most_sweeps: usize) -> Result<(), TestCaseError> {
     let space = subspace(&trial);
     let target = space.boltzmann(temperature);
-    let step = |chances: &Vec<f64>| Some(space.after_sweep(chances.clone(), trial.simulation.dynamics, temperature));
+    let step = |chances: &Vec<f64>| Some(space.after_sweep(chances.clone(), trial.simulation.dynamics(), temperature));
     let is_near = |chances: Vec<f64>| chances.iter().zip(&target).map(|(a, b)| (a - b).abs()).sum::<f64>() < 1e-3;
     let sweeps = std::iter::successors(step(&space.uniform()), step).take(most_sweeps / 2).position(is_near);
     prop_assume!(sweeps.is_some());
     trial.simulation.sweeps = 2 * (sweeps.unwrap() + 1);
     trial.simulation.warmup = trial.simulation.sweeps - 1;
-    for backend in Backend::all() {
+    for backend in trial.bit_backends_and_reference() {
         let states = trial.run(backend).states.on;
         let held = |unit| {
             trial
@@ -66,18 +66,20 @@ proptest! {
         let step = format!("simulate {rule}(order = sequential, temperature = {temperature}, sweeps = 1, chains = 20000)");
         let trial = Trial::new(&(model.text + &step), model.seed);
         let space = subspace(&trial);
-        let target = space.after_sweep(space.uniform(), trial.simulation.dynamics, temperature);
-        for backend in Backend::all() {
+        let target = space.after_sweep(space.uniform(), trial.simulation.dynamics(), temperature);
+        for backend in trial.bit_backends_and_reference() {
             prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
         }
     }
 
     #[test]
-    fn tempering_reaches_the_boltzmann_distribution(model in tiny(), replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64) {
+    fn tempering_reaches_the_boltzmann_distribution(
+        model in prop_oneof![3 => tiny(), 1 => tiny_memories()], replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64,
+    ) {
         let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40, warmup = 39)");
         let trial = Trial::new(&(model.text + &step), model.seed);
         let space = subspace(&trial);
-        for backend in [Backend::fast(), Backend::on_values()].concat() {
+        for backend in trial.backends() {
             prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.boltzmann(temperature)), Ok(()), "{:?}", backend);
         }
     }
@@ -99,14 +101,14 @@ proptest! {
     }
 }
 
-/// Ties that always flipped would carry the walls of a ring round it for ever, and never make or remove one freely.
+/// Ties that always flipped would only move the domain walls of a ring along, and the chain would not be ergodic.
 #[test]
 fn metropolis_samples_a_ring_without_fields() {
     let text = "units x: spin[6]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = 0.1)\n\
                 simulate metropolis(order = sequential, temperature = 0.2, chains = 4000, sweeps = 200, start = [1, 1, -1, -1, 1, 1])";
     let trial = Trial::new(text, 1);
     let space = Subspace::new(&trial.model, |_| None);
-    for backend in Backend::all() {
+    for backend in trial.bit_backends_and_reference() {
         assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.boltzmann(0.2)), Ok(()), "{backend:?}");
     }
 }
@@ -120,20 +122,19 @@ fn infinite_temperature_forgets_the_start_in_one_sweep() {
             2,
         );
         let space = Subspace::new(&trial.model, |_| None);
-        for backend in Backend::all() {
+        for backend in trial.bit_backends_and_reference() {
             assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &space.uniform()), Ok(()), "{backend:?}");
         }
     }
 }
 
-/// Units that are all but free toss coins. Two chains, or two units, that shared their draws would agree on every toss.
+/// Units that are almost uncoupled are fair coins. Two chains, or two units, that shared their draws would always agree.
 #[test]
 fn no_two_chains_or_units_share_their_draws() {
     let text = "units x: spin[70]\nconnect c = lattice(x)\nenergy = coupling(c, weights = 1e-9)\n\
                 simulate gibbs(start = {x: 1}, chains = 130, sweeps = 40, warmup = 0, samples = 40)";
     let trial = Trial::new(text, 3);
-    let specialised = [Kernel::Sliced, Kernel::Colours].map(|kernel| Backend { kernel, simd: SimdLevel::best() });
-    for backend in Backend::fast().into_iter().chain(specialised) {
+    for backend in trial.bit_backends() {
         let samples = trial.run(backend).samples.on;
         let mut by_chain = BitRows::zeros(130, 40 * 70);
         for (row, unit) in (0..samples.rows()).flat_map(|row| (0..70).map(move |unit| (row, unit))) {
@@ -141,7 +142,7 @@ fn no_two_chains_or_units_share_their_draws() {
         }
         for tosses in [by_chain, samples.transposed()] {
             for (a, b) in (0..tosses.rows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
-                // Hoeffding: a product beyond 7 √n has a chance under 5e-11.
+                // Hoeffding: a product beyond 7 √n has a probability under 5e-11.
                 let product = crate::bits::spin_product(tosses.row(a), tosses.row(b), tosses.width());
                 assert!((product.abs() as f64) < 7.0 * (tosses.width() as f64).sqrt(), "{backend:?}: {a} and {b}");
             }

@@ -1,12 +1,12 @@
-//! Sign tests only go downhill, and Hopfield dynamics come to rest.
+//! Sign tests only go downhill, and Hopfield dynamics reach a fixed point.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::{RandomModel, WEIGHTS, WIDE_WEIGHTS, chains, medium};
-use super::oracle::{falls, rounding};
+use super::oracle::{energy_rounding, falls, rounding};
 use super::{Backend, Trial, config};
-use crate::sample::{Rest, Sampled};
+use crate::sample::{Attractor, Sampled};
 
 fn any_model() -> impl Strategy<Value = RandomModel> {
     medium([WEIGHTS.as_slice(), &WIDE_WEIGHTS].concat())
@@ -34,16 +34,16 @@ proptest! {
     ) {
         let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, chains = {chains}, trace = true)", model.text), model.seed);
         let slack = rounding(&trial.model);
-        for backend in Backend::all() {
+        for backend in trial.bit_backends_and_reference() {
             let sampled = trial.run(backend);
             prop_assert!(never_rises(&trial, &sampled), "{backend:?}");
-            prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || update.value == update.was), "{backend:?} flipped a tie");
+            prop_assert!(sampled.trace.as_ref().unwrap().updates.iter().all(|update| update.field != 0.0 || update.value == update.old_value), "{backend:?} flipped a tie");
             for chain in 0..chains {
-                prop_assert_eq!(sampled.endings[chain].rest, Rest::FixedPoint, "{:?}", backend);
+                prop_assert_eq!(sampled.convergence[chain].attractor, Attractor::FixedPoint, "{:?}", backend);
                 let is_on = |unit| sampled.states.on.get(chain, unit);
                 prop_assert!(falls(&trial.model, is_on).iter().all(|&fall| fall <= slack), "{backend:?} stopped early");
                 let reported = sampled.measurements[chain].last().unwrap().energy;
-                prop_assert!((reported - trial.model.energy(is_on)).abs() <= 100.0 * slack, "{backend:?} misreports the energy");
+                prop_assert!((reported - trial.model.energy(is_on)).abs() <= energy_rounding(&trial.model), "{backend:?} misreports the energy");
             }
         }
     }
@@ -55,7 +55,7 @@ proptest! {
     ) {
         let step = format!("simulate {rule}({order}temperature = 0, chains = {chains}, sweeps = 8, warmup = 0, trace = true)");
         let trial = Trial::new(&(model.text + &step), model.seed);
-        for backend in Backend::all() {
+        for backend in trial.bit_backends_and_reference() {
             prop_assert!(never_rises(&trial, &trial.run(backend)), "{backend:?}");
         }
     }
@@ -68,10 +68,10 @@ proptest! {
         let clamp = format!("erase(random_patterns({rows}, {}), {erased})", model.units);
         let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, clamp = {clamp})", model.text), model.seed);
         let reference = trial.run(Backend::reference());
-        prop_assert!(reference.endings.iter().all(|ending| ending.rest != Rest::Unsettled));
-        for backend in Backend::fast() {
+        prop_assert!(reference.convergence.iter().all(|ending| ending.attractor != Attractor::Unsettled));
+        for backend in trial.bit_backends() {
             let sampled = trial.run(backend);
-            prop_assert!(sampled.states == reference.states && sampled.endings == reference.endings, "{backend:?}");
+            prop_assert!(sampled.states == reference.states && sampled.convergence == reference.convergence, "{backend:?}");
         }
     }
 
@@ -84,7 +84,7 @@ proptest! {
         );
         let trial = Trial::new(&text, seed);
         let counts = trial.model.matrix().map(|weight| (weight * units as f64).round() as i64);
-        for backend in Backend::all() {
+        for backend in trial.bit_backends_and_reference() {
             let states = trial.run(backend).states.on;
             for (chain, unit) in (0..70).flat_map(|chain| (0..units).map(move |unit| (chain, unit))) {
                 let was_on = |unit| trial.simulation.cues.cell(chain, unit).unwrap();
@@ -103,8 +103,9 @@ fn gaps_at_the_edge_of_a_byte_keep_their_sign() {
             "units hub: spin\nunits leaves: spin[{leaves}]\nconnect c = bipartite(hub, leaves)\n\
              energy = -coupling(c, weights = {weight})\nsimulate hopfield(clamp = {{leaves: 1}})"
         );
-        for backend in Backend::fast() {
-            let states = Trial::new(&text, 0).run(backend).states.on;
+        let trial = Trial::new(&text, 0);
+        for backend in trial.bit_backends() {
+            let states = trial.run(backend).states.on;
             assert!((0..states.rows()).all(|chain| states.get(chain, 0) == (weight > 0)), "{leaves} on {backend:?}");
         }
     }

@@ -4,9 +4,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::oracle::{Subspace, fits};
-use super::{Backend, Trial, config};
+use super::{Trial, config};
 
 const UNITS: usize = 5;
+/// An energy is about 30 terms whose sizes add up to under 100, and 30 x 100 x 2.2e-16 is less than this.
+const ROUNDING: f64 = 1e-12;
 
 /// With x = 2s - 1, the binary model has weights 4w, biases 2b - 2 Σ_j w, and the constant Σ b - Σ_{i<j} w.
 fn both_forms(upper: [[f64; UNITS]; UNITS], bias: [f64; UNITS]) -> [String; 2] {
@@ -39,16 +41,18 @@ proptest! {
         let trials = |step: &str| forms.clone().map(|form| Trial::new(&(form + step), seed));
         let sampling = trials(&format!("simulate {rule}(order = sequential, sweeps = 2, chains = 10000)"));
         let [spins, bits] = sampling.each_ref().map(|trial| Subspace::new(&trial.model, |_| None));
-        prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a + spins.0.offset - b - bits.0.offset).abs() < 1e-12));
+        prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a + spins.0.offset - b - bits.0.offset).abs() < ROUNDING));
 
-        let target = (0..2).fold(spins.uniform(), |chances, _| spins.after_sweep(chances, sampling[0].simulation.dynamics, 1.0));
+        let target = (0..2).fold(spins.uniform(), |chances, _| spins.after_sweep(chances, sampling[0].simulation.dynamics(), 1.0));
         let descending = trials("simulate hopfield");
-        for backend in Backend::all() {
-            for trial in &sampling {
+        for trial in &sampling {
+            for backend in trial.bit_backends_and_reference() {
                 prop_assert_eq!(fits(&spins.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
             }
+        }
+        for backend in descending[0].bit_backends_and_reference() {
             let [a, b] = descending.each_ref().map(|trial| trial.run(backend));
-            prop_assert!(a.states == b.states && (a.best.energy - b.best.energy).abs() < 1e-12, "{backend:?}");
+            prop_assert!(a.states == b.states && (a.best.energy - b.best.energy).abs() < ROUNDING, "{backend:?}");
         }
     }
 

@@ -7,19 +7,21 @@ use super::listing::Listing;
 use super::models::{WEIGHTS, mixed, tiny};
 use super::{Trial, config};
 use crate::engine::SimdLevel;
-use crate::exact::{Exact, Ordering, Way};
-use crate::model::Model;
+use crate::exact::{Exact, Ordering, Solver};
+use crate::model::PairModel;
 use crate::observer::Unobserved;
 
 /// By every way that applies, at every SIMD level.
-fn answers(model: &Model, temperature: f64) -> Vec<Exact> {
-    let mut ways = Way::by_structure(&model.graph);
-    if Way::may_eliminate(&model.graph) {
-        ways.extend(Ordering::find(model, |weight| weight != 0.0).map(Way::Elimination));
+fn answers(model: &PairModel, temperature: f64) -> Vec<Exact> {
+    let mut solvers = Solver::by_structure(&model.graph);
+    if Solver::may_eliminate(&model.graph) {
+        solvers.extend(Ordering::find(model, |weight| weight != 0.0).map(Solver::Elimination));
     }
-    let levels = |way: &Way| SimdLevel::available().into_iter().take(if let Way::Enumeration = way { 9 } else { 1 });
-    ways.iter()
-        .flat_map(|way| levels(way).map(|simd| way.solve(model, temperature, simd, &Unobserved).unwrap()))
+    let levels =
+        |solver: &Solver| SimdLevel::available().into_iter().take(if let Solver::Enumeration = solver { 9 } else { 1 });
+    solvers
+        .iter()
+        .flat_map(|solver| levels(solver).map(|simd| solver.solve(model, temperature, simd, &Unobserved).unwrap()))
         .collect()
 }
 

@@ -8,18 +8,19 @@ use super::models::mixed;
 use super::{Trial, config};
 use crate::engine::SimdLevel;
 use crate::engine::batch::Kernels;
-use crate::evaluate::evaluate;
 use crate::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
+use crate::learn::evaluate::evaluate;
+use crate::learn::network::Network;
 use crate::learn::{Contrast, Gradient};
-use crate::model::{BitForm, Model, sum_out};
+use crate::model::{LocalFields, PairModel, sum_out};
 use crate::observer::Unobserved;
 use crate::random::Key;
-use crate::sample::{Estimate, Network};
+use crate::statistics::Estimate;
 
 const ROWS: usize = 4;
 
 /// With weights that f32 does not change.
-fn model_and_training() -> impl Strategy<Value = (Model, Training)> {
+fn model_and_training() -> impl Strategy<Value = (PairModel, Training)> {
     mixed(&["", "hidden", "hidden", "input"]).prop_map(|model| {
         let Trial { mut model, others, .. } =
             Trial::new(&(model.text + "learn pcd(positive = gibbs) on rows"), model.seed);
@@ -30,11 +31,11 @@ fn model_and_training() -> impl Strategy<Value = (Model, Training)> {
     })
 }
 
-fn given_row(model: &Model, data: &Examples, row: usize) -> Listing {
+fn given_row(model: &PairModel, data: &Examples, row: usize) -> Listing {
     Listing::new(model, &data.state(&model.graph, row), |layer| layer.role == Role::Hidden, 1.0)
 }
 
-fn listed_likelihood(model: &Model, data: &Examples) -> f64 {
+fn listed_likelihood(model: &PairModel, data: &Examples) -> f64 {
     let given_inputs =
         |row| Listing::new(model, &data.state(&model.graph, row), |layer| layer.role != Role::Input, 1.0);
     (0..data.count).map(|row| given_row(model, data, row).log_z - given_inputs(row).log_z).sum::<f64>()
@@ -42,7 +43,7 @@ fn listed_likelihood(model: &Model, data: &Examples) -> f64 {
 }
 
 /// The slopes of the weights, in the order of the edges, and then of the biases.
-pub fn listed(gradient: &Gradient, model: &Model, kernels: Kernels) -> Vec<f64> {
+pub fn listed(gradient: &Gradient, model: &PairModel, kernels: Kernels) -> Vec<f64> {
     let (mut network, mut slopes, mut list) = (Network::new(&model.graph, model, kernels), model.clone(), Vec::new());
     network.links.iter_mut().zip(&gradient.links).for_each(|(link, slopes)| link.weights = slopes.clone());
     network.biases.clone_from(&gradient.layers);
@@ -51,7 +52,7 @@ pub fn listed(gradient: &Gradient, model: &Model, kernels: Kernels) -> Vec<f64> 
     [list, slopes.bias].concat()
 }
 
-fn nudged(model: &Model, parameter: usize, by: f64) -> Model {
+fn nudged(model: &PairModel, parameter: usize, by: f64) -> PairModel {
     let (mut nudged, mut numbers) = (model.clone(), 0..);
     let mut nudge = |value: f64| if numbers.next() == Some(parameter) { value + by } else { value };
     nudged.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, |_, _, weight| nudge(weight)));
@@ -64,7 +65,7 @@ pub fn levels() -> impl Strategy<Value = Kernels> {
 }
 
 /// Holds the mean of many estimates to the exact gradient, within 7 standard errors. One in 10^8 right ones is not.
-pub fn converges(model: &Model, training: &Training, kernels: Kernels) -> Result<(), TestCaseError> {
+pub fn converges(model: &PairModel, training: &Training, kernels: Kernels) -> Result<(), TestCaseError> {
     const ESTIMATES: usize = 50;
     const DRAWS: usize = 100;
     let network = Network::new(&model.graph, model, kernels);
@@ -121,10 +122,10 @@ proptest! {
         };
         let truth = listed_likelihood(&model, &training.data);
         prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < 1e-9);
-        let annealed = score(Method::Ais { chains: 400, steps: Some(200) }, false);
-        let error = annealed.normaliser.unwrap().annealed.unwrap().log_z.stderr;
+        let ais_estimate = score(Method::Ais { chains: 400, steps: Some(200) }, false);
+        let error = ais_estimate.partition_function.unwrap().ais_estimate.unwrap().log_z.stderr;
         // The slack is the rounding of f32, for models that AIS gets exactly.
-        prop_assert!((annealed.mean.mean - truth).abs() < 5.5 * error + 1e-5 && error < 0.03, "{} ± {error} against {truth}", annealed.mean.mean);
+        prop_assert!((ais_estimate.mean.mean - truth).abs() < 5.5 * error + 1e-5 && error < 0.03, "{} ± {error} against {truth}", ais_estimate.mean.mean);
 
         // The bound is tight where the hidden units are independent given a row.
         let (gap, hidden) = (truth - score(Method::Exact, true).mean.mean, model.graph.hidden_layers());
@@ -140,7 +141,7 @@ proptest! {
             let evaluation = Evaluation { score: Score::Features, data: data.clone(), is_variational };
             evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
         };
-        let (exact, relaxed, form) = (features(false), features(true), BitForm::new(&model));
+        let (exact, relaxed, form) = (features(false), features(true), model.local_fields());
         for row in 0..ROWS {
             let (truth, mut means) = (given_row(&model, data, row), data.state(graph, row));
             for (&slot, index) in hidden.iter().zip(row * hidden.len()..) {
@@ -148,7 +149,7 @@ proptest! {
                 means[slot] = relaxed[index];
             }
             for layer in graph.layers.iter().filter(|layer| layer.role == Role::Hidden) {
-                let mut implied: Vec<f64> = layer.slots().map(|slot| form.field(slot, |other| means[other])).collect();
+                let mut implied: Vec<f64> = layer.slots().map(|slot| form.field(slot, &|other| means[other])).collect();
                 implied.chunks_mut(layer.kind.slots()).for_each(|unit| _ = sum_out(layer.kind, unit));
                 prop_assert!(implied.iter().zip(&means[layer.slots()]).all(|(a, b)| (a - b).abs() < 1e-3), "not a fixed point");
             }

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use nalgebra::{DMatrix, DVector};
 
 use crate::graph::{Layer, UnitKind};
-use crate::model::Model;
+use crate::model::PairModel;
 
 /// A distribution over the free layers: a mixture with one gaussian for each state of the other units.
 pub struct Listing {
@@ -18,7 +18,7 @@ pub struct Listing {
 
 impl Listing {
     /// `fixed` has a value for every slot.
-    pub fn new(model: &Model, fixed: &[f64], is_free: impl Fn(&Layer) -> bool, temperature: f64) -> Self {
+    pub fn new(model: &PairModel, fixed: &[f64], is_free: impl Fn(&Layer) -> bool, temperature: f64) -> Self {
         let (mut states, mut gaussians) = (vec![fixed.to_vec()], Vec::new());
         for layer in model.graph.layers.iter().filter(|layer| is_free(layer)) {
             for slots in layer.units().map(|unit| layer.slots_of(unit)) {

@@ -6,14 +6,22 @@ use proptest::sample::select;
 use super::listing::Listing;
 use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
 use super::oracle::{Subspace, fits};
-use super::{Backend, Trial, config};
+use super::{Trial, config};
 use crate::graph::{Role, UnitKind};
-use crate::model::{BitForm, Model, sum_out};
-use crate::sample::{Estimate, Rest};
+use crate::model::{LocalFields, PairModel, sum_out};
+use crate::sample::Attractor;
+use crate::statistics::Estimate;
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
 
-fn everything(model: &Model, temperature: f64) -> Listing {
+/// An energy has under 1,000 terms, each under 100, and the errors of f64 add like a random walk: √1000 x 1e5 x 2.2e-16.
+const F64_ROUNDING: f64 = 1e-9;
+/// Fields are of order 1 and are summed in f32, which has steps of 1.2e-7.
+const F32_ROUNDING: f64 = 1e-6;
+/// The last sweep moves each mean by up to 2e-6. A field over T feels √390 = 20 such moves at half strength.
+const MEAN_TOLERANCE: f64 = 2e-5;
+
+fn everything(model: &PairModel, temperature: f64) -> Listing {
     Listing::new(model, &vec![0.0; model.slots()], |_| true, temperature)
 }
 
@@ -32,7 +40,7 @@ proptest! {
         let step = format!("simulate {rule}({order}{}temperature = {temperature}, sweeps = {sweeps}, warmup = {sweeps} - 1, chains = 3000)", inputs(&model.text));
         let trial = Trial::new(&(model.text + &step), model.seed);
         let (graph, size) = (&trial.model.graph, trial.model.slots());
-        for backend in Backend::on_values() {
+        for backend in trial.value_backends() {
             let sampled = trial.run(backend);
             let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| sampled.states.slots(graph, chain)).collect();
             let exact = Listing::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
@@ -44,11 +52,11 @@ proptest! {
                 for j in 0..=size {
                     let Estimate { mean, stderr } = Estimate::of(&drawn.iter().map(|x| x[i] * x.get(j).unwrap_or(&1.0)).collect::<Vec<_>>());
                     let truth = if j < size { exact.product(i, j) } else { exact.mean(|state| state[i]) };
-                    prop_assert!((mean - truth).abs() <= 6.0 * stderr + 1e-9, "{backend:?}: slots {i} and {j}, {mean} against {truth}");
+                    prop_assert!((mean - truth).abs() <= 6.0 * stderr + F64_ROUNDING, "{backend:?}: slots {i} and {j}, {mean} against {truth}");
                 }
             }
             let reported = sampled.measurements[0].last().unwrap().energy;
-            prop_assert!((reported - trial.model.energy_of(&drawn[0])).abs() < 1e-9, "{backend:?} misreports the energy");
+            prop_assert!((reported - trial.model.energy_of(&drawn[0])).abs() < F64_ROUNDING, "{backend:?} misreports the energy");
         }
     }
 
@@ -59,8 +67,8 @@ proptest! {
         let step = format!("simulate {rule}(order = sequential, temperature = {temperature}, sweeps = 1, chains = 10000)");
         let trial = Trial::new(&(model.text + &step), model.seed);
         let space = Subspace::new(&trial.model, |_| None);
-        let target = space.after_sweep(space.uniform(), trial.simulation.dynamics, temperature);
-        for backend in Backend::on_values() {
+        let target = space.after_sweep(space.uniform(), trial.simulation.dynamics(), temperature);
+        for backend in trial.value_backends() {
             prop_assert_eq!(fits(&space.counts(&trial.run(backend).states.on), &target), Ok(()), "{:?}", backend);
         }
     }
@@ -69,12 +77,12 @@ proptest! {
     fn zero_temperature_descends_and_the_trace_follows_it(model in mixed(&["", "hidden"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS)) {
         let step = format!("simulate {rule}({order}temperature = 0, sweeps = 6, warmup = 0, trace = true)");
         let trial = Trial::new(&(model.text + &step), model.seed);
-        for backend in Backend::on_values() {
+        for backend in trial.value_backends() {
             let sampled = trial.run(backend);
             let trace = sampled.trace.unwrap();
             let energies: Vec<f64> = [trace.start_energy].into_iter().chain(trace.updates.iter().map(|update| update.energy)).collect();
-            prop_assert!(energies.windows(2).all(|pair| pair[1] <= pair[0] + 1e-6), "{backend:?}");
-            prop_assert!((energies[energies.len() - 1] - sampled.measurements[0][5].energy).abs() < 1e-9, "{backend:?}");
+            prop_assert!(energies.windows(2).all(|pair| pair[1] <= pair[0] + F32_ROUNDING), "{backend:?}");
+            prop_assert!((energies[energies.len() - 1] - sampled.measurements[0][5].energy).abs() < F64_ROUNDING, "{backend:?}");
         }
     }
 
@@ -85,20 +93,20 @@ proptest! {
     ) {
         let temperature = heat * (model.units as f64).sqrt();
         let trial = Trial::new(&format!("{}simulate mean_field({order}temperature = {temperature}, chains = 1)", model.text), model.seed);
-        let (form, graph) = (BitForm::new(&trial.model), &trial.model.graph);
-        for backend in Backend::on_values() {
+        let (fields, graph) = (trial.model.local_fields(), &trial.model.graph);
+        for backend in trial.value_backends() {
             let sampled = trial.run(backend);
             let means = sampled.means.unwrap().slots;
-            prop_assert_eq!(sampled.endings[0].rest, Rest::FixedPoint, "{:?}", backend);
+            prop_assert_eq!(sampled.convergence[0].attractor, Attractor::FixedPoint, "{:?}", backend);
             for (layer, slots) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, layer.slots_of(unit)))) {
                 let scale = if layer.kind == UnitKind::Gaussian { 1.0 } else { temperature };
-                let mut implied: Vec<f64> = slots.clone().map(|slot| form.field(slot, |other| means[other]) / scale).collect();
+                let mut implied: Vec<f64> = slots.clone().map(|slot| fields.field(slot, &|other| means[other]) / scale).collect();
                 sum_out(layer.kind, &mut implied);
-                prop_assert!(implied.iter().zip(&means[slots]).all(|(a, b)| (a - b).abs() < 2e-5), "{backend:?}");
+                prop_assert!(implied.iter().zip(&means[slots]).all(|(a, b)| (a - b).abs() < MEAN_TOLERANCE), "{backend:?}");
             }
             if graph.units() <= 9 {
                 let gap = sampled.free_energies[0] + temperature * everything(&trial.model, temperature).log_z;
-                prop_assert!(gap > -1e-6 && (graph.edges() > 0 || gap < 1e-6), "{backend:?}: the bound is {gap} above -T ln Z");
+                prop_assert!(gap > -F32_ROUNDING && (graph.edges() > 0 || gap < F32_ROUNDING), "{backend:?}: the bound is {gap} above -T ln Z");
             }
         }
     }

@@ -65,6 +65,59 @@ fn of_sizes(sizes: Vec<usize>, weights: Vec<&'static str>) -> impl Strategy<Valu
     })
 }
 
+/// Degrees that need each width of counter, with biases that make both odd and even offsets.
+fn integer_couplings() -> impl Strategy<Value = RandomModel> {
+    let graphs =
+        select(vec!["lattice(x)", "lattice(x, periodic = false)", "random(x, 3)", "random(x, 12)", "random(x, 40)"]);
+    let weights = select(vec!["0.3", "-0.3", "choice([-0.3, 0.3])", "choice([-0.3, 0, 0.3, 0.6])"]);
+    let biases = select(vec!["0", "choice([-0.9, 0, 0.3])"]);
+    (select(vec!["spin", "binary"]), graphs, weights, biases, any::<u64>()).prop_map(|(kind, graph, weights, biases, seed)| {
+        let text = format!(
+            "units x: {kind}[9, 10]\nconnect c = {graph}\nenergy = 1 - coupling(c, weights = {weights}) - bias(x, values = {biases})\n"
+        );
+        RandomModel { text, units: 90, seed }
+    })
+}
+
+/// With rows long enough for sixteen neighbours to be one load.
+fn lattices() -> impl Strategy<Value = RandomModel> {
+    (select([&WEIGHTS[..], &WIDE_WEIGHTS, &["1"]].concat()), select(vec![64, 67]), any::<u64>()).prop_map(
+        |(weights, row, seed)| {
+            let text = format!(
+                "units x: spin[4, {row}]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = {weights})\n"
+            );
+            RandomModel { text, units: 4 * row, seed }
+        },
+    )
+}
+
+fn memories() -> impl Strategy<Value = RandomModel> {
+    memories_of(vec![7, 64, 99], vec![1, 4, 9, 70])
+}
+
+fn memories_of(units: Vec<usize>, patterns: Vec<usize>) -> impl Strategy<Value = RandomModel> {
+    (select(units), select(patterns), any::<u64>()).prop_map(|(units, count, seed)| {
+        let text = format!(
+            "units x: spin[{units}]\nconnect w = full(x)\nlearn hebbian on random_patterns({count}, {units})\n"
+        );
+        RandomModel { text, units, seed }
+    })
+}
+
+/// Up to 9 units that store a few patterns.
+pub fn tiny_memories() -> impl Strategy<Value = RandomModel> {
+    memories_of(vec![3, 6, 9], vec![1, 2, 3])
+}
+
+/// Spins and bits, of every family that some kernel specialises in.
+pub fn families_of_bits() -> impl Strategy<Value = RandomModel> {
+    prop_oneof![integer_couplings(), lattices(), memories(), medium([&WEIGHTS[..], &WIDE_WEIGHTS].concat())]
+}
+
+pub fn any_family() -> impl Strategy<Value = RandomModel> {
+    prop_oneof![4 => families_of_bits(), 1 => mixed(&["", "hidden"])]
+}
+
 /// Counts that fill one, two and four vectors, or spill into another group.
 pub fn chains() -> impl Strategy<Value = usize> {
     select(vec![1, 16, 17, 33, 70])

@@ -3,17 +3,17 @@
 use crate::bits::BitRows;
 use crate::engine::flip_probability;
 use crate::graph::Dynamics;
-use crate::model::Model;
-use crate::verify::{Patch, Pearson};
+use crate::model::PairModel;
+use crate::verify::{Pearson, Subsystem};
 
 /// The states of a few free units, the others being fixed. Bit `k` of a state's number is the `k`th free unit.
-pub struct Subspace(pub Patch);
+pub struct Subspace(pub Subsystem);
 
 impl Subspace {
-    pub fn new(model: &Model, fixed: impl Fn(usize) -> Option<bool>) -> Self {
+    pub fn new(model: &PairModel, fixed: impl Fn(usize) -> Option<bool>) -> Self {
         let free: Vec<usize> = (0..model.units()).filter(|&unit| fixed(unit).is_none()).collect();
         let state = model.graph.kinds().enumerate().map(|(unit, kind)| kind.value(fixed(unit) == Some(true)).into());
-        Self(Patch::new(model, state.collect(), &free))
+        Self(Subsystem::new(model, state.collect(), &free))
     }
 
     pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {
@@ -26,11 +26,14 @@ impl Subspace {
 
     /// The distribution after one sweep in unit order.
     pub fn after_sweep(&self, mut chances: Vec<f64>, dynamics: Dynamics, temperature: f64) -> Vec<f64> {
-        let flip = |rise: f64| flip_probability(dynamics, if rise.abs() < 1e-9 { 0.0 } else { rise }, temperature);
+        // The energies are sums of a few weights below 1, so a true tie is off by about 1e-15 and no other ΔE is near 1e-9.
+        let flip = |delta_energy: f64| {
+            flip_probability(dynamics, if delta_energy.abs() < 1e-9 { 0.0 } else { delta_energy }, temperature)
+        };
         for bit in (0..self.0.units.len()).map(|position| 1 << position) {
             for off in (0..chances.len()).filter(|state| state & bit == 0) {
-                let rise = self.0.energies[off | bit] - self.0.energies[off];
-                let flow = chances[off] * flip(rise) - chances[off | bit] * flip(-rise);
+                let delta_energy = self.0.energies[off | bit] - self.0.energies[off];
+                let flow = chances[off] * flip(delta_energy) - chances[off | bit] * flip(-delta_energy);
                 chances[off] -= flow;
                 chances[off | bit] += flow;
             }
@@ -51,17 +54,24 @@ pub fn fits(counts: &[f64], chances: &[f64]) -> Result<(), String> {
     if pearson.statistic <= pearson.threshold() { Ok(()) } else { Err(format!("{pearson:?}")) }
 }
 
-/// How far the energy would fall if each unit flipped.
-pub fn falls(model: &Model, is_on: impl Fn(usize) -> bool) -> Vec<f64> {
+/// For each unit, minus the ΔE of its flip.
+pub fn falls(model: &PairModel, is_on: impl Fn(usize) -> bool) -> Vec<f64> {
     let kinds: Vec<_> = model.graph.kinds().collect();
     let value = |unit: usize, on| f64::from(kinds[unit].value(on));
     let fields = model.fields(&(0..kinds.len()).map(|unit| value(unit, is_on(unit))).collect::<Vec<_>>());
     (0..kinds.len()).map(|unit| fields[unit] * (value(unit, !is_on(unit)) - value(unit, is_on(unit)))).collect()
 }
 
-/// What rounding in f64 could add to a sum over all the model's numbers.
-pub fn rounding(model: &Model) -> f64 {
+/// What f64 could add to a field, or to a difference of two energies: 45 roundings of the sum of all the terms' sizes.
+/// The n errors of a sum add like a random walk, and no field here has more than 2,000 terms.
+pub fn rounding(model: &PairModel) -> f64 {
     let mut magnitude = model.constant.abs() + model.bias.iter().map(|bias| bias.abs()).sum::<f64>();
     model.for_each_edge(|_, _, weight| magnitude += weight.abs());
-    1e-14 * magnitude
+    45.0 * f64::EPSILON * magnitude
+}
+
+/// The same for one energy summed in two ways. In terms of bits, its terms are up to 9 times as large in all, and it has
+/// over 100 times as many as a field.
+pub fn energy_rounding(model: &PairModel) -> f64 {
+    100.0 * rounding(model)
 }

@@ -1,9 +1,9 @@
-//! No result depends on how the chains are shared among threads.
+//! No result depends on how the chains are divided among threads.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::models::{WEIGHTS, medium};
+use super::models::{WEIGHTS, any_family, medium};
 use super::{Backend, Trial, config};
 
 const STEPS: [&str; 8] = [
@@ -24,13 +24,46 @@ proptest! {
     fn the_number_of_threads_changes_nothing(model in medium(WEIGHTS.to_vec()), step in select(&STEPS)) {
         let clamp = format!("erase(random_patterns(10, {}), 0.8)", model.units);
         let trial = Trial::new(&format!("{}simulate {step}clamp = {clamp}, chains = 7, samples = 3)", model.text), model.seed);
-        for backend in Backend::fast() {
-            let [one, others @ ..] = [1, 3, 5].map(|threads| trial.run_as(&trial.plan(backend, threads), backend));
+        for backend in trial.bit_backends() {
+            let [one, others @ ..] = [1, 3, 5].map(|threads| trial.run_on_threads(backend, threads));
             for other in others {
                 prop_assert!(one.states == other.states && one.samples == other.samples, "{backend:?}");
-                prop_assert!(one.best.state == other.best.state && one.best.chains() == other.best.chains() && one.endings == other.endings, "{backend:?}");
+                prop_assert!(one.best.state == other.best.state && one.best.chains() == other.best.chains() && one.convergence == other.convergence, "{backend:?}");
                 prop_assert!(one.measurements == other.measurements && one.means == other.means, "{backend:?}");
             }
         }
+    }
+}
+
+fn is_the_same_on_any_threads(trial: &Trial, backend: Backend) -> bool {
+    let [one, three] = [1, 3].map(|threads| trial.run_on_threads(backend, threads));
+    one.samples == three.samples
+        && one.measurements == three.measurements
+        && one.best.state == three.best.state
+        && one.means == three.means
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    #[test]
+    fn nor_does_it_on_the_specialised_kernels(
+        model in any_family(), rule in select(&["gibbs(", "metropolis(temperature = anneal, ", "tempering(3, 1, 3, "]),
+    ) {
+        let trial = Trial::new(&format!("{}simulate {rule}chains = 70, sweeps = 12, samples = 2)", model.text), model.seed);
+        for backend in trial.kernels().into_iter().map(Backend::of) {
+            prop_assert!(is_the_same_on_any_threads(&trial, backend), "{backend:?}");
+        }
+    }
+}
+
+/// Each colour has 16 chunks of 2,048 units, which is enough for threads to share the sweep of one chain.
+#[test]
+fn nor_does_it_for_one_chain_of_a_large_lattice() {
+    let text = "units x: spin[256, 256]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = choice([-1, 1]))\n\
+                simulate gibbs(temperature = 2, chains = 1, sweeps = 4, samples = 2)";
+    let trial = Trial::new(text, 1);
+    for kernel in trial.kernels().into_iter().filter(|kernel| kernel.kind() == crate::engine::EngineKind::Sparse) {
+        assert!(is_the_same_on_any_threads(&trial, Backend::of(kernel)), "{kernel:?}");
     }
 }

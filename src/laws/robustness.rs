@@ -133,7 +133,7 @@ fn digest_with(text: &str, choices: &Choices, selection: Selection) -> String {
     if let Some(compiled) = compiled {
         report::explain::text(&compiled);
         if !text.contains("1e11") {
-            let _ = compiled.run(&Unobserved, &mut run::NoVault, |finished| {
+            let _ = compiled.run(&Unobserved, &mut run::NoCheckpoints, |finished| {
                 let _ = (report::steps::text(&finished, true), report::json::step(&finished));
                 Ok(())
             });

@@ -6,12 +6,12 @@ use rand::RngExt;
 
 use super::learning::{converges, levels, listed};
 use super::{Trial, config};
-use crate::engine::batch::{Dice, Kernels, Matrix};
+use crate::engine::batch::{Kernels, Matrix, RowRngs};
 use crate::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
+use crate::learn::network::{Dropout, Feedforward, Network};
 use crate::learn::{Gradient, Tuner, first_classifier};
-use crate::model::{Classifier, Model, sum_out};
+use crate::model::{Classifier, PairModel, sum_out};
 use crate::random::Key;
-use crate::sample::{Dropout, Feedforward, Network};
 
 const KINDS: [&str; 4] = ["spin", "binary", "categorical(2)", "gaussian"];
 
@@ -43,7 +43,7 @@ fn log_chances(graph: &Graph, classifier: &Classifier, data: &Examples, masks: &
     (0..data.count).map(row).collect()
 }
 
-fn classifying(kinds: &[&str], options: &str, seed: u64) -> (Model, Backprop) {
+fn classifying(kinds: &[&str], options: &str, seed: u64) -> (PairModel, Backprop) {
     let layers: String =
         kinds.iter().enumerate().map(|(id, kind)| format!("units h{id}: hidden {kind}[{}]\n", 4 - id)).collect();
     let (names, biases): (String, String) =
@@ -75,7 +75,7 @@ proptest! {
         let (graph, key) = (&model.graph, Key::from_seed(seed));
         let classifier = first_classifier(&model, &backprop, kernels, key);
         let network = Feedforward::new(graph, &classifier, kernels);
-        let dropout = Dropout { shares: &vec![dropout; classifier.layers.len()], dice: Dice::new(key.stream(0), 0..4) };
+        let dropout = Dropout { shares: &vec![dropout; classifier.layers.len()], rngs: RowRngs::new(key.stream(0), 0..4) };
         let passages = network.forward(network.input(&backprop.training.data, &[0, 1, 2, 3]), Some(dropout));
         let masks: Vec<_> = passages.into_iter().map(|passage| passage.mask).collect();
         let mut tuner = Tuner::new(network, &backprop, kernels, key);
@@ -97,7 +97,7 @@ proptest! {
     #[test]
     fn a_plain_stack_starts_as_its_own_upward_pass(kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), kernels in levels(), seed: u64) {
         let (mut model, backprop) = classifying(&kinds, &format!("activation = {activation}"), seed);
-        model.is_plain_stack = true;
+        model.learned.is_plain_stack = true;
         let (graph, data) = (&model.graph, &backprop.training.data);
         let classifier = first_classifier(&model, &backprop, kernels, Key::from_seed(seed));
         for (row, log_chance) in log_chances(graph, &classifier, data, &[]).into_iter().enumerate() {
@@ -130,7 +130,7 @@ proptest! {
             let Trial { model, others, .. } = Trial::new(&format!("{text}\nlearn {rule} on {rows:?}"), seed);
             (model, others[0].training().unwrap().clone())
         };
-        let slopes = |(model, training): &(Model, Training), kernels: Kernels| {
+        let slopes = |(model, training): &(PairModel, Training), kernels: Kernels| {
             listed(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
         };
         let (pair, mut doubled) = (slopes(&trial(2), kernels), trial(1));

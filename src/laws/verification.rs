@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use super::models::{WEIGHTS, inputs, medium, mixed};
 use super::{Backend, Trial, config};
-use crate::engine::{Flaw, Kernel, SimdLevel};
+use crate::engine::{Reference, flip_probability};
 use crate::graph::Dynamics;
 use crate::observer::Unobserved;
 use crate::random::Key;
@@ -20,12 +20,26 @@ const STEPS: [&str; 5] = [
 ];
 
 pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, is_planned: bool) -> Vec<Check> {
-    let (model, simulation, key) = (&trial.model, &trial.simulation, Key::from_seed(trial.seed));
-    Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(is_planned).unwrap()
+    let (model, simulation, key) = (&trial.as_model(), &trial.simulation, Key::from_seed(trial.seed));
+    Subject { model, pairs: &trial.model, simulation, kernel, simd, key, observer: &Unobserved }
+        .checks(is_planned)
+        .unwrap()
 }
 
-fn failures(text: &str, kernel: Kernel) -> Vec<Check> {
-    let mut checks = checks(&Trial::new(text, 1), Backend { kernel, simd: SimdLevel::best() }, false);
+const WRONG_SIGN: Reference =
+    Reference { flip_probability: |rule, delta, t| flip_probability(rule, -delta, t), ..Reference::CORRECT };
+const FIVE_PERCENT_HOT: Reference =
+    Reference { flip_probability: |rule, delta, t| flip_probability(rule, delta, 1.05 * t), ..Reference::CORRECT };
+const ALL_AT_ONCE: Reference = Reference { is_always_synchronous: true, ..Reference::CORRECT };
+const TIES_ALWAYS_FLIP: Reference = Reference {
+    flip_probability: |rule, delta, t| {
+        if delta == 0.0 && rule == Dynamics::Metropolis { 1.0 } else { flip_probability(rule, delta, t) }
+    },
+    ..Reference::CORRECT
+};
+
+fn failures(text: &str, kernel: &'static Reference) -> Vec<Check> {
+    let mut checks = checks(&Trial::new(text, 1), Backend::of(kernel), false);
     checks.retain(Check::is_failure);
     checks
 }
@@ -38,7 +52,7 @@ proptest! {
         model in prop_oneof![medium(WEIGHTS.to_vec()), mixed(&["", "hidden", "input"])], step in select(&STEPS), pick: prop::sample::Index,
     ) {
         let trial = Trial::new(&format!("{}simulate {step}{})", model.text, inputs(&model.text)), model.seed);
-        let backends = if trial.simulation.needs_values(&trial.model.graph) { Backend::on_values() } else { Backend::fast() };
+        let backends = if trial.simulation.needs_values(&trial.model.graph) { trial.value_backends() } else { trial.bit_backends() };
         let checks = checks(&trial, *pick.get(&backends), false);
         prop_assert!(checks.len() >= 3 && !checks.iter().any(Check::is_failure), "{checks:#?}");
     }
@@ -47,20 +61,20 @@ proptest! {
 #[test]
 fn planted_bugs_are_caught_in_small_and_large_models() {
     let planted = [
-        (Flaw::WrongSign, vec![Law::Descent(Dynamics::Hopfield), Law::Agreement, Law::Updates, Law::Invariance]),
-        (Flaw::FivePercentHot, vec![Law::Updates, Law::Invariance]),
-        (Flaw::AllAtOnce, vec![Law::Agreement, Law::Updates, Law::Invariance]),
-        (Flaw::TiesAlwaysFlip, vec![Law::Updates]),
+        (&WRONG_SIGN, vec![Law::Descent(Dynamics::Hopfield), Law::Agreement, Law::Updates, Law::Invariance]),
+        (&FIVE_PERCENT_HOT, vec![Law::Updates, Law::Invariance]),
+        (&ALL_AT_ONCE, vec![Law::Agreement, Law::Updates, Law::Invariance]),
+        (&TIES_ALWAYS_FLIP, vec![Law::Updates]),
     ];
     for shape in ["6", "4, 4"] {
         let text = format!(
             "units s: spin[{shape}]\nconnect c = lattice(s)\nenergy = -coupling(c, weights = 1)\nsimulate metropolis(temperature = 2.5)"
         );
-        assert!(failures(&text, Kernel::Reference).is_empty());
-        for (flaw, laws) in &planted {
-            let failures = failures(&text, Kernel::Flawed(*flaw));
+        assert!(failures(&text, &Reference::CORRECT).is_empty());
+        for (index, (bug, laws)) in planted.iter().enumerate() {
+            let failures = failures(&text, bug);
             let caught = |law: &Law| failures.iter().any(|check| check.law == *law);
-            assert!(laws.iter().all(caught), "{flaw:?} in [{shape}]: {failures:#?}");
+            assert!(laws.iter().all(caught), "bug {index} in [{shape}]: {failures:#?}");
         }
     }
 }
@@ -69,7 +83,7 @@ fn planted_bugs_are_caught_in_small_and_large_models() {
 #[test]
 fn a_failure_shrinks_to_two_coupled_units() {
     let text = "units x: spin[5]\nconnect c = full(x)\nenergy = -coupling(c, weights = 0.3)\nsimulate gibbs";
-    let failures = failures(text, Kernel::Flawed(Flaw::AllAtOnce));
+    let failures = failures(text, &ALL_AT_ONCE);
     let case = failures.iter().find(|check| check.law == Law::Invariance).unwrap().case.as_ref().unwrap();
     assert!(case.starts_with("with x4, x5 free and the rest clamped, 5 sweeps from exact draws: "), "{case}");
 }

@@ -7,7 +7,7 @@
 use super::gradient::Gradient;
 use crate::engine::batch::{Kernels, Matrix, Moments, Stride};
 use crate::graph::{Role, Training};
-use crate::sample::{Form, Link, Network};
+use crate::learn::network::{Form, Link, Network};
 
 /// The share of each batch's means that the offsets take on.
 const OFFSET_RATE: f32 = 0.01;

@@ -2,15 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::course::{Course, Epoch, Halt, Learner, Vault};
+use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
 use super::trainer::Trained;
 use super::unroll::first_classifier;
-use crate::engine::batch::{Dice, Kernels, Matrix, Moments, Nonzero, Stride};
-use crate::graph::{Backprop, Examples, likeliest};
-use crate::model::{Classifier, Model};
+use crate::engine::batch::{Kernels, Matrix, Moments, Nonzero, RowRngs, Stride};
+use crate::graph::{Backprop, Examples, argmax};
+use crate::learn::network::{Dropout, Feedforward, Passage};
+use crate::model::{Classifier, PairModel};
 use crate::observer::Unobserved;
 use crate::random::Key;
-use crate::sample::{Dropout, Feedforward, Passage};
 
 const CURVE_POINTS: usize = 20;
 /// Without validation rows, the curve is of this many training rows.
@@ -18,18 +18,18 @@ const MOST_TRAINING_ROWS: usize = 2000;
 
 /// Gives the model a new classifier, and leaves its weights as they were.
 pub fn fine_tune<E>(
-    course: &Course,
+    job: &TrainingJob,
     backprop: &Backprop,
-    model: &mut Model,
-    vault: &mut dyn Vault<E>,
-) -> Result<Trained, Halt<E>> {
-    let resumed = vault.begin(course.name, model, course.training).map_err(Halt::Vault)?;
-    let (graph, kernels) = (model.graph.clone(), Kernels { simd: course.simd, is_threaded: true });
-    let classifier = first_classifier(model, backprop, kernels, course.key.child("weights"));
-    let mut tuner = Tuner::new(Feedforward::new(&graph, &classifier, kernels), backprop, kernels, course.key);
-    let curve = course.run(&mut tuner, resumed, vault)?;
-    model.classifier = Some(tuner.classifier());
-    model.scaling = course.training.data.scaling().or(model.scaling.take());
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    let resumed = checkpoints.begin(job.name, model, job.training).map_err(TrainingError::CheckpointStore)?;
+    let (graph, kernels) = (model.graph.clone(), Kernels { simd: job.simd, is_threaded: true });
+    let classifier = first_classifier(model, backprop, kernels, job.key.child("weights"));
+    let mut tuner = Tuner::new(Feedforward::new(&graph, &classifier, kernels), backprop, kernels, job.key);
+    let curve = job.run(&mut tuner, resumed, checkpoints)?;
+    model.learned.classifier = Some(tuner.classifier());
+    model.learned.scaling = job.training.data.scaling().or(model.learned.scaling.take());
     Ok(Trained { curve, ..Trained::default() })
 }
 
@@ -72,7 +72,7 @@ impl<'t> Tuner<'t> {
         let mut dropped = vec![self.backprop.dropout as f32; layers];
         dropped[0] = self.backprop.input_dropout as f32;
         let parts = self.kernels.shares([rows.len()], cycles).into_par_iter().map(|[own]| {
-            let dropout = Dropout { shares: &dropped, dice: Dice::new(self.key.stream(number), own.clone()) };
+            let dropout = Dropout { shares: &dropped, rngs: RowRngs::new(self.key.stream(number), own.clone()) };
             let input = self.network.input(&self.backprop.training.data, &rows[own.clone()]);
             self.backward(self.network.forward(input, Some(dropout)), &rows[own], share)
         });
@@ -150,7 +150,7 @@ impl Learner for Tuner<'_> {
         let (mut likelihood, mut right) = (0.0, 0.0);
         for (row, chances) in chances.chunks(chances.len() / data.count).enumerate() {
             likelihood += chances[class_of(&data, row)].ln();
-            right += f64::from(likeliest(chances) == class_of(&data, row));
+            right += f64::from(argmax(chances) == class_of(&data, row));
         }
         Epoch { epoch, likelihood: likelihood / data.count as f64, accuracy: Some(right / data.count as f64) }
     }

@@ -6,10 +6,10 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::gradient::Phase;
-use crate::engine::batch::{Dice, Kernels, Matrix};
-use crate::graph::{Filling, GradientRule, Graph, Role, Training};
+use crate::engine::batch::{Kernels, Matrix, RowRngs};
+use crate::graph::{GradientRule, Graph, LayerData, Role, Training};
+use crate::learn::network::{Network, Particles, Precision};
 use crate::random::Key;
-use crate::sample::{Network, Particles, Precision};
 
 /// The fewest Gibbs sweeps that infer coupled hidden units from a row.
 const INFERENCE_SWEEPS: usize = 10;
@@ -41,10 +41,10 @@ impl<'c> Contrast<'c> {
         let mut contrast = Self { training, chains: chains.collect(), spent: Mutex::default(), kernels };
         for (batch, rows) in (0..count).map(row).collect::<Vec<_>>().chunks(BATCH).enumerate() {
             let chains = batch * BATCH..batch * BATCH + rows.len();
-            let mut dice = Dice::new(key.stream(0), chains.clone());
-            let mut particles = contrast.show(network, rows, &mut dice);
-            contrast.sample_hidden(network, &mut particles, &mut dice);
-            harden_rows(network, &mut particles, &mut dice);
+            let mut rngs = RowRngs::new(key.stream(0), chains.clone());
+            let mut particles = contrast.show(network, rows, &mut rngs);
+            contrast.sample_hidden(network, &mut particles, &mut rngs);
+            harden_rows(network, &mut particles, &mut rngs);
             contrast.keep(network, &particles, chains);
         }
         contrast
@@ -64,15 +64,16 @@ impl<'c> Contrast<'c> {
         let count = if is_persistent { chains.len() } else { rows.len() };
         let shares = self.kernels.shares([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
         let pairs = shares.par_iter().map(|[shown, own]| {
-            let seen = self.infer(network, &rows[shown.clone()], typical, &mut Dice::new(key.stream(0), shown.clone()));
-            let mut dice = Dice::new(key.stream(1), own.clone());
+            let seen =
+                self.infer(network, &rows[shown.clone()], typical, &mut RowRngs::new(key.stream(0), shown.clone()));
+            let mut rngs = RowRngs::new(key.stream(1), own.clone());
             let mut dreamt = if is_persistent {
                 self.recall(network, &chains[own.clone()])
             } else {
-                self.start_at(network, &seen, &mut dice)
+                self.start_at(network, &seen, &mut rngs)
             };
             for _ in 0..training.k {
-                network.order.iter().for_each(|&layer| dreamt.update(network, layer, &mut dice));
+                network.order.iter().for_each(|&layer| dreamt.update(network, layer, &mut rngs));
             }
             let is_summing = !training.is_sampled;
             (
@@ -101,22 +102,24 @@ impl<'c> Contrast<'c> {
     }
 
     /// A layer that holds the means of one below takes fresh states each time.
-    fn show(&self, network: &Network, rows: &[usize], dice: &mut Dice) -> Particles {
+    fn show(&self, network: &Network, rows: &[usize], rngs: &mut RowRngs) -> Particles {
         let data = &self.training.data;
         let mut particles = self.unset(network.graph, rows.len());
         particles.show(network.graph, data, rows);
         network.open_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
-        for layer in (0..data.fillings.len()).filter(|&layer| matches!(data.fillings[layer], Some(Filling::Means(_)))) {
-            particles.harden(network.graph, layer, dice);
+        for layer in
+            (0..data.layer_data.len()).filter(|&layer| matches!(data.layer_data[layer], Some(LayerData::Means(_))))
+        {
+            particles.harden(network.graph, layer, rngs);
         }
         particles
     }
 
     /// Particles that show the rows, with hidden units to suit them.
-    fn infer(&self, network: &Network, rows: &[usize], typical: &[Matrix], dice: &mut Dice) -> Particles {
-        let mut particles = self.show(network, rows, dice);
+    fn infer(&self, network: &Network, rows: &[usize], typical: &[Matrix], rngs: &mut RowRngs) -> Particles {
+        let mut particles = self.show(network, rows, rngs);
         if !self.training.is_mean_field {
-            self.sample_hidden(network, &mut particles, dice);
+            self.sample_hidden(network, &mut particles, rngs);
             return particles;
         }
         let hidden = network.open_layers(&self.training.data);
@@ -124,23 +127,23 @@ impl<'c> Contrast<'c> {
         hidden
             .into_iter()
             .filter(|_| self.training.is_sampled)
-            .for_each(|layer| particles.harden(network.graph, layer, dice));
+            .for_each(|layer| particles.harden(network.graph, layer, rngs));
         particles
     }
 
-    fn sample_hidden(&self, network: &Network, particles: &mut Particles, dice: &mut Dice) {
+    fn sample_hidden(&self, network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
         let hidden = &network.order[network.order.len() - network.graph.hidden_layers().len()..];
         let sweeps = if hidden.len() == network.summed.len() { 1 } else { self.training.k.max(INFERENCE_SWEEPS) };
         for _ in 0..sweeps {
-            hidden.iter().for_each(|&layer| particles.update(network, layer, dice));
+            hidden.iter().for_each(|&layer| particles.update(network, layer, rngs));
         }
     }
 
-    fn start_at(&self, network: &Network, seen: &Particles, dice: &mut Dice) -> Particles {
+    fn start_at(&self, network: &Network, seen: &Particles, rngs: &mut RowRngs) -> Particles {
         let mut particles = seen.clone();
-        harden_rows(network, &mut particles, dice);
+        harden_rows(network, &mut particles, rngs);
         if self.training.is_mean_field && !self.training.is_sampled {
-            network.graph.hidden_layers().into_iter().for_each(|layer| particles.harden(network.graph, layer, dice));
+            network.graph.hidden_layers().into_iter().for_each(|layer| particles.harden(network.graph, layer, rngs));
         }
         particles
     }
@@ -168,11 +171,11 @@ impl<'c> Contrast<'c> {
 }
 
 /// Draws states for the visible units that may hold means, where those would be heard before they are drawn again.
-fn harden_rows(network: &Network, particles: &mut Particles, dice: &mut Dice) {
+fn harden_rows(network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
     let graph = network.graph;
     for layer in network.remembered_layers() {
         if graph.layers[layer].role == Role::Visible && graph.layers[layer].kind.is_two_valued() {
-            particles.harden(graph, layer, dice);
+            particles.harden(graph, layer, rngs);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What the learning curve of a generative rule shows, within a budget of time.
 
-use super::course::Course;
-use crate::evaluate::{baseline, entropy, evaluate};
-use crate::exact::Split;
+use super::job::TrainingJob;
+use crate::exact::Marginalisation;
 use crate::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
-use crate::model::Model;
+use crate::learn::evaluate::{baseline, entropy, evaluate};
+use crate::learn::network::Network;
+use crate::model::PairModel;
 use crate::observer::Unobserved;
-use crate::sample::Network;
 
 /// Units visited for one point: the most for a curve of 100 points, and for one of 10.
 const CHEAP_WORK: f64 = 2e5;
@@ -21,19 +21,19 @@ const SHARE: f64 = 0.05;
 const UNNOTICED: f64 = 4e8;
 const MOST_TRAINING_ROWS: usize = 1000;
 
-pub struct Watch {
+pub struct CurveEstimator {
     pub method: Method,
     pub points: usize,
     evaluation: Evaluation,
 }
 
 fn exact_work(graph: &Graph, data: &Examples) -> f64 {
-    Split::of_rows(graph, data).work(data.count)
+    Marginalisation::of_rows(graph, data).work(data.count)
         + (data.count * graph.slots()) as f64
-        + Split::normalising_work(graph, data.count)
+        + Marginalisation::normalising_work(graph, data.count)
 }
 
-impl Watch {
+impl CurveEstimator {
     pub fn choose(network: &Network, training: &Training) -> Option<Self> {
         let (graph, is_asked) = (network.graph, training.validation.is_some());
         let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
@@ -43,7 +43,7 @@ impl Watch {
         } else if work <= CHEAP_WORK {
             (Method::Exact, 100)
         } else if work <= AFFORDABLE_WORK / 10.0
-            || is_asked && Split::normalising_work(graph, data.count) <= AFFORDABLE_WORK
+            || is_asked && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK
         {
             (Method::Exact, 10)
         } else {
@@ -58,7 +58,7 @@ impl Watch {
                 if is_asked { 10 } else { Some(affordable.min(10)).filter(|&points| points > 1)? },
             )
         };
-        let is_variational = Split::of_rows(graph, &data).is_beyond(data.count, AFFORDABLE_WORK);
+        let is_variational = Marginalisation::of_rows(graph, &data).is_beyond(data.count, AFFORDABLE_WORK);
         Some(Self { method, points, evaluation: Evaluation { score: Score::Likelihood(method), data, is_variational } })
     }
 
@@ -67,28 +67,28 @@ impl Watch {
     }
 
     /// What independent units score, if `last` is far below that.
-    pub fn unreached_baseline(&self, model: &Model, last: f64) -> Option<f64> {
+    pub fn unreached_baseline(&self, model: &PairModel, last: f64) -> Option<f64> {
         Some(baseline(model, &self.evaluation.data))
             .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
     }
 
-    pub fn score(&self, course: &Course, model: &Model) -> f64 {
-        score(course, model, &self.evaluation)
+    pub fn score(&self, job: &TrainingJob, model: &PairModel) -> f64 {
+        score(job, model, &self.evaluation)
     }
 }
 
-fn score(course: &Course, model: &Model, evaluation: &Evaluation) -> f64 {
-    let scores = evaluate(model, evaluation, course.simd, course.key.child("curve"), &Unobserved);
+fn score(job: &TrainingJob, model: &PairModel, evaluation: &Evaluation) -> f64 {
+    let scores = evaluate(model, evaluation, job.simd, job.key.child("curve"), &Unobserved);
     scores.map_or(f64::NAN, |scores| scores.mean.mean)
 }
 
 /// KL(data ‖ model), where the rows are discrete and it is quick.
-pub fn divergence(course: &Course, model: &Model) -> Option<f64> {
-    let (graph, data) = (&model.graph, &course.training.data);
+pub fn divergence(job: &TrainingJob, model: &PairModel) -> Option<f64> {
+    let (graph, data) = (&model.graph, &job.training.data);
     let is_discrete =
         |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
     let has_one = !data.has_means && data.filled_layers().into_iter().all(is_discrete) && graph.layers[0].copies == 1;
     let evaluation = Evaluation { score: Score::Likelihood(Method::Exact), data: data.clone(), is_variational: false };
     (has_one && exact_work(graph, data) <= AFFORDABLE_WORK)
-        .then(|| -entropy(graph, data) - score(course, model, &evaluation))
+        .then(|| -entropy(graph, data) - score(job, model, &evaluation))
 }

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use crate::engine::batch::{Kernels, Matrix, Nonzero};
-use crate::exact::{Moments, Split, Walk, Wiring};
+use crate::exact::{Marginalisation, Moments, Walk, Wiring};
 use crate::graph::{Examples, LayerId};
-use crate::model::Model;
-use crate::sample::{Form, Network, Particles, by_layer};
+use crate::learn::network::{Form, Network, Particles, by_layer};
+use crate::model::PairModel;
 
 pub struct Gradient {
     /// Of x_i x_j, laid out as each link's weights are.
@@ -56,12 +56,12 @@ impl Gradient {
     }
 
     /// `model` holds the network's weights.
-    pub fn exact(network: &Network, model: &Model, data: &Examples, rows: &[usize]) -> Self {
+    pub fn exact(network: &Network, model: &PairModel, data: &Examples, rows: &[usize]) -> Self {
         const MOST_PARTS: usize = 16;
         const FEWEST_ROWS: usize = 10;
         let (graph, wiring, share) = (network.graph, Wiring::new(model), 1.0 / rows.len() as f64);
-        let [given_row, given_inputs] =
-            [Split::of_rows(graph, data), Split::of_model(graph)].map(|split| Walk::new(&wiring, split));
+        let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
+            .map(|split| Walk::new(&wiring, split));
         let part = |rows: &[usize]| {
             let mut slopes = Moments::zeros(model);
             let states: Vec<Vec<f64>> = rows.iter().map(|&row| data.state(graph, row)).collect();

@@ -7,45 +7,45 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::course::{Course, Halt, Vault};
+use super::job::{CheckpointStore, TrainingError, TrainingJob};
 use super::trainer::{Trained, start_from_base_rates, train};
-use crate::engine::batch::{Dice, Kernels};
-use crate::graph::{Examples, Filling, Layerwise, Role, Stage, Training};
-use crate::model::Model;
+use crate::engine::batch::{Kernels, RowRngs};
+use crate::graph::{Examples, LayerData, Layerwise, Role, Stage, Training};
+use crate::learn::network::{Network, Particles};
+use crate::model::PairModel;
 use crate::random::Key;
-use crate::sample::{Network, Particles};
 
 /// Gives what came of each stage.
 pub fn pretrain<E>(
-    course: &Course,
+    job: &TrainingJob,
     layerwise: &Layerwise,
-    model: &mut Model,
-    vault: &mut dyn Vault<E>,
-) -> Result<Vec<Trained>, Halt<E>> {
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Vec<Trained>, TrainingError<E>> {
     let Layerwise { stages, is_dbm } = layerwise;
-    start_from_base_rates(model, &course.training.data);
+    start_from_base_rates(model, &job.training.data);
     let (mut results, mut lifted) = (Vec::new(), [None, None]);
     for (level, stage) in stages.iter().enumerate() {
         let is_top = level + 1 == stages.len();
         let halves = Halves { below: *is_dbm && level > 0, above: *is_dbm && !is_top };
-        let (name, key) = (format!("{}/{}", course.name, stage.name()), course.key.child(stage.name()));
+        let (name, key) = (format!("{}/{}", job.name, stage.name()), job.key.child(stage.name()));
         let training = Training {
             data: rows_of(stage, &stage.training.data, lifted[0].take(), true),
             validation: stage.training.validation.as_ref().map(|rows| rows_of(stage, rows, lifted[1].take(), false)),
             ..stage.training.clone()
         };
         let mut rbm = take_rbm(model, stage, &training.data, halves);
-        results.push(train(&Course { name: &name, training: &training, key, ..*course }, &mut rbm, vault)?);
+        results.push(train(&TrainingJob { name: &name, training: &training, key, ..*job }, &mut rbm, checkpoints)?);
         put_back(model, stage, &rbm, halves);
         if !is_top {
-            let kernels = Kernels { simd: course.simd, is_threaded: false };
+            let kernels = Kernels { simd: job.simd, is_threaded: false };
             let drawn =
                 training.validation.as_ref().map(|rows| lift(&rbm, rows, kernels, Some(key.child("validation"))));
             lifted = [Some(lift(&rbm, &training.data, kernels, None)), drawn];
         }
     }
-    (model.patterns, model.is_plain_stack) = (None, !is_dbm && stages.len() > 1);
-    if model.is_bounded() { Ok(results) } else { Err(Halt::Unbounded) }
+    (model.patterns, model.learned.is_plain_stack) = (None, !is_dbm && stages.len() > 1);
+    if model.is_bounded() { Ok(results) } else { Err(TrainingError::Unbounded) }
 }
 
 /// Whether the stage gives half the field of its lower layer, and of its upper one.
@@ -62,22 +62,23 @@ impl Halves {
     }
 }
 
-fn rows_of(stage: &Stage, whole: &Examples, lifted: Option<Filling>, are_means: bool) -> Examples {
-    let mut fillings: Vec<Option<Filling>> = stage.layers.iter().map(|&layer| whole.fillings[layer].clone()).collect();
-    let is_mean = |layer: usize| match &fillings[layer] {
-        Some(Filling::Columns { rows, first }) if stage.rbm.layers[layer].kind.is_two_valued() => {
+fn rows_of(stage: &Stage, whole: &Examples, lifted: Option<LayerData>, are_means: bool) -> Examples {
+    let mut layer_data: Vec<Option<LayerData>> =
+        stage.layers.iter().map(|&layer| whole.layer_data[layer].clone()).collect();
+    let is_mean = |layer: usize| match &layer_data[layer] {
+        Some(LayerData::Columns { rows, first }) if stage.rbm.layers[layer].kind.is_two_valued() => {
             rows.coding_of(*first..first + stage.rbm.layers[layer].size()).is_err()
         }
         _ => false,
     };
-    let has_means = lifted.is_some() && are_means || (0..fillings.len()).any(is_mean);
-    fillings[0] = lifted.or(fillings[0].take());
-    Examples { count: whole.count, fillings, classes: None, has_means }
+    let has_means = lifted.is_some() && are_means || (0..layer_data.len()).any(is_mean);
+    layer_data[0] = lifted.or(layer_data[0].take());
+    Examples { count: whole.count, layer_data, classes: None, has_means }
 }
 
 /// The stage's RBM, with the weights that the model has so far.
-fn take_rbm(model: &Model, stage: &Stage, data: &Examples, halves: Halves) -> Model {
-    let (mut rbm, top) = (Model::lower(stage.rbm.clone(), Key::from_seed(0)), stage.layers.len() - 1);
+fn take_rbm(model: &PairModel, stage: &Stage, data: &Examples, halves: Halves) -> PairModel {
+    let (mut rbm, top) = (PairModel::lower(stage.rbm.clone(), Key::from_seed(0)), stage.layers.len() - 1);
     // A layer that is visible only here has no biases of its own for that part yet.
     start_from_base_rates(&mut rbm, data);
     for (id, (&origin, layer)) in stage.layers.iter().zip(&stage.rbm.layers).enumerate() {
@@ -91,7 +92,7 @@ fn take_rbm(model: &Model, stage: &Stage, data: &Examples, halves: Halves) -> Mo
     rbm
 }
 
-fn put_back(model: &mut Model, stage: &Stage, rbm: &Model, halves: Halves) {
+fn put_back(model: &mut PairModel, stage: &Stage, rbm: &PairModel, halves: Halves) {
     let (graph, top) = (model.graph.clone(), stage.layers.len() - 1);
     for (id, &origin) in stage.layers.iter().enumerate() {
         let layer = &graph.layers[origin];
@@ -110,7 +111,7 @@ fn put_back(model: &mut Model, stage: &Stage, rbm: &Model, halves: Halves) {
 }
 
 /// The means of an RBM's hidden layer given each row or, with a key, a draw from them.
-fn lift(rbm: &Model, data: &Examples, kernels: Kernels, key: Option<Key>) -> Filling {
+fn lift(rbm: &PairModel, data: &Examples, kernels: Kernels, key: Option<Key>) -> LayerData {
     const BATCH: usize = 100;
     let (network, hidden) = (Network::new(&rbm.graph, rbm, kernels), rbm.graph.layers.len() - 1);
     let layer = &rbm.graph.layers[hidden];
@@ -119,9 +120,9 @@ fn lift(rbm: &Model, data: &Examples, kernels: Kernels, key: Option<Key>) -> Fil
     cells.par_chunks_mut(BATCH * layer.width()).enumerate().for_each(|(batch, cells)| {
         let rows = batch * BATCH..data.count.min((batch + 1) * BATCH);
         let mut particles = Particles::showing(&rbm.graph, data, &rows.clone().collect::<Vec<_>>(), kernels);
-        particles.update(&network, hidden, &mut Dice::new(key.unwrap_or(Key::from_seed(0)).stream(0), rows));
+        particles.update(&network, hidden, &mut RowRngs::new(key.unwrap_or(Key::from_seed(0)).stream(0), rows));
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };
         cells.iter_mut().zip(result.values()).for_each(|(cell, value)| *cell = value);
     });
-    Filling::Means(values)
+    LayerData::Means(values)
 }

@@ -3,16 +3,18 @@
 mod ascent;
 mod backprop;
 mod contrast;
-mod course;
 mod curve;
+pub mod evaluate;
 mod gradient;
+mod job;
 mod layerwise;
+pub mod network;
 mod storing;
 mod trainer;
 mod unroll;
 
 pub use backprop::fine_tune;
-pub use course::{Checkpoint, Course, Epoch, Halt, Snapshot, Vault};
+pub use job::{Checkpoint, CheckpointStore, Epoch, Snapshot, TrainingError, TrainingJob};
 pub use layerwise::pretrain;
 pub use storing::store;
 pub use trainer::{Trained, train};

@@ -3,30 +3,39 @@
 use nalgebra::DVector;
 
 use crate::bits::BitRows;
-use crate::graph::{Patterns, Storing};
-use crate::model::Model;
+use crate::graph::{Patterns, StorageRule};
+use crate::model::{Model, PairModel};
 use crate::observer::{Interrupted, Observer};
 
 /// Replaces the weight of every edge, and sets b = 0.
 pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
-    model.bias.fill(0.0);
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
-    match patterns.rule {
-        Storing::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
-        Storing::Storkey => storkey(model, &patterns.rows, observer)?,
-        Storing::Projection => projection(model, &patterns.rows, observer)?,
+    model.learned_mut().has_weights = true;
+    match model {
+        Model::Pairs(model) => store_weights(model, patterns, observer)?,
+        Model::Hebbian(model) => model.patterns = patterns.clone(),
     }
-    model.constant = model.graph.energy.constant;
-    (model.patterns, model.has_learned) = (Some(patterns.clone()), true);
     Ok(())
 }
 
-fn set_weights(model: &mut Model, weight: impl Fn(usize, usize, f64) -> f64) {
+fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+    model.bias.fill(0.0);
+    match patterns.rule {
+        StorageRule::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
+        StorageRule::Storkey => storkey(model, &patterns.rows, observer)?,
+        StorageRule::Projection => projection(model, &patterns.rows, observer)?,
+    }
+    model.constant = model.graph.energy.constant;
+    model.patterns = Some(patterns.clone());
+    Ok(())
+}
+
+fn set_weights(model: &mut PairModel, weight: impl Fn(usize, usize, f64) -> f64) {
     model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
 }
 
 /// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.
-fn storkey(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
+fn storkey(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
     let units = model.units();
     set_weights(model, |_, _, _| 0.0);
     for row in 0..patterns.rows() {
@@ -41,7 +50,7 @@ fn storkey(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Re
 }
 
 /// W projects onto the span of the patterns, which may be dependent. Its diagonal is left out.
-fn projection(model: &mut Model, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
+fn projection(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
     /// What rounding leaves of a dependent pattern, and of a weight that is zero.
     const LEAST_REMAINDER: f64 = 1e-9;
     const LEAST_WEIGHT: f64 = 1e-13;

@@ -2,14 +2,14 @@
 
 use super::ascent::Ascent;
 use super::contrast::Contrast;
-use super::course::{Course, Epoch, Halt, Learner, Vault};
-use super::curve::{Watch, divergence};
+use super::curve::{CurveEstimator, divergence};
 use super::gradient::Gradient;
+use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
 use crate::engine::batch::{Kernels, Matrix};
-use crate::evaluate::variational::typical_means;
-use crate::graph::{Examples, GradientRule, Method, Recipe, Role, TermKind, Training};
-use crate::model::Model;
-use crate::sample::Network;
+use crate::graph::{Examples, GradientRule, Initializer, Method, Role, TermKind, Training};
+use crate::learn::evaluate::variational::typical_means;
+use crate::learn::network::Network;
+use crate::model::PairModel;
 
 #[derive(Default)]
 pub struct Trained {
@@ -24,18 +24,22 @@ pub struct Trained {
     pub unreached_baseline: Option<f64>,
 }
 
-pub fn train<E>(course: &Course, model: &mut Model, vault: &mut dyn Vault<E>) -> Result<Trained, Halt<E>> {
-    let (training, graph) = (course.training, model.graph.clone());
-    let resumed = vault.begin(course.name, model, training).map_err(Halt::Vault)?;
+pub fn train<E>(
+    job: &TrainingJob,
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    let (training, graph) = (job.training, model.graph.clone());
+    let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
-    let kernels = Kernels { simd: course.simd, is_threaded: true };
+    let kernels = Kernels { simd: job.simd, is_threaded: true };
     let network = Network::new(&graph, model, kernels);
     let mut trainer = Trainer {
         ascent: Ascent::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        contrast: Contrast::new(&network, training, kernels, course.key.child("chains")),
-        watch: Watch::choose(&network, training),
-        course,
+        contrast: Contrast::new(&network, training, kernels, job.key.child("chains")),
+        estimator: CurveEstimator::choose(&network, training),
+        job,
         network,
         model,
         kernels,
@@ -43,57 +47,63 @@ pub fn train<E>(course: &Course, model: &mut Model, vault: &mut dyn Vault<E>) ->
     if training.is_mean_field {
         trainer.ascent.offsets = typical_means(&trainer.network, &training.data, kernels);
     }
-    let curve = course.run(&mut trainer, resumed, vault)?;
-    let Trainer { network, watch, model, .. } = trainer;
+    let curve = job.run(&mut trainer, resumed, checkpoints)?;
+    let Trainer { network, estimator, model, .. } = trainer;
     network.write_to(model);
-    model.is_plain_stack = false;
+    model.learned.is_plain_stack = false;
     if !model.is_bounded() {
-        return Err(Halt::Unbounded);
+        return Err(TrainingError::Unbounded);
     }
-    let unreached_baseline =
-        watch.as_ref().zip(curve.last()).and_then(|(watch, last)| watch.unreached_baseline(model, last.likelihood));
-    let (method, is_bound) = (watch.as_ref().map(|watch| watch.method), watch.is_some_and(|watch| watch.is_bound()));
-    Ok(Trained { curve, method, is_bound, unreached_baseline, divergence: divergence(course, model) })
+    let unreached_baseline = estimator
+        .as_ref()
+        .zip(curve.last())
+        .and_then(|(estimator, last)| estimator.unreached_baseline(model, last.likelihood));
+    let (method, is_bound) =
+        (estimator.as_ref().map(|estimator| estimator.method), estimator.is_some_and(|estimator| estimator.is_bound()));
+    Ok(Trained { curve, method, is_bound, unreached_baseline, divergence: divergence(job, model) })
 }
 
 /// Notes what the rows were like. In a model that has not learned yet, their base rates also set the visible biases that
 /// have no values.
-pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
+pub fn start_from_base_rates(model: &mut PairModel, data: &Examples) {
     let graph = model.graph.clone();
     for id in graph.layers_where(|layer| layer.role == Role::Visible) {
         let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
         let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
-        if !model.has_learned && graph.has_bias(id) && terms.all(|term| matches!(term.values, Recipe::Unset)) {
+        if !model.learned.has_weights
+            && graph.has_bias(id)
+            && terms.all(|term| matches!(term.values, Initializer::Unset))
+        {
             model.bias[layer.slots()]
                 .iter_mut()
                 .zip(&rates)
                 .for_each(|(bias, &rate)| *bias += layer.kind.field_for(rate.into()));
         }
-        model.base_rates[id] = Some(rates);
+        model.learned.base_rates[id] = Some(rates);
     }
-    (model.scaling, model.has_learned) = (data.scaling(), true);
+    (model.learned.scaling, model.learned.has_weights) = (data.scaling(), true);
 }
 
 struct Trainer<'t> {
-    course: &'t Course<'t>,
+    job: &'t TrainingJob<'t>,
     network: Network<'t>,
     /// Where the exact rule and the curve get the weights in f64.
-    model: &'t mut Model,
+    model: &'t mut PairModel,
     ascent: Ascent,
     gradient: Gradient,
     contrast: Contrast<'t>,
-    watch: Option<Watch>,
+    estimator: Option<CurveEstimator>,
     kernels: Kernels,
 }
 
 impl Learner for Trainer<'_> {
     fn update(&mut self, rows: &[usize], number: usize) -> bool {
-        let training: &Training = self.course.training;
+        let training: &Training = self.job.training;
         if training.rule == GradientRule::Exact {
             self.network.write_to(self.model);
             self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
         } else {
-            let key = self.course.key.child(&number.to_string());
+            let key = self.job.key.child(&number.to_string());
             let (seen, dreamt) = self.contrast.phases(&self.network, rows, &self.ascent.offsets, key);
             self.gradient.estimate(&self.network, &seen, &dreamt, self.kernels);
             self.contrast.take_back(seen.into_iter().chain(dreamt));
@@ -117,12 +127,12 @@ impl Learner for Trainer<'_> {
     }
 
     fn points(&self) -> usize {
-        self.watch.as_ref().map_or(0, |watch| watch.points)
+        self.estimator.as_ref().map_or(0, |estimator| estimator.points)
     }
 
     fn score(&mut self, epoch: usize) -> Epoch {
         self.network.write_to(self.model);
-        let likelihood = self.watch.as_ref().map_or(f64::NAN, |watch| watch.score(self.course, self.model));
+        let likelihood = self.estimator.as_ref().map_or(f64::NAN, |estimator| estimator.score(self.job, self.model));
         Epoch { epoch, likelihood, accuracy: None }
     }
 }

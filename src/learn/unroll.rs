@@ -4,12 +4,12 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
 use crate::engine::batch::Kernels;
-use crate::evaluate::variational::relaxed;
 use crate::graph::{Backprop, Examples, LayerId, UnitKind};
-use crate::model::{Affine, Classifier, Model};
+use crate::learn::evaluate::variational::relaxed;
+use crate::learn::network::Network;
+use crate::model::{Affine, Classifier, PairModel};
 use crate::observer::Unobserved;
 use crate::random::Key;
-use crate::sample::Network;
 
 /// Enough rows to fit two numbers for each unit.
 const FITTED_ROWS: usize = 1000;
@@ -17,7 +17,7 @@ const FITTED_ROWS: usize = 1000;
 /// inputs x outputs, and a bias for each output.
 type Map = (DMatrix<f64>, DVector<f64>);
 
-pub fn first_classifier(model: &Model, backprop: &Backprop, kernels: Kernels, key: Key) -> Classifier {
+pub fn first_classifier(model: &PairModel, backprop: &Backprop, kernels: Kernels, key: Key) -> Classifier {
     let (graph, stack) = (&model.graph, &backprop.stack);
     let width = |layers: Vec<LayerId>| layers.into_iter().map(|layer| graph.layers[layer].width()).sum::<usize>();
     let mut maps = if backprop.is_pretrained { pretrained(model, backprop, kernels) } else { Vec::new() };
@@ -47,14 +47,14 @@ pub fn first_classifier(model: &Model, backprop: &Backprop, kernels: Kernels, ke
 }
 
 /// A map for each hidden layer, and one for the label if the top layer is coupled to it.
-fn pretrained(model: &Model, backprop: &Backprop, kernels: Kernels) -> Vec<Map> {
+fn pretrained(model: &PairModel, backprop: &Backprop, kernels: Kernels) -> Vec<Map> {
     let (graph, stack, activation) = (&model.graph, &backprop.stack, backprop.activation);
     let top = stack.below(stack.hidden.len());
     let label = graph.label_layer().filter(|&label| top.iter().any(|&layer| graph.are_coupled(layer, label)));
     let targets: Vec<LayerId> = stack.hidden.iter().copied().chain(label).collect();
     let has_other_neighbours = stack.hidden.len() > 1 || graph.label_layer().is_some();
-    let means =
-        (has_other_neighbours && !model.is_plain_stack).then(|| mean_field(model, &backprop.training.data, kernels));
+    let means = (has_other_neighbours && !model.learned.is_plain_stack)
+        .then(|| mean_field(model, &backprop.training.data, kernels));
     let map = |(level, &target): (usize, &LayerId)| {
         let (below, width) = (stack.below(level), graph.layers[target].width());
         let mut weights = DMatrix::zeros(0, width);
@@ -81,9 +81,9 @@ fn pretrained(model: &Model, backprop: &Backprop, kernels: Kernels) -> Vec<Map> 
 }
 
 /// rows x slots: the mean-field means of some of the rows, whose labels are not shown.
-fn mean_field(model: &Model, data: &Examples, kernels: Kernels) -> DMatrix<f64> {
+fn mean_field(model: &PairModel, data: &Examples, kernels: Kernels) -> DMatrix<f64> {
     let (graph, mut data) = (&model.graph, data.clone());
-    graph.label_layer().into_iter().for_each(|label| data.fillings[label] = None);
+    graph.label_layer().into_iter().for_each(|label| data.layer_data[label] = None);
     let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(FITTED_ROWS)).collect();
     let layers: Vec<LayerId> = (0..graph.layers.len()).collect();
     let means = relaxed(&Network::new(graph, model, kernels), &data, &rows, kernels, &Unobserved, |particles| {
@@ -95,7 +95,7 @@ fn mean_field(model: &Model, data: &Examples, kernels: Kernels) -> DMatrix<f64> 
 /// A layer that also hears from above must now do without. So each unit takes the line through its field from below that
 /// best predicts its whole field, by least squares. After DBM pretraining, that about doubles its weights.
 fn allow_for_the_rest(
-    model: &Model,
+    model: &PairModel,
     means: &DMatrix<f64>,
     below: &[LayerId],
     target: LayerId,

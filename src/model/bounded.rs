@@ -3,7 +3,7 @@
 
 use rand::RngExt;
 
-use super::Model;
+use super::PairModel;
 use crate::graph::{Graph, Role, UnitKind};
 use crate::random::Key;
 
@@ -22,7 +22,7 @@ impl Graph {
     }
 }
 
-impl Model {
+impl PairModel {
     /// Conjugate gradients solve (I - W) x = r for a random r, and meet a direction that does not curve upwards
     /// unless there is none.
     pub fn is_bounded(&self) -> bool {

@@ -47,7 +47,7 @@ pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec
 
 /// The names of two live connections that share an edge, if any do.
 pub fn overlapping_connections(graph: &Graph, seed: Key) -> Option<(&str, &str)> {
-    let live: Vec<&Connection> = graph.live_connections().map(|(_, connection)| connection).collect();
+    let live: Vec<&Connection> = graph.active_connections().map(|(_, connection)| connection).collect();
     let edges = |connection: &Connection| {
         sparse_edges(connection, &graph.layers, seed).into_iter().map(|[i, j]| [i.min(j), i.max(j)])
     };

@@ -6,15 +6,15 @@ use nalgebra::DMatrix;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Coupling, Model, sparse_edges};
-use crate::graph::{Connection, Graph, Recipe, Term, TermKind, Topology, UnitKind};
+use super::{Coupling, Learned, PairModel, sparse_edges};
+use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
 use crate::random::{Key, Stream};
 
-impl Model {
-    /// The memory that [`lower`](Self::lower) will take.
-    pub fn bytes_for(graph: &Graph) -> f64 {
+impl PairModel {
+    /// The memory that [`lower`](Self::lower) will take for the weights.
+    pub(super) fn weight_bytes(graph: &Graph) -> f64 {
         let size = |layer: usize| graph.layers[layer].width() as f64;
-        let connections = graph.weighted_connections().map(|(_, connection)| match connection.topology {
+        let connections = graph.active_connections().map(|(_, connection)| match connection.topology {
             _ if connection.is_complete() => {
                 connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum()
             }
@@ -22,7 +22,7 @@ impl Model {
             Topology::Random { .. } => 32.0 * connection.weight_count(&graph.layers),
             _ => 16.0 * connection.weight_count(&graph.layers),
         });
-        connections.sum::<f64>() + 9.0 * graph.slots() as f64
+        connections.sum()
     }
 
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
@@ -31,15 +31,11 @@ impl Model {
             bias: vec![0.0; graph.slots()],
             constant: graph.energy.constant,
             patterns: None,
-            base_rates: vec![None; graph.layers.len()],
-            scaling: None,
-            classifier: None,
-            is_plain_stack: false,
-            has_learned: false,
+            learned: Learned::nothing(&graph),
             graph: graph.clone(),
         };
         let kinds: Vec<UnitKind> = graph.slot_kinds().collect();
-        for (id, connection) in graph.weighted_connections() {
+        for (id, connection) in graph.active_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
             for (index, term) in graph.energy.terms.iter().filter(|term| term.connection() == Some(id)).enumerate() {
@@ -68,19 +64,19 @@ impl Model {
         mut stream: Stream,
     ) {
         let graph = self.graph.clone();
-        let is_symmetric = !connection.is_across();
+        let is_symmetric = !connection.is_layer_to_layer();
         let mut position = 0;
         for coupling in couplings {
             let offsets = matrix_offsets(connection, coupling, &graph);
             coupling.update(&graph, |i, j, weight| {
                 let value = match (&term.values, connection.edge_list()) {
-                    (Recipe::Matrix(matrix), _) => {
+                    (Initializer::Matrix(matrix), _) => {
                         let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
                         // Edges come column by column, and a symmetric matrix is as well read row by row, which is faster.
                         if is_symmetric { matrix.cell(column, row) } else { matrix.cell(row, column) }
                     }
-                    (Recipe::FromGraph, Some(list)) => list.values[position],
-                    (recipe, _) => listed_value(recipe, position, &mut stream),
+                    (Initializer::FromGraph, Some(list)) => list.values[position],
+                    (initializer, _) => listed_value(initializer, position, &mut stream),
                 };
                 position += 1;
                 let value = term.factor * value;
@@ -136,15 +132,15 @@ pub fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Grap
     })
 }
 
-fn listed_value(recipe: &Recipe, position: usize, stream: &mut Stream) -> f64 {
-    match recipe {
-        Recipe::Unset => 0.0,
-        Recipe::Constant(value) => *value,
-        Recipe::Normal { mean, sd } => mean + sd * stream.sample::<f64, _>(StandardNormal),
-        Recipe::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
-        Recipe::Choice(values) => values[stream.random_range(0..values.len())],
-        Recipe::List(values) => values.flat(position),
-        Recipe::Matrix(_) | Recipe::FromGraph => {
+fn listed_value(initializer: &Initializer, position: usize, stream: &mut Stream) -> f64 {
+    match initializer {
+        Initializer::Unset => 0.0,
+        Initializer::Constant(value) => *value,
+        Initializer::Normal { mean, sd } => mean + sd * stream.sample::<f64, _>(StandardNormal),
+        Initializer::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
+        Initializer::Choice(values) => values[stream.random_range(0..values.len())],
+        Initializer::List(values) => values.flat(position),
+        Initializer::Matrix(_) | Initializer::FromGraph => {
             unreachable!("the checker gives these to edge terms that can use them")
         }
     }

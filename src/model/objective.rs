@@ -1,10 +1,10 @@
 //! The energy as solvers take it: Σ value x_i x_j + Σ value x_i + constant, to be minimised, over units of one type.
 
-use super::Model;
+use super::PairModel;
 use crate::data::{EdgeList, Vartype};
 use crate::graph::UnitKind;
 
-impl Model {
+impl PairModel {
     /// The values and the constant, for a model of spins and bits. Every unit has an entry on the diagonal.
     pub fn objective(&self, vartype: Vartype) -> (EdgeList, f64) {
         // Each unit is slope y + shift, where y is of the type wanted.

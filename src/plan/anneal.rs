@@ -1,21 +1,33 @@
 //! The temperatures of `anneal` and `tempering`, from the weights.
 
-use crate::graph::{Ladder, Schedule, Temperature};
+use crate::engine::Workload;
+use crate::graph::{Ladder, Rule, Schedule, Temperature};
 use crate::model::BitForm;
 
-/// The schedule and, under tempering, the temperature of each rung. The schedule then stays at the last.
-pub fn resolve_temperature(temperature: &Temperature, form: &BitForm) -> (Schedule, Vec<f64>) {
-    match temperature {
-        Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
-        Temperature::Anneal => (annealing_range(form), Vec::new()),
-        Temperature::Ladder(ladder) => {
-            let rungs = rungs(ladder, form);
-            (Schedule::Constant(rungs[rungs.len() - 1]), rungs)
-        }
+/// A step's temperatures, with those that the spec left open filled in.
+pub struct Temperatures {
+    /// Under tempering, it stays at the last of the ladder.
+    pub schedule: Schedule,
+    /// Under tempering, the temperature of each replica.
+    pub ladder: Vec<f64>,
+}
+
+impl Temperatures {
+    /// `None` if some must be chosen from the weights, and the model is not a pair model.
+    pub fn of(work: &Workload) -> Option<Self> {
+        let (schedule, ladder) = match &work.simulation.rule {
+            Rule::Local(_, Temperature::Given(schedule)) => (schedule.clone(), Vec::new()),
+            Rule::Local(_, Temperature::Anneal) => (annealing_range(work.bit_form()?), Vec::new()),
+            Rule::Tempering(ladder) => {
+                let ladder = ladder_temperatures(ladder, work.bit_form()?);
+                (Schedule::Constant(ladder[ladder.len() - 1]), ladder)
+            }
+        };
+        Some(Self { schedule, ladder })
     }
 }
 
-fn rungs(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
+fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
     let chosen = |end| annealing_range(form).at(end, 2);
     let from = ladder.from.unwrap_or_else(|| match ladder.to {
         Some(to) => chosen(0).clamp(2.0 * to, Ladder::WIDEST_RATIO * to),
@@ -29,8 +41,8 @@ fn rungs(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
 /// one weak bond is rare. Both are taken in the equivalent spin model, whose couplings are J / 4.
 fn annealing_range(form: &BitForm) -> Schedule {
     /// Breaking a bond of strength w at T = w / 4 is accepted once in e^8 tries.
-    const COLD_SHARE: f64 = 0.25;
-    /// Below this share of the start, further cooling would take sweeps from the temperatures that matter.
+    const COLD_FRACTION: f64 = 0.25;
+    /// Below this fraction of the start, further cooling would take sweeps from the temperatures that matter.
     const WIDEST_RANGE: f64 = 1e-3;
 
     let hot = typical_field(form);
@@ -42,7 +54,7 @@ fn annealing_range(form: &BitForm) -> Schedule {
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
-    Schedule::Geometric { from: hot, to: (COLD_SHARE * weak).max(WIDEST_RANGE * hot) }
+    Schedule::Geometric { from: hot, to: (COLD_FRACTION * weak).max(WIDEST_RANGE * hot) }
 }
 
 /// The root-mean-square field in a random state of the equivalent spin model.
@@ -56,7 +68,7 @@ pub fn typical_field(form: &BitForm) -> f64 {
     ((means.iter().map(|mean| mean * mean).sum::<f64>() + variance) / form.units() as f64).sqrt()
 }
 
-/// Never the smallest value, so that one tiny weight moves nothing. ∞ if there is no other.
+/// The smallest value is never taken, so that one tiny weight has no effect. ∞ if there are fewer than two.
 fn lower_quartile(mut values: Vec<f64>) -> f64 {
     let rank = (values.len() / 4).max(1);
     if rank < values.len() { *values.select_nth_unstable_by(rank, f64::total_cmp).1 } else { f64::INFINITY }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 
-use crate::engine::{Manner, Pass};
+use crate::engine::{Pass, UpdateMode};
 use crate::graph::{Graph, LayerId, Order, Simulation};
 use crate::model::{Adjacency, Model};
 use crate::random::Stream;
@@ -20,15 +20,15 @@ pub struct SweepOrder {
 
 impl SweepOrder {
     pub fn new(model: &Model, simulation: &Simulation, is_by_colour: bool) -> Self {
-        let graph = &model.graph;
+        let graph = model.graph();
         let is_covered =
             |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
         let pass = |layers: Vec<LayerId>| Pass {
             units: layers.iter().flat_map(|&layer| graph.layers[layer].units()).map(|unit| unit as u32).collect(),
-            manner: match simulation.order {
-                Order::Auto | Order::Sequential => Manner::ByLayer(layers),
-                Order::Random => Manner::Scattered,
-                Order::Synchronous => Manner::Together,
+            mode: match simulation.order {
+                Order::Auto | Order::Sequential => UpdateMode::ByLayer(layers),
+                Order::Random => UpdateMode::OneByOne,
+                Order::Synchronous => UpdateMode::Synchronous,
             },
         };
         let mut layers: Vec<LayerId> = (0..graph.layers.len()).collect();
@@ -38,11 +38,11 @@ impl SweepOrder {
         }
         let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
         let mut later = pass([uncovered.as_slice(), &covered].concat());
-        if is_by_colour {
-            // Units of one colour do not wait for one another, and equal degrees make the rows' lengths predictable.
+        if let Some(model) = model.pairs().filter(|_| is_by_colour) {
+            // Units of one colour are independent, and sorting by degree makes the rows' lengths predictable.
             let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
             let colours = greedy_colours(&neighbours, model.units());
-            later.manner = Manner::Scattered;
+            later.mode = UpdateMode::OneByOne;
             Arc::make_mut(&mut later.units).sort_by_cached_key(|&unit| {
                 let unit = unit as usize;
                 (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use crate::engine::Measurement;
-use crate::evaluate::Stability;
 use crate::formats::npy;
 use crate::graph::Score;
+use crate::learn::evaluate::Stability;
 use crate::model::Model;
 use crate::run::{Outcome, Simulated};
 use crate::sample::States;
@@ -40,7 +40,7 @@ fn simulation_files<'a>(
     model: &'a Model,
     Simulated { simulation, sampled, .. }: &'a Simulated,
 ) -> Vec<(&'static str, Content<'a>)> {
-    let (graph, chains, units, rows) = (&model.graph, simulation.chains(), model.units(), simulation.cues.rows());
+    let (graph, chains, units, rows) = (model.graph(), simulation.chains(), model.units(), simulation.cues.rows());
     let (is_real, most_classes) =
         (simulation.has_real_values(graph), graph.layers.iter().map(|layer| layer.kind.slots()).max());
     // The narrowest type that holds every value that the units could take.
@@ -70,7 +70,7 @@ fn simulation_files<'a>(
     }
     files.extend(sampled.means.as_ref().map(|means| ("means.npy", by_row(&means.slots))));
     if let Some(means) = sampled.means.as_ref().filter(|_| simulation.correlations) {
-        let edges = model.edges();
+        let edges = means.edges.clone();
         let ends = move |out: &mut dyn Write| {
             npy::write(out, &[edges.len(), 2], edges.as_flattened().iter().map(|&slot| i64::from(slot)))
         };

@@ -1,38 +1,38 @@
 //! The warnings of a `simulate` step, each with what to try.
 
 use crate::run::Simulated;
-use crate::sample::{Concern, HIGHEST_RHAT, Sampled, Stop};
+use crate::sample::{MAX_RHAT, Sampled, Stop, Warning};
 use crate::wording::{counted, fixed, grouped, number, significant};
 
 pub fn warnings(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<String> {
-    let Sampled { rungs, swap_rates, best, .. } = sampled;
-    let describe = |concern: &Concern| {
+    let Sampled { temperatures, swap_rates, best, .. } = sampled;
+    let describe = |concern: &Warning| {
         match *concern {
-        Concern::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
-        Concern::Unsettled(chains) => format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain")),
-        Concern::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, and the chains keep their start; use `gibbs`".into(),
-        Concern::Unmixed(rhat) => {
+        Warning::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
+        Warning::Unsettled(chains) => format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain")),
+        Warning::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, and the chains keep their start; use `gibbs`".into(),
+        Warning::Unmixed(rhat) => {
             let remedy = match sampled.schedule.fixed() {
-                _ if !rungs.is_empty() => "raise `sweeps`, `replicas` or `from`".into(),
+                _ if !temperatures.is_empty() => "raise `sweeps`, `replicas` or `from`".into(),
                 Some(temperature) if temperature > 0.0 => format!("raise `sweeps`, or try `tempering(to = {})`", number(temperature)),
                 _ => "at T = 0 each stops in a local minimum, and `temperature = anneal` finds lower ones".into(),
             };
-            format!("the chains have not mixed (R-hat is {}, above {HIGHEST_RHAT}), so their means may be wrong by more than the errors say; {remedy}", fixed(rhat, 3))
+            format!("the chains have not mixed (R-hat is {}, above {MAX_RHAT}), so their means may be wrong by more than the errors say; {remedy}", fixed(rhat, 3))
         }
-        Concern::RareSwaps(rung) => {
-            let [hot, cold] = [rungs[rung], rungs[rung + 1]].map(|temperature| significant(temperature, 3));
+        Warning::RareSwaps(rung) => {
+            let [hot, cold] = [temperatures[rung], temperatures[rung + 1]].map(|temperature| significant(temperature, 3));
             let share = significant(100.0 * swap_rates[rung], 2);
             format!("only {share}% of the swaps between T = {hot} and {cold} were made, so few states get through; raise `replicas`, or bring `from` and `to` closer")
         }
-        Concern::MissedTarget(target) => {
+        Warning::MissedTarget(target) => {
             let limit = if sampled.stop == Some(Stop::Seconds) { "seconds" } else { "sweeps" };
-            let more = if simulation.comes_to_rest() { "`chains`".into() } else { format!("`{limit}` or `chains`") };
+            let more = if simulation.stops_at_fixed_point() { "`chains`".into() } else { format!("`{limit}` or `chains`") };
             format!("the best energy is {}, short of the target of {}; raise {more}", significant(best.energy, 10), significant(target, 10))
         }
-        Concern::FewSamples(samples) => format!("it stopped with {} from each chain, of {}", counted(samples, "sample"), grouped(simulation.samples)),
-        Concern::Rounded(error) => format!("the weights are so large beside T that f32 may round a ΔE by {}, which can bias the means; use smaller penalties, or `clamp`", significant(error, 2)),
-        Concern::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
+        Warning::FewSamples(samples) => format!("it stopped with {} from each chain, of {}", counted(samples, "sample"), grouped(simulation.samples)),
+        Warning::Rounded(error) => format!("the weights are so large beside T that f32 may round a ΔE by {}, which can bias the means; use smaller penalties, or `clamp`", significant(error, 2)),
+        Warning::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
     }
     };
-    sampled.concerns.iter().map(describe).collect()
+    sampled.warnings.iter().map(describe).collect()
 }

@@ -4,15 +4,15 @@ use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
 use super::{goal_of, json_value, slot_name, state_text};
-use crate::exact::{Exact, Way, listed_states};
+use crate::exact::{Exact, Solver, listed_states};
 use crate::graph::{Graph, UnitKind};
-use crate::model::Model;
+use crate::model::PairModel;
 use crate::wording::{counted, fixed, grouped, number, significant};
 
 /// The most means, and the longest state, that the text shows.
 const MOST_SHOWN: usize = 100;
 
-pub fn text(model: &Model, way: &Way, exact: &Exact) -> String {
+pub fn text(model: &PairModel, solver: &Solver, exact: &Exact) -> String {
     let (graph, listed) = (&model.graph, listed_states(model));
     let mut figures = vec![
         row(["log Z", &significant(exact.log_z, 12)]),
@@ -23,13 +23,14 @@ pub fn text(model: &Model, way: &Way, exact: &Exact) -> String {
         figures.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
     }
     figures.extend(
-        goal_of(model, exact.ground_energy).map(|(goal, value)| row([&format!("its {goal}"), &significant(value, 12)])),
+        goal_of(graph, model.patterns.is_some(), exact.ground_energy)
+            .map(|(goal, value)| row([&format!("its {goal}"), &significant(value, 12)])),
     );
     let shown = exact.marginals.iter().take(if graph.slots() <= MOST_SHOWN { MOST_SHOWN } else { 10 });
     let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
     let mut text = format!(
         "\nexact: {} at T = {}\n{}\n{}",
-        describe(graph, way),
+        describe(graph, solver),
         number(exact.temperature),
         grid(&[Align::Left], figures),
         grid(&[Align::Left, Align::Right], [row(["unit", "mean"])].into_iter().chain(means)),
@@ -51,33 +52,33 @@ pub fn text(model: &Model, way: &Way, exact: &Exact) -> String {
 }
 
 /// The layers, other than gaussian ones, that are summed out.
-fn summed_layers<'g>(graph: &'g Graph, way: &Way) -> Vec<&'g str> {
-    let Way::Layers(split) = way else { return Vec::new() };
+fn summed_layers<'g>(graph: &'g Graph, solver: &Solver) -> Vec<&'g str> {
+    let Solver::Layers(split) = solver else { return Vec::new() };
     let layers = split.summed.iter().map(|&id| &graph.layers[id]);
     layers.filter(|layer| layer.kind != UnitKind::Gaussian).map(|layer| layer.name.as_str()).collect()
 }
 
-fn describe(graph: &Graph, way: &Way) -> String {
-    let mut text = match way {
-        Way::Enumeration => counted(1u64 << graph.units(), "state"),
-        Way::Layers(split) => counted(split.states as u64, "state"),
-        Way::Elimination(ordering) => format!("variable elimination of width {}", ordering.width()),
+fn describe(graph: &Graph, solver: &Solver) -> String {
+    let mut text = match solver {
+        Solver::Enumeration => counted(1u64 << graph.units(), "state"),
+        Solver::Layers(split) => counted(split.states as u64, "state"),
+        Solver::Elimination(ordering) => format!("variable elimination of width {}", ordering.width()),
     };
     let (gaussians, summed) =
-        (graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count(), summed_layers(graph, way));
+        (graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count(), summed_layers(graph, solver));
     if gaussians > 0 {
         text += &format!(" x {}", counted(gaussians, "gaussian integral"));
     }
     if summed.is_empty() { text } else { format!("{text}, with {} summed out,", summed.join(" and ")) }
 }
 
-pub fn json(model: &Model, way: &Way, exact: &Exact) -> Value {
+pub fn json(model: &PairModel, solver: &Solver, exact: &Exact) -> Value {
     let (values, listed) =
         (|state: &[f64]| state.iter().copied().map(json_value).collect::<Value>(), listed_states(model));
     let mut fields = json!({
-        "method": match way {
-            Way::Elimination(_) => "elimination",
-            _ if summed_layers(&model.graph, way).is_empty() => "enumeration",
+        "method": match solver {
+            Solver::Elimination(_) => "elimination",
+            _ if summed_layers(&model.graph, solver).is_empty() => "enumeration",
             _ => "layers",
         },
         "temperature": exact.temperature,

@@ -6,8 +6,8 @@ use super::grid::{Align, grid, row};
 use super::json::{merged, summary};
 use super::{headline, list_text, schedule_text, training};
 use crate::graph::{
-    Action, Connection, Dynamics, Evaluation, Graph, Layer, Method, Order, Patterns, Recipe, Score, Simulation,
-    Storing, Temperature, Term, TermKind, UnitKind,
+    Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
+    Simulation, StorageRule, Temperature, Term, TermKind, UnitKind,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
@@ -24,7 +24,7 @@ pub fn text(compiled: &Compiled) -> String {
         headline(compiled),
         format!("\nenergy\n  {}\n{}", formula(graph), sources(compiled)),
         section("layers", graph.layers.iter().map(layer).collect()),
-        section("connections", graph.live_connections().map(|(_, live)| connection(graph, live)).collect()),
+        section("connections", graph.active_connections().map(|(_, live)| connection(graph, live)).collect()),
         steps.collect(),
         format!("\nvector instructions: {}\n", compiled.machine.simd.name),
     ]
@@ -34,15 +34,16 @@ pub fn text(compiled: &Compiled) -> String {
 /// Where the formula's numbers come from.
 pub fn sources(compiled: &Compiled) -> String {
     let (graph, until) = (&compiled.graph, if compiled.learns() { ", until learned" } else { "" });
-    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(recipe(&term.values) + until)]));
+    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(initializer(&term.values) + until)]));
     grid(&[Align::Left], terms)
 }
 
 pub fn json(compiled: &Compiled) -> Value {
     let steps = compiled.steps.iter().map(|PlannedStep { step, plan, memory, .. }| {
         let (verb, rule) = step.action.names();
-        let engine =
-            plan.as_ref().map(|plan| json!({"engine": plan.engine(), "layout": plan.layout, "reason": plan.reason}));
+        let engine = plan
+            .as_ref()
+            .map(|plan| json!({"engine": plan.engine(), "layout": plan.costs.layout, "reason": plan.reason}));
         merged(
             json!({"name": step.name, "step": verb, "rule": rule, "bytes": memory.round()}),
             engine.unwrap_or_default(),
@@ -91,16 +92,16 @@ fn symbol(graph: &Graph, term: &Term) -> String {
     format!("{}_{}", if term.connection().is_some() { "w" } else { "b" }, domain(graph, term))
 }
 
-fn recipe(recipe: &Recipe) -> String {
-    match recipe {
-        Recipe::Unset => "all 0".into(),
-        Recipe::Constant(value) => format!("all {}", number(*value)),
-        Recipe::Normal { mean, sd } => format!("drawn from normal({}, {})", number(*mean), number(*sd)),
-        Recipe::Uniform { low, high } => format!("drawn from uniform({}, {})", number(*low), number(*high)),
-        Recipe::Choice(values) => format!("drawn from choice({})", list_text(values)),
-        Recipe::List(values) => format!("a list of {}", grouped(values.values().len())),
-        Recipe::Matrix(matrix) => format!("a {} x {} matrix", matrix.rows(), matrix.width()),
-        Recipe::FromGraph => "from the graph file".into(),
+fn initializer(initializer: &Initializer) -> String {
+    match initializer {
+        Initializer::Unset => "all 0".into(),
+        Initializer::Constant(value) => format!("all {}", number(*value)),
+        Initializer::Normal { mean, sd } => format!("drawn from normal({}, {})", number(*mean), number(*sd)),
+        Initializer::Uniform { low, high } => format!("drawn from uniform({}, {})", number(*low), number(*high)),
+        Initializer::Choice(values) => format!("drawn from choice({})", list_text(values)),
+        Initializer::List(values) => format!("a list of {}", grouped(values.values().len())),
+        Initializer::Matrix(matrix) => format!("a {} x {} matrix", matrix.rows(), matrix.width()),
+        Initializer::FromGraph => "from the graph file".into(),
     }
 }
 
@@ -124,7 +125,7 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
         (Action::Simulate(simulation), Some(plan)) => vec![
             row(["rule", &rule(simulation)]),
             row(["order", order(graph, simulation, plan)]),
-            row(["engine", &format!("{}, {}", plan.engine(), plan.layout)]),
+            row(["engine", &format!("{}, {}", plan.engine(), plan.costs.layout)]),
             row(["because", &plan.reason]),
             row([
                 "measured",
@@ -147,7 +148,7 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
                     if *is_variational { "a variational bound on the likelihood" } else { rule },
                     if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
                 ),
-                Action::Store(Patterns { rule: Storing::Hebbian, .. }) => {
+                Action::Store(Patterns { rule: StorageRule::Hebbian, .. }) => {
                     "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into()
                 }
                 Action::Store(_) => format!("{rule}, which replaces the weights"),
@@ -163,12 +164,16 @@ fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
 
 fn rule(simulation: &Simulation) -> String {
     let (name, chains, sweeps) =
-        (simulation.rule(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
-    match &simulation.temperature {
-        _ if simulation.dynamics == Dynamics::Hopfield => format!("{name}, {chains}, at most {sweeps}"),
-        Temperature::Given(schedule) => format!("{name} at T = {}, {chains} x {sweeps}", schedule_text(schedule)),
-        Temperature::Anneal => format!("{name} over a range of T that the weights will set, {chains} x {sweeps}"),
-        Temperature::Ladder(ladder) => {
+        (simulation.rule.name(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
+    match &simulation.rule {
+        Rule::Local(Dynamics::Hopfield, _) => format!("{name}, {chains}, at most {sweeps}"),
+        Rule::Local(_, Temperature::Given(schedule)) => {
+            format!("{name} at T = {}, {chains} x {sweeps}", schedule_text(schedule))
+        }
+        Rule::Local(_, Temperature::Anneal) => {
+            format!("{name} over a range of T that the weights will set, {chains} x {sweeps}")
+        }
+        Rule::Tempering(ladder) => {
             let [from, to] = [ladder.from, ladder.to].map(|end| end.map_or("what the weights set".into(), number));
             format!("{name} with {} replicas, from T = {from} to {to}, {chains} x {sweeps}", ladder.replicas)
         }

@@ -4,7 +4,7 @@ use crate::data::Vartype;
 use crate::formats::graphs::{coo, qubo};
 use crate::formats::sheet;
 use crate::graph::UnitKind;
-use crate::model::Model;
+use crate::model::PairModel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum ExportFormat {
@@ -25,7 +25,7 @@ pub struct Export {
 }
 
 /// For a model of spins and bits. Spins stay so, unless the format or some other layer needs bits.
-pub fn export(model: &Model, format: ExportFormat, asked: Option<Vartype>) -> Export {
+pub fn export(model: &PairModel, format: ExportFormat, asked: Option<Vartype>) -> Export {
     let has_bits = format == ExportFormat::Qubo || model.graph.kinds().any(|kind| kind == UnitKind::Binary);
     let vartype = asked.unwrap_or(if has_bits { Vartype::Binary } else { Vartype::Spin });
     let (list, constant) = model.objective(vartype);

@@ -6,9 +6,9 @@ use super::recall::mean_overlap;
 use super::{goal_of, json_value, schedule_text, scores, stability, training, warnings};
 use crate::graph::Dynamics;
 use crate::model::Model;
-use crate::plan::MOST_MEANS_SHOWN;
+use crate::plan::MAX_MEANS_SHOWN;
 use crate::run::{Compiled, Finished, Outcome, Simulated};
-use crate::sample::{Recall, Sampled, Stop, Verdict};
+use crate::sample::{Recall, RecallOutcome, Sampled, Stop};
 
 pub const FORMAT: u32 = 1;
 
@@ -40,12 +40,12 @@ pub fn to_text(value: &Value) -> String {
 pub fn step(Finished { name, action, model, seconds, outcome }: &Finished) -> Value {
     let fields = match outcome {
         Outcome::Stored(_) => {
-            let patterns = model.patterns.as_ref().map(|patterns| patterns.rows.rows());
+            let patterns = model.patterns().map(|patterns| patterns.rows.rows());
             json!({"patterns": patterns})
         }
         Outcome::Trained(settings, trained) => training::json(settings, trained),
         Outcome::Pretrained(layerwise, stages) => training::stages_json(layerwise, stages),
-        Outcome::Scored(evaluation, scores) => scores::scores_json(&model.graph, evaluation, scores),
+        Outcome::Scored(evaluation, scores) => scores::scores_json(model.graph(), evaluation, scores),
         Outcome::Stability(found) => stability::json(found),
         Outcome::Simulated(simulated) => simulation(model, simulated),
     };
@@ -80,27 +80,27 @@ fn simulation(model: &Model, simulated: &Simulated) -> Value {
     if simulation.has_stops() {
         fields["stopped"] = sampled.stop.map(|stop| if stop == Stop::Target { "target" } else { "seconds" }).into();
     }
-    if !sampled.rungs.is_empty() {
-        fields = merged(fields, json!({"temperatures": sampled.rungs, "swap_rates": sampled.swap_rates}));
+    if !sampled.temperatures.is_empty() {
+        fields = merged(fields, json!({"temperatures": sampled.temperatures, "swap_rates": sampled.swap_rates}));
     }
     if let Some(means) = &sampled.means {
         let by_row =
             |values: &[f64]| -> Value { values.chunks((values.len() / simulation.cues.rows()).max(1)).collect() };
-        if means.slots.len() <= MOST_MEANS_SHOWN {
+        if means.slots.len() <= MAX_MEANS_SHOWN {
             fields["means"] = by_row(&means.slots);
         }
         if simulation.correlations && means.products.len() <= MOST_CORRELATIONS {
-            fields = merged(fields, json!({"edges": model.edges(), "correlations": by_row(&means.products)}));
+            fields = merged(fields, json!({"edges": means.edges.clone(), "correlations": by_row(&means.products)}));
         }
     }
-    if simulation.dynamics != Dynamics::Hopfield {
+    if simulation.dynamics() != Dynamics::Hopfield {
         let at = |sweep| sampled.schedule.at(sweep, simulation.sweeps);
         fields["temperature"] =
             json!({"schedule": schedule_text(&sampled.schedule), "from": at(0), "to": at(simulation.sweeps - 1)});
     }
     if let Some([mean, best]) = sampled.free_energy() {
         fields["free_energy"] = json!({"mean": mean, "best": best});
-    } else if let Some((goal, value)) = goal_of(model, sampled.best.energy) {
+    } else if let Some((goal, value)) = goal_of(model.graph(), model.patterns().is_some(), sampled.best.energy) {
         fields[format!("best_{goal}")] = value.into();
     }
     if let Some(overlap) = mean_overlap(recall) {
@@ -138,12 +138,12 @@ fn add_verdict(fields: &mut Value, sampled: &Sampled) {
 
 fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, recall: &Recall) -> Value {
     let outcome = recall.verdict.map(|verdict| match verdict {
-        Verdict::Pattern => "pattern",
-        Verdict::Inverse => "inverse",
-        Verdict::Spurious => "spurious",
-        Verdict::FixedPoint => "fixed_point",
-        Verdict::Cycle => "cycle",
-        Verdict::Unsettled => "unsettled",
+        RecallOutcome::Pattern => "pattern",
+        RecallOutcome::Inverse => "inverse",
+        RecallOutcome::Spurious => "spurious",
+        RecallOutcome::FixedPoint => "fixed_point",
+        RecallOutcome::Cycle => "cycle",
+        RecallOutcome::Unsettled => "unsettled",
     });
     json!({
         "cue": simulation.row_of(chain),
@@ -151,7 +151,7 @@ fn recalled(Simulated { simulation, sampled, .. }: &Simulated, chain: usize, rec
         "nearest": recall.nearest.map(|(pattern, _)| pattern),
         "overlap": recall.nearest.map(|(_, overlap)| overlap),
         "outcome": outcome,
-        "sweeps": sampled.endings.get(chain).map_or(sampled.sweeps, |ending| ending.sweeps),
+        "sweeps": sampled.convergence.get(chain).map_or(sampled.sweeps, |ending| ending.sweeps),
         "energy": sampled.measurements[chain].last().map(|last| last.energy),
     })
 }

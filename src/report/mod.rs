@@ -22,7 +22,8 @@ pub mod verify;
 use crate::graph::{Graph, Schedule, TermKind, UnitKind};
 use crate::model::Model;
 use crate::run::{Compiled, Outcome};
-use crate::sample::{Estimate, States};
+use crate::sample::States;
+use crate::statistics::Estimate;
 use crate::wording::{counted, excerpt, fixed, number, significant};
 
 /// One line that says what the model is.
@@ -68,15 +69,14 @@ fn to_error(value: f64, stderr: f64) -> String {
 }
 
 /// If the model is a cut or a file's objective and nothing else: which, and the value that an energy stands for.
-fn goal_of(model: &Model, energy: f64) -> Option<(&'static str, f64)> {
-    let [term] = &model.graph.energy.terms[..] else { return None };
+fn goal_of(graph: &Graph, has_patterns: bool, energy: f64) -> Option<(&'static str, f64)> {
+    let [term] = &graph.energy.terms[..] else { return None };
     let goal = match term.kind {
         TermKind::Cut(_) => "cut",
         TermKind::Quadratic(_) => "objective",
         _ => return None,
     };
-    (term.factor != 0.0 && model.patterns.is_none())
-        .then(|| (goal, (energy - model.graph.energy.constant) / term.factor))
+    (term.factor != 0.0 && !has_patterns).then(|| (goal, (energy - graph.energy.constant) / term.factor))
 }
 
 /// "x3", or "y=cat" for a class.

@@ -7,7 +7,7 @@ use super::row_text;
 use super::steps::SMALL;
 use crate::graph::Graph;
 use crate::run::Simulated;
-use crate::sample::{Recall, Verdict};
+use crate::sample::{Recall, RecallOutcome};
 use crate::wording::{grouped, number, significant};
 
 const MOST_LISTED: usize = 20;
@@ -24,7 +24,7 @@ pub fn table(graph: &Graph, simulated: &Simulated) -> String {
             nearest.map(|(pattern, _)| (pattern + 1).to_string()),
             nearest.map(|(_, overlap)| format!("{overlap:.3}")),
             energy.map(number),
-            sampled.endings.get(chain).map(|ending| ending.sweeps.to_string()),
+            sampled.convergence.get(chain).map(|ending| ending.sweeps.to_string()),
             describe(recall).map(String::from),
             (graph.units() <= SMALL).then(|| row_text(graph, &sampled.states, chain)),
         ]
@@ -52,9 +52,9 @@ fn totals(recall: &[Recall]) -> String {
         .iter()
         .filter_map(|chain| chain.verdict.zip(describe(chain)))
         .for_each(|ending| *counts.entry(ending).or_insert(0usize) += 1);
-    let endings = counts.into_iter().map(|((_, ending), count)| vec![format!("ended on {ending}"), grouped(count)]);
+    let convergence = counts.into_iter().map(|((_, ending), count)| vec![format!("ended on {ending}"), grouped(count)]);
     let overlap = mean_overlap(recall).map(|overlap| vec!["mean |overlap|".into(), significant(overlap, 3)]);
-    grid(&[Align::Left], endings.chain(overlap))
+    grid(&[Align::Left], convergence.chain(overlap))
 }
 
 /// The mean size of each chain's overlap with its nearest pattern.
@@ -66,13 +66,13 @@ pub fn mean_overlap(recall: &[Recall]) -> Option<f64> {
 fn describe(recall: &Recall) -> Option<&'static str> {
     let is_astray = recall.cue_nearest.is_some() && recall.cue_nearest != recall.nearest.map(|(pattern, _)| pattern);
     Some(match recall.verdict? {
-        Verdict::Pattern if is_astray => "a pattern, not the cue's nearest",
-        Verdict::Inverse if is_astray => "an inverse, not of the cue's nearest",
-        Verdict::Pattern => "the pattern",
-        Verdict::Inverse => "its inverse",
-        Verdict::Spurious => "a spurious state",
-        Verdict::FixedPoint => "a fixed point",
-        Verdict::Cycle => "a two-cycle",
-        Verdict::Unsettled => "no fixed point yet",
+        RecallOutcome::Pattern if is_astray => "a pattern, not the cue's nearest",
+        RecallOutcome::Inverse if is_astray => "an inverse, not of the cue's nearest",
+        RecallOutcome::Pattern => "the pattern",
+        RecallOutcome::Inverse => "its inverse",
+        RecallOutcome::Spurious => "a spurious state",
+        RecallOutcome::FixedPoint => "a fixed point",
+        RecallOutcome::Cycle => "a two-cycle",
+        RecallOutcome::Unsettled => "no fixed point yet",
     })
 }

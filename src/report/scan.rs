@@ -6,7 +6,7 @@ use super::grid::{Align, grid};
 use super::json::{FORMAT, merged};
 use super::to_error;
 use crate::formats::sheet;
-use crate::sample::Estimate;
+use crate::statistics::Estimate;
 use crate::wording::{counted, significant};
 
 /// The figures that make the table: each one's title, its key, the key of its error, and a key that rules it out.

@@ -6,9 +6,9 @@ use super::class_name;
 use super::estimate;
 use super::grid::{Align, grid, row};
 use super::json::merged;
-use crate::evaluate::{Confusion, Normaliser, Predictor, Scores};
 use crate::graph::{Evaluation, Graph, Method, Score};
-use crate::sample::Estimate;
+use crate::learn::evaluate::{Confusion, PartitionFunction, Predictor, Scores};
+use crate::statistics::Estimate;
 use crate::wording::{counted, fixed, grouped, number, significant};
 
 /// The most classes whose confusion matrix is printed.
@@ -20,8 +20,12 @@ pub fn method_name(method: Method) -> &'static str {
 
 /// The error of drawing the rows, with that of log Z.
 fn whole_error(scores: &Scores) -> Estimate {
-    let annealed = scores.normaliser.as_ref().and_then(|normaliser| normaliser.annealed);
-    Estimate { stderr: scores.mean.stderr.hypot(annealed.map_or(0.0, |annealed| annealed.log_z.stderr)), ..scores.mean }
+    let ais_estimate =
+        scores.partition_function.as_ref().and_then(|partition_function| partition_function.ais_estimate);
+    Estimate {
+        stderr: scores.mean.stderr.hypot(ais_estimate.map_or(0.0, |ais_estimate| ais_estimate.log_z.stderr)),
+        ..scores.mean
+    }
 }
 
 pub fn scores_text(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> String {
@@ -40,13 +44,13 @@ pub fn scores_text(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> S
         }
     };
     let mut lines = vec![row([&title, &estimate(whole_error(scores))])];
-    if let Some(Normaliser { log_z, annealed, baseline }) = &scores.normaliser {
-        let how = annealed.map_or(format!("{}, exact", significant(*log_z, 10)), |annealed| {
+    if let Some(PartitionFunction { log_z, ais_estimate, baseline }) = &scores.partition_function {
+        let how = ais_estimate.map_or(format!("{}, exact", significant(*log_z, 10)), |ais_estimate| {
             format!(
                 "{}, by AIS with {} x {}",
-                estimate(annealed.log_z),
-                counted(annealed.chains, "chain"),
-                counted(annealed.steps, "step")
+                estimate(ais_estimate.log_z),
+                counted(ais_estimate.chains, "chain"),
+                counted(ais_estimate.steps, "step")
             )
         });
         lines.extend([
@@ -102,13 +106,13 @@ pub fn scores_json(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> V
         );
     }
     let fields = merged(fields, json!({"bound": evaluation.is_variational}));
-    let (Score::Likelihood(method), Some(Normaliser { log_z, annealed, baseline })) =
-        (evaluation.score, &scores.normaliser)
+    let (Score::Likelihood(method), Some(PartitionFunction { log_z, ais_estimate, baseline })) =
+        (evaluation.score, &scores.partition_function)
     else {
         return fields;
     };
-    let ais = annealed.map(|annealed| json!({"chains": annealed.chains, "steps": annealed.steps, "effective_chains": annealed.effective_chains}));
-    let log_z_stderr = annealed.map_or(0.0, |annealed| annealed.log_z.stderr);
+    let ais = ais_estimate.map(|ais_estimate| json!({"chains": ais_estimate.chains, "steps": ais_estimate.steps, "effective_chains": ais_estimate.effective_chains}));
+    let log_z_stderr = ais_estimate.map_or(0.0, |ais_estimate| ais_estimate.log_z.stderr);
     merged(
         fields,
         json!({"method": method_name(method), "log_z": log_z, "log_z_stderr": log_z_stderr, "baseline": baseline, "ais": ais}),
@@ -117,16 +121,16 @@ pub fn scores_json(graph: &Graph, evaluation: &Evaluation, scores: &Scores) -> V
 
 pub fn warnings(scores: &Scores) -> Vec<String> {
     let collapsed = scores
-        .normaliser
+        .partition_function
         .iter()
-        .filter_map(|normaliser| normaliser.annealed)
-        .filter(|annealed| annealed.has_collapsed());
-    let warning = |annealed: crate::evaluate::Annealed| {
-        let effective = significant(annealed.effective_chains, 2);
-        let remedy = if annealed.effective_chains > 0.5 * annealed.chains as f64 { "chains" } else { "steps" };
+        .filter_map(|partition_function| partition_function.ais_estimate)
+        .filter(|ais_estimate| ais_estimate.has_collapsed());
+    let warning = |ais_estimate: crate::learn::evaluate::AisEstimate| {
+        let effective = significant(ais_estimate.effective_chains, 2);
+        let remedy = if ais_estimate.effective_chains > 0.5 * ais_estimate.chains as f64 { "chains" } else { "steps" };
         format!(
             "the importance weights have collapsed onto {effective} of {} chains, so the likelihood may be too high by more than its error; raise `{remedy}`",
-            annealed.chains
+            ais_estimate.chains
         )
     };
     collapsed.map(warning).collect()

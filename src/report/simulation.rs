@@ -6,31 +6,34 @@ use super::{estimate, goal_of, picture, recall, row_text, schedule_text, slot_na
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::run::Simulated;
-use crate::sample::{Estimate, HIGHEST_RHAT, Mixing, Stop, Trace};
+use crate::sample::{MAX_RHAT, Stop, Trace};
+use crate::statistics::{Estimate, Mixing};
 use crate::wording::{counted, fixed, grouped, number, significant};
 
 pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
     let chains = counted(simulation.chains(), "chain");
-    if simulation.dynamics == Dynamics::Hopfield {
+    if simulation.dynamics() == Dynamics::Hopfield {
         return format!("{chains}, {} engine", plan.engine());
     }
-    let ladder =
-        sampled.rungs.first().map(|&from| format!(", with {} replicas from {}", sampled.rungs.len(), number(from)));
+    let ladder = sampled
+        .temperatures
+        .first()
+        .map(|&from| format!(", with {} replicas from {}", sampled.temperatures.len(), number(from)));
     let temperature = schedule_text(&sampled.schedule) + &ladder.unwrap_or_default();
     let sweeps = counted(sampled.sweeps, "sweep");
     format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
 }
 
 pub fn text(model: &Model, simulated: &Simulated) -> String {
-    let traced = simulated.sampled.trace.as_ref().map(|traced| trace(&model.graph, traced));
-    let mut parts = vec![traced.unwrap_or_default(), recall::table(&model.graph, simulated)];
-    if simulated.simulation.dynamics != Dynamics::Hopfield || model.patterns.is_none() {
+    let traced = simulated.sampled.trace.as_ref().map(|traced| trace(model.graph(), traced));
+    let mut parts = vec![traced.unwrap_or_default(), recall::table(model.graph(), simulated)];
+    if simulated.simulation.dynamics() != Dynamics::Hopfield || model.patterns().is_none() {
         let lines = [averages(model, simulated), extremes(model, simulated), verdict(simulated)];
         parts.push(grid(&[Align::Left], lines.concat()));
     }
     parts.extend(means(model, simulated));
     parts.retain(|part| !part.is_empty());
-    parts.join("\n") + &picture::cues_and_results(&model.graph, simulated)
+    parts.join("\n") + &picture::cues_and_results(model.graph(), simulated)
 }
 
 fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
@@ -65,7 +68,8 @@ fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
     let best = &sampled.best;
     let mut lines = vec![row(["best energy", &significant(best.energy, 10)])];
     lines.extend(
-        goal_of(model, best.energy).map(|(goal, value)| row([&format!("best {goal}"), &significant(value, 10)])),
+        goal_of(model.graph(), model.patterns().is_some(), best.energy)
+            .map(|(goal, value)| row([&format!("best {goal}"), &significant(value, 10)])),
     );
     let is_searching = !simulation.is_stationary() || simulation.ladder().is_some() || simulation.target.is_some();
     if is_searching {
@@ -75,7 +79,7 @@ fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
         ]));
     }
     if model.units() <= SMALL {
-        lines.push(row(["best state", &row_text(&model.graph, &best.state, 0)]));
+        lines.push(row(["best state", &row_text(model.graph(), &best.state, 0)]));
     } else if is_searching {
         lines.push(row(["best state", "in best.npy, with --out"]));
     }
@@ -110,7 +114,7 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
     let verdict = match statistics.rhat() {
         _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
         rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
-        rhat if rhat > HIGHEST_RHAT => "not mixed: do not trust these means",
+        rhat if rhat > MAX_RHAT => "not mixed: do not trust these means",
         _ if statistics.is_mixed().is_none() => "too few effective samples to tell whether the chains have mixed",
         _ if simulation.chains() == 1 => "the chain's two halves agree",
         _ => "the chains agree",
@@ -122,7 +126,7 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
 /// Each unit's mean in a small model, and any correlations, for each of the first rows.
 fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<String> {
     const MOST_ROWS: usize = 8;
-    let (graph, is_relaxed) = (&model.graph, simulation.dynamics == Dynamics::MeanField);
+    let (graph, is_relaxed) = (model.graph(), simulation.dynamics() == Dynamics::MeanField);
     let means =
         sampled.means.as_ref().filter(|_| is_relaxed || simulation.is_stationary() || simulation.correlations)?;
     if graph.slots() > SMALL {
@@ -143,7 +147,9 @@ fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Op
     lines.extend((0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)));
     if simulation.correlations {
         let name = |[i, j]: [u32; 2]| [i, j].map(|slot| slot_name(graph, slot as usize)).join(" ");
-        lines.extend(model.edges().into_iter().enumerate().map(|(edge, ends)| line(name(ends), &means.products, edge)));
+        lines.extend(
+            means.edges.clone().into_iter().enumerate().map(|(edge, ends)| line(name(ends), &means.products, edge)),
+        );
     }
     Some(grid(&[Align::Left, Align::Right], lines))
 }
@@ -162,7 +168,7 @@ fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> Strin
             &number(update.field),
             &value,
             &number(update.energy),
-            if update.value != update.was && update.value.fract() == 0.0 { "flipped" } else { "" },
+            if update.value != update.old_value && update.value.fract() == 0.0 { "flipped" } else { "" },
         ])
     });
     let table =

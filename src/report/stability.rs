@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::grid::{Align, grid, row};
-use crate::evaluate::{Retention, Stability, Steadiness};
-use crate::graph::Storing;
+use crate::graph::StorageRule;
+use crate::learn::evaluate::{RowStability, Stability, StorageResult};
 use crate::model::Model;
 use crate::wording::{counted, grouped, significant};
 
@@ -13,8 +13,8 @@ const MOST_LISTED: usize = 20;
 pub fn text(stability: &Stability) -> String {
     let rows = &stability.rows;
     let has_crosstalk = !rows[0].crosstalk.is_nan();
-    let line = |(index, steadiness): (usize, &Steadiness)| {
-        let Steadiness { unstable_bits, crosstalk } = *steadiness;
+    let line = |(index, row_stability): (usize, &RowStability)| {
+        let RowStability { unstable_bits, crosstalk } = *row_stability;
         let crosstalk = if has_crosstalk { format!("{crosstalk:.3}") } else { String::new() };
         row([
             &(index + 1).to_string(),
@@ -38,7 +38,7 @@ pub fn text(stability: &Stability) -> String {
 }
 
 pub fn json(stability: &Stability) -> Value {
-    let each = |Steadiness { unstable_bits, crosstalk }: &Steadiness| json!({"fixed_point": *unstable_bits == 0, "unstable_bits": unstable_bits, "crosstalk": crosstalk});
+    let each = |RowStability { unstable_bits, crosstalk }: &RowStability| json!({"fixed_point": *unstable_bits == 0, "unstable_bits": unstable_bits, "crosstalk": crosstalk});
     json!({
         "rows": stability.rows.len(),
         "fixed_points": stability.fixed_points(),
@@ -49,15 +49,15 @@ pub fn json(stability: &Stability) -> Value {
 }
 
 /// Says why some of the stored patterns are not fixed points, and what would hold them.
-pub fn warning(model: &Model, Retention { stability, likeness }: &Retention) -> Option<String> {
-    let (patterns, tested) = (model.patterns.as_ref()?, stability.rows.len());
+pub fn warning(model: &Model, StorageResult { stability, rms_overlap }: &StorageResult) -> Option<String> {
+    let (patterns, tested) = (model.patterns()?, stability.rows.len());
     let (stored, units, lost) = (patterns.rows.rows(), model.units(), tested - stability.fixed_points());
     if model.is_flat() {
         return Some("the patterns cancel or span every direction, so each weight is zero and every state is a fixed point; store fewer".into());
     }
-    let (chance, is_full) = (1.0 / (units as f64).sqrt(), model.graph.is_fully_connected());
-    let cause = if *likeness > 2.0 * chance {
-        let [seen, random] = [*likeness, chance].map(|overlap| significant(overlap, 2));
+    let (chance, is_full) = (1.0 / (units as f64).sqrt(), model.graph().is_fully_connected());
+    let cause = if *rms_overlap > 2.0 * chance {
+        let [seen, random] = [*rms_overlap, chance].map(|overlap| significant(overlap, 2));
         format!("they are too alike, with a typical overlap of {seen} where random ones have {random}")
     } else if is_full {
         let [load, share] =
@@ -66,7 +66,7 @@ pub fn warning(model: &Model, Retention { stability, likeness }: &Retention) -> 
     } else {
         "the units have too few neighbours for so many".into()
     };
-    let remedy = match (stored < units && patterns.rule != Storing::Projection, is_full) {
+    let remedy = match (stored < units && patterns.rule != StorageRule::Projection, is_full) {
         (true, true) => "`learn projection` would hold them all",
         (true, false) => "`learn projection` on a `full` connection would hold them all",
         (false, _) => "store fewer; `learn projection` holds any set that is smaller than the number of units",

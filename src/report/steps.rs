@@ -17,7 +17,7 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
     let name = if name.starts_with(rule) { name.to_string() } else { format!("{name} ({rule})") };
     match outcome {
         Outcome::Stored(_) => {
-            let patterns = model.patterns.as_ref().map_or(0, |patterns| patterns.rows.rows());
+            let patterns = model.patterns().map_or(0, |patterns| patterns.rows.rows());
             let load = significant(patterns as f64 / model.units() as f64, 3);
             format!(
                 "\n{name}: stored {}, a load of {load} for each unit\n{}",
@@ -37,7 +37,7 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
         Outcome::Scored(evaluation, scores) => format!(
             "\n{name}: {}\n{}",
             counted(evaluation.data.count, "row"),
-            scores::scores_text(&model.graph, evaluation, scores)
+            scores::scores_text(model.graph(), evaluation, scores)
         ),
         Outcome::Stability(found) => {
             format!("\n{name}: {}\n{}", counted(found.rows.len(), "row"), stability::text(found))
@@ -55,9 +55,7 @@ pub fn text(finished: &Finished, is_first: bool) -> String {
 
 /// The lowered form's w and b, for a small network.
 pub fn weights(model: &Model) -> String {
-    if model.slots() > SMALL {
-        return String::new();
-    }
+    let Some(model) = model.pairs().filter(|model| model.slots() <= SMALL) else { return String::new() };
     let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
     let names = || (0..model.slots()).map(|slot| slot_name(&model.graph, slot));
     let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));

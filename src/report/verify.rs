@@ -34,7 +34,7 @@ pub fn text(step: &str, checks: &[Check]) -> String {
         let temperature = check.temperature.map(|temperature| significant(temperature, 4)).unwrap_or_default();
         let [statistic, threshold] = [check.statistic, check.threshold].map(|value| significant(value, 3));
         let verdict = verdict(check).replace("fail", "FAIL");
-        row([check.kernel.engine(), name(check.law), &temperature, &check.measure, &statistic, &threshold, &verdict])
+        row([check.engine.name(), name(check.law), &temperature, &check.measure, &statistic, &threshold, &verdict])
     };
     let titles = row(["engine", "check", "T", "statistic", "value", "threshold", "verdict"]);
     let aligns = [Align::Left, Align::Left, Align::Right, Align::Left, Align::Right, Align::Right, Align::Left];
@@ -45,7 +45,7 @@ pub fn text(step: &str, checks: &[Check]) -> String {
         Some(format!(
             "\n  {} {kind} on the {} engine{at}: {}\n",
             name(check.law),
-            check.kernel.engine(),
+            check.engine.name(),
             check.case.as_ref()?
         ))
     };
@@ -77,7 +77,7 @@ pub fn json(steps: &[(&str, Vec<Check>)]) -> Value {
         json!({
             "step": step,
             "name": name(check.law),
-            "engine": check.kernel.engine(),
+            "engine": check.engine.name(),
             "temperature": check.temperature,
             "measure": check.measure,
             "statistic": check.statistic,

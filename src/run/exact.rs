@@ -2,9 +2,9 @@
 
 use super::{Compiled, Failure};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::exact::{Exact, MOST_ENUMERATED, Split, Way};
+use crate::exact::{Exact, MAX_ENUMERATED, Marginalisation, Solver};
 use crate::graph::{Role, UnitKind};
-use crate::model::Model;
+use crate::model::{Model, PairModel};
 use crate::observer::Observer;
 use crate::wording::counted;
 
@@ -23,29 +23,37 @@ impl Compiled {
             return Err(Diagnostic::new(Code::Range, None, message, "give a finite temperature"));
         }
         let memory = self.machine.memory;
-        let may_eliminate = Way::may_eliminate(graph) && 5.0 * Model::bytes_for(graph) <= memory.0;
+        let may_eliminate = Solver::may_eliminate(graph) && 5.0 * Model::bytes_for(graph) <= memory.0;
         // Learning may give any edge a weight.
-        let is_within_reach = !Way::by_structure(graph).is_empty()
-            || may_eliminate && (!self.learns() || Way::choose(&self.model()?, |_| true, memory).is_some());
+        let is_within_reach = !Solver::by_structure(graph).is_empty()
+            || may_eliminate
+                && (!self.learns() || Solver::choose(super::pairs(&self.model()?, None)?, |_| true, memory).is_some());
         if !is_within_reach {
             return Err(self.beyond_reach());
         }
-        memory.admit(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model")
+        memory.require(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model")
     }
 
-    pub fn exact(&self, model: &Model, temperature: f64, observer: &dyn Observer) -> Result<(Way, Exact), Failure> {
-        let way = Way::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.beyond_reach())?;
-        let exact = self.machine.pool()?.install(|| way.solve(model, temperature, self.machine.simd, observer))?;
-        Ok((way, exact))
+    pub fn exact(
+        &self,
+        model: &PairModel,
+        temperature: f64,
+        observer: &dyn Observer,
+    ) -> Result<(Solver, Exact), Failure> {
+        let solver =
+            Solver::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.beyond_reach())?;
+        let exact = self.machine.pool()?.install(|| solver.solve(model, temperature, self.machine.simd, observer))?;
+        Ok((solver, exact))
     }
 
     fn beyond_reach(&self) -> Diagnostic {
-        let (units, states) = (counted(self.graph.units(), "unit"), Split::of_model(&self.graph).describe(&self.graph));
+        let (units, states) =
+            (counted(self.graph.units(), "unit"), Marginalisation::of_model(&self.graph).describe(&self.graph));
         let message = format!(
             "{units} leave {states} to sum over, too many to enumerate, and too entangled to eliminate one by one"
         );
         let help = format!(
-            "`exact` takes up to {MOST_ENUMERATED} spins or bits, a layered model with one small side, or a narrow graph. \
+            "`exact` takes up to {MAX_ENUMERATED} spins or bits, a layered model with one small side, or a narrow graph. \
              `evaluate likelihood(method = ais) on ROWS` estimates log Z by AIS, and `ebmc simulate` estimates the means"
         );
         Diagnostic::new(Code::Limit, self.largest, message, help)

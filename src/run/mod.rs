@@ -12,15 +12,16 @@ use std::sync::Arc;
 
 pub use machine::Machine;
 pub use spec::Spec;
-pub use steps::{Finished, NoVault, Outcome, Simulated};
+pub use steps::{Finished, NoCheckpoints, Outcome, Simulated, pairs};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Graph, Step, Storing};
+use crate::engine::EngineKind;
+use crate::graph::{Action, Graph, Step, StorageRule};
 use crate::learn::store;
 use crate::model::Model;
 use crate::observer::{Interrupted, Unobserved};
-use crate::plan::{self, EngineKind, Plan, Settings};
+use crate::plan::{self, Plan, Settings};
 use crate::random::Key;
 
 /// What the user chose, beside the spec.
@@ -143,7 +144,7 @@ impl Compiled {
             let engine = plan.as_ref().map(|plan| format!(", on the {} engine,", plan.engine())).unwrap_or_default();
             let (what, help) =
                 (format!("step `{}`{engine}", step.name), "use fewer chains or samples, or a smaller model");
-            self.machine.memory.admit(*memory, &what, span.or(Some(self.largest)), help)
+            self.machine.memory.require(*memory, &what, span.or(Some(self.largest)), help)
         })
     }
 
@@ -153,7 +154,7 @@ impl Compiled {
         let Some(Ok(mut model)) = (Model::bytes_for(&self.graph) <= MOST_BYTES).then(|| self.model()) else { return };
         for PlannedStep { step, plan, memory, .. } in &mut self.steps {
             match &step.action {
-                Action::Store(patterns) if patterns.rule == Storing::Hebbian => {
+                Action::Store(patterns) if patterns.rule == StorageRule::Hebbian => {
                     store(&mut model, patterns, &Unobserved).expect("nothing interrupts it")
                 }
                 Action::Simulate(simulation) => {
@@ -168,7 +169,7 @@ impl Compiled {
     /// Each entry is held as an edge, sorted, and as text.
     pub fn admit_export(&self) -> Result<(), Diagnostic> {
         let bytes = Model::bytes_for(&self.graph) + 120.0 * (self.graph.weights() + self.graph.units() as f64);
-        self.machine.memory.admit(bytes, "the export", self.largest, "use a smaller model")
+        self.machine.memory.require(bytes, "the export", self.largest, "use a smaller model")
     }
 
     /// The model before its first step.

@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use super::{Compiled, Failure, PlannedStep};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::evaluate::{Retention, Scores, Stability, evaluate};
 use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Training};
-use crate::learn::{Checkpoint, Course, Halt, Trained, Vault, fine_tune, pretrain, store, train};
-use crate::model::{Coupling, Model, UNBOUNDED};
+use crate::learn::evaluate::{Scores, Stability, StorageResult, evaluate};
+use crate::learn::{
+    Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
+};
+use crate::model::{Coupling, Model, PairModel, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
@@ -24,7 +26,7 @@ pub struct Finished<'r> {
 }
 
 pub enum Outcome<'r> {
-    Stored(Retention),
+    Stored(StorageResult),
     Trained(&'r Training, Trained),
     Pretrained(&'r Layerwise, Vec<Trained>),
     Scored(&'r Evaluation, Scores),
@@ -41,10 +43,10 @@ pub struct Simulated<'r> {
 }
 
 /// Keeps no checkpoints.
-pub struct NoVault;
+pub struct NoCheckpoints;
 
-impl Vault<Diagnostic> for NoVault {
-    fn begin(&mut self, _: &str, _: &Model, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+impl CheckpointStore<Diagnostic> for NoCheckpoints {
+    fn begin(&mut self, _: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         Ok(None)
     }
 
@@ -57,25 +59,43 @@ impl Vault<Diagnostic> for NoVault {
     }
 }
 
-fn failure(halt: Halt<Diagnostic>, span: Option<Span>) -> Failure {
+fn failure(halt: TrainingError<Diagnostic>, span: Option<Span>) -> Failure {
     let (code, message, help) = match halt {
-        Halt::Interrupted => return Interrupted.into(),
-        Halt::Vault(diagnostic) => return diagnostic.into(),
-        Halt::Unfit(part) => (
+        TrainingError::Interrupted => return Interrupted.into(),
+        TrainingError::CheckpointStore(diagnostic) => return diagnostic.into(),
+        TrainingError::Unfit(part) => (
             Code::File,
             format!("the checkpoint has no `{part}` of the right size"),
             "start afresh, without `--resume`",
         ),
-        Halt::Diverged { epoch } => (
+        TrainingError::Diverged { epoch } => (
             Code::Range,
             format!("learning diverged in epoch {epoch}: a weight is no longer finite"),
             "lower `rate`; with `weight_decay`, keep their product well below 1. Rows for gaussian units need `standardize`",
         ),
-        Halt::Unbounded => {
+        TrainingError::Unbounded => {
             (Code::Range, format!("after learning, {UNBOUNDED}"), "lower `rate`, or raise `weight_decay`")
         }
     };
     Diagnostic::new(code, span, message, help).into()
+}
+
+/// The model, for work that walks its edges.
+pub fn pairs(model: &Model, span: Option<Span>) -> Result<&PairModel, Diagnostic> {
+    model.pairs().ok_or_else(|| not_pairs(span))
+}
+
+fn pairs_mut(model: &mut Model, span: Option<Span>) -> Result<&mut PairModel, Diagnostic> {
+    model.pairs_mut().ok_or_else(|| not_pairs(span))
+}
+
+fn not_pairs(span: Option<Span>) -> Diagnostic {
+    Diagnostic::new(
+        Code::Model,
+        span,
+        "this needs a weight for each pair of units",
+        "add `--engine sparse`, which holds them",
+    )
 }
 
 impl Compiled {
@@ -83,11 +103,11 @@ impl Compiled {
     pub fn run(
         &self,
         observer: &dyn Observer,
-        vault: &mut dyn Vault<Diagnostic>,
+        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
         report: impl FnMut(Finished) -> Result<(), Failure>,
     ) -> Result<Model, Failure> {
         let has_checkpoints = self.steps.iter().any(|planned| planned.step.action.training().is_some());
-        self.run_each(observer, vault, report).map_err(|failure| match failure {
+        self.run_each(observer, checkpoints, report).map_err(|failure| match failure {
             Failure::Interrupted { .. } => Failure::Interrupted { has_checkpoints },
             refused => refused,
         })
@@ -96,7 +116,7 @@ impl Compiled {
     fn run_each(
         &self,
         observer: &dyn Observer,
-        vault: &mut dyn Vault<Diagnostic>,
+        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
         mut report: impl FnMut(Finished) -> Result<(), Failure>,
     ) -> Result<Model, Failure> {
         self.admit()?;
@@ -104,7 +124,7 @@ impl Compiled {
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
-            let outcome = pool.install(|| self.step(planned, &mut model, observer, vault));
+            let outcome = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
             observer.end();
             let (name, action, seconds) = (&planned.step.name, &planned.step.action, began.elapsed().as_secs_f64());
             report(Finished { name, action, model: &model, seconds, outcome: outcome? })?;
@@ -117,15 +137,21 @@ impl Compiled {
         PlannedStep { step, span, .. }: &'r PlannedStep,
         model: &mut Model,
         observer: &dyn Observer,
-        vault: &mut dyn Vault<Diagnostic>,
+        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
     ) -> Result<Outcome<'r>, Failure> {
         let (key, simd) = (Key::from_seed(self.seed).child(step.action.names().0).child(&step.name), self.machine.simd);
-        let course = |training| Course { name: &step.name, training, simd, key, observer };
+        let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
         let halted = |halt| failure(halt, *span);
         Ok(match &step.action {
             Action::Store(patterns) => {
                 store(model, patterns, observer)?;
-                if !model.couplings.iter().flat_map(Coupling::values).all(|weight| weight.abs() <= f32::MAX.into()) {
+                if !model
+                    .pairs()
+                    .into_iter()
+                    .flat_map(|model| &model.couplings)
+                    .flat_map(Coupling::values)
+                    .all(|weight| weight.abs() <= f32::MAX.into())
+                {
                     let message =
                         format!("the weights have diverged under {}", counted(patterns.rows.rows(), "pattern"));
                     return Err(Diagnostic::new(
@@ -136,22 +162,24 @@ impl Compiled {
                     )
                     .into());
                 }
-                Outcome::Stored(Retention::of(model, &patterns.rows, observer)?)
+                Outcome::Stored(StorageResult::of(model, &patterns.rows, observer)?)
             }
             Action::Stability(rows) => Outcome::Stability(Stability::of(model, rows, observer)?),
-            Action::Train(training) => {
-                Outcome::Trained(training, train(&course(training), model, vault).map_err(halted)?)
-            }
+            Action::Train(training) => Outcome::Trained(
+                training,
+                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(halted)?,
+            ),
             Action::Layerwise(layerwise) => {
-                let trained = pretrain(&course(&layerwise.stages[0].training), layerwise, model, vault);
+                let trained =
+                    pretrain(&job(&layerwise.stages[0].training), layerwise, pairs_mut(model, *span)?, checkpoints);
                 Outcome::Pretrained(layerwise, trained.map_err(halted)?)
             }
             Action::Backprop(backprop) => {
-                let trained = fine_tune(&course(&backprop.training), backprop, model, vault);
+                let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
                 Outcome::Trained(&backprop.training, trained.map_err(halted)?)
             }
             Action::Evaluate(evaluation) => {
-                Outcome::Scored(evaluation, evaluate(model, evaluation, simd, key, observer)?)
+                Outcome::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
             }
             Action::Simulate(simulation) => {
                 observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
@@ -169,10 +197,10 @@ impl Compiled {
     ) -> Result<Simulated<'r>, Interrupted> {
         let plan = Plan::for_model(model, simulation, self.settings);
         let sampled = sample::simulate(model, simulation, &plan, self.machine.simd, key, observer)?;
-        let is_recall = simulation.dynamics == Dynamics::Hopfield
-            || model.patterns.is_some() && simulation.cues.given().next().is_some();
+        let is_recall = simulation.dynamics() == Dynamics::Hopfield
+            || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {
-            sample::recall(simulation, &sampled, model.patterns.as_ref().map(|patterns| &*patterns.rows))
+            sample::recall(simulation, &sampled, model.patterns().map(|patterns| &*patterns.rows))
         } else {
             Vec::new()
         };

@@ -1,10 +1,11 @@
 //! `ebmc verify`: each `simulate` step's checks, on its own engine and on the other.
 
 use super::{Compiled, Failure, PlannedStep};
+use crate::engine::EngineKind;
 use crate::graph::Action;
 use crate::model::Model;
 use crate::observer::Observer;
-use crate::plan::{EngineKind, Plan, Settings};
+use crate::plan::{Plan, Settings};
 use crate::random::Key;
 use crate::verify::{Check, Subject};
 
@@ -20,7 +21,8 @@ impl Compiled {
     pub fn verify(&self, model: &Model, planned: &PlannedStep, observer: &dyn Observer) -> Result<Vec<Check>, Failure> {
         let Action::Simulate(simulation) = &planned.step.action else { return Ok(Vec::new()) };
         let plan = Plan::for_model(model, simulation, self.settings);
-        let engine = Some(if plan.kernel.is_sparse() { EngineKind::Dense } else { EngineKind::Sparse });
+        let engine =
+            Some(if plan.kernel.kind() == EngineKind::Sparse { EngineKind::Dense } else { EngineKind::Sparse });
         let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
         let is_affordable = other.memory <= MOST_FOR_OTHER.min(self.machine.memory.0);
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
@@ -28,13 +30,14 @@ impl Compiled {
         for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {
             let subject = Subject {
                 model,
+                pairs: super::pairs(model, planned.span)?,
                 simulation,
                 kernel,
                 simd: self.machine.simd,
-                key: key.child(kernel.engine()),
+                key: key.child(kernel.kind().name()),
                 observer,
             };
-            checks.extend(pool.install(|| subject.checks(kernel == plan.kernel))?);
+            checks.extend(pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()))?);
         }
         Ok(checks)
     }

@@ -1,7 +1,7 @@
 //! The measured state of lowest energy.
 
 use super::States;
-use super::pace::reaches;
+
 use crate::bits::ones;
 use crate::engine::Measurement;
 
@@ -33,15 +33,20 @@ impl Best {
         }
     }
 
-    pub(super) fn join(&mut self, later: Self) {
-        self.lowest.extend(later.lowest);
-        if (later.energy, later.sweep) < (self.energy, self.sweep) {
+    pub(super) fn merge(&mut self, later: Self) {
+        if self.lowest.is_empty() || (later.energy, later.sweep) < (self.energy, self.sweep) {
             (self.energy, self.sweep, self.state) = (later.energy, later.sweep, later.state);
         }
+        self.lowest.extend(later.lowest);
     }
 
     /// How many chains were seen at this energy.
     pub fn chains(&self) -> usize {
         self.lowest.iter().filter(|&&lowest| reaches(lowest, self.energy)).count()
     }
+}
+
+/// Whether an energy is at or below a goal. The margin allows for sums of the same terms in another order.
+pub fn reaches(energy: f64, goal: f64) -> bool {
+    energy <= goal + 1e-12 * goal.abs()
 }

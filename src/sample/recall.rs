@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::{Ending, Rest, Sampled};
+use super::{Attractor, Convergence, Sampled};
 use crate::bits::{BitRows, spin_product};
 use crate::graph::{Cues, Dynamics, Simulation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum RecallOutcome {
     Pattern,
     Inverse,
     /// A fixed point that is no stored pattern.
@@ -25,12 +25,12 @@ pub struct Recall {
     /// The pattern that agrees best with the cue's known cells.
     pub cue_nearest: Option<usize>,
     /// Only for Hopfield dynamics.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<RecallOutcome>,
 }
 
 /// One for each chain.
 pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
-    let judge = |chain| {
+    let of_chain = |chain| {
         let nearest = patterns.and_then(|patterns| nearest(sampled.states.on.row(chain), patterns));
         let cue_nearest =
             patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
@@ -38,13 +38,13 @@ pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitR
             nearest,
             cue_nearest,
             verdict: sampled
-                .endings
+                .convergence
                 .get(chain)
-                .filter(|_| simulation.dynamics == Dynamics::Hopfield)
+                .filter(|_| simulation.dynamics() == Dynamics::Hopfield)
                 .map(|ending| verdict(ending, nearest)),
         }
     };
-    (0..sampled.states.rows()).into_par_iter().map(judge).collect()
+    (0..sampled.states.rows()).into_par_iter().map(of_chain).collect()
 }
 
 fn nearest(state: &[u64], patterns: &BitRows) -> Option<(usize, f64)> {
@@ -69,13 +69,13 @@ fn largest(products: impl Iterator<Item = i64>) -> Option<(usize, i64)> {
     products.enumerate().min_by_key(|&(_, product)| (-product.abs(), -product))
 }
 
-fn verdict(ending: &Ending, nearest: Option<(usize, f64)>) -> Verdict {
-    match (ending.rest, nearest) {
-        (Rest::Cycle, _) => Verdict::Cycle,
-        (Rest::Unsettled, _) => Verdict::Unsettled,
-        (Rest::FixedPoint, None) => Verdict::FixedPoint,
-        (Rest::FixedPoint, Some((_, 1.0))) => Verdict::Pattern,
-        (Rest::FixedPoint, Some((_, -1.0))) => Verdict::Inverse,
-        (Rest::FixedPoint, Some(_)) => Verdict::Spurious,
+fn verdict(ending: &Convergence, nearest: Option<(usize, f64)>) -> RecallOutcome {
+    match (ending.attractor, nearest) {
+        (Attractor::Cycle, _) => RecallOutcome::Cycle,
+        (Attractor::Unsettled, _) => RecallOutcome::Unsettled,
+        (Attractor::FixedPoint, None) => RecallOutcome::FixedPoint,
+        (Attractor::FixedPoint, Some((_, 1.0))) => RecallOutcome::Pattern,
+        (Attractor::FixedPoint, Some((_, -1.0))) => RecallOutcome::Inverse,
+        (Attractor::FixedPoint, Some(_)) => RecallOutcome::Spurious,
     }
 }

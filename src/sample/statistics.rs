@@ -1,82 +1,14 @@
-//! Means, their standard errors, and what follows from the fluctuations about them.
+//! The statistics of a step's energy and magnetisation.
 
 use rayon::prelude::*;
 
-use super::mixing::{Halves, mean_and_variance};
 use crate::engine::Measurement;
+use crate::statistics::{Estimate, Mixing, mean_and_variance};
 
 /// Chains whose R-hat is above this have not mixed.
-pub const HIGHEST_RHAT: f64 = 1.05;
+pub const MAX_RHAT: f64 = 1.05;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub mean: f64,
-    /// NaN if there is only one value.
-    pub stderr: f64,
-}
-
-impl Estimate {
-    /// The mean of values that are taken to be independent.
-    pub fn of(values: &[f64]) -> Self {
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Self { mean, stderr: (squares / (count - 1.0) / count).sqrt() }
-    }
-
-    /// The mean of chains of one length, one after another, with an error that allows for their autocorrelation.
-    fn along(values: &[f64], chains: usize) -> Self {
-        let (mean, variance) = mean_and_variance(values);
-        let Some(halves) = Halves::of(values, chains) else {
-            let means: Vec<f64> = values.chunks(values.len() / chains).map(|chain| Self::of(chain).mean).collect();
-            return Self::of(&means);
-        };
-        Self { mean, stderr: (variance / halves.effective_size()).sqrt() }
-    }
-
-    /// The mean of independent estimates.
-    pub fn pooled(parts: impl ExactSizeIterator<Item = Self>) -> Self {
-        let count = parts.len() as f64;
-        let (sum, squares) =
-            parts.fold((0.0, 0.0), |(sum, squares), part| (sum + part.mean, squares + part.stderr.powi(2)));
-        Self { mean: sum / count, stderr: f64::sqrt(squares) / count }
-    }
-
-    pub fn scaled(self, factor: f64) -> Self {
-        Self { mean: self.mean * factor, stderr: self.stderr * factor }
-    }
-
-    /// It covers the truth 95% of the time.
-    pub fn interval(self) -> [f64; 2] {
-        [-1.96, 1.96].map(|errors| self.mean + errors * self.stderr)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Mixing {
-    /// NaN if the quantity never changed.
-    pub rhat: f64,
-    pub effective_size: f64,
-}
-
-impl Mixing {
-    fn of(values: &[f64], chains: usize) -> Option<Self> {
-        let (rhat, effective_size) = Halves::of(values, chains).filter(|_| !values[0].is_nan())?.by_rank();
-        Some(Self { rhat, effective_size })
-    }
-
-    /// R-hat is pooled as a root mean square, since the largest of many would be large by chance.
-    fn pooled(parts: impl Iterator<Item = Option<Self>>) -> Option<Self> {
-        let parts: Vec<Self> = parts.collect::<Option<_>>()?;
-        let squares: Vec<f64> = parts.iter().map(|part| part.rhat.powi(2)).filter(|square| !square.is_nan()).collect();
-        Some(Self {
-            rhat: (squares.iter().sum::<f64>() / squares.len() as f64).sqrt(),
-            effective_size: parts.iter().map(|part| part.effective_size).sum(),
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
     pub energy: Estimate,
     pub magnetization: Estimate,
@@ -94,7 +26,7 @@ pub struct Statistics {
 impl Statistics {
     /// Over every measurement of a stationary run, and otherwise over the final states.
     ///
-    /// The chains fall into equal runs, one for each of `conditions`, and the spread between those is no error.
+    /// The chains are in equal blocks, one for each of `conditions` clamps. Differences between blocks are not error.
     pub fn new(chains: &[Vec<Measurement>], is_stationary: bool, conditions: usize) -> Self {
         let chains: Vec<&[Measurement]> =
             chains.iter().map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] }).collect();
@@ -117,18 +49,18 @@ impl Statistics {
             chains.iter().flat_map(|chain| chain.iter().map(quantity)).collect()
         };
         let along = |values: &[f64]| Estimate::along(values, chains.len());
-        let judged = |values: Vec<f64>| {
+        let analysed = |values: Vec<f64>| {
             let estimate = along(&values);
             let squares: Vec<f64> = values.iter().map(|value| (value - estimate.mean).powi(2)).collect();
             (estimate, Mixing::of(&values, chains.len()), along(&squares))
         };
         let [m2, m4] = [2, 4].map(|power| mean_and_variance(&series(&|state| state.magnetization.powi(power))).0);
-        // How far one draw moves the cumulant, to first order.
+        // The influence function of the cumulant, which gives its error by the delta method.
         let influence = |m: f64| (2.0 * m4 / m2 - m * m) * m * m / (3.0 * m2 * m2);
         let ((energy, magnetization), (absolute, binder)) = rayon::join(
-            || (judged(series(&|state| state.energy)), along(&series(&|state| state.magnetization))),
+            || (analysed(series(&|state| state.energy)), along(&series(&|state| state.magnetization))),
             || {
-                let absolute = judged(series(&|state| state.magnetization.abs()));
+                let absolute = analysed(series(&|state| state.magnetization.abs()));
                 (absolute, along(&series(&|state| influence(state.magnetization))))
             },
         );
@@ -144,11 +76,11 @@ impl Statistics {
         }
     }
 
-    /// `None` if there is no telling.
+    /// `None` if there are too few effective samples to tell.
     pub fn is_mixed(&self) -> Option<bool> {
-        const FEWEST_EFFECTIVE: f64 = 100.0;
-        let is_enough = self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= FEWEST_EFFECTIVE);
-        if self.rhat() > HIGHEST_RHAT { Some(false) } else { (is_enough && !self.rhat().is_nan()).then_some(true) }
+        const MIN_EFFECTIVE: f64 = 100.0;
+        let is_enough = self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= MIN_EFFECTIVE);
+        if self.rhat() > MAX_RHAT { Some(false) } else { (is_enough && !self.rhat().is_nan()).then_some(true) }
     }
 
     /// The higher R-hat.

@@ -9,12 +9,12 @@ use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::{Cues, Graph, UnitKind};
 use crate::random::Stream;
 
-pub trait Word: Copy + Send {
+pub trait Word: Copy + Send + 'static {
     /// The most chains that it holds.
     const LANES: usize;
     const OFF: Self;
 
-    /// The first state of each chain, given its row of some cues. Cells that those leave unknown start at random.
+    /// The first state of each chain, given its row of some cues. Cells that the cues leave unknown start at random.
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
 
     /// The states in the first `chains` lanes.
@@ -23,6 +23,11 @@ pub trait Word: Copy + Send {
     fn state(graph: &Graph, words: &[Self], lane: usize) -> States;
 
     fn value(self, kind: UnitKind, lane: usize) -> f64;
+
+    /// One chain's value in every slot.
+    fn slot_values(graph: &Graph, words: &[Self], lane: usize) -> Vec<f64> {
+        graph.slot_kinds().zip(words).map(|(kind, word)| word.value(kind, lane)).collect()
+    }
 
     /// The sum of its values in some lanes.
     fn total(self, kind: UnitKind, lanes: u64) -> f64;

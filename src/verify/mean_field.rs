@@ -5,13 +5,13 @@ use super::{BUDGET, Check, Law, Reading, Subject};
 use crate::graph::{Dynamics, UnitKind};
 use crate::model::sum_out;
 use crate::observer::Interrupted;
-use crate::sample::Rest;
+use crate::sample::Attractor;
 use crate::wording::{counted, number};
 
 impl Subject<'_> {
     pub(super) fn fixed_point(&self, temperature: f64) -> Result<Check, Interrupted> {
-        let (model, variant) = (self.model, |sweeps| self.variant(Dynamics::MeanField, temperature, 1, sweeps));
-        let sweeps = self.simulation.sweeps.min(((4.0 * BUDGET / self.plan(&variant(1)).sweep_cost) as usize).max(50));
+        let (model, variant) = (self.pairs, |sweeps| self.variant(Dynamics::MeanField, temperature, 1, sweeps));
+        let sweeps = self.simulation.sweeps.min(((4.0 * BUDGET / self.plan(&variant(1)).costs.sweep) as usize).max(50));
         let sampled = self.run("mean field", &variant(sweeps))?;
         let means = sampled.means.expect("mean field always gives its means").slots;
         let (mut implied, mut misses) = (model.fields(&means), Vec::new());
@@ -37,7 +37,7 @@ impl Subject<'_> {
         let threshold = 4e-6 * (1.0 + worst(terms.into_iter()) / temperature.min(1.0));
         let reading =
             Reading { measure: "largest miss".into(), statistic: worst(misses.iter().map(|miss| miss.2)), threshold };
-        let law = if sampled.endings[0].rest == Rest::FixedPoint { Law::FixedPoint } else { Law::Rest };
+        let law = if sampled.convergence[0].attractor == Attractor::FixedPoint { Law::FixedPoint } else { Law::Rest };
         Ok(self.check(law, Some(temperature), reading, || {
             let (unit, slot, _) = misses.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
             let (name, sweeps) = (model.graph.unit_name(unit), counted(sampled.sweeps, "sweep"));

@@ -5,18 +5,18 @@ mod descent;
 mod equilibrium;
 mod fit;
 mod mean_field;
-mod patch;
+mod subsystem;
 mod updates;
 
 #[cfg(test)]
 pub use fit::Pearson;
-pub use patch::Patch;
+pub use subsystem::Subsystem;
 
-use crate::engine::{Kernel, SimdLevel};
-use crate::graph::{Cues, Dynamics, Order, Schedule, Simulation, Temperature};
-use crate::model::{BitForm, Model};
+use crate::engine::{EngineKind, Kernel, SimdLevel, Workload};
+use crate::graph::{Cues, Dynamics, Order, Rule, Schedule, Simulation, Temperature};
+use crate::model::{Model, PairModel};
 use crate::observer::{Interrupted, Observer};
-use crate::plan::{Plan, Settings, Traits, resolve_temperature};
+use crate::plan::{Plan, Settings, Temperatures};
 use crate::random::Key;
 use crate::sample::{self, Sampled};
 
@@ -43,7 +43,7 @@ pub enum Law {
 #[derive(Clone, Debug)]
 pub struct Check {
     pub law: Law,
-    pub kernel: Kernel,
+    pub engine: EngineKind,
     pub temperature: Option<f64>,
     /// What the statistic is.
     pub measure: String,
@@ -77,8 +77,10 @@ impl Reading {
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
     pub model: &'s Model,
+    /// The same model. The right answers come from its edges.
+    pub pairs: &'s PairModel,
     pub simulation: &'s Simulation,
-    pub kernel: Kernel,
+    pub kernel: &'static dyn Kernel,
     pub simd: SimdLevel,
     pub key: Key,
     pub observer: &'s dyn Observer,
@@ -90,7 +92,7 @@ const BUDGET: f64 = 1e9;
 impl Subject<'_> {
     /// Every check that applies. `is_planned` adds those of the rule's speed of mixing, which no kernel changes.
     pub fn checks(&self, is_planned: bool) -> Result<Vec<Check>, Interrupted> {
-        let (dynamics, temperatures) = (self.simulation.dynamics, self.temperatures());
+        let (dynamics, temperatures) = (self.simulation.dynamics(), self.temperatures());
         let mut checks = self.sign_tests()?;
         for &temperature in temperatures.iter().filter(|_| dynamics != Dynamics::Hopfield) {
             match (dynamics, temperature > 0.0) {
@@ -107,35 +109,30 @@ impl Subject<'_> {
             }
         }
         if self.simulation.ladder().is_some() {
-            checks.extend(self.equilibrium(&self.resolved().1, is_planned)?);
+            checks.extend(self.equilibrium(&self.resolved().ladder, is_planned)?);
         }
         Ok(checks)
     }
 
-    fn resolved(&self) -> (Schedule, Vec<f64>) {
-        resolve_temperature(&self.simulation.temperature, &BitForm::new(self.model))
+    fn resolved(&self) -> Temperatures {
+        Temperatures::of(&Workload::of_model(self.model, self.simulation)).expect("it is a pair model")
     }
 
     /// The ends and the middle of the schedule, or of the ladder.
     fn temperatures(&self) -> Vec<f64> {
         let (schedule, length) = match self.resolved() {
-            (schedule, rungs) if rungs.is_empty() => (schedule, self.simulation.sweeps),
-            (_, rungs) => (Schedule::Steps(rungs.as_slice().into()), rungs.len()),
+            Temperatures { schedule, ladder } if ladder.is_empty() => (schedule, self.simulation.sweeps),
+            Temperatures { ladder, .. } => (Schedule::Steps(ladder.as_slice().into()), ladder.len()),
         };
         let mut temperatures = [0, length / 2, length - 1].map(|time| schedule.at(time, length)).to_vec();
         temperatures.dedup();
         temperatures
     }
 
-    fn holds_values(&self) -> bool {
-        matches!(self.kernel, Kernel::ValueRows | Kernel::ValueTiles)
-    }
-
     /// The step's own order and the first row of its clamp, from random states, measured only at the end.
     fn variant(&self, dynamics: Dynamics, temperature: f64, chains: usize, sweeps: usize) -> Simulation {
         Simulation {
-            dynamics,
-            temperature: Temperature::Given(Schedule::Constant(temperature)),
+            rule: Rule::Local(dynamics, Temperature::Given(Schedule::Constant(temperature))),
             order: if self.simulation.order == Order::Synchronous { Order::Random } else { self.simulation.order },
             sweeps,
             warmup: sweeps - 1,
@@ -155,13 +152,8 @@ impl Subject<'_> {
 
     fn plan(&self, simulation: &Simulation) -> Plan {
         let settings = Settings { engine: None, threads: rayon::current_num_threads(), is_saved: false };
-        Plan::with_kernel(
-            &self.model.graph,
-            simulation,
-            settings,
-            self.kernel,
-            Traits::of(self.model, simulation, self.kernel.is_sparse()),
-        )
+        let plan = Plan::with_kernel(&Workload::of_model(self.model, simulation), settings, self.kernel);
+        plan.expect("a kernel that runs a step also runs its variants")
     }
 
     fn run(&self, purpose: &str, simulation: &Simulation) -> Result<Sampled, Interrupted> {
@@ -180,6 +172,6 @@ impl Subject<'_> {
     fn check(&self, law: Law, temperature: Option<f64>, reading: Reading, case: impl FnOnce() -> String) -> Check {
         let case = (!reading.holds()).then(case);
         let Reading { measure, statistic, threshold } = reading;
-        Check { law, kernel: self.kernel, temperature, measure, statistic, threshold, case }
+        Check { law, engine: self.kernel.kind(), temperature, measure, statistic, threshold, case }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::fit::Score;
 use super::{BUDGET, Check, Law, Subject};
-use crate::engine::{flip_probability, is_exact};
-use crate::exact::Choice;
+use crate::engine::{flip_probability, has_exact_gaps};
+use crate::exact::BoltzmannWeights;
 use crate::graph::{Dynamics, Simulation, UnitKind};
 use crate::model::BitForm;
 use crate::observer::Interrupted;
@@ -28,17 +28,23 @@ struct Ledger {
     finds_ties: bool,
     moves: [Score; 3],
     gaussians: [Score; 2],
-    choice: Choice,
+    boltzmann: BoltzmannWeights,
 }
 
 impl Subject<'_> {
     pub(super) fn updates(&self, temperature: f64) -> Result<Option<Check>, Interrupted> {
-        let (graph, dynamics) = (&self.model.graph, self.simulation.dynamics);
+        let (graph, dynamics) = (&self.pairs.graph, self.simulation.dynamics());
         let (simulation, runs) = self.traced(temperature);
-        let finds_ties = is_exact(&BitForm::new(self.model)) && !simulation.has_real_values(graph);
+        let finds_ties = has_exact_gaps(&BitForm::new(self.pairs)) && !simulation.has_real_values(graph);
         let [moves @ .., centre, spread] = [Score::default(); 5];
-        let mut ledger =
-            Ledger { dynamics, temperature, finds_ties, moves, gaussians: [centre, spread], choice: Choice::default() };
+        let mut ledger = Ledger {
+            dynamics,
+            temperature,
+            finds_ties,
+            moves,
+            gaussians: [centre, spread],
+            boltzmann: BoltzmannWeights::default(),
+        };
         let (mut count, mut first_fault) = (0, None);
         for run in 0..runs {
             let trace = self.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
@@ -57,7 +63,7 @@ impl Subject<'_> {
                         significant(expected, 5),
                         graph.unit_name(update.unit),
                         number(update.field),
-                        number(update.was),
+                        number(update.old_value),
                         number(update.value),
                     ));
                 }
@@ -70,12 +76,12 @@ impl Subject<'_> {
 
     /// A run that fills its trace if the budget allows, and how many such runs it allows.
     fn traced(&self, temperature: f64) -> (Simulation, usize) {
-        let graph = &self.model.graph;
-        let simulation = self.variant(self.simulation.dynamics, temperature, self.simulation.chains().min(64), 1);
+        let graph = &self.pairs.graph;
+        let simulation = self.variant(self.simulation.dynamics(), temperature, self.simulation.chains().min(64), 1);
         let free = (0..graph.units()).filter(|&unit| self.is_free(unit)).count().max(1);
         let replaying = free.min(TRACE_LIMIT) as f64 * (300.0 + 16.0 * graph.weights() / graph.units() as f64);
         let affordable =
-            (2.0 * BUDGET / (self.plan(&simulation).sweep_cost + 50.0 * graph.slots() as f64 + replaying)) as usize;
+            (2.0 * BUDGET / (self.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + replaying)) as usize;
         let sweeps = affordable.clamp(1, TRACE_LIMIT.div_ceil(free));
         (
             Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation },
@@ -100,25 +106,32 @@ impl Ledger {
             return;
         }
         let fields = if kind.is_two_valued() { std::slice::from_ref(&update.field) } else { &update.class_fields };
-        let [old, new] = [update.was, update.value].map(|value| value as usize);
+        let [old, new] = [update.old_value, update.value].map(|value| value as usize);
         let own = kind.energies(fields).nth(old).unwrap_or(f64::NAN);
         let rises = kind.energies(fields).map(|energy| energy - own).enumerate();
-        let is_tie = |(state, rise): (usize, f64)| state != old && rise == 0.0;
+        let is_tie = |(state, delta_energy): (usize, f64)| state != old && delta_energy == 0.0;
         if !self.finds_ties && rises.clone().any(is_tie) {
             return;
         }
-        self.choice.weigh(rises.clone().map(|(_, rise)| (rise, 0.0)), temperature);
-        let chances = &mut self.choice.chances;
+        self.boltzmann.weigh(rises.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
+        let chances = &mut self.boltzmann.chances;
         if kind.is_two_valued() || self.dynamics == Dynamics::Metropolis && temperature.is_finite() {
             let others = (chances.len() - 1) as f64;
-            for (state, rise) in rises.clone() {
-                chances[state] =
-                    if state == old { 0.0 } else { flip_probability(self.dynamics, rise, temperature) / others };
+            for (state, delta_energy) in rises.clone() {
+                chances[state] = if state == old {
+                    0.0
+                } else {
+                    flip_probability(self.dynamics, delta_energy, temperature) / others
+                };
             }
             chances[old] = 1.0 - chances.iter().sum::<f64>();
         }
-        let terms = rises.map(|(state, rise)| {
-            [(rise / temperature).clamp(-4.0, 4.0), is_tie((state, rise)).into(), f64::from(state.cmp(&old) as i8)]
+        let terms = rises.map(|(state, delta_energy)| {
+            [
+                (delta_energy / temperature).clamp(-4.0, 4.0),
+                is_tie((state, delta_energy)).into(),
+                f64::from(state.cmp(&old) as i8),
+            ]
         });
         let seen = terms.clone().nth(new).unwrap_or([f64::NAN; 3]);
         for (index, score) in self.moves.iter_mut().enumerate() {

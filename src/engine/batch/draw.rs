@@ -6,19 +6,19 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{Kernels, Matrix};
 use crate::engine::math::{normal, uniform};
-use crate::engine::xoshiro::{Seeds, Xoshiro};
+use crate::engine::xoshiro::{Xoshiro, XoshiroState};
 use crate::graph::UnitKind;
 use crate::random::Stream;
 
 /// Generators for each row of a batch, so that a row's draws do not depend on how the batch is shared out.
 #[derive(Clone)]
-pub struct Dice(Vec<Seeds>);
+pub struct RowRngs(Vec<XoshiroState>);
 
-impl Dice {
+impl RowRngs {
     /// For some of the rows that a fresh stream serves.
     pub fn new(mut stream: Stream, rows: Range<usize>) -> Self {
-        stream.set_word_pos((Seeds::WORDS * rows.start) as u128);
-        Self(rows.map(|_| Seeds::all_from(&mut stream)).collect())
+        stream.set_word_pos((XoshiroState::WORDS * rows.start) as u128);
+        Self(rows.map(|_| XoshiroState::all_from(&mut stream)).collect())
     }
 }
 
@@ -40,9 +40,9 @@ pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
 
 /// Runs `$body` on each sixteen cells of a matrix, with the generators of their row and the index of their strip.
 macro_rules! for_each_vector {
-    ($kernels:expr, $dice:expr, $matrix:expr, |$simd:ident, $generator:ident, $strip:ident, $part:ident| $body:expr) => {{
+    ($kernels:expr, $rngs:expr, $matrix:expr, |$simd:ident, $generator:ident, $strip:ident, $part:ident| $body:expr) => {{
         let (rows, vectors) = ($matrix.rows(), $matrix.columns().div_ceil(16));
-        dispatch!($kernels.simd.level, $simd => for (row, seeds) in $dice.0.iter_mut().enumerate() {
+        dispatch!($kernels.simd.level, $simd => for (row, seeds) in $rngs.0.iter_mut().enumerate() {
             let mut $generator = Xoshiro::load($simd, seeds);
             for vector in 0..vectors {
                 let ($strip, $part) = (vector / 4 * rows + row, vector % 4);
@@ -57,20 +57,20 @@ macro_rules! for_each_vector {
 
 impl Kernels {
     /// Normal draws for gaussians, and uniform ones for the other types.
-    pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, dice: &mut Dice) {
-        for_each_vector!(self, dice, noise, |simd, generator, _strip, _part| match kind {
+    pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
+        for_each_vector!(self, rngs, noise, |simd, generator, _strip, _part| match kind {
             UnitKind::Gaussian => normal(generator.next(), generator.next()),
             _ => uniform(generator.next()),
         });
     }
 
     /// Fills `states` with draws that have these means. Each is the sum of `copies` units.
-    pub fn draw(self, kind: UnitKind, copies: u8, means: &Matrix, states: &mut Matrix, dice: &mut Dice) {
+    pub fn draw(self, kind: UnitKind, copies: u8, means: &Matrix, states: &mut Matrix, rngs: &mut RowRngs) {
         let (low, span, count) = (kind.low() as f32, kind.span() as f32, f32::from(copies));
         match kind {
             UnitKind::Categorical(_) => {
                 let mut noise = Matrix::zeros(means.rows(), means.columns());
-                self.fill_with_noise(kind, &mut noise, dice);
+                self.fill_with_noise(kind, &mut noise, rngs);
                 states.clone_from(means);
                 let mut drawn = vec![0.0; kind.slots()];
                 states.for_each_unit(kind.slots(), |row, first, slots| {
@@ -82,10 +82,10 @@ impl Kernels {
                     }
                 });
             }
-            UnitKind::Gaussian => for_each_vector!(self, dice, states, |simd, generator, strip, part| {
+            UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, generator, strip, part| {
                 normal(generator.next(), generator.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
             }),
-            _ => for_each_vector!(self, dice, states, |simd, generator, strip, part| {
+            _ => for_each_vector!(self, rngs, states, |simd, generator, strip, part| {
                 let (mean, mut sum) = (means.strips[strip].0[part].load(simd), f32x16::splat(simd, count * low));
                 for _ in 0..copies {
                     sum = uniform(generator.next())
@@ -99,8 +99,8 @@ impl Kernels {
     }
 
     /// Each cell is 0 with the chance `share`, and otherwise 1 / (1 - share).
-    pub fn fill_with_dropout(self, share: f32, mask: &mut Matrix, dice: &mut Dice) {
-        for_each_vector!(self, dice, mask, |simd, generator, _strip, _part| {
+    pub fn fill_with_dropout(self, share: f32, mask: &mut Matrix, rngs: &mut RowRngs) {
+        for_each_vector!(self, rngs, mask, |simd, generator, _strip, _part| {
             let (dropped, kept) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, (1.0 - share).recip()));
             uniform(generator.next()).simd_lt(share).select(dropped, kept)
         });

@@ -15,7 +15,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 pub use activate::Activation;
-pub use draw::{Dice, draw_unit};
+pub use draw::{RowRngs, draw_unit};
 pub use matrix::Matrix;
 pub use nonzero::Nonzero;
 pub use optimise::{Moments, Stride};

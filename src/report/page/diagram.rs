@@ -26,7 +26,7 @@ pub fn layers(graph: &Graph) -> String {
     };
     let link = |(a, b): (usize, usize)| {
         let joining = graph
-            .live_connections()
+            .active_connections()
             .filter(|(_, live)| live.layer_pairs().iter().any(|&(x, y)| (x.min(y), x.max(y)) == (a, b)));
         let labels = joining.map(|(_, live)| format!("{}: {}", short(&live.name), live.topology.name()));
         let (label, low, high) = (labels.collect::<Vec<_>>().join(", "), middle(a), middle(b));

@@ -3,9 +3,9 @@
 use super::plot::{self, Mark, Series};
 use super::tiles::{self, Sheet};
 use super::{Figure, confusion};
-use crate::evaluate::{Scores, Stability};
 use crate::graph::{Evaluation, GradientRule, Layerwise, Score, Training, UnitKind};
 use crate::learn::Trained;
+use crate::learn::evaluate::{Scores, Stability};
 use crate::model::Model;
 use crate::report::training::curve_title;
 use crate::wording::grouped;
@@ -15,8 +15,8 @@ fn first_of(shown: usize, all: usize) -> String {
 }
 
 pub fn stored(model: &Model) -> Vec<Figure> {
-    let drawn = model.graph.layers.iter().find_map(|layer| Some((layer, tiles::size_of(layer)?)));
-    let patterns = model.patterns.as_ref().zip(drawn).map(|(patterns, (layer, size))| {
+    let drawn = model.graph().layers.iter().find_map(|layer| Some((layer, tiles::size_of(layer)?)));
+    let patterns = model.patterns().zip(drawn).map(|(patterns, (layer, size))| {
         let (sheet, rows) = (Sheet { size, together: 1 }, &patterns.rows);
         let picture = |row| {
             rows.spins(row)
@@ -59,10 +59,10 @@ fn curve(name: &str, caption: &str, training: &Training, trained: &Trained) -> O
 
 /// The weights from a two-dimensional layer to each slot of the first other layer that it is joined to.
 fn filters(model: &Model) -> Option<Figure> {
-    let layers = &model.graph.layers;
+    let layers = &model.graph().layers;
     let pictured = (0..layers.len()).filter(|&id| layers[id].shape.len() == 2 && layers[id].kind.slots() == 1);
     let mut pairs = pictured.flat_map(|a| (0..layers.len()).filter(move |&b| b != a).map(move |b| (a, b)));
-    let (a, b, weights) = pairs.find_map(|(a, b)| Some((a, b, model.block(a, b)?)))?;
+    let (a, b, weights) = pairs.find_map(|(a, b)| Some((a, b, model.pairs()?.block(a, b)?)))?;
     let sheet = Sheet { size: tiles::size_of(&layers[a])?, together: 1 };
     let pictures: Vec<Vec<u8>> =
         weights.as_slice().chunks(weights.nrows()).take(sheet.room(112)).map(tiles::signed).collect();
@@ -78,17 +78,17 @@ fn filters(model: &Model) -> Option<Figure> {
 fn weights(model: &Model) -> Option<Figure> {
     let sheet = Sheet { size: [Some(model.slots()).filter(|&slots| slots <= 512)?; 2], together: 1 };
     let caption = "The weights, with a row and a column for each unit. Red is positive, and blue negative.";
-    Some(Figure::new("weights.png", caption, sheet.png(&[tiles::signed(model.matrix().as_slice())])))
+    Some(Figure::new("weights.png", caption, sheet.png(&[tiles::signed(model.pairs()?.matrix().as_slice())])))
 }
 
 pub fn scored(model: &Model, evaluation: &Evaluation, scores: &Scores) -> Vec<Figure> {
     let title = match (evaluation.score, &scores.confusion) {
         (_, Some(confusion)) => {
             let figure = |svg| Figure::new("confusion.svg", "How the rows of each label were classified.", svg);
-            return confusion::matrix(&model.graph, &confusion.counts).map(figure).into_iter().collect();
+            return confusion::matrix(model.graph(), &confusion.counts).map(figure).into_iter().collect();
         }
         (Score::Likelihood(_), _) => "log p of a row, in nats",
-        (Score::Energy, _) if model.graph.hidden_layers().is_empty() => "energy of a row",
+        (Score::Energy, _) if model.graph().hidden_layers().is_empty() => "energy of a row",
         (Score::Energy, _) => "free energy of a row",
         _ => "mean of a hidden unit, given a row",
     };

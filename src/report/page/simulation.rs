@@ -6,8 +6,9 @@ use super::tiles::{self, Sheet, UNKNOWN};
 use crate::graph::{Dynamics, Layer, Role, UnitKind};
 use crate::model::Model;
 use crate::run::Simulated;
-use crate::sample::{Estimate, filmed_layer};
-use crate::verify::Patch;
+use crate::sample::filmed_layer;
+use crate::statistics::Estimate;
+use crate::verify::Subsystem;
 use crate::wording::counted;
 
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
@@ -16,7 +17,7 @@ pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
 
 /// Cue beside result where the layer has cues, and otherwise the final states.
 fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
-    let (graph, cues) = (&model.graph, &simulation.cues);
+    let (graph, cues) = (model.graph(), &simulation.cues);
     let drawable = graph
         .layers
         .iter()
@@ -61,16 +62,16 @@ fn key(layer: &Layer) -> &'static str {
 }
 
 fn film(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
-    let layer = filmed_layer(&model.graph)?;
+    let layer = filmed_layer(model.graph())?;
     let sheet = Sheet { size: tiles::size_of(layer)?, together: 1 };
-    let reels = &sampled.reels[..sampled.reels.len().min(sheet.room(8))];
+    let films = &sampled.films[..sampled.films.len().min(sheet.room(8))];
     let frame = |index: usize| -> Vec<Vec<u8>> {
-        let frames = reels.iter().map(|reel| &reel.frames[index.min(reel.frames.len() - 1)]);
+        let frames = films.iter().map(|film| &film.frames[index.min(film.frames.len() - 1)]);
         frames.map(|values| values.iter().map(|&value| tiles::shade(layer.kind, value)).collect()).collect()
     };
-    let mut frames: Vec<_> = (0..reels.iter().map(|reel| reel.frames.len()).max()?).map(frame).collect();
+    let mut frames: Vec<_> = (0..films.iter().map(|film| film.frames.len()).max()?).map(frame).collect();
     frames.dedup();
-    let (name, caption) = match simulation.comes_to_rest() {
+    let (name, caption) = match simulation.stops_at_fixed_point() {
         true => ("recall.gif", "From the start to rest, a few updates at a time."),
         false => ("annealing.gif", "From the first sweep to the last."),
     };
@@ -79,27 +80,28 @@ fn film(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Opt
 
 fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
     const MOST_CHAINS: usize = 6;
-    let (chains, moments) = (&sampled.measurements, &sampled.moments);
+    let (chains, measured_at) = (&sampled.measurements, &sampled.measured_at);
     let start = |chain: usize| sampled.start_energies.get(chain).map(|&energy| (0.0, energy));
     let course = |chain: usize| {
         start(chain)
             .into_iter()
-            .chain(moments.iter().zip(&chains[chain]).map(|(moment, state)| (moment.sweeps as f64, state.energy)))
+            .chain(measured_at.iter().zip(&chains[chain]).map(|(moment, state)| (moment.sweeps as f64, state.energy)))
     };
     let name = |chain| if chain == 0 && chains.len() > 1 { "single chains" } else { "" };
     let mut series: Vec<Series> =
         (0..chains.len().min(MOST_CHAINS)).map(|chain| Series::new(name(chain), Mark::Faint, course(chain))).collect();
     let mean = |index: usize| chains.iter().map(|chain| chain[index].energy).sum::<f64>() / chains.len() as f64;
-    let means = moments.iter().enumerate().map(|(index, moment)| (moment.sweeps as f64, mean(index)));
+    let means = measured_at.iter().enumerate().map(|(index, moment)| (moment.sweeps as f64, mean(index)));
     let first = start(0).map(|_| (0.0, Estimate::of(&sampled.start_energies).mean));
     series.push(Series::new(
         &format!("mean of {}", counted(chains.len(), "chain")),
         Mark::Line,
         first.into_iter().chain(means),
     ));
-    let temperatures =
-        moments.iter().map(|moment| (moment.sweeps as f64, sampled.schedule.at(moment.time - 1, simulation.sweeps)));
-    let is_scheduled = sampled.schedule.fixed().is_none() && simulation.dynamics != Dynamics::Hopfield;
+    let temperatures = measured_at
+        .iter()
+        .map(|moment| (moment.sweeps as f64, sampled.schedule.at(moment.time - 1, simulation.sweeps)));
+    let is_scheduled = sampled.schedule.fixed().is_none() && simulation.dynamics() != Dynamics::Hopfield;
     let svg = plot::draw(
         ["sweep", "energy"],
         &series,
@@ -115,17 +117,23 @@ fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Optio
 /// Each state's energy and probability, if they are few.
 fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Vec<(f64, f64)>> {
     const MOST_STATES: f64 = 65_536.0;
-    let (graph, clamp) = (&model.graph, simulation.cues.clamp.as_ref());
+    let (graph, clamp) = (model.graph(), simulation.cues.clamp.as_ref());
     let temperature =
         sampled.schedule.fixed().filter(|&temperature| temperature > 0.0 && simulation.is_stationary())?;
     let free = graph.kinds().enumerate().filter(|&(unit, _)| clamp.is_none_or(|clamp| clamp.cell(0, unit).is_none()));
     let (units, kinds): (Vec<usize>, Vec<UnitKind>) = free.take(17).unzip();
     let is_listable = kinds.iter().map(|kind| kind.states() as f64).product::<f64>() <= MOST_STATES
         && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
-        && !graph.is_held_as_patterns
         && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
-    let patch = is_listable.then(|| Patch::new(model, sampled.states.slots(graph, 0), &units))?;
-    Some(patch.energies.iter().map(|energy| energy + patch.offset).zip(patch.boltzmann(temperature)).collect())
+    let subsystem = Subsystem::new(model.pairs().filter(|_| is_listable)?, sampled.states.slots(graph, 0), &units);
+    Some(
+        subsystem
+            .energies
+            .iter()
+            .map(|energy| energy + subsystem.offset)
+            .zip(subsystem.boltzmann(temperature))
+            .collect(),
+    )
 }
 
 fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
@@ -154,8 +162,11 @@ fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
 }
 
 fn swaps(_: &Model, Simulated { sampled, .. }: &Simulated) -> Option<Figure> {
-    let rates =
-        sampled.rungs.windows(2).zip(&sampled.swap_rates).map(|(pair, &rate)| ((pair[0] * pair[1]).sqrt(), rate));
+    let rates = sampled
+        .temperatures
+        .windows(2)
+        .zip(&sampled.swap_rates)
+        .map(|(pair, &rate)| ((pair[0] * pair[1]).sqrt(), rate));
     let svg = plot::draw(["temperature", "share of swaps made"], &[Series::new("", Mark::Measured, rates)], None)?;
     Some(Figure::new("swaps.svg", "The swap rate between each two replicas.", svg))
 }

@@ -9,10 +9,10 @@ use crate::check::Learned;
 use crate::data::DataError;
 use crate::formats::Files;
 use crate::formats::tensors::{self, Tensors};
-use crate::graph::{Connection, Examples, Graph, Patterns, Storing, Topology, UnitKind};
+use crate::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
 use crate::learn::store;
 use crate::limits::FILE_BYTES;
-use crate::model::{Affine, Classifier, Coupling, Model, UNBOUNDED, matrix_offsets};
+use crate::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
 use crate::observer::Unobserved;
 
 const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
@@ -67,23 +67,28 @@ impl Stored {
         let mut shelf = Shelf { tensors: &self.tensors, used: Vec::new() };
         let mut load = || {
             self.load_layers(model, &mut shelf)?;
-            self.refuse_rewiring(&model.graph)?;
-            let rule = self.notes.stored_by.unwrap_or(Storing::Hebbian);
-            let patterns = load_patterns(&model.graph, &mut shelf)?.map(|rows| Patterns::new(rule, rows));
-            load_couplings(model, rule, &mut shelf)?;
-            model.classifier = self.classifier(&model.graph, &mut shelf)?;
+            self.refuse_rewiring(model.graph())?;
+            let rule = self.notes.stored_by.unwrap_or(StorageRule::Hebbian);
+            let patterns = load_patterns(model.graph(), &mut shelf)?.map(|rows| Patterns::new(rule, rows));
+            model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut shelf))?;
+            model.learned_mut().classifier = self.classifier(model.graph(), &mut shelf)?;
             if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
                 return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
             }
-            (model.scaling, model.is_plain_stack, model.has_learned) =
+            let learned = model.learned_mut();
+            (learned.scaling, learned.is_plain_stack, learned.has_weights) =
                 (self.learned.scaling.clone(), self.notes.plain_stack, true);
             match patterns {
-                Some(patterns) if rule == Storing::Hebbian => {
+                Some(patterns) if rule == StorageRule::Hebbian => {
                     store(model, &patterns, &Unobserved).expect("nothing interrupts it")
                 }
-                patterns => model.patterns = patterns,
+                patterns => model.pairs_mut().into_iter().for_each(|model| model.patterns.clone_from(&patterns)),
             }
-            if model.is_bounded() { Ok(()) } else { Err(DataError::new(UNBOUNDED, "use smaller weights")) }
+            if model.pairs().is_none_or(PairModel::is_bounded) {
+                Ok(())
+            } else {
+                Err(DataError::new(UNBOUNDED, "use smaller weights"))
+            }
         };
         load().map_err(|error| error.within(self.path.display()))
     }
@@ -100,7 +105,7 @@ impl Stored {
     }
 
     fn load_layers(&self, model: &mut Model, shelf: &mut Shelf) -> Result<(), DataError> {
-        let graph = model.graph.clone();
+        let graph = model.graph().clone();
         for (id, layer) in graph.layers.iter().enumerate() {
             let stored = self.notes.units.get(&layer.name).and_then(|kind| kind.as_str());
             if let Some(kind) = stored.filter(|kind| *kind != layer.kind.name()) {
@@ -109,13 +114,16 @@ impl Stored {
             }
             let (bias, base) = (format!("{}.bias", layer.name), format!("{}.base_rates", layer.name));
             if graph.has_bias(id)
-                || shelf.tensors.contains_key(&bias) && model.biases(id).iter().any(|&bias| bias != 0.0)
+                || shelf.tensors.contains_key(&bias)
+                    && model.pairs().is_some_and(|model| model.biases(id).iter().any(|&bias| bias != 0.0))
             {
-                model.bias[layer.slots()].copy_from_slice(shelf.take(&bias, &[layer.width()])?);
+                let biases = shelf.take(&bias, &[layer.width()])?;
+                model.pairs_mut().into_iter().for_each(|model| model.bias[layer.slots()].copy_from_slice(biases));
             }
             if shelf.tensors.contains_key(&base) {
                 let rates = shelf.take(&base, &[layer.width()])?.iter();
-                model.base_rates[id] = Some(rates.map(|&rate| Examples::possible_rate(layer.kind, rate)).collect());
+                model.learned_mut().base_rates[id] =
+                    Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
             }
         }
         Ok(())
@@ -125,7 +133,7 @@ impl Stored {
         let Some(notes) = &self.notes.classifier else { return Ok(None) };
         let input = |name: &String| {
             let found = graph
-                .shown_layers()
+                .observed_layers()
                 .into_iter()
                 .find(|&id| graph.layers[id].name == *name && Some(id) != graph.label_layer());
             found.ok_or_else(|| {
@@ -161,7 +169,7 @@ impl Stored {
 /// If the file holds some.
 fn load_patterns(graph: &Graph, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
     let mut patterns = None;
-    for (_, connection) in graph.live_connections().filter(|_| graph.is_two_valued()) {
+    for (_, connection) in graph.active_connections().filter(|_| graph.is_two_valued()) {
         let (name, width) = (format!("{}.patterns", connection.name), graph.units());
         let Some(&count) = shelf.tensors.get(&name).and_then(|tensor| tensor.shape.first()) else { continue };
         let values = shelf.take(&name, &[count.max(1), width])?;
@@ -172,11 +180,11 @@ fn load_patterns(graph: &Graph, shelf: &mut Shelf) -> Result<Option<BitRows>, Da
 }
 
 /// Hebbian patterns stand in place of the weights.
-fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result<(), DataError> {
+fn load_couplings(model: &mut PairModel, rule: StorageRule, shelf: &mut Shelf) -> Result<(), DataError> {
     let graph = model.graph.clone();
     for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(homes(&graph)) {
         load_edges(coupling, connection, &graph, shelf)?;
-        if rule == Storing::Hebbian && shelf.used.contains(&format!("{}.patterns", connection.name)) {
+        if rule == StorageRule::Hebbian && shelf.used.contains(&format!("{}.patterns", connection.name)) {
             continue;
         }
         let (values, [row_offset, column_offset]) =
@@ -186,7 +194,7 @@ fn load_couplings(model: &mut Model, rule: Storing, shelf: &mut Shelf) -> Result
             Coupling::Matrix { .. } => {
                 let at = |row: usize, column: usize| values[row * shape[1] + column];
                 let is_symmetric = || (0..shape[0]).all(|i| at(i, i) == 0.0 && (0..i).all(|j| at(i, j) == at(j, i)));
-                if !connection.is_across() && !is_symmetric() {
+                if !connection.is_layer_to_layer() && !is_symmetric() {
                     return Err(DataError::new(
                         format!("`{name}` is not symmetric with a zero diagonal"),
                         "write each pair's weight on both sides",

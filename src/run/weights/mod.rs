@@ -13,8 +13,8 @@ pub use load::Stored;
 pub use save::to_bytes;
 
 use crate::data::Scaling;
-use crate::graph::{Connection, Graph, Storing, Topology};
-use crate::model::Model;
+use crate::graph::{Connection, Graph, StorageRule, Topology};
+use crate::model::PairModel;
 
 /// Format 2 adds `stored_by`. A file without that is written as format 1, which earlier releases read.
 const FORMAT: u64 = 2;
@@ -40,7 +40,7 @@ struct Notes {
     plain_stack: bool,
     /// The rule, where the file holds both the patterns and their weights.
     #[serde(skip_serializing_if = "Option::is_none")]
-    stored_by: Option<Storing>,
+    stored_by: Option<StorageRule>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,13 +63,13 @@ fn classifier_names(layer: usize) -> [String; 2] {
 fn layers_of_connections(graph: &Graph) -> BTreeMap<String, Vec<String>> {
     let names =
         |connection: &Connection| connection.layers().into_iter().map(|id| graph.layers[id].name.clone()).collect();
-    graph.live_connections().map(|(_, connection)| (connection.name.clone(), names(connection))).collect()
+    graph.active_connections().map(|(_, connection)| (connection.name.clone(), names(connection))).collect()
 }
 
 /// For each of the model's couplings: its connection, and the name and shape of the matrix that holds it.
 fn homes(graph: &Graph) -> Vec<(&Connection, String, Vec<usize>)> {
     let size = |layer: usize| graph.layers[layer].width();
-    let homes = graph.live_connections().flat_map(|(_, connection)| {
+    let homes = graph.active_connections().flat_map(|(_, connection)| {
         connection.layer_pairs().into_iter().enumerate().map(move |(index, (a, b))| match &connection.topology {
             Topology::Layered(_) => (connection, format!("{}.{index}", connection.name), vec![size(a), size(b)]),
             Topology::Bipartite(..) => (connection, connection.name.clone(), vec![size(a), size(b)]),
@@ -83,7 +83,7 @@ fn homes(graph: &Graph) -> Vec<(&Connection, String, Vec<usize>)> {
 }
 
 /// Tells two sets of weights apart, without depending on how a file lays them out.
-pub fn digest(model: &Model) -> String {
+pub fn digest(model: &PairModel) -> String {
     let mut hash = Sha256::new();
     model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
     model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));

@@ -2,12 +2,14 @@
 
 use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes, layers_of_connections};
 use crate::formats::tensors::{self, Tensor, Tensors};
-use crate::graph::{Patterns, Storing, UnitKind};
+use crate::graph::{Patterns, StorageRule, UnitKind};
 use crate::model::{Coupling, Model, matrix_offsets};
 
 pub fn to_bytes(model: &Model) -> Vec<u8> {
-    let (graph, mut tensors) = (&*model.graph, Tensors::new());
-    for (coupling, (connection, name, shape)) in model.couplings.iter().zip(homes(graph)) {
+    let (graph, mut tensors) = (&**model.graph(), Tensors::new());
+    for (coupling, (connection, name, shape)) in
+        model.pairs().into_iter().flat_map(|model| &model.couplings).zip(homes(graph))
+    {
         let [row_offset, column_offset] = matrix_offsets(connection, coupling, graph);
         if let Coupling::Edges { pairs, .. } = coupling {
             let ends = pairs.as_flattened().iter().map(|&unit| f64::from(unit) + row_offset as f64);
@@ -16,7 +18,7 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
                 Tensor { is_index: true, ..Tensor::floats(vec![pairs.len(), 2], ends) },
             );
         }
-        if model.patterns.as_ref().is_some_and(|patterns| patterns.rule == Storing::Hebbian) {
+        if model.patterns().is_some_and(|patterns| patterns.rule == StorageRule::Hebbian) {
             continue;
         }
         match coupling {
@@ -29,30 +31,31 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
                 coupling.for_each_edge(graph, &mut |i, j, weight| {
                     let (row, column) = (i.wrapping_add_signed(row_offset), j.wrapping_add_signed(column_offset));
                     values[row * width + column] = weight;
-                    if !connection.is_across() {
+                    if !connection.is_layer_to_layer() {
                         values[column * width + row] = weight;
                     }
                 });
             }
         }
     }
-    for (Patterns { rows, .. }, (_, connection)) in model.patterns.iter().cycle().zip(graph.live_connections()) {
+    for (Patterns { rows, .. }, (_, connection)) in model.patterns().into_iter().cycle().zip(graph.active_connections())
+    {
         let (shape, values) = (vec![rows.rows(), rows.width()], (0..rows.rows()).flat_map(|row| rows.spins(row)));
         tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
     }
     for (id, layer) in graph.layers.iter().enumerate() {
-        let biases = &model.bias[layer.slots()];
+        let biases = model.pairs().map_or_else(|| vec![0.0; layer.width()], |model| model.biases(id).to_vec());
         if graph.has_bias(id) || biases.iter().any(|&bias| bias != 0.0) {
             tensors.insert(format!("{}.bias", layer.name), Tensor::floats(vec![layer.width()], biases.iter().copied()));
         }
     }
     let floats =
         |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
-    for (layer, rates) in graph.layers.iter().zip(&model.base_rates) {
+    for (layer, rates) in graph.layers.iter().zip(&model.learned().base_rates) {
         tensors
             .extend(rates.as_ref().map(|rates| (format!("{}.base_rates", layer.name), floats(&[rates.len()], rates))));
     }
-    for (index, layer) in model.classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
+    for (index, layer) in model.learned().classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
     }
@@ -60,20 +63,20 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
 }
 
 fn notes(model: &Model) -> Notes {
-    let layers = &model.graph.layers;
-    let stored_by = model.patterns.as_ref().map(|patterns| patterns.rule).filter(|&rule| rule != Storing::Hebbian);
+    let layers = &model.graph().layers;
+    let stored_by = model.patterns().map(|patterns| patterns.rule).filter(|&rule| rule != StorageRule::Hebbian);
     Notes {
         format: if stored_by.is_some() { FORMAT } else { 1 },
         stored_by,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
-        connections: layers_of_connections(&model.graph),
-        columns: model.graph.columns.clone(),
-        labels: model.graph.labels.clone(),
-        standardize: model.scaling.as_deref().cloned(),
-        classifier: model.classifier.as_ref().map(|classifier| ClassifierNotes {
+        connections: layers_of_connections(model.graph()),
+        columns: model.graph().columns.clone(),
+        labels: model.graph().labels.clone(),
+        standardize: model.learned().scaling.as_deref().cloned(),
+        classifier: model.learned().classifier.as_ref().map(|classifier| ClassifierNotes {
             inputs: classifier.inputs.iter().map(|&layer| layers[layer].name.clone()).collect(),
             activation: if classifier.activation == UnitKind::Spin { Activation::Tanh } else { Activation::Sigmoid },
         }),
-        plain_stack: model.is_plain_stack,
+        plain_stack: model.learned().is_plain_stack,
     }
 }

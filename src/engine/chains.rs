@@ -1,0 +1,83 @@
+//! What a compiled kernel offers: groups of chains that can be updated, read, written and saved.
+
+use std::sync::Arc;
+
+use super::Archive;
+use crate::graph::{Dynamics, LayerId};
+use crate::random::Stream;
+
+/// One visit to some units.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    /// A kernel that builds a layout for a pass recognises the pass by this pointer.
+    pub units: Arc<[u32]>,
+    pub mode: UpdateMode,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UpdateMode {
+    /// One after another, in any order.
+    OneByOne,
+    /// One after another, and the units are those of these layers, in order.
+    ByLayer(Vec<LayerId>),
+    /// All at once, from the state as it was before the pass.
+    Synchronous,
+}
+
+/// What a group of chains begins with. A `Word` holds one slot of every chain, with a *lane* for each chain.
+pub struct Start<Word = u64> {
+    pub states: Vec<Word>,
+    /// For each unit, the lanes in which it may change. `None` if nothing is clamped.
+    pub free: Option<Vec<u64>>,
+    /// One for each chain.
+    pub streams: Vec<Stream>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measurement {
+    pub energy: f64,
+    /// The mean of the units' values.
+    pub magnetization: f64,
+}
+
+/// The kernel cannot do what was asked.
+#[derive(Debug)]
+pub struct Unsupported;
+
+pub trait Chains<Word = u64>: Send {
+    /// Updates each unit of the pass once, and returns the lanes of the chains that changed.
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64;
+
+    fn read(&self, states: &mut [Word]);
+
+    fn write(&mut self, states: &[Word]);
+
+    /// Saves or restores what later updates depend on beside the states: generators, and sums that carry rounding.
+    /// To restore, write the states first.
+    #[cfg_attr(not(test), expect(dead_code))]
+    fn archive(&mut self, archive: &mut Archive);
+
+    /// From now on, Gibbs updates in each lane run at its ratio times the temperature. Every lane has a ratio.
+    fn set_temperature_ratios(&mut self, _ratios: &[f32]) -> Result<(), Unsupported> {
+        Err(Unsupported)
+    }
+
+    /// Adds a little noise to each free mean of a spin or a bit. Chains that hold no means have nothing to do.
+    fn perturb(&mut self) {}
+
+    /// What [`Engine::measure`] would give, if that is quicker than reading the states.
+    fn measure_in_place(&self) -> Option<Vec<Measurement>> {
+        None
+    }
+}
+
+/// A model compiled for one kernel.
+pub trait Engine<Word = u64>: Sync {
+    fn start(&self, start: Start<Word>) -> Box<dyn Chains<Word> + '_>;
+
+    /// The first `chains` lanes, in f64 from the model's own weights.
+    fn measure(&self, states: &[Word], chains: usize) -> Vec<Measurement>;
+
+    /// Roughly the largest rounding error of a ΔE.
+    fn field_error(&self) -> f64;
+}

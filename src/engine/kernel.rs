@@ -1,0 +1,158 @@
+//! What the planner asks of a kernel: whether it applies to a step, what it would cost, and to compile it.
+
+use std::fmt::Debug;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, SimdLevel, Vector};
+use crate::bits::LANES;
+use crate::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
+use crate::model::{BitForm, Model};
+
+pub trait Kernel: Debug + Sync {
+    fn kind(&self) -> EngineKind;
+
+    /// Whether it holds an f32 for each slot, and not a bit for each unit. It then finds the signs of fields in f32.
+    fn holds_values(&self) -> bool {
+        false
+    }
+
+    /// `None` if it cannot run the step, or if only the weights could tell and there are none yet.
+    fn costs(&self, work: &Workload) -> Option<Costs>;
+
+    /// `None` if the model is not of the kind that it takes.
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>>;
+}
+
+pub enum AnyEngine<'w> {
+    Bits(Box<dyn Engine + 'w>),
+    Values(Box<dyn Engine<Vector> + 'w>),
+}
+
+/// The two families of kernel, between which `--engine` chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineKind {
+    Dense,
+    Sparse,
+}
+
+impl EngineKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dense => "dense",
+            Self::Sparse => "sparse",
+        }
+    }
+}
+
+/// A kernel's account of one step. Cycles are rough, and depend on neither the CPU nor the threads, so that those change
+/// no plan.
+#[derive(Clone, Debug)]
+pub struct Costs {
+    /// False if it can run the step, but is meant for others.
+    pub is_suited: bool,
+    /// Its name, and why it suits, for `explain`.
+    pub layout: &'static str,
+    pub reason: Option<String>,
+    /// Cycles for one sweep of every replica of every chain.
+    pub sweep: f64,
+    /// Cycles to measure every chain, and to measure every replica.
+    pub measurement: [f64; 2],
+    /// Cycles to start one slot of one chain.
+    pub start: f64,
+    pub grouping: Grouping,
+    /// Whether it wants uncoupled units next to each other in the sweep, if the order is left to the planner.
+    pub wants_colouring: bool,
+    /// Bytes for its copy of the weights, for each set of lanes that is running, and for each chain in such a set.
+    pub weight_bytes: f64,
+    pub set_bytes: f64,
+    pub chain_bytes: f64,
+}
+
+/// The sizes of group that a kernel runs well.
+#[derive(Clone, Copy, Debug)]
+pub enum Grouping {
+    Any,
+    /// 16, 32 or 64.
+    WholeVectors,
+    /// Always this many, because a chain's results depend on its group.
+    Fixed(usize),
+}
+
+/// A step, and as much of its model as is known.
+pub struct Workload<'w> {
+    pub graph: &'w Graph,
+    pub simulation: &'w Simulation,
+    /// `None` before the weights exist.
+    pub model: Option<&'w Model>,
+    bit_form: OnceLock<BitForm<'w>>,
+}
+
+impl<'w> Workload<'w> {
+    pub fn of_graph(graph: &'w Graph, simulation: &'w Simulation) -> Self {
+        Self { graph, simulation, model: None, bit_form: OnceLock::new() }
+    }
+
+    pub fn of_model(model: &'w Model, simulation: &'w Simulation) -> Self {
+        Self { model: Some(model), ..Self::of_graph(model.graph(), simulation) }
+    }
+
+    /// `None` unless the model is a pair model, and its weights exist.
+    pub fn bit_form(&self) -> Option<&BitForm<'w>> {
+        let pairs = self.model?.pairs()?;
+        Some(self.bit_form.get_or_init(|| BitForm::new(pairs)))
+    }
+
+    /// Whether the model is, or will be, a [`PairModel`](crate::model::PairModel).
+    pub(super) fn is_pairs(&self) -> bool {
+        self.graph.storage == WeightStorage::Explicit
+    }
+
+    /// Whether one bit holds each unit.
+    pub(super) fn is_bits(&self) -> bool {
+        !self.simulation.needs_values(self.graph)
+    }
+
+    pub(super) fn is_order_free(&self) -> bool {
+        self.simulation.order == Order::Auto
+    }
+
+    /// Over all the chains.
+    pub(super) fn replicas(&self) -> usize {
+        self.simulation.chains().saturating_mul(self.simulation.replicas())
+    }
+
+    pub(super) fn units(&self) -> f64 {
+        self.graph.units() as f64
+    }
+
+    pub(super) fn edges(&self) -> f64 {
+        self.graph.edges() as f64
+    }
+
+    /// A [`Costs::measurement`], from the cycles for any number of chains.
+    pub(super) fn measurement(&self, cycles: impl Fn(usize) -> f64) -> [f64; 2] {
+        [self.simulation.chains(), self.replicas()].map(cycles)
+    }
+
+    /// That of [`measure`](super::measure::measure), which most kernels for bits use.
+    pub(super) fn measurement_by_edges(&self) -> [f64; 2] {
+        self.measurement(|chains| {
+            let per_term = (chains.min(LANES).div_ceil(8) as f64).max(2.0);
+            chains.div_ceil(LANES) as f64 * per_term * (2.0 * self.units() + self.edges()) + 40.0 * chains as f64
+        })
+    }
+
+    /// A layer's slots, rounded up to whole blocks of 64.
+    pub(super) fn padded_width(&self, layer: LayerId) -> f64 {
+        self.graph.layers[layer].width().next_multiple_of(64) as f64
+    }
+
+    /// For an f32 matrix in each direction between each two coupled layers.
+    pub(super) fn matrix_bytes(&self) -> f64 {
+        let bytes = |(a, b)| self.padded_width(a) * self.padded_width(b) * if a == b { 4.0 } else { 8.0 };
+        self.graph.coupled_layers().into_iter().map(bytes).sum()
+    }
+}

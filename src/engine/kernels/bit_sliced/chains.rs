@@ -1,0 +1,123 @@
+//! A group of up to 64 chains, one in each bit of a word.
+
+use std::sync::{Arc, OnceLock};
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::batch;
+use super::couplings::IntegerCouplings;
+use super::energy::BitCounts;
+use super::layout::Layout;
+use super::probabilities::FlipProbabilities;
+use super::sfc::{Sfc, SfcState};
+use crate::bits::low_bits;
+use crate::engine::segments::PassLayout;
+use crate::engine::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, UpdateMode};
+use crate::graph::Dynamics;
+use crate::model::{Adjacency, BitForm};
+
+pub struct SlicedEngine<'w> {
+    form: &'w BitForm<'w>,
+    couplings: IntegerCouplings,
+    /// For each unit, the neighbour behind each of its input bits, and whether the bit is inverted.
+    inputs: Adjacency<(u32, bool)>,
+    bit_counts: BitCounts,
+    layout: OnceLock<Arc<PassLayout<Layout>>>,
+    simd: SimdLevel,
+}
+
+impl<'w> SlicedEngine<'w> {
+    pub fn new(form: &'w BitForm, couplings: IntegerCouplings, simd: SimdLevel) -> Self {
+        let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
+            couplings.for_each(form, |i, j, is_negative| visit(i, j, is_negative.into()))
+        };
+        let inputs = Adjacency::new(form.units(), edges, |unit, is_negative| (unit, is_negative == 1.0));
+        Self { form, bit_counts: BitCounts::new(&couplings, &inputs), couplings, inputs, layout: OnceLock::new(), simd }
+    }
+}
+
+impl Engine for SlicedEngine<'_> {
+    fn start(&self, Start { states, free, mut streams }: Start) -> Box<dyn Chains + '_> {
+        Box::new(SlicedChains {
+            engine: self,
+            layout: None,
+            free: free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()]),
+            free_by_place: Vec::new(),
+            words: states,
+            seeds: SfcState::from(&mut streams[0]),
+            probabilities: None,
+        })
+    }
+
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        self.bit_counts.measure(self.form, self.couplings.step, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        0.0
+    }
+}
+
+struct SlicedChains<'e> {
+    engine: &'e SlicedEngine<'e>,
+    layout: Option<Arc<PassLayout<Layout>>>,
+    /// In the order of the layout or, before the first pass, of the units.
+    words: Vec<u64>,
+    free: Vec<u64>,
+    free_by_place: Vec<u64>,
+    seeds: SfcState,
+    probabilities: Option<FlipProbabilities>,
+}
+
+impl SlicedChains<'_> {
+    fn lay_out(&mut self, pass: &Pass) {
+        let (engine, mut states) = (self.engine, vec![0; self.free.len()]);
+        self.read(&mut states);
+        let width = dispatch!(engine.simd.level, simd => words_in(simd));
+        let layout =
+            PassLayout::shared(&engine.layout, pass, || Layout::new(&engine.couplings, &engine.inputs, pass, width));
+        self.free_by_place = layout.inner.placed(&self.free);
+        (self.layout, self.probabilities) = (Some(layout), None);
+        self.write(&states);
+    }
+}
+
+#[inline(always)]
+fn words_in<S: Simd>(_: S) -> usize {
+    S::u64s::LEN
+}
+
+impl Chains for SlicedChains<'_> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
+            self.lay_out(pass);
+        }
+        let (layout, step) = (&self.layout.as_ref().expect("it has just been made").inner, self.engine.couplings.step);
+        self.probabilities.take_if(|probabilities| probabilities.rule != (dynamics, temperature));
+        let probabilities = self
+            .probabilities
+            .get_or_insert_with(|| FlipProbabilities::new(dynamics, temperature, step, layout.levels));
+        let before = (pass.mode == UpdateMode::Synchronous).then(|| self.words.clone());
+        dispatch!(self.engine.simd.level, simd => {
+            let (mut generator, free) = (Sfc::load(simd, &self.seeds), &self.free_by_place);
+            let changed = batch::sweep(simd, layout, probabilities, &mut self.words, before.as_deref(), free, &mut generator);
+            generator.save(&mut self.seeds);
+            changed
+        })
+    }
+
+    fn read(&self, states: &mut [u64]) {
+        let Some(layout) = &self.layout else { return states.copy_from_slice(&self.words) };
+        states.iter_mut().zip(&layout.inner.places).for_each(|(state, &place)| *state = self.words[place as usize]);
+    }
+
+    fn write(&mut self, states: &[u64]) {
+        let Some(layout) = &self.layout else { return self.words.copy_from_slice(states) };
+        let placed = layout.inner.placed(states);
+        self.words = placed.iter().copied().chain(placed.iter().map(|word| !word)).collect();
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.seeds);
+    }
+}

@@ -1,0 +1,60 @@
+//! Couplings that are small multiples of one step, so that a gap is a count of bits.
+//!
+//! A coupling of m steps gives a unit |m| *input bits*. Each is the neighbour's state, inverted if m is negative. The
+//! unit's gap is step x (the input bits that are set - offset / 2), for a whole number `offset` of its own.
+
+use crate::model::{BitForm, Coupling, PairModel};
+
+/// The most steps that a gap may span.
+const MAX_MARGIN: i32 = 63;
+/// The most steps in a coupling, on average.
+const MAX_MEAN_MULTIPLE: f64 = 3.0;
+
+pub struct IntegerCouplings {
+    pub step: f64,
+    pub offsets: Vec<i32>,
+    /// The input bits of all the units.
+    pub count: usize,
+}
+
+impl IntegerCouplings {
+    /// A quick test, which allows for the factor of up to 4 between the couplings of spins and of bits.
+    pub fn are_possible(model: &PairModel) -> bool {
+        let sizes =
+            model.couplings.iter().flat_map(Coupling::values).map(|weight| weight.abs()).filter(|&size| size > 0.0);
+        let (least, sum, count) = sizes
+            .fold((f64::INFINITY, 0.0, 0.0), |(least, sum, count), size| (size.min(least), sum + size, count + 1.0));
+        sum <= 4.0 * MAX_MEAN_MULTIPLE * least * count
+    }
+
+    pub fn of(form: &BitForm) -> Option<Self> {
+        let (mut step, mut edges) = (f64::INFINITY, 0.0);
+        form.for_each_edge(|_, _, coupling| (step, edges) = (step.min(coupling.abs()), edges + 1.0));
+        // For each unit: its input bits, and those of them that are inverted.
+        let (mut counts, mut is_whole) = (vec![[0.0; 2]; form.units()], edges > 0.0);
+        form.for_each_edge(|i, j, coupling| {
+            let multiple = (coupling.abs() / step).round();
+            is_whole &= (coupling.abs() - multiple * step).abs() <= 1e-15 * coupling.abs();
+            for unit in [i, j] {
+                counts[unit][0] += multiple;
+                counts[unit][1] += if coupling < 0.0 { multiple } else { 0.0 };
+            }
+        });
+        let count: f64 = counts.iter().map(|[bits, _]| bits).sum();
+        // The tolerances allow for the rounding of f64 in one product, and in a sum of `bits` terms.
+        let offset = |([bits, negative], linear): ([f64; 2], &f64)| {
+            let exact = 2.0 * (negative - linear / step);
+            let is_narrow = exact.abs().max((2.0 * bits - exact).abs()) < f64::from(2 * MAX_MARGIN);
+            (is_narrow && (exact - exact.round()).abs() <= 1e-15 * (1.0 + bits).powi(2)).then(|| exact.round() as i32)
+        };
+        let offsets = counts.into_iter().zip(&form.linear).map(offset).collect::<Option<_>>()?;
+        (is_whole && count <= 2.0 * MAX_MEAN_MULTIPLE * edges).then_some(Self { step, offsets, count: count as usize })
+    }
+
+    /// Visits each pair of units once for each step of their coupling, and says whether it is negative.
+    pub fn for_each(&self, form: &BitForm, mut visit: impl FnMut(usize, usize, bool)) {
+        form.for_each_edge(|i, j, coupling| {
+            (0..(coupling.abs() / self.step + 0.5) as usize).for_each(|_| visit(i, j, coupling < 0.0));
+        });
+    }
+}

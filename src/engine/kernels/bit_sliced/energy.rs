@@ -1,0 +1,86 @@
+//! The energy of a model with integer couplings, by counting bits in every chain at once.
+//!
+//! With s_i s_j = (s_i + s_j - [s_i ≠ s_j]) / 2, the energy is the constant plus half a step for each pair that
+//! differs and each unit that is on, with a sign.
+
+use super::batch::full_add;
+use super::couplings::IntegerCouplings;
+use crate::bits::transpose;
+use crate::engine::Measurement;
+use crate::model::{Adjacency, BitForm};
+
+/// The pairs and the single units to count: first those that raise the energy, then those that lower it.
+pub struct BitCounts {
+    pairs: [Vec<[u32; 2]>; 2],
+    singles: [Vec<u32>; 2],
+}
+
+impl BitCounts {
+    pub fn new(couplings: &IntegerCouplings, inputs: &Adjacency<(u32, bool)>) -> Self {
+        let mut bit_counts = Self { pairs: Default::default(), singles: Default::default() };
+        for (unit, &offset) in (0u32..).zip(&couplings.offsets) {
+            let row = inputs.row(unit as usize);
+            for &(input, is_negative) in row.iter().filter(|&&(input, _)| input < unit) {
+                bit_counts.pairs[usize::from(is_negative)].push([input, unit]);
+            }
+            let linear = row.len() as i32 - offset;
+            bit_counts.singles[usize::from(linear > 0)]
+                .extend(std::iter::repeat_n(unit, linear.unsigned_abs() as usize));
+        }
+        bit_counts
+    }
+
+    pub fn measure(&self, form: &BitForm, step: f64, states: &[u64], chains: usize) -> Vec<Measurement> {
+        let pairs = self.pairs.each_ref().map(|pairs| count(pairs, |[i, j]| states[i as usize] ^ states[j as usize]));
+        let singles = self.singles.each_ref().map(|units| count(units, |unit| states[unit as usize]));
+        let mut totals = vec![0.0; chains];
+        for layer in &form.model.graph.layers {
+            let (on, all_off) = (count(&states[layer.units()], |word| word), layer.kind.low() * layer.size() as f64);
+            totals.iter_mut().zip(on).for_each(|(total, on)| *total += all_off + layer.kind.span() * on as f64);
+        }
+        let measurement = |(chain, total): (usize, f64)| {
+            let halves = (pairs[0][chain] + singles[0][chain]) as f64 - (pairs[1][chain] + singles[1][chain]) as f64;
+            Measurement { energy: form.constant + halves * (step / 2.0), magnetization: total / states.len() as f64 }
+        };
+        totals.into_iter().enumerate().map(measurement).collect()
+    }
+}
+
+/// For each bit, how many of the items' words have it set.
+fn count<T: Copy>(items: &[T], word: impl Fn(T) -> u64) -> [u64; 64] {
+    let (mut planes, mut done) = ([0; 64], 3);
+    let mut eights = add_in_eights(items, word, &mut planes[..3]);
+    while !eights.is_empty() && eights != [0] {
+        eights = add_in_eights(&eights, |word| word, &mut planes[done..done + 3]);
+        done += 3;
+    }
+    transpose(&mut planes);
+    planes
+}
+
+/// Leaves the lowest three bits of each count in `planes`, and gives words whose counts are the rest (Harley and Seal).
+#[inline(always)]
+fn add_in_eights<T: Copy>(items: &[T], word: impl Fn(T) -> u64, planes: &mut [u64]) -> Vec<u64> {
+    let (whole, rest) = items.as_chunks::<8>();
+    let last = (!rest.is_empty()).then(|| std::array::from_fn(|index| rest.get(index).map_or(0, |&item| word(item))));
+    let [mut ones, mut twos, mut fours] = [0; 3];
+    let add = |[a, b, c, d, e, f, g, h]: [u64; 8]| {
+        let ((first, ab), (second, cd)) = (full_add(a, b, c), full_add(d, e, f));
+        let (third, ef) = full_add(first, second, g);
+        let (gh, low, high, eights);
+        (ones, gh) = full_add(third, h, ones);
+        (low, high) = full_add(ab, cd, ef);
+        let (sum, carry) = full_add(low, gh, twos);
+        twos = sum;
+        (fours, eights) = full_add(high, carry, fours);
+        eights
+    };
+    let eights = whole
+        .iter()
+        .map(|&[a, b, c, d, e, f, g, h]| [word(a), word(b), word(c), word(d), word(e), word(f), word(g), word(h)])
+        .chain(last)
+        .map(add)
+        .collect();
+    planes.copy_from_slice(&[ones, twos, fours]);
+    eights
+}

@@ -1,0 +1,89 @@
+//! The units of a pass in batches, one in each lane of a vector.
+//!
+//! A unit's *place* is its index in that order. The state has a word for each place, and then the complement of each, so
+//! that an input bit is one load whether or not it is inverted.
+
+use super::couplings::IntegerCouplings;
+use crate::engine::Pass;
+use crate::engine::segments::segments;
+use crate::model::Adjacency;
+
+/// The most bits that a margin takes, with its sign.
+pub const MAX_PLANES: usize = 7;
+
+/// A unit's *margin* is its set input bits less half its offset, rounded up. Its *level* is |gap| in whole steps.
+pub struct Batch {
+    /// Each lane has four times this many input bits.
+    pub quads: u16,
+    /// For each bit of the margin before any input is added, the lanes in which it is set.
+    pub start: [u8; MAX_PLANES],
+    /// Whether the offsets are odd. Each gap then ends in half a step, so none is zero.
+    pub is_odd: bool,
+    /// One more than the highest level.
+    pub levels: u8,
+}
+
+pub struct Layout {
+    /// Batch `b` has the places from `b x width` on.
+    pub batches: Vec<Batch>,
+    /// For each batch and each of its input bits, a word's index for each lane. All are below twice `size`.
+    pub(super) inputs: Vec<u32>,
+    /// Each unit's place.
+    pub places: Vec<u32>,
+    /// The number of places. The last is always off, and pads the inputs.
+    pub size: usize,
+    pub width: usize,
+    pub levels: usize,
+}
+
+impl Layout {
+    pub fn new(couplings: &IntegerCouplings, inputs: &Adjacency<(u32, bool)>, pass: &Pass, width: usize) -> Self {
+        let (units, row) = (couplings.offsets.len(), |unit: u32| inputs.row(unit as usize));
+        let is_odd = |unit: u32| couplings.offsets[unit as usize] % 2 != 0;
+        let mut members: Vec<Vec<u32>> = Vec::new();
+        for segment in segments(pass, units, |unit| inputs.row(unit).iter().map(|&(input, _)| input as usize)) {
+            let mut segment = segment.to_vec();
+            segment.sort_by_key(|&unit| (is_odd(unit), row(unit).len()));
+            let alike = segment.chunk_by(|&a, &b| is_odd(a) == is_odd(b));
+            members.extend(alike.flat_map(|alike| alike.chunks(width)).map(Vec::from));
+        }
+        let (mut places, mut size) = (vec![u32::MAX; units], members.len() * width);
+        for (members, first) in members.iter().zip((0..).step_by(width)) {
+            members.iter().zip(first..).for_each(|(&unit, place)| places[unit as usize] = place);
+        }
+        for place in places.iter_mut().filter(|place| **place == u32::MAX) {
+            (*place, size) = (size as u32, size + 1);
+        }
+        let (off, size) = (size as u32, u32::try_from(2 * (size + 1)).expect("the planner limits the units") / 2);
+        let mut layout =
+            Self { batches: Vec::new(), inputs: Vec::new(), places, size: size as usize, width, levels: 0 };
+        for members in &members {
+            let quads = members.iter().map(|&unit| row(unit).len().div_ceil(4)).max().unwrap_or(0);
+            for index in 0..4 * quads {
+                let input = |lane: usize| members.get(lane).and_then(|&unit| row(unit).get(index));
+                let word =
+                    |&(input, is_negative): &(u32, bool)| layout.places[input as usize] + u32::from(is_negative) * size;
+                layout.inputs.extend((0..width).map(|lane| input(lane).map_or(off, word)));
+            }
+            let mut batch =
+                Batch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
+            for (lane, &unit) in members.iter().enumerate() {
+                let offset = couplings.offsets[unit as usize];
+                let margin = (-offset).div_euclid(2);
+                (0..MAX_PLANES).for_each(|plane| batch.start[plane] |= ((margin >> plane & 1) as u8) << lane);
+                batch.levels =
+                    batch.levels.max(1 + (offset.abs().max((2 * row(unit).len() as i32 - offset).abs()) / 2) as u8);
+            }
+            layout.levels = layout.levels.max(batch.levels.into());
+            layout.batches.push(batch);
+        }
+        layout
+    }
+
+    /// A word for each place, given one for each unit.
+    pub fn placed(&self, by_unit: &[u64]) -> Vec<u64> {
+        let mut words = vec![0; self.size];
+        self.places.iter().zip(by_unit).for_each(|(&place, &word)| words[place as usize] = word);
+        words
+    }
+}

@@ -1,0 +1,62 @@
+//! Multi-spin coding, for [`IntegerCouplings`]: a word holds one unit in 64 chains, and a vector holds several units.
+//!
+//! Gaps are summed by bitwise adders. Each chain then compares a random number of its own with its flip probability,
+//! from the top bit down, which decides every chain in about ten bits. On a lattice, drawing those bits is the limit. At
+//! higher degree, it is one scalar load for each neighbour.
+
+mod batch;
+mod chains;
+mod couplings;
+mod energy;
+mod layout;
+mod probabilities;
+mod sfc;
+
+use std::ops::Range;
+
+use self::chains::SlicedEngine;
+use self::couplings::IntegerCouplings;
+use crate::bits::LANES;
+use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
+
+/// Enough to fill the lanes, and few enough to number in 32 bits.
+const UNITS: Range<usize> = 64..100_000_000;
+
+#[derive(Debug)]
+pub struct BitSliced;
+
+impl Kernel for BitSliced {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Sparse
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        // The chains of a word share one table of probabilities, and so one temperature.
+        let fits = work.is_bits() && work.simulation.ladder().is_none() && work.graph.units() < UNITS.end;
+        if !fits || !IntegerCouplings::are_possible(work.model?.pairs()?) {
+            return None;
+        }
+        let (units, edges, bits) = (work.units(), work.edges(), IntegerCouplings::of(work.bit_form()?)?.count as f64);
+        let words = |chains: usize| chains.div_ceil(LANES) as f64;
+        Some(Costs {
+            is_suited: work.is_order_free() && UNITS.contains(&work.graph.units()),
+            layout: "bit-sliced",
+            reason: Some("and the weights are small multiples of one size, so a field is a count of bits".into()),
+            sweep: words(work.replicas()) * (1000.0 + 8.0 * units + 0.9 * bits),
+            measurement: work
+                .measurement(|chains| words(chains) * (3000.0 + 3.0 * units + 2.5 * edges) + 40.0 * chains as f64),
+            start: 1.0,
+            // The chains of a word draw from the same generators.
+            grouping: Grouping::Fixed(LANES),
+            wants_colouring: true,
+            weight_bytes: 32.0 * edges + 24.0 * units,
+            set_bytes: 32.0 * units,
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        let form = work.bit_form()?;
+        Some(AnyEngine::Bits(Box::new(SlicedEngine::new(form, IntegerCouplings::of(form)?, simd))))
+    }
+}

@@ -1,0 +1,187 @@
+//! A group of chains, each of which is swept on its own, one colour after another.
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::chunk::{Cells, Chunk};
+use super::layout::{CHUNK, Layout};
+use crate::engine::measure::measure;
+use crate::engine::segments::PassLayout;
+use crate::engine::xoshiro::XoshiroState;
+use crate::engine::{
+    Archive, Chains, Engine, FlipRule, GapContext, Measurement, Pass, Start, Unsupported, UpdateMode, Vector,
+};
+use crate::graph::Dynamics;
+use crate::model::{Adjacency, BitForm};
+use crate::random::Stream;
+
+/// With fewer chunks in a colour, handing some to another thread costs more than it saves.
+const MIN_PARALLEL_CHUNKS: usize = 16;
+
+pub struct ColourEngine<'w> {
+    form: &'w BitForm<'w>,
+    context: GapContext<'w>,
+    can_measure_in_place: bool,
+    linear: Vec<f32>,
+    rows: Adjacency<(u32, f32)>,
+    layout: OnceLock<Arc<PassLayout<Layout>>>,
+}
+
+impl<'w> ColourEngine<'w> {
+    pub fn new(form: &'w BitForm, context: GapContext<'w>, can_measure_in_place: bool) -> Self {
+        let scale = &context.scale;
+        let linear = form.linear.iter().map(|&linear| scale.apply(linear)).collect();
+        let rows = Adjacency::new(
+            form.units(),
+            |visit| form.for_each_edge(visit),
+            |unit, coupling| (unit, scale.apply(coupling)),
+        );
+        Self { form, context, can_measure_in_place, linear, rows, layout: OnceLock::new() }
+    }
+}
+
+impl Engine for ColourEngine<'_> {
+    fn start(&self, Start { states, free, streams }: Start) -> Box<dyn Chains + '_> {
+        let chain = |stream| Chain { cells: Vec::new(), free: Vec::new(), seeds: Vec::new(), stream, ratio: 1.0 };
+        let chains = streams.into_iter().map(chain).collect();
+        Box::new(ColourChains { engine: self, first_states: states, free, layout: None, chains })
+    }
+
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        measure(self.context.simd, self.form, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        self.context.scale.likely_error()
+    }
+}
+
+struct Chain {
+    /// For each place, 1 if its unit is on, and otherwise 0.
+    cells: Vec<Vector>,
+    /// For each block, the lanes that may change.
+    free: Vec<u16>,
+    /// For each chunk.
+    seeds: Vec<XoshiroState>,
+    stream: Stream,
+    /// Its multiple of the temperature.
+    ratio: f32,
+}
+
+struct ColourChains<'e> {
+    engine: &'e ColourEngine<'e>,
+    /// The states, until the first pass gives them a layout.
+    first_states: Vec<u64>,
+    free: Option<Vec<u64>>,
+    layout: Option<Arc<PassLayout<Layout>>>,
+    chains: Vec<Chain>,
+}
+
+impl ColourChains<'_> {
+    fn lay_out(&mut self, pass: &Pass) {
+        let ColourEngine { linear, rows, layout, .. } = self.engine;
+        let mut states = vec![0; linear.len()];
+        self.read(&mut states);
+        let layout = PassLayout::shared(layout, pass, || Layout::new(linear, rows, pass));
+        for (lane, chain) in self.chains.iter_mut().enumerate() {
+            (chain.cells, chain.free) = (vec![Vector::ZERO; layout.inner.size], vec![0; layout.inner.size]);
+            for (unit, place) in layout.inner.places.iter().map(|&place| place as usize).enumerate() {
+                chain.free[place / 16] |=
+                    self.free.as_ref().map_or(1, |free| free[unit] >> lane & 1) as u16 * (1 << (place % 16));
+            }
+            chain.seeds.resize_with(layout.inner.chunks(), || XoshiroState::all_from(&mut chain.stream));
+        }
+        self.layout = Some(layout);
+        self.write(&states);
+    }
+}
+
+impl Chain {
+    /// Whether it changed.
+    fn update(&mut self, context: &GapContext, layout: &Layout, rule: FlipRule, is_synchronous: bool) -> bool {
+        let (before, mut seeds, mut changed) =
+            (is_synchronous.then(|| self.cells.clone()), self.seeds.as_mut_slice(), false);
+        for segment in &layout.segments {
+            let (cells, own) = Cells::around(&mut self.cells, segment.clone(), before.as_deref());
+            let own_seeds =
+                seeds.split_off_mut(..segment.len().div_ceil(CHUNK)).expect("each chunk has its generators");
+            let update = |(index, (own, seeds)): (usize, (&mut [Vector], &mut XoshiroState))| {
+                let first = segment.start + index * CHUNK;
+                Chunk { context, layout, cells, first, free: &self.free[first..] }.update(rule, own, seeds)
+            };
+            changed |= if own_seeds.len() >= MIN_PARALLEL_CHUNKS && rayon::current_num_threads() > 1 {
+                own.par_chunks_mut(CHUNK).zip(own_seeds).enumerate().map(update).reduce(|| false, |a, b| a | b)
+            } else {
+                own.chunks_mut(CHUNK).zip(own_seeds).enumerate().map(update).fold(false, |a, b| a | b)
+            };
+        }
+        changed
+    }
+
+    /// E = constant - Σ s_i (c_i + gap_i) / 2, summed exactly.
+    fn measure(&self, ColourEngine { form, context, .. }: &ColourEngine, layout: &Layout) -> Measurement {
+        let sums = |first| {
+            Chunk { context, layout, cells: Cells::all(&self.cells), first, free: &[] }.sums(&self.cells[first..])
+        };
+        let firsts = (0..layout.blocks.len()).into_par_iter().step_by(CHUNK).with_min_len(MIN_PARALLEL_CHUNKS);
+        let [negative_energy, on] = firsts.map(sums).reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+        let kind = form.kinds[0];
+        let total = kind.low() * form.units() as f64 + kind.span() * on as f64;
+        Measurement {
+            energy: form.constant - negative_energy as f64 * (context.scale.step / 2.0),
+            magnetization: total / form.units() as f64,
+        }
+    }
+}
+
+impl Chains for ColourChains<'_> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
+            self.lay_out(pass);
+        }
+        let (context, layout) = (&self.engine.context, &self.layout.as_ref().expect("it has just been made").inner);
+        let chains = self.chains.iter_mut().enumerate();
+        chains.fold(0, |changed, (lane, chain)| {
+            let rule = context.rule(dynamics, temperature * f64::from(chain.ratio));
+            changed | u64::from(chain.update(context, layout, rule, pass.mode == UpdateMode::Synchronous)) << lane
+        })
+    }
+
+    fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
+        self.chains.iter_mut().zip(ratios).for_each(|(chain, &ratio)| chain.ratio = ratio);
+        Ok(())
+    }
+
+    fn write(&mut self, states: &[u64]) {
+        let Some(layout) = &self.layout else { return self.first_states.copy_from_slice(states) };
+        for (lane, chain) in self.chains.iter_mut().enumerate() {
+            for (state, &place) in states.iter().zip(&layout.inner.places) {
+                chain.cells[place as usize / 16].0[place as usize % 16] = (state >> lane & 1) as f32;
+            }
+        }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        for chain in &mut self.chains {
+            archive.list(&mut chain.seeds);
+            archive.stream(&mut chain.stream);
+        }
+    }
+
+    fn read(&self, states: &mut [u64]) {
+        let Some(layout) = &self.layout else { return states.copy_from_slice(&self.first_states) };
+        states.fill(0);
+        for (lane, chain) in self.chains.iter().enumerate() {
+            for (state, &place) in states.iter_mut().zip(&layout.inner.places) {
+                *state |= u64::from(chain.cells[place as usize / 16].0[place as usize % 16] != 0.0) << lane;
+            }
+        }
+    }
+
+    fn measure_in_place(&self) -> Option<Vec<Measurement>> {
+        let layout = &self.layout.as_ref()?.inner;
+        let is_whole = layout.blocks.len() + 1 == layout.size && self.engine.can_measure_in_place;
+        is_whole.then(|| self.chains.iter().map(|chain| chain.measure(self.engine, layout)).collect())
+    }
+}

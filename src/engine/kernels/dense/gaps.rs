@@ -1,0 +1,126 @@
+//! The gaps that a group of chains keeps, and how a flip changes them.
+
+use fearless_simd::prelude::*;
+
+use super::panels::{BLOCK, Panels, Square};
+use super::row::Row;
+use crate::bits::ones;
+use crate::engine::Archive;
+use crate::engine::vector::prefetch;
+
+/// A row for each block of each chain.
+pub struct Gaps<R> {
+    rows: Vec<R>,
+    /// From one block to the next, and from one chain to the next.
+    strides: [usize; 2],
+}
+
+impl<R: Row> Gaps<R> {
+    pub const NONE: Self = Self { rows: Vec::new(), strides: [0; 2] };
+
+    /// Sets the gaps to those of the state with every unit off. With `by_block`, a block's rows are adjacent in memory.
+    /// Otherwise a chain's are.
+    pub fn reset(&mut self, linear: &[R], chains: usize, by_block: bool) {
+        // An odd stride keeps rows from competing for a place in the cache.
+        let (stride, count) = if by_block { (chains | 1, linear.len()) } else { (linear.len() | 1, chains) };
+        self.strides = if by_block { [stride, 1] } else { [1, stride] };
+        self.rows.resize(stride * count, R::ZERO);
+        for (block, linear) in linear.iter().enumerate() {
+            (0..chains).for_each(|chain| *self.of(block, chain) = *linear);
+        }
+    }
+
+    pub fn archive(&mut self, archive: &mut Archive) {
+        archive.list(&mut self.rows);
+        archive.value(&mut self.strides);
+    }
+
+    #[inline(always)]
+    pub fn of(&mut self, block: usize, chain: usize) -> &mut R {
+        &mut self.rows[block * self.strides[0] + chain * self.strides[1]]
+    }
+
+    /// After one unit of `block` has flipped in one chain.
+    #[inline(always)]
+    pub fn propagate_one<S: Simd>(
+        &mut self,
+        simd: S,
+        panels: &Panels<R>,
+        (block, position): (usize, usize),
+        chain: usize,
+        is_on: bool,
+    ) {
+        for (&target, square) in panels.targets(block).iter().zip(panels.squares(block)) {
+            let gaps = self.of(target, chain);
+            let mut sums = gaps.load(simd);
+            if is_on {
+                square[position].add(simd, &mut sums)
+            } else {
+                square[position].subtract(simd, &mut sums)
+            }
+            gaps.store(sums);
+        }
+    }
+
+    /// After units of `block` have flipped. `flips` and `on` hold a word for each chain.
+    #[inline(always)]
+    pub fn propagate<S: Simd>(&mut self, simd: S, panels: &Panels<R>, block: usize, flips: &[u64], on: &[u64]) {
+        let (targets, squares) = (panels.targets(block), panels.squares(block));
+        // As many rows of sums as fit in eight registers.
+        let (widest, mut done) = (8 * size_of::<S::f32s>() / size_of::<R>(), 0);
+        if widest >= 4 {
+            done += self.propagate_tiles::<S, 4>(simd, targets, squares, flips, on);
+        }
+        if widest >= 2 {
+            done += self.propagate_tiles::<S, 2>(simd, &targets[done..], &squares[done..], flips, on);
+        }
+        self.propagate_tiles::<S, 1>(simd, &targets[done..], &squares[done..], flips, on);
+    }
+
+    /// Handles the targets `N` at a time, and returns how many that covered.
+    #[inline(always)]
+    fn propagate_tiles<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        targets: &[usize],
+        squares: &[Square<R>],
+        flips: &[u64],
+        on: &[u64],
+    ) -> usize {
+        let wanted = flips.iter().fold(0, |wanted, flips| wanted | flips);
+        let [block_stride, chain_stride] = self.strides;
+        let (rows_to_prefetch, rows) = ((wanted.count_ones() as usize).div_ceil(flips.len()), self.rows.as_mut_slice());
+        for (targets, squares) in targets.as_chunks::<N>().0.iter().zip(squares.as_chunks::<N>().0) {
+            // The processor cannot predict which rows are read, so each chain prefetches some of the next tile.
+            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<R>(), ones(wanted));
+            let firsts = targets.map(|target| target * block_stride);
+            for (chain, (&flips, &on)) in flips.iter().zip(on).enumerate() {
+                for row in unfetched.by_ref().take(rows_to_prefetch) {
+                    (0..N).for_each(|tile| prefetch(next_tile.wrapping_add(tile * BLOCK + row)));
+                }
+                if flips == 0 {
+                    continue;
+                }
+                let mut sums = [R::ZERO.load(simd); N];
+                for tile in 0..N {
+                    sums[tile] = rows[firsts[tile] + chain * chain_stride].load(simd);
+                }
+                // Loads limit the speed, and separate loops for each sign save one.
+                for row in ones(flips & on) {
+                    for tile in 0..N {
+                        squares[tile][row].add(simd, &mut sums[tile]);
+                    }
+                }
+                for row in ones(flips & !on) {
+                    for tile in 0..N {
+                        squares[tile][row].subtract(simd, &mut sums[tile]);
+                    }
+                }
+                for tile in 0..N {
+                    rows[firsts[tile] + chain * chain_stride].store(sums[tile]);
+                }
+            }
+        }
+        targets.len() / N * N
+    }
+}

@@ -1,0 +1,125 @@
+//! Sixty-four gaps or weights: in f32, or in half the space where they are small whole numbers.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{f32x16, i16x32, prelude::*};
+
+use crate::engine::Strip;
+
+pub trait Row: Pod + Send + Sync {
+    const ZERO: Self;
+
+    /// The row in registers.
+    type Sums<S: Simd>: Copy;
+
+    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S>;
+
+    fn store<S: Simd>(&mut self, sums: Self::Sums<S>);
+
+    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>);
+
+    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>);
+
+    fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4];
+
+    fn at(&self, position: usize) -> f32;
+
+    fn add_at(&mut self, position: usize, value: f32);
+}
+
+impl Row for Strip {
+    const ZERO: Self = Strip::ZERO;
+
+    type Sums<S: Simd> = [f32x16<S>; 4];
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S> {
+        Strip::load(self, simd)
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, sums: Self::Sums<S>) {
+        Strip::store(self, sums);
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
+            *sum += weights;
+        }
+    }
+
+    #[inline(always)]
+    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
+            *sum -= weights;
+        }
+    }
+
+    #[inline(always)]
+    fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
+        Strip::load(self, simd)
+    }
+
+    #[inline(always)]
+    fn at(&self, position: usize) -> f32 {
+        self.get(position)
+    }
+
+    #[inline(always)]
+    fn add_at(&mut self, position: usize, value: f32) {
+        *self.get_mut(position) += value;
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Shorts([[i16; 32]; 2]);
+
+impl Row for Shorts {
+    const ZERO: Self = Self([[0; 32]; 2]);
+
+    type Sums<S: Simd> = [i16x32<S>; 2];
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S> {
+        [self.0[0].simd_into(simd), self.0[1].simd_into(simd)]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, [low, high]: Self::Sums<S>) {
+        self.0 = [*low, *high];
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
+            *sum += weights;
+        }
+    }
+
+    #[inline(always)]
+    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
+            *sum -= weights;
+        }
+    }
+
+    #[inline(always)]
+    fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
+        let [low, high] = self.load(simd);
+        let ((a, b), (c, d)) = (low.widen(), high.widen());
+        [a.to_float(), b.to_float(), c.to_float(), d.to_float()]
+    }
+
+    #[inline(always)]
+    fn at(&self, position: usize) -> f32 {
+        self.0.as_flattened()[position].into()
+    }
+
+    #[inline(always)]
+    fn add_at(&mut self, position: usize, value: f32) {
+        let cell = &mut self.0.as_flattened_mut()[position];
+        // The weights of overlapping connections may pass the limit on the way to their sum.
+        *cell = cell.wrapping_add(value as i32 as i16);
+    }
+}

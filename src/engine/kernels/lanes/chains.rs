@@ -1,0 +1,181 @@
+//! The sweep that these kernels share. They differ only in how they sum a unit's gap.
+
+use fearless_simd::{dispatch, f32x16, prelude::*};
+
+use crate::bits::{LANES, low_bits, ones};
+use crate::engine::xoshiro::XoshiroState;
+use crate::engine::{Archive, Chains, FlipRule, GapContext, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
+use crate::graph::Dynamics;
+
+/// Thresholds are drawn this many vectors at a time.
+const BATCH_VECTORS: usize = 192;
+
+/// One unit in `V` vectors of 16 chains.
+pub type Word<const V: usize> = [u16; V];
+
+#[inline(always)]
+fn split<const V: usize>(lanes: u64) -> Word<V> {
+    std::array::from_fn(|vector| (lanes >> (16 * vector)) as u16)
+}
+
+#[inline(always)]
+pub fn join<const V: usize>(word: Word<V>) -> u64 {
+    word.iter().rev().fold(0, |lanes, &part| lanes << 16 | u64::from(part))
+}
+
+/// The cycles of one sweep of every replica, where the gaps of one chain have `terms` terms in all.
+pub fn sweep_cycles(work: &Workload, terms: f64) -> f64 {
+    let group = if work.simulation.needs_own_orders() { 1 } else { work.replicas().min(LANES) };
+    let vectors = group.next_power_of_two().div_ceil(16) as f64;
+    work.replicas().div_ceil(group) as f64 * (work.units() * (8.0 + 12.0 * vectors) + terms * (0.6 * vectors).max(1.5))
+}
+
+/// Where the gaps come from.
+pub trait Fields<const V: usize>: Send {
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
+
+    #[inline(always)]
+    fn note_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
+
+    /// Brings any kept sums up to date with new states, of which the first `chains` lanes are in use.
+    fn reset(&mut self, _states: &[u64], _chains: usize) {}
+}
+
+pub struct LaneChains<'e, F, const V: usize> {
+    context: &'e GapContext<'e>,
+    fields: F,
+    /// The lanes that hold a chain.
+    in_use: u64,
+    states: Vec<Word<V>>,
+    free: Option<Vec<u64>>,
+    seeds: [XoshiroState; V],
+    thresholds: Vec<Vector>,
+    /// Each lane's multiple of the temperature, under tempering.
+    temperature_ratios: Option<[Vector; V]>,
+}
+
+impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
+    pub fn boxed(
+        context: &'e GapContext,
+        fields: F,
+        Start { states, free, mut streams }: Start,
+    ) -> Box<dyn Chains + 'e> {
+        let in_use = low_bits(streams.len());
+        let mut sixteens = streams.chunks_mut(16);
+        let seeds = std::array::from_fn(|_| XoshiroState::one_for_each(sixteens.next().unwrap_or_default()));
+        let mut chains = Box::new(Self {
+            context,
+            fields,
+            in_use,
+            states: Vec::new(),
+            free,
+            seeds,
+            thresholds: vec![Vector::ZERO; BATCH_VECTORS],
+            temperature_ratios: None,
+        });
+        chains.write(&states);
+        chains
+    }
+
+    /// Updates a batch of units in order, or only notes their flips. Returns the lanes of the chains that change.
+    #[inline(always)]
+    fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut postponed: Option<&mut Vec<u64>>) -> u64 {
+        let mut changed = 0;
+        let thresholds = &mut self.thresholds[..V * units.len()];
+        rule.draw(self.context.simd, &mut self.seeds, thresholds);
+        for (run, temperature_ratios) in
+            thresholds.chunks_exact_mut(units.len()).zip(self.temperature_ratios.iter().flatten())
+        {
+            for thresholds in run {
+                thresholds.scale(temperature_ratios.load(simd));
+            }
+        }
+        let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
+        let mut runs = thresholds.chunks_exact(units.len());
+        let runs: [&[Vector]; V] = std::array::from_fn(|_| runs.next().expect("a run for each vector"));
+        for (position, &unit) in units.iter().enumerate() {
+            let unit = unit as usize;
+            let free = free.map_or(in_use, |free| free[unit]);
+            let mut gaps = self.fields.gaps(simd, unit, states);
+            let mut flips = [0; V];
+            for (vector, gaps) in gaps.iter_mut().enumerate() {
+                if let Some(rounding_bound) = rule.rounding_bound {
+                    let uncertain = gaps.abs().simd_le(rounding_bound).to_bitmask() & free >> (16 * vector);
+                    if uncertain != 0 {
+                        *gaps = exact_signs(self.context, **gaps, uncertain, unit, vector, states).simd_into(simd);
+                    }
+                }
+
+                flips[vector] = rule.flips(simd, *gaps, states[unit][vector], &runs[vector][position]);
+            }
+            let flips = join(flips) & free;
+            changed |= flips;
+            // Only Hopfield updates can be synchronous, and saying so keeps the call out of the other rules' loops.
+            match &mut postponed {
+                Some(postponed) if rule.is_hopfield() => postponed.push(flips),
+                _ => flip(simd, &mut self.fields, unit, &mut states[unit], flips),
+            }
+        }
+        changed
+    }
+}
+
+#[inline(always)]
+fn flip<S: Simd, const V: usize>(simd: S, fields: &mut impl Fields<V>, unit: usize, state: &mut Word<V>, flips: u64) {
+    fields.note_flips(simd, unit, split(flips), *state);
+    *state = split(join(*state) ^ flips);
+}
+
+/// Replaces the uncertain gaps of one vector with their true signs.
+#[cold]
+#[inline(never)]
+fn exact_signs<const V: usize>(
+    context: &GapContext,
+    mut gaps: [f32; 16],
+    uncertain: u64,
+    unit: usize,
+    vector: usize,
+    states: &[Word<V>],
+) -> [f32; 16] {
+    for lane in ones(uncertain) {
+        gaps[lane] = context.exact_sign(unit, &|other| states[other][vector] >> lane & 1 == 1);
+    }
+    gaps
+}
+
+impl<'e, F: Fields<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let rule = self.context.rule(dynamics, temperature);
+        let (mut changed, mut postponed) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));
+        for units in pass.units.chunks(BATCH_VECTORS / V) {
+            changed |= dispatch!(self.context.simd.level, simd => {
+                rule.specialised(#[inline(always)] |rule| self.decide(simd, units, rule, postponed.as_mut()))
+            });
+        }
+        for (&unit, flips) in pass.units.iter().zip(postponed.into_iter().flatten()) {
+            let unit = unit as usize;
+            dispatch!(self.context.simd.level, simd => flip(simd, &mut self.fields, unit, &mut self.states[unit], flips));
+        }
+        changed
+    }
+
+    fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
+        self.temperature_ratios = Some(std::array::from_fn(|vector| Vector(ratios.as_chunks().0[vector])));
+        Ok(())
+    }
+
+    fn write(&mut self, states: &[u64]) {
+        self.states = states.iter().copied().map(split).collect();
+        self.fields.reset(states, self.in_use.count_ones() as usize);
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.seeds);
+    }
+
+    fn read(&self, states: &mut [u64]) {
+        for (lanes, &word) in states.iter_mut().zip(&self.states) {
+            *lanes = join(word);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Chains across the vector lanes: a unit's state is one bit for each chain, and each neighbour is one masked add.
+//!
+//! On a lattice, drawing the thresholds takes about half the time. At higher degree, the limit is one mask load for each
+//! neighbour.
+
+mod chains;
+mod overlaps;
+mod rows;
+mod table;
+
+pub use overlaps::Overlaps;
+pub use rows::{SmallMatrix, SparseRows};

@@ -1,0 +1,174 @@
+//! Hebbian gaps from each chain's overlaps with the p patterns, in place of a row of d weights.
+//!
+//! It keeps n_k, the sum of the spins on which pattern k is on, so that a unit reads only the patterns in which it is on.
+//! With X = Σ x_i, the overlap is m_k = 2 n_k - X, and a unit that is on in K patterns has
+//! d h = 4 Σ_on n_k - 2 Σ n_k - (2K - p) X - p x.
+
+use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
+
+use super::chains::{Fields, LaneChains, Word, sweep_cycles};
+use crate::bits::{BitRows, ones};
+use crate::engine::{
+    AnyEngine, Chains, Costs, Engine, EngineKind, GapContext, Grouping, Kernel, Measurement, Scale, SimdLevel, Start,
+    Workload,
+};
+use crate::graph::{Graph, Patterns};
+
+#[derive(Debug)]
+pub struct Overlaps;
+
+impl Kernel for Overlaps {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Dense
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let patterns = work.model.and_then(|model| model.hebbian_patterns()).map(|patterns| patterns.rows.rows());
+        let fits = patterns.is_some_and(|count| Graph::overlaps_fit(count, work.graph.units()));
+        let (units, measured) = (work.units(), patterns.unwrap_or(0) as f64);
+        (work.is_bits() && (fits || !work.is_pairs())).then(|| Costs {
+            is_suited: true,
+            layout: "overlaps with the patterns",
+            reason: Some("and the weights are Hebb's for far fewer patterns than units".into()),
+            // A gap loads the sums of half the patterns, and a flip in any chain stores as many.
+            sweep: sweep_cycles(work, 1.5 * units * patterns.unwrap_or(work.graph.units() / 64) as f64),
+            measurement: work.measurement(|chains| chains as f64 * units * (1.0 + measured / 32.0)),
+            start: 1.0,
+            grouping: Grouping::WholeVectors,
+            wants_colouring: false,
+            weight_bytes: 0.0,
+            set_bytes: 48.0 * units,
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        let (patterns, constant) = (work.model?.hebbian_patterns()?, work.graph.energy.constant);
+        let context = GapContext::new(work.model?, Scale::whole(2.0 / work.units()), simd);
+        Some(AnyEngine::Bits(Box::new(OverlapEngine { patterns, constant, context })))
+    }
+}
+
+struct OverlapEngine<'w> {
+    patterns: &'w Patterns,
+    constant: f64,
+    context: GapContext<'w>,
+}
+
+impl Engine for OverlapEngine<'_> {
+    fn start(&self, start: Start) -> Box<dyn Chains + '_> {
+        match start.streams.len() {
+            ..=16 => LaneChains::<_, 1>::boxed(&self.context, PatternSums::zeros(self.patterns), start),
+            _ => LaneChains::<_, 4>::boxed(&self.context, PatternSums::zeros(self.patterns), start),
+        }
+    }
+
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        let measurement = |state: &[u64]| Measurement {
+            energy: self.constant + self.patterns.energy(state),
+            magnetization: spin_sum(state, states.len()) as f64 / states.len() as f64,
+        };
+        BitRows::from_lanes(states, chains).iter().map(measurement).collect()
+    }
+
+    fn field_error(&self) -> f64 {
+        0.0
+    }
+}
+
+/// One whole number for each chain.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Counts<const V: usize>([[i32; 16]; V]);
+
+struct PatternSums<'p, const V: usize> {
+    patterns: &'p Patterns,
+    by_unit: &'p BitRows,
+    sums: Vec<Counts<V>>,
+    /// Σ n_k, and X
+    total: Counts<V>,
+    spins: Counts<V>,
+}
+
+fn spin_sum(state: &[u64], units: usize) -> i64 {
+    2 * state.iter().map(|word| i64::from(word.count_ones())).sum::<i64>() - units as i64
+}
+
+impl<'p, const V: usize> PatternSums<'p, V> {
+    fn zeros(patterns: &'p Patterns) -> Self {
+        let none = Counts([[0; 16]; V]);
+        Self { patterns, by_unit: &patterns.by_unit, sums: vec![none; patterns.rows.rows()], total: none, spins: none }
+    }
+}
+
+impl<const V: usize> Counts<V> {
+    #[inline(always)]
+    fn vector<S: Simd>(&self, simd: S, vector: usize) -> i32x16<S> {
+        self.0[vector].simd_into(simd)
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, terms: &[i32x16<S>; V], factor: i32) {
+        for (vector, &terms) in terms.iter().enumerate() {
+            self.0[vector] = *(self.vector(simd, vector) + if factor == 1 { terms } else { terms * factor });
+        }
+    }
+}
+
+#[inline(always)]
+fn either<S: Simd>(simd: S, lanes: u16, set: i32, clear: i32) -> i32x16<S> {
+    mask32x16::from_bitmask(simd, lanes.into()).select(i32x16::splat(simd, set), i32x16::splat(simd, clear))
+}
+
+impl<const V: usize> Fields<V> for PatternSums<'_, V> {
+    fn reset(&mut self, states: &[u64], chains: usize) {
+        *self = Self::zeros(self.patterns);
+        for (chain, state) in BitRows::from_lanes(states, chains).iter().enumerate() {
+            let (spins, vector, lane) = (spin_sum(state, states.len()), chain / 16, chain % 16);
+            self.spins.0[vector][lane] = spins as i32;
+            for (sum, overlap) in self.sums.iter_mut().zip(self.patterns.overlaps(state)) {
+                sum.0[vector][lane] = ((overlap + spins) / 2) as i32;
+                self.total.0[vector][lane] += sum.0[vector][lane];
+            }
+        }
+    }
+
+    /// In steps of 2 / d. A partial sum may wrap round, and the whole is right all the same, since it fits.
+    #[inline(always)]
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+        let (mut sums, mut count, all) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
+        for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks(64)) {
+            count += word.count_ones() as i32;
+            for pattern in ones(word) {
+                for (vector, sum) in sums.iter_mut().enumerate() {
+                    *sum += counts[pattern].vector(simd, vector);
+                }
+            }
+        }
+        let mut gaps = [f32x16::splat(simd, 0.0); V];
+        for (vector, gap) in gaps.iter_mut().enumerate() {
+            let others = (self.total.vector(simd, vector) << 1) + self.spins.vector(simd, vector) * (2 * count - all);
+            *gap = ((sums[vector] << 2) - others - either(simd, states[unit][vector], all, -all)).to_float();
+        }
+        gaps
+    }
+
+    #[inline(always)]
+    fn note_flips<S: Simd>(&mut self, simd: S, unit: usize, flips: Word<V>, was: Word<V>) {
+        if flips == [0; V] {
+            return;
+        }
+        let (mut changes, mut count) = ([i32x16::splat(simd, 0); V], 0);
+        for (vector, change) in changes.iter_mut().enumerate() {
+            *change = either(simd, flips[vector], -1, 0) & either(simd, was[vector], -2, 2);
+        }
+        for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks_mut(64)) {
+            count += word.count_ones() as i32;
+            for pattern in ones(word) {
+                counts[pattern].add(simd, &changes, 1);
+            }
+        }
+        self.total.add(simd, &changes, count);
+        self.spins.add(simd, &changes, 1);
+    }
+}

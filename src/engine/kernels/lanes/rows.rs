@@ -1,0 +1,113 @@
+//! The kernels that sum each gap afresh from the unit's row of weights.
+
+use super::chains::{LaneChains, sweep_cycles};
+use super::table::{Table, Weight};
+use crate::engine::measure::measure;
+use crate::engine::{
+    AnyEngine, Chains, Costs, Engine, EngineKind, GapContext, Grouping, Kernel, Measurement, Scale, SimdLevel, Start,
+    Workload,
+};
+use crate::model::BitForm;
+
+/// Compressed rows: each unit lists its neighbours.
+#[derive(Debug)]
+pub struct SparseRows;
+
+/// Whole rows, for so few units that lists would not pay.
+#[derive(Debug)]
+pub struct SmallMatrix;
+
+impl Kernel for SparseRows {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Sparse
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let (units, edges) = (work.units(), work.edges());
+        // Where the order is free, the weights may yet lead to the bit-sliced kernel, so its memory is allowed for.
+        let (weight_bytes, set_bytes) = match work.is_order_free() {
+            true => (32.0 * edges + 24.0 * units, 32.0 * units),
+            false => (16.0 * edges + 12.0 * units, 8.0 * units),
+        };
+        let sweep = sweep_cycles(work, 2.0 * edges);
+        Some(Costs {
+            layout: "compressed rows",
+            reason: None,
+            sweep,
+            wants_colouring: true,
+            weight_bytes,
+            set_bytes,
+            ..SmallMatrix.costs(work)?
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        compile(work, simd, true)
+    }
+}
+
+impl Kernel for SmallMatrix {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Dense
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let units = work.units();
+        (work.is_pairs() && work.is_bits()).then(|| Costs {
+            is_suited: true,
+            layout: "one small matrix",
+            reason: Some("and with so few units it is cheapest to sum each field afresh".into()),
+            sweep: sweep_cycles(work, units * units),
+            measurement: work.measurement_by_edges(),
+            start: 1.0,
+            grouping: Grouping::WholeVectors,
+            wants_colouring: false,
+            weight_bytes: 4.0 * units * units,
+            set_bytes: 8.0 * units,
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        compile(work, simd, false)
+    }
+}
+
+/// Where every gap is a whole number that fits a byte, one add serves 64 chains.
+fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<AnyEngine<'w>> {
+    let form = work.bit_form()?;
+    let context = GapContext::new(work.model?, Scale::of(form), simd);
+    let scale = &context.scale;
+    Some(AnyEngine::Bits(if scale.fits_bytes {
+        // A weight or a partial sum may wrap round. The whole sum is right all the same, since it fits.
+        let table = Table::new(form, is_sparse, |energy| scale.apply(energy) as i32 as i8, i8::wrapping_add);
+        Box::new(RowEngine { form, context, table })
+    } else {
+        let table = Table::new(form, is_sparse, |energy| scale.apply(energy), |a, b| a + b);
+        Box::new(RowEngine { form, context, table })
+    }))
+}
+
+struct RowEngine<'w, W> {
+    form: &'w BitForm<'w>,
+    context: GapContext<'w>,
+    table: Table<W>,
+}
+
+impl<W: Weight> Engine for RowEngine<'_, W> {
+    fn start(&self, start: Start) -> Box<dyn Chains + '_> {
+        match start.streams.len() {
+            ..=16 => LaneChains::<_, 1>::boxed(&self.context, self.table.view(), start),
+            17..=32 => LaneChains::<_, 2>::boxed(&self.context, self.table.view(), start),
+            _ => LaneChains::<_, 4>::boxed(&self.context, self.table.view(), start),
+        }
+    }
+
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        measure(self.context.simd, self.form, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        self.context.scale.likely_error()
+    }
+}

@@ -1,0 +1,139 @@
+//! Each unit's row of weights, and the sum that turns it into the unit's gap in every chain.
+
+use fearless_simd::{f32x16, i8x64, mask8x64, mask32x16, prelude::*};
+
+use super::chains::{Fields, Word, join};
+
+use crate::model::{Adjacency, AdjacencyRows, BitForm};
+
+pub struct Table<W> {
+    linear: Vec<W>,
+    couplings: Couplings<Adjacency<(u32, W)>, Vec<W>>,
+}
+
+#[derive(Clone, Copy)]
+enum Couplings<Sparse, Matrix> {
+    Sparse(Sparse),
+    /// units x units
+    Matrix(Matrix),
+}
+
+/// A number type in which gaps are summed.
+pub trait Weight: Copy + Default + Sync {
+    fn gaps<S: Simd, const V: usize>(
+        simd: S,
+        table: TableView<Self>,
+        unit: usize,
+        states: &[Word<V>],
+    ) -> [f32x16<S>; V];
+}
+
+impl Weight for f32 {
+    #[inline(always)]
+    fn gaps<S: Simd, const V: usize>(
+        simd: S,
+        table: TableView<Self>,
+        unit: usize,
+        states: &[Word<V>],
+    ) -> [f32x16<S>; V] {
+        let mut gaps = [f32x16::splat(simd, table.linear[unit]); V];
+        table.for_each(
+            unit,
+            states,
+            #[inline(always)]
+            |coupling, on| {
+                for (gap, &on) in gaps.iter_mut().zip(on) {
+                    *gap = mask32x16::from_bitmask(simd, on.into()).select(*gap + coupling, *gap);
+                }
+            },
+        );
+        gaps
+    }
+}
+
+impl Weight for i8 {
+    #[inline(always)]
+    fn gaps<S: Simd, const V: usize>(
+        simd: S,
+        table: TableView<Self>,
+        unit: usize,
+        states: &[Word<V>],
+    ) -> [f32x16<S>; V] {
+        let mut sums = i8x64::splat(simd, table.linear[unit]);
+        table.for_each(
+            unit,
+            states,
+            #[inline(always)]
+            |coupling, on| {
+                sums = mask8x64::from_bitmask(simd, join(*on)).select(sums + coupling, sums);
+            },
+        );
+        let (low, high) = sums.widen();
+        let ((a, b), (c, d)) = (low.widen(), high.widen());
+        let mut gaps = [f32x16::splat(simd, 0.0); V];
+        for (gap, whole) in gaps.iter_mut().zip([a, b, c, d]) {
+            *gap = whole.to_float();
+        }
+        gaps
+    }
+}
+
+impl<W: Copy + Default> Table<W> {
+    pub fn new(form: &BitForm, is_sparse: bool, convert: impl Fn(f64) -> W, add: fn(W, W) -> W) -> Self {
+        let units = form.units();
+        let couplings = if is_sparse {
+            let entry = |neighbour, coupling| (neighbour, convert(coupling));
+            Couplings::Sparse(Adjacency::new(units, |visit| form.for_each_edge(visit), entry))
+        } else {
+            let mut matrix = vec![W::default(); units * units];
+            form.for_each_edge(|i, j, coupling| {
+                matrix[i * units + j] = add(matrix[i * units + j], convert(coupling));
+                matrix[j * units + i] = matrix[i * units + j];
+            });
+            Couplings::Matrix(matrix)
+        };
+        Self { linear: form.linear.iter().map(|&linear| convert(linear)).collect(), couplings }
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> TableView<'_, W> {
+        let couplings = match &self.couplings {
+            Couplings::Sparse(rows) => Couplings::Sparse(rows.rows()),
+            Couplings::Matrix(matrix) => Couplings::Matrix(matrix.as_slice()),
+        };
+        TableView { linear: &self.linear, couplings }
+    }
+}
+
+/// A borrowed [`Table`], which a hot loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct TableView<'t, W> {
+    linear: &'t [W],
+    couplings: Couplings<AdjacencyRows<'t, (u32, W)>, &'t [W]>,
+}
+
+impl<W: Weight, const V: usize> Fields<V> for TableView<'_, W> {
+    #[inline(always)]
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+        W::gaps(simd, *self, unit, states)
+    }
+}
+
+impl<W: Copy> TableView<'_, W> {
+    /// Visits a unit's neighbours, with the coupling to each and its state.
+    #[inline(always)]
+    fn for_each<T>(self, unit: usize, states: &[T], mut visit: impl FnMut(W, &T)) {
+        match self.couplings {
+            Couplings::Sparse(rows) => {
+                for &(neighbour, coupling) in rows.row(unit) {
+                    visit(coupling, &states[neighbour as usize]);
+                }
+            }
+            Couplings::Matrix(matrix) => {
+                for (&coupling, state) in matrix[unit * states.len()..][..states.len()].iter().zip(states) {
+                    visit(coupling, state);
+                }
+            }
+        }
+    }
+}

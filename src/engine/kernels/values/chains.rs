@@ -1,0 +1,177 @@
+//! A group of up to sixteen chains of real values.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
+
+use super::decide::UnitSampler;
+use super::fields::Fields;
+use crate::bits::low_bits;
+use crate::engine::math::uniform;
+use crate::engine::xoshiro::{Xoshiro, XoshiroState};
+use crate::engine::{
+    Archive, Chains, Engine, EngineKind, FlipRule, Measurement, Pass, Scale, SimdLevel, Start, Unsupported, UpdateMode,
+    Vector,
+};
+use crate::graph::{Dynamics, LayerId, UnitKind};
+use crate::model::{BitForm, PairModel};
+
+/// A value that moves by less than this times (1 + |value|) counts as unchanged.
+const CONVERGED: f32 = 1e-6;
+
+pub struct ValueEngine<'m> {
+    model: &'m PairModel,
+    scale: Scale,
+    fields: Fields,
+    /// For each layer, whether its units are coupled to one another.
+    is_coupled: Vec<bool>,
+    simd: SimdLevel,
+}
+
+impl<'m> ValueEngine<'m> {
+    pub fn new(form: &'m BitForm, kind: EngineKind, simd: SimdLevel) -> Self {
+        let (model, scale) = (form.model, Scale::of(form));
+        let is_coupled = (0..model.graph.layers.len()).map(|layer| model.graph.are_coupled(layer, layer)).collect();
+        Self { fields: Fields::new(model, scale.step, kind == EngineKind::Sparse), model, scale, is_coupled, simd }
+    }
+}
+
+impl Engine<Vector> for ValueEngine<'_> {
+    fn start(&self, Start { states, free, mut streams }: Start<Vector>) -> Box<dyn Chains<Vector> + '_> {
+        Box::new(ValueChains {
+            engine: self,
+            free: free.unwrap_or_else(|| vec![low_bits(streams.len()); self.model.units()]),
+            seeds: XoshiroState::one_for_each(&mut streams),
+            scratch: states.clone(),
+            values: states,
+            temperature_ratios: Vector([1.0; 16]),
+        })
+    }
+
+    fn field_error(&self) -> f64 {
+        self.scale.likely_error()
+    }
+
+    fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
+        let (model, graph) = (self.model, &self.model.graph);
+        let counted = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
+        let eight = |first: usize| {
+            let values: Vec<[f64; 8]> =
+                states.iter().map(|slot| std::array::from_fn(|lane| slot.0[first + lane].into())).collect();
+            let (energies, totals) = dispatch!(self.simd.level, simd => {
+                let (mut energy, mut total) = (f64x8::splat(simd, model.constant), f64x8::splat(simd, 0.0));
+                for ((value, &bias), kind) in values.iter().zip(&model.bias).zip(graph.slot_kinds()) {
+                    let value = f64x8::load_array_ref(simd, value);
+                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 } else { 0.0 }, -bias);
+                    total += value * f64::from(kind.slots() == 1);
+                }
+                model.for_each_edge(#[inline(always)] |i, j, weight| {
+                    energy -= f64x8::load_array_ref(simd, &values[i]) * f64x8::load_array_ref(simd, &values[j]) * weight;
+                });
+                (*energy, *total)
+            });
+            (0..8).map(move |lane| Measurement { energy: energies[lane], magnetization: totals[lane] / counted })
+        };
+        (0..chains).step_by(8).flat_map(eight).take(chains).collect()
+    }
+}
+
+struct ValueChains<'e> {
+    engine: &'e ValueEngine<'e>,
+    values: Vec<Vector>,
+    /// The fields of the slots being updated, and then their new values.
+    scratch: Vec<Vector>,
+    /// For each unit, the lanes in which it may change.
+    free: Vec<u64>,
+    seeds: XoshiroState,
+    temperature_ratios: Vector,
+}
+
+impl ValueChains<'_> {
+    /// Updates uncoupled units of one layer. Returns the lanes of the chains that change.
+    #[inline(always)]
+    fn update_units<S: Simd>(&mut self, sampler: &mut UnitSampler<S>, id: LayerId, units: Range<usize>) -> u64 {
+        let (simd, layer) = (sampler.simd, &self.engine.model.graph.layers[id]);
+        let (first, width) = (layer.slots_of(units.start).start, layer.kind.slots());
+        let scratch = &mut self.scratch[..units.len() * width];
+        // A clamped unit draws too, so that no chain's draws depend on what is clamped in another.
+        if self.free[units.clone()].iter().any(|&free| free != 0) {
+            self.engine.fields.fill(simd, id, first, &self.values, scratch);
+        }
+        let mut changed = 0;
+        let olds = self.values[first..].chunks_exact_mut(width);
+        for ((new, old), &free) in scratch.chunks_exact_mut(width).zip(olds).zip(&self.free[units]) {
+            sampler.decide(layer.kind, new, old);
+            for (new, old) in new.iter().zip(old) {
+                let value = mask32x16::from_bitmask(simd, free).select(new.load(simd), old.load(simd));
+                changed |=
+                    (value - old.load(simd)).abs().simd_gt(value.abs().mul_add(CONVERGED, CONVERGED)).to_bitmask();
+                old.store(value);
+            }
+        }
+        changed
+    }
+}
+
+impl Chains<Vector> for ValueChains<'_> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let (engine, graph) = (self.engine, &self.engine.model.graph);
+        let alone = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
+        let runs: Vec<(LayerId, Range<usize>)> = match &pass.mode {
+            UpdateMode::ByLayer(layers) => (layers.iter())
+                .flat_map(|&id| match graph.layers[id].units() {
+                    units if engine.is_coupled[id] => units.map(|unit| (id, unit..unit + 1)).collect(),
+                    units => vec![(id, units)],
+                })
+                .collect(),
+            _ => pass.units.iter().map(|&unit| alone(unit as usize)).collect(),
+        };
+        dispatch!(engine.simd.level, simd => {
+            let mut sampler = UnitSampler {
+                simd,
+                rule: FlipRule::new(dynamics, temperature, &engine.scale),
+                step: engine.scale.step as f32,
+                temperature_ratios: self.temperature_ratios.load(simd),
+                sd: self.temperature_ratios.load(simd).sqrt() * temperature.sqrt() as f32,
+                generator: Xoshiro::load(simd, &self.seeds),
+            };
+            let mut changed = 0;
+            for (layer, units) in runs {
+                changed |= self.update_units(&mut sampler, layer, units);
+            }
+            self.seeds = sampler.generator.save();
+            changed
+        })
+    }
+
+    fn perturb(&mut self) {
+        const NOISE: f32 = 1e-3;
+        dispatch!(self.engine.simd.level, simd => {
+            let mut generator = Xoshiro::load(simd, &self.seeds);
+            for layer in self.engine.model.graph.layers.iter().filter(|layer| layer.kind.is_two_valued()) {
+                for (value, &free) in self.values[layer.slots()].iter_mut().zip(&self.free[layer.units()]) {
+                    let moved = (uniform(generator.next()) - 0.5).mul_add(NOISE, value.load(simd));
+                    value.store(mask32x16::from_bitmask(simd, free).select(moved, value.load(simd)));
+                }
+            }
+            self.seeds = generator.save();
+        });
+    }
+
+    fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
+        self.temperature_ratios.0.copy_from_slice(ratios);
+        Ok(())
+    }
+
+    fn write(&mut self, states: &[Vector]) {
+        self.values.copy_from_slice(states);
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.seeds);
+    }
+
+    fn read(&self, states: &mut [Vector]) {
+        states.copy_from_slice(&self.values);
+    }
+}

@@ -1,0 +1,96 @@
+//! One unit's new value in sixteen chains, given its fields.
+
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+
+use crate::engine::math::{exp2, normal, uniform};
+use crate::engine::xoshiro::Xoshiro;
+use crate::engine::{FlipRule, Vector};
+use crate::graph::{Dynamics, UnitKind};
+
+pub struct UnitSampler<S: Simd> {
+    pub simd: S,
+    pub rule: FlipRule,
+    /// The energy that a field of 1 stands for.
+    pub step: f32,
+    /// √T, a gaussian's standard deviation.
+    pub sd: f32x16<S>,
+    /// Each lane's multiple of the rule's temperature.
+    pub temperature_ratios: f32x16<S>,
+    pub generator: Xoshiro<S>,
+}
+
+impl<S: Simd> UnitSampler<S> {
+    /// Replaces the field of each of the unit's slots with its new value.
+    #[inline(always)]
+    pub fn decide(&mut self, kind: UnitKind, slots: &mut [Vector], old: &[Vector]) {
+        let (simd, field) = (self.simd, slots[0].load(self.simd));
+        let (low, span) = (kind.low() as f32, kind.span() as f32);
+        let value = match (kind, self.rule.dynamics) {
+            (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
+            (UnitKind::Categorical(_), _) => return self.softmax(slots),
+            (UnitKind::Gaussian, Dynamics::MeanField) => field * self.step,
+            (UnitKind::Gaussian, _) => {
+                normal(self.generator.next(), self.generator.next()).mul_add(self.sd, field * self.step)
+            }
+            (_, Dynamics::MeanField) => {
+                f32x16::splat(simd, span) / (exp2(field * (-span / self.rule.log2_scale)) + 1.0) + low
+            }
+            _ => {
+                let on = old[0].load(simd).simd_eq(1.0).to_bitmask() as u16;
+                let thresholds = self.rule.draw_one(self.generator.next()).load(simd) * self.temperature_ratios;
+                let flips = self.rule.flips(simd, field * span, on, &Vector(*thresholds));
+                self.either(mask32x16::from_bitmask(simd, (on ^ flips).into()), low)
+            }
+        };
+        slots[0].store(value);
+    }
+
+    #[inline(always)]
+    fn either(&self, is_on: mask32x16<S>, low: f32) -> f32x16<S> {
+        is_on.select(f32x16::splat(self.simd, 1.0), f32x16::splat(self.simd, low))
+    }
+
+    /// p(class) ∝ exp(field / T). Mean field keeps the probabilities, and Gibbs sampling draws a class.
+    #[inline(always)]
+    fn softmax(&mut self, slots: &mut [Vector]) {
+        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
+        let (mut largest, mut total) = (slots[0].load(simd), zero);
+        for slot in slots.iter() {
+            largest = largest.max(slot.load(simd));
+        }
+        let inverse_temperature = f32x16::splat(simd, 1.0) / (self.temperature_ratios * self.rule.log2_scale);
+        for slot in slots.iter_mut() {
+            slot.store(exp2((slot.load(simd) - largest) * inverse_temperature));
+            total += slot.load(simd);
+        }
+        let (target, mut before) = (uniform(self.generator.next()) * total, zero);
+        for slot in slots {
+            let after = before + slot.load(simd);
+            let drawn = self.either(before.simd_lt(target) & target.simd_le(after), 0.0);
+            slot.store(if self.rule.dynamics == Dynamics::MeanField { slot.load(simd) / total } else { drawn });
+            before = after;
+        }
+    }
+
+    /// Metropolis proposes one of the other classes, uniformly.
+    #[inline(always)]
+    fn propose_class(&mut self, slots: &mut [Vector], old: &[Vector]) {
+        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
+        let (mut class, mut gap) = (zero, zero);
+        for (index, (field, on)) in slots.iter().zip(old).enumerate() {
+            class = on.load(simd).mul_add(index as f32, class);
+            gap = on.load(simd).mul_add(field.load(simd), gap);
+        }
+        let others = slots.len() as f32 - 1.0;
+        let other = (uniform(self.generator.next()) * others).floor().min(others - 1.0);
+        let proposed = other + self.either(other.simd_ge(class), 0.0);
+        for (index, field) in slots.iter().enumerate() {
+            gap -= proposed.simd_eq(index as f32).select(field.load(simd), zero);
+        }
+        let accepted = self.rule.flips(simd, gap, u16::MAX, &self.rule.draw_one(self.generator.next()));
+        let class = mask32x16::from_bitmask(simd, accepted.into()).select(proposed, class);
+        for (index, slot) in slots.iter_mut().enumerate() {
+            slot.store(self.either(class.simd_eq(index as f32), 0.0));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The weights in f32, and the sums that turn them into a slot's field in sixteen chains.
+
+use std::ops::Range;
+
+use fearless_simd::{f32x16, prelude::*};
+
+use crate::engine::Vector;
+use crate::graph::LayerId;
+use crate::model::{Adjacency, PairModel};
+
+/// The fields of this many slots are summed at once, so that each value that is loaded serves them all.
+const TILE: usize = 8;
+
+pub struct Fields {
+    biases: Vec<f32>,
+    slots: Vec<Range<usize>>,
+    weights: Weights,
+}
+
+enum Weights {
+    Rows(Adjacency<(u32, f32)>),
+    /// For each layer, one panel for each layer that it is coupled to.
+    Panels(Vec<Vec<Panel>>),
+}
+
+struct Panel {
+    source: LayerId,
+    /// For each tile of the target layer, a row for each slot of the source.
+    tiles: Vec<[f32; TILE]>,
+}
+
+impl Fields {
+    /// Fields are in units of `step`.
+    pub fn new(model: &PairModel, step: f64, is_sparse: bool) -> Self {
+        let scaled = |energy: f64| (energy / step) as f32;
+        let slots: Vec<Range<usize>> = model.graph.layers.iter().map(|layer| layer.slots()).collect();
+        let weights = if is_sparse {
+            let entry = |neighbour, weight| (neighbour, scaled(weight));
+            Weights::Rows(Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry))
+        } else {
+            let mut panels: Vec<Vec<Panel>> = slots.iter().map(|_| Vec::new()).collect();
+            for (coupling, is_transposed) in
+                model.couplings.iter().flat_map(|coupling| [(coupling, false), (coupling, true)])
+            {
+                let [a, b] = coupling.layers();
+                let (source, target) = if is_transposed { (b, a) } else { (a, b) };
+                let (from, to, panels) = (&slots[source], &slots[target], &mut panels[target]);
+                let index = panels.iter().position(|panel| panel.source == source).unwrap_or_else(|| {
+                    panels.push(Panel { source, tiles: vec![[0.0; TILE]; to.len().div_ceil(TILE) * from.len()] });
+                    panels.len() - 1
+                });
+                coupling.for_each_edge(&model.graph, &mut |i, j, weight| {
+                    let (i, j) =
+                        if is_transposed { (j - from.start, i - to.start) } else { (i - from.start, j - to.start) };
+                    panels[index].tiles[j / TILE * from.len() + i][j % TILE] += scaled(weight);
+                });
+            }
+            Weights::Panels(panels)
+        };
+        Self { biases: model.bias.iter().map(|&bias| scaled(bias)).collect(), slots, weights }
+    }
+
+    /// The fields of some of a layer's slots, from the one numbered `first` in the model.
+    #[inline(always)]
+    pub fn fill<S: Simd>(&self, simd: S, layer: LayerId, first: usize, values: &[Vector], fields: &mut [Vector]) {
+        let mut done = 0;
+        while done < fields.len() {
+            let (slot, position) = (first + done, first + done - self.slots[layer].start);
+            let out = &mut fields[done..];
+            done += match &self.weights {
+                Weights::Rows(rows) => {
+                    let mut sum = f32x16::splat(simd, self.biases[slot]);
+                    for &(neighbour, weight) in rows.row(slot) {
+                        sum = values[neighbour as usize].load(simd).mul_add(weight, sum);
+                    }
+                    out[0].store(sum);
+                    1
+                }
+                // Eight sums would take all the registers of AVX2.
+                Weights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
+                    self.tile::<S, 8, 1>(simd, &panels[layer], position, slot, values, out)
+                }
+                Weights::Panels(panels) if position % 4 == 0 && out.len() > 1 => {
+                    self.tile::<S, 4, 1>(simd, &panels[layer], position, slot, values, out)
+                }
+                Weights::Panels(panels) => self.tile::<S, 1, 4>(simd, &panels[layer], position, slot, values, out),
+            };
+        }
+    }
+
+    /// Fills up to `N` fields, each as the total of `PARTS` sums that do not wait for one another. Returns how many.
+    #[inline(always)]
+    fn tile<S: Simd, const N: usize, const PARTS: usize>(
+        &self,
+        simd: S,
+        panels: &[Panel],
+        position: usize,
+        slot: usize,
+        values: &[Vector],
+        out: &mut [Vector],
+    ) -> usize {
+        let mut sums = [[f32x16::splat(simd, 0.0); N]; PARTS];
+        let column = position % TILE / N * N;
+        for panel in panels {
+            let values = &values[self.slots[panel.source].clone()];
+            let rows = &panel.tiles[position / TILE * values.len()..][..values.len()];
+            let ((values, last_values), (rows, last_rows)) = (values.as_chunks::<PARTS>(), rows.as_chunks::<PARTS>());
+            for (values, rows) in values.iter().zip(rows) {
+                for part in 0..PARTS {
+                    let value = values[part].load(simd);
+                    for lane in 0..N {
+                        sums[part][lane] = value.mul_add(rows[part][column + lane], sums[part][lane]);
+                    }
+                }
+            }
+            for (value, row) in last_values.iter().zip(last_rows) {
+                for lane in 0..N {
+                    sums[0][lane] = value.load(simd).mul_add(row[column + lane], sums[0][lane]);
+                }
+            }
+        }
+        let mut totals = [Vector::ZERO; N];
+        for (lane, total) in totals.iter_mut().enumerate() {
+            let mut sum = sums[0][lane];
+            for part in &sums[1..] {
+                sum += part[lane];
+            }
+            total.store(sum);
+        }
+        for ((field, total), &bias) in out.iter_mut().zip(&totals).zip(&self.biases[slot..]) {
+            field.store(total.load(simd) + bias);
+        }
+        N.min(out.len())
+    }
+}

@@ -1,0 +1,49 @@
+//! For states that are more than bits: sixteen chains across the vector lanes, with an f32 for each slot of each chain.
+
+mod chains;
+mod decide;
+mod fields;
+
+use self::chains::ValueEngine;
+use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, VALUE_LANES, Workload};
+use crate::graph::Dynamics;
+
+/// With compressed rows, or with matrices.
+#[derive(Debug)]
+pub struct Values(pub EngineKind);
+
+impl Kernel for Values {
+    fn kind(&self) -> EngineKind {
+        self.0
+    }
+
+    fn holds_values(&self) -> bool {
+        true
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let (slots, weights) = (work.graph.slots() as f64, work.graph.weights());
+        let (layout, per_weight, weight_bytes) = match self.0 {
+            EngineKind::Sparse => ("compressed rows, on real values", 4.0, 16.0 * weights + 12.0 * slots),
+            EngineKind::Dense => ("matrices, on real values", 1.2, work.matrix_bytes()),
+        };
+        (work.is_pairs() && work.simulation.dynamics() != Dynamics::Hopfield).then(|| Costs {
+            is_suited: !work.is_bits(),
+            layout,
+            reason: Some("and a bit is too little for some units, so each chain holds real values".into()),
+            sweep: work.replicas().div_ceil(VALUE_LANES) as f64 * (40.0 * slots + per_weight * weights),
+            measurement: work.measurement(|chains| chains.div_ceil(8) as f64 * (16.0 * slots + 3.0 * weights)),
+            start: 100.0,
+            // Means are summed in each group, and sums of floats depend on their order.
+            grouping: Grouping::Fixed(VALUE_LANES),
+            wants_colouring: false,
+            weight_bytes,
+            set_bytes: 350.0 * slots,
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        Some(AnyEngine::Values(Box::new(ValueEngine::new(work.bit_form()?, self.0, simd))))
+    }
+}

@@ -1,0 +1,89 @@
+//! Which free layers are summed in closed form, and which are enumerated.
+
+use crate::graph::{Examples, Graph, LayerId, UnitKind};
+
+#[derive(Clone, Debug)]
+pub struct Marginalisation {
+    pub summed: Vec<LayerId>,
+    pub(super) enumerated: Vec<LayerId>,
+    /// Whether some of the summed gaussians hear one another.
+    pub(super) has_coupled_gaussians: bool,
+    /// The number of states of the enumerated layers.
+    pub states: f64,
+    work_for_each: f64,
+    work_ahead: f64,
+}
+
+impl Marginalisation {
+    /// Sums out the gaussians, which cannot be enumerated, and then the largest layers that it can.
+    pub fn new(graph: &Graph, mut free: Vec<LayerId>) -> Self {
+        let bits =
+            |layer: LayerId| graph.layers[layer].size() as f64 * (graph.layers[layer].kind.states() as f64).log2();
+        free.sort_by(|&a, &b| graph.layers[b].copies.cmp(&graph.layers[a].copies).then(bits(b).total_cmp(&bits(a))));
+        let mut split = Self::of_states(graph, free);
+        for layer in std::mem::take(&mut split.enumerated) {
+            let is_coupled = split.summed.iter().chain([&layer]).any(|&other| graph.are_coupled(layer, other));
+            if is_coupled { &mut split.enumerated } else { &mut split.summed }.push(layer);
+        }
+        split.counted(graph)
+    }
+
+    pub fn of_every_state(graph: &Graph) -> Self {
+        Self::of_states(graph, (0..graph.layers.len()).collect())
+    }
+
+    /// Sums out the gaussians alone.
+    fn of_states(graph: &Graph, free: Vec<LayerId>) -> Self {
+        let slots = |layers: &[LayerId]| layers.iter().map(|&layer| graph.layers[layer].width() as f64).sum::<f64>();
+        let (summed, enumerated): (Vec<_>, _) =
+            free.iter().partition(|&&layer| graph.layers[layer].kind == UnitKind::Gaussian);
+        let has_coupled_gaussians = summed.iter().any(|&a| summed.iter().any(|&b| graph.are_coupled(a, b)));
+        let side = if has_coupled_gaussians { slots(&summed) } else { 0.0 };
+        // A product of the covariance is much cheaper than a unit's exponential.
+        let (work_for_each, work_ahead) = (slots(&free) + side.powi(2) / 16.0, side.powi(3) / 8.0);
+        Self { summed, enumerated, has_coupled_gaussians, states: 0.0, work_for_each, work_ahead }.counted(graph)
+    }
+
+    /// The same, but it leaves the other summed layers out altogether.
+    pub(super) fn summing_only(&self, summed: Vec<LayerId>) -> Self {
+        Self { summed, ..self.clone() }
+    }
+
+    fn counted(self, graph: &Graph) -> Self {
+        let layers = self.enumerated.iter().map(|&layer| &graph.layers[layer]);
+        let states = layers.map(|layer| (layer.kind.states() as f64).powf(layer.size() as f64)).product();
+        Self { states, ..self }
+    }
+
+    /// The sum that makes Z: over all but the inputs.
+    pub fn of_model(graph: &Graph) -> Self {
+        Self::new(graph, graph.modelled_layers())
+    }
+
+    /// The sum over what a row leaves open.
+    pub fn of_rows(graph: &Graph, data: &Examples) -> Self {
+        Self::new(graph, (0..graph.layers.len()).filter(|&layer| !data.fills(layer)).collect())
+    }
+
+    /// Whether this many sums would take more than `work`, and are not in closed form.
+    pub fn is_beyond(&self, sums: usize, work: f64) -> bool {
+        (!self.enumerated.is_empty() || self.has_coupled_gaussians) && self.work(sums) > work
+    }
+
+    /// The units visited in this many sums.
+    pub fn work(&self, sums: usize) -> f64 {
+        self.work_ahead + sums as f64 * self.states * self.work_for_each
+    }
+
+    /// The units visited in finding Z for some rows. With inputs, each has its own.
+    pub fn normalising_work(graph: &Graph, rows: usize) -> f64 {
+        Self::of_model(graph).work(if graph.is_conditional() { rows } else { 1 })
+    }
+
+    /// How many states there are, for a message.
+    pub fn describe(&self, graph: &Graph) -> String {
+        let layers = self.enumerated.iter().map(|&layer| &graph.layers[layer]);
+        let bits: f64 = layers.map(|layer| layer.size() as f64 * (layer.kind.states() as f64).log2()).sum();
+        format!("2^{} states{}", bits.round(), if self.has_coupled_gaussians { " and a covariance matrix" } else { "" })
+    }
+}

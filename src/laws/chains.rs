@@ -1,0 +1,61 @@
+//! Every kernel's chains can be read, written and saved.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::models::any_family;
+use super::{Backend, Trial, config};
+use crate::engine::{AnyEngine, Archive, Chains, Engine, Workload};
+use crate::plan::SweepOrder;
+use crate::random::Key;
+use crate::sample::{Word, start};
+
+/// Runs `sweeps` sweeps, and then 110 more both in the same chains and in fresh ones that take over from them. Those
+/// sweeps pass the point at which kept gaps are recomputed.
+fn can_be_taken_over<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engine<W>, sweeps: usize) -> bool {
+    let (graph, count, cues) = (&trial.model.graph, trial.simulation.chains(), &trial.simulation.cues);
+    let order = SweepOrder::new(&trial.as_model(), &trial.simulation, trial.plan(backend, 1).is_by_colour);
+    let fresh = || engine.start(start(graph, 0..count, |_| (cues, 0), Key::from_seed(trial.seed)));
+    let advance = |chains: &mut dyn Chains<W>, sweeps: usize| {
+        let mut words = vec![W::OFF; graph.slots()];
+        for _ in 0..sweeps {
+            chains.update(&order.later, trial.simulation.dynamics(), (graph.units() as f64).sqrt() / 4.0);
+        }
+        chains.read(&mut words);
+        words
+    };
+    let (mut first, mut saved) = (fresh(), Vec::new());
+    let halfway = advance(&mut *first, sweeps);
+    first.archive(&mut Archive::Saving(&mut saved));
+    let mut successors = [0, 3].map(|own_sweeps| {
+        let mut chains = fresh();
+        advance(&mut *chains, own_sweeps);
+        chains.write(&halfway);
+        chains.archive(&mut Archive::Restoring(saved.iter()));
+        chains
+    });
+    [0, 110].into_iter().all(|sweeps| {
+        let expected = W::states(graph, &advance(&mut *first, sweeps), count);
+        successors.iter_mut().all(|chains| W::states(graph, &advance(&mut **chains, sweeps), count) == expected)
+    })
+}
+
+proptest! {
+    #![proptest_config(config(24))]
+
+    #[test]
+    fn restored_chains_go_on_as_the_saved_ones_do(
+        model in any_family(), rule in select(&["gibbs", "metropolis"]), chains in select(&[1, 16]), sweeps in 1..9usize,
+    ) {
+        let trial = Trial::new(&format!("{}simulate {rule}(chains = {chains})", model.text), model.seed);
+        let model = trial.as_model();
+        let work = Workload::of_model(&model, &trial.simulation);
+        for backend in trial.kernels().into_iter().map(Backend::of) {
+            let holds = match backend.kernel.compile(&work, backend.simd).unwrap() {
+                AnyEngine::Bits(engine) => can_be_taken_over(&trial, backend, &*engine, sweeps),
+                AnyEngine::Values(engine) => can_be_taken_over(&trial, backend, &*engine, sweeps),
+            };
+            prop_assert!(holds, "{backend:?}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Runs a spec's simulation on a chosen kernel.
+
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::check::Selection;
+use crate::engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
+use crate::graph::{Action, Simulation};
+use crate::learn::store;
+use crate::model::{Model, PairModel};
+use crate::observer::Unobserved;
+use crate::plan::{Plan, Settings};
+use crate::random::Key;
+use crate::run::{self, Choices, Machine, Spec};
+use crate::sample::{self, Sampled};
+
+/// Seeded, so that a failure repeats. `PROPTEST_RNG_SEED` tries other models.
+pub fn config(cases: u32) -> Config {
+    let default = Config::default();
+    let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
+    Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 40, ..default }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Backend {
+    pub kernel: &'static dyn Kernel,
+    pub simd: SimdLevel,
+}
+
+impl Backend {
+    pub fn of(kernel: &'static dyn Kernel) -> Self {
+        Self { kernel, simd: SimdLevel::best() }
+    }
+
+    pub fn reference() -> Self {
+        Self::of(&Reference::CORRECT)
+    }
+}
+
+/// The model of a spec after it has stored its patterns, and its last simulation.
+pub struct Trial {
+    pub model: PairModel,
+    pub simulation: Simulation,
+    /// The steps that have not been run.
+    pub others: Vec<Action>,
+    pub seed: u64,
+}
+
+impl Trial {
+    pub fn new(text: &str, seed: u64) -> Self {
+        let (spec, choices) = (Spec::from_text(text).unwrap(), Choices { seed, ..Choices::default() });
+        let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::ALL, Machine::detect(Some(1)));
+        let compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
+        let mut model = Model::lower(compiled.graph, Key::from_seed(seed));
+        let (mut last, mut others) = (None, Vec::new());
+        for planned in compiled.steps {
+            match planned.step.action {
+                Action::Store(patterns) => store(&mut model, &patterns, &Unobserved).unwrap(),
+                Action::Simulate(simulation) => last = Some(*simulation),
+                other => others.push(other),
+            }
+        }
+        Self { model: model.pairs().unwrap().clone(), simulation: last.unwrap(), others, seed }
+    }
+
+    pub fn as_model(&self) -> Model {
+        Model::Pairs(self.model.clone())
+    }
+
+    /// Every kernel in the list that can run the simulation, whether or not the planner would choose it.
+    pub fn kernels(&self) -> Vec<&'static dyn Kernel> {
+        let model = self.as_model();
+        let work = Workload::of_model(&model, &self.simulation);
+        KERNELS.iter().copied().filter(|kernel| kernel.costs(&work).is_some()).collect()
+    }
+
+    /// Each of those at each SIMD level.
+    pub fn backends(&self) -> Vec<Backend> {
+        let at_each_level = |kernel| SimdLevel::available().into_iter().map(move |simd| Backend { kernel, simd });
+        self.kernels().into_iter().flat_map(at_each_level).collect()
+    }
+
+    pub fn bit_backends(&self) -> Vec<Backend> {
+        self.backends_holding_values(false)
+    }
+
+    pub fn value_backends(&self) -> Vec<Backend> {
+        self.backends_holding_values(true)
+    }
+
+    fn backends_holding_values(&self, holds_values: bool) -> Vec<Backend> {
+        let mut backends = self.backends();
+        backends.retain(|backend| backend.kernel.holds_values() == holds_values);
+        assert!(!backends.is_empty(), "the law would test nothing");
+        backends
+    }
+
+    pub fn bit_backends_and_reference(&self) -> Vec<Backend> {
+        [vec![Backend::reference()], self.bit_backends()].concat()
+    }
+
+    pub fn plan(&self, backend: Backend, threads: usize) -> Plan {
+        let settings = Settings { engine: None, threads, is_saved: true };
+        Plan::with_kernel(&Workload::of_model(&self.as_model(), &self.simulation), settings, backend.kernel).unwrap()
+    }
+
+    pub fn run_as(&self, plan: &Plan, simd: SimdLevel) -> Sampled {
+        sample::simulate(&self.as_model(), &self.simulation, plan, simd, Key::from_seed(self.seed), &Unobserved)
+            .unwrap()
+    }
+
+    pub fn run(&self, backend: Backend) -> Sampled {
+        self.run_as(&self.plan(backend, 1), backend.simd)
+    }
+
+    /// Planned for this many threads, and run on a pool of as many.
+    pub fn run_on_threads(&self, backend: Backend, threads: usize) -> Sampled {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| self.run_as(&self.plan(backend, threads), backend.simd))
+    }
+}

@@ -1,0 +1,9 @@
+//! A model in f32 for the batch kernels: its parameters, batches of its states, and its classifier.
+
+mod feedforward;
+mod parameters;
+mod particles;
+
+pub use feedforward::{Dropout, Feedforward, Passage};
+pub use parameters::{Form, Link, Network, by_layer};
+pub use particles::{Particles, Precision};

@@ -1,0 +1,125 @@
+//! Local fields, h_i = b_i + Σ_j w_ij x_j, in f64.
+
+use std::sync::OnceLock;
+
+use super::{Adjacency, Coupling, PairModel};
+use crate::bits::BitRows;
+
+/// Gives the field of one slot, in time proportional to its number of neighbours.
+pub trait LocalFields: Send + Sync {
+    /// `value` gives the value of each slot. A field within its own rounding of zero is zero, so that ties are found.
+    fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64;
+}
+
+/// The terms of one unit's field.
+#[derive(Clone, Copy)]
+pub struct FieldTerms {
+    pub neighbours: f64,
+    /// |b_i| + Σ_j |w_ij|, or 0 if the field is summed in whole numbers.
+    pub magnitude: f64,
+}
+
+/// A sum that bounds its own rounding error.
+pub(super) struct FieldSum {
+    sum: f64,
+    magnitude: f64,
+    terms: f64,
+    is_whole: bool,
+}
+
+impl FieldSum {
+    pub fn new(bias: f64) -> Self {
+        Self { sum: bias, magnitude: bias.abs(), terms: 1.0, is_whole: bias.fract() == 0.0 }
+    }
+
+    pub fn add(&mut self, term: f64) {
+        self.sum += term;
+        self.magnitude += term.abs();
+        self.terms += 1.0;
+        self.is_whole &= term == (term as i64) as f64;
+    }
+
+    /// n additions err by at most n ε Σ |term|.
+    pub fn total(self) -> f64 {
+        if !self.is_whole && self.sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { self.sum }
+    }
+}
+
+pub struct PairFields<'m> {
+    model: &'m PairModel,
+    /// Each slot's neighbours and weights in the sparse connections. Few runs need them, so they are built on demand.
+    sparse_rows: OnceLock<Adjacency<(u32, f64)>>,
+}
+
+impl LocalFields for PairFields<'_> {
+    fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64 {
+        let (graph, mut field) = (&self.model.graph, FieldSum::new(self.model.bias[slot]));
+        let mut add = |neighbour: usize, weight: f64| field.add(weight * value(neighbour));
+        let layer = graph.layer_of_slot(slot);
+        let position = slot - graph.layers[layer].first_slot;
+        for coupling in &self.model.couplings {
+            match coupling {
+                Coupling::Matrix { rows, columns, weights } if *columns == layer => {
+                    graph.layers[*rows].slots().zip(&weights.column(position)).for_each(|(j, &w)| add(j, w));
+                }
+                Coupling::Matrix { rows, columns, weights } if *rows == layer => {
+                    graph.layers[*columns].slots().zip(&weights.row(position)).for_each(|(j, &w)| add(j, w));
+                }
+                Coupling::Matrix { .. } | Coupling::Edges { .. } => {}
+            }
+        }
+        let sparse_rows = self.sparse_rows.get_or_init(|| self.model.sparse_rows());
+        sparse_rows.row(slot).iter().for_each(|&(j, w)| add(j as usize, w));
+        field.total()
+    }
+}
+
+impl PairModel {
+    pub fn local_fields(&self) -> PairFields<'_> {
+        PairFields { model: self, sparse_rows: OnceLock::new() }
+    }
+
+    /// Each slot's neighbours and weights, in the sparse connections alone.
+    pub fn sparse_rows(&self) -> Adjacency<(u32, f64)> {
+        let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
+            let sparse = self.couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. }));
+            sparse.for_each(|coupling| coupling.for_each_edge(&self.graph, visit));
+        };
+        Adjacency::new(self.slots(), edges, |neighbour, weight| (neighbour, weight))
+    }
+
+    pub(super) fn fields_of_rows(&self, states: &BitRows, chosen: &[usize]) -> Vec<Vec<f64>> {
+        /// States that share one pass over the edges.
+        const BATCH: usize = 16;
+        let of_batch = |batch: &[usize]| {
+            let values = self.graph.kinds().enumerate().map(|(unit, kind)| {
+                std::array::from_fn(|lane| kind.value(states.get(batch[lane % batch.len()], unit)).into())
+            });
+            let values: Vec<[f64; BATCH]> = values.collect();
+            let mut fields: Vec<[f64; BATCH]> = self.bias.iter().map(|&bias| [bias; BATCH]).collect();
+            self.for_each_edge(|i, j, weight| {
+                for (to, from) in [(i, j), (j, i)] {
+                    fields[to].iter_mut().zip(values[from]).for_each(|(field, value)| *field += weight * value);
+                }
+            });
+            (0..batch.len()).map(move |lane| fields.iter().map(|fields| fields[lane]).collect())
+        };
+        chosen.chunks(BATCH).flat_map(of_batch).collect()
+    }
+
+    pub(super) fn field_work(&self) -> u64 {
+        self.graph.edges()
+    }
+
+    pub(super) fn field_terms(&self) -> Vec<FieldTerms> {
+        let mut terms: Vec<_> =
+            self.bias.iter().map(|bias| FieldTerms { neighbours: 0.0, magnitude: bias.abs() }).collect();
+        self.for_each_edge(|i, j, weight| {
+            for end in [i, j] {
+                terms[end].neighbours += 1.0;
+                terms[end].magnitude += weight.abs();
+            }
+        });
+        terms
+    }
+}

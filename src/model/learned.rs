@@ -1,0 +1,50 @@
+//! What learning leaves in a model beside its weights. None of it takes part in the energy.
+
+use std::sync::Arc;
+
+use crate::data::Scaling;
+use crate::graph::{Graph, LayerId, UnitKind};
+
+#[derive(Clone, Debug)]
+pub struct Learned {
+    /// Whether the weights come from learning or from a file, and not from the spec.
+    pub has_weights: bool,
+    /// For each layer that data has filled, the base rates of the training rows.
+    pub base_rates: Vec<Option<Vec<f32>>>,
+    /// How the training rows were standardised.
+    pub scaling: Option<Arc<Scaling>>,
+    pub classifier: Option<Classifier>,
+    /// Whether the layers were pretrained as plain RBMs, so that each expects input only from the one below.
+    pub is_plain_stack: bool,
+}
+
+impl Learned {
+    pub fn nothing(graph: &Graph) -> Self {
+        let base_rates = vec![None; graph.layers.len()];
+        Self { has_weights: false, base_rates, scaling: None, classifier: None, is_plain_stack: false }
+    }
+}
+
+/// A feedforward network that predicts a row's label.
+#[derive(Clone, Debug)]
+pub struct Classifier {
+    /// Their slots, one layer after another, are its input.
+    pub inputs: Vec<LayerId>,
+    /// The hidden units give this type's mean. The last layer is a softmax.
+    pub activation: UnitKind,
+    pub layers: Vec<Affine>,
+}
+
+/// x W + b
+#[derive(Clone, Debug)]
+pub struct Affine {
+    /// inputs x outputs, row-major
+    pub weights: Vec<f32>,
+    pub biases: Vec<f32>,
+}
+
+impl Affine {
+    pub fn shape(&self) -> [usize; 2] {
+        [self.weights.len() / self.biases.len(), self.biases.len()]
+    }
+}

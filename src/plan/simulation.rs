@@ -1,0 +1,181 @@
+//! The plan of a `simulate` step: its kernel, its groups of chains, and how often it measures.
+
+use crate::bits::LANES;
+use crate::engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, Workload};
+use crate::graph::{Connection, Dynamics, Graph, Order, Simulation};
+use crate::model::Model;
+
+/// Up to this many means are always found, and are part of the summary.
+pub const MAX_MEANS_SHOWN: usize = 1024;
+/// From this fraction of the possible edges on, a matrix costs less than lists of neighbours.
+const DENSE_FILL: f64 = 0.4;
+/// In processor cycles, like every cost.
+const MILLISECOND: f64 = 4e6;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub engine: Option<EngineKind>,
+    pub threads: usize,
+    /// Whether files will be written, which need means and pictures.
+    pub is_saved: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub kernel: &'static dyn Kernel,
+    pub costs: Costs,
+    /// Why this kernel, for `explain`.
+    pub reason: String,
+    /// Whether a sweep updates one set of mutually uncoupled units after another.
+    pub is_by_colour: bool,
+    /// How many chains one thread advances together. No result depends on it.
+    pub group: usize,
+    /// The sweeps between measurements, counted back from the last sweep.
+    pub interval: usize,
+    /// The sweeps between reports of progress.
+    pub progress_interval: usize,
+    /// The sweeps between checks of `target` and `seconds`.
+    pub stop_interval: usize,
+    /// Under tempering, the sweeps between rounds of swaps.
+    pub swap_interval: usize,
+    pub means: bool,
+    pub pictures: bool,
+    /// Bytes, with the model's own.
+    pub memory: f64,
+}
+
+impl Plan {
+    pub fn new(graph: &Graph, simulation: &Simulation, settings: Settings) -> Self {
+        Self::cheapest(&Workload::of_graph(graph, simulation), settings)
+    }
+
+    pub fn for_model(model: &Model, simulation: &Simulation, settings: Settings) -> Self {
+        Self::cheapest(&Workload::of_model(model, simulation), settings)
+    }
+
+    /// `None` if the kernel cannot run the step.
+    pub fn with_kernel(work: &Workload, settings: Settings, kernel: &'static dyn Kernel) -> Option<Self> {
+        Some(Self::with_costs(work, settings, kernel, kernel.costs(work)?))
+    }
+
+    pub fn engine(&self) -> &'static str {
+        self.kernel.kind().name()
+    }
+
+    fn cheapest(work: &Workload, settings: Settings) -> Self {
+        let (kind, why) = engine_kind(work.graph, settings.engine);
+        let kernels = KERNELS.iter().filter(|kernel| kernel.kind() == kind);
+        let suited = kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
+        let (kernel, costs) =
+            suited.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
+        let reason = costs.reason.iter().fold(why, |why, more| format!("{why}, {more}"));
+        Self { reason, ..Self::with_costs(work, settings, kernel, costs) }
+    }
+
+    fn with_costs(work: &Workload, settings: Settings, kernel: &'static dyn Kernel, costs: Costs) -> Self {
+        let (graph, simulation, [measure_chains, measure_replicas]) = (work.graph, work.simulation, costs.measurement);
+        let sweeps_for = |cycles: f64| (cycles / costs.sweep).ceil().max(1.0) as usize;
+        let mut plan = Self {
+            kernel,
+            reason: String::new(),
+            is_by_colour: simulation.order == Order::Auto && costs.wants_colouring,
+            group: group_size(simulation, settings.threads, costs.grouping),
+            interval: measuring_interval(simulation, costs.sweep, measure_chains),
+            progress_interval: sweeps_for(MILLISECOND),
+            stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
+            swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
+            pictures: settings.is_saved,
+            means: settings.is_saved
+                || simulation.correlations
+                || simulation.dynamics() == Dynamics::MeanField
+                || graph.slots().saturating_mul(simulation.cues.rows()) <= MAX_MEANS_SHOWN,
+            memory: 0.0,
+            costs,
+        };
+        plan.memory = Model::bytes_for(graph) + plan.peak_bytes(graph, simulation, settings.threads);
+        plan
+    }
+
+    /// Without the model's own.
+    fn peak_bytes(&self, graph: &Graph, simulation: &Simulation, threads: usize) -> f64 {
+        let (slots, chains, weights) = (graph.slots() as f64, simulation.chains() as f64, graph.weights());
+        let (groups, replicas) = ((chains / self.group as f64).ceil(), self.group * simulation.replicas());
+        let (lanes, value_bytes) = if self.kernel.holds_values() { (VALUE_LANES, 4.0 * slots) } else { (LANES, 0.0) };
+        let set_bytes = self.costs.set_bytes + self.costs.chain_bytes * replicas.min(lanes) as f64 + 20_000.0;
+        let groups_at_once = if simulation.has_stops() { groups } else { groups.min(threads as f64) };
+        let running = groups_at_once * (replicas.div_ceil(lanes) as f64 * set_bytes + 40.0 * slots);
+
+        // States are held twice while the groups' results are merged.
+        let states = 2.0 * chains * (8.0 * (slots / 64.0).ceil() + value_bytes) * (1.0 + simulation.samples as f64);
+        // A fixed point is reached in a few dozen sweeps.
+        let sweeps = if simulation.stops_at_fixed_point() { 50.0 } else { f64::INFINITY };
+        let sweeps = likely_sweeps(simulation, self.costs.sweep).min(sweeps);
+        // The statistics of a stationary run sort copies of the measurements.
+        let each = if simulation.is_stationary() { 96.0 } else { 32.0 };
+        let measurements = chains * (200.0 + each * (sweeps / self.interval as f64).ceil());
+        let averaged = slots + if simulation.correlations { weights } else { 0.0 };
+        let means = if self.means { averaged * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
+
+        // Traces, and signs that f32 cannot tell at T = 0, need each unit's row in f64.
+        let is_warm = simulation.schedule().is_some_and(|schedule| schedule.fixed() > Some(0.0));
+        let sparse = graph.active_connections().filter(|(_, connection)| !connection.is_complete());
+        let sparse_edges: f64 = sparse.map(|(_, connection)| connection.weight_count(&graph.layers)).sum();
+        let exact_rows = if is_warm && !simulation.trace { 0.0 } else { 32.0 * sparse_edges + 8.0 * slots };
+        self.costs.weight_bytes + exact_rows + 13.0 * slots + running + states + measurements + means
+    }
+}
+
+/// The kind, and why.
+fn engine_kind(graph: &Graph, asked: Option<EngineKind>) -> (EngineKind, String) {
+    let pairs = graph.coupled_layers().into_iter();
+    let possible: f64 = pairs.map(|(a, b)| Connection::possible_edges(&graph.layers, a, b) as f64).sum();
+    let fill = (graph.edges() as f64 / possible.max(1.0)).min(1.0);
+    let percent = if fill < 0.01 { "under 1%".into() } else { format!("{:.0}%", 100.0 * fill) };
+    let degree = 2.0 * graph.edges() as f64 / graph.units() as f64;
+    match asked {
+        Some(kind) => (kind, "--engine asks for it".into()),
+        None if fill >= DENSE_FILL => (EngineKind::Dense, format!("{percent} of the possible edges are present")),
+        None => {
+            (EngineKind::Sparse, format!("a unit has {degree:.1} neighbours on average, {percent} of those possible"))
+        }
+    }
+}
+
+/// The largest groups that still give every thread the same number of groups.
+fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> usize {
+    let (chains, replicas) = (simulation.chains(), simulation.replicas());
+    // The fewest chains whose replicas leave no lane idle.
+    let filling = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
+    let size = chains.div_ceil(chains.div_ceil(filling(LANES)).next_multiple_of(threads));
+    match grouping {
+        _ if simulation.needs_own_orders() => 1,
+        Grouping::Fixed(lanes) => filling(lanes),
+        Grouping::WholeVectors if replicas == 1 => size.next_power_of_two().max(16),
+        Grouping::WholeVectors | Grouping::Any => size,
+    }
+}
+
+/// Every sweep if that takes under two milliseconds in all, and otherwise as often as 4% of the run's time allows.
+fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
+    const TIME_FRACTION: f64 = 0.04;
+    const MIN_MEASUREMENTS: f64 = 8.0;
+    const MAX_OVER_ALL_CHAINS: f64 = 4e6;
+    /// What one measurement of one chain adds to the cost of R-hat and the effective sample size.
+    const DIAGNOSTICS: f64 = 200.0;
+    if simulation.stops_at_fixed_point() {
+        return 1;
+    }
+    let sweeps = likely_sweeps(simulation, sweep_cost);
+    let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
+    let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
+    let diagnostics = if simulation.is_stationary() { DIAGNOSTICS * simulation.chains() as f64 } else { 0.0 };
+    let negligible = 2.0 * MILLISECOND / (measuring_cost + diagnostics);
+    let count = (TIME_FRACTION * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
+    (measured / count.min(MAX_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize
+}
+
+/// The sweeps asked for, or as many as `seconds` would allow with a core for each group of chains.
+fn likely_sweeps(simulation: &Simulation, sweep_cost: f64) -> f64 {
+    let cycles = 1000.0 * MILLISECOND * simulation.chains().div_ceil(LANES) as f64;
+    (simulation.sweeps as f64).min(simulation.seconds.map_or(f64::INFINITY, |seconds| seconds * cycles / sweep_cost))
+}

@@ -1,0 +1,28 @@
+//! What every group of a step shares.
+
+use std::time::Instant;
+
+use crate::graph::{Graph, Simulation};
+use crate::model::Model;
+use crate::observer::Observer;
+use crate::plan::{Plan, SweepOrder, Temperatures};
+use crate::random::Key;
+
+pub struct Job<'j> {
+    pub model: &'j Model,
+    pub graph: &'j Graph,
+    pub simulation: &'j Simulation,
+    pub plan: &'j Plan,
+    pub order: SweepOrder,
+    pub temperatures: Temperatures,
+    pub key: Key,
+    pub observer: &'j dyn Observer,
+    pub began: Instant,
+}
+
+impl Job<'_> {
+    /// In sweep `time` of the schedule, counted from 0.
+    pub fn temperature_at(&self, time: usize) -> f64 {
+        self.temperatures.schedule.at(time, self.simulation.sweeps)
+    }
+}

@@ -1,0 +1,75 @@
+//! Frames of the first two-dimensional layer, for the first chain of each of the first rows of the cues.
+
+use std::ops::Range;
+
+use super::Recorder;
+use crate::engine::{Pass, Start, UpdateMode};
+use crate::graph::{Graph, Layer, unit_value};
+use crate::sample::Sampled;
+use crate::sample::current::Current;
+use crate::sample::job::Job;
+use crate::sample::sampled::Film;
+use crate::sample::word::Word;
+
+const MAX_CHAINS: usize = 8;
+const MAX_UNITS: usize = 512 * 512;
+const FRAMES: usize = 48;
+/// A fixed point is reached in a sweep or two, so each pass on the way is shown in this many frames.
+const FRAMES_PER_PASS: usize = 8;
+
+pub fn filmed_layer(graph: &Graph) -> Option<&Layer> {
+    graph.layers.iter().find(|layer| layer.shape.len() == 2 && layer.size() <= MAX_UNITS)
+}
+
+pub struct FilmRecorder<'j> {
+    layer: &'j Layer,
+    /// Each with the lane of its chain.
+    films: Vec<(usize, Film)>,
+}
+
+impl<'j> FilmRecorder<'j> {
+    pub fn new(job: &'j Job, chains: Range<usize>, start: &Start<impl Word>) -> Option<Self> {
+        let layer = filmed_layer(job.graph).filter(|_| job.plan.pictures && !job.simulation.is_stationary())?;
+        let filmed =
+            (0..MAX_CHAINS).map(|row| row * job.simulation.chains_per_row).filter(|chain| chains.contains(chain));
+        let film = |lane| (lane, Film { frames: vec![frame(layer, &start.states, lane)] });
+        Some(Self { layer, films: filmed.map(|chain| film(chain - chains.start)).collect() })
+    }
+}
+
+impl<W: Word> Recorder<W> for FilmRecorder<'_> {
+    fn after_pass(&mut self, current: &mut Current<W>, pass: &Pass) {
+        let (simulation, running) = (current.job.simulation, current.running);
+        let mut films = self.films.iter_mut().filter(|(lane, _)| running >> *lane & 1 == 1).peekable();
+        let Some(taken) = films.peek().map(|(_, film)| film.frames.len()) else { return };
+        let is_due = match simulation.stops_at_fixed_point() {
+            true => taken <= FRAMES,
+            false => (current.now.time + 1) as f64 * FRAMES as f64 >= taken as f64 * simulation.sweeps as f64,
+        };
+        if !is_due {
+            return;
+        }
+        let is_split = simulation.stops_at_fixed_point() && pass.mode != UpdateMode::Synchronous;
+        let units =
+            pass.units.iter().map(|&unit| unit as usize).filter(|unit| is_split && self.layer.units().contains(unit));
+        let order: Vec<usize> = units.map(|unit| unit - self.layer.start).collect();
+        for (lane, Film { frames }) in films {
+            let after = frame(self.layer, current.states(), *lane);
+            for part in order.chunks(order.len().div_ceil(FRAMES_PER_PASS).max(1)).rev().skip(1).rev() {
+                let mut between = frames[frames.len() - 1].clone();
+                part.iter().for_each(|&unit| between[unit] = after[unit]);
+                frames.push(between);
+            }
+            frames.push(after);
+        }
+    }
+
+    fn merge_into(self: Box<Self>, all: &mut Sampled) {
+        all.films.extend(self.films.into_iter().map(|(_, film)| film));
+    }
+}
+
+fn frame(layer: &Layer, states: &[impl Word], lane: usize) -> Vec<f32> {
+    let values: Vec<f64> = states[layer.slots()].iter().map(|word| word.value(layer.kind, lane)).collect();
+    values.chunks(layer.kind.slots()).map(|slots| unit_value(slots) as f32).collect()
+}

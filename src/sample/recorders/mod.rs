@@ -1,0 +1,40 @@
+//! What is kept of a run. Each recorder watches one group of chains, and fills its own fields of the result.
+
+mod film;
+mod free_energy;
+mod means;
+mod measurements;
+mod recorder;
+mod states;
+mod trace;
+
+use std::ops::Range;
+
+pub use film::filmed_layer;
+pub use recorder::Recorder;
+pub use trace::TRACE_LIMIT;
+
+use super::job::Job;
+use super::word::Word;
+use crate::engine::{Engine, Start};
+
+/// The recorders that a step needs for these chains, in the order in which they are called.
+pub fn for_group<'j, W: Word>(
+    job: &'j Job,
+    engine: &dyn Engine<W>,
+    chains: Range<usize>,
+    start: &Start<W>,
+) -> Vec<Box<dyn Recorder<W> + 'j>> {
+    fn boxed<'j, W>(recorder: impl Recorder<W> + 'j) -> Box<dyn Recorder<W> + 'j> {
+        Box::new(recorder)
+    }
+    let recorders = [
+        Some(boxed(states::StateRecorder::new(job))),
+        Some(boxed(measurements::MeasurementRecorder::new(job, engine, start))),
+        means::MeanRecorder::new(job, chains.clone()).map(boxed),
+        free_energy::FreeEnergyRecorder::new(job, chains.clone()).map(boxed),
+        trace::TraceRecorder::new(job, chains.clone(), start).map(boxed),
+        film::FilmRecorder::new(job, chains, start).map(boxed),
+    ];
+    recorders.into_iter().flatten().collect()
+}

@@ -1,0 +1,17 @@
+//! When a group calls its recorders.
+
+use crate::engine::Pass;
+use crate::sample::Sampled;
+use crate::sample::current::Current;
+
+pub trait Recorder<W>: Send {
+    fn after_pass(&mut self, _current: &mut Current<W>, _pass: &Pass) {}
+
+    fn after_sweep(&mut self, _current: &mut Current<W>) {}
+
+    /// After the last sweep, which may come early.
+    fn at_end(&mut self, _current: &mut Current<W>) {}
+
+    /// Called for each group in turn, in the order of the chains.
+    fn merge_into(self: Box<Self>, all: &mut Sampled);
+}

@@ -1,0 +1,155 @@
+//! The result of a `simulate` step.
+
+use super::best::Best;
+use super::{Convergence, States, Statistics};
+use crate::engine::Measurement;
+use crate::graph::Schedule;
+use crate::statistics::Estimate;
+
+pub struct Sampled {
+    /// Under tempering, the temperature whose results these are.
+    pub schedule: Schedule,
+    /// Under tempering: the ladder, and the fraction of the swaps between each two neighbours that were accepted.
+    pub temperatures: Vec<f64>,
+    pub swap_rates: Vec<f64>,
+    /// The most that any chain ran.
+    pub sweeps: usize,
+    pub stop: Option<Stop>,
+    /// The final state of each chain.
+    pub states: States,
+    /// The kept states of the first chain, then of the second, and so on.
+    pub samples: States,
+    pub best: Best,
+    /// The same number for each chain. The last is of its final state.
+    pub measurements: Vec<Vec<Measurement>>,
+    pub measured_at: Vec<SweepCount>,
+    /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
+    pub start_energies: Vec<f64>,
+    pub films: Vec<Film>,
+    pub statistics: Statistics,
+    pub means: Option<Means>,
+    /// How each chain ended, under dynamics that stop at a fixed point.
+    pub convergence: Vec<Convergence>,
+    /// Under mean field, each chain's E - T S, which is an upper bound on -T ln Z.
+    pub free_energies: Vec<f64>,
+    pub trace: Option<Trace>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Sampled {
+    /// The result of no chains, into which those of each group are merged.
+    pub(super) fn empty(units: usize, schedule: Schedule, temperatures: Vec<f64>) -> Self {
+        Self {
+            schedule,
+            temperatures,
+            swap_rates: Vec::new(),
+            sweeps: 0,
+            stop: None,
+            states: States::none(units),
+            samples: States::none(units),
+            best: Best::none(units, 0),
+            measurements: Vec::new(),
+            measured_at: Vec::new(),
+            start_energies: Vec::new(),
+            films: Vec::new(),
+            statistics: Statistics::default(),
+            means: None,
+            convergence: Vec::new(),
+            free_energies: Vec::new(),
+            trace: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The mean and the lowest, under mean field.
+    pub fn free_energy(&self) -> Option<[f64; 2]> {
+        let lowest = self.free_energies.iter().copied().reduce(f64::min)?;
+        Some([Estimate::of(&self.free_energies).mean, lowest])
+    }
+
+    /// Per unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
+    pub fn responses(&self) -> [Estimate; 2] {
+        let (temperature, units) = (self.schedule.at(0, 1), self.states.on.width() as f64);
+        let [energy, magnetization] = self.statistics.variances;
+        [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
+    }
+}
+
+/// Why a step ran fewer sweeps than it was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Target,
+    Seconds,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Default)]
+pub struct SweepCount {
+    /// The sweeps that have been run.
+    pub sweeps: usize,
+    /// The position in the schedule. It is ahead of `sweeps` if `seconds` made the run skip some.
+    pub time: usize,
+}
+
+/// For each row of the cues, the mean of each slot and of each edge's product.
+#[derive(PartialEq)]
+pub struct Means {
+    /// rows x slots
+    pub slots: Vec<f64>,
+    /// The two slots of each edge, if `correlations` was asked for.
+    pub edges: Vec<[u32; 2]>,
+    /// rows x edges
+    pub products: Vec<f64>,
+}
+
+/// One chain's frames, each with a value for every unit of the filmed layer.
+pub struct Film {
+    pub frames: Vec<Vec<f32>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Update {
+    /// Numbered from 1.
+    pub sweep: usize,
+    pub unit: usize,
+    /// For a categorical unit, the field of its new class.
+    pub field: f64,
+    /// For a categorical unit, the field of each class.
+    pub class_fields: Vec<f64>,
+    pub old_value: f64,
+    pub value: f64,
+    /// Given the state from which the unit was updated.
+    pub delta_energy: f64,
+    /// After this update or, in a synchronous pass, after the whole pass.
+    pub energy: f64,
+}
+
+/// Every update of the first chain.
+pub struct Trace {
+    /// A value for each unit.
+    pub start: Vec<f64>,
+    pub start_energy: f64,
+    pub updates: Vec<Update>,
+}
+
+/// What the user should know before trusting the result.
+#[derive(Clone, Copy, Debug)]
+pub enum Warning {
+    /// The model has edges, and every weight and bias is zero.
+    Flat,
+    /// This many chains had not reached a fixed point or a cycle.
+    Unsettled(usize),
+    /// Metropolis accepts nearly every flip, so a sweep only inverts the state.
+    Oscillating,
+    /// The chains disagree, with this R-hat.
+    Unmixed(f64),
+    /// Few swaps were made between this temperature of the ladder and the next.
+    RareSwaps(usize),
+    MissedTarget(f64),
+    /// It stopped with only this many samples from each chain.
+    FewSamples(usize),
+    /// A ΔE may be rounded by this much, which is not small beside T.
+    Rounded(f64),
+    /// The trace stopped at this many updates.
+    TraceCut(usize),
+}

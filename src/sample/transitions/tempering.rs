@@ -1,0 +1,123 @@
+//! Parallel tempering. Each chain is a ladder of replicas, which keep their states and exchange their temperatures.
+
+use std::ops::Range;
+
+use rand::RngExt;
+
+use super::{SwapCounts, Transition};
+use crate::engine::{Chains, Engine, Pass};
+use crate::graph::{Cues, Dynamics, Ladder};
+use crate::random::Stream;
+use crate::sample::job::Job;
+use crate::sample::start::start;
+use crate::sample::word::Word;
+
+pub struct Tempering<'j, W> {
+    job: &'j Job<'j>,
+    engine: &'j dyn Engine<W>,
+    /// The replicas of the first chain, then of the second, and so on, in as few sets of lanes as will hold them.
+    sets: Vec<Box<dyn Chains<W> + 'j>>,
+    /// For each chain, the replica at each temperature.
+    ladders: Vec<Vec<usize>>,
+    /// One for each chain.
+    swap_rngs: Vec<Stream>,
+    scratch: Vec<W>,
+    passes: usize,
+    swaps: Vec<SwapCounts>,
+}
+
+impl<'j, W: Word> Tempering<'j, W> {
+    pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, ladder: &Ladder, chains: Range<usize>) -> Self {
+        let (simulation, rungs) = (job.simulation, ladder.replicas);
+        let cues_of = |replica: usize| -> (&Cues, usize) {
+            (ladder.own_cues.get(replica % rungs).unwrap_or(&simulation.cues), simulation.row_of(replica / rungs))
+        };
+        let end = chains.end * rungs;
+        let set = |first: usize| engine.start(start(job.graph, first..end.min(first + W::LANES), cues_of, job.key));
+        let swap_key = job.key.child("swaps");
+        let mut tempering = Self {
+            job,
+            engine,
+            sets: (chains.start * rungs..end).step_by(W::LANES).map(set).collect(),
+            ladders: (0..chains.len()).map(|chain| (chain * rungs..(chain + 1) * rungs).collect()).collect(),
+            swap_rngs: chains.map(|chain| swap_key.stream(chain)).collect(),
+            scratch: vec![W::OFF; job.graph.slots()],
+            passes: 0,
+            swaps: vec![SwapCounts::default(); rungs - 1],
+        };
+        tempering.assign_temperatures();
+        tempering
+    }
+
+    fn hottest(&self) -> f64 {
+        let temperatures = &self.job.temperatures.ladder;
+        temperatures[0].max(temperatures[temperatures.len() - 1])
+    }
+
+    fn assign_temperatures(&mut self) {
+        let mut ratios = vec![1.0; self.sets.len() * W::LANES];
+        for (&replica, temperature) in
+            self.ladders.iter().flat_map(|ladder| ladder.iter().zip(&self.job.temperatures.ladder))
+        {
+            ratios[replica] = (temperature / self.hottest()) as f32;
+        }
+        for (set, ratios) in self.sets.iter_mut().zip(ratios.chunks(W::LANES)) {
+            set.set_temperature_ratios(ratios)
+                .expect("a kernel that applies to tempering has a temperature for each lane");
+        }
+    }
+
+    /// Proposes a swap between every second pair of temperatures, from pair `first` on. Alternating the even and odd
+    /// pairs keeps a replica moving in one direction until a swap is rejected (Okabe, Kawata, Okamoto and Mikami 2001).
+    fn swap(&mut self, first: usize) {
+        let temperatures = &self.job.temperatures.ladder;
+        let (mut energies, replicas) = (Vec::new(), self.ladders.len() * temperatures.len());
+        for set in &self.sets {
+            set.read(&mut self.scratch);
+            let measured = self.engine.measure(&self.scratch, W::LANES.min(replicas - energies.len()));
+            energies.extend(measured.iter().map(|measurement| measurement.energy));
+        }
+        for (ladder, rng) in self.ladders.iter_mut().zip(&mut self.swap_rngs) {
+            for (rung, counts) in self.swaps.iter_mut().enumerate().skip(first).step_by(2) {
+                let delta_beta = temperatures[rung + 1].recip() - temperatures[rung].recip();
+                counts.proposed += 1;
+                if rng.random::<f64>() < (delta_beta * (energies[ladder[rung + 1]] - energies[ladder[rung]])).exp() {
+                    ladder.swap(rung, rung + 1);
+                    counts.accepted += 1;
+                }
+            }
+        }
+        self.assign_temperatures();
+    }
+}
+
+impl<W: Word> Transition<W> for Tempering<'_, W> {
+    fn update(&mut self, pass: &Pass, _: usize) -> u64 {
+        let (hottest, interval) = (self.hottest(), self.job.plan.swap_interval);
+        for set in &mut self.sets {
+            set.update(pass, Dynamics::Gibbs, hottest);
+        }
+        self.passes += 1;
+        if self.passes.is_multiple_of(interval) {
+            self.swap(self.passes / interval % 2);
+        }
+        u64::MAX
+    }
+
+    /// The replica at each chain's last temperature.
+    fn read(&mut self, states: &mut [W]) {
+        let mut last_read = None;
+        for (chain, ladder) in self.ladders.iter().enumerate() {
+            let replica = ladder[ladder.len() - 1];
+            let (set, lane) = (replica / W::LANES, replica % W::LANES);
+            if last_read.replace(set) != Some(set) {
+                self.sets[set].read(&mut self.scratch);
+            }
+            states.iter_mut().zip(&self.scratch).for_each(|(word, source)| word.copy_lane(chain, source, lane));
+        }
+    }
+
+    fn swaps(&self) -> Vec<SwapCounts> {
+        self.swaps.clone()
+    }
+}

@@ -1,0 +1,135 @@
+//! Split R-hat and effective sample size (Vehtari, Gelman, Simpson, Carpenter and
+//! Bürkner 2021). Each figure is defined as in ArviZ.
+
+use rustfft::algorithm::Radix4;
+use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftDirection};
+use statrs::distribution::{ContinuousCDF, Normal};
+
+/// The halves of some chains, each of which is compared as a chain of its own.
+pub struct SplitChains {
+    values: Vec<f64>,
+    length: usize,
+}
+
+impl SplitChains {
+    /// `values` holds one chain after another. `None` if they have fewer than four draws each.
+    pub fn of(values: &[f64], chains: usize) -> Option<Self> {
+        let (draws, length) = (values.len() / chains, values.len() / chains / 2);
+        let halves = values.chunks(draws).flat_map(|chain| [&chain[..length], &chain[draws - length..]]);
+        (length >= 2).then(|| Self { values: halves.collect::<Vec<_>>().concat(), length })
+    }
+
+    /// The rank-normalised R-hat, of the bulk or of the tails, whichever is worse; and the bulk's effective size.
+    /// R-hat is NaN if no value differs from another.
+    pub fn by_rank(&self) -> (f64, f64) {
+        let mut sorted: Vec<(f64, usize)> = self.values.iter().copied().zip(0..).collect();
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let bulk = self.normal_scores(&sorted);
+        let median = (sorted[sorted.len() / 2 - 1].0 + sorted[sorted.len() / 2].0) / 2.0;
+        sorted[..self.values.len() / 2].reverse();
+        sorted.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
+        // Two sorted runs, which a stable sort only merges.
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        (bulk.rhat().max(self.normal_scores(&sorted).rhat()), bulk.effective_size())
+    }
+
+    /// Replaces each value with the normal quantile of its rank. Equal values share their mean rank.
+    fn normal_scores(&self, sorted: &[(f64, usize)]) -> Self {
+        let (mut values, mut below) = (vec![0.0; sorted.len()], 0);
+        for equals in sorted.chunk_by(|a, b| a.0 == b.0) {
+            let rank = below as f64 + (equals.len() + 1) as f64 / 2.0;
+            let score = Normal::standard().inverse_cdf((rank - 0.375) / (sorted.len() as f64 + 0.25));
+            equals.iter().for_each(|&(_, place)| values[place] = score);
+            below += equals.len();
+        }
+        Self { values, length: self.length }
+    }
+
+    /// The mean variance within a half, and the variance of the whole that the halves imply.
+    fn variances(&self) -> (f64, f64) {
+        let (means, variances): (Vec<f64>, Vec<f64>) = self.values.chunks(self.length).map(mean_and_variance).unzip();
+        let within = mean_and_variance(&variances).0;
+        (within, within * (1.0 - 1.0 / self.length as f64) + mean_and_variance(&means).1)
+    }
+
+    fn rhat(&self) -> f64 {
+        let (within, whole) = self.variances();
+        (whole / within).sqrt()
+    }
+
+    /// The number of draws over their autocorrelation time, by Geyer's initial monotone sequence (1992).
+    pub fn effective_size(&self) -> f64 {
+        let (draws, (within, whole)) = (self.values.len() as f64, self.variances());
+        if whole == 0.0 {
+            return draws;
+        }
+        let covariances = self.autocovariances();
+        let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / whole };
+        let pair = |lag: usize| correlation(lag) + correlation(lag + 1);
+        let (mut lag, mut lowest, mut time) = (0, f64::INFINITY, -1.0);
+        while lag + 4 < self.length && pair(lag) > 0.0 {
+            lowest = lowest.min(pair(lag));
+            (time, lag) = (time + 2.0 * lowest, lag + 2);
+        }
+        time += if pair(lag) >= 0.0 { correlation(lag) } else { correlation(lag).max(0.0) };
+        draws / time.max(1.0 / draws.log10())
+    }
+
+    /// At each lag, averaged over the halves. One transform serves two of them, as its real and imaginary parts.
+    fn autocovariances(&self) -> Vec<f64> {
+        let size = (2 * self.length).next_power_of_two();
+        let transform = Radix4::new(size, FftDirection::Forward);
+        let [mut power, mut signal, mut scratch] =
+            [size, size, transform.get_inplace_scratch_len()].map(|size| vec![Complex::<f64>::ZERO; size]);
+        for (first, second) in self.values.chunks(2 * self.length).map(|chain| chain.split_at(self.length)) {
+            let mean = Complex::new(mean_and_variance(first).0, mean_and_variance(second).0);
+            signal.clear();
+            signal.extend(first.iter().zip(second).map(|(&a, &b)| Complex::new(a, b) - mean));
+            signal.resize(size, Complex::ZERO);
+            transform.process_with_scratch(&mut signal, &mut scratch);
+            power.iter_mut().zip(&signal).for_each(|(power, wave)| power.re += wave.norm_sqr());
+        }
+        // The power is real, so its forward and inverse transforms have the same real part.
+        transform.process_with_scratch(&mut power, &mut scratch);
+        power[..self.length].iter().map(|sum| sum.re / size as f64 / self.values.len() as f64).collect()
+    }
+}
+
+/// Sums are taken about the first value, so that equal values have no variance at all.
+pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / count;
+    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The figures are ArviZ 0.23's, for a slow series, one with ties whose chains lie apart, and one that alternates.
+    /// They are given to twelve places, and the FFT of a thousand values loses about three.
+    #[test]
+    fn rhat_and_effective_sizes_agree_with_arviz() {
+        let cases = [
+            ((4, 501, 0.9, 0.0), [1.020311313785, 125.608428926210, 124.826788281400]),
+            ((3, 40, 0.0, 2.0), [1.328815038737, 9.192044742355, 9.103522144059]),
+            ((2, 9, -0.5, 0.0), [1.217194427661, 19.265919722495, 19.265919722495]),
+        ];
+        for ((chains, draws, kept, shift), figures) in cases {
+            let (mut state, mut values) = (1u64, Vec::new());
+            for chain in 0..chains {
+                let mut value = 0.0;
+                for _ in 0..draws {
+                    state = state * 48_271 % 2_147_483_647;
+                    value = kept * value + (state % 7) as f64 - 3.0;
+                    values.push(value + shift * chain as f64);
+                }
+            }
+            let halves = SplitChains::of(&values, chains).unwrap();
+            let (rhat, bulk) = halves.by_rank();
+            let found = [rhat, bulk, halves.effective_size()];
+            assert!(found.iter().zip(figures).all(|(found, figure)| (found - figure).abs() < 1e-9), "{found:?}");
+        }
+    }
+}
