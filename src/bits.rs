@@ -48,7 +48,7 @@ impl BitRows {
         Self { width, words: vec![0; rows * width.div_ceil(64)] }
     }
 
-    /// The first `chains` lanes, one in each row.
+    /// Makes a row of each of the first `chains` lanes.
     pub fn from_lanes(lanes: &[u64], chains: usize) -> Self {
         let mut rows = Self::zeros(chains, lanes.len());
         for (word, units) in lanes.chunks(64).enumerate() {
@@ -62,7 +62,7 @@ impl BitRows {
         rows
     }
 
-    /// Each of at most [`LANES`] rows in a lane.
+    /// Makes a lane of each row. There must be at most [`LANES`] rows.
     pub fn to_lanes(&self) -> Vec<u64> {
         let mut lanes = vec![0; self.width];
         for (word, units) in lanes.chunks_mut(64).enumerate() {

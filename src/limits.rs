@@ -6,18 +6,18 @@ use crate::wording::bytes;
 pub const SPEC_BYTES: usize = 4_000_000;
 pub const FILE_BYTES: usize = 2_000_000_000;
 pub const BRACKET_DEPTH: usize = 64;
-/// Calls that derive data from data, one upon another.
+/// The longest chain of calls that derive data from data.
 pub const DATA_DEPTH: usize = 200;
 pub const LAYERS: usize = 1000;
 pub const UNITS: usize = 2_000_000_000;
-/// In one graph file.
+/// The entries in one graph file.
 pub const GRAPH_ENTRIES: usize = 500_000_000;
-/// In one picture, and in all those of a folder.
+/// The pixels in one picture, or in all those of a folder.
 pub const PIXELS: usize = 250_000_000;
 pub const COUNT: f64 = 1e12;
-/// Of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
+/// The size of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
 pub const MAGNITUDE: f64 = 1e100;
-/// Its square, summed over a layer, stays finite in f32.
+/// The size of a gaussian unit's value. Its square, summed over a layer, stays finite in f32.
 pub const GAUSSIAN_VALUE: f64 = 1e12;
 pub const CLASSES: usize = 10_000;
 pub const PATH_BYTES: usize = 4096;

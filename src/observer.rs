@@ -6,10 +6,10 @@ pub struct Interrupted;
 
 /// Called from any thread.
 pub trait Observer: Sync {
-    /// A task that takes `work` in all begins.
+    /// Starts a task of `work` units in all.
     fn begin(&self, _task: &str, _work: u64) {}
 
-    /// The task goes on under another title.
+    /// Changes the title of the current task.
     fn describe(&self, _task: &str) {}
 
     fn advance(&self, _work: u64) -> Result<(), Interrupted> {

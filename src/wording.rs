@@ -2,15 +2,13 @@
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    const LONGEST_COMPARED: usize = 64;
+    const MAX_BYTES: usize = 64;
     let word = word.to_lowercase();
-    let distances =
-        candidates.into_iter().filter(|other| word.len().max(other.len()) <= LONGEST_COMPARED).map(|other| {
-            let is_abbreviation =
-                word.len().min(other.len()) >= 3 && (other.starts_with(&word) || word.starts_with(other));
-            let distance = strsim::damerau_levenshtein(&word, &other.to_lowercase());
-            (if is_abbreviation { distance.min(1) } else { distance }, other)
-        });
+    let distances = candidates.into_iter().filter(|other| word.len().max(other.len()) <= MAX_BYTES).map(|other| {
+        let is_abbreviation = word.len().min(other.len()) >= 3 && (other.starts_with(&word) || word.starts_with(other));
+        let distance = strsim::damerau_levenshtein(&word, &other.to_lowercase());
+        (if is_abbreviation { distance.min(1) } else { distance }, other)
+    });
     let (distance, best) = distances.min_by_key(|&(distance, _)| distance)?;
     (distance <= (word.chars().count() + 1) / 3).then_some(best)
 }
@@ -60,14 +58,14 @@ pub fn number(value: f64) -> String {
     significant(value, 6)
 }
 
-/// To so many decimal places, unless it is huge.
+/// A number to `places` decimal places, or with an exponent if it is huge.
 pub fn fixed(value: f64, places: usize) -> String {
     let text = if value.abs() < 1e9 { format!("{value:.places$}") } else { format!("{value:.6e}") };
     // A tiny negative number would round to -0.
     if text.chars().all(|c| "-0.".contains(c)) { text.replace('-', "") } else { text }
 }
 
-/// Without trailing zeros, and never rounding away a whole digit.
+/// A number to `digits` significant digits, without trailing zeros. Digits before the point are all kept.
 pub fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 || !value.is_finite() {
         return (value + 0.0).to_string();
@@ -83,10 +81,10 @@ pub fn significant(value: f64, digits: usize) -> String {
 
 /// Text from a user's file, cut short and with control characters spelled out.
 pub fn excerpt(text: &str) -> String {
-    const LONGEST: usize = 40;
+    const MAX_CHARS: usize = 40;
     let shown =
-        text.chars().take(LONGEST).map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
-    format!("`{}{}`", shown.collect::<String>(), if text.chars().nth(LONGEST).is_some() { "..." } else { "" })
+        text.chars().take(MAX_CHARS).map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
+    format!("`{}{}`", shown.collect::<String>(), if text.chars().nth(MAX_CHARS).is_some() { "..." } else { "" })
 }
 
 #[cfg(test)]

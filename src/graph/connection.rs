@@ -30,7 +30,7 @@ impl Topology {
             Self::Bipartite(..) => "bipartite",
             Self::Layered(_) => "layered",
             Self::Lattice { periodic: true, .. } => "periodic lattice",
-            Self::Lattice { .. } => "open lattice",
+            Self::Lattice { periodic: false, .. } => "open lattice",
             Self::Random { .. } => "random",
             Self::Edges { .. } => "edges",
         }
@@ -71,12 +71,14 @@ impl Connection {
         match &self.topology {
             Topology::Lattice { layer, periodic } => {
                 let layer = &layers[*layer];
-                let along = |axis: Axis| layer.size() / axis.length * (axis.length - usize::from(!axis.wraps));
-                lattice_axes(layer, *periodic).into_iter().map(along).sum::<usize>() as u64
+                let edges_along = |axis: Axis| layer.size() / axis.length * (axis.length - usize::from(!axis.wraps));
+                lattice_axes(layer, *periodic).into_iter().map(edges_along).sum::<usize>() as u64
             }
             Topology::Random { edges, .. } => *edges as u64,
             Topology::Edges { list, .. } => list.pairs.len() as u64,
-            _ => self.layer_pairs().into_iter().map(|(a, b)| Self::possible_edges(layers, a, b)).sum(),
+            Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_) => {
+                self.layer_pairs().into_iter().map(|(a, b)| Self::possible_edges(layers, a, b)).sum()
+            }
         }
     }
 
@@ -96,17 +98,14 @@ impl Connection {
 
     /// The edges, if they come from a graph file.
     pub fn edge_list(&self) -> Option<&EdgeList> {
-        match &self.topology {
-            Topology::Edges { list, .. } => Some(list),
-            _ => None,
-        }
+        if let Topology::Edges { list, .. } = &self.topology { Some(list) } else { None }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Axis {
     pub length: usize,
-    /// The difference between the numbers of two neighbours along it.
+    /// The difference in index between neighbours along this axis.
     pub stride: usize,
     pub wraps: bool,
 }

@@ -1,11 +1,11 @@
-//! The states that a simulation is given.
+//! The initial and clamped states of a simulation.
 
 use std::sync::Arc;
 
 use super::{Graph, LayerId, UnitKind};
 use crate::bits::BitRows;
 
-/// What is known of the states before a simulation begins.
+/// The `start` and `clamp` arguments. Each row is the cue of one or more chains.
 #[derive(Clone, Debug, Default)]
 pub struct Cues {
     pub start: Option<PartialStates>,
@@ -13,7 +13,7 @@ pub struct Cues {
 }
 
 impl Cues {
-    /// The start, then the clamp, which overrules it.
+    /// The start, then the clamp, which overrides it.
     pub fn given(&self) -> impl Iterator<Item = &PartialStates> {
         self.start.iter().chain(&self.clamp)
     }
@@ -22,19 +22,19 @@ impl Cues {
         self.given().map(|states| states.known.rows()).max().unwrap_or(1)
     }
 
-    /// Which units a row gives a state, and which of those are on. `None` if there are no cues.
+    /// Bit masks of the units that are known in a row, and of those that are on. `None` if there are no cues.
     pub fn row(&self, row: usize) -> Option<(Vec<u64>, Vec<u64>)> {
         let rows = self.given().map(|given| given.row(row)).map(|(known, on)| (known.to_vec(), on.to_vec()));
-        rows.reduce(|(mut known, mut on), (fixed, fixed_on)| {
+        rows.reduce(|(mut known, mut on), (clamped, clamped_on)| {
             for word in 0..known.len() {
-                known[word] |= fixed[word];
-                on[word] = on[word] & !fixed[word] | fixed_on[word];
+                known[word] |= clamped[word];
+                on[word] = on[word] & !clamped[word] | clamped_on[word];
             }
             (known, on)
         })
     }
 
-    /// The value that a row gives a unit of this type, if it gives one.
+    /// A unit's value in a row, if it is known.
     pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f32> {
         let value = |given: &PartialStates| match (given.cell(row, unit)?, &given.values) {
             (_, Some(values)) => Some(values[row % given.known.rows() * given.known.width() + unit]),
@@ -43,7 +43,11 @@ impl Cues {
         self.given().filter_map(value).last()
     }
 
-    /// The state that a row gives a unit, if it gives one.
+    pub fn is_free(&self, row: usize, unit: usize) -> bool {
+        self.clamp.as_ref().is_none_or(|clamp| clamp.cell(row, unit).is_none())
+    }
+
+    /// Whether a unit is on in a row, if it is known.
     pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
         self.given().filter_map(|states| states.cell(row, unit)).last()
     }
@@ -61,7 +65,7 @@ pub struct PartialStates {
 }
 
 impl PartialStates {
-    /// Each row lists the units that it knows, with their values. `holds_values` keeps those, and not only bits.
+    /// Each row lists its known units, with their values. Without `holds_values`, only on and off are kept.
     pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f32)>>, holds_values: bool) -> Self {
         let (units, blank) = (graph.units(), BitRows::zeros(1, graph.units()));
         let (mut known, mut on, mut values) = (BitRows::zeros(0, units), BitRows::zeros(0, units), Vec::new());
@@ -88,7 +92,7 @@ impl PartialStates {
         Self { known, on, values, layers: self.layers.clone() }
     }
 
-    /// Which units are known in a row, and which of those are on.
+    /// Bit masks of the units that are known in a row, and of those that are on.
     pub fn row(&self, row: usize) -> (&[u64], &[u64]) {
         let row = row % self.known.rows();
         (self.known.row(row), self.on.row(row))

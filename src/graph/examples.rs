@@ -1,4 +1,4 @@
-//! Whole rows of data, laid over the layers that they fill.
+//! Training or test rows, with their columns assigned to layers.
 
 use std::sync::Arc;
 
@@ -7,23 +7,23 @@ use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
 
 /// No base rate is nearer than this to 0 or 1.
-const RAREST: f64 = 1e-7;
+const MIN_BASE_RATE: f64 = 1e-7;
 
 #[derive(Clone, Debug)]
 pub struct Examples {
     pub count: usize,
-    /// For each layer of the model.
+    /// One for each layer of the model: `None` if the rows do not fill it.
     pub layer_data: Vec<Option<LayerData>>,
     /// The index of each row's label, where a step needs it.
     pub classes: Option<Arc<[u16]>>,
-    /// Whether some value, other than an input, lies between its unit's states.
+    /// Whether some value, other than an input, is a mean and not a state.
     pub has_means: bool,
 }
 
 /// Where one layer's values come from.
 #[derive(Clone, Debug)]
 pub enum LayerData {
-    /// The columns from `first` on. They hold a gaussian's value, or the chance of being on, with -1 for 0.
+    /// The columns from `first` on. They hold a gaussian's value, or the probability of being on. -1 also means off.
     Columns { rows: Arc<Dataset>, first: usize },
     /// rows x units
     Classes(Arc<[u16]>),
@@ -44,18 +44,18 @@ impl Examples {
     pub fn scaling(&self) -> Option<Arc<Scaling>> {
         self.layer_data.iter().flatten().find_map(|layer_data| match layer_data {
             LayerData::Columns { rows, .. } => rows.scaling.clone(),
-            _ => None,
+            LayerData::Classes(_) | LayerData::Means(_) => None,
         })
     }
 
-    /// Brings some rows into the cache together, where reading them would wait for each in turn.
+    /// Prefetches some rows, so that their cache misses overlap.
     pub fn fetch(&self, id: LayerId, wanted: &[usize]) {
         if let Some(LayerData::Columns { rows, .. }) = &self.layer_data[id] {
             wanted.iter().for_each(|&row| rows.fetch(row));
         }
     }
 
-    /// The values in a row of a layer's slots.
+    /// Writes the values of a layer's slots in one row to `out`.
     #[inline]
     pub fn read(&self, graph: &Graph, id: LayerId, row: usize, out: &mut [f32]) {
         let layer = &graph.layers[id];
@@ -93,7 +93,7 @@ impl Examples {
         graph.layers.iter().enumerate().flat_map(layer_values).collect()
     }
 
-    /// For rows that give every unit of a two-valued model a state.
+    /// Packs the rows as bits. They must give a state to every unit of a two-valued model.
     pub fn bits(&self, graph: &Graph) -> BitRows {
         let mut bits = BitRows::zeros(self.count, graph.units());
         for row in 0..self.count {
@@ -102,8 +102,7 @@ impl Examples {
         bits
     }
 
-    /// How often each of a layer's slots is on, with half a row of each state added so that none is certain. For
-    /// gaussians, the mean.
+    /// How often each of a layer's slots is on, with a pseudocount of ½ for each state. For a gaussian, its mean.
     pub fn base_rates(&self, graph: &Graph, id: LayerId) -> Vec<f32> {
         let layer = &graph.layers[id];
         let (mut sums, mut values) = (vec![0.0; layer.width()], vec![0.0; layer.width()]);
@@ -121,6 +120,6 @@ impl Examples {
     }
 
     pub fn clamp_rate(kind: UnitKind, rate: f64) -> f32 {
-        (if kind == UnitKind::Gaussian { rate } else { rate.clamp(RAREST, 1.0 - RAREST) }) as f32
+        (if kind == UnitKind::Gaussian { rate } else { rate.clamp(MIN_BASE_RATE, 1.0 - MIN_BASE_RATE) }) as f32
     }
 }

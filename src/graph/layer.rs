@@ -20,7 +20,10 @@ pub enum UnitKind {
 
 impl From<Vartype> for UnitKind {
     fn from(vartype: Vartype) -> Self {
-        if vartype == Vartype::Spin { Self::Spin } else { Self::Binary }
+        match vartype {
+            Vartype::Spin => Self::Spin,
+            Vartype::Binary => Self::Binary,
+        }
     }
 }
 
@@ -33,7 +36,7 @@ impl UnitKind {
         if let Self::Categorical(classes) = self { classes.into() } else { 1 }
     }
 
-    /// Of a unit that is not gaussian. Its states are numbered by class, or 0 for off and 1 for on.
+    /// The number of states of a discrete unit. They are numbered by class, or 0 for off and 1 for on.
     pub fn states(self) -> usize {
         self.slots().max(2)
     }
@@ -47,10 +50,14 @@ impl UnitKind {
         slots.iter_mut().enumerate().for_each(|(slot, value)| *value = self.slot_value(state, slot));
     }
 
-    /// The slots' means, given the chance of each state.
+    /// The slots' means, given the probability of each state.
     #[inline]
-    pub fn write_means(self, chances: &[f64], slots: &mut [f64]) {
-        if let [mean] = slots { *mean = self.low() * chances[0] + chances[1] } else { slots.copy_from_slice(chances) }
+    pub fn write_means(self, probabilities: &[f64], slots: &mut [f64]) {
+        if let [mean] = slots {
+            *mean = self.low() * probabilities[0] + probabilities[1]
+        } else {
+            slots.copy_from_slice(probabilities)
+        }
     }
 
     /// The energy of each state, given the slots' fields.
@@ -61,7 +68,7 @@ impl UnitKind {
         (0..self.states()).map(energy)
     }
 
-    /// Of a slot that is on or off.
+    /// The value of a slot that is on or off.
     pub fn value(self, on: bool) -> i8 {
         if on { 1 } else { -i8::from(self == Self::Spin) }
     }
@@ -76,7 +83,7 @@ impl UnitKind {
         1.0 - self.low()
     }
 
-    /// The field that gives a slot this base rate: its chance of being on, or a gaussian's mean.
+    /// The field that gives a slot this base rate: its probability of being on, or a gaussian's mean.
     pub fn field_for(self, rate: f64) -> f64 {
         match self {
             Self::Spin | Self::Binary => (rate / (1.0 - rate)).ln() / self.span(),
@@ -95,12 +102,12 @@ impl UnitKind {
     }
 }
 
-/// The class whose slot is largest. Of equals, the first.
+/// The class whose slot is largest. The first wins a tie.
 pub fn argmax(slots: &[f64]) -> usize {
     (0..slots.len()).fold(0, |best, class| if slots[class] > slots[best] { class } else { best })
 }
 
-/// A unit's own value, from those of its slots.
+/// A unit's value, given its slots. For a categorical unit, that is its class.
 pub fn unit_value(slots: &[f64]) -> f64 {
     if let [value] = slots { *value } else { argmax(slots) as f64 }
 }
@@ -109,7 +116,7 @@ pub fn unit_value(slots: &[f64]) -> f64 {
 pub enum Role {
     Visible,
     Hidden,
-    /// Always given, so the model is of the other units given these.
+    /// Always clamped: the model is the conditional distribution of the other units.
     Input,
 }
 
@@ -130,10 +137,10 @@ pub struct Layer {
     pub kind: UnitKind,
     /// Empty for a single unit.
     pub shape: Vec<usize>,
-    /// The numbers of its first unit and its first slot in the whole model.
+    /// The indices of its first unit and its first slot in the whole model.
     pub start: usize,
     pub first_slot: usize,
-    /// In pretraining, a layer may stand for two that share their weights. Its values are then the sums of theirs.
+    /// 2 for a layer that DBM pretraining doubles, with tied weights. Its values are then summed over the copies.
     pub copies: u8,
 }
 

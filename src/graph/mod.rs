@@ -1,4 +1,4 @@
-//! The validated model: its structure, and recipes for its weights. One type serves every family.
+//! The validated model: its structure, and initializers for its weights. One type serves every family.
 
 mod connection;
 mod cues;
@@ -52,7 +52,7 @@ impl Graph {
         self.layers.last().map_or(0, |layer| layer.slots().end)
     }
 
-    /// Puts a layer after the others, whatever numbers it had.
+    /// Appends a layer, and sets its `start` and `first_slot`.
     pub fn add_layer(&mut self, layer: Layer) -> LayerId {
         self.layers.push(Layer { start: self.units(), first_slot: self.slots(), ..layer });
         self.layers.len() - 1
@@ -66,11 +66,19 @@ impl Graph {
         self.layers.partition_point(|layer| layer.units().end <= unit)
     }
 
+    pub fn kind_of(&self, unit: usize) -> UnitKind {
+        self.layers[self.layer_of(unit)].kind
+    }
+
     /// "x3": the layer's name and the unit's number within it, from 1.
     pub fn unit_name(&self, unit: usize) -> String {
         let layer = &self.layers[self.layer_of(unit)];
-        let joint = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
-        if layer.size() == 1 { layer.name.clone() } else { format!("{}{joint}{}", layer.name, unit - layer.start + 1) }
+        let separator = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
+        if layer.size() == 1 {
+            layer.name.clone()
+        } else {
+            format!("{}{separator}{}", layer.name, unit - layer.start + 1)
+        }
     }
 
     /// The type of every unit, in order.
@@ -91,8 +99,8 @@ impl Graph {
         self.layers.iter().any(|layer| layer.copies > 1)
     }
 
-    pub fn layers_where(&self, holds: impl Fn(&Layer) -> bool) -> Vec<LayerId> {
-        (0..self.layers.len()).filter(|&layer| holds(&self.layers[layer])).collect()
+    pub fn layers_where(&self, condition: impl Fn(&Layer) -> bool) -> Vec<LayerId> {
+        (0..self.layers.len()).filter(|&layer| condition(&self.layers[layer])).collect()
     }
 
     /// The layers that a row of data fills.
@@ -113,13 +121,13 @@ impl Graph {
         self.layers.iter().any(|layer| layer.role == Role::Input)
     }
 
-    /// A state with every slot but those of the inputs at 0.
+    /// Sets every slot of a state to 0, except those of the inputs.
     pub fn inputs_of(&self, mut state: Vec<f64>) -> Vec<f64> {
         self.layers.iter().filter(|layer| layer.role != Role::Input).for_each(|layer| state[layer.slots()].fill(0.0));
         state
     }
 
-    /// The layer that takes a row's label: a single categorical unit that is visible, if there is just one such.
+    /// The layer that takes a row's label: a single categorical unit that is visible, if there is exactly one.
     pub fn label_layer(&self) -> Option<LayerId> {
         let takes_label = |layer: &Layer| layer.role == Role::Visible && layer.size() == 1 && layer.width() > 1;
         if let [layer] = self.layers_where(takes_label)[..] { Some(layer) } else { None }
@@ -130,7 +138,7 @@ impl Graph {
         self.label_layer().map_or(self.labels.len(), |label| self.layers[label].width())
     }
 
-    /// A state with one value for each unit, from one with a value for each slot. A class is its largest slot.
+    /// Turns a value for each slot into a value for each unit. A categorical unit gets the class of its largest slot.
     pub fn by_unit(&self, slots: &[f64]) -> Vec<f64> {
         self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(unit_value)).collect()
     }
@@ -141,8 +149,8 @@ impl Graph {
 
     /// The connections that have a term in the energy. The others take no part in the model.
     pub fn active_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
-        let is_live = |id| self.energy.terms.iter().any(|term| term.connection() == Some(id));
-        self.connections.iter().enumerate().filter(move |&(id, _)| is_live(id))
+        let is_active = |id| self.energy.terms.iter().any(|term| term.connection() == Some(id));
+        self.connections.iter().enumerate().filter(move |&(id, _)| is_active(id))
     }
 
     /// Edges of overlapping connections count once for each.
@@ -152,17 +160,17 @@ impl Graph {
             .fold(0, u64::saturating_add)
     }
 
-    /// For a model whose connections do not overlap.
+    /// Assumes that no two connections share an edge.
     pub fn is_fully_connected(&self) -> bool {
         self.edges() == self.units() as u64 * (self.units() as u64 - 1) / 2
     }
 
-    /// Whether sums over so many patterns of their overlaps fit 32 bits.
+    /// Whether the sum of a state's overlaps with this many patterns always fits an `i32`.
     pub fn overlaps_fit(patterns: usize, units: usize) -> bool {
         patterns.saturating_mul(units) <= 1 << 30
     }
 
-    /// The pairs of slots that the edges join.
+    /// The number of weights: one for each pair of slots that an edge joins.
     pub fn weights(&self) -> f64 {
         self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers)).sum()
     }
@@ -172,7 +180,7 @@ impl Graph {
         pairs.any(|pair| pair == (a, b) || pair == (b, a))
     }
 
-    /// The pairs of layers, lower first, that some live connection joins. A layer may pair with itself.
+    /// The pairs of layers, lower first, that some active connection joins. A layer may pair with itself.
     pub fn coupled_layers(&self) -> Vec<(LayerId, LayerId)> {
         let pairs = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
         let mut pairs: Vec<_> = pairs.map(|(a, b)| (a.min(b), a.max(b))).collect();

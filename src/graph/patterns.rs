@@ -32,7 +32,7 @@ impl StorageRule {
 pub struct Patterns {
     pub rule: StorageRule,
     pub rows: Arc<BitRows>,
-    /// The same, with a row for each unit.
+    /// The transpose of `rows`.
     pub by_unit: Arc<BitRows>,
 }
 

@@ -20,29 +20,29 @@ pub enum Temperature {
     Anneal,
 }
 
-/// Temperatures in equal ratios. An end that is left out is chosen from the weights.
+/// The geometrically spaced temperatures of parallel tempering. An end that is left out is chosen from the weights.
 #[derive(Clone, Debug)]
 pub struct Ladder {
     pub from: Option<f64>,
     pub to: Option<f64>,
     pub replicas: usize,
-    /// For each rung, cues in place of the step's. Only verification gives them.
+    /// Cues for each temperature, which override the step's. Only verification sets them.
     pub own_cues: Vec<Cues>,
 }
 
 impl Ladder {
-    /// The most by which its ends may differ, since the engines hold their ratio in f32.
+    /// The largest ratio between its ends, which the engines hold in f32.
     pub const WIDEST_RATIO: f64 = 1e9;
 }
 
 impl Schedule {
     /// The value at `time`, counted from 0, in a step of `length`. Both ends of a range are reached exactly.
     pub fn at(&self, time: usize, length: usize) -> f64 {
-        let share = time as f64 / (length.max(2) - 1) as f64;
+        let fraction = time as f64 / (length.max(2) - 1) as f64;
         match self {
             Self::Constant(value) => *value,
-            Self::Linear { from, to } => from * (1.0 - share) + to * share,
-            Self::Geometric { from, to } => from.powf(1.0 - share) * to.powf(share),
+            Self::Linear { from, to } => from * (1.0 - fraction) + to * fraction,
+            Self::Geometric { from, to } => from.powf(1.0 - fraction) * to.powf(fraction),
             Self::Logarithmic { from } => from / (time as f64 + 2.0).log2(),
             Self::Steps(values) => values[(time as u128 * values.len() as u128 / length as u128) as usize],
         }
@@ -52,7 +52,7 @@ impl Schedule {
         match self {
             Self::Constant(value) => value.is_finite(),
             Self::Steps(values) => values.iter().all(|value| value.is_finite()),
-            _ => true,
+            Self::Linear { .. } | Self::Geometric { .. } | Self::Logarithmic { .. } => true,
         }
     }
 

@@ -11,7 +11,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// Fails with what keeps the model from being a stack.
+    /// The error says why the model is not a stack.
     pub fn of(graph: &Graph) -> Result<Self, String> {
         let (label, name) = (graph.label_layer(), |layer: LayerId| &graph.layers[layer].name);
         let mut stack = Self { bottom: graph.observed_layers(), hidden: Vec::new() };
@@ -19,21 +19,21 @@ impl Stack {
         if stack.bottom.is_empty() {
             return Err("no layer takes the rows".into());
         }
-        let mut waiting = graph.hidden_layers();
-        while let Some(&stray) = waiting.first() {
+        let mut unplaced = graph.hidden_layers();
+        while let Some(&first_unplaced) = unplaced.first() {
             let below = stack.below(stack.hidden.len());
             let is_next = |layer: &mut LayerId| below.iter().any(|&other| graph.are_coupled(other, *layer));
-            match waiting.extract_if(.., is_next).collect::<Vec<_>>()[..] {
+            match unplaced.extract_if(.., is_next).collect::<Vec<_>>()[..] {
                 [next] => stack.hidden.push(next),
                 [a, b, ..] => return Err(format!("`{}` and `{}` lie side by side", name(a), name(b))),
-                [] => return Err(format!("`{}` is not joined to the layers below it", name(stray))),
+                [] => return Err(format!("`{}` is not joined to the layers below it", name(first_unplaced))),
             }
         }
-        let is_rung = |a: LayerId, b: LayerId| match stack.hidden.iter().position(|&layer| layer == b) {
+        let is_allowed = |a: LayerId, b: LayerId| match stack.hidden.iter().position(|&layer| layer == b) {
             Some(level) => stack.below(level).contains(&a) || Some(a) == label,
             None => Some(b) == label,
         };
-        match graph.coupled_layers().into_iter().find(|&(a, b)| !is_rung(a, b) && !is_rung(b, a)) {
+        match graph.coupled_layers().into_iter().find(|&(a, b)| !is_allowed(a, b) && !is_allowed(b, a)) {
             Some((a, b)) if a == b => Err(format!("the units of `{}` are coupled to one another", name(a))),
             Some((a, b)) => Err(format!("`{}` is coupled to `{}`, which is not the next layer", name(a), name(b))),
             None => Ok(stack),
@@ -45,10 +45,10 @@ impl Stack {
         if level == 0 { self.bottom.clone() } else { vec![self.hidden[level - 1]] }
     }
 
-    /// One hidden layer and its neighbours from below as an RBM, and the layers that those stand for, hidden last.
+    /// The RBM of one hidden layer and the layers below it. Also gives the ids of its layers in `graph`, hidden last.
     ///
-    /// In a DBM a middle layer hears both its neighbours. The end layers are doubled, so that it hears as much from
-    /// the one that it has here (Salakhutdinov and Hinton 2009).
+    /// In a DBM a middle layer has input from both sides, and in pretraining from only one. The bottom and top layers
+    /// are doubled to make up for that (Salakhutdinov and Hinton 2009).
     pub fn rbm(&self, graph: &Graph, level: usize, is_dbm: bool) -> (Graph, Vec<LayerId>) {
         let (hidden, top) = (self.hidden[level], self.hidden.len() - 1);
         let mut layers = self.below(level);

@@ -113,7 +113,7 @@ pub struct Simulation {
     pub trace: bool,
     /// Whether to find the mean of x_i x_j on each edge.
     pub correlations: bool,
-    /// It stops once a chain is seen at this energy or below.
+    /// The step stops once a chain is measured at or below this energy.
     pub target: Option<f64>,
     pub seconds: Option<f64>,
 }
@@ -136,7 +136,7 @@ impl Simulation {
         if let Rule::Tempering(ladder) = &self.rule { Some(ladder) } else { None }
     }
 
-    /// Of each chain.
+    /// The replicas of each chain.
     pub fn replicas(&self) -> usize {
         self.ladder().map_or(1, |ladder| ladder.replicas)
     }
@@ -154,7 +154,7 @@ impl Simulation {
         chain / self.chains_per_row
     }
 
-    /// Hopfield chains from one start would be copies of each other if they shared their orders, as others do.
+    /// Chains usually share their random sweep orders. Hopfield chains from one start would then all be identical.
     pub fn needs_own_orders(&self) -> bool {
         let repeats_a_start = self.cues.start.is_some() && self.chains_per_row > 1;
         repeats_a_start && self.dynamics() == Dynamics::Hopfield && self.order == Order::Random
@@ -178,14 +178,14 @@ impl Simulation {
         }
     }
 
-    /// Whether some unit may take a value that is not whole.
+    /// Whether some unit may take a value that is not an integer.
     pub fn has_real_values(&self, graph: &Graph) -> bool {
         let mut given = self.cues.given().flat_map(|given| given.values.iter().flat_map(|values| values.iter()));
         let has_gaussians = graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian);
         self.dynamics() == Dynamics::MeanField || has_gaussians || given.any(|value| value.fract().abs() > 0.0)
     }
 
-    /// Whether a bit for each unit is too little to hold a state.
+    /// Whether a state needs more than one bit for each unit.
     pub fn needs_values(&self, graph: &Graph) -> bool {
         let has_values = self.cues.given().any(|given| given.values.is_some());
         has_values || !graph.is_two_valued() || self.dynamics() == Dynamics::MeanField

@@ -7,11 +7,11 @@ use super::{Examples, Graph, LayerId, Schedule, Stack, UnitKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GradientRule {
     Exact,
-    /// Chains start at the data.
+    /// Contrastive divergence: chains start at the data.
     Cd,
-    /// Chains persist.
+    /// Persistent contrastive divergence: chains carry over between updates.
     Pcd,
-    /// The rows' labels teach a classifier.
+    /// Supervised training of a classifier on the rows' labels.
     Backprop,
 }
 
@@ -60,7 +60,7 @@ impl Training {
 #[derive(Clone, Debug)]
 pub struct Layerwise {
     pub stages: Vec<Stage>,
-    /// Whether the middle layers are prepared to hear from both sides.
+    /// Whether to pretrain for a DBM, whose middle layers have input from both sides.
     pub is_dbm: bool,
 }
 
@@ -68,14 +68,14 @@ pub struct Layerwise {
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub rbm: Arc<Graph>,
-    /// The layer of the whole model that each of its layers stands for. The last is its hidden one.
+    /// The id in the whole model of each of the RBM's layers. The hidden layer is last.
     pub layers: Vec<LayerId>,
-    /// Its rows are still those of the whole model.
+    /// Its data are the whole model's rows, not yet passed up through the lower stages.
     pub training: Training,
 }
 
 impl Stage {
-    /// That of its hidden layer.
+    /// The name of its hidden layer.
     pub fn name(&self) -> &str {
         &self.rbm.layers[self.layers.len() - 1].name
     }
@@ -85,10 +85,10 @@ impl Stage {
 pub struct Backprop {
     pub training: Training,
     pub stack: Stack,
-    /// The hidden units give this type's mean: a sigmoid for binary, and tanh for spins.
+    /// The activation is the mean of a unit of this type: a sigmoid for binary, tanh for spin.
     pub activation: UnitKind,
     pub is_pretrained: bool,
-    /// The shares of the hidden units, and of the rows' cells, that each update leaves out.
+    /// The fractions of the hidden units and of the inputs that each update drops.
     pub dropout: f64,
     pub input_dropout: f64,
 }
@@ -97,7 +97,7 @@ pub struct Backprop {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Exact,
-    /// Without a number of steps, they are raised until the error is small.
+    /// Annealed importance sampling. If `steps` is `None`, it is raised until the error is small.
     Ais {
         chains: usize,
         steps: Option<usize>,
@@ -116,6 +116,6 @@ pub enum Score {
 pub struct Evaluation {
     pub score: Score,
     pub data: Examples,
-    /// Whether mean field stands in for the sum over the units that a row leaves open.
+    /// Whether mean field stands in for the sum over the units that a row does not fill.
     pub is_variational: bool,
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::models::{WEIGHTS, medium, tiny, tiny_memories};
+use super::models::{WEIGHTS, medium, tiny, tiny_hebbian_models};
 use super::oracle::{Subspace, fits};
 use super::{Trial, config};
 use crate::bits::BitRows;
@@ -23,25 +23,28 @@ fn subspace(trial: &Trial) -> Subspace {
 
 /// Runs for twice as long as the exact dynamics take to come within 0.001 of equilibrium. That leaves a bias of about
 /// 1e-6, which 10,000 draws cannot see.
-fn reaches_boltzmann(mut trial: Trial, temperature: f64, most_sweeps: usize) -> Result<(), TestCaseError> {
+fn reaches_boltzmann(mut trial: Trial, temperature: f64, max_sweeps: usize) -> Result<(), TestCaseError> {
     let space = subspace(&trial);
     let target = space.boltzmann(temperature);
-    let step = |chances: &Vec<f64>| Some(space.after_sweep(chances.clone(), trial.simulation.dynamics(), temperature));
-    let is_near = |chances: Vec<f64>| chances.iter().zip(&target).map(|(a, b)| (a - b).abs()).sum::<f64>() < 1e-3;
-    let sweeps = std::iter::successors(step(&space.uniform()), step).take(most_sweeps / 2).position(is_near);
+    let step = |probabilities: &Vec<f64>| {
+        Some(space.after_sweep(probabilities.clone(), trial.simulation.dynamics(), temperature))
+    };
+    let is_near =
+        |probabilities: Vec<f64>| probabilities.iter().zip(&target).map(|(a, b)| (a - b).abs()).sum::<f64>() < 1e-3;
+    let sweeps = std::iter::successors(step(&space.uniform()), step).take(max_sweeps / 2).position(is_near);
     prop_assume!(sweeps.is_some());
     trial.simulation.sweeps = 2 * (sweeps.unwrap() + 1);
     trial.simulation.warmup = trial.simulation.sweeps - 1;
     for backend in trial.bit_backends_and_reference() {
         let states = trial.run(backend).states.on;
-        let held = |unit| {
+        let kept_its_clamp = |unit| {
             trial
                 .simulation
                 .cues
                 .cell(0, unit)
                 .is_none_or(|on| (0..states.rows()).all(|row| states.get(row, unit) == on))
         };
-        prop_assert!((0..states.width()).all(held), "{backend:?} moved a clamped unit");
+        prop_assert!((0..states.width()).all(kept_its_clamp), "{backend:?} moved a clamped unit");
         prop_assert_eq!(fits(&space.counts(&states), &target), Ok(()), "{:?}", backend);
     }
     Ok(())
@@ -74,7 +77,7 @@ proptest! {
 
     #[test]
     fn tempering_reaches_the_boltzmann_distribution(
-        model in prop_oneof![3 => tiny(), 1 => tiny_memories()], replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64,
+        model in prop_oneof![3 => tiny(), 1 => tiny_hebbian_models()], replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64,
     ) {
         let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40, warmup = 39)");
         let trial = Trial::new(&(model.text + &step), model.seed);
@@ -92,10 +95,10 @@ proptest! {
     #[test]
     fn clamped_models_reach_the_conditional_distribution(
         model in medium(WEIGHTS.to_vec()), free in any::<[usize; 5]>(), values in any::<u64>(),
-        rule in select(&RULES), order in select(&ORDERS), heat in 0.5..1.5f64,
+        rule in select(&RULES), order in select(&ORDERS), temperature_factor in 0.5..1.5f64,
     ) {
         let clamp = clamp_row(model.units, &free.map(|unit| unit % model.units), values);
-        let temperature = heat * (model.units as f64).sqrt();
+        let temperature = temperature_factor * (model.units as f64).sqrt();
         let step = format!("simulate {rule}({order}{clamp}temperature = {temperature}, chains = 2000)");
         reaches_boltzmann(Trial::new(&(model.text + &step), model.seed), temperature, 24)?;
     }
@@ -128,7 +131,8 @@ fn infinite_temperature_forgets_the_start_in_one_sweep() {
     }
 }
 
-/// Units that are almost uncoupled are fair coins. Two chains, or two units, that shared their draws would always agree.
+/// Units that are almost uncoupled are fair coins. Two chains, or two units, that shared their draws would always
+/// agree.
 #[test]
 fn no_two_chains_or_units_share_their_draws() {
     let text = "units x: spin[70]\nconnect c = lattice(x)\nenergy = coupling(c, weights = 1e-9)\n\
@@ -140,11 +144,11 @@ fn no_two_chains_or_units_share_their_draws() {
         for (row, unit) in (0..samples.rows()).flat_map(|row| (0..70).map(move |unit| (row, unit))) {
             by_chain.set(row / 40, row % 40 * 70 + unit, samples.get(row, unit));
         }
-        for tosses in [by_chain, samples.transposed()] {
-            for (a, b) in (0..tosses.rows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        for draws in [by_chain, samples.transposed()] {
+            for (a, b) in (0..draws.rows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
                 // Hoeffding: a product beyond 7 √n has a probability under 5e-11.
-                let product = crate::bits::spin_product(tosses.row(a), tosses.row(b), tosses.width());
-                assert!((product.abs() as f64) < 7.0 * (tosses.width() as f64).sqrt(), "{backend:?}: {a} and {b}");
+                let product = crate::bits::spin_product(draws.row(a), draws.row(b), draws.width());
+                assert!((product.abs() as f64) < 7.0 * (draws.width() as f64).sqrt(), "{backend:?}: {a} and {b}");
             }
         }
     }

@@ -11,8 +11,8 @@ use crate::random::Key;
 use crate::sample::{Word, start};
 
 /// Runs `sweeps` sweeps, and then 110 more both in the same chains and in fresh ones that take over from them. Those
-/// sweeps pass the point at which kept gaps are recomputed.
-fn can_be_taken_over<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engine<W>, sweeps: usize) -> bool {
+/// sweeps pass the point at which cached gaps are recomputed.
+fn resumes_exactly<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engine<W>, sweeps: usize) -> bool {
     let (graph, count, cues) = (&trial.model.graph, trial.simulation.chains(), &trial.simulation.cues);
     let order = SweepOrder::new(&trial.as_model(), &trial.simulation, trial.plan(backend, 1).is_by_colour);
     let fresh = || engine.start(start(graph, 0..count, |_| (cues, 0), Key::from_seed(trial.seed)));
@@ -27,7 +27,7 @@ fn can_be_taken_over<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engi
     let (mut first, mut saved) = (fresh(), Vec::new());
     let halfway = advance(&mut *first, sweeps);
     first.archive(&mut Archive::Saving(&mut saved));
-    let mut successors = [0, 3].map(|own_sweeps| {
+    let mut restored = [0, 3].map(|own_sweeps| {
         let mut chains = fresh();
         advance(&mut *chains, own_sweeps);
         chains.write(&halfway);
@@ -36,7 +36,7 @@ fn can_be_taken_over<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engi
     });
     [0, 110].into_iter().all(|sweeps| {
         let expected = W::states(graph, &advance(&mut *first, sweeps), count);
-        successors.iter_mut().all(|chains| W::states(graph, &advance(&mut **chains, sweeps), count) == expected)
+        restored.iter_mut().all(|chains| W::states(graph, &advance(&mut **chains, sweeps), count) == expected)
     })
 }
 
@@ -52,8 +52,8 @@ proptest! {
         let work = Workload::of_model(&model, &trial.simulation);
         for backend in trial.kernels().into_iter().map(Backend::of) {
             let holds = match backend.kernel.compile(&work, backend.simd).unwrap() {
-                AnyEngine::Bits(engine) => can_be_taken_over(&trial, backend, &*engine, sweeps),
-                AnyEngine::Values(engine) => can_be_taken_over(&trial, backend, &*engine, sweeps),
+                AnyEngine::Bits(engine) => resumes_exactly(&trial, backend, &*engine, sweeps),
+                AnyEngine::Values(engine) => resumes_exactly(&trial, backend, &*engine, sweeps),
             };
             prop_assert!(holds, "{backend:?}");
         }

@@ -1,10 +1,10 @@
-//! Sign tests only go downhill, and Hopfield dynamics reach a fixed point.
+//! Updates at T = 0 never raise the energy, and Hopfield dynamics reach a fixed point.
 
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::{RandomModel, WEIGHTS, WIDE_WEIGHTS, chains, medium};
-use super::oracle::{energy_rounding, falls, rounding};
+use super::oracle::{energy_rounding, flip_delta_energies, rounding};
 use super::{Backend, Trial, config};
 use crate::sample::{Attractor, Sampled};
 
@@ -12,17 +12,17 @@ fn any_model() -> impl Strategy<Value = RandomModel> {
     medium([WEIGHTS.as_slice(), &WIDE_WEIGHTS].concat())
 }
 
-/// Every update of the first chain, and every sweep of all of them.
+/// Checks every update of the first chain, and every sweep of every chain.
 fn never_rises(trial: &Trial, sampled: &Sampled) -> bool {
     let downhill = |field: f64, value: f64| field * if value == 1.0 { 1.0 } else { -1.0 } >= 0.0;
-    let slack = rounding(&trial.model);
+    let tolerance = rounding(&trial.model);
     let updates = &sampled.trace.as_ref().unwrap().updates;
     !updates.is_empty()
         && updates.iter().all(|update| downhill(update.field, update.value))
         && sampled
             .measurements
             .iter()
-            .all(|chain| chain.windows(2).all(|pair| pair[1].energy <= pair[0].energy + slack))
+            .all(|chain| chain.windows(2).all(|pair| pair[1].energy <= pair[0].energy + tolerance))
 }
 
 proptest! {
@@ -33,7 +33,7 @@ proptest! {
         model in any_model(), chains in chains(), order in select(&["random", "sequential"]),
     ) {
         let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, chains = {chains}, trace = true)", model.text), model.seed);
-        let slack = rounding(&trial.model);
+        let tolerance = rounding(&trial.model);
         for backend in trial.bit_backends_and_reference() {
             let sampled = trial.run(backend);
             prop_assert!(never_rises(&trial, &sampled), "{backend:?}");
@@ -41,7 +41,7 @@ proptest! {
             for chain in 0..chains {
                 prop_assert_eq!(sampled.convergence[chain].attractor, Attractor::FixedPoint, "{:?}", backend);
                 let is_on = |unit| sampled.states.on.get(chain, unit);
-                prop_assert!(falls(&trial.model, is_on).iter().all(|&fall| fall <= slack), "{backend:?} stopped early");
+                prop_assert!(flip_delta_energies(&trial.model, is_on).iter().all(|&delta_energy| delta_energy >= -tolerance), "{backend:?} stopped early");
                 let reported = sampled.measurements[chain].last().unwrap().energy;
                 prop_assert!((reported - trial.model.energy(is_on)).abs() <= energy_rounding(&trial.model), "{backend:?} misreports the energy");
             }
@@ -60,7 +60,7 @@ proptest! {
         }
     }
 
-    /// Hopfield updates draw nothing, so every kernel must follow the reference bit for bit.
+    /// Hopfield updates are deterministic, so every kernel must follow the reference bit for bit.
     #[test]
     fn every_kernel_ends_where_the_reference_does(
         model in any_model(), rows in chains(), order in select(&["random", "sequential", "synchronous"]), erased in 0.5..=1.0,
@@ -68,7 +68,7 @@ proptest! {
         let clamp = format!("erase(random_patterns({rows}, {}), {erased})", model.units);
         let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, clamp = {clamp})", model.text), model.seed);
         let reference = trial.run(Backend::reference());
-        prop_assert!(reference.convergence.iter().all(|ending| ending.attractor != Attractor::Unsettled));
+        prop_assert!(reference.convergence.iter().all(|convergence| convergence.attractor != Attractor::Unsettled));
         for backend in trial.bit_backends() {
             let sampled = trial.run(backend);
             prop_assert!(sampled.states == reference.states && sampled.convergence == reference.convergence, "{backend:?}");

@@ -43,7 +43,7 @@ proptest! {
         let [spins, bits] = sampling.each_ref().map(|trial| Subspace::new(&trial.model, |_| None));
         prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a + spins.0.offset - b - bits.0.offset).abs() < ROUNDING));
 
-        let target = (0..2).fold(spins.uniform(), |chances, _| spins.after_sweep(chances, sampling[0].simulation.dynamics(), 1.0));
+        let target = (0..2).fold(spins.uniform(), |probabilities, _| spins.after_sweep(probabilities, sampling[0].simulation.dynamics(), 1.0));
         let descending = trials("simulate hopfield");
         for trial in &sampling {
             for backend in trial.bit_backends_and_reference() {

@@ -14,22 +14,24 @@ use crate::statistics::Estimate;
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
 
-/// An energy has under 1,000 terms, each under 100, and the errors of f64 add like a random walk: √1000 x 1e5 x 2.2e-16.
+/// An energy has under 1,000 terms, each under 100, and the errors of f64 add like a random walk: √1000 x 1e5 x
+/// 2.2e-16.
 const F64_ROUNDING: f64 = 1e-9;
 /// Fields are of order 1 and are summed in f32, which has steps of 1.2e-7.
 const F32_ROUNDING: f64 = 1e-6;
-/// The last sweep moves each mean by up to 2e-6. A field over T feels √390 = 20 such moves at half strength.
+/// The last sweep moves each mean by up to 2e-6. A field over T sums up to 390 such moves, with random signs and
+/// factors of about ½: √390 x ½ x 2e-6.
 const MEAN_TOLERANCE: f64 = 2e-5;
 
-fn everything(model: &PairModel, temperature: f64) -> Listing {
+fn full_listing(model: &PairModel, temperature: f64) -> Listing {
     Listing::new(model, &vec![0.0; model.slots()], |_| true, temperature)
 }
 
 proptest! {
     #![proptest_config(config(32))]
 
-    /// The states of the discrete units take a χ² test. Each mean and product is held to 6 standard errors, which 10^9
-    /// right ones exceed twice.
+    /// The states of the discrete units take a χ² test. Each mean and product must be within 6 standard errors, which a
+    /// correct one exceeds with probability 2e-9.
     #[test]
     fn units_of_every_type_reach_the_boltzmann_distribution(
         model in mixed(&["", "hidden", "input"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS),
@@ -44,15 +46,15 @@ proptest! {
             let sampled = trial.run(backend);
             let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| sampled.states.slots(graph, chain)).collect();
             let exact = Listing::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
-            let is_alike = |a: &[f64], b: &[f64]| graph.slot_kinds().enumerate().all(|(slot, kind)| kind == UnitKind::Gaussian || a[slot] == b[slot]);
-            let count = |(state, _): &(Vec<f64>, f64)| drawn.iter().filter(|drawn| is_alike(drawn, state)).count() as f64;
-            let (counts, chances): (Vec<f64>, Vec<f64>) = exact.states.iter().map(|entry| (count(entry), entry.1)).unzip();
-            prop_assert_eq!((counts.iter().sum::<f64>(), fits(&counts, &chances)), (3000.0, Ok(())), "{:?}", backend);
+            let has_same_states = |a: &[f64], b: &[f64]| graph.slot_kinds().enumerate().all(|(slot, kind)| kind == UnitKind::Gaussian || a[slot] == b[slot]);
+            let count = |(state, _): &(Vec<f64>, f64)| drawn.iter().filter(|drawn| has_same_states(drawn, state)).count() as f64;
+            let (counts, probabilities): (Vec<f64>, Vec<f64>) = exact.states.iter().map(|entry| (count(entry), entry.1)).unzip();
+            prop_assert_eq!((counts.iter().sum::<f64>(), fits(&counts, &probabilities)), (3000.0, Ok(())), "{:?}", backend);
             for i in graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian).flat_map(|layer| layer.slots()) {
                 for j in 0..=size {
                     let Estimate { mean, stderr } = Estimate::of(&drawn.iter().map(|x| x[i] * x.get(j).unwrap_or(&1.0)).collect::<Vec<_>>());
-                    let truth = if j < size { exact.product(i, j) } else { exact.mean(|state| state[i]) };
-                    prop_assert!((mean - truth).abs() <= 6.0 * stderr + F64_ROUNDING, "{backend:?}: slots {i} and {j}, {mean} against {truth}");
+                    let expected = if j < size { exact.product(i, j) } else { exact.mean(|state| state[i]) };
+                    prop_assert!((mean - expected).abs() <= 6.0 * stderr + F64_ROUNDING, "{backend:?}: slots {i} and {j}, {mean} against {expected}");
                 }
             }
             let reported = sampled.measurements[0].last().unwrap().energy;
@@ -89,9 +91,9 @@ proptest! {
     /// Medium models reach every width of tile.
     #[test]
     fn mean_field_ends_where_each_mean_follows_from_the_others(
-        model in prop_oneof![mixed(&["", "hidden"]), medium(WEIGHTS.to_vec())], order in select(&ORDERS), heat in 1.0..2.0f64,
+        model in prop_oneof![mixed(&["", "hidden"]), medium(WEIGHTS.to_vec())], order in select(&ORDERS), temperature_factor in 1.0..2.0f64,
     ) {
-        let temperature = heat * (model.units as f64).sqrt();
+        let temperature = temperature_factor * (model.units as f64).sqrt();
         let trial = Trial::new(&format!("{}simulate mean_field({order}temperature = {temperature}, chains = 1)", model.text), model.seed);
         let (fields, graph) = (trial.model.local_fields(), &trial.model.graph);
         for backend in trial.value_backends() {
@@ -105,13 +107,13 @@ proptest! {
                 prop_assert!(implied.iter().zip(&means[slots]).all(|(a, b)| (a - b).abs() < MEAN_TOLERANCE), "{backend:?}");
             }
             if graph.units() <= 9 {
-                let gap = sampled.free_energies[0] + temperature * everything(&trial.model, temperature).log_z;
+                let gap = sampled.free_energies[0] + temperature * full_listing(&trial.model, temperature).log_z;
                 prop_assert!(gap > -F32_ROUNDING && (graph.edges() > 0 || gap < F32_ROUNDING), "{backend:?}: the bound is {gap} above -T ln Z");
             }
         }
     }
 
-    /// The energy has a floor just while the largest eigenvalue is below 1.
+    /// The energy is bounded below if and only if the largest eigenvalue of W is below 1.
     #[test]
     fn only_a_positive_definite_energy_is_bounded(size in 2..40usize, factor in select(&[0.5, 0.999, 1.0, 1.001, 3.0]), seed: u64) {
         let text = format!("units x: gaussian[{size}]\nconnect c = full(x)\nenergy = coupling(c, weights = normal(0, 0.01))");

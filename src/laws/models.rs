@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use crate::random::Key;
 
-/// Whole and decimal weights make ties and take the exact paths; the others must be rounded.
+/// Integer and decimal weights make ties and take the exact paths; the others must be rounded.
 pub const WEIGHTS: [&str; 6] = [
     "choice([-1, 1])",
     "choice([-1, 0, 0.5])",
@@ -79,7 +79,7 @@ fn integer_couplings() -> impl Strategy<Value = RandomModel> {
     })
 }
 
-/// With rows long enough for sixteen neighbours to be one load.
+/// Lattices whose rows are long enough for sixteen neighbours to be one load.
 fn lattices() -> impl Strategy<Value = RandomModel> {
     (select([&WEIGHTS[..], &WIDE_WEIGHTS, &["1"]].concat()), select(vec![64, 67]), any::<u64>()).prop_map(
         |(weights, row, seed)| {
@@ -91,11 +91,11 @@ fn lattices() -> impl Strategy<Value = RandomModel> {
     )
 }
 
-fn memories() -> impl Strategy<Value = RandomModel> {
-    memories_of(vec![7, 64, 99], vec![1, 4, 9, 70])
+fn hebbian_models() -> impl Strategy<Value = RandomModel> {
+    hebbian_models_of(vec![7, 64, 99], vec![1, 4, 9, 70])
 }
 
-fn memories_of(units: Vec<usize>, patterns: Vec<usize>) -> impl Strategy<Value = RandomModel> {
+fn hebbian_models_of(units: Vec<usize>, patterns: Vec<usize>) -> impl Strategy<Value = RandomModel> {
     (select(units), select(patterns), any::<u64>()).prop_map(|(units, count, seed)| {
         let text = format!(
             "units x: spin[{units}]\nconnect w = full(x)\nlearn hebbian on random_patterns({count}, {units})\n"
@@ -105,20 +105,20 @@ fn memories_of(units: Vec<usize>, patterns: Vec<usize>) -> impl Strategy<Value =
 }
 
 /// Up to 9 units that store a few patterns.
-pub fn tiny_memories() -> impl Strategy<Value = RandomModel> {
-    memories_of(vec![3, 6, 9], vec![1, 2, 3])
+pub fn tiny_hebbian_models() -> impl Strategy<Value = RandomModel> {
+    hebbian_models_of(vec![3, 6, 9], vec![1, 2, 3])
 }
 
 /// Spins and bits, of every family that some kernel specialises in.
 pub fn families_of_bits() -> impl Strategy<Value = RandomModel> {
-    prop_oneof![integer_couplings(), lattices(), memories(), medium([&WEIGHTS[..], &WIDE_WEIGHTS].concat())]
+    prop_oneof![integer_couplings(), lattices(), hebbian_models(), medium([&WEIGHTS[..], &WIDE_WEIGHTS].concat())]
 }
 
 pub fn any_family() -> impl Strategy<Value = RandomModel> {
     prop_oneof![4 => families_of_bits(), 1 => mixed(&["", "hidden"])]
 }
 
-/// Counts that fill one, two and four vectors, or spill into another group.
+/// Numbers of chains that fill one, two and four vectors, or spill into another group.
 pub fn chains() -> impl Strategy<Value = usize> {
     select(vec![1, 16, 17, 33, 70])
 }
@@ -152,20 +152,20 @@ pub fn mixed(roles: &'static [&'static str]) -> impl Strategy<Value = RandomMode
         };
         let gaussians: usize =
             layers.iter().filter(|((kind, _), _)| *kind == "gaussian").map(|((_, size), _)| size).sum();
-        let reach = 0.6 / (gaussians.max(2) - 1) as f64;
+        let max_weight = 0.6 / (gaussians.max(2) - 1) as f64;
         for (id, call) in connections.iter().enumerate() {
             text += &format!("connect c{id} = {call}\n");
-            terms.push(format!("coupling(c{id}, weights = uniform(-{reach}, {reach}))"));
+            terms.push(format!("coupling(c{id}, weights = uniform(-{max_weight}, {max_weight}))"));
         }
-        let mut stream = Key::from_seed(seed).stream(0);
+        let mut rng = Key::from_seed(seed).stream(0);
         let mut row = || {
-            let shown = layers.iter().filter(|(_, role)| *role != "hidden");
-            let cells = shown.flat_map(|&((kind, size), role)| std::iter::repeat_n((kind, role), size));
+            let observed = layers.iter().filter(|(_, role)| *role != "hidden");
+            let cells = observed.flat_map(|&((kind, size), role)| std::iter::repeat_n((kind, role), size));
             let cell = |cell| match cell {
-                ("gaussian", _) => f64::from(stream.random_range(-6..6)) / 4.0,
-                ("categorical(3)", _) => stream.random_range(0..3).into(),
-                (_, "input") => f64::from(stream.random_range(0..=4)) / 4.0,
-                _ => stream.random_range(0..2).into(),
+                ("gaussian", _) => f64::from(rng.random_range(-6..6)) / 4.0,
+                ("categorical(3)", _) => rng.random_range(0..3).into(),
+                (_, "input") => f64::from(rng.random_range(0..=4)) / 4.0,
+                _ => rng.random_range(0..2).into(),
             };
             cells.map(cell).collect::<Vec<f64>>()
         };

@@ -1,10 +1,10 @@
-//! The right answers for a few spins and bits, and a test of draws against them.
+//! The exact distributions of a few spins and bits, and a test of draws against them.
 
 use crate::bits::BitRows;
 use crate::engine::flip_probability;
 use crate::graph::Dynamics;
 use crate::model::PairModel;
-use crate::verify::{Pearson, Subsystem};
+use crate::verify::{ChiSquaredTest, Subsystem};
 
 /// The states of a few free units, the others being fixed. Bit `k` of a state's number is the `k`th free unit.
 pub struct Subspace(pub Subsystem);
@@ -25,20 +25,21 @@ impl Subspace {
     }
 
     /// The distribution after one sweep in unit order.
-    pub fn after_sweep(&self, mut chances: Vec<f64>, dynamics: Dynamics, temperature: f64) -> Vec<f64> {
-        // The energies are sums of a few weights below 1, so a true tie is off by about 1e-15 and no other ΔE is near 1e-9.
+    pub fn after_sweep(&self, mut probabilities: Vec<f64>, dynamics: Dynamics, temperature: f64) -> Vec<f64> {
+        // The energies are sums of a few weights below 1, so a true tie is off by about 1e-15 and no other ΔE is near
+        // 1e-9.
         let flip = |delta_energy: f64| {
             flip_probability(dynamics, if delta_energy.abs() < 1e-9 { 0.0 } else { delta_energy }, temperature)
         };
         for bit in (0..self.0.units.len()).map(|position| 1 << position) {
-            for off in (0..chances.len()).filter(|state| state & bit == 0) {
+            for off in (0..probabilities.len()).filter(|state| state & bit == 0) {
                 let delta_energy = self.0.energies[off | bit] - self.0.energies[off];
-                let flow = chances[off] * flip(delta_energy) - chances[off | bit] * flip(-delta_energy);
-                chances[off] -= flow;
-                chances[off | bit] += flow;
+                let flow = probabilities[off] * flip(delta_energy) - probabilities[off | bit] * flip(-delta_energy);
+                probabilities[off] -= flow;
+                probabilities[off | bit] += flow;
             }
         }
-        chances
+        probabilities
     }
 
     pub fn counts(&self, states: &BitRows) -> Vec<f64> {
@@ -49,17 +50,17 @@ impl Subspace {
 }
 
 /// Pearson's test of independent draws.
-pub fn fits(counts: &[f64], chances: &[f64]) -> Result<(), String> {
-    let pearson = Pearson::of(counts, chances);
-    if pearson.statistic <= pearson.threshold() { Ok(()) } else { Err(format!("{pearson:?}")) }
+pub fn fits(counts: &[f64], probabilities: &[f64]) -> Result<(), String> {
+    let test = ChiSquaredTest::of(counts, probabilities);
+    if test.statistic <= test.threshold() { Ok(()) } else { Err(format!("{test:?}")) }
 }
 
-/// For each unit, minus the ΔE of its flip.
-pub fn falls(model: &PairModel, is_on: impl Fn(usize) -> bool) -> Vec<f64> {
+/// The ΔE of flipping each unit.
+pub fn flip_delta_energies(model: &PairModel, is_on: impl Fn(usize) -> bool) -> Vec<f64> {
     let kinds: Vec<_> = model.graph.kinds().collect();
     let value = |unit: usize, on| f64::from(kinds[unit].value(on));
     let fields = model.fields(&(0..kinds.len()).map(|unit| value(unit, is_on(unit))).collect::<Vec<_>>());
-    (0..kinds.len()).map(|unit| fields[unit] * (value(unit, !is_on(unit)) - value(unit, is_on(unit)))).collect()
+    (0..kinds.len()).map(|unit| fields[unit] * (value(unit, is_on(unit)) - value(unit, !is_on(unit)))).collect()
 }
 
 /// What f64 could add to a field, or to a difference of two energies: 45 roundings of the sum of all the terms' sizes.
@@ -70,8 +71,8 @@ pub fn rounding(model: &PairModel) -> f64 {
     45.0 * f64::EPSILON * magnitude
 }
 
-/// The same for one energy summed in two ways. In terms of bits, its terms are up to 9 times as large in all, and it has
-/// over 100 times as many as a field.
+/// The same for one energy summed in two ways. In terms of bits, its terms are up to 9 times as large in all, and it
+/// has over 100 times as many as a field.
 pub fn energy_rounding(model: &PairModel) -> f64 {
     100.0 * rounding(model)
 }

@@ -14,7 +14,7 @@ use crate::graph::Order;
 use crate::plan::Plan;
 use crate::verify::Check;
 
-/// The first model of the families on which a kernel can run a step, among those whose fields f32 can hold.
+/// The first random model on which a kernel can run a step. Models whose fields f32 cannot hold are skipped.
 fn first_trial_for(kernel: usize, step: &str) -> Option<Trial> {
     let mut runner = TestRunner::new(config(1));
     let models = (0..40).map(|_| any_family().new_tree(&mut runner).unwrap().current());
@@ -58,15 +58,15 @@ proptest! {
         let step = format!("simulate hopfield(clamp = erase(random_patterns({rows}, {}), {erased}), sweeps = 4)", model.units);
         let mut trial = Trial::new(&(model.text + &step), model.seed);
         trial.simulation.order = order;
-        let slack = energy_rounding(&trial.model);
+        let tolerance = energy_rounding(&trial.model);
         for kernel in trial.kernels() {
             let plan = trial.plan(Backend::of(kernel), 1);
             let reference = trial.run_as(&Plan { kernel: &Reference::CORRECT, ..plan.clone() }, SimdLevel::best());
             for simd in SimdLevel::available() {
                 let sampled = trial.run_as(&plan, simd);
                 prop_assert!(sampled.states == reference.states && sampled.convergence == reference.convergence, "{kernel:?}, {}", simd.name);
-                for (own, right) in sampled.measurements.concat().into_iter().zip(reference.measurements.concat()) {
-                    prop_assert!((own.energy - right.energy).abs() <= slack && own.magnetization == right.magnetization, "{kernel:?}");
+                for (actual, expected) in sampled.measurements.concat().into_iter().zip(reference.measurements.concat()) {
+                    prop_assert!((actual.energy - expected.energy).abs() <= tolerance && actual.magnetization == expected.magnetization, "{kernel:?}");
                 }
             }
         }

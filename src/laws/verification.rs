@@ -19,10 +19,10 @@ const STEPS: [&str; 5] = [
     "mean_field(temperature = 9, ",
 ];
 
-pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, is_planned: bool) -> Vec<Check> {
+pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, with_mixing: bool) -> Vec<Check> {
     let (model, simulation, key) = (&trial.as_model(), &trial.simulation, Key::from_seed(trial.seed));
     Subject { model, pairs: &trial.model, simulation, kernel, simd, key, observer: &Unobserved }
-        .checks(is_planned)
+        .checks(with_mixing)
         .unwrap()
 }
 
@@ -30,7 +30,7 @@ const WRONG_SIGN: Reference =
     Reference { flip_probability: |rule, delta, t| flip_probability(rule, -delta, t), ..Reference::CORRECT };
 const FIVE_PERCENT_HOT: Reference =
     Reference { flip_probability: |rule, delta, t| flip_probability(rule, delta, 1.05 * t), ..Reference::CORRECT };
-const ALL_AT_ONCE: Reference = Reference { is_always_synchronous: true, ..Reference::CORRECT };
+const ALWAYS_SYNCHRONOUS: Reference = Reference { is_always_synchronous: true, ..Reference::CORRECT };
 const TIES_ALWAYS_FLIP: Reference = Reference {
     flip_probability: |rule, delta, t| {
         if delta == 0.0 && rule == Dynamics::Metropolis { 1.0 } else { flip_probability(rule, delta, t) }
@@ -63,7 +63,7 @@ fn planted_bugs_are_caught_in_small_and_large_models() {
     let planted = [
         (&WRONG_SIGN, vec![Law::Descent(Dynamics::Hopfield), Law::Agreement, Law::Updates, Law::Invariance]),
         (&FIVE_PERCENT_HOT, vec![Law::Updates, Law::Invariance]),
-        (&ALL_AT_ONCE, vec![Law::Agreement, Law::Updates, Law::Invariance]),
+        (&ALWAYS_SYNCHRONOUS, vec![Law::Agreement, Law::Updates, Law::Invariance]),
         (&TIES_ALWAYS_FLIP, vec![Law::Updates]),
     ];
     for shape in ["6", "4, 4"] {
@@ -83,7 +83,7 @@ fn planted_bugs_are_caught_in_small_and_large_models() {
 #[test]
 fn a_failure_shrinks_to_two_coupled_units() {
     let text = "units x: spin[5]\nconnect c = full(x)\nenergy = -coupling(c, weights = 0.3)\nsimulate gibbs";
-    let failures = failures(text, &ALL_AT_ONCE);
+    let failures = failures(text, &ALWAYS_SYNCHRONOUS);
     let case = failures.iter().find(|check| check.law == Law::Invariance).unwrap().case.as_ref().unwrap();
     assert!(case.starts_with("with x4, x5 free and the rest clamped, 5 sweeps from exact draws: "), "{case}");
 }

@@ -1,4 +1,4 @@
-//! Compressed rows: for each unit, one entry for each of its edges.
+//! Adjacency lists in compressed sparse row (CSR) form. Each edge has an entry in the rows of both its ends.
 
 #[derive(Debug)]
 pub struct Adjacency<T> {

@@ -2,7 +2,7 @@
 //!
 //! With x = low + span s for s in {0, 1}, E(s) = constant - Σ c_i s_i - Σ_{i<j} J_ij s_i s_j, where
 //! J_ij = w_ij span_i span_j. A unit's energy *gap* (Ackley, Hinton and Sejnowski 1985) is
-//! E(off) - E(on) = c_i + Σ_j J_ij s_j. The slots of other units are read as binary ones.
+//! E(off) - E(on) = c_i + Σ_j J_ij s_j. The slots of categorical and gaussian units are treated as binary.
 
 use super::PairModel;
 use crate::graph::UnitKind;
@@ -10,7 +10,7 @@ use crate::graph::UnitKind;
 pub struct BitForm<'m> {
     pub model: &'m PairModel,
     pub kinds: Vec<UnitKind>,
-    /// c
+    /// The coefficients c.
     pub linear: Vec<f64>,
     /// The energy with every unit off.
     pub constant: f64,

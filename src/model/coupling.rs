@@ -14,8 +14,8 @@ pub enum Coupling {
     Edges { layer: LayerId, pairs: Vec<[u32; 2]>, weights: Vec<f64> },
 }
 
-/// The rows of a matrix's column that hold a weight of their own.
-fn rows_in(graph: &Graph, rows: LayerId, columns: LayerId) -> impl Fn(usize) -> Range<usize> {
+/// For a column of a matrix, the rows that hold distinct weights: all of them, or the upper triangle within one layer.
+fn distinct_rows(graph: &Graph, rows: LayerId, columns: LayerId) -> impl Fn(usize) -> Range<usize> {
     let (height, slots) = (graph.layers[rows].width(), graph.layers[rows].kind.slots());
     move |column| 0..if rows == columns { column - column % slots } else { height }
 }
@@ -28,7 +28,7 @@ impl Coupling {
         }
     }
 
-    /// As they are stored, so some may be there twice.
+    /// The weights as stored. A matrix within one layer holds each twice.
     pub fn values(&self) -> &[f64] {
         match self {
             Self::Matrix { weights, .. } => weights.as_slice(),
@@ -43,7 +43,7 @@ impl Coupling {
         }
     }
 
-    /// The same edges, with no weight.
+    /// The same edges, with every weight zero.
     pub fn zeroed(&self) -> Self {
         match self {
             Self::Matrix { rows, columns, weights } => Self::Matrix {
@@ -63,9 +63,9 @@ impl Coupling {
         match self {
             Self::Matrix { rows, columns, weights } => {
                 let (first_row, first_column) = (graph.layers[*rows].first_slot, graph.layers[*columns].first_slot);
-                let rows_in = rows_in(graph, *rows, *columns);
+                let distinct_rows = distinct_rows(graph, *rows, *columns);
                 for (column, values) in weights.as_slice().chunks(weights.nrows()).enumerate() {
-                    for (row, &weight) in values[rows_in(column)].iter().enumerate() {
+                    for (row, &weight) in values[distinct_rows(column)].iter().enumerate() {
                         visit(first_row + row, first_column + column, weight);
                     }
                 }
@@ -83,9 +83,9 @@ impl Coupling {
         match self {
             Self::Matrix { rows, columns, weights } => {
                 let (first_row, first_column) = (graph.layers[*rows].first_slot, graph.layers[*columns].first_slot);
-                let (rows_in, height) = (rows_in(graph, *rows, *columns), weights.nrows());
+                let (distinct_rows, height) = (distinct_rows(graph, *rows, *columns), weights.nrows());
                 for (column, values) in weights.as_mut_slice().chunks_mut(height).enumerate() {
-                    for (row, weight) in values[rows_in(column)].iter_mut().enumerate() {
+                    for (row, weight) in values[distinct_rows(column)].iter_mut().enumerate() {
                         *weight = updated(first_row + row, first_column + column, *weight);
                     }
                 }
@@ -106,11 +106,13 @@ impl Coupling {
         let Self::Matrix { rows, columns, weights } = self else {
             return self.update(graph, |i, j, sum| sum + factor * values[i] * values[j]);
         };
-        let (rows_in, height) = (rows_in(graph, *rows, *columns), weights.nrows());
-        let [down, across] = [rows, columns].map(|layer| &values[graph.layers[*layer].slots()]);
-        for (column, sums) in weights.as_mut_slice().chunks_mut(height).enumerate().filter(|(j, _)| across[*j] != 0.0) {
-            let scale = factor * across[column];
-            sums[rows_in(column)].iter_mut().zip(down).for_each(|(sum, value)| *sum += scale * value);
+        let (distinct_rows, height) = (distinct_rows(graph, *rows, *columns), weights.nrows());
+        let [row_values, column_values] = [rows, columns].map(|layer| &values[graph.layers[*layer].slots()]);
+        for (column, sums) in
+            weights.as_mut_slice().chunks_mut(height).enumerate().filter(|(j, _)| column_values[*j] != 0.0)
+        {
+            let scale = factor * column_values[column];
+            sums[distinct_rows(column)].iter_mut().zip(row_values).for_each(|(sum, value)| *sum += scale * value);
         }
     }
 }

@@ -29,9 +29,9 @@ pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec
             }
         }
         Topology::Random { edges, .. } => {
-            let mut stream = seed.child("edges").child(&connection.name).stream(0);
+            let mut rng = seed.child("edges").child(&connection.name).stream(0);
             let possible = layer.size() * (layer.size() - 1) / 2;
-            let mut chosen = rand::seq::index::sample(&mut stream, possible, *edges).into_vec();
+            let mut chosen = rand::seq::index::sample(&mut rng, possible, *edges).into_vec();
             chosen.sort_unstable();
             // Pair number j (j - 1) / 2 + i joins i and j, for i < j.
             for pair in chosen {
@@ -45,9 +45,9 @@ pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec
     pairs
 }
 
-/// The names of two live connections that share an edge, if any do.
+/// The names of two active connections that share an edge, if any do.
 pub fn overlapping_connections(graph: &Graph, seed: Key) -> Option<(&str, &str)> {
-    let live: Vec<&Connection> = graph.active_connections().map(|(_, connection)| connection).collect();
+    let active: Vec<&Connection> = graph.active_connections().map(|(_, connection)| connection).collect();
     let edges = |connection: &Connection| {
         sparse_edges(connection, &graph.layers, seed).into_iter().map(|[i, j]| [i.min(j), i.max(j)])
     };
@@ -60,6 +60,6 @@ pub fn overlapping_connections(graph: &Graph, seed: Key) -> Option<(&str, &str)>
                 edges(b).any(|edge| first.contains(&edge))
             })
     };
-    let mut pairs = live.iter().enumerate().flat_map(|(index, &b)| live[..index].iter().map(move |&a| (a, b)));
+    let mut pairs = active.iter().enumerate().flat_map(|(index, &b)| active[..index].iter().map(move |&a| (a, b)));
     pairs.find(|&(a, b)| overlap(a, b)).map(|(a, b)| (a.name.as_str(), b.name.as_str()))
 }

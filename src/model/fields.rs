@@ -7,15 +7,16 @@ use crate::bits::BitRows;
 
 /// Gives the field of one slot, in time proportional to its number of neighbours.
 pub trait LocalFields: Send + Sync {
-    /// `value` gives the value of each slot. A field within its own rounding of zero is zero, so that ties are found.
+    /// `value` gives the value of each slot. A field within rounding error of zero is returned as zero, so ties are
+    /// exact.
     fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64;
 }
 
-/// The terms of one unit's field.
+/// The number and size of the terms in one unit's field, which bound its rounding error.
 #[derive(Clone, Copy)]
 pub struct FieldTerms {
     pub neighbours: f64,
-    /// |b_i| + Σ_j |w_ij|, or 0 if the field is summed in whole numbers.
+    /// |b_i| + Σ_j |w_ij|, or 0 if the field is summed in integers.
     pub magnitude: f64,
 }
 
@@ -24,24 +25,24 @@ pub(super) struct FieldSum {
     sum: f64,
     magnitude: f64,
     terms: f64,
-    is_whole: bool,
+    is_integer: bool,
 }
 
 impl FieldSum {
     pub fn new(bias: f64) -> Self {
-        Self { sum: bias, magnitude: bias.abs(), terms: 1.0, is_whole: bias.fract() == 0.0 }
+        Self { sum: bias, magnitude: bias.abs(), terms: 1.0, is_integer: bias.fract() == 0.0 }
     }
 
     pub fn add(&mut self, term: f64) {
         self.sum += term;
         self.magnitude += term.abs();
         self.terms += 1.0;
-        self.is_whole &= term == (term as i64) as f64;
+        self.is_integer &= term == (term as i64) as f64;
     }
 
-    /// n additions err by at most n ε Σ |term|.
+    /// A sum within its error bound of zero is zero. n additions err by at most n ε Σ |term|.
     pub fn total(self) -> f64 {
-        if !self.is_whole && self.sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { self.sum }
+        if !self.is_integer && self.sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { self.sum }
     }
 }
 
@@ -89,9 +90,9 @@ impl PairModel {
     }
 
     pub(super) fn fields_of_rows(&self, states: &BitRows, chosen: &[usize]) -> Vec<Vec<f64>> {
-        /// States that share one pass over the edges.
+        /// This many states share one pass over the edges.
         const BATCH: usize = 16;
-        let of_batch = |batch: &[usize]| {
+        let batch_fields = |batch: &[usize]| {
             let values = self.graph.kinds().enumerate().map(|(unit, kind)| {
                 std::array::from_fn(|lane| kind.value(states.get(batch[lane % batch.len()], unit)).into())
             });
@@ -104,7 +105,7 @@ impl PairModel {
             });
             (0..batch.len()).map(move |lane| fields.iter().map(|fields| fields[lane]).collect())
         };
-        chosen.chunks(BATCH).flat_map(of_batch).collect()
+        chosen.chunks(BATCH).flat_map(batch_fields).collect()
     }
 
     pub(super) fn field_work(&self) -> u64 {

@@ -17,7 +17,6 @@ pub struct HebbianModel {
 }
 
 impl HebbianModel {
-    /// With no pattern stored yet.
     pub(super) fn empty(graph: Arc<Graph>) -> Self {
         let patterns = Patterns::new(StorageRule::Hebbian, BitRows::zeros(0, graph.units()));
         Self { patterns, learned: Learned::nothing(&graph), graph }
@@ -55,7 +54,7 @@ impl LocalFields for &Patterns {
 }
 
 impl Patterns {
-    /// Each m_k, for a state as bits.
+    /// The overlaps m_k of a state that is packed in bits.
     pub fn overlaps(&self, state: &[u64]) -> impl Iterator<Item = i64> {
         self.rows.iter().map(|row| spin_product(row, state, self.rows.width()))
     }
@@ -66,7 +65,7 @@ impl Patterns {
         -self.overlaps(state).map(|overlap| overlap * overlap - units).sum::<i64>() as f64 / (2 * units) as f64
     }
 
-    /// Every unit's field in a state. Each eight patterns share a table of their sums.
+    /// Every unit's field in a state. For each eight patterns, a table holds Σ ±m_k for all 256 choices of sign.
     pub fn fields(&self, state: &[u64]) -> Vec<f64> {
         let (overlaps, units): (Vec<i64>, _) = (self.overlaps(state).collect(), self.rows.width());
         let sum = |eight: &[i64], signs: usize| {
@@ -76,13 +75,13 @@ impl Patterns {
             overlaps.chunks(8).map(|eight| std::array::from_fn(|signs| sum(eight, signs))).collect();
         let field = |(unit, signs): (usize, &[u64])| {
             let terms = tables.iter().zip(signs.iter().flat_map(|word| word.to_le_bytes()));
-            let own = overlaps.len() as i64 * if bit(state, unit) { 1 } else { -1 };
-            (terms.map(|(table, byte)| table[usize::from(byte)]).sum::<i64>() - own) as f64 / units as f64
+            let self_coupling = overlaps.len() as i64 * if bit(state, unit) { 1 } else { -1 };
+            (terms.map(|(table, byte)| table[usize::from(byte)]).sum::<i64>() - self_coupling) as f64 / units as f64
         };
         self.by_unit.iter().enumerate().map(field).collect()
     }
 
-    /// w_ij = (1/d) Σ_k ξ_ki ξ_kj, for two units that differ.
+    /// w_ij = (1/d) Σ_k ξ_ki ξ_kj, for i ≠ j.
     pub fn weight(&self, i: usize, j: usize) -> f64 {
         spin_product(self.by_unit.row(i), self.by_unit.row(j), self.by_unit.width()) as f64 / self.rows.width() as f64
     }

@@ -28,9 +28,10 @@ impl Learned {
 /// A feedforward network that predicts a row's label.
 #[derive(Clone, Debug)]
 pub struct Classifier {
-    /// Their slots, one layer after another, are its input.
+    /// The layers whose slots, concatenated, are the network's input.
     pub inputs: Vec<LayerId>,
-    /// The hidden units give this type's mean. The last layer is a softmax.
+    /// The activation is the mean of a unit of this type: a sigmoid for binary, tanh for spin. The last layer is a
+    /// softmax.
     pub activation: UnitKind,
     pub layers: Vec<Affine>,
 }

@@ -1,4 +1,4 @@
-//! Follows a graph's recipes and lowers its terms to weights, biases and a constant.
+//! Lowers the terms of a graph's energy to weights, biases and a constant, drawing any random values.
 
 use std::sync::Arc;
 
@@ -15,12 +15,12 @@ impl PairModel {
     pub(super) fn weight_bytes(graph: &Graph) -> f64 {
         let size = |layer: usize| graph.layers[layer].width() as f64;
         let connections = graph.active_connections().map(|(_, connection)| match connection.topology {
-            _ if connection.is_complete() => {
+            Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_) => {
                 connection.layer_pairs().iter().map(|&(a, b)| 8.0 * size(a) * size(b)).sum()
             }
-            // Drawing the edges takes a set of them.
+            // Drawing the edges needs a hash set of them too.
             Topology::Random { .. } => 32.0 * connection.weight_count(&graph.layers),
-            _ => 16.0 * connection.weight_count(&graph.layers),
+            Topology::Lattice { .. } | Topology::Edges { .. } => 16.0 * connection.weight_count(&graph.layers),
         });
         connections.sum()
     }
@@ -46,9 +46,9 @@ impl PairModel {
         for (id, layer) in graph.layers.iter().enumerate() {
             let key = seed.child("bias").child(&layer.name);
             for (index, term) in graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id)).enumerate() {
-                let mut stream = key.stream(index);
+                let mut rng = key.stream(index);
                 for (position, bias) in model.bias[layer.slots()].iter_mut().enumerate() {
-                    *bias -= term.factor * listed_value(&term.values, position, &mut stream);
+                    *bias -= term.factor * initial_value(&term.values, position, &mut rng);
                 }
             }
         }
@@ -61,7 +61,7 @@ impl PairModel {
         connection: &Connection,
         kinds: &[UnitKind],
         couplings: &mut [Coupling],
-        mut stream: Stream,
+        mut rng: Stream,
     ) {
         let graph = self.graph.clone();
         let is_symmetric = !connection.is_layer_to_layer();
@@ -72,17 +72,17 @@ impl PairModel {
                 let value = match (&term.values, connection.edge_list()) {
                     (Initializer::Matrix(matrix), _) => {
                         let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
-                        // Edges come column by column, and a symmetric matrix is as well read row by row, which is faster.
+                        // Edges come column by column. Reading a symmetric matrix transposed follows its memory order.
                         if is_symmetric { matrix.cell(column, row) } else { matrix.cell(row, column) }
                     }
                     (Initializer::FromGraph, Some(list)) => list.values[position],
-                    (initializer, _) => listed_value(initializer, position, &mut stream),
+                    (initializer, _) => initial_value(initializer, position, &mut rng),
                 };
                 position += 1;
                 let value = term.factor * value;
                 match term.kind {
                     TermKind::Cut(_) => weight + self.add_cut_edge(value, [(i, kinds[i]), (j, kinds[j])]),
-                    _ => weight - value,
+                    TermKind::Coupling(_) | TermKind::Quadratic(_) | TermKind::Bias(_) => weight - value,
                 }
             });
         }
@@ -93,9 +93,9 @@ impl PairModel {
         }
     }
 
-    /// Adds the linear and constant parts of `value` [ends differ] to the energy, and returns the edge's weight.
+    /// Adds the linear and constant parts of `value` [x_i ≠ x_j] to the energy, and returns the edge's weight.
     ///
-    /// The ends differ by (1 - σ_i σ_j) / 2, where σ = slope x + shift is the unit read as -1 or +1.
+    /// [x_i ≠ x_j] = (1 - σ_i σ_j) / 2, where σ = slope x + shift is the unit read as -1 or +1.
     fn add_cut_edge(&mut self, value: f64, [(i, first), (j, second)]: [(usize, UnitKind); 2]) -> f64 {
         let [(slope_i, shift_i), (slope_j, shift_j)] =
             [first, second].map(|kind| (2.0 / kind.span(), 1.0 - 2.0 / kind.span()));
@@ -122,23 +122,23 @@ fn zero_couplings(connection: &Connection, graph: &Graph, seed: Key) -> Vec<Coup
 
 /// What to add to the slots of an edge to get its row and column in a matrix of its whole connection.
 pub fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Graph) -> [isize; 2] {
-    let named = connection.layers();
+    let layers = connection.layers();
     coupling.layers().map(|layer| {
         // Only the matrix of a `full` connection runs over several layers.
         let earlier =
-            named.iter().take_while(|&&other| other != layer && matches!(connection.topology, Topology::Full(_)));
+            layers.iter().take_while(|&&other| other != layer && matches!(connection.topology, Topology::Full(_)));
         earlier.map(|&other| graph.layers[other].width()).sum::<usize>() as isize
             - graph.layers[layer].first_slot as isize
     })
 }
 
-fn listed_value(initializer: &Initializer, position: usize, stream: &mut Stream) -> f64 {
+fn initial_value(initializer: &Initializer, position: usize, rng: &mut Stream) -> f64 {
     match initializer {
         Initializer::Unset => 0.0,
         Initializer::Constant(value) => *value,
-        Initializer::Normal { mean, sd } => mean + sd * stream.sample::<f64, _>(StandardNormal),
-        Initializer::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
-        Initializer::Choice(values) => values[stream.random_range(0..values.len())],
+        Initializer::Normal { mean, sd } => mean + sd * rng.sample::<f64, _>(StandardNormal),
+        Initializer::Uniform { low, high } => low + (high - low) * rng.random::<f64>(),
+        Initializer::Choice(values) => values[rng.random_range(0..values.len())],
         Initializer::List(values) => values.flat(position),
         Initializer::Matrix(_) | Initializer::FromGraph => {
             unreachable!("the checker gives these to edge terms that can use them")

@@ -1,4 +1,4 @@
-//! A graph with numbers in it, in f64.
+//! The lowered model: a graph with its weights and biases, in f64.
 
 mod adjacency;
 mod bit_form;
@@ -65,7 +65,7 @@ impl Model {
         weights + 9.0 * graph.slots() as f64
     }
 
-    /// `None` unless its whole energy is pairs with explicit weights.
+    /// `None` unless the energy is pairwise, with explicit weights.
     pub fn pairs(&self) -> Option<&PairModel> {
         if let Self::Pairs(pairs) = self { Some(pairs) } else { None }
     }
@@ -112,7 +112,7 @@ impl Model {
         self.pairs().is_some_and(PairModel::is_flat)
     }
 
-    /// Straight from the definition, given a value for each slot.
+    /// The energy from its definition, given a value for each slot.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
         for_any_kind!(self, model => model.energy_of(values))
     }

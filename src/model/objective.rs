@@ -5,23 +5,25 @@ use crate::data::{EdgeList, Vartype};
 use crate::graph::UnitKind;
 
 impl PairModel {
-    /// The values and the constant, for a model of spins and bits. Every unit has an entry on the diagonal.
+    /// The QUBO or Ising coefficients and the constant, for a model of spins and bits.
+    /// Every unit has an entry on the diagonal.
     pub fn objective(&self, vartype: Vartype) -> (EdgeList, f64) {
         // Each unit is slope y + shift, where y is of the type wanted.
         let wanted = UnitKind::from(vartype);
         let slope = |kind: UnitKind| kind.span() / wanted.span();
-        let maps: Vec<[f64; 2]> = self.graph.kinds().map(|kind| [slope(kind), 1.0 - slope(kind)]).collect();
-        let shifts: Vec<f64> = maps.iter().map(|[_, shift]| *shift).collect();
-        let linear = self.fields(&shifts).into_iter().zip(&maps).map(|(field, [slope, _])| 0.0 - field * slope);
+        let affine: Vec<[f64; 2]> = self.graph.kinds().map(|kind| [slope(kind), 1.0 - slope(kind)]).collect();
+        let shifts: Vec<f64> = affine.iter().map(|[_, shift]| *shift).collect();
+        // Adding to 0.0, here and below, turns -0 into 0.
+        let linear = self.fields(&shifts).into_iter().zip(&affine).map(|(field, [slope, _])| 0.0 - field * slope);
         let mut list = EdgeList {
-            nodes: maps.len(),
+            nodes: affine.len(),
             vartype: Some(vartype),
             diagonal: (0..).zip(linear).collect(),
             ..EdgeList::default()
         };
         let mut edges = Vec::new();
         self.for_each_edge(|i, j, weight| {
-            edges.push(([i.min(j), i.max(j)].map(|unit| unit as u32), -weight * maps[i][0] * maps[j][0]))
+            edges.push(([i.min(j), i.max(j)].map(|unit| unit as u32), -weight * affine[i][0] * affine[j][0]))
         });
         edges.sort_by_key(|&(pair, _)| pair);
         let sums = edges

@@ -1,7 +1,7 @@
 //! A model of pairs with explicit weights: E(x) = -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant.
 //!
-//! The sums are over slots, and each gaussian unit adds x²/2. Code that walks the edges takes this type, so it cannot be
-//! given a model that has terms of another kind.
+//! The sums are over slots, and each gaussian unit adds x²/2. Code that walks the edges takes this type, so it cannot
+//! be given a model that has terms of another kind.
 
 use std::sync::Arc;
 
@@ -66,7 +66,7 @@ impl PairModel {
         self.couplings.iter().find_map(|coupling| match coupling {
             Coupling::Matrix { weights, .. } if coupling.layers() == [a, b] => Some(weights.clone()),
             Coupling::Matrix { weights, .. } if coupling.layers() == [b, a] => Some(weights.transpose()),
-            _ => None,
+            Coupling::Matrix { .. } | Coupling::Edges { .. } => None,
         })
     }
 
@@ -75,7 +75,7 @@ impl PairModel {
             match (coupling.layers(), coupling) {
                 (layers, Coupling::Matrix { weights, .. }) if layers == [a, b] => weights.copy_from(block),
                 (layers, Coupling::Matrix { weights, .. }) if layers == [b, a] => weights.tr_copy_from(block),
-                _ => {}
+                (_, Coupling::Matrix { .. } | Coupling::Edges { .. }) => {}
             }
         }
     }
@@ -100,7 +100,7 @@ impl PairModel {
         self.energy_of(&values.collect::<Vec<_>>())
     }
 
-    /// Straight from the definition, given a value for each slot.
+    /// The energy from its definition, given a value for each slot.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
         let mut energy = self.constant - values.iter().zip(&self.bias).map(|(x, b)| x * b).sum::<f64>();
         self.for_each_edge(|i, j, weight| energy -= weight * values[i] * values[j]);

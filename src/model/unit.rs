@@ -4,7 +4,8 @@ use std::f64::consts::TAU;
 
 use crate::graph::UnitKind;
 
-/// ln Σ exp(Σ field x value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
+/// ln Σ exp(Σ field x value) over the unit's states, or the integral for a gaussian. Replaces the fields with the
+/// means.
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
     let field = slots[0];
     match kind {
@@ -16,7 +17,7 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
             slots.iter_mut().for_each(|slot| *slot /= total);
             largest + total.ln()
         }
-        _ => {
+        UnitKind::Spin | UnitKind::Binary => {
             let (larger, total) = sum_out_two_valued(kind, &mut slots[0]);
             larger + total.ln()
         }
@@ -31,12 +32,15 @@ pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
     (field.max(kind.low() * field), 1.0 + odds)
 }
 
-/// The entropy of a unit with these means. A gaussian's is less ½, for the T/2 that its variance adds to the energy.
+/// The entropy of a unit with these means. A gaussian's leaves out ½, which cancels the T/2 that its variance adds to
+/// E.
 pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f64 {
-    let surprise = |chance: f64| if chance > 0.0 { -chance * chance.ln() } else { 0.0 };
+    let entropy_term = |probability: f64| if probability > 0.0 { -probability * probability.ln() } else { 0.0 };
     match kind {
         UnitKind::Gaussian => (TAU * temperature).ln() / 2.0,
-        UnitKind::Categorical(_) => means.iter().copied().map(surprise).sum(),
-        _ => surprise((means[0] - kind.low()) / kind.span()) + surprise((1.0 - means[0]) / kind.span()),
+        UnitKind::Categorical(_) => means.iter().copied().map(entropy_term).sum(),
+        UnitKind::Spin | UnitKind::Binary => {
+            entropy_term((means[0] - kind.low()) / kind.span()) + entropy_term((1.0 - means[0]) / kind.span())
+        }
     }
 }

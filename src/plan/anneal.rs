@@ -6,7 +6,7 @@ use crate::model::BitForm;
 
 /// A step's temperatures, with those that the spec left open filled in.
 pub struct Temperatures {
-    /// Under tempering, it stays at the last of the ladder.
+    /// Under tempering, it is constant at the ladder's last temperature.
     pub schedule: Schedule,
     /// Under tempering, the temperature of each replica.
     pub ladder: Vec<f64>,
@@ -34,7 +34,7 @@ fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
         None => chosen(0),
     });
     let to = ladder.to.unwrap_or_else(|| chosen(1).clamp(from / Ladder::WIDEST_RATIO, from / 2.0));
-    (0..ladder.replicas).map(|rung| Schedule::Geometric { from, to }.at(rung, ladder.replicas)).collect()
+    (0..ladder.replicas).map(|index| Schedule::Geometric { from, to }.at(index, ladder.replicas)).collect()
 }
 
 /// Starts at the size of a typical field in a random state, about where a spin glass freezes, and ends where breaking
@@ -43,7 +43,7 @@ fn annealing_range(form: &BitForm) -> Schedule {
     /// Breaking a bond of strength w at T = w / 4 is accepted once in e^8 tries.
     const COLD_FRACTION: f64 = 0.25;
     /// Below this fraction of the start, further cooling would take sweeps from the temperatures that matter.
-    const WIDEST_RANGE: f64 = 1e-3;
+    const MIN_COLD_TO_HOT: f64 = 1e-3;
 
     let hot = typical_field(form);
     if hot == 0.0 {
@@ -54,7 +54,7 @@ fn annealing_range(form: &BitForm) -> Schedule {
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
-    Schedule::Geometric { from: hot, to: (COLD_FRACTION * weak).max(WIDEST_RANGE * hot) }
+    Schedule::Geometric { from: hot, to: (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot) }
 }
 
 /// The root-mean-square field in a random state of the equivalent spin model.

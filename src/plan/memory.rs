@@ -4,7 +4,7 @@ use super::Plan;
 use crate::graph::{Action, Evaluation, GradientRule, Graph, Method, Patterns, Score, StorageRule, Training};
 use crate::model::Model;
 
-/// With the model's own. Only a simulation has a plan.
+/// The peak memory of a step, including the model. Only a simulation has a plan.
 pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>) -> f64 {
     match action {
         Action::Train(training) => training_bytes(graph, training),
@@ -38,7 +38,7 @@ fn evaluation_bytes(graph: &Graph, evaluation: &Evaluation) -> f64 {
     let (width, chains) = match evaluation.score {
         Score::Features => (graph.slots(), 0),
         Score::Likelihood(Method::Ais { chains, .. }) => (1, chains),
-        _ => (1, 0),
+        Score::Likelihood(Method::Exact) | Score::Energy | Score::Accuracy => (1, 0),
     };
     let rows = evaluation.data.count as f64;
     let conditions = if graph.is_conditional() { rows } else { 1.0 };

@@ -48,8 +48,8 @@ impl SweepOrder {
                 (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
             });
         }
-        let keeps_no_order = matches!(simulation.order, Order::Random | Order::Synchronous);
-        let first = if keeps_no_order && !uncovered.is_empty() {
+        let is_unordered = matches!(simulation.order, Order::Random | Order::Synchronous);
+        let first = if is_unordered && !uncovered.is_empty() {
             vec![pass(uncovered), pass(covered)]
         } else {
             vec![later.clone()]
@@ -62,13 +62,13 @@ impl SweepOrder {
     }
 }
 
-pub fn shuffled(pass: &Pass, stream: &mut Stream) -> Pass {
+pub fn shuffled(pass: &Pass, rng: &mut Stream) -> Pass {
     let mut pass = pass.clone();
-    Arc::make_mut(&mut pass.units).shuffle(stream);
+    Arc::make_mut(&mut pass.units).shuffle(rng);
     pass
 }
 
-/// In a stack of layers, this gives the even ones one colour and the odd ones another.
+/// Colours the graph of layers. In a stack, the even layers get one colour and the odd layers another.
 fn layer_colours(graph: &Graph) -> Vec<u32> {
     let pairs = graph.coupled_layers();
     let edges = |visit: &mut dyn FnMut(usize, usize, f64)| pairs.iter().for_each(|&(a, b)| visit(a, b, 1.0));

@@ -5,11 +5,11 @@ use crate::engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, W
 use crate::graph::{Connection, Dynamics, Graph, Order, Simulation};
 use crate::model::Model;
 
-/// Up to this many means are always found, and are part of the summary.
+/// Up to this many means are always computed, and shown in the summary.
 pub const MAX_MEANS_SHOWN: usize = 1024;
 /// From this fraction of the possible edges on, a matrix costs less than lists of neighbours.
 const DENSE_FILL: f64 = 0.4;
-/// In processor cycles, like every cost.
+/// The processor cycles in a millisecond. All costs are in cycles.
 const MILLISECOND: f64 = 4e6;
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ pub struct Plan {
     pub swap_interval: usize,
     pub means: bool,
     pub pictures: bool,
-    /// Bytes, with the model's own.
+    /// Peak bytes, including the model.
     pub memory: f64,
 }
 
@@ -65,9 +65,10 @@ impl Plan {
     fn cheapest(work: &Workload, settings: Settings) -> Self {
         let (kind, why) = engine_kind(work.graph, settings.engine);
         let kernels = KERNELS.iter().filter(|kernel| kernel.kind() == kind);
-        let suited = kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
+        let candidates =
+            kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
         let (kernel, costs) =
-            suited.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
+            candidates.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
         let reason = costs.reason.iter().fold(why, |why, more| format!("{why}, {more}"));
         Self { reason, ..Self::with_costs(work, settings, kernel, costs) }
     }
@@ -96,7 +97,7 @@ impl Plan {
         plan
     }
 
-    /// Without the model's own.
+    /// Peak bytes, not counting the model.
     fn peak_bytes(&self, graph: &Graph, simulation: &Simulation, threads: usize) -> f64 {
         let (slots, chains, weights) = (graph.slots() as f64, simulation.chains() as f64, graph.weights());
         let (groups, replicas) = ((chains / self.group as f64).ceil(), self.group * simulation.replicas());
@@ -111,12 +112,12 @@ impl Plan {
         let sweeps = if simulation.stops_at_fixed_point() { 50.0 } else { f64::INFINITY };
         let sweeps = likely_sweeps(simulation, self.costs.sweep).min(sweeps);
         // The statistics of a stationary run sort copies of the measurements.
-        let each = if simulation.is_stationary() { 96.0 } else { 32.0 };
-        let measurements = chains * (200.0 + each * (sweeps / self.interval as f64).ceil());
+        let measurement_bytes = if simulation.is_stationary() { 96.0 } else { 32.0 };
+        let measurements = chains * (200.0 + measurement_bytes * (sweeps / self.interval as f64).ceil());
         let averaged = slots + if simulation.correlations { weights } else { 0.0 };
         let means = if self.means { averaged * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
 
-        // Traces, and signs that f32 cannot tell at T = 0, need each unit's row in f64.
+        // Each unit's weights are needed in f64 for a trace, and at T = 0 for fields too near zero for f32.
         let is_warm = simulation.schedule().is_some_and(|schedule| schedule.fixed() > Some(0.0));
         let sparse = graph.active_connections().filter(|(_, connection)| !connection.is_complete());
         let sparse_edges: f64 = sparse.map(|(_, connection)| connection.weight_count(&graph.layers)).sum();
@@ -125,7 +126,7 @@ impl Plan {
     }
 }
 
-/// The kind, and why.
+/// Chooses dense or sparse, and gives the reason.
 fn engine_kind(graph: &Graph, asked: Option<EngineKind>) -> (EngineKind, String) {
     let pairs = graph.coupled_layers().into_iter();
     let possible: f64 = pairs.map(|(a, b)| Connection::possible_edges(&graph.layers, a, b) as f64).sum();
@@ -145,30 +146,31 @@ fn engine_kind(graph: &Graph, asked: Option<EngineKind>) -> (EngineKind, String)
 fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> usize {
     let (chains, replicas) = (simulation.chains(), simulation.replicas());
     // The fewest chains whose replicas leave no lane idle.
-    let filling = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
-    let size = chains.div_ceil(chains.div_ceil(filling(LANES)).next_multiple_of(threads));
+    let chains_to_fill = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
+    let size = chains.div_ceil(chains.div_ceil(chains_to_fill(LANES)).next_multiple_of(threads));
     match grouping {
         _ if simulation.needs_own_orders() => 1,
-        Grouping::Fixed(lanes) => filling(lanes),
+        Grouping::Fixed(lanes) => chains_to_fill(lanes),
         Grouping::WholeVectors if replicas == 1 => size.next_power_of_two().max(16),
         Grouping::WholeVectors | Grouping::Any => size,
     }
 }
 
-/// Every sweep if that takes under two milliseconds in all, and otherwise as often as 4% of the run's time allows.
+/// Measures every sweep if that takes under two milliseconds in all, and otherwise as often as 4% of the run's time
+/// allows.
 fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
     const TIME_FRACTION: f64 = 0.04;
     const MIN_MEASUREMENTS: f64 = 8.0;
     const MAX_OVER_ALL_CHAINS: f64 = 4e6;
     /// What one measurement of one chain adds to the cost of R-hat and the effective sample size.
-    const DIAGNOSTICS: f64 = 200.0;
+    const DIAGNOSTIC_CYCLES: f64 = 200.0;
     if simulation.stops_at_fixed_point() {
         return 1;
     }
     let sweeps = likely_sweeps(simulation, sweep_cost);
     let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
     let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
-    let diagnostics = if simulation.is_stationary() { DIAGNOSTICS * simulation.chains() as f64 } else { 0.0 };
+    let diagnostics = if simulation.is_stationary() { DIAGNOSTIC_CYCLES * simulation.chains() as f64 } else { 0.0 };
     let negligible = 2.0 * MILLISECOND / (measuring_cost + diagnostics);
     let count = (TIME_FRACTION * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
     (measured / count.min(MAX_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize

@@ -1,11 +1,10 @@
 //! The measured state of lowest energy.
 
 use super::States;
-
 use crate::bits::ones;
 use crate::engine::Measurement;
 
-/// Of equal energies the earlier sweep wins, and then the earlier chain, however the chains are grouped.
+/// A tie goes to the earlier sweep, and then the earlier chain, however the chains are grouped.
 pub struct Best {
     pub energy: f64,
     sweep: usize,
@@ -16,11 +15,17 @@ pub struct Best {
 }
 
 impl Best {
-    pub(super) fn none(units: usize, chains: usize) -> Self {
-        Self { energy: f64::INFINITY, sweep: 0, state: States::none(units), lowest: vec![f64::INFINITY; chains] }
+    pub(super) fn empty(units: usize, chains: usize) -> Self {
+        Self { energy: f64::INFINITY, sweep: 0, state: States::empty(units), lowest: vec![f64::INFINITY; chains] }
     }
 
-    pub(super) fn note(&mut self, sweep: usize, measured: &[Measurement], lanes: u64, state: impl Fn(usize) -> States) {
+    pub(super) fn update(
+        &mut self,
+        sweep: usize,
+        measured: &[Measurement],
+        lanes: u64,
+        state: impl Fn(usize) -> States,
+    ) {
         let mut best_lane = None;
         for lane in ones(lanes) {
             self.lowest[lane] = self.lowest[lane].min(measured[lane].energy);
@@ -40,13 +45,13 @@ impl Best {
         self.lowest.extend(later.lowest);
     }
 
-    /// How many chains were seen at this energy.
+    /// How many chains reached this energy.
     pub fn chains(&self) -> usize {
         self.lowest.iter().filter(|&&lowest| reaches(lowest, self.energy)).count()
     }
 }
 
-/// Whether an energy is at or below a goal. The margin allows for sums of the same terms in another order.
+/// Whether an energy is at or below a goal. The margin of 4,500 ε allows for summing the same terms in another order.
 pub fn reaches(energy: f64, goal: f64) -> bool {
     energy <= goal + 1e-12 * goal.abs()
 }

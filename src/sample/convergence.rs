@@ -28,7 +28,7 @@ pub struct ConvergenceCheck {
 }
 
 impl ConvergenceCheck {
-    /// Without `states`, it finds no cycles.
+    /// If `states` is empty, as it is for real values, cycles are not detected.
     pub fn new(states: &[u64], chains: usize, is_first_sweep_ordinary: bool) -> Self {
         Self {
             running: low_bits(chains),
@@ -44,7 +44,7 @@ impl ConvergenceCheck {
 
     /// Returns the lanes of the chains that are still running. A chain in a cycle keeps changing in the engine, so the
     /// `states` of chains that have ended are reset to their last.
-    pub fn note(&mut self, sweep: usize, changed: u64, states: &mut [u64]) -> u64 {
+    pub fn update(&mut self, sweep: usize, changed: u64, states: &mut [u64]) -> u64 {
         let [last, before_last] = &mut self.history;
         let mut differs_from_before_last = if sweep < self.first_comparable { u64::MAX } else { 0 };
         for ((state, last), before_last) in states.iter_mut().zip(last).zip(before_last) {

@@ -18,7 +18,7 @@ use crate::plan::{Plan, SweepOrder, Temperatures};
 use crate::random::Key;
 
 /// No sweep is skipped in this first fraction of `seconds`, so that a short run does not depend on the clock.
-const GRACE: f64 = 0.1;
+const GRACE_FRACTION: f64 = 0.1;
 
 pub fn simulate(
     model: &Model,
@@ -79,7 +79,7 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
 
 /// A run that is behind skips ahead to this sweep, so that its schedule fits the time. The last sweep is never skipped.
 fn sweeps_due(began: Instant, seconds: f64, sweeps: usize) -> usize {
-    let fraction = (began.elapsed().as_secs_f64() / seconds - GRACE) / (1.0 - GRACE);
+    let fraction = (began.elapsed().as_secs_f64() / seconds - GRACE_FRACTION) / (1.0 - GRACE_FRACTION);
     ((fraction * sweeps as f64) as usize).min(sweeps - 1)
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::best::Best;
 use super::convergence::ConvergenceCheck;
-use super::current::Current;
+use super::group_state::GroupState;
 use super::job::Job;
 use super::recorders::{self, Recorder};
 use super::start::start;
@@ -17,7 +17,7 @@ use crate::plan::shuffled;
 use crate::random::Stream;
 
 pub struct Group<'j, W> {
-    current: Current<'j, W>,
+    current: GroupState<'j, W>,
     recorders: Vec<Box<dyn Recorder<W> + 'j>>,
     /// For dynamics that stop at a fixed point.
     convergence: Option<ConvergenceCheck>,
@@ -44,7 +44,7 @@ impl<'j, W: Word> Group<'j, W> {
             .stops_at_fixed_point()
             .then(|| ConvergenceCheck::new(W::bits(&mut states), count, job.order.first.len() == 1));
         let order_rng = job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 });
-        let current = Current::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
+        let current = GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
         Self { current, recorders, convergence, order_rng }
     }
 
@@ -81,7 +81,7 @@ impl<'j, W: Word> Group<'j, W> {
         }
         current.end_sweep();
         let running = match &mut self.convergence {
-            Some(check) => check.note(current.now.sweeps, changed, W::bits(current.states())),
+            Some(check) => check.update(current.now.sweeps, changed, W::bits(current.states())),
             None => current.running,
         };
         self.recorders.iter_mut().for_each(|recorder| recorder.after_sweep(current));

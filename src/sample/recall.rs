@@ -28,23 +28,16 @@ pub struct Recall {
     pub verdict: Option<RecallOutcome>,
 }
 
-/// One for each chain.
+/// One result for each chain.
 pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
-    let of_chain = |chain| {
+    let recall_of = |chain| {
         let nearest = patterns.and_then(|patterns| nearest(sampled.states.on.row(chain), patterns));
         let cue_nearest =
             patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
-        Recall {
-            nearest,
-            cue_nearest,
-            verdict: sampled
-                .convergence
-                .get(chain)
-                .filter(|_| simulation.dynamics() == Dynamics::Hopfield)
-                .map(|ending| verdict(ending, nearest)),
-        }
+        let convergence = sampled.convergence.get(chain).filter(|_| simulation.dynamics() == Dynamics::Hopfield);
+        Recall { nearest, cue_nearest, verdict: convergence.map(|convergence| verdict(convergence, nearest)) }
     };
-    (0..sampled.states.rows()).into_par_iter().map(of_chain).collect()
+    (0..sampled.states.rows()).into_par_iter().map(recall_of).collect()
 }
 
 fn nearest(state: &[u64], patterns: &BitRows) -> Option<(usize, f64)> {
@@ -64,13 +57,13 @@ fn nearest_to_cue(cues: &Cues, row: usize, patterns: &BitRows) -> Option<usize> 
     Some(largest(patterns.iter().map(product))?.0)
 }
 
-/// Of equal sizes, a positive product wins, and then the earlier one.
+/// The product of largest size, with its index. A tie goes to a positive product, and then to the earlier one.
 fn largest(products: impl Iterator<Item = i64>) -> Option<(usize, i64)> {
     products.enumerate().min_by_key(|&(_, product)| (-product.abs(), -product))
 }
 
-fn verdict(ending: &Convergence, nearest: Option<(usize, f64)>) -> RecallOutcome {
-    match (ending.attractor, nearest) {
+fn verdict(convergence: &Convergence, nearest: Option<(usize, f64)>) -> RecallOutcome {
+    match (convergence.attractor, nearest) {
         (Attractor::Cycle, _) => RecallOutcome::Cycle,
         (Attractor::Unsettled, _) => RecallOutcome::Unsettled,
         (Attractor::FixedPoint, None) => RecallOutcome::FixedPoint,

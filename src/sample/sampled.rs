@@ -12,7 +12,7 @@ pub struct Sampled {
     /// Under tempering: the ladder, and the fraction of the swaps between each two neighbours that were accepted.
     pub temperatures: Vec<f64>,
     pub swap_rates: Vec<f64>,
-    /// The most that any chain ran.
+    /// The most sweeps that any chain ran.
     pub sweeps: usize,
     pub stop: Option<Stop>,
     /// The final state of each chain.
@@ -20,7 +20,7 @@ pub struct Sampled {
     /// The kept states of the first chain, then of the second, and so on.
     pub samples: States,
     pub best: Best,
-    /// The same number for each chain. The last is of its final state.
+    /// Each chain has the same number of measurements, and the last is of its final state.
     pub measurements: Vec<Vec<Measurement>>,
     pub measured_at: Vec<SweepCount>,
     /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
@@ -45,9 +45,9 @@ impl Sampled {
             swap_rates: Vec::new(),
             sweeps: 0,
             stop: None,
-            states: States::none(units),
-            samples: States::none(units),
-            best: Best::none(units, 0),
+            states: States::empty(units),
+            samples: States::empty(units),
+            best: Best::empty(units, 0),
             measurements: Vec::new(),
             measured_at: Vec::new(),
             start_energies: Vec::new(),
@@ -61,7 +61,7 @@ impl Sampled {
         }
     }
 
-    /// The mean and the lowest, under mean field.
+    /// The mean and the lowest of the chains' free energies, under mean field.
     pub fn free_energy(&self) -> Option<[f64; 2]> {
         let lowest = self.free_energies.iter().copied().reduce(f64::min)?;
         Some([Estimate::of(&self.free_energies).mean, lowest])
@@ -118,7 +118,7 @@ pub struct Update {
     pub class_fields: Vec<f64>,
     pub old_value: f64,
     pub value: f64,
-    /// Given the state from which the unit was updated.
+    /// Relative to the state from which the unit was updated.
     pub delta_energy: f64,
     /// After this update or, in a synchronous pass, after the whole pass.
     pub energy: f64,

@@ -7,12 +7,12 @@ use crate::graph::{Graph, UnitKind};
 pub struct States {
     /// For a value that is not a bit, whether it is above the middle of its range.
     pub on: BitRows,
-    /// rows x units, where bits are too little. A categorical unit's value is its class.
+    /// rows x units, or empty if `on` holds the whole state. A categorical unit's value is its class.
     pub values: Vec<f32>,
 }
 
 impl States {
-    pub fn none(units: usize) -> Self {
+    pub fn empty(units: usize) -> Self {
         Self { on: BitRows::zeros(0, units), values: Vec::new() }
     }
 
@@ -30,13 +30,13 @@ impl States {
         self.values.extend(other.values.chunks(other.on.width()).nth(row).unwrap_or_default());
     }
 
-    /// Each unit's own value.
+    /// The value of each unit.
     pub fn row<'s>(&'s self, graph: &'s Graph, row: usize) -> impl Iterator<Item = f32> + 's {
         graph.kinds().enumerate().map(move |(unit, kind)| self.value_as(kind, row, unit))
     }
 
     pub fn value(&self, graph: &Graph, row: usize, unit: usize) -> f32 {
-        self.value_as(graph.layers[graph.layer_of(unit)].kind, row, unit)
+        self.value_as(graph.kind_of(unit), row, unit)
     }
 
     fn value_as(&self, kind: UnitKind, row: usize, unit: usize) -> f32 {

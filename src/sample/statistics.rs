@@ -15,11 +15,11 @@ pub struct Statistics {
     pub absolute_magnetization: Estimate,
     pub m2: f64,
     pub m4: f64,
-    /// Of the energy and of the absolute magnetisation. `None` if too few sweeps were averaged to tell.
+    /// R-hat and ESS of the energy and of |m|. `None` if too few sweeps were averaged to tell.
     pub mixing: [Option<Mixing>; 2],
-    /// The variances of those two.
+    /// The variances of the energy and of |m|.
     pub variances: [Estimate; 2],
-    /// 1 - m4 / (3 m2²)
+    /// The Binder cumulant, 1 - m4 / (3 m2²).
     pub binder: Estimate,
 }
 
@@ -48,20 +48,20 @@ impl Statistics {
         let series = |quantity: &dyn Fn(&Measurement) -> f64| -> Vec<f64> {
             chains.iter().flat_map(|chain| chain.iter().map(quantity)).collect()
         };
-        let along = |values: &[f64]| Estimate::along(values, chains.len());
+        let estimate_of = |values: &[f64]| Estimate::of_chains(values, chains.len());
         let analysed = |values: Vec<f64>| {
-            let estimate = along(&values);
+            let estimate = estimate_of(&values);
             let squares: Vec<f64> = values.iter().map(|value| (value - estimate.mean).powi(2)).collect();
-            (estimate, Mixing::of(&values, chains.len()), along(&squares))
+            (estimate, Mixing::of(&values, chains.len()), estimate_of(&squares))
         };
         let [m2, m4] = [2, 4].map(|power| mean_and_variance(&series(&|state| state.magnetization.powi(power))).0);
         // The influence function of the cumulant, which gives its error by the delta method.
         let influence = |m: f64| (2.0 * m4 / m2 - m * m) * m * m / (3.0 * m2 * m2);
         let ((energy, magnetization), (absolute, binder)) = rayon::join(
-            || (analysed(series(&|state| state.energy)), along(&series(&|state| state.magnetization))),
+            || (analysed(series(&|state| state.energy)), estimate_of(&series(&|state| state.magnetization))),
             || {
                 let absolute = analysed(series(&|state| state.magnetization.abs()));
-                (absolute, along(&series(&|state| influence(state.magnetization))))
+                (absolute, estimate_of(&series(&|state| influence(state.magnetization))))
             },
         );
         Self {

@@ -1,6 +1,6 @@
 //! Finds the warnings of a step.
 
-use super::{Attractor, MAX_RHAT, Sampled, Stop, TRACE_LIMIT, Warning};
+use super::{Attractor, MAX_RHAT, MAX_TRACE_UPDATES, Sampled, Stop, Warning};
 use crate::engine::Workload;
 use crate::graph::Dynamics;
 use crate::model::Model;
@@ -8,25 +8,27 @@ use crate::plan::typical_field;
 
 pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warning> {
     const MIN_SWAP_RATE: f64 = 0.05;
+    /// An error of this fraction of T in ΔE changes a Boltzmann factor by 2%.
+    const MAX_FIELD_ERROR: f64 = 0.02;
     let (rhat, rates) = (all.statistics.rhat(), &all.swap_rates);
-    let rarest =
+    let rarest_swap =
         (0..rates.len()).filter(|&rung| rates[rung] < MIN_SWAP_RATE).min_by(|&a, &b| rates[a].total_cmp(&rates[b]));
     let (simulation, samples) = (work.simulation, all.samples.rows() / work.simulation.chains());
-    let is_too_cold = |temperature: f64| temperature > 0.0 && field_error > 0.02 * temperature;
+    let is_rounding_visible = |temperature: f64| temperature > 0.0 && field_error > MAX_FIELD_ERROR * temperature;
     let is_at_target = all.stop == Some(Stop::Target);
-    let unsettled = all.convergence.iter().filter(|ending| ending.attractor == Attractor::Unsettled).count();
-    let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == TRACE_LIMIT);
+    let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
+    let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == MAX_TRACE_UPDATES);
     let warnings = [
         (work.graph.edges() > 0 && work.model.is_some_and(Model::is_flat)).then_some(Warning::Flat),
         (unsettled > 0 && !is_at_target).then_some(Warning::Unsettled(unsettled)),
         all.schedule.fixed().is_some_and(|temperature| oscillates(work, temperature)).then_some(Warning::Oscillating),
         (rhat > MAX_RHAT).then_some(Warning::Unmixed(rhat)),
-        rarest.filter(|_| !is_at_target).map(Warning::RareSwaps),
+        rarest_swap.filter(|_| !is_at_target).map(Warning::RareSwaps),
         simulation.target.filter(|_| !is_at_target).map(Warning::MissedTarget),
         (samples < simulation.samples).then_some(Warning::FewSamples(samples)),
-        (simulation.is_stationary() && all.schedule.fixed().is_some_and(is_too_cold))
+        (simulation.is_stationary() && all.schedule.fixed().is_some_and(is_rounding_visible))
             .then_some(Warning::Rounded(field_error)),
-        is_trace_full.then_some(Warning::TraceCut(TRACE_LIMIT)),
+        is_trace_full.then_some(Warning::TraceCut(MAX_TRACE_UPDATES)),
     ];
     warnings.into_iter().flatten().collect()
 }
@@ -34,9 +36,11 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
 /// With fields small beside T, Metropolis rejects only about field / T of its flips. A chain forgets its start only
 /// through those rejections.
 fn oscillates(work: &Workload, temperature: f64) -> bool {
-    const RARE: f64 = 0.05;
-    const ENOUGH_REJECTIONS: f64 = 5.0;
+    const MAX_REJECTION_RATE: f64 = 0.05;
+    const MIN_REJECTIONS: f64 = 5.0;
     let form = (work.simulation.dynamics() == Dynamics::Metropolis).then(|| work.bit_form()).flatten();
-    let rejected = form.map_or(0.0, typical_field) / temperature;
-    rejected > 0.0 && rejected < RARE && rejected * (work.simulation.warmup as f64) < ENOUGH_REJECTIONS
+    let rejection_rate = form.map_or(0.0, typical_field) / temperature;
+    rejection_rate > 0.0
+        && rejection_rate < MAX_REJECTION_RATE
+        && rejection_rate * (work.simulation.warmup as f64) < MIN_REJECTIONS
 }

@@ -14,7 +14,8 @@ pub trait Word: Copy + Send + 'static {
     const LANES: usize;
     const OFF: Self;
 
-    /// The first state of each chain, given its row of some cues. Cells that the cues leave unknown start at random.
+    /// The first state of each chain, given its cues and its row in them. Cells that the cues leave unknown start at
+    /// random.
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
 
     /// The states in the first `chains` lanes.
@@ -47,10 +48,10 @@ impl Word for u64 {
 
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut states = BitRows::zeros(rows.len(), graph.units());
-        for (lane, (&(cues, row), stream)) in rows.iter().zip(streams).enumerate() {
+        for (lane, (&(cues, row), rng)) in rows.iter().zip(streams).enumerate() {
             let state = states.row_mut(lane);
             for (index, word) in state.iter_mut().enumerate() {
-                *word = stream.next_u64() & low_bits(graph.units() - 64 * index);
+                *word = rng.next_u64() & low_bits(graph.units() - 64 * index);
             }
             if let Some((known, on)) = cues.row(row) {
                 for ((word, known), on) in state.iter_mut().zip(known).zip(on) {
@@ -103,15 +104,15 @@ impl Word for Vector {
 
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut words = vec![Self::ZERO; graph.slots()];
-        for (lane, (&(cues, row), stream)) in rows.iter().zip(streams).enumerate() {
+        for (lane, (&(cues, row), rng)) in rows.iter().zip(streams).enumerate() {
             for (layer, unit) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, unit))) {
                 let (given, first) = (cues.value(row, unit, layer.kind), layer.slots_of(unit).start);
                 let (slot, value) = match layer.kind {
                     UnitKind::Categorical(classes) => {
-                        (first + usize::from(given.map_or(stream.random_range(0..classes), |class| class as u16)), 1.0)
+                        (first + usize::from(given.map_or(rng.random_range(0..classes), |class| class as u16)), 1.0)
                     }
-                    UnitKind::Gaussian => (first, given.unwrap_or(stream.sample(StandardNormal))),
-                    kind => (first, given.unwrap_or(kind.value(stream.random()).into())),
+                    UnitKind::Gaussian => (first, given.unwrap_or(rng.sample(StandardNormal))),
+                    kind => (first, given.unwrap_or(kind.value(rng.random()).into())),
                 };
                 words[slot].0[lane] = value;
             }
@@ -120,7 +121,7 @@ impl Word for Vector {
     }
 
     fn states(graph: &Graph, words: &[Self], chains: usize) -> States {
-        let mut states = States::none(graph.units());
+        let mut states = States::empty(graph.units());
         (0..chains).for_each(|lane| states.append(&Self::state(graph, words, lane)));
         states
     }

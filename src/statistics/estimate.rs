@@ -18,8 +18,8 @@ impl Estimate {
         Self { mean, stderr: (squares / (count - 1.0) / count).sqrt() }
     }
 
-    /// The mean of chains of one length, one after another, with an error that allows for their autocorrelation.
-    pub fn along(values: &[f64], chains: usize) -> Self {
+    /// The mean of concatenated chains of equal length, with its Monte Carlo standard error (MCSE).
+    pub fn of_chains(values: &[f64], chains: usize) -> Self {
         let (mean, variance) = mean_and_variance(values);
         let Some(halves) = SplitChains::of(values, chains) else {
             let means: Vec<f64> = values.chunks(values.len() / chains).map(|chain| Self::of(chain).mean).collect();
@@ -55,7 +55,7 @@ pub struct Mixing {
 
 impl Mixing {
     pub fn of(values: &[f64], chains: usize) -> Option<Self> {
-        let (rhat, effective_size) = SplitChains::of(values, chains).filter(|_| !values[0].is_nan())?.by_rank();
+        let (rhat, effective_size) = SplitChains::of(values, chains).filter(|_| !values[0].is_nan())?.rank_normalized();
         Some(Self { rhat, effective_size })
     }
 

@@ -22,7 +22,7 @@ impl SplitChains {
 
     /// The rank-normalised R-hat, of the bulk or of the tails, whichever is worse; and the bulk's effective size.
     /// R-hat is NaN if no value differs from another.
-    pub fn by_rank(&self) -> (f64, f64) {
+    pub fn rank_normalized(&self) -> (f64, f64) {
         let mut sorted: Vec<(f64, usize)> = self.values.iter().copied().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let bulk = self.normal_scores(&sorted);
@@ -40,13 +40,13 @@ impl SplitChains {
         for equals in sorted.chunk_by(|a, b| a.0 == b.0) {
             let rank = below as f64 + (equals.len() + 1) as f64 / 2.0;
             let score = Normal::standard().inverse_cdf((rank - 0.375) / (sorted.len() as f64 + 0.25));
-            equals.iter().for_each(|&(_, place)| values[place] = score);
+            equals.iter().for_each(|&(_, index)| values[index] = score);
             below += equals.len();
         }
         Self { values, length: self.length }
     }
 
-    /// The mean variance within a half, and the variance of the whole that the halves imply.
+    /// W, the mean variance within a half, and var⁺, the estimate of the marginal variance.
     fn variances(&self) -> (f64, f64) {
         let (means, variances): (Vec<f64>, Vec<f64>) = self.values.chunks(self.length).map(mean_and_variance).unzip();
         let within = mean_and_variance(&variances).0;
@@ -54,18 +54,18 @@ impl SplitChains {
     }
 
     fn rhat(&self) -> f64 {
-        let (within, whole) = self.variances();
-        (whole / within).sqrt()
+        let (within, total) = self.variances();
+        (total / within).sqrt()
     }
 
     /// The number of draws over their autocorrelation time, by Geyer's initial monotone sequence (1992).
     pub fn effective_size(&self) -> f64 {
-        let (draws, (within, whole)) = (self.values.len() as f64, self.variances());
-        if whole == 0.0 {
+        let (draws, (within, total)) = (self.values.len() as f64, self.variances());
+        if total == 0.0 {
             return draws;
         }
         let covariances = self.autocovariances();
-        let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / whole };
+        let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / total };
         let pair = |lag: usize| correlation(lag) + correlation(lag + 1);
         let (mut lag, mut lowest, mut time) = (0, f64::INFINITY, -1.0);
         while lag + 4 < self.length && pair(lag) > 0.0 {
@@ -76,7 +76,8 @@ impl SplitChains {
         draws / time.max(1.0 / draws.log10())
     }
 
-    /// At each lag, averaged over the halves. One transform serves two of them, as its real and imaginary parts.
+    /// The autocovariance at each lag, averaged over the halves. One FFT serves two halves, as its real and imaginary
+    /// parts.
     fn autocovariances(&self) -> Vec<f64> {
         let size = (2 * self.length).next_power_of_two();
         let transform = Radix4::new(size, FftDirection::Forward);
@@ -88,7 +89,7 @@ impl SplitChains {
             signal.extend(first.iter().zip(second).map(|(&a, &b)| Complex::new(a, b) - mean));
             signal.resize(size, Complex::ZERO);
             transform.process_with_scratch(&mut signal, &mut scratch);
-            power.iter_mut().zip(&signal).for_each(|(power, wave)| power.re += wave.norm_sqr());
+            power.iter_mut().zip(&signal).for_each(|(power, amplitude)| power.re += amplitude.norm_sqr());
         }
         // The power is real, so its forward and inverse transforms have the same real part.
         transform.process_with_scratch(&mut power, &mut scratch);
@@ -116,20 +117,20 @@ mod tests {
             ((3, 40, 0.0, 2.0), [1.328815038737, 9.192044742355, 9.103522144059]),
             ((2, 9, -0.5, 0.0), [1.217194427661, 19.265919722495, 19.265919722495]),
         ];
-        for ((chains, draws, kept, shift), figures) in cases {
+        for ((chains, draws, autocorrelation, shift), expected) in cases {
             let (mut state, mut values) = (1u64, Vec::new());
             for chain in 0..chains {
                 let mut value = 0.0;
                 for _ in 0..draws {
                     state = state * 48_271 % 2_147_483_647;
-                    value = kept * value + (state % 7) as f64 - 3.0;
+                    value = autocorrelation * value + (state % 7) as f64 - 3.0;
                     values.push(value + shift * chain as f64);
                 }
             }
             let halves = SplitChains::of(&values, chains).unwrap();
-            let (rhat, bulk) = halves.by_rank();
+            let (rhat, bulk) = halves.rank_normalized();
             let found = [rhat, bulk, halves.effective_size()];
-            assert!(found.iter().zip(figures).all(|(found, figure)| (found - figure).abs() < 1e-9), "{found:?}");
+            assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9), "{found:?}");
         }
     }
 }

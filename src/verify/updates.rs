@@ -1,18 +1,23 @@
-//! Each update of one chain in the whole model, against the chances that the reference gives it.
+//! Each update of one chain, in the whole model, has the transition probabilities of its rule.
 
-use super::fit::Score;
-use super::{BUDGET, Check, Law, Subject};
+use super::check::{Check, Law};
+use super::hypothesis_tests::ZTest;
+use super::subject::{CYCLE_BUDGET, Subject};
+use crate::bits::LANES;
 use crate::engine::{flip_probability, has_exact_gaps};
 use crate::exact::BoltzmannWeights;
 use crate::graph::{Dynamics, Simulation, UnitKind};
 use crate::model::BitForm;
 use crate::observer::Interrupted;
-use crate::sample::{TRACE_LIMIT, Update};
+use crate::sample::{MAX_TRACE_UPDATES, Update};
 use crate::wording::{counted, number, significant};
 
-const MOST_RUNS: usize = 4;
+const MAX_RUNS: usize = 4;
 
-/// What each score sums.
+/// A gaussian is tested only if sd / |mean| is above this, so that f32 rounds it by under 1e-4 of its sd.
+const MIN_RELATIVE_SD: f64 = 1e-3;
+
+/// What each of [`UpdateTests::all`] sums.
 const SUMS: [&str; 5] = [
     "ΔE / T, held to ±4,",
     "the moves with ΔE = 0",
@@ -21,121 +26,109 @@ const SUMS: [&str; 5] = [
     "the distances of the gaussians' quantiles from ½",
 ];
 
-struct Ledger {
+/// `None` if no unit is free.
+pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Interrupted> {
+    let (graph, (simulation, runs)) = (&subject.pairs.graph, traced_runs(subject, temperature));
+    let mut tests = UpdateTests {
+        dynamics: subject.simulation.dynamics(),
+        temperature,
+        has_exact_ties: has_exact_gaps(&BitForm::new(subject.pairs)) && !simulation.has_real_values(graph),
+        discrete: Default::default(),
+        gaussians: Default::default(),
+        boltzmann: BoltzmannWeights::default(),
+    };
+    let (mut count, mut first_failure) = (0, None);
+    for run in 0..runs {
+        let trace = subject.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
+        for update in trace.iter().flat_map(|trace| &trace.updates) {
+            tests.add(graph.kind_of(update.unit), update);
+            count += 1;
+            if first_failure.is_none()
+                && let Some((test, sum)) =
+                    tests.all().iter().zip(SUMS).find(|(test, _)| test.z_score() > ZTest::THRESHOLD)
+            {
+                first_failure = Some(format!(
+                    "over the first {} of one chain, {sum} came to {}, where the rule gives {}; in the last of them, {} had the field {} and went from {} to {}",
+                    counted(count, "update"),
+                    significant(test.observed, 5),
+                    significant(test.expected, 5),
+                    graph.unit_name(update.unit),
+                    number(update.field),
+                    number(update.old_value),
+                    number(update.value),
+                ));
+            }
+        }
+    }
+    let (_, statistic) = ZTest::worst(&tests.all(), format!("σ over {}", counted(count, "update")));
+    let case = || first_failure.unwrap_or_else(|| "an update gave a value that is not a number".into());
+    Ok((count > 0).then(|| subject.judge(Law::Updates, Some(temperature), statistic, case)))
+}
+
+/// A run that fills its trace if the budget allows, and how many such runs to make.
+fn traced_runs(subject: &Subject, temperature: f64) -> (Simulation, usize) {
+    let (graph, chains) = (&subject.pairs.graph, subject.simulation.chains().min(LANES));
+    let simulation = subject.variant(subject.simulation.dynamics(), temperature, chains, 1);
+    let free = (0..graph.units()).filter(|&unit| subject.is_free(unit)).count().max(1);
+    let tracing_cycles = free.min(MAX_TRACE_UPDATES) as f64 * (300.0 + 16.0 * graph.weights() / graph.units() as f64);
+    let sweep_cycles = subject.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + tracing_cycles;
+    let affordable = (2.0 * CYCLE_BUDGET / sweep_cycles) as usize;
+    let sweeps = affordable.clamp(1, MAX_TRACE_UPDATES.div_ceil(free));
+    let runs = (affordable / sweeps).clamp(1, MAX_RUNS);
+    (Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation }, runs)
+}
+
+struct UpdateTests {
     dynamics: Dynamics,
     temperature: f64,
-    /// Where weights are rounded, a kernel may take a tie for a tiny ΔE.
-    finds_ties: bool,
-    moves: [Score; 3],
-    gaussians: [Score; 2],
+    /// False if the weights are rounded, so that a kernel may take a tie for a tiny ΔE. Ties are then left out.
+    has_exact_ties: bool,
+    discrete: [ZTest; 3],
+    gaussians: [ZTest; 2],
     boltzmann: BoltzmannWeights,
 }
 
-impl Subject<'_> {
-    pub(super) fn updates(&self, temperature: f64) -> Result<Option<Check>, Interrupted> {
-        let (graph, dynamics) = (&self.pairs.graph, self.simulation.dynamics());
-        let (simulation, runs) = self.traced(temperature);
-        let finds_ties = has_exact_gaps(&BitForm::new(self.pairs)) && !simulation.has_real_values(graph);
-        let [moves @ .., centre, spread] = [Score::default(); 5];
-        let mut ledger = Ledger {
-            dynamics,
-            temperature,
-            finds_ties,
-            moves,
-            gaussians: [centre, spread],
-            boltzmann: BoltzmannWeights::default(),
-        };
-        let (mut count, mut first_fault) = (0, None);
-        for run in 0..runs {
-            let trace = self.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
-            for update in trace.iter().flat_map(|trace| &trace.updates) {
-                ledger.add(graph.layers[graph.layer_of(update.unit)].kind, update);
-                count += 1;
-                if first_fault.is_none()
-                    && let Some(sum) = ledger.scores().iter().position(|score| score.deviation() > Score::THRESHOLD)
-                {
-                    let Score { seen, expected, .. } = ledger.scores()[sum];
-                    first_fault = Some(format!(
-                        "over the first {} of one chain, {} came to {}, where the rule gives {}; in the last of them, {} had the field {} and went from {} to {}",
-                        counted(count, "update"),
-                        SUMS[sum],
-                        significant(seen, 5),
-                        significant(expected, 5),
-                        graph.unit_name(update.unit),
-                        number(update.field),
-                        number(update.old_value),
-                        number(update.value),
-                    ));
-                }
-            }
-        }
-        let (_, reading) = Score::worst(&ledger.scores(), format!("σ over {}", counted(count, "update")));
-        let case = || first_fault.unwrap_or_else(|| "an update gave a value that is not a number".into());
-        Ok((count > 0).then(|| self.check(Law::Updates, Some(temperature), reading, case)))
-    }
-
-    /// A run that fills its trace if the budget allows, and how many such runs it allows.
-    fn traced(&self, temperature: f64) -> (Simulation, usize) {
-        let graph = &self.pairs.graph;
-        let simulation = self.variant(self.simulation.dynamics(), temperature, self.simulation.chains().min(64), 1);
-        let free = (0..graph.units()).filter(|&unit| self.is_free(unit)).count().max(1);
-        let replaying = free.min(TRACE_LIMIT) as f64 * (300.0 + 16.0 * graph.weights() / graph.units() as f64);
-        let affordable =
-            (2.0 * BUDGET / (self.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + replaying)) as usize;
-        let sweeps = affordable.clamp(1, TRACE_LIMIT.div_ceil(free));
-        (
-            Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation },
-            (affordable / sweeps).clamp(1, MOST_RUNS),
-        )
-    }
-}
-
-impl Ledger {
-    fn scores(&self) -> [Score; 5] {
-        let ([heat, ties, direction], [centre, spread]) = (self.moves, self.gaussians);
-        [heat, ties, direction, centre, spread]
+impl UpdateTests {
+    fn all(&self) -> [ZTest; 5] {
+        let ([energy, ties, direction], [location, scale]) = (self.discrete, self.gaussians);
+        [energy, ties, direction, location, scale]
     }
 
     fn add(&mut self, kind: UnitKind, update: &Update) {
         let temperature = self.temperature.max(f64::MIN_POSITIVE);
         if kind == UnitKind::Gaussian {
-            // A spread far below the mean is lost in f32.
-            if temperature.sqrt() > 1e-3 * update.field.abs() && self.temperature > 0.0 {
-                Score::add_normal(&mut self.gaussians, (update.value - update.field) / temperature.sqrt());
+            if temperature.sqrt() > MIN_RELATIVE_SD * update.field.abs() && self.temperature > 0.0 {
+                ZTest::add_normal(&mut self.gaussians, (update.value - update.field) / temperature.sqrt());
             }
             return;
         }
         let fields = if kind.is_two_valued() { std::slice::from_ref(&update.field) } else { &update.class_fields };
         let [old, new] = [update.old_value, update.value].map(|value| value as usize);
-        let own = kind.energies(fields).nth(old).unwrap_or(f64::NAN);
-        let rises = kind.energies(fields).map(|energy| energy - own).enumerate();
+        let old_energy = kind.energies(fields).nth(old).unwrap_or(f64::NAN);
+        let moves = kind.energies(fields).map(|energy| energy - old_energy).enumerate();
         let is_tie = |(state, delta_energy): (usize, f64)| state != old && delta_energy == 0.0;
-        if !self.finds_ties && rises.clone().any(is_tie) {
+        if !self.has_exact_ties && moves.clone().any(is_tie) {
             return;
         }
-        self.boltzmann.weigh(rises.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
-        let chances = &mut self.boltzmann.chances;
+        self.boltzmann.weigh(moves.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
+        let probabilities = &mut self.boltzmann.chances;
+        // These updates propose one of the other states and may reject it. The rest draw from the Boltzmann weights.
         if kind.is_two_valued() || self.dynamics == Dynamics::Metropolis && temperature.is_finite() {
-            let others = (chances.len() - 1) as f64;
-            for (state, delta_energy) in rises.clone() {
-                chances[state] = if state == old {
-                    0.0
-                } else {
-                    flip_probability(self.dynamics, delta_energy, temperature) / others
-                };
+            let others = (probabilities.len() - 1) as f64;
+            for (state, delta_energy) in moves.clone() {
+                let acceptance =
+                    if state == old { 0.0 } else { flip_probability(self.dynamics, delta_energy, temperature) };
+                probabilities[state] = acceptance / others;
             }
-            chances[old] = 1.0 - chances.iter().sum::<f64>();
+            probabilities[old] = 1.0 - probabilities.iter().sum::<f64>();
         }
-        let terms = rises.map(|(state, delta_energy)| {
-            [
-                (delta_energy / temperature).clamp(-4.0, 4.0),
-                is_tie((state, delta_energy)).into(),
-                f64::from(state.cmp(&old) as i8),
-            ]
+        let terms = moves.map(|(state, delta_energy)| {
+            let direction = f64::from(state.cmp(&old) as i8);
+            [(delta_energy / temperature).clamp(-4.0, 4.0), is_tie((state, delta_energy)).into(), direction]
         });
-        let seen = terms.clone().nth(new).unwrap_or([f64::NAN; 3]);
-        for (index, score) in self.moves.iter_mut().enumerate() {
-            score.add(seen[index], chances.iter().copied().zip(terms.clone().map(|terms| terms[index])));
+        let observed = terms.clone().nth(new).unwrap_or([f64::NAN; 3]);
+        for (index, test) in self.discrete.iter_mut().enumerate() {
+            test.add(observed[index], probabilities.iter().copied().zip(terms.clone().map(|terms| terms[index])));
         }
     }
 }

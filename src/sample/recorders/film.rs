@@ -1,4 +1,5 @@
-//! Frames of the first two-dimensional layer, for the first chain of each of the first rows of the cues.
+//! The frames of an animation of the first two-dimensional layer. Each of the first few cues has one, of its first
+//! chain.
 
 use std::ops::Range;
 
@@ -6,7 +7,7 @@ use super::Recorder;
 use crate::engine::{Pass, Start, UpdateMode};
 use crate::graph::{Graph, Layer, unit_value};
 use crate::sample::Sampled;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::sampled::Film;
 use crate::sample::word::Word;
@@ -38,7 +39,7 @@ impl<'j> FilmRecorder<'j> {
 }
 
 impl<W: Word> Recorder<W> for FilmRecorder<'_> {
-    fn after_pass(&mut self, current: &mut Current<W>, pass: &Pass) {
+    fn after_pass(&mut self, current: &mut GroupState<W>, pass: &Pass) {
         let (simulation, running) = (current.job.simulation, current.running);
         let mut films = self.films.iter_mut().filter(|(lane, _)| running >> *lane & 1 == 1).peekable();
         let Some(taken) = films.peek().map(|(_, film)| film.frames.len()) else { return };

@@ -6,7 +6,7 @@ use super::Recorder;
 use crate::graph::Dynamics;
 use crate::model::mean_field_entropy;
 use crate::sample::Sampled;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::word::Word;
 
@@ -22,7 +22,7 @@ impl FreeEnergyRecorder {
 }
 
 impl<W: Word> Recorder<W> for FreeEnergyRecorder {
-    fn at_end(&mut self, current: &mut Current<W>) {
+    fn at_end(&mut self, current: &mut GroupState<W>) {
         let job = current.job;
         for (lane, chain) in self.chains.clone().enumerate() {
             self.free_energies.push(free_energy(job, chain, &W::slot_values(job.graph, current.states(), lane)));
@@ -36,9 +36,8 @@ impl<W: Word> Recorder<W> for FreeEnergyRecorder {
 
 fn free_energy(job: &Job, chain: usize, means: &[f64]) -> f64 {
     let (temperature, row) = (job.temperature_at(job.simulation.sweeps - 1), job.simulation.row_of(chain));
-    let is_free = |unit| job.simulation.cues.clamp.as_ref().is_none_or(|clamp| clamp.cell(row, unit).is_none());
     let entropies = job.graph.layers.iter().flat_map(|layer| {
-        let units = layer.units().filter(|&unit| is_free(unit));
+        let units = layer.units().filter(|&unit| job.simulation.cues.is_free(row, unit));
         units.map(|unit| mean_field_entropy(layer.kind, &means[layer.slots_of(unit)], temperature))
     });
     job.model.energy_of(means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }

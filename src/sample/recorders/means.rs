@@ -1,5 +1,5 @@
-//! Each slot's mean and each edge's mean product, for each row of the cues: over the measured sweeps of a stationary run,
-//! and otherwise over the final states.
+//! Each slot's mean and each edge's mean product, for each row of the cues: over the measured sweeps of a stationary
+//! run, and otherwise over the final states.
 //!
 //! The grouping cannot change them, since sums of bits are exact and groups that hold values have a fixed size.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::Recorder;
 use crate::model::PairModel;
 use crate::sample::Sampled;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::sampled::Means;
 use crate::sample::word::Word;
@@ -18,7 +18,7 @@ pub struct MeanRecorder<'j> {
     chains: Range<usize>,
     /// The model, if its edges' products are wanted.
     correlated: Option<&'j PairModel>,
-    /// For each of the group's rows, the lanes that follow it.
+    /// For each row of the cues in this group, the lanes of its chains.
     lanes: Vec<u64>,
     /// rows x slots
     slots: Vec<f64>,
@@ -42,7 +42,7 @@ impl<'j> MeanRecorder<'j> {
         Some(Self { job, chains, correlated, lanes, slots, products, count: 0, last_sweep: None })
     }
 
-    fn add<W: Word>(&mut self, current: &mut Current<W>) {
+    fn add<W: Word>(&mut self, current: &mut GroupState<W>) {
         (self.count, self.last_sweep) = (self.count + 1, Some(current.now.sweeps));
         let words = &*current.states();
         for (sums, &lanes) in self.slots.chunks_exact_mut(words.len()).zip(&self.lanes) {
@@ -64,13 +64,13 @@ impl<'j> MeanRecorder<'j> {
 }
 
 impl<W: Word> Recorder<W> for MeanRecorder<'_> {
-    fn after_sweep(&mut self, current: &mut Current<W>) {
+    fn after_sweep(&mut self, current: &mut GroupState<W>) {
         if current.is_measurement_due() && self.job.simulation.is_stationary() {
             self.add(current);
         }
     }
 
-    fn at_end(&mut self, current: &mut Current<W>) {
+    fn at_end(&mut self, current: &mut GroupState<W>) {
         if self.last_sweep != Some(current.now.sweeps) {
             self.add(current);
         }

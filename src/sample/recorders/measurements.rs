@@ -4,7 +4,7 @@ use super::Recorder;
 use crate::bits::ones;
 use crate::engine::{Engine, Measurement, Start};
 use crate::sample::Sampled;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::sampled::SweepCount;
 use crate::sample::word::Word;
@@ -24,7 +24,7 @@ impl MeasurementRecorder {
         Self { chains: vec![Vec::new(); chains], measured_at: Vec::new(), start_energies }
     }
 
-    fn record(&mut self, current: &mut Current<impl Word>) {
+    fn record(&mut self, current: &mut GroupState<impl Word>) {
         let measured = current.measure();
         ones(current.running).for_each(|lane| self.chains[lane].push(measured[lane]));
         self.measured_at.push(current.now);
@@ -32,13 +32,13 @@ impl MeasurementRecorder {
 }
 
 impl<W: Word> Recorder<W> for MeasurementRecorder {
-    fn after_sweep(&mut self, current: &mut Current<W>) {
+    fn after_sweep(&mut self, current: &mut GroupState<W>) {
         if current.is_measurement_due() {
             self.record(current);
         }
     }
 
-    fn at_end(&mut self, current: &mut Current<W>) {
+    fn at_end(&mut self, current: &mut GroupState<W>) {
         if self.measured_at.last().is_none_or(|last| last.sweeps != current.now.sweeps) {
             self.record(current);
         }

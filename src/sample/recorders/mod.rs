@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub use film::filmed_layer;
 pub use recorder::Recorder;
-pub use trace::TRACE_LIMIT;
+pub use trace::MAX_TRACE_UPDATES;
 
 use super::job::Job;
 use super::word::Word;

@@ -2,15 +2,15 @@
 
 use crate::engine::Pass;
 use crate::sample::Sampled;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 
 pub trait Recorder<W>: Send {
-    fn after_pass(&mut self, _current: &mut Current<W>, _pass: &Pass) {}
+    fn after_pass(&mut self, _current: &mut GroupState<W>, _pass: &Pass) {}
 
-    fn after_sweep(&mut self, _current: &mut Current<W>) {}
+    fn after_sweep(&mut self, _current: &mut GroupState<W>) {}
 
     /// After the last sweep, which may come early.
-    fn at_end(&mut self, _current: &mut Current<W>) {}
+    fn at_end(&mut self, _current: &mut GroupState<W>) {}
 
     /// Called for each group in turn, in the order of the chains.
     fn merge_into(self: Box<Self>, all: &mut Sampled);

@@ -1,31 +1,31 @@
 //! Each chain's final state, and its `samples`.
 
 use super::Recorder;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::word::Word;
 use crate::sample::{Sampled, States};
 
 pub struct StateRecorder {
-    /// All the chains, at each sweep that was kept.
+    /// The states of all the chains, for each sample so far.
     kept: Vec<States>,
     last: States,
 }
 
 impl StateRecorder {
     pub fn new(job: &Job) -> Self {
-        Self { kept: Vec::new(), last: States::none(job.graph.units()) }
+        Self { kept: Vec::new(), last: States::empty(job.graph.units()) }
     }
 }
 
-fn read<W: Word>(current: &mut Current<W>) -> States {
+fn read<W: Word>(current: &mut GroupState<W>) -> States {
     let (graph, chains) = (current.job.graph, current.chains);
     W::states(graph, current.states(), chains)
 }
 
 impl<W: Word> Recorder<W> for StateRecorder {
     /// Samples are evenly spaced after the warm-up, and the last is the final state.
-    fn after_sweep(&mut self, current: &mut Current<W>) {
+    fn after_sweep(&mut self, current: &mut GroupState<W>) {
         let simulation = current.job.simulation;
         let span = (simulation.sweeps - simulation.warmup) as u128;
         let next = || simulation.warmup + (span * (self.kept.len() as u128 + 1) / simulation.samples as u128) as usize;
@@ -34,7 +34,7 @@ impl<W: Word> Recorder<W> for StateRecorder {
         }
     }
 
-    fn at_end(&mut self, current: &mut Current<W>) {
+    fn at_end(&mut self, current: &mut GroupState<W>) {
         self.last = read(current);
         // A chain that has converged would have stayed as it is. One that was stopped has only the samples it reached.
         if current.job.simulation.stops_at_fixed_point() {

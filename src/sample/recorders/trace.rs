@@ -1,5 +1,5 @@
-//! Every update of the first chain. A pass visits each unit once, so its updates follow from the states before and after
-//! it, and tracing changes nothing in the run.
+//! Every update of the first chain. A pass visits each unit once, so its updates follow from the states before and
+//! after it, and tracing changes nothing in the run.
 
 use std::ops::Range;
 
@@ -7,17 +7,17 @@ use super::Recorder;
 use crate::engine::{Pass, Start, UpdateMode};
 use crate::graph::{UnitKind, unit_value};
 use crate::model::LocalFields;
-use crate::sample::current::Current;
+use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::word::Word;
 use crate::sample::{Sampled, Trace, Update};
 
 /// The most updates that are recorded.
-pub const TRACE_LIMIT: usize = 100_000;
+pub const MAX_TRACE_UPDATES: usize = 100_000;
 
 pub struct TraceRecorder<'j> {
     fields: Box<dyn LocalFields + 'j>,
-    /// One for each slot.
+    /// The chain's current value in each slot.
     values: Vec<f64>,
     free: Vec<bool>,
     energy: f64,
@@ -36,9 +36,9 @@ impl<'j> TraceRecorder<'j> {
 }
 
 impl<W: Word> Recorder<W> for TraceRecorder<'_> {
-    fn after_pass(&mut self, current: &mut Current<W>, pass: &Pass) {
-        let (Job { graph, model, .. }, room) = (current.job, TRACE_LIMIT - self.trace.updates.len());
-        if current.running & 1 == 0 || room == 0 {
+    fn after_pass(&mut self, current: &mut GroupState<W>, pass: &Pass) {
+        let (Job { graph, model, .. }, remaining) = (current.job, MAX_TRACE_UPDATES - self.trace.updates.len());
+        if current.running & 1 == 0 || remaining == 0 {
             return;
         }
         let (sweep, after) = (current.now.sweeps + 1, W::slot_values(graph, current.states(), 0));
@@ -46,7 +46,7 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
         if before_pass.is_some() {
             self.energy = model.energy_of(&after);
         }
-        for unit in pass.units.iter().map(|&unit| unit as usize).filter(|&unit| self.free[unit]).take(room) {
+        for unit in pass.units.iter().map(|&unit| unit as usize).filter(|&unit| self.free[unit]).take(remaining) {
             let layer = &graph.layers[graph.layer_of(unit)];
             let (slots, inputs) = (layer.slots_of(unit), before_pass.as_ref().unwrap_or(&self.values));
             let fields: Vec<f64> = slots.clone().map(|slot| self.fields.field(slot, &|other| inputs[other])).collect();

@@ -17,7 +17,7 @@ pub trait Transition<W>: Send {
         None
     }
 
-    /// For each two neighbouring temperatures, if it has several.
+    /// The swaps between each pair of adjacent temperatures. Empty without tempering.
     fn swaps(&self) -> Vec<SwapCounts> {
         Vec::new()
     }

@@ -8,13 +8,13 @@ use super::word::Word;
 use crate::bits::low_bits;
 use crate::engine::{Engine, Measurement, Pass};
 
-pub struct Current<'j, W> {
+pub struct GroupState<'j, W> {
     pub job: &'j Job<'j>,
     pub chains: usize,
     pub now: SweepCount,
     /// The lanes of the chains that had not converged before this sweep.
     pub running: u64,
-    /// Of all the states that have been measured.
+    /// The best of all the states that have been measured.
     pub best: Best,
     /// The sweeps that had been run at the last measurement.
     pub last_measured: Option<usize>,
@@ -25,7 +25,7 @@ pub struct Current<'j, W> {
     is_stale: bool,
 }
 
-impl<'j, W: Word> Current<'j, W> {
+impl<'j, W: Word> GroupState<'j, W> {
     pub fn new(
         job: &'j Job,
         engine: &'j dyn Engine<W>,
@@ -33,7 +33,7 @@ impl<'j, W: Word> Current<'j, W> {
         states: Vec<W>,
         chains: usize,
     ) -> Self {
-        let (now, running, best) = (SweepCount::default(), low_bits(chains), Best::none(job.graph.units(), chains));
+        let (now, running, best) = (SweepCount::default(), low_bits(chains), Best::empty(job.graph.units(), chains));
         Self { job, chains, now, running, best, last_measured: None, transition, engine, states, is_stale: false }
     }
 
@@ -69,7 +69,7 @@ impl<'j, W: Word> Current<'j, W> {
             self.states();
         }
         let measured = in_place.unwrap_or_else(|| self.engine.measure(&self.states, self.chains));
-        self.best.note(self.now.sweeps, &measured, self.running, |lane| W::state(self.job.graph, &self.states, lane));
+        self.best.update(self.now.sweeps, &measured, self.running, |lane| W::state(self.job.graph, &self.states, lane));
         self.last_measured = Some(self.now.sweeps);
         measured
     }

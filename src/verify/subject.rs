@@ -1,0 +1,86 @@
+//! What is being verified, and how the checks run it.
+
+use super::check::{Check, Law, Statistic};
+use crate::engine::{Kernel, SimdLevel, Workload};
+use crate::graph::{Cues, Dynamics, Order, Rule, Schedule, Simulation, Temperature};
+use crate::model::{Model, PairModel};
+use crate::observer::{Interrupted, Observer};
+use crate::plan::{Plan, Settings};
+use crate::random::Key;
+use crate::sample::{self, Sampled};
+
+/// The processor cycles that a check aims to take.
+pub const CYCLE_BUDGET: f64 = 1e9;
+
+/// One step's rule on one kernel.
+#[derive(Clone, Copy)]
+pub struct Subject<'s> {
+    pub model: &'s Model,
+    /// The same model. The expected values come from its edges.
+    pub pairs: &'s PairModel,
+    pub simulation: &'s Simulation,
+    pub kernel: &'static dyn Kernel,
+    pub simd: SimdLevel,
+    pub key: Key,
+    pub observer: &'s dyn Observer,
+}
+
+impl Subject<'_> {
+    /// A run with the step's order and the first row of its clamp. It starts at random, and is measured only at the
+    /// end.
+    pub(super) fn variant(&self, dynamics: Dynamics, temperature: f64, chains: usize, sweeps: usize) -> Simulation {
+        Simulation {
+            rule: Rule::Local(dynamics, Temperature::Given(Schedule::Constant(temperature))),
+            order: if self.simulation.order == Order::Synchronous { Order::Random } else { self.simulation.order },
+            sweeps,
+            warmup: sweeps - 1,
+            chains_per_row: chains,
+            samples: 0,
+            cues: Cues { start: None, clamp: self.simulation.cues.clamp.as_ref().map(|clamp| clamp.first_row()) },
+            trace: false,
+            correlations: false,
+            target: None,
+            seconds: None,
+        }
+    }
+
+    pub(super) fn is_free(&self, unit: usize) -> bool {
+        self.simulation.cues.is_free(0, unit)
+    }
+
+    pub(super) fn plan(&self, simulation: &Simulation) -> Plan {
+        let settings = Settings { engine: None, threads: rayon::current_num_threads(), is_saved: false };
+        let plan = Plan::with_kernel(&Workload::of_model(self.model, simulation), settings, self.kernel);
+        plan.expect("a kernel that runs a step also runs its variants")
+    }
+
+    /// `name` keys the random streams, so runs with different names are independent.
+    pub(super) fn run(&self, name: &str, simulation: &Simulation) -> Result<Sampled, Interrupted> {
+        self.run_with_plan(name, simulation, &self.plan(simulation))
+    }
+
+    pub(super) fn run_with_plan(
+        &self,
+        name: &str,
+        simulation: &Simulation,
+        plan: &Plan,
+    ) -> Result<Sampled, Interrupted> {
+        self.observer.begin("verifying", simulation.chains() as u64 * simulation.sweeps as u64);
+        let sampled = sample::simulate(self.model, simulation, plan, self.simd, self.key.child(name), self.observer);
+        self.observer.end();
+        sampled
+    }
+
+    /// `case` describes the counterexample, and is called only if the statistic does not pass.
+    pub(super) fn judge(
+        &self,
+        law: Law,
+        temperature: Option<f64>,
+        statistic: Statistic,
+        case: impl FnOnce() -> String,
+    ) -> Check {
+        let case = (!statistic.passes()).then(case);
+        let Statistic { measure, value, threshold } = statistic;
+        Check { law, engine: self.kernel.kind(), temperature, measure, statistic: value, threshold, case }
+    }
+}
