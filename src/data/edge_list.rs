@@ -17,11 +17,11 @@ pub struct EdgeList {
     pub values: Vec<f64>,
     /// The values that the file gives between a node and itself.
     pub diagonal: Vec<(u32, f64)>,
-    /// If the file says.
+    /// `None` unless the file states it.
     pub vartype: Option<Vartype>,
     /// Whether each edge stands for both halves of a symmetric matrix.
     pub is_mirrored: bool,
-    /// How many more the file holds.
+    /// How many other problems the file holds.
     pub other_problems: usize,
 }
 

@@ -1,29 +1,20 @@
-//! Standardisation: each column less its mean, over its standard deviation.
+//! Standardisation: (x - mean) / sd in each column.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::Dataset;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scaling {
-    pub mean: Vec<f64>,
-    /// 1 for a column that never varies.
-    pub sd: Vec<f64>,
-}
+use super::{Dataset, Scaling};
 
 impl Scaling {
-    /// Of the known cells. The variance divides by their number.
+    /// Unknown cells are left out. The variance divides by n, not n - 1.
     pub fn of(data: &Dataset) -> Self {
         // Welford's running count, mean and sum of squares.
         let mut columns = vec![[0.0; 3]; data.width()];
         for row in 0..data.rows() {
             for ([count, mean, squares], cell) in columns.iter_mut().zip(data.row(row)).filter(|(_, x)| !x.is_nan()) {
-                let surprise = cell - *mean;
+                let delta = cell - *mean;
                 *count += 1.0;
-                *mean += surprise / *count;
-                *squares += surprise * (cell - *mean);
+                *mean += delta / *count;
+                *squares += delta * (cell - *mean);
             }
         }
         let sd = |&[count, _, squares]: &[f64; 3]| if squares > 0.0 { (squares / count).sqrt() } else { 1.0 };
@@ -31,8 +22,8 @@ impl Scaling {
     }
 
     pub fn fits(&self, width: usize) -> bool {
-        let is_sound = |(mean, sd): (&f64, &f64)| mean.is_finite() && sd.is_finite() && *sd > 0.0;
-        [self.mean.len(), self.sd.len()] == [width; 2] && self.mean.iter().zip(&self.sd).all(is_sound)
+        let is_valid = |(mean, sd): (&f64, &f64)| mean.is_finite() && sd.is_finite() && *sd > 0.0;
+        [self.mean.len(), self.sd.len()] == [width; 2] && self.mean.iter().zip(&self.sd).all(is_valid)
     }
 
     pub fn apply(self: Arc<Self>, data: &Dataset) -> Dataset {

@@ -80,7 +80,7 @@ impl Dataset {
             ));
         }
         match [-1.0, 0.0].map(|off| self.find_in(columns.clone(), |value| value == off)) {
-            [Some((minus, _)), Some((zero, _))] if !self.joins_codings => Err(DataError::new(
+            [Some((minus, _)), Some((zero, _))] if !self.has_mixed_codings => Err(DataError::new(
                 format!("{minus} holds -1 and {zero} holds 0"),
                 "use either 0 and 1, or -1 and +1; an unknown cell is written `?`",
             )),

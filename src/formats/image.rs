@@ -7,29 +7,29 @@ use crate::limits::PIXELS;
 use crate::wording::grouped;
 
 /// Each pixel's brightness, from 0 for black to 1 for white, row by row.
-pub struct Greys {
+pub struct GreyImage {
     pub size: [usize; 2],
     pub pixels: Vec<f32>,
 }
 
-/// What is transparent lies on white.
-pub fn read_png(bytes: &[u8]) -> Result<Greys, DataError> {
+/// Transparent pixels are composited on white.
+pub fn read_png(bytes: &[u8]) -> Result<GreyImage, DataError> {
     /// Deflate packs no tighter than this, and a pixel takes at least a bit.
-    const MOST_PIXELS_IN_A_BYTE: usize = 8 * 1032;
-    const REMEDY: &str = "save the picture as PNG";
-    let damaged = |error: png::DecodingError| DataError::new(format!("it is not a whole PNG file ({error})"), REMEDY);
+    const MAX_PIXELS_PER_BYTE: usize = 8 * 1032;
+    const HELP: &str = "save the picture as PNG";
+    let damaged = |error: png::DecodingError| DataError::new(format!("it is not a whole PNG file ({error})"), HELP);
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::normalize_to_color8());
     let size =
         decoder.read_header_info().map(|info| [info.height, info.width]).map_err(damaged)?.map(|side| side as usize);
-    if size[0] * size[1] > PIXELS.min(MOST_PIXELS_IN_A_BYTE * bytes.len()) {
-        let fault = if size[0] * size[1] > PIXELS {
+    if size[0] * size[1] > PIXELS.min(MAX_PIXELS_PER_BYTE * bytes.len()) {
+        let reason = if size[0] * size[1] > PIXELS {
             format!("over the limit of {}", grouped(PIXELS))
         } else {
             "more than the file holds".into()
         };
         return Err(DataError::new(
-            format!("its {} x {} pixels are {fault}", size[0], size[1]),
+            format!("its {} x {} pixels are {reason}", size[0], size[1]),
             "use a smaller picture, and check that it is whole",
         ));
     }
@@ -48,15 +48,15 @@ pub fn read_png(bytes: &[u8]) -> Result<Greys, DataError> {
         1.0 - (f64::from(255_000 - luma) * f64::from(opacity) / (255_000.0 * 255.0)) as f32
     };
     let pixels = samples[..frame.buffer_size()].chunks(frame.color_type.samples()).map(brightness).collect();
-    Ok(Greys { size: [frame.height, frame.width].map(|side| side as usize), pixels })
+    Ok(GreyImage { size: [frame.height, frame.width].map(|side| side as usize), pixels })
 }
 
-impl Greys {
-    /// Each new pixel is the mean of those whose corners lie in it, or else the one that it lies in.
+impl GreyImage {
+    /// Shrinks by averaging boxes of pixels, and enlarges by nearest neighbour.
     pub fn resized(&self, size: [usize; 2]) -> Self {
-        let span = |axis: usize, place: usize| {
-            let first = place * self.size[axis] / size[axis];
-            first..((place + 1) * self.size[axis] / size[axis]).max(first + 1)
+        let span = |axis: usize, index: usize| {
+            let first = index * self.size[axis] / size[axis];
+            first..((index + 1) * self.size[axis] / size[axis]).max(first + 1)
         };
         let mean = |pixel: usize| {
             let (rows, columns) = (span(0, pixel / size[1]), span(1, pixel % size[1]));
@@ -67,7 +67,7 @@ impl Greys {
     }
 }
 
-/// For each pixel, a place in a palette.
+/// An indexed image: each pixel is an index into a palette.
 #[derive(Clone)]
 pub struct Canvas {
     pub size: [usize; 2],
@@ -85,7 +85,7 @@ pub fn write_png(canvas: &Canvas, palette: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// It loops, and lingers on its first and last frames.
+/// The animation loops, and pauses on its first and last frames.
 pub fn write_gif(frames: Vec<Canvas>, palette: &[u8]) -> Vec<u8> {
     let ([height, width], last) = (frames[0].size.map(|side| side as u16), frames.len() - 1);
     let mut encoder = gif::Encoder::new(Vec::new(), width, height, palette).expect(IN_MEMORY);

@@ -10,7 +10,7 @@ use crate::wording::{counted, excerpt};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
 
-const MOST_HEADINGS: usize = 5;
+const MAX_HEADINGS: usize = 5;
 
 /// Among words, `none` and `NA` may well be names, so only an empty cell and `?` are unknown there.
 pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Labels {
@@ -71,7 +71,7 @@ pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
     let is_number = |text: &&String| cell::parse(text, Decimal::Point).is_some();
     let is_heading = |text: &&String| !is_number(text) && !labels.contains(text);
     let has_classes = || labels.iter().all(is_number) || labels.iter().collect::<BTreeSet<_>>().len() < labels.len();
-    if above.len() <= MOST_HEADINGS && above.iter().all(is_heading) && (above.len() < 2 || has_classes()) {
+    if above.len() <= MAX_HEADINGS && above.iter().all(is_heading) && (above.len() < 2 || has_classes()) {
         cells.drain(..above.len());
     }
     Ok(from_cells(&cells, Decimal::Point))

@@ -1,10 +1,11 @@
 //! Pictures drawn in text: `#` on, `.` off, `?` unknown, and a blank line between two.
 
-use super::numbered_lines;
+use super::text::numbered_lines;
 use crate::data::{Cells, DataError, Dataset};
 use crate::wording::{counted, excerpt};
 
-const FORM: &str = "draw with `#` for on, `.` for off and `?` for unknown, and leave a blank line between two pictures";
+const FORMAT_HELP: &str =
+    "draw with `#` for on, `.` for off and `?` for unknown, and leave a blank line between two pictures";
 
 pub fn read(text: &str) -> Result<Dataset, DataError> {
     let lines: Vec<(usize, &str)> = numbered_lines(text).collect();
@@ -23,7 +24,7 @@ pub fn read(text: &str) -> Result<Dataset, DataError> {
                     _ => {
                         let message =
                             format!("line {number}, column {} holds {}", column + 1, excerpt(&mark.to_string()));
-                        return Err(DataError::new(message, FORM));
+                        return Err(DataError::new(message, FORMAT_HELP));
                     }
                 }
             }
@@ -42,11 +43,12 @@ pub fn read(text: &str) -> Result<Dataset, DataError> {
             let lines = counted(picture.len(), "line");
             return Err(DataError::new(
                 format!("the picture at line {} has {lines}, and the first has {expected}", picture[0].0),
-                FORM,
+                FORMAT_HELP,
             ));
         }
     }
-    let (height, width) = first_height.zip(first_width).ok_or_else(|| DataError::new("it holds no picture", FORM))?;
+    let (height, width) =
+        first_height.zip(first_width).ok_or_else(|| DataError::new("it holds no picture", FORMAT_HELP))?;
     let mut rows = Dataset::new(cells, height * width);
     rows.picture = Some([height, width]);
     Ok(rows)

@@ -1,6 +1,6 @@
 //! CSV for a spreadsheet.
 
-/// Each row is a list of cells, each after its column's name. A row may lack some columns.
+/// Each row is a list of (column name, cell). A row may lack some columns.
 pub fn write(rows: Vec<Vec<(String, String)>>) -> String {
     let mut names: Vec<&str> = Vec::new();
     for (name, _) in rows.iter().flatten() {
@@ -9,10 +9,10 @@ pub fn write(rows: Vec<Vec<(String, String)>>) -> String {
         }
     }
     let cell = |row: &[(String, String)], wanted: &str| {
-        row.iter().find(|(name, _)| name == wanted).map(|(_, cell)| inert(cell))
+        row.iter().find(|(name, _)| name == wanted).map(|(_, cell)| escape_formula(cell))
     };
     let lines = rows.iter().map(|row| names.iter().map(|name| cell(row, name).unwrap_or_default()).collect());
-    to_text([names.iter().map(|name| inert(name)).collect()].into_iter().chain(lines))
+    to_text([names.iter().map(|name| escape_formula(name)).collect()].into_iter().chain(lines))
 }
 
 pub fn to_text(lines: impl Iterator<Item = Vec<String>>) -> String {
@@ -21,8 +21,8 @@ pub fn to_text(lines: impl Iterator<Item = Vec<String>>) -> String {
     String::from_utf8(writer.into_inner().expect("memory takes it")).expect("cells are text")
 }
 
-/// A spreadsheet would run text that starts like a formula, so that gets an apostrophe.
-fn inert(cell: &str) -> String {
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn escape_formula(cell: &str) -> String {
     let is_formula =
         cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse::<f64>().is_ok_and(f64::is_finite);
     if is_formula { format!("'{cell}") } else { cell.into() }

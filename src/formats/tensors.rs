@@ -1,4 +1,4 @@
-//! Named arrays in a safetensors file, with ebmc's own notes as JSON under one key of its metadata.
+//! Named arrays in a safetensors file, with ebmc's own metadata as JSON under one key.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::data::DataError;
 
 /// One key, since several would be written in an order that varies.
-const NOTES: &str = "ebmc";
+const METADATA_KEY: &str = "ebmc";
 
 pub struct Tensor {
     pub shape: Vec<usize>,
@@ -27,7 +27,7 @@ impl Tensor {
 
 pub type Tensors = BTreeMap<String, Tensor>;
 
-pub fn write(tensors: &Tensors, notes: &Value) -> Vec<u8> {
+pub fn write(tensors: &Tensors, metadata: &Value) -> Vec<u8> {
     let encode = |tensor: &Tensor| -> Vec<u8> {
         let bytes =
             |&value: &f64| if tensor.is_index { (value as i32).to_le_bytes() } else { (value as f32).to_le_bytes() };
@@ -38,20 +38,22 @@ pub fn write(tensors: &Tensors, notes: &Value) -> Vec<u8> {
         let kind = if tensor.is_index { Dtype::I32 } else { Dtype::F32 };
         (name, TensorView::new(kind, tensor.shape.clone(), bytes).expect("a tensor fills its shape"))
     });
-    safetensors::serialize(views, Some([(NOTES.into(), notes.to_string())].into())).expect("names are distinct")
+    safetensors::serialize(views, Some([(METADATA_KEY.into(), metadata.to_string())].into()))
+        .expect("names are distinct")
 }
 
-/// The notes are `null` in a file from elsewhere. `newest` is the latest format that the caller can read.
-pub fn read(bytes: &[u8], newest: u64) -> Result<(Tensors, Value), DataError> {
+/// The metadata is `null` in a file from elsewhere. `max_format` is the latest format that the caller can read.
+pub fn read(bytes: &[u8], max_format: u64) -> Result<(Tensors, Value), DataError> {
     let damaged = |cause: &dyn std::fmt::Display| {
         DataError::new(format!("it is not a whole safetensors file ({cause})"), "give a file that `--out` wrote")
     };
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| damaged(&error))?;
-    let notes = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTES));
-    let notes: Value = serde_json::from_str(notes.map_or("null", String::as_str)).map_err(|error| damaged(&error))?;
-    if notes["format"].as_u64() > Some(newest) {
+    let metadata = header.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
+    let metadata: Value =
+        serde_json::from_str(metadata.map_or("null", String::as_str)).map_err(|error| damaged(&error))?;
+    if metadata["format"].as_u64() > Some(max_format) {
         return Err(DataError::new(
-            format!("it has format {}, and this ebmc reads up to {newest}", notes["format"]),
+            format!("it has format {}, and this ebmc reads up to {max_format}", metadata["format"]),
             "use a newer ebmc",
         ));
     }
@@ -75,5 +77,5 @@ pub fn read(bytes: &[u8], newest: u64) -> Result<(Tensors, Value), DataError> {
         }
         tensors.insert(name.into(), Tensor::floats(view.shape().into(), values));
     }
-    Ok((tensors, notes))
+    Ok((tensors, metadata))
 }

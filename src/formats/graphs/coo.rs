@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
-use super::entries::{Layout, content, key};
+use super::entries::{EntryFormat, content_lines, edge_key};
 use crate::data::{DataError, EdgeList, Vartype};
-use crate::formats::numbered_lines;
+use crate::formats::text::numbered_lines;
 use crate::limits::UNITS;
 use crate::wording::excerpt;
 
-const FORM: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
+const FORMAT_HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
 
-/// What the first comment to name one gives.
+/// The line number and the value of the first `vartype` comment.
 pub fn vartype(text: &str) -> Option<(usize, String)> {
     numbered_lines(text).filter(|(_, line)| line.trim_start().starts_with(['#', '"'])).find_map(|(number, line)| {
         let line = line.to_lowercase();
@@ -23,22 +23,23 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let named = |(line, name): (usize, String)| match name.as_str() {
         "spin" => Ok(Vartype::Spin),
         "binary" => Ok(Vartype::Binary),
-        _ => Err(DataError::new(format!("line {line} gives the vartype {}", excerpt(&name)), FORM)),
+        _ => Err(DataError::new(format!("line {line} gives the vartype {}", excerpt(&name)), FORMAT_HELP)),
     };
     let vartype = vartype(text).map(named).transpose()?;
-    let lines = content(text, &[]).skip_while(|line| !line.text.contains(|mark: char| mark.is_ascii_digit()));
-    let listed = Layout { nodes: UNITS, first_node: 0, has_values: true, form: FORM }.list(lines)?;
-    let last = listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", FORM))?;
+    let lines = content_lines(text, &[]).skip_while(|line| !line.text.contains(|mark: char| mark.is_ascii_digit()));
+    let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: FORMAT_HELP }.list(lines)?;
+    let last =
+        listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
     let mut list = EdgeList { nodes: last as usize + 1, vartype, diagonal: listed.diagonal, ..EdgeList::default() };
     let mut edges: Vec<([u32; 2], f64)> = listed.pairs.into_iter().zip(listed.values).collect();
-    edges.sort_by_key(|&(pair, _)| key(pair));
-    for repeats in edges.chunk_by(|a, b| key(a.0) == key(b.0)) {
+    edges.sort_by_key(|&(pair, _)| edge_key(pair));
+    for repeats in edges.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)) {
         list.push(repeats[0].0, repeats.iter().map(|(_, value)| value).sum());
     }
     Ok(list)
 }
 
-/// In plain decimals, since dimod passes over a line that holds an exponent.
+/// In plain decimals, since dimod skips a line that holds an exponent.
 pub fn write(list: &EdgeList, comment: &str) -> String {
     let vartype = if list.vartype == Some(Vartype::Spin) { "SPIN" } else { "BINARY" };
     let mut text = format!("# vartype={vartype}\n# {comment}\n");

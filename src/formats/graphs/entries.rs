@@ -1,7 +1,8 @@
 //! What the coupling formats share: lines of `i j value`, and the checks on them.
 
 use crate::data::{DataError, Decimal, EdgeList};
-use crate::formats::{cell, numbered_lines};
+use crate::formats::cell;
+use crate::formats::text::numbered_lines;
 use crate::limits::{GRAPH_ENTRIES, MAGNITUDE, UNITS};
 use crate::wording::{counted, excerpt, grouped};
 
@@ -11,13 +12,13 @@ pub struct Line<'t> {
     pub text: &'t str,
 }
 
-/// The lines that hold more than a comment, which follows `#` anywhere or starts with one of `marks`.
-pub fn content<'t>(text: &'t str, marks: &'t [char]) -> impl Iterator<Item = Line<'t>> + Clone {
+/// The lines that hold more than a comment, which follows `#` anywhere or starts with one of `comment_marks`.
+pub fn content_lines<'t>(text: &'t str, comment_marks: &'t [char]) -> impl Iterator<Item = Line<'t>> + Clone {
     let lines = numbered_lines(text).map(|(number, line)| {
         let end = line.bytes().position(|byte| byte == b'#').unwrap_or(line.len());
         Line { number, text: line[..end].trim_matches(|mark: char| mark.is_whitespace() || ",;\"".contains(mark)) }
     });
-    lines.filter(move |line| !line.text.is_empty() && !line.text.starts_with(marks))
+    lines.filter(move |line| !line.text.is_empty() && !line.text.starts_with(comment_marks))
 }
 
 /// Exactly `N` fields, set apart by blanks or semicolons, or else by commas.
@@ -31,38 +32,39 @@ pub fn fields<const N: usize>(line: &str) -> Option<[&str; N]> {
     if line.bytes().all(is_plain) {
         return exactly(line.split_ascii_whitespace());
     }
-    let is_gap = |mark: char| mark.is_whitespace() || mark == ';';
+    let is_separator = |mark: char| mark.is_whitespace() || mark == ';';
 
-    if line.contains(is_gap) && !line.split(is_gap).any(|word| word.ends_with(',')) {
-        return exactly(line.split(is_gap).map(|word| word.trim_matches('"')));
+    if line.contains(is_separator) && !line.split(is_separator).any(|word| word.ends_with(',')) {
+        return exactly(line.split(is_separator).map(|word| word.trim_matches('"')));
     }
     exactly(line.split(',').map(|word| word.trim().trim_matches('"')))
 }
 
 /// NumPy writes whole numbers as `1.0e+00`.
-pub fn whole(word: &str) -> Option<usize> {
+pub fn parse_count(word: &str) -> Option<usize> {
     let real = || word.parse::<f64>().ok().filter(|value| value.fract() == 0.0 && *value >= 0.0);
     word.parse().ok().or_else(|| Some(real()? as usize))
 }
 
 impl Line<'_> {
-    pub fn misread(self, expected: &str, form: &str) -> DataError {
-        DataError::new(format!("line {} should be {expected}, and is {}", self.number, excerpt(self.text)), form)
+    pub fn unexpected(self, expected: &str, help: &str) -> DataError {
+        DataError::new(format!("line {} should be {expected}, and is {}", self.number, excerpt(self.text)), help)
     }
 
-    pub fn counts<const N: usize>(self, expected: &str, form: &str) -> Result<[usize; N], DataError> {
-        let counts =
-            fields::<N>(self.text).map(|words| words.map(whole)).filter(|counts| counts.iter().all(Option::is_some));
-        Ok(counts.ok_or_else(|| self.misread(expected, form))?.map(Option::unwrap_or_default))
+    pub fn counts<const N: usize>(self, expected: &str, help: &str) -> Result<[usize; N], DataError> {
+        let counts = fields::<N>(self.text)
+            .map(|words| words.map(parse_count))
+            .filter(|counts| counts.iter().all(Option::is_some));
+        Ok(counts.ok_or_else(|| self.unexpected(expected, help))?.map(Option::unwrap_or_default))
     }
 
-    /// With a decimal point or comma, so long as the comma could not set thousands apart.
-    pub fn value(self, word: &str, form: &str) -> Result<f64, DataError> {
-        let readings = || match [Decimal::Point, Decimal::Comma].map(|decimal| cell::parse(word, decimal)) {
+    /// Parses a weight. A decimal comma is accepted, unless it could be a thousands separator.
+    pub fn value(self, word: &str, help: &str) -> Result<f64, DataError> {
+        let with_decimal_mark = || match [Decimal::Point, Decimal::Comma].map(|decimal| cell::parse(word, decimal)) {
             [Some(point), Some(comma)] if point != comma && word.contains(',') => None,
             [point, comma] => point.or(comma),
         };
-        match word.parse::<f64>().ok().or_else(readings) {
+        match word.parse::<f64>().ok().or_else(with_decimal_mark) {
             Some(value) if value.abs() <= MAGNITUDE => Ok(value),
             Some(value) if !value.is_nan() => Err(DataError::new(
                 format!("line {} has the weight {value:e}", self.number),
@@ -70,13 +72,13 @@ impl Line<'_> {
             )),
             _ => Err(DataError::new(
                 format!("line {} has the weight {}, which is not plainly a number", self.number, excerpt(word)),
-                form,
+                help,
             )),
         }
     }
 
-    /// Refuses a header's sizes, before anything is made for them.
-    pub fn admit(self, nodes: usize, entries: usize) -> Result<(), DataError> {
+    /// Checks a header's sizes before any memory is allocated for them.
+    pub fn check_limits(self, nodes: usize, entries: usize) -> Result<(), DataError> {
         let (count, help) = match (nodes, entries) {
             (0 | TOO_MANY_NODES.., _) => {
                 (counted(nodes, "node"), format!("a graph has from 1 to {} nodes", grouped(UNITS)))
@@ -87,7 +89,7 @@ impl Line<'_> {
         Err(DataError::new(format!("line {} declares {count}", self.number), help))
     }
 
-    pub fn expect(self, declared: usize, found: usize, noun: &str) -> Result<(), DataError> {
+    pub fn check_count(self, declared: usize, found: usize, noun: &str) -> Result<(), DataError> {
         if declared == found {
             return Ok(());
         }
@@ -102,32 +104,32 @@ const TOO_MANY_ENTRIES: usize = GRAPH_ENTRIES + 1;
 
 /// How a format writes its entries.
 #[derive(Clone, Copy)]
-pub struct Layout {
+pub struct EntryFormat {
     pub nodes: usize,
     pub first_node: usize,
     /// Without values, every weight is 1.
     pub has_values: bool,
-    /// The format in a sentence.
-    pub form: &'static str,
+    /// Describes the format, for error messages.
+    pub help: &'static str,
 }
 
-impl Layout {
-    pub fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
+impl EntryFormat {
+    fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
         let (words, expected) = match self.has_values {
             true => (fields(line.text), "`i j weight`"),
             false => (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`"),
         };
-        let parsed = words.and_then(|[i, j, value]| Some(([whole(i)?, whole(j)?], value)));
-        let (ends, value) = parsed.ok_or_else(|| line.misread(expected, self.form))?;
+        let parsed = words.and_then(|[i, j, value]| Some(([parse_count(i)?, parse_count(j)?], value)));
+        let (ends, value) = parsed.ok_or_else(|| line.unexpected(expected, self.help))?;
         let nodes = self.first_node..self.first_node + self.nodes;
         if let Some(node) = ends.iter().find(|node| !nodes.contains(node)) {
             let help = format!("nodes are numbered from {} to {}", nodes.start, nodes.end - 1);
             return Err(DataError::new(format!("line {} names node {node}", line.number), help));
         }
-        Ok((ends.map(|node| (node - nodes.start) as u32), line.value(value, self.form)?))
+        Ok((ends.map(|node| (node - nodes.start) as u32), line.value(value, self.help)?))
     }
 
-    /// Pairs may yet be repeated in it.
+    /// The list may hold a pair twice.
     pub fn list<'t>(self, lines: impl Iterator<Item = Line<'t>>) -> Result<EdgeList, DataError> {
         let mut list = EdgeList { nodes: self.nodes, ..EdgeList::default() };
         for line in lines {
@@ -139,21 +141,21 @@ impl Layout {
 
     /// A file that lists both directions of each edge would otherwise have its weights doubled in silence.
     pub fn refuse_repeats<'t>(self, list: &EdgeList, lines: impl Iterator<Item = Line<'t>>) -> Result<(), DataError> {
-        let mut keys: Vec<u64> = list.pairs.iter().copied().map(key).collect();
+        let mut keys: Vec<u64> = list.pairs.iter().copied().map(edge_key).collect();
         keys.sort_unstable();
         let Some(repeated) = keys.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
-        let message = format!("lines {} give the same edge", self.lines_of(repeated[0], lines));
+        let message = format!("lines {} give the same edge", self.line_numbers_of(repeated[0], lines));
         Err(DataError::new(message, "list each edge once, in either direction"))
     }
 
-    /// "3 and 7": the first two that give a pair.
-    pub fn lines_of<'t>(self, wanted: u64, lines: impl Iterator<Item = Line<'t>>) -> String {
-        let found = lines.filter(|&line| self.entry(line).is_ok_and(|(pair, _)| key(pair) == wanted));
+    /// The first two lines that hold an edge, as "3 and 7".
+    fn line_numbers_of<'t>(self, wanted: u64, lines: impl Iterator<Item = Line<'t>>) -> String {
+        let found = lines.filter(|&line| self.entry(line).is_ok_and(|(pair, _)| edge_key(pair) == wanted));
         found.take(2).map(|line| line.number.to_string()).collect::<Vec<_>>().join(" and ")
     }
 }
 
-/// The same for both directions.
-pub fn key([i, j]: [u32; 2]) -> u64 {
+/// Identifies an edge, whichever way round its ends are given.
+pub fn edge_key([i, j]: [u32; 2]) -> u64 {
     u64::from(i.min(j)) << 32 | u64::from(i.max(j))
 }

@@ -8,13 +8,13 @@ mod mtx;
 mod orlib;
 pub mod qubo;
 
-use super::{decode, npy, read_array, table};
+use super::{array, decode, npy, table};
 use crate::data::{DataError, EdgeList, GraphFormat, TableOptions};
-use entries::{content, fields};
+use entries::{content_lines, fields};
 
 /// `problem` picks one, from 1, of a file that holds several.
 pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
-    let array = read_array(bytes);
+    let array = array::read(bytes);
     if array.is_some() && format != GraphFormat::Matrix {
         return Err(DataError::new("it is an array or a picture, and not text", "an array has the format `matrix`"));
     }
@@ -30,7 +30,8 @@ pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeLis
     }
 }
 
-/// The format that the header shows. A file with no header could be numbered from 0 or from 1, and mean anything.
+/// Detects the format from the header. A file without one is not guessed at, since its nodes may count from 0 or from
+/// 1.
 pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
     let text = &*decode(bytes);
     if bytes.starts_with(npy::MAGIC) {
@@ -40,7 +41,7 @@ pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
     } else if coo::vartype(text).is_some() || text.starts_with("i,j,value") {
         return Some(GraphFormat::Coo);
     }
-    let first = content(text, &['#', 'c', 'C']).next()?.text;
+    let first = content_lines(text, &['#', 'c', 'C']).next()?.text;
     let is_count = |word: &str| word.parse::<usize>().is_ok();
     match (fields(first), fields(first)) {
         _ if first.starts_with(['p', 'P']) && first.to_lowercase().contains("qubo") => Some(GraphFormat::Qubo),

@@ -1,12 +1,12 @@
 //! Matrix Market, read as the weights of an undirected graph: a banner, `%` comments, the sizes, and entries from 1.
 
-use super::entries::{Layout, Line, content, key};
+use super::entries::{EntryFormat, Line, content_lines, edge_key};
 use crate::data::{DataError, EdgeList};
-use crate::formats::numbered_lines;
+use crate::formats::text::numbered_lines;
 
-const FORM: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
+const FORMAT_HELP: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
 
-/// Its words, in lower case.
+/// The banner line and its words, in lower case.
 pub fn banner(text: &str) -> Option<(Line<'_>, Vec<String>)> {
     let (number, text) = numbered_lines(text).find(|(_, line)| !line.trim().is_empty())?;
     let words: Vec<String> = text.split_whitespace().take(6).map(str::to_lowercase).collect();
@@ -14,7 +14,7 @@ pub fn banner(text: &str) -> Option<(Line<'_>, Vec<String>)> {
 }
 
 pub fn read(text: &str) -> Result<EdgeList, DataError> {
-    let (line, words) = banner(text).ok_or_else(|| DataError::new("it has no `%%MatrixMarket` banner", FORM))?;
+    let (line, words) = banner(text).ok_or_else(|| DataError::new("it has no `%%MatrixMarket` banner", FORMAT_HELP))?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let [
         _,
@@ -26,65 +26,63 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     else {
         return Err(DataError::new(
             format!("line {} is not the banner of a real matrix that is symmetric or general", line.number),
-            FORM,
+            FORMAT_HELP,
         ));
     };
-    let mut lines = content(text, &['%']);
-    let header = lines.next().ok_or_else(|| DataError::new("it has no line of sizes", FORM))?;
+    let mut lines = content_lines(text, &['%']);
+    let header = lines.next().ok_or_else(|| DataError::new("it has no line of sizes", FORMAT_HELP))?;
     let [nodes, columns, entries] = match storage {
-        "array" => header.counts("`rows columns`", FORM).map(|[rows, columns]| [rows, columns, 0])?,
-        _ => header.counts("`rows columns entries`", FORM)?,
+        "array" => header.counts("`rows columns`", FORMAT_HELP).map(|[rows, columns]| [rows, columns, 0])?,
+        _ => header.counts("`rows columns entries`", FORMAT_HELP)?,
     };
     if nodes != columns {
         let message = format!("line {} gives the size {nodes} x {columns}", header.number);
         return Err(DataError::new(message, "the matrix of a graph is square"));
     }
-    header.admit(nodes, entries)?;
-    let layout = Layout { nodes, first_node: 1, has_values: field != "pattern", form: FORM };
+    header.check_limits(nodes, entries)?;
+    let format = EntryFormat { nodes, first_node: 1, has_values: field != "pattern", help: FORMAT_HELP };
     if storage == "array" {
         let list = array(header, lines, nodes, symmetry == "symmetric")?;
-        return if symmetry == "general" { folded(list) } else { Ok(EdgeList { is_mirrored: true, ..list }) };
+        return if symmetry == "general" { fold_general(list) } else { Ok(EdgeList { is_mirrored: true, ..list }) };
     }
-    let list = layout.list(lines.clone())?;
-    header.expect(entries, list.pairs.len() + list.diagonal.len(), "value")?;
+    let list = format.list(lines.clone())?;
+    header.check_count(entries, list.pairs.len() + list.diagonal.len(), "value")?;
     if symmetry == "general" {
-        folded(list)
+        fold_general(list)
     } else {
-        layout.refuse_repeats(&list, lines).map(|()| EdgeList { is_mirrored: true, ..list })
+        format.refuse_repeats(&list, lines).map(|()| EdgeList { is_mirrored: true, ..list })
     }
 }
 
-/// Column by column, from the diagonal down if it is symmetric. A zero is no edge.
+/// Reads dense storage: column by column, and only the lower triangle if it is symmetric. A zero is no edge.
 fn array<'t>(
     header: Line,
     lines: impl Iterator<Item = Line<'t>> + Clone,
     nodes: usize,
     is_symmetric: bool,
 ) -> Result<EdgeList, DataError> {
-    header.expect(
-        if is_symmetric { nodes * (nodes + 1) / 2 } else { nodes * nodes },
-        lines.clone().count(),
-        "value",
-    )?;
+    let declared = if is_symmetric { nodes * (nodes + 1) / 2 } else { nodes * nodes };
+    header.check_count(declared, lines.clone().count(), "value")?;
     let cells = (0..nodes as u32).flat_map(|j| (if is_symmetric { j } else { 0 }..nodes as u32).map(move |i| [i, j]));
     let mut list = EdgeList { nodes, ..EdgeList::default() };
     for (pair, line) in cells.zip(lines) {
-        Some(line.value(line.text, FORM)?)
-            .into_iter()
-            .filter(|&value| value != 0.0)
-            .for_each(|value| list.push(pair, value));
+        let value = line.value(line.text, FORMAT_HELP)?;
+        if value != 0.0 {
+            list.push(pair, value);
+        }
     }
     Ok(list)
 }
 
-/// One edge for each pair. Either every pair is listed once, or every pair is listed both ways with one value.
-fn folded(listed: EdgeList) -> Result<EdgeList, DataError> {
+/// Reduces a general matrix to one edge for each pair. Either every pair is listed once, or every pair is listed both
+/// ways with one value.
+fn fold_general(listed: EdgeList) -> Result<EdgeList, DataError> {
     let mut edges: Vec<([u32; 2], f64)> =
         listed.pairs.into_iter().zip(listed.values).filter(|&(_, value)| value != 0.0).collect();
-    edges.sort_by_key(|&(pair, _)| key(pair));
-    let is_mirrored = edges.windows(2).any(|two| key(two[0].0) == key(two[1].0));
+    edges.sort_by_key(|&(pair, _)| edge_key(pair));
+    let is_mirrored = edges.windows(2).any(|two| edge_key(two[0].0) == edge_key(two[1].0));
     let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, is_mirrored, ..EdgeList::default() };
-    for entries in edges.chunk_by(|a, b| key(a.0) == key(b.0)) {
+    for entries in edges.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)) {
         let ([i, j], value) = entries[0];
         if is_mirrored && entries[1..] != [([j, i], value)] {
             let message = format!(

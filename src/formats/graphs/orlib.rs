@@ -1,32 +1,32 @@
 //! OR-Library's binary quadratic problems: their count, then for each a line `n entries`, and `i j value` from node 1.
 //! An entry off the diagonal stands for both halves of a symmetric matrix, and so counts twice.
 
-use super::entries::{Layout, content};
+use super::entries::{EntryFormat, content_lines};
 use crate::data::{DataError, EdgeList, Vartype};
 use crate::wording::counted;
 
-const FORM: &str =
+const FORMAT_HELP: &str =
     "an orlib file has the number of problems, then for each a line `n entries` and that many lines `i j value`";
 
 pub fn read(text: &str, problem: usize) -> Result<EdgeList, DataError> {
-    let mut lines = content(text, &[]);
-    let first = lines.next().ok_or_else(|| DataError::new("it is empty", FORM))?;
-    let [problems] = first.counts("the number of problems", FORM)?;
+    let mut lines = content_lines(text, &[]);
+    let first = lines.next().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
+    let [problems] = first.counts("the number of problems", FORMAT_HELP)?;
     let (mut found, mut wanted) = (0, None);
     while let Some(header) = lines.next() {
-        let [nodes, entries] = header.counts("`n entries`", FORM)?;
-        header.admit(nodes, entries)?;
-        let (layout, own) =
-            (Layout { nodes, first_node: 1, has_values: true, form: FORM }, lines.clone().take(entries));
-        let list = layout.list(lines.by_ref().take(entries))?;
-        header.expect(entries, list.pairs.len() + list.diagonal.len(), "value")?;
+        let [nodes, entries] = header.counts("`n entries`", FORMAT_HELP)?;
+        header.check_limits(nodes, entries)?;
+        let format = EntryFormat { nodes, first_node: 1, has_values: true, help: FORMAT_HELP };
+        let entry_lines = lines.clone().take(entries);
+        let list = format.list(lines.by_ref().take(entries))?;
+        header.check_count(entries, list.pairs.len() + list.diagonal.len(), "value")?;
         found += 1;
         if found == problem {
-            layout.refuse_repeats(&list, own)?;
+            format.refuse_repeats(&list, entry_lines)?;
             wanted = Some(list);
         }
     }
-    first.expect(problems, found, "problem")?;
+    first.check_count(problems, found, "problem")?;
     let missing = || {
         DataError::new(
             format!("it has {}, and no problem {problem}", counted(found, "problem")),

@@ -2,25 +2,25 @@
 
 use std::fmt::Write;
 
-use super::entries::{Layout, content, fields, whole};
+use super::entries::{EntryFormat, content_lines, fields, parse_count};
 use crate::data::{DataError, EdgeList, Vartype};
 
-const FORM: &str = "a qubo file has a line `p qubo 0 maxNodes nDiagonals nCouplers`, then lines `i j value`";
+const FORMAT_HELP: &str = "a qubo file has a line `p qubo 0 maxNodes nDiagonals nCouplers`, then lines `i j value`";
 
 pub fn read(text: &str) -> Result<EdgeList, DataError> {
-    let mut lines = content(text, &['c', 'C']);
-    let header = lines.next().ok_or_else(|| DataError::new("it is empty", FORM))?;
+    let mut lines = content_lines(text, &['c', 'C']);
+    let header = lines.next().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
     let counts = fields(header.text).and_then(|[p, qubo, _topology, nodes, diagonals, couplers]| {
-        let counts = [whole(nodes)?, whole(diagonals)?, whole(couplers)?];
+        let counts = [parse_count(nodes)?, parse_count(diagonals)?, parse_count(couplers)?];
         (p.eq_ignore_ascii_case("p") && qubo.eq_ignore_ascii_case("qubo")).then_some(counts)
     });
-    let [nodes, diagonals, couplers] = counts.ok_or_else(|| header.misread("`p qubo ...`", FORM))?;
-    header.admit(nodes, couplers)?;
-    let layout = Layout { nodes, first_node: 0, has_values: true, form: FORM };
-    let list = layout.list(lines.clone())?;
-    header.expect(couplers, list.pairs.len(), "coupler")?;
-    header.expect(diagonals, list.diagonal.len(), "diagonal value")?;
-    layout.refuse_repeats(&list, lines)?;
+    let [nodes, diagonals, couplers] = counts.ok_or_else(|| header.unexpected("`p qubo ...`", FORMAT_HELP))?;
+    header.check_limits(nodes, couplers)?;
+    let format = EntryFormat { nodes, first_node: 0, has_values: true, help: FORMAT_HELP };
+    let list = format.list(lines.clone())?;
+    header.check_count(couplers, list.pairs.len(), "coupler")?;
+    header.check_count(diagonals, list.diagonal.len(), "diagonal value")?;
+    format.refuse_repeats(&list, lines)?;
     Ok(EdgeList { vartype: Some(Vartype::Binary), ..list })
 }
 

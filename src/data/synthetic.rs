@@ -1,4 +1,4 @@
-//! Rows that are drawn at random, or damaged.
+//! Generated data sets, and noise applied to data sets.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -8,23 +8,23 @@ use crate::random::Key;
 
 pub fn random_patterns(count: usize, size: usize, key: Key) -> Dataset {
     let row = |row| {
-        let mut stream = key.stream(row);
-        (0..size).map(move |_| if stream.random() { 1.0 } else { -1.0 })
+        let mut rng = key.stream(row);
+        (0..size).map(move |_| if rng.random() { 1.0 } else { -1.0 })
     };
     Dataset::new((0..count).flat_map(row).collect(), size)
 }
 
 pub fn corrupt(data: &Dataset, fraction: f64, key: Key) -> Result<Dataset, DataError> {
     let off = data.coding()?.off;
-    Ok(change_share(data, fraction, key, |cell| if cell == 1.0 { off } else { 1.0 }))
+    Ok(change_fraction(data, fraction, key, |cell| if cell == 1.0 { off } else { 1.0 }))
 }
 
 pub fn erase_share(data: &Dataset, fraction: f64, key: Key) -> Dataset {
-    change_share(data, fraction, key, |_| f64::NAN)
+    change_fraction(data, fraction, key, |_| f64::NAN)
 }
 
-/// Changes exactly that share of each row's known cells, to the nearest cell.
-fn change_share(data: &Dataset, fraction: f64, key: Key, change: impl Fn(f64) -> f64) -> Dataset {
+/// Changes round(fraction x n) of the n known cells in each row.
+fn change_fraction(data: &Dataset, fraction: f64, key: Key, change: impl Fn(f64) -> f64) -> Dataset {
     data.with_values((0..data.rows()).flat_map(|row| {
         let mut cells: Vec<f64> = data.row(row).collect();
         let mut known: Vec<usize> = (0..cells.len()).filter(|&column| !cells[column].is_nan()).collect();
@@ -39,16 +39,9 @@ fn change_share(data: &Dataset, fraction: f64, key: Key, change: impl Fn(f64) ->
 /// Erases the cells that are on in the mask, which has one row, or one for each row of the data.
 pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError> {
     if mask.width() != data.width() || ![1, data.rows()].contains(&mask.rows()) {
-        return Err(DataError::new(
-            format!(
-                "the mask is {} x {}, and the data is {} x {}",
-                mask.rows(),
-                mask.width(),
-                data.rows(),
-                data.width()
-            ),
-            "give a mask as wide as the data, with one row or one for each row",
-        ));
+        let [mask, data] = [mask, data].map(|table| format!("{} x {}", table.rows(), table.width()));
+        let help = "give a mask as wide as the data, with one row or one for each row";
+        return Err(DataError::new(format!("the mask is {mask}, and the data is {data}"), help));
     }
     let coding = mask.coding().map_err(|error| error.within("the mask"))?;
     let is_erased = |index: usize| coding.state(mask.flat(index % mask.values().len())) == Some(true);
@@ -61,16 +54,16 @@ pub fn shuffle(data: &Dataset, key: Key) -> Dataset {
     data.picked(order.into_iter())
 }
 
-/// Every picture whose rows are each of one colour, then every other whose columns are: 2^(side + 1) - 2 in all.
+/// All pictures of horizontal stripes, then those of vertical bars that are not blank or full: 2^(side + 1) - 2 in all.
 pub fn bars_and_stripes(side: usize) -> Dataset {
-    let picture = |lines: usize, is_upright: bool| {
-        (0..side * side).map(move |cell| (lines >> if is_upright { cell % side } else { cell / side } & 1) as f64)
+    let picture = |lines: usize, is_vertical: bool| {
+        (0..side * side).map(move |cell| (lines >> if is_vertical { cell % side } else { cell / side } & 1) as f64)
     };
-    let (lying, upright) = (
+    let (horizontal, vertical) = (
         (0..1 << side).flat_map(|lines| picture(lines, false)),
         (1..(1 << side) - 1).flat_map(|lines| picture(lines, true)),
     );
-    let mut rows = Dataset::new(lying.chain(upright).collect(), side * side);
+    let mut rows = Dataset::new(horizontal.chain(vertical).collect(), side * side);
     rows.picture = Some([side; 2]);
     rows
 }

@@ -1,0 +1,19 @@
+//! Recognises the binary formats of arrays by their first bytes.
+
+use super::{idx, npy};
+use crate::data::{DataError, Dataset};
+
+/// `None` if the bytes are text.
+pub fn read(bytes: &[u8]) -> Option<Result<Dataset, DataError>> {
+    if bytes.starts_with(b"\x89PNG") {
+        return Some(Err(DataError::new("it is a picture", "read it with `images(...)`")));
+    }
+    let rows =
+        if bytes.starts_with(npy::MAGIC) { npy::read(bytes) } else { idx::is_idx(bytes).then(|| idx::read(bytes))? };
+    Some(rows.and_then(|rows| match rows.find(f64::is_infinite) {
+        Some((place, _)) => {
+            Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
+        }
+        None => Ok(rows),
+    }))
+}
