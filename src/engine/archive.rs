@@ -1,14 +1,14 @@
-//! The internal state of some chains as arrays of bytes, so that they can go on later exactly as they would have.
+//! Serialises the internal state of chains as arrays of bytes, so that a run can resume exactly.
 
 use bytemuck::Pod;
 
 use crate::random::Stream;
 
-/// Chains name their fields once, to the same methods, both to save and to restore them.
+/// One list of calls to its methods both saves and restores the fields of some chains.
 #[cfg_attr(not(test), expect(dead_code))]
 pub enum Archive<'a> {
     Saving(&'a mut Vec<Vec<u8>>),
-    /// The arrays that chains of the same engine and number saved.
+    /// The arrays must come from the same engine, with the same number of chains.
     Restoring(std::slice::Iter<'a, Vec<u8>>),
 }
 

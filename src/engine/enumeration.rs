@@ -6,7 +6,7 @@ use fearless_simd::{dispatch, f64x8, prelude::*, u64x8};
 
 use super::SimdLevel;
 
-/// Sets `energies` to `table` plus every sum of one of `coarse` and one of `fine`, and returns the lowest.
+/// Sets energies[64 a + b] = table[64 a + b] + coarse[a] + fine[b], and returns the lowest.
 pub fn fill_energies(level: SimdLevel, energies: &mut [f64], table: &[f64], coarse: &[f64], fine: &[f64; 64]) -> f64 {
     dispatch!(level.level, simd => {
         let mut lowest = f64x8::splat(simd, f64::INFINITY);
@@ -47,7 +47,7 @@ fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
         }
         terms
     };
-    /// Adding this leaves the nearest whole number in the lowest bits.
+    /// Adding this leaves the nearest integer in the lowest bits.
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let x = x.max(-500.0);
     let rounded = x + ROUNDER;

@@ -1,6 +1,8 @@
 //! What the kernels for spins and bits share, to turn a unit's [gap](crate::model::BitForm) into a decision.
 
-use super::{FlipRule, Scale, SimdLevel};
+use super::SimdLevel;
+use super::scale::Scale;
+use super::threshold::FlipRule;
 use crate::graph::{Dynamics, Graph};
 use crate::model::{LocalFields, Model};
 
@@ -24,7 +26,7 @@ impl<'m> GapContext<'m> {
     #[cold]
     #[inline(never)]
     pub fn exact_sign(&self, unit: usize, is_on: &dyn Fn(usize) -> bool) -> f32 {
-        let value = |other| self.graph.layers[self.graph.layer_of(other)].kind.value(is_on(other)).into();
+        let value = |other| self.graph.kind_of(other).value(is_on(other)).into();
         let field = self.fields.field(unit, &value);
         if field == 0.0 { 0.0 } else { field.signum() as f32 }
     }

@@ -25,7 +25,7 @@ pub fn log2<S: Simd>(x: f32x16<S>, shift: i32) -> f32x16<S> {
 pub fn exp2<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     // (ln 2)^k / k!, for |f| ≤ 1/2.
     const TAYLOR: [f32; 7] = [1.0, LN_2, 0.240_226_5, 0.055_504_11, 0.009_618_129, 0.001_333_355_8, 0.000_154_035_3];
-    // Adding this leaves the nearest whole number in the lowest bits.
+    // Adding this leaves the nearest integer in the lowest bits.
     const ROUNDER: f32 = (3 << 22) as f32;
     let x = x.max(-40.0).min(40.0);
     let rounded = x + ROUNDER;

@@ -28,9 +28,4 @@ pub use kernels::KERNELS;
 pub use kernels::reference::{Reference, flip_probability};
 pub use level::SimdLevel;
 pub use scale::has_exact_gaps;
-pub use vector::{VALUE_LANES, Vector};
-
-use gaps::GapContext;
-use scale::Scale;
-use threshold::FlipRule;
-use vector::Strip;
+pub use vector::{Strip, VALUE_LANES, Vector};

@@ -1,17 +1,17 @@
 //! The unit in which a kernel holds the weights as f32.
 //!
 //! Integer, decimal and Hebbian weights are whole multiples of some step. Held as counts of that step they add without
-//! rounding, so a zero field is exactly zero and kept fields never drift.
+//! rounding, so a zero field is exactly zero and cached fields never drift.
 
 use crate::model::BitForm;
 
-/// f32 holds every whole number up to this.
-const LARGEST_EXACT: f64 = (1u32 << 24) as f64;
+/// f32 holds every integer up to this.
+const MAX_EXACT_INTEGER: f64 = (1u32 << 24) as f64;
 
-/// A ratio this close to a whole number, relatively, is taken for it: a few roundings of f64.
+/// A ratio counts as an integer if it is this close to one, relatively: a few roundings of f64.
 const TOLERANCE: f64 = 16.0 * f64::EPSILON;
 
-/// Kept fields that are not exact are recomputed after this many passes.
+/// Cached fields that are not exact are recomputed after this many passes.
 pub const REFRESH_INTERVAL: usize = 100;
 
 #[derive(Debug)]
@@ -21,9 +21,9 @@ pub struct Scale {
     /// How far off a gap may be, in steps. `None` if gaps are exact.
     pub rounding: Option<f32>,
     /// Whether every gap is a whole number of steps that fits an `i8`.
-    pub fits_bytes: bool,
+    pub fits_i8: bool,
     /// Whether every gap and coupling is a whole number of steps that fits an `i16`.
-    pub fits_shorts: bool,
+    pub fits_i16: bool,
 }
 
 impl Scale {
@@ -36,31 +36,34 @@ impl Scale {
                 units[unit] = [lowest + coupling.min(0.0), highest + coupling.max(0.0), terms + 1.0];
             }
         });
-        let widest = units.iter().fold(0f64, |widest, [lowest, highest, _]| widest.max(-lowest).max(*highest));
-        let terms = units.iter().fold(0f64, |most, unit| most.max(unit[2]));
+        let max_gap = units.iter().fold(0f64, |max_gap, [lowest, highest, _]| max_gap.max(-lowest).max(*highest));
+        let terms = units.iter().fold(0f64, |max, unit| max.max(unit[2]));
         // Every partial sum is a gap, and every coupling is the difference of two.
-        let reach = 2.0 * widest;
+        let max_range = 2.0 * max_gap;
 
         // The gaps of spins are twice their fields.
         let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
-        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: reach / span / LARGEST_EXACT };
+        let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: max_range / span / MAX_EXACT_INTEGER };
         form.model.for_each_edge(|_, _, weight| common.include(weight));
         form.model.bias.iter().for_each(|&bias| common.include(bias));
         if let Some(step) = common.step().map(|step| step * span) {
-            let fits_bytes = (widest / step).round() <= i8::MAX.into();
-            let fits_shorts = (reach / step).round() <= i16::MAX.into();
-            return Self { fits_bytes, fits_shorts, ..Self::whole(step) };
+            let fits_i8 = (max_gap / step).round() <= i8::MAX.into();
+            let fits_i16 = (max_range / step).round() <= i16::MAX.into();
+            return Self { fits_i8, fits_i16, ..Self::exact(step) };
         }
         // Each addition errs by at most 2^-24 of the widest gap. n such errors add like a random walk,
         // so 8 √n of them is a safe bound.
-        let step = reach.log2().ceil().exp2();
+        let step = max_range.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
-        Self { rounding: Some((8.0 * additions.sqrt() * widest / step / LARGEST_EXACT) as f32), ..Self::whole(step) }
+        Self {
+            rounding: Some((8.0 * additions.sqrt() * max_gap / step / MAX_EXACT_INTEGER) as f32),
+            ..Self::exact(step)
+        }
     }
 
-    /// For a kernel that counts in whole steps of its own.
-    pub fn whole(step: f64) -> Self {
-        Self { step, rounding: None, fits_bytes: false, fits_shorts: false }
+    /// For gaps that are exact integer multiples of `step`.
+    pub fn exact(step: f64) -> Self {
+        Self { step, rounding: None, fits_i8: false, fits_i16: false }
     }
 
     /// The error of one sum, in energy, without the safety margin of [`rounding`](Self::rounding).
@@ -84,7 +87,7 @@ struct CommonStep {
     first: f64,
     parts: f64,
     /// A step finer than this would not keep the sums exact.
-    finest: f64,
+    min_step: f64,
 }
 
 impl CommonStep {
@@ -92,7 +95,7 @@ impl CommonStep {
         if self.first == 0.0 {
             return Some(1.0);
         }
-        Some(self.first / self.parts).filter(|&step| step >= self.finest && step > 0.0)
+        Some(self.first / self.parts).filter(|&step| step >= self.min_step && step > 0.0)
     }
 
     #[inline]
@@ -108,10 +111,10 @@ impl CommonStep {
     }
 }
 
-/// The least whole number whose product with `ratio` is whole, by continued fractions; ∞ if it is too large to use.
+/// The denominator of `ratio` as a reduced fraction, by continued fractions; ∞ if it is too large to use.
 fn denominator(ratio: f64) -> f64 {
     let (mut previous, mut current, mut rest) = (0.0, 1.0, ratio);
-    while current <= LARGEST_EXACT {
+    while current <= MAX_EXACT_INTEGER {
         let product = ratio * current;
         if (product - (product + 0.5) as u64 as f64).abs() <= TOLERANCE * product {
             return current;
@@ -127,7 +130,7 @@ mod tests {
     use super::*;
 
     fn step_of(values: &[f64]) -> Option<f64> {
-        let mut common = CommonStep { first: 0.0, parts: 1.0, finest: 1e-6 };
+        let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: 1e-6 };
         values.iter().for_each(|&value| common.include(value));
         common.step()
     }
@@ -135,8 +138,10 @@ mod tests {
     #[test]
     fn finds_the_step_of_integer_decimal_and_hebbian_weights() {
         assert_eq!(step_of(&[6.0, -9.0, 0.0, 21.0]), Some(3.0));
-        assert!((step_of(&[0.3, 0.25, -1.1]).unwrap() - 0.05).abs() < 1e-15);
-        assert!((step_of(&[35.0 / 777.0, -14.0 / 777.0, 5.0 / 777.0]).unwrap() - 1.0 / 777.0).abs() < 1e-15);
+        // A step is one value divided by an integer, so it is within two roundings.
+        let is_near = |step: Option<f64>, exact: f64| (step.unwrap() / exact - 1.0).abs() <= 2.0 * f64::EPSILON;
+        assert!(is_near(step_of(&[0.3, 0.25, -1.1]), 0.05));
+        assert!(is_near(step_of(&[35.0 / 777.0, -14.0 / 777.0, 5.0 / 777.0]), 1.0 / 777.0));
         assert_eq!(step_of(&[1.0, 2f64.sqrt()]), None);
         assert_eq!(step_of(&[1.0, 1e-9]), None);
     }

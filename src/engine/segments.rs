@@ -6,12 +6,12 @@ use super::{Pass, UpdateMode};
 
 pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
     // For each unit, the start of the last run that held it.
-    let (mut runs, mut start, mut holders) = (Vec::new(), 0, vec![usize::MAX; units]);
+    let (mut runs, mut start, mut last_run) = (Vec::new(), 0, vec![usize::MAX; units]);
     for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.mode != UpdateMode::Synchronous) {
-        if neighbours(unit as usize).any(|other| holders[other] == start) {
+        if neighbours(unit as usize).any(|other| last_run[other] == start) {
             runs.push(&pass.units[std::mem::replace(&mut start, position)..position]);
         }
-        holders[unit as usize] = start;
+        last_run[unit as usize] = start;
     }
     runs.push(&pass.units[start..]);
     runs
@@ -31,6 +31,6 @@ impl<T> PassLayout<T> {
     /// The layout of the first pass is built once for all groups. With the planner's order, a step has no other pass.
     pub fn shared(first: &OnceLock<Arc<Self>>, pass: &Pass, make: impl Fn() -> T) -> Arc<Self> {
         let fresh = || Arc::new(Self { pass: pass.clone(), inner: make() });
-        Some(first.get_or_init(fresh)).filter(|kept| kept.is_for(pass)).map_or_else(fresh, Arc::clone)
+        Some(first.get_or_init(fresh)).filter(|cached| cached.is_for(pass)).map_or_else(fresh, Arc::clone)
     }
 }

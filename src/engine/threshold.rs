@@ -6,23 +6,25 @@
 //! | Metropolis | -T ln u |
 //! | Hopfield | 0 |
 //!
-//! Thresholds do not depend on the fields, so they are drawn ahead in batches, outside the dependency chain of the flips.
+//! Thresholds do not depend on the fields, so they are drawn ahead in batches, outside the dependency chain of the
+//! flips.
 
 use std::f32::consts::LN_2;
 
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
 use super::math::log2;
+use super::scale::Scale;
 use super::xoshiro::{Xoshiro, XoshiroState};
-use super::{Scale, SimdLevel, Vector};
+use super::{SimdLevel, Vector};
 use crate::graph::Dynamics;
 
 /// Metropolis flips a tie this often. Always flipping ties in a fixed order is not ergodic on a ring.
 pub const TIE_FLIP_PROBABILITY: f64 = 0.9;
 
 /// In the kernel's units, these act as T = 0 and T = ∞, while thresholds stay normal numbers.
-const COLDEST: f64 = 1e-20;
-const HOTTEST: f64 = 1e30;
+const MIN_TEMPERATURE: f64 = 1e-20;
+const MAX_TEMPERATURE: f64 = 1e30;
 
 /// A rule at one temperature, in the kernel's units.
 #[derive(Clone, Copy)]
@@ -38,15 +40,15 @@ pub struct FlipRule {
 
 impl FlipRule {
     pub fn new(dynamics: Dynamics, temperature: f64, scale: &Scale) -> Self {
-        let temperature = (temperature / scale.step).clamp(COLDEST, HOTTEST);
+        let temperature = (temperature / scale.step).clamp(MIN_TEMPERATURE, MAX_TEMPERATURE);
         // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.
         let dynamics =
-            if temperature == HOTTEST && dynamics == Dynamics::Metropolis { Dynamics::Gibbs } else { dynamics };
+            if temperature == MAX_TEMPERATURE && dynamics == Dynamics::Metropolis { Dynamics::Gibbs } else { dynamics };
         Self {
             dynamics,
             log2_scale: temperature as f32 * LN_2,
             tie: if dynamics == Dynamics::Metropolis { (-temperature * TIE_FLIP_PROBABILITY.ln()) as f32 } else { 0.0 },
-            rounding_bound: scale.rounding.filter(|_| temperature == COLDEST),
+            rounding_bound: scale.rounding.filter(|_| temperature == MIN_TEMPERATURE),
         }
     }
 
@@ -61,28 +63,28 @@ impl FlipRule {
         match (self.dynamics, self.rounding_bound) {
             (Dynamics::Gibbs, None) => body(Self { dynamics: Dynamics::Gibbs, rounding_bound: None, ..self }),
             (Dynamics::Metropolis, None) => body(Self { dynamics: Dynamics::Metropolis, rounding_bound: None, ..self }),
-            _ => body(self),
+            (Dynamics::Hopfield | Dynamics::MeanField, None) | (_, Some(_)) => body(self),
         }
     }
 
     /// Fills `thresholds` with an equal run from each set of generators in turn.
     #[inline(never)]
-    pub fn draw(self, level: SimdLevel, seeds: &mut [XoshiroState], thresholds: &mut [Vector]) {
+    pub fn draw(self, level: SimdLevel, rng_state: &mut [XoshiroState], thresholds: &mut [Vector]) {
         if self.is_hopfield() {
             return thresholds.fill(Vector::ZERO);
         }
-        dispatch!(level.level, simd => self.specialised(#[inline(always)] |rule| rule.fill(simd, seeds, thresholds)));
+        dispatch!(level.level, simd => self.specialised(#[inline(always)] |rule| rule.fill(simd, rng_state, thresholds)));
     }
 
     /// Two short loops overlap more instructions than one long loop.
     #[inline(always)]
-    fn fill<S: Simd>(self, simd: S, seeds: &mut [XoshiroState], thresholds: &mut [Vector]) {
-        for (run, seeds) in thresholds.chunks_exact_mut(thresholds.len() / seeds.len()).zip(seeds) {
-            let mut generator = Xoshiro::load(simd, seeds);
+    fn fill<S: Simd>(self, simd: S, rng_state: &mut [XoshiroState], thresholds: &mut [Vector]) {
+        for (run, rng_state) in thresholds.chunks_exact_mut(thresholds.len() / rng_state.len()).zip(rng_state) {
+            let mut rng = Xoshiro::load(simd, rng_state);
             for slot in run {
-                slot.store(self.argument(generator.next()));
+                slot.store(self.argument(rng.next()));
             }
-            *seeds = generator.save();
+            *rng_state = rng.save();
         }
         for slot in thresholds {
             slot.store(self.threshold(slot.load(simd)));
@@ -94,7 +96,7 @@ impl FlipRule {
         Vector(*self.threshold(self.argument(bits)))
     }
 
-    /// What the logarithm is taken of: u / (1 - u), or 2^31 u.
+    /// The argument of the logarithm: u / (1 - u) for Gibbs, or 2^31 u for Metropolis.
     #[inline(always)]
     fn argument<S: Simd>(&self, bits: u32x16<S>) -> f32x16<S> {
         // u = odd / 2^31, which is neither 0 nor 1.
@@ -142,10 +144,10 @@ mod tests {
     use super::*;
 
     /// A flip with ΔE = t happens for the draws whose threshold is above t. So if u gives the threshold t, the rule's
-    /// probability at t must be u (Metropolis) or 1 - u (Gibbs), and the worst miss bounds every flip's error.
+    /// probability at t must be u (Metropolis) or 1 - u (Gibbs), and the worst difference bounds every flip's error.
     #[test]
     fn flip_probabilities_are_within_a_millionth() {
-        let scale = Scale::whole(1.0);
+        let scale = Scale::exact(1.0);
         for level in SimdLevel::available() {
             for dynamics in [Dynamics::Gibbs, Dynamics::Metropolis] {
                 let rule = FlipRule::new(dynamics, 0.7, &scale);
@@ -160,6 +162,8 @@ mod tests {
                         worst = worst.max((u - f64::from(bits) / 2f64.powi(32)).abs());
                     }
                 }
+                // `log2` is within 3.1e-7, which moves u by at most ln 2 times that. A few roundings of f32 add 6e-8
+                // each.
                 assert!(worst < 5e-7, "{dynamics:?} on {}: {worst:e}", level.name);
             }
         }

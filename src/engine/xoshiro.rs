@@ -17,20 +17,20 @@ impl XoshiroState {
     pub const WORDS: usize = 64;
 
     /// Lane `l` is seeded from `streams[l]`. Lanes past the last stream idle.
-    pub fn one_for_each(streams: &mut [Stream]) -> Self {
-        let mut seeds = Self([[1; 16]; 4]);
+    pub fn from_streams(streams: &mut [Stream]) -> Self {
+        let mut rng_state = Self([[1; 16]; 4]);
         for (lane, stream) in streams.iter_mut().enumerate() {
-            seeds.seed_lane(lane, stream);
+            rng_state.seed_lane(lane, stream);
         }
-        seeds
+        rng_state
     }
 
     pub fn all_from(stream: &mut Stream) -> Self {
-        let mut seeds = Self([[1; 16]; 4]);
+        let mut rng_state = Self([[1; 16]; 4]);
         for lane in 0..16 {
-            seeds.seed_lane(lane, stream);
+            rng_state.seed_lane(lane, stream);
         }
-        seeds
+        rng_state
     }
 
     fn seed_lane(&mut self, lane: usize, stream: &mut Stream) {
@@ -79,16 +79,16 @@ mod tests {
 
     #[test]
     fn every_lane_follows_the_published_generator() {
-        let seeds = XoshiroState::all_from(&mut Key::from_seed(1).stream(0));
+        let rng_state = XoshiroState::all_from(&mut Key::from_seed(1).stream(0));
         for level in SimdLevel::available() {
             let draws: Vec<[u32; 16]> = dispatch!(level.level, simd => {
-                let mut lanes = Xoshiro::load(simd, &seeds);
+                let mut lanes = Xoshiro::load(simd, &rng_state);
                 (0..100).map(|_| *lanes.next()).collect()
             });
             for lane in 0..16 {
-                let bytes = seeds.0.map(|word| word[lane].to_le_bytes()).concat();
-                let mut plain = Xoshiro128Plus::from_seed(bytes.try_into().unwrap());
-                assert!(draws.iter().all(|draw| draw[lane] == plain.next_u32()), "{}", level.name);
+                let bytes = rng_state.0.map(|word| word[lane].to_le_bytes()).concat();
+                let mut reference = Xoshiro128Plus::from_seed(bytes.try_into().unwrap());
+                assert!(draws.iter().all(|draw| draw[lane] == reference.next_u32()), "{}", level.name);
             }
         }
     }

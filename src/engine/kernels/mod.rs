@@ -14,7 +14,7 @@ pub static KERNELS: &[&dyn Kernel] = &[
     &lanes::SparseRows,
     &bit_sliced::BitSliced,
     &colours::Colours,
-    &dense::KeptGaps,
+    &dense::CachedGaps,
     &lanes::SmallMatrix,
     &lanes::Overlaps,
     &values::Values(super::EngineKind::Sparse),

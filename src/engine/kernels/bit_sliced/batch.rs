@@ -28,7 +28,7 @@ pub fn sweep<S: Simd>(
     words: &mut [u64],
     before: Option<&[u64]>,
     free: &[u64],
-    generator: &mut Sfc<S>,
+    rng: &mut Sfc<S>,
 ) -> u64 {
     let (width, zero) = (S::u64s::LEN, S::u64s::splat(simd, 0));
     assert!(
@@ -46,7 +46,8 @@ pub fn sweep<S: Simd>(
             |indices: &[u32]| {
                 S::u64s::from_fn(
                     simd,
-                    // SAFETY: a layout's indices are below twice its size, which is the length of `source`, as asserted.
+                    // SAFETY: a layout's indices are below twice its size, which is the length of `source`, as
+                    // asserted.
                     #[inline(always)]
                     |lane| unsafe { *source.get_unchecked(indices[lane] as usize) },
                 )
@@ -65,14 +66,14 @@ pub fn sweep<S: Simd>(
         let present = low_bits(levels);
         let drawn = match levels {
             0 => zero,
-            // With few levels, every union of them is at hand.
+            // With few levels, all their unions are precomputed.
             1..=3 => {
                 let [a, b, c] = [masks[0], masks[1], masks[2]];
                 let unions = [zero, a, b, a | b, c, a | c, b | c, a | b | c];
                 draw(
                     table,
                     drawing,
-                    generator,
+                    rng,
                     #[inline(always)]
                     |wanted| unions[wanted as usize % 8],
                 )
@@ -80,7 +81,7 @@ pub fn sweep<S: Simd>(
             _ => draw(
                 table,
                 drawing,
-                generator,
+                rng,
                 #[inline(always)]
                 |wanted| union::<S>(zero, &masks, wanted & present),
             ),
@@ -93,7 +94,8 @@ pub fn sweep<S: Simd>(
     changed.as_slice().iter().fold(0, |all, lanes| all | lanes)
 }
 
-/// Counts the input bits, and fills the first `levels` masks with the chains at each level. Gives those whose gap is below 0.
+/// Counts the input bits, and fills the first `levels` masks with the chains at each level. Returns the chains whose
+/// gap is negative.
 #[inline(always)]
 fn classify<S: Simd, const PLANES: usize>(
     simd: S,
@@ -141,19 +143,14 @@ fn classify<S: Simd, const PLANES: usize>(
 /// The `undecided` chains whose random number is below the probability for their level. `at` gives the chains whose
 /// level is in a set.
 #[inline(always)]
-fn draw<S: Simd>(
-    table: &Table,
-    mut undecided: S::u64s,
-    generator: &mut Sfc<S>,
-    at: impl Fn(u64) -> S::u64s,
-) -> S::u64s {
+fn draw<S: Simd>(table: &Table, mut undecided: S::u64s, rng: &mut Sfc<S>, at: impl Fn(u64) -> S::u64s) -> S::u64s {
     let mut below = S::u64s::splat(undecided.token(), 0);
     for &digit in &table.digits[..ALWAYS_DRAWN] {
-        compare::<S>(at(digit), generator.next(), &mut undecided, &mut below);
+        compare::<S>(at(digit), rng.next(), &mut undecided, &mut below);
     }
     for digits in table.digits[ALWAYS_DRAWN..].as_chunks::<2>().0 {
         for &digit in digits {
-            compare::<S>(at(digit), generator.next(), &mut undecided, &mut below);
+            compare::<S>(at(digit), rng.next(), &mut undecided, &mut below);
         }
         if undecided.simd_eq(0).all_true() {
             break;
@@ -170,7 +167,8 @@ fn union<S: Simd>(mut chains: S::u64s, masks: &[S::u64s; 64], levels: u64) -> S:
     chains
 }
 
-/// A random digit is the `same` as the probability's digit half the time. The first that differs decides the comparison.
+/// A random digit is the `same` as the probability's digit half the time. The first that differs decides the
+/// comparison.
 #[inline(always)]
 fn compare<S: Simd>(digit: S::u64s, same: S::u64s, undecided: &mut S::u64s, below: &mut S::u64s) {
     *below |= *undecided & !same & digit;

@@ -44,7 +44,7 @@ impl Engine for SlicedEngine<'_> {
             free: free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()]),
             free_by_place: Vec::new(),
             words: states,
-            seeds: SfcState::from(&mut streams[0]),
+            rng_state: SfcState::from(&mut streams[0]),
             probabilities: None,
         })
     }
@@ -65,12 +65,12 @@ struct SlicedChains<'e> {
     words: Vec<u64>,
     free: Vec<u64>,
     free_by_place: Vec<u64>,
-    seeds: SfcState,
+    rng_state: SfcState,
     probabilities: Option<FlipProbabilities>,
 }
 
 impl SlicedChains<'_> {
-    fn lay_out(&mut self, pass: &Pass) {
+    fn build_layout(&mut self, pass: &Pass) {
         let (engine, mut states) = (self.engine, vec![0; self.free.len()]);
         self.read(&mut states);
         let width = dispatch!(engine.simd.level, simd => words_in(simd));
@@ -90,7 +90,7 @@ fn words_in<S: Simd>(_: S) -> usize {
 impl Chains for SlicedChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
-            self.lay_out(pass);
+            self.build_layout(pass);
         }
         let (layout, step) = (&self.layout.as_ref().expect("it has just been made").inner, self.engine.couplings.step);
         self.probabilities.take_if(|probabilities| probabilities.rule != (dynamics, temperature));
@@ -99,9 +99,9 @@ impl Chains for SlicedChains<'_> {
             .get_or_insert_with(|| FlipProbabilities::new(dynamics, temperature, step, layout.levels));
         let before = (pass.mode == UpdateMode::Synchronous).then(|| self.words.clone());
         dispatch!(self.engine.simd.level, simd => {
-            let (mut generator, free) = (Sfc::load(simd, &self.seeds), &self.free_by_place);
-            let changed = batch::sweep(simd, layout, probabilities, &mut self.words, before.as_deref(), free, &mut generator);
-            generator.save(&mut self.seeds);
+            let (mut rng, free) = (Sfc::load(simd, &self.rng_state), &self.free_by_place);
+            let changed = batch::sweep(simd, layout, probabilities, &mut self.words, before.as_deref(), free, &mut rng);
+            rng.save(&mut self.rng_state);
             changed
         })
     }
@@ -118,6 +118,6 @@ impl Chains for SlicedChains<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        archive.value(&mut self.seeds);
+        archive.value(&mut self.rng_state);
     }
 }

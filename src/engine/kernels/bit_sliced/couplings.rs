@@ -13,7 +13,7 @@ const MAX_MEAN_MULTIPLE: f64 = 3.0;
 pub struct IntegerCouplings {
     pub step: f64,
     pub offsets: Vec<i32>,
-    /// The input bits of all the units.
+    /// The number of input bits, over all the units.
     pub count: usize,
 }
 
@@ -22,19 +22,19 @@ impl IntegerCouplings {
     pub fn are_possible(model: &PairModel) -> bool {
         let sizes =
             model.couplings.iter().flat_map(Coupling::values).map(|weight| weight.abs()).filter(|&size| size > 0.0);
-        let (least, sum, count) = sizes
-            .fold((f64::INFINITY, 0.0, 0.0), |(least, sum, count), size| (size.min(least), sum + size, count + 1.0));
-        sum <= 4.0 * MAX_MEAN_MULTIPLE * least * count
+        let (min, sum, count) =
+            sizes.fold((f64::INFINITY, 0.0, 0.0), |(min, sum, count), size| (size.min(min), sum + size, count + 1.0));
+        sum <= 4.0 * MAX_MEAN_MULTIPLE * min * count
     }
 
     pub fn of(form: &BitForm) -> Option<Self> {
         let (mut step, mut edges) = (f64::INFINITY, 0.0);
         form.for_each_edge(|_, _, coupling| (step, edges) = (step.min(coupling.abs()), edges + 1.0));
         // For each unit: its input bits, and those of them that are inverted.
-        let (mut counts, mut is_whole) = (vec![[0.0; 2]; form.units()], edges > 0.0);
+        let (mut counts, mut is_integer) = (vec![[0.0; 2]; form.units()], edges > 0.0);
         form.for_each_edge(|i, j, coupling| {
             let multiple = (coupling.abs() / step).round();
-            is_whole &= (coupling.abs() - multiple * step).abs() <= 1e-15 * coupling.abs();
+            is_integer &= (coupling.abs() - multiple * step).abs() <= 1e-15 * coupling.abs();
             for unit in [i, j] {
                 counts[unit][0] += multiple;
                 counts[unit][1] += if coupling < 0.0 { multiple } else { 0.0 };
@@ -48,7 +48,11 @@ impl IntegerCouplings {
             (is_narrow && (exact - exact.round()).abs() <= 1e-15 * (1.0 + bits).powi(2)).then(|| exact.round() as i32)
         };
         let offsets = counts.into_iter().zip(&form.linear).map(offset).collect::<Option<_>>()?;
-        (is_whole && count <= 2.0 * MAX_MEAN_MULTIPLE * edges).then_some(Self { step, offsets, count: count as usize })
+        (is_integer && count <= 2.0 * MAX_MEAN_MULTIPLE * edges).then_some(Self {
+            step,
+            offsets,
+            count: count as usize,
+        })
     }
 
     /// Visits each pair of units once for each step of their coupling, and says whether it is negative.

@@ -1,8 +1,8 @@
 //! Multi-spin coding, for [`IntegerCouplings`]: a word holds one unit in 64 chains, and a vector holds several units.
 //!
 //! Gaps are summed by bitwise adders. Each chain then compares a random number of its own with its flip probability,
-//! from the top bit down, which decides every chain in about ten bits. On a lattice, drawing those bits is the limit. At
-//! higher degree, it is one scalar load for each neighbour.
+//! from the top bit down, which decides every chain in about ten bits. On a lattice, drawing those bits is the
+//! bottleneck. At higher degree, it is one scalar load for each neighbour.
 
 mod batch;
 mod chains;

@@ -22,18 +22,18 @@ pub struct Sfc<S: Simd>([S::u64s; 4]);
 
 impl<S: Simd> Sfc<S> {
     #[inline(always)]
-    pub fn load(simd: S, SfcState(seeds): &SfcState) -> Self {
+    pub fn load(simd: S, SfcState(rng_state): &SfcState) -> Self {
         let mut words = [S::u64s::splat(simd, 0); 4];
-        for (word, seeds) in words.iter_mut().zip(seeds) {
-            *word = S::u64s::from_slice(simd, &seeds[..S::u64s::LEN]);
+        for (word, rng_state) in words.iter_mut().zip(rng_state) {
+            *word = S::u64s::from_slice(simd, &rng_state[..S::u64s::LEN]);
         }
         Self(words)
     }
 
     #[inline(always)]
-    pub fn save(self, SfcState(seeds): &mut SfcState) {
-        for (word, seeds) in self.0.into_iter().zip(seeds) {
-            word.store_slice(&mut seeds[..S::u64s::LEN]);
+    pub fn save(self, SfcState(rng_state): &mut SfcState) {
+        for (word, rng_state) in self.0.into_iter().zip(rng_state) {
+            word.store_slice(&mut rng_state[..S::u64s::LEN]);
         }
     }
 

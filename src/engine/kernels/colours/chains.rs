@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::chunk::{Cells, Chunk};
 use super::layout::{CHUNK, Layout};
+use crate::engine::gaps::GapContext;
 use crate::engine::measure::measure;
 use crate::engine::segments::PassLayout;
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{
-    Archive, Chains, Engine, FlipRule, GapContext, Measurement, Pass, Start, Unsupported, UpdateMode, Vector,
-};
+use crate::engine::{Archive, Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode, Vector};
 use crate::graph::Dynamics;
 use crate::model::{Adjacency, BitForm};
 use crate::random::Stream;
@@ -43,7 +43,7 @@ impl<'w> ColourEngine<'w> {
 
 impl Engine for ColourEngine<'_> {
     fn start(&self, Start { states, free, streams }: Start) -> Box<dyn Chains + '_> {
-        let chain = |stream| Chain { cells: Vec::new(), free: Vec::new(), seeds: Vec::new(), stream, ratio: 1.0 };
+        let chain = |stream| Chain { cells: Vec::new(), free: Vec::new(), rng_state: Vec::new(), stream, ratio: 1.0 };
         let chains = streams.into_iter().map(chain).collect();
         Box::new(ColourChains { engine: self, first_states: states, free, layout: None, chains })
     }
@@ -62,8 +62,8 @@ struct Chain {
     cells: Vec<Vector>,
     /// For each block, the lanes that may change.
     free: Vec<u16>,
-    /// For each chunk.
-    seeds: Vec<XoshiroState>,
+    /// Each chunk has its own generators.
+    rng_state: Vec<XoshiroState>,
     stream: Stream,
     /// Its multiple of the temperature.
     ratio: f32,
@@ -79,7 +79,7 @@ struct ColourChains<'e> {
 }
 
 impl ColourChains<'_> {
-    fn lay_out(&mut self, pass: &Pass) {
+    fn build_layout(&mut self, pass: &Pass) {
         let ColourEngine { linear, rows, layout, .. } = self.engine;
         let mut states = vec![0; linear.len()];
         self.read(&mut states);
@@ -90,7 +90,7 @@ impl ColourChains<'_> {
                 chain.free[place / 16] |=
                     self.free.as_ref().map_or(1, |free| free[unit] >> lane & 1) as u16 * (1 << (place % 16));
             }
-            chain.seeds.resize_with(layout.inner.chunks(), || XoshiroState::all_from(&mut chain.stream));
+            chain.rng_state.resize_with(layout.inner.chunks(), || XoshiroState::all_from(&mut chain.stream));
         }
         self.layout = Some(layout);
         self.write(&states);
@@ -98,22 +98,22 @@ impl ColourChains<'_> {
 }
 
 impl Chain {
-    /// Whether it changed.
+    /// Returns whether any unit changed.
     fn update(&mut self, context: &GapContext, layout: &Layout, rule: FlipRule, is_synchronous: bool) -> bool {
-        let (before, mut seeds, mut changed) =
-            (is_synchronous.then(|| self.cells.clone()), self.seeds.as_mut_slice(), false);
+        let (before, mut rng_state, mut changed) =
+            (is_synchronous.then(|| self.cells.clone()), self.rng_state.as_mut_slice(), false);
         for segment in &layout.segments {
             let (cells, own) = Cells::around(&mut self.cells, segment.clone(), before.as_deref());
-            let own_seeds =
-                seeds.split_off_mut(..segment.len().div_ceil(CHUNK)).expect("each chunk has its generators");
-            let update = |(index, (own, seeds)): (usize, (&mut [Vector], &mut XoshiroState))| {
+            let segment_rng_state =
+                rng_state.split_off_mut(..segment.len().div_ceil(CHUNK)).expect("each chunk has its generators");
+            let update = |(index, (own, rng_state)): (usize, (&mut [Vector], &mut XoshiroState))| {
                 let first = segment.start + index * CHUNK;
-                Chunk { context, layout, cells, first, free: &self.free[first..] }.update(rule, own, seeds)
+                Chunk { context, layout, cells, first, free: &self.free[first..] }.update(rule, own, rng_state)
             };
-            changed |= if own_seeds.len() >= MIN_PARALLEL_CHUNKS && rayon::current_num_threads() > 1 {
-                own.par_chunks_mut(CHUNK).zip(own_seeds).enumerate().map(update).reduce(|| false, |a, b| a | b)
+            changed |= if segment_rng_state.len() >= MIN_PARALLEL_CHUNKS && rayon::current_num_threads() > 1 {
+                own.par_chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).reduce(|| false, |a, b| a | b)
             } else {
-                own.chunks_mut(CHUNK).zip(own_seeds).enumerate().map(update).fold(false, |a, b| a | b)
+                own.chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).fold(false, |a, b| a | b)
             };
         }
         changed
@@ -138,7 +138,7 @@ impl Chain {
 impl Chains for ColourChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
-            self.lay_out(pass);
+            self.build_layout(pass);
         }
         let (context, layout) = (&self.engine.context, &self.layout.as_ref().expect("it has just been made").inner);
         let chains = self.chains.iter_mut().enumerate();
@@ -164,7 +164,7 @@ impl Chains for ColourChains<'_> {
 
     fn archive(&mut self, archive: &mut Archive) {
         for chain in &mut self.chains {
-            archive.list(&mut chain.seeds);
+            archive.list(&mut chain.rng_state);
             archive.stream(&mut chain.stream);
         }
     }
@@ -181,7 +181,7 @@ impl Chains for ColourChains<'_> {
 
     fn measure_in_place(&self) -> Option<Vec<Measurement>> {
         let layout = &self.layout.as_ref()?.inner;
-        let is_whole = layout.blocks.len() + 1 == layout.size && self.engine.can_measure_in_place;
-        is_whole.then(|| self.chains.iter().map(|chain| chain.measure(self.engine, layout)).collect())
+        let covers_all_units = layout.blocks.len() + 1 == layout.size && self.engine.can_measure_in_place;
+        covers_all_units.then(|| self.chains.iter().map(|chain| chain.measure(self.engine, layout)).collect())
     }
 }

@@ -7,8 +7,10 @@ use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
 use super::layout::{Block, CHUNK, Layout, Source};
 use crate::bits::ones;
+use crate::engine::Vector;
+use crate::engine::gaps::GapContext;
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{FlipRule, GapContext, Vector};
 
 /// Reads a chain's cells, except those of the segment that is being written.
 #[derive(Clone, Copy)]
@@ -60,7 +62,8 @@ impl Chunk<'_> {
     #[inline(always)]
     #[allow(unsafe_code)]
     fn values(&self, block: usize, source: Source) -> [f32; 16] {
-        // SAFETY: a term's places lie within the layout's size, which `blocks` holds to the cells', and outside its segment.
+        // SAFETY: a term's places lie within the layout's size, which `blocks` holds to the cells', and outside its
+        // segment.
         unsafe {
             match source {
                 Source::Run(offset) => {
@@ -77,7 +80,7 @@ impl Chunk<'_> {
         }
     }
 
-    /// `number` is that of the block.
+    /// `number` is the block's index in the layout.
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, number: usize, block: &Block) -> f32x16<S> {
         let mut gaps = self.layout.vectors[block.linear as usize].load(simd);
@@ -88,13 +91,13 @@ impl Chunk<'_> {
         gaps
     }
 
-    /// Whether any unit changed.
-    pub fn update(&self, rule: FlipRule, own: &mut [Vector], seeds: &mut XoshiroState) -> bool {
+    /// Returns whether any unit changed.
+    pub fn update(&self, rule: FlipRule, own: &mut [Vector], rng_state: &mut XoshiroState) -> bool {
         /// Thresholds are drawn for this many blocks at a time.
-        const DRAWN: usize = 32;
-        let (mut thresholds, mut changed) = ([Vector::ZERO; DRAWN], false);
-        for (own, skipped) in own.chunks_mut(DRAWN).zip((0..).step_by(DRAWN)) {
-            rule.draw(self.context.simd, std::slice::from_mut(seeds), &mut thresholds[..own.len()]);
+        const THRESHOLD_BLOCKS: usize = 32;
+        let (mut thresholds, mut changed) = ([Vector::ZERO; THRESHOLD_BLOCKS], false);
+        for (own, skipped) in own.chunks_mut(THRESHOLD_BLOCKS).zip((0..).step_by(THRESHOLD_BLOCKS)) {
+            rule.draw(self.context.simd, std::slice::from_mut(rng_state), &mut thresholds[..own.len()]);
             let part = Self { first: self.first + skipped, free: &self.free[skipped..], ..*self };
             changed |= dispatch!(self.context.simd.level, simd => {
                 rule.specialised(#[inline(always)] |rule| part.decide(simd, rule, own, &thresholds))
@@ -146,7 +149,7 @@ impl Chunk<'_> {
         gaps
     }
 
-    /// Over the units that are on: the sum of c_i + gap_i, which must be small and whole, and their number.
+    /// Over the units that are on: the sum of c_i + gap_i, which must be a small integer, and their number.
     pub fn sums(&self, own: &[Vector]) -> [i64; 2] {
         dispatch!(self.context.simd.level, simd => {
             let (mut negative_energy, mut count) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));

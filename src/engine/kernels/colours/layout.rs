@@ -1,7 +1,7 @@
 //! The units of a pass in blocks of sixteen uncoupled units.
 //!
-//! A unit's *place* is its index in that order. Each *term* of a block holds one neighbour for every lane. On a lattice,
-//! most terms are sixteen consecutive places, which one load reads.
+//! A unit's *place* is its index in that order. Each *term* of a block holds one neighbour for every lane. On a
+//! lattice, most terms are sixteen consecutive places, which one load reads.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -24,13 +24,13 @@ pub enum Source {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Term {
     pub source: Source,
-    /// An index among the vectors.
+    /// An index into [`Layout::vectors`].
     pub weights: u32,
 }
 
 pub struct Block {
     pub terms: Range<u32>,
-    /// An index among the vectors.
+    /// An index into [`Layout::vectors`].
     pub linear: u32,
 }
 

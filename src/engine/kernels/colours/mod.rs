@@ -1,6 +1,6 @@
 //! For few chains on a large graph: the units of one colour lie across the vector lanes, and are divided among threads.
 //!
-//! The limit is loading the neighbours, which are gathered one at a time unless the graph is a lattice.
+//! The bottleneck is loading the neighbours, which are gathered one at a time unless the graph is a lattice.
 
 mod chains;
 mod chunk;
@@ -9,7 +9,9 @@ mod layout;
 use std::ops::Range;
 
 use self::chains::ColourEngine;
-use crate::engine::{AnyEngine, Costs, EngineKind, GapContext, Grouping, Kernel, Scale, SimdLevel, Workload};
+use crate::engine::gaps::GapContext;
+use crate::engine::scale::Scale;
+use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
 use crate::graph::{Connection, Graph, Topology};
 use crate::model::BitForm;
 use crate::wording::counted;
@@ -65,19 +67,23 @@ impl Kernel for Colours {
 
 /// Whether f32 sums of gaps give the energy exactly, and a count of the units that are on gives the magnetisation.
 fn can_measure_in_place(form: &BitForm, scale: &Scale) -> bool {
-    scale.fits_bytes && form.model.graph.layers.iter().all(|layer| layer.kind == form.kinds[0])
+    scale.fits_i8 && form.model.graph.layers.iter().all(|layer| layer.kind == form.kinds[0])
 }
 
 /// The cycles of one sweep's loads. Along the long rows of a lattice, sixteen neighbours are one load.
 fn neighbour_loads(graph: &Graph) -> f64 {
     let loads = |(_, connection): (_, &Connection)| {
-        let each = match connection.topology {
+        let cycles_per_load = match connection.topology {
             Topology::Lattice { layer, .. } => {
                 0.1 + 16.0 / (graph.layers[layer].shape.last().map_or(1, |&row| row).max(23)) as f64
             }
-            _ => 0.8,
+            Topology::Full(_)
+            | Topology::Bipartite(..)
+            | Topology::Layered(_)
+            | Topology::Random { .. }
+            | Topology::Edges { .. } => 0.8,
         };
-        2.0 * connection.edge_count(&graph.layers) as f64 * each
+        2.0 * connection.edge_count(&graph.layers) as f64 * cycles_per_load
     };
     graph.active_connections().map(loads).sum()
 }

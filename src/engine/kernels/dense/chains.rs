@@ -7,9 +7,11 @@ use super::gaps::Gaps;
 use super::panels::{BLOCK, Panels};
 use super::row::Row;
 use crate::bits::{LANES, low_bits, transpose};
+use crate::engine::gaps::GapContext;
 use crate::engine::scale::REFRESH_INTERVAL;
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{Archive, Chains, FlipRule, GapContext, Pass, Start, Unsupported, UpdateMode, Vector};
+use crate::engine::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector};
 use crate::graph::Dynamics;
 
 /// One block of units in every chain: a word for each chain, a bit for each unit.
@@ -22,12 +24,12 @@ pub struct DenseChains<'e, R> {
     free: Vec<BlockBits>,
     gaps: Gaps<R>,
     sweeps: Vec<BlockSweep>,
-    seeds: Vec<XoshiroState>,
-    /// Those of one block, for each chain.
+    rng_state: Vec<XoshiroState>,
+    /// Each chain's thresholds for one block.
     thresholds: Vec<[Vector; 4]>,
     /// Each chain's multiple of the temperature, under tempering.
     temperature_ratios: Vec<f32>,
-    /// Since the states were written.
+    /// The passes since the states were written.
     passes: usize,
 }
 
@@ -40,7 +42,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
             free: by_block(panels, &free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()])),
             gaps: Gaps::NONE,
             sweeps: vec![BlockSweep::DONE; streams.len().min(BlockSweep::INTERLEAVED)],
-            seeds: streams.iter_mut().map(XoshiroState::all_from).collect(),
+            rng_state: streams.iter_mut().map(XoshiroState::all_from).collect(),
             thresholds: vec![[Vector::ZERO; 4]; streams.len()],
             temperature_ratios: Vec::new(),
             passes: 0,
@@ -50,12 +52,12 @@ impl<'e, R: Row> DenseChains<'e, R> {
     /// Kept out of line, since the kernel is long and every kind of pass calls it.
     #[inline(never)]
     fn propagate(&mut self, block: usize, flips: &BlockBits) {
-        let flips = &flips[..self.seeds.len()];
+        let flips = &flips[..self.rng_state.len()];
         dispatch!(self.context.simd.level, simd => self.gaps.propagate(simd, self.panels, block, flips, &self.on[block]));
     }
 
     fn draw(&mut self, rule: FlipRule) {
-        rule.draw(self.context.simd, &mut self.seeds, self.thresholds.as_flattened_mut());
+        rule.draw(self.context.simd, &mut self.rng_state, self.thresholds.as_flattened_mut());
         if self.temperature_ratios.is_empty() {
             return;
         }
@@ -69,7 +71,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
     }
 
     fn recompute_gaps(&mut self, by_block: bool) {
-        self.gaps.reset(&self.panels.linear, self.seeds.len(), by_block);
+        self.gaps.reset(&self.panels.linear, self.rng_state.len(), by_block);
         for block in 0..self.on.len() {
             self.propagate(block, &self.on[block].clone());
         }
@@ -97,7 +99,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
             }
             return flips;
         };
-        for (batch, flips) in flips[..self.seeds.len()].chunks_mut(BlockSweep::INTERLEAVED).enumerate() {
+        for (batch, flips) in flips[..self.rng_state.len()].chunks_mut(BlockSweep::INTERLEAVED).enumerate() {
             let sweeps = &mut self.sweeps[..flips.len()];
             for (sweep, chain) in sweeps.iter_mut().zip(batch * BlockSweep::INTERLEAVED..) {
                 sweep.begin(rule, gaps.of(block, chain).floats(simd), on[chain], free[chain], &self.thresholds[chain]);
@@ -122,7 +124,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
     #[inline(always)]
     fn update_units<S: Simd>(&mut self, simd: S, pass: &Pass, rule: FlipRule) -> u64 {
         let (blocks, panels) = (self.on.len(), self.panels);
-        let mut postponed = vec![[0; LANES]; if pass.mode == UpdateMode::Synchronous { blocks } else { 0 }];
+        let mut deferred = vec![[0; LANES]; if pass.mode == UpdateMode::Synchronous { blocks } else { 0 }];
         let mut changed = 0;
         // Every chain updates these units before the next ones, so that their rows stay in cache.
         for units in pass.units.chunks(BLOCK) {
@@ -145,8 +147,8 @@ impl<'e, R: Row> DenseChains<'e, R> {
                         continue;
                     }
                     changed |= 1 << chain;
-                    if let Some(postponed) = postponed.get_mut(block) {
-                        postponed[chain] |= bit;
+                    if let Some(deferred) = deferred.get_mut(block) {
+                        deferred[chain] |= bit;
                     } else {
                         self.on[block][chain] ^= bit;
                         self.gaps.propagate_one(
@@ -160,7 +162,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
                 }
             }
         }
-        for (block, flips) in postponed.iter().enumerate() {
+        for (block, flips) in deferred.iter().enumerate() {
             self.flip(block, flips);
         }
         changed
@@ -187,7 +189,9 @@ impl<R: Row> Chains for DenseChains<'_, R> {
         let rule = self.context.rule(dynamics, temperature);
         match &pass.mode {
             UpdateMode::ByLayer(layers) if rule.rounding_bound.is_none() => self.update_layers(layers, rule),
-            _ => dispatch!(self.context.simd.level, simd => self.update_units(simd, pass, rule)),
+            UpdateMode::ByLayer(_) | UpdateMode::OneByOne | UpdateMode::Synchronous => {
+                dispatch!(self.context.simd.level, simd => self.update_units(simd, pass, rule))
+            }
         }
     }
 
@@ -201,7 +205,7 @@ impl<R: Row> Chains for DenseChains<'_, R> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        archive.list(&mut self.seeds);
+        archive.list(&mut self.rng_state);
         archive.value(&mut self.passes);
         self.gaps.archive(archive);
     }

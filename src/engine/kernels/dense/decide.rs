@@ -4,7 +4,8 @@ use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use super::panels::Square;
 use super::row::Row;
-use crate::engine::{FlipRule, Strip, Vector};
+use crate::engine::threshold::FlipRule;
+use crate::engine::{Strip, Vector};
 use crate::graph::Dynamics;
 
 /// +1 if the unit at `position` is on, and otherwise -1.
@@ -30,8 +31,8 @@ pub fn independent_flips<S: Simd>(
     flips
 }
 
-/// One chain's sweep of a block of coupled units. All are tested at once, the first that would flip is flipped, and those
-/// after it are tested again.
+/// One chain's sweep of a block of coupled units. All are tested at once, the first that would flip is flipped, and
+/// those after it are tested again.
 #[derive(Clone, Copy)]
 pub struct BlockSweep {
     gaps: Strip,

@@ -1,4 +1,4 @@
-//! The gaps that a group of chains keeps, and how a flip changes them.
+//! The gaps that a group of chains caches, and how a flip changes them.
 
 use fearless_simd::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::engine::vector::prefetch;
 /// A row for each block of each chain.
 pub struct Gaps<R> {
     rows: Vec<R>,
-    /// From one block to the next, and from one chain to the next.
+    /// The strides from one block to the next, and from one chain to the next.
     strides: [usize; 2],
 }
 
@@ -21,7 +21,7 @@ impl<R: Row> Gaps<R> {
     /// Sets the gaps to those of the state with every unit off. With `by_block`, a block's rows are adjacent in memory.
     /// Otherwise a chain's are.
     pub fn reset(&mut self, linear: &[R], chains: usize, by_block: bool) {
-        // An odd stride keeps rows from competing for a place in the cache.
+        // An odd stride avoids conflict misses in the cache.
         let (stride, count) = if by_block { (chains | 1, linear.len()) } else { (linear.len() | 1, chains) };
         self.strides = if by_block { [stride, 1] } else { [1, stride] };
         self.rows.resize(stride * count, R::ZERO);
@@ -40,7 +40,7 @@ impl<R: Row> Gaps<R> {
         &mut self.rows[block * self.strides[0] + chain * self.strides[1]]
     }
 
-    /// After one unit of `block` has flipped in one chain.
+    /// Updates one chain's gaps after one unit of `block` has flipped.
     #[inline(always)]
     pub fn propagate_one<S: Simd>(
         &mut self,
@@ -62,16 +62,16 @@ impl<R: Row> Gaps<R> {
         }
     }
 
-    /// After units of `block` have flipped. `flips` and `on` hold a word for each chain.
+    /// Updates the gaps after units of `block` have flipped. `flips` and `on` hold a word for each chain.
     #[inline(always)]
     pub fn propagate<S: Simd>(&mut self, simd: S, panels: &Panels<R>, block: usize, flips: &[u64], on: &[u64]) {
         let (targets, squares) = (panels.targets(block), panels.squares(block));
         // As many rows of sums as fit in eight registers.
-        let (widest, mut done) = (8 * size_of::<S::f32s>() / size_of::<R>(), 0);
-        if widest >= 4 {
+        let (max_rows, mut done) = (8 * size_of::<S::f32s>() / size_of::<R>(), 0);
+        if max_rows >= 4 {
             done += self.propagate_tiles::<S, 4>(simd, targets, squares, flips, on);
         }
-        if widest >= 2 {
+        if max_rows >= 2 {
             done += self.propagate_tiles::<S, 2>(simd, &targets[done..], &squares[done..], flips, on);
         }
         self.propagate_tiles::<S, 1>(simd, &targets[done..], &squares[done..], flips, on);
@@ -87,12 +87,13 @@ impl<R: Row> Gaps<R> {
         flips: &[u64],
         on: &[u64],
     ) -> usize {
-        let wanted = flips.iter().fold(0, |wanted, flips| wanted | flips);
+        let flipped = flips.iter().fold(0, |flipped, flips| flipped | flips);
         let [block_stride, chain_stride] = self.strides;
-        let (rows_to_prefetch, rows) = ((wanted.count_ones() as usize).div_ceil(flips.len()), self.rows.as_mut_slice());
+        let (rows_to_prefetch, rows) =
+            ((flipped.count_ones() as usize).div_ceil(flips.len()), self.rows.as_mut_slice());
         for (targets, squares) in targets.as_chunks::<N>().0.iter().zip(squares.as_chunks::<N>().0) {
             // The processor cannot predict which rows are read, so each chain prefetches some of the next tile.
-            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<R>(), ones(wanted));
+            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<R>(), ones(flipped));
             let firsts = targets.map(|target| target * block_stride);
             for (chain, (&flips, &on)) in flips.iter().zip(on).enumerate() {
                 for row in unfetched.by_ref().take(rows_to_prefetch) {

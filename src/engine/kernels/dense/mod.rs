@@ -1,6 +1,6 @@
-//! Units across the vector lanes: each chain keeps every unit's gap, and adds a row of weights only on a flip.
+//! Units across the vector lanes: each chain caches every unit's gap, and adds a row of weights only on a flip.
 //!
-//! The limit is loading that row and, within a layer, the latency from one flip to the next.
+//! The bottleneck is loading that row and, within a layer, the latency from one flip to the next.
 
 mod chains;
 mod decide;
@@ -10,12 +10,13 @@ mod row;
 
 use self::chains::DenseChains;
 use self::panels::Panels;
-use self::row::{Row, Shorts};
+use self::row::{Row, ShortRow};
 use crate::engine::Strip;
+use crate::engine::gaps::GapContext;
 use crate::engine::measure::measure;
+use crate::engine::scale::Scale;
 use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, GapContext, Grouping, Kernel, Measurement, Scale, SimdLevel, Start,
-    Workload,
+    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
 };
 use crate::graph::{Graph, Order};
 use crate::model::BitForm;
@@ -24,9 +25,9 @@ use crate::model::BitForm;
 const FLIP_RATE: f64 = 0.25;
 
 #[derive(Debug)]
-pub struct KeptGaps;
+pub struct CachedGaps;
 
-impl Kernel for KeptGaps {
+impl Kernel for CachedGaps {
     fn kind(&self) -> EngineKind {
         EngineKind::Dense
     }
@@ -56,15 +57,15 @@ impl Kernel for KeptGaps {
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let form = work.bit_form()?;
         let context = GapContext::new(work.model?, Scale::of(form), simd);
-        Some(AnyEngine::Bits(if context.scale.fits_shorts {
-            Box::new(DenseEngine { panels: Panels::<Shorts>::new(form, &context.scale), form, context })
+        Some(AnyEngine::Bits(if context.scale.fits_i16 {
+            Box::new(DenseEngine { panels: Panels::<ShortRow>::new(form, &context.scale), form, context })
         } else {
             Box::new(DenseEngine { panels: Panels::<Strip>::new(form, &context.scale), form, context })
         }))
     }
 }
 
-/// For one sweep of one chain.
+/// The cycles for one sweep of one chain.
 fn chain_cycles(graph: &Graph, order: Order) -> f64 {
     let size = |layer: usize| graph.layers[layer].size() as f64;
     let blocks = |layer: usize| (size(layer) / 64.0).ceil();

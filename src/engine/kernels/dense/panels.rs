@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::row::Row;
-use crate::engine::Scale;
+use crate::engine::scale::Scale;
 use crate::model::BitForm;
 
 /// Units in a block. Each layer starts a new block.
@@ -28,7 +28,7 @@ pub struct Panels<R> {
     squares: Vec<Square<R>>,
     pub linear: Vec<R>,
     /// Each unit's block x 64 + its position there.
-    slots: Vec<u32>,
+    places: Vec<u32>,
 }
 
 impl<R: Row> Panels<R> {
@@ -73,9 +73,9 @@ impl<R: Row> Panels<R> {
                 targets[b].extend(layers[a].clone());
             }
         }
-        let (mut blocks, mut slots, mut squares) = (Vec::new(), Vec::new(), 0);
+        let (mut blocks, mut places, mut squares) = (Vec::new(), Vec::new(), 0);
         for (id, layer) in graph.layers.iter().enumerate() {
-            slots.extend((0..layer.size()).map(|position| (blocks.len() * BLOCK + position) as u32));
+            places.extend((0..layer.size()).map(|position| (blocks.len() * BLOCK + position) as u32));
             for first in layer.units().step_by(BLOCK) {
                 blocks.push(Block {
                     units: first..layer.units().end.min(first + BLOCK),
@@ -86,22 +86,22 @@ impl<R: Row> Panels<R> {
             }
         }
         let (squares, linear) = (vec![[R::ZERO; BLOCK]; squares], vec![R::ZERO; blocks.len()]);
-        Self { blocks, layers, targets, squares, linear, slots }
+        Self { blocks, layers, targets, squares, linear, places }
     }
 
     /// A unit's block, and its position there.
     #[inline(always)]
     pub fn place(&self, unit: usize) -> (usize, usize) {
-        let slot = self.slots[unit] as usize;
-        (slot / BLOCK, slot % BLOCK)
+        let place = self.places[unit] as usize;
+        (place / BLOCK, place % BLOCK)
     }
 
-    /// The blocks that one is coupled to.
+    /// The blocks that `block` is coupled to.
     pub fn targets(&self, block: usize) -> &[usize] {
         &self.targets[self.blocks[block].layer]
     }
 
-    /// One for each of its targets.
+    /// A block's squares, one for each of its targets.
     pub fn squares(&self, block: usize) -> &[Square<R>] {
         &self.squares[self.blocks[block].first_square..][..self.targets(block).len()]
     }

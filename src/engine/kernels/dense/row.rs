@@ -1,4 +1,4 @@
-//! Sixty-four gaps or weights: in f32, or in half the space where they are small whole numbers.
+//! Sixty-four gaps or weights: in f32, or in half the space where they are small integers.
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, i16x32, prelude::*};
@@ -73,9 +73,9 @@ impl Row for Strip {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Shorts([[i16; 32]; 2]);
+pub struct ShortRow([[i16; 32]; 2]);
 
-impl Row for Shorts {
+impl Row for ShortRow {
     const ZERO: Self = Self([[0; 32]; 2]);
 
     type Sums<S: Simd> = [i16x32<S>; 2];

@@ -3,8 +3,10 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use crate::bits::{LANES, low_bits, ones};
+use crate::engine::gaps::GapContext;
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{Archive, Chains, FlipRule, GapContext, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
+use crate::engine::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
 use crate::graph::Dynamics;
 
 /// Thresholds are drawn this many vectors at a time.
@@ -35,9 +37,9 @@ pub trait Fields<const V: usize>: Send {
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
 
     #[inline(always)]
-    fn note_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
+    fn record_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
 
-    /// Brings any kept sums up to date with new states, of which the first `chains` lanes are in use.
+    /// Brings any cached sums up to date with new states, of which the first `chains` lanes are in use.
     fn reset(&mut self, _states: &[u64], _chains: usize) {}
 }
 
@@ -48,7 +50,7 @@ pub struct LaneChains<'e, F, const V: usize> {
     in_use: u64,
     states: Vec<Word<V>>,
     free: Option<Vec<u64>>,
-    seeds: [XoshiroState; V],
+    rng_state: [XoshiroState; V],
     thresholds: Vec<Vector>,
     /// Each lane's multiple of the temperature, under tempering.
     temperature_ratios: Option<[Vector; V]>,
@@ -61,15 +63,15 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         Start { states, free, mut streams }: Start,
     ) -> Box<dyn Chains + 'e> {
         let in_use = low_bits(streams.len());
-        let mut sixteens = streams.chunks_mut(16);
-        let seeds = std::array::from_fn(|_| XoshiroState::one_for_each(sixteens.next().unwrap_or_default()));
+        let mut by_vector = streams.chunks_mut(16);
+        let rng_state = std::array::from_fn(|_| XoshiroState::from_streams(by_vector.next().unwrap_or_default()));
         let mut chains = Box::new(Self {
             context,
             fields,
             in_use,
             states: Vec::new(),
             free,
-            seeds,
+            rng_state,
             thresholds: vec![Vector::ZERO; BATCH_VECTORS],
             temperature_ratios: None,
         });
@@ -77,12 +79,13 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         chains
     }
 
-    /// Updates a batch of units in order, or only notes their flips. Returns the lanes of the chains that change.
+    /// Updates a batch of units in order, or pushes their flips to `deferred`. Returns the lanes of the chains that
+    /// change.
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut postponed: Option<&mut Vec<u64>>) -> u64 {
+    fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut deferred: Option<&mut Vec<u64>>) -> u64 {
         let mut changed = 0;
         let thresholds = &mut self.thresholds[..V * units.len()];
-        rule.draw(self.context.simd, &mut self.seeds, thresholds);
+        rule.draw(self.context.simd, &mut self.rng_state, thresholds);
         for (run, temperature_ratios) in
             thresholds.chunks_exact_mut(units.len()).zip(self.temperature_ratios.iter().flatten())
         {
@@ -111,8 +114,8 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
             let flips = join(flips) & free;
             changed |= flips;
             // Only Hopfield updates can be synchronous, and saying so keeps the call out of the other rules' loops.
-            match &mut postponed {
-                Some(postponed) if rule.is_hopfield() => postponed.push(flips),
+            match &mut deferred {
+                Some(deferred) if rule.is_hopfield() => deferred.push(flips),
                 _ => flip(simd, &mut self.fields, unit, &mut states[unit], flips),
             }
         }
@@ -122,7 +125,7 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
 
 #[inline(always)]
 fn flip<S: Simd, const V: usize>(simd: S, fields: &mut impl Fields<V>, unit: usize, state: &mut Word<V>, flips: u64) {
-    fields.note_flips(simd, unit, split(flips), *state);
+    fields.record_flips(simd, unit, split(flips), *state);
     *state = split(join(*state) ^ flips);
 }
 
@@ -146,13 +149,13 @@ fn exact_signs<const V: usize>(
 impl<'e, F: Fields<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let rule = self.context.rule(dynamics, temperature);
-        let (mut changed, mut postponed) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));
+        let (mut changed, mut deferred) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));
         for units in pass.units.chunks(BATCH_VECTORS / V) {
             changed |= dispatch!(self.context.simd.level, simd => {
-                rule.specialised(#[inline(always)] |rule| self.decide(simd, units, rule, postponed.as_mut()))
+                rule.specialised(#[inline(always)] |rule| self.decide(simd, units, rule, deferred.as_mut()))
             });
         }
-        for (&unit, flips) in pass.units.iter().zip(postponed.into_iter().flatten()) {
+        for (&unit, flips) in pass.units.iter().zip(deferred.into_iter().flatten()) {
             let unit = unit as usize;
             dispatch!(self.context.simd.level, simd => flip(simd, &mut self.fields, unit, &mut self.states[unit], flips));
         }
@@ -170,7 +173,7 @@ impl<'e, F: Fields<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        archive.value(&mut self.seeds);
+        archive.value(&mut self.rng_state);
     }
 
     fn read(&self, states: &mut [u64]) {

@@ -1,7 +1,7 @@
 //! Chains across the vector lanes: a unit's state is one bit for each chain, and each neighbour is one masked add.
 //!
-//! On a lattice, drawing the thresholds takes about half the time. At higher degree, the limit is one mask load for each
-//! neighbour.
+//! On a lattice, drawing the thresholds takes about half the time. At higher degree, the bottleneck is one mask load
+//! for each neighbour.
 
 mod chains;
 mod overlaps;

@@ -1,6 +1,7 @@
 //! Hebbian gaps from each chain's overlaps with the p patterns, in place of a row of d weights.
 //!
-//! It keeps n_k, the sum of the spins on which pattern k is on, so that a unit reads only the patterns in which it is on.
+//! It keeps n_k, the sum of the spins on which pattern k is on, so that a unit reads only the patterns in which it is
+//! on.
 //! With X = Σ x_i, the overlap is m_k = 2 n_k - X, and a unit that is on in K patterns has
 //! d h = 4 Σ_on n_k - 2 Σ n_k - (2K - p) X - p x.
 
@@ -8,9 +9,10 @@ use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::chains::{Fields, LaneChains, Word, sweep_cycles};
 use crate::bits::{BitRows, ones};
+use crate::engine::gaps::GapContext;
+use crate::engine::scale::Scale;
 use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, GapContext, Grouping, Kernel, Measurement, Scale, SimdLevel, Start,
-    Workload,
+    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
 };
 use crate::graph::{Graph, Patterns};
 
@@ -44,7 +46,7 @@ impl Kernel for Overlaps {
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let (patterns, constant) = (work.model?.hebbian_patterns()?, work.graph.energy.constant);
-        let context = GapContext::new(work.model?, Scale::whole(2.0 / work.units()), simd);
+        let context = GapContext::new(work.model?, Scale::exact(2.0 / work.units()), simd);
         Some(AnyEngine::Bits(Box::new(OverlapEngine { patterns, constant, context })))
     }
 }
@@ -76,7 +78,7 @@ impl Engine for OverlapEngine<'_> {
     }
 }
 
-/// One whole number for each chain.
+/// One integer for each chain.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Counts<const V: usize>([[i32; 16]; V]);
@@ -96,8 +98,8 @@ fn spin_sum(state: &[u64], units: usize) -> i64 {
 
 impl<'p, const V: usize> PatternSums<'p, V> {
     fn zeros(patterns: &'p Patterns) -> Self {
-        let none = Counts([[0; 16]; V]);
-        Self { patterns, by_unit: &patterns.by_unit, sums: vec![none; patterns.rows.rows()], total: none, spins: none }
+        let zero = Counts([[0; 16]; V]);
+        Self { patterns, by_unit: &patterns.by_unit, sums: vec![zero; patterns.rows.rows()], total: zero, spins: zero }
     }
 }
 
@@ -116,7 +118,7 @@ impl<const V: usize> Counts<V> {
 }
 
 #[inline(always)]
-fn either<S: Simd>(simd: S, lanes: u16, set: i32, clear: i32) -> i32x16<S> {
+fn select<S: Simd>(simd: S, lanes: u16, set: i32, clear: i32) -> i32x16<S> {
     mask32x16::from_bitmask(simd, lanes.into()).select(i32x16::splat(simd, set), i32x16::splat(simd, clear))
 }
 
@@ -133,10 +135,10 @@ impl<const V: usize> Fields<V> for PatternSums<'_, V> {
         }
     }
 
-    /// In steps of 2 / d. A partial sum may wrap round, and the whole is right all the same, since it fits.
+    /// In steps of 2 / d. A partial sum may overflow and wrap, but the total fits, so it comes out right.
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let (mut sums, mut count, all) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
+        let (mut sums, mut count, patterns) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
         for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks(64)) {
             count += word.count_ones() as i32;
             for pattern in ones(word) {
@@ -147,20 +149,21 @@ impl<const V: usize> Fields<V> for PatternSums<'_, V> {
         }
         let mut gaps = [f32x16::splat(simd, 0.0); V];
         for (vector, gap) in gaps.iter_mut().enumerate() {
-            let others = (self.total.vector(simd, vector) << 1) + self.spins.vector(simd, vector) * (2 * count - all);
-            *gap = ((sums[vector] << 2) - others - either(simd, states[unit][vector], all, -all)).to_float();
+            let others =
+                (self.total.vector(simd, vector) << 1) + self.spins.vector(simd, vector) * (2 * count - patterns);
+            *gap = ((sums[vector] << 2) - others - select(simd, states[unit][vector], patterns, -patterns)).to_float();
         }
         gaps
     }
 
     #[inline(always)]
-    fn note_flips<S: Simd>(&mut self, simd: S, unit: usize, flips: Word<V>, was: Word<V>) {
+    fn record_flips<S: Simd>(&mut self, simd: S, unit: usize, flips: Word<V>, old_state: Word<V>) {
         if flips == [0; V] {
             return;
         }
         let (mut changes, mut count) = ([i32x16::splat(simd, 0); V], 0);
         for (vector, change) in changes.iter_mut().enumerate() {
-            *change = either(simd, flips[vector], -1, 0) & either(simd, was[vector], -2, 2);
+            *change = select(simd, flips[vector], -1, 0) & select(simd, old_state[vector], -2, 2);
         }
         for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks_mut(64)) {
             count += word.count_ones() as i32;

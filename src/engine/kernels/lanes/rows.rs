@@ -2,10 +2,11 @@
 
 use super::chains::{LaneChains, sweep_cycles};
 use super::table::{Table, Weight};
+use crate::engine::gaps::GapContext;
 use crate::engine::measure::measure;
+use crate::engine::scale::Scale;
 use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, GapContext, Grouping, Kernel, Measurement, Scale, SimdLevel, Start,
-    Workload,
+    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
 };
 use crate::model::BitForm;
 
@@ -13,7 +14,7 @@ use crate::model::BitForm;
 #[derive(Debug)]
 pub struct SparseRows;
 
-/// Whole rows, for so few units that lists would not pay.
+/// Dense rows, for so few units that lists of neighbours would be slower.
 #[derive(Debug)]
 pub struct SmallMatrix;
 
@@ -78,8 +79,8 @@ fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<A
     let form = work.bit_form()?;
     let context = GapContext::new(work.model?, Scale::of(form), simd);
     let scale = &context.scale;
-    Some(AnyEngine::Bits(if scale.fits_bytes {
-        // A weight or a partial sum may wrap round. The whole sum is right all the same, since it fits.
+    Some(AnyEngine::Bits(if scale.fits_i8 {
+        // A weight or a partial sum may overflow and wrap, but the total fits, so it comes out right.
         let table = Table::new(form, is_sparse, |energy| scale.apply(energy) as i32 as i8, i8::wrapping_add);
         Box::new(RowEngine { form, context, table })
     } else {

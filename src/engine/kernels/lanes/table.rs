@@ -3,7 +3,6 @@
 use fearless_simd::{f32x16, i8x64, mask8x64, mask32x16, prelude::*};
 
 use super::chains::{Fields, Word, join};
-
 use crate::model::{Adjacency, AdjacencyRows, BitForm};
 
 pub struct Table<W> {
@@ -71,8 +70,8 @@ impl Weight for i8 {
         let (low, high) = sums.widen();
         let ((a, b), (c, d)) = (low.widen(), high.widen());
         let mut gaps = [f32x16::splat(simd, 0.0); V];
-        for (gap, whole) in gaps.iter_mut().zip([a, b, c, d]) {
-            *gap = whole.to_float();
+        for (gap, integers) in gaps.iter_mut().zip([a, b, c, d]) {
+            *gap = integers.to_float();
         }
         gaps
     }

@@ -8,16 +8,17 @@ use super::decide::UnitSampler;
 use super::fields::Fields;
 use crate::bits::low_bits;
 use crate::engine::math::uniform;
+use crate::engine::scale::Scale;
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::{Xoshiro, XoshiroState};
 use crate::engine::{
-    Archive, Chains, Engine, EngineKind, FlipRule, Measurement, Pass, Scale, SimdLevel, Start, Unsupported, UpdateMode,
-    Vector,
+    Archive, Chains, Engine, EngineKind, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector,
 };
 use crate::graph::{Dynamics, LayerId, UnitKind};
 use crate::model::{BitForm, PairModel};
 
 /// A value that moves by less than this times (1 + |value|) counts as unchanged.
-const CONVERGED: f32 = 1e-6;
+const CONVERGENCE_TOLERANCE: f32 = 1e-6;
 
 pub struct ValueEngine<'m> {
     model: &'m PairModel,
@@ -41,7 +42,7 @@ impl Engine<Vector> for ValueEngine<'_> {
         Box::new(ValueChains {
             engine: self,
             free: free.unwrap_or_else(|| vec![low_bits(streams.len()); self.model.units()]),
-            seeds: XoshiroState::one_for_each(&mut streams),
+            rng_state: XoshiroState::from_streams(&mut streams),
             scratch: states.clone(),
             values: states,
             temperature_ratios: Vector([1.0; 16]),
@@ -54,8 +55,8 @@ impl Engine<Vector> for ValueEngine<'_> {
 
     fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
         let (model, graph) = (self.model, &self.model.graph);
-        let counted = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
-        let eight = |first: usize| {
+        let scalar_units = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
+        let measure_eight = |first: usize| {
             let values: Vec<[f64; 8]> =
                 states.iter().map(|slot| std::array::from_fn(|lane| slot.0[first + lane].into())).collect();
             let (energies, totals) = dispatch!(self.simd.level, simd => {
@@ -70,9 +71,9 @@ impl Engine<Vector> for ValueEngine<'_> {
                 });
                 (*energy, *total)
             });
-            (0..8).map(move |lane| Measurement { energy: energies[lane], magnetization: totals[lane] / counted })
+            (0..8).map(move |lane| Measurement { energy: energies[lane], magnetization: totals[lane] / scalar_units })
         };
-        (0..chains).step_by(8).flat_map(eight).take(chains).collect()
+        (0..chains).step_by(8).flat_map(measure_eight).take(chains).collect()
     }
 }
 
@@ -83,7 +84,7 @@ struct ValueChains<'e> {
     scratch: Vec<Vector>,
     /// For each unit, the lanes in which it may change.
     free: Vec<u64>,
-    seeds: XoshiroState,
+    rng_state: XoshiroState,
     temperature_ratios: Vector,
 }
 
@@ -99,13 +100,15 @@ impl ValueChains<'_> {
             self.engine.fields.fill(simd, id, first, &self.values, scratch);
         }
         let mut changed = 0;
-        let olds = self.values[first..].chunks_exact_mut(width);
-        for ((new, old), &free) in scratch.chunks_exact_mut(width).zip(olds).zip(&self.free[units]) {
+        let old_values = self.values[first..].chunks_exact_mut(width);
+        for ((new, old), &free) in scratch.chunks_exact_mut(width).zip(old_values).zip(&self.free[units]) {
             sampler.decide(layer.kind, new, old);
             for (new, old) in new.iter().zip(old) {
                 let value = mask32x16::from_bitmask(simd, free).select(new.load(simd), old.load(simd));
-                changed |=
-                    (value - old.load(simd)).abs().simd_gt(value.abs().mul_add(CONVERGED, CONVERGED)).to_bitmask();
+                changed |= (value - old.load(simd))
+                    .abs()
+                    .simd_gt(value.abs().mul_add(CONVERGENCE_TOLERANCE, CONVERGENCE_TOLERANCE))
+                    .to_bitmask();
                 old.store(value);
             }
         }
@@ -116,7 +119,7 @@ impl ValueChains<'_> {
 impl Chains<Vector> for ValueChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let (engine, graph) = (self.engine, &self.engine.model.graph);
-        let alone = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
+        let single_unit = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
         let runs: Vec<(LayerId, Range<usize>)> = match &pass.mode {
             UpdateMode::ByLayer(layers) => (layers.iter())
                 .flat_map(|&id| match graph.layers[id].units() {
@@ -124,7 +127,9 @@ impl Chains<Vector> for ValueChains<'_> {
                     units => vec![(id, units)],
                 })
                 .collect(),
-            _ => pass.units.iter().map(|&unit| alone(unit as usize)).collect(),
+            UpdateMode::OneByOne | UpdateMode::Synchronous => {
+                pass.units.iter().map(|&unit| single_unit(unit as usize)).collect()
+            }
         };
         dispatch!(engine.simd.level, simd => {
             let mut sampler = UnitSampler {
@@ -133,13 +138,13 @@ impl Chains<Vector> for ValueChains<'_> {
                 step: engine.scale.step as f32,
                 temperature_ratios: self.temperature_ratios.load(simd),
                 sd: self.temperature_ratios.load(simd).sqrt() * temperature.sqrt() as f32,
-                generator: Xoshiro::load(simd, &self.seeds),
+                rng: Xoshiro::load(simd, &self.rng_state),
             };
             let mut changed = 0;
             for (layer, units) in runs {
                 changed |= self.update_units(&mut sampler, layer, units);
             }
-            self.seeds = sampler.generator.save();
+            self.rng_state = sampler.rng.save();
             changed
         })
     }
@@ -147,14 +152,14 @@ impl Chains<Vector> for ValueChains<'_> {
     fn perturb(&mut self) {
         const NOISE: f32 = 1e-3;
         dispatch!(self.engine.simd.level, simd => {
-            let mut generator = Xoshiro::load(simd, &self.seeds);
+            let mut rng = Xoshiro::load(simd, &self.rng_state);
             for layer in self.engine.model.graph.layers.iter().filter(|layer| layer.kind.is_two_valued()) {
                 for (value, &free) in self.values[layer.slots()].iter_mut().zip(&self.free[layer.units()]) {
-                    let moved = (uniform(generator.next()) - 0.5).mul_add(NOISE, value.load(simd));
+                    let moved = (uniform(rng.next()) - 0.5).mul_add(NOISE, value.load(simd));
                     value.store(mask32x16::from_bitmask(simd, free).select(moved, value.load(simd)));
                 }
             }
-            self.seeds = generator.save();
+            self.rng_state = rng.save();
         });
     }
 
@@ -168,7 +173,7 @@ impl Chains<Vector> for ValueChains<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        archive.value(&mut self.seeds);
+        archive.value(&mut self.rng_state);
     }
 
     fn read(&self, states: &mut [Vector]) {

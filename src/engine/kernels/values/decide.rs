@@ -2,9 +2,10 @@
 
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
+use crate::engine::Vector;
 use crate::engine::math::{exp2, normal, uniform};
+use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::Xoshiro;
-use crate::engine::{FlipRule, Vector};
 use crate::graph::{Dynamics, UnitKind};
 
 pub struct UnitSampler<S: Simd> {
@@ -16,7 +17,7 @@ pub struct UnitSampler<S: Simd> {
     pub sd: f32x16<S>,
     /// Each lane's multiple of the rule's temperature.
     pub temperature_ratios: f32x16<S>,
-    pub generator: Xoshiro<S>,
+    pub rng: Xoshiro<S>,
 }
 
 impl<S: Simd> UnitSampler<S> {
@@ -29,24 +30,22 @@ impl<S: Simd> UnitSampler<S> {
             (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
             (UnitKind::Categorical(_), _) => return self.softmax(slots),
             (UnitKind::Gaussian, Dynamics::MeanField) => field * self.step,
-            (UnitKind::Gaussian, _) => {
-                normal(self.generator.next(), self.generator.next()).mul_add(self.sd, field * self.step)
-            }
-            (_, Dynamics::MeanField) => {
+            (UnitKind::Gaussian, _) => normal(self.rng.next(), self.rng.next()).mul_add(self.sd, field * self.step),
+            (UnitKind::Spin | UnitKind::Binary, Dynamics::MeanField) => {
                 f32x16::splat(simd, span) / (exp2(field * (-span / self.rule.log2_scale)) + 1.0) + low
             }
-            _ => {
+            (UnitKind::Spin | UnitKind::Binary, _) => {
                 let on = old[0].load(simd).simd_eq(1.0).to_bitmask() as u16;
-                let thresholds = self.rule.draw_one(self.generator.next()).load(simd) * self.temperature_ratios;
+                let thresholds = self.rule.draw_one(self.rng.next()).load(simd) * self.temperature_ratios;
                 let flips = self.rule.flips(simd, field * span, on, &Vector(*thresholds));
-                self.either(mask32x16::from_bitmask(simd, (on ^ flips).into()), low)
+                self.select(mask32x16::from_bitmask(simd, (on ^ flips).into()), low)
             }
         };
         slots[0].store(value);
     }
 
     #[inline(always)]
-    fn either(&self, is_on: mask32x16<S>, low: f32) -> f32x16<S> {
+    fn select(&self, is_on: mask32x16<S>, low: f32) -> f32x16<S> {
         is_on.select(f32x16::splat(self.simd, 1.0), f32x16::splat(self.simd, low))
     }
 
@@ -63,10 +62,10 @@ impl<S: Simd> UnitSampler<S> {
             slot.store(exp2((slot.load(simd) - largest) * inverse_temperature));
             total += slot.load(simd);
         }
-        let (target, mut before) = (uniform(self.generator.next()) * total, zero);
+        let (target, mut before) = (uniform(self.rng.next()) * total, zero);
         for slot in slots {
             let after = before + slot.load(simd);
-            let drawn = self.either(before.simd_lt(target) & target.simd_le(after), 0.0);
+            let drawn = self.select(before.simd_lt(target) & target.simd_le(after), 0.0);
             slot.store(if self.rule.dynamics == Dynamics::MeanField { slot.load(simd) / total } else { drawn });
             before = after;
         }
@@ -82,15 +81,15 @@ impl<S: Simd> UnitSampler<S> {
             gap = on.load(simd).mul_add(field.load(simd), gap);
         }
         let others = slots.len() as f32 - 1.0;
-        let other = (uniform(self.generator.next()) * others).floor().min(others - 1.0);
-        let proposed = other + self.either(other.simd_ge(class), 0.0);
+        let other = (uniform(self.rng.next()) * others).floor().min(others - 1.0);
+        let proposed = other + self.select(other.simd_ge(class), 0.0);
         for (index, field) in slots.iter().enumerate() {
             gap -= proposed.simd_eq(index as f32).select(field.load(simd), zero);
         }
-        let accepted = self.rule.flips(simd, gap, u16::MAX, &self.rule.draw_one(self.generator.next()));
+        let accepted = self.rule.flips(simd, gap, u16::MAX, &self.rule.draw_one(self.rng.next()));
         let class = mask32x16::from_bitmask(simd, accepted.into()).select(proposed, class);
         for (index, slot) in slots.iter_mut().enumerate() {
-            slot.store(self.either(class.simd_eq(index as f32), 0.0));
+            slot.store(self.select(class.simd_eq(index as f32), 0.0));
         }
     }
 }

@@ -88,7 +88,7 @@ impl Fields {
         }
     }
 
-    /// Fills up to `N` fields, each as the total of `PARTS` sums that do not wait for one another. Returns how many.
+    /// Fills up to `N` fields, each as the total of `PARTS` independent sums, to hide latency. Returns how many.
     #[inline(always)]
     fn tile<S: Simd, const N: usize, const PARTS: usize>(
         &self,

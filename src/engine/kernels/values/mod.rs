@@ -1,4 +1,5 @@
-//! For states that are more than bits: sixteen chains across the vector lanes, with an f32 for each slot of each chain.
+//! For units that need more than a bit: sixteen chains across the vector lanes, with an f32 for each slot of each
+//! chain.
 
 mod chains;
 mod decide;
