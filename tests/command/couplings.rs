@@ -79,7 +79,7 @@ fn what_is_ambiguous_or_damaged_is_refused_at_its_place() {
 }
 
 #[test]
-fn an_export_has_the_models_energies_less_its_constant() {
+fn an_export_has_the_models_energies_minus_its_constant() {
     let sandbox = Sandbox::new(
         "units a: spin[2]\nunits b: binary[2]\nunits alone: spin\nconnect c = full(b, a)\nconnect d = full(a)\n\
          energy = 7 - coupling(c, weights = normal(0, 1)) + cut(d) + bias(a, values = [1e-9, 2])",
@@ -89,9 +89,10 @@ fn an_export_has_the_models_energies_less_its_constant() {
         let constant: f64 = export.err.split_whitespace().last().unwrap().parse().unwrap();
         assert!(export.out.contains(&constant.to_string()) && !export.out.contains("e-"));
         let energies = imported(export.text(), "").energies("");
+        // Each side sums about 15 terms of total size under 30 in f64, which errs by at most 15 x 30 x ε = 1e-13.
         assert!(
             energies.len() == 32
-                && energies.iter().zip(sandbox.energies("")).all(|(a, b)| (a + constant - b).abs() < 1e-12)
+                && energies.iter().zip(sandbox.energies("")).all(|(a, b)| (a + constant - b).abs() < 2e-13)
         );
     }
     let pair = Sandbox::new("units x: spin[2]\nconnect c = full(x)\nlearn hebbian on [1, 1]");

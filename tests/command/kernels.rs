@@ -20,6 +20,7 @@ fn a_lattice_has_one_energy_on_each_sparse_kernel_and_any_threads() {
     ] {
         let [one, three] = [1, 3].map(|threads| sandbox.simulate(&format!("{flags} --threads {threads}")));
         let [mean, stderr] = ["mean", "stderr"].map(|key| number(&one["energy"][key]) / (side * side));
+        // Five standard errors. The bound on the error keeps the test sensitive to a bias of under 1%.
         assert!((mean + 0.817309738934).abs() < 5.0 * stderr && stderr < 1e-3, "{mean} ± {stderr} on {kernel}");
         assert_eq!((layout(&sandbox, flags).as_str(), &one["energy"]), (kernel, &three["energy"]));
     }
@@ -31,15 +32,21 @@ fn a_large_memory_needs_no_matrix_and_recalls_as_one_would() {
         "param d = 2100\ndata p = random_patterns(30, d)\nunits x: spin[d]\nconnect w = full(x)\nlearn hebbian on p\n\
          evaluate stability on corrupt(p, 0.4)\nsimulate hopfield(start = corrupt(p, 0.42))",
     );
-    let [bare, matrix] = ["--out out", "--engine sparse"].map(|flags| sandbox.steps("simulate", flags));
+    let [from_patterns, from_matrix] = ["--out out", "--engine sparse"].map(|flags| sandbox.steps("simulate", flags));
     for (step, list, exact, rounded) in
         [(1, "patterns", "unstable_bits", "crosstalk"), (2, "recall", "overlap", "energy")]
     {
-        for (own, right) in bare[step][list].as_array().unwrap().iter().zip(matrix[step][list].as_array().unwrap()) {
-            assert!(own[exact] == right[exact] && (number(&own[rounded]) - number(&right[rounded])).abs() < 1e-6);
+        for (actual, expected) in
+            from_patterns[step][list].as_array().unwrap().iter().zip(from_matrix[step][list].as_array().unwrap())
+        {
+            // An energy sums 2.2 million terms of total size 5,000 in f64. Their errors add to about √n ε 5,000 = 2e-9.
+            assert!(
+                actual[exact] == expected[exact]
+                    && (number(&actual[rounded]) - number(&expected[rounded])).abs() < 1e-8
+            );
         }
     }
-    assert_eq!(sandbox.simulate("--weights out/weights.safetensors")["recall"], bare[2]["recall"]);
+    assert_eq!(sandbox.simulate("--weights out/weights.safetensors")["recall"], from_patterns[2]["recall"]);
     let mixed = sandbox.bytes("spec.ebm").into_iter().chain(*b"\nsimulate mean_field").collect::<Vec<_>>();
     assert!(number(&Sandbox::new(mixed).steps("explain", "--set d=100000 --only hopfield")[1]["bytes"]) < 1e8);
     let huge = sandbox.steps("explain", "--set d=100000");

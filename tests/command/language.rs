@@ -136,7 +136,7 @@ fn data_is_read_only_for_the_steps_that_run() {
 }
 
 #[test]
-fn damage_is_done_to_exactly_the_share_asked() {
+fn corrupt_and_erase_change_exactly_the_fraction_asked() {
     let ones = format!("[[{0}], [{0}]]", ["1"; 20].join(", "));
     for (cues, on) in [
         (format!("corrupt({ones}, 0.25)"), 15),

@@ -13,8 +13,8 @@ fn png([height, width]: [u32; 2], colour: ColorType, depth: BitDepth, samples: &
     bytes
 }
 
-/// The rows of `images(...)`, as the states of gaussian units that are clamped to them.
-fn album(arguments: &str, files: &[(&str, Vec<u8>)]) -> Sandbox {
+/// A spec that clamps gaussian units to the rows of `images(...)`, so that its states are the pixels.
+fn with_images(arguments: &str, files: &[(&str, Vec<u8>)]) -> Sandbox {
     let spec =
         format!("data d = images({arguments})\nunits x: gaussian[size(d)]\nsimulate gibbs(clamp = d, sweeps = 1)");
     files.iter().fold(Sandbox::new(spec), |sandbox, (name, bytes)| sandbox.with(name, bytes))
@@ -35,14 +35,15 @@ fn pngs_of_every_kind_give_their_brightness_in_name_order() {
         ("p/._a.png", b"left by a Mac".into()),
         ("p/notes.txt", Vec::new()),
     ];
-    let read = pixels(&album("\"p\"", &files));
+    let read = pixels(&with_images("\"p\"", &files));
+    // A brightness takes two roundings in f32.
     assert!(
         read.len() == 8
-            && read.iter().zip([0.0, 1.0, 1.0, 0.2, 0.299, 1.0, 1.0, 0.0]).all(|(a, b)| (a - b).abs() < 1e-6),
+            && read.iter().zip([0.0, 1.0, 1.0, 0.2, 0.299, 1.0, 1.0, 0.0]).all(|(a, b)| (a - b).abs() <= f32::EPSILON),
         "{read:?}"
     );
-    assert_eq!(pixels(&album("\"p/b.PNG\", invert = true, binarize = 0.5", &files)), [0.0, 1.0]);
-    assert_eq!(pixels(&album("\"p/a.png\", size = [1, 1]", &files)), [0.5]);
+    assert_eq!(pixels(&with_images("\"p/b.PNG\", invert = true, binarize = 0.5", &files)), [0.0, 1.0]);
+    assert_eq!(pixels(&with_images("\"p/a.png\", size = [1, 1]", &files)), [0.5]);
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn a_bad_picture_is_refused_by_name() {
         ("p/b.png", grey([1, 1])[..45].into(), "p/b.png: it is not a whole PNG"),
         ("p/b.png", grey([3000, 3000])[..99].into(), "more than the file holds"),
     ] {
-        album("\"p\"", &[("p/a.png", grey([1, 1])), (name, bytes)]).run("check spec.ebm").assert_refused(cause);
+        with_images("\"p\"", &[("p/a.png", grey([1, 1])), (name, bytes)]).run("check spec.ebm").assert_refused(cause);
     }
 }
 

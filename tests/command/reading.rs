@@ -4,7 +4,7 @@ use npyz::WriterBuilder;
 
 use crate::sandbox::Sandbox;
 
-/// Its energies show every cell of a 2 x 3 table, and where it is.
+/// A spec that loads a 2 x 3 table as weights, so that each cell is the energy of one state.
 fn table(options: &str, content: impl AsRef<[u8]>) -> Sandbox {
     let layers = "units a: binary[2]\nunits b: binary[3]\nconnect c = bipartite(a, b)";
     Sandbox::new(format!("{layers}\nenergy = coupling(c, weights = load(\"table\", {options}))")).with("table", content)
@@ -20,7 +20,7 @@ fn utf16(text: &str) -> Vec<u8> {
 }
 
 #[test]
-fn tables_in_every_dress_are_read_alike() {
+fn tables_in_every_dialect_are_read_alike() {
     let expected = [0.5, -1.0, 1250.25, 3.0, 0.0, 1.0];
     for text in [
         "0.5,-1,1250.25\n3,0,1\n",

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{ROOT, Sandbox, number, run_in};
 
-fn endings(step: &Value) -> Value {
+/// A few dozen roundings of f64, in sums of order 10.
+const ROUNDING: f64 = 1e-13;
+
+fn outcomes(step: &Value) -> Value {
     let chains = step["recall"].as_array().unwrap().iter();
     chains.map(|chain| json!([chain["cue"], chain["nearest"], chain["overlap"], chain["outcome"]])).collect()
 }
@@ -19,7 +22,7 @@ fn a_cue_ends_on_a_pattern_its_inverse_or_a_spurious_state() {
     );
     let expected = [json!([0, 1, 1.0, "pattern"]), json!([1, 2, -1.0, "inverse"]), json!([2, 0, 0.5, "spurious"])];
     assert_eq!(
-        endings(&sandbox.simulate("")),
+        outcomes(&sandbox.simulate("")),
         expected.iter().flat_map(|row| [row.clone(), row.clone()]).collect::<Value>()
     );
 }
@@ -28,7 +31,7 @@ fn a_cue_ends_on_a_pattern_its_inverse_or_a_spurious_state() {
 fn synchronous_updates_can_cycle() {
     let spec = "units x: spin[2]\nconnect w = full(x)\nlearn hebbian on [1, 1]\nsimulate hopfield(start = [[1, -1], [1, 1]], order = synchronous";
     let step = Sandbox::new(format!("{spec})")).simulate("");
-    assert_eq!((endings(&step), &step["sweeps"]), (json!([[0, 0, 0.0, "cycle"], [1, 0, 1.0, "pattern"]]), &2.into()));
+    assert_eq!((outcomes(&step), &step["sweeps"]), (json!([[0, 0, 0.0, "cycle"], [1, 0, 1.0, "pattern"]]), &2.into()));
     let cut_short = Sandbox::new(format!("{spec}, sweeps = 1)")).simulate("");
     assert_eq!(cut_short["recall"][0]["outcome"], "unsettled");
     assert!(cut_short["warnings"][0].as_str().unwrap().contains("raise `sweeps`"));
@@ -54,11 +57,12 @@ fn tracing_changes_nothing_and_ends_on_the_final_energy() {
     assert_eq!(plain["energy"], traced["energy"]);
     assert_eq!(traced["trace"].as_array().unwrap().len(), 25);
     assert!(
-        (traced["trace"][24]["energy"].as_f64().unwrap() - plain["energy"]["mean"].as_f64().unwrap()).abs() < 1e-12
+        (traced["trace"][24]["energy"].as_f64().unwrap() - plain["energy"]["mean"].as_f64().unwrap()).abs() < ROUNDING
     );
 }
 
-/// Whichever unit goes first gives way, so each ending has chance 1/2, and 0.16 is five standard errors.
+/// The unit that updates first flips, so m is +1 or -1 with equal probability. 5 / √1000 = 0.16 is five standard
+/// errors.
 #[test]
 fn chains_from_one_cue_each_have_their_own_order() {
     let sandbox = Sandbox::new(
@@ -122,7 +126,7 @@ fn storkey_and_crosstalk_follow_their_formulas() {
     assert_eq!([1, 2, 5].map(|entry| (weights[entry] * 9.0).round()), [8.0, 0.0, 0.0]);
     // Under Hebb's rule x3 has no field, where the pattern alone would give it 2/3.
     let row = &Sandbox::new(spec("hebbian")).steps("train", "")[1]["patterns"][0];
-    assert!(row["fixed_point"] == true && (number(&row["crosstalk"]) - 2.0 / 3.0).abs() < 1e-12);
+    assert!(row["fixed_point"] == true && (number(&row["crosstalk"]) - 2.0 / 3.0).abs() < ROUNDING);
 }
 
 #[test]

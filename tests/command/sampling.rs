@@ -7,9 +7,10 @@ use crate::sandbox::{ROOT, Sandbox, number, run_in};
 const GLASS: &str =
     "param L = 4\nunits s: spin[L, L]\nconnect c = lattice(s)\nenergy = -coupling(c, weights = normal(0, 1))\n";
 
-fn assert_near(estimate: &Value, truth: f64) {
+/// Allows five standard errors. The error must be under 5% of the value, or a noisy estimate would pass anything.
+fn assert_near(estimate: &Value, exact: f64) {
     let [mean, stderr] = ["mean", "stderr"].map(|key| number(&estimate[key]));
-    assert!((mean - truth).abs() < 5.0 * stderr && stderr < 0.05 * truth.abs(), "{mean} ± {stderr} against {truth}");
+    assert!((mean - exact).abs() < 5.0 * stderr && stderr < 0.05 * exact.abs(), "{mean} ± {stderr} against {exact}");
 }
 
 fn warns(step: &Value, words: &str) -> bool {
@@ -32,7 +33,7 @@ fn a_quenched_glass_is_warned_of_and_a_warm_magnet_is_not() {
 fn free_spins_have_their_known_fluctuations() {
     let step = Sandbox::new("units s: spin[4]\nsimulate gibbs(temperature = 2)").simulate("");
     assert_near(&step["binder"], 2.0 / 12.0);
-    // |m| is 0, ½ and 1 with the chances 6, 8 and 2 in 16.
+    // |m| is 0, ½ and 1 with probabilities 6/16, 8/16 and 2/16.
     assert_near(&step["susceptibility"], 4.0 * (0.25 - 0.375f64.powi(2)) / 2.0);
 }
 
@@ -48,6 +49,7 @@ fn correlations_are_those_of_each_edge() {
             let step = sandbox.simulate("--out out");
             assert_eq!(sandbox.array::<i64>("out/gibbs/edges.npy"), (vec![1, 2], vec![first, first + 1]));
             let (_, stored) = sandbox.array::<f64>("out/gibbs/correlations.npy");
+            // A product has an sd under 0.89 and about 32,000 effective draws, so 0.015 is three standard errors.
             assert!((stored[0] - exact).abs() < 0.015 && step["correlations"][0][0] == stored[0], "{stored:?}");
         }
     }
@@ -63,6 +65,7 @@ fn tempering_samples_a_cold_glass_that_gibbs_cannot() {
         assert!(steps[0]["mixed"] == false && steps[1]["mixed"] == true);
         assert_near(&steps[1]["energy"], number(&exact["mean_energy"]));
         let rates = steps[1]["swap_rates"].as_array().unwrap();
+        // Adjacent temperatures differ by a factor of 1.3, so a good fraction of swaps is accepted, but not all.
         assert!(rates.len() == 11 && rates.iter().all(|rate| (0.3..1.0).contains(&number(rate))), "{rates:?}");
     }
     assert!(warns(
@@ -80,7 +83,9 @@ fn a_target_stops_every_chain_at_one_sweep_on_any_threads() {
     let [one, three] = [1, 3]
         .map(|threads| sandbox.simulate(&format!("--set L=6 --set goal={ground} --threads {threads} --out {threads}")));
     assert!(one["stopped"] == "target" && one["sweeps"] == three["sweeps"] && number(&one["sweeps"]) < 1e5);
-    assert!((number(&one["energy"]["best"]) - ground).abs() < 1e-9 && number(&one["energy"]["chains_at_best"]) >= 1.0);
+    // Two sums of the same 72 terms, of total size under 300 in terms of bits, differ by at most 2 x 72 x 300 x ε =
+    // 1e-11.
+    assert!((number(&one["energy"]["best"]) - ground).abs() < 1e-11 && number(&one["energy"]["chains_at_best"]) >= 1.0);
     assert_eq!(sandbox.bytes("1/run/states.npy"), sandbox.bytes("3/run/states.npy"));
     assert_eq!(sandbox.array::<i8>("1/run/samples.npy").0, [100, 0, 36]);
 
@@ -128,5 +133,7 @@ fn what_cannot_be_trusted_says_so() {
 fn annealed_mean_field_leaves_the_symmetric_point() {
     let spec = "units s: spin[8]\nconnect c = full(s)\nenergy = -coupling(c, weights = 1)\nsimulate mean_field(temperature = geometric(70, 1))";
     let magnetization = &Sandbox::new(spec).simulate("")["magnetization"];
+    // |m| = tanh(7 |m|) is within 2e-6 of 1. Each of 64 chains picks a sign, so 0.7 is over five standard errors of
+    // 1/8.
     assert!(number(&magnetization["abs"]) > 0.999 && number(&magnetization["mean"]).abs() < 0.7);
 }

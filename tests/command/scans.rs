@@ -7,6 +7,9 @@ use crate::sandbox::{ROOT, Sandbox, number, run_in};
 const SPEC: &str =
     "param h = 1\nparam n = 2\nparam note = \"\"\nunits x: spin[n]\nenergy = -bias(x, values = h)\nsimulate gibbs";
 
+/// A few roundings of f64, in values of order 1.
+const ROUNDING: f64 = 1e-14;
+
 fn runs(summary: &Value) -> &[Value] {
     summary["scan"].as_array().unwrap()
 }
@@ -37,7 +40,7 @@ fn seeds_are_averaged_and_text_stays_text() {
     let cells: Vec<&str> = means.lines().nth(1).unwrap().split(',').collect();
     let energies = (1..=4).map(|seed| number(&sandbox.simulate(&format!("--seed {seed}"))["energy"]["mean"]));
     assert_eq!(cells[..2], ["'=1+1", "4"]);
-    assert!((cells[2].parse::<f64>().unwrap() - energies.sum::<f64>() / 8.0).abs() < 1e-12);
+    assert!((cells[2].parse::<f64>().unwrap() - energies.sum::<f64>() / 8.0).abs() < ROUNDING);
 }
 
 #[test]
@@ -54,7 +57,7 @@ fn a_bad_point_is_refused_before_any_has_run() {
 #[test]
 fn exact_scans_its_temperature() {
     let summary = Sandbox::new(SPEC).run("exact spec.ebm --scan temperature=1,2 --json").json();
-    assert!((number(&runs(&summary)[1]["mean_energy"]) + 2.0 * 0.5f64.tanh()).abs() < 1e-12);
+    assert!((number(&runs(&summary)[1]["mean_energy"]) + 2.0 * 0.5f64.tanh()).abs() < ROUNDING);
 }
 
 #[test]
@@ -63,12 +66,14 @@ fn a_stored_scan_replays() {
     assert_eq!(runs(&summary).iter().map(|run| number(&run["seed"])).collect::<Vec<_>>(), [3.0, 8.0]);
 }
 
-/// Of p x d bits, the number that are unstable has a standard deviation of about its root, or a little more.
 #[test]
 fn recall_collapses_past_the_capacity() {
     let summary = run_in(ROOT, "simulate specs/capacity.ebm --scan alpha=0.1,0.185 --json").json();
     let [low, high] = [0, 1].map(|point| &runs(&summary)[point]["steps"]);
+    // In theory the overlap is 0.998 at a load of 0.1, and falls towards 0.35 past 0.138.
     assert!(number(&low[2]["mean_overlap"]) > 0.99 && number(&high[2]["mean_overlap"]) < 0.6);
-    assert!((number(&high[1]["random_rate"]) - 0.01).abs() < 1e-4);
+    // Φ(-1 / √0.185) is 0.010037, to six places.
+    assert!((number(&high[1]["random_rate"]) - 0.010037).abs() < 1e-6);
+    // The count of unstable bits among 185,000 is nearly Poisson with mean 1,850. This allows six standard deviations.
     assert!((number(&high[1]["unstable_rate"]) - 0.01).abs() * 185_000.0 < 6.0 * 1850f64.sqrt());
 }

@@ -64,7 +64,8 @@ fn the_examples_in_the_manual_run() {
     }
 }
 
-/// Five standard errors, estimated from 64 chains, are exceeded once in 200,000 runs.
+/// Five standard errors, estimated from 64 chains, are exceeded once in 200,000 runs. The bound on the error keeps
+/// the test sensitive to a bias of under 1%.
 #[test]
 fn the_ising_energy_agrees_with_kaufman() {
     for (side, temperature, exact) in [(16, 2.0, -1.74553066899), (8, 2.269185314213022, -1.49158910744)] {
@@ -80,8 +81,9 @@ fn the_ising_energy_agrees_with_kaufman() {
 #[test]
 fn enumeration_agrees_with_kaufman() {
     let exact = run_in(ROOT, "exact specs/ising.ebm --set L=4 --temperature 2.269185314213022 --json").json();
-    assert!((number(&exact["log_z"]) - 15.5219154588).abs() < 1e-9);
-    assert!((number(&exact["mean_energy"]) / 16.0 + 1.56562378764).abs() < 1e-10);
+    // Each tolerance is one unit in the last digit given.
+    assert!((number(&exact["log_z"]) - 15.5219154588).abs() < 1e-10);
+    assert!((number(&exact["mean_energy"]) / 16.0 + 1.56562378764).abs() < 1e-11);
     assert_eq!(exact["ground_energy"], -32.0);
     let frozen = run_in(ROOT, "exact specs/ising.ebm --set L=2 --temperature 1e-320 --json").json();
     assert_eq!([0, 1, 15].map(|state| number(&frozen["states"][state]["probability"])), [0.5, 0.0, 0.5]);
