@@ -47,6 +47,12 @@ impl Dataset {
         }
     }
 
+    /// Rows of an array whose first axis counts them. With three axes, the rows are pictures.
+    pub fn from_array(cells: Cells, shape: &[usize]) -> Self {
+        let picture = if let [_, height, width] = *shape { Some([height, width]) } else { None };
+        Self { picture, ..Self::new(cells, shape[1..].iter().product()) }
+    }
+
     pub fn rows(&self) -> usize {
         self.cells.len() / self.width
     }

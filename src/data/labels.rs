@@ -20,13 +20,10 @@ pub struct Labels {
 
 impl Labels {
     pub fn new(labels: &[Option<String>]) -> Self {
-        Self::with_names(labels.iter().flatten(), labels.iter().map(Option::as_ref))
+        Self::among(labels.iter().flatten(), labels.iter().map(Option::as_ref))
     }
 
-    fn with_names<'l>(
-        names: impl Iterator<Item = &'l String>,
-        labels: impl Iterator<Item = Option<&'l String>>,
-    ) -> Self {
+    fn among<'l>(names: impl Iterator<Item = &'l String>, labels: impl Iterator<Item = Option<&'l String>>) -> Self {
         let names = Self::sorted(names);
         let mut by_text: Vec<(&String, u32)> = names.iter().zip(0..).collect();
         by_text.sort_unstable();
@@ -67,6 +64,6 @@ impl Labels {
         let labels = parts.iter().flat_map(|&(labels, rows)| {
             (0..rows).map(move |row| labels.and_then(|labels| Some(&labels.names[labels.index(row)?])))
         });
-        parts.iter().any(|(labels, _)| labels.is_some()).then(|| Self::with_names(names, labels))
+        parts.iter().any(|(labels, _)| labels.is_some()).then(|| Self::among(names, labels))
     }
 }

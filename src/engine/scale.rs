@@ -55,10 +55,8 @@ impl Scale {
         // so 8 √n of them is a safe bound.
         let step = max_range.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
-        Self {
-            rounding: Some((8.0 * additions.sqrt() * max_gap / step / MAX_EXACT_INTEGER) as f32),
-            ..Self::exact(step)
-        }
+        let rounding = 8.0 * additions.sqrt() * max_gap / step / MAX_EXACT_INTEGER;
+        Self { rounding: Some(rounding as f32), ..Self::exact(step) }
     }
 
     /// For gaps that are exact integer multiples of `step`.

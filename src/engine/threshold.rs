@@ -6,8 +6,7 @@
 //! | Metropolis | -T ln u |
 //! | Hopfield | 0 |
 //!
-//! Thresholds do not depend on the fields, so they are drawn ahead in batches, outside the dependency chain of the
-//! flips.
+//! Thresholds do not depend on the fields, so they are drawn ahead in batches, off the critical path of the flips.
 
 use std::f32::consts::LN_2;
 
@@ -162,8 +161,7 @@ mod tests {
                         worst = worst.max((u - f64::from(bits) / 2f64.powi(32)).abs());
                     }
                 }
-                // `log2` is within 3.1e-7, which moves u by at most ln 2 times that. A few roundings of f32 add 6e-8
-                // each.
+                // `log2` is within 3.1e-7, which moves u by ln 2 times that at most. Each f32 rounding adds 6e-8.
                 assert!(worst < 5e-7, "{dynamics:?} on {}: {worst:e}", level.name);
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::data::{Cells, DataError, Dataset};
 
-const FORMAT_HELP: &str = "the file may be cut short; fetch it again";
+const HELP: &str = "the file may be cut short; fetch it again";
 
 pub fn is_idx(bytes: &[u8]) -> bool {
     matches!(bytes, [0, 0, 0x08 | 0x09 | 0x0B..=0x0E, 1..=255, ..])
@@ -12,7 +12,7 @@ pub fn is_idx(bytes: &[u8]) -> bool {
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let (lengths, body) = bytes[4..]
         .split_at_checked(4 * usize::from(bytes[3]))
-        .ok_or_else(|| DataError::new("its header is not whole", FORMAT_HELP))?;
+        .ok_or_else(|| DataError::new("its header is not whole", HELP))?;
     let shape: Vec<usize> = lengths.as_chunks().0.iter().map(|&length| u32::from_be_bytes(length) as usize).collect();
     let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
     fn cells<const N: usize>(body: &[u8], count: usize, value: impl Fn([u8; N]) -> f64) -> Option<Cells> {
@@ -28,11 +28,7 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
         _ => cells(body, count, f64::from_be_bytes),
     };
     let cells = cells.ok_or_else(|| {
-        DataError::new(format!("its shape {shape:?} does not fit its {} bytes of values", body.len()), FORMAT_HELP)
+        DataError::new(format!("its shape {shape:?} does not fit its {} bytes of values", body.len()), HELP)
     })?;
-    let mut rows = Dataset::new(cells, count / shape[0]);
-    if let [_, height, width] = shape[..] {
-        rows.picture = Some([height, width]);
-    }
-    Ok(rows)
+    Ok(Dataset::from_array(cells, &shape))
 }

@@ -26,12 +26,8 @@ pub fn read(
                 format!("at {height} x {width}, its pictures are over the limit of {} pixels in all", grouped(PIXELS));
             return Err(DataError::new(message, "shrink them, as with `size = [32, 32]`").within(path.display()));
         } else if size.is_none() && picture.size != [height, width] {
-            let message = format!(
-                "it is {} x {}, and {} is {height} x {width}",
-                picture.size[0],
-                picture.size[1],
-                paths[0].display()
-            );
+            let ([rows, columns], first) = (picture.size, paths[0].display());
+            let message = format!("it is {rows} x {columns}, and {first} is {height} x {width}");
             return Err(DataError::new(message, "give them one size, as with `size = [32, 32]`").within(file.display()));
         }
         picture.resized([height, width]).pixels.into_iter().for_each(|grey| cells.push(grey.into()));

@@ -8,11 +8,11 @@ use crate::data::{Cells, DataError, Dataset};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-const FORMAT_HELP: &str = "save a plain array of booleans, integers or floats with `numpy.save`";
+const HELP: &str = "save a plain array of booleans, integers or floats with `numpy.save`";
 
 /// The first axis counts the rows, unless it is the only one.
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
-    let damaged = |error: io::Error| DataError::new(format!("it is not a whole .npy file ({error})"), FORMAT_HELP);
+    let damaged = |error: io::Error| DataError::new(format!("it is not a whole .npy file ({error})"), HELP);
     // From version 2 on, the header's length takes four bytes, and npyz would make room for all that it claims.
     if let [_, _, _, _, _, _, 2..=255, _, a, b, c, d, ..] = *bytes
         && u32::from_le_bytes([a, b, c, d]) as usize > bytes.len()
@@ -25,7 +25,7 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
     if count == 0 || count > bytes.len() {
         let fault = if count == 0 { "is empty" } else { "is more than the file holds" };
-        return Err(DataError::new(format!("its shape {shape:?} {fault}"), FORMAT_HELP));
+        return Err(DataError::new(format!("its shape {shape:?} {fault}"), HELP));
     }
     let kind = if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };
     let cells = match kind {
@@ -41,17 +41,13 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
         Some((TypeChar::Float, 2)) => cells::<npyz::half::f16>(file, f64::from),
         Some((TypeChar::Float, 4)) => cells::<f32>(file, f64::from),
         Some((TypeChar::Float, 8)) => cells::<f64>(file, f64::from),
-        _ => return Err(DataError::new(format!("its values have the type {}", dtype.descr()), FORMAT_HELP)),
+        _ => return Err(DataError::new(format!("its values have the type {}", dtype.descr()), HELP)),
     };
     let mut cells = cells.map_err(damaged)?;
     if order == Order::Fortran {
         cells = (0..count).map(|index| cells.get(fortran_index(index, &shape))).collect();
     }
-    let mut rows = Dataset::new(cells, if shape.len() < 2 { count } else { count / shape[0] });
-    if let [_, height, width] = shape[..] {
-        rows.picture = Some([height, width]);
-    }
-    Ok(rows)
+    Ok(if shape.len() < 2 { Dataset::new(cells, count) } else { Dataset::from_array(cells, &shape) })
 }
 
 fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> io::Result<Cells> {

@@ -4,8 +4,7 @@ use super::text::numbered_lines;
 use crate::data::{Cells, DataError, Dataset};
 use crate::wording::{counted, excerpt};
 
-const FORMAT_HELP: &str =
-    "draw with `#` for on, `.` for off and `?` for unknown, and leave a blank line between two pictures";
+const HELP: &str = "draw with `#` for on, `.` for off and `?` for unknown, and leave a blank line between two pictures";
 
 pub fn read(text: &str) -> Result<Dataset, DataError> {
     let lines: Vec<(usize, &str)> = numbered_lines(text).collect();
@@ -24,7 +23,7 @@ pub fn read(text: &str) -> Result<Dataset, DataError> {
                     _ => {
                         let message =
                             format!("line {number}, column {} holds {}", column + 1, excerpt(&mark.to_string()));
-                        return Err(DataError::new(message, FORMAT_HELP));
+                        return Err(DataError::new(message, HELP));
                     }
                 }
             }
@@ -43,12 +42,11 @@ pub fn read(text: &str) -> Result<Dataset, DataError> {
             let lines = counted(picture.len(), "line");
             return Err(DataError::new(
                 format!("the picture at line {} has {lines}, and the first has {expected}", picture[0].0),
-                FORMAT_HELP,
+                HELP,
             ));
         }
     }
-    let (height, width) =
-        first_height.zip(first_width).ok_or_else(|| DataError::new("it holds no picture", FORMAT_HELP))?;
+    let (height, width) = first_height.zip(first_width).ok_or_else(|| DataError::new("it holds no picture", HELP))?;
     let mut rows = Dataset::new(cells, height * width);
     rows.picture = Some([height, width]);
     Ok(rows)

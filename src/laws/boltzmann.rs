@@ -131,8 +131,7 @@ fn infinite_temperature_forgets_the_start_in_one_sweep() {
     }
 }
 
-/// Units that are almost uncoupled are fair coins. Two chains, or two units, that shared their draws would always
-/// agree.
+/// Almost uncoupled units are fair coins. Two chains, or two units, that shared their draws would always agree.
 #[test]
 fn no_two_chains_or_units_share_their_draws() {
     let text = "units x: spin[70]\nconnect c = lattice(x)\nenergy = coupling(c, weights = 1e-9)\n\

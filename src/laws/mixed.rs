@@ -14,8 +14,7 @@ use crate::statistics::Estimate;
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
 
-/// An energy has under 1,000 terms, each under 100, and the errors of f64 add like a random walk: √1000 x 1e5 x
-/// 2.2e-16.
+/// An energy has under 1,000 terms, each under 100, and their errors add like a random walk: √1000 x 1e5 x ε.
 const F64_ROUNDING: f64 = 1e-9;
 /// Fields are of order 1 and are summed in f32, which has steps of 1.2e-7.
 const F32_ROUNDING: f64 = 1e-6;

@@ -26,8 +26,7 @@ impl Subspace {
 
     /// The distribution after one sweep in unit order.
     pub fn after_sweep(&self, mut probabilities: Vec<f64>, dynamics: Dynamics, temperature: f64) -> Vec<f64> {
-        // The energies are sums of a few weights below 1, so a true tie is off by about 1e-15 and no other ΔE is near
-        // 1e-9.
+        // Energies are sums of a few weights below 1, so a tie is off by about 1e-15, and no other ΔE is near 1e-9.
         let flip = |delta_energy: f64| {
             flip_probability(dynamics, if delta_energy.abs() < 1e-9 { 0.0 } else { delta_energy }, temperature)
         };

@@ -50,15 +50,14 @@ impl PairModel {
             if curvature.is_nan() || curvature <= MIN_CURVATURE * dot(&direction, &direction) {
                 return false;
             }
-            residual
-                .iter_mut()
-                .zip(&product)
-                .for_each(|(residual, product)| *residual -= squared_norm / curvature * product);
+            let step = squared_norm / curvature;
+            residual.iter_mut().zip(&product).for_each(|(residual, product)| *residual -= step * product);
             let previous = std::mem::replace(&mut squared_norm, dot(&residual, &residual));
+            let beta = squared_norm / previous;
             direction
                 .iter_mut()
                 .zip(&residual)
-                .for_each(|(step, residual)| *step = residual + squared_norm / previous * *step);
+                .for_each(|(direction, residual)| *direction = residual + beta * *direction);
         }
         squared_norm.is_finite()
     }

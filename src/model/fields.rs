@@ -7,8 +7,7 @@ use crate::bits::BitRows;
 
 /// Gives the field of one slot, in time proportional to its number of neighbours.
 pub trait LocalFields: Send + Sync {
-    /// `value` gives the value of each slot. A field within rounding error of zero is returned as zero, so ties are
-    /// exact.
+    /// `value` gives each slot's value. A field within rounding error of zero is returned as zero, so ties are exact.
     fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64;
 }
 

@@ -30,8 +30,7 @@ impl Learned {
 pub struct Classifier {
     /// The layers whose slots, concatenated, are the network's input.
     pub inputs: Vec<LayerId>,
-    /// The activation is the mean of a unit of this type: a sigmoid for binary, tanh for spin. The last layer is a
-    /// softmax.
+    /// The hidden layers' activation: a sigmoid for binary, or tanh for spin. The last layer is a softmax.
     pub activation: UnitKind,
     pub layers: Vec<Affine>,
 }

@@ -4,8 +4,7 @@ use std::f64::consts::TAU;
 
 use crate::graph::UnitKind;
 
-/// ln Σ exp(Σ field x value) over the unit's states, or the integral for a gaussian. Replaces the fields with the
-/// means.
+/// ln Σ exp(field · value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
     let field = slots[0];
     match kind {
@@ -32,8 +31,7 @@ pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
     (field.max(kind.low() * field), 1.0 + odds)
 }
 
-/// The entropy of a unit with these means. A gaussian's leaves out ½, which cancels the T/2 that its variance adds to
-/// E.
+/// The entropy of a unit with these means. A gaussian's omits ½, which cancels the T/2 that its variance adds to E.
 pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f64 {
     let entropy_term = |probability: f64| if probability > 0.0 { -probability * probability.ln() } else { 0.0 };
     match kind {

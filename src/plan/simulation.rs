@@ -156,8 +156,7 @@ fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> us
     }
 }
 
-/// Measures every sweep if that takes under two milliseconds in all, and otherwise as often as 4% of the run's time
-/// allows.
+/// Measures every sweep if that takes under 2 ms in all, and otherwise as often as 4% of the run's time allows.
 fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
     const TIME_FRACTION: f64 = 0.04;
     const MIN_MEASUREMENTS: f64 = 8.0;

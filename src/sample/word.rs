@@ -14,8 +14,7 @@ pub trait Word: Copy + Send + 'static {
     const LANES: usize;
     const OFF: Self;
 
-    /// The first state of each chain, given its cues and its row in them. Cells that the cues leave unknown start at
-    /// random.
+    /// The first state of each chain, given its cues and its row in them. Unknown cells start at random.
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
 
     /// The states in the first `chains` lanes.

@@ -76,8 +76,7 @@ impl SplitChains {
         draws / time.max(1.0 / draws.log10())
     }
 
-    /// The autocovariance at each lag, averaged over the halves. One FFT serves two halves, as its real and imaginary
-    /// parts.
+    /// The autocovariance at each lag, averaged over the halves. One complex FFT serves two real halves.
     fn autocovariances(&self) -> Vec<f64> {
         let size = (2 * self.length).next_power_of_two();
         let transform = Radix4::new(size, FftDirection::Forward);

@@ -1,5 +1,4 @@
-//! The laws that hold exactly at T = 0: updates never raise the energy, agree with the reference kernel, and report the
-//! right energy.
+//! At T = 0, updates never raise the energy, agree with the reference kernel, and report the right energy.
 
 use super::check::{Check, Law, Statistic, max_error};
 use super::subject::{CYCLE_BUDGET, Subject};
@@ -133,8 +132,7 @@ fn magnitude(model: &PairModel, max_value: f64) -> f64 {
     model.constant.abs() + max_value * max_value * (magnitude + squares)
 }
 
-/// n additions in f64 err by at most n ε Σ |term|. The kernels sum over bits, where a coupling is up to 4 times its
-/// weight.
+/// n additions in f64 err by at most n ε Σ |term|. Kernels sum over bits, where a coupling is up to 4 times its weight.
 fn energy_rounding(model: &PairModel, max_value: f64) -> f64 {
     4.0 * f64::EPSILON * (model.graph.weights() + model.slots() as f64) * magnitude(model, max_value)
 }

@@ -26,8 +26,7 @@ pub struct Subject<'s> {
 }
 
 impl Subject<'_> {
-    /// A run with the step's order and the first row of its clamp. It starts at random, and is measured only at the
-    /// end.
+    /// A run with the step's order and the first row of its clamp, started at random and measured only at the end.
     pub(super) fn variant(&self, dynamics: Dynamics, temperature: f64, chains: usize, sweeps: usize) -> Simulation {
         Simulation {
             rule: Rule::Local(dynamics, Temperature::Given(Schedule::Constant(temperature))),

@@ -20,8 +20,8 @@ pub struct Subsystem {
     pub offset: f64,
     /// The gaussians' means in each state.
     means: Vec<DVector<f64>>,
-    /// L, where L Lᵀ / T is the gaussians' precision.
-    cholesky_factor: DMatrix<f64>,
+    /// The Cholesky factor L, where L Lᵀ / T is the gaussians' precision.
+    lower: DMatrix<f64>,
 }
 
 impl Subsystem {
@@ -55,7 +55,7 @@ impl Subsystem {
             energies: Vec::new(),
             offset: model.energy_of(&state),
             means: Vec::new(),
-            cholesky_factor: cholesky.l(),
+            lower: cholesky.l(),
         };
         for number in 0..subsystem.units.iter().map(|&(_, kind)| radix(kind)).product() {
             let slot_values = |(state, kind): (usize, UnitKind)| {
@@ -66,9 +66,8 @@ impl Subsystem {
             let internal_fields = &weights * &values;
             let gaussian_fields = (&fields + &internal_fields).select_rows(&gaussians);
             let means = cholesky.solve(&gaussian_fields);
-            subsystem
-                .energies
-                .push(-values.dot(&(&fields + internal_fields / 2.0)) - gaussian_fields.dot(&means) / 2.0);
+            let discrete_energy = -values.dot(&(&fields + internal_fields / 2.0));
+            subsystem.energies.push(discrete_energy - gaussian_fields.dot(&means) / 2.0);
             subsystem.means.push(means);
         }
         subsystem
@@ -91,10 +90,9 @@ impl Subsystem {
 
     /// Each unit's value in the state with this number, with the gaussians drawn at a temperature.
     pub fn values(&self, number: usize, temperature: f64, rng: &mut Stream) -> Vec<f32> {
-        let noise = DVector::from_fn(self.cholesky_factor.nrows(), |_, _| {
-            temperature.sqrt() * rng.sample::<f64, _>(StandardNormal)
-        });
-        let drawn = &self.means[number] + self.cholesky_factor.tr_solve_lower_triangular_unchecked(&noise);
+        let noise =
+            DVector::from_fn(self.lower.nrows(), |_, _| temperature.sqrt() * rng.sample::<f64, _>(StandardNormal));
+        let drawn = &self.means[number] + self.lower.tr_solve_lower_triangular_unchecked(&noise);
         let mut gaussians = drawn.iter();
         let value = |(digit, kind)| match kind {
             UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value as f32),
@@ -113,9 +111,8 @@ impl Subsystem {
     /// The gaussians' values, whitened: they should be independent and standard normal.
     pub fn residuals(&self, value: impl Fn(usize) -> f32, temperature: f64) -> DVector<f64> {
         let gaussians = self.units.iter().filter(|(_, kind)| *kind == UnitKind::Gaussian);
-        let drawn =
-            DVector::from_iterator(self.cholesky_factor.nrows(), gaussians.map(|&(unit, _)| value(unit).into()));
-        self.cholesky_factor.tr_mul(&(drawn - &self.means[self.number(value)])) / temperature.sqrt()
+        let drawn = DVector::from_iterator(self.lower.nrows(), gaussians.map(|&(unit, _)| value(unit).into()));
+        self.lower.tr_mul(&(drawn - &self.means[self.number(value)])) / temperature.sqrt()
     }
 }
 
@@ -135,8 +132,7 @@ pub fn choose(model: &PairModel, state: &[f64], is_free: impl Fn(usize) -> bool,
         return candidates.into_iter().map(|(unit, ..)| unit).collect();
     }
     let (fields, mut boltzmann) = (model.fields(state), BoltzmannWeights::default());
-    // The probability of leaving the likeliest state, plus 0.001 so that units which are certain still rank by
-    // coupling.
+    // The probability of leaving the likeliest state, plus 0.001 so that frozen units still rank by coupling.
     let mut uncertainty = |kind: UnitKind, fields: &[f64]| {
         boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), temperature);
         if kind == UnitKind::Gaussian { 0.5 } else { 1.001 - boltzmann.chances[boltzmann.best] }

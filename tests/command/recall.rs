@@ -61,8 +61,7 @@ fn tracing_changes_nothing_and_ends_on_the_final_energy() {
     );
 }
 
-/// The unit that updates first flips, so m is +1 or -1 with equal probability. 5 / √1000 = 0.16 is five standard
-/// errors.
+/// The first unit to update flips, so m is +1 or -1 with equal probability. 5 / √1000 = 0.16 is five standard errors.
 #[test]
 fn chains_from_one_cue_each_have_their_own_order() {
     let sandbox = Sandbox::new(

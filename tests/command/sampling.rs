@@ -83,8 +83,7 @@ fn a_target_stops_every_chain_at_one_sweep_on_any_threads() {
     let [one, three] = [1, 3]
         .map(|threads| sandbox.simulate(&format!("--set L=6 --set goal={ground} --threads {threads} --out {threads}")));
     assert!(one["stopped"] == "target" && one["sweeps"] == three["sweeps"] && number(&one["sweeps"]) < 1e5);
-    // Two sums of the same 72 terms, of total size under 300 in terms of bits, differ by at most 2 x 72 x 300 x ε =
-    // 1e-11.
+    // Two sums of the same 72 terms, of total size under 300, differ by at most 2 x 72 x 300 x ε = 1e-11.
     assert!((number(&one["energy"]["best"]) - ground).abs() < 1e-11 && number(&one["energy"]["chains_at_best"]) >= 1.0);
     assert_eq!(sandbox.bytes("1/run/states.npy"), sandbox.bytes("3/run/states.npy"));
     assert_eq!(sandbox.array::<i8>("1/run/samples.npy").0, [100, 0, 36]);
@@ -133,7 +132,6 @@ fn what_cannot_be_trusted_says_so() {
 fn annealed_mean_field_leaves_the_symmetric_point() {
     let spec = "units s: spin[8]\nconnect c = full(s)\nenergy = -coupling(c, weights = 1)\nsimulate mean_field(temperature = geometric(70, 1))";
     let magnetization = &Sandbox::new(spec).simulate("")["magnetization"];
-    // |m| = tanh(7 |m|) is within 2e-6 of 1. Each of 64 chains picks a sign, so 0.7 is over five standard errors of
-    // 1/8.
+    // |m| = tanh(7 |m|) is within 2e-6 of 1. Each of 64 chains picks a sign, so 0.7 is 5.6 standard errors.
     assert!(number(&magnetization["abs"]) > 0.999 && number(&magnetization["mean"]).abs() < 0.7);
 }

@@ -8,7 +8,7 @@ use crate::formats::text::numbered_lines;
 use crate::limits::UNITS;
 use crate::wording::excerpt;
 
-const FORMAT_HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
+const HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
 
 /// The line number and the value of the first `vartype` comment.
 pub fn vartype(text: &str) -> Option<(usize, String)> {
@@ -23,13 +23,12 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let named = |(line, name): (usize, String)| match name.as_str() {
         "spin" => Ok(Vartype::Spin),
         "binary" => Ok(Vartype::Binary),
-        _ => Err(DataError::new(format!("line {line} gives the vartype {}", excerpt(&name)), FORMAT_HELP)),
+        _ => Err(DataError::new(format!("line {line} gives the vartype {}", excerpt(&name)), HELP)),
     };
     let vartype = vartype(text).map(named).transpose()?;
     let lines = content_lines(text, &[]).skip_while(|line| !line.text.contains(|mark: char| mark.is_ascii_digit()));
-    let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: FORMAT_HELP }.list(lines)?;
-    let last =
-        listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
+    let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: HELP }.list(lines)?;
+    let last = listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", HELP))?;
     let mut list = EdgeList { nodes: last as usize + 1, vartype, diagonal: listed.diagonal, ..EdgeList::default() };
     let mut edges: Vec<([u32; 2], f64)> = listed.pairs.into_iter().zip(listed.values).collect();
     edges.sort_by_key(|&(pair, _)| edge_key(pair));

@@ -3,14 +3,14 @@
 use super::entries::{EntryFormat, content_lines};
 use crate::data::{DataError, EdgeList};
 
-const FORMAT_HELP: &str = "a gset file has a line `nodes edges`, then one line `i j weight` for each edge";
+const HELP: &str = "a gset file has a line `nodes edges`, then one line `i j weight` for each edge";
 
 pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let mut lines = content_lines(text, &[]);
-    let header = lines.next().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
-    let [nodes, edges] = header.counts("`nodes edges`", FORMAT_HELP)?;
+    let header = lines.next().ok_or_else(|| DataError::new("it is empty", HELP))?;
+    let [nodes, edges] = header.counts("`nodes edges`", HELP)?;
     header.check_limits(nodes, edges)?;
-    let format = EntryFormat { nodes, first_node: 1, has_values: true, help: FORMAT_HELP };
+    let format = EntryFormat { nodes, first_node: 1, has_values: true, help: HELP };
     let list = format.list(lines.clone())?;
     header.check_count(edges, list.pairs.len() + list.diagonal.len(), "edge")?;
     format.refuse_repeats(&list, lines).map(|()| list)

@@ -30,8 +30,7 @@ pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeLis
     }
 }
 
-/// Detects the format from the header. A file without one is not guessed at, since its nodes may count from 0 or from
-/// 1.
+/// Detects the format from the header. Without one it does not guess, since nodes may count from 0 or from 1.
 pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
     let text = &*decode(bytes);
     if bytes.starts_with(npy::MAGIC) {

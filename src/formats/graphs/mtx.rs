@@ -4,7 +4,7 @@ use super::entries::{EntryFormat, Line, content_lines, edge_key};
 use crate::data::{DataError, EdgeList};
 use crate::formats::text::numbered_lines;
 
-const FORMAT_HELP: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
+const HELP: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
 
 /// The banner line and its words, in lower case.
 pub fn banner(text: &str) -> Option<(Line<'_>, Vec<String>)> {
@@ -14,7 +14,7 @@ pub fn banner(text: &str) -> Option<(Line<'_>, Vec<String>)> {
 }
 
 pub fn read(text: &str) -> Result<EdgeList, DataError> {
-    let (line, words) = banner(text).ok_or_else(|| DataError::new("it has no `%%MatrixMarket` banner", FORMAT_HELP))?;
+    let (line, words) = banner(text).ok_or_else(|| DataError::new("it has no `%%MatrixMarket` banner", HELP))?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let [
         _,
@@ -26,21 +26,21 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     else {
         return Err(DataError::new(
             format!("line {} is not the banner of a real matrix that is symmetric or general", line.number),
-            FORMAT_HELP,
+            HELP,
         ));
     };
     let mut lines = content_lines(text, &['%']);
-    let header = lines.next().ok_or_else(|| DataError::new("it has no line of sizes", FORMAT_HELP))?;
+    let header = lines.next().ok_or_else(|| DataError::new("it has no line of sizes", HELP))?;
     let [nodes, columns, entries] = match storage {
-        "array" => header.counts("`rows columns`", FORMAT_HELP).map(|[rows, columns]| [rows, columns, 0])?,
-        _ => header.counts("`rows columns entries`", FORMAT_HELP)?,
+        "array" => header.counts("`rows columns`", HELP).map(|[rows, columns]| [rows, columns, 0])?,
+        _ => header.counts("`rows columns entries`", HELP)?,
     };
     if nodes != columns {
         let message = format!("line {} gives the size {nodes} x {columns}", header.number);
         return Err(DataError::new(message, "the matrix of a graph is square"));
     }
     header.check_limits(nodes, entries)?;
-    let format = EntryFormat { nodes, first_node: 1, has_values: field != "pattern", help: FORMAT_HELP };
+    let format = EntryFormat { nodes, first_node: 1, has_values: field != "pattern", help: HELP };
     if storage == "array" {
         let list = array(header, lines, nodes, symmetry == "symmetric")?;
         return if symmetry == "general" { fold_general(list) } else { Ok(EdgeList { is_mirrored: true, ..list }) };
@@ -66,7 +66,7 @@ fn array<'t>(
     let cells = (0..nodes as u32).flat_map(|j| (if is_symmetric { j } else { 0 }..nodes as u32).map(move |i| [i, j]));
     let mut list = EdgeList { nodes, ..EdgeList::default() };
     for (pair, line) in cells.zip(lines) {
-        let value = line.value(line.text, FORMAT_HELP)?;
+        let value = line.value(line.text, HELP)?;
         if value != 0.0 {
             list.push(pair, value);
         }

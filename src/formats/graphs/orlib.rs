@@ -5,18 +5,18 @@ use super::entries::{EntryFormat, content_lines};
 use crate::data::{DataError, EdgeList, Vartype};
 use crate::wording::counted;
 
-const FORMAT_HELP: &str =
+const HELP: &str =
     "an orlib file has the number of problems, then for each a line `n entries` and that many lines `i j value`";
 
 pub fn read(text: &str, problem: usize) -> Result<EdgeList, DataError> {
     let mut lines = content_lines(text, &[]);
-    let first = lines.next().ok_or_else(|| DataError::new("it is empty", FORMAT_HELP))?;
-    let [problems] = first.counts("the number of problems", FORMAT_HELP)?;
+    let first = lines.next().ok_or_else(|| DataError::new("it is empty", HELP))?;
+    let [problems] = first.counts("the number of problems", HELP)?;
     let (mut found, mut wanted) = (0, None);
     while let Some(header) = lines.next() {
-        let [nodes, entries] = header.counts("`n entries`", FORMAT_HELP)?;
+        let [nodes, entries] = header.counts("`n entries`", HELP)?;
         header.check_limits(nodes, entries)?;
-        let format = EntryFormat { nodes, first_node: 1, has_values: true, help: FORMAT_HELP };
+        let format = EntryFormat { nodes, first_node: 1, has_values: true, help: HELP };
         let entry_lines = lines.clone().take(entries);
         let list = format.list(lines.by_ref().take(entries))?;
         header.check_count(entries, list.pairs.len() + list.diagonal.len(), "value")?;

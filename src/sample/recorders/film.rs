@@ -1,5 +1,4 @@
-//! The frames of an animation of the first two-dimensional layer. Each of the first few cues has one, of its first
-//! chain.
+//! An animation of the first two-dimensional layer, for the first chain of each of the first few cues.
 
 use std::ops::Range;
 

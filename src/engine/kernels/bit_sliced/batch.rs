@@ -46,8 +46,7 @@ pub fn sweep<S: Simd>(
             |indices: &[u32]| {
                 S::u64s::from_fn(
                     simd,
-                    // SAFETY: a layout's indices are below twice its size, which is the length of `source`, as
-                    // asserted.
+                    // SAFETY: a layout's indices are below twice its size, which is asserted to be `source.len()`.
                     #[inline(always)]
                     |lane| unsafe { *source.get_unchecked(indices[lane] as usize) },
                 )
@@ -167,8 +166,7 @@ fn union<S: Simd>(mut chains: S::u64s, masks: &[S::u64s; 64], levels: u64) -> S:
     chains
 }
 
-/// A random digit is the `same` as the probability's digit half the time. The first that differs decides the
-/// comparison.
+/// A random digit is the `same` as the probability's half the time. The first that differs decides the comparison.
 #[inline(always)]
 fn compare<S: Simd>(digit: S::u64s, same: S::u64s, undecided: &mut S::u64s, below: &mut S::u64s) {
     *below |= *undecided & !same & digit;

@@ -58,8 +58,7 @@ fn count<T: Copy>(items: &[T], word: impl Fn(T) -> u64) -> [u64; 64] {
     planes
 }
 
-/// A Harley-Seal carry-save adder. Leaves the lowest three bits of each count in `planes`, and returns the carries of
-/// 8.
+/// A Harley-Seal adder. Leaves the lowest three bits of each count in `planes`, and returns the carries of 8.
 #[inline(always)]
 fn add_in_eights<T: Copy>(items: &[T], word: impl Fn(T) -> u64, planes: &mut [u64]) -> Vec<u64> {
     let (whole, rest) = items.as_chunks::<8>();

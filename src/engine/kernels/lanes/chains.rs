@@ -79,8 +79,7 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         chains
     }
 
-    /// Updates a batch of units in order, or pushes their flips to `deferred`. Returns the lanes of the chains that
-    /// change.
+    /// Updates units in order, or pushes their flips to `deferred`. Returns the lanes of the chains that change.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut deferred: Option<&mut Vec<u64>>) -> u64 {
         let mut changed = 0;

@@ -1,7 +1,6 @@
 //! Hebbian gaps from each chain's overlaps with the p patterns, in place of a row of d weights.
 //!
-//! It keeps n_k, the sum of the spins on which pattern k is on, so that a unit reads only the patterns in which it is
-//! on.
+//! It keeps n_k, the sum of the spins on which pattern k is on, so a unit reads only the patterns in which it is on.
 //! With X = Σ x_i, the overlap is m_k = 2 n_k - X, and a unit that is on in K patterns has
 //! d h = 4 Σ_on n_k - 2 Σ n_k - (2K - p) X - p x.
 
@@ -138,7 +137,7 @@ impl<const V: usize> Fields<V> for PatternSums<'_, V> {
     /// In steps of 2 / d. A partial sum may overflow and wrap, but the total fits, so it comes out right.
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let (mut sums, mut count, patterns) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
+        let (mut sums, mut count, p) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
         for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks(64)) {
             count += word.count_ones() as i32;
             for pattern in ones(word) {
@@ -149,9 +148,8 @@ impl<const V: usize> Fields<V> for PatternSums<'_, V> {
         }
         let mut gaps = [f32x16::splat(simd, 0.0); V];
         for (vector, gap) in gaps.iter_mut().enumerate() {
-            let others =
-                (self.total.vector(simd, vector) << 1) + self.spins.vector(simd, vector) * (2 * count - patterns);
-            *gap = ((sums[vector] << 2) - others - select(simd, states[unit][vector], patterns, -patterns)).to_float();
+            let others = (self.total.vector(simd, vector) << 1) + self.spins.vector(simd, vector) * (2 * count - p);
+            *gap = ((sums[vector] << 2) - others - select(simd, states[unit][vector], p, -p)).to_float();
         }
         gaps
     }

@@ -1,5 +1,4 @@
-//! For units that need more than a bit: sixteen chains across the vector lanes, with an f32 for each slot of each
-//! chain.
+//! For units that need more than a bit: sixteen chains across the vector lanes, with an f32 for each slot.
 
 mod chains;
 mod decide;
