@@ -1,34 +1,34 @@
-//! The Boltzmann distribution over a few alternatives, at any temperature.
+//! The Boltzmann distribution over a few states, computed without overflow at any temperature.
 
 #[derive(Default)]
 pub struct BoltzmannWeights {
-    pub lowest: f64,
-    /// The first alternative of that energy.
+    pub min_energy: f64,
+    /// The first state with the lowest energy.
     pub best: usize,
     pub chances: Vec<f64>,
-    /// The logarithm of the unit in which [`weigh`](Self::weigh) gives its sum.
-    pub log_unit: f64,
+    /// The largest log weight, which was subtracted from all of them.
+    pub log_scale: f64,
 }
 
 impl BoltzmannWeights {
-    /// Each alternative is (E, r), and weighs exp(-E / T + r). Gives their sum over exp(-lowest / T + log_unit).
+    /// Each state is a pair (E, r) with the weight exp(-E / T + r). Sets the probabilities, and returns the total
+    /// weight divided by exp(-min_energy / T + log_scale).
     #[inline]
-    pub fn weigh(&mut self, alternatives: impl Iterator<Item = (f64, f64)> + Clone, temperature: f64) -> f64 {
-        (self.lowest, self.best) = (f64::INFINITY, 0);
-        for (index, (energy, _)) in alternatives.clone().enumerate() {
-            if energy < self.lowest {
-                (self.lowest, self.best) = (energy, index);
+    pub fn weigh(&mut self, states: impl Iterator<Item = (f64, f64)> + Clone, temperature: f64) -> f64 {
+        (self.min_energy, self.best) = (f64::INFINITY, 0);
+        for (index, (energy, _)) in states.clone().enumerate() {
+            if energy < self.min_energy {
+                (self.min_energy, self.best) = (energy, index);
             }
         }
         self.chances.clear();
-        self.chances
-            .extend(alternatives.map(|(energy, log_relative)| (self.lowest - energy) / temperature + log_relative));
-        self.log_unit = self.chances.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for chance in &mut self.chances {
-            *chance = if *chance == self.log_unit { 1.0 } else { (*chance - self.log_unit).exp() };
+        self.chances.extend(states.map(|(energy, log_factor)| (self.min_energy - energy) / temperature + log_factor));
+        self.log_scale = self.chances.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        for probability in &mut self.chances {
+            *probability = if *probability == self.log_scale { 1.0 } else { (*probability - self.log_scale).exp() };
         }
         let total: f64 = self.chances.iter().sum();
-        self.chances.iter_mut().for_each(|chance| *chance /= total);
+        self.chances.iter_mut().for_each(|probability| *probability /= total);
         total
     }
 }

@@ -1,95 +1,97 @@
-//! Variable elimination: sums the units out one at a time, and then walks back for the marginals and a ground state.
+//! Variable elimination, organised in buckets. A forward pass sums out one unit in each bucket and sends a message to a
+//! later bucket. A backward pass finds the marginals and a ground state.
 //!
-//! A table has an entry for each joint state of its scope, in which the first unit changes fastest.
+//! A message has an entry for each joint state of its bucket's scope, in which the first unit changes fastest.
 
 use rayon::prelude::*;
 
-use super::Exact;
 use super::boltzmann::BoltzmannWeights;
-use super::ordering::Ordering;
+use super::ordering::EliminationOrder;
+use super::solution::Exact;
 use crate::graph::{Layer, UnitKind};
 use crate::model::{Adjacency, PairModel};
 use crate::observer::{Interrupted, Observer};
 
 /// The entries that a thread takes at once.
-const STRETCH: usize = 4096;
+const CHUNK: usize = 4096;
 
-/// What the units that are gone come to, given one state of those that remain.
+/// One entry of a message: a summary of the eliminated units, given one state of the scope.
 #[derive(Clone, Copy, Default)]
-struct Remnant {
-    lowest: f64,
-    /// ln Z + lowest / T
-    log_relative: f64,
+struct MessageEntry {
+    min_energy: f64,
+    /// ln Z + min_energy / T
+    shifted_log_z: f64,
     mean_energy: f64,
 }
 
-impl std::ops::AddAssign for Remnant {
+impl std::ops::AddAssign for MessageEntry {
     fn add_assign(&mut self, other: Self) {
-        self.lowest += other.lowest;
-        self.log_relative += other.log_relative;
+        self.min_energy += other.min_energy;
+        self.shifted_log_z += other.shifted_log_z;
         self.mean_energy += other.mean_energy;
     }
 }
 
 /// A unit's distribution, and its state of lowest energy, for each state of its scope.
 struct Conditional {
-    chances: Vec<f64>,
+    probabilities: Vec<f64>,
     best: Vec<u16>,
 }
 
 struct Elimination<'e> {
     model: &'e PairModel,
-    ordering: &'e Ordering,
-    rows: Adjacency<(u32, f64)>,
-    /// For each place, the earlier ones whose tables it inherits.
+    ordering: &'e EliminationOrder,
+    neighbours: Adjacency<(u32, f64)>,
+    /// For each bucket, the earlier ones that send it their messages.
     children: Vec<Vec<usize>>,
     temperature: f64,
 }
 
 pub fn solve(
     model: &PairModel,
-    ordering: &Ordering,
+    ordering: &EliminationOrder,
     temperature: f64,
     observer: &dyn Observer,
 ) -> Result<Exact, Interrupted> {
     let count = ordering.units.len();
     let mut children = vec![Vec::new(); count];
-    for (place, scope) in ordering.scopes.iter().enumerate() {
-        scope.first().into_iter().for_each(|&heir| children[heir as usize].push(place));
+    for (bucket, scope) in ordering.scopes.iter().enumerate() {
+        scope.first().into_iter().for_each(|&parent| children[parent as usize].push(bucket));
     }
-    let rows = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
-    let elimination = Elimination { model, ordering, rows, children, temperature };
+    let neighbours = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
+    let elimination = Elimination { model, ordering, neighbours, children, temperature };
     observer.begin("exact", 4 * ordering.entries as u64);
-    let (mut tables, mut conditionals, mut whole) = (vec![Vec::new(); count], Vec::new(), Remnant::default());
-    for place in 0..count {
-        let (table, conditional) = elimination.sum_out(place, &mut tables);
-        observer.advance(3 * conditional.chances.len() as u64)?;
-        if ordering.scopes[place].is_empty() {
-            whole += table[0];
+    let (mut messages, mut conditionals, mut whole) = (vec![Vec::new(); count], Vec::new(), MessageEntry::default());
+    for bucket in 0..count {
+        let (message, conditional) = elimination.sum_out(bucket, &mut messages);
+        observer.advance(3 * conditional.probabilities.len() as u64)?;
+        if ordering.scopes[bucket].is_empty() {
+            whole += message[0];
         }
-        tables[place] = table;
+        messages[bucket] = message;
         conditionals.push(conditional);
     }
-    let (ground, marginals) = elimination.walk_back(conditionals, observer)?;
-    Ok(Exact::new(model, temperature, &ground, whole.log_relative, whole.mean_energy + model.constant, marginals))
+    let (ground, marginals) = elimination.backward_pass(conditionals, observer)?;
+    Ok(Exact::new(model, temperature, &ground, whole.shifted_log_z, whole.mean_energy + model.constant, marginals))
 }
 
 impl Elimination<'_> {
-    fn unit(&self, place: usize) -> (UnitKind, std::ops::Range<usize>) {
-        let (graph, unit) = (&self.model.graph, self.ordering.units[place] as usize);
+    fn unit(&self, bucket: usize) -> (UnitKind, std::ops::Range<usize>) {
+        let (graph, unit) = (&self.model.graph, self.ordering.units[bucket] as usize);
         let layer: &Layer = &graph.layers[graph.layer_of(unit)];
         (layer.kind, layer.slots_of(unit))
     }
 
-    /// For each state of a place's scope, `first` plus a term for each of its units, given that unit's place and state.
+    /// For each state of a bucket's scope, `first` plus a term for each unit in the scope. `term` is given that unit's
+    /// bucket and state.
     fn tabulate<T: Copy + std::ops::Add<Output = T>>(
         &self,
-        place: usize,
+        bucket: usize,
         first: T,
         term: impl Fn(usize, usize) -> T,
     ) -> Vec<T> {
         let mut sums = vec![first];
-        for other in self.ordering.scopes[place].iter().map(|&other| other as usize) {
+        for other in self.ordering.scopes[bucket].iter().map(|&other| other as usize) {
             let earlier = std::mem::take(&mut sums);
             for term in (0..self.unit(other).0.states()).map(|state| term(other, state)) {
                 sums.extend(earlier.iter().map(|&sum| sum + term));
@@ -98,10 +100,10 @@ impl Elimination<'_> {
         sums
     }
 
-    /// For each state of a place's scope, the entry of a child's table in which the place's own unit is in state 0.
-    fn entries_in(&self, child: usize, place: usize) -> Vec<u32> {
+    /// For each state of a bucket's scope, the index in a child's message at which the bucket's own unit is in state 0.
+    fn entries_in(&self, child: usize, bucket: usize) -> Vec<u32> {
         let scope = &self.ordering.scopes[child];
-        self.tabulate(place, 0, |other, state| match scope.binary_search(&(other as u32)) {
+        self.tabulate(bucket, 0, |other, state| match scope.binary_search(&(other as u32)) {
             Ok(digit) => {
                 (state * scope[..digit].iter().map(|&faster| self.unit(faster as usize).0.states()).product::<usize>())
                     as u32
@@ -111,84 +113,98 @@ impl Elimination<'_> {
     }
 
     /// A slot's field from its bias and the later units, for each state of the scope.
-    fn fields(&self, place: usize, slot: usize) -> Vec<f64> {
-        self.tabulate(place, self.model.bias[slot], |other, state| {
+    fn fields(&self, bucket: usize, slot: usize) -> Vec<f64> {
+        self.tabulate(bucket, self.model.bias[slot], |other, state| {
             let (kind, slots) = self.unit(other);
-            let weights = self.rows.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
+            let weights =
+                self.neighbours.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
             weights.map(|&(neighbour, weight)| weight * kind.slot_value(state, neighbour as usize - slots.start)).sum()
         })
     }
 
-    fn sum_out(&self, place: usize, tables: &mut [Vec<Remnant>]) -> (Vec<Remnant>, Conditional) {
-        let (kind, slots) = self.unit(place);
-        let fields: Vec<Vec<f64>> = slots.map(|slot| self.fields(place, slot)).collect();
-        let inherited: Vec<(Vec<Remnant>, Vec<u32>)> = self.children[place]
+    fn sum_out(&self, bucket: usize, messages: &mut [Vec<MessageEntry>]) -> (Vec<MessageEntry>, Conditional) {
+        let (kind, slots) = self.unit(bucket);
+        let fields: Vec<Vec<f64>> = slots.map(|slot| self.fields(bucket, slot)).collect();
+        let incoming: Vec<(Vec<MessageEntry>, Vec<u32>)> = self.children[bucket]
             .iter()
-            .map(|&child| (std::mem::take(&mut tables[child]), self.entries_in(child, place)))
+            .map(|&child| (std::mem::take(&mut messages[child]), self.entries_in(child, bucket)))
             .collect();
         let (size, states) = (fields[0].len(), kind.states());
-        let (mut table, mut chances, mut best) =
-            (vec![Remnant::default(); size], vec![0.0; size * states], vec![0; size]);
-        let stretches = table
-            .par_chunks_mut(STRETCH)
-            .zip(chances.par_chunks_mut(STRETCH * states))
-            .zip(best.par_chunks_mut(STRETCH));
-        stretches.enumerate().for_each(|(stretch, ((table, chances), best))| {
-            let (mut boltzmann, mut own_fields, mut options) = (BoltzmannWeights::default(), Vec::new(), Vec::new());
-            for (index, entry) in (0..table.len()).zip(stretch * STRETCH..) {
+        let (mut message, mut probabilities, mut best) =
+            (vec![MessageEntry::default(); size], vec![0.0; size * states], vec![0; size]);
+        let chunks = message
+            .par_chunks_mut(CHUNK)
+            .zip(probabilities.par_chunks_mut(CHUNK * states))
+            .zip(best.par_chunks_mut(CHUNK));
+        chunks.enumerate().for_each(|(chunk, ((message, probabilities), best))| {
+            let (mut boltzmann, mut own_fields, mut candidates) = (BoltzmannWeights::default(), Vec::new(), Vec::new());
+            for (index, entry) in (0..message.len()).zip(chunk * CHUNK..) {
                 own_fields.clear();
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
-                options.clear();
-                options.extend(kind.energies(&own_fields).map(|own| Remnant {
-                    lowest: own,
-                    log_relative: 0.0,
-                    mean_energy: own,
+                candidates.clear();
+                candidates.extend(kind.energies(&own_fields).map(|energy| MessageEntry {
+                    min_energy: energy,
+                    shifted_log_z: 0.0,
+                    mean_energy: energy,
                 }));
-                for (remnants, entries) in &inherited {
-                    options.iter_mut().zip(&remnants[entries[entry] as usize..]).for_each(|(sum, &term)| *sum += term);
+                for (message, entries) in &incoming {
+                    candidates
+                        .iter_mut()
+                        .zip(&message[entries[entry] as usize..])
+                        .for_each(|(sum, &term)| *sum += term);
                 }
-                let total = boltzmann
-                    .weigh(options.iter().map(|option| (option.lowest, option.log_relative)), self.temperature);
-                let mean_energy =
-                    options.iter().zip(&boltzmann.chances).map(|(option, chance)| chance * option.mean_energy).sum();
-                table[index] =
-                    Remnant { lowest: boltzmann.lowest, log_relative: boltzmann.log_unit + total.ln(), mean_energy };
-                chances[index * states..][..states].copy_from_slice(&boltzmann.chances);
+                let total = boltzmann.weigh(
+                    candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z)),
+                    self.temperature,
+                );
+                let mean_energy = candidates
+                    .iter()
+                    .zip(&boltzmann.chances)
+                    .map(|(candidate, probability)| probability * candidate.mean_energy)
+                    .sum();
+                message[index] = MessageEntry {
+                    min_energy: boltzmann.min_energy,
+                    shifted_log_z: boltzmann.log_scale + total.ln(),
+                    mean_energy,
+                };
+                probabilities[index * states..][..states].copy_from_slice(&boltzmann.chances);
                 best[index] = boltzmann.best as u16;
             }
         });
-        (table, Conditional { chances, best })
+        (message, Conditional { probabilities, best })
     }
 
-    /// A ground state and the means, each with a value for every slot.
-    fn walk_back(
+    /// Returns a ground state and the marginals, each with a value for every slot.
+    fn backward_pass(
         &self,
         conditionals: Vec<Conditional>,
         observer: &dyn Observer,
     ) -> Result<(Vec<f64>, Vec<f64>), Interrupted> {
         let (mut ground, mut means) = (vec![0.0; self.model.slots()], vec![0.0; self.model.slots()]);
-        // For each place: its state in the ground state, and the distribution of its scope.
-        let (mut chosen, mut scope_chances) = (vec![0; conditionals.len()], vec![vec![1.0]; conditionals.len()]);
-        for (place, Conditional { chances: mut joint, best }) in conditionals.into_iter().enumerate().rev() {
-            let (kind, slots) = self.unit(place);
-            let later = self.ordering.scopes[place].iter().rev().map(|&other| other as usize);
-            chosen[place] =
+        // For each bucket: its unit's state in the ground state, and the marginal distribution of its scope.
+        let (mut chosen, mut scope_marginals) = (vec![0; conditionals.len()], vec![vec![1.0]; conditionals.len()]);
+        for (bucket, Conditional { probabilities: mut joint, best }) in conditionals.into_iter().enumerate().rev() {
+            let (kind, slots) = self.unit(bucket);
+            let later = self.ordering.scopes[bucket].iter().rev().map(|&other| other as usize);
+            chosen[bucket] =
                 best[later.fold(0, |entry, other| entry * self.unit(other).0.states() + chosen[other])].into();
-            kind.write(chosen[place], &mut ground[slots.clone()]);
+            kind.write(chosen[bucket], &mut ground[slots.clone()]);
 
-            let mut own = vec![0.0; kind.states()];
-            for (joint, chance) in joint.chunks_mut(kind.states()).zip(std::mem::take(&mut scope_chances[place])) {
-                joint.iter_mut().for_each(|joint| *joint *= chance);
-                own.iter_mut().zip(joint).for_each(|(own, joint)| *own += *joint);
+            let mut marginal = vec![0.0; kind.states()];
+            for (joint, probability) in
+                joint.chunks_mut(kind.states()).zip(std::mem::take(&mut scope_marginals[bucket]))
+            {
+                joint.iter_mut().for_each(|joint| *joint *= probability);
+                marginal.iter_mut().zip(joint).for_each(|(marginal, joint)| *marginal += *joint);
             }
-            kind.write_means(&own, &mut means[slots]);
-            for &child in &self.children[place] {
-                let entries = self.entries_in(child, place);
+            kind.write_means(&marginal, &mut means[slots]);
+            for &child in &self.children[bucket] {
+                let entries = self.entries_in(child, bucket);
                 let mut sums = vec![0.0; entries[entries.len() - 1] as usize + kind.states()];
                 for (joint, entry) in joint.chunks(kind.states()).zip(entries) {
                     sums[entry as usize..].iter_mut().zip(joint).for_each(|(sum, joint)| *sum += joint);
                 }
-                scope_chances[child] = sums;
+                scope_marginals[child] = sums;
             }
             observer.advance(joint.len() as u64)?;
         }

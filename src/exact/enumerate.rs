@@ -1,26 +1,26 @@
 //! Sums over every state of a model of spins and bits.
 //!
-//! The units are split into low and high ones. The energy among the low units is tabled once; each state of the high
-//! units only adds a linear term to that table.
+//! The units are split into low and high ones. The energy among the low units is tabulated once, and each state of the
+//! high units adds only a linear term to that table.
 
 use std::ops::Range;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::Exact;
-use super::sums::Sums;
+use super::solution::Exact;
+use super::sums::BoltzmannSums;
 use crate::bits::ones;
 use crate::engine::{SimdLevel, add_weights, fill_energies};
 use crate::model::{BitForm, PairModel};
 use crate::observer::{Interrupted, Observer};
 
-/// Three tables of their states fit the fastest cache.
+/// Three tables over the states of this many units fit in the L1 cache.
 pub const LOW_UNITS: usize = 10;
 const LOW_STATES: usize = 1 << LOW_UNITS;
 
 /// The high states are cut into at most this many parts, whatever the number of threads, and joined in order.
-const PARTS: u64 = 1024;
+const MAX_PARTS: u64 = 1024;
 
 /// The model has at least [`LOW_UNITS`] units.
 pub fn solve(
@@ -30,24 +30,24 @@ pub fn solve(
     observer: &dyn Observer,
 ) -> Result<Exact, Interrupted> {
     let form = BitForm::new(model);
-    let table = Table::new(&form, temperature, simd);
+    let table = EnergyTable::new(&form, temperature, simd);
     let high_states = 1u64 << (form.units() - LOW_UNITS);
-    let length = high_states.div_ceil(PARTS);
+    let length = high_states.div_ceil(MAX_PARTS);
     observer.begin("exact", high_states);
     let parts = (0..high_states / length).into_par_iter().map(|part| {
         let sums = table.sum(part * length..(part + 1) * length);
         observer.advance(length).map(|()| sums)
     });
-    let parts: Vec<Sums> = parts.collect::<Result<_, _>>()?;
-    let sums = parts.into_iter().reduce(|all, part| all.plus(part, temperature)).expect("there is a state");
+    let parts: Vec<BoltzmannSums> = parts.collect::<Result<_, _>>()?;
+    let sums = parts.into_iter().reduce(|all, part| all.merge(part, temperature)).expect("there is a state");
     let units = form.kinds.iter().zip(&sums.values);
     let marginals = units.map(|(kind, on)| kind.low() + kind.span() * on / sums.weight).collect();
     let units = form.kinds.iter().enumerate();
     let ground: Vec<f64> = units.map(|(unit, kind)| kind.value(sums.ground_state >> unit & 1 == 1).into()).collect();
-    Ok(Exact::new(model, temperature, &ground, sums.log_relative(), sums.energy / sums.weight, marginals))
+    Ok(Exact::new(model, temperature, &ground, sums.shifted_log_z(), sums.energy / sums.weight, marginals))
 }
 
-struct Table<'f> {
+struct EnergyTable<'f> {
     form: &'f BitForm<'f>,
     couplings: DMatrix<f64>,
     temperature: f64,
@@ -56,7 +56,7 @@ struct Table<'f> {
     low_energies: Vec<f64>,
 }
 
-impl<'f> Table<'f> {
+impl<'f> EnergyTable<'f> {
     fn new(form: &'f BitForm, temperature: f64, simd: SimdLevel) -> Self {
         let couplings =
             form.model.matrix().map_with_location(|i, j, w| w * form.kinds[i].span() * form.kinds[j].span());
@@ -65,36 +65,42 @@ impl<'f> Table<'f> {
         table
     }
 
-    fn pull(&self, unit: usize, state: u64) -> f64 {
+    fn field(&self, unit: usize, state: u64) -> f64 {
         ones(state).map(|other| self.couplings[(other, unit)]).sum()
     }
 
     fn energy(&self, state: u64) -> f64 {
-        -ones(state).map(|unit| self.form.linear[unit] + self.pull(unit, state) / 2.0).sum::<f64>()
+        -ones(state).map(|unit| self.form.linear[unit] + self.field(unit, state) / 2.0).sum::<f64>()
     }
 
-    /// What the high units add to each state of the low units from `first` on. Turning one on takes off its pull.
-    fn pulls<const STATES: usize>(&self, first: usize, high: u64, all_off: f64) -> [f64; STATES] {
+    /// The energy that the state `high` adds to each state of the low units from `first` on. It is `all_off` where
+    /// those are all 0, and turning one on subtracts its field.
+    fn linear_energies<const STATES: usize>(&self, first: usize, high: u64, all_off: f64) -> [f64; STATES] {
         let mut energies = [all_off; STATES];
         for bit in 0..STATES.ilog2() as usize {
-            let ((off, on), pull) = (energies.split_at_mut(1 << bit), self.pull(first + bit, high));
-            on.iter_mut().zip(off).for_each(|(on, off)| *on = *off - pull);
+            let ((off, on), field) = (energies.split_at_mut(1 << bit), self.field(first + bit, high));
+            on.iter_mut().zip(off).for_each(|(on, off)| *on = *off - field);
         }
         energies
     }
 
-    /// Its values are the weight of the states in which each unit is on.
-    fn sum(&self, high_states: Range<u64>) -> Sums {
+    /// The `values` of the result are, for each unit, the total weight of the states in which it is on.
+    fn sum(&self, high_states: Range<u64>) -> BoltzmannSums {
         let units = self.form.units();
-        // Until the end, the weight of each low state follows those.
-        let (mut sums, mut energies) = (Sums::none(units + LOW_STATES), vec![0.0; LOW_STATES]);
+        // During the loop, `values` also holds the weight of each low state, after those of the units.
+        let (mut sums, mut energies) = (BoltzmannSums::zeros(units + LOW_STATES), vec![0.0; LOW_STATES]);
         for high in high_states.map(|high| high << LOW_UNITS) {
-            let coarse = self.pulls::<{ LOW_STATES / 64 }>(6, high, self.form.constant + self.energy(high));
-            let lowest =
-                fill_energies(self.simd, &mut energies, &self.low_energies, &coarse, &self.pulls(0, high, 0.0));
-            if lowest < sums.ground_energy {
-                let low = energies.iter().position(|&energy| energy == lowest).unwrap_or(0);
-                sums.admit(lowest, high | low as u64, 0.0, self.temperature);
+            let coarse = self.linear_energies::<{ LOW_STATES / 64 }>(6, high, self.form.constant + self.energy(high));
+            let min_energy = fill_energies(
+                self.simd,
+                &mut energies,
+                &self.low_energies,
+                &coarse,
+                &self.linear_energies(0, high, 0.0),
+            );
+            if min_energy < sums.ground_energy {
+                let low = energies.iter().position(|&energy| energy == min_energy).unwrap_or(0);
+                sums.rescale_for(min_energy, high | low as u64, 0.0, self.temperature);
             }
             let [weight, energy] =
                 add_weights(self.simd, &mut sums.values[units..], &energies, sums.ground_energy, self.temperature);

@@ -1,4 +1,4 @@
-//! Every way to an exact answer agrees with a listing of the states.
+//! Every exact method agrees with a listing of the states.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -7,48 +7,51 @@ use super::listing::Listing;
 use super::models::{WEIGHTS, mixed, tiny};
 use super::{Trial, config};
 use crate::engine::SimdLevel;
-use crate::exact::{Exact, Ordering, Solver};
+use crate::exact::{EliminationOrder, Exact, Solver};
 use crate::model::PairModel;
 use crate::observer::Unobserved;
 
-/// By every way that applies, at every SIMD level.
+/// The answer of every method that applies. Only enumeration uses SIMD, so only it runs at every level.
 fn answers(model: &PairModel, temperature: f64) -> Vec<Exact> {
     let mut solvers = Solver::by_structure(&model.graph);
     if Solver::may_eliminate(&model.graph) {
-        solvers.extend(Ordering::find(model, |weight| weight != 0.0).map(Solver::Elimination));
+        solvers.extend(EliminationOrder::find(model, |weight| weight != 0.0).map(Solver::Elimination));
     }
-    let levels =
-        |solver: &Solver| SimdLevel::available().into_iter().take(if let Solver::Enumeration = solver { 9 } else { 1 });
-    solvers
-        .iter()
-        .flat_map(|solver| levels(solver).map(|simd| solver.solve(model, temperature, simd, &Unobserved).unwrap()))
-        .collect()
+    let levels = |solver: &Solver| match solver {
+        Solver::Enumeration => SimdLevel::available(),
+        Solver::Layers(_) | Solver::Elimination(_) => vec![SimdLevel::best()],
+    };
+    let solve = |solver: &Solver, simd| solver.solve(model, temperature, simd, &Unobserved).unwrap();
+    solvers.iter().flat_map(|solver| levels(solver).into_iter().map(move |simd| solve(solver, simd))).collect()
 }
 
+/// An energy is a sum of many f64 terms, good to about 1e-13, and T = 0.01 multiplies that error by 100.
 fn is_close(a: f64, b: f64) -> bool {
-    a == b || (a - b).abs() < 1e-9
+    a == b || (a - b).abs() < 1e-10
 }
 
 proptest! {
     #![proptest_config(config(40))]
 
     #[test]
-    fn every_way_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]), tiny()], temperature in 0.2..3.0f64) {
+    fn every_method_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]), tiny()], temperature in 0.2..3.0f64) {
         let model = Trial::new(&model.text, model.seed).model;
         let listing = |temperature| Listing::new(&model, &vec![0.0; model.slots()], |_| true, temperature);
-        // ln Z grows with T by the mean energy over T².
-        let [colder, truth, warmer] = [-1e-5, 0.0, 1e-5].map(|by| listing(temperature + by));
+        // The mean energy is T² d(ln Z)/dT.
+        const STEP: f64 = 1e-5;
+        let [colder, truth, warmer] = [-STEP, 0.0, STEP].map(|by| listing(temperature + by));
         let lowest = truth.states.iter().map(|(state, _)| model.energy_of(state)).fold(f64::INFINITY, f64::min);
         for exact in answers(&model, temperature) {
             prop_assert!(is_close(exact.log_z, truth.log_z) && is_close(exact.ground_energy, lowest));
-            prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer.log_z - colder.log_z) / 2e-5).abs() < 1e-6);
+            // The central difference is off by about STEP² E / T², which is 1e-7 at T = 0.2 and E = 40.
+            prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer.log_z - colder.log_z) / (2.0 * STEP)).abs() < 1e-6);
             prop_assert!(exact.marginals.iter().enumerate().all(|(slot, &mean)| is_close(mean, truth.mean(|state| state[slot]))));
         }
     }
 
-    /// These are large enough for enumeration's tables, and for orders to differ.
+    /// These models are large enough for `Solver::Enumeration`, and for elimination orders to differ.
     #[test]
-    fn the_ways_agree_on_larger_models_at_any_temperature(
+    fn the_methods_agree_on_larger_models_at_any_temperature(
         kind in select(&["spin", "binary"]), size in 5..10usize, degree in 0..5usize, weights in select(&WEIGHTS),
         temperature in select(&[0.01, 0.7, 4.0, f64::INFINITY]), seed: u64,
     ) {

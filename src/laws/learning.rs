@@ -11,7 +11,7 @@ use crate::engine::batch::Kernels;
 use crate::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
 use crate::learn::evaluate::evaluate;
 use crate::learn::network::Network;
-use crate::learn::{Contrast, Gradient};
+use crate::learn::{Gradient, PhaseSampler};
 use crate::model::{LocalFields, PairModel, sum_out};
 use crate::observer::Unobserved;
 use crate::random::Key;
@@ -19,7 +19,13 @@ use crate::statistics::Estimate;
 
 const ROWS: usize = 4;
 
-/// With weights that f32 does not change.
+/// The error of an f64 sum over a few hundred states, each of which is rounded by about 1e-15.
+const F64_ROUNDING: f64 = 1e-11;
+
+/// The error of an f32 sum of about 100 terms, each of which is rounded by about 1e-7.
+const F32_ROUNDING: f64 = 1e-5;
+
+/// The weights are rounded to f32, so that the f32 network and the f64 model are the same.
 fn model_and_training() -> impl Strategy<Value = (PairModel, Training)> {
     mixed(&["", "hidden", "hidden", "input"]).prop_map(|model| {
         let Trial { mut model, others, .. } =
@@ -42,30 +48,32 @@ fn listed_likelihood(model: &PairModel, data: &Examples) -> f64 {
         / data.count as f64
 }
 
-/// The slopes of the weights, in the order of the edges, and then of the biases.
-pub fn listed(gradient: &Gradient, model: &PairModel, kernels: Kernels) -> Vec<f64> {
-    let (mut network, mut slopes, mut list) = (Network::new(&model.graph, model, kernels), model.clone(), Vec::new());
-    network.links.iter_mut().zip(&gradient.links).for_each(|(link, slopes)| link.weights = slopes.clone());
-    network.biases.clone_from(&gradient.layers);
-    network.write_to(&mut slopes);
-    slopes.for_each_edge(|_, _, slope| list.push(slope));
-    [list, slopes.bias].concat()
+/// The gradient as one list: the weights in the order of the edges, and then the biases.
+pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: Kernels) -> Vec<f64> {
+    let (mut network, mut values, mut list) = (Network::new(&model.graph, model, kernels), model.clone(), Vec::new());
+    network.blocks.iter_mut().zip(&gradient.weights).for_each(|(block, values)| block.weights = values.clone());
+    network.biases.clone_from(&gradient.biases);
+    network.write_to(&mut values);
+    values.for_each_edge(|_, _, derivative| list.push(derivative));
+    [list, values.bias].concat()
 }
 
-fn nudged(model: &PairModel, parameter: usize, by: f64) -> PairModel {
-    let (mut nudged, mut numbers) = (model.clone(), 0..);
-    let mut nudge = |value: f64| if numbers.next() == Some(parameter) { value + by } else { value };
-    nudged.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, |_, _, weight| nudge(weight)));
-    nudged.bias.iter_mut().for_each(|bias| *bias = nudge(*bias));
-    nudged
+fn perturbed(model: &PairModel, parameter: usize, by: f64) -> PairModel {
+    let (mut perturbed, mut numbers) = (model.clone(), 0..);
+    let mut perturb = |value: f64| if numbers.next() == Some(parameter) { value + by } else { value };
+    perturbed.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, |_, _, weight| perturb(weight)));
+    perturbed.bias.iter_mut().for_each(|bias| *bias = perturb(*bias));
+    perturbed
 }
 
 pub fn levels() -> impl Strategy<Value = Kernels> {
     select(SimdLevel::available()).prop_map(|simd| Kernels { simd, is_threaded: true })
 }
 
-/// Holds the mean of many estimates to the exact gradient, within 7 standard errors. One in 10^8 right ones is not.
-pub fn converges(model: &PairModel, training: &Training, kernels: Kernels) -> Result<(), TestCaseError> {
+/// Checks that the mean of many sampled gradients is the exact gradient.
+pub fn assert_converges(model: &PairModel, training: &Training, kernels: Kernels) -> Result<(), TestCaseError> {
+    /// Student's t with 49 degrees of freedom exceeds this with a probability below 1e-8.
+    const MAX_STDERRS: f64 = 7.0;
     const ESTIMATES: usize = 50;
     const DRAWS: usize = 100;
     let network = Network::new(&model.graph, model, kernels);
@@ -75,19 +83,19 @@ pub fn converges(model: &PairModel, training: &Training, kernels: Kernels) -> Re
     let has_own_chains = model.graph.is_conditional() && training.rule == GradientRule::Pcd;
     let (rows, training) =
         if has_own_chains { (&rows[..ROWS], Training { chains: ROWS, ..training }) } else { (&rows[..], training) };
-    let mut contrast = Contrast::new(&network, &training, kernels, Key::from_seed(0));
+    let mut sampler = PhaseSampler::new(&network, &training, kernels, Key::from_seed(0));
     let estimates = (0..ESTIMATES * DRAWS / rows.len() / if has_own_chains { 4 } else { 1 }).map(|update| {
-        let (seen, dreamt) = contrast.phases(&network, rows, &[], Key::from_seed(1 + update as u64));
-        sampled.estimate(&network, &seen, &dreamt, kernels);
-        listed(&sampled, model, kernels)
+        let (positive, negative) = sampler.sample(&network, rows, &[], Key::from_seed(1 + update as u64));
+        sampled.estimate(&network, &positive, &negative, kernels);
+        flattened(&sampled, model, kernels)
     });
     let estimates: Vec<Vec<f64>> = estimates.collect();
     let exact = Gradient::exact(&network, model, &training.data, &rows[..ROWS]);
-    for (parameter, exact) in listed(&exact, model, kernels).into_iter().enumerate() {
+    for (parameter, exact) in flattened(&exact, model, kernels).into_iter().enumerate() {
         let Estimate { mean, stderr } =
-            Estimate::of(&estimates.iter().map(|slopes| slopes[parameter]).collect::<Vec<_>>());
+            Estimate::of(&estimates.iter().map(|values| values[parameter]).collect::<Vec<_>>());
         prop_assert!(
-            (mean - exact).abs() <= 7.0 * stderr + 1e-5,
+            (mean - exact).abs() <= MAX_STDERRS * stderr + F32_ROUNDING,
             "parameter {parameter}: {mean} ± {stderr} against {exact}"
         );
     }
@@ -99,10 +107,13 @@ proptest! {
 
     #[test]
     fn the_exact_gradient_matches_finite_differences((model, training) in model_and_training(), kernels in levels()) {
+        const STEP: f64 = 1e-4;
+        /// A central difference is off by STEP² f''' / 6, or 2e-7 at f''' = 100. The gradient is an f32, good to 6e-8.
+        const TOLERANCE: f64 = 1e-6;
         let gradient = Gradient::exact(&Network::new(&model.graph, &model, kernels), &model, &training.data, &[0, 1, 2, 3]);
-        for (parameter, slope) in listed(&gradient, &model, kernels).into_iter().enumerate() {
-            let [above, below] = [1e-4, -1e-4].map(|by| listed_likelihood(&nudged(&model, parameter, by), &training.data));
-            prop_assert!((slope - (above - below) / 2e-4).abs() < 1e-6 * slope.abs().max(1.0), "parameter {parameter}");
+        for (parameter, derivative) in flattened(&gradient, &model, kernels).into_iter().enumerate() {
+            let [above, below] = [STEP, -STEP].map(|by| listed_likelihood(&perturbed(&model, parameter, by), &training.data));
+            prop_assert!((derivative - (above - below) / (2.0 * STEP)).abs() < TOLERANCE * derivative.abs().max(1.0), "parameter {parameter}");
         }
     }
 
@@ -111,7 +122,7 @@ proptest! {
         (model, training) in model_and_training(), kernels in levels(), is_sampled: bool,
         rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        converges(&model, &Training { rule, is_sampled, ..training }, kernels)?;
+        assert_converges(&model, &Training { rule, is_sampled, ..training }, kernels)?;
     }
 
     #[test]
@@ -121,16 +132,19 @@ proptest! {
             evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap()
         };
         let truth = listed_likelihood(&model, &training.data);
-        prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < 1e-9);
-        let ais_estimate = score(Method::Ais { chains: 400, steps: Some(200) }, false);
-        let error = ais_estimate.partition_function.unwrap().ais_estimate.unwrap().log_z.stderr;
-        // The slack is the rounding of f32, for models that AIS gets exactly.
-        prop_assert!((ais_estimate.mean.mean - truth).abs() < 5.5 * error + 1e-5 && error < 0.03, "{} ± {error} against {truth}", ais_estimate.mean.mean);
+        prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);
+        let ais = score(Method::Ais { chains: 400, steps: Some(200) }, false);
+        let (estimate, stderr) = (ais.mean.mean, ais.partition_function.unwrap().ais_estimate.unwrap().log_z.stderr);
+        // A normal error exceeds 5.5 standard errors with probability 4e-8. On some models AIS has no error but rounding.
+        prop_assert!((estimate - truth).abs() < 5.5 * stderr + F32_ROUNDING, "{estimate} ± {stderr} against {truth}");
+        // A wide interval would prove nothing. With 400 chains, this says that the weights vary by under 60% of their mean.
+        prop_assert!(stderr < 0.03, "{stderr}");
 
-        // The bound is tight where the hidden units are independent given a row.
+        // The gap is KL(mean field ‖ posterior), which is 0 if the hidden units are independent given a row. Otherwise
+        // it has no closed form, and half a nat is a generous limit for a few weights below 0.6.
         let (gap, hidden) = (truth - score(Method::Exact, true).mean.mean, model.graph.hidden_layers());
         let are_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| model.graph.are_coupled(a, b)));
-        prop_assert!(gap > -1e-5 && gap < if are_coupled { 0.5 } else { 1e-5 }, "the bound is {gap} below");
+        prop_assert!(gap > -F32_ROUNDING && gap < if are_coupled { 0.5 } else { F32_ROUNDING }, "the bound is {gap} below");
     }
 
     #[test]
@@ -141,16 +155,17 @@ proptest! {
             let evaluation = Evaluation { score: Score::Features, data: data.clone(), is_variational };
             evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
         };
-        let (exact, relaxed, form) = (features(false), features(true), model.local_fields());
+        let (exact, mean_field, local_fields) = (features(false), features(true), model.local_fields());
         for row in 0..ROWS {
             let (truth, mut means) = (given_row(&model, data, row), data.state(graph, row));
             for (&slot, index) in hidden.iter().zip(row * hidden.len()..) {
-                prop_assert!((exact[index] - truth.mean(|state| state[slot])).abs() < 1e-9);
-                means[slot] = relaxed[index];
+                prop_assert!((exact[index] - truth.mean(|state| state[slot])).abs() < F64_ROUNDING);
+                means[slot] = mean_field[index];
             }
             for layer in graph.layers.iter().filter(|layer| layer.role == Role::Hidden) {
-                let mut implied: Vec<f64> = layer.slots().map(|slot| form.field(slot, &|other| means[other])).collect();
+                let mut implied: Vec<f64> = layer.slots().map(|slot| local_fields.field(slot, &|other| means[other])).collect();
                 implied.chunks_mut(layer.kind.slots()).for_each(|unit| _ = sum_out(layer.kind, unit));
+                // Mean field ignores changes below 1e-4, and the sizes of the weights on a unit add up to less than 10.
                 prop_assert!(implied.iter().zip(&means[layer.slots()]).all(|(a, b)| (a - b).abs() < 1e-3), "not a fixed point");
             }
         }

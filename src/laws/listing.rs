@@ -1,4 +1,5 @@
-//! The right answers for units of any type, by listing states and completing the square, from the energy alone.
+//! A brute-force reference for units of any type, which uses only the energy function. It lists the states of the
+//! discrete units, and completes the square for the gaussians.
 
 use std::f64::consts::TAU;
 
@@ -12,14 +13,14 @@ pub struct Listing {
     pub log_z: f64,
     /// Each state, with its gaussians at their means, and its probability.
     pub states: Vec<(Vec<f64>, f64)>,
-    /// Over all the slots, within one state.
+    /// The covariance of the slots given the discrete units, which is the same in every state.
     pub covariance: DMatrix<f64>,
 }
 
 impl Listing {
-    /// `fixed` has a value for every slot.
-    pub fn new(model: &PairModel, fixed: &[f64], is_free: impl Fn(&Layer) -> bool, temperature: f64) -> Self {
-        let (mut states, mut gaussians) = (vec![fixed.to_vec()], Vec::new());
+    /// `clamped` has a value for every slot.
+    pub fn new(model: &PairModel, clamped: &[f64], is_free: impl Fn(&Layer) -> bool, temperature: f64) -> Self {
+        let (mut states, mut gaussians) = (vec![clamped.to_vec()], Vec::new());
         for layer in model.graph.layers.iter().filter(|layer| is_free(layer)) {
             for slots in layer.units().map(|unit| layer.slots_of(unit)) {
                 let values: Vec<Vec<f64>> = match layer.kind {
@@ -27,7 +28,7 @@ impl Listing {
                     UnitKind::Categorical(_) => {
                         slots.clone().map(|on| slots.clone().map(|slot| f64::from(slot == on)).collect()).collect()
                     }
-                    kind => vec![vec![kind.low()], vec![1.0]],
+                    UnitKind::Spin | UnitKind::Binary => vec![vec![layer.kind.low()], vec![1.0]],
                 };
                 gaussians.extend((layer.kind == UnitKind::Gaussian).then_some(slots.start));
                 let with =
@@ -35,37 +36,37 @@ impl Listing {
                 states = states.iter().flat_map(|state| values.iter().map(|values| with(state, values))).collect();
             }
         }
-        // The energy is quadratic, so differences give its slopes and its curvature exactly.
-        let moved = |state: &[f64], moves: &[(usize, f64)]| {
+        // The energy is quadratic in the gaussians, so finite differences give its gradient and Hessian exactly.
+        let energy_after = |state: &[f64], shifts: &[(usize, f64)]| {
             let mut state = state.to_vec();
-            moves.iter().for_each(|&(index, by)| state[gaussians[index]] += by);
+            shifts.iter().for_each(|&(index, by)| state[gaussians[index]] += by);
             model.energy_of(&state)
         };
         let count = gaussians.len();
-        let at = |moves: &[(usize, f64)]| moved(&states[0], moves);
-        let curvature = DMatrix::from_fn(count, count, |i, j| {
+        let at = |shifts: &[(usize, f64)]| energy_after(&states[0], shifts);
+        let hessian = DMatrix::from_fn(count, count, |i, j| {
             at(&[(i, 1.0), (j, 1.0)]) - at(&[(i, 1.0)]) - at(&[(j, 1.0)]) + at(&[])
         });
-        let inverse = curvature.clone().try_inverse().unwrap();
+        let inverse = hessian.clone().try_inverse().unwrap();
         for state in &mut states {
-            let centre =
-                -&inverse * DVector::from_fn(count, |i, _| moved(state, &[(i, 0.5)]) - moved(state, &[(i, -0.5)]));
+            let centre = -&inverse
+                * DVector::from_fn(count, |i, _| energy_after(state, &[(i, 0.5)]) - energy_after(state, &[(i, -0.5)]));
             gaussians.iter().zip(&centre).for_each(|(&slot, &mean)| state[slot] = mean);
         }
         let weights: Vec<f64> = states.iter().map(|state| (-model.energy_of(state) / temperature).exp()).collect();
-        let (total, mut covariance) = (weights.iter().sum::<f64>(), DMatrix::zeros(fixed.len(), fixed.len()));
+        let (total, mut covariance) = (weights.iter().sum::<f64>(), DMatrix::zeros(clamped.len(), clamped.len()));
         for (i, j) in (0..count).flat_map(|i| (0..count).map(move |j| (i, j))) {
             covariance[(gaussians[i], gaussians[j])] = temperature * inverse[(i, j)];
         }
         Self {
-            log_z: total.ln() + (count as f64 * (TAU * temperature).ln() - curvature.determinant().ln()) / 2.0,
+            log_z: total.ln() + (count as f64 * (TAU * temperature).ln() - hessian.determinant().ln()) / 2.0,
             states: states.into_iter().zip(weights).map(|(state, weight)| (state, weight / total)).collect(),
             covariance,
         }
     }
 
     pub fn mean(&self, value: impl Fn(&[f64]) -> f64) -> f64 {
-        self.states.iter().map(|(state, chance)| chance * value(state)).sum()
+        self.states.iter().map(|(state, probability)| probability * value(state)).sum()
     }
 
     /// The mean of x_i x_j.

@@ -47,7 +47,7 @@ proptest! {
     #![proptest_config(config(12))]
 
     #[test]
-    fn nor_does_it_on_the_specialised_kernels(
+    fn threads_change_nothing_on_the_specialised_kernels(
         model in any_family(), rule in select(&["gibbs(", "metropolis(temperature = anneal, ", "tempering(3, 1, 3, "]),
     ) {
         let trial = Trial::new(&format!("{}simulate {rule}chains = 70, sweeps = 12, samples = 2)", model.text), model.seed);
@@ -59,7 +59,7 @@ proptest! {
 
 /// Each colour has 16 chunks of 2,048 units, which is enough for threads to share the sweep of one chain.
 #[test]
-fn nor_does_it_for_one_chain_of_a_large_lattice() {
+fn threads_change_nothing_for_one_chain_of_a_large_lattice() {
     let text = "units x: spin[256, 256]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = choice([-1, 1]))\n\
                 simulate gibbs(temperature = 2, chains = 1, sweeps = 4, samples = 2)";
     let trial = Trial::new(text, 1);

@@ -4,19 +4,19 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rand::RngExt;
 
-use super::learning::{converges, levels, listed};
+use super::learning::{assert_converges, flattened, levels};
 use super::{Trial, config};
 use crate::engine::batch::{Kernels, Matrix, RowRngs};
 use crate::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
 use crate::learn::network::{Dropout, Feedforward, Network};
-use crate::learn::{Gradient, Tuner, first_classifier};
+use crate::learn::{BackpropTrainer, Gradient, initial_classifier};
 use crate::model::{Classifier, PairModel, sum_out};
 use crate::random::Key;
 
 const KINDS: [&str; 4] = ["spin", "binary", "categorical(2)", "gaussian"];
 
 /// log p(label) of some rows, in f64 from the definition. Dropout multiplies a layer's input by its mask.
-fn log_chances(graph: &Graph, classifier: &Classifier, data: &Examples, masks: &[Option<Matrix>]) -> Vec<f64> {
+fn log_probabilities(graph: &Graph, classifier: &Classifier, data: &Examples, masks: &[Option<Matrix>]) -> Vec<f64> {
     let row = |row: usize| {
         let state = data.state(graph, row);
         let mut signal: Vec<f64> =
@@ -43,7 +43,7 @@ fn log_chances(graph: &Graph, classifier: &Classifier, data: &Examples, masks: &
     (0..data.count).map(row).collect()
 }
 
-fn classifying(kinds: &[&str], options: &str, seed: u64) -> (PairModel, Backprop) {
+fn model_and_backprop(kinds: &[&str], options: &str, seed: u64) -> (PairModel, Backprop) {
     let layers: String =
         kinds.iter().enumerate().map(|(id, kind)| format!("units h{id}: hidden {kind}[{}]\n", 4 - id)).collect();
     let (names, biases): (String, String) =
@@ -70,37 +70,40 @@ proptest! {
         kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), init in select(&["pretrained", "random"]),
         dropout in select(&[0.0, 0.25]), kernels in levels(), seed: u64,
     ) {
+        const STEP: f32 = 1e-3;
+        /// A central difference is off by STEP² f''' / 6, and random weights of up to 4 can make f''' a few hundred.
+        const TOLERANCE: f64 = 1e-4;
         let options = format!("activation = {activation}, init = {init}, dropout = {dropout}, input_dropout = {dropout}");
-        let (model, backprop) = classifying(&kinds, &options, seed);
+        let (model, backprop) = model_and_backprop(&kinds, &options, seed);
         let (graph, key) = (&model.graph, Key::from_seed(seed));
-        let classifier = first_classifier(&model, &backprop, kernels, key);
+        let classifier = initial_classifier(&model, &backprop, kernels, key);
         let network = Feedforward::new(graph, &classifier, kernels);
-        let dropout = Dropout { shares: &vec![dropout; classifier.layers.len()], rngs: RowRngs::new(key.stream(0), 0..4) };
-        let passages = network.forward(network.input(&backprop.training.data, &[0, 1, 2, 3]), Some(dropout));
-        let masks: Vec<_> = passages.into_iter().map(|passage| passage.mask).collect();
-        let mut tuner = Tuner::new(network, &backprop, kernels, key);
-        tuner.find_slopes(&[0, 1, 2, 3], 0);
-        for (parameter, slope) in tuner.slopes.iter().flat_map(Matrix::values).enumerate() {
-            let [(above, high), (below, low)] = [1e-3, -1e-3].map(|by| {
-                let mut nudged = classifier.clone();
-                let (weights, biases): (Vec<_>, Vec<_>) = nudged.layers.iter_mut().map(|layer| (&mut layer.weights, &mut layer.biases)).unzip();
+        let dropout = Dropout { rates: &vec![dropout; classifier.layers.len()], rngs: RowRngs::new(key.stream(0), 0..4) };
+        let activations = network.forward(network.input(&backprop.training.data, &[0, 1, 2, 3]), Some(dropout));
+        let masks: Vec<_> = activations.into_iter().map(|layer| layer.mask).collect();
+        let mut trainer = BackpropTrainer::new(network, &backprop, kernels, key);
+        trainer.compute_gradients(&[0, 1, 2, 3], 0);
+        for (parameter, derivative) in trainer.gradients.iter().flat_map(Matrix::values).enumerate() {
+            let [(above, high), (below, low)] = [STEP, -STEP].map(|by| {
+                let mut perturbed = classifier.clone();
+                let (weights, biases): (Vec<_>, Vec<_>) = perturbed.layers.iter_mut().map(|layer| (&mut layer.weights, &mut layer.biases)).unzip();
                 let value = weights.into_iter().chain(biases).flatten().nth(parameter).unwrap();
                 *value += by;
                 let value = f64::from(*value);
-                (log_chances(graph, &nudged, &backprop.training.data, &masks).iter().sum::<f64>() / 4.0, value)
+                (log_probabilities(graph, &perturbed, &backprop.training.data, &masks).iter().sum::<f64>() / 4.0, value)
             });
-            prop_assert!((f64::from(slope) - (above - below) / (high - low)).abs() < 1e-4, "parameter {parameter}");
+            prop_assert!((f64::from(derivative) - (above - below) / (high - low)).abs() < TOLERANCE, "parameter {parameter}");
         }
     }
 
-    /// Whatever the types of the units and the activation.
+    /// This holds whatever the types of the units and the activation are.
     #[test]
     fn a_plain_stack_starts_as_its_own_upward_pass(kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), kernels in levels(), seed: u64) {
-        let (mut model, backprop) = classifying(&kinds, &format!("activation = {activation}"), seed);
+        let (mut model, backprop) = model_and_backprop(&kinds, &format!("activation = {activation}"), seed);
         model.learned.is_plain_stack = true;
         let (graph, data) = (&model.graph, &backprop.training.data);
-        let classifier = first_classifier(&model, &backprop, kernels, Key::from_seed(seed));
-        for (row, log_chance) in log_chances(graph, &classifier, data, &[]).into_iter().enumerate() {
+        let classifier = initial_classifier(&model, &backprop, kernels, Key::from_seed(seed));
+        for (row, log_probability) in log_probabilities(graph, &classifier, data, &[]).into_iter().enumerate() {
             let mut signal = data.state(graph, row)[..3].to_vec();
             for layer in 1..graph.layers.len() {
                 let fields = model.block(layer, layer - 1).unwrap() * nalgebra::DVector::from_vec(signal);
@@ -108,11 +111,12 @@ proptest! {
                 let kind = graph.layers[layer].kind;
                 signal.chunks_mut(kind.slots()).for_each(|unit| _ = sum_out(kind, unit));
             }
-            prop_assert!((signal[usize::from(data.classes.as_ref().unwrap()[row])].ln() - log_chance).abs() < 1e-5);
+            // The classifier holds about 50 parameters as f32, each rounded by up to 1e-7.
+            prop_assert!((signal[usize::from(data.classes.as_ref().unwrap()[row])].ln() - log_probability).abs() < 1e-5);
         }
     }
 
-    /// A layer that stands for two gets the sum of the slopes that the two would get.
+    /// The gradient of a doubled layer is the sum of the gradients of its two copies.
     #[test]
     fn a_doubled_layer_learns_as_two_that_share_their_weights(
         end in select(&KINDS), is_hidden: bool, rule in select(&["cd", "pcd"]), kernels in levels(), seed: u64,
@@ -130,15 +134,16 @@ proptest! {
             let Trial { model, others, .. } = Trial::new(&format!("{text}\nlearn {rule} on {rows:?}"), seed);
             (model, others[0].training().unwrap().clone())
         };
-        let slopes = |(model, training): &(PairModel, Training), kernels: Kernels| {
-            listed(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
+        let gradient = |(model, training): &(PairModel, Training), kernels: Kernels| {
+            flattened(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
         };
-        let (pair, mut doubled) = (slopes(&trial(2), kernels), trial(1));
+        let (pair, mut doubled) = (gradient(&trial(2), kernels), trial(1));
         std::sync::Arc::make_mut(&mut doubled.0.graph).layers[1].copies = 2;
         let (edges, biases) = pair.split_at(4 * slots);
-        let expected = edges[..2 * slots].iter().map(|slope| 2.0 * slope).chain(biases[..2].iter().copied());
-        let expected = expected.chain(biases[2..2 + slots].iter().map(|slope| 2.0 * slope));
-        prop_assert!(slopes(&doubled, kernels).into_iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
-        converges(&doubled.0, &doubled.1, kernels)?;
+        let expected = edges[..2 * slots].iter().map(|derivative| 2.0 * derivative).chain(biases[..2].iter().copied());
+        let expected = expected.chain(biases[2..2 + slots].iter().map(|derivative| 2.0 * derivative));
+        // Both gradients are below 8, where an f32 is rounded by at most 2.4e-7.
+        prop_assert!(gradient(&doubled, kernels).into_iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
+        assert_converges(&doubled.0, &doubled.1, kernels)?;
     }
 }

@@ -1,4 +1,4 @@
-//! What the learning curve of a generative rule shows, within a budget of time.
+//! Estimates the log-likelihood for the learning curve of a generative rule, within a budget of time.
 
 use super::job::TrainingJob;
 use crate::exact::Marginalisation;
@@ -8,18 +8,18 @@ use crate::learn::network::Network;
 use crate::model::PairModel;
 use crate::observer::Unobserved;
 
-/// Units visited for one point: the most for a curve of 100 points, and for one of 10.
+/// The limits on the units visited for one exact point, in a curve of 100 points and in one of 10.
 const CHEAP_WORK: f64 = 2e5;
 const AFFORDABLE_WORK: f64 = 2e8;
 
-/// A rough estimate, which tends to flatter, but shows a trend.
-const QUICK_CHAINS: usize = 32;
-const QUICK_STEPS: usize = 2000;
+/// A short run of AIS. It tends to overstate the likelihood, but shows the trend.
+const AIS_CHAINS: usize = 32;
+const AIS_STEPS: usize = 2000;
 
-/// Unasked for, the curve takes this share of the time, or this many cycles if that is more.
-const SHARE: f64 = 0.05;
-const UNNOTICED: f64 = 4e8;
-const MOST_TRAINING_ROWS: usize = 1000;
+/// Without validation rows, the curve may take this fraction of the training time, or this many cycles if that is more.
+const TIME_FRACTION: f64 = 0.05;
+const MIN_BUDGET_CYCLES: f64 = 4e8;
+const MAX_CURVE_ROWS: usize = 1000;
 
 pub struct CurveEstimator {
     pub method: Method,
@@ -35,7 +35,7 @@ fn exact_work(graph: &Graph, data: &Examples) -> f64 {
 
 impl CurveEstimator {
     pub fn choose(network: &Network, training: &Training) -> Option<Self> {
-        let (graph, is_asked) = (network.graph, training.validation.is_some());
+        let (graph, has_validation) = (network.graph, training.validation.is_some());
         let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
         let work = exact_work(graph, &data);
         let (method, points) = if data.has_means {
@@ -43,20 +43,21 @@ impl CurveEstimator {
         } else if work <= CHEAP_WORK {
             (Method::Exact, 100)
         } else if work <= AFFORDABLE_WORK / 10.0
-            || is_asked && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK
+            || has_validation && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK
         {
             (Method::Exact, 10)
         } else {
-            data.count = if is_asked { data.count } else { data.count.min(MOST_TRAINING_ROWS) };
-            let (chains, steps) =
-                if graph.is_conditional() { (4, QUICK_STEPS / 20) } else { (QUICK_CHAINS, QUICK_STEPS) };
+            data.count = if has_validation { data.count } else { data.count.min(MAX_CURVE_ROWS) };
+            let (chains, steps) = if graph.is_conditional() { (4, AIS_STEPS / 20) } else { (AIS_CHAINS, AIS_STEPS) };
             let sweeps = chains * steps * if graph.is_conditional() { data.count } else { 1 } + 20 * data.count;
-            let trained = training.updates() as f64 * ((training.k + 2) * training.batch) as f64;
-            let affordable = (SHARE * trained).max(UNNOTICED / network.sweep_cycles()) as usize / sweeps;
-            (
-                Method::Ais { chains, steps: Some(steps) },
-                if is_asked { 10 } else { Some(affordable.min(10)).filter(|&points| points > 1)? },
-            )
+            let training_sweeps = training.updates() as f64 * ((training.k + 2) * training.batch) as f64;
+            let affordable =
+                (TIME_FRACTION * training_sweeps).max(MIN_BUDGET_CYCLES / network.sweep_cycles()) as usize / sweeps;
+            let points = if has_validation { 10 } else { affordable.min(10) };
+            if points < 2 {
+                return None;
+            }
+            (Method::Ais { chains, steps: Some(steps) }, points)
         };
         let is_variational = Marginalisation::of_rows(graph, &data).is_beyond(data.count, AFFORDABLE_WORK);
         Some(Self { method, points, evaluation: Evaluation { score: Score::Likelihood(method), data, is_variational } })
@@ -66,7 +67,7 @@ impl CurveEstimator {
         self.evaluation.is_variational
     }
 
-    /// What independent units score, if `last` is far below that.
+    /// The log-likelihood of independent units, if `last` is far below it.
     pub fn unreached_baseline(&self, model: &PairModel, last: f64) -> Option<f64> {
         Some(baseline(model, &self.evaluation.data))
             .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
@@ -82,13 +83,14 @@ fn score(job: &TrainingJob, model: &PairModel, evaluation: &Evaluation) -> f64 {
     scores.map_or(f64::NAN, |scores| scores.mean.mean)
 }
 
-/// KL(data ‖ model), where the rows are discrete and it is quick.
+/// KL(data ‖ model), if the rows are discrete and it is cheap to compute exactly.
 pub fn divergence(job: &TrainingJob, model: &PairModel) -> Option<f64> {
     let (graph, data) = (&model.graph, &job.training.data);
     let is_discrete =
         |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
-    let has_one = !data.has_means && data.filled_layers().into_iter().all(is_discrete) && graph.layers[0].copies == 1;
+    let is_defined =
+        !data.has_means && data.filled_layers().into_iter().all(is_discrete) && graph.layers[0].copies == 1;
     let evaluation = Evaluation { score: Score::Likelihood(Method::Exact), data: data.clone(), is_variational: false };
-    (has_one && exact_work(graph, data) <= AFFORDABLE_WORK)
+    (is_defined && exact_work(graph, data) <= AFFORDABLE_WORK)
         .then(|| -entropy(graph, data) - score(job, model, &evaluation))
 }

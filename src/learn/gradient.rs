@@ -1,45 +1,46 @@
-//! The gradient of the mean log-likelihood: statistics under the data, less the same under the model.
+//! The gradient of the mean log-likelihood: the statistics under the data (the positive phase) minus those under the
+//! model (the negative phase).
 
 use rayon::prelude::*;
 
-use crate::engine::batch::{Kernels, Matrix, Nonzero};
-use crate::exact::{Marginalisation, Moments, Walk, Wiring};
+use crate::engine::batch::{Kernels, Matrix, SparseMatrix};
+use crate::exact::{Marginalisation, Marginaliser, Moments, WeightColumns};
 use crate::graph::{Examples, LayerId};
-use crate::learn::network::{Form, Network, Particles, by_layer};
+use crate::learn::network::{Layout, Network, Particles, by_layer};
 use crate::model::PairModel;
 
 pub struct Gradient {
-    /// Of x_i x_j, laid out as each link's weights are.
-    pub links: Vec<Matrix>,
-    /// Of x_i, as one row for each layer.
-    pub layers: Vec<Matrix>,
-    /// The mean of x_i under the data.
+    /// <x_i x_j>_data - <x_i x_j>_model, laid out as each block of weights is.
+    pub weights: Vec<Matrix>,
+    /// <x_i>_data - <x_i>_model, as one row for each layer.
+    pub biases: Vec<Matrix>,
+    /// <x_i>_data, from which centring takes its offsets.
     pub data_means: Vec<Matrix>,
 }
 
-/// One thread's share of the particles on one side of the gradient.
+/// One thread's part of the particles of the positive or the negative phase.
 pub struct Phase {
     pub particles: Particles,
-    /// What each particle counts for: positive under the data, and negative under the model.
+    /// The weight of each particle in the gradient: 1 / n in the positive phase, and -1 / n in the negative.
     factor: f32,
-    /// Whether the summed layers count by their means.
-    is_summing: bool,
-    /// For each link that is a matrix, factor x the transpose of its first layer's values.
-    lefts: Vec<Option<Nonzero>>,
+    /// Whether the summed layers contribute their means in place of their sampled states, which lowers the variance.
+    uses_means: bool,
+    /// For each dense block of weights, factor x the transpose of its first layer's values.
+    left_factors: Vec<Option<SparseMatrix>>,
 }
 
 impl Phase {
-    pub fn new(network: &Network, mut particles: Particles, factor: f32, is_summing: bool) -> Self {
-        // A summed layer is always the second of a link.
-        let lefts = network.links.iter().map(|link| match link.form {
-            Form::Edges { .. } => None,
-            _ => Some(particles.nonzero(link.layers[0]).transposed(factor)),
+    pub fn new(network: &Network, mut particles: Particles, factor: f32, uses_means: bool) -> Self {
+        // A summed layer is always the second layer of a block, so the first contributes its states.
+        let left_factors = network.blocks.iter().map(|block| match block.layout {
+            Layout::Edges { .. } => None,
+            Layout::Bipartite { .. } | Layout::Lateral => Some(particles.sparse(block.layers[0]).transposed(factor)),
         });
-        Self { lefts: lefts.collect(), particles, factor, is_summing }
+        Self { left_factors: left_factors.collect(), particles, factor, uses_means }
     }
 
     fn statistic(&self, network: &Network, layer: LayerId) -> &Matrix {
-        let is_mean = self.is_summing && network.summed.contains(&layer);
+        let is_mean = self.uses_means && network.summed.contains(&layer);
         if is_mean { &self.particles.scratch[layer] } else { self.particles.values(layer) }
     }
 }
@@ -47,68 +48,74 @@ impl Phase {
 impl Gradient {
     pub fn zeros(network: &Network) -> Self {
         let zeros = |like: &Matrix| Matrix::zeros(like.rows(), like.columns());
-        let layers: Vec<Matrix> = network.biases.iter().map(zeros).collect();
+        let biases: Vec<Matrix> = network.biases.iter().map(zeros).collect();
         Self {
-            links: network.links.iter().map(|link| zeros(&link.weights)).collect(),
-            data_means: layers.clone(),
-            layers,
+            weights: network.blocks.iter().map(|block| zeros(&block.weights)).collect(),
+            data_means: biases.clone(),
+            biases,
         }
     }
 
-    /// `model` holds the network's weights.
+    /// `model` must have the same weights as `network`.
     pub fn exact(network: &Network, model: &PairModel, data: &Examples, rows: &[usize]) -> Self {
-        const MOST_PARTS: usize = 16;
-        const FEWEST_ROWS: usize = 10;
-        let (graph, wiring, share) = (network.graph, Wiring::new(model), 1.0 / rows.len() as f64);
+        const MAX_PARTS: usize = 16;
+        const MIN_PART_ROWS: usize = 10;
+        let (graph, columns, scale) = (network.graph, WeightColumns::new(model), 1.0 / rows.len() as f64);
         let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
-            .map(|split| Walk::new(&wiring, split));
+            .map(|split| Marginaliser::new(&columns, split));
         let part = |rows: &[usize]| {
-            let mut slopes = Moments::zeros(model);
+            let mut gradient = Moments::zeros(model);
             let states: Vec<Vec<f64>> = rows.iter().map(|&row| data.state(graph, row)).collect();
-            states.iter().for_each(|state| given_row.add_moments(&wiring.walker(state), share, &mut slopes));
-            let seen = slopes.slots.clone();
+            states.iter().for_each(|state| given_row.add_moments(&columns.state(state), scale, &mut gradient));
+            let data_means = gradient.slots.clone();
             for state in states.into_iter().filter(|_| graph.is_conditional()) {
-                given_inputs.add_moments(&wiring.walker(&graph.inputs_of(state)), -share, &mut slopes);
+                given_inputs.add_moments(&columns.state(&graph.inputs_of(state)), -scale, &mut gradient);
             }
-            (slopes, seen)
+            (gradient, data_means)
         };
-        let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MOST_PARTS).max(FEWEST_ROWS)).map(part).collect();
-        let joined = parts.into_iter().reduce(|(mut slopes, seen), (more_slopes, more_seen)| {
-            slopes.add(1.0, &more_slopes);
-            (slopes, seen.iter().zip(more_seen).map(|(sum, term)| sum + term).collect())
+        let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MAX_PARTS).max(MIN_PART_ROWS)).map(part).collect();
+        let joined = parts.into_iter().reduce(|(mut gradient, data_means), (more, more_means)| {
+            gradient.add(1.0, &more);
+            (gradient, data_means.iter().zip(more_means).map(|(sum, term)| sum + term).collect())
         });
-        let (mut slopes, seen) = joined.expect("a batch has a row");
+        let (mut gradient, data_means) = joined.expect("a batch has a row");
         if !graph.is_conditional() {
-            given_inputs.add_moments(&wiring.walker(&vec![0.0; graph.slots()]), -1.0, &mut slopes);
+            given_inputs.add_moments(&columns.state(&vec![0.0; graph.slots()]), -1.0, &mut gradient);
         }
-        let links = network.links.iter().zip(&slopes.products).map(|(link, slopes)| link.arranged(graph, slopes));
-        Self { links: links.collect(), layers: by_layer(graph, &slopes.slots), data_means: by_layer(graph, &seen) }
+        let weights =
+            network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
+        Self {
+            weights: weights.collect(),
+            biases: by_layer(graph, &gradient.slots),
+            data_means: by_layer(graph, &data_means),
+        }
     }
 
-    /// Every sum takes the particles in order, however the threads shared them.
-    pub fn estimate(&mut self, network: &Network, seen: &[Phase], dreamt: &[Phase], kernels: Kernels) {
-        let phases = || seen.iter().chain(dreamt);
-        for (index, (link, sums)) in network.links.iter().zip(&mut self.links).enumerate() {
-            let Form::Edges { pairs, .. } = &link.form else {
-                let terms = phases()
-                    .filter_map(|phase| Some((phase.lefts[index].as_ref()?, phase.statistic(network, link.layers[1]))));
+    /// Every sum takes the particles in order, so the result does not depend on the number of threads.
+    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], kernels: Kernels) {
+        let phases = || positive.iter().chain(negative);
+        for (index, (block, sums)) in network.blocks.iter().zip(&mut self.weights).enumerate() {
+            let Layout::Edges { pairs, .. } = &block.layout else {
+                let terms = phases().filter_map(|phase| {
+                    Some((phase.left_factors[index].as_ref()?, phase.statistic(network, block.layers[1])))
+                });
                 kernels.sum_products(&terms.collect::<Vec<_>>(), sums);
                 continue;
             };
             sums.clear();
             for phase in phases() {
-                let values = phase.particles.values(link.layers[0]);
+                let values = phase.particles.values(block.layers[0]);
                 for (pair, &[i, j]) in pairs.iter().enumerate() {
-                    let sum = sums.at(0, pair);
+                    let sum = sums.get_mut(0, pair);
                     (0..values.rows()).for_each(|row| *sum += phase.factor * values.get(row, i) * values.get(row, j));
                 }
             }
         }
-        for (layer, (slopes, means)) in self.layers.iter_mut().zip(&mut self.data_means).enumerate() {
+        for (layer, (gradient, means)) in self.biases.iter_mut().zip(&mut self.data_means).enumerate() {
             means.clear();
-            seen.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), means));
-            slopes.clone_from(means);
-            dreamt.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), slopes));
+            positive.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), means));
+            gradient.clone_from(means);
+            negative.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), gradient));
         }
     }
 }

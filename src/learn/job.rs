@@ -1,6 +1,7 @@
 //! The epochs of a gradient rule, with its learning curve and its checkpoints.
 //!
-//! Each update's draws are keyed by its number, so a [`Snapshot`] taken between any two is all that resuming needs.
+//! The random draws of an update depend only on the seed and its number, so a [`Snapshot`] taken between any two
+//! updates is enough to resume from.
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
@@ -18,12 +19,13 @@ use crate::wording::fixed;
 pub struct Epoch {
     /// From 1.
     pub epoch: usize,
-    /// Their mean log p. For a classifier, that of their labels.
+    /// The mean log p of the rows or, for a classifier, of their labels.
     pub likelihood: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<f64>,
 }
 
+#[derive(Clone)]
 pub struct Snapshot {
     /// How many updates are done.
     pub updates: usize,
@@ -31,14 +33,15 @@ pub struct Snapshot {
     pub arrays: Vec<(String, Vec<f32>)>,
 }
 
+#[derive(Clone)]
 pub struct Checkpoint {
     pub snapshot: Snapshot,
     pub curve: Vec<Epoch>,
 }
 
-/// Keeps the checkpoints of one course after another.
+/// Saves and loads checkpoints. Each training job calls `begin`, and then `save` any number of times.
 pub trait CheckpointStore<E>: Send {
-    /// Gives the checkpoint to go on from, if there is one.
+    /// Returns the checkpoint to resume from, if there is one.
     fn begin(&mut self, job: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, E>;
 
     fn is_due(&self) -> bool;
@@ -52,9 +55,9 @@ pub enum TrainingError<E> {
     Diverged {
         epoch: usize,
     },
-    /// The weights that were learned leave the energy with no floor.
+    /// The learned weights leave the energy unbounded below.
     Unbounded,
-    /// The checkpoint lacks this part.
+    /// The checkpoint lacks the array of this name, or holds it with another size.
     Unfit(String),
     CheckpointStore(E),
 }
@@ -66,14 +69,14 @@ impl<E> From<Interrupted> for TrainingError<E> {
 }
 
 pub trait Learner {
-    /// Takes update number `number`, from 0. Returns whether every parameter is still finite.
-    fn update(&mut self, rows: &[usize], number: usize) -> bool;
+    /// Takes one step on a batch of rows. `update` counts from 0. Returns whether every parameter is still finite.
+    fn update(&mut self, rows: &[usize], update: usize) -> bool;
 
-    /// Visits everything that changes, under the name that checkpoints keep it by. A visit may change it.
+    /// Visits every array that training changes, with its name in a checkpoint. `visit` may overwrite it.
     fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix));
 
-    /// The most points that its curve can afford.
-    fn points(&self) -> usize;
+    /// The most points that the learning curve can afford.
+    fn curve_points(&self) -> usize;
 
     fn score(&mut self, epoch: usize) -> Epoch;
 }
@@ -88,7 +91,7 @@ pub struct TrainingJob<'c> {
 }
 
 impl TrainingJob<'_> {
-    /// Gives the curve.
+    /// Runs the remaining updates, and returns the learning curve.
     pub fn run<E>(
         &self,
         learner: &mut impl Learner,
@@ -109,14 +112,14 @@ impl TrainingJob<'_> {
                 order.shuffle(&mut self.key.child("rows").stream(epoch));
                 self.describe(epoch, curve.last());
             }
-            // Batches differ in size by at most one row, so that no stray few get a whole update.
+            // Batches differ in size by at most one row, so that a small remainder never gets a whole update.
             let boundary = |batch: usize| (batch as u128 * order.len() as u128 / batches as u128) as usize;
             if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update) {
                 return Err(TrainingError::Diverged { epoch });
             }
             let is_point =
                 |points| points > 0 && (training.epochs - epoch).is_multiple_of(training.epochs.div_ceil(points));
-            if batch + 1 == batches && is_point(learner.points()) {
+            if batch + 1 == batches && is_point(learner.curve_points()) {
                 curve.extend(Some(learner.score(epoch)).filter(|point| point.likelihood.is_finite()));
             }
             let progress = self.observer.advance(1);
@@ -146,7 +149,7 @@ fn snapshot(learner: &mut impl Learner, updates: usize) -> Snapshot {
     Snapshot { updates, arrays }
 }
 
-/// Gives the number of updates done, or the name of an array that is missing or has another size.
+/// Returns the number of updates done, or the name of an array that is missing or has another size.
 fn restore(learner: &mut impl Learner, snapshot: &Snapshot) -> Result<usize, String> {
     let mut result = Ok(snapshot.updates);
     learner.for_each_array(&mut |name, matrix| match snapshot.arrays.iter().find(|(stored, _)| *stored == name) {

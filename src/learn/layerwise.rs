@@ -1,7 +1,8 @@
-//! Greedy pretraining: each level of a stack as an RBM, on what the levels below make of the rows.
+//! Greedy layer-wise pretraining: each level of a stack learns as an RBM, on the hidden means of the level below.
 //!
-//! In a DBM a middle layer's field is the mean of those that its two RBMs gave it. An RBM with a doubled end layer
-//! gives it twice the weights already, and the weights of an RBM between two middle layers are halved.
+//! In a DBM (Salakhutdinov and Hinton 2009), a middle layer's field is the mean of the fields that its two RBMs gave
+//! it. So the weights of an RBM between two middle layers are halved. An RBM at either end learns with its outer layer
+//! doubled, and its weights are kept as they are.
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::learn::network::{Network, Particles};
 use crate::model::PairModel;
 use crate::random::Key;
 
-/// Gives what came of each stage.
+/// Returns the result of each stage.
 pub fn pretrain<E>(
     job: &TrainingJob,
     layerwise: &Layerwise,
@@ -24,94 +25,100 @@ pub fn pretrain<E>(
 ) -> Result<Vec<Trained>, TrainingError<E>> {
     let Layerwise { stages, is_dbm } = layerwise;
     start_from_base_rates(model, &job.training.data);
-    let (mut results, mut lifted) = (Vec::new(), [None, None]);
+    let (mut results, mut data_below, mut validation_below) = (Vec::new(), None, None);
     for (level, stage) in stages.iter().enumerate() {
         let is_top = level + 1 == stages.len();
-        let halves = Halves { below: *is_dbm && level > 0, above: *is_dbm && !is_top };
+        let halving = Halving { below: *is_dbm && level > 0, above: *is_dbm && !is_top };
         let (name, key) = (format!("{}/{}", job.name, stage.name()), job.key.child(stage.name()));
+        let validation =
+            stage.training.validation.as_ref().map(|rows| stage_rows(stage, rows, validation_below.take(), false));
         let training = Training {
-            data: rows_of(stage, &stage.training.data, lifted[0].take(), true),
-            validation: stage.training.validation.as_ref().map(|rows| rows_of(stage, rows, lifted[1].take(), false)),
+            data: stage_rows(stage, &stage.training.data, data_below.take(), true),
+            validation,
             ..stage.training.clone()
         };
-        let mut rbm = take_rbm(model, stage, &training.data, halves);
+        let mut rbm = extract_rbm(model, stage, &training.data, halving);
         results.push(train(&TrainingJob { name: &name, training: &training, key, ..*job }, &mut rbm, checkpoints)?);
-        put_back(model, stage, &rbm, halves);
+        insert_rbm(model, stage, &rbm, halving);
         if !is_top {
             let kernels = Kernels { simd: job.simd, is_threaded: false };
-            let drawn =
-                training.validation.as_ref().map(|rows| lift(&rbm, rows, kernels, Some(key.child("validation"))));
-            lifted = [Some(lift(&rbm, &training.data, kernels, None)), drawn];
+            data_below = Some(propagate_up(&rbm, &training.data, kernels, None));
+            validation_below = training
+                .validation
+                .as_ref()
+                .map(|rows| propagate_up(&rbm, rows, kernels, Some(key.child("validation"))));
         }
     }
     (model.patterns, model.learned.is_plain_stack) = (None, !is_dbm && stages.len() > 1);
     if model.is_bounded() { Ok(results) } else { Err(TrainingError::Unbounded) }
 }
 
-/// Whether the stage gives half the field of its lower layer, and of its upper one.
+/// Whether an RBM supplies only half the field of its lower layer, and of its upper layer.
 #[derive(Clone, Copy)]
-struct Halves {
+struct Halving {
     below: bool,
     above: bool,
 }
 
-impl Halves {
-    /// The share of the RBM's weights that the whole model takes.
-    fn weight_share(self) -> f64 {
+impl Halving {
+    /// The whole model's weights are the RBM's times this.
+    fn weight_scale(self) -> f64 {
         if self.below && self.above { 0.5 } else { 1.0 }
     }
 }
 
-fn rows_of(stage: &Stage, whole: &Examples, lifted: Option<LayerData>, are_means: bool) -> Examples {
-    let mut layer_data: Vec<Option<LayerData>> =
+/// The rows for a stage's RBM. Above the first level, `from_below` fills its visible layer.
+fn stage_rows(stage: &Stage, whole: &Examples, from_below: Option<LayerData>, are_means: bool) -> Examples {
+    let mut sources: Vec<Option<LayerData>> =
         stage.layers.iter().map(|&layer| whole.layer_data[layer].clone()).collect();
-    let is_mean = |layer: usize| match &layer_data[layer] {
+    let is_mean = |layer: usize| match &sources[layer] {
         Some(LayerData::Columns { rows, first }) if stage.rbm.layers[layer].kind.is_two_valued() => {
             rows.coding_of(*first..first + stage.rbm.layers[layer].size()).is_err()
         }
-        _ => false,
+        Some(LayerData::Columns { .. } | LayerData::Classes(_) | LayerData::Means(_)) | None => false,
     };
-    let has_means = lifted.is_some() && are_means || (0..layer_data.len()).any(is_mean);
-    layer_data[0] = lifted.or(layer_data[0].take());
-    Examples { count: whole.count, layer_data, classes: None, has_means }
+    let has_means = from_below.is_some() && are_means || (0..sources.len()).any(is_mean);
+    sources[0] = from_below.or(sources[0].take());
+    Examples { count: whole.count, layer_data: sources, classes: None, has_means }
 }
 
 /// The stage's RBM, with the weights that the model has so far.
-fn take_rbm(model: &PairModel, stage: &Stage, data: &Examples, halves: Halves) -> PairModel {
+fn extract_rbm(model: &PairModel, stage: &Stage, data: &Examples, halving: Halving) -> PairModel {
     let (mut rbm, top) = (PairModel::lower(stage.rbm.clone(), Key::from_seed(0)), stage.layers.len() - 1);
-    // A layer that is visible only here has no biases of its own for that part yet.
+    // A hidden layer of the model has no biases yet for its role as the visible layer of this RBM.
     start_from_base_rates(&mut rbm, data);
-    for (id, (&origin, layer)) in stage.layers.iter().zip(&stage.rbm.layers).enumerate() {
-        if id == top || model.graph.layers[origin].role == Role::Visible {
-            rbm.bias[layer.slots()].copy_from_slice(model.biases(origin));
+    for (id, (&model_layer, layer)) in stage.layers.iter().zip(&stage.rbm.layers).enumerate() {
+        if id == top || model.graph.layers[model_layer].role == Role::Visible {
+            rbm.bias[layer.slots()].copy_from_slice(model.biases(model_layer));
         }
-        if let Some(block) = model.block(origin, stage.layers[top]) {
-            rbm.set_block(id, top, &(block / halves.weight_share()));
+        if let Some(block) = model.block(model_layer, stage.layers[top]) {
+            rbm.set_block(id, top, &(block / halving.weight_scale()));
         }
     }
     rbm
 }
 
-fn put_back(model: &mut PairModel, stage: &Stage, rbm: &PairModel, halves: Halves) {
+/// Copies a trained RBM into the model.
+fn insert_rbm(model: &mut PairModel, stage: &Stage, rbm: &PairModel, halving: Halving) {
     let (graph, top) = (model.graph.clone(), stage.layers.len() - 1);
-    for (id, &origin) in stage.layers.iter().enumerate() {
-        let layer = &graph.layers[origin];
-        let (kept, share) = match layer.role {
-            _ if id == top => (0.0, if halves.above { 0.5 } else { 1.0 }),
+    for (id, &model_layer) in stage.layers.iter().enumerate() {
+        let layer = &graph.layers[model_layer];
+        let (old_factor, new_factor) = match layer.role {
+            _ if id == top => (0.0, if halving.above { 0.5 } else { 1.0 }),
             Role::Visible => (0.0, 1.0),
-            Role::Hidden if halves.below => (1.0, 0.5),
-            _ => (1.0, 0.0),
+            Role::Hidden if halving.below => (1.0, 0.5),
+            Role::Hidden | Role::Input => (1.0, 0.0),
         };
         let biases = model.bias[layer.slots()].iter_mut().zip(rbm.biases(id));
-        biases.for_each(|(bias, learned)| *bias = f64::from((kept * *bias + share * learned) as f32));
+        biases.for_each(|(bias, learned)| *bias = f64::from((old_factor * *bias + new_factor * learned) as f32));
         if let Some(block) = rbm.block(id, top) {
-            model.set_block(origin, stage.layers[top], &(block * halves.weight_share()));
+            model.set_block(model_layer, stage.layers[top], &(block * halving.weight_scale()));
         }
     }
 }
 
-/// The means of an RBM's hidden layer given each row or, with a key, a draw from them.
-fn lift(rbm: &PairModel, data: &Examples, kernels: Kernels, key: Option<Key>) -> LayerData {
+/// The means of an RBM's hidden layer given each row or, with a key, states drawn from them.
+fn propagate_up(rbm: &PairModel, data: &Examples, kernels: Kernels, key: Option<Key>) -> LayerData {
     const BATCH: usize = 100;
     let (network, hidden) = (Network::new(&rbm.graph, rbm, kernels), rbm.graph.layers.len() - 1);
     let layer = &rbm.graph.layers[hidden];
@@ -119,8 +126,8 @@ fn lift(rbm: &PairModel, data: &Examples, kernels: Kernels, key: Option<Key>) ->
     let cells = Arc::get_mut(&mut values).expect("nothing shares it yet");
     cells.par_chunks_mut(BATCH * layer.width()).enumerate().for_each(|(batch, cells)| {
         let rows = batch * BATCH..data.count.min((batch + 1) * BATCH);
-        let mut particles = Particles::showing(&rbm.graph, data, &rows.clone().collect::<Vec<_>>(), kernels);
-        particles.update(&network, hidden, &mut RowRngs::new(key.unwrap_or(Key::from_seed(0)).stream(0), rows));
+        let mut particles = Particles::clamped(&rbm.graph, data, &rows.clone().collect::<Vec<_>>(), kernels);
+        particles.gibbs_update(&network, hidden, &mut RowRngs::new(key.unwrap_or(Key::from_seed(0)).stream(0), rows));
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };
         cells.iter_mut().zip(result.values()).for_each(|(cell, value)| *cell = value);
     });

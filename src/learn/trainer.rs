@@ -1,13 +1,13 @@
-//! Gradient ascent on the log-likelihood.
+//! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
 
-use super::ascent::Ascent;
-use super::contrast::Contrast;
 use super::curve::{CurveEstimator, divergence};
 use super::gradient::Gradient;
 use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
+use super::optimiser::Optimiser;
+use super::phases::PhaseSampler;
 use crate::engine::batch::{Kernels, Matrix};
 use crate::graph::{Examples, GradientRule, Initializer, Method, Role, TermKind, Training};
-use crate::learn::evaluate::variational::typical_means;
+use crate::learn::evaluate::variational::initial_means;
 use crate::learn::network::Network;
 use crate::model::PairModel;
 
@@ -20,7 +20,7 @@ pub struct Trained {
     pub is_bound: bool,
     /// KL(data ‖ model), where it is exact and cheap.
     pub divergence: Option<f64>,
-    /// What independent units score, if the curve ends far below that.
+    /// The log-likelihood of independent units, if the curve ends far below it.
     pub unreached_baseline: Option<f64>,
 }
 
@@ -35,9 +35,9 @@ pub fn train<E>(
     let kernels = Kernels { simd: job.simd, is_threaded: true };
     let network = Network::new(&graph, model, kernels);
     let mut trainer = Trainer {
-        ascent: Ascent::new(&network, training, kernels),
+        optimiser: Optimiser::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        contrast: Contrast::new(&network, training, kernels, job.key.child("chains")),
+        sampler: PhaseSampler::new(&network, training, kernels, job.key.child("chains")),
         estimator: CurveEstimator::choose(&network, training),
         job,
         network,
@@ -45,7 +45,7 @@ pub fn train<E>(
         kernels,
     };
     if training.is_mean_field {
-        trainer.ascent.offsets = typical_means(&trainer.network, &training.data, kernels);
+        trainer.optimiser.offsets = initial_means(&trainer.network, &training.data, kernels);
     }
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     let Trainer { network, estimator, model, .. } = trainer;
@@ -58,26 +58,23 @@ pub fn train<E>(
         .as_ref()
         .zip(curve.last())
         .and_then(|(estimator, last)| estimator.unreached_baseline(model, last.likelihood));
-    let (method, is_bound) =
-        (estimator.as_ref().map(|estimator| estimator.method), estimator.is_some_and(|estimator| estimator.is_bound()));
+    let method = estimator.as_ref().map(|estimator| estimator.method);
+    let is_bound = estimator.is_some_and(|estimator| estimator.is_bound());
     Ok(Trained { curve, method, is_bound, unreached_baseline, divergence: divergence(job, model) })
 }
 
-/// Notes what the rows were like. In a model that has not learned yet, their base rates also set the visible biases that
-/// have no values.
+/// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible
+/// biases that the spec leaves unset at the base rates: ln(p / (1 - p)) for a bit.
 pub fn start_from_base_rates(model: &mut PairModel, data: &Examples) {
     let graph = model.graph.clone();
     for id in graph.layers_where(|layer| layer.role == Role::Visible) {
         let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
         let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
-        if !model.learned.has_weights
-            && graph.has_bias(id)
-            && terms.all(|term| matches!(term.values, Initializer::Unset))
-        {
-            model.bias[layer.slots()]
-                .iter_mut()
-                .zip(&rates)
-                .for_each(|(bias, &rate)| *bias += layer.kind.field_for(rate.into()));
+        let is_unset = graph.has_bias(id) && terms.all(|term| matches!(term.values, Initializer::Unset));
+        if is_unset && !model.learned.has_weights {
+            for (bias, &rate) in model.bias[layer.slots()].iter_mut().zip(&rates) {
+                *bias += layer.kind.field_for(rate.into());
+            }
         }
         model.learned.base_rates[id] = Some(rates);
     }
@@ -87,46 +84,46 @@ pub fn start_from_base_rates(model: &mut PairModel, data: &Examples) {
 struct Trainer<'t> {
     job: &'t TrainingJob<'t>,
     network: Network<'t>,
-    /// Where the exact rule and the curve get the weights in f64.
+    /// The weights in f64, for the exact rule and the learning curve. They are copied from `network` before each use.
     model: &'t mut PairModel,
-    ascent: Ascent,
+    optimiser: Optimiser,
     gradient: Gradient,
-    contrast: Contrast<'t>,
+    sampler: PhaseSampler<'t>,
     estimator: Option<CurveEstimator>,
     kernels: Kernels,
 }
 
 impl Learner for Trainer<'_> {
-    fn update(&mut self, rows: &[usize], number: usize) -> bool {
+    fn update(&mut self, rows: &[usize], update: usize) -> bool {
         let training: &Training = self.job.training;
         if training.rule == GradientRule::Exact {
             self.network.write_to(self.model);
             self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
         } else {
-            let key = self.job.key.child(&number.to_string());
-            let (seen, dreamt) = self.contrast.phases(&self.network, rows, &self.ascent.offsets, key);
-            self.gradient.estimate(&self.network, &seen, &dreamt, self.kernels);
-            self.contrast.take_back(seen.into_iter().chain(dreamt));
+            let key = self.job.key.child(&update.to_string());
+            let (positive, negative) = self.sampler.sample(&self.network, rows, &self.optimiser.offsets, key);
+            self.gradient.estimate(&self.network, &positive, &negative, self.kernels);
+            self.sampler.recycle(positive.into_iter().chain(negative));
         }
-        self.ascent.step(&mut self.network, &mut self.gradient, training, number)
+        self.optimiser.step(&mut self.network, &mut self.gradient, training, update)
     }
 
     fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix)) {
-        for (index, link) in self.network.links.iter_mut().enumerate() {
-            visit(format!("weights.{index}"), &mut link.weights);
-            link.refresh(self.kernels);
+        for (index, block) in self.network.blocks.iter_mut().enumerate() {
+            visit(format!("weights.{index}"), &mut block.weights);
+            block.refresh_transpose(self.kernels);
         }
-        for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.ascent.offsets).enumerate() {
+        for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.optimiser.offsets).enumerate() {
             visit(format!("biases.{layer}"), biases);
             visit(format!("offsets.{layer}"), offsets);
         }
-        for layer in self.network.remembered_layers() {
-            visit(format!("chains.{layer}"), &mut self.contrast.chains[layer]);
+        for layer in self.network.persistent_layers() {
+            visit(format!("chains.{layer}"), &mut self.sampler.chains[layer]);
         }
-        self.ascent.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+        self.optimiser.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
     }
 
-    fn points(&self) -> usize {
+    fn curve_points(&self) -> usize {
         self.estimator.as_ref().map_or(0, |estimator| estimator.points)
     }
 

@@ -1,4 +1,4 @@
-//! From fields to each unit's mean.
+//! Activation functions, which turn the field on a unit into its mean.
 
 use std::f32::consts::LOG2_E;
 
@@ -9,24 +9,24 @@ use crate::engine::Strip;
 use crate::engine::math::exp2;
 use crate::graph::{Layer, UnitKind};
 
-/// A unit acts on the field β h + (1 - β) base.
+/// The activation function of a layer. It is applied to the field β h + (1 - β) base, where AIS uses β < 1.
 #[derive(Clone, Copy)]
 pub struct Activation<'a> {
     pub kind: UnitKind,
-    /// The value is the sum of this many units'.
+    /// Each value is the sum of this many identical units: 2 in a doubled layer.
     pub copies: u8,
     pub beta: f32,
-    /// One row.
+    /// The fields of AIS's base distribution, as one row.
     pub base: Option<&'a Matrix>,
 }
 
 impl Activation<'_> {
-    pub fn plain(kind: UnitKind) -> Self {
+    pub fn of_kind(kind: UnitKind) -> Self {
         Self { kind, copies: 1, beta: 1.0, base: None }
     }
 
     pub fn of(layer: &Layer) -> Self {
-        Self { copies: layer.copies, ..Self::plain(layer.kind) }
+        Self { copies: layer.copies, ..Self::of_kind(layer.kind) }
     }
 
     /// Replaces the fields of one unit, whose first slot is `first`, with its means.
@@ -40,7 +40,7 @@ impl Activation<'_> {
             UnitKind::Gaussian => {}
             UnitKind::Categorical(_) => {
                 let largest = slots.iter().copied().fold(f32::MIN, f32::max);
-                // The floor keeps products of means from being subnormal.
+                // A softmax. The floor keeps products of means from being subnormal, which is slow.
                 slots.iter_mut().for_each(|slot| *slot = (*slot - largest).max(-28.0).exp());
                 let total: f32 = slots.iter().sum();
                 slots.iter_mut().for_each(|slot| *slot /= total);
@@ -72,22 +72,22 @@ impl Kernels {
                 }
             }
         });
-        fields.clear_spare_columns();
+        fields.clear_padding();
     }
 
-    /// Moves each of `heard` to its mean, if that is over `tolerance` away, and notes the moves.
-    pub fn catch_up(self, heard: &mut Matrix, means: &Matrix, moves: &mut Matrix, tolerance: f32) {
-        dispatch!(self.simd.level, simd => for ((heard, means), moves) in heard.strips.iter_mut().zip(&means.strips).zip(&mut moves.strips) {
-            for ((heard, mean), moved) in heard.0.iter_mut().zip(means.load(simd)).zip(&mut moves.0) {
-                let next = (mean - heard.load(simd)).abs().simd_gt(tolerance).select(mean, heard.load(simd));
-                moved.store(next - heard.load(simd));
-                heard.store(next);
+    /// Sets each of `values` to its mean if that is more than `tolerance` away, and writes the changes to `deltas`.
+    pub fn update_changed(self, values: &mut Matrix, means: &Matrix, deltas: &mut Matrix, tolerance: f32) {
+        dispatch!(self.simd.level, simd => for ((values, means), deltas) in values.strips.iter_mut().zip(&means.strips).zip(&mut deltas.strips) {
+            for ((values, mean), delta) in values.0.iter_mut().zip(means.load(simd)).zip(&mut deltas.0) {
+                let next = (mean - values.load(simd)).abs().simd_gt(tolerance).select(mean, values.load(simd));
+                delta.store(next - values.load(simd));
+                values.store(next);
             }
         });
     }
 
-    /// Multiplies each error by the slope of the two-valued mean beside it, which is (mean - low) (1 - mean).
-    pub fn through_slope(self, kind: UnitKind, means: &Matrix, errors: &mut Matrix) {
+    /// Multiplies each error by the derivative of sigmoid or tanh, which is (mean - low) (1 - mean).
+    pub fn multiply_by_derivative(self, kind: UnitKind, means: &Matrix, errors: &mut Matrix) {
         let low = kind.low() as f32;
         dispatch!(self.simd.level, simd => for (means, errors) in means.strips.iter().zip(&mut errors.strips) {
             for (mean, error) in means.load(simd).into_iter().zip(&mut errors.0) {

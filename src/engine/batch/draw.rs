@@ -1,4 +1,4 @@
-//! From means to states.
+//! Draws the states of units from their means.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use crate::engine::xoshiro::{Xoshiro, XoshiroState};
 use crate::graph::UnitKind;
 use crate::random::Stream;
 
-/// Generators for each row of a batch, so that a row's draws do not depend on how the batch is shared out.
+/// One generator for each row of a batch, so that a row's draws do not depend on which thread takes it.
 #[derive(Clone)]
 pub struct RowRngs(Vec<XoshiroState>);
 
 impl RowRngs {
-    /// For some of the rows that a fresh stream serves.
+    /// Each row is seeded from its own fixed position in `stream`, which must be unused.
     pub fn new(mut stream: Stream, rows: Range<usize>) -> Self {
         stream.set_word_pos((XoshiroState::WORDS * rows.start) as u128);
         Self(rows.map(|_| XoshiroState::all_from(&mut stream)).collect())
@@ -34,33 +34,35 @@ pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
                 *slot = (before < target && target <= after).into();
             }
         }
-        _ => slots[0] = kind.value(kind.low() as f32 + kind.span() as f32 * noise < slots[0]).into(),
+        UnitKind::Spin | UnitKind::Binary => {
+            slots[0] = kind.value(kind.low() as f32 + kind.span() as f32 * noise < slots[0]).into()
+        }
     }
 }
 
-/// Runs `$body` on each sixteen cells of a matrix, with the generators of their row and the index of their strip.
+/// Fills each vector of 16 cells with `$body`, which is given the row's generator and the vector's position.
 macro_rules! for_each_vector {
-    ($kernels:expr, $rngs:expr, $matrix:expr, |$simd:ident, $generator:ident, $strip:ident, $part:ident| $body:expr) => {{
+    ($kernels:expr, $rngs:expr, $matrix:expr, |$simd:ident, $rng:ident, $strip:ident, $part:ident| $body:expr) => {{
         let (rows, vectors) = ($matrix.rows(), $matrix.columns().div_ceil(16));
         dispatch!($kernels.simd.level, $simd => for (row, seeds) in $rngs.0.iter_mut().enumerate() {
-            let mut $generator = Xoshiro::load($simd, seeds);
+            let mut $rng = Xoshiro::load($simd, seeds);
             for vector in 0..vectors {
                 let ($strip, $part) = (vector / 4 * rows + row, vector % 4);
                 let value = $body;
                 $matrix.strips[$strip].0[$part].store(value);
             }
-            *seeds = $generator.save();
+            *seeds = $rng.save();
         });
-        $matrix.clear_spare_columns();
+        $matrix.clear_padding();
     }};
 }
 
 impl Kernels {
     /// Normal draws for gaussians, and uniform ones for the other types.
     pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
-        for_each_vector!(self, rngs, noise, |simd, generator, _strip, _part| match kind {
-            UnitKind::Gaussian => normal(generator.next(), generator.next()),
-            _ => uniform(generator.next()),
+        for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind {
+            UnitKind::Gaussian => normal(rng.next(), rng.next()),
+            UnitKind::Spin | UnitKind::Binary | UnitKind::Categorical(_) => uniform(rng.next()),
         });
     }
 
@@ -82,27 +84,24 @@ impl Kernels {
                     }
                 });
             }
-            UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, generator, strip, part| {
-                normal(generator.next(), generator.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
+            UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
+                normal(rng.next(), rng.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
             }),
-            _ => for_each_vector!(self, rngs, states, |simd, generator, strip, part| {
+            UnitKind::Spin | UnitKind::Binary => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
                 let (mean, mut sum) = (means.strips[strip].0[part].load(simd), f32x16::splat(simd, count * low));
                 for _ in 0..copies {
-                    sum = uniform(generator.next())
-                        .mul_add(count * span, count * low)
-                        .simd_lt(mean)
-                        .select(sum + span, sum);
+                    sum = uniform(rng.next()).mul_add(count * span, count * low).simd_lt(mean).select(sum + span, sum);
                 }
                 sum
             }),
         }
     }
 
-    /// Each cell is 0 with the chance `share`, and otherwise 1 / (1 - share).
-    pub fn fill_with_dropout(self, share: f32, mask: &mut Matrix, rngs: &mut RowRngs) {
-        for_each_vector!(self, rngs, mask, |simd, generator, _strip, _part| {
-            let (dropped, kept) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, (1.0 - share).recip()));
-            uniform(generator.next()).simd_lt(share).select(dropped, kept)
+    /// Each cell is 0 with probability `rate`, and otherwise 1 / (1 - rate).
+    pub fn fill_with_dropout(self, rate: f32, mask: &mut Matrix, rngs: &mut RowRngs) {
+        for_each_vector!(self, rngs, mask, |simd, rng, _strip, _part| {
+            let (dropped, kept) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, (1.0 - rate).recip()));
+            uniform(rng.next()).simd_lt(rate).select(dropped, kept)
         });
     }
 }

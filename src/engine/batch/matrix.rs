@@ -1,4 +1,4 @@
-//! An f32 matrix, stored one strip of 64 columns after another. The spare columns of the last strip are zero.
+//! An f32 matrix, stored one strip of 64 columns after another. The last strip is padded with zeros.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
@@ -16,7 +16,7 @@ impl Clone for Matrix {
         Self { strips: self.strips.clone(), ..*self }
     }
 
-    /// Keeps its memory, which the derived one would not.
+    /// Reuses the allocation, which a derived `Clone` would not.
     fn clone_from(&mut self, other: &Self) {
         (self.rows, self.columns) = (other.rows, other.columns);
         self.strips.clone_from(&other.strips);
@@ -31,7 +31,9 @@ impl Matrix {
     /// From values in row-major order.
     pub fn from_values(rows: usize, columns: usize, values: impl IntoIterator<Item = f32>) -> Self {
         let (mut matrix, mut values) = (Self::zeros(rows, columns), values.into_iter());
-        (0..rows).for_each(|row| matrix.set_row(row, values.by_ref().take(columns)));
+        for row in 0..rows {
+            values.by_ref().take(columns).enumerate().for_each(|(column, value)| *matrix.get_mut(row, column) = value);
+        }
         matrix
     }
 
@@ -49,13 +51,8 @@ impl Matrix {
     }
 
     #[inline]
-    pub fn at(&mut self, row: usize, column: usize) -> &mut f32 {
+    pub fn get_mut(&mut self, row: usize, column: usize) -> &mut f32 {
         self.strips[column / 64 * self.rows + row].get_mut(column % 64)
-    }
-
-    #[inline]
-    pub fn set_row(&mut self, row: usize, values: impl Iterator<Item = f32>) {
-        values.enumerate().for_each(|(column, value)| *self.at(row, column) = value);
     }
 
     /// In row-major order.
@@ -68,7 +65,7 @@ impl Matrix {
     }
 
     /// Sets every row to the one row of `other`.
-    pub fn repeat(&mut self, other: &Self) {
+    pub fn broadcast(&mut self, other: &Self) {
         self.strips.chunks_exact_mut(self.rows).zip(&other.strips).for_each(|(rows, strip)| rows.fill(*strip));
     }
 
@@ -82,8 +79,7 @@ impl Matrix {
         }
     }
 
-    /// Sets a row from a cell for each column.
-    pub fn fill_row(&mut self, row: usize, cells: &[f32]) {
+    pub fn set_row(&mut self, row: usize, cells: &[f32]) {
         let vectors = self.strips[row..].iter_mut().step_by(self.rows).flat_map(|strip| &mut strip.0);
         for (vector, cells) in vectors.zip(cells.chunks(16)) {
             match cells.as_array() {
@@ -99,19 +95,19 @@ impl Matrix {
         self.strips[row..].iter_mut().step_by(self.rows).zip(others).for_each(|(strip, other)| *strip = *other);
     }
 
-    /// Changes each run of `slots` cells, given its row and its first column.
+    /// Calls `change` with the row, the first column and the cells of each unit, which has `slots` columns.
     pub fn for_each_unit(&mut self, slots: usize, mut change: impl FnMut(usize, usize, &mut [f32])) {
         let mut cells = vec![0.0; slots];
         for row in 0..self.rows {
             for first in (0..self.columns).step_by(slots) {
                 cells.iter_mut().zip(first..).for_each(|(cell, column)| *cell = self.get(row, column));
                 change(row, first, &mut cells);
-                cells.iter().zip(first..).for_each(|(cell, column)| *self.at(row, column) = *cell);
+                cells.iter().zip(first..).for_each(|(cell, column)| *self.get_mut(row, column) = *cell);
             }
         }
     }
 
-    pub(super) fn clear_spare_columns(&mut self) {
+    pub(super) fn clear_padding(&mut self) {
         let (used, last) = (self.columns % 64, self.strips.len() - self.rows);
         for strip in self.strips[last..].iter_mut().filter(|_| used > 0) {
             strip.0[used / 16].0[used % 16..].fill(0.0);
@@ -121,7 +117,7 @@ impl Matrix {
 }
 
 impl Kernels {
-    /// Adds a multiple of each of a matrix's rows in turn to a single row.
+    /// total += factor x the sum of the rows, which are added in order.
     pub fn add_rows(self, factor: f32, matrix: &Matrix, total: &mut Matrix) {
         dispatch!(self.simd.level, simd => for (total, rows) in total.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {
             let mut sums = total.load(simd);
@@ -132,7 +128,7 @@ impl Kernels {
         });
     }
 
-    /// Cell by cell.
+    /// The element-wise product, in place.
     pub fn multiply(self, matrix: &mut Matrix, by: &Matrix) {
         dispatch!(self.simd.level, simd => for (strip, by) in matrix.strips.iter_mut().zip(&by.strips) {
             for (cells, by) in strip.0.iter_mut().zip(by.load(simd)) {

@@ -1,13 +1,15 @@
-//! Kernels for batches of real-valued states, whose weights change between calls: learning and annealed sampling.
+//! Kernels for batches of f32 states whose weights change between calls, as used in learning and AIS.
 //!
-//! Threads share out rows, or strips of 64 columns. Each sum takes its terms in one order however they are shared.
+//! Work is split among threads by rows, or by strips of 64 columns. Each sum adds its terms in the same order on any
+//! number of threads.
 
 mod activate;
 mod draw;
 mod matrix;
-mod nonzero;
+
 mod optimise;
 mod product;
+mod sparse;
 mod transpose;
 
 use std::ops::Range;
@@ -17,13 +19,13 @@ use rayon::prelude::*;
 pub use activate::Activation;
 pub use draw::{RowRngs, draw_unit};
 pub use matrix::Matrix;
-pub use nonzero::Nonzero;
-pub use optimise::{Moments, Stride};
+pub use optimise::{OptimiserState, StepSettings};
+pub use sparse::SparseMatrix;
 
 use super::SimdLevel;
 
-/// The cycles of work that pay for waking another thread.
-const WORTH_SHARING: usize = 40_000;
+/// The least work, in CPU cycles, that pays for waking another thread.
+const MIN_PARALLEL_CYCLES: usize = 40_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
@@ -33,22 +35,22 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn alone(self) -> Self {
+    pub fn single_threaded(self) -> Self {
         Self { is_threaded: false, ..self }
     }
 
-    /// Cuts each of some batches into a run of rows for each thread, where `cycles` for each row make that worth while.
-    pub fn shares<const N: usize>(self, batches: [usize; N], cycles: f64) -> Vec<[Range<usize>; N]> {
-        const FEWEST_ROWS: usize = 8;
+    /// Splits each batch, given by its number of rows, into one range for each thread that is worth using.
+    pub fn split_rows<const N: usize>(self, batches: [usize; N], row_cycles: f64) -> Vec<[Range<usize>; N]> {
+        const MIN_ROWS: usize = 8;
         let rows = batches.into_iter().min().unwrap_or(0);
-        let most = ((rows as f64 * cycles) as usize / WORTH_SHARING).min(rows / FEWEST_ROWS).max(1);
-        let count = if self.is_threaded { rayon::current_num_threads().min(most) } else { 1 };
-        (0..count).map(|share| batches.map(|rows| share * rows / count..(share + 1) * rows / count)).collect()
+        let max_threads = ((rows as f64 * row_cycles) as usize / MIN_PARALLEL_CYCLES).min(rows / MIN_ROWS).max(1);
+        let count = if self.is_threaded { rayon::current_num_threads().min(max_threads) } else { 1 };
+        (0..count).map(|part| batches.map(|rows| part * rows / count..(part + 1) * rows / count)).collect()
     }
 
-    /// `cycles` is roughly what all the parts cost together.
+    /// `cycles` is the rough cost of all the parts together.
     fn for_each<T: Send>(self, cycles: usize, parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync + Send) {
-        if self.is_threaded && cycles > WORTH_SHARING && rayon::current_num_threads() > 1 {
+        if self.is_threaded && cycles > MIN_PARALLEL_CYCLES && rayon::current_num_threads() > 1 {
             parts.collect::<Vec<T>>().into_par_iter().with_max_len(1).for_each(work);
         } else {
             parts.for_each(work);
@@ -68,8 +70,8 @@ mod tests {
         SimdLevel::available().into_iter().map(|simd| Kernels { simd, is_threaded: true })
     }
 
-    /// Small whole numbers, a third of them zero, so that every sum is exact.
-    fn whole(rows: usize, columns: usize, index: usize) -> Matrix {
+    /// Entries are -1, 0 or 1, so that every sum is exact.
+    fn small_integers(rows: usize, columns: usize, index: usize) -> Matrix {
         let mut stream = Key::from_seed(1).stream(index);
         Matrix::from_values(rows, columns, (0..rows * columns).map(|_| stream.random_range(-1..=1) as f32))
     }
@@ -79,15 +81,15 @@ mod tests {
         for (kernels, (rows, inner, columns)) in every_level()
             .flat_map(|kernels| [(1, 1, 1), (17, 65, 63), (70, 15, 129), (33, 130, 200)].map(|shape| (kernels, shape)))
         {
-            let (a, b) = (whole(rows, inner, 0), whole(inner, columns, 1));
-            let plain = |row, column| (0..inner).map(|k| a.get(row, k) * b.get(k, column)).sum::<f32>();
+            let (a, b) = (small_integers(rows, inner, 0), small_integers(inner, columns, 1));
+            let expected = |row, column| (0..inner).map(|k| a.get(row, k) * b.get(k, column)).sum::<f32>();
             let mut product = Matrix::zeros(rows, columns);
-            kernels.add_product(&kernels.nonzero(&a), &b, &mut product);
-            assert!((0..rows).all(|row| (0..columns).all(|column| product.get(row, column) == plain(row, column))));
+            kernels.add_product(&kernels.to_sparse(&a), &b, &mut product);
+            assert!((0..rows).all(|row| (0..columns).all(|column| product.get(row, column) == expected(row, column))));
 
-            let (mut turned, mut again) = (Matrix::zeros(inner, rows), Matrix::zeros(rows, columns));
-            kernels.transpose(&a, &mut turned);
-            kernels.add_product(&kernels.nonzero(&turned).transposed(-2.0), &b, &mut again);
+            let (mut transposed, mut again) = (Matrix::zeros(inner, rows), Matrix::zeros(rows, columns));
+            kernels.transpose(&a, &mut transposed);
+            kernels.add_product(&kernels.to_sparse(&transposed).transposed(-2.0), &b, &mut again);
             assert!(again.values().zip(product.values()).all(|(again, product)| again == -2.0 * product));
 
             let squares = |row| (0..inner).map(|k| f64::from(a.get(row, k).powi(2))).sum::<f64>();
@@ -95,6 +97,7 @@ mod tests {
         }
     }
 
+    /// A mean is at most 1 in size and takes a few f32 operations, each rounded by up to 1.2e-7.
     #[test]
     fn means_are_within_a_millionth() {
         let fields = Matrix::from_values(1, 4001, (-2000..=2000).map(|step| step as f32 * 0.0503));
@@ -102,7 +105,7 @@ mod tests {
             every_level().flat_map(|kernels| [(kernels, UnitKind::Spin), (kernels, UnitKind::Binary)])
         {
             let mut means = fields.clone();
-            kernels.activate(Activation::plain(kind), &mut means);
+            kernels.activate(Activation::of_kind(kind), &mut means);
             let exact = |field: f32| kind.low() + kind.span() / (1.0 + (-kind.span() * f64::from(field)).exp());
             assert!(
                 means.values().zip(fields.values()).all(|(mean, field)| (f64::from(mean) - exact(field)).abs() < 1e-6)

@@ -1,4 +1,4 @@
-//! One step of gradient ascent.
+//! One step of SGD with momentum, or of Adam (Kingma and Ba 2015). Both maximise.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,59 +8,60 @@ use super::{Kernels, Matrix};
 use crate::engine::Strip;
 use crate::graph::Training;
 
-/// Adam's memory of squared gradients, and the floor under their root (Kingma and Ba 2015).
-const SQUARES_KEPT: f32 = 0.999;
-const ADAM_FLOOR: f32 = 1e-8;
+const ADAM_BETA2: f32 = 0.999;
+const ADAM_EPSILON: f32 = 1e-8;
 
-/// Fields summed from larger parameters could overflow f32 unseen, so these count as not finite.
-const LARGEST: f32 = 1e30;
+/// Larger parameters count as not finite, since a field summed from them could overflow f32 unnoticed.
+const MAX_PARAMETER: f32 = 1e30;
 
-/// What the optimiser remembers about one matrix of parameters.
+/// The optimiser's state for one matrix of parameters: decaying sums of the gradient and of its square.
 #[derive(Clone)]
-pub struct Moments {
+pub struct OptimiserState {
     pub first: Matrix,
     /// Only for Adam.
     pub second: Option<Matrix>,
 }
 
-impl Moments {
+impl OptimiserState {
     pub fn zeros(like: &Matrix, is_adam: bool) -> Self {
         let first = Matrix::zeros(like.rows(), like.columns());
         Self { second: is_adam.then(|| first.clone()), first }
     }
 
-    /// Under the names that checkpoints keep them by.
+    /// Visits each matrix with its name in a checkpoint.
     pub fn for_each_array(&mut self, index: usize, visit: &mut dyn FnMut(String, &mut Matrix)) {
         visit(format!("first_moments.{index}"), &mut self.first);
         self.second.iter_mut().for_each(|second| visit(format!("second_moments.{index}"), second));
     }
 }
 
+/// The hyperparameters of one update.
 #[derive(Clone, Copy)]
-pub struct Stride {
+pub struct StepSettings {
     pub rate: f32,
     pub momentum: f32,
-    pub decay: f32,
-    /// Which update this is, from 1.
-    pub count: usize,
+    pub weight_decay: f32,
+    /// The number of the update, from 1, for Adam's bias correction.
+    pub timestep: usize,
 }
 
-impl Stride {
-    /// That of update number `update`, from 0.
+impl StepSettings {
+    /// `update` counts from 0.
     pub fn of(training: &Training, update: usize) -> Self {
         let rate = training.rate.at(update, training.updates()) as f32;
-        Self { rate, momentum: training.momentum as f32, decay: training.weight_decay as f32, count: update + 1 }
+        let (momentum, weight_decay) = (training.momentum as f32, training.weight_decay as f32);
+        Self { rate, momentum, weight_decay, timestep: update + 1 }
     }
 
-    /// What turns each of Adam's sums into a mean. The first has the rate in it.
+    /// The factors that turn Adam's sums into bias-corrected means. The first includes the learning rate.
     fn adam_scales(self) -> [f32; 2] {
-        let unbias = |kept: f32| (1.0 - kept) / (1.0 - kept.powf(self.count as f32));
-        [self.rate * unbias(self.momentum), unbias(SQUARES_KEPT)]
+        let correction = |beta: f32| (1.0 - beta) / (1.0 - beta.powf(self.timestep as f32));
+        [self.rate * correction(self.momentum), correction(ADAM_BETA2)]
     }
 
-    /// With g = gradient - decay x parameter and m = momentum x m + g, SGD moves by rate x m.
+    /// With g = gradient - weight_decay x parameter and m = momentum x m + g, SGD adds rate x m to the parameter.
     #[inline(always)]
-    fn take<S: Simd>(
+    fn apply<S: Simd>(
         self,
         simd: S,
         parameters: &mut [Strip],
@@ -72,20 +73,22 @@ impl Stride {
         for (strip, ((parameters, gradient), first)) in parameters.iter_mut().zip(gradient).zip(first).enumerate() {
             for part in 0..4 {
                 let parameter = parameters.0[part].load(simd);
-                let slope = parameter.mul_add(-self.decay, gradient.0[part].load(simd));
-                let mut step = slope * self.rate;
+                let regularised = parameter.mul_add(-self.weight_decay, gradient.0[part].load(simd));
+                let mut step = regularised * self.rate;
                 if self.momentum > 0.0 || adam.is_some() {
-                    let sum = flushed(simd, first.0[part].load(simd).mul_add(self.momentum, slope));
+                    let sum = flush_to_zero(simd, first.0[part].load(simd).mul_add(self.momentum, regularised));
                     first.0[part].store(sum);
                     step = sum * self.rate;
                     if let Some((second, [first_scale, second_scale])) = &mut adam {
-                        let squares =
-                            flushed(simd, second[strip].0[part].load(simd).mul_add(SQUARES_KEPT, slope * slope));
+                        let squares = flush_to_zero(
+                            simd,
+                            second[strip].0[part].load(simd).mul_add(ADAM_BETA2, regularised * regularised),
+                        );
                         second[strip].0[part].store(squares);
-                        step = sum * *first_scale / ((squares * *second_scale).sqrt() + ADAM_FLOOR);
+                        step = sum * *first_scale / ((squares * *second_scale).sqrt() + ADAM_EPSILON);
                     }
                 }
-                bounded &= (parameter + step).abs().simd_lt(LARGEST);
+                bounded &= (parameter + step).abs().simd_lt(MAX_PARAMETER);
                 parameters.0[part].store(parameter + step);
                 gradient.0[part].store(step);
             }
@@ -95,44 +98,44 @@ impl Stride {
 }
 
 impl Kernels {
-    /// Moves the parameters, with their transpose if there is one, and replaces the gradient with the move. Returns
-    /// whether they are all still finite.
-    pub fn ascend(
+    /// Updates the parameters and their transpose, if given, and replaces the gradient with the change that was made.
+    /// Returns whether every parameter is still finite.
+    pub fn optimiser_step(
         self,
-        stride: Stride,
+        settings: StepSettings,
         parameters: &mut Matrix,
         transposed: Option<&mut Matrix>,
         gradient: &mut Matrix,
-        moments: &mut Moments,
+        moments: &mut OptimiserState,
     ) -> bool {
         let length = if transposed.is_some() { parameters.rows() } else { parameters.rows().max(256) };
-        let mut transposes = transposed.map(Matrix::squares_across).into_iter().flatten();
+        let mut transposes = transposed.map(Matrix::destination_tiles).into_iter().flatten();
         let mut seconds = moments.second.iter_mut().flat_map(|second| second.strips.chunks_mut(length));
         let cycles = 24 * parameters.strips.len();
         let parts = (parameters.strips.chunks_mut(length).zip(gradient.strips.chunks_mut(length)))
             .zip(moments.first.strips.chunks_mut(length))
             .map(|((parameters, gradient), first)| (parameters, gradient, first, seconds.next(), transposes.next()));
-        let (is_finite, scales) = (AtomicBool::new(true), stride.adam_scales());
+        let (is_finite, scales) = (AtomicBool::new(true), settings.adam_scales());
         self.for_each(cycles, parts, |(parameters, gradient, first, second, transposes)| {
             let (mut seconds, mut transposes) =
                 (second.into_iter().flat_map(|second| second.chunks_mut(64)), transposes.into_iter().flatten());
-            // Each square is transposed while it is in the fastest cache.
+            // Each tile is transposed while it is still in the L1 cache.
             for ((parameters, gradient), first) in
                 parameters.chunks_mut(64).zip(gradient.chunks_mut(64)).zip(first.chunks_mut(64))
             {
                 let second = seconds.next().map(|second| (second, scales));
-                if !dispatch!(self.simd.level, simd => stride.take(simd, parameters, gradient, first, second)) {
+                if !dispatch!(self.simd.level, simd => settings.apply(simd, parameters, gradient, first, second)) {
                     is_finite.store(false, Ordering::Relaxed);
                 }
-                transposes.next().into_iter().for_each(|square| self.transpose_square(parameters, square));
+                transposes.next().into_iter().for_each(|tile| self.transpose_tile(parameters, tile));
             }
         });
         is_finite.into_inner()
     }
 }
 
-/// A moment that decays unfed would become subnormal, which some CPUs handle very slowly.
+/// A moment whose gradient stays 0 would decay to a subnormal number, which some CPUs handle very slowly.
 #[inline(always)]
-fn flushed<S: Simd>(simd: S, values: f32x16<S>) -> f32x16<S> {
+fn flush_to_zero<S: Simd>(simd: S, values: f32x16<S>) -> f32x16<S> {
     values.abs().simd_lt(1e-30).select(f32x16::splat(simd, 0.0), values)
 }

@@ -1,28 +1,29 @@
-//! Matrix products that skip zeros. Most binary units are off, so this does a fraction of a dense product's work.
+//! Products of a sparse and a dense matrix. Most binary units are 0, so these do a fraction of the work of a dense
+//! product.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::nonzero::Values;
-use super::{Kernels, Matrix, Nonzero};
+use super::sparse::Values;
+use super::{Kernels, Matrix, SparseMatrix};
 use crate::bits::ones;
 use crate::engine::Strip;
 use crate::engine::vector::prefetch;
 
 impl Kernels {
     /// sums += left x right
-    pub fn add_product(self, left: &Nonzero, right: &Matrix, sums: &mut Matrix) {
+    pub fn add_product(self, left: &SparseMatrix, right: &Matrix, sums: &mut Matrix) {
         self.products(None, &[(left, right)], sums);
     }
 
     /// sums = Σ left x right
-    pub fn sum_products(self, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix) {
+    pub fn sum_products(self, terms: &[(&SparseMatrix, &Matrix)], sums: &mut Matrix) {
         self.products(Some(&Matrix::zeros(1, sums.columns())), terms, sums);
     }
 
-    /// sums = base + Σ left x right, where `base` is one row. Without it, the sums go on from what they hold.
-    pub fn products(self, base: Option<&Matrix>, terms: &[(&Nonzero, &Matrix)], sums: &mut Matrix) {
+    /// sums = base + Σ left x right, where the one row of `base` is broadcast. Without a base, it adds to `sums`.
+    pub fn products(self, base: Option<&Matrix>, terms: &[(&SparseMatrix, &Matrix)], sums: &mut Matrix) {
         if let (Some(base), []) = (base, terms) {
-            return sums.repeat(base);
+            return sums.broadcast(base);
         }
         let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.count).sum::<usize>());
         let cycles = 4 * entries * sums.columns().div_ceil(64);
@@ -42,28 +43,28 @@ impl Kernels {
     }
 }
 
-/// `right` and `sums` hold `N` strips each. Every row takes its turn on one tile of `right`, which stays in cache.
+/// `right` and `sums` hold `N` strips each. All the rows use one tile of `right` before the next, so it stays in cache.
 #[inline(always)]
 fn add_strips<S: Simd, const N: usize>(
     simd: S,
     mut base: Option<&[Strip]>,
-    left: &Nonzero,
+    left: &SparseMatrix,
     right: &[Strip],
     sums: &mut [Strip],
 ) {
     /// A tile is widened until a row has about this many entries in it, to pay for loading and storing its sums.
-    const ENTRIES_IN_A_TURN: usize = 12;
-    let (inner, rows, words) = (right.len() / N, sums.len() / N, left.cells.width().div_ceil(64));
-    let tile = (ENTRIES_IN_A_TURN * rows * words).div_ceil(left.count.max(1)).clamp(1, words);
-    let share = if rows < 16 { 0 } else { (64 * tile).div_ceil(rows) };
+    const ENTRIES_PER_TILE_ROW: usize = 12;
+    let (inner, rows, words) = (right.len() / N, sums.len() / N, left.pattern.width().div_ceil(64));
+    let tile = (ENTRIES_PER_TILE_ROW * rows * words).div_ceil(left.count.max(1)).clamp(1, words);
+    let prefetches_per_row = if rows < 16 { 0 } else { (64 * tile).div_ceil(rows) };
     let columns: [&[Strip]; N] = std::array::from_fn(|strip| &right[strip * inner..][..inner]);
     for first in (0..words).step_by(tile) {
         let (end, base) = (words.min(first + tile), base.take());
-        // Rows are read out of order, which the processor cannot foresee, so each turn fetches some of the next tile.
-        let ahead = right.as_ptr().wrapping_add(if end == words { N * inner } else { 64 * end });
-        for (row, cells) in left.cells.iter().enumerate() {
-            for index in row * share..(64 * tile).min((row + 1) * share) {
-                (0..N).for_each(|strip| prefetch(ahead.wrapping_add(strip * inner + index)));
+        // The CPU cannot predict which rows of `right` are read, so each row prefetches a part of the next tile.
+        let next_tile = right.as_ptr().wrapping_add(if end == words { N * inner } else { 64 * end });
+        for (row, cells) in left.pattern.iter().enumerate() {
+            for index in row * prefetches_per_row..(64 * tile).min((row + 1) * prefetches_per_row) {
+                (0..N).for_each(|strip| prefetch(next_tile.wrapping_add(strip * inner + index)));
             }
             let cells = &cells[first..end];
             if base.is_none() && cells.iter().all(|&word| word == 0) {
@@ -73,10 +74,12 @@ fn add_strips<S: Simd, const N: usize>(
             for (strip, totals) in totals.iter_mut().enumerate() {
                 *totals = base.map_or(&sums[strip * rows + row], |base| &base[strip]).load(simd);
             }
-            // Loads are the bound, so a value that all cells share is loaded once.
+            // Loads limit the speed, so a constant value is loaded only once.
             match &left.values {
-                &Values::All(value) => add_rows(simd, &mut totals, columns, cells, first, std::iter::repeat(value)),
-                Values::Each { offsets, values } => {
+                &Values::Constant(value) => {
+                    add_rows(simd, &mut totals, columns, cells, first, std::iter::repeat(value))
+                }
+                Values::Listed { offsets, values } => {
                     add_rows(
                         simd,
                         &mut totals,
@@ -94,7 +97,7 @@ fn add_strips<S: Simd, const N: usize>(
     }
 }
 
-/// Adds a multiple of the row for each of `cells`, whose first word is number `first`.
+/// For each set bit of `cells`, adds its value x that row of `columns`. `cells` starts at word `first`.
 #[inline(always)]
 fn add_rows<S: Simd, const N: usize>(
     simd: S,

@@ -1,4 +1,4 @@
-//! Transposing, one square of 64 x 64 at a time.
+//! Transposes a matrix, one tile of 64 x 64 at a time.
 
 use fearless_simd::{dispatch, f32x4, prelude::*};
 
@@ -6,32 +6,32 @@ use super::{Kernels, Matrix};
 use crate::engine::Strip;
 
 impl Matrix {
-    /// For each strip of its transpose, the squares that each 64 rows of that strip go to.
-    pub(super) fn squares_across(&mut self) -> Vec<Vec<&mut [Strip]>> {
+    /// Splits this matrix, the destination, into tiles. Entry `[s][t]` receives tile `t` of strip `s` of the source.
+    pub(super) fn destination_tiles(&mut self) -> Vec<Vec<&mut [Strip]>> {
         let rows = self.rows();
-        let mut squares: Vec<Vec<_>> = (0..rows.div_ceil(64)).map(|_| Vec::new()).collect();
+        let mut tiles: Vec<Vec<_>> = (0..rows.div_ceil(64)).map(|_| Vec::new()).collect();
         for strip in self.strips.chunks_exact_mut(rows) {
-            squares.iter_mut().zip(strip.chunks_mut(64)).for_each(|(squares, square)| squares.push(square));
+            tiles.iter_mut().zip(strip.chunks_mut(64)).for_each(|(tiles, tile)| tiles.push(tile));
         }
-        squares
+        tiles
     }
 }
 
 impl Kernels {
     pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
-        let parts = from.strips.chunks_exact(from.rows()).zip(to.squares_across());
-        self.for_each(16 * from.strips.len(), parts, |(strip, squares)| {
-            strip.chunks(64).zip(squares).for_each(|(from, to)| self.transpose_square(from, to));
+        let parts = from.strips.chunks_exact(from.rows()).zip(to.destination_tiles());
+        self.for_each(16 * from.strips.len(), parts, |(strip, tiles)| {
+            strip.chunks(64).zip(tiles).for_each(|(from, to)| self.transpose_tile(from, to));
         });
     }
 
     /// Either may have fewer than 64 rows. The columns of `to` past the rows of `from` are left as they are.
-    pub(super) fn transpose_square(self, from: &[Strip], to: &mut [Strip]) {
+    pub(super) fn transpose_tile(self, from: &[Strip], to: &mut [Strip]) {
         let (whole_from, whole_to) = (from.len() / 4 * 4, to.len() / 4 * 4);
-        // Shuffles within 128 bits are the cheap ones at every level.
+        // It works on blocks of 4 x 4, since shuffles within 128 bits are cheap at every SIMD level.
         dispatch!(self.simd.level, simd => for (column, to) in to.as_chunks_mut::<4>().0.iter_mut().take(16).enumerate() {
             for (row, [a, b, c, d]) in from.as_chunks::<4>().0.iter().take(16).enumerate() {
-                let (ac, bd) = (four(simd, a, column).interleave(four(simd, c, column)), four(simd, b, column).interleave(four(simd, d, column)));
+                let (ac, bd) = (load_four(simd, a, column).interleave(load_four(simd, c, column)), load_four(simd, b, column).interleave(load_four(simd, d, column)));
                 let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
                 for (to, cells) in to.iter_mut().zip([first, second, third, fourth]) {
                     to.0[row / 4].0.as_chunks_mut().0[row % 4] = *cells;
@@ -48,6 +48,6 @@ impl Kernels {
 }
 
 #[inline(always)]
-fn four<S: Simd>(simd: S, strip: &Strip, index: usize) -> f32x4<S> {
+fn load_four<S: Simd>(simd: S, strip: &Strip, index: usize) -> f32x4<S> {
     strip.0[index / 4].0.as_chunks::<4>().0[index % 4].simd_into(simd)
 }

@@ -4,27 +4,26 @@ use rayon::prelude::*;
 use statrs::function::erf::erfc;
 
 use crate::bits::{BitRows, spin_product};
-
 use crate::model::{FieldTerms, Model};
 use crate::observer::{Interrupted, Observer};
 
-/// Rows that share one walk over the edges.
+/// The number of rows whose fields are computed in one pass over the edges.
 const BATCH: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct RowStability {
     /// The units whose field opposes their value.
     pub unstable_bits: usize,
-    /// The most by which a unit's x_i h_i falls short of what the row would give it if stored alone. NaN if the weights
-    /// store no patterns.
+    /// The largest amount by which a unit's x_i h_i falls short of its value if the row were the only stored pattern.
+    /// NaN if the weights store no patterns.
     pub crosstalk: f64,
 }
 
 pub struct Stability {
     pub rows: Vec<RowStability>,
-    /// The share of all the rows' bits that are unstable.
+    /// The fraction of all the rows' bits that are unstable.
     pub unstable_rate: f64,
-    /// The same in theory, for Hebb's rule and as many random patterns: erfc(√(d / 2p)) / 2.
+    /// The theoretical fraction for p random patterns in d units under Hebb's rule: erfc(√(d / 2p)) / 2.
     pub random_rate: Option<f64>,
 }
 
@@ -53,18 +52,18 @@ impl Stability {
 
 /// How well a network holds the patterns that it has just stored.
 pub struct StorageResult {
-    /// Of them all or, in a large network, of some that are evenly spaced.
+    /// The stability of every pattern or, in a large network, of an evenly spaced sample.
     pub stability: Stability,
-    /// The root-mean-square overlap between those, which is 1/√d for random ones.
+    /// The root-mean-square overlap between those patterns, which is 1/√d for random ones.
     pub rms_overlap: f64,
 }
 
 impl StorageResult {
     pub fn of(model: &Model, patterns: &BitRows, observer: &dyn Observer) -> Result<Self, Interrupted> {
-        /// Rows x edges.
-        const MOST_WORK: f64 = 2e9;
-        const MOST_ROWS: usize = 2000;
-        let affordable = ((MOST_WORK / model.field_work() as f64) as usize).clamp(BATCH, MOST_ROWS);
+        /// The limit on rows x edges.
+        const MAX_WORK: f64 = 2e9;
+        const MAX_ROWS: usize = 2000;
+        let affordable = ((MAX_WORK / model.field_work() as f64) as usize).clamp(BATCH, MAX_ROWS);
         let (mut tested, units) = (BitRows::zeros(0, patterns.width()), patterns.width());
         patterns.iter().step_by(patterns.rows().div_ceil(affordable)).for_each(|row| tested.push(row));
         let pairs = (0..tested.rows()).flat_map(|a| (0..a).map(move |b| (a, b)));
@@ -76,16 +75,16 @@ impl StorageResult {
 
 fn row_stability(model: &Model, units: &[FieldTerms], rows: &BitRows, batch: &[usize]) -> Vec<RowStability> {
     let of_row = |(&row, fields): (&usize, Vec<f64>)| {
-        let mut found = RowStability { unstable_bits: 0, crosstalk: f64::NAN };
+        let mut stability = RowStability { unstable_bits: 0, crosstalk: f64::NAN };
         for ((unit, field), sign) in units.iter().zip(fields).zip(rows.spins(row)) {
             let rounding = (unit.neighbours + 1.0) * f64::EPSILON * unit.magnitude;
-            found.unstable_bits += usize::from(sign * field < -rounding);
+            stability.unstable_bits += usize::from(sign * field < -rounding);
             if model.patterns().is_some() {
                 let shortfall = unit.neighbours / units.len() as f64 - sign * field;
-                found.crosstalk = found.crosstalk.max(if shortfall.abs() > rounding { shortfall } else { 0.0 });
+                stability.crosstalk = stability.crosstalk.max(if shortfall.abs() > rounding { shortfall } else { 0.0 });
             }
         }
-        found
+        stability
     };
     batch.iter().zip(model.fields_of_rows(rows, batch)).map(of_row).collect()
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::batch::{Activation, Kernels, Matrix, Nonzero, RowRngs};
+use crate::engine::batch::{Activation, Kernels, Matrix, RowRngs, SparseMatrix};
 use crate::graph::{Examples, Graph, LayerId, UnitKind};
 use crate::model::{Affine, Classifier};
 use crate::observer::{Interrupted, Observer};
@@ -17,15 +17,15 @@ pub struct Feedforward<'g> {
     kernels: Kernels,
 }
 
-/// The share of each layer's input that is left out, and what decides which.
 pub struct Dropout<'d> {
-    pub shares: &'d [f32],
+    /// The fraction of each layer's inputs that is dropped.
+    pub rates: &'d [f32],
     pub rngs: RowRngs,
 }
 
-/// What passed through one layer.
-pub struct Passage {
-    pub input: Nonzero,
+/// What the forward pass keeps of one layer for the backward pass.
+pub struct LayerActivations {
+    pub input: SparseMatrix,
     /// What dropout multiplied the input by.
     pub mask: Option<Matrix>,
     pub output: Matrix,
@@ -47,7 +47,7 @@ impl<'g> Feedforward<'g> {
             activation: classifier.activation,
             weights,
             biases,
-            kernels: kernels.alone(),
+            kernels: kernels.single_threaded(),
         }
     }
 
@@ -58,45 +58,44 @@ impl<'g> Feedforward<'g> {
         Classifier { inputs: self.inputs.clone(), activation: self.activation, layers: layers.collect() }
     }
 
-    /// The rows as the first layer takes them.
+    /// The input of the first layer, rows x slots.
     pub fn input(&self, data: &Examples, rows: &[usize]) -> Matrix {
         let mut cells = vec![0.0; self.weights[0].rows()];
         let mut input = Matrix::zeros(rows.len(), cells.len());
         for (position, &row) in rows.iter().enumerate() {
             let mut rest = cells.as_mut_slice();
             for &layer in &self.inputs {
-                let own =
+                let layer_cells =
                     rest.split_off_mut(..self.graph.layers[layer].width()).expect("the inputs fill the first layer");
-                data.read(self.graph, layer, row, own);
+                data.read(self.graph, layer, row, layer_cells);
             }
-            input.fill_row(position, &cells);
+            input.set_row(position, &cells);
         }
         input
     }
 
-    pub fn forward(&self, mut signal: Matrix, mut dropout: Option<Dropout>) -> Vec<Passage> {
-        let (kernels, mut passages) = (self.kernels, Vec::new());
+    pub fn forward(&self, mut signal: Matrix, mut dropout: Option<Dropout>) -> Vec<LayerActivations> {
+        let (kernels, mut activations) = (self.kernels, Vec::new());
         for (layer, (weights, biases)) in self.weights.iter().zip(&self.biases).enumerate() {
-            let mask =
-                dropout.as_mut().filter(|dropout| dropout.shares[layer] > 0.0).map(|Dropout { shares, rngs }| {
-                    let mut mask = signal.clone();
-                    kernels.fill_with_dropout(shares[layer], &mut mask, rngs);
-                    kernels.multiply(&mut signal, &mask);
-                    mask
-                });
-            let (input, mut output) = (kernels.nonzero(&signal), Matrix::zeros(signal.rows(), weights.columns()));
+            let mask = dropout.as_mut().filter(|dropout| dropout.rates[layer] > 0.0).map(|Dropout { rates, rngs }| {
+                let mut mask = signal.clone();
+                kernels.fill_with_dropout(rates[layer], &mut mask, rngs);
+                kernels.multiply(&mut signal, &mask);
+                mask
+            });
+            let (input, mut output) = (kernels.to_sparse(&signal), Matrix::zeros(signal.rows(), weights.columns()));
             kernels.products(Some(biases), &[(&input, weights)], &mut output);
             let is_last = layer + 1 == self.weights.len();
             let kind = if is_last { UnitKind::Categorical(weights.columns() as u16) } else { self.activation };
-            kernels.activate(Activation::plain(kind), &mut output);
+            kernels.activate(Activation::of_kind(kind), &mut output);
             signal.clone_from(&output);
-            passages.push(Passage { input, mask, output });
+            activations.push(LayerActivations { input, mask, output });
         }
-        passages
+        activations
     }
 
-    /// rows x classes
-    pub fn chances(&self, data: &Examples, observer: &dyn Observer) -> Result<Vec<f64>, Interrupted> {
+    /// The probability of each class, rows x classes.
+    pub fn probabilities(&self, data: &Examples, observer: &dyn Observer) -> Result<Vec<f64>, Interrupted> {
         const BATCH: usize = 100;
         let rows: Vec<usize> = (0..data.count).collect();
         let batches = rows.par_chunks(BATCH).map(|rows| {

@@ -4,6 +4,6 @@ mod feedforward;
 mod parameters;
 mod particles;
 
-pub use feedforward::{Dropout, Feedforward, Passage};
-pub use parameters::{Form, Link, Network, by_layer};
-pub use particles::{Particles, Precision};
+pub use feedforward::{Dropout, Feedforward, LayerActivations};
+pub use parameters::{Layout, Network, WeightBlock, by_layer};
+pub use particles::{MeanFieldLimits, Particles};

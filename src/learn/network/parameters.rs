@@ -1,4 +1,4 @@
-//! A model's parameters in f32, in the form that learning changes between sweeps.
+//! A model's weights and biases in f32, laid out for the batch kernels.
 
 use crate::engine::batch::{Kernels, Matrix};
 use crate::graph::{Examples, Graph, Layer, LayerId, Role};
@@ -6,34 +6,45 @@ use crate::model::{Adjacency, Coupling, PairModel};
 
 pub struct Network<'g> {
     pub graph: &'g Graph,
-    /// One for each of the model's couplings.
-    pub links: Vec<Link>,
+    /// In the order of the model's couplings.
+    pub blocks: Vec<WeightBlock>,
     /// One row for each layer.
     pub biases: Vec<Matrix>,
-    /// The layers in the order of a sweep: the visible ones, the hidden ones, and last those that are `summed`. Inputs
-    /// are in no sweep.
-    pub order: Vec<LayerId>,
-    /// Hidden layers whose units are independent given all the rest, so that their means can stand for them.
+    /// The layers in the order of a Gibbs sweep: the visible ones, the hidden ones, and last those that are `summed`.
+    /// Inputs are never updated.
+    pub sweep_order: Vec<LayerId>,
+    /// Hidden layers whose units are conditionally independent given the other layers, so that they can be summed out.
     pub summed: Vec<LayerId>,
 }
 
-pub struct Link {
+/// The weights of one of the model's couplings.
+pub struct WeightBlock {
     /// The first comes no later in a sweep than the second.
     pub layers: [LayerId; 2],
     pub weights: Matrix,
-    pub form: Form,
+    pub layout: Layout,
 }
 
-pub enum Form {
-    /// The weights are first layer x second layer.
-    Across { transposed: Matrix },
-    /// The weights are symmetric, with a zero diagonal.
-    Within,
-    /// The weights are one row, with a value for each pair. `rows` gives each unit's neighbours and their pairs.
+pub enum Layout {
+    /// Between two layers. The weights are first layer x second layer.
+    Bipartite { transposed: Matrix },
+    /// Within one layer. The weights are symmetric, with a zero diagonal.
+    Lateral,
+    /// Sparse, within one layer. The weights are one row, with a value for each pair. `rows` lists each unit's
+    /// neighbours, each with the index of its pair.
     Edges { pairs: Vec<[usize; 2]>, rows: Adjacency<(u32, u32)> },
 }
 
-/// One row for each layer, from a value for each slot.
+impl Layout {
+    pub fn transposed_mut(&mut self) -> Option<&mut Matrix> {
+        match self {
+            Self::Bipartite { transposed } => Some(transposed),
+            Self::Lateral | Self::Edges { .. } => None,
+        }
+    }
+}
+
+/// Splits a value for each slot into one row for each layer.
 pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
     let row = |layer: &Layer| Matrix::from_values(1, layer.width(), values[layer.slots()].iter().map(|&x| x as f32));
     graph.layers.iter().map(row).collect()
@@ -48,55 +59,54 @@ impl<'g> Network<'g> {
                 summed.push(layer);
             }
         }
-        let mut order = graph.modelled_layers();
-        order.sort_by_key(|layer| (graph.layers[*layer].role == Role::Hidden, summed.contains(layer)));
+        let mut sweep_order = graph.modelled_layers();
+        sweep_order.sort_by_key(|layer| (graph.layers[*layer].role == Role::Hidden, summed.contains(layer)));
         let biases = by_layer(graph, &model.bias);
-        let link = |coupling| {
-            let mut link = Link::zeros(graph, coupling, &order);
-            link.weights = link.arranged(graph, coupling);
-            link.refresh(kernels);
-            link
+        let block = |coupling| {
+            let mut block = WeightBlock::zeros(graph, coupling, &sweep_order);
+            block.weights = block.lay_out(graph, coupling);
+            block.refresh_transpose(kernels);
+            block
         };
-        Self { graph, links: model.couplings.iter().map(link).collect(), biases, order, summed }
+        Self { graph, blocks: model.couplings.iter().map(block).collect(), biases, sweep_order, summed }
     }
 
     pub fn write_to(&self, model: &mut PairModel) {
-        for (link, coupling) in self.links.iter().zip(&mut model.couplings) {
+        for (block, coupling) in self.blocks.iter().zip(&mut model.couplings) {
             let mut edges = 0..;
             coupling.update(self.graph, |i, j, _| {
-                let (row, column) = link.place(self.graph, i, j, edges.next().unwrap_or_default());
-                link.weights.get(row, column).into()
+                let (row, column) = block.position_of(self.graph, i, j, edges.next().unwrap_or_default());
+                block.weights.get(row, column).into()
             });
         }
         model.bias = self.biases.iter().flat_map(Matrix::values).map(f64::from).collect();
         model.patterns = None;
     }
 
-    /// The layers that some rows leave open. The summed ones come first, since in a stack those begin at the bottom.
-    pub fn open_layers(&self, data: &Examples) -> Vec<LayerId> {
-        let rest = self.order.iter().filter(|layer| !self.summed.contains(layer));
+    /// The layers that the data does not fill. The summed ones come first, since in a stack those begin at the bottom.
+    pub fn unobserved_layers(&self, data: &Examples) -> Vec<LayerId> {
+        let rest = self.sweep_order.iter().filter(|layer| !self.summed.contains(layer));
         self.summed.iter().chain(rest).copied().filter(|&layer| !data.fills(layer)).collect()
     }
 
-    /// The layers that a sweep hears before it draws them.
-    pub fn remembered_layers(&self) -> Vec<LayerId> {
-        let is_heard = |layer: LayerId| {
-            self.links.iter().any(|link| link.layers[1] == layer && self.order.contains(&link.layers[0]))
+    /// The layers that a sweep reads before it updates them. Their values are all that a persistent chain must keep.
+    pub fn persistent_layers(&self) -> Vec<LayerId> {
+        let is_read_first = |layer: LayerId| {
+            self.blocks.iter().any(|block| block.layers[1] == layer && self.sweep_order.contains(&block.layers[0]))
         };
-        self.order.iter().copied().filter(|&layer| is_heard(layer)).collect()
+        self.sweep_order.iter().copied().filter(|&layer| is_read_first(layer)).collect()
     }
 
-    /// The links within a layer.
-    pub fn within(&self, layer: LayerId) -> Vec<&Link> {
-        self.links.iter().filter(|link| link.layers == [layer; 2]).collect()
+    pub fn lateral_blocks(&self, layer: LayerId) -> Vec<&WeightBlock> {
+        self.blocks.iter().filter(|block| block.layers == [layer; 2]).collect()
     }
 
     /// Each other layer that this one is coupled to, with the weights from this one to it and from it to this one.
     pub fn neighbours(&self, layer: LayerId) -> impl Iterator<Item = (LayerId, &Matrix, &Matrix)> {
-        self.links.iter().filter_map(move |link| match (&link.form, link.layers) {
-            (Form::Across { transposed }, [a, b]) if a == layer => Some((b, &link.weights, transposed)),
-            (Form::Across { transposed }, [a, b]) if b == layer => Some((a, transposed, &link.weights)),
-            _ => None,
+        self.blocks.iter().filter_map(move |block| match (&block.layout, block.layers) {
+            (Layout::Bipartite { transposed }, [a, b]) if a == layer => Some((b, &block.weights, transposed)),
+            (Layout::Bipartite { transposed }, [a, b]) if b == layer => Some((a, transposed, &block.weights)),
+            (Layout::Bipartite { .. } | Layout::Lateral | Layout::Edges { .. }, _) => None,
         })
     }
 
@@ -106,19 +116,19 @@ impl<'g> Network<'g> {
     }
 }
 
-impl Link {
-    fn zeros(graph: &Graph, coupling: &Coupling, order: &[LayerId]) -> Self {
+impl WeightBlock {
+    fn zeros(graph: &Graph, coupling: &Coupling, sweep_order: &[LayerId]) -> Self {
         match coupling {
             Coupling::Matrix { rows, columns, .. } => {
                 let mut layers = [*rows, *columns];
-                layers.sort_by_key(|layer| order.iter().position(|other| other == layer));
+                layers.sort_by_key(|layer| sweep_order.iter().position(|other| other == layer));
                 let [first, second] = layers.map(|layer| graph.layers[layer].width());
-                let form = if rows == columns {
-                    Form::Within
+                let layout = if rows == columns {
+                    Layout::Lateral
                 } else {
-                    Form::Across { transposed: Matrix::zeros(second, first) }
+                    Layout::Bipartite { transposed: Matrix::zeros(second, first) }
                 };
-                Self { layers, weights: Matrix::zeros(first, second), form }
+                Self { layers, weights: Matrix::zeros(first, second), layout }
             }
             Coupling::Edges { layer: id, pairs, .. } => {
                 let layer = &graph.layers[*id];
@@ -128,38 +138,40 @@ impl Link {
                     pairs.iter().enumerate().for_each(|(pair, &[i, j])| visit(i, j, pair as f64));
                 };
                 let rows = Adjacency::new(layer.width(), numbered, |neighbour, pair| (neighbour, pair as u32));
-                Self { layers: [*id; 2], weights: Matrix::zeros(1, pairs.len()), form: Form::Edges { pairs, rows } }
+                Self { layers: [*id; 2], weights: Matrix::zeros(1, pairs.len()), layout: Layout::Edges { pairs, rows } }
             }
         }
     }
 
-    /// Where the weight of the coupling's edge number `edge`, between slots `i` and `j`, lies.
-    fn place(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
+    /// The row and column of the weight of the coupling's edge number `edge`, which joins slots `i` and `j`.
+    fn position_of(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
         let [first, second] = self.layers.map(|layer| &graph.layers[layer]);
-        match self.form {
-            Form::Edges { .. } => (0, edge),
-            _ if first.slots().contains(&i) => (i - first.first_slot, j - second.first_slot),
-            _ => (j - first.first_slot, i - second.first_slot),
+        match self.layout {
+            Layout::Edges { .. } => (0, edge),
+            Layout::Bipartite { .. } | Layout::Lateral => {
+                let (i, j) = if first.slots().contains(&i) { (i, j) } else { (j, i) };
+                (i - first.first_slot, j - second.first_slot)
+            }
         }
     }
 
     /// The values of a coupling with the same edges, laid out as the weights are.
-    pub fn arranged(&self, graph: &Graph, coupling: &Coupling) -> Matrix {
+    pub fn lay_out(&self, graph: &Graph, coupling: &Coupling) -> Matrix {
         let (mut matrix, mut edge) = (Matrix::zeros(self.weights.rows(), self.weights.columns()), 0);
         coupling.for_each_edge(graph, &mut |i, j, value| {
-            let ((row, column), value) = (self.place(graph, i, j, edge), value as f32);
-            *matrix.at(row, column) = value;
-            if let Form::Within = self.form {
-                *matrix.at(column, row) = value;
+            let ((row, column), value) = (self.position_of(graph, i, j, edge), value as f32);
+            *matrix.get_mut(row, column) = value;
+            if let Layout::Lateral = self.layout {
+                *matrix.get_mut(column, row) = value;
             }
             edge += 1;
         });
         matrix
     }
 
-    /// To be called whenever the weights have changed.
-    pub fn refresh(&mut self, kernels: Kernels) {
-        if let Form::Across { transposed } = &mut self.form {
+    /// Must be called whenever the weights have changed.
+    pub fn refresh_transpose(&mut self, kernels: Kernels) {
+        if let Some(transposed) = self.layout.transposed_mut() {
             kernels.transpose(&self.weights, transposed);
         }
     }

@@ -1,4 +1,4 @@
-//! The rules that store patterns in spins.
+//! The storage rules of Hopfield networks: Hebb's, Storkey's and the projection (pseudo-inverse) rule.
 
 use nalgebra::DVector;
 
@@ -51,21 +51,21 @@ fn storkey(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -
 
 /// W projects onto the span of the patterns, which may be dependent. Its diagonal is left out.
 fn projection(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
-    /// What rounding leaves of a dependent pattern, and of a weight that is zero.
-    const LEAST_REMAINDER: f64 = 1e-9;
-    const LEAST_WEIGHT: f64 = 1e-13;
+    /// Smaller values are rounding errors: in the residual of a linearly dependent pattern, and in a weight that is 0.
+    const MIN_RESIDUAL: f64 = 1e-9;
+    const MIN_WEIGHT: f64 = 1e-13;
     let (units, mut basis) = (model.units(), Vec::<DVector<f64>>::new());
     for row in 0..patterns.rows() {
-        let mut remainder = DVector::from_iterator(units, patterns.spins(row));
-        // Gram-Schmidt is orthogonal to rounding only after a second pass.
+        let mut residual = DVector::from_iterator(units, patterns.spins(row));
+        // Gram-Schmidt needs a second pass to be orthogonal to within rounding.
         for direction in basis.iter().chain(&basis) {
-            remainder.axpy(-direction.dot(&remainder), direction, 1.0);
+            residual.axpy(-direction.dot(&residual), direction, 1.0);
         }
-        basis.extend(remainder.try_normalize(LEAST_REMAINDER * (units as f64).sqrt()));
+        basis.extend(residual.try_normalize(MIN_RESIDUAL * (units as f64).sqrt()));
         observer.advance(1)?;
     }
     let by_unit: Vec<DVector<f64>> =
         (0..units).map(|unit| DVector::from_iterator(basis.len(), basis.iter().map(|row| row[unit]))).collect();
-    set_weights(model, |i, j, _| Some(by_unit[i].dot(&by_unit[j])).filter(|w| w.abs() > LEAST_WEIGHT).unwrap_or(0.0));
+    set_weights(model, |i, j, _| Some(by_unit[i].dot(&by_unit[j])).filter(|w| w.abs() > MIN_WEIGHT).unwrap_or(0.0));
     Ok(())
 }

@@ -1,11 +1,12 @@
-//! Sums and means over the free layers, with the others held fixed.
+//! The partition function and the moments of the free layers at T = 1, with the other layers clamped.
 
 use rayon::prelude::*;
 
-use super::walk::{Gaussians, Walk, Walker};
+use super::fields::StateWithFields;
+use super::marginaliser::{Gaussians, Marginaliser};
 use crate::model::{Coupling, PairModel};
 
-/// Sums of x_i, and of x_i x_j in the place of each weight.
+/// Sums of x_i for each slot, and of x_i x_j laid out as the weights are.
 pub struct Moments {
     pub slots: Vec<f64>,
     pub products: Vec<Coupling>,
@@ -30,52 +31,53 @@ fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }
 
-/// Weighted sums in units of exp(peak), which cannot overflow.
-struct Running {
-    peak: f64,
+/// Weighted sums divided by exp(log_scale), so that they cannot overflow.
+struct ScaledSums {
+    log_scale: f64,
     weight: f64,
     moments: Moments,
 }
 
-impl Running {
-    /// Raises the peak if it must, and gives exp(log_weight) in its units.
-    fn admit(&mut self, log_weight: f64) -> f64 {
-        if log_weight > self.peak {
-            let factor = (std::mem::replace(&mut self.peak, log_weight) - log_weight).exp();
+impl ScaledSums {
+    /// Raises the scale to `log_weight` if that is larger, and returns exp(log_weight - log_scale).
+    fn rescale_for(&mut self, log_weight: f64) -> f64 {
+        if log_weight > self.log_scale {
+            let factor = (std::mem::replace(&mut self.log_scale, log_weight) - log_weight).exp();
             self.moments.values_mut().flatten().chain([&mut self.weight]).for_each(|sum| *sum *= factor);
         }
-        (log_weight - self.peak).exp()
+        (log_weight - self.log_scale).exp()
     }
 
-    fn plus(mut self, other: Self) -> Self {
-        let factor = self.admit(other.peak);
+    fn merge(mut self, other: Self) -> Self {
+        let factor = self.rescale_for(other.log_scale);
         self.weight += factor * other.weight;
         self.moments.add(factor, &other.moments);
         self
     }
 }
 
-impl Walk<'_> {
+impl Marginaliser<'_> {
     /// ln Σ exp(-E)
-    pub fn log_sum(&self, origin: &Walker) -> f64 {
-        let total = self.sum(origin, 0, &[]);
-        total.peak + total.weight.ln()
+    pub fn log_sum(&self, clamped: &StateWithFields) -> f64 {
+        let total = self.sum(clamped, 0, &[]);
+        total.log_scale + total.weight.ln()
     }
 
     /// The mean of every slot.
-    pub fn means(&self, origin: &Walker) -> Vec<f64> {
-        let total = self.sum(origin, self.wiring.model.slots(), &[]);
+    pub fn means(&self, clamped: &StateWithFields) -> Vec<f64> {
+        let total = self.sum(clamped, self.columns.model.slots(), &[]);
         total.moments.slots.iter().map(|sum| sum / total.weight).collect()
     }
 
     /// Adds a multiple of the means of x_i and x_i x_j.
-    pub fn add_moments(&self, origin: &Walker, factor: f64, sums: &mut Moments) {
-        let (model, split) = (self.wiring.model, &self.split);
-        // Beside a fixed slot, the mean of a product is the product of the means.
+    pub fn add_moments(&self, clamped: &StateWithFields, factor: f64, sums: &mut Moments) {
+        let (model, split) = (self.columns.model, &self.split);
+        // If either slot is clamped, the mean of the product is the product of the means.
         let is_free = |layer| split.summed.contains(&layer) || split.enumerated.contains(&layer);
         let varies = |coupling: &Coupling| coupling.layers().into_iter().all(is_free);
         let varying: Vec<&Coupling> = model.couplings.iter().filter(|coupling| varies(coupling)).collect();
-        let Running { weight, moments: Moments { slots, products }, .. } = self.sum(origin, model.slots(), &varying);
+        let ScaledSums { weight, moments: Moments { slots, products }, .. } =
+            self.sum(clamped, model.slots(), &varying);
         let (means, mut products) = (slots.iter().map(|sum| sum / weight).collect::<Vec<_>>(), products.iter());
         add_scaled(&mut sums.slots, factor, &means);
         for sums in &mut sums.products {
@@ -93,27 +95,25 @@ impl Walk<'_> {
         }
     }
 
-    /// Keeps sums for the first `slots` slots, and for some couplings.
-    fn sum(&self, origin: &Walker, slots: usize, couplings: &[&Coupling]) -> Running {
+    /// Sums over the states, with the moments of only the first `slots` slots and of `couplings`.
+    fn sum(&self, clamped: &StateWithFields, slots: usize, couplings: &[&Coupling]) -> ScaledSums {
         let part = |states| {
             let moments = Moments {
                 slots: vec![0.0; slots],
                 products: couplings.iter().map(|coupling| coupling.zeroed()).collect(),
             };
-            let mut total = Running { peak: f64::NEG_INFINITY, weight: 0.0, moments };
-            self.for_each(origin, states, |log_weight, means, _| {
-                let weight = total.admit(log_weight);
+            let mut total = ScaledSums { log_scale: f64::NEG_INFINITY, weight: 0.0, moments };
+            self.for_each(clamped, states, |log_weight, means, _| {
+                let weight = total.rescale_for(log_weight);
                 total.weight += weight;
                 add_scaled(&mut total.moments.slots, weight, means);
-                total
-                    .moments
-                    .products
-                    .iter_mut()
-                    .for_each(|sums| sums.add_products(&self.wiring.model.graph, weight, means));
+                for sums in &mut total.moments.products {
+                    sums.add_products(&self.columns.model.graph, weight, means);
+                }
             });
             total
         };
-        let parts: Vec<Running> = self.parts().into_par_iter().map(part).collect();
-        parts.into_iter().reduce(Running::plus).expect("there is a state")
+        let parts: Vec<ScaledSums> = self.parts().into_par_iter().map(part).collect();
+        parts.into_iter().reduce(ScaledSums::merge).expect("there is a state")
     }
 }

@@ -1,0 +1,45 @@
+//! The base-rate model: independent units with the data's marginals. Likelihoods are compared with it, and AIS starts
+//! from it.
+
+use crate::graph::{Examples, Graph, Role, UnitKind};
+use crate::model::{PairModel, sum_out};
+
+/// For each slot, the field that gives an independent unit its base rate. A model that has not learned takes the rates
+/// from `data`.
+pub fn base_fields(model: &PairModel, data: &Examples) -> Vec<f64> {
+    let (graph, mut fields) = (&model.graph, vec![0.0; model.slots()]);
+    for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.role == Role::Visible) {
+        let rates = model.learned.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
+        for (field, rate) in fields[layer.slots()].iter_mut().zip(rates) {
+            *field = layer.kind.field_for(rate.into());
+        }
+    }
+    fields
+}
+
+/// log Z of independent units with these fields, over the layers whose role is included.
+pub fn independent_log_z(graph: &Graph, fields: &[f64], is_included: impl Fn(Role) -> bool) -> f64 {
+    let layers = graph.layers.iter().filter(|layer| is_included(layer.role));
+    let units =
+        layers.flat_map(|layer| fields[layer.slots()].chunks(layer.kind.slots()).map(move |unit| (layer, unit)));
+    units.map(|(layer, unit)| f64::from(layer.copies) * sum_out(layer.kind, &mut unit.to_vec())).sum()
+}
+
+/// The mean log p of the rows under independent units with the base rates.
+pub fn baseline(model: &PairModel, data: &Examples) -> f64 {
+    independent_likelihood(&model.graph, data, &base_fields(model, data))
+}
+
+pub fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64 {
+    let negative_energy = |row| {
+        let state = data.state(graph, row);
+        let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);
+        let terms = layers.flat_map(|layer| {
+            let curvature = if layer.kind == UnitKind::Gaussian { 0.5 / f64::from(layer.copies) } else { 0.0 };
+            state[layer.slots()].iter().zip(&fields[layer.slots()]).map(move |(x, field)| x * (field - curvature * x))
+        });
+        terms.sum::<f64>()
+    };
+    (0..data.count).map(negative_energy).sum::<f64>() / data.count as f64
+        - independent_log_z(graph, fields, |role| role == Role::Visible)
+}

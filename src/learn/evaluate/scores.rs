@@ -1,0 +1,43 @@
+//! The results of scoring rows.
+
+use super::ais::AisEstimate;
+use crate::statistics::Estimate;
+
+pub struct Scores {
+    /// One for each row; for features, one for each row and hidden slot. For accuracy, the class predicted.
+    pub values: Vec<f64>,
+    /// Its standard error is that of sampling the rows. For accuracy, the mean is the fraction that is correct.
+    pub mean: Estimate,
+    pub partition_function: Option<PartitionFunction>,
+    pub confusion: Option<Confusion>,
+}
+
+impl Scores {
+    pub(super) fn of(values: Vec<f64>) -> Self {
+        Self { mean: Estimate::of(&values), values, partition_function: None, confusion: None }
+    }
+}
+
+/// The normalising constant of the likelihoods.
+pub struct PartitionFunction {
+    /// With inputs, its mean over the rows.
+    pub log_z: f64,
+    /// `None` if log Z is exact.
+    pub ais_estimate: Option<AisEstimate>,
+    /// The mean log p of the rows under the base-rate model.
+    pub baseline: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predictor {
+    Classifier,
+    /// The exact p(label | the rest of the row).
+    Exact,
+    MeanField,
+}
+
+pub struct Confusion {
+    pub predictor: Predictor,
+    /// For each true class, how many rows were given each class.
+    pub counts: Vec<Vec<usize>>,
+}
