@@ -11,6 +11,7 @@ mod mixed;
 mod models;
 mod oracle;
 mod reproducibility;
+mod resuming;
 mod robustness;
 mod specialised;
 mod stacks;

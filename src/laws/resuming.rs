@@ -1,0 +1,115 @@
+//! Training that resumes from any periodic checkpoint ends as the unbroken run does, bit for bit.
+
+use super::Trial;
+use crate::engine::SimdLevel;
+use crate::graph::{Action, Training};
+use crate::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
+use crate::model::PairModel;
+use crate::observer::Unobserved;
+use crate::random::Key;
+
+/// Seven rows make three batches, so two of every three checkpoints are in the middle of an epoch.
+const ROWS: &str = "[[1, 0, 1, 2], [0, 1, 1, 0], [0, 0, 0, 1], [1, 1, 0, 2], [1, 1, 1, 0], [0, 1, 0, 1], [1, 0, 0, 2]]";
+const OPTIONS: &str = "epochs = 3, batch = 3";
+
+/// Its hidden layers are coupled, so the positive phase uses mean field, which starts from the centring offsets.
+const DEEP: &str = "units v: binary[3]\nunits a: hidden binary[4]\nunits b: hidden spin[2]\nunits y: categorical(3)
+                    connect c = layered(v, a, b, y)";
+/// It has dense and sparse weights within layers.
+const LATERAL: &str = "units v: spin[3]\nunits h: hidden binary[4]\nunits y: categorical(3)
+                       connect c = layered(v, h, y)\nconnect d = full(v)\nconnect e = lattice(h)";
+/// Under `pcd` it has a persistent chain for each row.
+const CONDITIONAL: &str =
+    "units v: input gaussian[3]\nunits h: hidden binary[4]\nunits y: categorical(3)\nconnect c = layered(v, h, y)";
+
+/// Keeps every checkpoint in memory, and resumes each job from the last one that it saved.
+#[derive(Default)]
+struct History {
+    /// Whether a checkpoint is due after every update. Otherwise only the end of each job is saved.
+    is_periodic: bool,
+    job: String,
+    saved: Vec<(String, Checkpoint)>,
+}
+
+impl CheckpointStore<()> for History {
+    fn begin(&mut self, job: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, ()> {
+        self.job = job.into();
+        Ok(self.saved.iter().rfind(|(name, _)| name == job).map(|(_, checkpoint)| checkpoint.clone()))
+    }
+
+    fn is_due(&self) -> bool {
+        self.is_periodic
+    }
+
+    fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), ()> {
+        self.saved.push((self.job.clone(), take()));
+        Ok(())
+    }
+}
+
+/// Runs the trial's `learn` step, and returns the bits of the learned parameters and of the learning curves.
+fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
+    let (mut model, action) = (trial.model.clone(), &trial.others[0]);
+    let (training, key) = (action.training().unwrap(), Key::from_seed(trial.seed));
+    let job = TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved };
+    let stages = match action {
+        Action::Train(_) => train(&job, &mut model, history).map(|trained| vec![trained]),
+        Action::Layerwise(layerwise) => pretrain(&job, layerwise, &mut model, history),
+        Action::Backprop(backprop) => fine_tune(&job, backprop, &mut model, history).map(|trained| vec![trained]),
+        Action::Store(_) | Action::Evaluate(_) | Action::Stability(_) | Action::Simulate(_) => unreachable!(),
+    };
+    let Ok(stages) = stages else { panic!("training failed") };
+
+    let mut parameters = model.bias.clone();
+    model.for_each_edge(|_, _, weight| parameters.push(weight));
+    for layer in model.learned.classifier.iter().flat_map(|classifier| &classifier.layers) {
+        parameters.extend(layer.weights.iter().chain(&layer.biases).map(|&value| f64::from(value)));
+    }
+    let points = stages.iter().flat_map(|stage| &stage.curve);
+    let curves = points.flat_map(|point| [point.epoch as f64, point.likelihood].into_iter().chain(point.accuracy));
+    (parameters.into_iter().map(f64::to_bits).collect(), curves.map(f64::to_bits).collect())
+}
+
+/// In `rule`, a first argument `_` stands for `OPTIONS` and each optimiser in turn.
+fn assert_resumes(model: &str, rule: &str) {
+    for optimizer in ["sgd", "adam"] {
+        let rule = rule.replace("(_", &format!("({OPTIONS}, optimizer = {optimizer}"));
+        let trial = Trial::new(&format!("{model}\nlearn {rule} on {ROWS}"), 1);
+        let unbroken = learn(&trial, &mut History::default());
+        assert!(!unbroken.1.is_empty(), "{rule} has no curve to compare");
+
+        let mut whole = History { is_periodic: true, ..History::default() };
+        assert!(learn(&trial, &mut whole) == unbroken, "saving checkpoints changed {rule}");
+        for updates in 1..=whole.saved.len() {
+            let mut resumed = History { is_periodic: true, job: String::new(), saved: whole.saved[..updates].to_vec() };
+            let (parameters, curves) = learn(&trial, &mut resumed);
+            assert!(parameters == unbroken.0, "the parameters of {rule}, resumed after {updates} updates");
+            assert!(curves == unbroken.1, "the curve of {rule}, resumed after {updates} updates");
+            // A run that ignored its checkpoint would end the same, but would save more often.
+            assert_eq!(resumed.saved.len(), whole.saved.len(), "{rule} repeated updates");
+        }
+    }
+}
+
+#[test]
+fn the_generative_rules_resume_after_any_update() {
+    for model in [DEEP, LATERAL, CONDITIONAL] {
+        for rule in ["exact(_)", "cd(_, k = 2)", "pcd(_)", "pcd(_, sampled = true, centered = false)"] {
+            assert_resumes(model, rule);
+        }
+    }
+}
+
+#[test]
+fn pretraining_resumes_after_any_update_of_any_stage() {
+    for rule in ["layerwise(exact(_))", "layerwise(cd(_), model = stack)", "layerwise(pcd(_))"] {
+        assert_resumes(DEEP, rule);
+    }
+}
+
+#[test]
+fn backpropagation_resumes_after_any_update() {
+    for rule in ["backprop(_)", "backprop(_, init = random, dropout = 0.3, input_dropout = 0.2)"] {
+        assert_resumes(DEEP, rule);
+    }
+}
