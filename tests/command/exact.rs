@@ -2,12 +2,13 @@
 
 use crate::sandbox::{ROOT, Sandbox, number, run_in};
 
+/// Kaufman's closed form for the 8 x 8 torus at the critical temperature. Each tolerance is one unit of the last digit.
 #[test]
 fn elimination_agrees_with_kaufman() {
     let exact = run_in(ROOT, "exact specs/ising.ebm --set L=8 --temperature 2.269185314213022 --json").json();
     assert_eq!((exact["method"].as_str(), number(&exact["ground_energy"])), (Some("elimination"), -128.0));
-    assert!((number(&exact["log_z"]) - 60.1417807891).abs() < 1e-9);
-    assert!((number(&exact["mean_energy"]) / 64.0 + 1.49158910744).abs() < 1e-10);
+    assert!((number(&exact["log_z"]) - 60.1417807891).abs() < 1e-10);
+    assert!((number(&exact["mean_energy"]) / 64.0 + 1.49158910744).abs() < 1e-11);
 }
 
 /// Each bond of an open chain is independent, so Z = k (e^J + k - 1)^(n - 1) for k classes.
@@ -15,6 +16,7 @@ fn elimination_agrees_with_kaufman() {
 fn a_long_chain_and_a_potts_chain_have_their_closed_forms() {
     let chain = "units s: spin[100000]\nconnect c = lattice(s, periodic = false)\nenergy = -coupling(c, weights = 1)";
     let exact = Sandbox::new(chain).run("exact spec.ebm --json").json();
+    // Each of 100,000 additions rounds a sum of about 1e5 by up to 7e-12.
     assert!((number(&exact["log_z"]) - 2f64.ln() - 99_999.0 * (2.0 * 1f64.cosh()).ln()).abs() < 1e-6);
     assert!((number(&exact["mean_energy"]) + 99_999.0 * 1f64.tanh()).abs() < 1e-6);
     assert!(Sandbox::new(chain).run("exact spec.ebm").text().lines().count() < 30);
@@ -24,7 +26,8 @@ fn a_long_chain_and_a_potts_chain_have_their_closed_forms() {
         [1, 0, 0, 0, 1, 0, 0, 0, 1].repeat(59)
     );
     let exact = Sandbox::new(potts).run("exact spec.ebm --json").json();
-    assert!((number(&exact["log_z"]) - 3f64.ln() - 59.0 * (1f64.exp() + 2.0).ln()).abs() < 1e-10);
+    // Each of 60 steps rounds a few sums of about 100, by up to 7e-15 each.
+    assert!((number(&exact["log_z"]) - 3f64.ln() - 59.0 * (1f64.exp() + 2.0).ln()).abs() < 1e-11);
 }
 
 /// With equal weights, only the number k of hidden spins that are up matters.
@@ -34,6 +37,7 @@ fn the_large_side_of_a_bipartite_model_is_summed_out() {
     let exact = Sandbox::new(spec).run("exact spec.ebm --temperature 2 --json").json();
     let term = |(k, ways): (i32, f64)| ways * (0.01 * f64::from(2 * k - 4)).cosh().powi(2000);
     let log_z = 2000.0 * 2f64.ln() + (0..).zip([1.0, 4.0, 6.0, 4.0, 1.0]).map(term).sum::<f64>().ln();
+    // Each of 2,000 terms rounds a sum of about 1,400 by up to 1.2e-13.
     assert!((number(&exact["log_z"]) - log_z).abs() < 1e-9 && (number(&exact["ground_energy"]) + 160.0).abs() < 1e-9);
     assert_eq!(exact["method"], "layers");
 }
@@ -43,7 +47,8 @@ fn a_strip_is_solved_whichever_way_it_lies() {
     let spec = "param a = 6\nunits s: spin[a, 3000 / a]\nconnect c = lattice(s, periodic = false)\nenergy = -coupling(c, weights = 0.4)";
     let [tall, wide] =
         ["500", "6"].map(|a| Sandbox::new(spec).run(&format!("exact spec.ebm --set a={a} --json")).json());
-    assert!((number(&tall["log_z"]) - number(&wide["log_z"])).abs() < 1e-8);
+    // On each side, each of 3,000 additions rounds a sum of about 2,600 by up to 2.3e-13.
+    assert!((number(&tall["log_z"]) - number(&wide["log_z"])).abs() < 2e-9);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use crate::sandbox::Sandbox;
 
-/// Each pixel votes for the class of its own number.
-const VOTING: &str = "units v: binary[3]\nunits y: categorical(3)\nconnect c = bipartite(v, y)
+/// Pixel i predicts class i.
+const IDENTITY: &str = "units v: binary[3]\nunits y: categorical(3)\nconnect c = bipartite(v, y)
 energy = -coupling(c, weights = [[5, 0, 0], [0, 5, 0], [0, 0, 5]])\n";
 
 #[test]
@@ -15,8 +15,8 @@ fn labels_take_their_classes_in_sorted_order() {
     ] {
         let [last, first, middle] = written;
         let rows = format!("a,b,name,c\n0,0,{last},1\n1,0,{first},0\n0,1,{middle},0\n1,0,{middle},0\n");
-        let sandbox =
-            Sandbox::new(format!("{VOTING}evaluate accuracy on load(\"rows\", labels = \"name\")")).with("rows", rows);
+        let sandbox = Sandbox::new(format!("{IDENTITY}evaluate accuracy on load(\"rows\", labels = \"name\")"))
+            .with("rows", rows);
         let step = &sandbox.steps("train", "--out out")[0];
         assert_eq!((&step["accuracy"], &step["labels"]), (&0.75.into(), &sorted.into()));
         assert_eq!(step["confusion"], serde_json::json!([[1, 0, 0], [1, 1, 0], [0, 0, 1]]));
@@ -29,7 +29,7 @@ fn labels_stay_with_their_rows_however_they_are_saved_or_derived() {
     for labels in ["c\na\nb\n", "\u{feff}kind\r\n\"c\"\r\n a\r\nb\r\n\r\n", "c, a, b", "c a b", ",kind\n0,c\n1,a\n2,b"]
     {
         let spec = format!(
-            "{VOTING}data d = load(\"rows\", labels = \"labels\", binarize = 3)
+            "{IDENTITY}data d = load(\"rows\", labels = \"labels\", binarize = 3)
              evaluate accuracy on shuffle(concat(skip(d, 1), corrupt(take(d, 2), 0)))"
         );
         let sandbox = Sandbox::new(spec).with("rows", "0,0,7\n7,0,0\n0,7,0").with("labels", labels);
@@ -44,7 +44,7 @@ fn labels_stay_with_their_rows_however_they_are_saved_or_derived() {
 #[test]
 fn an_accent_is_the_same_however_it_is_saved() {
     let spec = format!(
-        "{VOTING}evaluate accuracy on load(\"rows\", labels = \"cl\u{e9}\")\nsimulate gibbs(clamp = {{y: \"e\u{301}\"}})"
+        "{IDENTITY}evaluate accuracy on load(\"rows\", labels = \"cl\u{e9}\")\nsimulate gibbs(clamp = {{y: \"e\u{301}\"}})"
     );
     let sandbox = Sandbox::new(spec).with("rows", "a,b,c,cle\u{301}\n1,0,0,a\n0,1,0,\u{e9}\n0,1,0,e\u{301}");
     assert_eq!(sandbox.steps("simulate", "")[0]["accuracy"], 1.0);
@@ -52,7 +52,7 @@ fn an_accent_is_the_same_however_it_is_saved() {
 
 #[test]
 fn a_file_of_labels_has_one_column() {
-    let spec = format!("{VOTING}evaluate accuracy on load(\"rows\", labels = \"labels\")");
+    let spec = format!("{IDENTITY}evaluate accuracy on load(\"rows\", labels = \"labels\")");
     let with = |labels: &[u8]| Sandbox::new(&spec).with("rows", "1,0,0\n0,1,0").with("labels", labels);
     with(b"id,kind\n1,a\n2,b").run("check spec.ebm").assert_refused("several columns");
     with(b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02\x01\0\0\x01").run("check spec.ebm").assert_refused("it is 2 x 2");
@@ -61,7 +61,7 @@ fn a_file_of_labels_has_one_column() {
 
 #[test]
 fn numbers_of_classes_keep_their_place_when_one_is_missing() {
-    let spec = format!("{VOTING}evaluate accuracy on load(\"rows\", labels = 4)");
+    let spec = format!("{IDENTITY}evaluate accuracy on load(\"rows\", labels = 4)");
     assert_eq!(Sandbox::new(spec).with("rows", "1,0,0,0\n0,0,1,2").steps("train", "")[0]["accuracy"], 1.0);
 }
 
@@ -70,7 +70,7 @@ fn a_clamp_names_a_label_also_without_the_training_rows() {
     for (labels, named) in [(["10", "20", "30"], "30"), (["ant", "bee", "cat"], "\"cat\"")] {
         let rows = format!("1,0,0,{}\n0,1,0,{}\n0,0,1,{}", labels[0], labels[1], labels[2]);
         let sandbox = Sandbox::new(format!(
-            "{VOTING}learn exact(rate = 0, epochs = 1) on load(\"rows\", labels = 4)
+            "{IDENTITY}learn exact(rate = 0, epochs = 1) on load(\"rows\", labels = 4)
              simulate gibbs(clamp = {{y: {named}}}, temperature = 0.1)"
         ));
         let sandbox = sandbox.with("rows", rows);
@@ -98,7 +98,7 @@ fn labels_that_do_not_fit_are_refused() {
         (format!("{learn}simulate gibbs(clamp = {{y: 1}})"), "1,0,0,a\n1,0,0,b", "1 is not a label of `y`"),
     ] {
         let other = if cause.contains("1 label") { "z" } else { "1,0,0,z" };
-        Sandbox::new(format!("{VOTING}{steps}"))
+        Sandbox::new(format!("{IDENTITY}{steps}"))
             .with("rows", rows)
             .with("other", other)
             .run("check spec.ebm")

@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
+use crate::resuming::assert_scores_as_stored;
 use crate::sandbox::{ROOT, Sandbox, number, run_in};
+
+/// The error of up to a few hundred f64 operations on numbers below 10, each rounded by at most 1e-15.
+const F64_ROUNDING: f64 = 1e-12;
 
 /// From zero, the model has <x> = 1/2 and <x1 x2> = 1/4. The rows have <x1> = 1, and <x2> = <x1 x2> = 1/2.
 #[test]
 fn one_exact_step_can_be_followed_by_hand() {
     for (options, weight, biases) in [
         ("centered = false, optimizer = sgd", 0.25, [0.5, 0.0]),
-        // Centred at (1, 1/2), the weight's slope is 1/4 - 1 x 0 - 1/2 x 1/2.
+        // Centred at (1, 1/2), the weight's gradient is 1/4 - 1 x 0 - 1/2 x 1/2.
         ("optimizer = sgd", 0.0, [0.5, 0.0]),
         ("centered = false, optimizer = adam", 1.0, [1.0, 0.0]),
     ] {
@@ -19,9 +23,10 @@ fn one_exact_step_can_be_followed_by_hand() {
         ));
         sandbox.steps("train", "--out out");
         let learned = sandbox.weights();
+        // Each value is a few f32 operations on numbers up to 1, each rounded by at most 6e-8.
         let expected = [0.0, weight, weight, 0.0, biases[0], biases[1]];
         assert!(
-            learned["w"].1.iter().chain(&learned["x.bias"].1).zip(expected).all(|(a, b)| (a - b).abs() < 1e-4),
+            learned["w"].1.iter().chain(&learned["x.bias"].1).zip(expected).all(|(a, b)| (a - b).abs() < 1e-6),
             "{options}: {learned:?}"
         );
     }
@@ -40,12 +45,13 @@ fn centred_learning_does_not_care_which_state_is_on() {
             "[[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]",
             "[[0, 0, 1, 1], [0, 1, 1, 1], [1, 1, 0, 1], [1, 1, 1, 0]]",
         );
-        assert!((divergence(rows, true) - divergence(negative, true)).abs() < 1e-5, "{connection}");
-        assert!((divergence(rows, false) - divergence(negative, false)).abs() > 1e-3, "{connection}");
+        // Centred runs differ only by the f32 rounding of 15 updates, at 6e-8 each. Uncentred ones differ by far more.
+        assert!((divergence(rows, true) - divergence(negative, true)).abs() < 1e-6, "{connection}");
+        assert!((divergence(rows, false) - divergence(negative, false)).abs() > 1e-2, "{connection}");
     }
 }
 
-/// With 20,000 rows and weights this weak, each estimate's standard error is under 0.01.
+/// With 20,000 rows and weights this weak, each estimate's standard error is under 0.01. The test allows five.
 #[test]
 fn a_planted_model_is_recovered_from_its_own_samples() {
     let (model, planted) = ("units x: spin[5]\nconnect w = lattice(x)\n", [0.5, -0.4, 0.0, 0.3, -0.2]);
@@ -77,10 +83,11 @@ fn the_defaults_learn_on_every_connectivity() {
         ));
         let steps = sandbox.steps("train", "");
         let (kl, score) = (number(&steps[0]["kl"]), &steps[1]);
-        // Independent units are 3.6 nats from the 14 pictures.
+        // Independent units are 3.6 nats from the 14 pictures. Learning must close half of that gap.
         assert!(kl < 1.8, "{kind}, {connections}: {kl}");
-        assert!((kl + 14f64.ln() + number(&score["mean"])).abs() < 1e-9);
-        assert!((number(&score["baseline"]) + 9.0 * 2f64.ln()).abs() < 1e-6);
+        // KL = -entropy - mean log p. Each pixel is on in half the pictures, so its base rate is exactly 1/2.
+        assert!((kl + 14f64.ln() + number(&score["mean"])).abs() < F64_ROUNDING);
+        assert!((number(&score["baseline"]) + 9.0 * 2f64.ln()).abs() < F64_ROUNDING);
     }
 }
 
@@ -93,7 +100,7 @@ fn energies_and_features_sum_out_the_hidden_units() {
     );
     sandbox.steps("train", "--out out");
     let is_close = |(shape, values): (Vec<u64>, Vec<f64>), axes: &[u64], expected: [f64; 2]| {
-        shape == axes && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12)
+        shape == axes && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < F64_ROUNDING)
     };
     let softplus = |x: f64| x.exp().ln_1p();
     assert!(is_close(sandbox.array("out/energy/values.npy"), &[2], [-0.5 - softplus(2.0), -softplus(-1.0)]));
@@ -172,6 +179,7 @@ fn the_tutorials_commands_run_and_beat_the_baseline() {
         sandbox.run(command).text();
     }
     let summary: serde_json::Value = serde_json::from_slice(&sandbox.bytes("run/summary.json")).unwrap();
+    // The margin of 5 nats is one that only a model which has learned the shapes of the digits can reach.
     assert!(number(&summary["steps"][1]["mean"]) > number(&summary["steps"][1]["baseline"]) + 5.0);
 }
 
@@ -181,8 +189,7 @@ fn stored_weights_of_format_1_still_open() {
         Path::new(ROOT).join("tests/stored"),
         "train learned.ebm --weights weights-1.safetensors --set rate=0 --json",
     );
-    let score = &output.json()["steps"][1];
-    assert!((number(&score["mean"]) - crate::resuming::STORED_LIKELIHOOD).abs() < 1e-6, "{score}");
+    assert_scores_as_stored(&output.json()["steps"][1]);
 }
 
 /// The row is standardised by the stored means, and the label `small` is known from the file alone.
@@ -190,7 +197,7 @@ fn stored_weights_of_format_1_still_open() {
 fn stored_weights_of_format_1_keep_their_classifier_labels_and_standardisation() {
     let flags = "simulate classifier.ebm --weights weights-1-classifier.safetensors --json";
     let features = &run_in(Path::new(ROOT).join("tests/stored"), flags).json()["steps"][0];
-    assert!((number(&features["mean"]) - 0.24630466638909992).abs() < 1e-9, "{features}");
+    assert!((number(&features["mean"]) - 0.24630466638909992).abs() < F64_ROUNDING, "{features}");
     let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
     let sandbox = Sandbox::new([stored("classifier.ebm"), b"evaluate accuracy on rows".into()].concat())
         .with("labelled.csv", stored("labelled.csv"))

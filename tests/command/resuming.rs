@@ -5,8 +5,11 @@ use std::process::Stdio;
 
 use crate::sandbox::{ROOT, Sandbox, command_in, number};
 
-/// What the finished run in `tests/stored` scored.
-pub const STORED_LIKELIHOOD: f64 = -2.2073359960890317;
+/// Checks a likelihood against that of the finished run in `tests/stored`.
+pub fn assert_scores_as_stored(score: &serde_json::Value) {
+    // The weights are the same bits, so only the f64 rounding of a sum over 16 states can differ.
+    assert!((number(&score["mean"]) + 2.2073359960890317).abs() < 1e-12, "{score}");
+}
 
 const DEEP: &str =
     "units v: binary[150]\nunits a: hidden binary[130]\nunits b: hidden spin[70]\nconnect c = layered(v, a, b)";
@@ -26,12 +29,12 @@ fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
     ] {
         let steps =
             format!("data d = load(\"rows\", labels = 151)\nlearn first = cd(epochs = 2) on d\nlearn {rule} on d");
-        survives_signals(&Sandbox::new(format!("{model}\n{steps}")).with("rows", &rows), rule);
+        assert_survives_signals(&Sandbox::new(format!("{model}\n{steps}")).with("rows", &rows), rule);
     }
 }
 
 #[cfg(unix)]
-fn survives_signals(sandbox: &Sandbox, rule: &str) {
+fn assert_survives_signals(sandbox: &Sandbox, rule: &str) {
     sandbox.run("train spec.ebm --threads 1 --out whole").text();
     for (signal, status) in [("TERM", Some(130)), ("KILL", None)] {
         let mut command = command_in(sandbox.path(""), &format!("train spec.ebm --threads 2 --out {signal}"));
@@ -73,6 +76,5 @@ fn a_stored_checkpoint_of_format_1_still_resumes() {
     let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
     let sandbox =
         Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", stored("checkpoint-1.safetensors"));
-    let score = &sandbox.run("train spec.ebm --out out --resume --json").json()["steps"][1];
-    assert!((number(&score["mean"]) - STORED_LIKELIHOOD).abs() < 1e-6, "{score}");
+    assert_scores_as_stored(&sandbox.run("train spec.ebm --out out --resume --json").json()["steps"][1]);
 }

@@ -22,7 +22,8 @@ fn a_middle_layer_takes_the_mean_of_its_two_rbms_biases() {
         ));
         sandbox.steps("train", "--out out");
         let weights = sandbox.weights();
-        assert!((weights["a.bias"].1[0] - middle).abs() < 0.002 && weights["b.bias"].1 == [-2.0], "{weights:?}");
+        // Base rates are smoothed by one row in 5,000, which lowers that logit by 7e-4 and the mean by half as much.
+        assert!((weights["a.bias"].1[0] - middle).abs() < 5e-4 && weights["b.bias"].1 == [-2.0], "{weights:?}");
     }
 }
 
@@ -35,16 +36,17 @@ fn dbm_pretraining_doubles_the_ends_and_halves_the_middle() {
     );
     stack.steps("train", "--out out");
     let learned = ["c.0", "c.1", "c.2"].map(|name| f64::from(stack.weights()[name].1[0]));
-    // Two copies of v with the bias b and the weight w weigh cosh²(b + w a) for each a.
+    // With two copies of v, each state of a has the weight cosh²(b + w a), and <v a> is a tanh(b + w a) in it.
     let (b, w) = (0.5f64, 0.25f64);
-    let dreamt = [1.0, -1.0].map(|a: f64| ((b + w * a).cosh().powi(2), a * (b + w * a).tanh()));
-    let first = w + 2.0
-        * ((2.0 * w).tanh() - (dreamt[0].0 * dreamt[0].1 + dreamt[1].0 * dreamt[1].1) / (dreamt[0].0 + dreamt[1].0));
+    let [up, down] = [1.0, -1.0].map(|a: f64| ((b + w * a).cosh().powi(2), a * (b + w * a).tanh()));
+    let negative_phase = (up.0 * up.1 + down.0 * down.1) / (up.0 + down.0);
+    let first = w + 2.0 * ((2.0 * w).tanh() - negative_phase);
     let a = (2.0 * first).tanh();
     let second = 2.0 * w + a * (2.0 * w * a).tanh() - (2.0 * w).tanh();
     let b = (second * a).tanh();
     let third = w + 2.0 * (b * (w * b).tanh() - w.tanh());
     let expected = [first, second / 2.0, third];
+    // Three levels of f32 arithmetic, in which each mean is good to 1e-6.
     assert!(learned.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{learned:?} against {expected:?}");
 }
 
@@ -66,7 +68,8 @@ fn a_dbm_learns_with_or_without_pretraining_and_its_bound_is_below_the_truth() {
             (&truth["bound"], &truth["method"], &bound["bound"]),
             (&false.into(), &"exact".into(), &true.into())
         );
-        // Independent units score -6.24.
+        // The bound is summed in f32, which may put it 1e-5 too high. Independent units score -6.24, so -5 shows
+        // learning.
         assert!(
             number(&bound["mean"]) < number(&truth["mean"]) + 1e-5 && number(&bound["mean"]) > -5.0,
             "{steps}: {bound}"
@@ -94,6 +97,7 @@ fn the_classifier_is_kept_beside_the_weights_and_changes_none() {
         classifier.iter().map(|(_, (shape, _))| shape.clone()).skip(1).step_by(2).collect::<Vec<_>>(),
         [[64, 30], [30, 20], [20, 10]]
     );
+    // A floor that only a working classifier reaches: guessing scores 0.1.
     assert!(number(&accuracy["accuracy"]) > 0.85, "{accuracy}");
 
     let reloaded = after.steps("simulate", "--weights out/weights.safetensors --only accuracy");
@@ -102,12 +106,13 @@ fn the_classifier_is_kept_beside_the_weights_and_changes_none() {
     assert!(after.bytes("three/weights.safetensors") == after.bytes("out/weights.safetensors"));
 }
 
+/// The floors are not tolerances: they are the least accuracy that makes each spec worth showing. Guessing scores 0.1.
 #[test]
 fn the_shipped_models_classify_digits_that_they_have_not_seen() {
-    for (spec, least) in [("dbm", 0.85), ("conditional", 0.9), ("labelled", 0.8)] {
+    for (spec, min_accuracy) in [("dbm", 0.85), ("conditional", 0.9), ("labelled", 0.8)] {
         let summary = run_in(ROOT, &format!("train specs/{spec}.ebm --json --only accuracy")).json();
         let last = summary["steps"].as_array().unwrap().last().unwrap();
-        assert!(number(&last["accuracy"]) >= least, "{spec}: {last}");
+        assert!(number(&last["accuracy"]) >= min_accuracy, "{spec}: {last}");
     }
 }
 
@@ -121,5 +126,6 @@ fn a_clamped_label_draws_rows_of_its_class() {
     );
     let sandbox = sandbox.with("rows", "1,1,1,1,full\n0,0,0,0,empty");
     assert_eq!(sandbox.steps("simulate", "--out out")[2]["accuracy"], 1.0);
+    // If the clamp were ignored, each mean would be about 0.5.
     assert!(sandbox.array::<f64>("out/gibbs/means.npy").1[..4].iter().all(|&mean| mean > 0.8));
 }

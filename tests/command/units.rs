@@ -4,6 +4,9 @@ use std::f64::consts::TAU;
 
 use crate::sandbox::{Sandbox, number};
 
+/// The error of up to a hundred f64 operations on numbers below 10, each rounded by at most 1e-15.
+const F64_ROUNDING: f64 = 1e-13;
+
 fn is_close(values: impl IntoIterator<Item = f64>, expected: &[f64], tolerance: f64) -> bool {
     let values: Vec<f64> = values.into_iter().collect();
     values.len() == expected.len() && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < tolerance)
@@ -24,7 +27,7 @@ fn a_categorical_unit_is_one_unit_with_a_row_for_each_class() {
     let (exact, weights) = (sandbox.run("exact spec.ebm --json").json(), [1f64.cosh(), 0.5f64.exp(), 2f64.cosh()]);
     let total: f64 = weights.iter().sum();
     let expected = [weights[0], weights[1], weights[2], 1f64.sinh() - 2f64.sinh()].map(|weight| weight / total);
-    assert!(is_close(numbers(&exact["marginals"]), &expected, 1e-12));
+    assert!(is_close(numbers(&exact["marginals"]), &expected, F64_ROUNDING));
     assert_eq!((&exact["model"]["units"], &exact["ground_state"]), (&2.into(), &[2, -1].into()));
 
     sandbox.simulate("--out out");
@@ -54,12 +57,17 @@ fn coupled_gaussians_follow_their_closed_form() {
          evaluate likelihood on [[1, 2]]\nsimulate gibbs(temperature = 2)",
     );
     let (exact, steps) = (sandbox.run("exact spec.ebm --temperature 2 --json").json(), sandbox.steps("simulate", ""));
-    assert!(is_close(["log_z", "mean_energy"].map(|key| number(&exact[key])), &[(2.0 * TAU / 0.8).ln(), 2.0], 1e-12));
-    assert!((number(&steps[0]["mean"]) + 2.5 - 1.2 + (TAU / 0.8).ln()).abs() < 1e-12);
+    assert!(is_close(
+        ["log_z", "mean_energy"].map(|key| number(&exact[key])),
+        &[(2.0 * TAU / 0.8).ln(), 2.0],
+        F64_ROUNDING
+    ));
+    assert!((number(&steps[0]["mean"]) + 2.5 - 1.2 + (TAU / 0.8).ln()).abs() < F64_ROUNDING);
+    // A normal error exceeds five standard errors with probability 6e-7.
     assert!((number(&steps[1]["energy"]["mean"]) - 2.0).abs() < 5.0 * number(&steps[1]["energy"]["stderr"]));
 }
 
-/// With 8,000 rows, the standard error of each weight is about 0.01.
+/// With 8,000 rows, the standard error of each weight is about 0.01. The test allows six.
 #[test]
 fn planted_models_of_each_type_are_recovered_from_their_own_samples() {
     for (units, weights) in [
@@ -90,7 +98,9 @@ fn planted_models_of_each_type_are_recovered_from_their_own_samples() {
 #[test]
 fn a_conditional_model_is_logistic_regression() {
     let rows = [[[0, 0]; 9].as_slice(), &[[0, 1]; 3], &[[1, 0]], &[[1, 1]; 3]].concat();
-    for (rule, tolerance) in [("exact", 1e-3), ("cd(weight_decay = 0)", 0.1), ("pcd(weight_decay = 0)", 0.1)] {
+    // The exact rule converges, up to the f32 rounding of 1,000 updates. The sampled rules keep a noise of about 0.02:
+    // one batch gives the weight an error of 1.3, and a few thousand are averaged. They are allowed five times that.
+    for (rule, tolerance) in [("exact", 1e-4), ("cd(weight_decay = 0)", 0.1), ("pcd(weight_decay = 0)", 0.1)] {
         let sandbox = Sandbox::new(format!(
             "units x: input binary\nunits y: binary\nconnect c = bipartite(x, y)
              learn {rule} on {rows:?}\nevaluate likelihood on [[1, 1], [0.5, 0]]"
@@ -120,9 +130,10 @@ fn mean_field_finds_the_textbook_magnetization() {
     let (cold, hot) = (sandbox.simulate("--out out"), sandbox.simulate("--set T=5"));
     let m = (0..200).fold(1.0f64, |m, _| (4.0 * m / 3.0).tanh());
     let entropy: f64 = [0.5 + m / 2.0, 0.5 - m / 2.0].iter().map(|p| -p * p.ln()).sum();
+    // The means are f32, and the iteration stops within a few 1e-6 of its fixed point.
     assert!(is_close(sandbox.array("out/mean_field/means.npy").1, &[m; 16], 1e-5));
     assert!((number(&cold["free_energy"]["best"]) - 16.0 * (-2.0 * m * m - 3.0 * entropy)).abs() < 1e-5);
-    assert!(number(&hot["magnetization"]["abs"]) < 1e-4 && number(&hot["sweeps"]) < 100.0);
+    assert!(number(&hot["magnetization"]["abs"]) < 1e-5 && number(&hot["sweeps"]) < 100.0);
 }
 
 #[test]
