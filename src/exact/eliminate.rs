@@ -105,8 +105,9 @@ impl Elimination<'_> {
         let scope = &self.ordering.scopes[child];
         self.tabulate(bucket, 0, |other, state| match scope.binary_search(&(other as u32)) {
             Ok(digit) => {
-                (state * scope[..digit].iter().map(|&faster| self.unit(faster as usize).0.states()).product::<usize>())
-                    as u32
+                let stride: usize =
+                    scope[..digit].iter().map(|&faster| self.unit(faster as usize).0.states()).product();
+                (state * stride) as u32
             }
             Err(_) => 0,
         })
@@ -147,26 +148,15 @@ impl Elimination<'_> {
                     shifted_log_z: 0.0,
                     mean_energy: energy,
                 }));
-                for (message, entries) in &incoming {
-                    candidates
-                        .iter_mut()
-                        .zip(&message[entries[entry] as usize..])
-                        .for_each(|(sum, &term)| *sum += term);
+                for (child, entries) in &incoming {
+                    candidates.iter_mut().zip(&child[entries[entry] as usize..]).for_each(|(sum, &term)| *sum += term);
                 }
-                let total = boltzmann.weigh(
-                    candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z)),
-                    self.temperature,
-                );
-                let mean_energy = candidates
-                    .iter()
-                    .zip(&boltzmann.chances)
-                    .map(|(candidate, probability)| probability * candidate.mean_energy)
-                    .sum();
-                message[index] = MessageEntry {
-                    min_energy: boltzmann.min_energy,
-                    shifted_log_z: boltzmann.log_scale + total.ln(),
-                    mean_energy,
-                };
+                let terms = candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z));
+                let total = boltzmann.weigh(terms, self.temperature);
+                let energies = candidates.iter().map(|candidate| candidate.mean_energy);
+                let mean_energy = energies.zip(&boltzmann.chances).map(|(energy, p)| p * energy).sum();
+                let shifted_log_z = boltzmann.log_scale + total.ln();
+                message[index] = MessageEntry { min_energy: boltzmann.min_energy, shifted_log_z, mean_energy };
                 probabilities[index * states..][..states].copy_from_slice(&boltzmann.chances);
                 best[index] = boltzmann.best as u16;
             }
@@ -191,9 +181,8 @@ impl Elimination<'_> {
             kind.write(chosen[bucket], &mut ground[slots.clone()]);
 
             let mut marginal = vec![0.0; kind.states()];
-            for (joint, probability) in
-                joint.chunks_mut(kind.states()).zip(std::mem::take(&mut scope_marginals[bucket]))
-            {
+            let scope_marginal = std::mem::take(&mut scope_marginals[bucket]);
+            for (joint, probability) in joint.chunks_mut(kind.states()).zip(scope_marginal) {
                 joint.iter_mut().for_each(|joint| *joint *= probability);
                 marginal.iter_mut().zip(joint).for_each(|(marginal, joint)| *marginal += *joint);
             }

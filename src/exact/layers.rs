@@ -49,14 +49,8 @@ pub fn solve(
     let (shifted_log_z, mean_energy) =
         (sums.shifted_log_z() + log_volume + thermal_log_z, sums.energy / sums.weight + thermal_energy);
     let marginals = sums.values.iter().map(|sum| sum / sums.weight).collect();
-    Ok(Exact::new(
-        model,
-        temperature,
-        &layer_sum.ground_state(sums.ground_state),
-        shifted_log_z,
-        mean_energy,
-        marginals,
-    ))
+    let ground = layer_sum.ground_state(sums.ground_state);
+    Ok(Exact::new(model, temperature, &ground, shifted_log_z, mean_energy, marginals))
 }
 
 struct LayerSum<'s> {
@@ -136,13 +130,10 @@ pub fn listed_states(model: &PairModel) -> Vec<(Vec<f64>, f64)> {
     let (split, mut listed) = (Marginalisation::of_every_state(&model.graph), Vec::new());
     if split.states <= MAX_LISTED_STATES && split.summed.is_empty() {
         let (columns, states) = (WeightColumns::new(model), split.states as u64);
-        Marginaliser::new(&columns, split).for_each(
-            &columns.state(&vec![0.0; model.slots()]),
-            0..states,
-            |_, values, _| {
-                listed.push((model.graph.by_unit(values), model.energy_of(values)));
-            },
-        );
+        let clamped = columns.state(&vec![0.0; model.slots()]);
+        Marginaliser::new(&columns, split).for_each(&clamped, 0..states, |_, values, _| {
+            listed.push((model.graph.by_unit(values), model.energy_of(values)));
+        });
     }
     listed.sort_by(|a, b| a.0.partial_cmp(&b.0).expect("states are whole numbers"));
     listed

@@ -102,11 +102,8 @@ impl<'t> BackpropTrainer<'t> {
             if layer > 0 {
                 kernels.add_product(&kernels.to_sparse(&errors), &self.transposed[layer - 1], &mut input_errors);
                 mask.iter().for_each(|mask| kernels.multiply(&mut input_errors, mask));
-                kernels.multiply_by_derivative(
-                    self.network.activation,
-                    &activations[layer - 1].output,
-                    &mut input_errors,
-                );
+                let means = &activations[layer - 1].output;
+                kernels.multiply_by_derivative(self.network.activation, means, &mut input_errors);
             }
             terms.insert(0, (input.transposed(scale), std::mem::replace(&mut errors, input_errors)));
         }

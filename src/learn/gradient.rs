@@ -49,11 +49,8 @@ impl Gradient {
     pub fn zeros(network: &Network) -> Self {
         let zeros = |like: &Matrix| Matrix::zeros(like.rows(), like.columns());
         let biases: Vec<Matrix> = network.biases.iter().map(zeros).collect();
-        Self {
-            weights: network.blocks.iter().map(|block| zeros(&block.weights)).collect(),
-            data_means: biases.clone(),
-            biases,
-        }
+        let weights = network.blocks.iter().map(|block| zeros(&block.weights)).collect();
+        Self { weights, data_means: biases.clone(), biases }
     }
 
     /// `model` must have the same weights as `network`.
@@ -84,11 +81,8 @@ impl Gradient {
         }
         let weights =
             network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
-        Self {
-            weights: weights.collect(),
-            biases: by_layer(graph, &gradient.slots),
-            data_means: by_layer(graph, &data_means),
-        }
+        let (biases, data_means) = (by_layer(graph, &gradient.slots), by_layer(graph, &data_means));
+        Self { weights: weights.collect(), biases, data_means }
     }
 
     /// Every sum takes the particles in order, so the result does not depend on the number of threads.

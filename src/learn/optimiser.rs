@@ -40,7 +40,7 @@ impl Optimiser {
         }
         let (weight_moments, bias_moments) = self.moments.split_at_mut(network.blocks.len());
         let mut is_finite = true;
-        // Each `step` starts as the gradient of a block, and `optimiser_step` replaces it with the change of the weights.
+        // Each `step` starts as a block's gradient, and `optimiser_step` replaces it with the change of the weights.
         for ((block, step), moments) in network.blocks.iter_mut().zip(&mut gradient.weights).zip(weight_moments) {
             if training.is_centered {
                 centre_gradient(kernels, block, step, &self.offsets, &gradient.biases);

@@ -71,8 +71,7 @@ fn pretrained_layers(model: &PairModel, backprop: &Backprop, kernels: Kernels) -
             compensate_for_top_down(model, means, &below, target, &mut weights, &mut biases);
         }
         if level > 0 {
-            // The layer below now outputs the activation's values a, in place of its own x = kind.low + ratio (a -
-            // activation.low).
+            // The layer below now outputs the activation's a, where its own x = kind.low + ratio (a - activation.low).
             let kind = graph.layers[below[0]].kind;
             let ratio = kind.span() / activation.span();
             biases += weights.row_sum_tr() * (kind.low() - ratio * activation.low());
@@ -116,11 +115,8 @@ fn compensate_for_top_down(
     }
     for (unit, (from_below, from_rest)) in fields[0].column_iter().zip(fields[1].column_iter()).enumerate() {
         let centred = from_below.add_scalar(-from_below.mean());
-        let slope = if centred.norm_squared() > MIN_SUM_OF_SQUARES {
-            centred.dot(&from_rest) / centred.norm_squared()
-        } else {
-            0.0
-        };
+        let squares = centred.norm_squared();
+        let slope = if squares > MIN_SUM_OF_SQUARES { centred.dot(&from_rest) / squares } else { 0.0 };
         biases[unit] += from_rest.mean() - slope * from_below.mean();
         weights.column_mut(unit).scale_mut(1.0 + slope);
     }

@@ -130,7 +130,7 @@ fn mean_field_finds_the_textbook_magnetization() {
     let (cold, hot) = (sandbox.simulate("--out out"), sandbox.simulate("--set T=5"));
     let m = (0..200).fold(1.0f64, |m, _| (4.0 * m / 3.0).tanh());
     let entropy: f64 = [0.5 + m / 2.0, 0.5 - m / 2.0].iter().map(|p| -p * p.ln()).sum();
-    // The means are f32, and the iteration stops within a few 1e-6 of its fixed point.
+    // The iteration stops once no mean changes by 1e-6, which leaves it a few times that from its fixed point.
     assert!(is_close(sandbox.array("out/mean_field/means.npy").1, &[m; 16], 1e-5));
     assert!((number(&cold["free_energy"]["best"]) - 16.0 * (-2.0 * m * m - 3.0 * entropy)).abs() < 1e-5);
     assert!(number(&hot["magnetization"]["abs"]) < 1e-5 && number(&hot["sweeps"]) < 100.0);

@@ -52,18 +52,13 @@ pub fn anneal(
     let log_base = independent_log_z(graph, base, |role| role != Role::Input);
     let log_bases = if graph.is_conditional() {
         let (columns, data) = (WeightColumns::new(model), &scorer.evaluation.data);
-        (0..data.count)
-            .map(|row| log_base + columns.state(&graph.inputs_of(data.state(graph, row))).negative_energy)
-            .collect()
+        let inputs = |row| columns.state(&graph.inputs_of(data.state(graph, row)));
+        (0..data.count).map(|row| log_base + inputs(row).negative_energy).collect()
     } else {
         vec![log_base - model.constant]
     };
-    let path = AnnealingPath {
-        network: Network::new(graph, model, scorer.kernels),
-        base: by_layer(graph, base),
-        log_bases,
-        scorer,
-    };
+    let network = Network::new(graph, model, scorer.kernels);
+    let path = AnnealingPath { network, base: by_layer(graph, base), log_bases, scorer };
     let mut steps = given_steps.unwrap_or(if graph.is_conditional() { INITIAL_STEPS / 10 } else { INITIAL_STEPS });
     loop {
         scorer.observer.end();
@@ -84,8 +79,7 @@ struct AnnealingPath<'s> {
     network: Network<'s>,
     /// The fields of the base-rate model, for each layer.
     base: Vec<Matrix>,
-    /// For each Z to estimate, log Z of the base-rate model minus the constant energy, which includes that of the
-    /// inputs.
+    /// For each Z to estimate, log Z of the base-rate model minus the energy of the inputs and the constant.
     log_bases: Vec<f64>,
     scorer: &'s Scorer<'s>,
 }
