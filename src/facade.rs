@@ -9,27 +9,27 @@ use crate::check::{Override, Selection};
 use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
 use crate::observer::Unobserved;
-use crate::report::{self, json};
-use crate::run::{self, Choices, Compiled, Failure, Machine, NoCheckpoints, Outcome, Spec};
+use crate::report::{self, RunSummary, StepReport};
+use crate::run::{self, Compiled, Machine, NoCheckpoints, Output, RunError, RunOptions, Spec};
 use crate::sample::States;
 
 /// The choices that the command line makes with flags.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    choices: Choices,
+    run: RunOptions,
     threads: Option<usize>,
 }
 
 impl Options {
     /// Sets the seed of every random choice. The default is 0.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.choices.seed = seed;
+        self.run.seed = seed;
         self
     }
 
     /// Overrides a `param`, as `--set name=value` does.
     pub fn set(mut self, name: &str, value: impl fmt::Display) -> Self {
-        self.choices.overrides.push(Override::typed(name, &value.to_string()));
+        self.run.overrides.push(Override::typed(name, &value.to_string()));
         self
     }
 
@@ -59,7 +59,7 @@ impl Program {
 
     fn new(spec: Result<Spec, Diagnostic>, options: &Options) -> Result<Self, Error> {
         let spec = spec.map_err(|diagnostic| Error::new(&Spec::default(), &[diagnostic]))?;
-        match run::compile(&spec, &options.choices, Selection::ALL, Machine::detect(options.threads)) {
+        match run::compile(&spec, &options.run, Selection::ALL, Machine::detect(options.threads)) {
             (Some(compiled), _) => Ok(Self { spec, compiled }),
             (None, diagnostics) => Err(Error::new(&spec, &diagnostics)),
         }
@@ -67,22 +67,18 @@ impl Program {
 
     /// Runs every step, as `ebmc simulate` does.
     pub fn simulate(&self) -> Result<Results, Error> {
-        let (mut steps, mut states) = (Vec::new(), BTreeMap::new());
-        let ran = self.compiled.run(&Unobserved, &mut NoCheckpoints, |finished| {
-            steps.push(json::step(&finished));
-            if let Outcome::Simulated(simulated) = finished.outcome {
-                states.insert(finished.name.into(), simulated.sampled.states);
+        let (mut summary, mut states) = (RunSummary::new(&self.compiled), BTreeMap::new());
+        let ran = self.compiled.run(&Unobserved, &mut NoCheckpoints, |result| {
+            summary.steps.push(StepReport::new(&result).summary());
+            if let Output::Simulated(simulated) = result.output {
+                states.insert(result.step.name.clone(), simulated.sampled.states);
             }
             Ok(())
         });
         match ran {
-            Ok(model) => Ok(Results {
-                summary: json::to_text(&json::summary(&self.compiled, steps)),
-                graph: model.graph().clone(),
-                states,
-            }),
-            Err(Failure::Refused(diagnostic)) => Err(Error::new(&self.spec, &[diagnostic])),
-            Err(Failure::Interrupted { .. }) => unreachable!("nothing interrupts an unobserved run"),
+            Ok(model) => Ok(Results { summary: summary.record().into_json(), graph: model.graph().clone(), states }),
+            Err(RunError::Failed(diagnostic)) => Err(Error::new(&self.spec, &[diagnostic])),
+            Err(RunError::Interrupted { .. }) => unreachable!("nothing interrupts an unobserved run"),
         }
     }
 }
@@ -93,7 +89,7 @@ impl fmt::Debug for Program {
     }
 }
 
-/// What a run came to.
+/// The results of a run.
 #[derive(Clone, Debug)]
 pub struct Results {
     summary: String,

@@ -16,8 +16,12 @@
 //! # Ok::<(), ebmc::Error>(())
 //! ```
 
+// Only the command uses some results, such as the page and the scans.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod bits;
 mod check;
+#[cfg(feature = "cli")]
 mod cli;
 mod data;
 mod diagnostic;
@@ -42,5 +46,6 @@ mod syntax;
 mod verify;
 mod wording;
 
+#[cfg(feature = "cli")]
 pub use cli::main as run_command_line;
 pub use facade::{Error, Options, Program, Results};

@@ -6,19 +6,19 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::axis::Axis;
-use super::tools::Tool;
+use super::import::Import;
+use super::template::Template;
 use crate::data::Vartype;
-use crate::engine::EngineKind;
-use crate::engine::SimdLevel;
+use crate::engine::{EngineKind, SimdLevel};
 use crate::limits::THREADS;
-use crate::report::export::ExportFormat;
+use crate::report::ExportFormat;
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
 #[command(name = "ebmc", version, after_help = EXAMPLES)]
 pub struct CommandLine {
     #[command(subcommand)]
-    wish: Wish,
+    command: AnyCommand,
 }
 
 const EXAMPLES: &str = "Examples:
@@ -27,23 +27,23 @@ const EXAMPLES: &str = "Examples:
   ebmc import G1.txt > g1.ebm              make a spec of a Max-Cut, QUBO or Ising file";
 
 #[derive(Subcommand)]
-pub enum Wish {
+pub enum AnyCommand {
     #[command(flatten)]
     Spec(Box<Command>),
     #[command(flatten)]
     Tool(Tool),
 }
 
-impl Wish {
+impl AnyCommand {
     /// Ends the process on bad usage.
     pub fn from_arguments() -> Self {
-        let wish = CommandLine::parse().wish;
-        if let Self::Spec(command) = &wish
+        let command = CommandLine::parse().command;
+        if let Self::Spec(command) = &command
             && let Some(message) = command.conflict()
         {
             CommandLine::command().error(ErrorKind::ArgumentConflict, message).exit();
         }
-        wish
+        command
     }
 }
 
@@ -110,6 +110,24 @@ pub enum Command {
         #[arg(long, ignore_case = true)]
         vartype: Option<Vartype>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Tool {
+    /// Write a starter spec that runs at once, with any data that it needs
+    #[command(after_help = "Examples:\n  ebmc new hopfield\n  ebmc new rbm my-project")]
+    New(Template),
+    /// Print a spec that solves a Max-Cut, QUBO or Ising file
+    #[command(
+        after_help = "Examples:\n  ebmc import G1.txt > g1.ebm\n  ebmc import profits.qubo --maximize > profits.ebm"
+    )]
+    Import(Import),
+    /// Print a shell's completions
+    #[command(after_help = "Example:\n  ebmc completions bash > ~/.local/share/bash-completion/completions/ebmc")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  ebmc man > ~/.local/share/man/man1/ebmc.1")]
+    Man,
 }
 
 #[derive(Args)]

@@ -42,8 +42,8 @@ fn range(from: f64, to: f64, count: f64) -> Result<Vec<String>, String> {
     if !(to - from).is_finite() {
         return Err("the ends of a range are finite; a list may hold inf".into());
     }
-    let fewest = if from == to { 1.0 } else { 2.0 };
-    if count.fract() != 0.0 || !(fewest..=SCAN_POINTS as f64).contains(&count) {
+    let min_count = if from == to { 1.0 } else { 2.0 };
+    if count.fract() != 0.0 || !(min_count..=SCAN_POINTS as f64).contains(&count) {
         return Err(format!(
             "the last number is a count of values, not a step: a whole number from 2 to {}",
             grouped(SCAN_POINTS)

@@ -30,12 +30,12 @@ impl Console {
             diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !self.is_quiet).cloned().collect();
         let is_coloured =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        self.complain(&report::diagnostics::text(spec, &shown, is_coloured));
+        self.eprint(&report::diagnostics::text(spec, &shown, is_coloured));
     }
 
     pub fn warn(&self, step: &str, warning: &str) {
         if !self.is_quiet {
-            self.complain(&format!("warning: {step}: {warning}\n"));
+            self.eprint(&format!("warning: {step}: {warning}\n"));
         }
     }
 
@@ -43,7 +43,7 @@ impl Console {
         !self.is_quiet && io::stderr().is_terminal()
     }
 
-    pub fn complain(&self, text: &str) {
+    pub fn eprint(&self, text: &str) {
         // There is nowhere left to report a failure of standard error.
         let _ = io::stderr().write_all(text.as_bytes());
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::report::page::Section;
+use crate::report::Figure;
 
 pub struct Folder(PathBuf);
 
@@ -30,27 +30,26 @@ impl Folder {
         write().map_err(|error| refusal(&path, &error))
     }
 
-    pub fn write_figures(&self, prefix: &str, section: &Section) -> Result<(), Diagnostic> {
-        section
-            .figures
-            .iter()
-            .try_for_each(|figure| self.write(&format!("{prefix}{}", figure.name), |out| out.write_all(&figure.bytes)))
+    pub fn write_figures(&self, prefix: &str, figures: &[Figure]) -> Result<(), Diagnostic> {
+        figures.iter().try_for_each(|figure| {
+            self.write(&format!("{prefix}{}", figure.file_name), |out| out.write_all(&figure.bytes))
+        })
     }
 
-    /// Renames a file whose first lines show that it is the user's own, and gives its new name.
-    pub fn set_aside_unless_signed(&self, name: &str, signature: &str) -> Result<Option<String>, Diagnostic> {
+    /// Renames a file whose first lines lack ebmc's signature, and returns its new name.
+    pub fn back_up_unless_signed(&self, name: &str, signature: &str) -> Result<Option<String>, Diagnostic> {
         let (path, mut head) = (self.path(name), Vec::new());
         let is_read =
             path.is_file() && File::open(&path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
         if !is_read || head.is_empty() || String::from_utf8_lossy(&head).contains(signature) {
             return Ok(None);
         }
-        let spare = (1..)
+        let backup = (1..)
             .map(|number| format!("{name}.{number}.bak"))
-            .find(|spare| !self.path(spare).exists())
+            .find(|backup| !self.path(backup).exists())
             .unwrap_or_default();
-        std::fs::rename(&path, self.path(&spare)).map_err(|error| refusal(&path, &error))?;
-        Ok(Some(spare))
+        std::fs::rename(&path, self.path(&backup)).map_err(|error| refusal(&path, &error))?;
+        Ok(Some(backup))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

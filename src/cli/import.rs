@@ -9,7 +9,7 @@ use crate::data::{EdgeList, GraphFormat, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::{Files, graphs};
 use crate::graph::UnitKind;
-use crate::run::file_fault;
+use crate::run::file_error;
 use crate::wording::counted;
 
 #[derive(Args)]
@@ -32,7 +32,7 @@ impl Import {
         let refusal = |fault: &str, help: &str| {
             Diagnostic::new(Code::Data, None, format!("{}: {fault}", self.file.display()), help)
         };
-        let bytes = Files::default().unpacked(&self.file).map_err(file_fault)?;
+        let bytes = Files::default().unpacked(&self.file).map_err(file_error)?;
         let by_name =
             || self.file.extension().filter(|ending| ending.eq_ignore_ascii_case("coo")).map(|_| GraphFormat::Coo);
         let format = self.format.or_else(|| graphs::detect(&bytes)).or_else(by_name).ok_or_else(|| {
@@ -56,16 +56,16 @@ impl Import {
             }
             (asked, own, _) => asked.or(own),
         };
-        cautions(&list, vartype).for_each(|caution| console.warn(&self.file.display().to_string(), &caution));
-        // The spec may be saved anywhere.
+        warnings(&list, vartype).for_each(|warning| console.warn(&self.file.display().to_string(), &warning));
+        // The path is absolute, because the spec may be saved anywhere.
         let path = std::path::absolute(&self.file).ok().and_then(|path| path.into_os_string().into_string().ok());
         let path = path.filter(|path| !path.contains(|mark: char| mark == '"' || mark.is_control()));
         let path = path.ok_or_else(|| refusal("a spec cannot hold its path", "rename it, without quotation marks"))?;
-        Ok(written(&path, format, &list, vartype, self.maximize || format == GraphFormat::Orlib))
+        Ok(spec_text(&path, format, &list, vartype, self.maximize || format == GraphFormat::Orlib))
     }
 }
 
-fn cautions(list: &EdgeList, vartype: Option<Vartype>) -> impl Iterator<Item = String> {
+fn warnings(list: &EdgeList, vartype: Option<Vartype>) -> impl Iterator<Item = String> {
     let mut named: Vec<u32> = list.entries().flat_map(|(pair, _)| pair).take(1_000_000).collect();
     let is_whole = named.len() < 1_000_000;
     named.sort_unstable();
@@ -79,7 +79,7 @@ fn cautions(list: &EdgeList, vartype: Option<Vartype>) -> impl Iterator<Item = S
 }
 
 /// Without a `vartype`, it is a graph to cut.
-fn written(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Vartype>, is_maximised: bool) -> String {
+fn spec_text(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Vartype>, is_maximised: bool) -> String {
     let size = format!("{} and {}", counted(list.nodes, "node"), counted(list.pairs.len(), "edge"));
     let (title, energy) = match (vartype, is_maximised) {
         (None, _) if list.diagonal.is_empty() => ("Max-Cut", "-cut(links)  # the best energy is minus the largest cut"),

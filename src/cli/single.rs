@@ -2,36 +2,31 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::Invocation;
 use super::arguments::Command;
 use super::checkpoints::Checkpoints;
 use super::folder::Folder;
+use super::invocation::Invocation;
 use super::progress::Progress;
-use super::replay::Request;
+use super::request::Request;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::graph::UnitKind;
 use crate::learn::CheckpointStore;
 use crate::model::Model;
-use crate::report::export::Export;
 use crate::report::page::Section;
-use crate::report::{self, json};
-use crate::run::{self, Compiled, Failure, Finished, NoCheckpoints, PlannedStep};
+use crate::report::{self, Analysis, ExactReport, Export, Report, RunSummary, StepReport, Verification};
+use crate::run::{self, Compiled, NoCheckpoints, Output, PlannedStep, RunError};
 
 const WEIGHTS: &str = "weights.safetensors";
 
-pub struct Single<'s> {
+pub struct SingleRun<'s> {
     pub invocation: &'s Invocation,
     pub request: &'s Request,
     pub out: Option<&'s Path>,
-    /// Its place in a scan, whose table then stands in for its text.
+    /// Its point in a scan. The scan's table is then printed instead of its text.
     pub label: Option<String>,
 }
 
-impl Single<'_> {
-    /// Gives the summary.
-    pub fn run(&self, mut compiled: Compiled) -> Result<Value, Failure> {
+impl SingleRun<'_> {
+    pub fn run(&self, mut compiled: Compiled) -> Result<RunSummary, RunError> {
         let Invocation { command, console, spec, .. } = self.invocation;
         let folder = self.out.map(Folder::create).transpose()?;
         self.refuse_replacing_weights(&compiled, folder.as_ref())?;
@@ -40,43 +35,45 @@ impl Single<'_> {
         let progress = Progress::new(console.shows_progress(), self.label.clone());
 
         self.show(|| report::headline(&compiled))?;
-        let (mut steps, mut sections) = (Vec::new(), vec![Section::of_model(&compiled)]);
+        let (mut summary, mut sections) = (RunSummary::new(&compiled), vec![Section::of_model(&compiled)]);
         let mut checkpoints =
             folder.as_ref().map(|folder| Checkpoints::new(folder, spec, &compiled, command.is_resuming()));
         let checkpoints: &mut dyn CheckpointStore<Diagnostic> = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
             None => &mut NoCheckpoints,
         };
-        let model = compiled.run(&progress, checkpoints, |finished| {
-            self.show(|| report::steps::text(&finished, steps.is_empty()))?;
-            report::warnings(finished.model, &finished.outcome)
-                .iter()
-                .for_each(|warning| self.warn(finished.name, warning));
-            steps.push(json::step(&finished));
+        let model = compiled.run(&progress, checkpoints, |result| {
+            // A step that learns shows the weights itself.
+            if summary.steps.is_empty() && matches!(result.output, Output::Simulated(_)) {
+                self.show(|| report::weight_table(result.model))?;
+            }
+            let step = StepReport::new(&result);
+            self.show(|| step.text())?;
+            step.report.warnings().iter().for_each(|warning| self.warn(&result.step.name, warning));
+            summary.steps.push(step.summary());
             if let Some(folder) = &folder {
-                sections.push(self.save_step(&finished, folder)?);
+                sections.push(self.save_step(&step, result.model, folder)?);
             }
             Ok(())
         })?;
-        let more = match command {
-            Command::Exact { .. } => self.exact(&compiled, &model, &progress, &mut sections)?,
-            Command::Verify { .. } => self.verify(&compiled, &model, &verified, &progress, &mut sections)?,
+        summary.analysis = match command {
+            Command::Exact { .. } => Some(self.exact(&compiled, &model, &progress, &mut sections)?),
+            Command::Verify { .. } => Some(self.verify(&compiled, &model, &verified, &progress, &mut sections)?),
             Command::Export { format, vartype, .. } => {
-                self.export(report::export::export(run::pairs(&model, None)?, *format, *vartype))?
+                Some(self.export(Export::new(run::pairs(&model, None)?, *format, *vartype))?)
             }
-            _ => Value::Null,
+            Command::Simulate { .. } | Command::Train { .. } | Command::Check { .. } | Command::Explain { .. } => None,
         };
-        let summary = json::merged(json::summary(&compiled, steps), more);
         if let Some(folder) = folder {
-            folder.write_figures("", &sections[0])?;
-            self.invocation.save(&folder, self.request, &compiled, &summary, &sections)?;
+            folder.write_figures("", &sections[0].figures)?;
+            self.invocation.save(&folder, self.request, &compiled, summary.record(), &sections)?;
         }
         Ok(summary)
     }
 
     /// A run that had replaced its own starting weights could be neither resumed nor replayed.
     fn refuse_replacing_weights(&self, compiled: &Compiled, folder: Option<&Folder>) -> Result<(), Diagnostic> {
-        let (Some(weights), Some(folder)) = (&self.request.choices.weights, folder) else { return Ok(()) };
+        let (Some(weights), Some(folder)) = (&self.request.options.weights, folder) else { return Ok(()) };
         let is_same = folder
             .path(WEIGHTS)
             .canonicalize()
@@ -88,21 +85,20 @@ impl Single<'_> {
         Ok(())
     }
 
-    fn save_step(&self, finished: &Finished, folder: &Folder) -> Result<Section, Diagnostic> {
-        if finished.action.names().0 == "learn" {
-            folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(finished.model)))?;
+    fn save_step(&self, step: &StepReport, model: &Model, folder: &Folder) -> Result<Section, Diagnostic> {
+        if step.step.action.names().0 == "learn" {
+            folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(model)))?;
         }
-        let (arrays, path) = (report::arrays::files(finished.model, &finished.outcome), |name: &str| {
-            format!("{}/{name}", finished.name)
-        });
-        for name in ["samples.npy", "correlations.npy"] {
-            if arrays.iter().all(|(written, _)| *written != name) && folder.path(&path(name)).exists() {
-                self.warn(finished.name, &format!("the {name} in its folder is left from an earlier run"));
+        let (name, arrays) = (&step.step.name, step.report.arrays());
+        let path = |array: &str| format!("{name}/{array}.npy");
+        for optional in ["samples", "correlations"] {
+            if arrays.iter().all(|array| array.name != optional) && folder.path(&path(optional)).exists() {
+                self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
             }
         }
-        arrays.into_iter().try_for_each(|(name, content)| folder.write(&path(name), content))?;
-        let section = Section::of_step(finished);
-        folder.write_figures(&path(""), &section).map(|()| section)
+        arrays.into_iter().try_for_each(|array| folder.write(&path(array.name), |out| array.write_npy(out)))?;
+        let section = Section::of_step(step);
+        folder.write_figures(&format!("{name}/"), &section.figures).map(|()| section)
     }
 
     fn exact(
@@ -111,16 +107,17 @@ impl Single<'_> {
         model: &Model,
         progress: &Progress,
         sections: &mut Vec<Section>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Analysis, RunError> {
         if compiled.steps.is_empty() {
-            self.show(|| report::steps::weights(model))?;
+            self.show(|| report::weight_table(model))?;
         }
         let model = run::pairs(model, None)?;
         let (solver, exact) = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
-        let text = report::exact::text(model, &solver, &exact);
+        let report = ExactReport { model, solver, exact };
+        let text = format!("\nexact: {}\n{}", report.title(), report.text());
         self.show(|| text.clone())?;
         sections.push(Section::of_text("exact", text));
-        Ok(report::exact::json(model, &solver, &exact))
+        Ok(Analysis::Exact(report.summary()))
     }
 
     fn verify(
@@ -130,29 +127,28 @@ impl Single<'_> {
         steps: &[PlannedStep],
         progress: &Progress,
         sections: &mut Vec<Section>,
-    ) -> Result<Value, Failure> {
-        let mut verified = Vec::new();
+    ) -> Result<Analysis, RunError> {
+        let mut verification = Verification::default();
         for planned in steps {
             let (name, checks) = (planned.step.name.as_str(), compiled.verify(model, planned, progress)?);
-            let text = report::verify::text(name, &checks);
+            let text = Verification::step_text(name, &checks);
             self.show(|| text.clone())?;
             sections.push(Section::of_text(&format!("verify {name}"), text));
-            verified.push((name, checks));
+            verification.0.push((name.into(), checks));
         }
-        self.show(|| report::verify::conclusion(&verified))?;
-        Ok(report::verify::json(&verified))
+        self.show(|| verification.conclusion())?;
+        Ok(Analysis::Verification(verification))
     }
 
-    fn export(&self, Export { content, vartype, constant, note }: Export) -> Result<Value, Diagnostic> {
+    fn export(&self, export: Export) -> Result<Analysis, Diagnostic> {
         let Invocation { command, console, .. } = self.invocation;
-        if command.input().json {
-            return Ok(
-                serde_json::json!({"vartype": UnitKind::from(vartype).name(), "constant": constant, "content": content}),
-            );
-        } else if !console.is_quiet || constant != 0.0 {
-            console.complain(&format!("{note}\n"));
+        if !command.input().json {
+            if !console.is_quiet || export.constant != 0.0 {
+                console.eprint(&format!("{}\n", export.note));
+            }
+            console.print(&export.content)?;
         }
-        console.print(&content).map(|()| Value::Null)
+        Ok(Analysis::Export(export))
     }
 
     fn warn(&self, step: &str, warning: &str) {

@@ -1,45 +1,21 @@
 //! The commands that take no spec.
 
-use clap::{CommandFactory, Subcommand};
+use clap::CommandFactory;
 
-use super::arguments::CommandLine;
+use super::arguments::{CommandLine, Tool};
 use super::console::Console;
-use super::import::Import;
-use super::starter::Starter;
 use crate::diagnostic::Diagnostic;
 
-#[derive(Subcommand)]
-pub enum Tool {
-    /// Write a starter spec that runs at once, with any data that it needs
-    #[command(after_help = "Examples:\n  ebmc new hopfield\n  ebmc new rbm my-project")]
-    New(Starter),
-    /// Print a spec that solves a Max-Cut, QUBO or Ising file
-    #[command(
-        after_help = "Examples:\n  ebmc import G1.txt > g1.ebm\n  ebmc import profits.qubo --maximize > profits.ebm"
-    )]
-    Import(Import),
-    /// Print a shell's completions
-    #[command(after_help = "Example:\n  ebmc completions bash > ~/.local/share/bash-completion/completions/ebmc")]
-    Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    #[command(after_help = "Example:\n  ebmc man > ~/.local/share/man/man1/ebmc.1")]
-    Man,
-}
-
-impl Tool {
-    /// Gives what to print.
-    pub fn run(&self, console: &Console) -> Result<String, Diagnostic> {
-        let mut bytes = Vec::new();
-        match self {
-            Self::New(starter) => return starter.write(),
-            Self::Import(import) => return import.spec(console),
-            Self::Completions { shell } => {
-                clap_complete::generate(*shell, &mut CommandLine::command(), "ebmc", &mut bytes)
-            }
-            Self::Man => manual(&mut bytes).expect("memory takes it"),
-        }
-        Ok(String::from_utf8(bytes).expect("both are text"))
+/// Returns what to print.
+pub fn run(tool: &Tool, console: &Console) -> Result<String, Diagnostic> {
+    let mut bytes = Vec::new();
+    match tool {
+        Tool::New(template) => return template.write(),
+        Tool::Import(import) => return import.spec(console),
+        Tool::Completions { shell } => clap_complete::generate(*shell, &mut CommandLine::command(), "ebmc", &mut bytes),
+        Tool::Man => manual(&mut bytes).expect("writing to memory cannot fail"),
     }
+    Ok(String::from_utf8(bytes).expect("both are text"))
 }
 
 /// One page, with a section for each command's flags.

@@ -1,7 +1,7 @@
 //! A weighted graph, with nodes numbered from 0.
 
 /// The type of the units that a coupling file's values are meant for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vartype {
     /// -1 and +1
     Spin,

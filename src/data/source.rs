@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-
 use super::{Dataset, EdgeList};
 
 pub trait Source {
@@ -50,7 +48,7 @@ pub enum Decimal {
     Comma,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GraphFormat {
     /// Gset and Biq Mac graphs
     Gset,
@@ -67,12 +65,14 @@ pub enum GraphFormat {
 }
 
 impl GraphFormat {
+    pub const ALL: [Self; 6] = [Self::Gset, Self::Qubo, Self::Coo, Self::Orlib, Self::Mtx, Self::Matrix];
+
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::from_str(name, false).ok()
+        Self::ALL.into_iter().find(|format| format.name() == name)
     }
 }
 

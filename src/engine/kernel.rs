@@ -31,7 +31,7 @@ pub enum AnyEngine<'w> {
 }
 
 /// The two families of kernel, between which `--engine` chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum EngineKind {
     Dense,

@@ -12,7 +12,7 @@ mod labels;
 pub mod npy;
 mod patterns;
 mod records;
-pub mod run_file;
+
 pub mod sheet;
 mod table;
 pub mod tensors;

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -13,7 +12,7 @@ use crate::formats::{Files, graphs, image, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
 use crate::report;
-use crate::run::{self, Choices, Machine, Spec};
+use crate::run::{self, Machine, RunOptions, Spec};
 
 const SEED_SPEC: &str = "param n = 2 ^ 2 # four
 data rows = concat([[1, -1, ?, 1]], skip(take(corrupt(random_patterns(3, n), 0.25), 3), 1))
@@ -120,11 +119,11 @@ fn npy_file() -> Vec<u8> {
 }
 
 fn digest(text: &str) -> String {
-    digest_with(text, &Choices::default(), Selection::ALL)
+    digest_with(text, &RunOptions::default(), Selection::ALL)
 }
 
 /// Gives the rendered diagnostics, and runs what is short enough.
-fn digest_with(text: &str, choices: &Choices, selection: Selection) -> String {
+fn digest_with(text: &str, choices: &RunOptions, selection: Selection) -> String {
     let Ok(spec) = Spec::from_text(text) else { return String::new() };
     let machine = Machine { threads: 1, simd: crate::engine::SimdLevel::best(), memory: Memory(1e7) };
     let (compiled, diagnostics) = run::compile(&spec, choices, selection, machine);
@@ -133,13 +132,14 @@ fn digest_with(text: &str, choices: &Choices, selection: Selection) -> String {
     if let Some(compiled) = compiled {
         report::explain::text(&compiled);
         if !text.contains("1e11") {
-            let _ = compiled.run(&Unobserved, &mut run::NoCheckpoints, |finished| {
-                let _ = (report::steps::text(&finished, true), report::json::step(&finished));
+            let _ = compiled.run(&Unobserved, &mut run::NoCheckpoints, |result| {
+                let step = report::StepReport::new(&result);
+                let _ = (report::weight_table(result.model), step.text(), step.summary());
                 Ok(())
             });
         }
     }
-    report::diagnostics::json(&spec, &diagnostics);
+    report::diagnostics::record(&spec, &diagnostics);
     report::diagnostics::text(&spec, &diagnostics, false)
 }
 
@@ -157,7 +157,7 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     assert!(files.rows(path, &FileFormat::Images(Some([2, 3]))).map_or(true, |rows| rows.width() == 6));
     let is_sound =
         |list: EdgeList| list.entries().all(|([i, j], value)| (i.max(j) as usize) < list.nodes && value.is_finite());
-    for &format in GraphFormat::value_variants() {
+    for format in GraphFormat::ALL {
         assert!(files.graph(path, format, 1).map_or(true, is_sound));
     }
     graphs::detect(bytes);
@@ -211,7 +211,7 @@ proptest! {
     fn no_bytes_panic_the_reader_of_weights(bytes in damaged(include_bytes!("../../tests/stored/weights-1-classifier.safetensors").into())) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        let choices = Choices { weights: Some(file.path().into()), ..Choices::default() };
+        let choices = RunOptions { weights: Some(file.path().into()), ..RunOptions::default() };
         digest_with(include_str!("../../tests/stored/classifier.ebm"), &choices, Selection { learn: false, ..Selection::ALL });
     }
 }

@@ -10,7 +10,7 @@ use crate::model::{Model, PairModel};
 use crate::observer::Unobserved;
 use crate::plan::{Plan, Settings};
 use crate::random::Key;
-use crate::run::{self, Choices, Machine, Spec};
+use crate::run::{self, Machine, RunOptions, Spec};
 use crate::sample::{self, Sampled};
 
 /// Seeded, so that a failure repeats. `PROPTEST_RNG_SEED` tries other models.
@@ -47,7 +47,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn new(text: &str, seed: u64) -> Self {
-        let (spec, choices) = (Spec::from_text(text).unwrap(), Choices { seed, ..Choices::default() });
+        let (spec, choices) = (Spec::from_text(text).unwrap(), RunOptions { seed, ..RunOptions::default() });
         let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::ALL, Machine::detect(Some(1)));
         let compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
         let mut model = Model::lower(compiled.graph, Key::from_seed(seed));

@@ -1,36 +1,36 @@
 //! Diagnostics as text, through miette, and as JSON.
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
-use serde_json::{Value, json};
 
+use super::record::{Record, record};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::formats::line_after;
 use crate::run::Spec;
 use crate::wording::counted;
 
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 /// Bytes of a line that are shown on each side of where a span begins. miette cannot draw a very long line.
-const REACH: usize = 120;
+const CONTEXT_BYTES: usize = 120;
 
-const MOST_LINES: usize = 6;
+const MAX_LINES: usize = 6;
 
 pub fn text(spec: &Spec, diagnostics: &[Diagnostic], is_coloured: bool) -> String {
     let theme = if is_coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
     // Errors come before warnings when not all can be shown.
     let mut shown: Vec<&Diagnostic> = diagnostics.iter().collect();
-    if shown.len() > MOST_SHOWN {
+    if shown.len() > MAX_SHOWN {
         shown.sort_by_key(|diagnostic| !diagnostic.is_error());
     }
     let mut text = String::new();
-    for diagnostic in shown.iter().take(MOST_SHOWN) {
+    for diagnostic in shown.iter().take(MAX_SHOWN) {
         text += if diagnostic.is_error() { "error: " } else { "warning: " };
         handler.render_report(&mut text, report(spec, diagnostic).as_ref()).expect("a snippet holds its span");
         text += "\n";
     }
-    if shown.len() > MOST_SHOWN {
-        text += &format!("... and {}\n", counted(shown.len() - MOST_SHOWN, "more message"));
+    if shown.len() > MAX_SHOWN {
+        text += &format!("... and {}\n", counted(shown.len() - MAX_SHOWN, "more message"));
     }
     text
 }
@@ -46,15 +46,15 @@ fn report(spec: &Spec, diagnostic: &Diagnostic) -> Report {
         .with_source_code(NamedSource::new(spec.path.display().to_string(), snippet))
 }
 
-/// The line above the span and its first lines, clipped, under enough empty lines to keep their numbers; and the span
-/// within that text.
+/// The text to show around a span, and the span's place in that text. It has the line above and the span's first
+/// lines, clipped. Empty lines come first, so that the line numbers stay right.
 fn snippet(text: &str, span: Span) -> (String, Span) {
     let line_start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
-    let start = text.ceil_char_boundary(span.start.saturating_sub(REACH).max(line_start));
+    let start = text.ceil_char_boundary(span.start.saturating_sub(CONTEXT_BYTES).max(line_start));
     let mut end = span.start;
-    for line in text[span.start..].split_inclusive('\n').take(MOST_LINES) {
-        end += line.floor_char_boundary(REACH);
-        if end >= span.end || line.len() > REACH {
+    for line in text[span.start..].split_inclusive('\n').take(MAX_LINES) {
+        end += line.floor_char_boundary(CONTEXT_BYTES);
+        if end >= span.end || line.len() > CONTEXT_BYTES {
             break;
         }
     }
@@ -62,7 +62,7 @@ fn snippet(text: &str, span: Span) -> (String, Span) {
     let previous = text[..line_start.saturating_sub(1)].rsplit('\n').next().unwrap_or_default();
     let above = match line_after(&text[..start]) {
         1 => String::new(),
-        line => "\n".repeat(line - 2) + &printable(&previous[..previous.floor_char_boundary(REACH)]) + "\n",
+        line => "\n".repeat(line - 2) + &printable(&previous[..previous.floor_char_boundary(CONTEXT_BYTES)]) + "\n",
     };
     let moved = |offset: usize| above.len() + (offset - start).min(shown.len());
     let span = Span { start: moved(span.start), end: moved(span.end) };
@@ -76,7 +76,7 @@ fn printable(text: &str) -> String {
         .collect()
 }
 
-pub fn json(spec: &Spec, diagnostics: &[Diagnostic]) -> Value {
+pub fn record(spec: &Spec, diagnostics: &[Diagnostic]) -> Record {
     let line_starts: Vec<usize> =
         [0].into_iter().chain(spec.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
     let entries = diagnostics.iter().map(|diagnostic| {
@@ -84,19 +84,14 @@ pub fn json(spec: &Spec, diagnostics: &[Diagnostic]) -> Value {
             let line = line_starts.partition_point(|&start| start <= span.start);
             (line, spec.text[line_starts[line - 1]..span.start].chars().count() + 1)
         });
-        json!({
+        record! {
             "severity": if diagnostic.is_error() { "error" } else { "warning" },
             "code": diagnostic.code.name(),
             "line": place.map(|(line, _)| line),
             "column": place.map(|(_, column)| column),
             "message": diagnostic.message,
             "help": diagnostic.help,
-        })
+        }
     });
-    json!({
-        "format": super::json::FORMAT,
-        "version": env!("CARGO_PKG_VERSION"),
-        "passed": !diagnostics.iter().any(Diagnostic::is_error),
-        "diagnostics": entries.collect::<Value>(),
-    })
+    record! {"passed": !diagnostics.iter().any(Diagnostic::is_error), "diagnostics": entries.collect::<Vec<_>>()}
 }

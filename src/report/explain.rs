@@ -1,10 +1,11 @@
 //! What the compiler made of a spec.
 
-use serde_json::{Value, json};
-
 use super::grid::{Align, grid, row};
-use super::json::{merged, summary};
-use super::{headline, list_text, schedule_text, training};
+use super::record::{Record, record};
+use super::results::training;
+use super::step::step_record;
+use super::summary::model_record;
+use super::text::{headline, list_text, schedule_text};
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
     Simulation, StorageRule, Temperature, Term, TermKind, UnitKind,
@@ -24,7 +25,7 @@ pub fn text(compiled: &Compiled) -> String {
         headline(compiled),
         format!("\nenergy\n  {}\n{}", formula(graph), sources(compiled)),
         section("layers", graph.layers.iter().map(layer).collect()),
-        section("connections", graph.active_connections().map(|(_, live)| connection(graph, live)).collect()),
+        section("connections", graph.active_connections().map(|(_, active)| connection(graph, active)).collect()),
         steps.collect(),
         format!("\nvector instructions: {}\n", compiled.machine.simd.name),
     ]
@@ -38,21 +39,19 @@ pub fn sources(compiled: &Compiled) -> String {
     grid(&[Align::Left], terms)
 }
 
-pub fn json(compiled: &Compiled) -> Value {
-    let steps = compiled.steps.iter().map(|PlannedStep { step, plan, memory, .. }| {
-        let (verb, rule) = step.action.names();
-        let engine = plan
-            .as_ref()
-            .map(|plan| json!({"engine": plan.engine(), "layout": plan.costs.layout, "reason": plan.reason}));
-        merged(
-            json!({"name": step.name, "step": verb, "rule": rule, "bytes": memory.round()}),
-            engine.unwrap_or_default(),
-        )
-    });
-    merged(
-        summary(compiled, steps.collect()),
-        json!({"formula": formula(&compiled.graph), "simd": compiled.machine.simd.name}),
-    )
+pub fn record(compiled: &Compiled) -> Record {
+    let step = |PlannedStep { step, plan, memory, .. }: &PlannedStep| {
+        let engine =
+            |plan: &Plan| record! {"engine": plan.engine(), "layout": plan.costs.layout, "reason": plan.reason};
+        step_record(step).with("bytes", memory.round()).and(plan.as_ref().map(engine))
+    };
+    record! {
+        "seed": compiled.seed,
+        "model": model_record(compiled),
+        "steps": compiled.steps.iter().map(step).collect::<Vec<_>>(),
+        "formula": formula(&compiled.graph),
+        "simd": compiled.machine.simd.name,
+    }
 }
 
 pub fn formula(graph: &Graph) -> String {
@@ -120,45 +119,41 @@ fn connection(graph: &Graph, connection: &Connection) -> Vec<String> {
     ])
 }
 
-fn step(graph: &Graph, planned: &PlannedStep) -> Vec<Vec<String>> {
-    match (&planned.step.action, &planned.plan) {
-        (Action::Simulate(simulation), Some(plan)) => vec![
-            row(["rule", &rule(simulation)]),
+fn step(graph: &Graph, PlannedStep { step, plan, memory, .. }: &PlannedStep) -> Vec<Vec<String>> {
+    let mut lines = vec![row(["rule", &action(&step.action)])];
+    if let (Action::Simulate(simulation), Some(plan)) = (&step.action, plan) {
+        let interval = if plan.interval == 1 { "sweep".into() } else { counted(plan.interval, "sweep") };
+        lines.extend([
             row(["order", order(graph, simulation, plan)]),
             row(["engine", &format!("{}, {}", plan.engine(), plan.costs.layout)]),
             row(["because", &plan.reason]),
-            row([
-                "measured",
-                &if plan.interval == 1 {
-                    "every sweep".into()
-                } else {
-                    format!("every {} sweeps", grouped(plan.interval))
-                },
-            ]),
-            row(["memory", &format!("about {}", bytes(plan.memory))]),
-        ],
-        (action, _) => {
-            let rule = action.names().1;
-            let text = match action {
-                Action::Train(settings) => format!("{rule}, {}", training::settings(settings)),
-                Action::Backprop(backprop) => format!("{rule}, {}", training::settings(&backprop.training)),
-                Action::Layerwise(layerwise) => format!("{rule}, {}", training::purpose(layerwise)),
-                Action::Evaluate(Evaluation { score: Score::Likelihood(method), is_variational, .. }) => format!(
-                    "{}, with {}",
-                    if *is_variational { "a variational bound on the likelihood" } else { rule },
-                    if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
-                ),
-                Action::Store(Patterns { rule: StorageRule::Hebbian, .. }) => {
-                    "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into()
-                }
-                Action::Store(_) => format!("{rule}, which replaces the weights"),
-                _ => rule.into(),
-            };
-            let stages = if let Action::Layerwise(layerwise) = action { layerwise.stages.as_slice() } else { &[] };
-            let stages = stages.iter().map(|stage| row(["stage", &training::stage_title(stage)]));
-            let memory = row(["memory", &format!("about {}", bytes(planned.memory))]);
-            [row(["rule", &text])].into_iter().chain(stages).chain([memory]).collect()
+            row(["measured", &format!("every {interval}")]),
+        ]);
+    }
+    if let Action::Layerwise(layerwise) = &step.action {
+        lines.extend(layerwise.stages.iter().map(|stage| row(["stage", &training::stage_title(stage)])));
+    }
+    lines.push(row(["memory", &format!("about {}", bytes(plan.as_ref().map_or(*memory, |plan| plan.memory)))]));
+    lines
+}
+
+fn action(action: &Action) -> String {
+    let name = action.names().1;
+    match action {
+        Action::Simulate(simulation) => rule(simulation),
+        Action::Train(settings) => format!("{name}, {}", training::settings(settings)),
+        Action::Backprop(backprop) => format!("{name}, {}", training::settings(&backprop.training)),
+        Action::Layerwise(layerwise) => format!("{name}, {}", training::purpose(layerwise)),
+        Action::Evaluate(Evaluation { score: Score::Likelihood(method), is_variational, .. }) => format!(
+            "{}, with {}",
+            if *is_variational { "a variational bound on the likelihood" } else { name },
+            if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
+        ),
+        Action::Evaluate(_) | Action::Stability(_) => name.into(),
+        Action::Store(Patterns { rule: StorageRule::Hebbian, .. }) => {
+            "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into()
         }
+        Action::Store(_) => format!("{name}, which replaces the weights"),
     }
 }
 

@@ -1,6 +1,6 @@
-//! `ebmc exact`: whether a model is within reach, and its answer.
+//! `ebmc exact`: whether a model is tractable, and its solution.
 
-use super::{Compiled, Failure};
+use super::{Compiled, RunError};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::exact::{Exact, MAX_ENUMERATED, Marginalisation, Solver};
 use crate::graph::{Role, UnitKind};
@@ -9,8 +9,8 @@ use crate::observer::Observer;
 use crate::wording::counted;
 
 impl Compiled {
-    /// Refuses what it can before any step has run.
-    pub fn admit_exact(&self, temperature: f64) -> Result<(), Diagnostic> {
+    /// Refuses a model that is sure to be intractable, before any step has run.
+    pub fn require_tractable(&self, temperature: f64) -> Result<(), Diagnostic> {
         let graph = &self.graph;
         if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
             let message =
@@ -25,11 +25,11 @@ impl Compiled {
         let memory = self.machine.memory;
         let may_eliminate = Solver::may_eliminate(graph) && 5.0 * Model::bytes_for(graph) <= memory.0;
         // Learning may give any edge a weight.
-        let is_within_reach = !Solver::by_structure(graph).is_empty()
+        let is_tractable = !Solver::by_structure(graph).is_empty()
             || may_eliminate
                 && (!self.learns() || Solver::choose(super::pairs(&self.model()?, None)?, |_| true, memory).is_some());
-        if !is_within_reach {
-            return Err(self.beyond_reach());
+        if !is_tractable {
+            return Err(self.intractable());
         }
         memory.require(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model")
     }
@@ -39,14 +39,14 @@ impl Compiled {
         model: &PairModel,
         temperature: f64,
         observer: &dyn Observer,
-    ) -> Result<(Solver, Exact), Failure> {
+    ) -> Result<(Solver, Exact), RunError> {
         let solver =
-            Solver::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.beyond_reach())?;
+            Solver::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
         let exact = self.machine.pool()?.install(|| solver.solve(model, temperature, self.machine.simd, observer))?;
         Ok((solver, exact))
     }
 
-    fn beyond_reach(&self) -> Diagnostic {
+    fn intractable(&self) -> Diagnostic {
         let (units, states) =
             (counted(self.graph.units(), "unit"), Marginalisation::of_model(&self.graph).describe(&self.graph));
         let message = format!(

@@ -1,4 +1,4 @@
-//! The computer that a run has.
+//! The threads, vector instructions and memory that a run may use.
 
 use sysinfo::{MemoryRefreshKind, System};
 
@@ -36,7 +36,7 @@ impl Machine {
     }
 }
 
-/// Where the system does not say, nothing is refused.
+/// If the system does not say, there is no limit.
 fn available_memory() -> Memory {
     let known = System::new().ok().and_then(|mut system| {
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());

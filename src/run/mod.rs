@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use machine::Machine;
 pub use spec::Spec;
-pub use steps::{Finished, NoCheckpoints, Outcome, Simulated, pairs};
+pub use steps::{NoCheckpoints, Output, Simulated, StepResult, pairs};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
@@ -24,9 +24,9 @@ use crate::observer::{Interrupted, Unobserved};
 use crate::plan::{self, Plan, Settings};
 use crate::random::Key;
 
-/// What the user chose, beside the spec.
+/// What the user chose, other than the spec.
 #[derive(Clone, Debug, Default)]
-pub struct Choices {
+pub struct RunOptions {
     pub seed: u64,
     pub overrides: Vec<Override>,
     pub engine: Option<EngineKind>,
@@ -49,61 +49,63 @@ pub struct Compiled {
     pub seed: u64,
     pub machine: Machine,
     settings: Settings,
+    /// The declaration that is blamed if the model is too large.
     largest: Span,
     /// The weights to start from.
-    stored: Option<weights::Stored>,
+    stored: Option<weights::WeightsFile>,
 }
 
 pub struct PlannedStep {
     pub step: Step,
-    /// From the structure. It is made again from the weights when the step starts.
+    /// Made from the structure alone. It is made again from the weights when the step starts.
     pub plan: Option<Plan>,
-    /// Bytes, with the model's own.
+    /// In bytes, including the model.
     pub memory: f64,
     span: Option<Span>,
 }
 
-pub enum Failure {
-    Refused(Diagnostic),
+pub enum RunError {
+    Failed(Diagnostic),
     Interrupted { has_checkpoints: bool },
 }
 
-impl From<Interrupted> for Failure {
+impl From<Interrupted> for RunError {
     fn from(_: Interrupted) -> Self {
         Self::Interrupted { has_checkpoints: false }
     }
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for RunError {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::Refused(diagnostic)
+        Self::Failed(diagnostic)
     }
 }
 
-/// `Compiled` is there unless some diagnostic is an error.
+/// Returns `None` if any diagnostic is an error.
 pub fn compile(
     spec: &Spec,
-    choices: &Choices,
+    options: &RunOptions,
     selection: Selection,
     machine: Machine,
 ) -> (Option<Compiled>, Vec<Diagnostic>) {
-    let stored = match choices.weights.as_deref().map(|path| weights::Stored::open(path, &spec.files)).transpose() {
+    let stored = match options.weights.as_deref().map(|path| weights::WeightsFile::open(path, &spec.files)).transpose()
+    {
         Ok(stored) => stored,
-        Err(error) => return (None, vec![file_fault(error)]),
+        Err(error) => return (None, vec![file_error(error)]),
     };
     let context = Context {
         learned: stored.as_ref().map(|stored| &stored.learned),
         folder: spec.path.parent().unwrap_or(Path::new("")),
         source: &spec.files,
-        overrides: &choices.overrides,
-        seed: Key::from_seed(choices.seed),
+        overrides: &options.overrides,
+        seed: Key::from_seed(options.seed),
         memory: machine.memory,
-        needs_weights: choices.needs_weights || choices.engine == Some(EngineKind::Sparse),
-        will_run: !choices.is_dry,
+        needs_weights: options.needs_weights || options.engine == Some(EngineKind::Sparse),
+        will_run: !options.is_dry,
         selection,
     };
     let (checked, diagnostics) = check::check(&spec.text, &context);
-    let settings = Settings { engine: choices.engine, threads: machine.threads, is_saved: choices.is_saved };
+    let settings = Settings { engine: options.engine, threads: machine.threads, is_saved: options.is_saved };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let planned = steps.into_iter().map(|(step, span)| {
             let plan = match &step.action {
@@ -118,7 +120,7 @@ pub fn compile(
             graph: Arc::new(graph),
             family,
             params,
-            seed: choices.seed,
+            seed: options.seed,
             machine,
             settings,
             largest,
@@ -128,7 +130,7 @@ pub fn compile(
     (compiled, diagnostics)
 }
 
-pub fn file_fault(error: crate::data::DataError) -> Diagnostic {
+pub fn file_error(error: crate::data::DataError) -> Diagnostic {
     Diagnostic::new(Code::File, None, error.message, error.help)
 }
 
@@ -139,7 +141,7 @@ impl Compiled {
     }
 
     /// Refuses a run of which some step would not fit in memory. Nothing of the model's size has been allocated yet.
-    pub fn admit(&self) -> Result<(), Diagnostic> {
+    pub fn require_memory(&self) -> Result<(), Diagnostic> {
         self.steps.iter().try_for_each(|PlannedStep { step, plan, memory, span }| {
             let engine = plan.as_ref().map(|plan| format!(", on the {} engine,", plan.engine())).unwrap_or_default();
             let (what, help) =
@@ -148,10 +150,10 @@ impl Compiled {
         })
     }
 
-    /// Plans each simulation as it will be when it starts, where its weights are quick to find.
-    pub fn foresee(&mut self) {
-        const MOST_BYTES: f64 = 2e8;
-        let Some(Ok(mut model)) = (Model::bytes_for(&self.graph) <= MOST_BYTES).then(|| self.model()) else { return };
+    /// For `explain`: plans each simulation again from the weights that it will start with, if those are quick to find.
+    pub fn plan_from_weights(&mut self) {
+        const MAX_BYTES: f64 = 2e8;
+        let Some(Ok(mut model)) = (Model::bytes_for(&self.graph) <= MAX_BYTES).then(|| self.model()) else { return };
         for PlannedStep { step, plan, memory, .. } in &mut self.steps {
             match &step.action {
                 Action::Store(patterns) if patterns.rule == StorageRule::Hebbian => {
@@ -166,8 +168,8 @@ impl Compiled {
         }
     }
 
-    /// Each entry is held as an edge, sorted, and as text.
-    pub fn admit_export(&self) -> Result<(), Diagnostic> {
+    /// An entry takes about 120 bytes: as an edge, in a sorted copy, and as text.
+    pub fn require_export_memory(&self) -> Result<(), Diagnostic> {
         let bytes = Model::bytes_for(&self.graph) + 120.0 * (self.graph.weights() + self.graph.units() as f64);
         self.machine.memory.require(bytes, "the export", self.largest, "use a smaller model")
     }
@@ -175,7 +177,7 @@ impl Compiled {
     /// The model before its first step.
     pub fn model(&self) -> Result<Model, Diagnostic> {
         let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.seed));
-        self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_fault)?;
+        self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_error)?;
         Ok(model)
     }
 }

@@ -17,10 +17,10 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// `is_recorded` keeps the hashes of the inputs.
+    /// With `is_recorded`, it keeps the hash of each file that is read.
     pub fn open(path: &Path, is_recorded: bool) -> Result<Self, Diagnostic> {
         let files = Files::new(is_recorded);
-        let bytes = files.read(path, SPEC_BYTES).map_err(super::file_fault)?;
+        let bytes = files.read(path, SPEC_BYTES).map_err(super::file_error)?;
         Self::new(path, &decode(&bytes), files)
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::{Compiled, Failure, PlannedStep};
+use super::{Compiled, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Training};
+use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Step, Training};
 use crate::learn::evaluate::{Scores, Stability, StorageResult, evaluate};
 use crate::learn::{
     Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
@@ -16,16 +16,15 @@ use crate::random::Key;
 use crate::sample::{self, Recall, Sampled};
 use crate::wording::counted;
 
-/// What a step came to.
-pub struct Finished<'r> {
-    pub name: &'r str,
-    pub action: &'r Action,
+pub struct StepResult<'r> {
+    pub step: &'r Step,
+    /// The model as the step left it.
     pub model: &'r Model,
     pub seconds: f64,
-    pub outcome: Outcome<'r>,
+    pub output: Output<'r>,
 }
 
-pub enum Outcome<'r> {
+pub enum Output<'r> {
     Stored(StorageResult),
     Trained(&'r Training, Trained),
     Pretrained(&'r Layerwise, Vec<Trained>),
@@ -38,7 +37,7 @@ pub struct Simulated<'r> {
     pub simulation: &'r Simulation,
     pub plan: Plan,
     pub sampled: Sampled,
-    /// For each chain, where there are cues to follow or dynamics that come to rest.
+    /// One for each chain, under Hopfield dynamics or when cues meet stored patterns. Otherwise it is empty.
     pub recall: Vec<Recall>,
 }
 
@@ -59,8 +58,8 @@ impl CheckpointStore<Diagnostic> for NoCheckpoints {
     }
 }
 
-fn failure(halt: TrainingError<Diagnostic>, span: Option<Span>) -> Failure {
-    let (code, message, help) = match halt {
+fn training_error(error: TrainingError<Diagnostic>, span: Option<Span>) -> RunError {
+    let (code, message, help) = match error {
         TrainingError::Interrupted => return Interrupted.into(),
         TrainingError::CheckpointStore(diagnostic) => return diagnostic.into(),
         TrainingError::Unfit(part) => (
@@ -80,7 +79,7 @@ fn failure(halt: TrainingError<Diagnostic>, span: Option<Span>) -> Failure {
     Diagnostic::new(code, span, message, help).into()
 }
 
-/// The model, for work that walks its edges.
+/// The model as pairs, for work that needs its edges.
 pub fn pairs(model: &Model, span: Option<Span>) -> Result<&PairModel, Diagnostic> {
     model.pairs().ok_or_else(|| not_pairs(span))
 }
@@ -98,18 +97,27 @@ fn not_pairs(span: Option<Span>) -> Diagnostic {
     )
 }
 
+fn require_finite(model: &Model, patterns: usize, span: Option<Span>) -> Result<(), Diagnostic> {
+    let couplings = model.pairs().into_iter().flat_map(|model| &model.couplings);
+    if couplings.flat_map(Coupling::values).all(|weight| weight.abs() <= f32::MAX.into()) {
+        return Ok(());
+    }
+    let message = format!("the weights have diverged under {}", counted(patterns, "pattern"));
+    Err(Diagnostic::new(Code::Range, span, message, "store fewer patterns than there are units"))
+}
+
 impl Compiled {
     /// Hands each step's result to `report`, and returns the model as they leave it.
     pub fn run(
         &self,
         observer: &dyn Observer,
         checkpoints: &mut dyn CheckpointStore<Diagnostic>,
-        report: impl FnMut(Finished) -> Result<(), Failure>,
-    ) -> Result<Model, Failure> {
+        report: impl FnMut(StepResult) -> Result<(), RunError>,
+    ) -> Result<Model, RunError> {
         let has_checkpoints = self.steps.iter().any(|planned| planned.step.action.training().is_some());
-        self.run_each(observer, checkpoints, report).map_err(|failure| match failure {
-            Failure::Interrupted { .. } => Failure::Interrupted { has_checkpoints },
-            refused => refused,
+        self.run_each(observer, checkpoints, report).map_err(|error| match error {
+            RunError::Interrupted { .. } => RunError::Interrupted { has_checkpoints },
+            failed => failed,
         })
     }
 
@@ -117,17 +125,17 @@ impl Compiled {
         &self,
         observer: &dyn Observer,
         checkpoints: &mut dyn CheckpointStore<Diagnostic>,
-        mut report: impl FnMut(Finished) -> Result<(), Failure>,
-    ) -> Result<Model, Failure> {
-        self.admit()?;
+        mut report: impl FnMut(StepResult) -> Result<(), RunError>,
+    ) -> Result<Model, RunError> {
+        self.require_memory()?;
         let (pool, mut model) = (self.machine.pool()?, self.model()?);
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
-            let outcome = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
+            let output = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
             observer.end();
-            let (name, action, seconds) = (&planned.step.name, &planned.step.action, began.elapsed().as_secs_f64());
-            report(Finished { name, action, model: &model, seconds, outcome: outcome? })?;
+            let seconds = began.elapsed().as_secs_f64();
+            report(StepResult { step: &planned.step, model: &model, seconds, output: output? })?;
         }
         Ok(model)
     }
@@ -138,52 +146,36 @@ impl Compiled {
         model: &mut Model,
         observer: &dyn Observer,
         checkpoints: &mut dyn CheckpointStore<Diagnostic>,
-    ) -> Result<Outcome<'r>, Failure> {
+    ) -> Result<Output<'r>, RunError> {
         let (key, simd) = (Key::from_seed(self.seed).child(step.action.names().0).child(&step.name), self.machine.simd);
         let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
-        let halted = |halt| failure(halt, *span);
+        let located = |error| training_error(error, *span);
         Ok(match &step.action {
             Action::Store(patterns) => {
                 store(model, patterns, observer)?;
-                if !model
-                    .pairs()
-                    .into_iter()
-                    .flat_map(|model| &model.couplings)
-                    .flat_map(Coupling::values)
-                    .all(|weight| weight.abs() <= f32::MAX.into())
-                {
-                    let message =
-                        format!("the weights have diverged under {}", counted(patterns.rows.rows(), "pattern"));
-                    return Err(Diagnostic::new(
-                        Code::Range,
-                        *span,
-                        message,
-                        "store fewer patterns than there are units",
-                    )
-                    .into());
-                }
-                Outcome::Stored(StorageResult::of(model, &patterns.rows, observer)?)
+                require_finite(model, patterns.rows.rows(), *span)?;
+                Output::Stored(StorageResult::of(model, &patterns.rows, observer)?)
             }
-            Action::Stability(rows) => Outcome::Stability(Stability::of(model, rows, observer)?),
-            Action::Train(training) => Outcome::Trained(
+            Action::Stability(rows) => Output::Stability(Stability::of(model, rows, observer)?),
+            Action::Train(training) => Output::Trained(
                 training,
-                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(halted)?,
+                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(located)?,
             ),
             Action::Layerwise(layerwise) => {
                 let trained =
                     pretrain(&job(&layerwise.stages[0].training), layerwise, pairs_mut(model, *span)?, checkpoints);
-                Outcome::Pretrained(layerwise, trained.map_err(halted)?)
+                Output::Pretrained(layerwise, trained.map_err(located)?)
             }
             Action::Backprop(backprop) => {
                 let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
-                Outcome::Trained(&backprop.training, trained.map_err(halted)?)
+                Output::Trained(&backprop.training, trained.map_err(located)?)
             }
             Action::Evaluate(evaluation) => {
-                Outcome::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
+                Output::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
             }
             Action::Simulate(simulation) => {
                 observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-                Outcome::Simulated(Box::new(self.simulate(model, simulation, key, observer)?))
+                Output::Simulated(Box::new(self.simulate(model, simulation, key, observer)?))
             }
         })
     }

@@ -1,6 +1,6 @@
 //! `ebmc verify`: each `simulate` step's checks, on its own engine and on the other.
 
-use super::{Compiled, Failure, PlannedStep};
+use super::{Compiled, PlannedStep, RunError};
 use crate::engine::EngineKind;
 use crate::graph::Action;
 use crate::model::Model;
@@ -10,7 +10,7 @@ use crate::random::Key;
 use crate::verify::{Check, Subject};
 
 /// The engine that a step does not use is checked too, unless it would take more bytes than this.
-const MOST_FOR_OTHER: f64 = 3e8;
+const MAX_OTHER_ENGINE_BYTES: f64 = 3e8;
 
 impl Compiled {
     /// Takes the `simulate` steps out of those to be run.
@@ -18,13 +18,18 @@ impl Compiled {
         self.steps.extract_if(.., |planned| planned.plan.is_some()).collect()
     }
 
-    pub fn verify(&self, model: &Model, planned: &PlannedStep, observer: &dyn Observer) -> Result<Vec<Check>, Failure> {
+    pub fn verify(
+        &self,
+        model: &Model,
+        planned: &PlannedStep,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Check>, RunError> {
         let Action::Simulate(simulation) = &planned.step.action else { return Ok(Vec::new()) };
         let plan = Plan::for_model(model, simulation, self.settings);
         let engine =
             Some(if plan.kernel.kind() == EngineKind::Sparse { EngineKind::Dense } else { EngineKind::Sparse });
         let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
-        let is_affordable = other.memory <= MOST_FOR_OTHER.min(self.machine.memory.0);
+        let is_affordable = other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0);
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
         let (pool, mut checks) = (self.machine.pool()?, Vec::new());
         for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {

@@ -1,5 +1,6 @@
 //! The command, as users run it.
 
+mod architecture;
 mod couplings;
 mod diagnostics;
 mod exact;

@@ -1,9 +1,9 @@
-//! Reads a file of weights, and holds it to the model.
+//! Reads a file of weights, and checks that it fits the model.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Activation, FORMAT, Notes, classifier_names, homes, layers_of_connections};
+use super::format::{Activation, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections};
 use crate::bits::BitRows;
 use crate::check::Learned;
 use crate::data::DataError;
@@ -17,15 +17,15 @@ use crate::observer::Unobserved;
 
 const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
 
-pub struct Stored {
+pub struct WeightsFile {
     path: PathBuf,
     tensors: Tensors,
-    notes: Notes,
+    metadata: Metadata,
     /// What the checker needs of it.
     pub learned: Learned,
 }
 
-impl Stored {
+impl WeightsFile {
     pub fn open(path: &Path, files: &Files) -> Result<Self, DataError> {
         let mistaken = |what| {
             DataError::new(format!("{} is {what}", path.display()), "give the `weights.safetensors` that `--out` wrote")
@@ -33,9 +33,9 @@ impl Stored {
         if path.is_dir() {
             return Err(mistaken("a folder"));
         }
-        let (tensors, notes) =
+        let (tensors, metadata) =
             tensors::read(&files.read(path, 8 * FILE_BYTES)?, FORMAT).map_err(|error| error.within(path.display()))?;
-        if notes.get("updates").is_some() {
+        if metadata.get("updates").is_some() {
             return Err(mistaken("a checkpoint, which is for `--resume`"));
         }
         let damaged = |cause| {
@@ -44,40 +44,41 @@ impl Stored {
                 "give a file that `--out` wrote",
             )
         };
-        let notes: Notes =
-            serde_json::from_value::<Option<_>>(notes).map_err(|error| damaged(error.to_string()))?.unwrap_or_default();
-        if notes.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
+        let metadata: Metadata = serde_json::from_value::<Option<_>>(metadata)
+            .map_err(|error| damaged(error.to_string()))?
+            .unwrap_or_default();
+        if metadata.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
             return Err(damaged("`standardize` needs a mean and a positive sd for each column".into()));
         }
         let learned = Learned {
-            labels: notes.labels.clone(),
-            columns: notes.columns.clone(),
-            scaling: notes.standardize.clone().map(Arc::new),
-            has_classifier: notes.classifier.is_some(),
+            labels: metadata.labels.clone(),
+            columns: metadata.columns.clone(),
+            scaling: metadata.standardize.clone().map(Arc::new),
+            has_classifier: metadata.classifier.is_some(),
             hebbian_patterns: (tensors
                 .iter()
-                .find(|(name, _)| name.ends_with(".patterns") && notes.stored_by.is_none()))
+                .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none()))
             .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
-        Ok(Self { path: path.into(), tensors, notes, learned })
+        Ok(Self { path: path.into(), tensors, metadata, learned })
     }
 
     /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
     pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
-        let mut shelf = Shelf { tensors: &self.tensors, used: Vec::new() };
+        let mut reader = TensorReader { tensors: &self.tensors, used: Vec::new() };
         let mut load = || {
-            self.load_layers(model, &mut shelf)?;
-            self.refuse_rewiring(model.graph())?;
-            let rule = self.notes.stored_by.unwrap_or(StorageRule::Hebbian);
-            let patterns = load_patterns(model.graph(), &mut shelf)?.map(|rows| Patterns::new(rule, rows));
-            model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut shelf))?;
-            model.learned_mut().classifier = self.classifier(model.graph(), &mut shelf)?;
-            if let Some(name) = self.tensors.keys().find(|name| !shelf.used.contains(name)) {
+            self.load_layers(model, &mut reader)?;
+            self.require_same_connections(model.graph())?;
+            let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
+            let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
+            model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut reader))?;
+            model.learned_mut().classifier = self.classifier(model.graph(), &mut reader)?;
+            if let Some(name) = self.tensors.keys().find(|name| !reader.used.contains(name)) {
                 return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
             }
             let learned = model.learned_mut();
             (learned.scaling, learned.is_plain_stack, learned.has_weights) =
-                (self.learned.scaling.clone(), self.notes.plain_stack, true);
+                (self.learned.scaling.clone(), self.metadata.plain_stack, true);
             match patterns {
                 Some(patterns) if rule == StorageRule::Hebbian => {
                     store(model, &patterns, &Unobserved).expect("nothing interrupts it")
@@ -93,9 +94,9 @@ impl Stored {
         load().map_err(|error| error.within(self.path.display()))
     }
 
-    fn refuse_rewiring(&self, graph: &Graph) -> Result<(), DataError> {
+    fn require_same_connections(&self, graph: &Graph) -> Result<(), DataError> {
         for (name, layers) in layers_of_connections(graph) {
-            if let Some(stored) = self.notes.connections.get(&name).filter(|stored| **stored != layers) {
+            if let Some(stored) = self.metadata.connections.get(&name).filter(|stored| **stored != layers) {
                 let message =
                     format!("`{name}` joins ({}) there, and ({}) in the spec", stored.join(", "), layers.join(", "));
                 return Err(DataError::new(message, REMEDY));
@@ -104,24 +105,24 @@ impl Stored {
         Ok(())
     }
 
-    fn load_layers(&self, model: &mut Model, shelf: &mut Shelf) -> Result<(), DataError> {
+    fn load_layers(&self, model: &mut Model, reader: &mut TensorReader) -> Result<(), DataError> {
         let graph = model.graph().clone();
         for (id, layer) in graph.layers.iter().enumerate() {
-            let stored = self.notes.units.get(&layer.name).and_then(|kind| kind.as_str());
+            let stored = self.metadata.units.get(&layer.name).and_then(|kind| kind.as_str());
             if let Some(kind) = stored.filter(|kind| *kind != layer.kind.name()) {
                 let message = format!("`{}` is {kind} there, and {} in the spec", layer.name, layer.kind.name());
                 return Err(DataError::new(message, REMEDY));
             }
             let (bias, base) = (format!("{}.bias", layer.name), format!("{}.base_rates", layer.name));
             if graph.has_bias(id)
-                || shelf.tensors.contains_key(&bias)
+                || reader.tensors.contains_key(&bias)
                     && model.pairs().is_some_and(|model| model.biases(id).iter().any(|&bias| bias != 0.0))
             {
-                let biases = shelf.take(&bias, &[layer.width()])?;
+                let biases = reader.take(&bias, &[layer.width()])?;
                 model.pairs_mut().into_iter().for_each(|model| model.bias[layer.slots()].copy_from_slice(biases));
             }
-            if shelf.tensors.contains_key(&base) {
-                let rates = shelf.take(&base, &[layer.width()])?.iter();
+            if reader.tensors.contains_key(&base) {
+                let rates = reader.take(&base, &[layer.width()])?.iter();
                 model.learned_mut().base_rates[id] =
                     Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
             }
@@ -129,8 +130,8 @@ impl Stored {
         Ok(())
     }
 
-    fn classifier(&self, graph: &Graph, shelf: &mut Shelf) -> Result<Option<Classifier>, DataError> {
-        let Some(notes) = &self.notes.classifier else { return Ok(None) };
+    fn classifier(&self, graph: &Graph, reader: &mut TensorReader) -> Result<Option<Classifier>, DataError> {
+        let Some(metadata) = &self.metadata.classifier else { return Ok(None) };
         let input = |name: &String| {
             let found = graph
                 .observed_layers()
@@ -140,7 +141,7 @@ impl Stored {
                 DataError::new(format!("its classifier takes `{name}`, which no row fills here"), REMEDY)
             })
         };
-        let inputs = notes.inputs.iter().map(input).collect::<Result<Vec<_>, _>>()?;
+        let inputs = metadata.inputs.iter().map(input).collect::<Result<Vec<_>, _>>()?;
         let (mut width, mut layers) =
             (inputs.iter().map(|&id| graph.layers[id].width()).sum::<usize>().max(1), Vec::new());
         for index in 0.. {
@@ -153,26 +154,26 @@ impl Stored {
             };
             let floats = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
             layers.push(Affine {
-                weights: floats(shelf.take(&weights, &[width, outputs])?),
-                biases: floats(shelf.take(&biases, &[outputs])?),
+                weights: floats(reader.take(&weights, &[width, outputs])?),
+                biases: floats(reader.take(&biases, &[outputs])?),
             });
             width = outputs;
             if is_last {
                 break;
             }
         }
-        let activation = if notes.activation == Activation::Tanh { UnitKind::Spin } else { UnitKind::Binary };
+        let activation = if metadata.activation == Activation::Tanh { UnitKind::Spin } else { UnitKind::Binary };
         Ok(Some(Classifier { inputs, activation, layers }))
     }
 }
 
-/// If the file holds some.
-fn load_patterns(graph: &Graph, shelf: &mut Shelf) -> Result<Option<BitRows>, DataError> {
+/// `None` if the file holds no patterns.
+fn load_patterns(graph: &Graph, reader: &mut TensorReader) -> Result<Option<BitRows>, DataError> {
     let mut patterns = None;
     for (_, connection) in graph.active_connections().filter(|_| graph.is_two_valued()) {
         let (name, width) = (format!("{}.patterns", connection.name), graph.units());
-        let Some(&count) = shelf.tensors.get(&name).and_then(|tensor| tensor.shape.first()) else { continue };
-        let values = shelf.take(&name, &[count.max(1), width])?;
+        let Some(&count) = reader.tensors.get(&name).and_then(|tensor| tensor.shape.first()) else { continue };
+        let values = reader.take(&name, &[count.max(1), width])?;
         let rows = patterns.insert(BitRows::zeros(count, width));
         values.iter().enumerate().for_each(|(cell, &value)| rows.set(cell / width, cell % width, value > 0.0));
     }
@@ -180,15 +181,15 @@ fn load_patterns(graph: &Graph, shelf: &mut Shelf) -> Result<Option<BitRows>, Da
 }
 
 /// Hebbian patterns stand in place of the weights.
-fn load_couplings(model: &mut PairModel, rule: StorageRule, shelf: &mut Shelf) -> Result<(), DataError> {
+fn load_couplings(model: &mut PairModel, rule: StorageRule, reader: &mut TensorReader) -> Result<(), DataError> {
     let graph = model.graph.clone();
-    for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(homes(&graph)) {
-        load_edges(coupling, connection, &graph, shelf)?;
-        if rule == StorageRule::Hebbian && shelf.used.contains(&format!("{}.patterns", connection.name)) {
+    for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(coupling_tensors(&graph)) {
+        load_edges(coupling, connection, &graph, reader)?;
+        if rule == StorageRule::Hebbian && reader.used.contains(&format!("{}.patterns", connection.name)) {
             continue;
         }
         let (values, [row_offset, column_offset]) =
-            (shelf.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));
+            (reader.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));
         match coupling {
             Coupling::Edges { weights, .. } => weights.copy_from_slice(values),
             Coupling::Matrix { .. } => {
@@ -214,11 +215,11 @@ fn load_edges(
     coupling: &mut Coupling,
     connection: &Connection,
     graph: &Graph,
-    shelf: &mut Shelf,
+    reader: &mut TensorReader,
 ) -> Result<(), DataError> {
     let Coupling::Edges { pairs, .. } = coupling else { return Ok(()) };
     let (layer, name) = (&graph.layers[connection.layers()[0]], format!("{}.edges", connection.name));
-    let stored = shelf.take(&name, &[pairs.len(), 2])?.as_chunks::<2>().0;
+    let stored = reader.take(&name, &[pairs.len(), 2])?.as_chunks::<2>().0;
     let is_unit = |end: f64| end.fract() == 0.0 && (0.0..layer.width() as f64).contains(&end);
     for (index, (pair, ends)) in pairs.iter_mut().zip(stored).enumerate() {
         let units = ends.map(|end| (end as u32).wrapping_add(layer.first_slot as u32));
@@ -237,12 +238,13 @@ fn load_edges(
     Ok(())
 }
 
-struct Shelf<'t> {
+/// Hands out tensors, and remembers which were taken.
+struct TensorReader<'t> {
     tensors: &'t Tensors,
     used: Vec<String>,
 }
 
-impl<'t> Shelf<'t> {
+impl<'t> TensorReader<'t> {
     fn take(&mut self, name: &str, shape: &[usize]) -> Result<&'t [f64], DataError> {
         self.used.push(name.into());
         let message = match self.tensors.get(name) {

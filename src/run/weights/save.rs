@@ -1,14 +1,18 @@
 //! Writes a file of weights.
 
-use super::{Activation, ClassifierNotes, FORMAT, Notes, classifier_names, homes, layers_of_connections};
+use sha2::{Digest, Sha256};
+
+use super::format::{
+    Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections,
+};
 use crate::formats::tensors::{self, Tensor, Tensors};
 use crate::graph::{Patterns, StorageRule, UnitKind};
-use crate::model::{Coupling, Model, matrix_offsets};
+use crate::model::{Coupling, Model, PairModel, matrix_offsets};
 
 pub fn to_bytes(model: &Model) -> Vec<u8> {
     let (graph, mut tensors) = (&**model.graph(), Tensors::new());
     for (coupling, (connection, name, shape)) in
-        model.pairs().into_iter().flat_map(|model| &model.couplings).zip(homes(graph))
+        model.pairs().into_iter().flat_map(|model| &model.couplings).zip(coupling_tensors(graph))
     {
         let [row_offset, column_offset] = matrix_offsets(connection, coupling, graph);
         if let Coupling::Edges { pairs, .. } = coupling {
@@ -59,13 +63,13 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
     }
-    tensors::write(&tensors, &serde_json::json!(notes(model)))
+    tensors::write(&tensors, &serde_json::json!(metadata(model)))
 }
 
-fn notes(model: &Model) -> Notes {
+fn metadata(model: &Model) -> Metadata {
     let layers = &model.graph().layers;
     let stored_by = model.patterns().map(|patterns| patterns.rule).filter(|&rule| rule != StorageRule::Hebbian);
-    Notes {
+    Metadata {
         format: if stored_by.is_some() { FORMAT } else { 1 },
         stored_by,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
@@ -73,10 +77,18 @@ fn notes(model: &Model) -> Notes {
         columns: model.graph().columns.clone(),
         labels: model.graph().labels.clone(),
         standardize: model.learned().scaling.as_deref().cloned(),
-        classifier: model.learned().classifier.as_ref().map(|classifier| ClassifierNotes {
+        classifier: model.learned().classifier.as_ref().map(|classifier| ClassifierMetadata {
             inputs: classifier.inputs.iter().map(|&layer| layers[layer].name.clone()).collect(),
             activation: if classifier.activation == UnitKind::Spin { Activation::Tanh } else { Activation::Sigmoid },
         }),
         plain_stack: model.learned().is_plain_stack,
     }
+}
+
+/// A hash of the weights that does not depend on how a file lays them out.
+pub fn digest(model: &PairModel) -> String {
+    let mut hash = Sha256::new();
+    model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
+    model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
+    crate::formats::hex(hash.finalize())
 }

@@ -1,0 +1,70 @@
+//! `ebmc new`: one of the shipped specs, with its data.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::folder::Folder;
+use crate::diagnostic::{Code, Diagnostic};
+
+#[derive(Args)]
+pub struct Template {
+    kind: Kind,
+    /// The folder to write to [default: the working folder]
+    folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// Store pictures, and recall them from damaged copies
+    Hopfield,
+    /// Sample a small Boltzmann machine
+    Boltzmann,
+    /// Train a restricted Boltzmann machine on digits
+    Rbm,
+    /// Pretrain a deep Boltzmann machine, and make a classifier of it
+    Dbm,
+    /// Measure the square-lattice ferromagnet
+    Ising,
+    /// Find a graph's largest cut
+    Maxcut,
+}
+
+/// A file's path within `specs`, and its text.
+macro_rules! shipped {
+    ($path:literal) => {
+        ($path, include_str!(concat!("../../specs/", $path)))
+    };
+}
+
+const DIGITS: [(&str, &str); 2] = [shipped!("data/digits.csv"), shipped!("data/digits.txt")];
+
+impl Template {
+    /// Never overwrites a file. Returns what to tell the user.
+    pub fn write(&self) -> Result<String, Diagnostic> {
+        let ((_, spec), data): (_, &[(&str, &str)]) = match self.kind {
+            Kind::Hopfield => (shipped!("recall.ebm"), &[shipped!("data/pictures.txt")]),
+            Kind::Boltzmann => (shipped!("boltzmann.ebm"), &[]),
+            Kind::Rbm => (shipped!("rbm.ebm"), &DIGITS),
+            Kind::Dbm => (shipped!("dbm.ebm"), &DIGITS),
+            Kind::Ising => (shipped!("ising.ebm"), &[]),
+            Kind::Maxcut => (shipped!("maxcut.ebm"), &[shipped!("data/petersen.txt")]),
+        };
+        let name = format!("{}.ebm", self.kind.to_possible_value().expect("no kind is hidden").get_name());
+        let root = self.folder.as_deref().unwrap_or(Path::new(""));
+        let files = || [(name.as_str(), spec)].into_iter().chain(data.iter().copied());
+        for (path, text) in files().map(|(path, text)| (root.join(path), text)) {
+            if path.symlink_metadata().is_ok() && !std::fs::read(&path).is_ok_and(|bytes| bytes == text.as_bytes()) {
+                let help = "move it, or give another folder, as in `ebmc new KIND FOLDER`";
+                return Err(Diagnostic::new(Code::File, None, format!("{} is already there", path.display()), help));
+            }
+        }
+        let folder = Folder::create(root)?;
+        files().try_for_each(|(path, text)| folder.write_text(path, text))?;
+        let written: String = files().map(|(path, _)| format!("wrote {}\n", root.join(path).display())).collect();
+        Ok(format!(
+            "{written}\nrun it with: ebmc simulate {} --out run\nand then open run/report.html\n",
+            root.join(&name).display()
+        ))
+    }
+}

@@ -1,0 +1,197 @@
+//! Charts as SVG. This is the only user of plotters.
+
+use std::ops::Range;
+
+use plotters::prelude::*;
+
+use crate::wording::significant;
+
+/// Okabe and Ito's palette, which colour-blind readers can tell apart.
+const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+];
+
+const MAX_POINTS: usize = 500;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    Line,
+    /// One of many lines, in the background.
+    Faint,
+    /// Bars of this width, which rise from zero.
+    Bars(f64),
+    Dots,
+    /// Dots on a line, with error bars.
+    Measured,
+}
+
+pub struct Series {
+    /// Empty if the legend leaves it out.
+    name: String,
+    mark: Mark,
+    /// x, y and the error of y
+    points: Vec<[f64; 3]>,
+}
+
+impl Series {
+    pub fn new(name: &str, mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self::with_errors(name, mark, points.into_iter().map(|(x, y)| [x, y, 0.0]))
+    }
+
+    /// Leaves out what is not finite, and thins a long series from its end.
+    pub fn with_errors(name: &str, mark: Mark, points: impl IntoIterator<Item = [f64; 3]>) -> Self {
+        let is_drawable = |value: f64| value.abs() < 1e300;
+        let points = points.into_iter().filter(|&[x, y, _]| is_drawable(x) && is_drawable(y));
+        let points: Vec<[f64; 3]> =
+            points.map(|[x, y, error]| [x, y, if is_drawable(error) { error } else { 0.0 }]).collect();
+        let thinned = points.iter().copied().rev().step_by(points.len().div_ceil(MAX_POINTS).max(1)).rev();
+        Self { name: name.into(), mark, points: thinned.collect() }
+    }
+
+    fn line(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.points.iter().map(|&[x, y, _]| (x, y))
+    }
+}
+
+/// A little wider than the values, and never too narrow to put ticks on.
+fn range(values: impl Iterator<Item = f64> + Clone, margin: f64) -> Option<Range<f64>> {
+    let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
+    let size = low.abs().max(high.abs());
+    let margin = if high - low > (1e-9 * size).max(1e-200) { margin * (high - low) } else { (0.1 * size).max(1.0) };
+    Some(low - margin..high + margin)
+}
+
+/// `titles` are those of the two axes. `right` has an axis of its own, titled by its name. `None` if there is no point.
+pub fn draw(titles: [&str; 2], series: &[Series], right: Option<Series>) -> Option<String> {
+    let corners = series.iter().flat_map(|series| {
+        series.points.iter().flat_map(|&[x, y, error]| match series.mark {
+            Mark::Bars(width) => [(x - width / 2.0, 0.0), (x + width / 2.0, y)],
+            _ => [(x, y - error), (x, y + error)],
+        })
+    });
+    let (x_range, y_range) = (range(corners.clone().map(|(x, _)| x), 0.02)?, range(corners.map(|(_, y)| y), 0.06)?);
+    let right = right.and_then(|right| Some((range(right.points.iter().map(|point| point[1]), 0.06)?, right)));
+    let mut svg = String::new();
+    render(SVGBackend::with_string(&mut svg, (560, 350)), titles, [x_range, y_range], series, right).ok()?;
+    Some(svg)
+}
+
+/// Formats a tick. plotters finds ticks by adding steps, so the one at zero may be off by a rounding error.
+fn tick(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
+    let least = 1e-9 * (range.end - range.start);
+    move |&value| significant(if value.abs() < least { 0.0 } else { value }, 10)
+}
+
+fn render(
+    backend: SVGBackend,
+    [x_title, y_title]: [&str; 2],
+    [x_range, y_range]: [Range<f64>; 2],
+    series: &[Series],
+    right: Option<(Range<f64>, Series)>,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let (root, x_tick, y_tick) = (backend.into_drawing_area(), tick(&x_range), tick(&y_range));
+    let (small, large) = (("sans-serif", 14), ("sans-serif", 17));
+    root.fill(&WHITE)?;
+    let (legend, area) = root.split_vertically(24);
+    let widest =
+        [y_range.start, y_range.end].map(|end| significant(end, 4).len()).into_iter().max().unwrap_or(0) as u32;
+    let mut chart = ChartBuilder::on(&area)
+        .margin_right(if right.is_some() { 2 } else { 18 })
+        .x_label_area_size(46)
+        .y_label_area_size(34 + 7 * widest)
+        .right_y_label_area_size(if right.is_some() { 62 } else { 0 })
+        .build_cartesian_2d(x_range.clone(), y_range.clone())?
+        .set_secondary_coord(x_range, right.as_ref().map_or(y_range, |(range, _)| range.clone()));
+    let mut mesh = chart.configure_mesh();
+    mesh.x_desc(x_title).y_desc(y_title).x_labels(7).y_labels(7).x_label_formatter(&x_tick).y_label_formatter(&y_tick);
+    mesh.label_style(small).axis_desc_style(large).max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
+
+    let (mut colours, mut keys) = (COLOURS.into_iter().cycle(), Vec::new());
+    for series in series {
+        let colour = if series.mark == Mark::Faint { RGBColor(175, 185, 197) } else { colours.next().unwrap_or(BLACK) };
+        keys.push((&series.name, colour));
+        if let Mark::Bars(width) = series.mark {
+            let bar =
+                |(x, y)| Rectangle::new([(x - 0.45 * width, 0.0), (x + 0.45 * width, y)], colour.mix(0.6).filled());
+            chart.draw_series(series.line().map(bar))?;
+        } else if series.mark != Mark::Dots {
+            chart.draw_series(LineSeries::new(
+                series.line(),
+                colour.stroke_width(if series.mark == Mark::Line { 2 } else { 1 }),
+            ))?;
+        }
+        if matches!(series.mark, Mark::Dots | Mark::Measured) || series.points.len() == 1 && series.mark == Mark::Line {
+            let bar =
+                |&[x, y, error]: &[f64; 3]| ErrorBar::new_vertical(x, y - error, y, y + error, colour.filled(), 6);
+            chart.draw_series(series.points.iter().map(bar))?;
+        }
+    }
+    if let Some((range, right)) = &right {
+        let (colour, tick) = (colours.next().unwrap_or(BLACK), tick(range));
+        let mut axes = chart.configure_secondary_axes();
+        axes.y_desc(&right.name)
+            .y_labels(7)
+            .y_label_formatter(&tick)
+            .label_style(small)
+            .axis_desc_style(large)
+            .draw()?;
+        chart.draw_secondary_series(LineSeries::new(right.line(), colour.stroke_width(2)))?;
+        keys.push((&right.name, colour));
+    }
+    // In a row above the chart, where it hides nothing.
+    let mut left = 60;
+    for (name, colour) in keys.into_iter().filter(|(name, _)| !name.is_empty()) {
+        legend.draw(&Rectangle::new([(left, 7), (left + 12, 15)], colour.filled()))?;
+        legend.draw(&Text::new(name.as_str(), (left + 16, 6), small))?;
+        left += 30 + 6 * name.chars().count() as i32;
+    }
+    Ok(root.present()?)
+}
+
+/// Equal bins: one for each value, where the values are few and lie on a grid.
+pub struct Bins {
+    first: f64,
+    pub width: f64,
+    count: usize,
+}
+
+impl Bins {
+    pub fn covering(values: impl Iterator<Item = f64>) -> Option<Self> {
+        const MAX_BINS: f64 = 48.0;
+        let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let (low, high) = (*values.first()?, *values.last()?);
+        let gaps =
+            values.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 1e-9 * low.abs().max(high.abs()));
+        let step = gaps.reduce(f64::min).unwrap_or(1.0);
+        // A whole number of steps, so that no bin takes more of a grid's points than another.
+        let width = step * ((high - low) / step / MAX_BINS).ceil().max(1.0);
+        let first = low - step / 2.0;
+        Some(Self { first, width, count: ((high - first) / width) as usize + 1 })
+    }
+
+    /// Each bin's centre and its fraction of the total weight. Values outside the bins count only towards the total.
+    pub fn fractions(&self, weighted: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+        let (mut sums, mut total) = (vec![0.0; self.count], 0.0);
+        for (value, weight) in weighted {
+            let bin = sums.get_mut(((value - self.first) / self.width) as usize).filter(|_| value >= self.first);
+            bin.into_iter().for_each(|sum| *sum += weight);
+            total += weight;
+        }
+        sums.into_iter()
+            .enumerate()
+            .map(|(bin, sum)| (self.first + (bin as f64 + 0.5) * self.width, sum / total))
+            .collect()
+    }
+}
+
+pub fn histogram(titles: [&str; 2], values: impl Iterator<Item = f64> + Clone) -> Option<String> {
+    let bins = Bins::covering(values.clone())?;
+    draw(titles, &[Series::new("", Mark::Bars(bins.width), bins.fractions(values.map(|value| (value, 1.0))))], None)
+}

@@ -1,0 +1,121 @@
+//! Small pictures of a layer, side by side.
+
+use crate::formats::image::{Canvas, write_gif, write_png};
+use crate::graph::{Layer, UnitKind};
+
+// The palette holds the greys, a scale from blue through white to red, the classes, UNKNOWN and GUTTER.
+const GREYS: u8 = 128;
+const SIGNED: u8 = 113;
+const CLASSES: [[u8; 3]; 13] = [
+    [0, 114, 178],
+    [230, 159, 0],
+    [0, 158, 115],
+    [213, 94, 0],
+    [204, 121, 167],
+    [86, 180, 233],
+    [240, 228, 66],
+    [20, 20, 20],
+    [150, 150, 150],
+    [100, 60, 160],
+    [130, 80, 40],
+    [170, 220, 150],
+    [250, 200, 200],
+];
+pub const UNKNOWN: u8 = 254;
+const GUTTER: u8 = 255;
+
+/// A picture is shown no larger than this on a side, by leaving pixels out.
+const MAX_SIDE: usize = 512;
+
+fn palette() -> Vec<u8> {
+    let greys = (0..GREYS).map(|level| [level * 2 + level / 64; 3]);
+    let signed = (0..SIGNED).map(|level| {
+        let fraction = 2.0 * f32::from(level) / f32::from(SIGNED - 1) - 1.0;
+        let end: [f32; 3] = if fraction < 0.0 { [5.0, 60.0, 140.0] } else { [170.0, 15.0, 30.0] };
+        end.map(|end| (255.0 + (end - 255.0) * fraction.abs()) as u8)
+    });
+    greys.chain(signed).chain(CLASSES).chain([[225, 130, 50], [140, 160, 185]]).flatten().collect()
+}
+
+/// The palette index of a value. On is white and off is black; a gaussian is black at -2 and white at 2.
+pub fn colour(kind: UnitKind, value: f32) -> u8 {
+    let fraction = match kind {
+        UnitKind::Categorical(_) => return GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
+        UnitKind::Gaussian => value / 4.0 + 0.5,
+        _ => (value - kind.low() as f32) / kind.span() as f32,
+    };
+    (fraction.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8
+}
+
+/// Red for positive and blue for negative, on the scale of the largest.
+pub fn signed(values: &[f64]) -> Vec<u8> {
+    let largest = values.iter().fold(f64::MIN_POSITIVE, |max, value| value.abs().max(max));
+    values.iter().map(|value| GREYS + ((value / largest + 1.0) / 2.0 * f64::from(SIGNED - 1)).round() as u8).collect()
+}
+
+/// A layer's height and width, if it can be drawn. A short list is one row.
+pub fn size_of(layer: &Layer) -> Option<[usize; 2]> {
+    match layer.shape[..] {
+        [height, width] => Some([height, width]),
+        [width @ 2..=100] => Some([1, width]),
+        _ => None,
+    }
+}
+
+/// A grid of pictures of one size. They come in groups of `group`, which are not split between rows.
+pub struct Tiling {
+    pub size: [usize; 2],
+    pub group: usize,
+}
+
+impl Tiling {
+    const WIDTH: usize = 560;
+    const GAP: usize = 4;
+
+    /// How many pictures to show: whole groups, of about 600,000 pixels at most.
+    pub fn capacity(&self, max: usize) -> usize {
+        (600_000 / self.size.iter().map(|side| side.min(&MAX_SIDE)).product::<usize>()).clamp(self.group, max)
+            / self.group
+            * self.group
+    }
+
+    fn canvas(&self, pictures: &[Vec<u8>]) -> Canvas {
+        let skip = self.size[0].max(self.size[1]).div_ceil(MAX_SIDE);
+        let [height, width] = self.size.map(|side| side.div_ceil(skip));
+        let groups = pictures.len() / self.group;
+        // The grid should be about twice as wide as it is high, with few empty places.
+        let penalty = |&columns: &usize| {
+            let lines = groups.div_ceil(columns);
+            let shape = (columns * self.group * width) as f64 / (2 * lines * height) as f64;
+            shape.ln().abs() + 6.0 * (lines * columns - groups) as f64 / groups as f64
+        };
+        let columns = (1..=groups).min_by(|a, b| penalty(a).total_cmp(&penalty(b))).unwrap_or(1) * self.group;
+        let extra = if self.group > 1 { 3 * Self::GAP } else { 0 };
+        let gaps = (columns + 1) * Self::GAP + (columns / self.group - 1) * extra;
+        let zoom = (Self::WIDTH.saturating_sub(gaps) / (columns * width)).min(420 / height).clamp(1, 24);
+        let corner = |index: usize| {
+            let (row, column) = (index / columns, index % columns);
+            [
+                Self::GAP + row * (height * zoom + Self::GAP + extra),
+                Self::GAP + column * (width * zoom + Self::GAP) + column / self.group * extra,
+            ]
+        };
+        let size = [corner(pictures.len() - 1)[0] + height * zoom + Self::GAP, gaps + columns * width * zoom];
+        let mut pixels = vec![GUTTER; size[0] * size[1]];
+        for (picture, [top, left]) in pictures.iter().zip((0..).map(corner)) {
+            for y in 0..height * zoom {
+                let line = pixels[(top + y) * size[1] + left..][..width * zoom].iter_mut().enumerate();
+                line.for_each(|(x, pixel)| *pixel = picture[(y / zoom * self.size[1] + x / zoom) * skip]);
+            }
+        }
+        Canvas { size, pixels }
+    }
+
+    pub fn png(&self, pictures: &[Vec<u8>]) -> Vec<u8> {
+        write_png(&self.canvas(pictures), &palette())
+    }
+
+    pub fn gif(&self, frames: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<u8> {
+        write_gif(frames.map(|pictures| self.canvas(&pictures)).collect(), &palette())
+    }
+}

@@ -1,0 +1,59 @@
+//! The named fields of a result, as they appear in JSON and CSV. Released keys are a promise: never rename one.
+//!
+//! A record cannot be read back by key. Code that needs a figure takes it from the typed result.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// The format version of every JSON document.
+const FORMAT: u32 = 1;
+
+/// A number that is not finite is `null`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Record(Map<String, Value>);
+
+/// `record! {"key": value, ...}`, where each value is `Serialize`.
+macro_rules! record {
+    ($($key:literal: $value:expr),* $(,)?) => {
+        $crate::report::record::Record::default()$(.with($key, &$value))*
+    };
+}
+pub(super) use record;
+
+impl Record {
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.0.insert(key.into(), serde_json::json!(value));
+        self
+    }
+
+    /// Appends the fields of another record, if there is one.
+    pub fn and(mut self, other: impl Into<Option<Self>>) -> Self {
+        self.0.extend(other.into().into_iter().flat_map(|other| other.0));
+        self
+    }
+
+    /// A whole JSON document, which begins with the versions of its format and of ebmc.
+    pub fn into_json(self) -> String {
+        let document = record! {"format": FORMAT, "version": env!("CARGO_PKG_VERSION")}.and(self);
+        format!("{:#}\n", Value::Object(document.0))
+    }
+
+    /// The numbers and booleans outside lists, as text. Each is named by `prefix` and its keys, joined by dots.
+    pub fn scalars(&self, prefix: &str) -> Vec<(String, String)> {
+        scalars(&self.0, prefix)
+    }
+}
+
+fn scalars(fields: &Map<String, Value>, prefix: &str) -> Vec<(String, String)> {
+    let of_field = |(key, value): (&String, &Value)| match value {
+        Value::Object(inner) => scalars(inner, &format!("{prefix}{key}.")),
+        Value::Number(_) | Value::Bool(_) => vec![(format!("{prefix}{key}"), value.to_string())],
+        Value::Null | Value::String(_) | Value::Array(_) => Vec::new(),
+    };
+    fields.iter().flat_map(of_field).collect()
+}
+
+/// A unit's value, which is written as an integer if it is whole.
+pub fn unit_value(value: f64) -> impl Serialize {
+    if value.fract() == 0.0 && value.abs() < 1e15 { Value::from(value as i64) } else { value.into() }
+}

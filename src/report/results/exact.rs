@@ -1,0 +1,131 @@
+//! The result of `ebmc exact`.
+
+use super::objective::Objective;
+use super::{Metric, Report};
+use crate::exact::{Exact, Solver, listed_states};
+use crate::graph::UnitKind;
+use crate::model::PairModel;
+use crate::report::grid::{Align, grid, row};
+use crate::report::record::{Record, record, unit_value};
+use crate::report::text::{slot_name, state_text};
+use crate::wording::{counted, fixed, grouped, number, significant};
+
+/// The most means, and the longest state, that the text shows.
+const MAX_SHOWN: usize = 100;
+
+pub struct ExactReport<'r> {
+    pub model: &'r PairModel,
+    pub solver: Solver,
+    pub exact: Exact,
+}
+
+pub struct ExactSummary {
+    pub temperature: f64,
+    pub log_z: f64,
+    pub record: Record,
+    pub metrics: Vec<Metric>,
+}
+
+impl ExactReport<'_> {
+    pub fn summary(&self) -> ExactSummary {
+        let Exact { temperature, log_z, .. } = self.exact;
+        ExactSummary { temperature, log_z, record: self.record(), metrics: self.metrics() }
+    }
+
+    /// The layers that are summed out, other than gaussian ones.
+    fn summed_layers(&self) -> Vec<&str> {
+        let Solver::Layers(marginalisation) = &self.solver else { return Vec::new() };
+        let layers = marginalisation.summed.iter().map(|&id| &self.model.graph.layers[id]);
+        layers.filter(|layer| layer.kind != UnitKind::Gaussian).map(|layer| layer.name.as_str()).collect()
+    }
+}
+
+impl Report for ExactReport<'_> {
+    fn title(&self) -> String {
+        let (graph, summed) = (&self.model.graph, self.summed_layers());
+        let mut method = match &self.solver {
+            Solver::Enumeration => counted(1u64 << graph.units(), "state"),
+            Solver::Layers(marginalisation) => counted(marginalisation.states as u64, "state"),
+            Solver::Elimination(ordering) => format!("variable elimination of width {}", ordering.width()),
+        };
+        let gaussians = graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count();
+        if gaussians > 0 {
+            method += &format!(" x {}", counted(gaussians, "gaussian integral"));
+        }
+        if !summed.is_empty() {
+            method += &format!(", with {} summed out,", summed.join(" and "));
+        }
+        format!("{method} at T = {}", number(self.exact.temperature))
+    }
+
+    fn text(&self) -> String {
+        let Self { model, exact, .. } = self;
+        let (graph, listed) = (&model.graph, listed_states(model));
+        let mut lines = vec![
+            row(["log Z", &significant(exact.log_z, 12)]),
+            row(["mean energy", &significant(exact.mean_energy, 12)]),
+            row(["ground energy", &significant(exact.ground_energy, 12)]),
+        ];
+        if graph.units() <= MAX_SHOWN {
+            lines.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
+        }
+        lines.extend(
+            Objective::at_energy(graph, model.patterns.is_some(), exact.ground_energy)
+                .map(|(objective, value)| row([&format!("its {}", objective.name()), &significant(value, 12)])),
+        );
+        let shown = exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
+        let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
+        let mut text = format!(
+            "{}\n{}",
+            grid(&[Align::Left], lines),
+            grid(&[Align::Left, Align::Right], [row(["unit", "mean"])].into_iter().chain(means)),
+        );
+        if shown.len() < graph.slots() {
+            text += &format!(
+                "  ... and {} more; --json has them all, and a ground state\n",
+                grouped(graph.slots() - shown.len())
+            );
+        }
+        if !listed.is_empty() {
+            let lines = listed.into_iter().map(|(state, energy)| {
+                row([&state_text(graph, state), &number(energy), &fixed(exact.probability(energy), 6)])
+            });
+            text += "\n";
+            text +=
+                &grid(&[Align::Left, Align::Right], [row(["state", "energy", "probability"])].into_iter().chain(lines));
+        }
+        text
+    }
+
+    fn record(&self) -> Record {
+        let exact = &self.exact;
+        let method = match self.solver {
+            Solver::Elimination(_) => "elimination",
+            Solver::Layers(_) if !self.summed_layers().is_empty() => "layers",
+            Solver::Layers(_) | Solver::Enumeration => "enumeration",
+        };
+        let values = |state: &[f64]| state.iter().copied().map(unit_value).collect::<Vec<_>>();
+        let entry = |(state, energy): (Vec<f64>, f64)| {
+            record! {"state": values(&state), "energy": energy, "probability": exact.probability(energy)}
+        };
+        let states: Vec<Record> = listed_states(self.model).into_iter().map(entry).collect();
+        record! {
+            "method": method,
+            "temperature": exact.temperature,
+            "log_z": exact.log_z,
+            "mean_energy": exact.mean_energy,
+            "marginals": exact.marginals,
+            "ground_energy": exact.ground_energy,
+            "ground_state": values(&exact.ground_state),
+        }
+        .and((!states.is_empty()).then(|| record! {"states": states}))
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        vec![
+            Metric::without_error("log Z", self.exact.log_z),
+            Metric::without_error("mean energy", self.exact.mean_energy),
+            Metric::without_error("ground energy", self.exact.ground_energy),
+        ]
+    }
+}

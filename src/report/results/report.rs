@@ -1,0 +1,53 @@
+//! What every kind of result can be turned into.
+
+use crate::report::array::Array;
+use crate::report::figures::Figure;
+use crate::report::record::Record;
+use crate::statistics::Estimate;
+
+pub trait Report {
+    /// The line that follows the step's name.
+    fn title(&self) -> String;
+
+    /// The lines under the title.
+    fn text(&self) -> String;
+
+    /// The fields of its JSON, and so its columns in `scan.csv`.
+    fn record(&self) -> Record;
+
+    /// What a scan tabulates and plots. Every result of one kind gives the same titles, in the same order.
+    fn metrics(&self) -> Vec<Metric> {
+        Vec::new()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn arrays(&self) -> Vec<Array<'_>> {
+        Vec::new()
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Metric {
+    pub title: &'static str,
+    /// NaN where it does not apply, or is not finite.
+    pub estimate: Estimate,
+}
+
+impl Metric {
+    pub fn new(title: &'static str, estimate: impl Into<Option<Estimate>>) -> Self {
+        let finite = |value: Option<f64>| value.filter(|value| value.is_finite()).unwrap_or(f64::NAN);
+        let (mean, stderr) = estimate.into().map(|Estimate { mean, stderr }| (mean, stderr)).unzip();
+        Self { title, estimate: Estimate { mean: finite(mean), stderr: finite(stderr) } }
+    }
+
+    pub fn without_error(title: &'static str, value: impl Into<Option<f64>>) -> Self {
+        Self::new(title, value.into().map(|mean| Estimate { mean, stderr: f64::NAN }))
+    }
+}

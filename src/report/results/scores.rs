@@ -1,0 +1,174 @@
+//! The result of `evaluate likelihood`, `energy`, `features` or `accuracy`.
+
+use super::{Metric, Report};
+use crate::graph::{Evaluation, Graph, Method, Score};
+use crate::learn::evaluate::{AisEstimate, Confusion, PartitionFunction, Predictor, Scores};
+use crate::report::array::{Array, Elements};
+use crate::report::figures::{Figure, confusion, plot};
+use crate::report::grid::{Align, grid, row};
+use crate::report::record::{Record, record};
+use crate::report::text::{class_name, estimate_text};
+use crate::statistics::Estimate;
+use crate::wording::{counted, fixed, grouped, significant};
+
+/// The most classes whose confusion matrix is printed.
+const MAX_CLASSES_PRINTED: usize = 20;
+
+pub struct ScoresReport<'r> {
+    pub graph: &'r Graph,
+    pub evaluation: &'r Evaluation,
+    pub scores: &'r Scores,
+}
+
+pub fn method_name(method: Method) -> &'static str {
+    if method == Method::Exact { "exact" } else { "ais" }
+}
+
+impl ScoresReport<'_> {
+    fn ais(&self) -> Option<AisEstimate> {
+        self.scores.partition_function.as_ref()?.ais_estimate
+    }
+
+    fn log_z(&self) -> Option<Estimate> {
+        let mean = self.scores.partition_function.as_ref()?.log_z;
+        Some(Estimate { mean, stderr: self.ais().map_or(0.0, |ais| ais.log_z.stderr) })
+    }
+
+    /// Its error combines that of sampling the rows with that of log Z. A mean of features has none.
+    fn mean(&self) -> Estimate {
+        let Estimate { mean, stderr } = self.scores.mean;
+        let stderr = stderr.hypot(self.log_z().map_or(0.0, |log_z| log_z.stderr));
+        Estimate { mean, stderr: if self.evaluation.score == Score::Features { f64::NAN } else { stderr } }
+    }
+
+    fn mean_title(&self) -> String {
+        let given = if self.graph.is_conditional() { " given the inputs" } else { "" };
+        match (self.evaluation.score, self.evaluation.is_variational) {
+            (Score::Likelihood(_), false) => format!("mean log p{given}, in nats"),
+            (Score::Likelihood(_), true) => format!("variational lower bound on mean log p{given}, in nats"),
+            (Score::Energy, _) if self.graph.hidden_layers().is_empty() => "mean energy".into(),
+            (Score::Energy, false) => "mean free energy".into(),
+            (Score::Energy, true) => "variational upper bound on mean free energy".into(),
+            (Score::Features, false) => "mean of the hidden units".into(),
+            (Score::Features, true) => "mean of the hidden units, by mean field".into(),
+            (Score::Accuracy, _) => "accuracy".into(),
+        }
+    }
+
+    fn accuracy_text(&self, Confusion { predictor, counts }: &Confusion) -> String {
+        let (Estimate { mean, stderr }, classes) = (self.scores.mean, 0..counts.len());
+        let right: usize = classes.clone().map(|class| counts[class][class]).sum();
+        let wrong = counts.iter().flatten().sum::<usize>() - right;
+        let predictor = match predictor {
+            Predictor::Classifier => "the classifier",
+            Predictor::Exact => "p(label given the rest)",
+            Predictor::MeanField => "p(label given the rest), by mean field",
+        };
+        let error = if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() };
+        let accuracy = format!("{:.2}%{error}, with {} wrong", 100.0 * mean, grouped(wrong));
+        let text = grid(&[Align::Left], [row([&self.mean_title(), &accuracy]), row(["predicted by", predictor])]);
+        if counts.len() > MAX_CLASSES_PRINTED {
+            return text;
+        }
+        let names = classes.map(|class| class_name(self.graph, class));
+        let titles = ["true \\ predicted".into()].into_iter().chain(names.clone());
+        let cell = |&count: &usize| if count == 0 { ".".into() } else { count.to_string() };
+        let lines = names.zip(counts).map(|(name, counts)| [name].into_iter().chain(counts.iter().map(cell)).collect());
+        text + "\n" + &grid(&[Align::Right], [titles.collect()].into_iter().chain(lines))
+    }
+
+    fn accuracy_record(&self, Confusion { predictor, counts }: &Confusion) -> Record {
+        let method = match predictor {
+            Predictor::Classifier => "classifier",
+            Predictor::Exact => "exact",
+            Predictor::MeanField => "mean_field",
+        };
+        let label = |class: usize| self.graph.labels.get(class).cloned().unwrap_or(class.to_string());
+        let labels: Vec<String> = (0..counts.len()).map(label).collect();
+        record! {"accuracy": self.scores.mean.mean, "method": method, "labels": labels, "confusion": counts}
+    }
+
+    fn likelihood_record(&self) -> Option<Record> {
+        let Score::Likelihood(method) = self.evaluation.score else { return None };
+        let ais = |ais: AisEstimate| record! {"chains": ais.chains, "steps": ais.steps, "effective_chains": ais.effective_chains};
+        Some(record! {
+            "method": method_name(method),
+            "log_z": self.log_z()?.mean,
+            "log_z_stderr": self.log_z()?.stderr,
+            "baseline": self.scores.partition_function.as_ref()?.baseline,
+            "ais": self.ais().map(ais),
+        })
+    }
+}
+
+impl Report for ScoresReport<'_> {
+    fn title(&self) -> String {
+        counted(self.evaluation.data.count, "row")
+    }
+
+    fn text(&self) -> String {
+        if let Some(confusion) = &self.scores.confusion {
+            return self.accuracy_text(confusion);
+        }
+        let mut lines = vec![row([&self.mean_title(), &estimate_text(self.mean())])];
+        if let Some(PartitionFunction { log_z, baseline, .. }) = self.scores.partition_function {
+            let log_z = self.ais().map_or(format!("{}, exact", significant(log_z, 10)), |ais| {
+                let (chains, steps) = (counted(ais.chains, "chain"), counted(ais.steps, "step"));
+                format!("{}, by AIS with {chains} x {steps}", estimate_text(ais.log_z))
+            });
+            lines.push(row(["independent units", &fixed(baseline, 3)]));
+            lines.push(row([if self.graph.is_conditional() { "mean log Z" } else { "log Z" }, &log_z]));
+        }
+        grid(&[Align::Left], lines)
+    }
+
+    fn record(&self) -> Record {
+        let record =
+            record! {"rows": self.evaluation.data.count, "mean": self.mean().mean, "stderr": self.mean().stderr};
+        match &self.scores.confusion {
+            Some(confusion) => record.and(self.accuracy_record(confusion)),
+            None => record.with("bound", self.evaluation.is_variational).and(self.likelihood_record()),
+        }
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        let title = if self.evaluation.score == Score::Accuracy { "accuracy" } else { "mean" };
+        vec![Metric::new(title, self.mean()), Metric::new("log Z", self.log_z())]
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let warning = |AisEstimate { chains, effective_chains, .. }| {
+            let remedy = if effective_chains > 0.5 * chains as f64 { "chains" } else { "steps" };
+            format!(
+                "the importance weights have collapsed onto {} of {chains} chains, so the likelihood may be too high by more than its error; raise `{remedy}`",
+                significant(effective_chains, 2)
+            )
+        };
+        Vec::from_iter(self.ais().filter(|ais| ais.has_collapsed()).map(warning))
+    }
+
+    fn arrays(&self) -> Vec<Array<'_>> {
+        let (rows, values) = (self.evaluation.data.count, self.scores.values.iter().copied());
+        vec![match self.evaluation.score {
+            Score::Likelihood(_) | Score::Energy => Array::of_f64("values", &[rows], values),
+            Score::Features => Array::of_f64("values", &[rows, values.len() / rows], values),
+            Score::Accuracy => Array::new("values", &[rows], Elements::I32(Box::new(values.map(|class| class as i32)))),
+        }]
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        let title = match self.evaluation.score {
+            Score::Likelihood(_) => "log p of a row, in nats",
+            Score::Energy if self.graph.hidden_layers().is_empty() => "energy of a row",
+            Score::Energy => "free energy of a row",
+            Score::Features => "mean of a hidden unit, given a row",
+            Score::Accuracy => {
+                let svg = self.scores.confusion.iter().filter_map(|found| confusion::matrix(self.graph, &found.counts));
+                let caption = "How the rows of each label were classified.";
+                return svg.map(|svg| Figure::new("confusion.svg", caption, svg)).collect();
+            }
+        };
+        let svg = plot::histogram([title, "share"], self.scores.values.iter().copied().take(1_000_000));
+        Vec::from_iter(svg.map(|svg| Figure::new("histogram.svg", "How the values are spread.", svg)))
+    }
+}

@@ -1,0 +1,44 @@
+//! The arrays of a `simulate` step. Units are in the order in which the spec declares them.
+
+use crate::engine::Measurement;
+use crate::graph::Graph;
+use crate::report::array::{Array, Elements};
+use crate::run::Simulated;
+use crate::sample::States;
+
+pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<Array<'r>> {
+    let (chains, units, rows) = (simulation.chains(), graph.units(), simulation.cues.rows());
+    // States have the narrowest type that holds every value that the units could take.
+    let states = |name, shape: &[usize], states: &'r States| {
+        let values = (0..states.rows()).flat_map(|row| states.row(graph, row));
+        let elements = if simulation.has_real_values(graph) {
+            Elements::F32(Box::new(values))
+        } else if graph.layers.iter().any(|layer| layer.kind.slots() > 128) {
+            Elements::I16(Box::new(values.map(|value| value as i16)))
+        } else {
+            Elements::I8(Box::new(values.map(|value| value as i8)))
+        };
+        Array::new(name, shape, elements)
+    };
+    let trace = |name, quantity: fn(&Measurement) -> f64| {
+        let shape = [chains, sampled.measurements[0].len()];
+        Array::of_f64(name, &shape, sampled.measurements.iter().flatten().map(quantity))
+    };
+    let by_row = |name, values: &'r [f64]| Array::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
+    let mut arrays = vec![
+        states("states", &[chains, units], &sampled.states),
+        states("best", &[units], &sampled.best.state),
+        trace("trace", |measurement| measurement.energy),
+        trace("magnetization", |measurement| measurement.magnetization),
+    ];
+    if simulation.samples > 0 {
+        arrays.push(states("samples", &[chains, sampled.samples.rows() / chains, units], &sampled.samples));
+    }
+    arrays.extend(sampled.means.as_ref().map(|means| by_row("means", &means.slots)));
+    if let Some(means) = sampled.means.as_ref().filter(|_| simulation.correlations) {
+        let ends = means.edges.as_flattened().iter().map(|&slot| i64::from(slot));
+        arrays.push(by_row("correlations", &means.products));
+        arrays.push(Array::new("edges", &[means.edges.len(), 2], Elements::I64(Box::new(ends))));
+    }
+    arrays
+}

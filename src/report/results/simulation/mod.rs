@@ -1,0 +1,52 @@
+//! The result of a `simulate` step.
+
+mod arrays;
+mod figures;
+mod recall;
+mod record;
+mod text;
+mod text_pictures;
+mod warnings;
+
+use super::{Metric, Report};
+use crate::model::Model;
+use crate::report::array::Array;
+use crate::report::figures::Figure;
+use crate::report::record::Record;
+use crate::run::Simulated;
+
+pub struct SimulationReport<'r> {
+    pub model: &'r Model,
+    pub simulated: &'r Simulated<'r>,
+    pub seconds: f64,
+}
+
+impl Report for SimulationReport<'_> {
+    fn title(&self) -> String {
+        text::title(self.simulated, self.seconds)
+    }
+
+    fn text(&self) -> String {
+        text::text(self.model, self.simulated)
+    }
+
+    fn record(&self) -> Record {
+        record::record(self.model, self.simulated)
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        record::metrics(self.model, self.simulated)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.simulated.sampled.warnings.iter().map(|&warning| warnings::describe(self.simulated, warning)).collect()
+    }
+
+    fn arrays(&self) -> Vec<Array<'_>> {
+        arrays::arrays(self.model.graph(), self.simulated)
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        figures::figures(self.model, self.simulated)
+    }
+}

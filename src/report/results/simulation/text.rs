@@ -1,0 +1,181 @@
+//! The result of a `simulate` step as text.
+
+use super::record::best_objective;
+use super::{recall, text_pictures};
+use crate::graph::{Dynamics, Graph};
+use crate::model::Model;
+use crate::report::grid::{Align, grid, row};
+use crate::report::text::{
+    MAX_UNITS_PRINTED, estimate_text, round_to_error, row_text, schedule_text, slot_name, state_text,
+};
+use crate::run::Simulated;
+use crate::sample::{MAX_RHAT, Stop, Trace};
+use crate::statistics::{Estimate, Mixing};
+use crate::wording::{counted, fixed, grouped, number, significant};
+
+pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
+    let chains = counted(simulation.chains(), "chain");
+    if simulation.dynamics() == Dynamics::Hopfield {
+        return format!("{chains}, {} engine", plan.engine());
+    }
+    let ladder = sampled
+        .temperatures
+        .first()
+        .map(|&from| format!(", with {} replicas from {}", sampled.temperatures.len(), number(from)));
+    let temperature = schedule_text(&sampled.schedule) + &ladder.unwrap_or_default();
+    let sweeps = counted(sampled.sweeps, "sweep");
+    format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
+}
+
+pub fn text(model: &Model, simulated: &Simulated) -> String {
+    let traced = simulated.sampled.trace.as_ref().map(|traced| trace(model.graph(), traced));
+    let mut parts = vec![traced.unwrap_or_default(), recall::table(model.graph(), simulated)];
+    if simulated.simulation.dynamics() != Dynamics::Hopfield || model.patterns().is_none() {
+        let lines = [averages(model, simulated), extremes(model, simulated), verdict(simulated)];
+        parts.push(grid(&[Align::Left], lines.concat()));
+    }
+    parts.extend(means(model, simulated));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n") + &text_pictures::cues_and_results(model.graph(), simulated)
+}
+
+fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    let (statistics, is_stationary) = (&sampled.statistics, simulation.is_stationary());
+    let [heat_capacity, susceptibility] = sampled.responses();
+    let mut figures = vec![
+        (if is_stationary { "mean energy" } else { "mean final energy" }, statistics.energy),
+        ("  for each unit", statistics.energy.scaled(1.0 / model.units() as f64)),
+        (if is_stationary { "mean magnetization" } else { "final magnetization" }, statistics.magnetization),
+        ("  in absolute value", statistics.absolute_magnetization),
+    ];
+    if statistics.mixing[0].is_some() {
+        figures.extend([
+            ("heat capacity", heat_capacity),
+            ("susceptibility", susceptibility),
+            ("Binder cumulant", statistics.binder),
+        ]);
+    }
+    let line =
+        |(title, figure): (&str, Estimate)| figure.mean.is_finite().then(|| row([title, &estimate_text(figure)]));
+    let mut lines: Vec<_> = figures.into_iter().filter_map(line).collect();
+    if statistics.mixing[0].is_some() && statistics.energy.stderr > 0.0 {
+        let [low, high] = statistics.energy.interval().map(|end| round_to_error(end, statistics.energy.stderr));
+        lines[0][1] += &format!(", or from {low} to {high} with 95% confidence");
+    }
+    lines
+}
+
+fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    if let Some([mean, lowest]) = sampled.free_energy() {
+        return vec![row(["mean free energy", &number(mean)]), row(["lowest free energy", &number(lowest)])];
+    }
+    let best = &sampled.best;
+    let mut lines = vec![row(["best energy", &significant(best.energy, 10)])];
+    lines.extend(
+        best_objective(model, sampled)
+            .map(|(objective, value)| row([&format!("best {}", objective.name()), &significant(value, 10)])),
+    );
+    let is_searching = !simulation.is_stationary() || simulation.ladder().is_some() || simulation.target.is_some();
+    if is_searching {
+        lines.push(row([
+            "reached by",
+            &format!("{} of {}", grouped(best.chains()), counted(simulation.chains(), "chain")),
+        ]));
+    }
+    if model.units() <= MAX_UNITS_PRINTED {
+        lines.push(row(["best state", &row_text(model.graph(), &best.state, 0)]));
+    } else if is_searching {
+        lines.push(row(["best state", "in best.npy, with --out"]));
+    }
+    lines
+}
+
+fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
+    let mut lines = Vec::new();
+    if !sampled.swap_rates.is_empty() {
+        let rates: Vec<String> = sampled.swap_rates.iter().map(|&rate| fixed(rate, 2).replace("NaN", "-")).collect();
+        let titles = std::iter::once("swap rates").chain(std::iter::repeat(""));
+        lines.extend(titles.zip(rates.chunks(16)).map(|(title, rates)| row([title, &rates.join(" ")])));
+    }
+    lines.extend(
+        sampled.stop.map(|stop| row(["stopped", if stop == Stop::Target { "at the target" } else { "by the clock" }])),
+    );
+    if !simulation.is_stationary() {
+        return lines;
+    }
+    let statistics = &sampled.statistics;
+    let both = |figure: fn(Mixing) -> String| {
+        let moving = statistics.mixing.iter().zip(["energy", "absolute magnetization"]);
+        let parts = moving.filter_map(|(mixing, name)| {
+            Some(format!("{} for {name}", figure(mixing.filter(|mixing| !mixing.rhat.is_nan())?)))
+        });
+        parts.collect::<Vec<_>>().join(", ")
+    };
+    if !statistics.rhat().is_nan() {
+        lines.push(row(["R-hat", &both(|mixing| fixed(mixing.rhat, 3))]));
+        lines.push(row(["effective samples", &both(|mixing| grouped(mixing.effective_size.round()))]));
+    }
+    let verdict = match statistics.rhat() {
+        _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
+        rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
+        rhat if rhat > MAX_RHAT => "not mixed: do not trust these means",
+        _ if statistics.is_mixed().is_none() => "too few effective samples to tell whether the chains have mixed",
+        _ if simulation.chains() == 1 => "the chain's two halves agree",
+        _ => "the chains agree",
+    };
+    lines.push(row(["verdict", verdict]));
+    lines
+}
+
+/// Each unit's mean in a small model, and any correlations, for each of the first rows.
+fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<String> {
+    const MAX_ROWS: usize = 8;
+    let (graph, is_mean_field) = (model.graph(), simulation.dynamics() == Dynamics::MeanField);
+    let means =
+        sampled.means.as_ref().filter(|_| is_mean_field || simulation.is_stationary() || simulation.correlations)?;
+    if graph.slots() > MAX_UNITS_PRINTED {
+        return simulation.correlations.then(|| "  correlations are in correlations.npy, with --out\n".into());
+    }
+    let (rows, decimals) = (simulation.cues.rows(), if is_mean_field { 6 } else { 3 });
+    let title = |row: usize| if rows > 1 { format!("mean for cue {}", row + 1) } else { "mean".into() };
+    let line = |name: String, values: &[f64], index: usize| {
+        let cells = values.chunks(values.len() / rows).take(MAX_ROWS).map(|row| fixed(row[index], decimals));
+        [name].into_iter().chain(cells).collect()
+    };
+    let mut lines = vec![
+        [if simulation.correlations { "unit or pair" } else { "unit" }.into()]
+            .into_iter()
+            .chain((0..rows.min(MAX_ROWS)).map(title))
+            .collect(),
+    ];
+    lines.extend((0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)));
+    if simulation.correlations {
+        let name = |[i, j]: [u32; 2]| [i, j].map(|slot| slot_name(graph, slot as usize)).join(" ");
+        lines.extend(
+            means.edges.iter().copied().enumerate().map(|(edge, ends)| line(name(ends), &means.products, edge)),
+        );
+    }
+    Some(grid(&[Align::Left, Align::Right], lines))
+}
+
+fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> String {
+    let state = if start.len() <= MAX_UNITS_PRINTED {
+        format!("from {}", state_text(graph, start.iter().copied()))
+    } else {
+        "starting".into()
+    };
+    let lines = updates.iter().map(|update| {
+        let (sweep, unit, value) = (update.sweep.to_string(), graph.unit_name(update.unit), number(update.value));
+        row([
+            &sweep,
+            &unit,
+            &number(update.field),
+            &value,
+            &number(update.energy),
+            if update.value != update.old_value && update.value.fract() == 0.0 { "flipped" } else { "" },
+        ])
+    });
+    let table =
+        grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines));
+    format!("  the first chain, {state} at energy {}\n{table}", number(*start_energy))
+}

@@ -1,0 +1,61 @@
+//! The warnings of a `simulate` step, each with what to try.
+
+use crate::run::Simulated;
+use crate::sample::{MAX_RHAT, Stop, Warning};
+use crate::wording::{counted, fixed, grouped, number, significant};
+
+pub fn describe(Simulated { simulation, sampled, .. }: &Simulated, warning: Warning) -> String {
+    match warning {
+        Warning::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
+        Warning::Unsettled(chains) => {
+            format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain"))
+        }
+        Warning::Oscillating => "the fields are so small beside T that every unit flips in nearly every sweep, \
+             and the chains keep their start; use `gibbs`"
+            .into(),
+        Warning::Unmixed(rhat) => {
+            let remedy = match sampled.schedule.fixed() {
+                _ if simulation.ladder().is_some() => "raise `sweeps`, `replicas` or `from`".into(),
+                Some(temperature) if temperature > 0.0 => {
+                    format!("raise `sweeps`, or try `tempering(to = {})`", number(temperature))
+                }
+                _ => "at T = 0 each stops in a local minimum, and `temperature = anneal` finds lower ones".into(),
+            };
+            format!(
+                "the chains have not mixed (R-hat is {}, above {MAX_RHAT}), so their means may be wrong by more than \
+                 the errors say; {remedy}",
+                fixed(rhat, 3)
+            )
+        }
+        Warning::RareSwaps(level) => {
+            let [hot, cold] = [level, level + 1].map(|level| significant(sampled.temperatures[level], 3));
+            let percent = significant(100.0 * sampled.swap_rates[level], 2);
+            format!(
+                "only {percent}% of the swaps between T = {hot} and {cold} were made, so few states get through; \
+                 raise `replicas`, or bring `from` and `to` closer"
+            )
+        }
+        Warning::MissedTarget(target) => {
+            let remedy = match sampled.stop {
+                _ if simulation.stops_at_fixed_point() => "`chains`",
+                Some(Stop::Seconds) => "`seconds` or `chains`",
+                Some(Stop::Target) | None => "`sweeps` or `chains`",
+            };
+            let [best, target] = [sampled.best.energy, target].map(|energy| significant(energy, 10));
+            format!("the best energy is {best}, short of the target of {target}; raise {remedy}")
+        }
+        Warning::FewSamples(samples) => {
+            format!(
+                "it stopped with {} from each chain, of {}",
+                counted(samples, "sample"),
+                grouped(simulation.samples)
+            )
+        }
+        Warning::Rounded(error) => format!(
+            "the weights are so large beside T that f32 may round a ΔE by {}, which can bias the means; \
+             use smaller penalties, or `clamp`",
+            significant(error, 2)
+        ),
+        Warning::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
+    }
+}

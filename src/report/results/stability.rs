@@ -1,0 +1,73 @@
+//! The result of `evaluate stability`.
+
+use super::{Metric, Report};
+use crate::learn::evaluate::{RowStability, Stability};
+use crate::report::array::Array;
+use crate::report::figures::{Figure, plot};
+use crate::report::grid::{Align, grid, row};
+use crate::report::record::{Record, record};
+use crate::wording::{counted, grouped, significant};
+
+const MAX_LISTED: usize = 20;
+
+impl Report for &Stability {
+    fn title(&self) -> String {
+        counted(self.rows.len(), "row")
+    }
+
+    fn text(&self) -> String {
+        let rows = &self.rows;
+        let has_crosstalk = !rows[0].crosstalk.is_nan();
+        let line = |(&RowStability { unstable_bits, crosstalk }, number): (&RowStability, usize)| {
+            let crosstalk = if has_crosstalk { format!("{crosstalk:.3}") } else { String::new() };
+            let is_fixed = if unstable_bits == 0 { "yes" } else { "no" };
+            row([&number.to_string(), is_fixed, &grouped(unstable_bits), &crosstalk])
+        };
+        let titles =
+            row(["pattern", "fixed point", "unstable bits", if has_crosstalk { "largest crosstalk" } else { "" }]);
+        let mut text = grid(&[Align::Right], [titles].into_iter().chain(rows.iter().zip(1..=MAX_LISTED).map(line)));
+        if rows.len() > MAX_LISTED {
+            text += &format!("  ... and {} more\n", grouped(rows.len() - MAX_LISTED));
+        }
+        let mut totals = vec![
+            row(["fixed points", &format!("{} of {}", grouped(self.fixed_points()), grouped(rows.len()))]),
+            row(["share of bits unstable", &significant(self.unstable_rate, 3)]),
+        ];
+        totals.extend(self.random_rate.map(|rate| row(["  for random patterns", &significant(rate, 3)])));
+        text + "\n" + &grid(&[Align::Left], totals)
+    }
+
+    fn record(&self) -> Record {
+        let pattern = |row: &RowStability| {
+            record! {"fixed_point": row.unstable_bits == 0, "unstable_bits": row.unstable_bits, "crosstalk": row.crosstalk}
+        };
+        record! {
+            "rows": self.rows.len(),
+            "fixed_points": self.fixed_points(),
+            "unstable_rate": self.unstable_rate,
+            "random_rate": self.random_rate,
+            "patterns": self.rows.iter().map(pattern).collect::<Vec<_>>(),
+        }
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        vec![
+            Metric::without_error("fixed points", self.fixed_points() as f64),
+            Metric::without_error("share of bits unstable", self.unstable_rate),
+            Metric::without_error("for random patterns", self.random_rate),
+        ]
+    }
+
+    fn arrays(&self) -> Vec<Array<'_>> {
+        let columns = |row: &RowStability| [(row.unstable_bits == 0).into(), row.unstable_bits as f64, row.crosstalk];
+        vec![Array::of_f64("values", &[self.rows.len(), 3], self.rows.iter().flat_map(columns))]
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        let unstable_bits = self.rows.iter().map(|row| row.unstable_bits as f64);
+        let svg = plot::histogram(["unstable bits", "share of the patterns"], unstable_bits);
+        Vec::from_iter(
+            svg.map(|svg| Figure::new("histogram.svg", "A pattern with no unstable bit is a fixed point.", svg)),
+        )
+    }
+}

@@ -1,0 +1,73 @@
+//! The result of a rule that stores patterns.
+
+use super::Report;
+use crate::graph::StorageRule;
+use crate::learn::evaluate::StorageResult;
+use crate::model::Model;
+use crate::report::figures::{Figure, weights};
+use crate::report::record::{Record, record};
+use crate::report::text::weight_table;
+use crate::wording::{counted, grouped, significant};
+
+pub struct StorageReport<'r> {
+    pub model: &'r Model,
+    pub storage: &'r StorageResult,
+}
+
+impl StorageReport<'_> {
+    fn patterns(&self) -> usize {
+        self.model.patterns().map_or(0, |patterns| patterns.rows.rows())
+    }
+}
+
+impl Report for StorageReport<'_> {
+    fn title(&self) -> String {
+        let load = significant(self.patterns() as f64 / self.model.units() as f64, 3);
+        format!("stored {}, a load of {load} for each unit", counted(self.patterns(), "pattern"))
+    }
+
+    fn text(&self) -> String {
+        weight_table(self.model)
+    }
+
+    fn record(&self) -> Record {
+        record! {"patterns": self.patterns()}
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        lost_patterns(self.model, self.storage).into_iter().collect()
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        weights::patterns(self.model).into_iter().chain(weights::matrix(self.model)).collect()
+    }
+}
+
+/// Says why some of the stored patterns are not fixed points, and what would hold them.
+fn lost_patterns(model: &Model, StorageResult { stability, rms_overlap }: &StorageResult) -> Option<String> {
+    let (patterns, tested) = (model.patterns()?, stability.rows.len());
+    let (stored, units, lost) = (patterns.rows.rows(), model.units(), tested - stability.fixed_points());
+    if model.is_flat() {
+        return Some("the patterns cancel or span every direction, so each weight is zero and every state is a fixed point; store fewer".into());
+    }
+    let (random_overlap, is_full) = (1.0 / (units as f64).sqrt(), model.graph().is_fully_connected());
+    let cause = if *rms_overlap > 2.0 * random_overlap {
+        let [typical, random] = [*rms_overlap, random_overlap].map(|overlap| significant(overlap, 2));
+        format!("they are too alike, with a typical overlap of {typical} where random ones have {random}")
+    } else if is_full {
+        let [load, percent] =
+            [stored as f64 / units as f64, 100.0 * stability.unstable_rate].map(|value| significant(value, 3));
+        format!("at a load of {load}, crosstalk overturns {percent}% of their bits")
+    } else {
+        "the units have too few neighbours for so many".into()
+    };
+    let remedy = match (stored < units && patterns.rule != StorageRule::Projection, is_full) {
+        (true, true) => "`learn projection` would hold them all",
+        (true, false) => "`learn projection` on a `full` connection would hold them all",
+        (false, _) => "store fewer; `learn projection` holds any set that is smaller than the number of units",
+    };
+    let which =
+        format!("{}{}", counted(tested, "stored pattern"), if tested < stored { " that were tested" } else { "" });
+    let verb = if lost == 1 { "is not a fixed point" } else { "are not fixed points" };
+    (lost > 0).then(|| format!("{} of the {which} {verb}: {cause}; {remedy}", grouped(lost)))
+}

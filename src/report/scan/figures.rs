@@ -1,0 +1,50 @@
+//! A scan's plots.
+
+use super::runs::{Curve, ScanRun, curves, points};
+use crate::check::ParamValue;
+use crate::report::figures::Figure;
+use crate::report::figures::plot::{self, Mark, Series};
+use crate::wording::excerpt;
+
+fn number(value: &ParamValue) -> Option<f64> {
+    match *value {
+        ParamValue::Whole(value) => Some(value as f64),
+        ParamValue::Real(value) => Some(value),
+        ParamValue::Bool(_) | ParamValue::Text(_) | ParamValue::List(_) => None,
+    }
+}
+
+/// Each metric against the last parameter that is a number, with a line for each setting of the other parameters.
+pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
+    let settings: Vec<&ScanRun> = points(runs).map(|runs| &runs[0]).collect();
+    let is_numeric = |&index: &usize| settings.iter().any(|run| number(&run.params[index].1).is_some());
+    let Some(axis_index) = (0..runs[0].params.len()).rfind(is_numeric) else { return Vec::new() };
+    let axis = &runs[0].params[axis_index].0;
+    let line_of = |run: &ScanRun| {
+        let others =
+            run.param_texts().filter(|(name, _)| name != axis).map(|(name, value)| format!("{name} = {value}"));
+        excerpt(&others.collect::<Vec<_>>().join(", ")).trim_matches('`').to_owned()
+    };
+    let mut lines: Vec<(String, Vec<usize>)> = Vec::new();
+    for (point, name) in settings.iter().map(|run| line_of(run)).enumerate() {
+        match lines.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, points)) => points.push(point),
+            None => lines.push((name, vec![point])),
+        }
+    }
+    let figure = |Curve { step, title, points }: Curve| {
+        let line = |(name, members): &(String, Vec<usize>)| {
+            let place = |&point: &usize| {
+                Some([number(&settings[point].params[axis_index].1)?, points[point].mean, points[point].stderr])
+            };
+            let mut places: Vec<[f64; 3]> = members.iter().filter_map(place).collect();
+            places.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            Series::with_errors(name, Mark::Measured, places)
+        };
+        let svg = plot::draw([axis, title], &lines.iter().map(line).collect::<Vec<_>>(), None)?;
+        let bars = if points.iter().any(|point| point.stderr > 0.0) { ", with bars of one standard error" } else { "" };
+        let name = format!("scan-{step}-{}.svg", title.trim_matches('|').replace(' ', "-").to_lowercase());
+        Some(Figure::new(name, format!("{step}: {title} against {axis}{bars}."), svg))
+    };
+    curves(runs).into_iter().filter_map(figure).collect()
+}

@@ -1,0 +1,78 @@
+//! A scan's tables, as text and CSV.
+
+use super::runs::{Curve, ScanRun, curves, points};
+use crate::formats::sheet;
+use crate::report::grid::{Align, grid};
+use crate::report::text::with_error;
+use crate::statistics::Estimate;
+use crate::wording::{counted, significant};
+
+fn has_several_seeds(runs: &[ScanRun]) -> bool {
+    points(runs).any(|runs| runs.len() > 1)
+}
+
+/// A table for each step.
+pub fn text(runs: &[ScanRun]) -> String {
+    let curves = curves(runs);
+    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !curves.is_empty());
+    let seeds =
+        seeds.map(|runs| format!(", averaged over {}, whose spread gives the errors", counted(runs.len(), "seed")));
+    let tables: String = curves.chunk_by(|a, b| a.step == b.step).map(|curves| step_table(runs, curves)).collect();
+    let remark = verdict(runs).or_else(|| same_temperature(runs)).unwrap_or_default();
+    format!("scan: {}{}\n{tables}{remark}", counted(runs.len(), "run"), seeds.unwrap_or_default())
+}
+
+fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
+    let cell = |estimate: Estimate| match estimate.mean {
+        mean if mean.is_nan() => "-".into(),
+        mean => with_error(estimate).unwrap_or_else(|| significant(mean, if mean.abs() < 2.0 { 4 } else { 10 })),
+    };
+    let titles = runs[0].param_texts().map(|(name, _)| name).chain(curves.iter().map(|curve| curve.title.into()));
+    let lines = points(runs).enumerate().map(|(point, runs)| {
+        let params = runs[0].param_texts().map(|(_, value)| value);
+        params.chain(curves.iter().map(|curve| cell(curve.points[point]))).collect()
+    });
+    format!("\n{}\n{}", curves[0].step, grid(&[Align::Right], [titles.collect()].into_iter().chain(lines)))
+}
+
+/// For `verify`: the first failure of each run.
+fn verdict(runs: &[ScanRun]) -> Option<String> {
+    let failure = |run: &ScanRun| {
+        let failure = run.summary.verification()?.first_failure()?;
+        let params: String = run.param_texts().map(|(name, value)| format!("{name} = {value}, ")).collect();
+        Some(format!("\nFAILED at {params}seed = {}: {failure}\n", run.summary.seed))
+    };
+    runs.first()?.summary.verification()?;
+    let failures: String = runs.iter().filter_map(failure).collect();
+    Some(if failures.is_empty() { "\nall passed\n".into() } else { failures })
+}
+
+/// For `exact`: if log Z never changes, the user probably scanned a `param` that only the steps use.
+fn same_temperature(runs: &[ScanRun]) -> Option<String> {
+    let first = runs.first()?.summary.exact()?;
+    let is_constant = runs.iter().all(|run| run.summary.exact().is_some_and(|exact| exact.log_z == first.log_z));
+    (runs.len() > 1 && is_constant)
+        .then(|| format!("\nevery run is at T = {:?}; `--scan temperature=...` varies that\n", first.temperature))
+}
+
+/// The name and text of each file: one with every run, and one with the means if there are several seeds.
+pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
+    let of_run = |run: &ScanRun| {
+        let steps = run.summary.steps.iter().flat_map(|step| step.record.scalars(&format!("{}.", step.name)));
+        run.param_texts().chain(run.summary.record().scalars("")).chain(steps).collect()
+    };
+    let curves = curves(runs);
+    let cell = |value: f64| if value.is_finite() { serde_json::json!(value).to_string() } else { String::new() };
+    let of_point = |(point, runs): (usize, &[ScanRun])| {
+        let metrics = curves.iter().flat_map(|Curve { step, title, points }| {
+            let Estimate { mean, stderr } = points[point];
+            [(format!("{step} {title}"), cell(mean)), (format!("{step} {title} stderr"), cell(stderr))]
+        });
+        runs[0].param_texts().chain([("seeds".into(), runs.len().to_string())]).chain(metrics).collect()
+    };
+    let mut files = vec![("scan.csv", sheet::write(runs.iter().map(of_run).collect()))];
+    if has_several_seeds(runs) {
+        files.push(("scan-means.csv", sheet::write(points(runs).enumerate().map(of_point).collect())));
+    }
+    files
+}

@@ -1,0 +1,55 @@
+//! The report of a finished step, whatever its kind.
+
+use super::record::{Record, record};
+use super::results::{LayerwiseReport, Metric, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport};
+use crate::graph::Step;
+use crate::run::{Output, StepResult};
+
+pub struct StepReport<'r> {
+    pub step: &'r Step,
+    pub report: Box<dyn Report + 'r>,
+    seconds: f64,
+}
+
+/// What is kept of a step once its arrays are gone.
+pub struct StepSummary {
+    pub name: String,
+    pub record: Record,
+    pub metrics: Vec<Metric>,
+}
+
+impl<'r> StepReport<'r> {
+    pub fn new(result: &'r StepResult) -> Self {
+        let &StepResult { step, model, seconds, ref output } = result;
+        let report: Box<dyn Report> = match output {
+            Output::Stored(storage) => Box::new(StorageReport { model, storage }),
+            Output::Trained(training, trained) => Box::new(TrainingReport { model, training, trained, seconds }),
+            Output::Pretrained(layerwise, stages) => Box::new(LayerwiseReport { model, layerwise, stages, seconds }),
+            Output::Scored(evaluation, scores) => Box::new(ScoresReport { graph: model.graph(), evaluation, scores }),
+            Output::Stability(stability) => Box::new(stability),
+            Output::Simulated(simulated) => Box::new(SimulationReport { model, simulated, seconds }),
+        };
+        Self { step, report, seconds }
+    }
+
+    pub fn text(&self) -> String {
+        let (name, rule) = (&self.step.name, self.step.action.names().1);
+        let rule = if name.starts_with(rule) { String::new() } else { format!(" ({rule})") };
+        format!("\n{name}{rule}: {}\n{}", self.report.title(), self.report.text())
+    }
+
+    pub fn summary(&self) -> StepSummary {
+        let record = step_record(self.step).with("seconds", self.seconds).and(self.report.record());
+        StepSummary {
+            name: self.step.name.clone(),
+            record: record.with("warnings", self.report.warnings()),
+            metrics: self.report.metrics(),
+        }
+    }
+}
+
+/// The fields that identify a step.
+pub fn step_record(step: &Step) -> Record {
+    let (statement, rule) = step.action.names();
+    record! {"name": step.name, "step": statement, "rule": rule}
+}

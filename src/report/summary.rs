@@ -1,0 +1,59 @@
+//! The summary of one run, which `--json` prints and a scan collects.
+
+use super::record::{Record, record};
+use super::results::{ExactSummary, Export, Metric, Verification};
+use super::step::StepSummary;
+use crate::run::Compiled;
+
+pub struct RunSummary {
+    pub seed: u64,
+    model: Record,
+    pub steps: Vec<StepSummary>,
+    pub analysis: Option<Analysis>,
+}
+
+/// What a command finds out about the model after the steps have run.
+pub enum Analysis {
+    Exact(ExactSummary),
+    Verification(Verification),
+    Export(Export),
+}
+
+impl RunSummary {
+    pub fn new(compiled: &Compiled) -> Self {
+        Self { seed: compiled.seed, model: model_record(compiled), steps: Vec::new(), analysis: None }
+    }
+
+    pub fn record(&self) -> Record {
+        let steps: Vec<&Record> = self.steps.iter().map(|step| &step.record).collect();
+        let analysis = self.analysis.as_ref().map(|analysis| match analysis {
+            Analysis::Exact(exact) => exact.record.clone(),
+            Analysis::Verification(verification) => verification.record(),
+            Analysis::Export(export) => export.record(),
+        });
+        record! {"seed": self.seed, "model": self.model, "steps": steps}.and(analysis)
+    }
+
+    /// The metrics of each step, and then those of `exact`, each list after its name.
+    pub fn metrics(&self) -> impl Iterator<Item = (&str, &[Metric])> {
+        let steps = self.steps.iter().map(|step| (&*step.name, &*step.metrics));
+        steps.chain(self.exact().map(|exact| ("exact", &*exact.metrics)))
+    }
+
+    pub fn exact(&self) -> Option<&ExactSummary> {
+        if let Some(Analysis::Exact(exact)) = &self.analysis { Some(exact) } else { None }
+    }
+
+    pub fn verification(&self) -> Option<&Verification> {
+        if let Some(Analysis::Verification(verification)) = &self.analysis { Some(verification) } else { None }
+    }
+
+    /// False only if a check of `verify` failed.
+    pub fn has_passed(&self) -> bool {
+        self.verification().is_none_or(Verification::has_passed)
+    }
+}
+
+pub fn model_record(compiled: &Compiled) -> Record {
+    record! {"family": compiled.family, "units": compiled.graph.units(), "edges": compiled.graph.edges()}
+}

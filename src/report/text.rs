@@ -1,0 +1,106 @@
+//! Pieces of text that several reports share.
+
+use super::grid::{Align, grid};
+use crate::graph::{Graph, Schedule, UnitKind};
+use crate::model::Model;
+use crate::run::Compiled;
+use crate::sample::States;
+use crate::statistics::Estimate;
+use crate::wording::{counted, excerpt, fixed, number, significant};
+
+/// Weights and states are printed in full for a model of up to this many units.
+pub const MAX_UNITS_PRINTED: usize = 16;
+
+/// One line that says what the model is.
+pub fn headline(compiled: &Compiled) -> String {
+    let family = match compiled.family {
+        "hopfield" => "Hopfield network",
+        "rbm" => "Restricted Boltzmann machine",
+        "dbm" => "Deep Boltzmann machine",
+        _ => "Boltzmann machine",
+    };
+    let given = if compiled.graph.is_conditional() { ", conditional on its inputs" } else { "" };
+    format!(
+        "{family}{given}: {}, {}\n",
+        counted(compiled.graph.units(), "unit"),
+        counted(compiled.graph.edges(), "edge")
+    )
+}
+
+/// The lowered weights and biases, if the model is small.
+pub fn weight_table(model: &Model) -> String {
+    let Some(model) = model.pairs().filter(|model| model.slots() <= MAX_UNITS_PRINTED) else { return String::new() };
+    let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
+    let names = || (0..model.slots()).map(|slot| slot_name(&model.graph, slot));
+    let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));
+    let lines = names().enumerate().map(|(unit, name)| {
+        let values = (0..model.slots()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
+        [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
+    });
+    format!("\n{}", grid(&[Align::Left, Align::Right], [titles.collect()].into_iter().chain(lines)))
+}
+
+/// "1.23 ± 0.04", unless the error is unknown or only rounding.
+pub fn with_error(Estimate { mean, stderr }: Estimate) -> Option<String> {
+    (stderr > 1e-12 * mean.abs())
+        .then(|| format!("{} ± {}", round_to_error(mean, stderr), round_to_error(stderr, stderr)))
+}
+
+pub fn estimate_text(estimate: Estimate) -> String {
+    with_error(estimate).unwrap_or_else(|| number(estimate.mean))
+}
+
+/// A value, to the second digit of its standard error.
+pub fn round_to_error(value: f64, stderr: f64) -> String {
+    match 1.0 - stderr.log10().floor() {
+        decimals @ -12.0..=12.0 => fixed(value, decimals.max(0.0) as usize),
+        _ => significant(value, if value == stderr { 2 } else { 6 }),
+    }
+}
+
+/// "x3", or "y=cat" for a class.
+pub fn slot_name(graph: &Graph, slot: usize) -> String {
+    let id = graph.layer_of_slot(slot);
+    let (layer, classes) = (&graph.layers[id], graph.layers[id].kind.slots());
+    let (unit, class) =
+        (graph.unit_name(layer.start + (slot - layer.first_slot) / classes), (slot - layer.first_slot) % classes);
+    match classes {
+        1 => unit,
+        _ if graph.label_layer() == Some(id) => format!("{unit}={}", class_name(graph, class)),
+        _ => format!("{unit}={class}"),
+    }
+}
+
+/// A class's label, cut short and safe to print, or else its index.
+pub fn class_name(graph: &Graph, class: usize) -> String {
+    graph.labels.get(class).map_or(class.to_string(), |label| excerpt(label).trim_matches('`').into())
+}
+
+/// Takes a value for each unit. Spins show their sign.
+pub fn state_text(graph: &Graph, values: impl IntoIterator<Item = f64>) -> String {
+    let sign = |kind, value| if kind == UnitKind::Spin && value > 0.0 { "+" } else { "" };
+    let texts =
+        graph.kinds().zip(values).map(|(kind, value)| format!("{}{}", sign(kind, value), significant(value, 4)));
+    texts.collect::<Vec<_>>().join(" ")
+}
+
+pub fn row_text(graph: &Graph, states: &States, row: usize) -> String {
+    state_text(graph, states.row(graph, row).map(f64::from))
+}
+
+/// As it would be written in a spec.
+pub fn schedule_text(schedule: &Schedule) -> String {
+    match schedule {
+        Schedule::Constant(value) => number(*value),
+        Schedule::Linear { from, to } => format!("linear({}, {})", number(*from), number(*to)),
+        Schedule::Geometric { from, to } => format!("geometric({}, {})", number(*from), number(*to)),
+        Schedule::Logarithmic { from } => format!("logarithmic({})", number(*from)),
+        Schedule::Steps(values) => format!("steps({})", list_text(values)),
+    }
+}
+
+pub fn list_text(values: &[f64]) -> String {
+    const MAX_SHOWN: usize = 8;
+    let shown: Vec<String> = values.iter().take(MAX_SHOWN).map(|&value| number(value)).collect();
+    format!("[{}{}]", shown.join(", "), if values.len() > MAX_SHOWN { ", ..." } else { "" })
+}

@@ -1,0 +1,75 @@
+//! The metadata of a weights file, and the names and shapes of its tensors.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::data::Scaling;
+use crate::graph::{Connection, Graph, StorageRule, Topology};
+
+/// Format 2 adds `stored_by`. A file without that is written as format 1, which earlier releases read.
+pub const FORMAT: u64 = 2;
+
+/// A file from another tool has none of this.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Metadata {
+    pub format: u64,
+    /// Each layer's type.
+    pub units: Map<String, Value>,
+    /// Each connection's layers, without which a square matrix could be read transposed.
+    pub connections: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub standardize: Option<Scaling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classifier: Option<ClassifierMetadata>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plain_stack: bool,
+    /// The rule, where the file holds both the patterns and their weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_by: Option<StorageRule>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ClassifierMetadata {
+    pub inputs: Vec<String>,
+    pub activation: Activation,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    Sigmoid,
+    Tanh,
+}
+
+pub fn classifier_names(layer: usize) -> [String; 2] {
+    ["weights", "biases"].map(|part| format!("classifier.{layer}.{part}"))
+}
+
+pub fn layers_of_connections(graph: &Graph) -> BTreeMap<String, Vec<String>> {
+    let names =
+        |connection: &Connection| connection.layers().into_iter().map(|id| graph.layers[id].name.clone()).collect();
+    graph.active_connections().map(|(_, connection)| (connection.name.clone(), names(connection))).collect()
+}
+
+/// For each of the model's couplings: its connection, and the name and shape of the matrix that holds it.
+pub fn coupling_tensors(graph: &Graph) -> Vec<(&Connection, String, Vec<usize>)> {
+    let size = |layer: usize| graph.layers[layer].width();
+    let coupling_tensors = graph.active_connections().flat_map(|(_, connection)| {
+        connection.layer_pairs().into_iter().enumerate().map(move |(index, (a, b))| match &connection.topology {
+            Topology::Layered(_) => (connection, format!("{}.{index}", connection.name), vec![size(a), size(b)]),
+            Topology::Bipartite(..) => (connection, connection.name.clone(), vec![size(a), size(b)]),
+            Topology::Full(layers) => {
+                (connection, connection.name.clone(), vec![layers.iter().map(|&layer| size(layer)).sum(); 2])
+            }
+            _ => (connection, connection.name.clone(), vec![connection.weight_count(&graph.layers) as usize]),
+        })
+    });
+    coupling_tensors.collect()
+}
