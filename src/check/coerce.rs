@@ -1,74 +1,109 @@
-//! Checks values against the types in the table of built-ins.
+//! Checks values against the types of parameters.
 
-use super::builtins::Type;
+use super::diagnostics::collect_all;
+use super::loader::{LazyData, Loader};
+use super::signature::Type;
 use super::value::{Located, Value};
-use super::{Checker, all};
-use crate::diagnostic::Code;
+use crate::data::{Cells, Dataset};
+use crate::diagnostic::{Code, Span};
 use crate::graph::{Schedule, Temperature};
 use crate::limits;
+use crate::wording::counted;
 
-impl Checker<'_> {
-    /// Checks a value against a type, and gives it in that type's one form. `name` is a name or a phrase.
-    pub(super) fn coerce(&mut self, wanted: Type, Located { value, span }: Located, name: &str) -> Option<Located> {
-        let name = &if name.contains(' ') { name.into() } else { format!("`{name}`") };
-        let refuse = |checker: &mut Self, code, value: &Value, help: &str| {
-            checker.fail(
-                code,
-                span,
-                format!("{name} must be {}, and this is {}", wanted.describe(), value.describe()),
-                help,
-            )
-        };
-        let value = match (wanted, &value) {
-            (Type::Count(_), Value::Number(count)) if *count > limits::COUNT => {
-                let message = format!("{name} is {}, and the limit is {:e}", value.describe(), limits::COUNT);
-                return self.fail(Code::Limit, span, message, "use a smaller number");
+/// Checks a value against a type, and converts it to that type's canonical form. For example, a number that is given
+/// as a temperature becomes a constant schedule. `name` is an identifier or a phrase, for messages.
+pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader: Loader) -> Option<Located> {
+    let name = &if name.contains(' ') { name.into() } else { format!("`{name}`") };
+    let refuse = |code, value: &Value, help: &str| {
+        let message = format!("{name} must be {}, and this is {}", wanted.describe(), value.describe());
+        loader.diagnostics.fail(code, span, message, help)
+    };
+    let value = match (wanted, &value) {
+        (Type::Count(_), Value::Number(count)) if *count > limits::COUNT => {
+            let message = format!("{name} is {}, and the limit is {:e}", value.describe(), limits::COUNT);
+            return loader.diagnostics.fail(Code::Limit, span, message, "use a smaller number");
+        }
+        (_, Value::Number(number)) if let Some(checked) = check_range(wanted, *number) => match checked {
+            Ok(number) if matches!(wanted, Type::Temperature) => {
+                Value::Schedule(Temperature::Given(Schedule::Constant(number)))
             }
-            (_, Value::Number(number)) if let Some(fitted) = fit(wanted, *number) => match fitted {
-                Ok(number) if wanted == Type::Temperature => {
-                    Value::Schedule(Temperature::Given(Schedule::Constant(number)))
-                }
-                Ok(number) => Value::Number(number),
-                Err(help) => return refuse(self, Code::Range, &value, help),
-            },
-            (Type::Choice(words), Value::Text(text))
-                if let Some(word) = words.iter().find(|word| **word == text.text) =>
-            {
-                Value::Choice(word)
-            }
-            (Type::Numbers | Type::Temperatures, Value::List(items)) if !items.is_empty() => {
-                let item_type = if wanted == Type::Numbers { Type::Finite } else { Type::Temperature };
-                let is_number = |item: &Located| if item.number().is_some() { item_type } else { Type::Number };
-                all(items.iter().map(|item| self.coerce(is_number(item), item.clone(), "each item")))?;
-                value
-            }
-            (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::List(items)) => {
-                Value::Data(self.typed_rows(items, span)?)
-            }
-            (Type::Column, Value::Number(_)) => {
-                return self.coerce(Type::Count(1), Located { value, span }, "a column's number");
-            }
-            (Type::Columns, Value::List(items)) if !items.is_empty() => Value::List(
-                all(items.iter().map(|item| self.coerce(Type::Column, item.clone(), "each column")))?.into(),
-            ),
-            (Type::Bool, Value::Bool(_))
-            | (Type::Text | Type::Column, Value::Text(_))
-            | (Type::Choice(_) | Type::Start, Value::Choice(_))
-            | (Type::Temperature, Value::Schedule(_))
-            | (Type::Layer, Value::Layer(_))
-            | (Type::Connection, Value::Connection(_))
-            | (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Data(_))
-            | (Type::Graph | Type::DataOrGraph, Value::Graph(_))
-            | (Type::Values, Value::Distribution(_))
-            | (Type::Clamp | Type::Start, Value::Map(_)) => value,
-            _ => return refuse(self, Code::Type, &value, &how_to_write(wanted, &value)),
-        };
-        Some(Located { value, span })
-    }
+            Ok(number) => Value::Number(number),
+            Err(help) => return refuse(Code::Range, &value, help),
+        },
+        (Type::Choice(choices), Value::Text(text))
+            if let Some(word) = choices.words().into_iter().find(|word| *word == text.text) =>
+        {
+            Value::Choice(word)
+        }
+        (Type::Numbers | Type::Temperatures, Value::List(items)) if !items.is_empty() => {
+            let item_type = if matches!(wanted, Type::Numbers) { Type::Finite } else { Type::Temperature };
+            let type_of = |item: &Located| if item.number().is_some() { item_type } else { Type::Number };
+            collect_all(items.iter().map(|item| coerce(type_of(item), item.clone(), "each item", loader)))?;
+            value
+        }
+        (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::List(items)) => {
+            Value::Data(LazyData::literal(literal_rows(items, span, loader)?))
+        }
+        (Type::Column, Value::Number(_)) => {
+            return coerce(Type::Count(1), Located { value, span }, "a column's number", loader);
+        }
+        (Type::Columns, Value::List(items)) if !items.is_empty() => Value::List(
+            collect_all(items.iter().map(|item| coerce(Type::Column, item.clone(), "each column", loader)))?.into(),
+        ),
+        (Type::Bool, Value::Bool(_))
+        | (Type::Text | Type::Column, Value::Text(_))
+        | (Type::Choice(_) | Type::Start, Value::Choice(_))
+        | (Type::Temperature, Value::Schedule(_))
+        | (Type::Layer, Value::Layer(_))
+        | (Type::Connection, Value::Connection(_))
+        | (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Data(_))
+        | (Type::Graph | Type::DataOrGraph, Value::Graph(_))
+        | (Type::Values, Value::Distribution(_))
+        | (Type::Clamp | Type::Start, Value::Map(_)) => value,
+        _ => return refuse(Code::Type, &value, &how_to_write(wanted, &value)),
+    };
+    Some(Located { value, span })
 }
 
-/// The number if it lies in the type's range, and otherwise a remedy. `None` if the type takes no number.
-fn fit(wanted: Type, number: f64) -> Option<Result<f64, &'static str>> {
+/// Converts a list of lists to rows, or a list of numbers to one row.
+fn literal_rows(items: &[Located], span: Span, loader: Loader) -> Option<Dataset> {
+    const HELP: &str = "write rows of numbers, like `[[1, -1, 1], [1, ?, -1]]`";
+    let rows: Vec<(&[Located], Span)> = match items.first().map(|item| &item.value) {
+        Some(Value::List(_)) => (items.iter())
+            .map(|item| match &item.value {
+                Value::List(cells) => (&cells[..], item.span),
+                _ => (std::slice::from_ref(item), item.span),
+            })
+            .collect(),
+        _ => vec![(items, span)],
+    };
+    let width = rows[0].0.len();
+    if width == 0 {
+        return loader.diagnostics.fail(Code::Shape, rows[0].1, "this list is empty", HELP);
+    }
+    loader.require_cells(rows.len() as f64 * width as f64, span)?;
+    let mut cells = Cells::default();
+    for (index, (row, span)) in rows.into_iter().enumerate() {
+        if row.len() != width {
+            let message = format!("row {} has {}, and row 1 has {width}", index + 1, counted(row.len(), "value"));
+            return loader.diagnostics.fail(Code::Shape, span, message, "give every row the same length");
+        }
+        for cell in row {
+            match &cell.value {
+                Value::Number(value) if value.is_finite() => cells.push(*value),
+                Value::Unknown => cells.push(f64::NAN),
+                other => {
+                    let message = format!("a row cannot hold {}", other.describe());
+                    return loader.diagnostics.fail(Code::Type, cell.span, message, HELP);
+                }
+            }
+        }
+    }
+    Some(Dataset::new(cells, width))
+}
+
+/// Returns the number if it is in the type's range, or else a hint. `None` if the type does not take numbers.
+fn check_range(wanted: Type, number: f64) -> Option<Result<f64, &'static str>> {
     let fits = match wanted {
         Type::Number => true,
         Type::Finite | Type::Values => number.is_finite(),
@@ -81,7 +116,7 @@ fn fit(wanted: Type, number: f64) -> Option<Result<f64, &'static str>> {
         Type::Count(_) if (number - number.round()).abs() > 1e-9 => {
             return Some(Err("`round(...)` makes a whole number"));
         }
-        Type::Count(least) if number.round() >= least as f64 => return Some(Ok(number.round())),
+        Type::Count(min) if number.round() >= min as f64 => return Some(Ok(number.round())),
         Type::Count(_) => false,
         _ => return None,
     };

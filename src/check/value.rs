@@ -4,9 +4,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::arguments::Arguments;
-use super::data::LazyData;
-use super::files::LazyGraph;
+use super::loader::{LazyData, LazyGraph};
 use crate::diagnostic::Span;
 use crate::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology};
 use crate::wording::{excerpt, number};
@@ -18,7 +16,7 @@ pub enum Value {
     Text(Rc<Text>),
     /// `?`
     Unknown,
-    /// One of an argument's fixed words.
+    /// One of the words that a choice argument accepts.
     Choice(&'static str),
     List(Rc<[Located]>),
     Map(Rc<[(LayerId, Located)]>),
@@ -31,8 +29,6 @@ pub enum Value {
     Distribution(Initializer),
     Schedule(Temperature),
     Energy(Energy),
-    /// A `learn` rule within another.
-    Rule(Rc<Arguments>),
 }
 
 #[derive(Clone)]
@@ -47,10 +43,11 @@ impl Located {
     }
 }
 
-/// A string, which remembers where it was written in case it is used as a path.
+/// A string, with the folder that it is relative to if it is used as a path.
 pub struct Text {
     pub text: String,
     pub folder: PathBuf,
+    /// Set once the string is used as a path, so that a `param` is then recorded as an absolute path.
     pub is_path: Cell<bool>,
 }
 
@@ -84,7 +81,7 @@ impl Value {
             Self::Graph(_) => "a graph",
             Self::Distribution(_) => "a distribution",
             Self::Schedule(_) => "a schedule",
-            Self::Rule(_) => "a rule",
+
             Self::Energy(_) => "an energy term",
         }
         .into()

@@ -1,23 +1,22 @@
-//! pest's pairs to the syntax tree.
+//! Builds the syntax tree from pest's pairs.
 
 use pest::Parser;
 
+use super::grammar::{Grammar, Pair, Rule, span_of};
 use super::tree::*;
-use super::{Grammar, Rule, span_of};
 use crate::diagnostic::Span;
-
-type Pair<'s> = pest::iterators::Pair<'s, Rule>;
 
 pub struct Builder {
     /// Where the parsed text begins in the spec.
     pub offset: usize,
 }
 
-/// A pair's children, less the marks that are named only so that errors can mention them.
+/// A pair's children without punctuation, which the grammar names only so that errors can mention it.
 fn parts(pair: Pair) -> std::iter::Peekable<impl Iterator<Item = Pair>> {
     use Rule::{close_curly, close_round, close_square, colon, comma, equals, on_word};
-    let is_mark = |rule| matches!(rule, equals | colon | comma | close_round | close_square | close_curly | on_word);
-    pair.into_inner().filter(move |part| !is_mark(part.as_rule())).peekable()
+    let is_punctuation =
+        |rule| matches!(rule, equals | colon | comma | close_round | close_square | close_curly | on_word);
+    pair.into_inner().filter(move |part| !is_punctuation(part.as_rule())).peekable()
 }
 
 fn required<'s>(parts: &mut impl Iterator<Item = Pair<'s>>) -> Pair<'s> {
@@ -31,14 +30,15 @@ impl Builder {
         let keyword = required(parts);
         match rule {
             Rule::definition => {
-                let definer = match keyword.as_str() {
-                    "param" => Definer::Param,
-                    "data" => Definer::Data,
-                    "connect" => Definer::Connect,
-                    _ => Definer::Schedule,
+                let kind = match keyword.as_str() {
+                    "param" => DefinitionKind::Param,
+                    "data" => DefinitionKind::Data,
+                    "connect" => DefinitionKind::Connect,
+                    "schedule" => DefinitionKind::Schedule,
+                    other => unreachable!("`{other}` does not begin a definition"),
                 };
                 Statement::Definition {
-                    definer,
+                    kind,
                     name: self.name(required(parts)),
                     value: self.expression(required(parts)),
                 }
@@ -50,11 +50,12 @@ impl Builder {
                 shape: parts.next().map_or_else(Vec::new, |shape| self.expressions(shape)),
             },
             Rule::energy => Statement::Energy { keyword: self.span(&keyword), value: self.expression(required(parts)) },
-            _ => Statement::Step {
-                verb: match keyword.as_str() {
-                    "learn" => Verb::Learn,
-                    "evaluate" => Verb::Evaluate,
-                    _ => Verb::Simulate,
+            Rule::simulation | Rule::step_on_data => Statement::Step {
+                kind: match keyword.as_str() {
+                    "learn" => StepKind::Learn,
+                    "evaluate" => StepKind::Evaluate,
+                    "simulate" => StepKind::Simulate,
+                    other => unreachable!("`{other}` does not begin a step"),
                 },
                 name: parts
                     .next_if(|part| part.as_rule() == Rule::step_name)
@@ -62,14 +63,15 @@ impl Builder {
                 rule: self.call(required(parts)),
                 data: parts.next().map(|data| self.expression(data)),
             },
+            other => unreachable!("{other:?} is not a statement"),
         }
     }
 
-    pub fn broken(&self, text: &str) -> Statement {
+    pub fn invalid(&self, text: &str) -> Statement {
         let mut head = Grammar::parse(Rule::head, text).into_iter().flatten();
         let defines = head.next().filter(|keyword| matches!(keyword.as_rule(), Rule::definer | Rule::units_word));
         let words = text.split(|c: char| !(c.is_alphanumeric() || c == '_')).filter(|word| !word.is_empty());
-        Statement::Broken {
+        Statement::Invalid {
             defines: defines.and(head.next()).map(|name| self.name(name)),
             words: words.map(String::from).collect(),
         }
@@ -86,7 +88,7 @@ impl Builder {
     fn call(&self, pair: Pair) -> Call {
         let parts = &mut parts(pair);
         let name = self.name(required(parts));
-        let Some(list) = parts.next() else { return Call { span: name.span, name, arguments: Vec::new() } };
+        let Some(list) = parts.next() else { return Call::bare(&name) };
         let span = name.span.to(self.span(&list));
         let argument = |pair| {
             let parts = &mut self::parts(pair);
@@ -103,8 +105,8 @@ impl Builder {
     pub fn expression(&self, pair: Pair) -> Expr {
         let (span, text) = (self.span(&pair), pair.as_str());
         let kind = match pair.as_rule() {
-            Rule::sum | Rule::product => return self.chain(pair),
-            Rule::power => return self.tower(pair),
+            Rule::sum | Rule::product => return self.infix(pair),
+            Rule::power => return self.power(pair),
             Rule::number => ExprKind::Number(text.replace('_', "").parse().expect("the grammar admits only numbers")),
             Rule::boolean => ExprKind::Bool(text == "true"),
             Rule::string => ExprKind::Text(text[1..text.len() - 1].into()),
@@ -112,16 +114,17 @@ impl Builder {
             Rule::name => ExprKind::Name(self.name(pair)),
             Rule::call => ExprKind::Call(self.call(pair)),
             Rule::list => ExprKind::List(self.expressions(pair)),
-            _ => {
+            Rule::map => {
                 let entries = parts(pair).map(parts);
                 let entry = |mut entry| (self.name(required(&mut entry)), self.expression(required(&mut entry)));
                 ExprKind::Map(entries.map(entry).collect())
             }
+            other => unreachable!("{other:?} is not an expression"),
         };
         Expr { kind, span }
     }
 
-    fn chain(&self, pair: Pair) -> Expr {
+    fn infix(&self, pair: Pair) -> Expr {
         let parts = &mut parts(pair);
         let first = self.expression(required(parts));
         let mut rest = Vec::new();
@@ -130,18 +133,19 @@ impl Builder {
                 Rule::plus => Operator::Add,
                 Rule::minus => Operator::Subtract,
                 Rule::times => Operator::Multiply,
-                _ => Operator::Divide,
+                Rule::over => Operator::Divide,
+                other => unreachable!("{other:?} is not an operator"),
             };
             rest.push((operator, self.expression(required(parts))));
         }
         match rest.last() {
-            Some((_, last)) => Expr { span: first.span.to(last.span), kind: ExprKind::Chain(Box::new(first), rest) },
+            Some((_, last)) => Expr { span: first.span.to(last.span), kind: ExprKind::Infix(Box::new(first), rest) },
             None => first,
         }
     }
 
-    fn tower(&self, pair: Pair) -> Expr {
-        // The pair's own span may take in the blanks after it.
+    fn power(&self, pair: Pair) -> Expr {
+        // The pair's own span may include trailing whitespace.
         let mut span = self.span(&pair);
         let (mut operands, mut negated) = (Vec::new(), false);
         for part in pair.into_inner() {
@@ -154,7 +158,7 @@ impl Builder {
         }
         match operands.as_slice() {
             [(false, _)] => Expr { span, ..operands.remove(0).1 },
-            _ => Expr { kind: ExprKind::Tower(operands), span },
+            _ => Expr { kind: ExprKind::Power(operands), span },
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The syntax tree. Chains of operators are flat, so only brackets make it deep.
+//! The syntax tree. Sequences of operators are stored flat, so only brackets add depth.
 
 use crate::diagnostic::Span;
 
@@ -11,7 +11,7 @@ pub struct Name {
 #[derive(Debug)]
 pub enum Statement {
     Definition {
-        definer: Definer,
+        kind: DefinitionKind,
         name: Name,
         value: Expr,
     },
@@ -26,20 +26,20 @@ pub enum Statement {
         value: Expr,
     },
     Step {
-        verb: Verb,
+        kind: StepKind,
         name: Option<Name>,
         rule: Call,
         data: Option<Expr>,
     },
-    /// Did not parse. Its words may still be definitions or uses.
-    Broken {
+    /// A statement that did not parse. Its words are kept, since they may define or use names.
+    Invalid {
         defines: Option<Name>,
         words: Vec<String>,
     },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Definer {
+pub enum DefinitionKind {
     Param,
     Data,
     Connect,
@@ -47,7 +47,7 @@ pub enum Definer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
+pub enum StepKind {
     Learn,
     Evaluate,
     Simulate,
@@ -84,9 +84,9 @@ pub enum ExprKind {
     List(Vec<Expr>),
     Map(Vec<(Name, Expr)>),
     /// Operators of one precedence, applied from the left.
-    Chain(Box<Expr>, Vec<(Operator, Expr)>),
-    /// `-a ^ -b ^ c`, which is -(a ^ -(b ^ c)). Each operand says whether a minus stands before it.
-    Tower(Vec<(bool, Expr)>),
+    Infix(Box<Expr>, Vec<(Operator, Expr)>),
+    /// `-a ^ -b ^ c`, which is -(a ^ -(b ^ c)). The flag is true if the operand is negated.
+    Power(Vec<(bool, Expr)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +102,15 @@ impl Statement {
     pub fn defined_name(&self) -> Option<&Name> {
         match self {
             Self::Definition { name, .. } | Self::Units { name, .. } => Some(name),
-            Self::Broken { defines, .. } => defines.as_ref(),
+            Self::Invalid { defines, .. } => defines.as_ref(),
             Self::Energy { .. } | Self::Step { .. } => None,
         }
+    }
+}
+
+impl Call {
+    /// A name without brackets, as a call without arguments.
+    pub fn bare(name: &Name) -> Self {
+        Self { name: name.clone(), arguments: Vec::new(), span: name.span }
     }
 }

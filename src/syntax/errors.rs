@@ -1,15 +1,15 @@
-//! Puts a parse error into the user's words.
+//! Turns pest's errors into diagnostics that do not mention the grammar's rules.
 
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::Rule;
+use super::grammar::Rule;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::wording::{alternatives, excerpt, suggestion};
 
 const KEYWORDS: [&str; 8] = ["param", "data", "units", "connect", "energy", "schedule", "learn", "simulate"];
 
 /// `text` is one statement, which begins at `offset` in the spec.
-pub fn explain(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
+pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
     let (InputLocation::Pos(position) | InputLocation::Span((position, _))) = error.location;
     let found = token_at(&text[position..]);
     let (before, keyword) = (text[..position].trim_end(), token_at(text.trim_start()));
@@ -25,7 +25,7 @@ pub fn explain(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
         (format!("a statement cannot begin with {}", excerpt(found)), help)
     } else {
         let shown = if found.is_empty() { "the end of the line".into() } else { excerpt(found) };
-        let help = hint(before, found).map_or_else(|| form_of(keyword).into(), String::from);
+        let help = hint(before, found).map_or_else(|| example_of(keyword).into(), String::from);
         (format!("expected {}, found {shown}", expectations(error)), help)
     };
     Diagnostic::new(Code::Syntax, Span { start: offset + start, end: offset + end }, message, help)
@@ -48,7 +48,7 @@ fn expectations(error: &Error<Rule>) -> String {
     if words.is_empty() { "the end of the line".into() } else { alternatives(words.into_iter().map(String::from)) }
 }
 
-/// `None` for what merely could have come next.
+/// `None` for optional continuations, such as an operator, which are not worth listing as expected.
 fn describe(rule: Rule) -> Option<&'static str> {
     Some(match rule {
         Rule::name | Rule::entry => "a name",
@@ -67,7 +67,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
     })
 }
 
-/// For habits from other languages and from word processors.
+/// Hints for syntax borrowed from other languages, and for characters that word processors substitute.
 fn hint(before: &str, found: &str) -> Option<&'static str> {
     Some(match found {
         "\"" if !before.ends_with(|c: char| c.is_alphanumeric()) => {
@@ -83,7 +83,7 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
     })
 }
 
-fn form_of(keyword: &str) -> &'static str {
+fn example_of(keyword: &str) -> &'static str {
     match keyword {
         "param" => "write it like `param size = 16`",
         "data" => "write it like `data letters = patterns(\"letters.txt\")` or `data rows = [[1, -1], [-1, 1]]`",

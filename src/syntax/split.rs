@@ -1,55 +1,55 @@
-//! Cuts a spec into statements, and checks its brackets.
+//! Splits a spec into statements, and checks its brackets.
 
 use pest::Parser;
 
-use super::{Grammar, Rule, span_of};
+use super::grammar::{Grammar, Rule, span_of};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::limits::BRACKET_DEPTH;
 
-/// The text of one statement, or of none.
-pub struct Stretch {
+/// A range of the spec that holds one statement, or only whitespace and comments.
+pub struct Segment {
     pub span: Span,
-    /// The first thing wrong with its brackets.
-    pub fault: Option<Diagnostic>,
+
+    pub bracket_error: Option<Diagnostic>,
 }
 
-pub fn stretches(source: &str) -> Vec<Stretch> {
+pub fn segments(source: &str) -> Vec<Segment> {
     let layout = Grammar::parse(Rule::layout, source).expect("any text has a layout").flatten();
-    let (mut stretches, mut start, mut fault) = (Vec::new(), 0, None);
+    let (mut segments, mut start, mut bracket_error) = (Vec::new(), 0, None);
     let mut open: Vec<(&str, Span)> = Vec::new();
-    for mark in layout {
-        let (text, span) = (mark.as_str(), span_of(&mark, 0));
-        match mark.as_rule() {
+    for token in layout {
+        let (text, span) = (token.as_str(), span_of(&token, 0));
+        match token.as_rule() {
             Rule::opener => {
                 open.push((text, span));
-                if open.len() > BRACKET_DEPTH && fault.is_none() {
+                if open.len() > BRACKET_DEPTH && bracket_error.is_none() {
                     let message = format!("brackets are nested more than {BRACKET_DEPTH} deep");
-                    fault = Some(Diagnostic::new(
-                        Code::Limit,
-                        span,
-                        message,
-                        "name the inner parts in statements of their own",
-                    ));
+                    let help = "name the inner parts in statements of their own";
+                    bracket_error = Some(Diagnostic::new(Code::Limit, span, message, help));
                 }
             }
             Rule::closer => match open.pop() {
                 Some((opener, _)) if closer_of(opener) == text => {}
-                opener => fault = fault.or_else(|| Some(wrong_closer(opener.map(|(opener, _)| opener), text, span))),
+                opener => {
+                    bracket_error =
+                        bracket_error.or_else(|| Some(wrong_closer(opener.map(|(opener, _)| opener), text, span)))
+                }
             },
             Rule::line_end if !open.is_empty() && !begins_statement(&source[span.end..]) => {}
             Rule::line_end | Rule::EOI => {
-                let fault = fault.take().or_else(|| open.last().map(|&(opener, span)| unclosed(opener, span)));
-                stretches.push(Stretch { span: Span { start, end: span.start }, fault });
+                let bracket_error =
+                    bracket_error.take().or_else(|| open.last().map(|&(opener, span)| unclosed(opener, span)));
+                segments.push(Segment { span: Span { start, end: span.start }, bracket_error });
                 open.clear();
                 start = span.end;
             }
             _ => {}
         }
     }
-    stretches
+    segments
 }
 
-/// Nothing inside brackets can look like the head of a statement.
+/// Valid text inside brackets never looks like the start of a statement, so such a line ends an unclosed bracket.
 fn begins_statement(rest: &str) -> bool {
     Grammar::parse(Rule::head, rest.split(['\n', '\r']).next().unwrap_or_default()).is_ok()
 }
@@ -75,10 +75,6 @@ fn wrong_closer(opener: Option<&str>, closer: &str, span: Span) -> Diagnostic {
 }
 
 fn unclosed(opener: &str, span: Span) -> Diagnostic {
-    Diagnostic::new(
-        Code::Syntax,
-        span,
-        format!("this `{opener}` is never closed"),
-        format!("add a `{}`", closer_of(opener)),
-    )
+    let message = format!("this `{opener}` is never closed");
+    Diagnostic::new(Code::Syntax, span, message, format!("add a `{}`", closer_of(opener)))
 }

@@ -1,0 +1,132 @@
+//! The rules for `evaluate`, and the choice between exact sums and estimates.
+
+use super::table::*;
+use crate::check::rows::{Purpose, StepEnv, examples};
+use crate::exact::Marginalisation;
+use crate::graph::{Action, Evaluation, Method, Role, Score};
+
+/// The maximum number of units that an exact sum may visit: by default, and with `method = exact`.
+const MAX_AUTO_WORK: f64 = 2e9;
+const MAX_EXACT_WORK: f64 = 2e11;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Metric {
+    Likelihood,
+    Energy,
+    Features,
+    Stability,
+    Accuracy,
+}
+
+#[derive(Clone, Copy)]
+enum Estimator {
+    Auto,
+    Exact,
+    Ais,
+    Bound,
+}
+
+const METHODS: Choices<Estimator> =
+    &[("auto", Estimator::Auto), ("exact", Estimator::Exact), ("ais", Estimator::Ais), ("bound", Estimator::Bound)];
+
+#[rustfmt::skip]
+pub static EVALUATE_RULES: Table<Metric> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
+    builtin("likelihood", Metric::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", &[
+        parameter("method", Type::Choice(&METHODS), DefaultChoice("auto"), "`auto` is exact if that takes only seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where an exact sum is feasible"),
+        parameter("chains", Type::Count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains"),
+        parameter("steps", Type::Count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS"),
+    ]),
+    builtin("energy", Metric::Energy, "The energy of each row, or its free energy if there are hidden units.", &[]),
+    builtin("features", Metric::Features, "The mean of each hidden unit, given each row.", &[]),
+    builtin("stability", Metric::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
+    builtin("accuracy", Metric::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[]),
+]);
+
+impl Metric {
+    pub fn lower(self, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
+        if let Some((message, help)) = self.unmet_requirement(env) {
+            return env.diagnostics.fail(Code::Model, arguments.span, message, help);
+        }
+        match self {
+            Self::Likelihood => likelihood(arguments, data, env),
+            Self::Energy => per_row(Score::Energy, Purpose::Scoring, data, env),
+            Self::Features => per_row(Score::Features, Purpose::Features, data, env),
+            Self::Stability => Some(Action::Stability(examples(data, Purpose::Scoring, env)?.bits(env.graph))),
+            Self::Accuracy => per_row(Score::Accuracy, Purpose::Classification, data, env),
+        }
+    }
+
+    /// Whether it works on a Hebbian network that keeps its patterns instead of a weight matrix.
+    pub fn runs_on_patterns(self) -> bool {
+        match self {
+            Self::Stability => true,
+            Self::Likelihood | Self::Energy | Self::Features | Self::Accuracy => false,
+        }
+    }
+
+    /// The message and the hint, if the model cannot be evaluated this way.
+    fn unmet_requirement(self, env: &StepEnv) -> Option<(String, &'static str)> {
+        let graph = &env.graph;
+        let (is_unmet, message, help) = match self {
+            Self::Energy => return None,
+            Self::Stability => {
+                let layer =
+                    graph.layers.iter().find(|layer| !layer.kind.is_two_valued() || layer.role != Role::Visible)?;
+                let message =
+                    format!("`stability` needs visible spins or bits, and `{}` is not such a layer", layer.name);
+                return Some((message, "`evaluate energy` scores the rows of any model"));
+            }
+            Self::Likelihood => (
+                graph.is_conditional() && graph.layers.iter().all(|layer| layer.role != Role::Visible),
+                "no layer is visible, so there is nothing to score",
+                "declare a layer without `input` or `hidden`",
+            ),
+            Self::Features => (
+                graph.hidden_layers().is_empty(),
+                "features are the means of hidden units, and there are none",
+                "declare a `hidden` layer",
+            ),
+            Self::Accuracy => (
+                !env.has_classifier && graph.label_layer().is_none(),
+                "nothing predicts a label",
+                "put `learn backprop` before this step, or give the model one visible `categorical(k)` unit",
+            ),
+        };
+        // In an incomplete graph, the missing layer may be one whose declaration has an error.
+        (is_unmet && env.is_graph_complete).then(|| (message.into(), help))
+    }
+}
+
+/// A score that needs no log Z.
+fn per_row(score: Score, purpose: Purpose, data: &Located, env: &mut StepEnv) -> Option<Action> {
+    let data = examples(data, purpose, env)?;
+    let is_variational = Marginalisation::of_rows(env.graph, &data).is_beyond(data.count, MAX_AUTO_WORK);
+    Some(Action::Evaluate(Evaluation { score, data, is_variational }))
+}
+
+fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
+    let (data, graph) = (examples(data, Purpose::Scoring, env)?, &*env.graph);
+    let row_sum = Marginalisation::of_rows(graph, &data);
+    let log_z_work = Marginalisation::normalising_work(graph, data.count);
+    let default_chains = if graph.is_conditional() { 16 } else { 256 };
+    let ais = Method::Ais {
+        chains: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),
+        steps: arguments.optional("steps", Arguments::count),
+    };
+    let automatic = if log_z_work <= MAX_AUTO_WORK { Method::Exact } else { ais };
+    let refuse = |what: &str, sum: Marginalisation| {
+        let message = format!("an exact {what} would sum over {}", sum.describe(graph));
+        env.diagnostics.fail(Code::Limit, arguments.span_of("method"), message, "use `method = ais`")
+    };
+    let (method, is_variational) = match arguments.choice("method", METHODS) {
+        Estimator::Auto => (automatic, row_sum.is_beyond(data.count, MAX_AUTO_WORK)),
+        Estimator::Ais => (ais, row_sum.is_beyond(data.count, MAX_AUTO_WORK)),
+        Estimator::Bound => (automatic, row_sum.is_beyond(data.count, 0.0)),
+        Estimator::Exact if log_z_work > MAX_EXACT_WORK => return refuse("log Z", Marginalisation::of_model(graph)),
+        Estimator::Exact if row_sum.is_beyond(data.count, MAX_EXACT_WORK) => {
+            return refuse("free energy for each row", row_sum);
+        }
+        Estimator::Exact => (Method::Exact, false),
+    };
+    Some(Action::Evaluate(Evaluation { score: Score::Likelihood(method), data, is_variational }))
+}

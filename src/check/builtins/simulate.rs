@@ -1,0 +1,191 @@
+//! The rules for `simulate`, and the checks of their arguments against one another and the model.
+
+use super::table::*;
+use crate::check::diagnostics::if_given;
+use crate::check::rows::{StepEnv, common_row_count, leading_inputs, partial_states};
+use crate::graph::{
+    Action, Cues, Dynamics, Ladder, Layer, Order, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind,
+    UnitKind,
+};
+use crate::limits::REPLICAS;
+use crate::wording::grouped;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sampler {
+    Hopfield,
+    Gibbs,
+    Metropolis,
+    Tempering,
+    MeanField,
+}
+
+const ORDERS: Choices<Order> =
+    &[("random", Order::Random), ("sequential", Order::Sequential), ("synchronous", Order::Synchronous)];
+const ASYNCHRONOUS_ORDERS: Choices<Order> = &[("sequential", Order::Sequential), ("random", Order::Random)];
+
+#[rustfmt::skip]
+pub static SIMULATE_RULES: Table<Sampler> = {
+    const TEMPERATURE: Parameter = parameter("temperature", Type::Temperature, DefaultNumber(1.0), "T in exp(-E / T)");
+    const ORDER: Parameter = parameter("order", Type::Choice(&ASYNCHRONOUS_ORDERS), Optional("the planner's choice"), "update the units in index order, or in a new random order for each sweep");
+    const SWEEPS: Parameter = parameter("sweeps", Type::Count(1), DefaultNumber(1000.0), "the number of sweeps, including the warm-up. A sweep updates every free unit once");
+    const WARMUP: Parameter = parameter("warmup", Type::Count(0), Optional("the first quarter"), "the number of sweeps before any average or sample is taken");
+    const CHAINS: Parameter = parameter("chains", Type::Count(1), Optional("64, or 1 for each row"), "the number of independent chains. If `start` or `clamp` has rows, this is the number for each row");
+    const SAMPLES: Parameter = parameter("samples", Type::Count(0), DefaultNumber(0.0), "the number of states kept for each chain, evenly spaced after the warm-up");
+    const START: Parameter = parameter("start", Type::Start, DefaultChoice("random"), "the initial states. Unknown cells start at random");
+    const CLAMP: Parameter = parameter("clamp", Type::Clamp, Optional("none"), "states whose known cells stay fixed");
+    const TRACE: Parameter = parameter("trace", Type::Bool, DefaultBool(false), "print every update of the first chain");
+    const CORRELATIONS: Parameter = parameter("correlations", Type::Bool, DefaultBool(false), "also estimate the mean of x_i x_j on each edge");
+    const TARGET: Parameter = parameter("target", Type::Finite, Optional("none"), "stop once the measured energy of a chain is at or below this");
+    const SECONDS: Parameter = parameter("seconds", Type::Positive, Optional("none"), "a time limit. The schedule and the warm-up are shortened to fit it");
+    const LOCAL: &[Parameter] = &[TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS];
+
+    table("Rules for `simulate`", "a rule for `simulate`", &[
+        builtin("hopfield", Sampler::Hopfield, "Each unit takes the sign of its field, and keeps its value if the field is zero. It stops at a fixed point or a two-cycle.", &[
+            parameter("order", Type::Choice(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, or all at once"),
+            SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
+        ]),
+        builtin("gibbs", Sampler::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
+        builtin("metropolis", Sampler::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
+        builtin("tempering", Sampler::Tempering, "Parallel tempering: each chain runs `gibbs` at several geometrically spaced temperatures, and swaps states between them.", &[
+            parameter("from", Type::Positive, OptionalPositional("where `anneal` starts"), "the highest temperature"),
+            parameter("to", Type::Positive, OptionalPositional("where `anneal` ends"), "the temperature whose results are reported"),
+            parameter("replicas", Type::Count(2), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures"),
+            SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, TARGET, SECONDS,
+        ]),
+        builtin("mean_field", Sampler::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", LOCAL),
+    ])
+};
+
+impl Sampler {
+    /// Only the default step has `inputs`: the rows that it takes the values of the input layers from.
+    pub fn lower(self, arguments: &Arguments, inputs: Option<&Located>, env: &mut StepEnv) -> Option<Action> {
+        // `start = random` is the same as no start.
+        let given =
+            ["start", "clamp"].map(|name| arguments.get(name).filter(|cue| !matches!(cue.value, Value::Choice(_))));
+        let [start, clamp] = given.map(|cue| cue.map(|cue| partial_states(cue, self == Self::MeanField, env)));
+        let clamp = clamp.or_else(|| inputs.map(|rows| leading_inputs(rows, env)));
+        let warmup = warmup(arguments, env)?;
+        let cues = Cues { start: if_given(start)?, clamp: if_given(clamp)? };
+        let spans = given.into_iter().flatten().map(|cue| cue.span);
+        common_row_count(cues.given().map(|states| states.known.rows()).zip(spans), env)?;
+        let default_chains = if given.into_iter().flatten().any(has_rows) || inputs.is_some() { 1 } else { 64 };
+        let simulation = Simulation {
+            rule: self.rule(arguments, env)?,
+            order: arguments.optional_choice("order", ORDERS).unwrap_or(Order::Auto),
+            sweeps: arguments.count("sweeps"),
+            warmup,
+            chains_per_row: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),
+            samples: arguments.count("samples"),
+            cues,
+            trace: arguments.optional("trace", Arguments::flag) == Some(true),
+            correlations: arguments.flag("correlations"),
+            target: arguments.optional("target", Arguments::number),
+            seconds: arguments.optional("seconds", Arguments::number),
+        };
+        if let [Term { kind: TermKind::Cut(_), factor: ..0.0, .. }] = env.graph.energy.terms[..]
+            && simulation.target > Some(env.graph.energy.constant)
+        {
+            let message = "`target` is an energy, and here that is minus the cut";
+            let help = "put a minus in front of the cut that you want";
+            env.diagnostics.emit(Code::Suspect, arguments.span_of("target"), message, help);
+        }
+        check_against_model(&simulation, arguments, env)?;
+        Some(Action::Simulate(Box::new(simulation)))
+    }
+
+    fn rule(self, arguments: &Arguments, env: &StepEnv) -> Option<Rule> {
+        let local = |dynamics| Rule::Local(dynamics, arguments.temperature("temperature"));
+        Some(match self {
+            Self::Hopfield => Rule::Local(Dynamics::Hopfield, Temperature::Given(Schedule::Constant(0.0))),
+            Self::Gibbs => local(Dynamics::Gibbs),
+            Self::Metropolis => local(Dynamics::Metropolis),
+            Self::Tempering => Rule::Tempering(ladder(arguments, env)?),
+            Self::MeanField => local(Dynamics::MeanField),
+        })
+    }
+
+    /// Whether it works on a Hebbian network that keeps its patterns instead of a weight matrix.
+    pub fn runs_on_patterns(self, arguments: &Arguments) -> bool {
+        let anneals = matches!(arguments.optional("temperature", Arguments::temperature), Some(Temperature::Anneal));
+        match self {
+            Self::Hopfield | Self::Gibbs | Self::Metropolis => !anneals && !arguments.flag("correlations"),
+            Self::Tempering | Self::MeanField => false,
+        }
+    }
+}
+
+/// False for a map that gives each layer a single value.
+fn has_rows(cue: &Located) -> bool {
+    let Value::Map(entries) = &cue.value else { return true };
+    entries.iter().any(|(_, entry)| matches!(entry.value, Value::Data(_) | Value::List(_)))
+}
+
+/// The length of the warm-up, which must leave enough sweeps for the samples.
+fn warmup(arguments: &Arguments, env: &StepEnv) -> Option<usize> {
+    let (sweeps, samples) = (arguments.count("sweeps"), arguments.count("samples"));
+    let warmup = arguments.optional("warmup", Arguments::count).unwrap_or(sweeps / 4);
+    let (name, message, help) = if warmup >= sweeps {
+        let message = format!("a warm-up of {warmup} leaves none of the {sweeps} sweeps");
+        ("warmup", message, "`sweeps` counts the warm-up too; raise it")
+    } else if samples > sweeps - warmup {
+        let message =
+            format!("{samples} samples need as many sweeps after the warm-up, and there are {}", sweeps - warmup);
+        ("samples", message, "raise `sweeps`, or use more `chains`")
+    } else {
+        return Some(warmup);
+    };
+    env.diagnostics.fail(Code::Range, arguments.span_of(name), message, help)
+}
+
+fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
+    let [from, to] = ["from", "to"].map(|end| arguments.optional(end, Arguments::number));
+    let default_replicas = (env.graph.units().isqrt().max(1)).next_multiple_of(8).min(64);
+    let replicas = arguments.optional("replicas", Arguments::count).unwrap_or(default_replicas);
+    let ratio = from.zip(to).map_or(1.0, |(from, to)| from / to);
+    if ratio.max(ratio.recip()) > Ladder::WIDEST_RATIO {
+        let message = format!("`from` and `to` differ by a factor of over {:e}", Ladder::WIDEST_RATIO);
+        return env.diagnostics.fail(Code::Range, arguments.span_of("to"), message, "a factor of 10 suits most models");
+    } else if replicas > REPLICAS {
+        let message = format!("{} replicas are over the limit of {}", grouped(replicas), grouped(REPLICAS));
+        return env.diagnostics.fail(
+            Code::Limit,
+            arguments.span_of("replicas"),
+            message,
+            "a few dozen suit most models",
+        );
+    } else if ratio < 1.0 {
+        let message = "the results are those at `to`, which is the hotter end";
+        env.diagnostics.emit(Code::Suspect, arguments.span_of("to"), message, "write the hot end first");
+    }
+    Some(Ladder { from, to, replicas, own_cues: Vec::new() })
+}
+
+fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
+    let (layers, clamp) = (&env.graph.layers, simulation.cues.clamp.as_ref());
+    let is_clamped = |unit| clamp.is_some_and(|clamp| (0..clamp.known.rows()).all(|row| clamp.known.get(row, unit)));
+    let is_unclamped_input = |layer: &&Layer| layer.role == Role::Input && !layer.units().all(is_clamped);
+    let is_free_gaussian = |layer: &&Layer| layer.kind == UnitKind::Gaussian && layer.role != Role::Input;
+    let is_hopfield = simulation.dynamics() == Dynamics::Hopfield;
+    let has_infinite_temperature = simulation.schedule().is_some_and(|schedule| !schedule.is_finite());
+    let refuse = |span, message: &str, help: &str| env.diagnostics.fail(Code::Model, span, message, help);
+    if is_hopfield && let Some(layer) = layers.iter().find(|layer| !layer.kind.is_two_valued()) {
+        let message = format!(
+            "`hopfield` gives each unit the sign of its field, and `{}` is {}, which has no two states to choose from",
+            layer.name,
+            layer.kind.name()
+        );
+        refuse(arguments.span, &message, "`gibbs(temperature = 0)` takes each unit to its lowest energy")
+    } else if is_hopfield && simulation.needs_values(env.graph) {
+        let message = "`hopfield` needs states, and some inputs lie between them";
+        refuse(arguments.span_of("clamp"), message, "use `binarize`, or `gibbs(temperature = 0)`")
+    } else if let Some(Layer { name, .. }) = layers.iter().find(is_unclamped_input) {
+        let message = format!("`{name}` is an input, and some of its units are given no value");
+        let help = format!("the model is of the other units given these; write `clamp = {{{name}: ROWS}}`");
+        refuse(arguments.span_of("clamp"), &message, &help)
+    } else if has_infinite_temperature && let Some(Layer { name, .. }) = layers.iter().find(is_free_gaussian) {
+        let message = format!("`{name}` is gaussian, and has no distribution at T = inf");
+        refuse(arguments.span_of("temperature"), &message, "its variance is T; use a finite one")
+    } else {
+        Some(())
+    }
+}

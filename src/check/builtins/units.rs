@@ -1,0 +1,28 @@
+//! The types of unit.
+
+use super::table::*;
+use crate::check::diagnostics::Diagnostics;
+use crate::graph::UnitKind;
+use crate::limits::CLASSES;
+use crate::wording::grouped;
+
+type LowerUnitType = fn(&Arguments, &Diagnostics) -> Option<UnitKind>;
+
+#[rustfmt::skip]
+pub static UNIT_TYPES: Table<LowerUnitType> = table("Unit types", "a unit type", &[
+    builtin("spin", |_, _| Some(UnitKind::Spin), "Takes the values -1 and +1.", &[]),
+    builtin("binary", |_, _| Some(UnitKind::Binary), "Takes the values 0 and 1.", &[]),
+    builtin("categorical", categorical, "Takes one of k classes, numbered from 0. It is one-hot encoded in the energy, so it has k biases and k rows of weights.", &[
+        parameter("k", Type::Count(2), Required, "the number of classes"),
+    ]),
+    builtin("gaussian", |_, _| Some(UnitKind::Gaussian), "Takes any real value, and adds x²/2 to the energy. Given the other units, it is normally distributed with its field as the mean and T as the variance.", &[]),
+]);
+
+fn categorical(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitKind> {
+    let classes = arguments.count("k");
+    if classes > CLASSES {
+        let message = format!("a unit has at most {} classes", grouped(CLASSES));
+        return diagnostics.fail(Code::Limit, arguments.span_of("k"), message, "use fewer, or a `gaussian` unit");
+    }
+    Some(UnitKind::Categorical(classes as u16))
+}

@@ -1,0 +1,49 @@
+//! What the checker is given besides the text of the spec.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::overrides::Override;
+use crate::data::{Scaling, Source};
+use crate::limits::Memory;
+use crate::random::Key;
+
+pub struct Context<'c> {
+    /// The folder that the spec's paths are relative to.
+    pub folder: &'c Path,
+    pub source: &'c dyn Source,
+    pub overrides: &'c [Override],
+    pub seed: Key,
+    pub memory: Memory,
+    /// False if the model is only to be described, so that it need not fit in memory.
+    pub will_run: bool,
+    /// Whether the command needs explicit weights, so that Hebbian patterns cannot replace them.
+    pub needs_weights: bool,
+    pub selection: Selection<'c>,
+    /// The metadata of the weights file that the run starts from, if any.
+    pub learned: Option<&'c WeightsMetadata>,
+}
+
+/// What a weights file records besides the weights.
+pub struct WeightsMetadata {
+    pub labels: Vec<String>,
+    pub columns: Vec<String>,
+    pub scaling: Option<Arc<Scaling>>,
+    pub has_classifier: bool,
+    /// The number of Hebbian patterns, if the file stores those instead of weights.
+    pub hebbian_patterns: Option<usize>,
+}
+
+/// The steps that are to run. Data that only the other steps need is not read.
+#[derive(Clone, Copy)]
+pub struct Selection<'c> {
+    pub learn: bool,
+    pub evaluate: bool,
+    pub simulate: bool,
+    /// If not empty, only the `evaluate` and `simulate` steps with these names run.
+    pub only: &'c [String],
+}
+
+impl Selection<'_> {
+    pub const ALL: Self = Self { learn: true, evaluate: true, simulate: true, only: &[] };
+}

@@ -1,0 +1,88 @@
+//! Checks the statements in order, then the model as a whole, then each step against the model.
+
+use super::coerce::coerce;
+use super::context::Context;
+use super::diagnostics::Diagnostics;
+use super::evaluator::Evaluator;
+use super::graph_builder::GraphBuilder;
+use super::loader::Loader;
+use super::params::{Param, Params, refuse_unknown_overrides};
+use super::rows::StepEnv;
+use super::scope::Scope;
+use super::signature::Type;
+use super::steps::Steps;
+use super::storage::can_store_as_patterns;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::graph::{Graph, Step, WeightStorage};
+use crate::syntax::{self, DefinitionKind, Statement};
+
+pub struct Checked {
+    pub graph: Graph,
+    pub family: &'static str,
+    /// The selected steps with their spans. The default step has no span.
+    pub steps: Vec<(Step, Option<Span>)>,
+    pub params: Vec<Param>,
+    /// Where the largest part of the model is declared.
+    pub largest: Span,
+}
+
+/// Returns `Checked` unless some diagnostic is an error. The diagnostics are in the order of the text.
+pub fn check(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>) {
+    let (statements, syntax_errors) = syntax::parse(text);
+    let diagnostics = Diagnostics::new(syntax_errors);
+    let checked = check_statements(&statements, context, &diagnostics).filter(|_| !diagnostics.has_errors());
+    (checked, diagnostics.into_sorted())
+}
+
+fn check_statements(statements: &[Statement], context: &Context, diagnostics: &Diagnostics) -> Option<Checked> {
+    let loader = Loader { context, diagnostics };
+    let mut scope = Scope::new(statements);
+    let mut params = Params::default();
+    let mut builder = GraphBuilder::new(loader);
+    let mut steps = Steps::new(statements, loader);
+    for statement in statements {
+        match statement {
+            Statement::Definition { kind, name, value: expr } => {
+                let mut evaluator = Evaluator::for_definition(name, &mut scope, &builder.graph, loader);
+                let coerced = |wanted, located| Some(coerce(wanted, located, &name.text, loader)?.value);
+                let value = match (kind, evaluator.evaluate(expr)) {
+                    (_, None) => None,
+                    (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut evaluator),
+                    (DefinitionKind::Data, Some(located)) => coerced(Type::DataOrGraph, located),
+                    (DefinitionKind::Schedule, Some(located)) => coerced(Type::Temperature, located),
+                    (DefinitionKind::Connect, Some(located)) => builder.add_connection(name, located),
+                };
+                scope.define(name, value, diagnostics);
+            }
+            Statement::Units { name, role, kind, shape } => {
+                let layer = builder.add_layer(name, role.as_ref(), kind, shape, &mut scope);
+                scope.define(name, layer, diagnostics);
+            }
+            Statement::Energy { keyword, value } => builder.set_energy(*keyword, value, &mut scope),
+            Statement::Step { kind, name, rule, data } => {
+                steps.add(*kind, name.as_ref(), rule, data.as_ref(), &mut scope, &builder.graph);
+            }
+            Statement::Invalid { defines, words } => {
+                scope.add_invalid_statement(defines.as_ref(), words, diagnostics);
+                builder.add_invalid_statement(words);
+            }
+        }
+    }
+    refuse_unknown_overrides(context.overrides, statements, diagnostics);
+
+    builder.apply_defaults(&mut scope);
+    if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)
+    {
+        builder.graph.storage = WeightStorage::Patterns;
+    }
+    if context.will_run {
+        builder.require_memory(steps.has_hebbian(), &scope)?;
+    }
+    builder.check_energy(&scope);
+
+    let family = builder.graph.family(steps.is_associative_memory());
+    let steps = steps.lower(&mut StepEnv::new(&mut builder.graph, builder.is_complete, loader));
+    scope.warn_of_unused(context.overrides, diagnostics);
+    let largest = builder.largest_declaration(&scope)?;
+    Some(Checked { graph: builder.graph, family, steps, params: params.finish(), largest })
+}

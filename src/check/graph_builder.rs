@@ -1,0 +1,165 @@
+//! Builds the graph from the `units`, `connect` and `energy` statements.
+
+use super::builtins;
+use super::diagnostics::{Diagnostics, collect_all};
+use super::energy::{check_term, is_bounded, refuse_huge_values};
+use super::evaluator::Evaluator;
+use super::loader::Loader;
+use super::scope::Scope;
+use super::signature::Type;
+use super::value::{Located, Value};
+use super::weights::{default_values, warn_of_ignored_diagonal};
+use crate::diagnostic::{Code, Span};
+use crate::graph::{Connection, Energy, Graph, Layer, Role, Term, TermKind, UnitKind};
+use crate::limits::{LAYERS, UNITS};
+use crate::model::{Model, UNBOUNDED};
+use crate::syntax::{Call, Expr, Name};
+use crate::wording::{counted, grouped, number, suggestion};
+
+pub struct GraphBuilder<'a> {
+    pub graph: Graph,
+    /// False once an error may have left out a layer or a connection. Data is then not checked against the graph.
+    pub is_complete: bool,
+    energy_span: Option<Span>,
+    loader: Loader<'a>,
+    diagnostics: &'a Diagnostics,
+}
+
+impl<'a> GraphBuilder<'a> {
+    pub fn new(loader: Loader<'a>) -> Self {
+        let columns = loader.context.learned.map(|stored| stored.columns.clone()).unwrap_or_default();
+        let graph = Graph { columns, ..Graph::default() };
+        Self { graph, is_complete: true, energy_span: None, loader, diagnostics: loader.diagnostics }
+    }
+
+    /// A statement that did not parse may have been part of the model, unless its keyword says otherwise.
+    pub fn add_invalid_statement(&mut self, words: &[String]) {
+        let keyword = words.first().map_or("", String::as_str);
+        self.is_complete &= ["param", "data", "schedule", "learn", "evaluate", "simulate"].contains(&keyword);
+    }
+
+    pub fn add_connection(&mut self, name: &Name, Located { value, span }: Located) -> Option<Value> {
+        let Value::Topology(topology) = value else {
+            let message = format!("`connect` needs a connectivity, and this is {}", value.describe());
+            let help = "write it like `full(x)`, `bipartite(v, h)` or `lattice(s)`";
+            return self.diagnostics.fail(Code::Type, span, message, help);
+        };
+        self.graph.connections.push(Connection { name: name.text.clone(), topology });
+        Some(Value::Connection(self.graph.connections.len() - 1))
+    }
+
+    pub fn add_layer(
+        &mut self,
+        name: &Name,
+        role: Option<&Name>,
+        kind: &Call,
+        shape: &[Expr],
+        scope: &mut Scope,
+    ) -> Option<Value> {
+        let layer = self.layer(name, role, kind, shape, scope);
+        self.is_complete &= layer.is_some();
+        Some(Value::Layer(self.graph.add_layer(layer?)))
+    }
+
+    fn layer(&self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr], scope: &mut Scope) -> Option<Layer> {
+        let mut evaluator = Evaluator::for_definition(name, scope, &self.graph, self.loader);
+        let role = role.map_or(Some(Role::Visible), |role| self.role(role));
+        let kind = evaluator.bind(kind, &builtins::UNIT_TYPES);
+        let kind = kind.and_then(|(lower, arguments)| lower(&arguments, self.diagnostics));
+        let length = |expr| evaluator.evaluate_as(Type::Count(1), expr, "a length in a shape")?.number();
+        let lengths = collect_all(shape.iter().map(length))?;
+        let new_slots = lengths.iter().product::<f64>() * kind.map_or(1, UnitKind::slots) as f64;
+        let slots = self.graph.slots() as f64 + new_slots;
+        if slots > UNITS as f64 {
+            let message = format!("this makes {} units, and the limit is {}", number(slots), grouped(UNITS));
+            let help = "use a smaller layer; every unit takes about 100 bytes of memory";
+            return self.diagnostics.fail(Code::Limit, name.span, message, help);
+        }
+        if self.graph.layers.len() == LAYERS {
+            let message = format!("a model has at most {LAYERS} layers");
+            return self.diagnostics.fail(Code::Limit, name.span, message, "merge some of them");
+        }
+        let shape = lengths.iter().map(|&length| length as usize).collect();
+        Some(Layer { name: name.text.clone(), role: role?, kind: kind?, shape, start: 0, first_slot: 0, copies: 1 })
+    }
+
+    fn role(&self, Name { text, span }: &Name) -> Option<Role> {
+        const ROLES: [Role; 3] = [Role::Hidden, Role::Input, Role::Visible];
+        ROLES.into_iter().find(|role| role.name() == text).or_else(|| {
+            let help = suggestion(text, &ROLES.map(Role::name), "write");
+            self.diagnostics.fail(Code::UnknownName, *span, format!("`{text}` is not a role"), help)
+        })
+    }
+
+    pub fn set_energy(&mut self, keyword: Span, expr: &Expr, scope: &mut Scope) {
+        let located = Evaluator::new("energy", scope, &self.graph, self.loader).evaluate(expr);
+        if self.energy_span.replace(expr.span).is_some() {
+            let help = "add the terms in one `energy`";
+            self.diagnostics.emit(Code::Duplicate, keyword, "the energy is already defined", help);
+        }
+        match located.map(|located| located.value) {
+            Some(Value::Energy(energy)) => self.graph.energy = energy,
+            Some(Value::Number(constant)) => self.graph.energy = Energy { terms: Vec::new(), constant },
+            Some(other) => {
+                let message = format!("the energy must be a sum of terms, and this is {}", other.describe());
+                self.diagnostics.emit(Code::Type, expr.span, message, "write it like `-(coupling(w) + bias(x))`");
+            }
+            None => return,
+        }
+        refuse_huge_values(&self.graph.energy, expr.span, self.diagnostics);
+    }
+
+    /// Call after the last statement. Without an `energy`, each connection gets a coupling and each layer a bias.
+    pub fn apply_defaults(&mut self, scope: &mut Scope) {
+        if self.graph.layers.is_empty() && self.is_complete {
+            self.is_complete = false;
+            let help = "declare some, as in `units x: spin[8, 8]`";
+            self.diagnostics.emit(Code::Model, Span::default(), "the spec has no units", help);
+        }
+        if self.energy_span.is_some() {
+            return;
+        }
+        let couplings = (0..self.graph.connections.len()).map(TermKind::Coupling);
+        let kinds = couplings.chain((0..self.graph.layers.len()).map(TermKind::Bias));
+        self.graph.energy.terms =
+            kinds.map(|kind| Term { factor: -1.0, kind, values: default_values(kind, &self.graph) }).collect();
+        for connection in &self.graph.connections {
+            scope.mark_used(&connection.name);
+            warn_of_ignored_diagonal(connection, scope.span_of(&connection.name).unwrap_or_default(), self.diagnostics);
+        }
+    }
+
+    /// Fails unless the model fits in memory. Call it before the steps load their data, which may also be large.
+    pub fn require_memory(&self, is_hebbian: bool, scope: &Scope) -> Option<()> {
+        let (units, edges) = (counted(self.graph.units(), "unit"), counted(self.graph.edges(), "edge"));
+        let what = format!("a model of {units} and {edges}");
+        let help = match is_hebbian {
+            true => {
+                "use fewer units. A few `hebbian` patterns need no matrix under `ebmc simulate`, if the other steps are \
+                     `stability`, or `hopfield`, `gibbs` or `metropolis` without `anneal` or `correlations`"
+            }
+            false => "use fewer units, or sparser connections",
+        };
+        let (bytes, span) = (Model::bytes_for(&self.graph), self.largest_declaration(scope));
+        self.diagnostics.report(self.loader.context.memory.require(bytes, &what, span, help))
+    }
+
+    pub fn check_energy(&self, scope: &Scope) {
+        for term in &self.graph.energy.terms {
+            check_term(term, &self.graph, |name| self.energy_span.or(scope.span_of(name)), self.diagnostics);
+        }
+        if !self.diagnostics.has_errors() && is_bounded(&self.graph, self.loader.context) == Some(false) {
+            let help = "weaken them until every eigenvalue of their matrix is below 1; it is enough if the sizes of each \
+                        unit's weights add up to less than 1";
+            let span = self.energy_span.or(self.largest_declaration(scope)).unwrap_or_default();
+            self.diagnostics.emit(Code::Model, span, UNBOUNDED, help);
+        }
+    }
+
+    /// The span of the connection with the most edges, or else of the first layer.
+    pub fn largest_declaration(&self, scope: &Scope) -> Option<Span> {
+        let connections = self.graph.active_connections().map(|(_, connection)| connection);
+        let largest = connections.max_by_key(|connection| connection.edge_count(&self.graph.layers));
+        scope.span_of(largest.map_or(&self.graph.layers.first()?.name, |connection| &connection.name))
+    }
+}

@@ -1,0 +1,14 @@
+//! Maps the rows of a step's data onto the model's units.
+
+mod cues;
+mod env;
+mod examples;
+mod labels;
+mod layout;
+mod warnings;
+
+pub use cues::{common_row_count, leading_inputs, partial_states};
+pub use env::StepEnv;
+pub use examples::{Purpose, examples};
+pub use labels::collect_labels;
+pub use warnings::{warn_of_large_sd, warn_of_reordered_columns};

@@ -1,0 +1,151 @@
+//! The name, parameters and documentation of a built-in.
+
+use crate::wording::{alternatives, number};
+
+pub struct Signature {
+    pub name: &'static str,
+    /// One line for the reference page.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub doc: &'static str,
+    pub parameters: &'static [Parameter],
+}
+
+pub struct Parameter {
+    pub name: &'static str,
+    pub accepts: Type,
+    pub presence: Presence,
+    /// For the reference page, and for the error that reports a missing argument.
+    pub doc: &'static str,
+}
+
+pub const fn parameter(name: &'static str, accepts: Type, presence: Presence, doc: &'static str) -> Parameter {
+    Parameter { name, accepts, presence, doc }
+}
+
+/// Whether an argument must be given, and its default if not. Only required arguments and `OptionalPositional` ones
+/// may be given by position.
+#[derive(Clone, Copy)]
+pub enum Presence {
+    Required,
+    /// Required at least this many times.
+    Repeated(usize),
+    /// Exactly one of this argument and the named one is required.
+    RequiredUnless(&'static str),
+    DefaultNumber(f64),
+    DefaultBool(bool),
+    DefaultChoice(&'static str),
+    /// The built-in computes the default itself. The text describes it for the reference page.
+    Optional(&'static str),
+    OptionalPositional(&'static str),
+}
+
+/// The words that a choice argument accepts, each with the value that it stands for.
+pub type Choices<T> = &'static [(&'static str, T)];
+
+/// `Choices` with the type of the values erased.
+pub trait Words: Sync {
+    fn words(&self) -> Vec<&'static str>;
+}
+
+impl<T: Sync> Words for Choices<T> {
+    fn words(&self) -> Vec<&'static str> {
+        self.iter().map(|(word, _)| *word).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    /// Any number, including `inf`.
+    Number,
+    Finite,
+    NonNegative,
+    Positive,
+    Fraction,
+    /// A whole number with this minimum.
+    Count(usize),
+    Bool,
+    Text,
+    Choice(&'static dyn Words),
+    Column,
+    Columns,
+    Numbers,
+    Temperature,
+    Temperatures,
+    Layer,
+    Connection,
+    Data,
+    Graph,
+    DataOrGraph,
+    Values,
+    Clamp,
+    Start,
+    GradientRule,
+}
+
+impl Signature {
+    pub fn parameter(&self, name: &str) -> Option<&'static Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// The call with its positional parameters, such as `bipartite(a, b)`.
+    pub fn usage(&self) -> String {
+        let positional = self.parameters.iter().filter(|parameter| parameter.is_positional());
+        let ellipsis = |parameter: &Parameter| if parameter.is_repeated() { ", ..." } else { "" };
+        let shown: Vec<String> = positional.map(|parameter| [parameter.name, ellipsis(parameter)].concat()).collect();
+        if shown.is_empty() { self.name.into() } else { format!("{}({})", self.name, shown.join(", ")) }
+    }
+}
+
+impl Parameter {
+    pub fn is_positional(&self) -> bool {
+        use Presence::{OptionalPositional, Repeated, Required, RequiredUnless};
+        matches!(self.presence, Required | Repeated(_) | RequiredUnless(_) | OptionalPositional(_))
+    }
+
+    pub fn is_repeated(&self) -> bool {
+        matches!(self.presence, Presence::Repeated(_))
+    }
+
+    /// The documentation, followed by the default.
+    pub fn describe(&self) -> String {
+        let default = match self.presence {
+            Presence::Required | Presence::Repeated(_) | Presence::RequiredUnless(_) => return self.doc.into(),
+            Presence::DefaultNumber(value) => number(value),
+            Presence::DefaultBool(value) => format!("`{value}`"),
+            Presence::DefaultChoice(word) => format!("`{word}`"),
+            Presence::Optional(text) | Presence::OptionalPositional(text) => text.into(),
+        };
+        format!("{} (default: {default})", self.doc)
+    }
+}
+
+impl Type {
+    pub fn describe(self) -> String {
+        match self {
+            Self::Number => "a number",
+            Self::Finite => "a finite number",
+            Self::NonNegative => "a finite number, 0 or more",
+            Self::Positive => "a finite number above 0",
+            Self::Fraction => "a number from 0 to 1",
+            Self::Count(min) => return format!("a whole number, {min} or more"),
+            Self::Bool => "`true` or `false`",
+            Self::Text => "a string",
+            Self::Choice(choices) => return alternatives(choices.words().iter().map(|word| format!("`{word}`"))),
+            Self::Column => "a name, or a number from 1",
+            Self::Columns => "a list of names, or of numbers from 1",
+            Self::Numbers => "a list of finite numbers",
+            Self::Temperature => "a schedule, or a number that is 0 or more",
+            Self::Temperatures => "a list of numbers, each 0 or more",
+            Self::Layer => "a layer",
+            Self::Connection => "a connection",
+            Self::Data => "data",
+            Self::Graph => "a graph",
+            Self::DataOrGraph => "data or a graph",
+            Self::Values => "a number, a list, data or a distribution",
+            Self::Clamp => "data, or a map from layers to data",
+            Self::GradientRule => "`pcd`, `cd` or `exact`, with its arguments",
+            Self::Start => "`random`, data, or a map from layers to data",
+        }
+        .into()
+    }
+}

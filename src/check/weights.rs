@@ -1,0 +1,162 @@
+//! The initial weights and biases of a term: their defaults, and the checks on explicit values.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::diagnostics::Diagnostics;
+use crate::data::{DataError, Dataset};
+use crate::diagnostic::{Code, Span};
+use crate::graph::{Connection, Graph, Initializer, Layer, Role, TermKind};
+use crate::model::sparse_edges;
+use crate::random::Key;
+use crate::wording::{counted, grouped};
+
+/// The relative difference allowed between w_ij and w_ji, since they may have been rounded to f32 or printed.
+const MAX_ASYMMETRY: f64 = 1e-7;
+
+pub fn default_values(kind: TermKind, graph: &Graph) -> Initializer {
+    let has_hidden =
+        |id: usize| graph.connections[id].layers().iter().any(|&layer| graph.layers[layer].role == Role::Hidden);
+    match kind {
+        TermKind::Bias(_) => Initializer::Unset,
+        TermKind::Quadratic(_) => Initializer::FromGraph,
+        TermKind::Coupling(id) | TermKind::Cut(id) if graph.connections[id].edge_list().is_some() => {
+            Initializer::FromGraph
+        }
+        TermKind::Cut(_) => Initializer::Constant(1.0),
+        TermKind::Coupling(id) if has_hidden(id) => Initializer::Normal { mean: 0.0, sd: 0.01 },
+        TermKind::Coupling(_) => Initializer::Constant(0.0),
+    }
+}
+
+pub fn warn_of_ignored_diagonal(connection: &Connection, span: Span, diagnostics: &Diagnostics) {
+    if let Some(list) = connection.edge_list().filter(|list| !list.diagonal.is_empty()) {
+        let message = format!("`coupling` leaves out the graph's {}", counted(list.diagonal.len(), "diagonal value"));
+        diagnostics.emit(Code::Unused, span, message, "`quadratic` takes the diagonal as linear terms");
+    }
+}
+
+/// Checks that data has a shape that suits the term.
+pub fn explicit_values(kind: TermKind, data: Arc<Dataset>, graph: &Graph, seed: Key) -> Result<Initializer, DataError> {
+    if let Some((place, _)) = data.find(|value| !value.is_finite()) {
+        return Err(DataError::new(
+            format!("{place} is unknown"),
+            "every weight and bias needs a value; write 0 for none",
+        ));
+    }
+    let layer = match kind {
+        TermKind::Bias(layer) => &graph.layers[layer],
+        TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
+            return explicit_weights(&graph.connections[id], data, &graph.layers, seed);
+        }
+    };
+    let (classes, given) = (layer.kind.slots(), [data.rows(), data.width()]);
+    if is_list(&data, layer.width() as u64)
+        || if classes > 1 { given == [layer.size(), classes] } else { layer.shape == given }
+    {
+        return Ok(Initializer::List(data));
+    }
+    let (each, part) =
+        if classes > 1 { (format!(" of {classes} classes"), "class of each unit") } else { (String::new(), "unit") };
+    let message =
+        format!("`{}` has {}{each}, and this is {}", layer.name, counted(layer.size(), "unit"), describe_shape(&data));
+    Err(DataError::new(message, format!("give one value for each {part}, or a single number for all")))
+}
+
+fn explicit_weights(
+    connection: &Connection,
+    data: Arc<Dataset>,
+    layers: &[Layer],
+    seed: Key,
+) -> Result<Initializer, DataError> {
+    let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].width()).collect();
+    let is_layer_to_layer = connection.is_layer_to_layer();
+    let (rows, columns) = match sizes[..] {
+        [rows, columns] if is_layer_to_layer => (rows, columns),
+        _ if is_layer_to_layer => {
+            let help = "join each pair of layers by its own `bipartite`, and give each its matrix";
+            return Err(DataError::new(
+                format!("one matrix cannot fill the {} layers of `{}`", sizes.len(), connection.name),
+                help,
+            ));
+        }
+        _ => (sizes.iter().sum(), sizes.iter().sum()),
+    };
+    let edges = connection.weight_count(layers) as u64;
+    if (data.rows(), data.width()) == (rows, columns) {
+        return if is_layer_to_layer {
+            Ok(Initializer::Matrix(data))
+        } else {
+            symmetric_matrix(connection, data, layers, seed)
+        };
+    }
+    if is_list(&data, edges) && (!connection.is_complete() || is_layer_to_layer && rows.min(columns) == 1) {
+        return Ok(Initializer::List(data));
+    }
+    let list = if connection.is_complete() { String::new() } else { format!(" or a list of {}", grouped(edges)) };
+    let help = if (data.width(), data.rows()) == (rows, columns) {
+        "transpose it, or name the two layers in the other order"
+    } else {
+        "give weights of that shape, a distribution, or a single number for all"
+    };
+    Err(DataError::new(
+        format!("`{}` takes a {rows} x {columns} matrix{list}, and this is {}", connection.name, describe_shape(&data)),
+        help,
+    ))
+}
+
+fn symmetric_matrix(
+    connection: &Connection,
+    data: Arc<Dataset>,
+    layers: &[Layer],
+    seed: Key,
+) -> Result<Initializer, DataError> {
+    let start = layers[connection.layers()[0]].first_slot as u32;
+    // Maps each row of the matrix to the first row of the same unit.
+    let mut first_rows = Vec::new();
+    for layer in connection.layers().into_iter().map(|layer| &layers[layer]) {
+        let first = first_rows.len();
+        first_rows.extend((0..layer.width()).map(|slot| first + slot - slot % layer.kind.slots()));
+    }
+    let edges: Option<BTreeSet<[usize; 2]>> = (!connection.is_complete()).then(|| {
+        let pairs = sparse_edges(connection, layers, seed).into_iter();
+        pairs.map(|[i, j]| [i.min(j), i.max(j)].map(|unit| (unit - start) as usize)).collect()
+    });
+    let cell = |i: usize, j: usize| format!("row {}, column {} holds {}", i + 1, j + 1, data.cell(i, j));
+    for (i, j) in (0..data.rows()).flat_map(|i| (i..data.rows()).map(move |j| (i, j))) {
+        let (upper, lower) = (data.cell(i, j), data.cell(j, i));
+        let (message, help) = if i == j && upper != 0.0 {
+            (
+                format!("the diagonal must be zero, and {}", cell(i, i)),
+                "a unit is not coupled to itself; linear terms go in `bias`",
+            )
+        } else if first_rows[i] == first_rows[j] && upper != 0.0 {
+            (
+                format!("{}, between two classes of one unit", cell(i, j)),
+                "a unit is not coupled to itself; write 0 there",
+            )
+        } else if (upper - lower).abs() > MAX_ASYMMETRY * upper.abs() {
+            let help = "each pair has one weight, written on both sides of the diagonal, and it counts once";
+            (format!("the matrix must be symmetric: {}, and {}", cell(i, j), cell(j, i)), help)
+        } else if upper != 0.0 && edges.as_ref().is_some_and(|edges| !edges.contains(&[i, j])) {
+            (format!("{}, and `{}` has no such edge", cell(i, j), connection.name), "write 0 there, or use `full`")
+        } else {
+            continue;
+        };
+        return Err(DataError::new(message, help));
+    }
+    Ok(Initializer::Matrix(data))
+}
+
+/// Whether the data is a single row or a single column of this length.
+fn is_list(data: &Dataset, length: u64) -> bool {
+    data.rows().min(data.width()) == 1 && data.values().len() as u64 == length
+}
+
+fn describe_shape(data: &Dataset) -> String {
+    if data.rows() == 1 {
+        format!("a list of {}", grouped(data.width()))
+    } else {
+        format!("{} x {}", data.rows(), data.width())
+    }
+}
