@@ -21,7 +21,7 @@ pub struct Context<'c> {
     pub needs_weights: bool,
     pub selection: Selection<'c>,
     /// The metadata of the weights file that the run starts from, if any.
-    pub learned: Option<&'c WeightsMetadata>,
+    pub stored: Option<&'c WeightsMetadata>,
 }
 
 /// What a weights file records besides the weights.

@@ -13,12 +13,12 @@ use super::signature::Type;
 use super::steps::Steps;
 use super::storage::can_store_as_patterns;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::graph::{Graph, Step, WeightStorage};
+use crate::graph::{Family, Graph, Step, WeightStorage};
 use crate::syntax::{self, DefinitionKind, Statement};
 
 pub struct Checked {
     pub graph: Graph,
-    pub family: &'static str,
+    pub family: Family,
     /// The selected steps with their spans. The default step has no span.
     pub steps: Vec<(Step, Option<Span>)>,
     pub params: Vec<Param>,

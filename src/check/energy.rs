@@ -33,7 +33,7 @@ pub fn refuse_huge_values(energy: &Energy, span: Span, diagnostics: &Diagnostics
 /// not fit in memory, or if a weights file will replace the spec's weights.
 pub fn is_bounded(graph: &Graph, context: &Context) -> Option<bool> {
     let fits = Model::bytes_for(graph) <= context.memory.0;
-    let is_checkable = graph.couples_gaussians() && fits && context.learned.is_none();
+    let is_checkable = graph.couples_gaussians() && fits && context.stored.is_none();
     is_checkable.then(|| PairModel::lower(Arc::new(graph.clone()), context.seed).is_bounded())
 }
 

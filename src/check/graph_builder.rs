@@ -27,7 +27,7 @@ pub struct GraphBuilder<'a> {
 
 impl<'a> GraphBuilder<'a> {
     pub fn new(loader: Loader<'a>) -> Self {
-        let columns = loader.context.learned.map(|stored| stored.columns.clone()).unwrap_or_default();
+        let columns = loader.context.stored.map(|stored| stored.columns.clone()).unwrap_or_default();
         let graph = Graph { columns, ..Graph::default() };
         Self { graph, is_complete: true, energy_span: None, loader, diagnostics: loader.diagnostics }
     }

@@ -26,7 +26,7 @@ mod storage;
 mod value;
 mod weights;
 
-pub use context::{Context, Selection, WeightsMetadata as Learned};
+pub use context::{Context, Selection, WeightsMetadata};
 pub use driver::{Checked, check};
 pub use overrides::{Override, ParamValue, Setting};
 pub use params::Param;

@@ -168,7 +168,7 @@ impl<'a> Steps<'a> {
 /// A classifier copies the model's weights when it starts, so it gains nothing from a later `learn` step.
 fn warn_of_early_backprop(steps: &[(Step, Option<Span>)], loader: Loader) {
     let is_generative = |(step, _): &(Step, _)| matches!(step.action, Action::Train(_) | Action::Layerwise(_));
-    let first = steps.iter().position(is_generative).filter(|_| loader.context.learned.is_none());
+    let first = steps.iter().position(is_generative).filter(|_| loader.context.stored.is_none());
     for (step, span) in &steps[..first.unwrap_or(0)] {
         if matches!(&step.action, Action::Backprop(backprop) if backprop.is_pretrained) {
             let message = "this classifier starts from the model's weights before they have been learned";

@@ -19,7 +19,7 @@ pub fn can_store_as_patterns(graph: &Graph, steps: &[PendingStep], loader: Loade
         && graph.is_fully_connected()
         && graph.layers.iter().all(|layer| layer.kind == UnitKind::Spin && layer.role == Role::Visible);
     let are_few = |patterns: usize| patterns <= units / MIN_UNITS_PER_PATTERN && Graph::overlaps_fit(patterns, units);
-    let starts_from_patterns = match context.learned {
+    let starts_from_patterns = match context.stored {
         Some(stored) => stored.hebbian_patterns.is_some_and(are_few),
         None => steps.first().is_some_and(|step| matches!(step.rule, Rule::Learn(_))),
     };

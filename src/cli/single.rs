@@ -86,7 +86,7 @@ impl SingleRun<'_> {
     }
 
     fn save_step(&self, step: &StepReport, model: &Model, folder: &Folder) -> Result<Section, Diagnostic> {
-        if step.step.action.names().0 == "learn" {
+        if step.step.action.is_learning() {
             folder.write(WEIGHTS, |out| out.write_all(&run::weights::to_bytes(model)))?;
         }
         let (name, arrays) = (&step.step.name, step.report.arrays());

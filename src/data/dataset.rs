@@ -81,7 +81,7 @@ impl Dataset {
 
     /// Prefetches a row, by reading one cell in each of its cache lines.
     #[inline]
-    pub fn fetch(&self, row: usize) {
+    pub fn prefetch(&self, row: usize) {
         fn touch<T: Copy>(cells: &[T]) {
             cells.iter().step_by(64 / size_of::<T>()).for_each(|&cell| _ = std::hint::black_box(cell));
         }
@@ -135,7 +135,7 @@ impl Dataset {
     }
 
     /// Selects rows by index, in the order given.
-    pub fn picked(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+    pub fn select_rows(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         fn copy<T: Copy>(cells: &[T], rows: impl Iterator<Item = usize>, width: usize) -> Vec<T> {
             rows.map(|row| &cells[row * width..][..width]).collect::<Vec<_>>().concat()
         }
@@ -143,12 +143,12 @@ impl Dataset {
             Cells::Integer(cells) => Cells::Integer(copy(cells, rows.clone(), self.width)),
             Cells::Real(cells) => Cells::Real(copy(cells, rows.clone(), self.width)),
         };
-        let labels = self.labels.as_ref().map(|labels| labels.picked(rows));
+        let labels = self.labels.as_ref().map(|labels| labels.select_rows(rows));
         Self { cells, labels, names: self.names.clone(), scaling: self.scaling.clone(), ..*self }
     }
 
     /// Concatenates the rows of two data sets of the same width.
-    pub fn followed_by(&self, other: &Self) -> Self {
+    pub fn concatenated(&self, other: &Self) -> Self {
         Self {
             picture: self.picture.or(other.picture),
             labels: Labels::joined([self, other].map(|part| (part.labels.as_ref(), part.rows()))),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use unicode_normalization::UnicodeNormalization;
 
 /// A name in NFC, so that an accent is the same however it was saved.
-pub fn composed(name: &str) -> String {
+pub fn to_nfc(name: &str) -> String {
     name.nfc().collect()
 }
 
@@ -54,7 +54,7 @@ impl Labels {
         self.indices[row].map(|index| index as usize)
     }
 
-    pub fn picked(&self, rows: impl Iterator<Item = usize>) -> Self {
+    pub fn select_rows(&self, rows: impl Iterator<Item = usize>) -> Self {
         Self { names: self.names.clone(), indices: rows.map(|row| self.indices[row]).collect() }
     }
 

@@ -12,6 +12,6 @@ mod synthetic;
 pub use cells::Cells;
 pub use dataset::{Dataset, Scaling};
 pub use edge_list::{EdgeList, Vartype};
-pub use labels::{Labels, composed};
+pub use labels::{Labels, to_nfc};
 pub use source::{Column, DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
-pub use synthetic::{bars_and_stripes, corrupt, erase_masked, erase_share, random_patterns, shuffle};
+pub use synthetic::{bars_and_stripes, corrupt, erase_fraction, erase_masked, random_patterns, shuffle};

@@ -65,14 +65,18 @@ pub enum GraphFormat {
 }
 
 impl GraphFormat {
-    pub const ALL: [Self; 6] = [Self::Gset, Self::Qubo, Self::Coo, Self::Orlib, Self::Mtx, Self::Matrix];
+    /// Each with its name in a spec.
+    pub const NAMED: &[(&str, Self)] = &[
+        ("gset", Self::Gset),
+        ("qubo", Self::Qubo),
+        ("coo", Self::Coo),
+        ("orlib", Self::Orlib),
+        ("mtx", Self::Mtx),
+        ("matrix", Self::Matrix),
+    ];
 
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|format| format.name() == name)
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, format)| *format == self).expect("every format is named").0
     }
 }
 

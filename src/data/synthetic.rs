@@ -19,7 +19,7 @@ pub fn corrupt(data: &Dataset, fraction: f64, key: Key) -> Result<Dataset, DataE
     Ok(change_fraction(data, fraction, key, |cell| if cell == 1.0 { off } else { 1.0 }))
 }
 
-pub fn erase_share(data: &Dataset, fraction: f64, key: Key) -> Dataset {
+pub fn erase_fraction(data: &Dataset, fraction: f64, key: Key) -> Dataset {
     change_fraction(data, fraction, key, |_| f64::NAN)
 }
 
@@ -51,7 +51,7 @@ pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError
 pub fn shuffle(data: &Dataset, key: Key) -> Dataset {
     let mut order: Vec<usize> = (0..data.rows()).collect();
     order.shuffle(&mut key.stream(0));
-    data.picked(order.into_iter())
+    data.select_rows(order.into_iter())
 }
 
 /// All pictures of horizontal stripes, then those of vertical bars that are not blank or full: 2^(side + 1) - 2 in all.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use super::cell;
 use super::records::Records;
-use crate::data::{DataError, Dataset, Decimal, Labels, composed};
+use crate::data::{DataError, Dataset, Decimal, Labels, to_nfc};
 use crate::wording::{counted, excerpt};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
@@ -15,7 +15,7 @@ const MAX_HEADINGS: usize = 5;
 /// Among words, `none` and `NA` may well be names, so only an empty cell and `?` are unknown there.
 pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Labels {
     let numbers: Option<Vec<f64>> = cells.iter().map(|text| cell::parse(text.as_ref(), decimal)).collect();
-    let word = |text: &str| (!["", "?"].contains(&text)).then(|| composed(text));
+    let word = |text: &str| (!["", "?"].contains(&text)).then(|| to_nfc(text));
     match numbers {
         Some(numbers) => from_numbers(numbers.into_iter()),
         None => Labels::new(&cells.iter().map(|text| word(text.as_ref())).collect::<Vec<_>>()),

@@ -13,7 +13,7 @@ pub mod npy;
 mod patterns;
 mod records;
 
-pub mod sheet;
+pub mod spreadsheet;
 mod table;
 pub mod tensors;
 mod text;

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::records::{Record, Records};
 use super::{cell, columns, labels};
-use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions, composed};
+use crate::data::{Cells, DataError, Dataset, Decimal, TableOptions, to_nfc};
 use crate::wording::{counted, excerpt};
 
 pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
@@ -84,7 +84,7 @@ impl Table<'_> {
     fn add(&mut self, record: &Record) -> Result<(), DataError> {
         if self.width == 0 {
             if self.is_above_data(record)? {
-                self.names = record.cells.iter().map(|name| composed(name)).collect();
+                self.names = record.cells.iter().map(|name| to_nfc(name)).collect();
                 return Ok(());
             }
             (self.width, self.first_line) = (record.cells.len(), record.line());

@@ -49,9 +49,9 @@ impl Examples {
     }
 
     /// Prefetches some rows, so that their cache misses overlap.
-    pub fn fetch(&self, id: LayerId, wanted: &[usize]) {
+    pub fn prefetch(&self, id: LayerId, wanted: &[usize]) {
         if let Some(LayerData::Columns { rows, .. }) = &self.layer_data[id] {
-            wanted.iter().for_each(|&row| rows.fetch(row));
+            wanted.iter().for_each(|&row| rows.prefetch(row));
         }
     }
 

@@ -34,6 +34,16 @@ pub struct Graph {
     pub storage: WeightStorage,
 }
 
+/// What a model is called in reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    Hopfield,
+    Boltzmann,
+    Rbm,
+    Dbm,
+}
+
 /// How the model will hold its weights. The checker chooses, so that memory is known before any is taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum WeightStorage {
@@ -190,15 +200,15 @@ impl Graph {
     }
 
     /// A Hopfield network differs from a Boltzmann machine only in being used as a memory.
-    pub fn family(&self, is_memory: bool) -> &'static str {
+    pub fn family(&self, is_memory: bool) -> Family {
         let hidden = self.layers.len() - self.observed_layers().len();
         let pairs = self.coupled_layers();
         let is_layered = !pairs.is_empty() && pairs.iter().all(|(a, b)| a != b);
         match hidden {
-            0 if is_memory => "hopfield",
-            1 if is_layered => "rbm",
-            2.. if is_layered => "dbm",
-            _ => "boltzmann",
+            0 if is_memory => Family::Hopfield,
+            1 if is_layered => Family::Rbm,
+            2.. if is_layered => Family::Dbm,
+            _ => Family::Boltzmann,
         }
     }
 }

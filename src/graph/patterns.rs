@@ -22,10 +22,6 @@ impl StorageRule {
             Self::Projection => "projection",
         }
     }
-
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Hebbian, Self::Storkey, Self::Projection].into_iter().find(|rule| rule.name() == name)
-    }
 }
 
 #[derive(Clone, Debug)]

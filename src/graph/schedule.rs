@@ -27,12 +27,12 @@ pub struct Ladder {
     pub to: Option<f64>,
     pub replicas: usize,
     /// Cues for each temperature, which override the step's. Only verification sets them.
-    pub own_cues: Vec<Cues>,
+    pub replica_cues: Vec<Cues>,
 }
 
 impl Ladder {
     /// The largest ratio between its ends, which the engines hold in f32.
-    pub const WIDEST_RATIO: f64 = 1e9;
+    pub const MAX_RATIO: f64 = 1e9;
 }
 
 impl Schedule {

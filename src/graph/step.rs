@@ -34,6 +34,10 @@ impl Action {
         }
     }
 
+    pub fn is_learning(&self) -> bool {
+        matches!(self, Self::Store(_)) || self.training().is_some()
+    }
+
     /// The statement and the rule, as a spec writes them.
     pub fn names(&self) -> (&'static str, &'static str) {
         match self {

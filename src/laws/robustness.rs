@@ -157,7 +157,7 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     assert!(files.rows(path, &FileFormat::Images(Some([2, 3]))).map_or(true, |rows| rows.width() == 6));
     let is_sound =
         |list: EdgeList| list.entries().all(|([i, j], value)| (i.max(j) as usize) < list.nodes && value.is_finite());
-    for format in GraphFormat::ALL {
+    for &(_, format) in GraphFormat::NAMED {
         assert!(files.graph(path, format, 1).map_or(true, is_sound));
     }
     graphs::detect(bytes);

@@ -19,7 +19,7 @@ pub struct HebbianModel {
 impl HebbianModel {
     pub(super) fn empty(graph: Arc<Graph>) -> Self {
         let patterns = Patterns::new(StorageRule::Hebbian, BitRows::zeros(0, graph.units()));
-        Self { patterns, learned: Learned::nothing(&graph), graph }
+        Self { patterns, learned: Learned::empty(&graph), graph }
     }
 
     pub(super) fn energy_of(&self, values: &[f64]) -> f64 {

@@ -19,7 +19,7 @@ pub struct Learned {
 }
 
 impl Learned {
-    pub fn nothing(graph: &Graph) -> Self {
+    pub fn empty(graph: &Graph) -> Self {
         let base_rates = vec![None; graph.layers.len()];
         Self { has_weights: false, base_rates, scaling: None, classifier: None, is_plain_stack: false }
     }

@@ -31,7 +31,7 @@ impl PairModel {
             bias: vec![0.0; graph.slots()],
             constant: graph.energy.constant,
             patterns: None,
-            learned: Learned::nothing(&graph),
+            learned: Learned::empty(&graph),
             graph: graph.clone(),
         };
         let kinds: Vec<UnitKind> = graph.slot_kinds().collect();

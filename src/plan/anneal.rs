@@ -30,10 +30,10 @@ impl Temperatures {
 fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
     let chosen = |end| annealing_range(form).at(end, 2);
     let from = ladder.from.unwrap_or_else(|| match ladder.to {
-        Some(to) => chosen(0).clamp(2.0 * to, Ladder::WIDEST_RATIO * to),
+        Some(to) => chosen(0).clamp(2.0 * to, Ladder::MAX_RATIO * to),
         None => chosen(0),
     });
-    let to = ladder.to.unwrap_or_else(|| chosen(1).clamp(from / Ladder::WIDEST_RATIO, from / 2.0));
+    let to = ladder.to.unwrap_or_else(|| chosen(1).clamp(from / Ladder::MAX_RATIO, from / 2.0));
     (0..ladder.replicas).map(|index| Schedule::Geometric { from, to }.at(index, ladder.replicas)).collect()
 }
 

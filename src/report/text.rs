@@ -1,7 +1,7 @@
 //! Pieces of text that several reports share.
 
 use super::grid::{Align, grid};
-use crate::graph::{Graph, Schedule, UnitKind};
+use crate::graph::{Family, Graph, Schedule, UnitKind};
 use crate::model::Model;
 use crate::run::Compiled;
 use crate::sample::States;
@@ -14,10 +14,10 @@ pub const MAX_UNITS_PRINTED: usize = 16;
 /// One line that says what the model is.
 pub fn headline(compiled: &Compiled) -> String {
     let family = match compiled.family {
-        "hopfield" => "Hopfield network",
-        "rbm" => "Restricted Boltzmann machine",
-        "dbm" => "Deep Boltzmann machine",
-        _ => "Boltzmann machine",
+        Family::Hopfield => "Hopfield network",
+        Family::Rbm => "Restricted Boltzmann machine",
+        Family::Dbm => "Deep Boltzmann machine",
+        Family::Boltzmann => "Boltzmann machine",
     };
     let given = if compiled.graph.is_conditional() { ", conditional on its inputs" } else { "" };
     format!(

@@ -17,7 +17,7 @@ pub use steps::{NoCheckpoints, Output, Simulated, StepResult, pairs};
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::engine::EngineKind;
-use crate::graph::{Action, Graph, Step, StorageRule};
+use crate::graph::{Action, Family, Graph, Step, StorageRule};
 use crate::learn::store;
 use crate::model::Model;
 use crate::observer::{Interrupted, Unobserved};
@@ -43,7 +43,7 @@ pub struct RunOptions {
 /// A spec that has passed its checks, with a plan for each simulation.
 pub struct Compiled {
     pub graph: Arc<Graph>,
-    pub family: &'static str,
+    pub family: Family,
     pub steps: Vec<PlannedStep>,
     pub params: Vec<Param>,
     pub seed: u64,
@@ -94,7 +94,7 @@ pub fn compile(
         Err(error) => return (None, vec![file_error(error)]),
     };
     let context = Context {
-        learned: stored.as_ref().map(|stored| &stored.learned),
+        stored: stored.as_ref().map(|stored| &stored.for_checker),
         folder: spec.path.parent().unwrap_or(Path::new("")),
         source: &spec.files,
         overrides: &options.overrides,
@@ -137,7 +137,7 @@ pub fn file_error(error: crate::data::DataError) -> Diagnostic {
 impl Compiled {
     /// Whether some `learn` step is to run.
     pub fn learns(&self) -> bool {
-        self.steps.iter().any(|planned| planned.step.action.names().0 == "learn")
+        self.steps.iter().any(|planned| planned.step.action.is_learning())
     }
 
     /// Refuses a run of which some step would not fit in memory. Nothing of the model's size has been allocated yet.
@@ -162,7 +162,7 @@ impl Compiled {
                 Action::Simulate(simulation) => {
                     *memory = plan.insert(Plan::for_model(&model, simulation, self.settings)).memory
                 }
-                action if action.names().0 == "learn" => return,
+                action if action.is_learning() => return,
                 _ => {}
             }
         }

@@ -21,7 +21,7 @@ mod word;
 pub use convergence::{Attractor, Convergence};
 pub use driver::simulate;
 pub use recall::{Recall, RecallOutcome, recall};
-pub use recorders::{MAX_TRACE_UPDATES, filmed_layer};
+pub use recorders::{MAX_TRACE_UPDATES, animated_layer};
 pub use sampled::{Sampled, Stop, Trace, Update, Warning};
 pub use states::States;
 pub use statistics::{MAX_RHAT, Statistics};

@@ -25,7 +25,7 @@ pub struct Sampled {
     pub measured_at: Vec<SweepCount>,
     /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
     pub start_energies: Vec<f64>,
-    pub films: Vec<Film>,
+    pub animations: Vec<Animation>,
     pub statistics: Statistics,
     pub means: Option<Means>,
     /// How each chain ended, under dynamics that stop at a fixed point.
@@ -51,7 +51,7 @@ impl Sampled {
             measurements: Vec::new(),
             measured_at: Vec::new(),
             start_energies: Vec::new(),
-            films: Vec::new(),
+            animations: Vec::new(),
             statistics: Statistics::default(),
             means: None,
             convergence: Vec::new(),
@@ -68,7 +68,7 @@ impl Sampled {
     }
 
     /// Per unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
-    pub fn responses(&self) -> [Estimate; 2] {
+    pub fn heat_capacity_and_susceptibility(&self) -> [Estimate; 2] {
         let (temperature, units) = (self.schedule.at(0, 1), self.states.on.width() as f64);
         let [energy, magnetization] = self.statistics.variances;
         [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
@@ -102,8 +102,8 @@ pub struct Means {
     pub products: Vec<f64>,
 }
 
-/// One chain's frames, each with a value for every unit of the filmed layer.
-pub struct Film {
+/// One chain's frames, each with a value for every unit of the animated layer.
+pub struct Animation {
     pub frames: Vec<Vec<f32>>,
 }
 

@@ -20,7 +20,7 @@ pub enum Law {
     /// Converged mean field satisfies its self-consistency equations.
     FixedPoint,
     /// The same, for a run that ran out of sweeps first. Failing it only means slow convergence.
-    Rest,
+    UnconvergedFixedPoint,
 }
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ pub struct Check {
 
 impl Check {
     pub fn is_failure(&self) -> bool {
-        self.case.is_some() && !matches!(self.law, Law::Convergence | Law::Rest)
+        self.case.is_some() && !matches!(self.law, Law::Convergence | Law::UnconvergedFixedPoint)
     }
 }
 

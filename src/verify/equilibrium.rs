@@ -116,7 +116,7 @@ impl EquilibriumTest<'_> {
         let cues: Vec<Cues> = self.temperatures.iter().map(|&temperature| cues_at(temperature)).collect();
         (simulation.cues, simulation.chains_per_row) = (cues[0].clone(), 1);
         if let Rule::Tempering(ladder) = &mut simulation.rule {
-            ladder.own_cues = cues;
+            ladder.replica_cues = cues;
         }
 
         let states = subject.run(&name, &simulation)?.states;
@@ -138,7 +138,7 @@ impl EquilibriumTest<'_> {
         let mut simulation = subject.variant(subject.simulation.dynamics(), self.temperatures[0], LANES, 1);
         if let [from, .., to] = *self.temperatures {
             simulation.rule =
-                Rule::Tempering(Ladder { from: Some(from), to: Some(to), replicas, own_cues: Vec::new() });
+                Rule::Tempering(Ladder { from: Some(from), to: Some(to), replicas, replica_cues: Vec::new() });
         }
         let plan = subject.plan(&simulation);
         let sweep_cycles = plan.costs.sweep / LANES as f64;

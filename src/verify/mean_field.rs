@@ -28,7 +28,11 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Interrupted> 
     let value = max_error(residuals.iter().map(|&(.., residual)| residual));
     let statistic =
         Statistic { measure: "largest miss".into(), value, threshold: tolerance(model, &means, temperature) };
-    let law = if sampled.convergence[0].attractor == Attractor::FixedPoint { Law::FixedPoint } else { Law::Rest };
+    let law = if sampled.convergence[0].attractor == Attractor::FixedPoint {
+        Law::FixedPoint
+    } else {
+        Law::UnconvergedFixedPoint
+    };
     Ok(subject.judge(law, Some(temperature), statistic, || {
         let (unit, slot, _) = residuals.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
         let (name, sweeps) = (model.graph.unit_name(unit), counted(sampled.sweeps, "sweep"));

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::files::{self, GRAPH_FORMATS};
+use super::files;
 use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, LazyData, Loader};
 use crate::check::rows::warn_of_reordered_columns;
-use crate::data::{self, Dataset, FileFormat, Scaling};
+use crate::data::{self, Dataset, FileFormat, GraphFormat, Scaling};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
 use crate::wording::counted;
@@ -38,7 +38,7 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
     ]),
     builtin("graph", files::graph, "Reads weighted edges from a file.", &[
         PATH,
-        parameter("format", Type::Choice(&GRAPH_FORMATS), Required, "the file's format"),
+        parameter("format", Type::Choice(&GraphFormat::NAMED), Required, "the file's format"),
         parameter("problem", Type::Count(1), Optional("the first"), "which problem of an `orlib` file to read"),
         parameter("both_halves", Type::Bool, DefaultBool(false), "doubles the weights of a symmetric `mtx` file, as the objective xᵀQx does"),
     ]),
@@ -141,7 +141,7 @@ fn shuffle(arguments: &Arguments, loader: Loader, key: Key) -> Option<Dataset> {
 /// Without `like`, a run that starts from a weights file uses the scaling that those weights were trained with.
 fn standardize(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
     let rows = arguments.data("data").rows(loader)?;
-    let stored = loader.context.learned.and_then(|stored| stored.scaling.clone());
+    let stored = loader.context.stored.and_then(|stored| stored.scaling.clone());
     let scaling = match (arguments.optional("like", Arguments::data), stored) {
         (Some(like), _) => {
             let like = like.rows(loader)?;
@@ -187,7 +187,7 @@ fn slice(
         let help = format!("{verb} at most {max_count}");
         return loader.diagnostics.fail(Code::Range, arguments.span_of("count"), message, help);
     }
-    Some(rows.picked(range))
+    Some(rows.select_rows(range))
 }
 
 fn concat(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
@@ -199,7 +199,7 @@ fn concat(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
     }
     warn_of_reordered_columns(&a.names, &b, "the rows before them", arguments.span, loader.diagnostics);
     loader.require_cells((a.values().len() + b.values().len()) as f64, arguments.span)?;
-    Some(a.followed_by(&b))
+    Some(a.concatenated(&b))
 }
 
 fn corrupt(arguments: &Arguments, loader: Loader, key: Key) -> Option<Dataset> {
@@ -211,6 +211,6 @@ fn erase(arguments: &Arguments, loader: Loader, key: Key) -> Option<Dataset> {
     let rows = arguments.data("data").rows(loader)?;
     match arguments.optional("where", Arguments::data) {
         Some(mask) => loader.diagnostics.report_data(data::erase_masked(&rows, &*mask.rows(loader)?), arguments.span),
-        None => Some(data::erase_share(&rows, arguments.number("fraction"), key)),
+        None => Some(data::erase_fraction(&rows, arguments.number("fraction"), key)),
     }
 }

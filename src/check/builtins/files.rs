@@ -10,18 +10,9 @@ use crate::check::loader::{Lazy, Loader};
 use crate::data::{self, Column, Dataset, Decimal, FileFormat, GraphFormat, TableOptions};
 use crate::wording::{counted, excerpt, number};
 
-pub const GRAPH_FORMATS: Choices<GraphFormat> = &[
-    ("gset", GraphFormat::Gset),
-    ("qubo", GraphFormat::Qubo),
-    ("coo", GraphFormat::Coo),
-    ("orlib", GraphFormat::Orlib),
-    ("mtx", GraphFormat::Mtx),
-    ("matrix", GraphFormat::Matrix),
-];
-
 pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let format = arguments.choice("format", GRAPH_FORMATS);
-    debug_assert_eq!(GraphFormat::named(arguments.word("format")), Some(format));
+    let format = arguments.choice("format", GraphFormat::NAMED);
+
     let problem = arguments.optional("problem", Arguments::count);
     if problem > Some(1) && format != GraphFormat::Orlib {
         let message = "only an `orlib` file holds several problems";
@@ -76,7 +67,7 @@ pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
     }
     let header = arguments.optional("header", Arguments::flag);
     let column = |located: &Located| match &located.value {
-        Value::Text(name) => Column::Name(data::composed(&name.text)),
+        Value::Text(name) => Column::Name(data::to_nfc(&name.text)),
         _ => Column::Number(located.number().unwrap_or(1.0) as usize),
     };
     let columns = arguments.get("columns").and_then(|list| match &list.value {

@@ -5,7 +5,7 @@ use crate::check::diagnostics::if_given;
 use crate::check::rows::{Purpose, StepEnv, examples, warn_of_large_sd};
 use crate::diagnostic::Span;
 use crate::exact::Marginalisation;
-use crate::graph::{Examples, GradientRule, Graph, Role, Schedule, Temperature, Training, UnitKind};
+use crate::graph::{Examples, Family, GradientRule, Graph, Role, Schedule, Temperature, Training, UnitKind};
 use crate::model::overlapping_connections;
 
 /// The maximum number of weights and units that one exact update may visit.
@@ -100,7 +100,7 @@ pub fn training(
         is_sampled: flag("sampled").unwrap_or(false),
         is_mean_field: are_hidden_coupled
             && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
-            && positive.map_or(graph.family(false) == "dbm", |positive| positive == PositivePhase::MeanField),
+            && positive.map_or(graph.family(false) == Family::Dbm, |positive| positive == PositivePhase::MeanField),
         epochs: count("epochs").unwrap_or(updates.div_ceil(batches).max(20)),
         rate: match arguments.optional("rate", Arguments::temperature) {
             Some(Temperature::Given(rate)) if rate.is_finite() => rate,

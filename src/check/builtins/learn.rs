@@ -78,7 +78,6 @@ impl LearnRule {
 }
 
 fn store(rule: StorageRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Patterns> {
-    debug_assert_eq!(StorageRule::named(arguments.callee), Some(rule));
     let can_store = check_can_store(rule, arguments.span, env);
     let rows = examples(data, Purpose::Scoring, env)?;
     can_store.map(|()| Patterns::new(rule, rows.bits(env.graph)))

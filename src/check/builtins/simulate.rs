@@ -142,8 +142,8 @@ fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
     let default_replicas = (env.graph.units().isqrt().max(1)).next_multiple_of(8).min(64);
     let replicas = arguments.optional("replicas", Arguments::count).unwrap_or(default_replicas);
     let ratio = from.zip(to).map_or(1.0, |(from, to)| from / to);
-    if ratio.max(ratio.recip()) > Ladder::WIDEST_RATIO {
-        let message = format!("`from` and `to` differ by a factor of over {:e}", Ladder::WIDEST_RATIO);
+    if ratio.max(ratio.recip()) > Ladder::MAX_RATIO {
+        let message = format!("`from` and `to` differ by a factor of over {:e}", Ladder::MAX_RATIO);
         return env.diagnostics.fail(Code::Range, arguments.span_of("to"), message, "a factor of 10 suits most models");
     } else if replicas > REPLICAS {
         let message = format!("{} replicas are over the limit of {}", grouped(replicas), grouped(REPLICAS));
@@ -157,7 +157,7 @@ fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
         let message = "the results are those at `to`, which is the hotter end";
         env.diagnostics.emit(Code::Suspect, arguments.span_of("to"), message, "write the hot end first");
     }
-    Some(Ladder { from, to, replicas, own_cues: Vec::new() })
+    Some(Ladder { from, to, replicas, replica_cues: Vec::new() })
 }
 
 fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {

@@ -37,7 +37,7 @@ pub fn leading_inputs(given: &Located, env: &mut StepEnv) -> Option<PartialState
     let mut blocks = blocks(None, given, env)?;
     blocks.retain(|block| env.graph.layers[block.layer].role == Role::Input);
     for Block { rows, .. } in &mut blocks {
-        *rows = Arc::new(rows.picked(0..rows.rows().min(MAX_ROWS)));
+        *rows = Arc::new(rows.select_rows(0..rows.rows().min(MAX_ROWS)));
     }
     assemble(blocks, false, given.span, env)
 }

@@ -23,8 +23,8 @@ pub struct StepEnv<'a> {
 
 impl<'a> StepEnv<'a> {
     pub fn new(graph: &'a mut Graph, is_graph_complete: bool, loader: Loader<'a>) -> Self {
-        let training_scaling = loader.context.learned.and_then(|stored| stored.scaling.clone());
-        let has_classifier = loader.context.learned.is_some_and(|stored| stored.has_classifier);
+        let training_scaling = loader.context.stored.and_then(|stored| stored.scaling.clone());
+        let has_classifier = loader.context.stored.is_some_and(|stored| stored.has_classifier);
         Self { graph, is_graph_complete, training_scaling, has_classifier, loader, diagnostics: loader.diagnostics }
     }
 

@@ -2,7 +2,7 @@
 
 use super::env::StepEnv;
 use crate::check::value::{Located, Value};
-use crate::data::{Labels, composed};
+use crate::data::{Labels, to_nfc};
 use crate::diagnostic::{Code, Span};
 use crate::graph::LayerId;
 use crate::limits::CLASSES;
@@ -11,7 +11,7 @@ use crate::wording::{alternatives, counted, excerpt, grouped};
 /// Takes the model's labels from the weights file, or else from all the training data. If neither has any, `classes`
 /// takes them from the first labelled rows of any step.
 pub fn collect_labels(training_data: &[&Located], env: &mut StepEnv) {
-    env.graph.labels = env.loader.context.learned.map(|stored| stored.labels.clone()).unwrap_or_default();
+    env.graph.labels = env.loader.context.stored.map(|stored| stored.labels.clone()).unwrap_or_default();
     let names_in = |data: &&Located| Some(env.rows(data)?.labels.as_ref()?.names.to_vec());
     let names: Vec<String> = training_data.iter().filter_map(names_in).flatten().collect();
     if let Some(first) = training_data.first() {
@@ -60,7 +60,7 @@ pub fn named_class(id: LayerId, given: &Located, env: &StepEnv) -> Option<f64> {
     let (noun, names) =
         if has_labels { ("label", env.graph.labels.clone()) } else { ("class", numbered(layer.kind.slots())) };
     let name = match &given.value {
-        Value::Text(text) => Some(composed(&text.text)),
+        Value::Text(text) => Some(to_nfc(&text.text)),
         Value::Bool(value) => Labels::name_of((*value).into()),
         _ => given.number().and_then(Labels::name_of),
     };

@@ -40,7 +40,7 @@ impl Particles {
     /// Sets the layers that the rows fill.
     pub fn clamp_to(&mut self, graph: &Graph, data: &Examples, rows: &[usize]) {
         for layer in data.filled_layers() {
-            data.fetch(layer, rows);
+            data.prefetch(layer, rows);
             let (values, mut cells) = (self.values_mut(layer), vec![0.0; graph.layers[layer].width()]);
             for (position, &row) in rows.iter().enumerate() {
                 data.read(graph, layer, row, &mut cells);

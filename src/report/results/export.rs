@@ -2,7 +2,7 @@
 
 use crate::data::Vartype;
 use crate::formats::graphs::{coo, qubo};
-use crate::formats::sheet;
+use crate::formats::spreadsheet;
 use crate::graph::UnitKind;
 use crate::model::PairModel;
 use crate::report::record::{Record, record};
@@ -35,7 +35,7 @@ impl Export {
             ExportFormat::Qubo => qubo::write(&list, &note),
             ExportFormat::Csv => {
                 let lines = list.entries().map(|([i, j], value)| vec![i.to_string(), j.to_string(), value.to_string()]);
-                sheet::to_text([["i", "j", "value"].map(String::from).into()].into_iter().chain(lines))
+                spreadsheet::to_text([["i", "j", "value"].map(String::from).into()].into_iter().chain(lines))
             }
         };
         Self { content, vartype, constant, note }

@@ -19,7 +19,7 @@ fn name(law: Law) -> &'static str {
         Law::Updates => "updates",
         Law::Invariance => "invariance",
         Law::Convergence => "convergence",
-        Law::FixedPoint | Law::Rest => "fixed point",
+        Law::FixedPoint | Law::UnconvergedFixedPoint => "fixed point",
     }
 }
 

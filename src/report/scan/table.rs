@@ -1,7 +1,7 @@
 //! A scan's tables, as text and CSV.
 
 use super::runs::{Curve, ScanRun, curves, points};
-use crate::formats::sheet;
+use crate::formats::spreadsheet;
 use crate::report::grid::{Align, grid};
 use crate::report::text::with_error;
 use crate::statistics::Estimate;
@@ -70,9 +70,9 @@ pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
         });
         runs[0].param_texts().chain([("seeds".into(), runs.len().to_string())]).chain(metrics).collect()
     };
-    let mut files = vec![("scan.csv", sheet::write(runs.iter().map(of_run).collect()))];
+    let mut files = vec![("scan.csv", spreadsheet::write(runs.iter().map(of_run).collect()))];
     if has_several_seeds(runs) {
-        files.push(("scan-means.csv", sheet::write(points(runs).enumerate().map(of_point).collect())));
+        files.push(("scan-means.csv", spreadsheet::write(points(runs).enumerate().map(of_point).collect())));
     }
     files
 }

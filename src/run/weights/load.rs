@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::format::{Activation, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections};
 use crate::bits::BitRows;
-use crate::check::Learned;
+use crate::check::WeightsMetadata;
 use crate::data::DataError;
 use crate::formats::Files;
 use crate::formats::tensors::{self, Tensors};
@@ -21,8 +21,8 @@ pub struct WeightsFile {
     path: PathBuf,
     tensors: Tensors,
     metadata: Metadata,
-    /// What the checker needs of it.
-    pub learned: Learned,
+
+    pub for_checker: WeightsMetadata,
 }
 
 impl WeightsFile {
@@ -50,7 +50,7 @@ impl WeightsFile {
         if metadata.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
             return Err(damaged("`standardize` needs a mean and a positive sd for each column".into()));
         }
-        let learned = Learned {
+        let for_checker = WeightsMetadata {
             labels: metadata.labels.clone(),
             columns: metadata.columns.clone(),
             scaling: metadata.standardize.clone().map(Arc::new),
@@ -60,7 +60,7 @@ impl WeightsFile {
                 .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none()))
             .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
-        Ok(Self { path: path.into(), tensors, metadata, learned })
+        Ok(Self { path: path.into(), tensors, metadata, for_checker })
     }
 
     /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
@@ -78,7 +78,7 @@ impl WeightsFile {
             }
             let learned = model.learned_mut();
             (learned.scaling, learned.is_plain_stack, learned.has_weights) =
-                (self.learned.scaling.clone(), self.metadata.plain_stack, true);
+                (self.for_checker.scaling.clone(), self.metadata.plain_stack, true);
             match patterns {
                 Some(patterns) if rule == StorageRule::Hebbian => {
                     store(model, &patterns, &Unobserved).expect("nothing interrupts it")

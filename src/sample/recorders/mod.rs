@@ -1,6 +1,6 @@
 //! What is kept of a run. Each recorder watches one group of chains, and fills its own fields of the result.
 
-mod film;
+mod animation;
 mod free_energy;
 mod means;
 mod measurements;
@@ -10,7 +10,7 @@ mod trace;
 
 use std::ops::Range;
 
-pub use film::filmed_layer;
+pub use animation::animated_layer;
 pub use recorder::Recorder;
 pub use trace::MAX_TRACE_UPDATES;
 
@@ -34,7 +34,7 @@ pub fn for_group<'j, W: Word>(
         means::MeanRecorder::new(job, chains.clone()).map(boxed),
         free_energy::FreeEnergyRecorder::new(job, chains.clone()).map(boxed),
         trace::TraceRecorder::new(job, chains.clone(), start).map(boxed),
-        film::FilmRecorder::new(job, chains, start).map(boxed),
+        animation::AnimationRecorder::new(job, chains, start).map(boxed),
     ];
     recorders.into_iter().flatten().collect()
 }

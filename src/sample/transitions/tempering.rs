@@ -30,7 +30,7 @@ impl<'j, W: Word> Tempering<'j, W> {
     pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, ladder: &Ladder, chains: Range<usize>) -> Self {
         let (simulation, rungs) = (job.simulation, ladder.replicas);
         let cues_of = |replica: usize| -> (&Cues, usize) {
-            (ladder.own_cues.get(replica % rungs).unwrap_or(&simulation.cues), simulation.row_of(replica / rungs))
+            (ladder.replica_cues.get(replica % rungs).unwrap_or(&simulation.cues), simulation.row_of(replica / rungs))
         };
         let end = chains.end * rungs;
         let set = |first: usize| engine.start(start(job.graph, first..end.min(first + W::LANES), cues_of, job.key));

@@ -6,13 +6,13 @@ use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Bins, Mark, Series};
 use crate::report::figures::tiles::{self, Tiling, UNKNOWN};
 use crate::run::Simulated;
-use crate::sample::filmed_layer;
+use crate::sample::animated_layer;
 use crate::statistics::Estimate;
 use crate::verify::Subsystem;
 use crate::wording::counted;
 
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
-    [states, film, energy, histogram, swaps].iter().filter_map(|figure| figure(model, simulated)).collect()
+    [states, animation, energy, histogram, swaps].iter().filter_map(|figure| figure(model, simulated)).collect()
 }
 
 /// Cue beside result where the layer has cues, and otherwise the final states.
@@ -61,15 +61,15 @@ fn key(layer: &Layer) -> &'static str {
     }
 }
 
-fn film(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
-    let layer = filmed_layer(model.graph())?;
+fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+    let layer = animated_layer(model.graph())?;
     let tiling = Tiling { size: tiles::size_of(layer)?, group: 1 };
-    let films = &sampled.films[..sampled.films.len().min(tiling.capacity(8))];
+    let animations = &sampled.animations[..sampled.animations.len().min(tiling.capacity(8))];
     let frame = |index: usize| -> Vec<Vec<u8>> {
-        let frames = films.iter().map(|film| &film.frames[index.min(film.frames.len() - 1)]);
+        let frames = animations.iter().map(|animation| &animation.frames[index.min(animation.frames.len() - 1)]);
         frames.map(|values| values.iter().map(|&value| tiles::colour(layer.kind, value)).collect()).collect()
     };
-    let mut frames: Vec<_> = (0..films.iter().map(|film| film.frames.len()).max()?).map(frame).collect();
+    let mut frames: Vec<_> = (0..animations.iter().map(|animation| animation.frames.len()).max()?).map(frame).collect();
     frames.dedup();
     let (name, caption) = match simulation.stops_at_fixed_point() {
         true => ("recall.gif", "From the start to rest, a few updates at a time."),

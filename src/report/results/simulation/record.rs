@@ -44,7 +44,7 @@ pub fn record(model: &Model, simulated: &Simulated) -> Record {
 pub fn metrics(model: &Model, Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<Metric> {
     let (statistics, overlap) = (&sampled.statistics, recall::mean_overlap(recall));
     let if_stationary = |estimate: Estimate| simulation.is_stationary().then_some(estimate);
-    let [heat_capacity, susceptibility] = sampled.responses().map(if_stationary);
+    let [heat_capacity, susceptibility] = sampled.heat_capacity_and_susceptibility().map(if_stationary);
     let mixing = statistics.mixing[0].filter(|_| simulation.is_stationary());
     let best = |wanted| best_objective(model, sampled).filter(|found| found.0 == wanted).map(|found| found.1);
     vec![
@@ -91,7 +91,7 @@ fn averages(simulation: &Simulation, Sampled { statistics, best, .. }: &Sampled)
 }
 
 fn thermodynamics(sampled: &Sampled) -> Record {
-    let [heat_capacity, susceptibility] = sampled.responses();
+    let [heat_capacity, susceptibility] = sampled.heat_capacity_and_susceptibility();
     record! {
         "mixed": sampled.statistics.is_mixed(),
         "heat_capacity": estimate(heat_capacity),

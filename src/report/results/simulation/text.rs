@@ -41,7 +41,7 @@ pub fn text(model: &Model, simulated: &Simulated) -> String {
 
 fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
     let (statistics, is_stationary) = (&sampled.statistics, simulation.is_stationary());
-    let [heat_capacity, susceptibility] = sampled.responses();
+    let [heat_capacity, susceptibility] = sampled.heat_capacity_and_susceptibility();
     let mut figures = vec![
         (if is_stationary { "mean energy" } else { "mean final energy" }, statistics.energy),
         ("  for each unit", statistics.energy.scaled(1.0 / model.units() as f64)),

@@ -8,7 +8,7 @@ use crate::graph::{Graph, Layer, unit_value};
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
-use crate::sample::sampled::Film;
+use crate::sample::sampled::Animation;
 use crate::sample::word::Word;
 
 const MAX_CHAINS: usize = 8;
@@ -17,31 +17,31 @@ const FRAMES: usize = 48;
 /// A fixed point is reached in a sweep or two, so each pass on the way is shown in this many frames.
 const FRAMES_PER_PASS: usize = 8;
 
-pub fn filmed_layer(graph: &Graph) -> Option<&Layer> {
+pub fn animated_layer(graph: &Graph) -> Option<&Layer> {
     graph.layers.iter().find(|layer| layer.shape.len() == 2 && layer.size() <= MAX_UNITS)
 }
 
-pub struct FilmRecorder<'j> {
+pub struct AnimationRecorder<'j> {
     layer: &'j Layer,
     /// Each with the lane of its chain.
-    films: Vec<(usize, Film)>,
+    animations: Vec<(usize, Animation)>,
 }
 
-impl<'j> FilmRecorder<'j> {
+impl<'j> AnimationRecorder<'j> {
     pub fn new(job: &'j Job, chains: Range<usize>, start: &Start<impl Word>) -> Option<Self> {
-        let layer = filmed_layer(job.graph).filter(|_| job.plan.pictures && !job.simulation.is_stationary())?;
-        let filmed =
+        let layer = animated_layer(job.graph).filter(|_| job.plan.pictures && !job.simulation.is_stationary())?;
+        let animated =
             (0..MAX_CHAINS).map(|row| row * job.simulation.chains_per_row).filter(|chain| chains.contains(chain));
-        let film = |lane| (lane, Film { frames: vec![frame(layer, &start.states, lane)] });
-        Some(Self { layer, films: filmed.map(|chain| film(chain - chains.start)).collect() })
+        let animation = |lane| (lane, Animation { frames: vec![frame(layer, &start.states, lane)] });
+        Some(Self { layer, animations: animated.map(|chain| animation(chain - chains.start)).collect() })
     }
 }
 
-impl<W: Word> Recorder<W> for FilmRecorder<'_> {
+impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
     fn after_pass(&mut self, current: &mut GroupState<W>, pass: &Pass) {
         let (simulation, running) = (current.job.simulation, current.running);
-        let mut films = self.films.iter_mut().filter(|(lane, _)| running >> *lane & 1 == 1).peekable();
-        let Some(taken) = films.peek().map(|(_, film)| film.frames.len()) else { return };
+        let mut animations = self.animations.iter_mut().filter(|(lane, _)| running >> *lane & 1 == 1).peekable();
+        let Some(taken) = animations.peek().map(|(_, animation)| animation.frames.len()) else { return };
         let is_due = match simulation.stops_at_fixed_point() {
             true => taken <= FRAMES,
             false => (current.now.time + 1) as f64 * FRAMES as f64 >= taken as f64 * simulation.sweeps as f64,
@@ -53,7 +53,7 @@ impl<W: Word> Recorder<W> for FilmRecorder<'_> {
         let units =
             pass.units.iter().map(|&unit| unit as usize).filter(|unit| is_split && self.layer.units().contains(unit));
         let order: Vec<usize> = units.map(|unit| unit - self.layer.start).collect();
-        for (lane, Film { frames }) in films {
+        for (lane, Animation { frames }) in animations {
             let after = frame(self.layer, current.states(), *lane);
             for part in order.chunks(order.len().div_ceil(FRAMES_PER_PASS).max(1)).rev().skip(1).rev() {
                 let mut between = frames[frames.len() - 1].clone();
@@ -65,7 +65,7 @@ impl<W: Word> Recorder<W> for FilmRecorder<'_> {
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
-        all.films.extend(self.films.into_iter().map(|(_, film)| film));
+        all.animations.extend(self.animations.into_iter().map(|(_, animation)| animation));
     }
 }
 
