@@ -5,7 +5,7 @@ pub struct BoltzmannWeights {
     pub min_energy: f64,
     /// The first state with the lowest energy.
     pub best: usize,
-    pub chances: Vec<f64>,
+    pub probabilities: Vec<f64>,
     /// The largest log weight, which was subtracted from all of them.
     pub log_scale: f64,
 }
@@ -21,14 +21,14 @@ impl BoltzmannWeights {
                 (self.min_energy, self.best) = (energy, index);
             }
         }
-        self.chances.clear();
-        self.chances.extend(states.map(|(energy, log_factor)| (self.min_energy - energy) / temperature + log_factor));
-        self.log_scale = self.chances.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for probability in &mut self.chances {
+        self.probabilities.clear();
+        self.probabilities.extend(states.map(|(energy, log_factor)| (self.min_energy - energy) / temperature + log_factor));
+        self.log_scale = self.probabilities.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        for probability in &mut self.probabilities {
             *probability = if *probability == self.log_scale { 1.0 } else { (*probability - self.log_scale).exp() };
         }
-        let total: f64 = self.chances.iter().sum();
-        self.chances.iter_mut().for_each(|probability| *probability /= total);
+        let total: f64 = self.probabilities.iter().sum();
+        self.probabilities.iter_mut().for_each(|probability| *probability /= total);
         total
     }
 }

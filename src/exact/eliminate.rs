@@ -154,10 +154,10 @@ impl Elimination<'_> {
                 let terms = candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z));
                 let total = boltzmann.weigh(terms, self.temperature);
                 let energies = candidates.iter().map(|candidate| candidate.mean_energy);
-                let mean_energy = energies.zip(&boltzmann.chances).map(|(energy, p)| p * energy).sum();
+                let mean_energy = energies.zip(&boltzmann.probabilities).map(|(energy, p)| p * energy).sum();
                 let shifted_log_z = boltzmann.log_scale + total.ln();
                 message[index] = MessageEntry { min_energy: boltzmann.min_energy, shifted_log_z, mean_energy };
-                probabilities[index * states..][..states].copy_from_slice(&boltzmann.chances);
+                probabilities[index * states..][..states].copy_from_slice(&boltzmann.probabilities);
                 best[index] = boltzmann.best as u16;
             }
         });

@@ -104,7 +104,7 @@ impl LayerSum<'_> {
                     } else {
                         let total =
                             boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
-                        kind.write_means(&boltzmann.chances, means);
+                        kind.write_means(&boltzmann.probabilities, means);
                         (boltzmann.min_energy, total)
                     };
                     (min_energy, product) = (min_energy + unit_min_energy, product * total);

@@ -66,7 +66,7 @@ impl Marginalisation {
     }
 
     /// Whether this many sums would take more than `work`, and are not in closed form.
-    pub fn is_beyond(&self, sums: usize, work: f64) -> bool {
+    pub fn exceeds_work(&self, sums: usize, work: f64) -> bool {
         (!self.enumerated.is_empty() || self.has_coupled_gaussians) && self.work(sums) > work
     }
 

@@ -134,7 +134,7 @@ proptest! {
         let truth = listed_likelihood(&model, &training.data);
         prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);
         let ais = score(Method::Ais { chains: 400, steps: Some(200) }, false);
-        let (estimate, stderr) = (ais.mean.mean, ais.partition_function.unwrap().ais_estimate.unwrap().log_z.stderr);
+        let (estimate, stderr) = (ais.mean.mean, ais.partition_function.unwrap().ais.unwrap().log_z.stderr);
         // A normal error exceeds 5.5 standard errors with probability 4e-8. Some models leave only rounding.
         prop_assert!((estimate - truth).abs() < 5.5 * stderr + F32_ROUNDING, "{estimate} ± {stderr} against {truth}");
         // A wide interval would prove nothing. For 400 chains, this means that the weights vary by under 60%.

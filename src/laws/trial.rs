@@ -73,10 +73,17 @@ impl Trial {
         KERNELS.iter().copied().filter(|kernel| kernel.costs(&work).is_some()).collect()
     }
 
-    /// Each of those at each SIMD level.
+    /// Each of those at each SIMD level. A kernel is slow on a model that it is not meant for, so there the seed picks
+    /// one level.
     pub fn backends(&self) -> Vec<Backend> {
-        let at_each_level = |kernel| SimdLevel::available().into_iter().map(move |simd| Backend { kernel, simd });
-        self.kernels().into_iter().flat_map(at_each_level).collect()
+        let at_levels = |kernel| {
+            let mut levels = SimdLevel::available();
+            if !self.plan(Backend::of(kernel), 1).costs.is_suited {
+                levels = vec![levels[self.seed as usize % levels.len()]];
+            }
+            levels.into_iter().map(move |simd| Backend { kernel, simd })
+        };
+        self.kernels().into_iter().flat_map(at_levels).collect()
     }
 
     pub fn bit_backends(&self) -> Vec<Backend> {

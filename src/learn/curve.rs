@@ -59,7 +59,7 @@ impl CurveEstimator {
             }
             (Method::Ais { chains, steps: Some(steps) }, points)
         };
-        let is_variational = Marginalisation::of_rows(graph, &data).is_beyond(data.count, AFFORDABLE_WORK);
+        let is_variational = Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
         Some(Self { method, points, evaluation: Evaluation { score: Score::Likelihood(method), data, is_variational } })
     }
 

@@ -58,7 +58,7 @@ pub enum TrainingError<E> {
     /// The learned weights leave the energy unbounded below.
     Unbounded,
     /// The checkpoint lacks the array of this name, or holds it with another size.
-    Unfit(String),
+    MissingArray(String),
     CheckpointStore(E),
 }
 
@@ -100,7 +100,7 @@ impl TrainingJob<'_> {
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
         let (training, batches) = (self.training, self.training.batches());
         let (first, mut curve) = match resumed {
-            Some(Checkpoint { snapshot, curve }) => (restore(learner, &snapshot).map_err(TrainingError::Unfit)?, curve),
+            Some(Checkpoint { snapshot, curve }) => (restore(learner, &snapshot).map_err(TrainingError::MissingArray)?, curve),
             None => (0, Vec::new()),
         };
         let mut order = Vec::new();

@@ -62,7 +62,7 @@ fn training_error(error: TrainingError<Diagnostic>, span: Option<Span>) -> RunEr
     let (code, message, help) = match error {
         TrainingError::Interrupted => return Interrupted.into(),
         TrainingError::CheckpointStore(diagnostic) => return diagnostic.into(),
-        TrainingError::Unfit(part) => (
+        TrainingError::MissingArray(part) => (
             Code::File,
             format!("the checkpoint has no `{part}` of the right size"),
             "start afresh, without `--resume`",

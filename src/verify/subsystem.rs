@@ -85,7 +85,7 @@ impl Subsystem {
     pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {
         let mut boltzmann = BoltzmannWeights::default();
         boltzmann.weigh(self.energies.iter().map(|&energy| (energy, 0.0)), temperature);
-        boltzmann.chances
+        boltzmann.probabilities
     }
 
     /// Each unit's value in the state with this number, with the gaussians drawn at a temperature.
@@ -135,7 +135,7 @@ pub fn choose(model: &PairModel, state: &[f64], is_free: impl Fn(usize) -> bool,
     // The probability of leaving the likeliest state, plus 0.001 so that frozen units still rank by coupling.
     let mut uncertainty = |kind: UnitKind, fields: &[f64]| {
         boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), temperature);
-        if kind == UnitKind::Gaussian { 0.5 } else { 1.001 - boltzmann.chances[boltzmann.best] }
+        if kind == UnitKind::Gaussian { 0.5 } else { 1.001 - boltzmann.probabilities[boltzmann.best] }
     };
     let (mut chosen, mut states_left, mut coupling_to_chosen) = (Vec::new(), MAX_STATES, vec![0.0; state.len()]);
     loop {

@@ -111,7 +111,7 @@ impl UpdateTests {
             return;
         }
         self.boltzmann.weigh(moves.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
-        let probabilities = &mut self.boltzmann.chances;
+        let probabilities = &mut self.boltzmann.probabilities;
         // These updates propose one of the other states and may reject it. The rest draw from the Boltzmann weights.
         if kind.is_two_valued() || self.dynamics == Dynamics::Metropolis && temperature.is_finite() {
             let others = (probabilities.len() - 1) as f64;

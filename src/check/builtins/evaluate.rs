@@ -100,7 +100,7 @@ impl Metric {
 /// A score that needs no log Z.
 fn per_row(score: Score, purpose: Purpose, data: &Located, env: &mut StepEnv) -> Option<Action> {
     let data = examples(data, purpose, env)?;
-    let is_variational = Marginalisation::of_rows(env.graph, &data).is_beyond(data.count, MAX_AUTO_WORK);
+    let is_variational = Marginalisation::of_rows(env.graph, &data).exceeds_work(data.count, MAX_AUTO_WORK);
     Some(Action::Evaluate(Evaluation { score, data, is_variational }))
 }
 
@@ -119,11 +119,11 @@ fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Optio
         env.diagnostics.fail(Code::Limit, arguments.span_of("method"), message, "use `method = ais`")
     };
     let (method, is_variational) = match arguments.choice("method", METHODS) {
-        Estimator::Auto => (automatic, row_sum.is_beyond(data.count, MAX_AUTO_WORK)),
-        Estimator::Ais => (ais, row_sum.is_beyond(data.count, MAX_AUTO_WORK)),
-        Estimator::Bound => (automatic, row_sum.is_beyond(data.count, 0.0)),
+        Estimator::Auto => (automatic, row_sum.exceeds_work(data.count, MAX_AUTO_WORK)),
+        Estimator::Ais => (ais, row_sum.exceeds_work(data.count, MAX_AUTO_WORK)),
+        Estimator::Bound => (automatic, row_sum.exceeds_work(data.count, 0.0)),
         Estimator::Exact if log_z_work > MAX_EXACT_WORK => return refuse("log Z", Marginalisation::of_model(graph)),
-        Estimator::Exact if row_sum.is_beyond(data.count, MAX_EXACT_WORK) => {
+        Estimator::Exact if row_sum.exceeds_work(data.count, MAX_EXACT_WORK) => {
             return refuse("free energy for each row", row_sum);
         }
         Estimator::Exact => (Method::Exact, false),

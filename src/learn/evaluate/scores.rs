@@ -23,7 +23,7 @@ pub struct PartitionFunction {
     /// With inputs, its mean over the rows.
     pub log_z: f64,
     /// `None` if log Z is exact.
-    pub ais_estimate: Option<AisEstimate>,
+    pub ais: Option<AisEstimate>,
     /// The mean log p of the rows under the base-rate model.
     pub baseline: f64,
 }

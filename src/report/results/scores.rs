@@ -26,7 +26,7 @@ pub fn method_name(method: Method) -> &'static str {
 
 impl ScoresReport<'_> {
     fn ais(&self) -> Option<AisEstimate> {
-        self.scores.partition_function.as_ref()?.ais_estimate
+        self.scores.partition_function.as_ref()?.ais
     }
 
     fn log_z(&self) -> Option<Estimate> {
