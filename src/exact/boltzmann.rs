@@ -22,7 +22,8 @@ impl BoltzmannWeights {
             }
         }
         self.probabilities.clear();
-        self.probabilities.extend(states.map(|(energy, log_factor)| (self.min_energy - energy) / temperature + log_factor));
+        self.probabilities
+            .extend(states.map(|(energy, log_factor)| (self.min_energy - energy) / temperature + log_factor));
         self.log_scale = self.probabilities.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         for probability in &mut self.probabilities {
             *probability = if *probability == self.log_scale { 1.0 } else { (*probability - self.log_scale).exp() };

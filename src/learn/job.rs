@@ -100,7 +100,9 @@ impl TrainingJob<'_> {
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
         let (training, batches) = (self.training, self.training.batches());
         let (first, mut curve) = match resumed {
-            Some(Checkpoint { snapshot, curve }) => (restore(learner, &snapshot).map_err(TrainingError::MissingArray)?, curve),
+            Some(Checkpoint { snapshot, curve }) => {
+                (restore(learner, &snapshot).map_err(TrainingError::MissingArray)?, curve)
+            }
             None => (0, Vec::new()),
         };
         let mut order = Vec::new();

@@ -17,7 +17,7 @@ impl Scorer<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
         let (graph, data) = (&self.model.graph, &self.evaluation.data);
         let (free_energies, base) = (self.free_energies()?, base_fields(self.model, data));
-        let (log_zs, ais_estimate) = match method {
+        let (log_zs, ais) = match method {
             Method::Exact => (self.exact_log_z()?, None),
             Method::Ais { chains, steps } => {
                 let (log_zs, estimate) = ais::anneal(self, &base, chains, steps, key)?;
@@ -28,7 +28,7 @@ impl Scorer<'_> {
         let (log_z, baseline) =
             (log_zs.iter().sum::<f64>() / log_zs.len() as f64, independent_likelihood(graph, data, &base));
         Ok(Scores {
-            partition_function: Some(PartitionFunction { log_z, ais_estimate, baseline }),
+            partition_function: Some(PartitionFunction { log_z, ais, baseline }),
             ..Scores::of(values.collect())
         })
     }
