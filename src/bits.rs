@@ -116,12 +116,12 @@ impl BitRows {
     }
 
     pub fn push(&mut self, row: &[u64]) {
-        debug_assert_eq!(row.len(), self.stride());
+        assert_eq!(row.len(), self.stride());
         self.words.extend_from_slice(row);
     }
 
     pub fn append(&mut self, other: &Self) {
-        debug_assert_eq!(self.width, other.width);
+        assert_eq!(self.width, other.width);
         self.words.extend_from_slice(&other.words);
     }
 

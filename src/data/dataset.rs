@@ -34,7 +34,7 @@ pub struct Dataset {
 impl Dataset {
     /// `width` is positive and divides the number of cells.
     pub fn new(cells: Cells, width: usize) -> Self {
-        debug_assert!(width > 0 && cells.len().is_multiple_of(width));
+        assert!(width > 0 && cells.len().is_multiple_of(width));
         Self {
             cells,
             width,

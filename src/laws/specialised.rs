@@ -23,16 +23,11 @@ fn first_trial_for(kernel: usize, step: &str) -> Option<Trial> {
     trials.find(|trial| trial.kernels().iter().any(|other| format!("{other:?}") == format!("{:?}", KERNELS[kernel])))
 }
 
-/// A kernel that is added to the list fails here until some family of models reaches it.
+/// A kernel that is added to the list fails here until some family of models reaches it. The laws in
+/// `boltzmann` cover T = 0 and T = inf.
 #[test]
 fn every_kernel_passes_verification() {
-    let steps = [
-        "gibbs(temperature = 1.5)",
-        "metropolis(temperature = 0.4)",
-        "metropolis(temperature = inf)",
-        "gibbs(temperature = 0)",
-        "tempering(3, 1, 3)",
-    ];
+    let steps = ["gibbs(temperature = 1.5)", "metropolis(temperature = 0.4)", "tempering(3, 1, 3)"];
     for (index, &kernel) in KERNELS.iter().enumerate() {
         let trials: Vec<Trial> = steps.iter().filter_map(|step| first_trial_for(index, step)).collect();
         // Only tempering is optional.
