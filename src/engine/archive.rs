@@ -1,4 +1,4 @@
-//! Serialises the internal state of chains as arrays of bytes, so that a run can resume exactly.
+//! Serialises the internal state of chains as arrays of bytes, from which they can go on exactly. Only tests use it.
 
 use bytemuck::Pod;
 

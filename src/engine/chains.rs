@@ -52,17 +52,17 @@ pub trait Chains<Word = u64>: Send {
 
     fn write(&mut self, states: &[Word]);
 
-    /// Saves or restores what later updates depend on beside the states: generators, and sums that carry rounding.
+    /// Saves or restores the generators and cached fields.
     /// To restore, write the states first.
     #[cfg_attr(not(test), expect(dead_code))]
     fn archive(&mut self, archive: &mut Archive);
 
-    /// From now on, Gibbs updates in each lane run at its ratio times the temperature. Every lane has a ratio.
+    /// Lane k then runs Gibbs updates at `ratios[k]` times the temperature. `ratios` must cover every lane.
     fn set_temperature_ratios(&mut self, _ratios: &[f32]) -> Result<(), Unsupported> {
         Err(Unsupported)
     }
 
-    /// Adds a little noise to each free mean of a spin or a bit. Chains that hold no means have nothing to do.
+    /// Adds noise to the free means of mean field, to break symmetry. It does nothing to sampled states.
     fn perturb(&mut self) {}
 
     /// What [`Engine::measure`] would give, if that is quicker than reading the states.

@@ -18,10 +18,10 @@ pub trait Kernel: Debug + Sync {
         false
     }
 
-    /// `None` if it cannot run the step, or if only the weights could tell and there are none yet.
+    /// `None` if it cannot run the step, or if it needs the weights to decide and `work.model` is `None`.
     fn costs(&self, work: &Workload) -> Option<Costs>;
 
-    /// `None` if the model is not of the kind that it takes.
+    /// Must return `Some` whenever `costs` does and the weights exist.
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>>;
 }
 
@@ -47,8 +47,8 @@ impl EngineKind {
     }
 }
 
-/// A kernel's account of one step. Cycles are rough, and depend on neither the CPU nor the threads, so that those change
-/// no plan.
+/// The estimated cost of a step on one kernel. Cycle counts ignore the CPU and the threads, so every machine chooses the
+/// same kernel.
 #[derive(Clone, Debug)]
 pub struct Costs {
     /// False if it can run the step, but is meant for others.

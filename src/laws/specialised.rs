@@ -30,8 +30,9 @@ fn every_kernel_passes_verification() {
     let steps = ["gibbs(temperature = 1.5)", "metropolis(temperature = 0.4)", "tempering(3, 1, 3)"];
     for (index, &kernel) in KERNELS.iter().enumerate() {
         let trials: Vec<Trial> = steps.iter().filter_map(|step| first_trial_for(index, step)).collect();
-        // Only tempering is optional.
-        assert!(trials.len() >= steps.len() - 1, "no family of models reaches {kernel:?}");
+        // The chains of a bit-sliced word have one temperature.
+        let expected = steps.len() - usize::from(format!("{kernel:?}") == "BitSliced");
+        assert_eq!(trials.len(), expected, "no family of models reaches {kernel:?}");
         for (trial, simd) in trials.iter().zip(SimdLevel::available().into_iter().cycle()) {
             let checks = checks(trial, Backend { kernel, simd }, false);
             assert!(

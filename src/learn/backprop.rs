@@ -36,7 +36,7 @@ pub fn fine_tune<E>(
 pub struct BackpropTrainer<'t> {
     backprop: &'t Backprop,
     network: Feedforward<'t>,
-    /// The transposed weights of every layer but the first, through which no error is propagated.
+    /// The transposed weights of each layer after the first. No error is propagated through the first.
     transposed: Vec<Matrix>,
     /// The gradient of each layer's weights, and then of each layer's biases.
     pub gradients: Vec<Matrix>,

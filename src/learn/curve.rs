@@ -8,7 +8,7 @@ use crate::learn::network::Network;
 use crate::model::PairModel;
 use crate::observer::Unobserved;
 
-/// The limits on the units visited for one exact point, in a curve of 100 points and in one of 10.
+/// The most units that one exact point may visit, for a curve of 100 points and for one of 10.
 const CHEAP_WORK: f64 = 2e5;
 const AFFORDABLE_WORK: f64 = 2e8;
 

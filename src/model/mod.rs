@@ -67,11 +67,17 @@ impl Model {
 
     /// `None` unless the energy is pairwise, with explicit weights.
     pub fn pairs(&self) -> Option<&PairModel> {
-        if let Self::Pairs(pairs) = self { Some(pairs) } else { None }
+        match self {
+            Self::Pairs(pairs) => Some(pairs),
+            Self::Hebbian(_) => None,
+        }
     }
 
     pub fn pairs_mut(&mut self) -> Option<&mut PairModel> {
-        if let Self::Pairs(pairs) = self { Some(pairs) } else { None }
+        match self {
+            Self::Pairs(pairs) => Some(pairs),
+            Self::Hebbian(_) => None,
+        }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {

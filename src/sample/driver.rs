@@ -77,7 +77,7 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
     Ok(stop)
 }
 
-/// A run that is behind skips ahead to this sweep, so that its schedule fits the time. The last sweep is never skipped.
+/// The position in the schedule that the elapsed time calls for. A slower run skips to it, but never past the last sweep.
 fn sweeps_due(began: Instant, seconds: f64, sweeps: usize) -> usize {
     let fraction = (began.elapsed().as_secs_f64() / seconds - GRACE_FRACTION) / (1.0 - GRACE_FRACTION);
     ((fraction * sweeps as f64) as usize).min(sweeps - 1)

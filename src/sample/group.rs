@@ -88,7 +88,7 @@ impl<'j, W: Word> Group<'j, W> {
         current.running = running;
     }
 
-    /// The lowest energy so far, with that of the present states.
+    /// The lowest energy so far, including the current states.
     pub fn best_energy(&mut self) -> f64 {
         if self.current.last_measured != Some(self.current.now.sweeps) {
             self.current.measure();

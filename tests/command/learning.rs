@@ -65,6 +65,7 @@ fn a_planted_model_is_recovered_from_its_own_samples() {
         sandbox.steps("train", "--out out");
         let learned = sandbox.weights();
         assert_eq!(learned.keys().collect::<Vec<_>>(), ["w", "w.edges", "x.base_rates"]);
+        // A weight from 20,000 rows has a standard error of about 0.007, and the sampled rules add noise of their own.
         assert!(learned["w"].1.iter().zip(planted).all(|(a, b)| (a - b).abs() < 0.05), "{rule}: {learned:?}");
     }
 }

@@ -49,6 +49,7 @@ fn arrays_hold_what_the_summary_reports() {
 
     let (shape, trace) = sandbox.array::<f64>("out/free/trace.npy");
     assert_eq!(shape[0], 100);
+    // Summing n energies in another order changes their mean by at most n ε max|E|, or 1e5 x 1e-16 x 10.
     assert!((trace.iter().sum::<f64>() / trace.len() as f64 - number(&energy["mean"])).abs() < 1e-9);
     assert_eq!(serde_json::json!(sandbox.array::<i8>("out/free/best.npy").1), exact["ground_state"]);
 

@@ -11,8 +11,13 @@ use crate::model::{Coupling, Model, PairModel, matrix_offsets};
 
 pub fn to_bytes(model: &Model) -> Vec<u8> {
     let (graph, mut tensors) = (&**model.graph(), Tensors::new());
+    let pairs = match model {
+        Model::Pairs(pairs) => Some(pairs),
+        // Its patterns are all that it has.
+        Model::Hebbian(_) => None,
+    };
     for (coupling, (connection, name, shape)) in
-        model.pairs().into_iter().flat_map(|model| &model.couplings).zip(coupling_tensors(graph))
+        pairs.into_iter().flat_map(|model| &model.couplings).zip(coupling_tensors(graph))
     {
         let [row_offset, column_offset] = matrix_offsets(connection, coupling, graph);
         if let Coupling::Edges { pairs, .. } = coupling {
@@ -48,7 +53,7 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
         tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
     }
     for (id, layer) in graph.layers.iter().enumerate() {
-        let biases = model.pairs().map_or_else(|| vec![0.0; layer.width()], |model| model.biases(id).to_vec());
+        let biases = pairs.map_or_else(|| vec![0.0; layer.width()], |model| model.biases(id).to_vec());
         if graph.has_bias(id) || biases.iter().any(|&bias| bias != 0.0) {
             tensors.insert(format!("{}.bias", layer.name), Tensor::floats(vec![layer.width()], biases.iter().copied()));
         }

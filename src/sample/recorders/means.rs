@@ -76,7 +76,7 @@ impl<W: Word> Recorder<W> for MeanRecorder<'_> {
         }
     }
 
-    /// Each group adds its sums, and the last divides them by their count.
+    /// Each group adds its sums, and the last group divides the totals by the number of measurements.
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         let simulation = self.job.simulation;
         let edges = || self.correlated.map(PairModel::edges).unwrap_or_default();

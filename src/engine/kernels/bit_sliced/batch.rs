@@ -9,7 +9,7 @@ use super::probabilities::{FlipProbabilities, Table};
 use super::sfc::Sfc;
 use crate::bits::{low_bits, ones};
 
-/// Fewer digits hardly ever decide a whole vector of chains, so these are drawn without a test.
+/// This many random digits are always drawn, because fewer almost never decide every chain.
 const ALWAYS_DRAWN: usize = 8;
 
 /// Adds three bits in every position, and gives the sum and the carry.

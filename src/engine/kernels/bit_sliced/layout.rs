@@ -11,7 +11,7 @@ use crate::model::Adjacency;
 /// The most bits that a margin takes, with its sign.
 pub const MAX_PLANES: usize = 7;
 
-/// A unit's *margin* is its set input bits less half its offset, rounded up. Its *level* is |gap| in whole steps.
+/// A unit's *margin* is its number of set input bits minus ⌈offset / 2⌉. Its *level* is |gap| in whole steps.
 pub struct Batch {
     /// Each lane has four times this many input bits.
     pub quads: u16,

@@ -25,6 +25,11 @@ const UNITS: Range<usize> = 64..100_000_000;
 #[derive(Debug)]
 pub struct BitSliced;
 
+/// The bytes for the weights, and for each set of lanes.
+pub fn bytes(work: &Workload) -> (f64, f64) {
+    (32.0 * work.edges() + 24.0 * work.units(), 32.0 * work.units())
+}
+
 impl Kernel for BitSliced {
     fn kind(&self) -> EngineKind {
         EngineKind::Sparse
@@ -37,6 +42,7 @@ impl Kernel for BitSliced {
             return None;
         }
         let (units, edges, bits) = (work.units(), work.edges(), IntegerCouplings::of(work.bit_form()?)?.count as f64);
+        let (weight_bytes, set_bytes) = bytes(work);
         let words = |chains: usize| chains.div_ceil(LANES) as f64;
         Some(Costs {
             is_suited: work.is_order_free() && UNITS.contains(&work.graph.units()),
@@ -49,8 +55,8 @@ impl Kernel for BitSliced {
             // The chains of a word draw from the same generators.
             grouping: Grouping::Fixed(LANES),
             wants_colouring: true,
-            weight_bytes: 32.0 * edges + 24.0 * units,
-            set_bytes: 32.0 * units,
+            weight_bytes,
+            set_bytes,
             chain_bytes: 0.0,
         })
     }

@@ -13,7 +13,7 @@ use crate::engine::scale::Scale;
 use crate::engine::{
     AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
 };
-use crate::graph::{Graph, Patterns};
+use crate::graph::{Graph, Patterns, WeightStorage};
 
 #[derive(Debug)]
 pub struct Overlaps;
@@ -27,7 +27,7 @@ impl Kernel for Overlaps {
         let patterns = work.model.and_then(|model| model.hebbian_patterns()).map(|patterns| patterns.rows.rows());
         let fits = patterns.is_some_and(|count| Graph::overlaps_fit(count, work.graph.units()));
         let (units, measured) = (work.units(), patterns.unwrap_or(0) as f64);
-        (work.is_bits() && (fits || !work.is_pairs())).then(|| Costs {
+        (work.is_bits() && (fits || work.graph.storage == WeightStorage::Patterns)).then(|| Costs {
             is_suited: true,
             layout: "overlaps with the patterns",
             reason: Some("and the weights are Hebb's for far fewer patterns than units".into()),

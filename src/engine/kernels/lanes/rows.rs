@@ -3,6 +3,7 @@
 use super::chains::{LaneChains, sweep_cycles};
 use super::table::{Table, Weight};
 use crate::engine::gaps::GapContext;
+use crate::engine::kernels::bit_sliced;
 use crate::engine::measure::measure;
 use crate::engine::scale::Scale;
 use crate::engine::{
@@ -27,7 +28,7 @@ impl Kernel for SparseRows {
         let (units, edges) = (work.units(), work.edges());
         // Where the order is free, the weights may yet lead to the bit-sliced kernel, so its memory is allowed for.
         let (weight_bytes, set_bytes) = match work.is_order_free() {
-            true => (32.0 * edges + 24.0 * units, 32.0 * units),
+            true => bit_sliced::bytes(work),
             false => (16.0 * edges + 12.0 * units, 8.0 * units),
         };
         let sweep = sweep_cycles(work, 2.0 * edges);
