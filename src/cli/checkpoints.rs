@@ -1,145 +1,159 @@
 //! Each `learn` step's `checkpoint.safetensors`. It stays when the step is done, so that resuming skips the step.
 
-use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use super::fingerprint::{self, Fingerprint};
 use super::folder::Folder;
-use crate::check::ParamValue;
+use super::write::write_file;
 use crate::data::DataError;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::tensors::{self, Tensor};
-use crate::formats::{hex, read_bytes};
-use crate::graph::{Action, Examples, Graph, Training};
+use crate::formats::read_bytes;
+use crate::formats::tensors::{self, Tensor, Tensors};
+use crate::graph::{Action, Backprop, Role, Training};
 use crate::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
-use crate::model::PairModel;
-use crate::run::{Compiled, Spec, weights};
+use crate::model::{Learned, PairModel};
+use crate::run::{Compiled, Spec, file_error, weights};
 
 const FILE: &str = "checkpoint.safetensors";
-const FORMAT: u64 = 1;
+/// Format 2 fingerprints the step's settings in place of the spec's text, and adds the time and what `--weights` needs.
+const FORMAT: u64 = 2;
 
 /// The time between saves. It is longer if saving would otherwise take over a twentieth of the run.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Everything that the training depends on. Each key is how an error message names that part.
-type Fingerprint = BTreeMap<String, String>;
-
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Metadata {
-    format: u64,
+    /// It includes the format.
+    #[serde(flatten)]
+    weights: weights::Metadata,
     updates: usize,
     curve: Vec<Epoch>,
     #[serde(rename = "origin")]
     fingerprint: Fingerprint,
+    /// The time spent on those updates, over all the runs.
+    #[serde(default)]
+    seconds: f64,
 }
 
-pub struct Checkpoints<'f> {
-    folder: &'f Folder,
+pub struct Checkpoints<'c> {
+    folder: PathBuf,
     is_resuming: bool,
-    fingerprint: Fingerprint,
-    step: String,
+    compiled: &'c Compiled,
+    spec_fingerprint: Fingerprint,
+    /// The checkpoints of an earlier run. They are removed at the first save, so that `--resume` never meets a mixture.
+    stale: Vec<PathBuf>,
+    resumed_seconds: f64,
+    job: Option<Job>,
+}
+
+/// What is being trained: a step, or a stage of one.
+struct Job {
+    path: PathBuf,
+    metadata: Metadata,
+    base_rates: Vec<(String, Vec<f32>)>,
+    began: Instant,
     due: Instant,
 }
 
-impl<'f> Checkpoints<'f> {
-    /// A fresh run removes the checkpoints of an earlier one, so that a later `--resume` cannot use them.
-    pub fn new(folder: &'f Folder, spec: &Spec, compiled: &Compiled, is_resuming: bool) -> Self {
-        let mut fingerprint = Fingerprint::from([
-            ("the spec's text".into(), hex(Sha256::digest(&spec.text))),
-            ("the seed".into(), compiled.seed.to_string()),
-        ]);
-        // Strings are paths, which may move. The data that they lead to is compared instead.
-        for param in compiled.params.iter().filter(|param| !matches!(param.value, ParamValue::Text(_))) {
-            fingerprint.insert(format!("the parameter `{}`", param.name), serde_json::json!(param.value).to_string());
-        }
-        let folders =
-            compiled.steps.iter().flat_map(|planned| match (&planned.step.action, folder.path(&planned.step.name)) {
-                (Action::Layerwise(layerwise), step) => {
-                    layerwise.stages.iter().map(|stage| step.join(stage.name())).collect()
-                }
-                (_, step) => vec![step],
-            });
-        for path in folders.filter(|_| !is_resuming).map(|folder| folder.join(FILE)) {
-            if path.is_file() && read(&path).is_ok() {
-                // If it cannot be removed, saving over it will fail with the reason.
-                let _ = std::fs::remove_file(path);
-            }
-        }
-        Self { folder, is_resuming, fingerprint, step: String::new(), due: Instant::now() }
+impl<'c> Checkpoints<'c> {
+    pub fn new(folder: &Folder, spec: &Spec, compiled: &'c Compiled, is_resuming: bool) -> Self {
+        let (stale, folder) = (if is_resuming { Vec::new() } else { paths(folder, compiled) }, folder.path(""));
+        let spec_fingerprint = fingerprint::of_spec(spec, compiled);
+        Self { folder, is_resuming, compiled, spec_fingerprint, stale, resumed_seconds: 0.0, job: None }
+    }
+
+    fn backprop(&self, name: &str) -> Option<&Backprop> {
+        let step = self.compiled.steps.iter().find(|planned| planned.step.name == name)?;
+        if let Action::Backprop(backprop) = &step.step.action { Some(backprop) } else { None }
     }
 }
 
-fn read(path: &std::path::Path) -> Result<(Checkpoint, Fingerprint), DataError> {
+/// Where the steps keep their checkpoints. These are never staged, so that `--resume` finds them.
+pub fn paths(folder: &Folder, compiled: &Compiled) -> Vec<PathBuf> {
+    let jobs =
+        compiled.steps.iter().flat_map(|planned| match (&planned.step.action, folder.path(&planned.step.name)) {
+            (Action::Layerwise(layerwise), step) => {
+                layerwise.stages.iter().map(|stage| step.join(stage.name())).collect()
+            }
+            (_, step) => vec![step],
+        });
+    jobs.map(|job| job.join(FILE)).collect()
+}
+
+fn read(path: &Path) -> Result<(Tensors, Metadata), DataError> {
     let (tensors, metadata) =
         tensors::read(&read_bytes(path, usize::MAX - 1)?, FORMAT).map_err(|error| error.within(path.display()))?;
     let not_ours = |_| DataError::new(format!("{} is not a checkpoint", path.display()), "run without `--resume`");
-    let Metadata { updates, curve, fingerprint, .. } = serde_json::from_value(metadata).map_err(not_ours)?;
-    let arrays =
-        tensors.into_iter().map(|(name, tensor)| (name, tensor.values.into_iter().map(|value| value as f32).collect()));
-    Ok((Checkpoint { snapshot: Snapshot { updates, arrays: arrays.collect() }, curve }, fingerprint))
+    Ok((tensors, serde_json::from_value(metadata).map_err(not_ours)?))
 }
 
-fn digest(graph: &Graph, data: &Examples) -> String {
-    let (mut hash, mut cells) = (Sha256::new(), vec![0.0; graph.slots()]);
-    for row in 0..data.count {
-        for layer in data.filled_layers() {
-            let cells = &mut cells[..graph.layers[layer].width()];
-            data.read(graph, layer, row, cells);
-            hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
-        }
+impl Job {
+    fn new(path: PathBuf, fingerprint: Fingerprint, model: &PairModel, training: &Training) -> Self {
+        let (graph, began) = (&model.graph, Instant::now());
+        let learned = Learned { scaling: training.data.scaling(), ..Learned::empty(graph) };
+        let structure = Some(weights::structure_digest(model));
+        let weights = weights::Metadata { format: FORMAT, structure, ..weights::metadata(graph, &learned, None) };
+        let filled = training.data.filled_layers().into_iter().filter(|&id| graph.layers[id].role == Role::Visible);
+        let base_rates =
+            filled.map(|id| (format!("{}.base_rates", graph.layers[id].name), training.data.base_rates(graph, id)));
+        let metadata = Metadata { weights, fingerprint, ..Metadata::default() };
+        Self { path, metadata, base_rates: base_rates.collect(), began, due: began + MIN_INTERVAL }
     }
-    data.classes.iter().flat_map(|classes| classes.iter()).for_each(|class| hash.update(class.to_le_bytes()));
-    hex(hash.finalize())
 }
 
 impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
-    fn begin(&mut self, step: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
-        self.fingerprint.extend([
-            ("the training data".into(), digest(&model.graph, &training.data)),
-            (
-                "the validation data".into(),
-                training.validation.as_ref().map(|rows| digest(&model.graph, rows)).unwrap_or_default(),
-            ),
-            ("the weights that the step starts from".into(), weights::digest(model)),
-        ]);
-        (self.step, self.due) = (step.into(), Instant::now() + MIN_INTERVAL);
-        let path = self.folder.path(step).join(FILE);
-        if !self.is_resuming || !path.exists() {
+    fn begin(&mut self, name: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+        let inputs = fingerprint::of_inputs(self.compiled.seed, model, training);
+        let with_inputs = |more: Fingerprint| inputs.clone().into_iter().chain(more).collect::<Fingerprint>();
+        let fingerprint = with_inputs(fingerprint::of_settings(model, training, self.backprop(name)));
+        let job = self.job.insert(Job::new(self.folder.join(name).join(FILE), fingerprint, model, training));
+        if !self.is_resuming || !job.path.exists() {
             return Ok(None);
         }
-        let (checkpoint, fingerprint) = read(&path).map_err(crate::run::file_error)?;
-        let differences = self.fingerprint.iter().filter_map(|(part, now)| match fingerprint.get(part) {
-            Some(then) if then == now => None,
-            Some(then) if then.len().max(now.len()) < 32 => Some(format!("{part} (then {then}, now {now})")),
-            _ => Some(part.clone()),
-        });
-        match differences.collect::<Vec<_>>().join(", ") {
-            differences if differences.is_empty() => Ok(Some(checkpoint)),
-            differences => Err(Diagnostic::new(
-                Code::File,
-                None,
-                format!("{} is from another run, which differs in {differences}", path.display()),
-                "resume with the same spec and flags, or start afresh without `--resume`",
-            )),
+        let (tensors, stored) = read(&job.path).map_err(file_error)?;
+        let now = if stored.weights.format == 1 {
+            &with_inputs(self.spec_fingerprint.clone())
+        } else {
+            &job.metadata.fingerprint
+        };
+        let differences = fingerprint::differences(&stored.fingerprint, now).join(", ");
+        if !differences.is_empty() {
+            let message = format!("{} is from another run, which differs in {differences}", job.path.display());
+            let help = "resume with the same spec and flags, or start afresh without `--resume`";
+            return Err(Diagnostic::new(Code::File, None, message, help));
         }
+        job.metadata.seconds = stored.seconds;
+        self.resumed_seconds += stored.seconds;
+        let narrowed = |tensor: Tensor| tensor.values.into_iter().map(|value| value as f32).collect();
+        let arrays = tensors.into_iter().map(|(name, tensor)| (name, narrowed(tensor))).collect();
+        Ok(Some(Checkpoint { snapshot: Snapshot { updates: stored.updates, arrays }, curve: stored.curve }))
     }
 
     fn is_due(&self) -> bool {
-        Instant::now() >= self.due
+        self.job.as_ref().is_some_and(|job| Instant::now() >= job.due)
+    }
+
+    fn take_resumed_seconds(&mut self) -> f64 {
+        std::mem::take(&mut self.resumed_seconds)
     }
 
     fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), Diagnostic> {
-        let began = Instant::now();
+        let (began, job) = (Instant::now(), self.job.as_mut().expect("a job begins before it saves"));
         let Checkpoint { snapshot, curve } = take();
-        let metadata =
-            Metadata { format: FORMAT, updates: snapshot.updates, curve, fingerprint: self.fingerprint.clone() };
+        let seconds = job.metadata.seconds + job.began.elapsed().as_secs_f64();
+        let metadata = Metadata { updates: snapshot.updates, curve, seconds, ..job.metadata.clone() };
         let tensor = |values: &[f32]| Tensor::floats(vec![values.len()], values.iter().map(|&value| value.into()));
-        let tensors = snapshot.arrays.iter().map(|(name, values)| (name.clone(), tensor(values))).collect();
-        let bytes = tensors::write(&tensors, &serde_json::json!(metadata));
-        self.folder.write(&format!("{}/{FILE}", self.step), |out| out.write_all(&bytes))?;
-        self.due = Instant::now() + MIN_INTERVAL.max(20 * began.elapsed());
+        let arrays = snapshot.arrays.iter().chain(&job.base_rates);
+        let tensors = arrays.map(|(name, values)| (name.clone(), tensor(values))).collect();
+        write_file(&job.path, |out| out.write_all(&tensors::write(&tensors, serde_json::json!(metadata))))?;
+        for path in self.stale.drain(..).filter(|path| *path != job.path && path.is_file() && read(path).is_ok()) {
+            // If it cannot be removed, saving over it will fail with the reason.
+            let _ = std::fs::remove_file(path);
+        }
+        job.due = Instant::now() + MIN_INTERVAL.max(20 * began.elapsed());
         Ok(())
     }
 }

@@ -1,33 +1,73 @@
-//! The `--out` folder. Each file is replaced whole or not at all.
+//! The `--out` folder. It has a summary only while it holds the results of one whole run.
+//!
+//! If it already holds a run, the new results are staged in a subfolder, and moved into place once all are written.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-
-use crate::diagnostic::{Code, Diagnostic};
+use super::write::{write_error, write_file};
+use crate::diagnostic::Diagnostic;
 use crate::report::Figure;
 
-pub struct Folder(PathBuf);
+pub const REPORT: &str = "report.html";
+pub const RUN_FILE: &str = "run.toml";
+pub const SUMMARY: &str = "summary.json";
+
+/// The files that describe a whole run, in the order in which they are written.
+const DESCRIPTIONS: [&str; 3] = [REPORT, RUN_FILE, SUMMARY];
+
+/// No step can have this name.
+const STAGING: &str = "unfinished-run";
+
+pub struct Folder {
+    root: PathBuf,
+    /// Where results are written: the root, or its place in a staging folder.
+    target: PathBuf,
+    has_failed_write: Cell<bool>,
+}
 
 impl Folder {
     /// Made before the run, so that a bad path costs no time.
-    pub fn create(path: &Path) -> Result<Self, Diagnostic> {
-        std::fs::create_dir_all(path).map_err(|error| refusal(path, &error))?;
-        Ok(Self(path.into()))
+    pub fn create(root: &Path) -> Result<Self, Diagnostic> {
+        let staging = root.join(STAGING);
+        fs::create_dir_all(root).map_err(|error| write_error(root, &error))?;
+        if staging.exists() {
+            fs::remove_dir_all(&staging).map_err(|error| write_error(&staging, &error))?;
+        }
+        let holds_a_run = DESCRIPTIONS.iter().any(|name| root.join(name).exists());
+        Ok(Self {
+            root: root.into(),
+            target: if holds_a_run { staging } else { root.into() },
+            has_failed_write: false.into(),
+        })
+    }
+
+    /// The folder of one run of a scan. If the scan is staged, it is committed with the scan.
+    pub fn subfolder(&self, name: &str) -> Result<Self, Diagnostic> {
+        if !self.is_staged() {
+            return Self::create(&self.path(name));
+        }
+        Ok(Self { root: self.path(name), target: self.target.join(name), has_failed_write: false.into() })
+    }
+
+    /// Where a file is once the run is committed.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    fn is_staged(&self) -> bool {
+        self.target == self.path(STAGING)
     }
 
     /// `name` may lie in a subfolder.
     pub fn write(&self, name: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-        let path = self.0.join(name);
-        let write = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = BufWriter::with_capacity(1 << 16, AtomicWriteFile::open(&path)?);
-            content(&mut file)?;
-            file.into_inner()?.commit()
-        };
-        write().map_err(|error| refusal(&path, &error))
+        write_file(&self.target.join(name), content).inspect_err(|_| self.has_failed_write.set(true))
+    }
+
+    pub fn write_text(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
+        self.write(name, |out| out.write_all(text.as_bytes()))
     }
 
     pub fn write_figures(&self, prefix: &str, figures: &[Figure]) -> Result<(), Diagnostic> {
@@ -48,20 +88,54 @@ impl Folder {
             .map(|number| format!("{name}.{number}.bak"))
             .find(|backup| !self.path(backup).exists())
             .unwrap_or_default();
-        std::fs::rename(&path, self.path(&backup)).map_err(|error| refusal(&path, &error))?;
+        fs::rename(&path, self.path(&backup)).map_err(|error| write_error(&path, &error))?;
         Ok(Some(backup))
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+    /// Moves any staged results into place.
+    pub fn commit(&self) -> Result<(), Diagnostic> {
+        if self.is_staged() { move_results(&self.target, &self.root) } else { Ok(()) }
     }
 
-    pub fn write_text(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
-        self.write(name, |out| out.write_all(text.as_bytes()))
+    /// For a run that has failed. Returns what to tell the user, if the folder still holds an earlier run.
+    pub fn abandon(&self) -> Option<String> {
+        if !self.is_staged() {
+            return None;
+        }
+        // After a failed write the disk may be full, and the staged results lack a file.
+        if self.has_failed_write.get() {
+            let _ = fs::remove_dir_all(&self.target);
+        }
+        let kept = if self.target.exists() {
+            format!(", and the new ones so far are in {}", self.target.display())
+        } else {
+            String::new()
+        };
+        self.path(SUMMARY).exists().then(|| format!("{} still holds the earlier results{kept}\n", self.root.display()))
     }
 }
 
-fn refusal(path: &Path, error: &io::Error) -> Diagnostic {
-    let help = "give a folder that you may write to, on a disk with room";
-    Diagnostic::new(Code::File, None, format!("cannot write {}: {error}", path.display()), help)
+/// The old descriptions go first and the new ones come last, so a move that is cut short leaves no summary.
+fn move_results(from: &Path, to: &Path) -> Result<(), Diagnostic> {
+    let names = fs::read_dir(from).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+    let mut names: Vec<std::ffi::OsString> = names.map_err(|error| write_error(from, &error))?;
+    names.sort_by_key(|name| DESCRIPTIONS.iter().position(|description| name == description));
+    let mode = |path: &Path| path.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|file| file.permissions());
+    let modes: Vec<_> = names.iter().map(|name| mode(&to.join(name))).collect();
+    fs::create_dir_all(to).map_err(|error| write_error(to, &error))?;
+    for old in DESCRIPTIONS.iter().rev().filter(|&name| names.iter().any(|new| new == name)).map(|name| to.join(name)) {
+        if old.exists() {
+            fs::remove_file(&old).map_err(|error| write_error(&old, &error))?;
+        }
+    }
+    for (name, mode) in names.iter().zip(modes) {
+        let (from, to) = (from.join(name), to.join(name));
+        if from.is_dir() {
+            move_results(&from, &to)?;
+        } else {
+            let kept_mode = mode.map_or(Ok(()), |mode| fs::set_permissions(&from, mode));
+            kept_mode.and_then(|()| fs::rename(&from, &to)).map_err(|error| write_error(&to, &error))?;
+        }
+    }
+    fs::remove_dir(from).map_err(|error| write_error(from, &error))
 }

@@ -2,13 +2,13 @@
 
 use super::arguments::Command;
 use super::console::Console;
-use super::folder::Folder;
+use super::folder::{self, Folder};
 use super::request::Request;
 use crate::check::Selection;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::report::Record;
 use crate::report::page::{self, Section};
-use crate::run::{self, Compiled, Machine, Spec};
+use crate::run::{self, Compiled, Machine, RunError, Spec};
 
 pub struct Invocation {
     pub command: Command,
@@ -81,7 +81,7 @@ impl Invocation {
         if self.command.input().json { self.console.print(&summary().into_json()) } else { Ok(()) }
     }
 
-    /// Writes the files that describe a whole run or scan. The summary comes last, so it is there only if the rest is.
+    /// Writes the files that describe a run or a scan. The summary comes last, so it is there only if the rest is.
     pub fn save(
         &self,
         folder: &Folder,
@@ -95,9 +95,9 @@ impl Invocation {
         let mut settings: Vec<_> = [("seed".into(), compiled.seed.to_string())].into_iter().chain(params).collect();
         settings.retain(|(name, _)| request.scan.iter().all(|axis| axis.name != *name));
         let files = [
-            ("report.html", page::SIGNATURE, page::html(&self.spec, compiled, &settings, sections)),
-            ("run.toml", "format = ", request.run_file(&self.spec, compiled).to_text()),
-            ("summary.json", "\"version\": ", summary.into_json()),
+            (folder::REPORT, page::SIGNATURE, page::html(&self.spec, compiled, &settings, sections)),
+            (folder::RUN_FILE, "format = ", request.run_file(&self.spec, compiled, &folder.path("")).to_text()),
+            (folder::SUMMARY, "\"version\": ", summary.into_json()),
         ];
         for (name, signature, text) in files {
             if let Some(backup) = folder.back_up_unless_signed(name, signature)? {
@@ -106,5 +106,15 @@ impl Invocation {
             folder.write_text(name, &text)?;
         }
         Ok(())
+    }
+
+    /// Commits the folder if the run succeeded, and otherwise says what it now holds.
+    pub fn close<T>(&self, folder: Option<&Folder>, ran: Result<T, RunError>) -> Result<T, RunError> {
+        match (folder, &ran) {
+            (Some(folder), Ok(_)) => folder.commit()?,
+            (Some(folder), Err(_)) => self.console.eprint(&folder.abandon().unwrap_or_default()),
+            (None, _) => {}
+        }
+        ran
     }
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod axis;
 mod checkpoints;
 mod console;
+mod fingerprint;
 mod folder;
 mod import;
 mod invocation;
@@ -11,10 +12,12 @@ mod progress;
 mod request;
 mod run_file;
 mod scan;
+mod signals;
 mod single;
 mod template;
 mod tools;
 mod values;
+mod write;
 
 use std::process::ExitCode;
 
@@ -24,13 +27,16 @@ use crate::run::{Compiled, RunError, Spec};
 use crate::wording::counted;
 use arguments::{AnyCommand, Command};
 use console::Console;
+use folder::Folder;
 use invocation::Invocation;
-use progress::INTERRUPTED_STATUS;
+
 use request::Request;
+use signals::INTERRUPTED_STATUS;
 use single::SingleRun;
 
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
+    signals::survive_file_size_limit();
     let console = Console { is_quiet: false };
     let done = match AnyCommand::from_arguments() {
         AnyCommand::Spec(command) => with_spec(*command),
@@ -111,13 +117,14 @@ fn explain(invocation: &Invocation) -> Result<bool, RunError> {
 
 fn run(invocation: &Invocation) -> Result<bool, RunError> {
     let Invocation { command, request, .. } = invocation;
-    progress::catch_interrupts();
+    signals::catch_interrupts();
     if !request.scan.is_empty() && !matches!(command, Command::Export { .. }) {
         return scan::run(invocation);
     }
     let Some(compiled) = invocation.compile_and_diagnose() else { return Ok(false) };
     invocation.require_runnable(&compiled, request)?;
-    let summary = SingleRun { invocation, request, out: command.out(), label: None }.run(compiled)?;
+    let folder = command.out().map(Folder::create).transpose()?;
+    let summary = SingleRun { invocation, request, folder: folder.as_ref(), label: None }.run(compiled)?;
     invocation.print_json(|| summary.record())?;
     Ok(summary.has_passed())
 }

@@ -1,30 +1,16 @@
-//! The progress bar, and Ctrl-C.
+//! The progress bar.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::signals::is_interrupted;
 use crate::observer::{Interrupted, Observer};
-
-pub const INTERRUPTED_STATUS: u8 = 130;
 
 /// A task that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(400);
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// The first Ctrl-C or SIGTERM stops the run at its next report of progress, where learning saves a checkpoint. A second
-/// stops it at once.
-pub fn catch_interrupts() {
-    // Without the handler, Ctrl-C still ends the process.
-    let _ = ctrlc::set_handler(|| {
-        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED_STATUS.into());
-        }
-    });
-}
 
 pub struct Progress {
     is_shown: bool,
@@ -67,7 +53,7 @@ impl Observer for Progress {
             }
             bar.inc(work);
         });
-        if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+        if is_interrupted() { Err(Interrupted) } else { Ok(()) }
     }
 
     fn end(&self) {

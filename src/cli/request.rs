@@ -68,41 +68,52 @@ impl Request {
     pub fn differences(&self, spec: &Spec) -> Vec<Diagnostic> {
         let warning =
             |message| Diagnostic::new(Code::Replay, None, message, "the results may differ from the recorded ones");
+        let recorded = &self.recorded;
         // Files are matched by their hashes and not their paths, so that a project may be moved.
-        let is_changed = |hash: &String| {
-            !self.recorded.inputs.is_empty() && !self.recorded.inputs.values().any(|known| known == hash)
-        };
+        let is_changed =
+            |hash: &String| !recorded.inputs.is_empty() && !recorded.inputs.values().any(|known| known == hash);
         let changed = spec.inputs().into_iter().filter(|(_, hash)| is_changed(hash));
-        let version = self.recorded.version.iter().filter(|version| *version != env!("CARGO_PKG_VERSION"));
-        (changed.map(|(path, _)| format!("{} is not as it was in the recorded run", path.display())))
-            .chain(version.map(|version| format!("the run was recorded by ebmc {version}")))
-            .chain(
-                self.recorded
-                    .simd
-                    .iter()
-                    .filter(|_| self.simd.is_none())
-                    .map(|level| format!("the run was recorded with {}, which this CPU lacks", excerpt(level))),
-            )
-            .map(warning)
-            .collect()
+        let mut messages: Vec<String> =
+            changed.map(|(path, _)| format!("{} is not as it was in the recorded run", path.display())).collect();
+        if recorded.version.is_some() && recorded.inputs.is_empty() {
+            messages.push("the record of the run lacks the `[inputs]` that end it, so it may be cut short".into());
+        }
+        if let Some(version) = recorded.version.as_ref().filter(|version| *version != env!("CARGO_PKG_VERSION")) {
+            messages.push(format!("the run was recorded by ebmc {version}"));
+        }
+        if let (Some(level), None) = (&recorded.simd, self.simd) {
+            messages.push(format!("the run was recorded with {}, which this CPU lacks", excerpt(level)));
+        }
+        messages.into_iter().map(warning).collect()
     }
 
-    pub fn run_file(&self, spec: &Spec, compiled: &Compiled) -> RunFile {
+    /// `out` is the folder that it will lie in.
+    pub fn run_file(&self, spec: &Spec, compiled: &Compiled, out: &Path) -> RunFile {
         let params = compiled.params.iter().filter(|param| !param.is_derived);
+        let weights = self.options.weights.as_ref().and_then(|path| std::path::absolute(path).ok());
         RunFile {
-            format: Some(if self.scan.is_empty() && self.simd.is_none() { 1 } else { FORMAT }),
+            format: Some(FORMAT),
             scan: self.scan.iter().map(|axis| axis.text.clone()).collect(),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             seed: Some(self.options.seed),
             engine: self.options.engine,
-            simd: self.simd.map(|level| level.name.into()),
+            simd: Some(compiled.machine.simd.name.into()),
             only: self.only.clone(),
-            weights: self.options.weights.as_ref().and_then(|path| std::path::absolute(path).ok()),
+            weights: weights.map(|path| portable(&path, out).display().to_string()),
             temperature: self.temperature,
-            params: params.map(|param| (param.name.clone(), param.value.clone())).collect(),
+            params: Some(params.map(|param| (param.name.clone(), param.value.clone())).collect()),
             inputs: spec.inputs().into_iter().map(|(path, hash)| (path.display().to_string(), hash)).collect(),
         }
     }
+}
+
+/// TOML holds only UTF-8. A path that is not is made relative to `folder`, which leaves out the folders they share.
+fn portable(path: &Path, folder: &Path) -> PathBuf {
+    let (None, Ok(path), Ok(folder)) = (path.to_str(), path.canonicalize(), folder.canonicalize()) else {
+        return path.into();
+    };
+    let shared = path.iter().zip(&folder).take_while(|(a, b)| a == b).count();
+    folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
 }
 
 fn read(path: &Path) -> Result<RunFile, Diagnostic> {
@@ -112,7 +123,7 @@ fn read(path: &Path) -> Result<RunFile, Diagnostic> {
 
 fn overrides(input: &Input, file: &RunFile) -> Vec<Override> {
     let from_file = input.params.iter().flat_map(|path| {
-        file.params.iter().map(|(name, value)| Override {
+        file.params.iter().flatten().map(|(name, value)| Override {
             name: name.clone(),
             setting: Setting::Value(value.clone()),
             folder: path.parent().map(PathBuf::from).unwrap_or_default(),

@@ -9,10 +9,10 @@ use crate::data::DataError;
 use crate::engine::EngineKind;
 use crate::formats::line_after;
 
-/// Format 2 adds `scan` and `simd`. A file without those is written as format 1, which earlier releases read.
+/// Format 2 adds `scan` and `simd`.
 pub const FORMAT: u32 = 2;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RunFile {
     pub format: Option<u32>,
@@ -20,7 +20,7 @@ pub struct RunFile {
     pub version: Option<String>,
     pub seed: Option<u64>,
     pub engine: Option<EngineKind>,
-    /// What `--simd` was given, on which the bit-sliced kernel's draws depend.
+    /// The vector level, on which some kernels' draws and sums depend.
     pub simd: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
@@ -28,11 +28,10 @@ pub struct RunFile {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scan: Vec<String>,
     /// The file given to `--weights`.
-    pub weights: Option<std::path::PathBuf>,
+    pub weights: Option<String>,
     /// What `ebmc exact --temperature` was given.
     pub temperature: Option<f64>,
-    #[serde(default)]
-    pub params: BTreeMap<String, ParamValue>,
+    pub params: Option<BTreeMap<String, ParamValue>>,
     /// The SHA-256 of the spec and of each file that it read, by path.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
@@ -60,6 +59,14 @@ impl RunFile {
                 "write `[params]`, then a line `name = value` for each parameter",
             )
         })?;
+        // A recorded file has `version` near its start, and then always a `[params]` table.
+        let sets_nothing = file == Self { format: file.format, ..Self::default() };
+        if sets_nothing || file.version.is_some() && file.params.is_none() {
+            return Err(DataError::new(
+                "it is empty or cut short: it has no `[params]` table",
+                "give a whole run.toml, or write `[params]` and then a line `name = value` for each parameter",
+            ));
+        }
         if file.temperature.is_some_and(|temperature| temperature.is_nan() || temperature <= 0.0) {
             return Err(DataError::new("its `temperature` is not above 0", "correct it, or remove the line"));
         }

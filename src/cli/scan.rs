@@ -27,12 +27,15 @@ pub fn run(invocation: &Invocation) -> Result<bool, RunError> {
             .map(|run| runs.push(run))
     });
     // The finished runs are kept even if a later one failed.
-    if let Some(folder) = folder.filter(|_| !runs.is_empty()) {
-        save(invocation, &folder, &points[0], &runs)?;
-    }
-    invocation.show(|| scan::text(&runs))?;
-    invocation.print_json(|| scan::record(&runs))?;
-    ran.map(|()| runs.iter().all(|run| run.summary.has_passed()))
+
+    let saved = match &folder {
+        Some(folder) if !runs.is_empty() => save(invocation, folder, &points, &runs),
+        _ => Ok(()),
+    };
+    invocation.show(|| scan::text(&runs, points.len()))?;
+    invocation.print_json(|| scan::record(&runs, points.len()))?;
+    invocation.close(folder.as_ref(), ran.and(saved.map_err(RunError::from)))?;
+    Ok(runs.iter().all(|run| run.summary.has_passed()))
 }
 
 /// Compiles every point before any runs, and shows each diagnostic once. Returns whether all can run.
@@ -52,8 +55,8 @@ fn check_points(invocation: &Invocation, points: &[Point]) -> bool {
     true
 }
 
-fn save(invocation: &Invocation, folder: &Folder, first: &Point, runs: &[ScanRun]) -> Result<(), Diagnostic> {
-    let (tables, section) = (scan::csv_files(runs), Section::of_scan(runs));
+fn save(invocation: &Invocation, folder: &Folder, points: &[Point], runs: &[ScanRun]) -> Result<(), Diagnostic> {
+    let (tables, section) = (scan::csv_files(runs), Section::of_scan(runs, points.len()));
     let unwritten =
         [format!("scan/{}", runs.len())].into_iter().chain((tables.len() == 1).then(|| "scan-means.csv".into()));
     for name in unwritten.filter(|name| folder.path(name).exists()) {
@@ -61,9 +64,9 @@ fn save(invocation: &Invocation, folder: &Folder, first: &Point, runs: &[ScanRun
     }
     tables.iter().try_for_each(|(name, text)| folder.write_text(name, text))?;
     folder.write_figures("", &section.figures)?;
-    let Some(compiled) = invocation.compile(&first.request).0 else { return Ok(()) };
+    let Some(compiled) = invocation.compile(&points[0].request).0 else { return Ok(()) };
     let sections = [Section::of_model(&compiled), section];
-    invocation.save(folder, &invocation.request, &compiled, scan::record(runs), &sections)
+    invocation.save(folder, &invocation.request, &compiled, scan::record(runs, points.len()), &sections)
 }
 
 /// The seed changes fastest, and then the last axis.
@@ -120,8 +123,10 @@ impl<'p> Point<'p> {
         let (compiled, mut diagnostics) = invocation.compile(&self.request);
         let compiled = compiled
             .ok_or_else(|| diagnostics.swap_remove(diagnostics.iter().position(Diagnostic::is_error).unwrap_or(0)))?;
-        let (params, out) = (self.params(&compiled), folder.map(|folder| folder.path(&format!("scan/{index}"))));
-        let single = SingleRun { invocation, request: &self.request, out: out.as_deref(), label: Some(self.label()) };
+        let folder = folder.map(|folder| folder.subfolder(&format!("scan/{index}"))).transpose()?;
+        let params = self.params(&compiled);
+        let single =
+            SingleRun { invocation, request: &self.request, folder: folder.as_ref(), label: Some(self.label()) };
         Ok(ScanRun { params, summary: single.run(compiled)? })
     }
 

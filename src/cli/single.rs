@@ -1,9 +1,9 @@
 //! One run of a spec: its steps, what the command adds to them, and its files.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::arguments::Command;
-use super::checkpoints::Checkpoints;
+use super::checkpoints::{self, Checkpoints};
 use super::folder::Folder;
 use super::invocation::Invocation;
 use super::progress::Progress;
@@ -20,16 +20,20 @@ const WEIGHTS: &str = "weights.safetensors";
 pub struct SingleRun<'s> {
     pub invocation: &'s Invocation,
     pub request: &'s Request,
-    pub out: Option<&'s Path>,
+    pub folder: Option<&'s Folder>,
     /// Its point in a scan. The scan's table is then printed instead of its text.
     pub label: Option<String>,
 }
 
 impl SingleRun<'_> {
-    pub fn run(&self, mut compiled: Compiled) -> Result<RunSummary, RunError> {
+    pub fn run(&self, compiled: Compiled) -> Result<RunSummary, RunError> {
+        self.refuse_replacing_weights(&compiled)?;
+        self.invocation.close(self.folder, self.run_and_save(compiled))
+    }
+
+    fn run_and_save(&self, mut compiled: Compiled) -> Result<RunSummary, RunError> {
         let Invocation { command, console, spec, .. } = self.invocation;
-        let folder = self.out.map(Folder::create).transpose()?;
-        self.refuse_replacing_weights(&compiled, folder.as_ref())?;
+
         let is_verifying = matches!(command, Command::Verify { .. });
         let verified = if is_verifying { compiled.take_simulations() } else { Vec::new() };
         let progress = Progress::new(console.shows_progress(), self.label.clone());
@@ -37,7 +41,7 @@ impl SingleRun<'_> {
         self.show(|| report::headline(&compiled))?;
         let (mut summary, mut sections) = (RunSummary::new(&compiled), vec![Section::of_model(&compiled)]);
         let mut checkpoints =
-            folder.as_ref().map(|folder| Checkpoints::new(folder, spec, &compiled, command.is_resuming()));
+            self.folder.map(|folder| Checkpoints::new(folder, spec, &compiled, command.is_resuming()));
         let checkpoints: &mut dyn CheckpointStore<Diagnostic> = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
             None => &mut NoCheckpoints,
@@ -51,7 +55,7 @@ impl SingleRun<'_> {
             self.show(|| step.text())?;
             step.report.warnings().iter().for_each(|warning| self.warn(&result.step.name, warning));
             summary.steps.push(step.summary());
-            if let Some(folder) = &folder {
+            if let Some(folder) = self.folder {
                 sections.push(self.save_step(&step, result.model, folder)?);
             }
             Ok(())
@@ -64,21 +68,22 @@ impl SingleRun<'_> {
             }
             Command::Simulate { .. } | Command::Train { .. } | Command::Check { .. } | Command::Explain { .. } => None,
         };
-        if let Some(folder) = folder {
+        if let Some(folder) = self.folder {
             folder.write_figures("", &sections[0].figures)?;
-            self.invocation.save(&folder, self.request, &compiled, summary.record(), &sections)?;
+            self.invocation.save(folder, self.request, &compiled, summary.record(), &sections)?;
         }
         Ok(summary)
     }
 
     /// A run that had replaced its own starting weights could be neither resumed nor replayed.
-    fn refuse_replacing_weights(&self, compiled: &Compiled, folder: Option<&Folder>) -> Result<(), Diagnostic> {
-        let (Some(weights), Some(folder)) = (&self.request.options.weights, folder) else { return Ok(()) };
-        let is_same = folder
-            .path(WEIGHTS)
-            .canonicalize()
-            .is_ok_and(|written| weights.canonicalize().is_ok_and(|read| read == written));
-        if is_same && compiled.learns() {
+    fn refuse_replacing_weights(&self, compiled: &Compiled) -> Result<(), Diagnostic> {
+        let (Some(weights), Some(folder)) = (&self.request.options.weights, self.folder) else { return Ok(()) };
+        let is_weights = |path: &PathBuf| {
+            path.canonicalize().is_ok_and(|path| weights.canonicalize().is_ok_and(|read| read == path))
+        };
+        if compiled.learns()
+            && checkpoints::paths(folder, compiled).iter().chain([&folder.path(WEIGHTS)]).any(is_weights)
+        {
             let message = format!("learning would replace {}, which it starts from", weights.display());
             return Err(Diagnostic::new(Code::File, None, message, "give `--out` another folder"));
         }

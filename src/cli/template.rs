@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::folder::Folder;
+use super::write::write_file;
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Args)]
@@ -59,8 +59,7 @@ impl Template {
                 return Err(Diagnostic::new(Code::File, None, format!("{} is already there", path.display()), help));
             }
         }
-        let folder = Folder::create(root)?;
-        files().try_for_each(|(path, text)| folder.write_text(path, text))?;
+        files().try_for_each(|(path, text)| write_file(&root.join(path), |out| out.write_all(text.as_bytes())))?;
         let written: String = files().map(|(path, _)| format!("wrote {}\n", root.join(path).display())).collect();
         Ok(format!(
             "{written}\nrun it with: ebmc simulate {} --out run\nand then open run/report.html\n",

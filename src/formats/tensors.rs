@@ -5,11 +5,16 @@ use std::collections::BTreeMap;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
+use super::hex;
 use crate::data::DataError;
 
 /// One key, since several would be written in an order that varies.
 const METADATA_KEY: &str = "ebmc";
+
+/// The key, within that JSON, of the hash of the tensors.
+const HASH_KEY: &str = "sha256";
 
 pub struct Tensor {
     pub shape: Vec<usize>,
@@ -27,13 +32,19 @@ impl Tensor {
 
 pub type Tensors = BTreeMap<String, Tensor>;
 
-pub fn write(tensors: &Tensors, metadata: &Value) -> Vec<u8> {
+/// The SHA-256 of the tensors' bytes, in the order of their names.
+fn hash<'b>(tensors: impl Iterator<Item = &'b [u8]>) -> String {
+    hex(tensors.fold(Sha256::new(), Sha256::chain_update).finalize())
+}
+
+pub fn write(tensors: &Tensors, mut metadata: Value) -> Vec<u8> {
     let encode = |tensor: &Tensor| -> Vec<u8> {
         let bytes =
             |&value: &f64| if tensor.is_index { (value as i32).to_le_bytes() } else { (value as f32).to_le_bytes() };
         tensor.values.iter().flat_map(bytes).collect()
     };
     let encoded: Vec<Vec<u8>> = tensors.values().map(encode).collect();
+    metadata[HASH_KEY] = hash(encoded.iter().map(Vec::as_slice)).into();
     let views = tensors.iter().zip(&encoded).map(|((name, tensor), bytes)| {
         let kind = if tensor.is_index { Dtype::I32 } else { Dtype::F32 };
         (name, TensorView::new(kind, tensor.shape.clone(), bytes).expect("a tensor fills its shape"))
@@ -60,8 +71,16 @@ pub fn read(bytes: &[u8], max_format: u64) -> Result<(Tensors, Value), DataError
     fn decode<const N: usize>(bytes: &[u8], value: impl Fn([u8; N]) -> f64) -> Vec<f64> {
         bytes.as_chunks().0.iter().map(|&bytes| value(bytes)).collect()
     }
+    let file = SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?;
+    let views: BTreeMap<&str, TensorView> = file.iter().collect();
+    if metadata.get(HASH_KEY).is_some_and(|stored| *stored != hash(views.values().map(TensorView::data))) {
+        return Err(DataError::new(
+            "its tensors have changed since ebmc wrote them: they do not match their SHA-256",
+            "use an intact copy or, if you changed them on purpose, remove `sha256` from the file's `ebmc` metadata",
+        ));
+    }
     let mut tensors = Tensors::new();
-    for (name, view) in SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?.iter() {
+    for (name, view) in views {
         let values = match view.dtype() {
             Dtype::F32 => decode(view.data(), |bytes| f32::from_le_bytes(bytes).into()),
             Dtype::F64 => decode(view.data(), f64::from_le_bytes),

@@ -46,6 +46,11 @@ pub trait CheckpointStore<E>: Send {
 
     fn is_due(&self) -> bool;
 
+    /// The seconds that earlier runs spent on the jobs that were resumed since the last call.
+    fn take_resumed_seconds(&mut self) -> f64 {
+        0.0
+    }
+
     /// `take` is called only if checkpoints are kept.
     fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), E>;
 }

@@ -17,6 +17,6 @@ pub use backprop::fine_tune;
 pub use job::{Checkpoint, CheckpointStore, Epoch, Snapshot, TrainingError, TrainingJob};
 pub use layerwise::pretrain;
 pub use storage::store;
-pub use trainer::{Trained, train};
+pub use trainer::{Trained, load_weights, train};
 #[cfg(test)]
 pub use {backprop::BackpropTrainer, gradient::Gradient, phases::PhaseSampler, unroll::initial_classifier};

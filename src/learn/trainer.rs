@@ -5,6 +5,7 @@ use super::gradient::Gradient;
 use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
 use super::optimiser::Optimiser;
 use super::phases::PhaseSampler;
+use crate::engine::SimdLevel;
 use crate::engine::batch::{Kernels, Matrix};
 use crate::graph::{Examples, GradientRule, Initializer, Method, Role, TermKind, Training};
 use crate::learn::evaluate::variational::initial_means;
@@ -132,4 +133,21 @@ impl Learner for Trainer<'_> {
         let likelihood = self.estimator.as_ref().map_or(f64::NAN, |estimator| estimator.score(self.job, self.model));
         Epoch { epoch, likelihood, accuracy: None }
     }
+}
+
+/// Gives the model the weights and biases among a checkpoint's arrays. `None` if one is missing or has another size.
+pub fn load_weights<'a>(model: &mut PairModel, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
+    let graph = model.graph.clone();
+    let mut network = Network::new(&graph, model, Kernels { simd: SimdLevel::best(), is_threaded: false });
+    // A classifier's arrays have the same names, but no offsets.
+    array("offsets.0").filter(|_| array(&format!("biases.{}", graph.layers.len())).is_none())?;
+    let weights =
+        network.blocks.iter_mut().zip(0..).map(|(block, index)| (format!("weights.{index}"), &mut block.weights));
+    let biases = network.biases.iter_mut().zip(0..).map(|(biases, layer)| (format!("biases.{layer}"), biases));
+    for (name, matrix) in weights.chain(biases) {
+        let values = array(&name).filter(|values| values.len() == matrix.rows() * matrix.columns())?;
+        *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().map(|&value| value as f32));
+    }
+    network.write_to(model);
+    Some(())
 }

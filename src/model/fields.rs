@@ -53,24 +53,31 @@ pub struct PairFields<'m> {
 
 impl LocalFields for PairFields<'_> {
     fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64 {
-        let (graph, mut field) = (&self.model.graph, FieldSum::new(self.model.bias[slot]));
-        let mut add = |neighbour: usize, weight: f64| field.add(weight * value(neighbour));
+        let mut field = FieldSum::new(self.model.bias[slot]);
+        self.for_each_neighbour(slot, |neighbour, weight| field.add(weight * value(neighbour)));
+        field.total()
+    }
+}
+
+impl PairFields<'_> {
+    /// Visits each slot that this one is coupled to, with the weight.
+    pub fn for_each_neighbour(&self, slot: usize, mut visit: impl FnMut(usize, f64)) {
+        let graph = &self.model.graph;
         let layer = graph.layer_of_slot(slot);
         let position = slot - graph.layers[layer].first_slot;
         for coupling in &self.model.couplings {
             match coupling {
                 Coupling::Matrix { rows, columns, weights } if *columns == layer => {
-                    graph.layers[*rows].slots().zip(&weights.column(position)).for_each(|(j, &w)| add(j, w));
+                    graph.layers[*rows].slots().zip(&weights.column(position)).for_each(|(j, &w)| visit(j, w));
                 }
                 Coupling::Matrix { rows, columns, weights } if *rows == layer => {
-                    graph.layers[*columns].slots().zip(&weights.row(position)).for_each(|(j, &w)| add(j, w));
+                    graph.layers[*columns].slots().zip(&weights.row(position)).for_each(|(j, &w)| visit(j, w));
                 }
                 Coupling::Matrix { .. } | Coupling::Edges { .. } => {}
             }
         }
         let sparse_rows = self.sparse_rows.get_or_init(|| self.model.sparse_rows());
-        sparse_rows.row(slot).iter().for_each(|&(j, w)| add(j as usize, w));
-        field.total()
+        sparse_rows.row(slot).iter().for_each(|&(j, w)| visit(j as usize, w));
     }
 }
 

@@ -1,8 +1,10 @@
 //! The temperatures of `anneal` and `tempering`, from the weights.
 
+use super::quench::LocalMinima;
 use crate::engine::Workload;
 use crate::graph::{Ladder, Rule, Schedule, Temperature};
-use crate::model::BitForm;
+use crate::model::{BitForm, PairModel};
+use crate::statistics::mean_and_variance;
 
 /// A step's temperatures, with those that the spec left open filled in.
 pub struct Temperatures {
@@ -28,7 +30,8 @@ impl Temperatures {
 }
 
 fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
-    let chosen = |end| annealing_range(form).at(end, 2);
+    let range = std::cell::LazyCell::new(|| annealing_range(form));
+    let chosen = |end| range.at(end, 2);
     let from = ladder.from.unwrap_or_else(|| match ladder.to {
         Some(to) => chosen(0).clamp(2.0 * to, Ladder::MAX_RATIO * to),
         None => chosen(0),
@@ -38,11 +41,12 @@ fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
 }
 
 /// Starts at the size of a typical field in a random state, about where a spin glass freezes, and ends where breaking
-/// one weak bond is rare. Both are taken in the equivalent spin model, whose couplings are J / 4.
+/// one weak bond is rare, or colder if low states would not have frozen there. Fields and bonds are those of the
+/// equivalent spin model, whose couplings are J / 4.
 fn annealing_range(form: &BitForm) -> Schedule {
     /// Breaking a bond of strength w at T = w / 4 is accepted once in e^8 tries.
     const COLD_FRACTION: f64 = 0.25;
-    /// Below this fraction of the start, further cooling would take sweeps from the temperatures that matter.
+    /// Tiny bonds alone do not take the end below this fraction of the start, which would waste sweeps.
     const MIN_COLD_TO_HOT: f64 = 1e-3;
 
     let hot = typical_field(form);
@@ -54,7 +58,31 @@ fn annealing_range(form: &BitForm) -> Schedule {
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
-    Schedule::Geometric { from: hot, to: (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot) }
+    let cold = (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot);
+    Schedule::Geometric { from: hot, to: freezing_temperature(form.model, cold, 1e-10 * hot) }
+}
+
+/// Where large terms cancel, as under a penalty, the ΔE near a low state is far smaller than any weight. So this cools
+/// from `temperature` until the thermal energy above a local minimum, Σ ΔE / (1 + exp(ΔE / T)), no longer matters.
+fn freezing_temperature(model: &PairModel, mut temperature: f64, tie: f64) -> f64 {
+    /// It may be this fraction of the spread between minima, which is what annealing chooses among.
+    const FRACTION_OF_SPREAD: f64 = 0.2;
+    /// If the minima are all alike, a chain may be one step above its minimum with about this probability.
+    const EXCITED_FRACTION: f64 = 0.02;
+    const COOLING: f64 = 0.9;
+
+    let LocalMinima { energies, mut excitations } = LocalMinima::find(model, tie);
+    let smallest = excitations.iter().copied().fold(f64::INFINITY, f64::min);
+    let allowed = (FRACTION_OF_SPREAD * mean_and_variance(&energies).1.sqrt()).max(EXCITED_FRACTION * smallest);
+    loop {
+        // Larger ones have a probability under 1e-17.
+        excitations.retain(|&delta_energy| delta_energy < 40.0 * temperature);
+        let thermal = excitations.iter().map(|delta_energy| delta_energy / (1.0 + (delta_energy / temperature).exp()));
+        if thermal.sum::<f64>() <= allowed * energies.len() as f64 {
+            return temperature;
+        }
+        temperature *= COOLING;
+    }
 }
 
 /// The root-mean-square field in a random state of the equivalent spin model.

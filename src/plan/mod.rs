@@ -4,6 +4,7 @@
 mod anneal;
 mod memory;
 mod order;
+mod quench;
 mod simulation;
 
 pub use anneal::{Temperatures, typical_field};

@@ -48,8 +48,8 @@ impl Section {
         }
     }
 
-    pub fn of_scan(runs: &[ScanRun]) -> Self {
-        Self { figures: scan::figures(runs), ..Self::of_text(SCAN_TITLE, scan::text(runs)) }
+    pub fn of_scan(runs: &[ScanRun], planned: usize) -> Self {
+        Self { figures: scan::figures(runs), ..Self::of_text(SCAN_TITLE, scan::text(runs, planned)) }
     }
 
     fn markup(&self) -> Markup {

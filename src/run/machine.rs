@@ -1,6 +1,6 @@
 //! The threads, vector instructions and memory that a run may use.
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::SimdLevel;
@@ -17,11 +17,8 @@ impl Machine {
     /// Without a number of threads, there is one for each core.
     pub fn detect(threads: Option<usize>) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        Self {
-            threads: threads.unwrap_or_else(cores).clamp(1, THREADS),
-            simd: SimdLevel::best(),
-            memory: available_memory(),
-        }
+        let threads = threads.unwrap_or_else(cores).clamp(1, THREADS);
+        Self { threads, simd: SimdLevel::best(), memory: available_memory(threads) }
     }
 
     pub fn pool(&self) -> Result<rayon::ThreadPool, Diagnostic> {
@@ -36,12 +33,36 @@ impl Machine {
     }
 }
 
-/// If the system does not say, there is no limit.
-fn available_memory() -> Memory {
-    let known = System::new().ok().and_then(|mut system| {
+/// The least of the free memory, the limit of the process's cgroup, and what `ulimit` leaves. Any that the system does
+/// not report sets no limit.
+fn available_memory(threads: usize) -> Memory {
+    let mut limits = vec![isize::MAX as u64];
+    if let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) {
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-        Some(system.available_memory().min(container)).filter(|&bytes| bytes > 0)
-    });
-    Memory(known.unwrap_or(isize::MAX as u64) as f64)
+        let only_memory = ProcessRefreshKind::nothing().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_memory);
+        limits.extend(Some(system.available_memory()).filter(|&bytes| bytes > 0));
+        if let Some(process) = system.process(pid) {
+            limits.extend(process.cgroup_limits().map(|cgroup| cgroup.total_memory.saturating_sub(cgroup.rss)));
+            limits.extend(address_space(process.virtual_memory(), threads));
+        }
+    }
+    Memory(limits.into_iter().min().unwrap_or_default() as f64)
+}
+
+/// What `ulimit -v` and `ulimit -d` leave for data, beside the `used` bytes.
+#[cfg(unix)]
+fn address_space(used: u64, threads: usize) -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    /// A thread reserves 2 MiB for its stack and, under glibc, 64 MiB for its heap.
+    const THREAD_BYTES: u64 = 66 << 20;
+    let limit = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()?;
+    let free = limit.saturating_sub(used);
+    // glibc does without those heaps when they do not fit, so a small model still runs under a tight limit.
+    Some(free.saturating_sub(threads as u64 * THREAD_BYTES).max(free / 8))
+}
+
+#[cfg(not(unix))]
+fn address_space(_used: u64, _threads: usize) -> Option<u64> {
+    None
 }

@@ -104,7 +104,10 @@ pub fn compile(
         will_run: !options.is_dry,
         selection,
     };
-    let (checked, diagnostics) = check::check(&spec.text, &context);
+    let (checked, mut diagnostics) = check::check(&spec.text, &context);
+    if let (Some(checked), Some(stored)) = (&checked, &stored) {
+        diagnostics.extend(stored.warnings(&checked.graph));
+    }
     let settings = Settings { engine: options.engine, threads: machine.threads, is_saved: options.is_saved };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let planned = steps.into_iter().map(|(step, span)| {

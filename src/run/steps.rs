@@ -134,7 +134,7 @@ impl Compiled {
             observer.advance(0)?;
             let output = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
             observer.end();
-            let seconds = began.elapsed().as_secs_f64();
+            let seconds = began.elapsed().as_secs_f64() + checkpoints.take_resumed_seconds();
             report(StepResult { step: &planned.step, model: &model, seconds, output: output? })?;
         }
         Ok(model)

@@ -29,7 +29,7 @@ impl Best {
         let mut best_lane = None;
         for lane in ones(lanes) {
             self.lowest[lane] = self.lowest[lane].min(measured[lane].energy);
-            if measured[lane].energy < self.energy || self.sweep == 0 {
+            if measured[lane].energy < self.energy || best_lane.is_none() && self.state.rows() == 0 {
                 (self.energy, self.sweep, best_lane) = (measured[lane].energy, sweep, Some(lane));
             }
         }

@@ -39,12 +39,14 @@ impl<'j, W: Word> Group<'j, W> {
         let (simulation, count) = (job.simulation, chains.len());
         let start =
             start::<W>(job.graph, chains.clone(), |chain| (&simulation.cues, simulation.row_of(chain)), job.key);
-        let (recorders, mut states) = (recorders::for_group(job, engine, chains.clone(), &start), start.states.clone());
+        let (mut recorders, mut states) = (recorders::for_group(job, chains.clone(), &start), start.states.clone());
         let convergence = simulation
             .stops_at_fixed_point()
             .then(|| ConvergenceCheck::new(W::bits(&mut states), count, job.order.first.len() == 1));
         let order_rng = job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 });
-        let current = GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
+        let mut current =
+            GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
+        recorders.iter_mut().for_each(|recorder| recorder.at_start(&mut current));
         Self { current, recorders, convergence, order_rng }
     }
 

@@ -62,6 +62,11 @@ impl<'j, W: Word> GroupState<'j, W> {
         &mut self.states
     }
 
+    pub fn measure_only(&mut self) -> Vec<Measurement> {
+        self.states();
+        self.engine.measure(&self.states, self.chains)
+    }
+
     /// Measures every chain, and keeps a new best state.
     pub fn measure(&mut self) -> Vec<Measurement> {
         let in_place = self.is_stale.then(|| self.transition.measure_in_place()).flatten();

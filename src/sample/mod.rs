@@ -24,6 +24,6 @@ pub use recall::{Recall, RecallOutcome, recall};
 pub use recorders::{MAX_TRACE_UPDATES, animated_layer};
 pub use sampled::{Sampled, Stop, Trace, Update, Warning};
 pub use states::States;
-pub use statistics::{MAX_RHAT, Statistics};
+pub use statistics::{GOOD_RHAT, MAX_RHAT, MIN_EFFECTIVE_SIZE, Statistics};
 #[cfg(test)]
 pub use {start::start, word::Word};

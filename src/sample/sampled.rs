@@ -143,6 +143,10 @@ pub enum Warning {
     Oscillating,
     /// The chains disagree, with this R-hat.
     Unmixed(f64),
+    /// The means were still moving after the warm-up.
+    Drifting,
+    /// A schedule left the chains at a higher mean energy than this, at which `start` put them.
+    StartErased(f64),
     /// Few swaps were made between this temperature of the ladder and the next.
     RareSwaps(usize),
     MissedTarget(f64),

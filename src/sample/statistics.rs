@@ -3,10 +3,15 @@
 use rayon::prelude::*;
 
 use crate::engine::Measurement;
-use crate::statistics::{Estimate, Mixing, mean_and_variance};
+use crate::statistics::{ChainMean, Estimate, Mixing, mean_and_variance};
 
 /// Chains whose R-hat is above this have not mixed.
 pub const MAX_RHAT: f64 = 1.05;
+/// Vehtari and others (2021) trust chains only with an R-hat up to this, and an effective size of `MIN_EFFECTIVE_SIZE`.
+pub const GOOD_RHAT: f64 = 1.01;
+pub const MIN_EFFECTIVE_SIZE: f64 = 400.0;
+/// Stationary chains drift by more standard errors than this in under one run in a thousand.
+const MAX_DRIFT: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
@@ -17,6 +22,8 @@ pub struct Statistics {
     pub m4: f64,
     /// R-hat and ESS of the energy and of |m|. `None` if too few sweeps were averaged to tell.
     pub mixing: [Option<Mixing>; 2],
+    /// The 95% confidence intervals of their means.
+    pub intervals: [Option<[f64; 2]>; 2],
     /// The variances of the energy and of |m|.
     pub variances: [Estimate; 2],
     /// The Binder cumulant, 1 - m4 / (3 m2²).
@@ -30,7 +37,8 @@ impl Statistics {
     pub fn new(chains: &[Vec<Measurement>], is_stationary: bool, conditions: usize) -> Self {
         let chains: Vec<&[Measurement]> =
             chains.iter().map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] }).collect();
-        let parts: Vec<Self> = chains.par_chunks(chains.len() / conditions).map(Self::of_one_distribution).collect();
+        let (parts, means): (Vec<Self>, Vec<[ChainMean; 2]>) =
+            chains.par_chunks(chains.len() / conditions).map(Self::of_one_distribution).unzip();
         let pooled = |estimate: &dyn Fn(&Self) -> Estimate| Estimate::pooled(parts.iter().map(estimate));
         Self {
             energy: pooled(&|part| part.energy),
@@ -39,20 +47,22 @@ impl Statistics {
             m2: parts.iter().map(|part| part.m2).sum::<f64>() / conditions as f64,
             m4: parts.iter().map(|part| part.m4).sum::<f64>() / conditions as f64,
             mixing: [0, 1].map(|index| Mixing::pooled(parts.iter().map(|part| part.mixing[index]))),
+            intervals: [0, 1].map(|index| ChainMean::pooled(means.iter().map(|means| means[index])).interval()),
             variances: [0, 1].map(|index| pooled(&|part| part.variances[index])),
             binder: pooled(&|part| part.binder),
         }
     }
 
-    fn of_one_distribution(chains: &[&[Measurement]]) -> Self {
+    /// Also returns the means of the energy and of |m|, from which the intervals are found.
+    fn of_one_distribution(chains: &[&[Measurement]]) -> (Self, [ChainMean; 2]) {
         let series = |quantity: &dyn Fn(&Measurement) -> f64| -> Vec<f64> {
             chains.iter().flat_map(|chain| chain.iter().map(quantity)).collect()
         };
-        let estimate_of = |values: &[f64]| Estimate::of_chains(values, chains.len());
+        let estimate_of = |values: &[f64]| ChainMean::of(values, chains.len()).estimate;
         let analysed = |values: Vec<f64>| {
-            let estimate = estimate_of(&values);
-            let squares: Vec<f64> = values.iter().map(|value| (value - estimate.mean).powi(2)).collect();
-            (estimate, Mixing::of(&values, chains.len()), estimate_of(&squares))
+            let mean = ChainMean::of(&values, chains.len());
+            let squares: Vec<f64> = values.iter().map(|value| (value - mean.estimate.mean).powi(2)).collect();
+            (mean, Mixing::of(&values, chains.len()), estimate_of(&squares))
         };
         let [m2, m4] = [2, 4].map(|power| mean_and_variance(&series(&|state| state.magnetization.powi(power))).0);
         // The influence function of the cumulant, which gives its error by the delta method.
@@ -64,23 +74,34 @@ impl Statistics {
                 (absolute, estimate_of(&series(&|state| influence(state.magnetization))))
             },
         );
-        Self {
-            energy: energy.0,
+        let statistics = Self {
+            energy: energy.0.estimate,
             magnetization,
-            absolute_magnetization: absolute.0,
+            absolute_magnetization: absolute.0.estimate,
             m2,
             m4,
             mixing: [energy.1, absolute.1],
+            intervals: [None; 2],
             variances: [energy.2, absolute.2],
             binder: Estimate { mean: 1.0 - m4 / (3.0 * m2 * m2), ..binder },
-        }
+        };
+        (statistics, [energy.0, absolute.0])
     }
 
-    /// `None` if there are too few effective samples to tell.
+    /// `None` if the chains show no fault, but are too short to be trusted.
     pub fn is_mixed(&self) -> Option<bool> {
-        const MIN_EFFECTIVE: f64 = 100.0;
-        let is_enough = self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= MIN_EFFECTIVE);
-        if self.rhat() > MAX_RHAT { Some(false) } else { (is_enough && !self.rhat().is_nan()).then_some(true) }
+        if self.rhat() > MAX_RHAT || self.is_drifting() {
+            return Some(false);
+        }
+        (self.rhat() <= GOOD_RHAT && self.has_enough_samples()).then_some(true)
+    }
+
+    pub fn has_enough_samples(&self) -> bool {
+        self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= MIN_EFFECTIVE_SIZE)
+    }
+
+    pub fn is_drifting(&self) -> bool {
+        self.mixing.iter().flatten().any(|mixing| mixing.drift.abs() > MAX_DRIFT)
     }
 
     /// The higher R-hat.

@@ -1,10 +1,12 @@
 //! Finds the warnings of a step.
 
+use super::best::reaches;
 use super::{Attractor, MAX_RHAT, MAX_TRACE_UPDATES, Sampled, Stop, Warning};
 use crate::engine::Workload;
 use crate::graph::Dynamics;
 use crate::model::Model;
 use crate::plan::typical_field;
+use crate::statistics::Estimate;
 
 pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warning> {
     const MIN_SWAP_RATE: f64 = 0.05;
@@ -23,6 +25,8 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
         (unsettled > 0 && !is_at_target).then_some(Warning::Unsettled(unsettled)),
         all.schedule.fixed().is_some_and(|temperature| oscillates(work, temperature)).then_some(Warning::Oscillating),
         (rhat > MAX_RHAT).then_some(Warning::Unmixed(rhat)),
+        (rhat <= MAX_RHAT && all.statistics.is_drifting()).then_some(Warning::Drifting),
+        erased_start(work, all).filter(|_| !is_at_target).map(Warning::StartErased),
         rarest_swap.filter(|_| !is_at_target).map(Warning::RareSwaps),
         simulation.target.filter(|_| !is_at_target).map(Warning::MissedTarget),
         (samples < simulation.samples).then_some(Warning::FewSamples(samples)),
@@ -31,6 +35,15 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
         is_trace_full.then_some(Warning::TraceCut(MAX_TRACE_UPDATES)),
     ];
     warnings.into_iter().flatten().collect()
+}
+
+/// The mean energy of `start`, if a schedule that cools ended above it.
+fn erased_start(work: &Workload, all: &Sampled) -> Option<f64> {
+    let [first, last] = [0, work.simulation.sweeps - 1].map(|time| all.schedule.at(time, work.simulation.sweeps));
+    let start = Estimate::of(&all.start_energies).mean;
+    let is_erased = first > last && !reaches(all.statistics.energy.mean, start);
+    (work.simulation.cues.start.is_some() && work.simulation.dynamics() != Dynamics::MeanField && is_erased)
+        .then_some(start)
 }
 
 /// With fields small beside T, Metropolis rejects only about field / T of its flips. A chain forgets its start only

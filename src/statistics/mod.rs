@@ -1,7 +1,11 @@
 //! Means with their standard errors, and convergence diagnostics for Markov chains.
 
+mod chain_mean;
 mod estimate;
+mod mixing;
 mod split_chains;
 
-pub use estimate::{Estimate, Mixing};
+pub use chain_mean::ChainMean;
+pub use estimate::Estimate;
+pub use mixing::Mixing;
 pub use split_chains::mean_and_variance;

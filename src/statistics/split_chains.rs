@@ -12,6 +12,12 @@ pub struct SplitChains {
     length: usize,
 }
 
+pub struct EffectiveSize {
+    pub size: f64,
+    /// The lags that were summed. `None` if the chains end before their autocorrelation does, which makes `size` too high.
+    pub lags: Option<usize>,
+}
+
 impl SplitChains {
     /// `values` holds one chain after another. `None` if they have fewer than four draws each.
     pub fn of(values: &[f64], chains: usize) -> Option<Self> {
@@ -20,9 +26,18 @@ impl SplitChains {
         (length >= 2).then(|| Self { values: halves.collect::<Vec<_>>().concat(), length })
     }
 
-    /// The rank-normalised R-hat, of the bulk or of the tails, whichever is worse; and the bulk's effective size.
+    /// One half after another.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn half_means(&self) -> Vec<f64> {
+        self.values.chunks(self.length).map(|half| mean_and_variance(half).0).collect()
+    }
+
+    /// The rank-normalised R-hat, of the bulk or of the tails, whichever is worse; and the bulk's normal scores.
     /// R-hat is NaN if no value differs from another.
-    pub fn rank_normalized(&self) -> (f64, f64) {
+    pub fn rank_normalized(&self) -> (f64, Self) {
         let mut sorted: Vec<(f64, usize)> = self.values.iter().copied().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let bulk = self.normal_scores(&sorted);
@@ -31,7 +46,7 @@ impl SplitChains {
         sorted.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
         // Two sorted runs, which a stable sort only merges.
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (bulk.rhat().max(self.normal_scores(&sorted).rhat()), bulk.effective_size())
+        (bulk.rhat().max(self.normal_scores(&sorted).rhat()), bulk)
     }
 
     /// Replaces each value with the normal quantile of its rank. Equal values share their mean rank.
@@ -59,10 +74,10 @@ impl SplitChains {
     }
 
     /// The number of draws over their autocorrelation time, by Geyer's initial monotone sequence (1992).
-    pub fn effective_size(&self) -> f64 {
+    pub fn effective_size(&self) -> EffectiveSize {
         let (draws, (within, total)) = (self.values.len() as f64, self.variances());
         if total == 0.0 {
-            return draws;
+            return EffectiveSize { size: draws, lags: Some(0) };
         }
         let covariances = self.autocovariances();
         let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / total };
@@ -73,7 +88,7 @@ impl SplitChains {
             (time, lag) = (time + 2.0 * lowest, lag + 2);
         }
         time += if pair(lag) >= 0.0 { correlation(lag) } else { correlation(lag).max(0.0) };
-        draws / time.max(1.0 / draws.log10())
+        EffectiveSize { size: draws / time.max(1.0 / draws.log10()), lags: (pair(lag) <= 0.0).then_some(lag) }
     }
 
     /// The autocovariance at each lag, averaged over the halves. One complex FFT serves two real halves.
@@ -128,7 +143,7 @@ mod tests {
             }
             let halves = SplitChains::of(&values, chains).unwrap();
             let (rhat, bulk) = halves.rank_normalized();
-            let found = [rhat, bulk, halves.effective_size()];
+            let found = [rhat, bulk.effective_size().size, halves.effective_size().size];
             assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9), "{found:?}");
         }
     }

@@ -17,7 +17,7 @@ const CONFINED: [(&str, &str); 7] = [
     ("maud", "report"),
     ("clap", "cli"),
     ("indicatif", "cli"),
-    ("ctrlc", "cli"),
+    ("signal_hook", "cli"),
 ];
 
 type Name = Vec<String>;

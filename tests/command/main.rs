@@ -1,8 +1,10 @@
 //! The command, as users run it.
 
+mod annealing;
 mod architecture;
 mod couplings;
 mod diagnostics;
+mod error_bars;
 mod exact;
 mod explain;
 mod kernels;
@@ -12,6 +14,7 @@ mod learning;
 mod mistakes;
 mod outputs;
 mod pictures;
+mod process;
 mod reading;
 mod recall;
 mod resuming;
@@ -20,5 +23,6 @@ mod sandbox;
 mod scans;
 mod shipped;
 mod stacks;
+mod stored;
 mod tools;
 mod units;

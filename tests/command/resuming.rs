@@ -59,9 +59,10 @@ fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
     let spec = "param k = 1\nunits x: spin[2]\nconnect c = full(x)\nlearn pcd(k = k, epochs = 3) on load(\"rows\")";
     for (file, content, flags, cause) in [
         ("none", "", "--seed 2", "the seed (then 0, now 2)"),
-        ("none", "", "--set k=3", "the parameter `k` (then 1, now 3)"),
+        ("none", "", "--set k=3", "`k` (then 1, now 3)"),
         ("rows", "1,0\n1,1", "", "differs in the training data"),
-        ("spec.ebm", &spec.replace("epochs = 3", "epochs = 4"), "", "differs in the spec's text"),
+        ("spec.ebm", &spec.replace("epochs = 3", "epochs = 4"), "", "`epochs` (then 3, now 4)"),
+        ("spec.ebm", &spec.replace("spin", "binary"), "", "the model's layers and edges"),
         ("out/pcd/checkpoint.safetensors", "junk", "", "not a whole safetensors file"),
     ] {
         let sandbox = Sandbox::new(spec).with("rows", "1,0\n0,1");
@@ -77,4 +78,17 @@ fn a_stored_checkpoint_of_format_1_still_resumes() {
     let sandbox =
         Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", stored("checkpoint-1.safetensors"));
     assert_scores_as_stored(&sandbox.run("train spec.ebm --out out --resume --json").json()["steps"][1]);
+}
+
+#[test]
+fn edits_that_leave_a_step_alone_do_not_stop_it_resuming() {
+    let spec = "param n = 1\nunits x: spin[2]\nconnect c = full(x)\nlearn pcd(epochs = 3) on [1, 1]\nsimulate gibbs(chains = n)";
+    let sandbox = Sandbox::new(spec);
+    sandbox.run("train spec.ebm --out out").text();
+    let checkpoint = sandbox.bytes("out/pcd/checkpoint.safetensors");
+    let sandbox =
+        sandbox.with("spec.ebm", format!("# A note.\n{}\nsimulate hopfield", spec.replace("epochs = 3", "epochs=1+2")));
+    sandbox.run("simulate spec.ebm --out out --resume --set n=2").text();
+    // Training again would have saved another time.
+    assert!(sandbox.bytes("out/pcd/checkpoint.safetensors") == checkpoint);
 }

@@ -22,12 +22,16 @@ pub fn command_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
 }
 
 pub fn run_in(folder: impl AsRef<Path>, arguments: &str) -> Output {
-    let output = command_in(folder, arguments).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    Output::of(command_in(folder, arguments))
 }
 
 impl Output {
+    fn of(mut command: Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
     #[track_caller]
     pub fn text(self) -> String {
         assert_eq!(self.status, Some(0), "{}", self.err);
@@ -80,6 +84,23 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &str) -> Output {
         run_in(self.path(""), arguments)
+    }
+
+    /// The command, started by a shell that has first run `setup`.
+    #[cfg(unix)]
+    pub fn shell(&self, setup: &str, arguments: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.current_dir(self.path("")).args([
+            "-c",
+            &format!("{setup}; exec \"$0\" {arguments}"),
+            env!("CARGO_BIN_EXE_ebmc"),
+        ]);
+        shell
+    }
+
+    #[cfg(unix)]
+    pub fn run_after(&self, setup: &str, arguments: &str) -> Output {
+        Output::of(self.shell(setup, arguments))
     }
 
     /// The shape and values of each tensor in `out/weights.safetensors`.

@@ -21,14 +21,15 @@ impl ScanRun {
     }
 }
 
-pub fn record(runs: &[ScanRun]) -> Record {
+/// `planned` is the number of runs in the whole scan.
+pub fn record(runs: &[ScanRun], planned: usize) -> Record {
     let entry = |run: &ScanRun| {
         let params = run.params.iter().fold(Record::default(), |params, (name, value)| params.with(name, value));
         record! {"params": params}.and(run.summary.record())
     };
     let is_verified = runs.iter().any(|run| run.summary.verification().is_some());
     let verdict = is_verified.then(|| record! {"passed": runs.iter().all(|run| run.summary.has_passed())});
-    record! {"scan": runs.iter().map(entry).collect::<Vec<_>>()}.and(verdict)
+    record! {"scan": runs.iter().map(entry).collect::<Vec<_>>(), "finished": runs.len() == planned}.and(verdict)
 }
 
 /// The points of the grid. The runs at one point differ only in their seed.

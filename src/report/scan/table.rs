@@ -5,21 +5,22 @@ use crate::formats::spreadsheet;
 use crate::report::grid::{Align, grid};
 use crate::report::text::with_error;
 use crate::statistics::Estimate;
-use crate::wording::{counted, significant};
+use crate::wording::{counted, grouped, significant};
 
 fn has_several_seeds(runs: &[ScanRun]) -> bool {
     points(runs).any(|runs| runs.len() > 1)
 }
 
-/// A table for each step.
-pub fn text(runs: &[ScanRun]) -> String {
+/// A table for each step. `planned` is the number of runs in the whole scan.
+pub fn text(runs: &[ScanRun], planned: usize) -> String {
     let curves = curves(runs);
     let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !curves.is_empty());
     let seeds =
         seeds.map(|runs| format!(", averaged over {}, whose spread gives the errors", counted(runs.len(), "seed")));
     let tables: String = curves.chunk_by(|a, b| a.step == b.step).map(|curves| step_table(runs, curves)).collect();
     let remark = verdict(runs).or_else(|| same_temperature(runs)).unwrap_or_default();
-    format!("scan: {}{}\n{tables}{remark}", counted(runs.len(), "run"), seeds.unwrap_or_default())
+    let done = if runs.len() < planned { format!("UNFINISHED, {} of ", grouped(runs.len())) } else { String::new() };
+    format!("scan: {done}{}{}\n{tables}{remark}", counted(planned, "run"), seeds.unwrap_or_default())
 }
 
 fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {

@@ -12,7 +12,7 @@ use crate::graph::{Connection, Graph, StorageRule, Topology};
 pub const FORMAT: u64 = 2;
 
 /// A file from another tool has none of this.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Metadata {
     pub format: u64,
@@ -33,9 +33,12 @@ pub struct Metadata {
     /// The rule, where the file holds both the patterns and their weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stored_by: Option<StorageRule>,
+    /// In a checkpoint, whose tensors are numbered and not named: the [`structure_digest`](super::structure_digest).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structure: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ClassifierMetadata {
     pub inputs: Vec<String>,
     pub activation: Activation,

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::format::{Activation, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections};
+use super::from_checkpoint;
 use crate::bits::BitRows;
 use crate::check::WeightsMetadata;
 use crate::data::DataError;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::Files;
 use crate::formats::tensors::{self, Tensors};
 use crate::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
@@ -22,22 +24,19 @@ pub struct WeightsFile {
     tensors: Tensors,
     metadata: Metadata,
 
+    is_checkpoint: bool,
     pub for_checker: WeightsMetadata,
 }
 
 impl WeightsFile {
     pub fn open(path: &Path, files: &Files) -> Result<Self, DataError> {
-        let mistaken = |what| {
-            DataError::new(format!("{} is {what}", path.display()), "give the `weights.safetensors` that `--out` wrote")
-        };
         if path.is_dir() {
-            return Err(mistaken("a folder"));
+            let help = "give the `weights.safetensors` that `--out` wrote";
+            return Err(DataError::new(format!("{} is a folder", path.display()), help));
         }
         let (tensors, metadata) =
             tensors::read(&files.read(path, 8 * FILE_BYTES)?, FORMAT).map_err(|error| error.within(path.display()))?;
-        if metadata.get("updates").is_some() {
-            return Err(mistaken("a checkpoint, which is for `--resume`"));
-        }
+        let is_checkpoint = metadata.get("updates").is_some();
         let damaged = |cause| {
             DataError::new(
                 format!("{}: its notes are damaged ({cause})", path.display()),
@@ -60,31 +59,20 @@ impl WeightsFile {
                 .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none()))
             .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
-        Ok(Self { path: path.into(), tensors, metadata, for_checker })
+        Ok(Self { path: path.into(), tensors, metadata, is_checkpoint, for_checker })
     }
 
     /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
     pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
-        let mut reader = TensorReader { tensors: &self.tensors, used: Vec::new() };
         let mut load = || {
-            self.load_layers(model, &mut reader)?;
-            self.require_same_connections(model.graph())?;
-            let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
-            let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
-            model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut reader))?;
-            model.learned_mut().classifier = self.classifier(model.graph(), &mut reader)?;
-            if let Some(name) = self.tensors.keys().find(|name| !reader.used.contains(name)) {
-                return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
+            match model.pairs_mut().filter(|_| self.is_checkpoint) {
+                Some(pairs) => from_checkpoint::load(pairs, &self.tensors, &self.metadata)?,
+                None => self.load_named(model)?,
             }
+            self.load_base_rates(model)?;
             let learned = model.learned_mut();
             (learned.scaling, learned.is_plain_stack, learned.has_weights) =
                 (self.for_checker.scaling.clone(), self.metadata.plain_stack, true);
-            match patterns {
-                Some(patterns) if rule == StorageRule::Hebbian => {
-                    store(model, &patterns, &Unobserved).expect("nothing interrupts it")
-                }
-                patterns => model.pairs_mut().into_iter().for_each(|model| model.patterns.clone_from(&patterns)),
-            }
             if model.pairs().is_none_or(PairModel::is_bounded) {
                 Ok(())
             } else {
@@ -92,6 +80,63 @@ impl WeightsFile {
             }
         };
         load().map_err(|error| error.within(self.path.display()))
+    }
+
+    /// A square matrix between two layers fits either way round, and only ebmc's metadata says which is meant.
+    pub fn warnings(&self, graph: &Graph) -> Vec<Diagnostic> {
+        let warning = |(connection, name, shape): (&Connection, String, Vec<usize>)| {
+            let [rows, columns] = shape[..] else { return None };
+            let values = &self.tensors.get(&name).filter(|tensor| tensor.shape == shape && rows == columns)?.values;
+            let is_symmetric = (0..rows).all(|i| (0..i).all(|j| values[i * rows + j] == values[j * rows + i]));
+            let is_described = self.metadata.connections.contains_key(&connection.name);
+            let layers = layers_of_connections(graph).remove(&connection.name)?;
+            let message = format!(
+                "{}: `{name}` is square, so it could be either way round; its rows are taken for the earlier layer of ({})",
+                self.path.display(),
+                layers.join(", ")
+            );
+            let help = format!(
+                "transpose it if need be, as with scikit-learn's `components_`; the metadata `ebmc` = `{}` ends this warning",
+                serde_json::json!({"connections": {&connection.name: layers}})
+            );
+            (connection.is_layer_to_layer() && !is_symmetric && !is_described)
+                .then(|| Diagnostic::new(Code::Suspect, None, message, help))
+        };
+        coupling_tensors(graph).into_iter().filter_map(warning).collect()
+    }
+
+    fn load_named(&self, model: &mut Model) -> Result<(), DataError> {
+        let base_rates = model.graph().layers.iter().map(|layer| format!("{}.base_rates", layer.name));
+        let mut reader = TensorReader { tensors: &self.tensors, used: base_rates.collect() };
+        self.load_layers(model, &mut reader)?;
+        self.require_same_connections(model.graph())?;
+        let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
+        let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
+        model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut reader))?;
+        model.learned_mut().classifier = self.classifier(model.graph(), &mut reader)?;
+        if let Some(name) = self.tensors.keys().find(|name| !reader.used.contains(name)) {
+            return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
+        }
+        match patterns {
+            Some(patterns) if rule == StorageRule::Hebbian => {
+                store(model, &patterns, &Unobserved).expect("nothing interrupts it")
+            }
+            patterns => model.pairs_mut().into_iter().for_each(|model| model.patterns.clone_from(&patterns)),
+        }
+        Ok(())
+    }
+
+    fn load_base_rates(&self, model: &mut Model) -> Result<(), DataError> {
+        let (graph, mut reader) = (model.graph().clone(), TensorReader { tensors: &self.tensors, used: Vec::new() });
+        for (id, layer) in graph.layers.iter().enumerate() {
+            let name = format!("{}.base_rates", layer.name);
+            if self.tensors.contains_key(&name) {
+                let rates = reader.take(&name, &[layer.width()])?.iter();
+                model.learned_mut().base_rates[id] =
+                    Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
+            }
+        }
+        Ok(())
     }
 
     fn require_same_connections(&self, graph: &Graph) -> Result<(), DataError> {
@@ -113,18 +158,13 @@ impl WeightsFile {
                 let message = format!("`{}` is {kind} there, and {} in the spec", layer.name, layer.kind.name());
                 return Err(DataError::new(message, REMEDY));
             }
-            let (bias, base) = (format!("{}.bias", layer.name), format!("{}.base_rates", layer.name));
+            let bias = format!("{}.bias", layer.name);
             if graph.has_bias(id)
                 || reader.tensors.contains_key(&bias)
                     && model.pairs().is_some_and(|model| model.biases(id).iter().any(|&bias| bias != 0.0))
             {
                 let biases = reader.take(&bias, &[layer.width()])?;
                 model.pairs_mut().into_iter().for_each(|model| model.bias[layer.slots()].copy_from_slice(biases));
-            }
-            if reader.tensors.contains_key(&base) {
-                let rates = reader.take(&base, &[layer.width()])?.iter();
-                model.learned_mut().base_rates[id] =
-                    Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
             }
         }
         Ok(())

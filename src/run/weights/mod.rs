@@ -1,8 +1,10 @@
 //! A model's weights as the named tensors of `weights.safetensors`.
 
 mod format;
+mod from_checkpoint;
 mod load;
 mod save;
 
+pub use format::Metadata;
 pub use load::WeightsFile;
-pub use save::{digest, to_bytes};
+pub use save::{digest, metadata, structure_digest, to_bytes};

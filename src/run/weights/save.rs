@@ -6,8 +6,8 @@ use super::format::{
     Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections,
 };
 use crate::formats::tensors::{self, Tensor, Tensors};
-use crate::graph::{Patterns, StorageRule, UnitKind};
-use crate::model::{Coupling, Model, PairModel, matrix_offsets};
+use crate::graph::{Graph, Patterns, StorageRule, UnitKind};
+use crate::model::{Coupling, Learned, Model, PairModel, matrix_offsets};
 
 pub fn to_bytes(model: &Model) -> Vec<u8> {
     let (graph, mut tensors) = (&**model.graph(), Tensors::new());
@@ -68,25 +68,26 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
     }
-    tensors::write(&tensors, &serde_json::json!(metadata(model)))
+    tensors::write(&tensors, serde_json::json!(metadata(model.graph(), model.learned(), model.patterns())))
 }
 
-fn metadata(model: &Model) -> Metadata {
-    let layers = &model.graph().layers;
-    let stored_by = model.patterns().map(|patterns| patterns.rule).filter(|&rule| rule != StorageRule::Hebbian);
+pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -> Metadata {
+    let layers = &graph.layers;
+    let stored_by = patterns.map(|patterns| patterns.rule).filter(|&rule| rule != StorageRule::Hebbian);
     Metadata {
         format: if stored_by.is_some() { FORMAT } else { 1 },
         stored_by,
+        structure: None,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),
-        connections: layers_of_connections(model.graph()),
-        columns: model.graph().columns.clone(),
-        labels: model.graph().labels.clone(),
-        standardize: model.learned().scaling.as_deref().cloned(),
-        classifier: model.learned().classifier.as_ref().map(|classifier| ClassifierMetadata {
+        connections: layers_of_connections(graph),
+        columns: graph.columns.clone(),
+        labels: graph.labels.clone(),
+        standardize: learned.scaling.as_deref().cloned(),
+        classifier: learned.classifier.as_ref().map(|classifier| ClassifierMetadata {
             inputs: classifier.inputs.iter().map(|&layer| layers[layer].name.clone()).collect(),
             activation: if classifier.activation == UnitKind::Spin { Activation::Tanh } else { Activation::Sigmoid },
         }),
-        plain_stack: model.learned().is_plain_stack,
+        plain_stack: learned.is_plain_stack,
     }
 }
 
@@ -95,5 +96,20 @@ pub fn digest(model: &PairModel) -> String {
     let mut hash = Sha256::new();
     model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
     model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
+    crate::formats::hex(hash.finalize())
+}
+
+/// A hash of the layers and edges, without their names or weights.
+pub fn structure_digest(model: &PairModel) -> String {
+    let mut hash = Sha256::new();
+    for layer in &model.graph.layers {
+        hash.update(format!("{} {} {} {};", layer.role.name(), layer.kind.name(), layer.size(), layer.copies));
+    }
+    for coupling in &model.couplings {
+        hash.update(format!("{:?}", coupling.layers()));
+        if let Coupling::Edges { pairs, .. } = coupling {
+            pairs.as_flattened().iter().for_each(|slot| hash.update(slot.to_le_bytes()));
+        }
+    }
     crate::formats::hex(hash.finalize())
 }

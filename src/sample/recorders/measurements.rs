@@ -2,7 +2,7 @@
 
 use super::Recorder;
 use crate::bits::ones;
-use crate::engine::{Engine, Measurement, Start};
+use crate::engine::Measurement;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
@@ -16,12 +16,8 @@ pub struct MeasurementRecorder {
 }
 
 impl MeasurementRecorder {
-    pub fn new<W>(job: &Job, engine: &dyn Engine<W>, start: &Start<W>) -> Self {
-        let chains = start.streams.len();
-        let starts =
-            (job.plan.pictures && !job.simulation.is_stationary()).then(|| engine.measure(&start.states, chains));
-        let start_energies = starts.into_iter().flatten().map(|start| start.energy).collect();
-        Self { chains: vec![Vec::new(); chains], measured_at: Vec::new(), start_energies }
+    pub fn new(chains: usize) -> Self {
+        Self { chains: vec![Vec::new(); chains], measured_at: Vec::new(), start_energies: Vec::new() }
     }
 
     fn record(&mut self, current: &mut GroupState<impl Word>) {
@@ -32,6 +28,19 @@ impl MeasurementRecorder {
 }
 
 impl<W: Word> Recorder<W> for MeasurementRecorder {
+    /// A state that the user gave can be the best one. Random ones are measured only for the plot.
+    fn at_start(&mut self, current: &mut GroupState<W>) {
+        let Job { simulation, plan, .. } = current.job;
+        let measured = if simulation.cues.start.is_some() {
+            current.measure()
+        } else if plan.pictures && !simulation.is_stationary() {
+            current.measure_only()
+        } else {
+            Vec::new()
+        };
+        self.start_energies = measured.iter().map(|start| start.energy).collect();
+    }
+
     fn after_sweep(&mut self, current: &mut GroupState<W>) {
         if current.is_measurement_due() {
             self.record(current);

@@ -16,21 +16,16 @@ pub use trace::MAX_TRACE_UPDATES;
 
 use super::job::Job;
 use super::word::Word;
-use crate::engine::{Engine, Start};
+use crate::engine::Start;
 
 /// The recorders that a step needs for these chains, in the order in which they are called.
-pub fn for_group<'j, W: Word>(
-    job: &'j Job,
-    engine: &dyn Engine<W>,
-    chains: Range<usize>,
-    start: &Start<W>,
-) -> Vec<Box<dyn Recorder<W> + 'j>> {
+pub fn for_group<'j, W: Word>(job: &'j Job, chains: Range<usize>, start: &Start<W>) -> Vec<Box<dyn Recorder<W> + 'j>> {
     fn boxed<'j, W>(recorder: impl Recorder<W> + 'j) -> Box<dyn Recorder<W> + 'j> {
         Box::new(recorder)
     }
     let recorders = [
         Some(boxed(states::StateRecorder::new(job))),
-        Some(boxed(measurements::MeasurementRecorder::new(job, engine, start))),
+        Some(boxed(measurements::MeasurementRecorder::new(chains.len()))),
         means::MeanRecorder::new(job, chains.clone()).map(boxed),
         free_energy::FreeEnergyRecorder::new(job, chains.clone()).map(boxed),
         trace::TraceRecorder::new(job, chains.clone(), start).map(boxed),

@@ -5,6 +5,8 @@ use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 
 pub trait Recorder<W>: Send {
+    fn at_start(&mut self, _current: &mut GroupState<W>) {}
+
     fn after_pass(&mut self, _current: &mut GroupState<W>, _pass: &Pass) {}
 
     fn after_sweep(&mut self, _current: &mut GroupState<W>) {}

@@ -81,7 +81,9 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
 fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
     const MAX_CHAINS: usize = 6;
     let (chains, measured_at) = (&sampled.measurements, &sampled.measured_at);
-    let start = |chain: usize| sampled.start_energies.get(chain).map(|&energy| (0.0, energy));
+    let start = |chain: usize| {
+        sampled.start_energies.get(chain).filter(|_| !simulation.is_stationary()).map(|&energy| (0.0, energy))
+    };
     let trajectory = |chain: usize| {
         start(chain)
             .into_iter()

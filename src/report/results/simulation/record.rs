@@ -10,7 +10,7 @@ use crate::report::results::objective::Objective;
 use crate::report::text::schedule_text;
 use crate::run::Simulated;
 use crate::sample::{Sampled, Stop, Update};
-use crate::statistics::{Estimate, Mixing};
+use crate::statistics::Estimate;
 
 /// More correlations than this go only to their file.
 const MAX_CORRELATIONS: usize = 100_000;
@@ -73,9 +73,10 @@ fn estimate(estimate: Estimate) -> Record {
 }
 
 fn averages(simulation: &Simulation, Sampled { statistics, best, .. }: &Sampled) -> Record {
-    let diagnostics = |prefix: &str, estimate: Estimate, mixing: Option<Mixing>| {
+    let diagnostics = |prefix: &str, quantity: usize| {
+        let mixing = statistics.mixing[quantity];
         let fields = record! {}
-            .with(&format!("{prefix}interval"), mixing.map(|_| estimate.interval()))
+            .with(&format!("{prefix}interval"), statistics.intervals[quantity])
             .with(&format!("{prefix}rhat"), mixing.map(|mixing| mixing.rhat))
             .with(&format!("{prefix}ess"), mixing.map(|mixing| mixing.effective_size));
         simulation.is_stationary().then_some(fields)
@@ -83,10 +84,10 @@ fn averages(simulation: &Simulation, Sampled { statistics, best, .. }: &Sampled)
     let absolute = statistics.absolute_magnetization;
     let energy = estimate(statistics.energy)
         .and(record! {"best": best.energy, "chains_at_best": best.chains()})
-        .and(diagnostics("", statistics.energy, statistics.mixing[0]));
+        .and(diagnostics("", 0));
     let magnetization = estimate(statistics.magnetization)
         .and(record! {"abs": absolute.mean, "abs_stderr": absolute.stderr, "m2": statistics.m2, "m4": statistics.m4})
-        .and(diagnostics("abs_", absolute, statistics.mixing[1]));
+        .and(diagnostics("abs_", 1));
     record! {"energy": energy, "magnetization": magnetization}
 }
 

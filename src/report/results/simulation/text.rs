@@ -9,7 +9,7 @@ use crate::report::text::{
     MAX_UNITS_PRINTED, estimate_text, round_to_error, row_text, schedule_text, slot_name, state_text,
 };
 use crate::run::Simulated;
-use crate::sample::{MAX_RHAT, Stop, Trace};
+use crate::sample::{GOOD_RHAT, MIN_EFFECTIVE_SIZE, Stop, Trace};
 use crate::statistics::{Estimate, Mixing};
 use crate::wording::{counted, fixed, grouped, number, significant};
 
@@ -58,8 +58,8 @@ fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
     let line =
         |(title, figure): (&str, Estimate)| figure.mean.is_finite().then(|| row([title, &estimate_text(figure)]));
     let mut lines: Vec<_> = figures.into_iter().filter_map(line).collect();
-    if statistics.mixing[0].is_some() && statistics.energy.stderr > 0.0 {
-        let [low, high] = statistics.energy.interval().map(|end| round_to_error(end, statistics.energy.stderr));
+    if let Some(interval) = statistics.intervals[0].filter(|_| is_stationary && statistics.energy.stderr > 0.0) {
+        let [low, high] = interval.map(|end| round_to_error(end, statistics.energy.stderr));
         lines[0][1] += &format!(", or from {low} to {high} with 95% confidence");
     }
     lines
@@ -118,8 +118,13 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
     let verdict = match statistics.rhat() {
         _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
         rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
-        rhat if rhat > MAX_RHAT => "not mixed: do not trust these means",
-        _ if statistics.is_mixed().is_none() => "too few effective samples to tell whether the chains have mixed",
+        _ if statistics.is_mixed() == Some(false) => "not mixed: do not trust these means",
+        _ if !statistics.has_enough_samples() => &format!(
+            "under {MIN_EFFECTIVE_SIZE} effective samples, too few to tell whether the chains have mixed; raise `sweeps`"
+        ),
+        rhat if rhat > GOOD_RHAT => &format!(
+            "R-hat is above {GOOD_RHAT}, so the chains are too short to tell whether they have mixed; raise `sweeps`"
+        ),
         _ if simulation.chains() == 1 => "the chain's two halves agree",
         _ => "the chains agree",
     };

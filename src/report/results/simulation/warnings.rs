@@ -27,6 +27,21 @@ pub fn describe(Simulated { simulation, sampled, .. }: &Simulated, warning: Warn
                 fixed(rhat, 3)
             )
         }
+        Warning::Drifting => {
+            "the means were still moving after the warm-up, so they may be wrong by more than the errors \
+             say; raise `sweeps` or `warmup`"
+                .into()
+        }
+        Warning::StartErased(start) => {
+            let [start, end] = [start, sampled.statistics.energy.mean].map(|energy| significant(energy, 7));
+            format!(
+                "the schedule begins at T = {}, which erases the start: the mean energy went from {start} to {end}; \
+                 to refine a start, begin colder, as with `temperature = geometric({}, {})`",
+                significant(sampled.schedule.at(0, simulation.sweeps), 3),
+                significant(sampled.schedule.at(3, 5), 2),
+                significant(sampled.schedule.at(4, 5).max(0.1 * sampled.schedule.at(3, 5)), 2),
+            )
+        }
         Warning::RareSwaps(level) => {
             let [hot, cold] = [level, level + 1].map(|level| significant(sampled.temperatures[level], 3));
             let percent = significant(100.0 * sampled.swap_rates[level], 2);

@@ -1,0 +1,45 @@
+//! Ctrl-C, and the other signals that would end a run.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+pub const INTERRUPTED_STATUS: u8 = 130;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// The first signal stops the run at its next report of progress, where learning saves a checkpoint. A second stops it
+/// at once. A signal that was ignored at the start, as SIGHUP is under `nohup`, stays ignored.
+pub fn catch_interrupts() {
+    let ignored = ignored_signals();
+    // Where there is no telling, SIGHUP is left as it is.
+    #[cfg(unix)]
+    let hang_up = ignored.map(|_| signal_hook::consts::SIGHUP);
+    #[cfg(not(unix))]
+    let hang_up = None;
+    let is_ignored = |signal: c_int| ignored.is_some_and(|mask| mask >> (signal - 1) & 1 == 1);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up).filter(|&signal| !is_ignored(signal)) {
+        // If a handler cannot be set, the signal still ends the process.
+        let _ = flag::register_conditional_shutdown(signal, INTERRUPTED_STATUS.into(), &IS_INTERRUPTED)
+            .and_then(|_| flag::register(signal, &IS_INTERRUPTED));
+    }
+}
+
+/// On Linux, a mask with bit n - 1 set if signal n is ignored.
+fn ignored_signals() -> Option<u64> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
+}
+
+/// A write past `ulimit -f` then fails with an error, instead of ending the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::new(AtomicBool::new(false)));
+}

@@ -1,0 +1,69 @@
+//! Finds a few local minima, to learn how the energy changes near low states.
+
+use rand::RngExt;
+
+use crate::graph::UnitKind;
+use crate::model::PairModel;
+use crate::random::Key;
+
+const QUENCHES: usize = 4;
+/// Nearly every quench has come to rest by then.
+const MAX_SWEEPS: usize = 100;
+
+pub struct LocalMinima {
+    pub energies: Vec<f64>,
+    /// The ΔE of every change of one unit that raises the energy, in all the minima together.
+    pub excitations: Vec<f64>,
+}
+
+impl LocalMinima {
+    /// Descends from random states, which are the same for every seed. Gaussian units stay at 0, and a ΔE within
+    /// `tie` of zero counts as none.
+    pub fn find(model: &PairModel, tie: f64) -> Self {
+        let (rows, mut rng) = (model.local_fields(), Key::from_seed(0).child("quench").stream(0));
+        let layers = model.graph.layers.iter().filter(|layer| layer.kind != UnitKind::Gaussian);
+        let units = layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))));
+        let mut minima = Self { energies: Vec::new(), excitations: Vec::new() };
+        for _ in 0..QUENCHES {
+            let mut states: Vec<usize> = units.clone().map(|(kind, _)| rng.random_range(0..kind.states())).collect();
+            let mut values = vec![0.0; model.slots()];
+            units.clone().zip(&states).for_each(|((kind, slots), &state)| kind.write(state, &mut values[slots]));
+            let mut fields = model.fields(&values);
+            for _ in 0..MAX_SWEEPS {
+                let mut has_moved = false;
+                for ((kind, slots), state) in units.clone().zip(&mut states) {
+                    let changes = delta_energies(kind, &fields[slots.clone()], *state).enumerate();
+                    let downhill = changes.filter(|&(_, delta_energy)| delta_energy < -tie);
+                    let Some((lowest, _)) = downhill.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
+                    for (index, slot) in slots.enumerate() {
+                        let change = kind.slot_value(lowest, index) - values[slot];
+                        if change != 0.0 {
+                            values[slot] += change;
+                            rows.for_each_neighbour(slot, |neighbour, weight| fields[neighbour] += weight * change);
+                        }
+                    }
+                    (*state, has_moved) = (lowest, true);
+                }
+                if !has_moved {
+                    break;
+                }
+            }
+            // E = constant - Σ x_i (h_i + b_i) / 2
+            let terms =
+                values.iter().zip(&fields).zip(&model.bias).map(|((value, field), bias)| value * (field + bias));
+            minima.energies.push(model.constant - terms.sum::<f64>() / 2.0);
+            let changes = units
+                .clone()
+                .zip(&states)
+                .flat_map(|((kind, slots), &state)| delta_energies(kind, &fields[slots], state));
+            minima.excitations.extend(changes.filter(|&delta_energy| delta_energy > tie));
+        }
+        minima
+    }
+}
+
+/// For each state of a unit, the change in energy on moving to it from `state`.
+fn delta_energies(kind: UnitKind, fields: &[f64], state: usize) -> impl Iterator<Item = f64> {
+    let own = kind.energies(fields).nth(state).unwrap_or_default();
+    kind.energies(fields).map(move |energy| energy - own)
+}
