@@ -43,7 +43,8 @@ def ferrotherm_seconds(file: Path, chains: int) -> float:
     """At one temperature, in the middle of the schedule, so its energies are not compared."""
     manifest, target = BENCHES / "ferrotherm" / "Cargo.toml", BENCHES.parent / "target" / "ferrotherm"
     command = ["cargo", "run", "--release", "--quiet", "--ignore-rust-version", "--manifest-path", str(manifest)]
-    command += ["--target-dir", str(target), "--", str(file), str(chains), str(math.sqrt(10 / 3))]
+    command += ["--example", "multispin", "--target-dir", str(target)]
+    command += ["--", str(file), str(chains), str(math.sqrt(10 / 3))]
     native = os.environ | {"RUSTFLAGS": "-C target-cpu=native"}
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=native).stdout)
 

@@ -32,7 +32,7 @@ pub fn default_values(kind: TermKind, graph: &Graph) -> Initializer {
 pub fn warn_of_ignored_diagonal(connection: &Connection, span: Span, diagnostics: &Diagnostics) {
     if let Some(list) = connection.edge_list().filter(|list| !list.diagonal.is_empty()) {
         let message = format!("`coupling` leaves out the graph's {}", counted(list.diagonal.len(), "diagonal value"));
-        diagnostics.emit(Code::Unused, span, message, "`quadratic` takes the diagonal as linear terms");
+        diagnostics.emit(Code::Unused, span, message, "`quadratic` includes the diagonal");
     }
 }
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::console::Console;
-use crate::data::{EdgeList, GraphFormat, Vartype};
+use crate::data::{EdgeList, GraphFormat, Halves, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::{Files, graphs};
 use crate::graph::UnitKind;
 use crate::run::file_error;
-use crate::wording::counted;
+use crate::wording::{counted, grouped, number};
 
 #[derive(Args)]
 pub struct Import {
@@ -25,6 +25,18 @@ pub struct Import {
     /// The units' type, where the file does not say. With it, a gset or mtx file is an objective and not a graph to cut
     #[arg(long, ignore_case = true)]
     vartype: Option<Vartype>,
+    /// Count each entry off the diagonal twice, as Biq Mac's, MQLib's and QOBLIB's QUBO files do
+    #[arg(long)]
+    both_halves: bool,
+}
+
+/// How a file is to be understood.
+struct Reading {
+    format: GraphFormat,
+    /// Without one, it is a graph to cut.
+    vartype: Option<Vartype>,
+    both_halves: bool,
+    is_maximised: bool,
 }
 
 impl Import {
@@ -50,47 +62,124 @@ impl Import {
                     "give `--vartype spin` or `--vartype binary`",
                 ));
             }
+            (None, None, _) if self.both_halves => {
+                let help = "give `--vartype binary` for a QUBO, or leave `--both-halves` out for a cut";
+                return Err(refusal("`--both-halves` is for an objective, and this would be a graph to cut", help));
+            }
             (None, None, GraphFormat::Gset) if self.format.is_none() && !list.diagonal.is_empty() => {
-                let help = "give `--format gset` to cut it as a graph, or `--vartype binary` to take it as a QUBO in which each entry counts once";
+                let help = "give `--format gset` to cut it as a graph, or `--vartype binary` to take it as a QUBO; a QUBO from Biq Mac, MQLib or QOBLIB also needs `--both-halves`";
                 return Err(refusal("it looks like a gset graph, and yet joins a node to itself", help));
             }
             (asked, own, _) => asked.or(own),
         };
-        warnings(&list, vartype).for_each(|warning| console.warn(&self.file.display().to_string(), &warning));
+        let reading = Reading {
+            format,
+            vartype,
+            both_halves: self.both_halves || format == GraphFormat::Mtx && vartype.is_some(),
+            is_maximised: self.maximize || format == GraphFormat::Orlib,
+        };
+        let (is_flag_idle, effort) = (self.both_halves && list.halves != Halves::One, Effort::of(&list));
+        let list = list.counting(reading.both_halves).map_err(|error| refusal(&error.message, &error.help))?;
+        let warnings = [
+            is_flag_idle
+                .then(|| "`--both-halves` changes nothing: the format already says what each half holds".into()),
+            bytes
+                .starts_with(graphs::coo::CSV_HEADER.as_bytes())
+                .then(|| "it states no constant; if `export` printed one, add it to `energy`".into()),
+            reading.halves_warning(&list),
+            reading.diagonal_warning(&list),
+            unnamed_nodes_warning(&list),
+            effort.warning(),
+        ];
+        warnings.iter().flatten().for_each(|warning| console.warn(&self.file.display().to_string(), warning));
         // The path is absolute, because the spec may be saved anywhere.
         let path = std::path::absolute(&self.file).ok().and_then(|path| path.into_os_string().into_string().ok());
         let path = path.filter(|path| !path.contains(|mark: char| mark == '"' || mark.is_control()));
         let path = path.ok_or_else(|| refusal("a spec cannot hold its path", "rename it, without quotation marks"))?;
-        Ok(spec_text(&path, format, &list, vartype, self.maximize || format == GraphFormat::Orlib))
+        Ok(spec_text(&path, &reading, &list, effort))
     }
 }
 
-fn warnings(list: &EdgeList, vartype: Option<Vartype>) -> impl Iterator<Item = String> {
+impl Reading {
+    fn halves_warning(&self, list: &EdgeList) -> Option<String> {
+        let is_in_doubt = self.format == GraphFormat::Gset && self.vartype.is_some() && !self.both_halves;
+        (is_in_doubt && !list.pairs.is_empty()).then(|| {
+            "each entry off the diagonal counts once; in a QUBO from Biq Mac, MQLib or QOBLIB it counts twice, so give \
+             `--both-halves` for those"
+                .into()
+        })
+    }
+
+    fn diagonal_warning(&self, list: &EdgeList) -> Option<String> {
+        match self.vartype {
+            _ if list.diagonal.is_empty() => None,
+            None => Some(
+                "its diagonal is in no cut, and is left out; for the objective xᵀQx, give `--vartype binary`".into(),
+            ),
+            Some(Vartype::Spin) if list.is_diagonal_squared => {
+                let trace = number(list.diagonal.iter().map(|(_, value)| value).sum());
+                Some(format!(
+                    "its diagonal adds the constant {trace}, since s² = 1; if it holds fields, use the `coo` format"
+                ))
+            }
+            Some(_) => None,
+        }
+    }
+}
+
+fn unnamed_nodes_warning(list: &EdgeList) -> Option<String> {
     let mut named: Vec<u32> = list.entries().flat_map(|(pair, _)| pair).take(1_000_000).collect();
     let is_whole = named.len() < 1_000_000;
     named.sort_unstable();
     named.dedup();
     let unnamed = Some(list.nodes - named.len()).filter(|&unnamed| unnamed > 0 && is_whole);
-    let diagonal = (vartype.is_none() && !list.diagonal.is_empty())
-        .then(|| "its diagonal is in no cut, and is left out; for the objective xᵀQx, give `--vartype binary`".into());
-    diagonal.into_iter().chain(
-        unnamed.map(|count| format!("it has {} with no entry, whose values will be arbitrary", counted(count, "node"))),
-    )
+    unnamed.map(|count| format!("it has {} with no entry, whose values will be arbitrary", counted(count, "node")))
 }
 
-/// Without a `vartype`, it is a graph to cut.
-fn spec_text(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<Vartype>, is_maximised: bool) -> String {
+/// How long to anneal. Work is counted as 10 for each node and 1 for each edge, in each sweep of 64 chains.
+#[derive(Clone, Copy)]
+struct Effort {
+    sweeps: usize,
+    /// The sweeps that the problem's size calls for.
+    wanted: usize,
+    chains: usize,
+}
+
+impl Effort {
+    const SWEEPS_PER_NODE: usize = 10;
+    const MIN_SWEEPS: usize = 1000;
+    /// About a minute.
+    const MAX_WORK: usize = 50_000_000_000;
+    /// A few seconds. Past this, time is better spent on longer chains than on more of them.
+    const QUICK_WORK: usize = 4_000_000_000;
+
+    fn of(list: &EdgeList) -> Self {
+        let sweep_work = 10 * list.nodes + list.pairs.len();
+        let rounded = |sweeps: usize| (sweeps / 100 * 100).max(Self::MIN_SWEEPS);
+        let wanted = rounded(Self::SWEEPS_PER_NODE * list.nodes);
+        let sweeps = wanted.min(rounded(Self::MAX_WORK / sweep_work));
+        Self { sweeps, wanted, chains: if 4 * sweeps * sweep_work <= Self::QUICK_WORK { 256 } else { 64 } }
+    }
+
+    fn warning(self) -> Option<String> {
+        let [sweeps, wanted] = [self.sweeps, self.wanted].map(grouped);
+        (2 * self.sweeps < self.wanted).then(|| {
+            format!("to save time the spec has {sweeps} sweeps, and a problem of this size gains from up to {wanted}")
+        })
+    }
+}
+
+fn spec_text(path: &str, reading: &Reading, list: &EdgeList, Effort { sweeps, chains, .. }: Effort) -> String {
+    let &Reading { format, vartype, both_halves, is_maximised } = reading;
     let size = format!("{} and {}", counted(list.nodes, "node"), counted(list.pairs.len(), "edge"));
     let (title, energy) = match (vartype, is_maximised) {
         (None, _) if list.diagonal.is_empty() => ("Max-Cut", "-cut(links)  # the best energy is minus the largest cut"),
-        (None, _) => {
-            ("Max-Cut", "-cut(links)  # the diagonal is in no cut; `quadratic(links)` takes it as linear terms")
-        }
+        (None, _) => ("Max-Cut", "-cut(links)  # the diagonal is in no cut; `quadratic(links)` includes it"),
         (_, true) => ("The maximum of an objective", "-quadratic(links)  # the best energy is minus the maximum"),
         (_, false) => ("The minimum of an objective", "quadratic(links)  # for the maximum, put a minus in front"),
     };
     let (choice, argument) = match list.other_problems {
-        0 => (String::new(), if list.is_mirrored && vartype.is_some() { ", both_halves = true" } else { "" }),
+        0 => (String::new(), if both_halves { ", both_halves = true" } else { "" }),
         others => (
             format!(
                 "param number = 1  # of {}; `--scan number=1:{1}:{1}` solves them all\n",
@@ -100,10 +189,6 @@ fn spec_text(path: &str, format: GraphFormat, list: &EdgeList, vartype: Option<V
             ", problem = number",
         ),
     };
-    // A few seconds of work, and no fewer sweeps than annealing needs.
-    let work = 4e10 / (10.0 * list.nodes as f64 + list.pairs.len() as f64);
-    let chains = if work > 256.0 * 1000.0 { 256 } else { 64 };
-    let sweeps = ((work / f64::from(chains) / 1000.0).round().clamp(1.0, 10.0) * 1000.0) as usize;
     format!(
         "# {title}, on {size}, by simulated annealing.\n\
          # With `--out run`, the best state is in run/metropolis/best.npy, from node {first} on.\n\

@@ -1,5 +1,7 @@
 //! A weighted graph, with nodes numbered from 0.
 
+use super::DataError;
+
 /// The type of the units that a coupling file's values are meant for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vartype {
@@ -7,6 +9,20 @@ pub enum Vartype {
     Spin,
     /// 0 and 1
     Binary,
+}
+
+/// How an edge's value stands to the entries Q_ij and Q_ji of a matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Halves {
+    /// It is one entry, which may stand for both.
+    #[default]
+    One,
+    /// It is Q_ij + Q_ji.
+    Summed,
+    /// It is Q_ij + Q_ji of a symmetric table, and so twice the number that the table shows.
+    Doubled,
+    /// It is Q_ij + Q_ji. They differ at this pair, so the matrix is no undirected graph.
+    Unequal([u32; 2]),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,10 +33,13 @@ pub struct EdgeList {
     pub values: Vec<f64>,
     /// The values that the file gives between a node and itself.
     pub diagonal: Vec<(u32, f64)>,
+    /// Whether those multiply x_i², as in xᵀQx, and not x_i.
+    pub is_diagonal_squared: bool,
+    /// What the file adds to its objective.
+    pub constant: f64,
     /// `None` unless the file states it.
     pub vartype: Option<Vartype>,
-    /// Whether each edge stands for both halves of a symmetric matrix.
-    pub is_mirrored: bool,
+    pub halves: Halves,
     /// How many other problems the file holds.
     pub other_problems: usize,
 }
@@ -32,6 +51,26 @@ impl EdgeList {
         }
         self.pairs.push([i, j]);
         self.values.push(value);
+    }
+
+    /// With `both_halves` each edge's value becomes Q_ij + Q_ji. Without it, the file must give each edge one value.
+    pub fn counting(mut self, both_halves: bool) -> Result<Self, DataError> {
+        match (self.halves, both_halves) {
+            (Halves::One, true) => {
+                self.values.iter_mut().for_each(|value| *value *= 2.0);
+                Ok(Self { halves: Halves::Summed, ..self })
+            }
+            (Halves::Unequal([i, j]), false) => Err(DataError::new(
+                format!(
+                    "row {0}, column {1} and row {1}, column {0} differ, so it is no undirected graph",
+                    i + 1,
+                    j + 1
+                ),
+                "make it symmetric, or list one triangle; for the objective xᵀQx, give `--vartype` to `import`, or \
+                 `both_halves = true` to `graph`",
+            )),
+            _ => Ok(self),
+        }
     }
 
     /// The diagonal, and then the edges.

@@ -15,7 +15,7 @@ pub fn write(rows: Vec<Vec<(String, String)>>) -> String {
     to_text([names.iter().map(|name| escape_formula(name)).collect()].into_iter().chain(lines))
 }
 
-pub fn to_text(lines: impl Iterator<Item = Vec<String>>) -> String {
+fn to_text(lines: impl Iterator<Item = Vec<String>>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     lines.for_each(|line| writer.write_record(line).expect("lines are of one length, and memory takes them"));
     String::from_utf8(writer.into_inner().expect("memory takes it")).expect("cells are text")

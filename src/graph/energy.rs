@@ -24,7 +24,7 @@ pub enum TermKind {
     Coupling(ConnectionId),
     /// Σ w [x_i ≠ x_j]
     Cut(ConnectionId),
-    /// Σ w x_i x_j + Σ d_i x_i, where d is the diagonal of the connection's graph
+    /// Σ w x_i x_j + Σ d_i x_i + c, with the diagonal d and constant c of the connection's graph. A matrix has d_i x_i².
     Quadratic(ConnectionId),
     /// Σ b x_i
     Bias(LayerId),

@@ -87,8 +87,15 @@ impl PairModel {
             });
         }
         if let (TermKind::Quadratic(_), Topology::Edges { layer, list }) = (term.kind, &connection.topology) {
+            let layer = &graph.layers[*layer];
+            self.constant += term.factor * list.constant;
             for &(node, value) in &list.diagonal {
-                self.bias[graph.layers[*layer].first_slot + node as usize] -= term.factor * value;
+                // x² is 1 for a spin, and x for a bit.
+                if list.is_diagonal_squared && layer.kind == UnitKind::Spin {
+                    self.constant += term.factor * value;
+                } else {
+                    self.bias[layer.first_slot + node as usize] -= term.factor * value;
+                }
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::graph::UnitKind;
 impl PairModel {
     /// The QUBO or Ising coefficients and the constant, for a model of spins and bits.
     /// Every unit has an entry on the diagonal.
-    pub fn objective(&self, vartype: Vartype) -> (EdgeList, f64) {
+    pub fn objective(&self, vartype: Vartype) -> EdgeList {
         // Each unit is slope y + shift, where y is of the type wanted.
         let wanted = UnitKind::from(vartype);
         let slope = |kind: UnitKind| kind.span() / wanted.span();
@@ -19,6 +19,7 @@ impl PairModel {
             nodes: affine.len(),
             vartype: Some(vartype),
             diagonal: (0..).zip(linear).collect(),
+            constant: self.energy_of(&shifts) + 0.0,
             ..EdgeList::default()
         };
         let mut edges = Vec::new();
@@ -30,6 +31,6 @@ impl PairModel {
             .chunk_by(|a, b| a.0 == b.0)
             .map(|terms| (terms[0].0, terms.iter().map(|(_, value)| value).sum::<f64>()));
         sums.filter(|&(_, value)| value != 0.0).for_each(|(pair, value)| list.push(pair, value));
-        (list, self.energy_of(&shifts) + 0.0)
+        list
     }
 }

@@ -6,6 +6,7 @@ use super::results::training;
 use super::step::step_record;
 use super::summary::model_record;
 use super::text::{headline, list_text, schedule_text};
+use crate::data::EdgeList;
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
     Simulation, StorageRule, Temperature, Term, TermKind, UnitKind,
@@ -57,10 +58,10 @@ pub fn record(compiled: &Compiled) -> Record {
 pub fn formula(graph: &Graph) -> String {
     let sums = graph.energy.terms.iter().map(|term| {
         let sum = match term.kind {
-            TermKind::Coupling(_) => "w_ij x_i x_j",
-            TermKind::Cut(_) => "w_ij [x_i ≠ x_j]",
-            TermKind::Quadratic(_) => "w_ij x_i x_j (with w_ii x_i)",
-            TermKind::Bias(_) => "b_i x_i",
+            TermKind::Coupling(_) => "w_ij x_i x_j".into(),
+            TermKind::Cut(_) => "w_ij [x_i ≠ x_j]".into(),
+            TermKind::Quadratic(id) => quadratic(graph.connections[id].edge_list()),
+            TermKind::Bias(_) => "b_i x_i".into(),
         };
         let factor = if term.factor.abs() == 1.0 { String::new() } else { format!("{} ", number(term.factor.abs())) };
         (term.factor, format!("{factor}Σ_{} {sum}", domain(graph, term)))
@@ -76,6 +77,13 @@ pub fn formula(graph: &Graph) -> String {
         (_, is_negative) => format!(" {} {text}", if is_negative { '-' } else { '+' }),
     });
     format!("E(x) = {}", signed.collect::<String>())
+}
+
+fn quadratic(list: Option<&EdgeList>) -> String {
+    let power = if list.is_some_and(|list| list.is_diagonal_squared) { "²" } else { "" };
+    let constant =
+        list.filter(|list| list.constant != 0.0).map(|list| format!(" and the constant {}", number(list.constant)));
+    format!("w_ij x_i x_j (with w_ii x_i{power}{})", constant.unwrap_or_default())
 }
 
 fn domain(graph: &Graph, term: &Term) -> String {

@@ -7,6 +7,7 @@ mod diagnostics;
 mod error_bars;
 mod exact;
 mod explain;
+mod figures;
 mod kernels;
 mod labels;
 mod language;

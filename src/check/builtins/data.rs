@@ -40,7 +40,7 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         PATH,
         parameter("format", Type::Choice(&GraphFormat::NAMED), Required, "the file's format"),
         parameter("problem", Type::Count(1), Optional("the first"), "which problem of an `orlib` file to read"),
-        parameter("both_halves", Type::Bool, DefaultBool(false), "doubles the weights of a symmetric `mtx` file, as the objective xᵀQx does"),
+        parameter("both_halves", Type::Bool, DefaultBool(false), "counts each entry off the diagonal twice in a `gset`, `qubo` or `coo` file, and reads an `mtx` file as the objective xᵀQx"),
     ]),
     builtin("random_patterns", random_patterns, "Rows whose cells are -1 or +1 with equal probability, drawn from the seed.", &[
         parameter("count", Type::Count(1), Required, "the number of rows"),

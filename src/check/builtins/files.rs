@@ -20,10 +20,9 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     }
     let (path, both_halves, span) = (arguments.text("path").path(), arguments.flag("both_halves"), arguments.span);
     let graph = Lazy::new(move |Loader { context, diagnostics }| {
-        let mut list = diagnostics.report_data(context.source.graph(&path, format, problem.unwrap_or(1)), span)?;
-        if both_halves && list.is_mirrored {
-            list.values.iter_mut().for_each(|value| *value *= 2.0);
-        }
+        let list = context.source.graph(&path, format, problem.unwrap_or(1));
+        let list = list.and_then(|list| list.counting(both_halves).map_err(|error| error.within(path.display())));
+        let list = diagnostics.report_data(list, span)?;
         if list.other_problems > 0 && problem.is_none() {
             let problems = counted(list.other_problems + 1, "problem");
             let message = format!("the file holds {problems}, and this takes the first");

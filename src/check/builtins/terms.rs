@@ -2,6 +2,7 @@
 
 use super::table::*;
 use crate::check::weights::{default_values, explicit_values, warn_of_ignored_diagonal};
+use crate::data::Halves;
 use crate::graph::{Energy, Initializer, Term, TermKind, UnitKind};
 
 const CONNECTION: Parameter = parameter("connection", Type::Connection, Required, "the edges");
@@ -20,7 +21,7 @@ pub static TERMS: Table<LowerValue> = table("Energy terms", "an energy term", &[
         CONNECTION,
         parameter("weights", Type::Values, Optional("the graph file's values, or else 1"), "the weights of the edges"),
     ]),
-    builtin("quadratic", quadratic, "The objective that a graph file defines: its couplings, plus its diagonal as linear terms.", &[
+    builtin("quadratic", quadratic, "The objective that a graph file defines: its couplings, its diagonal and its constant. The diagonal multiplies x_i² in an `mtx` or `matrix` file, and x_i in the others.", &[
         parameter("connection", Type::Connection, Required, "a connection made by `edges`"),
     ]),
 ]);
@@ -38,7 +39,13 @@ fn bias(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 fn cut(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    term(TermKind::Cut(arguments.connection("connection")), arguments.get("weights"), env)
+    let (id, weights) = (arguments.connection("connection"), arguments.get("weights"));
+    if weights.is_none() && env.graph.connections[id].edge_list().is_some_and(|list| list.halves == Halves::Doubled) {
+        let message = "a `matrix` file gives an edge the weight Q_ij + Q_ji, so this counts each edge twice";
+        let help = "for an adjacency matrix, add `weights = load(FILE, header = false)`";
+        env.diagnostics.emit(Code::Suspect, arguments.span, message, help);
+    }
+    term(TermKind::Cut(id), weights, env)
 }
 
 fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
@@ -53,6 +60,12 @@ fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
         let (expected, found) = (expected.name(), layer.kind.name());
         let message = format!("the file's values are for {expected} units, and `{}` is {found}", layer.name);
         env.diagnostics.emit(Code::Suspect, arguments.span, message, format!("declare the layer as `{expected}`"));
+    }
+    if list.is_diagonal_squared && layer.kind == UnitKind::Gaussian && list.diagonal.iter().any(|entry| entry.1 != 0.0)
+    {
+        let message = format!("the matrix's diagonal multiplies x_i², and `{}` is gaussian", layer.name);
+        let help = "a gaussian unit has x_i²/2 and no other square; use `coupling`, which leaves the diagonal out";
+        return env.diagnostics.fail(Code::Model, arguments.span, message, help);
     }
     term(TermKind::Quadratic(id), None, env)
 }

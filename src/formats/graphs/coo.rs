@@ -2,13 +2,24 @@
 
 use std::fmt::Write;
 
-use super::entries::{EntryFormat, content_lines, edge_key};
+use super::entries::{EntryFormat, Line, content_lines, edge_key, fields};
+use super::note;
 use crate::data::{DataError, EdgeList, Vartype};
 use crate::formats::text::numbered_lines;
 use crate::limits::UNITS;
 use crate::wording::excerpt;
 
 const HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
+
+/// The first line of a table of terms that states no constant.
+pub const CSV_HEADER: &str = "i,j,value\n";
+
+/// Where the column `value` stands, if the line names the columns `i`, `j` and `value`.
+pub fn value_column(line: Line) -> Option<usize> {
+    let names = fields::<3>(line.text)?;
+    let column = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+    column("i").and(column("j")).and(column("value"))
+}
 
 /// The line number and the value of the first `vartype` comment.
 pub fn vartype(text: &str) -> Option<(usize, String)> {
@@ -25,11 +36,24 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
         "binary" => Ok(Vartype::Binary),
         _ => Err(DataError::new(format!("line {line} gives the vartype {}", excerpt(&name)), HELP)),
     };
-    let vartype = vartype(text).map(named).transpose()?;
-    let lines = content_lines(text, &[]).skip_while(|line| !line.text.contains(|mark: char| mark.is_ascii_digit()));
+    let note = note::read(text)?;
+    let vartype = vartype(text).map(named).transpose()?.or(note.vartype);
+    let is_title = |line: &Line| !line.text.contains(|mark: char| mark.is_ascii_digit());
+    if let Some(line) =
+        content_lines(text, &[]).take_while(is_title).find(|&line| matches!(value_column(line), Some(0 | 1)))
+    {
+        return Err(line.unexpected("`i,j,value`", "put the columns in that order"));
+    }
+    let lines = content_lines(text, &[]).skip_while(is_title);
     let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: HELP }.list(lines)?;
     let last = listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", HELP))?;
-    let mut list = EdgeList { nodes: last as usize + 1, vartype, diagonal: listed.diagonal, ..EdgeList::default() };
+    let mut list = EdgeList {
+        nodes: last as usize + 1,
+        vartype,
+        diagonal: listed.diagonal,
+        constant: note.constant,
+        ..EdgeList::default()
+    };
     let mut edges: Vec<([u32; 2], f64)> = listed.pairs.into_iter().zip(listed.values).collect();
     edges.sort_by_key(|&(pair, _)| edge_key(pair));
     for repeats in edges.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)) {
@@ -39,9 +63,19 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
 }
 
 /// In plain decimals, since dimod skips a line that holds an exponent.
-pub fn write(list: &EdgeList, comment: &str) -> String {
+pub fn write(list: &EdgeList) -> String {
     let vartype = if list.vartype == Some(Vartype::Spin) { "SPIN" } else { "BINARY" };
-    let mut text = format!("# vartype={vartype}\n# {comment}\n");
+    let mut text = format!("# vartype={vartype}\n# {}\n", note::write(list));
     list.entries().for_each(|([i, j], value)| writeln!(text, "{i} {j} {value}").expect("memory takes it"));
+    text
+}
+
+/// A constant goes beside the header, where a program that skips the header or picks columns by name passes over it.
+pub fn write_csv(list: &EdgeList) -> String {
+    let mut text = match list.constant {
+        0.0 => CSV_HEADER.into(),
+        _ => format!("{},\"# {}\"\n", CSV_HEADER.trim_end(), note::write(list)),
+    };
+    list.entries().for_each(|([i, j], value)| writeln!(text, "{i},{j},{value}").expect("memory takes it"));
     text
 }

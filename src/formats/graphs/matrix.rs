@@ -1,7 +1,33 @@
 //! A whole square matrix Q, as the objective xᵀQx.
 
-use crate::data::{DataError, Dataset, EdgeList};
+use crate::data::{DataError, Dataset, EdgeList, Halves, TableOptions};
+use crate::formats::table;
 use crate::limits::MAGNITUDE;
+
+const HELP: &str =
+    "write a square table of plain numbers, such as -1250.5, with commas between them; or use `numpy.save`";
+
+/// The shape settles whether a first row of numbers is a header.
+pub fn parse(text: &str) -> Result<Dataset, DataError> {
+    let read = |header| table::read(text, &TableOptions { header, ..TableOptions::default() });
+    match read(Some(false)).ok().and_then(without_numbering) {
+        Some(matrix) => Ok(matrix),
+        // The table's own remedies are arguments of `load`, which `graph` lacks.
+        None => read(None).map_err(|error| DataError::new(error.message, HELP)),
+    }
+}
+
+/// The square that remains without the header, and perhaps the index, by which pandas numbers the columns and rows.
+fn without_numbering(table: Dataset) -> Option<Dataset> {
+    let (rows, width, left) = (table.rows(), table.width(), usize::from(table.cell(0, 0).is_nan()));
+    if rows == width && left == 0 {
+        return Some(table);
+    }
+    let has_header = (left..width).all(|column| table.cell(0, column) == (column - left) as f64);
+    let is_indexed = |row: usize| left == 0 || table.cell(row, 0) == (row - 1) as f64;
+    let is_numbered = rows > 1 && rows - 1 == width - left && has_header && (1..rows).all(is_indexed);
+    is_numbered.then(|| table.select_rows(1..rows).select(&Vec::from_iter(left..width)))
+}
 
 pub fn read(matrix: &Dataset) -> Result<EdgeList, DataError> {
     let nodes = matrix.rows();
@@ -16,8 +42,11 @@ pub fn read(matrix: &Dataset) -> Result<EdgeList, DataError> {
             "write 0 where there is no term",
         ));
     }
-    let mut list = EdgeList { nodes, ..EdgeList::default() };
-    for (i, j) in (0..nodes).flat_map(|i| (i..nodes).map(move |j| (i, j))) {
+    let upper = (0..nodes).flat_map(|i| (i..nodes).map(move |j| (i, j)));
+    let is_symmetric = upper.clone().all(|(i, j)| matrix.cell(i, j) == matrix.cell(j, i));
+    let halves = if is_symmetric { Halves::Doubled } else { Halves::Summed };
+    let mut list = EdgeList { nodes, halves, is_diagonal_squared: true, ..EdgeList::default() };
+    for (i, j) in upper {
         let value = matrix.cell(i, j) + if i == j { 0.0 } else { matrix.cell(j, i) };
         if value != 0.0 {
             list.push([i as u32, j as u32], value);

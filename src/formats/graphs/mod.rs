@@ -5,11 +5,12 @@ mod entries;
 mod gset;
 mod matrix;
 mod mtx;
+pub mod note;
 mod orlib;
 pub mod qubo;
 
-use super::{array, decode, npy, table};
-use crate::data::{DataError, EdgeList, GraphFormat, TableOptions};
+use super::{array, decode, npy};
+use crate::data::{DataError, EdgeList, GraphFormat};
 use entries::{content_lines, fields};
 
 /// `problem` picks one, from 1, of a file that holds several.
@@ -24,9 +25,7 @@ pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeLis
         GraphFormat::Coo => coo::read(&decode(bytes)),
         GraphFormat::Orlib => orlib::read(&decode(bytes), problem),
         GraphFormat::Mtx => mtx::read(&decode(bytes)),
-        GraphFormat::Matrix => {
-            matrix::read(&array.unwrap_or_else(|| table::read(&decode(bytes), &TableOptions::default()))?)
-        }
+        GraphFormat::Matrix => matrix::read(&array.unwrap_or_else(|| matrix::parse(&decode(bytes)))?),
     }
 }
 
@@ -37,7 +36,7 @@ pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
         return Some(GraphFormat::Matrix);
     } else if mtx::banner(text).is_some() {
         return Some(GraphFormat::Mtx);
-    } else if coo::vartype(text).is_some() || text.starts_with("i,j,value") {
+    } else if coo::vartype(text).is_some() || content_lines(text, &[]).next().and_then(coo::value_column).is_some() {
         return Some(GraphFormat::Coo);
     }
     let first = content_lines(text, &['#', 'c', 'C']).next()?.text;

@@ -1,7 +1,7 @@
-//! Matrix Market, read as the weights of an undirected graph: a banner, `%` comments, the sizes, and entries from 1.
+//! Matrix Market, as a graph or as the objective xᵀQx: a banner, `%` comments, the sizes, and entries from 1.
 
 use super::entries::{EntryFormat, Line, content_lines, edge_key};
-use crate::data::{DataError, EdgeList};
+use crate::data::{DataError, EdgeList, Halves};
 use crate::formats::text::numbered_lines;
 
 const HELP: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
@@ -20,7 +20,7 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
         _,
         "matrix",
         storage @ ("coordinate" | "array"),
-        field @ ("real" | "double" | "integer" | "pattern"),
+        field @ ("real" | "double" | "integer" | "unsigned-integer" | "pattern"),
         symmetry @ ("symmetric" | "general"),
     ] = words[..]
     else {
@@ -41,17 +41,18 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     }
     header.check_limits(nodes, entries)?;
     let format = EntryFormat { nodes, first_node: 1, has_values: field != "pattern", help: HELP };
-    if storage == "array" {
-        let list = array(header, lines, nodes, symmetry == "symmetric")?;
-        return if symmetry == "general" { fold_general(list) } else { Ok(EdgeList { is_mirrored: true, ..list }) };
-    }
-    let list = format.list(lines.clone())?;
-    header.check_count(entries, list.pairs.len() + list.diagonal.len(), "value")?;
-    if symmetry == "general" {
-        fold_general(list)
+    let list = if storage == "array" {
+        array(header, lines, nodes, symmetry == "symmetric")?
     } else {
-        format.refuse_repeats(&list, lines).map(|()| EdgeList { is_mirrored: true, ..list })
-    }
+        let list = format.list(lines.clone())?;
+        header.check_count(entries, list.pairs.len() + list.diagonal.len(), "value")?;
+        if symmetry == "symmetric" {
+            format.refuse_repeats(&list, lines)?;
+        }
+        list
+    };
+    let list = if symmetry == "general" { fold_general(list) } else { list };
+    Ok(EdgeList { is_diagonal_squared: true, ..list })
 }
 
 /// Reads dense storage: column by column, and only the lower triangle if it is symmetric. A zero is no edge.
@@ -74,28 +75,23 @@ fn array<'t>(
     Ok(list)
 }
 
-/// Reduces a general matrix to one edge for each pair. Either every pair is listed once, or every pair is listed both
-/// ways with one value.
-fn fold_general(listed: EdgeList) -> Result<EdgeList, DataError> {
-    let mut edges: Vec<([u32; 2], f64)> =
+/// Reduces a general matrix to one edge for each pair. Repeated entries add, as in SciPy.
+fn fold_general(listed: EdgeList) -> EdgeList {
+    let mut entries: Vec<([u32; 2], f64)> =
         listed.pairs.into_iter().zip(listed.values).filter(|&(_, value)| value != 0.0).collect();
-    edges.sort_by_key(|&(pair, _)| edge_key(pair));
-    let is_mirrored = edges.windows(2).any(|two| edge_key(two[0].0) == edge_key(two[1].0));
-    let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, is_mirrored, ..EdgeList::default() };
-    for entries in edges.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)) {
-        let ([i, j], value) = entries[0];
-        if is_mirrored && entries[1..] != [([j, i], value)] {
-            let message = format!(
-                "row {0}, column {1} holds {value}, and row {1}, column {0} does not hold just the same",
-                i + 1,
-                j + 1
-            );
-            return Err(DataError::new(
-                message,
-                "each pair has one weight: make the matrix symmetric, or list one triangle",
-            ));
-        }
-        list.push([i, j], value);
-    }
-    Ok(list)
+    entries.sort_by_key(|&(pair, _)| edge_key(pair));
+    // Each pair as it is first listed, with Q_ij and Q_ji.
+    let edges = entries.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)).map(|entries| {
+        let [i, j] = entries[0].0;
+        let sum = |pair| entries.iter().filter(|entry| entry.0 == pair).map(|entry| entry.1).sum::<f64>();
+        ([i, j], sum([i, j]), sum([j, i]))
+    });
+    let halves = match edges.clone().find(|(_, value, mirror)| value != mirror) {
+        None => Halves::One,
+        Some(_) if edges.clone().all(|(_, _, mirror)| mirror == 0.0) => Halves::Summed,
+        Some((pair, ..)) => Halves::Unequal(pair),
+    };
+    let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, halves, ..EdgeList::default() };
+    edges.for_each(|(pair, value, mirror)| list.push(pair, if halves == Halves::One { value } else { value + mirror }));
+    list
 }

@@ -33,7 +33,6 @@ pub fn read(text: &str, problem: usize) -> Result<EdgeList, DataError> {
             "they are numbered from 1",
         )
     };
-    let mut list = wanted.ok_or_else(missing)?;
-    list.values.iter_mut().for_each(|value| *value *= 2.0);
+    let list = wanted.ok_or_else(missing)?.counting(true)?;
     Ok(EdgeList { vartype: Some(Vartype::Binary), other_problems: found - 1, ..list })
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::entries::{EntryFormat, content_lines, fields, parse_count};
+use super::note;
 use crate::data::{DataError, EdgeList, Vartype};
 
 const HELP: &str = "a qubo file has a line `p qubo 0 maxNodes nDiagonals nCouplers`, then lines `i j value`";
@@ -21,10 +22,11 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     header.check_count(couplers, list.pairs.len(), "coupler")?;
     header.check_count(diagonals, list.diagonal.len(), "diagonal value")?;
     format.refuse_repeats(&list, lines)?;
-    Ok(EdgeList { vartype: Some(Vartype::Binary), ..list })
+    Ok(EdgeList { vartype: Some(Vartype::Binary), constant: note::read(text)?.constant, ..list })
 }
 
-pub fn write(list: &EdgeList, comment: &str) -> String {
+pub fn write(list: &EdgeList) -> String {
+    let comment = note::write(list);
     let mut text = format!("c {comment}\np qubo 0 {} {} {}\n", list.nodes, list.diagonal.len(), list.pairs.len());
     list.entries().for_each(|([i, j], value)| writeln!(text, "{i} {j} {value}").expect("memory takes it"));
     text

@@ -1,8 +1,10 @@
 //! Drawing: charts, diagrams and images of layers.
 
+mod axes;
 pub mod confusion;
 pub mod diagram;
 mod figure;
+mod legend;
 pub mod plot;
 pub mod tiles;
 pub mod weights;

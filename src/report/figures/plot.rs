@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 
+use super::legend::Legend;
 use crate::wording::significant;
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -17,7 +18,36 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(0, 0, 0),
 ];
 
+const FAINT: RGBColor = RGBColor(175, 185, 197);
+
+/// The outlines of a square, a triangle, a diamond and a triangle on its point.
+const MARKERS: [&[(i32, i32)]; 4] = [
+    &[(-4, -4), (4, -4), (4, 4), (-4, 4)],
+    &[(0, -6), (6, 4), (-6, 4)],
+    &[(0, -6), (5, 0), (0, 6), (-5, 0)],
+    &[(0, 6), (6, -4), (-6, -4)],
+];
+
 const MAX_POINTS: usize = 500;
+
+#[derive(Clone, Copy)]
+struct Style {
+    colour: RGBColor,
+    /// It tells apart series whose colours are close.
+    marker: Option<&'static [(i32, i32)]>,
+}
+
+impl Style {
+    /// More series than the palette holds run through the hues from blue to red, darker and lighter by turns.
+    fn nth(index: usize, count: usize) -> Self {
+        if count <= COLOURS.len() {
+            return Self { colour: COLOURS[index], marker: None };
+        }
+        let hue = 0.75 * (1.0 - index as f64 / (count - 1) as f64);
+        let (red, green, blue) = HSLColor(hue, 0.8, [0.3, 0.47][index % 2]).rgb();
+        Self { colour: RGBColor(red, green, blue), marker: Some(MARKERS[index % MARKERS.len()]) }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
@@ -78,7 +108,7 @@ pub fn draw(titles: [&str; 2], series: &[Series], right: Option<Series>) -> Opti
     let (x_range, y_range) = (range(corners.clone().map(|(x, _)| x), 0.02)?, range(corners.map(|(_, y)| y), 0.06)?);
     let right = right.and_then(|right| Some((range(right.points.iter().map(|point| point[1]), 0.06)?, right)));
     let mut svg = String::new();
-    render(SVGBackend::with_string(&mut svg, (560, 350)), titles, [x_range, y_range], series, right).ok()?;
+    render(&mut svg, titles, [x_range, y_range], series, right).ok()?;
     Some(svg)
 }
 
@@ -88,17 +118,35 @@ fn tick(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
     move |&value| significant(if value.abs() < least { 0.0 } else { value }, 10)
 }
 
+fn styles(series: &[&Series]) -> Vec<Style> {
+    let count = series.iter().filter(|series| series.mark != Mark::Faint).count();
+    let mut coloured = (0..count).map(|index| Style::nth(index, count));
+    let style = |series: &&Series| if series.mark == Mark::Faint { None } else { coloured.next() };
+    series.iter().map(style).map(|style| style.unwrap_or(Style { colour: FAINT, marker: None })).collect()
+}
+
 fn render(
-    backend: SVGBackend,
+    svg: &mut String,
     [x_title, y_title]: [&str; 2],
     [x_range, y_range]: [Range<f64>; 2],
     series: &[Series],
     right: Option<(Range<f64>, Series)>,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let (root, x_tick, y_tick) = (backend.into_drawing_area(), tick(&x_range), tick(&y_range));
+    let all: Vec<&Series> = series.iter().chain(right.as_ref().map(|(_, right)| right)).collect();
+    let styles = styles(&all);
+    let named = all.iter().zip(&styles).filter(|(series, _)| !series.name.is_empty());
+    let legend = Legend::of(named.clone().map(|(series, _)| series.name.as_str()));
+    let root = SVGBackend::with_string(svg, (560, legend.height + 326)).into_drawing_area();
+    let (x_tick, y_tick) = (tick(&x_range), tick(&y_range));
     let (small, large) = (("sans-serif", 14), ("sans-serif", 17));
     root.fill(&WHITE)?;
-    let (legend, area) = root.split_vertically(24);
+    // The legend is above the chart, where it hides nothing.
+    let (above, area) = root.split_vertically(legend.height);
+    for ((_, style), &(x, y)) in named.zip(&legend.keys) {
+        let outline = style.marker.unwrap_or(&[(-6, -4), (6, -4), (6, 4), (-6, 4)]);
+        above.draw(&(EmptyElement::at((x, y)) + Polygon::new(outline, style.colour)))?;
+    }
+    legend.lines.iter().try_for_each(|(line, corner)| above.draw(&Text::new(line.as_str(), *corner, small)))?;
     let widest =
         [y_range.start, y_range.end].map(|end| significant(end, 4).len()).into_iter().max().unwrap_or(0) as u32;
     let mut chart = ChartBuilder::on(&area)
@@ -112,10 +160,7 @@ fn render(
     mesh.x_desc(x_title).y_desc(y_title).x_labels(7).y_labels(7).x_label_formatter(&x_tick).y_label_formatter(&y_tick);
     mesh.label_style(small).axis_desc_style(large).max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
 
-    let (mut colours, mut keys) = (COLOURS.into_iter().cycle(), Vec::new());
-    for series in series {
-        let colour = if series.mark == Mark::Faint { RGBColor(175, 185, 197) } else { colours.next().unwrap_or(BLACK) };
-        keys.push((&series.name, colour));
+    for (series, &Style { colour, marker }) in series.iter().zip(&styles) {
         if let Mark::Bars(width) = series.mark {
             let bar =
                 |(x, y)| Rectangle::new([(x - 0.45 * width, 0.0), (x + 0.45 * width, y)], colour.mix(0.6).filled());
@@ -131,9 +176,12 @@ fn render(
                 |&[x, y, error]: &[f64; 3]| ErrorBar::new_vertical(x, y - error, y, y + error, colour.filled(), 6);
             chart.draw_series(series.points.iter().map(bar))?;
         }
+        if let Some(outline) = marker {
+            chart.draw_series(series.line().map(|point| EmptyElement::at(point) + Polygon::new(outline, colour)))?;
+        }
     }
     if let Some((range, right)) = &right {
-        let (colour, tick) = (colours.next().unwrap_or(BLACK), tick(range));
+        let (colour, tick) = (styles[series.len()].colour, tick(range));
         let mut axes = chart.configure_secondary_axes();
         axes.y_desc(&right.name)
             .y_labels(7)
@@ -142,14 +190,6 @@ fn render(
             .axis_desc_style(large)
             .draw()?;
         chart.draw_secondary_series(LineSeries::new(right.line(), colour.stroke_width(2)))?;
-        keys.push((&right.name, colour));
-    }
-    // In a row above the chart, where it hides nothing.
-    let mut left = 60;
-    for (name, colour) in keys.into_iter().filter(|(name, _)| !name.is_empty()) {
-        legend.draw(&Rectangle::new([(left, 7), (left + 12, 15)], colour.filled()))?;
-        legend.draw(&Text::new(name.as_str(), (left + 16, 6), small))?;
-        left += 30 + 6 * name.chars().count() as i32;
     }
     Ok(root.present()?)
 }

@@ -21,13 +21,15 @@ const CLASSES: [[u8; 3]; 13] = [
     [170, 220, 150],
     [250, 200, 200],
 ];
+pub const BLACK: u8 = 0;
+pub const WHITE: u8 = GREYS - 1;
 pub const UNKNOWN: u8 = 254;
 const GUTTER: u8 = 255;
 
 /// A picture is shown no larger than this on a side, by leaving pixels out.
 const MAX_SIDE: usize = 512;
 
-fn palette() -> Vec<u8> {
+pub fn palette() -> Vec<u8> {
     let greys = (0..GREYS).map(|level| [level * 2 + level / 64; 3]);
     let signed = (0..SIGNED).map(|level| {
         let fraction = 2.0 * f32::from(level) / f32::from(SIGNED - 1) - 1.0;
@@ -47,10 +49,9 @@ pub fn colour(kind: UnitKind, value: f32) -> u8 {
     (fraction.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8
 }
 
-/// Red for positive and blue for negative, on the scale of the largest.
-pub fn signed(values: &[f64]) -> Vec<u8> {
-    let largest = values.iter().fold(f64::MIN_POSITIVE, |max, value| value.abs().max(max));
-    values.iter().map(|value| GREYS + ((value / largest + 1.0) / 2.0 * f64::from(SIGNED - 1)).round() as u8).collect()
+/// From blue at -1 through white to red at 1.
+pub fn signed(fraction: f64) -> u8 {
+    GREYS + ((fraction + 1.0) / 2.0 * f64::from(SIGNED - 1)).round() as u8
 }
 
 /// A layer's height and width, if it can be drawn. A short list is one row.
@@ -68,9 +69,17 @@ pub struct Tiling {
     pub group: usize,
 }
 
+/// The pictures of a tiling, drawn.
+pub struct Sheet {
+    pub canvas: Canvas,
+    pub columns: usize,
+    /// The height and width of one picture, in pixels.
+    pub tile: [usize; 2],
+}
+
 impl Tiling {
-    const WIDTH: usize = 560;
-    const GAP: usize = 4;
+    pub const WIDTH: usize = 560;
+    pub const GAP: usize = 4;
 
     /// How many pictures to show: whole groups, of about 600,000 pixels at most.
     pub fn capacity(&self, max: usize) -> usize {
@@ -79,7 +88,8 @@ impl Tiling {
             * self.group
     }
 
-    fn canvas(&self, pictures: &[Vec<u8>]) -> Canvas {
+    /// The pictures are enlarged as far as `max_width` allows.
+    pub fn sheet(&self, pictures: &[Vec<u8>], max_width: usize) -> Sheet {
         let skip = self.size[0].max(self.size[1]).div_ceil(MAX_SIDE);
         let [height, width] = self.size.map(|side| side.div_ceil(skip));
         let groups = pictures.len() / self.group;
@@ -92,7 +102,7 @@ impl Tiling {
         let columns = (1..=groups).min_by(|a, b| penalty(a).total_cmp(&penalty(b))).unwrap_or(1) * self.group;
         let extra = if self.group > 1 { 3 * Self::GAP } else { 0 };
         let gaps = (columns + 1) * Self::GAP + (columns / self.group - 1) * extra;
-        let zoom = (Self::WIDTH.saturating_sub(gaps) / (columns * width)).min(420 / height).clamp(1, 24);
+        let zoom = (max_width.saturating_sub(gaps) / (columns * width)).min(420 / height).clamp(1, 24);
         let corner = |index: usize| {
             let (row, column) = (index / columns, index % columns);
             [
@@ -108,14 +118,14 @@ impl Tiling {
                 line.for_each(|(x, pixel)| *pixel = picture[(y / zoom * self.size[1] + x / zoom) * skip]);
             }
         }
-        Canvas { size, pixels }
+        Sheet { canvas: Canvas { size, pixels }, columns, tile: [height * zoom, width * zoom] }
     }
 
     pub fn png(&self, pictures: &[Vec<u8>]) -> Vec<u8> {
-        write_png(&self.canvas(pictures), &palette())
+        write_png(&self.sheet(pictures, Self::WIDTH).canvas, &palette())
     }
 
     pub fn gif(&self, frames: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<u8> {
-        write_gif(frames.map(|pictures| self.canvas(&pictures)).collect(), &palette())
+        write_gif(frames.map(|pictures| self.sheet(&pictures, Self::WIDTH).canvas).collect(), &palette())
     }
 }

@@ -1,8 +1,9 @@
 //! Images of what a model has learned.
 
 use super::Figure;
-use super::tiles::{self, Tiling};
-use crate::graph::UnitKind;
+use super::axes::{self, Axis};
+use super::tiles::{self, Sheet, Tiling};
+use crate::graph::{Layer, UnitKind};
 use crate::model::Model;
 use crate::wording::grouped;
 
@@ -29,19 +30,42 @@ pub fn filters(model: &Model) -> Option<Figure> {
     let mut pairs = pictured.flat_map(|a| (0..layers.len()).filter(move |&b| b != a).map(move |b| (a, b)));
     let (a, b, weights) = pairs.find_map(|(a, b)| Some((a, b, model.pairs()?.block(a, b)?)))?;
     let tiling = Tiling { size: tiles::size_of(&layers[a])?, group: 1 };
-    let pictures: Vec<Vec<u8>> =
-        weights.as_slice().chunks(weights.nrows()).take(tiling.capacity(112)).map(tiles::signed).collect();
-    let caption = format!(
-        "The weights from {} to each unit of {}{}, each on its own scale. Red is positive, and blue negative.",
-        layers[a].name,
-        layers[b].name,
-        first_of(pictures.len(), weights.ncols())
-    );
-    Some(Figure::new("filters.png", caption, tiling.png(&pictures)))
+    let shown = weights.ncols().min(tiling.capacity(112));
+    let (sheet, largest) = signed_sheet(&tiling, &weights.as_slice()[..shown * weights.nrows()]);
+    let centre =
+        |axis: usize, index: usize| Tiling::GAP + index * (sheet.tile[axis] + Tiling::GAP) + sheet.tile[axis] / 2;
+    let rows = (0..shown.div_ceil(sheet.columns)).map(|row| (centre(0, row), (row * sheet.columns + 1).to_string()));
+    let columns = (0..sheet.columns).map(|column| (centre(1, column), format!("+{column}")));
+    let (from, to, [height, width]) = (&layers[a].name, &layers[b].name, tiling.size);
+    let slot = slot_noun(&layers[b..=b]);
+    let rows = Axis { title: format!("{slot} of {to}"), ticks: rows.collect() };
+    let columns = Axis { title: format!("each tile is {from}, {height} x {width}"), ticks: columns.collect() };
+    let caption = format!("The weights from {from} to each {slot} of {to}{}.", first_of(shown, weights.ncols()));
+    Some(Figure::new("filters.png", caption, axes::png(&sheet.canvas, [&rows, &columns], largest)))
 }
 
 pub fn matrix(model: &Model) -> Option<Figure> {
-    let tiling = Tiling { size: [Some(model.slots()).filter(|&slots| slots <= 512)?; 2], group: 1 };
-    let caption = "The weights, with a row and a column for each unit. Red is positive, and blue negative.";
-    Some(Figure::new("weights.png", caption, tiling.png(&[tiles::signed(model.pairs()?.matrix().as_slice())])))
+    let (slots, layers) = (Some(model.slots()).filter(|&slots| slots <= 512)?, &model.graph().layers);
+    let (sheet, largest) = signed_sheet(&Tiling { size: [slots; 2], group: 1 }, model.pairs()?.matrix().as_slice());
+    let zoom = sheet.tile[0] / slots;
+    let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| step * zoom >= 24 && slots / step <= 12).unwrap_or(50);
+    let numbers = (1..=slots).filter(|&number| number == 1 || number % step == 0);
+    let ticks = numbers.map(|number| (Tiling::GAP + (number - 1) * zoom + zoom / 2, number.to_string()));
+    let (slot, names) = (slot_noun(layers), Vec::from_iter(layers.iter().map(|layer| layer.name.as_str())));
+    let axis = Axis { title: format!("{slot} of {}", names.join(", then ")), ticks: ticks.collect() };
+    let caption = format!("The weights, with a row and a column for each {slot}.");
+    Some(Figure::new("weights.png", caption, axes::png(&sheet.canvas, [&axis; 2], largest)))
+}
+
+/// A categorical unit has weights for each of its classes.
+fn slot_noun(layers: &[Layer]) -> &'static str {
+    if layers.iter().any(|layer| layer.kind.slots() > 1) { "unit and class" } else { "unit" }
+}
+
+/// Pictures of the weights on one scale, and the size of weight at which that scale ends.
+fn signed_sheet(tiling: &Tiling, weights: &[f64]) -> (Sheet, f64) {
+    let largest = weights.iter().map(|weight| weight.abs()).filter(|&size| size > 0.0).reduce(f64::max).unwrap_or(1.0);
+    let picture = |weights: &[f64]| weights.iter().map(|weight| tiles::signed(weight / largest)).collect();
+    let pictures: Vec<Vec<u8>> = weights.chunks(tiling.size[0] * tiling.size[1]).map(picture).collect();
+    (tiling.sheet(&pictures, Tiling::WIDTH - axes::MARGINS), largest)
 }

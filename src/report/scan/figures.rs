@@ -4,7 +4,6 @@ use super::runs::{Curve, ScanRun, curves, points};
 use crate::check::ParamValue;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
-use crate::wording::excerpt;
 
 fn number(value: &ParamValue) -> Option<f64> {
     match *value {
@@ -23,7 +22,8 @@ pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
     let line_of = |run: &ScanRun| {
         let others =
             run.param_texts().filter(|(name, _)| name != axis).map(|(name, value)| format!("{name} = {value}"));
-        excerpt(&others.collect::<Vec<_>>().join(", ")).trim_matches('`').to_owned()
+        // XML cannot hold control characters.
+        others.collect::<Vec<_>>().join(", ").replace(char::is_control, "\u{fffd}")
     };
     let mut lines: Vec<(String, Vec<usize>)> = Vec::new();
     for (point, name) in settings.iter().map(|run| line_of(run)).enumerate() {
