@@ -49,11 +49,12 @@ impl Arguments {
     getter!(data -> Rc<LazyData>: Value::Data(data) => data.clone());
     getter!(graph -> Rc<LazyGraph>: Value::Graph(graph) => graph.clone());
     getter!(temperature -> Temperature: Value::Schedule(schedule) => schedule.clone());
+    getter!(list -> &[Located]: Value::List(items) => items);
     getter!(numbers -> Arc<[f64]>: Value::List(items) => items.iter().filter_map(Located::number).collect());
 
-    pub fn choice<T: Copy>(&self, name: &str, choices: Choices<T>) -> T {
+    pub fn choice<T: Clone>(&self, name: &str, choices: Choices<T>) -> T {
         let chosen = choices.iter().find(|(word, _)| *word == self.word(name));
-        chosen.unwrap_or_else(|| self.mismatch(name)).1
+        chosen.unwrap_or_else(|| self.mismatch(name)).1.clone()
     }
 
     pub fn rule(&self, name: &str) -> (GradientRule, &Self) {

@@ -30,19 +30,23 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             Ok(number) => Value::Number(number),
             Err(help) => return refuse(Code::Range, &value, help),
         },
-        (Type::Choice(choices), Value::Text(text))
+        (Type::Choice(choices) | Type::Order(choices), Value::Text(text))
             if let Some(word) = choices.words().into_iter().find(|word| *word == text.text) =>
         {
             Value::Choice(word)
         }
-        (Type::Numbers | Type::Temperatures, Value::List(items)) if !items.is_empty() => {
-            let item_type = if matches!(wanted, Type::Numbers) { Type::Finite } else { Type::Temperature };
+        (Type::Shape, Value::Number(_)) => Value::List([Located { value, span }].into()),
+        (Type::Numbers | Type::Temperatures | Type::Shape, Value::List(items)) if !items.is_empty() => {
+            let item_type = if matches!(wanted, Type::Temperatures) { Type::Temperature } else { Type::Finite };
             let type_of = |item: &Located| if item.number().is_some() { item_type } else { Type::Number };
             collect_all(items.iter().map(|item| coerce(type_of(item), item.clone(), "each item", loader)))?;
             value
         }
         (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::List(items)) => {
             Value::Data(LazyData::literal(literal_rows(items, span, loader)?))
+        }
+        (Type::Order(_), Value::List(_)) => {
+            return coerce(Type::Numbers, Located { value, span }, "a list of units", loader);
         }
         (Type::Column, Value::Number(_)) => {
             return coerce(Type::Count(1), Located { value, span }, "a column's number", loader);
@@ -52,7 +56,7 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         ),
         (Type::Bool, Value::Bool(_))
         | (Type::Text | Type::Column, Value::Text(_))
-        | (Type::Choice(_) | Type::Start, Value::Choice(_))
+        | (Type::Choice(_) | Type::Order(_) | Type::Start, Value::Choice(_))
         | (Type::Temperature, Value::Schedule(_))
         | (Type::Layer, Value::Layer(_))
         | (Type::Connection, Value::Connection(_))

@@ -17,7 +17,8 @@ pub fn refuse_huge_values(energy: &Energy, span: Span, diagnostics: &Diagnostics
             Initializer::Constant(value) => *value,
             Initializer::Normal { mean: a, sd: b } | Initializer::Uniform { low: a, high: b } => a.abs().max(b.abs()),
             Initializer::Choice(values) => largest(&mut values.iter().copied()),
-            Initializer::List(data) | Initializer::Matrix(data) => largest(&mut data.values()),
+            Initializer::List(data) => largest(&mut data.values()),
+            Initializer::Matrix(table) | Initializer::ByClass(table) => largest(&mut table.data.values()),
             // The file's reader has checked these against the same limit.
             Initializer::FromGraph => 1.0,
         };
@@ -56,12 +57,18 @@ pub fn check_term(
     let (message, help) = match term.kind {
         TermKind::Cut(_) => (
             format!("`cut` is for spins and bits, and `{}` is {}", multivalued.name, multivalued.kind.name()),
-            "use `coupling`",
+            "use `coupling`".into(),
         ),
         TermKind::Coupling(_) | TermKind::Quadratic(_) if joins_categoricals && is_scalar => (
             format!("`{}` joins categorical units, so one number cannot be an edge's weight", connection.name),
-            "every pair of classes would get it, which changes no probability; give a matrix with a row for each \
-             class, or a distribution",
+            format!(
+                "every pair of classes would get it, which changes no probability; give `weights` {}, or a distribution",
+                connection
+                    .classes(layers)
+                    .map_or("a matrix with a row for each class of each unit".into(), |[k, l]| {
+                        format!("a {k} x {l} matrix, which every edge shares")
+                    })
+            ),
         ),
         TermKind::Coupling(_) | TermKind::Quadratic(_) | TermKind::Bias(_) => return Some(()),
     };

@@ -7,10 +7,11 @@ use super::evaluator::Evaluator;
 use super::loader::Loader;
 use super::scope::Scope;
 use super::signature::Type;
+use super::term_warnings::{warn_of_pictures_on_spins, warn_of_unwrapped_axes};
 use super::value::{Located, Value};
-use super::weights::{default_values, warn_of_ignored_diagonal};
+use super::weights::{default_term, warn_of_ignored_diagonal};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Connection, Energy, Graph, Layer, Role, Term, TermKind, UnitKind};
+use crate::graph::{Connection, Energy, Graph, Layer, Role, TermKind, UnitKind};
 use crate::limits::{LAYERS, UNITS};
 use crate::model::{Model, UNBOUNDED};
 use crate::syntax::{Call, Expr, Name};
@@ -121,8 +122,7 @@ impl<'a> GraphBuilder<'a> {
         }
         let couplings = (0..self.graph.connections.len()).map(TermKind::Coupling);
         let kinds = couplings.chain((0..self.graph.layers.len()).map(TermKind::Bias));
-        self.graph.energy.terms =
-            kinds.map(|kind| Term { factor: -1.0, kind, values: default_values(kind, &self.graph) }).collect();
+        self.graph.energy.terms = kinds.map(|kind| default_term(-1.0, kind, &self.graph)).collect();
         for connection in &self.graph.connections {
             scope.mark_used(&connection.name);
             warn_of_ignored_diagonal(connection, scope.span_of(&connection.name).unwrap_or_default(), self.diagnostics);
@@ -148,6 +148,8 @@ impl<'a> GraphBuilder<'a> {
         for term in &self.graph.energy.terms {
             check_term(term, &self.graph, |name| self.energy_span.or(scope.span_of(name)), self.diagnostics);
         }
+        warn_of_unwrapped_axes(&self.graph, scope, self.diagnostics);
+        warn_of_pictures_on_spins(&self.graph, self.energy_span, self.diagnostics);
         if !self.diagnostics.has_errors() && is_bounded(&self.graph, self.loader.context) == Some(false) {
             let help = "weaken them until every eigenvalue of their matrix is below 1; it is enough if the sizes of each \
                         unit's weights add up to less than 1";

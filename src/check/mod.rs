@@ -21,8 +21,10 @@ mod rows;
 mod scope;
 mod signature;
 mod step_names;
+mod step_warnings;
 mod steps;
 mod storage;
+mod term_warnings;
 mod value;
 mod weights;
 

@@ -66,6 +66,9 @@ pub enum Type {
     Bool,
     Text,
     Choice(&'static dyn Words),
+    /// A choice, or a list of units.
+    Order(&'static dyn Words),
+    Shape,
     Column,
     Columns,
     Numbers,
@@ -131,6 +134,11 @@ impl Type {
             Self::Bool => "`true` or `false`",
             Self::Text => "a string",
             Self::Choice(choices) => return alternatives(choices.words().iter().map(|word| format!("`{word}`"))),
+            Self::Order(choices) => {
+                let words = choices.words().into_iter().map(|word| format!("`{word}`"));
+                return alternatives(words.chain(["a list of the units' numbers".into()]));
+            }
+            Self::Shape => "a number, or a list of numbers",
             Self::Column => "a name, or a number from 1",
             Self::Columns => "a list of names, or of numbers from 1",
             Self::Numbers => "a list of finite numbers",

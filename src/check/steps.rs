@@ -12,6 +12,7 @@ use super::rows::{StepEnv, collect_labels};
 use super::scope::Scope;
 use super::signature::Type;
 use super::step_names::StepNames;
+use super::step_warnings::{warn_of_early_backprop, warn_of_unlearned_scores};
 use super::value::Located;
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Action, Graph, Step, StorageRule};
@@ -134,7 +135,10 @@ impl<'a> Steps<'a> {
             let span = (index < written).then_some(step.arguments.span);
             steps.extend(step.lower(env).map(|action| (Step { name: step.name, action }, span)));
         }
-        warn_of_early_backprop(&steps, self.loader);
+        if self.loader.context.stored.is_none() {
+            warn_of_early_backprop(&steps, env.diagnostics);
+            warn_of_unlearned_scores(&steps, env.graph, env.diagnostics);
+        }
         steps
     }
 
@@ -162,18 +166,5 @@ impl<'a> Steps<'a> {
         let data = if graph.is_conditional() { Some(last_data?) } else { None };
         self.pending.push(PendingStep { name, rule: Rule::Simulate(sampler), arguments, data });
         Some(())
-    }
-}
-
-/// A classifier copies the model's weights when it starts, so it gains nothing from a later `learn` step.
-fn warn_of_early_backprop(steps: &[(Step, Option<Span>)], loader: Loader) {
-    let is_generative = |(step, _): &(Step, _)| matches!(step.action, Action::Train(_) | Action::Layerwise(_));
-    let first = steps.iter().position(is_generative).filter(|_| loader.context.stored.is_none());
-    for (step, span) in &steps[..first.unwrap_or(0)] {
-        if matches!(&step.action, Action::Backprop(backprop) if backprop.is_pretrained) {
-            let message = "this classifier starts from the model's weights before they have been learned";
-            let help = "move it after the other `learn` step, or write `init = random`";
-            loader.diagnostics.emit(Code::Suspect, *span, message, help);
-        }
     }
 }

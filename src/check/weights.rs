@@ -1,32 +1,33 @@
 //! The initial weights and biases of a term: their defaults, and the checks on explicit values.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::diagnostics::Diagnostics;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Connection, Graph, Initializer, Layer, Role, TermKind};
+use crate::graph::{Connection, Graph, Initializer, Layer, Role, Term, TermKind, WeightTable};
 use crate::model::sparse_edges;
 use crate::random::Key;
-use crate::wording::{counted, grouped};
+use crate::wording::{alternatives, counted, grouped};
 
 /// The relative difference allowed between w_ij and w_ji, since they may have been rounded to f32 or printed.
 const MAX_ASYMMETRY: f64 = 1e-7;
 
-pub fn default_values(kind: TermKind, graph: &Graph) -> Initializer {
+/// A term that is given no values.
+pub fn default_term(factor: f64, kind: TermKind, graph: &Graph) -> Term {
     let has_hidden =
         |id: usize| graph.connections[id].layers().iter().any(|&layer| graph.layers[layer].role == Role::Hidden);
-    match kind {
-        TermKind::Bias(_) => Initializer::Unset,
-        TermKind::Quadratic(_) => Initializer::FromGraph,
+    let (values, awaits_learning) = match kind {
+        TermKind::Bias(_) => (Initializer::Unset, true),
+        TermKind::Quadratic(_) => (Initializer::FromGraph, false),
         TermKind::Coupling(id) | TermKind::Cut(id) if graph.connections[id].edge_list().is_some() => {
-            Initializer::FromGraph
+            (Initializer::FromGraph, false)
         }
-        TermKind::Cut(_) => Initializer::Constant(1.0),
-        TermKind::Coupling(id) if has_hidden(id) => Initializer::Normal { mean: 0.0, sd: 0.01 },
-        TermKind::Coupling(_) => Initializer::Constant(0.0),
-    }
+        TermKind::Cut(_) => (Initializer::Constant(1.0), false),
+        TermKind::Coupling(id) if has_hidden(id) => (Initializer::Normal { mean: 0.0, sd: 0.01 }, true),
+        TermKind::Coupling(_) => (Initializer::Constant(0.0), true),
+    };
+    Term { factor, kind, values, awaits_learning }
 }
 
 pub fn warn_of_ignored_diagonal(connection: &Connection, span: Span, diagnostics: &Diagnostics) {
@@ -37,8 +38,8 @@ pub fn warn_of_ignored_diagonal(connection: &Connection, span: Span, diagnostics
 }
 
 /// Checks that data has a shape that suits the term.
-pub fn explicit_values(kind: TermKind, data: Arc<Dataset>, graph: &Graph, seed: Key) -> Result<Initializer, DataError> {
-    if let Some((place, _)) = data.find(|value| !value.is_finite()) {
+pub fn explicit_values(kind: TermKind, table: WeightTable, graph: &Graph, seed: Key) -> Result<Initializer, DataError> {
+    if let Some((place, _)) = table.data.find(|value| !value.is_finite()) {
         return Err(DataError::new(
             format!("{place} is unknown"),
             "every weight and bias needs a value; write 0 for none",
@@ -47,9 +48,10 @@ pub fn explicit_values(kind: TermKind, data: Arc<Dataset>, graph: &Graph, seed: 
     let layer = match kind {
         TermKind::Bias(layer) => &graph.layers[layer],
         TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
-            return explicit_weights(&graph.connections[id], data, &graph.layers, seed);
+            return explicit_weights(&graph.connections[id], table, &graph.layers, seed);
         }
     };
+    let data = table.data;
     let (classes, given) = (layer.kind.slots(), [data.rows(), data.width()]);
     if is_list(&data, layer.width() as u64)
         || if classes > 1 { given == [layer.size(), classes] } else { layer.shape == given }
@@ -65,14 +67,17 @@ pub fn explicit_values(kind: TermKind, data: Arc<Dataset>, graph: &Graph, seed: 
 
 fn explicit_weights(
     connection: &Connection,
-    data: Arc<Dataset>,
+    table: WeightTable,
     layers: &[Layer],
     seed: Key,
 ) -> Result<Initializer, DataError> {
+    let oriented = |[first, second]: [usize; 2]| if table.is_transposed { [second, first] } else { [first, second] };
+    let (data, classes) = (&table.data, connection.classes(layers).map(oriented));
+    let (given, is_layer_to_layer) = ([data.rows(), data.width()], connection.is_layer_to_layer());
     let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].width()).collect();
-    let is_layer_to_layer = connection.is_layer_to_layer();
-    let (rows, columns) = match sizes[..] {
-        [rows, columns] if is_layer_to_layer => (rows, columns),
+    let [rows, columns] = match sizes[..] {
+        [first, second] if is_layer_to_layer => oriented([first, second]),
+        _ if is_layer_to_layer && classes == Some(given) => return Ok(Initializer::ByClass(table)),
         _ if is_layer_to_layer => {
             let help = "join each pair of layers by its own `bipartite`, and give each its matrix";
             return Err(DataError::new(
@@ -80,37 +85,50 @@ fn explicit_weights(
                 help,
             ));
         }
-        _ => (sizes.iter().sum(), sizes.iter().sum()),
+        _ => [sizes.iter().sum(); 2],
     };
     let edges = connection.weight_count(layers) as u64;
-    if (data.rows(), data.width()) == (rows, columns) {
-        return if is_layer_to_layer {
-            Ok(Initializer::Matrix(data))
-        } else {
-            symmetric_matrix(connection, data, layers, seed)
-        };
+    if given == [rows, columns] {
+        if !is_layer_to_layer {
+            check_symmetric_matrix(connection, data, layers, seed)?;
+        }
+        return Ok(Initializer::Matrix(table));
     }
-    if is_list(&data, edges) && (!connection.is_complete() || is_layer_to_layer && rows.min(columns) == 1) {
-        return Ok(Initializer::List(data));
+    if classes == Some(given) {
+        return Ok(Initializer::ByClass(table));
     }
-    let list = if connection.is_complete() { String::new() } else { format!(" or a list of {}", grouped(edges)) };
-    let help = if (data.width(), data.rows()) == (rows, columns) {
-        "transpose it, or name the two layers in the other order"
-    } else {
-        "give weights of that shape, a distribution, or a single number for all"
+    if is_list(data, edges) && (!connection.is_complete() || is_layer_to_layer && rows.min(columns) == 1) {
+        return Ok(Initializer::List(table.data));
+    }
+    let shapes = [
+        Some(format!("a {rows} x {columns} matrix")),
+        classes.filter(|&shape| shape != [rows, columns]).map(|[k, l]| format!("a {k} x {l} one for every edge")),
+        (!connection.is_complete()).then(|| format!("a list of {}", grouped(edges))),
+    ];
+    let fits_transposed = [Some([rows, columns]), classes].contains(&Some([data.width(), data.rows()]));
+    let help = match connection.sides().filter(|_| fits_transposed).map(oriented) {
+        Some([_, other]) => format!("if its rows belong to `{0}`, write `rows = {0}`", layers[other].name),
+        None => "give weights of that shape, a distribution, or a single number for all".into(),
     };
-    Err(DataError::new(
-        format!("`{}` takes a {rows} x {columns} matrix{list}, and this is {}", connection.name, describe_shape(&data)),
-        help,
-    ))
+    let shapes = alternatives(shapes.into_iter().flatten());
+    Err(DataError::new(format!("`{}` takes {shapes}, and this is {}", connection.name, describe_shape(data)), help))
 }
 
-fn symmetric_matrix(
+/// Whether the data is a square matrix that differs from its transpose.
+pub fn is_asymmetric_square(data: &Dataset) -> bool {
+    data.rows() == data.width() && (0..data.rows()).any(|i| (0..i).any(|j| differ(data.cell(j, i), data.cell(i, j))))
+}
+
+fn differ(upper: f64, lower: f64) -> bool {
+    (upper - lower).abs() > MAX_ASYMMETRY * upper.abs()
+}
+
+fn check_symmetric_matrix(
     connection: &Connection,
-    data: Arc<Dataset>,
+    data: &Dataset,
     layers: &[Layer],
     seed: Key,
-) -> Result<Initializer, DataError> {
+) -> Result<(), DataError> {
     let start = layers[connection.layers()[0]].first_slot as u32;
     // Maps each row of the matrix to the first row of the same unit.
     let mut first_rows = Vec::new();
@@ -135,7 +153,7 @@ fn symmetric_matrix(
                 format!("{}, between two classes of one unit", cell(i, j)),
                 "a unit is not coupled to itself; write 0 there",
             )
-        } else if (upper - lower).abs() > MAX_ASYMMETRY * upper.abs() {
+        } else if differ(upper, lower) {
             let help = "each pair has one weight, written on both sides of the diagonal, and it counts once";
             (format!("the matrix must be symmetric: {}, and {}", cell(i, j), cell(j, i)), help)
         } else if upper != 0.0 && edges.as_ref().is_some_and(|edges| !edges.contains(&[i, j])) {
@@ -145,7 +163,7 @@ fn symmetric_matrix(
         };
         return Err(DataError::new(message, help));
     }
-    Ok(Initializer::Matrix(data))
+    Ok(())
 }
 
 /// Whether the data is a single row or a single column of this length.

@@ -147,6 +147,15 @@ impl Dataset {
         Self { cells, labels, names: self.names.clone(), scaling: self.scaling.clone(), ..*self }
     }
 
+    /// The same cells as an array of this shape. What belongs to a row or a column is kept only if the width is.
+    pub fn reshaped(&self, shape: &[usize]) -> Self {
+        let rows = Self::from_array(self.cells.clone(), shape);
+        match rows.width == self.width {
+            true => Self { picture: rows.picture, ..self.clone() },
+            false => Self { is_binarized: self.is_binarized, has_mixed_codings: self.has_mixed_codings, ..rows },
+        }
+    }
+
     /// Concatenates the rows of two data sets of the same width.
     pub fn concatenated(&self, other: &Self) -> Self {
         Self {

@@ -6,6 +6,8 @@
 use rayon::prelude::*;
 
 use super::boltzmann::BoltzmannWeights;
+use super::count::Count;
+use super::ground::Tolerance;
 use super::ordering::EliminationOrder;
 use super::solution::Exact;
 use crate::graph::{Layer, UnitKind};
@@ -15,18 +17,30 @@ use crate::observer::{Interrupted, Observer};
 /// The entries that a thread takes at once.
 const CHUNK: usize = 4096;
 
+/// The states that a bucket compares share most of their terms, and so most of their rounding.
+const ROUNDINGS: f64 = 256.0;
+
 /// One entry of a message: a summary of the eliminated units, given one state of the scope.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct MessageEntry {
     min_energy: f64,
+    /// The number of states with that energy.
+    degeneracy: Count,
     /// ln Z + min_energy / T
     shifted_log_z: f64,
     mean_energy: f64,
 }
 
-impl std::ops::AddAssign for MessageEntry {
-    fn add_assign(&mut self, other: Self) {
+impl MessageEntry {
+    fn of_one_state(energy: f64) -> Self {
+        Self { min_energy: energy, degeneracy: Count::ONE, shifted_log_z: 0.0, mean_energy: energy }
+    }
+
+    /// Joins the summary of other units, which are independent of these.
+    #[inline]
+    fn join(&mut self, other: Self) {
         self.min_energy += other.min_energy;
+        self.degeneracy = self.degeneracy * other.degeneracy;
         self.shifted_log_z += other.shifted_log_z;
         self.mean_energy += other.mean_energy;
     }
@@ -45,6 +59,7 @@ struct Elimination<'e> {
     /// For each bucket, the earlier ones that send it their messages.
     children: Vec<Vec<usize>>,
     temperature: f64,
+    tolerance: Tolerance,
 }
 
 pub fn solve(
@@ -59,20 +74,23 @@ pub fn solve(
         scope.first().into_iter().for_each(|&parent| children[parent as usize].push(bucket));
     }
     let neighbours = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
-    let elimination = Elimination { model, ordering, neighbours, children, temperature };
+    let tolerance = Tolerance::new(model, ROUNDINGS);
+    let elimination = Elimination { model, ordering, neighbours, children, temperature, tolerance };
     observer.begin("exact", 4 * ordering.entries as u64);
-    let (mut messages, mut conditionals, mut whole) = (vec![Vec::new(); count], Vec::new(), MessageEntry::default());
+    let (mut messages, mut conditionals, mut whole) =
+        (vec![Vec::new(); count], Vec::new(), MessageEntry::of_one_state(0.0));
     for bucket in 0..count {
         let (message, conditional) = elimination.sum_out(bucket, &mut messages);
         observer.advance(3 * conditional.probabilities.len() as u64)?;
         if ordering.scopes[bucket].is_empty() {
-            whole += message[0];
+            whole.join(message[0]);
         }
         messages[bucket] = message;
         conditionals.push(conditional);
     }
     let (ground, marginals) = elimination.backward_pass(conditionals, observer)?;
-    Ok(Exact::new(model, temperature, &ground, whole.shifted_log_z, whole.mean_energy + model.constant, marginals))
+    let mean_energy = whole.mean_energy + model.constant;
+    Ok(Exact::new(model, temperature, &ground, whole.degeneracy, whole.shifted_log_z, mean_energy, marginals))
 }
 
 impl Elimination<'_> {
@@ -132,7 +150,7 @@ impl Elimination<'_> {
             .collect();
         let (size, states) = (fields[0].len(), kind.states());
         let (mut message, mut probabilities, mut best) =
-            (vec![MessageEntry::default(); size], vec![0.0; size * states], vec![0; size]);
+            (vec![MessageEntry::of_one_state(0.0); size], vec![0.0; size * states], vec![0; size]);
         let chunks = message
             .par_chunks_mut(CHUNK)
             .zip(probabilities.par_chunks_mut(CHUNK * states))
@@ -143,20 +161,22 @@ impl Elimination<'_> {
                 own_fields.clear();
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
                 candidates.clear();
-                candidates.extend(kind.energies(&own_fields).map(|energy| MessageEntry {
-                    min_energy: energy,
-                    shifted_log_z: 0.0,
-                    mean_energy: energy,
-                }));
+                candidates.extend(kind.energies(&own_fields).map(MessageEntry::of_one_state));
                 for (child, entries) in &incoming {
-                    candidates.iter_mut().zip(&child[entries[entry] as usize..]).for_each(|(sum, &term)| *sum += term);
+                    candidates
+                        .iter_mut()
+                        .zip(&child[entries[entry] as usize..])
+                        .for_each(|(sum, &term)| sum.join(term));
                 }
                 let terms = candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z));
                 let total = boltzmann.weigh(terms, self.temperature);
                 let energies = candidates.iter().map(|candidate| candidate.mean_energy);
                 let mean_energy = energies.zip(&boltzmann.probabilities).map(|(energy, p)| p * energy).sum();
                 let shifted_log_z = boltzmann.log_scale + total.ln();
-                message[index] = MessageEntry { min_energy: boltzmann.min_energy, shifted_log_z, mean_energy };
+                let (min_energy, ceiling) = (boltzmann.min_energy, self.tolerance.ceiling(boltzmann.min_energy));
+                let ties = candidates.iter().filter(|candidate| candidate.min_energy <= ceiling);
+                let degeneracy = ties.fold(Count::ZERO, |sum, tie| sum + tie.degeneracy);
+                message[index] = MessageEntry { min_energy, degeneracy, shifted_log_z, mean_energy };
                 probabilities[index * states..][..states].copy_from_slice(&boltzmann.probabilities);
                 best[index] = boltzmann.best as u16;
             }

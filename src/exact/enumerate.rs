@@ -8,6 +8,7 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use super::ground::Tolerance;
 use super::solution::Exact;
 use super::sums::BoltzmannSums;
 use crate::bits::ones;
@@ -21,6 +22,9 @@ const LOW_STATES: usize = 1 << LOW_UNITS;
 
 /// The high states are cut into at most this many parts, whatever the number of threads, and joined in order.
 const MAX_PARTS: u64 = 1024;
+
+/// An energy is a sum of sums over at most 36 units, and bits have up to 4 times the weights of spins.
+const ROUNDINGS: f64 = 256.0;
 
 /// The model has at least [`LOW_UNITS`] units.
 pub fn solve(
@@ -44,7 +48,15 @@ pub fn solve(
     let marginals = units.map(|(kind, on)| kind.low() + kind.span() * on / sums.weight).collect();
     let units = form.kinds.iter().enumerate();
     let ground: Vec<f64> = units.map(|(unit, kind)| kind.value(sums.ground_state >> unit & 1 == 1).into()).collect();
-    Ok(Exact::new(model, temperature, &ground, sums.shifted_log_z(), sums.energy / sums.weight, marginals))
+    Ok(Exact::new(
+        model,
+        temperature,
+        &ground,
+        sums.ground_level.degeneracy,
+        sums.shifted_log_z(),
+        sums.energy / sums.weight,
+        marginals,
+    ))
 }
 
 struct EnergyTable<'f> {
@@ -52,6 +64,7 @@ struct EnergyTable<'f> {
     couplings: DMatrix<f64>,
     temperature: f64,
     simd: SimdLevel,
+    tolerance: Tolerance,
     /// The energy of each state of the low units, with the high ones off, less the constant.
     low_energies: Vec<f64>,
 }
@@ -60,7 +73,8 @@ impl<'f> EnergyTable<'f> {
     fn new(form: &'f BitForm, temperature: f64, simd: SimdLevel) -> Self {
         let couplings =
             form.model.matrix().map_with_location(|i, j, w| w * form.kinds[i].span() * form.kinds[j].span());
-        let mut table = Self { form, couplings, temperature, simd, low_energies: Vec::new() };
+        let tolerance = Tolerance::new(form.model, ROUNDINGS);
+        let mut table = Self { form, couplings, temperature, simd, tolerance, low_energies: Vec::new() };
         table.low_energies = (0..LOW_STATES as u64).map(|state| table.energy(state)).collect();
         table
     }
@@ -88,7 +102,8 @@ impl<'f> EnergyTable<'f> {
     fn sum(&self, high_states: Range<u64>) -> BoltzmannSums {
         let units = self.form.units();
         // During the loop, `values` also holds the weight of each low state, after those of the units.
-        let (mut sums, mut energies) = (BoltzmannSums::zeros(units + LOW_STATES), vec![0.0; LOW_STATES]);
+        let (mut sums, mut energies) =
+            (BoltzmannSums::zeros(units + LOW_STATES, self.tolerance), vec![0.0; LOW_STATES]);
         for high in high_states.map(|high| high << LOW_UNITS) {
             let coarse = self.linear_energies::<{ LOW_STATES / 64 }>(6, high, self.form.constant + self.energy(high));
             let min_energy = fill_energies(
@@ -98,6 +113,7 @@ impl<'f> EnergyTable<'f> {
                 &coarse,
                 &self.linear_energies(0, high, 0.0),
             );
+            sums.ground_level.add(min_energy, || self.tolerance.count_ties(min_energy, energies.iter().copied()));
             if min_energy < sums.ground_energy {
                 let low = energies.iter().position(|&energy| energy == min_energy).unwrap_or(0);
                 sums.rescale_for(min_energy, high | low as u64, 0.0, self.temperature);

@@ -8,7 +8,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::boltzmann::BoltzmannWeights;
+use super::count::Count;
 use super::fields::{StateWithFields, WeightColumns};
+use super::ground::Tolerance;
 use super::marginalisation::Marginalisation;
 use super::marginaliser::Marginaliser;
 use super::solution::Exact;
@@ -18,6 +20,9 @@ use crate::model::{PairModel, sum_out_two_valued};
 use crate::observer::{Interrupted, Observer};
 
 const MAX_LISTED_STATES: f64 = 64.0;
+
+/// The energy is updated from one state to the next, and so gathers rounding, for this many states at a time.
+const CHUNK: u64 = 4096;
 
 pub fn solve(
     model: &PairModel,
@@ -33,6 +38,7 @@ pub fn solve(
         clamped: columns.state(&vec![0.0; model.slots()]),
         discrete: discrete.into_iter().map(|id| &layers[id]).collect(),
         temperature,
+        tolerance: Tolerance::new(model, split.states.clamp(256.0, CHUNK as f64)),
     };
     let (first_weight, first, _) = layer_sum.state(0);
     // The log of the constant that the integral over the gaussians contributes at T = 1.
@@ -50,7 +56,7 @@ pub fn solve(
         (sums.shifted_log_z() + log_volume + thermal_log_z, sums.energy / sums.weight + thermal_energy);
     let marginals = sums.values.iter().map(|sum| sum / sums.weight).collect();
     let ground = layer_sum.ground_state(sums.ground_state);
-    Ok(Exact::new(model, temperature, &ground, shifted_log_z, mean_energy, marginals))
+    Ok(Exact::new(model, temperature, &ground, sums.ground_level.degeneracy, shifted_log_z, mean_energy, marginals))
 }
 
 struct LayerSum<'s> {
@@ -59,6 +65,7 @@ struct LayerSum<'s> {
     clamped: StateWithFields,
     discrete: Vec<&'s Layer>,
     temperature: f64,
+    tolerance: Tolerance,
 }
 
 impl LayerSum<'_> {
@@ -85,11 +92,18 @@ impl LayerSum<'_> {
         values
     }
 
+    /// How many states of the summed layers have the lowest energy, given their fields.
+    fn degeneracy(&self, fields: &[f64]) -> Count {
+        self.units().fold(Count::ONE, |product, (kind, slots)| {
+            let energies = kind.energies(&fields[slots]);
+            product * self.tolerance.count_ties(energies.clone().fold(f64::INFINITY, f64::min), energies)
+        })
+    }
+
     fn sum(&self, states: Range<u64>, log_volume: f64, observer: &dyn Observer) -> Result<BoltzmannSums, Interrupted> {
-        const CHUNK: u64 = 4096;
         let slots = self.marginaliser.columns.model.slots();
         let (mut sums, mut means, mut boltzmann) =
-            (BoltzmannSums::zeros(slots), vec![0.0; slots], BoltzmannWeights::default());
+            (BoltzmannSums::zeros(slots, self.tolerance), vec![0.0; slots], BoltzmannWeights::default());
         for first in states.clone().step_by(CHUNK as usize) {
             let (mut index, end) = (first, states.end.min(first + CHUNK));
             self.marginaliser.for_each(&self.clamped, first..end, |log_weight, values, fields| {
@@ -116,6 +130,7 @@ impl LayerSum<'_> {
                 }
                 let factor = sums.rescale_for(min_energy, index, shifted_log_z + product.ln(), self.temperature);
                 sums.add(factor, 1.0, energy, &means);
+                sums.ground_level.add(min_energy, || self.degeneracy(fields));
                 index += 1;
             });
             observer.advance(end - first)?;

@@ -1,9 +1,11 @@
 //! Exact inference: enumeration, summing out whole layers, and variable elimination.
 
 mod boltzmann;
+mod count;
 mod eliminate;
 mod enumerate;
 mod fields;
+mod ground;
 mod layers;
 mod marginalisation;
 mod marginaliser;
@@ -14,6 +16,7 @@ mod solver;
 mod sums;
 
 pub use boltzmann::BoltzmannWeights;
+pub use count::Count;
 pub use fields::WeightColumns;
 pub use layers::listed_states;
 pub use marginalisation::Marginalisation;

@@ -52,7 +52,7 @@ impl EliminationOrder {
 
     /// The memory for the conditionals that the backward pass needs, and for the messages in flight.
     pub fn bytes(&self) -> f64 {
-        9.0 * self.entries + 60.0 * self.largest + 250.0 * self.units.len() as f64
+        9.0 * self.entries + 72.0 * self.largest + 250.0 * self.units.len() as f64
     }
 }
 

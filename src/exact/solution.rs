@@ -1,5 +1,6 @@
 //! The result of an exact computation.
 
+use super::count::Count;
 use crate::model::PairModel;
 
 pub struct Exact {
@@ -11,6 +12,8 @@ pub struct Exact {
     pub ground_energy: f64,
     /// A value for each unit.
     pub ground_state: Vec<f64>,
+    /// The number of ground states.
+    pub degeneracy: Count,
     /// ln Z + ground_energy / T, which is finite at any temperature.
     shifted_log_z: f64,
 }
@@ -21,13 +24,14 @@ impl Exact {
         model: &PairModel,
         temperature: f64,
         ground: &[f64],
+        degeneracy: Count,
         shifted_log_z: f64,
         mean_energy: f64,
         marginals: Vec<f64>,
     ) -> Self {
         let (ground_energy, ground_state) = (model.energy_of(ground), model.graph.by_unit(ground));
         let log_z = shifted_log_z - ground_energy / temperature;
-        Self { temperature, log_z, mean_energy, marginals, ground_energy, ground_state, shifted_log_z }
+        Self { temperature, log_z, mean_energy, marginals, ground_energy, ground_state, degeneracy, shifted_log_z }
     }
 
     pub fn probability(&self, energy: f64) -> f64 {

@@ -1,10 +1,13 @@
 //! Boltzmann-weighted sums over states, scaled so that they do not overflow at any temperature.
 
+use super::ground::{GroundLevel, Tolerance};
+
 /// A state of energy E has the weight exp(-(E - ground_energy) / T - log_scale).
 pub struct BoltzmannSums {
     pub ground_energy: f64,
     /// The index of the state with the lowest energy so far.
     pub ground_state: u64,
+    pub ground_level: GroundLevel,
     log_scale: f64,
     pub weight: f64,
     pub energy: f64,
@@ -13,9 +16,17 @@ pub struct BoltzmannSums {
 }
 
 impl BoltzmannSums {
-    pub fn zeros(values: usize) -> Self {
-        let values = vec![0.0; values];
-        Self { ground_energy: f64::INFINITY, ground_state: 0, log_scale: 0.0, weight: 0.0, energy: 0.0, values }
+    pub fn zeros(values: usize, tolerance: Tolerance) -> Self {
+        let (values, ground_level) = (vec![0.0; values], GroundLevel::empty(tolerance));
+        Self {
+            ground_energy: f64::INFINITY,
+            ground_state: 0,
+            ground_level,
+            log_scale: 0.0,
+            weight: 0.0,
+            energy: 0.0,
+            values,
+        }
     }
 
     /// Rescales the sums so that they can take states of total weight exp(-min_energy / T + shifted_log_z), and returns
@@ -42,6 +53,7 @@ impl BoltzmannSums {
     pub fn merge(mut self, other: Self, temperature: f64) -> Self {
         let factor = self.rescale_for(other.ground_energy, other.ground_state, other.log_scale, temperature);
         self.add(factor, other.weight, other.energy, &other.values);
+        self.ground_level.merge(other.ground_level);
         self
     }
 

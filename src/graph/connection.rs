@@ -59,6 +59,17 @@ impl Connection {
         matches!(self.topology, Topology::Bipartite(..) | Topology::Layered(_))
     }
 
+    /// Its two layers, if it only joins one to the other.
+    pub fn sides(&self) -> Option<[LayerId; 2]> {
+        self.layers().try_into().ok().filter(|_| self.is_layer_to_layer())
+    }
+
+    /// The numbers of classes at the two ends of an edge, if every edge joins categorical units with those numbers.
+    pub fn classes(&self, layers: &[Layer]) -> Option<[usize; 2]> {
+        let mut pairs = self.layer_pairs().into_iter().map(|(a, b)| [a, b].map(|layer| layers[layer].kind.slots()));
+        pairs.next().filter(|first| !first.contains(&1) && pairs.all(|other| other == *first))
+    }
+
     pub fn layer_pairs(&self) -> Vec<(LayerId, LayerId)> {
         let layers = self.layers();
         if self.is_layer_to_layer() {

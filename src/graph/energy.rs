@@ -16,6 +16,8 @@ pub struct Term {
     pub factor: f64,
     pub kind: TermKind,
     pub values: Initializer,
+    /// Whether the spec leaves the values to be learned.
+    pub awaits_learning: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,10 +49,28 @@ pub enum Initializer {
     Choice(Arc<[f64]>),
     /// One number for each edge or unit, in order.
     List(Arc<Dataset>),
-    /// One number for each pair of units.
-    Matrix(Arc<Dataset>),
+    /// One number for each pair of slots.
+    Matrix(WeightTable),
+    /// One number for each pair of classes, which every edge shares.
+    ByClass(WeightTable),
     /// The values in the connection's graph file.
     FromGraph,
+}
+
+/// Weights as the spec gives them.
+#[derive(Clone, Debug)]
+pub struct WeightTable {
+    pub data: Arc<Dataset>,
+    /// Whether the rows belong to the connection's second layer.
+    pub is_transposed: bool,
+}
+
+impl WeightTable {
+    /// `first` and `second` are positions at the two ends of an edge.
+    #[inline]
+    pub fn weight(&self, first: usize, second: usize) -> f64 {
+        if self.is_transposed { self.data.cell(second, first) } else { self.data.cell(first, second) }
+    }
 }
 
 impl Term {

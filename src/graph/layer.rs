@@ -162,6 +162,11 @@ impl Layer {
         self.first_slot..self.first_slot + self.width()
     }
 
+    /// The class that one of its slots stands for. The slot is numbered in the whole model.
+    pub fn class_of(&self, slot: usize) -> usize {
+        (slot - self.first_slot) % self.kind.slots()
+    }
+
     /// The slots of one of its units, both numbered in the whole model.
     pub fn slots_of(&self, unit: usize) -> Range<usize> {
         let first = self.first_slot + (unit - self.start) * self.kind.slots();

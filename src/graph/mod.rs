@@ -13,7 +13,7 @@ mod training;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
-pub use energy::{Energy, Initializer, Term, TermKind};
+pub use energy::{Energy, Initializer, Term, TermKind, WeightTable};
 pub use examples::{Examples, LayerData};
 pub use layer::{Layer, LayerId, Role, UnitKind, argmax, unit_value};
 pub use patterns::{Patterns, StorageRule};

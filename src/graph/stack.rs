@@ -70,7 +70,12 @@ impl Stack {
                 terms.push(TermKind::Coupling(layer));
             }
         }
-        let terms = terms.into_iter().map(|kind| Term { factor: -1.0, kind, values: Initializer::Unset });
+        let terms = terms.into_iter().map(|kind| Term {
+            factor: -1.0,
+            kind,
+            values: Initializer::Unset,
+            awaits_learning: true,
+        });
         rbm.energy = Energy { terms: terms.collect(), constant: 0.0 };
         (rbm, layers)
     }

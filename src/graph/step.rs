@@ -1,5 +1,7 @@
 //! What to do with the model.
 
+use std::sync::Arc;
+
 use super::{
     Backprop, Cues, Evaluation, Graph, Ladder, Layerwise, Patterns, Schedule, Score, Temperature, Training, UnitKind,
 };
@@ -77,13 +79,15 @@ impl Dynamics {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Order {
     /// The planner's choice.
     Auto,
     Sequential,
     Random,
     Synchronous,
+    /// A permutation of all the units, which every sweep follows.
+    Listed(Arc<[u32]>),
 }
 
 /// What moves the chains of a `simulate` step.

@@ -49,6 +49,29 @@ proptest! {
         }
     }
 
+    /// Decimal weights tie only to rounding. Every energy is a multiple of 0.005, so the listing's ties are beyond doubt.
+    #[test]
+    fn every_method_counts_the_ground_states(
+        x in select(&["spin[7]", "binary[7]", "categorical(3)[4]"]),
+        y in select(&["spin[4]", "binary[4]", "categorical(3)[2]", "gaussian[2]"]),
+        weights in select(&["choice([-1, 0, 1])", "choice([-0.3, 0, 0, 0.1, 0.2])", "choice([0, 0, 0, 0.7])"]),
+        has_biases: bool, seed: u64,
+    ) {
+        let biases = if has_biases { weights } else { "0" };
+        let text = format!(
+            "units x: {x}\nunits y: {y}\nconnect c = lattice(x)\nconnect d = bipartite(x, y)\n\
+             energy = coupling(c, weights = {weights}) + coupling(d, weights = {weights}) + bias(x, values = {biases})"
+        );
+        let model = Trial::new(&text, seed).model;
+        let listing = Listing::new(&model, &vec![0.0; model.slots()], |_| true, 1.0);
+        let energies: Vec<f64> = listing.states.iter().map(|(state, _)| model.energy_of(state)).collect();
+        let lowest = energies.iter().copied().fold(f64::INFINITY, f64::min);
+        let ties = energies.iter().filter(|&&energy| is_close(energy, lowest)).count() as u64;
+        for exact in answers(&model, 1.0) {
+            prop_assert_eq!(exact.degeneracy.exact(), Some(ties));
+        }
+    }
+
     /// These models are large enough for `Solver::Enumeration`, and for elimination orders to differ.
     #[test]
     fn the_methods_agree_on_larger_models_at_any_temperature(
@@ -60,7 +83,7 @@ proptest! {
              energy = 3 - coupling(c, weights = {weights}) + bias(x, values = {weights}) + coupling(d, weights = choice([0, 0, 0.5]))"
         );
         let answers = answers(&Trial::new(&text, seed).model, temperature);
-        let figures = |exact: &Exact| [&[exact.log_z, exact.mean_energy, exact.ground_energy][..], &exact.marginals].concat();
+        let figures = |exact: &Exact| [&[exact.log_z, exact.mean_energy, exact.ground_energy, exact.degeneracy.value()][..], &exact.marginals].concat();
         prop_assert!(answers.len() >= 4);
         for other in &answers[1..] {
             prop_assert!(figures(&answers[0]).into_iter().zip(figures(other)).all(|(a, b)| is_close(a, b)));
@@ -75,5 +98,6 @@ fn ground_states_are_counted_at_the_coldest_temperature() {
     for exact in answers(&model, 1e-320) {
         assert!(is_close(exact.probability(-9.0), 1.0 / 22.0) && is_close(exact.mean_energy, -9.0));
         assert!(exact.marginals.iter().all(|&mean| is_close(mean, 0.0)));
+        assert_eq!(exact.degeneracy.exact(), Some(22));
     }
 }

@@ -68,13 +68,15 @@ impl PairModel {
         let mut position = 0;
         for coupling in couplings {
             let offsets = matrix_offsets(connection, coupling, &graph);
+            let [first, second] = coupling.layers().map(|layer| &graph.layers[layer]);
             coupling.update(&graph, |i, j, weight| {
                 let value = match (&term.values, connection.edge_list()) {
                     (Initializer::Matrix(matrix), _) => {
                         let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
                         // Edges come column by column. Reading a symmetric matrix transposed follows its memory order.
-                        if is_symmetric { matrix.cell(column, row) } else { matrix.cell(row, column) }
+                        if is_symmetric { matrix.weight(column, row) } else { matrix.weight(row, column) }
                     }
+                    (Initializer::ByClass(table), _) => table.weight(first.class_of(i), second.class_of(j)),
                     (Initializer::FromGraph, Some(list)) => list.values[position],
                     (initializer, _) => initial_value(initializer, position, &mut rng),
                 };
@@ -147,7 +149,7 @@ fn initial_value(initializer: &Initializer, position: usize, rng: &mut Stream) -
         Initializer::Uniform { low, high } => low + (high - low) * rng.random::<f64>(),
         Initializer::Choice(values) => values[rng.random_range(0..values.len())],
         Initializer::List(values) => values.flat(position),
-        Initializer::Matrix(_) | Initializer::FromGraph => {
+        Initializer::Matrix(_) | Initializer::ByClass(_) | Initializer::FromGraph => {
             unreachable!("the checker gives these to edge terms that can use them")
         }
     }

@@ -20,6 +20,10 @@ pub struct SweepOrder {
 
 impl SweepOrder {
     pub fn new(model: &Model, simulation: &Simulation, is_by_colour: bool) -> Self {
+        if let Order::Listed(units) = &simulation.order {
+            let pass = Pass { units: units.clone(), mode: UpdateMode::OneByOne };
+            return Self { first: vec![pass.clone()], later: pass, is_random: false };
+        }
         let graph = model.graph();
         let is_covered =
             |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
@@ -27,7 +31,7 @@ impl SweepOrder {
             units: layers.iter().flat_map(|&layer| graph.layers[layer].units()).map(|unit| unit as u32).collect(),
             mode: match simulation.order {
                 Order::Auto | Order::Sequential => UpdateMode::ByLayer(layers),
-                Order::Random => UpdateMode::OneByOne,
+                Order::Random | Order::Listed(_) => UpdateMode::OneByOne,
                 Order::Synchronous => UpdateMode::Synchronous,
             },
         };

@@ -9,7 +9,7 @@ use super::text::{headline, list_text, schedule_text};
 use crate::data::EdgeList;
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
-    Simulation, StorageRule, Temperature, Term, TermKind, UnitKind,
+    Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
@@ -107,9 +107,14 @@ fn initializer(initializer: &Initializer) -> String {
         Initializer::Uniform { low, high } => format!("drawn from uniform({}, {})", number(*low), number(*high)),
         Initializer::Choice(values) => format!("drawn from choice({})", list_text(values)),
         Initializer::List(values) => format!("a list of {}", grouped(values.values().len())),
-        Initializer::Matrix(matrix) => format!("a {} x {} matrix", matrix.rows(), matrix.width()),
+        Initializer::Matrix(table) => matrix(table),
+        Initializer::ByClass(table) => format!("{} for every edge", matrix(table)),
         Initializer::FromGraph => "from the graph file".into(),
     }
+}
+
+fn matrix(WeightTable { data, is_transposed }: &WeightTable) -> String {
+    format!("{} {} x {} matrix", if *is_transposed { "the transpose of a" } else { "a" }, data.rows(), data.width())
 }
 
 fn layer(layer: &Layer) -> Vec<String> {
@@ -132,7 +137,7 @@ fn step(graph: &Graph, PlannedStep { step, plan, memory, .. }: &PlannedStep) -> 
     if let (Action::Simulate(simulation), Some(plan)) = (&step.action, plan) {
         let interval = if plan.interval == 1 { "sweep".into() } else { counted(plan.interval, "sweep") };
         lines.extend([
-            row(["order", order(graph, simulation, plan)]),
+            row(["order", &order(graph, simulation, plan)]),
             row(["engine", &format!("{}, {}", plan.engine(), plan.costs.layout)]),
             row(["because", &plan.reason]),
             row(["measured", &format!("every {interval}")]),
@@ -183,13 +188,19 @@ fn rule(simulation: &Simulation) -> String {
     }
 }
 
-fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> &'static str {
-    match simulation.order {
+fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> String {
+    const MAX_NAMED: usize = 20;
+    match &simulation.order {
         Order::Auto if plan.is_by_colour => "by colour: one set of mutually uncoupled units after another",
         Order::Auto if graph.layers.len() == 1 => "unit order",
         Order::Auto => "layer by layer",
         Order::Sequential => "unit order",
         Order::Random => "a new permutation for each sweep",
         Order::Synchronous => "all units at once",
+        Order::Listed(units) => {
+            let names: Vec<String> = units.iter().take(MAX_NAMED).map(|&unit| graph.unit_name(unit as usize)).collect();
+            return format!("as listed: {}{}", names.join(", "), if units.len() > MAX_NAMED { ", ..." } else { "" });
+        }
     }
+    .into()
 }

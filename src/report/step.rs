@@ -25,7 +25,9 @@ impl<'r> StepReport<'r> {
             Output::Stored(storage) => Box::new(StorageReport { model, storage }),
             Output::Trained(training, trained) => Box::new(TrainingReport { model, training, trained, seconds }),
             Output::Pretrained(layerwise, stages) => Box::new(LayerwiseReport { model, layerwise, stages, seconds }),
-            Output::Scored(evaluation, scores) => Box::new(ScoresReport { graph: model.graph(), evaluation, scores }),
+            Output::Scored(evaluation, scores) => {
+                Box::new(ScoresReport { graph: model.graph(), learned: model.learned(), evaluation, scores })
+            }
             Output::Stability(stability) => Box::new(stability),
             Output::Simulated(simulated) => Box::new(SimulationReport { model, simulated, seconds }),
         };

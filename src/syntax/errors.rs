@@ -6,7 +6,8 @@ use super::grammar::Rule;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::wording::{alternatives, excerpt, suggestion};
 
-const KEYWORDS: [&str; 8] = ["param", "data", "units", "connect", "energy", "schedule", "learn", "simulate"];
+const KEYWORDS: [&str; 9] =
+    ["param", "data", "units", "connect", "energy", "schedule", "learn", "evaluate", "simulate"];
 
 /// `text` is one statement, which begins at `offset` in the spec.
 pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {

@@ -92,7 +92,7 @@ fn agreement(subject: &Subject) -> Result<Check, Interrupted> {
     let chains = ((CYCLE_BUDGET / cycles_per_chain) as usize).clamp(1, LANES);
     let differences = |sweeps| {
         let variant = subject.variant(Dynamics::Hopfield, 0.0, chains, sweeps);
-        let simulation = Simulation { order: subject.simulation.order, ..variant };
+        let simulation = Simulation { order: subject.simulation.order.clone(), ..variant };
         let run = |plan: &Plan| subject.run_with_plan("agreement", &simulation, plan);
         let plan = subject.plan(&simulation);
         let actual = run(&plan)?.states.on;

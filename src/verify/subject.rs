@@ -30,7 +30,10 @@ impl Subject<'_> {
     pub(super) fn variant(&self, dynamics: Dynamics, temperature: f64, chains: usize, sweeps: usize) -> Simulation {
         Simulation {
             rule: Rule::Local(dynamics, Temperature::Given(Schedule::Constant(temperature))),
-            order: if self.simulation.order == Order::Synchronous { Order::Random } else { self.simulation.order },
+            order: match &self.simulation.order {
+                Order::Synchronous => Order::Random,
+                order => order.clone(),
+            },
             sweeps,
             warmup: sweeps - 1,
             chains_per_row: chains,

@@ -58,3 +58,43 @@ fn a_model_beyond_reach_is_refused_before_it_learns() {
     assert_eq!(refused.out, "");
     refused.assert_refused("AIS");
 }
+
+#[test]
+fn ground_states_are_counted() {
+    let ring = |units: &str, energy: &str| format!("units x: {units}\nconnect c = lattice(x)\nenergy = {energy}");
+    let sides = "units v: spin[40]\nunits h: spin[2]\nconnect c = bipartite(v, h)\nenergy = coupling(c, weights = 0.1)";
+    for (spec, method, count) in [
+        // An odd ring of n antiferromagnetic bonds has 2n.
+        (ring("spin[11]", "coupling(c, weights = 0.1)"), "enumeration", 22),
+        (ring("spin[101]", "coupling(c, weights = 0.1)"), "elimination", 202),
+        // A ring of n units has 2^n + 2 colourings with three colours, if n is even.
+        (
+            ring("categorical(3)[40]", "coupling(c, weights = [[1, 0, 0], [0, 1, 0], [0, 0, 1]])"),
+            "elimination",
+            (1u64 << 40) + 2,
+        ),
+        (sides.into(), "layers", 2),
+        // Integers are not rounded, however far apart they are.
+        (ring("spin[3]", "-coupling(c, weights = 1e13) + bias(x, values = [1, -1, 1])"), "enumeration", 1),
+    ] {
+        let exact = Sandbox::new(&spec).run("exact spec.ebm --json").json();
+        assert_eq!((exact["method"].as_str(), exact["degeneracy"].as_u64()), (Some(method), Some(count)), "{spec}");
+    }
+    assert!(run_in(ROOT, "exact specs/maxcut.ebm").text().contains("10 ground states"));
+}
+
+#[test]
+fn a_count_of_ground_states_may_be_of_any_size() {
+    let free = Sandbox::new("param n = 1\nunits x: spin[n]\nenergy = bias(x, values = 0)");
+    for (n, text, count) in [(100, "about 1.26765e30", Some(100f64.exp2())), (2000, "about 1.14813e602", None)] {
+        assert!(free.run(&format!("exact spec.ebm --set n={n}")).text().contains(text));
+        let exact = free.run(&format!("exact spec.ebm --set n={n} --json")).json();
+        assert_eq!(exact["degeneracy"].as_f64(), count);
+        // Each of 2,000 additions rounds a sum of about 1,400 by up to 1.2e-13.
+        assert!((number(&exact["log_degeneracy"]) - f64::from(n) * 2f64.ln()).abs() < 1e-9);
+    }
+    let colours = "units x: categorical(3)[1500]\nconnect c = lattice(x, periodic = false)
+                   energy = coupling(c, weights = [[1, 0, 0], [0, 1, 0], [0, 0, 1]])";
+    let exact = Sandbox::new(colours).run("exact spec.ebm --json").json();
+    assert!((number(&exact["log_degeneracy"]) - 3f64.ln() - 1499.0 * 2f64.ln()).abs() < 1e-9);
+}

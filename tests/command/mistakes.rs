@@ -90,3 +90,54 @@ fn a_column_of_row_numbers_is_warned_of_and_a_name_may_differ_in_case() {
         checked.err
     );
 }
+
+#[test]
+fn a_model_that_has_not_learned_is_not_scored_in_silence() {
+    let rows = "on load(\"named\", labels = 3, binarize = 8)";
+    let (learn, score) = (format!("learn exact(epochs = 1) {rows}\n"), format!("evaluate energy {rows}\n"));
+    let backprop = format!("learn backprop(epochs = 1) {rows}\n");
+    for (steps, is_warned) in [
+        (score.clone(), true),
+        (format!("{score}{learn}"), true),
+        (format!("{backprop}{score}"), true),
+        (format!("energy = -coupling(c) - bias(h, values = -4)\n{score}"), true),
+        (format!("{learn}{score}"), false),
+        (format!("{backprop}evaluate accuracy {rows}"), false),
+        (format!("energy = -coupling(c, weights = normal(0, 0.01)) - bias(v)\n{score}"), false),
+    ] {
+        let output = with_files(format!("{RBM}{steps}")).run("check spec.ebm");
+        assert_eq!((output.status, output.err.contains("has not learned")), (Some(0), is_warned), "{steps}");
+    }
+    let sandbox = with_files(format!("{RBM}{learn}")).with("later.ebm", format!("{RBM}{score}"));
+    sandbox.steps("train", "--out out");
+    assert_eq!(sandbox.run("train later.ebm --weights out/weights.safetensors").err, "");
+}
+
+#[test]
+fn a_trained_model_that_loses_to_its_baseline_is_warned_of() {
+    let warnings = |spec: String| {
+        Sandbox::new(spec).steps("train", "").as_array().unwrap().last().unwrap()["warnings"].to_string()
+    };
+    let [alike, unlike] = [[[0, 0], [1, 1]], [[0, 1], [1, 0]]].map(|rows| rows.repeat(4));
+    let trained = format!("units v: binary[2]\nconnect c = full(v)\nlearn exact(epochs = 30) on {alike:?}\n");
+    assert!(warnings(format!("{trained}evaluate likelihood on {unlike:?}")).contains("nats below independent units"));
+    assert_eq!(warnings(format!("{trained}evaluate likelihood on {alike:?}")), "[]");
+    // These rows score below the baseline, but by less than the error of so few.
+    assert_eq!(warnings(format!("{trained}evaluate likelihood on [[0, 0], [0, 1]]")), "[]");
+    let stated = "units v: binary[2]\nconnect c = full(v)\nenergy = -coupling(c, weights = 9)\n";
+    assert_eq!(warnings(format!("{stated}evaluate likelihood on {unlike:?}")), "[]");
+
+    let deep = "units v: spin[2]\nunits a: hidden spin[2]\nunits b: hidden spin\nconnect c = layered(v, a, b)
+                energy = -coupling(c, weights = 1)";
+    let bound =
+        format!("{deep}\nlearn exact(epochs = 1) on {alike:?}\nevaluate likelihood(method = bound) on {unlike:?}");
+    assert!(warnings(bound).contains("the bound may be loose"));
+
+    let classifier = format!(
+        "units v: binary\nunits y: categorical(2)\nconnect c = bipartite(v, y)\nlearn exact(epochs = 30) on {alike:?}\n"
+    );
+    assert!(
+        warnings(format!("{classifier}evaluate accuracy on {unlike:?}")).contains("commonest label would score 50.00%")
+    );
+    assert_eq!(warnings(format!("{classifier}evaluate accuracy on {alike:?}")), "[]");
+}

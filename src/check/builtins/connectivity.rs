@@ -18,7 +18,7 @@ pub static CONNECTIVITIES: Table<LowerValue> = table("Connectivity", "a connecti
     ]),
     builtin("lattice", lattice, "Connects nearest neighbours along each axis of the layer's shape.", &[
         LAYER,
-        parameter("periodic", Type::Bool, DefaultBool(true), "whether axes of length 3 or more wrap around"),
+        parameter("periodic", Type::Bool, DefaultBool(true), "whether axes of length 3 or more wrap around. An axis of length 2 has one bond, where a torus has two"),
     ]),
     builtin("random", random, "A random graph with round(size x degree / 2) edges, drawn from the seed.", &[
         LAYER,

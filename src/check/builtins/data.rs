@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::files;
+use super::reshape::reshape;
 use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, LazyData, Loader};
@@ -65,6 +66,10 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
     builtin("concat", |args, env| defer(args, env, concat), "The rows of one data set, followed by those of another.", &[
         parameter("a", Type::Data, Required, "the first rows"),
         parameter("b", Type::Data, Required, "the rest, of the same width"),
+    ]),
+    builtin("reshape", |args, env| defer(args, env, reshape), "The same cells in the same order, cut into new rows, as NumPy does.", &[
+        DATA,
+        parameter("shape", Type::Shape, Required, "`[rows, width]`, or `[rows, height, width]` for pictures. One length may be -1, and is then inferred. A width alone means `[-1, width]`"),
     ]),
     builtin("corrupt", |args, env| defer(args, env, corrupt), "Flips a random fraction of the cells of each row.", &[
         DATA,

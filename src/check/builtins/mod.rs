@@ -11,9 +11,11 @@ mod files;
 mod functions;
 mod gradient;
 mod learn;
+mod order;
 #[cfg(test)]
 mod reference;
 mod registry;
+mod reshape;
 mod schedules;
 mod simulate;
 mod stacks;

@@ -1,11 +1,11 @@
 //! The rules for `simulate`, and the checks of their arguments against one another and the model.
 
+use super::order::{ASYNCHRONOUS_ORDERS, ORDERS, order};
 use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::rows::{StepEnv, common_row_count, leading_inputs, partial_states};
 use crate::graph::{
-    Action, Cues, Dynamics, Ladder, Layer, Order, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind,
-    UnitKind,
+    Action, Cues, Dynamics, Ladder, Layer, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind, UnitKind,
 };
 use crate::limits::REPLICAS;
 use crate::wording::grouped;
@@ -19,14 +19,10 @@ pub enum Sampler {
     MeanField,
 }
 
-const ORDERS: Choices<Order> =
-    &[("random", Order::Random), ("sequential", Order::Sequential), ("synchronous", Order::Synchronous)];
-const ASYNCHRONOUS_ORDERS: Choices<Order> = &[("sequential", Order::Sequential), ("random", Order::Random)];
-
 #[rustfmt::skip]
 pub static SIMULATE_RULES: Table<Sampler> = {
     const TEMPERATURE: Parameter = parameter("temperature", Type::Temperature, DefaultNumber(1.0), "T in exp(-E / T)");
-    const ORDER: Parameter = parameter("order", Type::Choice(&ASYNCHRONOUS_ORDERS), Optional("the planner's choice"), "update the units in index order, or in a new random order for each sweep");
+    const ORDER: Parameter = parameter("order", Type::Order(&ASYNCHRONOUS_ORDERS), Optional("the planner's choice"), "update the units in index order, in a new random order for each sweep, or [as listed](language.md#the-order-of-updates)");
     const SWEEPS: Parameter = parameter("sweeps", Type::Count(1), DefaultNumber(1000.0), "the number of sweeps, including the warm-up. A sweep updates every free unit once");
     const WARMUP: Parameter = parameter("warmup", Type::Count(0), Optional("the first quarter"), "the number of sweeps before any average or sample is taken");
     const CHAINS: Parameter = parameter("chains", Type::Count(1), Optional("64, or 1 for each row"), "the number of independent chains. If `start` or `clamp` has rows, this is the number for each row");
@@ -41,7 +37,7 @@ pub static SIMULATE_RULES: Table<Sampler> = {
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
         builtin("hopfield", Sampler::Hopfield, "Each unit takes the sign of its field, and keeps its value if the field is zero. It stops at a fixed point or a two-cycle.", &[
-            parameter("order", Type::Choice(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, or all at once"),
+            parameter("order", Type::Order(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
         ]),
         builtin("gibbs", Sampler::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
@@ -71,7 +67,7 @@ impl Sampler {
         let default_chains = if given.into_iter().flatten().any(has_rows) || inputs.is_some() { 1 } else { 64 };
         let simulation = Simulation {
             rule: self.rule(arguments, env)?,
-            order: arguments.optional_choice("order", ORDERS).unwrap_or(Order::Auto),
+            order: order(arguments, env)?,
             sweeps: arguments.count("sweeps"),
             warmup,
             chains_per_row: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),

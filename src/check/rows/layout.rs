@@ -76,7 +76,9 @@ fn check_width(layers: &[LayerId], rows: &Dataset, span: Span, env: &StepEnv) ->
                 let or_label = if rows.labels.is_some() { or_label } else { "" };
                 format!("a row ends before `{}`; mark that `hidden`{or_label}", layers[count].name)
             } else if rows.values().len() == units {
-                "each row is one whole state, so write these values in a single row".into()
+                "each row is one whole state, so write these values in a single row, or use `reshape(DATA, -1)`".into()
+            } else if rows.rows().min(rows.width()) == 1 && rows.values().len().is_multiple_of(units) {
+                format!("if these are several patterns end to end, `reshape(DATA, [-1, {units}])` cuts them apart")
             } else {
                 "a row holds one value for each unit that is not hidden; `size(DATA)` can serve as a shape".into()
             },

@@ -31,7 +31,13 @@ pub fn baseline(model: &PairModel, data: &Examples) -> f64 {
 }
 
 pub fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64 {
-    let negative_energy = |row| {
+    negative_energies(graph, data, fields).sum::<f64>() / data.count as f64
+        - independent_log_z(graph, fields, |role| role == Role::Visible)
+}
+
+/// -E of each row, under independent units with these fields.
+pub fn negative_energies(graph: &Graph, data: &Examples, fields: &[f64]) -> impl Iterator<Item = f64> {
+    (0..data.count).map(move |row| {
         let state = data.state(graph, row);
         let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);
         let terms = layers.flat_map(|layer| {
@@ -39,7 +45,5 @@ pub fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) ->
             state[layer.slots()].iter().zip(&fields[layer.slots()]).map(move |(x, field)| x * (field - curvature * x))
         });
         terms.sum::<f64>()
-    };
-    (0..data.count).map(negative_energy).sum::<f64>() / data.count as f64
-        - independent_log_z(graph, fields, |role| role == Role::Visible)
+    })
 }

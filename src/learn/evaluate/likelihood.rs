@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use sha2::{Digest, Sha256};
 
 use super::ais;
-use super::baseline::{base_fields, independent_likelihood};
+use super::baseline::{base_fields, independent_likelihood, negative_energies};
 use super::scorer::Scorer;
 use super::scores::{PartitionFunction, Scores};
 use crate::exact::{Marginalisation, Marginaliser, WeightColumns};
 use crate::graph::{Examples, Graph, Method};
 use crate::observer::Interrupted;
 use crate::random::Key;
+use crate::statistics::Estimate;
 
 impl Scorer<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
@@ -27,8 +28,14 @@ impl Scorer<'_> {
         let values = free_energies.iter().zip(log_zs.iter().cycle()).map(|(free_energy, log_z)| -free_energy - log_z);
         let (log_z, baseline) =
             (log_zs.iter().sum::<f64>() / log_zs.len() as f64, independent_likelihood(graph, data, &base));
+        let gains: Vec<f64> = values.clone().zip(negative_energies(graph, data, &base)).map(|(a, b)| a - b).collect();
         Ok(Scores {
-            partition_function: Some(PartitionFunction { log_z, ais, baseline }),
+            partition_function: Some(PartitionFunction {
+                log_z,
+                ais,
+                baseline,
+                gain_stderr: Estimate::of(&gains).stderr,
+            }),
             ..Scores::of(values.collect())
         })
     }

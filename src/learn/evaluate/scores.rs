@@ -26,6 +26,8 @@ pub struct PartitionFunction {
     pub ais: Option<AisEstimate>,
     /// The mean log p of the rows under the base-rate model.
     pub baseline: f64,
+    /// The standard error, from sampling the rows, of the mean log p less the baseline.
+    pub gain_stderr: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

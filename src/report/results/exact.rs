@@ -2,7 +2,7 @@
 
 use super::objective::Objective;
 use super::{Metric, Report};
-use crate::exact::{Exact, Solver, listed_states};
+use crate::exact::{Count, Exact, Solver, listed_states};
 use crate::graph::UnitKind;
 use crate::model::PairModel;
 use crate::report::grid::{Align, grid, row};
@@ -65,6 +65,7 @@ impl Report for ExactReport<'_> {
             row(["log Z", &significant(exact.log_z, 12)]),
             row(["mean energy", &significant(exact.mean_energy, 12)]),
             row(["ground energy", &significant(exact.ground_energy, 12)]),
+            row(["degeneracy", &degeneracy_text(exact.degeneracy)]),
         ];
         if graph.units() <= MAX_SHOWN {
             lines.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
@@ -117,6 +118,8 @@ impl Report for ExactReport<'_> {
             "marginals": exact.marginals,
             "ground_energy": exact.ground_energy,
             "ground_state": values(&exact.ground_state),
+            "degeneracy": unit_value(exact.degeneracy.value()),
+            "log_degeneracy": exact.degeneracy.ln(),
         }
         .and((!states.is_empty()).then(|| record! {"states": states}))
     }
@@ -128,4 +131,14 @@ impl Report for ExactReport<'_> {
             Metric::without_error("ground energy", self.exact.ground_energy),
         ]
     }
+}
+
+fn degeneracy_text(count: Count) -> String {
+    let Some(count) = count.exact() else {
+        // A mantissa that would round to 10 takes the next exponent: log10(10 / 9.999995) = 2.2e-7.
+        let (log10, offset) = (count.ln() / std::f64::consts::LN_10, 2.2e-7);
+        let exponent = (log10 + offset).floor();
+        return format!("about {}e{exponent} ground states", significant(10f64.powf(log10 - exponent).max(1.0), 6));
+    };
+    counted(count, "ground state")
 }

@@ -1,8 +1,9 @@
 //! The result of `evaluate likelihood`, `energy`, `features` or `accuracy`.
 
 use super::{Metric, Report};
-use crate::graph::{Evaluation, Graph, Method, Score};
+use crate::graph::{Evaluation, Graph, Method, Role, Score};
 use crate::learn::evaluate::{AisEstimate, Confusion, PartitionFunction, Predictor, Scores};
+use crate::model::Learned;
 use crate::report::array::{Array, Elements};
 use crate::report::figures::{Figure, confusion, plot};
 use crate::report::grid::{Align, grid, row};
@@ -14,8 +15,13 @@ use crate::wording::{counted, fixed, grouped, significant};
 /// The most classes whose confusion matrix is printed.
 const MAX_CLASSES_PRINTED: usize = 20;
 
+/// A score is below its baseline if it falls short by this many standard errors, and by enough to show in the text.
+const SHORTFALL_ERRORS: f64 = 2.0;
+const MIN_SHORTFALL: f64 = 0.001;
+
 pub struct ScoresReport<'r> {
     pub graph: &'r Graph,
+    pub learned: &'r Learned,
     pub evaluation: &'r Evaluation,
     pub scores: &'r Scores,
 }
@@ -99,6 +105,55 @@ impl ScoresReport<'_> {
             "ais": self.ais().map(ais),
         })
     }
+
+    fn collapse_warning(&self) -> Option<String> {
+        let AisEstimate { chains, effective_chains, .. } = self.ais().filter(|ais| ais.has_collapsed())?;
+        let remedy = if effective_chains > 0.5 * chains as f64 { "chains" } else { "steps" };
+        Some(format!(
+            "the importance weights have collapsed onto {} of {chains} chains, so the likelihood may be too high by more than its error; raise `{remedy}`",
+            significant(effective_chains, 2)
+        ))
+    }
+
+    /// For a trained model that does worse than independent units.
+    fn likelihood_warning(&self) -> Option<String> {
+        let partition_function = self.scores.partition_function.as_ref().filter(|_| self.learned.has_weights)?;
+        let shortfall = partition_function.baseline - self.scores.mean.mean;
+        // A base rate that is fitted to the scored rows flatters the baseline by about 1 / rows, as in AIC.
+        let layers = self.graph.layers.iter().zip(&self.learned.base_rates);
+        let fitted = layers.filter(|(layer, rates)| layer.role == Role::Visible && rates.is_none());
+        let optimism = fitted.map(|(layer, _)| layer.width() as f64).sum::<f64>() / self.evaluation.data.count as f64;
+        let stderr = partition_function.gain_stderr.hypot(self.log_z()?.stderr);
+        let nats = significant(shortfall, 2);
+        is_significant(shortfall - optimism, stderr).then(|| match self.evaluation.is_variational {
+            true => format!(
+                "the bound is {nats} nats below independent units, so it does not show that the model beats them; the bound may be loose, or the model overfitted"
+            ),
+            false => format!(
+                "the model scores {nats} nats below independent units on these rows; if it does better on its training rows, it has overfitted: use fewer `epochs` or more `weight_decay`"
+            ),
+        })
+    }
+
+    /// For a trained model that does worse than always naming the commonest label.
+    fn accuracy_warning(&self) -> Option<String> {
+        let Confusion { predictor, counts } = self.scores.confusion.as_ref()?;
+        let is_trained = self.learned.has_weights || *predictor == Predictor::Classifier;
+        let rows = self.evaluation.data.count as f64;
+        let commonest = counts.iter().map(|counts| counts.iter().sum::<usize>()).max()? as f64 / rows;
+        let stderr = self.scores.mean.stderr.hypot((commonest * (1.0 - commonest) / rows).sqrt());
+        (is_trained && is_significant(commonest - self.scores.mean.mean, stderr)).then(|| {
+            format!(
+                "always naming the commonest label would score {:.2}%; check that these rows are labelled as the training rows were",
+                100.0 * commonest
+            )
+        })
+    }
+}
+
+/// False if the standard error is unknown.
+fn is_significant(shortfall: f64, stderr: f64) -> bool {
+    shortfall > SHORTFALL_ERRORS * stderr && shortfall > MIN_SHORTFALL
 }
 
 impl Report for ScoresReport<'_> {
@@ -137,14 +192,7 @@ impl Report for ScoresReport<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let warning = |AisEstimate { chains, effective_chains, .. }| {
-            let remedy = if effective_chains > 0.5 * chains as f64 { "chains" } else { "steps" };
-            format!(
-                "the importance weights have collapsed onto {} of {chains} chains, so the likelihood may be too high by more than its error; raise `{remedy}`",
-                significant(effective_chains, 2)
-            )
-        };
-        Vec::from_iter(self.ais().filter(|ais| ais.has_collapsed()).map(warning))
+        [self.collapse_warning(), self.likelihood_warning(), self.accuracy_warning()].into_iter().flatten().collect()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {

@@ -43,7 +43,7 @@ impl Kernel for CachedGaps {
                 (_, false) => "within a layer",
             },
             reason: Some("so each chain keeps its fields and adds a row on a flip".into()),
-            sweep: work.replicas() as f64 * chain_cycles(work.graph, work.simulation.order),
+            sweep: work.replicas() as f64 * chain_cycles(work.graph, &work.simulation.order),
             measurement: work.measurement_by_edges(),
             start: 1.0,
             grouping: Grouping::Any,
@@ -66,10 +66,10 @@ impl Kernel for CachedGaps {
 }
 
 /// The cycles for one sweep of one chain.
-fn chain_cycles(graph: &Graph, order: Order) -> f64 {
+fn chain_cycles(graph: &Graph, order: &Order) -> f64 {
     let size = |layer: usize| graph.layers[layer].size() as f64;
     let blocks = |layer: usize| (size(layer) / 64.0).ceil();
-    let (per_test, per_strip) = if order == Order::Random { (8.0, 5.0) } else { (0.0, 2.5) };
+    let (per_test, per_strip) = if matches!(order, Order::Random | Order::Listed(_)) { (8.0, 5.0) } else { (0.0, 2.5) };
     let deciding: f64 = (0..graph.layers.len()).map(|layer| 70.0 * blocks(layer) + per_test * size(layer)).sum();
     let flipping = graph.coupled_layers().into_iter().map(|(a, b)| {
         if a == b {
