@@ -7,8 +7,9 @@ use clap::Args;
 use super::console::Console;
 use crate::data::{EdgeList, GraphFormat, Halves, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, graphs};
+use crate::formats::{Files, decode_lossy, graphs};
 use crate::graph::UnitKind;
+use crate::limits::FILE_BYTES;
 use crate::run::file_error;
 use crate::wording::{counted, grouped, number};
 
@@ -44,7 +45,7 @@ impl Import {
         let refusal = |fault: &str, help: &str| {
             Diagnostic::new(Code::Data, None, format!("{}: {fault}", self.file.display()), help)
         };
-        let bytes = Files::default().unpacked(&self.file).map_err(file_error)?;
+        let bytes = Files::default().unpacked(&self.file, FILE_BYTES).map_err(file_error)?;
         let by_name =
             || self.file.extension().filter(|ending| ending.eq_ignore_ascii_case("coo")).map(|_| GraphFormat::Coo);
         let format = self.format.or_else(|| graphs::detect(&bytes)).or_else(by_name).ok_or_else(|| {
@@ -83,8 +84,7 @@ impl Import {
         let warnings = [
             is_flag_idle
                 .then(|| "`--both-halves` changes nothing: the format already says what each half holds".into()),
-            bytes
-                .starts_with(graphs::coo::CSV_HEADER.as_bytes())
+            graphs::coo::is_csv(&decode_lossy(&bytes))
                 .then(|| "it states no constant; if `export` printed one, add it to `energy`".into()),
             reading.halves_warning(&list),
             reading.diagonal_warning(&list),

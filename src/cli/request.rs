@@ -118,7 +118,7 @@ fn portable(path: &Path, folder: &Path) -> PathBuf {
 
 fn read(path: &Path) -> Result<RunFile, Diagnostic> {
     let bytes = read_bytes(path, 2 * SPEC_BYTES).map_err(file_error)?;
-    RunFile::read(&decode(&bytes)).map_err(|error| file_error(error.within(path.display())))
+    decode(&bytes).and_then(|text| RunFile::read(&text)).map_err(|error| file_error(error.within(path.display())))
 }
 
 fn overrides(input: &Input, file: &RunFile) -> Vec<Override> {

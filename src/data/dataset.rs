@@ -21,6 +21,8 @@ pub struct Dataset {
     width: usize,
     /// The height and width of a row, if the rows are pictures.
     pub picture: Option<[usize; 2]>,
+    /// Whether it came as an array with three axes, which may be chains x samples x units instead of pictures.
+    pub has_three_axes: bool,
     pub labels: Option<Labels>,
     /// The names of the columns. Empty without a header.
     pub names: Arc<[String]>,
@@ -39,6 +41,7 @@ impl Dataset {
             cells,
             width,
             picture: None,
+            has_three_axes: false,
             labels: None,
             names: Arc::default(),
             is_binarized: false,
@@ -50,7 +53,7 @@ impl Dataset {
     /// Rows of an array whose first axis counts them. With three axes, the rows are pictures.
     pub fn from_array(cells: Cells, shape: &[usize]) -> Self {
         let picture = if let [_, height, width] = *shape { Some([height, width]) } else { None };
-        Self { picture, ..Self::new(cells, shape[1..].iter().product()) }
+        Self { picture, has_three_axes: picture.is_some(), ..Self::new(cells, shape[1..].iter().product()) }
     }
 
     pub fn rows(&self) -> usize {

@@ -13,5 +13,5 @@ pub use cells::Cells;
 pub use dataset::{Dataset, Scaling};
 pub use edge_list::{EdgeList, Halves, Vartype};
 pub use labels::{Labels, to_nfc};
-pub use source::{Column, DataError, Decimal, FileFormat, GraphFormat, Source, TableOptions};
+pub use source::{Column, DataError, Decimal, Delimiter, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
 pub use synthetic::{bars_and_stripes, corrupt, erase_fraction, erase_masked, random_patterns, shuffle};

@@ -19,23 +19,44 @@ pub enum FileFormat {
     Table(TableOptions),
     /// Pictures drawn in text.
     Patterns,
-    /// PNGs, perhaps to be brought to a height and width.
-    Images(Option<[usize; 2]>),
+    Images(ImageOptions),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ImageOptions {
+    /// The height and width to resize each image to.
+    pub size: Option<[usize; 2]>,
+    pub is_inverted: bool,
 }
 
 /// Which columns to read, and what a text table leaves ambiguous.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
     pub header: Option<bool>,
-    /// A space stands for any run of blanks.
-    pub delimiter: Option<u8>,
+    pub delimiter: Option<Delimiter>,
     pub decimal: Option<Decimal>,
     pub columns: Option<Vec<Column>>,
     pub label_column: Option<Column>,
     pub label_file: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug)]
+impl TableOptions {
+    /// The columns that the spec mentions.
+    pub fn named_columns(&self) -> impl Iterator<Item = &Column> {
+        self.label_column.iter().chain(self.columns.iter().flatten())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    Mark(u8),
+    /// Any run of spaces and tabs.
+    Blanks,
+    /// Each character is a cell.
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Column {
     Name(String),
     /// From 1.

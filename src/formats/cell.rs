@@ -12,10 +12,34 @@ pub fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
     let is = |word: &str| cell.eq_ignore_ascii_case(word);
     match cell.parse::<f64>() {
         Ok(value) if decimal == Decimal::Point && value.is_finite() => Some(value),
-        _ if UNKNOWN.into_iter().any(is) => Some(f64::NAN),
+        _ if is_unknown(cell) => Some(f64::NAN),
         _ if is("true") || is("false") => Some(is("true").into()),
         _ => formatted(cell, decimal).filter(|value| value.is_finite()),
     }
+}
+
+/// A finite number, with either decimal mark.
+pub fn number(cell: &str) -> Option<f64> {
+    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).filter(|value| !value.is_nan())
+}
+
+pub fn is_unknown(cell: &str) -> bool {
+    UNKNOWN.into_iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub fn is_value(cell: &str) -> bool {
+    is_unknown(cell) || number(cell).is_some()
+}
+
+/// Whether it can be a name: it is no value, nor what a failed calculation leaves.
+pub fn is_word(cell: &str) -> bool {
+    !is_value(cell) && cell.parse::<f64>().is_err() && !is_spreadsheet_error(cell)
+}
+
+/// Such as #DIV/0! and #NAME?, or #N/A in one of its languages.
+pub fn is_spreadsheet_error(cell: &str) -> bool {
+    let is_code = cell.starts_with('#') && !cell.contains(|letter: char| letter.is_lowercase() || letter == ' ');
+    is_code && cell.ends_with(['!', '?']) || ["#N/A", "#NV", "#N/B", "#N/D"].contains(&cell)
 }
 
 /// A number as a spreadsheet may show it: with either decimal mark, thousands set apart, or a typographic minus.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::text::decode;
-use super::{array, columns, graphs, image_folder, labels, patterns, table};
-use crate::data::{DataError, Dataset, EdgeList, FileFormat, GraphFormat, Labels, Source};
+use super::{array, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
+use crate::data::{DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions};
 use crate::limits::FILE_BYTES;
 use crate::wording;
 
@@ -39,56 +39,50 @@ impl Files {
     }
 
     /// The content of a file, gzipped or not.
-    pub fn unpacked(&self, path: &Path) -> Result<Vec<u8>, DataError> {
-        let bytes = self.read(path, FILE_BYTES)?;
-        if !bytes.starts_with(&[0x1f, 0x8b]) {
-            return Ok(bytes);
-        }
-        let mut content = Vec::new();
-        let message = match flate2::bufread::MultiGzDecoder::new(&bytes[..])
-            .take(FILE_BYTES as u64 + 1)
-            .read_to_end(&mut content)
-        {
-            Ok(length) if length <= FILE_BYTES => return Ok(content),
-            Ok(_) => format!("it unpacks to over the limit of {}", wording::bytes(FILE_BYTES as f64)),
-            Err(error) => format!("it is not a whole gzip file ({error})"),
-        };
-        Err(DataError::new(message, "check that it is the file you mean, and that it is whole").within(path.display()))
+    pub fn unpacked(&self, path: &Path, max_bytes: usize) -> Result<Vec<u8>, DataError> {
+        gzip::unpack(self.read(path, max_bytes)?, max_bytes).map_err(|error| error.within(path.display()))
     }
 
-    fn labels(&self, path: &Path, rows: usize) -> Result<Labels, DataError> {
-        let bytes = self.unpacked(path)?;
-        let labels = match array::read(&bytes) {
-            Some(array) => array.and_then(|array| labels::from_array(&array)),
-            None => labels::from_text(&decode(&bytes), rows),
-        };
-        labels.and_then(|labels| labels::one_for_each(labels, rows)).map_err(|error| error.within(path.display()))
+    /// Parses a file, and names it in any error.
+    fn parse<T>(&self, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, DataError>) -> Result<T, DataError> {
+        parse(&self.unpacked(path, FILE_BYTES)?).map_err(|error| error.within(path.display()))
     }
+}
+
+fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Dataset, DataError> {
+    let Some(rows) = array::read(bytes) else { return table::read(&decode(bytes)?, options) };
+    let mut rows = rows?;
+    let (chosen, label) = columns::chosen(options, &[], rows.width())?;
+    rows.labels = label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
+    Ok(rows.select(&chosen))
+}
+
+fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
+    let labels = if let Some(strings) = npy::read_strings(bytes) {
+        let (shape, strings) = strings?;
+        labels::require_list(&shape)?;
+        labels::from_cells(&strings, Decimal::Point)
+    } else if let Some(array) = array::read(bytes) {
+        labels::from_array(&array?)
+    } else {
+        labels::from_text(&decode(bytes)?, rows)
+    };
+    labels::one_for_each(labels?, rows)
 }
 
 impl Source for Files {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
-        if let FileFormat::Images(size) = format {
-            return image_folder::read(path, *size, |file| self.read(file, FILE_BYTES));
+        match format {
+            FileFormat::Images(options) => image_folder::read(path, *options, |file| self.read(file, FILE_BYTES)),
+            FileFormat::Patterns => self.parse(path, |bytes| patterns::read(&decode(bytes)?)),
+            FileFormat::Table(options) => {
+                let mut rows = self.parse(path, |bytes| read_table(bytes, options))?;
+                if let Some(file) = &options.label_file {
+                    rows.labels = Some(self.parse(file, |bytes| read_labels(bytes, rows.rows()))?);
+                }
+                Ok(rows)
+            }
         }
-        let bytes = self.unpacked(path)?;
-        let FileFormat::Table(options) = format else {
-            return patterns::read(&decode(&bytes)).map_err(|error| error.within(path.display()));
-        };
-        let rows = match array::read(&bytes) {
-            Some(rows) => rows.and_then(|mut rows| {
-                let (chosen, label) = columns::chosen(options, &[], rows.width())?;
-                rows.labels =
-                    label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
-                Ok(rows.select(&chosen))
-            }),
-            None => table::read(&decode(&bytes), options),
-        };
-        let mut rows = rows.map_err(|error| error.within(path.display()))?;
-        if let Some(file) = &options.label_file {
-            rows.labels = Some(self.labels(file, rows.rows())?);
-        }
-        Ok(rows)
     }
 
     fn is_file(&self, path: &Path) -> bool {
@@ -96,7 +90,7 @@ impl Source for Files {
     }
 
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
-        graphs::read(&self.unpacked(path)?, format, problem).map_err(|error| error.within(path.display()))
+        self.parse(path, |bytes| graphs::read(bytes, format, problem))
     }
 }
 

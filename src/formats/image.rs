@@ -6,10 +6,12 @@ use crate::data::DataError;
 use crate::limits::PIXELS;
 use crate::wording::grouped;
 
-/// Each pixel's brightness, from 0 for black to 1 for white, row by row.
+/// Brightness is kept in whole numbers and divided once, so that 51 of 255 is exactly 0.2.
 pub struct GreyImage {
     pub size: [usize; 2],
-    pub pixels: Vec<f32>,
+    /// Row by row, from 0 for black to `white`.
+    pixels: Vec<u64>,
+    white: u64,
 }
 
 /// Transparent pixels are composited on white.
@@ -19,7 +21,7 @@ pub fn read_png(bytes: &[u8]) -> Result<GreyImage, DataError> {
     const HELP: &str = "save the picture as PNG";
     let damaged = |error: png::DecodingError| DataError::new(format!("it is not a whole PNG file ({error})"), HELP);
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(png::Transformations::normalize_to_color8());
+    decoder.set_transformations(png::Transformations::EXPAND);
     let size =
         decoder.read_header_info().map(|info| [info.height, info.width]).map_err(damaged)?.map(|side| side as usize);
     if size[0] * size[1] > PIXELS.min(MAX_PIXELS_PER_BYTE * bytes.len()) {
@@ -36,34 +38,35 @@ pub fn read_png(bytes: &[u8]) -> Result<GreyImage, DataError> {
     let mut reader = decoder.read_info().map_err(damaged)?;
     let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
+    let (channels, depth) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
+    let full = (1u64 << (8 * depth)) - 1;
+    // The luma of ITU-R BT.601, in thousandths.
+    let weights: &[u64] = if channels >= 3 { &[299, 587, 114] } else { &[1000] };
     let brightness = |pixel: &[u8]| {
-        let (colour, opacity) = if pixel.len().is_multiple_of(2) {
-            (&pixel[..pixel.len() - 1], pixel[pixel.len() - 1])
-        } else {
-            (pixel, 255)
-        };
-        // The luma of ITU-R BT.601, in thousandths, so that white is exactly 1.
-        let weights: &[u32] = if colour.len() == 3 { &[299, 587, 114] } else { &[1000] };
-        let luma: u32 = colour.iter().zip(weights).map(|(&level, weight)| u32::from(level) * weight).sum();
-        1.0 - (f64::from(255_000 - luma) * f64::from(opacity) / (255_000.0 * 255.0)) as f32
+        let mut levels =
+            pixel.chunks(depth).map(|bytes| bytes.iter().fold(0, |level, &byte| level << 8 | u64::from(byte)));
+        let luma: u64 = weights.iter().zip(&mut levels).map(|(weight, level)| weight * level).sum();
+        let opacity = levels.next().unwrap_or(full);
+        luma * opacity + 1000 * full * (full - opacity)
     };
-    let pixels = samples[..frame.buffer_size()].chunks(frame.color_type.samples()).map(brightness).collect();
-    Ok(GreyImage { size: [frame.height, frame.width].map(|side| side as usize), pixels })
+    let pixels = samples[..frame.buffer_size()].chunks(channels * depth).map(brightness).collect();
+    Ok(GreyImage { size: [frame.height, frame.width].map(|side| side as usize), pixels, white: 1000 * full * full })
 }
 
 impl GreyImage {
-    /// Shrinks by averaging boxes of pixels, and enlarges by nearest neighbour.
-    pub fn resized(&self, size: [usize; 2]) -> Self {
-        let span = |axis: usize, index: usize| {
+    /// Each pixel from 0 to 1, at this size. It shrinks by averaging boxes, and enlarges by nearest neighbour.
+    pub fn brightness(&self, size: [usize; 2], is_inverted: bool) -> impl Iterator<Item = f64> {
+        let span = move |axis: usize, index: usize| {
             let first = index * self.size[axis] / size[axis];
             first..((index + 1) * self.size[axis] / size[axis]).max(first + 1)
         };
-        let mean = |pixel: usize| {
+        (0..size[0] * size[1]).map(move |pixel| {
             let (rows, columns) = (span(0, pixel / size[1]), span(1, pixel % size[1]));
-            let block = rows.clone().flat_map(|row| &self.pixels[row * self.size[1]..][columns.clone()]);
-            (block.map(|&grey| f64::from(grey)).sum::<f64>() / (rows.len() * columns.len()) as f64) as f32
-        };
-        Self { size, pixels: (0..size[0] * size[1]).map(mean).collect() }
+            let white = u128::from(self.white) * (rows.len() * columns.len()) as u128;
+            let block = rows.flat_map(|row| &self.pixels[row * self.size[1]..][columns.clone()]);
+            let sum: u128 = block.map(|&grey| u128::from(grey)).sum();
+            (if is_inverted { white - sum } else { sum }) as f64 / white as f64
+        })
     }
 }
 

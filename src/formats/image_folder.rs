@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::image;
-use crate::data::{Cells, DataError, Dataset};
+use crate::data::{Cells, DataError, Dataset, ImageOptions};
 use crate::limits::PIXELS;
 use crate::wording::grouped;
 
 pub fn read(
     path: &Path,
-    size: Option<[usize; 2]>,
+    ImageOptions { size, is_inverted }: ImageOptions,
     read_file: impl Fn(&Path) -> Result<Vec<u8>, DataError>,
 ) -> Result<Dataset, DataError> {
     let paths = if path.is_dir() {
@@ -30,7 +30,7 @@ pub fn read(
             let message = format!("it is {rows} x {columns}, and {first} is {height} x {width}");
             return Err(DataError::new(message, "give them one size, as with `size = [32, 32]`").within(file.display()));
         }
-        picture.resized([height, width]).pixels.into_iter().for_each(|grey| cells.push(grey.into()));
+        picture.brightness([height, width], is_inverted).for_each(|grey| cells.push(grey));
     }
     let mut rows = Dataset::new(cells, common_size.into_iter().flatten().product());
     rows.picture = common_size;

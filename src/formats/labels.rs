@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use super::cell;
-use super::records::Records;
-use crate::data::{DataError, Dataset, Decimal, Labels, to_nfc};
+use super::dialect::MARKS;
+use super::header::names_labels;
+use super::records::{Owned, Records};
+use crate::data::{DataError, Dataset, Decimal, Delimiter, Labels, to_nfc};
 use crate::wording::{counted, excerpt};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
@@ -13,13 +15,18 @@ const ONE_COLUMN: &str = "give a file with one column, which holds each row's la
 const MAX_HEADINGS: usize = 5;
 
 /// Among words, `none` and `NA` may well be names, so only an empty cell and `?` are unknown there.
-pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Labels {
-    let numbers: Option<Vec<f64>> = cells.iter().map(|text| cell::parse(text.as_ref(), decimal)).collect();
-    let word = |text: &str| (!["", "?"].contains(&text)).then(|| to_nfc(text));
-    match numbers {
-        Some(numbers) => from_numbers(numbers.into_iter()),
-        None => Labels::new(&cells.iter().map(|text| word(text.as_ref())).collect::<Vec<_>>()),
+pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Result<Labels, DataError> {
+    let cells = || cells.iter().map(AsRef::as_ref);
+    if let Some(numbers) = cells().map(|text| cell::parse(text, decimal)).collect::<Option<Vec<f64>>>() {
+        return Ok(from_numbers(numbers.into_iter()));
     }
+    let plain: BTreeSet<&str> = cells().filter(|text| !text.is_empty()).collect();
+    if let Some(text) = plain.iter().find(|text| text.strip_prefix('#').is_some_and(|rest| plain.contains(rest))) {
+        let message = format!("a line that starts with {} may be a comment or a row", excerpt(text));
+        return Err(DataError::new(message, "put a space after the `#` of a comment, or give the label another name"));
+    }
+    let word = |text: &str| (!["", "?"].contains(&text)).then(|| to_nfc(text));
+    Ok(Labels::new(&cells().map(word).collect::<Vec<_>>()))
 }
 
 pub fn from_numbers(numbers: impl Iterator<Item = f64>) -> Labels {
@@ -28,53 +35,75 @@ pub fn from_numbers(numbers: impl Iterator<Item = f64>) -> Labels {
 
 /// A column, or a single row.
 pub fn from_array(array: &Dataset) -> Result<Labels, DataError> {
-    if array.rows().min(array.width()) > 1 {
-        return Err(DataError::new(format!("it is {} x {}", array.rows(), array.width()), ONE_COLUMN));
-    }
+    require_list(&[array.rows(), array.width()])?;
     Ok(from_numbers(array.values()))
+}
+
+pub fn require_list(shape: &[usize]) -> Result<(), DataError> {
+    if shape.iter().filter(|&&length| length > 1).count() > 1 {
+        let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
+        return Err(DataError::new(format!("it is {}", lengths.join(" x ")), ONE_COLUMN));
+    }
+    Ok(())
 }
 
 /// One label on each line, under a title and a header or not, or all of them on one.
 pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
-    let read = |records: Records| {
-        let mut lines: Vec<Vec<String>> = Vec::new();
-        records.try_for_each(|record| {
-            let used = record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            lines.push(record.cells[..used].iter().map(|&cell| cell.into()).collect());
+    let mut lines = lines(text, rows);
+    for line in &mut lines {
+        line.cells.truncate(line.cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1));
+    }
+    let is_r_table = |header: &Owned, below: &[Owned]| {
+        header.cells.len() == 1 && below.iter().all(|line| line.starts_with_quote() && line.cells.len() == 2)
+    };
+    let cells: Vec<&str> = match &lines[..] {
+        [line] if rows > 1 => line.cells.iter().map(String::as_str).collect(),
+        // pandas and R put the row names first.
+        [header, below @ ..]
+            if matches!(&header.cells[..], [index, _] if index.is_empty())
+                || !below.is_empty() && is_r_table(header, below) =>
+        {
+            below.iter().map(|line| line.cells.get(1).map_or("", String::as_str)).collect()
+        }
+        _ if let Some(line) = lines.iter().rev().take(rows).find(|line| line.cells.len() > 1) => {
+            let message = format!("its lines have several columns, as {} does", excerpt(line.raw));
+            return Err(DataError::new(message, ONE_COLUMN));
+        }
+        _ => without_headings(lines.iter().map(|line| line.cells[0].as_str()).collect(), rows),
+    };
+    from_cells(&cells, Decimal::Point)
+}
+
+/// The delimiter is the one that cuts both of the last two lines. Blanks are part of a label that has its own line.
+fn lines(text: &str, rows: usize) -> Vec<Owned<'_>> {
+    let read = |delimiter| {
+        let mut lines = Vec::new();
+        Records { text, delimiter }.try_for_each(|record| {
+            lines.extend((!record.is_comment()).then(|| record.to_owned()));
             ControlFlow::<()>::Continue(())
         });
         lines
     };
-    let records = Records::new(text, None).keeping_comments();
-    let mut lines = read(records);
-    if records.delimiter == b' ' && (lines.len() > 1 || rows == 1) {
-        // Blanks are part of a label that has a line to itself.
-        lines = read(Records::new(text, Some(b'\t')).keeping_comments());
-    }
-    let mut cells: Vec<&String> = match &lines[..] {
-        [line] if rows > 1 => line.iter().collect(),
-        // pandas and R put an unnamed index first.
-        [header, ..] if header[0].is_empty() && header.len() == 2 => {
-            lines.iter().filter_map(|line| line.last()).collect()
-        }
-        [.., last] if lines.iter().rev().take(rows).any(|line| line.len() > 1) => {
-            let line = lines.iter().rfind(|line| line.len() > 1).unwrap_or(last).join(",");
-            return Err(DataError::new(
-                format!("its lines have several columns, as {} does", excerpt(&line)),
-                ONE_COLUMN,
-            ));
-        }
-        _ => lines.iter().map(|line| &line[0]).collect(),
+    let is_cut = |lines: &Vec<Owned>| lines.iter().rev().take(rows.min(2)).all(|line| line.cells.len() > 1);
+    let by_blanks = || {
+        let is_list = |lines: &Vec<Owned>| lines.len() == 1 && rows > 1;
+        Some(read(Delimiter::Blanks)).filter(|lines| is_list(lines) || lines.iter().all(Owned::starts_with_quote))
     };
-    // A title or a header is a word that no row has as its label.
-    let (above, labels) = cells.split_at(cells.len().saturating_sub(rows));
-    let is_number = |text: &&String| cell::parse(text, Decimal::Point).is_some();
-    let is_heading = |text: &&String| !is_number(text) && !labels.contains(text);
-    let has_classes = || labels.iter().all(is_number) || labels.iter().collect::<BTreeSet<_>>().len() < labels.len();
+    MARKS.into_iter().map(read).find(is_cut).or_else(by_blanks).unwrap_or_else(|| read(Delimiter::Mark(b'\t')))
+}
+
+/// A title or a header is a word that no row has as its label.
+fn without_headings(mut cells: Vec<&str>, rows: usize) -> Vec<&str> {
+    let is_named = matches!(&cells[..], [first, rest @ ..] if names_labels(first) && !rest.contains(first));
+    let (above, labels) = cells.split_at(cells.len().saturating_sub(rows).max(is_named.into()));
+    let is_heading = |text: &&str| cell::is_word(text) && !labels.contains(text);
+    let has_classes = || {
+        labels.iter().all(|text| cell::is_value(text)) || labels.iter().collect::<BTreeSet<_>>().len() < labels.len()
+    };
     if above.len() <= MAX_HEADINGS && above.iter().all(is_heading) && (above.len() < 2 || has_classes()) {
         cells.drain(..above.len());
     }
-    Ok(from_cells(&cells, Decimal::Point))
+    cells
 }
 
 pub fn one_for_each(labels: Labels, rows: usize) -> Result<Labels, DataError> {
@@ -82,5 +111,5 @@ pub fn one_for_each(labels: Labels, rows: usize) -> Result<Labels, DataError> {
         return Ok(labels);
     }
     let message = format!("it has {}, for {}", counted(labels.count(), "label"), counted(rows, "row"));
-    Err(DataError::new(message, "give the labels that belong to these rows, one on each line"))
+    Err(DataError::new(message, "give the labels that belong to these rows, one on each line; a header must be a word"))
 }

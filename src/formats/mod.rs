@@ -3,20 +3,23 @@
 mod array;
 mod cell;
 mod columns;
+mod dialect;
 mod files;
 pub mod graphs;
+mod gzip;
+mod header;
 mod idx;
 pub mod image;
 mod image_folder;
 mod labels;
+mod layout;
 pub mod npy;
 mod patterns;
 mod records;
-
 pub mod spreadsheet;
 mod table;
 pub mod tensors;
 mod text;
 
 pub use files::{Files, hex, read_bytes};
-pub use text::{decode, line_after};
+pub use text::{decode, decode_lossy, line_after};

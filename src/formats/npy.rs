@@ -2,31 +2,53 @@
 
 use std::io::{self, Write};
 
-use npyz::{AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriterBuilder};
+use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
 
 use crate::data::{Cells, DataError, Dataset};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-const HELP: &str = "save a plain array of booleans, integers or floats with `numpy.save`";
+const HELP: &str = "save a plain array of booleans, integers or floats with `numpy.save`; for labels that are words, use `.astype(str)`";
+
+fn damaged(error: io::Error) -> DataError {
+    DataError::new(format!("it is not a whole .npy file ({error})"), HELP)
+}
+
+fn open(bytes: &[u8]) -> Result<(NpyFile<&[u8]>, Vec<usize>), DataError> {
+    let header_length = match *bytes {
+        [_, _, _, _, _, _, 1, _, a, b, ..] => 10 + usize::from(u16::from_le_bytes([a, b])),
+        [_, _, _, _, _, _, _, _, a, b, c, d, ..] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
+        _ => usize::MAX,
+    };
+    let (header, body) =
+        bytes.split_at_checked(header_length).ok_or_else(|| damaged(io::ErrorKind::UnexpectedEof.into()))?;
+    // Python 2 wrote a length as `3L`.
+    let is_suffix = |index: usize| index > 12 && header[index] == b'L' && header[index - 1].is_ascii_digit();
+    let header: Vec<u8> = (0..header.len()).map(|index| if is_suffix(index) { b' ' } else { header[index] }).collect();
+    let file = NpyFile::with_header(NpyHeader::from_reader(&header[..]).map_err(damaged)?, body);
+    let shape: Vec<usize> = file.shape().iter().map(|&length| length as usize).collect();
+    let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
+    let item_bytes = if file.uses_pickled_array() { 1 } else { file.dtype().num_bytes().unwrap_or(usize::MAX).max(1) };
+    if count == 0 {
+        Err(DataError::new(format!("its shape {shape:?} is empty"), HELP))
+    } else if count.saturating_mul(item_bytes) > body.len() {
+        Err(damaged(io::Error::other(format!("its shape {shape:?} is more than the file holds"))))
+    } else {
+        Ok((file, shape))
+    }
+}
+
+/// The shape and the values of an array of strings. `None` for any other file.
+pub fn read_strings(bytes: &[u8]) -> Option<Result<(Vec<usize>, Vec<String>), DataError>> {
+    let (file, shape) = bytes.starts_with(MAGIC).then(|| open(bytes))?.ok()?;
+    let strings = file.try_data::<String>().ok()?.collect::<io::Result<_>>();
+    Some(strings.map(|strings| (shape, strings)).map_err(damaged))
+}
 
 /// The first axis counts the rows, unless it is the only one.
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
-    let damaged = |error: io::Error| DataError::new(format!("it is not a whole .npy file ({error})"), HELP);
-    // From version 2 on, the header's length takes four bytes, and npyz would make room for all that it claims.
-    if let [_, _, _, _, _, _, 2..=255, _, a, b, c, d, ..] = *bytes
-        && u32::from_le_bytes([a, b, c, d]) as usize > bytes.len()
-    {
-        return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
-    }
-    let file = NpyFile::new(bytes).map_err(damaged)?;
-    let (order, dtype) = (file.order(), file.dtype());
-    let shape: Vec<usize> = file.shape().iter().map(|&length| length as usize).collect();
-    let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
-    if count == 0 || count > bytes.len() {
-        let fault = if count == 0 { "is empty" } else { "is more than the file holds" };
-        return Err(DataError::new(format!("its shape {shape:?} {fault}"), HELP));
-    }
+    let (file, shape) = open(bytes)?;
+    let (order, dtype, count) = (file.order(), file.dtype(), shape.iter().product());
     let kind = if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };
     let cells = match kind {
         Some((TypeChar::Bool, _)) => cells::<bool>(file, f64::from),

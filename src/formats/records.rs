@@ -2,84 +2,110 @@
 
 use std::ops::ControlFlow;
 
-use super::line_after;
+use super::{cell, line_after};
+use crate::data::Delimiter;
 
 #[derive(Clone, Copy)]
 pub struct Records<'t> {
-    text: &'t str,
-    /// A space stands for any run of blanks.
-    pub delimiter: u8,
-    has_comments: bool,
+    pub text: &'t str,
+    pub delimiter: Delimiter,
 }
 
-/// A row that is neither blank nor a `#` comment.
-pub struct Record<'r> {
-    pub cells: &'r [&'r str],
+/// A row that is not blank.
+pub struct Record<'t, Cells> {
+    pub cells: Cells,
+    /// As written, with its quotation marks.
+    pub raw: &'t str,
     /// All the text above it.
-    above: &'r str,
+    pub above: &'t str,
 }
 
-impl Record<'_> {
+pub type Borrowed<'t, 'c> = Record<'t, &'c [&'c str]>;
+pub type Owned<'t> = Record<'t, Vec<String>>;
+
+impl<Cells> Record<'_, Cells> {
     pub fn line(&self) -> usize {
         line_after(self.above)
+    }
+
+    pub fn starts_with_quote(&self) -> bool {
+        self.raw.starts_with('"')
+    }
+}
+
+impl<'t> Borrowed<'t, '_> {
+    pub fn to_owned(&self) -> Owned<'t> {
+        Record { cells: self.cells.iter().map(|&cell| cell.into()).collect(), raw: self.raw, above: self.above }
+    }
+
+    /// Whether it starts as a comment does. It may still be a row, with a label such as `#ff0000`.
+    pub fn starts_with_hash(&self) -> bool {
+        self.raw.starts_with('#') && !cell::is_spreadsheet_error(self.cells[0])
+    }
+
+    /// Whether it is a comment beyond doubt.
+    pub fn is_comment(&self) -> bool {
+        self.starts_with_hash() && (self.raw == "#" || self.raw.starts_with("# "))
     }
 }
 
 fn unquote(cell: &str) -> &str {
-    cell.trim().trim_matches('"').trim()
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
 }
 
-fn is_comment(first_cell: &str) -> bool {
-    // A spreadsheet's error values, such as #N/A and #DIV/0!, are cells.
-    first_cell.starts_with('#') && !first_cell.ends_with(['!', '?']) && first_cell != "#N/A"
+/// Splits one line at the marks that are outside quotation marks.
+fn split(line: &str, is_mark: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    line.split(move |letter| {
+        is_quoted ^= letter == '"';
+        !is_quoted && is_mark(letter)
+    })
 }
 
 impl<'t> Records<'t> {
-    /// Without a delimiter, it goes by the last row, which is no title.
-    pub fn new(text: &'t str, delimiter: Option<u8>) -> Self {
-        let detected = || {
-            let mut lines = text.rsplit(['\n', '\r']).map(str::trim);
-            let last =
-                lines.find(|line| line.contains(char::is_alphanumeric) && !line.starts_with('#')).unwrap_or_default();
-            let unquoted: String = last.split('"').step_by(2).collect();
-            let has_padded_commas = unquoted.contains(",\t");
-            let marks = b";|\t,".iter().filter(|&&mark| !(mark == b'\t' && has_padded_commas));
-            marks.copied().find(|&mark| unquoted.contains(char::from(mark))).unwrap_or(b' ')
-        };
-        Self { text, delimiter: delimiter.unwrap_or_else(detected), has_comments: true }
-    }
-
-    /// For cells that are words, which may start with `#`.
-    pub fn keeping_comments(self) -> Self {
-        Self { has_comments: false, ..self }
-    }
-
-    pub fn try_for_each<B>(self, mut visit: impl FnMut(Record) -> ControlFlow<B>) -> Option<B> {
-        let mut offer = |cells: &[&str], start: usize| {
-            if cells.iter().all(|cell| cell.is_empty()) || self.has_comments && is_comment(cells[0]) {
-                return None;
-            }
-            visit(Record { cells, above: &self.text[..start] }).break_value()
-        };
-        if self.delimiter == b' ' {
-            let mut start = 0;
-            return self.text.split_inclusive(['\n', '\r']).find_map(|line| {
-                start += line.len();
-                offer(&line.split_whitespace().map(unquote).collect::<Vec<_>>(), start - line.len())
-            });
-        }
-        let mut builder = csv::ReaderBuilder::new();
-        let mut reader =
-            builder.has_headers(false).flexible(true).delimiter(self.delimiter).from_reader(self.text.as_bytes());
-        let mut record = csv::StringRecord::new();
-        while reader.read_record(&mut record).expect("text in memory, cut at ASCII marks, is always readable") {
-            // The reader's position is the end of the row before, ahead of any line ends.
-            let rest = &self.text[record.position().map_or(0, |position| position.byte() as usize)..];
-            let cells: Vec<&str> = record.iter().map(unquote).collect();
-            if let Some(result) = offer(&cells, self.text.len() - rest.trim_start_matches(['\n', '\r']).len()) {
+    pub fn try_for_each<B>(self, mut visit: impl FnMut(Borrowed<'t, '_>) -> ControlFlow<B>) -> Option<B> {
+        let (mut start, mut reader, mut fields) = (0, None, csv::StringRecord::new());
+        loop {
+            let rest = self.text[start..].trim_start_matches(['\n', '\r']);
+            let above = &self.text[..self.text.len() - rest.len()];
+            let (cells, end): (Vec<&str>, usize) = match self.delimiter {
+                _ if rest.is_empty() => return None,
+                Delimiter::Mark(mark) if !rest.trim_start_matches(' ').starts_with('#') => {
+                    let (reader, offset) = reader.get_or_insert_with(|| {
+                        let mut builder = csv::ReaderBuilder::new();
+                        builder.has_headers(false).flexible(true).delimiter(mark);
+                        (builder.from_reader(rest.as_bytes()), above.len())
+                    });
+                    if !reader.read_record(&mut fields).expect("text in memory, cut at ASCII marks, is readable") {
+                        return None;
+                    }
+                    (fields.iter().map(unquote).collect(), *offset + reader.position().byte() as usize)
+                }
+                // What may be a comment is cut on its own, so that a quotation mark in it cannot take in other lines.
+                _ => {
+                    let line = &rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())];
+                    reader = None;
+                    (self.cells_of(line), above.len() + line.len())
+                }
+            };
+            let raw = self.text[above.len()..end].trim();
+            // In a table of one column, pandas writes an unknown cell as "".
+            let is_blank = cells.iter().all(|cell| cell.is_empty()) && raw != "\"\"";
+            if !is_blank && let ControlFlow::Break(result) = visit(Record { cells: &cells, raw, above }) {
                 return Some(result);
             }
+            start = end;
         }
-        None
+    }
+
+    fn cells_of(self, line: &str) -> Vec<&str> {
+        match self.delimiter {
+            Delimiter::Mark(mark) => split(line, |letter| letter == char::from(mark)).map(unquote).collect(),
+            Delimiter::Blanks => {
+                split(line, char::is_whitespace).filter(|cell| !cell.is_empty()).map(unquote).collect()
+            }
+            Delimiter::Nothing => line.matches(|letter: char| !letter.is_whitespace()).collect(),
+        }
     }
 }

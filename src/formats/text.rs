@@ -1,7 +1,25 @@
 //! The encoding and the line numbers of text files.
 
-/// UTF-8, or UTF-16 after a byte-order mark. Other bytes become U+FFFD, which only a comment or a title may hold.
-pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+use std::borrow::Cow;
+
+use crate::data::DataError;
+
+/// UTF-8, or UTF-16 after a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DataError> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        Err(DataError::new("it is neither text nor a .npy array", "save it as text in UTF-8, or with `numpy.save`"))
+    } else if is_malformed {
+        let line = line_after(&text[..text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0)]);
+        let message = format!("the file is not {}: line {line} holds a byte that is no character", encoding.name());
+        Err(DataError::new(message, "save it as UTF-8; in Excel, choose \"CSV UTF-8\""))
+    } else {
+        Ok(text)
+    }
+}
+
+/// For specs and coupling files, where a malformed byte is harmless in a comment, and their parsers refuse it elsewhere.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 

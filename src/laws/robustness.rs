@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 
 use super::config;
 use crate::check::Selection;
-use crate::data::{Column, EdgeList, FileFormat, GraphFormat, Source, TableOptions};
+use crate::data::{Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
 use crate::formats::{Files, graphs, image, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
@@ -154,7 +154,11 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     for format in tables.map(FileFormat::Table).into_iter().chain([FileFormat::Patterns]) {
         assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
     }
-    assert!(files.rows(path, &FileFormat::Images(Some([2, 3]))).map_or(true, |rows| rows.width() == 6));
+    assert!(
+        files
+            .rows(path, &FileFormat::Images(ImageOptions { size: Some([2, 3]), is_inverted: false }))
+            .map_or(true, |rows| rows.width() == 6)
+    );
     let is_sound =
         |list: EdgeList| list.entries().all(|([i, j], value)| (i.max(j) as usize) < list.nodes && value.is_finite());
     for &(_, format) in GraphFormat::NAMED {

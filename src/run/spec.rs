@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, decode};
+use crate::formats::{Files, decode_lossy};
 use crate::limits::SPEC_BYTES;
 use crate::wording::bytes;
 
@@ -21,7 +21,7 @@ impl Spec {
     pub fn open(path: &Path, is_recorded: bool) -> Result<Self, Diagnostic> {
         let files = Files::new(is_recorded);
         let bytes = files.read(path, SPEC_BYTES).map_err(super::file_error)?;
-        Self::new(path, &decode(&bytes), files)
+        Self::new(path, &decode_lossy(&bytes), files)
     }
 
     pub fn from_text(text: &str) -> Result<Self, Diagnostic> {

@@ -178,7 +178,7 @@ fn an_export_imports_with_the_models_energies() {
         "units a: spin[2]\nunits b: binary[2]\nunits alone: spin\nconnect c = full(b, a)\nconnect d = full(a)\n\
          energy = 7 - coupling(c, weights = normal(0, 1)) + cut(d) + bias(a, values = [1e-9, 2])",
     );
-    for flags in ["coo", "coo --vartype spin", "qubo", "csv", "csv --vartype spin"] {
+    for flags in ["coo", "coo --vartype spin", "qubo"] {
         let export = sandbox.run(&format!("export spec.ebm --format {flags}"));
         let constant: f64 = export.err.split_whitespace().last().unwrap().parse().unwrap();
         assert!(export.out.contains(&constant.to_string()) && !export.out.contains("e-"));

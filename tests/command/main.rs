@@ -27,6 +27,7 @@ mod scans;
 mod shipped;
 mod stacks;
 mod stored;
+mod tables;
 mod tools;
 mod units;
 mod weights;

@@ -47,6 +47,15 @@ fn pngs_of_every_kind_give_their_brightness_in_name_order() {
 }
 
 #[test]
+fn no_bit_of_a_pixel_is_lost() {
+    let deep = [("p.png", png([1, 2], ColorType::Grayscale, BitDepth::Sixteen, &[0, 255, 1, 0]))];
+    assert_eq!(pixels(&with_images("\"p.png\"", &deep)), [255.0 / 65535.0, 256.0 / 65535.0]);
+    let fifths = [("p.png", png([1, 4], ColorType::Grayscale, BitDepth::Eight, &[50, 51, 204, 205]))];
+    assert_eq!(pixels(&with_images("\"p.png\", binarize = 0.2", &fifths)), [0.0, 1.0, 1.0, 1.0]);
+    assert_eq!(pixels(&with_images("\"p.png\", binarize = 0.2, invert = true", &fifths)), [1.0, 1.0, 1.0, 0.0]);
+}
+
+#[test]
 fn a_bad_picture_is_refused_by_name() {
     let grey =
         |size: [u32; 2]| png(size, ColorType::Grayscale, BitDepth::Eight, &vec![0; (size[0] * size[1]) as usize]);

@@ -35,7 +35,6 @@ fn tables_in_every_dialect_are_read_alike() {
         assert_eq!(cells(&table("", text)), expected, "{text:?}");
     }
     assert_eq!(cells(&table("", utf16("a\tb\tc\r\n0.5\t-1\t1250.25\r\n3\t0\t1\r\n"))), expected);
-    assert_eq!(cells(&table("", b"gr\xf6\xdfe,b,c\n0.5,-1,1250.25\n3,0,1")), expected);
 }
 
 #[test]
@@ -97,6 +96,11 @@ fn arrays_are_read_in_any_type_layout_and_byte_order() {
         [1.0, 0.0, 0.0, 1.0, 0.0, 1.0]
     );
     let whole = array("<f8", C, expected);
+    let shape = whole.iter().position(|&byte| byte == b'(').unwrap();
+    let mut from_python_2 = whole.clone();
+    from_python_2[shape..][..10].copy_from_slice(b"(2L, 3L)} ");
+    from_python_2[shape + 10..whole.iter().position(|&byte| byte == b'\n').unwrap()].fill(b' ');
+    assert_eq!(cells(&table("", from_python_2)), expected);
     table("", &whole[..whole.len() - 1]).run("check spec.ebm").assert_refused("not a whole .npy file");
 }
 
@@ -150,6 +154,10 @@ fn idx_and_gzip_are_read_whole_or_refused() {
     let expected = [1.0, 2.0, 3.0, 4.0, 5.0, 200.0];
     assert_eq!(cells(&table("", idx)), expected);
     assert_eq!(cells(&table("", gzipped(b"1 2 3\n4 5 200"))), expected);
+    assert_eq!(cells(&table("", [gzipped(b"1 2 3\n"), gzipped(b"4 5 200"), vec![0; 99]].concat())), expected);
+    table("", [gzipped(b"1 2 3\n"), b"4 5 200".into()].concat())
+        .run("check spec.ebm")
+        .assert_refused("not a whole gzip");
     let labelled = |labels: &[u8]| table("labels = \"labels\"", gzipped(&idx)).with("labels", labels);
     assert_eq!(cells(&labelled(&[0, 0, 8, 1, 0, 0, 0, 2, 7, 9])), expected);
     assert_eq!(cells(&labelled(b"cat\ndog\n")), expected);

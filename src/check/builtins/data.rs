@@ -10,7 +10,7 @@ use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, LazyData, Loader};
 use crate::check::rows::warn_of_reordered_columns;
-use crate::data::{self, Dataset, FileFormat, GraphFormat, Scaling};
+use crate::data::{self, Dataset, FileFormat, GraphFormat, ImageOptions, Scaling};
 use crate::limits::DATA_DEPTH;
 use crate::random::Key;
 use crate::wording::counted;
@@ -27,7 +27,7 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         parameter("binarize", Type::Finite, Optional("none"), BINARIZE_DOC),
         parameter("scale", Type::Positive, Optional("none"), "every value is divided by this, before `binarize`"),
         parameter("header", Type::Bool, Optional("detected"), "whether the first row names the columns"),
-        parameter("delimiter", Type::Text, Optional("detected"), "one character, or `\"tab\"`"),
+        parameter("delimiter", Type::Text, Optional("detected"), "one character, `\"tab\"`, or `\"\"` if each character is a cell"),
         parameter("decimal", Type::Text, Optional("detected"), "the decimal separator, `\".\"` or `\",\"`"),
     ]),
     builtin("patterns", patterns, "Reads pictures drawn in text: `#` is on, `.` is off and `?` is unknown. A blank line separates two pictures.", &[PATH]),
@@ -121,7 +121,8 @@ fn patterns(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 
 fn images(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     let path = arguments.text("path").path();
-    let format = FileFormat::Images(if_given(arguments.get("size").map(|_| files::image_size(arguments, env)))?);
+    let size = if_given(arguments.get("size").map(|_| files::image_size(arguments, env)))?;
+    let format = FileFormat::Images(ImageOptions { size, is_inverted: arguments.flag("invert") });
     defer(arguments, env, move |arguments, loader, _| files::read_images(&path, &format, arguments, loader))
 }
 

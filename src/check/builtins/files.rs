@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, Loader};
-use crate::data::{self, Column, Dataset, Decimal, FileFormat, GraphFormat, TableOptions};
+use crate::data::{self, Column, Dataset, Decimal, Delimiter, FileFormat, GraphFormat, TableOptions};
 use crate::wording::{counted, excerpt, number};
 
 pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
@@ -49,8 +49,10 @@ pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
         env.diagnostics.emit(Code::Argument, arguments.span_of(name), format!("this cannot be the `{name}`"), help);
     };
     let delimiter = text("delimiter").map(|text| match text.as_bytes() {
-        b"tab" | b"\\t" => Some(b'\t'),
-        [byte] if !byte.is_ascii_alphanumeric() && !b"\".-+".contains(byte) => Some(*byte),
+        b"tab" | b"\\t" => Some(Delimiter::Mark(b'\t')),
+        b" " => Some(Delimiter::Blanks),
+        b"" => Some(Delimiter::Nothing),
+        [byte] if !byte.is_ascii_alphanumeric() && !b"\".-+".contains(byte) => Some(Delimiter::Mark(*byte)),
         _ => None,
     });
     let decimal = text("decimal").map(|text| match text {
@@ -59,7 +61,10 @@ pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
         _ => None,
     });
     if delimiter == Some(None) {
-        refuse("delimiter", "write one mark, such as \",\", \";\" or \" \", or else \"tab\"");
+        refuse(
+            "delimiter",
+            "write one mark, such as \",\", \";\" or \" \"; or \"tab\"; or \"\" if each character is a cell",
+        );
     }
     if decimal == Some(None) {
         refuse("decimal", "write \".\" or \",\"");
@@ -94,7 +99,6 @@ pub fn read_table(path: &Path, format: &FileFormat, arguments: &Arguments, loade
 
 pub fn read_images(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
     let rows = read(path, format, arguments, loader)?;
-    let rows = if arguments.flag("invert") { rows.with_values(rows.values().map(|value| 1.0 - value)) } else { rows };
     let rows = scale_and_binarize(rows, arguments, loader);
     let is_blank = |&row: &usize| rows.row(row).all(|cell| cell == rows.cell(row, 0));
     // If a state is absent from all the images, `scale_and_binarize` has warned already.
@@ -141,8 +145,9 @@ fn warn_of_index_column(rows: &Dataset, arguments: &Arguments, loader: Loader) {
     }
     let counts_up =
         |&column: &usize| (1..rows.rows()).all(|row| rows.cell(row, column) == rows.cell(row - 1, column) + 1.0);
-    if let Some(column) = (0..rows.names.len()).find(counts_up) {
-        let name = excerpt(&rows.names[column]);
+    // Without a header, only the first column is suspect.
+    if let Some(column) = (0..rows.names.len().max(1)).find(counts_up) {
+        let name = rows.names.get(column).map_or("on the left".into(), |name| excerpt(name));
         let message = format!("the column {name} only numbers the rows, and is read as a cell");
         loader.diagnostics.emit(Code::Suspect, arguments.span, message, "choose the others with `columns = [...]`");
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::env::StepEnv;
 use super::labels::{classes, named_class};
-use super::layout::{Location, assign_columns, check_cells};
+use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
 use crate::bits::BitRows;
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
@@ -98,10 +98,12 @@ fn blocks(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<
     }
     let data = coerce(Type::Data, given.clone(), "a layer's state", env.loader)?;
     let rows = env.rows(&data).filter(|_| env.is_graph_complete)?;
+    let all: Vec<LayerId> = (0..env.graph.layers.len()).collect();
+    let rows = samples_as_rows(rows, &all, env.graph);
     let layers = match layer {
         Some(layer) => vec![layer],
         // Rows as wide as the model, such as the states that another run wrote, fill the hidden layers too.
-        None if rows.width() == env.graph.units() && rows.labels.is_none() => (0..env.graph.layers.len()).collect(),
+        None if rows.width() == env.graph.units() && rows.labels.is_none() => all,
         None => env.graph.observed_layers(),
     };
     let mut blocks = Vec::new();

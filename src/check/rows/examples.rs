@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::env::StepEnv;
 use super::labels::classes;
-use super::layout::{Location, assign_columns, check_cells};
+use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
 use crate::check::value::Located;
 use crate::data::Dataset;
 use crate::diagnostic::{Code, Span};
@@ -25,9 +25,11 @@ pub enum Purpose {
 
 pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Examples> {
     let (rows, span) = (env.rows(data).filter(|_| env.is_graph_complete)?, data.span);
+    let observed = env.graph.observed_layers();
+    let rows = samples_as_rows(rows, &observed, env.graph);
     let layer_data = vec![None; env.graph.layers.len()];
     let mut examples = Examples { count: rows.rows(), layer_data, classes: None, has_means: false };
-    for (id, location) in assign_columns(&env.graph.observed_layers(), &rows, span, env)? {
+    for (id, location) in assign_columns(&observed, &rows, span, env)? {
         let layer = &env.graph.layers[id];
         examples.layer_data[id] = match location {
             Location::Columns(first) => {

@@ -1,10 +1,12 @@
 //! Assigns the columns of a data set to layers.
 
+use std::sync::Arc;
+
 use super::env::StepEnv;
 use super::warnings::warn_of_mismatch_with_training;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Span};
-use crate::graph::{Layer, LayerId, Role, UnitKind};
+use crate::graph::{Graph, Layer, LayerId, Role, UnitKind};
 use crate::wording::counted;
 
 /// Where a layer's values are in a data set.
@@ -25,6 +27,17 @@ pub fn check_cells(layer: &Layer, rows: &Dataset, first: usize, may_hold_means: 
         UnitKind::Categorical(classes) => rows.check_classes(columns, classes.into()).map(|()| false),
         UnitKind::Spin | UnitKind::Binary if may_hold_means || layer.role == Role::Input => rows.check_means(columns),
         UnitKind::Spin | UnitKind::Binary => rows.coding_of(columns).map(|_| false),
+    }
+}
+
+/// A step's `samples.npy` is chains x samples x units. Each sample becomes a row, of the units in `layers`.
+pub fn samples_as_rows(rows: Arc<Dataset>, layers: &[LayerId], graph: &Graph) -> Arc<Dataset> {
+    match rows.picture {
+        Some([samples, units]) if rows.has_three_axes && rows.labels.is_none() && units == graph.units() => {
+            let columns: Vec<usize> = layers.iter().flat_map(|&layer| graph.layers[layer].units()).collect();
+            Arc::new(rows.reshaped(&[rows.rows() * samples, units]).select(&columns))
+        }
+        _ => rows,
     }
 }
 

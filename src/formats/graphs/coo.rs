@@ -11,11 +11,13 @@ use crate::wording::excerpt;
 
 const HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lines `i j value`, numbered from 0";
 
-/// The first line of a table of terms that states no constant.
-pub const CSV_HEADER: &str = "i,j,value\n";
+/// Whether it is a table as `write_csv` makes, which has no place for a constant.
+pub fn is_csv(text: &str) -> bool {
+    content_lines(text, &[]).next().and_then(value_column).is_some()
+}
 
 /// Where the column `value` stands, if the line names the columns `i`, `j` and `value`.
-pub fn value_column(line: Line) -> Option<usize> {
+fn value_column(line: Line) -> Option<usize> {
     let names = fields::<3>(line.text)?;
     let column = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
     column("i").and(column("j")).and(column("value"))
@@ -70,12 +72,8 @@ pub fn write(list: &EdgeList) -> String {
     text
 }
 
-/// A constant goes beside the header, where a program that skips the header or picks columns by name passes over it.
 pub fn write_csv(list: &EdgeList) -> String {
-    let mut text = match list.constant {
-        0.0 => CSV_HEADER.into(),
-        _ => format!("{},\"# {}\"\n", CSV_HEADER.trim_end(), note::write(list)),
-    };
+    let mut text = String::from("i,j,value\n");
     list.entries().for_each(|([i, j], value)| writeln!(text, "{i},{j},{value}").expect("memory takes it"));
     text
 }

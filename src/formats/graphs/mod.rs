@@ -9,7 +9,7 @@ pub mod note;
 mod orlib;
 pub mod qubo;
 
-use super::{array, decode, npy};
+use super::{array, decode_lossy, npy};
 use crate::data::{DataError, EdgeList, GraphFormat};
 use entries::{content_lines, fields};
 
@@ -20,23 +20,23 @@ pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeLis
         return Err(DataError::new("it is an array or a picture, and not text", "an array has the format `matrix`"));
     }
     match format {
-        GraphFormat::Gset => gset::read(&decode(bytes)),
-        GraphFormat::Qubo => qubo::read(&decode(bytes)),
-        GraphFormat::Coo => coo::read(&decode(bytes)),
-        GraphFormat::Orlib => orlib::read(&decode(bytes), problem),
-        GraphFormat::Mtx => mtx::read(&decode(bytes)),
-        GraphFormat::Matrix => matrix::read(&array.unwrap_or_else(|| matrix::parse(&decode(bytes)))?),
+        GraphFormat::Gset => gset::read(&decode_lossy(bytes)),
+        GraphFormat::Qubo => qubo::read(&decode_lossy(bytes)),
+        GraphFormat::Coo => coo::read(&decode_lossy(bytes)),
+        GraphFormat::Orlib => orlib::read(&decode_lossy(bytes), problem),
+        GraphFormat::Mtx => mtx::read(&decode_lossy(bytes)),
+        GraphFormat::Matrix => matrix::read(&array.unwrap_or_else(|| matrix::parse(&decode_lossy(bytes)))?),
     }
 }
 
 /// Detects the format from the header. Without one it does not guess, since nodes may count from 0 or from 1.
 pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
-    let text = &*decode(bytes);
+    let text = &*decode_lossy(bytes);
     if bytes.starts_with(npy::MAGIC) {
         return Some(GraphFormat::Matrix);
     } else if mtx::banner(text).is_some() {
         return Some(GraphFormat::Mtx);
-    } else if coo::vartype(text).is_some() || content_lines(text, &[]).next().and_then(coo::value_column).is_some() {
+    } else if coo::vartype(text).is_some() || coo::is_csv(text) {
         return Some(GraphFormat::Coo);
     }
     let first = content_lines(text, &['#', 'c', 'C']).next()?.text;

@@ -34,8 +34,8 @@ impl WeightsFile {
             let help = "give the `weights.safetensors` that `--out` wrote";
             return Err(DataError::new(format!("{} is a folder", path.display()), help));
         }
-        let (tensors, metadata) =
-            tensors::read(&files.read(path, 8 * FILE_BYTES)?, FORMAT).map_err(|error| error.within(path.display()))?;
+        let (tensors, metadata) = tensors::read(&files.unpacked(path, 8 * FILE_BYTES)?, FORMAT)
+            .map_err(|error| error.within(path.display()))?;
         let is_checkpoint = metadata.get("updates").is_some();
         let damaged = |cause| {
             DataError::new(

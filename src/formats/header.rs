@@ -1,0 +1,175 @@
+//! Finds the header of a text table, and the column of row names that pandas and R write.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::cell;
+use super::records::{Owned, Records};
+use crate::data::{Column, DataError, TableOptions, to_nfc};
+
+/// The top of a table, without the lines that start with `#`.
+pub struct Top<'t> {
+    /// The lines above the first that holds a number: titles, headers, and rows whose cells are all unknown.
+    pub leading: Vec<Owned<'t>>,
+    /// The first lines from there on.
+    pub rows: Vec<Owned<'t>>,
+    /// The last `#` line above the rows.
+    comment: Option<Owned<'t>>,
+    pub width: usize,
+}
+
+pub struct Header {
+    /// One for each column. That of the row names is empty.
+    pub names: Vec<String>,
+    /// The lines that start at this byte or later are below it.
+    pub end: usize,
+}
+
+impl<'t> Top<'t> {
+    pub fn of(records: Records<'t>) -> Self {
+        const MAX_LINES: usize = 100;
+        const MAX_BYTES: usize = 1_000_000;
+        let mut top = Self { leading: Vec::new(), rows: Vec::new(), comment: None, width: 0 };
+        let (mut hash_row_width, mut bytes) = (None, 0);
+        records.try_for_each(|record| {
+            let has_number = record.cells.iter().any(|text| cell::number(text).is_some());
+            if record.starts_with_hash() {
+                if has_number && !record.is_comment() {
+                    hash_row_width = Some(record.cells.len());
+                } else if top.rows.is_empty() {
+                    top.comment = Some(record.to_owned());
+                }
+                return Continue(());
+            }
+            if has_number || !top.rows.is_empty() { &mut top.rows } else { &mut top.leading }.push(record.to_owned());
+            bytes += record.raw.len();
+            let is_enough = top.rows.len() + top.leading.len() >= MAX_LINES || top.rows.len() > 3 && bytes > MAX_BYTES;
+            if is_enough { Break(()) } else { Continue(()) }
+        });
+        // The first of the rows may be a header that is one name short.
+        let width = |record: &Owned| record.cells.len();
+        let is_short = matches!(&top.rows[..], [first, second, ..] if first.starts_with_quote() && width(first) + 1 == width(second));
+        let row_width = top.rows.get(usize::from(is_short)).map(width);
+        top.width = row_width.or(hash_row_width).or(top.leading.last().map(width)).unwrap_or(0);
+        top
+    }
+
+    /// The line of words that names the most columns. A title has a single cell.
+    pub fn header_of_words(&self) -> Option<Header> {
+        let words = |record: &&Owned| record.cells.iter().filter(|text| cell::is_word(text)).count();
+        let is_title = |record: &Owned| {
+            self.width > 1 && record.cells[1..].iter().all(String::is_empty) && record.cells.len() == self.width
+        };
+        let candidates = self.leading.iter().filter(|record| words(record) > 0 && !is_title(record));
+        candidates.filter(|record| self.fits(record, &self.rows)).max_by_key(words).map(|record| self.header(record))
+    }
+
+    /// NumPy's `savetxt` writes the header as a comment.
+    pub fn header_in_comment(&self) -> Option<Header> {
+        let comment = self.comment.as_ref()?;
+        let mut names: Vec<String> = comment.cells.iter().map(|name| to_nfc(name)).collect();
+        names[0] = names[0].trim_start_matches('#').trim().into();
+        if names[0].is_empty() && comment.raw.starts_with("# ") && names.len() > self.width {
+            names.remove(0);
+        }
+        (names.len() == self.width).then(|| Header { names, end: end_of(comment) })
+    }
+
+    /// The first row, if it names the columns although it holds numbers.
+    pub fn header_of_numbers(&self, options: &TableOptions) -> Result<Option<Header>, DataError> {
+        let Some((first, below)) = self.rows.split_first() else { return Ok(None) };
+        let is_header = match options.header {
+            Some(is_header) => is_header,
+            None if first.cells.len() < self.width => self.fits(first, below),
+            None => is_header(first, below, options).ok_or_else(|| {
+                let reason = if counts_from(0, first.cells.iter().take(2)) {
+                    "counts up from 0"
+                } else {
+                    "is unlike those below"
+                };
+                let message = format!("line {} {reason}, so it may be a header or a row", first.line());
+                DataError::new(message, "say which, with `header = true` or `header = false`")
+            })?,
+        };
+        Ok(is_header.then(|| self.header(first)))
+    }
+
+    /// Whether the rows start with "1", "2" and so on, as R numbers them. R puts no other number in quotation marks.
+    pub fn is_numbered_by_r(&self) -> bool {
+        self.rows.len() > 1 && self.rows.iter().all(has_quoted_name) && counts_from(1, column(&self.rows, 0))
+    }
+
+    /// R's `write.table` gives the row names no name of their own, so its header is one short.
+    fn fits(&self, header: &Owned, rows: &[Owned]) -> bool {
+        let has_row_names = || {
+            let is_evident = rows.iter().all(|row| has_quoted_name(row) || cell::is_word(&row.cells[0]))
+                || rows.len() > 2 && counts_from(1, column(rows, 0));
+            !rows.is_empty() && is_evident && are_distinct(column(rows, 0))
+        };
+        header.cells.len() == self.width || header.cells.len() + 1 == self.width && has_row_names()
+    }
+
+    fn header(&self, record: &Owned) -> Header {
+        let unnamed = std::iter::repeat_n(String::new(), usize::from(record.cells.len() + 1 == self.width));
+        let names: Vec<String> = unnamed.chain(record.cells.iter().map(|name| to_nfc(name))).collect();
+        Header { names: if names.len() == self.width { names } else { Vec::new() }, end: end_of(record) }
+    }
+}
+
+/// `None` if it is in doubt. pandas numbers from 0 the columns that have no names.
+fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<bool> {
+    let has_index = first.cells[0].is_empty() && !below.is_empty() && column(below, 0).all(|name| !name.is_empty());
+    let numbers = || first.cells.iter().filter(|text| cell::number(text).is_some());
+    let has_unknown = first.cells[usize::from(has_index)..].iter().any(|text| cell::is_unknown(text));
+    let counted = if counts_from(0, numbers()) && !has_unknown { numbers().count() } else { 0 };
+    // A word that no row below has in its column, and whether those rows have only numbers there.
+    let lone_words = first.cells.iter().enumerate().filter_map(|(index, word)| {
+        let is_lone = cell::is_word(word) && column(below, index).all(|other| other != word);
+        is_lone.then(|| (word, !below.is_empty() && !column(below, index).any(|other| cell::is_word(other))))
+    });
+    let is_asked_for = |word: &String| options.named_columns().any(|column| *column == Column::Name(to_nfc(word)));
+    let is_name = |(word, is_over_numbers): (&String, bool)| is_over_numbers || names_labels(word);
+    let has_names = lone_words.clone().any(is_name);
+    let has_only_fractions = || below.iter().flat_map(|row| &row.cells).all(|text| text.contains('.'));
+
+    if lone_words.clone().any(|(word, _)| is_asked_for(word)) || counted > 0 && has_names {
+        Some(true)
+    } else if has_index && (counted > 2 || counted > 0 && counts_from(0, column(below, 0))) {
+        Some(true)
+    } else if has_index && below.len() > 2 && are_distinct(column(below, 0)) && are_distinct(first.cells.iter()) {
+        (counted > 0 || first.starts_with_quote()).then_some(true)
+    } else if counted > 2 || counted == 2 && below.len() > 2 && has_only_fractions() {
+        None
+    } else {
+        // A word among cells to be read is refused later, at its place.
+        let may_skip_words = options.label_column.is_some() || options.columns.is_some();
+        (!(has_names && may_skip_words)).then_some(false)
+    }
+}
+
+/// Whether a word is a usual name for the column of labels.
+pub fn names_labels(word: &str) -> bool {
+    ["label", "labels", "class", "target", "category"].iter().any(|name| word.eq_ignore_ascii_case(name))
+}
+
+/// Whether the first cell is in quotation marks, and some other is not.
+pub fn has_quoted_name(record: &Owned) -> bool {
+    record.starts_with_quote() && record.raw.matches('"').count() < 2 * record.cells.len()
+}
+
+pub fn column<'r>(rows: &'r [Owned], index: usize) -> impl Iterator<Item = &'r String> + Clone {
+    rows.iter().filter_map(move |row| row.cells.get(index))
+}
+
+pub fn end_of(record: &Owned) -> usize {
+    record.above.len() + 1
+}
+
+fn counts_from<'c>(first: usize, cells: impl Iterator<Item = &'c String>) -> bool {
+    cells.zip(first..).all(|(text, position)| text.parse() == Ok(position))
+}
+
+fn are_distinct<'c>(mut cells: impl Iterator<Item = &'c String>) -> bool {
+    let mut earlier = BTreeSet::new();
+    cells.all(|text| earlier.insert(text))
+}

@@ -1,0 +1,95 @@
+//! Which lines of a text table are rows, and which of its columns are read. Both are decided once, from its top.
+
+use super::header::{Header, Top, column, end_of};
+use super::records::{Borrowed, Owned, Records};
+use super::{cell, columns};
+use crate::data::{Column, DataError, TableOptions};
+
+pub struct Layout {
+    pub width: usize,
+    /// Empty without a header.
+    pub names: Vec<String>,
+    /// The columns to keep, in order. The others may hold words.
+    pub chosen: Vec<usize>,
+    is_chosen: Vec<bool>,
+    pub label: Option<usize>,
+    /// The byte at which the titles and the header are over.
+    start: usize,
+}
+
+impl Layout {
+    pub fn of(records: Records, options: &TableOptions) -> Result<Self, DataError> {
+        let top = Top::of(records);
+        if top.width == 0 {
+            return Err(no_rows());
+        }
+        let layout = |header: Option<Header>| Self::under(header, &top, options);
+        if options.header == Some(false) {
+            return Ok(Self { start: 0, ..layout(None)? });
+        }
+        let is_named = options.named_columns().any(|column| matches!(column, Column::Name(_)));
+        if let Some(header) = top.header_of_words() {
+            // `cat,?,?` is a row, if the first column holds the labels.
+            let layout = layout(Some(header))?;
+            let has_names = layout.chosen.iter().any(|&column| !cell::is_unknown(&layout.names[column]));
+            if has_names || is_named || options.header == Some(true) {
+                return Ok(layout);
+            }
+        }
+        let in_comment = top.header_in_comment().filter(|header| {
+            let has_name = |column: &Column| matches!(column, Column::Name(name) if header.names.contains(name));
+            options.header == Some(true) || options.named_columns().any(has_name)
+        });
+        layout(if in_comment.is_some() { in_comment } else { top.header_of_numbers(options)? })
+    }
+
+    fn under(header: Option<Header>, top: &Top, options: &TableOptions) -> Result<Self, DataError> {
+        let Header { names, end } = header.unwrap_or(Header { names: Vec::new(), end: 0 });
+        let (mut chosen, label) = columns::chosen(options, &names, top.width)?;
+        let has_row_names = names.first().map_or_else(|| top.is_numbered_by_r(), String::is_empty);
+        if has_row_names && options.columns.is_none() {
+            chosen.retain(|&column| column > 0);
+        }
+        let mut is_chosen = vec![false; top.width];
+        chosen.iter().for_each(|&column| is_chosen[column] = true);
+        let mut layout = Self { width: top.width, names, chosen, is_chosen, label, start: end };
+        let below = top.leading.iter().filter(|line| line.above.len() >= end);
+        layout.start = below.take_while(|line| layout.is_title(line, top)).last().map_or(end, end_of);
+        Ok(layout)
+    }
+
+    /// Whether a line without numbers is a title or a second header, and not a row of unknown cells.
+    fn is_title(&self, line: &Owned, top: &Top) -> bool {
+        let words = || line.cells.iter().enumerate().filter(|(_, text)| cell::is_word(text));
+        let may_be_row = line.cells.len() == self.width && words().all(|(index, _)| !self.is_chosen(index));
+        let is_row = || {
+            !self.names.is_empty()
+                || self.chosen.iter().any(|&index| !line.cells[index].is_empty())
+                || words().all(|(index, word)| column(&top.rows, index).any(|other| other == word))
+        };
+        !(may_be_row && is_row())
+    }
+
+    pub fn is_chosen(&self, column: usize) -> bool {
+        self.is_chosen.get(column) == Some(&true)
+    }
+
+    /// A line that starts with `#` is a row if the rest of it is one, and its first column may hold words.
+    pub fn is_row(&self, record: &Borrowed) -> bool {
+        let is_labelled_row = || {
+            !record.is_comment()
+                && !self.is_chosen(0)
+                && record.cells.len() == self.width
+                && !self.chosen.iter().all(|&column| cell::is_word(record.cells[column]))
+        };
+        let is_blank = self.width > 1 && record.cells == [""];
+        record.above.len() >= self.start && !is_blank && (!record.starts_with_hash() || is_labelled_row())
+    }
+}
+
+pub fn no_rows() -> DataError {
+    DataError::new(
+        "it holds no row of numbers",
+        "write one row on each line, with `,` between the values, which are numbers, or TRUE and FALSE for yes and no",
+    )
+}
