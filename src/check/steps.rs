@@ -3,7 +3,7 @@
 
 use super::arguments::Arguments;
 use super::binding::bind_arguments;
-use super::builtins::{EVALUATE_RULES, LEARN_RULES, LearnRule, Metric, SIMULATE_RULES, Sampler};
+use super::builtins::{EVALUATE_RULES, EvaluateRule, LEARN_RULES, LearnRule, SIMULATE_RULES, SimulateRule};
 use super::context::Selection;
 use super::diagnostics::if_given;
 use super::evaluator::Evaluator;
@@ -21,8 +21,8 @@ use crate::syntax::{Call, Expr, Name, Statement, StepKind};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
     Learn(LearnRule),
-    Evaluate(Metric),
-    Simulate(Sampler),
+    Evaluate(EvaluateRule),
+    Simulate(SimulateRule),
 }
 
 impl Rule {
@@ -110,7 +110,9 @@ impl<'a> Steps<'a> {
 
     /// Whether any step stores or recalls patterns.
     pub fn is_associative_memory(&self) -> bool {
-        self.pending.iter().any(|step| step.rule.stores_patterns() || step.rule == Rule::Simulate(Sampler::Hopfield))
+        self.pending
+            .iter()
+            .any(|step| step.rule.stores_patterns() || step.rule == Rule::Simulate(SimulateRule::Hopfield))
     }
 
     /// Checks the selected steps against the model. Each is returned with its span, which the default step lacks.
@@ -155,7 +157,7 @@ impl<'a> Steps<'a> {
     /// takes its inputs from the last step that has data.
     fn add_default_step(&mut self, graph: &Graph) -> Option<()> {
         let patterns = self.pending.iter().rfind(|step| step.rule.stores_patterns()).and_then(|step| step.data.clone());
-        let sampler = if patterns.is_some() { Sampler::Hopfield } else { Sampler::Gibbs };
+        let sampler = if patterns.is_some() { SimulateRule::Hopfield } else { SimulateRule::Gibbs };
         let builtin = SIMULATE_RULES.entries.iter().find(|builtin| builtin.lowering == sampler)?;
         let name = self.names.generate(builtin.signature.name);
         let mut arguments = bind_arguments(&builtin.signature, &[], Span::default(), self.loader, |_, _| None)?;

@@ -14,7 +14,7 @@ impl BoltzmannWeights {
     /// Each state is a pair (E, r) with the weight exp(-E / T + r). Sets the probabilities, and returns the total
     /// weight divided by exp(-min_energy / T + log_scale).
     #[inline]
-    pub fn weigh(&mut self, states: impl Iterator<Item = (f64, f64)> + Clone, temperature: f64) -> f64 {
+    pub fn set_weights(&mut self, states: impl Iterator<Item = (f64, f64)> + Clone, temperature: f64) -> f64 {
         (self.min_energy, self.best) = (f64::INFINITY, 0);
         for (index, (energy, _)) in states.clone().enumerate() {
             if energy < self.min_energy {

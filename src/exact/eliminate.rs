@@ -169,7 +169,7 @@ impl Elimination<'_> {
                         .for_each(|(sum, &term)| sum.join(term));
                 }
                 let terms = candidates.iter().map(|candidate| (candidate.min_energy, candidate.shifted_log_z));
-                let total = boltzmann.weigh(terms, self.temperature);
+                let total = boltzmann.set_weights(terms, self.temperature);
                 let energies = candidates.iter().map(|candidate| candidate.mean_energy);
                 let mean_energy = energies.zip(&boltzmann.probabilities).map(|(energy, p)| p * energy).sum();
                 let shifted_log_z = boltzmann.log_scale + total.ln();

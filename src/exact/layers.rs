@@ -86,7 +86,7 @@ impl LayerSum<'_> {
         let (_, mut values, fields) = self.state(index);
         for (kind, slots) in self.units() {
             let mut boltzmann = BoltzmannWeights::default();
-            boltzmann.weigh(kind.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
+            boltzmann.set_weights(kind.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
             kind.write(boltzmann.best, &mut values[slots]);
         }
         values
@@ -117,7 +117,7 @@ impl LayerSum<'_> {
                         (-field.max(kind.low() * field), sum_out_two_valued(kind, mean).1)
                     } else {
                         let total =
-                            boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
+                            boltzmann.set_weights(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
                         kind.write_means(&boltzmann.probabilities, means);
                         (boltzmann.min_energy, total)
                     };

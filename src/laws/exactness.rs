@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::listing::Listing;
+use super::brute_force::BruteForce;
 use super::models::{WEIGHTS, mixed, tiny};
 use super::{Trial, config};
 use crate::engine::SimdLevel;
@@ -36,10 +36,10 @@ proptest! {
     #[test]
     fn every_method_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]), tiny()], temperature in 0.2..3.0f64) {
         let model = Trial::new(&model.text, model.seed).model;
-        let listing = |temperature| Listing::new(&model, &vec![0.0; model.slots()], |_| true, temperature);
+        let brute_force = |temperature| BruteForce::new(&model, &vec![0.0; model.slots()], |_| true, temperature);
         // The mean energy is T² d(ln Z)/dT.
         const STEP: f64 = 1e-5;
-        let [colder, truth, warmer] = [-STEP, 0.0, STEP].map(|by| listing(temperature + by));
+        let [colder, truth, warmer] = [-STEP, 0.0, STEP].map(|by| brute_force(temperature + by));
         let lowest = truth.states.iter().map(|(state, _)| model.energy_of(state)).fold(f64::INFINITY, f64::min);
         for exact in answers(&model, temperature) {
             prop_assert!(is_close(exact.log_z, truth.log_z) && is_close(exact.ground_energy, lowest));
@@ -63,8 +63,8 @@ proptest! {
              energy = coupling(c, weights = {weights}) + coupling(d, weights = {weights}) + bias(x, values = {biases})"
         );
         let model = Trial::new(&text, seed).model;
-        let listing = Listing::new(&model, &vec![0.0; model.slots()], |_| true, 1.0);
-        let energies: Vec<f64> = listing.states.iter().map(|(state, _)| model.energy_of(state)).collect();
+        let brute_force = BruteForce::new(&model, &vec![0.0; model.slots()], |_| true, 1.0);
+        let energies: Vec<f64> = brute_force.states.iter().map(|(state, _)| model.energy_of(state)).collect();
         let lowest = energies.iter().copied().fold(f64::INFINITY, f64::min);
         let ties = energies.iter().filter(|&&energy| is_close(energy, lowest)).count() as u64;
         for exact in answers(&model, 1.0) {

@@ -3,11 +3,11 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::listing::Listing;
+use super::brute_force::BruteForce;
 use super::models::mixed;
 use super::{Trial, config};
 use crate::engine::SimdLevel;
-use crate::engine::batch::Kernels;
+use crate::engine::batch::BatchContext;
 use crate::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
 use crate::learn::evaluate::evaluate;
 use crate::learn::network::Network;
@@ -37,19 +37,19 @@ fn model_and_training() -> impl Strategy<Value = (PairModel, Training)> {
     })
 }
 
-fn given_row(model: &PairModel, data: &Examples, row: usize) -> Listing {
-    Listing::new(model, &data.state(&model.graph, row), |layer| layer.role == Role::Hidden, 1.0)
+fn given_row(model: &PairModel, data: &Examples, row: usize) -> BruteForce {
+    BruteForce::new(model, &data.state(&model.graph, row), |layer| layer.role == Role::Hidden, 1.0)
 }
 
 fn listed_likelihood(model: &PairModel, data: &Examples) -> f64 {
     let given_inputs =
-        |row| Listing::new(model, &data.state(&model.graph, row), |layer| layer.role != Role::Input, 1.0);
+        |row| BruteForce::new(model, &data.state(&model.graph, row), |layer| layer.role != Role::Input, 1.0);
     (0..data.count).map(|row| given_row(model, data, row).log_z - given_inputs(row).log_z).sum::<f64>()
         / data.count as f64
 }
 
 /// The gradient as one list: the weights in the order of the edges, and then the biases.
-pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: Kernels) -> Vec<f64> {
+pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: BatchContext) -> Vec<f64> {
     let (mut network, mut values, mut list) = (Network::new(&model.graph, model, kernels), model.clone(), Vec::new());
     network.blocks.iter_mut().zip(&gradient.weights).for_each(|(block, values)| block.weights = values.clone());
     network.biases.clone_from(&gradient.biases);
@@ -66,12 +66,12 @@ fn perturbed(model: &PairModel, parameter: usize, by: f64) -> PairModel {
     perturbed
 }
 
-pub fn levels() -> impl Strategy<Value = Kernels> {
-    select(SimdLevel::available()).prop_map(|simd| Kernels { simd, is_threaded: true })
+pub fn levels() -> impl Strategy<Value = BatchContext> {
+    select(SimdLevel::available()).prop_map(|simd| BatchContext { simd, is_threaded: true })
 }
 
 /// Checks that the mean of many sampled gradients is the exact gradient.
-pub fn assert_converges(model: &PairModel, training: &Training, kernels: Kernels) -> Result<(), TestCaseError> {
+pub fn assert_converges(model: &PairModel, training: &Training, kernels: BatchContext) -> Result<(), TestCaseError> {
     /// Student's t with 49 degrees of freedom exceeds this with a probability below 1e-8.
     const MAX_STDERRS: f64 = 7.0;
     const ESTIMATES: usize = 50;

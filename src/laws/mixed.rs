@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::listing::Listing;
+use super::brute_force::BruteForce;
 use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
 use super::oracle::{Subspace, fits};
 use super::{Trial, config};
@@ -22,8 +22,8 @@ const F32_ROUNDING: f64 = 1e-6;
 /// factors of about ½: √390 x ½ x 2e-6.
 const MEAN_TOLERANCE: f64 = 2e-5;
 
-fn full_listing(model: &PairModel, temperature: f64) -> Listing {
-    Listing::new(model, &vec![0.0; model.slots()], |_| true, temperature)
+fn full_listing(model: &PairModel, temperature: f64) -> BruteForce {
+    BruteForce::new(model, &vec![0.0; model.slots()], |_| true, temperature)
 }
 
 proptest! {
@@ -44,7 +44,7 @@ proptest! {
         for backend in trial.value_backends() {
             let sampled = trial.run(backend);
             let drawn: Vec<Vec<f64>> = (0..3000).map(|chain| sampled.states.slots(graph, chain)).collect();
-            let exact = Listing::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
+            let exact = BruteForce::new(&trial.model, &drawn[0], |layer| layer.role != Role::Input, temperature);
             let has_same_states = |a: &[f64], b: &[f64]| graph.slot_kinds().enumerate().all(|(slot, kind)| kind == UnitKind::Gaussian || a[slot] == b[slot]);
             let count = |(state, _): &(Vec<f64>, f64)| drawn.iter().filter(|drawn| has_same_states(drawn, state)).count() as f64;
             let (counts, probabilities): (Vec<f64>, Vec<f64>) = exact.states.iter().map(|entry| (count(entry), entry.1)).unzip();

@@ -1,12 +1,12 @@
 //! The laws that every kernel must obey, tested on random models at every SIMD level that the host can run.
 
 mod boltzmann;
+mod brute_force;
 mod chains;
 mod descent;
 mod equivalence;
 mod exactness;
 mod learning;
-mod listing;
 mod mixed;
 mod models;
 mod oracle;

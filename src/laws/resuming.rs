@@ -70,7 +70,7 @@ fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
     (parameters.into_iter().map(f64::to_bits).collect(), curves.map(f64::to_bits).collect())
 }
 
-/// In `rule`, a first argument `_` stands for `OPTIONS` and each optimiser in turn.
+/// In `rule`, a first argument `_` stands for `OPTIONS` and each optimizer in turn.
 fn assert_resumes(model: &str, rule: &str) {
     for optimizer in ["sgd", "adam"] {
         let rule = rule.replace("(_", &format!("({OPTIONS}, optimizer = {optimizer}"));

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::learning::{assert_converges, flattened, levels};
 use super::{Trial, config};
-use crate::engine::batch::{Kernels, Matrix, RowRngs};
+use crate::engine::batch::{BatchContext, Matrix, RowRngs};
 use crate::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
 use crate::learn::network::{Dropout, Feedforward, Network};
 use crate::learn::{BackpropTrainer, Gradient, initial_classifier};
@@ -134,7 +134,7 @@ proptest! {
             let Trial { model, others, .. } = Trial::new(&format!("{text}\nlearn {rule} on {rows:?}"), seed);
             (model, others[0].training().unwrap().clone())
         };
-        let gradient = |(model, training): &(PairModel, Training), kernels: Kernels| {
+        let gradient = |(model, training): &(PairModel, Training), kernels: BatchContext| {
             flattened(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
         };
         let (pair, mut doubled) = (gradient(&trial(2), kernels), trial(1));

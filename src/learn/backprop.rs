@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
 use super::trainer::Trained;
 use super::unroll::initial_classifier;
-use crate::engine::batch::{Kernels, Matrix, OptimiserState, RowRngs, SparseMatrix, StepSettings};
+use crate::engine::batch::{BatchContext, Matrix, OptimizerState, RowRngs, SparseMatrix, StepSettings};
 use crate::graph::{Backprop, Examples, argmax};
 use crate::learn::network::{Dropout, Feedforward, LayerActivations};
 use crate::model::{Classifier, PairModel};
@@ -24,7 +24,7 @@ pub fn fine_tune<E>(
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     let resumed = checkpoints.begin(job.name, model, job.training).map_err(TrainingError::CheckpointStore)?;
-    let (graph, kernels) = (model.graph.clone(), Kernels { simd: job.simd, is_threaded: true });
+    let (graph, kernels) = (model.graph.clone(), BatchContext { simd: job.simd, is_threaded: true });
     let classifier = initial_classifier(model, backprop, kernels, job.key.child("weights"));
     let mut trainer = BackpropTrainer::new(Feedforward::new(&graph, &classifier, kernels), backprop, kernels, job.key);
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
@@ -40,15 +40,15 @@ pub struct BackpropTrainer<'t> {
     transposed: Vec<Matrix>,
     /// The gradient of each layer's weights, and then of each layer's biases.
     pub gradients: Vec<Matrix>,
-    moments: Vec<OptimiserState>,
-    kernels: Kernels,
+    moments: Vec<OptimizerState>,
+    kernels: BatchContext,
     key: Key,
 }
 
 impl<'t> BackpropTrainer<'t> {
-    pub fn new(network: Feedforward<'t>, backprop: &'t Backprop, kernels: Kernels, key: Key) -> Self {
+    pub fn new(network: Feedforward<'t>, backprop: &'t Backprop, kernels: BatchContext, key: Key) -> Self {
         let gradients: Vec<Matrix> = network.weights.iter().chain(&network.biases).cloned().collect();
-        let moments = gradients.iter().map(|like| OptimiserState::zeros(like, backprop.training.is_adam)).collect();
+        let moments = gradients.iter().map(|like| OptimizerState::zeros(like, backprop.training.is_adam)).collect();
         let transposed =
             network.weights[1..].iter().map(|weights| Matrix::zeros(weights.columns(), weights.rows())).collect();
         let mut trainer = Self { backprop, network, transposed, gradients, moments, kernels, key };
@@ -127,7 +127,7 @@ impl Learner for BackpropTrainer<'_> {
             let weight_decay = if index < layers { settings.weight_decay } else { 0.0 };
             let settings = StepSettings { weight_decay, ..settings };
             is_finite &=
-                self.kernels.optimiser_step(settings, parameters, transposed, &mut self.gradients[index], moments);
+                self.kernels.optimizer_step(settings, parameters, transposed, &mut self.gradients[index], moments);
         }
         is_finite
     }

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::batch::{Kernels, Matrix, SparseMatrix};
+use crate::engine::batch::{BatchContext, Matrix, SparseMatrix};
 use crate::exact::{Marginalisation, Marginaliser, Moments, WeightColumns};
 use crate::graph::{Examples, LayerId};
 use crate::learn::network::{Layout, Network, Particles, by_layer};
@@ -86,7 +86,7 @@ impl Gradient {
     }
 
     /// Every sum takes the particles in order, so the result does not depend on the number of threads.
-    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], kernels: Kernels) {
+    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], kernels: BatchContext) {
         let phases = || positive.iter().chain(negative);
         for (index, (block, sums)) in network.blocks.iter().zip(&mut self.weights).enumerate() {
             let Layout::Edges { pairs, .. } = &block.layout else {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::job::{CheckpointStore, TrainingError, TrainingJob};
 use super::trainer::{Trained, start_from_base_rates, train};
-use crate::engine::batch::{Kernels, RowRngs};
+use crate::engine::batch::{BatchContext, RowRngs};
 use crate::graph::{Examples, LayerData, Layerwise, Role, Stage, Training};
 use crate::learn::network::{Network, Particles};
 use crate::model::PairModel;
@@ -41,7 +41,7 @@ pub fn pretrain<E>(
         results.push(train(&TrainingJob { name: &name, training: &training, key, ..*job }, &mut rbm, checkpoints)?);
         insert_rbm(model, stage, &rbm, halving);
         if !is_top {
-            let kernels = Kernels { simd: job.simd, is_threaded: false };
+            let kernels = BatchContext { simd: job.simd, is_threaded: false };
             data_below = Some(propagate_up(&rbm, &training.data, kernels, None));
             validation_below = training
                 .validation
@@ -118,7 +118,7 @@ fn insert_rbm(model: &mut PairModel, stage: &Stage, rbm: &PairModel, halving: Ha
 }
 
 /// The means of an RBM's hidden layer given each row or, with a key, states drawn from them.
-fn propagate_up(rbm: &PairModel, data: &Examples, kernels: Kernels, key: Option<Key>) -> LayerData {
+fn propagate_up(rbm: &PairModel, data: &Examples, kernels: BatchContext, key: Option<Key>) -> LayerData {
     const BATCH: usize = 100;
     let (network, hidden) = (Network::new(&rbm.graph, rbm, kernels), rbm.graph.layers.len() - 1);
     let layer = &rbm.graph.layers[hidden];

@@ -7,7 +7,7 @@ mod gradient;
 mod job;
 mod layerwise;
 pub mod network;
-mod optimiser;
+mod optimizer;
 mod phases;
 mod storage;
 mod trainer;

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::gradient::Phase;
-use crate::engine::batch::{Kernels, Matrix, RowRngs};
+use crate::engine::batch::{BatchContext, Matrix, RowRngs};
 use crate::graph::{GradientRule, Graph, Layer, LayerData, Role, Training};
 use crate::learn::network::{MeanFieldLimits, Network, Particles};
 use crate::random::Key;
@@ -25,12 +25,12 @@ pub struct PhaseSampler<'c> {
     pub chains: Vec<Matrix>,
     /// The particles of the last update, kept so that the next one reuses their memory.
     pool: Mutex<Vec<Particles>>,
-    kernels: Kernels,
+    kernels: BatchContext,
 }
 
 impl<'c> PhaseSampler<'c> {
     /// The persistent chains start at rows of the data.
-    pub fn new(network: &Network, training: &'c Training, kernels: Kernels, key: Key) -> Self {
+    pub fn new(network: &Network, training: &'c Training, kernels: BatchContext, key: Key) -> Self {
         const BATCH: usize = 128;
         let (graph, mut stream) = (network.graph, key.child("rows").stream(0));
         let count = if training.rule == GradientRule::Pcd { training.chains } else { 0 };

@@ -3,10 +3,10 @@
 use super::curve::{CurveEstimator, divergence};
 use super::gradient::Gradient;
 use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
-use super::optimiser::Optimiser;
+use super::optimizer::Optimizer;
 use super::phases::PhaseSampler;
 use crate::engine::SimdLevel;
-use crate::engine::batch::{Kernels, Matrix};
+use crate::engine::batch::{BatchContext, Matrix};
 use crate::graph::{Examples, GradientRule, Initializer, Method, Role, TermKind, Training};
 use crate::learn::evaluate::variational::initial_means;
 use crate::learn::network::Network;
@@ -33,10 +33,10 @@ pub fn train<E>(
     let (training, graph) = (job.training, model.graph.clone());
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
-    let kernels = Kernels { simd: job.simd, is_threaded: true };
+    let kernels = BatchContext { simd: job.simd, is_threaded: true };
     let network = Network::new(&graph, model, kernels);
     let mut trainer = Trainer {
-        optimiser: Optimiser::new(&network, training, kernels),
+        optimizer: Optimizer::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
         sampler: PhaseSampler::new(&network, training, kernels, job.key.child("chains")),
         estimator: CurveEstimator::choose(&network, training),
@@ -46,7 +46,7 @@ pub fn train<E>(
         kernels,
     };
     if training.is_mean_field {
-        trainer.optimiser.offsets = initial_means(&trainer.network, &training.data, kernels);
+        trainer.optimizer.offsets = initial_means(&trainer.network, &training.data, kernels);
     }
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     let Trainer { network, estimator, model, .. } = trainer;
@@ -87,11 +87,11 @@ struct Trainer<'t> {
     network: Network<'t>,
     /// The weights in f64, for the exact rule and the learning curve. They are copied from `network` before each use.
     model: &'t mut PairModel,
-    optimiser: Optimiser,
+    optimizer: Optimizer,
     gradient: Gradient,
     sampler: PhaseSampler<'t>,
     estimator: Option<CurveEstimator>,
-    kernels: Kernels,
+    kernels: BatchContext,
 }
 
 impl Learner for Trainer<'_> {
@@ -102,11 +102,11 @@ impl Learner for Trainer<'_> {
             self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
         } else {
             let key = self.job.key.child(&update.to_string());
-            let (positive, negative) = self.sampler.sample(&self.network, rows, &self.optimiser.offsets, key);
+            let (positive, negative) = self.sampler.sample(&self.network, rows, &self.optimizer.offsets, key);
             self.gradient.estimate(&self.network, &positive, &negative, self.kernels);
             self.sampler.recycle(positive.into_iter().chain(negative));
         }
-        self.optimiser.step(&mut self.network, &mut self.gradient, training, update)
+        self.optimizer.step(&mut self.network, &mut self.gradient, training, update)
     }
 
     fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix)) {
@@ -114,14 +114,14 @@ impl Learner for Trainer<'_> {
             visit(format!("weights.{index}"), &mut block.weights);
             block.refresh_transpose(self.kernels);
         }
-        for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.optimiser.offsets).enumerate() {
+        for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.optimizer.offsets).enumerate() {
             visit(format!("biases.{layer}"), biases);
             visit(format!("offsets.{layer}"), offsets);
         }
         for layer in self.network.persistent_layers() {
             visit(format!("chains.{layer}"), &mut self.sampler.chains[layer]);
         }
-        self.optimiser.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+        self.optimizer.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
     }
 
     fn curve_points(&self) -> usize {
@@ -138,7 +138,7 @@ impl Learner for Trainer<'_> {
 /// Gives the model the weights and biases among a checkpoint's arrays. `None` if one is missing or has another size.
 pub fn load_weights<'a>(model: &mut PairModel, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
     let graph = model.graph.clone();
-    let mut network = Network::new(&graph, model, Kernels { simd: SimdLevel::best(), is_threaded: false });
+    let mut network = Network::new(&graph, model, BatchContext { simd: SimdLevel::best(), is_threaded: false });
     // A classifier's arrays have the same names, but no offsets.
     array("offsets.0").filter(|_| array(&format!("biases.{}", graph.layers.len())).is_none())?;
     let weights =

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
-use crate::engine::batch::Kernels;
+use crate::engine::batch::BatchContext;
 use crate::graph::{Backprop, Examples, LayerId, UnitKind};
 use crate::learn::evaluate::variational::map_mean_field;
 use crate::learn::network::Network;
@@ -17,7 +17,7 @@ const REGRESSION_ROWS: usize = 1000;
 /// The weights of a layer, inputs x outputs, and a bias for each output.
 type DenseLayer = (DMatrix<f64>, DVector<f64>);
 
-pub fn initial_classifier(model: &PairModel, backprop: &Backprop, kernels: Kernels, key: Key) -> Classifier {
+pub fn initial_classifier(model: &PairModel, backprop: &Backprop, kernels: BatchContext, key: Key) -> Classifier {
     let (graph, stack) = (&model.graph, &backprop.stack);
     let width = |layers: Vec<LayerId>| layers.into_iter().map(|layer| graph.layers[layer].width()).sum::<usize>();
     let mut dense_layers =
@@ -50,7 +50,7 @@ pub fn initial_classifier(model: &PairModel, backprop: &Backprop, kernels: Kerne
 }
 
 /// The model's weights for each hidden layer, and for the label if the top layer is coupled to it.
-fn pretrained_layers(model: &PairModel, backprop: &Backprop, kernels: Kernels) -> Vec<DenseLayer> {
+fn pretrained_layers(model: &PairModel, backprop: &Backprop, kernels: BatchContext) -> Vec<DenseLayer> {
     let (graph, stack, activation) = (&model.graph, &backprop.stack, backprop.activation);
     let top = stack.below(stack.hidden.len());
     let label = graph.label_layer().filter(|&label| top.iter().any(|&layer| graph.are_coupled(layer, label)));
@@ -84,7 +84,7 @@ fn pretrained_layers(model: &PairModel, backprop: &Backprop, kernels: Kernels) -
 }
 
 /// The mean-field means of a sample of the rows with their labels hidden, rows x slots.
-fn mean_field_means(model: &PairModel, data: &Examples, kernels: Kernels) -> DMatrix<f64> {
+fn mean_field_means(model: &PairModel, data: &Examples, kernels: BatchContext) -> DMatrix<f64> {
     let (graph, mut data) = (&model.graph, data.clone());
     graph.label_layer().into_iter().for_each(|label| data.layer_data[label] = None);
     let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(REGRESSION_ROWS)).collect();

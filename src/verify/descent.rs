@@ -35,10 +35,16 @@ fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Inter
     });
     let value = max_error(energies.iter().map(|(reported, exact)| (reported - exact).abs()));
     let threshold = energy_rounding(model, max_value(&sampled));
-    Ok(subject.judge(Law::Energy, None, Statistic { measure: "largest error".into(), value, threshold }, || {
-        let (reported, exact) = energies.into_iter().find(|(a, b)| (a - b).abs() > threshold).unwrap_or(energies[0]);
-        format!("a state of energy {} is reported as {}", significant(exact, 15), significant(reported, 15))
-    }))
+    Ok(subject.check_against_threshold(
+        Law::Energy,
+        None,
+        Statistic { measure: "largest error".into(), value, threshold },
+        || {
+            let (reported, exact) =
+                energies.into_iter().find(|(a, b)| (a - b).abs() > threshold).unwrap_or(energies[0]);
+            format!("a state of energy {} is reported as {}", significant(exact, 15), significant(reported, 15))
+        },
+    ))
 }
 
 /// A small model gets several runs, since its traced chain may start at a local minimum.
@@ -66,7 +72,7 @@ fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
     let by_sweep = sweeps.clone().map(|(_, delta_energy)| delta_energy - rounding);
     let statistic =
         Statistic { measure: "largest rise".into(), value: max_error(by_update.chain(by_sweep)), threshold };
-    subject.judge(Law::Descent(dynamics), None, statistic, || {
+    subject.check_against_threshold(Law::Descent(dynamics), None, statistic, || {
         if let Some(update) = updates.find(|update| update.delta_energy > threshold) {
             format!(
                 "in sweep {}, {} had the field {} and went from {} to {}, which raised the energy by {}",
@@ -111,7 +117,7 @@ fn agreement(subject: &Subject) -> Result<Check, Interrupted> {
     {
         (sweeps, cells) = (sweeps - 1, earlier);
     }
-    Ok(subject.judge(Law::Agreement, None, statistic, || {
+    Ok(subject.check_against_threshold(Law::Agreement, None, statistic, || {
         let (chain, unit) = cells[0];
         let (sweeps, name) = (counted(sweeps, "sweep"), graph.unit_name(unit));
         format!("after {sweeps} of `hopfield`, {name} in chain {} is not as the reference has it", chain + 1)

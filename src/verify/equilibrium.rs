@@ -33,7 +33,9 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
     }
     let test = EquilibriumTest { subject, temperatures, temperature, boundary };
     let checks_of = |law: Law, fit: Fit| {
-        fit.statistics.map(|statistic| subject.judge(law, Some(temperature), statistic, || fit.description.clone()))
+        fit.statistics.map(|statistic| {
+            subject.check_against_threshold(law, Some(temperature), statistic, || fit.description.clone())
+        })
     };
     let mut invariance = test.run(Start::ExactDraws, &units)?;
     if !invariance.passes() {

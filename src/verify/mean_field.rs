@@ -33,7 +33,7 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Interrupted> 
     } else {
         Law::UnconvergedFixedPoint
     };
-    Ok(subject.judge(law, Some(temperature), statistic, || {
+    Ok(subject.check_against_threshold(law, Some(temperature), statistic, || {
         let (unit, slot, _) = residuals.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
         let (name, sweeps) = (model.graph.unit_name(unit), counted(sampled.sweeps, "sweep"));
         let (mean, implied) = (number(means[slot]), number(implied[slot]));

@@ -74,7 +74,7 @@ impl Subject<'_> {
     }
 
     /// `case` describes the counterexample, and is called only if the statistic does not pass.
-    pub(super) fn judge(
+    pub(super) fn check_against_threshold(
         &self,
         law: Law,
         temperature: Option<f64>,

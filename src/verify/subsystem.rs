@@ -84,7 +84,7 @@ impl Subsystem {
 
     pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {
         let mut boltzmann = BoltzmannWeights::default();
-        boltzmann.weigh(self.energies.iter().map(|&energy| (energy, 0.0)), temperature);
+        boltzmann.set_weights(self.energies.iter().map(|&energy| (energy, 0.0)), temperature);
         boltzmann.probabilities
     }
 
@@ -134,7 +134,7 @@ pub fn choose(model: &PairModel, state: &[f64], is_free: impl Fn(usize) -> bool,
     let (fields, mut boltzmann) = (model.fields(state), BoltzmannWeights::default());
     // The probability of leaving the likeliest state, plus 0.001 so that frozen units still rank by coupling.
     let mut uncertainty = |kind: UnitKind, fields: &[f64]| {
-        boltzmann.weigh(kind.energies(fields).map(|energy| (energy, 0.0)), temperature);
+        boltzmann.set_weights(kind.energies(fields).map(|energy| (energy, 0.0)), temperature);
         if kind == UnitKind::Gaussian { 0.5 } else { 1.001 - boltzmann.probabilities[boltzmann.best] }
     };
     let (mut chosen, mut states_left, mut coupling_to_chosen) = (Vec::new(), MAX_STATES, vec![0.0; state.len()]);

@@ -62,7 +62,7 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Inter
     }
     let (_, statistic) = ZTest::worst(&tests.all(), format!("σ over {}", counted(count, "update")));
     let case = || first_failure.unwrap_or_else(|| "an update gave a value that is not a number".into());
-    Ok((count > 0).then(|| subject.judge(Law::Updates, Some(temperature), statistic, case)))
+    Ok((count > 0).then(|| subject.check_against_threshold(Law::Updates, Some(temperature), statistic, case)))
 }
 
 /// A run that fills its trace if the budget allows, and how many such runs to make.
@@ -110,7 +110,7 @@ impl UpdateTests {
         if !self.has_exact_ties && moves.clone().any(is_tie) {
             return;
         }
-        self.boltzmann.weigh(moves.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
+        self.boltzmann.set_weights(moves.clone().map(|(_, delta_energy)| (delta_energy, 0.0)), temperature);
         let probabilities = &mut self.boltzmann.probabilities;
         // These updates propose one of the other states and may reject it. The rest draw from the Boltzmann weights.
         if kind.is_two_valued() || self.dynamics == Dynamics::Metropolis && temperature.is_finite() {

@@ -10,7 +10,7 @@ const MAX_AUTO_WORK: f64 = 2e9;
 const MAX_EXACT_WORK: f64 = 2e11;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Metric {
+pub enum EvaluateRule {
     Likelihood,
     Energy,
     Features,
@@ -30,19 +30,19 @@ const METHODS: Choices<Estimator> =
     &[("auto", Estimator::Auto), ("exact", Estimator::Exact), ("ais", Estimator::Ais), ("bound", Estimator::Bound)];
 
 #[rustfmt::skip]
-pub static EVALUATE_RULES: Table<Metric> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
-    builtin("likelihood", Metric::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", &[
+pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
+    builtin("likelihood", EvaluateRule::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", &[
         parameter("method", Type::Choice(&METHODS), DefaultChoice("auto"), "`auto` is exact if that takes only seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where an exact sum is feasible"),
         parameter("chains", Type::Count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains"),
         parameter("steps", Type::Count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS"),
     ]),
-    builtin("energy", Metric::Energy, "The energy of each row, or its free energy if there are hidden units.", &[]),
-    builtin("features", Metric::Features, "The mean of each hidden unit, given each row.", &[]),
-    builtin("stability", Metric::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
-    builtin("accuracy", Metric::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[]),
+    builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[]),
+    builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[]),
+    builtin("stability", EvaluateRule::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
+    builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[]),
 ]);
 
-impl Metric {
+impl EvaluateRule {
     pub fn lower(self, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
         if let Some((message, help)) = self.unmet_requirement(env) {
             return env.diagnostics.fail(Code::Model, arguments.span, message, help);

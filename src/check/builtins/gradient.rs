@@ -19,7 +19,7 @@ pub const NO_WEIGHTS: (&str, &str) =
     ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Optimizer {
+pub enum OptimizerKind {
     Sgd,
     Adam,
 }
@@ -30,7 +30,7 @@ pub enum PositivePhase {
     MeanField,
 }
 
-pub const OPTIMIZERS: Choices<Optimizer> = &[("sgd", Optimizer::Sgd), ("adam", Optimizer::Adam)];
+pub const OPTIMIZERS: Choices<OptimizerKind> = &[("sgd", OptimizerKind::Sgd), ("adam", OptimizerKind::Adam)];
 pub const POSITIVE_PHASES: Choices<PositivePhase> =
     &[("gibbs", PositivePhase::Gibbs), ("mean_field", PositivePhase::MeanField)];
 
@@ -86,7 +86,7 @@ pub fn training(
     let count = |name| arguments.optional(name, Arguments::count);
     let flag = |name| arguments.optional(name, Arguments::flag);
     let optimizer = arguments.choice("optimizer", OPTIMIZERS);
-    let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == Optimizer::Adam, data.count);
+    let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == OptimizerKind::Adam, data.count);
     let batch = count("batch").unwrap_or(if is_exact { rows } else { (rows / 50).clamp(20, 100) }).min(rows);
     let (updates, batches) = (if is_exact { EXACT_UPDATES } else { SAMPLED_UPDATES }, rows.div_ceil(batch));
     let hidden = graph.hidden_layers();
@@ -144,7 +144,7 @@ pub fn training(
 }
 
 /// The initial value of the default learning rate.
-fn default_rate(graph: &Graph, rule: GradientRule, optimizer: Optimizer, batches: usize) -> f64 {
+fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, batches: usize) -> f64 {
     // A field sums the changes of many weights, so a larger model needs smaller steps.
     let size = (1000.0 / graph.slots() as f64).sqrt().min(2.5);
     // A weight between spins or gaussians has 4 times the effect of one between bits, and 4 times the gradient. Adam
@@ -160,10 +160,10 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: Optimizer, batches
     let range = range * if graph.has_doubled_layer() { 2f64.sqrt() } else { 1.0 };
     match (rule, optimizer) {
         (GradientRule::Exact, _) => 0.05 / (batches as f64).sqrt().min(5.0),
-        (GradientRule::Backprop, Optimizer::Adam) => 0.004 * size,
-        (GradientRule::Backprop, Optimizer::Sgd) => 0.1,
-        (GradientRule::Cd | GradientRule::Pcd, Optimizer::Adam) => 0.003 * size / range,
-        (GradientRule::Cd | GradientRule::Pcd, Optimizer::Sgd) => 0.02 * size / range.powi(2),
+        (GradientRule::Backprop, OptimizerKind::Adam) => 0.004 * size,
+        (GradientRule::Backprop, OptimizerKind::Sgd) => 0.1,
+        (GradientRule::Cd | GradientRule::Pcd, OptimizerKind::Adam) => 0.003 * size / range,
+        (GradientRule::Cd | GradientRule::Pcd, OptimizerKind::Sgd) => 0.02 * size / range.powi(2),
     }
 }
 

@@ -23,9 +23,9 @@ mod table;
 mod terms;
 mod units;
 
-pub use evaluate::{EVALUATE_RULES, Metric};
+pub use evaluate::{EVALUATE_RULES, EvaluateRule};
 pub use learn::{LEARN_RULES, LearnRule};
 pub use registry::{signatures, values};
-pub use simulate::{SIMULATE_RULES, Sampler};
+pub use simulate::{SIMULATE_RULES, SimulateRule};
 pub use table::{Builtin, Env, Table};
 pub use units::UNIT_TYPES;

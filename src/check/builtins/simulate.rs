@@ -11,7 +11,7 @@ use crate::limits::REPLICAS;
 use crate::wording::grouped;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sampler {
+pub enum SimulateRule {
     Hopfield,
     Gibbs,
     Metropolis,
@@ -20,7 +20,7 @@ pub enum Sampler {
 }
 
 #[rustfmt::skip]
-pub static SIMULATE_RULES: Table<Sampler> = {
+pub static SIMULATE_RULES: Table<SimulateRule> = {
     const TEMPERATURE: Parameter = parameter("temperature", Type::Temperature, DefaultNumber(1.0), "T in exp(-E / T)");
     const ORDER: Parameter = parameter("order", Type::Order(&ASYNCHRONOUS_ORDERS), Optional("the planner's choice"), "update the units in index order, in a new random order for each sweep, or [as listed](language.md#the-order-of-updates)");
     const SWEEPS: Parameter = parameter("sweeps", Type::Count(1), DefaultNumber(1000.0), "the number of sweeps, including the warm-up. A sweep updates every free unit once");
@@ -36,23 +36,23 @@ pub static SIMULATE_RULES: Table<Sampler> = {
     const LOCAL: &[Parameter] = &[TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS];
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
-        builtin("hopfield", Sampler::Hopfield, "Each unit takes the sign of its field, and keeps its value if the field is zero. It stops at a fixed point or a two-cycle.", &[
+        builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the sign of its field, and keeps its value if the field is zero. It stops at a fixed point or a two-cycle.", &[
             parameter("order", Type::Order(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
         ]),
-        builtin("gibbs", Sampler::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
-        builtin("metropolis", Sampler::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
-        builtin("tempering", Sampler::Tempering, "Parallel tempering: each chain runs `gibbs` at several geometrically spaced temperatures, and swaps states between them.", &[
+        builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
+        builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
+        builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several geometrically spaced temperatures, and swaps states between them.", &[
             parameter("from", Type::Positive, OptionalPositional("where `anneal` starts"), "the highest temperature"),
             parameter("to", Type::Positive, OptionalPositional("where `anneal` ends"), "the temperature whose results are reported"),
             parameter("replicas", Type::Count(2), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, TARGET, SECONDS,
         ]),
-        builtin("mean_field", Sampler::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", LOCAL),
+        builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", LOCAL),
     ])
 };
 
-impl Sampler {
+impl SimulateRule {
     /// Only the default step has `inputs`: the rows that it takes the values of the input layers from.
     pub fn lower(self, arguments: &Arguments, inputs: Option<&Located>, env: &mut StepEnv) -> Option<Action> {
         // `start = random` is the same as no start.

@@ -4,7 +4,7 @@ use std::f32::consts::LOG2_E;
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::{BatchContext, Matrix};
 use crate::engine::Strip;
 use crate::engine::math::exp2;
 use crate::graph::{Layer, UnitKind};
@@ -50,7 +50,7 @@ impl Activation<'_> {
     }
 }
 
-impl Kernels {
+impl BatchContext {
     /// Replaces fields with means.
     pub fn activate(self, activation: Activation, fields: &mut Matrix) {
         let Activation { kind, copies, beta, base } = activation;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::{BatchContext, Matrix};
 use crate::engine::math::{normal, uniform};
 use crate::engine::xoshiro::{Xoshiro, XoshiroState};
 use crate::graph::UnitKind;
@@ -22,7 +22,7 @@ impl RowRngs {
     }
 }
 
-/// Replaces the means of one unit with a state, given its noise from [`Kernels::fill_with_noise`].
+/// Replaces the means of one unit with a state, given its noise from [`BatchContext::fill_with_noise`].
 pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
     match kind {
         UnitKind::Gaussian => slots[0] += noise,
@@ -57,7 +57,7 @@ macro_rules! for_each_vector {
     }};
 }
 
-impl Kernels {
+impl BatchContext {
     /// Normal draws for gaussians, and uniform ones for the other types.
     pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
         for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind {

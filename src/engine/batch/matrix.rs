@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::Kernels;
+use super::BatchContext;
 use crate::engine::Strip;
 
 pub struct Matrix {
@@ -116,7 +116,7 @@ impl Matrix {
     }
 }
 
-impl Kernels {
+impl BatchContext {
     /// total += factor x the sum of the rows, which are added in order.
     pub fn add_rows(self, factor: f32, matrix: &Matrix, total: &mut Matrix) {
         dispatch!(self.simd.level, simd => for (total, rows) in total.strips.iter_mut().zip(matrix.strips.chunks_exact(matrix.rows)) {

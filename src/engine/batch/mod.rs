@@ -7,7 +7,7 @@ mod activate;
 mod draw;
 mod matrix;
 
-mod optimise;
+mod optimizer;
 mod product;
 mod sparse;
 mod transpose;
@@ -19,7 +19,7 @@ use rayon::prelude::*;
 pub use activate::Activation;
 pub use draw::{RowRngs, draw_unit};
 pub use matrix::Matrix;
-pub use optimise::{OptimiserState, StepSettings};
+pub use optimizer::{OptimizerState, StepSettings};
 pub use sparse::SparseMatrix;
 
 use super::SimdLevel;
@@ -28,13 +28,13 @@ use super::SimdLevel;
 const MIN_PARALLEL_CYCLES: usize = 40_000;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Kernels {
+pub struct BatchContext {
     pub simd: SimdLevel,
     /// False where the caller already keeps every thread busy.
     pub is_threaded: bool,
 }
 
-impl Kernels {
+impl BatchContext {
     pub fn single_threaded(self) -> Self {
         Self { is_threaded: false, ..self }
     }
@@ -66,8 +66,8 @@ mod tests {
     use crate::graph::UnitKind;
     use crate::random::Key;
 
-    fn every_level() -> impl Iterator<Item = Kernels> {
-        SimdLevel::available().into_iter().map(|simd| Kernels { simd, is_threaded: true })
+    fn every_level() -> impl Iterator<Item = BatchContext> {
+        SimdLevel::available().into_iter().map(|simd| BatchContext { simd, is_threaded: true })
     }
 
     /// Entries are -1, 0 or 1, so that every sum is exact.

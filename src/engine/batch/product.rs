@@ -4,12 +4,12 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::sparse::Values;
-use super::{Kernels, Matrix, SparseMatrix};
+use super::{BatchContext, Matrix, SparseMatrix};
 use crate::bits::ones;
 use crate::engine::Strip;
 use crate::engine::vector::prefetch;
 
-impl Kernels {
+impl BatchContext {
     /// sums += left x right
     pub fn add_product(self, left: &SparseMatrix, right: &Matrix, sums: &mut Matrix) {
         self.products(None, &[(left, right)], sums);

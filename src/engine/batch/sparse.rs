@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, mask32x16, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::{BatchContext, Matrix};
 use crate::bits::{BitRows, ones};
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl SparseMatrix {
     }
 }
 
-impl Kernels {
+impl BatchContext {
     pub fn to_sparse(self, matrix: &Matrix) -> SparseMatrix {
         let (mut pattern, mut count, mut are_ones) = (BitRows::zeros(matrix.rows(), matrix.columns()), 0, true);
         dispatch!(self.simd.level, simd => for (index, strips) in matrix.strips.chunks_exact(matrix.rows()).enumerate() {

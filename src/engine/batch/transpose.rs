@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f32x4, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::{BatchContext, Matrix};
 use crate::engine::Strip;
 
 impl Matrix {
@@ -17,7 +17,7 @@ impl Matrix {
     }
 }
 
-impl Kernels {
+impl BatchContext {
     pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
         let parts = from.strips.chunks_exact(from.rows()).zip(to.destination_tiles());
         self.for_each(16 * from.strips.len(), parts, |(strip, tiles)| {

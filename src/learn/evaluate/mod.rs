@@ -16,7 +16,7 @@ pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
 pub use stability::{RowStability, Stability, StorageResult};
 
 use crate::engine::SimdLevel;
-use crate::engine::batch::Kernels;
+use crate::engine::batch::BatchContext;
 use crate::graph::{Evaluation, Score};
 use crate::model::PairModel;
 use crate::observer::{Interrupted, Observer};
@@ -30,7 +30,7 @@ pub fn evaluate(
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Scores, Interrupted> {
-    let scorer = Scorer { model, evaluation, kernels: Kernels { simd, is_threaded: false }, observer };
+    let scorer = Scorer { model, evaluation, kernels: BatchContext { simd, is_threaded: false }, observer };
     observer.begin("scoring the rows", evaluation.data.count as u64);
     match evaluation.score {
         Score::Likelihood(method) => scorer.likelihood(method, key),

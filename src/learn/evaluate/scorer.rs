@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::variational;
-use crate::engine::batch::Kernels;
+use crate::engine::batch::BatchContext;
 use crate::exact::{Marginalisation, Marginaliser, WeightColumns};
 use crate::graph::{Evaluation, LayerId};
 use crate::learn::network::{Network, Particles};
@@ -13,7 +13,7 @@ use crate::observer::{Interrupted, Observer};
 pub struct Scorer<'s> {
     pub model: &'s PairModel,
     pub evaluation: &'s Evaluation,
-    pub kernels: Kernels,
+    pub kernels: BatchContext,
     pub observer: &'s dyn Observer,
 }
 

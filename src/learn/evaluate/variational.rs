@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::batch::{Activation, Kernels, Matrix};
+use crate::engine::batch::{Activation, BatchContext, Matrix};
 use crate::graph::{Examples, UnitKind};
 use crate::learn::network::{MeanFieldLimits, Network, Particles};
 use crate::model::mean_field_entropy;
@@ -14,7 +14,7 @@ const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweeps: 2
 
 /// The mean of each layer over a sample of the rows, from which the iteration starts. Started from zero, a middle layer
 /// would at first lack its top-down input, and could settle at a poor fixed point.
-pub fn initial_means(network: &Network, data: &Examples, kernels: Kernels) -> Vec<Matrix> {
+pub fn initial_means(network: &Network, data: &Examples, kernels: BatchContext) -> Vec<Matrix> {
     const ROUNDS: usize = 3;
     let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(BATCH)).collect();
     let mut means: Vec<Matrix> = network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect();
@@ -37,7 +37,7 @@ pub fn map_mean_field<T: Send>(
     network: &Network,
     data: &Examples,
     rows: &[usize],
-    kernels: Kernels,
+    kernels: BatchContext,
     observer: &dyn Observer,
     read: impl Fn(&mut Particles) -> Vec<T> + Sync,
 ) -> Result<Vec<T>, Interrupted> {

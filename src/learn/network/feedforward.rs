@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::batch::{Activation, Kernels, Matrix, RowRngs, SparseMatrix};
+use crate::engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix};
 use crate::graph::{Examples, Graph, LayerId, UnitKind};
 use crate::model::{Affine, Classifier};
 use crate::observer::{Interrupted, Observer};
@@ -14,7 +14,7 @@ pub struct Feedforward<'g> {
     pub weights: Vec<Matrix>,
     /// One row for each layer.
     pub biases: Vec<Matrix>,
-    kernels: Kernels,
+    kernels: BatchContext,
 }
 
 pub struct Dropout<'d> {
@@ -32,7 +32,7 @@ pub struct LayerActivations {
 }
 
 impl<'g> Feedforward<'g> {
-    pub fn new(graph: &'g Graph, classifier: &Classifier, kernels: Kernels) -> Self {
+    pub fn new(graph: &'g Graph, classifier: &Classifier, kernels: BatchContext) -> Self {
         let layers = classifier.layers.iter().map(|layer| {
             let [rows, columns] = layer.shape();
             (

@@ -1,6 +1,6 @@
 //! A model's weights and biases in f32, laid out for the batch kernels.
 
-use crate::engine::batch::{Kernels, Matrix};
+use crate::engine::batch::{BatchContext, Matrix};
 use crate::graph::{Examples, Graph, Layer, LayerId, Role};
 use crate::model::{Adjacency, Coupling, PairModel};
 
@@ -51,7 +51,7 @@ pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
 }
 
 impl<'g> Network<'g> {
-    pub fn new(graph: &'g Graph, model: &PairModel, kernels: Kernels) -> Self {
+    pub fn new(graph: &'g Graph, model: &PairModel, kernels: BatchContext) -> Self {
         let (pairs, layers) = (graph.coupled_layers(), 0..graph.layers.len());
         let mut summed: Vec<LayerId> = Vec::new();
         for layer in layers.filter(|&layer| graph.layers[layer].role == Role::Hidden) {
@@ -170,7 +170,7 @@ impl WeightBlock {
     }
 
     /// Must be called whenever the weights have changed.
-    pub fn refresh_transpose(&mut self, kernels: Kernels) {
+    pub fn refresh_transpose(&mut self, kernels: BatchContext) {
         if let Some(transposed) = self.layout.transposed_mut() {
             kernels.transpose(&self.weights, transposed);
         }

@@ -1,12 +1,12 @@
 //! A batch of states of a [`Network`], and Gibbs and mean-field updates of their layers.
 
 use super::parameters::{Layout, Network};
-use crate::engine::batch::{Activation, Kernels, Matrix, RowRngs, SparseMatrix, draw_unit};
+use crate::engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix, draw_unit};
 use crate::graph::{Examples, Graph, LayerId};
 
 #[derive(Clone)]
 pub struct Particles {
-    pub kernels: Kernels,
+    pub kernels: BatchContext,
     /// For each layer, particles x slots.
     values: Vec<Matrix>,
     /// The same values as a sparse matrix, built when a product first needs it.
@@ -25,13 +25,13 @@ pub struct MeanFieldLimits {
 }
 
 impl Particles {
-    pub fn zeros(graph: &Graph, count: usize, kernels: Kernels) -> Self {
+    pub fn zeros(graph: &Graph, count: usize, kernels: BatchContext) -> Self {
         let values: Vec<Matrix> = graph.layers.iter().map(|layer| Matrix::zeros(count, layer.width())).collect();
         Self { kernels, sparse: vec![None; values.len()], scratch: values.clone(), values }
     }
 
     /// One particle for each of `rows`. The layers that the data does not fill are 0.
-    pub fn clamped(graph: &Graph, data: &Examples, rows: &[usize], kernels: Kernels) -> Self {
+    pub fn clamped(graph: &Graph, data: &Examples, rows: &[usize], kernels: BatchContext) -> Self {
         let mut particles = Self::zeros(graph, rows.len(), kernels);
         particles.clamp_to(graph, data, rows);
         particles

@@ -103,7 +103,7 @@ impl Chain {
         let (before, mut rng_state, mut changed) =
             (is_synchronous.then(|| self.cells.clone()), self.rng_state.as_mut_slice(), false);
         for segment in &layout.segments {
-            let (cells, own) = Cells::around(&mut self.cells, segment.clone(), before.as_deref());
+            let (cells, own) = Cells::split_at_segment(&mut self.cells, segment.clone(), before.as_deref());
             let segment_rng_state =
                 rng_state.split_off_mut(..segment.len().div_ceil(CHUNK)).expect("each chunk has its generators");
             let update = |(index, (own, rng_state)): (usize, (&mut [Vector], &mut XoshiroState))| {

@@ -31,7 +31,7 @@ impl<'c> Cells<'c> {
     }
 
     /// Also gives the segment's own cells, to write. A pass that updates units together reads from `before`.
-    pub fn around(
+    pub fn split_at_segment(
         cells: &'c mut [Vector],
         segment: Range<usize>,
         before: Option<&'c [Vector]>,

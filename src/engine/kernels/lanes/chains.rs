@@ -33,7 +33,7 @@ pub fn sweep_cycles(work: &Workload, terms: f64) -> f64 {
 }
 
 /// Where the gaps come from.
-pub trait Fields<const V: usize>: Send {
+pub trait GapSource<const V: usize>: Send {
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
 
     #[inline(always)]
@@ -56,7 +56,7 @@ pub struct LaneChains<'e, F, const V: usize> {
     temperature_ratios: Option<[Vector; V]>,
 }
 
-impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
+impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
     pub fn boxed(
         context: &'e GapContext,
         fields: F,
@@ -123,7 +123,13 @@ impl<'e, F: Fields<V> + 'e, const V: usize> LaneChains<'e, F, V> {
 }
 
 #[inline(always)]
-fn flip<S: Simd, const V: usize>(simd: S, fields: &mut impl Fields<V>, unit: usize, state: &mut Word<V>, flips: u64) {
+fn flip<S: Simd, const V: usize>(
+    simd: S,
+    fields: &mut impl GapSource<V>,
+    unit: usize,
+    state: &mut Word<V>,
+    flips: u64,
+) {
     fields.record_flips(simd, unit, split(flips), *state);
     *state = split(join(*state) ^ flips);
 }
@@ -145,7 +151,7 @@ fn exact_signs<const V: usize>(
     gaps
 }
 
-impl<'e, F: Fields<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
+impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let rule = self.context.rule(dynamics, temperature);
         let (mut changed, mut deferred) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));

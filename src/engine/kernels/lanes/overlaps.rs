@@ -6,7 +6,7 @@
 
 use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
-use super::chains::{Fields, LaneChains, Word, sweep_cycles};
+use super::chains::{GapSource, LaneChains, Word, sweep_cycles};
 use crate::bits::{BitRows, ones};
 use crate::engine::gaps::GapContext;
 use crate::engine::scale::Scale;
@@ -121,7 +121,7 @@ fn select<S: Simd>(simd: S, lanes: u16, set: i32, clear: i32) -> i32x16<S> {
     mask32x16::from_bitmask(simd, lanes.into()).select(i32x16::splat(simd, set), i32x16::splat(simd, clear))
 }
 
-impl<const V: usize> Fields<V> for PatternSums<'_, V> {
+impl<const V: usize> GapSource<V> for PatternSums<'_, V> {
     fn reset(&mut self, states: &[u64], chains: usize) {
         *self = Self::zeros(self.patterns);
         for (chain, state) in BitRows::from_lanes(states, chains).iter().enumerate() {

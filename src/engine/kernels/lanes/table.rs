@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, i8x64, mask8x64, mask32x16, prelude::*};
 
-use super::chains::{Fields, Word, join};
+use super::chains::{GapSource, Word, join};
 use crate::model::{Adjacency, AdjacencyRows, BitForm};
 
 pub struct Table<W> {
@@ -111,7 +111,7 @@ pub struct TableView<'t, W> {
     couplings: Couplings<AdjacencyRows<'t, (u32, W)>, &'t [W]>,
 }
 
-impl<W: Weight, const V: usize> Fields<V> for TableView<'_, W> {
+impl<W: Weight, const V: usize> GapSource<V> for TableView<'_, W> {
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         W::gaps(simd, *self, unit, states)

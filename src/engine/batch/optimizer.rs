@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
-use super::{Kernels, Matrix};
+use super::{BatchContext, Matrix};
 use crate::engine::Strip;
 use crate::graph::Training;
 
@@ -16,13 +16,13 @@ const MAX_PARAMETER: f32 = 1e30;
 
 /// The optimiser's state for one matrix of parameters: decaying sums of the gradient and of its square.
 #[derive(Clone)]
-pub struct OptimiserState {
+pub struct OptimizerState {
     pub first: Matrix,
     /// Only for Adam.
     pub second: Option<Matrix>,
 }
 
-impl OptimiserState {
+impl OptimizerState {
     pub fn zeros(like: &Matrix, is_adam: bool) -> Self {
         let first = Matrix::zeros(like.rows(), like.columns());
         Self { second: is_adam.then(|| first.clone()), first }
@@ -97,16 +97,16 @@ impl StepSettings {
     }
 }
 
-impl Kernels {
+impl BatchContext {
     /// Updates the parameters and their transpose, if given, and replaces the gradient with the change that was made.
     /// Returns whether every parameter is still finite.
-    pub fn optimiser_step(
+    pub fn optimizer_step(
         self,
         settings: StepSettings,
         parameters: &mut Matrix,
         transposed: Option<&mut Matrix>,
         gradient: &mut Matrix,
-        moments: &mut OptimiserState,
+        moments: &mut OptimizerState,
     ) -> bool {
         let length = if transposed.is_some() { parameters.rows() } else { parameters.rows().max(256) };
         let mut transposes = transposed.map(Matrix::destination_tiles).into_iter().flatten();

@@ -5,25 +5,25 @@
 //! where g is the gradient of the biases, and a change δw of the weights adds -Σ_j δw_ij μ_j to bias i.
 
 use super::gradient::Gradient;
-use crate::engine::batch::{Kernels, Matrix, OptimiserState, StepSettings};
+use crate::engine::batch::{BatchContext, Matrix, OptimizerState, StepSettings};
 use crate::graph::{Role, Training};
 use crate::learn::network::{Layout, Network, WeightBlock};
 
 /// The offsets are a moving average of the batches' means, with this weight on the newest.
 const OFFSET_RATE: f32 = 0.01;
 
-pub struct Optimiser {
+pub struct Optimizer {
     /// One for each block of weights, and then one for the biases of each layer.
-    pub moments: Vec<OptimiserState>,
+    pub moments: Vec<OptimizerState>,
     /// The centring offsets μ, as one row for each layer.
     pub offsets: Vec<Matrix>,
-    kernels: Kernels,
+    kernels: BatchContext,
 }
 
-impl Optimiser {
-    pub fn new(network: &Network, training: &Training, kernels: Kernels) -> Self {
+impl Optimizer {
+    pub fn new(network: &Network, training: &Training, kernels: BatchContext) -> Self {
         let parameters = network.blocks.iter().map(|block| &block.weights).chain(&network.biases);
-        let moments = parameters.map(|like| OptimiserState::zeros(like, training.is_adam)).collect();
+        let moments = parameters.map(|like| OptimizerState::zeros(like, training.is_adam)).collect();
         Self { moments, offsets: network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect(), kernels }
     }
 
@@ -40,7 +40,7 @@ impl Optimiser {
         }
         let (weight_moments, bias_moments) = self.moments.split_at_mut(network.blocks.len());
         let mut is_finite = true;
-        // Each `step` starts as a block's gradient, and `optimiser_step` replaces it with the change of the weights.
+        // Each `step` starts as a block's gradient, and `optimizer_step` replaces it with the change of the weights.
         for ((block, step), moments) in network.blocks.iter_mut().zip(&mut gradient.weights).zip(weight_moments) {
             if training.is_centered {
                 centre_gradient(kernels, block, step, &self.offsets, &gradient.biases);
@@ -49,7 +49,7 @@ impl Optimiser {
                 make_symmetric(step, graph.layers[block.layers[0]].kind.slots());
             }
             let transposed = block.layout.transposed_mut();
-            is_finite &= kernels.optimiser_step(settings, &mut block.weights, transposed, step, moments);
+            is_finite &= kernels.optimizer_step(settings, &mut block.weights, transposed, step, moments);
             if training.is_centered {
                 shift_biases(kernels, block, step, &self.offsets, &mut network.biases);
             }
@@ -57,7 +57,7 @@ impl Optimiser {
         let without_decay = StepSettings { weight_decay: 0.0, ..settings };
         for (layer, (biases, moments)) in network.biases.iter_mut().zip(bias_moments).enumerate() {
             if graph.has_bias(layer) {
-                is_finite &= kernels.optimiser_step(without_decay, biases, None, &mut gradient.biases[layer], moments);
+                is_finite &= kernels.optimizer_step(without_decay, biases, None, &mut gradient.biases[layer], moments);
             }
         }
         inputs.into_iter().zip(input_biases).for_each(|(layer, biases)| network.biases[layer] = biases);
@@ -67,7 +67,7 @@ impl Optimiser {
 
 /// gradient_ij -= μ_i g_j + g_i μ_j
 fn centre_gradient(
-    kernels: Kernels,
+    kernels: BatchContext,
     block: &WeightBlock,
     gradient: &mut Matrix,
     offsets: &[Matrix],
@@ -95,7 +95,13 @@ fn make_symmetric(gradient: &mut Matrix, slots: usize) {
 }
 
 /// b_i -= Σ_j δw_ij μ_j
-fn shift_biases(kernels: Kernels, block: &WeightBlock, deltas: &Matrix, offsets: &[Matrix], biases: &mut [Matrix]) {
+fn shift_biases(
+    kernels: BatchContext,
+    block: &WeightBlock,
+    deltas: &Matrix,
+    offsets: &[Matrix],
+    biases: &mut [Matrix],
+) {
     let [first, second] = block.layers;
     if let Layout::Edges { pairs, .. } = &block.layout {
         for (pair, &[i, j]) in pairs.iter().enumerate() {

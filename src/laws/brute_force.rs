@@ -9,7 +9,7 @@ use crate::graph::{Layer, UnitKind};
 use crate::model::PairModel;
 
 /// A distribution over the free layers: a mixture with one gaussian for each state of the other units.
-pub struct Listing {
+pub struct BruteForce {
     pub log_z: f64,
     /// Each state, with its gaussians at their means, and its probability.
     pub states: Vec<(Vec<f64>, f64)>,
@@ -17,7 +17,7 @@ pub struct Listing {
     pub covariance: DMatrix<f64>,
 }
 
-impl Listing {
+impl BruteForce {
     /// `clamped` has a value for every slot.
     pub fn new(model: &PairModel, clamped: &[f64], is_free: impl Fn(&Layer) -> bool, temperature: f64) -> Self {
         let (mut states, mut gaussians) = (vec![clamped.to_vec()], Vec::new());
