@@ -3,6 +3,7 @@
 mod cells;
 mod dataset;
 mod edge_list;
+mod error;
 mod labels;
 mod scaling;
 mod source;
@@ -12,6 +13,7 @@ mod synthetic;
 pub use cells::Cells;
 pub use dataset::{Dataset, Scaling};
 pub use edge_list::{EdgeList, Halves, Vartype};
+pub use error::DataError;
 pub use labels::{Labels, to_nfc};
-pub use source::{Column, DataError, Decimal, Delimiter, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
+pub use source::{Column, Decimal, Delimiter, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
 pub use synthetic::{bars_and_stripes, corrupt, erase_fraction, erase_masked, random_patterns, shuffle};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Dataset, EdgeList};
+use super::{DataError, Dataset, EdgeList};
 
 pub trait Source {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError>;
@@ -98,23 +98,5 @@ impl GraphFormat {
 
     pub fn name(self) -> &'static str {
         Self::NAMED.iter().find(|(_, format)| *format == self).expect("every format is named").0
-    }
-}
-
-/// What is wrong with some data, and where in it.
-#[derive(Clone, Debug)]
-pub struct DataError {
-    pub message: String,
-    pub help: String,
-}
-
-impl DataError {
-    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into() }
-    }
-
-    /// Names the file or data set.
-    pub fn within(self, place: impl std::fmt::Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
     }
 }

@@ -59,9 +59,9 @@ fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Dataset, DataError
 
 fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
     let labels = if let Some(strings) = npy::read_strings(bytes) {
-        let (shape, strings) = strings?;
+        let npy::Strings { shape, values } = strings?;
         labels::require_list(&shape)?;
-        labels::from_cells(&strings, Decimal::Point)
+        labels::from_cells(&values, Decimal::Point)
     } else if let Some(array) = array::read(bytes) {
         labels::from_array(&array?)
     } else {

@@ -125,16 +125,18 @@ fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<b
     // A word that no row below has in its column, and whether those rows have only numbers there.
     let lone_words = first.cells.iter().enumerate().filter_map(|(index, word)| {
         let is_lone = cell::is_word(word) && column(below, index).all(|other| other != word);
-        is_lone.then(|| (word, !below.is_empty() && !column(below, index).any(|other| cell::is_word(other))))
+        let has_numbers = || column(below, index).any(|other| cell::number(other).is_some());
+        is_lone.then(|| (word, has_numbers() && !column(below, index).any(|other| cell::is_word(other))))
     });
     let is_asked_for = |word: &String| options.named_columns().any(|column| *column == Column::Name(to_nfc(word)));
     let is_name = |(word, is_over_numbers): (&String, bool)| is_over_numbers || names_labels(word);
     let has_names = lone_words.clone().any(is_name);
     let has_only_fractions = || below.iter().flat_map(|row| &row.cells).all(|text| text.contains('.'));
 
-    if lone_words.clone().any(|(word, _)| is_asked_for(word)) || counted > 0 && has_names {
-        Some(true)
-    } else if has_index && (counted > 2 || counted > 0 && counts_from(0, column(below, 0))) {
+    let is_from_pandas =
+        counted > 0 && has_names || has_index && (counted > 2 || counted > 0 && counts_from(0, column(below, 0)));
+
+    if is_from_pandas || lone_words.clone().any(|(word, _)| is_asked_for(word)) {
         Some(true)
     } else if has_index && below.len() > 2 && are_distinct(column(below, 0)) && are_distinct(first.cells.iter()) {
         (counted > 0 || first.starts_with_quote()).then_some(true)

@@ -38,11 +38,16 @@ fn open(bytes: &[u8]) -> Result<(NpyFile<&[u8]>, Vec<usize>), DataError> {
     }
 }
 
-/// The shape and the values of an array of strings. `None` for any other file.
-pub fn read_strings(bytes: &[u8]) -> Option<Result<(Vec<usize>, Vec<String>), DataError>> {
+pub struct Strings {
+    pub shape: Vec<usize>,
+    pub values: Vec<String>,
+}
+
+/// `None` unless the file is an array of strings.
+pub fn read_strings(bytes: &[u8]) -> Option<Result<Strings, DataError>> {
     let (file, shape) = bytes.starts_with(MAGIC).then(|| open(bytes))?.ok()?;
     let strings = file.try_data::<String>().ok()?.collect::<io::Result<_>>();
-    Some(strings.map(|strings| (shape, strings)).map_err(damaged))
+    Some(strings.map(|values| Strings { shape, values }).map_err(damaged))
 }
 
 /// The first axis counts the rows, unless it is the only one.

@@ -3,7 +3,7 @@
 use super::quench::LocalMinima;
 use crate::engine::Workload;
 use crate::graph::{Ladder, Rule, Schedule, Temperature};
-use crate::model::{BitForm, PairModel};
+use crate::model::BitForm;
 use crate::statistics::mean_and_variance;
 
 /// A step's temperatures, with those that the spec left open filled in.
@@ -57,21 +57,26 @@ fn annealing_range(form: &BitForm) -> Schedule {
     form.for_each_edge(|_, _, coupling| bonds.push(coupling.abs() / 4.0));
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
+    let tie = 1e-12 * hot;
+    let weakest = bonds.iter().copied().filter(|&bond| bond > tie).fold(f64::INFINITY, f64::min);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
-    let cold = (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot);
-    Schedule::Geometric { from: hot, to: freezing_temperature(form.model, cold, 1e-10 * hot) }
+    let mut cold = (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot);
+    let minima = LocalMinima::find(form.model, tie);
+    if minima.has_cancellation {
+        // Under P (Σ w x - C)², the smallest step from a feasible state is P w², about the size of the weakest bond.
+        cold = cold.min(COLD_FRACTION * weakest);
+    }
+    Schedule::Geometric { from: hot, to: freezing_temperature(minima, cold) }
 }
 
-/// Where large terms cancel, as under a penalty, the ΔE near a low state is far smaller than any weight. So this cools
-/// from `temperature` until the thermal energy above a local minimum, Σ ΔE / (1 + exp(ΔE / T)), no longer matters.
-fn freezing_temperature(model: &PairModel, mut temperature: f64, tie: f64) -> f64 {
+/// Cools from `temperature` until the thermal energy above a local minimum, Σ ΔE / (1 + exp(ΔE / T)), no longer matters.
+fn freezing_temperature(LocalMinima { energies, mut excitations, .. }: LocalMinima, mut temperature: f64) -> f64 {
     /// It may be this fraction of the spread between minima, which is what annealing chooses among.
     const FRACTION_OF_SPREAD: f64 = 0.2;
     /// If the minima are all alike, a chain may be one step above its minimum with about this probability.
     const EXCITED_FRACTION: f64 = 0.02;
     const COOLING: f64 = 0.9;
 
-    let LocalMinima { energies, mut excitations } = LocalMinima::find(model, tie);
     let smallest = excitations.iter().copied().fold(f64::INFINITY, f64::min);
     let allowed = (FRACTION_OF_SPREAD * mean_and_variance(&energies).1.sqrt()).max(EXCITED_FRACTION * smallest);
     loop {

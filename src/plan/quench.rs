@@ -14,6 +14,9 @@ pub struct LocalMinima {
     pub energies: Vec<f64>,
     /// The ΔE of every change of one unit that raises the energy, in all the minima together.
     pub excitations: Vec<f64>,
+    /// Whether large terms cancel, as they do under a penalty: for most units, |ΔE| is under half of what it is in a
+    /// random state. In a spin glass it is larger.
+    pub has_cancellation: bool,
 }
 
 impl LocalMinima {
@@ -23,12 +26,20 @@ impl LocalMinima {
         let (rows, mut rng) = (model.local_fields(), Key::from_seed(0).child("quench").stream(0));
         let layers = model.graph.layers.iter().filter(|layer| layer.kind != UnitKind::Gaussian);
         let units = layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))));
-        let mut minima = Self { energies: Vec::new(), excitations: Vec::new() };
+        let mut minima = Self { energies: Vec::new(), excitations: Vec::new(), has_cancellation: false };
+        // For each unit, Σ |ΔE| in the minima, less half of that in the random states.
+        let mut balances = vec![0.0; units.clone().count()];
+        let mut add_to_balances = |factor: f64, fields: &[f64], states: &[usize]| {
+            for (((kind, slots), &state), balance) in units.clone().zip(states).zip(&mut balances) {
+                *balance += factor * delta_energies(kind, &fields[slots], state).map(f64::abs).sum::<f64>();
+            }
+        };
         for _ in 0..QUENCHES {
             let mut states: Vec<usize> = units.clone().map(|(kind, _)| rng.random_range(0..kind.states())).collect();
             let mut values = vec![0.0; model.slots()];
             units.clone().zip(&states).for_each(|((kind, slots), &state)| kind.write(state, &mut values[slots]));
             let mut fields = model.fields(&values);
+            add_to_balances(-0.5, &fields, &states);
             for _ in 0..MAX_SWEEPS {
                 let mut has_moved = false;
                 for ((kind, slots), state) in units.clone().zip(&mut states) {
@@ -48,6 +59,7 @@ impl LocalMinima {
                     break;
                 }
             }
+            add_to_balances(1.0, &fields, &states);
             // E = constant - Σ x_i (h_i + b_i) / 2
             let terms =
                 values.iter().zip(&fields).zip(&model.bias).map(|((value, field), bias)| value * (field + bias));
@@ -58,6 +70,7 @@ impl LocalMinima {
                 .flat_map(|((kind, slots), &state)| delta_energies(kind, &fields[slots], state));
             minima.excitations.extend(changes.filter(|&delta_energy| delta_energy > tie));
         }
+        minima.has_cancellation = 2 * balances.iter().filter(|&&balance| balance < 0.0).count() > balances.len();
         minima
     }
 }

@@ -8,6 +8,9 @@ use super::split_chains::{SplitChains, mean_and_variance};
 /// From this many chains on, the spread of their means gives the error to within about an eighth.
 pub const MANY_CHAINS: usize = 32;
 
+/// With fewer draws in each chain, the autocorrelation gives too small an error.
+const LONG_CHAIN: usize = 100;
+
 #[derive(Clone, Copy, Debug)]
 pub struct ChainMean {
     pub estimate: Estimate,
@@ -18,11 +21,12 @@ pub struct ChainMean {
 impl ChainMean {
     /// `values` holds one chain after another.
     ///
-    /// The means of independent chains give an unbiased error at any length, but a noisy one if they are few. So for a
-    /// few chains that outlast their autocorrelation, the error comes from that.
+    /// The means of independent chains give an unbiased error at any length, but a noisy one if they are few. So for
+    /// few or long chains that outlast their autocorrelation, the error comes from that.
     pub fn of(values: &[f64], chains: usize) -> Self {
         let (mean, variance) = mean_and_variance(values);
-        let halves = (chains < MANY_CHAINS).then(|| SplitChains::of(values, chains)).flatten();
+        let is_few_or_long = chains < MANY_CHAINS || values.len() / chains >= LONG_CHAIN;
+        let halves = is_few_or_long.then(|| SplitChains::of(values, chains)).flatten();
         if let Some(effective) = halves.as_ref().map(SplitChains::effective_size)
             && let Some(lags) = effective.lags
         {
@@ -50,9 +54,10 @@ impl ChainMean {
     /// The 95% confidence interval, from Student's t. `None` if there is no standard error.
     pub fn interval(self) -> Option<[f64; 2]> {
         let Estimate { mean, stderr } = self.estimate;
-        // The quantile has reached the normal one by 10^5.
-        let t = StudentsT::new(0.0, 1.0, self.freedom.max(1.0).min(1e5)).expect("it is positive").inverse_cdf(0.975);
-        (!stderr.is_nan()).then(|| [mean - t * stderr, mean + t * stderr])
+        // It is NaN if nothing varied. The quantile has reached the normal one by 10^5.
+        let freedom = if self.freedom.is_nan() { 1.0 } else { self.freedom.clamp(1.0, 1e5) };
+        let t = StudentsT::new(0.0, 1.0, freedom).expect("it is positive").inverse_cdf(0.975);
+        (!stderr.is_nan()).then_some([mean - t * stderr, mean + t * stderr])
     }
 }
 
@@ -78,6 +83,7 @@ mod tests {
             (64, 1, 0.0),
             (200, 8, 0.3),
             (40, 8, 0.9),
+            (32, 100, 0.9),
         ] {
             let mut covers = || {
                 let mut values: Vec<f64> = (0..chains * draws).map(|_| rng.sample(StandardNormal)).collect();

@@ -24,7 +24,7 @@ fn the_error_of_many_short_chains_is_the_spread_of_their_means() {
 #[test]
 fn a_drift_that_is_too_small_for_rhat_is_still_found() {
     let spec = "param warmup = 0\nunits x: spin[8, 8]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = 1)\n\
-                simulate gibbs(temperature = 6, chains = 20000, sweeps = warmup + 8, warmup = warmup)";
+                simulate gibbs(temperature = 6, chains = 20000, sweeps = warmup + 16, warmup = warmup, start = {x: 1})";
     let [cold, warm] = ["", "--set warmup=30"].map(|flags| Sandbox::new(spec).simulate(flags));
     assert!(number(&cold["energy"]["rhat"]) < 1.05 && cold["mixed"] == false, "{cold}");
     assert!(

@@ -13,7 +13,7 @@ fn every_line_of_a_scan_has_its_own_colour_and_its_whole_name() {
     let names: Vec<String> = (10..24).map(|line| format!("{}{line}", "a-long-name/".repeat(8))).collect();
     let sandbox = Sandbox::new("param note = \"\"\nparam h = 1\nunits x: spin\nenergy = bias(x, values = h)");
     sandbox.run(&format!("exact spec.ebm --scan note={} --scan h=1,2 --out out", names.join(","))).text();
-    let svg = String::from_utf8(sandbox.bytes("out/scan-exact-energy.svg")).unwrap();
+    let svg = String::from_utf8(sandbox.bytes("out/scan-exact-mean-energy.svg")).unwrap();
     let colours: BTreeSet<&str> = svg.split("<circle").skip(1).map(|dot| attribute(dot, "fill")).collect();
     assert_eq!(colours.len(), names.len());
 

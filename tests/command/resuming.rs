@@ -71,13 +71,16 @@ fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
     }
 }
 
-/// The stored checkpoint is of a finished step, so its score holds even if the draws of learning change.
+/// The stored checkpoints are of a finished step, so their score holds even if the draws of learning change.
 #[test]
-fn a_stored_checkpoint_of_format_1_still_resumes() {
+fn stored_checkpoints_of_every_format_resume_and_serve_as_weights() {
     let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
-    let sandbox =
-        Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", stored("checkpoint-1.safetensors"));
-    assert_scores_as_stored(&sandbox.run("train spec.ebm --out out --resume --json").json()["steps"][1]);
+    for format in [1, 2] {
+        let checkpoint = stored(&format!("checkpoint-{format}.safetensors"));
+        let sandbox = Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", checkpoint);
+        assert_scores_as_stored(&sandbox.steps("simulate", "--weights out/pcd/checkpoint.safetensors")[0]);
+        assert_scores_as_stored(&sandbox.steps("train", "--out out --resume")[1]);
+    }
 }
 
 #[test]

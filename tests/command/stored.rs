@@ -24,7 +24,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 fn a_failed_write_leaves_the_earlier_results() {
     let sampling = "units x: spin[16, 16]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = 1)\nsimulate gibbs(chains = 4, sweeps = 20)";
     for (spec, limit, flags) in
-        [(LEARNING, 2, ""), (sampling, 1, ""), (sampling, 40, ""), (sampling, 40, "--scan seed=5,6")]
+        [(LEARNING, 2, ""), (sampling, 1, ""), (sampling, 30, ""), (sampling, 30, "--scan seed=5,6")]
     {
         let sandbox = Sandbox::new(spec);
         sandbox.run("simulate spec.ebm --out out").text();
@@ -108,7 +108,7 @@ fn a_checkpoint_and_gzipped_weights_serve_as_weights() {
     gzip.write_all(&sandbox.bytes("out/weights.safetensors")).unwrap();
     let sandbox = sandbox.with("weights.gz", gzip.finish().unwrap());
     for file in ["weights.gz", "out/pcd/checkpoint.safetensors"] {
-        let scored = sandbox.simulate(&format!("--weights {file}"));
+        let scored = sandbox.steps("simulate", &format!("--weights {file}"))[0].take();
         assert_eq!([&scored["mean"], &scored["baseline"]], [&trained["mean"], &trained["baseline"]], "{file}");
     }
     sandbox.run("train spec.ebm --weights out/pcd/checkpoint.safetensors --out out").assert_refused("would replace");

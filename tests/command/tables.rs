@@ -108,9 +108,9 @@ fn what_stays_in_doubt_is_refused() {
 
 #[test]
 fn the_samples_of_a_step_serve_as_rows() {
-    for hidden in ["", "units h: hidden binary[2]\nconnect c = bipartite(h, x)\n"] {
-        let coupling = if hidden.is_empty() { "" } else { " + coupling(c, weights = 0)" };
-        let model = format!("{hidden}units x: binary[3]\nenergy = bias(x, values = [-40, 40, -40]){coupling}\n");
+    for hidden in ["", "units h: hidden binary[2]\n"] {
+        let term = if hidden.is_empty() { "" } else { " + bias(h, values = 0)" };
+        let model = format!("{hidden}units x: binary[3]\nenergy = bias(x, values = [-40, 40, -40]){term}\n");
         let sandbox = Sandbox::new(format!("{model}simulate gibbs(chains = 4, samples = 5)"));
         sandbox.simulate("--out out");
         let sandbox = sandbox.with("spec.ebm", format!("{model}evaluate energy on load(\"out/gibbs/samples.npy\")"));
