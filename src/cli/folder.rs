@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::write::{write_error, write_file};
 use crate::diagnostic::Diagnostic;
@@ -25,7 +26,8 @@ pub struct Folder {
     root: PathBuf,
     /// Where results are written: the root, or its place in a staging folder.
     target: PathBuf,
-    has_failed_write: Cell<bool>,
+    /// Shared with the subfolders of a staged scan.
+    has_failed_write: Rc<Cell<bool>>,
 }
 
 impl Folder {
@@ -40,7 +42,7 @@ impl Folder {
         Ok(Self {
             root: root.into(),
             target: if holds_a_run { staging } else { root.into() },
-            has_failed_write: false.into(),
+            has_failed_write: Rc::default(),
         })
     }
 
@@ -49,7 +51,11 @@ impl Folder {
         if !self.is_staged() {
             return Self::create(&self.path(name));
         }
-        Ok(Self { root: self.path(name), target: self.target.join(name), has_failed_write: false.into() })
+        Ok(Self {
+            root: self.path(name),
+            target: self.target.join(name),
+            has_failed_write: self.has_failed_write.clone(),
+        })
     }
 
     /// Where a file is once the run is committed.

@@ -190,7 +190,7 @@ fn stored_weights_of_format_1_still_open() {
         Path::new(ROOT).join("tests/stored"),
         "train learned.ebm --weights weights-1.safetensors --set rate=0 --json",
     );
-    assert_scores_as_stored(&output.json()["steps"][1]);
+    assert_scores_as_stored(&output.json()["steps"][1], 1);
 }
 
 /// The row is standardised by the stored means, and the label `small` is known from the file alone.

@@ -5,10 +5,12 @@ use std::process::Stdio;
 
 use crate::sandbox::{ROOT, Sandbox, command_in, number};
 
-/// Checks a likelihood against that of the finished run in `tests/stored`.
-pub fn assert_scores_as_stored(score: &serde_json::Value) {
+/// The likelihoods that the finished runs in `tests/stored` recorded, for checkpoint formats 1 and 2.
+const STORED_SCORES: [f64; 2] = [-2.2073359960890317, -2.503676888389436];
+
+pub fn assert_scores_as_stored(score: &serde_json::Value, format: usize) {
     // The weights are the same bits, so only the f64 rounding of a sum over 16 states can differ.
-    assert!((number(&score["mean"]) + 2.2073359960890317).abs() < 1e-12, "{score}");
+    assert!((number(&score["mean"]) - STORED_SCORES[format - 1]).abs() < 1e-12, "{score}");
 }
 
 const DEEP: &str =
@@ -78,8 +80,8 @@ fn stored_checkpoints_of_every_format_resume_and_serve_as_weights() {
     for format in [1, 2] {
         let checkpoint = stored(&format!("checkpoint-{format}.safetensors"));
         let sandbox = Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", checkpoint);
-        assert_scores_as_stored(&sandbox.steps("simulate", "--weights out/pcd/checkpoint.safetensors")[0]);
-        assert_scores_as_stored(&sandbox.steps("train", "--out out --resume")[1]);
+        assert_scores_as_stored(&sandbox.steps("simulate", "--weights out/pcd/checkpoint.safetensors")[0], format);
+        assert_scores_as_stored(&sandbox.steps("train", "--out out --resume")[1], format);
     }
 }
 

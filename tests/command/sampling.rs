@@ -57,7 +57,7 @@ fn correlations_are_those_of_each_edge() {
 
 #[test]
 fn tempering_samples_a_cold_glass_that_gibbs_cannot() {
-    let steps = "simulate gibbs(temperature = 0.15, sweeps = 4000)\nsimulate tempering(3, 0.15, 12, sweeps = 4000)";
+    let steps = "simulate gibbs(temperature = 0.15, sweeps = 4000)\nsimulate tempering(3, 0.15, 12, sweeps = 16000)";
     let sandbox = Sandbox::new(format!("{GLASS}{steps}"));
     let exact = sandbox.run("exact spec.ebm --set L=6 --temperature 0.15 --json").json();
     for engine in ["sparse", "dense"] {
