@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gset", type=Path, help="a folder of Gset graphs; without it, random ones stand in")
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
-    names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions"]
+    names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -50,6 +50,7 @@ def main() -> int:
     os.sched_setaffinity(0, cores[:1])
 
     from comparison import compare
+    from formulas import compare_formulas
     from solutions import time_solutions
     from training import compare_training
     from workloads import all_workloads
@@ -60,6 +61,8 @@ def main() -> int:
         is_met &= compare_training(arguments.mnist, cores, arguments.simd, arguments.repeats)
     if arguments.gset and "solutions" in arguments.only:
         is_met &= time_solutions(arguments.gset, cores[:2])
+    if "formulas" in arguments.only:
+        is_met &= compare_formulas(cores, arguments.simd, arguments.repeats)
     return 0 if is_met else 1
 
 

@@ -39,6 +39,7 @@ mod observer;
 mod plan;
 mod random;
 mod report;
+mod rows;
 mod run;
 mod sample;
 mod statistics;

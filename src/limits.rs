@@ -14,6 +14,10 @@ pub const UNITS: usize = 2_000_000_000;
 pub const GRAPH_ENTRIES: usize = 500_000_000;
 /// The pixels in one picture, or in all those of a folder.
 pub const PIXELS: usize = 250_000_000;
+/// The turns of all the loops in one expression.
+pub const LOOP_TURNS: f64 = 1e9;
+/// The `for` and `if` clauses of one loop.
+pub const LOOP_CLAUSES: usize = 64;
 pub const COUNT: f64 = 1e12;
 /// The size of a weight, a bias or the constant. Sums and squares of such numbers stay finite.
 pub const MAGNITUDE: f64 = 1e100;

@@ -79,6 +79,12 @@ pub fn significant(value: f64, digits: usize) -> String {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
 }
 
+/// An estimate of a count, such as 120,000 or 4.5e8.
+pub fn roughly(count: f64) -> String {
+    let text = format!("{count:.1e}");
+    text.parse::<f64>().ok().filter(|&rounded| rounded < 1e6).map_or_else(|| text.replace(".0e", "e"), grouped)
+}
+
 /// Text from a user's file, cut short and with control characters spelled out.
 pub fn excerpt(text: &str) -> String {
     const MAX_CHARS: usize = 40;

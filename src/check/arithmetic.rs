@@ -1,76 +1,83 @@
-//! Arithmetic on numbers and on energy terms.
+//! Arithmetic on numbers, energy terms and formulas, outside any loop. A sum keeps its terms apart, for `explain`.
 
-use super::value::Value;
-use crate::diagnostic::{Code, Diagnostic, Span};
+use super::builtins::Env;
+use super::formula::{Draft, combine};
+use super::value::{EnergyValue, Value};
+use crate::diagnostic::{Code, Span};
 use crate::graph::Energy;
+use crate::graph::formula::Operand;
 use crate::syntax::Operator;
-use crate::wording::number;
 
-const HELP: &str = "arithmetic is for numbers; energy terms can be added, and multiplied or divided by numbers";
+const HELP: &str = "arithmetic is for numbers, energy terms and single units, such as `x[i]`";
 
-pub fn negate(value: Value, span: Span) -> Result<Value, Diagnostic> {
-    match value {
-        Value::Number(value) => Ok(Value::Number(-value)),
-        Value::Energy(energy) => Ok(Value::Energy(energy.scaled(-1.0))),
-        other => Err(Diagnostic::new(Code::Type, span, format!("cannot negate {}", other.describe()), HELP)),
+pub fn negate(value: Value, span: Span, draft: &mut Draft, env: &Env) -> Option<Value> {
+    match single_unit(value, span, draft, env) {
+        Value::Number(value) => Some(Value::Number(-value)),
+        Value::Energy(energy) => Some(Value::Energy(Box::new(energy.scaled(-1.0)))),
+        other => env.diagnostics.fail(Code::Type, span, format!("cannot negate {}", other.describe()), HELP),
     }
 }
 
-pub fn apply(operator: Operator, left: Value, right: Value, span: Span) -> Result<Value, Diagnostic> {
-    use Operator::{Add, Divide, Multiply, Raise, Subtract};
-    let constant = |constant| Energy { terms: Vec::new(), constant };
+/// A layer of one unit stands for that unit.
+pub fn single_unit(value: Value, span: Span, draft: &mut Draft, env: &Env) -> Value {
+    match value {
+        Value::Layer(id)
+            if let layer = &env.graph.layers[id]
+                && layer.size() == 1 =>
+        {
+            EnergyValue::of_operand(draft.unit(layer.start, layer.kind), span)
+        }
+        other => other,
+    }
+}
+
+pub fn apply(operator: Operator, left: Value, right: Value, span: Span, draft: &mut Draft, env: &Env) -> Option<Value> {
+    use Operator::{Add, Divide, Multiply, Subtract};
+    let constant = |constant| EnergyValue { built_in: Energy { terms: Vec::new(), constant }, formulas: Vec::new() };
     let sign = if operator == Subtract { -1.0 } else { 1.0 };
-    let energy = match (operator, left, right) {
-        (Divide, Value::Number(_) | Value::Energy(_), Value::Number(0.0)) => {
-            return Err(Diagnostic::new(
-                Code::Range,
-                span,
-                "this divides by zero",
-                "write `inf` if that is what is meant",
-            ));
-        }
-        (_, Value::Number(a), Value::Number(b)) => {
-            let (symbol, result) = match operator {
-                Add => ('+', a + b),
-                Subtract => ('-', a - b),
-                Multiply => ('*', a * b),
-                Divide => ('/', a / b),
-                Raise => ('^', a.powf(b)),
-            };
-            return not_nan(result, span, || format!("{} {symbol} {}", number(a), number(b)));
-        }
+    let energy = match (operator, single_unit(left, span, draft, env), single_unit(right, span, draft, env)) {
         (Add | Subtract, Value::Energy(a), Value::Energy(b)) => a.plus(b.scaled(sign)),
         (Add | Subtract, Value::Energy(a), Value::Number(b)) => a.plus(constant(sign * b)),
         (Add | Subtract, Value::Number(a), Value::Energy(b)) => constant(a).plus(b.scaled(sign)),
         (Multiply, Value::Energy(energy), Value::Number(factor)) => energy.scaled(factor),
         (Multiply, Value::Number(factor), Value::Energy(energy)) => energy.scaled(factor),
-        (Divide, Value::Energy(energy), Value::Number(divisor)) => energy.scaled(divisor.recip()),
-        (_, left, right) => {
-            let is_weights = |value: &Value| matches!(value, Value::Distribution(_) | Value::Data(_) | Value::List(_));
-            let help = if is_weights(&left) || is_weights(&right) {
-                "to scale weights, put the factor on their term: `0.5 * coupling(...)`"
-            } else {
-                HELP
+        (Divide, Value::Energy(energy), Value::Number(divisor)) if divisor != 0.0 => energy.scaled(divisor.recip()),
+        (_, left @ (Value::Number(_) | Value::Energy(_)), right @ (Value::Number(_) | Value::Energy(_))) => {
+            let mut operand = |value| match value {
+                Value::Energy(energy) => draft.operand(&energy, span, env.graph, env.loader),
+                Value::Number(value) => Some(Operand::constant(value)),
+                _ => None,
             };
-            let (left, right) = (left.describe(), right.describe());
-            let message = match operator {
-                Add => format!("cannot add {left} and {right}"),
-                Subtract => format!("cannot subtract {right} from {left}"),
-                Multiply => format!("cannot multiply {left} by {right}"),
-                Divide => format!("cannot divide {left} by {right}"),
-                Raise => format!("cannot raise {left} to the power of {right}"),
-            };
-            return Err(Diagnostic::new(Code::Type, span, message, help));
+            let (left, right) = (operand(left)?, operand(right)?);
+            let result = env.diagnostics.report(combine(&mut draft.formula, operator, left, right, span))?;
+            return Some(EnergyValue::of_operand(result, span));
         }
+        (_, left, right) => return refuse(operator, &left, &right, span, env),
     };
-    Ok(Value::Energy(energy))
+    Some(Value::Energy(Box::new(energy)))
 }
 
-/// Every computed number passes through this, so that no value is NaN.
-pub fn not_nan(result: f64, span: Span, formula: impl Fn() -> String) -> Result<Value, Diagnostic> {
-    if result.is_nan() {
-        let message = format!("{} has no real value", formula());
-        return Err(Diagnostic::new(Code::Range, span, message, "check the numbers that go into it"));
-    }
-    Ok(Value::Number(result))
+fn refuse(operator: Operator, left: &Value, right: &Value, span: Span, env: &Env) -> Option<Value> {
+    let help = match (left, right) {
+        (Value::Layer(_), _) | (_, Value::Layer(_)) => {
+            "index the layer, as in `x[i]`, or reduce it with `sum`, `mean` or `dot`"
+        }
+        (Value::Distribution(_), Value::Energy(_)) | (Value::Energy(_), Value::Distribution(_)) => {
+            "a distribution gives a term its `weights`, or is drawn in each turn of a `for`"
+        }
+        (Value::Distribution(_) | Value::Data(_) | Value::List(_), _)
+        | (_, Value::Distribution(_) | Value::Data(_) | Value::List(_)) => {
+            "to scale weights, put the factor on their term: `0.5 * coupling(...)`"
+        }
+        _ => HELP,
+    };
+    let (left, right) = (left.describe(), right.describe());
+    let message = match operator {
+        Operator::Add => format!("cannot add {left} and {right}"),
+        Operator::Subtract => format!("cannot subtract {right} from {left}"),
+        Operator::Multiply => format!("cannot multiply {left} by {right}"),
+        Operator::Divide | Operator::Modulo => format!("cannot divide {left} by {right}"),
+        Operator::Raise => format!("cannot raise {left} to the power of {right}"),
+    };
+    env.diagnostics.fail(Code::Type, span, message, help)
 }

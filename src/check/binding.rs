@@ -2,7 +2,7 @@
 
 use super::arguments::{Argument, Arguments};
 use super::coerce::coerce;
-use super::diagnostics::collect_all;
+use super::diagnostics::{Diagnostics, collect_all};
 use super::loader::Loader;
 use super::signature::{Parameter, Presence, Signature};
 use super::value::{Located, Value};
@@ -34,8 +34,7 @@ pub fn bind_arguments(
         given.extend(values.map(|(_, value)| Some((name, value.clone()?))));
         // An unmatched argument is probably a misspelling of the missing one, and has been reported already.
         if are_all_matched && let Some(message) = missing_message(signature, parameter, count) {
-            let help = format!("write `{}`; `{name}` is {}", signature.usage(), parameter.describe());
-            given.push(loader.diagnostics.fail(Code::Argument, span, message, help));
+            given.push(loader.diagnostics.fail(Code::Argument, span, message, how_to_call(signature, parameter)));
         } else if let (0, Some(value)) = (count(name), default_of(parameter)) {
             let default = coerce(parameter.accepts, Located { value, span }, name, loader);
             given.push(default.map(|default| (name, Argument::Value(default))));
@@ -43,6 +42,30 @@ pub fn bind_arguments(
     }
     let given = collect_all(given.into_iter()).filter(|_| are_all_matched)?;
     Some(Arguments { callee: signature.name, span, given })
+}
+
+/// The arguments of a call in the order of its signature, not yet evaluated.
+pub fn match_arguments<'e>(
+    signature: &Signature,
+    call: &'e syntax::Call,
+    diagnostics: &Diagnostics,
+) -> Option<Vec<&'e Expr>> {
+    let mut taken = Vec::new();
+    for argument in &call.arguments {
+        taken.push(diagnostics.report(parameter_for(signature, argument, &taken))?.name);
+    }
+    let mut ordered = Vec::new();
+    for parameter in signature.parameters {
+        if let Some(message) = missing_message(signature, parameter, |name| taken.contains(&name).into()) {
+            return diagnostics.fail(Code::Argument, call.span, message, how_to_call(signature, parameter));
+        }
+        ordered.extend(taken.iter().position(|name| *name == parameter.name).map(|index| &call.arguments[index].value));
+    }
+    Some(ordered)
+}
+
+fn how_to_call(signature: &Signature, missing: &Parameter) -> String {
+    format!("write `{}`; `{}` is {}", signature.usage(), missing.name, missing.describe())
 }
 
 fn parameter_for(

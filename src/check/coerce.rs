@@ -42,9 +42,10 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             collect_all(items.iter().map(|item| coerce(type_of(item), item.clone(), "each item", loader)))?;
             value
         }
-        (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::List(items)) => {
-            Value::Data(LazyData::literal(literal_rows(items, span, loader)?))
-        }
+        (
+            Type::Data | Type::DataOrGraph | Type::Sized | Type::Values | Type::Clamp | Type::Start,
+            Value::List(items),
+        ) => Value::Data(LazyData::literal(literal_rows(items, span, loader)?)),
         (Type::Order(_), Value::List(_)) => {
             return coerce(Type::Numbers, Located { value, span }, "a list of units", loader);
         }
@@ -58,10 +59,11 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         | (Type::Text | Type::Column, Value::Text(_))
         | (Type::Choice(_) | Type::Order(_) | Type::Start, Value::Choice(_))
         | (Type::Temperature, Value::Schedule(_))
-        | (Type::Layer, Value::Layer(_))
+        | (Type::Layer | Type::Sized, Value::Layer(_))
         | (Type::Connection, Value::Connection(_))
-        | (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Data(_))
-        | (Type::Graph | Type::DataOrGraph, Value::Graph(_))
+        | (Type::Data | Type::DataOrGraph | Type::Sized | Type::Values | Type::Clamp | Type::Start, Value::Data(_))
+        | (Type::Graph | Type::DataOrGraph | Type::Sized, Value::Graph(_))
+        | (Type::DataOrGraph | Type::Sized, Value::Clauses(_))
         | (Type::Values, Value::Distribution(_))
         | (Type::Clamp | Type::Start, Value::Map(_)) => value,
         _ => return refuse(Code::Type, &value, &how_to_write(wanted, &value)),
@@ -133,7 +135,7 @@ fn how_to_write(wanted: Type, found: &Value) -> String {
             "name a connection first, as in `connect w = full(x)`".into()
         }
         (Type::Layer, _) => "name a layer that `units` declares".into(),
-        (Type::Data | Type::DataOrGraph | Type::Values | Type::Clamp | Type::Start, Value::Text(_)) => {
+        (Type::Data | Type::DataOrGraph | Type::Sized | Type::Values | Type::Clamp | Type::Start, Value::Text(_)) => {
             "read the file with `load(...)` or `patterns(...)`".into()
         }
         (Type::Temperature, Value::List(_)) => "`steps([...])` holds each value for an equal stretch".into(),

@@ -19,6 +19,8 @@ pub struct Context<'c> {
     pub will_run: bool,
     /// Whether the command needs explicit weights, so that Hebbian patterns cannot replace them.
     pub needs_weights: bool,
+    /// Whether the weights are to be written as a coupling file, so that every formula must come to pairs.
+    pub is_export: bool,
     pub selection: Selection<'c>,
     /// The metadata of the weights file that the run starts from, if any.
     pub stored: Option<&'c WeightsMetadata>,

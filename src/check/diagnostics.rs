@@ -40,6 +40,11 @@ impl Diagnostics {
         result
     }
 
+    /// Appends to each message after the first `count`.
+    pub fn extend_messages(&self, count: usize, suffix: &str) {
+        self.0.borrow_mut()[count..].iter_mut().for_each(|diagnostic| diagnostic.message += suffix);
+    }
+
     pub fn count(&self) -> usize {
         self.0.borrow().len()
     }

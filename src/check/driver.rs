@@ -4,6 +4,7 @@ use super::coerce::coerce;
 use super::context::Context;
 use super::diagnostics::Diagnostics;
 use super::evaluator::Evaluator;
+use super::formula::add_family;
 use super::graph_builder::GraphBuilder;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
@@ -30,11 +31,16 @@ pub struct Checked {
 pub fn check(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>) {
     let (statements, syntax_errors) = syntax::parse(text);
     let diagnostics = Diagnostics::new(syntax_errors);
-    let checked = check_statements(&statements, context, &diagnostics).filter(|_| !diagnostics.has_errors());
+    let checked = check_statements(&statements, text, context, &diagnostics).filter(|_| !diagnostics.has_errors());
     (checked, diagnostics.into_sorted())
 }
 
-fn check_statements(statements: &[Statement], context: &Context, diagnostics: &Diagnostics) -> Option<Checked> {
+fn check_statements(
+    statements: &[Statement],
+    text: &str,
+    context: &Context,
+    diagnostics: &Diagnostics,
+) -> Option<Checked> {
     let loader = Loader { context, diagnostics };
     let mut scope = Scope::new(statements);
     let mut params = Params::default();
@@ -54,6 +60,11 @@ fn check_statements(statements: &[Statement], context: &Context, diagnostics: &D
                 };
                 scope.define(name, value, diagnostics);
             }
+            Statement::Family { kind, name, value, loops } => {
+                let mut evaluator = Evaluator::for_definition(name, &mut scope, &builder.graph, loader);
+                let value = add_family(*kind, name, value, loops, &mut evaluator);
+                scope.define_used(name, value, diagnostics);
+            }
             Statement::Units { name, role, kind, shape } => {
                 let layer = builder.add_layer(name, role.as_ref(), kind, shape, &mut scope);
                 scope.define(name, layer, diagnostics);
@@ -71,6 +82,8 @@ fn check_statements(statements: &[Statement], context: &Context, diagnostics: &D
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 
     builder.apply_defaults(&mut scope);
+    let exports = context.is_export.then(|| "`export` takes".to_owned());
+    builder.add_formulas(exports.into_iter().chain(steps.needing_pairs(&builder.graph)).collect(), text, &mut scope);
     if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)
     {
         builder.graph.storage = WeightStorage::Patterns;

@@ -1,11 +1,12 @@
 //! Evaluates the expressions and calls of one statement.
 
 use super::arguments::{Argument, Arguments};
-use super::arithmetic::{apply, negate};
-use super::binding::bind_arguments;
+use super::arithmetic::{apply, negate, single_unit};
+use super::binding::{bind_arguments, match_arguments};
 use super::builtins::{self, Builtin, Env, LearnRule, Table};
 use super::coerce::coerce;
 use super::diagnostics::collect_all;
+use super::formula::{self, Draft, Function, Host};
 use super::loader::Loader;
 use super::scope::Scope;
 use super::signature::{Parameter, Type};
@@ -41,13 +42,25 @@ impl<'a> Evaluator<'a> {
             ExprKind::Text(text) => Value::text(text, self.env.loader.context.folder),
             ExprKind::Unknown => Value::Unknown,
             ExprKind::Name(name) => self.look_up(name)?,
-            ExprKind::Call(call) => self.call(call)?,
+            ExprKind::Call(call) if builtins::FORMULA_FUNCTIONS.find(&call.name.text).is_none() => self.call(call)?,
             ExprKind::List(items) => Value::List(collect_all(items.iter().map(|item| self.evaluate(item)))?.into()),
             ExprKind::Map(entries) => self.map(entries)?,
             ExprKind::Infix(first, rest) => self.infix(first, rest)?,
             ExprKind::Power(operands) => self.power(operands, expr.span)?,
+            ExprKind::Call(_)
+            | ExprKind::Index(..)
+            | ExprKind::Compare(..)
+            | ExprKind::Not(..)
+            | ExprKind::And(_)
+            | ExprKind::Or(_)
+            | ExprKind::Comprehension(..) => formula::evaluate(expr, self)?,
         };
         Some(Located { value, span: expr.span })
+    }
+
+    /// A layer of one unit stands for that unit.
+    pub fn evaluate_energy(&mut self, expr: &Expr) -> Option<Value> {
+        Some(single_unit(self.evaluate(expr)?.value, expr.span, &mut self.scope.draft, &self.env))
     }
 
     pub fn evaluate_as(&mut self, wanted: Type, expr: &Expr, name: &str) -> Option<Located> {
@@ -60,13 +73,14 @@ impl<'a> Evaluator<'a> {
 
     /// Finds the called built-in in a table, and checks the call against its signature.
     pub fn bind<L: Copy>(&mut self, call: &Call, table: &'static Table<L>) -> Option<(L, Arguments)> {
-        self.bind_among(call, table.entries.iter(), table.category.noun)
+        self.bind_among(call, table.entries.iter(), &[], table.category.noun)
     }
 
     fn bind_among<L: Copy + 'static>(
         &mut self,
         call: &Call,
         candidates: impl Iterator<Item = &'static Builtin<L>> + Clone,
+        others: &[&str],
         expected: &str,
     ) -> Option<(L, Arguments)> {
         let name = &call.name.text;
@@ -82,7 +96,7 @@ impl<'a> Evaluator<'a> {
         for argument in &call.arguments {
             self.mark_names_used(&argument.value);
         }
-        let names: Vec<&str> = candidates.map(|builtin| builtin.signature.name).collect();
+        let names: Vec<&str> = candidates.map(|builtin| builtin.signature.name).chain(others.iter().copied()).collect();
         let help = if let Some((category, _)) = builtins::signatures().find(|(_, signature)| signature.name == name) {
             format!("`{name}` is {}", category.noun)
         } else if names.len() > MAX_LISTED_NAMES && closest(name, names.iter().copied()).is_none() {
@@ -133,7 +147,10 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&mut self, call: &Call) -> Option<Value> {
-        let (lower, arguments) = self.bind_among(call, builtins::values(), "a built-in that gives a value")?;
+        let functions: Vec<&str> =
+            builtins::FORMULA_FUNCTIONS.signatures().map(|(_, signature)| signature.name).collect();
+        let (lower, arguments) =
+            self.bind_among(call, builtins::values(), &functions, "a built-in that gives a value")?;
         lower(&arguments, &mut self.env)
     }
 
@@ -142,7 +159,12 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.scope.resolve(&name.text) {
             return value;
         }
-        match builtins::values().map(|builtin| &builtin.signature).find(|signature| signature.name == name.text) {
+        let functions = builtins::FORMULA_FUNCTIONS.entries.iter().map(|builtin| &builtin.signature);
+        match builtins::values()
+            .map(|builtin| &builtin.signature)
+            .chain(functions)
+            .find(|signature| signature.name == name.text)
+        {
             Some(signature) if signature.parameters.is_empty() => self.call(&Call::bare(name)),
             signature => self.scope.refuse_undefined(name, signature, self.env.diagnostics),
         }
@@ -171,7 +193,7 @@ impl<'a> Evaluator<'a> {
         let mut result = self.evaluate(first).map(|located| located.value);
         for (operator, operand) in rest {
             result = result.zip(self.evaluate(operand)).and_then(|(left, right)| {
-                self.env.diagnostics.report(apply(*operator, left, right.value, first.span.to(operand.span)))
+                apply(*operator, left, right.value, first.span.to(operand.span), &mut self.scope.draft, &self.env)
             });
         }
         result
@@ -182,9 +204,9 @@ impl<'a> Evaluator<'a> {
         let mut exponent = None;
         for (Located { mut value, .. }, (is_negated, _)) in values.into_iter().zip(operands).rev() {
             if let Some(exponent) = exponent {
-                value = self.env.diagnostics.report(apply(Operator::Raise, value, exponent, span))?;
+                value = apply(Operator::Raise, value, exponent, span, &mut self.scope.draft, &self.env)?;
             }
-            exponent = Some(if *is_negated { self.env.diagnostics.report(negate(value, span))? } else { value });
+            exponent = Some(if *is_negated { negate(value, span, &mut self.scope.draft, &self.env)? } else { value });
         }
         exponent
     }
@@ -196,5 +218,29 @@ impl<'a> Evaluator<'a> {
         let result = evaluate(self);
         (self.env.key, self.env.draws) = outer;
         result
+    }
+}
+
+impl<'a> Host<'a> for Evaluator<'a> {
+    fn evaluate_with(&mut self, expr: &Expr, locals: Vec<(String, Value)>) -> Option<Located> {
+        let outer = self.scope.locals.len();
+        self.scope.locals.extend(locals);
+        let located = self.evaluate(expr);
+        self.scope.locals.truncate(outer);
+        located
+    }
+
+    fn function<'e>(&mut self, call: &'e Call) -> Option<(Function, Option<Vec<&'e Expr>>)> {
+        let builtin = builtins::FORMULA_FUNCTIONS.find(&call.name.text)?;
+        Some((builtin.lowering, match_arguments(&builtin.signature, call, self.env.diagnostics)))
+    }
+
+    #[inline]
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.scope.draft
+    }
+
+    fn env(&mut self) -> &mut Env<'a> {
+        &mut self.env
     }
 }

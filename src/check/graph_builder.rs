@@ -4,6 +4,7 @@ use super::builtins;
 use super::diagnostics::{Diagnostics, collect_all};
 use super::energy::{check_term, is_bounded, refuse_huge_values};
 use super::evaluator::Evaluator;
+use super::formula::{self, Needs};
 use super::loader::Loader;
 use super::scope::Scope;
 use super::signature::Type;
@@ -12,7 +13,7 @@ use super::value::{Located, Value};
 use super::weights::{default_term, warn_of_ignored_diagonal};
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Connection, Energy, Graph, Layer, Role, TermKind, UnitKind};
-use crate::limits::{LAYERS, UNITS};
+use crate::limits::{CLASSES, LAYERS, UNITS};
 use crate::model::{Model, UNBOUNDED};
 use crate::syntax::{Call, Expr, Name};
 use crate::wording::{counted, grouped, number, suggestion};
@@ -36,7 +37,8 @@ impl<'a> GraphBuilder<'a> {
     /// A statement that did not parse may have been part of the model, unless its keyword says otherwise.
     pub fn add_invalid_statement(&mut self, words: &[String]) {
         let keyword = words.first().map_or("", String::as_str);
-        self.is_complete &= ["param", "data", "schedule", "learn", "evaluate", "simulate"].contains(&keyword);
+        self.is_complete &=
+            ["param", "data", "schedule", "constraint", "measure", "learn", "evaluate", "simulate"].contains(&keyword);
     }
 
     pub fn add_connection(&mut self, name: &Name, Located { value, span }: Located) -> Option<Value> {
@@ -80,6 +82,23 @@ impl<'a> GraphBuilder<'a> {
             let message = format!("a model has at most {LAYERS} layers");
             return self.diagnostics.fail(Code::Limit, name.span, message, "merge some of them");
         }
+        let kind = match kind {
+            Some(UnitKind::Permutation(_)) if !(2.0..=CLASSES as f64).contains(&new_slots) => {
+                let message = format!(
+                    "a permutation has from 2 to {} units, and this has {}",
+                    grouped(CLASSES),
+                    number(new_slots)
+                );
+                return self.diagnostics.fail(
+                    Code::Range,
+                    name.span,
+                    message,
+                    "write it like `units p: permutation[10]`",
+                );
+            }
+            Some(UnitKind::Permutation(_)) => Some(UnitKind::Permutation(new_slots as u16)),
+            other => other,
+        };
         let shape = lengths.iter().map(|&length| length as usize).collect();
         Some(Layer { name: name.text.clone(), role: role?, kind: kind?, shape, start: 0, first_slot: 0, copies: 1 })
     }
@@ -93,13 +112,13 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn set_energy(&mut self, keyword: Span, expr: &Expr, scope: &mut Scope) {
-        let located = Evaluator::new("energy", scope, &self.graph, self.loader).evaluate(expr);
+        let value = Evaluator::new("energy", scope, &self.graph, self.loader).evaluate_energy(expr);
         if self.energy_span.replace(expr.span).is_some() {
             let help = "add the terms in one `energy`";
             self.diagnostics.emit(Code::Duplicate, keyword, "the energy is already defined", help);
         }
-        match located.map(|located| located.value) {
-            Some(Value::Energy(energy)) => self.graph.energy = energy,
+        match value {
+            Some(Value::Energy(energy)) => (self.graph.energy, scope.draft.energy) = (energy.built_in, energy.formulas),
             Some(Value::Number(constant)) => self.graph.energy = Energy { terms: Vec::new(), constant },
             Some(other) => {
                 let message = format!("the energy must be a sum of terms, and this is {}", other.describe());
@@ -120,12 +139,32 @@ impl<'a> GraphBuilder<'a> {
         if self.energy_span.is_some() {
             return;
         }
+        if let Some(span) = scope.draft.looped_connection {
+            let help = "without one, each connection gets a `coupling`; write `energy = 0` if that is what is meant";
+            self.diagnostics.emit(
+                Code::Model,
+                span,
+                "a spec that loops over a connection must write its `energy`",
+                help,
+            );
+        }
         let couplings = (0..self.graph.connections.len()).map(TermKind::Coupling);
         let kinds = couplings.chain((0..self.graph.layers.len()).map(TermKind::Bias));
         self.graph.energy.terms = kinds.map(|kind| default_term(-1.0, kind, &self.graph)).collect();
         for connection in &self.graph.connections {
             scope.mark_used(&connection.name);
             warn_of_ignored_diagonal(connection, scope.span_of(&connection.name).unwrap_or_default(), self.diagnostics);
+        }
+    }
+
+    /// Call after [`apply_defaults`](Self::apply_defaults). `needs` is the work, other than gaussian units, that needs pairs.
+    pub fn add_formulas(&mut self, mut needs: Needs, text: &str, scope: &mut Scope) {
+        if self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+            needs.push("a model with gaussian units takes".into());
+        }
+        let draft = std::mem::take(&mut scope.draft);
+        if let Some(formulas) = formula::finish(draft, &self.graph, &needs, self.energy_span, text, self.loader) {
+            self.graph.formulas = formulas.into();
         }
     }
 

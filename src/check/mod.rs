@@ -13,6 +13,7 @@ mod diagnostics;
 mod driver;
 mod energy;
 mod evaluator;
+mod formula;
 mod graph_builder;
 mod loader;
 mod overrides;

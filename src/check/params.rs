@@ -5,7 +5,7 @@ use super::evaluator::Evaluator;
 use super::overrides::{Override, ParamValue, Setting};
 use super::value::{Located, Value};
 use crate::diagnostic::{Code, Span};
-use crate::syntax::{self, DefinitionKind, Expr, ExprKind, Name, Statement};
+use crate::syntax::{self, DefinitionKind, Expr, Name, Statement};
 use crate::wording::{excerpt, suggestion};
 
 /// The value that a parameter had in this run. A path is made absolute, so that it is valid from any folder.
@@ -41,7 +41,7 @@ impl Params {
             Some(given) => override_value(given, &default.value, default.span, evaluator)?,
             None => default.value,
         };
-        let is_derived = given.is_none() && mentions_a_name(expr);
+        let is_derived = given.is_none() && expr.mentions(&|_| true);
         self.0.push(Declared { name: name.text.clone(), value: value.clone(), is_derived });
         Some(value)
     }
@@ -122,19 +122,6 @@ fn to_param(value: &Value, depth: usize) -> Option<ParamValue> {
         }
         _ => return None,
     })
-}
-
-fn mentions_a_name(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Number(_) | ExprKind::Bool(_) | ExprKind::Text(_) | ExprKind::Unknown => false,
-        ExprKind::Name(_) | ExprKind::Map(_) => true,
-        ExprKind::Call(call) => call.arguments.iter().any(|argument| mentions_a_name(&argument.value)),
-        ExprKind::List(items) => items.iter().any(mentions_a_name),
-        ExprKind::Infix(first, rest) => {
-            mentions_a_name(first) || rest.iter().any(|(_, operand)| mentions_a_name(operand))
-        }
-        ExprKind::Power(operands) => operands.iter().any(|(_, operand)| mentions_a_name(operand)),
-    }
 }
 
 /// An override has no place in the spec, so its items take the span of the default.

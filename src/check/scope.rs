@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::diagnostics::Diagnostics;
+use super::formula::Draft;
 use super::overrides::{Override, Setting};
 use super::signature::Signature;
 use super::value::Value;
@@ -15,6 +16,10 @@ const MAX_SUGGESTIONS: usize = 100;
 
 #[derive(Default)]
 pub struct Scope {
+    /// The formulas that values refer to.
+    pub draft: Draft,
+    /// Loop variables, which hide the other names.
+    pub locals: Vec<(String, Value)>,
     bindings: BTreeMap<String, Binding>,
     /// Every name that the spec defines, including those below the current statement.
     all_names: BTreeSet<String>,
@@ -49,8 +54,17 @@ impl Scope {
 
     /// Marks a name as used. Returns `None` if it is not defined, and `Some(None)` if its definition has an error.
     pub fn resolve(&mut self, name: &str) -> Option<Option<Value>> {
+        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| local == name) {
+            return Some(Some(value.clone()));
+        }
         self.mark_used(name);
         self.bindings.get(name).map(|binding| binding.value.clone())
+    }
+
+    /// For a name that is used by being defined, as a measure's is.
+    pub fn define_used(&mut self, name: &Name, value: Option<Value>, diagnostics: &Diagnostics) {
+        self.mark_used(&name.text);
+        self.define(name, value, diagnostics);
     }
 
     pub fn define(&mut self, Name { text, span }: &Name, value: Option<Value>, diagnostics: &Diagnostics) {
@@ -105,7 +119,9 @@ impl Scope {
             let (what, remedy) = match binding.value {
                 Some(Value::Layer(_)) => ("layer", "connect it, give it a `bias` term".into()),
                 Some(Value::Connection(_)) => ("connection", format!("add `coupling({name})` to the energy")),
-                Some(Value::Data(_) | Value::Graph(_)) => ("data set", "use it in a step or a shape".into()),
+                Some(Value::Data(_) | Value::Graph(_) | Value::Clauses(_)) => {
+                    ("data set", "use it in a step or a shape".into())
+                }
                 Some(Value::Schedule(_)) => ("schedule", format!("give a step `temperature = {name}`")),
                 Some(_) if is_set(name) => ("parameter", "--set changes nothing until it is used; use it".into()),
                 _ => continue,

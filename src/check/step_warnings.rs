@@ -44,5 +44,5 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
 fn awaits_learning(graph: &Graph) -> bool {
     let (weights, biases): (Vec<&Term>, _) = graph.energy.terms.iter().partition(|term| term.connection().is_some());
     let terms = if weights.is_empty() { biases } else { weights };
-    !terms.is_empty() && terms.iter().all(|term| term.awaits_learning)
+    !graph.has_formulas() && !terms.is_empty() && terms.iter().all(|term| term.awaits_learning)
 }

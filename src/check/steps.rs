@@ -55,6 +55,11 @@ impl PendingStep {
 
     fn lower(&self, env: &mut StepEnv) -> Option<Action> {
         match self.rule {
+            Rule::Learn(_) if env.graph.has_formulas() => {
+                let message = "`learn` takes only the built-in terms, and no formula, constraint or permutation";
+                let help = "learn in one spec with `--out`, and give its weights to this one with `--weights`";
+                env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
+            }
             Rule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
             Rule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref()?, env),
             Rule::Simulate(sampler) => sampler.lower(&self.arguments, self.data.as_ref(), env),
@@ -102,6 +107,20 @@ impl<'a> Steps<'a> {
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
             self.pending.push(PendingStep { name, rule, arguments, data });
         }
+    }
+
+    /// The selected steps that take only a model of pairs, each as the start of a message.
+    pub fn needing_pairs(&self, graph: &Graph) -> Vec<String> {
+        let selected = self.pending.iter().filter(|step| step.is_selected(self.loader.context.selection));
+        let need = |step: &PendingStep| match step.rule {
+            Rule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
+            Rule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
+            Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability) => None,
+            Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
+            Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
+            Rule::Simulate(_) => step.arguments.flag("correlations").then(|| "`correlations` takes".into()),
+        };
+        selected.filter_map(need).collect()
     }
 
     pub fn has_hebbian(&self) -> bool {

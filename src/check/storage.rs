@@ -32,6 +32,7 @@ pub fn can_store_as_patterns(graph: &Graph, steps: &[PendingStep], loader: Loade
         (Rule::Simulate(sampler), _) => sampler.runs_on_patterns(&step.arguments),
     };
     !context.needs_weights
+        && !graph.has_formulas()
         && units >= MIN_UNITS
         && is_hopfield_network
         && starts_from_patterns

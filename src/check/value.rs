@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::loader::{LazyData, LazyGraph};
+use super::loader::{Lazy, LazyData, LazyGraph};
+use crate::data::Clauses;
 use crate::diagnostic::Span;
+use crate::graph::formula::Operand;
 use crate::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology};
 use crate::wording::{excerpt, number};
 
@@ -28,7 +30,41 @@ pub enum Value {
     Graph(Rc<LazyGraph>),
     Distribution(Initializer),
     Schedule(Temperature),
-    Energy(Energy),
+    Clauses(Rc<Lazy<Clauses>>),
+    Energy(Box<EnergyValue>),
+    /// A name that no expression can use, with what it names.
+    Declared(&'static str),
+}
+
+/// Whatever depends on the units: a sum of built-in terms, a constant and formulas.
+#[derive(Clone, Default)]
+pub struct EnergyValue {
+    pub built_in: Energy,
+    pub formulas: Vec<(Operand, Span)>,
+}
+
+impl EnergyValue {
+    /// A number, if the operand is a constant.
+    pub fn of_operand(operand: Operand, span: Span) -> Value {
+        let formula = || Value::Energy(Box::new(Self { formulas: vec![(operand, span)], ..Self::default() }));
+        operand.as_constant().map_or_else(formula, Value::Number)
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        let formulas = self.formulas.into_iter().map(|(term, span)| (term.scaled(factor), span));
+        Self { built_in: self.built_in.scaled(factor), formulas: formulas.collect() }
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        self.formulas.extend(other.formulas);
+        Self { built_in: self.built_in.plus(other.built_in), ..self }
+    }
+}
+
+impl From<Energy> for Value {
+    fn from(built_in: Energy) -> Self {
+        Self::Energy(Box::new(EnergyValue { built_in, formulas: Vec::new() }))
+    }
 }
 
 #[derive(Clone)]
@@ -81,8 +117,10 @@ impl Value {
             Self::Graph(_) => "a graph",
             Self::Distribution(_) => "a distribution",
             Self::Schedule(_) => "a schedule",
-
-            Self::Energy(_) => "an energy term",
+            Self::Clauses(_) => "a set of clauses",
+            Self::Energy(energy) if energy.formulas.is_empty() => "an energy term",
+            Self::Energy(_) => "a formula of the units",
+            Self::Declared(noun) => noun,
         }
         .into()
     }

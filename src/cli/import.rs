@@ -199,7 +199,10 @@ fn spec_text(path: &str, reading: &Reading, list: &EdgeList, Effort { sweeps, ch
          connect links = edges(x, problem)\n\
          energy = {energy}\n\n\
          simulate metropolis(temperature = anneal, sweeps = sweeps, chains = {chains})\n",
-        first = usize::from(!matches!(format, GraphFormat::Qubo | GraphFormat::Coo | GraphFormat::Matrix)),
+        first = usize::from(!matches!(
+            format,
+            GraphFormat::Qubo | GraphFormat::Coo | GraphFormat::Matrix | GraphFormat::Edgelist
+        )),
         format = format.name(),
         kind = UnitKind::from(vartype.unwrap_or(Vartype::Spin)).name(),
     )

@@ -40,6 +40,7 @@ impl Request {
                 .weights
                 .clone()
                 .or_else(|| Some(input.params.as_ref()?.parent()?.join(recorded.weights.as_ref()?))),
+            is_export: matches!(command, Command::Export { .. }),
             needs_weights: matches!(command, Command::Exact { .. } | Command::Verify { .. } | Command::Export { .. }),
             is_dry: matches!(command, Command::Explain { .. }),
         };

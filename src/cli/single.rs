@@ -101,7 +101,7 @@ impl SingleRun<'_> {
                 self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
             }
         }
-        arrays.into_iter().try_for_each(|array| folder.write(&path(array.name), |out| array.write_npy(out)))?;
+        arrays.into_iter().try_for_each(|array| folder.write(&path(&array.name), |out| array.write_npy(out)))?;
         let section = Section::of_step(step);
         folder.write_figures(&format!("{name}/"), &section.figures).map(|()| section)
     }
@@ -116,9 +116,9 @@ impl SingleRun<'_> {
         if compiled.steps.is_empty() {
             self.show(|| report::weight_table(model))?;
         }
-        let model = run::pairs(model, None)?;
         let (solver, exact) = compiled.exact(model, self.request.temperature.unwrap_or(1.0), progress)?;
         let report = ExactReport { model, solver, exact };
+        report.warnings().iter().for_each(|warning| self.warn("exact", warning));
         let text = format!("\nexact: {}\n{}", report.title(), report.text());
         self.show(|| text.clone())?;
         sections.push(Section::of_text("exact", text));

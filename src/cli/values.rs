@@ -44,4 +44,6 @@ value_enum!(GraphFormat {
     Orlib: "orlib", "OR-Library's binary quadratic problems";
     Mtx: "mtx", "Matrix Market";
     Matrix: "matrix", "A whole square matrix Q, as a table or a .npy array, for the objective xᵀQx";
+    Dimacs: "dimacs", "DIMACS graphs, such as .col and .clq files";
+    Edgelist: "edgelist", "Lines of `i j` or `i j weight`, from node 0";
 });

@@ -1,6 +1,7 @@
 //! Rows of numbers and lists of edges, wherever they came from.
 
 mod cells;
+mod clauses;
 mod dataset;
 mod edge_list;
 mod error;
@@ -11,6 +12,7 @@ mod states;
 mod synthetic;
 
 pub use cells::Cells;
+pub use clauses::Clauses;
 pub use dataset::{Dataset, Scaling};
 pub use edge_list::{EdgeList, Halves, Vartype};
 pub use error::DataError;

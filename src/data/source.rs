@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{DataError, Dataset, EdgeList};
+use super::{Clauses, DataError, Dataset, EdgeList};
 
 pub trait Source {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError>;
@@ -11,6 +11,8 @@ pub trait Source {
 
     /// `problem` picks one, from 1, of a file that holds several.
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError>;
+
+    fn clauses(&self, path: &Path) -> Result<Clauses, DataError>;
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +85,10 @@ pub enum GraphFormat {
     Mtx,
     /// A whole square matrix Q, as a table or a .npy array, for the objective xᵀQx
     Matrix,
+    /// DIMACS graphs, such as .col and .clq files
+    Dimacs,
+    /// Lines of `i j` or `i j weight`, from node 0
+    Edgelist,
 }
 
 impl GraphFormat {
@@ -94,6 +100,8 @@ impl GraphFormat {
         ("orlib", Self::Orlib),
         ("mtx", Self::Mtx),
         ("matrix", Self::Matrix),
+        ("dimacs", Self::Dimacs),
+        ("edgelist", Self::Edgelist),
     ];
 
     pub fn name(self) -> &'static str {

@@ -54,6 +54,24 @@ impl Dataset {
         ))
     }
 
+    /// Checks that no row repeats a number in the `size` columns from `first`, and that each is below `size`.
+    pub fn check_permutations(&self, first: usize, size: usize) -> Result<(), DataError> {
+        for row in 0..self.rows() {
+            let mut is_taken = vec![false; size];
+            for column in first..first + size {
+                let fault = match self.cell(row, column % self.width()) {
+                    cell if cell.is_nan() => continue,
+                    cell if cell.fract() != 0.0 || !(0.0..size as f64).contains(&cell) => format!("holds {cell}"),
+                    cell if std::mem::replace(&mut is_taken[cell as usize], true) => format!("holds {cell} twice"),
+                    _ => continue,
+                };
+                let help = format!("a permutation of {size} holds each of the numbers from 0 to {} once", size - 1);
+                return Err(DataError::new(format!("row {} {fault}, so it is no permutation", row + 1), help));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks that the known cells of some columns suit gaussian units.
     pub fn check_reals(&self, columns: Range<usize>) -> Result<(), DataError> {
         let Some((place, value)) = self.find_in(columns, |value| value.abs() > GAUSSIAN_VALUE) else { return Ok(()) };

@@ -65,6 +65,11 @@ pub trait Chains<Word = u64>: Send {
     /// Adds noise to the free means of mean field, to break symmetry. It does nothing to sampled states.
     fn perturb(&mut self) {}
 
+    /// A feasible state whose energy is not finite, if a chain has met one. It has a value for each unit.
+    fn fault(&self) -> Option<&[f32]> {
+        None
+    }
+
     /// What [`Engine::measure`] would give, if that is quicker than reading the states.
     fn measure_in_place(&self) -> Option<Vec<Measurement>> {
         None

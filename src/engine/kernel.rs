@@ -1,5 +1,6 @@
 //! What the planner asks of a kernel: whether it applies to a step, what it would cost, and to compile it.
 
+use std::borrow::Cow;
 use std::fmt::Debug;
 use std::sync::OnceLock;
 
@@ -7,13 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Engine, SimdLevel, Vector};
 use crate::bits::LANES;
+use crate::graph::formula::Terms;
 use crate::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
 use crate::model::{BitForm, Model};
 
 pub trait Kernel: Debug + Sync {
     fn kind(&self) -> EngineKind;
 
-    /// Whether it holds an f32 for each slot, and not a bit for each unit. It then finds the signs of fields in f32.
+    /// Whether it holds an f32 for each slot, and not a bit for each unit. It may then find the signs of fields in f32.
     fn holds_values(&self) -> bool {
         false
     }
@@ -88,11 +90,12 @@ pub struct Workload<'w> {
     /// `None` before the weights exist.
     pub model: Option<&'w Model>,
     bit_form: OnceLock<BitForm<'w>>,
+    terms: OnceLock<Option<Cow<'w, Terms>>>,
 }
 
 impl<'w> Workload<'w> {
     pub fn of_graph(graph: &'w Graph, simulation: &'w Simulation) -> Self {
-        Self { graph, simulation, model: None, bit_form: OnceLock::new() }
+        Self { graph, simulation, model: None, bit_form: OnceLock::new(), terms: OnceLock::new() }
     }
 
     pub fn of_model(model: &'w Model, simulation: &'w Simulation) -> Self {
@@ -105,9 +108,26 @@ impl<'w> Workload<'w> {
         Some(self.bit_form.get_or_init(|| BitForm::new(pairs)))
     }
 
+    /// `None` unless the weights exist, and are explicit.
+    pub fn terms(&self) -> Option<&Terms> {
+        let model = self.model?;
+        self.terms.get_or_init(|| model.terms()).as_deref()
+    }
+
+    /// Roughly the [size](Terms::size) of those terms.
+    pub(super) fn terms_size(&self) -> f64 {
+        let formulas = self.graph.formulas.general().map_or(0, |general| general.terms.size());
+        formulas as f64 + 3.0 * self.graph.weights() + self.graph.slots() as f64
+    }
+
+    /// The terms and operations that one update reads, other than those of a pair model.
+    pub(super) fn formula_reads(&self) -> f64 {
+        self.graph.formulas.general().iter().flat_map(|general| &general.costs).map(|cost| cost.per_update).sum()
+    }
+
     /// Whether the model is, or will be, a [`PairModel`](crate::model::PairModel).
     pub(super) fn is_pairs(&self) -> bool {
-        self.graph.storage == WeightStorage::Explicit
+        self.graph.storage == WeightStorage::Explicit && self.graph.formulas.pairs().is_some()
     }
 
     /// Whether one bit holds each unit.

@@ -64,8 +64,8 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
                     negative_energy.add_where(simd, &bytes[j], field);
                 }
             }
-            Coupling::Edges { layer, pairs, weights } => {
-                let spans = graph.layers[*layer].kind.span().powi(2);
+            Coupling::Edges { layers, pairs, weights } => {
+                let spans: f64 = layers.iter().map(|&layer| graph.layers[layer].kind.span()).product();
                 for (&[i, j], weight) in pairs.iter().zip(weights) {
                     let both = states[i as usize] & states[j as usize];
                     negative_energy.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));

@@ -8,6 +8,7 @@ mod archive;
 pub mod batch;
 mod chains;
 mod enumeration;
+pub mod formula;
 mod gaps;
 mod kernel;
 mod kernels;
@@ -25,6 +26,8 @@ pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMo
 pub use enumeration::{add_weights, fill_energies};
 pub use kernel::{AnyEngine, Costs, EngineKind, Grouping, Kernel, Workload};
 pub use kernels::KERNELS;
+#[cfg(test)]
+pub use kernels::factor_gaps;
 pub use kernels::reference::{Reference, flip_probability};
 pub use level::SimdLevel;
 pub use scale::has_exact_gaps;

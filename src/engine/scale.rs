@@ -36,16 +36,23 @@ impl Scale {
                 units[unit] = [lowest + coupling.min(0.0), highest + coupling.max(0.0), terms + 1.0];
             }
         });
+        // The gaps of spins are twice their fields.
+        let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
+        Self::of_gaps(&units, span, |include| {
+            form.model.for_each_edge(|_, _, weight| include(weight));
+            form.model.bias.iter().for_each(|&bias| include(bias));
+        })
+    }
+
+    /// `units` has each gap's lowest and highest value and its number of terms. Those terms are whole multiples of
+    /// `span` times the values that `values` visits.
+    pub fn of_gaps(units: &[[f64; 3]], span: f64, values: impl FnOnce(&mut dyn FnMut(f64))) -> Self {
         let max_gap = units.iter().fold(0f64, |max_gap, [lowest, highest, _]| max_gap.max(-lowest).max(*highest));
         let terms = units.iter().fold(0f64, |max, unit| max.max(unit[2]));
         // Every partial sum is a gap, and every coupling is the difference of two.
         let max_range = 2.0 * max_gap;
-
-        // The gaps of spins are twice their fields.
-        let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
         let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: max_range / span / MAX_EXACT_INTEGER };
-        form.model.for_each_edge(|_, _, weight| common.include(weight));
-        form.model.bias.iter().for_each(|&bias| common.include(bias));
+        values(&mut |value| common.include(value));
         if let Some(step) = common.step().map(|step| step * span) {
             let fits_i8 = (max_gap / step).round() <= i8::MAX.into();
             let fits_i16 = (max_range / step).round() <= i16::MAX.into();

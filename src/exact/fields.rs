@@ -37,8 +37,11 @@ impl<'m> WeightColumns<'m> {
         for (id, layer) in self.model.graph.layers.iter().enumerate() {
             layer.slots().for_each(|slot| self.set(&mut state, id, slot, clamped[slot]));
             if layer.kind == UnitKind::Gaussian {
-                state.negative_energy -=
-                    clamped[layer.slots()].iter().map(|x| x * x / 2.0).sum::<f64>() / f64::from(layer.copies);
+                state.negative_energy -= layer
+                    .slots()
+                    .map(|slot| self.model.graph.precision(slot) * clamped[slot] * clamped[slot] / 2.0)
+                    .sum::<f64>()
+                    / f64::from(layer.copies);
             }
         }
         state

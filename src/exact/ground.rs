@@ -1,7 +1,8 @@
 //! Counts the states that tie for the lowest energy.
 
 use super::count::Count;
-use crate::graph::UnitKind;
+use crate::graph::formula::Terms;
+use crate::graph::{Graph, UnitKind};
 use crate::model::{Coupling, PairModel};
 
 /// How far apart rounding may leave two equal energies.
@@ -22,6 +23,15 @@ impl Tolerance {
         let grain = (magnitude.log2().ceil() - 47.0).exp2();
         let is_exact = gaussians == 0 && terms().all(|term| (term / grain).fract() == 0.0);
         Self { relative: if is_exact { 0.0 } else { roundings * f64::EPSILON }, magnitude }
+    }
+
+    /// The same for formulas, whose sums are exact if all their values are whole.
+    pub fn of_terms(graph: &Graph, terms: &Terms) -> Self {
+        let weights = || terms.polynomial.iter().map(|term| term.weight);
+        let is_written_whole =
+            graph.formulas.general().is_none_or(|general| general.written.bounds(general.energy).is_whole);
+        let is_exact = is_written_whole && weights().all(|weight| weight.fract() == 0.0);
+        Self { relative: if is_exact { 0.0 } else { 256.0 * f64::EPSILON }, magnitude: weights().map(f64::abs).sum() }
     }
 
     /// The highest energy that ties with this one. Only gaussians can take it past the magnitude.

@@ -19,7 +19,7 @@ use crate::graph::{Layer, UnitKind};
 use crate::model::{PairModel, sum_out_two_valued};
 use crate::observer::{Interrupted, Observer};
 
-const MAX_LISTED_STATES: f64 = 64.0;
+pub(super) const MAX_LISTED_STATES: f64 = 64.0;
 
 /// The energy is updated from one state to the next, and so gathers rounding, for this many states at a time.
 const CHUNK: u64 = 4096;

@@ -35,7 +35,8 @@ impl Marginalisation {
         let slots = |layers: &[LayerId]| layers.iter().map(|&layer| graph.layers[layer].width() as f64).sum::<f64>();
         let (summed, enumerated): (Vec<_>, _) =
             free.iter().partition(|&&layer| graph.layers[layer].kind == UnitKind::Gaussian);
-        let has_coupled_gaussians = summed.iter().any(|&a| summed.iter().any(|&b| graph.are_coupled(a, b)));
+        let has_coupled_gaussians =
+            graph.formulas.has_squares() || summed.iter().any(|&a| summed.iter().any(|&b| graph.are_coupled(a, b)));
         let covariance_size = if has_coupled_gaussians { slots(&summed) } else { 0.0 };
         // A multiplication by an entry of the covariance costs much less than a unit's exponential.
         let (work_per_state, setup_work) =

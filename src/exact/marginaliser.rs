@@ -32,7 +32,10 @@ impl Gaussians {
         layers.sort_by_key(|layer| layer.first_slot);
         let gaussian = layers.into_iter().filter(|layer| layer.kind == UnitKind::Gaussian);
         let slots: Vec<usize> = gaussian.flat_map(Layer::slots).collect();
-        let mut precision = DMatrix::<f64>::identity(slots.len(), slots.len());
+        let mut precision = DMatrix::from_diagonal(&DVector::from_iterator(
+            slots.len(),
+            slots.iter().map(|&slot| model.graph.precision(slot)),
+        ));
         model.for_each_edge(|i, j, weight| {
             if let (Ok(i), Ok(j)) = (slots.binary_search(&i), slots.binary_search(&j)) {
                 precision[(i, j)] -= weight;
@@ -104,7 +107,7 @@ impl<'w> Marginaliser<'w> {
                 * match kind {
                     UnitKind::Gaussian if self.gaussians.is_some() => 0.0,
                     UnitKind::Spin | UnitKind::Binary => means.chunks_mut(512).map(sum_out_bits).sum::<f64>(),
-                    UnitKind::Gaussian | UnitKind::Categorical(_) => {
+                    UnitKind::Gaussian | UnitKind::Categorical(_) | UnitKind::Permutation(_) => {
                         means.chunks_mut(kind.slots()).map(|slots| sum_out(kind, slots)).sum()
                     }
                 };

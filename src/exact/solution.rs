@@ -15,7 +15,13 @@ pub struct Exact {
     /// The number of ground states.
     pub degeneracy: Count,
     /// ln Z + ground_energy / T, which is finite at any temperature.
-    shifted_log_z: f64,
+    pub(super) shifted_log_z: f64,
+    /// The mean of each item of each measure, which is NaN if it is out of reach.
+    pub measures: Vec<f64>,
+    /// `None` for a model of pairs.
+    pub feasible_states: Option<u64>,
+    /// Each feasible state with its energy, if they are few.
+    pub listed: Vec<(Vec<f64>, f64)>,
 }
 
 impl Exact {
@@ -31,7 +37,19 @@ impl Exact {
     ) -> Self {
         let (ground_energy, ground_state) = (model.energy_of(ground), model.graph.by_unit(ground));
         let log_z = shifted_log_z - ground_energy / temperature;
-        Self { temperature, log_z, mean_energy, marginals, ground_energy, ground_state, degeneracy, shifted_log_z }
+        Self {
+            temperature,
+            log_z,
+            mean_energy,
+            marginals,
+            ground_energy,
+            ground_state,
+            degeneracy,
+            shifted_log_z,
+            measures: Vec::new(),
+            feasible_states: None,
+            listed: Vec::new(),
+        }
     }
 
     pub fn probability(&self, energy: f64) -> f64 {

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::text::decode;
-use super::{array, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
-use crate::data::{DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions};
+use super::text::{decode, decode_lossy};
+use super::{array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
+use crate::data::{
+    Clauses, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions,
+};
 use crate::limits::FILE_BYTES;
 use crate::wording;
 
@@ -91,6 +93,10 @@ impl Source for Files {
 
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
         self.parse(path, |bytes| graphs::read(bytes, format, problem))
+    }
+
+    fn clauses(&self, path: &Path) -> Result<Clauses, DataError> {
+        self.parse(path, |bytes| clauses::read(&decode_lossy(bytes)))
     }
 }
 

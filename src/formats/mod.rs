@@ -2,6 +2,7 @@
 
 mod array;
 mod cell;
+mod clauses;
 mod columns;
 mod dialect;
 mod files;

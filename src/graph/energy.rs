@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
 use super::{ConnectionId, LayerId};
 use crate::data::Dataset;
+use crate::random::Stream;
 
 #[derive(Clone, Debug, Default)]
 pub struct Energy {
@@ -55,6 +59,23 @@ pub enum Initializer {
     ByClass(WeightTable),
     /// The values in the connection's graph file.
     FromGraph,
+}
+
+impl Initializer {
+    /// The value at one position, for the kinds that need no edge.
+    pub fn value(&self, position: usize, rng: &mut Stream) -> f64 {
+        match self {
+            Self::Unset => 0.0,
+            Self::Constant(value) => *value,
+            Self::Normal { mean, sd } => mean + sd * rng.sample::<f64, _>(StandardNormal),
+            Self::Uniform { low, high } => low + (high - low) * rng.random::<f64>(),
+            Self::Choice(values) => values[rng.random_range(0..values.len())],
+            Self::List(values) => values.flat(position),
+            Self::Matrix(_) | Self::ByClass(_) | Self::FromGraph => {
+                unreachable!("the checker gives these to edge terms that can use them")
+            }
+        }
+    }
 }
 
 /// Weights as the spec gives them.

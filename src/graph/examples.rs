@@ -83,7 +83,9 @@ impl Examples {
     /// A value for every slot of the model, which is 0 where the row gives none.
     pub fn state(&self, graph: &Graph, row: usize) -> Vec<f64> {
         let layer_values = |(id, layer): (LayerId, &Layer)| {
-            if let (Some(LayerData::Columns { rows, first }), UnitKind::Gaussian) = (&self.layer_data[id], layer.kind) {
+            if let (Some(LayerData::Columns { rows, first }), UnitKind::Gaussian | UnitKind::Permutation(_)) =
+                (&self.layer_data[id], layer.kind)
+            {
                 return (0..layer.size()).map(|unit| f64::from(layer.copies) * rows.cell(row, first + unit)).collect();
             }
             let mut values = vec![0.0; layer.width()];

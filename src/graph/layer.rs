@@ -16,6 +16,8 @@ pub enum UnitKind {
     Categorical(u16),
     /// Adds x²/2 to the energy.
     Gaussian,
+    /// One of this many units, which hold the numbers from 0, each once. Its one slot holds its number.
+    Permutation(u16),
 }
 
 impl From<Vartype> for UnitKind {
@@ -38,12 +40,28 @@ impl UnitKind {
 
     /// The number of states of a discrete unit. They are numbered by class, or 0 for off and 1 for on.
     pub fn states(self) -> usize {
-        self.slots().max(2)
+        if let Self::Permutation(size) = self { size.into() } else { self.slots().max(2) }
+    }
+
+    /// The value of a discrete unit in one of its states.
+    #[inline]
+    pub fn value_of(self, state: usize) -> f64 {
+        if self == Self::Spin && state == 0 { -1.0 } else { state as f64 }
+    }
+
+    /// Whether a discrete unit can take this whole number.
+    pub fn has_value(self, value: f64) -> bool {
+        if self == Self::Spin { value.abs() == 1.0 } else { (0.0..self.states() as f64).contains(&value) }
+    }
+
+    /// Whether its value counts towards the magnetisation.
+    pub fn is_magnetic(self) -> bool {
+        self.is_two_valued() || self == Self::Gaussian
     }
 
     /// The value of one of a unit's slots in one of its states.
     pub fn slot_value(self, state: usize, slot: usize) -> f64 {
-        self.value(state == if self.is_two_valued() { 1 } else { slot }).into()
+        if let Self::Categorical(_) = self { (state == slot).into() } else { self.value_of(state) }
     }
 
     pub fn write(self, state: usize, slots: &mut [f64]) {
@@ -88,7 +106,7 @@ impl UnitKind {
         match self {
             Self::Spin | Self::Binary => (rate / (1.0 - rate)).ln() / self.span(),
             Self::Categorical(_) => rate.ln(),
-            Self::Gaussian => rate,
+            Self::Gaussian | Self::Permutation(_) => rate,
         }
     }
 
@@ -98,6 +116,7 @@ impl UnitKind {
             Self::Binary => "binary".into(),
             Self::Categorical(classes) => format!("categorical({classes})"),
             Self::Gaussian => "gaussian".into(),
+            Self::Permutation(_) => "permutation".into(),
         }
     }
 }
@@ -145,6 +164,12 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// The one of a model's layers that holds a unit.
+    #[inline]
+    pub fn of_unit(layers: &[Self], unit: usize) -> &Self {
+        &layers[layers.partition_point(|layer| layer.start <= unit) - 1]
+    }
+
     pub fn size(&self) -> usize {
         self.shape.iter().product()
     }

@@ -4,12 +4,15 @@ mod connection;
 mod cues;
 mod energy;
 mod examples;
+pub mod formula;
 mod layer;
 mod patterns;
 mod schedule;
 mod stack;
 mod step;
 mod training;
+
+use std::sync::Arc;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
@@ -22,11 +25,16 @@ pub use stack::Stack;
 pub use step::{Action, Dynamics, Order, Rule, Simulation, Step};
 pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
 
+use formula::{Formulas, PairTerms};
+
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub layers: Vec<Layer>,
     pub connections: Vec<Connection>,
+    /// The built-in terms.
     pub energy: Energy,
+    /// The rest of the energy, the constraints and the measures.
+    pub formulas: Arc<Formulas>,
     /// The names of the classes, in order. Empty if no step has met a label.
     pub labels: Vec<String>,
     /// The header of the first training rows that had one.
@@ -153,6 +161,15 @@ impl Graph {
         self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(unit_value)).collect()
     }
 
+    /// Turns a value for each unit into a value for each slot.
+    pub fn by_slot(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let one_hot = |(kind, value): (UnitKind, f64)| {
+            (0..kind.slots())
+                .map(move |slot| if kind.slots() > 1 { kind.slot_value(value as usize, slot) } else { value })
+        };
+        self.kinds().zip(values).flat_map(one_hot).collect()
+    }
+
     pub fn has_bias(&self, layer: LayerId) -> bool {
         self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer))
     }
@@ -167,7 +184,23 @@ impl Graph {
     pub fn edges(&self) -> u64 {
         self.active_connections()
             .map(|(_, connection)| connection.edge_count(&self.layers))
+            .chain(self.formula_blocks().map(|block| block.edges))
             .fold(0, u64::saturating_add)
+    }
+
+    /// Whether there is more to the distribution than the built-in terms.
+    pub fn has_formulas(&self) -> bool {
+        self.formulas.text.is_some() || self.formulas.general().is_some()
+    }
+
+    /// The weights that formulas give, if the whole model is one of pairs.
+    pub fn formula_blocks(&self) -> impl Iterator<Item = &formula::PairBlock> {
+        self.formulas.pairs().into_iter().flat_map(|pairs| &pairs.blocks)
+    }
+
+    /// The factor on a gaussian slot's x²/2.
+    pub fn precision(&self, slot: usize) -> f64 {
+        1.0 + 2.0 * self.formulas.pairs().and_then(|pairs| pairs.squares.get(slot)).unwrap_or(&0.0)
     }
 
     /// Assumes that no two connections share an edge.
@@ -182,18 +215,22 @@ impl Graph {
 
     /// The number of weights: one for each pair of slots that an edge joins.
     pub fn weights(&self) -> f64 {
-        self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers)).sum()
+        let connected = self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers));
+        connected.sum::<f64>() + self.formulas.pairs().map_or(0, PairTerms::weights) as f64
     }
 
     pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
-        let mut pairs = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
-        pairs.any(|pair| pair == (a, b) || pair == (b, a))
+        self.layer_pairs().any(|pair| pair == (a, b) || pair == (b, a))
     }
 
-    /// The pairs of layers, lower first, that some active connection joins. A layer may pair with itself.
+    fn layer_pairs(&self) -> impl Iterator<Item = (LayerId, LayerId)> {
+        let connected = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        connected.chain(self.formula_blocks().map(|block| block.layers.into()))
+    }
+
+    /// The pairs of layers, lower first, that some weight joins. A layer may pair with itself.
     pub fn coupled_layers(&self) -> Vec<(LayerId, LayerId)> {
-        let pairs = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
-        let mut pairs: Vec<_> = pairs.map(|(a, b)| (a.min(b), a.max(b))).collect();
+        let mut pairs: Vec<_> = self.layer_pairs().map(|(a, b)| (a.min(b), a.max(b))).collect();
         pairs.sort_unstable();
         pairs.dedup();
         pairs
@@ -203,7 +240,7 @@ impl Graph {
     pub fn family(&self, is_memory: bool) -> Family {
         let hidden = self.layers.len() - self.observed_layers().len();
         let pairs = self.coupled_layers();
-        let is_layered = !pairs.is_empty() && pairs.iter().all(|(a, b)| a != b);
+        let is_layered = self.formulas.pairs().is_some() && !pairs.is_empty() && pairs.iter().all(|(a, b)| a != b);
         match hidden {
             0 if is_memory => Family::Hopfield,
             1 if is_layered => Family::Rbm,

@@ -118,6 +118,8 @@ pub struct Simulation {
     pub chains_per_row: usize,
     pub samples: usize,
     pub cues: Cues,
+    /// What recall is scored against, in place of any patterns that the model has stored.
+    pub patterns: Option<Arc<BitRows>>,
     pub trace: bool,
     /// Whether to find the mean of x_i x_j on each edge.
     pub correlations: bool,

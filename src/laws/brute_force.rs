@@ -24,6 +24,7 @@ impl BruteForce {
         for layer in model.graph.layers.iter().filter(|layer| is_free(layer)) {
             for slots in layer.units().map(|unit| layer.slots_of(unit)) {
                 let values: Vec<Vec<f64>> = match layer.kind {
+                    UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
                     UnitKind::Gaussian => vec![vec![0.0]],
                     UnitKind::Categorical(_) => {
                         slots.clone().map(|on| slots.clone().map(|slot| f64::from(slot == on)).collect()).collect()

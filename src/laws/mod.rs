@@ -6,6 +6,8 @@ mod chains;
 mod descent;
 mod equivalence;
 mod exactness;
+mod expressions;
+mod formulas;
 mod learning;
 mod mixed;
 mod models;

@@ -13,7 +13,7 @@ impl Subspace {
     pub fn new(model: &PairModel, fixed: impl Fn(usize) -> Option<bool>) -> Self {
         let free: Vec<usize> = (0..model.units()).filter(|&unit| fixed(unit).is_none()).collect();
         let state = model.graph.kinds().enumerate().map(|(unit, kind)| kind.value(fixed(unit) == Some(true)).into());
-        Self(Subsystem::new(model, state.collect(), &free))
+        Self(Subsystem::of_pairs(model, state.collect(), &free))
     }
 
     pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {

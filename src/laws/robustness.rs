@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 
 use super::config;
 use crate::check::Selection;
-use crate::data::{Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
+use crate::data::{Clauses, Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
 use crate::formats::{Files, graphs, image, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
@@ -44,7 +44,34 @@ learn backprop(epochs = 1, dropout = 0.5) on rows
 simulate mean_field(clamp = {v: 1, y: 1}, start = rows, sweeps = 2, trace = true)
 ";
 
-const TOKENS: [&str; 44] = [
+const FORMULA_SPEC: &str = "param n = 3
+data d = [[floor(uniform(0, 4)) * (i != j) for i in range(n)] for j in range(n)]
+units s: spin[2, n]
+units b: binary
+units c: categorical(n)[2]
+units p: permutation[n]
+connect e = lattice(c)
+measure m = mean(s[0, :]) + max(p[0], 1)
+measure r = abs(dot(row, s[1, :])) for row in d
+constraint k = 0 <= sum(s) <= 2 and not b or c[0] != 1
+constraint o = p[i] + s[i] >= 0 - i for i in range(1, n) if i % 2 == 0
+energy = m ^ 2 - sum(d[p[i], p[(i + 1) % n]] / 2 for i in range(size(p))) + sum(c[i] == c[j] for i, j in e) * product(s[:, 1])
+simulate metropolis(temperature = anneal, sweeps = 3, chains = 2, start = {p: [1, ?, 0]})
+simulate hopfield(chains = 1, sweeps = 3)
+";
+
+const TOKENS: [&str; 55] = [
+    "for",
+    "if",
+    "not",
+    "%",
+    "==",
+    "<",
+    "s",
+    "p",
+    "d",
+    "i",
+    "sum",
     "(",
     ")",
     "[",
@@ -164,10 +191,19 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
     for &(_, format) in GraphFormat::NAMED {
         assert!(files.graph(path, format, 1).map_or(true, is_sound));
     }
+    let is_in_range = |read: Clauses| {
+        read.literals.entries().iter().all(|k| (1..=read.variables).contains(&(k.unsigned_abs() as usize)))
+    };
+    assert!(files.clauses(path).map_or(true, is_in_range));
     graphs::detect(bytes);
 }
 
-const GRAPHS: [&str; 6] = [
+const GRAPHS: [&str; 11] = [
+    "c a graph\np edge 3 3\nn 1 5\ne 1 2\ne 2 1\ne 2 3 4\n",
+    "source target\n0 1 {'weight': 2}\n1 2 {}\n",
+    "p cnf 3 2\n1 -3 0\n2 3\n-1 0\n%\n0\n",
+    "p wcnf 2 2 9\n9 1 2 0\n3 -1 0\n",
+    "h 1 2 0\n4 -2 0\n",
     "3 2\n1 2 1\n2 3 -1\n",
     "c note\np qubo 0 3 1 1\n0 0 1\n0 2 -1.5\n",
     "# vartype=SPIN\n0 1 1\n1 0 2\n",
@@ -182,7 +218,7 @@ fn png_file() -> Vec<u8> {
 
 #[test]
 fn the_specs_that_are_mutated_are_sound() {
-    assert_eq!([SEED_SPEC, LEARNING_SPEC].map(digest), ["", ""]);
+    assert_eq!([SEED_SPEC, LEARNING_SPEC, FORMULA_SPEC].map(digest), ["", "", ""]);
 }
 
 proptest! {
@@ -190,7 +226,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_the_compiler(
-        text in prop_oneof![3 => mutated(SEED_SPEC), 3 => mutated(LEARNING_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
+        text in prop_oneof![3 => mutated(SEED_SPEC), 3 => mutated(LEARNING_SPEC), 3 => mutated(FORMULA_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
     ) {
         let messages = digest(&text);
         // The names of the grammar's rules that are not also plain words.
@@ -225,9 +261,19 @@ fn deep_and_long_specs_do_not_overflow_the_stack() {
     let nested = |depth| format!("param a = {}1{}", "sqrt(".repeat(depth), ")".repeat(depth));
     assert_eq!(digest(&format!("units x: spin\nconnect c = full(x)\n{}", nested(64))), "");
     assert!(digest(&nested(100_000)).contains("nested more than 64 deep"));
-    for operator in ["+", "^", "* -"] {
+    for operator in ["+", "^", "* -", "<=", "and not", "or"] {
         assert!(digest(&format!("param a = 1{}", format!(" {operator} 1").repeat(50_000))).contains("no units"));
     }
+    assert!(digest(&format!("param a = [1]\nparam b = a{}", "[0]".repeat(50_000))).contains("1 cannot take 1 index"));
+    assert!(digest(&format!("param a = [1 {}]", "for i in [1] ".repeat(50_000))).contains("at most 64"));
+    let doublings: String =
+        (0..300).map(|link| format!("measure m{} = abs(m{link}) * x[0] + m{link}\n", link + 1)).collect();
+    assert_eq!(
+        digest(&format!("units x: binary[9]\nmeasure m0 = sum(x)\n{doublings}simulate gibbs(sweeps = 1)"))
+            .matches("error")
+            .count(),
+        0
+    );
     let chain: String = (0..5000).map(|link| format!("data d{} = skip(d{link}, 0)\n", link + 1)).collect();
     assert!(digest(&format!("data d0 = [1]\n{chain}param n = count(d200)")).contains("more than 200 calls"));
     assert!(digest(&format!("param a = [{}nothing]", "1, ".repeat(50_000))).contains("`nothing` is not defined"));

@@ -14,6 +14,7 @@ pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) ->
     match model {
         Model::Pairs(model) => store_weights(model, patterns, observer)?,
         Model::Hebbian(model) => model.patterns = patterns.clone(),
+        Model::Formula(_) => unreachable!("the checker lets only the built-in terms learn"),
     }
     Ok(())
 }

@@ -18,10 +18,10 @@ fn is_free_gaussian(layer: &Layer) -> bool {
 }
 
 impl Graph {
-    /// Whether any edge joins two gaussian units that are free to move.
+    /// Whether any edge joins two gaussian units that are free to move, or a formula joins one to itself.
     pub fn couples_gaussians(&self) -> bool {
         let is_free = |id: usize| is_free_gaussian(&self.layers[id]);
-        self.coupled_layers().into_iter().any(|(a, b)| is_free(a) && is_free(b))
+        self.formulas.has_squares() || self.coupled_layers().into_iter().any(|(a, b)| is_free(a) && is_free(b))
     }
 }
 
@@ -41,7 +41,8 @@ impl PairModel {
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let (mut direction, mut squared_norm) = (residual.clone(), dot(&residual, &residual));
         while squared_norm > MIN_CURVATURE * MIN_CURVATURE {
-            let mut product = direction.clone();
+            let mut product: Vec<f64> =
+                direction.iter().zip(0..).map(|(x, slot)| self.graph.precision(slot) * x).collect();
             for &(i, j, weight) in &edges {
                 product[i] -= weight * direction[j];
                 product[j] -= weight * direction[i];

@@ -10,8 +10,8 @@ use crate::graph::{Graph, LayerId};
 pub enum Coupling {
     /// Every edge between two layers. Within one layer the matrix is symmetric, and zero between the slots of one unit.
     Matrix { rows: LayerId, columns: LayerId, weights: DMatrix<f64> },
-    /// Pairs of slots within one layer.
-    Edges { layer: LayerId, pairs: Vec<[u32; 2]>, weights: Vec<f64> },
+    /// Pairs of slots. Only a formula's can lie in two layers.
+    Edges { layers: [LayerId; 2], pairs: Vec<[u32; 2]>, weights: Vec<f64> },
 }
 
 /// For a column of a matrix, the rows that hold distinct weights: all of them, or the upper triangle within one layer.
@@ -24,7 +24,7 @@ impl Coupling {
     pub fn layers(&self) -> [LayerId; 2] {
         match *self {
             Self::Matrix { rows, columns, .. } => [rows, columns],
-            Self::Edges { layer, .. } => [layer; 2],
+            Self::Edges { layers, .. } => layers,
         }
     }
 
@@ -51,8 +51,8 @@ impl Coupling {
                 columns: *columns,
                 weights: DMatrix::zeros(weights.nrows(), weights.ncols()),
             },
-            Self::Edges { layer, pairs, .. } => {
-                Self::Edges { layer: *layer, pairs: pairs.clone(), weights: vec![0.0; pairs.len()] }
+            Self::Edges { layers, pairs, .. } => {
+                Self::Edges { layers: *layers, pairs: pairs.clone(), weights: vec![0.0; pairs.len()] }
             }
         }
     }

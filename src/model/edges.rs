@@ -9,11 +9,17 @@ use crate::random::Key;
 pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec<[u32; 2]> {
     let layer = &layers[connection.layers()[0]];
     let mut pairs = Vec::with_capacity(connection.weight_count(layers) as usize);
-    let mut join = |i: usize, j: usize| {
+    unit_edges(connection, layers, seed, |i, j| {
         for a in layer.slots_of(layer.start + i) {
             pairs.extend(layer.slots_of(layer.start + j).map(|b| [a as u32, b as u32]));
         }
-    };
+    });
+    pairs
+}
+
+/// Visits the same edges as pairs of units, numbered within their layer.
+pub fn unit_edges(connection: &Connection, layers: &[Layer], seed: Key, mut join: impl FnMut(usize, usize)) {
+    let layer = &layers[connection.layers()[0]];
     match &connection.topology {
         Topology::Lattice { periodic, .. } => {
             let axes = lattice_axes(layer, *periodic);
@@ -42,7 +48,6 @@ pub fn sparse_edges(connection: &Connection, layers: &[Layer], seed: Key) -> Vec
         Topology::Edges { list, .. } => list.pairs.iter().for_each(|&[i, j]| join(i as usize, j as usize)),
         Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_) => unreachable!("held as matrices"),
     }
-    pairs
 }
 
 /// The names of two active connections that share an edge, if any do.

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
-use rand::RngExt;
-use rand_distr::StandardNormal;
 
 use super::{Coupling, Learned, PairModel, sparse_edges};
+use crate::graph::formula::PairBlock;
 use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
 use crate::random::{Key, Stream};
 
@@ -25,6 +24,7 @@ impl PairModel {
         connections.sum()
     }
 
+    /// The built-in terms alone.
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
         let mut model = Self {
             couplings: Vec::new(),
@@ -48,11 +48,21 @@ impl PairModel {
             for (index, term) in graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id)).enumerate() {
                 let mut rng = key.stream(index);
                 for (position, bias) in model.bias[layer.slots()].iter_mut().enumerate() {
-                    *bias -= term.factor * initial_value(&term.values, position, &mut rng);
+                    *bias -= term.factor * term.values.value(position, &mut rng);
                 }
             }
         }
         model
+    }
+
+    /// Adds the weights and biases that formulas give, after those of the connections.
+    pub fn with_pair_terms(mut self) -> Self {
+        let Some(terms) = self.graph.formulas.pairs() else { return self };
+        let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
+        self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
+        self.bias.iter_mut().zip(&terms.bias).for_each(|(bias, more)| *bias += more);
+        self.constant += terms.constant;
+        self
     }
 
     fn add_edge_term(
@@ -78,7 +88,7 @@ impl PairModel {
                     }
                     (Initializer::ByClass(table), _) => table.weight(first.class_of(i), second.class_of(j)),
                     (Initializer::FromGraph, Some(list)) => list.values[position],
-                    (initializer, _) => initial_value(initializer, position, &mut rng),
+                    (initializer, _) => initializer.value(position, &mut rng),
                 };
                 position += 1;
                 let value = term.factor * value;
@@ -119,7 +129,7 @@ impl PairModel {
 fn zero_couplings(connection: &Connection, graph: &Graph, seed: Key) -> Vec<Coupling> {
     if !connection.is_complete() {
         let pairs = sparse_edges(connection, &graph.layers, seed);
-        return vec![Coupling::Edges { layer: connection.layers()[0], weights: vec![0.0; pairs.len()], pairs }];
+        return vec![Coupling::Edges { layers: [connection.layers()[0]; 2], weights: vec![0.0; pairs.len()], pairs }];
     }
     let matrix = |(rows, columns): (usize, usize)| Coupling::Matrix {
         rows,
@@ -139,18 +149,4 @@ pub fn matrix_offsets(connection: &Connection, coupling: &Coupling, graph: &Grap
         earlier.map(|&other| graph.layers[other].width()).sum::<usize>() as isize
             - graph.layers[layer].first_slot as isize
     })
-}
-
-fn initial_value(initializer: &Initializer, position: usize, rng: &mut Stream) -> f64 {
-    match initializer {
-        Initializer::Unset => 0.0,
-        Initializer::Constant(value) => *value,
-        Initializer::Normal { mean, sd } => mean + sd * rng.sample::<f64, _>(StandardNormal),
-        Initializer::Uniform { low, high } => low + (high - low) * rng.random::<f64>(),
-        Initializer::Choice(values) => values[rng.random_range(0..values.len())],
-        Initializer::List(values) => values.flat(position),
-        Initializer::Matrix(_) | Initializer::ByClass(_) | Initializer::FromGraph => {
-            unreachable!("the checker gives these to edge terms that can use them")
-        }
-    }
 }

@@ -5,7 +5,9 @@ mod bit_form;
 mod bounded;
 mod coupling;
 mod edges;
+mod failure;
 mod fields;
+mod formula;
 mod hebbian;
 mod learned;
 mod lower;
@@ -13,14 +15,17 @@ mod objective;
 mod pair;
 mod unit;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use adjacency::{Adjacency, AdjacencyRows};
 pub use bit_form::BitForm;
 pub use bounded::UNBOUNDED;
 pub use coupling::Coupling;
-pub use edges::{overlapping_connections, sparse_edges};
+pub use edges::{overlapping_connections, sparse_edges, unit_edges};
+pub use failure::Failure;
 pub use fields::{FieldTerms, LocalFields};
+pub use formula::FormulaModel;
 pub use hebbian::HebbianModel;
 pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
@@ -28,6 +33,7 @@ pub use pair::PairModel;
 pub use unit::{mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
+use crate::graph::formula::Terms;
 use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
 use crate::random::Key;
 
@@ -36,6 +42,7 @@ use crate::random::Key;
 pub enum Model {
     Pairs(PairModel),
     Hebbian(HebbianModel),
+    Formula(Box<FormulaModel>),
 }
 
 /// Evaluates one expression on whichever kind of model it is.
@@ -44,40 +51,73 @@ macro_rules! for_any_kind {
         match $self {
             Model::Pairs($model) => $body,
             Model::Hebbian($model) => $body,
+            Model::Formula($model) => $body,
         }
     };
 }
 
 impl Model {
+    #[cfg(test)]
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
+        Self::of_built_in_terms(graph, seed).with_formulas()
+    }
+
+    /// Call once, on what [`of_built_in_terms`](Self::of_built_in_terms) gave, after any weights have been loaded.
+    pub fn with_formulas(self) -> Self {
+        match self {
+            Self::Pairs(model) if model.graph.formulas.general().is_some() => {
+                Self::Formula(FormulaModel::new(model).into())
+            }
+            Self::Pairs(model) => Self::Pairs(model.with_pair_terms()),
+            Self::Hebbian(_) | Self::Formula(_) => self,
+        }
+    }
+
+    pub fn of_built_in_terms(graph: Arc<Graph>, seed: Key) -> Self {
         match graph.storage {
             WeightStorage::Explicit => Self::Pairs(PairModel::lower(graph, seed)),
             WeightStorage::Patterns => Self::Hebbian(HebbianModel::empty(graph)),
         }
     }
 
-    /// The memory that [`lower`](Self::lower) will take.
+    /// The memory that it will take.
     pub fn bytes_for(graph: &Graph) -> f64 {
         let weights = match graph.storage {
             WeightStorage::Explicit => PairModel::weight_bytes(graph),
             WeightStorage::Patterns => 0.0,
         };
-        weights + 9.0 * graph.slots() as f64
+        // A model of formulas also holds each built-in weight as a monomial.
+        let copies = if graph.formulas.general().is_some() { 48.0 * graph.weights() } else { 0.0 };
+        weights + copies + graph.formulas.bytes() + 9.0 * graph.slots() as f64
     }
 
     /// `None` unless the energy is pairwise, with explicit weights.
     pub fn pairs(&self) -> Option<&PairModel> {
         match self {
             Self::Pairs(pairs) => Some(pairs),
-            Self::Hebbian(_) => None,
+            Self::Hebbian(_) | Self::Formula(_) => None,
         }
     }
 
     pub fn pairs_mut(&mut self) -> Option<&mut PairModel> {
         match self {
             Self::Pairs(pairs) => Some(pairs),
-            Self::Hebbian(_) => None,
+            Self::Hebbian(_) | Self::Formula(_) => None,
         }
+    }
+
+    /// The energy and the constraints by kind of term. `None` for a network that is held as its patterns.
+    pub fn terms(&self) -> Option<Cow<'_, Terms>> {
+        match self {
+            Self::Pairs(model) => Some(Cow::Owned(model.terms())),
+            Self::Hebbian(_) => None,
+            Self::Formula(model) => Some(Cow::Borrowed(&model.terms)),
+        }
+    }
+
+    /// The first constraint that a state breaks, given a value for each slot.
+    pub fn broken_constraint(&self, values: &[f64]) -> Option<String> {
+        if let Self::Formula(model) = self { model.broken_constraint(values) } else { None }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -105,6 +145,7 @@ impl Model {
         match self {
             Self::Pairs(model) => model.patterns.as_ref(),
             Self::Hebbian(model) => Some(&model.patterns),
+            Self::Formula(_) => None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A model of pairs with explicit weights: E(x) = -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant.
 //!
-//! The sums are over slots, and each gaussian unit adds x²/2. Code that walks the edges takes this type, so it cannot
+//! The sums are over slots, and each gaussian unit adds x²/2 times its precision. Code that walks the edges takes this type, so it cannot
 //! be given a model that has terms of another kind.
 
 use std::sync::Arc;
@@ -8,7 +8,8 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{Coupling, Learned};
-use crate::graph::{Graph, LayerId, Patterns, UnitKind};
+use crate::graph::formula::{Literal, Monomial, Terms};
+use crate::graph::{Graph, Layer, LayerId, Patterns, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct PairModel {
@@ -105,6 +106,25 @@ impl PairModel {
         let mut energy = self.constant - values.iter().zip(&self.bias).map(|(x, b)| x * b).sum::<f64>();
         self.for_each_edge(|i, j, weight| energy -= weight * values[i] * values[j]);
         let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
-        gaussians.flat_map(|layer| &values[layer.slots()]).fold(energy, |energy, x| energy + x * x / 2.0)
+        let squares =
+            gaussians.flat_map(Layer::slots).map(|slot| self.graph.precision(slot) * values[slot] * values[slot]);
+        squares.fold(energy, |energy, square| energy + square / 2.0)
+    }
+
+    pub fn terms(&self) -> Terms {
+        Terms { polynomial: self.monomials(), ..Terms::default() }
+    }
+
+    /// The same energy over the units' values and classes, without the gaussians' squares.
+    pub fn monomials(&self) -> Vec<Monomial> {
+        let literals = self.graph.kinds().zip(0..).flat_map(|(kind, unit)| {
+            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
+        });
+        let literals: Vec<Literal> = literals.collect();
+        let mut monomials = vec![Monomial::new(self.constant, [])];
+        monomials.extend(self.bias.iter().zip(&literals).map(|(bias, &literal)| Monomial::new(-bias, [literal])));
+        self.for_each_edge(|i, j, weight| monomials.push(Monomial::new(-weight, [literals[i], literals[j]])));
+        monomials.retain(|monomial| monomial.weight != 0.0);
+        monomials
     }
 }

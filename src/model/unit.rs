@@ -8,6 +8,7 @@ use crate::graph::UnitKind;
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
     let field = slots[0];
     match kind {
+        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
         UnitKind::Gaussian => (field * field + TAU.ln()) / 2.0,
         UnitKind::Categorical(_) => {
             let largest = slots.iter().copied().fold(f64::NEG_INFINITY, f64::max);
@@ -35,6 +36,7 @@ pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
 pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f64 {
     let entropy_term = |probability: f64| if probability > 0.0 { -probability * probability.ln() } else { 0.0 };
     match kind {
+        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
         UnitKind::Gaussian => (TAU * temperature).ln() / 2.0,
         UnitKind::Categorical(_) => means.iter().copied().map(entropy_term).sum(),
         UnitKind::Spin | UnitKind::Binary => {

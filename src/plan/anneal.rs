@@ -1,9 +1,16 @@
 //! The temperatures of `anneal` and `tempering`, from the weights.
 
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
 use super::quench::LocalMinima;
-use crate::engine::Workload;
-use crate::graph::{Ladder, Rule, Schedule, Temperature};
+use crate::engine::formula::{energy_changes, find_feasible};
+use crate::engine::{SimdLevel, VALUE_LANES, Vector, Workload};
+use crate::graph::formula::{Moves, Terms};
+use crate::graph::{Graph, Ladder, Rule, Schedule, Temperature, UnitKind};
 use crate::model::BitForm;
+use crate::observer::Unobserved;
+use crate::random::{Key, Stream};
 use crate::statistics::mean_and_variance;
 
 /// A step's temperatures, with those that the spec left open filled in.
@@ -15,13 +22,20 @@ pub struct Temperatures {
 }
 
 impl Temperatures {
-    /// `None` if some must be chosen from the weights, and the model is not a pair model.
+    /// `None` if some must be chosen from the weights, and the model is held as its patterns.
     pub fn of(work: &Workload) -> Option<Self> {
+        let range = || match work.graph.formulas.general() {
+            Some(general) => Some(range_of_formulas(work.graph, work.terms()?, &general.moves)),
+            None => work.bit_form().map(annealing_range),
+        };
         let (schedule, ladder) = match &work.simulation.rule {
             Rule::Local(_, Temperature::Given(schedule)) => (schedule.clone(), Vec::new()),
-            Rule::Local(_, Temperature::Anneal) => (annealing_range(work.bit_form()?), Vec::new()),
+            Rule::Local(_, Temperature::Anneal) => (range()?, Vec::new()),
             Rule::Tempering(ladder) => {
-                let ladder = ladder_temperatures(ladder, work.bit_form()?);
+                let ladder = ladder_temperatures(
+                    ladder,
+                    ladder.from.and(ladder.to).map_or_else(range, |to| Some(Schedule::Constant(to)))?,
+                );
                 (Schedule::Constant(ladder[ladder.len() - 1]), ladder)
             }
         };
@@ -29,8 +43,7 @@ impl Temperatures {
     }
 }
 
-fn ladder_temperatures(ladder: &Ladder, form: &BitForm) -> Vec<f64> {
-    let range = std::cell::LazyCell::new(|| annealing_range(form));
+fn ladder_temperatures(ladder: &Ladder, range: Schedule) -> Vec<f64> {
     let chosen = |end| range.at(end, 2);
     let from = ladder.from.unwrap_or_else(|| match ladder.to {
         Some(to) => chosen(0).clamp(2.0 * to, Ladder::MAX_RATIO * to),
@@ -69,6 +82,43 @@ fn annealing_range(form: &BitForm) -> Schedule {
     Schedule::Geometric { from: hot, to: freezing_temperature(minima, cold) }
 }
 
+/// The same for any formula, from the changes in energy that its moves make. Half a ΔE stands for a field or a bond.
+fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
+    if !terms.has_energy() {
+        return Schedule::Constant(1.0);
+    }
+    let (simd, key) = (SimdLevel::best(), Key::from_seed(0).child("quench"));
+    let mut streams: Vec<Stream> = (0..VALUE_LANES).map(|lane| key.stream(lane)).collect();
+    let mut values = vec![Vector::ZERO; graph.units()];
+    for (lane, rng) in streams.iter_mut().enumerate() {
+        for layer in &graph.layers {
+            let mut states: Vec<usize> = (0..layer.size()).collect();
+            match layer.kind {
+                UnitKind::Permutation(_) => states.shuffle(rng),
+                kind => states.fill_with(|| rng.random_range(0..kind.states())),
+            }
+            values[layer.units()]
+                .iter_mut()
+                .zip(states)
+                .for_each(|(value, state)| value.0[lane] = layer.kind.value_of(state) as f32);
+        }
+    }
+    // If no state is feasible, the step's own search says so.
+    let _ = find_feasible(simd, graph, &terms.violation(), moves, (&mut values, None, &mut streams), &Unobserved);
+    let [at_random, mut excitations, energies] = energy_changes(simd, graph, terms, moves, values, &mut streams);
+    let hot = (at_random.iter().map(|delta| delta * delta).sum::<f64>() / at_random.len() as f64).sqrt() / 2.0;
+    if !hot.is_normal() {
+        return Schedule::Constant(1.0);
+    }
+    excitations.retain(|&delta| delta > 1e-12 * hot);
+    let cold = (lower_quartile(excitations.clone()) / 8.0).min(hot / 4.0);
+    let energies = energies.into_iter().filter(|energy| energy.is_finite()).collect();
+    Schedule::Geometric {
+        from: hot,
+        to: freezing_temperature(LocalMinima { energies, excitations, has_cancellation: false }, cold),
+    }
+}
+
 /// Cools from `temperature` until the thermal energy above a local minimum, Σ ΔE / (1 + exp(ΔE / T)), no longer matters.
 fn freezing_temperature(LocalMinima { energies, mut excitations, .. }: LocalMinima, mut temperature: f64) -> f64 {
     /// It may be this fraction of the spread between minima, which is what annealing chooses among.
@@ -83,7 +133,7 @@ fn freezing_temperature(LocalMinima { energies, mut excitations, .. }: LocalMini
         // Larger ones have a probability under 1e-17.
         excitations.retain(|&delta_energy| delta_energy < 40.0 * temperature);
         let thermal = excitations.iter().map(|delta_energy| delta_energy / (1.0 + (delta_energy / temperature).exp()));
-        if thermal.sum::<f64>() <= allowed * energies.len() as f64 {
+        if excitations.is_empty() || thermal.sum::<f64>() <= allowed * energies.len() as f64 {
             return temperature;
         }
         temperature *= COOLING;

@@ -63,7 +63,15 @@ impl Plan {
     }
 
     fn cheapest(work: &Workload, settings: Settings) -> Self {
-        let (kind, why) = engine_kind(work.graph, settings.engine);
+        let (kind, why) = match work.graph.formulas.general() {
+            Some(_) => {
+                (EngineKind::Sparse, "the model has more than terms of two units, so each unit lists its terms".into())
+            }
+            None if work.simulation.dynamics() == Dynamics::Hopfield && !work.graph.is_two_valued() => {
+                (EngineKind::Sparse, "each unit tries all of its classes".into())
+            }
+            None => engine_kind(work.graph, settings.engine),
+        };
         let kernels = KERNELS.iter().filter(|kernel| kernel.kind() == kind);
         let candidates =
             kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
@@ -81,7 +89,7 @@ impl Plan {
             reason: String::new(),
             is_by_colour: simulation.order == Order::Auto && costs.wants_colouring,
             group: group_size(simulation, settings.threads, costs.grouping),
-            interval: measuring_interval(simulation, costs.sweep, measure_chains),
+            interval: measuring_interval(graph, simulation, costs.sweep, measure_chains),
             progress_interval: sweeps_for(MILLISECOND),
             stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
             swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
@@ -113,6 +121,7 @@ impl Plan {
         let sweeps = likely_sweeps(simulation, self.costs.sweep).min(sweeps);
         // The statistics of a stationary run sort copies of the measurements.
         let measurement_bytes = if simulation.is_stationary() { 96.0 } else { 32.0 };
+        let measurement_bytes = measurement_bytes + 16.0 * graph.formulas.measured().count() as f64;
         let measurements = chains * (200.0 + measurement_bytes * (sweeps / self.interval as f64).ceil());
         let averaged = slots + if simulation.correlations { weights } else { 0.0 };
         let means = if self.means { averaged * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
@@ -122,7 +131,18 @@ impl Plan {
         let sparse = graph.active_connections().filter(|(_, connection)| !connection.is_complete());
         let sparse_edges: f64 = sparse.map(|(_, connection)| connection.weight_count(&graph.layers)).sum();
         let exact_rows = if is_warm && !simulation.trace { 0.0 } else { 32.0 * sparse_edges + 8.0 * slots };
-        self.costs.weight_bytes + exact_rows + 13.0 * slots + running + states + measurements + means
+        let nodes = graph.formulas.measured().map(|terms| terms.general.ids().len()).max();
+        let measuring = nodes.map_or(0.0, |nodes| groups_at_once * (128.0 * nodes as f64 + 64.0 * slots));
+        let starts = if graph.formulas.has_constraints() { 4.0 * chains * slots } else { 0.0 };
+        measuring
+            + starts
+            + self.costs.weight_bytes
+            + exact_rows
+            + 13.0 * slots
+            + running
+            + states
+            + measurements
+            + means
     }
 }
 
@@ -157,8 +177,8 @@ fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> us
 }
 
 /// Measures every sweep if that takes under 2 ms in all, and otherwise as often as 4% of the run's time allows.
-fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
-    const TIME_FRACTION: f64 = 0.04;
+/// A spec's own measures are what it is run for, so with those the limits are 300 ms and half the time of the sweeps.
+fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
     const MIN_MEASUREMENTS: f64 = 8.0;
     const MAX_OVER_ALL_CHAINS: f64 = 4e6;
     /// What one measurement of one chain adds to the cost of R-hat and the effective sample size.
@@ -169,10 +189,17 @@ fn measuring_interval(simulation: &Simulation, sweep_cost: f64, measuring_cost: 
     let sweeps = likely_sweeps(simulation, sweep_cost);
     let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
     let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
-    let diagnostics = if simulation.is_stationary() { DIAGNOSTIC_CYCLES * simulation.chains() as f64 } else { 0.0 };
-    let negligible = 2.0 * MILLISECOND / (measuring_cost + diagnostics);
-    let count = (TIME_FRACTION * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
-    (measured / count.min(MAX_OVER_ALL_CHAINS / simulation.chains() as f64)).ceil().max(1.0) as usize
+    let (chains, items) = (simulation.chains() as f64, graph.formulas.measured().count() as f64);
+    let diagnostics = if simulation.is_stationary() { DIAGNOSTIC_CYCLES * chains * (1.0 + items) } else { 0.0 };
+    let (measuring_cost, time_fraction, milliseconds) = if items == 0.0 {
+        (measuring_cost, 0.04, 2.0)
+    } else {
+        let size: usize = graph.formulas.measured().map(|terms| 20 + terms.size()).sum();
+        (measuring_cost + (chains / VALUE_LANES as f64).ceil() * 5.0 * (size + 2 * graph.slots()) as f64, 0.5, 300.0)
+    };
+    let negligible = milliseconds * MILLISECOND / (measuring_cost + diagnostics);
+    let count = (time_fraction * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
+    (measured / count.min(MAX_OVER_ALL_CHAINS / chains / (1.0 + items / 4.0))).ceil().max(1.0) as usize
 }
 
 /// The sweeps asked for, or as many as `seconds` would allow with a core for each group of chains.

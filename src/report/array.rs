@@ -6,7 +6,7 @@ use crate::formats::npy;
 
 pub struct Array<'r> {
     /// Its file is `NAME.npy`.
-    pub name: &'static str,
+    pub name: String,
     pub shape: Vec<usize>,
     pub elements: Elements<'r>,
 }
@@ -24,11 +24,11 @@ pub enum Elements<'r> {
 }
 
 impl<'r> Array<'r> {
-    pub fn new(name: &'static str, shape: &[usize], elements: Elements<'r>) -> Self {
-        Self { name, shape: shape.into(), elements }
+    pub fn new(name: &str, shape: &[usize], elements: Elements<'r>) -> Self {
+        Self { name: name.into(), shape: shape.into(), elements }
     }
 
-    pub fn of_f64(name: &'static str, shape: &[usize], values: impl Iterator<Item = f64> + 'r) -> Self {
+    pub fn of_f64(name: &str, shape: &[usize], values: impl Iterator<Item = f64> + 'r) -> Self {
         Self::new(name, shape, Elements::F64(Box::new(values)))
     }
 

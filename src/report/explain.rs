@@ -7,13 +7,14 @@ use super::step::step_record;
 use super::summary::model_record;
 use super::text::{headline, list_text, schedule_text};
 use crate::data::EdgeList;
+use crate::graph::formula::{Kind, KindCost, Summary};
 use crate::graph::{
     Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
     Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
-use crate::wording::{bytes, counted, grouped, number};
+use crate::wording::{bytes, counted, grouped, number, significant};
 
 pub fn text(compiled: &Compiled) -> String {
     let graph = &compiled.graph;
@@ -25,6 +26,7 @@ pub fn text(compiled: &Compiled) -> String {
     [
         headline(compiled),
         format!("\nenergy\n  {}\n{}", formula(graph), sources(compiled)),
+        section("formulas", graph.formulas.summaries.iter().flat_map(kinds).collect()),
         section("layers", graph.layers.iter().map(layer).collect()),
         section("connections", graph.active_connections().map(|(_, active)| connection(graph, active)).collect()),
         steps.collect(),
@@ -46,6 +48,10 @@ pub fn record(compiled: &Compiled) -> Record {
             |plan: &Plan| record! {"engine": plan.engine(), "layout": plan.costs.layout, "reason": plan.reason};
         step_record(step).with("bytes", memory.round()).and(plan.as_ref().map(engine))
     };
+    let cost = |cost: &KindCost| record! {"kind": cost.kind, "count": cost.count, "per_update": cost.per_update};
+    let summary =
+        |Summary { text, costs }: &Summary| record! {"text": text, "kinds": costs.iter().map(cost).collect::<Vec<_>>()};
+    let summaries = &compiled.graph.formulas.summaries;
     record! {
         "seed": compiled.seed,
         "model": model_record(compiled),
@@ -53,6 +59,21 @@ pub fn record(compiled: &Compiled) -> Record {
         "formula": formula(&compiled.graph),
         "simd": compiled.machine.simd.name,
     }
+    .and((!summaries.is_empty()).then(|| record! {"terms": summaries.iter().map(summary).collect::<Vec<_>>()}))
+}
+
+/// A term or a constraint as it was written, and under it each kind that it came to.
+fn kinds(Summary { text, costs }: &Summary) -> Vec<Vec<String>> {
+    let kind = |&KindCost { kind, count, per_update }: &KindCost| {
+        let (whole, read) = match kind {
+            Kind::Pairs => (counted(count, "term"), "weights"),
+            Kind::Factors => (counted(count, "factor"), "factors"),
+            Kind::FunctionsOfSums => (counted(count, "sum"), "terms of sums"),
+            Kind::General => (counted(count, "operation"), "operations"),
+        };
+        vec![format!("  {}: {whole}; an update takes {} {read}", kind.name(), significant(per_update, 3))]
+    };
+    [vec![text.clone()]].into_iter().chain(costs.iter().map(kind)).collect()
 }
 
 pub fn formula(graph: &Graph) -> String {
@@ -67,7 +88,11 @@ pub fn formula(graph: &Graph) -> String {
         (term.factor, format!("{factor}Σ_{} {sum}", domain(graph, term)))
     });
     let gaussians = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
-    let sums = sums.chain(gaussians.map(|layer| (1.0, format!("Σ_{{i in {}}} x_i²/2", layer.name))));
+    let squares = gaussians.map(|layer| format!("Σ_{{i in {}}} x_i²/2", layer.name));
+    if let Some(text) = &graph.formulas.text {
+        return squares.fold(format!("E = {text}"), |text, square| format!("{text} + {square}"));
+    }
+    let sums = sums.chain(squares.map(|square| (1.0, square)));
     let constant = graph.energy.constant;
     let parts =
         sums.chain((constant != 0.0 || graph.energy.terms.is_empty()).then(|| (constant, number(constant.abs()))));

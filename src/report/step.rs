@@ -16,6 +16,7 @@ pub struct StepSummary {
     pub name: String,
     pub record: Record,
     pub metrics: Vec<Metric>,
+    pub columns: Vec<(String, f64)>,
 }
 
 impl<'r> StepReport<'r> {
@@ -46,6 +47,7 @@ impl<'r> StepReport<'r> {
             name: self.step.name.clone(),
             record: record.with("warnings", self.report.warnings()),
             metrics: self.report.metrics(),
+            columns: self.report.columns(),
         }
     }
 }

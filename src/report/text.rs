@@ -19,6 +19,12 @@ pub fn headline(compiled: &Compiled) -> String {
         Family::Dbm => "Deep Boltzmann machine",
         Family::Boltzmann => "Boltzmann machine",
     };
+    if let Some(general) = compiled.graph.formulas.general() {
+        let conditions: usize = general.constraints.iter().map(|constraint| constraint.conditions.len()).sum();
+        let constraints =
+            if conditions > 0 { format!(", {}", counted(conditions, "constraint")) } else { String::new() };
+        return format!("Energy-based model: {}{constraints}\n", counted(compiled.graph.units(), "unit"));
+    }
     let given = if compiled.graph.is_conditional() { ", conditional on its inputs" } else { "" };
     format!(
         "{family}{given}: {}, {}\n",

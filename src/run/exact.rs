@@ -2,11 +2,11 @@
 
 use super::{Compiled, RunError};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::exact::{Exact, MAX_ENUMERATED, Marginalisation, Solver};
+use crate::exact::{Enumerator, Exact, MAX_ENUMERATED, Marginalisation, Solver, linear_measures, listed_states};
 use crate::graph::{Role, UnitKind};
-use crate::model::{Model, PairModel};
+use crate::model::Model;
 use crate::observer::Observer;
-use crate::wording::counted;
+use crate::wording::{counted, roughly};
 
 impl Compiled {
     /// Refuses a model that is sure to be intractable, before any step has run.
@@ -23,6 +23,9 @@ impl Compiled {
             return Err(Diagnostic::new(Code::Range, None, message, "give a finite temperature"));
         }
         let memory = self.machine.memory;
+        if graph.formulas.general().is_some() {
+            return memory.require(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model");
+        }
         let may_eliminate = Solver::may_eliminate(graph) && 5.0 * Model::bytes_for(graph) <= memory.0;
         // Learning may give any edge a weight.
         let is_tractable = !Solver::by_structure(graph).is_empty()
@@ -34,16 +37,41 @@ impl Compiled {
         memory.require(3.0 * Model::bytes_for(graph), "the model", self.largest, "use a smaller model")
     }
 
+    /// The solver is `None` if the model has formulas that are not pairs, and its feasible states were enumerated.
     pub fn exact(
         &self,
-        model: &PairModel,
+        model: &Model,
         temperature: f64,
         observer: &dyn Observer,
-    ) -> Result<(Solver, Exact), RunError> {
+    ) -> Result<(Option<Solver>, Exact), RunError> {
+        let (pool, simd, graph) = (self.machine.pool()?, self.machine.simd, &self.graph);
+        let terms = (model.pairs().is_none() || !graph.formulas.measures.is_empty()).then(|| model.terms()).flatten();
+        let enumerator = terms.as_ref().and_then(|terms| Enumerator::new(model, terms));
+        let enumerate = |enumerator: &Enumerator| pool.install(|| enumerator.solve(temperature, simd, observer));
+        if let (None, Some(enumerator)) = (model.pairs(), &enumerator) {
+            let exact = enumerator.is_tractable().then(|| enumerate(enumerator));
+            return Ok((None, exact.ok_or_else(|| self.too_many(enumerator.states))??));
+        }
+        let pairs = super::pairs(model, None)?;
         let solver =
-            Solver::choose(model, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
-        let exact = self.machine.pool()?.install(|| solver.solve(model, temperature, self.machine.simd, observer))?;
-        Ok((solver, exact))
+            Solver::choose(pairs, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
+        let mut exact = pool.install(|| solver.solve(pairs, temperature, simd, observer))?;
+        (exact.listed, exact.measures) = (listed_states(pairs), linear_measures(graph, &exact.marginals));
+        if let Some(enumerator) = enumerator.filter(Enumerator::is_tractable)
+            && exact.measures.iter().any(|mean| mean.is_nan())
+        {
+            exact.measures = enumerate(&enumerator)?.measures;
+        }
+        Ok((Some(solver), exact))
+    }
+
+    fn too_many(&self, states: f64) -> Diagnostic {
+        let states = if states.is_finite() { format!("about {}", roughly(states)) } else { "over 1e308".into() };
+        let message =
+            format!("{} leave {states} states to sum over, too many to enumerate", counted(self.graph.units(), "unit"));
+        let help = "with terms of three or more units, constraints or permutations, `exact` takes about 10^9 feasible \
+                    states; `ebmc simulate` estimates the means";
+        Diagnostic::new(Code::Limit, self.largest, message, help)
     }
 
     fn intractable(&self) -> Diagnostic {

@@ -19,7 +19,7 @@ use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::engine::EngineKind;
 use crate::graph::{Action, Family, Graph, Step, StorageRule};
 use crate::learn::store;
-use crate::model::Model;
+use crate::model::{Failure, Model};
 use crate::observer::{Interrupted, Unobserved};
 use crate::plan::{self, Plan, Settings};
 use crate::random::Key;
@@ -36,6 +36,7 @@ pub struct RunOptions {
     pub is_dry: bool,
     /// Whether the command reads every weight itself, after the steps.
     pub needs_weights: bool,
+    pub is_export: bool,
     /// A file of weights to start from.
     pub weights: Option<PathBuf>,
 }
@@ -75,6 +76,40 @@ impl From<Interrupted> for RunError {
     }
 }
 
+impl RunError {
+    fn of_failure(failure: Failure, span: Option<Span>) -> Self {
+        let of_row = |row: Option<usize>| row.map_or(String::new(), |row| format!(" for row {row}"));
+        let (message, help) = match failure {
+            Failure::Interrupted => return Interrupted.into(),
+            Failure::NotFinite { state } => (
+                format!("the energy is not finite in the state {state}"),
+                "look for a division by 0, or a `ln` or `sqrt` out of its range; to forbid such states, write a `constraint`",
+            ),
+            Failure::NoneFound { broken, row } => (
+                format!(
+                    "a search found no feasible state{} to start from; the last that it tried breaks {broken}",
+                    of_row(row)
+                ),
+                "check that the constraints can all hold, with any `clamp`; if they can, give such a state as `start`",
+            ),
+            Failure::InfeasibleStart { broken, row } => (
+                format!("the start{} breaks {broken}", of_row(row)),
+                "give a feasible state, or write `?` for cells that ebmc is to choose",
+            ),
+            Failure::Infeasible => {
+                ("no state meets all the constraints".into(), "loosen one, or write it as a penalty in the energy")
+            }
+        };
+        Diagnostic::new(Code::Model, span, message, help).into()
+    }
+}
+
+impl From<Failure> for RunError {
+    fn from(failure: Failure) -> Self {
+        Self::of_failure(failure, None)
+    }
+}
+
 impl From<Diagnostic> for RunError {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Failed(diagnostic)
@@ -101,6 +136,7 @@ pub fn compile(
         seed: Key::from_seed(options.seed),
         memory: machine.memory,
         needs_weights: options.needs_weights || options.engine == Some(EngineKind::Sparse),
+        is_export: options.is_export,
         will_run: !options.is_dry,
         selection,
     };
@@ -179,8 +215,8 @@ impl Compiled {
 
     /// The model before its first step.
     pub fn model(&self) -> Result<Model, Diagnostic> {
-        let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.seed));
+        let mut model = Model::of_built_in_terms(self.graph.clone(), Key::from_seed(self.seed));
         self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_error)?;
-        Ok(model)
+        Ok(model.with_formulas())
     }
 }

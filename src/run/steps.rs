@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use super::{Compiled, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Simulation, Step, Training};
-use crate::learn::evaluate::{Scores, Stability, StorageResult, evaluate};
+use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Score, Simulation, Step, Training};
+use crate::learn::evaluate::{Scores, Stability, StorageResult, energies, evaluate};
 use crate::learn::{
     Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
 };
-use crate::model::{Coupling, Model, PairModel, UNBOUNDED};
+use crate::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
@@ -170,12 +170,23 @@ impl Compiled {
                 let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
                 Output::Trained(&backprop.training, trained.map_err(located)?)
             }
+            Action::Evaluate(evaluation)
+                if evaluation.score == Score::Energy
+                    && self.graph.has_formulas()
+                    && self.graph.hidden_layers().is_empty() =>
+            {
+                let scores = energies(model, &evaluation.data, observer);
+                Output::Scored(evaluation, scores.map_err(|failure| RunError::of_failure(failure, *span))?)
+            }
             Action::Evaluate(evaluation) => {
                 Output::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
             }
             Action::Simulate(simulation) => {
                 observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-                Output::Simulated(Box::new(self.simulate(model, simulation, key, observer)?))
+                Output::Simulated(Box::new(
+                    self.simulate(model, simulation, key, observer)
+                        .map_err(|failure| RunError::of_failure(failure, *span))?,
+                ))
             }
         })
     }
@@ -186,13 +197,14 @@ impl Compiled {
         simulation: &'r Simulation,
         key: Key,
         observer: &dyn Observer,
-    ) -> Result<Simulated<'r>, Interrupted> {
+    ) -> Result<Simulated<'r>, Failure> {
         let plan = Plan::for_model(model, simulation, self.settings);
         let sampled = sample::simulate(model, simulation, &plan, self.machine.simd, key, observer)?;
         let is_recall = simulation.dynamics() == Dynamics::Hopfield
             || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {
-            sample::recall(simulation, &sampled, model.patterns().map(|patterns| &*patterns.rows))
+            let stored = model.patterns().map(|patterns| &*patterns.rows);
+            sample::recall(simulation, &sampled, simulation.patterns.as_deref().or(stored))
         } else {
             Vec::new()
         };

@@ -29,20 +29,23 @@ impl Compiled {
         let engine =
             Some(if plan.kernel.kind() == EngineKind::Sparse { EngineKind::Dense } else { EngineKind::Sparse });
         let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
-        let is_affordable = other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0);
+        let is_affordable = other.kernel.kind() != plan.kernel.kind()
+            && other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0);
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
         let (pool, mut checks) = (self.machine.pool()?, Vec::new());
         for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {
             let subject = Subject {
                 model,
-                pairs: super::pairs(model, planned.span)?,
                 simulation,
                 kernel,
                 simd: self.machine.simd,
                 key: key.child(kernel.kind().name()),
                 observer,
             };
-            checks.extend(pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()))?);
+            checks.extend(
+                pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()))
+                    .map_err(|failure| RunError::of_failure(failure, planned.span))?,
+            );
         }
         Ok(checks)
     }

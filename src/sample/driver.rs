@@ -5,15 +5,17 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::best::reaches;
+use super::feasible::FeasibleStarts;
 use super::group::{FinishedGroup, Group};
 use super::job::Job;
+use super::observables;
 use super::transitions::swap_rates;
 use super::word::Word;
 use super::{Sampled, Statistics, Stop, warnings};
 use crate::engine::{AnyEngine, Engine, SimdLevel, Workload};
 use crate::graph::Simulation;
-use crate::model::Model;
-use crate::observer::{Interrupted, Observer};
+use crate::model::{Failure, Model};
+use crate::observer::Observer;
 use crate::plan::{Plan, SweepOrder, Temperatures};
 use crate::random::Key;
 
@@ -27,13 +29,15 @@ pub fn simulate(
     simd: SimdLevel,
     key: Key,
     observer: &dyn Observer,
-) -> Result<Sampled, Interrupted> {
+) -> Result<Sampled, Failure> {
     let (began, work) = (Instant::now(), Workload::of_model(model, simulation));
+    let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
     let (temperatures, engine) = Temperatures::of(&work)
         .zip(plan.kernel.compile(&work, simd))
         .expect("a step is checked and planned for its model");
-    let job = Job { model, graph: model.graph(), simulation, plan, order, temperatures, key, observer, began };
+    let job =
+        Job { model, graph: model.graph(), simulation, plan, order, temperatures, starts, simd, key, observer, began };
     let (mut sampled, field_error) = match engine {
         AnyEngine::Bits(engine) => (run(&job, &*engine)?, engine.field_error()),
         AnyEngine::Values(engine) => (run(&job, &*engine)?, engine.field_error()),
@@ -42,7 +46,7 @@ pub fn simulate(
     Ok(sampled)
 }
 
-fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Interrupted> {
+fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
     let (simulation, size) = (job.simulation, job.plan.group);
     let firsts = (0..simulation.chains()).into_par_iter().step_by(size).with_max_len(1);
     let groups = firsts.map(|first| Group::new(job, engine, first..simulation.chains().min(first + size)));
@@ -56,7 +60,7 @@ fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Interrupte
 }
 
 /// The plan alone sets when the target is checked, so a run stops at the same sweep on any number of threads.
-fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option<Stop>, Interrupted> {
+fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option<Stop>, Failure> {
     let (simulation, mut done, mut stop) = (job.simulation, 0, None);
     while done < simulation.sweeps && groups.iter().any(Group::is_running) {
         let due = simulation.seconds.map_or(0, |seconds| sweeps_due(job.began, seconds, simulation.sweeps));
@@ -67,7 +71,7 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
         let times = done..simulation.sweeps.min(done + job.plan.stop_interval);
         let at_target = groups.par_iter_mut().with_max_len(1).map(|group| {
             group.advance(times.clone())?;
-            Ok(simulation.target.is_some_and(|target| reaches(group.best_energy(), target)))
+            Ok::<_, Failure>(simulation.target.is_some_and(|target| reaches(group.best_energy(), target)))
         });
         if at_target.try_reduce(|| false, |a, b| Ok(a || b))? {
             return Ok(Some(Stop::Target));
@@ -92,7 +96,14 @@ fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
     for chain in &mut all.measurements {
         chain.resize(all.measured_at.len(), chain[chain.len() - 1]);
     }
+    let items = job.graph.formulas.measured().count();
+    for chain in &mut all.measured {
+        while chain.len() < items * all.measured_at.len() {
+            chain.extend_from_within(chain.len() - items..);
+        }
+    }
     let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
     all.statistics = Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions);
+    all.statistics.measures = observables::analyse(job, &all.measured, &all.best.state, conditions);
     all
 }

@@ -12,7 +12,7 @@ use super::transitions::{self, SwapCounts};
 use super::word::Word;
 use super::{Convergence, Sampled};
 use crate::engine::Engine;
-use crate::observer::Interrupted;
+use crate::model::Failure;
 use crate::plan::shuffled;
 use crate::random::Stream;
 
@@ -37,8 +37,9 @@ pub struct FinishedGroup<'j, W> {
 impl<'j, W: Word> Group<'j, W> {
     pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, chains: Range<usize>) -> Self {
         let (simulation, count) = (job.simulation, chains.len());
-        let start =
+        let mut start =
             start::<W>(job.graph, chains.clone(), |chain| (&simulation.cues, simulation.row_of(chain)), job.key);
+        job.starts.iter().for_each(|starts| starts.write(job.graph, chains.clone(), &mut start.states));
         let (mut recorders, mut states) = (recorders::for_group(job, chains.clone(), &start), start.states.clone());
         let convergence = simulation
             .stops_at_fixed_point()
@@ -55,19 +56,22 @@ impl<'j, W: Word> Group<'j, W> {
     }
 
     /// Runs these sweeps of the schedule, which are numbered from 0.
-    pub fn advance(&mut self, times: Range<usize>) -> Result<(), Interrupted> {
+    pub fn advance(&mut self, times: Range<usize>) -> Result<(), Failure> {
         let (job, chains, mut reported) = (self.current.job, self.current.chains, times.start);
         for time in times.clone() {
             if !self.is_running() {
                 break;
             }
             self.sweep(time);
+            if let Some(state) = self.current.transition.fault() {
+                return Err(Failure::not_finite(job.graph, state));
+            }
             if time - reported >= job.plan.progress_interval {
                 job.observer.advance(((time - reported) * chains) as u64)?;
                 reported = time;
             }
         }
-        job.observer.advance(((times.end - reported) * chains) as u64)
+        Ok(job.observer.advance(((times.end - reported) * chains) as u64)?)
     }
 
     fn sweep(&mut self, time: usize) {

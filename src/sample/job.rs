@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use super::feasible::FeasibleStarts;
+use crate::engine::SimdLevel;
 use crate::graph::{Graph, Simulation};
 use crate::model::Model;
 use crate::observer::Observer;
@@ -15,6 +17,8 @@ pub struct Job<'j> {
     pub plan: &'j Plan,
     pub order: SweepOrder,
     pub temperatures: Temperatures,
+    pub starts: Option<FeasibleStarts>,
+    pub simd: SimdLevel,
     pub key: Key,
     pub observer: &'j dyn Observer,
     pub began: Instant,

@@ -5,9 +5,12 @@
 mod best;
 mod convergence;
 mod driver;
+mod feasible;
 mod group;
 mod group_state;
 mod job;
+mod observables;
+mod reach;
 mod recall;
 mod recorders;
 mod sampled;
@@ -20,6 +23,7 @@ mod word;
 
 pub use convergence::{Attractor, Convergence};
 pub use driver::simulate;
+pub use observables::Observable;
 pub use recall::{Recall, RecallOutcome, recall};
 pub use recorders::{MAX_TRACE_UPDATES, animated_layer};
 pub use sampled::{Sampled, Stop, Trace, Update, Warning};

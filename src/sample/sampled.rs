@@ -22,6 +22,8 @@ pub struct Sampled {
     pub best: Best,
     /// Each chain has the same number of measurements, and the last is of its final state.
     pub measurements: Vec<Vec<Measurement>>,
+    /// For each chain, measurements x the items of the spec's own measures. Empty if it has none.
+    pub measured: Vec<Vec<f64>>,
     pub measured_at: Vec<SweepCount>,
     /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
     pub start_energies: Vec<f64>,
@@ -49,6 +51,7 @@ impl Sampled {
             samples: States::empty(units),
             best: Best::empty(units, 0),
             measurements: Vec::new(),
+            measured: Vec::new(),
             measured_at: Vec::new(),
             start_energies: Vec::new(),
             animations: Vec::new(),
@@ -154,6 +157,12 @@ pub enum Warning {
     FewSamples(usize),
     /// A ΔE may be rounded by this much, which is not small beside T.
     Rounded(f64),
+    /// The moves do not connect the feasible states, or are not known to.
+    Disconnected {
+        is_certain: bool,
+    },
+    /// The measure with this index is infinite or NaN in some state.
+    MeasureNotFinite(usize),
     /// The trace stopped at this many updates.
     TraceCut(usize),
 }

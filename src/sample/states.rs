@@ -46,10 +46,6 @@ impl States {
 
     /// A value for each slot.
     pub fn slots(&self, graph: &Graph, row: usize) -> Vec<f64> {
-        let one_hot = |(kind, value): (UnitKind, f32)| {
-            (0..kind.slots())
-                .map(move |slot| if kind.slots() > 1 { kind.slot_value(value as usize, slot) } else { value.into() })
-        };
-        graph.kinds().zip(self.row(graph, row)).flat_map(one_hot).collect()
+        graph.by_slot(self.row(graph, row).map(f64::from))
     }
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::observables::Observable;
 use crate::engine::Measurement;
 use crate::statistics::{ChainMean, Estimate, Mixing, mean_and_variance};
 
@@ -13,7 +14,7 @@ pub const MIN_EFFECTIVE_SIZE: f64 = 400.0;
 /// Stationary chains drift by more standard errors than this in under one run in a thousand.
 const MAX_DRIFT: f64 = 4.0;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Statistics {
     pub energy: Estimate,
     pub magnetization: Estimate,
@@ -28,6 +29,8 @@ pub struct Statistics {
     pub variances: [Estimate; 2],
     /// The Binder cumulant, 1 - m4 / (3 m2²).
     pub binder: Estimate,
+    /// Each item of each of the spec's own measures.
+    pub measures: Vec<Observable>,
 }
 
 impl Statistics {
@@ -50,6 +53,7 @@ impl Statistics {
             intervals: [0, 1].map(|index| ChainMean::pooled(means.iter().map(|means| means[index])).interval()),
             variances: [0, 1].map(|index| pooled(&|part| part.variances[index])),
             binder: pooled(&|part| part.binder),
+            measures: Vec::new(),
         }
     }
 
@@ -84,6 +88,7 @@ impl Statistics {
             intervals: [None; 2],
             variances: [energy.2, absolute.2],
             binder: Estimate { mean: 1.0 - m4 / (3.0 * m2 * m2), ..binder },
+            measures: Vec::new(),
         };
         (statistics, [energy.0, absolute.0])
     }
@@ -96,17 +101,34 @@ impl Statistics {
         (self.rhat() <= GOOD_RHAT && self.has_enough_samples()).then_some(true)
     }
 
+    fn all_mixing(&self) -> impl Iterator<Item = Mixing> {
+        self.mixing.into_iter().chain([self.worst_of_measures()]).flatten()
+    }
+
+    /// The highest R-hat, the lowest ESS and the largest drift among the measures that are not constant.
+    pub fn worst_of_measures(&self) -> Option<Mixing> {
+        let varying = self.measures.iter().filter_map(|item| item.mixing).filter(|mixing| !mixing.rhat.is_nan());
+        // The largest of n normal draws is near √(2 ln n) by chance alone.
+        let discount = (1.0 + 2.0 * (varying.clone().count() as f64).ln() / MAX_DRIFT.powi(2)).sqrt();
+        let worst = varying.reduce(|a, b| Mixing {
+            rhat: a.rhat.max(b.rhat),
+            effective_size: a.effective_size.min(b.effective_size),
+            drift: a.drift.abs().max(b.drift.abs()),
+        })?;
+        Some(Mixing { drift: worst.drift / discount, ..worst })
+    }
+
     pub fn has_enough_samples(&self) -> bool {
-        self.mixing.iter().flatten().all(|mixing| mixing.effective_size >= MIN_EFFECTIVE_SIZE)
+        self.all_mixing().all(|mixing| mixing.effective_size >= MIN_EFFECTIVE_SIZE)
     }
 
     pub fn is_drifting(&self) -> bool {
-        self.mixing.iter().flatten().any(|mixing| mixing.drift.abs() > MAX_DRIFT)
+        self.all_mixing().any(|mixing| mixing.drift.abs() > MAX_DRIFT)
     }
 
-    /// The higher R-hat.
+    /// The highest R-hat.
     pub fn rhat(&self) -> f64 {
-        self.mixing.iter().flatten().map(|mixing| mixing.rhat).fold(f64::NAN, f64::max)
+        self.all_mixing().map(|mixing| mixing.rhat).fold(f64::NAN, f64::max)
     }
 }
 

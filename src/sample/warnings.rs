@@ -1,6 +1,7 @@
 //! Finds the warnings of a step.
 
 use super::best::reaches;
+use super::reach::are_connected;
 use super::{Attractor, MAX_RHAT, MAX_TRACE_UPDATES, Sampled, Stop, Warning};
 use crate::engine::Workload;
 use crate::graph::Dynamics;
@@ -20,7 +21,16 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
     let is_at_target = all.stop == Some(Stop::Target);
     let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
     let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == MAX_TRACE_UPDATES);
+    let are_connected =
+        (simulation.dynamics() != Dynamics::Hopfield).then(|| are_connected(work.graph, &simulation.cues));
+    let measures = work.graph.formulas.measures.iter().enumerate();
+    let mut owners =
+        measures.flat_map(|(index, measure)| measure.items.iter().map(move |_| index)).zip(&all.statistics.measures);
     let warnings = [
+        are_connected
+            .filter(|&known| known != Some(true))
+            .map(|known| Warning::Disconnected { is_certain: known.is_some() }),
+        owners.find(|(_, item)| item.estimate.mean.is_nan()).map(|(index, _)| Warning::MeasureNotFinite(index)),
         (work.graph.edges() > 0 && work.model.is_some_and(Model::is_flat)).then_some(Warning::Flat),
         (unsettled > 0 && !is_at_target).then_some(Warning::Unsettled(unsettled)),
         all.schedule.fixed().is_some_and(|temperature| oscillates(work, temperature)).then_some(Warning::Oscillating),

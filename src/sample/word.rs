@@ -1,15 +1,17 @@
 //! The two ways in which an engine holds one slot in every chain of a group: as bits, or as values.
 
+use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use super::States;
 use crate::bits::{BitRows, LANES, low_bits, ones};
+use crate::engine::formula::Packed;
 use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::{Cues, Graph, UnitKind};
 use crate::random::Stream;
 
-pub trait Word: Copy + Send + 'static {
+pub trait Word: Packed {
     /// The most chains that it holds.
     const LANES: usize;
     const OFF: Self;
@@ -111,9 +113,13 @@ impl Word for Vector {
                         (first + usize::from(given.map_or(rng.random_range(0..classes), |class| class as u16)), 1.0)
                     }
                     UnitKind::Gaussian => (first, given.unwrap_or(rng.sample(StandardNormal))),
+                    UnitKind::Permutation(_) => (first, given.unwrap_or(f32::NAN)),
                     kind => (first, given.unwrap_or(kind.value(rng.random()).into())),
                 };
                 words[slot].0[lane] = value;
+            }
+            for layer in graph.layers.iter().filter(|layer| matches!(layer.kind, UnitKind::Permutation(_))) {
+                complete_permutation(&mut words[layer.slots()], lane, rng);
             }
         }
         words
@@ -153,4 +159,21 @@ impl Word for Vector {
     fn bits(_: &mut [Self]) -> &mut [u64] {
         &mut []
     }
+}
+
+/// Gives the units that hold NaN the numbers that are left, in a random order.
+fn complete_permutation(units: &mut [Vector], lane: usize, rng: &mut Stream) {
+    let mut is_left = vec![true; units.len()];
+    units
+        .iter()
+        .map(|unit| unit.0[lane])
+        .filter(|value| !value.is_nan())
+        .for_each(|value| is_left[value as usize] = false);
+    let mut left: Vec<usize> = (0..units.len()).filter(|&number| is_left[number]).collect();
+    left.shuffle(rng);
+    units
+        .iter_mut()
+        .filter(|unit| unit.0[lane].is_nan())
+        .zip(left)
+        .for_each(|(unit, number)| unit.0[lane] = number as f32);
 }

@@ -6,8 +6,19 @@ use super::grammar::Rule;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::wording::{alternatives, excerpt, suggestion};
 
-const KEYWORDS: [&str; 9] =
-    ["param", "data", "units", "connect", "energy", "schedule", "learn", "evaluate", "simulate"];
+const KEYWORDS: [&str; 11] = [
+    "param",
+    "data",
+    "units",
+    "connect",
+    "energy",
+    "constraint",
+    "measure",
+    "schedule",
+    "learn",
+    "evaluate",
+    "simulate",
+];
 
 /// `text` is one statement, which begins at `offset` in the spec.
 pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
@@ -20,7 +31,9 @@ pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnost
     };
     let (message, help) = if before.is_empty() {
         let help = match found {
-            "+" | "-" | "*" | "/" => "a statement goes on to the next line only inside brackets".into(),
+            "+" | "-" | "*" | "/" | "for" | "if" | "and" | "or" => {
+                "a statement goes on to the next line only inside brackets".into()
+            }
             _ => suggestion(found, &KEYWORDS, "begin it with"),
         };
         (format!("a statement cannot begin with {}", excerpt(found)), help)
@@ -63,7 +76,8 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::close_square => "`]`",
         Rule::close_curly => "`}`",
         Rule::EOI => "the end of the line",
-        Rule::sum | Rule::product | Rule::power | Rule::argument | Rule::number => "a value",
+        Rule::in_word => "`in`",
+        Rule::expression | Rule::sum | Rule::product | Rule::power | Rule::argument | Rule::number => "a value",
         _ => return None,
     })
 }
@@ -77,7 +91,17 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
         "'" | "‘" | "’" | "“" | "”" | "„" => "strings go in plain double quotes: \"like this\"",
         "−" | "–" | "—" => "this is a typographic dash; type a plain `-`",
         "*" if before.ends_with('*') => "a power is written `a ^ b`",
-        "/" if before.ends_with('/') => "a comment begins with `#`",
+        "/" if before.ends_with('/') => "a comment begins with `#`, and a whole quotient is `floor(a / b)`",
+        "&" | "|" | "!" | "~" => "write `and`, `or`, `not` or `!=`; the size of a number is `abs(a)`",
+        "≤" | "≥" | "≠" => "write `<=`, `>=` or `!=`",
+        "×" | "·" => "a product is written `a * b`",
+        "else" => "a comparison is 0 or 1, so write `(CONDITION) * a + (not CONDITION) * b`",
+        "if" => "`if` follows a `for`; elsewhere, multiply by the comparison, which is 0 or 1",
+        "for" => "a loop goes inside `sum(...)` or `[...]`, or ends a `constraint` or a `measure`",
+        "=" if before.matches('=').count() > 0 && before.ends_with([']', ')']) => "a comparison is written `a == b`",
+        ":" if before.rfind('[') > before.rfind([']', '{']) => {
+            "`:` stands alone, for a whole axis; for a part, loop over a `range`"
+        }
         ";" => "a statement ends with its line, and items are separated by `,`",
         "" if before.ends_with(['+', '-', '*', '/']) => "a statement goes on to the next line only inside brackets",
         _ => return None,
@@ -91,6 +115,8 @@ fn example_of(keyword: &str) -> &'static str {
         "units" => "write it like `units x: spin[8, 8]` or `units h: hidden binary[16]`",
         "connect" => "write it like `connect w = full(x)`",
         "energy" => "write it like `energy = -(coupling(w) + 0.5 * bias(x))`",
+        "constraint" => "write it like `constraint full = sum(x) == 10`",
+        "measure" => "write it like `measure density = mean(x)`",
         "schedule" => "write it like `schedule cooling = geometric(10, 0.1)`",
         "learn" => "write it like `learn hebbian on letters`",
         "evaluate" => "write it like `evaluate RULE on DATA`",

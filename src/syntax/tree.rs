@@ -15,6 +15,13 @@ pub enum Statement {
         name: Name,
         value: Expr,
     },
+    /// A constraint or a measure. With loops, it stands for one in each turn.
+    Family {
+        kind: FamilyKind,
+        name: Name,
+        value: Expr,
+        loops: Vec<Clause>,
+    },
     Units {
         name: Name,
         role: Option<Name>,
@@ -44,6 +51,12 @@ pub enum DefinitionKind {
     Data,
     Connect,
     Schedule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FamilyKind {
+    Constraint,
+    Measure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +100,32 @@ pub enum ExprKind {
     Infix(Box<Expr>, Vec<(Operator, Expr)>),
     /// `-a ^ -b ^ c`, which is -(a ^ -(b ^ c)). The flag is true if the operand is negated.
     Power(Vec<(bool, Expr)>),
+    /// `a[i, :][j]`, where `None` is `:`.
+    Index(Box<Expr>, Vec<Vec<Option<Expr>>>),
+    /// `a < b <= c`
+    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    /// With the number of times that `not` is written.
+    Not(usize, Box<Expr>),
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
+    /// `a for i in b if c`, in square brackets or as an argument.
+    Comprehension(Box<Expr>, Vec<Clause>),
+}
+
+#[derive(Debug)]
+pub enum Clause {
+    For(Vec<Name>, Expr),
+    If(Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,13 +134,14 @@ pub enum Operator {
     Subtract,
     Multiply,
     Divide,
+    Modulo,
     Raise,
 }
 
 impl Statement {
     pub fn defined_name(&self) -> Option<&Name> {
         match self {
-            Self::Definition { name, .. } | Self::Units { name, .. } => Some(name),
+            Self::Definition { name, .. } | Self::Family { name, .. } | Self::Units { name, .. } => Some(name),
             Self::Invalid { defines, .. } => defines.as_ref(),
             Self::Energy { .. } | Self::Step { .. } => None,
         }
@@ -112,5 +152,27 @@ impl Call {
     /// A name without brackets, as a call without arguments.
     pub fn bare(name: &Name) -> Self {
         Self { name: name.clone(), arguments: Vec::new(), span: name.span }
+    }
+}
+
+impl Expr {
+    /// Whether some name that it uses as a value meets the test.
+    pub fn mentions(&self, test: &dyn Fn(&str) -> bool) -> bool {
+        let mentions = |expr: &Expr| expr.mentions(test);
+        match &self.kind {
+            ExprKind::Number(_) | ExprKind::Bool(_) | ExprKind::Text(_) | ExprKind::Unknown => false,
+            ExprKind::Name(name) => test(&name.text),
+            ExprKind::Call(call) => call.arguments.iter().any(|argument| mentions(&argument.value)),
+            ExprKind::List(items) | ExprKind::And(items) | ExprKind::Or(items) => items.iter().any(mentions),
+            ExprKind::Map(entries) => entries.iter().any(|(name, value)| test(&name.text) || mentions(value)),
+            ExprKind::Infix(first, rest) => mentions(first) || rest.iter().any(|(_, operand)| mentions(operand)),
+            ExprKind::Compare(first, rest) => mentions(first) || rest.iter().any(|(_, operand)| mentions(operand)),
+            ExprKind::Power(operands) => operands.iter().any(|(_, operand)| mentions(operand)),
+            ExprKind::Index(base, subscripts) => mentions(base) || subscripts.iter().flatten().flatten().any(mentions),
+            ExprKind::Not(_, operand) => mentions(operand),
+            ExprKind::Comprehension(body, clauses) => {
+                mentions(body) || clauses.iter().any(|(Clause::For(_, expr) | Clause::If(expr))| mentions(expr))
+            }
+        }
     }
 }

@@ -11,6 +11,8 @@ pub enum Law {
     Agreement,
     /// The reported energy is that of the state.
     Energy,
+    /// Every state meets the constraints.
+    Feasibility,
     /// Each update has the transition probabilities of its rule.
     Updates,
     /// Chains that start in the Boltzmann distribution stay in it.

@@ -5,8 +5,7 @@ use super::subject::{CYCLE_BUDGET, Subject};
 use crate::bits::LANES;
 use crate::engine::Reference;
 use crate::graph::{Dynamics, Simulation};
-use crate::model::PairModel;
-use crate::observer::Interrupted;
+use crate::model::{Failure, Model};
 use crate::plan::Plan;
 use crate::sample::Sampled;
 use crate::wording::{counted, number, significant};
@@ -16,25 +15,27 @@ const SWEEPS: usize = 4;
 /// The relative error of a field that is summed in f32: eight roundings of 1.2e-7.
 const F32_ROUNDING: f64 = 1e-6;
 
-pub fn checks(subject: &Subject) -> Result<Vec<Check>, Interrupted> {
+pub fn checks(subject: &Subject) -> Result<Vec<Check>, Failure> {
     let is_metropolis = subject.simulation.dynamics() == Dynamics::Metropolis;
     let dynamics = if is_metropolis { Dynamics::Metropolis } else { Dynamics::Gibbs };
     let mut checks = vec![reported_energy(subject, dynamics)?, worst_descent(subject, dynamics)?];
-    if !subject.kernel.holds_values() {
+    if !subject.kernel.holds_values() && subject.model.pairs().is_some() {
         checks.extend([worst_descent(subject, Dynamics::Hopfield)?, agreement(subject)?]);
+    } else if subject.simulation.dynamics() == Dynamics::Hopfield {
+        checks.push(worst_descent(subject, Dynamics::Hopfield)?);
     }
     Ok(checks)
 }
 
-fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Interrupted> {
-    let (model, sampled) = (subject.pairs, subject.run("energy", &subject.variant(dynamics, 0.0, LANES, 1))?);
+fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure> {
+    let (model, sampled) = (subject.model, subject.run("energy", &subject.variant(dynamics, 0.0, LANES, 1))?);
     // One chain from each vector of 16 lanes.
     let energies = [0, 21, 42, 63].map(|chain| {
         let reported = sampled.measurements[chain].last().map_or(f64::NAN, |last| last.energy);
-        (reported, model.energy_of(&sampled.states.slots(&model.graph, chain)))
+        (reported, model.energy_of(&sampled.states.slots(model.graph(), chain)))
     });
     let value = max_error(energies.iter().map(|(reported, exact)| (reported - exact).abs()));
-    let threshold = energy_rounding(model, max_value(&sampled));
+    let threshold = energy_rounding(model, &sampled);
     Ok(subject.check_against_threshold(
         Law::Energy,
         None,
@@ -48,10 +49,13 @@ fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Inter
 }
 
 /// A small model gets several runs, since its traced chain may start at a local minimum.
-fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Interrupted> {
-    let simulation = Simulation { warmup: 0, trace: true, ..subject.variant(dynamics, 0.0, LANES, SWEEPS) };
+fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure> {
+    let updates = (SWEEPS * subject.model.units()) as f64;
+    let trace = subject.model.pairs().is_some()
+        || subject.tracing_cycles().is_some_and(|cycles| cycles * updates < CYCLE_BUDGET / 4.0);
+    let simulation = Simulation { warmup: 0, trace, ..subject.variant(dynamics, 0.0, LANES, SWEEPS) };
     let mut checks = Vec::new();
-    for run in 0..(1000 / subject.pairs.slots()).clamp(1, 16) {
+    for run in 0..(1000 / subject.model.slots()).clamp(1, 16) {
         checks.push(descent(subject, dynamics, &subject.run(&format!("{} {run}", dynamics.name()), &simulation)?));
     }
     let excess = |check: &Check| check.statistic - check.threshold;
@@ -60,10 +64,13 @@ fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Interru
 
 /// Looks at every update of the first chain, and at consecutive measurements of every chain.
 fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
-    let (model, max_value) = (subject.pairs, max_value(sampled));
-    // Kernels that hold bits find signs exactly. The others find them in f32.
-    let threshold = if subject.kernel.holds_values() { F32_ROUNDING * magnitude(model, max_value) } else { 0.0 };
-    let rounding = energy_rounding(model, max_value);
+    let (model, rounding) = (subject.model, energy_rounding(subject.model, sampled));
+    // Kernels that hold bits find signs exactly, and the others find them in f32. A formula's ΔE is traced by subtraction.
+    let threshold = match model.pairs() {
+        Some(_) if subject.kernel.holds_values() => F32_ROUNDING * magnitude(model, sampled),
+        Some(_) => 0.0,
+        None => rounding,
+    };
     let mut updates = sampled.trace.iter().flat_map(|trace| &trace.updates);
     let sweeps = sampled.measurements.iter().enumerate().flat_map(|(chain, measurements)| {
         measurements.windows(2).map(move |pair| (chain, pair[1].energy - pair[0].energy))
@@ -77,7 +84,7 @@ fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
             format!(
                 "in sweep {}, {} had the field {} and went from {} to {}, which raised the energy by {}",
                 update.sweep,
-                model.graph.unit_name(update.unit),
+                model.graph().unit_name(update.unit),
                 number(update.field),
                 number(update.old_value),
                 number(update.value),
@@ -92,8 +99,8 @@ fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
 }
 
 /// Hopfield updates are deterministic, so the kernel must follow the reference bit for bit.
-fn agreement(subject: &Subject) -> Result<Check, Interrupted> {
-    let graph = &subject.pairs.graph;
+fn agreement(subject: &Subject) -> Result<Check, Failure> {
+    let graph = subject.model.graph();
     let cycles_per_chain = 16.0 * SWEEPS as f64 * (graph.weights() + graph.units() as f64);
     let chains = ((CYCLE_BUDGET / cycles_per_chain) as usize).clamp(1, LANES);
     let differences = |sweeps| {
@@ -104,7 +111,9 @@ fn agreement(subject: &Subject) -> Result<Check, Interrupted> {
         let actual = run(&plan)?.states.on;
         let expected = run(&Plan { kernel: &Reference::CORRECT, ..plan })?.states.on;
         let cells = (0..chains).flat_map(|chain| (0..graph.units()).map(move |unit| (chain, unit)));
-        Ok(cells.filter(|&(chain, unit)| actual.get(chain, unit) != expected.get(chain, unit)).collect::<Vec<_>>())
+        Ok::<_, Failure>(
+            cells.filter(|&(chain, unit)| actual.get(chain, unit) != expected.get(chain, unit)).collect::<Vec<_>>(),
+        )
     };
     let (mut sweeps, mut cells) = (SWEEPS, differences(SWEEPS)?);
     let measure = format!("units that differ in {}", counted(chains, "chain"));
@@ -131,14 +140,23 @@ fn max_value(sampled: &Sampled) -> f64 {
 }
 
 /// A bound on Σ |term| over the energy's terms.
-fn magnitude(model: &PairModel, max_value: f64) -> f64 {
+fn magnitude(model: &Model, sampled: &Sampled) -> f64 {
+    let (graph, max_value) = (model.graph(), max_value(sampled));
+    let Some(model) = model.pairs() else {
+        // Where a formula has no bound, the largest energy that was met stands in for one.
+        let written = graph.formulas.general().map(|general| general.written.bounds(general.energy).magnitude());
+        let met = sampled.measurements.iter().flatten().map(|state| state.energy.abs()).fold(1.0, f64::max);
+        let weights: f64 = model.terms().iter().flat_map(|terms| &terms.polynomial).map(|term| term.weight.abs()).sum();
+        return written.filter(|bound| bound.is_finite()).unwrap_or(0.0) + met + weights;
+    };
     let mut magnitude = model.bias.iter().map(|bias| bias.abs()).sum::<f64>();
     model.for_each_edge(|_, _, weight| magnitude += weight.abs());
-    let squares = if model.graph.is_two_valued() { 0.0 } else { model.slots() as f64 };
+    let squares = if graph.is_two_valued() { 0.0 } else { (0..model.slots()).map(|slot| graph.precision(slot)).sum() };
     model.constant.abs() + max_value * max_value * (magnitude + squares)
 }
 
 /// n additions in f64 err by at most n ε Σ |term|. Kernels sum over bits, where a coupling is up to 4 times its weight.
-fn energy_rounding(model: &PairModel, max_value: f64) -> f64 {
-    4.0 * f64::EPSILON * (model.graph.weights() + model.slots() as f64) * magnitude(model, max_value)
+fn energy_rounding(model: &Model, sampled: &Sampled) -> f64 {
+    let nodes = model.graph().formulas.general().map_or(0, |general| general.written.size());
+    4.0 * f64::EPSILON * (model.graph().weights() + (model.slots() + nodes) as f64) * magnitude(model, sampled)
 }

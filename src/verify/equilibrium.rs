@@ -12,7 +12,7 @@ use super::subject::{CYCLE_BUDGET, Subject};
 use super::subsystem::{self, Subsystem};
 use crate::bits::LANES;
 use crate::graph::{Cues, Ladder, PartialStates, Rule, Simulation};
-use crate::observer::Interrupted;
+use crate::model::Failure;
 use crate::sample::States;
 use crate::wording::{counted, grouped, number, significant};
 
@@ -23,11 +23,11 @@ const MAX_SWEEPS: usize = 250;
 const MAX_REDUCED_ENERGY: f64 = 6.0;
 
 /// `temperatures` is a ladder, or just one. The last is the one that is tested.
-pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Result<Vec<Check>, Interrupted> {
-    let (model, temperature) = (subject.pairs, temperatures[temperatures.len() - 1]);
+pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Result<Vec<Check>, Failure> {
+    let (model, temperature) = (subject.model, temperatures[temperatures.len() - 1]);
     let burn_in = subject.variant(subject.simulation.dynamics(), temperature, 1, 10);
     let boundary = subject.run("surroundings", &burn_in)?.states;
-    let units = subsystem::choose(model, &boundary.slots(&model.graph, 0), |unit| subject.is_free(unit), temperature);
+    let units = subsystem::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
     if units.is_empty() {
         return Ok(Vec::new());
     }
@@ -79,7 +79,7 @@ struct EquilibriumTest<'t> {
 
 impl EquilibriumTest<'_> {
     /// Finds a smaller counterexample to invariance, by clamping each unit in turn if the rest still fail.
-    fn shrink(&self, mut units: Vec<usize>) -> Result<Option<String>, Interrupted> {
+    fn shrink(&self, mut units: Vec<usize>) -> Result<Option<String>, Failure> {
         let mut description = None;
         for unit in units.clone() {
             let fewer: Vec<usize> = units.iter().copied().filter(|&other| other != unit).collect();
@@ -92,9 +92,9 @@ impl EquilibriumTest<'_> {
     }
 
     /// Samples with only `units` free.
-    fn run(&self, start: Start, units: &[usize]) -> Result<Fit, Interrupted> {
-        let (subject, graph) = (self.subject, &self.subject.pairs.graph);
-        let subsystem = Subsystem::new(subject.pairs, self.boundary.slots(graph, 0), units);
+    fn run(&self, start: Start, units: &[usize]) -> Result<Fit, Failure> {
+        let (subject, graph) = (self.subject, self.subject.model.graph());
+        let subsystem = Subsystem::new(subject.model, self.boundary.slots(graph, 0), units);
         let (name, origin) = match start {
             Start::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
             Start::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
@@ -109,7 +109,7 @@ impl EquilibriumTest<'_> {
             let rows = (0..draws).map(|_| {
                 let values = match start {
                     Start::ExactDraws => subsystem.values(rng.sample(&exact), temperature, &mut rng),
-                    Start::OneState => subsystem.values(0, 0.0, &mut rng),
+                    Start::OneState => subsystem.values(subsystem.first_feasible(), 0.0, &mut rng),
                 };
                 units.iter().copied().zip(values)
             });
@@ -144,7 +144,7 @@ impl EquilibriumTest<'_> {
         }
         let plan = subject.plan(&simulation);
         let sweep_cycles = plan.costs.sweep / LANES as f64;
-        let start_cycles = (replicas * subject.pairs.slots()) as f64 * plan.costs.start;
+        let start_cycles = (replicas * subject.model.slots()) as f64 * plan.costs.start;
         let sweeps = match start {
             // Two rounds of swaps for the even pairs, and two for the odd ones.
             Start::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
@@ -162,7 +162,7 @@ impl EquilibriumTest<'_> {
     /// χ² detects any large fault. The mean energy has more power against a wrong temperature. The gaussians' means and
     /// variances are tested separately.
     fn fit(&self, subsystem: &Subsystem, states: &States) -> Fit {
-        let (graph, temperature, draws) = (&self.subject.pairs.graph, self.temperature, states.rows() as f64);
+        let (graph, temperature, draws) = (self.subject.model.graph(), self.temperature, states.rows() as f64);
         let probabilities = subsystem.boltzmann(temperature);
         let (mut counts, mut gaussians) = (vec![0.0; probabilities.len()], [ZTest::default(); 2]);
         for row in 0..states.rows() {

@@ -3,22 +3,24 @@
 use super::check::{Check, Law, Statistic, max_error};
 use super::subject::{CYCLE_BUDGET, Subject};
 use crate::graph::{Dynamics, UnitKind};
+use crate::model::Failure;
 use crate::model::{PairModel, sum_out};
-use crate::observer::Interrupted;
 use crate::sample::Attractor;
 use crate::wording::{counted, number};
 
-pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Interrupted> {
-    let (model, variant) = (subject.pairs, |sweeps| subject.variant(Dynamics::MeanField, temperature, 1, sweeps));
+pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Failure> {
+    let (model, variant) = (subject.model.pairs().expect("mean field takes only pairs"), |sweeps| {
+        subject.variant(Dynamics::MeanField, temperature, 1, sweeps)
+    });
     let affordable = (4.0 * CYCLE_BUDGET / subject.plan(&variant(1)).costs.sweep) as usize;
     let sampled = subject.run("mean field", &variant(subject.simulation.sweeps.min(affordable.max(50))))?;
     let means = sampled.means.expect("mean field always gives its means").slots;
     let (mut implied, mut residuals) = (model.fields(&means), Vec::new());
     for layer in &model.graph.layers {
-        // A gaussian's mean is its field at any temperature.
-        let scale = if layer.kind == UnitKind::Gaussian { 1.0 } else { temperature };
         for unit in layer.units().filter(|&unit| subject.is_free(unit)) {
             let slots = layer.slots_of(unit);
+            // A gaussian's mean is its field over its precision, at any temperature.
+            let scale = if layer.kind == UnitKind::Gaussian { model.graph.precision(slots.start) } else { temperature };
             implied[slots.clone()].iter_mut().for_each(|field| *field /= scale);
             sum_out(layer.kind, &mut implied[slots.clone()]);
             let residual = |slot: usize| (implied[slot] - means[slot]).abs() / (1.0 + means[slot].abs());

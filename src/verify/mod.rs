@@ -4,6 +4,7 @@
 mod check;
 mod descent;
 mod equilibrium;
+mod feasibility;
 mod hypothesis_tests;
 mod mean_field;
 mod subject;
@@ -18,16 +19,17 @@ pub use subsystem::Subsystem;
 
 use crate::engine::Workload;
 use crate::graph::{Dynamics, Schedule};
-use crate::observer::Interrupted;
+use crate::model::Failure;
 use crate::plan::Temperatures;
 
 impl Subject<'_> {
     /// Runs every check that applies. `with_mixing` adds those of the speed of mixing, which no kernel changes.
-    pub fn checks(&self, with_mixing: bool) -> Result<Vec<Check>, Interrupted> {
+    pub fn checks(&self, with_mixing: bool) -> Result<Vec<Check>, Failure> {
         let (simulation, is_tempering) = (self.simulation, self.simulation.ladder().is_some());
-        let all = Temperatures::of(&Workload::of_model(self.model, simulation)).expect("it is a pair model");
+        let all = Temperatures::of(&Workload::of_model(self.model, simulation)).expect("its weights are explicit");
         let temperatures = ends_and_middle(&all, simulation.sweeps);
         let mut checks = descent::checks(self)?;
+        checks.extend(feasibility::check(self, temperatures[0])?);
         for &temperature in &temperatures {
             match simulation.dynamics() {
                 Dynamics::MeanField if temperature > 0.0 => checks.push(mean_field::check(self, temperature)?),

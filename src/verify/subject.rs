@@ -3,8 +3,8 @@
 use super::check::{Check, Law, Statistic};
 use crate::engine::{Kernel, SimdLevel, Workload};
 use crate::graph::{Cues, Dynamics, Order, Rule, Schedule, Simulation, Temperature};
-use crate::model::{Model, PairModel};
-use crate::observer::{Interrupted, Observer};
+use crate::model::{Failure, Model};
+use crate::observer::Observer;
 use crate::plan::{Plan, Settings};
 use crate::random::Key;
 use crate::sample::{self, Sampled};
@@ -16,8 +16,6 @@ pub const CYCLE_BUDGET: f64 = 1e9;
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
     pub model: &'s Model,
-    /// The same model. The expected values come from its edges.
-    pub pairs: &'s PairModel,
     pub simulation: &'s Simulation,
     pub kernel: &'static dyn Kernel,
     pub simd: SimdLevel,
@@ -39,11 +37,26 @@ impl Subject<'_> {
             chains_per_row: chains,
             samples: 0,
             cues: Cues { start: None, clamp: self.simulation.cues.clamp.as_ref().map(|clamp| clamp.first_row()) },
+            patterns: None,
             trace: false,
             correlations: false,
             target: None,
             seconds: None,
         }
+    }
+
+    /// Roughly the cycles that tracing one update takes. `None` if the updates are not all of single units.
+    pub(super) fn tracing_cycles(&self) -> Option<f64> {
+        let graph = self.model.graph();
+        let reads = match graph.formulas.general() {
+            None => 0.0,
+            Some(_) if graph.formulas.has_exchanges() => return None,
+            Some(general) if general.terms.is_polynomial() => 4.0 * general.terms.size() as f64,
+            Some(general) => {
+                4.0 * graph.slots() as f64 * (general.written.size() as f64 + graph.weights() + graph.slots() as f64)
+            }
+        };
+        Some(300.0 + 16.0 * (graph.weights() + reads) / graph.units() as f64)
     }
 
     pub(super) fn is_free(&self, unit: usize) -> bool {
@@ -57,16 +70,11 @@ impl Subject<'_> {
     }
 
     /// `name` keys the random streams, so runs with different names are independent.
-    pub(super) fn run(&self, name: &str, simulation: &Simulation) -> Result<Sampled, Interrupted> {
+    pub(super) fn run(&self, name: &str, simulation: &Simulation) -> Result<Sampled, Failure> {
         self.run_with_plan(name, simulation, &self.plan(simulation))
     }
 
-    pub(super) fn run_with_plan(
-        &self,
-        name: &str,
-        simulation: &Simulation,
-        plan: &Plan,
-    ) -> Result<Sampled, Interrupted> {
+    pub(super) fn run_with_plan(&self, name: &str, simulation: &Simulation, plan: &Plan) -> Result<Sampled, Failure> {
         self.observer.begin("verifying", simulation.chains() as u64 * simulation.sweeps as u64);
         let sampled = sample::simulate(self.model, simulation, plan, self.simd, self.key.child(name), self.observer);
         self.observer.end();

@@ -6,10 +6,14 @@ use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::feasibility::fault;
 use crate::exact::BoltzmannWeights;
-use crate::graph::UnitKind;
-use crate::model::PairModel;
+use crate::graph::{Graph, UnitKind};
+use crate::model::{Model, PairModel};
 use crate::random::Stream;
+
+const MAX_STATES_OF_WHOLE: f64 = 4096.0;
+const MAX_STATES: f64 = 256.0;
 
 pub struct Subsystem {
     /// In ascending order. States are numbered in mixed radix, with the first unit as the lowest digit.
@@ -18,6 +22,10 @@ pub struct Subsystem {
     pub energies: Vec<f64>,
     /// The energy of the clamped units alone.
     pub offset: f64,
+    /// Empty if every state is.
+    is_feasible: Vec<bool>,
+    /// For each unit of a permutation: the numbers that its layer's free units share, which are its states.
+    numbers: Vec<Vec<f32>>,
     /// The gaussians' means in each state.
     means: Vec<DVector<f64>>,
     /// The Cholesky factor L, where L Lᵀ / T is the gaussians' precision.
@@ -26,7 +34,50 @@ pub struct Subsystem {
 
 impl Subsystem {
     /// `state` has a value for each slot of the model, and `units` are in order.
-    pub fn new(model: &PairModel, mut state: Vec<f64>, units: &[usize]) -> Self {
+    pub fn new(model: &Model, state: Vec<f64>, units: &[usize]) -> Self {
+        match model.pairs() {
+            Some(pairs) => Self::of_pairs(pairs, state, units),
+            None => Self::of_formulas(model, &state, units),
+        }
+    }
+
+    /// Evaluates the energy and the constraints in each state.
+    fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
+        let (graph, mut values) = (model.graph(), model.graph().by_unit(state));
+        let numbers_of = |&unit: &usize| -> Vec<f32> {
+            let is_shared = |&&other: &&usize| {
+                matches!(graph.kind_of(unit), UnitKind::Permutation(_)) && graph.layer_of(other) == graph.layer_of(unit)
+            };
+            units.iter().filter(is_shared).map(|&other| values[other] as f32).collect()
+        };
+        let numbers: Vec<Vec<f32>> = units.iter().map(numbers_of).collect();
+        let kind = |(&unit, numbers): (&usize, &Vec<f32>)| {
+            (unit, if numbers.is_empty() { graph.kind_of(unit) } else { UnitKind::Permutation(numbers.len() as u16) })
+        };
+        let (kinds, offset): (Vec<_>, _) = (units.iter().zip(&numbers).map(kind).collect(), model.energy_of(state));
+        let states = kinds.iter().map(|&(_, kind)| radix(kind)).product();
+        let (means, lower) = (vec![DVector::zeros(0); states], DMatrix::zeros(0, 0));
+        let mut subsystem =
+            Self { units: kinds, energies: Vec::new(), offset, is_feasible: Vec::new(), numbers, means, lower };
+        for number in 0..states {
+            units
+                .iter()
+                .zip(subsystem.values_around(number, &[]))
+                .for_each(|(&unit, value)| values[unit] = value.into());
+            let state = graph.by_slot(values.iter().copied());
+            let energy =
+                fault(model, &state).is_none().then(|| model.energy_of(&state)).filter(|energy| energy.is_finite());
+            subsystem.energies.push(energy.map_or(0.0, |energy| energy - offset));
+            subsystem.is_feasible.push(energy.is_some());
+        }
+        subsystem
+    }
+
+    pub fn first_feasible(&self) -> usize {
+        self.is_feasible.iter().position(|&is_feasible| is_feasible).unwrap_or(0)
+    }
+
+    pub fn of_pairs(model: &PairModel, mut state: Vec<f64>, units: &[usize]) -> Self {
         let graph = &model.graph;
         let layer = |unit| &graph.layers[graph.layer_of(unit)];
         let slots: Vec<usize> = units.iter().flat_map(|&unit| layer(unit).slots_of(unit)).collect();
@@ -45,7 +96,8 @@ impl Subsystem {
         });
         let is_gaussian = |&index: &usize| graph.layers[graph.layer_of_slot(slots[index])].kind == UnitKind::Gaussian;
         let gaussians: Vec<usize> = (0..slots.len()).filter(is_gaussian).collect();
-        let precision = DMatrix::identity(gaussians.len(), gaussians.len())
+        let own_precisions = gaussians.iter().map(|&index| graph.precision(slots[index]));
+        let precision = DMatrix::from_diagonal(&DVector::from_iterator(gaussians.len(), own_precisions))
             - weights.select_rows(&gaussians).select_columns(&gaussians);
         let cholesky = precision.cholesky().expect("the model's energy is bounded");
 
@@ -54,6 +106,8 @@ impl Subsystem {
             units,
             energies: Vec::new(),
             offset: model.energy_of(&state),
+            is_feasible: Vec::new(),
+            numbers: Vec::new(),
             means: Vec::new(),
             lower: cholesky.l(),
         };
@@ -84,7 +138,12 @@ impl Subsystem {
 
     pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {
         let mut boltzmann = BoltzmannWeights::default();
-        boltzmann.set_weights(self.energies.iter().map(|&energy| (energy, 0.0)), temperature);
+        let log_factor =
+            |state: usize| if self.is_feasible.get(state) == Some(&false) { f64::NEG_INFINITY } else { 0.0 };
+        boltzmann.set_weights(
+            self.energies.iter().enumerate().map(|(state, &energy)| (energy, log_factor(state))),
+            temperature,
+        );
         boltzmann.probabilities
     }
 
@@ -93,19 +152,33 @@ impl Subsystem {
         let noise =
             DVector::from_fn(self.lower.nrows(), |_, _| temperature.sqrt() * rng.sample::<f64, _>(StandardNormal));
         let drawn = &self.means[number] + self.lower.tr_solve_lower_triangular_unchecked(&noise);
-        let mut gaussians = drawn.iter();
-        let value = |(digit, kind)| match kind {
+        self.values_around(number, drawn.as_slice())
+    }
+
+    fn values_around(&self, number: usize, gaussians: &[f64]) -> Vec<f32> {
+        let mut gaussians = gaussians.iter();
+        let value = |(index, (digit, kind)): (usize, _)| match kind {
+            UnitKind::Permutation(_) => self.numbers[index][digit],
             UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value as f32),
             UnitKind::Categorical(_) => digit as f32,
             UnitKind::Spin | UnitKind::Binary => kind.value(digit == 1).into(),
         };
-        self.digits(number).map(value).collect()
+        self.digits(number).enumerate().map(value).collect()
     }
 
     /// The number of the state in which the model's units have these values.
     pub fn number(&self, value: impl Fn(usize) -> f32) -> usize {
-        let digit = |unit, kind| (value(unit) as usize).min(radix(kind) - 1);
-        self.units.iter().rev().fold(0, |number, &(unit, kind)| number * radix(kind) + digit(unit, kind))
+        let digit = |index: usize, unit, kind| match kind {
+            UnitKind::Permutation(_) => {
+                self.numbers[index].iter().position(|&number| number == value(unit)).unwrap_or(0)
+            }
+            _ => (value(unit) as usize).min(radix(kind) - 1),
+        };
+        self.units
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(0, |number, (index, &(unit, kind))| number * radix(kind) + digit(index, unit, kind))
     }
 
     /// The gaussians' values, whitened: they should be independent and standard normal.
@@ -122,9 +195,8 @@ fn radix(kind: UnitKind) -> usize {
 
 /// Picks the units of a subsystem: every free unit, if they have few joint states. Otherwise it grows a connected set
 /// greedily, by each unit's uncertainty times its coupling to the units already chosen.
-pub fn choose(model: &PairModel, state: &[f64], is_free: impl Fn(usize) -> bool, temperature: f64) -> Vec<usize> {
-    const MAX_STATES_OF_WHOLE: f64 = 4096.0;
-    const MAX_STATES: f64 = 256.0;
+pub fn choose(model: &Model, state: &[f64], is_free: impl Fn(usize) -> bool, temperature: f64) -> Vec<usize> {
+    let Some(model) = model.pairs() else { return choose_in_a_row(model.graph(), state, is_free) };
     let layers = model.graph.layers.iter().filter(|layer| layer.kind.states() as f64 <= MAX_STATES);
     let units = layers.flat_map(|layer| layer.units().map(|unit| (unit, layer.kind, layer.slots_of(unit))));
     let mut candidates: Vec<_> = units.filter(|(unit, ..)| is_free(*unit)).collect();
@@ -156,4 +228,26 @@ pub fn choose(model: &PairModel, state: &[f64], is_free: impl Fn(usize) -> bool,
     }
     chosen.sort_unstable();
     chosen
+}
+
+/// For formulas: every free unit if they have few joint states, and otherwise the run of them whose values vary most,
+/// so that exchanges within it change something.
+fn choose_in_a_row(graph: &Graph, state: &[f64], is_free: impl Fn(usize) -> bool) -> Vec<usize> {
+    let (values, free) = (graph.by_unit(state), (0..graph.units()).filter(|&unit| is_free(unit)).collect::<Vec<_>>());
+    let states = |units: &[usize]| {
+        let radix = |&unit: &usize| match graph.kind_of(unit) {
+            UnitKind::Permutation(size) => units.len().min(size.into()) as f64,
+            kind => kind.states() as f64,
+        };
+        units.iter().map(radix).product::<f64>()
+    };
+    if states(&free) <= MAX_STATES_OF_WHOLE {
+        return free;
+    }
+    let longest_from = |first: usize| {
+        let runs = (first + 1..=free.len()).map(|end| &free[first..end]);
+        runs.take_while(|run| states(run) <= MAX_STATES).last().unwrap_or_default()
+    };
+    let variety = |run: &&[usize]| run.windows(2).filter(|pair| values[pair[0]] != values[pair[1]]).count() + run.len();
+    (0..free.len().min(10_000)).map(longest_from).max_by_key(variety).unwrap_or_default().to_vec()
 }

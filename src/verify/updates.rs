@@ -8,7 +8,7 @@ use crate::engine::{flip_probability, has_exact_gaps};
 use crate::exact::BoltzmannWeights;
 use crate::graph::{Dynamics, Simulation, UnitKind};
 use crate::model::BitForm;
-use crate::observer::Interrupted;
+use crate::model::Failure;
 use crate::sample::{MAX_TRACE_UPDATES, Update};
 use crate::wording::{counted, number, significant};
 
@@ -26,13 +26,15 @@ const SUMS: [&str; 5] = [
     "the distances of the gaussians' quantiles from ½",
 ];
 
-/// `None` if no unit is free.
-pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Interrupted> {
-    let (graph, (simulation, runs)) = (&subject.pairs.graph, traced_runs(subject, temperature));
+/// `None` if no unit is free, or if constraints or the size of a formula keep the updates from being traced.
+pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failure> {
+    let graph = subject.model.graph();
+    let Some((simulation, runs)) = traced_runs(subject, temperature) else { return Ok(None) };
     let mut tests = UpdateTests {
         dynamics: subject.simulation.dynamics(),
         temperature,
-        has_exact_ties: has_exact_gaps(&BitForm::new(subject.pairs)) && !simulation.has_real_values(graph),
+        has_exact_ties: subject.model.pairs().is_some_and(|pairs| has_exact_gaps(&BitForm::new(pairs)))
+            && !simulation.has_real_values(graph),
         discrete: Default::default(),
         gaussians: Default::default(),
         boltzmann: BoltzmannWeights::default(),
@@ -41,7 +43,8 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Inter
     for run in 0..runs {
         let trace = subject.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
         for update in trace.iter().flat_map(|trace| &trace.updates) {
-            tests.add(graph.kind_of(update.unit), update);
+            let layer = &graph.layers[graph.layer_of(update.unit)];
+            tests.add(layer.kind, graph.precision(layer.slots_of(update.unit).start), update);
             count += 1;
             if first_failure.is_none()
                 && let Some((test, sum)) =
@@ -66,16 +69,19 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Inter
 }
 
 /// A run that fills its trace if the budget allows, and how many such runs to make.
-fn traced_runs(subject: &Subject, temperature: f64) -> (Simulation, usize) {
-    let (graph, chains) = (&subject.pairs.graph, subject.simulation.chains().min(LANES));
+fn traced_runs(subject: &Subject, temperature: f64) -> Option<(Simulation, usize)> {
+    let (graph, chains) = (subject.model.graph(), subject.simulation.chains().min(LANES));
     let simulation = subject.variant(subject.simulation.dynamics(), temperature, chains, 1);
     let free = (0..graph.units()).filter(|&unit| subject.is_free(unit)).count().max(1);
-    let tracing_cycles = free.min(MAX_TRACE_UPDATES) as f64 * (300.0 + 16.0 * graph.weights() / graph.units() as f64);
+    let tracing_cycles = free.min(MAX_TRACE_UPDATES) as f64 * subject.tracing_cycles()?;
+    // At T = 0 the rounding of a formula could break a tie either way.
+    let is_traceable = !graph.formulas.has_constraints() && temperature > 0.0 && tracing_cycles < 4.0 * CYCLE_BUDGET;
+    (subject.model.pairs().is_some() || is_traceable).then_some(())?;
     let sweep_cycles = subject.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + tracing_cycles;
     let affordable = (2.0 * CYCLE_BUDGET / sweep_cycles) as usize;
     let sweeps = affordable.clamp(1, MAX_TRACE_UPDATES.div_ceil(free));
     let runs = (affordable / sweeps).clamp(1, MAX_RUNS);
-    (Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation }, runs)
+    Some((Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation }, runs))
 }
 
 struct UpdateTests {
@@ -94,11 +100,12 @@ impl UpdateTests {
         [energy, ties, direction, location, scale]
     }
 
-    fn add(&mut self, kind: UnitKind, update: &Update) {
+    fn add(&mut self, kind: UnitKind, precision: f64, update: &Update) {
         let temperature = self.temperature.max(f64::MIN_POSITIVE);
         if kind == UnitKind::Gaussian {
-            if temperature.sqrt() > MIN_RELATIVE_SD * update.field.abs() && self.temperature > 0.0 {
-                ZTest::add_normal(&mut self.gaussians, (update.value - update.field) / temperature.sqrt());
+            let (mean, sd) = (update.field / precision, (temperature / precision).sqrt());
+            if sd > MIN_RELATIVE_SD * mean.abs() && self.temperature > 0.0 {
+                ZTest::add_normal(&mut self.gaussians, (update.value - mean) / sd);
             }
             return;
         }

@@ -2,12 +2,14 @@
 
 mod annealing;
 mod architecture;
+mod constraints;
 mod couplings;
 mod diagnostics;
 mod error_bars;
 mod exact;
 mod explain;
 mod figures;
+mod formulas;
 mod kernels;
 mod labels;
 mod language;

@@ -131,6 +131,9 @@ fn a_closed_pipe_is_no_error() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_ends_a_run_with_status_130() {
+    // Tests that run in the background ignore SIGINT, and ebmc would inherit that. It does not inherit a handler.
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, std::sync::Arc::new(true.into()))
+        .unwrap();
     use std::io::Read;
 
     let sandbox = Sandbox::new("units x: spin[64, 64]\nconnect c = lattice(x)\nsimulate gibbs(sweeps = 1e7)");

@@ -55,8 +55,9 @@ fn the_readme_shows_the_spec_and_what_it_prints() {
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    let examples =
-        ["language", "conventions", "units"].map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm")).concat();
+    let examples = ["language", "formulas", "conventions", "units"]
+        .map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm"))
+        .concat();
     assert!(!examples.is_empty());
     for example in examples {
         let output = Sandbox::new(&example).run("simulate spec.ebm");

@@ -43,6 +43,7 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         parameter("problem", Type::Count(1), Optional("the first"), "which problem of an `orlib` file to read"),
         parameter("both_halves", Type::Bool, DefaultBool(false), "counts each entry off the diagonal twice in a `gset`, `qubo` or `coo` file, and reads an `mtx` file as the objective xᵀQx"),
     ]),
+    builtin("clauses", files::clauses, "Reads a DIMACS CNF or WCNF file. The clauses of a CNF file are soft, with weight 1.", &[PATH]),
     builtin("random_patterns", random_patterns, "Rows whose cells are -1 or +1 with equal probability, drawn from the seed.", &[
         parameter("count", Type::Count(1), Required, "the number of rows"),
         parameter("size", Type::Count(1), Required, "their width"),

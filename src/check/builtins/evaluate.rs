@@ -68,6 +68,17 @@ impl EvaluateRule {
     fn unmet_requirement(self, env: &StepEnv) -> Option<(String, &'static str)> {
         let graph = &env.graph;
         let (is_unmet, message, help) = match self {
+            Self::Energy if graph.hidden_layers().is_empty() => return None,
+            Self::Stability if graph.formulas.has_constraints() => (
+                true,
+                "`stability` asks what single flips would do, and a constraint may forbid them",
+                "`simulate hopfield(start = ROWS)` shows which rows stay as they are",
+            ),
+            _ if graph.formulas.has_squares() => (
+                true,
+                "this score takes each gaussian unit's own x²/2, and no other square",
+                "`ebmc exact` and `simulate` take any square",
+            ),
             Self::Energy => return None,
             Self::Stability => {
                 let layer =

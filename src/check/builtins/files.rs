@@ -33,6 +33,13 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     Some(Value::Graph(Rc::new(graph)))
 }
 
+pub fn clauses(arguments: &Arguments, _: &mut Env) -> Option<Value> {
+    let (path, span) = (arguments.text("path").path(), arguments.span);
+    let read =
+        move |loader: Loader| loader.diagnostics.report_data(loader.context.source.clauses(&path), span).map(Arc::new);
+    Some(Value::Clauses(Rc::new(Lazy::new(read))))
+}
+
 pub fn image_size(arguments: &Arguments, env: &Env) -> Option<[usize; 2]> {
     if let [height, width] = *arguments.numbers("size")
         && [height, width].iter().all(|side| side.fract() == 0.0 && *side >= 1.0)

@@ -8,6 +8,7 @@ mod data;
 mod distributions;
 mod evaluate;
 mod files;
+mod formulas;
 mod functions;
 mod gradient;
 mod learn;
@@ -24,6 +25,7 @@ mod terms;
 mod units;
 
 pub use evaluate::{EVALUATE_RULES, EvaluateRule};
+pub use formulas::FORMULA_FUNCTIONS;
 pub use learn::{LEARN_RULES, LearnRule};
 pub use registry::{signatures, values};
 pub use simulate::{SIMULATE_RULES, SimulateRule};

@@ -1,11 +1,15 @@
 //! The rules for `simulate`, and the checks of their arguments against one another and the model.
 
+use std::sync::Arc;
+
 use super::order::{ASYNCHRONOUS_ORDERS, ORDERS, order};
 use super::table::*;
+use crate::bits::BitRows;
 use crate::check::diagnostics::if_given;
-use crate::check::rows::{StepEnv, common_row_count, leading_inputs, partial_states};
+use crate::check::rows::{Purpose, StepEnv, common_row_count, examples, leading_inputs, partial_states};
 use crate::graph::{
-    Action, Cues, Dynamics, Ladder, Layer, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind, UnitKind,
+    Action, Cues, Dynamics, Ladder, Layer, Order, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind,
+    UnitKind,
 };
 use crate::limits::REPLICAS;
 use crate::wording::grouped;
@@ -36,9 +40,10 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
     const LOCAL: &[Parameter] = &[TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS];
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
-        builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the sign of its field, and keeps its value if the field is zero. It stops at a fixed point or a two-cycle.", &[
+        builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the value of lowest energy, which for a spin is the sign of its field, and keeps its own on a tie. It stops at a fixed point or a two-cycle.", &[
             parameter("order", Type::Order(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
+            parameter("patterns", Type::Data, Optional("those that a `learn` step stored"), "the rows that recall is scored against"),
         ]),
         builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
         builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
@@ -73,12 +78,14 @@ impl SimulateRule {
             chains_per_row: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),
             samples: arguments.count("samples"),
             cues,
+            patterns: if_given(arguments.get("patterns").map(|rows| patterns(rows, env)))?,
             trace: arguments.optional("trace", Arguments::flag) == Some(true),
             correlations: arguments.flag("correlations"),
             target: arguments.optional("target", Arguments::number),
             seconds: arguments.optional("seconds", Arguments::number),
         };
         if let [Term { kind: TermKind::Cut(_), factor: ..0.0, .. }] = env.graph.energy.terms[..]
+            && !env.graph.has_formulas()
             && simulation.target > Some(env.graph.energy.constant)
         {
             let message = "`target` is an energy, and here that is minus the cut";
@@ -108,6 +115,15 @@ impl SimulateRule {
             Self::Tempering | Self::MeanField => false,
         }
     }
+}
+
+fn patterns(rows: &Located, env: &mut StepEnv) -> Option<Arc<BitRows>> {
+    if let Some(layer) = env.graph.layers.iter().find(|layer| !layer.kind.is_two_valued() || layer.role == Role::Hidden)
+    {
+        let message = format!("recall is scored on visible spins or bits, and `{}` is not such a layer", layer.name);
+        return env.diagnostics.fail(Code::Model, rows.span, message, "write the overlap as a `measure`");
+    }
+    Some(Arc::new(examples(rows, Purpose::Scoring, env)?.bits(env.graph)))
 }
 
 /// False for a map that gives each layer a single value.
@@ -164,16 +180,26 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     let is_hopfield = simulation.dynamics() == Dynamics::Hopfield;
     let has_infinite_temperature = simulation.schedule().is_some_and(|schedule| !schedule.is_finite());
     let refuse = |span, message: &str, help: &str| env.diagnostics.fail(Code::Model, span, message, help);
-    if is_hopfield && let Some(layer) = layers.iter().find(|layer| !layer.kind.is_two_valued()) {
-        let message = format!(
-            "`hopfield` gives each unit the sign of its field, and `{}` is {}, which has no two states to choose from",
-            layer.name,
-            layer.kind.name()
-        );
+    let formulas = &env.graph.formulas;
+    let is_bound = formulas.has_constraints() || formulas.has_exchanges();
+    if is_hopfield && let Some(Layer { name, .. }) = layers.iter().find(|layer| layer.kind == UnitKind::Gaussian) {
+        let message = format!("`hopfield` chooses among a unit's states, and `{name}` is gaussian");
         refuse(arguments.span, &message, "`gibbs(temperature = 0)` takes each unit to its lowest energy")
-    } else if is_hopfield && simulation.needs_values(env.graph) {
+    } else if is_hopfield && simulation.has_real_values(env.graph) {
         let message = "`hopfield` needs states, and some inputs lie between them";
         refuse(arguments.span_of("clamp"), message, "use `binarize`, or `gibbs(temperature = 0)`")
+    } else if formulas.general().is_some() && simulation.has_real_values(env.graph) {
+        let message = "this model's formulas need states, and some inputs lie between them";
+        refuse(arguments.span_of("clamp"), message, "use `binarize`")
+    } else if is_bound && simulation.order == Order::Synchronous {
+        let message = "units that all change at once could break a constraint, or spoil a permutation";
+        refuse(arguments.span_of("order"), message, "use `random` or `sequential`")
+    } else if let Some(Layer { name, .. }) = layers.iter().find(|layer| repeats_a_number(layer, &simulation.cues)) {
+        let message = format!("`start` and `clamp` together give two units of `{name}` the same number");
+        refuse(arguments.span_of("start"), &message, "make the start agree with the clamp")
+    } else if formulas.has_exchanges() && simulation.trace {
+        let message = "`trace` lists updates of single units, and here units exchange their values";
+        refuse(arguments.span_of("trace"), message, "`samples` keeps whole states")
     } else if let Some(Layer { name, .. }) = layers.iter().find(is_unclamped_input) {
         let message = format!("`{name}` is an input, and some of its units are given no value");
         let help = format!("the model is of the other units given these; write `clamp = {{{name}: ROWS}}`");
@@ -184,4 +210,13 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     } else {
         Some(())
     }
+}
+
+fn repeats_a_number(layer: &Layer, cues: &Cues) -> bool {
+    let repeats = |row| {
+        let (mut given, mut is_taken) =
+            (layer.units().filter_map(|unit| cues.value(row, unit, layer.kind)), vec![false; layer.size()]);
+        given.any(|number| std::mem::replace(&mut is_taken[number as usize], true))
+    };
+    matches!(layer.kind, UnitKind::Permutation(_)) && (0..cues.rows()).any(repeats)
 }

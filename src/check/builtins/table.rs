@@ -65,6 +65,10 @@ pub const fn builtin<L>(
 }
 
 impl<L> Table<L> {
+    pub fn find(&self, name: &str) -> Option<&'static Builtin<L>> {
+        self.entries.iter().find(|builtin| builtin.signature.name == name)
+    }
+
     pub fn signatures(&self) -> impl Iterator<Item = (&Category, &Signature)> {
         self.entries.iter().map(|builtin| (&self.category, &builtin.signature))
     }

@@ -116,5 +116,5 @@ fn term(kind: TermKind, given: Option<&Located>, is_transposed: bool, env: &Env)
         }
         _ => default_term(1.0, kind, env.graph),
     };
-    Some(Value::Energy(Energy { terms: vec![term], constant: 0.0 }))
+    Some(Energy { terms: vec![term], constant: 0.0 }.into())
 }

@@ -15,6 +15,7 @@ pub static UNIT_TYPES: Table<LowerUnitType> = table("Unit types", "a unit type",
     builtin("categorical", categorical, "Takes one of k classes, numbered from 0. It is one-hot encoded in the energy, so it has k biases and k rows of weights.", &[
         parameter("k", Type::Count(2), Required, "the number of classes"),
     ]),
+    builtin("permutation", |_, _| Some(UnitKind::Permutation(0)), "The layer's n units hold the numbers from 0 to n - 1, each once.", &[]),
     builtin("gaussian", |_, _| Some(UnitKind::Gaussian), "Takes any real value, and adds x²/2 to the energy. Given the other units, it is normally distributed with its field as the mean and T as the variance.", &[]),
 ]);
 

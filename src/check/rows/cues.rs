@@ -124,6 +124,7 @@ fn scalar_state(id: LayerId, given: &Located, env: &StepEnv) -> Option<f64> {
     let layer = &env.graph.layers[id];
     let help = match (layer.kind, given.number()) {
         (UnitKind::Categorical(_), _) => return named_class(id, given, env),
+        (UnitKind::Permutation(_), _) => "its units all differ, so give a row with a number for each",
         (UnitKind::Gaussian, Some(value)) if value.is_finite() => return Some(value),
         (UnitKind::Gaussian, _) => "write a finite number",
         (_, Some(value)) if [-1.0, 0.0, 1.0].contains(&value) => return Some(value),

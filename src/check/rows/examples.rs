@@ -39,7 +39,7 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
                 let cells = (0..rows.rows()).flat_map(|row| rows.row(row).skip(first).take(layer.size()));
                 Some(match layer.kind {
                     UnitKind::Categorical(_) => LayerData::Classes(cells.map(|class| class as u16).collect()),
-                    UnitKind::Spin | UnitKind::Binary | UnitKind::Gaussian => {
+                    UnitKind::Spin | UnitKind::Binary | UnitKind::Gaussian | UnitKind::Permutation(_) => {
                         LayerData::Columns { rows: rows.clone(), first }
                     }
                 })

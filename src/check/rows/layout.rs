@@ -25,6 +25,7 @@ pub fn check_cells(layer: &Layer, rows: &Dataset, first: usize, may_hold_means: 
     match layer.kind {
         UnitKind::Gaussian => rows.check_reals(columns).map(|()| false),
         UnitKind::Categorical(classes) => rows.check_classes(columns, classes.into()).map(|()| false),
+        UnitKind::Permutation(size) => rows.check_permutations(first, size.into()).map(|()| false),
         UnitKind::Spin | UnitKind::Binary if may_hold_means || layer.role == Role::Input => rows.check_means(columns),
         UnitKind::Spin | UnitKind::Binary => rows.coding_of(columns).map(|_| false),
     }

@@ -38,6 +38,7 @@ impl Activation<'_> {
         match self.kind {
             UnitKind::Spin | UnitKind::Binary => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
             UnitKind::Gaussian => {}
+            UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
             UnitKind::Categorical(_) => {
                 let largest = slots.iter().copied().fold(f32::MIN, f32::max);
                 // A softmax. The floor keeps products of means from being subnormal, which is slow.

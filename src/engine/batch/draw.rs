@@ -26,6 +26,7 @@ impl RowRngs {
 pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
     match kind {
         UnitKind::Gaussian => slots[0] += noise,
+        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
         UnitKind::Categorical(_) => {
             let (target, mut after) = (noise * slots.iter().sum::<f32>(), 0.0);
             for slot in slots {
@@ -62,7 +63,8 @@ impl BatchContext {
     pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
         for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind {
             UnitKind::Gaussian => normal(rng.next(), rng.next()),
-            UnitKind::Spin | UnitKind::Binary | UnitKind::Categorical(_) => uniform(rng.next()),
+            UnitKind::Spin | UnitKind::Binary | UnitKind::Categorical(_) | UnitKind::Permutation(_) =>
+                uniform(rng.next()),
         });
     }
 
@@ -84,6 +86,7 @@ impl BatchContext {
                     }
                 });
             }
+            UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
             UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
                 normal(rng.next(), rng.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
             }),

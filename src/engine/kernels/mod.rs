@@ -3,9 +3,13 @@
 mod bit_sliced;
 mod colours;
 mod dense;
+mod formula;
 mod lanes;
 pub mod reference;
 mod values;
+
+#[cfg(test)]
+pub use lanes::factor_gaps;
 
 use super::Kernel;
 
@@ -19,4 +23,7 @@ pub static KERNELS: &[&dyn Kernel] = &[
     &lanes::Overlaps,
     &values::Values(super::EngineKind::Sparse),
     &values::Values(super::EngineKind::Dense),
+    &lanes::Factors,
+    &formula::Formulas { holds_values: false },
+    &formula::Formulas { holds_values: true },
 ];

@@ -114,7 +114,7 @@ pub struct EntryFormat {
 }
 
 impl EntryFormat {
-    fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
+    pub fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
         let (words, expected) = match self.has_values {
             true => (fields(line.text), "`i j weight`"),
             false => (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`"),
@@ -146,6 +146,30 @@ impl EntryFormat {
         let Some(repeated) = keys.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
         let message = format!("lines {} give the same edge", self.line_numbers_of(repeated[0], lines));
         Err(DataError::new(message, "list each edge once, in either direction"))
+    }
+
+    /// Keeps the first of the entries for each edge, and refuses an edge whose entries differ in weight.
+    pub fn without_repeats<'t>(
+        self,
+        entries: Vec<([u32; 2], f64)>,
+        lines: impl Iterator<Item = Line<'t>>,
+    ) -> Result<EdgeList, DataError> {
+        let mut order: Vec<(u64, usize)> = entries.iter().map(|&(pair, _)| edge_key(pair)).zip(0..).collect();
+        order.sort_unstable();
+        let mut is_repeat = vec![false; entries.len()];
+        for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let [first, second] = [pair[0].1, pair[1].1];
+            if entries[first].1 != entries[second].1 {
+                let numbers: Vec<usize> = lines.map(|line| line.number).collect();
+                let message = format!("lines {} and {} give one edge two weights", numbers[first], numbers[second]);
+                return Err(DataError::new(message, "edges have no direction; list each once"));
+            }
+            is_repeat[second] = true;
+        }
+        let mut list = EdgeList { nodes: self.nodes, ..EdgeList::default() };
+        let kept = entries.into_iter().zip(is_repeat).filter(|(_, is_repeat)| !is_repeat);
+        kept.for_each(|((pair, value), _)| list.push(pair, value));
+        Ok(list)
     }
 
     /// The first two lines that hold an edge, as "3 and 7".

@@ -1,7 +1,9 @@
 //! Coupling files. They all look like lines of `i j value`, and mean different things.
 
 pub mod coo;
-mod entries;
+mod dimacs;
+mod edgelist;
+pub(super) mod entries;
 mod gset;
 mod matrix;
 mod mtx;
@@ -25,6 +27,8 @@ pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeLis
         GraphFormat::Coo => coo::read(&decode_lossy(bytes)),
         GraphFormat::Orlib => orlib::read(&decode_lossy(bytes), problem),
         GraphFormat::Mtx => mtx::read(&decode_lossy(bytes)),
+        GraphFormat::Dimacs => dimacs::read(&decode_lossy(bytes)),
+        GraphFormat::Edgelist => edgelist::read(&decode_lossy(bytes)),
         GraphFormat::Matrix => matrix::read(&array.unwrap_or_else(|| matrix::parse(&decode_lossy(bytes)))?),
     }
 }
@@ -43,6 +47,7 @@ pub fn detect(bytes: &[u8]) -> Option<GraphFormat> {
     let is_count = |word: &str| word.parse::<usize>().is_ok();
     match (fields(first), fields(first)) {
         _ if first.starts_with(['p', 'P']) && first.to_lowercase().contains("qubo") => Some(GraphFormat::Qubo),
+        _ if dimacs::header(first).is_some() => Some(GraphFormat::Dimacs),
         (Some([problems]), _) if is_count(problems) => Some(GraphFormat::Orlib),
         (_, Some([nodes, edges])) if is_count(nodes) && is_count(edges) => Some(GraphFormat::Gset),
         _ => None,

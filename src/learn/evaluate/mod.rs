@@ -15,10 +15,12 @@ pub use likelihood::entropy;
 pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
 pub use stability::{RowStability, Stability, StorageResult};
 
+use rayon::prelude::*;
+
 use crate::engine::SimdLevel;
 use crate::engine::batch::BatchContext;
-use crate::graph::{Evaluation, Score};
-use crate::model::PairModel;
+use crate::graph::{Evaluation, Examples, Score};
+use crate::model::{Failure, Model, PairModel};
 use crate::observer::{Interrupted, Observer};
 use crate::random::Key;
 use scorer::Scorer;
@@ -38,4 +40,23 @@ pub fn evaluate(
         Score::Features => scorer.means(&model.graph.hidden_layers()).map(Scores::of),
         Score::Accuracy => scorer.accuracy(),
     }
+}
+
+/// The energy of each row of a model without hidden units, from its definition. It is ∞ if the row breaks a constraint.
+pub fn energies(model: &Model, rows: &Examples, observer: &dyn Observer) -> Result<Scores, Failure> {
+    let graph = model.graph();
+    observer.begin("scoring the rows", rows.count as u64);
+    let energy = |row| {
+        observer.advance(1)?;
+        let state = rows.state(graph, row);
+        match model.energy_of(&state) {
+            _ if model.broken_constraint(&state).is_some() => Ok(f64::INFINITY),
+            energy if energy.is_finite() => Ok(energy),
+            _ => Err(Failure::not_finite(
+                graph,
+                &graph.by_unit(&state).into_iter().map(|value| value as f32).collect::<Vec<_>>(),
+            )),
+        }
+    };
+    (0..rows.count).into_par_iter().map(energy).collect::<Result<_, _>>().map(Scores::of)
 }

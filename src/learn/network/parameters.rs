@@ -130,7 +130,7 @@ impl WeightBlock {
                 };
                 Self { layers, weights: Matrix::zeros(first, second), layout }
             }
-            Coupling::Edges { layer: id, pairs, .. } => {
+            Coupling::Edges { layers: [id, _], pairs, .. } => {
                 let layer = &graph.layers[*id];
                 let pairs: Vec<[usize; 2]> =
                     pairs.iter().map(|pair| pair.map(|slot| slot as usize - layer.first_slot)).collect();

@@ -44,6 +44,7 @@ pub fn colour(kind: UnitKind, value: f32) -> u8 {
     let fraction = match kind {
         UnitKind::Categorical(_) => return GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
         UnitKind::Gaussian => value / 4.0 + 0.5,
+        UnitKind::Permutation(size) => value / f32::from(size - 1),
         _ => (value - kind.low() as f32) / kind.span() as f32,
     };
     (fraction.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8

@@ -1,21 +1,24 @@
 //! The result of `ebmc exact`.
 
+use super::measures;
 use super::objective::Objective;
 use super::{Metric, Report};
-use crate::exact::{Count, Exact, Solver, listed_states};
+use crate::exact::{Count, Exact, Solver};
 use crate::graph::UnitKind;
-use crate::model::PairModel;
+use crate::model::Model;
 use crate::report::grid::{Align, grid, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{slot_name, state_text};
+use crate::statistics::Estimate;
 use crate::wording::{counted, fixed, grouped, number, significant};
 
 /// The most means, and the longest state, that the text shows.
 const MAX_SHOWN: usize = 100;
 
 pub struct ExactReport<'r> {
-    pub model: &'r PairModel,
-    pub solver: Solver,
+    pub model: &'r Model,
+    /// `None` if the feasible states were enumerated.
+    pub solver: Option<Solver>,
     pub exact: Exact,
 }
 
@@ -24,29 +27,34 @@ pub struct ExactSummary {
     pub log_z: f64,
     pub record: Record,
     pub metrics: Vec<Metric>,
+    pub columns: Vec<(String, f64)>,
 }
 
 impl ExactReport<'_> {
     pub fn summary(&self) -> ExactSummary {
         let Exact { temperature, log_z, .. } = self.exact;
-        ExactSummary { temperature, log_z, record: self.record(), metrics: self.metrics() }
+        ExactSummary { temperature, log_z, record: self.record(), metrics: self.metrics(), columns: self.columns() }
     }
 
     /// The layers that are summed out, other than gaussian ones.
     fn summed_layers(&self) -> Vec<&str> {
-        let Solver::Layers(marginalisation) = &self.solver else { return Vec::new() };
-        let layers = marginalisation.summed.iter().map(|&id| &self.model.graph.layers[id]);
+        let Some(Solver::Layers(marginalisation)) = &self.solver else { return Vec::new() };
+        let layers = marginalisation.summed.iter().map(|&id| &self.model.graph().layers[id]);
         layers.filter(|layer| layer.kind != UnitKind::Gaussian).map(|layer| layer.name.as_str()).collect()
     }
 }
 
 impl Report for ExactReport<'_> {
     fn title(&self) -> String {
-        let (graph, summed) = (&self.model.graph, self.summed_layers());
+        let (graph, summed) = (self.model.graph(), self.summed_layers());
         let mut method = match &self.solver {
-            Solver::Enumeration => counted(1u64 << graph.units(), "state"),
-            Solver::Layers(marginalisation) => counted(marginalisation.states as u64, "state"),
-            Solver::Elimination(ordering) => format!("variable elimination of width {}", ordering.width()),
+            Some(Solver::Enumeration) => counted(1u64 << graph.units(), "state"),
+            Some(Solver::Layers(marginalisation)) => counted(marginalisation.states as u64, "state"),
+            Some(Solver::Elimination(ordering)) => format!("variable elimination of width {}", ordering.width()),
+            None => counted(
+                self.exact.feasible_states.unwrap_or(0),
+                if graph.formulas.has_constraints() { "feasible state" } else { "state" },
+            ),
         };
         let gaussians = graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count();
         if gaussians > 0 {
@@ -60,7 +68,7 @@ impl Report for ExactReport<'_> {
 
     fn text(&self) -> String {
         let Self { model, exact, .. } = self;
-        let (graph, listed) = (&model.graph, listed_states(model));
+        let (graph, listed) = (model.graph(), exact.listed.clone());
         let mut lines = vec![
             row(["log Z", &significant(exact.log_z, 12)]),
             row(["mean energy", &significant(exact.mean_energy, 12)]),
@@ -71,9 +79,12 @@ impl Report for ExactReport<'_> {
             lines.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
         }
         lines.extend(
-            Objective::at_energy(graph, model.patterns.is_some(), exact.ground_energy)
+            Objective::at_energy(graph, model.patterns().is_some(), exact.ground_energy)
                 .map(|(objective, value)| row([&format!("its {}", objective.name()), &significant(value, 12)])),
         );
+        lines.extend(measures::lines(graph, &exact.measures, |&mean| {
+            if mean.is_nan() { "-".into() } else { significant(mean, 12) }
+        }));
         let shown = exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
         let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
         let mut text = format!(
@@ -101,15 +112,15 @@ impl Report for ExactReport<'_> {
     fn record(&self) -> Record {
         let exact = &self.exact;
         let method = match self.solver {
-            Solver::Elimination(_) => "elimination",
-            Solver::Layers(_) if !self.summed_layers().is_empty() => "layers",
-            Solver::Layers(_) | Solver::Enumeration => "enumeration",
+            Some(Solver::Elimination(_)) => "elimination",
+            Some(Solver::Layers(_)) if !self.summed_layers().is_empty() => "layers",
+            Some(Solver::Layers(_) | Solver::Enumeration) | None => "enumeration",
         };
         let values = |state: &[f64]| state.iter().copied().map(unit_value).collect::<Vec<_>>();
         let entry = |(state, energy): (Vec<f64>, f64)| {
             record! {"state": values(&state), "energy": energy, "probability": exact.probability(energy)}
         };
-        let states: Vec<Record> = listed_states(self.model).into_iter().map(entry).collect();
+        let states: Vec<Record> = exact.listed.iter().cloned().map(entry).collect();
         record! {
             "method": method,
             "temperature": exact.temperature,
@@ -121,15 +132,34 @@ impl Report for ExactReport<'_> {
             "degeneracy": unit_value(exact.degeneracy.value()),
             "log_degeneracy": exact.degeneracy.ln(),
         }
+        .and(exact.feasible_states.map(|count| record! {"feasible_states": count}))
+        .and(measures::record(self.model.graph(), &exact.measures, |means| record! {"mean": means.each(|&mean| mean)}))
         .and((!states.is_empty()).then(|| record! {"states": states}))
     }
 
     fn metrics(&self) -> Vec<Metric> {
-        vec![
+        let measures = self.exact.measures.iter().map(|&mean| Estimate { mean, stderr: f64::NAN });
+        let metrics = [
             Metric::without_error("log Z", self.exact.log_z),
             Metric::without_error("mean energy", self.exact.mean_energy),
             Metric::without_error("ground energy", self.exact.ground_energy),
-        ]
+        ];
+        metrics.into_iter().chain(measures::metrics(self.model.graph(), &measures.collect::<Vec<_>>())).collect()
+    }
+
+    fn columns(&self) -> Vec<(String, f64)> {
+        measures::columns(self.model.graph(), &self.exact.measures, "mean", |&mean| mean)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let measures = measures::by_measure(self.model.graph(), &self.exact.measures);
+        let unknown = measures.filter(|values| values.items.iter().any(|mean| !mean.is_finite()));
+        let warning = |name| {
+            format!(
+                "`{name}` has no mean: it is not finite in some state, or it is not linear and the states are too many to list; `ebmc simulate` estimates it"
+            )
+        };
+        unknown.map(|values| warning(&values.measure.name)).collect()
     }
 }
 

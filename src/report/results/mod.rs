@@ -2,6 +2,7 @@
 
 mod exact;
 mod export;
+mod measures;
 mod objective;
 mod report;
 mod scores;

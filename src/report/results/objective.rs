@@ -18,7 +18,8 @@ impl Objective {
             TermKind::Quadratic(_) => Self::Quadratic,
             TermKind::Coupling(_) | TermKind::Bias(_) => return None,
         };
-        (term.factor != 0.0 && !has_patterns).then(|| (objective, (energy - graph.energy.constant) / term.factor))
+        (term.factor != 0.0 && !has_patterns && graph.formulas.text.is_none())
+            .then(|| (objective, (energy - graph.energy.constant) / term.factor))
     }
 
     pub fn name(self) -> &'static str {

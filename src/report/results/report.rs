@@ -20,6 +20,11 @@ pub trait Report {
         Vec::new()
     }
 
+    /// Columns of `scan.csv` that are items of the record's lists.
+    fn columns(&self) -> Vec<(String, f64)> {
+        Vec::new()
+    }
+
     fn warnings(&self) -> Vec<String> {
         Vec::new()
     }
@@ -33,21 +38,21 @@ pub trait Report {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Metric {
-    pub title: &'static str,
+    pub title: String,
     /// NaN where it does not apply, or is not finite.
     pub estimate: Estimate,
 }
 
 impl Metric {
-    pub fn new(title: &'static str, estimate: impl Into<Option<Estimate>>) -> Self {
+    pub fn new(title: &str, estimate: impl Into<Option<Estimate>>) -> Self {
         let finite = |value: Option<f64>| value.filter(|value| value.is_finite()).unwrap_or(f64::NAN);
         let (mean, stderr) = estimate.into().map(|Estimate { mean, stderr }| (mean, stderr)).unzip();
-        Self { title, estimate: Estimate { mean: finite(mean), stderr: finite(stderr) } }
+        Self { title: title.into(), estimate: Estimate { mean: finite(mean), stderr: finite(stderr) } }
     }
 
-    pub fn without_error(title: &'static str, value: impl Into<Option<f64>>) -> Self {
+    pub fn without_error(title: &str, value: impl Into<Option<f64>>) -> Self {
         Self::new(title, value.into().map(|mean| Estimate { mean, stderr: f64::NAN }))
     }
 }

@@ -192,7 +192,18 @@ impl Report for ScoresReport<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        [self.collapse_warning(), self.likelihood_warning(), self.accuracy_warning()].into_iter().flatten().collect()
+        let infeasible =
+            self.scores.values.iter().filter(|value| value.is_infinite() && self.graph.formulas.has_constraints());
+        let infeasible = Some(infeasible.count()).filter(|&count| count > 0).map(|count| {
+            format!(
+                "a constraint is broken in {}, so the probability there is 0 and the energy is inf",
+                counted(count, "row")
+            )
+        });
+        [self.collapse_warning(), self.likelihood_warning(), self.accuracy_warning(), infeasible]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {

@@ -16,6 +16,7 @@ fn name(law: Law) -> &'static str {
         Law::Descent(_) => "descent at T = 0",
         Law::Agreement => "agreement",
         Law::Energy => "energy",
+        Law::Feasibility => "feasibility",
         Law::Updates => "updates",
         Law::Invariance => "invariance",
         Law::Convergence => "convergence",

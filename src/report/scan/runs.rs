@@ -40,7 +40,7 @@ pub fn points(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
 /// One metric of one step, at every point.
 pub struct Curve<'r> {
     pub step: &'r str,
-    pub title: &'static str,
+    pub title: &'r str,
     pub points: Vec<Estimate>,
 }
 
@@ -56,7 +56,7 @@ pub fn curves(runs: &[ScanRun]) -> Vec<Curve<'_>> {
                 [run] => of_run(run),
                 _ => Estimate::of(&runs.iter().map(|run| of_run(run).mean).collect::<Vec<_>>()),
             };
-            curves.push(Curve { step, title: metric.title, points: points(runs).map(of_point).collect() });
+            curves.push(Curve { step, title: &metric.title, points: points(runs).map(of_point).collect() });
         }
     }
     curves.retain(|curve| curve.points.iter().any(|point| !point.mean.is_nan()));

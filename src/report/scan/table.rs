@@ -58,12 +58,18 @@ fn same_temperature(runs: &[ScanRun]) -> Option<String> {
 
 /// The name and text of each file: one with every run, and one with the means if there are several seeds.
 pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
+    let cell = |value: f64| if value.is_finite() { serde_json::json!(value).to_string() } else { String::new() };
     let of_run = |run: &ScanRun| {
+        let of_steps =
+            run.summary.steps.iter().flat_map(|step| {
+                step.columns.iter().map(|(name, value)| (format!("{}.{name}", step.name), cell(*value)))
+            });
+        let of_exact = run.summary.exact().into_iter().flat_map(|exact| &exact.columns);
+        let items = of_steps.chain(of_exact.map(|(name, value)| (name.clone(), cell(*value))));
         let steps = run.summary.steps.iter().flat_map(|step| step.record.scalars(&format!("{}.", step.name)));
-        run.param_texts().chain(run.summary.record().scalars("")).chain(steps).collect()
+        run.param_texts().chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
     };
     let curves = curves(runs);
-    let cell = |value: f64| if value.is_finite() { serde_json::json!(value).to_string() } else { String::new() };
     let of_point = |(point, runs): (usize, &[ScanRun])| {
         let metrics = curves.iter().flat_map(|Curve { step, title, points }| {
             let Estimate { mean, stderr } = points[point];

@@ -15,6 +15,7 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
         Model::Pairs(pairs) => Some(pairs),
         // Its patterns are all that it has.
         Model::Hebbian(_) => None,
+        Model::Formula(_) => unreachable!("the checker lets only the built-in terms learn"),
     };
     for (coupling, (connection, name, shape)) in
         pairs.into_iter().flat_map(|model| &model.couplings).zip(coupling_tensors(graph))

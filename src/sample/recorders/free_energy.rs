@@ -38,7 +38,10 @@ fn free_energy(job: &Job, chain: usize, means: &[f64]) -> f64 {
     let (temperature, row) = (job.temperature_at(job.simulation.sweeps - 1), job.simulation.row_of(chain));
     let entropies = job.graph.layers.iter().flat_map(|layer| {
         let units = layer.units().filter(|&unit| job.simulation.cues.is_free(row, unit));
-        units.map(|unit| mean_field_entropy(layer.kind, &means[layer.slots_of(unit)], temperature))
+        units.map(|unit| {
+            let slots = layer.slots_of(unit);
+            mean_field_entropy(layer.kind, &means[slots.clone()], temperature / job.graph.precision(slots.start))
+        })
     });
     job.model.energy_of(means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }
 }

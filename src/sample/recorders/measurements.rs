@@ -1,8 +1,9 @@
-//! Each chain's energy and magnetisation over the run.
+//! Each chain's energy, magnetisation and measures over the run.
 
 use super::Recorder;
-use crate::bits::ones;
-use crate::engine::Measurement;
+use crate::bits::{low_bits, ones};
+use crate::engine::formula::Evaluator;
+use crate::engine::{Measurement, VALUE_LANES};
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
@@ -11,19 +12,41 @@ use crate::sample::word::Word;
 
 pub struct MeasurementRecorder {
     chains: Vec<Vec<Measurement>>,
+    measured: Vec<Vec<f64>>,
     measured_at: Vec<SweepCount>,
     start_energies: Vec<f64>,
 }
 
 impl MeasurementRecorder {
     pub fn new(chains: usize) -> Self {
-        Self { chains: vec![Vec::new(); chains], measured_at: Vec::new(), start_energies: Vec::new() }
+        Self {
+            chains: vec![Vec::new(); chains],
+            measured: Vec::new(),
+            measured_at: Vec::new(),
+            start_energies: Vec::new(),
+        }
     }
 
     fn record(&mut self, current: &mut GroupState<impl Word>) {
         let measured = current.measure();
         ones(current.running).for_each(|lane| self.chains[lane].push(measured[lane]));
         self.measured_at.push(current.now);
+        if !current.job.graph.formulas.measures.is_empty() {
+            self.record_measures(current);
+        }
+    }
+
+    fn record_measures(&mut self, current: &mut GroupState<impl Word>) {
+        let (graph, mut evaluator) = (current.job.graph, Evaluator::new(current.job.simd));
+        self.measured.resize(current.chains, Vec::new());
+        for first in (0..current.chains).step_by(VALUE_LANES) {
+            let values = evaluator.unpack(graph, current.states(), first);
+            for item in graph.formulas.measured() {
+                let (results, _) = evaluator.evaluate(item, &values);
+                ones(current.running >> first & low_bits(VALUE_LANES))
+                    .for_each(|lane| self.measured[first + lane].push(results[lane]));
+            }
+        }
     }
 }
 
@@ -55,6 +78,7 @@ impl<W: Word> Recorder<W> for MeasurementRecorder {
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.measurements.extend(self.chains);
+        all.measured.extend(self.measured);
         all.start_energies.extend(self.start_energies);
         if self.measured_at.len() > all.measured_at.len() {
             all.measured_at = self.measured_at;

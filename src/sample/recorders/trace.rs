@@ -55,7 +55,8 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
             for (slot, field) in slots.zip(&fields) {
                 let (old, new) = (std::mem::replace(&mut self.values[slot], after[slot]), after[slot]);
                 // A gaussian's x²/2 changes by (new + old) / 2 x (new - old).
-                let midpoint = if layer.kind == UnitKind::Gaussian { (new + old) / 2.0 } else { 0.0 };
+                let midpoint =
+                    if layer.kind == UnitKind::Gaussian { graph.precision(slot) * (new + old) / 2.0 } else { 0.0 };
                 delta_energy -= (field - midpoint) * (new - old);
             }
             self.energy += if before_pass.is_some() { 0.0 } else { delta_energy };

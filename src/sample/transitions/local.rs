@@ -32,6 +32,10 @@ impl<W> Transition<W> for Local<'_, W> {
         self.chains.read(states);
     }
 
+    fn fault(&self) -> Option<&[f32]> {
+        self.chains.fault()
+    }
+
     fn measure_in_place(&self) -> Option<Vec<Measurement>> {
         self.chains.measure_in_place()
     }

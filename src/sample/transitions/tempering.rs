@@ -33,7 +33,14 @@ impl<'j, W: Word> Tempering<'j, W> {
             (ladder.replica_cues.get(replica % rungs).unwrap_or(&simulation.cues), simulation.row_of(replica / rungs))
         };
         let end = chains.end * rungs;
-        let set = |first: usize| engine.start(start(job.graph, first..end.min(first + W::LANES), cues_of, job.key));
+        let set = |first: usize| {
+            let replicas = first..end.min(first + W::LANES);
+            let mut start = start(job.graph, replicas.clone(), cues_of, job.key);
+            if let Some(starts) = job.starts.as_ref().filter(|_| ladder.replica_cues.is_empty()) {
+                starts.write(job.graph, replicas.map(|replica| replica / rungs), &mut start.states);
+            }
+            engine.start(start)
+        };
         let swap_key = job.key.child("swaps");
         let mut tempering = Self {
             job,
@@ -115,6 +122,10 @@ impl<W: Word> Transition<W> for Tempering<'_, W> {
             }
             states.iter_mut().zip(&self.scratch).for_each(|(word, source)| word.copy_lane(chain, source, lane));
         }
+    }
+
+    fn fault(&self) -> Option<&[f32]> {
+        self.sets.iter().find_map(|set| set.fault())
     }
 
     fn swaps(&self) -> Vec<SwapCounts> {

@@ -17,6 +17,9 @@ pub trait Transition<W>: Send {
         None
     }
 
+    /// A feasible state whose energy is not finite, if one has been met.
+    fn fault(&self) -> Option<&[f32]>;
+
     /// The swaps between each pair of adjacent temperatures. Empty without tempering.
     fn swaps(&self) -> Vec<SwapCounts> {
         Vec::new()

@@ -85,5 +85,6 @@ fn neighbour_loads(graph: &Graph) -> f64 {
         };
         2.0 * connection.edge_count(&graph.layers) as f64 * cycles_per_load
     };
-    graph.active_connections().map(loads).sum()
+    let formulas = graph.formula_blocks().map(|block| 2.0 * block.edges as f64 * 0.8);
+    graph.active_connections().map(loads).chain(formulas).sum()
 }

@@ -16,7 +16,7 @@ const BATCH_VECTORS: usize = 192;
 pub type Word<const V: usize> = [u16; V];
 
 #[inline(always)]
-fn split<const V: usize>(lanes: u64) -> Word<V> {
+pub fn split<const V: usize>(lanes: u64) -> Word<V> {
     std::array::from_fn(|vector| (lanes >> (16 * vector)) as u16)
 }
 

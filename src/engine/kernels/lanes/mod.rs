@@ -4,9 +4,14 @@
 //! for each neighbour.
 
 mod chains;
+mod factors;
 mod overlaps;
 mod rows;
 mod table;
+mod weight;
 
+pub use factors::Factors;
+#[cfg(test)]
+pub use factors::factor_gaps;
 pub use overlaps::Overlaps;
 pub use rows::{SmallMatrix, SparseRows};

@@ -1,7 +1,8 @@
 //! The kernels that sum each gap afresh from the unit's row of weights.
 
 use super::chains::{LaneChains, sweep_cycles};
-use super::table::{Table, Weight};
+use super::table::Table;
+use super::weight::Weight;
 use crate::engine::gaps::GapContext;
 use crate::engine::kernels::bit_sliced;
 use crate::engine::measure::measure;

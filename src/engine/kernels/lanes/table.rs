@@ -1,8 +1,9 @@
 //! Each unit's row of weights, and the sum that turns it into the unit's gap in every chain.
 
-use fearless_simd::{f32x16, i8x64, mask8x64, mask32x16, prelude::*};
+use fearless_simd::{f32x16, prelude::*};
 
-use super::chains::{GapSource, Word, join};
+use super::chains::{GapSource, Word};
+use super::weight::Weight;
 use crate::model::{Adjacency, AdjacencyRows, BitForm};
 
 pub struct Table<W> {
@@ -15,66 +16,6 @@ enum Couplings<Sparse, Matrix> {
     Sparse(Sparse),
     /// units x units
     Matrix(Matrix),
-}
-
-/// A number type in which gaps are summed.
-pub trait Weight: Copy + Default + Sync {
-    fn gaps<S: Simd, const V: usize>(
-        simd: S,
-        table: TableView<Self>,
-        unit: usize,
-        states: &[Word<V>],
-    ) -> [f32x16<S>; V];
-}
-
-impl Weight for f32 {
-    #[inline(always)]
-    fn gaps<S: Simd, const V: usize>(
-        simd: S,
-        table: TableView<Self>,
-        unit: usize,
-        states: &[Word<V>],
-    ) -> [f32x16<S>; V] {
-        let mut gaps = [f32x16::splat(simd, table.linear[unit]); V];
-        table.for_each(
-            unit,
-            states,
-            #[inline(always)]
-            |coupling, on| {
-                for (gap, &on) in gaps.iter_mut().zip(on) {
-                    *gap = mask32x16::from_bitmask(simd, on.into()).select(*gap + coupling, *gap);
-                }
-            },
-        );
-        gaps
-    }
-}
-
-impl Weight for i8 {
-    #[inline(always)]
-    fn gaps<S: Simd, const V: usize>(
-        simd: S,
-        table: TableView<Self>,
-        unit: usize,
-        states: &[Word<V>],
-    ) -> [f32x16<S>; V] {
-        let mut sums = i8x64::splat(simd, table.linear[unit]);
-        table.for_each(
-            unit,
-            states,
-            #[inline(always)]
-            |coupling, on| {
-                sums = mask8x64::from_bitmask(simd, join(*on)).select(sums + coupling, sums);
-            },
-        );
-        let (low, high) = sums.widen();
-        let ((a, b), (c, d)) = (low.widen(), high.widen());
-        let mut gaps = [f32x16::splat(simd, 0.0); V];
-        for (gap, integers) in gaps.iter_mut().zip([a, b, c, d]) {
-            *gap = integers.to_float();
-        }
-        gaps
-    }
 }
 
 impl<W: Copy + Default> Table<W> {
@@ -114,7 +55,14 @@ pub struct TableView<'t, W> {
 impl<W: Weight, const V: usize> GapSource<V> for TableView<'_, W> {
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        W::gaps(simd, *self, unit, states)
+        let mut sums = self.linear[unit].start::<S, V>(simd);
+        self.for_each(
+            unit,
+            states,
+            #[inline(always)]
+            |coupling, on| coupling.add_to(simd, &mut sums, on),
+        );
+        W::gaps(simd, sums)
     }
 }
 

@@ -61,9 +61,9 @@ impl Engine<Vector> for ValueEngine<'_> {
                 states.iter().map(|slot| std::array::from_fn(|lane| slot.0[first + lane].into())).collect();
             let (energies, totals) = dispatch!(self.simd.level, simd => {
                 let (mut energy, mut total) = (f64x8::splat(simd, model.constant), f64x8::splat(simd, 0.0));
-                for ((value, &bias), kind) in values.iter().zip(&model.bias).zip(graph.slot_kinds()) {
+                for (slot, ((value, &bias), kind)) in values.iter().zip(&model.bias).zip(graph.slot_kinds()).enumerate() {
                     let value = f64x8::load_array_ref(simd, value);
-                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 } else { 0.0 }, -bias);
+                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 * graph.precision(slot) } else { 0.0 }, -bias);
                     total += value * f64::from(kind.slots() == 1);
                 }
                 model.for_each_edge(#[inline(always)] |i, j, weight| {
@@ -101,7 +101,12 @@ impl ValueChains<'_> {
         }
         let mut changed = 0;
         let old_values = self.values[first..].chunks_exact_mut(width);
-        for ((new, old), &free) in scratch.chunks_exact_mut(width).zip(old_values).zip(&self.free[units]) {
+        for (index, ((new, old), &free)) in
+            scratch.chunks_exact_mut(width).zip(old_values).zip(&self.free[units]).enumerate()
+        {
+            if layer.kind == UnitKind::Gaussian {
+                sampler.variance = self.engine.model.graph.precision(first + index).recip() as f32;
+            }
             sampler.decide(layer.kind, new, old);
             for (new, old) in new.iter().zip(old) {
                 let value = mask32x16::from_bitmask(simd, free).select(new.load(simd), old.load(simd));
@@ -139,6 +144,7 @@ impl Chains<Vector> for ValueChains<'_> {
                 temperature_ratios: self.temperature_ratios.load(simd),
                 sd: self.temperature_ratios.load(simd).sqrt() * temperature.sqrt() as f32,
                 rng: Xoshiro::load(simd, &self.rng_state),
+                variance: 1.0,
             };
             let mut changed = 0;
             for (layer, units) in runs {

@@ -18,6 +18,8 @@ pub struct UnitSampler<S: Simd> {
     /// Each lane's multiple of the rule's temperature.
     pub temperature_ratios: f32x16<S>,
     pub rng: Xoshiro<S>,
+    /// 1 over the precision of the gaussian unit that is being updated.
+    pub variance: f32,
 }
 
 impl<S: Simd> UnitSampler<S> {
@@ -29,8 +31,10 @@ impl<S: Simd> UnitSampler<S> {
         let value = match (kind, self.rule.dynamics) {
             (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
             (UnitKind::Categorical(_), _) => return self.softmax(slots),
-            (UnitKind::Gaussian, Dynamics::MeanField) => field * self.step,
-            (UnitKind::Gaussian, _) => normal(self.rng.next(), self.rng.next()).mul_add(self.sd, field * self.step),
+            (UnitKind::Gaussian, Dynamics::MeanField) => field * (self.step * self.variance),
+            (UnitKind::Gaussian, _) => normal(self.rng.next(), self.rng.next())
+                .mul_add(self.sd * self.variance.sqrt(), field * (self.step * self.variance)),
+            (UnitKind::Permutation(_), _) => unreachable!("a model of pairs has no permutation"),
             (UnitKind::Spin | UnitKind::Binary, Dynamics::MeanField) => {
                 f32x16::splat(simd, span) / (exp2(field * (-span / self.rule.log2_scale)) + 1.0) + low
             }

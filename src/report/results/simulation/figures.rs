@@ -57,6 +57,7 @@ fn key(layer: &Layer) -> &'static str {
     match layer.kind {
         UnitKind::Categorical(_) => " Each class has a colour.",
         UnitKind::Gaussian => " Black is -2, and white is 2.",
+        UnitKind::Permutation(_) => " Black is 0, and white is the last number.",
         _ => " White is on.",
     }
 }
@@ -128,7 +129,8 @@ fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Sim
     let is_listable = kinds.iter().map(|kind| kind.states() as f64).product::<f64>() <= MAX_STATES
         && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
         && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
-    let subsystem = Subsystem::new(model.pairs().filter(|_| is_listable)?, sampled.states.slots(graph, 0), &units);
+    let is_quick = graph.formulas.general().map_or(model.pairs().is_some(), |general| general.written.size() < 5000);
+    let subsystem = (is_listable && is_quick).then(|| Subsystem::new(model, sampled.states.slots(graph, 0), &units))?;
     Some(
         subsystem
             .energies

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod figures;
+mod measures;
 mod recall;
 mod record;
 mod text;
@@ -38,15 +39,26 @@ impl Report for SimulationReport<'_> {
         record::metrics(self.model, self.simulated)
     }
 
+    fn columns(&self) -> Vec<(String, f64)> {
+        measures::columns(self.model.graph(), self.simulated)
+    }
+
     fn warnings(&self) -> Vec<String> {
-        self.simulated.sampled.warnings.iter().map(|&warning| warnings::describe(self.simulated, warning)).collect()
+        self.simulated
+            .sampled
+            .warnings
+            .iter()
+            .map(|&warning| warnings::describe(self.model.graph(), self.simulated, warning))
+            .collect()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {
-        arrays::arrays(self.model.graph(), self.simulated)
+        let graph = self.model.graph();
+        arrays::arrays(graph, self.simulated).into_iter().chain(measures::arrays(graph, self.simulated)).collect()
     }
 
     fn figures(&self) -> Vec<Figure> {
-        figures::figures(self.model, self.simulated)
+        let of_measures = measures::figures(self.model.graph(), self.simulated);
+        figures::figures(self.model, self.simulated).into_iter().chain(of_measures).collect()
     }
 }

@@ -1,11 +1,12 @@
 //! The JSON keys of a `simulate` step, and the metrics that a scan shows of it.
 
-use super::recall;
+use super::{measures, recall};
 use crate::graph::{Dynamics, Simulation};
 use crate::model::Model;
 use crate::plan::MAX_MEANS_SHOWN;
 use crate::report::record::{Record, record, unit_value};
 use crate::report::results::Metric;
+use crate::report::results::measures::metrics as measure_metrics;
 use crate::report::results::objective::Objective;
 use crate::report::text::schedule_text;
 use crate::run::Simulated;
@@ -28,6 +29,7 @@ pub fn record(model: &Model, simulated: &Simulated) -> Record {
     let trace = sampled.trace.as_ref().map(|trace| trace.updates.iter().map(update).collect::<Vec<_>>());
     record! {"engine": plan.engine(), "chains": simulation.chains(), "sweeps": sampled.sweeps}
         .and(averages(simulation, sampled))
+        .and(measures::record(model.graph(), simulated))
         .with("measured_every", plan.interval)
         .and(simulation.is_stationary().then(|| thermodynamics(sampled)))
         .and(simulation.has_stops().then(|| record! {"stopped": stopped}))
@@ -47,7 +49,8 @@ pub fn metrics(model: &Model, Simulated { simulation, sampled, recall, .. }: &Si
     let [heat_capacity, susceptibility] = sampled.heat_capacity_and_susceptibility().map(if_stationary);
     let mixing = statistics.mixing[0].filter(|_| simulation.is_stationary());
     let best = |wanted| best_objective(model, sampled).filter(|found| found.0 == wanted).map(|found| found.1);
-    vec![
+    let means: Vec<Estimate> = statistics.measures.iter().map(|item| item.estimate).collect();
+    let metrics = [
         Metric::new("energy per unit", statistics.energy.scaled(1.0 / model.units() as f64)),
         Metric::new("|magnetization|", overlap.is_none().then_some(statistics.absolute_magnetization)),
         Metric::new("heat capacity", heat_capacity),
@@ -59,7 +62,8 @@ pub fn metrics(model: &Model, Simulated { simulation, sampled, recall, .. }: &Si
         Metric::without_error("best cut", best(Objective::Cut)),
         Metric::without_error("best objective", best(Objective::Quadratic)),
         Metric::without_error("mean overlap", overlap),
-    ]
+    ];
+    metrics.into_iter().chain(measure_metrics(model.graph(), &means)).collect()
 }
 
 /// `None` under mean field, whose means are not a solution.

@@ -1,7 +1,7 @@
 //! The result of a `simulate` step as text.
 
 use super::record::best_objective;
-use super::{recall, text_pictures};
+use super::{measures, recall, text_pictures};
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::report::grid::{Align, grid, row};
@@ -30,9 +30,13 @@ pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f
 pub fn text(model: &Model, simulated: &Simulated) -> String {
     let traced = simulated.sampled.trace.as_ref().map(|traced| trace(model.graph(), traced));
     let mut parts = vec![traced.unwrap_or_default(), recall::table(model.graph(), simulated)];
-    if simulated.simulation.dynamics() != Dynamics::Hopfield || model.patterns().is_none() {
-        let lines = [averages(model, simulated), extremes(model, simulated), verdict(simulated)];
+    let measured = measures::lines(model.graph(), simulated);
+    let has_patterns = model.patterns().is_some() || simulated.simulation.patterns.is_some();
+    if simulated.simulation.dynamics() != Dynamics::Hopfield || !has_patterns {
+        let lines = [averages(model, simulated), measured, extremes(model, simulated), verdict(simulated)];
         parts.push(grid(&[Align::Left], lines.concat()));
+    } else {
+        parts.push(grid(&[Align::Left], measured));
     }
     parts.extend(means(model, simulated));
     parts.retain(|part| !part.is_empty());
@@ -105,7 +109,8 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
     }
     let statistics = &sampled.statistics;
     let both = |figure: fn(Mixing) -> String| {
-        let moving = statistics.mixing.iter().zip(["energy", "absolute magnetization"]);
+        let all = statistics.mixing.into_iter().chain([statistics.worst_of_measures()]);
+        let moving = all.zip(["energy", "absolute magnetization", "the worst measure"]);
         let parts = moving.filter_map(|(mixing, name)| {
             Some(format!("{} for {name}", figure(mixing.filter(|mixing| !mixing.rhat.is_nan())?)))
         });

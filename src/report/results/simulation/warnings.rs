@@ -1,10 +1,11 @@
 //! The warnings of a `simulate` step, each with what to try.
 
+use crate::graph::Graph;
 use crate::run::Simulated;
 use crate::sample::{MAX_RHAT, Stop, Warning};
 use crate::wording::{counted, fixed, grouped, number, significant};
 
-pub fn describe(Simulated { simulation, sampled, .. }: &Simulated, warning: Warning) -> String {
+pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated, warning: Warning) -> String {
     match warning {
         Warning::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
         Warning::Unsettled(chains) => {
@@ -71,6 +72,18 @@ pub fn describe(Simulated { simulation, sampled, .. }: &Simulated, warning: Warn
              use smaller penalties, or `clamp`",
             significant(error, 2)
         ),
+        Warning::Disconnected { is_certain } => format!(
+            "the moves {} reach every feasible state: they change one unit, or exchange two within a count or a \
+             permutation, so the results may be of only some of the states; write a penalty in place of a constraint, \
+             or a `permutation` in place of one-hot rows and columns",
+            if is_certain { "do not" } else { "may not" }
+        ),
+        Warning::MeasureNotFinite(index) => {
+            let name = &graph.formulas.measures[index].name;
+            format!(
+                "`{name}` is not finite in some states, so it has no mean; look for a division by 0, or a `ln` or `sqrt`"
+            )
+        }
         Warning::TraceCut(updates) => format!("the trace stops at its limit of {} updates", grouped(updates)),
     }
 }

@@ -1,0 +1,221 @@
+//! Evaluates sorted terms in full, in sixteen states at once.
+
+use fearless_simd::dispatch;
+
+use super::lanes::Lanes;
+use super::packed::Packed;
+use crate::engine::{Measurement, SimdLevel, VALUE_LANES, Vector};
+use crate::graph::Graph;
+use crate::graph::formula::{
+    Binary, Formula, Function, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
+};
+
+/// Holds the space that evaluation needs.
+pub struct Evaluator {
+    simd: SimdLevel,
+    nodes: Vec<Lanes>,
+}
+
+impl Evaluator {
+    pub fn new(simd: SimdLevel) -> Self {
+        Self { simd, nodes: Vec::new() }
+    }
+
+    /// The value in each lane, and the lanes that meet every constraint. `values` has a vector for each unit.
+    pub fn evaluate(&mut self, terms: &Terms, values: &[Vector]) -> ([f64; VALUE_LANES], u64) {
+        dispatch!(self.simd.level, _ => {
+            let (mut total, mut is_feasible) = (polynomial(&terms.polynomial, values), Lanes::ONE);
+            for term in &terms.lookups {
+                total += lookup(term, values);
+            }
+            for sum in &terms.sums {
+                let value = polynomial(&sum.polynomial, values);
+                total += functions(sum, value, &mut self.nodes);
+                is_feasible = is_feasible * is_allowed(sum, value);
+            }
+            all_nodes(&terms.general, #[inline(always)] |unit| Lanes::of(&values[unit]), &mut self.nodes);
+            for &output in &terms.outputs {
+                total += operand(output, &self.nodes);
+            }
+            for &condition in &terms.conditions {
+                is_feasible = is_feasible * operand(condition, &self.nodes);
+            }
+            (total.0, if terms.has_constraints() { is_feasible.bits() } else { 0xFFFF })
+        })
+    }
+
+    /// The values of sixteen chains of a group, from lane `first` on.
+    pub fn unpack<W: Packed>(&self, graph: &Graph, words: &[W], first: usize) -> Vec<Vector> {
+        dispatch!(self.simd.level, _ => W::unpack(graph, words, first))
+    }
+}
+
+/// The energy and the magnetisation of the first `chains` lanes.
+pub fn measure<W: Packed>(
+    simd: SimdLevel,
+    graph: &Graph,
+    terms: &Terms,
+    words: &[W],
+    chains: usize,
+) -> Vec<Measurement> {
+    let magnetic = || graph.layers.iter().filter(|layer| layer.kind.is_magnetic());
+    let (mut evaluator, count) = (Evaluator::new(simd), magnetic().map(|layer| layer.size()).sum::<usize>() as f64);
+    let sixteen = |first: usize| {
+        let values = evaluator.unpack(graph, words, first);
+        let (energies, mut totals) = (evaluator.evaluate(terms, &values).0, Lanes::ZERO);
+        dispatch!(simd.level, _ => for layer in magnetic() {
+            for value in &values[layer.units()] {
+                totals += Lanes::of(value);
+            }
+        });
+        energies
+            .into_iter()
+            .zip(totals.0)
+            .map(move |(energy, total)| Measurement { energy, magnetization: total / count })
+    };
+    (0..chains).step_by(VALUE_LANES).flat_map(sixteen).take(chains).collect()
+}
+
+#[inline(always)]
+pub fn polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
+    let mut sum = Lanes::ZERO;
+    for monomial in monomials {
+        sum += Lanes::of_monomial(monomial.weight, &monomial.literals, values);
+    }
+    sum
+}
+
+#[inline(always)]
+pub fn lookup(Lookup { weight, data, indices, .. }: &Lookup, values: &[Vector]) -> Lanes {
+    let index = |index: Result<u32, u32>| match index {
+        Ok(unit) => values[unit as usize],
+        Err(fixed) => Vector([fixed as f32; VALUE_LANES]),
+    };
+    let (rows, columns) = (index(indices[0]), index(indices[1]));
+    Lanes::from_fn(
+        #[inline(always)]
+        |lane| data.cell(rows.0[lane] as u32 as usize, columns.0[lane] as u32 as usize),
+    ) * *weight
+}
+
+/// The total of a sum's functions. `nodes` is scratch space.
+#[inline(always)]
+pub fn functions(sum: &KeptSum, value: Lanes, nodes: &mut Vec<Lanes>) -> Lanes {
+    let mut total = Lanes::ZERO;
+    for (weight, function) in &sum.functions {
+        let result = match function {
+            Function::Power(exponent) => value.power(*exponent),
+            Function::Outside { range: [low, high], scale } => value.map(
+                #[inline(always)]
+                |value| {
+                    let distance = if value < *low { low - value } else { value - high };
+                    if distance > 0.0 { 1.0 + distance / scale } else { 0.0 }
+                },
+            ),
+            Function::Other(formula) => {
+                let value = value.snapped(formula.bounds(Operand::of(1)).rounding_near_zero());
+                all_nodes(
+                    formula,
+                    #[inline(always)]
+                    |_| value,
+                    nodes,
+                );
+                nodes[formula.ids().len() - 1]
+            }
+        };
+        total += result * *weight;
+    }
+    total
+}
+
+#[inline(always)]
+pub fn is_allowed(sum: &KeptSum, value: Lanes) -> Lanes {
+    match sum.allowed {
+        Some([low, high]) => value.test(
+            #[inline(always)]
+            |value| (low <= value) & (value <= high),
+        ),
+        None => Lanes::ONE,
+    }
+}
+
+#[inline(always)]
+pub fn operand(Operand { factor, node }: Operand, nodes: &[Lanes]) -> Lanes {
+    nodes[node as usize] * factor
+}
+
+#[inline(always)]
+pub fn all_nodes(formula: &Formula, unit: impl Fn(usize) -> Lanes, nodes: &mut Vec<Lanes>) {
+    if nodes.len() < formula.ids().len() {
+        nodes.resize(formula.ids().len(), Lanes::ZERO);
+    }
+    for id in formula.ids() {
+        nodes[id as usize] = match formula.op(id) {
+            Op::Unit(index, _) => unit(*index as usize),
+            _ => node(formula, id, nodes),
+        };
+    }
+}
+
+/// One operation, from the values of its inputs. A unit keeps the value that it has.
+#[inline(always)]
+pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
+    let inputs = formula.inputs(id);
+    let input = |index: usize| operand(inputs[index], nodes);
+    match formula.op(id) {
+        Op::One => Lanes::ONE,
+        Op::Unit(..) => nodes[id as usize],
+        Op::Sum => {
+            let mut sum = input(0);
+            for index in 1..inputs.len() {
+                sum += input(index);
+            }
+            sum
+        }
+        Op::Product => {
+            let mut product = input(0);
+            for index in 1..inputs.len() {
+                product = product * input(index);
+            }
+            product
+        }
+        Op::Unary(Unary::Abs) => input(0).abs(),
+        Op::Unary(Unary::Floor) => input(0).map(f64::floor),
+        Op::Unary(Unary::Sqrt) => input(0).map(f64::sqrt),
+        Op::Unary(function) => input(0).map(|x| function.apply(x)),
+        Op::Binary(Binary::Power) if let Some(exponent @ (2.0 | 3.0 | 4.0)) = inputs[1].as_constant() => {
+            input(0).power(exponent as u32)
+        }
+        Op::Binary(Binary::Divide) => input(0).zip(
+            input(1),
+            #[inline(always)]
+            |a, b| a / b,
+        ),
+        Op::Binary(Binary::Min) => input(0).zip(
+            input(1),
+            #[inline(always)]
+            |a, b| Binary::Min.apply(a, b),
+        ),
+        Op::Binary(Binary::Max) => input(0).zip(
+            input(1),
+            #[inline(always)]
+            |a, b| Binary::Max.apply(a, b),
+        ),
+        Op::Binary(function) => input(0).zip(input(1), |a, b| function.apply(a, b)),
+        Op::Compare(Relation::Unequal, Tolerance::Exact) => input(0).test_with(
+            input(1),
+            #[inline(always)]
+            |a, b| a != b,
+        ),
+        Op::Compare(relation, tolerance) => input(0).test_with(
+            input(1),
+            #[inline(always)]
+            |a, b| relation.holds(a, b, *tolerance),
+        ),
+        Op::Cell(data) => input(0).zip(
+            input(1),
+            #[inline(always)]
+            |row, column| data.cell(row as u32 as usize, column as u32 as usize),
+        ),
+    }
+}

@@ -1,0 +1,137 @@
+//! The general evaluator: a graph of operations, of which a move recomputes only the nodes that it changes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::evaluate::{all_nodes, node};
+use super::lanes::Lanes;
+use crate::engine::Vector;
+use crate::graph::formula::{Formula, NodeId, Op, Operand, Terms};
+use crate::rows::Rows;
+
+pub struct GraphLinks {
+    users: Rows<Operand>,
+    /// For each unit, its node, or 0 if the graph does not read it.
+    leaves: Vec<NodeId>,
+    roles: Vec<Role>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Role {
+    /// Its factor in the energy.
+    weight: f64,
+    is_condition: bool,
+    /// A long sum takes the changes of its inputs. One that may be infinite cannot, since ∞ - ∞ is NaN, and nor can one
+    /// whose rounding a `floor` would magnify.
+    is_incremental: bool,
+}
+
+impl GraphLinks {
+    pub fn new(Terms { general, outputs, conditions, .. }: &Terms, units: usize) -> Self {
+        const MIN_INCREMENTAL_INPUTS: usize = 5;
+        let mut is_under_step = vec![false; general.ids().len()];
+        for id in general.ids().rev() {
+            let is_stepped = is_under_step[id as usize] || general.op(id).is_stepped();
+            general.inputs(id).iter().for_each(|input| is_under_step[input.node as usize] |= is_stepped);
+        }
+        let is_incremental = |id| {
+            let bounds = general.bounds(Operand::of(id));
+            let is_long_sum = matches!(general.op(id), Op::Sum) && general.inputs(id).len() >= MIN_INCREMENTAL_INPUTS;
+            is_long_sum && bounds.is_finite() && (bounds.is_whole || !is_under_step[id as usize])
+        };
+        let mut roles: Vec<Role> =
+            general.ids().map(|id| Role { is_incremental: is_incremental(id), ..Role::default() }).collect();
+        outputs.iter().for_each(|output| roles[output.node as usize].weight += output.factor);
+        conditions.iter().for_each(|condition| roles[condition.node as usize].is_condition = true);
+        let mut leaves = vec![0; units];
+        general.units().for_each(|(id, unit, _)| leaves[unit as usize] = id);
+        Self { users: general.users(), leaves, roles }
+    }
+}
+
+/// What a proposed move would do.
+pub struct Effect {
+    pub delta_energy: Lanes,
+    /// The summed sizes of the values that were subtracted to find it.
+    pub magnitude: Lanes,
+    pub is_feasible: Lanes,
+}
+
+/// The value of every node in sixteen chains. A change is propagated, and then kept or undone lane by lane.
+#[derive(Default)]
+pub struct GraphState {
+    pub nodes: Vec<Lanes>,
+    /// The nodes to recompute, lowest first, each with its place in `saved`.
+    queue: BinaryHeap<Reverse<(NodeId, u32)>>,
+    is_saved: Vec<bool>,
+    saved: Vec<(NodeId, Lanes)>,
+}
+
+impl GraphState {
+    #[inline(always)]
+    pub fn refresh(&mut self, formula: &Formula, values: &[Vector]) {
+        all_nodes(
+            formula,
+            #[inline(always)]
+            |unit| Lanes::of(&values[unit]),
+            &mut self.nodes,
+        );
+        self.is_saved.resize(self.nodes.len(), false);
+    }
+
+    #[inline(always)]
+    fn enqueue(&mut self, id: NodeId) {
+        if !std::mem::replace(&mut self.is_saved[id as usize], true) {
+            self.queue.push(Reverse((id, self.saved.len() as u32)));
+            self.saved.push((id, self.nodes[id as usize]));
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, links: &GraphLinks, unit: usize, value: &Vector) {
+        let leaf = links.leaves[unit];
+        if leaf != 0 {
+            self.enqueue(leaf);
+            self.nodes[leaf as usize] = Lanes::of(value);
+        }
+    }
+
+    #[inline(always)]
+    pub fn propagate(&mut self, formula: &Formula, links: &GraphLinks, effect: &mut Effect) {
+        while let Some(Reverse((id, place))) = self.queue.pop() {
+            let role = links.roles[id as usize];
+            let new = match role.is_incremental {
+                true => self.nodes[id as usize].snapped(formula.bounds(Operand::of(id)).rounding_near_zero()),
+                false => node(formula, id, &self.nodes),
+            };
+            let old = self.saved[place as usize].1;
+            let change = new - old;
+            self.nodes[id as usize] = new;
+            if !change.any() {
+                continue;
+            }
+            if role.weight != 0.0 {
+                effect.delta_energy += change * role.weight;
+                effect.magnitude += (new.abs() + old.abs()) * role.weight.abs();
+            }
+            if role.is_condition {
+                effect.is_feasible = effect.is_feasible * new.abs();
+            }
+            for user in links.users.row(id as usize) {
+                self.enqueue(user.node);
+                if links.roles[user.node as usize].is_incremental {
+                    self.nodes[user.node as usize] += change * user.factor;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn settle(&mut self, is_kept: Lanes) {
+        for &(id, old) in &self.saved {
+            self.nodes[id as usize] = is_kept.select(self.nodes[id as usize], old);
+            self.is_saved[id as usize] = false;
+        }
+        self.saved.clear();
+    }
+}

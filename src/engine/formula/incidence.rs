@@ -1,0 +1,93 @@
+//! For each unit, the terms that a change of it touches.
+
+use std::ops::Range;
+
+use super::graph::GraphLinks;
+use crate::graph::formula::{Literal, Terms};
+use crate::graph::{Graph, UnitKind};
+use crate::rows::Rows;
+
+/// The monomials of one polynomial that share a literal. Its change times the sum of their cofactors is the polynomial's.
+#[derive(Clone)]
+pub struct Run {
+    /// A kept sum, or `None` for the energy's own polynomial.
+    pub sum: Option<u32>,
+    pub literal: Literal,
+    pub cofactors: Range<u32>,
+}
+
+/// A monomial without one of its literals.
+pub struct Cofactor {
+    pub weight: f64,
+    pub literals: Range<u32>,
+}
+
+pub struct Incidence<'t> {
+    pub terms: &'t Terms,
+    pub kinds: Vec<UnitKind>,
+    pub(super) runs: Rows<Run>,
+    pub(super) cofactors: Vec<Cofactor>,
+    pub(super) literals: Vec<Literal>,
+    pub(super) lookups: Rows<u32>,
+    pub(super) links: GraphLinks,
+    /// For each unit, a bound on the rounding of its monomials' and look-ups' part of ΔE.
+    pub(super) rounding: Vec<f64>,
+}
+
+impl<'t> Incidence<'t> {
+    pub fn new(graph: &Graph, terms: &'t Terms) -> Self {
+        let (units, kinds) = (graph.units(), graph.kinds().collect::<Vec<_>>());
+        let polynomial = |sum: Option<u32>| sum.map_or(&terms.polynomial, |sum| &terms.sums[sum as usize].polynomial);
+        let occurrences = Rows::new(units, |add| {
+            for sum in [None].into_iter().chain((0..terms.sums.len() as u32).map(Some)) {
+                for (monomial, index) in polynomial(sum).iter().zip(0u32..) {
+                    monomial.literals.iter().for_each(|&literal| add(literal.unit as usize, (sum, literal, index)));
+                }
+            }
+        });
+        let (mut cofactors, mut literals) = (Vec::new(), Vec::new());
+        let runs_of = |unit: usize| {
+            let mut own = occurrences.row(unit).to_vec();
+            own.sort_unstable();
+            let run = |same: &[(Option<u32>, Literal, u32)]| {
+                let ((sum, literal, _), first) = (same[0], cofactors.len() as u32);
+                for monomial in same.iter().map(|&(.., index)| &polynomial(sum)[index as usize]) {
+                    let start = literals.len() as u32;
+                    literals.extend(monomial.literals.iter().filter(|other| **other != literal));
+                    cofactors.push(Cofactor { weight: monomial.weight, literals: start..literals.len() as u32 });
+                }
+                Run { sum, literal, cofactors: first..cofactors.len() as u32 }
+            };
+            own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(run).collect::<Vec<_>>()
+        };
+        let runs = (0..units).map(runs_of).collect();
+        let lookups = Rows::new(units, |add| {
+            terms
+                .lookups
+                .iter()
+                .zip(0..)
+                .for_each(|(term, index)| term.units().for_each(|unit| add(unit as usize, index)))
+        });
+        let (links, rounding) = (GraphLinks::new(terms, units), rounding(terms, &kinds));
+        Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding }
+    }
+}
+
+/// n additions err by at most n ε Σ |term|, and sums of whole numbers not at all.
+fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
+    let mut sums = vec![(0.0, 0.0, true); kinds.len()];
+    let mut add = |unit: u32, size: f64, is_whole: bool| {
+        let (count, total, are_whole) = sums[unit as usize];
+        sums[unit as usize] = (count + 1.0, total + 2.0 * size, are_whole && is_whole);
+    };
+    let largest =
+        |literal: &Literal| literal.equals.map_or((kinds[literal.unit as usize].states() - 1) as f64, |_| 1.0);
+    for term in &terms.polynomial {
+        let size = term.weight.abs() * term.literals.iter().map(largest).product::<f64>();
+        term.literals.iter().for_each(|literal| add(literal.unit, size, term.weight.fract() == 0.0));
+    }
+    for term in &terms.lookups {
+        term.units().for_each(|unit| add(unit, term.bounds.magnitude(), term.bounds.is_whole));
+    }
+    sums.into_iter().map(|(count, total, is_whole)| if is_whole { 0.0 } else { count * f64::EPSILON * total }).collect()
+}

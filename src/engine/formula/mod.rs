@@ -1,0 +1,16 @@
+//! Formulas of any kind in f64, with sixteen chains across the vector lanes.
+
+mod evaluate;
+mod graph;
+mod incidence;
+mod lanes;
+mod packed;
+mod rule;
+mod search;
+mod state;
+
+pub use evaluate::{Evaluator, measure};
+pub use incidence::Incidence;
+pub use packed::Packed;
+pub use rule::Block;
+pub use search::{energy_changes, find_feasible};

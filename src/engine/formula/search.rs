@@ -1,0 +1,108 @@
+//! Short runs that prepare a step: finding feasible states, and finding how large the changes in energy are.
+
+use rand::RngExt;
+
+use super::evaluate::Evaluator;
+use super::incidence::Incidence;
+use super::lanes::Lanes;
+use super::rule::Block;
+use crate::bits::{low_bits, ones};
+use crate::engine::{Pass, SimdLevel, UpdateMode, Vector};
+use crate::graph::formula::{Moves, Terms};
+use crate::graph::{Dynamics, Graph, Schedule, UnitKind};
+use crate::observer::{Interrupted, Observer};
+use crate::random::Stream;
+
+/// The search gives up after about this many terms have been read, or two anneals if those take more.
+const SEARCH_WORK: f64 = 3e8;
+const FIRST_SWEEPS: usize = 16;
+
+fn every_unit(graph: &Graph) -> Pass {
+    Pass { units: (0..graph.units() as u32).collect(), mode: UpdateMode::OneByOne }
+}
+
+/// Anneals the constraints' [violation](Terms::violation) from `values`, for longer each time, and leaves each chain at its first feasible
+/// state or else its last. Returns the lanes that are feasible. Once some are, the others get one more anneal.
+pub fn find_feasible(
+    simd: SimdLevel,
+    graph: &Graph,
+    violation: &Terms,
+    moves: &Moves,
+    (values, free, streams): (&mut [Vector], Option<Vec<u16>>, &mut [Stream]),
+    observer: &dyn Observer,
+) -> Result<u64, Interrupted> {
+    let (mut evaluator, all) = (Evaluator::new(simd), low_bits(streams.len()));
+    let is_met = |(violations, _): ([f64; 16], u64)| Lanes(violations).test(|violation| violation == 0.0).bits();
+    let mut found = is_met(evaluator.evaluate(violation, values)) & all;
+    if found == all || free.as_ref().is_some_and(|free| free.iter().all(|&lanes| lanes == 0)) {
+        return Ok(found);
+    }
+    let changes_alone = graph.kinds().map(|kind| !matches!(kind, UnitKind::Permutation(_))).collect();
+    let (incidence, moves) = (Incidence::new(graph, violation), Moves { changes_alone, ..moves.clone() });
+    let (mut block, pass) = (Block::new(&incidence, &moves, simd, values.to_vec(), free, streams), every_unit(graph));
+    let sweep_work = 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;
+    let mut sweeps = FIRST_SWEEPS;
+    loop {
+        let is_last = sweeps > FIRST_SWEEPS && (found != 0 || 4.0 * sweeps as f64 * sweep_work > SEARCH_WORK);
+        for sweep in 0..sweeps {
+            observer.advance(0)?;
+            // Each broken constraint costs at least 1. The first anneal is a plain descent, which is often enough.
+            let schedule = Schedule::Geometric { from: if sweeps == FIRST_SWEEPS { 0.1 } else { 0.7 }, to: 0.1 };
+            let temperature = if sweep < sweeps * 3 / 4 { schedule.at(sweep, sweeps * 3 / 4) } else { 0.0 };
+            block.update(&pass, Dynamics::Metropolis, temperature);
+            let is_now_met = is_met(evaluator.evaluate(violation, block.values()));
+            for lane in ones(all & !found & if sweep + 1 == sweeps { all } else { is_now_met }) {
+                values.iter_mut().zip(block.values()).for_each(|(value, reached)| value.0[lane] = reached.0[lane]);
+            }
+            found |= is_now_met & all;
+            if found == all {
+                return Ok(found);
+            }
+        }
+        if is_last {
+            return Ok(found);
+        }
+        sweeps *= 2;
+    }
+}
+
+/// In each of sixteen chains, the finite ΔE of a sample of the moves: first in the given states, and then
+/// in the local minima below them. The energies of those minima come last.
+pub fn energy_changes(
+    simd: SimdLevel,
+    graph: &Graph,
+    terms: &Terms,
+    moves: &Moves,
+    values: Vec<Vector>,
+    streams: &mut [Stream],
+) -> [Vec<f64>; 3] {
+    const MAX_SWEEPS: usize = 100;
+    let partners = (100_000 / graph.units()).clamp(1, 32);
+    let (incidence, pass) = (Incidence::new(graph, terms), every_unit(graph));
+    let mut block = Block::new(&incidence, moves, simd, values, None, streams);
+    let mut changes = |block: &mut Block| {
+        let (mut found, rng) = (Vec::new(), &mut streams[0]);
+        for (unit, kind) in graph.kinds().enumerate() {
+            let (own, shift) = (block.values()[unit], rng.random_range(1..kind.states()));
+            let shifted = Vector(own.0.map(|value| kind.value_of((value as usize + shift) % kind.states()) as f32));
+            let mut proposals = Vec::from_iter(moves.changes_alone[unit].then(|| vec![(unit, shifted)]));
+            for group in moves.groups_of.row(unit).iter().map(|&group| &moves.groups[group as usize]) {
+                for _ in 0..partners.min(group.len() / 2) {
+                    let other = group[rng.random_range(0..group.len())] as usize;
+                    proposals.extend((other != unit).then(|| vec![(unit, block.values()[other]), (other, own)]));
+                }
+            }
+            for proposal in proposals {
+                let is_active = Lanes::of(&own).test_with(Lanes::of(&proposal[0].1), |old, new| old != new);
+                found.extend(
+                    block.try_move(&proposal, is_active.bits(), 0).into_iter().filter(|delta| delta.is_finite()),
+                );
+            }
+        }
+        found
+    };
+    let at_start = changes(&mut block);
+    let sweeps = (SEARCH_WORK / (4.0 * terms.size() as f64 + 40.0 * graph.units() as f64)) as usize;
+    (0..sweeps.clamp(10, MAX_SWEEPS)).find(|_| block.update(&pass, Dynamics::Metropolis, 0.0) == 0);
+    [at_start, changes(&mut block), Evaluator::new(simd).evaluate(terms, block.values()).0.to_vec()]
+}

@@ -1,0 +1,160 @@
+//! Sixteen chains with their kept sums and nodes. A move is proposed, which gives its ΔE, and then kept or undone.
+
+use smallvec::SmallVec;
+
+use super::evaluate::{functions, is_allowed, lookup, polynomial};
+use super::graph::{Effect, GraphState};
+use super::incidence::Incidence;
+use super::lanes::Lanes;
+use crate::engine::{Archive, Vector};
+
+pub struct State<'i> {
+    incidence: &'i Incidence<'i>,
+    /// One for each unit.
+    pub values: Vec<Vector>,
+    /// Each kept sum, and the total of its functions.
+    sums: Vec<[Lanes; 2]>,
+    graph: GraphState,
+    /// The units that the move changes, with their old values.
+    changed: SmallVec<[(usize, Vector); 2]>,
+    /// The sums that the move changes, with their new values. `places` gives each sum's position here, from 1.
+    touched: Vec<(u32, [Lanes; 2])>,
+    places: Vec<u32>,
+    scratch: Vec<Lanes>,
+    /// The first feasible state met whose energy was not finite.
+    pub fault: Option<Vec<f32>>,
+}
+
+impl<'i> State<'i> {
+    /// Call [`refresh`](Self::refresh) before any move.
+    pub fn new(incidence: &'i Incidence, values: Vec<Vector>) -> Self {
+        let sums = incidence.terms.sums.len();
+        Self {
+            incidence,
+            values,
+            sums: vec![[Lanes::ZERO; 2]; sums],
+            graph: GraphState::default(),
+            changed: SmallVec::new(),
+            touched: Vec::new(),
+            places: vec![0; sums],
+            scratch: Vec::new(),
+            fault: None,
+        }
+    }
+
+    /// Recomputes the sums and nodes from the values.
+    #[inline(always)]
+    pub fn refresh(&mut self) {
+        for (sum, kept) in self.incidence.terms.sums.iter().zip(&mut self.sums) {
+            let value = polynomial(&sum.polynomial, &self.values);
+            *kept = [value, functions(sum, value, &mut self.scratch)];
+        }
+        self.graph.refresh(&self.incidence.terms.general, &self.values);
+    }
+
+    /// The ΔE of giving one or two units new values. It is ∞ where that is infeasible, and in lanes that are not active.
+    #[inline(always)]
+    pub fn propose(&mut self, changes: &[(usize, Vector)], is_active: Lanes) -> Lanes {
+        let Incidence { terms, links, rounding, .. } = self.incidence;
+        let mut effect = Effect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
+        let mut fixed_rounding = 0.0;
+        for (unit, value) in changes {
+            effect.delta_energy += self.set(*unit, value);
+            self.graph.set(links, *unit, value);
+            fixed_rounding += rounding[*unit];
+        }
+        for (index, [value, total]) in &mut self.touched {
+            let (sum, old) = (&terms.sums[*index as usize], self.sums[*index as usize][1]);
+            if sum.allowed.is_some() {
+                effect.is_feasible = effect.is_feasible * is_allowed(sum, *value);
+            } else {
+                *total = functions(sum, *value, &mut self.scratch);
+                effect.delta_energy += *total - old;
+                effect.magnitude += total.abs() + old.abs();
+            }
+        }
+        self.graph.propagate(&terms.general, links, &mut effect);
+
+        let Effect { delta_energy, magnitude, is_feasible } = effect;
+        let is_finite = delta_energy.test(f64::is_finite);
+        let is_fault = is_feasible - is_feasible * is_finite;
+        if is_fault.any() {
+            self.record_fault(is_fault.bits());
+        }
+        let tie = magnitude * (2.0 * f64::EPSILON) + Lanes::splat(fixed_rounding);
+        let delta_energy = delta_energy.zip(
+            tie,
+            #[inline(always)]
+            |delta, tie| if delta.abs() <= tie { 0.0 } else { delta },
+        );
+        (is_feasible * is_finite).select(delta_energy, Lanes::splat(f64::INFINITY))
+    }
+
+    #[cold]
+    pub fn record_fault(&mut self, lanes: u64) {
+        if lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            self.fault.get_or_insert_with(|| self.values.iter().map(|value| value.0[lane]).collect());
+        }
+    }
+
+    /// Writes a unit's new value, adds its effect to the kept sums, and returns that on the factors.
+    #[inline(always)]
+    fn set(&mut self, unit: usize, new: &Vector) -> Lanes {
+        let Incidence { terms, runs, cofactors, literals, lookups, .. } = self.incidence;
+        let (old, mut delta_energy) = (self.values[unit], Lanes::ZERO);
+        for run in runs.row(unit) {
+            let change = Lanes::of_literal(run.literal, new) - Lanes::of_literal(run.literal, &old);
+            if run.literal.equals.is_some() && !change.any() {
+                continue;
+            }
+            let mut slope = Lanes::ZERO;
+            for cofactor in &cofactors[run.cofactors.start as usize..run.cofactors.end as usize] {
+                let others = &literals[cofactor.literals.start as usize..cofactor.literals.end as usize];
+                slope += Lanes::of_monomial(cofactor.weight, others, &self.values);
+            }
+            match run.sum {
+                None => delta_energy += change * slope,
+                Some(sum) => match &mut self.places[sum as usize] {
+                    place @ 0 => {
+                        let [value, total] = self.sums[sum as usize];
+                        self.touched.push((sum, [value + change * slope, total]));
+                        *place = self.touched.len() as u32;
+                    }
+                    place => self.touched[*place as usize - 1].1[0] += change * slope,
+                },
+            }
+        }
+        for &index in lookups.row(unit) {
+            delta_energy = delta_energy - lookup(&terms.lookups[index as usize], &self.values);
+        }
+        self.values[unit] = *new;
+        for &index in lookups.row(unit) {
+            delta_energy += lookup(&terms.lookups[index as usize], &self.values);
+        }
+        self.changed.push((unit, old));
+        delta_energy
+    }
+
+    /// Keeps the proposed move in some lanes, and undoes it in the others.
+    #[inline(always)]
+    pub fn settle(&mut self, is_kept: Lanes) {
+        while let Some((unit, old)) = self.changed.pop() {
+            self.values[unit] = is_kept.select(Lanes::of(&self.values[unit]), Lanes::of(&old)).narrowed();
+        }
+        for (index, new) in &self.touched {
+            let kept = &mut self.sums[*index as usize];
+            *kept = [is_kept.select(new[0], kept[0]), is_kept.select(new[1], kept[1])];
+            self.places[*index as usize] = 0;
+        }
+        self.touched.clear();
+        self.graph.settle(is_kept);
+    }
+
+    /// The kept sums and nodes, which may differ by rounding from those of a [`refresh`](Self::refresh).
+    pub fn archive(&mut self, archive: &mut Archive) {
+        for lanes in self.sums.as_flattened_mut().iter_mut().chain(&mut self.graph.nodes) {
+            archive.value(&mut lanes.0);
+        }
+    }
+}

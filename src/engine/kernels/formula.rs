@@ -1,0 +1,142 @@
+//! The kernel for any model of discrete units: every kind of term, constraints and permutations, in f64.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use fearless_simd::dispatch;
+
+use crate::bits::LANES;
+use crate::engine::formula::{Block, Evaluator, Incidence, Packed, measure};
+use crate::engine::{
+    AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
+    Unsupported, VALUE_LANES, Workload,
+};
+use crate::graph::formula::Moves;
+use crate::graph::{Dynamics, Graph, WeightStorage};
+
+/// With `holds_values`, a group's states are handed over as values and not as bits.
+#[derive(Debug)]
+pub struct Formulas {
+    pub holds_values: bool,
+}
+
+impl Kernel for Formulas {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Sparse
+    }
+
+    fn holds_values(&self) -> bool {
+        self.holds_values
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let (graph, dynamics, general) = (work.graph, work.simulation.dynamics(), work.graph.formulas.general());
+        let applies = graph.storage == WeightStorage::Explicit && !work.simulation.has_real_values(graph);
+        let (units, size, blocks) = (work.units(), work.terms_size(), work.replicas().div_ceil(VALUE_LANES) as f64);
+        let reads = work.formula_reads();
+        let classes = if dynamics == Dynamics::Metropolis { 1.0 } else { graph.slots() as f64 / units };
+        let moves = if graph.formulas.has_exchanges() { 2.0 } else { 1.0 };
+        let nodes =
+            general.map_or(0, |general| general.terms.general.ids().len() + 2 * general.terms.sums.len()) as f64;
+        let block_bytes = 64.0 * units + 140.0 * nodes;
+        (applies && (self.holds_values || work.is_bits())).then(|| Costs {
+            is_suited: self.holds_values != work.is_bits()
+                && (!work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield),
+            layout: "formulas, in f64",
+            reason: None,
+            sweep: blocks * moves * (classes * units * (100.0 + 25.0 * reads) + 30.0 * graph.weights()),
+            measurement: work
+                .measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * graph.slots() as f64)),
+            start: 100.0,
+            // The chains of a vector share their partners for exchanges.
+            grouping: Grouping::Fixed(VALUE_LANES),
+            wants_colouring: false,
+            weight_bytes: 50.0 * size + 60.0 * units,
+            set_bytes: match self.holds_values {
+                true => 2.0 * block_bytes + 200.0 * graph.slots() as f64,
+                false => block_bytes * (1 + work.simulation.replicas().min(LANES).div_ceil(VALUE_LANES)) as f64,
+            },
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        let (graph, terms) = (work.graph, work.terms()?);
+        let moves = graph
+            .formulas
+            .general()
+            .map_or_else(|| Cow::Owned(Moves::new(terms, &graph.layers)), |general| Cow::Borrowed(&general.moves));
+        let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd };
+        Some(if self.holds_values { AnyEngine::Values(Box::new(engine)) } else { AnyEngine::Bits(Box::new(engine)) })
+    }
+}
+
+struct FormulaEngine<'w> {
+    graph: &'w Graph,
+    incidence: Incidence<'w>,
+    moves: Cow<'w, Moves>,
+    simd: SimdLevel,
+}
+
+impl<W: Packed> Engine<W> for FormulaEngine<'_> {
+    fn start(&self, Start { states, free, mut streams }: Start<W>) -> Box<dyn Chains<W> + '_> {
+        let block = |(streams, first): (_, usize)| {
+            let free = free.as_ref().map(|free| free.iter().map(|lanes| (lanes >> first) as u16).collect());
+            let values = Evaluator::new(self.simd).unpack(self.graph, &states, first);
+            Block::new(&self.incidence, &self.moves, self.simd, values, free, streams)
+        };
+        let blocks = streams.chunks_mut(VALUE_LANES).zip((0..).step_by(VALUE_LANES)).map(block).collect();
+        Box::new(FormulaChains { graph: self.graph, simd: self.simd, blocks, word: PhantomData })
+    }
+
+    fn measure(&self, states: &[W], chains: usize) -> Vec<Measurement> {
+        measure(self.simd, self.graph, self.incidence.terms, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        0.0
+    }
+}
+
+struct FormulaChains<'e, W> {
+    graph: &'e Graph,
+    simd: SimdLevel,
+    blocks: Vec<Block<'e>>,
+    word: PhantomData<W>,
+}
+
+impl<W: Packed> Chains<W> for FormulaChains<'_, W> {
+    fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        self.blocks
+            .iter_mut()
+            .rev()
+            .fold(0, |changed, block| changed << VALUE_LANES | block.update(pass, dynamics, temperature))
+    }
+
+    fn read(&self, states: &mut [W]) {
+        for (index, block) in self.blocks.iter().enumerate() {
+            dispatch!(self.simd.level, _ => W::pack(self.graph, block.values(), VALUE_LANES * index, states));
+        }
+    }
+
+    fn write(&mut self, states: &[W]) {
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            block.write(Evaluator::new(self.simd).unpack(self.graph, states, VALUE_LANES * index));
+        }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        self.blocks.iter_mut().for_each(|block| block.archive(archive));
+    }
+
+    fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
+        for (block, ratios) in self.blocks.iter_mut().zip(ratios.as_chunks::<VALUE_LANES>().0) {
+            block.temperature_ratios = ratios.map(f64::from);
+        }
+        Ok(())
+    }
+
+    fn fault(&self) -> Option<&[f32]> {
+        self.blocks.iter().find_map(Block::fault)
+    }
+}

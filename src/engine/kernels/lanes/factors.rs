@@ -1,0 +1,221 @@
+//! The kernel for polynomials of spins and bits, such as p-spin models and clauses.
+//!
+//! A product of spins is a parity, and a product of tests is a conjunction. Either is a few bit operations for all the
+//! chains at once, and gives the mask for one add.
+
+use fearless_simd::{f32x16, prelude::*};
+
+use super::chains::{GapSource, LaneChains, Word, join, split, sweep_cycles};
+use super::weight::Weight;
+use crate::engine::formula::measure;
+use crate::engine::gaps::GapContext;
+use crate::engine::scale::Scale;
+use crate::engine::{
+    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, VALUE_LANES,
+    Workload,
+};
+use crate::graph::formula::{Literal, Terms};
+use crate::graph::{Graph, UnitKind};
+use crate::rows::Rows;
+
+#[derive(Debug)]
+pub struct Factors;
+
+impl Kernel for Factors {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Sparse
+    }
+
+    fn costs(&self, work: &Workload) -> Option<Costs> {
+        let is_polynomial =
+            work.graph.formulas.general().map_or(work.is_pairs(), |general| general.terms.is_polynomial());
+        let (reads, size) = (work.units() * work.formula_reads() + 2.0 * work.edges(), work.terms_size());
+        (is_polynomial && work.is_bits()).then(|| Costs {
+            is_suited: !work.is_pairs(),
+            layout: "factors, as parities and conjunctions",
+            reason: None,
+            sweep: sweep_cycles(work, 2.0 * reads),
+            measurement: work
+                .measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * work.units())),
+            start: 1.0,
+            grouping: Grouping::WholeVectors,
+            wants_colouring: false,
+            weight_bytes: 100.0 * reads + 40.0 * work.units(),
+            set_bytes: 80.0 * work.units(),
+            chain_bytes: 0.0,
+        })
+    }
+
+    fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
+        let (graph, terms) = (work.graph, work.terms()?);
+        let exact = GapTerms::of(graph, terms);
+        let context = GapContext::new(work.model?, exact.scale(), simd);
+        let scale = &context.scale;
+        Some(AnyEngine::Bits(if scale.fits_i8 {
+            Box::new(FactorEngine {
+                graph,
+                terms,
+                table: exact.table(|energy| scale.apply(energy) as i32 as i8),
+                context,
+            })
+        } else {
+            Box::new(FactorEngine { graph, terms, table: exact.table(|energy| scale.apply(energy)), context })
+        }))
+    }
+}
+
+/// A unit's bit, or its negation: twice the unit's number, plus 1 if it is negated.
+type Bit = u32;
+
+/// A weight that counts where every bit of `all` is set, and an odd number of those of `odd` if it has any.
+#[derive(Clone, Default)]
+struct Factor<W> {
+    weight: W,
+    all: Box<[Bit]>,
+    odd: Box<[Bit]>,
+}
+
+/// Each unit's gap, as a constant and factors.
+struct GapTerms {
+    constants: Vec<f64>,
+    factors: Vec<Vec<Factor<f64>>>,
+}
+
+impl GapTerms {
+    fn of(graph: &Graph, terms: &Terms) -> Self {
+        let mut gaps = Self { constants: vec![0.0; graph.units()], factors: vec![Vec::new(); graph.units()] };
+        let is_sign =
+            |literal: &&Literal| literal.equals.is_none() && graph.kind_of(literal.unit as usize) == UnitKind::Spin;
+        for (monomial, own) in terms.polynomial.iter().flat_map(|term| term.literals.iter().map(move |own| (term, own)))
+        {
+            let (unit, others) = (own.unit as usize, monomial.literals.iter().filter(|&other| other != own));
+            let weight = monomial.weight * (own.at(graph.kind_of(unit).low()) - own.at(1.0));
+            let tests = others.clone().filter(|other| !is_sign(other));
+            let all: Box<[Bit]> = tests.map(|test| 2 * test.unit + u32::from(test.at(1.0) == 0.0)).collect();
+            // A product of spins is 1, less 2 if an odd number of them are off.
+            let odd: Box<[Bit]> = others.filter(is_sign).map(|spin| 2 * spin.unit + 1).collect();
+            if !odd.is_empty() {
+                gaps.factors[unit].push(Factor { weight: -2.0 * weight, all: all.clone(), odd });
+            }
+            match all.is_empty() {
+                true => gaps.constants[unit] += weight,
+                false => gaps.factors[unit].push(Factor { weight, all, odd: Box::default() }),
+            }
+        }
+        gaps
+    }
+
+    fn scale(&self) -> Scale {
+        let weights = |unit: usize| self.factors[unit].iter().map(|factor| factor.weight);
+        let range = |(unit, &constant): (usize, &f64)| {
+            weights(unit).fold([constant, constant, 1.0], |[lowest, highest, terms], weight| {
+                [lowest + weight.min(0.0), highest + weight.max(0.0), terms + 1.0]
+            })
+        };
+        let ranges: Vec<[f64; 3]> = self.constants.iter().enumerate().map(range).collect();
+        Scale::of_gaps(&ranges, 1.0, |include| {
+            (0..ranges.len()).flat_map(weights).chain(self.constants.iter().copied()).for_each(include)
+        })
+    }
+
+    fn table<W: Weight>(&self, convert: impl Fn(f64) -> W) -> Table<W> {
+        let rows = |select: &dyn Fn(&Factor<f64>) -> Option<[Bit; 2]>| {
+            let entry = |factor: &Factor<f64>| Some((select(factor)?, convert(factor.weight)));
+            self.factors.iter().map(|row| row.iter().filter_map(entry)).collect()
+        };
+        let parity =
+            |factor: &Factor<f64>| if let ([], &[a, b]) = (&*factor.all, &*factor.odd) { Some([a, b]) } else { None };
+        let conjunction = |factor: &Factor<f64>| match (&*factor.all, &*factor.odd) {
+            (&[a], []) | ([], &[a]) => Some([a, a]),
+            (&[a, b], []) | (&[a], &[b]) => Some([a, b]),
+            _ => None,
+        };
+        let long = |factor: &Factor<f64>| {
+            let Factor { weight, all, odd } =
+                parity(factor).or(conjunction(factor)).is_none().then(|| factor.clone())?;
+            Some(Factor { weight: convert(weight), all, odd })
+        };
+        Table {
+            constants: self.constants.iter().map(|&constant| convert(constant)).collect(),
+            parities: rows(&parity),
+            conjunctions: rows(&conjunction),
+            long: self.factors.iter().map(|row| row.iter().filter_map(long)).collect(),
+        }
+    }
+}
+
+/// Factors of up to three units have rows of their own, whose loops have no inner loop.
+struct Table<W> {
+    constants: Vec<W>,
+    parities: Rows<([Bit; 2], W)>,
+    conjunctions: Rows<([Bit; 2], W)>,
+    long: Rows<Factor<W>>,
+}
+
+impl<W: Weight, const V: usize> GapSource<V> for &Table<W> {
+    #[inline(always)]
+    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+        let lanes = |bit: Bit| join(states[bit as usize / 2]) ^ u64::from(bit % 2).wrapping_neg();
+        let mut sums = self.constants[unit].start::<S, V>(simd);
+        for &([a, b], weight) in self.parities.row(unit) {
+            // Both are negated, which leaves their parity as it is.
+            weight.add_to(simd, &mut sums, &split(join(states[a as usize / 2]) ^ join(states[b as usize / 2])));
+        }
+        for &([a, b], weight) in self.conjunctions.row(unit) {
+            weight.add_to(simd, &mut sums, &split(lanes(a) & lanes(b)));
+        }
+        for Factor { weight, all, odd } in self.long.row(unit) {
+            let mut mask = if odd.is_empty() { u64::MAX } else { 0 };
+            for &bit in odd {
+                mask ^= lanes(bit);
+            }
+            for &bit in all {
+                mask &= lanes(bit);
+            }
+            weight.add_to(simd, &mut sums, &split(mask));
+        }
+        W::gaps(simd, sums)
+    }
+}
+
+struct FactorEngine<'w, W> {
+    graph: &'w Graph,
+    terms: &'w Terms,
+    context: GapContext<'w>,
+    table: Table<W>,
+}
+
+impl<W: Weight> Engine for FactorEngine<'_, W> {
+    fn start(&self, start: Start) -> Box<dyn Chains + '_> {
+        match start.streams.len() {
+            ..=16 => LaneChains::<_, 1>::boxed(&self.context, &self.table, start),
+            17..=32 => LaneChains::<_, 2>::boxed(&self.context, &self.table, start),
+            _ => LaneChains::<_, 4>::boxed(&self.context, &self.table, start),
+        }
+    }
+
+    fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        measure(self.context.simd, self.graph, self.terms, states, chains)
+    }
+
+    fn field_error(&self) -> f64 {
+        self.context.scale.likely_error()
+    }
+}
+
+/// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
+#[cfg(test)]
+pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
+    fn gaps<W: Weight>(table: &Table<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
+        fearless_simd::dispatch!(simd.level, simd => table.gaps(simd, unit, states).map(|gaps| *gaps).concat())
+    }
+    let (exact, states) = (GapTerms::of(graph, terms), states.iter().copied().map(split).collect::<Vec<_>>());
+    let scale = exact.scale();
+    let (narrow, wide) =
+        (exact.table(|energy| scale.apply(energy) as i32 as i8), exact.table(|energy| scale.apply(energy)));
+    let of_unit =
+        |unit| if scale.fits_i8 { gaps(&narrow, simd, &states, unit) } else { gaps(&wide, simd, &states, unit) };
+    let scaled =
+        (0..graph.units()).map(|unit| of_unit(unit).into_iter().map(|gap| f64::from(gap) * scale.step).collect());
+    (scaled.collect(), f64::from(scale.rounding.unwrap_or(0.0)) * scale.step)
+}

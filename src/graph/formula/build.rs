@@ -1,0 +1,105 @@
+//! Adds operations to a formula. Those on constants are done at once, and add nothing.
+
+use std::sync::Arc;
+
+use super::bounds::Bounds;
+use super::nodes::{Formula, Op, Operand};
+use super::operators::{Binary, Relation, Tolerance, Unary};
+use crate::data::Dataset;
+use crate::graph::layer::UnitKind;
+
+/// A sum that is kept up to date over many moves errs by less than this fraction of the largest value it can take.
+const ROUNDING: f64 = 1e-13;
+
+impl Formula {
+    /// Call this once for each unit.
+    pub fn unit(&mut self, unit: usize, kind: UnitKind) -> Operand {
+        self.push(Op::Unit(unit as u32, kind), [], Bounds::of_unit(kind))
+    }
+
+    pub fn sum(&mut self, terms: &[Operand]) -> Operand {
+        let constant = terms.iter().filter_map(|term| term.as_constant()).reduce(|a, b| a + b).unwrap_or(0.0);
+        let mut variables = terms.iter().copied().filter(|term| term.as_constant().is_none());
+        let inputs = variables.clone().chain((constant != 0.0).then_some(Operand::constant(constant)));
+        match (variables.next(), variables.next(), constant) {
+            (None, ..) => Operand::constant(constant),
+            (Some(only), None, 0.0) => only,
+            _ => {
+                let bounds = inputs.clone().fold(Bounds::exactly(0.0), |sum, term| sum.plus(self.bounds(term)));
+                self.push(Op::Sum, inputs, bounds)
+            }
+        }
+    }
+
+    pub fn product(&mut self, factors: &[Operand]) -> Operand {
+        let factor: f64 = factors.iter().map(|operand| operand.factor).product();
+        let variables = factors.iter().filter(|operand| operand.as_constant().is_none());
+        let inputs = variables.map(|operand| Operand::of(operand.node));
+        let mut leading = inputs.clone();
+        match (leading.next(), leading.next(), factor) {
+            (None, ..) | (_, _, 0.0) => Operand::constant(factor),
+            (Some(only), None, _) => only.scaled(factor),
+            _ => {
+                let bounds = inputs.clone().fold(Bounds::exactly(1.0), |all, input| all.times(self.bounds(input)));
+                self.push(Op::Product, inputs, bounds).scaled(factor)
+            }
+        }
+    }
+
+    pub fn unary(&mut self, function: Unary, x: Operand) -> Operand {
+        match x.as_constant() {
+            Some(x) => Operand::constant(function.apply(x)),
+            None => self.push(Op::Unary(function), [x], self.bounds(x).unary(function)),
+        }
+    }
+
+    pub fn binary(&mut self, function: Binary, a: Operand, b: Operand) -> Operand {
+        match (function, a.as_constant(), b.as_constant()) {
+            (_, Some(a), Some(b)) => Operand::constant(function.apply(a, b)),
+            (Binary::Power, _, Some(0.0)) => Operand::constant(1.0),
+            (Binary::Power | Binary::Divide, _, Some(1.0)) => a,
+            (Binary::Min, _, Some(f64::INFINITY)) | (Binary::Max, _, Some(f64::NEG_INFINITY)) => a,
+            _ => self.push(Op::Binary(function), [a, b], self.bounds(a).binary(function, self.bounds(b))),
+        }
+    }
+
+    pub fn compare(&mut self, relation: Relation, a: Operand, b: Operand) -> Operand {
+        let sides = [a, b].map(|side| self.bounds(side));
+        let varying = [a, b].into_iter().zip(sides).filter(|(side, _)| side.as_constant().is_none());
+        let largest = varying.map(|(_, bounds)| bounds.magnitude()).filter(|size| size.is_finite()).fold(0.0, f64::max);
+        let tolerance = match sides.iter().all(|side| side.is_whole) {
+            true => Tolerance::Exact,
+            false => Tolerance::Near((ROUNDING * largest) as f32),
+        };
+        match a.as_constant().zip(b.as_constant()) {
+            Some((a, b)) => Operand::constant(relation.holds(a, b, tolerance).into()),
+            None => self.push(Op::Compare(relation, tolerance), [a, b], Bounds::BIT),
+        }
+    }
+
+    /// False if the bounds of a condition's two sides show that it is never 1.
+    pub fn may_hold(&self, condition: Operand) -> bool {
+        let (Op::Compare(relation, tolerance), &[a, b]) = (self.op(condition.node), self.inputs(condition.node)) else {
+            return condition.as_constant() != Some(0.0);
+        };
+        let (a, b) = (self.bounds(a), self.bounds(b));
+        let overlap = a.low <= b.high && b.low <= a.high && relation.outcomes()[1];
+        overlap
+            || relation.holds(a.low, b.high, *tolerance)
+            || relation.holds(a.high, b.low, *tolerance)
+            || !(a.is_finite() && b.is_finite())
+    }
+
+    /// 1 - x
+    pub fn not(&mut self, x: Operand) -> Operand {
+        match (self.op(x.node), self.inputs(x.node), x.factor) {
+            (Op::Sum, &[inner, one], 1.0) if one == Operand::constant(1.0) => inner.scaled(-1.0),
+            _ => self.sum(&[x.scaled(-1.0), Operand::constant(1.0)]),
+        }
+    }
+
+    /// `bounds` are those of the cells that the row and the column can reach.
+    pub fn cell(&mut self, data: Arc<Dataset>, row: Operand, column: Operand, bounds: Bounds) -> Operand {
+        self.push(Op::Cell(data), [row, column], bounds)
+    }
+}

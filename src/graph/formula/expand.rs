@@ -1,0 +1,254 @@
+//! Multiplies a node out into a polynomial, where that does not make it much larger.
+
+use super::nodes::{Formula, NodeId, Op, Operand};
+use super::operators::{Binary, Relation};
+use super::polynomial::{Literal, Monomial, merge};
+use crate::graph::layer::{Layer, UnitKind};
+
+/// Two sums are multiplied out if that gives at most this many terms.
+const MAX_SMALL_PRODUCT: usize = 64;
+/// So are two counts of up to this many units, as in a one-hot penalty.
+const MAX_COUNT: usize = 256;
+const MAX_DEGREE: usize = 64;
+const MAX_DEPTH: usize = 200;
+/// Any function of a few units is tabulated, if it has at most this many operations and states.
+const MAX_TABULATED_NODES: usize = 200;
+const MAX_STATES_OF_PAIR: f64 = 4096.0;
+const MAX_STATES_OF_MORE: f64 = 64.0;
+
+pub struct Expander<'f> {
+    formula: &'f Formula,
+    layers: &'f [Layer],
+    /// Whether each node is an input more than once.
+    is_shared: Vec<bool>,
+    /// Whether whatever comes to pairs is multiplied out, however large.
+    pub wants_pairs: bool,
+    /// The terms that may still be made. Shared nodes could otherwise take exponential time.
+    pub budget: f64,
+    /// The most terms that were refused for want of budget.
+    pub largest_refused: f64,
+}
+
+impl<'f> Expander<'f> {
+    pub fn new(formula: &'f Formula, layers: &'f [Layer], budget: f64) -> Self {
+        let (mut is_used, mut is_shared) = (vec![false; formula.ids().len()], vec![false; formula.ids().len()]);
+        for input in formula.ids().flat_map(|node| formula.inputs(node)) {
+            is_shared[input.node as usize] |= std::mem::replace(&mut is_used[input.node as usize], true);
+        }
+        Self { formula, layers, is_shared, wants_pairs: false, budget, largest_refused: 0.0 }
+    }
+
+    /// Appends the operand's monomials, or leaves `out` as it was and returns false.
+    pub fn expand(&mut self, operand: Operand, out: &mut Vec<Monomial>) -> bool {
+        self.append(operand, 0, out).is_some()
+    }
+
+    /// Whether a function of two units with this many joint states becomes weights.
+    pub fn tabulates_pair(&self, states: f64) -> bool {
+        states <= MAX_STATES_OF_PAIR || self.wants_pairs
+    }
+
+    fn spend(&mut self, terms: f64) -> Option<()> {
+        if terms > self.budget {
+            self.largest_refused = self.largest_refused.max(terms);
+            return None;
+        }
+        self.budget -= terms;
+        Some(())
+    }
+
+    fn append(&mut self, operand: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
+        self.spend(1.0).filter(|()| depth < MAX_DEPTH)?;
+        let start = out.len();
+        if self.by_algebra(operand, depth + 1, out).is_some() {
+            return Some(());
+        }
+        out.truncate(start);
+        self.by_table(operand, out).or_else(|| {
+            out.truncate(start);
+            None
+        })
+    }
+
+    fn by_algebra(&mut self, Operand { factor, node }: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
+        let formula = self.formula;
+        if let Some((terms, scale)) = formula.as_linear(node) {
+            return terms.iter().try_for_each(|term| self.append(term.scaled(factor * scale), depth, out));
+        }
+        match (formula.op(node), formula.inputs(node)) {
+            (Op::One, _) => out.push(Monomial::new(factor, [])),
+            (Op::Unit(unit, _), _) => out.push(Monomial::new(factor, [Literal::value_of(*unit)])),
+            (Op::Product, inputs) => self.product(factor, inputs, depth, out)?,
+            (Op::Binary(Binary::Power), &[base, exponent]) => {
+                let exponent =
+                    exponent.as_constant().filter(|k| k.fract() == 0.0 && (2.0..=MAX_DEGREE as f64).contains(k))?;
+                self.power(factor, base, exponent as usize, depth, out)?
+            }
+            (Op::Compare(relation @ (Relation::Equal | Relation::Unequal), _), &[a, b]) => {
+                let is_equal = *relation == Relation::Equal;
+                out.extend((!is_equal).then(|| Monomial::new(factor, [])));
+                self.equality(if is_equal { factor } else { -factor }, a, b, out)?
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// [a = b] of a unit and a whole number, or of two categorical units.
+    fn equality(&mut self, weight: f64, a: Operand, b: Operand, out: &mut Vec<Monomial>) -> Option<()> {
+        let (a, b) = if a.as_constant().is_some() { (b, a) } else { (a, b) };
+        let (unit, kind) = self.formula.as_unit(a).filter(|(_, kind)| *kind != UnitKind::Gaussian)?;
+        match (b.as_constant(), kind, self.formula.as_unit(b)) {
+            (Some(value), ..) if value.fract() == 0.0 => {
+                out.extend(kind.has_value(value).then(|| Monomial::new(weight, [Literal::test(unit, kind, value)])))
+            }
+            (_, UnitKind::Categorical(own), Some((other, UnitKind::Categorical(classes)))) if other != unit => {
+                self.spend(own.min(classes).into())?;
+                let both = |class| [unit, other].map(|unit| Literal::test(unit, kind, f64::from(class)));
+                out.extend((0..own.min(classes)).map(|class| Monomial::new(weight, both(class))))
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn product(&mut self, weight: f64, inputs: &[Operand], depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
+        // The literals among the inputs make one monomial, so the usual product allocates nothing.
+        let (mut single, mut sums) = (Monomial::new(weight, []), None::<Vec<Monomial>>);
+        for &input in inputs {
+            if let Some(literal) = self.as_literal(input, inputs.len() > 2) {
+                single = self.times(&single, &literal)?;
+                continue;
+            }
+            // Each of its users would get a copy of a shared sum.
+            let is_large = self.formula.as_linear(input.node).is_some() && self.width(input.node) > MAX_SMALL_PRODUCT;
+            if is_large && self.is_shared[input.node as usize] && !self.wants_pairs {
+                return None;
+            }
+            let mut terms = Vec::new();
+            self.append(input, depth, &mut terms)?;
+            sums = Some(match sums {
+                Some(earlier) => self.multiply(&earlier, &terms)?,
+                None => terms,
+            });
+        }
+        match sums {
+            Some(sums) => sums.iter().try_for_each(|term| self.times(&single, term).map(|term| out.push(term)))?,
+            None => out.push(single),
+        }
+        Some(())
+    }
+
+    /// The number of terms in a linear node, looking through any that only shift or scale another.
+    fn width(&self, mut node: NodeId) -> usize {
+        while let Some((terms, _)) = self.formula.as_linear(node) {
+            match terms {
+                [only] => node = only.node,
+                [only, constant] if constant.as_constant().is_some() => node = only.node,
+                _ => return terms.len(),
+            }
+        }
+        1
+    }
+
+    /// A unit or, with `takes_tests`, a sum such as 1 - x that is zero in one of a unit's two states.
+    fn as_literal(&self, operand: Operand, takes_tests: bool) -> Option<Monomial> {
+        match (self.formula.op(operand.node), self.formula.inputs(operand.node)) {
+            (Op::Unit(unit, _), _) => Some(Monomial::new(operand.factor, [Literal::value_of(*unit)])),
+            (Op::Sum, &[term, constant]) if takes_tests => {
+                let (unit, kind) =
+                    self.formula.as_unit(Operand::of(term.node)).filter(|(_, kind)| kind.is_two_valued())?;
+                let constant = constant.as_constant()?;
+                let (value, weight) = match [kind.low(), 1.0].map(|value| term.factor * value + constant) {
+                    [0.0, on] => (1.0, on),
+                    [off, 0.0] => (kind.low(), off),
+                    _ => return None,
+                };
+                Some(Monomial::new(operand.factor * weight, [Literal::test(unit, kind, value)]))
+            }
+            _ => None,
+        }
+    }
+
+    fn power(
+        &mut self,
+        weight: f64,
+        base: Operand,
+        exponent: usize,
+        depth: usize,
+        out: &mut Vec<Monomial>,
+    ) -> Option<()> {
+        if self.width(base.node) > MAX_COUNT + 1 && !self.wants_pairs {
+            return None;
+        }
+        let mut terms = Vec::new();
+        self.append(base, depth, &mut terms)?;
+        if exponent > 2 {
+            let mut power = vec![Monomial::new(weight, [])];
+            for _ in 0..exponent {
+                power = self.multiply(&power, &terms).filter(|power| power.len() <= MAX_SMALL_PRODUCT)?;
+            }
+            out.extend(power);
+            return Some(());
+        }
+        self.allow_product(&terms, &terms, 0.5)?;
+        for (index, a) in terms.iter().enumerate() {
+            for (offset, b) in terms[index..].iter().enumerate() {
+                let term = self.times(a, b)?;
+                out.push(Monomial { weight: term.weight * weight * if offset > 0 { 2.0 } else { 1.0 }, ..term });
+            }
+        }
+        Some(())
+    }
+
+    fn multiply(&mut self, a: &[Monomial], b: &[Monomial]) -> Option<Vec<Monomial>> {
+        self.allow_product(a, b, 1.0)?;
+        let mut product = a.iter().flat_map(|a| b.iter().map(|b| self.times(a, b))).collect::<Option<_>>()?;
+        merge(&mut product);
+        Some(product)
+    }
+
+    /// `share` is the fraction of the products that will be made.
+    fn allow_product(&mut self, a: &[Monomial], b: &[Monomial], share: f64) -> Option<()> {
+        let is_linear = |terms: &[Monomial]| terms.iter().all(|term| term.degree() <= 1);
+        let is_count = |terms: &[Monomial]| {
+            let mut weights = terms.iter().filter(|term| term.degree() > 0).map(|term| term.weight);
+            terms.len() <= MAX_COUNT + 1 && weights.next().is_none_or(|first| weights.all(|weight| weight == first))
+        };
+        let is_small = a.len().min(b.len()) <= 1 || a.len() * b.len() <= MAX_SMALL_PRODUCT;
+        let gives_pairs = is_linear(a) && is_linear(b) && (self.wants_pairs || is_count(a) && is_count(b));
+        (is_small || gives_pairs).then(|| self.spend(share * a.len() as f64 * b.len() as f64))?
+    }
+
+    fn times(&self, a: &Monomial, b: &Monomial) -> Option<Monomial> {
+        a.times(b, |unit| Layer::of_unit(self.layers, unit as usize).kind).filter(|term| term.degree() <= MAX_DEGREE)
+    }
+
+    /// One monomial for each joint state of the operand's units.
+    fn by_table(&mut self, operand: Operand, out: &mut Vec<Monomial>) -> Option<()> {
+        let mut root = [operand];
+        let part = self.formula.extract_part(&mut root, None, MAX_TABULATED_NODES)?;
+        let units: Vec<(u32, UnitKind)> = part.units().map(|(_, unit, kind)| (unit, kind)).collect();
+        let states: f64 = units.iter().map(|(_, kind)| kind.states() as f64).product();
+        let is_small = match units.len() {
+            1 => true,
+            2 => self.tabulates_pair(states),
+            _ => states <= MAX_STATES_OF_MORE,
+        };
+        let has_states = |kind| !matches!(kind, UnitKind::Gaussian | UnitKind::Permutation(_));
+        (is_small && units.iter().all(|&(_, kind)| has_states(kind))).then(|| self.spend(states))??;
+        let mut values = vec![0.0; units.len()];
+        for mut number in 0..states as usize {
+            for (value, (_, kind)) in values.iter_mut().zip(&units) {
+                *value = kind.value_of(number % kind.states());
+                number /= kind.states();
+            }
+            let value_of =
+                |wanted| units.iter().position(|&(unit, _)| unit as usize == wanted).map_or(0.0, |at| values[at]);
+            let weight = Some(root[0].value(&part.evaluate(value_of))).filter(|weight| weight.is_finite())?;
+            let literals = units.iter().zip(&values).map(|(&(unit, kind), &value)| Literal::test(unit, kind, value));
+            out.extend((weight != 0.0).then(|| Monomial::new(weight, literals)));
+        }
+        Some(())
+    }
+}

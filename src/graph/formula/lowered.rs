@@ -1,0 +1,111 @@
+//! What a spec's formulas have become.
+
+use super::cost::KindCost;
+use super::moves::Moves;
+use super::nodes::{Formula, Operand};
+use super::pairs::PairTerms;
+use super::terms::Terms;
+
+#[derive(Debug, Default)]
+pub struct Formulas {
+    /// The energy as the spec has it, if that holds a formula.
+    pub text: Option<String>,
+    /// The first few terms of the energy that are formulas, and then the first few constraints.
+    pub summaries: Vec<Summary>,
+    pub form: Form,
+    pub measures: Vec<Measure>,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    /// There is no constraint and no permutation, and every term is of one unit or two.
+    Pairs(PairTerms),
+    General(Box<General>),
+}
+
+impl Default for Form {
+    fn default() -> Self {
+        Self::Pairs(PairTerms::default())
+    }
+}
+
+#[derive(Debug)]
+pub struct General {
+    pub terms: Terms,
+    pub moves: Moves,
+    /// The terms and operations that one update reads, on average.
+    pub costs: Vec<KindCost>,
+    /// The same energy and constraints as they were written, for the reference.
+    pub written: Formula,
+    pub energy: Operand,
+    pub constraints: Vec<Constraint>,
+}
+
+#[derive(Debug)]
+pub struct Summary {
+    pub text: String,
+    pub costs: Vec<KindCost>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub name: String,
+    /// One for each turn of its loops. Each must be 1.
+    pub conditions: Vec<Operand>,
+    pub loop_names: Vec<String>,
+    /// conditions x names. A row of data is given by its number.
+    pub loop_values: Vec<f64>,
+}
+
+impl Constraint {
+    /// "`proper` at i = 3, j = 4"
+    pub fn describe(&self, turn: usize) -> String {
+        let values = self.loop_names.iter().zip(&self.loop_values[turn * self.loop_names.len()..]);
+        let values: Vec<String> = values.map(|(name, value)| format!("{name} = {value}")).collect();
+        format!("`{}`{}{}", self.name, if values.is_empty() { "" } else { " at " }, values.join(", "))
+    }
+}
+
+#[derive(Debug)]
+pub struct Measure {
+    pub name: String,
+    /// Whether it was written with `for`.
+    pub is_list: bool,
+    pub items: Vec<Terms>,
+}
+
+impl Formulas {
+    pub fn pairs(&self) -> Option<&PairTerms> {
+        if let Form::Pairs(pairs) = &self.form { Some(pairs) } else { None }
+    }
+
+    pub fn general(&self) -> Option<&General> {
+        if let Form::General(general) = &self.form { Some(general) } else { None }
+    }
+
+    pub fn has_constraints(&self) -> bool {
+        self.general().is_some_and(|general| general.terms.has_constraints())
+    }
+
+    pub fn has_exchanges(&self) -> bool {
+        self.general().is_some_and(|general| !general.moves.groups.is_empty())
+    }
+
+    pub fn has_squares(&self) -> bool {
+        self.pairs().is_some_and(|pairs| !pairs.squares.is_empty())
+    }
+
+    /// Every item of every measure, in order.
+    pub fn measured(&self) -> impl Iterator<Item = &Terms> + Clone {
+        self.measures.iter().flat_map(|measure| &measure.items)
+    }
+
+    /// Roughly, in bytes.
+    pub fn bytes(&self) -> f64 {
+        let energy = match &self.form {
+            Form::Pairs(pairs) => 32 * pairs.weights() + 16 * pairs.bias.len(),
+            Form::General(general) => 40 * (general.written.size() + 2 * general.terms.size()),
+        };
+        (energy + self.measured().map(|terms| 300 + 24 * terms.size()).sum::<usize>()) as f64
+    }
+}

@@ -1,0 +1,25 @@
+//! Formulas of the units: as they were written, and sorted into the kinds of term that run quickly.
+
+mod bounds;
+mod build;
+mod cost;
+mod expand;
+mod lowered;
+mod moves;
+mod nodes;
+mod operators;
+mod pairs;
+mod polynomial;
+mod sort;
+mod terms;
+
+pub use bounds::Bounds;
+pub use cost::{Kind, KindCost};
+pub use lowered::{Constraint, Form, Formulas, General, Measure, Summary};
+pub use moves::Moves;
+pub use nodes::{Formula, NodeId, Op, Operand};
+pub use operators::{Binary, Relation, Tolerance, Unary};
+pub use pairs::{PairBlock, PairTerms};
+pub use polynomial::{Literal, Monomial, merge};
+pub use sort::Sorter;
+pub use terms::{Function, KeptSum, Lookup, Terms};

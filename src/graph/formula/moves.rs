@@ -1,0 +1,164 @@
+//! The moves that keep a permutation or a count as it is, and whether they provably reach every feasible state.
+
+use super::nodes::Op;
+use super::operators::Relation;
+use super::polynomial::Monomial;
+use super::terms::{KeptSum, Terms};
+use crate::graph::layer::{Layer, UnitKind};
+use crate::rows::Rows;
+
+#[derive(Clone, Debug)]
+pub struct Moves {
+    /// Sets of units of one type, any two of which may exchange their values.
+    pub groups: Vec<Vec<u32>>,
+    /// For each unit, the groups that it is in.
+    pub groups_of: Rows<u32>,
+    /// For each unit, whether a change of it alone can be feasible.
+    pub changes_alone: Vec<bool>,
+}
+
+impl Moves {
+    /// The units of a linear sum that is bounded on both sides exchange values, as do those of a permutation.
+    pub fn new(terms: &Terms, layers: &[Layer]) -> Self {
+        let kinds = kinds_of(layers);
+        let is_permutation = |kind: UnitKind| matches!(kind, UnitKind::Permutation(_));
+        let mut changes_alone: Vec<bool> = kinds.iter().map(|&kind| !is_permutation(kind)).collect();
+        let permutations = layers.iter().filter(|layer| is_permutation(layer.kind));
+        let mut groups: Vec<Vec<u32>> =
+            permutations.map(|layer| layer.units().map(|unit| unit as u32).collect()).collect();
+        for sum in terms.sums.iter().filter(|sum| is_linear(sum)) {
+            let Some([low, high]) = sum.allowed.filter(|range| range.iter().all(|end| end.is_finite())) else {
+                continue;
+            };
+            let mut by_kind: Vec<Vec<u32>> = Vec::new();
+            for of_unit in variables(sum).chunk_by(|a, b| a.literals[0].unit == b.literals[0].unit) {
+                let unit = of_unit[0].literals[0].unit;
+                let kind = kinds[unit as usize];
+                // A range that is no wider than the unit's effect holds one of its two states at most.
+                changes_alone[unit as usize] &= !kind.is_two_valued() || rise(of_unit, kind).abs() < high - low;
+                match by_kind.iter_mut().find(|group| kinds[group[0] as usize] == kind) {
+                    Some(group) => group.push(unit),
+                    None if !is_permutation(kind) => by_kind.push(vec![unit]),
+                    None => {}
+                }
+            }
+            groups.extend(by_kind);
+        }
+        groups.retain(|group| group.len() > 1);
+        groups.sort_unstable();
+        groups.dedup();
+        let groups_of = Rows::new(kinds.len(), |add| {
+            (0..).zip(&groups).for_each(|(index, group)| group.iter().for_each(|&unit| add(unit as usize, index)))
+        });
+        Self { groups, groups_of, changes_alone }
+    }
+
+    /// True if the constraints have one of the forms below, under which the moves connect all the feasible states.
+    pub fn surely_connect(terms: &Terms, layers: &[Layer]) -> bool {
+        let kinds = kinds_of(layers);
+        let sums: Vec<(&KeptSum, [f64; 2])> = terms.sums.iter().filter_map(|sum| Some((sum, sum.allowed?))).collect();
+        let mut roles = vec![Role::Free; kinds.len()];
+        let (counts, others): (Vec<_>, Vec<_>) =
+            sums.into_iter().partition(|(_, range)| range.iter().all(|end| end.is_finite()));
+        others.into_iter().all(|(sum, [low, _])| is_monotone(sum, low.is_finite(), &kinds, &mut roles))
+            && are_counts(&counts, &kinds, &mut roles)
+            && is_loose_colouring(terms, &mut roles)
+    }
+}
+
+/// What the constraints so far ask of a unit.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Free,
+    /// Taking this value breaks nothing.
+    SafeAt(f64),
+    /// It is in the counts over one set of units, which is named by its position among the counts.
+    Counted(usize),
+    /// It must differ from this many others.
+    Coloured(usize),
+}
+
+fn kinds_of(layers: &[Layer]) -> Vec<UnitKind> {
+    layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.size())).collect()
+}
+
+fn is_linear(sum: &KeptSum) -> bool {
+    sum.polynomial.iter().all(|term| term.degree() <= 1)
+}
+
+/// The monomials other than the constant, which comes first.
+fn variables(sum: &KeptSum) -> &[Monomial] {
+    &sum.polynomial[sum.polynomial.partition_point(|term| term.degree() == 0)..]
+}
+
+fn value_at(of_unit: &[Monomial], value: f64) -> f64 {
+    of_unit.iter().map(|term| term.weight * term.literals[0].at(value)).sum()
+}
+
+/// How much some terms of one spin or bit rise when it turns on.
+fn rise(of_unit: &[Monomial], kind: UnitKind) -> f64 {
+    value_at(of_unit, 1.0) - value_at(of_unit, kind.low())
+}
+
+/// Whether each unit has a value that never takes a one-sided sum towards its limit, and which suits every other such
+/// sum. Every feasible state then leads to the one where all the units have those values.
+fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles: &mut [Role]) -> bool {
+    variables(sum).iter().all(|term| {
+        term.literals.iter().all(|literal| {
+            let (kind, role) = (kinds[literal.unit as usize], &mut roles[literal.unit as usize]);
+            let [low, high] = [0, kind.states() - 1].map(|state| kind.value_of(state));
+            let is_signed = kind == UnitKind::Spin && literal.equals.is_none() && term.degree() > 1;
+            let safe = match (literal.equals.map(f64::from), (term.weight > 0.0) == is_bounded_below) {
+                (None, true) => high,
+                (None, false) => low,
+                (Some(value), true) => value,
+                (Some(value), false) => {
+                    if value == low {
+                        high
+                    } else {
+                        low
+                    }
+                }
+            };
+            let earlier = std::mem::replace(role, Role::SafeAt(safe));
+            !is_signed && !matches!(kind, UnitKind::Permutation(_)) && [Role::Free, *role].contains(&earlier)
+        })
+    })
+}
+
+/// Whether the sums count units with some value, and any two are over the same units or over none in common.
+fn are_counts(counts: &[(&KeptSum, [f64; 2])], kinds: &[UnitKind], roles: &mut [Role]) -> bool {
+    counts.iter().enumerate().all(|(position, &(sum, _))| {
+        let Some(first) = variables(sum).first().filter(|_| is_linear(sum)) else { return variables(sum).is_empty() };
+        let [literal] = first.literals[..] else { return false };
+        let (kind, earlier) = (kinds[literal.unit as usize], roles[literal.unit as usize]);
+        let is_same_set = |other: usize| variables(counts[other].0).len() == variables(sum).len();
+        let is_like_first = |term: &Monomial| {
+            let unit = term.literals[0].unit as usize;
+            (term.weight, term.literals[0].equals, kinds[unit], roles[unit])
+                == (first.weight, literal.equals, kind, earlier)
+        };
+        let is_count = variables(sum).iter().all(is_like_first)
+            && (kind.is_two_valued() || matches!(kind, UnitKind::Categorical(_)) && literal.equals.is_some())
+            && (earlier == Role::Free || matches!(earlier, Role::Counted(other) if is_same_set(other)));
+        variables(sum).iter().for_each(|term| roles[term.literals[0].unit as usize] = Role::Counted(position));
+        is_count
+    })
+}
+
+/// Whether the general conditions only ask units to differ, and each has two more classes than neighbours.
+fn is_loose_colouring(terms: &Terms, roles: &mut [Role]) -> bool {
+    terms.conditions.iter().all(|condition| {
+        matches!(terms.general.op(condition.node), Op::Compare(Relation::Unequal, _))
+            && terms.general.inputs(condition.node).iter().all(|&input| {
+                let Some((unit, UnitKind::Categorical(classes))) = terms.general.as_unit(input) else { return false };
+                let neighbours = match roles[unit as usize] {
+                    Role::Free => 1,
+                    Role::Coloured(earlier) => earlier + 1,
+                    Role::SafeAt(_) | Role::Counted(_) => return false,
+                };
+                roles[unit as usize] = Role::Coloured(neighbours);
+                neighbours + 2 <= usize::from(classes)
+            })
+    })
+}

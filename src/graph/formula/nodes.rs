@@ -1,0 +1,217 @@
+//! A formula as a graph of operations, in which every node comes after its inputs, and its plain evaluation in f64.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::bounds::Bounds;
+use super::operators::{Binary, Relation, Tolerance, Unary};
+use crate::data::Dataset;
+use crate::graph::layer::UnitKind;
+use crate::rows::Rows;
+
+pub type NodeId = u32;
+
+/// The node whose value is 1.
+const ONE: NodeId = 0;
+
+/// A multiple of a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Operand {
+    pub factor: f64,
+    pub node: NodeId,
+}
+
+impl Operand {
+    pub const fn constant(value: f64) -> Self {
+        Self { factor: value, node: ONE }
+    }
+
+    pub const fn of(node: NodeId) -> Self {
+        Self { factor: 1.0, node }
+    }
+
+    /// `None` if it depends on a unit.
+    pub fn as_constant(self) -> Option<f64> {
+        (self.node == ONE).then_some(self.factor)
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        match self.factor * factor {
+            0.0 => Self::constant(0.0),
+            factor => Self { factor, ..self },
+        }
+    }
+
+    /// `values` holds the value of each node.
+    pub fn value(self, values: &[f64]) -> f64 {
+        self.factor * values[self.node as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Op {
+    One,
+    Unit(u32, UnitKind),
+    Sum,
+    Product,
+    Unary(Unary),
+    Binary(Binary),
+    Compare(Relation, Tolerance),
+    /// Its inputs are a row and a column.
+    Cell(Arc<Dataset>),
+}
+
+impl Op {
+    /// Whether the least rounding of an input can change the result by a whole step. A comparison has its tolerance.
+    pub fn is_stepped(&self) -> bool {
+        matches!(self, Self::Unary(Unary::Floor | Unary::Round) | Self::Binary(Binary::Modulo))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Node {
+    op: Op,
+    /// Where its inputs end.
+    end: usize,
+    bounds: Bounds,
+}
+
+#[derive(Clone, Debug)]
+pub struct Formula {
+    nodes: Vec<Node>,
+    inputs: Vec<Operand>,
+}
+
+impl Default for Formula {
+    fn default() -> Self {
+        Self { nodes: vec![Node { op: Op::One, end: 0, bounds: Bounds::exactly(1.0) }], inputs: Vec::new() }
+    }
+}
+
+impl Formula {
+    /// The number of nodes and inputs, to which memory and work are proportional.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.inputs.len() - 1
+    }
+
+    pub fn ids(&self) -> std::ops::Range<NodeId> {
+        0..self.nodes.len() as NodeId
+    }
+
+    #[inline(always)]
+    pub fn op(&self, node: NodeId) -> &Op {
+        &self.nodes[node as usize].op
+    }
+
+    #[inline(always)]
+    pub fn inputs(&self, node: NodeId) -> &[Operand] {
+        &self.inputs[self.nodes[node.saturating_sub(1) as usize].end..self.nodes[node as usize].end]
+    }
+
+    pub fn bounds(&self, Operand { factor, node }: Operand) -> Bounds {
+        let bounds = self.nodes[node as usize].bounds;
+        if factor == 1.0 { bounds } else { bounds.times(Bounds::exactly(factor)) }
+    }
+
+    pub(super) fn push(&mut self, op: Op, inputs: impl IntoIterator<Item = Operand>, bounds: Bounds) -> Operand {
+        self.inputs.extend(inputs);
+        self.nodes.push(Node { op, end: self.inputs.len(), bounds });
+        Operand::of(self.nodes.len() as NodeId - 1)
+    }
+
+    /// The unit that an operand is, if it is nothing more.
+    pub fn as_unit(&self, operand: Operand) -> Option<(u32, UnitKind)> {
+        if let (Op::Unit(unit, kind), 1.0) = (self.op(operand.node), operand.factor) {
+            Some((*unit, *kind))
+        } else {
+            None
+        }
+    }
+
+    /// If the node is linear in some operands: those, and the factor on their sum.
+    pub fn as_linear(&self, node: NodeId) -> Option<(&[Operand], f64)> {
+        match (self.op(node), self.inputs(node)) {
+            (Op::Sum, inputs) => Some((inputs, 1.0)),
+            (Op::Binary(Binary::Divide), [dividend, divisor]) => {
+                Some((std::slice::from_ref(dividend), divisor.as_constant()?.recip()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The value of every node, from its definition. The kernels are tested against this.
+    pub fn evaluate(&self, value_of_unit: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut values = Vec::with_capacity(self.nodes.len());
+        for node in self.ids() {
+            let inputs = self.inputs(node);
+            let input = |index: usize| inputs[index].value(&values);
+            values.push(match self.op(node) {
+                Op::One => 1.0,
+                Op::Unit(unit, _) => value_of_unit(*unit as usize),
+                Op::Sum => (0..inputs.len()).map(input).sum(),
+                Op::Product => (0..inputs.len()).map(input).product(),
+                Op::Unary(function) => function.apply(input(0)),
+                Op::Binary(function) => function.apply(input(0), input(1)),
+                Op::Compare(relation, tolerance) => relation.holds(input(0), input(1), *tolerance).into(),
+                Op::Cell(data) => data.cell(input(0) as usize, input(1) as usize),
+            });
+        }
+        values
+    }
+
+    /// The nodes that `roots` depend on, in order, without going below `leaf`. `None` if they are over `limit`.
+    fn reachable(&self, roots: &[Operand], leaf: Option<NodeId>, limit: usize) -> Option<Vec<NodeId>> {
+        let (mut found, mut pending) = (BTreeSet::from([ONE]), roots.iter().map(|root| root.node).collect::<Vec<_>>());
+        while let Some(node) = pending.pop() {
+            if found.insert(node) && Some(node) != leaf {
+                (found.len() + self.inputs(node).len() <= limit).then_some(())?;
+                pending.extend(self.inputs(node).iter().map(|input| input.node));
+            }
+        }
+        Some(found.into_iter().collect())
+    }
+
+    /// A formula of only what `roots` depend on. The roots are renumbered to refer to it.
+    pub fn extract(&self, roots: &mut [Operand]) -> Self {
+        self.extract_part(roots, None, usize::MAX).expect("there is no limit")
+    }
+
+    /// The same, with `leaf` as unit 0. `None` if it has more than about `limit` nodes.
+    pub fn extract_part(&self, roots: &mut [Operand], leaf: Option<NodeId>, limit: usize) -> Option<Self> {
+        let (kept, mut part) = (self.reachable(roots, leaf, limit)?, Self::default());
+        let renumbered = |operand: &Operand| Operand {
+            node: kept.binary_search(&operand.node).expect("an input is reachable") as NodeId,
+            ..*operand
+        };
+        for &id in &kept[1..] {
+            let Node { op, bounds, .. } = &self.nodes[id as usize];
+            match Some(id) == leaf {
+                true => part.push(Op::Unit(0, UnitKind::Gaussian), [], *bounds),
+                false => part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds),
+            };
+        }
+        roots.iter_mut().for_each(|root| *root = renumbered(root));
+        Some(part)
+    }
+
+    /// Each unit that the formula reads, with its node.
+    pub fn units(&self) -> impl Iterator<Item = (NodeId, u32, UnitKind)> {
+        self.ids().filter_map(|node| self.as_unit(Operand::of(node)).map(|(unit, kind)| (node, unit, kind)))
+    }
+
+    /// For each node, those that take it as an input, each with the input's factor.
+    pub fn users(&self) -> Rows<Operand> {
+        Rows::new(self.nodes.len(), |add| {
+            for node in self.ids() {
+                let inputs = self.inputs(node).iter().filter(|input| input.node != ONE);
+                inputs.for_each(|input| add(input.node as usize, Operand { factor: input.factor, node }));
+            }
+        })
+    }
+}
+
+impl Default for Operand {
+    fn default() -> Self {
+        Self::constant(0.0)
+    }
+}

@@ -1,0 +1,79 @@
+//! Sums of products of literals.
+
+use smallvec::SmallVec;
+
+use crate::graph::layer::UnitKind;
+
+/// A unit's value, or whether it has some value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Literal {
+    pub unit: u32,
+    pub equals: Option<i16>,
+}
+
+impl Literal {
+    pub fn value_of(unit: u32) -> Self {
+        Self { unit, equals: None }
+    }
+
+    /// A bit is its own test for 1.
+    pub fn test(unit: u32, kind: UnitKind, value: f64) -> Self {
+        Self { unit, equals: (kind != UnitKind::Binary || value != 1.0).then_some(value as i16) }
+    }
+
+    /// Its value, given the unit's.
+    pub fn at(self, value: f64) -> f64 {
+        self.equals.map_or(value, |equals| f64::from(f64::from(equals) == value))
+    }
+}
+
+/// The literals are in order, and only a gaussian unit may have more than one.
+#[derive(Clone, Debug)]
+pub struct Monomial {
+    pub weight: f64,
+    pub literals: SmallVec<[Literal; 3]>,
+}
+
+impl Monomial {
+    pub fn new(weight: f64, literals: impl IntoIterator<Item = Literal>) -> Self {
+        let mut literals: SmallVec<_> = literals.into_iter().collect();
+        literals.sort_unstable();
+        Self { weight, literals }
+    }
+
+    pub fn degree(&self) -> usize {
+        self.literals.len()
+    }
+
+    /// `None` if it would hold the square of a class, which is no literal.
+    pub fn times(&self, other: &Self, kind_of: impl Fn(u32) -> UnitKind) -> Option<Self> {
+        let mut product = Self { weight: self.weight * other.weight, literals: self.literals.clone() };
+        for &new in &other.literals {
+            let index = product.literals.partition_point(|literal| literal.unit < new.unit);
+            let Some(old) = product.literals.get_mut(index).filter(|old| old.unit == new.unit) else {
+                product.literals.insert(index, new);
+                continue;
+            };
+            match (old.equals, new.equals, kind_of(new.unit)) {
+                (Some(value), ..) => product.weight *= new.at(value.into()),
+                (None, Some(value), _) => (product.weight, *old) = (product.weight * f64::from(value), new),
+                (None, None, UnitKind::Binary) => {}
+                (None, None, UnitKind::Spin) => _ = product.literals.remove(index),
+                (None, None, UnitKind::Gaussian) => product.literals.insert(index, new),
+                (None, None, UnitKind::Categorical(_) | UnitKind::Permutation(_)) => return None,
+            }
+        }
+        Some(product)
+    }
+}
+
+/// Adds up the monomials that have the same literals, and drops those that come to zero.
+pub fn merge(monomials: &mut Vec<Monomial>) {
+    monomials.sort_by(|a, b| a.literals.cmp(&b.literals));
+    monomials.dedup_by(|later, first| {
+        let is_same = later.literals == first.literals;
+        first.weight += if is_same { later.weight } else { 0.0 };
+        is_same
+    });
+    monomials.retain(|monomial| monomial.weight != 0.0);
+}

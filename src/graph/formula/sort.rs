@@ -1,0 +1,163 @@
+//! Sorts the parts of a formula by kind: a polynomial, table look-ups, functions of one sum, and the rest.
+
+use std::collections::BTreeMap;
+
+use super::expand::Expander;
+use super::nodes::{Formula, Op, Operand};
+use super::operators::{Binary, Tolerance};
+use super::polynomial::Monomial;
+use super::terms::{Function, KeptSum, Lookup, Terms};
+use crate::graph::layer::{Layer, UnitKind};
+
+/// A function of a sum has at most this many operations.
+const MAX_FUNCTION_NODES: usize = 32;
+
+/// The terms that it gives refer to the written formula until they are [finished](Terms::finish).
+pub struct Sorter<'f> {
+    formula: &'f Formula,
+    expander: Expander<'f>,
+}
+
+impl<'f> Sorter<'f> {
+    /// It makes at most `max_terms` terms by multiplying out.
+    pub fn new(formula: &'f Formula, layers: &'f [Layer], max_terms: f64) -> Self {
+        Self { formula, expander: Expander::new(formula, layers, max_terms) }
+    }
+
+    /// Says whether every product of two sums is to be multiplied out, for work that needs pairs.
+    pub fn want_pairs(&mut self, wants_pairs: bool) {
+        self.expander.wants_pairs = wants_pairs;
+    }
+
+    /// The number of terms in the largest product that was too large to multiply out, or 0.
+    pub fn largest_refused(&self) -> f64 {
+        self.expander.largest_refused
+    }
+
+    pub fn sum(&mut self, root: Operand) -> Terms {
+        let (formula, mut terms) = (self.formula, Terms::default());
+        // The last node goes first, so that a shared sum is opened once, with all of its weight.
+        let mut pending = BTreeMap::from([(root.node, root.factor)]);
+        while let Some((node, factor)) = pending.pop_last() {
+            let Some((inputs, scale)) = formula.as_linear(node) else {
+                self.add_term(Operand { factor, node }, &mut terms);
+                continue;
+            };
+            for input in inputs.iter().map(|input| input.scaled(factor * scale)) {
+                match formula.as_linear(input.node) {
+                    Some(_) => *pending.entry(input.node).or_default() += input.factor,
+                    None => self.add_term(input, &mut terms),
+                }
+            }
+        }
+        terms
+    }
+
+    fn add_term(&mut self, term: Operand, terms: &mut Terms) {
+        if let Some(lookup) = self.lookup(term) {
+            terms.lookups.push(lookup);
+        } else if !self.expander.expand(term, &mut terms.polynomial) {
+            match self.function_of_sum(term) {
+                Some(sum) => terms.sums.push(sum),
+                None => terms.outputs.push(term),
+            }
+        }
+    }
+
+    /// A cell that units index, unless it is better held as weights between their classes.
+    fn lookup(&self, Operand { factor, node }: Operand) -> Option<Lookup> {
+        let (Op::Cell(data), &[row, column]) = (self.formula.op(node), self.formula.inputs(node)) else { return None };
+        let kinds = [row, column].into_iter().filter_map(|index| Some(self.formula.as_unit(index)?.1));
+        let has_permutation = kinds.clone().any(|kind| matches!(kind, UnitKind::Permutation(_)));
+        let states = kinds.map(|kind| kind.states() as f64).product();
+        let index = |index: Operand| match index.as_constant() {
+            Some(fixed) => Some(Err(fixed as u32)),
+            None => Some(Ok(self.formula.as_unit(index)?.0)),
+        };
+        let indices = [index(row)?, index(column)?];
+        (has_permutation || !self.expander.tabulates_pair(states)).then(|| Lookup {
+            weight: factor,
+            data: data.clone(),
+            indices,
+            bounds: self.formula.bounds(Operand { factor, node }),
+        })
+    }
+
+    /// Goes down through operations that have one input which varies, to a sum that is a polynomial. Under `floor` and
+    /// the like, that sum must be whole, so that keeping it up to date does not round it.
+    fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
+        let (formula, mut node, mut polynomial, mut is_stepped) = (self.formula, term.node, Vec::new(), false);
+        let can_be_kept = |node, is_stepped: bool| {
+            formula.as_linear(node).is_some() && (!is_stepped || formula.bounds(Operand::of(node)).is_whole)
+        };
+        while !(can_be_kept(node, is_stepped) && self.expander.expand(Operand::of(node), &mut polynomial)) {
+            is_stepped |= formula.op(node).is_stepped();
+            let mut varying = formula.inputs(node).iter().filter(|input| input.as_constant().is_none());
+            node = varying.next().map(|first| first.node).filter(|&first| varying.all(|other| other.node == first))?;
+        }
+        let function = match (formula.op(term.node), formula.inputs(term.node)) {
+            (Op::Binary(Binary::Power), [base, exponent])
+                if let Some(exponent @ 2.0..=16.0) = exponent.as_constant().filter(|k| k.fract() == 0.0)
+                    && base.node == node =>
+            {
+                (term.factor * base.factor.powf(exponent), Function::Power(exponent as u32))
+            }
+            _ => {
+                let function = formula.extract_part(&mut [term], Some(node), MAX_FUNCTION_NODES)?;
+                (term.factor, Function::Other(function))
+            }
+        };
+        Some(KeptSum { node: Some(node), polynomial, functions: vec![function], allowed: None })
+    }
+
+    /// `condition` is 0 or 1, and must be 1.
+    pub fn constraint(&mut self, condition: Operand, terms: &mut Terms) {
+        let (formula, mut pending) = (self.formula, BTreeMap::from([(condition.node, condition)]));
+        while let Some((node, condition)) = pending.pop_last() {
+            let inputs = formula.inputs(node);
+            let is_conjunction = matches!(formula.op(node), Op::Product)
+                && condition.factor == 1.0
+                && inputs.iter().all(|&input| formula.bounds(input).is_bit());
+            if is_conjunction {
+                pending.extend(inputs.iter().map(|&input| (input.node, input)));
+            } else if let Some(sum) = self.bounded_sum(condition) {
+                terms.sums.push(sum);
+            } else {
+                terms.conditions.push(condition);
+            }
+        }
+    }
+
+    /// The condition as a range for a polynomial, if it is one.
+    fn bounded_sum(&mut self, condition: Operand) -> Option<KeptSum> {
+        let (formula, mut polynomial) = (self.formula, Vec::<Monomial>::new());
+        let sum = |node, polynomial, range| KeptSum { node, polynomial, functions: Vec::new(), allowed: Some(range) };
+        let (Op::Compare(relation, tolerance), &[a, b]) = (formula.op(condition.node), formula.inputs(condition.node))
+        else {
+            // A clause, or some other condition that is nearly one monomial.
+            let is_short = self.expander.expand(condition, &mut polynomial) && polynomial.len() <= 2;
+            return is_short.then(|| sum(None, polynomial, [0.5, f64::INFINITY]));
+        };
+        let mut outcomes = relation.outcomes();
+        let (side, limit) = match (a.as_constant(), b.as_constant()) {
+            _ if outcomes == [true, false, true] => return None,
+            (_, Some(limit)) => (a, limit),
+            (Some(limit), _) => {
+                outcomes.reverse();
+                (b, limit)
+            }
+            _ if *tolerance == Tolerance::Exact && self.expander.expand(b.scaled(-1.0), &mut polynomial) => (a, 0.0),
+            _ => return None,
+        };
+        let node = (polynomial.is_empty() && side.factor == 1.0).then_some(side.node);
+        (limit.is_finite() && self.expander.expand(side, &mut polynomial)).then_some(())?;
+        // Whole numbers are at least 1 apart, so half of that absorbs any rounding of the weights.
+        let margin = if *tolerance == Tolerance::Exact { 0.5 } else { tolerance.around(limit.abs()) };
+        let end = |is_open: bool, direction: f64| match (is_open, outcomes[1]) {
+            (true, _) => direction * f64::INFINITY,
+            (false, true) => limit + direction * margin,
+            (false, false) => limit - direction * margin.max(limit.abs() * f64::EPSILON),
+        };
+        Some(sum(node, polynomial, [end(outcomes[0], -1.0), end(outcomes[2], 1.0)]))
+    }
+}

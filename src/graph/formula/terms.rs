@@ -1,0 +1,168 @@
+//! A formula and its constraints, sorted by how they run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::bounds::Bounds;
+use super::nodes::{Formula, NodeId, Op, Operand};
+use super::operators::{Binary, Relation, Unary};
+use super::polynomial::{Monomial, merge};
+use crate::data::Dataset;
+
+/// The value is the sum of all the parts.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub polynomial: Vec<Monomial>,
+    pub lookups: Vec<Lookup>,
+    pub sums: Vec<KeptSum>,
+    /// The operations of what is left, of which `outputs` are terms and `conditions` must be 1.
+    pub general: Formula,
+    pub outputs: Vec<Operand>,
+    pub conditions: Vec<Operand>,
+}
+
+/// A multiple of a table's cell.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    pub weight: f64,
+    pub data: Arc<Dataset>,
+    /// For the row and the column: the unit whose value it is, or else a fixed index.
+    pub indices: [Result<u32, u32>; 2],
+    /// Of the whole term.
+    pub bounds: Bounds,
+}
+
+/// A polynomial whose value each chain keeps.
+#[derive(Clone, Debug)]
+pub struct KeptSum {
+    /// Its node in the written formula, by which terms that share it are found.
+    pub(super) node: Option<NodeId>,
+    pub polynomial: Vec<Monomial>,
+    /// Each with its weight.
+    pub functions: Vec<(f64, Function)>,
+    /// The lowest and highest values that a constraint allows it.
+    pub allowed: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Function {
+    Power(u32),
+    /// 0 within a range, and otherwise 1 plus the distance from it in units of `scale`.
+    Outside {
+        range: [f64; 2],
+        scale: f64,
+    },
+    /// The last node of a formula whose only unit, node 1, stands for the sum.
+    Other(Formula),
+}
+
+impl Lookup {
+    pub fn units(&self) -> impl Iterator<Item = u32> {
+        let [row, column] = self.indices.map(Result::ok);
+        row.into_iter().chain(column.filter(|_| row != column))
+    }
+}
+
+impl Terms {
+    pub fn is_polynomial(&self) -> bool {
+        self.lookups.is_empty() && self.sums.is_empty() && self.outputs.is_empty() && self.conditions.is_empty()
+    }
+
+    /// False if every feasible state has the same value.
+    pub fn has_energy(&self) -> bool {
+        let has_functions = self.sums.iter().any(|sum| !sum.functions.is_empty());
+        has_functions
+            || self.polynomial.iter().any(|term| term.degree() > 0)
+            || self.lookups.len() + self.outputs.len() > 0
+    }
+
+    pub fn has_constraints(&self) -> bool {
+        !self.conditions.is_empty() || self.sums.iter().any(|sum| sum.allowed.is_some())
+    }
+
+    /// Every monomial, of the terms and of the kept sums.
+    pub fn monomials(&self) -> impl Iterator<Item = &Monomial> {
+        self.polynomial.iter().chain(self.sums.iter().flat_map(|sum| &sum.polynomial))
+    }
+
+    /// The largest weight in size. It is NaN if any weight is.
+    pub fn largest_weight(&self) -> f64 {
+        let functions = self.sums.iter().flat_map(|sum| &sum.functions).map(|(weight, _)| *weight);
+        let weights = (self.monomials().map(|term| term.weight))
+            .chain(self.lookups.iter().map(|lookup| lookup.weight))
+            .chain(self.outputs.iter().map(|output| output.factor));
+        weights.chain(functions).fold(0.0, |largest, weight| Binary::Max.apply(largest, weight.abs()))
+    }
+
+    /// Roughly the operations of one full evaluation.
+    pub fn size(&self) -> usize {
+        let literals: usize = self.monomials().map(|term| 1 + term.degree()).sum();
+        literals + 8 * (self.lookups.len() + self.sums.len()) + self.general.size()
+    }
+
+    /// Neither may have been [finished](Self::finish).
+    pub fn append(&mut self, mut other: Self) {
+        if self.polynomial.len() < other.polynomial.len() {
+            std::mem::swap(&mut self.polynomial, &mut other.polynomial);
+        }
+        self.polynomial.extend(other.polynomial);
+        self.lookups.extend(other.lookups);
+        self.sums.extend(other.sums);
+        self.outputs.extend(other.outputs);
+        self.conditions.extend(other.conditions);
+    }
+
+    /// Merges like terms, and copies the general ones out of the written formula, to which they referred.
+    pub fn finish(mut self, written: &Formula) -> Self {
+        merge(&mut self.polynomial);
+        let (mut sums, mut positions) = (Vec::<KeptSum>::new(), BTreeMap::new());
+        for mut sum in std::mem::take(&mut self.sums) {
+            let key = sum.node.map(|node| (node, sum.allowed.is_some()));
+            let position = key.map_or(sums.len(), |key| *positions.entry(key).or_insert(sums.len()));
+            let Some(first) = sums.get_mut(position) else {
+                merge(&mut sum.polynomial);
+                sums.push(sum);
+                continue;
+            };
+            first.functions.extend(sum.functions);
+            first.allowed = first.allowed.zip(sum.allowed).map(|(a, b)| [a[0].max(b[0]), a[1].min(b[1])]);
+        }
+        let mut roots = [self.outputs.as_slice(), &self.conditions].concat();
+        let general = written.extract(&mut roots);
+        let conditions = roots.split_off(self.outputs.len());
+        Self { sums, general, outputs: roots, conditions, ..self }
+    }
+
+    /// Terms without constraints, which are 0 in a feasible state and grow with the distance from one.
+    pub fn violation(&self) -> Self {
+        let sums = self.sums.iter().filter_map(|sum| {
+            let weights = sum.polynomial.iter().filter(|term| term.degree() > 0).map(|term| term.weight.abs());
+            let scale = (weights.clone().sum::<f64>() / weights.count() as f64).max(f64::MIN_POSITIVE);
+            let functions = vec![(1.0, Function::Outside { range: sum.allowed?, scale })];
+            Some(KeptSum { functions, allowed: None, ..sum.clone() })
+        });
+        let (mut general, units) = (self.general.clone(), self.general.units().count() as f64);
+        let mut outputs: Vec<Operand> =
+            self.conditions.iter().map(|&condition| violation_of(&mut general, condition, units)).collect();
+        Self { sums: sums.collect(), general: general.extract(&mut outputs), outputs, ..Self::default() }
+    }
+}
+
+/// A broken comparison also counts its distance, in units of what one of `units` might change.
+fn violation_of(formula: &mut Formula, condition: Operand, units: f64) -> Operand {
+    const MAX_DISTANCE: f64 = 1e6;
+    let is_broken = formula.not(condition);
+    let (Op::Compare(relation, _), &[a, b]) = (formula.op(condition.node), formula.inputs(condition.node)) else {
+        return is_broken;
+    };
+    if *relation == Relation::Unequal {
+        return is_broken;
+    }
+    let difference = formula.sum(&[a, b.scaled(-1.0)]);
+    let bounds = formula.bounds(difference);
+    let scale = if bounds.is_finite() && bounds.high > bounds.low { (bounds.high - bounds.low) / units } else { 1.0 };
+    let distance = formula.unary(Unary::Abs, difference.scaled(scale.recip()));
+    let distance = formula.binary(Binary::Min, distance, Operand::constant(MAX_DISTANCE));
+    let cost = formula.sum(&[distance, Operand::constant(1.0)]);
+    formula.product(&[is_broken, cost])
+}

@@ -1,0 +1,269 @@
+//! Every kind of term, held to an independent evaluation of random formulas and constraints.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::expressions::{RandomFormula, formulas, polynomials};
+use super::{Backend, config};
+use crate::check::Selection;
+use crate::engine::formula::{Block, Incidence};
+use crate::engine::{KERNELS, SimdLevel, Vector, Workload, factor_gaps};
+use crate::exact::Enumerator;
+use crate::graph::formula::{Function, Moves, Terms};
+use crate::graph::{Action, Simulation, UnitKind};
+use crate::model::Model;
+use crate::observer::Unobserved;
+use crate::plan::{Plan, Settings};
+use crate::random::Key;
+use crate::run::{self, Machine, RunOptions, Spec};
+use crate::sample::{self, Sampled, States, Warning};
+use crate::verify::{Check, ChiSquaredTest, Law, Subject};
+
+struct Case {
+    model: Model,
+    simulation: Simulation,
+    seed: u64,
+}
+
+impl Case {
+    fn new(text: &str, seed: u64) -> Self {
+        let (spec, options) = (Spec::from_text(text).unwrap(), RunOptions::default());
+        let (compiled, diagnostics) = run::compile(&spec, &options, Selection::ALL, Machine::detect(Some(1)));
+        let mut compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
+        let Action::Simulate(simulation) = compiled.steps.remove(0).step.action else { panic!("{text}") };
+        Self { model: compiled.model().unwrap(), simulation: *simulation, seed }
+    }
+
+    fn of(formula: &RandomFormula, step: &str) -> Self {
+        Self::new(&format!("{}simulate {step}", formula.text()), formula.seed)
+    }
+
+    /// Every kernel that can run the step, at the SIMD level that the seed picks.
+    fn backends(&self) -> Vec<Backend> {
+        let (work, levels) = (Workload::of_model(&self.model, &self.simulation), SimdLevel::available());
+        let kernels = KERNELS.iter().filter(|kernel| kernel.costs(&work).is_some());
+        kernels.map(|&kernel| Backend { kernel, simd: levels[self.seed as usize % levels.len()] }).collect()
+    }
+
+    fn run(&self, Backend { kernel, simd }: Backend, threads: usize) -> Sampled {
+        let settings = Settings { engine: None, threads, is_saved: false };
+        let plan = Plan::with_kernel(&Workload::of_model(&self.model, &self.simulation), settings, kernel).unwrap();
+        sample::simulate(&self.model, &self.simulation, &plan, simd, Key::from_seed(self.seed), &Unobserved).unwrap()
+    }
+
+    fn rows(&self, states: &States) -> Vec<Vec<f64>> {
+        (0..states.rows()).map(|row| states.row(self.model.graph(), row).map(f64::from).collect()).collect()
+    }
+
+    fn failures(&self, Backend { kernel, simd }: Backend) -> Vec<Check> {
+        let (model, simulation, key) = (&self.model, &self.simulation, Key::from_seed(self.seed));
+        let checks = Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(false).unwrap();
+        checks.into_iter().filter(Check::is_failure).collect()
+    }
+}
+
+/// The Boltzmann probability of each state, and ln Z.
+fn boltzmann(formula: &RandomFormula, states: &[Vec<f64>], temperature: f64) -> (Vec<f64>, f64) {
+    let lowest = states.iter().map(|state| formula.energy(state)).fold(f64::INFINITY, f64::min);
+    let weights: Vec<f64> = states.iter().map(|state| ((lowest - formula.energy(state)) / temperature).exp()).collect();
+    let total: f64 = weights.iter().sum();
+    (weights.iter().map(|weight| weight / total).collect(), total.ln() - lowest / temperature)
+}
+
+/// A third of the range of the energy, at which states differ twentyfold in probability and yet the chains mix.
+fn warm(formula: &RandomFormula) -> f64 {
+    let energies: Vec<f64> = formula.feasible_states().iter().map(|state| formula.energy(state)).collect();
+    let [low, high] = [f64::min, f64::max].map(|extreme| energies.iter().copied().fold(f64::NAN, extreme));
+    ((high - low) / 3.0).max(0.1)
+}
+
+/// A change of one unit, or an exchange within a layer, as each unit with its new value in each lane.
+fn random_move(formula: &RandomFormula, states: &[Vec<f64>], rng: &mut crate::random::Stream) -> Vec<(usize, Vector)> {
+    let layer = rng.random_range(0..formula.layers.0.len());
+    let (first, (_, kind, size)) =
+        (formula.layers.0[..layer].iter().map(|layer| layer.2).sum::<usize>(), formula.layers.0[layer]);
+    let (unit, column) =
+        (rng.random_range(0..size), |unit: usize| Vector(std::array::from_fn(|lane| states[lane][unit] as f32)));
+    if size > 1 && (matches!(kind, UnitKind::Permutation(_)) || rng.random()) {
+        let other = (unit + rng.random_range(1..size)) % size;
+        return vec![(first + unit, column(first + other)), (first + other, column(first + unit))];
+    }
+    vec![(first + unit, Vector(std::array::from_fn(|_| kind.value_of(rng.random_range(0..kind.states())) as f32)))]
+}
+
+proptest! {
+    #![proptest_config(config(300))]
+
+    /// Moves are kept in some lanes and undone in the rest, so this also tests that the kept sums and nodes follow.
+    #[test]
+    fn a_change_in_energy_is_the_difference_of_two_evaluations(formula in formulas()) {
+        let (Case { model, .. }, feasible, rounding) = (Case::of(&formula, "gibbs"), formula.feasible_states(), formula.rounding());
+        let (graph, terms, key) = (model.graph(), model.terms().unwrap(), Key::from_seed(formula.seed));
+        let (incidence, moves) = (Incidence::new(graph, &terms), Moves::new(&terms, &graph.layers));
+        for simd in SimdLevel::available() {
+            let mut rng = key.stream(0);
+            let mut states: Vec<Vec<f64>> = (0..16).map(|_| feasible.choose(&mut rng).unwrap().clone()).collect();
+            let values = (0..graph.units()).map(|unit| Vector(std::array::from_fn(|lane| states[lane][unit] as f32))).collect();
+            let mut block = Block::new(&incidence, &moves, simd, values, None, &mut vec![key.stream(1); 16]);
+            for _ in 0..30 {
+                let (changes, kept) = (random_move(&formula, &states, &mut rng), rng.random::<u64>());
+                for (lane, (state, delta_energy)) in states.iter_mut().zip(block.try_move(&changes, 0xFFFF, kept)).enumerate() {
+                    let mut moved = state.clone();
+                    changes.iter().for_each(|(unit, value)| moved[*unit] = value.0[lane].into());
+                    let slots = graph.by_slot(moved.iter().copied());
+                    prop_assert_eq!(model.broken_constraint(&slots).is_none(), formula.is_feasible(&moved));
+                    prop_assert!((model.energy_of(&slots) - formula.energy(&moved)).abs() <= rounding, "{}", formula.text());
+                    if !formula.is_feasible(&moved) {
+                        prop_assert_eq!(delta_energy, f64::INFINITY, "{}", formula.text());
+                        continue;
+                    }
+                    let expected = formula.energy(&moved) - formula.energy(state);
+                    prop_assert!((delta_energy - expected).abs() <= rounding, "{delta_energy} for {expected}:\n{}", formula.text());
+                    if kept >> lane & 1 == 1 {
+                        *state = moved;
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_gap_of_a_factor_is_the_difference_of_two_evaluations(formula in polynomials()) {
+        let (Case { model, .. }, mut rng) = (Case::of(&formula, "gibbs"), Key::from_seed(formula.seed).stream(0));
+        let (graph, words) = (model.graph(), (0..model.units()).map(|_| rng.random()).collect::<Vec<u64>>());
+        let energy = |lane: usize, unit: usize, is_on: bool| {
+            let value = |(other, kind): (usize, UnitKind)| f64::from(kind.value(if other == unit { is_on } else { words[other] >> lane & 1 == 1 }));
+            formula.energy(&graph.kinds().enumerate().map(value).collect::<Vec<_>>())
+        };
+        let rounding = formula.rounding();
+        for simd in SimdLevel::available() {
+            let (gaps, in_f32) = factor_gaps(graph, &model.terms().unwrap(), simd, &words);
+            for (unit, lane) in (0..model.units()).flat_map(|unit| (0..64).step_by(7).map(move |lane| (unit, lane))) {
+                let expected = energy(lane, unit, false) - energy(lane, unit, true);
+                prop_assert!((gaps[unit][lane] - expected).abs() <= rounding + in_f32, "{}", formula.text());
+            }
+        }
+    }
+
+    #[test]
+    fn enumeration_gives_the_sums_over_the_feasible_states(formula in formulas()) {
+        let (Case { model, .. }, states, temperature) = (Case::of(&formula, "gibbs"), formula.feasible_states(), warm(&formula));
+        let terms = model.terms().unwrap();
+        let exact = Enumerator::new(&model, &terms).unwrap().solve(temperature, SimdLevel::best(), &Unobserved).unwrap();
+        let (probabilities, log_z) = boltzmann(&formula, &states, temperature);
+        let mean = |quantity: &dyn Fn(&[f64]) -> f64| states.iter().zip(&probabilities).map(|(state, p)| p * quantity(state)).sum::<f64>();
+        // The error of an energy, over T, is the relative error of a probability.
+        let relative = 1e-12 + 2.0 * formula.rounding() / temperature;
+        let measure = |state: &[f64]| formula.measure.value(state);
+        prop_assert_eq!(exact.feasible_states, Some(states.len() as u64));
+        prop_assert!((exact.log_z - log_z).abs() <= relative && (exact.marginals[0] - mean(&|state| state[0])).abs() <= relative);
+        prop_assert!((exact.measures[0] - mean(&measure)).abs() <= relative * (1.0 + mean(&|state| measure(state).abs())), "{}", formula.text());
+        prop_assert!(formula.is_feasible(&exact.ground_state) && states.iter().all(|state| formula.energy(state) >= exact.ground_energy - formula.rounding()));
+    }
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn no_sweep_raises_the_energy_at_zero_temperature(
+        formula in formulas(), rule in select(&["hopfield(", "gibbs(temperature = 0, ", "metropolis(temperature = 0, "]),
+    ) {
+        let (case, rounding) = (Case::of(&formula, &format!("{rule}sweeps = 5, warmup = 0, samples = 5, chains = 20)")), formula.rounding());
+        // The kernels for pairs that hold values are as exact as f32.
+        let is_exact = |backend: &Backend| !format!("{:?}", backend.kernel).starts_with("Values");
+        for backend in case.backends().into_iter().filter(is_exact) {
+            let sampled = case.run(backend, 1);
+            for (chain, measured) in case.rows(&sampled.samples).chunks(5).zip(&sampled.measurements) {
+                prop_assert!(chain.iter().all(|state| formula.is_feasible(state)));
+                prop_assert!(chain.windows(2).all(|pair| formula.energy(&pair[1]) <= formula.energy(&pair[0]) + rounding), "{backend:?}");
+                prop_assert!((measured[measured.len() - 1].energy - formula.energy(&chain[4])).abs() <= rounding, "{backend:?}");
+            }
+            prop_assert!(case.run(backend, 3).samples == sampled.samples, "{backend:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(40))]
+
+    /// Each chain gives one draw. Where the moves do not connect the feasible states, the step must say so.
+    #[test]
+    fn the_samplers_reach_the_exact_distribution(formula in formulas(), rule in 0..3usize, pick: prop::sample::Index) {
+        let (states, temperature) = (formula.feasible_states(), warm(&formula));
+        let rule = ["gibbs(temperature = T", "metropolis(temperature = T", "tempering(3 * T, T, 2"][rule];
+        let case = Case::of(&formula, &format!("{}, sweeps = 60, warmup = 59, chains = 4000)", rule.replace('T', &temperature.to_string())));
+        let sampled = case.run(*pick.get(&case.backends()), 1);
+        let mut counts = vec![0.0; states.len()];
+        for state in case.rows(&sampled.states) {
+            counts[states.binary_search_by(|other| other.partial_cmp(&state).unwrap()).expect("it is feasible")] += 1.0;
+        }
+        let test = ChiSquaredTest::of(&counts, &boltzmann(&formula, &states, temperature).0);
+        let is_disconnected = sampled.warnings.iter().any(|warning| matches!(warning, Warning::Disconnected { is_certain: true }));
+        prop_assert!(test.statistic <= test.threshold() || is_disconnected, "{test:?}:\n{}", formula.text());
+    }
+}
+
+#[test]
+fn the_random_formulas_come_to_every_kind_of_term() {
+    let (mut runner, mut met) = (TestRunner::new(config(1)), BTreeSet::new());
+    for _ in 0..100 {
+        let Case { model, .. } = Case::of(&formulas().new_tree(&mut runner).unwrap().current(), "gibbs");
+        let terms = model.terms().unwrap();
+        let functions = || terms.sums.iter().flat_map(|sum| &sum.functions);
+        let kinds = [
+            ("pairs", model.pairs().is_some()),
+            ("factors", terms.polynomial.iter().any(|term| term.degree() > 2)),
+            ("look-ups", !terms.lookups.is_empty()),
+            ("powers", functions().any(|(_, function)| matches!(function, Function::Power(_)))),
+            ("functions", functions().any(|(_, function)| matches!(function, Function::Other(_)))),
+            ("bounded sums", terms.sums.iter().any(|sum| sum.allowed.is_some())),
+            ("general terms", !terms.outputs.is_empty()),
+            ("general conditions", !terms.conditions.is_empty()),
+        ];
+        met.extend(kinds.into_iter().filter(|(_, is_met)| *is_met).map(|(name, _)| name));
+    }
+    assert_eq!(met.len(), 8, "{met:?}");
+}
+
+/// The kernels run the sorted terms, and `verify` holds them to the formulas as they were written.
+#[test]
+fn verification_catches_a_bug_that_is_planted_in_each_kind() {
+    const FACTORS: &str =
+        "units s: spin[8]\nenergy = sum(s[i] * s[i + 1] * s[i + 2] for i in range(6))\nsimulate gibbs";
+    const OTHERS: &str = "data d = [[0, 1, 2], [3, 0, 1], [1, 1, 0]]\nunits x: binary[7]\nunits p: permutation[3]\nconstraint few = sum(x) <= 3
+        energy = d[p[0], p[1]] + abs(sum(i * x[i] for i in range(7)) - 5) / 2 + max(sum(x), p[2] * sum(i * x[i] for i in range(7)) / 9)
+        simulate metropolis";
+    type Bug = fn(&mut Terms);
+    let planted: [(&str, Bug, Law); 5] = [
+        (FACTORS, |terms| terms.polynomial[0].weight *= 0.8, Law::Invariance),
+        (OTHERS, |terms| terms.lookups[0].weight = 0.8, Law::Invariance),
+        (
+            OTHERS,
+            |terms| terms.sums.iter_mut().flat_map(|sum| &mut sum.functions).for_each(|function| function.0 *= 0.8),
+            Law::Invariance,
+        ),
+        (OTHERS, |terms| terms.outputs[0].factor = 0.7, Law::Invariance),
+        (
+            OTHERS,
+            |terms| terms.sums.iter_mut().flat_map(|sum| &mut sum.allowed).for_each(|range| range[1] += 1.0),
+            Law::Feasibility,
+        ),
+    ];
+    for text in [FACTORS, OTHERS] {
+        let case = Case::new(text, 1);
+        assert!(case.failures(case.backends()[0]).is_empty());
+    }
+    for (index, (text, bug, law)) in planted.into_iter().enumerate() {
+        let mut case = Case::new(text, 1);
+        let Model::Formula(model) = &mut case.model else { panic!("{text}") };
+        bug(&mut model.terms);
+        assert!(case.failures(case.backends()[0]).iter().any(|check| check.law == law), "bug {index}");
+    }
+}

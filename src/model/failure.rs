@@ -1,0 +1,45 @@
+//! Why a model could not be sampled or summed.
+
+use crate::graph::Graph;
+use crate::observer::Interrupted;
+use crate::wording::number;
+
+#[derive(Debug)]
+pub enum Failure {
+    Interrupted,
+    /// A feasible state has an energy that is infinite or NaN.
+    NotFinite {
+        state: String,
+    },
+    /// A bounded search ended with this constraint broken.
+    NoneFound {
+        broken: String,
+        row: Option<usize>,
+    },
+    /// `start` and `clamp` give every unit a value, and that state breaks this constraint.
+    InfeasibleStart {
+        broken: String,
+        row: Option<usize>,
+    },
+    /// Enumeration has shown that every state breaks a constraint.
+    Infeasible,
+}
+
+impl Failure {
+    /// `values` has one for each unit.
+    pub fn not_finite(graph: &Graph, values: &[f32]) -> Self {
+        const MAX_SHOWN: usize = 100;
+        let layers = graph.layers.iter().take(MAX_SHOWN).map(|layer| {
+            let shown: Vec<String> =
+                values[layer.units()].iter().take(MAX_SHOWN).map(|&value| number(value.into())).collect();
+            format!("{} = [{}{}]", layer.name, shown.join(", "), if layer.size() > MAX_SHOWN { ", ..." } else { "" })
+        });
+        Self::NotFinite { state: layers.collect::<Vec<_>>().join(", ") }
+    }
+}
+
+impl From<Interrupted> for Failure {
+    fn from(_: Interrupted) -> Self {
+        Self::Interrupted
+    }
+}

@@ -1,0 +1,126 @@
+//! A model that has constraints, permutations, or terms of more than two units.
+//!
+//! Its methods evaluate the formulas as they were written, in f64. The kernels run the sorted terms instead.
+
+use std::sync::{Arc, OnceLock};
+
+use super::fields::FieldSum;
+use super::{FieldTerms, Learned, LocalFields, PairModel};
+use crate::bits::BitRows;
+use crate::graph::formula::{General, Terms, merge};
+use crate::graph::{Graph, UnitKind, unit_value};
+use crate::rows::Rows;
+
+#[derive(Clone, Debug)]
+pub struct FormulaModel {
+    pub graph: Arc<Graph>,
+    /// The whole energy, with the built-in terms, and the constraints.
+    pub terms: Terms,
+    pub learned: Learned,
+    built_in: PairModel,
+}
+
+impl FormulaModel {
+    pub(super) fn new(built_in: PairModel) -> Self {
+        let (graph, learned) = (built_in.graph.clone(), built_in.learned.clone());
+        let mut model = Self { graph, terms: Terms::default(), learned, built_in };
+        model.terms = model.general().terms.clone();
+        model.terms.polynomial.extend(model.built_in.monomials());
+        merge(&mut model.terms.polynomial);
+        model
+    }
+
+    fn general(&self) -> &General {
+        self.graph.formulas.general().expect("a model of pairs is a `PairModel`")
+    }
+
+    /// The value of every written node, given a value for each slot.
+    fn evaluate(&self, values: &[f64]) -> Vec<f64> {
+        let units = self.graph.by_unit(values);
+        self.general().written.evaluate(|unit| units[unit])
+    }
+
+    /// The energy, whether or not the state is feasible.
+    pub fn energy_of(&self, values: &[f64]) -> f64 {
+        self.built_in.energy_of(values) + self.general().energy.value(&self.evaluate(values))
+    }
+
+    pub fn broken_constraint(&self, values: &[f64]) -> Option<String> {
+        let nodes = self.evaluate(values);
+        self.general().constraints.iter().find_map(|constraint| {
+            let turn = constraint.conditions.iter().position(|condition| condition.value(&nodes) != 1.0)?;
+            Some(constraint.describe(turn))
+        })
+    }
+
+    pub fn local_fields(&self) -> FormulaFields<'_> {
+        FormulaFields { model: self, monomials_of: OnceLock::new() }
+    }
+
+    pub(super) fn fields_of_rows(&self, states: &BitRows, chosen: &[usize]) -> Vec<Vec<f64>> {
+        let fields = self.local_fields();
+        let of_row = |&row: &usize| {
+            let value = |unit| self.graph.kind_of(unit).value(states.get(row, unit)).into();
+            (0..self.graph.units()).map(|unit| fields.field(unit, &value)).collect()
+        };
+        chosen.iter().map(of_row).collect()
+    }
+
+    pub(super) fn field_work(&self) -> u64 {
+        (self.terms.size() * if self.terms.is_polynomial() { 4 } else { 8 * self.graph.units() }) as u64
+    }
+
+    /// Its fields are already zero where rounding leaves them in doubt.
+    pub(super) fn field_terms(&self) -> Vec<FieldTerms> {
+        vec![FieldTerms { neighbours: 0.0, magnitude: 0.0 }; self.graph.units()]
+    }
+}
+
+/// A spin's or a bit's field is (E(off) - E(on)) / span, and a class's is E(class 0) - E(class). Constraints are ignored.
+pub struct FormulaFields<'m> {
+    model: &'m FormulaModel,
+    /// The monomials that each unit is in.
+    monomials_of: OnceLock<Rows<u32>>,
+}
+
+impl LocalFields for FormulaFields<'_> {
+    fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64 {
+        let FormulaModel { graph, terms, .. } = self.model;
+        let layer = &graph.layers[graph.layer_of_slot(slot)];
+        let (kind, unit) = (layer.kind, layer.start + (slot - layer.first_slot) / layer.kind.slots());
+        let states = [0, if let UnitKind::Categorical(_) = kind { layer.class_of(slot) } else { 1 }];
+        let mut gap = FieldSum::new(0.0);
+        if terms.is_polynomial() {
+            let value_of = |other: usize| {
+                let slots = graph.layers[graph.layer_of(other)].slots_of(other);
+                if slots.len() == 1 { value(slots.start) } else { unit_value(&slots.map(value).collect::<Vec<_>>()) }
+            };
+            for monomial in self.monomials_of().row(unit).iter().map(|&index| &terms.polynomial[index as usize]) {
+                let factors = monomial.literals.iter().map(|literal| match literal.unit as usize {
+                    other if other != unit => literal.at(value_of(other)),
+                    _ => literal.at(kind.value_of(states[0])) - literal.at(kind.value_of(states[1])),
+                });
+                gap.add(monomial.weight * factors.product::<f64>());
+            }
+        } else {
+            let mut values: Vec<f64> = (0..graph.slots()).map(value).collect();
+            for (state, sign) in states.into_iter().zip([1.0, -1.0]) {
+                kind.write(state, &mut values[layer.slots_of(unit)]);
+                gap.add(sign * self.model.energy_of(&values));
+            }
+        }
+        gap.total() / kind.span()
+    }
+}
+
+impl FormulaFields<'_> {
+    fn monomials_of(&self) -> &Rows<u32> {
+        self.monomials_of.get_or_init(|| {
+            Rows::new(self.model.graph.units(), |add| {
+                for (monomial, index) in self.model.terms.polynomial.iter().zip(0..) {
+                    monomial.literals.iter().for_each(|literal| add(literal.unit as usize, index));
+                }
+            })
+        })
+    }
+}
