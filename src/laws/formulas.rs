@@ -159,12 +159,13 @@ proptest! {
         let (probabilities, log_z) = boltzmann(&formula, &states, temperature);
         let mean = |quantity: &dyn Fn(&[f64]) -> f64| states.iter().zip(&probabilities).map(|(state, p)| p * quantity(state)).sum::<f64>();
         // The error of an energy, over T, is the relative error of a probability.
-        let relative = 1e-12 + 2.0 * formula.rounding() / temperature;
+        let rounding = formula.rounding();
+        let relative = 1e-12 + 2.0 * rounding / temperature;
         let measure = |state: &[f64]| formula.measure.value(state);
         prop_assert_eq!(exact.feasible_states, Some(states.len() as u64));
         prop_assert!((exact.log_z - log_z).abs() <= relative && (exact.marginals[0] - mean(&|state| state[0])).abs() <= relative);
         prop_assert!((exact.measures[0] - mean(&measure)).abs() <= relative * (1.0 + mean(&|state| measure(state).abs())), "{}", formula.text());
-        prop_assert!(formula.is_feasible(&exact.ground_state) && states.iter().all(|state| formula.energy(state) >= exact.ground_energy - formula.rounding()));
+        prop_assert!(formula.is_feasible(&exact.ground_state) && states.iter().all(|state| formula.energy(state) >= exact.ground_energy - rounding));
     }
 }
 

@@ -9,8 +9,8 @@ use crate::plan::{Plan, Settings};
 use crate::random::Key;
 use crate::sample::{self, Sampled};
 
-/// The processor cycles that a check aims to take.
-pub const CYCLE_BUDGET: f64 = 1e9;
+/// The processor cycles that a check aims to take. The laws make hundreds of checks, and show that less still catches bugs.
+pub const CYCLE_BUDGET: f64 = if cfg!(test) { 2e8 } else { 1e9 };
 
 /// One step's rule on one kernel.
 #[derive(Clone, Copy)]

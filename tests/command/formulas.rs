@@ -214,7 +214,12 @@ fn what_is_too_large_is_refused_with_its_size() {
 fn the_rounding_of_a_kept_sum_is_not_magnified() {
     let head = "param a = [0.1 * (i + 1) for i in range(8)]\nunits x: binary[8]\nenergy = 2 * sum(x) + ";
     for term in ["sqrt(dot(a, x))", "sqrt(dot(a, x)) * (1 + sum(x))", "floor(sum(x) / 3)", "floor(10 * dot(a, x))"] {
-        let verified = Sandbox::new(format!("{head}{term}")).run("verify spec.ebm --json").json();
-        assert_eq!(verified["passed"], true, "{term}");
+        let sandbox = Sandbox::new(format!("{head}{term}"));
+        let (sampled, solved) = (sandbox.simulate("")["energy"].take(), sandbox.run("exact spec.ebm --json").json());
+        // Five standard errors, estimated from 64 chains, are exceeded once in 200,000 runs.
+        assert!(
+            (number(&sampled["mean"]) - number(&solved["mean_energy"])).abs() < 5.0 * number(&sampled["stderr"]),
+            "{term}"
+        );
     }
 }

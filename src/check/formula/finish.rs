@@ -145,6 +145,7 @@ impl Lowering<'_> {
         let mut terms = Terms::default();
         let conditions = constraint.conditions.iter().filter(|condition| condition.as_constant() != Some(1.0));
         conditions.for_each(|&condition| self.sorter.constraint(condition, &mut terms));
+        terms.merge_sums();
         if terms.has_constraints() {
             self.not_pairs(Some(span), "no constraint", "write a penalty in the energy instead");
         }

@@ -37,7 +37,8 @@ pub struct Incidence<'t> {
 impl<'t> Incidence<'t> {
     pub fn new(graph: &Graph, terms: &'t Terms) -> Self {
         let (units, kinds) = (graph.units(), graph.kinds().collect::<Vec<_>>());
-        let polynomial = |sum: Option<u32>| sum.map_or(&terms.polynomial, |sum| &terms.sums[sum as usize].polynomial);
+        let polynomial =
+            |sum: Option<u32>| sum.map_or(&terms.polynomial[..], |sum| &terms.sums[sum as usize].polynomial);
         let occurrences = Rows::new(units, |add| {
             for sum in [None].into_iter().chain((0..terms.sums.len() as u32).map(Some)) {
                 for (monomial, index) in polynomial(sum).iter().zip(0u32..) {

@@ -44,7 +44,7 @@ impl Terms {
         let pairs = tally(self.polynomial.iter().filter(|term| term.degree() <= 2));
         let factors = tally(self.polynomial.iter().filter(|term| term.degree() > 2));
         let lookups: usize = self.lookups.iter().map(|lookup| lookup.units().count()).sum();
-        let in_sums = tally(self.sums.iter().flat_map(|sum| &sum.polynomial)).1;
+        let in_sums = tally(self.sums.iter().flat_map(|sum| sum.polynomial.iter())).1;
         let general = general.extract(&mut [self.outputs.as_slice(), &self.conditions].concat());
         let costs = [
             (Kind::Pairs, pairs.0, pairs.1 as f64),

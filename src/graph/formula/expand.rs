@@ -9,6 +9,9 @@ use crate::graph::layer::{Layer, UnitKind};
 const MAX_SMALL_PRODUCT: usize = 64;
 /// So are two counts of up to this many units, as in a one-hot penalty.
 const MAX_COUNT: usize = 256;
+/// Each user of a sum gets a copy of its terms, unless they are more than a few and the copies come to over this many.
+const MAX_COPIED_TERMS: usize = 1 << 18;
+const FEW_USES: usize = 4;
 const MAX_DEGREE: usize = 64;
 const MAX_DEPTH: usize = 200;
 /// Any function of a few units is tabulated, if it has at most this many operations and states.
@@ -19,8 +22,8 @@ const MAX_STATES_OF_MORE: f64 = 64.0;
 pub struct Expander<'f> {
     formula: &'f Formula,
     layers: &'f [Layer],
-    /// Whether each node is an input more than once.
-    is_shared: Vec<bool>,
+    /// How often each node is an input.
+    uses: Vec<u32>,
     /// Whether whatever comes to pairs is multiplied out, however large.
     pub wants_pairs: bool,
     /// The terms that may still be made. Shared nodes could otherwise take exponential time.
@@ -31,11 +34,9 @@ pub struct Expander<'f> {
 
 impl<'f> Expander<'f> {
     pub fn new(formula: &'f Formula, layers: &'f [Layer], budget: f64) -> Self {
-        let (mut is_used, mut is_shared) = (vec![false; formula.ids().len()], vec![false; formula.ids().len()]);
-        for input in formula.ids().flat_map(|node| formula.inputs(node)) {
-            is_shared[input.node as usize] |= std::mem::replace(&mut is_used[input.node as usize], true);
-        }
-        Self { formula, layers, is_shared, wants_pairs: false, budget, largest_refused: 0.0 }
+        let mut uses = vec![0; formula.ids().len()];
+        formula.ids().flat_map(|node| formula.inputs(node)).for_each(|input| uses[input.node as usize] += 1);
+        Self { formula, layers, uses, wants_pairs: false, budget, largest_refused: 0.0 }
     }
 
     /// Appends the operand's monomials, or leaves `out` as it was and returns false.
@@ -73,6 +74,10 @@ impl<'f> Expander<'f> {
     fn by_algebra(&mut self, Operand { factor, node }: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
         let formula = self.formula;
         if let Some((terms, scale)) = formula.as_linear(node) {
+            let uses = self.uses[node as usize] as usize;
+            if depth > 1 && uses > FEW_USES && uses * self.width(node) > MAX_COPIED_TERMS && !self.wants_pairs {
+                return None;
+            }
             return terms.iter().try_for_each(|term| self.append(term.scaled(factor * scale), depth, out));
         }
         match (formula.op(node), formula.inputs(node)) {
@@ -119,11 +124,6 @@ impl<'f> Expander<'f> {
             if let Some(literal) = self.as_literal(input, inputs.len() > 2) {
                 single = self.times(&single, &literal)?;
                 continue;
-            }
-            // Each of its users would get a copy of a shared sum.
-            let is_large = self.formula.as_linear(input.node).is_some() && self.width(input.node) > MAX_SMALL_PRODUCT;
-            if is_large && self.is_shared[input.node as usize] && !self.wants_pairs {
-                return None;
             }
             let mut terms = Vec::new();
             self.append(input, depth, &mut terms)?;

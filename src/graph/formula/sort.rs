@@ -1,11 +1,12 @@
 //! Sorts the parts of a formula by kind: a polynomial, table look-ups, functions of one sum, and the rest.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::expand::Expander;
-use super::nodes::{Formula, Op, Operand};
+use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Tolerance};
-use super::polynomial::Monomial;
+use super::polynomial::{Monomial, merge};
 use super::terms::{Function, KeptSum, Lookup, Terms};
 use crate::graph::layer::{Layer, UnitKind};
 
@@ -16,12 +17,14 @@ const MAX_FUNCTION_NODES: usize = 32;
 pub struct Sorter<'f> {
     formula: &'f Formula,
     expander: Expander<'f>,
+    /// The polynomial of each node that has been tried as a kept sum.
+    kept: BTreeMap<NodeId, Option<Arc<[Monomial]>>>,
 }
 
 impl<'f> Sorter<'f> {
     /// It makes at most `max_terms` terms by multiplying out.
     pub fn new(formula: &'f Formula, layers: &'f [Layer], max_terms: f64) -> Self {
-        Self { formula, expander: Expander::new(formula, layers, max_terms) }
+        Self { formula, expander: Expander::new(formula, layers, max_terms), kept: BTreeMap::new() }
     }
 
     /// Says whether every product of two sums is to be multiplied out, for work that needs pairs.
@@ -50,6 +53,7 @@ impl<'f> Sorter<'f> {
                 }
             }
         }
+        terms.merge_sums();
         terms
     }
 
@@ -86,15 +90,18 @@ impl<'f> Sorter<'f> {
     /// Goes down through operations that have one input which varies, to a sum that is a polynomial. Under `floor` and
     /// the like, that sum must be whole, so that keeping it up to date does not round it.
     fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
-        let (formula, mut node, mut polynomial, mut is_stepped) = (self.formula, term.node, Vec::new(), false);
+        let (formula, mut node, mut is_stepped) = (self.formula, term.node, false);
         let can_be_kept = |node, is_stepped: bool| {
             formula.as_linear(node).is_some() && (!is_stepped || formula.bounds(Operand::of(node)).is_whole)
         };
-        while !(can_be_kept(node, is_stepped) && self.expander.expand(Operand::of(node), &mut polynomial)) {
+        let polynomial = loop {
+            if let Some(polynomial) = can_be_kept(node, is_stepped).then(|| self.polynomial_of(node)).flatten() {
+                break polynomial;
+            }
             is_stepped |= formula.op(node).is_stepped();
             let mut varying = formula.inputs(node).iter().filter(|input| input.as_constant().is_none());
             node = varying.next().map(|first| first.node).filter(|&first| varying.all(|other| other.node == first))?;
-        }
+        };
         let function = match (formula.op(term.node), formula.inputs(term.node)) {
             (Op::Binary(Binary::Power), [base, exponent])
                 if let Some(exponent @ 2.0..=16.0) = exponent.as_constant().filter(|k| k.fract() == 0.0)
@@ -108,6 +115,14 @@ impl<'f> Sorter<'f> {
             }
         };
         Some(KeptSum { node: Some(node), polynomial, functions: vec![function], allowed: None })
+    }
+
+    fn polynomial_of(&mut self, node: NodeId) -> Option<Arc<[Monomial]>> {
+        let expand = || {
+            let mut polynomial = Vec::new();
+            self.expander.expand(Operand::of(node), &mut polynomial).then(|| merged(polynomial))
+        };
+        self.kept.entry(node).or_insert_with(expand).clone()
     }
 
     /// `condition` is 0 or 1, and must be 1.
@@ -131,7 +146,12 @@ impl<'f> Sorter<'f> {
     /// The condition as a range for a polynomial, if it is one.
     fn bounded_sum(&mut self, condition: Operand) -> Option<KeptSum> {
         let (formula, mut polynomial) = (self.formula, Vec::<Monomial>::new());
-        let sum = |node, polynomial, range| KeptSum { node, polynomial, functions: Vec::new(), allowed: Some(range) };
+        let sum = |node, polynomial, range| KeptSum {
+            node,
+            polynomial: merged(polynomial),
+            functions: Vec::new(),
+            allowed: Some(range),
+        };
         let (Op::Compare(relation, tolerance), &[a, b]) = (formula.op(condition.node), formula.inputs(condition.node))
         else {
             // A clause, or some other condition that is nearly one monomial.
@@ -160,4 +180,9 @@ impl<'f> Sorter<'f> {
         };
         Some(sum(node, polynomial, [end(outcomes[0], -1.0), end(outcomes[2], 1.0)]))
     }
+}
+
+fn merged(mut polynomial: Vec<Monomial>) -> Arc<[Monomial]> {
+    merge(&mut polynomial);
+    polynomial.into()
 }

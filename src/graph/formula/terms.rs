@@ -37,7 +37,8 @@ pub struct Lookup {
 pub struct KeptSum {
     /// Its node in the written formula, by which terms that share it are found.
     pub(super) node: Option<NodeId>,
-    pub polynomial: Vec<Monomial>,
+    /// Its like terms are merged.
+    pub polynomial: Arc<[Monomial]>,
     /// Each with its weight.
     pub functions: Vec<(f64, Function)>,
     /// The lowest and highest values that a constraint allows it.
@@ -82,7 +83,7 @@ impl Terms {
 
     /// Every monomial, of the terms and of the kept sums.
     pub fn monomials(&self) -> impl Iterator<Item = &Monomial> {
-        self.polynomial.iter().chain(self.sums.iter().flat_map(|sum| &sum.polynomial))
+        self.polynomial.iter().chain(self.sums.iter().flat_map(|sum| sum.polynomial.iter()))
     }
 
     /// The largest weight in size. It is NaN if any weight is.
@@ -112,25 +113,30 @@ impl Terms {
         self.conditions.extend(other.conditions);
     }
 
-    /// Merges like terms, and copies the general ones out of the written formula, to which they referred.
-    pub fn finish(mut self, written: &Formula) -> Self {
-        merge(&mut self.polynomial);
+    /// Joins the functions of one sum, and likewise its ranges.
+    pub fn merge_sums(&mut self) {
         let (mut sums, mut positions) = (Vec::<KeptSum>::new(), BTreeMap::new());
-        for mut sum in std::mem::take(&mut self.sums) {
+        for sum in std::mem::take(&mut self.sums) {
             let key = sum.node.map(|node| (node, sum.allowed.is_some()));
             let position = key.map_or(sums.len(), |key| *positions.entry(key).or_insert(sums.len()));
             let Some(first) = sums.get_mut(position) else {
-                merge(&mut sum.polynomial);
                 sums.push(sum);
                 continue;
             };
             first.functions.extend(sum.functions);
             first.allowed = first.allowed.zip(sum.allowed).map(|(a, b)| [a[0].max(b[0]), a[1].min(b[1])]);
         }
+        self.sums = sums;
+    }
+
+    /// Merges like terms, and copies the general ones out of the written formula, to which they referred.
+    pub fn finish(mut self, written: &Formula) -> Self {
+        merge(&mut self.polynomial);
+        self.merge_sums();
         let mut roots = [self.outputs.as_slice(), &self.conditions].concat();
         let general = written.extract(&mut roots);
         let conditions = roots.split_off(self.outputs.len());
-        Self { sums, general, outputs: roots, conditions, ..self }
+        Self { general, outputs: roots, conditions, ..self }
     }
 
     /// Terms without constraints, which are 0 in a feasible state and grow with the distance from one.
