@@ -32,6 +32,10 @@ impl<T> Rows<T> {
         &self.entries[self.offsets[row]..self.offsets[row + 1]]
     }
 
+    pub fn into_entries(self) -> Vec<T> {
+        self.entries
+    }
+
     pub fn entries(&self) -> &[T] {
         &self.entries
     }

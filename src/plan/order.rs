@@ -52,6 +52,19 @@ impl SweepOrder {
                 (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
             });
         }
+        if let Some(general) = graph.formulas.general().filter(|_| is_by_colour) {
+            // Sorting by the number of factors makes the rows' lengths predictable.
+            let mut factors = vec![0u32; graph.units()];
+            general
+                .terms
+                .polynomial
+                .iter()
+                .flat_map(|term| &term.literals)
+                .for_each(|literal| factors[literal.unit as usize] += 1);
+            later.mode = UpdateMode::OneByOne;
+            Arc::make_mut(&mut later.units)
+                .sort_by_key(|&unit| (is_covered(graph.layer_of(unit as usize)), factors[unit as usize]));
+        }
         let is_unordered = matches!(simulation.order, Order::Random | Order::Synchronous);
         let first = if is_unordered && !uncovered.is_empty() {
             vec![pass(uncovered), pass(covered)]

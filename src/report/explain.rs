@@ -216,6 +216,7 @@ fn rule(simulation: &Simulation) -> String {
 fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> String {
     const MAX_NAMED: usize = 20;
     match &simulation.order {
+        Order::Auto if plan.is_by_colour && graph.formulas.general().is_some() => "by the number of factors",
         Order::Auto if plan.is_by_colour => "by colour: one set of mutually uncoupled units after another",
         Order::Auto if graph.layers.len() == 1 => "unit order",
         Order::Auto => "layer by layer",

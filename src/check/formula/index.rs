@@ -39,6 +39,29 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         }
     }
 
+    /// The element at two fixed indices, if nothing is wrong with them.
+    #[inline]
+    pub fn plain_element(&mut self, base: &Item, indices: [Operand; 2]) -> Option<Operand> {
+        let within = |axis: usize, length: usize| {
+            let value = indices[axis].as_constant()?;
+            Some(value as u32 as usize).filter(|&index| index < length && index as f64 == value)
+        };
+        match base {
+            Item::Layer(id)
+                if let layer = &self.graph.layers[*id]
+                    && let [rows, columns] = layer.shape[..] =>
+            {
+                let unit = layer.start + within(0, rows)? * columns + within(1, columns)?;
+                Some(self.host.draft().unit(unit, layer.kind))
+            }
+            Item::Table(table) => {
+                let cell = table.data.cell(within(0, table.rows)?, within(1, table.data.width())?);
+                (!cell.is_nan()).then_some(Operand::constant(cell))
+            }
+            _ => None,
+        }
+    }
+
     fn index_layer(&mut self, layer: &Layer, subscripts: &[Subscript], span: Span) -> Option<Item> {
         let flat = [layer.size()];
         let shape = if subscripts.len() == 1 { &flat } else { layer.shape.as_slice() };

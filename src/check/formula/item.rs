@@ -60,13 +60,14 @@ impl Item {
 
 pub struct Table {
     pub data: Arc<Dataset>,
+    pub rows: usize,
     /// By first and last row, and first and last column.
     known_bounds: RefCell<BTreeMap<[usize; 4], Bounds>>,
 }
 
 impl Table {
     pub fn new(data: Arc<Dataset>) -> Rc<Self> {
-        Rc::new(Self { data, known_bounds: RefCell::default() })
+        Rc::new(Self { rows: data.rows(), data, known_bounds: RefCell::default() })
     }
 
     /// Those of a block of cells, or else the row and the column of one that is unknown.

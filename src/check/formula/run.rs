@@ -15,15 +15,47 @@ use crate::graph::formula::{Operand, Relation};
 use crate::syntax::{Expr, Operator};
 
 impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, code: &Compiled<'m>) -> Option<Operand> {
         match &code.kind {
             Kind::Constant(Item::Scalar(operand)) => Some(*operand),
             Kind::Variable(position) if let Item::Scalar(operand) = self.variables[*position].1 => Some(operand),
-            _ => match self.item(code)? {
-                Item::Scalar(operand) => Some(operand),
-                other => self.scalar_of(other, code.span),
-            },
+            _ => self.computed_scalar(code),
+        }
+    }
+
+    /// Arithmetic, and plain indices of a layer or data, are most of any loop, and so bypass items.
+    fn computed_scalar(&mut self, code: &Compiled<'m>) -> Option<Operand> {
+        let item = match &code.kind {
+            Kind::Infix(first, rest) => return self.infix(first, rest),
+            Kind::Index(base, brackets)
+                if let (Kind::Constant(base), [bracket]) = (&base.kind, &brackets[..])
+                    && let [Some(first), Some(second)] = &bracket[..]
+                    && self.is_number(first)
+                    && self.is_number(second) =>
+            {
+                let indices = [self.scalar(first)?, self.scalar(second)?];
+                if let Some(element) = self.plain_element(base, indices) {
+                    return Some(element);
+                }
+                let subscripts = [(indices[0], first), (indices[1], second)]
+                    .map(|(index, code)| Some((Item::Scalar(index), code.span)));
+                self.index(base, &subscripts, code.span)?
+            }
+            _ => self.item(code)?,
+        };
+        match item {
+            Item::Scalar(operand) => Some(operand),
+            other => self.scalar_of(other, code.span),
+        }
+    }
+
+    /// False if it may be a column's name.
+    #[inline(always)]
+    fn is_number(&self, code: &Compiled) -> bool {
+        match &code.kind {
+            Kind::Variable(position) => matches!(self.variables[*position].1, Item::Scalar(_)),
+            other => matches!(other, Kind::Infix(..) | Kind::Constant(Item::Scalar(_))),
         }
     }
 
@@ -172,9 +204,6 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
         let Some(mut result) = self.scalar(first) else { return self.report_rest(rest, depths) };
         let is_sum = matches!(rest[0].0, Operator::Add | Operator::Subtract);
         let joined = |this: &mut Self, last: Operand| {
-            if this.operands.len() == start {
-                return Some(last);
-            }
             this.operands.push(last);
             let (formula, run) = (&mut this.host.draft().formula, &this.operands[start..]);
             let joined = if is_sum { formula.sum(run) } else { formula.product(run) };
@@ -186,7 +215,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             let are_constant =
                 result.as_constant().and(operand.as_constant()).is_some() && self.operands.len() == start;
             if are_constant || matches!(operator, Operator::Divide | Operator::Modulo) {
-                let left = joined(self, result)?;
+                let left = if self.operands.len() == start { result } else { joined(self, result)? };
                 let combined = combine(self.formula(), *operator, left, operand, first.span.to(code.span));
                 result = self.report(combined)?;
             } else {
@@ -194,7 +223,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
                 result = if *operator == Operator::Subtract { operand.scaled(-1.0) } else { operand };
             }
         }
-        joined(self, result)
+        if self.operands.len() == start { Some(result) } else { joined(self, result) }
     }
 
     /// After one operand has failed, evaluates the others for their own errors. `depths` are those of the loops around them.

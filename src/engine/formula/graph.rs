@@ -64,7 +64,8 @@ pub struct GraphState {
     /// The nodes to recompute, lowest first, each with its place in `saved`.
     queue: BinaryHeap<Reverse<(NodeId, u32)>>,
     is_saved: Vec<bool>,
-    saved: Vec<(NodeId, Lanes)>,
+    /// With their new and old values.
+    saved: Vec<(NodeId, [Lanes; 2])>,
 }
 
 impl GraphState {
@@ -83,7 +84,7 @@ impl GraphState {
     fn enqueue(&mut self, id: NodeId) {
         if !std::mem::replace(&mut self.is_saved[id as usize], true) {
             self.queue.push(Reverse((id, self.saved.len() as u32)));
-            self.saved.push((id, self.nodes[id as usize]));
+            self.saved.push((id, [self.nodes[id as usize]; 2]));
         }
     }
 
@@ -104,7 +105,9 @@ impl GraphState {
                 true => self.nodes[id as usize].snapped(formula.bounds(Operand::of(id)).rounding_near_zero()),
                 false => node(formula, id, &self.nodes),
             };
-            let old = self.saved[place as usize].1;
+            let [saved_new, old] = &mut self.saved[place as usize].1;
+            let old = *old;
+            *saved_new = new;
             let change = new - old;
             self.nodes[id as usize] = new;
             if !change.any() {
@@ -128,8 +131,8 @@ impl GraphState {
 
     #[inline(always)]
     pub fn settle(&mut self, is_kept: Lanes) {
-        for &(id, old) in &self.saved {
-            self.nodes[id as usize] = is_kept.select(self.nodes[id as usize], old);
+        for &(id, [new, old]) in &self.saved {
+            self.nodes[id as usize] = is_kept.select(new, old);
             self.is_saved[id as usize] = false;
         }
         self.saved.clear();

@@ -1,12 +1,12 @@
 //! Sixteen chains with their kept sums and nodes. A move is proposed, which gives its ΔE, and then kept or undone.
 
-use smallvec::SmallVec;
+use std::hint::select_unpredictable;
 
 use super::evaluate::{functions, is_allowed, lookup, polynomial};
 use super::graph::{Effect, GraphState};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::engine::{Archive, Vector};
+use crate::engine::{Archive, VALUE_LANES, Vector};
 
 pub struct State<'i> {
     incidence: &'i Incidence<'i>,
@@ -15,14 +15,21 @@ pub struct State<'i> {
     /// Each kept sum, and the total of its functions.
     sums: Vec<[Lanes; 2]>,
     graph: GraphState,
-    /// The units that the move changes, with their old values.
-    changed: SmallVec<[(usize, Vector); 2]>,
-    /// The sums that the move changes, with their new values. `places` gives each sum's position here, from 1.
-    touched: Vec<(u32, [Lanes; 2])>,
+    /// The units that the move changes, with their new and old values. A choice between two copies compiles to a plain
+    /// store, where one between a copy and the original compiles to a masked store, which is far slower on AVX2.
+    changed: Vec<(usize, [Vector; 2])>,
+    /// The sums that the move changes. `places` gives each sum's position here, from 1.
+    touched: Vec<Touched>,
     places: Vec<u32>,
     scratch: Vec<Lanes>,
     /// The first feasible state met whose energy was not finite.
     pub fault: Option<Vec<f32>>,
+}
+
+struct Touched {
+    sum: usize,
+    new: [Lanes; 2],
+    old: [Lanes; 2],
 }
 
 impl<'i> State<'i> {
@@ -34,7 +41,7 @@ impl<'i> State<'i> {
             values,
             sums: vec![[Lanes::ZERO; 2]; sums],
             graph: GraphState::default(),
-            changed: SmallVec::new(),
+            changed: Vec::new(),
             touched: Vec::new(),
             places: vec![0; sums],
             scratch: Vec::new(),
@@ -63,8 +70,8 @@ impl<'i> State<'i> {
             self.graph.set(links, *unit, value);
             fixed_rounding += rounding[*unit];
         }
-        for (index, [value, total]) in &mut self.touched {
-            let (sum, old) = (&terms.sums[*index as usize], self.sums[*index as usize][1]);
+        for Touched { sum, new: [value, total], old: [_, old] } in &mut self.touched {
+            let (sum, old) = (&terms.sums[*sum], *old);
             if sum.allowed.is_some() {
                 effect.is_feasible = effect.is_feasible * is_allowed(sum, *value);
             } else {
@@ -117,11 +124,11 @@ impl<'i> State<'i> {
                 None => delta_energy += change * slope,
                 Some(sum) => match &mut self.places[sum as usize] {
                     place @ 0 => {
-                        let [value, total] = self.sums[sum as usize];
-                        self.touched.push((sum, [value + change * slope, total]));
+                        let old = self.sums[sum as usize];
+                        self.touched.push(Touched { sum: sum as usize, new: [old[0] + change * slope, old[1]], old });
                         *place = self.touched.len() as u32;
                     }
-                    place => self.touched[*place as usize - 1].1[0] += change * slope,
+                    place => self.touched[*place as usize - 1].new[0] += change * slope,
                 },
             }
         }
@@ -132,20 +139,24 @@ impl<'i> State<'i> {
         for &index in lookups.row(unit) {
             delta_energy += lookup(&terms.lookups[index as usize], &self.values);
         }
-        self.changed.push((unit, old));
+        self.changed.push((unit, [*new, old]));
         delta_energy
     }
 
     /// Keeps the proposed move in some lanes, and undoes it in the others.
     #[inline(always)]
     pub fn settle(&mut self, is_kept: Lanes) {
-        while let Some((unit, old)) = self.changed.pop() {
-            self.values[unit] = is_kept.select(Lanes::of(&self.values[unit]), Lanes::of(&old)).narrowed();
+        let narrow_mask = is_kept.narrowed();
+        for (unit, [new, old]) in &self.changed {
+            let values = &mut self.values[*unit];
+            for lane in 0..VALUE_LANES {
+                values.0[lane] = select_unpredictable(narrow_mask.0[lane] != 0.0, new.0[lane], old.0[lane]);
+            }
         }
-        for (index, new) in &self.touched {
-            let kept = &mut self.sums[*index as usize];
-            *kept = [is_kept.select(new[0], kept[0]), is_kept.select(new[1], kept[1])];
-            self.places[*index as usize] = 0;
+        self.changed.clear();
+        for Touched { sum, new, old } in &self.touched {
+            self.sums[*sum] = [is_kept.select(new[0], old[0]), is_kept.select(new[1], old[1])];
+            self.places[*sum] = 0;
         }
         self.touched.clear();
         self.graph.settle(is_kept);

@@ -1,8 +1,6 @@
 //! dimod's format: perhaps a comment `vartype=SPIN` or `BINARY`, then `i j value` from node 0. Repeats add.
 
-use std::fmt::Write;
-
-use super::entries::{EntryFormat, Line, content_lines, edge_key, fields};
+use super::entries::{EntryFormat, Line, content_lines, edge_key, fields, write_entries};
 use super::note;
 use crate::data::{DataError, EdgeList, Vartype};
 use crate::formats::text::numbered_lines;
@@ -68,12 +66,12 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
 pub fn write(list: &EdgeList) -> String {
     let vartype = if list.vartype == Some(Vartype::Spin) { "SPIN" } else { "BINARY" };
     let mut text = format!("# vartype={vartype}\n# {}\n", note::write(list));
-    list.entries().for_each(|([i, j], value)| writeln!(text, "{i} {j} {value}").expect("memory takes it"));
+    write_entries(list, ' ', &mut text);
     text
 }
 
 pub fn write_csv(list: &EdgeList) -> String {
     let mut text = String::from("i,j,value\n");
-    list.entries().for_each(|([i, j], value)| writeln!(text, "{i},{j},{value}").expect("memory takes it"));
+    write_entries(list, ',', &mut text);
     text
 }

@@ -1,5 +1,7 @@
 //! What the coupling formats share: lines of `i j value`, and the checks on them.
 
+use std::fmt::Write;
+
 use crate::data::{DataError, Decimal, EdgeList};
 use crate::formats::cell;
 use crate::formats::text::numbered_lines;
@@ -182,4 +184,20 @@ impl EntryFormat {
 /// Identifies an edge, whichever way round its ends are given.
 pub fn edge_key([i, j]: [u32; 2]) -> u64 {
     u64::from(i.min(j)) << 32 | u64::from(i.max(j))
+}
+
+/// Appends a line for each entry. Whole values are the usual ones, and are several times quicker to write as integers.
+pub fn write_entries(list: &EdgeList, separator: char, text: &mut String) {
+    let mut digits = itoa::Buffer::new();
+    for (ends, value) in list.entries() {
+        for end in ends {
+            text.push_str(digits.format(end));
+            text.push(separator);
+        }
+        match value as i32 {
+            whole if whole != 0 && f64::from(whole) == value => text.push_str(digits.format(whole)),
+            _ => write!(text, "{value}").expect("memory takes it"),
+        }
+        text.push('\n');
+    }
 }

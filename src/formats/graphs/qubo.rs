@@ -1,8 +1,6 @@
 //! qbsolv's format: `c` comments, a line `p qubo 0 maxNodes nDiagonals nCouplers`, then `i j value` from node 0.
 
-use std::fmt::Write;
-
-use super::entries::{EntryFormat, content_lines, fields, parse_count};
+use super::entries::{EntryFormat, content_lines, fields, parse_count, write_entries};
 use super::note;
 use crate::data::{DataError, EdgeList, Vartype};
 
@@ -28,6 +26,6 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
 pub fn write(list: &EdgeList) -> String {
     let comment = note::write(list);
     let mut text = format!("c {comment}\np qubo 0 {} {} {}\n", list.nodes, list.diagonal.len(), list.pairs.len());
-    list.entries().for_each(|([i, j], value)| writeln!(text, "{i} {j} {value}").expect("memory takes it"));
+    write_entries(list, ' ', &mut text);
     text
 }

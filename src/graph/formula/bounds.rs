@@ -58,7 +58,11 @@ impl Bounds {
         Self::covering([self.low + other.low, self.high + other.high], self.is_whole && other.is_whole)
     }
 
+    #[inline]
     pub fn times(self, other: Self) -> Self {
+        if self == Self::BIT && other == Self::BIT {
+            return self;
+        }
         Self::covering(self.corners(other).map(|(a, b)| a * b), self.is_whole && other.is_whole)
     }
 

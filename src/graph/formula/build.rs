@@ -32,17 +32,19 @@ impl Formula {
     }
 
     pub fn product(&mut self, factors: &[Operand]) -> Operand {
-        let factor: f64 = factors.iter().map(|operand| operand.factor).product();
-        let variables = factors.iter().filter(|operand| operand.as_constant().is_none());
-        let inputs = variables.map(|operand| Operand::of(operand.node));
-        let mut leading = inputs.clone();
-        match (leading.next(), leading.next(), factor) {
-            (None, ..) | (_, _, 0.0) => Operand::constant(factor),
-            (Some(only), None, _) => only.scaled(factor),
-            _ => {
-                let bounds = inputs.clone().fold(Bounds::exactly(1.0), |all, input| all.times(self.bounds(input)));
-                self.push(Op::Product, inputs, bounds).scaled(factor)
+        let (mut factor, mut bounds, mut varying) = (1.0, None, 0);
+        for operand in factors {
+            factor *= operand.factor;
+            if operand.as_constant().is_none() {
+                let own = self.bounds(Operand::of(operand.node));
+                (bounds, varying) = (Some(bounds.map_or(own, |all| own.times(all))), varying + 1);
             }
+        }
+        let mut inputs =
+            factors.iter().filter(|operand| operand.as_constant().is_none()).map(|operand| Operand::of(operand.node));
+        match bounds.filter(|_| factor != 0.0) {
+            Some(bounds) if varying > 1 => self.push(Op::Product, inputs, bounds).scaled(factor),
+            _ => inputs.next().map_or(Operand::constant(factor), |only| only.scaled(factor)),
         }
     }
 

@@ -83,6 +83,12 @@ impl<'f> Expander<'f> {
         match (formula.op(node), formula.inputs(node)) {
             (Op::One, _) => out.push(Monomial::new(factor, [])),
             (Op::Unit(unit, _), _) => out.push(Monomial::new(factor, [Literal::value_of(*unit)])),
+            (Op::Product, &[a, b])
+                if let (Some((a, _)), Some((b, _))) = (formula.as_unit(a), formula.as_unit(b))
+                    && a != b =>
+            {
+                out.push(Monomial::pair(factor, Literal::value_of(a), Literal::value_of(b)))
+            }
             (Op::Product, inputs) => self.product(factor, inputs, depth, out)?,
             (Op::Binary(Binary::Power), &[base, exponent]) => {
                 let exponent =

@@ -2,6 +2,7 @@
 
 use super::polynomial::{Literal, Monomial};
 use crate::graph::layer::{Layer, LayerId, UnitKind};
+use crate::rows::Rows;
 
 #[derive(Clone, Debug, Default)]
 pub struct PairTerms {
@@ -34,13 +35,20 @@ impl PairTerms {
             [Some(i), Some(j)] if i == j => *grown(&mut terms.squares, slots, i) += weight,
             [Some(i), Some(j)] => entries.push(([i as u32, j as u32], -weight)),
         };
+        let has_classes = layers.iter().any(|layer| layer.kind.slots() > 1);
         for Monomial { weight, literals } in monomials {
+            if let [Literal { unit: i, equals: None }, Literal { unit: j, equals: None }] = literals[..]
+                && !has_classes
+            {
+                add(*weight, [Some(i as usize), Some(j as usize)]);
+                continue;
+            }
             for_each_slot(literals.first(), layers, |first, i| {
                 for_each_slot(literals.get(1), layers, |second, j| add(weight * first * second, [i, j]))
             });
         }
         let layer_of = |slot: u32| layers.partition_point(|layer| layer.slots().end <= slot as usize);
-        entries.sort_by_key(|&([i, j], _)| u64::from(i) << 32 | u64::from(j));
+        let mut entries = in_order(&entries, slots);
         if layers.len() > 1 {
             entries.sort_by_cached_key(|(pair, _)| pair.map(layer_of));
         }
@@ -64,6 +72,14 @@ impl PairTerms {
     pub fn weights(&self) -> usize {
         self.blocks.iter().map(|block| block.weights.len()).sum()
     }
+}
+
+/// By first slot and then by second, with equal pairs in the order given, so that their sum is reproducible.
+fn in_order(entries: &[([u32; 2], f64)], slots: usize) -> Vec<([u32; 2], f64)> {
+    let by_slot = |entries: &[([u32; 2], f64)], end: usize| {
+        Rows::new(slots, |add| entries.iter().for_each(|&entry| add(entry.0[end] as usize, entry))).into_entries()
+    };
+    if entries.is_empty() { Vec::new() } else { by_slot(&by_slot(entries, 1), 0) }
 }
 
 fn grown(values: &mut Vec<f64>, length: usize, index: usize) -> &mut f64 {

@@ -35,6 +35,11 @@ pub struct Monomial {
 }
 
 impl Monomial {
+    #[inline]
+    pub fn pair(weight: f64, a: Literal, b: Literal) -> Self {
+        Self { weight, literals: SmallVec::from_buf_and_len([a.min(b), a.max(b), Literal::default()], 2) }
+    }
+
     pub fn new(weight: f64, literals: impl IntoIterator<Item = Literal>) -> Self {
         let mut literals: SmallVec<_> = literals.into_iter().collect();
         literals.sort_unstable();
@@ -47,7 +52,12 @@ impl Monomial {
 
     /// `None` if it would hold the square of a class, which is no literal.
     pub fn times(&self, other: &Self, kind_of: impl Fn(u32) -> UnitKind) -> Option<Self> {
-        let mut product = Self { weight: self.weight * other.weight, literals: self.literals.clone() };
+        if let (&[a], &[b]) = (&self.literals[..], &other.literals[..])
+            && a.unit != b.unit
+        {
+            return Some(Self::pair(self.weight * other.weight, a, b));
+        }
+        let mut product = Self { weight: self.weight * other.weight, literals: SmallVec::from_slice(&self.literals) };
         for &new in &other.literals {
             let index = product.literals.partition_point(|literal| literal.unit < new.unit);
             let Some(old) = product.literals.get_mut(index).filter(|old| old.unit == new.unit) else {

@@ -39,7 +39,7 @@ impl Kernel for Factors {
                 .measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * work.units())),
             start: 1.0,
             grouping: Grouping::WholeVectors,
-            wants_colouring: false,
+            wants_colouring: true,
             weight_bytes: 100.0 * reads + 40.0 * work.units(),
             set_bytes: 80.0 * work.units(),
             chain_bytes: 0.0,

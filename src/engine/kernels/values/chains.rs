@@ -41,6 +41,7 @@ impl Engine<Vector> for ValueEngine<'_> {
     fn start(&self, Start { states, free, mut streams }: Start<Vector>) -> Box<dyn Chains<Vector> + '_> {
         Box::new(ValueChains {
             engine: self,
+            is_clamped: free.is_some(),
             free: free.unwrap_or_else(|| vec![low_bits(streams.len()); self.model.units()]),
             rng_state: XoshiroState::from_streams(&mut streams),
             scratch: states.clone(),
@@ -84,11 +85,40 @@ struct ValueChains<'e> {
     scratch: Vec<Vector>,
     /// For each unit, the lanes in which it may change.
     free: Vec<u64>,
+    is_clamped: bool,
     rng_state: XoshiroState,
     temperature_ratios: Vector,
 }
 
 impl ValueChains<'_> {
+    #[inline(always)]
+    fn sampler<S: Simd>(&self, simd: S, dynamics: Dynamics, temperature: f64) -> UnitSampler<S> {
+        UnitSampler {
+            simd,
+            rule: FlipRule::new(dynamics, temperature, &self.engine.scale),
+            step: self.engine.scale.step as f32,
+            temperature_ratios: self.temperature_ratios.load(simd),
+            sd: self.temperature_ratios.load(simd).sqrt() * temperature.sqrt() as f32,
+            rng: Xoshiro::load(simd, &self.rng_state),
+            variance: 1.0,
+        }
+    }
+
+    /// A Gibbs sweep of a sparse model whose units all have `K` classes, which then stay in registers.
+    fn sweep_classes<const K: usize>(&mut self, units: &[u32], temperature: f64) -> u64 {
+        dispatch!(self.engine.simd.level, simd => {
+            let mut sampler = self.sampler(simd, Dynamics::Gibbs, temperature);
+            sampler.rule.dynamics = Dynamics::Gibbs;
+            for first in units.iter().map(|&unit| K * unit as usize) {
+                let mut slots = self.engine.fields.of_rows::<_, K>(simd, first, &self.values);
+                sampler.softmax(&mut slots);
+                self.values[first..first + K].copy_from_slice(&slots);
+            }
+            self.rng_state = sampler.rng.save();
+        });
+        u64::MAX
+    }
+
     /// Updates uncoupled units of one layer. Returns the lanes of the chains that change.
     #[inline(always)]
     fn update_units<S: Simd>(&mut self, sampler: &mut UnitSampler<S>, id: LayerId, units: Range<usize>) -> u64 {
@@ -108,6 +138,12 @@ impl ValueChains<'_> {
                 sampler.variance = self.engine.model.graph.precision(first + index).recip() as f32;
             }
             sampler.decide(layer.kind, new, old);
+            // Only mean field asks what has changed, and a masked store is slow.
+            if !self.is_clamped && sampler.rule.dynamics != Dynamics::MeanField {
+                old.copy_from_slice(new);
+                changed = u64::MAX;
+                continue;
+            }
             for (new, old) in new.iter().zip(old) {
                 let value = mask32x16::from_bitmask(simd, free).select(new.load(simd), old.load(simd));
                 changed |= (value - old.load(simd))
@@ -124,6 +160,20 @@ impl ValueChains<'_> {
 impl Chains<Vector> for ValueChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let (engine, graph) = (self.engine, &self.engine.model.graph);
+        let kind = graph.layers[0].kind;
+        if dynamics == Dynamics::Gibbs
+            && !self.is_clamped
+            && engine.fields.has_rows()
+            && graph.layers.iter().all(|layer| layer.kind == kind)
+        {
+            match kind.slots() {
+                2 => return self.sweep_classes::<2>(&pass.units, temperature),
+                3 => return self.sweep_classes::<3>(&pass.units, temperature),
+                4 => return self.sweep_classes::<4>(&pass.units, temperature),
+                5 => return self.sweep_classes::<5>(&pass.units, temperature),
+                _ => {}
+            }
+        }
         let single_unit = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
         let runs: Vec<(LayerId, Range<usize>)> = match &pass.mode {
             UpdateMode::ByLayer(layers) => (layers.iter())
@@ -137,15 +187,7 @@ impl Chains<Vector> for ValueChains<'_> {
             }
         };
         dispatch!(engine.simd.level, simd => {
-            let mut sampler = UnitSampler {
-                simd,
-                rule: FlipRule::new(dynamics, temperature, &engine.scale),
-                step: engine.scale.step as f32,
-                temperature_ratios: self.temperature_ratios.load(simd),
-                sd: self.temperature_ratios.load(simd).sqrt() * temperature.sqrt() as f32,
-                rng: Xoshiro::load(simd, &self.rng_state),
-                variance: 1.0,
-            };
+            let mut sampler = self.sampler(simd, dynamics, temperature);
             let mut changed = 0;
             for (layer, units) in runs {
                 changed |= self.update_units(&mut sampler, layer, units);

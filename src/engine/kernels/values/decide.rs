@@ -55,7 +55,7 @@ impl<S: Simd> UnitSampler<S> {
 
     /// p(class) ∝ exp(field / T). Mean field keeps the probabilities, and Gibbs sampling draws a class.
     #[inline(always)]
-    fn softmax(&mut self, slots: &mut [Vector]) {
+    pub fn softmax(&mut self, slots: &mut [Vector]) {
         let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
         let (mut largest, mut total) = (slots[0].load(simd), zero);
         for slot in slots.iter() {

@@ -60,6 +60,31 @@ impl Fields {
         Self { biases: model.bias.iter().map(|&bias| scaled(bias)).collect(), slots, weights }
     }
 
+    pub fn has_rows(&self) -> bool {
+        matches!(self.weights, Weights::Rows(_))
+    }
+
+    /// The fields of `K` slots, if the weights are [rows](Self::has_rows).
+    #[inline(always)]
+    pub fn of_rows<S: Simd, const K: usize>(&self, simd: S, first: usize, values: &[Vector]) -> [Vector; K] {
+        let mut fields = [Vector::ZERO; K];
+        if let Weights::Rows(rows) = &self.weights {
+            for (slot, field) in (first..).zip(&mut fields) {
+                field.store(self.row_sum(simd, rows, slot, values));
+            }
+        }
+        fields
+    }
+
+    #[inline(always)]
+    fn row_sum<S: Simd>(&self, simd: S, rows: &Adjacency<(u32, f32)>, slot: usize, values: &[Vector]) -> f32x16<S> {
+        let mut sum = f32x16::splat(simd, self.biases[slot]);
+        for &(neighbour, weight) in rows.row(slot) {
+            sum = values[neighbour as usize].load(simd).mul_add(weight, sum);
+        }
+        sum
+    }
+
     /// The fields of some of a layer's slots, from the one numbered `first` in the model.
     #[inline(always)]
     pub fn fill<S: Simd>(&self, simd: S, layer: LayerId, first: usize, values: &[Vector], fields: &mut [Vector]) {
@@ -69,11 +94,7 @@ impl Fields {
             let out = &mut fields[done..];
             done += match &self.weights {
                 Weights::Rows(rows) => {
-                    let mut sum = f32x16::splat(simd, self.biases[slot]);
-                    for &(neighbour, weight) in rows.row(slot) {
-                        sum = values[neighbour as usize].load(simd).mul_add(weight, sum);
-                    }
-                    out[0].store(sum);
+                    out[0].store(self.row_sum(simd, rows, slot, values));
                     1
                 }
                 // Eight sums would take all the registers of AVX2.
