@@ -9,31 +9,61 @@ pub struct Rows<T> {
 impl<T: Clone + Default> Rows<T> {
     /// `fill` is called twice, and must add the same entries to the same rows each time.
     #[inline]
-    pub fn new(rows: usize, fill: impl Fn(&mut dyn FnMut(usize, T))) -> Self {
+    pub fn new(rows: usize, fill: impl Fn(&mut RowFiller<T>)) -> Self {
         // Shifted by two, so that filling row i advances offsets[i + 1] from the row's start to its end.
-        let mut offsets = vec![0; rows + 2];
-        fill(&mut |row, _| offsets[row + 2] += 1);
+        let mut filler =
+            RowFiller { rows: Self { offsets: vec![0; rows + 2], entries: Vec::new() }, is_counting: true };
+        fill(&mut filler);
+        let Self { offsets, entries } = &mut filler.rows;
         for row in 2..offsets.len() {
             offsets[row] += offsets[row - 1];
         }
-        let mut entries = vec![T::default(); offsets[rows + 1]];
-        fill(&mut |row, entry| {
+        (*entries, filler.is_counting) = (vec![T::default(); offsets[rows + 1]], false);
+        fill(&mut filler);
+        filler.rows.offsets.pop();
+        filler.rows
+    }
+}
+
+pub struct RowFiller<T> {
+    rows: Rows<T>,
+    is_counting: bool,
+}
+
+impl<T> RowFiller<T> {
+    #[inline(always)]
+    pub fn add(&mut self, row: usize, entry: T) {
+        let Rows { offsets, entries } = &mut self.rows;
+        if !self.is_counting {
             entries[offsets[row + 1]] = entry;
-            offsets[row + 1] += 1;
-        });
-        offsets.pop();
-        Self { offsets, entries }
+        }
+        offsets[row + 1 + usize::from(self.is_counting)] += 1;
+    }
+}
+
+/// Borrowed [`Rows`], which a hot loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct RowsView<'r, T> {
+    offsets: &'r [usize],
+    entries: &'r [T],
+}
+
+impl<'r, T> RowsView<'r, T> {
+    #[inline(always)]
+    pub fn row(self, row: usize) -> &'r [T] {
+        &self.entries[self.offsets[row]..self.offsets[row + 1]]
     }
 }
 
 impl<T> Rows<T> {
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[T] {
-        &self.entries[self.offsets[row]..self.offsets[row + 1]]
+    pub fn view(&self) -> RowsView<'_, T> {
+        RowsView { offsets: &self.offsets, entries: &self.entries }
     }
 
-    pub fn into_entries(self) -> Vec<T> {
-        self.entries
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[T] {
+        self.view().row(row)
     }
 
     pub fn entries(&self) -> &[T] {

@@ -26,9 +26,9 @@ pub struct StateTree<'t> {
 struct Part<'t> {
     unit: usize,
     monomials: Vec<&'t Monomial>,
-    /// The sum's part before this one, or else its constant.
-    before: Result<usize, f64>,
-    /// What the sum so far must lie within, if the later parts are to bring it into range.
+    /// The sum's part before this one.
+    before: Option<usize>,
+    /// What the parts so far must lie within, if the later parts are to bring it into range.
     allowed: [f64; 2],
 }
 
@@ -59,8 +59,9 @@ impl<'t> StateTree<'t> {
             let states = fixed(unit).map_or(0..kind.states(), |value| value as usize..value as usize + 1);
             (graph.layers[graph.layer_of(unit)].start, states)
         };
-        let parts_at =
-            Rows::new(kinds.len(), |add| parts.iter().enumerate().for_each(|(index, part)| add(part.unit, index)));
+        let parts_at = Rows::new(kinds.len(), |rows| {
+            parts.iter().enumerate().for_each(|(index, part)| rows.add(part.unit, index))
+        });
         Self { choices: kinds.iter().enumerate().map(choice).collect(), kinds, parts, parts_at, conditions_at }
     }
 
@@ -93,8 +94,8 @@ impl<'t> StateTree<'t> {
                     .iter()
                     .fold(term.weight, |product, literal| product * literal.at(values[literal.unit as usize].into()))
             };
-            partial_sums[index] = before.map_or_else(|constant| constant, |before| partial_sums[before])
-                + monomials.iter().map(value_of).sum::<f64>();
+            partial_sums[index] =
+                before.map_or(0.0, |before| partial_sums[before]) + monomials.iter().map(value_of).sum::<f64>();
             (*low..=*high).contains(&partial_sums[index])
         };
         let holds =
@@ -192,7 +193,8 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[Uni
     let last_unit = |term: &&Monomial| term.literals.last().map(|literal| literal.unit as usize);
     let (mut monomials, constant): (Vec<&Monomial>, Vec<_>) = polynomial.iter().partition(|term| term.degree() > 0);
     monomials.sort_by_key(last_unit);
-    let (first, mut before) = (parts.len(), Err(constant.iter().map(|term| term.weight).sum()));
+    let (first, mut before) = (parts.len(), None);
+    let [low, high] = [low, high].map(|end| end - constant.iter().map(|term| term.weight).sum::<f64>());
     for same in monomials.chunk_by(|a, b| last_unit(a) == last_unit(b)) {
         parts.push(Part {
             unit: last_unit(&same[0]).unwrap_or(0),
@@ -200,7 +202,7 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[Uni
             before,
             allowed: [low, high],
         });
-        before = Ok(parts.len() - 1);
+        before = Some(parts.len() - 1);
     }
     let bounds = |term: &Monomial| {
         let literals = term.literals.iter();
@@ -211,7 +213,7 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[Uni
     let mut later = Bounds::exactly(0.0);
     for part in parts[first..].iter_mut().rev() {
         // The margin is for adding the terms in another order than the final check does.
-        let margin = 1e-12 * later.magnitude();
+        let margin = 1e-12 * (later.magnitude() + constant.iter().map(|term| term.weight.abs()).sum::<f64>());
         part.allowed = [low - later.high - margin, high - later.low + margin];
         later = part.monomials.iter().fold(later, |later, term| later.plus(bounds(term)));
     }

@@ -165,7 +165,7 @@ fn add_slots(graph: &Graph, batch: &[Vector], weights: &[f64; VALUE_LANES], sums
 pub fn linear_measures(graph: &Graph, marginals: &[f64]) -> Vec<f64> {
     let mean = |terms: &Terms| {
         let is_linear = terms.is_polynomial() && terms.polynomial.iter().all(|term| term.degree() <= 1);
-        let linear = is_linear.then(|| PairTerms::new(&terms.polynomial, &graph.layers));
+        let linear = is_linear.then(|| PairTerms::new(terms.polynomial.iter(), &graph.layers));
         linear.map_or(f64::NAN, |linear| {
             linear.constant - linear.bias.iter().zip(marginals).map(|(bias, mean)| bias * mean).sum::<f64>()
         })

@@ -116,9 +116,9 @@ impl LocalFields for FormulaFields<'_> {
 impl FormulaFields<'_> {
     fn monomials_of(&self) -> &Rows<u32> {
         self.monomials_of.get_or_init(|| {
-            Rows::new(self.model.graph.units(), |add| {
+            Rows::new(self.model.graph.units(), |rows| {
                 for (monomial, index) in self.model.terms.polynomial.iter().zip(0..) {
-                    monomial.literals.iter().for_each(|literal| add(literal.unit as usize, index));
+                    monomial.literals.iter().for_each(|literal| rows.add(literal.unit as usize, index));
                 }
             })
         })

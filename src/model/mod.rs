@@ -18,7 +18,7 @@ mod unit;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use adjacency::{Adjacency, AdjacencyRows};
+pub use adjacency::Adjacency;
 pub use bit_form::BitForm;
 pub use bounded::UNBOUNDED;
 pub use coupling::Coupling;

@@ -22,10 +22,16 @@ impl PairModel {
             constant: self.energy_of(&shifts) + 0.0,
             ..EdgeList::default()
         };
-        let mut edges = Vec::new();
         self.for_each_edge(|i, j, weight| {
-            edges.push(([i.min(j), i.max(j)].map(|unit| unit as u32), -weight * affine[i][0] * affine[j][0]))
+            if weight != 0.0 {
+                list.push([i.min(j), i.max(j)].map(|unit| unit as u32), -weight * affine[i][0] * affine[j][0]);
+            }
         });
+        if list.pairs.is_sorted_by(|a, b| a < b) {
+            return list;
+        }
+        let mut edges: Vec<_> =
+            std::mem::take(&mut list.pairs).into_iter().zip(std::mem::take(&mut list.values)).collect();
         edges.sort_by_key(|&(pair, _)| pair);
         let sums = edges
             .chunk_by(|a, b| a.0 == b.0)

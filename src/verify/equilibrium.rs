@@ -7,9 +7,10 @@ use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
 use super::check::{Check, Law, Statistic};
+use super::free_units;
 use super::hypothesis_tests::{ChiSquaredTest, ZTest};
 use super::subject::{CYCLE_BUDGET, Subject};
-use super::subsystem::{self, Subsystem};
+use super::subsystem::Subsystem;
 use crate::bits::LANES;
 use crate::graph::{Cues, Ladder, PartialStates, Rule, Simulation};
 use crate::model::Failure;
@@ -27,7 +28,7 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
     let (model, temperature) = (subject.model, temperatures[temperatures.len() - 1]);
     let burn_in = subject.variant(subject.simulation.dynamics(), temperature, 1, 10);
     let boundary = subject.run("surroundings", &burn_in)?.states;
-    let units = subsystem::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
+    let units = free_units::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
     if units.is_empty() {
         return Ok(Vec::new());
     }

@@ -5,6 +5,7 @@ mod check;
 mod descent;
 mod equilibrium;
 mod feasibility;
+mod free_units;
 mod hypothesis_tests;
 mod mean_field;
 mod subject;

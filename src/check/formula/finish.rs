@@ -36,7 +36,7 @@ pub fn finish(
         graph,
         needs,
         loader,
-        terms: Terms::default(),
+        parts: Vec::new(),
         summaries: Vec::new(),
         is_pairs: true,
     };
@@ -73,13 +73,13 @@ pub fn finish(
         Measure { name: measure.name.clone(), is_list: measure.is_list, items }
     });
     let measures = measures.collect();
-    let Lowering { terms, summaries, is_pairs, .. } = lowering;
+    let Lowering { parts, summaries, is_pairs, .. } = lowering;
     if loader.diagnostics.has_errors() {
         return None;
     }
     let form = match is_pairs {
-        true => Form::Pairs(PairTerms::new(&terms.polynomial, &graph.layers)),
-        false => Form::General(Box::new(general(terms, &draft.formula, total, draft.constraints, graph))),
+        true => Form::Pairs(PairTerms::new(parts.iter().flat_map(|part| &part.polynomial), &graph.layers)),
+        false => Form::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
     };
     let text = energy.filter(|_| !draft.energy.is_empty()).map(|span| on_one_line(text, span));
     Some(Formulas { text, summaries, form, measures })
@@ -91,7 +91,8 @@ struct Lowering<'l> {
     graph: &'l Graph,
     needs: &'l Needs,
     loader: Loader<'l>,
-    terms: Terms,
+    /// One for each term and each constraint.
+    parts: Vec<Terms>,
     summaries: Vec<Summary>,
     is_pairs: bool,
 }
@@ -113,7 +114,7 @@ impl Lowering<'_> {
     /// With `text`, the term also gets a summary.
     fn add_term(&mut self, term: Operand, span: Span, text: Option<String>) {
         let (terms, diagnostics) = (self.sorter.sum(term), self.loader.diagnostics);
-        if terms.largest_weight().is_nan() || terms.largest_weight() > MAGNITUDE {
+        if !(0.0..=MAGNITUDE).contains(&terms.largest_weight()) {
             let message = format!("the energy holds a number that is infinite or above {MAGNITUDE:e}");
             diagnostics.emit(Code::Limit, span, message, "scale it down; to forbid a state, write a `constraint`");
         }
@@ -138,7 +139,7 @@ impl Lowering<'_> {
         if let Some(text) = text {
             self.summaries.push(Summary { text, costs: terms.costs(self.formula, self.graph.units()) });
         }
-        self.terms.append(terms);
+        self.parts.push(terms);
     }
 
     fn add_constraint(&mut self, constraint: &Constraint, span: Span, is_summarised: bool) {
@@ -156,18 +157,18 @@ impl Lowering<'_> {
             };
             self.summaries.push(Summary { text, costs: terms.costs(self.formula, self.graph.units()) });
         }
-        self.terms.append(terms);
+        self.parts.push(terms);
     }
 }
 
 fn general(
-    terms: Terms,
+    parts: Vec<Terms>,
     formula: &Formula,
     energy: Operand,
     constraints: Vec<(Constraint, Span)>,
     graph: &Graph,
 ) -> General {
-    let terms = terms.finish(formula);
+    let terms = parts.into_iter().fold(Terms::default(), Terms::plus).finish(formula);
     let mut constraints: Vec<Constraint> = constraints.into_iter().map(|(constraint, _)| constraint).collect();
     let mut roots: Vec<Operand> =
         constraints.iter().flat_map(|constraint| &constraint.conditions).copied().chain([energy]).collect();

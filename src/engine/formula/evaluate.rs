@@ -7,7 +7,7 @@ use super::packed::Packed;
 use crate::engine::{Measurement, SimdLevel, VALUE_LANES, Vector};
 use crate::graph::Graph;
 use crate::graph::formula::{
-    Binary, Formula, Function, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
+    Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
 };
 
 /// Holds the space that evaluation needs.
@@ -87,9 +87,9 @@ pub fn polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
 
 #[inline(always)]
 pub fn lookup(Lookup { weight, data, indices, .. }: &Lookup, values: &[Vector]) -> Lanes {
-    let index = |index: Result<u32, u32>| match index {
-        Ok(unit) => values[unit as usize],
-        Err(fixed) => Vector([fixed as f32; VALUE_LANES]),
+    let index = |index: Index| match index {
+        Index::Unit(unit) => values[unit as usize],
+        Index::Fixed(fixed) => Vector([fixed as f32; VALUE_LANES]),
     };
     let (rows, columns) = (index(indices[0]), index(indices[1]));
     Lanes::from_fn(

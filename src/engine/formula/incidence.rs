@@ -39,10 +39,13 @@ impl<'t> Incidence<'t> {
         let (units, kinds) = (graph.units(), graph.kinds().collect::<Vec<_>>());
         let polynomial =
             |sum: Option<u32>| sum.map_or(&terms.polynomial[..], |sum| &terms.sums[sum as usize].polynomial);
-        let occurrences = Rows::new(units, |add| {
+        let occurrences = Rows::new(units, |rows| {
             for sum in [None].into_iter().chain((0..terms.sums.len() as u32).map(Some)) {
                 for (monomial, index) in polynomial(sum).iter().zip(0u32..) {
-                    monomial.literals.iter().for_each(|&literal| add(literal.unit as usize, (sum, literal, index)));
+                    monomial
+                        .literals
+                        .iter()
+                        .for_each(|&literal| rows.add(literal.unit as usize, (sum, literal, index)));
                 }
             }
         });
@@ -62,12 +65,12 @@ impl<'t> Incidence<'t> {
             own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(run).collect::<Vec<_>>()
         };
         let runs = (0..units).map(runs_of).collect();
-        let lookups = Rows::new(units, |add| {
+        let lookups = Rows::new(units, |rows| {
             terms
                 .lookups
                 .iter()
                 .zip(0..)
-                .for_each(|(term, index)| term.units().for_each(|unit| add(unit as usize, index)))
+                .for_each(|(term, index)| term.units().for_each(|unit| rows.add(unit as usize, index)))
         });
         let (links, rounding) = (GraphLinks::new(terms, units), rounding(terms, &kinds));
         Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding }

@@ -1,5 +1,6 @@
 //! Formulas of any kind in f64, with sixteen chains across the vector lanes.
 
+mod block;
 mod evaluate;
 mod graph;
 mod incidence;
@@ -9,8 +10,8 @@ mod rule;
 mod search;
 mod state;
 
+pub use block::Block;
 pub use evaluate::{Evaluator, measure};
 pub use incidence::Incidence;
 pub use packed::Packed;
-pub use rule::Block;
 pub use search::{energy_changes, find_feasible};

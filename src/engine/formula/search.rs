@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 
+use super::block::Block;
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use super::rule::Block;
 use crate::bits::{low_bits, ones};
 use crate::engine::{Pass, SimdLevel, UpdateMode, Vector};
 use crate::graph::formula::{Moves, Terms};

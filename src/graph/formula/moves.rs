@@ -47,8 +47,8 @@ impl Moves {
         groups.retain(|group| group.len() > 1);
         groups.sort_unstable();
         groups.dedup();
-        let groups_of = Rows::new(kinds.len(), |add| {
-            (0..).zip(&groups).for_each(|(index, group)| group.iter().for_each(|&unit| add(unit as usize, index)))
+        let groups_of = Rows::new(kinds.len(), |rows| {
+            (0..).zip(&groups).for_each(|(index, group)| group.iter().for_each(|&unit| rows.add(unit as usize, index)))
         });
         Self { groups, groups_of, changes_alone }
     }

@@ -201,10 +201,10 @@ impl Formula {
 
     /// For each node, those that take it as an input, each with the input's factor.
     pub fn users(&self) -> Rows<Operand> {
-        Rows::new(self.nodes.len(), |add| {
+        Rows::new(self.nodes.len(), |rows| {
             for node in self.ids() {
                 let inputs = self.inputs(node).iter().filter(|input| input.node != ONE);
-                inputs.for_each(|input| add(input.node as usize, Operand { factor: input.factor, node }));
+                inputs.for_each(|input| rows.add(input.node as usize, Operand { factor: input.factor, node }));
             }
         })
     }

@@ -26,46 +26,24 @@ pub struct PairBlock {
 
 impl PairTerms {
     /// No monomial may have more than two literals, or one of a permutation.
-    pub fn new(monomials: &[Monomial], layers: &[Layer]) -> Self {
-        let slots = layers.last().map_or(0, |layer| layer.slots().end);
-        let (mut terms, mut entries) = (Self::default(), Vec::with_capacity(monomials.len()));
-        let mut add = |weight: f64, slots_at_ends: [Option<usize>; 2]| match slots_at_ends {
+    pub fn new<'m>(monomials: impl Iterator<Item = &'m Monomial> + Clone, layers: &[Layer]) -> Self {
+        let (slots, mut terms) = (layers.last().map_or(0, |layer| layer.slots().end), Self::default());
+        let mut has_pairs = false;
+        for_each_product(monomials.clone(), layers, |weight, ends| match ends {
             [None, None] => terms.constant += weight,
             [Some(slot), None] | [None, Some(slot)] => *grown(&mut terms.bias, slots, slot) -= weight,
             [Some(i), Some(j)] if i == j => *grown(&mut terms.squares, slots, i) += weight,
-            [Some(i), Some(j)] => entries.push(([i as u32, j as u32], -weight)),
-        };
-        let has_classes = layers.iter().any(|layer| layer.kind.slots() > 1);
-        for Monomial { weight, literals } in monomials {
-            if let [Literal { unit: i, equals: None }, Literal { unit: j, equals: None }] = literals[..]
-                && !has_classes
-            {
-                add(*weight, [Some(i as usize), Some(j as usize)]);
-                continue;
-            }
-            for_each_slot(literals.first(), layers, |first, i| {
-                for_each_slot(literals.get(1), layers, |second, j| add(weight * first * second, [i, j]))
+            [Some(_), Some(_)] => has_pairs = true,
+        });
+        if has_pairs {
+            let rows = Rows::new(slots, |rows| {
+                for_each_product(monomials.clone(), layers, |weight, ends| match ends {
+                    [Some(i), Some(j)] if i != j => rows.add(i, (j as u32, -weight)),
+                    _ => {}
+                })
             });
+            terms.blocks = (0..layers.len()).flat_map(|layer| blocks_from(layer, &rows, layers)).collect();
         }
-        let layer_of = |slot: u32| layers.partition_point(|layer| layer.slots().end <= slot as usize);
-        let mut entries = in_order(&entries, slots);
-        if layers.len() > 1 {
-            entries.sort_by_cached_key(|(pair, _)| pair.map(layer_of));
-        }
-        for same in entries.chunk_by(|a, b| a.0 == b.0) {
-            let (pair, weight) = (same[0].0, same.iter().map(|(_, weight)| weight).sum::<f64>());
-            if weight == 0.0 {
-                continue;
-            }
-            let ends = pair.map(layer_of);
-            if terms.blocks.last().is_none_or(|block| block.layers != ends) {
-                terms.blocks.push(PairBlock { layers: ends, pairs: Vec::new(), weights: Vec::new(), edges: 0 });
-            }
-            let block = terms.blocks.last_mut().expect("there is one by now");
-            block.pairs.push(pair);
-            block.weights.push(weight);
-        }
-        terms.blocks.iter_mut().for_each(|block| block.edges = count_edges(block, layers));
         terms
     }
 
@@ -74,12 +52,48 @@ impl PairTerms {
     }
 }
 
-/// By first slot and then by second, with equal pairs in the order given, so that their sum is reproducible.
-fn in_order(entries: &[([u32; 2], f64)], slots: usize) -> Vec<([u32; 2], f64)> {
-    let by_slot = |entries: &[([u32; 2], f64)], end: usize| {
-        Rows::new(slots, |add| entries.iter().for_each(|&entry| add(entry.0[end] as usize, entry))).into_entries()
-    };
-    if entries.is_empty() { Vec::new() } else { by_slot(&by_slot(entries, 1), 0) }
+/// The blocks whose first layer is this one. `rows` lists the later slots that each slot is multiplied with.
+fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer]) -> Vec<PairBlock> {
+    let empty = |second| PairBlock { layers: [first, second], pairs: Vec::new(), weights: Vec::new(), edges: 0 };
+    let (mut blocks, mut row): (Vec<PairBlock>, _) = ((0..layers.len()).map(empty).collect(), Vec::new());
+    let ends: Vec<usize> = layers.iter().map(|layer| layer.slots().end).collect();
+    for slot in layers[first].slots() {
+        rows.row(slot).clone_into(&mut row);
+        // A stable sort adds equal pairs in the order written.
+        row.sort_by_key(|&(other, _)| other);
+        let mut second = first;
+        for same in row.chunk_by(|a, b| a.0 == b.0) {
+            let (other, weight) = (same[0].0, same.iter().map(|(_, weight)| weight).sum::<f64>());
+            while other as usize >= ends[second] {
+                second += 1;
+            }
+            if weight != 0.0 {
+                blocks[second].pairs.push([slot as u32, other]);
+                blocks[second].weights.push(weight);
+            }
+        }
+    }
+    blocks.retain(|block| !block.pairs.is_empty());
+    blocks.iter_mut().for_each(|block| block.edges = count_edges(block, layers));
+    blocks
+}
+
+/// Visits the monomials as multiples of products of two slots, where `None` stands for 1.
+#[inline]
+fn for_each_product<'m>(
+    monomials: impl Iterator<Item = &'m Monomial>,
+    layers: &[Layer],
+    mut visit: impl FnMut(f64, [Option<usize>; 2]),
+) {
+    let has_classes = layers.iter().any(|layer| layer.kind.slots() > 1);
+    monomials.for_each(|Monomial { weight, literals }| match literals[..] {
+        [Literal { unit: i, equals: None }, Literal { unit: j, equals: None }] if !has_classes => {
+            visit(*weight, [Some(i as usize), Some(j as usize)])
+        }
+        _ => for_each_slot(literals.first(), layers, |first, i| {
+            for_each_slot(literals.get(1), layers, |second, j| visit(weight * first * second, [i, j]))
+        }),
+    });
 }
 
 fn grown(values: &mut Vec<f64>, length: usize, index: usize) -> &mut f64 {

@@ -7,7 +7,7 @@ use super::expand::Expander;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Tolerance};
 use super::polynomial::{Monomial, merge};
-use super::terms::{Function, KeptSum, Lookup, Terms};
+use super::terms::{Function, Index, KeptSum, Lookup, Terms};
 use crate::graph::layer::{Layer, UnitKind};
 
 /// A function of a sum has at most this many operations.
@@ -75,8 +75,8 @@ impl<'f> Sorter<'f> {
         let has_permutation = kinds.clone().any(|kind| matches!(kind, UnitKind::Permutation(_)));
         let states = kinds.map(|kind| kind.states() as f64).product();
         let index = |index: Operand| match index.as_constant() {
-            Some(fixed) => Some(Err(fixed as u32)),
-            None => Some(Ok(self.formula.as_unit(index)?.0)),
+            Some(fixed) => Some(Index::Fixed(fixed as u32)),
+            None => Some(Index::Unit(self.formula.as_unit(index)?.0)),
         };
         let indices = [index(row)?, index(column)?];
         (has_permutation || !self.expander.tabulates_pair(states)).then(|| Lookup {

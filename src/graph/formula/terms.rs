@@ -26,10 +26,16 @@ pub struct Terms {
 pub struct Lookup {
     pub weight: f64,
     pub data: Arc<Dataset>,
-    /// For the row and the column: the unit whose value it is, or else a fixed index.
-    pub indices: [Result<u32, u32>; 2],
+    /// The row and the column.
+    pub indices: [Index; 2],
     /// Of the whole term.
     pub bounds: Bounds,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Index {
+    Unit(u32),
+    Fixed(u32),
 }
 
 /// A polynomial whose value each chain keeps.
@@ -59,7 +65,7 @@ pub enum Function {
 
 impl Lookup {
     pub fn units(&self) -> impl Iterator<Item = u32> {
-        let [row, column] = self.indices.map(Result::ok);
+        let [row, column] = self.indices.map(|index| if let Index::Unit(unit) = index { Some(unit) } else { None });
         row.into_iter().chain(column.filter(|_| row != column))
     }
 }
@@ -102,15 +108,13 @@ impl Terms {
     }
 
     /// Neither may have been [finished](Self::finish).
-    pub fn append(&mut self, mut other: Self) {
-        if self.polynomial.len() < other.polynomial.len() {
-            std::mem::swap(&mut self.polynomial, &mut other.polynomial);
-        }
+    pub fn plus(mut self, other: Self) -> Self {
         self.polynomial.extend(other.polynomial);
         self.lookups.extend(other.lookups);
         self.sums.extend(other.sums);
         self.outputs.extend(other.outputs);
         self.conditions.extend(other.conditions);
+        self
     }
 
     /// Joins the functions of one sum, and likewise its ranges.

@@ -4,7 +4,8 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::chains::{GapSource, Word};
 use super::weight::Weight;
-use crate::model::{Adjacency, AdjacencyRows, BitForm};
+use crate::model::{Adjacency, BitForm};
+use crate::rows::RowsView;
 
 pub struct Table<W> {
     linear: Vec<W>,
@@ -49,7 +50,7 @@ impl<W: Copy + Default> Table<W> {
 #[derive(Clone, Copy)]
 pub struct TableView<'t, W> {
     linear: &'t [W],
-    couplings: Couplings<AdjacencyRows<'t, (u32, W)>, &'t [W]>,
+    couplings: Couplings<RowsView<'t, (u32, W)>, &'t [W]>,
 }
 
 impl<W: Weight, const V: usize> GapSource<V> for TableView<'_, W> {

@@ -1,0 +1,263 @@
+//! Hopfield, Gibbs and Metropolis updates of sixteen chains, by changes of one unit and exchanges between two.
+//!
+//! The chains share the choice of each unit's partner. That choice does not depend on their states, so each chain
+//! still has the Boltzmann distribution, and they are independent once they have reached it.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::evaluate::Evaluator;
+use super::incidence::Incidence;
+use super::lanes::Lanes;
+use super::rule::Rule;
+use super::state::State;
+use crate::bits::low_bits;
+use crate::engine::math::uniform;
+use crate::engine::scale::Scale;
+use crate::engine::threshold::FlipRule;
+use crate::engine::xoshiro::{Xoshiro, XoshiroState};
+use crate::engine::{Archive, Pass, SimdLevel, UpdateMode, Vector};
+use crate::graph::formula::Moves;
+use crate::graph::{Dynamics, UnitKind};
+use crate::random::Stream;
+
+/// The kept sums are recomputed after this many passes, so that rounding does not build up in them.
+const REFRESH_INTERVAL: u64 = 32;
+
+/// These act as T = 0 and T = ∞.
+const TEMPERATURES: [f64; 2] = [1e-200, 1e200];
+
+pub struct Block<'i> {
+    incidence: &'i Incidence<'i>,
+    moves: &'i Moves,
+    simd: SimdLevel,
+    state: State<'i>,
+    in_use: u64,
+    /// For each unit, the lanes in which it may change.
+    free: Option<Vec<u16>>,
+    /// The units of each of the moves' groups that are free in some lane.
+    partners: Vec<Vec<u32>>,
+    rng_state: XoshiroState,
+    passes: u64,
+    pub temperature_ratios: [f64; 16],
+    /// The ΔE of each of a unit's classes.
+    class_energies: Vec<Lanes>,
+}
+
+impl<'i> Block<'i> {
+    /// `free` has a word for each unit, of which this block has the lowest sixteen bits.
+    pub fn new(
+        incidence: &'i Incidence,
+        moves: &'i Moves,
+        simd: SimdLevel,
+        values: Vec<Vector>,
+        free: Option<Vec<u16>>,
+        streams: &mut [Stream],
+    ) -> Self {
+        let is_free = |unit: &u32| free.as_ref().is_none_or(|free| free[*unit as usize] != 0);
+        let mut block = Self {
+            incidence,
+            moves,
+            simd,
+            state: State::new(incidence, Vec::new()),
+            in_use: low_bits(streams.len()),
+            partners: moves.groups.iter().map(|group| group.iter().copied().filter(is_free).collect()).collect(),
+            free,
+            rng_state: XoshiroState::from_streams(streams),
+            passes: 0,
+            temperature_ratios: [1.0; 16],
+            class_energies: Vec::new(),
+        };
+        block.write(values);
+        block
+    }
+
+    pub fn values(&self) -> &[Vector] {
+        &self.state.values
+    }
+
+    /// A feasible state that it has met whose energy is not finite, with a value for each unit.
+    pub fn fault(&self) -> Option<&[f32]> {
+        self.state.fault.as_deref()
+    }
+
+    pub fn write(&mut self, values: Vec<Vector>) {
+        self.state.values = values;
+        let (energies, _) = Evaluator::new(self.simd).evaluate(self.incidence.terms, &self.state.values);
+        self.state.record_fault(Lanes(energies).test(|energy| !energy.is_finite()).bits() & self.in_use);
+        dispatch!(self.simd.level, _ => self.state.refresh());
+    }
+
+    /// The ΔE of one move in the `active` lanes, which is ∞ if it is infeasible. The `kept` lanes then make it if it is not.
+    pub fn try_move(&mut self, changes: &[(usize, Vector)], active: u64, kept: u64) -> [f64; 16] {
+        dispatch!(self.simd.level, _ => {
+            let delta_energy = self.state.propose(changes, Lanes::of_bits(active));
+            self.state.settle(Lanes::of_bits(kept) * delta_energy.test(f64::is_finite));
+            delta_energy.0
+        })
+    }
+
+    pub fn archive(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.rng_state);
+        archive.value(&mut self.passes);
+        self.state.archive(archive);
+    }
+
+    /// Returns the lanes of the chains that changed.
+    pub fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let temperature = temperature.clamp(TEMPERATURES[0], TEMPERATURES[1]);
+        // Metropolis would take every move at T = ∞, and never forget its start.
+        let dynamics = if temperature == TEMPERATURES[1] { Dynamics::Gibbs } else { dynamics };
+        self.passes += 1;
+        let changed = dispatch!(self.simd.level, simd => {
+            let mut rule = Rule {
+                dynamics,
+                inverse_temperatures: Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip()),
+                thresholds: FlipRule::new(dynamics, 1.0, &Scale::exact(1.0)),
+                rng: Xoshiro::load(simd, &self.rng_state),
+            };
+            let changed = self.pass(pass, &mut rule);
+            self.rng_state = rule.rng.save();
+            changed
+        });
+        if pass.mode == UpdateMode::Synchronous {
+            let values = std::mem::take(&mut self.state.values);
+            self.write(values);
+        } else if self.passes.is_multiple_of(REFRESH_INTERVAL) {
+            dispatch!(self.simd.level, _ => self.state.refresh());
+        }
+        changed.bits()
+    }
+
+    #[inline(always)]
+    fn pass<S: Simd>(&mut self, pass: &Pass, rule: &mut Rule<S>) -> Lanes {
+        let (is_synchronous, in_use) = (pass.mode == UpdateMode::Synchronous, Lanes::of_bits(self.in_use));
+        let (mut changed, mut deferred) = (Lanes::ZERO, Vec::new());
+        for unit in pass.units.iter().map(|&unit| unit as usize) {
+            let is_free = match &self.free {
+                Some(free) if free[unit] == 0 => continue,
+                Some(free) => Lanes::of_bits(free[unit].into()),
+                None => in_use,
+            };
+            if self.moves.changes_alone[unit] {
+                let old = Lanes::of(&self.state.values[unit]);
+                let (new, is_decided) = self.candidate(unit, old, is_free, rule);
+                let delta_energy = self.state.propose(&[(unit, new.narrowed())], is_free);
+                let is_kept = if is_decided {
+                    new.test_with(
+                        old,
+                        #[inline(always)]
+                        |new, old| new != old,
+                    )
+                } else {
+                    rule.accepts(delta_energy)
+                };
+                changed += is_kept;
+                self.state.settle(if is_synchronous { Lanes::ZERO } else { is_kept });
+                if is_synchronous {
+                    deferred.push((unit, is_kept.select(new, old).narrowed()));
+                }
+            }
+            for &group in self.moves.groups_of.row(unit) {
+                changed += self.exchange(unit, group as usize, is_free, rule);
+            }
+        }
+        for (unit, value) in deferred {
+            self.state.values[unit] = value;
+        }
+        changed
+    }
+
+    /// A new value for a unit, and whether the rule has already chosen it.
+    #[inline(always)]
+    fn candidate<S: Simd>(&mut self, unit: usize, old: Lanes, is_free: Lanes, rule: &mut Rule<S>) -> (Lanes, bool) {
+        match (self.incidence.kinds[unit], rule.dynamics) {
+            (UnitKind::Categorical(classes), Dynamics::Metropolis) => {
+                let others = f64::from(classes - 1);
+                let other = (Lanes::of(&Vector(*uniform(rule.rng.next()))) * others).map(f64::floor);
+                (
+                    other
+                        + other.test_with(
+                            old,
+                            #[inline(always)]
+                            |other, old| other >= old,
+                        ),
+                    false,
+                )
+            }
+            (UnitKind::Categorical(classes), _) => (self.choose_class(unit, classes, old, is_free, rule), true),
+            (kind, _) => (Lanes::splat(1.0 + kind.low()) - old, false),
+        }
+    }
+
+    /// Tries every class. Gibbs sampling draws one, and Hopfield dynamics takes the lowest if it is below the unit's own.
+    #[inline(always)]
+    fn choose_class<S: Simd>(
+        &mut self,
+        unit: usize,
+        classes: u16,
+        old: Lanes,
+        is_free: Lanes,
+        rule: &mut Rule<S>,
+    ) -> Lanes {
+        let mut lowest = Lanes::ZERO;
+        self.class_energies.clear();
+        for class in 0..classes {
+            let delta_energy = self.state.propose(&[(unit, Vector([class.into(); 16]))], is_free);
+            self.state.settle(Lanes::ZERO);
+            lowest = lowest.zip(
+                delta_energy,
+                #[inline(always)]
+                |a, b| if b < a { b } else { a },
+            );
+            self.class_energies.push(delta_energy);
+        }
+        let is_hopfield = rule.dynamics == Dynamics::Hopfield;
+        let (mut chosen, mut best) = (old, Lanes::splat(if is_hopfield { 0.0 } else { f64::INFINITY }));
+        for (&delta_energy, class) in self.class_energies.iter().zip(0u16..) {
+            let score = if is_hopfield {
+                delta_energy
+            } else {
+                (delta_energy - lowest) * rule.inverse_temperatures + rule.negative_gumbel()
+            };
+            let is_better = score.test_with(
+                best,
+                #[inline(always)]
+                |score, best| score < best,
+            );
+            (chosen, best) = (is_better.select(Lanes::splat(class.into()), chosen), is_better.select(score, best));
+        }
+        chosen
+    }
+
+    /// Offers a unit one partner at random. Hopfield dynamics offers it each in turn, so that a fixed point is a true one.
+    #[inline(always)]
+    fn exchange<S: Simd>(&mut self, unit: usize, group: usize, is_free: Lanes, rule: &mut Rule<S>) -> Lanes {
+        let count = self.partners[group].len();
+        let drawn = ((u64::from(rule.rng.next()[0]) * (count as u64 - 1)) >> 32) as usize;
+        let tried = match rule.dynamics {
+            _ if count < 2 => 0..0,
+            Dynamics::Hopfield => 0..count - 1,
+            _ => drawn..drawn + 1,
+        };
+        let mut changed = Lanes::ZERO;
+        for index in tried {
+            // The partners are in order, so this passes over the unit itself.
+            let partners = &self.partners[group];
+            let other = partners[index + usize::from(partners[index] as usize >= unit)] as usize;
+            let [own, others] = [self.state.values[unit], self.state.values[other]];
+            let mut is_active = is_free
+                * Lanes::of(&own).test_with(
+                    Lanes::of(&others),
+                    #[inline(always)]
+                    |a, b| a != b,
+                );
+            if let Some(free) = &self.free {
+                is_active = is_active * Lanes::of_bits(free[other].into());
+            }
+            let is_kept = rule.accepts(self.state.propose(&[(unit, others), (other, own)], is_active));
+            self.state.settle(is_kept);
+            changed += is_kept;
+        }
+        changed
+    }
+}
