@@ -59,6 +59,10 @@ pub fn match_arguments<'e>(
         if let Some(message) = missing_message(signature, parameter, |name| taken.contains(&name).into()) {
             return diagnostics.fail(Code::Argument, call.span, message, how_to_call(signature, parameter));
         }
+        if !taken.contains(&parameter.name) && ordered.len() < taken.len() {
+            let message = format!("`{}` needs `{}` with these arguments", signature.name, parameter.name);
+            return diagnostics.fail(Code::Argument, call.span, message, how_to_call(signature, parameter));
+        }
         ordered.extend(taken.iter().position(|name| *name == parameter.name).map(|index| &call.arguments[index].value));
     }
     Some(ordered)

@@ -7,7 +7,7 @@ use clap::Args;
 use super::console::Console;
 use crate::data::{EdgeList, GraphFormat, Halves, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, decode_lossy, graphs};
+use crate::formats::{Files, clauses, decode_lossy, graphs};
 use crate::graph::UnitKind;
 use crate::limits::FILE_BYTES;
 use crate::run::file_error;
@@ -49,10 +49,15 @@ impl Import {
         let by_name =
             || self.file.extension().filter(|ending| ending.eq_ignore_ascii_case("coo")).map(|_| GraphFormat::Coo);
         let format = self.format.or_else(|| graphs::detect(&bytes)).or_else(by_name).ok_or_else(|| {
-            let help = "give `--format`: `coo` is lines of `i j value` from node 0, and `matrix` is a whole square table; the others have a header";
+            if clauses::read(&decode_lossy(&bytes)).is_ok() && bytes.windows(4).any(|word| word == b"cnf ") {
+                return refusal("it holds clauses, and not couplings", "read it with `data f = clauses(FILE)`, and write `energy = unsatisfied(f, x)`");
+            }
+            let help = "give `--format`: `coo` is lines of `i j value` from node 0, `edgelist` is a graph, and `matrix` is a whole square table; the others have a header";
             refusal("it has no header that shows its format", help)
         })?;
-        let list = graphs::read(&bytes, format, 1).map_err(|error| refusal(&error.message, &error.help))?;
+        let is_guessed = self.format.is_none() && format == GraphFormat::Gset;
+        let other = if is_guessed { "; if the first line is an edge, give `--format edgelist`" } else { "" };
+        let list = graphs::read(&bytes, format, 1).map_err(|error| refusal(&error.message, &(error.help + other)))?;
         let vartype = match (self.vartype, list.vartype, format) {
             (Some(asked), Some(own), _) if asked != own => {
                 return Err(refusal(&format!("its units are {}", UnitKind::from(own).name()), "leave `--vartype` out"));

@@ -11,7 +11,7 @@ use super::sums::BoltzmannSums;
 use crate::bits::{low_bits, ones};
 use crate::engine::formula::Evaluator;
 use crate::engine::{SimdLevel, VALUE_LANES, Vector};
-use crate::graph::formula::{PairTerms, Terms};
+use crate::graph::formula::Terms;
 use crate::graph::{Graph, UnitKind};
 use crate::model::{Failure, Model};
 use crate::observer::Observer;
@@ -74,7 +74,7 @@ impl<'e> Enumerator<'e> {
             temperature,
             log_z: sums.shifted_log_z() - sums.ground_energy / temperature,
             mean_energy: sums.energy / sums.weight,
-            measures: marginals.split_off(graph.slots()),
+            measures: marginals.split_off(graph.slots()).into_iter().map(Some).collect(),
             marginals,
             ground_energy: sums.ground_energy,
             ground_state: ground_state.into_iter().map(f64::from).collect(),
@@ -159,16 +159,4 @@ fn add_slots(graph: &Graph, batch: &[Vector], weights: &[f64; VALUE_LANES], sums
             }
         }
     }
-}
-
-/// The mean of each measure that is linear in the units, from the means of the slots. The others get NaN.
-pub fn linear_measures(graph: &Graph, marginals: &[f64]) -> Vec<f64> {
-    let mean = |terms: &Terms| {
-        let is_linear = terms.is_polynomial() && terms.polynomial.iter().all(|term| term.degree() <= 1);
-        let linear = is_linear.then(|| PairTerms::new(terms.polynomial.iter(), &graph.layers));
-        linear.map_or(f64::NAN, |linear| {
-            linear.constant - linear.bias.iter().zip(marginals).map(|(bias, mean)| bias * mean).sum::<f64>()
-        })
-    };
-    graph.formulas.measured().map(mean).collect()
 }

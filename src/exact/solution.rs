@@ -16,8 +16,8 @@ pub struct Exact {
     pub degeneracy: Count,
     /// ln Z + ground_energy / T, which is finite at any temperature.
     pub(super) shifted_log_z: f64,
-    /// The mean of each item of each measure, which is NaN if it is out of reach.
-    pub measures: Vec<f64>,
+    /// The mean of each item of each measure, unless it is out of reach.
+    pub measures: Vec<Option<f64>>,
     /// `None` for a model of pairs.
     pub feasible_states: Option<u64>,
     /// Each feasible state with its energy, if they are few.

@@ -2,7 +2,7 @@
 
 mod array;
 mod cell;
-mod clauses;
+pub mod clauses;
 mod columns;
 mod dialect;
 mod files;

@@ -16,6 +16,7 @@ pub enum Expression {
     Correlation(usize),
     /// A cell of `TABLE`, at the values of two of the units that can be indices.
     Cell(usize, usize),
+    Product(Vec<Self>),
     Unary(&'static str, Box<Self>),
     Binary(&'static str, Box<Self>, Box<Self>),
 }
@@ -79,6 +80,7 @@ impl Expression {
             Self::Linear(factors) => factors.iter().zip(state).map(|(a, x)| a * x).sum(),
             Self::Correlation(lag) => state.iter().zip(&state[*lag..]).map(|(x, y)| x * y).sum(),
             Self::Cell(row, column) => TABLE[state[*row] as usize][state[*column] as usize],
+            Self::Product(factors) => factors.iter().map(|factor| factor.value(state)).product(),
             Self::Unary(form, x) => match (*form, x.value(state)) {
                 ("abs(X)", x) => x.abs(),
                 ("floor(X / 3)", x) => (x / 3.0).floor(),
@@ -118,6 +120,7 @@ impl Expression {
                 sum(units.iter().zip(&units[*lag..]).map(|((x, _), (y, _))| format!("{x} * {y}")).collect())
             }
             Self::Cell(row, column) => format!("table[{}, {}]", name(row), name(column)),
+            Self::Product(factors) => factors.iter().map(|factor| factor.text(units)).collect::<Vec<_>>().join(" * "),
             Self::Unary(form, x) => form.replace('X', &x.text(units)),
             Self::Binary(function @ ("min" | "max"), a, b) => {
                 format!("{function}({}, {})", a.text(units), b.text(units))
@@ -184,7 +187,7 @@ fn expression(layers: Layers) -> BoxedStrategy<Expression> {
 fn factor(layers: Layers) -> BoxedStrategy<Expression> {
     let unit = (0..layers.units().len()).prop_map(Expression::Unit);
     let literals = prop::collection::vec(prop_oneof![2 => unit.clone(), 1 => unary(&["(1 - X)"], unit)], 1..=5);
-    literals.prop_map(|all| all.into_iter().reduce(|a, b| Expression::Binary("*", a.into(), b.into())).unwrap()).boxed()
+    literals.prop_map(Expression::Product).boxed()
 }
 
 /// A count of the bits, or any other condition.

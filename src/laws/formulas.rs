@@ -164,7 +164,7 @@ proptest! {
         let measure = |state: &[f64]| formula.measure.value(state);
         prop_assert_eq!(exact.feasible_states, Some(states.len() as u64));
         prop_assert!((exact.log_z - log_z).abs() <= relative && (exact.marginals[0] - mean(&|state| state[0])).abs() <= relative);
-        prop_assert!((exact.measures[0] - mean(&measure)).abs() <= relative * (1.0 + mean(&|state| measure(state).abs())), "{}", formula.text());
+        prop_assert!((exact.measures[0].unwrap() - mean(&measure)).abs() <= relative * (1.0 + mean(&|state| measure(state).abs())), "{}", formula.text());
         prop_assert!(formula.is_feasible(&exact.ground_state) && states.iter().all(|state| formula.energy(state) >= exact.ground_energy - rounding));
     }
 }
@@ -211,6 +211,29 @@ proptest! {
     }
 }
 
+/// Random formulas have only three classes, and seldom come to pairs of them.
+#[test]
+fn gibbs_sampling_draws_among_any_number_of_classes() {
+    for classes in 2..=6 {
+        let model = format!("units c: categorical({classes})[2]\nenergy = c[0] - 1.5 * (c[0] == c[1]) - c[1] / 2");
+        let case =
+            Case::new(&format!("{model}\nsimulate gibbs(sweeps = 12, warmup = 11, chains = 30000)"), classes as u64);
+        let energy = |a: f64, b: f64| a - 1.5 * f64::from(a == b) - b / 2.0;
+        let weights: Vec<f64> = (0..classes * classes)
+            .map(|state| (-energy((state / classes) as f64, (state % classes) as f64)).exp())
+            .collect();
+        let probabilities: Vec<f64> = weights.iter().map(|weight| weight / weights.iter().sum::<f64>()).collect();
+        for backend in case.backends() {
+            let mut counts = vec![0.0; classes * classes];
+            case.rows(&case.run(backend, 1).states)
+                .iter()
+                .for_each(|state| counts[classes * state[0] as usize + state[1] as usize] += 1.0);
+            let test = ChiSquaredTest::of(&counts, &probabilities);
+            assert!(test.statistic <= test.threshold(), "{classes} classes on {backend:?}: {test:?}");
+        }
+    }
+}
+
 #[test]
 fn the_random_formulas_come_to_every_kind_of_term() {
     let (mut runner, mut met) = (TestRunner::new(config(1)), BTreeSet::new());
@@ -236,33 +259,22 @@ fn the_random_formulas_come_to_every_kind_of_term() {
 /// The kernels run the sorted terms, and `verify` holds them to the formulas as they were written.
 #[test]
 fn verification_catches_a_bug_that_is_planted_in_each_kind() {
-    const FACTORS: &str =
-        "units s: spin[8]\nenergy = sum(s[i] * s[i + 1] * s[i + 2] for i in range(6))\nsimulate gibbs";
-    const OTHERS: &str = "data d = [[0, 1, 2], [3, 0, 1], [1, 1, 0]]\nunits x: binary[7]\nunits p: permutation[3]\nconstraint few = sum(x) <= 3
-        energy = d[p[0], p[1]] + abs(sum(i * x[i] for i in range(7)) - 5) / 2 + max(sum(x), p[2] * sum(i * x[i] for i in range(7)) / 9)
-        simulate metropolis";
+    const FACTORS: &str = "units s: spin[5]\nenergy = sum(s[i] * s[i + 1] * s[i + 2] for i in range(3))";
+    const LOOKUP: &str = "data d = [[0, 1, 2], [3, 0, 1], [1, 1, 0]]\nunits p: permutation[3]\nenergy = d[p[0], p[1]]";
+    const SUM: &str =
+        "units x: binary[7]\nconstraint few = sum(x) <= 3\nenergy = abs(sum(i * x[i] for i in range(7)) - 5)";
+    const GENERAL: &str = "units x: binary[7]\nenergy = max(sum(x), sum(i * x[i] for i in range(7)) / 3)";
     type Bug = fn(&mut Terms);
     let planted: [(&str, Bug, Law); 5] = [
         (FACTORS, |terms| terms.polynomial[0].weight *= 0.8, Law::Invariance),
-        (OTHERS, |terms| terms.lookups[0].weight = 0.8, Law::Invariance),
-        (
-            OTHERS,
-            |terms| terms.sums.iter_mut().flat_map(|sum| &mut sum.functions).for_each(|function| function.0 *= 0.8),
-            Law::Invariance,
-        ),
-        (OTHERS, |terms| terms.outputs[0].factor = 0.7, Law::Invariance),
-        (
-            OTHERS,
-            |terms| terms.sums.iter_mut().flat_map(|sum| &mut sum.allowed).for_each(|range| range[1] += 1.0),
-            Law::Feasibility,
-        ),
+        (LOOKUP, |terms| terms.lookups[0].weight *= 0.8, Law::Invariance),
+        (SUM, |terms| terms.sums[0].functions[0].0 *= 0.8, Law::Invariance),
+        (SUM, |terms| terms.sums[1].allowed = Some([0.0, 4.0]), Law::Feasibility),
+        (GENERAL, |terms| terms.outputs[0].factor *= 0.8, Law::Updates),
     ];
-    for text in [FACTORS, OTHERS] {
-        let case = Case::new(text, 1);
-        assert!(case.failures(case.backends()[0]).is_empty());
-    }
     for (index, (text, bug, law)) in planted.into_iter().enumerate() {
         let mut case = Case::new(text, 1);
+        assert!(case.failures(case.backends()[0]).is_empty(), "{text}");
         let Model::Formula(model) = &mut case.model else { panic!("{text}") };
         bug(&mut model.terms);
         assert!(case.failures(case.backends()[0]).iter().any(|check| check.law == law), "bug {index}");

@@ -55,7 +55,7 @@ proptest! {
         let mut trial = Trial::new(&(model.text + &step), model.seed);
         trial.simulation.order = order;
         let tolerance = energy_rounding(&trial.model);
-        for kernel in trial.kernels().into_iter().filter(|kernel| !kernel.holds_values()) {
+        for kernel in trial.kernels() {
             let plan = trial.plan(Backend::of(kernel), 1);
             let reference = trial.run_as(&Plan { kernel: &Reference::CORRECT, ..plan.clone() }, SimdLevel::best());
             for simd in SimdLevel::available() {

@@ -8,7 +8,7 @@ use crate::graph::{Graph, Layer, Role, UnitKind};
 use crate::random::Key;
 
 pub const UNBOUNDED: &str =
-    "the energy is unbounded below: the couplings between gaussian units outweigh their x²/2, so they would run away";
+    "the energy is unbounded below: the terms of the gaussian units outweigh their x²/2, so they would run away";
 
 /// A curvature or a residual below this counts as zero. It is far above the rounding of f64, for weights of order 1.
 const MIN_CURVATURE: f64 = 1e-10;

@@ -76,7 +76,7 @@ impl FormulaModel {
     }
 }
 
-/// A spin's or a bit's field is (E(off) - E(on)) / span, and a class's is E(class 0) - E(class). Constraints are ignored.
+/// A spin's or a bit's field is (E(off) - E(on)) / span, and a class's is E(its unit's class) - E(class). Constraints are ignored.
 pub struct FormulaFields<'m> {
     model: &'m FormulaModel,
     /// The monomials that each unit is in.
@@ -88,7 +88,12 @@ impl LocalFields for FormulaFields<'_> {
         let FormulaModel { graph, terms, .. } = self.model;
         let layer = &graph.layers[graph.layer_of_slot(slot)];
         let (kind, unit) = (layer.kind, layer.start + (slot - layer.first_slot) / layer.kind.slots());
-        let states = [0, if let UnitKind::Categorical(_) = kind { layer.class_of(slot) } else { 1 }];
+        let states = match kind {
+            UnitKind::Categorical(_) => {
+                [unit_value(&layer.slots_of(unit).map(value).collect::<Vec<_>>()) as usize, layer.class_of(slot)]
+            }
+            _ => [0, 1],
+        };
         let mut gap = FieldSum::new(0.0);
         if terms.is_polynomial() {
             let value_of = |other: usize| {

@@ -30,7 +30,7 @@ pub use hebbian::HebbianModel;
 pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
 pub use pair::PairModel;
-pub use unit::{mean_field_entropy, sum_out, sum_out_two_valued};
+pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
 use crate::graph::formula::Terms;

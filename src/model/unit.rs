@@ -1,8 +1,9 @@
-//! One unit on its own, given the fields of its slots.
+//! Units on their own, given the fields or the means of their slots.
 
 use std::f64::consts::TAU;
 
-use crate::graph::UnitKind;
+use crate::graph::formula::{Literal, Monomial, Terms};
+use crate::graph::{Graph, Layer, UnitKind};
 
 /// ln Σ exp(field · value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
@@ -43,4 +44,28 @@ pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f6
             entropy_term((means[0] - kind.low()) / kind.span()) + entropy_term((1.0 - means[0]) / kind.span())
         }
     }
+}
+
+/// The mean of a polynomial over independent units with these means for their slots, as under mean field. A gaussian's
+/// variance is T over its precision. NaN for other terms, and for a gaussian's higher powers.
+pub fn independent_mean(graph: &Graph, terms: &Terms, means: &[f64], temperature: f64) -> f64 {
+    let of_unit = |literals: &[Literal]| {
+        let (unit, layer) = (literals[0].unit as usize, Layer::of_unit(&graph.layers, literals[0].unit as usize));
+        let (slots, kind) = (layer.slots_of(unit), layer.kind);
+        match (kind, &means[slots.clone()], literals) {
+            (UnitKind::Gaussian, [mean], [_]) => *mean,
+            (UnitKind::Gaussian, [mean], [_, _]) => mean * mean + temperature / graph.precision(slots.start),
+            (UnitKind::Spin | UnitKind::Binary, [mean], [literal]) => {
+                let on = (mean - kind.low()) / kind.span();
+                on * literal.at(1.0) + (1.0 - on) * literal.at(kind.low())
+            }
+            (UnitKind::Categorical(_), classes, [literal]) => {
+                classes.iter().zip(0..).map(|(p, class)| p * literal.at(class.into())).sum()
+            }
+            _ => f64::NAN,
+        }
+    };
+    let of_monomial =
+        |term: &Monomial| term.weight * term.literals.chunk_by(|a, b| a.unit == b.unit).map(of_unit).product::<f64>();
+    if terms.is_polynomial() { terms.polynomial.iter().map(of_monomial).sum() } else { f64::NAN }
 }

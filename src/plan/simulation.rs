@@ -65,7 +65,7 @@ impl Plan {
     fn cheapest(work: &Workload, settings: Settings) -> Self {
         let (kind, why) = match work.graph.formulas.general() {
             Some(_) => {
-                (EngineKind::Sparse, "the model has more than terms of two units, so each unit lists its terms".into())
+                (EngineKind::Sparse, "the model has a constraint, a permutation or a term that is not a pair".into())
             }
             None if work.simulation.dynamics() == Dynamics::Hopfield && !work.graph.is_two_valued() => {
                 (EngineKind::Sparse, "each unit tries all of its classes".into())

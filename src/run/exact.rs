@@ -2,7 +2,7 @@
 
 use super::{Compiled, RunError};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::exact::{Enumerator, Exact, MAX_ENUMERATED, Marginalisation, Solver, linear_measures, listed_states};
+use crate::exact::{Enumerator, Exact, MAX_ENUMERATED, Marginalisation, Solver, linear_mean, listed_states, pair_mean};
 use crate::graph::{Role, UnitKind};
 use crate::model::Model;
 use crate::observer::Observer;
@@ -56,11 +56,18 @@ impl Compiled {
         let solver =
             Solver::choose(pairs, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
         let mut exact = pool.install(|| solver.solve(pairs, temperature, simd, observer))?;
-        (exact.listed, exact.measures) = (listed_states(pairs), linear_measures(graph, &exact.marginals));
-        if let Some(enumerator) = enumerator.filter(Enumerator::is_tractable)
-            && exact.measures.iter().any(|mean| mean.is_nan())
-        {
-            exact.measures = enumerate(&enumerator)?.measures;
+        exact.listed = listed_states(pairs);
+        exact.measures = graph.formulas.measured().map(|item| linear_mean(graph, item, &exact.marginals)).collect();
+        match enumerator.filter(Enumerator::is_tractable) {
+            Some(enumerator) if exact.measures.contains(&None) => exact.measures = enumerate(&enumerator)?.measures,
+            _ => {
+                for (mean, item) in
+                    exact.measures.iter_mut().zip(graph.formulas.measured()).filter(|(mean, _)| mean.is_none())
+                {
+                    *mean =
+                        pool.install(|| pair_mean(pairs, item, temperature, (simd, self.machine.memory), observer))?;
+                }
+            }
         }
         Ok((Some(solver), exact))
     }

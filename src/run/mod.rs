@@ -94,7 +94,7 @@ impl RunError {
             ),
             Failure::InfeasibleStart { broken, row } => (
                 format!("the start{} breaks {broken}", of_row(row)),
-                "give a feasible state, or write `?` for cells that ebmc is to choose",
+                "give a state that is feasible together with any `clamp`, or write `?` for cells that ebmc is to choose",
             ),
             Failure::Infeasible => {
                 ("no state meets all the constraints".into(), "loosen one, or write it as a penalty in the energy")

@@ -11,7 +11,7 @@ use super::job::Job;
 use super::observables;
 use super::transitions::swap_rates;
 use super::word::Word;
-use super::{Sampled, Statistics, Stop, warnings};
+use super::{Sampled, Statistics, Stop, Warning, warnings};
 use crate::engine::{AnyEngine, Engine, SimdLevel, Workload};
 use crate::graph::Simulation;
 use crate::model::{Failure, Model};
@@ -43,6 +43,8 @@ pub fn simulate(
         AnyEngine::Values(engine) => (run(&job, &*engine)?, engine.field_error()),
     };
     sampled.warnings = warnings::find(&work, &sampled, field_error);
+    sampled.statistics.is_disconnected =
+        sampled.warnings.iter().any(|warning| matches!(warning, Warning::Disconnected { is_certain: true }));
     Ok(sampled)
 }
 
@@ -104,6 +106,6 @@ fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
     }
     let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
     all.statistics = Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions);
-    all.statistics.measures = observables::analyse(job, &all.measured, &all.best.state, conditions);
+    all.statistics.measures = observables::analyse(job, &all.measured, &all.best.state, &all.free_energies, conditions);
     all
 }

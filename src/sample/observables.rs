@@ -16,12 +16,19 @@ pub struct Observable {
     pub estimate: Estimate,
     pub interval: Option<[f64; 2]>,
     pub mixing: Option<Mixing>,
-    /// Its value in the best state.
+    /// Its value in the best state or, under mean field, in the chain of lowest free energy.
     pub best: f64,
 }
 
 /// Over the same states as the energy's statistics, with the chains in one block for each of `conditions` clamps.
-pub(super) fn analyse(job: &Job, measured: &[Vec<f64>], best: &States, conditions: usize) -> Vec<Observable> {
+pub(super) fn analyse(
+    job: &Job,
+    measured: &[Vec<f64>],
+    best: &States,
+    free_energies: &[f64],
+    conditions: usize,
+) -> Vec<Observable> {
+    let lowest = (0..free_energies.len()).min_by(|&a, &b| free_energies[a].total_cmp(&free_energies[b]));
     let items: Vec<&Terms> = job.graph.formulas.measured().collect();
     let best: Vec<Vector> =
         if items.is_empty() { Vec::new() } else { best.row(job.graph, 0).map(|value| Vector([value; 16])).collect() };
@@ -30,6 +37,7 @@ pub(super) fn analyse(job: &Job, measured: &[Vec<f64>], best: &States, condition
         let series = measured.iter().flat_map(|chain| chain[skipped + index..].iter().step_by(items.len()));
         let (mut values, best) =
             (series.copied().collect::<Vec<_>>(), Evaluator::new(job.simd).evaluate(terms, &best).0[0]);
+        let best = lowest.map_or(best, |chain| values[chain]);
         if values.iter().any(|value| !value.is_finite()) {
             return Observable {
                 estimate: Estimate { mean: f64::NAN, stderr: f64::NAN },

@@ -31,6 +31,8 @@ pub struct Statistics {
     pub binder: Estimate,
     /// Each item of each of the spec's own measures.
     pub measures: Vec<Observable>,
+    /// Whether the moves are known to miss some feasible states, which no agreement between chains can show.
+    pub is_disconnected: bool,
 }
 
 impl Statistics {
@@ -54,6 +56,7 @@ impl Statistics {
             variances: [0, 1].map(|index| pooled(&|part| part.variances[index])),
             binder: pooled(&|part| part.binder),
             measures: Vec::new(),
+            is_disconnected: false,
         }
     }
 
@@ -89,13 +92,14 @@ impl Statistics {
             variances: [energy.2, absolute.2],
             binder: Estimate { mean: 1.0 - m4 / (3.0 * m2 * m2), ..binder },
             measures: Vec::new(),
+            is_disconnected: false,
         };
         (statistics, [energy.0, absolute.0])
     }
 
     /// `None` if the chains show no fault, but are too short to be trusted.
     pub fn is_mixed(&self) -> Option<bool> {
-        if self.rhat() > MAX_RHAT || self.is_drifting() {
+        if self.rhat() > MAX_RHAT || self.is_drifting() || self.is_disconnected {
             return Some(false);
         }
         (self.rhat() <= GOOD_RHAT && self.has_enough_samples()).then_some(true)

@@ -95,6 +95,8 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
         "&" | "|" | "!" | "~" => "write `and`, `or`, `not` or `!=`; the size of a number is `abs(a)`",
         "≤" | "≥" | "≠" => "write `<=`, `>=` or `!=`",
         "×" | "·" => "a product is written `a * b`",
+        "in" => "`in` follows `for`; to test for several values, write `i == 1 or i == 2`",
+        "\\" => "a statement goes on to the next line only inside brackets",
         "else" => "a comparison is 0 or 1, so write `(CONDITION) * a + (not CONDITION) * b`",
         "if" => "`if` follows a `for`; elsewhere, multiply by the comparison, which is 0 or 1",
         "for" => "a loop goes inside `sum(...)` or `[...]`, or ends a `constraint` or a `measure`",

@@ -190,3 +190,48 @@ fn graph_files_list_each_edge_once() {
     read("edgelist", "0 1 2\n1 0 3\n").assert_refused("lines 1 and 2 give one edge two weights");
     read("edgelist", "0 1 2\n1 2\n").assert_refused("line 2 should be `i j weight`");
 }
+
+#[test]
+fn two_constraints_can_bound_one_count_and_a_split_space_is_never_mixed() {
+    let bounded = "units x: binary[60]\nconstraint most = sum(x) <= 30\nconstraint least = sum(x) >= 30\nenergy = x[0]";
+    let step = Sandbox::new(bounded).simulate("");
+    assert!(step["warnings"] == json!([]) && step["mixed"] == true, "{step}");
+    let split = "units x: binary[3]\nconstraint k = x[0] == x[1]\nenergy = x[0] + x[2]\nsimulate gibbs(start = [0, 0, 0], chains = 64)";
+    assert_eq!(Sandbox::new(split).simulate("")["mixed"], false);
+}
+
+#[test]
+fn an_energy_may_have_no_value_where_a_constraint_forbids_it() {
+    for units in ["binary[3]", "categorical(3)[2]"] {
+        let sandbox = Sandbox::new(format!("units x: {units}\nconstraint some = sum(x) >= 1\nenergy = x[0] / sum(x)"));
+        assert_eq!(sandbox.run("verify spec.ebm --json").json()["passed"], true, "{units}");
+    }
+}
+
+/// The units are independent, so mean field is exact, but for its f32.
+#[test]
+fn mean_field_gives_the_mean_of_a_polynomial_and_warns_of_the_rest() {
+    let sandbox = Sandbox::new(
+        "units c: categorical(3)\nunits s: spin[9]\nunits g: gaussian\nenergy = c + sum(s) / 2 - g\nsimulate mean_field(chains = 1)
+        measure class = c\nmeasure tests = (c == 1) * (s[0] != s[1])\nmeasure square = g^2\nmeasure other = abs(sum(s))",
+    );
+    let (step, total, up) = (sandbox.simulate(""), 1.0 + (-1f64).exp() + (-2f64).exp(), 1.0 / (1.0 + 1f64.exp()));
+    let [one, two] = [1.0, 2.0].map(|class: f64| (-class).exp() / total);
+    for (name, expected) in [("class", one + 2.0 * two), ("tests", one * 2.0 * up * (1.0 - up)), ("square", 2.0)] {
+        assert!((number(&step["measures"][name]["mean"]) - expected).abs() < 1e-5, "{name}");
+    }
+    assert!(step["measures"]["other"]["mean"].is_null() && warns(&step, "`other` is no short polynomial"));
+}
+
+/// On an open chain at T = 1, ⟨s_i s_j⟩ = tanh(1)^|i - j|. The slope of log Z is good to about ten digits.
+#[test]
+fn exact_gives_a_measure_of_pairs_where_the_states_are_too_many_to_list() {
+    let chain = exact(
+        "units s: spin[60]\nenergy = -sum(s[i] * s[i + 1] for i in range(59))\nmeasure c = s[0] * s[r] + 1 for r in range(1, 6, 2)",
+    );
+    for (item, distance) in [1, 3, 5].into_iter().enumerate() {
+        assert!((number(&chain["measures"]["c"]["mean"][item]) - 1.0 - 1f64.tanh().powi(distance)).abs() < 1e-9);
+    }
+    let gaussian = exact("units g: gaussian[2]\nenergy = -0.5 * g[0] * g[1]\nmeasure v = g[0]^2");
+    assert!((number(&gaussian["measures"]["v"]["mean"]) - 4.0 / 3.0).abs() < 1e-9);
+}

@@ -32,6 +32,7 @@ fn expressions_have_the_values_that_python_gives_them() {
         ("dot(d[1, :], list) + sum(d[:, 2]) + d[0, \"b\"]", 76.0),
         ("sum(a * c for a, b, c in d) + sum(size(row) * row[0] for row in d)", 42.0),
         ("sum(sum(k for k in row) for row in [[1], [2, 3]]) + nested[1][0] + nested[0, 1]", 16.0),
+        ("sum(range(7, 0, -3)) + sum(range(1, 6, 2))", 21.0),
         ("sum(10 * i + j for i, j in full(x)) + size(x)", 18.0),
     ];
     let measures: String =

@@ -34,6 +34,7 @@ pub static FORMULA_FUNCTIONS: Table<Function> = {
         builtin("range", Function::Range, "The whole numbers from `from` up to `to`, which is left out. `range(n)` is `range(0, n)`.", &[
             parameter("from", Type::Number, Required, "the first number or, alone, the end"),
             parameter("to", Type::Number, OptionalPositional("none"), "the end"),
+            parameter("step", Type::Number, OptionalPositional("1"), "the difference between one number and the next; it needs `to`"),
         ]),
         builtin("unsatisfied", Function::Unsatisfied, "The total weight of the soft clauses that the units break. Variable k is unit k - 1. Hard clauses become constraints.", &[
             parameter("clauses", Type::Clauses, Required, "what `clauses` has read"),

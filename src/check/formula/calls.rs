@@ -38,21 +38,30 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
                 self.reduce(function, name, first, span)?
             }
             (Function::Dot, [a, b]) => self.dot(a, b, span)?,
-            (Function::Range, [.., to]) => {
-                let from = if let [from, _] = arguments { self.range_end(from)? } else { 0.0 };
-                return Some(Item::Range { from, length: (self.range_end(to)? - from).max(0.0) as usize });
-            }
+            (Function::Range, _) => return self.range(arguments, span),
             (Function::Unsatisfied, [clauses, units]) => self.unsatisfied(clauses, units, span)?,
             _ => unreachable!("the arguments fit the signature of `{name}`"),
         }))
     }
 
-    fn range_end(&mut self, (item, span): &(Item, Span)) -> Option<f64> {
+    fn range(&mut self, arguments: &[(Item, Span)], span: Span) -> Option<Item> {
+        let mut numbers = [0.0, 0.0, 1.0];
+        for (number, argument) in numbers[usize::from(arguments.len() == 1)..].iter_mut().zip(arguments) {
+            *number = self.range_number(argument)?;
+        }
+        let [from, to, step] = numbers;
+        if step == 0.0 {
+            return self.fail(Code::Range, span, "the step of this range is 0", "give a step above or below 0");
+        }
+        Some(Item::Range { from, step, length: ((to - from) / step).ceil().max(0.0) as usize })
+    }
+
+    fn range_number(&mut self, (item, span): &(Item, Span)) -> Option<f64> {
         let Some(end) = self.scalar_of(item.clone(), *span)?.as_constant() else {
             let help = "loop over every value that it could reach, and multiply by a comparison";
             return self.fail(Code::Type, *span, "what is looped over may not depend on the units", help);
         };
-        self.whole(end, "the end of a range", *span)
+        self.whole(end, "each number of a range", *span)
     }
 
     /// Pushes each of the item's elements onto the operands, and returns their number.

@@ -132,7 +132,9 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
             (Function::Dot, [a, b], _) => {
                 slips::check_factors([a, b].into_iter(), &self.variables, self.machine.graph, diagnostics)
             }
-            (Function::Range, [.., end], [.., written]) => self.check_range_of_rows(end, written),
+            (Function::Range, [end] | [_, end, ..], [written] | [_, written, ..]) => {
+                self.check_range_of_rows(end, written)
+            }
             _ => {}
         }
         Some(Kind::Call(function, &call.name.text, compiled))

@@ -28,6 +28,7 @@ pub enum Item {
     List(Rc<[Located]>),
     Range {
         from: f64,
+        step: f64,
         length: usize,
     },
     Edges(Rc<Edges>),

@@ -92,8 +92,8 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
     #[inline]
     pub fn bind(&mut self, names: &'m [Name], items: &Item, turn: usize, span: Span) -> Option<()> {
         let item = match items {
-            Item::Range { from, .. } if let [name] = names => {
-                self.variables.push((&name.text, Item::number(from + turn as f64)));
+            Item::Range { from, step, .. } if let [name] = names => {
+                self.variables.push((&name.text, Item::number(from + step * turn as f64)));
                 return Some(());
             }
             Item::Table(table) => Item::Row(table.clone(), turn),

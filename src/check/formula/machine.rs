@@ -33,6 +33,7 @@ pub struct Machine<'m, 'a, H> {
     /// The items of the lists made so far.
     pub listed: usize,
     pub turns: usize,
+    pub has_warned_of_spin: bool,
     next_check: usize,
     rng: Option<Stream>,
 }
@@ -50,6 +51,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             list_tables: Vec::new(),
             listed: 0,
             turns: 0,
+            has_warned_of_spin: false,
             next_check: CHECK_INTERVAL,
             rng: None,
         }
@@ -185,7 +187,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             Item::Units { first, stride, kind, .. } => {
                 return Some(Item::Scalar(self.host.draft().unit(first + index * stride, *kind)));
             }
-            Item::Range { from, .. } => return Some(Item::number(from + index as f64)),
+            Item::Range { from, step, .. } => return Some(Item::number(from + step * index as f64)),
             Item::List(items) => return self.item_of(&items[index].value, span),
             Item::Table(table) => (table, index / table.data.width(), index % table.data.width()),
             Item::Row(table, row) => (table, *row, index),

@@ -254,6 +254,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
         let (mut left, mut links) = (self.scalar(first)?, SmallVec::<[Operand; 2]>::new());
         for (relation, code) in rest {
             let right = self.scalar(code)?;
+            self.check_spin_test(*relation, [left, right], first.span.to(code.span));
             links.push(self.formula().compare(*relation, left, right));
             left = right;
         }

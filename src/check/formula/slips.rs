@@ -1,12 +1,15 @@
-//! Warns of patterns of 0 and 1 that are multiplied with spins, where -1 and +1 were probably meant.
+//! Warns where spins are taken for 0 and 1: in a product with patterns of bits, and in a comparison with 0.
 
 use std::rc::Rc;
 
 use super::code::{Compiled, Kind};
+use super::host::Host;
 use super::item::{Item, Table};
+use super::machine::Machine;
 use crate::check::diagnostics::Diagnostics;
 use crate::data::Dataset;
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Span};
+use crate::graph::formula::{Operand, Relation};
 use crate::graph::{Graph, UnitKind};
 use crate::syntax::Operator;
 
@@ -76,4 +79,18 @@ fn are_patterns_of_bits(data: &Dataset) -> bool {
     data.values().all(|cell| cell == 0.0 || cell == 1.0)
         && [0.0, 1.0].into_iter().all(|state| data.values().any(|cell| cell == state))
         && !is_adjacency()
+}
+
+impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
+    #[inline]
+    pub fn check_spin_test(&mut self, relation: Relation, [a, b]: [Operand; 2], span: Span) {
+        let is_test_for_zero = matches!(relation, Relation::Equal | Relation::Unequal) && b.as_constant() == Some(0.0);
+        if is_test_for_zero
+            && !self.has_warned_of_spin
+            && matches!(self.formula().as_unit(a), Some((_, UnitKind::Spin)))
+        {
+            self.has_warned_of_spin = true;
+            self.loader.diagnostics.emit(Code::Suspect, span, "a spin is never 0", "compare it with -1 or 1");
+        }
+    }
 }

@@ -40,7 +40,7 @@ pub fn find_feasible(
     let changes_alone = graph.kinds().map(|kind| !matches!(kind, UnitKind::Permutation(_))).collect();
     let (incidence, moves) = (Incidence::new(graph, violation), Moves { changes_alone, ..moves.clone() });
     let (mut block, pass) = (Block::new(&incidence, &moves, simd, values.to_vec(), free, streams), every_unit(graph));
-    let sweep_work = 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;
+    let sweep_work = 2000.0 + 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;
     let mut sweeps = FIRST_SWEEPS;
     loop {
         let is_last = sweeps > FIRST_SWEEPS && (found != 0 || 4.0 * sweeps as f64 * sweep_work > SEARCH_WORK);

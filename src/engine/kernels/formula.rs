@@ -39,9 +39,8 @@ impl Kernel for Formulas {
         let nodes =
             general.map_or(0, |general| general.terms.general.ids().len() + 2 * general.terms.sums.len()) as f64;
         let block_bytes = 64.0 * units + 140.0 * nodes;
-        (applies && (self.holds_values || work.is_bits())).then(|| Costs {
-            is_suited: self.holds_values != work.is_bits()
-                && (!work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield),
+        (applies && self.holds_values != work.is_bits()).then(|| Costs {
+            is_suited: !work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield,
             layout: "formulas, in f64",
             reason: None,
             sweep: blocks * moves * (classes * units * (100.0 + 25.0 * reads) + 30.0 * graph.weights()),

@@ -146,8 +146,8 @@ impl<'f> Sorter<'f> {
     /// The condition as a range for a polynomial, if it is one.
     fn bounded_sum(&mut self, condition: Operand) -> Option<KeptSum> {
         let (formula, mut polynomial) = (self.formula, Vec::<Monomial>::new());
-        let sum = |node, polynomial, range| KeptSum {
-            node,
+        let sum = |polynomial, range| KeptSum {
+            node: None,
             polynomial: merged(polynomial),
             functions: Vec::new(),
             allowed: Some(range),
@@ -156,7 +156,7 @@ impl<'f> Sorter<'f> {
         else {
             // A clause, or some other condition that is nearly one monomial.
             let is_short = self.expander.expand(condition, &mut polynomial) && polynomial.len() <= 2;
-            return is_short.then(|| sum(None, polynomial, [0.5, f64::INFINITY]));
+            return is_short.then(|| sum(polynomial, [0.5, f64::INFINITY]));
         };
         let mut outcomes = relation.outcomes();
         let (side, limit) = match (a.as_constant(), b.as_constant()) {
@@ -169,7 +169,6 @@ impl<'f> Sorter<'f> {
             _ if *tolerance == Tolerance::Exact && self.expander.expand(b.scaled(-1.0), &mut polynomial) => (a, 0.0),
             _ => return None,
         };
-        let node = (polynomial.is_empty() && side.factor == 1.0).then_some(side.node);
         (limit.is_finite() && self.expander.expand(side, &mut polynomial)).then_some(())?;
         // Whole numbers are at least 1 apart, so half of that absorbs any rounding of the weights.
         let margin = if *tolerance == Tolerance::Exact { 0.5 } else { tolerance.around(limit.abs()) };
@@ -178,7 +177,7 @@ impl<'f> Sorter<'f> {
             (false, true) => limit + direction * margin,
             (false, false) => limit - direction * margin.max(limit.abs() * f64::EPSILON),
         };
-        Some(sum(node, polynomial, [end(outcomes[0], -1.0), end(outcomes[2], 1.0)]))
+        Some(sum(polynomial, [end(outcomes[0], -1.0), end(outcomes[2], 1.0)]))
     }
 }
 

@@ -41,7 +41,7 @@ pub enum Index {
 /// A polynomial whose value each chain keeps.
 #[derive(Clone, Debug)]
 pub struct KeptSum {
-    /// Its node in the written formula, by which terms that share it are found.
+    /// Its node in the written formula, by which the functions that share it are found. A constraint has none.
     pub(super) node: Option<NodeId>,
     /// Its like terms are merged.
     pub polynomial: Arc<[Monomial]>,
@@ -121,8 +121,10 @@ impl Terms {
     pub fn merge_sums(&mut self) {
         let (mut sums, mut positions) = (Vec::<KeptSum>::new(), BTreeMap::new());
         for sum in std::mem::take(&mut self.sums) {
-            let key = sum.node.map(|node| (node, sum.allowed.is_some()));
-            let position = key.map_or(sums.len(), |key| *positions.entry(key).or_insert(sums.len()));
+            // Ranges are joined by their polynomial, since each end may be a constraint of its own.
+            let terms = sum.polynomial.iter().take(if sum.allowed.is_some() { usize::MAX } else { 0 });
+            let terms: Vec<_> = terms.map(|term| (term.weight.to_bits(), term.literals.clone())).collect();
+            let position = *positions.entry((sum.node, terms)).or_insert(sums.len());
             let Some(first) = sums.get_mut(position) else {
                 sums.push(sum);
                 continue;

@@ -1,6 +1,6 @@
 //! The result of `ebmc exact`.
 
-use super::measures;
+use super::measures::{self, MeasureResults};
 use super::objective::Objective;
 use super::{Metric, Report};
 use crate::exact::{Count, Exact, Solver};
@@ -83,7 +83,7 @@ impl Report for ExactReport<'_> {
                 .map(|(objective, value)| row([&format!("its {}", objective.name()), &significant(value, 12)])),
         );
         lines.extend(measures::lines(graph, &exact.measures, |&mean| {
-            if mean.is_nan() { "-".into() } else { significant(mean, 12) }
+            mean.map_or("-".into(), |mean| significant(mean, 12))
         }));
         let shown = exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
         let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
@@ -138,7 +138,8 @@ impl Report for ExactReport<'_> {
     }
 
     fn metrics(&self) -> Vec<Metric> {
-        let measures = self.exact.measures.iter().map(|&mean| Estimate { mean, stderr: f64::NAN });
+        let measures =
+            self.exact.measures.iter().map(|mean| Estimate { mean: mean.unwrap_or(f64::NAN), stderr: f64::NAN });
         let metrics = [
             Metric::without_error("log Z", self.exact.log_z),
             Metric::without_error("mean energy", self.exact.mean_energy),
@@ -148,18 +149,19 @@ impl Report for ExactReport<'_> {
     }
 
     fn columns(&self) -> Vec<(String, f64)> {
-        measures::columns(self.model.graph(), &self.exact.measures, "mean", |&mean| mean)
+        measures::columns(self.model.graph(), &self.exact.measures, "mean", |mean| mean.unwrap_or(f64::NAN))
     }
 
     fn warnings(&self) -> Vec<String> {
         let measures = measures::by_measure(self.model.graph(), &self.exact.measures);
-        let unknown = measures.filter(|values| values.items.iter().any(|mean| !mean.is_finite()));
-        let warning = |name| {
-            format!(
-                "`{name}` has no mean: it is not finite in some state, or it is not linear and the states are too many to list; `ebmc simulate` estimates it"
-            )
+        let warning = |MeasureResults { measure, items, .. }: MeasureResults<Option<f64>>| {
+            let cause = match items.iter().find(|mean| mean.is_none_or(|mean| !mean.is_finite()))? {
+                None => "the states are too many to list for it; `ebmc simulate` estimates it",
+                Some(_) => "it is not finite in some state; look for a division by 0, or a `ln` or `sqrt`",
+            };
+            Some(format!("`{}` has no mean: {cause}", measure.name))
         };
-        unknown.map(|values| warning(&values.measure.name)).collect()
+        measures.filter_map(warning).collect()
     }
 }
 

@@ -4,6 +4,8 @@ use super::Recorder;
 use crate::bits::{low_bits, ones};
 use crate::engine::formula::Evaluator;
 use crate::engine::{Measurement, VALUE_LANES};
+use crate::graph::Dynamics;
+use crate::model::independent_mean;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
@@ -39,6 +41,15 @@ impl MeasurementRecorder {
     fn record_measures(&mut self, current: &mut GroupState<impl Word>) {
         let (graph, mut evaluator) = (current.job.graph, Evaluator::new(current.job.simd));
         self.measured.resize(current.chains, Vec::new());
+        if current.job.simulation.dynamics() == Dynamics::MeanField {
+            let temperature = current.job.temperature_at(current.now.time.saturating_sub(1));
+            for lane in ones(current.running) {
+                let means = Word::slot_values(graph, current.states(), lane);
+                self.measured[lane]
+                    .extend(graph.formulas.measured().map(|item| independent_mean(graph, item, &means, temperature)));
+            }
+            return;
+        }
         for first in (0..current.chains).step_by(VALUE_LANES) {
             let values = evaluator.unpack(graph, current.states(), first);
             for item in graph.formulas.measured() {

@@ -57,7 +57,8 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
                 // A gaussian's x²/2 changes by (new + old) / 2 x (new - old).
                 let midpoint =
                     if layer.kind == UnitKind::Gaussian { graph.precision(slot) * (new + old) / 2.0 } else { 0.0 };
-                delta_energy -= (field - midpoint) * (new - old);
+                // The field towards a state that a constraint forbids may be NaN.
+                delta_energy -= if new == old { 0.0 } else { (field - midpoint) * (new - old) };
             }
             self.energy += if before_pass.is_some() { 0.0 } else { delta_energy };
             let (field, class_fields) =

@@ -38,7 +38,7 @@ pub fn columns(graph: &Graph, Simulated { sampled, .. }: &Simulated) -> Vec<(Str
 
 pub fn lines(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
     measures::lines(graph, &sampled.statistics.measures, |&Observable { estimate, best, .. }| {
-        match simulation.is_stationary() {
+        match simulation.is_stationary() || !sampled.free_energies.is_empty() {
             true => estimate_text(estimate),
             false => format!("{}, and {} in the best state", estimate_text(estimate), significant(best, 10)),
         }

@@ -78,6 +78,10 @@ pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated
              or a `permutation` in place of one-hot rows and columns",
             if is_certain { "do not" } else { "may not" }
         ),
+        Warning::MeasureNotFinite(index) if !sampled.free_energies.is_empty() => {
+            let name = &graph.formulas.measures[index].name;
+            format!("`{name}` is no short polynomial of the units, so their means do not give its own; use `gibbs`")
+        }
         Warning::MeasureNotFinite(index) => {
             let name = &graph.formulas.measures[index].name;
             format!(
