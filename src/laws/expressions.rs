@@ -120,7 +120,9 @@ impl Expression {
                 sum(units.iter().zip(&units[*lag..]).map(|((x, _), (y, _))| format!("{x} * {y}")).collect())
             }
             Self::Cell(row, column) => format!("table[{}, {}]", name(row), name(column)),
-            Self::Product(factors) => factors.iter().map(|factor| factor.text(units)).collect::<Vec<_>>().join(" * "),
+            Self::Product(factors) => {
+                format!("product([{}])", factors.iter().map(|factor| factor.text(units)).collect::<Vec<_>>().join(", "))
+            }
             Self::Unary(form, x) => form.replace('X', &x.text(units)),
             Self::Binary(function @ ("min" | "max"), a, b) => {
                 format!("{function}({}, {})", a.text(units), b.text(units))

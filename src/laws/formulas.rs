@@ -262,7 +262,7 @@ fn verification_catches_a_bug_that_is_planted_in_each_kind() {
     const FACTORS: &str = "units s: spin[5]\nenergy = sum(s[i] * s[i + 1] * s[i + 2] for i in range(3))";
     const LOOKUP: &str = "data d = [[0, 1, 2], [3, 0, 1], [1, 1, 0]]\nunits p: permutation[3]\nenergy = d[p[0], p[1]]";
     const SUM: &str =
-        "units x: binary[7]\nconstraint few = sum(x) <= 3\nenergy = abs(sum(i * x[i] for i in range(7)) - 5)";
+        "units x: binary[7]\nconstraint few = sum(x) <= 3\nenergy = abs(sum((i + 1) * x[i] for i in range(7)) - 5)";
     const GENERAL: &str = "units x: binary[7]\nenergy = max(sum(x), sum(i * x[i] for i in range(7)) / 3)";
     type Bug = fn(&mut Terms);
     let planted: [(&str, Bug, Law); 5] = [
