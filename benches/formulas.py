@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def one_hot_tour(bench: Bench) -> Row:
         x, d, cities = pyqubo.Array.create("x", (n, n), "BINARY"), distances.tolist(), range(n)
         rows = [[x[i, t] for t in cities] for i in cities]
         steps = ((i, j, t) for i in cities for j in cities if i != j for t in cities)
-        length = sum(d[i][j] * rows[i][t] * rows[j][(t + 1) % n] for i, j, t in steps)
+        length: Any = sum(d[i][j] * rows[i][t] * rows[j][(t + 1) % n] for i, j, t in steps)
         penalty = sum((sum(rows[i]) - 1) ** 2 + (sum(row[i] for row in rows) - 1) ** 2 for i in cities)
         return dict((length + 1000 * penalty).compile().to_qubo()[0])
 

@@ -188,6 +188,8 @@ fn graph_files_list_each_edge_once() {
     }
     read("dimacs", "p edge 3 3\ne 1 2\n").assert_refused("declares 3 edges, and 1 follow");
     read("edgelist", "0 1 2\n1 0 3\n").assert_refused("lines 1 and 2 give one edge two weights");
+    read("edgelist", "weight,from,to\n5,0,1\n").assert_refused("the names of the two ends");
+    read("edgelist", "from, to, weight\n0,1,\n").assert_refused("line 2 should be `i j weight`");
     read("edgelist", "0 1 2\n1 2\n").assert_refused("line 2 should be `i j weight`");
 }
 
