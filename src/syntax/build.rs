@@ -263,14 +263,14 @@ impl Builder {
     }
 }
 
-fn comparison(symbol: &str) -> Comparison {
+fn comparison(symbol: &str) -> Relation {
     match symbol {
-        "==" => Comparison::Equal,
-        "!=" => Comparison::Unequal,
-        "<" => Comparison::Less,
-        "<=" => Comparison::AtMost,
-        ">" => Comparison::Greater,
-        ">=" => Comparison::AtLeast,
+        "==" => Relation::Equal,
+        "!=" => Relation::Unequal,
+        "<" => Relation::Less,
+        "<=" => Relation::AtMost,
+        ">" => Relation::Greater,
+        ">=" => Relation::AtLeast,
         other => unreachable!("`{other}` is not a comparison"),
     }
 }

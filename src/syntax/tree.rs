@@ -103,7 +103,7 @@ pub enum ExprKind {
     /// `a[i, :][j]`, where `None` is `:`.
     Index(Box<Expr>, Vec<Vec<Option<Expr>>>),
     /// `a < b <= c`
-    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    Compare(Box<Expr>, Vec<(Relation, Expr)>),
     /// With the number of times that `not` is written.
     Not(usize, Box<Expr>),
     And(Vec<Expr>),
@@ -119,7 +119,7 @@ pub enum Clause {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
+pub enum Relation {
     Equal,
     Unequal,
     Less,

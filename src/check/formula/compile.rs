@@ -10,9 +10,8 @@ use super::slips::{self, LoopVariable};
 use crate::check::diagnostics::{collect_all, if_given};
 use crate::check::value::Value;
 use crate::diagnostic::{Code, Span};
-use crate::graph::formula::Relation;
 use crate::limits::LOOP_CLAUSES;
-use crate::syntax::{Call, Clause, Comparison, Expr, ExprKind};
+use crate::syntax::{Call, Clause, Expr, ExprKind};
 
 pub struct Compiler<'c, 'm, 'a, H> {
     machine: &'c mut Machine<'m, 'a, H>,
@@ -71,7 +70,7 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
             }
             ExprKind::Power(operands) => Kind::Power(self.tagged(operands, |is_negated| is_negated)?),
             ExprKind::Compare(first, rest) => {
-                let (first, rest) = (self.compile(first), self.tagged(rest, relation));
+                let (first, rest) = (self.compile(first), self.tagged(rest, |relation| relation));
                 Kind::Compare(Box::new(first?), rest?)
             }
             ExprKind::Not(count, operand) => Kind::Not(*count, Box::new(self.compile(operand)?)),
@@ -181,16 +180,5 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
             items.kind = Kind::Constant(self.machine.iterable(constant, items.span)?);
         }
         Some(LoopClause::For(names, items))
-    }
-}
-
-fn relation(comparison: Comparison) -> Relation {
-    match comparison {
-        Comparison::Equal => Relation::Equal,
-        Comparison::Unequal => Relation::Unequal,
-        Comparison::Less => Relation::Less,
-        Comparison::AtMost => Relation::AtMost,
-        Comparison::Greater => Relation::Greater,
-        Comparison::AtLeast => Relation::AtLeast,
     }
 }

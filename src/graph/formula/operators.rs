@@ -1,5 +1,7 @@
 //! The operations of a formula, on plain numbers.
 
+pub use crate::syntax::Relation;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unary {
     Abs,
@@ -55,16 +57,6 @@ impl Binary {
             Self::Min | Self::Max => b,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
 }
 
 impl Relation {
