@@ -33,7 +33,7 @@ impl Options {
         self
     }
 
-    /// Sets the number of threads, which changes no result. The default is one for each core.
+    /// Sets the number of threads, which changes no result unless the clock ends a step. The default is one for each core.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads);
         self
@@ -70,9 +70,14 @@ impl Program {
         let (mut summary, mut states) = (RunSummary::new(&self.compiled), BTreeMap::new());
         let ran = self.compiled.run(&Unobserved, &mut NoCheckpoints, |result| {
             summary.steps.push(StepReport::new(&result).summary());
-            if let Output::Simulated(simulated) = result.output {
-                states.insert(result.step.name.clone(), simulated.sampled.states);
-            }
+            let rows = match result.output {
+                Output::Simulated(simulated) => Some(simulated.sampled.states),
+                Output::Minimized(_, minimized) => {
+                    Some(States::of_values(result.model.graph(), minimized.kept().map(|kept| &*kept.values)))
+                }
+                _ => None,
+            };
+            states.extend(rows.map(|rows| (result.step.name.clone(), rows)));
             Ok(())
         });
         match ran {
@@ -103,8 +108,8 @@ impl Results {
         &self.summary
     }
 
-    /// The final state of each chain of a `simulate` step, in the units' own values. It is `None` also if some
-    /// value is not an `i8`.
+    /// The final state of each chain of a `simulate` step, or the states that `minimize` kept, in the units' own
+    /// values. It is `None` also if some value is not an `i8`.
     pub fn states(&self, step: &str) -> Option<Vec<Vec<i8>>> {
         let narrowed = |value: f64| Some(value as i8).filter(|&narrow| f64::from(narrow) == value);
         self.values(step)?.into_iter().map(|state| state.into_iter().map(narrowed).collect()).collect()

@@ -34,6 +34,7 @@ mod graph;
 mod laws;
 mod learn;
 mod limits;
+mod minimize;
 mod model;
 mod observer;
 mod plan;

@@ -26,6 +26,8 @@ pub const GAUSSIAN_VALUE: f64 = 1e12;
 pub const CLASSES: usize = 10_000;
 pub const PATH_BYTES: usize = 4096;
 pub const REPLICAS: usize = 10_000;
+/// The `keep` of `minimize`.
+pub const KEPT_STATES: usize = 10_000;
 pub const SCAN_POINTS: usize = 100_000;
 pub const THREADS: usize = 1024;
 

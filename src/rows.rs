@@ -1,9 +1,15 @@
 //! Lists of differing lengths, held end to end.
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Rows<T> {
     offsets: Vec<usize>,
     entries: Vec<T>,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { offsets: vec![0], entries: Vec::new() }
+    }
 }
 
 impl<T: Clone + Default> Rows<T> {
@@ -66,6 +72,20 @@ impl<T> Rows<T> {
         self.view().row(row)
     }
 
+    pub fn row_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.entries[self.offsets[row]..self.offsets[row + 1]]
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
+        self.entries.extend(row);
+        self.offsets.push(self.entries.len());
+    }
+
     pub fn entries(&self) -> &[T] {
         &self.entries
     }
@@ -73,11 +93,8 @@ impl<T> Rows<T> {
 
 impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
     fn from_iter<I: IntoIterator<Item = R>>(rows: I) -> Self {
-        let (mut offsets, mut entries) = (vec![0], Vec::new());
-        for row in rows {
-            entries.extend(row);
-            offsets.push(entries.len());
-        }
-        Self { offsets, entries }
+        let mut all = Self::default();
+        rows.into_iter().for_each(|row| all.push(row));
+        all
     }
 }

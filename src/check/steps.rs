@@ -118,6 +118,7 @@ impl<'a> Steps<'a> {
             Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability) => None,
             Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
             Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
+            Rule::Simulate(SimulateRule::Minimize) => None,
             Rule::Simulate(_) => step.arguments.flag("correlations").then(|| "`correlations` takes".into()),
         };
         selected.filter_map(need).collect()

@@ -6,7 +6,8 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::axis::Axis;
-use super::import::Import;
+use super::problem_file::ProblemFile;
+use super::solve::Solve;
 use super::template::Template;
 use crate::data::Vartype;
 use crate::engine::{EngineKind, SimdLevel};
@@ -24,12 +25,17 @@ pub struct CommandLine {
 const EXAMPLES: &str = "Examples:
   ebmc new hopfield                        write a first spec
   ebmc simulate hopfield.ebm --out run     run it, and draw run/report.html
-  ebmc import G1.txt > g1.ebm              make a spec of a Max-Cut, QUBO or Ising file";
+  ebmc solve G1.txt --seconds 10           solve a Max-Cut, QUBO, Ising or clause file";
 
 #[derive(Subcommand)]
 pub enum AnyCommand {
     #[command(flatten)]
     Spec(Box<Command>),
+    /// Find the best states of a Max-Cut, QUBO, Ising or clause file
+    #[command(
+        after_help = "Examples:\n  ebmc solve G1.txt --seconds 10\n  ebmc solve profits.qubo --maximize --keep 5 --out run"
+    )]
+    Solve(Solve),
     #[command(flatten)]
     Tool(Tool),
 }
@@ -117,11 +123,11 @@ pub enum Tool {
     /// Write a starter spec that runs at once, with any data that it needs
     #[command(after_help = "Examples:\n  ebmc new hopfield\n  ebmc new rbm my-project")]
     New(Template),
-    /// Print a spec that solves a Max-Cut, QUBO or Ising file
+    /// Print a spec that solves a Max-Cut, QUBO, Ising or clause file
     #[command(
         after_help = "Examples:\n  ebmc import G1.txt > g1.ebm\n  ebmc import profits.qubo --maximize > profits.ebm"
     )]
-    Import(Import),
+    Import(ProblemFile),
     /// Print a shell's completions
     #[command(after_help = "Example:\n  ebmc completions bash > ~/.local/share/bash-completion/completions/ebmc")]
     Completions { shell: clap_complete::Shell },
@@ -130,7 +136,7 @@ pub enum Tool {
     Man,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Input {
     /// The .ebm file
     pub spec: PathBuf,
@@ -140,12 +146,6 @@ pub struct Input {
     /// Read parameters from a TOML file's [params] table, or replay a run.toml
     #[arg(long, value_name = "FILE")]
     pub params: Option<PathBuf>,
-    /// The seed of every random choice [default: 0]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// The number of threads, which changes no result [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=THREADS as i64))]
-    pub threads: Option<u16>,
     /// Of the `evaluate` and `simulate` steps, take just this one; may be repeated
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     pub only: Vec<String>,
@@ -158,6 +158,19 @@ pub struct Input {
     /// Use these vector instructions instead of the best that the CPU has
     #[arg(long, value_name = "LEVEL", value_parser = simd_level)]
     pub simd: Option<SimdLevel>,
+    #[command(flatten)]
+    pub flags: RunFlags,
+}
+
+// The flags that need no spec.
+#[derive(Args, Default)]
+pub struct RunFlags {
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The number of threads, which changes no result unless the clock ends a step [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=THREADS as i64))]
+    pub threads: Option<u16>,
     /// Print the result as JSON, and nothing else on standard output
     #[arg(long)]
     pub json: bool,
@@ -166,7 +179,7 @@ pub struct Input {
     pub quiet: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Out {
     /// Write report.html, the summary, run.toml, weights, and each step's arrays and pictures to this folder
     #[arg(long, value_name = "DIR")]
@@ -193,7 +206,7 @@ impl Command {
     /// Whether a flag gives one value to something that could be scanned.
     pub fn fixes(&self, name: &str) -> bool {
         match (name, self) {
-            ("seed", _) => self.input().seed.is_some(),
+            ("seed", _) => self.input().flags.seed.is_some(),
             ("temperature", Self::Exact { temperature, .. }) => temperature.is_some(),
             _ => self.input().set.iter().any(|(set, _)| set == name),
         }

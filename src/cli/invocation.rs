@@ -4,8 +4,10 @@ use super::arguments::Command;
 use super::console::Console;
 use super::folder::{self, Folder};
 use super::request::Request;
+use super::solve;
 use crate::check::Selection;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::graph::Action;
 use crate::report::Record;
 use crate::report::page::{self, Section};
 use crate::run::{self, Compiled, Machine, RunError, Spec};
@@ -20,7 +22,7 @@ pub struct Invocation {
 impl Invocation {
     pub fn compile(&self, request: &Request) -> (Option<Compiled>, Vec<Diagnostic>) {
         let input = self.command.input();
-        let mut machine = Machine::detect(input.threads.map(usize::from));
+        let mut machine = Machine::detect(input.flags.threads.map(usize::from));
         machine.simd = request.simd.unwrap_or(machine.simd);
         let is_training = matches!(self.command, Command::Train { .. });
         let only_learns = matches!(self.command, Command::Exact { .. } | Command::Export { .. });
@@ -45,6 +47,7 @@ impl Invocation {
     /// Refuses a run that has nothing to do, or is too large.
     pub fn require_runnable(&self, compiled: &Compiled, request: &Request) -> Result<(), Diagnostic> {
         let simulates = compiled.steps.iter().any(|planned| planned.plan.is_some());
+        let minimizes = compiled.steps.iter().any(|planned| matches!(planned.step.action, Action::Minimize(_)));
         let (message, help) = match self.command {
             Command::Exact { .. } => {
                 return compiled.require_tractable(request.temperature.unwrap_or(1.0)).and(compiled.require_memory());
@@ -60,6 +63,10 @@ impl Invocation {
                 "the spec has no `learn` or `evaluate` step",
                 "add one, such as `learn pcd on rows`, or use `ebmc simulate`",
             ),
+            Command::Verify { .. } if !simulates && minimizes => (
+                "`minimize` draws no samples to verify",
+                "it checks each state that it reports; to test the samplers on this model, add `simulate metropolis`",
+            ),
             Command::Verify { .. } if !simulates => {
                 ("there is no `simulate` step to verify", "add one, or name one with `--only`")
             }
@@ -73,12 +80,12 @@ impl Invocation {
 
     /// Prints results as text, unless they are wanted in another form.
     pub fn show(&self, text: impl FnOnce() -> String) -> Result<(), Diagnostic> {
-        let is_silent = self.command.input().json || self.console.is_quiet && self.command.out().is_some();
+        let is_silent = self.command.input().flags.json || self.console.is_quiet && self.command.out().is_some();
         if is_silent || matches!(self.command, Command::Export { .. }) { Ok(()) } else { self.console.print(&text()) }
     }
 
     pub fn print_json(&self, summary: impl FnOnce() -> Record) -> Result<(), Diagnostic> {
-        if self.command.input().json { self.console.print(&summary().into_json()) } else { Ok(()) }
+        if self.command.input().flags.json { self.console.print(&summary().into_json()) } else { Ok(()) }
     }
 
     /// Writes the files that describe a run or a scan. The summary comes last, so it is there only if the rest is.
@@ -94,18 +101,23 @@ impl Invocation {
             compiled.params.iter().map(|param| (param.name.clone(), serde_json::json!(param.value).to_string()));
         let mut settings: Vec<_> = [("seed".into(), compiled.seed.to_string())].into_iter().chain(params).collect();
         settings.retain(|(name, _)| request.scan.iter().all(|axis| axis.name != *name));
+        if let (true, Some(name)) = (self.spec.is_generated, self.spec.path.file_name().and_then(|name| name.to_str()))
+        {
+            self.save_file(folder, name, solve::SIGNATURE, &self.spec.text)?;
+        }
         let files = [
             (folder::REPORT, page::SIGNATURE, page::html(&self.spec, compiled, &settings, sections)),
             (folder::RUN_FILE, "format = ", request.run_file(&self.spec, compiled, &folder.path("")).to_text()),
             (folder::SUMMARY, "\"version\": ", summary.into_json()),
         ];
-        for (name, signature, text) in files {
-            if let Some(backup) = folder.back_up_unless_signed(name, signature)? {
-                self.console.warn(name, &format!("ebmc did not write the one that was there, which is now {backup}"));
-            }
-            folder.write_text(name, &text)?;
+        files.iter().try_for_each(|(name, signature, text)| self.save_file(folder, name, signature, text))
+    }
+
+    fn save_file(&self, folder: &Folder, name: &str, signature: &str, text: &str) -> Result<(), Diagnostic> {
+        if let Some(backup) = folder.back_up_unless_signed(name, signature)? {
+            self.console.warn(name, &format!("ebmc did not write the one that was there, which is now {backup}"));
         }
-        Ok(())
+        folder.write_text(name, text)
     }
 
     /// Commits the folder if the run succeeded, and otherwise says what it now holds.

@@ -8,12 +8,14 @@ mod fingerprint;
 mod folder;
 mod import;
 mod invocation;
+mod problem_file;
 mod progress;
 mod request;
 mod run_file;
 mod scan;
 mod signals;
 mod single;
+mod solve;
 mod template;
 mod tools;
 mod values;
@@ -39,7 +41,8 @@ pub fn main() -> ExitCode {
     signals::survive_file_size_limit();
     let console = Console { is_quiet: false };
     let done = match AnyCommand::from_arguments() {
-        AnyCommand::Spec(command) => with_spec(*command),
+        AnyCommand::Spec(command) => with_spec(*command, None),
+        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(command, Some(spec))),
         AnyCommand::Tool(tool) => {
             tools::run(&tool, &console).and_then(|text| console.print(&text)).map(|()| ExitCode::SUCCESS)
         }
@@ -51,12 +54,13 @@ pub fn main() -> ExitCode {
 }
 
 /// Returns an error only if it came before there was a spec to point into.
-fn with_spec(command: Command) -> Result<ExitCode, Diagnostic> {
-    let console = Console { is_quiet: command.input().quiet };
+fn with_spec(command: Command, generated: Option<Spec>) -> Result<ExitCode, Diagnostic> {
+    let console = Console { is_quiet: command.input().flags.quiet };
     let is_recorded = command.out().is_some() || command.input().params.is_some();
-    let read = Spec::open(&command.input().spec, is_recorded).and_then(|spec| Ok((spec, Request::new(&command)?)));
+    let spec = generated.map_or_else(|| Spec::open(&command.input().spec, is_recorded), Ok);
+    let read = spec.and_then(|spec| Ok((spec, Request::new(&command)?)));
     if let (Err(diagnostic), Command::Check { input }) = (&read, &command)
-        && input.json
+        && input.flags.json
     {
         console.print(&report::diagnostics::record(&Spec::default(), std::slice::from_ref(diagnostic)).into_json())?;
     }
@@ -93,7 +97,7 @@ fn check(invocation: &Invocation) -> Result<bool, RunError> {
     diagnostics.extend(compiled.and_then(|compiled| fits(compiled).err()));
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     console.diagnose(spec, &diagnostics);
-    if command.input().json {
+    if command.input().flags.json {
         console.print(&report::diagnostics::record(spec, &diagnostics).into_json())?;
     } else if !console.is_quiet {
         let counts = format!("{}, {}", counted(errors, "error"), counted(diagnostics.len() - errors, "warning"));
@@ -106,7 +110,7 @@ fn check(invocation: &Invocation) -> Result<bool, RunError> {
 fn explain(invocation: &Invocation) -> Result<bool, RunError> {
     let Some(mut compiled) = invocation.compile_and_diagnose() else { return Ok(false) };
     compiled.plan_from_weights();
-    let text = if invocation.command.input().json {
+    let text = if invocation.command.input().flags.json {
         report::explain::record(&compiled).into_json()
     } else {
         report::explain::text(&compiled)
@@ -126,5 +130,6 @@ fn run(invocation: &Invocation) -> Result<bool, RunError> {
     let folder = command.out().map(Folder::create).transpose()?;
     let summary = SingleRun { invocation, request, folder: folder.as_ref(), label: None }.run(compiled)?;
     invocation.print_json(|| summary.record())?;
+    summary.require_whole()?;
     Ok(summary.has_passed())
 }

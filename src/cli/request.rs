@@ -32,7 +32,7 @@ impl Request {
         let input = command.input();
         let recorded = input.params.as_deref().map(read).transpose()?.unwrap_or_default();
         let options = RunOptions {
-            seed: input.seed.or(recorded.seed).unwrap_or(0),
+            seed: input.flags.seed.or(recorded.seed).unwrap_or(0),
             overrides: overrides(input, &recorded),
             engine: input.engine.or(recorded.engine),
             is_saved: command.out().is_some(),

@@ -23,11 +23,11 @@ pub fn run(invocation: &Invocation) -> Result<bool, RunError> {
     let (folder, mut runs) = (invocation.command.out().map(Folder::create).transpose()?, Vec::new());
     let ran = points.iter().try_for_each(|point| {
         let run = point.run(invocation, folder.as_ref(), runs.len());
-        run.inspect_err(|_| invocation.console.eprint(&format!("the scan stopped at {}\n", point.label())))
-            .map(|run| runs.push(run))
+        // A point that was cut short would not compare with the others, so only its own folder keeps it.
+        run.and_then(|run| Ok(run.summary.require_whole().map(|()| runs.push(run))?))
+            .inspect_err(|_| invocation.console.eprint(&format!("the scan stopped at {}\n", point.label())))
     });
     // The finished runs are kept even if a later one failed.
-
     let saved = match &folder {
         Some(folder) if !runs.is_empty() => save(invocation, folder, &points, &runs),
         _ => Ok(()),

@@ -55,6 +55,7 @@ impl SingleRun<'_> {
             self.show(|| step.text())?;
             step.report.warnings().iter().for_each(|warning| self.warn(&result.step.name, warning));
             summary.steps.push(step.summary());
+            summary.is_interrupted = result.output.is_interrupted();
             if let Some(folder) = self.folder {
                 sections.push(self.save_step(&step, result.model, folder)?);
             }
@@ -96,7 +97,7 @@ impl SingleRun<'_> {
         }
         let (name, arrays) = (&step.step.name, step.report.arrays());
         let path = |array: &str| format!("{name}/{array}.npy");
-        for optional in ["samples", "correlations"] {
+        for optional in ["samples", "correlations", "best", "nearest"] {
             if arrays.iter().all(|array| array.name != optional) && folder.path(&path(optional)).exists() {
                 self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
             }
@@ -147,7 +148,7 @@ impl SingleRun<'_> {
 
     fn export(&self, export: Export) -> Result<Analysis, Diagnostic> {
         let Invocation { command, console, .. } = self.invocation;
-        if !command.input().json {
+        if !command.input().flags.json {
             if !console.is_quiet || export.constant != 0.0 {
                 console.eprint(&format!("{}\n", export.note));
             }

@@ -11,7 +11,7 @@ pub fn run(tool: &Tool, console: &Console) -> Result<String, Diagnostic> {
     let mut bytes = Vec::new();
     match tool {
         Tool::New(template) => return template.write(),
-        Tool::Import(import) => return import.spec(console),
+        Tool::Import(file) => return super::import::spec(file, console),
         Tool::Completions { shell } => clap_complete::generate(*shell, &mut CommandLine::command(), "ebmc", &mut bytes),
         Tool::Man => manual(&mut bytes).expect("writing to memory cannot fail"),
     }

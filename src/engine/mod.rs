@@ -10,6 +10,7 @@ mod chains;
 mod enumeration;
 pub mod formula;
 mod gaps;
+pub mod incremental;
 mod kernel;
 mod kernels;
 mod level;

@@ -155,8 +155,17 @@ impl<'t> StateTree<'t> {
         prefixes
     }
 
-    /// The numbers of assignments tried and of states listed, estimated from random paths (Knuth 1975).
-    pub fn estimate_size(&self) -> [f64; 2] {
+    /// Roughly the time to list the states and evaluate terms of this size in each, and the number of states.
+    /// Past `limit`, both may be too low.
+    pub fn nanoseconds(&self, terms: &Terms, size: usize, limit: f64) -> (f64, f64) {
+        let ([tried, states], units) = (self.estimate_size(limit / 10.0), self.kinds.len() as f64);
+        let per_assignment = 10.0 + 100.0 * terms.conditions.len() as f64 / units;
+        (tried * per_assignment + states * (30.0 + 0.2 * size as f64 + 2.0 * units), states)
+    }
+
+    /// The numbers of assignments tried and of states listed, estimated from random paths (Knuth 1975). It
+    /// stops early once the first is sure to be over `limit`.
+    pub fn estimate_size(&self, limit: f64) -> [f64; 2] {
         const ASSIGNMENTS: usize = 4_000_000;
         let per_path: usize = self.choices.iter().map(|(_, states)| states.len()).sum();
         let (paths, mut rng) = ((ASSIGNMENTS / per_path).clamp(1, 1000), Key::from_seed(0).stream(0));
@@ -167,6 +176,9 @@ impl<'t> StateTree<'t> {
                 let open: Vec<usize> = states.clone().filter(|&state| self.assign(&mut path, unit, state)).collect();
                 tried += width * states.len() as f64;
                 width *= open.len() as f64;
+                if tried > limit * paths as f64 {
+                    return [tried / paths as f64, 0.0];
+                }
                 if open.is_empty() || width.is_infinite() {
                     break;
                 }

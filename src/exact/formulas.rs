@@ -42,10 +42,8 @@ impl<'e> Enumerator<'e> {
         let graph = model.graph();
         graph.layers.iter().all(|layer| layer.kind != UnitKind::Gaussian).then_some(())?;
         let tree = StateTree::new(graph, terms, |_| None);
-        let [tried, states] = tree.estimate_size();
         let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
-        let per_assignment = 10.0 + 100.0 * terms.conditions.len() as f64 / graph.units() as f64;
-        let work = tried * per_assignment + states * (30.0 + 0.2 * size as f64 + 2.0 * graph.units() as f64);
+        let (work, states) = tree.nanoseconds(terms, size, f64::INFINITY);
         Some(Self { model, terms, tree, states, work })
     }
 

@@ -53,7 +53,7 @@ impl Solver {
     }
 
     /// Roughly, in nanoseconds.
-    fn cost(&self, graph: &Graph) -> f64 {
+    pub fn cost(&self, graph: &Graph) -> f64 {
         match self {
             Self::Enumeration => 2.0 * (graph.units() as f64).exp2(),
             Self::Layers(split) => 15.0 * split.work(1),

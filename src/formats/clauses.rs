@@ -34,6 +34,13 @@ impl<'t> Header<'t> {
     }
 }
 
+/// Whether the text starts with a `p` line of either kind, or with a hard clause.
+pub fn are_detected(text: &str) -> bool {
+    let first =
+        content_lines(text, &['c', 'C']).next().map_or(String::new(), |line| line.text.chars().take(50).collect());
+    matches!(first.to_lowercase().split_whitespace().collect::<Vec<_>>()[..], ["p", "cnf" | "wcnf", ..] | ["h", ..])
+}
+
 pub fn read(text: &str) -> Result<Clauses, DataError> {
     // SATLIB's files end with a line `%` and a line `0`.
     let mut lines = content_lines(text, &['c', 'C']).take_while(|line| line.text != "%").peekable();

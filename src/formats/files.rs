@@ -32,12 +32,14 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path, max_bytes: usize) -> Result<Vec<u8>, DataError> {
-        let bytes = read_bytes(path, max_bytes)?;
+        read_bytes(path, max_bytes).inspect(|bytes| self.record(path, bytes))
+    }
+
+    pub fn record(&self, path: &Path, bytes: &[u8]) {
         if let Some(hashes) = &self.hashes {
-            let hash = hex(Sha256::digest(&bytes));
-            hashes.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.into()), hash);
+            let absolute = path.canonicalize().or_else(|_| std::path::absolute(path));
+            hashes.borrow_mut().insert(absolute.unwrap_or_else(|_| path.into()), hex(Sha256::digest(bytes)));
         }
-        Ok(bytes)
     }
 
     /// The content of a file, gzipped or not.

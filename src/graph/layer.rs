@@ -34,6 +34,10 @@ impl UnitKind {
         matches!(self, Self::Spin | Self::Binary)
     }
 
+    pub fn is_permutation(self) -> bool {
+        matches!(self, Self::Permutation(_))
+    }
+
     pub fn slots(self) -> usize {
         if let Self::Categorical(classes) = self { classes.into() } else { 1 }
     }

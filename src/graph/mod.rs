@@ -22,7 +22,7 @@ pub use layer::{Layer, LayerId, Role, UnitKind, argmax, unit_value};
 pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
-pub use step::{Action, Dynamics, Order, Rule, Simulation, Step};
+pub use step::{Action, Dynamics, Minimization, Order, Rule, Simulation, Step};
 pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
 
 use formula::{Formulas, PairTerms};

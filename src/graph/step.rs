@@ -23,6 +23,7 @@ pub enum Action {
     /// Asks whether these rows are fixed points.
     Stability(BitRows),
     Simulate(Box<Simulation>),
+    Minimize(Box<Minimization>),
 }
 
 impl Action {
@@ -32,7 +33,7 @@ impl Action {
             Self::Train(training) => Some(training),
             Self::Layerwise(layerwise) => Some(&layerwise.stages[0].training),
             Self::Backprop(backprop) => Some(&backprop.training),
-            Self::Store(_) | Self::Evaluate(_) | Self::Stability(_) | Self::Simulate(_) => None,
+            Self::Store(_) | Self::Evaluate(_) | Self::Stability(_) | Self::Simulate(_) | Self::Minimize(_) => None,
         }
     }
 
@@ -55,6 +56,7 @@ impl Action {
             },
             Self::Stability(_) => ("evaluate", "stability"),
             Self::Simulate(simulation) => ("simulate", simulation.rule.name()),
+            Self::Minimize(_) => ("simulate", "minimize"),
         }
     }
 }
@@ -129,6 +131,24 @@ pub struct Simulation {
 }
 
 impl Simulation {
+    /// `metropolis(temperature = anneal)`, with its defaults.
+    pub fn annealing() -> Self {
+        Self {
+            rule: Rule::Local(Dynamics::Metropolis, Temperature::Anneal),
+            order: Order::Auto,
+            sweeps: 1000,
+            warmup: 250,
+            chains_per_row: 64,
+            samples: 0,
+            cues: Cues::default(),
+            patterns: None,
+            trace: false,
+            correlations: false,
+            target: None,
+            seconds: None,
+        }
+    }
+
     /// How a single unit is updated.
     pub fn dynamics(&self) -> Dynamics {
         match self.rule {
@@ -199,5 +219,23 @@ impl Simulation {
     pub fn needs_values(&self, graph: &Graph) -> bool {
         let has_values = self.cues.given().any(|given| given.values.is_some());
         has_values || !graph.is_two_valued() || self.dynamics() == Dynamics::MeanField
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Minimization {
+    pub cues: Cues,
+    /// How many distinct feasible states to return.
+    pub keep: usize,
+    pub target: Option<f64>,
+    pub seconds: Option<f64>,
+    /// As much work as this many sweeps of [`Simulation::annealing`].
+    pub sweeps: Option<usize>,
+}
+
+impl Minimization {
+    /// Each row of the clamp is a problem of its own.
+    pub fn problems(&self) -> usize {
+        self.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows())
     }
 }

@@ -55,9 +55,8 @@ impl Layers {
                 _ => &[0.0, 1.0, 2.0],
             };
             for index in 0..size {
-                let is_taken = |state: &[f64], value| {
-                    matches!(kind, UnitKind::Permutation(_)) && state[state.len() - index..].contains(value)
-                };
+                let is_taken =
+                    |state: &[f64], value| kind.is_permutation() && state[state.len() - index..].contains(value);
                 let longer = |state: &Vec<f64>| -> Vec<Vec<f64>> {
                     values
                         .iter()

@@ -90,7 +90,7 @@ fn random_move(formula: &RandomFormula, states: &[Vec<f64>], rng: &mut crate::ra
         (formula.layers.0[..layer].iter().map(|layer| layer.2).sum::<usize>(), formula.layers.0[layer]);
     let (unit, column) =
         (rng.random_range(0..size), |unit: usize| Vector(std::array::from_fn(|lane| states[lane][unit] as f32)));
-    if size > 1 && (matches!(kind, UnitKind::Permutation(_)) || rng.random()) {
+    if size > 1 && (kind.is_permutation() || rng.random()) {
         let other = (unit + rng.random_range(1..size)) % size;
         return vec![(first + unit, column(first + other)), (first + other, column(first + unit))];
     }

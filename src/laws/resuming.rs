@@ -56,7 +56,9 @@ fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
         Action::Train(_) => train(&job, &mut model, history).map(|trained| vec![trained]),
         Action::Layerwise(layerwise) => pretrain(&job, layerwise, &mut model, history),
         Action::Backprop(backprop) => fine_tune(&job, backprop, &mut model, history).map(|trained| vec![trained]),
-        Action::Store(_) | Action::Evaluate(_) | Action::Stability(_) | Action::Simulate(_) => unreachable!(),
+        Action::Store(_) | Action::Evaluate(_) | Action::Stability(_) | Action::Simulate(_) | Action::Minimize(_) => {
+            unreachable!()
+        }
     };
     let Ok(stages) = stages else { panic!("training failed") };
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::fields::FieldSum;
 use super::{FieldTerms, Learned, LocalFields, PairModel};
 use crate::bits::BitRows;
-use crate::graph::formula::{General, Terms, merge};
+use crate::graph::formula::{Constraint, Formula, General, Op, Operand, Terms, Tolerance, merge};
 use crate::graph::{Graph, UnitKind, unit_value};
 use crate::rows::Rows;
 
@@ -18,6 +18,32 @@ pub struct FormulaModel {
     pub terms: Terms,
     pub learned: Learned,
     built_in: PairModel,
+}
+
+/// One turn of a constraint that a state breaks.
+pub struct Broken {
+    pub constraint: usize,
+    pub turn: usize,
+    /// How far apart the sides of its comparison are from meeting it, or 1 if there is no such distance.
+    pub amount: f64,
+}
+
+/// For a chain of comparisons, it is that of the first that fails.
+fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[f64]) -> f64 {
+    loop {
+        match (formula.op(condition.node), formula.inputs(condition.node)) {
+            (Op::Product, inputs) if let Some(failing) = inputs.iter().find(|input| input.value(nodes) == 0.0) => {
+                condition = *failing
+            }
+            (Op::Compare(relation, tolerance), [a, b]) => {
+                let is_strict = !relation.outcomes()[1] && *tolerance == Tolerance::Exact;
+                return Some((a.value(nodes) - b.value(nodes)).abs() + f64::from(is_strict))
+                    .filter(|&gap| gap > 0.0)
+                    .unwrap_or(1.0);
+            }
+            _ => return 1.0,
+        }
+    }
 }
 
 impl FormulaModel {
@@ -45,12 +71,18 @@ impl FormulaModel {
         self.built_in.energy_of(values) + self.general().energy.value(&self.evaluate(values))
     }
 
-    pub fn broken_constraint(&self, values: &[f64]) -> Option<String> {
-        let nodes = self.evaluate(values);
-        self.general().constraints.iter().find_map(|constraint| {
-            let turn = constraint.conditions.iter().position(|condition| condition.value(&nodes) != 1.0)?;
-            Some(constraint.describe(turn))
-        })
+    pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
+        let (nodes, General { written, constraints, .. }) = (self.evaluate(values), self.general());
+        let mut broken = Vec::new();
+        for (constraint, Constraint { conditions, .. }) in constraints.iter().enumerate() {
+            let turns = conditions.iter().enumerate().filter(|(_, condition)| condition.value(&nodes) != 1.0);
+            broken.extend(turns.map(|(turn, &condition)| Broken {
+                constraint,
+                turn,
+                amount: shortfall(written, condition, &nodes),
+            }));
+        }
+        broken
     }
 
     pub fn local_fields(&self) -> FormulaFields<'_> {

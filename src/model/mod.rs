@@ -25,7 +25,7 @@ pub use coupling::Coupling;
 pub use edges::{overlapping_connections, sparse_edges, unit_edges};
 pub use failure::Failure;
 pub use fields::{FieldTerms, LocalFields};
-pub use formula::FormulaModel;
+pub use formula::{Broken, FormulaModel};
 pub use hebbian::HebbianModel;
 pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
@@ -57,7 +57,6 @@ macro_rules! for_any_kind {
 }
 
 impl Model {
-    #[cfg(test)]
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
         Self::of_built_in_terms(graph, seed).with_formulas()
     }
@@ -115,9 +114,15 @@ impl Model {
         }
     }
 
-    /// The first constraint that a state breaks, given a value for each slot.
+    /// Those that a state breaks, given a value for each slot.
+    pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
+        if let Self::Formula(model) = self { model.broken_constraints(values) } else { Vec::new() }
+    }
+
+    /// The first of them, in words.
     pub fn broken_constraint(&self, values: &[f64]) -> Option<String> {
-        if let Self::Formula(model) = self { model.broken_constraint(values) } else { None }
+        let first = self.broken_constraints(values).into_iter().next()?;
+        Some(self.graph().formulas.constraints()[first.constraint].describe(first.turn))
     }
 
     pub fn graph(&self) -> &Arc<Graph> {

@@ -1,11 +1,13 @@
 //! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
 
 use super::Plan;
-use crate::graph::{Action, Evaluation, GradientRule, Graph, Method, Patterns, Score, StorageRule, Training};
+use crate::graph::{
+    Action, Evaluation, GradientRule, Graph, Method, Minimization, Patterns, Score, StorageRule, Training,
+};
 use crate::model::Model;
 
 /// The peak memory of a step, including the model. Only a simulation has a plan.
-pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>) -> f64 {
+pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: usize) -> f64 {
     match action {
         Action::Train(training) => training_bytes(graph, training),
         Action::Backprop(backprop) => training_bytes(graph, &backprop.training),
@@ -17,6 +19,7 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>) -> f64 {
             });
             Model::bytes_for(graph) + stages.fold(0.0, f64::max)
         }
+        Action::Minimize(minimization) => minimization_bytes(graph, minimization, threads),
         Action::Evaluate(evaluation) => evaluation_bytes(graph, evaluation),
         Action::Store(Patterns { rule: StorageRule::Projection, rows, .. }) => {
             Model::bytes_for(graph) + 16.0 * graph.units() as f64 * rows.rows().min(graph.units()) as f64
@@ -32,6 +35,17 @@ fn training_bytes(graph: &Graph, training: &Training) -> f64 {
     let chains = if training.rule == GradientRule::Pcd { training.chains } else { 0 };
     let states = (2.0 * training.batch as f64 + chains as f64) * padded_units(graph);
     8.0 * training.data.count as f64 + 12.0 * Model::bytes_for(graph) + 32.0 * (graph.weights() + states)
+}
+
+/// Copies of the terms for each method, a slope or two for each state of each unit in each search, and the states kept.
+fn minimization_bytes(graph: &Graph, minimization: &Minimization, threads: usize) -> f64 {
+    let (units, workers) = (graph.units() as f64, threads.max(4) as f64);
+    let states: f64 = graph.layers.iter().map(|layer| layer.size() as f64 * (layer.kind.states() + 1) as f64).sum();
+    let kept = (minimization.keep * minimization.problems()) as f64
+        * (200.0 + 6.0 * units + 8.0 * graph.formulas.measured().count() as f64);
+    let searching = workers
+        * (90.0 * states + 60.0 * units + 6.0 * units * minimization.keep as f64 + graph.formulas.bytes() / 2.0);
+    Model::bytes_for(graph) + 2.0 * graph.formulas.bytes() + 130.0 * graph.weights() + 60.0 * states + searching + kept
 }
 
 fn evaluation_bytes(graph: &Graph, evaluation: &Evaluation) -> f64 {

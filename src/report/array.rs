@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use crate::formats::npy;
+use crate::graph::Graph;
 
 pub struct Array<'r> {
     /// Its file is `NAME.npy`.
@@ -30,6 +31,15 @@ impl<'r> Array<'r> {
 
     pub fn of_f64(name: &str, shape: &[usize], values: impl Iterator<Item = f64> + 'r) -> Self {
         Self::new(name, shape, Elements::F64(Box::new(values)))
+    }
+
+    /// Whole values of units, in the narrowest type that holds every one that they could take.
+    pub fn of_states(name: &str, shape: &[usize], graph: &Graph, values: impl Iterator<Item = f32> + 'r) -> Self {
+        let elements = match graph.layers.iter().any(|layer| layer.kind.states() > 128) {
+            true => Elements::I16(Box::new(values.map(|value| value as i16))),
+            false => Elements::I8(Box::new(values.map(|value| value as i8))),
+        };
+        Self::new(name, shape, elements)
     }
 
     pub fn write_npy(self, out: &mut dyn Write) -> io::Result<()> {

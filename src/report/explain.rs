@@ -9,12 +9,12 @@ use super::text::{headline, list_text, schedule_text};
 use crate::data::EdgeList;
 use crate::graph::formula::{Kind, KindCost, Summary};
 use crate::graph::{
-    Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Order, Patterns, Rule, Score,
-    Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
+    Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Minimization, Order, Patterns, Rule,
+    Score, Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
-use crate::wording::{bytes, counted, grouped, number, significant};
+use crate::wording::{alternatives, bytes, counted, grouped, number, significant};
 
 pub fn text(compiled: &Compiled) -> String {
     let graph = &compiled.graph;
@@ -179,6 +179,17 @@ fn action(action: &Action) -> String {
     let name = action.names().1;
     match action {
         Action::Simulate(simulation) => rule(simulation),
+        Action::Minimize(minimization) => {
+            let Minimization { keep, seconds, sweeps, .. } = &**minimization;
+            let limits = [
+                seconds.map(|seconds| format!("{} s", number(seconds))),
+                sweeps.map(|sweeps| format!("the work of {}", counted(sweeps, "sweep"))),
+            ];
+            let limits = alternatives(limits.into_iter().flatten());
+            let budget =
+                if limits.is_empty() { "until more work has ceased to help".into() } else { format!("for {limits}") };
+            format!("{name}, {budget}, keeping {}", counted(keep, "state"))
+        }
         Action::Train(settings) => format!("{name}, {}", training::settings(settings)),
         Action::Backprop(backprop) => format!("{name}, {}", training::settings(&backprop.training)),
         Action::Layerwise(layerwise) => format!("{name}, {}", training::purpose(layerwise)),

@@ -1,7 +1,9 @@
 //! The report of a finished step, whatever its kind.
 
 use super::record::{Record, record};
-use super::results::{LayerwiseReport, Metric, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport};
+use super::results::{
+    LayerwiseReport, Metric, MinimizationReport, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport,
+};
 use crate::graph::Step;
 use crate::run::{Output, StepResult};
 
@@ -31,6 +33,9 @@ impl<'r> StepReport<'r> {
             }
             Output::Stability(stability) => Box::new(stability),
             Output::Simulated(simulated) => Box::new(SimulationReport { model, simulated, seconds }),
+            Output::Minimized(minimization, minimized) => {
+                Box::new(MinimizationReport { model, minimization, minimized, seconds })
+            }
         };
         Self { step, report, seconds }
     }

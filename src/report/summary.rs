@@ -3,6 +3,7 @@
 use super::record::{Record, record};
 use super::results::{ExactSummary, Export, Metric, Verification};
 use super::step::StepSummary;
+use crate::observer::Interrupted;
 use crate::run::Compiled;
 
 pub struct RunSummary {
@@ -10,6 +11,8 @@ pub struct RunSummary {
     model: Record,
     pub steps: Vec<StepSummary>,
     pub analysis: Option<Analysis>,
+    /// Whether its last step was cut short, and gave what it had found.
+    pub is_interrupted: bool,
 }
 
 /// What a command finds out about the model after the steps have run.
@@ -21,7 +24,13 @@ pub enum Analysis {
 
 impl RunSummary {
     pub fn new(compiled: &Compiled) -> Self {
-        Self { seed: compiled.seed, model: model_record(compiled), steps: Vec::new(), analysis: None }
+        Self {
+            seed: compiled.seed,
+            model: model_record(compiled),
+            steps: Vec::new(),
+            analysis: None,
+            is_interrupted: false,
+        }
     }
 
     pub fn record(&self) -> Record {
@@ -46,6 +55,10 @@ impl RunSummary {
 
     pub fn verification(&self) -> Option<&Verification> {
         if let Some(Analysis::Verification(verification)) = &self.analysis { Some(verification) } else { None }
+    }
+
+    pub fn require_whole(&self) -> Result<(), Interrupted> {
+        if self.is_interrupted { Err(Interrupted) } else { Ok(()) }
     }
 
     /// False only if a check of `verify` failed.

@@ -151,7 +151,7 @@ pub fn compile(
                 Action::Simulate(simulation) => Some(Plan::new(&graph, simulation, settings)),
                 _ => None,
             };
-            let memory = plan::step_bytes(&graph, &step.action, plan.as_ref());
+            let memory = plan::step_bytes(&graph, &step.action, plan.as_ref(), machine.threads);
             PlannedStep { step, plan, memory, span }
         });
         Compiled {

@@ -13,6 +13,8 @@ use crate::wording::bytes;
 pub struct Spec {
     pub path: PathBuf,
     pub text: String,
+    /// Whether ebmc wrote the text. It is then saved at `path` with the results.
+    pub is_generated: bool,
     pub(super) files: Files,
 }
 
@@ -28,6 +30,12 @@ impl Spec {
         Self::new(Path::new("spec"), text, Files::default())
     }
 
+    pub fn generated(path: &Path, text: &str, is_recorded: bool) -> Result<Self, Diagnostic> {
+        let files = Files::new(is_recorded);
+        files.record(path, text.as_bytes());
+        Ok(Self { is_generated: true, ..Self::new(path, text, files)? })
+    }
+
     fn new(path: &Path, text: &str, files: Files) -> Result<Self, Diagnostic> {
         if text.len() > SPEC_BYTES {
             let message = format!("the spec is over the limit of {}", bytes(SPEC_BYTES as f64));
@@ -41,7 +49,7 @@ impl Spec {
                 "save the spec as UTF-8",
             ));
         }
-        Ok(Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n"), files })
+        Ok(Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n"), is_generated: false, files })
     }
 
     /// The SHA-256 of the spec and of every file read for it so far.

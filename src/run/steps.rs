@@ -4,17 +4,18 @@ use std::time::Instant;
 
 use super::{Compiled, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Score, Simulation, Step, Training};
+use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Minimization, Score, Simulation, Step, Training};
 use crate::learn::evaluate::{Scores, Stability, StorageResult, energies, evaluate};
 use crate::learn::{
     Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
 };
+use crate::minimize::{self, Minimized};
 use crate::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
 use crate::sample::{self, Recall, Sampled};
-use crate::wording::counted;
+use crate::wording::{counted, significant};
 
 pub struct StepResult<'r> {
     pub step: &'r Step,
@@ -31,6 +32,14 @@ pub enum Output<'r> {
     Scored(&'r Evaluation, Scores),
     Stability(Stability),
     Simulated(Box<Simulated<'r>>),
+    Minimized(&'r Minimization, Minimized),
+}
+
+impl Output<'_> {
+    /// Whether the step was stopped, and has a result all the same. It is then the last of its run.
+    pub fn is_interrupted(&self) -> bool {
+        matches!(self, Self::Minimized(_, minimized) if minimized.is_interrupted())
+    }
 }
 
 pub struct Simulated<'r> {
@@ -135,7 +144,12 @@ impl Compiled {
             let output = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
             observer.end();
             let seconds = began.elapsed().as_secs_f64() + checkpoints.take_resumed_seconds();
-            report(StepResult { step: &planned.step, model: &model, seconds, output: output? })?;
+            let output = output?;
+            let is_interrupted = output.is_interrupted();
+            report(StepResult { step: &planned.step, model: &model, seconds, output })?;
+            if is_interrupted {
+                break;
+            }
         }
         Ok(model)
     }
@@ -180,6 +194,25 @@ impl Compiled {
             }
             Action::Evaluate(evaluation) => {
                 Output::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
+            }
+            Action::Minimize(minimization) => {
+                let title = |best: Option<f64>| match best {
+                    Some(energy) => format!("{}: best energy {}", step.name, significant(energy, 10)),
+                    None => format!("{}: no feasible state yet", step.name),
+                };
+                let job = minimize::Job {
+                    model,
+                    minimization,
+                    threads: self.machine.threads,
+                    simd,
+                    key,
+                    observer,
+                    title: &title,
+                };
+                Output::Minimized(
+                    minimization,
+                    minimize::minimize(&job).map_err(|failure| RunError::of_failure(failure, *span))?,
+                )
             }
             Action::Simulate(simulation) => {
                 observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));

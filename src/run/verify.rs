@@ -13,8 +13,9 @@ use crate::verify::{Check, Subject};
 const MAX_OTHER_ENGINE_BYTES: f64 = 3e8;
 
 impl Compiled {
-    /// Takes the `simulate` steps out of those to be run.
+    /// Takes the `simulate` steps out of those to be run, and returns those that sample.
     pub fn take_simulations(&mut self) -> Vec<PlannedStep> {
+        self.steps.retain(|planned| !matches!(planned.step.action, Action::Minimize(_)));
         self.steps.extract_if(.., |planned| planned.plan.is_some()).collect()
     }
 

@@ -21,6 +21,7 @@ mod transitions;
 mod warnings;
 mod word;
 
+pub use best::reaches;
 pub use convergence::{Attractor, Convergence};
 pub use driver::simulate;
 pub use observables::Observable;

@@ -118,7 +118,7 @@ impl Word for Vector {
                 };
                 words[slot].0[lane] = value;
             }
-            for layer in graph.layers.iter().filter(|layer| matches!(layer.kind, UnitKind::Permutation(_))) {
+            for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
                 complete_permutation(&mut words[layer.slots()], lane, rng);
             }
         }

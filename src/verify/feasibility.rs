@@ -3,7 +3,7 @@
 use super::check::{Check, Law, Statistic};
 use super::subject::Subject;
 use crate::bits::LANES;
-use crate::graph::{Simulation, UnitKind};
+use crate::graph::Simulation;
 use crate::model::{Failure, Model};
 use crate::wording::counted;
 
@@ -27,7 +27,7 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failu
 
 /// What a state breaks, given a value for each slot.
 pub fn fault(model: &Model, state: &[f64]) -> Option<String> {
-    let mut permutations = model.graph().layers.iter().filter(|layer| matches!(layer.kind, UnitKind::Permutation(_)));
+    let mut permutations = model.graph().layers.iter().filter(|layer| layer.kind.is_permutation());
     let spoiled = permutations.find(|layer| {
         let mut numbers = state[layer.slots()].to_vec();
         numbers.sort_by(f64::total_cmp);

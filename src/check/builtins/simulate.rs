@@ -8,10 +8,10 @@ use crate::bits::BitRows;
 use crate::check::diagnostics::if_given;
 use crate::check::rows::{Purpose, StepEnv, common_row_count, examples, leading_inputs, partial_states};
 use crate::graph::{
-    Action, Cues, Dynamics, Ladder, Layer, Order, Role, Rule, Schedule, Simulation, Temperature, Term, TermKind,
-    UnitKind,
+    Action, Cues, Dynamics, Ladder, Layer, Minimization, Order, Role, Rule, Schedule, Simulation, Temperature, Term,
+    TermKind, UnitKind,
 };
-use crate::limits::REPLICAS;
+use crate::limits::{KEPT_STATES, REPLICAS};
 use crate::wording::grouped;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +21,7 @@ pub enum SimulateRule {
     Metropolis,
     Tempering,
     MeanField,
+    Minimize,
 }
 
 #[rustfmt::skip]
@@ -54,6 +55,14 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, TARGET, SECONDS,
         ]),
         builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", LOCAL),
+        builtin("minimize", SimulateRule::Minimize, "Searches for the feasible states of lowest energy, and [chooses the methods itself](optimisation.md).", &[
+            parameter("seconds", Type::Positive, Optional("until more work has ceased to help"), "the time to use"),
+            parameter("sweeps", Type::Count(1), Optional("none"), "a budget of work in place of time, which can be replayed: about what `metropolis` does in this many sweeps"),
+            parameter("target", Type::Finite, Optional("none"), "stop once the states to be kept are at or below this energy"),
+            parameter("keep", Type::Count(1), DefaultNumber(1.0), "the number of distinct feasible states to return"),
+            parameter("start", Type::Start, DefaultChoice("random"), "states to improve on. The result is never worse than one that is feasible"),
+            parameter("clamp", Type::Clamp, Optional("none"), "states whose known cells stay fixed. Each row is a problem of its own"),
+        ]),
     ])
 };
 
@@ -65,46 +74,49 @@ impl SimulateRule {
             ["start", "clamp"].map(|name| arguments.get(name).filter(|cue| !matches!(cue.value, Value::Choice(_))));
         let [start, clamp] = given.map(|cue| cue.map(|cue| partial_states(cue, self == Self::MeanField, env)));
         let clamp = clamp.or_else(|| inputs.map(|rows| leading_inputs(rows, env)));
-        let warmup = warmup(arguments, env)?;
         let cues = Cues { start: if_given(start)?, clamp: if_given(clamp)? };
         let spans = given.into_iter().flatten().map(|cue| cue.span);
         common_row_count(cues.given().map(|states| states.known.rows()).zip(spans), env)?;
+        let [target, seconds] = ["target", "seconds"].map(|name| arguments.optional(name, Arguments::number));
+        if let [Term { kind: TermKind::Cut(_), factor: ..0.0, .. }] = env.graph.energy.terms[..]
+            && !env.graph.has_formulas()
+            && target > Some(env.graph.energy.constant)
+        {
+            let message = "`target` is an energy, and here that is minus the cut";
+            let help = "put a minus in front of the cut that you want";
+            env.diagnostics.emit(Code::Suspect, arguments.span_of("target"), message, help);
+        }
+        let local = |dynamics| Rule::Local(dynamics, arguments.temperature("temperature"));
+        let rule = match self {
+            Self::Hopfield => Rule::Local(Dynamics::Hopfield, Temperature::Given(Schedule::Constant(0.0))),
+            Self::Gibbs => local(Dynamics::Gibbs),
+            Self::Metropolis => local(Dynamics::Metropolis),
+            Self::Tempering => Rule::Tempering(ladder(arguments, env)?),
+            Self::MeanField => local(Dynamics::MeanField),
+            Self::Minimize => {
+                let (keep, sweeps) = (arguments.count("keep"), arguments.optional("sweeps", Arguments::count));
+                let minimization = Minimization { cues, keep, target, seconds, sweeps };
+                return check_minimization(&minimization, arguments, env)
+                    .map(|()| Action::Minimize(minimization.into()));
+            }
+        };
         let default_chains = if given.into_iter().flatten().any(has_rows) || inputs.is_some() { 1 } else { 64 };
         let simulation = Simulation {
-            rule: self.rule(arguments, env)?,
+            rule,
             order: order(arguments, env)?,
             sweeps: arguments.count("sweeps"),
-            warmup,
+            warmup: warmup(arguments, env)?,
             chains_per_row: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),
             samples: arguments.count("samples"),
             cues,
             patterns: if_given(arguments.get("patterns").map(|rows| patterns(rows, env)))?,
             trace: arguments.optional("trace", Arguments::flag) == Some(true),
             correlations: arguments.flag("correlations"),
-            target: arguments.optional("target", Arguments::number),
-            seconds: arguments.optional("seconds", Arguments::number),
+            target,
+            seconds,
         };
-        if let [Term { kind: TermKind::Cut(_), factor: ..0.0, .. }] = env.graph.energy.terms[..]
-            && !env.graph.has_formulas()
-            && simulation.target > Some(env.graph.energy.constant)
-        {
-            let message = "`target` is an energy, and here that is minus the cut";
-            let help = "put a minus in front of the cut that you want";
-            env.diagnostics.emit(Code::Suspect, arguments.span_of("target"), message, help);
-        }
         check_against_model(&simulation, arguments, env)?;
         Some(Action::Simulate(Box::new(simulation)))
-    }
-
-    fn rule(self, arguments: &Arguments, env: &StepEnv) -> Option<Rule> {
-        let local = |dynamics| Rule::Local(dynamics, arguments.temperature("temperature"));
-        Some(match self {
-            Self::Hopfield => Rule::Local(Dynamics::Hopfield, Temperature::Given(Schedule::Constant(0.0))),
-            Self::Gibbs => local(Dynamics::Gibbs),
-            Self::Metropolis => local(Dynamics::Metropolis),
-            Self::Tempering => Rule::Tempering(ladder(arguments, env)?),
-            Self::MeanField => local(Dynamics::MeanField),
-        })
     }
 
     /// Whether it works on a Hebbian network that keeps its patterns instead of a weight matrix.
@@ -112,7 +124,7 @@ impl SimulateRule {
         let anneals = matches!(arguments.optional("temperature", Arguments::temperature), Some(Temperature::Anneal));
         match self {
             Self::Hopfield | Self::Gibbs | Self::Metropolis => !anneals && !arguments.flag("correlations"),
-            Self::Tempering | Self::MeanField => false,
+            Self::Tempering | Self::MeanField | Self::Minimize => false,
         }
     }
 }
@@ -172,6 +184,27 @@ fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
     Some(Ladder { from, to, replicas, replica_cues: Vec::new() })
 }
 
+fn check_minimization(minimization: &Minimization, arguments: &Arguments, env: &StepEnv) -> Option<()> {
+    let simulation = Simulation { cues: minimization.cues.clone(), ..Simulation::annealing() };
+    if let Some(Layer { name, .. }) = env.graph.layers.iter().find(|layer| layer.kind == UnitKind::Gaussian) {
+        let message = format!("`minimize` chooses among a unit's states, and `{name}` is gaussian");
+        env.diagnostics.fail(Code::Model, arguments.span, message, "use `gibbs(temperature = anneal)`")
+    } else if simulation.has_real_values(env.graph) {
+        let message = "`minimize` needs states, and some inputs lie between them";
+        env.diagnostics.fail(Code::Model, arguments.span_of("clamp"), message, "use `binarize`")
+    } else if minimization.keep > KEPT_STATES {
+        let message = format!("{} states are over the limit of {}", grouped(minimization.keep), grouped(KEPT_STATES));
+        env.diagnostics.fail(
+            Code::Limit,
+            arguments.span_of("keep"),
+            message,
+            "`gibbs(samples = ...)` draws many low states",
+        )
+    } else {
+        check_against_model(&simulation, arguments, env)
+    }
+}
+
 fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
     let (layers, clamp) = (&env.graph.layers, simulation.cues.clamp.as_ref());
     let is_clamped = |unit| clamp.is_some_and(|clamp| (0..clamp.known.rows()).all(|row| clamp.known.get(row, unit)));
@@ -218,5 +251,5 @@ fn repeats_a_number(layer: &Layer, cues: &Cues) -> bool {
             (layer.units().filter_map(|unit| cues.value(row, unit, layer.kind)), vec![false; layer.size()]);
         given.any(|number| std::mem::replace(&mut is_taken[number as usize], true))
     };
-    matches!(layer.kind, UnitKind::Permutation(_)) && (0..cues.rows()).any(repeats)
+    layer.kind.is_permutation() && (0..cues.rows()).any(repeats)
 }

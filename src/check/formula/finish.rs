@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Span};
 use crate::graph::formula::{
     Constraint, Form, Formula, Formulas, General, Measure, Moves, Operand, PairTerms, Sorter, Summary, Terms,
 };
-use crate::graph::{Graph, Layer, UnitKind};
+use crate::graph::{Graph, Layer};
 use crate::limits::MAGNITUDE;
 use crate::wording::{grouped, roughly};
 
@@ -40,7 +40,7 @@ pub fn finish(
         summaries: Vec::new(),
         is_pairs: true,
     };
-    if let Some(layer) = graph.layers.iter().find(|layer| matches!(layer.kind, UnitKind::Permutation(_))) {
+    if let Some(layer) = graph.layers.iter().find(|layer| layer.kind.is_permutation()) {
         lowering.not_pairs(
             None,
             &format!("`{}` is a permutation", layer.name),

@@ -10,20 +10,20 @@ use crate::graph::formula::{Formula, NodeId, Op, Operand, Terms};
 use crate::rows::Rows;
 
 pub struct GraphLinks {
-    users: Rows<Operand>,
+    pub users: Rows<Operand>,
     /// For each unit, its node, or 0 if the graph does not read it.
-    leaves: Vec<NodeId>,
-    roles: Vec<Role>,
+    pub leaves: Vec<NodeId>,
+    pub roles: Vec<Role>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Role {
+pub struct Role {
     /// Its factor in the energy.
-    weight: f64,
+    pub weight: f64,
     is_condition: bool,
     /// A long sum takes the changes of its inputs. One that may be infinite cannot, since ∞ - ∞ is NaN, and nor can one
     /// whose rounding a `floor` would magnify.
-    is_incremental: bool,
+    pub is_incremental: bool,
 }
 
 impl GraphLinks {

@@ -12,6 +12,7 @@ mod state;
 
 pub use block::Block;
 pub use evaluate::{Evaluator, measure};
+pub(super) use graph::GraphLinks;
 pub use incidence::Incidence;
 pub use packed::Packed;
 pub use search::{energy_changes, find_feasible};

@@ -9,7 +9,7 @@ use super::lanes::Lanes;
 use crate::bits::{low_bits, ones};
 use crate::engine::{Pass, SimdLevel, UpdateMode, Vector};
 use crate::graph::formula::{Moves, Terms};
-use crate::graph::{Dynamics, Graph, Schedule, UnitKind};
+use crate::graph::{Dynamics, Graph, Schedule};
 use crate::observer::{Interrupted, Observer};
 use crate::random::Stream;
 
@@ -37,7 +37,7 @@ pub fn find_feasible(
     if found == all || free.as_ref().is_some_and(|free| free.iter().all(|&lanes| lanes == 0)) {
         return Ok(found);
     }
-    let changes_alone = graph.kinds().map(|kind| !matches!(kind, UnitKind::Permutation(_))).collect();
+    let changes_alone = graph.kinds().map(|kind| !kind.is_permutation()).collect();
     let (incidence, moves) = (Incidence::new(graph, violation), Moves { changes_alone, ..moves.clone() });
     let (mut block, pass) = (Block::new(&incidence, &moves, simd, values.to_vec(), free, streams), every_unit(graph));
     let sweep_work = 2000.0 + 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;

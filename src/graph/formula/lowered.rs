@@ -58,10 +58,14 @@ pub struct Constraint {
 }
 
 impl Constraint {
+    /// The name and value of each loop variable, in one turn.
+    pub fn loop_values(&self, turn: usize) -> impl Iterator<Item = (&str, f64)> {
+        self.loop_names.iter().map(String::as_str).zip(self.loop_values[turn * self.loop_names.len()..].iter().copied())
+    }
+
     /// "`proper` at i = 3, j = 4"
     pub fn describe(&self, turn: usize) -> String {
-        let values = self.loop_names.iter().zip(&self.loop_values[turn * self.loop_names.len()..]);
-        let values: Vec<String> = values.map(|(name, value)| format!("{name} = {value}")).collect();
+        let values: Vec<String> = self.loop_values(turn).map(|(name, value)| format!("{name} = {value}")).collect();
         format!("`{}`{}{}", self.name, if values.is_empty() { "" } else { " at " }, values.join(", "))
     }
 }
@@ -81,6 +85,10 @@ impl Formulas {
 
     pub fn general(&self) -> Option<&General> {
         if let Form::General(general) = &self.form { Some(general) } else { None }
+    }
+
+    pub fn constraints(&self) -> &[Constraint] {
+        self.general().map_or(&[], |general| &general.constraints)
     }
 
     pub fn has_constraints(&self) -> bool {

@@ -22,4 +22,4 @@ pub use operators::{Binary, Relation, Tolerance, Unary};
 pub use pairs::{PairBlock, PairTerms};
 pub use polynomial::{Literal, Monomial, merge};
 pub use sort::Sorter;
-pub use terms::{Function, Index, KeptSum, Lookup, Terms};
+pub use terms::{Function, Index, KeptSum, Lookup, Terms, violation_of};

@@ -21,9 +21,8 @@ impl Moves {
     /// The units of a linear sum that is bounded on both sides exchange values, as do those of a permutation.
     pub fn new(terms: &Terms, layers: &[Layer]) -> Self {
         let kinds = kinds_of(layers);
-        let is_permutation = |kind: UnitKind| matches!(kind, UnitKind::Permutation(_));
-        let mut changes_alone: Vec<bool> = kinds.iter().map(|&kind| !is_permutation(kind)).collect();
-        let permutations = layers.iter().filter(|layer| is_permutation(layer.kind));
+        let mut changes_alone: Vec<bool> = kinds.iter().map(|&kind| !kind.is_permutation()).collect();
+        let permutations = layers.iter().filter(|layer| layer.kind.is_permutation());
         let mut groups: Vec<Vec<u32>> =
             permutations.map(|layer| layer.units().map(|unit| unit as u32).collect()).collect();
         for sum in terms.sums.iter().filter(|sum| is_linear(sum)) {
@@ -38,7 +37,7 @@ impl Moves {
                 changes_alone[unit as usize] &= !kind.is_two_valued() || rise(of_unit, kind).abs() < high - low;
                 match by_kind.iter_mut().find(|group| kinds[group[0] as usize] == kind) {
                     Some(group) => group.push(unit),
-                    None if !is_permutation(kind) => by_kind.push(vec![unit]),
+                    None if !kind.is_permutation() => by_kind.push(vec![unit]),
                     None => {}
                 }
             }
@@ -121,7 +120,7 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles:
                 }
             };
             let earlier = std::mem::replace(role, Role::SafeAt(safe));
-            !is_signed && !matches!(kind, UnitKind::Permutation(_)) && [Role::Free, *role].contains(&earlier)
+            !is_signed && !kind.is_permutation() && [Role::Free, *role].contains(&earlier)
         })
     })
 }

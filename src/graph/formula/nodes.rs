@@ -143,20 +143,29 @@ impl Formula {
     pub fn evaluate(&self, value_of_unit: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut values = Vec::with_capacity(self.nodes.len());
         for node in self.ids() {
-            let inputs = self.inputs(node);
-            let input = |index: usize| inputs[index].value(&values);
             values.push(match self.op(node) {
-                Op::One => 1.0,
                 Op::Unit(unit, _) => value_of_unit(*unit as usize),
-                Op::Sum => (0..inputs.len()).map(input).sum(),
-                Op::Product => (0..inputs.len()).map(input).product(),
-                Op::Unary(function) => function.apply(input(0)),
-                Op::Binary(function) => function.apply(input(0), input(1)),
-                Op::Compare(relation, tolerance) => relation.holds(input(0), input(1), *tolerance).into(),
-                Op::Cell(data) => data.cell(input(0) as usize, input(1) as usize),
+                _ => self.operation(node, &values),
             });
         }
         values
+    }
+
+    /// A node's value, given those of the nodes before it. A unit keeps the value that it has.
+    #[inline]
+    pub fn operation(&self, node: NodeId, values: &[f64]) -> f64 {
+        let inputs = self.inputs(node);
+        let input = |index: usize| inputs[index].value(values);
+        match self.op(node) {
+            Op::One => 1.0,
+            Op::Unit(..) => values[node as usize],
+            Op::Sum => (0..inputs.len()).map(input).sum(),
+            Op::Product => (0..inputs.len()).map(input).product(),
+            Op::Unary(function) => function.apply(input(0)),
+            Op::Binary(function) => function.apply(input(0), input(1)),
+            Op::Compare(relation, tolerance) => relation.holds(input(0), input(1), *tolerance).into(),
+            Op::Cell(data) => data.cell(input(0) as usize, input(1) as usize),
+        }
     }
 
     /// The nodes that `roots` depend on, in order, without going below `leaf`. `None` if they are over `limit`.

@@ -8,7 +8,7 @@ use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Tolerance};
 use super::polynomial::{Monomial, merge};
 use super::terms::{Function, Index, KeptSum, Lookup, Terms};
-use crate::graph::layer::{Layer, UnitKind};
+use crate::graph::layer::Layer;
 
 /// A function of a sum has at most this many operations.
 const MAX_FUNCTION_NODES: usize = 32;
@@ -72,7 +72,7 @@ impl<'f> Sorter<'f> {
     fn lookup(&self, Operand { factor, node }: Operand) -> Option<Lookup> {
         let (Op::Cell(data), &[row, column]) = (self.formula.op(node), self.formula.inputs(node)) else { return None };
         let kinds = [row, column].into_iter().filter_map(|index| Some(self.formula.as_unit(index)?.1));
-        let has_permutation = kinds.clone().any(|kind| matches!(kind, UnitKind::Permutation(_)));
+        let has_permutation = kinds.clone().any(|kind| kind.is_permutation());
         let states = kinds.map(|kind| kind.states() as f64).product();
         let index = |index: Operand| match index.as_constant() {
             Some(fixed) => Some(Index::Fixed(fixed as u32)),

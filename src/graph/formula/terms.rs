@@ -70,6 +70,17 @@ impl Lookup {
     }
 }
 
+impl KeptSum {
+    /// In order, each once.
+    pub fn units(&self) -> Vec<u32> {
+        let mut units: Vec<u32> =
+            self.polynomial.iter().flat_map(|term| &term.literals).map(|literal| literal.unit).collect();
+        units.sort_unstable();
+        units.dedup();
+        units
+    }
+}
+
 impl Terms {
     pub fn is_polynomial(&self) -> bool {
         self.lookups.is_empty() && self.sums.is_empty() && self.outputs.is_empty() && self.conditions.is_empty()
@@ -161,7 +172,7 @@ impl Terms {
 }
 
 /// A broken comparison also counts its distance, in units of what one of `units` might change.
-fn violation_of(formula: &mut Formula, condition: Operand, units: f64) -> Operand {
+pub fn violation_of(formula: &mut Formula, condition: Operand, units: f64) -> Operand {
     const MAX_DISTANCE: f64 = 1e6;
     let is_broken = formula.not(condition);
     let (Op::Compare(relation, _), &[a, b]) = (formula.op(condition.node), formula.inputs(condition.node)) else {

@@ -3,6 +3,7 @@
 mod exact;
 mod export;
 mod measures;
+mod minimization;
 mod objective;
 mod report;
 mod scores;
@@ -14,6 +15,7 @@ mod verification;
 
 pub use exact::{ExactReport, ExactSummary};
 pub use export::{Export, ExportFormat};
+pub use minimization::MinimizationReport;
 pub use report::{Metric, Report};
 pub use scores::ScoresReport;
 pub use simulation::SimulationReport;

@@ -8,17 +8,12 @@ use crate::sample::States;
 
 pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<Array<'r>> {
     let (chains, units, rows) = (simulation.chains(), graph.units(), simulation.cues.rows());
-    // States have the narrowest type that holds every value that the units could take.
     let states = |name, shape: &[usize], states: &'r States| {
         let values = (0..states.rows()).flat_map(|row| states.row(graph, row));
-        let elements = if simulation.has_real_values(graph) {
-            Elements::F32(Box::new(values))
-        } else if graph.layers.iter().any(|layer| layer.kind.slots() > 128) {
-            Elements::I16(Box::new(values.map(|value| value as i16)))
-        } else {
-            Elements::I8(Box::new(values.map(|value| value as i8)))
-        };
-        Array::new(name, shape, elements)
+        match simulation.has_real_values(graph) {
+            true => Array::new(name, shape, Elements::F32(Box::new(values))),
+            false => Array::of_states(name, shape, graph, values),
+        }
     };
     let trace = |name, quantity: fn(&Measurement) -> f64| {
         let shape = [chains, sampled.measurements[0].len()];

@@ -1,0 +1,89 @@
+//! What is to be minimised: a model, under one row of the step's clamp.
+
+use std::sync::OnceLock;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::engine::SimdLevel;
+use crate::graph::formula::Terms;
+use crate::graph::{Cues, Graph, Minimization};
+use crate::model::Model;
+use crate::random::Key;
+
+/// Each unit's class, or 0 for off and 1 for on.
+pub type State = Vec<u16>;
+
+/// A search draws a number or two for each move, so its generator is a fast one.
+pub type Generator = rand::rngs::Xoshiro256PlusPlus;
+
+pub struct Problem<'p> {
+    pub model: &'p Model,
+    pub graph: &'p Graph,
+    /// Each unit's state, if it is clamped.
+    pub clamped: Vec<Option<u16>>,
+    /// The rows of `start`, with their unknown cells drawn at random.
+    pub starts: Vec<State>,
+    pub keep: usize,
+    pub simd: SimdLevel,
+    pub key: Key,
+    terms_of_pairs: OnceLock<Terms>,
+}
+
+impl<'p> Problem<'p> {
+    pub fn new(model: &'p Model, minimization: &Minimization, row: usize, simd: SimdLevel, key: Key) -> Self {
+        let (graph, cues, mut rng) = (&**model.graph(), &minimization.cues, key.child("start").stream(0));
+        let known = |cues: &Cues, row: usize| -> Vec<Option<u16>> {
+            graph
+                .kinds()
+                .enumerate()
+                .map(|(unit, kind)| cues.value(row, unit, kind).map(|value| value as u16))
+                .collect()
+        };
+        let clamped = known(&Cues { start: None, clamp: cues.clamp.clone() }, row);
+        let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
+        let starts =
+            rows.filter(|_| cues.start.is_some()).map(|row| completed(graph, &known(cues, row), &mut rng)).collect();
+        Self { model, graph, clamped, starts, keep: minimization.keep, simd, key, terms_of_pairs: OnceLock::new() }
+    }
+
+    /// For a model of pairs they are a copy of its weights, so they are made only on demand.
+    pub fn terms(&self) -> &Terms {
+        match self.model {
+            Model::Pairs(model) => self.terms_of_pairs.get_or_init(|| model.terms()),
+            Model::Formula(model) => &model.terms,
+            Model::Hebbian(_) => unreachable!("the checker keeps the weights explicit for `minimize`"),
+        }
+    }
+
+    pub fn random_state(&self, rng: &mut impl RngExt) -> State {
+        completed(self.graph, &self.clamped, rng)
+    }
+
+    /// The row of `start` that a worker begins from, if there is any.
+    pub fn start_of(&self, worker: usize) -> Option<&State> {
+        self.starts.get(worker % self.starts.len().max(1))
+    }
+
+    /// Each unit's value.
+    pub fn values(&self, state: &[u16]) -> impl Iterator<Item = f64> {
+        self.graph.kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into()))
+    }
+}
+
+fn completed(graph: &Graph, known: &[Option<u16>], rng: &mut impl RngExt) -> State {
+    let mut state = State::with_capacity(known.len());
+    for layer in &graph.layers {
+        let (known, states) = (&known[layer.units()], layer.kind.states() as u16);
+        if layer.kind.is_permutation() {
+            let mut is_left = vec![true; known.len()];
+            known.iter().flatten().for_each(|&number| is_left[usize::from(number)] = false);
+            let mut left: Vec<u16> = (0..states).filter(|&number| is_left[usize::from(number)]).collect();
+            left.shuffle(rng);
+            state.extend(known.iter().filter_map(|given| given.or_else(|| left.pop())));
+        } else {
+            state.extend(known.iter().map(|given| given.unwrap_or_else(|| rng.random_range(0..states))));
+        }
+    }
+    state
+}
