@@ -21,7 +21,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gset", type=Path, help="a folder of Gset graphs; without it, random ones stand in")
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
+    parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
+    names += ["minimize", "optimisers"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -51,6 +53,7 @@ def main() -> int:
 
     from comparison import compare
     from formulas import compare_formulas
+    from optimisation import compare_optimisers
     from solutions import time_solutions
     from training import compare_training
     from workloads import all_workloads
@@ -63,6 +66,8 @@ def main() -> int:
         is_met &= time_solutions(arguments.gset, cores[:2])
     if "formulas" in arguments.only:
         is_met &= compare_formulas(cores, arguments.simd, arguments.repeats)
+    if arguments.problems and {"minimize", "optimisers"} & set(arguments.only):
+        is_met &= compare_optimisers(arguments.problems, cores[:2], arguments.simd, "optimisers" in arguments.only)
     return 0 if is_met else 1
 
 

@@ -12,38 +12,73 @@ impl<T> Default for Rows<T> {
     }
 }
 
+/// Filling more rows than this at random would miss the cache at each entry. So the entries go first to *blocks* of
+/// 2^BLOCK_BITS rows, and each block is then sorted by row.
+const MAX_DIRECT_ROWS: usize = 1 << 15;
+const BLOCK_BITS: usize = 11;
+
 impl<T: Clone + Default> Rows<T> {
     /// `fill` is called twice, and must add the same entries to the same rows each time.
     #[inline]
     pub fn new(rows: usize, fill: impl Fn(&mut RowFiller<T>)) -> Self {
-        // Shifted by two, so that filling row i advances offsets[i + 1] from the row's start to its end.
-        let mut filler =
-            RowFiller { rows: Self { offsets: vec![0; rows + 2], entries: Vec::new() }, is_counting: true };
+        let shift = if rows > MAX_DIRECT_ROWS { BLOCK_BITS } else { 0 };
+        let blocks = rows.div_ceil(1 << shift);
+        // Shifted by two, so that filling block i advances offsets[i + 1] from the block's start to its end.
+        let empty = Self { offsets: vec![0; blocks + 2], entries: Vec::new() };
+        let mut filler = RowFiller { blocks: empty, shift, rows_in_block: Vec::new(), is_counting: true };
         fill(&mut filler);
-        let Self { offsets, entries } = &mut filler.rows;
-        for row in 2..offsets.len() {
-            offsets[row] += offsets[row - 1];
+        let Self { offsets, entries } = &mut filler.blocks;
+        for block in 2..offsets.len() {
+            offsets[block] += offsets[block - 1];
         }
-        (*entries, filler.is_counting) = (vec![T::default(); offsets[rows + 1]], false);
+        (*entries, filler.is_counting) = (vec![T::default(); offsets[blocks + 1]], false);
+        filler.rows_in_block = vec![0; if shift > 0 { entries.len() } else { 0 }];
         fill(&mut filler);
-        filler.rows.offsets.pop();
-        filler.rows
+        filler.blocks.offsets.pop();
+        if shift > 0 { filler.blocks.into_sorted_rows(rows, &filler.rows_in_block) } else { filler.blocks }
+    }
+
+    /// A stable counting sort of each block.
+    fn into_sorted_rows(mut self, rows: usize, rows_in_block: &[u16]) -> Self {
+        let (mut offsets, mut unsorted) = (vec![0], Vec::new());
+        for ends in self.offsets.windows(2) {
+            let (places, mut next) = (ends[0]..ends[1], [0; 1 << BLOCK_BITS]);
+            rows_in_block[places.clone()].iter().for_each(|&row| next[usize::from(row)] += 1);
+            for next in &mut next {
+                let start = offsets[offsets.len() - 1];
+                offsets.push(start + std::mem::replace(next, start));
+            }
+            unsorted.extend_from_slice(&self.entries[places.clone()]);
+            for (entry, &row) in unsorted.drain(..).zip(&rows_in_block[places]) {
+                self.entries[next[usize::from(row)]] = entry;
+                next[usize::from(row)] += 1;
+            }
+        }
+        offsets.truncate(rows + 1);
+        Self { offsets, entries: self.entries }
     }
 }
 
 pub struct RowFiller<T> {
-    rows: Rows<T>,
+    /// Each is one row if `shift` is 0.
+    blocks: Rows<T>,
+    shift: usize,
+    /// For each entry. It is empty if `shift` is 0.
+    rows_in_block: Vec<u16>,
     is_counting: bool,
 }
 
 impl<T> RowFiller<T> {
     #[inline(always)]
     pub fn add(&mut self, row: usize, entry: T) {
-        let Rows { offsets, entries } = &mut self.rows;
+        let (Rows { offsets, entries }, block) = (&mut self.blocks, row >> self.shift);
         if !self.is_counting {
-            entries[offsets[row + 1]] = entry;
+            entries[offsets[block + 1]] = entry;
+            if let Some(row_in_block) = self.rows_in_block.get_mut(offsets[block + 1]) {
+                *row_in_block = (row % (1 << BLOCK_BITS)) as u16;
+            }
         }
-        offsets[row + 1 + usize::from(self.is_counting)] += 1;
+        offsets[block + 1 + usize::from(self.is_counting)] += 1;
     }
 }
 
@@ -96,5 +131,21 @@ impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
         let mut all = Self::default();
         rows.into_iter().for_each(|row| all.push(row));
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_DIRECT_ROWS, Rows};
+
+    #[test]
+    fn each_row_has_its_entries_in_the_order_that_they_were_added() {
+        for count in [0, 7, MAX_DIRECT_ROWS, MAX_DIRECT_ROWS + 1, 2 * MAX_DIRECT_ROWS] {
+            let entries = || (0..3 * count).map(|entry| (entry * entry % count, entry));
+            let (rows, mut expected) =
+                (Rows::new(count, |rows| entries().for_each(|(row, entry)| rows.add(row, entry))), vec![vec![]; count]);
+            entries().for_each(|(row, entry)| expected[row].push(entry));
+            assert!((0..rows.count()).map(|row| rows.row(row)).eq(&expected));
+        }
     }
 }

@@ -7,11 +7,10 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::axis::Axis;
 use super::problem_file::ProblemFile;
-use super::solve::Solve;
 use super::template::Template;
 use crate::data::Vartype;
 use crate::engine::{EngineKind, SimdLevel};
-use crate::limits::THREADS;
+use crate::limits::{KEPT_STATES, THREADS};
 use crate::report::ExportFormat;
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
@@ -192,6 +191,26 @@ pub struct Out {
     pub scan: Vec<Axis>,
 }
 
+#[derive(Args)]
+pub struct Solve {
+    #[command(flatten)]
+    pub file: ProblemFile,
+    /// Which problem to take, of a file that holds several [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub problem: Option<u32>,
+    /// The time to search for [default: until more work has ceased to help]
+    #[arg(long, value_name = "S", value_parser = seconds, allow_negative_numbers = true)]
+    pub seconds: Option<f64>,
+    /// The number of distinct states to return [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=KEPT_STATES as i64))]
+    pub keep: Option<u32>,
+    #[command(flatten)]
+    pub flags: RunFlags,
+    /// Write report.html, the summary, the states and the spec, solve.ebm, to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
 impl Command {
     fn conflict(&self) -> Option<String> {
         if let Self::Export { format: ExportFormat::Qubo, vartype: Some(Vartype::Spin), .. } = self {
@@ -259,6 +278,13 @@ fn assignment(text: &str) -> Result<(String, String), String> {
 pub fn temperature(text: &str) -> Result<f64, String> {
     let value = text.parse().ok().filter(|&value: &f64| value > 0.0);
     value.ok_or_else(|| "give a number above 0, or inf; the ground state is printed at any temperature".into())
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| *value > 0.0 && value.is_finite())
+        .ok_or_else(|| "give a number above 0".into())
 }
 
 fn simd_level(text: &str) -> Result<SimdLevel, String> {

@@ -5,13 +5,14 @@ use std::sync::{Arc, OnceLock};
 use super::{Pass, UpdateMode};
 
 pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
-    // For each unit, the start of the last run that held it.
-    let (mut runs, mut start, mut last_run) = (Vec::new(), 0, vec![usize::MAX; units]);
+    let (mut runs, mut start, mut is_in_run) = (Vec::new(), 0, vec![false; units]);
     for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.mode != UpdateMode::Synchronous) {
-        if neighbours(unit as usize).any(|other| last_run[other] == start) {
-            runs.push(&pass.units[std::mem::replace(&mut start, position)..position]);
+        if neighbours(unit as usize).any(|other| is_in_run[other]) {
+            let run = &pass.units[std::mem::replace(&mut start, position)..position];
+            run.iter().for_each(|&member| is_in_run[member as usize] = false);
+            runs.push(run);
         }
-        last_run[unit as usize] = start;
+        is_in_run[unit as usize] = true;
     }
     runs.push(&pass.units[start..]);
     runs

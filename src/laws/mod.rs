@@ -9,6 +9,7 @@ mod exactness;
 mod expressions;
 mod formulas;
 mod learning;
+mod minimizing;
 mod mixed;
 mod models;
 mod oracle;

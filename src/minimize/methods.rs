@@ -1,5 +1,7 @@
 //! Which methods suit a problem, by its structure.
 
+use rayon::prelude::*;
+
 use super::annealer::Annealer;
 use super::ising::Reduced;
 use super::local::{Annealing, Neighbourhood, Tabu, Tactics, Walk};
@@ -33,8 +35,10 @@ impl<'m> Methods<'m> {
         let is_large = methods.annealed_model().is_some() && graph.weights() > MAX_WEIGHTS_OF_EXTRA_SEARCH;
         let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
         if *keep > 1 || !(is_large || is_solved || methods.tour.is_some()) {
-            methods.local = Some((Layout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem)));
-            methods.soft_layout = Layout::with_soft_clauses(graph, problem.terms(), *simd);
+            (methods.local, methods.soft_layout) = rayon::join(
+                || Some((Layout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem))),
+                || Layout::with_soft_clauses(graph, problem.terms(), *simd),
+            );
         }
         methods
     }
@@ -55,12 +59,12 @@ impl<'m> Methods<'m> {
 
     pub fn portfolio<'a>(&'a self, annealer: Option<&'a Annealer<'a>>, workers: usize) -> Portfolio<'a> {
         let (problem, mut entries) = (self.problem, Vec::new());
-        let mut add = |method: Method, prior: f64, search: &dyn Fn(usize, Stream) -> Box<dyn Search + 'a>| {
+        let mut add = |method: Method, prior: f64, search: &(dyn Fn(usize, Stream) -> Box<dyn Search + 'a> + Sync)| {
             let key = problem.key.child(method.name());
             entries.push(Entry::new(
                 method,
                 prior,
-                (0..workers).map(|worker| search(worker, key.stream(worker))).collect(),
+                (0..workers).into_par_iter().map(|worker| search(worker, key.stream(worker))).collect(),
             ));
         };
         if let Some(annealer) = annealer {
@@ -73,9 +77,9 @@ impl<'m> Methods<'m> {
             let is_extra = self.tour.is_some() || annealer.is_some() && problem.model.pairs().is_some();
             let prior = if is_extra { 0.5 } else { 1.0 };
             let walk = |layout, worker, rng| Walk::new(problem, layout, moves, worker, rng);
-            if annealer.is_none() || !problem.starts.is_empty() || problem.keep > 1 {
-                add(Method::Annealing, prior, &|worker, rng| Box::new(Annealing::new(walk(layout, worker, rng))));
-            }
+            // One chain makes many more sweeps than 64 can, which counts if time is short for the model's size.
+            let annealing_prior = if annealer.is_some() { 0.5 } else { prior };
+            add(Method::Annealing, annealing_prior, &|worker, rng| Box::new(Annealing::new(walk(layout, worker, rng))));
             add(Method::Tabu, prior, &|worker, rng| Box::new(Tabu::new(walk(layout, worker, rng), Tactics::TABU)));
             if let Some(layout) = self.soft_layout.as_ref().or(problem.terms().has_constraints().then_some(layout)) {
                 add(Method::Weighting, prior, &|worker, rng| {

@@ -18,3 +18,12 @@ mod tour;
 
 pub use driver::{Job, minimize};
 pub use outcome::{Kept, Minimized, Outcome, Stop};
+
+/// For the laws.
+#[cfg(test)]
+pub mod parts {
+    pub use super::ising::{Recombiner, Reduced};
+    pub use super::methods::Methods;
+    pub use super::problem::{Generator, Problem, State};
+    pub use super::search::{Method, Round};
+}

@@ -24,12 +24,41 @@ const REHEATING: std::ops::Range<f64> = 0.12..0.36;
 const PARTNERS: usize = 2;
 const MAX_DESCENT_SWEEPS: usize = 20;
 
+/// The chains at the end of a cooling.
+struct Generation {
+    rows: BitRows,
+    energies: Vec<f64>,
+}
+
+impl Generation {
+    /// Once the recombiner has used the cycles that are `allowed`, a chain can only go back to its parent as a whole.
+    fn recombine(&mut self, parents: Option<&Self>, recombiner: &mut Recombiner, allowed: usize, rng: &mut Generator) {
+        let Self { rows, energies } = self;
+        for (lane, (parent, &energy)) in parents.iter().flat_map(|all| all.rows.iter().zip(&all.energies)).enumerate() {
+            if recombiner.cycles < allowed {
+                energies[lane] += recombiner.recombine(rows.row_mut(lane), parent, rng);
+            } else if energy < energies[lane] {
+                rows.row_mut(lane).copy_from_slice(parent);
+                energies[lane] = energy;
+            }
+        }
+        for _ in 0..PARTNERS * LANES {
+            if recombiner.cycles < allowed {
+                let (lane, partner) = (rng.random_range(0..LANES), rows.row(rng.random_range(0..LANES)).to_vec());
+                energies[lane] += recombiner.recombine(rows.row_mut(lane), &partner, rng);
+            }
+        }
+    }
+}
+
 pub struct Population<'p> {
     annealer: &'p Annealer<'p>,
     chains: Box<dyn Chains + 'p>,
     recombiner: Option<Recombiner<'p>>,
     rng: Generator,
     cycles: f64,
+    /// Those of this cooling's sweeps.
+    swept: f64,
     /// The run's cycles, and those that are left.
     length: f64,
     left: f64,
@@ -37,7 +66,7 @@ pub struct Population<'p> {
     position: f64,
     cooling: f64,
     /// In a quick cooling, the states that it started from.
-    parents: Option<BitRows>,
+    parents: Option<Generation>,
     /// The best row, with its energy.
     best: Option<(f64, Vec<u64>)>,
     reported_energy: f64,
@@ -52,6 +81,7 @@ impl<'p> Population<'p> {
             recombiner: annealer.reduced.map(|reduced| Recombiner::new(&reduced.glass)),
             rng: Generator::from_rng(&mut stream),
             cycles: 0.0,
+            swept: 0.0,
             length,
             left: length,
             position: 0.0,
@@ -65,28 +95,27 @@ impl<'p> Population<'p> {
     /// Returns the chains that changed.
     fn sweep(&mut self, dynamics: Dynamics, temperature: f64) -> u64 {
         self.cycles += self.annealer.sweep_cycles;
+        self.swept += self.annealer.sweep_cycles;
         self.chains.update(&self.annealer.pass, dynamics, temperature)
     }
 
-    /// Takes the chains down to local minima, recombines them, and returns their rows.
-    fn settle(&mut self, elite: Option<&State>) -> BitRows {
+    /// Takes the chains down to local minima, and recombines them for no longer than the cooling took, or than `horizon`.
+    fn settle(&mut self, elite: Option<&State>, horizon: f64) -> Generation {
         (0..MAX_DESCENT_SWEEPS).find(|_| self.sweep(Dynamics::Hopfield, 0.0) == 0);
+        let allowed = std::mem::take(&mut self.swept).min(horizon) as usize;
         let Self { annealer, chains, recombiner, rng, parents, best, .. } = self;
-        let (mut rows, mut energies) = annealer.read(&mut **chains);
+        let (rows, energies) = annealer.read(&mut **chains);
+        let mut children = Generation { rows, energies };
         if let Some(recombiner) = recombiner {
-            for (lane, parent) in parents.iter().flat_map(BitRows::iter).enumerate() {
-                energies[lane] += recombiner.recombine(rows.row_mut(lane), parent, rng);
-            }
-            for _ in 0..PARTNERS * LANES {
-                let (lane, partner) = (rng.random_range(0..LANES), rows.row(rng.random_range(0..LANES)).to_vec());
-                energies[lane] += recombiner.recombine(rows.row_mut(lane), &partner, rng);
-            }
+            children.recombine(parents.as_ref(), recombiner, allowed, rng);
         }
+        let Generation { rows, energies } = &children;
         let lowest = (0..LANES).min_by(|&a, &b| energies[a].total_cmp(&energies[b])).unwrap_or(0);
         let (energy, row) = best.get_or_insert_with(|| (energies[lowest], rows.row(lowest).into()));
         if let Some(recombiner) = recombiner {
             let elite = elite.map(|state| annealer.row(state));
-            for other in rows.iter().step_by(8).chain([rows.row(lowest)]).chain(elite.as_deref()) {
+            let sampled = rows.iter().step_by(8).take(if recombiner.cycles < allowed { LANES } else { 0 });
+            for other in sampled.chain([rows.row(lowest)]).chain(elite.as_deref()) {
                 *energy += recombiner.recombine(row, other, rng);
             }
             self.cycles += std::mem::take(&mut recombiner.cycles) as f64;
@@ -94,16 +123,16 @@ impl<'p> Population<'p> {
             (*energy, *row) = (energies[lowest], rows.row(lowest).into());
         }
         self.cycles += annealer.reading_cycles;
-        rows
+        children
     }
 
     /// A new run starts only if there is time for it to do better than a quick cooling would.
-    fn begin_cooling(&mut self, rows: BitRows, horizon: f64) {
+    fn begin_cooling(&mut self, settled: Generation, horizon: f64) {
         let quick = QUICK_SWEEPS * self.annealer.sweep_cycles;
         if self.recombiner.is_some() && (self.left > quick || horizon < self.length) {
-            self.chains.write(&rows.to_lanes());
+            self.chains.write(&settled.rows.to_lanes());
             self.position = self.rng.random_range(REHEATING);
-            (self.parents, self.cooling) = (Some(rows), quick / (1.0 - self.position));
+            (self.parents, self.cooling) = (Some(settled), quick / (1.0 - self.position));
         } else {
             self.length = next_length(self.length, horizon);
             let has_quick_coolings = self.recombiner.is_some() && self.length > 3.0 * quick;
@@ -131,10 +160,10 @@ impl Search for Population<'_> {
             self.left = self.left.min(horizon);
             self.sweep(Dynamics::Metropolis, self.annealer.temperature(self.position));
             self.position += self.annealer.sweep_cycles / self.cooling;
-            let rows = (self.position >= 1.0).then(|| self.settle(round.elite));
+            let settled = (self.position >= 1.0).then(|| self.settle(round.elite, horizon));
             self.left -= self.cycles - before;
-            if let Some(rows) = rows {
-                self.begin_cooling(rows, horizon);
+            if let Some(settled) = settled {
+                self.begin_cooling(settled, horizon);
             }
         }
         self.findings(self.cycles - first)
@@ -142,7 +171,7 @@ impl Search for Population<'_> {
 
     fn conclude(&mut self, elite: Option<&State>) -> Findings {
         if self.position > 0.5 || self.best.is_none() {
-            self.settle(elite);
+            self.settle(elite, 0.0);
         }
         self.findings(0.0)
     }

@@ -14,8 +14,8 @@ use crate::model::Failure;
 const TRAILING_SHARE: f64 = 1.0 / 12.0;
 
 pub struct Entry<'e> {
-    method: Method,
-    searches: Vec<Box<dyn Search + 'e>>,
+    pub method: Method,
+    pub searches: Vec<Box<dyn Search + 'e>>,
     /// Its share of the work while no method leads, relative to the others'.
     prior: f64,
     spent: f64,

@@ -14,16 +14,20 @@ pub struct BitForm<'m> {
     pub linear: Vec<f64>,
     /// The energy with every unit off.
     pub constant: f64,
+    /// The type of every slot, if they share one. Looking up each slot's would miss the cache in a large graph.
+    only_kind: Option<UnitKind>,
 }
 
 impl<'m> BitForm<'m> {
     pub fn new(model: &'m PairModel) -> Self {
         let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
-        let mut linear = model.fields(&kinds.iter().map(|kind| kind.low()).collect::<Vec<_>>());
+        let only_kind = kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first));
+        let low = |slot: usize| only_kind.unwrap_or_else(|| kinds[slot]).low();
+        let (mut linear, constant) = (model.fields_by(low), model.energy_by(low));
         for (linear, kind) in linear.iter_mut().zip(&kinds) {
             *linear *= kind.span();
         }
-        Self { model, kinds, linear, constant: model.energy(|_| false) }
+        Self { model, kinds, linear, constant, only_kind }
     }
 
     pub fn units(&self) -> usize {
@@ -33,9 +37,11 @@ impl<'m> BitForm<'m> {
     /// Visits each edge whose weight is not zero, with its J.
     #[inline(always)]
     pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        let only_span = self.only_kind.map(UnitKind::span);
+        let span = |slot: usize| only_span.unwrap_or_else(|| self.kinds[slot].span());
         self.model.for_each_edge(|i, j, weight| {
             if weight != 0.0 {
-                visit(i, j, weight * self.kinds[i].span() * self.kinds[j].span());
+                visit(i, j, weight * span(i) * span(j));
             }
         });
     }

@@ -34,12 +34,11 @@ impl PairModel {
             learned: Learned::empty(&graph),
             graph: graph.clone(),
         };
-        let kinds: Vec<UnitKind> = graph.slot_kinds().collect();
         for (id, connection) in graph.active_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
             for (index, term) in graph.energy.terms.iter().filter(|term| term.connection() == Some(id)).enumerate() {
-                model.add_edge_term(term, connection, &kinds, &mut couplings, key.stream(index));
+                model.add_edge_term(term, connection, &mut couplings, key.stream(index));
             }
             model.couplings.extend(couplings);
         }
@@ -65,14 +64,7 @@ impl PairModel {
         self
     }
 
-    fn add_edge_term(
-        &mut self,
-        term: &Term,
-        connection: &Connection,
-        kinds: &[UnitKind],
-        couplings: &mut [Coupling],
-        mut rng: Stream,
-    ) {
+    fn add_edge_term(&mut self, term: &Term, connection: &Connection, couplings: &mut [Coupling], mut rng: Stream) {
         let graph = self.graph.clone();
         let is_symmetric = !connection.is_layer_to_layer();
         let mut position = 0;
@@ -93,7 +85,7 @@ impl PairModel {
                 position += 1;
                 let value = term.factor * value;
                 match term.kind {
-                    TermKind::Cut(_) => weight + self.add_cut_edge(value, [(i, kinds[i]), (j, kinds[j])]),
+                    TermKind::Cut(_) => weight + self.add_cut_edge(value, [(i, first.kind), (j, second.kind)]),
                     TermKind::Coupling(_) | TermKind::Quadratic(_) | TermKind::Bias(_) => weight - value,
                 }
             });
@@ -119,8 +111,10 @@ impl PairModel {
         let [(slope_i, shift_i), (slope_j, shift_j)] =
             [first, second].map(|kind| (2.0 / kind.span(), 1.0 - 2.0 / kind.span()));
         let half = value / 2.0;
-        self.bias[i] += half * slope_i * shift_j;
-        self.bias[j] += half * slope_j * shift_i;
+        if shift_i != 0.0 || shift_j != 0.0 {
+            self.bias[i] += half * slope_i * shift_j;
+            self.bias[j] += half * slope_j * shift_i;
+        }
         self.constant += half * (1.0 - shift_i * shift_j);
         half * slope_i * slope_j
     }

@@ -87,15 +87,20 @@ impl PairModel {
 
     /// b_i + Σ_j w_ij x_j for every slot, given a value for each.
     pub fn fields(&self, values: &[f64]) -> Vec<f64> {
+        self.fields_by(|slot| values[slot])
+    }
+
+    pub fn fields_by(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut fields = self.bias.clone();
         self.for_each_edge(|i, j, weight| {
-            fields[i] += weight * values[j];
-            fields[j] += weight * values[i];
+            fields[i] += weight * value(j);
+            fields[j] += weight * value(i);
         });
         fields
     }
 
     /// The energy of a state whose slots are each on or off.
+    #[cfg(test)]
     pub fn energy(&self, is_on: impl Fn(usize) -> bool) -> f64 {
         let values = self.graph.slot_kinds().enumerate().map(|(slot, kind)| kind.value(is_on(slot)).into());
         self.energy_of(&values.collect::<Vec<_>>())
@@ -103,11 +108,16 @@ impl PairModel {
 
     /// The energy from its definition, given a value for each slot.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
-        let mut energy = self.constant - values.iter().zip(&self.bias).map(|(x, b)| x * b).sum::<f64>();
-        self.for_each_edge(|i, j, weight| energy -= weight * values[i] * values[j]);
+        self.energy_by(|slot| values[slot])
+    }
+
+    pub fn energy_by(&self, value: impl Fn(usize) -> f64) -> f64 {
+        let mut energy =
+            self.constant - self.bias.iter().enumerate().map(|(slot, bias)| value(slot) * bias).sum::<f64>();
+        self.for_each_edge(|i, j, weight| energy -= weight * value(i) * value(j));
         let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
         let squares =
-            gaussians.flat_map(Layer::slots).map(|slot| self.graph.precision(slot) * values[slot] * values[slot]);
+            gaussians.flat_map(Layer::slots).map(|slot| self.graph.precision(slot) * value(slot) * value(slot));
         squares.fold(energy, |energy, square| energy + square / 2.0)
     }
 

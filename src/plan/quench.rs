@@ -38,7 +38,9 @@ impl LocalMinima {
             let mut states: Vec<usize> = units.clone().map(|(kind, _)| rng.random_range(0..kind.states())).collect();
             let mut values = vec![0.0; model.slots()];
             units.clone().zip(&states).for_each(|((kind, slots), &state)| kind.write(state, &mut values[slots]));
-            let mut fields = model.fields(&values);
+            // Bytes stay in the cache of a large graph.
+            let bytes: Vec<i8> = values.iter().map(|&value| value as i8).collect();
+            let mut fields = model.fields_by(|slot| bytes[slot].into());
             add_to_balances(-0.5, &fields, &states);
             for _ in 0..MAX_SWEEPS {
                 let mut has_moved = false;

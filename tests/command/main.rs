@@ -14,6 +14,7 @@ mod kernels;
 mod labels;
 mod language;
 mod learning;
+mod minimizing;
 mod mistakes;
 mod orders;
 mod outputs;

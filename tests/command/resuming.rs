@@ -44,7 +44,7 @@ fn assert_survives_signals(sandbox: &Sandbox, rule: &str) {
         // The first step's weights show that the second has begun.
         while !sandbox.path(&format!("{signal}/weights.safetensors")).exists() {
             assert!(child.try_wait().unwrap().is_none());
-            std::thread::yield_now();
+            std::thread::sleep(std::time::Duration::from_micros(500));
         }
         std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
         assert_eq!(child.wait().unwrap().code(), status);

@@ -7,6 +7,9 @@ use super::spin_glass::SpinGlass;
 use crate::bits::{bit, low_bits, ones};
 use crate::minimize::problem::Generator;
 
+/// With more, the search for a piece waits on memory at each spin.
+const MAX_CACHED_SPINS: usize = 50_000;
+
 pub struct Recombiner<'r> {
     glass: &'r SpinGlass,
     /// For each spin and the anchor: its value, or 0 while it is in a piece.
@@ -41,6 +44,7 @@ impl<'r> Recombiner<'r> {
             }
         }
         let (bonds, mut total) = (glass.bonds.rows(), 0.0);
+        let slowness = if glass.spins > MAX_CACHED_SPINS { 4 } else { 1 };
         self.cycles += 200 + 3 * glass.spins;
         let in_word = |index: usize| ones(differences(own[index], index)).map(move |position| 64 * index + position);
         for root in (0..own.len()).flat_map(in_word).collect::<Vec<_>>() {
@@ -58,7 +62,7 @@ impl<'r> Recombiner<'r> {
                 }
                 delta_energy += if bit(own, spin) { 2.0 * field } else { -2.0 * field };
                 (size, visited) = (size + field.abs(), visited + 1);
-                self.cycles += 25 + 5 * bonds.row(spin).len();
+                self.cycles += slowness * (25 + 5 * bonds.row(spin).len());
             }
             let is_taken = if delta_energy.abs() <= 1e-12 * size { rng.random() } else { delta_energy < 0.0 };
             if is_taken {

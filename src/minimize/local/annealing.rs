@@ -113,7 +113,8 @@ impl<'a> Annealing<'a> {
         if self.position >= 1.0 {
             self.coldest = (self.coldest.powf(0.3) * (0.5 * self.lowest.1).powf(0.7)).clamp(1e-15, 0.2);
             (self.length, self.position, self.lowest.0) = (next_length(self.length, horizon), 0.0, Score::WORST);
-            self.walk.jump(self.walk.chain.states().into());
+            let state = self.walk.problem.random_state(&mut self.walk.rng);
+            self.walk.jump(state);
         }
     }
 }

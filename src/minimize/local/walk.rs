@@ -42,8 +42,13 @@ impl<'w> Walk<'w> {
         record.note(&mut chain, []);
         let sampled = moves.kinds.iter().take(2).cycle().take(SAMPLED_MOVES).filter_map(|&kind| {
             let unit = pick(&mut rng, &moves.free)? as usize;
-            Some(moves.draw(kind, unit, &mut chain, &mut rng, &mut changes)?.energy.abs())
-                .filter(|size| size.is_normal())
+            let size = moves.draw(kind, unit, &mut chain, &mut rng, &mut changes)?.energy.abs();
+            // One state of a small model may be far from typical.
+            if problem.starts.is_empty() {
+                chain.make(&changes);
+                record.note(&mut chain, changes.iter().copied());
+            }
+            size.is_normal().then_some(size)
         });
         let (count, total) = sampled.fold((0.0, 0.0), |(count, total), size| (count + 1.0, total + size));
         let terms = problem.terms();

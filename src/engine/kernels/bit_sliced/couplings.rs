@@ -30,24 +30,26 @@ impl IntegerCouplings {
     pub fn of(form: &BitForm) -> Option<Self> {
         let (mut step, mut edges) = (f64::INFINITY, 0.0);
         form.for_each_edge(|_, _, coupling| (step, edges) = (step.min(coupling.abs()), edges + 1.0));
-        // For each unit: its input bits, and those of them that are inverted.
-        let (mut counts, mut is_integer) = (vec![[0.0; 2]; form.units()], edges > 0.0);
+        // For each unit: its input bits, and those of them that are inverted. A count that saturates is far too wide.
+        let (mut counts, mut is_integer) = (vec![[0u8; 2]; form.units()], edges > 0.0);
         form.for_each_edge(|i, j, coupling| {
-            let multiple = (coupling.abs() / step).round();
-            is_integer &= (coupling.abs() - multiple * step).abs() <= 1e-15 * coupling.abs();
+            let multiple = (coupling.abs() / step + 0.5) as u8;
+            is_integer &= (coupling.abs() - f64::from(multiple) * step).abs() <= 1e-15 * coupling.abs();
             for unit in [i, j] {
-                counts[unit][0] += multiple;
-                counts[unit][1] += if coupling < 0.0 { multiple } else { 0.0 };
+                let [bits, negative] = counts[unit];
+                counts[unit] =
+                    [bits.saturating_add(multiple), negative.saturating_add(multiple * u8::from(coupling < 0.0))];
             }
         });
-        let count: f64 = counts.iter().map(|[bits, _]| bits).sum();
+        let counts = counts.into_iter().map(|counts| counts.map(f64::from));
+        let count: f64 = counts.clone().map(|[bits, _]| bits).sum();
         // The tolerances allow for the rounding of f64 in one product, and in a sum of `bits` terms.
         let offset = |([bits, negative], linear): ([f64; 2], &f64)| {
             let exact = 2.0 * (negative - linear / step);
             let is_narrow = exact.abs().max((2.0 * bits - exact).abs()) < f64::from(2 * MAX_MARGIN);
             (is_narrow && (exact - exact.round()).abs() <= 1e-15 * (1.0 + bits).powi(2)).then(|| exact.round() as i32)
         };
-        let offsets = counts.into_iter().zip(&form.linear).map(offset).collect::<Option<_>>()?;
+        let offsets = counts.zip(&form.linear).map(offset).collect::<Option<_>>()?;
         (is_integer && count <= 2.0 * MAX_MEAN_MULTIPLE * edges).then_some(Self {
             step,
             offsets,

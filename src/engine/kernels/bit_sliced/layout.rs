@@ -43,7 +43,7 @@ impl Layout {
         let mut members: Vec<Vec<u32>> = Vec::new();
         for segment in segments(pass, units, |unit| inputs.row(unit).iter().map(|&(input, _)| input as usize)) {
             let mut segment = segment.to_vec();
-            segment.sort_by_key(|&unit| (is_odd(unit), row(unit).len()));
+            segment.sort_by_cached_key(|&unit| (is_odd(unit), row(unit).len()));
             let alike = segment.chunk_by(|&a, &b| is_odd(a) == is_odd(b));
             members.extend(alike.flat_map(|alike| alike.chunks(width)).map(Vec::from));
         }
@@ -58,12 +58,13 @@ impl Layout {
         let mut layout =
             Self { batches: Vec::new(), inputs: Vec::new(), places, size: size as usize, width, levels: 0 };
         for members in &members {
-            let quads = members.iter().map(|&unit| row(unit).len().div_ceil(4)).max().unwrap_or(0);
-            for index in 0..4 * quads {
-                let input = |lane: usize| members.get(lane).and_then(|&unit| row(unit).get(index));
-                let word =
-                    |&(input, is_negative): &(u32, bool)| layout.places[input as usize] + u32::from(is_negative) * size;
-                layout.inputs.extend((0..width).map(|lane| input(lane).map_or(off, word)));
+            let (first, quads) =
+                (layout.inputs.len(), members.iter().map(|&unit| row(unit).len().div_ceil(4)).max().unwrap_or(0));
+            layout.inputs.resize(first + 4 * quads * width, off);
+            for (lane, &unit) in members.iter().enumerate() {
+                for (words, &(input, is_negative)) in layout.inputs[first..].chunks_exact_mut(width).zip(row(unit)) {
+                    words[lane] = layout.places[input as usize] + u32::from(is_negative) * size;
+                }
             }
             let mut batch =
                 Batch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
