@@ -21,6 +21,8 @@ SEEDS, FEWEST_SOLVED = 10, 9
 READS = (2, 20)
 # The tabu sampler holds a dense matrix.
 MAX_TABU_BITS = 10_000
+# CP-SAT runs more kinds of search when it has more workers.
+PORTFOLIO_WORKERS = 8
 
 
 def minimize(problem: Problem, limit: float, seed: int, cores: list[int], flags: list[str], **more: float) -> Any:
@@ -80,16 +82,22 @@ def dwave(model: Model, limit: float, cores: list[int]) -> float:
     return min((value(energy, state) for state in states if model.is_feasible(state)), default=math.inf)
 
 
-def cp_sat(model: Model, limit: float, cores: list[int]) -> str:
+def cp_sat(model: Model, limit: float, workers: int) -> tuple[float, float]:
+    """The lowest energy, and the seconds to prove it, or inf."""
     from ortools.sat.python import cp_model
 
     program, solver = cp_model.CpModel(), cp_model.CpSolver()
     program.minimize(model.for_cp_sat(program))
-    solver.parameters.max_time_in_seconds, solver.parameters.num_workers = limit, len(cores)
+    solver.parameters.max_time_in_seconds, solver.parameters.num_workers = limit, workers
     status = solver.solve(program)
     best = solver.objective_value if status in (cp_model.OPTIMAL, cp_model.FEASIBLE) else math.inf
-    is_proved = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
-    return shown(best) + (f", proved in {solver.wall_time:.2g} s" if is_proved else "")
+    return best, solver.wall_time if status in (cp_model.OPTIMAL, cp_model.INFEASIBLE) else math.inf
+
+
+def best_of_cp_sat(model: Model, limit: float, cores: list[int]) -> str:
+    """Each number of workers has the whole time, on the same cores."""
+    best, proved_in = min(cp_sat(model, limit, workers) for workers in (len(cores), PORTFOLIO_WORKERS))
+    return shown(best) + (f", proved in {proved_in:.2g} s" if math.isfinite(proved_in) else "")
 
 
 def shown(energy: float | None) -> str:
@@ -110,7 +118,7 @@ def compare_optimisers(folder: Path, cores: list[int], simd: str | None, with_pe
             cells.append(shown(own["energy"]["best"]) + (f", proved in {own['process']:.2g} s" * own["proved"]))
             cells += [
                 shown(dwave(problem.model, problem.seconds, cores)),
-                cp_sat(problem.model, problem.seconds, cores),
+                best_of_cp_sat(problem.model, problem.seconds, cores),
             ]
         print("| " + " | ".join(cells) + " |", flush=True)
         are_met.append(is_met)

@@ -147,6 +147,8 @@ class Assignment(Model):
     def for_cp_sat(self, model: Any) -> Any:
         places = [model.new_int_var(0, self.n - 1, "") for _ in range(self.n)]
         model.add_all_different(places)
+        for index, place in enumerate(places):
+            model.add_hint(place, index)
         cells, costs = [cell for row in self.b for cell in row], []
         for i, j in itertools.combinations(range(self.n), 2):
             cell = model.new_int_var(0, max(cells), "")
