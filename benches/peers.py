@@ -23,20 +23,22 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
     parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
-    names += ["minimize", "optimisers"]
+    names += ["minimize", "optimisers", "package"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
     return parser.parse_args()
 
 
-def enter_environment() -> None:
+def enter_environment(with_package: bool) -> None:
     """Installs the peers, builds ebmc, and starts this script again among them."""
     python = ENVIRONMENT / "bin" / "python"
     if not python.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", BENCHES / "requirements.txt"], check=True)
     subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
+    if with_package:
+        subprocess.run([python, "-m", "pip", "install", "--quiet", ROOT], check=True)
     # Settings that hold OpenBLAS to an older kernel would flatter ebmc.
     variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     variables |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
@@ -46,7 +48,7 @@ def enter_environment() -> None:
 def main() -> int:
     arguments = parse_arguments()
     if Path(sys.prefix).resolve() != ENVIRONMENT.resolve():
-        enter_environment()
+        enter_environment("package" in arguments.only)
     cores = sorted(os.sched_getaffinity(0))
     # Before the peers are imported, so that none of them starts a thread on another core.
     os.sched_setaffinity(0, cores[:1])
@@ -54,6 +56,7 @@ def main() -> int:
     from comparison import compare
     from formulas import compare_formulas
     from optimisation import compare_optimisers
+    from package import compare_package
     from solutions import time_solutions
     from training import compare_training
     from workloads import all_workloads
@@ -68,6 +71,8 @@ def main() -> int:
         is_met &= compare_formulas(cores, arguments.simd, arguments.repeats)
     if arguments.problems and {"minimize", "optimisers"} & set(arguments.only):
         is_met &= compare_optimisers(arguments.problems, cores[:2], arguments.simd, "optimisers" in arguments.only)
+    if "package" in arguments.only:
+        is_met &= compare_package(arguments.gset, arguments.mnist, cores, arguments.repeats)
     return 0 if is_met else 1
 
 

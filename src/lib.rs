@@ -15,8 +15,11 @@
 //! assert_eq!(results.states("recall"), Some(vec![vec![1, -1, 1, -1]]));
 //! # Ok::<(), ebmc::Error>(())
 //! ```
+//!
+//! [`Options`] gives a spec its [`Data`] and [`Weights`] from memory. A [`Run`] is any of the other commands, and a
+//! [`Monitor`] follows or cancels it.
 
-// Only the command uses some results, such as the page and the scans.
+// Only the command uses some results, such as an export.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod bits;
@@ -37,6 +40,7 @@ mod limits;
 mod minimize;
 mod model;
 mod observer;
+mod out;
 mod plan;
 mod random;
 mod report;
@@ -45,9 +49,14 @@ mod run;
 mod sample;
 mod statistics;
 mod syntax;
+mod task;
 mod verify;
 mod wording;
 
 #[cfg(feature = "cli")]
 pub use cli::main as run_command_line;
-pub use facade::{Error, Options, Program, Results};
+// For the Python package's command alone.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main_with as run_command_line_with;
+pub use facade::{Array, Data, Elements, Error, Monitor, Options, Program, Results, Run, Scan, Weights};

@@ -142,6 +142,13 @@ fn how_to_write(wanted: Type, found: &Value) -> String {
         (Type::Clamp | Type::Start, Value::Number(_)) => {
             "`{x: 1}` gives one state to all the units of layer `x`".into()
         }
+        (Type::Data | Type::Values | Type::Clamp | Type::Start, Value::Graph(_)) => {
+            "`edges(x, g)` connects a layer by a graph, with its weights; from Python, a dense array gives rows".into()
+        }
+        (Type::Graph, Value::Data(_)) => {
+            "read one with `graph(\"file\", format = gset)`; from Python, give a sparse matrix or a NetworkX graph"
+                .into()
+        }
         (Type::Graph, _) => "read one with `graph(\"file\", format = gset)`".into(),
         (Type::Text, _) => "a string goes in double quotes".into(),
         _ => format!("write {}", wanted.describe()),

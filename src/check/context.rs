@@ -1,10 +1,11 @@
 //! What the checker is given besides the text of the spec.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::overrides::Override;
-use crate::data::{Scaling, Source};
+use crate::data::{Given, Scaling, Source};
 use crate::limits::Memory;
 use crate::random::Key;
 
@@ -13,6 +14,7 @@ pub struct Context<'c> {
     pub folder: &'c Path,
     pub source: &'c dyn Source,
     pub overrides: &'c [Override],
+    pub data: &'c BTreeMap<String, Given>,
     pub seed: Key,
     pub memory: Memory,
     /// False if the model is only to be described, so that it need not fit in memory.
@@ -31,6 +33,8 @@ pub struct WeightsMetadata {
     pub labels: Vec<String>,
     pub columns: Vec<String>,
     pub scaling: Option<Arc<Scaling>>,
+    /// False for bare arrays, as another tool writes them.
+    pub is_described: bool,
     pub has_classifier: bool,
     /// The number of Hebbian patterns, if the file stores those instead of weights.
     pub hebbian_patterns: Option<usize>,
@@ -46,6 +50,7 @@ pub struct Selection<'c> {
     pub only: &'c [String],
 }
 
+#[cfg(test)]
 impl Selection<'_> {
     pub const ALL: Self = Self { learn: true, evaluate: true, simulate: true, only: &[] };
 }

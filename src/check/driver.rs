@@ -5,6 +5,7 @@ use super::context::Context;
 use super::diagnostics::Diagnostics;
 use super::evaluator::Evaluator;
 use super::formula::add_family;
+use super::given;
 use super::graph_builder::GraphBuilder;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
@@ -46,8 +47,14 @@ fn check_statements(
     let mut params = Params::default();
     let mut builder = GraphBuilder::new(loader);
     let mut steps = Steps::new(statements, loader);
+    given::define_missing(statements, &mut scope, loader);
     for statement in statements {
         match statement {
+            Statement::Definition { kind: DefinitionKind::Data, name, value: expr }
+                if let Some(value) = given::replacement(name, expr, &mut scope, loader) =>
+            {
+                scope.define(name, Some(value), diagnostics);
+            }
             Statement::Definition { kind, name, value: expr } => {
                 let mut evaluator = Evaluator::for_definition(name, &mut scope, &builder.graph, loader);
                 let coerced = |wanted, located| Some(coerce(wanted, located, &name.text, loader)?.value);

@@ -19,6 +19,12 @@ use crate::wording::{closest, suggestion};
 /// A hint lists the built-ins that would be valid only if there are at most this many.
 const MAX_LISTED_NAMES: usize = 10;
 
+/// Names that users try, each with the built-in that they need. The nearest spelling would mislead them.
+const OTHER_NAMES: [(&str, &str, &str); 2] = [
+    ("log", "ln", "the natural logarithm is `ln`"),
+    ("maximize", "minimize", "write `minimize`, and put a minus in front of the energy"),
+];
+
 pub struct Evaluator<'a> {
     scope: &'a mut Scope,
     pub env: Env<'a>,
@@ -99,6 +105,10 @@ impl<'a> Evaluator<'a> {
         let names: Vec<&str> = candidates.map(|builtin| builtin.signature.name).chain(others.iter().copied()).collect();
         let help = if let Some((category, _)) = builtins::signatures().find(|(_, signature)| signature.name == name) {
             format!("`{name}` is {}", category.noun)
+        } else if let Some((_, _, help)) =
+            OTHER_NAMES.iter().find(|(other, ours, _)| other == name && names.contains(ours))
+        {
+            help.to_string()
         } else if names.len() > MAX_LISTED_NAMES && closest(name, names.iter().copied()).is_none() {
             "the reference page lists every built-in".into()
         } else {

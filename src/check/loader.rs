@@ -56,8 +56,8 @@ pub struct LazyData {
 }
 
 impl LazyData {
-    pub fn literal(rows: Dataset) -> Rc<Self> {
-        let rows = Arc::new(rows);
+    pub fn literal(rows: impl Into<Arc<Dataset>>) -> Rc<Self> {
+        let rows = rows.into();
         Rc::new(Self { dataset: Lazy::new(move |_| Some(rows.clone())), known_shape: None, depth: 0 })
     }
 

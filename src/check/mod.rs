@@ -14,6 +14,7 @@ mod driver;
 mod energy;
 mod evaluator;
 mod formula;
+mod given;
 mod graph_builder;
 mod loader;
 mod overrides;

@@ -8,7 +8,7 @@ use super::overrides::{Override, Setting};
 use super::signature::Signature;
 use super::value::Value;
 use crate::diagnostic::{Code, Span};
-use crate::syntax::{Name, Statement};
+use crate::syntax::{Expr, Name, Statement};
 use crate::wording::closest;
 
 /// After this many diagnostics, the search for a likely spelling is skipped to save time.
@@ -50,6 +50,11 @@ impl Scope {
 
     pub fn mark_used(&mut self, name: &str) {
         self.used.insert(name.into());
+    }
+
+    /// For an expression that is not evaluated.
+    pub fn mark_mentioned(&mut self, expr: &Expr) {
+        self.used.extend(self.bindings.keys().filter(|name| expr.mentions(&|mentioned| mentioned == *name)).cloned());
     }
 
     /// Marks a name as used. Returns `None` if it is not defined, and `Some(None)` if its definition has an error.

@@ -1,17 +1,18 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use super::axis::Axis;
 use super::problem_file::ProblemFile;
 use super::template::Template;
 use crate::data::Vartype;
 use crate::engine::{EngineKind, SimdLevel};
 use crate::limits::{KEPT_STATES, THREADS};
 use crate::report::ExportFormat;
+use crate::task::{Axis, Task, parse_temperature};
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
@@ -41,8 +42,8 @@ pub enum AnyCommand {
 
 impl AnyCommand {
     /// Ends the process on bad usage.
-    pub fn from_arguments() -> Self {
-        let command = CommandLine::parse().command;
+    pub fn from_arguments(arguments: Vec<OsString>) -> Self {
+        let command = CommandLine::parse_from(arguments).command;
         if let Self::Spec(command) = &command
             && let Some(message) = command.conflict()
         {
@@ -92,7 +93,7 @@ pub enum Command {
         #[command(flatten)]
         out: Out,
         /// The temperature [default: 1]
-        #[arg(long, value_name = "T", value_parser = temperature, allow_negative_numbers = true)]
+        #[arg(long, value_name = "T", value_parser = parse_temperature, allow_negative_numbers = true)]
         temperature: Option<f64>,
     },
     /// Test the compiled simulators, on this model, against the laws that they must obey
@@ -235,8 +236,16 @@ impl Command {
         self.output().map_or(&[], |output| &output.scan)
     }
 
-    pub fn is_exact(&self) -> bool {
-        matches!(self, Self::Exact { .. })
+    pub fn task(&self) -> Task {
+        match self {
+            Self::Simulate { .. } => Task::Simulate,
+            Self::Train { .. } => Task::Train,
+            Self::Check { .. } => Task::Check,
+            Self::Explain { .. } => Task::Explain,
+            Self::Exact { .. } => Task::Exact,
+            Self::Verify { .. } => Task::Verify,
+            Self::Export { format, vartype, .. } => Task::Export(*format, *vartype),
+        }
     }
 
     pub fn input(&self) -> &Input {
@@ -273,11 +282,6 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().into(), value.trim().into()))
-}
-
-pub fn temperature(text: &str) -> Result<f64, String> {
-    let value = text.parse().ok().filter(|&value: &f64| value > 0.0);
-    value.ok_or_else(|| "give a number above 0, or inf; the ground state is printed at any temperature".into())
 }
 
 fn seconds(text: &str) -> Result<f64, String> {

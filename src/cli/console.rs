@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::report;
 use crate::run::Spec;
 
+#[derive(Clone, Copy)]
 pub struct Console {
     pub is_quiet: bool,
 }

@@ -1,95 +1,91 @@
 //! The `ebmc` command.
 
 mod arguments;
-mod axis;
-mod checkpoints;
 mod console;
-mod fingerprint;
-mod folder;
 mod import;
-mod invocation;
+mod printer;
 mod problem_file;
 mod progress;
 mod request;
-mod run_file;
 mod scan;
 mod signals;
-mod single;
 mod solve;
 mod template;
 mod tools;
 mod values;
-mod write;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::diagnostic::Diagnostic;
-use crate::report;
+use crate::out::folder::Folder;
+use crate::report::{self, Analysis, Export};
 use crate::run::{Compiled, RunError, Spec};
+use crate::task::{Invocation, Task};
 use crate::wording::counted;
 use arguments::{AnyCommand, Command};
 use console::Console;
-use folder::Folder;
-use invocation::Invocation;
-
-use request::Request;
+use printer::Printer;
 use signals::INTERRUPTED_STATUS;
-use single::SingleRun;
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
 
 /// Runs the command with the process's arguments.
 pub fn main() -> ExitCode {
+    main_with(std::env::args_os()).into()
+}
+
+/// Runs the command with these arguments, of which the first is its name, and returns its exit status. It takes over
+/// the process's signals, and ends the process after bad usage or `--help`.
+pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     signals::survive_file_size_limit();
     let console = Console { is_quiet: false };
-    let done = match AnyCommand::from_arguments() {
-        AnyCommand::Spec(command) => with_spec(*command, None),
-        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(command, Some(spec))),
-        AnyCommand::Tool(tool) => {
-            tools::run(&tool, &console).and_then(|text| console.print(&text)).map(|()| ExitCode::SUCCESS)
-        }
+    let done = match AnyCommand::from_arguments(arguments.into_iter().collect()) {
+        AnyCommand::Spec(command) => with_spec(&command, None),
+        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(&command, Some(spec))),
+        AnyCommand::Tool(tool) => tools::run(&tool, &console).and_then(|text| console.print(&text)).map(|()| SUCCESS),
     };
     done.unwrap_or_else(|diagnostic| {
         console.diagnose(&Spec::default(), &[diagnostic]);
-        ExitCode::FAILURE
+        FAILURE
     })
 }
 
 /// Returns an error only if it came before there was a spec to point into.
-fn with_spec(command: Command, generated: Option<Spec>) -> Result<ExitCode, Diagnostic> {
-    let console = Console { is_quiet: command.input().flags.quiet };
+fn with_spec(command: &Command, generated: Option<Spec>) -> Result<u8, Diagnostic> {
+    let printer = Printer::new(command);
     let is_recorded = command.out().is_some() || command.input().params.is_some();
     let spec = generated.map_or_else(|| Spec::open(&command.input().spec, is_recorded), Ok);
-    let read = spec.and_then(|spec| Ok((spec, Request::new(&command)?)));
-    if let (Err(diagnostic), Command::Check { input }) = (&read, &command)
-        && input.flags.json
-    {
-        console.print(&report::diagnostics::record(&Spec::default(), std::slice::from_ref(diagnostic)).into_json())?;
+    let read = spec.and_then(|spec| Ok((spec, request::of_command(command)?)));
+    if let (Err(diagnostic), Task::Check) = (&read, command.task()) {
+        printer.print_json(|| report::diagnostics::record(&Spec::default(), std::slice::from_ref(diagnostic)))?;
     }
-    let (spec, request) = read?;
-    let invocation = Invocation { command, console, spec, request };
-    let succeeded = match invocation.command {
-        Command::Check { .. } => check(&invocation),
-        Command::Explain { .. } => explain(&invocation),
-        _ => run(&invocation),
+    let (spec, request) = &read?;
+    let invocation = Invocation { spec, request, listener: &printer };
+    let succeeded = match request.task {
+        Task::Check => check(invocation, printer),
+        Task::Explain => explain(invocation, printer),
+        _ => run(invocation, printer),
     };
     Ok(match succeeded {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
+        Ok(true) => SUCCESS,
+        Ok(false) => FAILURE,
         Err(RunError::Failed(diagnostic)) => {
-            invocation.console.diagnose(&invocation.spec, &[diagnostic]);
-            ExitCode::FAILURE
+            printer.console.diagnose(spec, &[diagnostic]);
+            FAILURE
         }
         Err(RunError::Interrupted { has_checkpoints }) => {
-            let can_resume = has_checkpoints && invocation.command.out().is_some();
+            let can_resume = has_checkpoints && request.out.is_some();
             let advice = if can_resume { "; add `--resume` to go on from here" } else { "" };
-            invocation.console.eprint(&format!("interrupted{advice}\n"));
-            ExitCode::from(INTERRUPTED_STATUS)
+            printer.console.eprint(&format!("interrupted{advice}\n"));
+            INTERRUPTED_STATUS
         }
     })
 }
 
-fn check(invocation: &Invocation) -> Result<bool, RunError> {
-    let Invocation { command, console, spec, request } = invocation;
-    let (compiled, mut diagnostics) = invocation.compile(request);
+fn check(Invocation { spec, request, .. }: Invocation, printer: Printer) -> Result<bool, RunError> {
+    let (console, (compiled, mut diagnostics)) = (printer.console, request.compile(spec));
     let fits = |compiled: Compiled| {
         compiled.require_memory()?;
         if request.options.weights.is_some() { compiled.model().map(drop) } else { Ok(()) }
@@ -97,9 +93,8 @@ fn check(invocation: &Invocation) -> Result<bool, RunError> {
     diagnostics.extend(compiled.and_then(|compiled| fits(compiled).err()));
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     console.diagnose(spec, &diagnostics);
-    if command.input().flags.json {
-        console.print(&report::diagnostics::record(spec, &diagnostics).into_json())?;
-    } else if !console.is_quiet {
+    printer.print_json(|| report::diagnostics::record(spec, &diagnostics))?;
+    if !printer.is_json && !console.is_quiet {
         let counts = format!("{}, {}", counted(errors, "error"), counted(diagnostics.len() - errors, "warning"));
         let verdict = format!("{}: {}\n", spec.path.display(), if diagnostics.is_empty() { "ok" } else { &counts });
         if errors == 0 { console.print(&verdict)? } else { console.eprint(&verdict) }
@@ -107,29 +102,42 @@ fn check(invocation: &Invocation) -> Result<bool, RunError> {
     Ok(errors == 0)
 }
 
-fn explain(invocation: &Invocation) -> Result<bool, RunError> {
-    let Some(mut compiled) = invocation.compile_and_diagnose() else { return Ok(false) };
+/// `None` if there is an error.
+fn compile_and_diagnose(Invocation { spec, request, .. }: Invocation, console: Console) -> Option<Compiled> {
+    let (compiled, diagnostics) = request.compile(spec);
+    console.diagnose(spec, &diagnostics);
+    compiled
+}
+
+fn explain(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
+    let Some(mut compiled) = compile_and_diagnose(invocation, printer.console) else { return Ok(false) };
     compiled.plan_from_weights();
-    let text = if invocation.command.input().flags.json {
-        report::explain::record(&compiled).into_json()
-    } else {
-        report::explain::text(&compiled)
-    };
-    invocation.console.print(&text)?;
+    invocation.listener.show(&|| report::explain::text(&compiled))?;
+    printer.print_json(|| report::explain::record(&compiled))?;
     Ok(true)
 }
 
-fn run(invocation: &Invocation) -> Result<bool, RunError> {
-    let Invocation { command, request, .. } = invocation;
+fn run(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
+    let request = invocation.request;
     signals::catch_interrupts();
-    if !request.scan.is_empty() && !matches!(command, Command::Export { .. }) {
-        return scan::run(invocation);
+    if !request.scan.is_empty() && !matches!(request.task, Task::Export(..)) {
+        return scan::run(invocation, printer);
     }
-    let Some(compiled) = invocation.compile_and_diagnose() else { return Ok(false) };
-    invocation.require_runnable(&compiled, request)?;
-    let folder = command.out().map(Folder::create).transpose()?;
-    let summary = SingleRun { invocation, request, folder: folder.as_ref(), label: None }.run(compiled)?;
-    invocation.print_json(|| summary.record())?;
+    let Some(compiled) = compile_and_diagnose(invocation, printer.console) else { return Ok(false) };
+    invocation.require_runnable(&compiled)?;
+    let folder = request.out.as_deref().map(Folder::create).transpose()?;
+    let summary = invocation.run(compiled, folder.as_ref(), None)?;
+    if let (Some(Analysis::Export(export)), false) = (&summary.analysis, printer.is_json) {
+        print_export(export, printer.console)?;
+    }
+    printer.print_json(|| summary.record())?;
     summary.require_whole()?;
     Ok(summary.has_passed())
+}
+
+fn print_export(export: &Export, console: Console) -> Result<(), Diagnostic> {
+    if !console.is_quiet || export.constant != 0.0 {
+        console.eprint(&format!("{}\n", export.note));
+    }
+    console.print(&export.content)
 }

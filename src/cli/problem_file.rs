@@ -70,6 +70,9 @@ impl ProblemFile {
             path.ok_or_else(|| self.refusal("a spec cannot hold its path", "rename it, without quotation marks"))?;
         let name = self.file.to_string_lossy().to_lowercase();
         let has_ending = |ending: &str| name.trim_end_matches(".gz").ends_with(ending);
+        if has_ending(".ebm") {
+            return Err(self.refusal("it is a spec", "run it with `ebmc simulate`"));
+        }
         let format =
             self.format.or_else(|| graphs::detect(&bytes)).or_else(|| has_ending(".coo").then_some(GraphFormat::Coo));
         if self.format.is_none() && (has_ending(".wcnf") || clauses::are_detected(&decode_lossy(&bytes))) {

@@ -20,8 +20,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(is_shown: bool, label: Option<String>) -> Self {
-        Self { is_shown, prefix: label.map(|label| label + ": ").unwrap_or_default(), bar: Mutex::new(None) }
+    pub fn new(is_shown: bool, label: Option<&str>) -> Self {
+        Self { is_shown, prefix: label.map(|label| format!("{label}: ")).unwrap_or_default(), bar: Mutex::new(None) }
     }
 
     fn with_bar(&self, act: impl FnOnce(&mut Option<ProgressBar>)) {

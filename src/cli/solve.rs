@@ -8,7 +8,7 @@ use crate::wording::counted;
 
 /// With `--out`, the spec is saved under this name, so that the run can be replayed or changed.
 const SPEC: &str = "solve.ebm";
-pub const SIGNATURE: &str = "# `ebmc solve` wrote this, and may replace it. Copy it before you edit it.\n";
+const SIGNATURE: &str = "# `ebmc solve` wrote this, and may replace it. Copy it before you edit it.\n";
 
 impl Solve {
     pub fn into_simulation(self) -> Result<(Command, Spec), Diagnostic> {
@@ -27,7 +27,7 @@ impl Solve {
         let text =
             imported.minimizing(number, &if arguments.is_empty() { arguments } else { format!("({arguments})") });
         let path = out.clone().unwrap_or_default().join(SPEC);
-        let spec = Spec::generated(&path, &format!("{SIGNATURE}{text}"), out.is_some())?;
+        let spec = Spec::generated(&path, SIGNATURE, &text, out.is_some())?;
         Ok((
             Command::Simulate {
                 input: Input { spec: path, flags, ..Input::default() },

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use super::write::write_file;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::out::write_file;
 
 #[derive(Args)]
 pub struct Template {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cells, Labels};
+use super::{Cells, DataError, Labels};
 
 /// The mean and standard deviation of each column, by which a data set was standardised.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +54,21 @@ impl Dataset {
     pub fn from_array(cells: Cells, shape: &[usize]) -> Self {
         let picture = if let [_, height, width] = *shape { Some([height, width]) } else { None };
         Self { picture, has_three_axes: picture.is_some(), ..Self::new(cells, shape[1..].iter().product()) }
+    }
+
+    /// The same, but that an array of one axis or none is a single row.
+    pub fn of_any_shape(cells: Cells, shape: &[usize]) -> Self {
+        if shape.len() < 2 { Self::new(cells, shape.iter().product()) } else { Self::from_array(cells, shape) }
+    }
+
+    /// Refuses an infinite cell.
+    pub fn finite(self) -> Result<Self, DataError> {
+        match self.find(f64::is_infinite) {
+            Some((place, _)) => {
+                Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
+            }
+            None => Ok(self),
+        }
     }
 
     pub fn rows(&self) -> usize {

@@ -10,10 +10,5 @@ pub fn read(bytes: &[u8]) -> Option<Result<Dataset, DataError>> {
     }
     let rows =
         if bytes.starts_with(npy::MAGIC) { npy::read(bytes) } else { idx::is_idx(bytes).then(|| idx::read(bytes))? };
-    Some(rows.and_then(|rows| match rows.find(f64::is_infinite) {
-        Some((place, _)) => {
-            Err(DataError::new(format!("{place} is infinite"), "values are finite, or NaN for unknown"))
-        }
-        None => Ok(rows),
-    }))
+    Some(rows.and_then(Dataset::finite))
 }

@@ -1,9 +1,9 @@
 //! The [`Source`] that reads files from disk.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
@@ -18,17 +18,21 @@ use crate::wording;
 /// It can record a hash of each file that it reads.
 #[derive(Default)]
 pub struct Files {
-    hashes: Option<RefCell<BTreeMap<PathBuf, String>>>,
+    hashes: Option<Mutex<BTreeMap<PathBuf, String>>>,
 }
 
 impl Files {
     pub fn new(is_hashing: bool) -> Self {
-        Self { hashes: is_hashing.then(RefCell::default) }
+        Self { hashes: is_hashing.then(Mutex::default) }
     }
 
     /// The SHA-256 of each file, by its absolute path.
     pub fn hashes(&self) -> BTreeMap<PathBuf, String> {
-        self.hashes.clone().map(RefCell::into_inner).unwrap_or_default()
+        self.locked().map(|hashes| hashes.clone()).unwrap_or_default()
+    }
+
+    fn locked(&self) -> Option<MutexGuard<'_, BTreeMap<PathBuf, String>>> {
+        Some(self.hashes.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn read(&self, path: &Path, max_bytes: usize) -> Result<Vec<u8>, DataError> {
@@ -36,9 +40,9 @@ impl Files {
     }
 
     pub fn record(&self, path: &Path, bytes: &[u8]) {
-        if let Some(hashes) = &self.hashes {
+        if let Some(mut hashes) = self.locked() {
             let absolute = path.canonicalize().or_else(|_| std::path::absolute(path));
-            hashes.borrow_mut().insert(absolute.unwrap_or_else(|_| path.into()), hex(Sha256::digest(bytes)));
+            hashes.insert(absolute.unwrap_or_else(|_| path.into()), hex(Sha256::digest(bytes)));
         }
     }
 

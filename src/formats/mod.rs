@@ -12,7 +12,7 @@ mod header;
 mod idx;
 pub mod image;
 mod image_folder;
-mod labels;
+pub mod labels;
 mod layout;
 pub mod npy;
 mod patterns;

@@ -50,7 +50,6 @@ pub fn read_strings(bytes: &[u8]) -> Option<Result<Strings, DataError>> {
     Some(strings.map(|values| Strings { shape, values }).map_err(damaged))
 }
 
-/// The first axis counts the rows, unless it is the only one.
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let (file, shape) = open(bytes)?;
     let (order, dtype, count) = (file.order(), file.dtype(), shape.iter().product());
@@ -74,7 +73,7 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     if order == Order::Fortran {
         cells = (0..count).map(|index| cells.get(fortran_index(index, &shape))).collect();
     }
-    Ok(if shape.len() < 2 { Dataset::new(cells, count) } else { Dataset::from_array(cells, &shape) })
+    Ok(Dataset::of_any_shape(cells, &shape))
 }
 
 fn cells<T: Deserialize>(file: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> io::Result<Cells> {

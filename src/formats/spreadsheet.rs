@@ -1,24 +1,46 @@
-//! CSV for a spreadsheet.
+//! A table, as JSON or as CSV for a spreadsheet.
 
-/// Each row is a list of (column name, cell). A row may lack some columns.
-pub fn write(rows: Vec<Vec<(String, String)>>) -> String {
-    let mut names: Vec<&str> = Vec::new();
-    for (name, _) in rows.iter().flatten() {
-        if !names.contains(&name.as_str()) {
-            names.push(name);
+use serde_json::Value;
+
+/// Each column's name and cells. An empty cell is `null`.
+pub struct Table(Vec<(String, Vec<Value>)>);
+
+impl Table {
+    /// Each row is a list of (column name, cell). A row may lack some columns, and its cells there are empty.
+    pub fn of_rows(rows: &[Vec<(String, Value)>]) -> Self {
+        let mut names: Vec<&String> = Vec::new();
+        for (name, _) in rows.iter().flatten() {
+            if !names.contains(&name) {
+                names.push(name);
+            }
         }
+        let column = |wanted: &String| {
+            let cells =
+                rows.iter().map(|row| row.iter().find(|(name, _)| name == wanted).map(|(_, cell)| cell.clone()));
+            (wanted.clone(), cells.map(Option::unwrap_or_default).collect())
+        };
+        Self(names.into_iter().map(column).collect())
     }
-    let cell = |row: &[(String, String)], wanted: &str| {
-        row.iter().find(|(name, _)| name == wanted).map(|(_, cell)| escape_formula(cell))
-    };
-    let lines = rows.iter().map(|row| names.iter().map(|name| cell(row, name).unwrap_or_default()).collect());
-    to_text([names.iter().map(|name| escape_formula(name)).collect()].into_iter().chain(lines))
-}
 
-fn to_text(lines: impl Iterator<Item = Vec<String>>) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    lines.for_each(|line| writer.write_record(line).expect("lines are of one length, and memory takes them"));
-    String::from_utf8(writer.into_inner().expect("memory takes it")).expect("cells are text")
+    /// An object with a list for each column.
+    pub fn into_json(self) -> String {
+        Value::from_iter(self.0).to_string()
+    }
+
+    pub fn to_csv(&self) -> String {
+        let (mut writer, rows) =
+            (csv::Writer::from_writer(Vec::new()), self.0.first().map_or(0, |first| first.1.len()));
+        let text = |cell: &Value| match cell {
+            Value::Null => String::new(),
+            Value::String(text) => escape_formula(text),
+            other => other.to_string(),
+        };
+        writer.write_record(self.0.iter().map(|(name, _)| escape_formula(name))).expect("memory takes it");
+        for row in 0..rows {
+            writer.write_record(self.0.iter().map(|(_, cells)| text(&cells[row]))).expect("memory takes it");
+        }
+        String::from_utf8(writer.into_inner().expect("memory takes it")).expect("cells are text")
+    }
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.

@@ -16,6 +16,7 @@ const METADATA_KEY: &str = "ebmc";
 /// The key, within that JSON, of the hash of the tensors.
 const HASH_KEY: &str = "sha256";
 
+#[derive(Debug)]
 pub struct Tensor {
     pub shape: Vec<usize>,
     /// Row-major.
@@ -62,12 +63,7 @@ pub fn read(bytes: &[u8], max_format: u64) -> Result<(Tensors, Value), DataError
     let metadata = header.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
     let metadata: Value =
         serde_json::from_str(metadata.map_or("null", String::as_str)).map_err(|error| damaged(&error))?;
-    if metadata["format"].as_u64() > Some(max_format) {
-        return Err(DataError::new(
-            format!("it has format {}, and this ebmc reads up to {max_format}", metadata["format"]),
-            "use a newer ebmc",
-        ));
-    }
+    require_format(&metadata, max_format)?;
     fn decode<const N: usize>(bytes: &[u8], value: impl Fn([u8; N]) -> f64) -> Vec<f64> {
         bytes.as_chunks().0.iter().map(|&bytes| value(bytes)).collect()
     }
@@ -88,13 +84,24 @@ pub fn read(bytes: &[u8], max_format: u64) -> Result<(Tensors, Value), DataError
             Dtype::I64 => decode(view.data(), |bytes| i64::from_le_bytes(bytes) as f64),
             other => return Err(DataError::new(format!("`{name}` has the type {other}"), "save it as float32")),
         };
-        if !values.iter().all(|value| value.abs() <= f32::MAX.into()) {
-            return Err(DataError::new(
-                format!("`{name}` holds a value that is not finite"),
-                "give a file that `--out` wrote",
-            ));
-        }
-        tensors.insert(name.into(), Tensor::floats(view.shape().into(), values));
+        require_finite(name, &values)?;
+        let is_index = view.dtype() == Dtype::I32;
+        tensors.insert(name.into(), Tensor { shape: view.shape().into(), values, is_index });
     }
     Ok((tensors, metadata))
+}
+
+pub fn require_format(metadata: &Value, max_format: u64) -> Result<(), DataError> {
+    if metadata["format"].as_u64() <= Some(max_format) {
+        return Ok(());
+    }
+    let message = format!("it has format {}, and this ebmc reads up to {max_format}", metadata["format"]);
+    Err(DataError::new(message, "use a newer ebmc"))
+}
+
+pub fn require_finite(name: &str, values: &[f64]) -> Result<(), DataError> {
+    if values.iter().all(|value| value.abs() <= f32::MAX.into()) {
+        return Ok(());
+    }
+    Err(DataError::new(format!("`{name}` holds a value that is not finite"), "give weights that fit in float32"))
 }

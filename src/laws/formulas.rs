@@ -19,7 +19,7 @@ use crate::graph::formula::{Function, Moves, Terms};
 use crate::graph::{Action, Simulation, UnitKind};
 use crate::model::Model;
 use crate::observer::Unobserved;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
 use crate::run::{self, Machine, RunOptions, Spec};
 use crate::sample::{self, Sampled, States, Warning};
@@ -52,7 +52,7 @@ impl Case {
     }
 
     fn run(&self, Backend { kernel, simd }: Backend, threads: usize) -> Sampled {
-        let settings = Settings { engine: None, threads, is_saved: false };
+        let settings = Settings { engine: None, threads, detail: Detail::Summary };
         let plan = Plan::with_kernel(&Workload::of_model(&self.model, &self.simulation), settings, kernel).unwrap();
         sample::simulate(&self.model, &self.simulation, &plan, simd, Key::from_seed(self.seed), &Unobserved).unwrap()
     }

@@ -251,7 +251,7 @@ proptest! {
     fn no_bytes_panic_the_reader_of_weights(bytes in damaged(include_bytes!("../../tests/stored/weights-1-classifier.safetensors").into())) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        let choices = RunOptions { weights: Some(file.path().into()), ..RunOptions::default() };
+        let choices = RunOptions { weights: Some(run::weights::WeightsSource::File(file.path().into())), ..RunOptions::default() };
         digest_with(include_str!("../../tests/stored/classifier.ebm"), &choices, Selection { learn: false, ..Selection::ALL });
     }
 }

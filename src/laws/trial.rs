@@ -8,7 +8,7 @@ use crate::graph::{Action, Simulation};
 use crate::learn::store;
 use crate::model::{Model, PairModel};
 use crate::observer::Unobserved;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
 use crate::run::{self, Machine, RunOptions, Spec};
 use crate::sample::{self, Sampled};
@@ -106,7 +106,7 @@ impl Trial {
     }
 
     pub fn plan(&self, backend: Backend, threads: usize) -> Plan {
-        let settings = Settings { engine: None, threads, is_saved: true };
+        let settings = Settings { engine: None, threads, detail: Detail::Figures };
         Plan::with_kernel(&Workload::of_model(&self.as_model(), &self.simulation), settings, backend.kernel).unwrap()
     }
 

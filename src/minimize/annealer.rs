@@ -6,7 +6,7 @@ use super::ising::Reduced;
 use super::problem::{Problem, State};
 use crate::bits::{BitRows, LANES, bit};
 use crate::engine::{AnyEngine, Chains, Engine, Pass, Start, Workload};
-use crate::plan::{Plan, Settings, SweepOrder, Temperatures};
+use crate::plan::{Detail, Plan, Settings, SweepOrder, Temperatures};
 use crate::random::Stream;
 
 /// Factors on the ends of the range that `anneal` takes. Little is gained at either end.
@@ -27,7 +27,8 @@ pub struct Annealer<'a> {
 impl<'a> Annealer<'a> {
     pub fn new(problem: &'a Problem, reduced: Option<&'a Reduced>, work: &'a Workload) -> Self {
         let model = work.model.expect("its weights exist");
-        let plan = Plan::for_model(model, work.simulation, Settings { engine: None, threads: 1, is_saved: false });
+        let plan =
+            Plan::for_model(model, work.simulation, Settings { engine: None, threads: 1, detail: Detail::Summary });
         let (Some(AnyEngine::Bits(engine)), Some(Temperatures { schedule, .. })) =
             (plan.kernel.compile(work, problem.simd), Temperatures::of(work))
         else {

@@ -16,7 +16,7 @@ use crate::engine::{SimdLevel, Vector, Workload};
 use crate::graph::{Minimization, Simulation};
 use crate::model::{Failure, Model};
 use crate::observer::Observer;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
 use crate::sample::reaches;
 
@@ -37,7 +37,7 @@ pub struct Job<'j> {
 /// Each row of the clamp is a problem of its own, with an equal part of the budget.
 pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
     let (began, &Job { model, minimization, threads, .. }) = (Instant::now(), job);
-    let settings = Settings { engine: None, threads, is_saved: false };
+    let settings = Settings { engine: None, threads, detail: Detail::Summary };
     let sweep = match minimization.sweeps {
         Some(_) => Plan::for_model(model, &Simulation::annealing(), settings).costs.sweep,
         None => Plan::new(model.graph(), &Simulation::annealing(), settings).costs.sweep,

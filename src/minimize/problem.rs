@@ -40,7 +40,8 @@ impl<'p> Problem<'p> {
                 .map(|(unit, kind)| cues.value(row, unit, kind).map(|value| value as u16))
                 .collect()
         };
-        let clamped = known(&Cues { start: None, clamp: cues.clamp.clone() }, row);
+        let mut clamped = known(&Cues { start: None, clamp: cues.clamp.clone() }, row);
+        fix_last_units(graph, &mut clamped);
         let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
         let starts =
             rows.filter(|_| cues.start.is_some()).map(|row| completed(graph, &known(cues, row), &mut rng)).collect();
@@ -68,6 +69,18 @@ impl<'p> Problem<'p> {
     /// Each unit's value.
     pub fn values(&self, state: &[u16]) -> impl Iterator<Item = f64> {
         self.graph.kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into()))
+    }
+}
+
+/// The only free unit of a permutation can hold only the number that is left.
+fn fix_last_units(graph: &Graph, clamped: &mut [Option<u16>]) {
+    for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
+        let units = &mut clamped[layer.units()];
+        let taken: usize = units.iter().flatten().map(|&number| usize::from(number)).sum();
+        let left = (0..units.len()).sum::<usize>().saturating_sub(taken) as u16;
+        if let [last] = &mut units.iter_mut().filter(|unit| unit.is_none()).collect::<Vec<_>>()[..] {
+            **last = Some(left);
+        }
     }
 }
 

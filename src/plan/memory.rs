@@ -30,6 +30,14 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: 
     }
 }
 
+/// A step's arrays, if they are held in memory. Only its states are larger there than in the step, which packs them.
+pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
+    let Action::Simulate(simulation) = action else { return 0.0 };
+    let is_wide = simulation.has_real_values(graph) || graph.layers.iter().any(|layer| layer.kind.states() > 128);
+    let states = simulation.chains() as f64 * (1.0 + simulation.samples as f64);
+    states * graph.units() as f64 * if is_wide { 4.0 } else { 1.0 }
+}
+
 /// Weights, their transpose, gradient and moments in f32; their copies in a checkpoint; rows in f64 for the curve.
 fn training_bytes(graph: &Graph, training: &Training) -> f64 {
     let chains = if training.rule == GradientRule::Pcd { training.chains } else { 0 };

@@ -8,6 +8,6 @@ mod quench;
 mod simulation;
 
 pub use anneal::{Temperatures, typical_field};
-pub use memory::step_bytes;
+pub use memory::{array_bytes, step_bytes};
 pub use order::{SweepOrder, shuffled};
-pub use simulation::{MAX_MEANS_SHOWN, Plan, Settings};
+pub use simulation::{Detail, MAX_MEANS_SHOWN, Plan, Settings};

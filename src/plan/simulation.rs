@@ -16,8 +16,16 @@ const MILLISECOND: f64 = 4e6;
 pub struct Settings {
     pub engine: Option<EngineKind>,
     pub threads: usize,
-    /// Whether files will be written, which need means and pictures.
-    pub is_saved: bool,
+    pub detail: Detail,
+}
+
+/// How much of a step's results is wanted. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    #[default]
+    Summary,
+    Arrays,
+    Figures,
 }
 
 #[derive(Clone, Debug)]
@@ -93,8 +101,8 @@ impl Plan {
             progress_interval: sweeps_for(MILLISECOND),
             stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
             swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
-            pictures: settings.is_saved,
-            means: settings.is_saved
+            pictures: settings.detail == Detail::Figures,
+            means: settings.detail >= Detail::Arrays
                 || simulation.correlations
                 || simulation.dynamics() == Dynamics::MeanField
                 || graph.slots().saturating_mul(simulation.cues.rows()) <= MAX_MEANS_SHOWN,

@@ -1,6 +1,6 @@
 //! Results as text, JSON, CSV, arrays and a page of figures. Nothing here writes to a terminal or a file.
 
-mod array;
+pub mod array;
 pub mod diagnostics;
 pub mod explain;
 mod figures;

@@ -2,14 +2,14 @@
 //!
 //! A record cannot be read back by key. Code that needs a figure takes it from the typed result.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The format version of every JSON document.
 const FORMAT: u32 = 1;
 
 /// A number that is not finite is `null`.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record(Map<String, Value>);
 
 /// `record! {"key": value, ...}`, where each value is `Serialize`.
@@ -38,16 +38,16 @@ impl Record {
         format!("{:#}\n", Value::Object(document.0))
     }
 
-    /// The numbers and booleans outside lists, as text. Each is named by `prefix` and its keys, joined by dots.
-    pub fn scalars(&self, prefix: &str) -> Vec<(String, String)> {
+    /// The numbers and booleans outside lists. Each is named by `prefix` and its keys, joined by dots.
+    pub fn scalars(&self, prefix: &str) -> Vec<(String, Value)> {
         scalars(&self.0, prefix)
     }
 }
 
-fn scalars(fields: &Map<String, Value>, prefix: &str) -> Vec<(String, String)> {
+fn scalars(fields: &Map<String, Value>, prefix: &str) -> Vec<(String, Value)> {
     let of_field = |(key, value): (&String, &Value)| match value {
         Value::Object(inner) => scalars(inner, &format!("{prefix}{key}.")),
-        Value::Number(_) | Value::Bool(_) => vec![(format!("{prefix}{key}"), value.to_string())],
+        Value::Number(_) | Value::Bool(_) => vec![(format!("{prefix}{key}"), value.clone())],
         Value::Null | Value::String(_) | Value::Array(_) => Vec::new(),
     };
     fields.iter().flat_map(of_field).collect()

@@ -1,5 +1,7 @@
 //! The report of a finished step, whatever its kind.
 
+use serde::{Deserialize, Serialize};
+
 use super::record::{Record, record};
 use super::results::{
     LayerwiseReport, Metric, MinimizationReport, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport,
@@ -14,6 +16,7 @@ pub struct StepReport<'r> {
 }
 
 /// What is kept of a step once its arrays are gone.
+#[derive(Serialize, Deserialize)]
 pub struct StepSummary {
     pub name: String,
     pub record: Record,

@@ -1,11 +1,14 @@
 //! The summary of one run, which `--json` prints and a scan collects.
 
+use serde::{Deserialize, Serialize};
+
 use super::record::{Record, record};
-use super::results::{ExactSummary, Export, Metric, Verification};
+use super::results::{ExactSummary, Export, Metric, VerificationSummary};
 use super::step::StepSummary;
 use crate::observer::Interrupted;
 use crate::run::Compiled;
 
+#[derive(Serialize, Deserialize)]
 pub struct RunSummary {
     pub seed: u64,
     model: Record,
@@ -16,9 +19,12 @@ pub struct RunSummary {
 }
 
 /// What a command finds out about the model after the steps have run.
+#[derive(Serialize, Deserialize)]
 pub enum Analysis {
     Exact(ExactSummary),
-    Verification(Verification),
+    Verification(VerificationSummary),
+    /// It is never scanned.
+    #[serde(skip)]
     Export(Export),
 }
 
@@ -37,7 +43,7 @@ impl RunSummary {
         let steps: Vec<&Record> = self.steps.iter().map(|step| &step.record).collect();
         let analysis = self.analysis.as_ref().map(|analysis| match analysis {
             Analysis::Exact(exact) => exact.record.clone(),
-            Analysis::Verification(verification) => verification.record(),
+            Analysis::Verification(verification) => verification.record.clone(),
             Analysis::Export(export) => export.record(),
         });
         record! {"seed": self.seed, "model": self.model, "steps": steps}.and(analysis)
@@ -53,7 +59,7 @@ impl RunSummary {
         if let Some(Analysis::Exact(exact)) = &self.analysis { Some(exact) } else { None }
     }
 
-    pub fn verification(&self) -> Option<&Verification> {
+    pub fn verification(&self) -> Option<&VerificationSummary> {
         if let Some(Analysis::Verification(verification)) = &self.analysis { Some(verification) } else { None }
     }
 
@@ -63,7 +69,7 @@ impl RunSummary {
 
     /// False only if a check of `verify` failed.
     pub fn has_passed(&self) -> bool {
-        self.verification().is_none_or(Verification::has_passed)
+        self.verification().is_none_or(|verification| verification.first_failure.is_none())
     }
 }
 

@@ -1,5 +1,8 @@
 //! The threads, vector instructions and memory that a run may use.
 
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -15,7 +18,18 @@ pub struct Machine {
 
 impl Machine {
     /// Without a number of threads, there is one for each core.
+    ///
+    /// Asking the system takes as long as a small run, so a loop of such runs reuses the answer for a moment.
     pub fn detect(threads: Option<usize>) -> Self {
+        const REUSE: Duration = Duration::from_millis(50);
+        static LAST: Mutex<Option<(Instant, Option<usize>, Machine)>> = Mutex::new(None);
+        // It never waits, since a fork may have copied the lock while it was held.
+        let Ok(mut last) = LAST.try_lock() else { return Self::ask_system(threads) };
+        let recent = last.filter(|(at, asked, _)| at.elapsed() < REUSE && *asked == threads);
+        last.insert(recent.unwrap_or_else(|| (Instant::now(), threads, Self::ask_system(threads)))).2
+    }
+
+    fn ask_system(threads: Option<usize>) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.unwrap_or_else(cores).clamp(1, THREADS);
         Self { threads, simd: SimdLevel::best(), memory: available_memory(threads) }

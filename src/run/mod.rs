@@ -7,7 +7,8 @@ mod steps;
 mod verify;
 pub mod weights;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 pub use machine::Machine;
@@ -15,14 +16,16 @@ pub use spec::Spec;
 pub use steps::{NoCheckpoints, Output, Simulated, StepResult, pairs};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
+use crate::data::Given;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::engine::EngineKind;
 use crate::graph::{Action, Family, Graph, Step, StorageRule};
 use crate::learn::store;
 use crate::model::{Failure, Model};
 use crate::observer::{Interrupted, Unobserved};
-use crate::plan::{self, Plan, Settings};
+use crate::plan::{self, Detail, Plan, Settings};
 use crate::random::Key;
+use weights::{WeightsFile, WeightsSource};
 
 /// What the user chose, other than the spec.
 #[derive(Clone, Debug, Default)]
@@ -30,18 +33,26 @@ pub struct RunOptions {
     pub seed: u64,
     pub overrides: Vec<Override>,
     pub engine: Option<EngineKind>,
-    /// Whether files will be written.
-    pub is_saved: bool,
+    /// What replaces or defines the spec's `data`, by name.
+    pub data: BTreeMap<String, Given>,
+    pub detail: Detail,
     /// Whether the model is only to be described.
     pub is_dry: bool,
     /// Whether the command reads every weight itself, after the steps.
     pub needs_weights: bool,
     pub is_export: bool,
-    /// A file of weights to start from.
-    pub weights: Option<PathBuf>,
+    /// The weights to start from.
+    pub weights: Option<WeightsSource>,
+}
+
+impl RunOptions {
+    pub fn weights_file(&self) -> Option<&Path> {
+        if let Some(WeightsSource::File(path)) = &self.weights { Some(path) } else { None }
+    }
 }
 
 /// A spec that has passed its checks, with a plan for each simulation.
+#[derive(Clone)]
 pub struct Compiled {
     pub graph: Arc<Graph>,
     pub family: Family,
@@ -53,9 +64,10 @@ pub struct Compiled {
     /// The declaration that is blamed if the model is too large.
     largest: Span,
     /// The weights to start from.
-    stored: Option<weights::WeightsFile>,
+    stored: Option<Arc<WeightsFile>>,
 }
 
+#[derive(Clone)]
 pub struct PlannedStep {
     pub step: Step,
     /// Made from the structure alone. It is made again from the weights when the step starts.
@@ -123,14 +135,14 @@ pub fn compile(
     selection: Selection,
     machine: Machine,
 ) -> (Option<Compiled>, Vec<Diagnostic>) {
-    let stored = match options.weights.as_deref().map(|path| weights::WeightsFile::open(path, &spec.files)).transpose()
-    {
-        Ok(stored) => stored,
+    let stored = match options.weights.as_ref().map(|source| WeightsFile::open(source, &spec.files)).transpose() {
+        Ok(stored) => stored.map(Arc::new),
         Err(error) => return (None, vec![file_error(error)]),
     };
     let context = Context {
         stored: stored.as_ref().map(|stored| &stored.for_checker),
-        folder: spec.path.parent().unwrap_or(Path::new("")),
+        folder: &spec.folder,
+        data: &options.data,
         source: &spec.files,
         overrides: &options.overrides,
         seed: Key::from_seed(options.seed),
@@ -144,27 +156,12 @@ pub fn compile(
     if let (Some(checked), Some(stored)) = (&checked, &stored) {
         diagnostics.extend(stored.warnings(&checked.graph));
     }
-    let settings = Settings { engine: options.engine, threads: machine.threads, is_saved: options.is_saved };
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
-        let planned = steps.into_iter().map(|(step, span)| {
-            let plan = match &step.action {
-                Action::Simulate(simulation) => Some(Plan::new(&graph, simulation, settings)),
-                _ => None,
-            };
-            let memory = plan::step_bytes(&graph, &step.action, plan.as_ref(), machine.threads);
-            PlannedStep { step, plan, memory, span }
-        });
-        Compiled {
-            steps: planned.collect(),
-            graph: Arc::new(graph),
-            family,
-            params,
-            seed: options.seed,
-            machine,
-            settings,
-            largest,
-            stored,
-        }
+        let steps = steps.into_iter().map(|(step, span)| PlannedStep { step, plan: None, memory: 0.0, span }).collect();
+        let settings = Settings { engine: options.engine, threads: machine.threads, detail: options.detail };
+        let (graph, seed) = (Arc::new(graph), options.seed);
+        Compiled { graph, family, steps, params, seed, machine, settings, largest, stored }
+            .planned(machine, options.detail)
     });
     (compiled, diagnostics)
 }
@@ -174,6 +171,28 @@ pub fn file_error(error: crate::data::DataError) -> Diagnostic {
 }
 
 impl Compiled {
+    /// Plans each step for a machine, and for the detail that is wanted of its results.
+    pub fn planned(mut self, machine: Machine, detail: Detail) -> Self {
+        (self.machine, self.settings) = (machine, Settings { threads: machine.threads, detail, ..self.settings });
+        for PlannedStep { step, plan, memory, .. } in &mut self.steps {
+            if let Action::Simulate(simulation) = &step.action {
+                *plan = Some(Plan::new(&self.graph, simulation, self.settings));
+            }
+            *memory = plan::step_bytes(&self.graph, &step.action, plan.as_ref(), machine.threads);
+        }
+        self
+    }
+
+    /// Adds to each step's memory its own arrays and those of the earlier steps, for a run that holds them all.
+    pub fn holding_arrays(mut self) -> Self {
+        let mut held = 0.0;
+        for planned in &mut self.steps {
+            held += plan::array_bytes(&self.graph, &planned.step.action);
+            planned.memory += held;
+        }
+        self
+    }
+
     /// Whether some `learn` step is to run.
     pub fn learns(&self) -> bool {
         self.steps.iter().any(|planned| planned.step.action.is_learning())

@@ -12,9 +12,11 @@ use crate::wording::bytes;
 #[derive(Default)]
 pub struct Spec {
     pub path: PathBuf,
+    /// The folder that its paths are relative to.
+    pub folder: PathBuf,
     pub text: String,
-    /// Whether ebmc wrote the text. It is then saved at `path` with the results.
-    pub is_generated: bool,
+    /// The first line of a text that ebmc wrote. Such a text is saved at `path` with the results.
+    pub signature: Option<&'static str>,
     pub(super) files: Files,
 }
 
@@ -26,14 +28,32 @@ impl Spec {
         Self::new(path, &decode_lossy(&bytes), files)
     }
 
+    #[cfg(test)]
     pub fn from_text(text: &str) -> Result<Self, Diagnostic> {
-        Self::new(Path::new("spec"), text, Files::default())
+        Self::at(Path::new("spec"), text)
     }
 
-    pub fn generated(path: &Path, text: &str, is_recorded: bool) -> Result<Self, Diagnostic> {
-        let files = Files::new(is_recorded);
+    /// A text that is treated as the file at `path`.
+    pub fn at(path: &Path, text: &str) -> Result<Self, Diagnostic> {
+        Self::new(path, text, Files::default())
+    }
+
+    pub fn generated(path: &Path, signature: &'static str, text: &str, is_recorded: bool) -> Result<Self, Diagnostic> {
+        let (files, text) = (Files::new(is_recorded), format!("{signature}{text}"));
         files.record(path, text.as_bytes());
-        Ok(Self { is_generated: true, ..Self::new(path, text, files)? })
+        Ok(Self { signature: Some(signature), ..Self::new(path, &text, files)? })
+    }
+
+    /// A copy that keeps the hash of each file that is read. Its own is that of its file, if that still holds its text.
+    pub fn recorded(&self) -> Self {
+        let path = self.folder.join(self.path.file_name().unwrap_or_default());
+        let files = Self::open(&path, true).ok().filter(|saved| saved.text == self.text).map(|saved| saved.files);
+        let files = files.unwrap_or_else(|| {
+            let files = Files::new(true);
+            files.record(&path, self.text.as_bytes());
+            files
+        });
+        Self { path: self.path.clone(), folder: self.folder.clone(), text: self.text.clone(), signature: None, files }
     }
 
     fn new(path: &Path, text: &str, files: Files) -> Result<Self, Diagnostic> {
@@ -49,7 +69,8 @@ impl Spec {
                 "save the spec as UTF-8",
             ));
         }
-        Ok(Self { path: path.into(), text: text.replace("\r\n", "\n").replace('\r', "\n"), is_generated: false, files })
+        let (folder, text) = (path.parent().unwrap_or(Path::new("")), text.replace("\r\n", "\n").replace('\r', "\n"));
+        Ok(Self { path: path.into(), folder: folder.into(), text, signature: None, files })
     }
 
     /// The SHA-256 of the spec and of every file read for it so far.

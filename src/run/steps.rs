@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Compiled, PlannedStep, RunError};
+use super::{Compiled, Machine, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Minimization, Score, Simulation, Step, Training};
 use crate::learn::evaluate::{Scores, Stability, StorageResult, energies, evaluate};
@@ -137,7 +137,7 @@ impl Compiled {
         mut report: impl FnMut(StepResult) -> Result<(), RunError>,
     ) -> Result<Model, RunError> {
         self.require_memory()?;
-        let (pool, mut model) = (self.machine.pool()?, self.model()?);
+        let (pool, mut model) = (Machine { threads: self.useful_threads(), ..self.machine }.pool()?, self.model()?);
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
@@ -152,6 +152,17 @@ impl Compiled {
             }
         }
         Ok(model)
+    }
+
+    /// Starting a thread for each of many cores would take longer than a few brief simulations do.
+    fn useful_threads(&self) -> usize {
+        const BRIEF_CYCLES: f64 = 4e6;
+        let cycles = |planned: &PlannedStep| match (&planned.step.action, &planned.plan) {
+            (Action::Simulate(simulation), Some(plan)) => plan.costs.sweep * simulation.sweeps as f64,
+            _ => f64::INFINITY,
+        };
+        let is_brief = self.steps.iter().map(cycles).sum::<f64>() < BRIEF_CYCLES;
+        if is_brief { self.machine.threads.min(2) } else { self.machine.threads }
     }
 
     fn step<'r>(

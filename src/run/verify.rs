@@ -5,7 +5,7 @@ use crate::engine::EngineKind;
 use crate::graph::Action;
 use crate::model::Model;
 use crate::observer::Observer;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
 use crate::verify::{Check, Subject};
 
@@ -29,7 +29,7 @@ impl Compiled {
         let plan = Plan::for_model(model, simulation, self.settings);
         let engine =
             Some(if plan.kernel.kind() == EngineKind::Sparse { EngineKind::Dense } else { EngineKind::Sparse });
-        let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, is_saved: false });
+        let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, detail: Detail::Summary });
         let is_affordable = other.kernel.kind() != plan.kernel.kind()
             && other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0);
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);

@@ -16,14 +16,6 @@ impl States {
         Self { on: BitRows::zeros(0, units), values: Vec::new() }
     }
 
-    /// Each row has a value for each unit.
-    pub fn of_values<'v>(graph: &Graph, rows: impl Iterator<Item = &'v [f32]>) -> Self {
-        let values: Vec<f32> = rows.flatten().copied().collect();
-        let mut on = BitRows::zeros(values.len() / graph.units(), graph.units());
-        values.iter().enumerate().for_each(|(at, &value)| on.set(at / graph.units(), at % graph.units(), value > 0.5));
-        Self { on, values }
-    }
-
     pub fn rows(&self) -> usize {
         self.on.rows()
     }

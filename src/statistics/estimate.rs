@@ -1,6 +1,8 @@
 //! A mean with its standard error.
 
-#[derive(Clone, Copy, Debug, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Estimate {
     pub mean: f64,
     /// NaN if there is only one value.

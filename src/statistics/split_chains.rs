@@ -40,22 +40,27 @@ impl SplitChains {
     pub fn rank_normalized(&self) -> (f64, Self) {
         let mut sorted: Vec<(f64, usize)> = self.values.iter().copied().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let bulk = self.normal_scores(&sorted);
+        let mut quantiles = vec![f64::NAN; 2 * sorted.len()];
+        let bulk = self.normal_scores(&sorted, &mut quantiles);
         let median = (sorted[sorted.len() / 2 - 1].0 + sorted[sorted.len() / 2].0) / 2.0;
         sorted[..self.values.len() / 2].reverse();
         sorted.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
         // Two sorted runs, which a stable sort only merges.
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (bulk.rhat().max(self.normal_scores(&sorted).rhat()), bulk)
+        (bulk.rhat().max(self.normal_scores(&sorted, &mut quantiles).rhat()), bulk)
     }
 
     /// Replaces each value with the normal quantile of its rank. Equal values share their mean rank.
-    fn normal_scores(&self, sorted: &[(f64, usize)]) -> Self {
+    /// `quantiles` holds those found so far, for each rank and half rank, and otherwise NaN.
+    fn normal_scores(&self, sorted: &[(f64, usize)], quantiles: &mut [f64]) -> Self {
         let (mut values, mut below) = (vec![0.0; sorted.len()], 0);
         for equals in sorted.chunk_by(|a, b| a.0 == b.0) {
             let rank = below as f64 + (equals.len() + 1) as f64 / 2.0;
-            let score = Normal::standard().inverse_cdf((rank - 0.375) / (sorted.len() as f64 + 0.25));
-            equals.iter().for_each(|&(_, index)| values[index] = score);
+            let score = &mut quantiles[2 * below + equals.len()];
+            if score.is_nan() {
+                *score = Normal::standard().inverse_cdf((rank - 0.375) / (sorted.len() as f64 + 0.25));
+            }
+            equals.iter().for_each(|&(_, index)| values[index] = *score);
             below += equals.len();
         }
         Self { values, length: self.length }
@@ -114,8 +119,17 @@ impl SplitChains {
 /// Sums are taken about the first value, so that equal values have no variance at all.
 pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
-    let mean = values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / count;
-    (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0))
+    let mean = values[0] + sum_of(values, |value| value - values[0]) / count;
+    (mean, sum_of(values, |value| (value - mean).powi(2)) / (count - 1.0))
+}
+
+/// Eight running sums do not wait for one another, as the terms of a single sum do.
+fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (mut sums, (chunks, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += term(value));
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use crate::engine::{Kernel, SimdLevel, Workload};
 use crate::graph::{Cues, Dynamics, Order, Rule, Schedule, Simulation, Temperature};
 use crate::model::{Failure, Model};
 use crate::observer::Observer;
-use crate::plan::{Plan, Settings};
+use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
 use crate::sample::{self, Sampled};
 
@@ -64,7 +64,7 @@ impl Subject<'_> {
     }
 
     pub(super) fn plan(&self, simulation: &Simulation) -> Plan {
-        let settings = Settings { engine: None, threads: rayon::current_num_threads(), is_saved: false };
+        let settings = Settings { engine: None, threads: rayon::current_num_threads(), detail: Detail::Summary };
         let plan = Plan::with_kernel(&Workload::of_model(self.model, simulation), settings, self.kernel);
         plan.expect("a kernel that runs a step also runs its variants")
     }

@@ -7,7 +7,7 @@ use syn::visit::{self, Visit};
 
 /// A module may import only those before it.
 const ORDER: &str = "bits rows observer random wording diagnostic limits statistics syntax data formats graph model engine \
-                     exact check plan sample minimize learn verify run report facade cli laws";
+                     exact check plan sample minimize learn verify run report out task facade cli laws";
 
 /// Crates, and the only modules that may use each.
 const CONFINED: [(&str, &str); 7] = [

@@ -14,6 +14,7 @@ mod kernels;
 mod labels;
 mod language;
 mod learning;
+mod library;
 mod minimizing;
 mod mistakes;
 mod orders;

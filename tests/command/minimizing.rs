@@ -153,3 +153,42 @@ fn solve_takes_couplings_or_clauses_with_no_spec() {
     let imported = sandbox.run("import f.cnf").text();
     assert_eq!(sandbox.with("spec.ebm", imported).simulate("")["energy"]["best"], 1.0);
 }
+
+#[test]
+fn a_permutation_with_one_free_unit_has_one_state() {
+    let sandbox =
+        Sandbox::new("units p: permutation[3]\nenergy = p[2]\nsimulate minimize(clamp = [[0, 1, ?], [?, 0, 1]])");
+    let step = sandbox.simulate("--out out");
+    assert!(step["feasible"] == true && step["proved"] == true, "{step}");
+    assert_eq!(sandbox.array::<i8>("out/minimize/states.npy").1, [0, 1, 2, 2, 0, 1]);
+}
+
+#[test]
+fn an_infeasible_run_replaces_an_earlier_best_state() {
+    let spec =
+        "param k = 1\nunits x: binary[4]\nconstraint a = sum(x) >= k\nconstraint b = sum(x) <= 2\nsimulate minimize";
+    let sandbox = Sandbox::new(format!("{spec}\nenergy = sum(x)"));
+    for (least, length) in [(1, 4), (3, 0)] {
+        sandbox.simulate(&format!("--set k={least} --out out"));
+        assert_eq!(sandbox.array::<i8>("out/minimize/best.npy").0, [length]);
+    }
+}
+
+#[test]
+fn an_equation_with_large_coefficients_does_not_hide_the_energy() {
+    let draws = |modulus: usize| (1..=36).map(move |item: usize| 1 + item.pow(3) * 7919 % modulus);
+    let (sizes, costs, total): (Vec<_>, Vec<_>, _) = (draws(997).collect(), draws(101).collect(), 8000);
+    // The lowest cost of each total, by dynamic programming.
+    let mut lowest = [vec![0], vec![usize::MAX; total]].concat();
+    for (&size, &cost) in sizes.iter().zip(&costs) {
+        (size..=total).rev().for_each(|sum| lowest[sum] = lowest[sum].min(lowest[sum - size].saturating_add(cost)));
+    }
+    let spec =
+        format!("units x: binary[36]\nconstraint exact = dot({sizes:?}, x) == {total}\nenergy = dot({costs:?}, x)");
+    // A search that heeds only the equation ends about 10% above the optimum.
+    let target = 1.02 * lowest[total] as f64;
+    let sandbox = Sandbox::new(format!("{spec}\nsimulate minimize(target = {target}, sweeps = 200000)"));
+    for seed in 0..4 {
+        assert_eq!(sandbox.simulate(&format!("--seed {seed}"))["stopped"], "target");
+    }
+}

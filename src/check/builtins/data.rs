@@ -155,7 +155,15 @@ fn standardize(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset>
             like.scaling.clone().unwrap_or_else(|| Arc::new(Scaling::of(&like)))
         }
         (None, Some(stored)) if stored.mean.len() == rows.width() => stored,
-        (None, _) => Arc::new(Scaling::of(&rows)),
+        (None, _) => {
+            if loader.context.stored.is_some_and(|stored| !stored.is_described) {
+                let message =
+                    "the weights do not say how their data was standardised, so these rows use their own means";
+                let help = "give the training rows as `like`, or keep the metadata that ebmc saves with weights";
+                loader.diagnostics.emit(Code::Scaling, arguments.span, message, help);
+            }
+            Arc::new(Scaling::of(&rows))
+        }
     };
     if scaling.mean.len() != rows.width() {
         let columns = counted(scaling.mean.len(), "column");

@@ -35,7 +35,8 @@ pub fn add_family<'a>(
             FamilyKind::Constraint => machine.bit(&body, "constraint")?,
         };
         if kind == FamilyKind::Constraint && !machine.formula().may_hold(item) {
-            let help = "no values of the units make it true; correct it, or pass over this turn with `if`";
+            let skip = if loops.is_empty() { "" } else { ", or pass over this turn with `if`" };
+            let help = format!("no values of the units make it true; correct it{skip}");
             return machine.fail(Code::Model, expr.span, "this constraint can never hold", help);
         }
         if family.conditions.is_empty() {

@@ -34,6 +34,12 @@ fn set_labels_once(names: Vec<String>, span: Span, env: &mut StepEnv) -> Option<
     }
     // Labels that are already class numbers keep those numbers, even if some classes do not occur.
     let is_class = |name: &String| name.parse().is_ok_and(|class: usize| class < max && class.to_string() == *name);
+    let is_bare = env.loader.context.stored.is_some_and(|stored| !stored.is_described);
+    if is_bare && layer.is_some() && names.len() < max && !names.iter().all(is_class) {
+        let message = format!("the weights do not name their labels, so these {} take the first classes", names.len());
+        let help = "give rows with every label, or keep the metadata that ebmc saves with weights";
+        env.diagnostics.emit(Code::Suspect, span, message, help);
+    }
     env.graph.labels = if layer.is_some() && names.iter().all(is_class) { numbered(max) } else { names };
     Some(())
 }

@@ -47,19 +47,18 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let lines = content_lines(text, &[]).skip_while(is_title);
     let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: HELP }.list(lines)?;
     let last = listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", HELP))?;
-    let mut list = EdgeList {
-        nodes: last as usize + 1,
-        vartype,
-        diagonal: listed.diagonal,
-        constant: note.constant,
-        ..EdgeList::default()
-    };
+    Ok(with_repeats_added(EdgeList { nodes: last as usize + 1, vartype, constant: note.constant, ..listed }))
+}
+
+/// One edge for each pair, in the order of the pairs.
+pub fn with_repeats_added(listed: EdgeList) -> EdgeList {
+    let mut list = EdgeList { pairs: Vec::new(), values: Vec::new(), ..listed };
     let mut edges: Vec<([u32; 2], f64)> = listed.pairs.into_iter().zip(listed.values).collect();
     edges.sort_by_key(|&(pair, _)| edge_key(pair));
     for repeats in edges.chunk_by(|a, b| edge_key(a.0) == edge_key(b.0)) {
         list.push(repeats[0].0, repeats.iter().map(|(_, value)| value).sum());
     }
-    Ok(list)
+    list
 }
 
 /// In plain decimals, since dimod skips a line that holds an exponent.

@@ -6,7 +6,7 @@ mod edgelist;
 pub(super) mod entries;
 mod gset;
 mod matrix;
-mod mtx;
+pub mod mtx;
 pub mod note;
 mod orlib;
 pub mod qubo;

@@ -76,7 +76,7 @@ fn array<'t>(
 }
 
 /// Reduces a general matrix to one edge for each pair. Repeated entries add, as in SciPy.
-fn fold_general(listed: EdgeList) -> EdgeList {
+pub fn fold_general(listed: EdgeList) -> EdgeList {
     let mut entries: Vec<([u32; 2], f64)> =
         listed.pairs.into_iter().zip(listed.values).filter(|&(_, value)| value != 0.0).collect();
     entries.sort_by_key(|&(pair, _)| edge_key(pair));

@@ -115,6 +115,7 @@ impl<'a> Annealing<'a> {
             (self.length, self.position, self.lowest.0) = (next_length(self.length, horizon), 0.0, Score::WORST);
             let state = self.walk.problem.random_state(&mut self.walk.rng);
             self.walk.jump(state);
+            self.walk.draw_ceiling();
         }
     }
 }

@@ -53,6 +53,10 @@ impl Record {
         }
     }
 
+    pub fn is_feasible(&self) -> bool {
+        self.score.energy.is_finite()
+    }
+
     pub fn begin_round(&mut self, threshold: f64) {
         self.others.iter_mut().for_each(|others| others.threshold = threshold);
     }

@@ -94,6 +94,7 @@ impl<'t> Tabu<'t> {
         let count = walk.moves.free.len() as f64 * 0.05f64.powf(walk.rng.random());
         walk.perturb(count as usize + 2);
         walk.descend();
+        walk.draw_ceiling();
         self.patience += self.patience / 50;
         self.begin_run();
     }

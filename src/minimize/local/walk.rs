@@ -1,6 +1,6 @@
 //! A chain on its way: its best states, and the weights of the constraints, which rise while they are broken.
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 
 use super::neighbourhood::{Move, Neighbourhood, below, pick};
 use super::record::{Record, score};
@@ -8,6 +8,9 @@ use crate::engine::incremental::{Chain, Change, Effect, Layout};
 use crate::minimize::problem::{Generator, Problem, State};
 use crate::minimize::search::Score;
 use crate::random::Stream;
+
+/// The most that the penalty can weigh, as a multiple of the typical cost of a move.
+const MAX_MULTIPLIER: f64 = 1e4;
 
 pub struct Walk<'w> {
     pub problem: &'w Problem<'w>,
@@ -19,6 +22,9 @@ pub struct Walk<'w> {
     pub scale: f64,
     /// A move's cost is its ΔE, plus this times its change in the penalty.
     pub multiplier: f64,
+    /// The most that the multiplier may be in this run or anneal, and whether it has got there.
+    ceiling: f64,
+    is_at_ceiling: bool,
     /// Whether there is both an energy and a penalty to weigh.
     is_balancing: bool,
     /// The constraints whose weights are above their first, and how often any has been raised since they last shrank.
@@ -65,6 +71,8 @@ impl<'w> Walk<'w> {
             record,
             scale,
             multiplier: scale,
+            ceiling: MAX_MULTIPLIER * scale,
+            is_at_ceiling: false,
             is_balancing,
             raised: Vec::new(),
             raises: 0.0,
@@ -133,8 +141,18 @@ impl<'w> Walk<'w> {
     pub fn balance(&mut self, tolerated: f64, factor: f64) {
         if self.is_balancing {
             let factor = if self.chain.broken().len() as f64 > tolerated { factor } else { factor.recip() };
-            self.multiplier = (self.multiplier * factor).clamp(1e-6 * self.scale, 1e4 * self.scale);
+            self.multiplier = (self.multiplier * factor).clamp(1e-6 * self.scale, self.ceiling);
+            self.is_at_ceiling |= self.multiplier == self.ceiling;
         }
+    }
+
+    /// Call before each run or anneal. An equation with large coefficients seldom holds, so its penalty comes to
+    /// outweigh the energy altogether. Once a state is known to meet it, most runs keep the penalty low.
+    pub fn draw_ceiling(&mut self) {
+        let is_outweighed = std::mem::take(&mut self.is_at_ceiling) && self.record.is_feasible();
+        let is_low = is_outweighed && self.rng.random_bool(0.85);
+        self.ceiling = self.scale * if is_low { 0.2 * 100f64.powf(self.rng.random()) } else { MAX_MULTIPLIER };
+        self.multiplier = self.multiplier.min(self.ceiling);
     }
 
     /// Adds `step` times its first weight to that of each broken constraint, or of a sample of them. Once that has been

@@ -1,5 +1,7 @@
 //! The result of `ebmc exact`.
 
+use serde::{Deserialize, Serialize};
+
 use super::measures::{self, MeasureResults};
 use super::objective::Objective;
 use super::{Metric, Report};
@@ -22,6 +24,7 @@ pub struct ExactReport<'r> {
     pub exact: Exact,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct ExactSummary {
     pub temperature: f64,
     pub log_z: f64,

@@ -273,7 +273,9 @@ impl Report for MinimizationReport<'_> {
                 improvements.iter().flat_map(|step| [step.seconds, step.energy]),
             ),
         ];
-        arrays.extend(self.best().map(|best| Array::of_states("best", &[units], graph, best.values.iter().copied())));
+        // It is written even if it is empty, so that an earlier run's cannot be taken for this one's.
+        let best = self.best().map_or(&[][..], |best| &best.values);
+        arrays.push(Array::of_states("best", &[best.len()], graph, best.iter().copied()));
         arrays.extend(
             self.leading()
                 .nearest

@@ -21,4 +21,4 @@ pub use scores::ScoresReport;
 pub use simulation::SimulationReport;
 pub use storage::StorageReport;
 pub use training::{LayerwiseReport, TrainingReport};
-pub use verification::Verification;
+pub use verification::{Verification, VerificationSummary};

@@ -1,5 +1,7 @@
 //! What every kind of result can be turned into.
 
+use serde::{Deserialize, Serialize};
+
 use crate::report::array::Array;
 use crate::report::figures::Figure;
 use crate::report::record::Record;
@@ -38,7 +40,7 @@ pub trait Report {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Metric {
     pub title: String,
     /// NaN where it does not apply, or is not finite.

@@ -1,5 +1,7 @@
 //! The result of `ebmc verify`.
 
+use serde::{Deserialize, Serialize};
+
 use crate::graph::Dynamics;
 use crate::report::grid::{Align, grid, row};
 use crate::report::record::{Record, record};
@@ -9,6 +11,13 @@ use crate::wording::{counted, grouped, significant};
 /// The name and the checks of each `simulate` step.
 #[derive(Default)]
 pub struct Verification(pub Vec<(String, Vec<Check>)>);
+
+#[derive(Serialize, Deserialize)]
+pub struct VerificationSummary {
+    pub record: Record,
+    /// `None` if it has passed.
+    pub first_failure: Option<String>,
+}
 
 fn name(law: Law) -> &'static str {
     match law {
@@ -65,11 +74,11 @@ impl Verification {
         self.0.iter().flat_map(|(_, checks)| checks)
     }
 
-    pub fn has_passed(&self) -> bool {
-        !self.checks().any(Check::is_failure)
+    pub fn summary(&self) -> VerificationSummary {
+        VerificationSummary { record: self.record(), first_failure: self.first_failure() }
     }
 
-    pub fn first_failure(&self) -> Option<String> {
+    fn first_failure(&self) -> Option<String> {
         let check = self.checks().find(|check| check.is_failure())?;
         Some(format!("{}, {}", name(check.law), check.case.as_ref()?))
     }
@@ -91,7 +100,7 @@ impl Verification {
         }
     }
 
-    pub fn record(&self) -> Record {
+    fn record(&self) -> Record {
         let entry = |step: &str, check: &Check| {
             record! {
                     "step": step,
@@ -107,6 +116,6 @@ impl Verification {
             }
         };
         let checks = self.0.iter().flat_map(|(step, checks)| checks.iter().map(|check| entry(step, check)));
-        record! {"passed": self.has_passed(), "checks": checks.collect::<Vec<_>>()}
+        record! {"passed": self.first_failure().is_none(), "checks": checks.collect::<Vec<_>>()}
     }
 }

@@ -6,4 +6,4 @@ mod table;
 
 pub use figures::figures;
 pub use runs::{ScanRun, record};
-pub use table::{csv_files, text};
+pub use table::{tables, text};

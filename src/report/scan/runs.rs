@@ -1,10 +1,13 @@
 //! A scan's runs, and their metrics averaged over seeds.
 
+use serde::{Deserialize, Serialize};
+
 use crate::check::ParamValue;
 use crate::report::record::{Record, record};
 use crate::report::summary::RunSummary;
 use crate::statistics::Estimate;
 
+#[derive(Serialize, Deserialize)]
 pub struct ScanRun {
     /// The scanned values, apart from the seed.
     pub params: Vec<(String, ParamValue)>,

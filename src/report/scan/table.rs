@@ -1,7 +1,9 @@
 //! A scan's tables, as text and CSV.
 
+use serde_json::json;
+
 use super::runs::{Curve, ScanRun, curves, points};
-use crate::formats::spreadsheet;
+use crate::formats::spreadsheet::Table;
 use crate::report::grid::{Align, grid};
 use crate::report::text::with_error;
 use crate::statistics::Estimate;
@@ -39,7 +41,7 @@ fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
 /// For `verify`: the first failure of each run.
 fn verdict(runs: &[ScanRun]) -> Option<String> {
     let failure = |run: &ScanRun| {
-        let failure = run.summary.verification()?.first_failure()?;
+        let failure = run.summary.verification()?.first_failure.as_ref()?;
         let params: String = run.param_texts().map(|(name, value)| format!("{name} = {value}, ")).collect();
         Some(format!("\nFAILED at {params}seed = {}: {failure}\n", run.summary.seed))
     };
@@ -56,9 +58,10 @@ fn same_temperature(runs: &[ScanRun]) -> Option<String> {
         .then(|| format!("\nevery run is at T = {:?}; `--scan temperature=...` varies that\n", first.temperature))
 }
 
-/// The name and text of each file: one with every run, and one with the means if there are several seeds.
-pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
-    let cell = |value: f64| if value.is_finite() { serde_json::json!(value).to_string() } else { String::new() };
+/// Each table with its name: one of every run, and one of the means if there are several seeds.
+pub fn tables(runs: &[ScanRun]) -> Vec<(&'static str, Table)> {
+    let cell = |value: f64| json!(value);
+    let params = |run: &ScanRun| Vec::from_iter(run.params.iter().map(|(name, value)| (name.clone(), json!(value))));
     let of_run = |run: &ScanRun| {
         let of_steps =
             run.summary.steps.iter().flat_map(|step| {
@@ -67,7 +70,7 @@ pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
         let of_exact = run.summary.exact().into_iter().flat_map(|exact| &exact.columns);
         let items = of_steps.chain(of_exact.map(|(name, value)| (name.clone(), cell(*value))));
         let steps = run.summary.steps.iter().flat_map(|step| step.record.scalars(&format!("{}.", step.name)));
-        run.param_texts().chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
+        params(run).into_iter().chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
     };
     let curves = curves(runs);
     let of_point = |(point, runs): (usize, &[ScanRun])| {
@@ -75,11 +78,11 @@ pub fn csv_files(runs: &[ScanRun]) -> Vec<(&'static str, String)> {
             let Estimate { mean, stderr } = points[point];
             [(format!("{step} {title}"), cell(mean)), (format!("{step} {title} stderr"), cell(stderr))]
         });
-        runs[0].param_texts().chain([("seeds".into(), runs.len().to_string())]).chain(metrics).collect()
+        params(&runs[0]).into_iter().chain([("seeds".into(), runs.len().into())]).chain(metrics).collect()
     };
-    let mut files = vec![("scan.csv", spreadsheet::write(runs.iter().map(of_run).collect()))];
+    let mut tables = vec![("scan", Table::of_rows(&Vec::from_iter(runs.iter().map(of_run))))];
     if has_several_seeds(runs) {
-        files.push(("scan-means.csv", spreadsheet::write(points(runs).enumerate().map(of_point).collect())));
+        tables.push(("scan-means", Table::of_rows(&Vec::from_iter(points(runs).enumerate().map(of_point)))));
     }
-    files
+    tables
 }

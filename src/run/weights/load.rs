@@ -1,49 +1,44 @@
 //! Reads a file of weights, and checks that it fits the model.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::format::{Activation, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections};
+use super::format::{Activation, Metadata, classifier_names, coupling_tensors, layers_of_connections};
 use super::from_checkpoint;
+use super::named::{NamedWeights, WeightsSource};
 use crate::bits::BitRows;
 use crate::check::WeightsMetadata;
 use crate::data::DataError;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::Files;
-use crate::formats::tensors::{self, Tensors};
+use crate::formats::tensors::Tensors;
 use crate::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
 use crate::learn::store;
-use crate::limits::FILE_BYTES;
 use crate::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
 use crate::observer::Unobserved;
 
 const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
 
 pub struct WeightsFile {
-    path: PathBuf,
-    tensors: Tensors,
+    /// For messages.
+    name: String,
+    named: Arc<NamedWeights>,
     metadata: Metadata,
-
     is_checkpoint: bool,
     pub for_checker: WeightsMetadata,
 }
 
 impl WeightsFile {
-    pub fn open(path: &Path, files: &Files) -> Result<Self, DataError> {
-        if path.is_dir() {
-            let help = "give the `weights.safetensors` that `--out` wrote";
-            return Err(DataError::new(format!("{} is a folder", path.display()), help));
-        }
-        let (tensors, metadata) = tensors::read(&files.unpacked(path, 8 * FILE_BYTES)?, FORMAT)
-            .map_err(|error| error.within(path.display()))?;
+    pub fn open(source: &WeightsSource, files: &Files) -> Result<Self, DataError> {
+        let (name, named) = match source {
+            WeightsSource::File(path) => (path.display().to_string(), Arc::new(NamedWeights::read(path, files)?)),
+            WeightsSource::Given(named) => ("the given weights".into(), named.clone()),
+        };
+        let NamedWeights { tensors, metadata } = &*named;
         let is_checkpoint = metadata.get("updates").is_some();
         let damaged = |cause| {
-            DataError::new(
-                format!("{}: its notes are damaged ({cause})", path.display()),
-                "give a file that `--out` wrote",
-            )
+            DataError::new(format!("{name}: its notes are damaged ({cause})"), "give a file that `--out` wrote")
         };
-        let metadata: Metadata = serde_json::from_value::<Option<_>>(metadata)
+        let metadata: Metadata = serde_json::from_value::<Option<_>>(metadata.clone())
             .map_err(|error| damaged(error.to_string()))?
             .unwrap_or_default();
         if metadata.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
@@ -53,20 +48,21 @@ impl WeightsFile {
             labels: metadata.labels.clone(),
             columns: metadata.columns.clone(),
             scaling: metadata.standardize.clone().map(Arc::new),
+            is_described: !metadata.units.is_empty(),
             has_classifier: metadata.classifier.is_some(),
             hebbian_patterns: (tensors
                 .iter()
                 .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none()))
             .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
-        Ok(Self { path: path.into(), tensors, metadata, is_checkpoint, for_checker })
+        Ok(Self { name, named, metadata, is_checkpoint, for_checker })
     }
 
     /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
     pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
         let mut load = || {
             match model.pairs_mut().filter(|_| self.is_checkpoint) {
-                Some(pairs) => from_checkpoint::load(pairs, &self.tensors, &self.metadata)?,
+                Some(pairs) => from_checkpoint::load(pairs, &self.named.tensors, &self.metadata)?,
                 None => self.load_named(model)?,
             }
             self.load_base_rates(model)?;
@@ -79,20 +75,21 @@ impl WeightsFile {
                 Err(DataError::new(UNBOUNDED, "use smaller weights"))
             }
         };
-        load().map_err(|error| error.within(self.path.display()))
+        load().map_err(|error| error.within(&self.name))
     }
 
     /// A square matrix between two layers fits either way round, and only ebmc's metadata says which is meant.
     pub fn warnings(&self, graph: &Graph) -> Vec<Diagnostic> {
         let warning = |(connection, name, shape): (&Connection, String, Vec<usize>)| {
             let [rows, columns] = shape[..] else { return None };
-            let values = &self.tensors.get(&name).filter(|tensor| tensor.shape == shape && rows == columns)?.values;
+            let values =
+                &self.named.tensors.get(&name).filter(|tensor| tensor.shape == shape && rows == columns)?.values;
             let is_symmetric = (0..rows).all(|i| (0..i).all(|j| values[i * rows + j] == values[j * rows + i]));
             let is_described = self.metadata.connections.contains_key(&connection.name);
             let layers = layers_of_connections(graph).remove(&connection.name)?;
             let message = format!(
                 "{}: `{name}` is square, so it could be either way round; its rows are taken for the earlier layer of ({})",
-                self.path.display(),
+                self.name,
                 layers.join(", ")
             );
             let help = format!(
@@ -107,14 +104,14 @@ impl WeightsFile {
 
     fn load_named(&self, model: &mut Model) -> Result<(), DataError> {
         let base_rates = model.graph().layers.iter().map(|layer| format!("{}.base_rates", layer.name));
-        let mut reader = TensorReader { tensors: &self.tensors, used: base_rates.collect() };
+        let mut reader = TensorReader { tensors: &self.named.tensors, used: base_rates.collect() };
         self.load_layers(model, &mut reader)?;
         self.require_same_connections(model.graph())?;
         let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
         let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
         model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut reader))?;
         model.learned_mut().classifier = self.classifier(model.graph(), &mut reader)?;
-        if let Some(name) = self.tensors.keys().find(|name| !reader.used.contains(name)) {
+        if let Some(name) = self.named.tensors.keys().find(|name| !reader.used.contains(name)) {
             return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
         }
         match patterns {
@@ -127,10 +124,11 @@ impl WeightsFile {
     }
 
     fn load_base_rates(&self, model: &mut Model) -> Result<(), DataError> {
-        let (graph, mut reader) = (model.graph().clone(), TensorReader { tensors: &self.tensors, used: Vec::new() });
+        let (graph, mut reader) =
+            (model.graph().clone(), TensorReader { tensors: &self.named.tensors, used: Vec::new() });
         for (id, layer) in graph.layers.iter().enumerate() {
             let name = format!("{}.base_rates", layer.name);
-            if self.tensors.contains_key(&name) {
+            if self.named.tensors.contains_key(&name) {
                 let rates = reader.take(&name, &[layer.width()])?.iter();
                 model.learned_mut().base_rates[id] =
                     Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
@@ -186,11 +184,11 @@ impl WeightsFile {
             (inputs.iter().map(|&id| graph.layers[id].width()).sum::<usize>().max(1), Vec::new());
         for index in 0.. {
             let [weights, biases] = classifier_names(index);
-            let is_last = !self.tensors.contains_key(&classifier_names(index + 1)[0]);
+            let is_last = !self.named.tensors.contains_key(&classifier_names(index + 1)[0]);
             let outputs = if is_last {
                 graph.classes().max(2)
             } else {
-                self.tensors.get(&biases).map_or(1, |biases| biases.values.len().max(1))
+                self.named.tensors.get(&biases).map_or(1, |biases| biases.values.len().max(1))
             };
             let floats = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
             layers.push(Affine {
@@ -291,7 +289,8 @@ impl<'t> TensorReader<'t> {
             Some(tensor) if tensor.shape == shape => return Ok(&tensor.values),
             Some(tensor) => format!("`{name}` has the shape {:?} there, and {shape:?} in the spec", tensor.shape),
             None => format!(
-                "it lacks `{name}`, and holds {}",
+                "it lacks `{name}`, and holds {}{}",
+                if self.tensors.is_empty() { "nothing" } else { "" },
                 self.tensors.keys().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
             ),
         };

@@ -3,8 +3,10 @@
 mod format;
 mod from_checkpoint;
 mod load;
+mod named;
 mod save;
 
 pub use format::Metadata;
 pub use load::WeightsFile;
-pub use save::{digest, metadata, structure_digest, to_bytes};
+pub use named::{NamedWeights, WeightsSource};
+pub use save::{digest, metadata, structure_digest};

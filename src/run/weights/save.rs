@@ -5,11 +5,19 @@ use sha2::{Digest, Sha256};
 use super::format::{
     Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections,
 };
-use crate::formats::tensors::{self, Tensor, Tensors};
+use super::named::NamedWeights;
+use crate::formats::tensors::{Tensor, Tensors};
 use crate::graph::{Graph, Patterns, StorageRule, UnitKind};
 use crate::model::{Coupling, Learned, Model, PairModel, matrix_offsets};
 
-pub fn to_bytes(model: &Model) -> Vec<u8> {
+impl NamedWeights {
+    pub fn of(model: &Model) -> Self {
+        let metadata = metadata(model.graph(), model.learned(), model.patterns());
+        Self { tensors: tensors(model), metadata: serde_json::json!(metadata) }
+    }
+}
+
+fn tensors(model: &Model) -> Tensors {
     let (graph, mut tensors) = (&**model.graph(), Tensors::new());
     let pairs = match model {
         Model::Pairs(pairs) => Some(pairs),
@@ -69,7 +77,7 @@ pub fn to_bytes(model: &Model) -> Vec<u8> {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
     }
-    tensors::write(&tensors, serde_json::json!(metadata(model.graph(), model.learned(), model.patterns())))
+    tensors
 }
 
 pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -> Metadata {

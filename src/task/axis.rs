@@ -29,11 +29,19 @@ impl FromStr for Axis {
         if values.iter().any(String::is_empty) {
             return Err(format!("a value is missing; {FORMS}"));
         }
-        let is_seed = |value: &&String| name.trim() != "seed" || value.parse::<u64>().is_ok();
+        Ok(Self { text: text.into(), ..Self::new(name.trim(), values)? })
+    }
+}
+
+impl Axis {
+    pub fn new(name: &str, values: Vec<String>) -> Result<Self, String> {
+        let is_seed = |value: &&String| name != "seed" || value.parse::<u64>().is_ok();
         if let Some(value) = values.iter().find(|value| !is_seed(value)) {
             return Err(format!("{value} is no seed; seeds are whole numbers from 0, as in seed=1:10:10"));
+        } else if values.is_empty() {
+            return Err("give it one value or more".into());
         }
-        Ok(Self { name: name.trim().into(), values, text: text.into() })
+        Ok(Self { name: name.into(), text: format!("{name}={}", values.join(",")), values })
     }
 }
 

@@ -1,0 +1,47 @@
+//! Sends a run's results to the console, in the form that the flags ask for.
+
+use super::arguments::Command;
+use super::console::Console;
+use super::progress::Progress;
+use crate::diagnostic::Diagnostic;
+use crate::observer::Observer;
+use crate::report::Record;
+use crate::task::Listener;
+
+#[derive(Clone, Copy)]
+pub struct Printer {
+    pub console: Console,
+    pub is_json: bool,
+    pub shows_text: bool,
+}
+
+impl Printer {
+    pub fn new(command: &Command) -> Self {
+        let flags = &command.input().flags;
+        let is_silent = flags.json || flags.quiet && command.out().is_some();
+        let shows_text = !is_silent && !matches!(command, Command::Export { .. });
+        Self { console: Console { is_quiet: flags.quiet }, is_json: flags.json, shows_text }
+    }
+
+    pub fn print_json(&self, summary: impl FnOnce() -> Record) -> Result<(), Diagnostic> {
+        if self.is_json { self.console.print(&summary().into_json()) } else { Ok(()) }
+    }
+}
+
+impl Listener for Printer {
+    fn observer(&self, label: Option<&str>) -> Box<dyn Observer> {
+        Box::new(Progress::new(self.console.shows_progress(), label))
+    }
+
+    fn show(&self, text: &dyn Fn() -> String) -> Result<(), Diagnostic> {
+        if self.shows_text { self.console.print(&text()) } else { Ok(()) }
+    }
+
+    fn warn(&self, place: &str, warning: &str) {
+        self.console.warn(place, warning);
+    }
+
+    fn remark(&self, text: &str) {
+        self.console.eprint(text);
+    }
+}

@@ -1,0 +1,47 @@
+//! What a file of weights holds, and where a run takes it from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::format::FORMAT;
+use crate::data::DataError;
+use crate::formats::Files;
+use crate::formats::tensors::{self, Tensors};
+use crate::limits::FILE_BYTES;
+
+#[derive(Debug)]
+pub struct NamedWeights {
+    pub tensors: Tensors,
+    /// `null` for weights from another tool.
+    pub metadata: Value,
+}
+
+#[derive(Clone, Debug)]
+pub enum WeightsSource {
+    File(PathBuf),
+    Given(Arc<NamedWeights>),
+}
+
+impl NamedWeights {
+    pub fn new(tensors: Tensors, metadata: Value) -> Result<Self, DataError> {
+        tensors::require_format(&metadata, FORMAT)?;
+        tensors.iter().try_for_each(|(name, tensor)| tensors::require_finite(name, &tensor.values))?;
+        Ok(Self { tensors, metadata })
+    }
+
+    pub fn read(path: &Path, files: &Files) -> Result<Self, DataError> {
+        if path.is_dir() {
+            let help = "give the `weights.safetensors` that `--out` wrote";
+            return Err(DataError::new(format!("{} is a folder", path.display()), help));
+        }
+        let (tensors, metadata) = tensors::read(&files.unpacked(path, 8 * FILE_BYTES)?, FORMAT)
+            .map_err(|error| error.within(path.display()))?;
+        Ok(Self { tensors, metadata })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        tensors::write(&self.tensors, self.metadata.clone())
+    }
+}

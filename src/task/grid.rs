@@ -1,0 +1,87 @@
+//! The points of a scan.
+
+use std::path::{Path, PathBuf};
+
+use super::axis::Axis;
+use super::request::{Request, Task, parse_temperature};
+use crate::check::{Override, ParamValue};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::limits::SCAN_POINTS;
+use crate::run::Compiled;
+use crate::wording::grouped;
+
+/// The seed changes fastest, and then the last axis.
+pub struct Grid {
+    axes: Vec<Axis>,
+    /// What every point asks for, apart from its values.
+    shared: Request,
+    /// The folder that a scanned path is relative to.
+    folder: PathBuf,
+}
+
+impl Grid {
+    pub fn new(request: &Request, folder: &Path) -> Result<Self, Diagnostic> {
+        let mut axes = request.scan.clone();
+        axes.sort_by_key(|axis| axis.name == "seed");
+        let count: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
+        if count > SCAN_POINTS as f64 {
+            let message = format!("the scan has {} points, and the limit is {}", grouped(count), grouped(SCAN_POINTS));
+            return Err(Diagnostic::new(Code::Limit, None, message, "scan fewer values"));
+        }
+        Ok(Self { axes, shared: Request { scan: Vec::new(), ..request.clone() }, folder: folder.into() })
+    }
+
+    pub fn len(&self) -> usize {
+        self.axes.iter().map(|axis| axis.values.len()).product()
+    }
+
+    pub fn point(&self, index: usize) -> Result<Point, Diagnostic> {
+        let (mut request, mut settings, mut stride) = (self.shared.clone(), Vec::new(), self.len());
+        for Axis { name, values, .. } in &self.axes {
+            stride /= values.len();
+            let value = &values[index / stride % values.len()];
+            match (name.as_str(), request.task) {
+                ("seed", _) => request.options.seed = value.parse().expect("an axis holds only seeds that are whole"),
+                ("temperature", Task::Exact) => {
+                    let refusal = |help| {
+                        Diagnostic::new(Code::Range, None, format!("--scan gives the temperature {value}"), help)
+                    };
+                    request.temperature = Some(parse_temperature(value).map_err(refusal)?);
+                }
+                _ => request.options.overrides.push(Override {
+                    origin: "--scan".into(),
+                    folder: self.folder.clone(),
+                    ..Override::typed(name, value)
+                }),
+            }
+            settings.push((name.clone(), value.clone()));
+        }
+        Ok(Point { request, settings })
+    }
+}
+
+pub struct Point {
+    pub request: Request,
+    /// The name and value of each axis, as typed.
+    settings: Vec<(String, String)>,
+}
+
+impl Point {
+    pub fn label(&self) -> String {
+        self.settings.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The scanned values as the run understood them. A path stays as it was typed, and so does inf.
+    pub fn params(&self, compiled: &Compiled) -> Vec<(String, ParamValue)> {
+        let entry = |(name, typed): &(String, String)| {
+            let param = compiled.params.iter().find(|param| param.name == *name).map(|param| param.value.clone());
+            let value = match param.or(self.request.temperature.map(ParamValue::Real)) {
+                Some(ParamValue::Real(value)) if !value.is_finite() => ParamValue::Text(typed.clone()),
+                Some(ParamValue::Text(_)) | None => ParamValue::Text(typed.clone()),
+                Some(value) => value,
+            };
+            (name.clone(), value)
+        };
+        self.settings.iter().filter(|(name, _)| name != "seed").map(entry).collect()
+    }
+}

@@ -1,0 +1,26 @@
+//! Where a run's progress, text and warnings go.
+
+use crate::diagnostic::Diagnostic;
+use crate::model::Model;
+use crate::observer::Observer;
+use crate::report::StepReport;
+
+pub trait Listener {
+    /// `label` is the run's point in a scan.
+    fn observer(&self, label: Option<&str>) -> Box<dyn Observer>;
+
+    /// Takes a part of the results, as text.
+    fn show(&self, text: &dyn Fn() -> String) -> Result<(), Diagnostic>;
+
+    /// `place` is a step or a file.
+    fn warn(&self, place: &str, warning: &str);
+
+    /// Takes what a failed run has left in its folder.
+    fn remark(&self, text: &str);
+
+    /// Takes each finished step, and the model as the step left it.
+    fn step(&self, _step: &StepReport, _model: &Model) {}
+
+    /// Takes the report, if one is drawn.
+    fn page(&self, _html: &str) {}
+}

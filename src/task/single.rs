@@ -1,0 +1,152 @@
+//! One run of a spec: its steps, what the task adds to them, and its files.
+
+use std::path::PathBuf;
+
+use super::invocation::Invocation;
+use super::request::Task;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::learn::CheckpointStore;
+use crate::model::Model;
+use crate::observer::Observer;
+use crate::out::checkpoints::{self, Checkpoints};
+use crate::out::folder::Folder;
+use crate::report::page::Section;
+use crate::report::{self, Analysis, ExactReport, Export, Report, RunSummary, StepReport, Verification};
+use crate::run::{self, Compiled, NoCheckpoints, Output, PlannedStep, RunError};
+
+const WEIGHTS: &str = "weights.safetensors";
+
+impl Invocation<'_> {
+    /// `label` is the run's point in a scan.
+    pub fn run(self, compiled: Compiled, folder: Option<&Folder>, label: Option<&str>) -> Result<RunSummary, RunError> {
+        let run = SingleRun { invocation: self, folder, label, observer: self.listener.observer(label) };
+        run.refuse_replacing_weights(&compiled)?;
+        self.close(folder, run.run_and_save(compiled))
+    }
+}
+
+struct SingleRun<'s> {
+    invocation: Invocation<'s>,
+    folder: Option<&'s Folder>,
+    label: Option<&'s str>,
+    observer: Box<dyn Observer>,
+}
+
+impl SingleRun<'_> {
+    fn run_and_save(&self, mut compiled: Compiled) -> Result<RunSummary, RunError> {
+        let Invocation { spec, request, listener } = self.invocation;
+        let verified = if matches!(request.task, Task::Verify) { compiled.take_simulations() } else { Vec::new() };
+        listener.show(&|| report::headline(&compiled))?;
+        let mut summary = RunSummary::new(&compiled);
+        let mut sections = Vec::from_iter(request.is_drawn().then(|| Section::of_model(&compiled)));
+        let mut checkpoints = self.folder.map(|folder| Checkpoints::new(folder, spec, &compiled, request.is_resuming));
+        let checkpoints: &mut dyn CheckpointStore<Diagnostic> = match &mut checkpoints {
+            Some(checkpoints) => checkpoints,
+            None => &mut NoCheckpoints,
+        };
+        let model = compiled.run(&*self.observer, checkpoints, |result| {
+            // A step that learns shows the weights itself.
+            if summary.steps.is_empty() && matches!(result.output, Output::Simulated(_)) {
+                listener.show(&|| report::weight_table(result.model))?;
+            }
+            let step = StepReport::new(&result);
+            listener.show(&|| step.text())?;
+            step.report.warnings().iter().for_each(|warning| self.warn(&result.step.name, warning));
+            listener.step(&step, result.model);
+            summary.steps.push(step.summary());
+            summary.is_interrupted = result.output.is_interrupted();
+            self.folder.map_or(Ok(()), |folder| self.save_arrays(&step, result.model, folder))?;
+            sections.extend(request.is_drawn().then(|| Section::of_step(&step)));
+            if let (Some(folder), Some(section)) = (self.folder, sections.last()) {
+                folder.write_figures(&format!("{}/", step.step.name), &section.figures)?;
+            }
+            Ok(())
+        })?;
+        summary.analysis = match request.task {
+            Task::Exact => Some(self.exact(&compiled, &model, &mut sections)?),
+            Task::Verify => Some(self.verify(&compiled, &model, &verified, &mut sections)?),
+            Task::Export(format, vartype) => {
+                Some(Analysis::Export(Export::new(run::pairs(&model, None)?, format, vartype)))
+            }
+            Task::Simulate | Task::Train | Task::Check | Task::Explain => None,
+        };
+        if request.is_drawn() {
+            let page = self.invocation.page(&compiled, &sections);
+            listener.page(&page);
+            if let Some(folder) = self.folder {
+                folder.write_figures("", &sections[0].figures)?;
+                self.invocation.save(folder, &compiled, summary.record(), page)?;
+            }
+        }
+        Ok(summary)
+    }
+
+    /// A run that had replaced its own starting weights could be neither resumed nor replayed.
+    fn refuse_replacing_weights(&self, compiled: &Compiled) -> Result<(), Diagnostic> {
+        let (Some(weights), Some(folder)) = (self.invocation.request.options.weights_file(), self.folder) else {
+            return Ok(());
+        };
+        let is_weights = |path: &PathBuf| {
+            path.canonicalize().is_ok_and(|path| weights.canonicalize().is_ok_and(|read| read == path))
+        };
+        if compiled.learns()
+            && checkpoints::paths(folder, compiled).iter().chain([&folder.path(WEIGHTS)]).any(is_weights)
+        {
+            let message = format!("learning would replace {}, which it starts from", weights.display());
+            return Err(Diagnostic::new(Code::File, None, message, "give `--out` another folder"));
+        }
+        Ok(())
+    }
+
+    fn save_arrays(&self, step: &StepReport, model: &Model, folder: &Folder) -> Result<(), Diagnostic> {
+        if step.step.action.is_learning() {
+            folder.write(WEIGHTS, |out| out.write_all(&run::weights::NamedWeights::of(model).to_bytes()))?;
+        }
+        let (name, arrays) = (&step.step.name, step.report.arrays());
+        let path = |array: &str| format!("{name}/{array}.npy");
+        for optional in ["samples", "correlations", "nearest"] {
+            if arrays.iter().all(|array| array.name != optional) && folder.path(&path(optional)).exists() {
+                self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
+            }
+        }
+        arrays.into_iter().try_for_each(|array| folder.write(&path(&array.name), |out| array.write_npy(out)))
+    }
+
+    fn exact(&self, compiled: &Compiled, model: &Model, sections: &mut Vec<Section>) -> Result<Analysis, RunError> {
+        let Invocation { request, listener, .. } = self.invocation;
+        if compiled.steps.is_empty() {
+            listener.show(&|| report::weight_table(model))?;
+        }
+        let (solver, exact) = compiled.exact(model, request.temperature.unwrap_or(1.0), &*self.observer)?;
+        let report = ExactReport { model, solver, exact };
+        report.warnings().iter().for_each(|warning| self.warn("exact", warning));
+        let text = format!("\nexact: {}\n{}", report.title(), report.text());
+        listener.show(&|| text.clone())?;
+        sections.push(Section::of_text("exact", text));
+        Ok(Analysis::Exact(report.summary()))
+    }
+
+    fn verify(
+        &self,
+        compiled: &Compiled,
+        model: &Model,
+        steps: &[PlannedStep],
+        sections: &mut Vec<Section>,
+    ) -> Result<Analysis, RunError> {
+        let (listener, mut verification) = (self.invocation.listener, Verification::default());
+        for planned in steps {
+            let (name, checks) = (planned.step.name.as_str(), compiled.verify(model, planned, &*self.observer)?);
+            let text = Verification::step_text(name, &checks);
+            listener.show(&|| text.clone())?;
+            sections.push(Section::of_text(&format!("verify {name}"), text));
+            verification.0.push((name.into(), checks));
+        }
+        listener.show(&|| verification.conclusion())?;
+        Ok(Analysis::Verification(verification.summary()))
+    }
+
+    fn warn(&self, step: &str, warning: &str) {
+        let place = self.label.map_or(step.into(), |label| format!("{step} at {label}"));
+        self.invocation.listener.warn(&place, warning);
+    }
+}
