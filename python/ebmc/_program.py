@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import replace
@@ -192,7 +193,7 @@ class Program:
                     title = f"run {index + 1} of {count}"
                     show(title, index / count)
                     within_run = functools.partial(show_part, show, title, index, count)
-                    finished.append(futures[index].result() if futures else point(index, within_run))
+                    finished.append(awaited(futures[index]) if futures else point(index, within_run))
                     warn(finished[-1][0]["warnings"])
             except BaseException as error:
                 stop.set()
@@ -261,6 +262,13 @@ def axis(name: str, values: Iterable[Any]) -> list[str]:
 
 def show_part(show: Progress, title: str, index: int, count: int, task: str, fraction: float) -> None:
     show(f"{title}: {task}", (index + fraction) / count)
+
+
+def awaited(future: Any) -> Any:
+    """Waiting in `result` can be deaf to Ctrl-C."""
+    while not future.done():
+        time.sleep(0.005)
+    return future.result()
 
 
 class Stop(threading.Event):
