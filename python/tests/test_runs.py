@@ -182,6 +182,7 @@ def test_bare_weights_warn_that_they_have_lost_their_scaling():
 
 def test_bare_weights_warn_that_they_have_lost_their_labels():
     spec = RBM.replace("connect vh = bipartite(v, h)", "units y: categorical(3)\nconnect vh = layered(v, h, y)")
+    spec = spec.replace("binary[3]", "binary[4]")
     weights = ebmc.compile(spec, data={"rows": ebmc.labelled(np.eye(3), ["a", "b", "c"])}).train().weights
     with pytest.warns(ebmc.Warning, match="do not name their labels, so these 2 take the first classes"):
         ebmc.compile(spec, data={"rows": ebmc.labelled(np.eye(3)[1:], ["b", "c"])}, weights=dict(weights))
