@@ -30,7 +30,7 @@ SCORE = """
 units v: binary[size(test)]
 units h: hidden binary[256]
 connect vh = bipartite(v, h)
-evaluate likelihood on test
+evaluate likelihood(steps = 30000) on test
 """
 
 
