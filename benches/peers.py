@@ -23,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
     parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
-    names += ["minimize", "optimisers", "package"]
+    names += ["minimize", "optimisers", "package", "clusters"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -53,6 +53,7 @@ def main() -> int:
     # Before the peers are imported, so that none of them starts a thread on another core.
     os.sched_setaffinity(0, cores[:1])
 
+    from clusters import compare_clusters
     from comparison import compare
     from formulas import compare_formulas
     from optimisation import compare_optimisers
@@ -71,6 +72,8 @@ def main() -> int:
         is_met &= compare_formulas(cores, arguments.simd, arguments.repeats)
     if arguments.problems and {"minimize", "optimisers"} & set(arguments.only):
         is_met &= compare_optimisers(arguments.problems, cores[:2], arguments.simd, "optimisers" in arguments.only)
+    if "clusters" in arguments.only:
+        is_met &= compare_clusters(cores, arguments.repeats)
     if "package" in arguments.only:
         is_met &= compare_package(arguments.gset, arguments.mnist, cores, arguments.repeats)
     return 0 if is_met else 1

@@ -76,6 +76,11 @@ impl BitRows {
         lanes
     }
 
+    /// Whole rows may be added or removed.
+    pub fn words_mut(&mut self) -> &mut Vec<u64> {
+        &mut self.words
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }

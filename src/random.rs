@@ -16,6 +16,10 @@ impl Key {
     }
 
     pub fn child(&self, name: &str) -> Self {
+        self.child_of_bytes(name.as_bytes())
+    }
+
+    pub fn child_of_bytes(&self, name: &[u8]) -> Self {
         Self(Sha256::new().chain_update(self.0).chain_update(name).finalize().into())
     }
 

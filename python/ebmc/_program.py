@@ -43,6 +43,7 @@ def compile(
     data: Mapping[str, Any] | None = None,
     params: Mapping[str, Any] | None = None,
     seed: SupportsIndex = 0,
+    disorder: SupportsIndex | None = None,
     weights: GivenWeights = None,
 ) -> "Program":
     """Checks the text of a spec. Its paths are relative to the working folder.
@@ -52,6 +53,7 @@ def compile(
             which NaN is unknown. SciPy's sparse matrices and NetworkX's graphs are graphs. They are copied.
         params: Overrides the spec's `param` of each name.
         seed: The seed of every random choice.
+        disorder: The seed of what the declarations draw, such as random weights. By default it is `seed`.
         weights: What each run starts from, unless it gives its own. The files of training data are then read only
             by `train`.
 
@@ -62,7 +64,7 @@ def compile(
         raise TypeError(f"`compile` takes the text of a spec, and this is a {type(text).__name__}; `open` reads a file")
     if "\n" not in text and text.endswith(".ebm") and os.path.exists(text):
         raise TypeError("`compile` takes the text of a spec, and this is a path; `open` reads a file")
-    return checked(text, "spec", data, params, seed, weights)
+    return checked(text, "spec", data, params, seed, disorder, weights)
 
 
 def open(
@@ -71,10 +73,11 @@ def open(
     data: Mapping[str, Any] | None = None,
     params: Mapping[str, Any] | None = None,
     seed: SupportsIndex = 0,
+    disorder: SupportsIndex | None = None,
     weights: GivenWeights = None,
 ) -> "Program":
     """Does what `compile` does, to a spec file. Its paths are relative to its folder."""
-    return checked(None, os.path.expanduser(path), data, params, seed, weights)
+    return checked(None, os.path.expanduser(path), data, params, seed, disorder, weights)
 
 
 def checked(
@@ -83,6 +86,7 @@ def checked(
     data: Mapping[str, Any] | None,
     params: Mapping[str, Any] | None,
     seed: SupportsIndex,
+    disorder: SupportsIndex | None,
     weights: GivenWeights,
 ) -> "Program":
     for argument, names in ("data", data), ("params", params):
@@ -93,7 +97,8 @@ def checked(
         with within(f"the data `{name}`"):
             converted[name] = to_data(value)
     settings = [(name, setting(name, value)) for name, value in (params or {}).items()]
-    program = Program(Source(text, path, os.getcwd(), checked_seed(seed), settings, converted).choosing(None, weights))
+    seeds = checked_seed(seed), None if disorder is None else checked_seed(disorder)
+    program = Program(Source(text, path, os.getcwd(), *seeds, settings, converted).choosing(None, weights))
     warn(program._native.warnings())
     return program
 
@@ -167,7 +172,7 @@ class Program:
         """Runs once for each point of a grid, as `--scan` does.
 
         Args:
-            axes: The values of each `param`, of `seed`, or of the `temperature` of `exact`.
+            axes: The values of each `param`, of `seed`, of `disorder`, or of the `temperature` of `exact`.
             command: What each run does.
             executor: Any `concurrent.futures` executor, or a Dask client. Each run then has one thread by default.
                 Without one, the runs take turns.

@@ -103,7 +103,7 @@ class Results(Shown):
     weights: Weights
     """The weights after the last `learn` step. It is empty if there was none."""
     params: dict[str, Any]
-    """In a scan, the run's value of each scanned parameter, and its `seed`."""
+    """In a scan, the run's value of each scanned parameter, its `seed`, and any `disorder`."""
 
     def __init__(self, raw: "RawResults") -> None:
         super().__init__(raw)
@@ -137,16 +137,18 @@ class Scan(Shown):
     """The columns of `scan.csv`, with a row for each run. `pandas.DataFrame` takes it."""
     means: Arrays
     """Those of `scan-means.csv`. It is empty unless the scan has several seeds."""
+    by_temperature: Arrays
+    """Those of `scan-temperatures.csv`. It is empty unless the runs share a ladder of `tempering`."""
 
     def __init__(self, raw: "RawResults", runs: list[Results]) -> None:
         super().__init__(raw)
-        self.runs, self.table, self.means = (
+        self.runs, tables = (
             runs,
-            columns(raw["tables"]["scan"]),
-            columns(raw["tables"].get("scan-means")),
+            (columns(raw["tables"].get(name)) for name in ("scan", "scan-means", "scan-temperatures")),
         )
+        self.table, self.means, self.by_temperature = tables
         for run, entry in zip(runs, self.summary["scan"], strict=True):
-            run.params = entry["params"] | {"seed": entry["seed"]}
+            run.params = entry["params"] | {name: entry[name] for name in ("seed", "disorder") if name in entry}
 
 
 def columns(table: str | None) -> Arrays:

@@ -26,6 +26,7 @@ class Source:
     path: str
     folder: str
     seed: int
+    disorder: int | None
     params: list[tuple[str, str]]
     data: dict[str, Rows | Graph]
     only: tuple[str, ...] = ()

@@ -56,6 +56,7 @@ struct Source<'py> {
     path: PathBuf,
     folder: PathBuf,
     seed: u64,
+    disorder: Option<u64>,
     params: Vec<(String, String)>,
     data: Vec<(String, Bound<'py, Data>)>,
     only: Vec<String>,
@@ -89,8 +90,9 @@ pub struct Program(Arc<ebmc::Program>);
 impl Program {
     #[new]
     fn new(py: Python, source: Source) -> PyResult<Self> {
-        let Source { text, path, folder, seed, params, data, only, weights } = source;
+        let Source { text, path, folder, seed, disorder, params, data, only, weights } = source;
         let options = Options::default().path(&path).folder(folder).seed(seed);
+        let options = disorder.into_iter().fold(options, Options::disorder);
         let options = params.iter().fold(options, |options, (name, value)| options.set(name, value));
         let options = data.iter().fold(options, |options, (name, data)| options.data(name, data.get().0.clone()));
         let options = only.iter().fold(options, |options, step| options.only(step));

@@ -67,3 +67,13 @@ def test_the_table_keeps_large_seeds_and_text():
 def save(name):
     Path(name).write_text("1,2")
     return name
+
+
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
+def test_a_scan_of_the_disorder_averages_each_temperature_of_a_ladder():
+    spec = STUCK.replace("gibbs(temperature = T,", "tempering(9, 5, 3, overlap = true,")
+    scan = ebmc.compile(spec, seed=1).scan({"disorder": [4, 5]})
+    alone = ebmc.compile(spec, seed=1, disorder=5).simulate()
+    assert scan.runs[1].params == {"seed": 1, "disorder": 5}
+    np.testing.assert_array_equal(scan.runs[1]["tempering"].overlap, alone["tempering"].overlap)
+    assert scan.by_temperature["temperature"].tolist() == alone["tempering"].summary["temperatures"]

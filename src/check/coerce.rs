@@ -13,12 +13,16 @@ use crate::wording::counted;
 /// Checks a value against a type, and converts it to that type's canonical form. For example, a number that is given
 /// as a temperature becomes a constant schedule. `name` is an identifier or a phrase, for messages.
 pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader: Loader) -> Option<Located> {
+    let bare = name;
     let name = &if name.contains(' ') { name.into() } else { format!("`{name}`") };
     let refuse = |code, value: &Value, help: &str| {
         let message = format!("{name} must be {}, and this is {}", wanted.describe(), value.describe());
         loader.diagnostics.fail(code, span, message, help)
     };
     let value = match (wanted, &value) {
+        (Type::CountOrAuto(min), Value::Number(_)) => {
+            return coerce(Type::Count(min), Located { value, span }, bare, loader);
+        }
         (Type::Count(_), Value::Number(count)) if *count > limits::COUNT => {
             let message = format!("{name} is {}, and the limit is {:e}", value.describe(), limits::COUNT);
             return loader.diagnostics.fail(Code::Limit, span, message, "use a smaller number");
@@ -57,7 +61,7 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         ),
         (Type::Bool, Value::Bool(_))
         | (Type::Text | Type::Column, Value::Text(_))
-        | (Type::Choice(_) | Type::Order(_) | Type::Start, Value::Choice(_))
+        | (Type::Choice(_) | Type::Order(_) | Type::Start | Type::CountOrAuto(_), Value::Choice(_))
         | (Type::Temperature, Value::Schedule(_))
         | (Type::Layer | Type::Sized, Value::Layer(_))
         | (Type::Connection, Value::Connection(_))

@@ -15,7 +15,9 @@ pub struct Context<'c> {
     pub source: &'c dyn Source,
     pub overrides: &'c [Override],
     pub data: &'c BTreeMap<String, Given>,
+    /// For what the declarations draw, and for what the arguments of the steps do.
     pub seed: Key,
+    pub step_seed: Key,
     pub memory: Memory,
     /// False if the model is only to be described, so that it need not fit in memory.
     pub will_run: bool,

@@ -41,6 +41,11 @@ impl<'a> Evaluator<'a> {
         Self::new(&format!("define {}", name.text), scope, graph, loader)
     }
 
+    pub fn for_step(name: &str, scope: &'a mut Scope, graph: &'a Graph, loader: Loader<'a>) -> Self {
+        let key = loader.context.step_seed.child(&format!("step {name}"));
+        Self { scope, env: Env { graph, loader, diagnostics: loader.diagnostics, key, draws: 0 } }
+    }
+
     pub fn evaluate(&mut self, expr: &Expr) -> Option<Located> {
         let value = match &expr.kind {
             ExprKind::Number(value) => Value::Number(*value),
@@ -128,6 +133,7 @@ impl<'a> Evaluator<'a> {
             Type::GradientRule => return self.gradient_rule(expr),
             Type::Choice(choices) | Type::Order(choices) => choices.words(),
             Type::Start => vec!["random"],
+            Type::CountOrAuto(_) if !self.scope.has("auto") => vec!["auto"],
             _ => Vec::new(),
         };
         if let ExprKind::Name(name) = &expr.kind {

@@ -33,4 +33,4 @@ mod weights;
 pub use context::{Context, Selection, WeightsMetadata};
 pub use driver::{Checked, check};
 pub use overrides::{Override, ParamValue, Setting};
-pub use params::Param;
+pub use params::{Param, has_param};

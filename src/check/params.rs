@@ -88,6 +88,11 @@ fn override_value(given: &Override, default: &Value, span: Span, evaluator: &mut
     evaluator.env.diagnostics.fail(Code::Param, span, message, "write the value as the spec writes its default")
 }
 
+pub fn has_param(text: &str, wanted: &str) -> bool {
+    let is_wanted = |statement: &Statement| matches!(statement, Statement::Definition { kind: DefinitionKind::Param, name, .. } if name.text == wanted);
+    syntax::parse(text).0.iter().any(is_wanted)
+}
+
 pub fn refuse_unknown_overrides(overrides: &[Override], statements: &[Statement], diagnostics: &Diagnostics) {
     let params = statements.iter().filter(|statement| {
         matches!(statement, Statement::Definition { kind: DefinitionKind::Param, .. } | Statement::Invalid { .. })
@@ -96,6 +101,7 @@ pub fn refuse_unknown_overrides(overrides: &[Override], statements: &[Statement]
     for Override { name, origin, .. } in overrides.iter().filter(|given| !names.contains(&given.name.as_str())) {
         let help = match name.as_str() {
             "seed" => "the seed is set by `--seed`".into(),
+            "disorder" => "the disorder is set by `--disorder`".into(),
             _ if names.is_empty() => format!("declare it in the spec, as in `param {name} = 1`"),
             _ => suggestion(name, &names, "set"),
         };

@@ -63,6 +63,7 @@ pub enum Type {
     Fraction,
     /// A whole number with this minimum.
     Count(usize),
+    CountOrAuto(usize),
     Bool,
     Text,
     Choice(&'static dyn Words),
@@ -136,6 +137,7 @@ impl Type {
             Self::NonNegative => "a finite number, 0 or more",
             Self::Positive => "a finite number above 0",
             Self::Fraction => "a number from 0 to 1",
+            Self::CountOrAuto(min) => return format!("`auto`, or a whole number, {min} or more"),
             Self::Count(min) => return format!("a whole number, {min} or more"),
             Self::Bool => "`true` or `false`",
             Self::Text => "a string",

@@ -93,7 +93,7 @@ impl<'a> Steps<'a> {
             Some(name) => self.names.claim(name, self.loader.diagnostics),
             None => self.names.generate(&call.name.text),
         };
-        let mut evaluator = Evaluator::new(&format!("step {name}"), scope, graph, self.loader);
+        let mut evaluator = Evaluator::for_step(&name, scope, graph, self.loader);
         let bound = match kind {
             StepKind::Learn => evaluator.bind(call, &LEARN_RULES).map(|(rule, args)| (Rule::Learn(rule), args)),
             StepKind::Evaluate => {
@@ -118,6 +118,7 @@ impl<'a> Steps<'a> {
             Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability) => None,
             Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
             Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
+            Rule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
             Rule::Simulate(SimulateRule::Minimize) => None,
             Rule::Simulate(_) => step.arguments.flag("correlations").then(|| "`correlations` takes".into()),
         };

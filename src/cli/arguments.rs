@@ -11,6 +11,7 @@ use super::template::Template;
 use crate::data::Vartype;
 use crate::engine::{EngineKind, SimdLevel};
 use crate::limits::{KEPT_STATES, THREADS};
+use crate::out::points::Shard;
 use crate::report::ExportFormat;
 use crate::task::{Axis, Task, parse_temperature};
 
@@ -152,6 +153,9 @@ pub struct Input {
     /// Start from these weights. `train` learns on from them; other commands skip the `learn` steps
     #[arg(long, value_name = "FILE")]
     pub weights: Option<PathBuf>,
+    /// The seed of what the declarations draw, such as random weights [default: that of --seed]
+    #[arg(long, value_name = "N")]
+    pub disorder: Option<u64>,
     /// Overrule the planner
     #[arg(long)]
     pub engine: Option<EngineKind>,
@@ -187,9 +191,12 @@ pub struct Out {
     /// Go on from the checkpoints in the --out folder
     #[arg(long, requires = "out")]
     pub resume: bool,
-    /// Run once for each value of a `param` or of `seed`: NAME=FROM:TO:COUNT or NAME=8,16,32; repeat it for a grid
+    /// Run once for each value of a `param`, of `seed` or of `disorder`: NAME=FROM:TO:COUNT or NAME=8,16,32; repeat it for a grid
     #[arg(long, value_name = "NAME=VALUES")]
     pub scan: Vec<Axis>,
+    /// Run every Nth point of the scan, from point I, counted from 0. Then use --resume in its place for the tables
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "out")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Args)]
@@ -227,6 +234,7 @@ impl Command {
     pub fn fixes(&self, name: &str) -> bool {
         match (name, self) {
             ("seed", _) => self.input().flags.seed.is_some(),
+            ("disorder", _) if self.input().disorder.is_some() => true,
             ("temperature", Self::Exact { temperature, .. }) => temperature.is_some(),
             _ => self.input().set.iter().any(|(set, _)| set == name),
         }
@@ -263,6 +271,10 @@ impl Command {
         self.output()?.out.as_deref()
     }
 
+    pub fn shard(&self) -> Option<Shard> {
+        self.output()?.shard
+    }
+
     pub fn is_resuming(&self) -> bool {
         self.output().is_some_and(|output| output.resume)
     }
@@ -282,6 +294,13 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().into(), value.trim().into()))
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+    let shard = numbers.filter(|(index, count)| index < count).map(|(index, count)| Shard { index, count });
+    shard.ok_or_else(|| "write I/N, with I from 0 to N - 1, such as 0/8".into())
 }
 
 fn seconds(text: &str) -> Result<f64, String> {

@@ -76,7 +76,7 @@ fn with_spec(command: &Command, generated: Option<Spec>) -> Result<u8, Diagnosti
             FAILURE
         }
         Err(RunError::Interrupted { has_checkpoints }) => {
-            let can_resume = has_checkpoints && request.out.is_some();
+            let can_resume = (has_checkpoints || !request.scan.is_empty()) && request.out.is_some();
             let advice = if can_resume { "; add `--resume` to go on from here" } else { "" };
             printer.console.eprint(&format!("interrupted{advice}\n"));
             INTERRUPTED_STATUS
@@ -126,7 +126,7 @@ fn run(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
     let Some(compiled) = compile_and_diagnose(invocation, printer.console) else { return Ok(false) };
     invocation.require_runnable(&compiled)?;
     let folder = request.out.as_deref().map(Folder::create).transpose()?;
-    let summary = invocation.run(compiled, folder.as_ref(), None)?;
+    let summary = invocation.close(folder.as_ref(), invocation.run(compiled, folder.as_ref(), None))?;
     if let (Some(Analysis::Export(export)), false) = (&summary.analysis, printer.is_json) {
         print_export(export, printer.console)?;
     }

@@ -20,6 +20,7 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
     let recorded_weights = || Some(input.params.as_ref()?.parent()?.join(recorded.weights.as_ref()?));
     let options = RunOptions {
         seed: input.flags.seed.or(recorded.seed).unwrap_or(0),
+        disorder: input.disorder.or(recorded.disorder),
         overrides: overrides(input, &recorded),
         engine: input.engine.or(recorded.engine),
         detail: if command.out().is_some() { Detail::Figures } else { Detail::Summary },
@@ -35,6 +36,14 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
         recorded.scan.iter().map(|axis| axis.parse().map_err(unreadable)).collect::<Result<Vec<Axis>, _>>()?;
     scan.retain(|axis| !command.fixes(&axis.name) && command.scan().iter().all(|given| given.name != axis.name));
     scan.extend_from_slice(command.scan());
+    if command.shard().is_some() && scan.is_empty() {
+        return Err(Diagnostic::new(
+            Code::Argument,
+            None,
+            "--shard takes a part of a scan, and there is none",
+            "add `--scan`",
+        ));
+    }
     let recorded_simd =
         || SimdLevel::available().into_iter().find(|level| Some(level.name) == recorded.simd.as_deref());
     Ok(Request {
@@ -47,6 +56,7 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
         threads: input.flags.threads.map(usize::from),
         out: command.out().map(PathBuf::from),
         is_resuming: command.is_resuming(),
+        shard: command.shard(),
         recorded,
     })
 }

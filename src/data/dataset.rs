@@ -71,6 +71,19 @@ impl Dataset {
         }
     }
 
+    /// Visits its content as bytes, for a hash.
+    pub fn for_each_part(&self, mut visit: impl FnMut(&[u8])) {
+        visit(format!("{} {:?} {:?}", self.width, self.picture, self.names).as_bytes());
+        visit(match &self.cells {
+            Cells::Integer(cells) => bytemuck::cast_slice(cells),
+            Cells::Real(cells) => bytemuck::cast_slice(cells),
+        });
+        if let Some(labels) = &self.labels {
+            (0..labels.count())
+                .for_each(|row| visit(format!("{:?}", labels.index(row).map(|index| &labels.names[index])).as_bytes()));
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.cells.len() / self.width
     }

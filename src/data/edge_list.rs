@@ -73,6 +73,13 @@ impl EdgeList {
         }
     }
 
+    /// Visits its content as bytes, for a hash.
+    pub fn for_each_part(&self, mut visit: impl FnMut(&[u8])) {
+        visit(format!("{} {} {:?}", self.nodes, self.is_diagonal_squared, self.diagonal).as_bytes());
+        visit(bytemuck::cast_slice(&self.pairs));
+        visit(bytemuck::cast_slice(&self.values));
+    }
+
     /// The diagonal, and then the edges.
     pub fn entries(&self) -> impl Iterator<Item = ([u32; 2], f64)> {
         let diagonal = self.diagonal.iter().map(|&(node, value)| ([node; 2], value));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Archive;
 use crate::graph::{Dynamics, LayerId};
 use crate::random::Stream;
@@ -33,7 +35,8 @@ pub struct Start<Word = u64> {
     pub streams: Vec<Stream>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Measurement {
     pub energy: f64,
     /// The mean of the units' values.
@@ -54,7 +57,6 @@ pub trait Chains<Word = u64>: Send {
 
     /// Saves or restores the generators and cached fields.
     /// To restore, write the states first.
-    #[cfg_attr(not(test), expect(dead_code))]
     fn archive(&mut self, archive: &mut Archive);
 
     /// Lane k then runs Gibbs updates at `ratios[k]` times the temperature. `ratios` must cover every lane.

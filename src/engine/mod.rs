@@ -7,6 +7,7 @@
 mod archive;
 pub mod batch;
 mod chains;
+pub mod clusters;
 mod enumeration;
 pub mod formula;
 mod gaps;

@@ -1,6 +1,6 @@
 //! Gathers what a run delivers into [`Results`].
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::array::Array;
 use super::monitor::Monitor;
@@ -15,14 +15,26 @@ use crate::task::Listener;
 
 pub struct Collector<'c> {
     monitor: &'c Monitor,
-    pub results: RefCell<Results>,
-    pub remarks: RefCell<String>,
+    results: Mutex<Results>,
+    remarks: Mutex<String>,
 }
 
 impl<'c> Collector<'c> {
     pub fn new(monitor: &'c Monitor) -> Self {
-        Self { monitor, results: Results::new(String::new(), String::new()).into(), remarks: RefCell::default() }
+        Self { monitor, results: Results::new(String::new(), String::new()).into(), remarks: Mutex::default() }
     }
+
+    pub fn remarks(&self) -> String {
+        locked(&self.remarks).clone()
+    }
+
+    pub fn into_results(self) -> Results {
+        self.results.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
+    value.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Listener for Collector<'_> {
@@ -31,20 +43,20 @@ impl Listener for Collector<'_> {
     }
 
     fn show(&self, text: &dyn Fn() -> String) -> Result<(), Diagnostic> {
-        self.results.borrow_mut().text += &text();
+        locked(&self.results).text += &text();
         Ok(())
     }
 
     fn warn(&self, place: &str, warning: &str) {
-        self.results.borrow_mut().warnings.push(format!("{place}: {warning}"));
+        locked(&self.results).warnings.push(format!("{place}: {warning}"));
     }
 
     fn remark(&self, text: &str) {
-        *self.remarks.borrow_mut() += text;
+        *locked(&self.remarks) += text;
     }
 
     fn step(&self, StepReport { step, report, .. }: &StepReport, model: &Model) {
-        let mut results = self.results.borrow_mut();
+        let mut results = locked(&self.results);
         let arrays = report.arrays().into_iter();
         results.arrays.extend(arrays.map(|array| (format!("{}/{}", step.name, array.name), Array::collect(array))));
         if step.action.is_learning() {
@@ -53,6 +65,6 @@ impl Listener for Collector<'_> {
     }
 
     fn page(&self, html: &str) {
-        self.results.borrow_mut().report = Some(html.into());
+        locked(&self.results).report = Some(html.into());
     }
 }

@@ -28,6 +28,12 @@ impl Options {
         self
     }
 
+    /// Sets the seed of what the declarations draw, such as random weights, and leaves the steps to `seed`.
+    pub fn disorder(mut self, seed: u64) -> Self {
+        self.request.options.disorder = Some(seed);
+        self
+    }
+
     /// Overrides a `param`, as `--set name=value` does.
     pub fn set(mut self, name: &str, value: impl fmt::Display) -> Self {
         let origin = "the caller".into();

@@ -110,11 +110,11 @@ pub fn execute(
     let run = || -> Result<RunSummary, RunError> {
         invocation.require_runnable(&compiled)?;
         let folder = request.out.as_deref().map(Folder::create).transpose()?;
-        invocation.run(compiled, folder.as_ref(), label)
+        invocation.close(folder.as_ref(), invocation.run(compiled, folder.as_ref(), label))
     };
-    let summary = run().map_err(|error| Error::of_run(spec, error).and(&collector.remarks.take()))?;
+    let summary = run().map_err(|error| Error::of_run(spec, error).and(&collector.remarks()))?;
     let (json, is_cancelled) = (summary.record().into_json(), summary.is_interrupted);
-    Ok((Results { summary: json, is_cancelled, ..collector.results.into_inner() }, summary))
+    Ok((Results { summary: json, is_cancelled, ..collector.into_results() }, summary))
 }
 
 impl fmt::Debug for Program {

@@ -28,7 +28,7 @@ fn refusal(message: impl Into<String>, help: impl Into<String>) -> Error {
 }
 
 impl<'p> Scan<'p> {
-    /// Each axis is a `param`, `seed` or the `temperature` of `exact`, with its values as `--set` would take them.
+    /// Each axis is a `param`, `seed`, `disorder` or the `temperature` of `exact`, with its values as `--set` would take them.
     /// The seed changes fastest, and then the last axis.
     pub fn new(program: &'p Program, axes: &[(String, Vec<String>)], run: &Run) -> Result<Self, Error> {
         let mut request = run.request(&program.request)?;
@@ -41,7 +41,7 @@ impl<'p> Scan<'p> {
             });
             request.scan.push(axis.map_err(|help| refusal(format!("`{name}` cannot be scanned so"), help))?);
         }
-        let grid = Grid::new(&request, &program.working_folder).map_err(Error::outside_spec)?;
+        let grid = Grid::new(&request, &program.spec, &program.working_folder).map_err(Error::outside_spec)?;
         Ok(Self { program, request, grid, monitor: run.monitor.clone() })
     }
 
@@ -56,7 +56,7 @@ impl<'p> Scan<'p> {
         for index in 0..self.points() {
             self.monitor.advance(0).map_err(|stop| Error::of_run(spec, stop.into()))?;
             let point = self.point(index)?;
-            let mut diagnostics = Invocation { spec, request: &point.request, listener }.check();
+            let (_, mut diagnostics) = Invocation { spec, request: &point.request, listener }.check();
             if diagnostics.iter().any(Diagnostic::is_error) {
                 return Err(Error::new(spec, &diagnostics).and(&format!("the scan is refused at {}", point.label())));
             }

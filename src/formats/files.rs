@@ -18,7 +18,13 @@ use crate::wording;
 /// It can record a hash of each file that it reads.
 #[derive(Default)]
 pub struct Files {
-    hashes: Option<Mutex<BTreeMap<PathBuf, String>>>,
+    hashes: Option<Mutex<Hashes>>,
+}
+
+#[derive(Default)]
+struct Hashes {
+    by_path: BTreeMap<PathBuf, String>,
+    recent: Vec<String>,
 }
 
 impl Files {
@@ -28,10 +34,15 @@ impl Files {
 
     /// The SHA-256 of each file, by its absolute path.
     pub fn hashes(&self) -> BTreeMap<PathBuf, String> {
-        self.locked().map(|hashes| hashes.clone()).unwrap_or_default()
+        self.locked().map(|hashes| hashes.by_path.clone()).unwrap_or_default()
     }
 
-    fn locked(&self) -> Option<MutexGuard<'_, BTreeMap<PathBuf, String>>> {
+    /// Those of the files that were read since the last call, in that order.
+    pub fn take_recent_hashes(&self) -> Vec<String> {
+        self.locked().map(|mut hashes| std::mem::take(&mut hashes.recent)).unwrap_or_default()
+    }
+
+    fn locked(&self) -> Option<MutexGuard<'_, Hashes>> {
         Some(self.hashes.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -42,7 +53,9 @@ impl Files {
     pub fn record(&self, path: &Path, bytes: &[u8]) {
         if let Some(mut hashes) = self.locked() {
             let absolute = path.canonicalize().or_else(|_| std::path::absolute(path));
-            hashes.insert(absolute.unwrap_or_else(|_| path.into()), hex(Sha256::digest(bytes)));
+            let hash = hex(Sha256::digest(bytes));
+            hashes.recent.push(hash.clone());
+            hashes.by_path.insert(absolute.unwrap_or_else(|_| path.into()), hash);
         }
     }
 

@@ -20,17 +20,25 @@ pub enum Temperature {
     Anneal,
 }
 
-/// The geometrically spaced temperatures of parallel tempering. An end that is left out is chosen from the weights.
+/// The temperatures of parallel tempering. An end that is left out is chosen from the weights.
 #[derive(Clone, Debug)]
 pub struct Ladder {
     pub from: Option<f64>,
     pub to: Option<f64>,
     pub replicas: usize,
+    /// Whether trial runs are to choose the temperatures. `replicas` is then the number that they start from.
+    pub is_tuned: bool,
+    /// One for each replica. `None` if they are spaced geometrically.
+    pub temperatures: Option<Arc<[f64]>>,
     /// Cues for each temperature, which override the step's. Only verification sets them.
     pub replica_cues: Vec<Cues>,
 }
 
 impl Ladder {
+    pub fn geometric(from: Option<f64>, to: Option<f64>, replicas: usize) -> Self {
+        Self { from, to, replicas, is_tuned: false, temperatures: None, replica_cues: Vec::new() }
+    }
+
     /// The largest ratio between its ends, which the engines hold in f32.
     pub const MAX_RATIO: f64 = 1e9;
 }

@@ -99,6 +99,8 @@ pub enum Rule {
     Local(Dynamics, Temperature),
     /// Parallel tempering: Gibbs updates at each temperature of the ladder, and swaps between them.
     Tempering(Ladder),
+    /// Swendsen–Wang updates.
+    Clusters(Temperature),
 }
 
 impl Rule {
@@ -107,6 +109,7 @@ impl Rule {
         match self {
             Self::Local(dynamics, _) => dynamics.name(),
             Self::Tempering(_) => "tempering",
+            Self::Clusters(_) => "swendsen_wang",
         }
     }
 }
@@ -125,6 +128,8 @@ pub struct Simulation {
     pub trace: bool,
     /// Whether to find the mean of x_i x_j on each edge.
     pub correlations: bool,
+    /// Whether the chains are paired, and the overlap of each pair is measured.
+    pub overlap: bool,
     /// The step stops once a chain is measured at or below this energy.
     pub target: Option<f64>,
     pub seconds: Option<f64>,
@@ -144,6 +149,7 @@ impl Simulation {
             patterns: None,
             trace: false,
             correlations: false,
+            overlap: false,
             target: None,
             seconds: None,
         }
@@ -153,13 +159,25 @@ impl Simulation {
     pub fn dynamics(&self) -> Dynamics {
         match self.rule {
             Rule::Local(dynamics, _) => dynamics,
-            Rule::Tempering(_) => Dynamics::Gibbs,
+            Rule::Tempering(_) | Rule::Clusters(_) => Dynamics::Gibbs,
         }
     }
 
     /// The schedule, if the spec gives one.
     pub fn schedule(&self) -> Option<&Schedule> {
-        if let Rule::Local(_, Temperature::Given(schedule)) = &self.rule { Some(schedule) } else { None }
+        if let Some(Temperature::Given(schedule)) = self.temperature() { Some(schedule) } else { None }
+    }
+
+    /// `None` under tempering.
+    pub fn temperature(&self) -> Option<&Temperature> {
+        match &self.rule {
+            Rule::Local(_, temperature) | Rule::Clusters(temperature) => Some(temperature),
+            Rule::Tempering(_) => None,
+        }
+    }
+
+    pub fn moves_clusters(&self) -> bool {
+        matches!(self.rule, Rule::Clusters(_))
     }
 
     pub fn ladder(&self) -> Option<&Ladder> {
@@ -201,11 +219,7 @@ impl Simulation {
     }
 
     fn has_one_temperature(&self) -> bool {
-        match &self.rule {
-            Rule::Local(_, Temperature::Given(schedule)) => schedule.fixed().is_some(),
-            Rule::Local(_, Temperature::Anneal) => false,
-            Rule::Tempering(_) => true,
-        }
+        self.ladder().is_some() || self.schedule().is_some_and(|schedule| schedule.fixed().is_some())
     }
 
     /// Whether some unit may take a value that is not an integer.

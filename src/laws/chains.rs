@@ -31,7 +31,7 @@ fn resumes_exactly<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engine
         let mut chains = fresh();
         advance(&mut *chains, own_sweeps);
         chains.write(&halfway);
-        chains.archive(&mut Archive::Restoring(saved.iter()));
+        chains.archive(&mut Archive::Restoring(&saved));
         chains
     });
     [0, 110].into_iter().all(|sweeps| {

@@ -20,6 +20,7 @@ fn never_rises(trial: &Trial, sampled: &Sampled) -> bool {
     !updates.is_empty()
         && updates.iter().all(|update| downhill(update.field, update.value))
         && sampled
+            .series
             .measurements
             .iter()
             .all(|chain| chain.windows(2).all(|pair| pair[1].energy <= pair[0].energy + tolerance))
@@ -42,7 +43,7 @@ proptest! {
                 prop_assert_eq!(sampled.convergence[chain].attractor, Attractor::FixedPoint, "{:?}", backend);
                 let is_on = |unit| sampled.states.on.get(chain, unit);
                 prop_assert!(flip_delta_energies(&trial.model, is_on).iter().all(|&delta_energy| delta_energy >= -tolerance), "{backend:?} stopped early");
-                let reported = sampled.measurements[chain].last().unwrap().energy;
+                let reported = sampled.series.measurements[chain].last().unwrap().energy;
                 prop_assert!((reported - trial.model.energy(is_on)).abs() <= energy_rounding(&trial.model), "{backend:?} misreports the energy");
             }
         }

@@ -54,7 +54,13 @@ impl Case {
     fn run(&self, Backend { kernel, simd }: Backend, threads: usize) -> Sampled {
         let settings = Settings { engine: None, threads, detail: Detail::Summary };
         let plan = Plan::with_kernel(&Workload::of_model(&self.model, &self.simulation), settings, kernel).unwrap();
-        sample::simulate(&self.model, &self.simulation, &plan, simd, Key::from_seed(self.seed), &Unobserved).unwrap()
+        sample::simulate(
+            &self.model,
+            &self.simulation,
+            &plan,
+            sample::Context { simd, key: Key::from_seed(self.seed), observer: &Unobserved, store: None },
+        )
+        .unwrap()
     }
 
     fn rows(&self, states: &States) -> Vec<Vec<f64>> {
@@ -181,7 +187,7 @@ proptest! {
         let is_exact = |backend: &Backend| !format!("{:?}", backend.kernel).starts_with("Values");
         for backend in case.backends().into_iter().filter(is_exact) {
             let sampled = case.run(backend, 1);
-            for (chain, measured) in case.rows(&sampled.samples).chunks(5).zip(&sampled.measurements) {
+            for (chain, measured) in case.rows(&sampled.samples).chunks(5).zip(&sampled.series.measurements) {
                 prop_assert!(chain.iter().all(|state| formula.is_feasible(state)));
                 prop_assert!(chain.windows(2).all(|pair| formula.energy(&pair[1]) <= formula.energy(&pair[0]) + rounding), "{backend:?}");
                 prop_assert!((measured[measured.len() - 1].energy - formula.energy(&chain[4])).abs() <= rounding, "{backend:?}");

@@ -56,7 +56,7 @@ proptest! {
                     prop_assert!((mean - expected).abs() <= 6.0 * stderr + F64_ROUNDING, "{backend:?}: slots {i} and {j}, {mean} against {expected}");
                 }
             }
-            let reported = sampled.measurements[0].last().unwrap().energy;
+            let reported = sampled.series.measurements[0].last().unwrap().energy;
             prop_assert!((reported - trial.model.energy_of(&drawn[0])).abs() < F64_ROUNDING, "{backend:?} misreports the energy");
         }
     }
@@ -83,7 +83,7 @@ proptest! {
             let trace = sampled.trace.unwrap();
             let energies: Vec<f64> = [trace.start_energy].into_iter().chain(trace.updates.iter().map(|update| update.energy)).collect();
             prop_assert!(energies.windows(2).all(|pair| pair[1] <= pair[0] + F32_ROUNDING), "{backend:?}");
-            prop_assert!((energies[energies.len() - 1] - sampled.measurements[0][5].energy).abs() < F64_ROUNDING, "{backend:?}");
+            prop_assert!((energies[energies.len() - 1] - sampled.series.measurements[0][5].energy).abs() < F64_ROUNDING, "{backend:?}");
         }
     }
 

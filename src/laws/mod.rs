@@ -3,6 +3,8 @@
 mod boltzmann;
 mod brute_force;
 mod chains;
+mod clusters;
+mod continuing;
 mod descent;
 mod equivalence;
 mod exactness;

@@ -29,7 +29,7 @@ proptest! {
             for other in others {
                 prop_assert!(one.states == other.states && one.samples == other.samples, "{backend:?}");
                 prop_assert!(one.best.state == other.best.state && one.best.chains() == other.best.chains() && one.convergence == other.convergence, "{backend:?}");
-                prop_assert!(one.measurements == other.measurements && one.means == other.means, "{backend:?}");
+                prop_assert!(one.series.measurements == other.series.measurements && one.means == other.means, "{backend:?}");
             }
         }
     }
@@ -38,7 +38,7 @@ proptest! {
 fn is_the_same_on_any_threads(trial: &Trial, backend: Backend) -> bool {
     let [one, three] = [1, 3].map(|threads| trial.run_on_threads(backend, threads));
     one.samples == three.samples
-        && one.measurements == three.measurements
+        && one.series.measurements == three.series.measurements
         && one.best.state == three.best.state
         && one.means == three.means
 }

@@ -61,7 +61,7 @@ proptest! {
             for simd in SimdLevel::available() {
                 let sampled = trial.run_as(&plan, simd);
                 prop_assert!(sampled.states == reference.states && sampled.convergence == reference.convergence, "{kernel:?}, {}", simd.name);
-                for (actual, expected) in sampled.measurements.concat().into_iter().zip(reference.measurements.concat()) {
+                for (actual, expected) in sampled.series.measurements.concat().into_iter().zip(reference.series.measurements.concat()) {
                     prop_assert!((actual.energy - expected.energy).abs() <= tolerance && actual.magnetization == expected.magnetization, "{kernel:?}");
                 }
             }

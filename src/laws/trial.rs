@@ -111,8 +111,13 @@ impl Trial {
     }
 
     pub fn run_as(&self, plan: &Plan, simd: SimdLevel) -> Sampled {
-        sample::simulate(&self.as_model(), &self.simulation, plan, simd, Key::from_seed(self.seed), &Unobserved)
-            .unwrap()
+        sample::simulate(
+            &self.as_model(),
+            &self.simulation,
+            plan,
+            sample::Context { simd, key: Key::from_seed(self.seed), observer: &Unobserved, store: None },
+        )
+        .unwrap()
     }
 
     pub fn run(&self, backend: Backend) -> Sampled {

@@ -1,5 +1,6 @@
 //! Why a model could not be sampled or summed.
 
+use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
 use crate::observer::Interrupted;
 use crate::wording::number;
@@ -23,6 +24,10 @@ pub enum Failure {
     },
     /// Enumeration has shown that every state breaks a constraint.
     Infeasible,
+    /// Cluster updates were asked for, and the weights between categorical units are no Potts terms.
+    NotPotts,
+    /// A checkpoint could not be written.
+    Unsaved(Diagnostic),
 }
 
 impl Failure {

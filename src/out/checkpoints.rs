@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::chains::{self, ChainFile};
 use super::fingerprint::{self, Fingerprint};
 use super::folder::Folder;
 use super::write::write_file;
@@ -15,7 +16,9 @@ use crate::formats::tensors::{self, Tensor, Tensors};
 use crate::graph::{Action, Backprop, Role, Training};
 use crate::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
 use crate::model::{Learned, PairModel};
-use crate::run::{Compiled, Spec, file_error, weights};
+use crate::plan::Plan;
+use crate::run::{Checkpointer, Compiled, Spec, file_error, weights};
+use crate::sample::ChainStore;
 
 const FILE: &str = "checkpoint.safetensors";
 /// Format 2 fingerprints the step's settings in place of the spec's text, and adds the time and what `--weights` needs.
@@ -43,6 +46,10 @@ pub struct Checkpoints<'c> {
     is_resuming: bool,
     compiled: &'c Compiled,
     spec_fingerprint: Fingerprint,
+    /// What the chains of a `simulate` step depend on.
+    run_fingerprint: Fingerprint,
+    /// Takes a step's name and a warning.
+    warn: &'c (dyn Fn(&str, &str) + Sync),
     /// The checkpoints of an earlier run. They are removed at the first save, so that `--resume` never meets a mixture.
     stale: Vec<PathBuf>,
     resumed_seconds: f64,
@@ -59,10 +66,28 @@ struct Job {
 }
 
 impl<'c> Checkpoints<'c> {
-    pub fn new(folder: &Folder, spec: &Spec, compiled: &'c Compiled, is_resuming: bool) -> Self {
+    pub fn new(
+        folder: &Folder,
+        spec: &Spec,
+        compiled: &'c Compiled,
+        is_resuming: bool,
+        mut run_fingerprint: Fingerprint,
+        warn: &'c (dyn Fn(&str, &str) + Sync),
+    ) -> Self {
+        run_fingerprint.insert("the vector level".into(), compiled.machine.simd.name.into());
         let (stale, folder) = (if is_resuming { Vec::new() } else { paths(folder, compiled) }, folder.path(""));
         let spec_fingerprint = fingerprint::of_spec(spec, compiled);
-        Self { folder, is_resuming, compiled, spec_fingerprint, stale, resumed_seconds: 0.0, job: None }
+        Self {
+            folder,
+            is_resuming,
+            compiled,
+            spec_fingerprint,
+            run_fingerprint,
+            warn,
+            stale,
+            resumed_seconds: 0.0,
+            job: None,
+        }
     }
 
     fn backprop(&self, name: &str) -> Option<&Backprop> {
@@ -101,6 +126,18 @@ impl Job {
             filled.map(|id| (format!("{}.base_rates", graph.layers[id].name), training.data.base_rates(graph, id)));
         let metadata = Metadata { weights, fingerprint, ..Metadata::default() };
         Self { path, metadata, base_rates: base_rates.collect(), began, due: began + MIN_INTERVAL }
+    }
+}
+
+impl Checkpointer for Checkpoints<'_> {
+    fn chains(&mut self, step: &str, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+        let path = self.folder.join(step).join(chains::FILE);
+        let (file, unusable) = ChainFile::open(path, &self.run_fingerprint, plan, self.is_resuming);
+        unusable.iter().for_each(|reason| {
+            (self.warn)(step, &format!("it starts afresh, since its checkpoint cannot be used: {reason}"))
+        });
+        self.resumed_seconds += file.elapsed().as_secs_f64();
+        Some(Box::new(file))
     }
 }
 

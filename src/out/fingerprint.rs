@@ -1,4 +1,4 @@
-//! What a training job depends on. A checkpoint is resumed only if all of it is unchanged.
+//! What a run or a training job depends on. A checkpoint is resumed only if all of it is unchanged.
 
 use std::collections::BTreeMap;
 

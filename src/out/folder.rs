@@ -15,6 +15,7 @@ use crate::report::Figure;
 pub const REPORT: &str = "report.html";
 pub const RUN_FILE: &str = "run.toml";
 pub const SUMMARY: &str = "summary.json";
+pub const SUMMARY_SIGNATURE: &str = "\"version\": ";
 
 /// The files that describe a whole run, in the order in which they are written.
 const DESCRIPTIONS: [&str; 3] = [REPORT, RUN_FILE, SUMMARY];
@@ -44,6 +45,40 @@ impl Folder {
             target: if holds_a_run { staging } else { root.into() },
             has_failed_write: Rc::default(),
         })
+    }
+
+    /// For a scan that adds to the points that are there, perhaps beside other processes.
+    pub fn in_place(root: &Path) -> Result<Self, Diagnostic> {
+        fs::create_dir_all(root).map_err(|error| write_error(root, &error))?;
+        Ok(Self { root: root.into(), target: root.into(), has_failed_write: Rc::default() })
+    }
+
+    /// Where a run that did not end may have left a result.
+    pub fn staged_path(&self, name: &str) -> PathBuf {
+        self.path(STAGING).join(name)
+    }
+
+    /// Moves such a subfolder into place.
+    pub fn take_staged(&self, name: &str) -> Result<(), Diagnostic> {
+        self.remove_summary()?;
+        move_results(&self.staged_path(name), &self.path(name))
+    }
+
+    /// Marks the folder as holding no whole run, and drops what is still staged.
+    pub fn reopen(&self) -> Result<(), Diagnostic> {
+        let staging = self.path(STAGING);
+        self.remove_summary()?;
+        if staging.exists() {
+            fs::remove_dir_all(&staging).map_err(|error| write_error(&staging, &error))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn remove_summary(&self) -> Result<(), Diagnostic> {
+        let path = self.path(SUMMARY);
+        self.back_up_unless_signed(SUMMARY, SUMMARY_SIGNATURE)?;
+        if path.exists() { fs::remove_file(&path).map_err(|error| write_error(&path, &error)) } else { Ok(()) }
     }
 
     /// The folder of one run of a scan. If the scan is staged, it is committed with the scan.

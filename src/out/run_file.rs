@@ -9,8 +9,8 @@ use crate::data::DataError;
 use crate::engine::EngineKind;
 use crate::formats::line_after;
 
-/// Format 2 adds `scan` and `simd`.
-pub const FORMAT: u32 = 2;
+/// Format 2 adds `scan` and `simd`, and format 3 `disorder`. A file without that is written as format 2.
+pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +19,7 @@ pub struct RunFile {
     /// The version of ebmc that wrote it.
     pub version: Option<String>,
     pub seed: Option<u64>,
+    pub disorder: Option<u64>,
     pub engine: Option<EngineKind>,
     /// The vector level, on which some kernels' draws and sums depend.
     pub simd: Option<String>,

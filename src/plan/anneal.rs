@@ -29,8 +29,13 @@ impl Temperatures {
             None => work.bit_form().map(annealing_range),
         };
         let (schedule, ladder) = match &work.simulation.rule {
-            Rule::Local(_, Temperature::Given(schedule)) => (schedule.clone(), Vec::new()),
-            Rule::Local(_, Temperature::Anneal) => (range()?, Vec::new()),
+            Rule::Local(_, temperature) | Rule::Clusters(temperature) => match temperature {
+                Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
+                Temperature::Anneal => (range()?, Vec::new()),
+            },
+            Rule::Tempering(Ladder { temperatures: Some(ladder), .. }) => {
+                (Schedule::Constant(ladder[ladder.len() - 1]), ladder.to_vec())
+            }
             Rule::Tempering(ladder) => {
                 let ladder = ladder_temperatures(
                     ladder,

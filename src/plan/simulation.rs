@@ -1,7 +1,7 @@
 //! The plan of a `simulate` step: its kernel, its groups of chains, and how often it measures.
 
 use crate::bits::LANES;
-use crate::engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, Workload};
+use crate::engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, Workload, clusters};
 use crate::graph::{Connection, Dynamics, Graph, Order, Simulation};
 use crate::model::Model;
 
@@ -40,6 +40,8 @@ pub struct Plan {
     pub group: usize,
     /// The sweeps between measurements, counted back from the last sweep.
     pub interval: usize,
+    /// The same for the hotter temperatures of a ladder, if there is one.
+    pub ladder_interval: Option<usize>,
     /// The sweeps between reports of progress.
     pub progress_interval: usize,
     /// The sweeps between checks of `target` and `seconds`.
@@ -85,19 +87,31 @@ impl Plan {
             kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
         let (kernel, costs) =
             candidates.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
-        let reason = costs.reason.iter().fold(why, |why, more| format!("{why}, {more}"));
-        Self { reason, ..Self::with_costs(work, settings, kernel, costs) }
+        let plan = Self::with_costs(work, settings, kernel, costs);
+        Self { reason: plan.costs.reason.iter().fold(why, |why, more| format!("{why}, {more}")), ..plan }
     }
 
     fn with_costs(work: &Workload, settings: Settings, kernel: &'static dyn Kernel, costs: Costs) -> Self {
-        let (graph, simulation, [measure_chains, measure_replicas]) = (work.graph, work.simulation, costs.measurement);
+        let (graph, simulation) = (work.graph, work.simulation);
+        let costs = if simulation.moves_clusters() { cluster_costs(work, costs, kernel.holds_values()) } else { costs };
+        let [measure_chains, measure_replicas] = costs.measurement;
+        let (chains, slots, replicas) = (simulation.chains() as f64, graph.slots() as f64, simulation.replicas());
+        let pairing = if simulation.overlap {
+            slots * (8.0 * (chains / LANES as f64).ceil() + chains * if graph.is_two_valued() { 0.1 } else { 10.0 })
+        } else {
+            0.0
+        };
+        let interval =
+            |cycles: f64, levels| measuring_interval(graph, simulation, costs.sweep, cycles + pairing, levels);
         let sweeps_for = |cycles: f64| (cycles / costs.sweep).ceil().max(1.0) as usize;
         let mut plan = Self {
             kernel,
             reason: String::new(),
             is_by_colour: simulation.order == Order::Auto && costs.wants_colouring,
             group: group_size(simulation, settings.threads, costs.grouping),
-            interval: measuring_interval(graph, simulation, costs.sweep, measure_chains),
+            interval: interval(measure_chains, 1),
+            // Each chain's state is first copied out of its replica's lane.
+            ladder_interval: (replicas > 1).then(|| interval(measure_chains + 2.0 * chains * slots, replicas - 1)),
             progress_interval: sweeps_for(MILLISECOND),
             stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
             swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
@@ -130,7 +144,9 @@ impl Plan {
         // The statistics of a stationary run sort copies of the measurements.
         let measurement_bytes = if simulation.is_stationary() { 96.0 } else { 32.0 };
         let measurement_bytes = measurement_bytes + 16.0 * graph.formulas.measured().count() as f64;
-        let measurements = chains * (200.0 + measurement_bytes * (sweeps / self.interval as f64).ceil());
+        let series = |interval: usize| chains * (200.0 + measurement_bytes * (sweeps / interval as f64).ceil());
+        let hotter = self.ladder_interval.map_or(0.0, |interval| series(interval) + groups_at_once * 64.0 * slots);
+        let measurements = series(self.interval) + (simulation.replicas() - 1) as f64 * hotter;
         let averaged = slots + if simulation.correlations { weights } else { 0.0 };
         let means = if self.means { averaged * (16.0 * simulation.cues.rows() as f64 + 8.0 * groups) } else { 0.0 };
 
@@ -151,6 +167,24 @@ impl Plan {
             + states
             + measurements
             + means
+    }
+}
+
+/// The kernel only measures chains that cluster updates move.
+fn cluster_costs(work: &Workload, kernel: Costs, holds_values: bool) -> Costs {
+    let (graph, chains) = (work.graph, work.simulation.chains() as f64);
+    Costs {
+        layout: "clusters by union-find",
+        reason: None,
+        sweep: chains * clusters::sweep_cycles(graph),
+        measurement: kernel.measurement.map(|cycles| cycles + chains * graph.units() as f64),
+        start: 20.0,
+        grouping: if holds_values { kernel.grouping } else { Grouping::Any },
+        wants_colouring: false,
+        weight_bytes: kernel.weight_bytes + 64.0 * graph.weights() + 16.0 * graph.slots() as f64,
+        set_bytes: 8.0 * graph.weights() + 30.0 * graph.slots() as f64,
+        chain_bytes: 6.0 * graph.units() as f64,
+        ..kernel
     }
 }
 
@@ -176,17 +210,26 @@ fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> us
     // The fewest chains whose replicas leave no lane idle.
     let chains_to_fill = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
     let size = chains.div_ceil(chains.div_ceil(chains_to_fill(LANES)).next_multiple_of(threads));
-    match grouping {
+    let size = match grouping {
         _ if simulation.needs_own_orders() => 1,
         Grouping::Fixed(lanes) => chains_to_fill(lanes),
         Grouping::WholeVectors if replicas == 1 => size.next_power_of_two().max(16),
         Grouping::WholeVectors | Grouping::Any => size,
-    }
+    };
+    // Both chains of a pair are in one group.
+    size.next_multiple_of(1 + usize::from(simulation.overlap))
 }
 
 /// Measures every sweep if that takes under 2 ms in all, and otherwise as often as 4% of the run's time allows.
 /// A spec's own measures are what it is run for, so with those the limits are 300 ms and half the time of the sweeps.
-fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64, measuring_cost: f64) -> usize {
+/// Each measurement is of `levels` temperatures.
+fn measuring_interval(
+    graph: &Graph,
+    simulation: &Simulation,
+    sweep_cost: f64,
+    measuring_cost: f64,
+    levels: usize,
+) -> usize {
     const MIN_MEASUREMENTS: f64 = 8.0;
     const MAX_OVER_ALL_CHAINS: f64 = 4e6;
     /// What one measurement of one chain adds to the cost of R-hat and the effective sample size.
@@ -205,6 +248,7 @@ fn measuring_interval(graph: &Graph, simulation: &Simulation, sweep_cost: f64, m
         let size: usize = graph.formulas.measured().map(|terms| 20 + terms.size()).sum();
         (measuring_cost + (chains / VALUE_LANES as f64).ceil() * 5.0 * (size + 2 * graph.slots()) as f64, 0.5, 300.0)
     };
+    let [measuring_cost, diagnostics, chains] = [measuring_cost, diagnostics, chains].map(|each| each * levels as f64);
     let negligible = milliseconds * MILLISECOND / (measuring_cost + diagnostics);
     let count = (time_fraction * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
     (measured / count.min(MAX_OVER_ALL_CHAINS / chains / (1.0 + items / 4.0))).ceil().max(1.0) as usize

@@ -211,15 +211,16 @@ fn rule(simulation: &Simulation) -> String {
         (simulation.rule.name(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
     match &simulation.rule {
         Rule::Local(Dynamics::Hopfield, _) => format!("{name}, {chains}, at most {sweeps}"),
-        Rule::Local(_, Temperature::Given(schedule)) => {
+        Rule::Local(_, Temperature::Given(schedule)) | Rule::Clusters(Temperature::Given(schedule)) => {
             format!("{name} at T = {}, {chains} x {sweeps}", schedule_text(schedule))
         }
-        Rule::Local(_, Temperature::Anneal) => {
+        Rule::Local(_, Temperature::Anneal) | Rule::Clusters(Temperature::Anneal) => {
             format!("{name} over a range of T that the weights will set, {chains} x {sweeps}")
         }
         Rule::Tempering(ladder) => {
             let [from, to] = [ladder.from, ladder.to].map(|end| end.map_or("what the weights set".into(), number));
-            format!("{name} with {} replicas, from T = {from} to {to}, {chains} x {sweeps}", ladder.replicas)
+            let replicas = if ladder.is_tuned { "tuned".into() } else { ladder.replicas.to_string() };
+            format!("{name} with {replicas} replicas, from T = {from} to {to}, {chains} x {sweeps}")
         }
     }
 }
@@ -227,6 +228,7 @@ fn rule(simulation: &Simulation) -> String {
 fn order(graph: &Graph, simulation: &Simulation, plan: &Plan) -> String {
     const MAX_NAMED: usize = 20;
     match &simulation.order {
+        _ if simulation.moves_clusters() => "all clusters at once",
         Order::Auto if plan.is_by_colour && graph.formulas.general().is_some() => "by the number of factors",
         Order::Auto if plan.is_by_colour => "by colour: one set of mutually uncoupled units after another",
         Order::Auto if graph.layers.len() == 1 => "unit order",

@@ -15,12 +15,13 @@ pub struct StepReport<'r> {
     seconds: f64,
 }
 
-/// What is kept of a step once its arrays are gone.
-#[derive(Serialize, Deserialize)]
+/// What is kept of a step once its arrays are gone. A scan saves it, so a change needs a new format in `out/points.rs`.
+#[derive(Default, Serialize, Deserialize)]
 pub struct StepSummary {
     pub name: String,
     pub record: Record,
     pub metrics: Vec<Metric>,
+    pub ladder: Vec<(f64, Vec<Metric>)>,
     pub columns: Vec<(String, f64)>,
 }
 
@@ -55,6 +56,7 @@ impl<'r> StepReport<'r> {
             name: self.step.name.clone(),
             record: record.with("warnings", self.report.warnings()),
             metrics: self.report.metrics(),
+            ladder: self.report.ladder(),
             columns: self.report.columns(),
         }
     }

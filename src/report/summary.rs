@@ -11,6 +11,8 @@ use crate::run::Compiled;
 #[derive(Serialize, Deserialize)]
 pub struct RunSummary {
     pub seed: u64,
+    pub disorder: Option<u64>,
+    pub units: usize,
     model: Record,
     pub steps: Vec<StepSummary>,
     pub analysis: Option<Analysis>,
@@ -32,11 +34,18 @@ impl RunSummary {
     pub fn new(compiled: &Compiled) -> Self {
         Self {
             seed: compiled.seed,
+            disorder: compiled.disorder,
+            units: compiled.graph.units(),
             model: model_record(compiled),
             steps: Vec::new(),
             analysis: None,
             is_interrupted: false,
         }
+    }
+
+    /// The same run, with this as its only result.
+    pub(super) fn of_step(run: &Self, step: StepSummary) -> Self {
+        Self { model: Record::default(), steps: vec![step], analysis: None, ..*run }
     }
 
     pub fn record(&self) -> Record {
@@ -46,7 +55,8 @@ impl RunSummary {
             Analysis::Verification(verification) => verification.record.clone(),
             Analysis::Export(export) => export.record(),
         });
-        record! {"seed": self.seed, "model": self.model, "steps": steps}.and(analysis)
+        let disorder = self.disorder.map(|disorder| record! {"disorder": disorder});
+        record! {"seed": self.seed}.and(disorder).and(record! {"model": self.model, "steps": steps}).and(analysis)
     }
 
     /// The metrics of each step, and then those of `exact`, each list after its name.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use machine::Machine;
 pub use spec::Spec;
-pub use steps::{NoCheckpoints, Output, Simulated, StepResult, pairs};
+pub use steps::{Checkpointer, NoCheckpoints, Output, Simulated, StepResult, pairs};
 
 use crate::check::{self, Checked, Context, Override, Param, Selection};
 use crate::data::Given;
@@ -31,6 +31,8 @@ use weights::{WeightsFile, WeightsSource};
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     pub seed: u64,
+    /// The seed of what the declarations draw, if it is not `seed`.
+    pub disorder: Option<u64>,
     pub overrides: Vec<Override>,
     pub engine: Option<EngineKind>,
     /// What replaces or defines the spec's `data`, by name.
@@ -59,6 +61,9 @@ pub struct Compiled {
     pub steps: Vec<PlannedStep>,
     pub params: Vec<Param>,
     pub seed: u64,
+    pub disorder: Option<u64>,
+    /// The hashes of the files that were read, if the spec keeps them.
+    pub inputs: Vec<String>,
     pub machine: Machine,
     settings: Settings,
     /// The declaration that is blamed if the model is too large.
@@ -93,6 +98,12 @@ impl RunError {
         let of_row = |row: Option<usize>| row.map_or(String::new(), |row| format!(" for row {row}"));
         let (message, help) = match failure {
             Failure::Interrupted => return Interrupted.into(),
+            Failure::Unsaved(diagnostic) => return diagnostic.into(),
+            Failure::NotPotts => (
+                "`swendsen_wang` needs Potts terms, and some weights depend on more than whether two classes are equal"
+                    .into(),
+                "write each pair's term as `J * (x[i] == x[j])`, or use `gibbs`",
+            ),
             Failure::NotFinite { state } => (
                 format!("the energy is not finite in the state {state}"),
                 "look for a division by 0, or a `ln` or `sqrt` out of its range; to forbid such states, write a `constraint`",
@@ -135,6 +146,7 @@ pub fn compile(
     selection: Selection,
     machine: Machine,
 ) -> (Option<Compiled>, Vec<Diagnostic>) {
+    spec.files.take_recent_hashes();
     let stored = match options.weights.as_ref().map(|source| WeightsFile::open(source, &spec.files)).transpose() {
         Ok(stored) => stored.map(Arc::new),
         Err(error) => return (None, vec![file_error(error)]),
@@ -145,7 +157,8 @@ pub fn compile(
         data: &options.data,
         source: &spec.files,
         overrides: &options.overrides,
-        seed: Key::from_seed(options.seed),
+        seed: Key::from_seed(options.disorder.unwrap_or(options.seed)),
+        step_seed: Key::from_seed(options.seed),
         memory: machine.memory,
         needs_weights: options.needs_weights || options.engine == Some(EngineKind::Sparse),
         is_export: options.is_export,
@@ -159,8 +172,9 @@ pub fn compile(
     let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
         let steps = steps.into_iter().map(|(step, span)| PlannedStep { step, plan: None, memory: 0.0, span }).collect();
         let settings = Settings { engine: options.engine, threads: machine.threads, detail: options.detail };
-        let (graph, seed) = (Arc::new(graph), options.seed);
-        Compiled { graph, family, steps, params, seed, machine, settings, largest, stored }
+        let (graph, &RunOptions { seed, disorder, .. }, inputs) =
+            (Arc::new(graph), options, spec.files.take_recent_hashes());
+        Compiled { graph, family, steps, params, seed, disorder, inputs, machine, settings, largest, stored }
             .planned(machine, options.detail)
     });
     (compiled, diagnostics)
@@ -234,7 +248,8 @@ impl Compiled {
 
     /// The model before its first step.
     pub fn model(&self) -> Result<Model, Diagnostic> {
-        let mut model = Model::of_built_in_terms(self.graph.clone(), Key::from_seed(self.seed));
+        let mut model =
+            Model::of_built_in_terms(self.graph.clone(), Key::from_seed(self.disorder.unwrap_or(self.seed)));
         self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_error)?;
         Ok(model.with_formulas())
     }

@@ -1,10 +1,11 @@
 //! Runs the steps in order.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use super::{Compiled, Machine, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Dynamics, Evaluation, Layerwise, Minimization, Score, Simulation, Step, Training};
+use crate::graph::{Action, Cues, Dynamics, Evaluation, Layerwise, Minimization, Score, Simulation, Step, Training};
 use crate::learn::evaluate::{Scores, Stability, StorageResult, energies, evaluate};
 use crate::learn::{
     Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
@@ -14,7 +15,7 @@ use crate::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
 use crate::observer::{Interrupted, Observer};
 use crate::plan::Plan;
 use crate::random::Key;
-use crate::sample::{self, Recall, Sampled};
+use crate::sample::{self, ChainStore, Context, Recall, Sampled};
 use crate::wording::{counted, significant};
 
 pub struct StepResult<'r> {
@@ -43,12 +44,23 @@ impl Output<'_> {
 }
 
 pub struct Simulated<'r> {
-    pub simulation: &'r Simulation,
+    /// Its ladder is the tuned one, if it has been tuned.
+    pub simulation: Cow<'r, Simulation>,
     pub plan: Plan,
     pub sampled: Sampled,
     /// One for each chain, under Hopfield dynamics or when cues meet stored patterns. Otherwise it is empty.
     pub recall: Vec<Recall>,
 }
+
+/// Keeps the checkpoints of training and of simulations.
+pub trait Checkpointer: CheckpointStore<Diagnostic> {
+    /// It may give the plan the groups of an earlier run.
+    fn chains(&mut self, _step: &str, _plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+        None
+    }
+}
+
+impl Checkpointer for NoCheckpoints {}
 
 /// Keeps no checkpoints.
 pub struct NoCheckpoints;
@@ -115,15 +127,27 @@ fn require_finite(model: &Model, patterns: usize, span: Option<Span>) -> Result<
     Err(Diagnostic::new(Code::Range, span, message, "store fewer patterns than there are units"))
 }
 
+/// A step that goes on from the states of an earlier run must not draw that run's random numbers again.
+fn keyed_by_start(key: Key, cues: &Cues) -> Key {
+    let Some(start) = &cues.start else { return key };
+    let words = [&start.known, &start.on]
+        .into_iter()
+        .flat_map(|rows| rows.iter().flatten())
+        .flat_map(|word| word.to_le_bytes());
+    let values = start.values.iter().flat_map(|values| values.iter()).flat_map(|value| value.to_le_bytes());
+    key.child_of_bytes(&words.chain(values).collect::<Vec<_>>())
+}
+
 impl Compiled {
     /// Hands each step's result to `report`, and returns the model as they leave it.
     pub fn run(
         &self,
         observer: &dyn Observer,
-        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
+        checkpoints: &mut dyn Checkpointer,
         report: impl FnMut(StepResult) -> Result<(), RunError>,
     ) -> Result<Model, RunError> {
-        let has_checkpoints = self.steps.iter().any(|planned| planned.step.action.training().is_some());
+        let has_checkpoints =
+            self.steps.iter().any(|planned| planned.step.action.training().is_some() || planned.plan.is_some());
         self.run_each(observer, checkpoints, report).map_err(|error| match error {
             RunError::Interrupted { .. } => RunError::Interrupted { has_checkpoints },
             failed => failed,
@@ -133,7 +157,7 @@ impl Compiled {
     fn run_each(
         &self,
         observer: &dyn Observer,
-        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
+        checkpoints: &mut dyn Checkpointer,
         mut report: impl FnMut(StepResult) -> Result<(), RunError>,
     ) -> Result<Model, RunError> {
         self.require_memory()?;
@@ -170,9 +194,12 @@ impl Compiled {
         PlannedStep { step, span, .. }: &'r PlannedStep,
         model: &mut Model,
         observer: &dyn Observer,
-        checkpoints: &mut dyn CheckpointStore<Diagnostic>,
+        checkpoints: &mut dyn Checkpointer,
     ) -> Result<Output<'r>, RunError> {
         let (key, simd) = (Key::from_seed(self.seed).child(step.action.names().0).child(&step.name), self.machine.simd);
+        // Disorder samples that shared their chains' draws would share their errors, which no average then shows.
+        let disorder = self.disorder.filter(|&disorder| disorder != self.seed);
+        let key = disorder.map_or(key, |disorder| key.child(&format!("disorder {disorder}")));
         let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
         let located = |error| training_error(error, *span);
         Ok(match &step.action {
@@ -216,7 +243,7 @@ impl Compiled {
                     minimization,
                     threads: self.machine.threads,
                     simd,
-                    key,
+                    key: keyed_by_start(key, &minimization.cues),
                     observer,
                     title: &title,
                 };
@@ -226,11 +253,19 @@ impl Compiled {
                 )
             }
             Action::Simulate(simulation) => {
-                observer.begin(&step.name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-                Output::Simulated(Box::new(
-                    self.simulate(model, simulation, key, observer)
-                        .map_err(|failure| RunError::of_failure(failure, *span))?,
-                ))
+                // Hopfield dynamics draw only their order.
+                let key = if simulation.dynamics() == Dynamics::Hopfield {
+                    key
+                } else {
+                    keyed_by_start(key, &simulation.cues)
+                };
+                let simulated = self.simulate(
+                    model,
+                    (&step.name, simulation),
+                    Context { simd, key, observer, store: None },
+                    checkpoints,
+                );
+                Output::Simulated(Box::new(simulated.map_err(|failure| RunError::of_failure(failure, *span))?))
             }
         })
     }
@@ -238,17 +273,24 @@ impl Compiled {
     fn simulate<'r>(
         &self,
         model: &Model,
-        simulation: &'r Simulation,
-        key: Key,
-        observer: &dyn Observer,
+        (name, simulation): (&str, &'r Simulation),
+        context: Context,
+        checkpoints: &mut dyn Checkpointer,
     ) -> Result<Simulated<'r>, Failure> {
-        let plan = Plan::for_model(model, simulation, self.settings);
-        let sampled = sample::simulate(model, simulation, &plan, self.machine.simd, key, observer)?;
+        let tuned = simulation
+            .ladder()
+            .filter(|ladder| ladder.is_tuned)
+            .map(|ladder| sample::tune(model, simulation, ladder, self.settings, context));
+        let simulation = tuned.transpose()?.map_or(Cow::Borrowed(simulation), Cow::Owned);
+        let mut plan = Plan::for_model(model, &simulation, self.settings);
+        let store = checkpoints.chains(name, &mut plan);
+        context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
+        let sampled = sample::simulate(model, &simulation, &plan, Context { store: store.as_deref(), ..context })?;
         let is_recall = simulation.dynamics() == Dynamics::Hopfield
             || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {
             let stored = model.patterns().map(|patterns| &*patterns.rows);
-            sample::recall(simulation, &sampled, simulation.patterns.as_deref().or(stored))
+            sample::recall(&simulation, &sampled, simulation.patterns.as_deref().or(stored))
         } else {
             Vec::new()
         };

@@ -2,7 +2,7 @@
 
 use super::States;
 use crate::bits::ones;
-use crate::engine::Measurement;
+use crate::engine::{Archive, Measurement};
 
 /// A tie goes to the earlier sweep, and then the earlier chain, however the chains are grouped.
 pub struct Best {
@@ -36,6 +36,13 @@ impl Best {
         if let Some(lane) = best_lane {
             self.state = state(lane);
         }
+    }
+
+    pub(super) fn archive(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.energy);
+        archive.count(&mut self.sweep);
+        self.state.archive(archive);
+        archive.list(&mut self.lowest);
     }
 
     pub(super) fn merge(&mut self, later: Self) {

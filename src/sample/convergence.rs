@@ -1,6 +1,7 @@
 //! Finds when each chain of a Hopfield or mean-field run has reached a fixed point or a cycle.
 
 use crate::bits::{low_bits, ones};
+use crate::engine::Archive;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attractor {
@@ -62,6 +63,18 @@ impl ConvergenceCheck {
         }
         self.running &= changed & differs_from_before_last;
         self.running
+    }
+
+    pub fn archive(&mut self, archive: &mut Archive) {
+        const ATTRACTORS: [Attractor; 3] = [Attractor::FixedPoint, Attractor::Cycle, Attractor::Unsettled];
+        archive.value(&mut self.running);
+        self.history.iter_mut().for_each(|states| archive.list(states));
+        for Convergence { attractor, sweeps } in &mut self.convergence {
+            let mut index = ATTRACTORS.iter().position(|other| other == attractor).unwrap_or_default();
+            archive.count(&mut index);
+            archive.count(sweeps);
+            *attractor = ATTRACTORS[index];
+        }
     }
 
     pub fn finish(self) -> Vec<Convergence> {

@@ -5,13 +5,17 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::best::reaches;
+use super::checkpoint::ChainStore;
 use super::feasible::FeasibleStarts;
 use super::group::{FinishedGroup, Group};
 use super::job::Job;
 use super::observables;
+use super::overlap::Overlap;
+use super::series::Series;
 use super::transitions::swap_rates;
 use super::word::Word;
 use super::{Sampled, Statistics, Stop, Warning, warnings};
+use crate::engine::clusters::Bonds;
 use crate::engine::{AnyEngine, Engine, SimdLevel, Workload};
 use crate::graph::Simulation;
 use crate::model::{Failure, Model};
@@ -22,26 +26,34 @@ use crate::random::Key;
 /// No sweep is skipped in this first fraction of `seconds`, so that a short run does not depend on the clock.
 const GRACE_FRACTION: f64 = 0.1;
 
-pub fn simulate(
-    model: &Model,
-    simulation: &Simulation,
-    plan: &Plan,
-    simd: SimdLevel,
-    key: Key,
-    observer: &dyn Observer,
-) -> Result<Sampled, Failure> {
-    let (began, work) = (Instant::now(), Workload::of_model(model, simulation));
+/// What a step runs with, beside its model and its plan.
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    pub simd: SimdLevel,
+    pub key: Key,
+    pub observer: &'c dyn Observer,
+    pub store: Option<&'c dyn ChainStore>,
+}
+
+pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+    let (Context { simd, key, observer, store }, now) = (context, Instant::now());
+    let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
+    let (work, graph) = (Workload::of_model(model, simulation), &**model.graph());
+    let bonds =
+        simulation.moves_clusters().then(|| model.pairs().and_then(Bonds::of).ok_or(Failure::NotPotts)).transpose()?;
     let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
     let (temperatures, engine) = Temperatures::of(&work)
         .zip(plan.kernel.compile(&work, simd))
         .expect("a step is checked and planned for its model");
     let job =
-        Job { model, graph: model.graph(), simulation, plan, order, temperatures, starts, simd, key, observer, began };
+        Job { model, graph, simulation, plan, order, temperatures, starts, bonds, store, simd, key, observer, began };
     let (mut sampled, field_error) = match engine {
         AnyEngine::Bits(engine) => (run(&job, &*engine)?, engine.field_error()),
         AnyEngine::Values(engine) => (run(&job, &*engine)?, engine.field_error()),
     };
+    // Cluster updates are in f64.
+    let field_error = if job.bonds.is_some() { 0.0 } else { field_error };
     sampled.warnings = warnings::find(&work, &sampled, field_error);
     sampled.statistics.is_disconnected =
         sampled.warnings.iter().any(|warning| matches!(warning, Warning::Disconnected { is_certain: true }));
@@ -52,35 +64,56 @@ fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
     let (simulation, size) = (job.simulation, job.plan.group);
     let firsts = (0..simulation.chains()).into_par_iter().step_by(size).with_max_len(1);
     let groups = firsts.map(|first| Group::new(job, engine, first..simulation.chains().min(first + size)));
-    if simulation.has_stops() {
+    let ran = if simulation.has_stops() {
         let mut groups: Vec<Group<W>> = groups.collect();
-        let stop = run_in_lockstep(job, &mut groups)?;
-        return Ok(Sampled { stop, ..merge(job, groups.into_par_iter().map(Group::finish).collect()) });
+        let stop = kept(run_in_lockstep(job, &mut groups), &mut groups);
+        stop.map(|stop| (stop, groups.into_par_iter().map(Group::finish).collect()))
+    } else {
+        let finished =
+            groups.map(|mut group| kept(group.advance_to(simulation.sweeps), [&mut group]).map(|()| group.finish()));
+        finished.collect::<Result<_, _>>().map(|finished| (None, finished))
+    };
+    job.store.map_or(Ok(()), |store| store.close(matches!(ran, Err(Failure::Interrupted))))?;
+    ran.map(|(stop, finished)| Sampled { stop, ..merge(job, finished) })
+}
+
+/// Keeps groups that have ended or were interrupted.
+fn kept<'g, 'j: 'g, T, W: Word>(
+    ran: Result<T, Failure>,
+    groups: impl IntoIterator<Item = &'g mut Group<'j, W>>,
+) -> Result<T, Failure> {
+    if let Ok(_) | Err(Failure::Interrupted) = ran {
+        groups.into_iter().try_for_each(Group::keep)?;
     }
-    let finished = groups.map(|mut group| group.advance(0..simulation.sweeps).map(|()| group.finish()));
-    Ok(merge(job, finished.collect::<Result<_, _>>()?))
+    ran
 }
 
 /// The plan alone sets when the target is checked, so a run stops at the same sweep on any number of threads.
 fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option<Stop>, Failure> {
-    let (simulation, mut done, mut stop) = (job.simulation, 0, None);
-    while done < simulation.sweeps && groups.iter().any(Group::is_running) {
+    let (simulation, interval) = (job.simulation, job.plan.stop_interval);
+    // Resumed groups may be at different sweeps. The run goes on with the last check that one of them may have missed.
+    let mut done = groups.iter().map(|group| group.done.saturating_sub(1)).min().unwrap_or(0);
+    loop {
         let due = simulation.seconds.map_or(0, |seconds| sweeps_due(job.began, seconds, simulation.sweeps));
         if due > done {
             job.observer.advance((due - done).saturating_mul(simulation.chains()) as u64)?;
-            (done, stop) = (due, Some(Stop::Seconds));
+            groups.iter_mut().for_each(|group| group.done = group.done.max(due));
+            done = due;
         }
-        let times = done..simulation.sweeps.min(done + job.plan.stop_interval);
+        done = simulation.sweeps.min((done + 1).next_multiple_of(interval));
         let at_target = groups.par_iter_mut().with_max_len(1).map(|group| {
-            group.advance(times.clone())?;
-            Ok::<_, Failure>(simulation.target.is_some_and(|target| reaches(group.best_energy(), target)))
+            group.advance_to(done)?;
+            // A group that is further on has passed this check before.
+            Ok::<_, Failure>(
+                simulation.target.is_some_and(|target| group.done == done && reaches(group.best_energy(), target)),
+            )
         });
         if at_target.try_reduce(|| false, |a, b| Ok(a || b))? {
             return Ok(Some(Stop::Target));
+        } else if done == simulation.sweeps || groups.iter().all(|group| !group.is_running() && group.done == done) {
+            return Ok(groups.iter().any(Group::has_skipped).then_some(Stop::Seconds));
         }
-        done = times.end;
     }
-    Ok(stop)
 }
 
 /// The position in the schedule that the elapsed time calls for. A slower run skips to it, but never past the last sweep.
@@ -92,20 +125,30 @@ fn sweeps_due(began: Instant, seconds: f64, sweeps: usize) -> usize {
 fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
     let Temperatures { schedule, ladder } = &job.temperatures;
     let mut all = Sampled::empty(job.graph.units(), schedule.clone(), ladder.clone());
-    all.swap_rates = swap_rates(groups.iter().map(|group| group.swaps.as_slice()));
+    all.swap_rates = swap_rates(groups.iter().map(|group| group.swaps.counts.as_slice()));
+    all.round_trips = groups.iter().map(|group| group.swaps.round_trips).sum();
     groups.into_iter().for_each(|group| group.merge_into(&mut all));
     // A chain that has converged keeps its last measurement while the others go on.
-    for chain in &mut all.measurements {
+    for chain in &mut all.series.measurements {
         chain.resize(all.measured_at.len(), chain[chain.len() - 1]);
     }
     let items = job.graph.formulas.measured().count();
-    for chain in &mut all.measured {
+    for chain in &mut all.series.measured {
         while chain.len() < items * all.measured_at.len() {
             chain.extend_from_within(chain.len() - items..);
         }
     }
-    let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
-    all.statistics = Statistics::new(&all.measurements, job.simulation.is_stationary(), conditions);
-    all.statistics.measures = observables::analyse(job, &all.measured, &all.best.state, &all.free_energies, conditions);
+    let hotter = std::mem::take(&mut all.hotter).into_iter().filter(|series| !series.measurements[0].is_empty());
+    all.hotter_statistics = hotter.map(|series| statistics(job, &series, &all)).collect();
+    all.statistics = statistics(job, &all.series, &all);
     all
+}
+
+fn statistics(job: &Job, series: &Series, all: &Sampled) -> Statistics {
+    let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
+    Statistics {
+        measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies, conditions),
+        overlap: Overlap::of(&series.overlaps, job.simulation.is_stationary(), conditions),
+        ..Statistics::new(&series.measurements, job.simulation.is_stationary(), conditions)
+    }
 }

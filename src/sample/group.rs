@@ -1,6 +1,7 @@
 //! One group of chains, from its start to its last sweep.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::best::Best;
 use super::convergence::ConvergenceCheck;
@@ -8,10 +9,10 @@ use super::group_state::GroupState;
 use super::job::Job;
 use super::recorders::{self, Recorder};
 use super::start::start;
-use super::transitions::{self, SwapCounts};
+use super::transitions::{self, Swaps};
 use super::word::Word;
 use super::{Convergence, Sampled};
-use crate::engine::Engine;
+use crate::engine::{Archive, Engine};
 use crate::model::Failure;
 use crate::plan::shuffled;
 use crate::random::Stream;
@@ -23,6 +24,11 @@ pub struct Group<'j, W> {
     convergence: Option<ConvergenceCheck>,
     /// Draws random orders. All groups draw the same ones, unless each is a single chain that needs its own.
     order_rng: Stream,
+    first_chain: usize,
+    /// The position in the schedule that it has been taken to, whether or not its chains were still running.
+    pub done: usize,
+    /// When it is next to be kept, if there is a store.
+    due: Option<Instant>,
 }
 
 /// A group that has ended, without the memory of its chains.
@@ -31,12 +37,13 @@ pub struct FinishedGroup<'j, W> {
     sweeps: usize,
     best: Best,
     convergence: Vec<Convergence>,
-    pub swaps: Vec<SwapCounts>,
+    pub swaps: Swaps,
 }
 
 impl<'j, W: Word> Group<'j, W> {
     pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, chains: Range<usize>) -> Self {
         let (simulation, count) = (job.simulation, chains.len());
+        let first_chain = chains.start;
         let mut start =
             start::<W>(job.graph, chains.clone(), |chain| (&simulation.cues, simulation.row_of(chain)), job.key);
         job.starts.iter().for_each(|starts| starts.write(job.graph, chains.clone(), &mut start.states));
@@ -48,30 +55,65 @@ impl<'j, W: Word> Group<'j, W> {
         let mut current =
             GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
         recorders.iter_mut().for_each(|recorder| recorder.at_start(&mut current));
-        Self { current, recorders, convergence, order_rng }
+        let due = job.store.map(|store| Instant::now() + store.interval(Duration::ZERO));
+        let mut group = Self { current, recorders, convergence, order_rng, first_chain, done: 0, due };
+        if let Some(saved) = job.store.and_then(|store| store.resumed(first_chain)) {
+            group.archive(&mut Archive::Restoring(&saved));
+            // An interruption shows again at the next report.
+            let _ = job.observer.advance(group.done.saturating_mul(count) as u64);
+        }
+        group
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        let mut will_move = self.is_running() && self.done < self.current.job.simulation.sweeps;
+        archive.flag(&mut will_move);
+        archive.count(&mut self.done);
+        archive.stream(&mut self.order_rng);
+        self.current.archive(archive, will_move);
+        self.convergence.iter_mut().for_each(|check| check.archive(archive));
+        self.recorders.iter_mut().for_each(|recorder| recorder.archive(archive));
+    }
+
+    /// Hands its state to the step's store, if there is one.
+    pub fn keep(&mut self) -> Result<(), Failure> {
+        let Some(store) = self.current.job.store else { return Ok(()) };
+        let (began, mut state) = (Instant::now(), Vec::new());
+        self.archive(&mut Archive::Saving(&mut state));
+        self.due = Some(Instant::now() + store.interval(began.elapsed()));
+        store.keep(self.first_chain, state)
+    }
+
+    /// Whether `seconds` has made it skip some sweeps.
+    pub fn has_skipped(&self) -> bool {
+        self.current.now.sweeps < self.current.now.time
     }
 
     pub fn is_running(&self) -> bool {
         self.current.running != 0
     }
 
-    /// Runs these sweeps of the schedule, which are numbered from 0.
-    pub fn advance(&mut self, times: Range<usize>) -> Result<(), Failure> {
-        let (job, chains, mut reported) = (self.current.job, self.current.chains, times.start);
-        for time in times.clone() {
-            if !self.is_running() {
-                break;
+    /// Runs the sweeps of the schedule that come before `end`.
+    pub fn advance_to(&mut self, end: usize) -> Result<(), Failure> {
+        let job = self.current.job;
+        while self.done < end {
+            let times = self.done..end.min(self.done.saturating_add(job.plan.progress_interval));
+            for time in times.clone() {
+                if !self.is_running() {
+                    break;
+                }
+                self.sweep(time);
+                if let Some(state) = self.current.transition.fault() {
+                    return Err(Failure::not_finite(job.graph, state));
+                }
             }
-            self.sweep(time);
-            if let Some(state) = self.current.transition.fault() {
-                return Err(Failure::not_finite(job.graph, state));
-            }
-            if time - reported >= job.plan.progress_interval {
-                job.observer.advance(((time - reported) * chains) as u64)?;
-                reported = time;
+            self.done = if self.is_running() { times.end } else { end };
+            job.observer.advance((self.done - times.start).saturating_mul(self.current.chains) as u64)?;
+            if self.due.is_some_and(|due| Instant::now() >= due) {
+                self.keep()?;
             }
         }
-        Ok(job.observer.advance(((times.end - reported) * chains) as u64)?)
+        Ok(())
     }
 
     fn sweep(&mut self, time: usize) {

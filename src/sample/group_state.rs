@@ -6,7 +6,7 @@ use super::sampled::SweepCount;
 use super::transitions::Transition;
 use super::word::Word;
 use crate::bits::low_bits;
-use crate::engine::{Engine, Measurement, Pass};
+use crate::engine::{Archive, Engine, Measurement, Pass};
 
 pub struct GroupState<'j, W> {
     pub job: &'j Job<'j>,
@@ -19,7 +19,7 @@ pub struct GroupState<'j, W> {
     /// The sweeps that had been run at the last measurement.
     pub last_measured: Option<usize>,
     pub transition: Box<dyn Transition<W> + 'j>,
-    engine: &'j dyn Engine<W>,
+    pub engine: &'j dyn Engine<W>,
     states: Vec<W>,
     /// Whether the chains have moved since `states` was read.
     is_stale: bool,
@@ -49,9 +49,26 @@ impl<'j, W: Word> GroupState<'j, W> {
 
     /// Whether the plan measures after the sweep that has just ended.
     pub fn is_measurement_due(&self) -> bool {
-        let Job { simulation, plan, .. } = self.job;
+        self.is_due_every(self.job.plan.interval)
+    }
+
+    pub fn is_due_every(&self, interval: usize) -> bool {
+        let simulation = self.job.simulation;
         let is_warm = self.now.time > simulation.warmup || !simulation.is_stationary();
-        is_warm && (simulation.sweeps - self.now.sweeps).is_multiple_of(plan.interval)
+        is_warm && (simulation.sweeps - self.now.sweeps).is_multiple_of(interval)
+    }
+
+    /// Without `with_chains`, the chains can be measured but not moved.
+    pub fn archive(&mut self, archive: &mut Archive, with_chains: bool) {
+        let mut is_measured = self.last_measured == Some(self.now.sweeps);
+        self.states();
+        archive.list(&mut self.states);
+        self.now.archive(archive);
+        archive.value(&mut self.running);
+        archive.flag(&mut is_measured);
+        self.last_measured = is_measured.then_some(self.now.sweeps);
+        self.best.archive(archive);
+        self.transition.archive(archive, with_chains);
     }
 
     /// A word for each slot. Changing them does not change the chains.

@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
+use super::checkpoint::ChainStore;
 use super::feasible::FeasibleStarts;
 use crate::engine::SimdLevel;
+use crate::engine::clusters::Bonds;
 use crate::graph::{Graph, Simulation};
 use crate::model::Model;
 use crate::observer::Observer;
@@ -18,6 +20,9 @@ pub struct Job<'j> {
     pub order: SweepOrder,
     pub temperatures: Temperatures,
     pub starts: Option<FeasibleStarts>,
+    /// For cluster updates.
+    pub bonds: Option<Bonds>,
+    pub store: Option<&'j dyn ChainStore>,
     pub simd: SimdLevel,
     pub key: Key,
     pub observer: &'j dyn Observer,

@@ -3,6 +3,7 @@
 //! Groups of chains run in parallel, and their results are merged in the order of the chains.
 
 mod best;
+mod checkpoint;
 mod convergence;
 mod driver;
 mod feasible;
@@ -10,25 +11,31 @@ mod group;
 mod group_state;
 mod job;
 mod observables;
+mod overlap;
 mod reach;
 mod recall;
 mod recorders;
 mod sampled;
+mod series;
 mod start;
 mod states;
 mod statistics;
 mod transitions;
+mod tuning;
 mod warnings;
 mod word;
 
 pub use best::reaches;
+pub use checkpoint::ChainStore;
 pub use convergence::{Attractor, Convergence};
-pub use driver::simulate;
+pub use driver::{Context, simulate};
 pub use observables::Observable;
+pub use overlap::Overlap;
 pub use recall::{Recall, RecallOutcome, recall};
 pub use recorders::{MAX_TRACE_UPDATES, animated_layer};
 pub use sampled::{Sampled, Stop, Trace, Update, Warning};
 pub use states::States;
 pub use statistics::{GOOD_RHAT, MAX_RHAT, MIN_EFFECTIVE_SIZE, Statistics};
+pub use tuning::tune;
 #[cfg(test)]
 pub use {start::start, word::Word};

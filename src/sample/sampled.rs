@@ -1,8 +1,9 @@
 //! The result of a `simulate` step.
 
 use super::best::Best;
+use super::series::Series;
 use super::{Convergence, States, Statistics};
-use crate::engine::Measurement;
+use crate::engine::Archive;
 use crate::graph::Schedule;
 use crate::statistics::Estimate;
 
@@ -12,6 +13,8 @@ pub struct Sampled {
     /// Under tempering: the ladder, and the fraction of the swaps between each two neighbours that were accepted.
     pub temperatures: Vec<f64>,
     pub swap_rates: Vec<f64>,
+    /// How often a replica went from the first temperature to the last, and back.
+    pub round_trips: u64,
     /// The most sweeps that any chain ran.
     pub sweeps: usize,
     pub stop: Option<Stop>,
@@ -20,10 +23,12 @@ pub struct Sampled {
     /// The kept states of the first chain, then of the second, and so on.
     pub samples: States,
     pub best: Best,
-    /// Each chain has the same number of measurements, and the last is of its final state.
-    pub measurements: Vec<Vec<Measurement>>,
-    /// For each chain, measurements x the items of the spec's own measures. Empty if it has none.
-    pub measured: Vec<Vec<f64>>,
+    /// The last measurement of each chain is of its final state.
+    pub series: Series,
+    /// Under tempering, those at each other temperature, until their statistics are found.
+    pub(super) hotter: Vec<Series>,
+    /// It is empty if the step stopped before they were measured.
+    pub hotter_statistics: Vec<Statistics>,
     pub measured_at: Vec<SweepCount>,
     /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
     pub start_energies: Vec<f64>,
@@ -45,13 +50,15 @@ impl Sampled {
             schedule,
             temperatures,
             swap_rates: Vec::new(),
+            round_trips: 0,
             sweeps: 0,
             stop: None,
             states: States::empty(units),
             samples: States::empty(units),
             best: Best::empty(units, 0),
-            measurements: Vec::new(),
-            measured: Vec::new(),
+            series: Series::default(),
+            hotter: Vec::new(),
+            hotter_statistics: Vec::new(),
             measured_at: Vec::new(),
             start_energies: Vec::new(),
             animations: Vec::new(),
@@ -70,11 +77,14 @@ impl Sampled {
         Some([Estimate::of(&self.free_energies).mean, lowest])
     }
 
-    /// Per unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
     pub fn heat_capacity_and_susceptibility(&self) -> [Estimate; 2] {
-        let (temperature, units) = (self.schedule.at(0, 1), self.states.on.width() as f64);
-        let [energy, magnetization] = self.statistics.variances;
-        [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
+        self.statistics.heat_capacity_and_susceptibility(self.schedule.at(0, 1), self.states.on.width())
+    }
+
+    /// Each temperature of the ladder that has statistics.
+    pub fn by_temperature(&self) -> impl Iterator<Item = (f64, &Statistics)> {
+        let hotter = self.temperatures.iter().copied().zip(&self.hotter_statistics);
+        hotter.chain(self.temperatures.last().map(|&last| (last, &self.statistics)))
     }
 }
 
@@ -94,6 +104,13 @@ pub struct SweepCount {
     pub time: usize,
 }
 
+impl SweepCount {
+    pub(super) fn archive(&mut self, archive: &mut Archive) {
+        archive.count(&mut self.sweeps);
+        archive.count(&mut self.time);
+    }
+}
+
 /// For each row of the cues, the mean of each slot and of each edge's product.
 #[derive(PartialEq)]
 pub struct Means {
@@ -110,7 +127,7 @@ pub struct Animation {
     pub frames: Vec<Vec<f32>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Update {
     /// Numbered from 1.
     pub sweep: usize,
@@ -152,6 +169,7 @@ pub enum Warning {
     StartErased(f64),
     /// Few swaps were made between this temperature of the ladder and the next.
     RareSwaps(usize),
+    NoRoundTrips,
     MissedTarget(f64),
     /// It stopped with only this many samples from each chain.
     FewSamples(usize),

@@ -1,6 +1,7 @@
 //! States of the whole model, one in each row.
 
 use crate::bits::BitRows;
+use crate::engine::Archive;
 use crate::graph::{Graph, UnitKind};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +15,11 @@ pub struct States {
 impl States {
     pub fn empty(units: usize) -> Self {
         Self { on: BitRows::zeros(0, units), values: Vec::new() }
+    }
+
+    pub(super) fn archive(&mut self, archive: &mut Archive) {
+        archive.bits(&mut self.on);
+        archive.list(&mut self.values);
     }
 
     pub fn rows(&self) -> usize {

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::observables::Observable;
+use super::overlap::Overlap;
 use crate::engine::Measurement;
-use crate::statistics::{ChainMean, Estimate, Mixing, mean_and_variance};
+use crate::statistics::{ChainMean, Estimate, Mixing, binder, mean_and_variance};
 
 /// Chains whose R-hat is above this have not mixed.
 pub const MAX_RHAT: f64 = 1.05;
@@ -31,6 +32,7 @@ pub struct Statistics {
     pub binder: Estimate,
     /// Each item of each of the spec's own measures.
     pub measures: Vec<Observable>,
+    pub overlap: Option<Overlap>,
     /// Whether the moves are known to miss some feasible states, which no agreement between chains can show.
     pub is_disconnected: bool,
 }
@@ -56,6 +58,7 @@ impl Statistics {
             variances: [0, 1].map(|index| pooled(&|part| part.variances[index])),
             binder: pooled(&|part| part.binder),
             measures: Vec::new(),
+            overlap: None,
             is_disconnected: false,
         }
     }
@@ -72,13 +75,11 @@ impl Statistics {
             (mean, Mixing::of(&values, chains.len()), estimate_of(&squares))
         };
         let [m2, m4] = [2, 4].map(|power| mean_and_variance(&series(&|state| state.magnetization.powi(power))).0);
-        // The influence function of the cumulant, which gives its error by the delta method.
-        let influence = |m: f64| (2.0 * m4 / m2 - m * m) * m * m / (3.0 * m2 * m2);
         let ((energy, magnetization), (absolute, binder)) = rayon::join(
             || (analysed(series(&|state| state.energy)), estimate_of(&series(&|state| state.magnetization))),
             || {
                 let absolute = analysed(series(&|state| state.magnetization.abs()));
-                (absolute, estimate_of(&series(&|state| influence(state.magnetization))))
+                (absolute, estimate_of(&series(&|state| binder::influence([m2, m4], state.magnetization))))
             },
         );
         let statistics = Self {
@@ -90,8 +91,9 @@ impl Statistics {
             mixing: [energy.1, absolute.1],
             intervals: [None; 2],
             variances: [energy.2, absolute.2],
-            binder: Estimate { mean: 1.0 - m4 / (3.0 * m2 * m2), ..binder },
+            binder: Estimate { mean: binder::cumulant([m2, m4]), ..binder },
             measures: Vec::new(),
+            overlap: None,
             is_disconnected: false,
         };
         (statistics, [energy.0, absolute.0])
@@ -106,7 +108,17 @@ impl Statistics {
     }
 
     fn all_mixing(&self) -> impl Iterator<Item = Mixing> {
-        self.mixing.into_iter().chain([self.worst_of_measures()]).flatten()
+        self.mixing.into_iter().chain([self.worst_of_measures(), self.overlap_mixing()]).flatten()
+    }
+
+    pub fn overlap_mixing(&self) -> Option<Mixing> {
+        self.overlap?.mixing
+    }
+
+    /// Per unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
+    pub fn heat_capacity_and_susceptibility(&self, temperature: f64, units: usize) -> [Estimate; 2] {
+        let ([energy, magnetization], units) = (self.variances, units as f64);
+        [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
     }
 
     /// The highest R-hat, the lowest ESS and the largest drift among the measures that are not constant.

@@ -38,6 +38,8 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
         (rhat <= MAX_RHAT && all.statistics.is_drifting()).then_some(Warning::Drifting),
         erased_start(work, all).filter(|_| !is_at_target).map(Warning::StartErased),
         rarest_swap.filter(|_| !is_at_target).map(Warning::RareSwaps),
+        (!rates.is_empty() && all.round_trips == 0 && rarest_swap.is_none() && !is_at_target)
+            .then_some(Warning::NoRoundTrips),
         simulation.target.filter(|_| !is_at_target).map(Warning::MissedTarget),
         (samples < simulation.samples).then_some(Warning::FewSamples(samples)),
         (simulation.is_stationary() && all.schedule.fixed().is_some_and(is_rounding_visible))

@@ -1,5 +1,6 @@
 //! The two ways in which an engine holds one slot in every chain of a group: as bits, or as values.
 
+use bytemuck::Pod;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
@@ -11,7 +12,7 @@ use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::{Cues, Graph, UnitKind};
 use crate::random::Stream;
 
-pub trait Word: Packed {
+pub trait Word: Packed + Pod {
     /// The most chains that it holds.
     const LANES: usize;
     const OFF: Self;
@@ -38,6 +39,9 @@ pub trait Word: Packed {
     fn total_product(words: [Self; 2], kinds: [UnitKind; 2], lanes: u64) -> f64;
 
     fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize);
+
+    /// The lane must not be on already.
+    fn set(&mut self, kind: UnitKind, lane: usize, is_on: bool);
 
     /// Empty unless the words are bits.
     fn bits(words: &mut [Self]) -> &mut [u64];
@@ -92,6 +96,11 @@ impl Word for u64 {
     #[inline]
     fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
         *self = *self & !(1 << lane) | (source >> source_lane & 1) << lane;
+    }
+
+    #[inline]
+    fn set(&mut self, _: UnitKind, lane: usize, is_on: bool) {
+        *self |= u64::from(is_on) << lane;
     }
 
     fn bits(words: &mut [Self]) -> &mut [u64] {
@@ -154,6 +163,10 @@ impl Word for Vector {
 
     fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
         self.0[lane] = source.0[source_lane];
+    }
+
+    fn set(&mut self, kind: UnitKind, lane: usize, is_on: bool) {
+        self.0[lane] = kind.value(is_on).into();
     }
 
     fn bits(_: &mut [Self]) -> &mut [u64] {

@@ -1,6 +1,8 @@
 //! Means with their standard errors, and convergence diagnostics for Markov chains.
 
+pub mod binder;
 mod chain_mean;
+pub mod crossing;
 mod estimate;
 mod mixing;
 mod split_chains;

@@ -4,35 +4,49 @@ use std::path::{Path, PathBuf};
 
 use super::axis::Axis;
 use super::request::{Request, Task, parse_temperature};
-use crate::check::{Override, ParamValue};
+use crate::check::{Override, ParamValue, has_param};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::SCAN_POINTS;
-use crate::run::Compiled;
+use crate::out::fingerprint::Fingerprint;
+use crate::run::{Compiled, Spec};
 use crate::wording::grouped;
 
-/// The seed changes fastest, and then the last axis.
+/// The seed changes fastest, then the disorder, and then the last axis.
 pub struct Grid {
     axes: Vec<Axis>,
     /// What every point asks for, apart from its values.
     shared: Request,
     /// The folder that a scanned path is relative to.
     folder: PathBuf,
+    /// Whether `disorder` is the seed of the declarations, and no `param`.
+    is_disorder_a_seed: bool,
 }
 
 impl Grid {
-    pub fn new(request: &Request, folder: &Path) -> Result<Self, Diagnostic> {
+    pub fn new(request: &Request, spec: &Spec, folder: &Path) -> Result<Self, Diagnostic> {
         let mut axes = request.scan.clone();
-        axes.sort_by_key(|axis| axis.name == "seed");
+        let is_disorder_a_seed = axes.iter().any(|axis| axis.name == "disorder") && !has_param(&spec.text, "disorder");
+        axes.sort_by_key(|axis| (axis.name == "seed", axis.name == "disorder" && is_disorder_a_seed));
         let count: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
         if count > SCAN_POINTS as f64 {
             let message = format!("the scan has {} points, and the limit is {}", grouped(count), grouped(SCAN_POINTS));
             return Err(Diagnostic::new(Code::Limit, None, message, "scan fewer values"));
         }
-        Ok(Self { axes, shared: Request { scan: Vec::new(), ..request.clone() }, folder: folder.into() })
+        Ok(Self {
+            axes,
+            shared: Request { scan: Vec::new(), ..request.clone() },
+            folder: folder.into(),
+            is_disorder_a_seed,
+        })
     }
 
     pub fn len(&self) -> usize {
         self.axes.iter().map(|axis| axis.values.len()).product()
+    }
+
+    /// Every axis with its values.
+    pub fn description(&self) -> String {
+        self.axes.iter().map(|axis| format!("{}={}", axis.name, axis.values.join(","))).collect::<Vec<_>>().join(" ")
     }
 
     pub fn point(&self, index: usize) -> Result<Point, Diagnostic> {
@@ -42,6 +56,14 @@ impl Grid {
             let value = &values[index / stride % values.len()];
             match (name.as_str(), request.task) {
                 ("seed", _) => request.options.seed = value.parse().expect("an axis holds only seeds that are whole"),
+                ("disorder", _) if self.is_disorder_a_seed => {
+                    let (message, help) = (
+                        format!("--scan gives the disorder {value}"),
+                        "give whole numbers from 0, as in disorder=1:100:100",
+                    );
+                    request.options.disorder =
+                        Some(value.parse().map_err(|_| Diagnostic::new(Code::Range, None, message, help))?);
+                }
                 ("temperature", Task::Exact) => {
                     let refusal = |help| {
                         Diagnostic::new(Code::Range, None, format!("--scan gives the temperature {value}"), help)
@@ -82,6 +104,15 @@ impl Point {
             };
             (name.clone(), value)
         };
-        self.settings.iter().filter(|(name, _)| name != "seed").map(entry).collect()
+        let is_seed =
+            |name: &str| name == "seed" || name == "disorder" && compiled.params.iter().all(|param| param.name != name);
+        self.settings.iter().filter(|(name, _)| !is_seed(name)).map(entry).collect()
+    }
+
+    pub fn fingerprint(&self, spec: &Spec, compiled: &Compiled) -> Fingerprint {
+        let mut fingerprint = self.request.point_fingerprint(spec, compiled);
+        // A point's record names the parameters that were scanned.
+        fingerprint.insert("the scanned values".into(), serde_json::json!(self.params(compiled)).to_string());
+        fingerprint
     }
 }

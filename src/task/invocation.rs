@@ -18,10 +18,10 @@ pub struct Invocation<'i> {
 
 impl Invocation<'_> {
     /// The spec's errors and warnings, and any reason why the request cannot run.
-    pub fn check(self) -> Vec<Diagnostic> {
+    pub fn check(self) -> (Option<Compiled>, Vec<Diagnostic>) {
         let (compiled, mut diagnostics) = self.request.compile(self.spec);
-        diagnostics.extend(compiled.and_then(|compiled| self.require_runnable(&compiled).err()));
-        diagnostics
+        diagnostics.extend(compiled.as_ref().and_then(|compiled| self.require_runnable(compiled).err()));
+        (compiled, diagnostics)
     }
 
     /// Refuses a run that has nothing to do, or is too large.
@@ -63,7 +63,9 @@ impl Invocation<'_> {
     pub fn page(self, compiled: &Compiled, sections: &[Section]) -> String {
         let params =
             compiled.params.iter().map(|param| (param.name.clone(), serde_json::json!(param.value).to_string()));
-        let mut settings: Vec<_> = [("seed".into(), compiled.seed.to_string())].into_iter().chain(params).collect();
+        let seeds = [("seed", Some(compiled.seed)), ("disorder", compiled.disorder)].into_iter();
+        let mut settings: Vec<_> =
+            seeds.filter_map(|(name, seed)| Some((name.into(), seed?.to_string()))).chain(params).collect();
         settings.retain(|(name, _)| self.request.scan.iter().all(|axis| axis.name != *name));
         page::html(self.spec, compiled, &settings, sections)
     }
@@ -77,7 +79,7 @@ impl Invocation<'_> {
         let files = [
             (folder::REPORT, page::SIGNATURE, page),
             (folder::RUN_FILE, "format = ", request.run_file(spec, compiled, &folder.path("")).to_text()),
-            (folder::SUMMARY, "\"version\": ", summary.into_json()),
+            (folder::SUMMARY, folder::SUMMARY_SIGNATURE, summary.into_json()),
         ];
         files.iter().try_for_each(|(name, signature, text)| self.save_file(folder, name, signature, text))
     }

@@ -5,7 +5,7 @@ use crate::model::Model;
 use crate::observer::Observer;
 use crate::report::StepReport;
 
-pub trait Listener {
+pub trait Listener: Sync {
     /// `label` is the run's point in a scan.
     fn observer(&self, label: Option<&str>) -> Box<dyn Observer>;
 

@@ -4,6 +4,7 @@ mod axis;
 mod grid;
 mod invocation;
 mod listener;
+mod meaning;
 mod request;
 mod single;
 

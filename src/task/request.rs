@@ -7,6 +7,7 @@ use crate::check::Selection;
 use crate::data::Vartype;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::SimdLevel;
+use crate::out::points::Shard;
 use crate::out::run_file::{FORMAT, RunFile};
 use crate::plan::Detail;
 use crate::report::ExportFormat;
@@ -29,6 +30,20 @@ pub enum Task {
     Export(ExportFormat, Option<Vartype>),
 }
 
+impl Task {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Check => "check",
+            Self::Explain => "explain",
+            Self::Simulate => "simulate",
+            Self::Train => "train",
+            Self::Exact => "exact",
+            Self::Verify => "verify",
+            Self::Export(..) => "export",
+        }
+    }
+}
+
 /// Everything that decides a run's results and where they go, beside the spec.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -42,6 +57,7 @@ pub struct Request {
     pub threads: Option<usize>,
     pub out: Option<PathBuf>,
     pub is_resuming: bool,
+    pub shard: Option<Shard>,
     /// The run that is being replayed.
     pub recorded: RunFile,
 }
@@ -110,7 +126,8 @@ impl Request {
         let data = self.options.data.keys().map(|name| format!("data {name}"));
         let given_weights = matches!(self.options.weights, Some(WeightsSource::Given(_))).then(|| "weights".into());
         RunFile {
-            format: Some(FORMAT),
+            format: Some(if self.options.disorder.is_some() { FORMAT } else { 2 }),
+            disorder: self.options.disorder,
             scan: self.scan.iter().map(|axis| axis.text.clone()).collect(),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             seed: Some(self.options.seed),

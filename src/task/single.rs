@@ -5,23 +5,22 @@ use std::path::PathBuf;
 use super::invocation::Invocation;
 use super::request::Task;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::learn::CheckpointStore;
 use crate::model::Model;
 use crate::observer::Observer;
 use crate::out::checkpoints::{self, Checkpoints};
 use crate::out::folder::Folder;
 use crate::report::page::Section;
 use crate::report::{self, Analysis, ExactReport, Export, Report, RunSummary, StepReport, Verification};
-use crate::run::{self, Compiled, NoCheckpoints, Output, PlannedStep, RunError};
+use crate::run::{self, Checkpointer, Compiled, NoCheckpoints, Output, PlannedStep, RunError};
 
 const WEIGHTS: &str = "weights.safetensors";
 
 impl Invocation<'_> {
-    /// `label` is the run's point in a scan.
+    /// `label` is the run's point in a scan. The caller is to [`close`](Self::close) the folder.
     pub fn run(self, compiled: Compiled, folder: Option<&Folder>, label: Option<&str>) -> Result<RunSummary, RunError> {
         let run = SingleRun { invocation: self, folder, label, observer: self.listener.observer(label) };
         run.refuse_replacing_weights(&compiled)?;
-        self.close(folder, run.run_and_save(compiled))
+        run.run_and_save(compiled)
     }
 }
 
@@ -39,8 +38,12 @@ impl SingleRun<'_> {
         listener.show(&|| report::headline(&compiled))?;
         let mut summary = RunSummary::new(&compiled);
         let mut sections = Vec::from_iter(request.is_drawn().then(|| Section::of_model(&compiled)));
-        let mut checkpoints = self.folder.map(|folder| Checkpoints::new(folder, spec, &compiled, request.is_resuming));
-        let checkpoints: &mut dyn CheckpointStore<Diagnostic> = match &mut checkpoints {
+        let label = self.label;
+        let warn = |step: &str, warning: &str| listener.warn(&place(step, label), warning);
+        let mut checkpoints = self.folder.map(|folder| {
+            Checkpoints::new(folder, spec, &compiled, request.is_resuming, request.fingerprint(spec, &compiled), &warn)
+        });
+        let checkpoints: &mut dyn Checkpointer = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
             None => &mut NoCheckpoints,
         };
@@ -104,7 +107,7 @@ impl SingleRun<'_> {
         }
         let (name, arrays) = (&step.step.name, step.report.arrays());
         let path = |array: &str| format!("{name}/{array}.npy");
-        for optional in ["samples", "correlations", "nearest"] {
+        for optional in ["samples", "correlations", "overlap", "nearest"] {
             if arrays.iter().all(|array| array.name != optional) && folder.path(&path(optional)).exists() {
                 self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
             }
@@ -146,7 +149,10 @@ impl SingleRun<'_> {
     }
 
     fn warn(&self, step: &str, warning: &str) {
-        let place = self.label.map_or(step.into(), |label| format!("{step} at {label}"));
-        self.invocation.listener.warn(&place, warning);
+        self.invocation.listener.warn(&place(step, self.label), warning);
     }
+}
+
+fn place(step: &str, label: Option<&str>) -> String {
+    label.map_or(step.into(), |label| format!("{step} at {label}"))
 }

@@ -19,6 +19,9 @@ pub fn checks(subject: &Subject) -> Result<Vec<Check>, Failure> {
     let is_metropolis = subject.simulation.dynamics() == Dynamics::Metropolis;
     let dynamics = if is_metropolis { Dynamics::Metropolis } else { Dynamics::Gibbs };
     let mut checks = vec![reported_energy(subject, dynamics)?, worst_descent(subject, dynamics)?];
+    if subject.simulation.moves_clusters() {
+        return Ok(checks);
+    }
     if !subject.kernel.holds_values() && subject.model.pairs().is_some() {
         checks.extend([worst_descent(subject, Dynamics::Hopfield)?, agreement(subject)?]);
     } else if subject.simulation.dynamics() == Dynamics::Hopfield {
@@ -31,7 +34,7 @@ fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failu
     let (model, sampled) = (subject.model, subject.run("energy", &subject.variant(dynamics, 0.0, LANES, 1))?);
     // One chain from each vector of 16 lanes.
     let energies = [0, 21, 42, 63].map(|chain| {
-        let reported = sampled.measurements[chain].last().map_or(f64::NAN, |last| last.energy);
+        let reported = sampled.series.measurements[chain].last().map_or(f64::NAN, |last| last.energy);
         (reported, model.energy_of(&sampled.states.slots(model.graph(), chain)))
     });
     let value = max_error(energies.iter().map(|(reported, exact)| (reported - exact).abs()));
@@ -53,6 +56,7 @@ fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure
     let updates = (SWEEPS * subject.model.units()) as f64;
     let trace = subject.model.pairs().is_some()
         || subject.tracing_cycles().is_some_and(|cycles| cycles * updates < CYCLE_BUDGET / 4.0);
+    let trace = trace && !subject.simulation.moves_clusters();
     let simulation = Simulation { warmup: 0, trace, ..subject.variant(dynamics, 0.0, LANES, SWEEPS) };
     let mut checks = Vec::new();
     for run in 0..(1000 / subject.model.slots()).clamp(1, 16) {
@@ -72,7 +76,7 @@ fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
         None => rounding,
     };
     let mut updates = sampled.trace.iter().flat_map(|trace| &trace.updates);
-    let sweeps = sampled.measurements.iter().enumerate().flat_map(|(chain, measurements)| {
+    let sweeps = sampled.series.measurements.iter().enumerate().flat_map(|(chain, measurements)| {
         measurements.windows(2).map(move |pair| (chain, pair[1].energy - pair[0].energy))
     });
     let by_update = updates.clone().map(|update| update.delta_energy);
@@ -145,7 +149,7 @@ fn magnitude(model: &Model, sampled: &Sampled) -> f64 {
     let Some(model) = model.pairs() else {
         // Where a formula has no bound, the largest energy that was met stands in for one.
         let written = graph.formulas.general().map(|general| general.written.bounds(general.energy).magnitude());
-        let met = sampled.measurements.iter().flatten().map(|state| state.energy.abs()).fold(1.0, f64::max);
+        let met = sampled.series.measurements.iter().flatten().map(|state| state.energy.abs()).fold(1.0, f64::max);
         let weights: f64 = model.terms().iter().flat_map(|terms| &terms.polynomial).map(|term| term.weight.abs()).sum();
         return written.filter(|bound| bound.is_finite()).unwrap_or(0.0) + met + weights;
     };

@@ -140,8 +140,7 @@ impl EquilibriumTest<'_> {
         let (subject, replicas) = (self.subject, self.temperatures.len());
         let mut simulation = subject.variant(subject.simulation.dynamics(), self.temperatures[0], LANES, 1);
         if let [from, .., to] = *self.temperatures {
-            simulation.rule =
-                Rule::Tempering(Ladder { from: Some(from), to: Some(to), replicas, replica_cues: Vec::new() });
+            simulation.rule = Rule::Tempering(Ladder::geometric(Some(from), Some(to), replicas));
         }
         let plan = subject.plan(&simulation);
         let sweep_cycles = plan.costs.sweep / LANES as f64;

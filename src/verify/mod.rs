@@ -36,7 +36,9 @@ impl Subject<'_> {
                 Dynamics::MeanField if temperature > 0.0 => checks.push(mean_field::check(self, temperature)?),
                 Dynamics::MeanField | Dynamics::Hopfield => {}
                 Dynamics::Gibbs | Dynamics::Metropolis => {
-                    checks.extend(updates::check(self, temperature)?);
+                    if !simulation.moves_clusters() {
+                        checks.extend(updates::check(self, temperature)?);
+                    }
                     if temperature > 0.0 && !is_tempering {
                         // A schedule is not meant to reach equilibrium at its cold end.
                         let is_hottest = temperatures.iter().all(|&other| other <= temperature);

@@ -7,7 +7,7 @@ use crate::model::{Failure, Model};
 use crate::observer::Observer;
 use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
-use crate::sample::{self, Sampled};
+use crate::sample::{self, Context, Sampled};
 
 /// The processor cycles that a check aims to take. The laws make hundreds of checks, and show that less still catches bugs.
 pub const CYCLE_BUDGET: f64 = if cfg!(test) { 2e8 } else { 1e9 };
@@ -26,8 +26,13 @@ pub struct Subject<'s> {
 impl Subject<'_> {
     /// A run with the step's order and the first row of its clamp, started at random and measured only at the end.
     pub(super) fn variant(&self, dynamics: Dynamics, temperature: f64, chains: usize, sweeps: usize) -> Simulation {
+        let temperature = Temperature::Given(Schedule::Constant(temperature));
         Simulation {
-            rule: Rule::Local(dynamics, Temperature::Given(Schedule::Constant(temperature))),
+            rule: if self.simulation.moves_clusters() {
+                Rule::Clusters(temperature)
+            } else {
+                Rule::Local(dynamics, temperature)
+            },
             order: match &self.simulation.order {
                 Order::Synchronous => Order::Random,
                 order => order.clone(),
@@ -40,6 +45,7 @@ impl Subject<'_> {
             patterns: None,
             trace: false,
             correlations: false,
+            overlap: false,
             target: None,
             seconds: None,
         }
@@ -66,7 +72,7 @@ impl Subject<'_> {
     pub(super) fn plan(&self, simulation: &Simulation) -> Plan {
         let settings = Settings { engine: None, threads: rayon::current_num_threads(), detail: Detail::Summary };
         let plan = Plan::with_kernel(&Workload::of_model(self.model, simulation), settings, self.kernel);
-        plan.expect("a kernel that runs a step also runs its variants")
+        Plan { ladder_interval: None, ..plan.expect("a kernel that runs a step also runs its variants") }
     }
 
     /// `name` keys the random streams, so runs with different names are independent.
@@ -76,7 +82,8 @@ impl Subject<'_> {
 
     pub(super) fn run_with_plan(&self, name: &str, simulation: &Simulation, plan: &Plan) -> Result<Sampled, Failure> {
         self.observer.begin("verifying", simulation.chains() as u64 * simulation.sweeps as u64);
-        let sampled = sample::simulate(self.model, simulation, plan, self.simd, self.key.child(name), self.observer);
+        let context = Context { simd: self.simd, key: self.key.child(name), observer: self.observer, store: None };
+        let sampled = sample::simulate(self.model, simulation, plan, context);
         self.observer.end();
         sampled
     }

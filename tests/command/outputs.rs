@@ -113,7 +113,7 @@ fn a_stored_run_of_format_1_still_opens() {
     );
     assert_eq!(run_in(&stored, "exact spec.ebm --params run-1.toml --json").json()["temperature"], 2.5);
     sandbox()
-        .with("new.toml", "format = 3\nfresh = 1")
+        .with("new.toml", "format = 4\nfresh = 1")
         .run("simulate spec.ebm --params new.toml")
         .assert_refused("newer ebmc");
 }

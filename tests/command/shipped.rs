@@ -55,7 +55,7 @@ fn the_readme_shows_the_spec_and_what_it_prints() {
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    let examples = ["language", "formulas", "conventions", "units", "optimisation"]
+    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics"]
         .map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm"))
         .concat();
     assert!(!examples.is_empty());
@@ -105,4 +105,9 @@ fn the_library_gives_what_the_command_does() {
     assert_eq!(summary["steps"][0]["energy"], printed["steps"][0]["energy"]);
     assert_eq!(results.states("gibbs").map(|states| (states.len(), states[0].len())), Some((64, 16)));
     assert!(ebmc::Program::compile("units x: spn", &options).unwrap_err().to_string().contains("did you mean `spin`?"));
+}
+
+#[test]
+fn the_manual_shows_the_sbatch_file() {
+    assert_eq!(blocks(&read("docs/physics.md"), "sh"), [read("docs/scan.sbatch")]);
 }

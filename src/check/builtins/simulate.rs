@@ -20,6 +20,7 @@ pub enum SimulateRule {
     Gibbs,
     Metropolis,
     Tempering,
+    SwendsenWang,
     MeanField,
     Minimize,
 }
@@ -38,7 +39,8 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
     const CORRELATIONS: Parameter = parameter("correlations", Type::Bool, DefaultBool(false), "also estimate the mean of x_i x_j on each edge");
     const TARGET: Parameter = parameter("target", Type::Finite, Optional("none"), "stop once the measured energy of a chain is at or below this");
     const SECONDS: Parameter = parameter("seconds", Type::Positive, Optional("none"), "a time limit. The schedule and the warm-up are shortened to fit it");
-    const LOCAL: &[Parameter] = &[TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS];
+    const OVERLAP: Parameter = parameter("overlap", Type::Bool, DefaultBool(false), "pair the chains, and measure [the overlap](physics.md#spin-glasses) of each pair");
+    const LOCAL: &[Parameter] = &[TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, OVERLAP, TARGET, SECONDS];
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
         builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the value of lowest energy, which for a spin is the sign of its field, and keeps its own on a tie. It stops at a fixed point or a two-cycle.", &[
@@ -48,13 +50,19 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
         ]),
         builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
         builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
-        builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several geometrically spaced temperatures, and swaps states between them.", &[
+        builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several temperatures, and swaps states between them.", &[
             parameter("from", Type::Positive, OptionalPositional("where `anneal` starts"), "the highest temperature"),
             parameter("to", Type::Positive, OptionalPositional("where `anneal` ends"), "the temperature whose results are reported"),
-            parameter("replicas", Type::Count(2), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures"),
-            SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, TARGET, SECONDS,
+            parameter("replicas", Type::CountOrAuto(2), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures, which are spaced geometrically. `auto` finds their number and spacing from swap rates"),
+            SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ]),
-        builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", LOCAL),
+        builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](physics.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", &[
+            parameter("temperature", Type::Temperature, OptionalPositional("1"), "T in exp(-E / T)"),
+            SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
+        ]),
+        builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", &[
+            TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
+        ]),
         builtin("minimize", SimulateRule::Minimize, "Searches for the feasible states of lowest energy, and [chooses the methods itself](optimisation.md).", &[
             parameter("seconds", Type::Positive, Optional("until more work has ceased to help"), "the time to use"),
             parameter("sweeps", Type::Count(1), Optional("none"), "a budget of work in place of time, which can be replayed: about what `metropolis` does in this many sweeps"),
@@ -92,6 +100,11 @@ impl SimulateRule {
             Self::Gibbs => local(Dynamics::Gibbs),
             Self::Metropolis => local(Dynamics::Metropolis),
             Self::Tempering => Rule::Tempering(ladder(arguments, env)?),
+            Self::SwendsenWang => Rule::Clusters(
+                arguments
+                    .optional("temperature", Arguments::temperature)
+                    .unwrap_or(Temperature::Given(Schedule::Constant(1.0))),
+            ),
             Self::MeanField => local(Dynamics::MeanField),
             Self::Minimize => {
                 let (keep, sweeps) = (arguments.count("keep"), arguments.optional("sweeps", Arguments::count));
@@ -100,7 +113,9 @@ impl SimulateRule {
                     .map(|()| Action::Minimize(minimization.into()));
             }
         };
-        let default_chains = if given.into_iter().flatten().any(has_rows) || inputs.is_some() { 1 } else { 64 };
+        let overlap = arguments.optional("overlap", Arguments::flag) == Some(true);
+        let is_by_row = given.into_iter().flatten().any(has_rows) || inputs.is_some();
+        let default_chains = if is_by_row { 1 + usize::from(overlap) } else { 64 };
         let simulation = Simulation {
             rule,
             order: order(arguments, env)?,
@@ -112,10 +127,13 @@ impl SimulateRule {
             patterns: if_given(arguments.get("patterns").map(|rows| patterns(rows, env)))?,
             trace: arguments.optional("trace", Arguments::flag) == Some(true),
             correlations: arguments.flag("correlations"),
+            overlap,
             target,
             seconds,
         };
         check_against_model(&simulation, arguments, env)?;
+        check_clusters(&simulation, arguments, env)?;
+        check_overlap(&simulation, arguments, env)?;
         Some(Action::Simulate(Box::new(simulation)))
     }
 
@@ -124,7 +142,7 @@ impl SimulateRule {
         let anneals = matches!(arguments.optional("temperature", Arguments::temperature), Some(Temperature::Anneal));
         match self {
             Self::Hopfield | Self::Gibbs | Self::Metropolis => !anneals && !arguments.flag("correlations"),
-            Self::Tempering | Self::MeanField | Self::Minimize => false,
+            Self::Tempering | Self::SwendsenWang | Self::MeanField | Self::Minimize => false,
         }
     }
 }
@@ -164,7 +182,8 @@ fn warmup(arguments: &Arguments, env: &StepEnv) -> Option<usize> {
 fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
     let [from, to] = ["from", "to"].map(|end| arguments.optional(end, Arguments::number));
     let default_replicas = (env.graph.units().isqrt().max(1)).next_multiple_of(8).min(64);
-    let replicas = arguments.optional("replicas", Arguments::count).unwrap_or(default_replicas);
+    let given = arguments.get("replicas").map(Located::number);
+    let replicas = given.flatten().map_or(default_replicas, |count| count as usize);
     let ratio = from.zip(to).map_or(1.0, |(from, to)| from / to);
     if ratio.max(ratio.recip()) > Ladder::MAX_RATIO {
         let message = format!("`from` and `to` differ by a factor of over {:e}", Ladder::MAX_RATIO);
@@ -181,7 +200,7 @@ fn ladder(arguments: &Arguments, env: &StepEnv) -> Option<Ladder> {
         let message = "the results are those at `to`, which is the hotter end";
         env.diagnostics.emit(Code::Suspect, arguments.span_of("to"), message, "write the hot end first");
     }
-    Some(Ladder { from, to, replicas, replica_cues: Vec::new() })
+    Some(Ladder { is_tuned: given == Some(None), ..Ladder::geometric(from, to, replicas) })
 }
 
 fn check_minimization(minimization: &Minimization, arguments: &Arguments, env: &StepEnv) -> Option<()> {
@@ -243,6 +262,33 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     } else {
         Some(())
     }
+}
+
+fn check_clusters(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
+    let layers = &env.graph.layers;
+    let is_potts =
+        layers.iter().all(|layer| matches!(layer.kind, UnitKind::Categorical(_)) && layer.kind == layers[0].kind);
+    if !simulation.moves_clusters() || (is_potts || env.graph.is_two_valued()) && !simulation.has_real_values(env.graph)
+    {
+        return Some(());
+    }
+    let message = "`swendsen_wang` takes spins and bits, or else categorical units with one number of classes";
+    env.diagnostics.fail(Code::Model, arguments.span, message, "use `gibbs`")
+}
+
+fn check_overlap(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
+    let (name, message, help) = match simulation.overlap {
+        true if simulation.has_real_values(env.graph) => (
+            "overlap",
+            "`overlap` compares states, and some units hold real values",
+            "keep `samples`, and compare those",
+        ),
+        true if simulation.chains_per_row % 2 == 1 => {
+            ("chains", "`overlap` pairs the chains, and their number is odd", "use an even number")
+        }
+        _ => return Some(()),
+    };
+    env.diagnostics.fail(Code::Model, arguments.span_of(name), message, help)
 }
 
 fn repeats_a_number(layer: &Layer, cues: &Cues) -> bool {

@@ -6,6 +6,7 @@ use crate::report::array::Array;
 use crate::report::figures::Figure;
 use crate::report::record::Record;
 use crate::statistics::Estimate;
+use crate::statistics::binder::Moments;
 
 pub trait Report {
     /// The line that follows the step's name.
@@ -19,6 +20,11 @@ pub trait Report {
 
     /// What a scan tabulates and plots. Every result of one kind gives the same titles, in the same order.
     fn metrics(&self) -> Vec<Metric> {
+        Vec::new()
+    }
+
+    /// Under tempering, those of each temperature.
+    fn ladder(&self) -> Vec<(f64, Vec<Metric>)> {
         Vec::new()
     }
 
@@ -45,13 +51,20 @@ pub struct Metric {
     pub title: String,
     /// NaN where it does not apply, or is not finite.
     pub estimate: Estimate,
+    /// For a Binder cumulant. An average over runs is the cumulant of their averages.
+    pub moments: Option<Moments>,
 }
 
 impl Metric {
     pub fn new(title: &str, estimate: impl Into<Option<Estimate>>) -> Self {
         let finite = |value: Option<f64>| value.filter(|value| value.is_finite()).unwrap_or(f64::NAN);
         let (mean, stderr) = estimate.into().map(|Estimate { mean, stderr }| (mean, stderr)).unzip();
-        Self { title: title.into(), estimate: Estimate { mean: finite(mean), stderr: finite(stderr) } }
+        Self { title: title.into(), estimate: Estimate { mean: finite(mean), stderr: finite(stderr) }, moments: None }
+    }
+
+    pub fn binder(title: &str, cumulant: Option<(Estimate, Moments)>) -> Self {
+        let (estimate, moments) = cumulant.unzip();
+        Self { moments, ..Self::new(title, estimate) }
     }
 
     pub fn without_error(title: &str, value: impl Into<Option<f64>>) -> Self {

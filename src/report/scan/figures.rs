@@ -1,23 +1,22 @@
 //! A scan's plots.
 
+use super::crossings::{axes, crossings};
+use super::ladders::by_temperature;
 use super::runs::{Curve, ScanRun, curves, points};
-use crate::check::ParamValue;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
 
-fn number(value: &ParamValue) -> Option<f64> {
-    match *value {
-        ParamValue::Whole(value) => Some(value as f64),
-        ParamValue::Real(value) => Some(value),
-        ParamValue::Bool(_) | ParamValue::Text(_) | ParamValue::List(_) => None,
-    }
+pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
+    [runs, &by_temperature(runs)].into_iter().filter(|runs| !runs.is_empty()).flat_map(plots).collect()
 }
 
 /// Each metric against the last parameter that is a number, with a line for each setting of the other parameters.
-pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
+/// Beside one other parameter, a size has the lines.
+fn plots(runs: &[ScanRun]) -> Vec<Figure> {
     let settings: Vec<&ScanRun> = points(runs).map(|runs| &runs[0]).collect();
-    let is_numeric = |&index: &usize| settings.iter().any(|run| number(&run.params[index].1).is_some());
-    let Some(axis_index) = (0..runs[0].params.len()).rfind(is_numeric) else { return Vec::new() };
+    let is_numeric = |&index: &usize| settings.iter().any(|run| run.number(index).is_some());
+    let (beside_size, found) = (axes(runs).map(|[_, other]| other), crossings(runs));
+    let Some(axis_index) = (0..runs[0].params.len()).chain(beside_size).rfind(is_numeric) else { return Vec::new() };
     let axis = &runs[0].params[axis_index].0;
     let line_of = |run: &ScanRun| {
         let others =
@@ -32,19 +31,22 @@ pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
             None => lines.push((name, vec![point])),
         }
     }
-    let figure = |Curve { step, title, points }: Curve| {
+    let figure = |Curve { step, title, points, .. }: Curve| {
         let line = |(name, members): &(String, Vec<usize>)| {
-            let place = |&point: &usize| {
-                Some([number(&settings[point].params[axis_index].1)?, points[point].mean, points[point].stderr])
-            };
+            let place =
+                |&point: &usize| Some([settings[point].number(axis_index)?, points[point].mean, points[point].stderr]);
             let mut places: Vec<[f64; 3]> = members.iter().filter_map(place).collect();
             places.sort_by(|a, b| a[0].total_cmp(&b[0]));
             Series::with_errors(name, Mark::Measured, places)
         };
-        let svg = plot::draw([axis, title], &lines.iter().map(line).collect::<Vec<_>>(), None)?;
+        let own: Vec<_> = found.iter().filter(|found| found.step == step && found.title == title).collect();
+        let marks = own.iter().map(|own| (own.found.at.mean, own.found.cumulant));
+        let marks = (!own.is_empty()).then(|| Series::new("crossing", Mark::Dots, marks));
+        let svg = plot::draw([axis, title], &lines.iter().map(line).chain(marks).collect::<Vec<_>>(), None)?;
+        let remarks: String = own.iter().map(|found| format!(" {}", found.text())).collect();
         let bars = if points.iter().any(|point| point.stderr > 0.0) { ", with bars of one standard error" } else { "" };
         let name = format!("scan-{step}-{}.svg", title.trim_matches('|').replace(' ', "-").to_lowercase());
-        Some(Figure::new(name, format!("{step}: {title} against {axis}{bars}."), svg))
+        Some(Figure::new(name, format!("{step}: {title} against {axis}{bars}.{remarks}"), svg))
     };
     curves(runs).into_iter().filter_map(figure).collect()
 }

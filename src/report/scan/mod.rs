@@ -1,9 +1,11 @@
 //! The runs of a scan as tables, CSV, JSON and plots.
 
+mod crossings;
 mod figures;
+mod ladders;
 mod runs;
 mod table;
 
 pub use figures::figures;
-pub use runs::{ScanRun, record};
-pub use table::{tables, text};
+pub use runs::ScanRun;
+pub use table::{TABLES, record, tables, text};

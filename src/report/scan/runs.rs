@@ -3,18 +3,27 @@
 use serde::{Deserialize, Serialize};
 
 use crate::check::ParamValue;
-use crate::report::record::{Record, record};
 use crate::report::summary::RunSummary;
 use crate::statistics::Estimate;
+use crate::statistics::binder::{self, Moments};
 
 #[derive(Serialize, Deserialize)]
 pub struct ScanRun {
-    /// The scanned values, apart from the seed.
+    /// The scanned values, apart from the seed and the disorder.
     pub params: Vec<(String, ParamValue)>,
     pub summary: RunSummary,
 }
 
 impl ScanRun {
+    /// The value of a parameter, if it is a number.
+    pub(super) fn number(&self, axis: usize) -> Option<f64> {
+        match self.params[axis].1 {
+            ParamValue::Whole(value) => Some(value as f64),
+            ParamValue::Real(value) => Some(value),
+            ParamValue::Bool(_) | ParamValue::Text(_) | ParamValue::List(_) => None,
+        }
+    }
+
     /// Each parameter's name and value.
     pub(super) fn param_texts(&self) -> impl Iterator<Item = (String, String)> {
         self.params.iter().map(|(name, value)| match value {
@@ -24,20 +33,17 @@ impl ScanRun {
     }
 }
 
-/// `planned` is the number of runs in the whole scan.
-pub fn record(runs: &[ScanRun], planned: usize) -> Record {
-    let entry = |run: &ScanRun| {
-        let params = run.params.iter().fold(Record::default(), |params, (name, value)| params.with(name, value));
-        record! {"params": params}.and(run.summary.record())
-    };
-    let is_verified = runs.iter().any(|run| run.summary.verification().is_some());
-    let verdict = is_verified.then(|| record! {"passed": runs.iter().all(|run| run.summary.has_passed())});
-    record! {"scan": runs.iter().map(entry).collect::<Vec<_>>(), "finished": runs.len() == planned}.and(verdict)
+/// The points of the grid. The runs at one point differ only in their seed or their disorder.
+pub fn points(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
+    runs.chunk_by(|a, b| {
+        a.params == b.params && (a.summary.seed, a.summary.disorder) != (b.summary.seed, b.summary.disorder)
+    })
 }
 
-/// The points of the grid. The runs at one point differ only in their seed.
-pub fn points(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
-    runs.chunk_by(|a, b| a.params == b.params && a.summary.seed != b.summary.seed)
+/// The independent samples among the runs at one point. Runs that share one of several disorders are one sample.
+pub fn samples(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
+    let is_disordered = runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder);
+    runs.chunk_by(move |a, b| is_disordered && a.summary.disorder == b.summary.disorder)
 }
 
 /// One metric of one step, at every point.
@@ -45,21 +51,35 @@ pub struct Curve<'r> {
     pub step: &'r str,
     pub title: &'r str,
     pub points: Vec<Estimate>,
+    /// For a Binder cumulant, the moments of each sample at each point.
+    pub moments: Vec<Vec<Moments>>,
 }
 
 /// Every curve that has a value at some point. With several seeds, their spread gives the errors.
-pub fn curves(runs: &[ScanRun]) -> Vec<Curve<'_>> {
+pub fn curves<'r>(runs: &'r [ScanRun]) -> Vec<Curve<'r>> {
     let mut curves = Vec::new();
     for (step_index, (step, metrics)) in runs.iter().take(1).flat_map(|run| run.summary.metrics()).enumerate() {
         for (index, metric) in metrics.iter().enumerate() {
-            let of_run = |run: &ScanRun| {
-                run.summary.metrics().nth(step_index).expect("every run has the same steps").1[index].estimate
+            let of_run = |run: &'r ScanRun| {
+                &run.summary.metrics().nth(step_index).expect("every run has the same steps").1[index]
             };
-            let of_point = |runs: &[ScanRun]| match runs {
-                [run] => of_run(run),
-                _ => Estimate::of(&runs.iter().map(|run| of_run(run).mean).collect::<Vec<_>>()),
+            let moments_of = |sample: &'r [ScanRun]| {
+                Some(binder::mean(
+                    sample.iter().map(|run| of_run(run).moments).collect::<Option<Vec<_>>>()?.into_iter(),
+                ))
             };
-            curves.push(Curve { step, title: &metric.title, points: points(runs).map(of_point).collect() });
+            let mean_of = |sample: &'r [ScanRun]| {
+                sample.iter().map(|run| of_run(run).estimate.mean).sum::<f64>() / sample.len() as f64
+            };
+            let moments: Vec<Vec<_>> =
+                points(runs).map(|runs| samples(runs).filter_map(moments_of).collect()).collect();
+            let of_point = |(runs, moments): (&'r [ScanRun], &Vec<_>)| match runs {
+                [run] => of_run(run).estimate,
+                _ if moments.len() == samples(runs).count() => binder::averaged(moments),
+                _ => Estimate::of(&samples(runs).map(mean_of).collect::<Vec<_>>()),
+            };
+            let points = points(runs).zip(&moments).map(of_point).collect();
+            curves.push(Curve { step, title: &metric.title, points, moments });
         }
     }
     curves.retain(|curve| curve.points.iter().any(|point| !point.mean.is_nan()));

@@ -1,13 +1,36 @@
-//! A scan's tables, as text and CSV.
+//! A scan's tables, as text, JSON and CSV.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::runs::{Curve, ScanRun, curves, points};
+use super::crossings::{CurveCrossing, crossings};
+use super::ladders::by_temperature;
+use super::runs::{Curve, ScanRun, curves, points, samples};
 use crate::formats::spreadsheet::Table;
 use crate::report::grid::{Align, grid};
+use crate::report::record::{Record, record};
 use crate::report::text::with_error;
 use crate::statistics::Estimate;
 use crate::wording::{counted, grouped, significant};
+
+/// The names that a scan's tables may have.
+pub const TABLES: [&str; 3] = ["scan", "scan-means", "scan-temperatures"];
+
+/// A longer table of the ladder is left to its file.
+const MAX_LADDER_LINES: usize = 100;
+
+/// `planned` is the number of runs in the whole scan.
+pub fn record(runs: &[ScanRun], planned: usize) -> Record {
+    let entry = |run: &ScanRun| {
+        let params = run.params.iter().fold(Record::default(), |params, (name, value)| params.with(name, value));
+        record! {"params": params}.and(run.summary.record())
+    };
+    let is_verified = runs.iter().any(|run| run.summary.verification().is_some());
+    let verdict = is_verified.then(|| record! {"passed": runs.iter().all(|run| run.summary.has_passed())});
+    let found: Vec<Record> =
+        [runs, &by_temperature(runs)].into_iter().flat_map(crossings).map(|found| found.record()).collect();
+    let scan: Vec<Record> = runs.iter().map(entry).collect();
+    record! {"scan": scan, "finished": runs.len() == planned, "crossings": found}.and(verdict)
+}
 
 fn has_several_seeds(runs: &[ScanRun]) -> bool {
     points(runs).any(|runs| runs.len() > 1)
@@ -15,14 +38,30 @@ fn has_several_seeds(runs: &[ScanRun]) -> bool {
 
 /// A table for each step. `planned` is the number of runs in the whole scan.
 pub fn text(runs: &[ScanRun], planned: usize) -> String {
-    let curves = curves(runs);
-    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !curves.is_empty());
-    let seeds =
-        seeds.map(|runs| format!(", averaged over {}, whose spread gives the errors", counted(runs.len(), "seed")));
-    let tables: String = curves.chunk_by(|a, b| a.step == b.step).map(|curves| step_table(runs, curves)).collect();
+    let (levels, is_disordered) =
+        (by_temperature(runs), runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder));
+    let tables = step_tables(runs, usize::MAX) + &step_tables(&levels, MAX_LADDER_LINES);
+    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !tables.is_empty()).map(|runs| {
+        let samples = counted(samples(runs).count(), if is_disordered { "disorder sample" } else { "seed" });
+        format!(", averaged over {samples}, whose spread gives the errors")
+    });
     let remark = verdict(runs).or_else(|| same_temperature(runs)).unwrap_or_default();
     let done = if runs.len() < planned { format!("UNFINISHED, {} of ", grouped(runs.len())) } else { String::new() };
     format!("scan: {done}{}{}\n{tables}{remark}", counted(planned, "run"), seeds.unwrap_or_default())
+}
+
+/// Each step's table, unless it has too many lines, and then its crossings.
+fn step_tables(runs: &[ScanRun], max_lines: usize) -> String {
+    let found = crossings(runs);
+    let of_step = |curves: &[Curve]| {
+        let table = match curves[0].points.len() <= max_lines {
+            true => step_table(runs, curves),
+            false => format!("\n{}\n  the table is in scan-temperatures.csv, with --out\n", curves[0].step),
+        };
+        let lines = found.iter().filter(|found| found.step == curves[0].step).map(CurveCrossing::text);
+        table + &lines.map(|line| format!("  {line}\n")).collect::<String>()
+    };
+    curves(runs).chunk_by(|a, b| a.step == b.step).map(of_step).collect()
 }
 
 fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
@@ -32,7 +71,12 @@ fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
     };
     let titles = runs[0].param_texts().map(|(name, _)| name).chain(curves.iter().map(|curve| curve.title.into()));
     let lines = points(runs).enumerate().map(|(point, runs)| {
-        let params = runs[0].param_texts().map(|(_, value)| value);
+        let shown = |(axis, (_, text)): (usize, (String, String))| match runs[0].number(axis) {
+            // A ladder's temperatures have every digit.
+            Some(value) if text.len() > 16 && value.fract() != 0.0 => significant(value, 6),
+            _ => text,
+        };
+        let params = runs[0].param_texts().enumerate().map(shown);
         params.chain(curves.iter().map(|curve| cell(curve.points[point]))).collect()
     });
     format!("\n{}\n{}", curves[0].step, grid(&[Align::Right], [titles.collect()].into_iter().chain(lines)))
@@ -58,31 +102,36 @@ fn same_temperature(runs: &[ScanRun]) -> Option<String> {
         .then(|| format!("\nevery run is at T = {:?}; `--scan temperature=...` varies that\n", first.temperature))
 }
 
-/// Each table with its name: one of every run, and one of the means if there are several seeds.
+/// Each table with its name: one of every run, one of the means if there are several seeds, and one of a shared ladder.
 pub fn tables(runs: &[ScanRun]) -> Vec<(&'static str, Table)> {
-    let cell = |value: f64| json!(value);
-    let params = |run: &ScanRun| Vec::from_iter(run.params.iter().map(|(name, value)| (name.clone(), json!(value))));
     let of_run = |run: &ScanRun| {
         let of_steps =
             run.summary.steps.iter().flat_map(|step| {
-                step.columns.iter().map(|(name, value)| (format!("{}.{name}", step.name), cell(*value)))
+                step.columns.iter().map(|(name, value)| (format!("{}.{name}", step.name), json!(value)))
             });
         let of_exact = run.summary.exact().into_iter().flat_map(|exact| &exact.columns);
-        let items = of_steps.chain(of_exact.map(|(name, value)| (name.clone(), cell(*value))));
+        let items = of_steps.chain(of_exact.map(|(name, value)| (name.clone(), json!(value))));
         let steps = run.summary.steps.iter().flat_map(|step| step.record.scalars(&format!("{}.", step.name)));
-        params(run).into_iter().chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
+        params(run).chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
     };
+    let (all, levels) = (Table::of_rows(&Vec::from_iter(runs.iter().map(of_run))), by_temperature(runs));
+    let tables =
+        [Some(all), has_several_seeds(runs).then(|| means(runs)), (!levels.is_empty()).then(|| means(&levels))];
+    TABLES.into_iter().zip(tables).filter_map(|(name, table)| Some((name, table?))).collect()
+}
+
+fn params(run: &ScanRun) -> impl Iterator<Item = (String, Value)> {
+    run.params.iter().map(|(name, value)| (name.clone(), json!(value)))
+}
+
+fn means(runs: &[ScanRun]) -> Table {
     let curves = curves(runs);
     let of_point = |(point, runs): (usize, &[ScanRun])| {
-        let metrics = curves.iter().flat_map(|Curve { step, title, points }| {
+        let metrics = curves.iter().flat_map(|Curve { step, title, points, .. }| {
             let Estimate { mean, stderr } = points[point];
-            [(format!("{step} {title}"), cell(mean)), (format!("{step} {title} stderr"), cell(stderr))]
+            [(format!("{step} {title}"), json!(mean)), (format!("{step} {title} stderr"), json!(stderr))]
         });
-        params(&runs[0]).into_iter().chain([("seeds".into(), runs.len().into())]).chain(metrics).collect()
+        params(&runs[0]).chain([("seeds".into(), runs.len().into())]).chain(metrics).collect()
     };
-    let mut tables = vec![("scan", Table::of_rows(&Vec::from_iter(runs.iter().map(of_run))))];
-    if has_several_seeds(runs) {
-        tables.push(("scan-means", Table::of_rows(&Vec::from_iter(points(runs).enumerate().map(of_point)))));
-    }
-    tables
+    Table::of_rows(&Vec::from_iter(points(runs).enumerate().map(of_point)))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Recorder;
-use crate::engine::{Pass, Start, UpdateMode};
+use crate::engine::{Archive, Pass, Start, UpdateMode};
 use crate::graph::{Graph, Layer, unit_value};
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
@@ -62,6 +62,10 @@ impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
             }
             frames.push(after);
         }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        self.animations.iter_mut().for_each(|(_, animation)| archive.lists(&mut animation.frames));
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {

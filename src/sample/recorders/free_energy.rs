@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Recorder;
+use crate::engine::Archive;
 use crate::graph::Dynamics;
 use crate::model::mean_field_entropy;
 use crate::sample::Sampled;
@@ -28,6 +29,8 @@ impl<W: Word> Recorder<W> for FreeEnergyRecorder {
             self.free_energies.push(free_energy(job, chain, &W::slot_values(job.graph, current.states(), lane)));
         }
     }
+
+    fn archive(&mut self, _: &mut Archive) {}
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.free_energies.extend(self.free_energies);

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Recorder;
+use crate::engine::Archive;
 use crate::model::PairModel;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
@@ -25,7 +26,8 @@ pub struct MeanRecorder<'j> {
     /// rows x edges
     products: Vec<f64>,
     count: usize,
-    last_sweep: Option<usize>,
+    /// 0 before the first.
+    last_sweep: usize,
 }
 
 impl<'j> MeanRecorder<'j> {
@@ -39,11 +41,11 @@ impl<'j> MeanRecorder<'j> {
         let correlated = job.model.pairs().filter(|_| simulation.correlations);
         let edges = correlated.map_or(0, |model| model.graph.weights() as usize);
         let [slots, products] = [job.graph.slots(), edges].map(|width| vec![0.0; lanes.len() * width]);
-        Some(Self { job, chains, correlated, lanes, slots, products, count: 0, last_sweep: None })
+        Some(Self { job, chains, correlated, lanes, slots, products, count: 0, last_sweep: 0 })
     }
 
     fn add<W: Word>(&mut self, current: &mut GroupState<W>) {
-        (self.count, self.last_sweep) = (self.count + 1, Some(current.now.sweeps));
+        (self.count, self.last_sweep) = (self.count + 1, current.now.sweeps);
         let words = &*current.states();
         for (sums, &lanes) in self.slots.chunks_exact_mut(words.len()).zip(&self.lanes) {
             for layer in &self.job.graph.layers {
@@ -71,9 +73,16 @@ impl<W: Word> Recorder<W> for MeanRecorder<'_> {
     }
 
     fn at_end(&mut self, current: &mut GroupState<W>) {
-        if self.last_sweep != Some(current.now.sweeps) {
+        if self.last_sweep != current.now.sweeps {
             self.add(current);
         }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        archive.list(&mut self.slots);
+        archive.list(&mut self.products);
+        archive.count(&mut self.count);
+        archive.count(&mut self.last_sweep);
     }
 
     /// Each group adds its sums, and the last group divides the totals by the number of measurements.

@@ -1,62 +1,31 @@
-//! Each chain's energy, magnetisation and measures over the run.
+//! Each chain's energy, magnetisation, measures and overlap over the run.
 
 use super::Recorder;
-use crate::bits::{low_bits, ones};
-use crate::engine::formula::Evaluator;
-use crate::engine::{Measurement, VALUE_LANES};
-use crate::graph::Dynamics;
-use crate::model::independent_mean;
+use crate::engine::Archive;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::sampled::SweepCount;
+use crate::sample::series::Series;
 use crate::sample::word::Word;
 
 pub struct MeasurementRecorder {
-    chains: Vec<Vec<Measurement>>,
-    measured: Vec<Vec<f64>>,
+    series: Series,
     measured_at: Vec<SweepCount>,
     start_energies: Vec<f64>,
 }
 
 impl MeasurementRecorder {
-    pub fn new(chains: usize) -> Self {
-        Self {
-            chains: vec![Vec::new(); chains],
-            measured: Vec::new(),
-            measured_at: Vec::new(),
-            start_energies: Vec::new(),
-        }
+    pub fn new(job: &Job, chains: usize) -> Self {
+        Self { series: Series::new(job, chains), measured_at: Vec::new(), start_energies: Vec::new() }
     }
 
     fn record(&mut self, current: &mut GroupState<impl Word>) {
-        let measured = current.measure();
-        ones(current.running).for_each(|lane| self.chains[lane].push(measured[lane]));
-        self.measured_at.push(current.now);
-        if !current.job.graph.formulas.measures.is_empty() {
-            self.record_measures(current);
-        }
-    }
-
-    fn record_measures(&mut self, current: &mut GroupState<impl Word>) {
-        let (graph, mut evaluator) = (current.job.graph, Evaluator::new(current.job.simd));
-        self.measured.resize(current.chains, Vec::new());
-        if current.job.simulation.dynamics() == Dynamics::MeanField {
-            let temperature = current.job.temperature_at(current.now.time.saturating_sub(1));
-            for lane in ones(current.running) {
-                let means = Word::slot_values(graph, current.states(), lane);
-                self.measured[lane]
-                    .extend(graph.formulas.measured().map(|item| independent_mean(graph, item, &means, temperature)));
-            }
-            return;
-        }
-        for first in (0..current.chains).step_by(VALUE_LANES) {
-            let values = evaluator.unpack(graph, current.states(), first);
-            for item in graph.formulas.measured() {
-                let (results, _) = evaluator.evaluate(item, &values);
-                ones(current.running >> first & low_bits(VALUE_LANES))
-                    .for_each(|lane| self.measured[first + lane].push(results[lane]));
-            }
+        let (job, lanes, now) = (current.job, current.running, current.now);
+        self.series.add(&current.measure(), lanes);
+        self.measured_at.push(now);
+        if self.series.needs_states() {
+            self.series.add_states(job, current.states(), lanes, now.time);
         }
     }
 }
@@ -87,9 +56,13 @@ impl<W: Word> Recorder<W> for MeasurementRecorder {
         }
     }
 
+    fn archive(&mut self, archive: &mut Archive) {
+        self.series.archive(archive);
+        archive.each(&mut self.measured_at, SweepCount::default, |archive, moment| moment.archive(archive));
+    }
+
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
-        all.measurements.extend(self.chains);
-        all.measured.extend(self.measured);
+        all.series.append(self.series);
         all.start_energies.extend(self.start_energies);
         if self.measured_at.len() > all.measured_at.len() {
             all.measured_at = self.measured_at;

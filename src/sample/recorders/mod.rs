@@ -2,6 +2,7 @@
 
 mod animation;
 mod free_energy;
+mod ladder;
 mod means;
 mod measurements;
 mod recorder;
@@ -25,7 +26,8 @@ pub fn for_group<'j, W: Word>(job: &'j Job, chains: Range<usize>, start: &Start<
     }
     let recorders = [
         Some(boxed(states::StateRecorder::new(job))),
-        Some(boxed(measurements::MeasurementRecorder::new(chains.len()))),
+        Some(boxed(measurements::MeasurementRecorder::new(job, chains.len()))),
+        ladder::LadderRecorder::new(job, chains.len()).map(boxed),
         means::MeanRecorder::new(job, chains.clone()).map(boxed),
         free_energy::FreeEnergyRecorder::new(job, chains.clone()).map(boxed),
         trace::TraceRecorder::new(job, chains.clone(), start).map(boxed),

@@ -1,6 +1,6 @@
 //! When a group calls its recorders.
 
-use crate::engine::Pass;
+use crate::engine::{Archive, Pass};
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
 
@@ -13,6 +13,9 @@ pub trait Recorder<W>: Send {
 
     /// After the last sweep, which may come early.
     fn at_end(&mut self, _current: &mut GroupState<W>) {}
+
+    /// Saves or restores all that it holds before `at_end`.
+    fn archive(&mut self, archive: &mut Archive);
 
     /// Called for each group in turn, in the order of the chains.
     fn merge_into(self: Box<Self>, all: &mut Sampled);

@@ -1,6 +1,7 @@
 //! Each chain's final state, and its `samples`.
 
 use super::Recorder;
+use crate::engine::Archive;
 use crate::sample::group_state::GroupState;
 use crate::sample::job::Job;
 use crate::sample::word::Word;
@@ -40,6 +41,11 @@ impl<W: Word> Recorder<W> for StateRecorder {
         if current.job.simulation.stops_at_fixed_point() {
             self.kept.resize(current.job.simulation.samples, self.last.clone());
         }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        let blank = || States::empty(self.last.on.width());
+        archive.each(&mut self.kept, blank, |archive, states| states.archive(archive));
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Recorder;
-use crate::engine::{Pass, Start, UpdateMode};
+use crate::engine::{Archive, Pass, Start, UpdateMode};
 use crate::graph::{UnitKind, unit_value};
 use crate::model::LocalFields;
 use crate::sample::group_state::GroupState;
@@ -75,6 +75,17 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
                 energy,
             });
         }
+    }
+
+    fn archive(&mut self, archive: &mut Archive) {
+        archive.list(&mut self.values);
+        archive.value(&mut self.energy);
+        archive.each(&mut self.trace.updates, Update::default, |archive, update| {
+            let Update { sweep, unit, field, class_fields, old_value, value, delta_energy, energy } = update;
+            [sweep, unit].into_iter().for_each(|count| archive.count(count));
+            [field, old_value, value, delta_energy, energy].into_iter().for_each(|number| archive.value(number));
+            archive.list(class_fields);
+        });
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {

@@ -1,9 +1,10 @@
 //! Updates of one unit at a time, at the temperature of the schedule.
 
-use super::Transition;
-use crate::engine::{Chains, Measurement, Pass};
+use super::transition::{Transition, archive_chains};
+use crate::engine::{Archive, Chains, Measurement, Pass};
 use crate::graph::Dynamics;
 use crate::sample::job::Job;
+use crate::sample::word::Word;
 
 pub struct Local<'j, W> {
     pub job: &'j Job<'j>,
@@ -11,7 +12,7 @@ pub struct Local<'j, W> {
     pub chains: Box<dyn Chains<W> + 'j>,
 }
 
-impl<W> Transition<W> for Local<'_, W> {
+impl<W: Word> Transition<W> for Local<'_, W> {
     /// Mean field converges to a symmetric point while it is hot, and only noise moves it off once cooling has made that
     /// point a saddle. The last tenth of the schedule has no noise, so that it can converge.
     fn begin_sweep(&mut self, time: usize) {
@@ -34,6 +35,12 @@ impl<W> Transition<W> for Local<'_, W> {
 
     fn fault(&self) -> Option<&[f32]> {
         self.chains.fault()
+    }
+
+    fn archive(&mut self, archive: &mut Archive, with_chains: bool) {
+        if with_chains {
+            archive_chains(&mut *self.chains, self.job.graph.slots(), archive);
+        }
     }
 
     fn measure_in_place(&self) -> Option<Vec<Measurement>> {

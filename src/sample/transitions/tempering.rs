@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use super::{SwapCounts, Transition};
-use crate::engine::{Chains, Engine, Pass};
+use super::transition::{SwapCounts, Swaps, Transition, archive_chains};
+use crate::engine::{Archive, Chains, Engine, Pass};
 use crate::graph::{Cues, Dynamics, Ladder};
 use crate::random::Stream;
 use crate::sample::job::Job;
@@ -23,7 +23,9 @@ pub struct Tempering<'j, W> {
     swap_rngs: Vec<Stream>,
     scratch: Vec<W>,
     passes: usize,
-    swaps: Vec<SwapCounts>,
+    swaps: Swaps,
+    /// For each replica, how many ends of the ladder it has reached on its present round trip, which starts at the first.
+    ends_reached: Vec<u8>,
 }
 
 impl<'j, W: Word> Tempering<'j, W> {
@@ -47,10 +49,11 @@ impl<'j, W: Word> Tempering<'j, W> {
             engine,
             sets: (chains.start * rungs..end).step_by(W::LANES).map(set).collect(),
             ladders: (0..chains.len()).map(|chain| (chain * rungs..(chain + 1) * rungs).collect()).collect(),
+            ends_reached: (0..chains.len() * rungs).map(|replica| u8::from(replica % rungs == 0)).collect(),
             swap_rngs: chains.map(|chain| swap_key.stream(chain)).collect(),
             scratch: vec![W::OFF; job.graph.slots()],
             passes: 0,
-            swaps: vec![SwapCounts::default(); rungs - 1],
+            swaps: Swaps { counts: vec![SwapCounts::default(); rungs - 1], round_trips: 0 },
         };
         tempering.assign_temperatures();
         tempering
@@ -85,7 +88,7 @@ impl<'j, W: Word> Tempering<'j, W> {
             energies.extend(measured.iter().map(|measurement| measurement.energy));
         }
         for (ladder, rng) in self.ladders.iter_mut().zip(&mut self.swap_rngs) {
-            for (rung, counts) in self.swaps.iter_mut().enumerate().skip(first).step_by(2) {
+            for (rung, counts) in self.swaps.counts.iter_mut().enumerate().skip(first).step_by(2) {
                 let delta_beta = temperatures[rung + 1].recip() - temperatures[rung].recip();
                 counts.proposed += 1;
                 if rng.random::<f64>() < (delta_beta * (energies[ladder[rung + 1]] - energies[ladder[rung]])).exp() {
@@ -93,6 +96,9 @@ impl<'j, W: Word> Tempering<'j, W> {
                     counts.accepted += 1;
                 }
             }
+            self.swaps.round_trips += u64::from(std::mem::replace(&mut self.ends_reached[ladder[0]], 1) == 2);
+            let at_last = &mut self.ends_reached[ladder[ladder.len() - 1]];
+            *at_last = 2 * u8::from(*at_last > 0);
         }
         self.assign_temperatures();
     }
@@ -128,7 +134,33 @@ impl<W: Word> Transition<W> for Tempering<'_, W> {
         self.sets.iter().find_map(|set| set.fault())
     }
 
-    fn swaps(&self) -> Vec<SwapCounts> {
+    fn archive(&mut self, archive: &mut Archive, with_chains: bool) {
+        archive.list(&mut self.swaps.counts);
+        archive.value(&mut self.swaps.round_trips);
+        if with_chains {
+            archive.count(&mut self.passes);
+            archive.list(&mut self.ends_reached);
+            self.ladders.iter_mut().flatten().for_each(|replica| archive.count(replica));
+            self.swap_rngs.iter_mut().for_each(|rng| archive.stream(rng));
+            self.sets.iter_mut().for_each(|set| archive_chains(&mut **set, self.scratch.len(), archive));
+            self.assign_temperatures();
+        }
+    }
+
+    fn read_ladder(&mut self) -> Vec<W> {
+        let (slots, rungs) = (self.scratch.len(), self.job.temperatures.ladder.len());
+        let (mut sets, mut states) = (vec![W::OFF; self.sets.len() * slots], vec![W::OFF; rungs * slots]);
+        self.sets.iter().zip(sets.chunks_mut(slots)).for_each(|(set, words)| set.read(words));
+        for (chain, ladder) in self.ladders.iter().enumerate() {
+            for (words, replica) in states.chunks_mut(slots).zip(ladder) {
+                let sources = words.iter_mut().zip(&sets[replica / W::LANES * slots..]);
+                sources.for_each(|(word, source)| word.copy_lane(chain, source, replica % W::LANES));
+            }
+        }
+        states
+    }
+
+    fn swaps(&self) -> Swaps {
         self.swaps.clone()
     }
 }

@@ -1,6 +1,9 @@
 //! What a group asks of the rule that moves its chains.
 
-use crate::engine::{Measurement, Pass};
+use bytemuck::{Pod, Zeroable};
+
+use crate::engine::{Archive, Chains, Measurement, Pass};
+use crate::sample::word::Word;
 
 pub trait Transition<W>: Send {
     /// `time` is the sweep's position in the schedule, from 0.
@@ -18,15 +21,42 @@ pub trait Transition<W>: Send {
     }
 
     /// A feasible state whose energy is not finite, if one has been met.
-    fn fault(&self) -> Option<&[f32]>;
+    fn fault(&self) -> Option<&[f32]> {
+        None
+    }
 
-    /// The swaps between each pair of adjacent temperatures. Empty without tempering.
-    fn swaps(&self) -> Vec<SwapCounts> {
+    /// Saves or restores its results and, `with_chains`, all that it needs to go on.
+    fn archive(&mut self, archive: &mut Archive, with_chains: bool);
+
+    /// Under tempering, the states at each temperature in turn.
+    fn read_ladder(&mut self) -> Vec<W> {
         Vec::new()
+    }
+
+    fn swaps(&self) -> Swaps {
+        Swaps::default()
     }
 }
 
-#[derive(Clone, Copy, Default)]
+pub fn archive_chains<W: Word>(chains: &mut dyn Chains<W>, slots: usize, archive: &mut Archive) {
+    let mut states = vec![W::OFF; slots];
+    chains.read(&mut states);
+    archive.list(&mut states);
+    if archive.is_restoring() {
+        chains.write(&states);
+    }
+    chains.archive(archive);
+}
+
+#[derive(Clone, Default)]
+pub struct Swaps {
+    /// Between each pair of adjacent temperatures.
+    pub counts: Vec<SwapCounts>,
+    pub round_trips: u64,
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct SwapCounts {
     pub proposed: u64,
     pub accepted: u64,

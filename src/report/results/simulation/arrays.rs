@@ -16,8 +16,8 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
         }
     };
     let trace = |name, quantity: fn(&Measurement) -> f64| {
-        let shape = [chains, sampled.measurements[0].len()];
-        Array::of_f64(name, &shape, sampled.measurements.iter().flatten().map(quantity))
+        let shape = [chains, sampled.series.measurements[0].len()];
+        Array::of_f64(name, &shape, sampled.series.measurements.iter().flatten().map(quantity))
     };
     let by_row = |name, values: &'r [f64]| Array::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
     let mut arrays = vec![
@@ -26,6 +26,10 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
         trace("trace", |measurement| measurement.energy),
         trace("magnetization", |measurement| measurement.magnetization),
     ];
+    let overlaps = &sampled.series.overlaps;
+    if let Some(first) = overlaps.first() {
+        arrays.push(Array::of_f64("overlap", &[overlaps.len(), first.len()], overlaps.iter().flatten().copied()));
+    }
     if simulation.samples > 0 {
         arrays.push(states("samples", &[chains, sampled.samples.rows() / chains, units], &sampled.samples));
     }

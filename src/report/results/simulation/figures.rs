@@ -12,7 +12,10 @@ use crate::verify::Subsystem;
 use crate::wording::counted;
 
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
-    [states, animation, energy, histogram, swaps].iter().filter_map(|figure| figure(model, simulated)).collect()
+    [states, animation, energy, histogram, overlap, swaps]
+        .iter()
+        .filter_map(|figure| figure(model, simulated))
+        .collect()
 }
 
 /// Cue beside result where the layer has cues, and otherwise the final states.
@@ -81,7 +84,7 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
 
 fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
     const MAX_CHAINS: usize = 6;
-    let (chains, measured_at) = (&sampled.measurements, &sampled.measured_at);
+    let (chains, measured_at) = (&sampled.series.measurements, &sampled.measured_at);
     let start = |chain: usize| {
         sampled.start_energies.get(chain).filter(|_| !simulation.is_stationary()).map(|&energy| (0.0, energy))
     };
@@ -142,7 +145,7 @@ fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Sim
 }
 
 fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
-    let (is_stationary, chains) = (simulated.simulation.is_stationary(), &simulated.sampled.measurements);
+    let (is_stationary, chains) = (simulated.simulation.is_stationary(), &simulated.sampled.series.measurements);
     let counted = chains.iter().flat_map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] });
     let (energies, exact) = (counted.map(|state| state.energy), exact_distribution(model, simulated));
     energies.clone().nth(15)?;
@@ -168,6 +171,13 @@ fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
     let titles =
         if is_stationary { ["energy", "share of the samples"] } else { ["final energy", "share of the chains"] };
     Some(Figure::new("histogram.svg", caption, plot::draw(titles, &series, None)?))
+}
+
+fn overlap(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+    let pairs = sampled.series.overlaps.iter();
+    let overlaps = pairs.flat_map(|pair| if simulation.is_stationary() { pair } else { &pair[pair.len() - 1..] });
+    let svg = plot::histogram(["overlap q", "share of the samples"], overlaps.copied())?;
+    Some(Figure::new("overlap.svg", "P(q), the distribution of the overlap between two chains.", svg))
 }
 
 fn swaps(_: &Model, Simulated { sampled, .. }: &Simulated) -> Option<Figure> {

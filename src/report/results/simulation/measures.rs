@@ -49,8 +49,8 @@ pub fn lines(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated) -
 pub fn arrays<'r>(graph: &'r Graph, Simulated { sampled, .. }: &'r Simulated) -> impl Iterator<Item = Array<'r>> {
     let all = &sampled.statistics.measures;
     by_measure(graph, all).map(move |MeasureResults { measure, first, items }| {
-        let shape = [sampled.measured.len(), sampled.measured_at.len(), items.len()];
-        let measurements = sampled.measured.iter().flat_map(move |chain| chain.chunks(all.len().max(1)));
+        let shape = [sampled.series.measured.len(), sampled.measured_at.len(), items.len()];
+        let measurements = sampled.series.measured.iter().flat_map(move |chain| chain.chunks(all.len().max(1)));
         let values = measurements.flat_map(move |values| values[first..][..items.len()].iter().copied());
         Array::of_f64(&format!("measures/{}", measure.name), &shape[..2 + usize::from(measure.is_list)], values)
     })
@@ -68,8 +68,11 @@ pub fn figures(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated)
             return Some(Figure::new(&file, format!("The mean of each item of {name}, with its standard error."), svg));
         }
         let skipped = if is_stationary { 0 } else { sampled.measured_at.len() - 1 };
-        let values =
-            sampled.measured.iter().flat_map(|chain| chain.chunks(all.len()).skip(skipped).map(|values| values[first]));
+        let values = sampled
+            .series
+            .measured
+            .iter()
+            .flat_map(|chain| chain.chunks(all.len()).skip(skipped).map(|values| values[first]));
         let svg = plot::histogram([name, "share"], values.filter(|value| value.is_finite()))?;
         let states = if is_stationary { "the states that were sampled" } else { "the final states" };
         Some(Figure::new(&file, format!("The values of {name} in {states}."), svg))

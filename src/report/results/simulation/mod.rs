@@ -5,6 +5,7 @@ mod figures;
 mod measures;
 mod recall;
 mod record;
+mod statistics;
 mod text;
 mod text_pictures;
 mod warnings;
@@ -37,6 +38,16 @@ impl Report for SimulationReport<'_> {
 
     fn metrics(&self) -> Vec<Metric> {
         record::metrics(self.model, self.simulated)
+    }
+
+    fn ladder(&self) -> Vec<(f64, Vec<Metric>)> {
+        let metrics =
+            |temperature, level| statistics::metrics(self.model.graph(), level, Some(temperature), false, Vec::new());
+        self.simulated
+            .sampled
+            .by_temperature()
+            .map(|(temperature, level)| (temperature, metrics(temperature, level)))
+            .collect()
     }
 
     fn columns(&self) -> Vec<(String, f64)> {

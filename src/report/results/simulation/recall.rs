@@ -17,7 +17,7 @@ pub fn table(graph: &Graph, simulated: &Simulated) -> String {
     let has_cues = simulation.cues.given().next().is_some();
     let line = |(chain, recall): (usize, &Recall)| {
         let nearest = recall.nearest;
-        let energy = sampled.measurements[chain].last().map(|last| last.energy);
+        let energy = sampled.series.measurements[chain].last().map(|last| last.energy);
         [
             has_cues.then(|| (simulation.row_of(chain) + 1).to_string()),
             (simulation.chains_per_row > 1).then(|| (chain % simulation.chains_per_row + 1).to_string()),
@@ -74,7 +74,7 @@ pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec
             "overlap": recall.nearest.map(|(_, overlap)| overlap),
             "outcome": recall.verdict.map(outcome),
             "sweeps": sampled.convergence.get(chain).map_or(sampled.sweeps, |convergence| convergence.sweeps),
-            "energy": sampled.measurements[chain].last().map(|last| last.energy),
+            "energy": sampled.series.measurements[chain].last().map(|last| last.energy),
         }
     };
     recall.iter().enumerate().map(of_chain).collect()

@@ -59,6 +59,13 @@ fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
             ("Binder cumulant", statistics.binder),
         ]);
     }
+    if let Some(overlap) = statistics.overlap {
+        figures.extend([
+            ("mean absolute overlap", overlap.absolute),
+            ("  mean square", overlap.m2),
+            ("  Binder cumulant", overlap.binder),
+        ]);
+    }
     let line =
         |(title, figure): (&str, Estimate)| figure.mean.is_finite().then(|| row([title, &estimate_text(figure)]));
     let mut lines: Vec<_> = figures.into_iter().filter_map(line).collect();
@@ -100,6 +107,7 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
         let rates: Vec<String> = sampled.swap_rates.iter().map(|&rate| fixed(rate, 2).replace("NaN", "-")).collect();
         let titles = std::iter::once("swap rates").chain(std::iter::repeat(""));
         lines.extend(titles.zip(rates.chunks(16)).map(|(title, rates)| row([title, &rates.join(" ")])));
+        lines.push(row(["round trips", &grouped(sampled.round_trips)]));
     }
     lines.extend(
         sampled.stop.map(|stop| row(["stopped", if stop == Stop::Target { "at the target" } else { "by the clock" }])),
@@ -109,8 +117,8 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
     }
     let statistics = &sampled.statistics;
     let both = |figure: fn(Mixing) -> String| {
-        let all = statistics.mixing.into_iter().chain([statistics.worst_of_measures()]);
-        let moving = all.zip(["energy", "absolute magnetization", "the worst measure"]);
+        let all = statistics.mixing.into_iter().chain([statistics.worst_of_measures(), statistics.overlap_mixing()]);
+        let moving = all.zip(["energy", "absolute magnetization", "the worst measure", "overlap"]);
         let parts = moving.filter_map(|(mixing, name)| {
             Some(format!("{} for {name}", figure(mixing.filter(|mixing| !mixing.rhat.is_nan())?)))
         });

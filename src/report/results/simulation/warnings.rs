@@ -51,6 +51,11 @@ pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated
                  raise `replicas`, or bring `from` and `to` closer"
             )
         }
+        Warning::NoRoundTrips => {
+            "no replica went from the first temperature to the last and back, so the cold ones may \
+             not have mixed; raise `sweeps`"
+                .into()
+        }
         Warning::MissedTarget(target) => {
             let remedy = match sampled.stop {
                 _ if simulation.stops_at_fixed_point() => "`chains`",

@@ -1,0 +1,127 @@
+//! A `simulate` step's `chains.checkpoint`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::fingerprint::{Fingerprint, differences};
+use super::sealed;
+use super::write::write_file;
+use crate::model::Failure;
+use crate::plan::Plan;
+use crate::sample::ChainStore;
+
+pub const FILE: &str = "chains.checkpoint";
+const FORMAT: u32 = 1;
+
+/// The least time between two writes of the file. A group is kept twice as often.
+const MIN_INTERVAL: Duration = Duration::from_secs(2);
+/// A run goes on for this many times as long as it took to save.
+const PATIENCE: u32 = 150;
+/// The bytes that a disk takes in a second, for a write that is larger than any yet timed.
+const DISK_RATE: f64 = 5e8;
+
+#[derive(Serialize, Deserialize)]
+struct Content {
+    fingerprint: Fingerprint,
+    /// The plan's, which would otherwise follow the number of threads.
+    group_size: usize,
+    seconds: f64,
+    groups: BTreeMap<usize, ByteBuf>,
+}
+
+pub struct ChainFile {
+    path: PathBuf,
+    began: Instant,
+    elapsed: Duration,
+    state: Mutex<State>,
+}
+
+struct State {
+    content: Content,
+    bytes: usize,
+    last_write: Instant,
+    /// How long that took.
+    cost: Duration,
+}
+
+impl ChainFile {
+    /// With `is_resuming`, it takes up the file if there is one, and gives the plan its groups. It also returns the
+    /// reason, if there was a file that cannot be used.
+    pub fn open(path: PathBuf, run: &Fingerprint, plan: &mut Plan, is_resuming: bool) -> (Self, Option<String>) {
+        let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
+        let mut fingerprint = run.clone();
+        fingerprint.insert("the kernel".into(), format!("{} {}", plan.engine(), plan.costs.layout));
+        fingerprint.insert("the measuring intervals".into(), format!("{intervals:?}"));
+        let stored = if is_resuming { sealed::read::<Content>(&path, FORMAT) } else { Ok(None) };
+        let stored = stored.and_then(|stored| {
+            match stored.as_ref().map(|stored| differences(&stored.fingerprint, &fingerprint)) {
+                Some(parts) if !parts.is_empty() => {
+                    Err(format!("it is from a run that differs in {}", parts.join(", ")))
+                }
+                _ => Ok(stored),
+            }
+        });
+        let reason = stored.as_ref().err().cloned();
+        let fresh = Content { fingerprint, group_size: plan.group, seconds: 0.0, groups: BTreeMap::new() };
+        let (content, began) = (stored.ok().flatten().unwrap_or(fresh), Instant::now());
+        plan.group = content.group_size;
+        let (elapsed, bytes) =
+            (Duration::from_secs_f64(content.seconds), content.groups.values().map(|group| group.len()).sum());
+        let state = Mutex::new(State { content, bytes, last_write: began, cost: Duration::ZERO });
+        (Self { path, began, elapsed, state }, reason)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self, state: &mut State) -> Result<(), Failure> {
+        let began = Instant::now();
+        state.content.seconds = (self.elapsed + self.began.elapsed()).as_secs_f64();
+        write_file(&self.path, |out| sealed::write(out, FORMAT, &state.content)).map_err(Failure::Unsaved)?;
+        (state.last_write, state.cost) = (Instant::now(), began.elapsed());
+        Ok(())
+    }
+}
+
+impl State {
+    /// The time of running that one write is worth.
+    fn interval(&self) -> Duration {
+        MIN_INTERVAL.max(PATIENCE * self.cost.max(Duration::from_secs_f64(self.bytes as f64 / DISK_RATE)))
+    }
+}
+
+impl ChainStore for ChainFile {
+    fn resumed(&self, group: usize) -> Option<Vec<u8>> {
+        self.state().content.groups.get(&group).map(|bytes| bytes.to_vec())
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    fn interval(&self, cost: Duration) -> Duration {
+        (self.state().interval() / 2).max(2 * PATIENCE * cost)
+    }
+
+    fn keep(&self, group: usize, bytes: Vec<u8>) -> Result<(), Failure> {
+        let state = &mut *self.state();
+        state.bytes += bytes.len();
+        state.bytes -= state.content.groups.insert(group, bytes.into()).map_or(0, |earlier| earlier.len());
+        if state.last_write.elapsed() >= state.interval() { self.write(state) } else { Ok(()) }
+    }
+
+    /// A finished step is saved too, so that `--resume` passes over it, unless it is quick to run again.
+    fn close(&self, is_interrupted: bool) -> Result<(), Failure> {
+        let state = &mut *self.state();
+        let is_worthwhile = is_interrupted || self.began.elapsed() >= state.interval();
+        let written = if is_worthwhile && state.bytes > 0 { self.write(state) } else { Ok(()) };
+        (state.content.groups, state.bytes) = Default::default();
+        written
+    }
+}
