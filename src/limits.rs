@@ -24,6 +24,11 @@ pub const MAGNITUDE: f64 = 1e100;
 /// The size of a gaussian unit's value. Its square, summed over a layer, stays finite in f32.
 pub const GAUSSIAN_VALUE: f64 = 1e12;
 pub const CLASSES: usize = 10_000;
+/// The weight of a row.
+pub const ROW_WEIGHT: f64 = 1e15;
+/// `reweight` compares every two rows.
+pub const REWEIGHTED_ROWS: usize = 300_000;
+pub const RESTARTS: usize = 10_000;
 pub const PATH_BYTES: usize = 4096;
 pub const REPLICAS: usize = 10_000;
 /// The `keep` of `minimize`.

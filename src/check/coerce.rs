@@ -34,7 +34,7 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             Ok(number) => Value::Number(number),
             Err(help) => return refuse(Code::Range, &value, help),
         },
-        (Type::Choice(choices) | Type::Order(choices), Value::Text(text))
+        (Type::Choice(choices) | Type::ChoiceOrText(choices) | Type::Order(choices), Value::Text(text))
             if let Some(word) = choices.words().into_iter().find(|word| *word == text.text) =>
         {
             Value::Choice(word)
@@ -60,8 +60,11 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             collect_all(items.iter().map(|item| coerce(Type::Column, item.clone(), "each column", loader)))?.into(),
         ),
         (Type::Bool, Value::Bool(_))
-        | (Type::Text | Type::Column, Value::Text(_))
-        | (Type::Choice(_) | Type::Order(_) | Type::Start | Type::CountOrAuto(_), Value::Choice(_))
+        | (Type::Text | Type::ChoiceOrText(_) | Type::Column, Value::Text(_))
+        | (
+            Type::Choice(_) | Type::ChoiceOrText(_) | Type::Order(_) | Type::Start | Type::CountOrAuto(_),
+            Value::Choice(_),
+        )
         | (Type::Temperature, Value::Schedule(_))
         | (Type::Layer | Type::Sized, Value::Layer(_))
         | (Type::Connection, Value::Connection(_))

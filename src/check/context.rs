@@ -34,6 +34,7 @@ pub struct Context<'c> {
 pub struct WeightsMetadata {
     pub labels: Vec<String>,
     pub columns: Vec<String>,
+    pub alphabet: Option<Arc<str>>,
     pub scaling: Option<Arc<Scaling>>,
     /// False for bare arrays, as another tool writes them.
     pub is_described: bool,

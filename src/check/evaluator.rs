@@ -131,7 +131,7 @@ impl<'a> Evaluator<'a> {
     fn argument(&mut self, parameter: &Parameter, expr: &Expr) -> Option<Argument> {
         let words = match parameter.accepts {
             Type::GradientRule => return self.gradient_rule(expr),
-            Type::Choice(choices) | Type::Order(choices) => choices.words(),
+            Type::Choice(choices) | Type::ChoiceOrText(choices) | Type::Order(choices) => choices.words(),
             Type::Start => vec!["random"],
             Type::CountOrAuto(_) if !self.scope.has("auto") => vec!["auto"],
             _ => Vec::new(),
@@ -140,7 +140,9 @@ impl<'a> Evaluator<'a> {
             if let Some(word) = words.iter().find(|word| **word == name.text) {
                 return Some(Argument::Value(Located { value: Value::Choice(word), span: expr.span }));
             }
-            if matches!(parameter.accepts, Type::Choice(_) | Type::Order(_)) && !self.scope.has(&name.text) {
+            if matches!(parameter.accepts, Type::Choice(_) | Type::ChoiceOrText(_) | Type::Order(_))
+                && !self.scope.has(&name.text)
+            {
                 let message = format!("`{}` cannot be `{}` here", parameter.name, name.text);
                 let help = suggestion(&name.text, &words, "write");
                 return self.env.diagnostics.fail(Code::Argument, expr.span, message, help);

@@ -67,6 +67,7 @@ pub enum Type {
     Bool,
     Text,
     Choice(&'static dyn Words),
+    ChoiceOrText(&'static dyn Words),
     /// A choice, or a list of units.
     Order(&'static dyn Words),
     Shape,
@@ -141,11 +142,9 @@ impl Type {
             Self::Count(min) => return format!("a whole number, {min} or more"),
             Self::Bool => "`true` or `false`",
             Self::Text => "a string",
-            Self::Choice(choices) => return alternatives(choices.words().iter().map(|word| format!("`{word}`"))),
-            Self::Order(choices) => {
-                let words = choices.words().into_iter().map(|word| format!("`{word}`"));
-                return alternatives(words.chain(["a list of the units' numbers".into()]));
-            }
+            Self::Choice(choices) => return words_or(choices, None),
+            Self::ChoiceOrText(choices) => return words_or(choices, Some("a string")),
+            Self::Order(choices) => return words_or(choices, Some("a list of the units' numbers")),
             Self::Shape => "a number, or a list of numbers",
             Self::Column => "a name, or a number from 1",
             Self::Columns => "a list of names, or of numbers from 1",
@@ -168,4 +167,8 @@ impl Type {
         }
         .into()
     }
+}
+
+fn words_or(choices: &dyn Words, other: Option<&str>) -> String {
+    alternatives(choices.words().into_iter().map(|word| format!("`{word}`")).chain(other.map(String::from)))
 }

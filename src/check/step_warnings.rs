@@ -6,7 +6,9 @@ use crate::graph::{Action, Graph, Score, Step, Term};
 
 /// A classifier copies the model's weights when it starts, so it gains nothing from a later `learn` step.
 pub fn warn_of_early_backprop(steps: &[(Step, Option<Span>)], diagnostics: &Diagnostics) {
-    let is_generative = |(step, _): &(Step, _)| matches!(step.action, Action::Train(_) | Action::Layerwise(_));
+    let is_generative = |(step, _): &(Step, _)| {
+        matches!(step.action, Action::Train(_) | Action::Layerwise(_) | Action::Pseudolikelihood(_))
+    };
     for (step, span) in &steps[..steps.iter().position(is_generative).unwrap_or(0)] {
         if matches!(&step.action, Action::Backprop(backprop) if backprop.is_pretrained) {
             let message = "this classifier starts from the model's weights before they have been learned";
@@ -24,10 +26,10 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
     let mut has_classifier = false;
     for (step, span) in steps {
         match &step.action {
-            Action::Store(_) | Action::Train(_) | Action::Layerwise(_) => return,
+            Action::Store(_) | Action::Train(_) | Action::Layerwise(_) | Action::Pseudolikelihood(_) => return,
             Action::Backprop(_) => has_classifier = true,
             Action::Evaluate(evaluation) if has_classifier && evaluation.score == Score::Accuracy => {}
-            Action::Evaluate(_) | Action::Stability(_) => {
+            Action::Evaluate(_) | Action::Moments(_) | Action::Couplings(_) | Action::Stability(_) => {
                 let message = "this scores a model that has not learned, and whose weights are only the defaults";
                 let help = match has_classifier {
                     true => "`backprop` trains only its classifier; put a step such as `learn pcd` before this one",

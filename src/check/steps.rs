@@ -30,6 +30,10 @@ impl Rule {
         self == Self::Learn(LearnRule::Store(StorageRule::Hebbian))
     }
 
+    fn takes_rows(self) -> bool {
+        !matches!(self, Self::Simulate(_) | Self::Evaluate(EvaluateRule::Couplings))
+    }
+
     fn stores_patterns(self) -> bool {
         matches!(self, Self::Learn(LearnRule::Store(_)))
     }
@@ -61,7 +65,7 @@ impl PendingStep {
                 env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
             }
             Rule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
-            Rule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref()?, env),
+            Rule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref(), env),
             Rule::Simulate(sampler) => sampler.lower(&self.arguments, self.data.as_ref(), env),
         }
     }
@@ -105,7 +109,13 @@ impl<'a> Steps<'a> {
         };
         let data = data.map(|data| evaluator.evaluate_as(Type::Data, data, "on"));
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
-            self.pending.push(PendingStep { name, rule, arguments, data });
+            let (takes_rows, callee) = (rule.takes_rows(), arguments.callee);
+            let (span, message, help) = match &data {
+                None if takes_rows => (call.span, "needs rows", format!("write `{callee} on DATA`")),
+                Some(data) if !takes_rows => (data.span, "takes no rows", "remove `on` and what follows it".into()),
+                _ => return self.pending.push(PendingStep { name, rule, arguments, data }),
+            };
+            self.loader.diagnostics.emit(Code::Argument, span, format!("`{callee}` {message}"), help);
         }
     }
 
@@ -115,7 +125,7 @@ impl<'a> Steps<'a> {
         let need = |step: &PendingStep| match step.rule {
             Rule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
             Rule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
-            Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability) => None,
+            Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability | EvaluateRule::Moments) => None,
             Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
             Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
             Rule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),

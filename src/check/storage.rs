@@ -26,6 +26,7 @@ pub fn can_store_as_patterns(graph: &Graph, steps: &[PendingStep], loader: Loade
     let runs_on_patterns = |step: &PendingStep| match (step.rule, step.data.as_ref().map(|data| &data.value)) {
         (Rule::Learn(_), Some(Value::Data(data))) if step.rule.is_hebbian() => {
             data.shape(loader).is_some_and(|(patterns, _)| are_few(patterns))
+                && (data.known_shape.is_some() || data.rows(loader).is_some_and(|rows| rows.weights.is_none()))
         }
         (Rule::Learn(_), _) => false,
         (Rule::Evaluate(metric), _) => metric.runs_on_patterns(),

@@ -24,6 +24,10 @@ pub struct Dataset {
     /// Whether it came as an array with three axes, which may be chains x samples x units instead of pictures.
     pub has_three_axes: bool,
     pub labels: Option<Labels>,
+    /// How many rows each counts as, if not 1.
+    pub weights: Option<Arc<[f64]>>,
+    /// The letter of each class, if the rows are sequences.
+    pub alphabet: Option<Arc<str>>,
     /// The names of the columns. Empty without a header.
     pub names: Arc<[String]>,
     pub is_binarized: bool,
@@ -43,6 +47,8 @@ impl Dataset {
             picture: None,
             has_three_axes: false,
             labels: None,
+            weights: None,
+            alphabet: None,
             names: Arc::default(),
             is_binarized: false,
             scaling: None,
@@ -92,6 +98,10 @@ impl Dataset {
         self.width
     }
 
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> f64 {
         self.cells.get(row * self.width + column)
@@ -138,7 +148,7 @@ impl Dataset {
         }
         let mut cells = Cells::with_capacity(self.rows() * columns.len());
         (0..self.rows()).for_each(|row| columns.iter().for_each(|&column| cells.push(self.cell(row, column))));
-        Self { labels: self.labels, ..Self::new(cells, columns.len()) }
+        Self { labels: self.labels, weights: self.weights, ..Self::new(cells, columns.len()) }
     }
 
     /// The first cell that meets a condition, as "row 2, column 3", and its value.
@@ -154,15 +164,19 @@ impl Dataset {
         })
     }
 
-    /// A copy with new values, and the same width, labels and names.
+    /// A copy with new values, and the same width, labels, weights and names.
     pub fn with_values(&self, values: impl IntoIterator<Item = f64>) -> Self {
         Self {
-            cells: values.into_iter().collect(),
             labels: self.labels.clone(),
-            names: self.names.clone(),
-            scaling: self.scaling.clone(),
-            ..*self
+            weights: self.weights.clone(),
+            ..self.with_rows(values.into_iter().collect())
         }
+    }
+
+    /// Other rows with the same columns, and without labels or weights.
+    fn with_rows(&self, cells: Cells) -> Self {
+        let (names, scaling, alphabet) = (self.names.clone(), self.scaling.clone(), self.alphabet.clone());
+        Self { cells, names, scaling, alphabet, labels: None, weights: None, ..*self }
     }
 
     /// Selects rows by index, in the order given.
@@ -174,8 +188,8 @@ impl Dataset {
             Cells::Integer(cells) => Cells::Integer(copy(cells, rows.clone(), self.width)),
             Cells::Real(cells) => Cells::Real(copy(cells, rows.clone(), self.width)),
         };
-        let labels = self.labels.as_ref().map(|labels| labels.select_rows(rows));
-        Self { cells, labels, names: self.names.clone(), scaling: self.scaling.clone(), ..*self }
+        let weights = self.weights.as_ref().map(|weights| rows.clone().map(|row| weights[row]).collect());
+        Self { labels: self.labels.as_ref().map(|labels| labels.select_rows(rows)), weights, ..self.with_rows(cells) }
     }
 
     /// The same cells as an array of this shape. What belongs to a row or a column is kept only if the width is.
@@ -189,13 +203,16 @@ impl Dataset {
 
     /// Concatenates the rows of two data sets of the same width.
     pub fn concatenated(&self, other: &Self) -> Self {
+        let weights = [self, other].into_iter().flat_map(|part| (0..part.rows()).map(|row| part.weight(row)));
         Self {
+            weights: (self.weights.is_some() || other.weights.is_some()).then(|| weights.collect()),
+            alphabet: self.alphabet.clone().or(other.alphabet.clone()),
             picture: self.picture.or(other.picture),
             labels: Labels::joined([self, other].map(|part| (part.labels.as_ref(), part.rows()))),
             scaling: self.scaling.clone().filter(|_| self.scaling == other.scaling),
             is_binarized: self.is_binarized || other.is_binarized,
             has_mixed_codings: self.coding().is_ok() && other.coding().is_ok(),
-            ..self.with_values(self.values().chain(other.values()))
+            ..self.with_rows(self.values().chain(other.values()).collect())
         }
     }
 }

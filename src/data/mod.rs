@@ -1,5 +1,6 @@
 //! Rows of numbers and lists of edges, wherever they came from.
 
+mod alignment;
 mod cells;
 mod clauses;
 mod dataset;
@@ -11,7 +12,9 @@ mod scaling;
 mod source;
 mod states;
 mod synthetic;
+mod weights;
 
+pub use alignment::Alignment;
 pub use cells::Cells;
 pub use clauses::Clauses;
 pub use dataset::{Dataset, Scaling};

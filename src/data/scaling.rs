@@ -9,12 +9,12 @@ impl Scaling {
     pub fn of(data: &Dataset) -> Self {
         // Welford's running count, mean and sum of squares.
         let mut columns = vec![[0.0; 3]; data.width()];
-        for row in 0..data.rows() {
+        for (row, weight) in (0..data.rows()).map(|row| (row, data.weight(row))).filter(|(_, weight)| *weight > 0.0) {
             for ([count, mean, squares], cell) in columns.iter_mut().zip(data.row(row)).filter(|(_, x)| !x.is_nan()) {
                 let delta = cell - *mean;
-                *count += 1.0;
-                *mean += delta / *count;
-                *squares += delta * (cell - *mean);
+                *count += weight;
+                *mean += weight * delta / *count;
+                *squares += weight * delta * (cell - *mean);
             }
         }
         let sd = |&[count, _, squares]: &[f64; 3]| if squares > 0.0 { (squares / count).sqrt() } else { 1.0 };

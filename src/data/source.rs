@@ -1,8 +1,9 @@
 //! How the checker asks for files without knowing how they are read.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Clauses, DataError, Dataset, EdgeList};
+use super::{Alignment, Clauses, DataError, Dataset, EdgeList};
 
 pub trait Source {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError>;
@@ -13,6 +14,8 @@ pub trait Source {
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError>;
 
     fn clauses(&self, path: &Path) -> Result<Clauses, DataError>;
+
+    fn alignment(&self, path: &Path, alphabet: &Arc<str>) -> Result<Alignment, DataError>;
 }
 
 #[derive(Clone, Debug)]
@@ -40,12 +43,13 @@ pub struct TableOptions {
     pub columns: Option<Vec<Column>>,
     pub label_column: Option<Column>,
     pub label_file: Option<PathBuf>,
+    pub weight_column: Option<Column>,
 }
 
 impl TableOptions {
     /// The columns that the spec mentions.
     pub fn named_columns(&self) -> impl Iterator<Item = &Column> {
-        self.label_column.iter().chain(self.columns.iter().flatten())
+        self.label_column.iter().chain(&self.weight_column).chain(self.columns.iter().flatten())
     }
 }
 

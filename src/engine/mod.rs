@@ -7,6 +7,7 @@
 mod archive;
 pub mod batch;
 mod chains;
+mod classes;
 pub mod clusters;
 mod enumeration;
 pub mod formula;
@@ -19,12 +20,14 @@ mod math;
 mod measure;
 mod scale;
 mod segments;
+mod similarity;
 mod threshold;
 mod vector;
 mod xoshiro;
 
 pub use archive::Archive;
 pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode};
+pub use classes::ClassTable;
 pub use enumeration::{add_weights, fill_energies};
 pub use kernel::{AnyEngine, Costs, EngineKind, Grouping, Kernel, Workload};
 pub use kernels::KERNELS;
@@ -33,4 +36,5 @@ pub use kernels::factor_gaps;
 pub use kernels::reference::{Reference, flip_probability};
 pub use level::SimdLevel;
 pub use scale::has_exact_gaps;
+pub use similarity::similar_weights;
 pub use vector::{Strip, VALUE_LANES, Vector};

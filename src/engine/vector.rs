@@ -50,6 +50,16 @@ impl Strip {
     }
 
     #[inline(always)]
+    pub fn floats(&self) -> &[f32; 64] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub fn floats_mut(&mut self) -> &mut [f32; 64] {
+        bytemuck::cast_mut(self)
+    }
+
+    #[inline(always)]
     pub fn get(&self, position: usize) -> f32 {
         self.0[position / 16].0[position % 16]
     }

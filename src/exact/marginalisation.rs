@@ -61,9 +61,14 @@ impl Marginalisation {
         Self::new(graph, graph.modelled_layers())
     }
 
-    /// The sum over the layers that the data does not fill.
+    /// The sum over the layers that the data does not fill. Its work includes that of any unknown cells.
     pub fn of_rows(graph: &Graph, data: &Examples) -> Self {
-        Self::new(graph, (0..graph.layers.len()).filter(|&layer| !data.fills(layer)).collect())
+        let split = Self::new(graph, (0..graph.layers.len()).filter(|&layer| !data.fills(layer)).collect());
+        let work_per_state = match data.has_unknown {
+            true => data.completions(graph) * graph.slots() as f64,
+            false => split.work_per_state,
+        };
+        Self { work_per_state, ..split }
     }
 
     /// Whether this many sums would take more than `work`, and are not in closed form.

@@ -1,5 +1,6 @@
 //! Enumerates the states of some free layers, and sums out the other free layers in each state.
 
+use std::borrow::Cow;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
@@ -10,6 +11,7 @@ use super::marginalisation::Marginalisation;
 use crate::graph::{Layer, LayerId, UnitKind};
 use crate::model::{PairModel, sum_out, sum_out_two_valued};
 
+#[derive(Clone)]
 pub struct Marginaliser<'w> {
     pub columns: &'w WeightColumns<'w>,
     pub split: Marginalisation,
@@ -19,6 +21,7 @@ pub struct Marginaliser<'w> {
 }
 
 /// Coupled gaussians, whose covariance is (I - W)⁻¹. It is NaN if their energy is unbounded.
+#[derive(Clone)]
 pub struct Gaussians {
     pub slots: Vec<usize>,
     pub covariance: DMatrix<f64>,
@@ -56,6 +59,22 @@ impl<'w> Marginaliser<'w> {
         let digits = layers.flat_map(|(id, layer)| layer.units().map(move |unit| (id, layer.slots_of(unit)))).collect();
         let gaussians = split.has_coupled_gaussians.then(|| Gaussians::new(columns.model, &split));
         Self { columns, split, digits, gaussians }
+    }
+
+    /// The same sum, over these discrete units too.
+    pub fn also_over(&self, units: Vec<usize>) -> Cow<'_, Self> {
+        let (graph, mut wider) = (&self.columns.model.graph, Cow::Borrowed(self));
+        for unit in units {
+            let (id, wider) = (graph.layer_of(unit), wider.to_mut());
+            wider.digits.push((id, graph.layers[id].slots_of(unit)));
+            wider.split.states *= graph.layers[id].kind.states() as f64;
+        }
+        wider
+    }
+
+    /// Whether it sums over some unit of a layer.
+    pub(super) fn is_free(&self, layer: LayerId) -> bool {
+        self.split.summed.contains(&layer) || self.digits.iter().any(|(id, _)| *id == layer)
     }
 
     /// Splits the states into ranges that do not depend on the number of threads.

@@ -71,10 +71,9 @@ impl Marginaliser<'_> {
 
     /// Adds a multiple of the means of x_i and x_i x_j.
     pub fn add_moments(&self, clamped: &StateWithFields, factor: f64, sums: &mut Moments) {
-        let (model, split) = (self.columns.model, &self.split);
+        let model = self.columns.model;
         // If either slot is clamped, the mean of the product is the product of the means.
-        let is_free = |layer| split.summed.contains(&layer) || split.enumerated.contains(&layer);
-        let varies = |coupling: &Coupling| coupling.layers().into_iter().all(is_free);
+        let varies = |coupling: &Coupling| coupling.layers().into_iter().all(|layer| self.is_free(layer));
         let varying: Vec<&Coupling> = model.couplings.iter().filter(|coupling| varies(coupling)).collect();
         let ScaledSums { weight, moments: Moments { slots, products }, .. } =
             self.sum(clamped, model.slots(), &varying);

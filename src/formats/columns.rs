@@ -3,13 +3,15 @@
 use crate::data::{Column, DataError, TableOptions};
 use crate::wording::{counted, excerpt, suggestion};
 
-/// The columns that `columns` picks, or else all but the labels; and that of the labels.
+pub struct Chosen {
+    /// Those that `columns` picks, or else all but the labels and the weights.
+    pub cells: Vec<usize>,
+    pub label: Option<usize>,
+    pub weight: Option<usize>,
+}
+
 /// `names` is empty if the file has no header.
-pub fn chosen(
-    options: &TableOptions,
-    names: &[String],
-    width: usize,
-) -> Result<(Vec<usize>, Option<usize>), DataError> {
+pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<Chosen, DataError> {
     let find = |column: &Column| match column {
         Column::Number(number) if *number <= width => Ok(number - 1),
         Column::Number(number) => Err(DataError::new(
@@ -34,15 +36,16 @@ pub fn chosen(
         }
     };
     let label = options.label_column.as_ref().map(find).transpose()?;
-    let columns = match &options.columns {
+    let weight = options.weight_column.as_ref().map(find).transpose()?;
+    let cells = match &options.columns {
         Some(columns) => columns.iter().map(find).collect::<Result<Vec<_>, _>>()?,
-        None => (0..width).filter(|&column| Some(column) != label).collect(),
+        None => (0..width).filter(|&column| ![label, weight].contains(&Some(column))).collect(),
     };
-    if columns.is_empty() || label.is_some_and(|label| columns.contains(&label)) {
-        return Err(DataError::new(
-            "the labels' column is among those chosen, or is the only one",
-            "keep the labels apart from the cells",
-        ));
+    for (column, what) in [(label, "labels"), (weight, "weights")] {
+        if column.is_some_and(|column| cells.is_empty() || cells.contains(&column)) {
+            let message = format!("the {what}' column is among those chosen, or is the only one");
+            return Err(DataError::new(message, format!("keep the {what} apart from the cells")));
+        }
     }
-    Ok((columns, label))
+    Ok(Chosen { cells, label, weight })
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
 use super::text::{decode, decode_lossy};
-use super::{array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
+use super::{alignment, array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
 use crate::data::{
-    Clauses, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions,
+    Alignment, Clauses, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions,
 };
 use crate::limits::FILE_BYTES;
 use crate::wording;
@@ -73,9 +73,9 @@ impl Files {
 fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Dataset, DataError> {
     let Some(rows) = array::read(bytes) else { return table::read(&decode(bytes)?, options) };
     let mut rows = rows?;
-    let (chosen, label) = columns::chosen(options, &[], rows.width())?;
+    let columns::Chosen { cells, label, weight } = columns::chosen(options, &[], rows.width())?;
     rows.labels = label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
-    Ok(rows.select(&chosen))
+    Ok(weight.into_iter().try_fold(rows, Dataset::weighted_by)?.select(&cells))
 }
 
 fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
@@ -116,6 +116,10 @@ impl Source for Files {
 
     fn clauses(&self, path: &Path) -> Result<Clauses, DataError> {
         self.parse(path, |bytes| clauses::read(&decode_lossy(bytes)))
+    }
+
+    fn alignment(&self, path: &Path, alphabet: &Arc<str>) -> Result<Alignment, DataError> {
+        self.parse(path, |bytes| alignment::read(&decode_lossy(bytes), alphabet))
     }
 }
 

@@ -11,8 +11,10 @@ pub struct Layout {
     pub names: Vec<String>,
     /// The columns to keep, in order. The others may hold words.
     pub chosen: Vec<usize>,
+    /// Whether each column is read as numbers: those, and the weights.
     is_chosen: Vec<bool>,
     pub label: Option<usize>,
+    pub weight: Option<usize>,
     /// The byte at which the titles and the header are over.
     start: usize,
 }
@@ -45,14 +47,14 @@ impl Layout {
 
     fn under(header: Option<Header>, top: &Top, options: &TableOptions) -> Result<Self, DataError> {
         let Header { names, end } = header.unwrap_or(Header { names: Vec::new(), end: 0 });
-        let (mut chosen, label) = columns::chosen(options, &names, top.width)?;
+        let columns::Chosen { cells: mut chosen, label, weight } = columns::chosen(options, &names, top.width)?;
         let has_row_names = names.first().map_or_else(|| top.is_numbered_by_r(), String::is_empty);
         if has_row_names && options.columns.is_none() {
             chosen.retain(|&column| column > 0);
         }
         let mut is_chosen = vec![false; top.width];
-        chosen.iter().for_each(|&column| is_chosen[column] = true);
-        let mut layout = Self { width: top.width, names, chosen, is_chosen, label, start: end };
+        chosen.iter().chain(&weight).for_each(|&column| is_chosen[column] = true);
+        let mut layout = Self { width: top.width, names, chosen, is_chosen, label, weight, start: end };
         let below = top.leading.iter().filter(|line| line.above.len() >= end);
         layout.start = below.take_while(|line| layout.is_title(line, top)).last().map_or(end, end_of);
         Ok(layout)

@@ -1,5 +1,6 @@
 //! Reading and writing files, with one format in each module.
 
+pub mod alignment;
 mod array;
 mod cell;
 pub mod clauses;

@@ -99,7 +99,7 @@ impl Table {
     }
 
     fn finish(self, options: &TableOptions) -> Result<Dataset, DataError> {
-        let Layout { width, names, chosen, label, .. } = self.layout;
+        let Layout { width, names, chosen, label, weight, .. } = self.layout;
         if chosen.is_empty() || self.first_line == 0 {
             return Err(no_rows());
         }
@@ -109,7 +109,7 @@ impl Table {
         let kept: Vec<usize> =
             chosen.iter().copied().filter(|&column| options.columns.is_some() || !is_padding(column)).collect();
         let kept = if kept.is_empty() { &chosen } else { &kept };
-        let mut rows = Dataset::new(self.cells, width).select(kept);
+        let mut rows = weight.into_iter().try_fold(Dataset::new(self.cells, width), Dataset::weighted_by)?.select(kept);
         rows.names = kept.iter().filter_map(|&column| names.get(column).cloned()).collect();
         rows.labels = label.map(|_| labels::from_cells(&self.labels, self.decimal)).transpose()?;
         Ok(rows)

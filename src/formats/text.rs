@@ -18,7 +18,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DataError> {
     }
 }
 
-/// For specs and coupling files, where a malformed byte is harmless in a comment, and their parsers refuse it elsewhere.
+/// For files in which a malformed byte is harmless in a comment or a name, and whose parsers refuse it elsewhere.
 pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }

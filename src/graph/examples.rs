@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Graph, Layer, LayerId, UnitKind};
 use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
+use crate::statistics::Estimate;
 
 /// No base rate is nearer than this to 0 or 1.
 const MIN_BASE_RATE: f64 = 1e-7;
@@ -18,6 +19,10 @@ pub struct Examples {
     pub classes: Option<Arc<[u16]>>,
     /// Whether some value, other than an input, is a mean and not a state.
     pub has_means: bool,
+    /// Whether some cell of a visible layer is unknown.
+    pub has_unknown: bool,
+    /// How many rows each counts as, if not 1.
+    pub weights: Option<Arc<[f64]>>,
 }
 
 /// Where one layer's values come from.
@@ -31,7 +36,76 @@ pub enum LayerData {
     Means(Arc<[f32]>),
 }
 
+impl LayerData {
+    pub const UNKNOWN_CLASS: u16 = u16::MAX;
+}
+
 impl Examples {
+    /// The first rows, or all of them if there are fewer.
+    pub fn take(&self, count: usize) -> Self {
+        let count = count.min(self.count);
+        Self { count, weights: self.weights.as_ref().map(|weights| weights[..count].into()), ..self.clone() }
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The sum of the weights.
+    pub fn effective_rows(&self) -> f64 {
+        self.weights.as_ref().map_or(self.count as f64, |weights| weights.iter().sum())
+    }
+
+    /// The mean of one value for each row.
+    pub fn mean_of(&self, values: &[f64]) -> Estimate {
+        self.weights.as_ref().map_or_else(|| Estimate::of(values), |weights| Estimate::weighted(values, weights))
+    }
+
+    /// Rows at equal steps of the cumulative weight, whose plain mean estimates the weighted mean of all. It is unbiased
+    /// if `offset` is uniform from 0 to 1.
+    pub fn systematic_sample(&self, count: usize, offset: f64) -> Vec<usize> {
+        let (total, mut rows, mut cumulative) = (self.effective_rows(), Vec::new(), 0.0);
+        for row in 0..self.count {
+            cumulative += self.weight(row);
+            rows.resize(count.min((cumulative / total * count as f64 + offset) as usize), row);
+        }
+        rows
+    }
+
+    /// `unit` is numbered within the layer.
+    #[inline]
+    pub fn is_unknown(&self, graph: &Graph, id: LayerId, row: usize, unit: usize) -> bool {
+        match &self.layer_data[id] {
+            Some(LayerData::Columns { rows, first }) => rows.cell(row, first + unit).is_nan(),
+            Some(LayerData::Classes(classes)) => {
+                classes[row * graph.layers[id].size() + unit] == LayerData::UNKNOWN_CLASS
+            }
+            Some(LayerData::Means(_)) | None => false,
+        }
+    }
+
+    /// The units of a layer whose cells are unknown in a row, numbered within the layer.
+    pub fn unknown_in(&self, graph: &Graph, id: LayerId, row: usize) -> impl Iterator<Item = usize> {
+        let units = if self.has_unknown { graph.layers[id].size() } else { 0 };
+        (0..units).filter(move |&unit| self.is_unknown(graph, id, row, unit))
+    }
+
+    /// The same for every layer, numbered in the whole model.
+    pub fn unknown_units(&self, graph: &Graph, row: usize) -> Vec<usize> {
+        let layers = graph.layers.iter().enumerate();
+        layers.flat_map(|(id, layer)| self.unknown_in(graph, id, row).map(|unit| layer.start + unit)).collect()
+    }
+
+    /// The mean number of ways to fill in a row's unknown cells. It is infinite if a gaussian's is unknown.
+    pub fn completions(&self, graph: &Graph) -> f64 {
+        let states = |unit| match graph.kind_of(unit) {
+            UnitKind::Gaussian => f64::INFINITY,
+            kind => kind.states() as f64,
+        };
+        let of_row = |row| self.unknown_units(graph, row).into_iter().map(states).product::<f64>();
+        if self.has_unknown { (0..self.count).map(of_row).sum::<f64>() / self.count as f64 } else { 1.0 }
+    }
+
     pub fn fills(&self, layer: LayerId) -> bool {
         self.layer_data[layer].is_some()
     }
@@ -55,7 +129,7 @@ impl Examples {
         }
     }
 
-    /// Writes the values of a layer's slots in one row to `out`.
+    /// Writes the values of a layer's slots in one row to `out`. Those of an unknown cell are 0.
     #[inline]
     pub fn read(&self, graph: &Graph, id: LayerId, row: usize, out: &mut [f32]) {
         let layer = &graph.layers[id];
@@ -68,13 +142,15 @@ impl Examples {
                 }
             }
             Some(LayerData::Classes(classes)) => {
-                let (classes, slots) = (&classes[row * layer.size()..], layer.kind.slots());
-                let is_on = |slot: usize| usize::from(classes[slot / slots]) == slot % slots;
-                out.iter_mut().enumerate().for_each(|(slot, cell)| *cell = is_on(slot).into());
+                out.fill(0.0);
+                for (slots, &class) in out.chunks_mut(layer.kind.slots()).zip(&classes[row * layer.size()..]) {
+                    slots.get_mut(usize::from(class)).into_iter().for_each(|slot| *slot = 1.0);
+                }
             }
             Some(LayerData::Means(means)) => out.copy_from_slice(&means[row * layer.width()..][..out.len()]),
             None => out.fill(0.0),
         }
+        self.unknown_in(graph, id, row).for_each(|unit| out[unit * layer.kind.slots()] = 0.0);
         if layer.copies > 1 {
             out.iter_mut().for_each(|cell| *cell *= f32::from(layer.copies));
         }
@@ -86,7 +162,8 @@ impl Examples {
             if let (Some(LayerData::Columns { rows, first }), UnitKind::Gaussian | UnitKind::Permutation(_)) =
                 (&self.layer_data[id], layer.kind)
             {
-                return (0..layer.size()).map(|unit| f64::from(layer.copies) * rows.cell(row, first + unit)).collect();
+                let cells = (0..layer.size()).map(|unit| rows.cell(row, first + unit));
+                return cells.map(|cell| if cell.is_nan() { 0.0 } else { f64::from(layer.copies) * cell }).collect();
             }
             let mut values = vec![0.0; layer.width()];
             self.read(graph, id, row, &mut values);
@@ -108,17 +185,23 @@ impl Examples {
     pub fn base_rates(&self, graph: &Graph, id: LayerId) -> Vec<f32> {
         let layer = &graph.layers[id];
         let (mut sums, mut values) = (vec![0.0; layer.width()], vec![0.0; layer.width()]);
-        for row in 0..self.count {
+        let mut known = vec![self.effective_rows(); layer.size()];
+        for (row, weight) in (0..self.count).map(|row| (row, self.weight(row))) {
             self.read(graph, id, row, &mut values);
-            sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += f64::from(value));
+            sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += weight * f64::from(value));
+            self.unknown_in(graph, id, row).for_each(|unit| known[unit] -= weight);
         }
-        let (kind, rows) = (layer.kind, self.count as f64);
-        let rate = |sum: f64| {
+        let kind = layer.kind;
+        let rate = |(slot, sum): (usize, f64)| {
+            let rows = known[slot / kind.slots()].max(f64::MIN_POSITIVE);
             let on = (sum / f64::from(layer.copies) - rows * kind.low()) / kind.span();
             let states = kind.states() as f64;
-            if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) }
+            Self::clamp_rate(
+                kind,
+                if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) },
+            )
         };
-        sums.into_iter().map(|sum| Self::clamp_rate(kind, rate(sum))).collect()
+        sums.into_iter().enumerate().map(rate).collect()
     }
 
     pub fn clamp_rate(kind: UnitKind, rate: f64) -> f32 {

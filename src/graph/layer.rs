@@ -58,6 +58,11 @@ impl UnitKind {
         if self == Self::Spin { value.abs() == 1.0 } else { (0.0..self.states() as f64).contains(&value) }
     }
 
+    /// Whether an alphabet of this many letters has one for each of its states.
+    pub fn has_letters(self, letters: usize) -> bool {
+        matches!(self, Self::Spin | Self::Binary | Self::Categorical(_)) && self.states() == letters
+    }
+
     /// Whether its value counts towards the magnetisation.
     pub fn is_magnetic(self) -> bool {
         self.is_two_valued() || self == Self::Gaussian

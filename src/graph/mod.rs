@@ -23,7 +23,10 @@ pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
 pub use step::{Action, Dynamics, Minimization, Order, Rule, Simulation, Step};
-pub use training::{Backprop, Evaluation, GradientRule, Layerwise, Method, Score, Stage, Training};
+pub use training::{
+    Backprop, CouplingRanking, Evaluation, GradientRule, Layerwise, Method, MomentComparison, Pseudolikelihood, Score,
+    Stage, Training,
+};
 
 use formula::{Formulas, PairTerms};
 
@@ -39,6 +42,8 @@ pub struct Graph {
     pub labels: Vec<String>,
     /// The header of the first training rows that had one.
     pub columns: Vec<String>,
+    /// The letter of each state of the visible units, if they have learned from sequences.
+    pub alphabet: Option<Arc<str>>,
     pub storage: WeightStorage,
 }
 
@@ -124,6 +129,14 @@ impl Graph {
     /// The layers that a row of data fills.
     pub fn observed_layers(&self) -> Vec<LayerId> {
         self.layers_where(|layer| layer.role != Role::Hidden)
+    }
+
+    pub fn visible_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role == Role::Visible)
+    }
+
+    pub fn visible_slots(&self) -> usize {
+        self.visible_layers().into_iter().map(|layer| self.layers[layer].width()).sum()
     }
 
     pub fn hidden_layers(&self) -> Vec<LayerId> {

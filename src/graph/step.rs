@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Backprop, Cues, Evaluation, Graph, Ladder, Layerwise, Patterns, Schedule, Score, Temperature, Training, UnitKind,
+    Backprop, CouplingRanking, Cues, Evaluation, Graph, Ladder, Layerwise, MomentComparison, Patterns,
+    Pseudolikelihood, Schedule, Score, Temperature, Training, UnitKind,
 };
 use crate::bits::BitRows;
 
@@ -19,7 +20,10 @@ pub enum Action {
     Train(Box<Training>),
     Layerwise(Layerwise),
     Backprop(Box<Backprop>),
+    Pseudolikelihood(Pseudolikelihood),
     Evaluate(Evaluation),
+    Moments(MomentComparison),
+    Couplings(CouplingRanking),
     /// Asks whether these rows are fixed points.
     Stability(BitRows),
     Simulate(Box<Simulation>),
@@ -33,12 +37,19 @@ impl Action {
             Self::Train(training) => Some(training),
             Self::Layerwise(layerwise) => Some(&layerwise.stages[0].training),
             Self::Backprop(backprop) => Some(&backprop.training),
-            Self::Store(_) | Self::Evaluate(_) | Self::Stability(_) | Self::Simulate(_) | Self::Minimize(_) => None,
+            Self::Store(_)
+            | Self::Pseudolikelihood(_)
+            | Self::Evaluate(_)
+            | Self::Moments(_)
+            | Self::Couplings(_)
+            | Self::Stability(_)
+            | Self::Simulate(_)
+            | Self::Minimize(_) => None,
         }
     }
 
     pub fn is_learning(&self) -> bool {
-        matches!(self, Self::Store(_)) || self.training().is_some()
+        matches!(self, Self::Store(_) | Self::Pseudolikelihood(_)) || self.training().is_some()
     }
 
     /// The statement and the rule, as a spec writes them.
@@ -54,6 +65,9 @@ impl Action {
                 Score::Features => ("evaluate", "features"),
                 Score::Accuracy => ("evaluate", "accuracy"),
             },
+            Self::Pseudolikelihood(_) => ("learn", "pseudolikelihood"),
+            Self::Moments(_) => ("evaluate", "moments"),
+            Self::Couplings(_) => ("evaluate", "couplings"),
             Self::Stability(_) => ("evaluate", "stability"),
             Self::Simulate(simulation) => ("simulate", simulation.rule.name()),
             Self::Minimize(_) => ("simulate", "minimize"),

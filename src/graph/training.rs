@@ -45,9 +45,20 @@ pub struct Training {
     pub weight_decay: f64,
     pub is_adam: bool,
     pub is_centered: bool,
+    /// It stops once the chains' connected correlations have this Pearson correlation with the rows'.
+    pub until: Option<f64>,
+    /// It stops after this many points of the curve without a gain.
+    pub patience: Option<usize>,
+    /// Whether it ends on the weights of the curve's best point.
+    pub keeps_best: bool,
+    /// The number of runs, of which the best is kept.
+    pub restarts: usize,
 }
 
 impl Training {
+    /// The most points of a curve that `keep` or `patience` follows.
+    pub const FOLLOWED_POINTS: usize = 100;
+
     pub fn batches(&self) -> usize {
         self.data.count.div_ceil(self.batch)
     }
@@ -55,6 +66,34 @@ impl Training {
     pub fn updates(&self) -> usize {
         self.epochs.saturating_mul(self.batches())
     }
+
+    /// Roughly its work, in sweeps of one state.
+    pub fn sweeps(&self) -> f64 {
+        self.updates() as f64 * (self.k as f64 + 2.0) * self.batch as f64
+    }
+
+    /// Whether the curve decides when it stops, or what it keeps.
+    pub fn follows_curve(&self) -> bool {
+        self.until.is_some() || self.patience.is_some() || self.keeps_best
+    }
+
+    /// The number of persistent chains. `cd` has some only to measure `until`.
+    pub fn persistent_chains(&self) -> usize {
+        if self.rule == GradientRule::Pcd || self.until.is_some() { self.chains } else { 0 }
+    }
+
+    /// The name of a run's job, and so of its checkpoint's folder. Runs count from 0.
+    pub fn run_name(job: &str, run: usize) -> String {
+        if run == 0 { job.into() } else { format!("{job}/run-{}", run + 1) }
+    }
+}
+
+/// Maximises the mean over the rows of Σ_i log p(x_i | the rest), less l2/2 Σ w² and l1 Σ |w|.
+#[derive(Clone, Debug)]
+pub struct Pseudolikelihood {
+    pub data: Examples,
+    pub l2: f64,
+    pub l1: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -118,4 +157,29 @@ pub struct Evaluation {
     pub data: Examples,
     /// Whether mean field stands in for the sum over the units that a row does not fill.
     pub is_variational: bool,
+    /// Whether a likelihood is also estimated by reverse AIS.
+    pub is_bracketed: bool,
+}
+
+impl Evaluation {
+    /// With exact sums over the units that a row does not fill.
+    pub fn new(score: Score, data: Examples) -> Self {
+        Self { score, data, is_variational: false, is_bracketed: false }
+    }
+}
+
+/// Compares the connected correlations of fresh chains with those of some rows.
+#[derive(Clone, Debug)]
+pub struct MomentComparison {
+    pub data: Examples,
+    pub chains: usize,
+    /// If `None`, it is raised until the chains have mixed.
+    pub sweeps: Option<usize>,
+}
+
+/// Scores each pair of units by the strength of its coupling.
+#[derive(Clone, Copy, Debug)]
+pub struct CouplingRanking {
+    /// Only pairs whose numbers differ by this much or more are ranked.
+    pub separation: usize,
 }

@@ -128,7 +128,7 @@ proptest! {
     #[test]
     fn likelihoods_match_enumeration((model, training) in model_and_training(), kernels in levels()) {
         let score = |method, is_variational| {
-            let evaluation = Evaluation { score: Score::Likelihood(method), data: training.data.clone(), is_variational };
+            let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
             evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap()
         };
         let truth = listed_likelihood(&model, &training.data);
@@ -152,7 +152,7 @@ proptest! {
         let (graph, data) = (&model.graph, &training.data);
         let hidden: Vec<usize> = graph.hidden_layers().into_iter().flat_map(|layer| graph.layers[layer].slots()).collect();
         let features = |is_variational| {
-            let evaluation = Evaluation { score: Score::Features, data: data.clone(), is_variational };
+            let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Features, data.clone()) };
             evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
         };
         let (exact, mean_field, local_fields) = (features(false), features(true), model.local_fields());

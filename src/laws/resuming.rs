@@ -56,9 +56,7 @@ fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
         Action::Train(_) => train(&job, &mut model, history).map(|trained| vec![trained]),
         Action::Layerwise(layerwise) => pretrain(&job, layerwise, &mut model, history),
         Action::Backprop(backprop) => fine_tune(&job, backprop, &mut model, history).map(|trained| vec![trained]),
-        Action::Store(_) | Action::Evaluate(_) | Action::Stability(_) | Action::Simulate(_) | Action::Minimize(_) => {
-            unreachable!()
-        }
+        _ => unreachable!(),
     };
     let Ok(stages) = stages else { panic!("training failed") };
 
@@ -68,7 +66,7 @@ fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
         parameters.extend(layer.weights.iter().chain(&layer.biases).map(|&value| f64::from(value)));
     }
     let points = stages.iter().flat_map(|stage| &stage.curve);
-    let curves = points.flat_map(|point| [point.epoch as f64, point.likelihood].into_iter().chain(point.accuracy));
+    let curves = points.flat_map(|point| point.merits().into_iter().chain([point.epoch as f64]));
     (parameters.into_iter().map(f64::to_bits).collect(), curves.map(f64::to_bits).collect())
 }
 

@@ -2,11 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
-use super::trainer::Trained;
+use super::epoch::Epoch;
+use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
+use super::restarts::best_run;
+use super::trained::Trained;
 use super::unroll::initial_classifier;
 use crate::engine::batch::{BatchContext, Matrix, OptimizerState, RowRngs, SparseMatrix, StepSettings};
-use crate::graph::{Backprop, Examples, argmax};
+use crate::graph::{Backprop, Examples, Training, argmax};
 use crate::learn::network::{Dropout, Feedforward, LayerActivations};
 use crate::model::{Classifier, PairModel};
 use crate::observer::Unobserved;
@@ -18,6 +20,15 @@ const MAX_CURVE_ROWS: usize = 2000;
 
 /// Gives the model a new classifier, and leaves its weights as they were.
 pub fn fine_tune<E>(
+    job: &TrainingJob,
+    backprop: &Backprop,
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    best_run(job, model, |job, model| fine_tune_once(job, backprop, model, checkpoints))
+}
+
+fn fine_tune_once<E>(
     job: &TrainingJob,
     backprop: &Backprop,
     model: &mut PairModel,
@@ -132,29 +143,33 @@ impl Learner for BackpropTrainer<'_> {
         is_finite
     }
 
-    fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix)) {
+    fn for_each_parameter(&mut self, visit: Visitor) {
         for (layer, (weights, biases)) in self.network.weights.iter_mut().zip(&mut self.network.biases).enumerate() {
             visit(format!("weights.{layer}"), weights);
             visit(format!("biases.{layer}"), biases);
         }
-        self.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
         self.refresh_transposes();
     }
 
+    fn for_each_state(&mut self, visit: Visitor) {
+        self.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+    }
+
     fn curve_points(&self) -> usize {
-        CURVE_POINTS
+        if self.backprop.training.follows_curve() { Training::FOLLOWED_POINTS } else { CURVE_POINTS }
     }
 
     fn score(&mut self, epoch: usize) -> Epoch {
         let training = &self.backprop.training;
-        let some_rows = || Examples { count: training.data.count.min(MAX_CURVE_ROWS), ..training.data.clone() };
-        let data = training.validation.clone().unwrap_or_else(some_rows);
+        let data = training.validation.clone().unwrap_or_else(|| training.data.take(MAX_CURVE_ROWS));
         let probabilities = self.network.probabilities(&data, &Unobserved).unwrap_or_default();
-        let (mut likelihood, mut correct) = (0.0, 0.0);
-        for (row, probabilities) in probabilities.chunks(probabilities.len() / data.count).enumerate() {
-            likelihood += probabilities[class_of(&data, row)].ln();
-            correct += f64::from(argmax(probabilities) == class_of(&data, row));
-        }
-        Epoch { epoch, likelihood: likelihood / data.count as f64, accuracy: Some(correct / data.count as f64) }
+        let of_row = |(row, probabilities): (usize, &[f64])| {
+            (probabilities[class_of(&data, row)].ln(), f64::from(argmax(probabilities) == class_of(&data, row)))
+        };
+        let (log_ps, hits): (Vec<f64>, Vec<f64>) =
+            probabilities.chunks(probabilities.len() / data.count).enumerate().map(of_row).unzip();
+        let [likelihood, accuracy] =
+            [log_ps, hits].map(|values| Some(data.mean_of(&values).mean).filter(|mean| mean.is_finite()));
+        Epoch { epoch, likelihood, accuracy, ..Epoch::default() }
     }
 }

@@ -1,6 +1,9 @@
-//! Estimates the log-likelihood for the learning curve of a generative rule, within a budget of time.
+//! Chooses the figures of a generative rule's learning curve, and estimates them within a budget of time.
 
+use super::conditionals::ConditionalSample;
+use super::correlations::Correlations;
 use super::job::TrainingJob;
+use crate::engine::batch::{BatchContext, Matrix};
 use crate::exact::Marginalisation;
 use crate::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
 use crate::learn::evaluate::{baseline, entropy, evaluate};
@@ -10,7 +13,7 @@ use crate::observer::Unobserved;
 
 /// The most units that one exact point may visit, for a curve of 100 points and for one of 10.
 const CHEAP_WORK: f64 = 2e5;
-const AFFORDABLE_WORK: f64 = 2e8;
+pub const AFFORDABLE_WORK: f64 = 2e8;
 
 /// A short run of AIS. It tends to overstate the likelihood, but shows the trend.
 const AIS_CHAINS: usize = 32;
@@ -21,61 +24,104 @@ const TIME_FRACTION: f64 = 0.05;
 const MIN_BUDGET_CYCLES: f64 = 4e8;
 const MAX_CURVE_ROWS: usize = 1000;
 
-pub struct CurveEstimator {
-    pub method: Method,
+/// With `until`, the updates from one point to the next.
+const UNTIL_UPDATES: usize = 20;
+
+pub struct CurveEstimator<'t> {
     pub points: usize,
-    evaluation: Evaluation,
+    likelihood: Option<Evaluation>,
+    /// For the pseudo-likelihood, which stands in where the likelihood is not exact.
+    conditionals: Option<ConditionalSample<'t>>,
+    /// Those of the training rows, for `until`.
+    correlations: Option<Correlations>,
+    kernels: BatchContext,
 }
 
-fn exact_work(graph: &Graph, data: &Examples) -> f64 {
+pub fn exact_work(graph: &Graph, data: &Examples) -> f64 {
     Marginalisation::of_rows(graph, data).work(data.count)
         + (data.count * graph.slots()) as f64
         + Marginalisation::normalising_work(graph, data.count)
 }
 
-impl CurveEstimator {
-    pub fn choose(network: &Network, training: &Training) -> Option<Self> {
-        let (graph, has_validation) = (network.graph, training.validation.is_some());
-        let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
-        let work = exact_work(graph, &data);
-        let (method, points) = if data.has_means {
-            return None;
-        } else if work <= CHEAP_WORK {
-            (Method::Exact, 100)
-        } else if work <= AFFORDABLE_WORK / 10.0
-            || has_validation && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK
-        {
-            (Method::Exact, 10)
-        } else {
-            data.count = if has_validation { data.count } else { data.count.min(MAX_CURVE_ROWS) };
-            let (chains, steps) = if graph.is_conditional() { (4, AIS_STEPS / 20) } else { (AIS_CHAINS, AIS_STEPS) };
-            let sweeps = chains * steps * if graph.is_conditional() { data.count } else { 1 } + 20 * data.count;
-            let training_sweeps = training.updates() as f64 * ((training.k + 2) * training.batch) as f64;
-            let affordable =
-                (TIME_FRACTION * training_sweeps).max(MIN_BUDGET_CYCLES / network.sweep_cycles()) as usize / sweeps;
-            let points = if has_validation { 10 } else { affordable.min(10) };
-            if points < 2 {
-                return None;
-            }
-            (Method::Ais { chains, steps: Some(steps) }, points)
+/// How to find the likelihood, and for how many points, if it can be afforded.
+fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Evaluation, usize)> {
+    let (graph, has_validation) = (network.graph, training.validation.is_some());
+    let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
+    let work = exact_work(graph, &data);
+    let (method, points) = if data.has_means {
+        return None;
+    } else if work <= CHEAP_WORK {
+        (Method::Exact, 100)
+    } else if work <= AFFORDABLE_WORK / 10.0 && training.until.is_none() {
+        (Method::Exact, 10)
+    } else if data.has_unknown || training.follows_curve() {
+        return None;
+    } else if has_validation && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK {
+        (Method::Exact, 10)
+    } else {
+        data = if has_validation { data } else { data.take(MAX_CURVE_ROWS) };
+        let (chains, steps) = if graph.is_conditional() { (4, AIS_STEPS / 20) } else { (AIS_CHAINS, AIS_STEPS) };
+        let sweeps = chains * steps * if graph.is_conditional() { data.count } else { 1 } + 20 * data.count;
+        let affordable =
+            (TIME_FRACTION * training.sweeps()).max(MIN_BUDGET_CYCLES / network.sweep_cycles()) as usize / sweeps;
+        (Method::Ais { chains, steps: Some(steps) }, if has_validation { 10 } else { affordable.min(10) })
+    };
+    let is_variational =
+        !data.has_unknown && Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
+    (points >= 2).then(|| (Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), data) }, points))
+}
+
+impl<'t> CurveEstimator<'t> {
+    pub fn choose(network: &Network, training: &'t Training, kernels: BatchContext) -> Self {
+        let (likelihood, points) = affordable_likelihood(network, training).unzip();
+        let points = match training.until {
+            Some(_) => training.updates().div_ceil(UNTIL_UPDATES),
+            None if training.follows_curve() => Training::FOLLOWED_POINTS,
+            None => points.unwrap_or(10),
         };
-        let is_variational = Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
-        Some(Self { method, points, evaluation: Evaluation { score: Score::Likelihood(method), data, is_variational } })
+        let is_exact =
+            likelihood.as_ref().is_some_and(|evaluation| evaluation.score == Score::Likelihood(Method::Exact));
+        let is_needed = !is_exact && (training.until.is_none() || training.validation.is_some());
+        let conditionals = is_needed.then(|| ConditionalSample::new(network, training, points.min(training.epochs)));
+        let correlations = training.until.map(|_| Correlations::of_rows(network.graph, &training.data, kernels));
+        Self { points, likelihood, conditionals, correlations, kernels }
+    }
+
+    pub fn method(&self) -> Option<Method> {
+        if let Score::Likelihood(method) = self.likelihood.as_ref()?.score { Some(method) } else { None }
     }
 
     pub fn is_bound(&self) -> bool {
-        self.evaluation.is_variational
+        self.likelihood.as_ref().is_some_and(|evaluation| evaluation.is_variational)
     }
 
     /// The log-likelihood of independent units, if `last` is far below it.
     pub fn unreached_baseline(&self, model: &PairModel, last: f64) -> Option<f64> {
-        Some(baseline(model, &self.evaluation.data))
+        Some(baseline(model, &self.likelihood.as_ref()?.data))
             .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
     }
 
-    pub fn score(&self, job: &TrainingJob, model: &PairModel) -> f64 {
-        score(job, model, &self.evaluation)
+    /// It copies the network's weights to `model`.
+    pub fn likelihood(&self, job: &TrainingJob, network: &Network, model: &mut PairModel) -> Option<f64> {
+        let evaluation = self.likelihood.as_ref()?;
+        network.write_to(model);
+        finite(score(job, model, evaluation))
     }
+
+    /// Mean field starts from `initial_means`.
+    pub fn pseudolikelihood(&self, network: &Network, initial_means: &[Matrix]) -> Option<f64> {
+        finite(self.conditionals.as_ref()?.pseudolikelihood(network, initial_means, self.kernels))
+    }
+
+    /// `chains` gives the states of each visible layer.
+    pub fn pearson(&self, network: &Network, chains: impl FnOnce() -> Vec<Matrix>) -> Option<f64> {
+        let of_rows = self.correlations.as_ref()?;
+        finite(Correlations::of_layers(network.graph, &chains(), self.kernels).agreement_with(of_rows).pearson)
+    }
+}
+
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
 }
 
 fn score(job: &TrainingJob, model: &PairModel, evaluation: &Evaluation) -> f64 {
@@ -88,9 +134,11 @@ pub fn divergence(job: &TrainingJob, model: &PairModel) -> Option<f64> {
     let (graph, data) = (&model.graph, &job.training.data);
     let is_discrete =
         |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
-    let is_defined =
-        !data.has_means && data.filled_layers().into_iter().all(is_discrete) && graph.layers[0].copies == 1;
-    let evaluation = Evaluation { score: Score::Likelihood(Method::Exact), data: data.clone(), is_variational: false };
+    let is_defined = !data.has_means
+        && !data.has_unknown
+        && data.filled_layers().into_iter().all(is_discrete)
+        && graph.layers[0].copies == 1;
+    let evaluation = Evaluation::new(Score::Likelihood(Method::Exact), data.clone());
     (is_defined && exact_work(graph, data) <= AFFORDABLE_WORK)
         .then(|| -entropy(graph, data) - score(job, model, &evaluation))
 }

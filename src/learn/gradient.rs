@@ -8,6 +8,7 @@ use crate::exact::{Marginalisation, Marginaliser, Moments, WeightColumns};
 use crate::graph::{Examples, LayerId};
 use crate::learn::network::{Layout, Network, Particles, by_layer};
 use crate::model::PairModel;
+use crate::random::Key;
 
 pub struct Gradient {
     /// <x_i x_j>_data - <x_i x_j>_model, laid out as each block of weights is.
@@ -16,6 +17,25 @@ pub struct Gradient {
     pub biases: Vec<Matrix>,
     /// <x_i>_data, from which centring takes its offsets.
     pub data_means: Vec<Matrix>,
+}
+
+/// Estimates the gradient for `cd` and `pcd`, and holds their persistent chains.
+pub trait Sampler {
+    /// Mean field starts from `initial_means`.
+    fn estimate(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        initial_means: &[Matrix],
+        key: Key,
+        gradient: &mut Gradient,
+    );
+
+    /// Visits each layer that the chains keep, as chains x slots. `visit` may overwrite it.
+    fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix));
+
+    /// The chains' states in each visible layer.
+    fn states(&self, network: &Network, key: Key) -> Vec<Matrix>;
 }
 
 /// One thread's part of the particles of the positive or the negative phase.
@@ -55,30 +75,7 @@ impl Gradient {
 
     /// `model` must have the same weights as `network`.
     pub fn exact(network: &Network, model: &PairModel, data: &Examples, rows: &[usize]) -> Self {
-        const MAX_PARTS: usize = 16;
-        const MIN_PART_ROWS: usize = 10;
-        let (graph, columns, scale) = (network.graph, WeightColumns::new(model), 1.0 / rows.len() as f64);
-        let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
-            .map(|split| Marginaliser::new(&columns, split));
-        let part = |rows: &[usize]| {
-            let mut gradient = Moments::zeros(model);
-            let states: Vec<Vec<f64>> = rows.iter().map(|&row| data.state(graph, row)).collect();
-            states.iter().for_each(|state| given_row.add_moments(&columns.state(state), scale, &mut gradient));
-            let data_means = gradient.slots.clone();
-            for state in states.into_iter().filter(|_| graph.is_conditional()) {
-                given_inputs.add_moments(&columns.state(&graph.inputs_of(state)), -scale, &mut gradient);
-            }
-            (gradient, data_means)
-        };
-        let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MAX_PARTS).max(MIN_PART_ROWS)).map(part).collect();
-        let joined = parts.into_iter().reduce(|(mut gradient, data_means), (more, more_means)| {
-            gradient.add(1.0, &more);
-            (gradient, data_means.iter().zip(more_means).map(|(sum, term)| sum + term).collect())
-        });
-        let (mut gradient, data_means) = joined.expect("a batch has a row");
-        if !graph.is_conditional() {
-            given_inputs.add_moments(&columns.state(&vec![0.0; graph.slots()]), -1.0, &mut gradient);
-        }
+        let (graph, (gradient, data_means)) = (network.graph, exact_moments(model, data, rows));
         let weights =
             network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
         let (biases, data_means) = (by_layer(graph, &gradient.slots), by_layer(graph, &data_means));
@@ -112,4 +109,39 @@ impl Gradient {
             negative.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), gradient));
         }
     }
+}
+
+/// The gradient in f64, and the mean of each slot under the data.
+pub fn exact_moments(model: &PairModel, data: &Examples, rows: &[usize]) -> (Moments, Vec<f64>) {
+    const MAX_PARTS: usize = 16;
+    const MIN_PART_ROWS: usize = 10;
+    let (graph, columns) = (&*model.graph, WeightColumns::new(model));
+    let scale = data.count as f64 / data.effective_rows() / rows.len() as f64;
+    let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
+        .map(|split| Marginaliser::new(&columns, split));
+    let part = |rows: &[usize]| {
+        let mut gradient = Moments::zeros(model);
+        let states: Vec<(usize, Vec<f64>)> = rows.iter().map(|&row| (row, data.state(graph, row))).collect();
+        for (row, state) in &states {
+            let given_row = given_row.also_over(data.unknown_units(graph, *row));
+            given_row.add_moments(&columns.state(state), scale * data.weight(*row), &mut gradient);
+        }
+        let data_means = gradient.slots.clone();
+        for (row, state) in states.into_iter().filter(|_| graph.is_conditional()) {
+            given_inputs.add_moments(&columns.state(&graph.inputs_of(state)), -scale * data.weight(row), &mut gradient);
+        }
+        (gradient, data_means)
+    };
+    let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MAX_PARTS).max(MIN_PART_ROWS)).map(part).collect();
+    let joined = parts.into_iter().reduce(|(mut gradient, data_means), (more, more_means)| {
+        gradient.add(1.0, &more);
+        (gradient, data_means.iter().zip(more_means).map(|(sum, term)| sum + term).collect())
+    });
+    let (mut gradient, data_means) = joined.expect("a batch has a row");
+    if !graph.is_conditional() {
+        let share =
+            data.weights.as_ref().map_or(1.0, |weights| scale * rows.iter().map(|&row| weights[row]).sum::<f64>());
+        given_inputs.add_moments(&columns.state(&vec![0.0; graph.slots()]), -share, &mut gradient);
+    }
+    (gradient, data_means)
 }

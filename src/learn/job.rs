@@ -3,34 +3,29 @@
 //! The random draws of an update depend only on the seed and its number, so a [`Snapshot`] taken between any two
 //! updates is enough to resume from.
 
+use rand::RngExt;
 use rand::seq::SliceRandom;
-use serde::{Deserialize, Serialize};
 
+use super::epoch::{EarlyStop, Epoch, best_point};
 use crate::engine::SimdLevel;
 use crate::engine::batch::Matrix;
-use crate::graph::Training;
+use crate::graph::{GradientRule, Training};
 use crate::model::PairModel;
 use crate::observer::{Interrupted, Observer};
 use crate::random::Key;
 use crate::wording::fixed;
 
-/// A point of the learning curve, from the validation rows or else from the training rows.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Epoch {
-    /// From 1.
-    pub epoch: usize,
-    /// The mean log p of the rows or, for a classifier, of their labels.
-    pub likelihood: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub accuracy: Option<f64>,
-}
+/// Arrays in row-major order, by name.
+type Arrays = Vec<(String, Vec<f32>)>;
+
+/// Comes before the names of the parameters at the curve's best point.
+const BEST: &str = "best.";
 
 #[derive(Clone)]
 pub struct Snapshot {
     /// How many updates are done.
     pub updates: usize,
-    /// Row-major, by name.
-    pub arrays: Vec<(String, Vec<f32>)>,
+    pub arrays: Arrays,
 }
 
 #[derive(Clone)]
@@ -73,12 +68,17 @@ impl<E> From<Interrupted> for TrainingError<E> {
     }
 }
 
+pub type Visitor<'v> = &'v mut dyn FnMut(String, &mut Matrix);
+
 pub trait Learner {
     /// Takes one step on a batch of rows. `update` counts from 0. Returns whether every parameter is still finite.
     fn update(&mut self, rows: &[usize], update: usize) -> bool;
 
-    /// Visits every array that training changes, with its name in a checkpoint. `visit` may overwrite it.
-    fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix));
+    /// Visits the weights and biases, with their names in a checkpoint. `visit` may overwrite them.
+    fn for_each_parameter(&mut self, visit: Visitor);
+
+    /// The same for every other array that training changes.
+    fn for_each_state(&mut self, visit: Visitor);
 
     /// The most points that the learning curve can afford.
     fn curve_points(&self) -> usize;
@@ -104,19 +104,26 @@ impl TrainingJob<'_> {
         checkpoints: &mut dyn CheckpointStore<E>,
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
         let (training, batches) = (self.training, self.training.batches());
-        let (first, mut curve) = match resumed {
-            Some(Checkpoint { snapshot, curve }) => {
-                (restore(learner, &snapshot).map_err(TrainingError::MissingArray)?, curve)
+        let (first, mut curve, mut best) = match resumed {
+            Some(Checkpoint { snapshot: Snapshot { updates, arrays }, curve }) => {
+                restore(&arrays, |visit| learner.for_each_parameter(visit))?;
+                restore(&arrays, |visit| learner.for_each_state(visit))?;
+                let best =
+                    arrays.into_iter().filter_map(|(name, values)| Some((name.strip_prefix(BEST)?.into(), values)));
+                (updates, curve, best.collect())
             }
-            None => (0, Vec::new()),
+            None => (0, Vec::new(), Arrays::new()),
         };
-        let mut order = Vec::new();
+        let (mut order, interval) = (Vec::new(), training.epochs.div_ceil(learner.curve_points()));
+        let mut is_done = first >= training.updates() || EarlyStop::after(&curve, training).is_some();
         self.observer.begin(self.name, training.updates().saturating_sub(first) as u64);
-        for update in first..training.updates() {
+        for update in first.. {
+            if is_done {
+                break;
+            }
             let (epoch, batch) = (update / batches + 1, update % batches);
             if batch == 0 || update == first {
-                order = (0..training.data.count).collect();
-                order.shuffle(&mut self.key.child("rows").stream(epoch));
+                order = self.order_of_rows(epoch);
                 self.describe(epoch, curve.last());
             }
             // Batches differ in size by at most one row, so that a small remainder never gets a whole update.
@@ -124,14 +131,19 @@ impl TrainingJob<'_> {
             if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update) {
                 return Err(TrainingError::Diverged { epoch });
             }
-            let is_point =
-                |points| points > 0 && (training.epochs - epoch).is_multiple_of(training.epochs.div_ceil(points));
-            if batch + 1 == batches && is_point(learner.curve_points()) {
-                curve.extend(Some(learner.score(epoch)).filter(|point| point.likelihood.is_finite()));
+            if batch + 1 == batches && (training.epochs - epoch).is_multiple_of(interval) {
+                curve.extend(Some(learner.score(epoch)).filter(|point| !point.merits().is_empty()));
+                if training.keeps_best && best_point(&curve).is_some_and(|best| curve[best].epoch == epoch) {
+                    best = copies(|visit| learner.for_each_parameter(visit));
+                }
+                is_done = epoch == training.epochs || EarlyStop::after(&curve, training).is_some();
+            }
+            if is_done && !best.is_empty() {
+                restore(&best, |visit| learner.for_each_parameter(visit))?;
             }
             let progress = self.observer.advance(1);
-            if progress.is_err() || checkpoints.is_due() || update + 1 == training.updates() {
-                let mut take = || Checkpoint { snapshot: snapshot(learner, update + 1), curve: curve.clone() };
+            if progress.is_err() || checkpoints.is_due() || is_done {
+                let mut take = || Checkpoint { snapshot: snapshot(learner, &best, update + 1), curve: curve.clone() };
                 checkpoints.save(&mut take).map_err(TrainingError::CheckpointStore)?;
             }
             progress?;
@@ -140,30 +152,49 @@ impl TrainingJob<'_> {
         Ok(curve)
     }
 
+    /// The sampled rules draw rows in proportion to their weights, so that no heavy row makes one update too large.
+    fn order_of_rows(&self, epoch: usize) -> Vec<usize> {
+        let (data, mut stream) = (&self.training.data, self.key.child("rows").stream(epoch));
+        let mut order = match data.weights.is_some() && self.training.rule != GradientRule::Exact {
+            true => data.systematic_sample(data.count, stream.random()),
+            false => (0..data.count).collect(),
+        };
+        order.shuffle(&mut stream);
+        order
+    }
+
     fn describe(&self, epoch: usize, last: Option<&Epoch>) {
-        let figure = match last {
-            Some(Epoch { accuracy: Some(accuracy), .. }) => format!(", accuracy {:.2}%", 100.0 * accuracy),
-            Some(last) => format!(", log p {}", fixed(last.likelihood, 2)),
-            None => String::new(),
+        let figure = match last.copied().unwrap_or_default() {
+            Epoch { accuracy: Some(accuracy), .. } => format!(", accuracy {:.2}%", 100.0 * accuracy),
+            Epoch { pearson: Some(pearson), .. } => format!(", Pearson {}", fixed(pearson, 3)),
+            Epoch { likelihood: Some(likelihood), .. } => format!(", log p {}", fixed(likelihood, 2)),
+            Epoch { pseudolikelihood: Some(pseudo), .. } => format!(", pseudo-likelihood {}", fixed(pseudo, 2)),
+            _ => String::new(),
         };
         self.observer.describe(&format!("{}: epoch {epoch} of {}{figure}", self.name, self.training.epochs));
     }
 }
 
-fn snapshot(learner: &mut impl Learner, updates: usize) -> Snapshot {
-    let mut arrays = Vec::new();
-    learner.for_each_array(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
+fn snapshot(learner: &mut impl Learner, best: &Arrays, updates: usize) -> Snapshot {
+    let mut arrays = copies(|visit| learner.for_each_parameter(visit));
+    arrays.extend(copies(|visit| learner.for_each_state(visit)));
+    arrays.extend(best.iter().map(|(name, values)| (format!("{BEST}{name}"), values.clone())));
     Snapshot { updates, arrays }
 }
 
-/// Returns the number of updates done, or the name of an array that is missing or has another size.
-fn restore(learner: &mut impl Learner, snapshot: &Snapshot) -> Result<usize, String> {
-    let mut result = Ok(snapshot.updates);
-    learner.for_each_array(&mut |name, matrix| match snapshot.arrays.iter().find(|(stored, _)| *stored == name) {
+fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
+    let mut arrays = Vec::new();
+    for_each(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
+    arrays
+}
+
+fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
+    let mut result = Ok(());
+    for_each(&mut |name, matrix| match arrays.iter().find(|(stored, _)| *stored == name) {
         Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {
             *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().copied());
         }
-        _ => result = Err(name),
+        _ => result = Err(TrainingError::MissingArray(name)),
     });
     result
 }

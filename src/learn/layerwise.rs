@@ -9,7 +9,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::job::{CheckpointStore, TrainingError, TrainingJob};
-use super::trainer::{Trained, start_from_base_rates, train};
+use super::phases::MIN_INFERENCE_SWEEPS;
+use super::trained::Trained;
+use super::trainer::{start_from_base_rates, train};
 use crate::engine::batch::{BatchContext, RowRngs};
 use crate::graph::{Examples, LayerData, Layerwise, Role, Stage, Training};
 use crate::learn::network::{Network, Particles};
@@ -79,7 +81,9 @@ fn stage_rows(stage: &Stage, whole: &Examples, from_below: Option<LayerData>, ar
     };
     let has_means = from_below.is_some() && are_means || (0..sources.len()).any(is_mean);
     sources[0] = from_below.or(sources[0].take());
-    Examples { count: whole.count, layer_data: sources, classes: None, has_means }
+    let mut rows = Examples { layer_data: sources, classes: None, has_means, ..whole.clone() };
+    rows.has_unknown &= (0..rows.count).any(|row| !rows.unknown_units(&stage.rbm, row).is_empty());
+    rows
 }
 
 /// The stage's RBM, with the weights that the model has so far.
@@ -125,9 +129,12 @@ fn propagate_up(rbm: &PairModel, data: &Examples, kernels: BatchContext, key: Op
     let mut values: Arc<[f32]> = std::iter::repeat_n(0.0, data.count * layer.width()).collect();
     let cells = Arc::get_mut(&mut values).expect("nothing shares it yet");
     cells.par_chunks_mut(BATCH * layer.width()).enumerate().for_each(|(batch, cells)| {
-        let rows = batch * BATCH..data.count.min((batch + 1) * BATCH);
-        let mut particles = Particles::clamped(&rbm.graph, data, &rows.clone().collect::<Vec<_>>(), kernels);
-        particles.gibbs_update(&network, hidden, &mut RowRngs::new(key.unwrap_or(Key::from_seed(0)).stream(0), rows));
+        let range = batch * BATCH..data.count.min((batch + 1) * BATCH);
+        let (rows, stream) = (range.clone().collect::<Vec<_>>(), key.unwrap_or(Key::from_seed(0)).stream(0));
+        let (mut particles, mut rngs) =
+            (Particles::clamped(&rbm.graph, data, &rows, kernels), RowRngs::new(stream, range));
+        particles.sample_unknown(&network, data, &rows, MIN_INFERENCE_SWEEPS, &mut rngs);
+        particles.gibbs_update(&network, hidden, &mut rngs);
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };
         cells.iter_mut().zip(result.values()).for_each(|(cell, value)| *cell = value);
     });

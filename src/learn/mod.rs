@@ -1,22 +1,36 @@
 //! Learning rules, and the scoring of rows under a model.
 
 mod backprop;
+mod conditionals;
+mod correlations;
 mod curve;
+mod epoch;
 pub mod evaluate;
 mod gradient;
 mod job;
 mod layerwise;
+mod lbfgs;
 pub mod network;
 mod optimizer;
+mod parameters;
 mod phases;
+mod potts;
+mod pseudolikelihood;
+mod restarts;
+mod standard_errors;
 mod storage;
+mod trained;
 mod trainer;
 mod unroll;
 
 pub use backprop::fine_tune;
-pub use job::{Checkpoint, CheckpointStore, Epoch, Snapshot, TrainingError, TrainingJob};
+pub use epoch::{EarlyStop, Epoch, best_point, kept_point};
+pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
 pub use layerwise::pretrain;
+pub use pseudolikelihood::{Fitted, fit};
+pub use standard_errors::Parameter;
 pub use storage::store;
-pub use trainer::{Trained, load_weights, train};
+pub use trained::Trained;
+pub use trainer::{load_weights, train};
 #[cfg(test)]
 pub use {backprop::BackpropTrainer, gradient::Gradient, phases::PhaseSampler, unroll::initial_classifier};

@@ -46,7 +46,8 @@ impl Optimizer {
                 centre_gradient(kernels, block, step, &self.offsets, &gradient.biases);
             }
             if let Layout::Lateral = block.layout {
-                make_symmetric(step, graph.layers[block.layers[0]].kind.slots());
+                // The triangles differ only by rounding, and a unit is not coupled to itself.
+                kernels.mirror(step, graph.layers[block.layers[0]].kind.slots());
             }
             let transposed = block.layout.transposed_mut();
             is_finite &= kernels.optimizer_step(settings, &mut block.weights, transposed, step, moments);
@@ -83,15 +84,6 @@ fn centre_gradient(
         |above: &Matrix, below: &Matrix| Matrix::from_values(2, above.columns(), above.values().chain(below.values()));
     let left = kernels.to_sparse(&stacked(&offsets[first], &bias_gradients[first])).transposed(-1.0);
     kernels.add_product(&left, &stacked(&bias_gradients[second], &offsets[second]), gradient);
-}
-
-/// Copies the upper triangle to the lower, which differs only by rounding, and zeroes the blocks on the diagonal: a
-/// unit, which has `slots` rows, is not coupled to itself.
-fn make_symmetric(gradient: &mut Matrix, slots: usize) {
-    for row in 0..gradient.rows() {
-        (row..(row + 1).next_multiple_of(slots)).for_each(|column| *gradient.get_mut(row, column) = 0.0);
-        (0..row).for_each(|column| *gradient.get_mut(row, column) = gradient.get(column, row));
-    }
 }
 
 /// b_i -= Σ_j δw_ij μ_j

@@ -6,14 +6,14 @@ use std::sync::Mutex;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::gradient::Phase;
+use super::gradient::{Gradient, Phase, Sampler};
 use crate::engine::batch::{BatchContext, Matrix, RowRngs};
-use crate::graph::{GradientRule, Graph, Layer, LayerData, Role, Training};
+use crate::graph::{Examples, GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
 use crate::learn::network::{MeanFieldLimits, Network, Particles};
 use crate::random::Key;
 
-/// The fewest Gibbs sweeps that infer coupled hidden units from a row.
-const MIN_INFERENCE_SWEEPS: usize = 10;
+/// The fewest Gibbs sweeps that infer coupled hidden units, or unknown cells, from a row.
+pub const MIN_INFERENCE_SWEEPS: usize = 10;
 
 /// The tolerance is far below the sampling noise of a batch.
 const MEAN_FIELD: MeanFieldLimits = MeanFieldLimits { tolerance: 0.005, max_sweeps: 20 };
@@ -32,17 +32,16 @@ impl<'c> PhaseSampler<'c> {
     /// The persistent chains start at rows of the data.
     pub fn new(network: &Network, training: &'c Training, kernels: BatchContext, key: Key) -> Self {
         const BATCH: usize = 128;
-        let (graph, mut stream) = (network.graph, key.child("rows").stream(0));
-        let count = if training.rule == GradientRule::Pcd { training.chains } else { 0 };
-        let row = |chain| if graph.is_conditional() { chain } else { stream.random_range(0..training.data.count) };
+        let (graph, count) = (network.graph, training.persistent_chains());
         let zeros = |layer: &Layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width());
         let chains = graph.layers.iter().map(zeros);
         let mut sampler = Self { training, chains: chains.collect(), pool: Mutex::default(), kernels };
-        for (batch, rows) in (0..count).map(row).collect::<Vec<_>>().chunks(BATCH).enumerate() {
+        for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
             let chains = batch * BATCH..batch * BATCH + rows.len();
             let mut rngs = RowRngs::new(key.stream(0), chains.clone());
-            let mut particles = sampler.clamped(network, rows, &mut rngs);
-            sampler.sample_hidden(network, &mut particles, &mut rngs);
+            let mut particles =
+                clamped(network, (&training.data, rows), sampler.allocate(graph, rows.len()), &mut rngs);
+            particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), &mut rngs);
             sample_visible(network, &mut particles, &mut rngs);
             sampler.store_chains(network, &particles, chains);
         }
@@ -65,16 +64,22 @@ impl<'c> PhaseSampler<'c> {
         let parts = self.kernels.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
         let pairs = parts.par_iter().map(|[row_range, chain_range]| {
             let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
-            let positive = self.positive_particles(network, &rows[row_range.clone()], initial_means, &mut rngs);
+            let (rows_of_part, particles) = (&rows[row_range.clone()], self.allocate(network.graph, row_range.len()));
+            let positive = positive_particles(
+                network,
+                training,
+                (&training.data, rows_of_part),
+                particles,
+                initial_means,
+                &mut rngs,
+            );
             let mut rngs = RowRngs::new(key.stream(1), chain_range.clone());
             let mut negative = if is_persistent {
                 self.load_chains(network, &chains[chain_range.clone()])
             } else {
                 self.start_chains_at(network, &positive, &mut rngs)
             };
-            for _ in 0..training.k {
-                network.sweep_order.iter().for_each(|&layer| negative.gibbs_update(network, layer, &mut rngs));
-            }
+            negative.gibbs_sweeps(network, training.k, &mut rngs);
             let uses_means = !training.is_sampled;
             (
                 Phase::new(network, positive, 1.0 / rows.len() as f32, uses_means && !training.is_mean_field),
@@ -88,8 +93,11 @@ impl<'c> PhaseSampler<'c> {
         (positive, negative)
     }
 
-    pub fn recycle(&mut self, phases: impl Iterator<Item = Phase>) {
-        self.pool = Mutex::new(phases.map(|phase| phase.particles).collect());
+    /// The persistent chains after some more sweeps.
+    fn advanced_chains(&self, network: &Network, sweeps: usize, key: Key) -> Particles {
+        let mut particles = self.load_chains(network, &(0..self.training.chains).collect::<Vec<_>>());
+        particles.gibbs_sweeps(network, sweeps, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
+        particles
     }
 
     /// Returns particles whose values are arbitrary.
@@ -99,49 +107,6 @@ impl<'c> PhaseSampler<'c> {
             Some(pool.remove(position))
         });
         reused.unwrap_or_else(|| Particles::zeros(graph, count, self.kernels.single_threaded()))
-    }
-
-    /// Particles clamped to the rows. Where the data is the means of a lower RBM, states are drawn from them afresh.
-    fn clamped(&self, network: &Network, rows: &[usize], rngs: &mut RowRngs) -> Particles {
-        let data = &self.training.data;
-        let mut particles = self.allocate(network.graph, rows.len());
-        particles.clamp_to(network.graph, data, rows);
-        network.unobserved_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
-        for (layer, source) in data.layer_data.iter().enumerate() {
-            if let Some(LayerData::Means(_)) = source {
-                particles.sample_from_means(network.graph, layer, rngs);
-            }
-        }
-        particles
-    }
-
-    /// The positive phase: particles clamped to the rows, with the hidden units inferred from them.
-    fn positive_particles(
-        &self,
-        network: &Network,
-        rows: &[usize],
-        initial_means: &[Matrix],
-        rngs: &mut RowRngs,
-    ) -> Particles {
-        let mut particles = self.clamped(network, rows, rngs);
-        if !self.training.is_mean_field {
-            self.sample_hidden(network, &mut particles, rngs);
-            return particles;
-        }
-        let hidden = network.unobserved_layers(&self.training.data);
-        particles.mean_field(network, &hidden, initial_means, MEAN_FIELD);
-        if self.training.is_sampled {
-            hidden.into_iter().for_each(|layer| particles.sample_from_means(network.graph, layer, rngs));
-        }
-        particles
-    }
-
-    fn sample_hidden(&self, network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
-        let hidden = &network.sweep_order[network.sweep_order.len() - network.graph.hidden_layers().len()..];
-        let sweeps = if hidden.len() == network.summed.len() { 1 } else { self.training.k.max(MIN_INFERENCE_SWEEPS) };
-        for _ in 0..sweeps {
-            hidden.iter().for_each(|&layer| particles.gibbs_update(network, layer, rngs));
-        }
     }
 
     /// CD starts its chains at the particles of the positive phase.
@@ -177,13 +142,89 @@ impl<'c> PhaseSampler<'c> {
     }
 }
 
-/// The data may give means for spins and bits. This draws states from them, in the layers that a sweep reads before it
-/// updates them.
-fn sample_visible(network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
-    let graph = network.graph;
-    for layer in network.persistent_layers() {
-        if graph.layers[layer].role == Role::Visible && graph.layers[layer].kind.is_two_valued() {
-            particles.sample_from_means(graph, layer, rngs);
+impl Sampler for PhaseSampler<'_> {
+    fn estimate(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        initial_means: &[Matrix],
+        key: Key,
+        gradient: &mut Gradient,
+    ) {
+        let (positive, negative) = self.sample(network, rows, initial_means, key);
+        gradient.estimate(network, &positive, &negative, self.kernels);
+        if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
+            let particles = self.advanced_chains(network, self.training.k, key);
+            self.store_chains(network, &particles, 0..self.training.chains);
+        }
+        self.pool = Mutex::new(positive.into_iter().chain(negative).map(|phase| phase.particles).collect());
+    }
+
+    fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix)) {
+        network.persistent_layers().into_iter().for_each(|layer| visit(layer, &mut self.chains[layer]));
+    }
+
+    /// An RBM's chains keep only its hidden layer, so a sweep draws the rest.
+    fn states(&self, network: &Network, key: Key) -> Vec<Matrix> {
+        let particles = self.advanced_chains(network, 1, key);
+        network.graph.visible_layers().into_iter().map(|layer| particles.values(layer).clone()).collect()
+    }
+}
+
+/// The row at which each persistent chain starts.
+pub fn first_rows(graph: &Graph, training: &Training, key: Key) -> Vec<usize> {
+    let (count, data, mut stream) = (training.persistent_chains(), &training.data, key.child("rows").stream(0));
+    match data.weights {
+        _ if graph.is_conditional() => (0..count).collect(),
+        Some(_) => data.systematic_sample(count, stream.random()),
+        None => (0..count).map(|_| stream.random_range(0..data.count)).collect(),
+    }
+}
+
+/// Clamps the particles to some rows, and draws their unknown cells. Where the data is the means of a lower RBM, states
+/// are drawn from them afresh.
+fn clamped(
+    network: &Network,
+    (data, rows): (&Examples, &[usize]),
+    mut particles: Particles,
+    rngs: &mut RowRngs,
+) -> Particles {
+    particles.clamp_to(network.graph, data, rows);
+    network.unobserved_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
+    for (layer, source) in data.layer_data.iter().enumerate() {
+        if let Some(LayerData::Means(_)) = source {
+            particles.sample_from_means(network.graph, layer, rngs);
         }
     }
+    particles.sample_unknown(network, data, rows, MIN_INFERENCE_SWEEPS, rngs);
+    particles
+}
+
+/// The positive phase: particles clamped to some rows, with the hidden units inferred from them.
+pub fn positive_particles(
+    network: &Network,
+    training: &Training,
+    (data, rows): (&Examples, &[usize]),
+    particles: Particles,
+    initial_means: &[Matrix],
+    rngs: &mut RowRngs,
+) -> Particles {
+    let mut particles = clamped(network, (data, rows), particles, rngs);
+    if !training.is_mean_field {
+        particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), rngs);
+        return particles;
+    }
+    let hidden = network.unobserved_layers(data);
+    particles.mean_field(network, &hidden, initial_means, MEAN_FIELD);
+    if training.is_sampled {
+        hidden.into_iter().for_each(|layer| particles.sample_from_means(network.graph, layer, rngs));
+    }
+    particles
+}
+
+/// Draws states from the data's means, in the visible layers that a sweep reads before it updates them.
+fn sample_visible(network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
+    let visible =
+        network.persistent_layers().into_iter().filter(|&layer| network.graph.layers[layer].role == Role::Visible);
+    visible.for_each(|layer| particles.sample_states(network.graph, layer, rngs));
 }

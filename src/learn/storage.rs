@@ -2,7 +2,6 @@
 
 use nalgebra::DVector;
 
-use crate::bits::BitRows;
 use crate::graph::{Patterns, StorageRule};
 use crate::model::{Model, PairModel};
 use crate::observer::{Interrupted, Observer};
@@ -23,8 +22,9 @@ fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Obse
     model.bias.fill(0.0);
     match patterns.rule {
         StorageRule::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
-        StorageRule::Storkey => storkey(model, &patterns.rows, observer)?,
-        StorageRule::Projection => projection(model, &patterns.rows, observer)?,
+        StorageRule::WeightedHebbian => add_each(model, patterns, observer, |_, _| None)?,
+        StorageRule::Storkey => add_each(model, patterns, observer, |model, x| Some(model.fields(x)))?,
+        StorageRule::Projection => projection(model, patterns, observer)?,
     }
     model.constant = model.graph.energy.constant;
     model.patterns = Some(patterns.clone());
@@ -35,15 +35,22 @@ fn set_weights(model: &mut PairModel, weight: impl Fn(usize, usize, f64) -> f64)
     model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
 }
 
-/// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.
-fn storkey(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
-    let units = model.units();
+/// Each pattern adds its weight x (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.
+/// That is Storkey's rule, and without `fields` it is Hebb's.
+fn add_each(
+    model: &mut PairModel,
+    patterns: &Patterns,
+    observer: &dyn Observer,
+    fields: impl Fn(&PairModel, &[f64]) -> Option<Vec<f64>>,
+) -> Result<(), Interrupted> {
+    let units = model.units() as f64;
     set_weights(model, |_, _, _| 0.0);
-    for row in 0..patterns.rows() {
-        let x: Vec<f64> = patterns.spins(row).collect();
-        let fields = model.fields(&x);
+    for row in 0..patterns.rows.rows() {
+        let x: Vec<f64> = patterns.rows.spins(row).collect();
+        let (fields, count) = (fields(model, &x), patterns.row_weight(row));
         set_weights(model, |i, j, weight| {
-            weight + (x[i] * x[j] - x[i] * fields[j] - fields[i] * x[j] + 2.0 * weight) / units as f64
+            let term = fields.as_ref().map_or(x[i] * x[j], |h| x[i] * x[j] - x[i] * h[j] - h[i] * x[j] + 2.0 * weight);
+            weight + count * term / units
         });
         observer.advance(1)?;
     }
@@ -51,13 +58,13 @@ fn storkey(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -
 }
 
 /// W projects onto the span of the patterns, which may be dependent. Its diagonal is left out.
-fn projection(model: &mut PairModel, patterns: &BitRows, observer: &dyn Observer) -> Result<(), Interrupted> {
+fn projection(model: &mut PairModel, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     /// Smaller values are rounding errors: in the residual of a linearly dependent pattern, and in a weight that is 0.
     const MIN_RESIDUAL: f64 = 1e-9;
     const MIN_WEIGHT: f64 = 1e-13;
     let (units, mut basis) = (model.units(), Vec::<DVector<f64>>::new());
-    for row in 0..patterns.rows() {
-        let mut residual = DVector::from_iterator(units, patterns.spins(row));
+    for row in (0..patterns.rows.rows()).filter(|&row| patterns.row_weight(row) > 0.0) {
+        let mut residual = DVector::from_iterator(units, patterns.rows.spins(row));
         // Gram-Schmidt needs a second pass to be orthogonal to within rounding.
         for direction in basis.iter().chain(&basis) {
             residual.axpy(-direction.dot(&residual), direction, 1.0);

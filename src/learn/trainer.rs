@@ -1,31 +1,32 @@
 //! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
 
 use super::curve::{CurveEstimator, divergence};
-use super::gradient::Gradient;
-use super::job::{CheckpointStore, Epoch, Learner, TrainingError, TrainingJob};
+use super::epoch::{Epoch, kept_point};
+use super::gradient::{Gradient, Sampler};
+use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
 use super::optimizer::Optimizer;
 use super::phases::PhaseSampler;
+use super::potts::PottsSampler;
+use super::restarts::best_run;
+use super::standard_errors::standard_errors;
+use super::trained::Trained;
 use crate::engine::SimdLevel;
 use crate::engine::batch::{BatchContext, Matrix};
-use crate::graph::{Examples, GradientRule, Initializer, Method, Role, TermKind, Training};
+use crate::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training};
 use crate::learn::evaluate::variational::initial_means;
 use crate::learn::network::Network;
 use crate::model::PairModel;
 
-#[derive(Default)]
-pub struct Trained {
-    pub curve: Vec<Epoch>,
-    /// How the curve's log Z was found, if it needed one.
-    pub method: Option<Method>,
-    /// Whether the curve is of a lower bound.
-    pub is_bound: bool,
-    /// KL(data ‖ model), where it is exact and cheap.
-    pub divergence: Option<f64>,
-    /// The log-likelihood of independent units, if the curve ends far below it.
-    pub unreached_baseline: Option<f64>,
+pub fn train<E>(
+    job: &TrainingJob,
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
+    Ok(Trained { divergence: divergence(job, model), parameters: standard_errors(job, model)?, ..trained })
 }
 
-pub fn train<E>(
+fn train_once<E>(
     job: &TrainingJob,
     model: &mut PairModel,
     checkpoints: &mut dyn CheckpointStore<E>,
@@ -33,13 +34,16 @@ pub fn train<E>(
     let (training, graph) = (job.training, model.graph.clone());
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
-    let kernels = BatchContext { simd: job.simd, is_threaded: true };
+    let (kernels, key) = (BatchContext { simd: job.simd, is_threaded: true }, job.key.child("chains"));
     let network = Network::new(&graph, model, kernels);
     let mut trainer = Trainer {
         optimizer: Optimizer::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        sampler: PhaseSampler::new(&network, training, kernels, job.key.child("chains")),
-        estimator: CurveEstimator::choose(&network, training),
+        sampler: match PottsSampler::new(&network, training, kernels, key) {
+            Some(sampler) => Box::new(sampler),
+            None => Box::new(PhaseSampler::new(&network, training, kernels, key)),
+        },
+        estimator: CurveEstimator::choose(&network, training, kernels),
         job,
         network,
         model,
@@ -55,13 +59,10 @@ pub fn train<E>(
     if !model.is_bounded() {
         return Err(TrainingError::Unbounded);
     }
-    let unreached_baseline = estimator
-        .as_ref()
-        .zip(curve.last())
-        .and_then(|(estimator, last)| estimator.unreached_baseline(model, last.likelihood));
-    let method = estimator.as_ref().map(|estimator| estimator.method);
-    let is_bound = estimator.is_some_and(|estimator| estimator.is_bound());
-    Ok(Trained { curve, method, is_bound, unreached_baseline, divergence: divergence(job, model) })
+    let last = kept_point(&curve, training).and_then(|point| point.likelihood);
+    let unreached_baseline = last.and_then(|last| estimator.unreached_baseline(model, last));
+    let (method, is_bound) = (estimator.method(), estimator.is_bound());
+    Ok(Trained { curve, method, is_bound, unreached_baseline, ..Trained::default() })
 }
 
 /// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible
@@ -89,8 +90,8 @@ struct Trainer<'t> {
     model: &'t mut PairModel,
     optimizer: Optimizer,
     gradient: Gradient,
-    sampler: PhaseSampler<'t>,
-    estimator: Option<CurveEstimator>,
+    sampler: Box<dyn Sampler + 't>,
+    estimator: CurveEstimator<'t>,
     kernels: BatchContext,
 }
 
@@ -102,36 +103,39 @@ impl Learner for Trainer<'_> {
             self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
         } else {
             let key = self.job.key.child(&update.to_string());
-            let (positive, negative) = self.sampler.sample(&self.network, rows, &self.optimizer.offsets, key);
-            self.gradient.estimate(&self.network, &positive, &negative, self.kernels);
-            self.sampler.recycle(positive.into_iter().chain(negative));
+            self.sampler.estimate(&self.network, rows, &self.optimizer.offsets, key, &mut self.gradient);
         }
         self.optimizer.step(&mut self.network, &mut self.gradient, training, update)
     }
 
-    fn for_each_array(&mut self, visit: &mut dyn FnMut(String, &mut Matrix)) {
+    fn for_each_parameter(&mut self, visit: Visitor) {
         for (index, block) in self.network.blocks.iter_mut().enumerate() {
             visit(format!("weights.{index}"), &mut block.weights);
             block.refresh_transpose(self.kernels);
         }
-        for (layer, (biases, offsets)) in self.network.biases.iter_mut().zip(&mut self.optimizer.offsets).enumerate() {
-            visit(format!("biases.{layer}"), biases);
-            visit(format!("offsets.{layer}"), offsets);
-        }
-        for layer in self.network.persistent_layers() {
-            visit(format!("chains.{layer}"), &mut self.sampler.chains[layer]);
-        }
-        self.optimizer.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+        self.network.biases.iter_mut().zip(0..).for_each(|(biases, layer)| visit(format!("biases.{layer}"), biases));
+    }
+
+    fn for_each_state(&mut self, visit: Visitor) {
+        let Optimizer { offsets, moments, .. } = &mut self.optimizer;
+        offsets.iter_mut().zip(0..).for_each(|(offsets, layer)| visit(format!("offsets.{layer}"), offsets));
+        self.sampler.for_each_layer(&self.network, &mut |layer, chains| visit(format!("chains.{layer}"), chains));
+        moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
     }
 
     fn curve_points(&self) -> usize {
-        self.estimator.as_ref().map_or(0, |estimator| estimator.points)
+        self.estimator.points
     }
 
     fn score(&mut self, epoch: usize) -> Epoch {
-        self.network.write_to(self.model);
-        let likelihood = self.estimator.as_ref().map_or(f64::NAN, |estimator| estimator.score(self.job, self.model));
-        Epoch { epoch, likelihood, accuracy: None }
+        let (network, estimator) = (&self.network, &self.estimator);
+        Epoch {
+            epoch,
+            likelihood: estimator.likelihood(self.job, network, self.model),
+            pseudolikelihood: estimator.pseudolikelihood(network, &self.optimizer.offsets),
+            pearson: estimator.pearson(network, || self.sampler.states(network, self.job.key.child("states"))),
+            accuracy: None,
+        }
     }
 }
 

@@ -90,22 +90,26 @@ impl<'c> Checkpoints<'c> {
         }
     }
 
-    fn backprop(&self, name: &str) -> Option<&Backprop> {
-        let step = self.compiled.steps.iter().find(|planned| planned.step.name == name)?;
+    fn backprop(&self, job: &str) -> Option<&Backprop> {
+        let step = self.compiled.steps.iter().find(|planned| job.split('/').next() == Some(&planned.step.name))?;
         if let Action::Backprop(backprop) = &step.step.action { Some(backprop) } else { None }
     }
 }
 
 /// Where the steps keep their checkpoints. These are never staged, so that `--resume` finds them.
 pub fn paths(folder: &Folder, compiled: &Compiled) -> Vec<PathBuf> {
-    let jobs =
-        compiled.steps.iter().flat_map(|planned| match (&planned.step.action, folder.path(&planned.step.name)) {
-            (Action::Layerwise(layerwise), step) => {
-                layerwise.stages.iter().map(|stage| step.join(stage.name())).collect()
-            }
-            (_, step) => vec![step],
-        });
-    jobs.map(|job| job.join(FILE)).collect()
+    let runs = |job: String, training: &Training| (0..training.restarts).map(move |run| Training::run_name(&job, run));
+    let jobs = compiled.steps.iter().flat_map(|planned| match (&planned.step.action, &planned.step.name) {
+        (Action::Layerwise(layerwise), step) => layerwise
+            .stages
+            .iter()
+            .flat_map(|stage| runs(format!("{step}/{}", stage.name()), &stage.training))
+            .collect(),
+        (action, step) => {
+            action.training().map_or(vec![step.clone()], |training| runs(step.clone(), training).collect())
+        }
+    });
+    jobs.map(|job| folder.path(&job).join(FILE)).collect()
 }
 
 fn read(path: &Path) -> Result<(Tensors, Metadata), DataError> {

@@ -50,6 +50,11 @@ pub fn of_settings(model: &PairModel, training: &Training, backprop: Option<&Bac
         weight_decay,
         is_adam,
         is_centered,
+        until,
+        patience,
+        keeps_best,
+        // Each run is a job of its own.
+        restarts: _,
     } = training;
     let mut parts = vec![
         ("the rule", rule.name().into()),
@@ -63,6 +68,9 @@ pub fn of_settings(model: &PairModel, training: &Training, backprop: Option<&Bac
         ("`weight_decay`", format!("{weight_decay:.9e}")),
         ("`optimizer`", if *is_adam { "adam" } else { "sgd" }.into()),
         ("the centring", is_centered.to_string()),
+        ("`until`", until.map(|until| until.to_string()).unwrap_or_default()),
+        ("`patience`", patience.map(|patience| patience.to_string()).unwrap_or_default()),
+        ("`keep`", if *keeps_best { "best" } else { "" }.into()),
         ("the model's layers and edges", weights::structure_digest(model)),
         ("the model's biases", bias_digest(model)),
     ];
@@ -73,11 +81,15 @@ pub fn of_settings(model: &PairModel, training: &Training, backprop: Option<&Bac
     parts.into_iter().map(|(part, value)| (part.into(), value)).collect()
 }
 
-/// The parts of `now` that were not the same `then`, with both values if they are short.
+/// The parts of `now` that were not the same `then`, with both values if they are short. An empty part is a setting
+/// that is not used, and matches a checkpoint from before that setting existed.
 pub fn differences(then: &Fingerprint, now: &Fingerprint) -> Vec<String> {
     let difference = |(part, now): (&String, &String)| match then.get(part) {
         Some(then) if then == now => None,
-        Some(then) if then.len().max(now.len()) < 32 => Some(format!("{part} (then {then}, now {now})")),
+        None if now.is_empty() => None,
+        Some(then) if [then, now].iter().all(|value| (1..32).contains(&value.len())) => {
+            Some(format!("{part} (then {then}, now {now})"))
+        }
         _ => Some(part.clone()),
     };
     now.iter().filter_map(difference).collect()
@@ -112,7 +124,9 @@ fn digest(graph: &Graph, data: &Examples) -> String {
             data.read(graph, layer, row, cells);
             hash.update(cells.iter().map(|cell| cell.to_le_bytes()).collect::<Vec<_>>().as_flattened());
         }
+        data.unknown_units(graph, row).into_iter().for_each(|unit| hash.update((unit as u64).to_le_bytes()));
     }
+    data.weights.iter().flat_map(|weights| weights.iter()).for_each(|weight| hash.update(weight.to_le_bytes()));
     data.classes.iter().flat_map(|classes| classes.iter()).for_each(|class| hash.update(class.to_le_bytes()));
     hex(hash.finalize())
 }

@@ -1,9 +1,7 @@
 //! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
 
 use super::Plan;
-use crate::graph::{
-    Action, Evaluation, GradientRule, Graph, Method, Minimization, Patterns, Score, StorageRule, Training,
-};
+use crate::graph::{Action, Evaluation, Graph, Method, Minimization, Patterns, Score, StorageRule, Training};
 use crate::model::Model;
 
 /// The peak memory of a step, including the model. Only a simulation has a plan.
@@ -18,6 +16,18 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: 
                     + 8.0 * stage.training.data.count as f64 * stage.rbm.slots() as f64
             });
             Model::bytes_for(graph) + stages.fold(0.0, f64::max)
+        }
+        // L-BFGS keeps about 25 vectors of the weights.
+        Action::Pseudolikelihood(_) => {
+            4.0 * Model::bytes_for(graph) + 220.0 * graph.weights() + 2e4 * padded_units(graph)
+        }
+        Action::Moments(moments) => {
+            3.0 * Model::bytes_for(graph)
+                + correlation_bytes(graph)
+                + 90.0 * moments.chains as f64 * graph.units() as f64
+        }
+        Action::Couplings(_) => {
+            Model::bytes_for(graph) + 8.0 * (graph.slots() as f64).powi(2) + 40.0 * (graph.units() as f64).powi(2)
         }
         Action::Minimize(minimization) => minimization_bytes(graph, minimization, threads),
         Action::Evaluate(evaluation) => evaluation_bytes(graph, evaluation),
@@ -40,9 +50,14 @@ pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
 
 /// Weights, their transpose, gradient and moments in f32; their copies in a checkpoint; rows in f64 for the curve.
 fn training_bytes(graph: &Graph, training: &Training) -> f64 {
-    let chains = if training.rule == GradientRule::Pcd { training.chains } else { 0 };
-    let states = (2.0 * training.batch as f64 + chains as f64) * padded_units(graph);
-    8.0 * training.data.count as f64 + 12.0 * Model::bytes_for(graph) + 32.0 * (graph.weights() + states)
+    let states = (2.0 * training.batch as f64 + training.persistent_chains() as f64) * padded_units(graph);
+    let checks = if training.until.is_some() { correlation_bytes(graph) } else { 0.0 };
+    8.0 * training.data.count as f64 + 12.0 * Model::bytes_for(graph) + 32.0 * (graph.weights() + states) + checks
+}
+
+/// Up to three sums for each two visible slots, and the connected correlations of the rows and of the chains.
+fn correlation_bytes(graph: &Graph) -> f64 {
+    16.0 * (graph.visible_slots() as f64).powi(2) + 2e4 * padded_units(graph)
 }
 
 /// Copies of the terms for each method, a slope or two for each state of each unit in each search, and the states kept.

@@ -2,7 +2,7 @@
 
 use super::grid::{Align, grid, row};
 use super::record::{Record, record};
-use super::results::training;
+use super::results::{pseudolikelihood, training};
 use super::step::step_record;
 use super::summary::model_record;
 use super::text::{headline, list_text, schedule_text};
@@ -198,7 +198,8 @@ fn action(action: &Action) -> String {
             if *is_variational { "a variational bound on the likelihood" } else { name },
             if *method == Method::Exact { "an exact log Z" } else { "log Z by AIS" }
         ),
-        Action::Evaluate(_) | Action::Stability(_) => name.into(),
+        Action::Pseudolikelihood(settings) => format!("{name}, {}", pseudolikelihood::settings(settings)),
+        Action::Evaluate(_) | Action::Moments(_) | Action::Couplings(_) | Action::Stability(_) => name.into(),
         Action::Store(Patterns { rule: StorageRule::Hebbian, .. }) => {
             "hebbian, which replaces the weights with w_ij = (1/d) Σ x_i x_j".into()
         }

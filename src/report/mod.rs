@@ -4,6 +4,7 @@ pub mod array;
 pub mod diagnostics;
 pub mod explain;
 mod figures;
+mod file;
 mod grid;
 pub mod page;
 mod record;

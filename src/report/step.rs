@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Record, record};
 use super::results::{
-    LayerwiseReport, Metric, MinimizationReport, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport,
+    CouplingsReport, LayerwiseReport, Metric, MinimizationReport, MomentsReport, PseudolikelihoodReport, Report,
+    ScoresReport, SimulationReport, StorageReport, TrainingReport,
 };
 use crate::graph::Step;
 use crate::run::{Output, StepResult};
@@ -34,6 +35,11 @@ impl<'r> StepReport<'r> {
             Output::Pretrained(layerwise, stages) => Box::new(LayerwiseReport { model, layerwise, stages, seconds }),
             Output::Scored(evaluation, scores) => {
                 Box::new(ScoresReport { graph: model.graph(), learned: model.learned(), evaluation, scores })
+            }
+            Output::Fitted(settings, fitted) => Box::new(PseudolikelihoodReport { model, settings, fitted, seconds }),
+            Output::Moments(comparison, moments) => Box::new(MomentsReport { comparison, moments }),
+            Output::Couplings(ranking, scores) => {
+                Box::new(CouplingsReport { graph: model.graph(), ranking: *ranking, scores })
             }
             Output::Stability(stability) => Box::new(stability),
             Output::Simulated(simulated) => Box::new(SimulationReport { model, simulated, seconds }),

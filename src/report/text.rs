@@ -1,12 +1,13 @@
 //! Pieces of text that several reports share.
 
 use super::grid::{Align, grid};
-use crate::graph::{Family, Graph, Schedule, UnitKind};
+use super::record::{Record, record};
+use crate::graph::{Examples, Family, Graph, Schedule, UnitKind};
 use crate::model::Model;
 use crate::run::Compiled;
 use crate::sample::States;
 use crate::statistics::Estimate;
-use crate::wording::{counted, excerpt, fixed, number, significant};
+use crate::wording::{counted, excerpt, fixed, grouped, number, significant};
 
 /// Weights and states are printed in full for a model of up to this many units.
 pub const MAX_UNITS_PRINTED: usize = 16;
@@ -44,6 +45,17 @@ pub fn weight_table(model: &Model) -> String {
         [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
     });
     format!("\n{}", grid(&[Align::Left, Align::Right], [titles.collect()].into_iter().chain(lines)))
+}
+
+/// "13,600 rows (4,364 effective)"
+pub fn rows_text(data: &Examples) -> String {
+    let total = data.effective_rows();
+    let total = if total < 100.0 { significant(total, 3) } else { grouped(total.round()) };
+    counted(data.count, "row") + &data.weights.as_ref().map(|_| format!(" ({total} effective)")).unwrap_or_default()
+}
+
+pub fn rows_record(data: &Examples) -> Record {
+    record! {"rows": data.count, "effective_rows": data.effective_rows()}
 }
 
 /// "1.23 ± 0.04", unless the error is unknown or only rounding.

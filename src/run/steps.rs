@@ -5,10 +5,13 @@ use std::time::Instant;
 
 use super::{Compiled, Machine, PlannedStep, RunError};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{Action, Cues, Dynamics, Evaluation, Layerwise, Minimization, Score, Simulation, Step, Training};
-use crate::learn::evaluate::{Scores, Stability, StorageResult, energies, evaluate};
+use crate::graph::{
+    Action, CouplingRanking, Cues, Dynamics, Evaluation, Layerwise, Minimization, MomentComparison, Pseudolikelihood,
+    Score, Simulation, Step, Training,
+};
+use crate::learn::evaluate::{CouplingScores, MomentAgreement, Scores, Stability, StorageResult, energies, evaluate};
 use crate::learn::{
-    Checkpoint, CheckpointStore, Trained, TrainingError, TrainingJob, fine_tune, pretrain, store, train,
+    Checkpoint, CheckpointStore, Fitted, Trained, TrainingError, TrainingJob, fine_tune, fit, pretrain, store, train,
 };
 use crate::minimize::{self, Minimized};
 use crate::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
@@ -30,7 +33,10 @@ pub enum Output<'r> {
     Stored(StorageResult),
     Trained(&'r Training, Trained),
     Pretrained(&'r Layerwise, Vec<Trained>),
+    Fitted(&'r Pseudolikelihood, Fitted),
     Scored(&'r Evaluation, Scores),
+    Moments(&'r MomentComparison, MomentAgreement),
+    Couplings(CouplingRanking, CouplingScores),
     Stability(Stability),
     Simulated(Box<Simulated<'r>>),
     Minimized(&'r Minimization, Minimized),
@@ -221,6 +227,17 @@ impl Compiled {
             Action::Backprop(backprop) => {
                 let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
                 Output::Trained(&backprop.training, trained.map_err(located)?)
+            }
+            Action::Pseudolikelihood(settings) => {
+                Output::Fitted(settings, fit(settings, pairs_mut(model, *span)?, simd, observer).map_err(located)?)
+            }
+            Action::Moments(comparison) => {
+                let context = Context { simd, key, observer, store: None };
+                let agreement = MomentAgreement::of(model, comparison, self.settings, context);
+                Output::Moments(comparison, agreement.map_err(|failure| RunError::of_failure(failure, *span))?)
+            }
+            &Action::Couplings(ranking) => {
+                Output::Couplings(ranking, CouplingScores::of(pairs(model, *span)?, ranking))
             }
             Action::Evaluate(evaluation)
                 if evaluation.score == Score::Energy

@@ -112,6 +112,10 @@ impl SingleRun<'_> {
                 self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
             }
         }
+        step.report
+            .files()
+            .into_iter()
+            .try_for_each(|file| folder.write(&format!("{name}/{}", file.name), file.write))?;
         arrays.into_iter().try_for_each(|array| folder.write(&path(&array.name), |out| array.write_npy(out)))
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::files;
 use super::reshape::reshape;
+use super::samples::{self, ALPHABETS, reweight};
 use super::table::*;
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, LazyData, Loader};
@@ -23,7 +24,8 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
     builtin("load", load, "Reads rows from a text table, a `.npy` array or an IDX file, which may be gzipped.", &[
         PATH,
         parameter("labels", Type::Column, Optional("none"), "the column that holds the labels, or a second file that does. Labels are kept separate from the cells"),
-        parameter("columns", Type::Columns, Optional("all but the labels"), "the columns to read, in order"),
+        parameter("weights", Type::Column, Optional("none"), "the column that says how many rows each row counts as"),
+        parameter("columns", Type::Columns, Optional("all but the labels and the weights"), "the columns to read, in order"),
         parameter("binarize", Type::Finite, Optional("none"), BINARIZE_DOC),
         parameter("scale", Type::Positive, Optional("none"), "every value is divided by this, before `binarize`"),
         parameter("header", Type::Bool, Optional("detected"), "whether the first row names the columns"),
@@ -36,6 +38,10 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         parameter("size", Type::Numbers, Optional("the original size"), "the `[height, width]` to resize each image to"),
         parameter("invert", Type::Bool, DefaultBool(false), "makes black 1 and white 0"),
         parameter("binarize", Type::Fraction, Optional("none"), BINARIZE_DOC),
+    ]),
+    builtin("sequences", sequences, "Reads an alignment in FASTA, A2M or A3M, as rows of classes. A sequence with a letter outside the alphabet is left out.", &[
+        PATH,
+        parameter("alphabet", Type::ChoiceOrText(&ALPHABETS), Required, "the letter of each class. `protein` is `-ACDEFGHIKLMNPQRSTVWY`, `rna` is `-ACGU` and `dna` is `-ACGT`"),
     ]),
     builtin("graph", files::graph, "Reads weighted edges from a file.", &[
         PATH,
@@ -55,6 +61,10 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
     builtin("standardize", |args, env| defer(args, env, standardize), "Subtracts each column's mean, and divides by its standard deviation.", &[
         DATA,
         parameter("like", Type::Data, Optional("the statistics in the `--weights` file, or else those of `data`"), "the rows whose means and standard deviations are used"),
+    ]),
+    builtin("reweight", |args, env| defer(args, env, reweight), "Gives each row a weight of 1 over the number of rows that are similar to it, itself included.", &[
+        DATA,
+        parameter("similarity", Type::Fraction, DefaultNumber(0.8), "the least share of their cells in which similar rows agree"),
     ]),
     builtin("take", |args, env| defer(args, env, take), "The first rows.", &[
         DATA,
@@ -125,6 +135,11 @@ fn images(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     let size = if_given(arguments.get("size").map(|_| files::image_size(arguments, env)))?;
     let format = FileFormat::Images(ImageOptions { size, is_inverted: arguments.flag("invert") });
     defer(arguments, env, move |arguments, loader, _| files::read_images(&path, &format, arguments, loader))
+}
+
+fn sequences(arguments: &Arguments, env: &mut Env) -> Option<Value> {
+    let (path, alphabet) = (arguments.text("path").path(), samples::alphabet(arguments, env)?);
+    defer(arguments, env, move |arguments, loader, _| samples::read_sequences(&path, &alphabet, arguments, loader))
 }
 
 fn random_patterns(arguments: &Arguments, env: &mut Env) -> Option<Value> {
@@ -211,6 +226,10 @@ fn concat(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
         let message = format!("cannot join rows of {} to rows of {}", counted(a.width(), "value"), b.width());
         let help = "`concat` puts rows after rows, so they need one width";
         return loader.diagnostics.fail(Code::Shape, arguments.span, message, help);
+    }
+    if a.alphabet.is_some() && b.alphabet.is_some() && a.alphabet != b.alphabet {
+        let message = "these sequences have different alphabets";
+        return loader.diagnostics.fail(Code::Data, arguments.span, message, "read both with the same one");
     }
     warn_of_reordered_columns(&a.names, &b, "the rows before them", arguments.span, loader.diagnostics);
     loader.require_cells((a.values().len() + b.values().len()) as f64, arguments.span)?;

@@ -1,9 +1,10 @@
 //! The rules for `evaluate`, and the choice between exact sums and estimates.
 
+use super::gradient::correlation_fault;
 use super::table::*;
 use crate::check::rows::{Purpose, StepEnv, examples};
 use crate::exact::Marginalisation;
-use crate::graph::{Action, Evaluation, Method, Role, Score};
+use crate::graph::{Action, CouplingRanking, Evaluation, Examples, Method, MomentComparison, Role, Score};
 
 /// The maximum number of units that an exact sum may visit: by default, and with `method = exact`.
 const MAX_AUTO_WORK: f64 = 2e9;
@@ -16,6 +17,8 @@ pub enum EvaluateRule {
     Features,
     Stability,
     Accuracy,
+    Moments,
+    Couplings,
 }
 
 #[derive(Clone, Copy)]
@@ -35,24 +38,43 @@ pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "
         parameter("method", Type::Choice(&METHODS), DefaultChoice("auto"), "`auto` is exact if that takes only seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where an exact sum is feasible"),
         parameter("chains", Type::Count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains"),
         parameter("steps", Type::Count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS"),
+        parameter("bracket", Type::Bool, DefaultBool(false), "adds a `conservative` estimate by reverse AIS, which tends to be too low where AIS tends to be too high"),
     ]),
     builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[]),
     builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[]),
     builtin("stability", EvaluateRule::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
     builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[]),
+    builtin("moments", EvaluateRule::Moments, "Compares the connected correlations of the visible units in fresh Gibbs chains with those in the rows, by their Pearson correlation and slope.", &[
+        parameter("chains", Type::Count(2), DefaultNumber(2000.0), "the number of chains, each of which gives 10 samples"),
+        parameter("sweeps", Type::Count(20), Optional("doubled until the chains have mixed"), "the length of each chain, of which the first half is not used"),
+    ]),
+    builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", &[
+        parameter("separation", Type::Count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units must be for their pair to be ranked"),
+    ]),
 ]);
 
 impl EvaluateRule {
-    pub fn lower(self, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
+    pub fn lower(self, arguments: &Arguments, data: Option<&Located>, env: &mut StepEnv) -> Option<Action> {
         if let Some((message, help)) = self.unmet_requirement(env) {
             return env.diagnostics.fail(Code::Model, arguments.span, message, help);
         }
+        let count = |name| arguments.optional(name, Arguments::count);
         match self {
-            Self::Likelihood => likelihood(arguments, data, env),
-            Self::Energy => per_row(Score::Energy, Purpose::Scoring, data, env),
-            Self::Features => per_row(Score::Features, Purpose::Features, data, env),
-            Self::Stability => Some(Action::Stability(examples(data, Purpose::Scoring, env)?.bits(env.graph))),
-            Self::Accuracy => per_row(Score::Accuracy, Purpose::Classification, data, env),
+            Self::Likelihood => likelihood(arguments, data?, env),
+            Self::Energy if env.graph.has_formulas() => per_row(Score::Energy, Purpose::Scoring, data?, env),
+            Self::Energy => per_row(Score::Energy, Purpose::Marginalising, data?, env),
+            Self::Features => per_row(Score::Features, Purpose::Features, data?, env),
+            Self::Stability => Some(Action::Stability(examples(data?, Purpose::Scoring, env)?.bits(env.graph))),
+            Self::Accuracy => per_row(Score::Accuracy, Purpose::Classification, data?, env),
+            Self::Moments => {
+                let data = examples(data?, Purpose::Learning, env)?;
+                Some(Action::Moments(MomentComparison { data, chains: count("chains")?, sweeps: count("sweeps") }))
+            }
+            Self::Couplings => {
+                // Neighbours along a chain touch whatever its fold.
+                let default = if env.graph.alphabet.is_some() { 5 } else { 1 };
+                Some(Action::Couplings(CouplingRanking { separation: count("separation").unwrap_or(default) }))
+            }
         }
     }
 
@@ -60,7 +82,9 @@ impl EvaluateRule {
     pub fn runs_on_patterns(self) -> bool {
         match self {
             Self::Stability => true,
-            Self::Likelihood | Self::Energy | Self::Features | Self::Accuracy => false,
+            Self::Likelihood | Self::Energy | Self::Features | Self::Accuracy | Self::Moments | Self::Couplings => {
+                false
+            }
         }
     }
 
@@ -69,6 +93,13 @@ impl EvaluateRule {
         let graph = &env.graph;
         let (is_unmet, message, help) = match self {
             Self::Energy if graph.hidden_layers().is_empty() => return None,
+            Self::Moments => {
+                let (message, help) = correlation_fault(graph)?;
+                (true, message, help)
+            }
+            Self::Couplings => {
+                (graph.edges() == 0, "there is no coupling to score", "add a connection, such as `connect w = full(x)`")
+            }
             Self::Stability if graph.formulas.has_constraints() => (
                 true,
                 "`stability` asks what single flips would do, and a constraint may forbid them",
@@ -110,13 +141,23 @@ impl EvaluateRule {
 
 /// A score that needs no log Z.
 fn per_row(score: Score, purpose: Purpose, data: &Located, env: &mut StepEnv) -> Option<Action> {
-    let data = examples(data, purpose, env)?;
-    let is_variational = Marginalisation::of_rows(env.graph, &data).exceeds_work(data.count, MAX_AUTO_WORK);
-    Some(Action::Evaluate(Evaluation { score, data, is_variational }))
+    let data = summable_examples(data, purpose, env)?;
+    let is_large = Marginalisation::of_rows(env.graph, &data).exceeds_work(data.count, MAX_AUTO_WORK);
+    Some(Action::Evaluate(Evaluation { is_variational: is_large && !data.has_unknown, ..Evaluation::new(score, data) }))
+}
+
+/// Unknown cells are always summed over exactly.
+fn summable_examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Examples> {
+    let rows = examples(data, purpose, env)?;
+    if rows.has_unknown && Marginalisation::of_rows(env.graph, &rows).work(rows.count) > MAX_EXACT_WORK / 10.0 {
+        let message = "these rows have too many unknown cells to sum over, or that of a gaussian unit";
+        return env.diagnostics.fail(Code::Limit, data.span, message, "score whole rows, or use `evaluate moments`");
+    }
+    Some(rows)
 }
 
 fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
-    let (data, graph) = (examples(data, Purpose::Scoring, env)?, &*env.graph);
+    let (data, graph) = (summable_examples(data, Purpose::Marginalising, env)?, &*env.graph);
     let row_sum = Marginalisation::of_rows(graph, &data);
     let log_z_work = Marginalisation::normalising_work(graph, data.count);
     let default_chains = if graph.is_conditional() { 16 } else { 256 };
@@ -139,5 +180,6 @@ fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Optio
         }
         Estimator::Exact => (Method::Exact, false),
     };
-    Some(Action::Evaluate(Evaluation { score: Score::Likelihood(method), data, is_variational }))
+    let (is_variational, is_bracketed) = (is_variational && !data.has_unknown, arguments.flag("bracket"));
+    Some(Action::Evaluate(Evaluation { score: Score::Likelihood(method), data, is_variational, is_bracketed }))
 }

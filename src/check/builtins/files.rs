@@ -91,7 +91,8 @@ pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
     });
     let label_column = arguments.get("labels").filter(|_| label_file.is_none()).map(column);
     let (delimiter, decimal) = (if_given(delimiter)?, if_given(decimal)?);
-    Some(TableOptions { header, delimiter, decimal, columns, label_column, label_file })
+    let weight_column = arguments.get("weights").map(column);
+    Some(TableOptions { header, delimiter, decimal, columns, label_column, label_file, weight_column })
 }
 
 pub fn read(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {

@@ -6,6 +6,7 @@ use crate::check::rows::{Purpose, StepEnv, examples, warn_of_large_sd};
 use crate::diagnostic::Span;
 use crate::exact::Marginalisation;
 use crate::graph::{Examples, Family, GradientRule, Graph, Role, Schedule, Temperature, Training, UnitKind};
+use crate::limits::RESTARTS;
 use crate::model::overlapping_connections;
 
 /// The maximum number of weights and units that one exact update may visit.
@@ -14,6 +15,9 @@ const MAX_UPDATE_WORK: f64 = 2e9;
 /// The default number of epochs gives at least this many updates.
 const SAMPLED_UPDATES: usize = 10_000;
 const EXACT_UPDATES: usize = 1000;
+
+/// With `until` and no hidden units, the rows and chains of an update. Its noise is not damped by a falling rate.
+const UNTIL_BATCH: usize = 2000;
 
 pub const NO_WEIGHTS: (&str, &str) =
     ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
@@ -31,6 +35,7 @@ pub enum PositivePhase {
 }
 
 pub const OPTIMIZERS: Choices<OptimizerKind> = &[("sgd", OptimizerKind::Sgd), ("adam", OptimizerKind::Adam)];
+pub const KEEPS_BEST: Choices<bool> = &[("last", false), ("best", true)];
 pub const POSITIVE_PHASES: Choices<PositivePhase> =
     &[("gibbs", PositivePhase::Gibbs), ("mean_field", PositivePhase::MeanField)];
 
@@ -38,16 +43,15 @@ pub const POSITIVE_PHASES: Choices<PositivePhase> =
 type Splits = (Examples, Option<Examples>);
 
 pub fn train(rule: GradientRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Training> {
-    let splits = splits(arguments, data, [Purpose::Learning, Purpose::Scoring], env);
+    let splits = splits(arguments, data, Purpose::Learning, env);
     check_learnable(arguments.span, env)?;
     training(rule, arguments, env.graph, splits?, env)
 }
 
-/// `purposes` are those of the training rows and of the validation rows.
-pub fn splits(arguments: &Arguments, data: &Located, purposes: [Purpose; 2], env: &mut StepEnv) -> Option<Splits> {
+pub fn splits(arguments: &Arguments, data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Splits> {
     env.record_training_rows(data);
-    let training = examples(data, purposes[0], env);
-    let validation = arguments.get("validate").map(|rows| examples(rows, purposes[1], env));
+    let training = examples(data, purpose, env);
+    let validation = arguments.get("validate").map(|rows| examples(rows, purpose, env));
     warn_of_large_sd(training.as_ref()?, data.span, env);
     Some((training?, if_given(validation)?))
 }
@@ -87,16 +91,21 @@ pub fn training(
     let flag = |name| arguments.optional(name, Arguments::flag);
     let optimizer = arguments.choice("optimizer", OPTIMIZERS);
     let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == OptimizerKind::Adam, data.count);
-    let batch = count("batch").unwrap_or(if is_exact { rows } else { (rows / 50).clamp(20, 100) }).min(rows);
-    let (updates, batches) = (if is_exact { EXACT_UPDATES } else { SAMPLED_UPDATES }, rows.div_ceil(batch));
-    let hidden = graph.hidden_layers();
+    let (hidden, until) = (graph.hidden_layers(), arguments.optional("until", Arguments::number));
+    let (default_batch, updates) = match rule {
+        GradientRule::Exact => (rows, EXACT_UPDATES),
+        _ if until.is_some() && hidden.is_empty() => (UNTIL_BATCH, SAMPLED_UPDATES),
+        _ => ((rows / 50).clamp(20, 100), SAMPLED_UPDATES),
+    };
+    let batch = count("batch").unwrap_or(default_batch).min(rows);
+    let (batches, default_chains) = (rows.div_ceil(batch), if until.is_some() { default_batch } else { 0 }.max(64));
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
     let positive = arguments.optional_choice("positive", POSITIVE_PHASES);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
     let training = Training {
         rule,
         k: count("k").unwrap_or(0),
-        chains: if graph.is_conditional() { rows } else { count("chains").unwrap_or(batch.max(64)) },
+        chains: if graph.is_conditional() { rows } else { count("chains").unwrap_or(batch.max(default_chains)) },
         is_sampled: flag("sampled").unwrap_or(false),
         is_mean_field: are_hidden_coupled
             && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
@@ -104,6 +113,8 @@ pub fn training(
         epochs: count("epochs").unwrap_or(updates.div_ceil(batches).max(20)),
         rate: match arguments.optional("rate", Arguments::temperature) {
             Some(Temperature::Given(rate)) if rate.is_finite() => rate,
+            // It cannot be known when the step will end.
+            None if until.is_some() => Schedule::Constant(default_rate(graph, rule, optimizer, batches)),
             None => Schedule::Linear { from: default_rate(graph, rule, optimizer, batches), to: 0.0 },
             Some(_) => {
                 let help = "write a finite number, or a schedule such as `linear(0.05, 0)`";
@@ -118,8 +129,12 @@ pub fn training(
         momentum: arguments.optional("momentum", Arguments::number).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
         weight_decay: arguments
             .optional("weight_decay", Arguments::number)
-            .unwrap_or(default_weight_decay(graph, rows)),
+            .unwrap_or(default_weight_decay(graph, data.effective_rows())),
         is_centered: flag("centered").unwrap_or(has_biases && rule != GradientRule::Backprop),
+        patience: count("patience"),
+        keeps_best: arguments.choice("keep", KEEPS_BEST),
+        restarts: arguments.count("restarts"),
+        until,
         is_adam,
         batch,
         data,
@@ -134,13 +149,36 @@ pub fn training(
     } else if graph.is_conditional() && count("chains").is_some() {
         let message = "with inputs, each row keeps a chain of its own".into();
         (Code::Model, arguments.span_of("chains"), message, "leave `chains` out")
-    } else if let Some(sum) = intractable_sum(graph, batch).filter(|_| is_exact) {
+    } else if training.validation.is_none() && (training.keeps_best || training.patience.is_some()) {
+        let name = if training.keeps_best { "keep" } else { "patience" };
+        let help = "add `validate = ROWS`, with rows that it does not learn from";
+        (Code::Argument, arguments.span_of(name), format!("`{name}` needs rows to score"), help)
+    } else if training.restarts > RESTARTS {
+        (Code::Limit, arguments.span_of("restarts"), format!("the limit is {RESTARTS} runs"), "use fewer")
+    } else if let Some((message, help)) = until.and_then(|_| correlation_fault(graph)) {
+        (Code::Model, arguments.span_of("until"), message.into(), help)
+    } else if let Some(sum) = is_exact.then(|| intractable_sum(graph, &training)).flatten() {
         let help = "`pcd` estimates the same gradient by sampling";
         (Code::Limit, arguments.span, format!("an exact update would sum over {sum}"), help)
     } else {
         return Some(training);
     };
     env.diagnostics.fail(code, span, message, help)
+}
+
+/// The message and the hint, if the connected correlations of chains and of rows cannot be compared.
+pub fn correlation_fault(graph: &Graph) -> Option<(&'static str, &'static str)> {
+    let visible = graph.visible_layers().into_iter().map(|layer| graph.layers[layer].size());
+    if graph.is_conditional() {
+        Some((
+            "with inputs, the model has no correlations of its own",
+            "use the likelihood, or make the inputs visible",
+        ))
+    } else if visible.sum::<usize>() < 2 || graph.visible_slots() < 3 {
+        Some(("there are too few visible units to have several correlations", "use the likelihood"))
+    } else {
+        None
+    }
 }
 
 /// The initial value of the default learning rate.
@@ -168,18 +206,21 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, bat
 }
 
 /// With few rows, the weights grow until the chains no longer mix. A doubled layer makes this much worse.
-fn default_weight_decay(graph: &Graph, rows: usize) -> f64 {
-    (0.03 / (rows as f64).sqrt()).min(0.001) * if graph.has_doubled_layer() { 10.0 } else { 1.0 }
+fn default_weight_decay(graph: &Graph, rows: f64) -> f64 {
+    (0.03 / rows.sqrt()).min(0.001) * if graph.has_doubled_layer() { 10.0 } else { 1.0 }
 }
 
 /// Describes the sum that an exact update needs, if it is too large.
-fn intractable_sum(graph: &Graph, batch: usize) -> Option<String> {
+fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Option<String> {
+    let (batch, completions) = (*batch, data.completions(graph));
     let (model, hidden) = (Marginalisation::of_model(graph), Marginalisation::new(graph, graph.hidden_layers()));
     let is_free = |(a, b)| [a, b].iter().all(|layer| graph.modelled_layers().contains(layer));
     let pairs = graph.coupled_layers().into_iter().filter(|&pair| is_free(pair));
     let weights: f64 = pairs.map(|(a, b)| graph.layers[a].width() as f64 * graph.layers[b].width() as f64).sum();
     let sums = if graph.is_conditional() { batch } else { 1 };
-    let states = sums as f64 * model.states + batch as f64 * (hidden.states - 1.0);
+    let states = sums as f64 * model.states + batch as f64 * (hidden.states * completions - 1.0);
     let work = states * (weights.min(graph.weights()) + graph.slots() as f64) + model.work(0);
-    (work > MAX_UPDATE_WORK).then(|| model.describe(graph))
+    let is_for_unknown = batch as f64 * completions > sums as f64 * model.states && data.has_unknown;
+    (work > MAX_UPDATE_WORK)
+        .then(|| if is_for_unknown { "too many values of the unknown cells".into() } else { model.describe(graph) })
 }

@@ -1,6 +1,7 @@
 //! The rules for `learn`.
 
-use super::gradient::{NO_WEIGHTS, OPTIMIZERS, POSITIVE_PHASES, check_learnable, train};
+use super::gradient::{KEEPS_BEST, NO_WEIGHTS, OPTIMIZERS, POSITIVE_PHASES, check_learnable, train};
+use super::pseudolikelihood::pseudolikelihood;
 use super::stacks::{ACTIVATIONS, INIT_IS_PRETRAINED, MODEL_IS_DBM, backprop, layerwise};
 use super::table::*;
 use crate::check::rows::{Purpose, StepEnv, examples};
@@ -12,6 +13,7 @@ pub enum LearnRule {
     Store(StorageRule),
     /// A rule that maximises the likelihood. Only these may be given to `layerwise`.
     Gradient(GradientRule),
+    Pseudolikelihood,
     Layerwise,
     Backprop,
 }
@@ -30,7 +32,11 @@ pub static LEARN_RULES: Table<LearnRule> = {
     const CENTERED: Parameter = parameter("centered", Type::Bool, Optional("`true` if every layer has a bias"), "use the centred gradient, in which each unit's mean is subtracted from it");
     const SAMPLED: Parameter = parameter("sampled", Type::Bool, DefaultBool(false), "use sampled hidden states, as the textbook rule does, instead of their probabilities");
     const POSITIVE: Parameter = parameter("positive", Type::Choice(&POSITIVE_PHASES), Optional("`mean_field` for a DBM, or else `gibbs`"), "how the positive phase infers hidden units that are coupled to each other");
-    const VALIDATE: Parameter = parameter("validate", Type::Data, Optional("none"), "rows whose likelihood is tracked as the learning curve");
+    const VALIDATE: Parameter = parameter("validate", Type::Data, Optional("none"), "rows that are scored for the learning curve");
+    const KEEP: Parameter = parameter("keep", Type::Choice(&KEEPS_BEST), DefaultChoice("last"), "`best` ends on the weights that scored best on the `validate` rows");
+    const PATIENCE: Parameter = parameter("patience", Type::Count(1), Optional("none"), "stops after this many scores of the `validate` rows without a gain");
+    const RESTARTS: Parameter = parameter("restarts", Type::Count(1), DefaultNumber(1.0), "the number of runs from different weights, of which that with the best score is kept");
+    const UNTIL: Parameter = parameter("until", Type::Fraction, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](samples.md#stopping)");
 
     table("Rules for `learn`", "a rule for `learn`", &[
         builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge, with no biases.", &[]),
@@ -41,14 +47,18 @@ pub static LEARN_RULES: Table<LearnRule> = {
             Parameter { presence: Optional("all"), ..BATCH },
             RATE, ADAM_OPTIMIZER, MOMENTUM,
             Parameter { presence: DefaultNumber(0.0), ..WEIGHT_DECAY },
-            CENTERED, VALIDATE,
+            CENTERED, VALIDATE, KEEP, PATIENCE, RESTARTS,
         ]),
         builtin("cd", LearnRule::Gradient(GradientRule::Cd), "Contrastive divergence: the negative phase runs k Gibbs sweeps that start at the rows.", &[
-            K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE,
+            K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE, KEEP, PATIENCE, RESTARTS, UNTIL,
         ]),
         builtin("pcd", LearnRule::Gradient(GradientRule::Pcd), "Persistent contrastive divergence: the negative phase uses chains that continue from one update to the next.", &[
-            K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE,
+            K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE, KEEP, PATIENCE, RESTARTS, UNTIL,
             parameter("chains", Type::Count(1), Optional("the batch size, and at least 64; with inputs, one for each row"), "the number of persistent chains"),
+        ]),
+        builtin("pseudolikelihood", LearnRule::Pseudolikelihood, "Maximises the mean of Σ log p(unit | the other units), for a model without hidden units. It needs no chains, and runs until it converges.", &[
+            parameter("l2", Type::NonNegative, Optional("0.4 x a unit's mean number of neighbours / the effective rows; 0 if `l1` is given"), "subtracts l2/2 Σ w² from that mean"),
+            parameter("l1", Type::NonNegative, DefaultNumber(0.0), "subtracts l1 Σ |w|, which sets weak weights to exactly 0"),
         ]),
         builtin("layerwise", LearnRule::Layerwise, "Trains each hidden layer of a stack as an RBM, from the bottom up, with the lower layers fixed.", &[
             parameter("rule", Type::GradientRule, Required, "what each RBM learns by"),
@@ -62,6 +72,7 @@ pub static LEARN_RULES: Table<LearnRule> = {
             parameter("dropout", Type::Fraction, DefaultNumber(0.0), "the fraction of the hidden units that is dropped for each row of an update"),
             parameter("input_dropout", Type::Fraction, DefaultNumber(0.0), "the fraction of each row's cells that is dropped"),
             Parameter { doc: "rows whose accuracy is tracked as the learning curve", ..VALIDATE },
+            KEEP, PATIENCE, RESTARTS,
         ]),
     ])
 };
@@ -71,6 +82,7 @@ impl LearnRule {
         Some(match self {
             Self::Store(rule) => Action::Store(store(rule, arguments, data, env)?),
             Self::Gradient(rule) => Action::Train(Box::new(train(rule, arguments, data, env)?)),
+            Self::Pseudolikelihood => Action::Pseudolikelihood(pseudolikelihood(arguments, data, env)?),
             Self::Layerwise => Action::Layerwise(layerwise(arguments, data, env)?),
             Self::Backprop => Action::Backprop(Box::new(backprop(arguments, data, env)?)),
         })
@@ -80,7 +92,7 @@ impl LearnRule {
 fn store(rule: StorageRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Patterns> {
     let can_store = check_can_store(rule, arguments.span, env);
     let rows = examples(data, Purpose::Scoring, env)?;
-    can_store.map(|()| Patterns::new(rule, rows.bits(env.graph)))
+    can_store.map(|()| Patterns::weighted(rule, rows.bits(env.graph), rows.weights))
 }
 
 fn check_can_store(rule: StorageRule, span: Span, env: &StepEnv) -> Option<()> {

@@ -13,10 +13,12 @@ mod functions;
 mod gradient;
 mod learn;
 mod order;
+mod pseudolikelihood;
 #[cfg(test)]
 mod reference;
 mod registry;
 mod reshape;
+mod samples;
 mod schedules;
 mod simulate;
 mod stacks;

@@ -47,6 +47,10 @@ pub fn reshape(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset>
         let help = "a label belongs to a whole row; leave out `labels`, and choose the cells with `columns`";
         return loader.diagnostics.fail(Code::Shape, span, message, help);
     }
+    if rows.weights.is_some() && shape[0] != rows.rows() {
+        let message = format!("this makes {} of {} that have weights", counted(shape[0], "row"), grouped(rows.rows()));
+        return loader.diagnostics.fail(Code::Shape, span, message, "a weight belongs to a whole row; reshape first");
+    }
     loader.require_cells(cells, arguments.span)?;
     Some(rows.reshaped(&shape))
 }

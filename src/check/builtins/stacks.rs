@@ -16,7 +16,7 @@ pub const ACTIVATIONS: Choices<UnitKind> = &[("sigmoid", UnitKind::Binary), ("ta
 pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Layerwise> {
     let (rule, rule_arguments) = arguments.rule("rule");
     let is_dbm = arguments.choice("model", MODEL_IS_DBM);
-    let splits = splits(rule_arguments, data, [Purpose::Learning, Purpose::Scoring], env);
+    let splits = splits(rule_arguments, data, Purpose::Learning, env);
     check_learnable(arguments.span, env)?;
     let (stack, splits) = (stack(arguments, env)?, splits?);
     if stack.hidden.is_empty() {
@@ -32,7 +32,7 @@ pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Op
 }
 
 pub fn backprop(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Backprop> {
-    let splits = splits(arguments, data, [Purpose::Classification; 2], env);
+    let splits = splits(arguments, data, Purpose::Classification, env);
     let (stack, is_pretrained) = (stack(arguments, env)?, arguments.choice("init", INIT_IS_PRETRAINED));
     let training = training(GradientRule::Backprop, arguments, env.graph, splits?, env)?;
     let [dropout, input_dropout] = ["dropout", "input_dropout"].map(|name| arguments.number(name));

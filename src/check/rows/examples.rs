@@ -1,4 +1,4 @@
-//! Turns complete rows into examples for learning and evaluation.
+//! Turns rows into examples for learning and evaluation.
 
 use std::sync::Arc;
 
@@ -9,12 +9,15 @@ use crate::check::value::Located;
 use crate::data::Dataset;
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Examples, LayerData, Role, UnitKind};
+use crate::wording::number;
 
 /// What a step uses its rows for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Cells may be means.
+    /// Cells may be means, or unknown.
     Learning,
+    /// Cells must be states, or unknown.
+    Marginalising,
     /// Cells must be states.
     Scoring,
     /// Cells may be means, and the label may be missing.
@@ -23,34 +26,56 @@ pub enum Purpose {
     Classification,
 }
 
+impl Purpose {
+    fn takes_means(self) -> bool {
+        !matches!(self, Self::Marginalising | Self::Scoring)
+    }
+
+    fn takes_unknown(self) -> bool {
+        matches!(self, Self::Learning | Self::Marginalising)
+    }
+}
+
 pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Examples> {
     let (rows, span) = (env.rows(data).filter(|_| env.is_graph_complete)?, data.span);
     let observed = env.graph.observed_layers();
     let rows = samples_as_rows(rows, &observed, env.graph);
     let layer_data = vec![None; env.graph.layers.len()];
-    let mut examples = Examples { count: rows.rows(), layer_data, classes: None, has_means: false };
+    let (count, weights) = (rows.rows(), rows.weights.clone());
+    let mut examples = Examples { count, layer_data, classes: None, has_means: false, has_unknown: false, weights };
+    check_weights(&examples, span, env)?;
     for (id, location) in assign_columns(&observed, &rows, span, env)? {
         let layer = &env.graph.layers[id];
         examples.layer_data[id] = match location {
             Location::Columns(first) => {
                 let has_means =
-                    env.diagnostics.report_data(check_cells(layer, &rows, first, purpose != Purpose::Scoring), span)?;
+                    env.diagnostics.report_data(check_cells(layer, &rows, first, purpose.takes_means()), span)?;
+                if let Some((place, _)) = rows.find_in(first..first + layer.size(), f64::is_nan) {
+                    check_unknown(&place, layer.role, purpose, span, env)?;
+                    examples.has_unknown = true;
+                }
                 examples.has_means |= has_means && layer.role != Role::Input;
                 let cells = (0..rows.rows()).flat_map(|row| rows.row(row).skip(first).take(layer.size()));
                 Some(match layer.kind {
-                    UnitKind::Categorical(_) => LayerData::Classes(cells.map(|class| class as u16).collect()),
+                    UnitKind::Categorical(_) => {
+                        let class = |cell: f64| if cell.is_nan() { LayerData::UNKNOWN_CLASS } else { cell as u16 };
+                        LayerData::Classes(cells.map(class).collect())
+                    }
                     UnitKind::Spin | UnitKind::Binary | UnitKind::Gaussian | UnitKind::Permutation(_) => {
                         LayerData::Columns { rows: rows.clone(), first }
                     }
                 })
             }
             Location::Missing if purpose == Purpose::Features => None,
+            Location::Labels if let Some(labels) = rows.labels.as_ref().filter(|_| purpose.takes_unknown()) => {
+                let classes = classes(labels, span, env)?;
+                examples.has_unknown |= classes.contains(&None);
+                Some(LayerData::Classes(
+                    classes.iter().map(|class| class.unwrap_or(LayerData::UNKNOWN_CLASS)).collect(),
+                ))
+            }
             Location::Labels | Location::Missing => Some(LayerData::Classes(required_classes(&rows, span, env)?)),
         };
-    }
-    if let Some((place, _)) = rows.find(f64::is_nan) {
-        let help = "learning and scoring need whole rows; unknown cells belong in `start` or `clamp`";
-        return env.diagnostics.fail(Code::Data, span, format!("{place} is unknown"), help);
     }
     if purpose == Purpose::Classification {
         examples.classes = Some(match env.graph.label_layer().and_then(|label| examples.layer_data[label].take()) {
@@ -59,6 +84,29 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
         });
     }
     Some(examples)
+}
+
+fn check_unknown(place: &str, role: Role, purpose: Purpose, span: Span, env: &StepEnv) -> Option<()> {
+    let help = match role {
+        Role::Input => "the model does not describe its inputs, so it cannot fill one in; make the layer visible",
+        _ if purpose.takes_unknown() => return Some(()),
+        _ => {
+            "this step needs whole rows; `pcd`, `cd`, `exact`, `likelihood`, `energy` and `moments` take unknown cells"
+        }
+    };
+    env.diagnostics.fail(Code::Data, span, format!("{place} is unknown"), help)
+}
+
+fn check_weights(examples: &Examples, span: Span, env: &StepEnv) -> Option<()> {
+    let (total, help) = (examples.effective_rows(), "a weight is the number of rows that its row counts as");
+    if total == 0.0 {
+        return env.diagnostics.fail(Code::Data, span, "every row has a weight of 0", help);
+    } else if total < 1.5 && examples.count > 1 {
+        let message =
+            format!("the weights add up to {}, so the defaults and errors are for that few rows", number(total));
+        env.diagnostics.emit(Code::Suspect, span, message, help);
+    }
+    Some(())
 }
 
 /// The class of each row. Fails if any row lacks a label.

@@ -7,7 +7,7 @@ use super::warnings::warn_of_mismatch_with_training;
 use crate::data::{DataError, Dataset};
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Graph, Layer, LayerId, Role, UnitKind};
-use crate::wording::counted;
+use crate::wording::{counted, excerpt};
 
 /// Where a layer's values are in a data set.
 #[derive(Clone, Copy)]
@@ -54,6 +54,7 @@ pub fn assign_columns(
     let label = env.graph.label_layer().filter(|_| is_label_separate);
     let in_columns: Vec<LayerId> = layers.iter().copied().filter(|&layer| Some(layer) != label).collect();
     check_width(&in_columns, rows, span, env)?;
+    check_alphabet(&in_columns, rows, span, env)?;
     warn_of_mismatch_with_training(rows, span, env);
     let mut next = 0;
     let locate = |&layer: &LayerId| match (Some(layer) == label, &rows.labels) {
@@ -66,6 +67,29 @@ pub fn assign_columns(
         }
     };
     Some(layers.iter().map(locate).collect())
+}
+
+fn check_alphabet(layers: &[LayerId], rows: &Dataset, span: Span, env: &StepEnv) -> Option<()> {
+    let Some(alphabet) = &rows.alphabet else { return Some(()) };
+    let (letters, mut layers) = (alphabet.chars().count(), layers.iter().map(|&layer| &env.graph.layers[layer]));
+    let (message, help) = if let Some(layer) = layers.find(|layer| !layer.kind.has_letters(letters)) {
+        (
+            format!(
+                "these sequences have an alphabet of {letters} letters, and `{}` is {}",
+                layer.name,
+                layer.kind.name()
+            ),
+            format!("declare it as `categorical({letters})`"),
+        )
+    } else if let Some(known) = env.graph.alphabet.as_ref().filter(|known| *known != alphabet) {
+        (
+            format!("these sequences have the alphabet {}, and the model has {}", excerpt(alphabet), excerpt(known)),
+            "read them with the alphabet of the training rows".into(),
+        )
+    } else {
+        return Some(());
+    };
+    env.diagnostics.fail(Code::Shape, span, message, help)
 }
 
 fn check_width(layers: &[LayerId], rows: &Dataset, span: Span, env: &StepEnv) -> Option<()> {

@@ -56,7 +56,10 @@ impl BatchContext {
     pub fn activate(self, activation: Activation, fields: &mut Matrix) {
         let Activation { kind, copies, beta, base } = activation;
         if let UnitKind::Categorical(_) = kind {
-            return fields.for_each_unit(kind.slots(), |_, first, slots| activation.apply(first, slots));
+            // A gaussian's mean is its field.
+            self.activate(Activation { kind: UnitKind::Gaussian, copies: 1, ..activation }, fields);
+            self.normalise(kind, fields);
+            return self.scale_rows(fields, &[copies.into()]);
         }
         let (rows, copies, span) = (fields.rows(), f32::from(copies), kind.span() as f32);
         let factor = if kind == UnitKind::Gaussian { copies } else { -LOG2_E * span };

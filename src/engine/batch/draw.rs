@@ -75,16 +75,7 @@ impl BatchContext {
             UnitKind::Categorical(_) => {
                 let mut noise = Matrix::zeros(means.rows(), means.columns());
                 self.fill_with_noise(kind, &mut noise, rngs);
-                states.clone_from(means);
-                let mut drawn = vec![0.0; kind.slots()];
-                states.for_each_unit(kind.slots(), |row, first, slots| {
-                    slots.fill(0.0);
-                    for copy in 0..usize::from(copies) {
-                        drawn.iter_mut().zip(first..).for_each(|(mean, slot)| *mean = means.get(row, slot));
-                        draw_unit(kind, noise.get(row, first + copy), &mut drawn);
-                        slots.iter_mut().zip(&drawn).for_each(|(sum, value)| *sum += value);
-                    }
-                });
+                self.draw_one_hot(kind.slots(), copies, means, &noise, states);
             }
             UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
             UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {

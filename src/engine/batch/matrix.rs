@@ -95,16 +95,9 @@ impl Matrix {
         self.strips[row..].iter_mut().step_by(self.rows).zip(others).for_each(|(strip, other)| *strip = *other);
     }
 
-    /// Calls `change` with the row, the first column and the cells of each unit, which has `slots` columns.
-    pub fn for_each_unit(&mut self, slots: usize, mut change: impl FnMut(usize, usize, &mut [f32])) {
-        let mut cells = vec![0.0; slots];
-        for row in 0..self.rows {
-            for first in (0..self.columns).step_by(slots) {
-                cells.iter_mut().zip(first..).for_each(|(cell, column)| *cell = self.get(row, column));
-                change(row, first, &mut cells);
-                cells.iter().zip(first..).for_each(|(cell, column)| *self.get_mut(row, column) = *cell);
-            }
-        }
+    /// Every row's columns from 64 x `index` on.
+    pub(super) fn strip(&self, index: usize) -> &[Strip] {
+        &self.strips[index * self.rows..][..self.rows]
     }
 
     pub(super) fn clear_padding(&mut self) {
@@ -134,6 +127,24 @@ impl BatchContext {
             for (cells, by) in strip.0.iter_mut().zip(by.load(simd)) {
                 cells.store(cells.load(simd) * by);
             }
+        });
+    }
+
+    /// Multiplies each row by its factor.
+    pub fn scale_rows(self, matrix: &mut Matrix, factors: &[f32]) {
+        dispatch!(self.simd.level, simd => for (strip, &factor) in matrix.strips.iter_mut().zip(factors.iter().cycle()) {
+            for cells in &mut strip.0 {
+                cells.scale(f32x16::splat(simd, factor));
+            }
+        });
+    }
+
+    /// sums += factor x terms
+    pub fn add_scaled(self, sums: &mut Matrix, factor: f32, terms: &Matrix) {
+        dispatch!(self.simd.level, simd => for (strip, terms) in sums.strips.iter_mut().zip(&terms.strips) {
+            let mut sums = strip.load(simd);
+            terms.add_to(simd, &mut sums, factor);
+            strip.store(sums);
         });
     }
 

@@ -4,9 +4,10 @@
 //! number of threads.
 
 mod activate;
+mod classes;
 mod draw;
 mod matrix;
-
+mod normalise;
 mod optimizer;
 mod product;
 mod sparse;
@@ -17,6 +18,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 pub use activate::Activation;
+pub use classes::ClassBatch;
 pub use draw::{RowRngs, draw_unit};
 pub use matrix::Matrix;
 pub use optimizer::{OptimizerState, StepSettings};
@@ -39,18 +41,22 @@ impl BatchContext {
         Self { is_threaded: false, ..self }
     }
 
+    fn threads(self) -> usize {
+        if self.is_threaded { rayon::current_num_threads() } else { 1 }
+    }
+
     /// Splits each batch, given by its number of rows, into one range for each thread that is worth using.
     pub fn split_rows<const N: usize>(self, batches: [usize; N], row_cycles: f64) -> Vec<[Range<usize>; N]> {
         const MIN_ROWS: usize = 8;
         let rows = batches.into_iter().min().unwrap_or(0);
         let max_threads = ((rows as f64 * row_cycles) as usize / MIN_PARALLEL_CYCLES).min(rows / MIN_ROWS).max(1);
-        let count = if self.is_threaded { rayon::current_num_threads().min(max_threads) } else { 1 };
+        let count = self.threads().min(max_threads);
         (0..count).map(|part| batches.map(|rows| part * rows / count..(part + 1) * rows / count)).collect()
     }
 
     /// `cycles` is the rough cost of all the parts together.
     fn for_each<T: Send>(self, cycles: usize, parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync + Send) {
-        if self.is_threaded && cycles > MIN_PARALLEL_CYCLES && rayon::current_num_threads() > 1 {
+        if cycles > MIN_PARALLEL_CYCLES && self.threads() > 1 {
             parts.collect::<Vec<T>>().into_par_iter().with_max_len(1).for_each(work);
         } else {
             parts.for_each(work);

@@ -25,6 +25,25 @@ impl BatchContext {
         });
     }
 
+    /// Copies the upper triangle of a square matrix to the lower, and zeroes the blocks of `size` on its diagonal.
+    pub fn mirror(self, matrix: &mut Matrix, size: usize) {
+        let rows = matrix.rows();
+        for row in 0..rows {
+            (row..(row + 1).next_multiple_of(size)).for_each(|column| *matrix.get_mut(row, column) = 0.0);
+            (row / 64 * 64..row).for_each(|column| *matrix.get_mut(row, column) = matrix.get(column, row));
+        }
+        let (mut above, mut below) = (Vec::new(), Vec::new());
+        for (index, strip) in matrix.strips.chunks_exact_mut(rows).enumerate() {
+            let (upper, lower) = strip.split_at_mut(rows.min(64 * index + 64));
+            above.push(&*upper);
+            below.push(lower);
+        }
+        self.for_each(8 * rows * rows / 64, below.into_iter().enumerate(), |(index, tiles)| {
+            let pairs = above[index + 1..].iter().zip(tiles.chunks_mut(64));
+            pairs.for_each(|(from, to)| self.transpose_tile(&from[64 * index..][..64], to));
+        });
+    }
+
     /// Either may have fewer than 64 rows. The columns of `to` past the rows of `from` are left as they are.
     pub(super) fn transpose_tile(self, from: &[Strip], to: &mut [Strip]) {
         let (whole_from, whole_to) = (from.len() / 4 * 4, to.len() / 4 * 4);

@@ -1,6 +1,7 @@
 //! The kernels for `simulate` steps. Each module says when its kernel applies, what it costs and how it runs.
 
 mod bit_sliced;
+mod categorical;
 mod colours;
 mod dense;
 mod formula;
@@ -23,6 +24,8 @@ pub static KERNELS: &[&dyn Kernel] = &[
     &lanes::Overlaps,
     &values::Values(super::EngineKind::Sparse),
     &values::Values(super::EngineKind::Dense),
+    &categorical::Categorical(super::EngineKind::Sparse),
+    &categorical::Categorical(super::EngineKind::Dense),
     &lanes::Factors,
     &formula::Formulas { holds_values: false },
     &formula::Formulas { holds_values: true },

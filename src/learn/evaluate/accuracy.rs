@@ -5,7 +5,6 @@ use super::scores::{Confusion, Predictor, Scores};
 use crate::graph::argmax;
 use crate::learn::network::Feedforward;
 use crate::observer::Interrupted;
-use crate::statistics::Estimate;
 
 impl Scorer<'_> {
     pub(super) fn accuracy(&self) -> Result<Scores, Interrupted> {
@@ -32,7 +31,7 @@ impl Scorer<'_> {
         }
         Ok(Scores {
             values,
-            mean: Estimate::of(&hits),
+            mean: data.mean_of(&hits),
             partition_function: None,
             confusion: Some(Confusion { predictor, counts }),
         })

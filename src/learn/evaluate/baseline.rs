@@ -27,23 +27,24 @@ pub fn independent_log_z(graph: &Graph, fields: &[f64], is_included: impl Fn(Rol
 
 /// The mean log p of the rows under independent units with the base rates.
 pub fn baseline(model: &PairModel, data: &Examples) -> f64 {
-    independent_likelihood(&model.graph, data, &base_fields(model, data))
+    data.mean_of(&independent_likelihoods(&model.graph, data, &base_fields(model, data))).mean
 }
 
-pub fn independent_likelihood(graph: &Graph, data: &Examples, fields: &[f64]) -> f64 {
-    negative_energies(graph, data, fields).sum::<f64>() / data.count as f64
-        - independent_log_z(graph, fields, |role| role == Role::Visible)
-}
-
-/// -E of each row, under independent units with these fields.
-pub fn negative_energies(graph: &Graph, data: &Examples, fields: &[f64]) -> impl Iterator<Item = f64> {
-    (0..data.count).map(move |row| {
+/// The log p of each row's known cells, under independent units with these fields.
+pub fn independent_likelihoods(graph: &Graph, data: &Examples, fields: &[f64]) -> Vec<f64> {
+    let log_z = independent_log_z(graph, fields, |role| role == Role::Visible);
+    let of_row = |row| {
         let state = data.state(graph, row);
         let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);
         let terms = layers.flat_map(|layer| {
             let curvature = if layer.kind == UnitKind::Gaussian { 0.5 / f64::from(layer.copies) } else { 0.0 };
             state[layer.slots()].iter().zip(&fields[layer.slots()]).map(move |(x, field)| x * (field - curvature * x))
         });
-        terms.sum::<f64>()
-    })
+        let summed_out = data.unknown_units(graph, row).into_iter().map(|unit| {
+            let layer = &graph.layers[graph.layer_of(unit)];
+            f64::from(layer.copies) * sum_out(layer.kind, &mut fields[layer.slots_of(unit)].to_vec())
+        });
+        terms.chain(summed_out).sum::<f64>() - log_z
+    };
+    (0..data.count).map(of_row).collect()
 }

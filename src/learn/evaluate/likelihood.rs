@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::ais;
-use super::baseline::{base_fields, independent_likelihood, negative_energies};
+use super::ais::AnnealingPath;
+use super::baseline::{base_fields, independent_likelihoods};
 use super::scorer::Scorer;
 use super::scores::{PartitionFunction, Scores};
 use crate::exact::{Marginalisation, Marginaliser, WeightColumns};
@@ -18,25 +18,29 @@ impl Scorer<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
         let (graph, data) = (&self.model.graph, &self.evaluation.data);
         let (free_energies, base) = (self.free_energies()?, base_fields(self.model, data));
-        let (log_zs, ais) = match method {
-            Method::Exact => (self.exact_log_z()?, None),
+        let is_bracketed = self.evaluation.is_bracketed;
+        let (log_zs, ais, reverse_gap) = match method {
+            Method::Exact => (self.exact_log_z()?, None, is_bracketed.then_some(Estimate { mean: 0.0, stderr: 0.0 })),
             Method::Ais { chains, steps } => {
-                let (log_zs, estimate) = ais::anneal(self, &base, chains, steps, key)?;
-                (log_zs, Some(estimate))
+                let path = AnnealingPath::new(self, &base);
+                let (log_zs, estimate) = path.anneal(chains, steps, key)?;
+                let gap =
+                    is_bracketed.then(|| path.reverse_gap(&log_zs, &estimate, key.child("reverse"))).transpose()?;
+                (log_zs, Some(estimate), gap)
             }
         };
         let values = free_energies.iter().zip(log_zs.iter().cycle()).map(|(free_energy, log_z)| -free_energy - log_z);
-        let (log_z, baseline) =
-            (log_zs.iter().sum::<f64>() / log_zs.len() as f64, independent_likelihood(graph, data, &base));
-        let gains: Vec<f64> = values.clone().zip(negative_energies(graph, data, &base)).map(|(a, b)| a - b).collect();
+        let independent = independent_likelihoods(graph, data, &base);
+        let gains: Vec<f64> = values.clone().zip(&independent).map(|(a, b)| a - b).collect();
         Ok(Scores {
             partition_function: Some(PartitionFunction {
-                log_z,
+                log_z: if graph.is_conditional() { data.mean_of(&log_zs).mean } else { log_zs[0] },
                 ais,
-                baseline,
-                gain_stderr: Estimate::of(&gains).stderr,
+                baseline: data.mean_of(&independent).mean,
+                gain_stderr: data.mean_of(&gains).stderr,
+                reverse_gap,
             }),
-            ..Scores::of(values.collect())
+            ..Scores::of(data, values.collect())
         })
     }
 
@@ -48,7 +52,7 @@ impl Scorer<'_> {
         }
         self.observer.end();
         self.observer.begin("log Z of each row", self.evaluation.data.count as u64);
-        self.map_exact(split, |marginaliser, state| {
+        self.map_exact(split, |marginaliser, _, state| {
             vec![marginaliser.log_sum(&marginaliser.columns.state(&graph.inputs_of(state)))]
         })
     }
@@ -59,11 +63,12 @@ pub fn entropy(graph: &Graph, data: &Examples) -> f64 {
     let entropy_of = |part: &dyn Fn(Vec<f64>) -> Vec<f64>| {
         // Rows are counted by their digests, so that they are not held a second time.
         let mut counts: BTreeMap<[u8; 32], f64> = BTreeMap::new();
-        for row in 0..data.count {
+        for row in (0..data.count).filter(|&row| data.weight(row) > 0.0) {
             let cells: Vec<_> = part(data.state(graph, row)).into_iter().map(f64::to_le_bytes).collect();
-            *counts.entry(Sha256::digest(cells.as_flattened()).into()).or_default() += 1.0;
+            *counts.entry(Sha256::digest(cells.as_flattened()).into()).or_default() += data.weight(row);
         }
-        counts.values().map(|count| count / data.count as f64).map(|p| -p * p.ln()).sum::<f64>()
+        let total = data.effective_rows();
+        counts.values().map(|count| count / total).map(|p| -p * p.ln()).sum::<f64>()
     };
     entropy_of(&|state| state) - entropy_of(&|state| graph.inputs_of(state))
 }

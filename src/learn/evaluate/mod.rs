@@ -3,7 +3,9 @@
 mod accuracy;
 mod ais;
 mod baseline;
+mod couplings;
 mod likelihood;
+mod moments;
 mod scorer;
 mod scores;
 mod stability;
@@ -11,7 +13,9 @@ pub mod variational;
 
 pub use ais::AisEstimate;
 pub use baseline::baseline;
+pub use couplings::CouplingScores;
 pub use likelihood::entropy;
+pub use moments::MomentAgreement;
 pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
 pub use stability::{RowStability, Stability, StorageResult};
 
@@ -36,8 +40,10 @@ pub fn evaluate(
     observer.begin("scoring the rows", evaluation.data.count as u64);
     match evaluation.score {
         Score::Likelihood(method) => scorer.likelihood(method, key),
-        Score::Energy => scorer.free_energies().map(Scores::of),
-        Score::Features => scorer.means(&model.graph.hidden_layers()).map(Scores::of),
+        Score::Energy => scorer.free_energies().map(|values| Scores::of(&evaluation.data, values)),
+        Score::Features => {
+            scorer.means(&model.graph.hidden_layers()).map(|values| Scores::of(&evaluation.data, values))
+        }
         Score::Accuracy => scorer.accuracy(),
     }
 }
@@ -58,5 +64,5 @@ pub fn energies(model: &Model, rows: &Examples, observer: &dyn Observer) -> Resu
             )),
         }
     };
-    (0..rows.count).into_par_iter().map(energy).collect::<Result<_, _>>().map(Scores::of)
+    (0..rows.count).into_par_iter().map(energy).collect::<Result<_, _>>().map(|energies| Scores::of(rows, energies))
 }

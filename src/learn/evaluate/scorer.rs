@@ -25,7 +25,8 @@ impl Scorer<'_> {
                 self.map_mean_field(|network, particles| variational::free_energies(network, data, particles))?;
             return Ok(energies.into_iter().map(|energy| energy + model.constant).collect());
         }
-        self.map_exact(Marginalisation::of_rows(&model.graph, data), |marginaliser, state| {
+        self.map_exact(Marginalisation::of_rows(&model.graph, data), |marginaliser, row, state| {
+            let marginaliser = marginaliser.also_over(data.unknown_units(&model.graph, row));
             vec![-marginaliser.log_sum(&marginaliser.columns.state(&state))]
         })
     }
@@ -36,23 +37,23 @@ impl Scorer<'_> {
         if self.evaluation.is_variational {
             return self.map_mean_field(|_, particles| particles.rows(layers));
         }
-        self.map_exact(Marginalisation::of_rows(graph, &self.evaluation.data), |marginaliser, state| {
+        self.map_exact(Marginalisation::of_rows(graph, &self.evaluation.data), |marginaliser, _, state| {
             let means = marginaliser.means(&marginaliser.columns.state(&state));
             layers.iter().flat_map(|&layer| &means[graph.layers[layer].slots()]).copied().collect()
         })
     }
 
-    /// Calls `read` with each row's state, and concatenates the results.
+    /// Calls `read` with each row and its state, and concatenates the results.
     pub fn map_exact(
         &self,
         split: Marginalisation,
-        read: impl Fn(&Marginaliser, Vec<f64>) -> Vec<f64> + Sync,
+        read: impl Fn(&Marginaliser, usize, Vec<f64>) -> Vec<f64> + Sync,
     ) -> Result<Vec<f64>, Interrupted> {
         let (columns, data) = (WeightColumns::new(self.model), &self.evaluation.data);
         let marginaliser = Marginaliser::new(&columns, split);
         let rows = (0..data.count)
             .into_par_iter()
-            .map(|row| self.observer.advance(1).map(|()| read(&marginaliser, data.state(&self.model.graph, row))));
+            .map(|row| self.observer.advance(1).map(|()| read(&marginaliser, row, data.state(&self.model.graph, row))));
         Ok(rows.collect::<Result<Vec<_>, _>>()?.concat())
     }
 

@@ -1,6 +1,7 @@
 //! The results of scoring rows.
 
 use super::ais::AisEstimate;
+use crate::graph::Examples;
 use crate::statistics::Estimate;
 
 pub struct Scores {
@@ -13,8 +14,14 @@ pub struct Scores {
 }
 
 impl Scores {
-    pub(super) fn of(values: Vec<f64>) -> Self {
-        Self { mean: Estimate::of(&values), values, partition_function: None, confusion: None }
+    /// `values` has the same number for each row.
+    pub(super) fn of(data: &Examples, values: Vec<f64>) -> Self {
+        let width = values.len() / data.count;
+        let mean = match data.weights.is_some() && width > 1 {
+            true => data.mean_of(&values.chunks(width).map(|row| Estimate::of(row).mean).collect::<Vec<_>>()),
+            false => data.mean_of(&values),
+        };
+        Self { mean, values, partition_function: None, confusion: None }
     }
 }
 
@@ -28,6 +35,8 @@ pub struct PartitionFunction {
     pub baseline: f64,
     /// The standard error, from sampling the rows, of the mean log p less the baseline.
     pub gain_stderr: f64,
+    /// If it was asked for, how far reverse AIS puts log Z above `log_z`. It is 0 where log Z is exact.
+    pub reverse_gap: Option<Estimate>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use crate::model::mean_field_entropy;
 use crate::observer::{Interrupted, Observer};
 
 const BATCH: usize = 100;
-const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweeps: 200 };
+pub const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweeps: 200 };
 
 /// The mean of each layer over a sample of the rows, from which the iteration starts. Started from zero, a middle layer
 /// would at first lack its top-down input, and could settle at a poor fixed point.

@@ -144,7 +144,7 @@ impl WeightBlock {
     }
 
     /// The row and column of the weight of the coupling's edge number `edge`, which joins slots `i` and `j`.
-    fn position_of(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
+    pub fn position_of(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
         let [first, second] = self.layers.map(|layer| &graph.layers[layer]);
         match self.layout {
             Layout::Edges { .. } => (0, edge),

@@ -80,6 +80,68 @@ impl Particles {
         self.draw(network, layer, Activation::of(&network.graph.layers[layer]), rngs);
     }
 
+    pub fn gibbs_sweeps(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
+        for _ in 0..sweeps {
+            network.sweep_order.iter().for_each(|&layer| self.gibbs_update(network, layer, rngs));
+        }
+    }
+
+    /// Draws the hidden layers given the rest. It needs the `sweeps` only if some are coupled.
+    pub fn sample_hidden(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
+        let hidden = &network.sweep_order[network.sweep_order.len() - network.graph.hidden_layers().len()..];
+        for _ in 0..if hidden.len() == network.summed.len() { 1 } else { sweeps } {
+            hidden.iter().for_each(|&layer| self.gibbs_update(network, layer, rngs));
+        }
+    }
+
+    /// Draws the unknown cells of the rows that it is clamped to, by Gibbs sweeps over them and the hidden layers.
+    pub fn sample_unknown(
+        &mut self,
+        network: &Network,
+        data: &Examples,
+        rows: &[usize],
+        sweeps: usize,
+        rngs: &mut RowRngs,
+    ) {
+        if !data.has_unknown {
+            return;
+        }
+        let graph = network.graph;
+        let cells_of = |layer: LayerId| {
+            let of_row = |position| data.unknown_in(graph, layer, rows[position]).map(move |unit| (position, unit));
+            (layer, (0..rows.len()).flat_map(of_row).collect::<Vec<_>>())
+        };
+        let unknown: Vec<_> =
+            data.filled_layers().into_iter().map(cells_of).filter(|(_, cells)| !cells.is_empty()).collect();
+        for _ in 0..sweeps {
+            self.sample_hidden(network, 1, rngs);
+            unknown.iter().for_each(|(layer, cells)| self.gibbs_update_cells(network, *layer, cells, rngs));
+        }
+    }
+
+    /// Each cell is a particle and a unit of the layer.
+    fn gibbs_update_cells(&mut self, network: &Network, layer: LayerId, cells: &[(usize, usize)], rngs: &mut RowRngs) {
+        let activation = Activation::of(&network.graph.layers[layer]);
+        self.set_fields(network, layer, &network.biases[layer], |_| true);
+        if !network.lateral_blocks(layer).is_empty() {
+            return self.draw_sequentially(network, layer, activation, cells.iter().copied(), rngs);
+        }
+        let (mut values, slots) = (self.values[layer].clone(), activation.kind.slots());
+        self.draw(network, layer, activation, rngs);
+        for &(row, unit) in cells {
+            (unit * slots..(unit + 1) * slots)
+                .for_each(|slot| *values.get_mut(row, slot) = self.values[layer].get(row, slot));
+        }
+        self.values[layer] = values;
+    }
+
+    /// The data may give means for spins and bits. This draws states from them.
+    pub fn sample_states(&mut self, graph: &Graph, layer: LayerId, rngs: &mut RowRngs) {
+        if graph.layers[layer].kind.is_two_valued() {
+            self.sample_from_means(graph, layer, rngs);
+        }
+    }
+
     /// Replaces a layer's means with states drawn from them.
     pub fn sample_from_means(&mut self, graph: &Graph, layer: LayerId, rngs: &mut RowRngs) {
         let (kind, copies) = (graph.layers[layer].kind, graph.layers[layer].copies);
@@ -89,7 +151,13 @@ impl Particles {
     }
 
     /// Sets a layer's scratch to the one row of `base`, plus the fields from the layers for which `is_source` holds.
-    fn set_fields(&mut self, network: &Network, layer: LayerId, base: &Matrix, is_source: impl Fn(LayerId) -> bool) {
+    pub fn set_fields(
+        &mut self,
+        network: &Network,
+        layer: LayerId,
+        base: &Matrix,
+        is_source: impl Fn(LayerId) -> bool,
+    ) {
         self.sum_fields(network, layer, Some(base), is_source);
     }
 
@@ -137,48 +205,64 @@ impl Particles {
             let Activation { kind, copies, .. } = activation;
             return self.kernels.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
         }
-        let mut noise = self.values[layer].clone();
+        self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs);
+    }
+
+    fn every_cell(&self, network: &Network, layer: LayerId) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let units = network.graph.layers[layer].size();
+        (0..self.count()).flat_map(move |row| (0..units).map(move |unit| (row, unit)))
+    }
+
+    fn draw_sequentially(
+        &mut self,
+        network: &Network,
+        layer: LayerId,
+        activation: Activation,
+        cells: impl Iterator<Item = (usize, usize)>,
+        rngs: &mut RowRngs,
+    ) {
+        let mut noise = self.values_mut(layer).clone();
         self.kernels.fill_with_noise(activation.kind, &mut noise, rngs);
-        self.update_sequentially(network, layer, 0.0, |row, first, slots| {
+        self.update_sequentially(network, layer, cells, 0.0, |row, first, slots| {
             activation.apply(first, slots);
             draw_unit(activation.kind, noise.get(row, first), slots);
         });
     }
 
-    /// Updates the units of a layer with lateral weights one at a time, and keeps the fields up to date. `decide` is
+    /// Updates some cells of a layer with lateral weights one at a time, and keeps the fields up to date. `decide` is
     /// given the row and the first slot of a unit, and replaces its fields with its new values.
     fn update_sequentially(
         &mut self,
         network: &Network,
         layer: LayerId,
+        cells: impl Iterator<Item = (usize, usize)>,
         tolerance: f32,
         decide: impl Fn(usize, usize, &mut [f32]),
     ) {
         let (fields, values, blocks) =
             (&mut self.scratch[layer], &mut self.values[layer], network.lateral_blocks(layer));
         let mut slots = vec![0.0; network.graph.layers[layer].kind.slots()];
-        for row in 0..fields.rows() {
-            for first in (0..fields.columns()).step_by(slots.len()) {
-                slots.iter_mut().zip(first..).for_each(|(field, slot)| *field = fields.get(row, slot));
-                decide(row, first, &mut slots);
-                for (&value, slot) in slots.iter().zip(first..) {
-                    let change = value - values.get(row, slot);
-                    if change.abs() <= tolerance {
+        cells.for_each(|(row, unit)| {
+            let first = unit * slots.len();
+            slots.iter_mut().zip(first..).for_each(|(field, slot)| *field = fields.get(row, slot));
+            decide(row, first, &mut slots);
+            for (&value, slot) in slots.iter().zip(first..) {
+                let change = value - values.get(row, slot);
+                if change.abs() <= tolerance {
+                    continue;
+                }
+                *values.get_mut(row, slot) = value;
+                for block in &blocks {
+                    let Layout::Edges { rows, .. } = &block.layout else {
+                        fields.add_row(row, change, &block.weights, slot);
                         continue;
-                    }
-                    *values.get_mut(row, slot) = value;
-                    for block in &blocks {
-                        let Layout::Edges { rows, .. } = &block.layout else {
-                            fields.add_row(row, change, &block.weights, slot);
-                            continue;
-                        };
-                        for &(neighbour, pair) in rows.row(slot) {
-                            *fields.get_mut(row, neighbour as usize) += change * block.weights.get(0, pair as usize);
-                        }
+                    };
+                    for &(neighbour, pair) in rows.row(slot) {
+                        *fields.get_mut(row, neighbour as usize) += change * block.weights.get(0, pair as usize);
                     }
                 }
             }
-        }
+        });
     }
 
     /// Iterates the mean-field equations of the `free` layers to a fixed point. `start` has one row of initial means
@@ -205,9 +289,13 @@ impl Particles {
                     kernels.activate(activation, means);
                     kernels.update_changed(&mut self.values[layer], means, deltas, limits.tolerance);
                 } else {
-                    self.update_sequentially(network, layer, limits.tolerance, |_, first, slots| {
-                        activation.apply(first, slots)
-                    });
+                    self.update_sequentially(
+                        network,
+                        layer,
+                        self.every_cell(network, layer),
+                        limits.tolerance,
+                        |_, first, slots| activation.apply(first, slots),
+                    );
                     kernels.update_changed(means, &self.values[layer], deltas, 0.0);
                 }
                 let changed = kernels.to_sparse(deltas);

@@ -1,11 +1,15 @@
 //! Images of what a model has learned.
 
+use nalgebra::DMatrix;
+
 use super::Figure;
 use super::axes::{self, Axis};
 use super::tiles::{self, Sheet, Tiling};
 use crate::graph::{Layer, UnitKind};
 use crate::model::Model;
 use crate::wording::grouped;
+
+const MAX_SQUARE: usize = 512;
 
 fn first_of(shown: usize, all: usize) -> String {
     if shown < all { format!(" (the first {shown} of {})", grouped(all)) } else { String::new() }
@@ -45,16 +49,22 @@ pub fn filters(model: &Model) -> Option<Figure> {
 }
 
 pub fn matrix(model: &Model) -> Option<Figure> {
-    let (slots, layers) = (Some(model.slots()).filter(|&slots| slots <= 512)?, &model.graph().layers);
-    let (sheet, largest) = signed_sheet(&Tiling { size: [slots; 2], group: 1 }, model.pairs()?.matrix().as_slice());
-    let zoom = sheet.tile[0] / slots;
-    let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| step * zoom >= 24 && slots / step <= 12).unwrap_or(50);
-    let numbers = (1..=slots).filter(|&number| number == 1 || number % step == 0);
+    let (layers, model) = (&model.graph().layers, model.pairs().filter(|model| model.slots() <= MAX_SQUARE)?);
+    let caption = format!("The weights, with a row and a column for each {}.", slot_noun(layers));
+    Some(Figure::new("weights.png", caption, square(&model.matrix(), slot_noun(layers), layers)?))
+}
+
+/// A picture of a symmetric matrix, with a row for each `noun` of the layers.
+pub fn square(matrix: &DMatrix<f64>, noun: &str, layers: &[Layer]) -> Option<Vec<u8>> {
+    let size = Some(matrix.nrows()).filter(|&size| size <= MAX_SQUARE)?;
+    let (sheet, largest) = signed_sheet(&Tiling { size: [size; 2], group: 1 }, matrix.as_slice());
+    let zoom = sheet.tile[0] / size;
+    let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| step * zoom >= 24 && size / step <= 12).unwrap_or(50);
+    let numbers = (1..=size).filter(|&number| number == 1 || number % step == 0);
     let ticks = numbers.map(|number| (Tiling::GAP + (number - 1) * zoom + zoom / 2, number.to_string()));
-    let (slot, names) = (slot_noun(layers), Vec::from_iter(layers.iter().map(|layer| layer.name.as_str())));
-    let axis = Axis { title: format!("{slot} of {}", names.join(", then ")), ticks: ticks.collect() };
-    let caption = format!("The weights, with a row and a column for each {slot}.");
-    Some(Figure::new("weights.png", caption, axes::png(&sheet.canvas, [&axis; 2], largest)))
+    let names = Vec::from_iter(layers.iter().map(|layer| layer.name.as_str()));
+    let axis = Axis { title: format!("{noun} of {}", names.join(", then ")), ticks: ticks.collect() };
+    Some(axes::png(&sheet.canvas, [&axis; 2], largest))
 }
 
 /// A categorical unit has weights for each of its classes.

@@ -9,6 +9,7 @@ use crate::model::{Broken, Model};
 use crate::report::array::Array;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
+use crate::report::file::TextFile;
 use crate::report::grid::{Align, grid, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{MAX_UNITS_PRINTED, state_text};
@@ -292,6 +293,11 @@ impl Report for MinimizationReport<'_> {
             ));
         }
         arrays
+    }
+
+    fn files(&self) -> Vec<TextFile<'_>> {
+        let states = self.minimized.kept().map(|kept| kept.values.iter().copied());
+        Vec::from_iter(TextFile::of_sequences(self.graph(), states))
     }
 
     fn figures(&self) -> Vec<Figure> {

@@ -1,10 +1,14 @@
 //! One module for each kind of result. It holds that result's text, JSON keys, warnings, arrays and figures.
 
+mod couplings;
+mod curve;
 mod exact;
 mod export;
 mod measures;
 mod minimization;
+mod moments;
 mod objective;
+pub mod pseudolikelihood;
 mod report;
 mod scores;
 mod simulation;
@@ -13,9 +17,12 @@ mod storage;
 pub mod training;
 mod verification;
 
+pub use couplings::CouplingsReport;
 pub use exact::{ExactReport, ExactSummary};
 pub use export::{Export, ExportFormat};
 pub use minimization::MinimizationReport;
+pub use moments::MomentsReport;
+pub use pseudolikelihood::PseudolikelihoodReport;
 pub use report::{Metric, Report};
 pub use scores::ScoresReport;
 pub use simulation::SimulationReport;

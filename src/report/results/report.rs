@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::report::array::Array;
 use crate::report::figures::Figure;
+use crate::report::file::TextFile;
 use crate::report::record::Record;
 use crate::statistics::Estimate;
 use crate::statistics::binder::Moments;
@@ -38,6 +39,10 @@ pub trait Report {
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {
+        Vec::new()
+    }
+
+    fn files(&self) -> Vec<TextFile<'_>> {
         Vec::new()
     }
 

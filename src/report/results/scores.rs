@@ -8,7 +8,7 @@ use crate::report::array::{Array, Elements};
 use crate::report::figures::{Figure, confusion, plot};
 use crate::report::grid::{Align, grid, row};
 use crate::report::record::{Record, record};
-use crate::report::text::{class_name, estimate_text};
+use crate::report::text::{class_name, estimate_text, rows_record, rows_text};
 use crate::statistics::Estimate;
 use crate::wording::{counted, fixed, grouped, significant};
 
@@ -18,6 +18,10 @@ const MAX_CLASSES_PRINTED: usize = 20;
 /// A score is below its baseline if it falls short by this many standard errors, and by enough to show in the text.
 const SHORTFALL_ERRORS: f64 = 2.0;
 const MIN_SHORTFALL: f64 = 0.001;
+
+/// AIS and reverse AIS are far apart if they differ by this fraction of log p, and by this many nats.
+const MAX_RELATIVE_GAP: f64 = 0.01;
+const MIN_GAP: f64 = 0.1;
 
 pub struct ScoresReport<'r> {
     pub graph: &'r Graph,
@@ -45,6 +49,23 @@ impl ScoresReport<'_> {
         let Estimate { mean, stderr } = self.scores.mean;
         let stderr = stderr.hypot(self.log_z().map_or(0.0, |log_z| log_z.stderr));
         Estimate { mean, stderr: if self.evaluation.score == Score::Features { f64::NAN } else { stderr } }
+    }
+
+    /// The mean log p by reverse AIS.
+    fn conservative(&self) -> Option<Estimate> {
+        let (gap, rows) = (self.scores.partition_function.as_ref()?.reverse_gap?, self.scores.mean);
+        Some(Estimate { mean: rows.mean - gap.mean, stderr: rows.stderr.hypot(gap.stderr) })
+    }
+
+    fn bracket_warning(&self) -> Option<String> {
+        let gap = self.scores.partition_function.as_ref()?.reverse_gap?;
+        let allowed = (MAX_RELATIVE_GAP * self.scores.mean.mean.abs()).max(MIN_GAP);
+        (gap.mean - SHORTFALL_ERRORS * gap.stderr > allowed).then(|| {
+            format!(
+                "AIS and reverse AIS are {} nats apart, and the likelihood may be anywhere between them; raise `steps`",
+                significant(gap.mean, 2)
+            )
+        })
     }
 
     fn mean_title(&self) -> String {
@@ -97,13 +118,18 @@ impl ScoresReport<'_> {
     fn likelihood_record(&self) -> Option<Record> {
         let Score::Likelihood(method) = self.evaluation.score else { return None };
         let ais = |ais: AisEstimate| record! {"chains": ais.chains, "steps": ais.steps, "effective_chains": ais.effective_chains};
-        Some(record! {
-            "method": method_name(method),
-            "log_z": self.log_z()?.mean,
-            "log_z_stderr": self.log_z()?.stderr,
-            "baseline": self.scores.partition_function.as_ref()?.baseline,
-            "ais": self.ais().map(ais),
-        })
+        let conservative =
+            |estimate: Estimate| record! {"conservative": estimate.mean, "conservative_stderr": estimate.stderr};
+        Some(
+            record! {
+                "method": method_name(method),
+                "log_z": self.log_z()?.mean,
+                "log_z_stderr": self.log_z()?.stderr,
+                "baseline": self.scores.partition_function.as_ref()?.baseline,
+                "ais": self.ais().map(ais),
+            }
+            .and(self.conservative().map(conservative)),
+        )
     }
 
     fn collapse_warning(&self) -> Option<String> {
@@ -122,7 +148,8 @@ impl ScoresReport<'_> {
         // A base rate that is fitted to the scored rows flatters the baseline by about 1 / rows, as in AIC.
         let layers = self.graph.layers.iter().zip(&self.learned.base_rates);
         let fitted = layers.filter(|(layer, rates)| layer.role == Role::Visible && rates.is_none());
-        let optimism = fitted.map(|(layer, _)| layer.width() as f64).sum::<f64>() / self.evaluation.data.count as f64;
+        let optimism =
+            fitted.map(|(layer, _)| layer.width() as f64).sum::<f64>() / self.evaluation.data.effective_rows();
         let stderr = partition_function.gain_stderr.hypot(self.log_z()?.stderr);
         let nats = significant(shortfall, 2);
         is_significant(shortfall - optimism, stderr).then(|| match self.evaluation.is_variational {
@@ -137,7 +164,8 @@ impl ScoresReport<'_> {
 
     /// For a trained model that does worse than always naming the commonest label.
     fn accuracy_warning(&self) -> Option<String> {
-        let Confusion { predictor, counts } = self.scores.confusion.as_ref()?;
+        let Confusion { predictor, counts } =
+            self.scores.confusion.as_ref().filter(|_| self.evaluation.data.weights.is_none())?;
         let is_trained = self.learned.has_weights || *predictor == Predictor::Classifier;
         let rows = self.evaluation.data.count as f64;
         let commonest = counts.iter().map(|counts| counts.iter().sum::<usize>()).max()? as f64 / rows;
@@ -158,7 +186,7 @@ fn is_significant(shortfall: f64, stderr: f64) -> bool {
 
 impl Report for ScoresReport<'_> {
     fn title(&self) -> String {
-        counted(self.evaluation.data.count, "row")
+        rows_text(&self.evaluation.data)
     }
 
     fn text(&self) -> String {
@@ -171,6 +199,8 @@ impl Report for ScoresReport<'_> {
                 let (chains, steps) = (counted(ais.chains, "chain"), counted(ais.steps, "step"));
                 format!("{}, by AIS with {chains} x {steps}", estimate_text(ais.log_z))
             });
+            let conservative = self.conservative().filter(|_| self.ais().is_some());
+            lines.extend(conservative.map(|estimate| row(["conservative, by reverse AIS", &estimate_text(estimate)])));
             lines.push(row(["independent units", &fixed(baseline, 3)]));
             lines.push(row([if self.graph.is_conditional() { "mean log Z" } else { "log Z" }, &log_z]));
         }
@@ -179,7 +209,7 @@ impl Report for ScoresReport<'_> {
 
     fn record(&self) -> Record {
         let record =
-            record! {"rows": self.evaluation.data.count, "mean": self.mean().mean, "stderr": self.mean().stderr};
+            rows_record(&self.evaluation.data).and(record! {"mean": self.mean().mean, "stderr": self.mean().stderr});
         match &self.scores.confusion {
             Some(confusion) => record.and(self.accuracy_record(confusion)),
             None => record.with("bound", self.evaluation.is_variational).and(self.likelihood_record()),
@@ -188,7 +218,11 @@ impl Report for ScoresReport<'_> {
 
     fn metrics(&self) -> Vec<Metric> {
         let title = if self.evaluation.score == Score::Accuracy { "accuracy" } else { "mean" };
-        vec![Metric::new(title, self.mean()), Metric::new("log Z", self.log_z())]
+        vec![
+            Metric::new(title, self.mean()),
+            Metric::new("conservative", self.conservative()),
+            Metric::new("log Z", self.log_z()),
+        ]
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -200,10 +234,16 @@ impl Report for ScoresReport<'_> {
                 counted(count, "row")
             )
         });
-        [self.collapse_warning(), self.likelihood_warning(), self.accuracy_warning(), infeasible]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            self.collapse_warning(),
+            self.bracket_warning(),
+            self.likelihood_warning(),
+            self.accuracy_warning(),
+            infeasible,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {

@@ -1,18 +1,18 @@
 //! The results of the gradient rules, and of layerwise pretraining.
 
-use super::scores::method_name;
+use super::curve::Curve;
 use super::{Metric, Report};
-use crate::graph::{GradientRule, Layerwise, Method, Stage, Training};
-use crate::learn::{Epoch, Trained};
+use crate::graph::{GradientRule, Graph, Layerwise, Stage, Training};
+use crate::learn::{Parameter, Trained};
 use crate::model::Model;
-use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::figures::{Figure, weights};
 use crate::report::grid::{Align, grid, row};
 use crate::report::record::{Record, record};
-use crate::report::text::{schedule_text, weight_table};
-use crate::wording::{counted, fixed, number, significant};
+use crate::report::text::{rows_record, rows_text, schedule_text, slot_name, weight_table, with_error};
+use crate::statistics::Estimate;
+use crate::wording::{counted, number, significant};
 
-const MAX_CURVE_LINES: usize = 10;
+const MAX_PARAMETERS_PRINTED: usize = 55;
 
 pub struct TrainingReport<'r> {
     pub model: &'r Model,
@@ -22,6 +22,10 @@ pub struct TrainingReport<'r> {
 }
 
 impl TrainingReport<'_> {
+    fn curve(&self) -> Curve<'_> {
+        Curve { training: self.training, trained: self.trained }
+    }
+
     /// Backpropagation trains a separate classifier.
     fn changes_weights(&self) -> bool {
         self.training.rule != GradientRule::Backprop
@@ -35,11 +39,15 @@ impl Report for TrainingReport<'_> {
 
     fn text(&self) -> String {
         let weights = if self.changes_weights() { weight_table(self.model) } else { String::new() };
-        curve_table(self.training, self.trained, "") + &weights
+        self.curve().text("") + &weights + &error_table(self.model.graph(), &self.trained.parameters)
     }
 
     fn record(&self) -> Record {
-        training_record(self.training, self.trained)
+        let parameters = self.trained.parameters.iter().map(|Parameter { slot, other, value, stderr }| {
+            record! {"i": slot, "j": other, "value": value, "stderr": stderr}
+        });
+        let parameters = (parameters.len() > 0).then(|| record! {"parameters": Vec::from_iter(parameters)});
+        training_record(self.curve()).and(parameters)
     }
 
     fn metrics(&self) -> Vec<Metric> {
@@ -47,12 +55,11 @@ impl Report for TrainingReport<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        Vec::from_iter(warning(self.trained))
+        self.curve().warnings()
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let curve =
-            curve_plot(self.training, self.trained).map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
+        let curve = self.curve().plot().map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
         let weights =
             self.changes_weights().then(|| weights::filters(self.model).or_else(|| weights::matrix(self.model)));
         curve.into_iter().chain(weights.flatten()).collect()
@@ -67,8 +74,9 @@ pub struct LayerwiseReport<'r> {
 }
 
 impl LayerwiseReport<'_> {
-    fn stages(&self) -> impl Iterator<Item = (&Stage, &Trained)> {
-        self.layerwise.stages.iter().zip(self.stages)
+    fn stages(&self) -> impl Iterator<Item = (&Stage, Curve<'_>)> {
+        let stages = self.layerwise.stages.iter().zip(self.stages);
+        stages.map(|(stage, trained)| (stage, Curve { training: &stage.training, trained }))
     }
 }
 
@@ -78,30 +86,29 @@ impl Report for LayerwiseReport<'_> {
     }
 
     fn text(&self) -> String {
-        let stages = self.stages().map(|(stage, trained)| {
+        let stages = self.stages().map(|(stage, curve)| {
             let suffix = if stage.rbm.layers[0].copies > 1 { " of two copies of each row" } else { "" };
-            let curve = curve_table(&stage.training, trained, suffix);
+            let curve = curve.text(suffix);
             format!("  {}\n{}", stage_title(stage), curve.lines().map(|line| format!("  {line}\n")).collect::<String>())
         });
         stages.chain([weight_table(self.model)]).collect()
     }
 
     fn record(&self) -> Record {
-        let stages = self.stages().map(|(stage, trained)| {
-            record! {"layer": stage.name(), "rule": stage.training.rule.name()}
-                .and(training_record(&stage.training, trained))
+        let stages = self.stages().map(|(stage, curve)| {
+            record! {"layer": stage.name(), "rule": stage.training.rule.name()}.and(training_record(curve))
         });
         record! {"model": if self.layerwise.is_dbm { "dbm" } else { "stack" }, "stages": stages.collect::<Vec<_>>()}
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.stages.iter().filter_map(warning).collect()
+        self.stages().flat_map(|(_, curve)| curve.warnings()).collect()
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let curves = self.stages().zip(1..).filter_map(|((stage, trained), number)| {
+        let curves = self.stages().zip(1..).filter_map(|((stage, curve), number)| {
             let caption = format!("The learning curve of the RBM for {}.", stage.name());
-            Some(Figure::new(format!("curve-{number}.svg"), caption, curve_plot(&stage.training, trained)?))
+            Some(Figure::new(format!("curve-{number}.svg"), caption, curve.plot()?))
         });
         curves.chain(weights::filters(self.model)).collect()
     }
@@ -109,76 +116,47 @@ impl Report for LayerwiseReport<'_> {
 
 /// The settings, with their defaults worked out.
 pub fn settings(training: &Training) -> String {
-    let (epochs, rows) = (counted(training.epochs, "epoch"), counted(training.data.count, "row"));
+    let limit = if training.until.is_some() || training.patience.is_some() { "at most " } else { "" };
+    let (epochs, rows) = (counted(training.epochs, "epoch"), rows_text(&training.data));
     let (optimizer, centred) =
         (if training.is_adam { "adam" } else { "sgd" }, if training.is_centered { ", centred" } else { "" });
     let positive = if training.is_mean_field { ", with mean field" } else { "" };
     let rate = schedule_text(&training.rate);
     format!(
-        "{epochs} over {rows} in batches of {}, {optimizer} at rate {rate}, momentum {}{centred}{positive}",
+        "{limit}{epochs} over {rows} in batches of {}, {optimizer} at rate {rate}, momentum {}{centred}{positive}",
         training.batch,
         number(training.momentum)
     )
 }
 
-fn curve_rows(training: &Training) -> &'static str {
-    if training.validation.is_some() { "validation" } else { "training" }
-}
-
-fn curve_title(training: &Training, trained: &Trained) -> String {
-    let rows = curve_rows(training);
-    match (training.rule, trained.is_bound) {
-        (GradientRule::Backprop, _) => format!("{rows} log p(label)"),
-        (_, true) => format!("bound on {rows} log p"),
-        _ => format!("{rows} log p"),
-    }
-}
-
-fn curve_table(training: &Training, trained: &Trained, title_suffix: &str) -> String {
-    let (figure, is_classifier) =
-        (curve_title(training, trained) + title_suffix, training.rule == GradientRule::Backprop);
-    let caveat =
-        if matches!(trained.method, Some(Method::Ais { .. })) { " (a quick AIS, which may flatter)" } else { "" };
-    let titles = row(["epoch", &(figure + caveat), if is_classifier { "accuracy" } else { "" }]);
-    let line = |point: &Epoch| {
-        let accuracy = point.accuracy.map(|accuracy| format!("{:.2}%", 100.0 * accuracy)).unwrap_or_default();
-        row([&point.epoch.to_string(), &fixed(point.likelihood, 3), &accuracy])
-    };
-    let points = trained.curve.iter().rev().step_by(trained.curve.len().div_ceil(MAX_CURVE_LINES).max(1)).rev();
-    let curve =
-        (points.len() > 0).then(|| grid(&[Align::Right, Align::Left], [titles].into_iter().chain(points.map(line))));
-    let divergence =
-        trained.divergence.map(|kl| format!("  KL divergence from the data: {} nats\n", significant(kl, 4)));
-    curve.into_iter().chain(divergence).collect()
-}
-
-fn curve_plot(training: &Training, trained: &Trained) -> Option<String> {
-    let likelihood = trained.curve.iter().map(|point| (point.epoch as f64, point.likelihood));
-    let accuracy = trained.curve.iter().filter_map(|point| Some((point.epoch as f64, 100.0 * point.accuracy?)));
-    let likelihood = Series::new(&curve_title(training, trained), Mark::Line, likelihood);
-    plot::draw(["epoch", "nats for each row"], &[likelihood], Some(Series::new("accuracy, %", Mark::Line, accuracy)))
-}
-
-fn warning(trained: &Trained) -> Option<String> {
-    Some(format!(
-        "the curve ends far below the {} of independent units; lower `rate` or, if it rose and then fell, raise `weight_decay`",
-        fixed(trained.unreached_baseline?, 3)
-    ))
-}
-
-fn training_record(training: &Training, trained: &Trained) -> Record {
-    record! {
-        "rows": training.data.count,
+fn training_record(curve: Curve) -> Record {
+    let training = curve.training;
+    let settings = record! {
         "epochs": training.epochs,
         "batch": training.batch,
         "rate": schedule_text(&training.rate),
         "weight_decay": training.weight_decay,
-        "kl": trained.divergence,
-        "curve": trained.curve,
-        "curve_rows": curve_rows(training),
-        "curve_method": trained.method.map(method_name),
-        "curve_bound": trained.is_bound,
+    };
+    rows_record(&training.data).and(settings).and(curve.record())
+}
+
+/// Each parameter with its standard error, if they are few.
+fn error_table(graph: &Graph, parameters: &[Parameter]) -> String {
+    if parameters.len() > MAX_PARAMETERS_PRINTED || parameters.iter().all(|parameter| parameter.stderr.is_nan()) {
+        return String::new();
     }
+    let line = |&Parameter { slot, other, value, stderr }: &Parameter| {
+        let estimate = with_error(Estimate { mean: value, stderr });
+        let estimate = estimate.unwrap_or_else(|| format!("{}, which the rows do not fix", significant(value, 4)));
+        row([&slot_name(graph, slot), &other.map_or("bias".into(), |other| slot_name(graph, other)), &estimate])
+    };
+    let gauge = if graph.slots() > graph.units() { ", in the zero-sum gauge" } else { "" };
+    format!(
+        "
+  with standard errors{gauge}
+{}",
+        grid(&[Align::Left], parameters.iter().map(line))
+    )
 }
 
 pub fn purpose(layerwise: &Layerwise) -> String {

@@ -25,6 +25,8 @@ pub struct Metadata {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub alphabet: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub standardize: Option<Scaling>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub classifier: Option<ClassifierMetadata>,

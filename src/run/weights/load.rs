@@ -47,6 +47,7 @@ impl WeightsFile {
         let for_checker = WeightsMetadata {
             labels: metadata.labels.clone(),
             columns: metadata.columns.clone(),
+            alphabet: metadata.alphabet.as_deref().map(Arc::from),
             scaling: metadata.standardize.clone().map(Arc::new),
             is_described: !metadata.units.is_empty(),
             has_classifier: metadata.classifier.is_some(),

@@ -91,6 +91,7 @@ pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -
         connections: layers_of_connections(graph),
         columns: graph.columns.clone(),
         labels: graph.labels.clone(),
+        alphabet: graph.alphabet.as_deref().map(String::from),
         standardize: learned.scaling.as_deref().cloned(),
         classifier: learned.classifier.as_ref().map(|classifier| ClassifierMetadata {
             inputs: classifier.inputs.iter().map(|&layer| layers[layer].name.clone()).collect(),

@@ -14,6 +14,7 @@ use super::{Metric, Report};
 use crate::model::Model;
 use crate::report::array::Array;
 use crate::report::figures::Figure;
+use crate::report::file::TextFile;
 use crate::report::record::Record;
 use crate::run::Simulated;
 
@@ -66,6 +67,12 @@ impl Report for SimulationReport<'_> {
     fn arrays(&self) -> Vec<Array<'_>> {
         let graph = self.model.graph();
         arrays::arrays(graph, self.simulated).into_iter().chain(measures::arrays(graph, self.simulated)).collect()
+    }
+
+    fn files(&self) -> Vec<TextFile<'_>> {
+        let (graph, Simulated { simulation, sampled, .. }) = (self.model.graph(), self.simulated);
+        let states = (0..sampled.states.rows()).map(|row| sampled.states.row(graph, row));
+        Vec::from_iter(TextFile::of_sequences(graph, states).filter(|_| !simulation.has_real_values(graph)))
     }
 
     fn figures(&self) -> Vec<Figure> {

@@ -1,0 +1,24 @@
+//! Draws a class from its fields, in sixteen chains.
+
+use fearless_simd::{f32x16, prelude::*, u32x16};
+
+use crate::engine::Vector;
+use crate::engine::math::exp2;
+
+/// p(class) ∝ 2^(`factor` x field). It overwrites the fields.
+#[inline(always)]
+pub fn draw_classes<S: Simd>(simd: S, fields: &mut [Vector], factor: f32x16<S>, uniform: f32x16<S>) -> u32x16<S> {
+    let (mut largest, mut total) = (fields[0].load(simd), f32x16::splat(simd, 0.0));
+    for field in &fields[1..] {
+        largest = largest.max(field.load(simd));
+    }
+    for field in fields.iter_mut() {
+        total += exp2((field.load(simd) - largest) * factor);
+        field.store(total);
+    }
+    let (target, mut class) = (uniform * total, u32x16::splat(simd, 0));
+    for cumulative in &fields[..fields.len() - 1] {
+        class = cumulative.load(simd).simd_lt(target).select(class + 1, class);
+    }
+    class
+}

@@ -1,0 +1,97 @@
+//! Minimises a smooth convex function plus Σ c_i |x_i|, by L-BFGS in its orthant-wise form (OWL-QN; Andrew and Gao
+//! 2007). The variables should be scaled so that the Hessian's diagonal is near 1.
+
+use std::collections::VecDeque;
+
+use nalgebra::DVector;
+
+type Vector = DVector<f64>;
+
+/// The steps that are remembered.
+const MEMORY: usize = 6;
+const MAX_HALVINGS: usize = 30;
+/// The relative error of a value that is computed in f32.
+const ROUNDING: f64 = 1e-6;
+
+pub struct Minimiser {
+    pub point: Vector,
+    /// With the penalty.
+    pub value: f64,
+    /// Of the smooth part.
+    gradient: Vector,
+    /// The subgradient of least norm. It is 0 at the minimum.
+    steepest: Vector,
+    /// The c_i, unless all are 0.
+    penalties: Option<Vector>,
+    /// Each step s, the change y of the gradient, and s · y. The newest is last.
+    history: VecDeque<(Vector, Vector, f64)>,
+}
+
+impl Minimiser {
+    /// `smooth` is the value and the gradient of the smooth part at `point`.
+    pub fn new(point: Vector, smooth: (f64, Vector), penalties: Option<Vector>) -> Self {
+        let (value, steepest) = penalised(&point, &smooth, penalties.as_ref());
+        Self { point, value, gradient: smooth.1, steepest, penalties, history: VecDeque::new() }
+    }
+
+    /// The root mean square of the subgradient.
+    pub fn residual(&self) -> f64 {
+        self.steepest.norm() / (self.steepest.len() as f64).sqrt()
+    }
+
+    /// Returns false if no step lowers the value.
+    pub fn step<E>(&mut self, mut smooth: impl FnMut(&Vector) -> Result<(f64, Vector), E>) -> Result<bool, E> {
+        let direction = self.direction();
+        for halvings in 0..MAX_HALVINGS {
+            let mut point = self.point.clone();
+            point.axpy(0.5f64.powi(halvings as i32), &direction, 1.0);
+            if let Some(penalties) = &self.penalties {
+                // A penalised variable stops at 0, and leaves it only downhill.
+                for (index, new) in point.iter_mut().enumerate().filter(|&(index, _)| penalties[index] > 0.0) {
+                    let orthant = if self.point[index] == 0.0 { -self.steepest[index] } else { self.point[index] };
+                    *new = if *new * orthant > 0.0 { *new } else { 0.0 };
+                }
+            }
+            let (found, step) = (smooth(&point)?, &point - &self.point);
+            let (value, steepest) = penalised(&point, &found, self.penalties.as_ref());
+            let (slope, rise) = (self.steepest.dot(&step), value - self.value);
+            // Armijo's condition or, where rounding hides the decrease, Hager and Zhang's (2005) on the slopes.
+            let is_within_rounding = || rise <= ROUNDING * self.value.abs() && steepest.dot(&step) <= -0.8 * slope;
+            if slope < 0.0 && (rise <= 1e-4 * slope || is_within_rounding()) {
+                let change = &found.1 - &self.gradient;
+                let curvature = step.dot(&change);
+                if curvature > 0.0 {
+                    self.history.drain(..self.history.len().saturating_sub(MEMORY - 1));
+                    self.history.push_back((step, change, curvature));
+                }
+                (self.point, self.value, self.gradient, self.steepest) = (point, value, found.1, steepest);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The two-loop recursion.
+    fn direction(&self) -> Vector {
+        let (mut direction, mut factors) = (-&self.steepest, Vec::new());
+        for (step, change, curvature) in self.history.iter().rev() {
+            factors.push(step.dot(&direction) / curvature);
+            direction.axpy(-factors[factors.len() - 1], change, 1.0);
+        }
+        direction *= self.history.back().map_or(0.1, |(_, change, curvature)| curvature / change.norm_squared());
+        for ((step, change, curvature), factor) in self.history.iter().zip(factors.into_iter().rev()) {
+            direction.axpy(factor - change.dot(&direction) / curvature, step, 1.0);
+        }
+        direction
+    }
+}
+
+/// The value with the penalty, and the subgradient of least norm.
+fn penalised(point: &Vector, (value, gradient): &(f64, Vector), penalties: Option<&Vector>) -> (f64, Vector) {
+    let Some(penalties) = penalties else { return (*value, gradient.clone()) };
+    let steepest = gradient.zip_zip_map(point, penalties, |slope, x, penalty| match x == 0.0 {
+        true => slope - slope.clamp(-penalty, penalty),
+        false => slope + penalty.copysign(x),
+    });
+    (value + point.abs().dot(penalties), steepest)
+}

@@ -1,0 +1,63 @@
+//! The result of `evaluate couplings`.
+
+use super::Report;
+use crate::graph::{CouplingRanking, Graph};
+use crate::learn::evaluate::CouplingScores;
+use crate::report::array::Array;
+use crate::report::figures::{Figure, weights};
+use crate::report::file::TextFile;
+use crate::report::grid::{Align, grid, row};
+use crate::report::record::{Record, record};
+use crate::wording::{counted, significant};
+
+const PAIRS_PRINTED: usize = 10;
+
+pub struct CouplingsReport<'r> {
+    pub graph: &'r Graph,
+    pub ranking: CouplingRanking,
+    pub scores: &'r CouplingScores,
+}
+
+impl CouplingsReport<'_> {
+    fn ranked(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        self.scores.ranked.iter().map(|&[i, j]| (i, j, self.scores.values[(i, j)]))
+    }
+}
+
+impl Report for CouplingsReport<'_> {
+    fn title(&self) -> String {
+        let separation = self.ranking.separation;
+        let apart = if separation > 1 { format!(" of units at least {separation} apart") } else { String::new() };
+        counted(self.scores.ranked.len(), "pair") + &apart
+    }
+
+    fn text(&self) -> String {
+        let name = |unit| self.graph.unit_name(unit);
+        let lines =
+            self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| row([&name(i), &name(j), &significant(score, 3)]));
+        let figure = if self.graph.slots() > self.graph.units() { "corrected norm" } else { "weight" };
+        grid(&[Align::Left, Align::Left, Align::Right], [row(["strongest", "", figure])].into_iter().chain(lines))
+    }
+
+    fn record(&self) -> Record {
+        let strongest = self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| record! {"i": i, "j": j, "score": score});
+        record! {"pairs": self.scores.ranked.len(), "separation": self.ranking.separation, "strongest": Vec::from_iter(strongest)}
+    }
+
+    fn arrays(&self) -> Vec<Array<'_>> {
+        vec![Array::of_f64("values", &[self.graph.units(); 2], self.scores.values.iter().copied())]
+    }
+
+    fn files(&self) -> Vec<TextFile<'_>> {
+        let write = |out: &mut dyn std::io::Write| {
+            writeln!(out, "i,j,score")?;
+            self.ranked().try_for_each(|(i, j, score)| writeln!(out, "{i},{j},{score}"))
+        };
+        vec![TextFile { name: "pairs.csv", write: Box::new(write) }]
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        let map = weights::square(&self.scores.values, "unit", &self.graph.layers);
+        Vec::from_iter(map.map(|png| Figure::new("map.png", "The score of each pair of units.", png)))
+    }
+}
