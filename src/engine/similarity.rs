@@ -7,6 +7,9 @@ use fearless_simd::dispatch;
 use super::SimdLevel;
 use crate::data::Dataset;
 
+/// The rows whose words lie side by side.
+const BLOCK: usize = 32;
+
 /// For each row, the total weight of the rows that differ from it in at most `max_differences` cells. That includes
 /// itself. An unknown cell equals only another unknown cell.
 pub fn similar_weights(rows: &Dataset, max_differences: usize, simd: SimdLevel) -> Vec<f64> {
@@ -19,24 +22,38 @@ pub fn similar_weights(rows: &Dataset, max_differences: usize, simd: SimdLevel) 
     // Each 64 cells take one word for each bit of their codes.
     let planes = codes.len().next_power_of_two().ilog2().max(1) as usize;
     let word = |cells: &[usize], plane| cells.iter().fold(0, |word, code| word << 1 | (code >> plane & 1) as u64);
-    let words = cells.chunks(rows.width()).flat_map(|row| row.chunks(64));
-    let words: Vec<u64> = words.flat_map(|cells| (0..planes).map(move |plane| word(cells, plane))).collect();
+    let stride = planes * rows.width().div_ceil(64);
+    let mut blocks = vec![[0; BLOCK]; stride * rows.rows().div_ceil(BLOCK)];
+    for (row, cells) in cells.chunks(rows.width()).enumerate() {
+        let words = cells.chunks(64).flat_map(|cells| (0..planes).map(move |plane| word(cells, plane)));
+        words.zip(&mut blocks[row / BLOCK * stride..]).for_each(|(word, block)| block[row % BLOCK] = word);
+    }
     let weights: Vec<f64> = (0..rows.rows()).map(|row| rows.weight(row)).collect();
-    let (mut totals, stride) = (weights.clone(), words.len() / rows.rows());
-    // The dispatch enables the CPU's instruction that counts bits.
-    dispatch!(simd.level, _simd => for (row, own) in words.chunks_exact(stride).enumerate() {
-        'others: for (other, theirs) in words[..row * stride].chunks_exact(stride).enumerate() {
-            let (mut differences, mut first) = (0, 0);
-            while first < stride {
-                let pairs = own[first..first + planes].iter().zip(&theirs[first..]);
-                differences += pairs.fold(0, |differ, (a, b)| differ | (a ^ b)).count_ones() as usize;
-                if differences > max_differences {
-                    continue 'others;
+    let (mut totals, limit) = (weights.clone(), max_differences as u64);
+    // The dispatch lets the compiler compare a block of rows at once.
+    dispatch!(simd.level, _simd => for row in 0..rows.rows() {
+        let own: Vec<u64> = blocks[row / BLOCK * stride..][..stride].iter().map(|block| block[row % BLOCK]).collect();
+        'blocks: for (block, first) in blocks.chunks_exact(stride).zip((0..row).step_by(BLOCK)) {
+            let mut differences = [0u64; BLOCK];
+            for (own, block) in own.chunks_exact(planes).zip(block.chunks_exact(planes)) {
+                let (mut differ, mut fewest) = ([0u64; BLOCK], u64::MAX);
+                for (own, theirs) in own.iter().zip(block) {
+                    for lane in 0..BLOCK {
+                        differ[lane] |= own ^ theirs[lane];
+                    }
                 }
-                first += planes;
+                for lane in 0..BLOCK {
+                    differences[lane] += u64::from(differ[lane].count_ones());
+                    fewest = fewest.min(differences[lane]);
+                }
+                if fewest > limit {
+                    continue 'blocks;
+                }
             }
-            totals[row] += weights[other];
-            totals[other] += weights[row];
+            for other in (first..row.min(first + BLOCK)).filter(|other| differences[other - first] <= limit) {
+                totals[row] += weights[other];
+                totals[other] += weights[row];
+            }
         }
     });
     totals

@@ -1,5 +1,6 @@
 //! The steps that learn from rows, and those that score them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Examples, Graph, LayerId, Schedule, Stack, UnitKind};
@@ -65,6 +66,26 @@ impl Training {
 
     pub fn updates(&self) -> usize {
         self.epochs.saturating_mul(self.batches())
+    }
+
+    /// The epochs, from 0, over which the rate runs its whole schedule. With `until`, each round is half as long again as
+    /// the last, so that the rate is low, and the weights are steady, whenever the correlation is measured.
+    pub fn rounds(&self) -> impl Iterator<Item = Range<usize>> {
+        const FIRST_UPDATES: usize = 100;
+        let round = |start: usize, length: usize| {
+            start..if (self.epochs - start) / 2 < length { self.epochs } else { start + length }
+        };
+        let first = round(0, if self.until.is_some() { FIRST_UPDATES.div_ceil(self.batches()) } else { self.epochs });
+        std::iter::successors(Some(first), move |last| {
+            (last.end < self.epochs).then(|| round(last.end, last.len() + last.len().div_ceil(2)))
+        })
+    }
+
+    /// `update` counts from 0.
+    pub fn rate_at(&self, update: usize) -> f64 {
+        let batches = self.batches();
+        let round = self.rounds().find(|round| update / batches < round.end).unwrap_or(0..self.epochs);
+        self.rate.at(update - round.start * batches, round.len().saturating_mul(batches))
     }
 
     /// Roughly its work, in sweeps of one state.

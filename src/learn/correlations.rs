@@ -39,11 +39,24 @@ impl Correlations {
         Self::of(graph, data.count, data.has_unknown, kernels, read)
     }
 
-    /// `layers` has the states of each visible layer.
-    pub fn of_layers(graph: &Graph, layers: &[Matrix], kernels: BatchContext) -> Self {
-        Self::of(graph, layers[0].rows(), false, kernels, |row, cells| {
-            let values = layers.iter().flat_map(|states| (0..states.columns()).map(move |slot| states.get(row, slot)));
-            cells.iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
+    /// Of the first `rows` states. Each draw has some chains' states in every visible layer.
+    pub fn of_draws(
+        graph: &Graph,
+        mut draws: impl Iterator<Item = Vec<Matrix>>,
+        rows: usize,
+        kernels: BatchContext,
+    ) -> Self {
+        let mut layers: Vec<Matrix> = Vec::new();
+        Self::of(graph, rows, false, kernels, |row, mut cells| {
+            if layers.first().is_none_or(|states| row % states.rows() == 0) {
+                layers = draws.next().expect("there are enough draws");
+            }
+            for states in &layers {
+                states.read_row(
+                    row % states.rows(),
+                    cells.split_off_mut(..states.columns()).expect("each slot has a cell"),
+                );
+            }
             1.0
         })
     }
@@ -54,7 +67,7 @@ impl Correlations {
         rows: usize,
         has_unknown: bool,
         kernels: BatchContext,
-        read: impl Fn(usize, &mut [f32]) -> f32,
+        mut read: impl FnMut(usize, &mut [f32]) -> f32,
     ) -> Self {
         let slots = graph.visible_slots();
         let square = || Matrix::zeros(slots, slots);

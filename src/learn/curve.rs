@@ -2,6 +2,7 @@
 
 use super::conditionals::ConditionalSample;
 use super::correlations::Correlations;
+use super::gradient::Sampler;
 use super::job::TrainingJob;
 use crate::engine::batch::{BatchContext, Matrix};
 use crate::exact::Marginalisation;
@@ -10,6 +11,7 @@ use crate::learn::evaluate::{baseline, entropy, evaluate};
 use crate::learn::network::Network;
 use crate::model::PairModel;
 use crate::observer::Unobserved;
+use crate::random::Key;
 
 /// The most units that one exact point may visit, for a curve of 100 points and for one of 10.
 const CHEAP_WORK: f64 = 2e5;
@@ -24,8 +26,10 @@ const TIME_FRACTION: f64 = 0.05;
 const MIN_BUDGET_CYCLES: f64 = 4e8;
 const MAX_CURVE_ROWS: usize = 1000;
 
-/// With `until`, the updates from one point to the next.
-const UNTIL_UPDATES: usize = 20;
+/// With `until`, the chains' correlations are of this many states, drawn this many sweeps apart. Fewer would be too noisy
+/// to agree with the rows'.
+const UNTIL_STATES: usize = 20_000;
+const UNTIL_SWEEPS: usize = 2;
 
 pub struct CurveEstimator<'t> {
     pub points: usize,
@@ -75,7 +79,7 @@ impl<'t> CurveEstimator<'t> {
     pub fn choose(network: &Network, training: &'t Training, kernels: BatchContext) -> Self {
         let (likelihood, points) = affordable_likelihood(network, training).unzip();
         let points = match training.until {
-            Some(_) => training.updates().div_ceil(UNTIL_UPDATES),
+            Some(_) => training.rounds().count(),
             None if training.follows_curve() => Training::FOLLOWED_POINTS,
             None => points.unwrap_or(10),
         };
@@ -113,10 +117,9 @@ impl<'t> CurveEstimator<'t> {
         finite(self.conditionals.as_ref()?.pseudolikelihood(network, initial_means, self.kernels))
     }
 
-    /// `chains` gives the states of each visible layer.
-    pub fn pearson(&self, network: &Network, chains: impl FnOnce() -> Vec<Matrix>) -> Option<f64> {
-        let of_rows = self.correlations.as_ref()?;
-        finite(Correlations::of_layers(network.graph, &chains(), self.kernels).agreement_with(of_rows).pearson)
+    pub fn pearson(&self, network: &Network, sampler: &dyn Sampler, key: Key) -> Option<f64> {
+        let (of_rows, draws) = (self.correlations.as_ref()?, sampler.draws(network, UNTIL_SWEEPS, key));
+        finite(Correlations::of_draws(network.graph, draws, UNTIL_STATES, self.kernels).agreement_with(of_rows).pearson)
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Gradient {
     pub data_means: Vec<Matrix>,
 }
 
+/// Endless draws from some chains. Each has their states in every visible layer.
+pub type Draws<'s> = Box<dyn Iterator<Item = Vec<Matrix>> + 's>;
+
 /// Estimates the gradient for `cd` and `pcd`, and holds their persistent chains.
 pub trait Sampler {
     /// Mean field starts from `initial_means`.
@@ -34,8 +37,8 @@ pub trait Sampler {
     /// Visits each layer that the chains keep, as chains x slots. `visit` may overwrite it.
     fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix));
 
-    /// The chains' states in each visible layer.
-    fn states(&self, network: &Network, key: Key) -> Vec<Matrix>;
+    /// Runs a copy of the chains, with `sweeps` before each draw.
+    fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s>;
 }
 
 /// One thread's part of the particles of the positive or the negative phase.

@@ -115,6 +115,10 @@ impl TrainingJob<'_> {
             None => (0, Vec::new(), Arrays::new()),
         };
         let (mut order, interval) = (Vec::new(), training.epochs.div_ceil(learner.curve_points()));
+        let is_scored = |epoch: usize| match training.until {
+            Some(_) => training.rounds().any(|round| round.end == epoch),
+            None => (training.epochs - epoch).is_multiple_of(interval),
+        };
         let mut is_done = first >= training.updates() || EarlyStop::after(&curve, training).is_some();
         self.observer.begin(self.name, training.updates().saturating_sub(first) as u64);
         for update in first.. {
@@ -131,7 +135,7 @@ impl TrainingJob<'_> {
             if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update) {
                 return Err(TrainingError::Diverged { epoch });
             }
-            if batch + 1 == batches && (training.epochs - epoch).is_multiple_of(interval) {
+            if batch + 1 == batches && is_scored(epoch) {
                 curve.extend(Some(learner.score(epoch)).filter(|point| !point.merits().is_empty()));
                 if training.keeps_best && best_point(&curve).is_some_and(|best| curve[best].epoch == epoch) {
                     best = copies(|visit| learner.for_each_parameter(visit));

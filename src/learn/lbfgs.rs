@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use nalgebra::DVector;
+use nalgebra::{DVector, Scalar};
 
 type Vector = DVector<f64>;
 
@@ -23,8 +23,8 @@ pub struct Minimiser {
     steepest: Vector,
     /// The c_i, unless all are 0.
     penalties: Option<Vector>,
-    /// Each step s, the change y of the gradient, and s · y. The newest is last.
-    history: VecDeque<(Vector, Vector, f64)>,
+    /// Each step s, the change y of the gradient, and s · y. The newest is last. They only choose a direction, so f32 is enough.
+    history: VecDeque<(DVector<f32>, DVector<f32>, f32)>,
 }
 
 impl Minimiser {
@@ -43,8 +43,8 @@ impl Minimiser {
     pub fn step<E>(&mut self, mut smooth: impl FnMut(&Vector) -> Result<(f64, Vector), E>) -> Result<bool, E> {
         let direction = self.direction();
         for halvings in 0..MAX_HALVINGS {
-            let mut point = self.point.clone();
-            point.axpy(0.5f64.powi(halvings as i32), &direction, 1.0);
+            let length = 0.5f64.powi(halvings as i32);
+            let mut point = combined(&self.point, &direction, |old, step| old + length * f64::from(step));
             if let Some(penalties) = &self.penalties {
                 // A penalised variable stops at 0, and leaves it only downhill.
                 for (index, new) in point.iter_mut().enumerate().filter(|&(index, _)| penalties[index] > 0.0) {
@@ -52,13 +52,14 @@ impl Minimiser {
                     *new = if *new * orthant > 0.0 { *new } else { 0.0 };
                 }
             }
-            let (found, step) = (smooth(&point)?, &point - &self.point);
+            let (found, step) = (smooth(&point)?, combined(&point, &self.point, |new, old| (new - old) as f32));
             let (value, steepest) = penalised(&point, &found, self.penalties.as_ref());
-            let (slope, rise) = (self.steepest.dot(&step), value - self.value);
+            let (slope, rise) = (slope_along(&self.steepest, &step), value - self.value);
             // Armijo's condition or, where rounding hides the decrease, Hager and Zhang's (2005) on the slopes.
-            let is_within_rounding = || rise <= ROUNDING * self.value.abs() && steepest.dot(&step) <= -0.8 * slope;
+            let is_within_rounding =
+                || rise <= ROUNDING * self.value.abs() && slope_along(&steepest, &step) <= -0.8 * slope;
             if slope < 0.0 && (rise <= 1e-4 * slope || is_within_rounding()) {
-                let change = &found.1 - &self.gradient;
+                let change = combined(&found.1, &self.gradient, |new, old| (new - old) as f32);
                 let curvature = step.dot(&change);
                 if curvature > 0.0 {
                     self.history.drain(..self.history.len().saturating_sub(MEMORY - 1));
@@ -72,8 +73,8 @@ impl Minimiser {
     }
 
     /// The two-loop recursion.
-    fn direction(&self) -> Vector {
-        let (mut direction, mut factors) = (-&self.steepest, Vec::new());
+    fn direction(&self) -> DVector<f32> {
+        let (mut direction, mut factors) = (self.steepest.map(|slope| -slope as f32), Vec::new());
         for (step, change, curvature) in self.history.iter().rev() {
             factors.push(step.dot(&direction) / curvature);
             direction.axpy(-factors[factors.len() - 1], change, 1.0);
@@ -84,6 +85,18 @@ impl Minimiser {
         }
         direction
     }
+}
+
+fn combined<A: Scalar + Copy, B: Scalar + Copy, C: Scalar>(
+    a: &DVector<A>,
+    b: &DVector<B>,
+    combine: impl Fn(A, B) -> C,
+) -> DVector<C> {
+    a.as_slice().iter().zip(b.as_slice()).map(|(&a, &b)| combine(a, b)).collect::<Vec<_>>().into()
+}
+
+fn slope_along(gradient: &Vector, step: &DVector<f32>) -> f64 {
+    gradient.as_slice().iter().zip(step.as_slice()).map(|(slope, &step)| slope * f64::from(step)).sum()
 }
 
 /// The value with the penalty, and the subgradient of least norm.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::gradient::{Gradient, Phase, Sampler};
+use super::gradient::{Draws, Gradient, Phase, Sampler};
 use crate::engine::batch::{BatchContext, Matrix, RowRngs};
 use crate::graph::{Examples, GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
 use crate::learn::network::{MeanFieldLimits, Network, Particles};
@@ -93,11 +93,8 @@ impl<'c> PhaseSampler<'c> {
         (positive, negative)
     }
 
-    /// The persistent chains after some more sweeps.
-    fn advanced_chains(&self, network: &Network, sweeps: usize, key: Key) -> Particles {
-        let mut particles = self.load_chains(network, &(0..self.training.chains).collect::<Vec<_>>());
-        particles.gibbs_sweeps(network, sweeps, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
-        particles
+    fn all_chains(&self, network: &Network) -> Particles {
+        self.load_chains(network, &(0..self.training.chains).collect::<Vec<_>>())
     }
 
     /// Returns particles whose values are arbitrary.
@@ -154,7 +151,8 @@ impl Sampler for PhaseSampler<'_> {
         let (positive, negative) = self.sample(network, rows, initial_means, key);
         gradient.estimate(network, &positive, &negative, self.kernels);
         if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
-            let particles = self.advanced_chains(network, self.training.k, key);
+            let mut particles = self.all_chains(network);
+            particles.gibbs_sweeps(network, self.training.k, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
             self.store_chains(network, &particles, 0..self.training.chains);
         }
         self.pool = Mutex::new(positive.into_iter().chain(negative).map(|phase| phase.particles).collect());
@@ -164,10 +162,13 @@ impl Sampler for PhaseSampler<'_> {
         network.persistent_layers().into_iter().for_each(|layer| visit(layer, &mut self.chains[layer]));
     }
 
-    /// An RBM's chains keep only its hidden layer, so a sweep draws the rest.
-    fn states(&self, network: &Network, key: Key) -> Vec<Matrix> {
-        let particles = self.advanced_chains(network, 1, key);
-        network.graph.visible_layers().into_iter().map(|layer| particles.values(layer).clone()).collect()
+    fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s> {
+        let (mut particles, visible) = (self.all_chains(network), network.graph.visible_layers());
+        let mut rngs = RowRngs::new(key.stream(0), 0..self.training.chains);
+        Box::new(std::iter::repeat_with(move || {
+            particles.gibbs_sweeps(network, sweeps, &mut rngs);
+            visible.iter().map(|&layer| particles.values(layer).clone()).collect()
+        }))
     }
 }
 

@@ -1,13 +1,22 @@
 //! The phases of `cd` and `pcd` for a Potts model: one visible layer of categorical units, with every two coupled. Its
 //! states are held as classes.
 
-use super::gradient::{Gradient, Sampler};
+use super::gradient::{Draws, Gradient, Sampler};
 use super::phases::{MIN_INFERENCE_SWEEPS, first_rows};
 use crate::engine::ClassTable;
 use crate::engine::batch::{BatchContext, ClassBatch, Matrix};
-use crate::graph::{GradientRule, LayerData, LayerId, Training};
-use crate::learn::network::{Layout, Network, WeightBlock};
+use crate::graph::{Examples, GradientRule, LayerData, LayerId, Training};
+use crate::learn::network::Network;
+use crate::model::{Coupling, PairModel};
 use crate::random::Key;
+
+/// The rows x units of the data, if this is a Potts model.
+pub fn potts_cells<'d>(model: &PairModel, data: &'d Examples) -> Option<&'d [u16]> {
+    match (&data.layer_data[..], &model.couplings[..]) {
+        ([Some(LayerData::Classes(cells))], [Coupling::Matrix { .. }]) => Some(cells),
+        _ => None,
+    }
+}
 
 pub struct PottsSampler<'t> {
     training: &'t Training,
@@ -19,19 +28,14 @@ pub struct PottsSampler<'t> {
 }
 
 impl<'t> PottsSampler<'t> {
-    /// `None` for any other model.
-    pub fn new(network: &Network, training: &'t Training, kernels: BatchContext, key: Key) -> Option<Self> {
-        let ([Some(LayerData::Classes(cells))], [WeightBlock { layout: Layout::Lateral, .. }], true) =
-            (&training.data.layer_data[..], &network.blocks[..], training.rule != GradientRule::Exact)
-        else {
-            return None;
-        };
+    /// `cells` is from [`potts_cells`].
+    pub fn new(network: &Network, training: &'t Training, cells: &'t [u16], kernels: BatchContext, key: Key) -> Self {
         let (units, classes) = (network.graph.units(), network.graph.layers[0].kind.slots());
         let (table, chains) = (ClassTable::complete(units, classes), ClassBatch::new(0, units, classes, |_, _| 0));
         let mut sampler = Self { training, cells, table, chains, kernels };
         kernels.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut sampler.table);
         sampler.chains = sampler.completed(&first_rows(network.graph, training, key), key);
-        Some(sampler)
+        sampler
     }
 
     /// Some rows, with their unknown cells drawn from the model.
@@ -75,7 +79,12 @@ impl Sampler for PottsSampler<'_> {
         self.chains.set_from_one_hot(&slots);
     }
 
-    fn states(&self, _: &Network, _: Key) -> Vec<Matrix> {
-        vec![self.chains.one_hot()]
+    fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s> {
+        let (mut chains, mut table) = (self.chains.clone(), self.table.clone());
+        self.kernels.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut table);
+        Box::new((0..).map(move |draw| {
+            self.kernels.sweep_classes(&table, &mut chains, None, sweeps, key.stream(draw));
+            vec![chains.one_hot()]
+        }))
     }
 }

@@ -6,7 +6,7 @@ use super::gradient::{Gradient, Sampler};
 use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
 use super::optimizer::Optimizer;
 use super::phases::PhaseSampler;
-use super::potts::PottsSampler;
+use super::potts::{PottsSampler, potts_cells};
 use super::restarts::best_run;
 use super::standard_errors::standard_errors;
 use super::trained::Trained;
@@ -39,8 +39,8 @@ fn train_once<E>(
     let mut trainer = Trainer {
         optimizer: Optimizer::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        sampler: match PottsSampler::new(&network, training, kernels, key) {
-            Some(sampler) => Box::new(sampler),
+        sampler: match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
+            Some(cells) => Box::new(PottsSampler::new(&network, training, cells, kernels, key)),
             None => Box::new(PhaseSampler::new(&network, training, kernels, key)),
         },
         estimator: CurveEstimator::choose(&network, training, kernels),
@@ -133,7 +133,7 @@ impl Learner for Trainer<'_> {
             epoch,
             likelihood: estimator.likelihood(self.job, network, self.model),
             pseudolikelihood: estimator.pseudolikelihood(network, &self.optimizer.offsets),
-            pearson: estimator.pearson(network, || self.sampler.states(network, self.job.key.child("states"))),
+            pearson: estimator.pearson(network, &*self.sampler, self.job.key.child("draws")),
             accuracy: None,
         }
     }

@@ -16,8 +16,9 @@ const MAX_UPDATE_WORK: f64 = 2e9;
 const SAMPLED_UPDATES: usize = 10_000;
 const EXACT_UPDATES: usize = 1000;
 
-/// With `until` and no hidden units, the rows and chains of an update. Its noise is not damped by a falling rate.
-const UNTIL_BATCH: usize = 2000;
+/// With `until` and no hidden units, the rows and the chains of an update. They are many, so that its rate can be high.
+const UNTIL_BATCH: usize = 1000;
+const UNTIL_CHAINS: usize = 2000;
 
 pub const NO_WEIGHTS: (&str, &str) =
     ("there are no weights to learn", "add a connection, such as `connect w = full(x)`, and its `coupling`");
@@ -92,13 +93,14 @@ pub fn training(
     let optimizer = arguments.choice("optimizer", OPTIMIZERS);
     let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == OptimizerKind::Adam, data.count);
     let (hidden, until) = (graph.hidden_layers(), arguments.optional("until", Arguments::number));
+    let has_large_updates = until.is_some() && hidden.is_empty();
     let (default_batch, updates) = match rule {
         GradientRule::Exact => (rows, EXACT_UPDATES),
-        _ if until.is_some() && hidden.is_empty() => (UNTIL_BATCH, SAMPLED_UPDATES),
+        _ if has_large_updates => (UNTIL_BATCH, SAMPLED_UPDATES),
         _ => ((rows / 50).clamp(20, 100), SAMPLED_UPDATES),
     };
     let batch = count("batch").unwrap_or(default_batch).min(rows);
-    let (batches, default_chains) = (rows.div_ceil(batch), if until.is_some() { default_batch } else { 0 }.max(64));
+    let (batches, default_chains) = (rows.div_ceil(batch), if has_large_updates { UNTIL_CHAINS } else { 64 });
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
     let positive = arguments.optional_choice("positive", POSITIVE_PHASES);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
@@ -113,9 +115,12 @@ pub fn training(
         epochs: count("epochs").unwrap_or(updates.div_ceil(batches).max(20)),
         rate: match arguments.optional("rate", Arguments::temperature) {
             Some(Temperature::Given(rate)) if rate.is_finite() => rate,
-            // It cannot be known when the step will end.
-            None if until.is_some() => Schedule::Constant(default_rate(graph, rule, optimizer, batches)),
-            None => Schedule::Linear { from: default_rate(graph, rule, optimizer, batches), to: 0.0 },
+            None => {
+                // The more classes a unit has, the rarer each is, and the smaller its gradient.
+                let classes = if is_adam { 1.0 } else { graph.slots() as f64 / graph.units() as f64 };
+                let factor = if has_large_updates { (3.0 * classes).sqrt() } else { 1.0 };
+                Schedule::Linear { from: factor * default_rate(graph, rule, optimizer, batches), to: 0.0 }
+            }
             Some(_) => {
                 let help = "write a finite number, or a schedule such as `linear(0.05, 0)`";
                 return env.diagnostics.fail(

@@ -89,6 +89,12 @@ impl Matrix {
         }
     }
 
+    pub fn read_row(&self, row: usize, cells: &mut [f32]) {
+        for (cells, strip) in cells.chunks_mut(64).zip(self.strips[row..].iter().step_by(self.rows)) {
+            cells.copy_from_slice(&strip.floats()[..cells.len()]);
+        }
+    }
+
     /// Copies a row of another matrix of the same width.
     pub fn copy_row(&mut self, row: usize, other: &Self, other_row: usize) {
         let others = other.strips[other_row..].iter().step_by(other.rows);

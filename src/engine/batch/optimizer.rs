@@ -48,7 +48,7 @@ pub struct StepSettings {
 impl StepSettings {
     /// `update` counts from 0.
     pub fn of(training: &Training, update: usize) -> Self {
-        let rate = training.rate.at(update, training.updates()) as f32;
+        let rate = training.rate_at(update) as f32;
         let (momentum, weight_decay) = (training.momentum as f32, training.weight_decay as f32);
         Self { rate, momentum, weight_decay, timestep: update + 1 }
     }

@@ -16,9 +16,11 @@ struct Octet([f32; 8]);
 /// A row is cut into panels of this many octets, so that the sums of four chains fit the registers of AVX2.
 const PANEL: usize = 3;
 
+#[derive(Clone)]
 pub struct ClassTable(pub Vec<UnitTable>);
 
 /// The weights into one unit. Row 0 holds its biases, and each neighbour has a row for each of its own classes.
+#[derive(Clone)]
 pub struct UnitTable {
     pub classes: usize,
     /// Each neighbour, in order, and its first row.
