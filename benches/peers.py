@@ -22,8 +22,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--gset", type=Path, help="a folder of Gset graphs; without it, random ones stand in")
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
     parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
+    parser.add_argument("--families", type=Path, help="a folder with PF00014.fasta.gz and PF00014-distances.csv")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
-    names += ["minimize", "optimisers", "package", "clusters"]
+    names += ["minimize", "optimisers", "package", "clusters", "families"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -55,6 +56,7 @@ def main() -> int:
 
     from clusters import compare_clusters
     from comparison import compare
+    from families import compare_families
     from formulas import compare_formulas
     from optimisation import compare_optimisers
     from package import compare_package
@@ -74,6 +76,8 @@ def main() -> int:
         is_met &= compare_optimisers(arguments.problems, cores[:2], arguments.simd, "optimisers" in arguments.only)
     if "clusters" in arguments.only:
         is_met &= compare_clusters(cores, arguments.repeats)
+    if arguments.families and "families" in arguments.only:
+        is_met &= compare_families(arguments.families, cores, arguments.repeats)
     if "package" in arguments.only:
         is_met &= compare_package(arguments.gset, arguments.mnist, cores, arguments.repeats)
     return 0 if is_met else 1

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, SimdLevel, Vector};
+use super::{Engine, OneHot, SimdLevel, Vector};
 use crate::bits::LANES;
 use crate::graph::formula::Terms;
 use crate::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
@@ -15,7 +15,7 @@ use crate::model::{BitForm, Model};
 pub trait Kernel: Debug + Sync {
     fn kind(&self) -> EngineKind;
 
-    /// Whether it holds an f32 for each slot, and not a bit for each unit. It may then find the signs of fields in f32.
+    /// Whether it holds a value or a class for each unit, and not a bit. It may then find the signs of fields in f32.
     fn holds_values(&self) -> bool {
         false
     }
@@ -30,6 +30,7 @@ pub trait Kernel: Debug + Sync {
 pub enum AnyEngine<'w> {
     Bits(Box<dyn Engine + 'w>),
     Values(Box<dyn Engine<Vector> + 'w>),
+    Classes(Box<dyn Engine<OneHot> + 'w>),
 }
 
 /// The two families of kernel, between which `--engine` chooses.

@@ -27,7 +27,7 @@ mod xoshiro;
 
 pub use archive::Archive;
 pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode};
-pub use classes::ClassTable;
+pub use classes::{ClassTable, OneHot};
 pub use enumeration::{add_weights, fill_energies};
 pub use kernel::{AnyEngine, Costs, EngineKind, Grouping, Kernel, Workload};
 pub use kernels::KERNELS;

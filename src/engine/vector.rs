@@ -1,7 +1,7 @@
 //! Floats in memory, aligned for the vector registers.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{f32x4, f32x16, prelude::*};
 
 /// How many chains fit in a [`Vector`].
 pub const VALUE_LANES: usize = 16;
@@ -76,6 +76,14 @@ impl Strip {
             *sum = weights.mul_add(sign, *sum);
         }
     }
+}
+
+/// Shuffles within 128 bits are cheap at every SIMD level, so larger transposes are made of this one.
+#[inline(always)]
+pub fn transposed<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
+    let (ac, bd) = (a.interleave(c), b.interleave(d));
+    let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
+    [first, second, third, fourth]
 }
 
 /// Asks for a value to be loaded into the cache. The address need not be valid.

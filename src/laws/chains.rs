@@ -53,6 +53,7 @@ proptest! {
         for backend in trial.kernels().into_iter().map(Backend::of) {
             let holds = match backend.kernel.compile(&work, backend.simd).unwrap() {
                 AnyEngine::Bits(engine) => resumes_exactly(&trial, backend, &*engine, sweeps),
+                AnyEngine::Classes(engine) => resumes_exactly(&trial, backend, &*engine, sweeps),
                 AnyEngine::Values(engine) => resumes_exactly(&trial, backend, &*engine, sweeps),
             };
             prop_assert!(holds, "{backend:?}");

@@ -4,14 +4,14 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::brute_force::BruteForce;
-use super::models::mixed;
+use super::models::{RandomModel, mixed};
 use super::{Trial, config};
 use crate::engine::SimdLevel;
 use crate::engine::batch::BatchContext;
 use crate::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
 use crate::learn::evaluate::evaluate;
 use crate::learn::network::Network;
-use crate::learn::{Gradient, PhaseSampler};
+use crate::learn::{Gradient, sampler_for};
 use crate::model::{LocalFields, PairModel, sum_out};
 use crate::observer::Unobserved;
 use crate::random::Key;
@@ -25,16 +25,17 @@ const F64_ROUNDING: f64 = 1e-11;
 /// The error of an f32 sum of about 100 terms, each of which is rounded by about 1e-7.
 const F32_ROUNDING: f64 = 1e-5;
 
-/// The weights are rounded to f32, so that the f32 network and the f64 model are the same.
 fn model_and_training() -> impl Strategy<Value = (PairModel, Training)> {
-    mixed(&["", "hidden", "hidden", "input"]).prop_map(|model| {
-        let Trial { mut model, others, .. } =
-            Trial::new(&(model.text + "learn pcd(positive = gibbs) on rows"), model.seed);
-        let values = model.couplings.iter_mut().flat_map(|coupling| coupling.values_mut()).chain(&mut model.bias);
-        values.for_each(|value| *value = f64::from(*value as f32));
-        let Action::Train(training) = &others[0] else { unreachable!() };
-        (model, *training.clone())
-    })
+    mixed(&["", "hidden", "hidden", "input"]).prop_map(compiled)
+}
+
+/// The weights are rounded to f32, so that the f32 network and the f64 model are the same.
+pub fn compiled(model: RandomModel) -> (PairModel, Training) {
+    let Trial { mut model, others, .. } = Trial::new(&(model.text + "learn pcd(positive = gibbs) on rows"), model.seed);
+    let values = model.couplings.iter_mut().flat_map(|coupling| coupling.values_mut()).chain(&mut model.bias);
+    values.for_each(|value| *value = f64::from(*value as f32));
+    let Action::Train(training) = &others[0] else { unreachable!() };
+    (model, *training.clone())
 }
 
 fn given_row(model: &PairModel, data: &Examples, row: usize) -> BruteForce {
@@ -58,7 +59,7 @@ pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: BatchContext) 
     [list, values.bias].concat()
 }
 
-fn perturbed(model: &PairModel, parameter: usize, by: f64) -> PairModel {
+pub fn perturbed(model: &PairModel, parameter: usize, by: f64) -> PairModel {
     let (mut perturbed, mut numbers) = (model.clone(), 0..);
     let mut perturb = |value: f64| if numbers.next() == Some(parameter) { value + by } else { value };
     perturbed.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, |_, _, weight| perturb(weight)));
@@ -83,10 +84,9 @@ pub fn assert_converges(model: &PairModel, training: &Training, kernels: BatchCo
     let has_own_chains = model.graph.is_conditional() && training.rule == GradientRule::Pcd;
     let (rows, training) =
         if has_own_chains { (&rows[..ROWS], Training { chains: ROWS, ..training }) } else { (&rows[..], training) };
-    let mut sampler = PhaseSampler::new(&network, &training, kernels, Key::from_seed(0));
+    let mut sampler = sampler_for(&network, model, &training, kernels, Key::from_seed(0));
     let estimates = (0..ESTIMATES * DRAWS / rows.len() / if has_own_chains { 4 } else { 1 }).map(|update| {
-        let (positive, negative) = sampler.sample(&network, rows, &[], Key::from_seed(1 + update as u64));
-        sampled.estimate(&network, &positive, &negative, kernels);
+        sampler.estimate(&network, rows, &[], Key::from_seed(1 + update as u64), &mut sampled);
         flattened(&sampled, model, kernels)
     });
     let estimates: Vec<Vec<f64>> = estimates.collect();

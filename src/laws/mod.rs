@@ -18,6 +18,7 @@ mod oracle;
 mod reproducibility;
 mod resuming;
 mod robustness;
+mod samples;
 mod specialised;
 mod stacks;
 mod trial;

@@ -22,6 +22,8 @@ const LATERAL: &str = "units v: spin[3]\nunits h: hidden binary[4]\nunits y: cat
 const CONDITIONAL: &str =
     "units v: input gaussian[3]\nunits h: hidden binary[4]\nunits y: categorical(3)\nconnect c = layered(v, h, y)";
 
+const POTTS: &str = "units x: categorical(3)[4]\nconnect c = full(x)";
+
 /// Keeps every checkpoint in memory, and resumes each job from the last one that it saved.
 #[derive(Default)]
 struct History {
@@ -93,11 +95,19 @@ fn assert_resumes(model: &str, rule: &str) {
 
 #[test]
 fn the_generative_rules_resume_after_any_update() {
-    for model in [DEEP, LATERAL, CONDITIONAL] {
+    for model in [DEEP, LATERAL, CONDITIONAL, POTTS] {
         for rule in ["exact(_)", "cd(_, k = 2)", "pcd(_)", "pcd(_, sampled = true, centered = false)"] {
             assert_resumes(model, rule);
         }
     }
+}
+
+#[test]
+fn what_a_curve_decides_survives_resuming() {
+    for rule in ["pcd(_, rate = 1, keep = best, patience = 1, validate = [[0, 0, 1, 0]])", "exact(_, restarts = 2)"] {
+        assert_resumes(LATERAL, rule);
+    }
+    assert_resumes(POTTS, "cd(_, until = 0.99, chains = 500)");
 }
 
 #[test]

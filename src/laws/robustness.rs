@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 
 use super::config;
 use crate::check::Selection;
-use crate::data::{Clauses, Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
+use crate::data::{Alignment, Clauses, Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
 use crate::formats::{Files, graphs, image, npy};
 use crate::limits::Memory;
 use crate::observer::Unobserved;
@@ -42,6 +42,18 @@ evaluate likelihood(method = ais, steps = 2, chains = 2) on rows
 evaluate accuracy on rows
 learn backprop(epochs = 1, dropout = 0.5) on rows
 simulate mean_field(clamp = {v: 1, y: 1}, start = rows, sweeps = 2, trace = true)
+";
+
+const SAMPLES_SPEC: &str = "data rows = reweight([[1, 0, 2], [0, 1, 0], [1, 1, 1]], similarity = 0.5)
+units v: categorical(3)[3]
+connect s = full(v)
+learn pseudolikelihood(l2 = 1, l1 = 0.5) on rows
+learn exact(epochs = 2, restarts = 2, validate = rows, keep = best, patience = 1) on concat(rows, [0, ?, 1])
+learn cd(epochs = 1, k = 1) on concat(rows, [?, 1, 1])
+evaluate moments(chains = 2, sweeps = 20) on rows
+evaluate couplings(separation = 2)
+evaluate likelihood(method = ais, steps = 2, chains = 2, bracket = true) on rows
+simulate metropolis(sweeps = 2, chains = 1)
 ";
 
 const FORMULA_SPEC: &str = "param n = 3
@@ -195,6 +207,8 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
         read.literals.entries().iter().all(|k| (1..=read.variables).contains(&(k.unsigned_abs() as usize)))
     };
     assert!(files.clauses(path).map_or(true, is_in_range));
+    let is_of_classes = |read: Alignment| read.rows.rows() > 0 && read.rows.values().all(|class| class < 5.0);
+    assert!(files.alignment(path, &"-ACGU".into()).map_or(true, is_of_classes));
     graphs::detect(bytes);
 }
 
@@ -218,7 +232,7 @@ fn png_file() -> Vec<u8> {
 
 #[test]
 fn the_specs_that_are_mutated_are_sound() {
-    assert_eq!([SEED_SPEC, LEARNING_SPEC, FORMULA_SPEC].map(digest), ["", "", ""]);
+    assert_eq!([SEED_SPEC, LEARNING_SPEC, SAMPLES_SPEC, FORMULA_SPEC].map(digest), [""; 4]);
 }
 
 proptest! {
@@ -226,7 +240,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_the_compiler(
-        text in prop_oneof![3 => mutated(SEED_SPEC), 3 => mutated(LEARNING_SPEC), 3 => mutated(FORMULA_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
+        text in prop_oneof![3 => mutated(SEED_SPEC), 3 => mutated(LEARNING_SPEC), 1 => mutated(SAMPLES_SPEC), 3 => mutated(FORMULA_SPEC), 1 => ".{0,80}", 1 => prop::collection::vec(select(&TOKENS), 0..30).prop_map(|tokens| tokens.concat())],
     ) {
         let messages = digest(&text);
         // The names of the grammar's rules that are not also plain words.
@@ -237,7 +251,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_a_reader(
-        text in prop_oneof![mutated("a;b\r\n1,5;\"2\"\r\n;?\r\n"), mutated("1,2,\n3,4,\n"), select(&GRAPHS).prop_flat_map(mutated), mutated("# .\n. ?\n\n# #\n. .")],
+        text in prop_oneof![mutated("a;b\r\n1,5;\"2\"\r\n;?\r\n"), mutated("1,2,\n3,4,\n"), mutated(">a\nA c-\nG\n>b\nU . U U*\n"), select(&GRAPHS).prop_flat_map(mutated), mutated("# .\n. ?\n\n# #\n. .")],
     ) {
         read_as_everything(text.as_bytes(), tempfile::NamedTempFile::new().unwrap().path());
     }

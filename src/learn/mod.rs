@@ -33,4 +33,7 @@ pub use storage::store;
 pub use trained::Trained;
 pub use trainer::{load_weights, train};
 #[cfg(test)]
-pub use {backprop::BackpropTrainer, gradient::Gradient, phases::PhaseSampler, unroll::initial_classifier};
+pub use {
+    backprop::BackpropTrainer, conditionals::ConditionalSample, gradient::Gradient, trainer::sampler_for,
+    unroll::initial_classifier,
+};

@@ -22,7 +22,7 @@ pub struct PhaseSampler<'c> {
     training: &'c Training,
     /// The persistent chains of PCD (its fantasy particles), by layer. A model with inputs has one chain for each row,
     /// since each row has its own distribution.
-    pub chains: Vec<Matrix>,
+    chains: Vec<Matrix>,
     /// The particles of the last update, kept so that the next one reuses their memory.
     pool: Mutex<Vec<Particles>>,
     kernels: BatchContext,
@@ -50,7 +50,7 @@ impl<'c> PhaseSampler<'c> {
 
     /// Returns the positive and the negative phase of one update, each in one part for each thread. Mean field starts
     /// from `initial_means`.
-    pub fn sample(
+    fn sample(
         &mut self,
         network: &Network,
         rows: &[usize],

@@ -13,7 +13,7 @@ use crate::random::Key;
 /// The rows x units of the data, if this is a Potts model.
 pub fn potts_cells<'d>(model: &PairModel, data: &'d Examples) -> Option<&'d [u16]> {
     match (&data.layer_data[..], &model.couplings[..]) {
-        ([Some(LayerData::Classes(cells))], [Coupling::Matrix { .. }]) => Some(cells),
+        ([Some(LayerData::Classes(cells))], [Coupling::Matrix { .. }]) => Some(&cells[..data.count * model.units()]),
         _ => None,
     }
 }

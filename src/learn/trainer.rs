@@ -16,6 +16,7 @@ use crate::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training
 use crate::learn::evaluate::variational::initial_means;
 use crate::learn::network::Network;
 use crate::model::PairModel;
+use crate::random::Key;
 
 pub fn train<E>(
     job: &TrainingJob,
@@ -39,10 +40,7 @@ fn train_once<E>(
     let mut trainer = Trainer {
         optimizer: Optimizer::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        sampler: match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
-            Some(cells) => Box::new(PottsSampler::new(&network, training, cells, kernels, key)),
-            None => Box::new(PhaseSampler::new(&network, training, kernels, key)),
-        },
+        sampler: sampler_for(&network, model, training, kernels, key),
         estimator: CurveEstimator::choose(&network, training, kernels),
         job,
         network,
@@ -63,6 +61,19 @@ fn train_once<E>(
     let unreached_baseline = last.and_then(|last| estimator.unreached_baseline(model, last));
     let (method, is_bound) = (estimator.method(), estimator.is_bound());
     Ok(Trained { curve, method, is_bound, unreached_baseline, ..Trained::default() })
+}
+
+pub fn sampler_for<'t>(
+    network: &Network,
+    model: &PairModel,
+    training: &'t Training,
+    kernels: BatchContext,
+    key: Key,
+) -> Box<dyn Sampler + 't> {
+    match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
+        Some(cells) => Box::new(PottsSampler::new(network, training, cells, kernels, key)),
+        None => Box::new(PhaseSampler::new(network, training, kernels, key)),
+    }
 }
 
 /// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible

@@ -42,7 +42,11 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: 
 
 /// A step's arrays, if they are held in memory. Only its states are larger there than in the step, which packs them.
 pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
-    let Action::Simulate(simulation) = action else { return 0.0 };
+    let simulation = match action {
+        Action::Simulate(simulation) => simulation,
+        Action::Couplings(_) => return 8.0 * (graph.units() as f64).powi(2),
+        _ => return 0.0,
+    };
     let is_wide = simulation.has_real_values(graph) || graph.layers.iter().any(|layer| layer.kind.states() > 128);
     let states = simulation.chains() as f64 * (1.0 + simulation.samples as f64);
     states * graph.units() as f64 * if is_wide { 4.0 } else { 1.0 }

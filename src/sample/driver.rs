@@ -51,6 +51,7 @@ pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Co
     let (mut sampled, field_error) = match engine {
         AnyEngine::Bits(engine) => (run(&job, &*engine)?, engine.field_error()),
         AnyEngine::Values(engine) => (run(&job, &*engine)?, engine.field_error()),
+        AnyEngine::Classes(engine) => (run(&job, &*engine)?, engine.field_error()),
     };
     // Cluster updates are in f64.
     let field_error = if job.bonds.is_some() { 0.0 } else { field_error };

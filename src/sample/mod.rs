@@ -11,6 +11,7 @@ mod group;
 mod group_state;
 mod job;
 mod observables;
+mod one_hot;
 mod overlap;
 mod reach;
 mod recall;

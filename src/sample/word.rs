@@ -1,4 +1,4 @@
-//! The two ways in which an engine holds one slot in every chain of a group: as bits, or as values.
+//! How an engine holds one slot in every chain of a group: as bits, or as values.
 
 use bytemuck::Pod;
 use rand::seq::SliceRandom;

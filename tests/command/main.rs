@@ -1,9 +1,11 @@
 //! The command, as users run it.
 
+mod alignments;
 mod annealing;
 mod architecture;
 mod constraints;
 mod couplings;
+mod curves;
 mod diagnostics;
 mod error_bars;
 mod exact;
@@ -27,6 +29,7 @@ mod reading;
 mod recall;
 mod reshaping;
 mod resuming;
+mod samples;
 mod sampling;
 mod sandbox;
 mod scans;

@@ -55,7 +55,7 @@ fn the_readme_shows_the_spec_and_what_it_prints() {
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics"]
+    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics", "samples"]
         .map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm"))
         .concat();
     assert!(!examples.is_empty());

@@ -127,10 +127,11 @@ impl BatchContext {
         let parts = batch.states.chunks_mut(length * units).zip(generators.chunks_mut(length)).enumerate();
         self.for_each(sweeps * batch.rows * units * (40 + 2 * units), parts, |(part, (states, generators))| {
             let mut buffer = vec![Vector::ZERO; table.0[0].padded_classes()];
-            dispatch!(self.simd.level, simd => for (unit, table) in (0..sweeps).flat_map(|_| table.0.iter().enumerate()) {
+            dispatch!(self.simd.level, simd => for unit in (0..sweeps * units).map(|turn| turn % units) {
+                let (table, mut upcoming) = (&table.0[unit], table.0[(unit + 1) % units].upcoming());
                 for (block, (states, generator)) in states.chunks_exact_mut(units).zip(&mut *generators).enumerate() {
                     let mut rng = Xoshiro::load(simd, generator);
-                    let fields = table.fields(simd, states, &mut buffer);
+                    let fields = table.fields(simd, states, &mut buffer, &mut upcoming);
                     let drawn = draw_classes(simd, fields, f32x16::splat(simd, LOG2_E), uniform(rng.next()));
                     let free = free.map_or(u16::MAX, |free| free.0[(part * length + block) * units + unit]);
                     let old = u32x16::load_array_ref(simd, &states[unit]);

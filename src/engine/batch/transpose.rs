@@ -4,6 +4,7 @@ use fearless_simd::{dispatch, f32x4, prelude::*};
 
 use super::{BatchContext, Matrix};
 use crate::engine::Strip;
+use crate::engine::vector::transposed;
 
 impl Matrix {
     /// Splits this matrix, the destination, into tiles. Entry `[s][t]` receives tile `t` of strip `s` of the source.
@@ -47,13 +48,11 @@ impl BatchContext {
     /// Either may have fewer than 64 rows. The columns of `to` past the rows of `from` are left as they are.
     pub(super) fn transpose_tile(self, from: &[Strip], to: &mut [Strip]) {
         let (whole_from, whole_to) = (from.len() / 4 * 4, to.len() / 4 * 4);
-        // It works on blocks of 4 x 4, since shuffles within 128 bits are cheap at every SIMD level.
         dispatch!(self.simd.level, simd => for (column, to) in to.as_chunks_mut::<4>().0.iter_mut().take(16).enumerate() {
             for (row, [a, b, c, d]) in from.as_chunks::<4>().0.iter().take(16).enumerate() {
-                let (ac, bd) = (load_four(simd, a, column).interleave(load_four(simd, c, column)), load_four(simd, b, column).interleave(load_four(simd, d, column)));
-                let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
-                for (to, cells) in to.iter_mut().zip([first, second, third, fourth]) {
-                    to.0[row / 4].0.as_chunks_mut().0[row % 4] = *cells;
+                let cells = transposed([load_four(simd, a, column), load_four(simd, b, column), load_four(simd, c, column), load_four(simd, d, column)]);
+                for index in 0..4 {
+                    to[index].0[row / 4].0.as_chunks_mut().0[row % 4] = *cells[index];
                 }
             }
         });

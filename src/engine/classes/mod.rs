@@ -1,7 +1,9 @@
 //! Categorical units that hold their class, and not a one-hot vector. Simulation and learning both use these kernels.
 
 mod draw;
+mod one_hot;
 mod table;
 
 pub use draw::draw_classes;
+pub use one_hot::OneHot;
 pub use table::{ClassTable, Classes, UnitTable};

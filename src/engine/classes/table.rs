@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x8, prelude::*};
 
 use crate::engine::Vector;
+use crate::engine::vector::{prefetch, transposed};
 use crate::model::PairModel;
 
 /// One unit's class in each of sixteen chains.
@@ -29,6 +30,9 @@ pub struct UnitTable {
     /// One panel after another.
     octets: Box<[Octet]>,
 }
+
+/// What is not yet in the cache of the weights that will be used next.
+pub struct Upcoming<'t>(std::slice::Iter<'t, [Octet; 4]>);
 
 impl ClassTable {
     /// The model's units must all be categorical. Weights are in units of `step`.
@@ -118,28 +122,50 @@ impl UnitTable {
         self.classes.next_multiple_of(8)
     }
 
-    /// The field on each class, in sixteen chains.
     #[inline(always)]
-    pub fn fields<'f, S: Simd>(&self, simd: S, states: &[Classes], buffer: &'f mut [Vector]) -> &'f mut [Vector] {
+    pub fn upcoming(&self) -> Upcoming<'_> {
+        Upcoming(self.octets.as_chunks().0.iter())
+    }
+
+    /// The field on each class, in sixteen chains. The CPU cannot predict which rows are read, so it also prefetches.
+    #[inline(always)]
+    pub fn fields<'f, S: Simd>(
+        &self,
+        simd: S,
+        states: &[Classes],
+        buffer: &'f mut [Vector],
+        upcoming: &mut Upcoming,
+    ) -> &'f mut [Vector] {
         let padded = &mut buffer[..self.padded_classes()];
         for (panel, fields) in self.octets.chunks(PANEL * self.rows).zip(padded.chunks_mut(8 * PANEL)) {
             match fields.len() / 8 {
-                1 => self.sum_rows::<S, 1>(simd, panel.as_chunks().0, states, fields),
-                2 => self.sum_rows::<S, 2>(simd, panel.as_chunks().0, states, fields),
-                _ => self.sum_rows::<S, PANEL>(simd, panel.as_chunks().0, states, fields),
+                1 => self.sum_rows::<S, 1>(simd, panel.as_chunks().0, states, fields, upcoming),
+                2 => self.sum_rows::<S, 2>(simd, panel.as_chunks().0, states, fields, upcoming),
+                _ => self.sum_rows::<S, PANEL>(simd, panel.as_chunks().0, states, fields, upcoming),
             }
         }
         &mut buffer[..self.classes]
     }
 
     #[inline(always)]
-    fn sum_rows<S: Simd, const N: usize>(&self, simd: S, rows: &[[Octet; N]], states: &[Classes], out: &mut [Vector]) {
+    fn sum_rows<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        rows: &[[Octet; N]],
+        states: &[Classes],
+        out: &mut [Vector],
+        upcoming: &mut Upcoming,
+    ) {
+        let mut unfetched = upcoming.0.clone();
         for quarter in 0..4 {
             let mut sums = [[f32x8::splat(simd, 0.0); 4]; N];
             for (sums, bias) in sums.iter_mut().zip(&rows[0]) {
                 *sums = [bias.0.simd_into(simd); 4];
             }
             for &(neighbour, first) in &self.neighbours {
+                if let Some(lines) = unfetched.next() {
+                    prefetch(lines);
+                }
                 let classes = &states[neighbour as usize].as_chunks::<4>().0[quarter];
                 for lane in 0..4 {
                     let row = &rows[first.wrapping_add(classes[lane]) as usize];
@@ -149,19 +175,17 @@ impl UnitTable {
                 }
             }
             // Each sum is of one chain, and each field of one class, so blocks of 4 x 4 are transposed.
-            for ([a, b, c, d], out) in sums.into_iter().zip(out.as_chunks_mut::<8>().0) {
+            for (part, out) in out.as_chunks_mut::<8>().0[..N].iter_mut().enumerate() {
+                let [a, b, c, d] = sums[part];
                 let (a, b, c, d) = (a.split(), b.split(), c.split(), d.split());
-                for ([a, b, c, d], out) in
-                    [[a.0, b.0, c.0, d.0], [a.1, b.1, c.1, d.1]].into_iter().zip(out.as_chunks_mut::<4>().0)
-                {
-                    let (ac, bd) = (a.interleave(c), b.interleave(d));
-                    let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
-                    for (field, chains) in out.iter_mut().zip([first, second, third, fourth]) {
-                        field.0.as_chunks_mut().0[quarter] = *chains;
-                    }
+                let (low, high) = (transposed([a.0, b.0, c.0, d.0]), transposed([a.1, b.1, c.1, d.1]));
+                for class in 0..4 {
+                    out[class].0.as_chunks_mut().0[quarter] = *low[class];
+                    out[class + 4].0.as_chunks_mut().0[quarter] = *high[class];
                 }
             }
         }
+        upcoming.0 = unfetched;
     }
 
     /// The field on the class `from` less that on `to`, in sixteen chains. It reads only two weights of each row.

@@ -1,6 +1,6 @@
 //! Converts between the words that hold a group's slots and the values of sixteen of its chains' units.
 
-use crate::engine::{VALUE_LANES, Vector};
+use crate::engine::{OneHot, VALUE_LANES, Vector};
 use crate::graph::Graph;
 
 pub trait Packed: Copy + Send + Sync + 'static {
@@ -73,6 +73,24 @@ impl Packed for Vector {
                         slot.0[lane] = if values.0[lane] == class as f32 { 1.0 } else { 0.0 };
                     }
                 }
+            }
+        }
+    }
+}
+
+impl Packed for OneHot {
+    #[inline(always)]
+    fn unpack(graph: &Graph, words: &[Self], first: usize) -> Vec<Vector> {
+        let units = graph.layers.iter().flat_map(|layer| words[layer.slots()].chunks_exact(layer.kind.slots()));
+        units.map(|slots| Vector(Self::classes(slots, first).map(|class| class as f32))).collect()
+    }
+
+    #[inline(always)]
+    fn pack(graph: &Graph, values: &[Vector], first: usize, words: &mut [Self]) {
+        for layer in &graph.layers {
+            for (slots, values) in words[layer.slots()].chunks_exact_mut(layer.kind.slots()).zip(&values[layer.units()])
+            {
+                Self::set_classes(slots, first, values.0.map(|class| class as u32));
             }
         }
     }

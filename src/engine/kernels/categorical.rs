@@ -1,9 +1,11 @@
-//! For categorical units alone: sixteen chains, each of which holds one class for each unit.
+//! For categorical units alone: each chain holds one class for each unit.
+//!
+//! A large model is limited by fetching each unit's weights, so every block of sixteen chains uses them in turn.
 
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*, u32x16};
 
 use crate::bits::{low_bits, ones};
-use crate::engine::classes::{ClassTable, Classes, UnitTable, draw_classes};
+use crate::engine::classes::{ClassTable, Classes, OneHot, UnitTable, draw_classes};
 use crate::engine::math::uniform;
 use crate::engine::scale::Scale;
 use crate::engine::threshold::FlipRule;
@@ -49,10 +51,10 @@ impl Kernel for Categorical {
             sweep: work.replicas().div_ceil(VALUE_LANES) as f64 * sweep,
             measurement: work.measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (30.0 * slots + lookups)),
             start: 100.0,
-            grouping: Grouping::Fixed(VALUE_LANES),
+            grouping: Grouping::WholeVectors,
             wants_colouring: false,
             weight_bytes: 64.0 * octets / classes * graph.weights() + 8.0 * reads + 200.0 * work.units() + 50.0 * slots,
-            set_bytes: 250.0 * slots,
+            set_bytes: 100.0 * slots,
             chain_bytes: 0.0,
         })
     }
@@ -61,7 +63,7 @@ impl Kernel for Categorical {
         let form = work.bit_form()?;
         let (model, scale) = (form.model, Scale::of(form));
         let table = ClassTable::of_model(model, scale.step);
-        Some(AnyEngine::Values(Box::new(ClassEngine { model, table, scale, simd })))
+        Some(AnyEngine::Classes(Box::new(ClassEngine { model, table, scale, simd })))
     }
 }
 
@@ -72,43 +74,40 @@ struct ClassEngine<'m> {
     simd: SimdLevel,
 }
 
-/// The classes that one-hot slots stand for. A lane that no chain uses gets class 0.
-fn classes_of(graph: &Graph, states: &[Vector]) -> Vec<Classes> {
-    let class_of = |slots: &[Vector]| {
-        let mut sums = [0f32; 16];
-        for (slot, class) in slots.iter().zip(0u16..) {
-            sums.iter_mut().zip(slot.0).for_each(|(sum, on)| *sum += on * f32::from(class));
-        }
-        sums.map(|sum| sum as u32)
-    };
-    graph.layers.iter().flat_map(|layer| states[layer.slots()].chunks(layer.kind.slots())).map(class_of).collect()
+/// Each unit's slots.
+fn units<'s>(graph: &'s Graph, states: &'s [OneHot]) -> impl Iterator<Item = &'s [OneHot]> {
+    graph.layers.iter().flat_map(|layer| states[layer.slots()].chunks(layer.kind.slots()))
 }
 
-impl Engine<Vector> for ClassEngine<'_> {
-    fn start(&self, Start { states, free, mut streams }: Start<Vector>) -> Box<dyn Chains<Vector> + '_> {
-        Box::new(ClassChains {
+impl Engine<OneHot> for ClassEngine<'_> {
+    fn start(&self, Start { states, free, mut streams }: Start<OneHot>) -> Box<dyn Chains<OneHot> + '_> {
+        let blocks = streams.chunks_mut(VALUE_LANES).map(|streams| Block {
+            classes: Vec::new(),
+            rng_state: XoshiroState::from_streams(streams),
+            temperature_ratios: Vector([1.0; 16]),
+        });
+        let mut chains = ClassChains {
             engine: self,
-            classes: classes_of(&self.model.graph, &states),
+            blocks: blocks.collect(),
             free: free.unwrap_or_else(|| vec![low_bits(streams.len()); self.model.units()]),
             fields: vec![Vector::ZERO; self.table.0.iter().map(UnitTable::padded_classes).max().unwrap_or(0)],
-            rng_state: XoshiroState::from_streams(&mut streams),
-            temperature_ratios: Vector([1.0; 16]),
-        })
+        };
+        chains.write(&states);
+        Box::new(chains)
     }
 
     fn field_error(&self) -> f64 {
         self.scale.likely_error()
     }
 
-    fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
-        let (graph, mut energies) = (&self.model.graph, [self.model.constant; 16]);
-        let classes = classes_of(graph, states);
-        // For each slot, the lanes in which it is on.
-        let mut lanes_on = vec![0u64; graph.slots()];
-        for layer in &graph.layers {
-            for (unit, lane) in layer.units().flat_map(|unit| (0..chains).map(move |lane| (unit, lane))) {
-                let slot = layer.slots_of(unit).start + classes[unit][lane] as usize;
-                lanes_on[slot] |= 1 << lane;
+    fn measure(&self, states: &[OneHot], chains: usize) -> Vec<Measurement> {
+        let (graph, mut energies) = (&self.model.graph, vec![self.model.constant; chains]);
+        let lanes_on: Vec<u64> = states.iter().map(|slot| slot.0 & low_bits(chains)).collect();
+        // For each chain, its slots that are on.
+        let mut slots_on = vec![Vec::with_capacity(graph.units()); chains];
+        for (slot, &lanes) in lanes_on.iter().enumerate() {
+            for lane in ones(lanes) {
+                slots_on[lane].push(slot);
                 energies[lane] -= self.model.bias[slot];
             }
         }
@@ -120,9 +119,8 @@ impl Engine<Vector> for ClassEngine<'_> {
                     for (slot, (column, &lanes)) in columns_on.enumerate() {
                         let units = if rows == columns { slot / row_layer.kind.slots() } else { row_layer.size() };
                         for lane in ones(lanes) {
-                            let blocks =
-                                column.chunks(row_layer.kind.slots()).zip(&classes[row_layer.start..][..units]);
-                            energies[lane] -= blocks.map(|(block, class)| block[class[lane] as usize]).sum::<f64>();
+                            let slots = slots_on[lane][row_layer.start..][..units].iter();
+                            energies[lane] -= slots.map(|slot| column[slot - row_layer.first_slot]).sum::<f64>();
                         }
                     }
                 }
@@ -133,67 +131,82 @@ impl Engine<Vector> for ClassEngine<'_> {
                 }
             }
         }
-        energies[..chains].iter().map(|&energy| Measurement { energy, magnetization: f64::NAN }).collect()
+        energies.into_iter().map(|energy| Measurement { energy, magnetization: f64::NAN }).collect()
     }
 }
 
 struct ClassChains<'e> {
     engine: &'e ClassEngine<'e>,
-    classes: Vec<Classes>,
+    blocks: Vec<Block>,
     /// For each unit, the lanes in which it may change.
     free: Vec<u64>,
     fields: Vec<Vector>,
+}
+
+/// Sixteen chains.
+struct Block {
+    classes: Vec<Classes>,
     rng_state: XoshiroState,
     temperature_ratios: Vector,
 }
 
-impl Chains<Vector> for ClassChains<'_> {
+impl Chains<OneHot> for ClassChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
-        let rule = FlipRule::new(dynamics, temperature, &self.engine.scale);
-        dispatch!(self.engine.simd.level, simd => {
-            let mut rng = Xoshiro::load(simd, &self.rng_state);
-            let factor = f32x16::splat(simd, 1.0) / (self.temperature_ratios.load(simd) * rule.log2_scale);
-            for unit in pass.units.iter().map(|&unit| unit as usize) {
+        let (rule, tables) = (FlipRule::new(dynamics, temperature, &self.engine.scale), &self.engine.table.0);
+        dispatch!(self.engine.simd.level, simd => for (turn, &unit) in pass.units.iter().enumerate() {
+            let (unit, next) = (unit as usize, *pass.units.get(turn + 1).unwrap_or(&pass.units[0]));
+            let (table, mut upcoming) = (&tables[unit], tables[next as usize].upcoming());
+            for (index, block) in self.blocks.iter_mut().enumerate() {
                 // A clamped unit draws too, so that no chain's draws depend on what is clamped in another.
-                let (table, noise, mut moved) = (&self.engine.table.0[unit], uniform(rng.next()), self.free[unit]);
-                let old = u32x16::load_array_ref(simd, &self.classes[unit]);
+                let mut rng = Xoshiro::load(simd, &block.rng_state);
+                let (noise, mut moved) = (uniform(rng.next()), self.free[unit] >> (VALUE_LANES * index) & 0xFFFF);
+                let old = u32x16::load_array_ref(simd, &block.classes[unit]);
                 let new = if rule.dynamics == Dynamics::Metropolis {
                     let others = table.classes as f32 - 1.0;
                     let other: u32x16<_> = (noise * others).min(others - 1.0).to_int();
                     let proposed = other.simd_ge(old).select(other + 1, other);
-                    let gaps = table.gaps(&self.classes, &old, &proposed).load(simd);
+                    let gaps = table.gaps(&block.classes, &old, &proposed).load(simd);
                     moved &= u64::from(rule.flips(simd, gaps, u16::MAX, &rule.draw_one(rng.next())));
                     proposed
                 } else if moved != 0 {
-                    draw_classes(simd, table.fields(simd, &self.classes, &mut self.fields), factor, noise)
+                    let factor = f32x16::splat(simd, 1.0) / (block.temperature_ratios.load(simd) * rule.log2_scale);
+                    draw_classes(simd, table.fields(simd, &block.classes, &mut self.fields, &mut upcoming), factor, noise)
                 } else {
                     old
                 };
-                self.classes[unit] = *mask32x16::from_bitmask(simd, moved).select(new, old);
+                block.classes[unit] = *mask32x16::from_bitmask(simd, moved).select(new, old);
+                block.rng_state = rng.save();
             }
-            self.rng_state = rng.save();
         });
         u64::MAX
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.temperature_ratios.0.copy_from_slice(ratios);
+        self.blocks
+            .iter_mut()
+            .zip(ratios.as_chunks().0)
+            .for_each(|(block, &ratios)| block.temperature_ratios = Vector(ratios));
         Ok(())
     }
 
-    fn write(&mut self, states: &[Vector]) {
-        self.classes = classes_of(&self.engine.model.graph, states);
+    fn write(&mut self, states: &[OneHot]) {
+        for (block, first) in self.blocks.iter_mut().zip((0..).step_by(VALUE_LANES)) {
+            block.classes =
+                units(&self.engine.model.graph, states).map(|slots| OneHot::classes(slots, first)).collect();
+        }
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        archive.value(&mut self.rng_state);
+        self.blocks.iter_mut().for_each(|block| archive.value(&mut block.rng_state));
     }
 
-    fn read(&self, mut states: &mut [Vector]) {
-        states.fill(Vector::ZERO);
-        for (table, classes) in self.engine.table.0.iter().zip(&self.classes) {
+    fn read(&self, mut states: &mut [OneHot]) {
+        states.fill(OneHot(0));
+        for (unit, table) in self.engine.table.0.iter().enumerate() {
             let slots = states.split_off_mut(..table.classes).expect("each class has a slot");
-            classes.iter().enumerate().for_each(|(lane, &class)| slots[class as usize].0[lane] = 1.0);
+            for (block, first) in self.blocks.iter().zip((0..).step_by(VALUE_LANES)) {
+                OneHot::set_classes(slots, first, block.classes[unit]);
+            }
         }
     }
 }

@@ -69,9 +69,9 @@ pub fn fit<E>(
     Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance })
 }
 
-/// It has converged when a typical variable's gradient is 3% of its sampling noise. A small model is cheap to take further.
+/// It has converged when a typical variable's gradient is 0.5% of its sampling noise. A small model is cheap to take further.
 fn tolerance(parameters: usize, rows: f64) -> f64 {
-    (1e-6 * (parameters as f64).sqrt()).max(1e-5).min(0.03 / rows.sqrt())
+    (1e-6 * (parameters as f64).sqrt()).max(1e-5).min(0.005 / rows.sqrt())
 }
 
 /// The negative mean pseudo-likelihood, with the smooth penalties.

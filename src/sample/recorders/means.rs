@@ -1,7 +1,7 @@
 //! Each slot's mean and each edge's mean product, for each row of the cues: over the measured sweeps of a stationary
 //! run, and otherwise over the final states.
 //!
-//! The grouping cannot change them, since sums of bits are exact and groups that hold values have a fixed size.
+//! The grouping cannot change them, since sums of bits are exact and groups that hold floats have a fixed size.
 
 use std::ops::Range;
 

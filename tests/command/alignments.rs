@@ -1,0 +1,64 @@
+//! Reading and writing sequences.
+
+use crate::sandbox::{ROOT, Sandbox, number, run_in};
+
+const SPEC: &str =
+    "data rows = sequences(\"rows.fasta\", rna)\nunits x: categorical(5)[size(rows)]\nconnect w = full(x)
+                    learn exact(epochs = 1) on rows\nsimulate s = gibbs(clamp = rows, chains = 1, sweeps = 1)";
+const CLEAN: &str = ">1\nAC-U\n>2\nGGCA\n";
+
+#[test]
+fn every_way_to_save_an_alignment_gives_the_same_rows() {
+    for file in [
+        CLEAN,
+        "\u{feff}; a comment\r\n>first, with a name\r\nAC\r\n-U\r\n\r\n>\r\nGG CA*",
+        ">lower case\nac-u\n>2\nggca\n",
+        ">A2M\nAC..-U\n>2\nGGuuCA\n",
+        "#A3M\n>ss_pred\nHHHH\n>1\nAC-U\n>2\naGGuuCA\n\0",
+        ">dots for gaps\nAC.U\n>2\nGGCA\n",
+    ] {
+        let sandbox = Sandbox::new(SPEC).with("rows.fasta", file);
+        sandbox.steps("simulate", "--out out");
+        assert_eq!(sandbox.array::<i8>("out/s/states.npy"), (vec![2, 4], vec![1, 2, 0, 4, 3, 3, 2, 1]), "{file}");
+        assert_eq!(sandbox.bytes("out/s/states.fasta"), CLEAN.as_bytes(), "{file}");
+    }
+}
+
+#[test]
+fn saved_weights_remember_their_alphabet() {
+    let reader =
+        "units x: categorical(5)[4]\nconnect w = full(x)\nsimulate s = gibbs(clamp = [1, 2, 0, 4], chains = 1)";
+    let sandbox = Sandbox::new(SPEC).with("rows.fasta", CLEAN).with("reader.ebm", reader);
+    sandbox.steps("train", "--out out");
+    sandbox.run("simulate reader.ebm --weights out/weights.safetensors --out again --json").json();
+    assert_eq!(sandbox.bytes("again/s/states.fasta"), b">1\nAC-U\n");
+}
+
+#[test]
+fn a_sequence_with_another_letter_is_left_out_with_a_warning() {
+    let output = Sandbox::new(SPEC).with("rows.fasta", format!("{CLEAN}>3\nACNU\n")).run("train spec.ebm");
+    assert!(output.err.contains("leaves out 1 of 3 sequences") && output.err.contains("line 5"), "{}", output.err);
+    assert!(output.out.contains("over 2 rows"), "{}", output.out);
+}
+
+#[test]
+fn what_is_not_an_alignment_is_refused() {
+    for (file, cause) in [
+        (">a\nACGU\n>b\nACG\n", "at line 3, has 3 columns"),
+        ("# STOCKHOLM 1.0\nname ACGU\n", "line 2"),
+        (">a\nMKVL\n", "every sequence has a letter"),
+        ("\n", "no sequence"),
+    ] {
+        Sandbox::new(SPEC).with("rows.fasta", file).run("check spec.ebm").assert_refused(cause);
+    }
+}
+
+#[test]
+fn the_shipped_family_shows_its_base_pairs() {
+    let steps = &run_in(ROOT, "train specs/family.ebm --json").json()["steps"];
+    assert_eq!(steps[0]["stop"], "until");
+    assert!(number(&steps[0]["pearson"]) >= 0.95 && number(&steps[1]["pearson"]) >= 0.94, "{steps}");
+    for pair in &steps[2]["strongest"].as_array().unwrap()[..5] {
+        assert_eq!(number(&pair["i"]) + number(&pair["j"]), 15.0, "{steps}");
+    }
+}
