@@ -28,6 +28,7 @@ pub const CLASSES: usize = 10_000;
 pub const ROW_WEIGHT: f64 = 1e15;
 /// `reweight` compares every two rows.
 pub const REWEIGHTED_ROWS: usize = 300_000;
+pub const STORKEY_REPEATS: usize = 100_000;
 pub const RESTARTS: usize = 10_000;
 pub const PATH_BYTES: usize = 4096;
 pub const REPLICAS: usize = 10_000;

@@ -201,6 +201,6 @@ pub struct MomentComparison {
 /// Scores each pair of units by the strength of its coupling.
 #[derive(Clone, Copy, Debug)]
 pub struct CouplingRanking {
-    /// Only pairs whose numbers differ by this much or more are ranked.
+    /// Within a layer, only pairs whose numbers differ by this much or more are ranked.
     pub separation: usize,
 }

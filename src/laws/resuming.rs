@@ -107,7 +107,7 @@ fn what_a_curve_decides_survives_resuming() {
     for rule in ["pcd(_, rate = 1, keep = best, patience = 1, validate = [[0, 0, 1, 0]])", "exact(_, restarts = 2)"] {
         assert_resumes(LATERAL, rule);
     }
-    assert_resumes(POTTS, "cd(_, until = 0.99, chains = 500)");
+    assert_resumes(POTTS, "cd(_, until = 0.99)");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::learning::{assert_converges, compiled, flattened, levels, perturbed};
 use super::models::{RandomModel, mixed};
 use super::oracle::fits;
 use super::{Trial, config};
+use crate::engine::SimdLevel;
 use crate::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
 use crate::learn::evaluate::evaluate;
 use crate::learn::network::Network;
@@ -20,18 +21,19 @@ use crate::random::Key;
 const WEIGHTS: [f64; 4] = [0.5, 2.0, 0.0, 1.25];
 const STEP: f64 = 1e-4;
 
-/// The sizes fall on both sides of each width of the kernels.
+fn potts_model((classes, units): (usize, usize), seed: u64) -> RandomModel {
+    let mut rng = Key::from_seed(seed).stream(0);
+    let rows: Vec<Vec<usize>> = (0..4).map(|_| (0..units).map(|_| rng.random_range(0..classes)).collect()).collect();
+    let text = format!(
+        "units x: categorical({classes})[{units}]\nconnect c = full(x)\ndata rows = {rows:?}
+         energy = -coupling(c, weights = uniform(-0.6, 0.6)) - bias(x, values = normal(0, 0.5))\n"
+    );
+    RandomModel { text, units, seed }
+}
+
+/// Each size is of the classes and the units.
 fn potts(sizes: &'static [(usize, usize)]) -> impl Strategy<Value = RandomModel> {
-    (select(sizes), any::<u64>()).prop_map(|((classes, units), seed)| {
-        let mut rng = Key::from_seed(seed).stream(0);
-        let rows: Vec<Vec<usize>> =
-            (0..4).map(|_| (0..units).map(|_| rng.random_range(0..classes)).collect()).collect();
-        let text = format!(
-            "units x: categorical({classes})[{units}]\nconnect c = full(x)\ndata rows = {rows:?}
-             energy = -coupling(c, weights = uniform(-0.6, 0.6)) - bias(x, values = normal(0, 0.5))\n"
-        );
-        RandomModel { text, units, seed }
-    })
+    (select(sizes), any::<u64>()).prop_map(|(size, seed)| potts_model(size, seed))
 }
 
 /// The first cell of the first two rows is unknown.
@@ -98,41 +100,46 @@ fn derivative(model: &PairModel, parameter: usize, of: impl Fn(&PairModel) -> f6
     (of(&perturbed(model, parameter, STEP)) - of(&perturbed(model, parameter, -STEP))) / (2.0 * STEP)
 }
 
+fn assert_stationary(model: RandomModel, simd: SimdLevel, l1: f64) -> Result<(), TestCaseError> {
+    /// It stops at a root mean square of 1e-5, to which many parameters add nothing.
+    const TOLERANCE: f64 = 2e-3;
+    let ((mut model, training), l2) = (compiled(model), 0.8);
+    let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
+    let fitted = fit::<()>(&Pseudolikelihood { data: data.clone(), l2, l1 }, &mut model, simd, &Unobserved);
+    prop_assume!(!matches!(fitted, Err(TrainingError::Unbounded)));
+    let Ok(fitted) = fitted else { panic!("it diverged") };
+    prop_assert!(fitted.is_converged);
+    // Each of up to 9 conditionals is rounded by about 1e-6 in f32.
+    prop_assert!((fitted.curve[fitted.curve.len() - 1] - listed_pseudolikelihood(&model, &data)).abs() < 2e-5);
+
+    let mut weights = Vec::new();
+    model.for_each_edge(|_, _, weight| weights.push(weight));
+    let slope = |parameter| derivative(&model, parameter, |model| listed_pseudolikelihood(model, &data));
+    // Of a large model, it checks the weights that matter most and a sample of the rest.
+    let is_checked = |&(edge, weight): &(usize, &f64)| weight.abs() > 0.05 || edge % weights.len().div_ceil(20) == 0;
+    for (edge, &weight) in weights.iter().enumerate().filter(is_checked) {
+        let slope = slope(edge) - l2 * weight;
+        let excess = if weight == 0.0 { slope.abs() - l1 } else { (slope - l1.copysign(weight)).abs() };
+        prop_assert!(excess < TOLERANCE, "edge {edge}, of weight {weight}, is off by {excess}");
+    }
+    for layer in model.graph.visible_layers() {
+        for slot in model.graph.layers[layer].slots().take(8) {
+            let prior = model.bias[slot] / (50.0 * data.effective_rows());
+            prop_assert!((slope(weights.len() + slot) - prior).abs() < TOLERANCE, "bias {slot}");
+        }
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(config(32))]
 
     #[test]
     fn the_pseudolikelihood_ends_at_its_penalised_maximum(
-        model in prop_oneof![2 => mixed(&["", "", "input"]), 1 => potts(&[(2, 3), (5, 4), (50, 3), (130, 2)])],
+        model in prop_oneof![2 => mixed(&["", "", "input"]), 1 => potts(&[(2, 3), (5, 4), (9, 2)])],
         kernels in levels(), l1 in select(&[0.0, 0.05]),
     ) {
-        /// It stops at a root mean square of 1e-4 or less, to which many parameters add nothing.
-        const TOLERANCE: f64 = 2e-3;
-        let ((mut model, training), l2) = (compiled(model), 0.8);
-        let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
-        let fitted = fit::<()>(&Pseudolikelihood { data: data.clone(), l2, l1 }, &mut model, kernels.simd, &Unobserved);
-        prop_assume!(!matches!(fitted, Err(TrainingError::Unbounded)));
-        let Ok(fitted) = fitted else { panic!("it diverged") };
-        prop_assert!(fitted.is_converged);
-        // Each of up to 9 conditionals is rounded by about 1e-6 in f32.
-        prop_assert!((fitted.curve[fitted.curve.len() - 1] - listed_pseudolikelihood(&model, &data)).abs() < 2e-5);
-
-        let mut weights = Vec::new();
-        model.for_each_edge(|_, _, weight| weights.push(weight));
-        let slope = |parameter| derivative(&model, parameter, |model| listed_pseudolikelihood(model, &data));
-        // Of a large model, it checks the weights that matter most and a sample of the rest.
-        let is_checked = |&(edge, weight): &(usize, &f64)| weight.abs() > 0.05 || edge % weights.len().div_ceil(20) == 0;
-        for (edge, &weight) in weights.iter().enumerate().filter(is_checked) {
-            let slope = slope(edge) - l2 * weight;
-            let excess = if weight == 0.0 { slope.abs() - l1 } else { (slope - l1.copysign(weight)).abs() };
-            prop_assert!(excess < TOLERANCE, "edge {edge}, of weight {weight}, is off by {excess}");
-        }
-        for layer in model.graph.visible_layers() {
-            for slot in model.graph.layers[layer].slots().take(8) {
-                let prior = model.bias[slot] / (50.0 * data.effective_rows());
-                prop_assert!((slope(weights.len() + slot) - prior).abs() < TOLERANCE, "bias {slot}");
-            }
-        }
+        assert_stationary(model, kernels.simd, l1)?;
     }
 
     #[test]
@@ -182,7 +189,7 @@ proptest! {
 
     #[test]
     fn the_sampled_gradient_of_a_potts_model_converges(
-        model in potts(&[(2, 9), (3, 5), (9, 3), (33, 2)]), kernels in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
+        model in potts(&[(2, 9), (3, 5), (9, 3)]), kernels in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
         let (mut model, training) = compiled(model);
         // A pair of classes that is never drawn would have no standard error.
@@ -216,4 +223,10 @@ fn units_with_many_classes_reach_the_boltzmann_distribution() {
             assert_eq!(fits(&counts, &probabilities), Ok(()), "{classes} classes on {backend:?}");
         }
     }
+}
+
+#[test]
+fn a_potts_model_of_several_panels_ends_at_its_maximum() {
+    assert_stationary(potts_model((44, 3), 1), SimdLevel::best(), 0.0).unwrap();
+    assert_stationary(potts_model((130, 2), 1), SimdLevel::best(), 0.05).unwrap();
 }

@@ -11,7 +11,7 @@ pub struct Correlations(pub Vec<f32>);
 #[derive(Clone, Copy, Debug)]
 pub struct Agreement {
     pub pearson: f64,
-    /// Of the least-squares line from the reference's correlations to these.
+    /// Of the least-squares line through 0, from the reference's correlations to these.
     pub slope: f64,
 }
 
@@ -125,7 +125,7 @@ impl Correlations {
             [n + 1.0, x + a, y + b, xx + a * a, xy + a * b, yy + b * b]
         };
         let [n, x, y, xx, xy, yy] = self.against(reference).fold([0.0; 6], add);
-        let (xx, xy, yy) = (xx - x * x / n, xy - x * y / n, yy - y * y / n);
-        Agreement { pearson: xy / (xx * yy).sqrt(), slope: xy / xx }
+        let pearson = (xy - x * y / n) / ((xx - x * x / n) * (yy - y * y / n)).sqrt();
+        Agreement { pearson, slope: xy / xx }
     }
 }

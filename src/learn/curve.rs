@@ -1,7 +1,7 @@
 //! Chooses the figures of a generative rule's learning curve, and estimates them within a budget of time.
 
 use super::conditionals::ConditionalSample;
-use super::correlations::Correlations;
+use super::correlations::{Agreement, Correlations};
 use super::gradient::Sampler;
 use super::job::TrainingJob;
 use crate::engine::batch::{BatchContext, Matrix};
@@ -117,9 +117,10 @@ impl<'t> CurveEstimator<'t> {
         finite(self.conditionals.as_ref()?.pseudolikelihood(network, initial_means, self.kernels))
     }
 
-    pub fn pearson(&self, network: &Network, sampler: &dyn Sampler, key: Key) -> Option<f64> {
+    pub fn agreement(&self, network: &Network, sampler: &dyn Sampler, key: Key) -> Option<Agreement> {
         let (of_rows, draws) = (self.correlations.as_ref()?, sampler.draws(network, UNTIL_SWEEPS, key));
-        finite(Correlations::of_draws(network.graph, draws, UNTIL_STATES, self.kernels).agreement_with(of_rows).pearson)
+        Some(Correlations::of_draws(network.graph, draws, UNTIL_STATES, self.kernels).agreement_with(of_rows))
+            .filter(|agreement| agreement.pearson.is_finite())
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Epoch {
     /// Of the persistent chains' connected correlations with the rows'.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pearson: Option<f64>,
+    /// How many times as large theirs are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slope: Option<f64>,
 }
 
 impl Epoch {

@@ -16,6 +16,9 @@ const MAX_PARAMETERS: usize = 300;
 const STEP: f64 = 1e-7;
 /// A direction with less information than this in each row is one that the rows do not fix.
 const MIN_INFORMATION: f64 = 1e-6;
+/// Nor do they fix one with less than this many times the gradient that is left. On the way to a maximum that is
+/// infinitely far, or that is a ridge, the two fall together.
+const GRADIENT_MULTIPLE: f64 = 10.0;
 /// A parameter is not fixed either, if its squared components along those directions add up to more than this.
 const MAX_UNFIXED: f64 = 1e-4;
 
@@ -69,10 +72,13 @@ pub fn standard_errors(job: &TrainingJob, model: &PairModel) -> Result<Vec<Param
         return Ok(Vec::new());
     }
     let (eigen, values) = (information.symmetric_part().symmetric_eigen(), gauged(&learned));
+    let decay = learned
+        .map_with_location(|index, _, value| training.weight_decay * value * f64::from(places[index].1.is_some()));
+    let min_information = MIN_INFORMATION + GRADIENT_MULTIPLE * (at_learned - decay).norm();
     let (mut variances, mut unfixed) = (DVector::zeros(places.len()), DVector::zeros(places.len()));
     for (direction, &information) in eigen.eigenvectors.column_iter().zip(&eigen.eigenvalues) {
         let squares = (gauged(&(&learned + direction)) - &values).map(|component| component * component);
-        match information > MIN_INFORMATION {
+        match information > min_information {
             true => variances += squares / (information * data.effective_rows()),
             false => unfixed += squares,
         }

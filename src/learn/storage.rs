@@ -22,8 +22,8 @@ fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Obse
     model.bias.fill(0.0);
     match patterns.rule {
         StorageRule::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
-        StorageRule::WeightedHebbian => add_each(model, patterns, observer, |_, _| None)?,
-        StorageRule::Storkey => add_each(model, patterns, observer, |model, x| Some(model.fields(x)))?,
+        StorageRule::WeightedHebbian => add_each(model, patterns, observer, f64::INFINITY, |_, _| None)?,
+        StorageRule::Storkey => add_each(model, patterns, observer, 1.0, |model, x| Some(model.fields(x)))?,
         StorageRule::Projection => projection(model, patterns, observer)?,
     }
     model.constant = model.graph.energy.constant;
@@ -35,24 +35,29 @@ fn set_weights(model: &mut PairModel, weight: impl Fn(usize, usize, f64) -> f64)
     model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
 }
 
-/// Each pattern adds its weight x (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j.
-/// That is Storkey's rule, and without `fields` it is Hebb's.
+/// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j. That is Storkey's
+/// rule, and without `fields` it is Hebb's. A weighted pattern adds it in steps of at most `max_step` times as much.
 fn add_each(
     model: &mut PairModel,
     patterns: &Patterns,
     observer: &dyn Observer,
+    max_step: f64,
     fields: impl Fn(&PairModel, &[f64]) -> Option<Vec<f64>>,
 ) -> Result<(), Interrupted> {
     let units = model.units() as f64;
     set_weights(model, |_, _, _| 0.0);
     for row in 0..patterns.rows.rows() {
-        let x: Vec<f64> = patterns.rows.spins(row).collect();
-        let (fields, count) = (fields(model, &x), patterns.row_weight(row));
-        set_weights(model, |i, j, weight| {
-            let term = fields.as_ref().map_or(x[i] * x[j], |h| x[i] * x[j] - x[i] * h[j] - h[i] * x[j] + 2.0 * weight);
-            weight + count * term / units
-        });
-        observer.advance(1)?;
+        let (x, mut left): (Vec<f64>, _) = (patterns.rows.spins(row).collect(), patterns.row_weight(row));
+        while left > 0.0 {
+            let (fields, step) = (fields(model, &x), left.min(max_step));
+            set_weights(model, |i, j, weight| {
+                let term =
+                    fields.as_ref().map_or(x[i] * x[j], |h| x[i] * x[j] - x[i] * h[j] - h[i] * x[j] + 2.0 * weight);
+                weight + step * term / units
+            });
+            left -= step;
+            observer.advance(u64::from(left == 0.0))?;
+        }
     }
     Ok(())
 }

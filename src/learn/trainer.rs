@@ -140,11 +140,13 @@ impl Learner for Trainer<'_> {
 
     fn score(&mut self, epoch: usize) -> Epoch {
         let (network, estimator) = (&self.network, &self.estimator);
+        let agreement = estimator.agreement(network, &*self.sampler, self.job.key.child("draws"));
         Epoch {
             epoch,
             likelihood: estimator.likelihood(self.job, network, self.model),
             pseudolikelihood: estimator.pseudolikelihood(network, &self.optimizer.offsets),
-            pearson: estimator.pearson(network, &*self.sampler, self.job.key.child("draws")),
+            pearson: agreement.map(|agreement| agreement.pearson),
+            slope: agreement.map(|agreement| agreement.slope),
             accuracy: None,
         }
     }

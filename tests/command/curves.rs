@@ -57,18 +57,25 @@ fn restarts_solve_the_encoder() {
 }
 
 #[test]
-fn a_model_without_a_likelihood_has_a_rising_pseudolikelihood() {
-    for (units, rows) in [
-        ("units v: categorical(4)[30]\nconnect w = full(v)", "[[(i + j) % 4 for i in range(30)] for j in range(4)]"),
-        (
-            "units v: binary[8]\nunits h: hidden binary[8]\nconnect w = bipartite(v, h)",
-            "[[0.05 + 0.9 * ((i + j) % 2) for i in range(8)] for j in range(2)]",
-        ),
-    ] {
-        let step = &Sandbox::new(format!("{units}\nlearn pcd(epochs = 200) on {rows}")).steps("train", "")[0];
+fn a_model_without_an_exact_likelihood_has_a_rising_pseudolikelihood() {
+    let potts = "units v: categorical(5)[16]\nconnect w = full(v)\nlearn pcd(epochs = 10) on sequences(\"rows\", rna)";
+    let on_means = "units v: binary[8]\nunits h: hidden binary[8]\nconnect w = bipartite(v, h)
+                    learn pcd(epochs = 200) on [[0.05 + 0.9 * ((i + j) % 2) for i in range(8)] for j in range(2)]";
+    for spec in [potts, on_means] {
+        let step =
+            &Sandbox::new(spec).with("rows", include_str!("../../specs/data/hairpins.fasta")).steps("train", "")[0];
         let curve = step["curve"].as_array().unwrap();
-        assert!(number(&curve[9]["pseudolikelihood"]) > number(&curve[0]["pseudolikelihood"]) + 0.5, "{step}");
+        assert!(number(&curve[9]["pseudolikelihood"]) > number(&curve[0]["pseudolikelihood"]) + 2.0, "{step}");
     }
+}
+
+#[test]
+fn until_warns_if_the_correlations_are_still_weak() {
+    let rows = "[[1, 1, 1], [-1, -1, -1], [1, 1, -1], [-1, -1, 1]]";
+    let spec = format!("units x: spin[3]\nconnect w = full(x)\nlearn pcd(until = 0.9, rate = 0.0005) on {rows}");
+    let step = &Sandbox::new(spec).steps("train", "")[0];
+    assert!(step["stop"] == "until" && number(&step["curve"][0]["slope"]) < 0.4, "{step}");
+    assert!(step["warnings"].to_string().contains("times the rows'"), "{step}");
 }
 
 /// The mode of all ones holds most of the probability, and short chains from the base rates rarely find it.

@@ -86,7 +86,7 @@ fn labels_that_do_not_fit_are_refused() {
     let learn = "learn pcd(epochs = 1) on load(\"rows\", labels = 4)\n";
     for (steps, rows, cause) in [
         (learn.into(), "1,0,0,a\n1,0,0,b\n1,0,0,c\n1,0,0,d", "4 different labels, and `y` has 3 classes"),
-        (learn.into(), "1,0,0,a\n1,0,0,?", "the label of row 2 is unknown"),
+        ("evaluate accuracy on load(\"rows\", labels = 4)".into(), "1,0,0,a\n1,0,0,?", "the label of row 2 is unknown"),
         ("learn pcd on load(\"rows\")".into(), "1,0,0", "these rows have none"),
         ("learn pcd on load(\"rows\")".into(), "1,0,0,3", "not a state of a `categorical(3)` unit"),
         ("learn pcd on load(\"rows\", labels = \"other\")".into(), "1,0,0\n1,0,0\n1,0,0", "it has 1 label, for 3 rows"),

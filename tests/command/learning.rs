@@ -151,7 +151,7 @@ fn bad_rows_and_runaway_rates_are_stopped() {
     let model = "units v: binary[2]\nunits h: hidden binary[40]\nconnect c = bipartite(v, h)\n";
     for (step, cause) in [
         ("learn pcd on [[0, 1], [0, 255]]", "row 2, column 2 holds 255, which is neither a state nor a mean"),
-        ("learn pcd on [1, ?]", "row 1, column 2 is unknown"),
+        ("evaluate features on [1, ?]", "row 1, column 2 is unknown"),
         ("learn pcd on [1, 0, 7]", "if one column is a label"),
         ("evaluate likelihood on [0.5, 1]", "holds 0.5, which is not a state"),
         ("learn pcd(rate = anneal) on [1, 0]", "not a learning rate"),

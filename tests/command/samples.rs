@@ -23,15 +23,15 @@ fn figures(list: &Value, key: &str) -> Vec<f64> {
 
 #[test]
 fn a_weighted_row_counts_as_that_many_rows() {
-    // The first three differ by f32 rounding, and the sampled rules by their noise.
+    // The sampled rules differ by their noise, and the rest by rounding.
     for (rule, tolerance) in
-        [("exact", 1e-4), ("pseudolikelihood", 1e-4), ("hebbian", 1e-6), ("pcd", 0.05), ("cd", 0.05)]
+        [("exact", 1e-4), ("pseudolikelihood", 1e-4), ("hebbian", 1e-6), ("storkey", 1e-6), ("pcd", 0.05), ("cd", 0.05)]
     {
         let [weighted, plain] = ["counted", "repeated"].map(|rows| {
             let sandbox =
                 with_counts(&format!("learn {rule} on {rows}\nevaluate likelihood on {rows}\nevaluate couplings"));
             let steps = sandbox.steps("train", "--out out");
-            assert_eq!(steps[1]["effective_rows"].as_f64(), (rows == "counted").then_some(25.0));
+            assert_eq!(steps[1]["effective_rows"], 25.0);
             [sandbox.array::<f64>("out/couplings/values.npy").1, vec![number(&steps[1]["mean"])]].concat()
         });
         assert!(weighted.iter().zip(&plain).all(|(a, b)| (a - b).abs() < tolerance), "{rule}: {weighted:?} {plain:?}");
@@ -81,9 +81,21 @@ fn a_standard_error_follows_from_the_fisher_information() {
 
 #[test]
 fn a_parameter_that_the_rows_do_not_fix_has_no_error() {
-    let spec = "units v: spin\nunits h: hidden spin\nconnect w = bipartite(v, h)\nenergy = -coupling(w)\nlearn exact on [[1], [-1]]";
-    let parameters = &Sandbox::new(spec).steps("train", "")[0]["parameters"];
-    assert!(parameters[0]["value"].is_number() && parameters[0]["stderr"].is_null(), "{parameters}");
+    for (model, rows) in [
+        ("units v: spin\nunits h: hidden spin\nconnect w = bipartite(v, h)\nenergy = -coupling(w)", "[[1], [-1]]"),
+        (SPINS, "[[1, 1, 1], [-1, -1, 1], [1, 1, -1], [-1, -1, -1]]"),
+        (SPINS, "[[?, 1, 1], [?, -1, 1], [?, 1, -1], [?, -1, -1], [?, 1, 1]]"),
+    ] {
+        let parameters =
+            &Sandbox::new(format!("{model}\nlearn exact on {rows}")).steps("train", "--quiet")[0]["parameters"];
+        assert!(parameters[0]["value"].is_number() && parameters[0]["stderr"].is_null(), "{parameters}");
+    }
+}
+
+#[test]
+fn a_unit_that_no_row_gives_is_named() {
+    let output = Sandbox::new(format!("{SPINS}learn pcd on [[?, ?, 1], [1, ?, 1]]")).run("check spec.ebm");
+    assert!(output.err.contains("no row gives the value of `x2`"), "{}", output.err);
 }
 
 #[test]
@@ -125,7 +137,7 @@ fn moments_compare_a_model_with_rows() {
     for (weights, expected) in [
         ("[0.8, 0, 0, 0]", [1.0, 1.0]),
         ("[-0.4, 0, 0, 0]", [-1.0, -0.4f64.tanh() / 0.8f64.tanh()]),
-        ("[0, 0, 0.8, 0]", [-0.2, -0.2]),
+        ("[0, 0, 0.8, 0]", [-0.2, 0.0]),
     ] {
         let found = moments(weights);
         assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.06), "{weights}: {found:?}");

@@ -83,7 +83,9 @@ fn a_row_of_unknown_cells_is_a_row() {
         (2, "", ",1\n1,0\n1,1\n"),
         (1, "", "a\n\"\"\n1\n"),
     ] {
-        counter(width, options, text).run("check spec.ebm").assert_refused("row 1, column 1 is unknown");
+        let spec =
+            format!("units x: binary[{width}]\nlearn pseudolikelihood on load(\"table\", {options})\nenergy = bias(x)");
+        Sandbox::new(spec).with("table", text).run("check spec.ebm").assert_refused("row 1, column 1 is unknown");
     }
 }
 

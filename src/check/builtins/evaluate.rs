@@ -1,6 +1,6 @@
 //! The rules for `evaluate`, and the choice between exact sums and estimates.
 
-use super::gradient::correlation_fault;
+use super::gradient::{correlation_fault, unknown_sum};
 use super::table::*;
 use crate::check::rows::{Purpose, StepEnv, examples};
 use crate::exact::Marginalisation;
@@ -49,7 +49,7 @@ pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "
         parameter("sweeps", Type::Count(20), Optional("doubled until the chains have mixed"), "the length of each chain, of which the first half is not used"),
     ]),
     builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", &[
-        parameter("separation", Type::Count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units must be for their pair to be ranked"),
+        parameter("separation", Type::Count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units of one layer must be for their pair to be ranked"),
     ]),
 ]);
 
@@ -150,7 +150,7 @@ fn per_row(score: Score, purpose: Purpose, data: &Located, env: &mut StepEnv) ->
 fn summable_examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Examples> {
     let rows = examples(data, purpose, env)?;
     if rows.has_unknown && Marginalisation::of_rows(env.graph, &rows).work(rows.count) > MAX_EXACT_WORK / 10.0 {
-        let message = "these rows have too many unknown cells to sum over, or that of a gaussian unit";
+        let message = format!("this would sum over {}", unknown_sum(env.graph, &rows));
         return env.diagnostics.fail(Code::Limit, data.span, message, "score whole rows, or use `evaluate moments`");
     }
     Some(rows)

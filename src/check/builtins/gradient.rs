@@ -227,5 +227,16 @@ fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Op
     let work = states * (weights.min(graph.weights()) + graph.slots() as f64) + model.work(0);
     let is_for_unknown = batch as f64 * completions > sums as f64 * model.states && data.has_unknown;
     (work > MAX_UPDATE_WORK)
-        .then(|| if is_for_unknown { "too many values of the unknown cells".into() } else { model.describe(graph) })
+        .then(|| if is_for_unknown { unknown_sum(graph, data).into() } else { model.describe(graph) })
+}
+
+/// Describes a sum over the unknown cells that is too large.
+pub fn unknown_sum(graph: &Graph, data: &Examples) -> &'static str {
+    let is_gaussian =
+        |row| data.unknown_units(graph, row).into_iter().any(|unit| graph.kind_of(unit) == UnitKind::Gaussian);
+    if (0..data.count).any(is_gaussian) {
+        "the real values of an unknown gaussian cell"
+    } else {
+        "too many values of the unknown cells"
+    }
 }

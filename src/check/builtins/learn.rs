@@ -7,6 +7,8 @@ use super::table::*;
 use crate::check::rows::{Purpose, StepEnv, examples};
 use crate::diagnostic::Span;
 use crate::graph::{Action, GradientRule, Patterns, Role, StorageRule, UnitKind};
+use crate::limits::STORKEY_REPEATS;
+use crate::wording::grouped;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum LearnRule {
@@ -92,6 +94,13 @@ impl LearnRule {
 fn store(rule: StorageRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Patterns> {
     let can_store = check_can_store(rule, arguments.span, env);
     let rows = examples(data, Purpose::Scoring, env)?;
+    if rule == StorageRule::Storkey && rows.effective_rows() > (rows.count + STORKEY_REPEATS) as f64 {
+        let message = format!(
+            "`storkey` repeats a row as often as its weight says, up to {} times in all",
+            grouped(STORKEY_REPEATS)
+        );
+        return env.diagnostics.fail(Code::Limit, data.span, message, "use smaller weights, or `hebbian`");
+    }
     can_store.map(|()| Patterns::weighted(rule, rows.bits(env.graph), rows.weights))
 }
 

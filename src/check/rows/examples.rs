@@ -77,6 +77,9 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
             Location::Labels | Location::Missing => Some(LayerData::Classes(required_classes(&rows, span, env)?)),
         };
     }
+    if purpose == Purpose::Learning && examples.has_unknown {
+        warn_of_unknown_unit(&examples, span, env);
+    }
     if purpose == Purpose::Classification {
         examples.classes = Some(match env.graph.label_layer().and_then(|label| examples.layer_data[label].take()) {
             Some(LayerData::Classes(classes)) => classes,
@@ -95,6 +98,18 @@ fn check_unknown(place: &str, role: Role, purpose: Purpose, span: Span, env: &St
         }
     };
     env.diagnostics.fail(Code::Data, span, format!("{place} is unknown"), help)
+}
+
+fn warn_of_unknown_unit(examples: &Examples, span: Span, env: &StepEnv) {
+    let mut units = examples.unknown_units(env.graph, 0);
+    for row in 1..examples.count {
+        let unknown = examples.unknown_units(env.graph, row);
+        units.retain(|unit| unknown.binary_search(unit).is_ok());
+    }
+    if let Some(&unit) = units.first() {
+        let message = format!("no row gives the value of `{}`", env.graph.unit_name(unit));
+        env.diagnostics.emit(Code::Suspect, span, message, "leave its column out, or declare it in a `hidden` layer");
+    }
 }
 
 fn check_weights(examples: &Examples, span: Span, env: &StepEnv) -> Option<()> {

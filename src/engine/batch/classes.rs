@@ -169,3 +169,42 @@ fn strips_of(columns: std::ops::Range<usize>) -> impl Iterator<Item = (usize, st
     let within = move |strip: usize| columns.start.saturating_sub(64 * strip)..(columns.end - 64 * strip).min(64);
     (columns.start / 64..columns.end.div_ceil(64)).map(move |strip| (strip, within(strip)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::SimdLevel;
+
+    /// A unit's classes cross the strips of a matrix and the panels of a table.
+    #[test]
+    fn counts_and_fields_match_plain_sums() {
+        for (simd, (units, classes)) in
+            SimdLevel::available().into_iter().flat_map(|simd| [(simd, (11, 21)), (simd, (3, 70))])
+        {
+            let (kernels, slots, rows) = (BatchContext { simd, is_threaded: true }, units * classes, 37);
+            let batch =
+                ClassBatch::new(rows, units, classes, |row, unit| (row * row + 5 * unit * row + unit) % classes);
+            let (one_hot, mut counts) = (batch.one_hot(), Matrix::zeros(slots, slots));
+            kernels.count_class_pairs(&[(&batch, 3.0), (&batch, -1.0)], &mut counts);
+            kernels.mirror(&mut counts, classes);
+            for (i, j) in (0..slots).flat_map(|i| (0..slots).map(move |j| (i, j))) {
+                let both: f32 = (0..rows).map(|row| one_hot.get(row, i) * one_hot.get(row, j)).sum();
+                assert_eq!(counts.get(i, j), if i / classes == j / classes { 0.0 } else { 2.0 * both });
+            }
+
+            let (mut table, mut buffer) = (ClassTable::complete(units, classes), vec![Vector::ZERO; classes + 8]);
+            kernels.fill_class_table(
+                &counts,
+                &Matrix::from_values(1, slots, (0..slots).map(|slot| slot as f32)),
+                &mut table,
+            );
+            dispatch!(simd.level, simd => for (unit, table) in table.0.iter().enumerate() {
+                let fields = table.fields(simd, &batch.states[..units], &mut buffer, &mut table.upcoming());
+                for (field, slot) in fields.iter().zip(unit * classes..) {
+                    let plain = |row| (0..slots).map(|other| one_hot.get(row, other) * counts.get(other, slot)).sum::<f32>();
+                    assert_eq!(field.0, std::array::from_fn(|row| slot as f32 + plain(row)));
+                }
+            });
+        }
+    }
+}

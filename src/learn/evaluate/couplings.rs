@@ -42,7 +42,7 @@ impl CouplingScores {
         values.fill_lower_triangle_with_upper_triangle();
         // A negative weight is as strong as a positive one. A negative corrected norm is weak.
         let strength = |[i, j]: [usize; 2]| if is_norm([i, j]) { values[(i, j)] } else { f64::abs(values[(i, j)]) };
-        ranked.retain(|[i, j]| j - i >= ranking.separation);
+        ranked.retain(|&[i, j]| j - i >= ranking.separation || graph.layer_of(i) != graph.layer_of(j));
         ranked.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
         Self { values, ranked }
     }

@@ -17,7 +17,7 @@ use super::potts::potts_cells;
 use super::trainer::start_from_base_rates;
 use crate::engine::SimdLevel;
 use crate::engine::batch::BatchContext;
-use crate::graph::{Pseudolikelihood, UnitKind};
+use crate::graph::{Examples, Pseudolikelihood, UnitKind};
 use crate::learn::network::Network;
 use crate::model::PairModel;
 use crate::observer::{Interrupted, Observer};
@@ -47,7 +47,7 @@ pub fn fit<E>(
     });
     observer.begin("pseudolikelihood", MAX_ITERATIONS as u64);
     let mut minimiser = Minimiser::new(point.clone(), objective.at(&point)?, penalties);
-    let (mut curve, tolerance) = (vec![objective.latest], tolerance(point.len(), settings.data.effective_rows()));
+    let (mut curve, tolerance) = (vec![objective.latest], tolerance(point.len(), &settings.data));
     while minimiser.residual() > tolerance
         && curve.len() <= MAX_ITERATIONS
         && minimiser.step(|point| objective.at(point))?
@@ -69,9 +69,11 @@ pub fn fit<E>(
     Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance })
 }
 
-/// It has converged when a typical variable's gradient is 0.5% of its sampling noise. A small model is cheap to take further.
-fn tolerance(parameters: usize, rows: f64) -> f64 {
-    (1e-6 * (parameters as f64).sqrt()).max(1e-5).min(0.005 / rows.sqrt())
+/// It has converged when a typical variable's gradient is 0.5% of its sampling noise. A small problem is cheap to take on
+/// to near the rounding of f32.
+fn tolerance(parameters: usize, data: &Examples) -> f64 {
+    let statistical = 0.005 / data.effective_rows().sqrt();
+    if parameters as f64 * (data.count as f64).max(1e3) < 1e8 { statistical.min(1e-5) } else { statistical }
 }
 
 /// The negative mean pseudo-likelihood, with the smooth penalties.

@@ -31,7 +31,7 @@ pub struct Axis {
 }
 
 /// The colours run from -`largest` to `largest`.
-pub fn png(picture: &Canvas, [rows, columns]: [&Axis; 2], largest: f64) -> Vec<u8> {
+pub fn png(picture: &Canvas, [rows, columns]: [&Axis; 2], entry: &str, largest: f64) -> Vec<u8> {
     let [height, width] = picture.size;
     let room = [height.max(MIN_SIZE[0]), width.max(MIN_SIZE[1])];
     let size = [TOP + room[0] + BOTTOM, room[1] + MARGINS];
@@ -51,7 +51,7 @@ pub fn png(picture: &Canvas, [rows, columns]: [&Axis; 2], largest: f64) -> Vec<u
     spaced(&columns.ticks, widest + LETTER[1]).for_each(|(x, label)| page.tick([below, left + x], label));
     let middle = LEFT + room[1] / 2;
     page.centred([below + 22, middle], &fitted(&columns.title, room[1]));
-    page.colour_bar([below + 48, middle - BAR[1] / 2], largest);
+    page.colour_bar([below + 48, middle - BAR[1] / 2], entry, largest);
     write_png(&page.0, &tiles::palette())
 }
 
@@ -103,14 +103,14 @@ impl Page {
         self.centred([top + TICK + 1, x], label);
     }
 
-    fn colour_bar(&mut self, [top, left]: [usize; 2], largest: f64) {
+    fn colour_bar(&mut self, [top, left]: [usize; 2], title: &str, largest: f64) {
         let half = BAR[1] / 2;
         self.fill([top - 1, left - 1], BAR.map(|side| side + 2), |_, _| BLACK);
         self.fill([top, left], BAR, |_, x| tiles::signed(x as f64 / half as f64 - 1.0));
         for (x, value) in [(0, -largest), (half, 0.0), (2 * half, largest)] {
             self.tick([top + BAR[0], left + x], &significant(value, 3));
         }
-        self.centred([top, left - 30], "weight");
+        self.centred([top, left - 30], title);
     }
 }
 

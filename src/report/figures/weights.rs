@@ -45,17 +45,17 @@ pub fn filters(model: &Model) -> Option<Figure> {
     let rows = Axis { title: format!("{slot} of {to}"), ticks: rows.collect() };
     let columns = Axis { title: format!("each tile is {from}, {height} x {width}"), ticks: columns.collect() };
     let caption = format!("The weights from {from} to each {slot} of {to}{}.", first_of(shown, weights.ncols()));
-    Some(Figure::new("filters.png", caption, axes::png(&sheet.canvas, [&rows, &columns], largest)))
+    Some(Figure::new("filters.png", caption, axes::png(&sheet.canvas, [&rows, &columns], "weight", largest)))
 }
 
 pub fn matrix(model: &Model) -> Option<Figure> {
     let (layers, model) = (&model.graph().layers, model.pairs().filter(|model| model.slots() <= MAX_SQUARE)?);
     let caption = format!("The weights, with a row and a column for each {}.", slot_noun(layers));
-    Some(Figure::new("weights.png", caption, square(&model.matrix(), slot_noun(layers), layers)?))
+    Some(Figure::new("weights.png", caption, square(&model.matrix(), [slot_noun(layers), "weight"], layers)?))
 }
 
-/// A picture of a symmetric matrix, with a row for each `noun` of the layers.
-pub fn square(matrix: &DMatrix<f64>, noun: &str, layers: &[Layer]) -> Option<Vec<u8>> {
+/// A picture of a symmetric matrix, with a row for each `noun` of the layers. `entry` labels its scale.
+pub fn square(matrix: &DMatrix<f64>, [noun, entry]: [&str; 2], layers: &[Layer]) -> Option<Vec<u8>> {
     let size = Some(matrix.nrows()).filter(|&size| size <= MAX_SQUARE)?;
     let (sheet, largest) = signed_sheet(&Tiling { size: [size; 2], group: 1 }, matrix.as_slice());
     let zoom = sheet.tile[0] / size;
@@ -64,7 +64,7 @@ pub fn square(matrix: &DMatrix<f64>, noun: &str, layers: &[Layer]) -> Option<Vec
     let ticks = numbers.map(|number| (Tiling::GAP + (number - 1) * zoom + zoom / 2, number.to_string()));
     let names = Vec::from_iter(layers.iter().map(|layer| layer.name.as_str()));
     let axis = Axis { title: format!("{noun} of {}", names.join(", then ")), ticks: ticks.collect() };
-    Some(axes::png(&sheet.canvas, [&axis; 2], largest))
+    Some(axes::png(&sheet.canvas, [&axis; 2], entry, largest))
 }
 
 /// A categorical unit has weights for each of its classes.

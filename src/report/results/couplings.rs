@@ -44,6 +44,11 @@ impl Report for CouplingsReport<'_> {
         record! {"pairs": self.scores.ranked.len(), "separation": self.ranking.separation, "strongest": Vec::from_iter(strongest)}
     }
 
+    fn warnings(&self) -> Vec<String> {
+        let is_too_far = self.scores.ranked.is_empty() && self.ranking.separation > 1;
+        Vec::from_iter(is_too_far.then(|| "no coupled units are that far apart; lower `separation`".into()))
+    }
+
     fn arrays(&self) -> Vec<Array<'_>> {
         vec![Array::of_f64("values", &[self.graph.units(); 2], self.scores.values.iter().copied())]
     }
@@ -57,7 +62,7 @@ impl Report for CouplingsReport<'_> {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let map = weights::square(&self.scores.values, "unit", &self.graph.layers);
+        let map = weights::square(&self.scores.values, ["unit", "score"], &self.graph.layers);
         Vec::from_iter(map.map(|png| Figure::new("map.png", "The score of each pair of units.", png)))
     }
 }

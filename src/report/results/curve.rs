@@ -10,6 +10,8 @@ use crate::wording::{counted, fixed, number, significant};
 use super::scores::method_name;
 
 const MAX_LINES: usize = 10;
+/// A Pearson correlation ignores size, so `until` may be reached while the slope is still below this.
+const MIN_SLOPE: f64 = 0.75;
 
 #[derive(Clone, Copy)]
 pub struct Curve<'r> {
@@ -23,6 +25,7 @@ enum Column {
     Likelihood,
     Pseudolikelihood,
     Pearson,
+    Slope,
     Accuracy,
 }
 
@@ -32,6 +35,7 @@ impl Column {
             Self::Likelihood => point.likelihood,
             Self::Pseudolikelihood => point.pseudolikelihood,
             Self::Pearson => point.pearson,
+            Self::Slope => point.slope,
             Self::Accuracy => point.accuracy.map(|accuracy| 100.0 * accuracy),
         }
     }
@@ -44,7 +48,8 @@ impl Column {
 
 impl Curve<'_> {
     fn columns(&self) -> Vec<Column> {
-        let all = [Column::Likelihood, Column::Pseudolikelihood, Column::Pearson, Column::Accuracy].into_iter();
+        let all = [Column::Likelihood, Column::Pseudolikelihood, Column::Pearson, Column::Slope, Column::Accuracy]
+            .into_iter();
         all.filter(|column| self.trained.curve.iter().any(|point| column.of(point).is_some())).collect()
     }
 
@@ -60,6 +65,7 @@ impl Curve<'_> {
             Column::Likelihood => format!("{rows} log p"),
             Column::Pseudolikelihood => format!("{rows} pseudo-likelihood"),
             Column::Pearson => "Pearson correlation".into(),
+            Column::Slope => "slope".into(),
             Column::Accuracy => "accuracy".into(),
         }
     }
@@ -139,11 +145,24 @@ impl Curve<'_> {
             "the curve ends far below the {} of independent units; lower `rate` or, if it rose and then fell, raise `weight_decay`",
             fixed(baseline, 3)
         ));
-        let missed = self.training.until.filter(|_| self.early_stop().is_none()).map(|until| format!(
-            "the Pearson correlation did not reach {}; raise `epochs` if it is still rising, or else raise `chains` and lower `rate` or `weight_decay`",
-            number(until)
-        ));
-        below_baseline.into_iter().chain(missed).collect()
+        below_baseline.into_iter().chain(self.until_warning()).collect()
+    }
+
+    fn until_warning(&self) -> Option<String> {
+        let (until, last) = (number(self.training.until?), self.trained.curve.last().copied().unwrap_or_default());
+        match (last.slope, self.early_stop()) {
+            (None, _) => Some(
+                "the correlations of the rows, or of the chains, are all the same, so `until` cannot be reached".into(),
+            ),
+            (_, None) => Some(format!(
+                "the Pearson correlation did not reach {until}; raise `epochs` if it is still rising, or else lower `rate` or `weight_decay`"
+            )),
+            (Some(slope), Some(EarlyStop::Until)) if slope < MIN_SLOPE => Some(format!(
+                "the model's correlations are only {} times the rows'; raise `until` or `rate`, or leave `until` out",
+                fixed(slope, 2)
+            )),
+            _ => None,
+        }
     }
 
     /// The first figure, and any second on an axis of its own.

@@ -92,7 +92,8 @@ impl ScoresReport<'_> {
             Predictor::MeanField => "p(label given the rest), by mean field",
         };
         let error = if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() };
-        let accuracy = format!("{:.2}%{error}, with {} wrong", 100.0 * mean, grouped(wrong));
+        let caveat = if self.evaluation.data.weights.is_some() { " if each row counts once" } else { "" };
+        let accuracy = format!("{:.2}%{error}, with {} wrong{caveat}", 100.0 * mean, grouped(wrong));
         let text = grid(&[Align::Left], [row([&self.mean_title(), &accuracy]), row(["predicted by", predictor])]);
         if counts.len() > MAX_CLASSES_PRINTED {
             return text;
