@@ -32,6 +32,8 @@ def peer_progress(file: Path, cores: list[int], limit: float) -> tuple[float, fl
     from adabmDCA.api.training import train_model
 
     torch.set_num_threads(len(cores))
+    # adabmDCA compiles its sampler with this function, which PyTorch no longer exports.
+    torch.jit.script = torch.jit._script.script
     correlations, start = [0.0], time.perf_counter()
     try:
         train_model(
