@@ -37,6 +37,8 @@ mod graph;
 mod laws;
 mod learn;
 mod limits;
+#[cfg(feature = "cli")]
+mod lsp;
 mod minimize;
 mod model;
 mod observer;

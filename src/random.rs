@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 pub type Stream = ChaCha8Rng;
 
 /// A node in the tree of keys that grows from the seed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key([u8; 32]);
 
 impl Key {

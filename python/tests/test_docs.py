@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 import ebmc
-from conftest import ENDLESS, ROOT
+from conftest import ENDLESS, ROOT, command
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -18,6 +18,12 @@ def test_the_examples_of_a_page_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     exec("".join(blocks), {})
+
+
+def test_the_python_starter_runs(folder):
+    assert "run it with: python arrays.py\n" in command("new", "python").stdout
+    printed = subprocess.run([sys.executable, "arrays.py"], capture_output=True, text=True, check=True).stdout
+    assert "of value 107 and weight 45" in printed and (folder / "run/report.html").exists()
 
 
 @pytest.mark.parametrize("module", [ebmc, ebmc.dimod, ebmc.sklearn])

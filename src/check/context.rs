@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::overrides::Override;
-use crate::data::{Given, Scaling, Source};
+use crate::data::{Cache, Given, Scaling, Source};
 use crate::limits::Memory;
+use crate::observer::Observer;
 use crate::random::Key;
 
 pub struct Context<'c> {
@@ -28,6 +29,9 @@ pub struct Context<'c> {
     pub selection: Selection<'c>,
     /// The metadata of the weights file that the run starts from, if any.
     pub stored: Option<&'c WeightsMetadata>,
+    /// An editor keeps the data between its checks, and interrupts a check that an edit has outdated.
+    pub cache: Option<&'c Cache>,
+    pub observer: &'c dyn Observer,
 }
 
 /// What a weights file records besides the weights.
@@ -53,7 +57,6 @@ pub struct Selection<'c> {
     pub only: &'c [String],
 }
 
-#[cfg(test)]
 impl Selection<'_> {
     pub const ALL: Self = Self { learn: true, evaluate: true, simulate: true, only: &[] };
 }

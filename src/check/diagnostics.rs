@@ -45,6 +45,11 @@ impl Diagnostics {
         self.0.borrow_mut()[count..].iter_mut().for_each(|diagnostic| diagnostic.message += suffix);
     }
 
+    /// Those after the first `count`.
+    pub fn since(&self, count: usize) -> Vec<Diagnostic> {
+        self.0.borrow()[count..].to_vec()
+    }
+
     pub fn count(&self) -> usize {
         self.0.borrow().len()
     }

@@ -2,6 +2,7 @@
 
 use super::coerce::coerce;
 use super::context::Context;
+use super::definitions::{Definition, describe_all};
 use super::diagnostics::Diagnostics;
 use super::evaluator::Evaluator;
 use super::formula::add_family;
@@ -30,33 +31,51 @@ pub struct Checked {
 
 /// Returns `Checked` unless some diagnostic is an error. The diagnostics are in the order of the text.
 pub fn check(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>) {
-    let (statements, syntax_errors) = syntax::parse(text);
-    let diagnostics = Diagnostics::new(syntax_errors);
-    let checked = check_statements(&statements, text, context, &diagnostics).filter(|_| !diagnostics.has_errors());
-    (checked, diagnostics.into_sorted())
+    let (checked, diagnostics, ()) = check_then(text, context, |_, _, _| ());
+    (checked, diagnostics)
 }
 
-fn check_statements(
-    statements: &[Statement],
+/// Also describes the names, even if there are errors.
+pub fn check_and_describe(text: &str, context: &Context) -> (Option<Checked>, Vec<Diagnostic>, Vec<Definition>) {
+    check_then(text, context, describe_all)
+}
+
+fn check_then<T>(
     text: &str,
     context: &Context,
-    diagnostics: &Diagnostics,
+    inspect: impl FnOnce(&Scope, &Graph, Loader) -> T,
+) -> (Option<Checked>, Vec<Diagnostic>, T) {
+    let (statements, syntax_errors) = syntax::parse(text);
+    let diagnostics = Diagnostics::new(syntax_errors);
+    let loader = Loader { context, diagnostics: &diagnostics };
+    let (mut scope, mut builder) = (Scope::new(&statements), GraphBuilder::new(loader));
+    let checked = check_statements(&statements, text, &mut scope, &mut builder, loader);
+    let inspected = inspect(&scope, checked.as_ref().map_or(&builder.graph, |checked| &checked.graph), loader);
+    (checked.filter(|_| !diagnostics.has_errors()), diagnostics.into_sorted(), inspected)
+}
+
+/// It takes the graph out of `builder` if it succeeds.
+fn check_statements<'a>(
+    statements: &[Statement],
+    text: &str,
+    scope: &mut Scope,
+    builder: &mut GraphBuilder<'a>,
+    loader: Loader<'a>,
 ) -> Option<Checked> {
-    let loader = Loader { context, diagnostics };
-    let mut scope = Scope::new(statements);
+    let Loader { context, diagnostics } = loader;
     let mut params = Params::default();
-    let mut builder = GraphBuilder::new(loader);
     let mut steps = Steps::new(statements, loader);
-    given::define_missing(statements, &mut scope, loader);
+    given::define_missing(statements, scope, loader);
     for statement in statements {
+        context.observer.advance(0).ok()?;
         match statement {
             Statement::Definition { kind: DefinitionKind::Data, name, value: expr }
-                if let Some(value) = given::replacement(name, expr, &mut scope, loader) =>
+                if let Some(value) = given::replacement(name, expr, scope, loader) =>
             {
                 scope.define(name, Some(value), diagnostics);
             }
             Statement::Definition { kind, name, value: expr } => {
-                let mut evaluator = Evaluator::for_definition(name, &mut scope, &builder.graph, loader);
+                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
                 let coerced = |wanted, located| Some(coerce(wanted, located, &name.text, loader)?.value);
                 let value = match (kind, evaluator.evaluate(expr)) {
                     (_, None) => None,
@@ -68,17 +87,17 @@ fn check_statements(
                 scope.define(name, value, diagnostics);
             }
             Statement::Family { kind, name, value, loops } => {
-                let mut evaluator = Evaluator::for_definition(name, &mut scope, &builder.graph, loader);
+                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
                 let value = add_family(*kind, name, value, loops, &mut evaluator);
                 scope.define_used(name, value, diagnostics);
             }
             Statement::Units { name, role, kind, shape } => {
-                let layer = builder.add_layer(name, role.as_ref(), kind, shape, &mut scope);
+                let layer = builder.add_layer(name, role.as_ref(), kind, shape, scope);
                 scope.define(name, layer, diagnostics);
             }
-            Statement::Energy { keyword, value } => builder.set_energy(*keyword, value, &mut scope),
+            Statement::Energy { keyword, value } => builder.set_energy(*keyword, value, scope),
             Statement::Step { kind, name, rule, data } => {
-                steps.add(*kind, name.as_ref(), rule, data.as_ref(), &mut scope, &builder.graph);
+                steps.add(*kind, name.as_ref(), rule, data.as_ref(), scope, &builder.graph);
             }
             Statement::Invalid { defines, words } => {
                 scope.add_invalid_statement(defines.as_ref(), words, diagnostics);
@@ -88,21 +107,21 @@ fn check_statements(
     }
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 
-    builder.apply_defaults(&mut scope);
+    builder.apply_defaults(scope);
     let exports = context.is_export.then(|| "`export` takes".to_owned());
-    builder.add_formulas(exports.into_iter().chain(steps.needing_pairs(&builder.graph)).collect(), text, &mut scope);
+    builder.add_formulas(exports.into_iter().chain(steps.needing_pairs(&builder.graph)).collect(), text, scope);
     if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)
     {
         builder.graph.storage = WeightStorage::Patterns;
     }
     if context.will_run {
-        builder.require_memory(steps.has_hebbian(), &scope)?;
+        builder.require_memory(steps.has_hebbian(), scope)?;
     }
-    builder.check_energy(&scope);
+    builder.check_energy(scope);
 
     let family = builder.graph.family(steps.is_associative_memory());
     let steps = steps.lower(&mut StepEnv::new(&mut builder.graph, builder.is_complete, loader));
     scope.warn_of_unused(context.overrides, diagnostics);
-    let largest = builder.largest_declaration(&scope)?;
-    Some(Checked { graph: builder.graph, family, steps, params: params.finish(), largest })
+    let largest = builder.largest_declaration(scope)?;
+    Some(Checked { graph: std::mem::take(&mut builder.graph), family, steps, params: params.finish(), largest })
 }

@@ -20,7 +20,8 @@ use crate::wording::{closest, suggestion};
 const MAX_LISTED_NAMES: usize = 10;
 
 /// Names that users try, each with the built-in that they need. The nearest spelling would mislead them.
-const OTHER_NAMES: [(&str, &str, &str); 2] = [
+const OTHER_NAMES: [(&str, &str, &str); 3] = [
+    ("integer", "categorical", "a `categorical(k)` unit holds a whole number from 0 to k - 1"),
     ("log", "ln", "the natural logarithm is `ln`"),
     ("maximize", "minimize", "write `minimize`, and put a minus in front of the energy"),
 ];
@@ -131,10 +132,8 @@ impl<'a> Evaluator<'a> {
     fn argument(&mut self, parameter: &Parameter, expr: &Expr) -> Option<Argument> {
         let words = match parameter.accepts {
             Type::GradientRule => return self.gradient_rule(expr),
-            Type::Choice(choices) | Type::ChoiceOrText(choices) | Type::Order(choices) => choices.words(),
-            Type::Start => vec!["random"],
-            Type::CountOrAuto(_) if !self.scope.has("auto") => vec!["auto"],
-            _ => Vec::new(),
+            Type::CountOrAuto(_) if self.scope.has("auto") => Vec::new(),
+            accepts => accepts.words(),
         };
         if let ExprKind::Name(name) = &expr.kind {
             if let Some(word) = words.iter().find(|word| **word == name.text) {

@@ -11,11 +11,12 @@ use super::signature::Type;
 use super::term_warnings::{warn_of_pictures_on_spins, warn_of_unwrapped_axes};
 use super::value::{Located, Value};
 use super::weights::{default_term, warn_of_ignored_diagonal};
+use crate::data::Labels;
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Connection, Energy, Graph, Layer, Role, TermKind, UnitKind};
 use crate::limits::{CLASSES, LAYERS, UNITS};
 use crate::model::{Model, UNBOUNDED};
-use crate::syntax::{Call, Expr, Name};
+use crate::syntax::{Call, Expr, ExprKind, Name};
 use crate::wording::{counted, grouped, number, suggestion};
 
 pub struct GraphBuilder<'a> {
@@ -61,7 +62,19 @@ impl<'a> GraphBuilder<'a> {
     ) -> Option<Value> {
         let layer = self.layer(name, role, kind, shape, scope);
         self.is_complete &= layer.is_some();
-        Some(Value::Layer(self.graph.add_layer(layer?)))
+        let id = self.graph.add_layer(layer?);
+        let labels = self.labels_of_counted_rows(shape, scope);
+        self.graph.unit_labels.extend(labels.map(|labels| (id, labels.into())));
+        Some(Value::Layer(id))
+    }
+
+    fn labels_of_counted_rows(&self, shape: &[Expr], scope: &mut Scope) -> Option<Labels> {
+        let [Expr { kind: ExprKind::Call(call), .. }] = shape else { return None };
+        let ("count", ExprKind::Name(name)) = (&*call.name.text, &call.arguments.first()?.value.kind) else {
+            return None;
+        };
+        let Value::Data(data) = scope.resolve(&name.text)?? else { return None };
+        data.known_shape.is_none().then(|| data.rows(self.loader)?.labels.clone())?
     }
 
     fn layer(&self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr], scope: &mut Scope) -> Option<Layer> {

@@ -8,6 +8,7 @@ use super::context::Context;
 use super::diagnostics::Diagnostics;
 use crate::data::{Dataset, EdgeList};
 use crate::diagnostic::Span;
+use crate::random::Key;
 
 #[derive(Clone, Copy)]
 pub struct Loader<'a> {
@@ -53,12 +54,14 @@ pub struct LazyData {
     pub known_shape: Option<(usize, usize)>,
     /// The number of nested calls that derive it.
     pub depth: usize,
+    /// With a cache, it identifies the calls that derive it. Typed rows have none.
+    pub key: Option<Key>,
 }
 
 impl LazyData {
     pub fn literal(rows: impl Into<Arc<Dataset>>) -> Rc<Self> {
         let rows = rows.into();
-        Rc::new(Self { dataset: Lazy::new(move |_| Some(rows.clone())), known_shape: None, depth: 0 })
+        Rc::new(Self { dataset: Lazy::new(move |_| Some(rows.clone())), known_shape: None, depth: 0, key: None })
     }
 
     pub fn rows(&self, loader: Loader) -> Option<Arc<Dataset>> {

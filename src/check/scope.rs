@@ -48,6 +48,11 @@ impl Scope {
         self.bindings.get(name).map(|binding| binding.span)
     }
 
+    /// Each name whose definition has no error.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.bindings.iter().filter_map(|(name, binding)| Some((name.as_str(), binding.value.as_ref()?)))
+    }
+
     pub fn mark_used(&mut self, name: &str) {
         self.used.insert(name.into());
     }

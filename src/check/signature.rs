@@ -5,9 +5,10 @@ use crate::wording::{alternatives, number};
 pub struct Signature {
     pub name: &'static str,
     /// One line for the reference page.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub doc: &'static str,
     pub parameters: &'static [Parameter],
+    /// Statements, of which the last uses the built-in and the others declare what it needs.
+    pub example: &'static [&'static str],
 }
 
 pub struct Parameter {
@@ -93,6 +94,21 @@ pub enum Type {
     GradientRule,
 }
 
+/// What a name holds or a built-in gives, as far as an editor's suggestions need it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ValueKind {
+    /// A number, a string, a list or a formula.
+    Plain,
+    /// Also a graph, or clauses.
+    Data,
+    Layer,
+    Connection,
+    Connectivity,
+    Term,
+    Distribution,
+    Schedule,
+}
+
 impl Signature {
     pub fn parameter(&self, name: &str) -> Option<&'static Parameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
@@ -131,6 +147,33 @@ impl Parameter {
 }
 
 impl Type {
+    /// The kinds of value that an argument of this type may begin with, likeliest first.
+    pub fn kinds(self) -> &'static [ValueKind] {
+        use ValueKind::*;
+        match self {
+            Self::Bool | Self::Choice(_) | Self::GradientRule => &[],
+            Self::Temperature => &[Schedule, Plain],
+            Self::Layer => &[Layer],
+            Self::Connection => &[Connection],
+            Self::Graph | Self::Clauses => &[Data],
+            Self::Data | Self::DataOrGraph | Self::Clamp | Self::Start => &[Data, Plain],
+            Self::Sized => &[Data, Layer],
+            Self::Values => &[Distribution, Data, Plain],
+            Self::Formula | Self::Items => &[Layer, Term, Plain, Data, Connection, Distribution],
+            _ => &[Plain],
+        }
+    }
+
+    /// The words that stand for themselves as an argument of this type.
+    pub fn words(self) -> Vec<&'static str> {
+        match self {
+            Self::Choice(choices) | Self::ChoiceOrText(choices) | Self::Order(choices) => choices.words(),
+            Self::Start => vec!["random"],
+            Self::CountOrAuto(_) => vec!["auto"],
+            _ => Vec::new(),
+        }
+    }
+
     pub fn describe(self) -> String {
         match self {
             Self::Number => "a number",

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use super::formatting::Formatting;
 use super::problem_file::ProblemFile;
 use super::template::Template;
 use crate::data::Vartype;
@@ -17,7 +18,7 @@ use crate::task::{Axis, Task, parse_temperature};
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
-#[command(name = "ebmc", version, after_help = EXAMPLES)]
+#[command(name = "ebmc", version, after_help = EXAMPLES, disable_help_subcommand = true)]
 pub struct CommandLine {
     #[command(subcommand)]
     command: AnyCommand,
@@ -26,7 +27,8 @@ pub struct CommandLine {
 const EXAMPLES: &str = "Examples:
   ebmc new hopfield                        write a first spec
   ebmc simulate hopfield.ebm --out run     run it, and draw run/report.html
-  ebmc solve G1.txt --seconds 10           solve a Max-Cut, QUBO, Ising or clause file";
+  ebmc solve G1.txt --seconds 10           solve a Max-Cut, QUBO, Ising or clause file
+  ebmc help gibbs                          look up a built-in";
 
 #[derive(Subcommand)]
 pub enum AnyCommand {
@@ -37,6 +39,16 @@ pub enum AnyCommand {
         after_help = "Examples:\n  ebmc solve G1.txt --seconds 10\n  ebmc solve profits.qubo --maximize --keep 5 --out run"
     )]
     Solve(Solve),
+    /// Lay out specs in the standard way, with their comments kept
+    #[command(after_help = "Examples:\n  ebmc fmt\n  ebmc fmt --check specs")]
+    Fmt(Formatting),
+    /// Run the language server, which an editor starts
+    #[command(after_help = "Example:\n  ebmc lsp")]
+    Lsp {
+        /// Some editors add this flag. It changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     #[command(flatten)]
     Tool(Tool),
 }
@@ -135,6 +147,12 @@ pub enum Tool {
     /// Print the man page
     #[command(after_help = "Example:\n  ebmc man > ~/.local/share/man/man1/ebmc.1")]
     Man,
+    /// Describe a built-in, a statement or a command, with an example
+    #[command(after_help = "Examples:\n  ebmc help gibbs\n  ebmc help constraint\n  ebmc help solve")]
+    Help {
+        /// Without it, all are listed
+        name: Option<String>,
+    },
 }
 
 #[derive(Args, Default)]
@@ -162,6 +180,9 @@ pub struct Input {
     /// Use these vector instructions instead of the best that the CPU has
     #[arg(long, value_name = "LEVEL", value_parser = simd_level)]
     pub simd: Option<SimdLevel>,
+    /// Run again whenever the spec or its data is saved, until Ctrl-C
+    #[arg(long)]
+    pub watch: bool,
     #[command(flatten)]
     pub flags: RunFlags,
 }

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod console;
+mod formatting;
+mod help;
 mod import;
 mod printer;
 mod problem_file;
@@ -13,11 +15,14 @@ mod solve;
 mod template;
 mod tools;
 mod values;
+mod watch;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::diagnostic::Diagnostic;
+use crate::formats::Files;
+use crate::lsp;
 use crate::out::folder::Folder;
 use crate::report::{self, Analysis, Export};
 use crate::run::{Compiled, RunError, Spec};
@@ -41,22 +46,34 @@ pub fn main() -> ExitCode {
 pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     signals::survive_file_size_limit();
     let console = Console { is_quiet: false };
-    let done = match AnyCommand::from_arguments(arguments.into_iter().collect()) {
-        AnyCommand::Spec(command) => with_spec(&command, None),
-        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(&command, Some(spec))),
+    let status = |has_succeeded| if has_succeeded { SUCCESS } else { FAILURE };
+    conclude(match AnyCommand::from_arguments(arguments.into_iter().collect()) {
+        AnyCommand::Spec(command) => {
+            let files = || Files::new(command.out().is_some() || command.input().params.is_some());
+            let run = |files| with_spec(&command, Spec::open(&command.input().spec, files));
+            match command.input().watch {
+                true => Ok(watch::repeat(&command, |stamps| _ = conclude(run(files().stamping(stamps))))),
+                false => run(files()),
+            }
+        }
+        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(&command, Ok(spec))),
+        AnyCommand::Fmt(formatting) => formatting.run(console).map(status),
+        AnyCommand::Lsp { .. } => lsp::serve().map(status),
         AnyCommand::Tool(tool) => tools::run(&tool, &console).and_then(|text| console.print(&text)).map(|()| SUCCESS),
-    };
+    })
+}
+
+/// Shows any error, and returns the exit status.
+fn conclude(done: Result<u8, Diagnostic>) -> u8 {
     done.unwrap_or_else(|diagnostic| {
-        console.diagnose(&Spec::default(), &[diagnostic]);
+        Console { is_quiet: false }.diagnose(&Spec::default(), &[diagnostic]);
         FAILURE
     })
 }
 
 /// Returns an error only if it came before there was a spec to point into.
-fn with_spec(command: &Command, generated: Option<Spec>) -> Result<u8, Diagnostic> {
+fn with_spec(command: &Command, spec: Result<Spec, Diagnostic>) -> Result<u8, Diagnostic> {
     let printer = Printer::new(command);
-    let is_recorded = command.out().is_some() || command.input().params.is_some();
-    let spec = generated.map_or_else(|| Spec::open(&command.input().spec, is_recorded), Ok);
     let read = spec.and_then(|spec| Ok((spec, request::of_command(command)?)));
     if let (Err(diagnostic), Task::Check) = (&read, command.task()) {
         printer.print_json(|| report::diagnostics::record(&Spec::default(), std::slice::from_ref(diagnostic)))?;
@@ -75,6 +92,7 @@ fn with_spec(command: &Command, generated: Option<Spec>) -> Result<u8, Diagnosti
             printer.console.diagnose(spec, &[diagnostic]);
             FAILURE
         }
+        Err(RunError::Interrupted { .. }) if signals::is_outdated() => INTERRUPTED_STATUS,
         Err(RunError::Interrupted { has_checkpoints }) => {
             let can_resume = (has_checkpoints || !request.scan.is_empty()) && request.out.is_some();
             let advice = if can_resume { "; add `--resume` to go on from here" } else { "" };

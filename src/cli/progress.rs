@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::signals::is_interrupted;
+use super::signals::{is_interrupted, is_outdated};
 use crate::observer::{Interrupted, Observer};
 
 /// A task that is over sooner shows no bar.
@@ -53,7 +53,7 @@ impl Observer for Progress {
             }
             bar.inc(work);
         });
-        if is_interrupted() { Err(Interrupted) } else { Ok(()) }
+        if is_interrupted() || is_outdated() { Err(Interrupted) } else { Ok(()) }
     }
 
     fn end(&self) {

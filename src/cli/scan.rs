@@ -145,6 +145,6 @@ fn save(invocation: Invocation, folder: &Folder, grid: &Grid, runs: &[ScanRun]) 
     tables.iter().try_for_each(|(name, table)| folder.write_text(&format!("{name}.csv"), &table.to_csv()))?;
     folder.write_figures("", &section.figures)?;
     let compiled = compile(invocation, &grid.point(0)?)?;
-    let page = invocation.page(&compiled, &[Section::of_model(&compiled), section]);
+    let page = invocation.page(&compiled, &[section, Section::of_model(invocation.spec, &compiled)]);
     invocation.save(folder, &compiled, scan::record(runs, grid.len()), page)
 }

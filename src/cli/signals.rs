@@ -1,6 +1,7 @@
-//! Ctrl-C, and the other signals that would end a run.
+//! Ctrl-C, and whatever else ends a run early.
 
 use std::ffi::c_int;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -10,13 +11,30 @@ pub const INTERRUPTED_STATUS: u8 = 130;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// Under `--watch`, whether a file has been saved since the run read it.
+static IS_OUTDATED: AtomicBool = AtomicBool::new(false);
+
 pub fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+pub fn is_outdated() -> bool {
+    IS_OUTDATED.load(Ordering::Relaxed)
+}
+
+pub fn set_outdated(is_outdated: bool) {
+    IS_OUTDATED.store(is_outdated, Ordering::Relaxed);
 }
 
 /// The first signal stops the run at its next report of progress, where learning saves a checkpoint. A second stops it
 /// at once. A signal that was ignored at the start, as SIGHUP is under `nohup`, stays ignored.
 pub fn catch_interrupts() {
+    // A second set of handlers would take the first signal for a second.
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(register_handlers);
+}
+
+fn register_handlers() {
     let ignored = ignored_signals();
     // Where there is no telling, SIGHUP is left as it is.
     #[cfg(unix)]

@@ -28,6 +28,12 @@ enum Kind {
     Ising,
     /// Find a graph's largest cut
     Maxcut,
+    /// Solve a problem that is written as formulas, with a constraint
+    Knapsack,
+    /// Draw every state and basin of a tiny memory
+    Landscape,
+    /// Run a model from a Python script, with NumPy arrays
+    Python,
 }
 
 /// A file's path within `specs`, and its text.
@@ -42,15 +48,24 @@ const DIGITS: [(&str, &str); 2] = [shipped!("data/digits.csv"), shipped!("data/d
 impl Template {
     /// Never overwrites a file. Returns what to tell the user.
     pub fn write(&self) -> Result<String, Diagnostic> {
-        let ((_, spec), data): (_, &[(&str, &str)]) = match self.kind {
+        let ((source, spec), data): (_, &[(&str, &str)]) = match self.kind {
             Kind::Hopfield => (shipped!("recall.ebm"), &[shipped!("data/pictures.txt")]),
             Kind::Boltzmann => (shipped!("boltzmann.ebm"), &[]),
             Kind::Rbm => (shipped!("rbm.ebm"), &DIGITS),
             Kind::Dbm => (shipped!("dbm.ebm"), &DIGITS),
             Kind::Ising => (shipped!("ising.ebm"), &[]),
             Kind::Maxcut => (shipped!("maxcut.ebm"), &[shipped!("data/petersen.txt")]),
+            Kind::Knapsack => (shipped!("knapsack.ebm"), &[]),
+            Kind::Landscape => (shipped!("landscape.ebm"), &[]),
+            Kind::Python => (shipped!("arrays.py"), &[]),
         };
-        let name = format!("{}.ebm", self.kind.to_possible_value().expect("no kind is hidden").get_name());
+        let (name, [program, flags]) = match self.kind {
+            Kind::Python => (source.into(), ["python", "\n(it needs the Python package, which `pip install` builds)"]),
+            kind => (
+                format!("{}.ebm", kind.to_possible_value().expect("no kind is hidden").get_name()),
+                ["ebmc simulate", " --out run"],
+            ),
+        };
         let root = self.folder.as_deref().unwrap_or(Path::new(""));
         let files = || [(name.as_str(), spec)].into_iter().chain(data.iter().copied());
         for (path, text) in files().map(|(path, text)| (root.join(path), text)) {
@@ -62,7 +77,7 @@ impl Template {
         files().try_for_each(|(path, text)| write_file(&root.join(path), |out| out.write_all(text.as_bytes())))?;
         let written: String = files().map(|(path, _)| format!("wrote {}\n", root.join(path).display())).collect();
         Ok(format!(
-            "{written}\nrun it with: ebmc simulate {} --out run\nand then open run/report.html\n",
+            "{written}\nrun it with: {program} {}{flags}\nand then open run/report.html\n",
             root.join(&name).display()
         ))
     }

@@ -12,6 +12,7 @@ pub fn run(tool: &Tool, console: &Console) -> Result<String, Diagnostic> {
     match tool {
         Tool::New(template) => return template.write(),
         Tool::Import(file) => return super::import::spec(file, console),
+        Tool::Help { name } => return Ok(super::help::text(name.as_deref())),
         Tool::Completions { shell } => clap_complete::generate(*shell, &mut CommandLine::command(), "ebmc", &mut bytes),
         Tool::Man => manual(&mut bytes).expect("writing to memory cannot fail"),
     }
@@ -20,7 +21,7 @@ pub fn run(tool: &Tool, console: &Console) -> Result<String, Diagnostic> {
 
 /// One page, with a section for each command's flags.
 fn manual(out: &mut Vec<u8>) -> std::io::Result<()> {
-    let mut command = CommandLine::command().disable_help_subcommand(true);
+    let mut command = CommandLine::command();
     command.build();
     let page = clap_mangen::Man::new(command.clone());
     page.render_title(out)?;

@@ -90,6 +90,14 @@ impl Dataset {
         }
     }
 
+    /// The memory that its cells take.
+    pub fn bytes(&self) -> usize {
+        match &self.cells {
+            Cells::Integer(cells) => size_of_val(&cells[..]),
+            Cells::Real(cells) => size_of_val(&cells[..]),
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.cells.len() / self.width
     }

@@ -1,6 +1,7 @@
 //! Rows of numbers and lists of edges, wherever they came from.
 
 mod alignment;
+mod cache;
 mod cells;
 mod clauses;
 mod dataset;
@@ -15,6 +16,7 @@ mod synthetic;
 mod weights;
 
 pub use alignment::Alignment;
+pub use cache::Cache;
 pub use cells::Cells;
 pub use clauses::Clauses;
 pub use dataset::{Dataset, Scaling};

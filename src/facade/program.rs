@@ -10,6 +10,7 @@ use super::options::Options;
 use super::results::Results;
 use super::run::Run;
 use crate::diagnostic::Diagnostic;
+use crate::formats::Files;
 use crate::out::folder::Folder;
 use crate::report::{self, RunSummary};
 use crate::run::{Compiled, RunError, Spec};
@@ -27,7 +28,7 @@ pub struct Program {
 impl Program {
     /// Compiles a spec file. Its paths are relative to its folder.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
-        let spec = Spec::open(&options.working_folder().join(&path), false).map_err(Error::outside_spec)?;
+        let spec = Spec::open(&options.working_folder().join(&path), Files::default()).map_err(Error::outside_spec)?;
         Self::new(path.as_ref(), &spec.text, options)
     }
 

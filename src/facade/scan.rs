@@ -100,7 +100,7 @@ impl<'p> Scan<'p> {
         if self.request.is_drawn() {
             let (spec, listener) = (&self.program.spec, &Collector::new(&self.monitor));
             let (first, _) = compile(spec, &self.point(0)?.request)?;
-            let sections = [Section::of_model(&first), Section::of_scan(&runs, self.points())];
+            let sections = [Section::of_scan(&runs, self.points()), Section::of_model(spec, &first)];
             results.report = Some(Invocation { spec, request: &self.request, listener }.page(&first, &sections));
         }
         Ok(results)

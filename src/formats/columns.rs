@@ -37,6 +37,9 @@ pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<
     };
     let label = options.label_column.as_ref().map(find).transpose()?;
     let weight = options.weight_column.as_ref().map(find).transpose()?;
+    if label.is_some() && label == weight {
+        return Err(DataError::new("one column is named for both the labels and the weights", "give each its own"));
+    }
     let cells = match &options.columns {
         Some(columns) => columns.iter().map(find).collect::<Result<Vec<_>, _>>()?,
         None => (0..width).filter(|&column| ![label, weight].contains(&Some(column))).collect(),

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
+use super::stamps::Stamps;
 use super::text::{decode, decode_lossy};
 use super::{alignment, array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
 use crate::data::{
@@ -15,10 +16,11 @@ use crate::data::{
 use crate::limits::FILE_BYTES;
 use crate::wording;
 
-/// It can record a hash of each file that it reads.
+/// It can record a hash or a stamp of each file that it reads.
 #[derive(Default)]
 pub struct Files {
     hashes: Option<Mutex<Hashes>>,
+    stamps: Option<Arc<Stamps>>,
 }
 
 #[derive(Default)]
@@ -29,7 +31,15 @@ struct Hashes {
 
 impl Files {
     pub fn new(is_hashing: bool) -> Self {
-        Self { hashes: is_hashing.then(Mutex::default) }
+        Self { hashes: is_hashing.then(Mutex::default), stamps: None }
+    }
+
+    pub fn stamping(self, stamps: &Arc<Stamps>) -> Self {
+        Self { stamps: Some(stamps.clone()), ..self }
+    }
+
+    fn stamp(&self, path: &Path) {
+        self.stamps.iter().for_each(|stamps| stamps.record(path));
     }
 
     /// The SHA-256 of each file, by its absolute path.
@@ -47,6 +57,7 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path, max_bytes: usize) -> Result<Vec<u8>, DataError> {
+        self.stamp(path);
         read_bytes(path, max_bytes).inspect(|bytes| self.record(path, bytes))
     }
 
@@ -93,6 +104,7 @@ fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
 
 impl Source for Files {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
+        self.stamp(path);
         match format {
             FileFormat::Images(options) => image_folder::read(path, *options, |file| self.read(file, FILE_BYTES)),
             FileFormat::Patterns => self.parse(path, |bytes| patterns::read(&decode(bytes)?)),
@@ -107,6 +119,7 @@ impl Source for Files {
     }
 
     fn is_file(&self, path: &Path) -> bool {
+        self.stamp(path);
         path.is_file()
     }
 

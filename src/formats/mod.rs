@@ -2,6 +2,7 @@
 
 pub mod alignment;
 mod array;
+mod cached;
 mod cell;
 pub mod clauses;
 mod columns;
@@ -19,9 +20,12 @@ pub mod npy;
 mod patterns;
 mod records;
 pub mod spreadsheet;
+mod stamps;
 mod table;
 pub mod tensors;
 mod text;
 
+pub use cached::CachedFiles;
 pub use files::{Files, hex, read_bytes};
-pub use text::{decode, decode_lossy, line_after};
+pub use stamps::Stamps;
+pub use text::{decode, decode_lossy, line_after, line_end};

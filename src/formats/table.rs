@@ -92,6 +92,9 @@ impl Table {
         let message = format!("line {}, column {} holds {text}, which is not a number", record.line(), column + 1);
         let help = if self.cells.len() < self.layout.width && self.layout.names.is_empty() {
             "correct it; if this row names the columns, add `header = true`; if this column holds labels, add `labels`"
+        } else if record.cells[column].chars().all(|mark| !mark.is_numeric()) {
+            "if this column holds names or classes, give it as `labels`, or leave it out with `columns`; otherwise write \
+             numbers, `true` and `false`, or `?` for an unknown cell"
         } else {
             "correct it, write `?` for an unknown cell, or leave its column out with `columns`; `delimiter` and `decimal` say how numbers are written"
         };

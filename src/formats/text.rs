@@ -28,6 +28,11 @@ pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone
     (1..).zip(text.lines().flat_map(|line| line.split('\r')))
 }
 
+/// CRLF if the first line ends so, and otherwise LF.
+pub fn line_end(text: &str) -> &'static str {
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
 /// The number of the line that follows this text.
 pub fn line_after(above: &str) -> usize {
     numbered_lines(&format!("{above}.")).count()

@@ -49,6 +49,12 @@ impl Connection {
         }
     }
 
+    /// "bipartite(v, h)"
+    pub fn describe(&self, layers: &[Layer]) -> String {
+        let names: Vec<&str> = self.layers().iter().map(|&layer| layers[layer].name.as_str()).collect();
+        format!("{}({})", self.topology.name(), names.join(", "))
+    }
+
     /// Whether every possible edge of each of its [`layer_pairs`](Self::layer_pairs) is present.
     pub fn is_complete(&self) -> bool {
         matches!(self.topology, Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_))

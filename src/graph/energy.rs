@@ -94,6 +94,18 @@ impl WeightTable {
     }
 }
 
+impl TermKind {
+    /// As a spec writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Coupling(_) => "coupling",
+            Self::Cut(_) => "cut",
+            Self::Quadratic(_) => "quadratic",
+            Self::Bias(_) => "bias",
+        }
+    }
+}
+
 impl Term {
     pub fn connection(&self) -> Option<ConnectionId> {
         match self.kind {

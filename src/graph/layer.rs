@@ -179,6 +179,11 @@ impl Layer {
         &layers[layers.partition_point(|layer| layer.start <= unit) - 1]
     }
 
+    /// "spin[8, 8]"
+    pub fn type_name(&self) -> String {
+        self.kind.name() + &if self.shape.is_empty() { String::new() } else { format!("{:?}", self.shape) }
+    }
+
     pub fn size(&self) -> usize {
         self.shape.iter().product()
     }

@@ -12,6 +12,7 @@ mod stack;
 mod step;
 mod training;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
@@ -28,6 +29,7 @@ pub use training::{
     Stage, Training,
 };
 
+use crate::data::Labels;
 use formula::{Formulas, PairTerms};
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +42,8 @@ pub struct Graph {
     pub formulas: Arc<Formulas>,
     /// The names of the classes, in order. Empty if no step has met a label.
     pub labels: Vec<String>,
+    /// For a layer whose shape is `count(DATA)`: the labels of those rows, which name its units in a solution.
+    pub unit_labels: BTreeMap<LayerId, Arc<Labels>>,
     /// The header of the first training rows that had one.
     pub columns: Vec<String>,
     /// The letter of each state of the visible units, if they have learned from sequences.

@@ -9,6 +9,7 @@ mod descent;
 mod equivalence;
 mod exactness;
 mod expressions;
+mod formatting;
 mod formulas;
 mod learning;
 mod minimizing;

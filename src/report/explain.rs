@@ -19,13 +19,14 @@ use crate::wording::{alternatives, bytes, counted, grouped, number, significant}
 pub fn text(compiled: &Compiled) -> String {
     let graph = &compiled.graph;
     let section = |title: &str, lines: Vec<Vec<String>>| {
-        if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], lines)) }
+        if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], &lines)) }
     };
+    let sources: Vec<_> = sources(compiled).map(|(term, source)| row([&symbol(graph, term), &source])).collect();
     let steps =
         compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
     [
         headline(compiled),
-        format!("\nenergy\n  {}\n{}", formula(graph), sources(compiled)),
+        format!("\nenergy\n  {}\n{}", formula(graph), grid(&[Align::Left], &sources)),
         section("formulas", graph.formulas.summaries.iter().flat_map(kinds).collect()),
         section("layers", graph.layers.iter().map(layer).collect()),
         section("connections", graph.active_connections().map(|(_, active)| connection(graph, active)).collect()),
@@ -35,11 +36,16 @@ pub fn text(compiled: &Compiled) -> String {
     .concat()
 }
 
-/// Where the formula's numbers come from.
-pub fn sources(compiled: &Compiled) -> String {
-    let (graph, until) = (&compiled.graph, if compiled.learns() { ", until learned" } else { "" });
-    let terms = graph.energy.terms.iter().map(|term| row([&symbol(graph, term), &(initializer(&term.values) + until)]));
-    grid(&[Align::Left], terms)
+/// Where the numbers of each built-in term come from.
+pub fn sources(compiled: &Compiled) -> impl Iterator<Item = (&Term, String)> {
+    // The rules that store patterns learn no biases.
+    let learns = |term: &Term| {
+        let mut actions = compiled.steps.iter().map(|planned| &planned.step.action);
+        actions
+            .any(|action| action.is_learning() && (term.connection().is_some() || !matches!(action, Action::Store(_))))
+    };
+    let source = move |term: &Term| initializer(&term.values) + if learns(term) { ", until learned" } else { "" };
+    compiled.graph.energy.terms.iter().map(move |term| (term, source(term)))
 }
 
 pub fn record(compiled: &Compiled) -> Record {
@@ -76,7 +82,7 @@ fn kinds(Summary { text, costs }: &Summary) -> Vec<Vec<String>> {
     [vec![text.clone()]].into_iter().chain(costs.iter().map(kind)).collect()
 }
 
-pub fn formula(graph: &Graph) -> String {
+fn formula(graph: &Graph) -> String {
     let sums = graph.energy.terms.iter().map(|term| {
         let sum = match term.kind {
             TermKind::Coupling(_) => "w_ij x_i x_j".into(),
@@ -143,18 +149,12 @@ fn matrix(WeightTable { data, is_transposed }: &WeightTable) -> String {
 }
 
 fn layer(layer: &Layer) -> Vec<String> {
-    let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
-    row([&layer.name, layer.role.name(), &format!("{}{shape}", layer.kind.name()), &counted(layer.size(), "unit")])
+    row([&layer.name, layer.role.name(), &layer.type_name(), &counted(layer.size(), "unit")])
 }
 
 fn connection(graph: &Graph, connection: &Connection) -> Vec<String> {
-    let kind = connection.topology.name();
-    let layers: Vec<&str> = connection.layers().iter().map(|&layer| graph.layers[layer].name.as_str()).collect();
-    row([
-        &connection.name,
-        &format!("{kind}({})", layers.join(", ")),
-        &counted(connection.edge_count(&graph.layers), "edge"),
-    ])
+    let edges = counted(connection.edge_count(&graph.layers), "edge");
+    row([&connection.name, &connection.describe(&graph.layers), &edges])
 }
 
 fn step(graph: &Graph, PlannedStep { step, plan, memory, .. }: &PlannedStep) -> Vec<Vec<String>> {

@@ -7,10 +7,9 @@ pub enum Align {
 }
 
 /// Indented lines. The last of `aligns` serves all further columns.
-pub fn grid(aligns: &[Align], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows: Vec<Vec<String>> = rows.into_iter().collect();
+pub fn grid(aligns: &[Align], rows: &[Vec<String>]) -> String {
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-    for row in &rows {
+    for row in rows {
         widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
     }
     let line = |row: &Vec<String>| {

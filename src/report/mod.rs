@@ -1,6 +1,7 @@
 //! Results as text, JSON, CSV, arrays and a page of figures. Nothing here writes to a terminal or a file.
 
 pub mod array;
+mod body;
 pub mod diagnostics;
 pub mod explain;
 mod figures;
@@ -16,7 +17,7 @@ mod text;
 
 pub use figures::Figure;
 pub use record::Record;
-pub use results::{ExactReport, Export, ExportFormat, Report, Verification};
+pub use results::{ExactReport, Export, ExportFormat, LandscapeReport, Report, Verification};
 pub use step::StepReport;
 pub use summary::{Analysis, RunSummary};
 pub use text::{headline, weight_table};

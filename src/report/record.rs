@@ -38,6 +38,11 @@ impl Record {
         format!("{:#}\n", Value::Object(document.0))
     }
 
+    /// A scan keeps a step's warnings nowhere else.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.0.get("warnings").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    }
+
     /// The numbers and booleans outside lists. Each is named by `prefix` and its keys, joined by dots.
     pub fn scalars(&self, prefix: &str) -> Vec<(String, Value)> {
         scalars(&self.0, prefix)

@@ -53,7 +53,7 @@ impl<'r> StepReport<'r> {
     pub fn text(&self) -> String {
         let (name, rule) = (&self.step.name, self.step.action.names().1);
         let rule = if name.starts_with(rule) { String::new() } else { format!(" ({rule})") };
-        format!("\n{name}{rule}: {}\n{}", self.report.title(), self.report.text())
+        format!("\n{name}{rule}: {}\n{}", self.report.title(), self.report.body().text())
     }
 
     pub fn summary(&self) -> StepSummary {

@@ -1,6 +1,7 @@
 //! Pieces of text that several reports share.
 
-use super::grid::{Align, grid};
+use super::body::Body;
+use super::grid::Align;
 use super::record::{Record, record};
 use crate::graph::{Examples, Family, Graph, Schedule, UnitKind};
 use crate::model::Model;
@@ -35,8 +36,8 @@ pub fn headline(compiled: &Compiled) -> String {
 }
 
 /// The lowered weights and biases, if the model is small.
-pub fn weight_table(model: &Model) -> String {
-    let Some(model) = model.pairs().filter(|model| model.slots() <= MAX_UNITS_PRINTED) else { return String::new() };
+pub fn weight_table(model: &Model) -> Body {
+    let Some(model) = model.pairs().filter(|model| model.slots() <= MAX_UNITS_PRINTED) else { return Body::default() };
     let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
     let names = || (0..model.slots()).map(|slot| slot_name(&model.graph, slot));
     let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));
@@ -44,7 +45,7 @@ pub fn weight_table(model: &Model) -> String {
         let values = (0..model.slots()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
         [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
     });
-    format!("\n{}", grid(&[Align::Left, Align::Right], [titles.collect()].into_iter().chain(lines)))
+    Body::blank_line() + Body::table(&[Align::Left, Align::Right], titles.collect(), lines)
 }
 
 /// "13,600 rows (4,364 effective)"
@@ -89,9 +90,14 @@ pub fn slot_name(graph: &Graph, slot: usize) -> String {
     }
 }
 
-/// A class's label, cut short and safe to print, or else its index.
+/// Cut short, and safe to print.
+pub fn label_text(label: &str) -> String {
+    excerpt(label).trim_matches('`').into()
+}
+
+/// A class's label, or else its index.
 pub fn class_name(graph: &Graph, class: usize) -> String {
-    graph.labels.get(class).map_or(class.to_string(), |label| excerpt(label).trim_matches('`').into())
+    graph.labels.get(class).map_or(class.to_string(), |label| label_text(label))
 }
 
 /// Takes a value for each unit. Spins show their sign.
@@ -100,6 +106,16 @@ pub fn state_text(graph: &Graph, values: impl IntoIterator<Item = f64>) -> Strin
     let texts =
         graph.kinds().zip(values).map(|(kind, value)| format!("{}{}", sign(kind, value), significant(value, 4)));
     texts.collect::<Vec<_>>().join(" ")
+}
+
+/// "+−+" or "0110". Classes above 9 are set apart.
+pub fn compact_state_text(graph: &Graph, values: &[i32]) -> String {
+    let text = |(kind, &value): (UnitKind, &i32)| match kind {
+        UnitKind::Spin => if value > 0 { "+" } else { "−" }.into(),
+        _ => value.to_string(),
+    };
+    let separator = if graph.kinds().any(|kind| kind.states() > 10) { " " } else { "" };
+    graph.kinds().zip(values).map(text).collect::<Vec<String>>().join(separator)
 }
 
 pub fn row_text(graph: &Graph, states: &States, row: usize) -> String {

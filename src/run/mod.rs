@@ -1,6 +1,8 @@
 //! The stages in order: read, check, plan, lower, and each step.
 
+mod editing;
 mod exact;
+mod frequencies;
 mod machine;
 mod spec;
 mod steps;
@@ -11,6 +13,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use editing::{Analysis, Editing};
+pub use frequencies::{Frequencies, Frequency};
 pub use machine::Machine;
 pub use spec::Spec;
 pub use steps::{Checkpointer, NoCheckpoints, Output, Simulated, StepResult, pairs};
@@ -64,6 +68,8 @@ pub struct Compiled {
     pub disorder: Option<u64>,
     /// The hashes of the files that were read, if the spec keeps them.
     pub inputs: Vec<String>,
+    /// For the report.
+    pub warnings: Vec<Diagnostic>,
     pub machine: Machine,
     settings: Settings,
     /// The declaration that is blamed if the model is too large.
@@ -151,8 +157,19 @@ pub fn compile(
         Ok(stored) => stored.map(Arc::new),
         Err(error) => return (None, vec![file_error(error)]),
     };
-    let context = Context {
-        stored: stored.as_ref().map(|stored| &stored.for_checker),
+    let metadata = stored.as_ref().map(|stored| &stored.for_checker);
+    let context = Context { stored: metadata, ..context(spec, options, selection, machine) };
+    let (checked, mut diagnostics) = check::check(&spec.text, &context);
+    if let (Some(checked), Some(stored)) = (&checked, &stored) {
+        diagnostics.extend(stored.warnings(&checked.graph));
+    }
+    let inputs = spec.files.take_recent_hashes();
+    let compiled = checked.map(|checked| Compiled { inputs, stored, ..Compiled::new(checked, options, machine) });
+    (compiled, diagnostics)
+}
+
+fn context<'c>(spec: &'c Spec, options: &'c RunOptions, selection: Selection<'c>, machine: Machine) -> Context<'c> {
+    Context {
         folder: &spec.folder,
         data: &options.data,
         source: &spec.files,
@@ -164,20 +181,10 @@ pub fn compile(
         is_export: options.is_export,
         will_run: !options.is_dry,
         selection,
-    };
-    let (checked, mut diagnostics) = check::check(&spec.text, &context);
-    if let (Some(checked), Some(stored)) = (&checked, &stored) {
-        diagnostics.extend(stored.warnings(&checked.graph));
+        stored: None,
+        cache: None,
+        observer: &Unobserved,
     }
-    let compiled = checked.map(|Checked { graph, family, steps, params, largest }| {
-        let steps = steps.into_iter().map(|(step, span)| PlannedStep { step, plan: None, memory: 0.0, span }).collect();
-        let settings = Settings { engine: options.engine, threads: machine.threads, detail: options.detail };
-        let (graph, &RunOptions { seed, disorder, .. }, inputs) =
-            (Arc::new(graph), options, spec.files.take_recent_hashes());
-        Compiled { graph, family, steps, params, seed, disorder, inputs, machine, settings, largest, stored }
-            .planned(machine, options.detail)
-    });
-    (compiled, diagnostics)
 }
 
 pub fn file_error(error: crate::data::DataError) -> Diagnostic {
@@ -185,6 +192,29 @@ pub fn file_error(error: crate::data::DataError) -> Diagnostic {
 }
 
 impl Compiled {
+    fn new(Checked { graph, family, steps, params, largest }: Checked, options: &RunOptions, machine: Machine) -> Self {
+        let steps = steps.into_iter().map(|(step, span)| PlannedStep { step, plan: None, memory: 0.0, span });
+        let compiled = Self {
+            graph: Arc::new(graph),
+            family,
+            steps: steps.collect(),
+            params,
+            seed: options.seed,
+            disorder: options.disorder,
+            inputs: Vec::new(),
+            warnings: Vec::new(),
+            machine,
+            settings: Settings { engine: options.engine, threads: machine.threads, detail: options.detail },
+            largest,
+            stored: None,
+        };
+        compiled.planned(machine, options.detail)
+    }
+
+    pub fn with_warnings(self, warnings: &[Diagnostic]) -> Self {
+        Self { warnings: warnings.into(), ..self }
+    }
+
     /// Plans each step for a machine, and for the detail that is wanted of its results.
     pub fn planned(mut self, machine: Machine, detail: Detail) -> Self {
         (self.machine, self.settings) = (machine, Settings { threads: machine.threads, detail, ..self.settings });

@@ -21,9 +21,8 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// With `is_recorded`, it keeps the hash of each file that is read.
-    pub fn open(path: &Path, is_recorded: bool) -> Result<Self, Diagnostic> {
-        let files = Files::new(is_recorded);
+    /// `files` reads it, and all that it loads.
+    pub fn open(path: &Path, files: Files) -> Result<Self, Diagnostic> {
         let bytes = files.read(path, SPEC_BYTES).map_err(super::file_error)?;
         Self::new(path, &decode_lossy(&bytes), files)
     }
@@ -47,7 +46,8 @@ impl Spec {
     /// A copy that keeps the hash of each file that is read. Its own is that of its file, if that still holds its text.
     pub fn recorded(&self) -> Self {
         let path = self.folder.join(self.path.file_name().unwrap_or_default());
-        let files = Self::open(&path, true).ok().filter(|saved| saved.text == self.text).map(|saved| saved.files);
+        let files =
+            Self::open(&path, Files::new(true)).ok().filter(|saved| saved.text == self.text).map(|saved| saved.files);
         let files = files.unwrap_or_else(|| {
             let files = Files::new(true);
             files.record(&path, self.text.as_bytes());

@@ -287,7 +287,7 @@ impl Compiled {
         })
     }
 
-    fn simulate<'r>(
+    pub(super) fn simulate<'r>(
         &self,
         model: &Model,
         (name, simulation): (&str, &'r Simulation),

@@ -61,12 +61,7 @@ impl Builder {
             },
             Rule::energy => Statement::Energy { keyword: self.span(&keyword), value: self.expression(required(parts)) },
             Rule::simulation | Rule::step_on_data => Statement::Step {
-                kind: match keyword.as_str() {
-                    "learn" => StepKind::Learn,
-                    "evaluate" => StepKind::Evaluate,
-                    "simulate" => StepKind::Simulate,
-                    other => unreachable!("`{other}` does not begin a step"),
-                },
+                kind: StepKind::of_keyword(keyword.as_str()).expect("the grammar admits only these steps"),
                 name: parts
                     .next_if(|part| part.as_rule() == Rule::step_name)
                     .map(|name| self.name(required(&mut name.into_inner()))),

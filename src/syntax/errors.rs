@@ -3,22 +3,9 @@
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::grammar::Rule;
+use super::keywords::{KEYWORDS, Keyword};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::wording::{alternatives, excerpt, suggestion};
-
-const KEYWORDS: [&str; 11] = [
-    "param",
-    "data",
-    "units",
-    "connect",
-    "energy",
-    "constraint",
-    "measure",
-    "schedule",
-    "learn",
-    "evaluate",
-    "simulate",
-];
 
 /// `text` is one statement, which begins at `offset` in the spec.
 pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
@@ -34,12 +21,12 @@ pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnost
             "+" | "-" | "*" | "/" | "for" | "if" | "and" | "or" => {
                 "a statement goes on to the next line only inside brackets".into()
             }
-            _ => suggestion(found, &KEYWORDS, "begin it with"),
+            _ => suggestion(found, &KEYWORDS.map(|keyword| keyword.word), "begin it with"),
         };
         (format!("a statement cannot begin with {}", excerpt(found)), help)
     } else {
         let shown = if found.is_empty() { "the end of the line".into() } else { excerpt(found) };
-        let help = hint(before, found).map_or_else(|| example_of(keyword).into(), String::from);
+        let help = hint(before, found).map_or_else(|| example_of(keyword), String::from);
         (format!("expected {}, found {shown}", expectations(error)), help)
     };
     Diagnostic::new(Code::Syntax, Span { start: offset + start, end: offset + end }, message, help)
@@ -94,6 +81,9 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
         "/" if before.ends_with('/') => "a comment begins with `#`, and a whole quotient is `floor(a / b)`",
         "&" | "|" | "!" | "~" => "write `and`, `or`, `not` or `!=`; the size of a number is `abs(a)`",
         "≤" | "≥" | "≠" => "write `<=`, `>=` or `!=`",
+        _ if before.ends_with('.') && found.starts_with('.') => {
+            "a range is written `range(0, 3)`, and leaves out its end"
+        }
         "×" | "·" => "a product is written `a * b`",
         "in" => "`in` follows `for`; to test for several values, write `i == 1 or i == 2`",
         "\\" => "a statement goes on to the next line only inside brackets",
@@ -110,18 +100,7 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
     })
 }
 
-fn example_of(keyword: &str) -> &'static str {
-    match keyword {
-        "param" => "write it like `param size = 16`",
-        "data" => "write it like `data letters = patterns(\"letters.txt\")` or `data rows = [[1, -1], [-1, 1]]`",
-        "units" => "write it like `units x: spin[8, 8]` or `units h: hidden binary[16]`",
-        "connect" => "write it like `connect w = full(x)`",
-        "energy" => "write it like `energy = -(coupling(w) + 0.5 * bias(x))`",
-        "constraint" => "write it like `constraint full = sum(x) == 10`",
-        "measure" => "write it like `measure density = mean(x)`",
-        "schedule" => "write it like `schedule cooling = geometric(10, 0.1)`",
-        "learn" => "write it like `learn hebbian on letters`",
-        "evaluate" => "write it like `evaluate RULE on DATA`",
-        _ => "write it like `simulate gibbs(temperature = 2, sweeps = 1000)`",
-    }
+fn example_of(word: &str) -> String {
+    let examples = Keyword::find(word).unwrap_or(&KEYWORDS[KEYWORDS.len() - 1]).examples.iter();
+    format!("write it like {}", alternatives(examples.map(|example| format!("`{example}`"))))
 }

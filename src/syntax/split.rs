@@ -49,6 +49,12 @@ pub fn segments(source: &str) -> Vec<Segment> {
     segments
 }
 
+/// The statement, or the blank line, that holds an offset or ends at it.
+pub fn statement_at(source: &str, offset: usize) -> Span {
+    let mut spans = segments(source).into_iter().map(|segment| segment.span);
+    spans.rfind(|span| span.start <= offset).unwrap_or_default()
+}
+
 /// Valid text inside brackets never looks like the start of a statement, so such a line ends an unclosed bracket.
 fn begins_statement(rest: &str) -> bool {
     Grammar::parse(Rule::head, rest.split(['\n', '\r']).next().unwrap_or_default()).is_ok()

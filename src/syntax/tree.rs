@@ -138,6 +138,17 @@ pub enum Operator {
     Raise,
 }
 
+impl StepKind {
+    pub fn of_keyword(word: &str) -> Option<Self> {
+        match word {
+            "learn" => Some(Self::Learn),
+            "evaluate" => Some(Self::Evaluate),
+            "simulate" => Some(Self::Simulate),
+            _ => None,
+        }
+    }
+}
+
 impl Statement {
     pub fn defined_name(&self) -> Option<&Name> {
         match self {

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::Action;
 use crate::out::folder::{self, Folder};
 use crate::report::Record;
-use crate::report::page::{self, Section};
+use crate::report::page::{self, Page, Section};
 use crate::run::{Compiled, RunError, Spec};
 
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ impl Invocation<'_> {
         let mut settings: Vec<_> =
             seeds.filter_map(|(name, seed)| Some((name.into(), seed?.to_string()))).chain(params).collect();
         settings.retain(|(name, _)| self.request.scan.iter().all(|axis| axis.name != *name));
-        page::html(self.spec, compiled, &settings, sections)
+        Page { spec: self.spec, compiled, settings, is_scan: !self.request.scan.is_empty(), sections }.html()
     }
 
     /// Writes the files that describe a run or a scan. The summary comes last, so it is there only if the rest is.

@@ -86,7 +86,7 @@ impl Request {
         };
         let (compiled, mut diagnostics) = run::compile(spec, &options, selection, self.machine());
         diagnostics.extend(self.differences(spec));
-        (compiled, diagnostics)
+        (compiled.map(|compiled| compiled.with_warnings(&diagnostics)), diagnostics)
     }
 
     pub fn is_drawn(&self) -> bool {

@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 
 use super::invocation::Invocation;
-use super::request::Task;
+use super::request::{Request, Task};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::exact::StateList;
 use crate::model::Model;
 use crate::observer::Observer;
 use crate::out::checkpoints::{self, Checkpoints};
 use crate::out::folder::Folder;
 use crate::report::page::Section;
-use crate::report::{self, Analysis, ExactReport, Export, Report, RunSummary, StepReport, Verification};
-use crate::run::{self, Checkpointer, Compiled, NoCheckpoints, Output, PlannedStep, RunError};
+use crate::report::{
+    self, Analysis, ExactReport, Export, LandscapeReport, Report, RunSummary, StepReport, Verification,
+};
+use crate::run::{self, Checkpointer, Compiled, Frequencies, NoCheckpoints, Output, PlannedStep, RunError};
 
 const WEIGHTS: &str = "weights.safetensors";
 
@@ -37,7 +40,7 @@ impl SingleRun<'_> {
         let verified = if matches!(request.task, Task::Verify) { compiled.take_simulations() } else { Vec::new() };
         listener.show(&|| report::headline(&compiled))?;
         let mut summary = RunSummary::new(&compiled);
-        let mut sections = Vec::from_iter(request.is_drawn().then(|| Section::of_model(&compiled)));
+        let mut sections = Vec::new();
         let label = self.label;
         let warn = |step: &str, warning: &str| listener.warn(&place(step, label), warning);
         let mut checkpoints = self.folder.map(|folder| {
@@ -50,7 +53,7 @@ impl SingleRun<'_> {
         let model = compiled.run(&*self.observer, checkpoints, |result| {
             // A step that learns shows the weights itself.
             if summary.steps.is_empty() && matches!(result.output, Output::Simulated(_)) {
-                listener.show(&|| report::weight_table(result.model))?;
+                listener.show(&|| report::weight_table(result.model).text())?;
             }
             let step = StepReport::new(&result);
             listener.show(&|| step.text())?;
@@ -65,6 +68,7 @@ impl SingleRun<'_> {
             }
             Ok(())
         })?;
+        let step_sections = sections.len();
         summary.analysis = match request.task {
             Task::Exact => Some(self.exact(&compiled, &model, &mut sections)?),
             Task::Verify => Some(self.verify(&compiled, &model, &verified, &mut sections)?),
@@ -74,10 +78,12 @@ impl SingleRun<'_> {
             Task::Simulate | Task::Train | Task::Check | Task::Explain => None,
         };
         if request.is_drawn() {
+            sections.extend(LandscapeReport::of(&compiled, &model).as_ref().map(Section::of_landscape));
+            sections.push(Section::of_model(spec, &compiled));
             let page = self.invocation.page(&compiled, &sections);
             listener.page(&page);
             if let Some(folder) = self.folder {
-                folder.write_figures("", &sections[0].figures)?;
+                sections[step_sections..].iter().try_for_each(|section| folder.write_figures("", &section.figures))?;
                 self.invocation.save(folder, &compiled, summary.record(), page)?;
             }
         }
@@ -122,15 +128,25 @@ impl SingleRun<'_> {
     fn exact(&self, compiled: &Compiled, model: &Model, sections: &mut Vec<Section>) -> Result<Analysis, RunError> {
         let Invocation { request, listener, .. } = self.invocation;
         if compiled.steps.is_empty() {
-            listener.show(&|| report::weight_table(model))?;
+            listener.show(&|| report::weight_table(model).text())?;
         }
         let (solver, exact) = compiled.exact(model, request.temperature.unwrap_or(1.0), &*self.observer)?;
-        let report = ExactReport { model, solver, exact };
+        let report = ExactReport { model, solver, exact, frequencies: self.frequencies(model)? };
         report.warnings().iter().for_each(|warning| self.warn("exact", warning));
-        let text = format!("\nexact: {}\n{}", report.title(), report.text());
-        listener.show(&|| text.clone())?;
-        sections.push(Section::of_text("exact", text));
+        listener.show(&|| format!("\nexact: {}\n{}", report.title(), report.body().text()))?;
+        sections.extend(request.is_drawn().then(|| Section::of_report("exact", &report)));
         Ok(Analysis::Exact(report.summary()))
+    }
+
+    /// `exact` neither checks nor runs the `simulate` steps, so they are compiled for this figure alone.
+    fn frequencies(&self, model: &Model) -> Result<Vec<Frequencies>, RunError> {
+        let Invocation { spec, request, .. } = self.invocation;
+        let Some(list) = request.is_drawn().then(|| StateList::of(model)).flatten() else { return Ok(Vec::new()) };
+        let (sampling, _) = Request { task: Task::Verify, ..request.clone() }.compile(spec);
+        let sampled =
+            sampling.map(|it| it.frequencies(model, &list, request.temperature, &*self.observer)).transpose()?;
+        let unsampled = || vec![Frequencies::exact(model.graph(), &list, request.temperature.unwrap_or(1.0))];
+        Ok(sampled.filter(|all| !all.is_empty()).unwrap_or_else(unsampled))
     }
 
     fn verify(
@@ -143,9 +159,8 @@ impl SingleRun<'_> {
         let (listener, mut verification) = (self.invocation.listener, Verification::default());
         for planned in steps {
             let (name, checks) = (planned.step.name.as_str(), compiled.verify(model, planned, &*self.observer)?);
-            let text = Verification::step_text(name, &checks);
-            listener.show(&|| text.clone())?;
-            sections.push(Section::of_text(&format!("verify {name}"), text));
+            listener.show(&|| Verification::step_text(name, &checks))?;
+            sections.push(Section::of_checks(name, &checks));
             verification.0.push((name.into(), checks));
         }
         listener.show(&|| verification.conclusion())?;

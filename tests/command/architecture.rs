@@ -7,10 +7,12 @@ use syn::visit::{self, Visit};
 
 /// A module may import only those before it.
 const ORDER: &str = "bits rows observer random wording diagnostic limits statistics syntax data formats graph model engine \
-                     exact check plan sample minimize learn verify run report out task facade cli laws";
+                     exact check plan sample minimize learn verify run report out task facade lsp cli laws";
 
 /// Crates, and the only modules that may use each.
-const CONFINED: [(&str, &str); 7] = [
+const CONFINED: [(&str, &str); 9] = [
+    ("lsp_server", "lsp"),
+    ("gen_lsp_types", "lsp"),
     ("pest", "syntax"),
     ("fearless_simd", "engine"),
     ("plotters", "report"),

@@ -192,3 +192,28 @@ fn an_equation_with_large_coefficients_does_not_hide_the_energy() {
         assert_eq!(sandbox.simulate(&format!("--seed {seed}"))["stopped"], "target");
     }
 }
+
+#[test]
+fn the_text_says_which_units_are_on() {
+    let lines = |spec: &str| -> Vec<String> {
+        let text =
+            Sandbox::new(spec).with("d.csv", "name,value\ntent,4\nrope,1\nlamp,2\n").run("simulate spec.ebm").text();
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    };
+    let items = "data d = load(\"d.csv\", labels = \"name\")\n";
+    let two = "units x: binary[count(d)]\nconstraint two = sum(x) == 2\nenergy = -dot(d[:, 0], x)\nsimulate minimize(keep = 2)";
+    let kept = lines(&format!("{items}{two}"));
+    assert!(kept.contains(&"x is 1 for tent, lamp".into()), "{kept:?}");
+    assert_eq!(kept[kept.len() - 3..], ["energy x is 1 for", "-6 tent, lamp", "-5 tent, rope"]);
+    for (model, expected) in [
+        (
+            "units c: categorical(5)[count(d)]\nenergy = sum((c[i] - d[i])^2 for i in range(3))",
+            "c tent = 4, rope = 1, lamp = 2",
+        ),
+        ("units x: binary[2, 3]\nenergy = sum(x) - 2 * x[1, 2] - 2 * x[0, 1]", "x is 1 at [0, 1], [1, 2]"),
+        ("units x: binary[40]\nenergy = sum(x) - 2 * x[37]", "x is 1 at [37]"),
+    ] {
+        let printed = lines(&format!("{items}{model}\nsimulate minimize"));
+        assert!(printed.contains(&expected.into()), "{printed:?}");
+    }
+}

@@ -69,6 +69,17 @@ fn a_bad_picture_is_refused_by_name() {
     }
 }
 
+#[test]
+fn pictures_that_a_threshold_makes_the_same_get_a_warning() {
+    let grey = |dark: u8| png([1, 2], ColorType::Grayscale, BitDepth::Eight, &[dark, 255]);
+    let warnings = |second| {
+        let sandbox = Sandbox::new("units x: spin[size(images(\"p\", binarize = 0.5))]\nenergy = sum(x)");
+        sandbox.with("p/a.png", grey(0)).with("p/b.png", grey(second)).run("check spec.ebm").err
+    };
+    assert!(warnings(50).contains("this makes pictures 1 and 2, in name order, the same"));
+    assert_eq!(warnings(0), "");
+}
+
 fn page(sandbox: &Sandbox) -> String {
     String::from_utf8(sandbox.bytes("out/report.html")).unwrap()
 }
@@ -83,11 +94,7 @@ fn the_report_needs_nothing_else_and_its_film_ends_on_the_result() {
             && !page.contains("<script")
             && page.split("src=\"").skip(1).all(|rest| rest.starts_with("data:"))
     );
-    assert!(
-        ["learn hebbian on pictures", "E(x) = -Σ<sub>ij in w</sub>", "image/gif", "sweep", "<svg"]
-            .iter()
-            .all(|part| page.contains(part))
-    );
+    assert!([" hebbian on pictures", "<math", "image/gif", "sweep", "<svg"].iter().all(|part| page.contains(part)));
 
     let bytes = sandbox.bytes("out/from_noise/recall.gif");
     let frames: Vec<_> = gif::Decoder::new(&bytes[..]).unwrap().into_iter().map(Result::unwrap).collect();

@@ -36,3 +36,25 @@ fn labels_stay_only_with_whole_rows() {
     assert_eq!(sandbox.steps("train", "")[0]["accuracy"], 1.0);
     sandbox.run("train spec.ebm --set shape=[4,1]").assert_refused("this makes 4 rows of 2 that have labels");
 }
+
+#[test]
+fn drop_unknown_keeps_the_whole_rows() {
+    let spec = "data d = drop_unknown(load(\"d.csv\", labels = \"kind\"))\nunits x: binary[2]\nenergy = bias(x, values = [1, 2])\n\
+                evaluate energy on d";
+    let sandbox = Sandbox::new(spec).with("d.csv", "a,b,kind\n1,0,p\n1,,q\n1,1,\n0,1,q\n");
+    sandbox.steps("train", "--out out");
+    assert_eq!(sandbox.array::<f64>("out/energy/values.npy").1, [1.0, 2.0]);
+    sandbox.with("d.csv", "a,b,kind\n1,?,p\n").run("check spec.ebm").assert_refused("every row has an unknown cell");
+}
+
+#[test]
+fn slips_with_columns_and_sequences_are_named() {
+    for (data, cause) in [
+        ("load(\"d.csv\", labels = 1, weights = 1)", "both the labels and the weights"),
+        ("load(\"d.csv\")", "give it as `labels`"),
+        ("corrupt(sequences(\"d.fasta\", rna), 0.1)", "`erase` hides"),
+    ] {
+        let sandbox = Sandbox::new(format!("units x: binary[size({data})]")).with("d.fasta", ">a\nACGU\n");
+        sandbox.with("d.csv", "a,b\n1,yes\n2,no\n").run("check spec.ebm").assert_refused(cause);
+    }
+}

@@ -17,7 +17,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 #[test]
 fn every_spec_checks_without_a_warning() {
     for entry in std::fs::read_dir(Path::new(ROOT).join("specs")).unwrap().map(Result::unwrap) {
-        if entry.path().is_file() {
+        if entry.path().extension() == Some("ebm".as_ref()) {
             let name = entry.file_name().into_string().unwrap();
             assert_eq!(run_in(ROOT, &format!("check specs/{name}")).text(), format!("specs/{name}: ok\n"));
         }
@@ -46,16 +46,57 @@ fn the_mnist_specs_check_against_files_of_mnists_shape() {
 }
 
 #[test]
-fn the_readme_shows_the_spec_and_what_it_prints() {
+fn the_specs_of_the_readme_run() {
     let readme = read("README.md");
     assert!(readme.contains("cargo run --release -- simulate specs/recall.ebm"));
-    assert!(read("specs/recall.ebm").contains(&blocks(&readme, "ebm")[0]));
-    assert_eq!(run_in(ROOT, "simulate specs/recall.ebm").text(), blocks(&readme, "text")[0]);
+    let measurements: String = (0..20)
+        .map(|row| {
+            format!(
+                "{},{},{}
+",
+                100 * (row % 2) + row % 7,
+                row % 3,
+                row % 2
+            )
+        })
+        .collect();
+    let mut sandbox = Sandbox::new("")
+        .with(
+            "mine.csv",
+            format!(
+                "height,age,class
+{measurements}"
+            ),
+        )
+        .with(
+            "items.csv",
+            "name,weight,value
+tent,30,4
+rope,25,3
+lamp,20,2
+",
+        )
+        .with("my-pictures/a.png", std::fs::read(Path::new(ROOT).join("docs/pictures/filters.png")).unwrap());
+    for data in ["data/pictures.txt", "data/digits.csv"] {
+        sandbox = sandbox.with(data, read(&format!("specs/{data}")));
+    }
+    let expected = ["the pattern", "mean log p", "0 1 0 1", "the pattern", "100.00%", "tent, lamp"];
+    assert_eq!(blocks(&readme, "ebm").len(), expected.len());
+    for (spec, expected) in blocks(&readme, "ebm").into_iter().zip(expected) {
+        sandbox = sandbox.with("spec.ebm", &spec);
+        let output = sandbox.run("simulate spec.ebm");
+        assert!(output.err.is_empty() && output.out.contains(expected), "{spec}{}{}", output.out, output.err);
+    }
+}
+
+#[test]
+fn recall_prints_each_cue_beside_its_result() {
+    insta::assert_snapshot!(run_in(ROOT, "simulate specs/recall.ebm").text());
 }
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics", "samples"]
+    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics", "samples", "editors"]
         .map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm"))
         .concat();
     assert!(!examples.is_empty());

@@ -8,26 +8,26 @@ use crate::wording::{counted, number};
 pub static CONNECTIVITIES: Table<LowerValue> = table("Connectivity", "a connectivity", &[
     builtin("full", |arguments, env| between_layers(arguments, env, Topology::Full), "Connects every pair of units in the layers.", &[
         parameter("layer", Type::Layer, Repeated(1), "one layer or more"),
-    ]),
+    ], &[SPINS, "connect w = full(x)"]),
     builtin("bipartite", bipartite, "Connects every unit of one layer to every unit of another.", &[
         parameter("a", Type::Layer, Required, "the layer along the rows of the weights"),
         parameter("b", Type::Layer, Required, "the layer along their columns"),
-    ]),
+    ], &["units v: binary[64]\nunits h: hidden binary[16]", "connect vh = bipartite(v, h)"]),
     builtin("layered", |arguments, env| between_layers(arguments, env, Topology::Layered), "Connects every unit of each layer to every unit of the next.", &[
         parameter("layer", Type::Layer, Repeated(2), "two layers or more, bottom first"),
-    ]),
+    ], &["units v: binary[64]\nunits h1: hidden binary[32]\nunits h2: hidden binary[16]", "connect stack = layered(v, h1, h2)"]),
     builtin("lattice", lattice, "Connects nearest neighbours along each axis of the layer's shape.", &[
         LAYER,
         parameter("periodic", Type::Bool, DefaultBool(true), "whether axes of length 3 or more wrap around. An axis of length 2 has one bond, where a torus has two"),
-    ]),
+    ], &[SPINS, "connect bonds = lattice(x, periodic = false)"]),
     builtin("random", random, "A random graph with round(size x degree / 2) edges, drawn from the seed.", &[
         LAYER,
         parameter("degree", Type::NonNegative, Required, "the mean number of neighbours"),
-    ]),
+    ], &[SPINS, "connect links = random(x, 3)"]),
     builtin("edges", edges, "The edges of a graph file. Their values are the default weights.", &[
         LAYER,
         parameter("graph", Type::Graph, Required, "a graph with one node for each unit"),
-    ]),
+    ], &[GRAPH, "connect links = edges(x, g)"]),
 ]);
 
 /// Passes the layers among the arguments to `topology`, unless one is repeated.

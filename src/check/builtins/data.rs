@@ -8,6 +8,7 @@ use super::files;
 use super::reshape::reshape;
 use super::samples::{self, ALPHABETS, reweight};
 use super::table::*;
+use crate::check::caching::{key_of_call, rows_of_call};
 use crate::check::diagnostics::if_given;
 use crate::check::loader::{Lazy, LazyData, Loader};
 use crate::check::rows::warn_of_reordered_columns;
@@ -31,66 +32,67 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         parameter("header", Type::Bool, Optional("detected"), "whether the first row names the columns"),
         parameter("delimiter", Type::Text, Optional("detected"), "one character, `\"tab\"`, or `\"\"` if each character is a cell"),
         parameter("decimal", Type::Text, Optional("detected"), "the decimal separator, `\".\"` or `\",\"`"),
-    ]),
-    builtin("patterns", patterns, "Reads pictures drawn in text: `#` is on, `.` is off and `?` is unknown. A blank line separates two pictures.", &[PATH]),
+    ], &["data rows = load(\"digits.csv\", labels = \"digit\", binarize = 8)"]),
+    builtin("patterns", patterns, "Reads pictures drawn in text: `#` is on, `.` is off and `?` is unknown. A blank line separates two pictures.", &[PATH], &["data pictures = patterns(\"pictures.txt\")"]),
     builtin("images", images, "Reads a PNG, or the PNGs of a folder in name order. Each cell is a pixel's brightness, from 0 for black to 1 for white.", &[
         parameter("path", Type::Text, Required, "the file or the folder"),
         parameter("size", Type::Numbers, Optional("the original size"), "the `[height, width]` to resize each image to"),
         parameter("invert", Type::Bool, DefaultBool(false), "makes black 1 and white 0"),
         parameter("binarize", Type::Fraction, Optional("none"), BINARIZE_DOC),
-    ]),
+    ], &["data pictures = images(\"my-pictures\", size = [48, 48], binarize = 0.5)"]),
     builtin("sequences", sequences, "Reads an alignment in FASTA, A2M or A3M, as rows of classes. A sequence with a letter outside the alphabet is left out.", &[
         PATH,
         parameter("alphabet", Type::ChoiceOrText(&ALPHABETS), Required, "the letter of each class. `protein` is `-ACDEFGHIKLMNPQRSTVWY`, `rna` is `-ACGU` and `dna` is `-ACGT`"),
-    ]),
+    ], &["data family = sequences(\"family.fasta\", rna)"]),
     builtin("graph", files::graph, "Reads weighted edges from a file.", &[
         PATH,
         parameter("format", Type::Choice(&GraphFormat::NAMED), Required, "the file's format"),
         parameter("problem", Type::Count(1), Optional("the first"), "which problem of an `orlib` file to read"),
         parameter("both_halves", Type::Bool, DefaultBool(false), "counts each entry off the diagonal twice in a `gset`, `qubo` or `coo` file, and reads an `mtx` file as the objective xᵀQx"),
-    ]),
-    builtin("clauses", files::clauses, "Reads a DIMACS CNF or WCNF file. The clauses of a CNF file are soft, with weight 1.", &[PATH]),
+    ], &["data g = graph(\"G1.txt\", format = gset)"]),
+    builtin("clauses", files::clauses, "Reads a DIMACS CNF or WCNF file. The clauses of a CNF file are soft, with weight 1.", &[PATH], &["data f = clauses(\"problem.cnf\")"]),
     builtin("random_patterns", random_patterns, "Rows whose cells are -1 or +1 with equal probability, drawn from the seed.", &[
         parameter("count", Type::Count(1), Required, "the number of rows"),
         parameter("size", Type::Count(1), Required, "their width"),
-    ]),
+    ], &["data memories = random_patterns(10, 100)"]),
     builtin("bars_and_stripes", |args, env| defer(args, env, bars_and_stripes), "Every square picture of 0 and 1 in which each row is uniform, or each column is. There are 2^(side + 1) - 2.", &[
         parameter("side", Type::Count(1), Required, "the pictures' height and width"),
-    ]),
-    builtin("shuffle", |args, env| defer(args, env, shuffle), "The rows in a random order, drawn from the seed.", &[DATA]),
+    ], &[ROWS]),
+    builtin("shuffle", |args, env| defer(args, env, shuffle), "The rows in a random order, drawn from the seed.", &[DATA], &[ROWS, "data mixed = shuffle(rows)"]),
     builtin("standardize", |args, env| defer(args, env, standardize), "Subtracts each column's mean, and divides by its standard deviation.", &[
         DATA,
         parameter("like", Type::Data, Optional("the statistics in the `--weights` file, or else those of `data`"), "the rows whose means and standard deviations are used"),
-    ]),
+    ], &[ROWS, "data test = standardize(skip(rows, 20), like = take(rows, 20))"]),
     builtin("reweight", |args, env| defer(args, env, reweight), "Gives each row a weight of 1 over the number of rows that are similar to it, itself included.", &[
         DATA,
         parameter("similarity", Type::Fraction, DefaultNumber(0.8), "the least share of their cells in which similar rows agree"),
-    ]),
+    ], &[ROWS, "data weighted = reweight(rows, similarity = 0.75)"]),
+    builtin("drop_unknown", |args, env| defer(args, env, drop_unknown), "The rows that have no unknown cell or label.", &[DATA], &["data whole = drop_unknown([[1, 0], [1, ?], [0, 0]])"]),
     builtin("take", |args, env| defer(args, env, take), "The first rows.", &[
         DATA,
         parameter("count", Type::Count(1), Required, "how many to keep"),
-    ]),
+    ], &[ROWS, "data train = take(rows, 20)"]),
     builtin("skip", |args, env| defer(args, env, skip), "All but the first rows.", &[
         DATA,
         parameter("count", Type::Count(0), Required, "how many to leave out"),
-    ]),
+    ], &[ROWS, "data test = skip(rows, 20)"]),
     builtin("concat", |args, env| defer(args, env, concat), "The rows of one data set, followed by those of another.", &[
         parameter("a", Type::Data, Required, "the first rows"),
         parameter("b", Type::Data, Required, "the rest, of the same width"),
-    ]),
+    ], &[ROWS, "data more = concat(rows, corrupt(rows, 0.1))"]),
     builtin("reshape", |args, env| defer(args, env, reshape), "The same cells in the same order, cut into new rows, as NumPy does.", &[
         DATA,
         parameter("shape", Type::Shape, Required, "`[rows, width]`, or `[rows, height, width]` for pictures. One length may be -1, and is then inferred. A width alone means `[-1, width]`"),
-    ]),
+    ], &["data rows = reshape([1, 0, 1, 1, 0, 0], [-1, 3])"]),
     builtin("corrupt", |args, env| defer(args, env, corrupt), "Flips a random fraction of the cells of each row.", &[
         DATA,
         parameter("fraction", Type::Fraction, Required, "the share of each row's known cells, rounded to a whole number"),
-    ]),
+    ], &[MEMORY, "learn hebbian on take(rows, 2)", "simulate hopfield(start = corrupt(take(rows, 2), 0.1))"]),
     builtin("erase", |args, env| defer(args, env, erase), "Makes some cells of each row unknown.", &[
         DATA,
         parameter("fraction", Type::Fraction, RequiredUnless("where"), "the share of each row's known cells, rounded to a whole number"),
         parameter("where", Type::Data, Optional("none"), "a mask to use instead of `fraction`: a cell is erased where the mask is on. It has one row, or one for each row of `data`"),
-    ]),
+    ], &[RBM, LEARNED, "simulate gibbs(clamp = erase(rows, 0.5))"]),
 ]);
 
 /// Data whose rows `produce` makes when they are first needed.
@@ -115,8 +117,10 @@ fn defer_with_shape(
         return env.diagnostics.fail(Code::Limit, arguments.span, message, "prepare it in a file, and load that");
     }
     let (arguments, key) = (arguments.clone(), env.next_key());
-    let dataset = Lazy::new(move |loader| produce(&arguments, loader, key).map(Arc::new));
-    Some(Value::Data(Rc::new(LazyData { dataset, known_shape, depth })))
+    let identity = env.loader.context.cache.and_then(|_| key_of_call(&arguments, key));
+    let dataset =
+        Lazy::new(move |loader| rows_of_call(identity, &arguments, loader, || produce(&arguments, loader, key)));
+    Some(Value::Data(Rc::new(LazyData { dataset, known_shape, depth, key: identity })))
 }
 
 fn load(arguments: &Arguments, env: &mut Env) -> Option<Value> {
@@ -194,6 +198,17 @@ fn standardize(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset>
     Some(scaling.apply(&rows))
 }
 
+fn drop_unknown(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
+    let rows = arguments.data("data").rows(loader)?;
+    let has_label = |row| rows.labels.as_ref().is_none_or(|labels| labels.index(row).is_some());
+    let whole: Vec<usize> = (0..rows.rows()).filter(|&row| has_label(row) && !rows.row(row).any(f64::is_nan)).collect();
+    if whole.is_empty() {
+        let help = "leave out the columns with many gaps, with `load(..., columns = [...])`";
+        return loader.diagnostics.fail(Code::Data, arguments.span, "every row has an unknown cell or label", help);
+    }
+    Some(rows.select_rows(whole.into_iter()))
+}
+
 fn take(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
     let rows = arguments.data("data").rows(loader)?;
     slice(&rows, 0..arguments.count("count"), rows.rows(), arguments, loader)
@@ -238,6 +253,10 @@ fn concat(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
 
 fn corrupt(arguments: &Arguments, loader: Loader, key: Key) -> Option<Dataset> {
     let rows = arguments.data("data").rows(loader)?;
+    if rows.alphabet.as_ref().is_some_and(|alphabet| alphabet.chars().count() > 2) {
+        let message = "only a cell with two states can be flipped, and these are sequences";
+        return loader.diagnostics.fail(Code::Data, arguments.span, message, "`erase` hides some of their letters");
+    }
     loader.diagnostics.report_data(data::corrupt(&rows, arguments.number("fraction"), key), arguments.span)
 }
 

@@ -8,14 +8,14 @@ pub static DISTRIBUTIONS: Table<LowerValue> = table("Random weights", "a distrib
     builtin("normal", normal, "Draws each value from a normal distribution.", &[
         parameter("mean", Type::Finite, Required, "its mean"),
         parameter("sd", Type::NonNegative, Required, "its standard deviation"),
-    ]),
+    ], &[NETWORK, "energy = -coupling(w, weights = normal(0, 0.25))"]),
     builtin("uniform", uniform, "Draws each value uniformly from a range.", &[
         parameter("low", Type::Finite, Required, "its lower end"),
         parameter("high", Type::Finite, Required, "its upper end"),
-    ]),
+    ], &[SPINS, "energy = -bias(x, values = uniform(-1, 1))"]),
     builtin("choice", choice, "Draws each value from a list, with equal probabilities.", &[
         parameter("values", Type::Numbers, Required, "such as `[-1, 1]`"),
-    ]),
+    ], &[NETWORK, "energy = -coupling(w, weights = choice([-1, 1]))"]),
 ]);
 
 fn normal(arguments: &Arguments, _: &mut Env) -> Option<Value> {

@@ -39,18 +39,18 @@ pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "
         parameter("chains", Type::Count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains"),
         parameter("steps", Type::Count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS"),
         parameter("bracket", Type::Bool, DefaultBool(false), "adds a `conservative` estimate by reverse AIS, which tends to be too low where AIS tends to be too high"),
-    ]),
-    builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[]),
-    builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[]),
-    builtin("stability", EvaluateRule::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[]),
-    builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[]),
+    ], &[RBM, LEARNED, "evaluate likelihood on rows"]),
+    builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[], &[RBM, LEARNED, "evaluate energy on rows"]),
+    builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[], &[RBM, LEARNED, "evaluate features on rows"]),
+    builtin("stability", EvaluateRule::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[], &[MEMORY, "learn hebbian on take(rows, 2)", "evaluate stability on rows"]),
+    builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[], &[CLASSIFIER, "learn backprop(init = random) on take(rows, 1500)", "evaluate accuracy on skip(rows, 1500)"]),
     builtin("moments", EvaluateRule::Moments, "Compares the connected correlations of the visible units in fresh Gibbs chains with those in the rows, by their Pearson correlation and slope.", &[
         parameter("chains", Type::Count(2), DefaultNumber(2000.0), "the number of chains, each of which gives 10 samples"),
         parameter("sweeps", Type::Count(20), Optional("doubled until the chains have mixed"), "the length of each chain, of which the first half is not used"),
-    ]),
+    ], &[RBM, LEARNED, "evaluate moments on rows"]),
     builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", &[
         parameter("separation", Type::Count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units of one layer must be for their pair to be ranked"),
-    ]),
+    ], &[MEMORY, "learn pseudolikelihood on rows", "evaluate couplings"]),
 ]);
 
 impl EvaluateRule {

@@ -107,6 +107,7 @@ pub fn read_table(path: &Path, format: &FileFormat, arguments: &Arguments, loade
 
 pub fn read_images(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
     let rows = read(path, format, arguments, loader)?;
+    let distinct_originals = arguments.get("binarize").map(|_| first_repeat(&rows).is_none());
     let rows = scale_and_binarize(rows, arguments, loader);
     let is_blank = |&row: &usize| rows.row(row).all(|cell| cell == rows.cell(row, 0));
     // If a state is absent from all the images, `scale_and_binarize` has warned already.
@@ -115,10 +116,29 @@ pub fn read_images(path: &Path, format: &FileFormat, arguments: &Arguments, load
         && let Some(row) = (0..rows.rows()).find(is_blank)
     {
         let message = format!("this leaves picture {}, in name order, all {}", row + 1, rows.cell(row, 0));
-        let help = "try another threshold; what is transparent counts as white";
+        let help = "try another threshold, or a larger `size` for thin lines; what is transparent counts as white";
         loader.diagnostics.emit(Code::Suspect, arguments.span_of("binarize"), message, help);
+    } else if distinct_originals == Some(true)
+        && absent_state(&rows).is_none()
+        && let Some([first, second]) = first_repeat(&rows)
+    {
+        let message = format!("this makes pictures {} and {}, in name order, the same", first + 1, second + 1);
+        loader.diagnostics.emit(
+            Code::Suspect,
+            arguments.span_of("binarize"),
+            message,
+            "try another threshold, or a larger `size`",
+        );
     }
     Some(rows)
+}
+
+/// The first two equal rows, among as many as a memory would hold. A larger set is for learning, and may repeat.
+fn first_repeat(rows: &Dataset) -> Option<[usize; 2]> {
+    const MAX_ROWS: usize = 50;
+    let count = Some(rows.rows()).filter(|&count| count <= MAX_ROWS)?;
+    let mut pairs = (0..count).flat_map(|second| (0..second).map(move |first| [first, second]));
+    pairs.find(|&[first, second]| rows.row(first).eq(rows.row(second)))
 }
 
 fn scale_and_binarize(rows: Dataset, arguments: &Arguments, loader: Loader) -> Dataset {

@@ -7,13 +7,13 @@ use crate::limits::PATH_BYTES;
 pub static FUNCTIONS: Table<LowerValue> = table("Functions", "a function", &[
     builtin("size", size, "The number of cells in a row, nodes in a graph, variables in clauses, or units in a layer.", &[
         parameter("data", Type::Sized, Required, "what to count"),
-    ]),
-    builtin("count", count, "The number of rows.", &[DATA]),
+    ], &[ROWS, "units v: binary[size(rows)]"]),
+    builtin("count", count, "The number of rows.", &[DATA], &[ROWS, "data train = take(rows, round(0.8 * count(rows)))"]),
     builtin("path", path, "The path of a file in a folder.", &[
         parameter("folder", Type::Text, Required, "the folder"),
         parameter("name", Type::Text, Required, "the path within it"),
-    ]),
-    builtin("pi", |_, _| Some(Value::Number(std::f64::consts::PI)), "The number π.", &[]),
+    ], &["param folder = \".\"", "data rows = load(path(folder, \"digits.csv\"))"]),
+    builtin("pi", |_, _| Some(Value::Number(std::f64::consts::PI)), "The number π.", &[], &["param angle = 2 * pi / 6"]),
 ]);
 
 fn size(arguments: &Arguments, env: &mut Env) -> Option<Value> {

@@ -41,31 +41,31 @@ pub static LEARN_RULES: Table<LearnRule> = {
     const UNTIL: Parameter = parameter("until", Type::Fraction, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](samples.md#stopping)");
 
     table("Rules for `learn`", "a rule for `learn`", &[
-        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge, with no biases.", &[]),
-        builtin("storkey", LearnRule::Store(StorageRule::Storkey), "Stores the rows one at a time, correcting each for the fields that the earlier rows give it. Its capacity is higher than that of `hebbian`.", &[]),
-        builtin("projection", LearnRule::Store(StorageRule::Projection), "Sets the weights to the matrix that projects onto the span of the rows, with a zero diagonal. Every row is a fixed point, even if the rows are correlated.", &[]),
+        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge, with no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
+        builtin("storkey", LearnRule::Store(StorageRule::Storkey), "Stores the rows one at a time, correcting each for the fields that the earlier rows give it. Its capacity is higher than that of `hebbian`.", &[], &[NETWORK, "learn storkey on random_patterns(3, 16)"]),
+        builtin("projection", LearnRule::Store(StorageRule::Projection), "Sets the weights to the matrix that projects onto the span of the rows, with a zero diagonal. Every row is a fixed point, even if the rows are correlated.", &[], &[NETWORK, "learn projection on random_patterns(6, 16)"]),
         builtin("exact", LearnRule::Gradient(GradientRule::Exact), "Gradient ascent on the log-likelihood, with the positive and negative phases both summed exactly.", &[
             Parameter { presence: Optional("enough for 1,000 updates, and at least 20"), ..EPOCHS },
             Parameter { presence: Optional("all"), ..BATCH },
             RATE, ADAM_OPTIMIZER, MOMENTUM,
             Parameter { presence: DefaultNumber(0.0), ..WEIGHT_DECAY },
             CENTERED, VALIDATE, KEEP, PATIENCE, RESTARTS,
-        ]),
+        ], &[RBM, "learn exact(epochs = 500) on rows"]),
         builtin("cd", LearnRule::Gradient(GradientRule::Cd), "Contrastive divergence: the negative phase runs k Gibbs sweeps that start at the rows.", &[
             K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE, KEEP, PATIENCE, RESTARTS, UNTIL,
-        ]),
+        ], &[RBM, "learn cd(k = 5) on rows"]),
         builtin("pcd", LearnRule::Gradient(GradientRule::Pcd), "Persistent contrastive divergence: the negative phase uses chains that continue from one update to the next.", &[
             K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE, KEEP, PATIENCE, RESTARTS, UNTIL,
             parameter("chains", Type::Count(1), Optional("the batch size, and at least 64; with inputs, one for each row"), "the number of persistent chains"),
-        ]),
+        ], &[RBM, "learn pcd(epochs = 2000) on rows"]),
         builtin("pseudolikelihood", LearnRule::Pseudolikelihood, "Maximises the mean of Σ log p(unit | the other units), for a model without hidden units. It needs no chains, and runs until it converges.", &[
             parameter("l2", Type::NonNegative, Optional("0.4 x a unit's mean number of neighbours / the effective rows; 0 if `l1` is given"), "subtracts l2/2 Σ w² from that mean"),
             parameter("l1", Type::NonNegative, DefaultNumber(0.0), "subtracts l1 Σ |w|, which sets weak weights to exactly 0"),
-        ]),
+        ], &[MEMORY, "learn pseudolikelihood on rows"]),
         builtin("layerwise", LearnRule::Layerwise, "Trains each hidden layer of a stack as an RBM, from the bottom up, with the lower layers fixed.", &[
             parameter("rule", Type::GradientRule, Required, "what each RBM learns by"),
             parameter("model", Type::Choice(&MODEL_IS_DBM), DefaultChoice("dbm"), "`dbm` compensates for each middle layer later getting input from both its neighbours; `stack` keeps the plain RBMs"),
-        ]),
+        ], &[RBM, "learn layerwise(pcd(epochs = 500)) on rows"]),
         builtin("backprop", LearnRule::Backprop, "Trains a feedforward classifier, shaped like the stack of layers, on the rows' labels. The model's own weights do not change.", &[
             parameter("activation", Type::Choice(&ACTIVATIONS), DefaultChoice("sigmoid"), "the activation function of the hidden units"),
             parameter("init", Type::Choice(&INIT_IS_PRETRAINED), DefaultChoice("pretrained"), "whether it starts from the model's weights or from random ones"),
@@ -75,7 +75,7 @@ pub static LEARN_RULES: Table<LearnRule> = {
             parameter("input_dropout", Type::Fraction, DefaultNumber(0.0), "the fraction of each row's cells that is dropped"),
             Parameter { doc: "rows whose accuracy is tracked as the learning curve", ..VALIDATE },
             KEEP, PATIENCE, RESTARTS,
-        ]),
+        ], &[CLASSIFIER, LEARNED, "learn backprop(epochs = 20) on rows"]),
     ])
 };
 

@@ -1,12 +1,13 @@
 //! The built-ins, with one file and one table for each category.
 //!
-//! An entry of a table holds a built-in's name, documentation, parameters and lowering. The tables drive the checker,
-//! its suggestions and `docs/reference.md`.
+//! An entry of a table holds a built-in's name, lowering, documentation, parameters and example. The tables drive the
+//! checker, its suggestions, `ebmc help`, the language server and `docs/reference.md`.
 
 mod connectivity;
 mod data;
 mod distributions;
 mod evaluate;
+mod examples;
 mod files;
 mod formulas;
 mod functions;
@@ -14,7 +15,6 @@ mod gradient;
 mod learn;
 mod order;
 mod pseudolikelihood;
-#[cfg(test)]
 mod reference;
 mod registry;
 mod reshape;
@@ -29,7 +29,8 @@ mod units;
 pub use evaluate::{EVALUATE_RULES, EvaluateRule};
 pub use formulas::FORMULA_FUNCTIONS;
 pub use learn::{LEARN_RULES, LearnRule};
-pub use registry::{signatures, values};
+pub use reference::{Entry, without_links};
+pub use registry::{Position, signatures, values};
 pub use simulate::{SIMULATE_RULES, SimulateRule};
 pub use table::{Builtin, Env, Table};
 pub use units::UNIT_TYPES;

@@ -47,22 +47,22 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
             parameter("order", Type::Order(&ORDERS), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
             parameter("patterns", Type::Data, Optional("those that a `learn` step stored"), "the rows that recall is scored against"),
-        ]),
-        builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL),
-        builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL),
+        ], &[NETWORK, "data rows = random_patterns(2, 16)\nlearn hebbian on rows", "simulate hopfield(start = corrupt(rows, 0.1))"]),
+        builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL, &[MAGNET, "simulate gibbs(temperature = 3, sweeps = 5000)"]),
+        builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL, &[MAGNET, "simulate metropolis(temperature = 3)"]),
         builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several temperatures, and swaps states between them.", &[
             parameter("from", Type::Positive, OptionalPositional("where `anneal` starts"), "the highest temperature"),
             parameter("to", Type::Positive, OptionalPositional("where `anneal` ends"), "the temperature whose results are reported"),
             parameter("replicas", Type::CountOrAuto(2), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures, which are spaced geometrically. `auto` finds their number and spacing from swap rates"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
-        ]),
+        ], &[MAGNET, "simulate tempering(from = 4, to = 2)"]),
         builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](physics.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", &[
             parameter("temperature", Type::Temperature, OptionalPositional("1"), "T in exp(-E / T)"),
             SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
-        ]),
+        ], &[MAGNET, "simulate swendsen_wang(2.27)"]),
         builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", &[
             TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
-        ]),
+        ], &[MAGNET, "simulate mean_field(temperature = 3)"]),
         builtin("minimize", SimulateRule::Minimize, "Searches for the feasible states of lowest energy, and [chooses the methods itself](optimisation.md).", &[
             parameter("seconds", Type::Positive, Optional("until more work has ceased to help"), "the time to use"),
             parameter("sweeps", Type::Count(1), Optional("none"), "a budget of work in place of time, which can be replayed: about what `metropolis` does in this many sweeps"),
@@ -70,7 +70,7 @@ pub static SIMULATE_RULES: Table<SimulateRule> = {
             parameter("keep", Type::Count(1), DefaultNumber(1.0), "the number of distinct feasible states to return"),
             parameter("start", Type::Start, DefaultChoice("random"), "states to improve on. The result is never worse than one that is feasible"),
             parameter("clamp", Type::Clamp, Optional("none"), "states whose known cells stay fixed. Each row is a problem of its own"),
-        ]),
+        ], &[NETWORK, "energy = -coupling(w, weights = normal(0, 1))", "simulate minimize(keep = 3)"]),
     ])
 };
 

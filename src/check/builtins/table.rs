@@ -1,5 +1,6 @@
 //! The types that the tables of built-ins are made of. Each table's file imports all of this module.
 
+pub use super::examples::*;
 pub use crate::check::arguments::Arguments;
 use crate::check::diagnostics::Diagnostics;
 use crate::check::loader::Loader;
@@ -18,7 +19,6 @@ pub struct Table<L: 'static> {
 
 pub struct Category {
     /// The heading on the reference page.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub title: &'static str,
     /// What messages call one of its built-ins.
     pub noun: &'static str,
@@ -60,8 +60,9 @@ pub const fn builtin<L>(
     lowering: L,
     doc: &'static str,
     parameters: &'static [Parameter],
+    example: &'static [&'static str],
 ) -> Builtin<L> {
-    Builtin { signature: Signature { name, doc, parameters }, lowering }
+    Builtin { signature: Signature { name, doc, parameters, example }, lowering }
 }
 
 impl<L> Table<L> {

@@ -15,19 +15,19 @@ pub static TERMS: Table<LowerValue> = table("Energy terms", "an energy term", &[
         CONNECTION,
         parameter("weights", Type::Values, Optional("the graph file's values; `normal(0, 0.01)` if a layer is hidden; otherwise 0"), "the weights w_ij"),
         ROWS,
-    ]),
+    ], &[NETWORK, "energy = -coupling(w, weights = 0.1)"]),
     builtin("bias", bias, "The sum of b_i x_i over the layer.", &[
         LAYER,
         parameter("values", Type::Values, Optional("0; learning initialises the biases of a visible layer from the data's means"), "the biases b_i"),
-    ]),
+    ], &[SPINS, "energy = -bias(x, values = 0.5)"]),
     builtin("cut", cut, "The total weight of the edges whose two units differ. `energy = -cut(c)` is Max-Cut.", &[
         CONNECTION,
         parameter("weights", Type::Values, Optional("the graph file's values, or else 1"), "the weights of the edges"),
         ROWS,
-    ]),
+    ], &[NETWORK, "energy = -cut(w)"]),
     builtin("quadratic", quadratic, "The objective that a graph file defines: its couplings, its diagonal and its constant. The diagonal multiplies x_i² in an `mtx` or `matrix` file, and x_i in the others.", &[
         parameter("connection", Type::Connection, Required, "a connection made by `edges`"),
-    ]),
+    ], &[GRAPH, "connect links = edges(x, g)", "energy = quadratic(links)"]),
 ]);
 
 fn coupling(arguments: &Arguments, env: &mut Env) -> Option<Value> {

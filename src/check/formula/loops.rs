@@ -10,6 +10,7 @@ use crate::data::EdgeList;
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Connection, Topology};
 use crate::model::unit_edges;
+use crate::random::Key;
 use crate::syntax::Name;
 use crate::wording::counted;
 
@@ -17,13 +18,14 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
     /// Turns a graph or a connection into its edges, and leaves other items as they are.
     pub fn iterable(&mut self, item: Item, span: Span) -> Option<Item> {
         let Item::Other(value) = &item else { return Some(item) };
+        let seed = self.loader.context.seed;
         let edges = match &**value {
             Value::Graph(graph) => self.graph_edges(&*graph.get(self.loader)?, span),
-            Value::Connection(id) => self.connection_edges(&self.graph.connections[*id], span)?,
-            Value::Topology(topology) => self.connection_edges(
-                &Connection { name: format!("loop at {}", span.start), topology: topology.clone() },
-                span,
-            )?,
+            Value::Connection(id) => self.connection_edges(&self.graph.connections[*id], seed, span)?,
+            Value::Topology(topology) => {
+                let seed = if let Topology::Random { .. } = topology { self.host.env().next_key() } else { seed };
+                self.connection_edges(&Connection { name: String::new(), topology: topology.clone() }, seed, span)?
+            }
             _ => return Some(item),
         };
         if let Value::Connection(_) = **value {
@@ -42,7 +44,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
         Edges::Listed(list.pairs.clone(), Some(list.values.clone()))
     }
 
-    fn connection_edges(&mut self, connection: &Connection, span: Span) -> Option<Edges> {
+    fn connection_edges(&mut self, connection: &Connection, seed: Key, span: Span) -> Option<Edges> {
         let layers = &self.graph.layers;
         let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
         Some(match (&connection.topology, &sizes[..]) {
@@ -67,7 +69,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
                     "use fewer edges",
                 ))?;
                 let mut pairs = Vec::new();
-                unit_edges(connection, layers, self.loader.context.seed, |i, j| pairs.push([i as u32, j as u32]));
+                unit_edges(connection, layers, seed, |i, j| pairs.push([i as u32, j as u32]));
                 Edges::Listed(pairs, None)
             }
         })

@@ -101,6 +101,9 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
     /// `ahead` of the turns counted are still to come.
     #[cold]
     fn check_size(&mut self, ahead: usize, span: Span) -> Option<()> {
+        if self.loader.context.observer.advance(0).is_err() {
+            return self.fail(Code::Limit, span, "the check was interrupted", "check the spec again");
+        }
         self.next_check = self.turns.saturating_add(CHECK_INTERVAL);
         let [turns, held] = self.work();
         let [turns, held] =

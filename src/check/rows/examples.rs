@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::env::StepEnv;
 use super::labels::classes;
 use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
+use crate::check::caching::scanned;
 use crate::check::value::Located;
 use crate::data::Dataset;
 use crate::diagnostic::{Code, Span};
@@ -48,9 +49,13 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
         let layer = &env.graph.layers[id];
         examples.layer_data[id] = match location {
             Location::Columns(first) => {
-                let has_means =
-                    env.diagnostics.report_data(check_cells(layer, &rows, first, purpose.takes_means()), span)?;
-                if let Some((place, _)) = rows.find_in(first..first + layer.size(), f64::is_nan) {
+                let (columns, takes_means) = (first..first + layer.size(), purpose.takes_means());
+                let question = format!("{:?}", (layer.kind, layer.role, &columns, rows.width(), takes_means));
+                let (has_means, unknown) = scanned(data, &question, env.loader, || {
+                    (check_cells(layer, &rows, first, takes_means), rows.find_in(columns, f64::is_nan))
+                });
+                let has_means = env.diagnostics.report_data(has_means, span)?;
+                if let Some((place, _)) = unknown {
                     check_unknown(&place, layer.role, purpose, span, env)?;
                     examples.has_unknown = true;
                 }
@@ -94,7 +99,8 @@ fn check_unknown(place: &str, role: Role, purpose: Purpose, span: Span, env: &St
         Role::Input => "the model does not describe its inputs, so it cannot fill one in; make the layer visible",
         _ if purpose.takes_unknown() => return Some(()),
         _ => {
-            "this step needs whole rows; `pcd`, `cd`, `exact`, `likelihood`, `energy` and `moments` take unknown cells"
+            "this step needs whole rows, which `drop_unknown(DATA)` keeps; `pcd`, `cd`, `exact`, `likelihood`, `energy` and \
+             `moments` take unknown cells. Rows are counted after any `shuffle` or `skip`"
         }
     };
     env.diagnostics.fail(Code::Data, span, format!("{place} is unknown"), help)
@@ -128,13 +134,19 @@ fn check_weights(examples: &Examples, span: Span, env: &StepEnv) -> Option<()> {
 fn required_classes(rows: &Dataset, span: Span, env: &mut StepEnv) -> Option<Arc<[u16]>> {
     let Some(labels) = &rows.labels else {
         let message = "this step needs each row's label, and these rows have none";
-        let help = "name their column or their file, as in `load(..., labels = \"digit\")`";
+        let help = "name their column or their file, as in `load(..., labels = \"digit\")`; `learn pcd` and `evaluate likelihood` \
+                    need no labels, unless the model has a unit for them";
         return env.diagnostics.fail(Code::Data, span, message, help);
     };
     let classes = classes(labels, span, env)?;
     if let Some(row) = classes.iter().position(Option::is_none) {
         let message = format!("the label of row {} is unknown", row + 1);
-        return env.diagnostics.fail(Code::Data, span, message, "give it one, or leave the row out");
+        return env.diagnostics.fail(
+            Code::Data,
+            span,
+            message,
+            "give it one, or leave the row out with `drop_unknown(DATA)`",
+        );
     }
     classes.into_iter().collect()
 }

@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::figure::SVG_NAMESPACE;
+use super::figure::{BLUE, FAINT, INK, PAPER, svg};
 use crate::graph::Graph;
 use crate::report::text::class_name;
 
@@ -15,25 +15,22 @@ pub fn matrix(graph: &Graph, counts: &[Vec<usize>]) -> Option<String> {
     let (margin, cell) = (44 + 8 * longest, (400 / classes).clamp(30, 64));
     let (side, centre) = (margin + classes * cell + 4, |class: usize| margin + class * cell + cell / 2);
     let fraction = |count: usize, row: &[usize]| (count as f64 / row.iter().sum::<usize>().max(1) as f64).sqrt();
-    let svg = html! {
-        svg width=(side) height=(side) viewBox={ "0 0 " (side) " " (side) } xmlns=(SVG_NAMESPACE) font-family="sans-serif" font-size="12" text-anchor="middle" {
-            rect width=(side) height=(side) fill="#fff" {}
-            text x=((margin + side) / 2) y="16" font-size="14" { "predicted label" }
-            text transform={ "translate(16 " ((margin + side) / 2) ") rotate(-90)" } font-size="14" { "true label" }
-            @for (class, (name, row)) in names.iter().zip(counts).enumerate() {
-                text x=(margin - 8) y=(centre(class) + 4) text-anchor="end" { (name) }
-                @if 8 * longest <= cell {
-                    text x=(centre(class)) y=(margin - 8) { (name) }
-                } @else {
-                    text transform={ "translate(" (centre(class) + 4) " " (margin - 8) ") rotate(-90)" } text-anchor="start" { (name) }
-                }
-                @for (other, &count) in row.iter().enumerate() {
-                    @let fraction = fraction(count, row);
-                    rect x=(margin + other * cell) y=(margin + class * cell) width=(cell) height=(cell) fill="#0072b2" fill-opacity={ (format!("{fraction:.2}")) } stroke="#d5dae1" {}
-                    @if count > 0 { text x=(centre(other)) y=(centre(class) + 4) fill=(if fraction > 0.6 { "#fff" } else { "#000" }) { (count) } }
-                }
+    let content = html! {
+        text x=((margin + side) / 2) y="16" font-size="14" { "predicted label" }
+        text transform={ "translate(16 " ((margin + side) / 2) ") rotate(-90)" } font-size="14" { "true label" }
+        @for (class, (name, row)) in names.iter().zip(counts).enumerate() {
+            text x=(margin - 8) y=(centre(class) + 4) text-anchor="end" { (name) }
+            @if 8 * longest <= cell {
+                text x=(centre(class)) y=(margin - 8) { (name) }
+            } @else {
+                text transform={ "translate(" (centre(class) + 4) " " (margin - 8) ") rotate(-90)" } text-anchor="start" { (name) }
+            }
+            @for (other, &count) in row.iter().enumerate() {
+                @let fraction = fraction(count, row);
+                rect x=(margin + other * cell) y=(margin + class * cell) width=(cell) height=(cell) fill=(BLUE) fill-opacity={ (format!("{fraction:.2}")) } stroke=(FAINT) {}
+                @if count > 0 { text x=(centre(other)) y=(centre(class) + 4) fill=(if fraction > 0.6 { PAPER } else { INK }) { (count) } }
             }
         }
     };
-    Some(svg.into_string())
+    Some(svg([side; 2], html! { g font-size="12" text-anchor="middle" { (content) } }))
 }

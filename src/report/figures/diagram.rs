@@ -2,7 +2,7 @@
 
 use maud::html;
 
-use super::figure::SVG_NAMESPACE;
+use super::figure::{GREY, SHADE, svg};
 use crate::graph::{Graph, Role};
 
 const MAX_LAYERS: usize = 24;
@@ -43,23 +43,19 @@ pub fn layers(graph: &Graph) -> String {
     };
     let links: Vec<Link> = graph.coupled_layers().into_iter().filter(|&(_, b)| b < layers.len()).map(link).collect();
     let height = middle(0) + 40;
-    let svg = html! {
-        svg width="560" height=(height) viewBox={ "0 0 560 " (height) } xmlns=(SVG_NAMESPACE) font-family="sans-serif" font-size="13" {
-            rect width="560" height=(height) fill="#fff" {}
-            @for Link { path, label, place: [x, y], anchor } in &links {
-                path d=(path) fill="none" stroke="#55606e" stroke-width="2" {}
-                text x=(x) y=(y) text-anchor=(anchor) { (label) }
-            }
-            @for (id, layer) in layers.iter().enumerate() {
-                @let fill = match layer.role { Role::Visible => "#d6e9f5", Role::Hidden => "#eceff2", Role::Input => "#fbe8c8" };
-                @let shape = if layer.shape.is_empty() { String::new() } else { format!("{:?}", layer.shape) };
-                rect x=(LEFT) y=(middle(id) - HALF_HEIGHT) width=(RIGHT - LEFT) height=(2 * HALF_HEIGHT) rx="8" fill=(fill) stroke="#55606e" {}
-                text x="250" y=(middle(id) - 4) text-anchor="middle" font-size="15" font-weight="bold" { (short(&layer.name)) }
-                text x="250" y=(middle(id) + 15) text-anchor="middle" font-size="12" {
-                    (layer.role.name()) " " (layer.kind.name()) (shape)
-                }
+    let content = html! {
+        @for Link { path, label, place: [x, y], anchor } in &links {
+            path d=(path) fill="none" stroke=(GREY) stroke-width="2" {}
+            text x=(x) y=(y) text-anchor=(anchor) { (label) }
+        }
+        @for (id, layer) in layers.iter().enumerate() {
+            @let fill = match layer.role { Role::Visible => "#D6E9F5", Role::Hidden => SHADE, Role::Input => "#FBE8C8" };
+            rect x=(LEFT) y=(middle(id) - HALF_HEIGHT) width=(RIGHT - LEFT) height=(2 * HALF_HEIGHT) rx="8" fill=(fill) stroke=(GREY) {}
+            text x="250" y=(middle(id) - 4) text-anchor="middle" font-size="15" font-weight="bold" { (short(&layer.name)) }
+            text x="250" y=(middle(id) + 15) text-anchor="middle" font-size="12" {
+                (layer.role.name()) " " (layer.type_name())
             }
         }
     };
-    svg.into_string()
+    svg([560, height], content)
 }

@@ -4,6 +4,8 @@ mod axes;
 pub mod confusion;
 pub mod diagram;
 mod figure;
+pub mod frequencies;
+pub mod landscape;
 mod legend;
 pub mod plot;
 pub mod tiles;

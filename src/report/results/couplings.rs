@@ -1,12 +1,13 @@
 //! The result of `evaluate couplings`.
 
-use super::Report;
+use super::{Finding, Report};
 use crate::graph::{CouplingRanking, Graph};
 use crate::learn::evaluate::CouplingScores;
 use crate::report::array::Array;
+use crate::report::body::Body;
 use crate::report::figures::{Figure, weights};
 use crate::report::file::TextFile;
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::wording::{counted, significant};
 
@@ -31,12 +32,20 @@ impl Report for CouplingsReport<'_> {
         counted(self.scores.ranked.len(), "pair") + &apart
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let name = |unit| self.graph.unit_name(unit);
         let lines =
             self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| row([&name(i), &name(j), &significant(score, 3)]));
         let figure = if self.graph.slots() > self.graph.units() { "corrected norm" } else { "weight" };
-        grid(&[Align::Left, Align::Left, Align::Right], [row(["strongest", "", figure])].into_iter().chain(lines))
+        Body::table(&[Align::Left, Align::Left, Align::Right], row(["strongest", "", figure]), lines)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let pair = |(i, j, score)| {
+            let [i, j] = [i, j].map(|unit| self.graph.unit_name(unit));
+            [Finding::new("strongest pair", format!("{i}, {j}")), Finding::new("its score", significant(score, 3))]
+        };
+        self.ranked().take(1).flat_map(pair).collect()
     }
 
     fn record(&self) -> Record {

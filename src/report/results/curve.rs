@@ -2,11 +2,13 @@
 
 use crate::graph::{GradientRule, Method, Training};
 use crate::learn::{EarlyStop, Epoch, Trained, best_point, kept_point};
+use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, Series};
-use crate::report::grid::{Align, grid};
+use crate::report::grid::Align;
 use crate::report::record::{Record, record};
-use crate::wording::{counted, fixed, number, significant};
+use crate::wording::{counted, fixed, grouped, number, significant};
 
+use super::Finding;
 use super::scores::method_name;
 
 const MAX_LINES: usize = 10;
@@ -83,20 +85,34 @@ impl Curve<'_> {
     }
 
     /// `suffix` follows the title of the first figure.
-    pub fn text(&self, suffix: &str) -> String {
+    pub fn body(&self, suffix: &str) -> Body {
         let (curve, columns) = (&self.trained.curve, self.columns());
-        let is_ais = matches!(self.trained.method, Some(Method::Ais { .. }));
-        let titles = columns.iter().enumerate().map(|(index, &column)| {
-            let caveat = if is_ais && column == Column::Likelihood { " (a quick AIS, which may flatter)" } else { "" };
-            self.title(column) + if index == 0 { suffix } else { "" } + caveat
-        });
+        let titles = columns
+            .iter()
+            .enumerate()
+            .map(|(index, &column)| self.title(column) + if index == 0 { suffix } else { "" } + self.caveat(column));
         let line = |point: &Epoch| {
             [point.epoch.to_string()].into_iter().chain(columns.iter().map(|column| column.text(point))).collect()
         };
         let points = curve.iter().rev().step_by(curve.len().div_ceil(MAX_LINES).max(1)).rev();
-        let lines = [["epoch".into()].into_iter().chain(titles).collect()].into_iter().chain(points.map(line));
-        let table = (!curve.is_empty()).then(|| grid(&[Align::Right, Align::Left], lines));
-        table.into_iter().chain(self.notes().into_iter().flatten().map(|note| format!("  {note}\n"))).collect()
+        let titles = ["epoch".into()].into_iter().chain(titles).collect();
+        let table = (!curve.is_empty()).then(|| Body::table(&[Align::Right, Align::Left], titles, points.map(line)));
+        table.into_iter().chain(self.notes().into_iter().flatten().map(Body::note)).collect()
+    }
+
+    /// Those of the weights that were kept.
+    pub fn findings(&self) -> Vec<Finding> {
+        let finding = |column: Column| {
+            let rows = if column == Column::Accuracy { format!("{} ", self.rows()) } else { String::new() };
+            Finding::new(rows + &self.title(column) + self.caveat(column), column.text(&self.kept()))
+        };
+        let columns = self.columns().into_iter().filter(|column| column.of(&self.kept()).is_some());
+        columns.map(finding).chain([Finding::new("epochs", grouped(self.last_epoch()))]).collect()
+    }
+
+    fn caveat(&self, column: Column) -> &'static str {
+        let is_ais = matches!(self.trained.method, Some(Method::Ais { .. }));
+        if is_ais && column == Column::Likelihood { " (a quick AIS, which may flatter)" } else { "" }
     }
 
     fn notes(&self) -> [Option<String>; 4] {

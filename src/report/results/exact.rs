@@ -4,13 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use super::measures::{self, MeasureResults};
 use super::objective::Objective;
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::exact::{Count, Exact, Solver};
 use crate::graph::UnitKind;
 use crate::model::Model;
-use crate::report::grid::{Align, grid, row};
+use crate::report::body::Body;
+use crate::report::figures::{Figure, frequencies};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{slot_name, state_text};
+use crate::run::Frequencies;
 use crate::statistics::Estimate;
 use crate::wording::{counted, fixed, grouped, number, significant};
 
@@ -22,6 +25,8 @@ pub struct ExactReport<'r> {
     /// `None` if the feasible states were enumerated.
     pub solver: Option<Solver>,
     pub exact: Exact,
+    /// Empty unless the page is drawn, and the states are few.
+    pub frequencies: Vec<Frequencies>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,7 +74,7 @@ impl Report for ExactReport<'_> {
         format!("{method} at T = {}", number(self.exact.temperature))
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let Self { model, exact, .. } = self;
         let (graph, listed) = (model.graph(), exact.listed.clone());
         let mut lines = vec![
@@ -90,26 +95,28 @@ impl Report for ExactReport<'_> {
         }));
         let shown = exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
         let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
-        let mut text = format!(
-            "{}\n{}",
-            grid(&[Align::Left], lines),
-            grid(&[Align::Left, Align::Right], [row(["unit", "mean"])].into_iter().chain(means)),
-        );
-        if shown.len() < graph.slots() {
-            text += &format!(
-                "  ... and {} more; --json has them all, and a ground state\n",
+        let aligns = [Align::Left, Align::Right];
+        let more = (shown.len() < graph.slots()).then(|| {
+            Body::note(format!(
+                "... and {} more; --json has them all, and a ground state",
                 grouped(graph.slots() - shown.len())
-            );
-        }
-        if !listed.is_empty() {
-            let lines = listed.into_iter().map(|(state, energy)| {
-                row([&state_text(graph, state), &number(energy), &fixed(exact.probability(energy), 6)])
-            });
-            text += "\n";
-            text +=
-                &grid(&[Align::Left, Align::Right], [row(["state", "energy", "probability"])].into_iter().chain(lines));
-        }
-        text
+            ))
+        });
+        let state =
+            |(state, energy)| row([&state_text(graph, state), &number(energy), &fixed(exact.probability(energy), 6)]);
+        let states = (!listed.is_empty()).then(|| {
+            Body::blank_line()
+                + Body::table(&aligns, row(["state", "energy", "probability"]), listed.into_iter().map(state))
+        });
+        let means = Body::table(&aligns, row(["unit", "mean"]), means);
+        [Body::facts(lines), Body::blank_line(), means].into_iter().chain(more).chain(states).collect()
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let Exact { log_z, mean_energy, ground_energy, measures, .. } = &self.exact;
+        let figures = [("log Z", log_z), ("mean energy", mean_energy), ("ground energy", ground_energy)];
+        let measured = measures::findings(self.model.graph(), measures, |mean| mean.map_or("-".into(), number));
+        figures.into_iter().map(|(label, &value)| Finding::new(label, number(value))).chain(measured).collect()
     }
 
     fn record(&self) -> Record {
@@ -165,6 +172,10 @@ impl Report for ExactReport<'_> {
             Some(format!("`{}` has no mean: {cause}", measure.name))
         };
         measures.filter_map(warning).collect()
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        self.frequencies.iter().map(|found| frequencies::bars(self.model.graph(), found)).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Metric;
+use super::{Finding, Metric};
 use crate::graph::Graph;
 use crate::graph::formula::Measure;
 use crate::report::grid::row;
@@ -13,6 +13,7 @@ use crate::wording::grouped;
 /// Of a measure with `for`, the text shows this many items, and `scan.csv` has columns for this many.
 const MAX_PRINTED: usize = 16;
 const MAX_COLUMNS: usize = 1000;
+const MAX_FINDINGS: usize = 4;
 
 pub struct MeasureResults<'r, T> {
     pub measure: &'r Measure,
@@ -54,6 +55,12 @@ pub fn lines<T>(graph: &Graph, results: &[T], text: impl Fn(&T) -> String) -> Ve
         }
     }
     lines
+}
+
+/// The first few without `for`.
+pub fn findings<T>(graph: &Graph, results: &[T], text: impl Fn(&T) -> String) -> Vec<Finding> {
+    let single = by_measure(graph, results).filter(|one| !one.measure.is_list).take(MAX_FINDINGS);
+    single.map(|one| Finding::new(&one.measure.name, text(&one.items[0]))).collect()
 }
 
 /// Those without `for`.

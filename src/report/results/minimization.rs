@@ -2,15 +2,16 @@
 
 use super::measures::{self, MeasureResults, by_measure};
 use super::objective::Objective;
-use super::{Metric, Report};
+use super::{Finding, Metric, Report, solution};
 use crate::graph::{Graph, Minimization};
 use crate::minimize::{Kept, Minimized, Outcome, Stop};
 use crate::model::{Broken, Model};
 use crate::report::array::Array;
+use crate::report::body::{Block, Body};
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::file::TextFile;
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{MAX_UNITS_PRINTED, state_text};
 use crate::wording::{counted, grouped, number, significant};
@@ -19,6 +20,8 @@ use crate::wording::{counted, grouped, number, significant};
 const MAX_PRINTED: usize = 10;
 /// The JSON lists this many broken constraints.
 const MAX_BROKEN: usize = 1000;
+/// A longer list of units stands only on its own line.
+const MAX_LIST_BYTES: usize = 100;
 
 pub struct MinimizationReport<'r> {
     pub model: &'r Model,
@@ -85,6 +88,7 @@ impl MinimizationReport<'_> {
             lines.extend(measures::lines(self.graph(), &best.measures, |&value| significant(value, 10)));
             lines.push(row(["found", &format!("after {} s, by {}", significant(last.seconds, 2), last.method.name())]));
             lines.push(row(["best state", &self.state_text(&best.values, "best")]));
+            lines.extend(solution::by_layer(self.graph(), &best.values).into_iter().map(Vec::from));
         }
         if kept.len() > 1 {
             let energies: Vec<String> =
@@ -111,6 +115,33 @@ impl MinimizationReport<'_> {
         }
         lines.push(row(["stopped", stop_text(outcome.stop)]));
         lines
+    }
+
+    /// Empty for a single state, or if there is only the energy to show.
+    fn kept_table(&self, kept: &[Kept]) -> Body {
+        let graph = self.graph();
+        let cells = |kept: &Kept| {
+            let measured = measures::findings(graph, &kept.measures, |&value| significant(value, 10));
+            let energy = Finding::new("energy", significant(kept.energy, 10));
+            [energy].into_iter().chain(measured).chain(self.state_findings(kept, "state")).collect::<Vec<_>>()
+        };
+        let rows: Vec<Vec<Finding>> = kept.iter().take(MAX_PRINTED).map(cells).collect();
+        if rows.len() < 2 || rows.iter().any(|row| row.len() == 1 || row.len() != rows[0].len()) {
+            return Body::default();
+        }
+        let titles = rows[0].iter().map(|cell| cell.label.clone()).collect();
+        let values = rows.into_iter().map(|row| row.into_iter().map(|cell| cell.value).collect());
+        Body::blank_line() + Body::table(&[Align::Left], titles, values)
+    }
+
+    /// The shortest way to show a state, if there is a short one.
+    fn state_findings(&self, Kept { values, .. }: &Kept, label: &str) -> Vec<Finding> {
+        let lists = solution::by_layer(self.graph(), values);
+        if lists.is_empty() && values.len() <= MAX_UNITS_PRINTED {
+            return vec![Finding::new(label, self.state_text(values, "best"))];
+        }
+        let short = lists.into_iter().filter(|[_, list]| list.len() <= MAX_LIST_BYTES);
+        short.map(|[title, list]| Finding::new(title, list)).collect()
     }
 
     fn state_text(&self, values: &[f32], array: &str) -> String {
@@ -175,20 +206,30 @@ impl Report for MinimizationReport<'_> {
         format!("{}{} s", methods.collect::<String>(), significant(self.seconds, 2))
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let outcomes = &self.minimized.outcomes;
         if self.minimization.problems() == 1 {
-            return grid(&[Align::Left], self.lines(&outcomes[0]));
+            return Body::facts(self.lines(&outcomes[0])) + self.kept_table(&outcomes[0].kept);
         }
-        let rows = outcomes.iter().zip(1..=MAX_PRINTED).map(|(outcome, number)| {
-            format!(
-                "  row {number}\n{}",
-                grid(&[Align::Left], self.lines(outcome).into_iter().map(|line| [vec![String::new()], line].concat()))
-            )
-        });
+        let rows = outcomes
+            .iter()
+            .zip(1..=MAX_PRINTED)
+            .map(|(outcome, number)| Block::Part(format!("row {number}"), Body::facts(self.lines(outcome))).into());
         let more = (outcomes.len() > MAX_PRINTED)
-            .then(|| format!("  ... and {}\n", counted(outcomes.len() - MAX_PRINTED, "more row")));
+            .then(|| Body::note(format!("... and {}", counted(outcomes.len() - MAX_PRINTED, "more row"))));
         rows.chain(more).collect()
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let Some(best) = self.best() else { return vec![Finding::new("feasible states found", "none")] };
+        let (name, value) =
+            self.best_objective().map_or(("energy", best.energy), |(objective, value)| (objective.name(), value));
+        let is_proved = self.minimized.outcomes.iter().all(|outcome| outcome.is_proved);
+        let label = format!("best {name}{}", if is_proved { ", proved" } else { " found" });
+        let mut findings = vec![Finding::new(label, significant(value, 10))];
+        findings.extend(measures::findings(self.graph(), &best.measures, |&value| significant(value, 10)));
+        findings.extend(self.state_findings(best, "best state"));
+        findings
     }
 
     fn record(&self) -> Record {

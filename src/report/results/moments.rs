@@ -1,11 +1,12 @@
 //! The result of `evaluate moments`.
 
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::graph::MomentComparison;
 use crate::learn::evaluate::MomentAgreement;
+use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text};
 use crate::wording::{counted, fixed};
@@ -24,11 +25,18 @@ impl Report for MomentsReport<'_> {
         format!("{chains} x {sweeps}, against {}", rows_text(&self.comparison.data))
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let agreement = self.moments.agreement;
-        let figure = |value: f64| if value.is_finite() { fixed(value, 3) } else { "undefined".into() };
         let pearson = row(["Pearson correlation of the connected correlations", &figure(agreement.pearson)]);
-        grid(&[Align::Left], [pearson, row(["slope, from the rows' to the chains'", &figure(agreement.slope)])])
+        Body::facts([pearson, row(["slope, from the rows' to the chains'", &figure(agreement.slope)])])
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let agreement = self.moments.agreement;
+        vec![
+            Finding::new("Pearson correlation", figure(agreement.pearson)),
+            Finding::new("slope", figure(agreement.slope)),
+        ]
     }
 
     fn record(&self) -> Record {
@@ -74,4 +82,8 @@ impl Report for MomentsReport<'_> {
         let svg = plot::draw(["in the rows", "in the chains"], &series, None);
         Vec::from_iter(svg.map(|svg| Figure::new("moments.svg", caption, svg)))
     }
+}
+
+fn figure(value: f64) -> String {
+    if value.is_finite() { fixed(value, 3) } else { "undefined".into() }
 }

@@ -1,12 +1,13 @@
 //! The result of `learn pseudolikelihood`.
 
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::graph::Pseudolikelihood;
 use crate::learn::Fitted;
 use crate::model::Model;
+use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::figures::{Figure, weights};
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text, weight_table};
 use crate::wording::{counted, fixed, grouped, significant};
@@ -52,11 +53,15 @@ impl Report for PseudolikelihoodReport<'_> {
         )
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let mean = row(["mean pseudo-likelihood, in nats", &fixed(self.mean(), 3)]);
         let nonzero =
             (self.settings.l1 > 0.0).then(|| row(["weights that are not 0", &grouped(self.nonzero_weights())]));
-        grid(&[Align::Left], [mean].into_iter().chain(nonzero)) + &weight_table(self.model)
+        Body::facts([mean].into_iter().chain(nonzero)) + weight_table(self.model)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        vec![Finding::new("mean pseudo-likelihood, in nats", fixed(self.mean(), 3))]
     }
 
     fn record(&self) -> Record {

@@ -3,18 +3,23 @@
 use serde::{Deserialize, Serialize};
 
 use crate::report::array::Array;
+use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
 use crate::report::record::Record;
 use crate::statistics::Estimate;
 use crate::statistics::binder::Moments;
+use crate::wording::grouped;
 
 pub trait Report {
     /// The line that follows the step's name.
     fn title(&self) -> String;
 
-    /// The lines under the title.
-    fn text(&self) -> String;
+    /// What stands under the title.
+    fn body(&self) -> Body;
+
+    /// The few figures that the page opens with.
+    fn findings(&self) -> Vec<Finding>;
 
     /// The fields of its JSON, and so its columns in `scan.csv`.
     fn record(&self) -> Record;
@@ -48,6 +53,22 @@ pub trait Report {
 
     fn figures(&self) -> Vec<Figure> {
         Vec::new()
+    }
+}
+
+pub struct Finding {
+    pub label: String,
+    pub value: String,
+}
+
+impl Finding {
+    pub fn new(label: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { label: label.into(), value: value.into() }
+    }
+
+    /// "3 of 4"
+    pub fn share(label: &str, part: usize, whole: usize) -> Self {
+        Self::new(label, format!("{} of {}", grouped(part), grouped(whole)))
     }
 }
 

@@ -1,12 +1,13 @@
 //! The result of `evaluate likelihood`, `energy`, `features` or `accuracy`.
 
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::graph::{Evaluation, Graph, Method, Role, Score};
 use crate::learn::evaluate::{AisEstimate, Confusion, PartitionFunction, Predictor, Scores};
 use crate::model::Learned;
 use crate::report::array::{Array, Elements};
+use crate::report::body::Body;
 use crate::report::figures::{Figure, confusion, plot};
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::report::text::{class_name, estimate_text, rows_record, rows_text};
 use crate::statistics::Estimate;
@@ -82,8 +83,14 @@ impl ScoresReport<'_> {
         }
     }
 
-    fn accuracy_text(&self, Confusion { predictor, counts }: &Confusion) -> String {
-        let (Estimate { mean, stderr }, classes) = (self.scores.mean, 0..counts.len());
+    fn percentage(&self) -> String {
+        let Estimate { mean, stderr } = self.scores.mean;
+        format!("{:.2}%", 100.0 * mean)
+            + &if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() }
+    }
+
+    fn accuracy_body(&self, Confusion { predictor, counts }: &Confusion) -> Body {
+        let classes = 0..counts.len();
         let right: usize = classes.clone().map(|class| counts[class][class]).sum();
         let wrong = counts.iter().flatten().sum::<usize>() - right;
         let predictor = match predictor {
@@ -91,18 +98,17 @@ impl ScoresReport<'_> {
             Predictor::Exact => "p(label given the rest)",
             Predictor::MeanField => "p(label given the rest), by mean field",
         };
-        let error = if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() };
         let caveat = if self.evaluation.data.weights.is_some() { " if each row counts once" } else { "" };
-        let accuracy = format!("{:.2}%{error}, with {} wrong{caveat}", 100.0 * mean, grouped(wrong));
-        let text = grid(&[Align::Left], [row([&self.mean_title(), &accuracy]), row(["predicted by", predictor])]);
+        let accuracy = format!("{}, with {} wrong{caveat}", self.percentage(), grouped(wrong));
+        let facts = Body::facts([row([&self.mean_title(), &accuracy]), row(["predicted by", predictor])]);
         if counts.len() > MAX_CLASSES_PRINTED {
-            return text;
+            return facts;
         }
         let names = classes.map(|class| class_name(self.graph, class));
         let titles = ["true \\ predicted".into()].into_iter().chain(names.clone());
         let cell = |&count: &usize| if count == 0 { ".".into() } else { count.to_string() };
         let lines = names.zip(counts).map(|(name, counts)| [name].into_iter().chain(counts.iter().map(cell)).collect());
-        text + "\n" + &grid(&[Align::Right], [titles.collect()].into_iter().chain(lines))
+        facts + Body::blank_line() + Body::table(&[Align::Right], titles.collect(), lines)
     }
 
     fn accuracy_record(&self, Confusion { predictor, counts }: &Confusion) -> Record {
@@ -190,9 +196,9 @@ impl Report for ScoresReport<'_> {
         rows_text(&self.evaluation.data)
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         if let Some(confusion) = &self.scores.confusion {
-            return self.accuracy_text(confusion);
+            return self.accuracy_body(confusion);
         }
         let mut lines = vec![row([&self.mean_title(), &estimate_text(self.mean())])];
         if let Some(PartitionFunction { log_z, baseline, .. }) = self.scores.partition_function {
@@ -205,7 +211,17 @@ impl Report for ScoresReport<'_> {
             lines.push(row(["independent units", &fixed(baseline, 3)]));
             lines.push(row([if self.graph.is_conditional() { "mean log Z" } else { "log Z" }, &log_z]));
         }
-        grid(&[Align::Left], lines)
+        Body::facts(lines)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let mean = if self.scores.confusion.is_some() { self.percentage() } else { estimate_text(self.mean()) };
+        let baseline = self
+            .scores
+            .partition_function
+            .as_ref()
+            .map(|found| Finding::new("independent units", fixed(found.baseline, 3)));
+        [Finding::new(self.mean_title(), mean)].into_iter().chain(baseline).collect()
     }
 
     fn record(&self) -> Record {

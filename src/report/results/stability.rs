@@ -1,10 +1,11 @@
 //! The result of `evaluate stability`.
 
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::learn::evaluate::{RowStability, Stability};
 use crate::report::array::Array;
+use crate::report::body::Body;
 use crate::report::figures::{Figure, plot};
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::wording::{counted, grouped, significant};
 
@@ -15,7 +16,7 @@ impl Report for &Stability {
         counted(self.rows.len(), "row")
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let rows = &self.rows;
         let has_crosstalk = !rows[0].crosstalk.is_nan();
         let line = |(&RowStability { unstable_bits, crosstalk }, number): (&RowStability, usize)| {
@@ -25,16 +26,22 @@ impl Report for &Stability {
         };
         let titles =
             row(["pattern", "fixed point", "unstable bits", if has_crosstalk { "largest crosstalk" } else { "" }]);
-        let mut text = grid(&[Align::Right], [titles].into_iter().chain(rows.iter().zip(1..=MAX_LISTED).map(line)));
-        if rows.len() > MAX_LISTED {
-            text += &format!("  ... and {} more\n", grouped(rows.len() - MAX_LISTED));
-        }
+        let table = Body::table(&[Align::Right], titles, rows.iter().zip(1..=MAX_LISTED).map(line));
+        let more =
+            (rows.len() > MAX_LISTED).then(|| Body::note(format!("... and {} more", grouped(rows.len() - MAX_LISTED))));
         let mut totals = vec![
             row(["fixed points", &format!("{} of {}", grouped(self.fixed_points()), grouped(rows.len()))]),
             row(["share of bits unstable", &significant(self.unstable_rate, 3)]),
         ];
         totals.extend(self.random_rate.map(|rate| row(["  for random patterns", &significant(rate, 3)])));
-        text + "\n" + &grid(&[Align::Left], totals)
+        table + more.unwrap_or_default() + Body::blank_line() + Body::facts(totals)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        vec![
+            Finding::share("rows that are fixed points", self.fixed_points(), self.rows.len()),
+            Finding::new("share of bits unstable", significant(self.unstable_rate, 3)),
+        ]
     }
 
     fn record(&self) -> Record {

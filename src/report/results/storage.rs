@@ -1,9 +1,10 @@
 //! The result of a rule that stores patterns.
 
-use super::Report;
+use super::{Finding, Report};
 use crate::graph::StorageRule;
 use crate::learn::evaluate::StorageResult;
 use crate::model::Model;
+use crate::report::body::Body;
 use crate::report::figures::{Figure, weights};
 use crate::report::record::{Record, record};
 use crate::report::text::weight_table;
@@ -26,8 +27,18 @@ impl Report for StorageReport<'_> {
         format!("stored {}, a load of {load} for each unit", counted(self.patterns(), "pattern"))
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         weight_table(self.model)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let stability = &self.storage.stability;
+        let label =
+            if stability.rows.len() < self.patterns() { "fixed points among those tested" } else { "fixed points" };
+        vec![
+            Finding::new("patterns stored", grouped(self.patterns())),
+            Finding::share(label, stability.fixed_points(), stability.rows.len()),
+        ]
     }
 
     fn record(&self) -> Record {

@@ -1,12 +1,13 @@
 //! The results of the gradient rules, and of layerwise pretraining.
 
 use super::curve::Curve;
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::graph::{GradientRule, Graph, Layerwise, Stage, Training};
 use crate::learn::{Parameter, Trained};
 use crate::model::Model;
+use crate::report::body::{Block, Body};
 use crate::report::figures::{Figure, weights};
-use crate::report::grid::{Align, grid, row};
+use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text, schedule_text, slot_name, weight_table, with_error};
 use crate::statistics::Estimate;
@@ -37,9 +38,13 @@ impl Report for TrainingReport<'_> {
         format!("{}, {} s", settings(self.training), significant(self.seconds, 2))
     }
 
-    fn text(&self) -> String {
-        let weights = if self.changes_weights() { weight_table(self.model) } else { String::new() };
-        self.curve().text("") + &weights + &error_table(self.model.graph(), &self.trained.parameters)
+    fn body(&self) -> Body {
+        let weights = if self.changes_weights() { weight_table(self.model) } else { Body::default() };
+        self.curve().body("") + weights + error_table(self.model.graph(), &self.trained.parameters)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        self.curve().findings()
     }
 
     fn record(&self) -> Record {
@@ -85,13 +90,16 @@ impl Report for LayerwiseReport<'_> {
         format!("{}, {} s", purpose(self.layerwise), significant(self.seconds, 2))
     }
 
-    fn text(&self) -> String {
+    fn body(&self) -> Body {
         let stages = self.stages().map(|(stage, curve)| {
             let suffix = if stage.rbm.layers[0].copies > 1 { " of two copies of each row" } else { "" };
-            let curve = curve.text(suffix);
-            format!("  {}\n{}", stage_title(stage), curve.lines().map(|line| format!("  {line}\n")).collect::<String>())
+            Block::Part(stage_title(stage), curve.body(suffix)).into()
         });
         stages.chain([weight_table(self.model)]).collect()
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        vec![Finding::new("RBMs pretrained", self.stages.len().to_string())]
     }
 
     fn record(&self) -> Record {
@@ -141,9 +149,9 @@ fn training_record(curve: Curve) -> Record {
 }
 
 /// Each parameter with its standard error, if they are few.
-fn error_table(graph: &Graph, parameters: &[Parameter]) -> String {
+fn error_table(graph: &Graph, parameters: &[Parameter]) -> Body {
     if parameters.len() > MAX_PARAMETERS_PRINTED || parameters.iter().all(|parameter| parameter.stderr.is_nan()) {
-        return String::new();
+        return Body::default();
     }
     let line = |&Parameter { slot, other, value, stderr }: &Parameter| {
         let estimate = with_error(Estimate { mean: value, stderr });
@@ -151,12 +159,7 @@ fn error_table(graph: &Graph, parameters: &[Parameter]) -> String {
         row([&slot_name(graph, slot), &other.map_or("bias".into(), |other| slot_name(graph, other)), &estimate])
     };
     let gauge = if graph.slots() > graph.units() { ", in the zero-sum gauge" } else { "" };
-    format!(
-        "
-  with standard errors{gauge}
-{}",
-        grid(&[Align::Left], parameters.iter().map(line))
-    )
+    Body::blank_line() + Body::note(format!("with standard errors{gauge}")) + Body::facts(parameters.iter().map(line))
 }
 
 pub fn purpose(layerwise: &Layerwise) -> String {

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Finding;
 use crate::graph::Dynamics;
-use crate::report::grid::{Align, grid, row};
+use crate::report::body::{Block, Body};
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::verify::{Check, Law};
 use crate::wording::{counted, grouped, significant};
@@ -43,7 +45,7 @@ fn verdict(check: &Check) -> &'static str {
 
 impl Verification {
     /// A table of one step's checks, and then the case behind each that did not pass.
-    pub fn step_text(step: &str, checks: &[Check]) -> String {
+    pub fn step_body(checks: &[Check]) -> Body {
         let line = |check: &Check| {
             let temperature = check.temperature.map(|temperature| significant(temperature, 4)).unwrap_or_default();
             let [statistic, threshold] = [check.statistic, check.threshold].map(|value| significant(value, 3));
@@ -52,22 +54,29 @@ impl Verification {
         };
         let titles = row(["engine", "check", "T", "statistic", "value", "threshold", "verdict"]);
         let aligns = [Align::Left, Align::Left, Align::Right, Align::Left, Align::Right, Align::Right, Align::Left];
+        let cases = Self::cases(checks).into_iter().map(|case| Body::blank_line() + Body::note(case));
+        Body::table(&aligns, titles, checks.iter().map(line)) + cases.collect()
+    }
+
+    pub fn step_text(step: &str, checks: &[Check]) -> String {
+        (Body::from(Block::Heading(step.into())) + Self::step_body(checks)).text()
+    }
+
+    pub fn step_findings(checks: &[Check]) -> Vec<Finding> {
+        vec![Finding::share("checks passed", checks.iter().filter(|check| !check.is_failure()).count(), checks.len())]
+    }
+
+    /// What lies behind each check that did not pass.
+    pub fn cases(checks: &[Check]) -> Vec<String> {
         let case = |check: &Check| {
-            let at = check
-                .temperature
-                .map(|temperature| format!(" at T = {}", significant(temperature, 4)))
-                .unwrap_or_default();
-            let kind = if check.is_failure() { "failed" } else { "is slow" };
-            Some(format!(
-                "\n  {} {kind} on the {} engine{at}: {}\n",
-                name(check.law),
-                check.engine.name(),
-                check.case.as_ref()?
-            ))
+            let at = check.temperature.map(|temperature| format!(" at T = {}", significant(temperature, 4)));
+            let (law, engine, kind) =
+                (name(check.law), check.engine.name(), if check.is_failure() { "failed" } else { "is slow" });
+            Some(format!("{law} {kind} on the {engine} engine{}: {}", at.unwrap_or_default(), check.case.as_ref()?))
         };
         let mut cases: Vec<String> = checks.iter().filter_map(case).collect();
         cases.dedup();
-        format!("\n{step}\n{}{}", grid(&aligns, [titles].into_iter().chain(checks.iter().map(line))), cases.concat())
+        cases
     }
 
     fn checks(&self) -> impl Iterator<Item = &Check> {

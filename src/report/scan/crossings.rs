@@ -2,6 +2,7 @@
 
 use super::runs::{Curve, ScanRun, curves, points};
 use crate::report::record::{Record, record};
+use crate::report::results::Finding;
 use crate::report::text::estimate_text;
 use crate::statistics::crossing::{BinderPoint, Crossing, crossing};
 use crate::wording::significant;
@@ -69,6 +70,14 @@ impl CurveCrossing {
         format!(
             "The {title} curves of {size} = {small} and {large} cross at {parameter} = {}, where they are {height}.",
             estimate_text(found.at)
+        )
+    }
+
+    pub fn finding(&self) -> Finding {
+        let Self { title, size, sizes: [small, large], parameter, found, .. } = self;
+        Finding::new(
+            format!("{parameter} where the {title} curves of {size} = {small} and {large} cross"),
+            estimate_text(found.at),
         )
     }
 

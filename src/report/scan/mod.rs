@@ -2,10 +2,12 @@
 
 mod crossings;
 mod figures;
+mod findings;
 mod ladders;
 mod runs;
 mod table;
 
 pub use figures::figures;
+pub use findings::{findings, warnings};
 pub use runs::ScanRun;
-pub use table::{TABLES, record, tables, text};
+pub use table::{TABLES, body, record, tables, text, title};

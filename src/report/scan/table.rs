@@ -6,7 +6,8 @@ use super::crossings::{CurveCrossing, crossings};
 use super::ladders::by_temperature;
 use super::runs::{Curve, ScanRun, curves, points, samples};
 use crate::formats::spreadsheet::Table;
-use crate::report::grid::{Align, grid};
+use crate::report::body::{Block, Body};
+use crate::report::grid::Align;
 use crate::report::record::{Record, record};
 use crate::report::text::with_error;
 use crate::statistics::Estimate;
@@ -36,35 +37,48 @@ fn has_several_seeds(runs: &[ScanRun]) -> bool {
     points(runs).any(|runs| runs.len() > 1)
 }
 
-/// A table for each step. `planned` is the number of runs in the whole scan.
+/// `planned` is the number of runs in the whole scan.
 pub fn text(runs: &[ScanRun], planned: usize) -> String {
-    let (levels, is_disordered) =
-        (by_temperature(runs), runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder));
-    let tables = step_tables(runs, usize::MAX) + &step_tables(&levels, MAX_LADDER_LINES);
-    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !tables.is_empty()).map(|runs| {
+    format!(
+        "scan: {}
+{}",
+        title(runs, planned),
+        body(runs).text()
+    )
+}
+
+pub fn title(runs: &[ScanRun], planned: usize) -> String {
+    let is_disordered = runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder);
+    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !curves(runs).is_empty()).map(|runs| {
         let samples = counted(samples(runs).count(), if is_disordered { "disorder sample" } else { "seed" });
         format!(", averaged over {samples}, whose spread gives the errors")
     });
-    let remark = verdict(runs).or_else(|| same_temperature(runs)).unwrap_or_default();
     let done = if runs.len() < planned { format!("UNFINISHED, {} of ", grouped(runs.len())) } else { String::new() };
-    format!("scan: {done}{}{}\n{tables}{remark}", counted(planned, "run"), seeds.unwrap_or_default())
+    format!("{done}{}{}", counted(planned, "run"), seeds.unwrap_or_default())
+}
+
+/// A table for each step.
+pub fn body(runs: &[ScanRun]) -> Body {
+    let remarks = verdict(runs).unwrap_or_else(|| Vec::from_iter(same_temperature(runs)));
+    let tables = step_tables(runs, usize::MAX) + step_tables(&by_temperature(runs), MAX_LADDER_LINES);
+    tables + Body(remarks.into_iter().map(Block::Remark).collect())
 }
 
 /// Each step's table, unless it has too many lines, and then its crossings.
-fn step_tables(runs: &[ScanRun], max_lines: usize) -> String {
+fn step_tables(runs: &[ScanRun], max_lines: usize) -> Body {
     let found = crossings(runs);
     let of_step = |curves: &[Curve]| {
         let table = match curves[0].points.len() <= max_lines {
             true => step_table(runs, curves),
-            false => format!("\n{}\n  the table is in scan-temperatures.csv, with --out\n", curves[0].step),
+            false => Body::note("the table is in scan-temperatures.csv, with --out"),
         };
         let lines = found.iter().filter(|found| found.step == curves[0].step).map(CurveCrossing::text);
-        table + &lines.map(|line| format!("  {line}\n")).collect::<String>()
+        Body::from(Block::Heading(curves[0].step.into())) + table + lines.map(Body::note).collect()
     };
     curves(runs).chunk_by(|a, b| a.step == b.step).map(of_step).collect()
 }
 
-fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
+fn step_table(runs: &[ScanRun], curves: &[Curve]) -> Body {
     let cell = |estimate: Estimate| match estimate.mean {
         mean if mean.is_nan() => "-".into(),
         mean => with_error(estimate).unwrap_or_else(|| significant(mean, if mean.abs() < 2.0 { 4 } else { 10 })),
@@ -79,19 +93,19 @@ fn step_table(runs: &[ScanRun], curves: &[Curve]) -> String {
         let params = runs[0].param_texts().enumerate().map(shown);
         params.chain(curves.iter().map(|curve| cell(curve.points[point]))).collect()
     });
-    format!("\n{}\n{}", curves[0].step, grid(&[Align::Right], [titles.collect()].into_iter().chain(lines)))
+    Body::table(&[Align::Right], titles.collect(), lines)
 }
 
 /// For `verify`: the first failure of each run.
-fn verdict(runs: &[ScanRun]) -> Option<String> {
+fn verdict(runs: &[ScanRun]) -> Option<Vec<String>> {
     let failure = |run: &ScanRun| {
         let failure = run.summary.verification()?.first_failure.as_ref()?;
         let params: String = run.param_texts().map(|(name, value)| format!("{name} = {value}, ")).collect();
-        Some(format!("\nFAILED at {params}seed = {}: {failure}\n", run.summary.seed))
+        Some(format!("FAILED at {params}seed = {}: {failure}", run.summary.seed))
     };
     runs.first()?.summary.verification()?;
-    let failures: String = runs.iter().filter_map(failure).collect();
-    Some(if failures.is_empty() { "\nall passed\n".into() } else { failures })
+    let failures: Vec<String> = runs.iter().filter_map(failure).collect();
+    Some(if failures.is_empty() { vec!["all passed".into()] } else { failures })
 }
 
 /// For `exact`: if log Z never changes, the user probably scanned a `param` that only the steps use.
@@ -99,7 +113,7 @@ fn same_temperature(runs: &[ScanRun]) -> Option<String> {
     let first = runs.first()?.summary.exact()?;
     let is_constant = runs.iter().all(|run| run.summary.exact().is_some_and(|exact| exact.log_z == first.log_z));
     (runs.len() > 1 && is_constant)
-        .then(|| format!("\nevery run is at T = {:?}; `--scan temperature=...` varies that\n", first.temperature))
+        .then(|| format!("every run is at T = {:?}; `--scan temperature=...` varies that", first.temperature))
 }
 
 /// Each table with its name: one of every run, one of the means if there are several seeds, and one of a shared ladder.

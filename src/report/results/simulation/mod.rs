@@ -2,6 +2,7 @@
 
 mod arrays;
 mod figures;
+mod findings;
 mod measures;
 mod recall;
 mod record;
@@ -10,9 +11,10 @@ mod text;
 mod text_pictures;
 mod warnings;
 
-use super::{Metric, Report};
+use super::{Finding, Metric, Report};
 use crate::model::Model;
 use crate::report::array::Array;
+use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
 use crate::report::record::Record;
@@ -29,8 +31,12 @@ impl Report for SimulationReport<'_> {
         text::title(self.simulated, self.seconds)
     }
 
-    fn text(&self) -> String {
-        text::text(self.model, self.simulated)
+    fn body(&self) -> Body {
+        text::body(self.model, self.simulated)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        findings::findings(self.model, self.simulated)
     }
 
     fn record(&self) -> Record {

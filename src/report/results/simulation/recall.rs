@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::graph::Graph;
-use crate::report::grid::{Align, grid, row};
+use crate::report::body::Body;
+use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::report::text::{MAX_UNITS_PRINTED, row_text};
 use crate::run::Simulated;
@@ -12,7 +13,7 @@ use crate::wording::{grouped, number, significant};
 
 const MAX_LISTED: usize = 20;
 
-pub fn table(graph: &Graph, simulated: &Simulated) -> String {
+pub fn table(graph: &Graph, simulated: &Simulated) -> Body {
     let Simulated { simulation, sampled, recall, .. } = simulated;
     let has_cues = simulation.cues.given().next().is_some();
     let line = |(chain, recall): (usize, &Recall)| {
@@ -30,7 +31,7 @@ pub fn table(graph: &Graph, simulated: &Simulated) -> String {
         ]
     };
     let lines: Vec<_> = recall.iter().enumerate().take(MAX_LISTED).map(line).collect();
-    let Some(first) = lines.first() else { return String::new() };
+    let Some(first) = lines.first() else { return Body::default() };
     let titles = row(["cue", "chain", "nearest pattern", "overlap", "energy", "sweeps", "ended on", "state"]);
     let titles: Vec<String> =
         titles.into_iter().zip(first).filter(|(_, cell)| cell.is_some()).map(|(title, _)| title).collect();
@@ -38,15 +39,14 @@ pub fn table(graph: &Graph, simulated: &Simulated) -> String {
         .iter()
         .map(|title| if ["ended on", "state"].contains(&title.as_str()) { Align::Left } else { Align::Right })
         .collect();
-    let mut text =
-        grid(&aligns, [titles].into_iter().chain(lines.into_iter().map(|line| line.into_iter().flatten().collect())));
-    if recall.len() > MAX_LISTED {
-        text += &format!("  ... and {} more\n{}", grouped(recall.len() - MAX_LISTED), totals(recall));
+    let table = Body::table(&aligns, titles, lines.into_iter().map(|line| line.into_iter().flatten().collect()));
+    if recall.len() <= MAX_LISTED {
+        return table;
     }
-    text
+    table + Body::note(format!("... and {} more", grouped(recall.len() - MAX_LISTED))) + totals(recall)
 }
 
-fn totals(recall: &[Recall]) -> String {
+fn totals(recall: &[Recall]) -> Body {
     let mut counts = BTreeMap::new();
     recall
         .iter()
@@ -54,7 +54,7 @@ fn totals(recall: &[Recall]) -> String {
         .for_each(|outcome| *counts.entry(outcome).or_insert(0usize) += 1);
     let outcomes = counts.into_iter().map(|((_, outcome), count)| vec![format!("ended on {outcome}"), grouped(count)]);
     let overlap = mean_overlap(recall).map(|overlap| vec!["mean |overlap|".into(), significant(overlap, 3)]);
-    grid(&[Align::Left], outcomes.chain(overlap))
+    Body::facts(outcomes.chain(overlap))
 }
 
 pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<Record> {

@@ -1,10 +1,11 @@
-//! The result of a `simulate` step as text.
+//! The result of a `simulate` step as tables.
 
 use super::record::best_objective;
 use super::{measures, recall, text_pictures};
 use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
-use crate::report::grid::{Align, grid, row};
+use crate::report::body::{Block, Body};
+use crate::report::grid::{Align, row};
 use crate::report::text::{
     MAX_UNITS_PRINTED, estimate_text, round_to_error, row_text, schedule_text, slot_name, state_text,
 };
@@ -27,20 +28,21 @@ pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f
     format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(seconds, 2))
 }
 
-pub fn text(model: &Model, simulated: &Simulated) -> String {
+pub fn body(model: &Model, simulated: &Simulated) -> Body {
     let traced = simulated.sampled.trace.as_ref().map(|traced| trace(model.graph(), traced));
     let mut parts = vec![traced.unwrap_or_default(), recall::table(model.graph(), simulated)];
     let measured = measures::lines(model.graph(), simulated);
     let has_patterns = model.patterns().is_some() || simulated.simulation.patterns.is_some();
     if simulated.simulation.dynamics() != Dynamics::Hopfield || !has_patterns {
         let lines = [averages(model, simulated), measured, extremes(model, simulated), verdict(simulated)];
-        parts.push(grid(&[Align::Left], lines.concat()));
+        parts.push(Body::facts(lines.concat()));
     } else {
-        parts.push(grid(&[Align::Left], measured));
+        parts.push(Body::facts(measured));
     }
     parts.extend(means(model, simulated));
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n") + &text_pictures::cues_and_results(model.graph(), simulated)
+    let parts = parts.into_iter().filter(|part| !part.is_empty());
+    let pictures = Block::TerminalOnly(text_pictures::cues_and_results(model.graph(), simulated));
+    parts.reduce(|all, part| all + Body::blank_line() + part).unwrap_or_default() + pictures.into()
 }
 
 fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
@@ -146,13 +148,13 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
 }
 
 /// Each unit's mean in a small model, and any correlations, for each of the first rows.
-fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<String> {
+fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Body> {
     const MAX_ROWS: usize = 8;
     let (graph, is_mean_field) = (model.graph(), simulation.dynamics() == Dynamics::MeanField);
     let means =
         sampled.means.as_ref().filter(|_| is_mean_field || simulation.is_stationary() || simulation.correlations)?;
     if graph.slots() > MAX_UNITS_PRINTED {
-        return simulation.correlations.then(|| "  correlations are in correlations.npy, with --out\n".into());
+        return simulation.correlations.then(|| Body::note("correlations are in correlations.npy, with --out"));
     }
     let (rows, decimals) = (simulation.cues.rows(), if is_mean_field { 6 } else { 3 });
     let title = |row: usize| if rows > 1 { format!("mean for cue {}", row + 1) } else { "mean".into() };
@@ -160,23 +162,19 @@ fn means(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Op
         let cells = values.chunks(values.len() / rows).take(MAX_ROWS).map(|row| fixed(row[index], decimals));
         [name].into_iter().chain(cells).collect()
     };
-    let mut lines = vec![
-        [if simulation.correlations { "unit or pair" } else { "unit" }.into()]
-            .into_iter()
-            .chain((0..rows.min(MAX_ROWS)).map(title))
-            .collect(),
-    ];
-    lines.extend((0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)));
+    let first = if simulation.correlations { "unit or pair" } else { "unit" };
+    let titles = [first.into()].into_iter().chain((0..rows.min(MAX_ROWS)).map(title)).collect();
+    let mut lines: Vec<_> = (0..graph.slots()).map(|slot| line(slot_name(graph, slot), &means.slots, slot)).collect();
     if simulation.correlations {
         let name = |[i, j]: [u32; 2]| [i, j].map(|slot| slot_name(graph, slot as usize)).join(" ");
         lines.extend(
             means.edges.iter().copied().enumerate().map(|(edge, ends)| line(name(ends), &means.products, edge)),
         );
     }
-    Some(grid(&[Align::Left, Align::Right], lines))
+    Some(Body::table(&[Align::Left, Align::Right], titles, lines))
 }
 
-fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> String {
+fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> Body {
     let state = if start.len() <= MAX_UNITS_PRINTED {
         format!("from {}", state_text(graph, start.iter().copied()))
     } else {
@@ -193,7 +191,6 @@ fn trace(graph: &Graph, Trace { start, start_energy, updates }: &Trace) -> Strin
             if update.value != update.old_value && update.value.fract() == 0.0 { "flipped" } else { "" },
         ])
     });
-    let table =
-        grid(&[Align::Right], [row(["sweep", "unit", "field", "new value", "energy"])].into_iter().chain(lines));
-    format!("  the first chain, {state} at energy {}\n{table}", number(*start_energy))
+    let table = Body::table(&[Align::Right], row(["sweep", "unit", "field", "new value", "energy"]), lines);
+    Body::note(format!("the first chain, {state} at energy {}", number(*start_energy))) + table
 }

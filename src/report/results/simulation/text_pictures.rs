@@ -38,7 +38,7 @@ fn draw_layer(layer: &Layer, Simulated { simulation, sampled, .. }: &Simulated) 
             };
             cues.iter().flat_map(pair).collect()
         });
-        format!("\n{}", grid(&[Align::Left], [titles.collect()].into_iter().chain(lines)))
+        format!("\n{}", grid(&[Align::Left], &Vec::from_iter([titles.collect()].into_iter().chain(lines))))
     };
     cues.chunks(LINE_WIDTH / (2 * width.max(6) + 6)).map(band).collect()
 }

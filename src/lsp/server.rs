@@ -1,0 +1,141 @@
+//! Receives the editor's messages, and answers its requests.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use gen_lsp_types::{
+    CompletionOptions, CompletionRequest, Definition, DefinitionRequest, DidChangeTextDocumentNotification,
+    DidCloseTextDocumentNotification, DidOpenTextDocumentNotification, DocumentFormattingRequest, HoverRequest,
+    InitializeResult, Location, LspNotificationMethod, LspRequestMethod, Notification, PublishDiagnosticsNotification,
+    Request, ServerCapabilities, ServerInfo, TextDocumentContentChangeEvent, TextDocumentPositionParams,
+    TextDocumentSyncKind, TextDocumentSyncOptions,
+};
+use lsp_server::{Connection, ErrorCode, Message, Response};
+
+use super::checker::{OpenFile, Workspace};
+use super::cursor::Cursor;
+use super::document::Document;
+use super::symbol::Symbol;
+use super::{completion, hover};
+use crate::diagnostic::{Code, Diagnostic};
+
+/// Returns whether the editor asked it to shut down before it left, as the protocol requires.
+pub fn serve() -> Result<bool, Diagnostic> {
+    let (connection, threads) = Connection::stdio();
+    let (connection, workspace) = (Arc::new(connection), Arc::new(Workspace::default()));
+    // The checker holds no strong reference and is never joined, so a slow check cannot delay the exit.
+    let (checked, weak) = (workspace.clone(), Arc::downgrade(&connection));
+    std::thread::spawn(move || {
+        checked.keep_checking(|params| {
+            let message = lsp_server::Notification::new(PublishDiagnosticsNotification::METHOD.to_string(), params);
+            if let Some(connection) = weak.upgrade() {
+                let _ = connection.sender.send(message.into());
+            }
+        })
+    });
+    let served = receive(&connection, &workspace);
+    workspace.close();
+    drop(connection);
+    let finished = served.and_then(|has_shut_down| Ok(threads.join().map(|()| has_shut_down)?));
+    finished.map_err(|error| {
+        let message = format!("the language server stopped: {error}");
+        Diagnostic::new(Code::File, None, message, "an editor starts `ebmc lsp`, as docs/editors.md shows")
+    })
+}
+
+fn receive(connection: &Connection, workspace: &Workspace) -> Result<bool, Box<dyn Error>> {
+    let (id, _) = connection.initialize_start()?;
+    connection.initialize_finish(id, serde_json::to_value(description())?)?;
+    for message in &connection.receiver {
+        match message {
+            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(true),
+            Message::Request(request) => connection.sender.send(answer(request, workspace).into())?,
+            // A notification has no answer, so a malformed one can only be passed over.
+            Message::Notification(notification) => drop(take_note(notification, workspace)),
+            Message::Response(_) => {}
+        }
+    }
+    Ok(false)
+}
+
+fn description() -> InitializeResult {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::Full),
+        ..Default::default()
+    };
+    let capabilities = ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some(vec!["(".into()]),
+            ..Default::default()
+        }),
+        hover_provider: Some(true.into()),
+        definition_provider: Some(true.into()),
+        document_formatting_provider: Some(true.into()),
+        ..Default::default()
+    };
+    let server_info = Some(ServerInfo { name: "ebmc".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
+    InitializeResult { capabilities, server_info }
+}
+
+fn take_note(notification: lsp_server::Notification, workspace: &Workspace) -> Option<()> {
+    fn params<N: Notification>(value: serde_json::Value) -> Option<N::Params> {
+        serde_json::from_value(value).ok()
+    }
+    let lsp_server::Notification { method, params: value } = notification;
+    match LspNotificationMethod::from(method.as_str()) {
+        LspNotificationMethod::TextDocumentDidOpen => {
+            let opened = params::<DidOpenTextDocumentNotification>(value)?.text_document;
+            workspace.put(Document::new(opened.uri, opened.version, &opened.text));
+        }
+        LspNotificationMethod::TextDocumentDidChange => {
+            let changed = params::<DidChangeTextDocumentNotification>(value)?;
+            let (file, last) = (changed.text_document, changed.content_changes.last()?);
+            if let TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole) = last {
+                workspace.put(Document::new(file.text_document_identifier.uri, file.version, &whole.text));
+            }
+        }
+        LspNotificationMethod::TextDocumentDidClose => {
+            workspace.remove(&params::<DidCloseTextDocumentNotification>(value)?.text_document.uri.0);
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+fn answer(request: lsp_server::Request, workspace: &Workspace) -> Response {
+    let locate = |place: TextDocumentPositionParams| {
+        let file = workspace.get(&place.text_document.uri.0)?;
+        let offset = file.document.offset(place.position);
+        Some((file, offset))
+    };
+    match LspRequestMethod::from(request.method.as_str()) {
+        LspRequestMethod::TextDocumentCompletion => respond::<CompletionRequest>(request, |params| {
+            let (OpenFile { document, definitions }, offset) = locate(params.text_document_position_params)?;
+            Some(completion::items(&Cursor::new(document.text(), offset), &definitions).into())
+        }),
+        LspRequestMethod::TextDocumentHover => respond::<HoverRequest>(request, |params| {
+            let (file, offset) = locate(params.text_document_position_params)?;
+            hover::at(&file, offset)
+        }),
+        LspRequestMethod::TextDocumentDefinition => respond::<DefinitionRequest>(request, |params| {
+            let (OpenFile { document, .. }, offset) = locate(params.text_document_position_params)?;
+            let span = Symbol::at(&Cursor::new(document.text(), offset))?.definition()?;
+            Some(Definition::Location(Location::new(document.uri.clone(), document.range(span))).into())
+        }),
+        LspRequestMethod::TextDocumentFormatting => respond::<DocumentFormattingRequest>(request, |params| {
+            workspace.get(&params.text_document.uri.0)?.document.formatting()
+        }),
+        other => {
+            Response::new_err(request.id.clone(), ErrorCode::MethodNotFound as i32, format!("ebmc has no {other}"))
+        }
+    }
+}
+
+fn respond<R: Request>(request: lsp_server::Request, answer: impl FnOnce(R::Params) -> R::Result) -> Response {
+    match serde_json::from_value(request.params) {
+        Ok(params) => Response::new_ok(request.id, answer(params)),
+        Err(error) => Response::new_err(request.id, ErrorCode::InvalidParams as i32, error.to_string()),
+    }
+}

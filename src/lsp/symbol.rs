@@ -1,0 +1,65 @@
+//! What the word at the cursor refers to.
+
+use super::cursor::{Cursor, Expected};
+use crate::check::{Entry, Parameter, Position, Type};
+use crate::diagnostic::Span;
+use crate::syntax::Keyword;
+
+pub enum Symbol {
+    Keyword(&'static Keyword),
+    Builtin(Entry),
+    /// An argument's name, or one of the words that it takes.
+    Parameter(&'static Parameter),
+    /// These two hold the span of the name where it is defined.
+    LoopVariable(Span),
+    Defined(Span),
+}
+
+impl Symbol {
+    pub fn at(cursor: &Cursor) -> Option<Self> {
+        let word = cursor.word?;
+        let builtin = |position| Entry::find(word.text).filter(|entry| entry.position == position).map(Self::Builtin);
+        let inner_word = || Keyword::find_inner(word.text).map(Self::Keyword);
+        let parameter = match cursor.expected() {
+            Expected::Keyword => return Keyword::find(word.text).map(Self::Keyword),
+            Expected::Builtin(position) => return builtin(position),
+            Expected::RoleOrUnitType => return builtin(Position::UnitType).or_else(inner_word),
+            Expected::On => return None,
+            Expected::Argument(callee) if cursor.neighbour(1) == "=" => {
+                return callee.signature.parameter(word.text).map(Self::Parameter);
+            }
+            Expected::Argument(callee) => cursor.open_parameters(callee).into_iter().find(|open| open.is_positional()),
+            Expected::ValueOf(parameter) => Some(parameter),
+            Expected::Value(_) => None,
+            Expected::Nothing if cursor.neighbour(-1) == "for" => None,
+            Expected::Nothing => {
+                let own = cursor.defined_names().into_iter().find(|name| name.span == word.span);
+                return own.map(|name| Self::Defined(name.span));
+            }
+        };
+        if cursor.neighbour(1) == "("
+            || parameter.is_some_and(|parameter| matches!(parameter.accepts, Type::GradientRule))
+        {
+            return Entry::find(word.text).map(Self::Builtin).or_else(inner_word);
+        }
+        let option = parameter.filter(|parameter| parameter.accepts.words().contains(&word.text)).map(Self::Parameter);
+        let variable = || cursor.loop_variables().into_iter().find(|variable| variable.text == word.text);
+        let defined = || cursor.defined_names().into_iter().find(|name| name.text == word.text);
+        (option.or_else(|| variable().map(|variable| Self::LoopVariable(variable.span))))
+            .or_else(|| defined().map(|name| Self::Defined(name.span)))
+            .or_else(|| {
+                Entry::find(word.text)
+                    .filter(|entry| matches!(entry.position, Position::Expression(_)))
+                    .map(Self::Builtin)
+            })
+            .or_else(inner_word)
+    }
+
+    /// Where the spec defines it.
+    pub fn definition(&self) -> Option<Span> {
+        match self {
+            Self::LoopVariable(span) | Self::Defined(span) => Some(*span),
+            Self::Keyword(_) | Self::Builtin(_) | Self::Parameter(_) => None,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The energy, the constraints and the measures in MathML.
+
+use maud::{Markup, html};
+
+use super::formula::Typesetter;
+use super::math::{Math, Precedence, operator};
+use crate::graph::{Graph, TermKind, UnitKind};
+use crate::report::explain;
+use crate::run::{Compiled, Spec};
+use crate::syntax::{self, Call, Expr, ExprKind, FamilyKind, Statement};
+
+/// A longer expression, and any further constraint or measure, is left to the spec.
+const MAX_BYTES: usize = 2000;
+const MAX_FAMILIES: usize = 20;
+
+/// A term with the sign before it.
+type Signed = (&'static str, Math);
+
+pub fn markup(spec: &Spec, compiled: &Compiled) -> Markup {
+    let (graph, (statements, _)) = (&*compiled.graph, syntax::parse(&spec.text));
+    let typesetter = Typesetter { term: &|call| called_term(graph, call).map(|kind| term(graph, kind)) };
+    let written = statements.iter().find_map(|statement| match statement {
+        Statement::Energy { value, .. } if graph.formulas.text.is_some() => Some(value),
+        _ => None,
+    });
+    let terms = match written {
+        Some(value) => is_short(value).then(|| from_first("=", typesetter.terms(value))),
+        None => Some(built_in_terms(graph)),
+    };
+    let squares = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian).map(|layer| {
+        let square = unit(&layer.name, "i").raised(Math::number(2.0)).over(Math::number(2.0));
+        ("+", Math::reduction("∑", vec![Math::name("i")], None, square))
+    });
+    let families = statements.iter().filter_map(|statement| family(statement, &typesetter));
+    html! {
+        @if let Some(terms) = terms { (equation(Math::name("E"), terms.into_iter().chain(squares))) }
+        table.sources {
+            @for (found, source) in explain::sources(compiled) {
+                tr { th { math { (symbol(found.kind).markup) } " of " (owner(graph, found.kind)) } td { (source) } }
+            }
+        }
+        @for family in families.take(MAX_FAMILIES) { (family) }
+    }
+}
+
+fn is_short(expr: &Expr) -> bool {
+    expr.span.end - expr.span.start <= MAX_BYTES
+}
+
+fn from_first(sign: &'static str, (first, rest): (Math, Vec<Signed>)) -> Vec<Signed> {
+    [(sign, first)].into_iter().chain(rest).collect()
+}
+
+/// A browser breaks lines only between `math` elements, so each term has its own.
+fn equation(left: Math, terms: impl IntoIterator<Item = Signed>) -> Markup {
+    let mut left = Some(left.markup);
+    html! {
+        div.equation tabindex="0" {
+            @for (sign, term) in terms {
+                math displaystyle="true" { (left.take().unwrap_or_default()) (operator(sign)) (term.markup) }
+            }
+        }
+    }
+}
+
+fn family(statement: &Statement, typesetter: &Typesetter) -> Option<Markup> {
+    let Statement::Family { kind, name, value, loops } = statement else { return None };
+    let (sign, right) = match kind {
+        _ if !is_short(value) => return None,
+        FamilyKind::Constraint => (":", typesetter.condition(value)),
+        FamilyKind::Measure => ("=", typesetter.value(value)),
+    };
+    let range = (!loops.is_empty()).then(|| ("for", typesetter.clauses(loops)));
+    Some(equation(Math::name(&name.text), [(sign, right)].into_iter().chain(range)))
+}
+
+fn built_in_terms(graph: &Graph) -> Vec<Signed> {
+    let (terms, constant) = (&graph.energy.terms, graph.energy.constant);
+    let sums = terms.iter().map(|found| match (found.factor.abs(), term(graph, found.kind)) {
+        (1.0, sum) => (found.factor, sum),
+        (size, sum) => (found.factor, Math::number(size).times(sum)),
+    });
+    let parts = sums.chain((constant != 0.0 || terms.is_empty()).then(|| (constant, Math::number(constant.abs()))));
+    let signed = parts.enumerate().map(|(index, (factor, part))| match (index, factor < 0.0) {
+        (0, false) => ("=", part),
+        (0, true) => ("=", part.negated()),
+        (_, is_negative) => (if is_negative { "−" } else { "+" }, part.at_least(Precedence::Reduction)),
+    });
+    signed.collect()
+}
+
+/// The term of the energy that a call writes.
+fn called_term(graph: &Graph, call: &Call) -> Option<TermKind> {
+    let ExprKind::Name(argument) = &call.arguments.first()?.value.kind else { return None };
+    let mut kinds = graph.energy.terms.iter().map(|term| term.kind);
+    kinds.find(|&kind| kind.name() == call.name.text && owner(graph, kind) == argument.text)
+}
+
+/// The name of its connection or its layer.
+fn owner(graph: &Graph, kind: TermKind) -> &str {
+    match kind {
+        TermKind::Bias(layer) => &graph.layers[layer].name,
+        TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => &graph.connections[id].name,
+    }
+}
+
+fn unit(layer: &str, index: &str) -> Math {
+    let letters = html! { @for letter in index.chars() { mi { (letter) } } };
+    Math::name(layer).subscripted(Math::new(Precedence::Atom, letters))
+}
+
+fn symbol(kind: TermKind) -> Math {
+    if let TermKind::Bias(_) = kind { unit("b", "i") } else { unit("w", "ij") }
+}
+
+fn term(graph: &Graph, kind: TermKind) -> Math {
+    let over_units = |body| Math::reduction("∑", vec![Math::name("i")], None, body);
+    let connection = match kind {
+        TermKind::Bias(_) => return over_units(symbol(kind).times(unit(owner(graph, kind), "i"))),
+        TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => &graph.connections[id],
+    };
+    // x stands for the units of several layers.
+    let [a, b] = match connection.layer_pairs()[..] {
+        [(a, b)] => [a, b].map(|layer| graph.layers[layer].name.as_str()),
+        _ => ["x"; 2],
+    };
+    let pair = match kind {
+        TermKind::Cut(_) => Math::joined(Precedence::Comparison, unit(a, "i"), [("≠", unit(b, "j"))]).fenced("[", "]"),
+        _ => unit(a, "i").times(unit(b, "j")),
+    };
+    let edges = Math::joined(
+        Precedence::Comparison,
+        Math::listed(["i", "j"].map(Math::name)),
+        [("∈", Math::name(&connection.name))],
+    );
+    let pairs = Math::reduction("∑", vec![edges], None, symbol(kind).times(pair));
+    let Some(list) = connection.edge_list().filter(|_| matches!(kind, TermKind::Quadratic(_))) else { return pairs };
+    let own = if list.is_diagonal_squared { unit(a, "i").raised(Math::number(2.0)) } else { unit(a, "i") };
+    let diagonal = (!list.diagonal.is_empty()).then(|| ("+", over_units(unit("w", "ii").times(own))));
+    let constant = (list.constant != 0.0)
+        .then(|| (if list.constant < 0.0 { "−" } else { "+" }, Math::number(list.constant.abs())));
+    let rest: Vec<Signed> = diagonal.into_iter().chain(constant).collect();
+    if rest.is_empty() { pairs } else { Math::joined(Precedence::Sum, pairs, rest) }
+}

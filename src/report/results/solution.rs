@@ -1,0 +1,56 @@
+//! A state as the answer to a problem: which units are on, or what each holds.
+
+use crate::graph::{Graph, Layer, LayerId, UnitKind};
+use crate::report::text::{MAX_UNITS_PRINTED, label_text};
+use crate::wording::number;
+
+const MAX_LAYERS: usize = 8;
+/// A layer with more to list is left to the arrays.
+const MAX_ITEMS: usize = 100;
+
+/// A title and a list for each layer, unless the row of all the values says as much.
+pub fn by_layer(graph: &Graph, values: &[f32]) -> Vec<[String; 2]> {
+    let line = |(id, layer): (LayerId, &Layer)| {
+        let (title, items) = named(graph, id, &values[layer.units()]).or_else(|| indexed(graph, layer, values))?;
+        let list = if items.is_empty() { "none".into() } else { items.join(", ") };
+        (items.len() <= MAX_ITEMS).then(|| [format!("{}{title}", layer.name), list])
+    };
+    graph.layers.iter().enumerate().take(MAX_LAYERS).filter_map(line).collect()
+}
+
+fn limited(items: impl Iterator<Item = String>) -> Vec<String> {
+    items.take(MAX_ITEMS + 1).collect()
+}
+
+fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
+    let (labels, units) = (graph.unit_labels.get(&id)?, values.iter().zip(0..));
+    let name = |row: usize| labels.index(row).map_or(format!("[{row}]"), |index| label_text(&labels.names[index]));
+    Some(match graph.layers[id].kind {
+        UnitKind::Spin | UnitKind::Binary => {
+            (" is 1 for", limited(units.filter(|(value, _)| **value > 0.0).map(|(_, row)| name(row))))
+        }
+        // The rows may be its values, as in a tour, or its units, as in an assignment.
+        UnitKind::Permutation(_) => return None,
+        UnitKind::Categorical(_) | UnitKind::Gaussian => {
+            ("", limited(units.map(|(value, row)| format!("{} = {value}", name(row)))))
+        }
+    })
+}
+
+/// With the indices that a formula would use.
+fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
+    let (is_large, values) = (graph.units() > MAX_UNITS_PRINTED, &values[layer.units()]);
+    let index = |unit: usize| {
+        let stride = |axis: usize| layer.shape[axis + 1..].iter().product::<usize>();
+        format!(
+            "{:?}",
+            Vec::from_iter(layer.shape.iter().enumerate().map(|(axis, length)| unit / stride(axis) % length))
+        )
+    };
+    match layer.kind {
+        UnitKind::Binary if layer.shape.len() > usize::from(!is_large) => {
+            Some((" is 1 at", limited((0..values.len()).filter(|&unit| values[unit] > 0.0).map(index))))
+        }
+        _ => is_large.then(|| ("", limited(values.iter().map(|&value| number(value.into()))))),
+    }
+}

@@ -1,0 +1,44 @@
+//! Checks a spec again and again as it is edited. No step is run.
+
+use std::sync::Arc;
+
+use super::{Compiled, Machine, RunOptions, Spec};
+use crate::check::{self, Context, Definition, Selection};
+use crate::data::Cache;
+use crate::diagnostic::Diagnostic;
+use crate::formats::{CachedFiles, Files, Stamps};
+use crate::observer::Observer;
+
+/// The data of one spec, which is kept until one of its files changes.
+#[derive(Default)]
+pub struct Editing {
+    stamps: Arc<Stamps>,
+    cache: Cache,
+}
+
+pub struct Analysis {
+    /// Those of `ebmc check`.
+    pub diagnostics: Vec<Diagnostic>,
+    pub definitions: Vec<Definition>,
+}
+
+impl Editing {
+    pub fn has_changed_files(&self) -> bool {
+        !self.stamps.changed().is_empty()
+    }
+
+    pub fn check(&mut self, spec: &Spec, observer: &dyn Observer) -> Analysis {
+        if self.has_changed_files() {
+            *self = Self::default();
+        }
+        let (options, machine) = (RunOptions::default(), Machine::detect(None));
+        let source = CachedFiles { files: &Files::default().stamping(&self.stamps), cache: &self.cache };
+        let context = super::context(spec, &options, Selection::ALL, machine);
+        let context = Context { source: &source, cache: Some(&self.cache), observer, ..context };
+        let (checked, mut diagnostics, definitions) = check::check_and_describe(&spec.text, &context);
+        diagnostics
+            .extend(checked.and_then(|checked| Compiled::new(checked, &options, machine).require_memory().err()));
+        self.cache.end_check();
+        Analysis { diagnostics, definitions }
+    }
+}
