@@ -75,12 +75,21 @@ pub struct Steps<'a> {
     pub pending: Vec<PendingStep>,
     names: StepNames,
     has_simulation: bool,
+    /// Counting those with errors.
+    learn_statements: usize,
     loader: Loader<'a>,
 }
 
 impl<'a> Steps<'a> {
     pub fn new(statements: &[Statement], loader: Loader<'a>) -> Self {
-        Self { pending: Vec::new(), names: StepNames::new(statements), has_simulation: false, loader }
+        let learns = |statement: &&Statement| match statement {
+            Statement::Invalid { words, .. } => {
+                words.first().and_then(|word| StepKind::of_keyword(word)) == Some(StepKind::Learn)
+            }
+            other => matches!(other, Statement::Step { kind: StepKind::Learn, .. }),
+        };
+        let learn_statements = statements.iter().filter(learns).count();
+        Self { pending: Vec::new(), names: StepNames::new(statements), has_simulation: false, learn_statements, loader }
     }
 
     pub fn add(
@@ -162,6 +171,9 @@ impl<'a> Steps<'a> {
             self.pending.iter().filter(learns_labels).filter_map(|step| step.data.as_ref()).collect();
         collect_labels(&labelled, env);
 
+        // A step with an error may have been meant to train a classifier.
+        env.has_classifier |=
+            self.pending.iter().filter(|step| matches!(step.rule, Rule::Learn(_))).count() < self.learn_statements;
         let mut steps = Vec::new();
         for (index, step) in self.pending.into_iter().enumerate().filter(|(_, step)| step.is_selected(selection)) {
             env.has_classifier |= is_backprop(&step);

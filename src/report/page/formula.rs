@@ -38,7 +38,11 @@ impl Typesetter<'_> {
             ExprKind::Power(operands) => self.power(operands, true),
             ExprKind::Index(base, brackets) => {
                 let subscript = |given: &Option<Expr>| given.as_ref().map_or(Math::name(":"), |expr| self.value(expr));
-                self.value(base).subscripted(Math::listed(brackets.iter().flatten().map(subscript)))
+                let (base, indices) = (self.value(base), Math::listed(brackets.iter().flatten().map(subscript)));
+                // A subscript of a subscript would be too small to read.
+                let is_nested =
+                    brackets.iter().flatten().flatten().any(|index| matches!(index.kind, ExprKind::Index(..)));
+                if is_nested { base.applied_to(indices) } else { base.subscripted(indices) }
             }
             ExprKind::Compare(..) | ExprKind::Not(..) | ExprKind::And(_) | ExprKind::Or(_) => {
                 self.condition(expr).fenced("[", "]")
@@ -213,8 +217,7 @@ impl Typesetter<'_> {
             Some(name) => self.named(name, "=", value),
             None => self.value(value),
         };
-        let arguments = Math::listed(call.arguments.iter().map(argument)).fenced("(", ")");
-        Math::new(Precedence::Atom, html! { mi { (call.name.text) } (arguments.markup) })
+        Math::name(&call.name.text).applied_to(Math::listed(call.arguments.iter().map(argument)))
     }
 
     fn named(&self, name: &Name, sign: &'static str, value: &Expr) -> Math {

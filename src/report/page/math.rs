@@ -81,6 +81,10 @@ impl Math {
         Self::new(Precedence::Atom, html! { msub { (self.markup) (subscript.markup) } })
     }
 
+    pub fn applied_to(self, arguments: Self) -> Self {
+        Self::new(Precedence::Atom, html! { (self.markup) (arguments.fenced("(", ")").markup) })
+    }
+
     pub fn raised(self, exponent: Self) -> Self {
         let base = self.at_least(Precedence::Atom);
         Self { markup: html! { msup { (base.markup) (exponent.markup) } }, precedence: Precedence::Power, ..base }
