@@ -205,6 +205,16 @@ impl Graph {
             .fold(0, u64::saturating_add)
     }
 
+    /// The mean number of a unit's neighbours.
+    pub fn mean_degree(&self) -> f64 {
+        2.0 * self.edges() as f64 / self.units() as f64
+    }
+
+    /// Whether some unit has a value that an `i8` cannot hold.
+    pub fn has_wide_values(&self) -> bool {
+        self.layers.iter().any(|layer| layer.kind.states() > 128)
+    }
+
     /// Whether there is more to the distribution than the built-in terms.
     pub fn has_formulas(&self) -> bool {
         self.formulas.text.is_some() || self.formulas.general().is_some()

@@ -42,7 +42,7 @@ pub fn best_run<E>(
 
 fn perturb(model: &mut PairModel, key: Key) {
     let (graph, mut stream) = (model.graph.clone(), key.stream(0));
-    let sd = FIELD_NOISE / (2.0 * graph.edges() as f64 / graph.units() as f64).sqrt();
+    let sd = FIELD_NOISE / graph.mean_degree().sqrt();
     for coupling in &mut model.couplings {
         coupling.update(&graph, |_, _, weight| weight + sd * stream.sample::<f64, _>(StandardNormal));
     }

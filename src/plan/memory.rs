@@ -47,7 +47,7 @@ pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
         Action::Couplings(_) => return 8.0 * (graph.units() as f64).powi(2),
         _ => return 0.0,
     };
-    let is_wide = simulation.has_real_values(graph) || graph.layers.iter().any(|layer| layer.kind.states() > 128);
+    let is_wide = simulation.has_real_values(graph) || graph.has_wide_values();
     let states = simulation.chains() as f64 * (1.0 + simulation.samples as f64);
     states * graph.units() as f64 * if is_wide { 4.0 } else { 1.0 }
 }

@@ -194,7 +194,7 @@ fn engine_kind(graph: &Graph, asked: Option<EngineKind>) -> (EngineKind, String)
     let possible: f64 = pairs.map(|(a, b)| Connection::possible_edges(&graph.layers, a, b) as f64).sum();
     let fill = (graph.edges() as f64 / possible.max(1.0)).min(1.0);
     let percent = if fill < 0.01 { "under 1%".into() } else { format!("{:.0}%", 100.0 * fill) };
-    let degree = 2.0 * graph.edges() as f64 / graph.units() as f64;
+    let degree = graph.mean_degree();
     match asked {
         Some(kind) => (kind, "--engine asks for it".into()),
         None if fill >= DENSE_FILL => (EngineKind::Dense, format!("{percent} of the possible edges are present")),

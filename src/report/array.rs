@@ -35,7 +35,7 @@ impl<'r> Array<'r> {
 
     /// Whole values of units, in the narrowest type that holds every one that they could take.
     pub fn of_states(name: &str, shape: &[usize], graph: &Graph, values: impl Iterator<Item = f32> + 'r) -> Self {
-        let elements = match graph.layers.iter().any(|layer| layer.kind.states() > 128) {
+        let elements = match graph.has_wide_values() {
             true => Elements::I16(Box::new(values.map(|value| value as i16))),
             false => Elements::I8(Box::new(values.map(|value| value as i8))),
         };

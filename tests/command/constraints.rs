@@ -3,14 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::formulas::{assert_close, exact};
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{Sandbox, number, warns};
 
 const QUEENS: &str =
     "units p: permutation[8]\nconstraint safe = abs(p[i] - p[j]) != i - j for i in range(8) for j in range(i)\n";
-
-fn warns(step: &Value, words: &str) -> bool {
-    step["warnings"].to_string().contains(words)
-}
 
 #[test]
 fn exact_counts_the_feasible_states() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{ROOT, Sandbox, number, run_in};
+use crate::sandbox::{ROOT, Sandbox, number, run_in, warns};
 
 const GLASS: &str =
     "param L = 4\nunits s: spin[L, L]\nconnect c = lattice(s)\nenergy = -coupling(c, weights = normal(0, 1))\n";
@@ -11,10 +11,6 @@ const GLASS: &str =
 fn assert_near(estimate: &Value, exact: f64) {
     let [mean, stderr] = ["mean", "stderr"].map(|key| number(&estimate[key]));
     assert!((mean - exact).abs() < 5.0 * stderr && stderr < 0.05 * exact.abs(), "{mean} ± {stderr} against {exact}");
-}
-
-fn warns(step: &Value, words: &str) -> bool {
-    step["warnings"].as_array().unwrap().iter().any(|warning| warning.as_str().unwrap().contains(words))
 }
 
 #[test]

@@ -135,3 +135,8 @@ impl Sandbox {
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
+
+/// Whether one of a step's warnings has these words.
+pub fn warns(step: &Value, words: &str) -> bool {
+    step["warnings"].as_array().unwrap().iter().any(|warning| warning.as_str().unwrap().contains(words))
+}

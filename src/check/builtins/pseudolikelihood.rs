@@ -18,7 +18,7 @@ pub fn pseudolikelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv
     warn_of_large_sd(&rows, data.span, env);
     // A gaussian prior under which a field's variance does not grow with its number of terms. In the units of the sum
     // over the rows, it is the penalty 0.2 (L - 1) Σ w² of Kamisetty, Ovchinnikov and Baker (2013).
-    let neighbours = 2.0 * graph.edges() as f64 / graph.units() as f64;
+    let neighbours = graph.mean_degree();
     let l1 = arguments.number("l1");
     let default = if l1 > 0.0 { 0.0 } else { 0.4 * neighbours / rows.effective_rows() };
     Some(Pseudolikelihood { l2: arguments.optional("l2", Arguments::number).unwrap_or(default), l1, data: rows })

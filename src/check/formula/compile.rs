@@ -57,7 +57,7 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
                 Kind::Index(Box::new(base?), brackets?)
             }
             ExprKind::Infix(first, rest) => {
-                let (first, rest) = (self.compile(first), self.tagged(rest, |operator| operator));
+                let (first, rest) = (self.compile(first), self.tagged(rest));
                 let (first, rest) = (first?, rest?);
                 slips::check_product(
                     &first,
@@ -68,9 +68,9 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
                 );
                 Kind::Infix(Box::new(first), rest)
             }
-            ExprKind::Power(operands) => Kind::Power(self.tagged(operands, |is_negated| is_negated)?),
+            ExprKind::Power(operands) => Kind::Power(self.tagged(operands)?),
             ExprKind::Compare(first, rest) => {
-                let (first, rest) = (self.compile(first), self.tagged(rest, |relation| relation));
+                let (first, rest) = (self.compile(first), self.tagged(rest));
                 Kind::Compare(Box::new(first?), rest?)
             }
             ExprKind::Not(count, operand) => Kind::Not(*count, Box::new(self.compile(operand)?)),
@@ -88,8 +88,8 @@ impl<'c, 'm, 'a, H: Host<'a>> Compiler<'c, 'm, 'a, H> {
         collect_all(exprs.into_iter().map(|expr| self.compile(expr)))
     }
 
-    fn tagged<T: Copy, U>(&mut self, exprs: &'m [(T, Expr)], tag: fn(T) -> U) -> Option<Vec<(U, Compiled<'m>)>> {
-        collect_all(exprs.iter().map(|(old, expr)| Some((tag(*old), self.compile(expr)?))))
+    fn tagged<T: Copy>(&mut self, exprs: &'m [(T, Expr)]) -> Option<Vec<(T, Compiled<'m>)>> {
+        collect_all(exprs.iter().map(|(tag, expr)| Some((*tag, self.compile(expr)?))))
     }
 
     /// What no loop around it changes is kept from its first turn, so that `mean(x)` in a loop is one sum.
