@@ -58,6 +58,11 @@ impl Formatting {
         };
         if formatted == spec.text {
             return Ok(true);
+        }
+        let formatted = formatted.replace('\n', line_end(&text));
+        if formatted.len() > SPEC_BYTES {
+            let message = format!("formatted, {} would be over the limit on a spec's size", path.display());
+            return Err(Diagnostic::new(Code::Limit, None, message, "put large tables in files, and `load` them"));
         } else if self.check {
             return console.print(&format!("{}: not formatted\n", path.display())).map(|()| false);
         } else if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly() || !metadata.is_file()) {
@@ -65,7 +70,7 @@ impl Formatting {
         }
         // A symbolic link stays a link.
         let target = path.canonicalize().unwrap_or(path.into());
-        write_file(&target, |out| out.write_all(formatted.replace('\n', line_end(&text)).as_bytes()))?;
+        write_file(&target, |out| out.write_all(formatted.as_bytes()))?;
         console.print(&format!("{}: formatted\n", path.display())).map(|()| true)
     }
 }

@@ -10,7 +10,7 @@ use super::document::Document;
 use crate::check::Definition;
 use crate::diagnostic::Diagnostic;
 use crate::observer::{Interrupted, Observer};
-use crate::run::{Analysis, Editing};
+use crate::run::{CheckResult, Editing};
 
 /// How often an idle checker looks for data files that have changed.
 const POLLING_INTERVAL: Duration = Duration::from_millis(500);
@@ -106,8 +106,8 @@ impl Workspace {
     /// `None` if the file has been edited in the meantime.
     fn check(&self, document: &Arc<Document>, editing: &mut Editing) -> Option<PublishDiagnosticsParams> {
         let latest = Latest { workspace: self, document };
-        let Analysis { mut diagnostics, definitions } = match &document.refusal {
-            Some(refusal) => Analysis { diagnostics: vec![refusal.clone()], definitions: Vec::new() },
+        let CheckResult { mut diagnostics, definitions } = match &document.refusal {
+            Some(refusal) => CheckResult { diagnostics: vec![refusal.clone()], definitions: Vec::new() },
             None => editing.check(&document.spec, &latest),
         };
         latest.advance(0).ok()?;

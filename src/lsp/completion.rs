@@ -53,7 +53,7 @@ fn values_of(
     options.chain(values(accepts.kinds(), cursor, definitions)).collect()
 }
 
-/// The loop variables, and then the names and the built-ins of each kind. A name whose definition has an error is plain.
+/// The loop variables, and then the names and the built-ins of each kind. A name with an error counts as plain.
 fn values(kinds: &[ValueKind], cursor: &Cursor, definitions: &[Definition]) -> Vec<CompletionItem> {
     let variables = cursor.loop_variables().into_iter().filter(|_| kinds.contains(&ValueKind::Plain));
     let mut items: Vec<_> = variables.map(|variable| item(variable.text, Kind::Variable)).collect();

@@ -7,6 +7,7 @@ use line_index::{LineIndex, WideEncoding, WideLineCol};
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::formats::line_end;
+use crate::limits::SPEC_BYTES;
 use crate::run::Spec;
 use crate::syntax;
 
@@ -54,11 +55,11 @@ impl Document {
         Range::new(self.position(span.start), self.position(span.end))
     }
 
-    /// `None` if it has a syntax error.
+    /// `None` if it has a syntax error, or would grow past the limit on a spec's size.
     pub fn formatting(&self) -> Option<Vec<TextEdit>> {
         let formatted = syntax::format(self.text())?;
-        let is_changed = formatted != self.text();
+        let (is_changed, formatted) = (formatted != self.text(), formatted.replace('\n', self.line_end));
         let whole = self.range(Span { start: 0, end: self.text().len() });
-        Some(Vec::from_iter(is_changed.then(|| TextEdit::new(whole, formatted.replace('\n', self.line_end)))))
+        (formatted.len() <= SPEC_BYTES).then(|| Vec::from_iter(is_changed.then(|| TextEdit::new(whole, formatted))))
     }
 }

@@ -16,7 +16,7 @@ pub struct Editing {
     cache: Cache,
 }
 
-pub struct Analysis {
+pub struct CheckResult {
     /// Those of `ebmc check`.
     pub diagnostics: Vec<Diagnostic>,
     pub definitions: Vec<Definition>,
@@ -27,7 +27,7 @@ impl Editing {
         !self.stamps.changed().is_empty()
     }
 
-    pub fn check(&mut self, spec: &Spec, observer: &dyn Observer) -> Analysis {
+    pub fn check(&mut self, spec: &Spec, observer: &dyn Observer) -> CheckResult {
         if self.has_changed_files() {
             *self = Self::default();
         }
@@ -39,6 +39,6 @@ impl Editing {
         diagnostics
             .extend(checked.and_then(|checked| Compiled::new(checked, &options, machine).require_memory().err()));
         self.cache.end_check();
-        Analysis { diagnostics, definitions }
+        CheckResult { diagnostics, definitions }
     }
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use editing::{Analysis, Editing};
+pub use editing::{CheckResult, Editing};
 pub use frequencies::{Frequencies, Frequency};
 pub use machine::Machine;
 pub use spec::Spec;

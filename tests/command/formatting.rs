@@ -65,3 +65,11 @@ fn what_is_drawn_does_not_depend_on_the_layout() {
     let twice = "units x: spin[6]\nenergy = sum(x[i] * x[j] for i, j in random(x, 2)) - sum(x[i] * x[j] for i, j in random(x, 2))";
     assert!(Sandbox::new(twice).energies("").iter().any(|&energy| energy != 0.0));
 }
+
+#[test]
+fn a_spec_is_not_formatted_past_the_limit_on_its_size() {
+    let spec = format!("param a = {}{}{}", "[".repeat(60), "a,".repeat(33_000), "]".repeat(60));
+    let sandbox = Sandbox::new(&spec);
+    sandbox.run("fmt").assert_refused("over the limit");
+    assert_eq!(sandbox.bytes("spec.ebm"), spec.as_bytes());
+}
