@@ -117,7 +117,7 @@ async def test_diagnostics_point_at_their_word_after_wide_characters(editor, new
         ("idle", "unused", types.DiagnosticSeverity.Warning),
     ]
     assert found[0].message.endswith("help: did you mean `größe`?")
-    assert await editor.type(MODEL + "learn pcd on rows") == []
+    assert await editor.type("\ufeff" + MODEL + "learn pcd on rows") == []
 
 
 async def test_diagnostics_are_those_of_check_and_stay_so_from_the_cache(editor):

@@ -34,10 +34,10 @@ pub fn rows_of_call(
     produce: impl FnOnce() -> Option<Dataset>,
 ) -> Option<Arc<Dataset>> {
     let (Some(cache), Some(key)) = (loader.context.cache, key) else { return produce().map(Arc::new) };
-    // The inputs give their own diagnostics.
+    // The inputs come first, so that their diagnostics are not kept as this call's.
     for (_, Located { value, .. }) in arguments.values() {
-        if let Value::Data(input) = value {
-            input.rows(loader);
+        if matches!(value, Value::Data(input) if input.rows(loader).is_none()) {
+            return produce().map(Arc::new);
         }
     }
     let spans: Vec<Span> =

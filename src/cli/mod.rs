@@ -144,6 +144,7 @@ fn run(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
     let Some(compiled) = compile_and_diagnose(invocation, printer.console) else { return Ok(false) };
     invocation.require_runnable(&compiled)?;
     let folder = request.out.as_deref().map(Folder::create).transpose()?;
+    let folder = folder.map(|folder| folder.ignored_by(invocation.spec.stamps()));
     let summary = invocation.close(folder.as_ref(), invocation.run(compiled, folder.as_ref(), None))?;
     if let (Some(Analysis::Export(export)), false) = (&summary.analysis, printer.is_json) {
         print_export(export, printer.console)?;

@@ -30,6 +30,7 @@ pub fn run(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
     let Some(fingerprints) = check_points(invocation, &slots, printer.console) else { return Ok(false) };
     let folder =
         request.out.as_deref().map(|root| open(invocation, root, &grid, &mut slots, &fingerprints)).transpose()?;
+    let folder = folder.map(|folder| folder.ignored_by(invocation.spec.stamps()));
     // The scan's table is printed in place of each run's text.
     let each = Invocation { listener: &Printer { shows_text: false, ..printer }, ..invocation };
     let ran = slots.iter_mut().filter(|slot| slot.run.is_none()).try_for_each(|slot| {

@@ -1,6 +1,6 @@
 //! `--watch`: runs a command again whenever a file that it has read is saved.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -18,18 +18,13 @@ const POLLING_INTERVAL: Duration = Duration::from_millis(100);
 pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>)) -> u8 {
     signals::catch_interrupts();
     let console = Console { is_quiet: false };
-    // A run may replace a file that it has read, such as the states that it starts from.
-    let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-    let is_output = |path: &Path| {
-        path != command.input().spec && command.out().is_some_and(|out| absolute(path).starts_with(absolute(out)))
-    };
     loop {
         let (stamps, is_running) = (Arc::new(Stamps::default()), AtomicBool::new(true));
         command.input().params.iter().for_each(|path| stamps.record(path));
         thread::scope(|scope| {
             let watcher = scope.spawn(|| {
                 while is_running.load(Ordering::Relaxed) {
-                    signals::set_outdated(!stamps.changed().iter().all(|path| is_output(path)));
+                    signals::set_outdated(stamps.first_changed().is_some());
                     thread::park_timeout(POLLING_INTERVAL);
                 }
             });
@@ -38,25 +33,24 @@ pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>)) -> u8 {
             watcher.thread().unpark();
         });
         signals::set_outdated(false);
-        stamps.renew(is_output);
-        if stamps.changed().is_empty() && !signals::is_interrupted() {
+        if stamps.first_changed().is_none() && !signals::is_interrupted() {
             console.eprint("\nwatching for changes; Ctrl-C stops\n");
         }
         let Some(changed) = wait_for_change(&stamps) else { return INTERRUPTED_STATUS };
-        console.eprint(&format!("\n{changed} has changed; running again\n\n"));
+        console.eprint(&format!("\n{} has changed; running again\n\n", changed.display()));
     }
 }
 
 /// Names a file that has changed, once none is still being written. `None` after Ctrl-C.
-fn wait_for_change(stamps: &Stamps) -> Option<String> {
+fn wait_for_change(stamps: &Stamps) -> Option<PathBuf> {
     let mut first = None;
     while !signals::is_interrupted() {
-        match stamps.changed().into_iter().next() {
-            Some(path) => first = first.or(Some(path.display().to_string())),
-            None if first.is_some() => return first,
-            None => {}
+        if let Some(path) = stamps.first_changed() {
+            first.get_or_insert(path);
+            stamps.renew();
+        } else if first.is_some() {
+            return first;
         }
-        stamps.renew(|_| first.is_some());
         thread::sleep(POLLING_INTERVAL);
     }
     None

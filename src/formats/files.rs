@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use super::stamps::Stamps;
+use super::stamps::{Stamps, absolute};
 use super::text::{decode, decode_lossy};
 use super::{alignment, array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
 use crate::data::{
@@ -38,6 +38,10 @@ impl Files {
         Self { stamps: Some(stamps.clone()), ..self }
     }
 
+    pub fn stamps(&self) -> Option<Arc<Stamps>> {
+        self.stamps.clone()
+    }
+
     fn stamp(&self, path: &Path) {
         self.stamps.iter().for_each(|stamps| stamps.record(path));
     }
@@ -63,10 +67,9 @@ impl Files {
 
     pub fn record(&self, path: &Path, bytes: &[u8]) {
         if let Some(mut hashes) = self.locked() {
-            let absolute = path.canonicalize().or_else(|_| std::path::absolute(path));
             let hash = hex(Sha256::digest(bytes));
             hashes.recent.push(hash.clone());
-            hashes.by_path.insert(absolute.unwrap_or_else(|_| path.into()), hash);
+            hashes.by_path.insert(absolute(path), hash);
         }
     }
 

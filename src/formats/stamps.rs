@@ -1,6 +1,6 @@
 //! Tells whether files have changed since they were read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -12,25 +12,43 @@ fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|metadata| (metadata.modified().ok(), metadata.len()))
 }
 
+/// One name for each file, even for one that is not yet there.
+pub fn absolute(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
 #[derive(Default)]
-pub struct Stamps(Mutex<BTreeMap<PathBuf, Stamp>>);
+pub struct Stamps(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    read: BTreeMap<PathBuf, Stamp>,
+    ignored: BTreeSet<PathBuf>,
+}
 
 impl Stamps {
     /// Call before reading, so that a change during the read counts.
     pub fn record(&self, path: &Path) {
-        self.locked().entry(path.into()).or_insert_with(|| stamp(path));
+        self.locked().read.entry(path.into()).or_insert_with(|| stamp(path));
     }
 
-    /// Takes the present state of some files as the one that was read.
-    pub fn renew(&self, is_chosen: impl Fn(&Path) -> bool) {
-        self.locked().iter_mut().filter(|(path, _)| is_chosen(path)).for_each(|(path, known)| *known = stamp(path));
+    /// For a file that the run itself writes.
+    pub fn ignore(&self, path: &Path) {
+        self.locked().ignored.insert(absolute(path));
     }
 
-    pub fn changed(&self) -> Vec<PathBuf> {
-        self.locked().iter().filter(|(path, known)| stamp(path) != **known).map(|(path, _)| path.clone()).collect()
+    /// Forgets the changes so far.
+    pub fn renew(&self) {
+        self.locked().read.iter_mut().for_each(|(path, known)| *known = stamp(path));
     }
 
-    fn locked(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Stamp>> {
+    pub fn first_changed(&self) -> Option<PathBuf> {
+        let State { read, ignored } = &*self.locked();
+        let mut changed = read.iter().filter(|(path, known)| stamp(path) != **known).map(|(path, _)| path);
+        changed.find(|path| !ignored.contains(&absolute(path))).cloned()
+    }
+
+    fn locked(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -113,7 +113,9 @@ impl<'s> Cursor<'s> {
                     true => parameter.name == token.text,
                     false => parameter.is_positional() && position < self.index,
                 });
-                taken.filter(|&taken| !open[taken].is_repeated()).map(|taken| open.remove(taken));
+                if let Some(taken) = taken.filter(|&taken| !open[taken].is_repeated()) {
+                    open.remove(taken);
+                }
             }
             depth += i32::from(token.kind == TokenKind::Opener) - i32::from(token.kind == TokenKind::Closer);
             if depth < 0 {

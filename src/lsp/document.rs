@@ -26,10 +26,13 @@ impl Document {
     pub fn new(uri: Uri, version: i32, text: &str) -> Self {
         let path =
             url::Url::parse(&uri.0).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
-        let (spec, refusal) = match Spec::at(&path.unwrap_or(PathBuf::from("spec")), text) {
-            Ok(spec) => (spec, None),
-            Err(refusal) => (Spec::default(), Some(refusal)),
-        };
+        // A space in place of a byte-order mark keeps the positions.
+        let unmarked = text.strip_prefix('\u{feff}').map(|rest| format!(" {rest}"));
+        let (spec, refusal) =
+            match Spec::at(&path.unwrap_or(PathBuf::from("spec")), unmarked.as_deref().unwrap_or(text)) {
+                Ok(spec) => (spec, None),
+                Err(refusal) => (Spec::default(), Some(refusal)),
+            };
         Self { uri, version, line_end: line_end(text), lines: LineIndex::new(&spec.text), spec, refusal }
     }
 

@@ -2,9 +2,9 @@
 
 use gen_lsp_types::{Hover, MarkupContent, MarkupKind};
 
-use super::checker::OpenFile;
 use super::cursor::Cursor;
 use super::symbol::Symbol;
+use super::workspace::OpenFile;
 use crate::check::{Entry, Parameter, without_links};
 use crate::syntax::{self, Keyword};
 

@@ -2,10 +2,10 @@
 
 use crate::syntax::{Token, TokenKind};
 
-/// `for` and `if` begin a clause only after a value. Elsewhere they are names.
+/// `for` and `if` begin a clause only after a value. Elsewhere they are names, as in `param for = 1`.
 fn begins_clause(tokens: &[Token], index: usize, word: &str) -> bool {
     let ends_value = |token: &Token| !matches!(token.kind, TokenKind::Mark | TokenKind::Opener) || token.text == "?";
-    tokens[index].text == word && index > 2 && ends_value(&tokens[index - 1])
+    tokens[index].text == word && tokens[..index].iter().skip(1).next_back().is_some_and(ends_value)
 }
 
 /// A `for`, by the indices of its tokens.

@@ -10,5 +10,6 @@ mod hover;
 mod loops;
 mod server;
 mod symbol;
+mod workspace;
 
 pub use server::serve;

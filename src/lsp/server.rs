@@ -12,10 +12,11 @@ use gen_lsp_types::{
 };
 use lsp_server::{Connection, ErrorCode, Message, Response};
 
-use super::checker::{OpenFile, Workspace};
+use super::checker::keep_checking;
 use super::cursor::Cursor;
 use super::document::Document;
 use super::symbol::Symbol;
+use super::workspace::{OpenFile, Workspace};
 use super::{completion, hover};
 use crate::diagnostic::{Code, Diagnostic};
 
@@ -26,7 +27,7 @@ pub fn serve() -> Result<bool, Diagnostic> {
     // The checker holds no strong reference and is never joined, so a slow check cannot delay the exit.
     let (checked, weak) = (workspace.clone(), Arc::downgrade(&connection));
     std::thread::spawn(move || {
-        checked.keep_checking(|params| {
+        keep_checking(&checked, |params| {
             let message = lsp_server::Notification::new(PublishDiagnosticsNotification::METHOD.to_string(), params);
             if let Some(connection) = weak.upgrade() {
                 let _ = connection.sender.send(message.into());

@@ -10,8 +10,9 @@ pub enum Symbol {
     Builtin(Entry),
     /// An argument's name, or one of the words that it takes.
     Parameter(&'static Parameter),
-    /// These two hold the span of the name where it is defined.
+    /// With the span of its name in the `for`.
     LoopVariable(Span),
+    /// With the span of its name in the statement that defines it.
     Defined(Span),
 }
 

@@ -7,9 +7,11 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::write::{write_error, write_file};
 use crate::diagnostic::Diagnostic;
+use crate::formats::Stamps;
 use crate::report::Figure;
 
 pub const REPORT: &str = "report.html";
@@ -29,28 +31,29 @@ pub struct Folder {
     target: PathBuf,
     /// Shared with the subfolders of a staged scan.
     has_failed_write: Rc<Cell<bool>>,
+    /// Under `--watch`, they must ignore what is written here, or a run that reads it would start itself again.
+    stamps: Option<Arc<Stamps>>,
 }
 
 impl Folder {
     /// Made before the run, so that a bad path costs no time.
     pub fn create(root: &Path) -> Result<Self, Diagnostic> {
-        let staging = root.join(STAGING);
-        fs::create_dir_all(root).map_err(|error| write_error(root, &error))?;
+        let (folder, staging) = (Self::in_place(root)?, root.join(STAGING));
         if staging.exists() {
             fs::remove_dir_all(&staging).map_err(|error| write_error(&staging, &error))?;
         }
         let holds_a_run = DESCRIPTIONS.iter().any(|name| root.join(name).exists());
-        Ok(Self {
-            root: root.into(),
-            target: if holds_a_run { staging } else { root.into() },
-            has_failed_write: Rc::default(),
-        })
+        Ok(if holds_a_run { Self { target: staging, ..folder } } else { folder })
     }
 
     /// For a scan that adds to the points that are there, perhaps beside other processes.
     pub fn in_place(root: &Path) -> Result<Self, Diagnostic> {
         fs::create_dir_all(root).map_err(|error| write_error(root, &error))?;
-        Ok(Self { root: root.into(), target: root.into(), has_failed_write: Rc::default() })
+        Ok(Self { root: root.into(), target: root.into(), has_failed_write: Rc::default(), stamps: None })
+    }
+
+    pub fn ignored_by(self, stamps: Option<Arc<Stamps>>) -> Self {
+        Self { stamps, ..self }
     }
 
     /// Where a run that did not end may have left a result.
@@ -84,12 +87,13 @@ impl Folder {
     /// The folder of one run of a scan. If the scan is staged, it is committed with the scan.
     pub fn subfolder(&self, name: &str) -> Result<Self, Diagnostic> {
         if !self.is_staged() {
-            return Self::create(&self.path(name));
+            return Ok(Self::create(&self.path(name))?.ignored_by(self.stamps.clone()));
         }
         Ok(Self {
             root: self.path(name),
             target: self.target.join(name),
             has_failed_write: self.has_failed_write.clone(),
+            stamps: self.stamps.clone(),
         })
     }
 
@@ -104,6 +108,7 @@ impl Folder {
 
     /// `name` may lie in a subfolder.
     pub fn write(&self, name: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+        self.stamps.iter().for_each(|stamps| stamps.ignore(&self.path(name)));
         write_file(&self.target.join(name), content).inspect_err(|_| self.has_failed_write.set(true))
     }
 

@@ -15,8 +15,8 @@ pub enum Block {
     Note(String),
     /// A part of the result, under its title.
     Part(String, Body),
-    /// These two stand at the margin, after a blank line.
     Heading(String),
+    /// A note on the whole result.
     Remark(String),
     /// Blank lines, and pictures in characters, which the page does without.
     TerminalOnly(String),

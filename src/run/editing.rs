@@ -24,7 +24,7 @@ pub struct CheckResult {
 
 impl Editing {
     pub fn has_changed_files(&self) -> bool {
-        !self.stamps.changed().is_empty()
+        self.stamps.first_changed().is_some()
     }
 
     pub fn check(&mut self, spec: &Spec, observer: &dyn Observer) -> CheckResult {

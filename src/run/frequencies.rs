@@ -2,10 +2,12 @@
 
 use super::steps::NoCheckpoints;
 use super::{Compiled, PlannedStep, RunError};
+use crate::diagnostic::Diagnostic;
 use crate::exact::{BoltzmannWeights, StateList};
+use crate::graph::formula::Terms;
 use crate::graph::{Action, Cues, Graph, Rule, Schedule, Simulation, Temperature};
-use crate::model::{Failure, Model};
-use crate::observer::{Interrupted, Observer};
+use crate::model::Model;
+use crate::observer::Observer;
 use crate::random::Key;
 use crate::sample::Context;
 use crate::statistics::Estimate;
@@ -14,14 +16,23 @@ use crate::statistics::Estimate;
 const MAX_SWEEPS: usize = 10_000;
 const MAX_CHAINS: usize = 256;
 const MAX_SAMPLES: usize = 1 << 18;
+/// The units and operations that all the sweeps may visit. The chains are cut first, down to `MIN_CHAINS`.
+const MAX_WORK: usize = 300_000_000;
+const MIN_CHAINS: usize = 8;
 
 pub struct Frequencies {
     pub temperature: f64,
     pub is_clamped: bool,
-    /// The step's name, its chains, and the samples of each.
-    pub sampler: Option<(String, usize, usize)>,
+    pub sampler: Option<Sampler>,
     /// The most probable first.
     pub states: Vec<Frequency>,
+}
+
+pub struct Sampler {
+    pub step: String,
+    pub chains: usize,
+    /// Of each chain.
+    pub samples: usize,
 }
 
 pub struct Frequency {
@@ -63,51 +74,61 @@ impl Frequencies {
 
 impl Compiled {
     /// One for each written step that samples one distribution. `temperature` replaces theirs, except under tempering.
+    /// `warn` is told of each step that fails, since the exact results stand without it.
     pub fn frequencies(
         &self,
         model: &Model,
         list: &StateList,
         temperature: Option<f64>,
         observer: &dyn Observer,
+        mut warn: impl FnMut(Diagnostic),
     ) -> Result<Vec<Frequencies>, RunError> {
         let (pool, graph, mut all) = (self.machine.pool()?, model.graph(), Vec::new());
-        for PlannedStep { step, .. } in self.steps.iter().filter(|planned| planned.span.is_some()) {
+        for PlannedStep { step, span, .. } in self.steps.iter().filter(|planned| planned.span.is_some()) {
             let Action::Simulate(simulation) = &step.action else { continue };
-            let Some(simulation) = shortened(simulation, temperature) else { continue };
+            let Some(simulation) = shortened(graph, simulation, temperature) else { continue };
             let key = Key::from_seed(self.seed).child("frequencies").child(&step.name);
             let simulated = pool.install(|| {
                 let context = Context { simd: self.machine.simd, key, observer, store: None };
                 self.simulate(model, (&step.name, &simulation), context, &mut NoCheckpoints)
             });
             observer.end();
-            let sampled = match simulated {
+            let sampled = match simulated.map_err(|failure| RunError::of_failure(failure, *span)) {
                 Ok(simulated) => simulated.sampled,
-                Err(Failure::Interrupted) => return Err(Interrupted.into()),
-                // `ebmc simulate` explains such a failure, and the exact results stand without the step.
-                Err(_) => continue,
+                Err(RunError::Failed(diagnostic)) => {
+                    warn(diagnostic);
+                    continue;
+                }
+                Err(interrupted) => return Err(interrupted),
             };
             let (chains, samples) = (simulation.chains(), simulation.samples);
             let mut shares = vec![vec![0.0; chains]; list.states.len()];
             for row in 0..sampled.samples.rows() {
                 let state: Vec<i32> = sampled.samples.row(graph, row).map(|value| value as i32).collect();
-                list.position(&state).inspect(|&index| shares[index][row / samples] += 1.0 / samples as f64);
+                if let Some(index) = list.position(&state) {
+                    shares[index][row / samples] += 1.0 / samples as f64;
+                }
             }
             let of_state = |index: usize| Some(Estimate::of(&shares[index]));
             let found = Frequencies::new(graph, list, sampled.schedule.at(0, 1), &simulation.cues, of_state);
-            all.push(Frequencies { sampler: Some((step.name.clone(), chains, samples)), ..found });
+            all.push(Frequencies { sampler: Some(Sampler { step: step.name.clone(), chains, samples }), ..found });
         }
         Ok(all)
     }
 }
 
 /// The same sampler, keeping its states. `None` unless it samples one distribution.
-fn shortened(simulation: &Simulation, temperature: Option<f64>) -> Option<Simulation> {
+fn shortened(graph: &Graph, simulation: &Simulation, temperature: Option<f64>) -> Option<Simulation> {
     let rule = match (&simulation.rule, temperature.map(|given| Temperature::Given(Schedule::Constant(given)))) {
         (Rule::Local(dynamics, _), Some(given)) => Rule::Local(*dynamics, given),
         (Rule::Clusters(_), Some(given)) => Rule::Clusters(given),
         (rule, _) => rule.clone(),
     };
-    let (sweeps, chains_per_row) = (simulation.sweeps.min(MAX_SWEEPS), simulation.chains_per_row.min(MAX_CHAINS));
+    let written = graph.formulas.general().map_or(0, |general| general.written.size());
+    let per_sweep = graph.units() + written + graph.formulas.measured().map(Terms::size).sum::<usize>();
+    let (affordable, sweeps) = (MAX_WORK / per_sweep / simulation.replicas(), simulation.sweeps.min(MAX_SWEEPS));
+    let chains_per_row = simulation.chains_per_row.min((affordable / sweeps).clamp(MIN_CHAINS, MAX_CHAINS));
+    let sweeps = sweeps.min(affordable / chains_per_row).max(1);
     let warmup = (simulation.warmup as u128 * sweeps as u128 / simulation.sweeps as u128) as usize;
     let shortened = Simulation {
         rule,

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use editing::{CheckResult, Editing};
-pub use frequencies::{Frequencies, Frequency};
+pub use frequencies::{Frequencies, Frequency, Sampler};
 pub use machine::Machine;
 pub use spec::Spec;
 pub use steps::{Checkpointer, NoCheckpoints, Output, Simulated, StepResult, pairs};

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, decode_lossy};
+use crate::formats::{Files, Stamps, decode_lossy};
 use crate::limits::SPEC_BYTES;
 use crate::wording::bytes;
 
@@ -71,6 +72,11 @@ impl Spec {
         }
         let (folder, text) = (path.parent().unwrap_or(Path::new("")), text.replace("\r\n", "\n").replace('\r', "\n"));
         Ok(Self { path: path.into(), folder: folder.into(), text, signature: None, files })
+    }
+
+    /// Those of the spec and of every file read for it, if it is being watched.
+    pub fn stamps(&self) -> Option<Arc<Stamps>> {
+        self.files.stamps()
     }
 
     /// The SHA-256 of the spec and of every file read for it so far.

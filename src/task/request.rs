@@ -89,6 +89,11 @@ impl Request {
         (compiled.map(|compiled| compiled.with_warnings(&diagnostics)), diagnostics)
     }
 
+    /// With the `learn` and `simulate` steps, which are those that `verify` takes. `exact` itself leaves out the latter.
+    pub fn compile_samplers(&self, spec: &Spec) -> (Option<Compiled>, Vec<Diagnostic>) {
+        Self { task: Task::Verify, ..self.clone() }.compile(spec)
+    }
+
     pub fn is_drawn(&self) -> bool {
         self.options.detail == Detail::Figures
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::invocation::Invocation;
-use super::request::{Request, Task};
+use super::request::Task;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::exact::StateList;
 use crate::model::Model;
@@ -131,22 +131,33 @@ impl SingleRun<'_> {
             listener.show(&|| report::weight_table(model).text())?;
         }
         let (solver, exact) = compiled.exact(model, request.temperature.unwrap_or(1.0), &*self.observer)?;
-        let report = ExactReport { model, solver, exact, frequencies: self.frequencies(model)? };
+        let (frequencies, sampling_warnings) = self.frequencies(model, exact.temperature)?;
+        let report = ExactReport { model, solver, exact, frequencies, sampling_warnings };
         report.warnings().iter().for_each(|warning| self.warn("exact", warning));
         listener.show(&|| format!("\nexact: {}\n{}", report.title(), report.body().text()))?;
         sections.extend(request.is_drawn().then(|| Section::of_report("exact", &report)));
         Ok(Analysis::Exact(report.summary()))
     }
 
-    /// `exact` neither checks nor runs the `simulate` steps, so they are compiled for this figure alone.
-    fn frequencies(&self, model: &Model) -> Result<Vec<Frequencies>, RunError> {
+    /// For the page, with a warning for each `simulate` step that cannot run.
+    fn frequencies(&self, model: &Model, temperature: f64) -> Result<(Vec<Frequencies>, Vec<String>), RunError> {
         let Invocation { spec, request, .. } = self.invocation;
-        let Some(list) = request.is_drawn().then(|| StateList::of(model)).flatten() else { return Ok(Vec::new()) };
-        let (sampling, _) = Request { task: Task::Verify, ..request.clone() }.compile(spec);
-        let sampled =
-            sampling.map(|it| it.frequencies(model, &list, request.temperature, &*self.observer)).transpose()?;
-        let unsampled = || vec![Frequencies::exact(model.graph(), &list, request.temperature.unwrap_or(1.0))];
-        Ok(sampled.filter(|all| !all.is_empty()).unwrap_or_else(unsampled))
+        let Some(list) = request.is_drawn().then(|| StateList::of(model)).flatten() else {
+            return Ok(Default::default());
+        };
+        let (sampling, mut errors) = request.compile_samplers(spec);
+        errors.retain(Diagnostic::is_error);
+        let sample = |sampling: Compiled| {
+            sampling.frequencies(model, &list, request.temperature, &*self.observer, |error| errors.push(error))
+        };
+        let mut all = sampling.map(sample).transpose()?.unwrap_or_default();
+        if all.iter().all(|found| found.is_clamped || found.temperature != temperature) {
+            all.insert(0, Frequencies::exact(model.graph(), &list, temperature));
+        }
+        let warning = |error: Diagnostic| {
+            format!("the report lacks the frequencies of a `simulate` step, since {}", error.message)
+        };
+        Ok((all, errors.into_iter().map(warning).collect()))
     }
 
     fn verify(

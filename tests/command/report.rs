@@ -69,7 +69,7 @@ fn the_energy_is_typeset_with_the_brackets_that_it_needs() {
             "energy = sum(s) * (s[0] - (s[1] - 2)) - -s[0]^2 - coupling(c, weights = 1)",
             "E=(∑s)(s0−(s1−2))−(−pows02)−∑i,j∈cwijsihj",
         ),
-        ("energy = (-dot(s, s))^2 + (h[0] or not h[1] and s[0] > 0)", "E=pow(−s⋅s)2+[h0∨(¬h1∧s0&gt;0)]"),
+        ("energy = (-dot(s, s))^2 + (h[0] or not h[1] and s[0] > 0)", "E=pow(−(s⋅s))2+[h0∨(¬h1∧s0&gt;0)]"),
         (
             "param mu = 1\nenergy = 2e-7 * mu * sum(s[0] for i in [0, 2] for j in range(n + 5))",
             "E=2⋅pow10−7μ∑i∈{0,2}∑j=0n+4s0",
@@ -105,6 +105,13 @@ fn a_basin_follows_the_steepest_descent_and_swaps_keep_a_count() {
     assert_eq!(minima(&page(two, "exact")), ["1 10 ground state -2 3", "2 01 local minimum -1 1"]);
     let one_hot = "units x: binary[3]\nconstraint one = sum(x) == 1\nenergy = dot([3, 1, 2], x)";
     assert_eq!(minima(&page(one_hot, "exact")), ["1 010 ground state 1 3"]);
+    // Only the units of the count exchange their values, whichever layers they are in.
+    let pair = "units x: binary[2]\nunits y: binary[2]\nconstraint one = sum(x) == 1\nenergy = x[0] - y[0] - 2 * y[1] + 5 * y[0] * y[1]";
+    assert_eq!(minima(&page(pair, "exact")), ["1 0101 ground state -2 6", "2 0110 local minimum -1 2"]);
+    let across = "units x: binary\nunits y: binary\nconstraint one = x + y == 1\nenergy = x";
+    assert_eq!(minima(&page(across, "exact")), ["1 01 ground state 0 2"]);
+    let penalty = "units x: binary[2]\nenergy = 1e9 * (x[0] + x[1] - 1)^2 - x[0]";
+    assert_eq!(minima(&page(penalty, "exact")), ["1 10 ground state -1 3", "2 01 local minimum 0 1"]);
     // From 00, a move to 01 or 10 costs nothing, and both descend.
     let plateau = "units x: binary[2]\nenergy = -x[0] * x[1]";
     assert_eq!(minima(&page(plateau, "exact")), ["1 11 ground state -1 3", "2 00 plateau 0 1"]);
@@ -127,8 +134,13 @@ fn exact_draws_each_samplers_frequencies_beside_the_probabilities() {
     assert!(drawn.concat().chunks(2).all(|pair| (pair[0] - pair[1]).abs() < 0.0115 && pair[0] != pair[1]), "{drawn:?}");
 
     assert_eq!(bars(&page(&format!("{model}{steps}"), "exact --temperature inf"))[0][0], 0.25);
-    // A step that cannot run does not stop `exact`.
-    for steps in ["", "simulate gibbs(start = load(\"missing.csv\"))"] {
-        assert_eq!(bars(&page(&format!("{model}{steps}"), "exact")), [expected[0]]);
+    // The probabilities at the page's own temperature are always drawn, and a step that cannot run only gets a warning.
+    assert_eq!(bars(&page(&format!("{model}simulate gibbs(temperature = 3)"), "exact"))[0], expected[0]);
+    for (steps, warnings) in [("", 0), ("simulate gibbs(start = load(\"missing.csv\"))", 1)] {
+        let page = page(&format!("{model}{steps}"), "exact");
+        assert_eq!(
+            (bars(&page), page.matches("lacks the frequencies").count()),
+            (vec![expected[0].to_vec()], warnings)
+        );
     }
 }

@@ -73,3 +73,13 @@ fn a_run_that_replaces_its_own_input_does_not_start_itself_again() {
     save(&sandbox, "spec.ebm", &spec.replace("= 4", "= 12"));
     assert!(watch.until("has changed").contains("spec.ebm has changed"));
 }
+
+#[test]
+fn data_in_the_out_folder_is_watched_during_a_run() {
+    let spec = "units x: spin[size(load(\"d.csv\"))]\nenergy = sum(x)\nsimulate gibbs(sweeps = 1e12)";
+    let sandbox = Sandbox::new(spec).with("d.csv", "1,1");
+    let mut watch = Watch::start(&sandbox, "simulate spec.ebm --watch --out .");
+    watch.until("2 units");
+    save(&sandbox, "d.csv", "1,1,1");
+    assert!(watch.until("3 units").contains("d.csv has changed"));
+}

@@ -5,8 +5,8 @@ use maud::html;
 use super::figure::{BLUE, FAINT, Figure, INK, ORANGE, svg};
 use crate::graph::Graph;
 use crate::report::text::compact_state_text;
-use crate::run::{Frequencies, Frequency};
-use crate::wording::{counted, fixed, number, significant};
+use crate::run::{Frequencies, Frequency, Sampler};
+use crate::wording::{counted, fixed, number};
 
 const MAX_STATES: usize = 32;
 const WIDTH: usize = 560;
@@ -44,7 +44,8 @@ pub fn bars(graph: &Graph, found @ Frequencies { sampler, states, .. }: &Frequen
             }
         }
     };
-    let name = sampler.as_ref().map_or("probabilities.svg".into(), |(step, ..)| format!("frequencies-{step}.svg"));
+    let name =
+        sampler.as_ref().map_or("probabilities.svg".into(), |Sampler { step, .. }| format!("frequencies-{step}.svg"));
     Figure::new(name, caption(found), svg([WIDTH, height + 4], content))
 }
 
@@ -55,13 +56,13 @@ fn caption(Frequencies { temperature, is_clamped, sampler, states }: &Frequencie
     };
     let given = if *is_clamped { ", given the clamp" } else { "" };
     let first = format!("The probability of {which} at T = {}{given}", number(*temperature));
-    let Some((step, chains, samples)) = sampler else { return first + "." };
+    let Some(Sampler { step, chains, samples }) = sampler else { return first + "." };
     let differences = states.iter().filter_map(|state| Some((state.sampled?.mean - state.probability).abs()));
     format!(
         "{first}, and how often the step “{step}” visited it in {} x {}{}. The total variation distance is {}.",
         counted(chains, "chain"),
         counted(samples, "sample"),
         if *chains > 1 { ", with one standard error" } else { "" },
-        significant(differences.sum::<f64>() / 2.0, 2)
+        fixed(differences.sum::<f64>() / 2.0, 4)
     )
 }

@@ -23,10 +23,10 @@ pub enum MinimumKind {
     Stored(usize),
     Inverse(usize),
     Spurious,
-    /// These two are for a model without patterns.
+    /// Only in a model without patterns, as is `Local`.
     Ground,
     Local,
-    /// No single move lowers it, but several can without rising.
+    /// Moves that cost nothing lead from it to a way down.
     Plateau,
 }
 
@@ -45,33 +45,39 @@ impl MinimumKind {
 
 struct Layout {
     points: Vec<[String; 2]>,
-    /// For each basin: its left edge, its width and its states.
-    bands: Vec<(f64, f64, Vec<usize>)>,
+    bands: Vec<Band>,
+    /// The lowest and the highest.
     energies: [f64; 2],
+}
+
+/// The room of one basin.
+struct Band {
+    left: f64,
+    width: f64,
+    states: Vec<usize>,
 }
 
 impl Layout {
     fn of(Landscape { list, descents, basins }: &Landscape) -> Self {
         let mut above = vec![Vec::new(); descents.len()];
-        descents
-            .iter()
-            .enumerate()
-            .for_each(|(state, lower)| lower.iter().take(1).for_each(|&next| above[next].push(state)));
-        let energies = [f64::min, f64::max].map(|extreme| list.energies.iter().copied().fold(f64::NAN, extreme));
+        for (state, lower) in descents.iter().enumerate().filter(|(_, lower)| !lower.is_empty()) {
+            above[lower[0]].push(state);
+        }
+        let energies = list.energy_range();
         let mut layout = Self { points: vec![Default::default(); descents.len()], bands: Vec::new(), energies };
         // Wider than in proportion for a small basin, whose states would otherwise overlap.
         let weight = |size: usize| (size as f64).powf(0.7);
         let scale = (RIGHT - LEFT) / basins.iter().map(|basin| weight(basin.size)).sum::<f64>();
         for basin in basins {
             let (left, width) =
-                (layout.bands.last().map_or(LEFT, |(left, width, _)| left + width), scale * weight(basin.size));
+                (layout.bands.last().map_or(LEFT, |band| band.left + band.width), scale * weight(basin.size));
             let (mut columns, mut leaves) = (Vec::new(), 0.0);
             place(basin.minimum, &above, &mut leaves, &mut columns);
             for &(state, column) in &columns {
                 let x = left + width * (0.03 + 0.94 * column / leaves);
                 layout.points[state] = [x, layout.height(list.energies[state])].map(|place| fixed(place, 1));
             }
-            layout.bands.push((left, width, columns.into_iter().map(|(state, _)| state).collect()));
+            layout.bands.push(Band { left, width, states: columns.into_iter().map(|(state, _)| state).collect() });
         }
         layout
     }
@@ -126,12 +132,12 @@ pub fn draw(graph: &Graph, landscape: &Landscape, kinds: &[MinimumKind], stored:
             circle cx=(x + 5) cy="14" r="5" fill=(colour) {}
             text x=(x + 16) y="19" font-size="14" { (name) }
         }
-        @for (left, width, _) in layout.bands.iter().step_by(2) {
+        @for Band { left, width, .. } in layout.bands.iter().step_by(2) {
             rect x=(fixed(*left, 1)) y=(TOP - 36.0) width=(fixed(*width, 1)) height=(BOTTOM - TOP + 88.0) fill=(SHADE) {}
         }
         (layout.axis())
         @if is_detailed { path d=(layout.lines(lesser)) stroke=(FAINT) stroke-dasharray="3 3" opacity="0.8" {} }
-        @for ((_, _, states), kind) in layout.bands.iter().zip(kinds) {
+        @for (Band { states, .. }, kind) in layout.bands.iter().zip(kinds) {
             @let steepest = states.iter().filter_map(|&state| Some((state, *descents[state].first()?)));
             path d=(layout.lines(steepest)) stroke=(kind.key().0) stroke-width=(radius / 2.5) opacity="0.7" {}
             g fill=(kind.key().0) {
@@ -143,7 +149,7 @@ pub fn draw(graph: &Graph, landscape: &Landscape, kinds: &[MinimumKind], stored:
         }
         g text-anchor="middle" stroke=(PAPER) stroke-width="3" paint-order="stroke" {
             // Neighbouring names take turns at two heights.
-            @for (&state, rise) in layout.bands.iter().flat_map(|(.., states)| states).zip([-11, -22].into_iter().cycle()).filter(|_| is_detailed) {
+            @for (&state, rise) in layout.bands.iter().flat_map(|band| &band.states).zip([-11, -22].into_iter().cycle()).filter(|_| is_detailed) {
                 @let [x, y] = &layout.points[state];
                 text x=(x) y=(y) dy=(if descents[state].is_empty() { -14 } else { rise }) font-family="monospace" font-size="12" { (name(state)) }
             }
@@ -152,7 +158,7 @@ pub fn draw(graph: &Graph, landscape: &Landscape, kinds: &[MinimumKind], stored:
                 text x=(x) y=(y) dy="24" font-weight="bold" { "P" (pattern) }
             }
         }
-        @for ((left, width, _), basin) in layout.bands.iter().zip(1..).filter(|_| basins.len() <= MAX_NUMBERED_MINIMA) {
+        @for (Band { left, width, .. }, basin) in layout.bands.iter().zip(1..).filter(|_| basins.len() <= MAX_NUMBERED_MINIMA) {
             text x=(fixed(left + width / 2.0, 1)) y=(BOTTOM + 45.0) text-anchor="middle" fill=(GREY) { (basin) }
         }
     };

@@ -31,8 +31,9 @@ impl Typesetter<'_> {
             ExprKind::Map(entries) => {
                 Math::listed(entries.iter().map(|(name, value)| self.named(name, ":", value))).fenced("{", "}")
             }
-            ExprKind::Infix(first, rest) if is_additive(rest[0].0) => {
-                Math::joined(Precedence::Sum, self.first_term(first), self.further_terms(rest))
+            ExprKind::Infix(_, rest) if is_additive(rest[0].0) => {
+                let (first, rest) = self.terms(expr);
+                Math::joined(Precedence::Sum, first, rest)
             }
             ExprKind::Infix(first, rest) => self.product(first, rest),
             ExprKind::Power(operands) => self.power(operands, true),
@@ -60,24 +61,15 @@ impl Typesetter<'_> {
 
     /// The first term of a sum, and each other with its sign.
     pub fn terms(&self, expr: &Expr) -> (Math, Vec<(&'static str, Math)>) {
+        let signed = |(operator, term): &(Operator, Expr)| {
+            (if *operator == Operator::Add { "+" } else { "−" }, self.value(term).at_least(Precedence::Reduction))
+        };
         match &expr.kind {
             ExprKind::Infix(first, rest) if is_additive(rest[0].0) => {
-                (self.first_term(first), self.further_terms(rest))
+                (self.value(first).at_least(Precedence::Negation), rest.iter().map(signed).collect())
             }
             _ => (self.value(expr), Vec::new()),
         }
-    }
-
-    fn first_term(&self, term: &Expr) -> Math {
-        self.value(term).at_least(Precedence::Negation)
-    }
-
-    fn further_terms(&self, terms: &[(Operator, Expr)]) -> Vec<(&'static str, Math)> {
-        let sign = |operator| if operator == Operator::Add { "+" } else { "−" };
-        terms
-            .iter()
-            .map(|(operator, term)| (sign(*operator), self.value(term).at_least(Precedence::Reduction)))
-            .collect()
     }
 
     /// A leading minus goes in front of the whole, unless there is a remainder.
@@ -137,7 +129,7 @@ impl Typesetter<'_> {
             }
             (Function::Dot, [a, b]) => {
                 let [a, b] = [a, b].map(|items| self.value(items).at_least(Precedence::Atom));
-                Math::joined(Precedence::Reduction, a, [("⋅", b)])
+                Math::joined(Precedence::Sum, a, [("⋅", b)])
             }
             (Function::Reduce(Reduction::Sum), [items]) => self.nested("∑", items),
             (Function::Reduce(Reduction::Product), [items]) => self.nested("∏", items),

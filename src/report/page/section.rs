@@ -13,10 +13,10 @@ use crate::verify::Check;
 #[derive(Default)]
 pub struct Section {
     pub(super) title: String,
-    /// The page shows these two at its top.
+    /// The page shows the findings and the warnings at its top.
     pub(super) findings: Vec<Finding>,
     pub(super) warnings: Vec<String>,
-    /// What stands above the figures, and below them.
+    /// What stands above the figures.
     lead: Markup,
     pub figures: Vec<Figure>,
     tables: Markup,

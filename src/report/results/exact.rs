@@ -27,6 +27,7 @@ pub struct ExactReport<'r> {
     pub exact: Exact,
     /// Empty unless the page is drawn, and the states are few.
     pub frequencies: Vec<Frequencies>,
+    pub sampling_warnings: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -171,7 +172,7 @@ impl Report for ExactReport<'_> {
             };
             Some(format!("`{}` has no mean: {cause}", measure.name))
         };
-        measures.filter_map(warning).collect()
+        measures.filter_map(warning).chain(self.sampling_warnings.iter().cloned()).collect()
     }
 
     fn figures(&self) -> Vec<Figure> {

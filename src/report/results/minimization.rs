@@ -225,7 +225,8 @@ impl Report for MinimizationReport<'_> {
         let (name, value) =
             self.best_objective().map_or(("energy", best.energy), |(objective, value)| (objective.name(), value));
         let is_proved = self.minimized.outcomes.iter().all(|outcome| outcome.is_proved);
-        let label = format!("best {name}{}", if is_proved { ", proved" } else { " found" });
+        let rows = if self.minimization.problems() > 1 { " of any row" } else { "" };
+        let label = format!("best {name}{rows}{}", if is_proved { ", proved" } else { " found" });
         let mut findings = vec![Finding::new(label, significant(value, 10))];
         findings.extend(measures::findings(self.graph(), &best.measures, |&value| significant(value, 10)));
         findings.extend(self.state_findings(best, "best state"));

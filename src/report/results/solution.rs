@@ -8,7 +8,7 @@ const MAX_LAYERS: usize = 8;
 /// A layer with more to list is left to the arrays.
 const MAX_ITEMS: usize = 100;
 
-/// A title and a list for each layer, unless the row of all the values says as much.
+/// A title and a list for each layer. A small model prints its whole state, so it lists only named units and grids.
 pub fn by_layer(graph: &Graph, values: &[f32]) -> Vec<[String; 2]> {
     let line = |(id, layer): (LayerId, &Layer)| {
         let (title, items) = named(graph, id, &values[layer.units()]).or_else(|| indexed(graph, layer, values))?;
@@ -40,6 +40,7 @@ fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Ve
 /// With the indices that a formula would use.
 fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
     let (is_large, values) = (graph.units() > MAX_UNITS_PRINTED, &values[layer.units()]);
+    let is_grid = layer.shape.len() > 1;
     let index = |unit: usize| {
         let stride = |axis: usize| layer.shape[axis + 1..].iter().product::<usize>();
         format!(
@@ -48,7 +49,7 @@ fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str
         )
     };
     match layer.kind {
-        UnitKind::Binary if layer.shape.len() > usize::from(!is_large) => {
+        UnitKind::Binary if is_grid || is_large && !layer.shape.is_empty() => {
             Some((" is 1 at", limited((0..values.len()).filter(|&unit| values[unit] > 0.0).map(index))))
         }
         _ => is_large.then(|| ("", limited(values.iter().map(|&value| number(value.into()))))),

@@ -18,12 +18,12 @@ const MIN_EXPANDED_WIDTH: usize = 20;
 struct Nesting {
     depth: usize,
     parent: Option<usize>,
-    /// These three are for an opener.
+    /// Whether a trailing comma follows the piece.
+    has_comma: bool,
+    // The rest is set only for an opener.
     closer: usize,
     is_expanded: bool,
     holds_only_numbers: bool,
-    /// Whether a trailing comma follows the piece.
-    has_comma: bool,
 }
 
 pub struct Lines<'s> {

@@ -27,9 +27,11 @@ pub enum Role {
     Colon,
     /// The comma between two items, unlike that in `for i, j`.
     Separator,
-    /// The opening bracket of a call, of an index or a shape, and of a list or a map.
+    /// The opening bracket of a call.
     Arguments,
+    /// That of an index or a shape.
     Index,
+    /// That of a list or a map.
     List,
     Other,
 }

@@ -6,6 +6,7 @@ use crate::graph::{Dynamics, Graph};
 use crate::model::Model;
 use crate::report::body::{Block, Body};
 use crate::report::grid::{Align, row};
+use crate::report::results::solution;
 use crate::report::text::{
     MAX_UNITS_PRINTED, estimate_text, round_to_error, row_text, schedule_text, slot_name, state_text,
 };
@@ -99,6 +100,10 @@ fn extremes(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) ->
         lines.push(row(["best state", &row_text(model.graph(), &best.state, 0)]));
     } else if is_searching {
         lines.push(row(["best state", "in best.npy, with --out"]));
+    }
+    if is_searching {
+        let values: Vec<f32> = best.state.row(model.graph(), 0).collect();
+        lines.extend(solution::by_layer(model.graph(), &values).into_iter().map(Vec::from));
     }
     lines
 }
