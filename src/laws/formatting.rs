@@ -43,12 +43,13 @@ fn expression() -> impl Strategy<Value = Words> {
                 .prop_map(move |(items, comma)| bracketed(brackets, items, comma))
         };
         let argument = prop_oneof![inner.clone(), named("="), with_loop.clone()].boxed();
+        let callee = word(NAMES).prop_filter("`not (` is the operator", |name| name != &["not"]);
         let subscripts = prop::collection::vec(prop_oneof![3 => inner.clone(), 1 => word(&[":"])], 1..3);
         prop_oneof![
             4 => (inner.clone(), word(OPERATORS), inner.clone()).prop_map(|(a, operator, b)| [a, operator, b].concat()),
             1 => (word(&["-", "+"]), inner.clone()).prop_map(|(sign, operand)| [sign, operand].concat()),
             1 => inner.clone().prop_map(|inner| [vec!["(", "not", "("], inner, vec![")", ")"]].concat()),
-            4 => (word(NAMES), some(argument, ["(", ")"])).prop_map(|(name, arguments)| [name, arguments].concat()),
+            4 => (callee, some(argument, ["(", ")"])).prop_map(|(name, arguments)| [name, arguments].concat()),
             1 => subscripts.prop_map(|subscripts| [vec!["x"], bracketed(["[", "]"], subscripts, false)].concat()),
             1 => some(inner.clone(), ["[", "]"]),
             1 => some(named(":").boxed(), ["{", "}"]),
@@ -135,7 +136,8 @@ proptest! {
     #[test]
     fn spacing_does_not_decide_the_layout(words in statement()) {
         let [narrow, wide] = [" ", " \t  "].map(|gap| format(&words.join(gap)));
-        prop_assert!(narrow == wide || words.windows(2).any(|pair| pair == ["energy", "="]));
+        // A statement with an argument named `energy` may be left as it is.
+        prop_assert!(narrow == wide || words[1..].windows(2).any(|pair| pair == ["energy", "="]));
     }
 }
 
