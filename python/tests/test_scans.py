@@ -35,7 +35,7 @@ def test_a_scan_gives_the_tables_of_the_command(executor, ring):
 def test_exact_scans_its_temperature(ring):
     scan = ring.scan({"temperature": [1, np.inf]}, command="exact", report=True)
     assert scan.table["log_z"].tolist() == [ring.exact(1).summary["log_z"], pytest.approx(16 * np.log(2))]
-    assert "The scan" in scan.report and not scan.means
+    assert "<h2>scan</h2>" in scan.report and "18.04357765" in scan.report and not scan.means
 
 
 def test_a_warning_names_its_point():
