@@ -44,6 +44,7 @@ mod model;
 mod observer;
 mod out;
 mod plan;
+mod precise;
 mod random;
 mod report;
 mod rows;

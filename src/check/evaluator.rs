@@ -174,6 +174,7 @@ impl<'a> Evaluator<'a> {
     /// A bare name refers to the user's definition if there is one, or else to a built-in without parameters.
     fn look_up(&mut self, name: &Name) -> Option<Value> {
         if let Some(value) = self.scope.resolve(&name.text) {
+            self.scope.draft.note_use(&name.text);
             return value;
         }
         let functions = builtins::FORMULA_FUNCTIONS.entries.iter().map(|builtin| &builtin.signature);

@@ -34,6 +34,7 @@ pub fn can_store_as_patterns(graph: &Graph, steps: &[PendingStep], loader: Loade
     };
     !context.needs_weights
         && !graph.has_formulas()
+        && !(0..graph.layers.len()).any(|layer| graph.has_stated_bias(layer))
         && units >= MIN_UNITS
         && is_hopfield_network
         && starts_from_patterns

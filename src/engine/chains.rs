@@ -84,7 +84,4 @@ pub trait Engine<Word = u64>: Sync {
 
     /// The first `chains` lanes, in f64 from the model's own weights.
     fn measure(&self, states: &[Word], chains: usize) -> Vec<Measurement>;
-
-    /// Roughly the largest rounding error of a ΔE.
-    fn field_error(&self) -> f64;
 }

@@ -35,20 +35,34 @@ pub fn add_weights(level: SimdLevel, weights: &mut [f64], energies: &[f64], grou
     })
 }
 
+/// (ln 2)^k / k!, for 2^f with |f| ≤ 1/2.
+const TAYLOR: [f64; 13] = {
+    let (mut terms, mut k) = ([1.0; 13], 1);
+    while k < terms.len() {
+        terms[k] = terms[k - 1] * LN_2 / k as f64;
+        k += 1;
+    }
+    terms
+};
+/// Adding this leaves the nearest integer in the lowest bits.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// [`exp2`] of one number, for loops that the compiler vectorises.
+#[inline(always)]
+pub(super) fn exp2_of_negative(x: f64) -> f64 {
+    let x = if x > -500.0 { x } else { -500.0 };
+    let rounded = x + ROUNDER;
+    let fraction = x - (rounded - ROUNDER);
+    let mut sum = TAYLOR[12];
+    for degree in (0..12).rev() {
+        sum = sum * fraction + TAYLOR[degree];
+    }
+    f64::from_bits(sum.to_bits().wrapping_add(rounded.to_bits() << 52))
+}
+
 /// 2^x for x ≤ 0, to the last digit or two. It stops at 2^-500, so that no product is subnormal.
 #[inline(always)]
 fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    /// (ln 2)^k / k!, for |f| ≤ 1/2.
-    const TAYLOR: [f64; 13] = {
-        let (mut terms, mut k) = ([1.0; 13], 1);
-        while k < terms.len() {
-            terms[k] = terms[k - 1] * LN_2 / k as f64;
-            k += 1;
-        }
-        terms
-    };
-    /// Adding this leaves the nearest integer in the lowest bits.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
     let x = x.max(-500.0);
     let rounded = x + ROUNDER;
     let fraction = x - (rounded - ROUNDER);

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::scale::Scale;
 use super::{Engine, OneHot, SimdLevel, Vector};
 use crate::bits::LANES;
 use crate::graph::formula::Terms;
@@ -18,6 +19,15 @@ pub trait Kernel: Debug + Sync {
     /// Whether it holds a value or a class for each unit, and not a bit. It may then find the signs of fields in f32.
     fn holds_values(&self) -> bool {
         false
+    }
+
+    fn sums_in_f64(&self) -> bool {
+        false
+    }
+
+    /// Roughly the largest error that f32 leaves in a ΔE. It is 0 before the weights exist.
+    fn field_error(&self, work: &Workload) -> f64 {
+        work.bit_form().filter(|_| !self.sums_in_f64()).map_or(0.0, |form| Scale::of(form).likely_error)
     }
 
     /// `None` if it cannot run the step, or if it needs the weights to decide and `work.model` is `None`.

@@ -24,16 +24,50 @@ pub struct Scale {
     pub fits_i8: bool,
     /// Whether every gap and coupling is a whole number of steps that fits an `i16`.
     pub fits_i16: bool,
+    /// The error of one gap, in energy, without the safety margin of `rounding`.
+    pub likely_error: f64,
+}
+
+/// The sizes of one unit's gap, which is a constant plus terms that are each on or off.
+#[derive(Clone, Copy)]
+pub struct GapRange {
+    lowest: f64,
+    highest: f64,
+    constant: f32,
+    terms: f32,
+    squares: f64,
+}
+
+impl GapRange {
+    pub fn of(constant: f64) -> Self {
+        Self { lowest: constant, highest: constant, constant: constant as f32, terms: 1.0, squares: 0.0 }
+    }
+
+    #[inline]
+    pub fn with(self, term: f64) -> Self {
+        Self {
+            lowest: self.lowest + term.min(0.0),
+            highest: self.highest + term.max(0.0),
+            terms: self.terms + 1.0,
+            squares: self.squares + term * term,
+            ..self
+        }
+    }
+
+    /// Each addition errs by 2^-24 of the partial sum, and n such errors add like a random walk.
+    fn likely_error(&self) -> f64 {
+        let all_off = f64::from(self.constant);
+        let all_on = self.lowest + self.highest - all_off;
+        f64::from(self.terms).sqrt() * (all_off.abs().max(all_on.abs()) + self.squares.sqrt()) / MAX_EXACT_INTEGER
+    }
 }
 
 impl Scale {
     pub fn of(form: &BitForm) -> Self {
-        // For each unit: the lowest and highest that its gap can be, and its number of terms.
-        let mut units: Vec<[f64; 3]> = form.linear.iter().map(|&linear| [linear, linear, 1.0]).collect();
+        let mut units: Vec<GapRange> = form.linear.iter().copied().map(GapRange::of).collect();
         form.for_each_edge(|i, j, coupling| {
             for unit in [i, j] {
-                let [lowest, highest, terms] = units[unit];
-                units[unit] = [lowest + coupling.min(0.0), highest + coupling.max(0.0), terms + 1.0];
+                units[unit] = units[unit].with(coupling);
             }
         });
         // The gaps of spins are twice their fields.
@@ -44,11 +78,10 @@ impl Scale {
         })
     }
 
-    /// `units` has each gap's lowest and highest value and its number of terms. Those terms are whole multiples of
-    /// `span` times the values that `values` visits.
-    pub fn of_gaps(units: &[[f64; 3]], span: f64, values: impl FnOnce(&mut dyn FnMut(f64))) -> Self {
-        let max_gap = units.iter().fold(0f64, |max_gap, [lowest, highest, _]| max_gap.max(-lowest).max(*highest));
-        let terms = units.iter().fold(0f64, |max, unit| max.max(unit[2]));
+    /// The terms of the gaps are whole multiples of `span` times the values that `values` visits.
+    pub fn of_gaps(units: &[GapRange], span: f64, values: impl FnOnce(&mut dyn FnMut(f64))) -> Self {
+        let max_gap = units.iter().fold(0f64, |max_gap, unit| max_gap.max(-unit.lowest).max(unit.highest));
+        let terms = units.iter().fold(0f64, |max, unit| max.max(unit.terms.into()));
         // Every partial sum is a gap, and every coupling is the difference of two.
         let max_range = 2.0 * max_gap;
         let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: max_range / span / MAX_EXACT_INTEGER };
@@ -63,17 +96,13 @@ impl Scale {
         let step = max_range.log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
         let rounding = 8.0 * additions.sqrt() * max_gap / step / MAX_EXACT_INTEGER;
-        Self { rounding: Some(rounding as f32), ..Self::exact(step) }
+        let likely_error = units.iter().map(GapRange::likely_error).fold(0.0, f64::max);
+        Self { rounding: Some(rounding as f32), likely_error, ..Self::exact(step) }
     }
 
     /// For gaps that are exact integer multiples of `step`.
     pub fn exact(step: f64) -> Self {
-        Self { step, rounding: None, fits_i8: false, fits_i16: false }
-    }
-
-    /// The error of one sum, in energy, without the safety margin of [`rounding`](Self::rounding).
-    pub fn likely_error(&self) -> f64 {
-        f64::from(self.rounding.unwrap_or(0.0)) * self.step / (8.0 * (REFRESH_INTERVAL as f64).sqrt())
+        Self { step, rounding: None, fits_i8: false, fits_i16: false, likely_error: 0.0 }
     }
 
     pub fn apply(&self, energy: f64) -> f32 {

@@ -10,6 +10,7 @@ use super::count::Count;
 use super::ground::Tolerance;
 use super::ordering::EliminationOrder;
 use super::solution::Exact;
+use crate::graph::formula::PairTerms;
 use crate::graph::{Layer, UnitKind};
 use crate::model::{Adjacency, PairModel};
 use crate::observer::{Interrupted, Observer};
@@ -52,10 +53,25 @@ struct Conditional {
     best: Vec<u16>,
 }
 
+struct Weights<'w> {
+    bias: &'w [f64],
+    neighbours: Adjacency<(u32, f64)>,
+}
+
+impl<'w> Weights<'w> {
+    fn of(model: &'w PairModel) -> Self {
+        let neighbours =
+            Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
+        Self { bias: &model.bias, neighbours }
+    }
+}
+
 struct Elimination<'e> {
     model: &'e PairModel,
     ordering: &'e EliminationOrder,
-    neighbours: Adjacency<(u32, f64)>,
+    energy: Weights<'e>,
+    /// What is averaged in place of the energy.
+    measure: Option<Weights<'e>>,
     /// For each bucket, the earlier ones that send it their messages.
     children: Vec<Vec<usize>>,
     temperature: f64,
@@ -64,6 +80,7 @@ struct Elimination<'e> {
 
 pub fn solve(
     model: &PairModel,
+    measure: Option<&PairTerms>,
     ordering: &EliminationOrder,
     temperature: f64,
     observer: &dyn Observer,
@@ -73,9 +90,16 @@ pub fn solve(
     for (bucket, scope) in ordering.scopes.iter().enumerate() {
         scope.first().into_iter().for_each(|&parent| children[parent as usize].push(bucket));
     }
-    let neighbours = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
-    let tolerance = Tolerance::new(model, ROUNDINGS);
-    let elimination = Elimination { model, ordering, neighbours, children, temperature, tolerance };
+    let measure = measure.map(|measure| model.of_pair_terms(measure));
+    let elimination = Elimination {
+        model,
+        ordering,
+        energy: Weights::of(model),
+        measure: measure.as_ref().map(Weights::of),
+        children,
+        temperature,
+        tolerance: Tolerance::new(model, ROUNDINGS),
+    };
     observer.begin("exact", 4 * ordering.entries as u64);
     let (mut messages, mut conditionals, mut whole) =
         (vec![Vec::new(); count], Vec::new(), MessageEntry::of_one_state(0.0));
@@ -89,7 +113,7 @@ pub fn solve(
         conditionals.push(conditional);
     }
     let (ground, marginals) = elimination.backward_pass(conditionals, observer)?;
-    let mean_energy = whole.mean_energy + model.constant;
+    let mean_energy = whole.mean_energy + measure.as_ref().unwrap_or(model).constant;
     Ok(Exact::new(model, temperature, &ground, whole.degeneracy, whole.shifted_log_z, mean_energy, marginals))
 }
 
@@ -132,18 +156,19 @@ impl Elimination<'_> {
     }
 
     /// A slot's field from its bias and the later units, for each state of the scope.
-    fn fields(&self, bucket: usize, slot: usize) -> Vec<f64> {
-        self.tabulate(bucket, self.model.bias[slot], |other, state| {
+    fn fields(&self, Weights { bias, neighbours }: &Weights, bucket: usize, slot: usize) -> Vec<f64> {
+        self.tabulate(bucket, bias[slot], |other, state| {
             let (kind, slots) = self.unit(other);
-            let weights =
-                self.neighbours.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
+            let weights = neighbours.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
             weights.map(|&(neighbour, weight)| weight * kind.slot_value(state, neighbour as usize - slots.start)).sum()
         })
     }
 
     fn sum_out(&self, bucket: usize, messages: &mut [Vec<MessageEntry>]) -> (Vec<MessageEntry>, Conditional) {
         let (kind, slots) = self.unit(bucket);
-        let fields: Vec<Vec<f64>> = slots.map(|slot| self.fields(bucket, slot)).collect();
+        let fields_of = |weights| slots.clone().map(|slot| self.fields(weights, bucket, slot)).collect::<Vec<_>>();
+        let fields = fields_of(&self.energy);
+        let measured_fields = self.measure.as_ref().map(fields_of);
         let incoming: Vec<(Vec<MessageEntry>, Vec<u32>)> = self.children[bucket]
             .iter()
             .map(|&child| (std::mem::take(&mut messages[child]), self.entries_in(child, bucket)))
@@ -162,6 +187,12 @@ impl Elimination<'_> {
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
                 candidates.clear();
                 candidates.extend(kind.energies(&own_fields).map(MessageEntry::of_one_state));
+                if let Some(measured_fields) = &measured_fields {
+                    own_fields.clear();
+                    own_fields.extend(measured_fields.iter().map(|fields| fields[entry]));
+                    let values = candidates.iter_mut().zip(kind.energies(&own_fields));
+                    values.for_each(|(candidate, value)| candidate.mean_energy = value);
+                }
                 for (child, entries) in &incoming {
                     candidates
                         .iter_mut()

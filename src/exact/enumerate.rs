@@ -13,6 +13,7 @@ use super::solution::Exact;
 use super::sums::BoltzmannSums;
 use crate::bits::ones;
 use crate::engine::{SimdLevel, add_weights, fill_energies};
+use crate::graph::formula::PairTerms;
 use crate::model::{BitForm, PairModel};
 use crate::observer::{Interrupted, Observer};
 
@@ -29,17 +30,21 @@ const ROUNDINGS: f64 = 256.0;
 /// The model has at least [`LOW_UNITS`] units.
 pub fn solve(
     model: &PairModel,
+    measure: Option<&PairTerms>,
     temperature: f64,
     simd: SimdLevel,
     observer: &dyn Observer,
 ) -> Result<Exact, Interrupted> {
     let form = BitForm::new(model);
     let table = EnergyTable::new(&form, temperature, simd);
+    let measure = measure.map(|measure| model.of_pair_terms(measure));
+    let measured_form = measure.as_ref().map(BitForm::new);
+    let measured_table = measured_form.as_ref().map(|form| EnergyTable::new(form, temperature, simd));
     let high_states = 1u64 << (form.units() - LOW_UNITS);
     let length = high_states.div_ceil(MAX_PARTS);
     observer.begin("exact", high_states);
     let parts = (0..high_states / length).into_par_iter().map(|part| {
-        let sums = table.sum(part * length..(part + 1) * length);
+        let sums = table.sum(part * length..(part + 1) * length, measured_table.as_ref());
         observer.advance(length).map(|()| sums)
     });
     let parts: Vec<BoltzmannSums> = parts.collect::<Result<_, _>>()?;
@@ -98,28 +103,33 @@ impl<'f> EnergyTable<'f> {
         energies
     }
 
+    /// Fills in the energy of each state of the low units, beside the state `high`. Returns the lowest.
+    fn fill(&self, high: u64, energies: &mut [f64]) -> f64 {
+        let coarse = self.linear_energies::<{ LOW_STATES / 64 }>(6, high, self.form.constant + self.energy(high));
+        fill_energies(self.simd, energies, &self.low_energies, &coarse, &self.linear_energies(0, high, 0.0))
+    }
+
     /// The `values` of the result are, for each unit, the total weight of the states in which it is on.
-    fn sum(&self, high_states: Range<u64>) -> BoltzmannSums {
+    fn sum(&self, high_states: Range<u64>, measure: Option<&Self>) -> BoltzmannSums {
         let units = self.form.units();
         // During the loop, `values` also holds the weight of each low state, after those of the units.
         let (mut sums, mut energies) =
             (BoltzmannSums::zeros(units + LOW_STATES, self.tolerance), vec![0.0; LOW_STATES]);
         for high in high_states.map(|high| high << LOW_UNITS) {
-            let coarse = self.linear_energies::<{ LOW_STATES / 64 }>(6, high, self.form.constant + self.energy(high));
-            let min_energy = fill_energies(
-                self.simd,
-                &mut energies,
-                &self.low_energies,
-                &coarse,
-                &self.linear_energies(0, high, 0.0),
-            );
+            let min_energy = self.fill(high, &mut energies);
             sums.ground_level.add(min_energy, || self.tolerance.count_ties(min_energy, energies.iter().copied()));
             if min_energy < sums.ground_energy {
                 let low = energies.iter().position(|&energy| energy == min_energy).unwrap_or(0);
                 sums.rescale_for(min_energy, high | low as u64, 0.0, self.temperature);
             }
-            let [weight, energy] =
+            let [weight, mut energy] =
                 add_weights(self.simd, &mut sums.values[units..], &energies, sums.ground_energy, self.temperature);
+            if let Some(measure) = measure {
+                let mut weights = [0.0; LOW_STATES];
+                add_weights(self.simd, &mut weights, &energies, sums.ground_energy, self.temperature);
+                measure.fill(high, &mut energies);
+                energy = weights.iter().zip(&energies).map(|(weight, value)| weight * value).sum();
+            }
             sums.add(1.0, weight, energy, &[]);
             ones(high).for_each(|unit| sums.values[unit] += weight);
         }

@@ -68,7 +68,7 @@ impl<'e> Enumerator<'e> {
         let Totals { sums, ground_state, count, listed } =
             parts?.into_iter().filter(|part| part.count > 0).reduce(merge).ok_or(Failure::Infeasible)?;
         let mut marginals: Vec<f64> = sums.values.iter().map(|sum| sum / sums.weight).collect();
-        Ok(Exact {
+        let mut exact = Exact {
             temperature,
             log_z: sums.shifted_log_z() - sums.ground_energy / temperature,
             mean_energy: sums.energy / sums.weight,
@@ -79,8 +79,12 @@ impl<'e> Enumerator<'e> {
             degeneracy: sums.ground_level.degeneracy,
             shifted_log_z: sums.shifted_log_z(),
             feasible_states: Some(count),
-            listed: if count as f64 <= MAX_LISTED_STATES { listed } else { Vec::new() },
-        })
+            listed: Vec::new(),
+        };
+        if count as f64 <= MAX_LISTED_STATES {
+            exact.list(listed);
+        }
+        Ok(exact)
     }
 
     fn sum(

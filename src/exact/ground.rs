@@ -11,6 +11,8 @@ pub struct Tolerance {
     relative: f64,
     /// Σ |term| over the energy's terms.
     magnitude: f64,
+    /// Far below the smallest term.
+    max_tie: f64,
 }
 
 impl Tolerance {
@@ -22,7 +24,8 @@ impl Tolerance {
         // Multiples of this power of two add exactly, with 6 bits to spare for rewriting spins as bits.
         let grain = (magnitude.log2().ceil() - 47.0).exp2();
         let is_exact = gaussians == 0 && terms().all(|term| (term / grain).fract() == 0.0);
-        Self { relative: if is_exact { 0.0 } else { roundings * f64::EPSILON }, magnitude }
+        let max_tie = if gaussians > 0 { f64::INFINITY } else { model.resolution().negligible_beside_huge_terms() };
+        Self { relative: if is_exact { 0.0 } else { roundings * f64::EPSILON }, magnitude, max_tie }
     }
 
     /// The same for formulas, whose sums are exact if all their values are whole.
@@ -31,13 +34,17 @@ impl Tolerance {
         let is_written_whole =
             graph.formulas.general().is_none_or(|general| general.written.bounds(general.energy).is_whole);
         let is_exact = is_written_whole && weights().all(|weight| weight.fract() == 0.0);
-        Self { relative: if is_exact { 0.0 } else { 256.0 * f64::EPSILON }, magnitude: weights().map(f64::abs).sum() }
+        Self {
+            relative: if is_exact { 0.0 } else { 256.0 * f64::EPSILON },
+            magnitude: weights().map(f64::abs).sum(),
+            max_tie: terms.resolution.negligible_beside_huge_terms(),
+        }
     }
 
     /// The highest energy that ties with this one. Only gaussians can take it past the magnitude.
     #[inline]
     pub fn ceiling(self, energy: f64) -> f64 {
-        energy + self.relative * self.magnitude.max(energy.abs())
+        energy + (self.relative * self.magnitude.max(energy.abs())).min(self.max_tie)
     }
 
     /// How many of the energies tie with `lowest`.

@@ -3,9 +3,6 @@
 use super::state_list::StateList;
 use crate::model::Model;
 
-/// Energies that differ by less than this share of the largest differ only by rounding.
-const TOLERANCE: f64 = 1e-13;
-
 pub struct Landscape {
     pub list: StateList,
     /// For each state, its neighbours of lower energy. The first is the steepest descent, and the earliest on a tie.
@@ -28,7 +25,7 @@ impl Landscape {
     pub fn of(model: &Model) -> Option<Self> {
         let list = StateList::of(model)?;
         let (energies, [lowest, highest]) = (&list.energies, list.energy_range());
-        let tolerance = TOLERANCE * lowest.abs().max(highest.abs());
+        let tolerance = model.ties().at(lowest).max(model.ties().at(highest));
         let (mut descents, mut ties) = (Vec::new(), Vec::new());
         for (state, energy) in list.states.iter().zip(energies) {
             let neighbours = list.neighbours(model.graph(), state).into_iter();

@@ -12,9 +12,10 @@ use super::count::Count;
 use super::fields::{StateWithFields, WeightColumns};
 use super::ground::Tolerance;
 use super::marginalisation::Marginalisation;
-use super::marginaliser::Marginaliser;
+use super::marginaliser::{Gaussians, Marginaliser};
 use super::solution::Exact;
 use super::sums::BoltzmannSums;
+use crate::graph::formula::PairTerms;
 use crate::graph::{Layer, UnitKind};
 use crate::model::{PairModel, sum_out_two_valued};
 use crate::observer::{Interrupted, Observer};
@@ -26,6 +27,7 @@ const CHUNK: u64 = 4096;
 
 pub fn solve(
     model: &PairModel,
+    measure: Option<&PairTerms>,
     split: &Marginalisation,
     temperature: f64,
     observer: &dyn Observer,
@@ -37,6 +39,7 @@ pub fn solve(
         marginaliser: Marginaliser::new(&columns, split.summing_only(gaussian)),
         clamped: columns.state(&vec![0.0; model.slots()]),
         discrete: discrete.into_iter().map(|id| &layers[id]).collect(),
+        measure,
         temperature,
         tolerance: Tolerance::new(model, split.states.clamp(256.0, CHUNK as f64)),
     };
@@ -52,6 +55,7 @@ pub fn solve(
     // At other temperatures each gaussian adds ln(T) / 2 to ln Z. Each adds T / 2 to the mean energy.
     let [thermal_log_z, thermal_energy] =
         [temperature.ln(), temperature].map(|x| if gaussians > 0.0 { gaussians * x / 2.0 } else { 0.0 });
+    let thermal_energy = measure.map_or(thermal_energy, |measure| layer_sum.covariance_part(measure));
     let (shifted_log_z, mean_energy) =
         (sums.shifted_log_z() + log_volume + thermal_log_z, sums.energy / sums.weight + thermal_energy);
     let marginals = sums.values.iter().map(|sum| sum / sums.weight).collect();
@@ -64,6 +68,8 @@ struct LayerSum<'s> {
     marginaliser: Marginaliser<'s>,
     clamped: StateWithFields,
     discrete: Vec<&'s Layer>,
+    /// What is averaged in place of the energy.
+    measure: Option<&'s PairTerms>,
     temperature: f64,
     tolerance: Tolerance,
 }
@@ -76,6 +82,21 @@ impl LayerSum<'_> {
             found = (log_weight, values.to_vec(), fields.to_vec());
         });
         found
+    }
+
+    /// What the gaussians' spread about their means adds to the mean of a measure.
+    fn covariance_part(&self, measure: &PairTerms) -> f64 {
+        let covariance = |i: usize, j: usize| match &self.marginaliser.gaussians {
+            Some(Gaussians { slots, covariance, .. }) => match (slots.binary_search(&i), slots.binary_search(&j)) {
+                (Ok(i), Ok(j)) => self.temperature * covariance[(i, j)],
+                _ => 0.0,
+            },
+            None if i == j => self.temperature,
+            None => 0.0,
+        };
+        let squares = measure.squares.iter().enumerate().filter(|(_, factor)| **factor != 0.0);
+        let of_squares: f64 = squares.map(|(slot, factor)| factor * covariance(slot, slot)).sum();
+        of_squares - measure.edges().map(|([i, j], weight)| weight * covariance(i, j)).sum::<f64>()
     }
 
     fn units(&self) -> impl Iterator<Item = (UnitKind, Range<usize>)> {
@@ -129,7 +150,8 @@ impl LayerSum<'_> {
                     energy -= fields.iter().zip(means).map(|(field, mean)| field * *mean).sum::<f64>();
                 }
                 let factor = sums.rescale_for(min_energy, index, shifted_log_z + product.ln(), self.temperature);
-                sums.add(factor, 1.0, energy, &means);
+                // The summed units are independent, so the mean of a product is the product of their means.
+                sums.add(factor, 1.0, self.measure.map_or(energy, |measure| measure.value(&means)), &means);
                 sums.ground_level.add(min_energy, || self.degeneracy(fields));
                 index += 1;
             });

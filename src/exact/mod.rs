@@ -33,6 +33,6 @@ pub use measures::{linear_mean, pair_mean};
 pub use moments::Moments;
 #[cfg(test)]
 pub use ordering::EliminationOrder;
-pub use solution::Exact;
+pub use solution::{Exact, ListedState};
 pub use solver::{MAX_ENUMERATED, Solver};
 pub use state_list::StateList;

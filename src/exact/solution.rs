@@ -1,7 +1,7 @@
 //! The result of an exact computation.
 
 use super::count::Count;
-use crate::model::PairModel;
+use crate::model::{Model, PairModel};
 
 pub struct Exact {
     pub temperature: f64,
@@ -20,8 +20,15 @@ pub struct Exact {
     pub measures: Vec<Option<f64>>,
     /// `None` for a model of pairs.
     pub feasible_states: Option<u64>,
-    /// Each feasible state with its energy, if they are few.
-    pub listed: Vec<(Vec<f64>, f64)>,
+    /// Each feasible state, if they are few.
+    pub listed: Vec<ListedState>,
+}
+
+pub struct ListedState {
+    /// One for each unit.
+    pub values: Vec<f64>,
+    pub energy: f64,
+    pub probability: f64,
 }
 
 impl Exact {
@@ -35,7 +42,7 @@ impl Exact {
         mean_energy: f64,
         marginals: Vec<f64>,
     ) -> Self {
-        let (ground_energy, ground_state) = (model.energy_of(ground), model.graph.by_unit(ground));
+        let (ground_energy, ground_state) = (model.precise_energy(ground).value(), model.graph.by_unit(ground));
         let log_z = shifted_log_z - ground_energy / temperature;
         Self {
             temperature,
@@ -50,6 +57,22 @@ impl Exact {
             feasible_states: None,
             listed: Vec::new(),
         }
+    }
+
+    /// Lists these states, each of which comes with its energy.
+    pub fn list(&mut self, states: Vec<(Vec<f64>, f64)>) {
+        let listed = |(values, energy)| ListedState { values, energy, probability: self.probability(energy) };
+        self.listed = states.into_iter().map(listed).collect();
+    }
+
+    /// Takes the energies from a model with the same distribution, of which the one that was solved is a simpler form.
+    pub fn take_energies_of(&mut self, model: &Model) {
+        let energy = |values: &[f64]| model.precise_energy(&model.graph().by_slot(values.iter().copied())).value();
+        let thermal_energy = self.mean_energy - self.ground_energy;
+        self.ground_energy = energy(&self.ground_state);
+        self.mean_energy = self.ground_energy + thermal_energy;
+        self.log_z = self.shifted_log_z - self.ground_energy / self.temperature;
+        self.listed.iter_mut().for_each(|state| state.energy = energy(&state.values));
     }
 
     pub fn probability(&self, energy: f64) -> f64 {

@@ -5,6 +5,7 @@ use super::ordering::{EliminationOrder, MAX_WIDTH};
 use super::solution::Exact;
 use super::{eliminate, enumerate, layers};
 use crate::engine::SimdLevel;
+use crate::graph::formula::PairTerms;
 use crate::graph::{Graph, UnitKind};
 use crate::limits::Memory;
 use crate::model::{Model, PairModel};
@@ -69,10 +70,34 @@ impl Solver {
         simd: SimdLevel,
         observer: &dyn Observer,
     ) -> Result<Exact, Interrupted> {
+        self.sum(model, None, temperature, simd, observer)
+    }
+
+    /// The mean of a measure. An order of elimination must have been chosen with the measure's edges.
+    pub fn mean_of(
+        &self,
+        model: &PairModel,
+        measure: &PairTerms,
+        temperature: f64,
+        simd: SimdLevel,
+        observer: &dyn Observer,
+    ) -> Result<f64, Interrupted> {
+        Ok(self.sum(model, Some(measure), temperature, simd, observer)?.mean_energy)
+    }
+
+    /// With a measure, its mean is found in place of the energy's.
+    fn sum(
+        &self,
+        model: &PairModel,
+        measure: Option<&PairTerms>,
+        temperature: f64,
+        simd: SimdLevel,
+        observer: &dyn Observer,
+    ) -> Result<Exact, Interrupted> {
         let exact = match self {
-            Self::Enumeration => enumerate::solve(model, temperature, simd, observer),
-            Self::Layers(split) => layers::solve(model, split, temperature, observer),
-            Self::Elimination(ordering) => eliminate::solve(model, ordering, temperature, observer),
+            Self::Enumeration => enumerate::solve(model, measure, temperature, simd, observer),
+            Self::Layers(split) => layers::solve(model, measure, split, temperature, observer),
+            Self::Elimination(ordering) => eliminate::solve(model, measure, ordering, temperature, observer),
         };
         observer.end();
         exact

@@ -30,7 +30,7 @@ pub use training::{
 };
 
 use crate::data::Labels;
-use formula::{Formulas, PairTerms};
+use formula::{Formulas, PairTerms, Resolution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -191,6 +191,11 @@ impl Graph {
         self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer))
     }
 
+    /// Whether the spec gives a layer's biases their values.
+    pub fn has_stated_bias(&self, layer: LayerId) -> bool {
+        self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer) && !term.awaits_learning)
+    }
+
     /// The connections that have a term in the energy. The others take no part in the model.
     pub fn active_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
         let is_active = |id| self.energy.terms.iter().any(|term| term.connection() == Some(id));
@@ -223,6 +228,34 @@ impl Graph {
     /// The weights that formulas give, if the whole model is one of pairs.
     pub fn formula_blocks(&self) -> impl Iterator<Item = &formula::PairBlock> {
         self.formulas.pairs().into_iter().flat_map(|pairs| &pairs.blocks)
+    }
+
+    /// That of the built-in terms as the spec states them, before any two are added up.
+    pub fn resolution_of_built_in_terms(&self) -> Resolution {
+        let of_term = |term: &Term| {
+            let (count, list) = match term.kind {
+                TermKind::Bias(layer) => (self.layers[layer].width() as f64, None),
+                TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
+                    (self.connections[id].weight_count(&self.layers), self.connections[id].edge_list())
+                }
+            };
+            let values = match &term.values {
+                Initializer::Unset => Resolution::default(),
+                Initializer::Constant(value) => Resolution::of_term(*value, 1.0).chosen(count),
+                Initializer::Normal { mean: a, sd: b } | Initializer::Uniform { low: a, high: b } => {
+                    Resolution::of_real(a.abs().max(b.abs())).chosen(count)
+                }
+                Initializer::Choice(values) => Resolution::of(values.iter().copied()).chosen(count),
+                Initializer::List(data) => Resolution::of(data.values()),
+                Initializer::Matrix(table) => Resolution::of(table.data.values()),
+                Initializer::ByClass(table) => Resolution::of(table.data.values()).chosen(count),
+                Initializer::FromGraph => Resolution::of(list.iter().flat_map(|list| &list.values).copied()),
+            };
+            let diagonal = list.iter().filter(|_| matches!(term.kind, TermKind::Quadratic(_)));
+            let diagonal = Resolution::of(diagonal.flat_map(|list| &list.diagonal).map(|&(_, value)| value));
+            values.plus(diagonal).scaled(term.factor)
+        };
+        self.energy.terms.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
     }
 
     /// The factor on a gaussian slot's x²/2.

@@ -44,6 +44,13 @@ impl Ladder {
 }
 
 impl Schedule {
+    pub fn lowest(&self, sweeps: usize) -> f64 {
+        match self {
+            Self::Steps(values) => values.iter().copied().fold(f64::INFINITY, f64::min),
+            _ => self.at(0, sweeps).min(self.at(sweeps - 1, sweeps)),
+        }
+    }
+
     /// The value at `time`, counted from 0, in a step of `length`. Both ends of a range are reached exactly.
     pub fn at(&self, time: usize, length: usize) -> f64 {
         let fraction = time as f64 / (length.max(2) - 1) as f64;

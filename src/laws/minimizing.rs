@@ -18,14 +18,14 @@ use crate::observer::Unobserved;
 use crate::random::{Key, Stream};
 use crate::run::{self, Machine, RunOptions, Spec};
 
-struct Case {
+pub struct Case {
     model: Model,
     minimization: Minimization,
     seed: u64,
 }
 
 impl Case {
-    fn new(model: &str, arguments: &str, seed: u64) -> Self {
+    pub fn new(model: &str, arguments: &str, seed: u64) -> Self {
         let text = format!("{model}\nsimulate minimize({arguments})");
         let (spec, options) = (Spec::from_text(&text).unwrap(), RunOptions { seed, ..RunOptions::default() });
         let (compiled, diagnostics) = run::compile(&spec, &options, Selection::ALL, Machine::detect(Some(1)));
@@ -54,7 +54,7 @@ impl Case {
         self.model.graph().kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into())).collect()
     }
 
-    fn run(&self, threads: usize) -> Outcome {
+    pub fn run(&self, threads: usize) -> Outcome {
         let (Self { model, minimization, .. }, key) = (self, Key::from_seed(self.seed));
         let job = Job {
             model,

@@ -29,7 +29,7 @@ pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob}
 pub use layerwise::pretrain;
 pub use pseudolikelihood::{Fitted, fit};
 pub use standard_errors::Parameter;
-pub use storage::store;
+pub use storage::{store, store_in_weights};
 pub use trained::Trained;
 pub use trainer::{load_weights, train};
 #[cfg(test)]

@@ -6,8 +6,17 @@ use crate::graph::{Patterns, StorageRule};
 use crate::model::{Model, PairModel};
 use crate::observer::{Interrupted, Observer};
 
-/// Replaces the weight of every edge, and sets b = 0.
+/// Replaces the weight of every edge. The biases that the spec states stay, and the others become 0.
 pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+    if let Some(PairModel { graph, bias, .. }) = model.pairs_mut() {
+        let unstated = graph.layers.iter().enumerate().filter(|&(id, _)| !graph.has_stated_bias(id));
+        unstated.for_each(|(_, layer)| bias[layer.slots()].fill(0.0));
+    }
+    store_in_weights(model, patterns, observer)
+}
+
+/// The same, but that every bias stays.
+pub fn store_in_weights(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
     model.learned_mut().has_weights = true;
     match model {
@@ -19,14 +28,18 @@ pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) ->
 }
 
 fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
-    model.bias.fill(0.0);
+    // Storkey's fields are those of the weights alone.
+    let zeros = vec![0.0; model.slots()];
+    let biases = std::mem::replace(&mut model.bias, zeros);
     match patterns.rule {
         StorageRule::Hebbian => set_weights(model, |i, j, _| patterns.weight(i, j)),
         StorageRule::WeightedHebbian => add_each(model, patterns, observer, f64::INFINITY, |_, _| None)?,
         StorageRule::Storkey => add_each(model, patterns, observer, 1.0, |model, x| Some(model.fields(x)))?,
         StorageRule::Projection => projection(model, patterns, observer)?,
     }
+    model.bias = biases;
     model.constant = model.graph.energy.constant;
+    model.constant_remainder = 0.0;
     model.patterns = Some(patterns.clone());
     Ok(())
 }

@@ -12,13 +12,12 @@ use super::problem::Problem;
 use super::proof::Proof;
 use super::search::Method;
 use crate::engine::formula::Evaluator;
-use crate::engine::{SimdLevel, Vector, Workload};
+use crate::engine::{SimdLevel, Workload};
 use crate::graph::{Minimization, Simulation};
 use crate::model::{Failure, Model};
 use crate::observer::Observer;
 use crate::plan::{Detail, Plan, Settings};
 use crate::random::Key;
-use crate::sample::reaches;
 
 /// The work that the observer is told of.
 const PROGRESS_STEPS: f64 = 1000.0;
@@ -75,6 +74,7 @@ fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut archive: Archive)
             polish(layout, moves, &mut archive, budget.spent / budget.workers as f64 / 50.0)?;
         }
     }
+    proof.try_bound(&archive);
     let nearest = archive.kept.is_empty().then(|| {
         let any = || problem.random_state(&mut problem.key.stream(0));
         let state = archive.nearest.take().map_or_else(any, |(_, state)| state);
@@ -82,8 +82,8 @@ fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut archive: Archive)
         (problem.values(&state).map(|value| value as f32).collect(), broken)
     });
     Ok(Outcome {
-        is_proved: proof.proves_best(&archive),
-        kept: archive.kept.iter().map(|(energy, state)| kept(problem, *energy, state)).collect(),
+        is_proved: proof.proves_best(),
+        kept: archive.kept.iter().map(|(energy, state)| kept(problem, energy.value() + 0.0, state)).collect(),
         nearest,
         improvements: archive.improvements,
         stop,
@@ -109,10 +109,7 @@ fn search(
         let is_interrupted = observer.advance(progress - std::mem::replace(&mut reported, progress)).is_err();
         let stop = budget.stop(is_feasible).filter(|_| budget.spent > 0.0);
         proof.try_when_due(budget, stop == Some(Stop::Stalled), archive)?;
-        let is_at_target = minimization.target.is_some_and(|target| match minimization.keep {
-            1 => archive.best_energy().is_some_and(|best| reaches(best, target)),
-            _ => archive.is_full_at(target),
-        });
+        let is_at_target = minimization.target.is_some_and(|target| archive.is_full_at(target));
         let reasons = [
             (is_interrupted && budget.spent > 0.0).then_some(Stop::Interrupted),
             is_at_target.then_some(Stop::Target),
@@ -129,8 +126,7 @@ fn search(
 fn kept(problem: &Problem, energy: f64, state: &[u16]) -> Kept {
     let values: Vec<f32> = problem.values(state).map(|value| value as f32).collect();
     let mut measured = problem.graph.formulas.measured().peekable();
-    let lanes: Vec<Vector> =
-        measured.peek().map_or_else(Vec::new, |_| values.iter().map(|&value| Vector([value; 16])).collect());
+    let lanes = measured.peek().map_or_else(Vec::new, |_| problem.in_every_lane(state));
     let mut evaluator = Evaluator::new(problem.simd);
     Kept { energy, measures: measured.map(|item| evaluator.evaluate(item, &lanes).0[0]).collect(), values }
 }

@@ -45,11 +45,11 @@ impl<'m> Methods<'m> {
 
     /// The model for the kernels that anneal 64 chains of bits, if they can.
     pub fn annealed_model(&self) -> Option<&Model> {
-        let Problem { model, graph, .. } = self.problem;
+        let Problem { searched, graph, .. } = self.problem;
         let is_polynomial = graph.formulas.general().is_none_or(|general| general.terms.is_polynomial());
         match &self.reduced {
             Some(reduced) => reduced.model.as_ref(),
-            None => (graph.is_two_valued() && is_polynomial).then_some(model),
+            None => (graph.is_two_valued() && is_polynomial).then_some(&**searched),
         }
     }
 

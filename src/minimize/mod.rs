@@ -5,6 +5,7 @@ mod annealer;
 mod archive;
 mod budget;
 mod driver;
+mod enumeration;
 mod ising;
 mod local;
 mod methods;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::archive::Archive;
 use super::budget::Budget;
-use super::problem::State;
+use super::problem::{Problem, State};
 use super::search::{Findings, Method, Round, Score, Search};
 use crate::model::Failure;
 
@@ -48,7 +48,8 @@ impl<'e> Entry<'e> {
         for Findings { states, nearest, .. } in findings {
             for state in states {
                 let Some(energy) = archive.offer(&state, self.method)? else { continue };
-                if self.note(Score::feasible(energy)) {
+                let Problem { model, resolution, .. } = archive.problem;
+                if self.note(Score::feasible((energy - model.constant()).value(), resolution)) {
                     self.elite = Some(state);
                 }
             }
@@ -94,7 +95,7 @@ impl Portfolio<'_> {
             cycles: pace * budget.round(),
             horizon: pace * budget.left() * shares[chosen] / budget.workers as f64,
             elite: entry.elite.as_ref(),
-            threshold: archive.threshold(),
+            threshold: archive.search_threshold(),
         };
         let findings: Vec<_> =
             entry.searches.par_iter_mut().with_max_len(1).map(|search| search.advance(&round)).collect();

@@ -1,14 +1,16 @@
 //! What is to be minimised: a model, under one row of the step's clamp.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::engine::SimdLevel;
-use crate::graph::formula::Terms;
+use crate::engine::{SimdLevel, VALUE_LANES, Vector};
+use crate::graph::formula::{Resolution, Terms};
 use crate::graph::{Cues, Graph, Minimization};
-use crate::model::Model;
+use crate::model::{Model, Ties};
+use crate::precise::Precise;
 use crate::random::Key;
 
 /// Each unit's class, or 0 for off and 1 for on.
@@ -18,7 +20,14 @@ pub type State = Vec<u16>;
 pub type Generator = rand::rngs::Xoshiro256PlusPlus;
 
 pub struct Problem<'p> {
+    /// The reference, which judges every state.
     pub model: &'p Model,
+    /// What the searches run: the same without a large constant, and with its huge costs capped.
+    pub searched: Cow<'p, Model>,
+    /// Whether the two put every state in the same order.
+    pub search_keeps_order: bool,
+    pub resolution: Resolution,
+    pub ties: Ties,
     pub graph: &'p Graph,
     /// Each unit's state, if it is clamped.
     pub clamped: Vec<Option<u16>>,
@@ -28,6 +37,7 @@ pub struct Problem<'p> {
     pub simd: SimdLevel,
     pub key: Key,
     terms_of_pairs: OnceLock<Terms>,
+    screening_terms: OnceLock<Terms>,
 }
 
 impl<'p> Problem<'p> {
@@ -45,12 +55,54 @@ impl<'p> Problem<'p> {
         let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
         let starts =
             rows.filter(|_| cues.start.is_some()).map(|row| completed(graph, &known(cues, row), &mut rng)).collect();
-        Self { model, graph, clamped, starts, keep: minimization.keep, simd, key, terms_of_pairs: OnceLock::new() }
+        let mut searched = model.without_large_constant();
+        let mut search_keeps_order = true;
+        if let Some(capped) = searched.with_huge_costs_capped(0.0) {
+            searched = Cow::Owned(capped.model);
+            search_keeps_order = capped.keeps_order;
+        }
+        Self {
+            model,
+            searched,
+            search_keeps_order,
+            resolution: model.resolution(),
+            ties: model.ties(),
+            graph,
+            clamped,
+            starts,
+            keep: minimization.keep,
+            simd,
+            key,
+            terms_of_pairs: OnceLock::new(),
+            screening_terms: OnceLock::new(),
+        }
     }
 
-    /// For a model of pairs they are a copy of its weights, so they are made only on demand.
+    /// Whether f64 finds every constraint and energy to far less than the smallest term.
+    pub fn is_resolved(&self) -> bool {
+        self.resolution.is_resolved() && !self.graph.formulas.has_wide_arguments
+    }
+
+    /// By more than the rounding of the two can explain.
+    pub fn is_lower(&self, energy: Precise, other: Precise) -> bool {
+        (other - energy).value() > (energy.error + other.error).min(self.resolution.negligible())
+    }
+
+    /// What an enumeration rules states out with: the terms without their constant, or none if f64 may get them wrong.
+    pub fn screening_terms(&self) -> &Terms {
+        self.screening_terms.get_or_init(|| {
+            let terms = self.model.terms().filter(|_| !self.graph.formulas.has_wide_arguments);
+            terms.unwrap_or_default().into_owned().without_constant()
+        })
+    }
+
+    pub fn in_every_lane(&self, state: &[u16]) -> Vec<Vector> {
+        self.values(state).map(|value| Vector([value as f32; VALUE_LANES])).collect()
+    }
+
+    /// Those of the searches. For a model of pairs they are a copy of its weights, so they are made only on demand.
     pub fn terms(&self) -> &Terms {
-        match self.model {
+        match &*self.searched {
             Model::Pairs(model) => self.terms_of_pairs.get_or_init(|| model.terms()),
             Model::Formula(model) => &model.terms,
             Model::Hebbian(_) => unreachable!("the checker keeps the weights explicit for `minimize`"),

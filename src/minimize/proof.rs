@@ -1,19 +1,19 @@
 //! Shows that the best state is the lowest, where that is quick: by a bound, by elimination, or by enumeration.
+//!
+//! The first two work in f64, and so need a model whose rounding is far below its smallest term.
 
 use super::archive::Archive;
 use super::budget::Budget;
+use super::enumeration::Enumeration;
 use super::ising::Reduced;
 use super::problem::{Problem, State};
 use super::search::Method;
-use crate::bits::{low_bits, ones};
-use crate::engine::formula::Evaluator;
-use crate::engine::{VALUE_LANES, Vector};
-use crate::exact::{Solver, StateTree, Visit};
-use crate::graph::formula::{Bounds, Literal};
+use crate::exact::Solver;
+use crate::graph::formula::{Bounds, Literal, Monomial};
 use crate::limits::Memory;
 use crate::model::{Failure, Model, PairModel};
 use crate::observer::Unobserved;
-use crate::sample::reaches;
+use crate::precise::Precise;
 
 /// In cycles. An exact method that takes longer is never tried, since it cannot be stopped.
 const MAX_COST: f64 = 4e9;
@@ -27,11 +27,13 @@ const MEMORY: Memory = Memory(5e8);
 pub struct Proof<'p> {
     problem: &'p Problem<'p>,
     reduced: Option<&'p Reduced>,
-    /// No state's energy is below this.
-    bound: f64,
+    /// The lowest energy, once it is known.
+    lowest: Option<Precise>,
     /// Whether every state has been tried.
     is_exhaustive: bool,
     stage: Stage<'p>,
+    /// The archive's gains, when its best state was last held to the bound.
+    bounded_at: usize,
 }
 
 enum Stage<'p> {
@@ -42,23 +44,37 @@ enum Stage<'p> {
 }
 
 enum Exact<'p> {
-    Enumeration(StateTree<'p>),
+    Enumeration(Enumeration<'p>),
     Elimination(&'p PairModel, Solver),
 }
 
 impl<'p> Proof<'p> {
     pub fn new(problem: &'p Problem, reduced: Option<&'p Reduced>) -> Self {
-        let bound = if problem.graph.weights() <= MAX_WEIGHTS { lower_bound(problem) } else { f64::NEG_INFINITY };
-        Self { problem, reduced, bound, is_exhaustive: false, stage: Stage::Unplanned }
+        Self { problem, reduced, lowest: None, is_exhaustive: false, stage: Stage::Unplanned, bounded_at: 0 }
     }
 
-    pub fn proves_best(&self, archive: &Archive) -> bool {
-        self.is_exhaustive || archive.best_energy().is_some_and(|best| reaches(best, self.bound))
+    pub fn proves_best(&self) -> bool {
+        self.is_exhaustive || self.lowest.is_some()
     }
 
     /// Whether no search could better any of the states that are kept.
     pub fn is_complete(&self, archive: &Archive) -> bool {
-        self.is_exhaustive || archive.is_full_at(self.bound)
+        let last = archive.threshold();
+        self.is_exhaustive || self.lowest.zip(last).is_some_and(|(lowest, last)| !self.problem.is_lower(lowest, last))
+    }
+
+    /// A state in which every term is at its lowest is the best.
+    pub fn try_bound(&mut self, archive: &Archive) {
+        let Some((energy, state)) = archive.kept.first() else { return };
+        let is_new = std::mem::replace(&mut self.bounded_at, archive.gains) != archive.gains;
+        let is_quick = self.problem.graph.weights() <= MAX_WEIGHTS;
+        if is_new && is_quick && self.can_work_in_f64() && has_every_term_at_its_lowest(self.problem, state) {
+            self.lowest = Some(*energy);
+        }
+    }
+
+    fn can_work_in_f64(&self) -> bool {
+        self.problem.is_resolved() && self.problem.search_keeps_order
     }
 
     /// An exact method runs once the searches have had as much work as it needs, so it at most doubles a run. With
@@ -75,6 +91,7 @@ impl<'p> Proof<'p> {
         };
         let is_due =
             |cost: f64| cost <= budget.left() / budget.workers as f64 && (cost <= budget.spent || is_last_chance);
+        self.try_bound(archive);
         if self.is_complete(archive) {
             return Ok(());
         }
@@ -87,7 +104,7 @@ impl<'p> Proof<'p> {
             && (free == 0 || is_due(*cost))
         {
             match exact {
-                Exact::Enumeration(tree) => self.is_exhaustive = enumerate(self.problem, tree, *cost, archive)?,
+                Exact::Enumeration(enumeration) => self.is_exhaustive = enumeration.run(*cost, archive)?,
                 Exact::Elimination(model, solver) => {
                     let ground = solver.solve(model, 1.0, self.problem.simd, &Unobserved)?.ground_state;
                     self.take_ground_state(ground.iter().map(|&value| value as u16).collect(), archive)?
@@ -99,11 +116,11 @@ impl<'p> Proof<'p> {
     }
 
     fn plan(&mut self, archive: &mut Archive) -> Result<Stage<'p>, Failure> {
-        let Problem { model, graph, clamped, keep, .. } = self.problem;
+        let Problem { graph, clamped, keep, .. } = self.problem;
         let pairs = match self.reduced {
             Some(Reduced { model: None, .. }) => self.take_ground_state(Vec::new(), archive).map(|()| None)?,
             Some(Reduced { model: Some(model), .. }) => model.pairs(),
-            None => model.pairs().filter(|_| clamped.iter().all(Option::is_none)),
+            None => self.problem.searched.pairs().filter(|_| clamped.iter().all(Option::is_none)),
         };
         let elimination = pairs.and_then(|pairs| {
             let solver = Solver::choose(pairs, |weight| weight != 0.0, MEMORY)?;
@@ -112,14 +129,15 @@ impl<'p> Proof<'p> {
         // Without constraints to prune it, the tree has at least 2^n leaves.
         let may_enumerate =
             graph.formulas.has_constraints() || clamped.iter().filter(|clamped| clamped.is_none()).count() < 30;
-        let enumeration = (may_enumerate && !self.is_complete(archive)).then(|| {
-            let terms = self.problem.terms();
-            let tree = StateTree::new(graph, terms, |unit| clamped[unit].map(f32::from));
-            (4.0 * tree.nanoseconds(terms, terms.size(), MAX_COST / 4.0).0, Exact::Enumeration(tree))
-        });
-        // Only enumeration proves the states after the first.
+        let mut enumeration = None;
+        if may_enumerate && !self.is_complete(archive) {
+            let states = Enumeration::new(self.problem);
+            enumeration = Some((states.cost(MAX_COST), Exact::Enumeration(states)));
+        }
+        // Only enumeration proves the states after the first, or a model that f64 does not resolve.
+        let needs_enumeration = *keep > 1 || !self.can_work_in_f64();
         let rank = |(cost, exact): &(f64, Exact)| {
-            if *keep > 1 && matches!(exact, Exact::Enumeration(_)) { 0.0 } else { *cost }
+            if needs_enumeration && matches!(exact, Exact::Enumeration(_)) { 0.0 } else { *cost }
         };
         let affordable = elimination.into_iter().chain(enumeration).filter(|(cost, _)| *cost <= MAX_COST);
         Ok(affordable
@@ -133,57 +151,26 @@ impl<'p> Proof<'p> {
             Some(reduced) => reduced.expand(|unit| state[unit] == 1),
             None => state,
         };
-        self.bound = archive.offer(&state, Method::Elimination)?.unwrap_or(self.bound);
+        let energy = archive.offer(&state, Method::Elimination)?;
+        if self.can_work_in_f64() {
+            self.lowest = energy;
+        }
         Ok(())
     }
 }
 
-/// The sum of each term's lowest value. It is -∞ unless the energy is a polynomial.
-fn lower_bound(problem: &Problem) -> f64 {
+/// False unless the energy is a polynomial.
+fn has_every_term_at_its_lowest(problem: &Problem, state: &State) -> bool {
     let terms = problem.terms();
     let has_functions = terms.sums.iter().any(|sum| !sum.functions.is_empty());
-    let of_literal = |literal: &Literal| {
-        literal.equals.map_or(Bounds::of_unit(problem.graph.kind_of(literal.unit as usize)), |_| Bounds::BIT)
-    };
-    let of_terms = terms
-        .polynomial
-        .iter()
-        .map(|term| term.literals.iter().map(of_literal).fold(Bounds::exactly(term.weight), Bounds::times).low);
-    if has_functions || !terms.outputs.is_empty() || !terms.lookups.is_empty() {
-        f64::NEG_INFINITY
-    } else {
-        of_terms.sum()
-    }
-}
-
-/// Offers the lowest of the feasible states. Returns false if it gave up, because `cost` was far too low an estimate.
-fn enumerate(problem: &Problem, tree: &StateTree, cost: f64, archive: &mut Archive) -> Result<bool, Failure> {
-    let (terms, units) = (problem.terms(), problem.graph.units());
-    let (mut batch, mut filled, mut evaluator) = (vec![Vector::ZERO; units], 0, Evaluator::new(problem.simd));
-    let mut offer = |batch: &[Vector], filled: usize| {
-        let (energies, feasible) = evaluator.evaluate(terms, batch);
-        for lane in ones(feasible & low_bits(filled)) {
-            if energies[lane] < archive.threshold() || !energies[lane].is_finite() {
-                archive.offer(&batch.iter().map(|values| values.0[lane] as u16).collect(), Method::Enumeration)?;
-            }
+    let kind_of = |literal: &Literal| problem.graph.kind_of(literal.unit as usize);
+    let is_at_lowest = |term: &Monomial| {
+        let (mut value, mut bounds) = (term.weight, Bounds::exactly(term.weight));
+        for literal in &term.literals {
+            value *= literal.at(kind_of(literal).value_of(state[literal.unit as usize].into()));
+            bounds = bounds.times(literal.equals.map_or(Bounds::of_unit(kind_of(literal)), |_| Bounds::BIT));
         }
-        Ok(())
+        value <= bounds.low
     };
-    let (per_state, per_pulse) = (100.0 + (terms.size() + 8 * units) as f64, 1e8);
-    let mut left = 4.0 * cost + 2.0 * per_pulse;
-    let visited = tree.for_each(&[], units, |visit| {
-        left -= if let Visit::Path { .. } = visit { per_state } else { per_pulse };
-        if let Visit::Path { values, .. } = visit {
-            batch.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[filled] = value);
-            filled = (filled + 1) % VALUE_LANES;
-            if filled == 0 {
-                offer(&batch, VALUE_LANES).map_err(Some)?;
-            }
-        }
-        if left > 0.0 { Ok(()) } else { Err(None) }
-    });
-    match visited {
-        Ok(()) => offer(&batch, filled).map(|()| true),
-        Err(failure) => failure.map_or(Ok(false), Err),
-    }
+    !has_functions && terms.outputs.is_empty() && terms.lookups.is_empty() && terms.polynomial.iter().all(is_at_lowest)
 }

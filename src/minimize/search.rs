@@ -1,6 +1,7 @@
 //! What the driver asks of a search. All work is counted in estimated processor cycles, so that a run can be replayed.
 
 use super::problem::State;
+use crate::graph::formula::Resolution;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -64,23 +65,26 @@ pub struct Findings {
 pub struct Score {
     pub violation: f64,
     pub energy: f64,
+    /// How much rounding may have lowered the energy.
+    rounding: f64,
 }
 
 impl Score {
     pub const WORST: Self = Self::infeasible(f64::INFINITY);
 
-    pub const fn feasible(energy: f64) -> Self {
-        Self { violation: 0.0, energy }
+    #[inline(always)]
+    pub fn feasible(energy: f64, resolution: &Resolution) -> Self {
+        Self { violation: 0.0, energy, rounding: resolution.tie(energy) }
     }
 
     pub const fn infeasible(violation: f64) -> Self {
-        Self { violation, energy: f64::INFINITY }
+        Self { violation, energy: f64::INFINITY, rounding: 0.0 }
     }
 
     /// By more than rounding.
     #[inline(always)]
     pub fn is_better_than(self, other: Self) -> bool {
-        self.violation < 0.999_999 * other.violation || self.energy + 1e-12 * self.energy.abs() < other.energy
+        self.violation < 0.999_999 * other.violation || self.energy + self.rounding < other.energy
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Adjacency, Coupling, PairModel};
 use crate::bits::BitRows;
+use crate::precise::{CompensatedSum, MAX_WHOLE};
 
 /// Gives the field of one slot, in time proportional to its number of neighbours.
 pub trait LocalFields: Send + Sync {
@@ -21,27 +22,29 @@ pub struct FieldTerms {
 
 /// A sum that bounds its own rounding error.
 pub(super) struct FieldSum {
-    sum: f64,
+    sum: CompensatedSum,
+    /// Σ |term| over those that are not whole, and so may have been rounded.
     magnitude: f64,
     terms: f64,
-    is_integer: bool,
 }
 
 impl FieldSum {
     pub fn new(bias: f64) -> Self {
-        Self { sum: bias, magnitude: bias.abs(), terms: 1.0, is_integer: bias.fract() == 0.0 }
+        let mut sum = Self { sum: CompensatedSum::default(), magnitude: 0.0, terms: 0.0 };
+        sum.add(bias);
+        sum
     }
 
     pub fn add(&mut self, term: f64) {
-        self.sum += term;
-        self.magnitude += term.abs();
+        self.sum.add(term);
+        self.magnitude += if term == (term as i64) as f64 || term.abs() > MAX_WHOLE { 0.0 } else { term.abs() };
         self.terms += 1.0;
-        self.is_integer &= term == (term as i64) as f64;
     }
 
-    /// A sum within its error bound of zero is zero. n additions err by at most n ε Σ |term|.
+    /// A sum within its error bound of zero is zero. n roundings err by at most n ε Σ |term|.
     pub fn total(self) -> f64 {
-        if !self.is_integer && self.sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { self.sum }
+        let sum = self.sum.value();
+        if sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { sum }
     }
 }
 

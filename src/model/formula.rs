@@ -8,7 +8,8 @@ use super::fields::FieldSum;
 use super::{FieldTerms, Learned, LocalFields, PairModel};
 use crate::bits::BitRows;
 use crate::graph::formula::{Constraint, Formula, General, Op, Operand, Terms, Tolerance, merge};
-use crate::graph::{Graph, UnitKind, unit_value};
+use crate::graph::{Graph, Patterns, UnitKind, unit_value};
+use crate::precise::Precise;
 use crate::rows::Rows;
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct FormulaModel {
     pub terms: Terms,
     pub learned: Learned,
     built_in: PairModel,
+    /// What has been taken from every energy.
+    removed_constant: Precise,
 }
 
 /// One turn of a constraint that a state breaks.
@@ -29,15 +32,14 @@ pub struct Broken {
 }
 
 /// For a chain of comparisons, it is that of the first that fails.
-fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[f64]) -> f64 {
+fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[Precise]) -> f64 {
+    let is_zero = |input: &&Operand| input.precise_value(nodes).value() == 0.0;
     loop {
         match (formula.op(condition.node), formula.inputs(condition.node)) {
-            (Op::Product, inputs) if let Some(failing) = inputs.iter().find(|input| input.value(nodes) == 0.0) => {
-                condition = *failing
-            }
+            (Op::Product, inputs) if let Some(failing) = inputs.iter().find(is_zero) => condition = *failing,
             (Op::Compare(relation, tolerance), [a, b]) => {
                 let is_strict = !relation.outcomes()[1] && *tolerance == Tolerance::Exact;
-                return Some((a.value(nodes) - b.value(nodes)).abs() + f64::from(is_strict))
+                return Some((a.precise_value(nodes) - b.precise_value(nodes)).value().abs() + f64::from(is_strict))
                     .filter(|&gap| gap > 0.0)
                     .unwrap_or(1.0);
             }
@@ -49,11 +51,23 @@ fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[f64]) -> f64 {
 impl FormulaModel {
     pub(super) fn new(built_in: PairModel) -> Self {
         let (graph, learned) = (built_in.graph.clone(), built_in.learned.clone());
-        let mut model = Self { graph, terms: Terms::default(), learned, built_in };
+        let mut model =
+            Self { graph, terms: Terms::default(), learned, built_in, removed_constant: Precise::exactly(0.0) };
         model.terms = model.general().terms.clone();
         model.terms.polynomial.extend(model.built_in.monomials());
         merge(&mut model.terms.polynomial);
+        model.terms.resolution = model.built_in.resolution();
         model
+    }
+
+    pub(super) fn without_constant(&self) -> Self {
+        let removed_constant = self.removed_constant + Precise::of_sum(self.terms.constant(), 0.0);
+        let model = self.clone();
+        Self { terms: model.terms.without_constant(), removed_constant, ..model }
+    }
+
+    pub(super) fn patterns(&self) -> Option<&Patterns> {
+        self.built_in.patterns.as_ref()
     }
 
     fn general(&self) -> &General {
@@ -61,21 +75,27 @@ impl FormulaModel {
     }
 
     /// The value of every written node, given a value for each slot.
-    fn evaluate(&self, values: &[f64]) -> Vec<f64> {
+    fn evaluate(&self, values: &[f64]) -> Vec<Precise> {
         let units = self.graph.by_unit(values);
-        self.general().written.evaluate(|unit| units[unit])
+        self.general().written.evaluate_precisely(|unit| units[unit])
     }
 
     /// The energy, whether or not the state is feasible.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
-        self.built_in.energy_of(values) + self.general().energy.value(&self.evaluate(values))
+        self.precise_energy(values).value()
+    }
+
+    pub fn precise_energy(&self, values: &[f64]) -> Precise {
+        let of_formulas = self.general().energy.precise_value(&self.evaluate(values));
+        self.built_in.precise_energy(values) - self.removed_constant + of_formulas
     }
 
     pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
         let (nodes, General { written, constraints, .. }) = (self.evaluate(values), self.general());
         let mut broken = Vec::new();
         for (constraint, Constraint { conditions, .. }) in constraints.iter().enumerate() {
-            let turns = conditions.iter().enumerate().filter(|(_, condition)| condition.value(&nodes) != 1.0);
+            let turns =
+                conditions.iter().enumerate().filter(|(_, condition)| condition.precise_value(&nodes).value() != 1.0);
             broken.extend(turns.map(|(turn, &condition)| Broken {
                 constraint,
                 turn,
@@ -141,10 +161,13 @@ impl LocalFields for FormulaFields<'_> {
             }
         } else {
             let mut values: Vec<f64> = (0..graph.slots()).map(value).collect();
-            for (state, sign) in states.into_iter().zip([1.0, -1.0]) {
+            let [from, to] = states.map(|state| {
                 kind.write(state, &mut values[layer.slots_of(unit)]);
-                gap.add(sign * self.model.energy_of(&values));
-            }
+                self.model.precise_energy(&values)
+            });
+            let difference = from - to;
+            let tie = difference.error.min(terms.resolution.negligible_beside_huge_terms());
+            gap.add(if difference.value().abs() <= tie { 0.0 } else { difference.value() });
         }
         gap.total() / kind.span()
     }

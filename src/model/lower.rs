@@ -5,8 +5,9 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::{Coupling, Learned, PairModel, sparse_edges};
-use crate::graph::formula::PairBlock;
+use crate::graph::formula::{PairBlock, PairTerms};
 use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
+use crate::precise::two_sum;
 use crate::random::{Key, Stream};
 
 impl PairModel {
@@ -24,16 +25,21 @@ impl PairModel {
         connections.sum()
     }
 
-    /// The built-in terms alone.
-    pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
-        let mut model = Self {
+    fn zero(graph: Arc<Graph>) -> Self {
+        Self {
             couplings: Vec::new(),
             bias: vec![0.0; graph.slots()],
-            constant: graph.energy.constant,
+            constant: 0.0,
+            constant_remainder: 0.0,
             patterns: None,
             learned: Learned::empty(&graph),
-            graph: graph.clone(),
-        };
+            graph,
+        }
+    }
+
+    /// The built-in terms alone.
+    pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
+        let mut model = Self { constant: graph.energy.constant, ..Self::zero(graph.clone()) };
         for (id, connection) in graph.active_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
@@ -56,12 +62,29 @@ impl PairModel {
 
     /// Adds the weights and biases that formulas give, after those of the connections.
     pub fn with_pair_terms(mut self) -> Self {
-        let Some(terms) = self.graph.formulas.pairs() else { return self };
+        let formulas = self.graph.formulas.clone();
+        formulas.pairs().into_iter().for_each(|terms| self.add_pair_terms(terms));
+        self
+    }
+
+    /// A model of the same units, whose energy is these terms. They must hold no squares.
+    pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
+        let mut model = Self::zero(self.graph.clone());
+        model.add_pair_terms(terms);
+        model
+    }
+
+    pub fn add_pair_terms(&mut self, terms: &PairTerms) {
         let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
         self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
         self.bias.iter_mut().zip(&terms.bias).for_each(|(bias, more)| *bias += more);
-        self.constant += terms.constant;
-        self
+        self.add_constant(terms.constant);
+    }
+
+    fn add_constant(&mut self, term: f64) {
+        let (constant, remainder) = two_sum(self.constant, term);
+        self.constant = constant;
+        self.constant_remainder += remainder;
     }
 
     fn add_edge_term(&mut self, term: &Term, connection: &Connection, couplings: &mut [Coupling], mut rng: Stream) {
@@ -92,11 +115,11 @@ impl PairModel {
         }
         if let (TermKind::Quadratic(_), Topology::Edges { layer, list }) = (term.kind, &connection.topology) {
             let layer = &graph.layers[*layer];
-            self.constant += term.factor * list.constant;
+            self.add_constant(term.factor * list.constant);
             for &(node, value) in &list.diagonal {
                 // x² is 1 for a spin, and x for a bit.
                 if list.is_diagonal_squared && layer.kind == UnitKind::Spin {
-                    self.constant += term.factor * value;
+                    self.add_constant(term.factor * value);
                 } else {
                     self.bias[layer.first_slot + node as usize] -= term.factor * value;
                 }
@@ -115,7 +138,7 @@ impl PairModel {
             self.bias[i] += half * slope_i * shift_j;
             self.bias[j] += half * slope_j * shift_i;
         }
-        self.constant += half * (1.0 - shift_i * shift_j);
+        self.add_constant(half * (1.0 - shift_i * shift_j));
         half * slope_i * slope_j
     }
 }

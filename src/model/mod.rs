@@ -3,6 +3,7 @@
 mod adjacency;
 mod bit_form;
 mod bounded;
+mod capping;
 mod coupling;
 mod edges;
 mod failure;
@@ -14,6 +15,7 @@ mod learned;
 mod lower;
 mod objective;
 mod pair;
+mod rounding;
 mod unit;
 
 use std::borrow::Cow;
@@ -32,6 +34,7 @@ pub use hebbian::HebbianModel;
 pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
 pub use pair::PairModel;
+pub use rounding::Ties;
 pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
@@ -152,13 +155,15 @@ impl Model {
         match self {
             Self::Pairs(model) => model.patterns.as_ref(),
             Self::Hebbian(model) => Some(&model.patterns),
-            Self::Formula(_) => None,
+            Self::Formula(model) => model.patterns(),
         }
     }
 
-    /// The patterns, if every pair of units has the weight that Hebb's rule gives it.
+    /// The patterns, if the energy is nothing but the weights that Hebb's rule gives to every pair of units.
     pub fn hebbian_patterns(&self) -> Option<&Patterns> {
-        self.patterns().filter(|patterns| patterns.rule == StorageRule::Hebbian && self.graph().is_fully_connected())
+        let patterns = self.patterns().filter(|patterns| patterns.rule == StorageRule::Hebbian)?;
+        let has_biases = self.pairs().is_some_and(|model| model.bias.iter().any(|&bias| bias != 0.0));
+        (self.graph().is_fully_connected() && !self.graph().has_formulas() && !has_biases).then_some(patterns)
     }
 
     /// Whether every state is known to have the same energy.

@@ -19,6 +19,8 @@ pub struct PairModel {
     /// One for each slot.
     pub bias: Vec<f64>,
     pub constant: f64,
+    /// What f64 leaves over of the constant. It counts if huge terms cancel the rest.
+    pub constant_remainder: f64,
     /// The patterns, if the weights come from a storage rule.
     pub patterns: Option<Patterns>,
     pub learned: Learned,
@@ -122,7 +124,7 @@ impl PairModel {
     }
 
     pub fn terms(&self) -> Terms {
-        Terms { polynomial: self.monomials(), ..Terms::default() }
+        Terms { polynomial: self.monomials(), resolution: self.resolution(), ..Terms::default() }
     }
 
     /// The same energy over the units' values and classes, without the gaussians' squares.
@@ -132,6 +134,9 @@ impl PairModel {
         });
         let literals: Vec<Literal> = literals.collect();
         let mut monomials = vec![Monomial::new(self.constant, [])];
+        if self.constant_remainder.abs() > 1e-6 {
+            monomials.push(Monomial::new(self.constant_remainder, []));
+        }
         monomials.extend(self.bias.iter().zip(&literals).map(|(bias, &literal)| Monomial::new(-bias, [literal])));
         self.for_each_edge(|i, j, weight| monomials.push(Monomial::new(-weight, [literals[i], literals[j]])));
         monomials.retain(|monomial| monomial.weight != 0.0);

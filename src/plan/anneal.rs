@@ -24,10 +24,7 @@ pub struct Temperatures {
 impl Temperatures {
     /// `None` if some must be chosen from the weights, and the model is held as its patterns.
     pub fn of(work: &Workload) -> Option<Self> {
-        let range = || match work.graph.formulas.general() {
-            Some(general) => Some(range_of_formulas(work.graph, work.terms()?, &general.moves)),
-            None => work.bit_form().map(annealing_range),
-        };
+        let range = || annealing_schedule(work);
         let (schedule, ladder) = match &work.simulation.rule {
             Rule::Local(_, temperature) | Rule::Clusters(temperature) => match temperature {
                 Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
@@ -45,6 +42,14 @@ impl Temperatures {
             }
         };
         Some(Self { schedule, ladder })
+    }
+}
+
+/// `None` unless the weights exist, and are explicit.
+pub(super) fn annealing_schedule(work: &Workload) -> Option<Schedule> {
+    match work.graph.formulas.general() {
+        Some(general) => Some(range_of_formulas(work.graph, work.terms()?, &general.moves)),
+        None => work.bit_form().map(annealing_range),
     }
 }
 
@@ -75,7 +80,7 @@ fn annealing_range(form: &BitForm) -> Schedule {
     form.for_each_edge(|_, _, coupling| bonds.push(coupling.abs() / 4.0));
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
     let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
-    let tie = 1e-12 * hot;
+    let tie = (1e-12 * hot).min(form.model.resolution().negligible_beside_huge_terms());
     let weakest = bonds.iter().copied().filter(|&bond| bond > tie).fold(f64::INFINITY, f64::min);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
     let mut cold = (COLD_FRACTION * weak).max(MIN_COLD_TO_HOT * hot);
@@ -115,7 +120,8 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     if !hot.is_normal() {
         return Schedule::Constant(1.0);
     }
-    excitations.retain(|&delta| delta > 1e-12 * hot);
+    let tie = (1e-12 * hot).min(terms.resolution.negligible_beside_huge_terms());
+    excitations.retain(|&delta| delta > tie);
     let cold = (lower_quartile(excitations.clone()) / 8.0).min(hot / 4.0);
     let energies = energies.into_iter().filter(|energy| energy.is_finite()).collect();
     Schedule::Geometric {

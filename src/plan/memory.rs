@@ -1,6 +1,7 @@
 //! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
 
 use super::Plan;
+use crate::engine::incremental;
 use crate::graph::{Action, Evaluation, Graph, Method, Minimization, Patterns, Score, StorageRule, Training};
 use crate::model::Model;
 
@@ -67,7 +68,7 @@ fn correlation_bytes(graph: &Graph) -> f64 {
 /// Copies of the terms for each method, a slope or two for each state of each unit in each search, and the states kept.
 fn minimization_bytes(graph: &Graph, minimization: &Minimization, threads: usize) -> f64 {
     let (units, workers) = (graph.units() as f64, threads.max(4) as f64);
-    let states: f64 = graph.layers.iter().map(|layer| layer.size() as f64 * (layer.kind.states() + 1) as f64).sum();
+    let states = incremental::listed_states(graph) + units;
     let kept = (minimization.keep * minimization.problems()) as f64
         * (200.0 + 6.0 * units + 8.0 * graph.formulas.measured().count() as f64);
     let searching = workers
@@ -83,7 +84,14 @@ fn evaluation_bytes(graph: &Graph, evaluation: &Evaluation) -> f64 {
     };
     let rows = evaluation.data.count as f64;
     let conditions = if graph.is_conditional() { rows } else { 1.0 };
+    // A formula's edges between two layers become a matrix and its transpose.
+    let between = graph.formula_blocks().filter(|block| block.layers[0] != block.layers[1]);
+    let matrices: f64 = between
+        .map(|block| block.layers.map(|layer| graph.layers[layer].width() as f64))
+        .map(|[a, b]| 8.0 * a * b)
+        .sum();
     3.0 * Model::bytes_for(graph)
+        + if chains > 0 || evaluation.is_variational { matrices } else { 0.0 }
         + 32.0 * (graph.weights() + conditions * chains as f64)
         + rows * (64.0 + 16.0 * width as f64)
 }

@@ -4,6 +4,7 @@
 mod anneal;
 mod memory;
 mod order;
+mod precision;
 mod quench;
 mod simulation;
 

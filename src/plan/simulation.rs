@@ -1,5 +1,6 @@
 //! The plan of a `simulate` step: its kernel, its groups of chains, and how often it measures.
 
+use super::precision::can_resolve_temperature;
 use crate::bits::LANES;
 use crate::engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, Workload, clusters};
 use crate::graph::{Connection, Dynamics, Graph, Order, Simulation};
@@ -9,6 +10,8 @@ use crate::model::Model;
 pub const MAX_MEANS_SHOWN: usize = 1024;
 /// From this fraction of the possible edges on, a matrix costs less than lists of neighbours.
 const DENSE_FILL: f64 = 0.4;
+/// Beside a constant of this many times the other terms, they keep eight digits.
+const MAX_CONSTANT_RATIO: f64 = 1e8;
 /// The processor cycles in a millisecond. All costs are in cycles.
 const MILLISECOND: f64 = 4e6;
 
@@ -48,6 +51,8 @@ pub struct Plan {
     pub stop_interval: usize,
     /// Under tempering, the sweeps between rounds of swaps.
     pub swap_interval: usize,
+    /// Whether the chains leave out the energy's constant, which would swallow their differences.
+    pub omits_constant: bool,
     pub means: bool,
     pub pictures: bool,
     /// Peak bytes, including the model.
@@ -87,6 +92,12 @@ impl Plan {
             kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
         let (kernel, costs) =
             candidates.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
+        if !can_resolve_temperature(kernel, work) {
+            let precise = KERNELS.iter().filter(|kernel| kernel.sums_in_f64());
+            let plan = precise.filter_map(|&kernel| Self::with_kernel(work, settings, kernel)).next();
+            let reason = "f32 cannot resolve the temperature beside the largest weights".into();
+            return Self { reason, ..plan.expect("a kernel in f64 runs every step with explicit weights") };
+        }
         let plan = Self::with_costs(work, settings, kernel, costs);
         Self { reason: plan.costs.reason.iter().fold(why, |why, more| format!("{why}, {more}")), ..plan }
     }
@@ -115,6 +126,7 @@ impl Plan {
             progress_interval: sweeps_for(MILLISECOND),
             stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
             swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
+            omits_constant: work.model.is_some_and(|model| model.has_constant_above(MAX_CONSTANT_RATIO)),
             pictures: settings.detail == Detail::Figures,
             means: settings.detail >= Detail::Arrays
                 || simulation.correlations

@@ -1,5 +1,7 @@
 //! `ebmc exact`: whether a model is tractable, and its solution.
 
+use std::borrow::Cow;
+
 use super::{Compiled, RunError};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::exact::{Enumerator, Exact, MAX_ENUMERATED, Marginalisation, Solver, linear_mean, listed_states, pair_mean};
@@ -44,6 +46,27 @@ impl Compiled {
         temperature: f64,
         observer: &dyn Observer,
     ) -> Result<(Option<Solver>, Exact), RunError> {
+        let mut simpler = model.without_large_constant();
+        // Paying a capped cost must leave a state no weight, even beside the number of states and an energy of 1e100.
+        let min_excess = temperature * (300.0 + model.slots() as f64);
+        if !model.resolution().bears_rounding()
+            && let Some(capped) = simpler.with_huge_costs_capped(min_excess).filter(|capped| capped.keeps_order)
+        {
+            simpler = Cow::Owned(capped.model);
+        }
+        let (solver, mut exact) = self.solve(&simpler, temperature, observer)?;
+        if let Cow::Owned(_) = simpler {
+            exact.take_energies_of(model);
+        }
+        Ok((solver, exact))
+    }
+
+    fn solve(
+        &self,
+        model: &Model,
+        temperature: f64,
+        observer: &dyn Observer,
+    ) -> Result<(Option<Solver>, Exact), RunError> {
         let (pool, simd, graph) = (self.machine.pool()?, self.machine.simd, &self.graph);
         let terms = (model.pairs().is_none() || !graph.formulas.measures.is_empty()).then(|| model.terms()).flatten();
         let enumerator = terms.as_ref().and_then(|terms| Enumerator::new(model, terms));
@@ -56,7 +79,7 @@ impl Compiled {
         let solver =
             Solver::choose(pairs, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
         let mut exact = pool.install(|| solver.solve(pairs, temperature, simd, observer))?;
-        exact.listed = listed_states(pairs);
+        exact.list(listed_states(pairs));
         exact.measures = graph.formulas.measured().map(|item| linear_mean(graph, item, &exact.marginals)).collect();
         match enumerator.filter(Enumerator::is_tractable) {
             Some(enumerator) if exact.measures.contains(&None) => exact.measures = enumerate(&enumerator)?.measures,

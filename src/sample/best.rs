@@ -3,6 +3,7 @@
 use super::States;
 use crate::bits::ones;
 use crate::engine::{Archive, Measurement};
+use crate::model::Ties;
 
 /// A tie goes to the earlier sweep, and then the earlier chain, however the chains are grouped.
 pub struct Best {
@@ -12,11 +13,18 @@ pub struct Best {
     pub state: States,
     /// The lowest energy of each chain.
     lowest: Vec<f64>,
+    pub(super) ties: Ties,
 }
 
 impl Best {
     pub(super) fn empty(units: usize, chains: usize) -> Self {
-        Self { energy: f64::INFINITY, sweep: 0, state: States::empty(units), lowest: vec![f64::INFINITY; chains] }
+        Self {
+            energy: f64::INFINITY,
+            sweep: 0,
+            state: States::empty(units),
+            lowest: vec![f64::INFINITY; chains],
+            ties: Ties::default(),
+        }
     }
 
     pub(super) fn update(
@@ -54,11 +62,11 @@ impl Best {
 
     /// How many chains reached this energy.
     pub fn chains(&self) -> usize {
-        self.lowest.iter().filter(|&&lowest| reaches(lowest, self.energy)).count()
+        self.lowest.iter().filter(|&&lowest| self.ties.reaches(lowest, self.energy)).count()
     }
-}
 
-/// Whether an energy is at or below a goal. The margin of 4,500 ε allows for summing the same terms in another order.
-pub fn reaches(energy: f64, goal: f64) -> bool {
-    energy <= goal + 1e-12 * goal.abs()
+    pub(super) fn add_constant(&mut self, constant: f64) {
+        self.energy += constant;
+        self.lowest.iter_mut().for_each(|lowest| *lowest += constant);
+    }
 }

@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::best::reaches;
 use super::checkpoint::ChainStore;
 use super::feasible::FeasibleStarts;
 use super::group::{FinishedGroup, Group};
@@ -36,6 +35,17 @@ pub struct Context<'c> {
 }
 
 pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+    if !plan.omits_constant {
+        return run_chains(model, simulation, plan, context);
+    }
+    let constant = model.constant().value();
+    let simulation = Simulation { target: simulation.target.map(|target| target - constant), ..simulation.clone() };
+    let mut sampled = run_chains(&model.without_large_constant(), &simulation, plan, context)?;
+    sampled.add_constant(constant);
+    Ok(sampled)
+}
+
+fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
     let (Context { simd, key, observer, store }, now) = (context, Instant::now());
     let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
     let (work, graph) = (Workload::of_model(model, simulation), &**model.graph());
@@ -48,14 +58,13 @@ pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Co
         .expect("a step is checked and planned for its model");
     let job =
         Job { model, graph, simulation, plan, order, temperatures, starts, bonds, store, simd, key, observer, began };
-    let (mut sampled, field_error) = match engine {
-        AnyEngine::Bits(engine) => (run(&job, &*engine)?, engine.field_error()),
-        AnyEngine::Values(engine) => (run(&job, &*engine)?, engine.field_error()),
-        AnyEngine::Classes(engine) => (run(&job, &*engine)?, engine.field_error()),
+    let mut sampled = match engine {
+        AnyEngine::Bits(engine) => run(&job, &*engine)?,
+        AnyEngine::Values(engine) => run(&job, &*engine)?,
+        AnyEngine::Classes(engine) => run(&job, &*engine)?,
     };
-    // Cluster updates are in f64.
-    let field_error = if job.bonds.is_some() { 0.0 } else { field_error };
-    sampled.warnings = warnings::find(&work, &sampled, field_error);
+    sampled.best.ties = model.ties();
+    sampled.warnings = warnings::find(&work, &sampled);
     sampled.statistics.is_disconnected =
         sampled.warnings.iter().any(|warning| matches!(warning, Warning::Disconnected { is_certain: true }));
     Ok(sampled)
@@ -94,6 +103,7 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
     let (simulation, interval) = (job.simulation, job.plan.stop_interval);
     // Resumed groups may be at different sweeps. The run goes on with the last check that one of them may have missed.
     let mut done = groups.iter().map(|group| group.done.saturating_sub(1)).min().unwrap_or(0);
+    let target = simulation.target.map(|target| (target, job.model.ties()));
     loop {
         let due = simulation.seconds.map_or(0, |seconds| sweeps_due(job.began, seconds, simulation.sweeps));
         if due > done {
@@ -106,7 +116,7 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
             group.advance_to(done)?;
             // A group that is further on has passed this check before.
             Ok::<_, Failure>(
-                simulation.target.is_some_and(|target| group.done == done && reaches(group.best_energy(), target)),
+                target.is_some_and(|(target, ties)| group.done == done && ties.reaches(group.best_energy(), target)),
             )
         });
         if at_target.try_reduce(|| false, |a, b| Ok(a || b))? {

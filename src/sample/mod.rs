@@ -26,7 +26,6 @@ mod tuning;
 mod warnings;
 mod word;
 
-pub use best::reaches;
 pub use checkpoint::ChainStore;
 pub use convergence::{Attractor, Convergence};
 pub use driver::{Context, simulate};

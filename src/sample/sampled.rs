@@ -71,6 +71,27 @@ impl Sampled {
         }
     }
 
+    /// Adds it to every energy.
+    pub(super) fn add_constant(&mut self, constant: f64) {
+        self.best.add_constant(constant);
+        let mut energies: Vec<&mut f64> = self.start_energies.iter_mut().chain(&mut self.free_energies).collect();
+        energies.extend(self.series.measurements.iter_mut().flatten().map(|measurement| &mut measurement.energy));
+        for statistics in self.hotter_statistics.iter_mut().chain([&mut self.statistics]) {
+            energies.push(&mut statistics.energy.mean);
+            energies.extend(statistics.intervals[0].iter_mut().flatten());
+        }
+        if let Some(trace) = &mut self.trace {
+            energies.push(&mut trace.start_energy);
+            energies.extend(trace.updates.iter_mut().map(|update| &mut update.energy));
+        }
+        for warning in &mut self.warnings {
+            if let Warning::StartErased(energy) | Warning::MissedTarget(energy) = warning {
+                energies.push(energy);
+            }
+        }
+        energies.into_iter().for_each(|energy| *energy += constant);
+    }
+
     /// The mean and the lowest of the chains' free energies, under mean field.
     pub fn free_energy(&self) -> Option<[f64; 2]> {
         let lowest = self.free_energies.iter().copied().reduce(f64::min)?;
@@ -173,8 +194,6 @@ pub enum Warning {
     MissedTarget(f64),
     /// It stopped with only this many samples from each chain.
     FewSamples(usize),
-    /// A ΔE may be rounded by this much, which is not small beside T.
-    Rounded(f64),
     /// The moves do not connect the feasible states, or are not known to.
     Disconnected {
         is_certain: bool,

@@ -1,6 +1,5 @@
 //! Finds the warnings of a step.
 
-use super::best::reaches;
 use super::reach::are_connected;
 use super::{Attractor, MAX_RHAT, MAX_TRACE_UPDATES, Sampled, Stop, Warning};
 use crate::engine::Workload;
@@ -9,15 +8,12 @@ use crate::model::Model;
 use crate::plan::typical_field;
 use crate::statistics::Estimate;
 
-pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warning> {
+pub(super) fn find(work: &Workload, all: &Sampled) -> Vec<Warning> {
     const MIN_SWAP_RATE: f64 = 0.05;
-    /// An error of this fraction of T in ΔE changes a Boltzmann factor by 2%.
-    const MAX_FIELD_ERROR: f64 = 0.02;
     let (rhat, rates) = (all.statistics.rhat(), &all.swap_rates);
     let rarest_swap =
         (0..rates.len()).filter(|&rung| rates[rung] < MIN_SWAP_RATE).min_by(|&a, &b| rates[a].total_cmp(&rates[b]));
     let (simulation, samples) = (work.simulation, all.samples.rows() / work.simulation.chains());
-    let is_rounding_visible = |temperature: f64| temperature > 0.0 && field_error > MAX_FIELD_ERROR * temperature;
     let is_at_target = all.stop == Some(Stop::Target);
     let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
     let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == MAX_TRACE_UPDATES);
@@ -42,8 +38,6 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
             .then_some(Warning::NoRoundTrips),
         simulation.target.filter(|_| !is_at_target).map(Warning::MissedTarget),
         (samples < simulation.samples).then_some(Warning::FewSamples(samples)),
-        (simulation.is_stationary() && all.schedule.fixed().is_some_and(is_rounding_visible))
-            .then_some(Warning::Rounded(field_error)),
         is_trace_full.then_some(Warning::TraceCut(MAX_TRACE_UPDATES)),
     ];
     warnings.into_iter().flatten().collect()
@@ -53,7 +47,7 @@ pub(super) fn find(work: &Workload, all: &Sampled, field_error: f64) -> Vec<Warn
 fn erased_start(work: &Workload, all: &Sampled) -> Option<f64> {
     let [first, last] = [0, work.simulation.sweeps - 1].map(|time| all.schedule.at(time, work.simulation.sweeps));
     let start = Estimate::of(&all.start_energies).mean;
-    let is_erased = first > last && !reaches(all.statistics.energy.mean, start);
+    let is_erased = first > last && !all.best.ties.reaches(all.statistics.energy.mean, start);
     (work.simulation.cues.start.is_some() && work.simulation.dynamics() != Dynamics::MeanField && is_erased)
         .then_some(start)
 }

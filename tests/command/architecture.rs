@@ -6,7 +6,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only those before it.
-const ORDER: &str = "bits rows observer random wording diagnostic limits statistics syntax data formats graph model engine \
+const ORDER: &str = "bits rows precise observer random wording diagnostic limits statistics syntax data formats graph model engine \
                      exact check plan sample minimize learn verify run report out task facade lsp cli laws";
 
 /// Crates, and the only modules that may use each.

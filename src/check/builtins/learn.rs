@@ -41,7 +41,7 @@ pub static LEARN_RULES: Table<LearnRule> = {
     const UNTIL: Parameter = parameter("until", Type::Fraction, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](samples.md#stopping)");
 
     table("Rules for `learn`", "a rule for `learn`", &[
-        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge, with no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
+        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge. It learns no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
         builtin("storkey", LearnRule::Store(StorageRule::Storkey), "Stores the rows one at a time, correcting each for the fields that the earlier rows give it. Its capacity is higher than that of `hebbian`.", &[], &[NETWORK, "learn storkey on random_patterns(3, 16)"]),
         builtin("projection", LearnRule::Store(StorageRule::Projection), "Sets the weights to the matrix that projects onto the span of the rows, with a zero diagonal. Every row is a fixed point, even if the rows are correlated.", &[], &[NETWORK, "learn projection on random_patterns(6, 16)"]),
         builtin("exact", LearnRule::Gradient(GradientRule::Exact), "Gradient ascent on the log-likelihood, with the positive and negative phases both summed exactly.", &[

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::code::{Function, Reduction};
+use super::draft::HardClauses;
 use super::host::Host;
 use super::item::Item;
 use super::machine::Machine;
@@ -169,11 +170,8 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
                 hard.loop_values.push(index as f64 + 1.0);
             }
         }
-        let is_known =
-            draft.constrained_by.iter().any(|(file, units)| Arc::ptr_eq(file, &clauses) && *units == [start, stride]);
-        if !hard.conditions.is_empty() && !is_known {
-            draft.constraints.push((hard, span));
-            draft.constrained_by.push((clauses, [start, stride]));
+        if !hard.conditions.is_empty() {
+            draft.require(HardClauses { file: clauses, units: [start, stride], constraint: hard.into(), span });
         }
         Some(draft.formula.sum(&soft))
     }

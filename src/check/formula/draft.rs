@@ -1,5 +1,6 @@
 //! The formulas of the statements so far.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::data::Clauses;
@@ -23,8 +24,10 @@ pub struct Draft {
     pub energy: Vec<(Operand, Span)>,
     pub constraints: Vec<(Constraint, Span)>,
     pub measures: Vec<DraftMeasure>,
-    /// The clause files whose hard clauses are already constraints, each with the first of its units and their stride.
-    pub constrained_by: Vec<(Arc<Clauses>, [usize; 2])>,
+    /// Those that are already constraints.
+    constrained_by: Vec<HardClauses>,
+    /// While a measure is evaluated: those that it has met.
+    pub measured_clauses: Option<Vec<HardClauses>>,
     /// The first loop over the edges of a connection.
     pub looped_connection: Option<Span>,
 }
@@ -34,6 +37,18 @@ pub struct DraftMeasure {
     pub span: Span,
     pub is_list: bool,
     pub items: Vec<Operand>,
+    /// They become constraints only if the energy or a constraint uses the measure.
+    pub hard_clauses: Vec<HardClauses>,
+}
+
+/// The hard clauses of a file, on some units.
+#[derive(Clone)]
+pub struct HardClauses {
+    pub file: Arc<Clauses>,
+    /// The first of the units, and their stride.
+    pub units: [usize; 2],
+    pub constraint: Rc<Constraint>,
+    pub span: Span,
 }
 
 impl Draft {
@@ -46,6 +61,27 @@ impl Draft {
             self.unit_nodes[unit] = self.formula.unit(unit, kind).node;
         }
         Operand::of(self.unit_nodes[unit])
+    }
+
+    /// Makes them a constraint, unless a measure is being evaluated.
+    pub fn require(&mut self, clauses: HardClauses) {
+        let known = self.measured_clauses.as_ref().unwrap_or(&self.constrained_by);
+        if known.iter().any(|other| Arc::ptr_eq(&other.file, &clauses.file) && other.units == clauses.units) {
+            return;
+        }
+        if let Some(measured) = &mut self.measured_clauses {
+            return measured.push(clauses);
+        }
+        self.constraints.push((Constraint::clone(&clauses.constraint), clauses.span));
+        self.constrained_by.push(clauses);
+    }
+
+    /// Call for each name that an expression uses.
+    pub fn note_use(&mut self, name: &str) {
+        let measure = self.measures.iter().find(|measure| !measure.hard_clauses.is_empty() && measure.name == name);
+        for clauses in measure.map(|measure| measure.hard_clauses.clone()).unwrap_or_default() {
+            self.require(clauses);
+        }
     }
 
     pub fn literal(&mut self, Literal { unit, equals }: Literal, kind: UnitKind) -> Operand {

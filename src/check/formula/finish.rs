@@ -4,7 +4,8 @@ use super::draft::{BYTES_PER_NODE, Draft};
 use crate::check::loader::Loader;
 use crate::diagnostic::{Code, Span};
 use crate::graph::formula::{
-    Constraint, Form, Formula, Formulas, General, Measure, Moves, Operand, PairTerms, Sorter, Summary, Terms,
+    Constraint, Form, Formula, Formulas, General, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
+    Sorter, Summary, Terms,
 };
 use crate::graph::{Graph, Layer};
 use crate::limits::MAGNITUDE;
@@ -47,16 +48,35 @@ pub fn finish(
             "use one-hot bits, and penalties in the energy",
         );
     }
+    let resolutions = NodeResolutions::new(&draft.formula);
+    let resolution = resolutions.of(total);
+    let conditions = draft.constraints.iter().flat_map(|(constraint, _)| &constraint.conditions);
+    let roots: Vec<Operand> = conditions.copied().chain([total]).collect();
+    let has_wide_arguments = resolutions.has_wide_arguments(&draft.formula, &roots);
+    let measured = draft.measures.iter().flat_map(|measure| &measure.items);
+    let of_measures: Vec<Resolution> = measured.map(|&item| resolutions.of(item)).collect();
+    drop(resolutions);
+    let of_energy = if all.is_empty() { resolution } else { resolution.plus(graph.resolution_of_built_in_terms()) };
+
     lowering.sorter.want_pairs(!needs.is_empty());
+    lowering.sorter.keep_products(of_energy.is_wide());
     for (index, &(term, span)) in draft.energy.iter().enumerate() {
         lowering.add_term(term, span, (index < MAX_SUMMARIES).then(|| on_one_line(text, span)));
     }
     lowering.sorter.want_pairs(false);
+    lowering.sorter.keep_products(false);
     for (index, (constraint, span)) in draft.constraints.iter().enumerate() {
         lowering.add_constraint(constraint, *span, index < MAX_SUMMARIES);
     }
+    let pairs = lowering.pair_terms(of_energy, energy);
+    let keeps_digits = of_energy.is_wide() || lowering.sorter.has_kept_digits() || draft.formula.avoids_overflow;
+    let mut of_measures = of_measures.into_iter();
     let measures = draft.measures.iter().map(|measure| {
-        let items = measure.items.iter().map(|&item| lowering.sorter.sum(item).finish(&draft.formula)).collect();
+        let of_item = |(&item, resolution): (&Operand, Resolution)| {
+            lowering.sorter.keep_products(resolution.is_wide());
+            Terms { resolution, ..lowering.sorter.sum(item).finish(&draft.formula) }
+        };
+        let items = measure.items.iter().zip(&mut of_measures).map(of_item).collect();
         let clash = draft
             .measures
             .iter()
@@ -73,16 +93,16 @@ pub fn finish(
         Measure { name: measure.name.clone(), is_list: measure.is_list, items }
     });
     let measures = measures.collect();
-    let Lowering { parts, summaries, is_pairs, .. } = lowering;
+    let Lowering { parts, summaries, .. } = lowering;
     if loader.diagnostics.has_errors() {
         return None;
     }
-    let form = match is_pairs {
-        true => Form::Pairs(PairTerms::new(parts.iter().flat_map(|part| &part.polynomial), &graph.layers)),
-        false => Form::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
+    let form = match pairs {
+        Some(pairs) => Form::Pairs(pairs),
+        None => Form::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
     };
     let text = energy.filter(|_| !draft.energy.is_empty()).map(|span| on_one_line(text, span));
-    Some(Formulas { text, summaries, form, measures })
+    Some(Formulas { text, summaries, form, measures, resolution, has_wide_arguments, keeps_digits })
 }
 
 struct Lowering<'l> {
@@ -109,6 +129,27 @@ impl Lowering<'_> {
             );
         }
         self.is_pairs = false;
+    }
+
+    /// The energy as weights and biases, unless it is not made of pairs, or they would lose its small terms.
+    fn pair_terms(&mut self, resolution: Resolution, span: Option<Span>) -> Option<PairTerms> {
+        /// Up to this many units, a proof tries each state on the formulas as they were written.
+        const MAX_ENUMERATED: usize = 30;
+        let is_enumerable = self.needs.is_empty() && self.graph.units() <= MAX_ENUMERATED;
+        if !self.is_pairs || resolution.is_wide() && is_enumerable {
+            return None;
+        }
+        let pairs = PairTerms::new(self.parts.iter().flat_map(|part| &part.polynomial), &self.graph.layers);
+        let mut rounding = pairs.rounding;
+        if !self.graph.energy.terms.is_empty() {
+            rounding += f64::EPSILON * pairs.bias.iter().map(|bias| bias.abs()).sum::<f64>();
+        }
+        if resolution.is_wide() && rounding > resolution.negligible_beside_huge_terms() {
+            let cause = "as such terms, the huge numbers of this energy would swallow its small ones";
+            self.not_pairs(span, cause, "make the penalties smaller, or write them as constraints");
+            return None;
+        }
+        Some(pairs)
     }
 
     /// With `text`, the term also gets a summary.

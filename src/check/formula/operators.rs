@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::formula::{Binary, Formula, Operand};
+use crate::precise::as_decimal;
 use crate::syntax::Operator;
 use crate::wording::number;
 
@@ -22,8 +23,8 @@ pub fn combine(
                 "write `inf` if that is what is meant",
             ));
         }
-        (Operator::Add, Some((a, b))) => ('+', Operand::constant(a + b)),
-        (Operator::Subtract, Some((a, b))) => ('-', Operand::constant(a - b)),
+        (Operator::Add, Some((a, b))) => ('+', Operand::constant(as_decimal(a + b, a.abs().max(b.abs())))),
+        (Operator::Subtract, Some((a, b))) => ('-', Operand::constant(as_decimal(a - b, a.abs().max(b.abs())))),
         (Operator::Multiply, Some((a, b))) => ('*', Operand::constant(a * b)),
         (Operator::Add, None) => ('+', formula.sum(&[a, b])),
         (Operator::Subtract, None) => ('-', formula.sum(&[a, b.scaled(-1.0)])),

@@ -25,6 +25,19 @@ pub fn add_family<'a>(
     loops: &[Clause],
     host: &mut impl Host<'a>,
 ) -> Option<Value> {
+    host.draft().measured_clauses = (kind == FamilyKind::Measure).then(Vec::new);
+    let value = evaluate_family(kind, name, expr, loops, host);
+    host.draft().measured_clauses = None;
+    value
+}
+
+fn evaluate_family<'a>(
+    kind: FamilyKind,
+    name: &Name,
+    expr: &Expr,
+    loops: &[Clause],
+    host: &mut impl Host<'a>,
+) -> Option<Value> {
     let mut machine = Machine::new(host);
     let (body, clauses) = Compiler::new(&mut machine).comprehension(expr, loops)?;
     let mut family =
@@ -64,7 +77,9 @@ pub fn add_family<'a>(
     };
     match kind {
         FamilyKind::Measure => {
-            host.draft().measures.push(DraftMeasure { name: family.name, span, is_list, items: family.conditions })
+            let hard_clauses = host.draft().measured_clauses.take().unwrap_or_default();
+            let measure = DraftMeasure { name: family.name, span, is_list, items: family.conditions, hard_clauses };
+            host.draft().measures.push(measure)
         }
         FamilyKind::Constraint => host.draft().constraints.push((family, span)),
     }

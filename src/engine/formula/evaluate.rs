@@ -9,6 +9,7 @@ use crate::graph::Graph;
 use crate::graph::formula::{
     Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
 };
+use crate::precise::two_sum;
 
 /// Holds the space that evaluation needs.
 pub struct Evaluator {
@@ -24,7 +25,11 @@ impl Evaluator {
     /// The value in each lane, and the lanes that meet every constraint. `values` has a vector for each unit.
     pub fn evaluate(&mut self, terms: &Terms, values: &[Vector]) -> ([f64; VALUE_LANES], u64) {
         dispatch!(self.simd.level, _ => {
-            let (mut total, mut is_feasible) = (polynomial(&terms.polynomial, values), Lanes::ONE);
+            let mut is_feasible = Lanes::ONE;
+            let mut total = match terms.resolution.is_wide() {
+                true => compensated_polynomial(&terms.polynomial, values),
+                false => polynomial(&terms.polynomial, values),
+            };
             for term in &terms.lookups {
                 total += lookup(term, values);
             }
@@ -83,6 +88,18 @@ pub fn polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
         sum += Lanes::of_monomial(monomial.weight, &monomial.literals, values);
     }
     sum
+}
+
+/// The same, if huge monomials may cancel.
+#[inline(always)]
+fn compensated_polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
+    let (mut sum, mut remainder) = (Lanes::ZERO, Lanes::ZERO);
+    for monomial in monomials {
+        let (rounded, lost) = two_sum(sum, Lanes::of_monomial(monomial.weight, &monomial.literals, values));
+        sum = rounded;
+        remainder += lost;
+    }
+    sum + remainder
 }
 
 #[inline(always)]
@@ -178,6 +195,21 @@ pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
                 product = product * input(index);
             }
             product
+        }
+        Op::LogSumExp => {
+            let mut largest = input(0);
+            for index in 1..inputs.len() {
+                largest = largest.zip(
+                    input(index),
+                    #[inline(always)]
+                    |a, b| Binary::Max.apply(a, b),
+                );
+            }
+            let mut sum = Lanes::ZERO;
+            for index in 0..inputs.len() {
+                sum += (input(index) - largest).exp_of_negative();
+            }
+            largest.test(f64::is_finite).select(largest + sum.map(f64::ln), largest)
         }
         Op::Unary(Unary::Abs) => input(0).abs(),
         Op::Unary(Unary::Floor) => input(0).map(f64::floor),

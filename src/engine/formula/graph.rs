@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use super::evaluate::{all_nodes, node};
 use super::lanes::Lanes;
 use crate::engine::Vector;
-use crate::graph::formula::{Formula, NodeId, Op, Operand, Terms};
+use crate::graph::formula::{Formula, Growth, NodeId, Op, Operand, Terms};
 use crate::rows::Rows;
 
 pub struct GraphLinks {
@@ -21,23 +21,22 @@ pub struct Role {
     /// Its factor in the energy.
     pub weight: f64,
     is_condition: bool,
-    /// A long sum takes the changes of its inputs. One that may be infinite cannot, since ∞ - ∞ is NaN, and nor can one
-    /// whose rounding a `floor` would magnify.
+    /// A long sum takes the changes of its inputs. One that may be infinite cannot, since ∞ - ∞ is NaN. Nor can one
+    /// whose rounding a `floor` or a `ln` would magnify, or whose huge terms would take the others with them.
     pub is_incremental: bool,
 }
 
 impl GraphLinks {
     pub fn new(Terms { general, outputs, conditions, .. }: &Terms, units: usize) -> Self {
         const MIN_INCREMENTAL_INPUTS: usize = 5;
-        let mut is_under_step = vec![false; general.ids().len()];
-        for id in general.ids().rev() {
-            let is_stepped = is_under_step[id as usize] || general.op(id).is_stepped();
-            general.inputs(id).iter().for_each(|input| is_under_step[input.node as usize] |= is_stepped);
-        }
-        let is_incremental = |id| {
+        let is_under_step = are_under(general, Op::is_stepped);
+        let is_under_ratio = are_under(general, Op::magnifies_small_values);
+        let is_incremental = |id: NodeId| {
             let bounds = general.bounds(Operand::of(id));
             let is_long_sum = matches!(general.op(id), Op::Sum) && general.inputs(id).len() >= MIN_INCREMENTAL_INPUTS;
-            is_long_sum && bounds.is_finite() && (bounds.is_whole || !is_under_step[id as usize])
+            let is_magnified = is_under_step[id as usize] && !bounds.is_whole
+                || is_under_ratio[id as usize] && general.growth(id) > Growth::Linear;
+            is_long_sum && bounds.is_finite() && !is_magnified && general.resolution_of_sum(id).can_run()
         };
         let mut roles: Vec<Role> =
             general.ids().map(|id| Role { is_incremental: is_incremental(id), ..Role::default() }).collect();
@@ -47,6 +46,16 @@ impl GraphLinks {
         general.units().for_each(|(id, unit, _)| leaves[unit as usize] = id);
         Self { users: general.users(), leaves, roles }
     }
+}
+
+/// For each node, whether its value goes into an operation of some kind, directly or through others.
+fn are_under(formula: &Formula, is_of_kind: impl Fn(&Op) -> bool) -> Vec<bool> {
+    let mut is_under = vec![false; formula.ids().len()];
+    for id in formula.ids().rev() {
+        let holds = is_under[id as usize] || is_of_kind(formula.op(id));
+        formula.inputs(id).iter().for_each(|input| is_under[input.node as usize] |= holds);
+    }
+    is_under
 }
 
 /// What a proposed move would do.

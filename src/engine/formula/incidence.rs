@@ -32,6 +32,8 @@ pub struct Incidence<'t> {
     pub(super) links: GraphLinks,
     /// For each unit, a bound on the rounding of its monomials' and look-ups' part of ΔE.
     pub(super) rounding: Vec<f64>,
+    /// No ΔE above this is a tie, however large the other terms are.
+    pub(super) max_tie: f64,
 }
 
 impl<'t> Incidence<'t> {
@@ -53,6 +55,11 @@ impl<'t> Incidence<'t> {
         let runs_of = |unit: usize| {
             let mut own = occurrences.row(unit).to_vec();
             own.sort_unstable();
+            if terms.resolution.is_wide() {
+                // Huge weights then cancel before a small one is added.
+                let size = |&(sum, _, index): &(_, Literal, u32)| polynomial(sum)[index as usize].weight.abs();
+                own.sort_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(size(b).total_cmp(&size(a))));
+            }
             let run = |same: &[(Option<u32>, Literal, u32)]| {
                 let ((sum, literal, _), first) = (same[0], cofactors.len() as u32);
                 for monomial in same.iter().map(|&(.., index)| &polynomial(sum)[index as usize]) {
@@ -73,7 +80,8 @@ impl<'t> Incidence<'t> {
                 .for_each(|(term, index)| term.units().for_each(|unit| rows.add(unit as usize, index)))
         });
         let (links, rounding) = (GraphLinks::new(terms, units), rounding(terms, &kinds));
-        Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding }
+        let max_tie = terms.resolution.negligible_beside_huge_terms();
+        Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding, max_tie }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
+use crate::engine::enumeration::exp2_of_negative;
 use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::formula::Literal;
 
@@ -141,6 +142,15 @@ impl Lanes {
         self.map(
             #[inline(always)]
             |value| if value.abs() <= rounding { 0.0 } else { value },
+        )
+    }
+
+    /// e^x for x ≤ 0. It stops at 2^-500.
+    #[inline(always)]
+    pub fn exp_of_negative(self) -> Self {
+        self.map(
+            #[inline(always)]
+            |x| exp2_of_negative(x * std::f64::consts::LOG2_E),
         )
     }
 

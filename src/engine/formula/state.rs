@@ -62,7 +62,7 @@ impl<'i> State<'i> {
     /// The ΔE of giving one or two units new values. It is ∞ where that is infeasible, and in lanes that are not active.
     #[inline(always)]
     pub fn propose(&mut self, changes: &[(usize, Vector)], is_active: Lanes) -> Lanes {
-        let Incidence { terms, links, rounding, .. } = self.incidence;
+        let Incidence { terms, links, rounding, max_tie, .. } = self.incidence;
         let mut effect = Effect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
         let mut fixed_rounding = 0.0;
         for (unit, value) in changes {
@@ -92,7 +92,7 @@ impl<'i> State<'i> {
         let delta_energy = delta_energy.zip(
             tie,
             #[inline(always)]
-            |delta, tie| if delta.abs() <= tie { 0.0 } else { delta },
+            |delta, tie| if (delta.abs() <= tie) & (delta.abs() <= *max_tie) { 0.0 } else { delta },
         );
         (is_feasible * is_finite).select(delta_energy, Lanes::splat(f64::INFINITY))
     }
@@ -132,13 +132,14 @@ impl<'i> State<'i> {
                 },
             }
         }
-        for &index in lookups.row(unit) {
-            delta_energy = delta_energy - lookup(&terms.lookups[index as usize], &self.values);
+        // Each look-up's own change is found first, so that a huge cell which stays leaves no rounding.
+        for term in lookups.row(unit).iter().map(|&index| &terms.lookups[index as usize]) {
+            self.values[unit] = old;
+            let before = lookup(term, &self.values);
+            self.values[unit] = *new;
+            delta_energy += lookup(term, &self.values) - before;
         }
         self.values[unit] = *new;
-        for &index in lookups.row(unit) {
-            delta_energy += lookup(&terms.lookups[index as usize], &self.values);
-        }
         self.changed.push((unit, [*new, old]));
         delta_energy
     }
@@ -166,6 +167,12 @@ impl<'i> State<'i> {
     pub fn archive(&mut self, archive: &mut Archive) {
         for lanes in self.sums.as_flattened_mut().iter_mut().chain(&mut self.graph.nodes) {
             archive.value(&mut lanes.0);
+        }
+        // A constraint's sum is exact, and a checkpoint may hold it in other units.
+        for (sum, [value, _]) in self.incidence.terms.sums.iter().zip(&mut self.sums) {
+            if archive.is_restoring() && sum.allowed.is_some() {
+                *value = polynomial(&sum.polynomial, &self.values);
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use super::literals::{ONE, Steps};
 use super::nogoods::NogoodState;
 use super::sums::SumState;
 use super::violations::Violations;
+use crate::precise::CompensatedSum;
 
 /// A unit, and the state that it is to take. A move is a list of changes to different units.
 pub type Change = (usize, u16);
@@ -37,8 +38,7 @@ pub struct Chain<'l> {
 /// A compensated sum, so that a large term leaves no rounding behind when it is taken out again.
 #[derive(Default)]
 struct Total {
-    sum: f64,
-    error: f64,
+    sum: CompensatedSum,
     /// The number of terms that are left out, because they are not finite.
     not_finite: isize,
 }
@@ -46,10 +46,7 @@ struct Total {
 impl Total {
     #[inline(always)]
     fn add(&mut self, term: f64) {
-        let sum = self.sum + term;
-        let added = sum - self.sum;
-        self.error += (self.sum - (sum - added)) + (term - added);
-        self.sum = sum;
+        self.sum.add(term);
     }
 
     #[inline(always)]
@@ -116,7 +113,7 @@ impl<'l> Chain<'l> {
     /// `None` if some term is not finite.
     #[inline(always)]
     pub fn energy(&self) -> Option<f64> {
-        (self.energy.not_finite == 0).then_some(self.energy.sum + self.energy.error)
+        (self.energy.not_finite == 0).then_some(self.energy.sum.value())
     }
 
     #[inline(always)]

@@ -15,6 +15,8 @@ pub struct General {
     links: GraphLinks,
     /// For each node, the constraints that it is the amount of, with the factor.
     constraints: Rows<(u32, f64)>,
+    /// For each running sum, a number whose addition rounds an input to the sum's last digit, so that it never drifts.
+    rounders: Vec<f64>,
 }
 
 #[derive(Default)]
@@ -41,7 +43,13 @@ impl General {
             }
         });
         let terms = Terms { general, outputs: roots, conditions, ..Terms::default() };
-        Self { links: GraphLinks::new(&terms, units), terms, constraints }
+        let links = GraphLinks::new(&terms, units);
+        let rounder = |node: NodeId| {
+            let is_rounded =
+                links.roles[node as usize].is_incremental && !terms.general.bounds(Operand::of(node)).is_whole;
+            if is_rounded { 3.0 * terms.general.resolution_of_sum(node).total().log2().ceil().exp2() } else { 0.0 }
+        };
+        Self { rounders: terms.general.ids().map(rounder).collect(), links, terms, constraints }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -82,11 +90,13 @@ impl General {
                 false => formula.operation(node, &state.nodes),
             };
             state.nodes[node as usize] = new;
-            let change = new - state.saved[place as usize].1;
-            for user in links.users.row(node as usize).iter().filter(|_| change != 0.0) {
+            let old = state.saved[place as usize].1;
+            for user in links.users.row(node as usize).iter().filter(|_| new != old) {
                 state.enqueue(user.node);
                 if links.roles[user.node as usize].is_incremental {
-                    state.nodes[user.node as usize] += change * user.factor;
+                    let rounder = self.rounders[user.node as usize];
+                    let on_grid = |value: f64| (value * user.factor + rounder) - rounder;
+                    state.nodes[user.node as usize] += on_grid(new) - on_grid(old);
                 }
             }
         }

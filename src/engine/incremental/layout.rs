@@ -7,7 +7,7 @@ use super::nogoods::{NogoodList, Nogoods};
 use super::polynomial::Polynomial;
 use super::sums::Sums;
 use crate::engine::SimdLevel;
-use crate::graph::formula::{KeptSum, Monomial, Terms};
+use crate::graph::formula::{KeptSum, Monomial, Resolution, Terms};
 use crate::graph::{Graph, UnitKind};
 use crate::rows::Rows;
 
@@ -29,11 +29,12 @@ pub struct Layout<'t> {
     pub units_of: Rows<u32>,
     /// Whether the constraints are only the energy's own clauses, so that every state is feasible.
     pub is_soft: bool,
+    pub resolution: Resolution,
 }
 
 impl<'t> Layout<'t> {
     pub fn new(graph: &Graph, terms: &'t Terms, simd: SimdLevel) -> Self {
-        let literals = Literals::new(graph.kinds().collect());
+        let literals = Literals::new(graph, terms);
         let mut list = NogoodList::new(&literals);
         let sums: Vec<&KeptSum> = terms.sums.iter().filter(|sum| list.add_range(sum).is_none()).collect();
         let conditions =
@@ -59,6 +60,7 @@ impl<'t> Layout<'t> {
             sums: Sums::new(&sums, &literals, first_range),
             weights: vec![1.0; units_of.count()],
             is_soft: false,
+            resolution: terms.resolution,
             literals,
             linear,
             nogoods,
@@ -72,7 +74,7 @@ impl<'t> Layout<'t> {
     pub fn with_soft_clauses(graph: &Graph, terms: &'t Terms, simd: SimdLevel) -> Option<Self> {
         let clauses: Vec<&Monomial> = terms.polynomial.iter().filter(|term| term.degree() > 0).collect();
         let are_costs = terms.is_polynomial() && clauses.iter().all(|term| term.weight > 0.0);
-        let literals = Some(Literals::new(graph.kinds().collect())).filter(|_| are_costs && !clauses.is_empty())?;
+        let literals = Some(Literals::new(graph, terms)).filter(|_| are_costs && !clauses.is_empty())?;
         let mut list = NogoodList::new(&literals);
         clauses.iter().try_for_each(|clause| list.add_monomial(clause))?;
         let (nogoods, lightest) =

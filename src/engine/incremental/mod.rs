@@ -16,3 +16,4 @@ mod violations;
 
 pub use chain::{Chain, Change, Effect};
 pub use layout::Layout;
+pub use literals::{FEW_STATES, listed_states};

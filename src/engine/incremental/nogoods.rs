@@ -82,7 +82,10 @@ impl<'l> NogoodList<'l> {
         let kinds = &self.literals.kinds;
         let joint = units.iter().try_fold(1usize, |product, &unit| product.checked_mul(kinds[unit].states()))?;
         let limit = if units.len() <= 2 { MAX_STATES_OF_PAIR } else { MAX_STATES_OF_MORE };
-        (!units.is_empty() && joint <= limit).then(|| self.spend(4 * joint))??;
+        if units.is_empty() || joint > limit || units.iter().any(|&unit| !self.literals.has_tests[unit]) {
+            return None;
+        }
+        self.spend(4 * joint)?;
         let (mut states, mut found) = (vec![0usize; units.len()], Vec::<u32>::new());
         for mut number in 0..joint {
             for (state, &unit) in states.iter_mut().zip(units) {

@@ -96,10 +96,6 @@ impl Engine<OneHot> for ClassEngine<'_> {
         Box::new(chains)
     }
 
-    fn field_error(&self) -> f64 {
-        self.scale.likely_error()
-    }
-
     fn measure(&self, states: &[OneHot], chains: usize) -> Vec<Measurement> {
         let (graph, mut energies) = (&self.model.graph, vec![self.model.constant; chains]);
         let lanes_on: Vec<u64> = states.iter().map(|slot| slot.0 & low_bits(chains)).collect();

@@ -29,6 +29,10 @@ impl Kernel for Formulas {
         self.holds_values
     }
 
+    fn sums_in_f64(&self) -> bool {
+        true
+    }
+
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let (graph, dynamics, general) = (work.graph, work.simulation.dynamics(), work.graph.formulas.general());
         let applies = graph.storage == WeightStorage::Explicit && !work.simulation.has_real_values(graph);
@@ -41,7 +45,7 @@ impl Kernel for Formulas {
         let block_bytes = 64.0 * units + 140.0 * nodes;
         (applies && self.holds_values != work.is_bits()).then(|| Costs {
             is_suited: !work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield,
-            layout: "formulas, in f64",
+            layout: if graph.formulas.keeps_digits { "formulas as written, in f64" } else { "formulas, in f64" },
             reason: None,
             sweep: blocks * moves * (classes * units * (100.0 + 25.0 * reads) + 30.0 * graph.weights()),
             measurement: work
@@ -90,10 +94,6 @@ impl<W: Packed> Engine<W> for FormulaEngine<'_> {
 
     fn measure(&self, states: &[W], chains: usize) -> Vec<Measurement> {
         measure(self.simd, self.graph, self.incidence.terms, states, chains)
-    }
-
-    fn field_error(&self) -> f64 {
-        0.0
     }
 }
 

@@ -39,6 +39,10 @@ impl Kernel for Reference {
         EngineKind::Dense
     }
 
+    fn sums_in_f64(&self) -> bool {
+        true
+    }
+
     fn costs(&self, work: &Workload) -> Option<Costs> {
         (work.is_pairs() && work.is_bits()).then(|| Costs {
             is_suited: false,
@@ -75,10 +79,6 @@ impl Engine for ReferenceEngine<'_> {
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.simd, self.form, states, chains)
-    }
-
-    fn field_error(&self) -> f64 {
-        0.0
     }
 }
 

@@ -1,6 +1,6 @@
 //! Interval arithmetic: the values that a formula can take.
 
-use super::operators::{Binary, Unary};
+use super::operators::{Binary, Unary, log_sum_exp};
 use crate::graph::layer::UnitKind;
 
 /// If both ends are finite, the value is never NaN.
@@ -64,6 +64,13 @@ impl Bounds {
             return self;
         }
         Self::covering(self.corners(other).map(|(a, b)| a * b), self.is_whole && other.is_whole)
+    }
+
+    /// Of ln Σ exp(term).
+    pub fn log_sum_exp(terms: impl Iterator<Item = Self> + Clone) -> Self {
+        let low = log_sum_exp(terms.clone().map(|term| term.low));
+        let high = log_sum_exp(terms.map(|term| term.high));
+        Self::covering([low, high], false)
     }
 
     fn corners(self, other: Self) -> [(f64, f64); 4] {

@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use super::bounds::Bounds;
 use super::nodes::{Formula, Op, Operand};
-use super::operators::{Binary, Relation, Tolerance, Unary};
+use super::operators::{Binary, Relation, Unary};
 use crate::data::Dataset;
 use crate::graph::layer::UnitKind;
-
-/// A sum that is kept up to date over many moves errs by less than this fraction of the largest value it can take.
-const ROUNDING: f64 = 1e-13;
+use crate::precise::{CompensatedSum, as_decimal};
 
 impl Formula {
     /// Call this once for each unit.
@@ -18,9 +16,10 @@ impl Formula {
     }
 
     pub fn sum(&mut self, terms: &[Operand]) -> Operand {
-        let constant = terms.iter().filter_map(|term| term.as_constant()).reduce(|a, b| a + b).unwrap_or(0.0);
+        let [constant, remainder] = constant_of(terms);
         let mut variables = terms.iter().copied().filter(|term| term.as_constant().is_none());
-        let inputs = variables.clone().chain((constant != 0.0).then_some(Operand::constant(constant)));
+        let constants = [constant, remainder].into_iter().filter(|&part| part != 0.0).map(Operand::constant);
+        let inputs = variables.clone().chain(constants);
         match (variables.next(), variables.next(), constant) {
             (None, ..) => Operand::constant(constant),
             (Some(only), None, 0.0) => only,
@@ -49,6 +48,15 @@ impl Formula {
     }
 
     pub fn unary(&mut self, function: Unary, x: Operand) -> Operand {
+        if function == Unary::Ln
+            && let Some(logarithm) = self.safe_logarithm(x)
+        {
+            return logarithm;
+        }
+        self.plain_unary(function, x)
+    }
+
+    pub(super) fn plain_unary(&mut self, function: Unary, x: Operand) -> Operand {
         match x.as_constant() {
             Some(x) => Operand::constant(function.apply(x)),
             None => self.push(Op::Unary(function), [x], self.bounds(x).unary(function)),
@@ -61,18 +69,13 @@ impl Formula {
             (Binary::Power, _, Some(0.0)) => Operand::constant(1.0),
             (Binary::Power | Binary::Divide, _, Some(1.0)) => a,
             (Binary::Min, _, Some(f64::INFINITY)) | (Binary::Max, _, Some(f64::NEG_INFINITY)) => a,
+            (Binary::Divide, _, None) if let Some(ratio) = self.safe_ratio(a, b) => ratio,
             _ => self.push(Op::Binary(function), [a, b], self.bounds(a).binary(function, self.bounds(b))),
         }
     }
 
     pub fn compare(&mut self, relation: Relation, a: Operand, b: Operand) -> Operand {
-        let sides = [a, b].map(|side| self.bounds(side));
-        let varying = [a, b].into_iter().zip(sides).filter(|(side, _)| side.as_constant().is_none());
-        let largest = varying.map(|(_, bounds)| bounds.magnitude()).filter(|size| size.is_finite()).fold(0.0, f64::max);
-        let tolerance = match sides.iter().all(|side| side.is_whole) {
-            true => Tolerance::Exact,
-            false => Tolerance::Near((ROUNDING * largest) as f32),
-        };
+        let tolerance = self.tolerance([a, b]);
         match a.as_constant().zip(b.as_constant()) {
             Some((a, b)) => Operand::constant(relation.holds(a, b, tolerance).into()),
             None => self.push(Op::Compare(relation, tolerance), [a, b], Bounds::BIT),
@@ -104,4 +107,15 @@ impl Formula {
     pub fn cell(&mut self, data: Arc<Dataset>, row: Operand, column: Operand, bounds: Bounds) -> Operand {
         self.push(Op::Cell(data), [row, column], bounds)
     }
+}
+
+/// The sum of the terms that are constants, and any whole number that f64 then leaves over.
+fn constant_of(terms: &[Operand]) -> [f64; 2] {
+    let constants = terms.iter().filter_map(|term| term.as_constant());
+    let [sum, remainder] = CompensatedSum::of(constants.clone()).parts();
+    if remainder.abs() >= 1.0 {
+        return [sum, remainder];
+    }
+    let largest = constants.fold(0.0, |largest: f64, term| largest.max(term.abs()));
+    [as_decimal(sum, largest), 0.0]
 }

@@ -2,7 +2,7 @@
 
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Relation};
-use super::polynomial::{Literal, Monomial, merge};
+use super::polynomial::{Literal, Monomial, merge, resolution_of};
 use crate::graph::layer::{Layer, UnitKind};
 
 /// Two sums are multiplied out if that gives at most this many terms.
@@ -26,6 +26,11 @@ pub struct Expander<'f> {
     uses: Vec<u32>,
     /// Whether whatever comes to pairs is multiplied out, however large.
     pub wants_pairs: bool,
+    /// Whether no two sums are multiplied out, because huge terms that cancel would swallow the others.
+    pub keeps_products: bool,
+    /// Whether some product has been kept whole for its digits, and whether one has in the present operand.
+    pub has_kept_digits: bool,
+    is_keeping_digits: bool,
     /// The terms that may still be made. Shared nodes could otherwise take exponential time.
     pub budget: f64,
     /// The most terms that were refused for want of budget.
@@ -36,11 +41,22 @@ impl<'f> Expander<'f> {
     pub fn new(formula: &'f Formula, layers: &'f [Layer], budget: f64) -> Self {
         let mut uses = vec![0; formula.ids().len()];
         formula.ids().flat_map(|node| formula.inputs(node)).for_each(|input| uses[input.node as usize] += 1);
-        Self { formula, layers, uses, wants_pairs: false, budget, largest_refused: 0.0 }
+        Self {
+            formula,
+            layers,
+            uses,
+            wants_pairs: false,
+            keeps_products: false,
+            has_kept_digits: false,
+            is_keeping_digits: false,
+            budget,
+            largest_refused: 0.0,
+        }
     }
 
     /// Appends the operand's monomials, or leaves `out` as it was and returns false.
     pub fn expand(&mut self, operand: Operand, out: &mut Vec<Monomial>) -> bool {
+        self.is_keeping_digits = false;
         self.append(operand, 0, out).is_some()
     }
 
@@ -65,6 +81,10 @@ impl<'f> Expander<'f> {
             return Some(());
         }
         out.truncate(start);
+        // The weights of a table would cancel in the same way.
+        if self.is_keeping_digits {
+            return None;
+        }
         self.by_table(operand, out).or_else(|| {
             out.truncate(start);
             None
@@ -91,9 +111,7 @@ impl<'f> Expander<'f> {
             }
             (Op::Product, inputs) => self.product(factor, inputs, depth, out)?,
             (Op::Binary(Binary::Power), &[base, exponent]) => {
-                let exponent =
-                    exponent.as_constant().filter(|k| k.fract() == 0.0 && (2.0..=MAX_DEGREE as f64).contains(k))?;
-                self.power(factor, base, exponent as usize, depth, out)?
+                self.power(factor, base, exponent.as_small_power()?, depth, out)?
             }
             (Op::Compare(relation @ (Relation::Equal | Relation::Unequal), _), &[a, b]) => {
                 let is_equal = *relation == Relation::Equal;
@@ -127,7 +145,7 @@ impl<'f> Expander<'f> {
         // The literals among the inputs make one monomial, so the usual product allocates nothing.
         let (mut single, mut sums) = (Monomial::new(weight, []), None::<Vec<Monomial>>);
         for &input in inputs {
-            if let Some(literal) = self.as_literal(input, inputs.len() > 2) {
+            if let Some(literal) = self.as_literal(input, inputs.len() > 2 || self.keeps_products) {
                 single = self.times(&single, &literal)?;
                 continue;
             }
@@ -223,7 +241,46 @@ impl<'f> Expander<'f> {
         };
         let is_small = a.len().min(b.len()) <= 1 || a.len() * b.len() <= MAX_SMALL_PRODUCT;
         let gives_pairs = is_linear(a) && is_linear(b) && (self.wants_pairs || is_count(a) && is_count(b));
-        (is_small || gives_pairs).then(|| self.spend(share * a.len() as f64 * b.len() as f64))?
+        if !(is_small || gives_pairs) {
+            return None;
+        }
+        if a.len().min(b.len()) > 1 && !self.wants_pairs && (self.keeps_products || self.loses_digits(a, b)) {
+            self.has_kept_digits = true;
+            self.is_keeping_digits = true;
+            return None;
+        }
+        self.spend(share * a.len() as f64 * b.len() as f64)
+    }
+
+    /// Whether the product can be so much smaller than its terms that their rounding would hide it.
+    fn loses_digits(&self, a: &[Monomial], b: &[Monomial]) -> bool {
+        const MIN_FRACTION: f64 = 1e-12;
+        let product = resolution_of(a, self.layers).times(resolution_of(b, self.layers));
+        !product.is_exact() && self.nearest_to_zero(a) * self.nearest_to_zero(b) < MIN_FRACTION
+    }
+
+    /// The smallest size other than 0 that a short sum can take, as a fraction of the sizes of its terms.
+    fn nearest_to_zero(&self, terms: &[Monomial]) -> f64 {
+        const MAX_VALUES: usize = 1024;
+        let mut values = vec![0.0];
+        for term in terms {
+            let choices: Vec<f64> = match term.literals[..] {
+                [] => vec![1.0],
+                [Literal { unit, equals: None }] => {
+                    let kind = Layer::of_unit(self.layers, unit as usize).kind;
+                    (0..kind.states()).map(|state| kind.value_of(state)).collect()
+                }
+                _ => vec![0.0, 1.0],
+            };
+            if values.len() * choices.len() > MAX_VALUES {
+                return 1.0;
+            }
+            values =
+                choices.iter().flat_map(|choice| values.iter().map(move |sum| sum + term.weight * choice)).collect();
+        }
+        let resolution = resolution_of(terms, self.layers);
+        let sizes = values.into_iter().map(f64::abs).filter(|&size| size > resolution.rounding() / 4.0);
+        sizes.fold(resolution.total(), f64::min) / resolution.total()
     }
 
     fn times(&self, a: &Monomial, b: &Monomial) -> Option<Monomial> {

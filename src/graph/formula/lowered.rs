@@ -4,6 +4,7 @@ use super::cost::KindCost;
 use super::moves::Moves;
 use super::nodes::{Formula, Operand};
 use super::pairs::PairTerms;
+use super::resolution::Resolution;
 use super::terms::Terms;
 
 #[derive(Debug, Default)]
@@ -14,6 +15,12 @@ pub struct Formulas {
     pub summaries: Vec<Summary>,
     pub form: Form,
     pub measures: Vec<Measure>,
+    /// That of the energy's formulas.
+    pub resolution: Resolution,
+    /// Whether the energy or a constraint takes a function of a sum that f64 cannot hold to its smallest term.
+    pub has_wide_arguments: bool,
+    /// Whether some part runs as it was written, so as not to lose digits.
+    pub keeps_digits: bool,
 }
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::bounds::Bounds;
-use super::operators::{Binary, Relation, Tolerance, Unary};
+use super::operators::{Binary, Relation, Tolerance, Unary, log_sum_exp};
 use crate::data::Dataset;
 use crate::graph::layer::UnitKind;
 use crate::rows::Rows;
@@ -35,6 +35,11 @@ impl Operand {
         (self.node == ONE).then_some(self.factor)
     }
 
+    /// The exponent, if a power to it is a short product.
+    pub fn as_small_power(self) -> Option<usize> {
+        self.as_constant().filter(|k| k.fract() == 0.0 && (2.0..=64.0).contains(k)).map(|k| k as usize)
+    }
+
     pub fn scaled(self, factor: f64) -> Self {
         match self.factor * factor {
             0.0 => Self::constant(0.0),
@@ -54,6 +59,8 @@ pub enum Op {
     Unit(u32, UnitKind),
     Sum,
     Product,
+    /// ln Σ exp(input)
+    LogSumExp,
     Unary(Unary),
     Binary(Binary),
     Compare(Relation, Tolerance),
@@ -66,11 +73,25 @@ impl Op {
     pub fn is_stepped(&self) -> bool {
         matches!(self, Self::Unary(Unary::Floor | Unary::Round) | Self::Binary(Binary::Modulo))
     }
+
+    /// Whether an input that is far below its own largest value still counts with all its digits.
+    pub fn magnifies_small_values(&self) -> bool {
+        matches!(self, Self::Unary(Unary::Ln) | Self::Binary(Binary::Divide | Binary::Power) | Self::Compare(..))
+    }
+}
+
+/// How a real value grows with the units. Beyond `Linear`, it may be far smaller in one state than in another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Growth {
+    Linear,
+    Power,
+    Exponential,
 }
 
 #[derive(Clone, Debug)]
 struct Node {
     op: Op,
+    growth: Growth,
     /// Where its inputs end.
     end: usize,
     bounds: Bounds,
@@ -80,11 +101,14 @@ struct Node {
 pub struct Formula {
     nodes: Vec<Node>,
     inputs: Vec<Operand>,
+    /// Whether some exponentials have been rewritten to stay within the range of f64.
+    pub avoids_overflow: bool,
 }
 
 impl Default for Formula {
     fn default() -> Self {
-        Self { nodes: vec![Node { op: Op::One, end: 0, bounds: Bounds::exactly(1.0) }], inputs: Vec::new() }
+        let one = Node { op: Op::One, growth: Growth::Linear, end: 0, bounds: Bounds::exactly(1.0) };
+        Self { nodes: vec![one], inputs: Vec::new(), avoids_overflow: false }
     }
 }
 
@@ -114,9 +138,28 @@ impl Formula {
     }
 
     pub(super) fn push(&mut self, op: Op, inputs: impl IntoIterator<Item = Operand>, bounds: Bounds) -> Operand {
+        let first = self.inputs.len();
         self.inputs.extend(inputs);
-        self.nodes.push(Node { op, end: self.inputs.len(), bounds });
+        let growth = if bounds.is_whole { Growth::Linear } else { self.growth_of(&op, &self.inputs[first..]) };
+        self.nodes.push(Node { op, growth, end: self.inputs.len(), bounds });
         Operand::of(self.nodes.len() as NodeId - 1)
+    }
+
+    pub fn growth(&self, node: NodeId) -> Growth {
+        self.nodes[node as usize].growth
+    }
+
+    fn growth_of(&self, op: &Op, inputs: &[Operand]) -> Growth {
+        let inherited = inputs.iter().map(|input| self.growth(input.node)).max().unwrap_or(Growth::Linear);
+        let is_second_varying = inputs.get(1).is_some_and(|input| input.as_constant().is_none());
+        match op {
+            Op::Unary(Unary::Exp) => Growth::Exponential,
+            Op::Binary(Binary::Power) if is_second_varying => Growth::Exponential,
+            Op::Binary(Binary::Power) => inherited.max(Growth::Power),
+            Op::Binary(Binary::Divide) if is_second_varying => inherited.max(Growth::Power),
+            Op::LogSumExp | Op::Unary(Unary::Ln | Unary::Sin | Unary::Cos) => Growth::Linear,
+            _ => inherited,
+        }
     }
 
     /// The unit that an operand is, if it is nothing more.
@@ -139,7 +182,7 @@ impl Formula {
         }
     }
 
-    /// The value of every node, from its definition. The kernels are tested against this.
+    /// The value of every node, in plain f64.
     pub fn evaluate(&self, value_of_unit: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut values = Vec::with_capacity(self.nodes.len());
         for node in self.ids() {
@@ -161,6 +204,7 @@ impl Formula {
             Op::Unit(..) => values[node as usize],
             Op::Sum => (0..inputs.len()).map(input).sum(),
             Op::Product => (0..inputs.len()).map(input).product(),
+            Op::LogSumExp => log_sum_exp((0..inputs.len()).map(input)),
             Op::Unary(function) => function.apply(input(0)),
             Op::Binary(function) => function.apply(input(0), input(1)),
             Op::Compare(relation, tolerance) => relation.holds(input(0), input(1), *tolerance).into(),

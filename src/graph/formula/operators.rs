@@ -24,10 +24,24 @@ impl Unary {
             Self::Sqrt => x.sqrt(),
             Self::Ln => x.ln(),
             Self::Exp => x.exp(),
-            Self::Sin => x.sin(),
-            Self::Cos => x.cos(),
+            Self::Sin => zero_within_rounding(x.sin(), x),
+            Self::Cos => zero_within_rounding(x.cos(), x),
         }
     }
+}
+
+/// cos(π / 2) is 0, although f64 misses π / 2.
+fn zero_within_rounding(value: f64, angle: f64) -> f64 {
+    if value.abs() < 2.0 * f64::EPSILON * angle.abs().min(1e3) { 0.0 } else { value }
+}
+
+/// ln Σ exp(term), for terms of any size.
+pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = terms.clone().fold(f64::NEG_INFINITY, |a, b| Binary::Max.apply(a, b));
+    if !largest.is_finite() {
+        return largest;
+    }
+    largest + terms.map(|term| (term - largest).exp()).sum::<f64>().ln()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +100,8 @@ impl Relation {
 pub enum Tolerance {
     /// For whole numbers.
     Exact,
-    /// A relative 1e-9, plus this much for the rounding of a sum whose terms cancel.
-    Near(f32),
+    /// What rounding can cause.
+    Near { absolute: f64, relative: f64 },
 }
 
 impl Tolerance {
@@ -95,7 +109,7 @@ impl Tolerance {
     pub fn around(self, size: f64) -> f64 {
         match self {
             Self::Exact => 0.0,
-            Self::Near(rounding) => 1e-9 * size + f64::from(rounding),
+            Self::Near { absolute, relative } => absolute + relative * size,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::polynomial::{Literal, Monomial};
 use crate::graph::layer::{Layer, LayerId, UnitKind};
+use crate::precise::two_sum;
 use crate::rows::Rows;
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +13,8 @@ pub struct PairTerms {
     /// The same for the factor on a gaussian unit's x².
     pub squares: Vec<f64>,
     pub constant: f64,
+    /// What was rounded away in adding up the terms.
+    pub rounding: f64,
 }
 
 /// The weights between two layers, or within one. The lower layer and the lower slot come first.
@@ -30,8 +33,10 @@ impl PairTerms {
         let (slots, mut terms) = (layers.last().map_or(0, |layer| layer.slots().end), Self::default());
         let mut has_pairs = false;
         for_each_product(monomials.clone(), layers, |weight, ends| match ends {
-            [None, None] => terms.constant += weight,
-            [Some(slot), None] | [None, Some(slot)] => *grown(&mut terms.bias, slots, slot) -= weight,
+            [None, None] => terms.rounding += add_to(&mut terms.constant, weight),
+            [Some(slot), None] | [None, Some(slot)] => {
+                terms.rounding += add_to(grown(&mut terms.bias, slots, slot), -weight)
+            }
             [Some(i), Some(j)] if i == j => *grown(&mut terms.squares, slots, i) += weight,
             [Some(_), Some(_)] => has_pairs = true,
         });
@@ -42,9 +47,25 @@ impl PairTerms {
                     _ => {}
                 })
             });
-            terms.blocks = (0..layers.len()).flat_map(|layer| blocks_from(layer, &rows, layers)).collect();
+            for layer in 0..layers.len() {
+                terms.blocks.extend(blocks_from(layer, &rows, layers, &mut terms.rounding));
+            }
         }
         terms
+    }
+
+    /// Their sum, given a value for each slot.
+    pub fn value(&self, values: &[f64]) -> f64 {
+        let linear: f64 = self.bias.iter().zip(values).map(|(bias, x)| bias * x).sum();
+        let squares: f64 = self.squares.iter().zip(values).map(|(factor, x)| factor * x * x).sum();
+        let pairs: f64 = self.edges().map(|([i, j], weight)| weight * values[i] * values[j]).sum();
+        self.constant + squares - linear - pairs
+    }
+
+    /// The two slots of each weight.
+    pub fn edges(&self) -> impl Iterator<Item = ([usize; 2], f64)> {
+        let edges = self.blocks.iter().flat_map(|block| block.pairs.iter().zip(&block.weights));
+        edges.map(|(pair, &weight)| (pair.map(|slot| slot as usize), weight))
     }
 
     pub fn weights(&self) -> usize {
@@ -53,7 +74,7 @@ impl PairTerms {
 }
 
 /// The blocks whose first layer is this one. `rows` lists the later slots that each slot is multiplied with.
-fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer]) -> Vec<PairBlock> {
+fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer], rounding: &mut f64) -> Vec<PairBlock> {
     let empty = |second| PairBlock { layers: [first, second], pairs: Vec::new(), weights: Vec::new(), edges: 0 };
     let (mut blocks, mut row): (Vec<PairBlock>, _) = ((0..layers.len()).map(empty).collect(), Vec::new());
     let ends: Vec<usize> = layers.iter().map(|layer| layer.slots().end).collect();
@@ -63,7 +84,8 @@ fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer]) -> Vec
         row.sort_by_key(|&(other, _)| other);
         let mut second = first;
         for same in row.chunk_by(|a, b| a.0 == b.0) {
-            let (other, weight) = (same[0].0, same.iter().map(|(_, weight)| weight).sum::<f64>());
+            let (other, mut weight) = same[0];
+            same[1..].iter().for_each(|&(_, more)| *rounding += add_to(&mut weight, more));
             while other as usize >= ends[second] {
                 second += 1;
             }
@@ -94,6 +116,14 @@ fn for_each_product<'m>(
             for_each_slot(literals.get(1), layers, |second, j| visit(weight * first * second, [i, j]))
         }),
     });
+}
+
+/// Returns the size of the rounding error.
+#[inline]
+fn add_to(sum: &mut f64, term: f64) -> f64 {
+    let (rounded, remainder) = two_sum(*sum, term);
+    *sum = rounded;
+    remainder.abs()
 }
 
 fn grown(values: &mut Vec<f64>, length: usize, index: usize) -> &mut f64 {

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::graph::layer::UnitKind;
+use super::resolution::Resolution;
+use crate::graph::layer::{Layer, UnitKind};
+use crate::precise::CompensatedSum;
 
 /// A unit's value, or whether it has some value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +52,12 @@ impl Monomial {
         self.literals.len()
     }
 
+    /// The largest size that the product of its literals can have. A gaussian's value counts as 1.
+    pub fn reach(&self, layers: &[Layer]) -> f64 {
+        let values = self.literals.iter().filter(|literal| literal.equals.is_none());
+        values.map(|literal| (Layer::of_unit(layers, literal.unit as usize).kind.states() - 1) as f64).product()
+    }
+
     /// `None` if it would hold the square of a class, which is no literal.
     pub fn times(&self, other: &Self, kind_of: impl Fn(u32) -> UnitKind) -> Option<Self> {
         if let (&[a], &[b]) = (&self.literals[..], &other.literals[..])
@@ -77,13 +85,29 @@ impl Monomial {
     }
 }
 
-/// Adds up the monomials that have the same literals, and drops those that come to zero.
+/// Adds up the monomials that have the same literals, and drops those that come to zero. What a huge weight would
+/// swallow of a small one stays beside it, as a second monomial.
 pub fn merge(monomials: &mut Vec<Monomial>) {
+    /// Up to this, only the last digits of real numbers are lost.
+    const MAX_LOSS: f64 = 1e-6;
     monomials.sort_by(|a, b| a.literals.cmp(&b.literals));
-    monomials.dedup_by(|later, first| {
-        let is_same = later.literals == first.literals;
-        first.weight += if is_same { later.weight } else { 0.0 };
-        is_same
-    });
+    for same in monomials.chunk_by_mut(|a, b| a.literals == b.literals).filter(|same| same.len() > 1) {
+        let weights = same.iter().map(|monomial| monomial.weight);
+        let plain: f64 = weights.clone().sum();
+        let [sum, remainder] = CompensatedSum::of(weights).parts();
+        same.iter_mut().for_each(|monomial| monomial.weight = 0.0);
+        if (sum - plain + remainder).abs() > MAX_LOSS {
+            same[0].weight = sum;
+            same[1].weight = remainder;
+        } else {
+            same[0].weight = plain;
+        }
+    }
     monomials.retain(|monomial| monomial.weight != 0.0);
+}
+
+/// That of a polynomial's monomials, with its constant.
+pub fn resolution_of(polynomial: &[Monomial], layers: &[Layer]) -> Resolution {
+    let of_term = |term: &Monomial| Resolution::of_term(term.weight, term.reach(layers));
+    polynomial.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::expand::Expander;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Tolerance};
-use super::polynomial::{Monomial, merge};
+use super::polynomial::{Monomial, merge, resolution_of};
+use super::range::allowed_range;
 use super::terms::{Function, Index, KeptSum, Lookup, Terms};
 use crate::graph::layer::Layer;
 
@@ -16,6 +17,7 @@ const MAX_FUNCTION_NODES: usize = 32;
 /// The terms that it gives refer to the written formula until they are [finished](Terms::finish).
 pub struct Sorter<'f> {
     formula: &'f Formula,
+    layers: &'f [Layer],
     expander: Expander<'f>,
     /// The polynomial of each node that has been tried as a kept sum.
     kept: BTreeMap<NodeId, Option<Arc<[Monomial]>>>,
@@ -24,12 +26,22 @@ pub struct Sorter<'f> {
 impl<'f> Sorter<'f> {
     /// It makes at most `max_terms` terms by multiplying out.
     pub fn new(formula: &'f Formula, layers: &'f [Layer], max_terms: f64) -> Self {
-        Self { formula, expander: Expander::new(formula, layers, max_terms), kept: BTreeMap::new() }
+        Self { formula, layers, expander: Expander::new(formula, layers, max_terms), kept: BTreeMap::new() }
     }
 
     /// Says whether every product of two sums is to be multiplied out, for work that needs pairs.
     pub fn want_pairs(&mut self, wants_pairs: bool) {
         self.expander.wants_pairs = wants_pairs;
+    }
+
+    /// Says whether products of sums are to stay whole, where pairs are not wanted.
+    pub fn keep_products(&mut self, keeps_products: bool) {
+        self.expander.keeps_products = keeps_products;
+    }
+
+    /// Whether some product or sum has stayed as it was written, so as not to lose digits.
+    pub fn has_kept_digits(&self) -> bool {
+        self.expander.has_kept_digits
     }
 
     /// The number of terms in the largest product that was too large to multiply out, or 0.
@@ -92,7 +104,8 @@ impl<'f> Sorter<'f> {
     fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
         let (formula, mut node, mut is_stepped) = (self.formula, term.node, false);
         let can_be_kept = |node, is_stepped: bool| {
-            formula.as_linear(node).is_some() && (!is_stepped || formula.bounds(Operand::of(node)).is_whole)
+            let is_rounded = is_stepped && !formula.bounds(Operand::of(node)).is_whole;
+            formula.as_linear(node).is_some() && !is_rounded && !adds_tiny_constant(formula, node)
         };
         let polynomial = loop {
             if let Some(polynomial) = can_be_kept(node, is_stepped).then(|| self.polynomial_of(node)).flatten() {
@@ -118,11 +131,20 @@ impl<'f> Sorter<'f> {
     }
 
     fn polynomial_of(&mut self, node: NodeId) -> Option<Arc<[Monomial]>> {
-        let expand = || {
-            let mut polynomial = Vec::new();
-            self.expander.expand(Operand::of(node), &mut polynomial).then(|| merged(polynomial))
-        };
-        self.kept.entry(node).or_insert_with(expand).clone()
+        if let Some(known) = self.kept.get(&node) {
+            return known.clone();
+        }
+        let mut polynomial = Vec::new();
+        let is_kept = self.expander.expand(Operand::of(node), &mut polynomial) && self.can_run(&polynomial);
+        let polynomial = is_kept.then(|| merged(polynomial));
+        self.kept.insert(node, polynomial.clone());
+        polynomial
+    }
+
+    fn can_run(&mut self, polynomial: &[Monomial]) -> bool {
+        let can_run = resolution_of(polynomial, self.layers).can_run();
+        self.expander.has_kept_digits |= !can_run;
+        can_run
     }
 
     /// `condition` is 0 or 1, and must be 1.
@@ -169,16 +191,20 @@ impl<'f> Sorter<'f> {
             _ if *tolerance == Tolerance::Exact && self.expander.expand(b.scaled(-1.0), &mut polynomial) => (a, 0.0),
             _ => return None,
         };
-        (limit.is_finite() && self.expander.expand(side, &mut polynomial)).then_some(())?;
-        // Whole numbers are at least 1 apart, so half of that absorbs any rounding of the weights.
-        let margin = if *tolerance == Tolerance::Exact { 0.5 } else { tolerance.around(limit.abs()) };
-        let end = |is_open: bool, direction: f64| match (is_open, outcomes[1]) {
-            (true, _) => direction * f64::INFINITY,
-            (false, true) => limit + direction * margin,
-            (false, false) => limit - direction * margin.max(limit.abs() * f64::EPSILON),
-        };
-        Some(sum(polynomial, [end(outcomes[0], -1.0), end(outcomes[2], 1.0)]))
+        if !(limit.is_finite() && self.expander.expand(side, &mut polynomial) && self.can_run(&polynomial)) {
+            return None;
+        }
+        merge(&mut polynomial);
+        let range = allowed_range(&mut polynomial, self.layers, outcomes, limit, *tolerance);
+        Some(sum(polynomial, range))
     }
+}
+
+/// Whether a node is like `p + 1e-300`, which keeps a logarithm finite. A running sum would lose that constant.
+fn adds_tiny_constant(formula: &Formula, node: NodeId) -> bool {
+    let (Op::Sum, &[varying, constant]) = (formula.op(node), formula.inputs(node)) else { return false };
+    let is_tiny = |constant: f64| constant.abs() < 1e-9 * formula.bounds(varying).magnitude();
+    formula.as_linear(varying.node).is_some() && constant.as_constant().is_some_and(is_tiny)
 }
 
 fn merged(mut polynomial: Vec<Monomial>) -> Arc<[Monomial]> {

@@ -7,7 +7,9 @@ use super::bounds::Bounds;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Relation, Unary};
 use super::polynomial::{Monomial, merge};
+use super::resolution::Resolution;
 use crate::data::Dataset;
+use crate::precise::CompensatedSum;
 
 /// The value is the sum of all the parts.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +21,8 @@ pub struct Terms {
     pub general: Formula,
     pub outputs: Vec<Operand>,
     pub conditions: Vec<Operand>,
+    /// That of the value, as it was written.
+    pub resolution: Resolution,
 }
 
 /// A multiple of a table's cell.
@@ -92,6 +96,15 @@ impl Terms {
         has_functions
             || self.polynomial.iter().any(|term| term.degree() > 0)
             || self.lookups.len() + self.outputs.len() > 0
+    }
+
+    pub fn constant(&self) -> CompensatedSum {
+        CompensatedSum::of(self.polynomial.iter().take_while(|term| term.degree() == 0).map(|term| term.weight))
+    }
+
+    pub fn without_constant(mut self) -> Self {
+        self.polynomial.retain(|term| term.degree() > 0);
+        self
     }
 
     pub fn has_constraints(&self) -> bool {

@@ -118,9 +118,22 @@ impl<'g> Network<'g> {
 
 impl WeightBlock {
     fn zeros(graph: &Graph, coupling: &Coupling, sweep_order: &[LayerId]) -> Self {
+        let [rows, columns] = coupling.layers();
         match coupling {
-            Coupling::Matrix { rows, columns, .. } => {
-                let mut layers = [*rows, *columns];
+            Coupling::Edges { pairs, .. } if rows == columns => {
+                let layer = &graph.layers[rows];
+                let pairs: Vec<[usize; 2]> =
+                    pairs.iter().map(|pair| pair.map(|slot| slot as usize - layer.first_slot)).collect();
+                let numbered = |visit: &mut dyn FnMut(usize, usize, f64)| {
+                    pairs.iter().enumerate().for_each(|(pair, &[i, j])| visit(i, j, pair as f64));
+                };
+                let neighbours = Adjacency::new(layer.width(), numbered, |neighbour, pair| (neighbour, pair as u32));
+                let weights = Matrix::zeros(1, pairs.len());
+                Self { layers: [rows; 2], weights, layout: Layout::Edges { pairs, rows: neighbours } }
+            }
+            // A formula lists its edges between two layers, too.
+            Coupling::Matrix { .. } | Coupling::Edges { .. } => {
+                let mut layers = [rows, columns];
                 layers.sort_by_key(|layer| sweep_order.iter().position(|other| other == layer));
                 let [first, second] = layers.map(|layer| graph.layers[layer].width());
                 let layout = if rows == columns {
@@ -129,16 +142,6 @@ impl WeightBlock {
                     Layout::Bipartite { transposed: Matrix::zeros(second, first) }
                 };
                 Self { layers, weights: Matrix::zeros(first, second), layout }
-            }
-            Coupling::Edges { layers: [id, _], pairs, .. } => {
-                let layer = &graph.layers[*id];
-                let pairs: Vec<[usize; 2]> =
-                    pairs.iter().map(|pair| pair.map(|slot| slot as usize - layer.first_slot)).collect();
-                let numbered = |visit: &mut dyn FnMut(usize, usize, f64)| {
-                    pairs.iter().enumerate().for_each(|(pair, &[i, j])| visit(i, j, pair as f64));
-                };
-                let rows = Adjacency::new(layer.width(), numbered, |neighbour, pair| (neighbour, pair as u32));
-                Self { layers: [*id; 2], weights: Matrix::zeros(1, pairs.len()), layout: Layout::Edges { pairs, rows } }
             }
         }
     }

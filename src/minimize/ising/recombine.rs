@@ -3,7 +3,7 @@
 
 use rand::RngExt;
 
-use super::spin_glass::SpinGlass;
+use super::spin_glass::{ROUNDING, SpinGlass};
 use crate::bits::{bit, low_bits, ones};
 use crate::minimize::problem::Generator;
 
@@ -64,7 +64,7 @@ impl<'r> Recombiner<'r> {
                 (size, visited) = (size + field.abs(), visited + 1);
                 self.cycles += slowness * (25 + 5 * bonds.row(spin).len());
             }
-            let is_taken = if delta_energy.abs() <= 1e-12 * size { rng.random() } else { delta_energy < 0.0 };
+            let is_taken = if delta_energy.abs() <= ROUNDING * size { rng.random() } else { delta_energy < 0.0 };
             if is_taken {
                 piece[..found].iter().for_each(|&spin| own[spin as usize / 64] ^= 1 << (spin % 64));
                 total += delta_energy;

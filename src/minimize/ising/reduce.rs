@@ -21,10 +21,13 @@ pub struct Reduced {
 }
 
 impl Reduced {
-    /// `None` unless the problem is a sparse model of pairs of spins or bits.
-    pub fn of(Problem { model, graph, clamped, .. }: &Problem) -> Option<Self> {
+    /// `None` unless the problem is a sparse model of pairs of spins or bits, whose weights may be rounded.
+    pub fn of(Problem { searched, graph, clamped, .. }: &Problem) -> Option<Self> {
         let is_sparse = 2.0 * graph.weights() <= MAX_MEAN_DEGREE * graph.units() as f64;
-        let pairs = model.pairs().filter(|_| graph.is_two_valued() && is_sparse)?;
+        let pairs = searched.pairs().filter(|_| graph.is_two_valued() && is_sparse)?;
+        if !pairs.resolution_of_weights().bears_rounding() {
+            return None;
+        }
         let mut reduced = Self {
             glass: SpinGlass::of(pairs, clamped),
             model: None,

@@ -9,7 +9,7 @@ use crate::model::{Adjacency, Model, PairModel};
 use crate::random::Key;
 
 /// A sum within this fraction of its terms' sizes from 0, or from a whole number of quarters, is taken to be that.
-pub const ROUNDING: f64 = 1e-13;
+pub const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 pub struct SpinGlass {
     /// Not counting the anchor, which comes last.

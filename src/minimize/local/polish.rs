@@ -19,11 +19,13 @@ pub fn polish(layout: &Layout, moves: &Neighbourhood, archive: &mut Archive, cyc
         archive.kept.iter().find(|(_, state)| left > 0 && !visited.contains(state)).cloned()
     {
         let (mut chain, mut neighbours) = (Chain::new(layout, &state), Vec::new());
-        let (end, wanted) = (chain.cycles + left, archive.threshold() - energy);
+        let end = chain.cycles + left;
+        let wanted = archive.threshold().map_or(f64::INFINITY, |threshold| (threshold - energy).value());
+        let tie = layout.resolution.tie(chain.energy().unwrap_or(0.0));
         // Moves that go downhill from the best state are made at once, so that a long descent is one pass.
         let is_best = archive.kept[0].1 == state;
         for_each_feasible_move(&mut chain, moves, end, |chain, changes, delta_energy| {
-            if is_best && delta_energy < -1e-12 * energy.abs() && chain.energy().is_some() {
+            if is_best && delta_energy < -tie && chain.energy().is_some() {
                 chain.make(&changes);
             } else if delta_energy < wanted {
                 neighbours.push((delta_energy, changes));
@@ -32,7 +34,7 @@ pub fn polish(layout: &Layout, moves: &Neighbourhood, archive: &mut Archive, cyc
         left = end.saturating_sub(chain.cycles + chain.states().len() * archive.kept.len());
         if chain.states() == state {
             neighbours.sort_by(|a, b| a.0.total_cmp(&b.0));
-            for (_, changes) in neighbours.into_iter().take(archive.capacity()) {
+            for (_, changes) in neighbours.into_iter().take(archive.problem.keep) {
                 let mut neighbour = state.clone();
                 changes.iter().for_each(|&(unit, new)| neighbour[unit] = new);
                 archive.offer(&neighbour, Method::Descent)?;

@@ -33,7 +33,7 @@ struct Others {
 #[inline(always)]
 pub fn score(chain: &Chain) -> Score {
     if chain.is_feasible() {
-        Score::feasible(chain.energy().unwrap_or(f64::INFINITY))
+        Score::feasible(chain.energy().unwrap_or(f64::INFINITY), &chain.layout.resolution)
     } else {
         Score::infeasible(chain.violation())
     }

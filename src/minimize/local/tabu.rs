@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::neighbourhood::below;
 use super::walk::Walk;
-use crate::engine::incremental::{Change, Effect};
+use crate::engine::incremental::{Change, Effect, FEW_STATES};
 use crate::minimize::search::{Findings, Round, Score, Search};
 
 /// For each move that is made, the moves of this many units are weighed at most, and for about this many cycles.
@@ -31,7 +31,7 @@ impl Tactics {
 pub struct Tabu<'t> {
     walk: Walk<'t>,
     tactics: Tactics,
-    /// For each state of each unit, the iteration from which the unit may take it again.
+    /// For each state of each unit, the iteration from which the unit may take it again. Of many states, several share one.
     free_from: Vec<u64>,
     first_states: Vec<usize>,
     iteration: u64,
@@ -57,10 +57,12 @@ struct Choice {
 impl<'t> Tabu<'t> {
     pub fn new(walk: Walk<'t>, tactics: Tactics) -> Self {
         let kinds = walk.chain.layout.kinds();
-        let first_states: Vec<usize> =
-            kinds.iter().scan(0, |next, kind| Some(std::mem::replace(next, *next + kind.states()))).collect();
+        let first_states: Vec<usize> = kinds
+            .iter()
+            .scan(0, |next, kind| Some(std::mem::replace(next, *next + kind.states().min(FEW_STATES))))
+            .collect();
         let mut tabu = Self {
-            free_from: vec![0; kinds.iter().map(|kind| kind.states()).sum()],
+            free_from: vec![0; kinds.iter().map(|kind| kind.states().min(FEW_STATES)).sum()],
             listed_at: vec![0; kinds.len()],
             weighed_at: vec![0; kinds.len()],
             patience: (20 * walk.moves.free.len() as u64).max(500),
@@ -130,7 +132,7 @@ impl<'t> Tabu<'t> {
 
     #[inline(always)]
     fn is_tabu(&self, (unit, state): Change) -> bool {
-        self.free_from[self.first_states[unit] + usize::from(state)] > self.iteration
+        self.free_from[self.first_states[unit] + usize::from(state) % FEW_STATES] > self.iteration
     }
 
     /// A tabu move is allowed if it gives the run's lowest energy. `aspiration` is the ΔE that does.
@@ -151,7 +153,7 @@ impl<'t> Tabu<'t> {
         let (moves, mut best) = (self.walk.moves, Choice { cost: f64::INFINITY, ties: 0, changes: [(0, 0); 2] });
         let energy = self.walk.chain.energy().filter(|_| self.walk.chain.is_feasible());
         let aspiration =
-            energy.map_or(f64::NEG_INFINITY, |energy| self.lowest.energy.min(energy) - energy - 1e-9 * self.walk.scale);
+            energy.map_or(f64::NEG_INFINITY, |energy| self.lowest.energy.min(energy) - energy - 10.0 * self.walk.tie);
         let (candidates, end) = (std::mem::take(&mut self.candidates), self.walk.chain.cycles + MAX_CYCLES);
         let (earlier, later) = candidates.split_at(below(&mut self.walk.rng, candidates.len()));
         for unit in later.iter().chain(earlier).map(|&unit| unit as usize) {
@@ -191,7 +193,8 @@ impl<'t> Tabu<'t> {
         let changes = &changes[..if ties == 0 { 0 } else { 1 + usize::from(changes[0] != changes[1]) }];
         for &(unit, _) in changes {
             let tenure = 2 + below(&mut walk.rng, self.tenure + 1) as u64;
-            self.free_from[self.first_states[unit] + usize::from(walk.chain.states()[unit])] = self.iteration + tenure;
+            let state = usize::from(walk.chain.states()[unit]) % FEW_STATES;
+            self.free_from[self.first_states[unit] + state] = self.iteration + tenure;
         }
         walk.make(changes);
         walk.balance(0.0, 1.02);

@@ -20,6 +20,8 @@ pub struct Walk<'w> {
     pub record: Record,
     /// The typical size of a move's cost, against which all else is measured, so that no result depends on units.
     pub scale: f64,
+    /// A cost up to this is only rounding.
+    pub tie: f64,
     /// A move's cost is its ΔE, plus this times its change in the penalty.
     pub multiplier: f64,
     /// The most that the multiplier may be in this run or anneal, and whether it has got there.
@@ -70,6 +72,7 @@ impl<'w> Walk<'w> {
             rng,
             record,
             scale,
+            tie: (1e-12 * scale).min(terms.resolution.negligible_beside_huge_terms()),
             multiplier: scale,
             ceiling: MAX_MULTIPLIER * scale,
             is_at_ceiling: false,
@@ -83,7 +86,7 @@ impl<'w> Walk<'w> {
     #[inline(always)]
     pub fn cost(&self, Effect { energy, penalty }: Effect) -> f64 {
         let cost = if self.chain.layout.is_soft { self.scale * penalty } else { energy + self.multiplier * penalty };
-        if cost.abs() <= 1e-12 * self.scale { 0.0 } else { cost }
+        if cost.abs() <= self.tie { 0.0 } else { cost }
     }
 
     #[inline(always)]

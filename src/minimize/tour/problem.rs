@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::graph::formula::{Index, Lookup};
+use crate::graph::formula::{Index, Lookup, Resolution};
 use crate::minimize::problem::{Problem, State};
 
 /// A smaller tour is quick to enumerate.
@@ -19,6 +19,8 @@ pub struct TourProblem {
     pub is_symmetric: bool,
     /// For each city, the nearest to go to, with their distances.
     pub neighbours: Vec<Vec<(u32, f64)>>,
+    /// A gain up to this may be only rounding.
+    pub rounding: f64,
     /// The units in the order of the tour, from the one that holds `first_city`. A path's extra city has none.
     units: Vec<usize>,
     first_city: u32,
@@ -60,7 +62,8 @@ impl TourProblem {
         let is_symmetric =
             (0..cities).all(|from| (0..from).all(|to| distances[from * cities + to] == distances[to * cities + from]));
         let neighbours = distances.par_chunks(cities).enumerate().map(|(from, row)| nearest(from, row)).collect();
-        Some(Self { cities, distances, is_symmetric, neighbours, units, first_city })
+        let rounding = Resolution::of(distances.iter().copied()).chosen(8.0).rounding();
+        Some(Self { cities, distances, is_symmetric, neighbours, rounding, units, first_city })
     }
 
     #[inline(always)]

@@ -22,7 +22,7 @@ pub struct IteratedSearch<'s> {
     cycle: Cycle,
     /// The trip's length, less that of the best so far.
     excess: f64,
-    /// The mean gap between a city's nearest neighbour and its farthest that is listed.
+    /// The typical cost of taking a farther neighbour.
     scale: f64,
     /// The cities at which a move may help.
     pending: Vec<u32>,
@@ -37,13 +37,12 @@ impl<'s> IteratedSearch<'s> {
         let (mut rng, count) = (Generator::from_rng(&mut stream), problem.cities);
         let cities = start
             .map_or_else(|| nearest_neighbour_tour(problem, rng.random_range(0..count)), |state| problem.tour(state));
-        let gaps = problem.neighbours.iter().map(|nearest| nearest[nearest.len() - 1].1 - nearest[0].1);
         Self {
             problem,
             rng,
             cycle: Cycle::new(cities),
             excess: 0.0,
-            scale: gaps.sum::<f64>() / count as f64,
+            scale: typical_gap(problem),
             pending: (0..count as u32).collect(),
             is_pending: vec![true; count],
             best: None,
@@ -65,7 +64,7 @@ impl<'s> IteratedSearch<'s> {
     /// Makes the first move found that removes the edge after `t1`, and returns its gain. Each distance is from an even
     /// city to an odd one, which suits a trip that is read backwards if distances are not symmetric.
     fn improve(&mut self, t1: u32, is_forward: bool) -> Option<f64> {
-        let (problem, cycle, least) = (self.problem, &self.cycle, 1e-10 * self.scale);
+        let (problem, cycle, least) = (self.problem, &self.cycle, self.problem.rounding);
         let (next, previous) = (|city| cycle.after(city, 1, is_forward), |city| cycle.after(city, 1, !is_forward));
         let (t2, distance) = (next(t1), |from, to| problem.distance(from, to));
         self.tried += 2;
@@ -160,7 +159,7 @@ impl Search for IteratedSearch<'_> {
             self.cycle.reversals.clear();
             let excess = self.excess + self.double_bridge() - self.descend();
             // A trip that is a little longer than the best is also taken, which gets it out of deep minima.
-            if excess < -1e-9 * self.scale {
+            if excess < -100.0 * self.problem.rounding {
                 (self.excess, self.best) = (0.0, Some(self.cycle.cities()));
             } else if excess <= self.excess.max(SLACK * self.scale * self.rng.sample::<f64, _>(Exp1)) {
                 self.excess = excess;
@@ -171,6 +170,17 @@ impl Search for IteratedSearch<'_> {
         let states = self.best.take().map(|tour| self.problem.state(&tour)).into_iter().collect();
         Findings { cycles: self.cycles() - first, states, nearest: None }
     }
+}
+
+/// The mean gap between a city's nearest neighbour and its farthest that is listed. Roads that a huge cost closes would
+/// swamp that, so it is at most some multiple of the median gap to the second nearest.
+fn typical_gap(problem: &TourProblem) -> f64 {
+    const MAX_MULTIPLE: f64 = 20.0;
+    let gaps_to = |rank: usize| problem.neighbours.iter().map(move |nearest| nearest[rank].1 - nearest[0].1);
+    let mean = gaps_to(problem.neighbours[0].len() - 1).sum::<f64>() / problem.cities as f64;
+    let mut to_second: Vec<f64> = gaps_to(1).filter(|&gap| gap > 0.0).collect();
+    to_second.sort_by(f64::total_cmp);
+    to_second.get(to_second.len() / 2).map_or(mean, |median| mean.min(MAX_MULTIPLE * median))
 }
 
 fn nearest_neighbour_tour(problem: &TourProblem, first: usize) -> Vec<u32> {

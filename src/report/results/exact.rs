@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::measures::{self, MeasureResults};
 use super::objective::Objective;
 use super::{Finding, Metric, Report};
-use crate::exact::{Count, Exact, Solver};
+use crate::exact::{Count, Exact, ListedState, Solver};
 use crate::graph::UnitKind;
 use crate::model::Model;
 use crate::report::body::Body;
@@ -77,7 +77,7 @@ impl Report for ExactReport<'_> {
 
     fn body(&self) -> Body {
         let Self { model, exact, .. } = self;
-        let (graph, listed) = (model.graph(), exact.listed.clone());
+        let (graph, listed) = (model.graph(), &exact.listed);
         let mut lines = vec![
             row(["log Z", &significant(exact.log_z, 12)]),
             row(["mean energy", &significant(exact.mean_energy, 12)]),
@@ -103,11 +103,11 @@ impl Report for ExactReport<'_> {
                 grouped(graph.slots() - shown.len())
             ))
         });
-        let state =
-            |(state, energy)| row([&state_text(graph, state), &number(energy), &fixed(exact.probability(energy), 6)]);
+        let state = |state: &ListedState| {
+            row([&state_text(graph, state.values.iter().copied()), &number(state.energy), &fixed(state.probability, 6)])
+        };
         let states = (!listed.is_empty()).then(|| {
-            Body::blank_line()
-                + Body::table(&aligns, row(["state", "energy", "probability"]), listed.into_iter().map(state))
+            Body::blank_line() + Body::table(&aligns, row(["state", "energy", "probability"]), listed.iter().map(state))
         });
         let means = Body::table(&aligns, row(["unit", "mean"]), means);
         [Body::facts(lines), Body::blank_line(), means].into_iter().chain(more).chain(states).collect()
@@ -128,10 +128,10 @@ impl Report for ExactReport<'_> {
             Some(Solver::Layers(_) | Solver::Enumeration) | None => "enumeration",
         };
         let values = |state: &[f64]| state.iter().copied().map(unit_value).collect::<Vec<_>>();
-        let entry = |(state, energy): (Vec<f64>, f64)| {
-            record! {"state": values(&state), "energy": energy, "probability": exact.probability(energy)}
+        let entry = |state: &ListedState| {
+            record! {"state": values(&state.values), "energy": state.energy, "probability": state.probability}
         };
-        let states: Vec<Record> = exact.listed.iter().cloned().map(entry).collect();
+        let states: Vec<Record> = exact.listed.iter().map(entry).collect();
         record! {
             "method": method,
             "temperature": exact.temperature,

@@ -171,7 +171,7 @@ impl MinimizationReport<'_> {
         });
         let missed = target
             .zip(kept.first())
-            .filter(|(target, best)| !crate::sample::reaches(best.energy, *target))
+            .filter(|(target, best)| !self.model.ties().reaches(best.energy, *target))
             .map(|(target, best)| {
                 let [best, target] = [best.energy, target].map(|energy| significant(energy, 10));
                 let remedy = if *is_proved { "no state is lower" } else { remedy };

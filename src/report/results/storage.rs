@@ -62,6 +62,13 @@ fn lost_patterns(model: &Model, StorageResult { stability, rms_overlap }: &Stora
         return Some("the patterns cancel or span every direction, so each weight is zero and every state is a fixed point; store fewer".into());
     }
     let (random_overlap, is_full) = (1.0 / (units as f64).sqrt(), model.graph().is_fully_connected());
+    let which =
+        format!("{}{}", counted(tested, "stored pattern"), if tested < stored { " that were tested" } else { "" });
+    let verb = if lost == 1 { "is not a fixed point" } else { "are not fixed points" };
+    if model.pairs().is_some_and(|model| model.bias.iter().any(|&bias| bias != 0.0)) {
+        let cause = "the spec's biases pull on them, and no storage rule allows for that; weaken the biases";
+        return (lost > 0).then(|| format!("{} of the {which} {verb}: {cause}", grouped(lost)));
+    }
     let cause = if *rms_overlap > 2.0 * random_overlap {
         let [typical, random] = [*rms_overlap, random_overlap].map(|overlap| significant(overlap, 2));
         format!("they are too alike, with a typical overlap of {typical} where random ones have {random}")
@@ -77,8 +84,5 @@ fn lost_patterns(model: &Model, StorageResult { stability, rms_overlap }: &Stora
         (true, false) => "`learn projection` on a `full` connection would hold them all",
         (false, _) => "store fewer; `learn projection` holds any set that is smaller than the number of units",
     };
-    let which =
-        format!("{}{}", counted(tested, "stored pattern"), if tested < stored { " that were tested" } else { "" });
-    let verb = if lost == 1 { "is not a fixed point" } else { "are not fixed points" };
     (lost > 0).then(|| format!("{} of the {which} {verb}: {cause}; {remedy}", grouped(lost)))
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::Files;
 use crate::formats::tensors::Tensors;
 use crate::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
-use crate::learn::store;
+use crate::learn::store_in_weights;
 use crate::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
 use crate::observer::Unobserved;
 
@@ -44,6 +44,7 @@ impl WeightsFile {
         if metadata.standardize.as_ref().is_some_and(|scaling| !scaling.fits(scaling.mean.len())) {
             return Err(damaged("`standardize` needs a mean and a positive sd for each column".into()));
         }
+        let has_biases = tensors.iter().any(|(name, tensor)| name.ends_with(".bias") && !is_zero(&tensor.values));
         let for_checker = WeightsMetadata {
             labels: metadata.labels.clone(),
             columns: metadata.columns.clone(),
@@ -53,13 +54,13 @@ impl WeightsFile {
             has_classifier: metadata.classifier.is_some(),
             hebbian_patterns: (tensors
                 .iter()
-                .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none()))
+                .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none() && !has_biases))
             .and_then(|(_, patterns)| patterns.shape.first().copied()),
         };
         Ok(Self { name, named, metadata, is_checkpoint, for_checker })
     }
 
-    /// Replaces every weight and bias, or names the first way in which the file does not fit the model.
+    /// Replaces the weights and biases, or names the first way in which the file does not fit the model.
     pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
         let mut load = || {
             match model.pairs_mut().filter(|_| self.is_checkpoint) {
@@ -117,7 +118,7 @@ impl WeightsFile {
         }
         match patterns {
             Some(patterns) if rule == StorageRule::Hebbian => {
-                store(model, &patterns, &Unobserved).expect("nothing interrupts it")
+                store_in_weights(model, &patterns, &Unobserved).expect("nothing interrupts it")
             }
             patterns => model.pairs_mut().into_iter().for_each(|model| model.patterns.clone_from(&patterns)),
         }
@@ -151,6 +152,7 @@ impl WeightsFile {
 
     fn load_layers(&self, model: &mut Model, reader: &mut TensorReader) -> Result<(), DataError> {
         let graph = model.graph().clone();
+        let holds_patterns = reader.tensors.keys().any(|name| name.ends_with(".patterns"));
         for (id, layer) in graph.layers.iter().enumerate() {
             let stored = self.metadata.units.get(&layer.name).and_then(|kind| kind.as_str());
             if let Some(kind) = stored.filter(|kind| *kind != layer.kind.name()) {
@@ -158,9 +160,15 @@ impl WeightsFile {
                 return Err(DataError::new(message, REMEDY));
             }
             let bias = format!("{}.bias", layer.name);
-            if graph.has_bias(id)
-                || reader.tensors.contains_key(&bias)
-                    && model.pairs().is_some_and(|model| model.biases(id).iter().any(|&bias| bias != 0.0))
+            let in_file = reader.tensors.get(&bias);
+            // A storage rule learns no bias, so it leaves the spec's own as it is.
+            if holds_patterns && in_file.is_none_or(|biases| is_zero(&biases.values)) {
+                reader.used.push(bias);
+                if let Some(model) = model.pairs_mut().filter(|_| !graph.has_stated_bias(id)) {
+                    model.bias[layer.slots()].fill(0.0);
+                }
+            } else if graph.has_bias(id)
+                || in_file.is_some() && model.pairs().is_some_and(|model| !is_zero(model.biases(id)))
             {
                 let biases = reader.take(&bias, &[layer.width()])?;
                 model.pairs_mut().into_iter().for_each(|model| model.bias[layer.slots()].copy_from_slice(biases));
@@ -204,6 +212,10 @@ impl WeightsFile {
         let activation = if metadata.activation == Activation::Tanh { UnitKind::Spin } else { UnitKind::Binary };
         Ok(Some(Classifier { inputs, activation, layers }))
     }
+}
+
+fn is_zero(values: &[f64]) -> bool {
+    values.iter().all(|&value| value == 0.0)
 }
 
 /// `None` if the file holds no patterns.

@@ -52,10 +52,6 @@ impl Engine for SlicedEngine<'_> {
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         self.bit_counts.measure(self.form, self.couplings.step, states, chains)
     }
-
-    fn field_error(&self) -> f64 {
-        0.0
-    }
 }
 
 struct SlicedChains<'e> {

@@ -35,6 +35,10 @@ impl Kernel for BitSliced {
         EngineKind::Sparse
     }
 
+    fn field_error(&self, _: &Workload) -> f64 {
+        0.0
+    }
+
     fn costs(&self, work: &Workload) -> Option<Costs> {
         // The chains of a word share one table of probabilities, and so one temperature.
         let fits = work.is_bits() && work.simulation.ladder().is_none() && work.graph.units() < UNITS.end;

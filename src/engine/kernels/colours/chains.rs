@@ -51,10 +51,6 @@ impl Engine for ColourEngine<'_> {
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.context.simd, self.form, states, chains)
     }
-
-    fn field_error(&self) -> f64 {
-        self.context.scale.likely_error()
-    }
 }
 
 struct Chain {

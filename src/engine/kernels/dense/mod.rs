@@ -95,8 +95,4 @@ impl<R: Row> Engine for DenseEngine<'_, R> {
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.context.simd, self.form, states, chains)
     }
-
-    fn field_error(&self) -> f64 {
-        self.context.scale.likely_error()
-    }
 }

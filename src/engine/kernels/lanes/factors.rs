@@ -9,7 +9,7 @@ use super::chains::{GapSource, LaneChains, Word, join, split, sweep_cycles};
 use super::weight::Weight;
 use crate::engine::formula::measure;
 use crate::engine::gaps::GapContext;
-use crate::engine::scale::Scale;
+use crate::engine::scale::{GapRange, Scale};
 use crate::engine::{
     AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, VALUE_LANES,
     Workload,
@@ -24,6 +24,10 @@ pub struct Factors;
 impl Kernel for Factors {
     fn kind(&self) -> EngineKind {
         EngineKind::Sparse
+    }
+
+    fn field_error(&self, work: &Workload) -> f64 {
+        work.terms().map_or(0.0, |terms| GapTerms::of(work.graph, terms).scale().likely_error)
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
@@ -107,12 +111,8 @@ impl GapTerms {
 
     fn scale(&self) -> Scale {
         let weights = |unit: usize| self.factors[unit].iter().map(|factor| factor.weight);
-        let range = |(unit, &constant): (usize, &f64)| {
-            weights(unit).fold([constant, constant, 1.0], |[lowest, highest, terms], weight| {
-                [lowest + weight.min(0.0), highest + weight.max(0.0), terms + 1.0]
-            })
-        };
-        let ranges: Vec<[f64; 3]> = self.constants.iter().enumerate().map(range).collect();
+        let range = |(unit, &constant): (usize, &f64)| weights(unit).fold(GapRange::of(constant), GapRange::with);
+        let ranges: Vec<GapRange> = self.constants.iter().enumerate().map(range).collect();
         Scale::of_gaps(&ranges, 1.0, |include| {
             (0..ranges.len()).flat_map(weights).chain(self.constants.iter().copied()).for_each(include)
         })
@@ -196,10 +196,6 @@ impl<W: Weight> Engine for FactorEngine<'_, W> {
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.context.simd, self.graph, self.terms, states, chains)
-    }
-
-    fn field_error(&self) -> f64 {
-        self.context.scale.likely_error()
     }
 }
 

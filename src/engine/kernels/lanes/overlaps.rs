@@ -23,6 +23,10 @@ impl Kernel for Overlaps {
         EngineKind::Dense
     }
 
+    fn field_error(&self, _: &Workload) -> f64 {
+        0.0
+    }
+
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let patterns = work.model.and_then(|model| model.hebbian_patterns()).map(|patterns| patterns.rows.rows());
         let fits = patterns.is_some_and(|count| Graph::overlaps_fit(count, work.graph.units()));
@@ -70,10 +74,6 @@ impl Engine for OverlapEngine<'_> {
             magnetization: spin_sum(state, states.len()) as f64 / states.len() as f64,
         };
         BitRows::from_lanes(states, chains).iter().map(measurement).collect()
-    }
-
-    fn field_error(&self) -> f64 {
-        0.0
     }
 }
 

@@ -109,8 +109,4 @@ impl<W: Weight> Engine for RowEngine<'_, W> {
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.context.simd, self.form, states, chains)
     }
-
-    fn field_error(&self) -> f64 {
-        self.context.scale.likely_error()
-    }
 }

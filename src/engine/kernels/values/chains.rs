@@ -5,15 +5,13 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
 
 use super::decide::UnitSampler;
-use super::fields::Fields;
+use super::fields::{Fields, WeightLayout};
 use crate::bits::low_bits;
 use crate::engine::math::uniform;
 use crate::engine::scale::Scale;
 use crate::engine::threshold::FlipRule;
 use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::engine::{
-    Archive, Chains, Engine, EngineKind, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector,
-};
+use crate::engine::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector};
 use crate::graph::{Dynamics, LayerId, UnitKind};
 use crate::model::{BitForm, PairModel};
 
@@ -30,10 +28,10 @@ pub struct ValueEngine<'m> {
 }
 
 impl<'m> ValueEngine<'m> {
-    pub fn new(form: &'m BitForm, kind: EngineKind, simd: SimdLevel) -> Self {
+    pub fn new(form: &'m BitForm, layout: WeightLayout, simd: SimdLevel) -> Self {
         let (model, scale) = (form.model, Scale::of(form));
         let is_coupled = (0..model.graph.layers.len()).map(|layer| model.graph.are_coupled(layer, layer)).collect();
-        Self { fields: Fields::new(model, scale.step, kind == EngineKind::Sparse), model, scale, is_coupled, simd }
+        Self { fields: Fields::new(model, scale.step, layout), model, scale, is_coupled, simd }
     }
 }
 
@@ -48,10 +46,6 @@ impl Engine<Vector> for ValueEngine<'_> {
             values: states,
             temperature_ratios: Vector([1.0; 16]),
         })
-    }
-
-    fn field_error(&self) -> f64 {
-        self.scale.likely_error()
     }
 
     fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {

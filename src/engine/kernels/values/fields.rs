@@ -11,6 +11,14 @@ use crate::model::{Adjacency, PairModel};
 /// The fields of this many slots are summed at once, so that each value that is loaded serves them all.
 const TILE: usize = 8;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WeightLayout {
+    Rows,
+    Matrices,
+    /// For gaussian units and mean field, where f32 cannot resolve the temperature.
+    RowsInF64,
+}
+
 pub struct Fields {
     biases: Vec<f32>,
     slots: Vec<Range<usize>>,
@@ -19,6 +27,12 @@ pub struct Fields {
 
 enum Weights {
     Rows(Adjacency<(u32, f32)>),
+    /// Only the finished field is divided by `step`, and rounded.
+    RowsInF64 {
+        rows: Adjacency<(u32, f64)>,
+        biases: Vec<f64>,
+        step: f64,
+    },
     /// For each layer, one panel for each layer that it is coupled to.
     Panels(Vec<Vec<Panel>>),
 }
@@ -31,10 +45,14 @@ struct Panel {
 
 impl Fields {
     /// Fields are in units of `step`.
-    pub fn new(model: &PairModel, step: f64, is_sparse: bool) -> Self {
+    pub fn new(model: &PairModel, step: f64, layout: WeightLayout) -> Self {
         let scaled = |energy: f64| (energy / step) as f32;
         let slots: Vec<Range<usize>> = model.graph.layers.iter().map(|layer| layer.slots()).collect();
-        let weights = if is_sparse {
+        let weights = if layout == WeightLayout::RowsInF64 {
+            let entry = |neighbour, weight| (neighbour, weight);
+            let rows = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry);
+            Weights::RowsInF64 { rows, biases: model.bias.clone(), step }
+        } else if layout == WeightLayout::Rows {
             let entry = |neighbour, weight| (neighbour, scaled(weight));
             Weights::Rows(Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry))
         } else {
@@ -97,6 +115,10 @@ impl Fields {
                     out[0].store(self.row_sum(simd, rows, slot, values));
                     1
                 }
+                Weights::RowsInF64 { rows, biases, step } => {
+                    out[0] = sum_in_f64(rows.row(slot), biases[slot], *step, values);
+                    1
+                }
                 // Eight sums would take all the registers of AVX2.
                 Weights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
                     self.tile::<S, 8, 1>(simd, &panels[layer], position, slot, values, out)
@@ -153,4 +175,15 @@ impl Fields {
         }
         N.min(out.len())
     }
+}
+
+#[inline(always)]
+fn sum_in_f64(row: &[(u32, f64)], bias: f64, step: f64, values: &[Vector]) -> Vector {
+    let mut sums = [0.0; 16];
+    for &(neighbour, weight) in row {
+        for (sum, &value) in sums.iter_mut().zip(&values[neighbour as usize].0) {
+            *sum += weight * f64::from(value);
+        }
+    }
+    Vector(sums.map(|sum| ((sum + bias) / step) as f32))
 }

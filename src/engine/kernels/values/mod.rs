@@ -5,16 +5,20 @@ mod decide;
 mod fields;
 
 use self::chains::ValueEngine;
+pub use self::fields::WeightLayout;
 use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, VALUE_LANES, Workload};
 use crate::graph::Dynamics;
 
-/// With compressed rows, or with matrices.
 #[derive(Debug)]
-pub struct Values(pub EngineKind);
+pub struct Values(pub WeightLayout);
 
 impl Kernel for Values {
     fn kind(&self) -> EngineKind {
-        self.0
+        if self.0 == WeightLayout::Matrices { EngineKind::Dense } else { EngineKind::Sparse }
+    }
+
+    fn sums_in_f64(&self) -> bool {
+        self.0 == WeightLayout::RowsInF64
     }
 
     fn holds_values(&self) -> bool {
@@ -24,8 +28,10 @@ impl Kernel for Values {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let (slots, weights) = (work.graph.slots() as f64, work.graph.weights());
         let (layout, per_weight, weight_bytes) = match self.0 {
-            EngineKind::Sparse => ("compressed rows, on real values", 4.0, 16.0 * weights + 12.0 * slots),
-            EngineKind::Dense => ("matrices, on real values", 1.2, work.matrix_bytes()),
+            WeightLayout::Rows => ("compressed rows, on real values", 4.0, 16.0 * weights + 12.0 * slots),
+            WeightLayout::Matrices => ("matrices, on real values", 1.2, work.matrix_bytes()),
+            WeightLayout::RowsInF64 if !work.simulation.has_real_values(work.graph) => return None,
+            WeightLayout::RowsInF64 => ("compressed rows in f64, on real values", 16.0, 32.0 * weights + 16.0 * slots),
         };
         (work.is_pairs() && work.simulation.dynamics() != Dynamics::Hopfield).then(|| Costs {
             is_suited: !work.is_bits(),

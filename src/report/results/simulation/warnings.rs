@@ -72,11 +72,6 @@ pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated
                 grouped(simulation.samples)
             )
         }
-        Warning::Rounded(error) => format!(
-            "the weights are so large beside T that f32 may round a ΔE by {}, which can bias the means; \
-             use smaller penalties, or `clamp`",
-            significant(error, 2)
-        ),
         Warning::Disconnected { is_certain } => format!(
             "the moves {} reach every feasible state: they change one unit, or exchange two within a count or a \
              permutation, so the results may be of only some of the states; write a penalty in place of a constraint, \

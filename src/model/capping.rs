@@ -1,0 +1,220 @@
+//! Lowers huge costs, as users write for "forbidden", until they only just outweigh all the others.
+//!
+//! If each huge weight is k H + r for a whole k, the energy is H K(x) + R(x), where K is whole. Any H above the range of
+//! R then puts the states in the same order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Coupling, Model};
+use crate::data::Dataset;
+use crate::graph::formula::{Function, KeptSum, Operand, Terms, resolution_of};
+use crate::graph::{Layer, UnitKind};
+
+/// A weight is huge if it is this many times the range of all the smaller terms.
+const MIN_RATIO: f64 = 64.0;
+/// H may be this fraction of the smallest huge weight, as it is for penalties of 2 P and 3 P.
+const MAX_DENOMINATOR: u32 = 6;
+/// Huge weights that are no multiples of one H stay this many times the range of the rest.
+const SCALED_RATIO: f64 = 1024.0;
+const MAX_LEVELS: usize = 4;
+
+pub struct Capped {
+    pub model: Model,
+    /// If not, huge weights were only scaled down, and the states that pay some of them may have changed places.
+    pub keeps_order: bool,
+}
+
+/// A weight, and what it multiplies.
+#[derive(Clone, Copy)]
+struct Cost {
+    weight: f64,
+    /// The highest value of what it multiplies, less the lowest.
+    range: f64,
+    is_whole: bool,
+    /// For a cell, the number of its table. A look-up reads only one cell.
+    table: Option<usize>,
+}
+
+/// Replaces `unit` with `new_unit` in each weight from `threshold` on.
+struct Cap {
+    threshold: f64,
+    unit: f64,
+    new_unit: f64,
+    keeps_order: bool,
+}
+
+impl Model {
+    /// `None` if no cost is huge. A capped cost exceeds the range of the others by at least `min_excess`.
+    pub fn with_huge_costs_capped(&self, min_excess: f64) -> Option<Capped> {
+        if self.graph().layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+            return None;
+        }
+        let mut capped: Option<Capped> = None;
+        for _ in 0..MAX_LEVELS {
+            let model = capped.as_ref().map_or(self, |capped| &capped.model);
+            let mut thresholds = thresholds(model).into_iter();
+            let Some(cap) = thresholds.find_map(|threshold| Cap::find(model, threshold, min_excess)) else { break };
+            let capped = capped.get_or_insert_with(|| Capped { model: self.clone(), keeps_order: true });
+            cap.apply_to(&mut capped.model);
+            capped.keeps_order &= cap.keeps_order;
+        }
+        capped
+    }
+}
+
+/// The sizes below which some powers of two have no weight, from the largest.
+fn thresholds(model: &Model) -> Vec<f64> {
+    const MAX_TRIED: usize = 8;
+    let mut is_present = [false; 2048];
+    let exponent_bits = |weight: f64| (weight.abs().to_bits() >> 52) as usize;
+    costs(model).for_each(|cost| is_present[exponent_bits(cost.weight)] = true);
+    let begins_cluster = |&bits: &usize| is_present[bits] && !is_present[bits - 5..bits].contains(&true);
+    (6..2047).rev().filter(begins_cluster).map(|bits| f64::from_bits((bits as u64) << 52)).take(MAX_TRIED).collect()
+}
+
+impl Cap {
+    fn find(model: &Model, threshold: f64, min_excess: f64) -> Option<Self> {
+        let is_huge = |cost: &Cost| cost.weight.abs() >= threshold;
+        let smallest = costs(model).filter(is_huge).map(|cost| cost.weight.abs()).fold(f64::INFINITY, f64::min);
+        let cap = |unit: f64, least: f64, keeps_order: bool| {
+            let new_unit = least.log2().ceil().exp2();
+            (least > 0.0 && 4.0 * new_unit <= unit).then_some(Self { threshold, unit, new_unit, keeps_order })
+        };
+        let of_small = range_up_to(costs(model).filter(|cost| !is_huge(cost)), smallest / MIN_RATIO)?;
+        for unit in (1..=MAX_DENOMINATOR).map(|denominator| smallest / f64::from(denominator)) {
+            let residual =
+                |cost: Cost| if cost.is_whole { Cost { weight: split(cost.weight, unit).1, ..cost } } else { cost };
+            if let Some(of_residuals) = range_up_to(costs(model).filter(is_huge).map(residual), unit / MIN_RATIO) {
+                let range = of_small + of_residuals;
+                return cap(unit, if range > 0.0 { 2.0 * range + min_excess } else { 0.0 }, true);
+            }
+        }
+        let is_needed = of_small > 0.0 && model.resolution().is_wide();
+        cap(smallest, SCALED_RATIO * of_small + min_excess, false).filter(|_| is_needed)
+    }
+
+    fn apply(&self, weight: f64) -> f64 {
+        if weight.abs() < self.threshold {
+            return weight;
+        }
+        let (multiple, residual) = if self.keeps_order { split(weight, self.unit) } else { (weight / self.unit, 0.0) };
+        multiple * self.new_unit + residual
+    }
+
+    fn apply_to(&self, model: &mut Model) {
+        match model {
+            Model::Pairs(model) => {
+                let weights = model.couplings.iter_mut().flat_map(Coupling::values_mut);
+                weights.chain(&mut model.bias).for_each(|weight| *weight = self.apply(*weight));
+                model.patterns = None;
+            }
+            Model::Formula(model) => self.apply_to_terms(&mut model.terms),
+            Model::Hebbian(_) => {}
+        }
+    }
+
+    fn apply_to_terms(&self, terms: &mut Terms) {
+        for Table { data, lightest, .. } in tables(terms) {
+            let cell = |cell: f64| {
+                if (cell * lightest).abs() < self.threshold { cell } else { self.apply(cell * lightest) / lightest }
+            };
+            let capped = Arc::new(data.with_values(data.values().map(cell)));
+            let lookups = terms.lookups.iter_mut().filter(|lookup| Arc::ptr_eq(&lookup.data, &data));
+            lookups.for_each(|lookup| lookup.data = capped.clone());
+        }
+        let monomials = terms.polynomial.iter_mut().filter(|term| term.degree() > 0).map(|term| &mut term.weight);
+        let functions = terms.sums.iter_mut().flat_map(|sum| &mut sum.functions).map(|(weight, _)| weight);
+        let outputs = terms.outputs.iter_mut().map(|output| &mut output.factor);
+        monomials.chain(functions).chain(outputs).for_each(|weight| *weight = self.apply(*weight));
+    }
+}
+
+/// The k and the r of k `unit` + r.
+fn split(weight: f64, unit: f64) -> (f64, f64) {
+    let multiple = (weight / unit).round();
+    (multiple, (-multiple).mul_add(unit, weight))
+}
+
+/// The range of the sum of some costs. `None` if it is above `limit`.
+fn range_up_to(costs: impl Iterator<Item = Cost>, limit: f64) -> Option<f64> {
+    let (mut total, mut by_table) = (0.0, BTreeMap::new());
+    for cost in costs.filter(|cost| cost.weight != 0.0) {
+        let range = cost.weight.abs() * cost.range;
+        let counted = cost.table.map_or(0.0, |table| {
+            let widest = by_table.entry(table).or_insert(0.0);
+            std::mem::replace(widest, range.max(*widest))
+        });
+        total += (range - counted).max(0.0);
+        if total > limit {
+            return None;
+        }
+    }
+    Some(total)
+}
+
+fn costs(model: &Model) -> Box<dyn Iterator<Item = Cost> + '_> {
+    match model {
+        Model::Pairs(model) => {
+            let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
+            Box::new(weights.map(|&weight| Cost { weight, range: 2.0, is_whole: true, table: None }))
+        }
+        Model::Formula(model) => Box::new(costs_of_terms(&model.terms, &model.graph.layers)),
+        Model::Hebbian(_) => Box::new(std::iter::empty()),
+    }
+}
+
+fn costs_of_terms<'t>(terms: &'t Terms, layers: &'t [Layer]) -> impl Iterator<Item = Cost> + 't {
+    let cost = |weight, reach: f64, is_whole| Cost { weight, range: 2.0 * reach, is_whole, table: None };
+    let monomials = terms.polynomial.iter().filter(|term| term.degree() > 0);
+    let monomials = monomials.map(move |term| cost(term.weight, term.reach(layers), true));
+    let of_sum = move |sum: &'t KeptSum| {
+        let inner = resolution_of(&sum.polynomial, layers);
+        sum.functions.iter().map(move |(weight, function)| match function {
+            Function::Power(power) => cost(*weight, inner.total().powi(*power as i32), inner.is_whole()),
+            Function::Other(formula) => {
+                let bounds = formula.bounds(Operand::of(formula.ids().end - 1));
+                cost(*weight, bounds.magnitude(), bounds.is_whole)
+            }
+            Function::Outside { .. } => cost(*weight, f64::INFINITY, false),
+        })
+    };
+    let outputs = terms.outputs.iter().map(move |output| {
+        let bounds = terms.general.bounds(Operand::of(output.node));
+        cost(output.factor, bounds.magnitude(), bounds.is_whole)
+    });
+    let cells = tables(terms).into_iter().enumerate().flat_map(move |(number, table)| {
+        let cells = table.data.values().len();
+        (0..cells).map(move |index| Cost {
+            table: Some(number),
+            ..cost(table.data.flat(index) * table.lightest, table.reach, table.is_whole)
+        })
+    });
+    monomials
+        .chain(terms.sums.iter().flat_map(of_sum))
+        .chain(outputs)
+        .chain(cells.filter(|cell| cell.weight.is_finite()))
+}
+
+/// The look-ups of one table, whose weights are taken as multiples of the lightest.
+struct Table {
+    data: Arc<Dataset>,
+    lightest: f64,
+    /// The sum of those multiples, and whether each is whole.
+    reach: f64,
+    is_whole: bool,
+}
+
+fn tables(terms: &Terms) -> Vec<Table> {
+    let mut seen = BTreeSet::new();
+    let firsts = terms.lookups.iter().filter(|lookup| seen.insert(Arc::as_ptr(&lookup.data)));
+    let table = |data: &Arc<Dataset>| {
+        let weights =
+            terms.lookups.iter().filter(|other| Arc::ptr_eq(&other.data, data)).map(|other| other.weight.abs());
+        let lightest = weights.clone().fold(f64::INFINITY, f64::min);
+        let multiples = weights.map(|weight| weight / lightest);
+        let is_whole = multiples.clone().all(|multiple| multiple.fract() == 0.0);
+        Table { data: data.clone(), lightest, reach: multiples.sum(), is_whole }
+    };
+    firsts.map(|lookup| table(&lookup.data)).collect()
+}
