@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::SimdLevel;
@@ -47,8 +47,8 @@ impl Machine {
     }
 }
 
-/// The least of the free memory, the limit of the process's cgroup, and what `ulimit` leaves. Any that the system does
-/// not report sets no limit.
+/// The least of the free memory, and of what the process's cgroups and `ulimit` leave. Any that the system does not
+/// report sets no limit.
 fn available_memory(threads: usize) -> Memory {
     let mut limits = vec![isize::MAX as u64];
     if let (Ok(mut system), Ok(pid)) = (System::new(), sysinfo::get_current_pid()) {
@@ -56,27 +56,45 @@ fn available_memory(threads: usize) -> Memory {
         let only_memory = ProcessRefreshKind::nothing().with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_memory);
         limits.extend(Some(system.available_memory()).filter(|&bytes| bytes > 0));
-        if let Some(process) = system.process(pid) {
-            limits.extend(process.cgroup_limits().map(|cgroup| cgroup.total_memory.saturating_sub(cgroup.rss)));
-            limits.extend(address_space(process.virtual_memory(), threads));
-        }
+        limits.extend(system.process(pid).into_iter().flat_map(|process| left_by_ulimit(process, threads as u64)));
     }
+    #[cfg(target_os = "linux")]
+    limits.extend(super::cgroup::free_memory());
     Memory(limits.into_iter().min().unwrap_or_default() as f64)
 }
 
-/// What `ulimit -v` and `ulimit -d` leave for data, beside the `used` bytes.
+/// What `ulimit -v` and `ulimit -d` leave, if either is set.
 #[cfg(unix)]
-fn address_space(used: u64, threads: usize) -> Option<u64> {
+fn left_by_ulimit(process: &Process, threads: u64) -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
-    /// A thread reserves 2 MiB for its stack and, under glibc, 64 MiB for its heap.
-    const THREAD_BYTES: u64 = 66 << 20;
-    let limit = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()?;
-    let free = limit.saturating_sub(used);
-    // glibc does without those heaps when they do not fit, so a small model still runs under a tight limit.
-    Some(free.saturating_sub(threads as u64 * THREAD_BYTES).max(free / 8))
+    const STACK_BYTES: u64 = 2 << 20;
+    /// glibc reserves this for each thread's heap. It is address space, and no data until it is used.
+    const HEAP_BYTES: u64 = 64 << 20;
+    let address_space = getrlimit(Resource::As).current.map(|limit| {
+        let free = limit.saturating_sub(process.virtual_memory());
+        // glibc does without those heaps when they do not fit, so a small model still runs under a tight limit.
+        free.saturating_sub(threads * (STACK_BYTES + HEAP_BYTES)).max(free / 8)
+    });
+    let data = getrlimit(Resource::Data).current.map(|limit| {
+        let free = limit.saturating_sub(data_bytes().unwrap_or(process.memory()));
+        // A brief run starts few of its threads.
+        free.saturating_sub(threads * STACK_BYTES).max(free / 8)
+    });
+    address_space.into_iter().chain(data).min()
 }
 
 #[cfg(not(unix))]
-fn address_space(_used: u64, _threads: usize) -> Option<u64> {
+fn left_by_ulimit(_process: &Process, _threads: u64) -> Option<u64> {
+    None
+}
+
+/// What Linux counts against `ulimit -d`: the private memory that may be written, without code or mapped files.
+#[cfg(target_os = "linux")]
+fn data_bytes() -> Option<u64> {
+    Some(procfs::process::Process::myself().ok()?.statm().ok()?.data * procfs::page_size())
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn data_bytes() -> Option<u64> {
     None
 }

@@ -1,5 +1,7 @@
 //! The stages in order: read, check, plan, lower, and each step.
 
+#[cfg(target_os = "linux")]
+mod cgroup;
 mod editing;
 mod exact;
 mod frequencies;
