@@ -10,6 +10,7 @@ mod hover;
 mod loops;
 mod server;
 mod symbol;
+mod transport;
 mod workspace;
 
 pub use server::serve;

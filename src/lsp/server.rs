@@ -1,6 +1,6 @@
 //! Receives the editor's messages, and answers its requests.
 
-use std::error::Error;
+use std::io;
 use std::sync::Arc;
 
 use gen_lsp_types::{
@@ -10,53 +10,84 @@ use gen_lsp_types::{
     Request, ServerCapabilities, ServerInfo, TextDocumentContentChangeEvent, TextDocumentPositionParams,
     TextDocumentSyncKind, TextDocumentSyncOptions,
 };
-use lsp_server::{Connection, ErrorCode, Message, Response};
+use lsp_server::{ErrorCode, Message, Response};
 
 use super::checker::keep_checking;
 use super::cursor::Cursor;
 use super::document::Document;
 use super::symbol::Symbol;
 use super::workspace::{OpenFile, Workspace};
-use super::{completion, hover};
+use super::{completion, hover, transport};
 use crate::diagnostic::{Code, Diagnostic};
+
+/// Where the server is in the protocol's lifecycle.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Uninitialized,
+    Serving,
+    ShutDown,
+}
 
 /// Returns whether the editor asked it to shut down before it left, as the protocol requires.
 pub fn serve() -> Result<bool, Diagnostic> {
-    let (connection, threads) = Connection::stdio();
-    let (connection, workspace) = (Arc::new(connection), Arc::new(Workspace::default()));
-    // The checker holds no strong reference and is never joined, so a slow check cannot delay the exit.
-    let (checked, weak) = (workspace.clone(), Arc::downgrade(&connection));
+    let workspace = Arc::new(Workspace::default());
+    let checked = workspace.clone();
+    // The checker is never joined, so a slow check cannot delay the exit.
     std::thread::spawn(move || {
         keep_checking(&checked, |params| {
-            let message = lsp_server::Notification::new(PublishDiagnosticsNotification::METHOD.to_string(), params);
-            if let Some(connection) = weak.upgrade() {
-                let _ = connection.sender.send(message.into());
-            }
+            let method = PublishDiagnosticsNotification::METHOD.to_string();
+            let _ = transport::send(lsp_server::Notification::new(method, params));
         })
     });
-    let served = receive(&connection, &workspace);
+    let served = receive(&workspace);
     workspace.close();
-    drop(connection);
-    let finished = served.and_then(|has_shut_down| Ok(threads.join().map(|()| has_shut_down)?));
-    finished.map_err(|error| {
-        let message = format!("the language server stopped: {error}");
-        Diagnostic::new(Code::File, None, message, "an editor starts `ebmc lsp`, as docs/editors.md shows")
-    })
+    let cause = match served {
+        Ok(Phase::Uninitialized) => "the editor left before `initialize`".into(),
+        Ok(phase) => return Ok(phase == Phase::ShutDown),
+        Err(error) => error.to_string(),
+    };
+    let message = format!("the language server stopped: {cause}");
+    Err(Diagnostic::new(Code::File, None, message, "an editor starts `ebmc lsp`, as docs/editors.md shows"))
 }
 
-fn receive(connection: &Connection, workspace: &Workspace) -> Result<bool, Box<dyn Error>> {
-    let (id, _) = connection.initialize_start()?;
-    connection.initialize_finish(id, serde_json::to_value(description())?)?;
-    for message in &connection.receiver {
+/// Returns the phase in which the editor left.
+fn receive(workspace: &Workspace) -> io::Result<Phase> {
+    let mut input = io::stdin().lock();
+    let mut phase = Phase::Uninitialized;
+    while let Some(message) = transport::receive(&mut input)? {
         match message {
-            Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(true),
-            Message::Request(request) => connection.sender.send(answer(request, workspace).into())?,
-            // A notification has no answer, so a malformed one can only be passed over.
-            Message::Notification(notification) => drop(take_note(notification, workspace)),
+            Message::Request(request) => transport::send(answer_in(&mut phase, request, workspace))?,
+            Message::Notification(notification) => match LspNotificationMethod::from(notification.method.as_str()) {
+                LspNotificationMethod::Exit => break,
+                // A notification has no answer, so a malformed or untimely one can only be passed over.
+                _ if phase == Phase::Serving => drop(take_note(notification, workspace)),
+                _ => {}
+            },
             Message::Response(_) => {}
         }
     }
-    Ok(false)
+    Ok(phase)
+}
+
+fn answer_in(phase: &mut Phase, request: lsp_server::Request, workspace: &Workspace) -> Response {
+    let refusal = |code: ErrorCode, message: &str| Response::new_err(request.id.clone(), code as i32, message.into());
+    match (*phase, LspRequestMethod::from(request.method.as_str())) {
+        (Phase::Uninitialized, LspRequestMethod::Initialize) => {
+            *phase = Phase::Serving;
+            Response::new_ok(request.id, description())
+        }
+        (Phase::Uninitialized, _) => refusal(ErrorCode::ServerNotInitialized, "`initialize` must come first"),
+        (Phase::Serving, LspRequestMethod::Initialize) => {
+            refusal(ErrorCode::InvalidRequest, "it is initialized already")
+        }
+        (Phase::Serving, LspRequestMethod::Shutdown) => {
+            *phase = Phase::ShutDown;
+            workspace.close();
+            Response::new_ok(request.id, ())
+        }
+        (Phase::Serving, _) => answer(request, workspace),
+        (Phase::ShutDown, _) => refusal(ErrorCode::InvalidRequest, "only `exit` may follow `shutdown`"),
+    }
 }
 
 fn description() -> InitializeResult {

@@ -28,6 +28,7 @@ mod physics;
 mod pictures;
 mod process;
 mod reading;
+mod protocol;
 mod recall;
 mod report;
 mod reshaping;
