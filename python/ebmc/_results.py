@@ -57,19 +57,41 @@ class Step:
         """The chains' energy, magnetization and measures, as ArviZ's posterior.
 
         With `samples=True`, the posterior is instead the states that the step's `samples` kept.
+
+        Each of several rows of `clamp` is a distribution of its own, so they lie along a dimension `row`. A measure
+        whose name is taken, such as `chain`, becomes `measure_chain`.
         """
         with needing("arviz"):
             import arviz
+        rows = self.summary.get("clamped_rows", 1)
         if samples:
             posterior, dims = {"state": self.samples}, {"state": ["unit"]}
         else:
             posterior = {"energy": self.trace, "magnetization": self.magnetization}
-            measures = under("measures", self.arrays)
-            posterior |= {f"measure_{name}" if name in posterior else name: array for name, array in measures.items()}
-            dims = {}
+            reserved = {*posterior, "chain", "draw", *(["row"] if rows > 1 else [])}
+            posterior |= renamed(under("measures", self.arrays), reserved)
+            dims = {name: [f"{name}_dim_0"] for name, array in posterior.items() if array.ndim == 3}
+        if rows > 1:
+            for name, array in posterior.items():
+                # The chains of each row are together.
+                posterior[name] = np.moveaxis(array.reshape(rows, len(array) // rows, *array.shape[1:]), 0, 2)
+                dims[name] = ["row", *dims.get(name, [])]
         if arviz.__version__.startswith("0."):
             return arviz.from_dict(posterior=posterior, dims=dims)
         return arviz.from_dict({"posterior": posterior}, dims=dims)
+
+
+def renamed(measures: Arrays, reserved: set[str]) -> Arrays:
+    """Puts `measure_` before each name that is reserved, or is that of another measure's dimension."""
+    reserved = reserved | {f"{name}_dim_0" for name, array in measures.items() if array.ndim == 3}
+    taken, named = reserved | measures.keys(), {}
+    for name, array in measures.items():
+        if name in reserved:
+            while name in taken:
+                name = f"measure_{name}"
+            taken.add(name)
+        named[name] = array
+    return named
 
 
 class Shown:

@@ -26,10 +26,12 @@ pub fn record(model: &Model, simulated: &Simulated) -> Record {
     let objective =
         |(objective, value): (Objective, f64)| record! {}.with(&format!("best_{}", objective.name()), value);
     let trace = sampled.trace.as_ref().map(|trace| trace.updates.iter().map(update).collect::<Vec<_>>());
+    let clamped_rows = simulation.cues.clamp.as_ref().map_or(0, |clamp| clamp.known.rows());
     record! {"engine": plan.engine(), "chains": simulation.chains(), "sweeps": sampled.sweeps}
         .and(statistics::averages(&sampled.statistics, is_stationary, Some(best)))
         .and(measures::record(model.graph(), simulated))
         .with("measured_every", plan.interval)
+        .and((clamped_rows > 1).then(|| record! {"clamped_rows": clamped_rows}))
         .and(is_stationary.then(|| statistics::thermodynamics(graph, &sampled.statistics, sampled.schedule.at(0, 1))))
         .and(simulation.has_stops().then(|| record! {"stopped": stopped}))
         .and(simulation.ladder().map(|_| statistics::ladder(graph, sampled)))
