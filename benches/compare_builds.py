@@ -100,7 +100,9 @@ def without_timings(name: str, content: bytes) -> bytes:
 def outputs(build: Path, command: str, folder: Path) -> dict[str, bytes]:
     done = subprocess.run([build, *command.split()], cwd=folder, capture_output=True, check=False)
     found = {"status.txt": str(done.returncode).encode(), "stdout.txt": done.stdout, "stderr.txt": done.stderr}
-    found |= {str(file.relative_to(folder)): file.read_bytes() for file in folder.glob("run/**/*") if file.is_file()}
+    # A manifest holds the checksums of files that have timings.
+    files = (file for file in folder.glob("run/**/*") if file.is_file() and not file.name.startswith(".ebmc-"))
+    found |= {str(file.relative_to(folder)): file.read_bytes() for file in files}
     shutil.rmtree(folder / "run", ignore_errors=True)
     return {name: without_timings(name, content) for name, content in found.items()}
 

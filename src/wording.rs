@@ -1,5 +1,13 @@
 //! Numbers and lists as they appear in messages and reports.
 
+use unicode_normalization::UnicodeNormalization;
+
+/// The same for names that a file system may take for one, as a Mac's does if they differ in case or in how an accent
+/// is encoded. Upper case comes first, since that joins σ and ς.
+pub fn caseless(name: &str) -> String {
+    name.to_uppercase().to_lowercase().nfc().collect()
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     const MAX_BYTES: usize = 64;

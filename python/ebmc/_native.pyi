@@ -38,7 +38,14 @@ class Data:
 @final
 class Run:
     def __new__(
-        cls, command: str, temperature: float, threads: int | None, out: str | None, resume: bool, report: bool
+        cls,
+        command: str,
+        temperature: float,
+        threads: int | None,
+        out: str | None,
+        resume: bool,
+        discard: bool,
+        report: bool,
     ) -> Run: ...
 
 @final

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     out: Path | None
     resume: bool
+    discard: bool
     report: bool | None
     progress: bool
 
@@ -133,6 +134,7 @@ class Program:
             threads: One for each core by default. It changes no result, unless the clock ends a step.
             out: A folder to write the results to, as `--out` does.
             resume: Goes on from the checkpoints in `out`.
+            discard: Drops what an unfinished run has left in `out`, apart from what `resume` can use.
             report: Whether to draw `results.report`. By default it is drawn in a notebook, or with `out`.
             progress: False hides the progress bar.
 
@@ -227,6 +229,7 @@ class Program:
         threads: int | None = None,
         out: Path | None = None,
         resume: bool = False,
+        discard: bool = False,
         report: bool | None = None,
         progress: bool = True,
         **unknown: object,
@@ -234,7 +237,7 @@ class Program:
         for name in unknown:
             remedy = "the seed and the `params` go to `ebmc.compile`, and a step's arguments go in the spec"
             raise TypeError(f"`{command}` has no option `{name}`; {remedy}")
-        run = native_run(command, temperature, threads, out, resume, report)
+        run = native_run(command, temperature, threads, out, resume, discard, report)
         with Progress(progress) as show:
             raw, interruption = self._choosing(only, weights)._native.run(run, show)
         results = Results(raw)
@@ -251,12 +254,14 @@ def native_run(
     threads: int | None,
     out: Path | None = None,
     resume: bool = False,
+    discard: bool = False,
     report: bool | None = False,
 ) -> _native.Run:
     if threads is not None and threads < 1:
         raise ValueError(f"`threads` is {threads}, and must be 1 or more; None gives one for each core")
     folder = None if out is None else absolute(out)
-    return _native.Run(command, temperature, threads, folder, resume, in_notebook() if report is None else report)
+    is_drawn = in_notebook() if report is None else report
+    return _native.Run(command, temperature, threads, folder, resume, discard, is_drawn)
 
 
 def axis(name: str, values: Iterable[Any]) -> list[str]:

@@ -26,6 +26,7 @@ impl Run {
         threads: Option<usize>,
         out: Option<PathBuf>,
         resume: bool,
+        discard: bool,
         report: bool,
     ) -> PyResult<Self> {
         let run = match command {
@@ -38,6 +39,7 @@ impl Run {
         };
         let run = out.into_iter().fold(threads.into_iter().fold(run, ebmc::Run::threads), ebmc::Run::out);
         let run = if resume { run.resume() } else { run };
+        let run = if discard { run.discard() } else { run };
         Ok(Self(if report { run.report() } else { run }))
     }
 }

@@ -171,6 +171,39 @@ def test_arviz_takes_the_chains(ring):
     assert dict(step.to_arviz(samples=True).posterior["state"].sizes) == {"chain": 64, "draw": 3, "unit": 16}
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::ebmc.Warning")
+def test_arviz_gets_a_dimension_for_clamped_rows_and_every_measure():
+    spec = """units a: spin[2]
+    units s: spin[4]
+    connect c = bipartite(a, s)
+    energy = -coupling(c, weights = 1)
+    measure chain = a[1]
+    measure measure_chain = 2 * a[1]
+    measure row = a[i] for i in range(2)
+    simulate gibbs(temperature = 3, chains = 4, sweeps = 40, samples = 5, clamp = {a: [[1, 1], [1, -1]]})
+    simulate started = gibbs(temperature = 3, chains = 4, sweeps = 40, start = {a: [[1, 1], [1, -1]]})"""
+    results = ebmc.compile(spec).simulate()
+    posterior = results["gibbs"].to_arviz().posterior
+    assert dict(posterior["energy"].sizes) == {"chain": 4, "draw": 30, "row": 2}
+    assert (posterior["measure_measure_chain"] == [1, -1]).all() and (posterior["measure_chain"] == [2, -2]).all()
+    assert (posterior["measure_row"] == [[1, 1], [1, -1]]).all()
+    states = results["gibbs"].to_arviz(samples=True).posterior["state"]
+    assert states.dims == ("chain", "draw", "row", "unit") and (states.sel(unit=1) == [1, -1]).all()
+    assert dict(results["started"].to_arviz().posterior["energy"].sizes) == {"chain": 8, "draw": 30}
+
+
+def test_an_unfinished_run_is_kept_until_it_is_discarded():
+    spec = "param r = 1e30\nunits x: spin[2]\nconnect c = full(x)\nlearn first = cd(epochs = 1) on [1, 1]\n"
+    spec += "learn cd(rate = r, weight_decay = 1, epochs = 40) on [1, 1]"
+    with pytest.raises(ebmc.Error, match="diverged"):
+        ebmc.compile(spec).train(out="run")
+    program = ebmc.compile(spec, params={"r": 0.1})
+    with pytest.raises(ebmc.Error, match="holds an unfinished run"):
+        program.train(out="run")
+    program.train(out="run", discard=True)
+    assert Path("run/summary.json").exists()
+
+
 def test_bare_weights_warn_that_they_have_lost_their_scaling():
     spec = RBM.replace("v: binary", "v: gaussian").replace("on rows", "on standardize(rows)")
     program = ebmc.compile(spec, data={"rows": np.random.default_rng(0).normal(50, 5, (40, 2))})

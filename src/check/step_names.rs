@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::diagnostics::Diagnostics;
 use crate::diagnostic::Code;
 use crate::syntax::{Name, Statement};
-use crate::wording::suggestion;
+use crate::wording::{caseless, suggestion};
 
 #[derive(Default)]
 pub struct StepNames {
@@ -21,7 +21,7 @@ pub struct StepNames {
 impl StepNames {
     pub fn new(statements: &[Statement]) -> Self {
         let reserved = statements.iter().filter_map(|statement| match statement {
-            Statement::Step { name: Some(name), .. } => Some(name.text.to_lowercase()),
+            Statement::Step { name: Some(name), .. } => Some(caseless(&name.text)),
             _ => None,
         });
         Self { reserved: reserved.collect(), ..Self::default() }
@@ -29,7 +29,7 @@ impl StepNames {
 
     pub fn claim(&mut self, name: &Name, diagnostics: &Diagnostics) -> String {
         self.taken.insert(name.text.clone());
-        if !self.folders.insert(name.text.to_lowercase()) {
+        if !self.folders.insert(caseless(&name.text)) {
             let message = format!("another step is named `{}`", name.text);
             let help = "each step's results go under its name; choose another";
             diagnostics.emit(Code::Duplicate, name.span, message, help);

@@ -12,7 +12,7 @@ use super::template::Template;
 use crate::data::Vartype;
 use crate::engine::{EngineKind, SimdLevel};
 use crate::limits::{KEPT_STATES, THREADS};
-use crate::out::points::Shard;
+use crate::out::shards::Shard;
 use crate::report::ExportFormat;
 use crate::task::{Axis, Task, parse_temperature};
 
@@ -212,6 +212,9 @@ pub struct Out {
     /// Go on from the checkpoints in the --out folder
     #[arg(long, requires = "out")]
     pub resume: bool,
+    /// Drop what an unfinished run has left in the --out folder, apart from what --resume can use
+    #[arg(long, requires = "out")]
+    pub discard: bool,
     /// Run once for each value of a `param`, of `seed` or of `disorder`: NAME=FROM:TO:COUNT or NAME=8,16,32; repeat it for a grid
     #[arg(long, value_name = "NAME=VALUES")]
     pub scan: Vec<Axis>,
@@ -238,6 +241,9 @@ pub struct Solve {
     /// Write report.html, the summary, the states and the spec, solve.ebm, to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Drop what an unfinished run has left in the --out folder
+    #[arg(long, requires = "out")]
+    pub discard: bool,
 }
 
 impl Command {
@@ -298,6 +304,10 @@ impl Command {
 
     pub fn is_resuming(&self) -> bool {
         self.output().is_some_and(|output| output.resume)
+    }
+
+    pub fn is_discarding(&self) -> bool {
+        self.output().is_some_and(|output| output.discard)
     }
 
     fn output(&self) -> Option<&Out> {

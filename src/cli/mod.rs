@@ -23,7 +23,6 @@ use std::process::ExitCode;
 use crate::diagnostic::Diagnostic;
 use crate::formats::Files;
 use crate::lsp;
-use crate::out::folder::Folder;
 use crate::report::{self, Analysis, Export};
 use crate::run::{Compiled, RunError, Spec};
 use crate::task::{Invocation, Task};
@@ -50,13 +49,17 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     conclude(match AnyCommand::from_arguments(arguments.into_iter().collect()) {
         AnyCommand::Spec(command) => {
             let files = || Files::new(command.out().is_some() || command.input().params.is_some());
-            let run = |files| with_spec(&command, Spec::open(&command.input().spec, files));
+            let run = |files, discards| with_spec(&command, Spec::open(&command.input().spec, files), discards);
             match command.input().watch {
-                true => Ok(watch::repeat(&command, |stamps| _ = conclude(run(files().stamping(stamps))))),
-                false => run(files()),
+                true => Ok(watch::repeat(&command, |stamps, discards| {
+                    conclude(run(files().stamping(stamps), discards)) == SUCCESS
+                })),
+                false => run(files(), false),
             }
         }
-        AnyCommand::Solve(solve) => solve.into_simulation().and_then(|(command, spec)| with_spec(&command, Ok(spec))),
+        AnyCommand::Solve(solve) => {
+            solve.into_simulation().and_then(|(command, spec)| with_spec(&command, Ok(spec), false))
+        }
         AnyCommand::Fmt(formatting) => formatting.run(console).map(status),
         AnyCommand::Lsp { .. } => lsp::serve().map(status),
         AnyCommand::Tool(tool) => tools::run(&tool, &console).and_then(|text| console.print(&text)).map(|()| SUCCESS),
@@ -71,10 +74,13 @@ fn conclude(done: Result<u8, Diagnostic>) -> u8 {
     })
 }
 
-/// Returns an error only if it came before there was a spec to point into.
-fn with_spec(command: &Command, spec: Result<Spec, Diagnostic>) -> Result<u8, Diagnostic> {
+/// Returns an error only if it came before there was a spec to point into. `discards` stands for `--discard`.
+fn with_spec(command: &Command, spec: Result<Spec, Diagnostic>, discards: bool) -> Result<u8, Diagnostic> {
     let printer = Printer::new(command);
-    let read = spec.and_then(|spec| Ok((spec, request::of_command(command)?)));
+    let mut read = spec.and_then(|spec| Ok((spec, request::of_command(command)?)));
+    if let Ok((_, request)) = &mut read {
+        request.is_discarding |= discards;
+    }
     if let (Err(diagnostic), Task::Check) = (&read, command.task()) {
         printer.print_json(|| report::diagnostics::record(&Spec::default(), std::slice::from_ref(diagnostic)))?;
     }
@@ -143,9 +149,7 @@ fn run(invocation: Invocation, printer: Printer) -> Result<bool, RunError> {
     }
     let Some(compiled) = compile_and_diagnose(invocation, printer.console) else { return Ok(false) };
     invocation.require_runnable(&compiled)?;
-    let folder = request.out.as_deref().map(Folder::create).transpose()?;
-    let folder = folder.map(|folder| folder.ignored_by(invocation.spec.stamps()));
-    let summary = invocation.close(folder.as_ref(), invocation.run(compiled, folder.as_ref(), None))?;
+    let summary = invocation.run(compiled, None)?;
     if let (Some(Analysis::Export(export)), false) = (&summary.analysis, printer.is_json) {
         print_export(export, printer.console)?;
     }

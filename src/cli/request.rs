@@ -56,7 +56,9 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
         threads: input.flags.threads.map(usize::from),
         out: command.out().map(PathBuf::from),
         is_resuming: command.is_resuming(),
+        is_discarding: command.is_discarding(),
         shard: command.shard(),
+        params_file: input.params.clone(),
         recorded,
     })
 }

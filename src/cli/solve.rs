@@ -3,16 +3,16 @@
 use super::arguments::{Command, Input, Out, Solve};
 use super::console::Console;
 use crate::diagnostic::Diagnostic;
+use crate::out::names::SOLVED_SPEC;
 use crate::run::Spec;
 use crate::wording::counted;
 
-/// With `--out`, the spec is saved under this name, so that the run can be replayed or changed.
-const SPEC: &str = "solve.ebm";
+/// With `--out`, the spec is saved, so that the run can be replayed or changed.
 const SIGNATURE: &str = "# `ebmc solve` wrote this, and may replace it. Copy it before you edit it.\n";
 
 impl Solve {
     pub fn into_simulation(self) -> Result<(Command, Spec), Diagnostic> {
-        let Self { file, problem, seconds, keep, flags, out } = self;
+        let Self { file, problem, seconds, keep, flags, out, discard } = self;
         let console = Console { is_quiet: flags.quiet };
         let (imported, number) = (file.read(&console)?, problem.unwrap_or(1) as usize);
         let holds = format!("it holds {}", counted(imported.problems, "problem"));
@@ -26,12 +26,12 @@ impl Solve {
         let arguments = arguments.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let text =
             imported.minimizing(number, &if arguments.is_empty() { arguments } else { format!("({arguments})") });
-        let path = out.clone().unwrap_or_default().join(SPEC);
+        let path = out.clone().unwrap_or_default().join(SOLVED_SPEC);
         let spec = Spec::generated(&path, SIGNATURE, &text, out.is_some())?;
         Ok((
             Command::Simulate {
                 input: Input { spec: path, flags, ..Input::default() },
-                out: Out { out, ..Out::default() },
+                out: Out { out, discard, ..Out::default() },
             },
             spec,
         ))

@@ -74,7 +74,9 @@ impl Template {
                 return Err(Diagnostic::new(Code::File, None, format!("{} is already there", path.display()), help));
             }
         }
-        files().try_for_each(|(path, text)| write_file(&root.join(path), |out| out.write_all(text.as_bytes())))?;
+        for (path, text) in files().map(|(path, text)| (root.join(path), text)).filter(|(path, _)| !path.exists()) {
+            write_file(&path, |out| out.write_all(text.as_bytes()))?;
+        }
         let written: String = files().map(|(path, _)| format!("wrote {}\n", root.join(path).display())).collect();
         Ok(format!(
             "{written}\nrun it with: {program} {}{flags}\nand then open run/report.html\n",

@@ -14,10 +14,14 @@ use crate::formats::Stamps;
 /// Polling also sees an editor that saves by renaming, and a file on a network drive.
 const POLLING_INTERVAL: Duration = Duration::from_millis(100);
 
-/// `run` records each file that it reads. Returns the exit status, after Ctrl-C.
-pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>)) -> u8 {
+/// Returns the exit status, after Ctrl-C.
+///
+/// `run` records each file that it reads or writes, and returns whether it succeeded. It is told to discard an unfinished
+/// run only if that is one which it began itself.
+pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>, bool) -> bool) -> u8 {
     signals::catch_interrupts();
     let console = Console { is_quiet: false };
+    let mut has_left_a_run = false;
     loop {
         let (stamps, is_running) = (Arc::new(Stamps::default()), AtomicBool::new(true));
         command.input().params.iter().for_each(|path| stamps.record(path));
@@ -28,7 +32,10 @@ pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>)) -> u8 {
                     thread::park_timeout(POLLING_INTERVAL);
                 }
             });
-            run(&stamps);
+            let has_succeeded = run(&stamps, has_left_a_run && !command.is_resuming());
+            if stamps.has_written() {
+                has_left_a_run = !has_succeeded;
+            }
             is_running.store(false, Ordering::Relaxed);
             watcher.thread().unpark();
         });

@@ -11,7 +11,6 @@ use super::results::Results;
 use super::run::Run;
 use crate::diagnostic::Diagnostic;
 use crate::formats::Files;
-use crate::out::folder::Folder;
 use crate::report::{self, RunSummary};
 use crate::run::{Compiled, RunError, Spec};
 use crate::task::{Invocation, Request, Task};
@@ -110,8 +109,7 @@ pub fn execute(
     let invocation = Invocation { spec, request, listener: &collector };
     let run = || -> Result<RunSummary, RunError> {
         invocation.require_runnable(&compiled)?;
-        let folder = request.out.as_deref().map(Folder::create).transpose()?;
-        invocation.close(folder.as_ref(), invocation.run(compiled, folder.as_ref(), label))
+        invocation.run(compiled, label)
     };
     let summary = run().map_err(|error| Error::of_run(spec, error).and(&collector.remarks()))?;
     let (json, is_cancelled) = (summary.record().into_json(), summary.is_interrupted);

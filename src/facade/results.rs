@@ -11,7 +11,8 @@ pub struct Results {
     pub(super) summary: String,
     /// What the command prints.
     pub text: String,
-    /// Each array by the path of its `.npy` file in an `--out` folder, such as `gibbs/states`.
+    /// Each array by the path of its `.npy` file in an `--out` folder, such as `gibbs/states`. A measure
+    /// always has its own name here.
     pub arrays: BTreeMap<String, Array>,
     /// The weights after the last `learn` step, if there was one.
     pub weights: Option<Weights>,

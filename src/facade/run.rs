@@ -16,6 +16,7 @@ pub struct Run {
     threads: Option<usize>,
     out: Option<PathBuf>,
     is_resuming: bool,
+    is_discarding: bool,
     has_report: bool,
     pub(super) monitor: Monitor,
 }
@@ -29,6 +30,7 @@ impl Run {
             threads: None,
             out: None,
             is_resuming: false,
+            is_discarding: false,
             has_report: false,
             monitor: Monitor::default(),
         }
@@ -69,6 +71,11 @@ impl Run {
         Self { is_resuming: true, ..self }
     }
 
+    /// Drops what an unfinished run has left in that folder and this run does not resume, as `--discard` does.
+    pub fn discard(self) -> Self {
+        Self { is_discarding: true, ..self }
+    }
+
     /// Draws [`Results::report`](super::Results::report), as `out` also does.
     pub fn report(self) -> Self {
         Self { has_report: true, ..self }
@@ -94,6 +101,7 @@ impl Run {
             threads: self.threads.or(compiled.threads),
             out: self.out.clone(),
             is_resuming: self.is_resuming,
+            is_discarding: self.is_discarding,
             ..compiled.clone()
         };
         request.options.detail = if self.has_report || self.out.is_some() { Detail::Figures } else { Detail::Arrays };

@@ -37,6 +37,11 @@ impl Stamps {
         self.locked().ignored.insert(absolute(path));
     }
 
+    /// Whether the run has written any file.
+    pub fn has_written(&self) -> bool {
+        !self.locked().ignored.is_empty()
+    }
+
     /// Forgets the changes so far.
     pub fn renew(&self) {
         self.locked().read.iter_mut().for_each(|(path, known)| *known = stamp(path));

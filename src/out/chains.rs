@@ -1,21 +1,20 @@
 //! A `simulate` step's `chains.checkpoint`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::fingerprint::{Fingerprint, differences};
+use super::checkpoint_file::CheckpointFile;
+use super::fingerprint::{Fingerprint, mismatch};
 use super::sealed;
-use super::write::write_file;
 use crate::model::Failure;
 use crate::plan::Plan;
 use crate::sample::ChainStore;
 
-pub const FILE: &str = "chains.checkpoint";
 const FORMAT: u32 = 1;
 
 /// The least time between two writes of the file. A group is kept twice as often.
@@ -35,7 +34,7 @@ struct Content {
 }
 
 pub struct ChainFile {
-    path: PathBuf,
+    file: CheckpointFile,
     began: Instant,
     elapsed: Duration,
     state: Mutex<State>,
@@ -49,22 +48,28 @@ struct State {
     cost: Duration,
 }
 
+/// Why a run cannot resume the file, if it is of another run.
+pub fn stored_mismatch(path: &Path, run: &Fingerprint) -> Option<String> {
+    let stored = sealed::read::<Content>(path, FORMAT).ok().flatten()?;
+    mismatch(&stored.fingerprint, run)
+}
+
 impl ChainFile {
     /// With `is_resuming`, it takes up the file if there is one, and gives the plan its groups. It also returns the
     /// reason, if there was a file that cannot be used.
-    pub fn open(path: PathBuf, run: &Fingerprint, plan: &mut Plan, is_resuming: bool) -> (Self, Option<String>) {
+    pub fn open(file: CheckpointFile, run: &Fingerprint, plan: &mut Plan, is_resuming: bool) -> (Self, Option<String>) {
         let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
         let mut fingerprint = run.clone();
         fingerprint.insert("the kernel".into(), format!("{} {}", plan.engine(), plan.costs.layout));
         fingerprint.insert("the measuring intervals".into(), format!("{intervals:?}"));
-        let stored = if is_resuming { sealed::read::<Content>(&path, FORMAT) } else { Ok(None) };
+        let stored = if is_resuming { sealed::read::<Content>(&file.path(), FORMAT) } else { Ok(None) };
         let stored = stored.and_then(|stored| {
-            match stored.as_ref().map(|stored| differences(&stored.fingerprint, &fingerprint)) {
-                Some(parts) if !parts.is_empty() => {
-                    Err(format!("it is from a run that differs in {}", parts.join(", ")))
-                }
-                _ => Ok(stored),
+            let Some(stored) = stored else { return Ok(None) };
+            if let Some(reason) = mismatch(&stored.fingerprint, &fingerprint) {
+                return Err(reason);
             }
+            file.keep().map_err(|error| error.message)?;
+            Ok(Some(stored))
         });
         let reason = stored.as_ref().err().cloned();
         let fresh = Content { fingerprint, group_size: plan.group, seconds: 0.0, groups: BTreeMap::new() };
@@ -73,7 +78,7 @@ impl ChainFile {
         let (elapsed, bytes) =
             (Duration::from_secs_f64(content.seconds), content.groups.values().map(|group| group.len()).sum());
         let state = Mutex::new(State { content, bytes, last_write: began, cost: Duration::ZERO });
-        (Self { path, began, elapsed, state }, reason)
+        (Self { file, began, elapsed, state }, reason)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -83,7 +88,7 @@ impl ChainFile {
     fn write(&self, state: &mut State) -> Result<(), Failure> {
         let began = Instant::now();
         state.content.seconds = (self.elapsed + self.began.elapsed()).as_secs_f64();
-        write_file(&self.path, |out| sealed::write(out, FORMAT, &state.content)).map_err(Failure::Unsaved)?;
+        self.file.write(|out| sealed::write(out, FORMAT, &state.content)).map_err(Failure::Unsaved)?;
         (state.last_write, state.cost) = (Instant::now(), began.elapsed());
         Ok(())
     }

@@ -1,14 +1,18 @@
 //! Each `learn` step's `checkpoint.safetensors`. It stays when the step is done, so that resuming skips the step.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::chains::{self, ChainFile};
+use super::chains::ChainFile;
+use super::checkpoint_file::CheckpointFile;
+use super::claim::Claim;
 use super::fingerprint::{self, Fingerprint};
 use super::folder::Folder;
-use super::write::write_file;
+use super::manifest::Manifest;
+use super::names::TRAINING_CHECKPOINT;
 use crate::data::DataError;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::read_bytes;
@@ -20,7 +24,6 @@ use crate::plan::Plan;
 use crate::run::{Checkpointer, Compiled, Spec, file_error, weights};
 use crate::sample::ChainStore;
 
-const FILE: &str = "checkpoint.safetensors";
 /// Format 2 fingerprints the step's settings in place of the spec's text, and adds the time and what `--weights` needs.
 const FORMAT: u64 = 2;
 
@@ -42,23 +45,21 @@ struct Metadata {
 }
 
 pub struct Checkpoints<'c> {
-    folder: PathBuf,
-    is_resuming: bool,
+    manifest: Arc<Manifest>,
+    claim: &'c Claim,
     compiled: &'c Compiled,
     spec_fingerprint: Fingerprint,
-    /// What the chains of a `simulate` step depend on.
-    run_fingerprint: Fingerprint,
     /// Takes a step's name and a warning.
     warn: &'c (dyn Fn(&str, &str) + Sync),
     /// The checkpoints of an earlier run. They are removed at the first save, so that `--resume` never meets a mixture.
-    stale: Vec<PathBuf>,
+    stale: Vec<&'c String>,
     resumed_seconds: f64,
     job: Option<Job>,
 }
 
 /// What is being trained: a step, or a stage of one.
 struct Job {
-    path: PathBuf,
+    file: CheckpointFile,
     metadata: Metadata,
     base_rates: Vec<(String, Vec<f32>)>,
     began: Instant,
@@ -66,27 +67,60 @@ struct Job {
 }
 
 impl<'c> Checkpoints<'c> {
-    pub fn new(
-        folder: &Folder,
-        spec: &Spec,
-        compiled: &'c Compiled,
-        is_resuming: bool,
-        mut run_fingerprint: Fingerprint,
-        warn: &'c (dyn Fn(&str, &str) + Sync),
-    ) -> Self {
-        run_fingerprint.insert("the vector level".into(), compiled.machine.simd.name.into());
-        let (stale, folder) = (if is_resuming { Vec::new() } else { paths(folder, compiled) }, folder.path(""));
+    pub fn new(folder: &'c Folder, spec: &Spec, compiled: &'c Compiled, warn: &'c (dyn Fn(&str, &str) + Sync)) -> Self {
+        let (manifest, claim) = (folder.home.clone(), &folder.claim);
+        let learning = claim.outputs.steps.iter().filter(|step| step.is_learning && !manifest.context.is_resuming);
+        let stale = learning.flat_map(|step| step.checkpoint_files()).collect();
         let spec_fingerprint = fingerprint::of_spec(spec, compiled);
-        Self {
-            folder,
-            is_resuming,
-            compiled,
-            spec_fingerprint,
-            run_fingerprint,
-            warn,
-            stale,
-            resumed_seconds: 0.0,
-            job: None,
+        Self { manifest, claim, compiled, spec_fingerprint, warn, stale, resumed_seconds: 0.0, job: None }
+    }
+
+    fn file(&self, job: &str) -> CheckpointFile {
+        let name = self.claim.outputs.checkpoint_of(job).expect("the outputs list every job").into();
+        CheckpointFile { manifest: self.manifest.clone(), name, model: self.claim.model.clone() }
+    }
+
+    fn warn_of_fresh_start(&self, job: &str, reason: &str) {
+        (self.warn)(job, &format!("it starts afresh, since its checkpoint cannot be used: {reason}"));
+    }
+
+    /// What the file holds, unless it is of a job that differs from this one.
+    fn read_matching(
+        &self,
+        path: &Path,
+        inputs: &Fingerprint,
+        job: &Fingerprint,
+    ) -> Result<(Tensors, Metadata), Diagnostic> {
+        let (tensors, stored) = read(path).map_err(file_error)?;
+        let differences = if stored.weights.format == 1 {
+            let now = inputs.clone().into_iter().chain(self.spec_fingerprint.clone()).collect();
+            fingerprint::differences(&stored.fingerprint, &now)
+        } else {
+            fingerprint::differences(&stored.fingerprint, job)
+        };
+        if differences.is_empty() {
+            return Ok((tensors, stored));
+        }
+        let message = format!("{} is from another run, which differs in {}", path.display(), differences.join(", "));
+        let help = "resume with the same spec and flags, or add `--discard` to train that step afresh";
+        Err(Diagnostic::new(Code::File, None, message, help))
+    }
+
+    /// What `--resume` goes on from, if anything.
+    fn stored(&self, name: &str, job: &Job, inputs: &Fingerprint) -> Result<Option<(Tensors, Metadata)>, Diagnostic> {
+        let (path, fingerprint) = (job.file.path(), &job.metadata.fingerprint);
+        if !path.exists() {
+            // Earlier releases named a stage's folder after its layer, even if another layer differed only in case.
+            let former = self.manifest.path(name).join(TRAINING_CHECKPOINT);
+            return Ok(self.read_matching(&former, inputs, fingerprint).ok());
+        }
+        match self.read_matching(&path, inputs, fingerprint) {
+            Ok(stored) => job.file.keep().map(|()| Some(stored)),
+            Err(refusal) if self.manifest.context.is_discarding => {
+                self.warn_of_fresh_start(name, &refusal.message);
+                Ok(None)
+            }
+            Err(refusal) => Err(refusal),
         }
     }
 
@@ -96,31 +130,17 @@ impl<'c> Checkpoints<'c> {
     }
 }
 
-/// Where the steps keep their checkpoints. These are never staged, so that `--resume` finds them.
-pub fn paths(folder: &Folder, compiled: &Compiled) -> Vec<PathBuf> {
-    let runs = |job: String, training: &Training| (0..training.restarts).map(move |run| Training::run_name(&job, run));
-    let jobs = compiled.steps.iter().flat_map(|planned| match (&planned.step.action, &planned.step.name) {
-        (Action::Layerwise(layerwise), step) => layerwise
-            .stages
-            .iter()
-            .flat_map(|stage| runs(format!("{step}/{}", stage.name()), &stage.training))
-            .collect(),
-        (action, step) => {
-            action.training().map_or(vec![step.clone()], |training| runs(step.clone(), training).collect())
-        }
-    });
-    jobs.map(|job| folder.path(&job).join(FILE)).collect()
-}
-
 fn read(path: &Path) -> Result<(Tensors, Metadata), DataError> {
     let (tensors, metadata) =
         tensors::read(&read_bytes(path, usize::MAX - 1)?, FORMAT).map_err(|error| error.within(path.display()))?;
-    let not_ours = |_| DataError::new(format!("{} is not a checkpoint", path.display()), "run without `--resume`");
+    let not_ours = |_| {
+        DataError::new(format!("{} is not a checkpoint", path.display()), "add `--discard` to train that step afresh")
+    };
     Ok((tensors, serde_json::from_value(metadata).map_err(not_ours)?))
 }
 
 impl Job {
-    fn new(path: PathBuf, fingerprint: Fingerprint, model: &PairModel, training: &Training) -> Self {
+    fn new(file: CheckpointFile, fingerprint: Fingerprint, model: &PairModel, training: &Training) -> Self {
         let (graph, began) = (&model.graph, Instant::now());
         let learned = Learned { scaling: training.data.scaling(), ..Learned::empty(graph) };
         let structure = Some(weights::structure_digest(model));
@@ -129,17 +149,15 @@ impl Job {
         let base_rates =
             filled.map(|id| (format!("{}.base_rates", graph.layers[id].name), training.data.base_rates(graph, id)));
         let metadata = Metadata { weights, fingerprint, ..Metadata::default() };
-        Self { path, metadata, base_rates: base_rates.collect(), began, due: began + MIN_INTERVAL }
+        Self { file, metadata, base_rates: base_rates.collect(), began, due: began + MIN_INTERVAL }
     }
 }
 
 impl Checkpointer for Checkpoints<'_> {
     fn chains(&mut self, step: &str, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
-        let path = self.folder.join(step).join(chains::FILE);
-        let (file, unusable) = ChainFile::open(path, &self.run_fingerprint, plan, self.is_resuming);
-        unusable.iter().for_each(|reason| {
-            (self.warn)(step, &format!("it starts afresh, since its checkpoint cannot be used: {reason}"))
-        });
+        let is_resuming = self.manifest.context.is_resuming;
+        let (file, unusable) = ChainFile::open(self.file(step), &self.claim.fingerprint, plan, is_resuming);
+        unusable.iter().for_each(|reason| self.warn_of_fresh_start(step, reason));
         self.resumed_seconds += file.elapsed().as_secs_f64();
         Some(Box::new(file))
     }
@@ -148,24 +166,12 @@ impl Checkpointer for Checkpoints<'_> {
 impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
     fn begin(&mut self, name: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         let inputs = fingerprint::of_inputs(self.compiled.seed, model, training);
-        let with_inputs = |more: Fingerprint| inputs.clone().into_iter().chain(more).collect::<Fingerprint>();
-        let fingerprint = with_inputs(fingerprint::of_settings(model, training, self.backprop(name)));
-        let job = self.job.insert(Job::new(self.folder.join(name).join(FILE), fingerprint, model, training));
-        if !self.is_resuming || !job.path.exists() {
-            return Ok(None);
-        }
-        let (tensors, stored) = read(&job.path).map_err(file_error)?;
-        let now = if stored.weights.format == 1 {
-            &with_inputs(self.spec_fingerprint.clone())
-        } else {
-            &job.metadata.fingerprint
-        };
-        let differences = fingerprint::differences(&stored.fingerprint, now).join(", ");
-        if !differences.is_empty() {
-            let message = format!("{} is from another run, which differs in {differences}", job.path.display());
-            let help = "resume with the same spec and flags, or start afresh without `--resume`";
-            return Err(Diagnostic::new(Code::File, None, message, help));
-        }
+        let mut fingerprint = inputs.clone();
+        fingerprint.extend(fingerprint::of_settings(model, training, self.backprop(name)));
+        let job = Job::new(self.file(name), fingerprint, model, training);
+        let stored = if self.manifest.context.is_resuming { self.stored(name, &job, &inputs)? } else { None };
+        let job = self.job.insert(job);
+        let Some((tensors, stored)) = stored else { return Ok(None) };
         job.metadata.seconds = stored.seconds;
         self.resumed_seconds += stored.seconds;
         let narrowed = |tensor: Tensor| tensor.values.into_iter().map(|value| value as f32).collect();
@@ -189,11 +195,8 @@ impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
         let tensor = |values: &[f32]| Tensor::floats(vec![values.len()], values.iter().map(|&value| value.into()));
         let arrays = snapshot.arrays.iter().chain(&job.base_rates);
         let tensors = arrays.map(|(name, values)| (name.clone(), tensor(values))).collect();
-        write_file(&job.path, |out| out.write_all(&tensors::write(&tensors, serde_json::json!(metadata))))?;
-        for path in self.stale.drain(..).filter(|path| *path != job.path && path.is_file() && read(path).is_ok()) {
-            // If it cannot be removed, saving over it will fail with the reason.
-            let _ = std::fs::remove_file(path);
-        }
+        job.file.write(|out| out.write_all(&tensors::write(&tensors, serde_json::json!(metadata))))?;
+        self.stale.drain(..).filter(|name| **name != job.file.name).try_for_each(|name| self.manifest.remove(name))?;
         job.due = Instant::now() + MIN_INTERVAL.max(20 * began.elapsed());
         Ok(())
     }

@@ -95,6 +95,12 @@ pub fn differences(then: &Fingerprint, now: &Fingerprint) -> Vec<String> {
     now.iter().filter_map(difference).collect()
 }
 
+/// Why what was saved `then` cannot be used `now`, if it cannot.
+pub fn mismatch(then: &Fingerprint, now: &Fingerprint) -> Option<String> {
+    let parts = differences(then, now);
+    (!parts.is_empty()).then(|| format!("it is from a run that differs in {}", parts.join(", ")))
+}
+
 fn hash(value: impl serde::Serialize) -> String {
     hex(Sha256::digest(serde_json::json!(value).to_string()))
 }

@@ -1,187 +1,268 @@
-//! The `--out` folder. It has a summary only while it holds the results of one whole run.
+//! The folder of one run, or of one point of a scan. It has a summary only while it holds the results of one whole run.
 //!
 //! If it already holds a run, the new results are staged in a subfolder, and moved into place once all are written.
+//! Checkpoints are never staged, so that `--resume` finds them.
 
 use std::cell::Cell;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
-use super::write::{write_error, write_file};
-use crate::diagnostic::Diagnostic;
-use crate::formats::Stamps;
+use super::chains;
+use super::claim::Claim;
+use super::context::Context;
+use super::manifest::{Entry, Manifest, Role};
+use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, RUN_FILE, STAGING, WEIGHTS, is_checkpoint};
+use super::unlisted::{self, Summary};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::report::Figure;
-
-pub const REPORT: &str = "report.html";
-pub const RUN_FILE: &str = "run.toml";
-pub const SUMMARY: &str = "summary.json";
-pub const SUMMARY_SIGNATURE: &str = "\"version\": ";
-
-/// The files that describe a whole run, in the order in which they are written.
-const DESCRIPTIONS: [&str; 3] = [REPORT, RUN_FILE, SUMMARY];
-
-/// No step can have this name.
-const STAGING: &str = "unfinished-run";
+use crate::wording::counted;
 
 pub struct Folder {
-    root: PathBuf,
-    /// Where results are written: the root, or its place in a staging folder.
-    target: PathBuf,
-    /// Shared with the subfolders of a staged scan.
-    has_failed_write: Rc<Cell<bool>>,
-    /// Under `--watch`, they must ignore what is written here, or a run that reads it would start itself again.
-    stamps: Option<Arc<Stamps>>,
+    pub(super) home: Arc<Manifest>,
+    /// It may hold the results of an earlier run that did not end.
+    pub(super) staging: Manifest,
+    pub(super) is_staged: bool,
+    pub(super) claim: Claim,
+    /// The models whose weights the run starts from. What was learned or found of them is not stale.
+    sources: BTreeSet<String>,
+    has_failed_write: Cell<bool>,
+}
+
+/// A checkpoint of an unfinished run, which this run would destroy.
+pub(super) struct Loss {
+    pub path: PathBuf,
+    /// Why it cannot be resumed. There is none without `--resume`.
+    pub reason: Option<String>,
 }
 
 impl Folder {
-    /// Made before the run, so that a bad path costs no time.
-    pub fn create(root: &Path) -> Result<Self, Diagnostic> {
-        let (folder, staging) = (Self::in_place(root)?, root.join(STAGING));
-        if staging.exists() {
-            fs::remove_dir_all(&staging).map_err(|error| write_error(&staging, &error))?;
+    /// It changes nothing. With `may_adopt`, a folder that has no manifest may be one that an earlier release wrote.
+    pub(super) fn open(
+        path: &Path,
+        role: Role,
+        claim: Claim,
+        context: &Arc<Context>,
+        may_adopt: bool,
+    ) -> Result<Self, Diagnostic> {
+        let home = Manifest::open(path, role, context)?;
+        let staging = Manifest::open(&path.join(STAGING), Role::Staging, context)?;
+        // A point that a user runs again on its own is known by its files, but a user's run is never taken for a point.
+        let is_listed = if role == Role::Run { !home.entries().is_empty() } else { Manifest::is_in(path) };
+        if may_adopt && !is_listed {
+            let summary = Summary::read(path);
+            unlisted::adopt_files(&home, summary.as_ref(), &claim.outputs);
+            if summary.is_some() && !Manifest::is_in(staging.folder()) {
+                unlisted::adopt_files(&staging, Summary::read(staging.folder()).as_ref(), &claim.outputs);
+            }
         }
-        let holds_a_run = DESCRIPTIONS.iter().any(|name| root.join(name).exists());
-        Ok(if holds_a_run { Self { target: staging, ..folder } } else { folder })
-    }
-
-    /// For a scan that adds to the points that are there, perhaps beside other processes.
-    pub fn in_place(root: &Path) -> Result<Self, Diagnostic> {
-        fs::create_dir_all(root).map_err(|error| write_error(root, &error))?;
-        Ok(Self { root: root.into(), target: root.into(), has_failed_write: Rc::default(), stamps: None })
-    }
-
-    pub fn ignored_by(self, stamps: Option<Arc<Stamps>>) -> Self {
-        Self { stamps, ..self }
-    }
-
-    /// Where a run that did not end may have left a result.
-    pub fn staged_path(&self, name: &str) -> PathBuf {
-        self.path(STAGING).join(name)
-    }
-
-    /// Moves such a subfolder into place.
-    pub fn take_staged(&self, name: &str) -> Result<(), Diagnostic> {
-        self.remove_summary()?;
-        move_results(&self.staged_path(name), &self.path(name))
-    }
-
-    /// Marks the folder as holding no whole run, and drops what is still staged.
-    pub fn reopen(&self) -> Result<(), Diagnostic> {
-        let staging = self.path(STAGING);
-        self.remove_summary()?;
-        if staging.exists() {
-            fs::remove_dir_all(&staging).map_err(|error| write_error(&staging, &error))
-        } else {
-            Ok(())
+        if may_adopt {
+            claim.outputs.checkpoints().for_each(|file| unlisted::adopt_checkpoint(&home, file, true));
         }
+        let is_source = |entry: &Entry| {
+            let is_file = |file: &PathBuf| home.path(&entry.file).canonicalize().is_ok_and(|path| path == *file);
+            entry.checksum.is_some() && entry.checksum == context.weights
+                || context.weights_file.as_ref().is_some_and(is_file)
+        };
+        let sources = home.entries().into_iter().filter(is_source).map(|entry| entry.model).collect();
+        let is_staged = DESCRIPTIONS.iter().any(|name| home.lists(name) && home.path(name).exists());
+        Ok(Self { home: home.into(), staging, is_staged, claim, sources, has_failed_write: Cell::new(false) })
     }
 
-    fn remove_summary(&self) -> Result<(), Diagnostic> {
-        let path = self.path(SUMMARY);
-        self.back_up_unless_signed(SUMMARY, SUMMARY_SIGNATURE)?;
-        if path.exists() { fs::remove_file(&path).map_err(|error| write_error(&path, &error)) } else { Ok(()) }
-    }
-
-    /// The folder of one run of a scan. If the scan is staged, it is committed with the scan.
-    pub fn subfolder(&self, name: &str) -> Result<Self, Diagnostic> {
-        if !self.is_staged() {
-            return Ok(Self::create(&self.path(name))?.ignored_by(self.stamps.clone()));
+    /// Refuses a run that could replace one of its inputs, or a file that is not ebmc's.
+    /// `staging` is where it is to be staged, if not in its own subfolder.
+    pub(super) fn require_room(&self, staging: Option<&Manifest>) -> Result<(), Diagnostic> {
+        let outputs = &self.claim.outputs;
+        let results = outputs.results(self.home.folder());
+        let mut places: Vec<(&Manifest, &String)> =
+            results.iter().chain(outputs.checkpoints()).map(|name| (&*self.home, name)).collect();
+        if let Some(staging) = staging.or(self.is_staged.then_some(&self.staging)) {
+            places.extend(results.iter().map(|name| (staging, name)));
         }
-        Ok(Self {
-            root: self.path(name),
-            target: self.target.join(name),
-            has_failed_write: self.has_failed_write.clone(),
-            stamps: self.stamps.clone(),
-        })
+        // A run that had replaced its own input could be neither resumed nor replayed. A replay rewrites its record.
+        let is_input = |&&(place, name): &&(&Manifest, &String)| {
+            place.context.is_input(&place.path(name)) && !(name == RUN_FILE && place.owns(name))
+        };
+        if let Some((place, name)) = places.iter().find(is_input) {
+            let message = format!("the run would replace {}, which it starts from", place.path(name).display());
+            return Err(Diagnostic::new(
+                Code::File,
+                None,
+                message,
+                "give `--out` another folder, or read a copy of the file",
+            ));
+        }
+        let obstacles: BTreeSet<PathBuf> = places.iter().filter_map(|(place, name)| obstacle(place, name)).collect();
+        let Some(first) = obstacles.first() else { return Ok(()) };
+        let mut message =
+            format!("the run may replace {}, which ebmc did not write or which has been changed", first.display());
+        if obstacles.len() > 1 {
+            message += &format!("; the same goes for {}", counted(obstacles.len() - 1, "other file"));
+        }
+        Err(Diagnostic::new(Code::File, None, message, "move it, or give `--out` another folder"))
     }
 
-    /// Where a file is once the run is committed.
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+    /// The steps' checkpoints that this run would destroy. Unless `is_run`, it has no use for any.
+    pub(super) fn losses(&self, is_run: bool) -> Vec<Loss> {
+        let loss = |Entry { file, .. }: Entry| {
+            let path = self.home.path(&file);
+            let reason = if !self.home.context.is_resuming {
+                None
+            } else if is_run && names::base_name(&file) == CHAINS_CHECKPOINT {
+                Some(chains::stored_mismatch(&path, &self.claim.fingerprint)?)
+            } else if is_run && self.claim.outputs.checkpoints().any(|own| *own == file) {
+                // It depends on the weights that its step starts from, so it is compared when the step begins.
+                return None;
+            } else {
+                Some("this run has no such step".into())
+            };
+            Some(Loss { path, reason })
+        };
+        self.unfinished().filter_map(loss).collect()
     }
 
-    fn is_staged(&self) -> bool {
-        self.target == self.path(STAGING)
+    /// The same for a point that need not run again, and in which a later run has begun.
+    pub(super) fn losses_of_finished(&self) -> Vec<Loss> {
+        let others = self.unfinished().filter(|entry| !entry.model.is_empty() && entry.model != self.claim.model);
+        let reason = "it is from another run than the results beside it";
+        others.map(|entry| Loss { path: self.home.path(&entry.file), reason: Some(reason.into()) }).collect()
+    }
+
+    fn unfinished(&self) -> impl Iterator<Item = Entry> {
+        self.home.entries().into_iter().filter(|entry| entry.unfinished && self.home.owns(&entry.file))
+    }
+
+    /// Removes those of its files that are among the losses, and whatever an earlier run has staged.
+    pub(super) fn discard(&self, losses: &[Loss]) -> Result<(), Diagnostic> {
+        self.staging.clear()?;
+        if losses.is_empty() {
+            return Ok(());
+        }
+        self.home.retain(|entry| losses.iter().all(|loss| loss.path != self.home.path(&entry.file)))
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.home.context
+    }
+
+    /// Where its files are once the run is committed.
+    pub fn path(&self) -> &Path {
+        self.home.folder()
     }
 
     /// `name` may lie in a subfolder.
     pub fn write(&self, name: &str, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-        self.stamps.iter().for_each(|stamps| stamps.ignore(&self.path(name)));
-        write_file(&self.target.join(name), content).inspect_err(|_| self.has_failed_write.set(true))
+        let target = if self.is_staged { &self.staging } else { &self.home };
+        target.write(name, &self.claim.model, content).inspect_err(|_| self.has_failed_write.set(true))
+    }
+
+    /// `file` is its name in the step's folder, such as `states.npy` or `measures/NAME.svg`.
+    pub fn write_of_step(
+        &self,
+        step: &str,
+        file: &str,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Diagnostic> {
+        self.write(&self.claim.outputs.step_file(step, file), content)
     }
 
     pub fn write_text(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
         self.write(name, |out| out.write_all(text.as_bytes()))
     }
 
-    pub fn write_figures(&self, prefix: &str, figures: &[Figure]) -> Result<(), Diagnostic> {
-        figures.iter().try_for_each(|figure| {
-            self.write(&format!("{prefix}{}", figure.file_name), |out| out.write_all(&figure.bytes))
-        })
-    }
-
-    /// Renames a file whose first lines lack ebmc's signature, and returns its new name.
-    pub fn back_up_unless_signed(&self, name: &str, signature: &str) -> Result<Option<String>, Diagnostic> {
-        let (path, mut head) = (self.path(name), Vec::new());
-        let is_read =
-            path.is_file() && File::open(&path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
-        if !is_read || head.is_empty() || String::from_utf8_lossy(&head).contains(signature) {
-            return Ok(None);
+    /// For those that belong to no step's folder.
+    pub fn write_figures(&self, figures: &[Figure]) -> Result<(), Diagnostic> {
+        let parts: Vec<_> =
+            figures.iter().map(|figure| figure.file_name.rsplit_once('.').unwrap_or_default()).collect();
+        let stems = names::distinct(parts.iter().map(|(stem, _)| *stem));
+        for ((figure, stem), (_, ending)) in figures.iter().zip(stems).zip(parts) {
+            self.write(&format!("{stem}.{ending}"), |out| out.write_all(&figure.bytes))?;
         }
-        let backup = (1..)
-            .map(|number| format!("{name}.{number}.bak"))
-            .find(|backup| !self.path(backup).exists())
-            .unwrap_or_default();
-        fs::rename(&path, self.path(&backup)).map_err(|error| write_error(&path, &error))?;
-        Ok(Some(backup))
+        Ok(())
     }
 
-    /// Moves any staged results into place.
-    pub fn commit(&self) -> Result<(), Diagnostic> {
-        if self.is_staged() { move_results(&self.target, &self.root) } else { Ok(()) }
+    /// Marks the folder as holding no whole run. The summary goes first.
+    pub(super) fn withdraw(&self) -> Result<(), Diagnostic> {
+        for name in DESCRIPTIONS.iter().rev() {
+            self.home.make_room(name)?;
+            self.home.pass_mode(name, &self.staging)?;
+            self.home.context.stamps.iter().for_each(|stamps| stamps.ignore(&self.home.path(name)));
+            self.home.remove_even_input(name)?;
+        }
+        Ok(())
+    }
+
+    /// Moves any staged results into place, and removes what is stale. The run has ended after that many steps.
+    ///
+    /// The old descriptions go first and the new ones come last, so a move that is cut short leaves no summary.
+    pub fn commit(&self, steps: usize) -> Result<(), Diagnostic> {
+        let mut staged = if self.is_staged { self.staging.entries() } else { Vec::new() };
+        staged.retain(|entry| {
+            let path = self.staging.path(&entry.file);
+            path.exists() && !self.context().is_input(&path)
+        });
+        staged.sort_by_key(|entry| DESCRIPTIONS.iter().position(|name| entry.file == *name));
+        if self.is_staged {
+            self.withdraw()?;
+        }
+        self.finish_checkpoints(steps);
+        self.home.retain(|entry| self.is_current(entry) || staged.iter().any(|new| new.file == entry.file))?;
+        staged.iter().try_for_each(|entry| self.home.take(&self.staging, entry))?;
+        self.home.save()?;
+        self.staging.clear()
+    }
+
+    /// The checkpoints of that many steps need no more protection.
+    pub(super) fn finish_checkpoints(&self, steps: usize) {
+        let finished: BTreeSet<&String> =
+            self.claim.outputs.steps.iter().take(steps).flat_map(|step| step.checkpoint_files()).collect();
+        for entry in self.home.entries().into_iter().filter(|entry| entry.unfinished && finished.contains(&entry.file))
+        {
+            self.home.adopt(Entry { unfinished: false, ..entry });
+        }
+    }
+
+    /// Whether a file belongs beside this run's summary. Those of a step that it skips do, if they are of its model.
+    pub(super) fn is_current(&self, entry: &Entry) -> bool {
+        let Entry { file, model, .. } = entry;
+        let outputs = &self.claim.outputs;
+        if self.home.has_written(file) || entry.unfinished {
+            return true;
+        }
+        if outputs.has_step_of(file) {
+            return is_checkpoint(file) && *model == self.claim.model;
+        }
+        let is_of_step = file.contains('/') || file == WEIGHTS;
+        is_of_step && (*model == self.claim.model || self.sources.contains(model))
     }
 
     /// For a run that has failed. Returns what to tell the user, if the folder still holds an earlier run.
     pub fn abandon(&self) -> Option<String> {
-        if !self.is_staged() {
+        if !self.is_staged {
             return None;
         }
         // After a failed write the disk may be full, and the staged results lack a file.
         if self.has_failed_write.get() {
-            let _ = fs::remove_dir_all(&self.target);
+            let _ = self.staging.clear();
         }
-        let kept = if self.target.exists() {
-            format!(", and the new ones so far are in {}", self.target.display())
+        let staging = self.staging.folder();
+        let kept = if staging.exists() {
+            format!(", and the new ones so far are in {}", staging.display())
         } else {
             String::new()
         };
-        self.path(SUMMARY).exists().then(|| format!("{} still holds the earlier results{kept}\n", self.root.display()))
+        let has_summary = self.home.path(names::SUMMARY).exists();
+        has_summary.then(|| format!("{} still holds the earlier results{kept}\n", self.path().display()))
     }
 }
 
-/// The old descriptions go first and the new ones come last, so a move that is cut short leaves no summary.
-fn move_results(from: &Path, to: &Path) -> Result<(), Diagnostic> {
-    let names = fs::read_dir(from).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-    let mut names: Vec<std::ffi::OsString> = names.map_err(|error| write_error(from, &error))?;
-    names.sort_by_key(|name| DESCRIPTIONS.iter().position(|description| name == description));
-    let mode = |path: &Path| path.symlink_metadata().ok().filter(fs::Metadata::is_file).map(|file| file.permissions());
-    let modes: Vec<_> = names.iter().map(|name| mode(&to.join(name))).collect();
-    fs::create_dir_all(to).map_err(|error| write_error(to, &error))?;
-    for old in DESCRIPTIONS.iter().rev().filter(|&name| names.iter().any(|new| new == name)).map(|name| to.join(name)) {
-        if old.exists() {
-            fs::remove_file(&old).map_err(|error| write_error(&old, &error))?;
-        }
+/// What of the user's stands where a file of this name, or a folder above it, would be.
+fn obstacle(place: &Manifest, name: &str) -> Option<PathBuf> {
+    let path = place.path(name);
+    if !names::is_set_aside(name) && !place.is_free(name) {
+        return Some(path);
     }
-    for (name, mode) in names.iter().zip(modes) {
-        let (from, to) = (from.join(name), to.join(name));
-        if from.is_dir() {
-            move_results(&from, &to)?;
-        } else {
-            let kept_mode = mode.map_or(Ok(()), |mode| fs::set_permissions(&from, mode));
-            kept_mode.and_then(|()| fs::rename(&from, &to)).map_err(|error| write_error(&to, &error))?;
-        }
-    }
-    fs::remove_dir(from).map_err(|error| write_error(from, &error))
+    let nearest = path.ancestors().skip(1).find(|above| above.symlink_metadata().is_ok())?;
+    (!nearest.is_dir()).then(|| nearest.into())
 }

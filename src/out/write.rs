@@ -29,3 +29,12 @@ pub fn write_error(path: &Path, error: &io::Error) -> Diagnostic {
     };
     Diagnostic::new(Code::File, None, format!("cannot write {}: {error}", path.display()), help)
 }
+
+/// Removes `folder` and those above it while they are empty, up to `above`, which stays.
+pub fn remove_empty_folders(folder: &Path, above: &Path) {
+    for folder in folder.ancestors().take_while(|folder| *folder != above) {
+        if std::fs::remove_dir(folder).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+            return;
+        }
+    }
+}

@@ -4,10 +4,10 @@ use super::listener::Listener;
 use super::request::{Request, Task};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::Action;
-use crate::out::folder::{self, Folder};
+use crate::out::{Folder, Root, names};
 use crate::report::Record;
-use crate::report::page::{self, Page, Section};
-use crate::run::{Compiled, RunError, Spec};
+use crate::report::page::{Page, Section};
+use crate::run::{Compiled, Spec};
 
 #[derive(Clone, Copy)]
 pub struct Invocation<'i> {
@@ -16,7 +16,7 @@ pub struct Invocation<'i> {
     pub listener: &'i dyn Listener,
 }
 
-impl Invocation<'_> {
+impl<'i> Invocation<'i> {
     /// The spec's errors and warnings, and any reason why the request cannot run.
     pub fn check(self) -> (Option<Compiled>, Vec<Diagnostic>) {
         let (compiled, mut diagnostics) = self.request.compile(self.spec);
@@ -72,32 +72,29 @@ impl Invocation<'_> {
 
     /// Writes the files that describe a run or a scan. The summary comes last, so it is there only if the rest is.
     pub fn save(self, folder: &Folder, compiled: &Compiled, summary: Record, page: String) -> Result<(), Diagnostic> {
-        let Self { spec, request, .. } = self;
-        if let (Some(signature), Some(name)) = (spec.signature, spec.path.file_name().and_then(|name| name.to_str())) {
-            self.save_file(folder, name, signature, &spec.text)?;
+        if let Some(name) = self.generated_spec() {
+            folder.write_text(name, &self.spec.text)?;
         }
-        let files = [
-            (folder::REPORT, page::SIGNATURE, page),
-            (folder::RUN_FILE, "format = ", request.run_file(spec, compiled, &folder.path("")).to_text()),
-            (folder::SUMMARY, folder::SUMMARY_SIGNATURE, summary.into_json()),
-        ];
-        files.iter().try_for_each(|(name, signature, text)| self.save_file(folder, name, signature, text))
+        folder.write_text(names::REPORT, &page)?;
+        folder.write_text(names::RUN_FILE, &self.request.run_file(self.spec, compiled, folder.path()).to_text())?;
+        folder.write_text(names::SUMMARY, &summary.into_json())
     }
 
-    fn save_file(self, folder: &Folder, name: &str, signature: &str, text: &str) -> Result<(), Diagnostic> {
-        if let Some(backup) = folder.back_up_unless_signed(name, signature)? {
-            self.listener.warn(name, &format!("ebmc did not write the one that was there, which is now {backup}"));
-        }
-        folder.write_text(name, text)
+    /// The name under which the spec is saved, if ebmc wrote it.
+    pub(super) fn generated_spec(self) -> Option<&'i str> {
+        self.spec.signature.and(self.spec.path.file_name()?.to_str())
     }
 
-    /// Commits the folder if the run succeeded, and otherwise says what it now holds.
-    pub fn close<T>(self, folder: Option<&Folder>, ran: Result<T, RunError>) -> Result<T, RunError> {
-        match (folder, &ran) {
-            (Some(folder), Ok(_)) => folder.commit()?,
-            (Some(folder), Err(_)) => self.listener.remark(&folder.abandon().unwrap_or_default()),
-            (None, _) => {}
+    /// Commits the folder if the run ended, after that many steps. Otherwise it says what the folder now holds.
+    pub fn close(self, root: &Root, steps: Option<usize>) -> Result<(), Diagnostic> {
+        let committed = steps.map_or(Ok(()), |steps| root.commit(steps));
+        if steps.is_none() {
+            self.listener.remark(&root.folder.abandon().unwrap_or_default());
         }
-        ran
+        for (path, backup) in root.folder.context().take_renamed() {
+            let warning = format!("the one that was there was not as ebmc wrote it, and is now {backup}");
+            self.listener.warn(&path.display().to_string(), &warning);
+        }
+        committed
     }
 }

@@ -1,6 +1,7 @@
 //! What the command and the library both do with a spec: compile it for a task, run it, and deliver the results.
 
 mod axis;
+mod claim;
 mod grid;
 mod invocation;
 mod listener;

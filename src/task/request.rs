@@ -7,8 +7,8 @@ use crate::check::Selection;
 use crate::data::Vartype;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::SimdLevel;
-use crate::out::points::Shard;
 use crate::out::run_file::{FORMAT, RunFile};
+use crate::out::shards::Shard;
 use crate::plan::Detail;
 use crate::report::ExportFormat;
 use crate::run::weights::WeightsSource;
@@ -57,7 +57,11 @@ pub struct Request {
     pub threads: Option<usize>,
     pub out: Option<PathBuf>,
     pub is_resuming: bool,
+    /// Whether it may drop what an unfinished run has left in `out`.
+    pub is_discarding: bool,
     pub shard: Option<Shard>,
+    /// The file that `recorded` came from.
+    pub params_file: Option<PathBuf>,
     /// The run that is being replayed.
     pub recorded: RunFile,
 }

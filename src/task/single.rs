@@ -1,29 +1,37 @@
 //! One run of a spec: its steps, what the task adds to them, and its files.
 
-use std::path::PathBuf;
-
 use super::invocation::Invocation;
 use super::request::Task;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Diagnostic;
 use crate::exact::StateList;
 use crate::model::Model;
 use crate::observer::Observer;
-use crate::out::checkpoints::{self, Checkpoints};
-use crate::out::folder::Folder;
+use crate::out::Folder;
+use crate::out::checkpoints::Checkpoints;
+use crate::out::names::WEIGHTS;
 use crate::report::page::Section;
 use crate::report::{
     self, Analysis, ExactReport, Export, LandscapeReport, Report, RunSummary, StepReport, Verification,
 };
 use crate::run::{self, Checkpointer, Compiled, Frequencies, NoCheckpoints, Output, PlannedStep, RunError};
 
-const WEIGHTS: &str = "weights.safetensors";
-
 impl Invocation<'_> {
-    /// `label` is the run's point in a scan. The caller is to [`close`](Self::close) the folder.
-    pub fn run(self, compiled: Compiled, folder: Option<&Folder>, label: Option<&str>) -> Result<RunSummary, RunError> {
-        let run = SingleRun { invocation: self, folder, label, observer: self.listener.observer(label) };
-        run.refuse_replacing_weights(&compiled)?;
-        run.run_and_save(compiled)
+    /// With its folder, if it has one. `label` is the run's point in a scan.
+    pub fn run(self, compiled: Compiled, label: Option<&str>) -> Result<RunSummary, RunError> {
+        let Some(root) = self.open_folder(&compiled)? else { return self.run_in(compiled, None, label) };
+        let ran = self.run_in(compiled, Some(&root.folder), label);
+        self.close(&root, ran.as_ref().ok().map(|summary| summary.steps.len()))?;
+        ran
+    }
+
+    /// The caller is to commit or abandon the folder.
+    pub fn run_in(
+        self,
+        compiled: Compiled,
+        folder: Option<&Folder>,
+        label: Option<&str>,
+    ) -> Result<RunSummary, RunError> {
+        SingleRun { invocation: self, folder, label, observer: self.listener.observer(label) }.run_and_save(compiled)
     }
 }
 
@@ -43,9 +51,7 @@ impl SingleRun<'_> {
         let mut sections = Vec::new();
         let label = self.label;
         let warn = |step: &str, warning: &str| listener.warn(&place(step, label), warning);
-        let mut checkpoints = self.folder.map(|folder| {
-            Checkpoints::new(folder, spec, &compiled, request.is_resuming, request.fingerprint(spec, &compiled), &warn)
-        });
+        let mut checkpoints = self.folder.map(|folder| Checkpoints::new(folder, spec, &compiled, &warn));
         let checkpoints: &mut dyn Checkpointer = match &mut checkpoints {
             Some(checkpoints) => checkpoints,
             None => &mut NoCheckpoints,
@@ -64,7 +70,9 @@ impl SingleRun<'_> {
             self.folder.map_or(Ok(()), |folder| self.save_arrays(&step, result.model, folder))?;
             sections.extend(request.is_drawn().then(|| Section::of_step(&step)));
             if let (Some(folder), Some(section)) = (self.folder, sections.last()) {
-                folder.write_figures(&format!("{}/", step.step.name), &section.figures)?;
+                for figure in &section.figures {
+                    folder.write_of_step(&step.step.name, &figure.file_name, |out| out.write_all(&figure.bytes))?;
+                }
             }
             Ok(())
         })?;
@@ -83,46 +91,25 @@ impl SingleRun<'_> {
             let page = self.invocation.page(&compiled, &sections);
             listener.page(&page);
             if let Some(folder) = self.folder {
-                sections[step_sections..].iter().try_for_each(|section| folder.write_figures("", &section.figures))?;
+                sections[step_sections..].iter().try_for_each(|section| folder.write_figures(&section.figures))?;
                 self.invocation.save(folder, &compiled, summary.record(), page)?;
             }
         }
         Ok(summary)
     }
 
-    /// A run that had replaced its own starting weights could be neither resumed nor replayed.
-    fn refuse_replacing_weights(&self, compiled: &Compiled) -> Result<(), Diagnostic> {
-        let (Some(weights), Some(folder)) = (self.invocation.request.options.weights_file(), self.folder) else {
-            return Ok(());
-        };
-        let is_weights = |path: &PathBuf| {
-            path.canonicalize().is_ok_and(|path| weights.canonicalize().is_ok_and(|read| read == path))
-        };
-        if compiled.learns()
-            && checkpoints::paths(folder, compiled).iter().chain([&folder.path(WEIGHTS)]).any(is_weights)
-        {
-            let message = format!("learning would replace {}, which it starts from", weights.display());
-            return Err(Diagnostic::new(Code::File, None, message, "give `--out` another folder"));
-        }
-        Ok(())
-    }
-
     fn save_arrays(&self, step: &StepReport, model: &Model, folder: &Folder) -> Result<(), Diagnostic> {
         if step.step.action.is_learning() {
             folder.write(WEIGHTS, |out| out.write_all(&run::weights::NamedWeights::of(model).to_bytes()))?;
         }
-        let (name, arrays) = (&step.step.name, step.report.arrays());
-        let path = |array: &str| format!("{name}/{array}.npy");
-        for optional in ["samples", "correlations", "overlap", "nearest"] {
-            if arrays.iter().all(|array| array.name != optional) && folder.path(&path(optional)).exists() {
-                self.warn(name, &format!("the {optional}.npy in its folder is left from an earlier run"));
-            }
+        let name = &step.step.name;
+        for file in step.report.files() {
+            folder.write_of_step(name, file.name, file.write)?;
         }
-        step.report
-            .files()
-            .into_iter()
-            .try_for_each(|file| folder.write(&format!("{name}/{}", file.name), file.write))?;
-        arrays.into_iter().try_for_each(|array| folder.write(&path(&array.name), |out| array.write_npy(out)))
+        for array in step.report.arrays() {
+            folder.write_of_step(name, &format!("{}.npy", array.name), |out| array.write_npy(out))?;
+        }
+        Ok(())
     }
 
     fn exact(&self, compiled: &Compiled, model: &Model, sections: &mut Vec<Section>) -> Result<Analysis, RunError> {

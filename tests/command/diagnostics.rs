@@ -84,10 +84,9 @@ fn results_that_would_mislead_come_with_a_warning() {
         (model.into(), "", "every weight and bias is zero"),
         (model.into(), "--set T=2", "nothing uses the parameter `T`"),
         (format!("{coupled})"), "--set T=1e6", "every unit flips in nearly every sweep"),
-        (format!("{coupled})"), "--out out", "samples.npy in its folder is left from an earlier run"),
         (format!("{coupled}, sweeps = 20000, trace = true)"), "", "the trace stops at its limit of 100,000"),
     ] {
-        let output = Sandbox::new(&spec).with("out/s/samples.npy", "").run(&format!("simulate spec.ebm {flags}"));
+        let output = Sandbox::new(&spec).run(&format!("simulate spec.ebm {flags}"));
         assert!(output.status == Some(0) && output.err.contains(warning), "{spec}\n{}", output.err);
     }
     for temperature in ["0", "5", "inf"] {

@@ -35,6 +35,14 @@ fn a_run_beyond_ulimit_is_refused_and_one_within_it_runs() {
     }
 }
 
+/// The run needs about 50 MB. The address space of 64 threads, which is no data, is over 4 GB.
+#[test]
+fn the_limit_on_data_is_not_compared_with_the_address_space() {
+    let sandbox = Sandbox::new(LATTICE);
+    sandbox.run_after("ulimit -d 300000", "check spec.ebm --threads 64 --set L=500").text();
+    sandbox.run_after("ulimit -v 300000", "check spec.ebm --threads 64 --set L=500").assert_refused("of memory");
+}
+
 #[test]
 fn a_path_need_not_be_utf8() {
     let learning = "units x: spin[2]\nconnect c = full(x)\nlearn hebbian on load(\"rows\")\nsimulate hopfield";
@@ -61,16 +69,19 @@ fn a_path_need_not_be_utf8() {
 }
 
 #[test]
-fn an_output_keeps_the_mode_of_a_file_that_it_replaces_but_not_of_a_link() {
+fn an_output_keeps_the_mode_of_the_file_that_it_replaces_and_replaces_no_link() {
     let sandbox = Sandbox::new(LATTICE).with("elsewhere", "mine").with("out/gibbs/best.npy", "");
-    let mode = |name: &str| sandbox.path(name).symlink_metadata().unwrap().permissions().mode() & 0o777;
-    std::fs::set_permissions(sandbox.path("out/gibbs/best.npy"), std::fs::Permissions::from_mode(0o600)).unwrap();
+    let mode = |name: &str| sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    let restrict = |name: &str| std::fs::set_permissions(sandbox.path(name), std::fs::Permissions::from_mode(0o600));
+    restrict("out/gibbs/best.npy").unwrap();
     // The first run writes in place, and the second is staged.
-    for _ in 0..2 {
-        let _ = std::fs::remove_file(sandbox.path("out/gibbs/states.npy"));
-        std::os::unix::fs::symlink(sandbox.path("elsewhere"), sandbox.path("out/gibbs/states.npy")).unwrap();
-        sandbox.run("simulate spec.ebm --out out").text();
-        assert_eq!([mode("out/gibbs/states.npy"), mode("out/gibbs/best.npy")], [mode("out/gibbs/trace.npy"), 0o600]);
-        assert_eq!(sandbox.bytes("elsewhere"), b"mine");
-    }
+    sandbox.run("simulate spec.ebm --out out").text();
+    restrict("out/summary.json").unwrap();
+    sandbox.run("simulate spec.ebm --out out").text();
+    assert_eq!([mode("out/gibbs/best.npy"), mode("out/summary.json")], [0o600; 2]);
+
+    std::fs::remove_file(sandbox.path("out/gibbs/states.npy")).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("elsewhere"), sandbox.path("out/gibbs/states.npy")).unwrap();
+    sandbox.run("simulate spec.ebm --out out").assert_refused("states.npy, which ebmc did not write");
+    assert_eq!(sandbox.bytes("out/gibbs/states.npy"), b"mine");
 }

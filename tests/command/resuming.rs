@@ -65,7 +65,8 @@ fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
         ("rows", "1,0\n1,1", "", "differs in the training data"),
         ("spec.ebm", &spec.replace("epochs = 3", "epochs = 4"), "", "`epochs` (then 3, now 4)"),
         ("spec.ebm", &spec.replace("spin", "binary"), "", "the model's layers and edges"),
-        ("out/pcd/checkpoint.safetensors", "junk", "", "not a whole safetensors file"),
+        ("out/pcd/checkpoint.safetensors", r#"........{"__metadata__":{"ebmc":"#, "", "not a whole safetensors file"),
+        ("out/pcd/checkpoint.safetensors", "junk", "", "which ebmc did not write or which has been changed"),
     ] {
         let sandbox = Sandbox::new(spec).with("rows", "1,0\n0,1");
         sandbox.run("train spec.ebm --out out").text();

@@ -94,8 +94,10 @@ fn a_changed_byte_in_the_tensors_is_noticed() {
         let mut bytes = sandbox.bytes(&format!("out/{name}"));
         let lowest_bits = bytes.len() - 4;
         bytes[lowest_bits] ^= 1;
-        std::fs::write(sandbox.path(&format!("out/{name}")), bytes).unwrap();
+        std::fs::write(sandbox.path(&format!("out/{name}")), &bytes).unwrap();
         sandbox.run(&format!("simulate spec.ebm {flags}")).assert_refused("do not match their SHA-256");
+        bytes[lowest_bits] ^= 1;
+        std::fs::write(sandbox.path(&format!("out/{name}")), &bytes).unwrap();
     }
 }
 

@@ -63,15 +63,28 @@ fn it_runs_again_after_each_save_of_the_spec_or_its_data() {
 }
 
 #[test]
-fn a_run_that_replaces_its_own_input_does_not_start_itself_again() {
-    let sandbox = Sandbox::new("units x: spin[3]\nsimulate gibbs(sweeps = 4)");
+fn a_replay_that_replaces_its_record_does_not_start_itself_again() {
+    let spec = "units x: spin[3]\nsimulate gibbs(sweeps = 4)";
+    let sandbox = Sandbox::new(spec);
     sandbox.run("simulate spec.ebm --out run").text();
-    let spec = "units x: spin[3]\nsimulate gibbs(sweeps = 4, start = load(\"run/gibbs/states.npy\"))";
-    save(&sandbox, "spec.ebm", spec);
-    let mut watch = Watch::start(&sandbox, "simulate spec.ebm --watch --out run");
+    let mut watch = Watch::start(&sandbox, "simulate spec.ebm --params run/run.toml --seed 12 --watch --out run");
     assert!(!watch.until("\nwatching").contains("has changed"));
     save(&sandbox, "spec.ebm", &spec.replace("= 4", "= 12"));
     assert!(watch.until("has changed").contains("spec.ebm has changed"));
+}
+
+#[test]
+fn it_discards_only_an_unfinished_run_of_its_own() {
+    let spec = "units x: spin[2]\nconnect c = full(x)\nlearn first = cd(epochs = 1) on [1, 1]\n\
+                learn cd(rate = 1e30, weight_decay = 1) on [1, 1]";
+    let sandbox = Sandbox::new(spec);
+    sandbox.run("train spec.ebm --out other").assert_refused("diverged");
+    let [mut own, mut other] =
+        ["own", "other"].map(|out| Watch::start(&sandbox, &format!("train spec.ebm --watch --out {out}")));
+    assert!(own.next_run().contains("diverged") && other.next_run().contains("holds an unfinished run"));
+    save(&sandbox, "spec.ebm", &spec.replace("1e30", "0.1, epochs = 1"));
+    own.next_run();
+    assert!(sandbox.path("own/summary.json").exists() && other.next_run().contains("holds an unfinished run"));
 }
 
 #[test]

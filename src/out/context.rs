@@ -1,0 +1,60 @@
+//! What holds for all the folders that one command writes: a run's own, or a scan's and those of its points.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::checksum::Checksum;
+use crate::formats::Stamps;
+use crate::run::weights::WeightsSource;
+
+pub struct Context {
+    pub is_resuming: bool,
+    /// Whether it may drop what an unfinished run has left.
+    pub is_discarding: bool,
+    /// The canonical paths of the files that the command reads.
+    inputs: BTreeSet<PathBuf>,
+    /// That of the weights that it starts from, as a file holds them.
+    pub(super) weights: Option<Checksum>,
+    pub(super) weights_file: Option<PathBuf>,
+    /// Under `--watch`, they must ignore what is written, or a run that reads its `run.toml` would start itself again.
+    pub(super) stamps: Option<Arc<Stamps>>,
+    /// Each file of the user's that was in the way, and its new name.
+    renamed: Mutex<Vec<(PathBuf, String)>>,
+}
+
+impl Context {
+    pub fn new(
+        inputs: impl IntoIterator<Item = PathBuf>,
+        weights: Option<&WeightsSource>,
+        stamps: Option<Arc<Stamps>>,
+    ) -> Self {
+        let (weights, weights_file) = match weights {
+            Some(WeightsSource::File(path)) => (Checksum::of_file(path), path.canonicalize().ok()),
+            Some(WeightsSource::Given(weights)) => (Some(Checksum::of_bytes(&weights.to_bytes())), None),
+            None => (None, None),
+        };
+        Self {
+            is_resuming: false,
+            is_discarding: false,
+            inputs: inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect(),
+            weights,
+            weights_file,
+            stamps,
+            renamed: Mutex::default(),
+        }
+    }
+
+    pub(super) fn is_input(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.inputs.contains(&path))
+    }
+
+    pub(super) fn note_renaming(&self, path: &Path, backup: String) {
+        self.renamed.lock().unwrap_or_else(PoisonError::into_inner).push((path.into(), backup));
+    }
+
+    /// Those since the last call.
+    pub fn take_renamed(&self) -> Vec<(PathBuf, String)> {
+        std::mem::take(&mut self.renamed.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

@@ -1,0 +1,102 @@
+//! The parts of a scan that run at once in one folder. Each leaves a note there, which says what scan it is of.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::fingerprint::{Fingerprint, differences};
+use super::lock::Lock;
+use super::names::SUMMARY;
+use super::sealed;
+use super::signature::is_signed;
+use super::write::{remove_empty_folders, write_error, write_file};
+use crate::diagnostic::{Code, Diagnostic};
+
+const FOLDER: &str = "shards";
+const FORMAT: u32 = 1;
+const NOTE: &str = "checkpoint";
+const LOCK: &str = "lock";
+
+/// Every `count`th point of a scan, from point `index` on.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    fn path(self, root: &Path, ending: &str) -> PathBuf {
+        root.join(FOLDER).join(format!("{}-of-{}.{ending}", self.index, self.count))
+    }
+
+    fn note(self, scan: &Fingerprint) -> Fingerprint {
+        let mut note = scan.clone();
+        note.insert("the number of shards".into(), self.count.to_string());
+        note
+    }
+
+    /// Refuses a folder that holds another run, or in which this shard is already running.
+    pub(super) fn lock(self, root: &Path, scan: &Fingerprint) -> Result<Lock, Diagnostic> {
+        if root.join(SUMMARY).exists() && notes(root).is_empty() {
+            let message = format!("{} holds the results of another run", root.display());
+            return Err(Diagnostic::new(Code::File, None, message, "give the shards a folder of their own"));
+        }
+        require_same_scan(root, &self.note(scan))?;
+        let message = format!("shard {}/{} is already running in {}", self.index, self.count, root.display());
+        Lock::of_file(&self.path(root, LOCK), message)
+    }
+
+    /// Leaves its note in the folder.
+    pub(super) fn join(self, root: &Path, scan: &Fingerprint) -> Result<(), Diagnostic> {
+        let (path, note) = (self.path(root, NOTE), self.note(scan));
+        write_file(&path, |out| sealed::write(out, FORMAT, &note))?;
+        // Two different shards may both have found the folder empty.
+        require_same_scan(root, &note).inspect_err(|_| drop(fs::remove_file(&path)))
+    }
+}
+
+/// The files that are named `I-of-N.ENDING`.
+fn files(root: &Path, ending: &str) -> Vec<PathBuf> {
+    let is_named = |name: &str| {
+        let numbers = name.strip_suffix(&format!(".{ending}")).and_then(|stem| stem.split_once("-of-"));
+        numbers.is_some_and(|(index, count)| index.parse::<usize>().is_ok() && count.parse::<usize>().is_ok())
+    };
+    let entries = root.join(FOLDER).read_dir().into_iter().flatten().flatten();
+    let entries = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_named));
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn notes(root: &Path) -> Vec<PathBuf> {
+    files(root, NOTE)
+}
+
+/// Refuses a folder whose shards are of another scan.
+pub(super) fn require_same_scan(root: &Path, scan: &Fingerprint) -> Result<(), Diagnostic> {
+    for note in notes(root) {
+        let message = match sealed::read::<Fingerprint>(&note, FORMAT)
+            .map(|stored| differences(stored.as_ref().unwrap_or(scan), scan))
+        {
+            Ok(parts) if parts.is_empty() => continue,
+            Ok(parts) => {
+                format!("{} holds shards of another scan, which differs in {}", root.display(), parts.join(", "))
+            }
+            Err(reason) => format!("{} cannot be read: {reason}", note.display()),
+        };
+        let help = "give every shard the same spec, data and flags, or use another folder";
+        return Err(Diagnostic::new(Code::File, None, message, help));
+    }
+    Ok(())
+}
+
+/// For a run that replaces the shards' results. It holds the whole folder, so no shard is running.
+pub(super) fn forget(root: &Path) -> Result<(), Diagnostic> {
+    let mut paths = notes(root);
+    paths.retain(|path| is_signed(path, &path.to_string_lossy()));
+    paths.extend(files(root, LOCK).into_iter().filter(|path| path.metadata().is_ok_and(|lock| lock.len() == 0)));
+    for path in paths {
+        fs::remove_file(&path).map_err(|error| write_error(&path, &error))?;
+        remove_empty_folders(&root.join(FOLDER), root);
+    }
+    Ok(())
+}
