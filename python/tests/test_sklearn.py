@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import scipy.sparse
+import threadpoolctl
 from scipy.special import logsumexp
 from sklearn.datasets import load_digits
 from sklearn.exceptions import DataConversionWarning
@@ -12,6 +13,7 @@ from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+import ebmc
 from ebmc.sklearn import RBM
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
@@ -50,15 +52,60 @@ def test_it_fits_no_worse_than_bernoulli_rbm_and_has_its_attributes():
     assert ours.gibbs(BITS[:3]).shape == (3, 64)
 
 
-@pytest.mark.parametrize("rows", [BITS, np.hstack([BITS, BITS[::-1, :20]])], ids=["exact", "estimated"])
+@pytest.mark.parametrize("rows", [BITS, np.hstack([BITS, BITS[::-1, :20]])[:400]], ids=["exact", "estimated"])
 def test_score_samples_gives_the_pseudo_likelihood(rows):
-    rbm = RBM(n_components=12, random_state=0).fit(rows)
+    rbm = RBM(n_components=12 if rows is BITS else 200, n_iter=2, random_state=0).fit(rows)
     gaps = np.array([rbm._free_energy(rows) - rbm._free_energy(abs(rows - flip)) for flip in np.eye(rows.shape[1])])
     errors = rbm.score_samples(rows) + np.logaddexp(0, gaps).sum(axis=0)
     if rows is BITS:
         assert abs(errors).max() < 1e-9
     else:
         assert abs(errors.mean()) < 5 * errors.std() / np.sqrt(len(errors))
+
+
+@pytest.mark.parametrize("components", [8, 200], ids=["exact", "estimated"])
+def test_equal_rows_do_not_share_their_error(components):
+    rows = np.zeros((1000, 100))
+    rows[:, :3] = np.random.default_rng(0).random((1000, 3)) < 0.5
+    rbm = RBM(components, n_iter=2, random_state=0).fit(rows)
+    kinds, counts = np.unique(rows, axis=0, return_counts=True)
+    gaps = np.array([rbm._free_energy(kinds) - rbm._free_energy(abs(kinds - flip)) for flip in np.eye(100)])
+    exact = -np.average(np.logaddexp(0, gaps).sum(axis=0), weights=counts)
+    for seed in range(5):
+        scores = rbm.set_params(random_state=seed).score_samples(rows)
+        assert abs(scores.mean() - exact) < (1e-9 if components == 8 else 5 * scores.std() / np.sqrt(len(rows)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("method", ["fit_transform", "transform", "score_samples", "gibbs", "partial_fit"])
+def test_every_method_clips_as_fit_does(method, form):
+    def outcome(rows):
+        rbm = RBM(3, n_iter=1, random_state=0).fit(BITS[:50])
+        result = getattr(rbm, method)(form(rows))
+        return rbm.components_ if method == "partial_fit" else result
+
+    with pytest.warns(DataConversionWarning, match="from 0 to 255"):
+        np.testing.assert_allclose(outcome(255 * BITS[:50]), outcome(BITS[:50]))
+
+
+def test_it_keeps_to_the_limits_on_threads(monkeypatch):
+    asked, train = [], ebmc.Program.train
+
+    def recorded(program, **options):
+        asked.append(options["threads"])
+        return train(program, **options)
+
+    monkeypatch.setattr(ebmc.Program, "train", recorded)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    rbm = RBM(2, n_iter=1)
+    with threadpoolctl.threadpool_limits(3):
+        rbm.fit(BITS[:20])
+        with threadpoolctl.threadpool_limits(1, user_api="blas"):
+            rbm.fit(BITS[:20])
+        monkeypatch.setenv("OMP_NUM_THREADS", "2,1")
+        rbm.fit(BITS[:20])
+    assert asked == [3, 1, 2]
 
 
 def test_other_forms_of_the_rows_give_the_same_weights():
