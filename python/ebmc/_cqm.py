@@ -1,19 +1,22 @@
 """dimod's constrained quadratic models as specs over bits."""
 
 import math
+import reprlib
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._data import Graph
+from ._expansion import Polynomial, Variable
 
 # The widest range of an integer variable. Products of two then stay exact in float64.
 MAX_RANGE = 2**26
 
-# The weight of each product of bits. The empty product is the constant.
-Polynomial = dict[tuple[int, ...], float]
+# Up to here, float64 holds every whole number.
+MAX_WHOLE = 2**53
 
 LINEAR = "sum(linear[k, 1] * x[linear[k, 0]] for k in range(a, b))"
 QUADRATIC = "sum(products[k, 2] * x[products[k, 0]] * x[products[k, 1]] for k in range(c, d))"
@@ -29,14 +32,39 @@ PENALTIES = {
 }
 
 
-def may_hold(table: str, terms: Polynomial, bound: float) -> bool:
-    lowest, highest = (sum(extreme(weight, 0) for weight in terms.values()) for extreme in (min, max))
-    return lowest <= bound and (table == "at_most" or bound <= highest)
+@dataclass
+class Constraint:
+    """Its polynomial is to be 0 or, unless it is an equation, below 0."""
 
+    polynomial: Polynomial
+    is_equation: bool
+    penalty: tuple[float, int] | None = None
+    """The weight and the power, if it is soft."""
 
-def tolerance(right_side: float) -> float:
-    """Half of what dimod allows, so that rounding cannot make the two disagree."""
-    return (1e-8 + 1e-6 * abs(right_side)) / 2
+    @classmethod
+    def of(cls, comparison: Any, variables: dict[Any, Variable]) -> "Constraint":
+        lhs, sense = comparison.lhs, comparison.sense.value
+        sign = -1 if sense == ">=" else 1
+        polynomial = Polynomial.of(lhs, variables, sign)
+        polynomial.add(-sign * comparison.rhs, (), 1)
+        penalty = (lhs.weight(), 2 if lhs.penalty() == "quadratic" else 1) if lhs.is_soft() else None
+        return cls(polynomial, sense == "==", penalty)
+
+    def widened(self) -> list["Constraint"]:
+        """The same, with room for what rounding may have done to its numbers."""
+        if not self.polynomial.errors:
+            return [self]
+        return [Constraint(self.polynomial.lowered(sign), False) for sign in ([1, -1] if self.is_equation else [1])]
+
+    def may_hold(self) -> bool:
+        lowest, highest = self.polynomial.range()
+        return lowest <= 0 and (not self.is_equation or highest >= 0)
+
+    def excess(self, state: list[int]) -> float:
+        """By how much the state breaks it. It is 0 if rounding can account for that."""
+        value, error = self.polynomial.at(state)
+        excess = -value if self.is_equation and value < 0 else value
+        return float(excess) if excess > error else 0
 
 
 class Encoding:
@@ -45,16 +73,22 @@ class Encoding:
     def __init__(self, cqm: Any, is_unique: bool) -> None:
         """With `is_unique`, constraints leave each value of an integer only one state of its bits."""
         self.cqm, self.bits = cqm, 0
-        self.rules: list[Polynomial] = []
-        self.variables: dict[Any, Polynomial] = {}
+        self.variables: dict[Any, Variable] = {}
+        self.hard: list[Constraint] = []
         for name in cqm.variables:
             lowest, steps = self.steps_of(name)
-            self.variables[name] = {(): lowest} | {(self.bits + bit,): step for bit, step in enumerate(steps)}
+            self.variables[name] = {(self.bits + bit,): step for bit, step in enumerate(steps)}
+            if lowest:
+                self.variables[name][()] = lowest
             if is_unique and len(steps) > 1 and (overlap := sum(steps[:-1]) + 1 - steps[-1]):
                 # The last bit is on only for a value that the others cannot reach.
                 weights = [*(-step for step in steps[:-1]), overlap]
-                self.rules.append({(self.bits + bit,): weight for bit, weight in enumerate(weights)})
+                rule = Polynomial({(self.bits + bit,): weight for bit, weight in enumerate(weights)})
+                self.hard.append(Constraint(rule, False))
             self.bits += len(steps)
+        self.objective = Polynomial.of(cqm.objective, self.variables)
+        self.constraints = {label: Constraint.of(given, self.variables) for label, given in cqm.constraints.items()}
+        self.hard += [side for given in self.constraints.values() if not given.penalty for side in given.widened()]
 
     def steps_of(self, name: Any) -> tuple[int, list[int]]:
         vartype = self.cqm.vartype(name).name
@@ -69,57 +103,34 @@ class Encoding:
         powers = [2**power for power in range(span.bit_length() - 1)]
         return lowest, [*powers, span - sum(powers)] if span else []
 
-    def expanded(self, expression: Any, sign: int = 1) -> Polynomial:
-        terms: Polynomial = defaultdict(float, {(): sign * expression.offset})
-        for name, weight in expression.iter_linear():
-            for bits, step in self.variables[name].items():
-                terms[bits] += sign * weight * step
-        for first, second, weight in expression.iter_quadratic():
-            for these, step in self.variables[first].items():
-                for those, other in self.variables[second].items():
-                    terms[tuple(sorted({*these, *those}))] += sign * weight * step * other
-        return {bits: weight for bits, weight in terms.items() if weight or not bits}
+    def is_impossible(self) -> bool:
+        """Whether some constraint holds in no state."""
+        return not all(constraint.may_hold() for constraint in self.hard)
+
+    def loses_digits(self) -> bool:
+        """Whether the spec is only near the model, since float64 lacks some of its whole weights."""
+        polynomials = [self.objective, *(constraint.polynomial for constraint in self.constraints.values())]
+        return any(polynomial.loses_digits() for polynomial in polynomials)
 
     def model(self) -> tuple[str, dict[str, Any]]:
-        """A spec without a step, and its data."""
+        """A spec without a step, and its data. Its energy leaves out the objective's constant."""
         tables: dict[str, list[tuple[float, ...]]] = defaultdict(list)
         # A table cannot be empty.
         linear, products = tables["linear"], tables["products"]
         linear.append((0, 0))
         products.append((0, 0, 0))
-
-        def add(table: str, terms: Polynomial, bound: float, *more: float) -> None:
+        # One that can never hold would be an error in the spec. The results are checked against it afterwards.
+        possible = [constraint for constraint in self.hard if constraint.may_hold()]
+        for constraint in [*possible, *(given for given in self.constraints.values() if given.penalty)]:
             a, c = len(linear), len(products)
-            for bits, weight in terms.items():
-                (linear if len(bits) == 1 else products).append((*bits, weight))
-            tables[table].append((a, len(linear), c, len(products), bound, *more))
-
-        def add_hard(table: str, terms: Polynomial, bound: float, slack: float) -> None:
-            if not all(float(number).is_integer() for number in (bound, *terms.values())):
-                signs = [1] if table == "at_most" else [1, -1]
-                sides = [
-                    ("at_most", {bits: sign * weight for bits, weight in terms.items()}, sign * bound + slack)
-                    for sign in signs
-                ]
-            else:
-                sides = [(table, terms, bound)]
-            # One that can never hold would be an error in the spec. dimod marks the result as infeasible.
-            for side in sides:
-                if may_hold(*side):
-                    add(*side)
-
-        for rule in self.rules:
-            add("at_most", rule, 0)
-        for constraint in self.cqm.constraints.values():
-            lhs, sign = constraint.lhs, -1 if constraint.sense.value == ">=" else 1
-            terms, is_equation = self.expanded(lhs, sign), constraint.sense.value == "=="
-            table, bound = "equal" if is_equation else "at_most", sign * constraint.rhs - terms.pop(())
-            if terms and lhs.is_soft():
-                add(f"soft_{table}", terms, bound, lhs.weight(), 1 + (lhs.penalty() == "quadratic"))
-            elif terms:
-                add_hard(table, terms, bound, tolerance(constraint.rhs))
-        objective = self.expanded(self.cqm.objective)
-        energy = ["quadratic(links)", repr(float(objective.pop(())))]
+            for bits, weight in constraint.polynomial.terms().items():
+                (linear if len(bits) == 1 else products).append((*bits, float(weight)))
+            if (a, c) != (len(linear), len(products)):
+                table = ("soft_" if constraint.penalty else "") + ("equal" if constraint.is_equation else "at_most")
+                bound = -float(constraint.polynomial.constant())
+                tables[table].append((a, len(linear), c, len(products), bound, *(constraint.penalty or ())))
+        objective = self.objective.terms()
+        energy = ["quadratic(links)"]
         left = f"{LINEAR} + {QUADRATIC}"
         for table in sorted(PENALTIES.keys() & tables.keys()):
             penalty = PENALTIES[table].format(left=left)
@@ -127,12 +138,45 @@ class Encoding:
         lines = [f"units x: binary[{self.bits}]", "connect links = edges(x, problem)", f"energy = {' + '.join(energy)}"]
         lines += [STATEMENTS[table].format(left=left) for table in sorted(STATEMENTS.keys() & tables.keys())]
         i, j = ([bits[end] for bits in objective] for end in (0, -1))
-        data = {"problem": Graph(self.bits, i, j, list(objective.values()))}
+        data = {"problem": Graph(self.bits, i, j, [float(weight) for weight in objective.values()])}
         return "".join(f"{line}\n" for line in lines), data | tables if len(tables) > 2 else data
 
     def decoded(self, states: NDArray[Any]) -> tuple[NDArray[np.int64], list[Any]]:
         values = np.zeros((len(states), len(self.variables)), np.int64)
         for column, terms in zip(values.T, self.variables.values(), strict=True):
             for bits, step in terms.items():
-                column += int(step) * states[:, bits].prod(axis=1, dtype=np.int64)
+                column += step * states[:, bits].prod(axis=1, dtype=np.int64)
         return values, list(self.variables)
+
+    def judge(self, samples: Any, states: NDArray[Any]) -> None:
+        """Sets `is_satisfied` and `is_feasible`. dimod has found them in float64, with no tolerance."""
+        record, constraints = samples.record, [self.constraints[label] for label in samples.info["constraint_labels"]]
+        for column, constraint in zip(record.is_satisfied.T, constraints, strict=True):
+            is_doubtful = ~column | (constraint.polynomial.magnitude >= MAX_WHOLE)
+            for row in np.flatnonzero(is_doubtful):
+                column[row] = not constraint.excess(states[row].tolist())
+        is_hard = np.array([not constraint.penalty for constraint in constraints], bool)
+        record.is_feasible[:] = record.is_satisfied[:, is_hard].all(axis=1)
+
+
+def restated(summary: dict[str, Any], encoding: Encoding, samples: Any, states: NDArray[Any]) -> dict[str, Any]:
+    """The summary of `minimize`, for the model and not its spec, which lacks the constants and the labels."""
+    feasible = samples.filter(lambda row: row.is_feasible)
+    is_confirmed = summary.get("feasible", len(feasible) > 0) == (len(feasible) > 0) and not encoding.loses_digits()
+    restated = {key: value for key, value in summary.items() if key not in ("broken", "broken_count", "best_objective")}
+    restated["energies"] = sorted(feasible.record.energy.tolist())
+    restated["energy"] = {"best": min(restated["energies"], default=None)}
+    restated["feasible"] = len(feasible) > 0
+    restated["proved"] = encoding.is_impossible() or (summary["proved"] and is_confirmed)
+    if restated["feasible"]:
+        restated["best_objective"] = float(encoding.cqm.objective.energy(feasible.first.sample))
+        return restated
+    hard = {label: constraint for label, constraint in encoding.constraints.items() if not constraint.penalty}
+    excesses = {label: constraint.excess(states[0].tolist()) for label, constraint in hard.items()}
+    broken = {label: excess for label, excess in excesses.items() if excess}
+    restated["broken"] = [{"name": label, "at": {}, "by": excess} for label, excess in broken.items()]
+    restated["broken_count"] = len(broken)
+    verdict = "no state is feasible" if restated["proved"] else "no feasible state was found"
+    # It takes the place of the step's own, which speak of a search among feasible states, or of the spec's constraints.
+    restated["warnings"] = [f"{verdict}; the nearest breaks {reprlib.repr(list(broken))}"]
+    return restated

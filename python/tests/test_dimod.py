@@ -1,3 +1,4 @@
+import itertools
 import unittest
 
 import dimod
@@ -9,6 +10,7 @@ import ebmc
 from ebmc.dimod import Sampler
 
 
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
 @dimod.testing.load_sampler_bqm_tests(Sampler)
 class TestDimodsOwn(unittest.TestCase):
     def test_api(self):
@@ -57,10 +59,12 @@ def test_chains_start_from_the_initial_states():
     # Both aligned states are stable when it is this cold.
     bqm = dimod.BQM({"b": 0.1, "c": -1}, {("a", "b"): -5}, 0, "SPIN")
     starts = [{"c": 1, "b": 1, "a": 1}, {"c": 1, "b": 0, "a": 0}]
-    samples = Sampler().sample(bqm, (50, 50), 3, initial_states=starts, initial_states_generator="tile")
+    with pytest.warns(ebmc.Warning, match="not mixed"):
+        samples = Sampler().sample(bqm, (50, 50), 3, initial_states=starts, initial_states_generator="tile")
     assert [sample["a"] for sample in samples.samples(sorted_by=None)] == [1, -1, 1]
 
 
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
 @pytest.mark.parametrize("bqm", [dimod.BQM(3, "SPIN"), dimod.BQM({"a": 0}, {}, 2, "BINARY"), dimod.BQM("SPIN")])
 @pytest.mark.parametrize("arguments", [{}, {"seconds": 0.1}, {"temperature": 1}])
 def test_a_model_may_have_no_terms(bqm, arguments):
@@ -72,8 +76,172 @@ def test_bad_arguments():
     for arguments in {"num_reads": 0}, {"beta_range": (0, 1)}, {"seconds": 1, "temperature": 1}, {"seed": -1}:
         with pytest.raises(ValueError, match=next(iter(arguments))):
             Sampler().sample(bqm, **arguments)
+    custom = {"beta_schedule_type": "custom", "beta_schedule": [1, 2]}
+    for arguments in [
+        {"beta_schedule_type": "cubic"},
+        {"beta_schedule_type": "custom"},
+        {"beta_schedule": [1, 2]},
+        {"beta_schedule": [1, -2], "beta_schedule_type": "custom"},
+        {"num_sweeps": 3} | custom,
+        {"beta_range": (1, 3)} | custom,
+        {"num_sweeps_per_beta": 3, "num_sweeps": 10},
+        {"proposal_acceptance_criteria": "Barker"},
+        {"randomize_order": True, "seconds": 1},
+        {"num_sweeps_per_beta": 2, "temperature": 1},
+    ]:
+        with pytest.raises(ValueError, match=next(iter(arguments))):
+            Sampler().sample(bqm, **arguments)
+    with pytest.raises(ValueError, match="initial states"):
+        Sampler().sample(bqm, num_reads=2, initial_states_generator="none")
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning):
-        Sampler().sample(bqm, beta_schedule_type="linear")
+        Sampler().sample(bqm, label="for Leap")
+
+
+def within_error(values, mean):
+    return abs(np.mean(values) - mean) < 5 * np.std(values) / np.sqrt(len(values))
+
+
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
+def test_a_custom_schedule_is_followed():
+    glass = dimod.generators.ran_r(1, 12, seed=0)
+    energies = dimod.ExactSolver().sample(glass).record.energy
+    samples = Sampler().sample(glass, num_reads=2000, beta_schedule_type="custom", beta_schedule=[0.05] * 50, seed=0)
+    assert within_error(samples.record.energy, np.average(energies, weights=np.exp(-0.05 * energies)))
+
+
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
+@pytest.mark.parametrize("criteria", ["Metropolis", "Gibbs"])
+@pytest.mark.parametrize(
+    ("arguments", "betas"),
+    [
+        ({"beta_schedule_type": "custom", "beta_schedule": [0, 0.3], "num_sweeps_per_beta": 2}, [0, 0, 0.3, 0.3]),
+        ({"beta_schedule_type": "linear", "beta_range": (0, 0.4), "num_sweeps": 3}, [0, 0.2, 0.4]),
+        ({"beta_range": (0.01, 0.4), "num_sweeps": 4, "num_sweeps_per_beta": 2}, [0.01, 0.01, 0.4, 0.4]),
+        ({"beta_range": (0.025, 0.4), "num_sweeps": 3}, [0.025, 0.1, 0.4]),
+    ],
+)
+def test_each_sweep_has_its_beta_and_its_rule(criteria, arguments, betas):
+    """Each spin is on its own, with the energy s. `up` is the chance that s = 1. At β = 0 both rules draw it afresh."""
+    bqm, up = dimod.BQM(dict.fromkeys(range(200), 1), {}, 0, "SPIN"), 1.0
+    for beta in betas:
+        up = (1 - up) * np.exp(-2 * beta) if criteria == "Metropolis" and beta else 1 / (1 + np.exp(2 * beta))
+    starts = np.ones((200, 200), np.int8)
+    samples = Sampler().sample(bqm, initial_states=starts, proposal_acceptance_criteria=criteria, seed=0, **arguments)
+    assert within_error(samples.record.sample.ravel(), 2 * up - 1)
+    assert samples.info["beta_range"] == pytest.approx([betas[0], betas[-1]])
+
+
+def test_a_linear_schedule_takes_the_range_of_anneal():
+    bqm = random_model("SPIN")
+    geometric, linear = (Sampler().sample(bqm, beta_schedule_type=kind, seed=0) for kind in ("geometric", "linear"))
+    assert linear.info["beta_range"] == pytest.approx(geometric.info["beta_range"])
+    assert linear.info["ebmc"]["temperature"]["schedule"].startswith("steps")
+
+
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
+def test_the_order_is_the_models_or_random():
+    """In one cold sweep, the first of the two to be updated joins the other."""
+    bqm, starts = dimod.BQM({"a": 0, "b": 0}, {("a", "b"): -1}, 0, "SPIN"), [{"a": 1, "b": -1}] * 1000
+
+    def values(is_random, seed):
+        samples = Sampler().sample(bqm, (50, 50), None, 1, initial_states=starts, randomize_order=is_random, seed=seed)
+        return samples.record.sample[:, 0]
+
+    assert set(values(False, 0)) == {-1}
+    assert {value for seed in range(20) for value in values(True, seed)} == {-1, 1}
+
+
+def test_the_interrupt_function_ends_the_reads():
+    bqm, calls = random_model("SPIN", 30), itertools.count(1)
+    arguments = {"beta_range": (0.01, 0.02), "num_sweeps": 5, "seed": 0}
+    samples = Sampler().sample(bqm, num_reads=10**9, interrupt_function=lambda: next(calls) == 70, **arguments)
+    assert len(samples) == len(samples.aggregate()) == 70
+    assert len(Sampler().sample(bqm, num_reads=70, interrupt_function=lambda: False, **arguments)) == 70
+
+
+def test_ebmcs_warnings_reach_the_caller():
+    with pytest.warns(ebmc.Warning, match="not mixed.*`num_sweeps`") as caught:
+        Sampler().sample(dimod.generators.ran_r(1, 30, seed=0), num_reads=64, num_sweeps=100, temperature=0.1, seed=0)
+    assert caught[0].filename == __file__
+    with pytest.warns(ebmc.Warning, match="only 3 feasible states, and `num_reads`"):
+        solved(-A, A + B <= 1, num_reads=5)
+
+
+@pytest.mark.filterwarnings("ignore::ebmc.Warning")
+def test_huge_fields_that_cancel_leave_the_small_ones():
+    biases = {"p": -3e8, "m": 3e8} | dict.fromkeys(range(10), 0.7)
+    pinned = dimod.BQM(biases, {(k, i): 1e7 for k in "pm" for i in range(10)}, 0, "SPIN")
+    samples = Sampler().sample(pinned, num_reads=100, seed=0)
+    # `anneal` ends where a bias of 0.7 is opposed about once in e^8 tries.
+    assert np.mean([sample[i] for sample in samples.samples() for i in range(10)]) < -0.95
+
+
+A, B = dimod.Binaries("ab")
+N = dimod.Integer("n", upper_bound=100)
+
+
+def solved(objective, *constraints, **options):
+    cqm = dimod.CQM()
+    cqm.set_objective(objective)
+    for label, constraint in enumerate(constraints):
+        cqm.add_constraint(constraint, label=label)
+    return Sampler().sample_cqm(cqm, seed=0, **options)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "best"),
+    [
+        (15_000_000 * A + 5_000_009.5 * B <= 20_000_000, -1),
+        (30_000_000.02 * A + 20_000_000.02 * B <= 50_000_000, -1),
+        (2**51 * A + (2**51 + 1) * B <= 2**52, -1),
+        (A + B + 1e15 <= 1e15 + 1, -1),
+        (0.1 * A + 0.2 * B + 1e12 <= 1e12 + 0.25, -1),
+        (0.3333333 * A + 0.6666666 * B == 0.3333333, -1),
+        (0.1 * A + 0.2 * B <= 0.3, -2),
+        (0.1 * A + 0.2 * B == 0.3, -2),
+        (A + B + 0.1 + 0.2 <= 0.3, 0),
+        (A / 3 + B / 3 + 1 / 3 == 1, -2),
+    ],
+)
+def test_a_constraint_allows_only_what_rounding_can_cause(constraint, best):
+    found = solved(-A - B, constraint).first
+    assert (found.energy, found.is_feasible) == (best, True)
+
+
+def test_a_constant_changes_no_answer_and_is_in_the_summary():
+    assert solved((N - 37) ** 2 + 1e15, N + A <= 90).first.sample["n"] == 37
+    summary = solved((N - 37) ** 2, N + A <= 90).info["ebmc"]
+    assert (summary["best_objective"], summary["energy"]["best"], summary["feasible"]) == (0, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("constraints", "excess"),
+    [
+        ([A + B >= 3], 3),
+        ([A + B >= 0, 0 * A >= 1], 1),
+        ([0.3333333 * A + 0.6666666 * B == 1], 1e-7),
+        ([A == 1, 2e7 * A + B <= 2e7 - 1], 1),
+    ],
+)
+def test_an_infeasible_model_is_said_to_be(constraints, excess):
+    with pytest.warns(ebmc.Warning, match="no state is feasible"):
+        samples = solved(A + B, *constraints)
+    summary = samples.info["ebmc"]
+    assert not samples.first.is_feasible
+    assert (summary["feasible"], summary["energy"]["best"], summary["energies"]) == (False, None, [])
+    assert summary["broken"][0]["name"] in range(len(constraints)) and summary["broken"][0]["by"] >= 0.99 * excess
+
+
+def test_a_weight_that_float64_cannot_hold_gives_no_proof():
+    wide = dimod.Integer("n", upper_bound=6)
+    assert solved(wide, wide >= 1).info["ebmc"]["proved"]
+    assert not solved((2**53 - 1) * wide, wide >= 1).info["ebmc"]["proved"]
+
+
+@pytest.mark.parametrize("name", ["beta_range", "num_sweeps", "initial_states", "temperature", "time_limit"])
+def test_sample_cqm_refuses_what_it_cannot_honour(name):
+    with pytest.raises(ValueError, match=name):
+        solved(A, seconds=1, **{name: 1})
 
 
 def random_cqm(seed):
@@ -126,16 +294,6 @@ def test_constrained_models_at_the_edges():
         cqm.set_objective(variable)
         with pytest.raises(ValueError, match=cause):
             Sampler().sample_cqm(cqm)
-
-
-def test_fractions_are_compared_with_dimods_tolerance():
-    x, y, z = dimod.Binaries("xyz")
-    for constraint, best in (x + y + z + 0.1 + 0.2 <= 0.3, 0), (0.3333333 * (x + y + z) == 1, -3):
-        cqm = dimod.CQM()
-        cqm.set_objective(-x - y - z)
-        cqm.add_constraint(constraint)
-        found = Sampler().sample_cqm(cqm).first
-        assert (found.energy, found.is_feasible) == (best, True)
 
 
 def test_one_sweep_is_at_the_cold_end_and_the_range_is_reported():
