@@ -1,5 +1,6 @@
 //! Data from the caller, which replaces the spec's `data` of its name, or defines it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::loader::{Lazy, LazyData, Loader};
@@ -7,7 +8,8 @@ use super::scope::Scope;
 use super::value::Value;
 use crate::data::Given;
 use crate::diagnostic::{Code, Span};
-use crate::syntax::{DefinitionKind, Expr, Name, Statement};
+use crate::syntax::{DefinitionKind, Expr, ExprKind, Name, Statement};
+use crate::wording::alternatives;
 
 fn value(given: &Given) -> Value {
     match given.clone() {
@@ -26,7 +28,10 @@ pub fn define_missing(statements: &[Statement], scope: &mut Scope, loader: Loade
                 Some(value(given)),
                 loader.diagnostics,
             ),
-            Some(Statement::Definition { kind: DefinitionKind::Data, .. } | Statement::Invalid { .. }) => {}
+            Some(Statement::Definition { kind: DefinitionKind::Data, name, value }) => {
+                warn_of_dropped_preparation(name, value, given, statements, loader);
+            }
+            Some(Statement::Invalid { .. }) => {}
             Some(other) => loader.diagnostics.emit(
                 Code::Duplicate,
                 other.defined_name().map(|name| name.span),
@@ -35,6 +40,48 @@ pub fn define_missing(statements: &[Statement], scope: &mut Scope, loader: Loade
             ),
         }
     }
+}
+
+/// The caller's rows are used as they are, and may or may not have been prepared as the spec prepares its own.
+fn warn_of_dropped_preparation(name: &Name, expr: &Expr, given: &Given, statements: &[Statement], loader: Loader) {
+    let Given::Rows(rows) = given else { return };
+    let mut dropped = preparations(expr, statements);
+    if dropped.contains("binarize") && rows.coding().is_ok() {
+        dropped.retain(|&step| !["binarize", "scale"].contains(&step));
+    }
+    if !dropped.is_empty() {
+        let steps = alternatives(dropped.iter().map(|step| format!("`{step}`")));
+        let message = format!("the caller's `{}` is used as it is, without the {steps} of this definition", name.text);
+        let help = "prepare the rows in the same way before giving them, and then remove this definition";
+        loader.diagnostics.emit(Code::Scaling, name.span, message, help);
+    }
+}
+
+/// The calls and arguments that change the values or the weights of rows, in an expression and the data that it names.
+fn preparations<'s>(expr: &'s Expr, statements: &'s [Statement]) -> BTreeSet<&'s str> {
+    const CALLS: [&str; 2] = ["standardize", "reweight"];
+    const ARGUMENTS: [&str; 4] = ["scale", "binarize", "invert", "weights"];
+    let mut unvisited = BTreeMap::new();
+    for statement in statements {
+        if let Statement::Definition { kind: DefinitionKind::Data, name, value } = statement {
+            unvisited.insert(&name.text, value);
+        }
+    }
+    let mut found = BTreeSet::new();
+    let mut pending = vec![expr];
+    while let Some(expr) = pending.pop() {
+        match &expr.kind {
+            ExprKind::Name(name) => pending.extend(unvisited.remove(&name.text)),
+            ExprKind::Call(call) => {
+                let named = call.arguments.iter().filter_map(|argument| Some(argument.name.as_ref()?.text.as_str()));
+                found.extend(named.filter(|name| ARGUMENTS.contains(name)));
+                found.extend(Some(call.name.text.as_str()).filter(|name| CALLS.contains(name)));
+                pending.extend(call.arguments.iter().map(|argument| &argument.value));
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 /// What stands in place of `data name = expr`, if anything does.

@@ -39,6 +39,7 @@ pub fn warn_of_ignored_diagonal(connection: &Connection, span: Span, diagnostics
 
 /// Checks that data has a shape that suits the term.
 pub fn explicit_values(kind: TermKind, table: WeightTable, graph: &Graph, seed: Key) -> Result<Initializer, DataError> {
+    let table = without_blank_diagonal(kind, table, graph);
     if let Some((place, _)) = table.data.find(|value| !value.is_finite()) {
         return Err(DataError::new(
             format!("{place} is unknown"),
@@ -63,6 +64,20 @@ pub fn explicit_values(kind: TermKind, table: WeightTable, graph: &Graph, seed: 
     let message =
         format!("`{}` has {}{each}, and this is {}", layer.name, counted(layer.size(), "unit"), describe_shape(&data));
     Err(DataError::new(message, format!("give one value for each {part}, or a single number for all")))
+}
+
+/// No unit is coupled to itself, so the diagonal of a matrix of all the units may be left unknown.
+fn without_blank_diagonal(kind: TermKind, table: WeightTable, graph: &Graph) -> WeightTable {
+    let (TermKind::Coupling(id) | TermKind::Cut(id)) = kind else { return table };
+    let connection = &graph.connections[id];
+    let size: usize = connection.layers().iter().map(|&layer| graph.layers[layer].width()).sum();
+    let data = &table.data;
+    let is_of_units = !connection.is_layer_to_layer() && [data.rows(), data.width()] == [size; 2];
+    if !is_of_units || !(0..size).any(|unit| data.cell(unit, unit).is_nan()) {
+        return table;
+    }
+    let filled = |(index, cell): (usize, f64)| if cell.is_nan() && index % (size + 1) == 0 { 0.0 } else { cell };
+    WeightTable { data: data.with_values(data.values().enumerate().map(filled)).into(), ..table }
 }
 
 fn explicit_weights(

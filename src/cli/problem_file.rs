@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::console::Console;
-use crate::data::{Clauses, EdgeList, GraphFormat, Halves, Vartype};
+use crate::data::{Clauses, DataError, EdgeList, GraphFormat, Halves, Vartype};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, clauses, decode_lossy, graphs};
+use crate::formats::{Files, clauses, decode_lossy, ending, graphs, unsupported};
 use crate::graph::UnitKind;
 use crate::limits::FILE_BYTES;
 use crate::run::file_error;
@@ -15,7 +15,7 @@ use crate::wording::{counted, number};
 
 #[derive(Args)]
 pub struct ProblemFile {
-    /// The coupling or clause file, gzipped or not
+    /// The coupling or clause file, plain or compressed with gzip or xz
     file: PathBuf,
     /// Its format [default: what its header shows]
     #[arg(long)]
@@ -57,6 +57,11 @@ impl ProblemFile {
         Diagnostic::new(Code::Data, None, format!("{}: {fault}", self.file.display()), help)
     }
 
+    fn unreadable(&self, error: DataError, bytes: &[u8]) -> Diagnostic {
+        let DataError { message, help } = unsupported::explain(error, &self.file, bytes);
+        self.refusal(&message, &help)
+    }
+
     pub fn warn(&self, console: &Console, warning: &str) {
         console.warn(&self.file.display().to_string(), warning);
     }
@@ -68,14 +73,15 @@ impl ProblemFile {
         let path = path.filter(|path| !path.contains(|mark: char| mark == '"' || mark.is_control()));
         let path =
             path.ok_or_else(|| self.refusal("a spec cannot hold its path", "rename it, without quotation marks"))?;
-        let name = self.file.to_string_lossy().to_lowercase();
-        let has_ending = |ending: &str| name.trim_end_matches(".gz").ends_with(ending);
-        if has_ending(".ebm") {
+        let ending = ending(&self.file);
+        if ending == "ebm" {
             return Err(self.refusal("it is a spec", "run it with `ebmc simulate`"));
         }
         let format =
-            self.format.or_else(|| graphs::detect(&bytes)).or_else(|| has_ending(".coo").then_some(GraphFormat::Coo));
-        if self.format.is_none() && (has_ending(".wcnf") || clauses::are_detected(&decode_lossy(&bytes))) {
+            self.format.or_else(|| graphs::detect(&bytes)).or_else(|| (ending == "coo").then_some(GraphFormat::Coo));
+        if self.format.is_none()
+            && (["cnf", "wcnf"].contains(&&*ending) || clauses::are_detected(&decode_lossy(&bytes)))
+        {
             if self.maximize || self.vartype.is_some() || self.both_halves {
                 return Err(self.refusal(
                     "it holds clauses",
@@ -83,11 +89,12 @@ impl ProblemFile {
                 ));
             }
             let clauses =
-                clauses::read(&decode_lossy(&bytes)).map_err(|error| self.refusal(&error.message, &error.help))?;
+                clauses::read(&decode_lossy(&bytes), &ending).map_err(|error| self.unreadable(error, &bytes))?;
             return Ok(of_clauses(path, &clauses));
         }
         let help = "give `--format`: `coo` is lines of `i j value` from node 0, `edgelist` is a graph, and `matrix` is a whole square table; the others have a header";
-        let format = format.ok_or_else(|| self.refusal("it has no header that shows its format", help))?;
+        let format = format
+            .ok_or_else(|| self.unreadable(DataError::new("it has no header that shows its format", help), &bytes))?;
         self.read_couplings(&bytes, format, console).map(|(reading, list)| of_couplings(path, &reading, &list))
     }
 
@@ -100,7 +107,8 @@ impl ProblemFile {
         let refusal = |fault: &str, help: &str| self.refusal(fault, help);
         let is_guessed = self.format.is_none() && format == GraphFormat::Gset;
         let other = if is_guessed { "; if the first line is an edge, give `--format edgelist`" } else { "" };
-        let list = graphs::read(bytes, format, 1).map_err(|error| refusal(&error.message, &(error.help + other)))?;
+        let list = graphs::read(bytes, format, 1)
+            .map_err(|error| self.unreadable(DataError::new(error.message, error.help + other), bytes))?;
         let vartype = match (self.vartype, list.vartype, format) {
             (Some(asked), Some(own), _) if asked != own => {
                 return Err(refusal(&format!("its units are {}", UnitKind::from(own).name()), "leave `--vartype` out"));

@@ -85,8 +85,10 @@ impl Dataset {
             Cells::Real(cells) => bytemuck::cast_slice(cells),
         });
         if let Some(labels) = &self.labels {
-            (0..labels.count())
-                .for_each(|row| visit(format!("{:?}", labels.index(row).map(|index| &labels.names[index])).as_bytes()));
+            for row in 0..labels.count() {
+                let label = labels.index(row).map(|index| Labels::plain(&labels.names[index]));
+                visit(format!("{label:?}").as_bytes());
+            }
         }
     }
 

@@ -25,6 +25,22 @@ pub enum Halves {
     Unequal([u32; 2]),
 }
 
+/// Whether the order of an edge's ends may mean something.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Direction {
+    /// The format has no arcs, or the file lists every edge both ways.
+    #[default]
+    None,
+    /// Each pair may be an arc, from its first end to its second. This many are also listed the other way round.
+    Listed { two_way: usize },
+}
+
+impl Direction {
+    pub fn of(edges: usize, two_way: usize) -> Self {
+        if two_way == edges { Self::None } else { Self::Listed { two_way } }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EdgeList {
     pub nodes: usize,
@@ -40,8 +56,11 @@ pub struct EdgeList {
     /// `None` unless the file states it.
     pub vartype: Option<Vartype>,
     pub halves: Halves,
+    pub direction: Direction,
     /// How many other problems the file holds.
     pub other_problems: usize,
+    /// What was doubtful in the file.
+    pub warnings: Vec<DataError>,
 }
 
 impl EdgeList {

@@ -1,7 +1,7 @@
 //! The error for data that cannot be read or used.
 
-/// What is wrong with some data, and where in it.
-#[derive(Clone, Debug)]
+/// What is wrong or doubtful in some data, and where.
+#[derive(Clone, Debug, PartialEq)]
 pub struct DataError {
     pub message: String,
     pub help: String,

@@ -1,6 +1,6 @@
 //! The label of each row.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
@@ -12,7 +12,7 @@ pub fn to_nfc(name: &str) -> String {
 
 #[derive(Clone, Debug)]
 pub struct Labels {
-    /// Sorted, as numbers if they all are. A part of a data set keeps the names of the whole.
+    /// As they were written, and sorted, as numbers if they all are. A part of a data set keeps the names of the whole.
     pub names: Arc<[String]>,
     /// For each row, an index into `names`, or `None` if its label is unknown.
     indices: Vec<Option<u32>>,
@@ -34,16 +34,49 @@ impl Labels {
     /// The distinct names, in order.
     pub fn sorted<'l>(names: impl Iterator<Item = &'l String>) -> Vec<String> {
         let mut names: Vec<String> = names.collect::<BTreeSet<_>>().into_iter().cloned().collect();
-        let number = |name: &String| name.parse::<f64>().unwrap_or(f64::NAN);
+        let number = |name: &String| Self::value_of(name).unwrap_or(f64::NAN);
         if names.iter().all(|name| number(name).is_finite()) {
             names.sort_by(|a, b| number(a).total_cmp(&number(b)));
         }
         names
     }
 
-    /// The canonical name of a numeric label, so that 1 and 1.0 are one class.
+    /// The name of a label that is given as a number.
     pub fn name_of(number: f64) -> Option<String> {
         (!number.is_nan()).then(|| (number + 0.0).to_string())
+    }
+
+    /// The number that a name spells, with either decimal mark, or as `true` or `false`.
+    pub fn value_of(name: &str) -> Option<f64> {
+        Self::plain(name).replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite())
+    }
+
+    /// One spelling for what programs write in several ways: `1` for `1.0`, `True` and `TRUE`.
+    pub fn plain(name: &str) -> &str {
+        match name.split_once('.') {
+            Some((whole, "0")) if whole.parse::<i64>().is_ok() => whole,
+            _ if name.eq_ignore_ascii_case("true") => "1",
+            _ if name.eq_ignore_ascii_case("false") => "0",
+            _ => name,
+        }
+    }
+
+    /// Each of the names as `known` spells it, where one file has `1` and the other `1.0`.
+    pub fn respelled<'l>(names: &'l [String], known: &'l [String]) -> Vec<&'l String> {
+        let own: BTreeSet<&String> = names.iter().collect();
+        let shared: BTreeSet<&String> = known.iter().filter(|name| own.contains(name)).collect();
+        let mut spare: BTreeMap<&str, &String> =
+            known.iter().filter(|name| !own.contains(name)).map(|name| (Self::plain(name), name)).collect();
+        let respell = |name: &'l String| match shared.contains(name) {
+            true => name,
+            false => spare.remove(Self::plain(name)).unwrap_or(name),
+        };
+        names.iter().map(respell).collect()
+    }
+
+    pub fn without_unused_names(&self) -> Self {
+        let labels = self.indices.iter().map(|index| Some(&self.names[(*index)? as usize]));
+        Self::among(labels.clone().flatten(), labels)
     }
 
     pub fn count(&self) -> usize {
@@ -60,10 +93,12 @@ impl Labels {
 
     /// Concatenates two parts, each given with its number of rows. A part without labels gets unknown ones.
     pub fn joined(parts: [(Option<&Self>, usize); 2]) -> Option<Self> {
-        let names = parts.iter().filter_map(|(labels, _)| *labels).flat_map(|labels| labels.names.iter());
-        let labels = parts.iter().flat_map(|&(labels, rows)| {
-            (0..rows).map(move |row| labels.and_then(|labels| Some(&labels.names[labels.index(row)?])))
-        });
-        parts.iter().any(|(labels, _)| labels.is_some()).then(|| Self::among(names, labels))
+        let [first, second] = parts.map(|(labels, _)| labels.map_or(&[][..], |labels| &labels.names));
+        let names = [first.iter().collect(), Self::respelled(second, first)];
+        let labels = parts
+            .iter()
+            .zip(&names)
+            .flat_map(|(&(labels, rows), names)| (0..rows).map(move |row| Some(names[labels?.index(row)?])));
+        parts.iter().any(|(labels, _)| labels.is_some()).then(|| Self::among(names.iter().flatten().copied(), labels))
     }
 }

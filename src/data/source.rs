@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Alignment, Clauses, DataError, Dataset, EdgeList};
 
 pub trait Source {
-    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError>;
+    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Loaded, DataError>;
 
     fn is_file(&self, path: &Path) -> bool;
 
@@ -16,6 +16,19 @@ pub trait Source {
     fn clauses(&self, path: &Path) -> Result<Clauses, DataError>;
 
     fn alignment(&self, path: &Path, alphabet: &Arc<str>) -> Result<Alignment, DataError>;
+}
+
+/// The rows of a file, and what was doubtful in it.
+#[derive(Clone)]
+pub struct Loaded {
+    pub rows: Dataset,
+    pub warnings: Vec<DataError>,
+}
+
+impl From<Dataset> for Loaded {
+    fn from(rows: Dataset) -> Self {
+        Self { rows, warnings: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug)]

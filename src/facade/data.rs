@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::error::Error;
-use crate::data::{Cells, DataError, Dataset, Decimal, EdgeList, Given, to_nfc};
+use crate::data::{Cells, DataError, Dataset, EdgeList, Given, to_nfc};
 use crate::formats::graphs::{coo, mtx};
 use crate::formats::labels;
 use crate::limits::{MAGNITUDE, UNITS};
@@ -49,11 +49,10 @@ impl Data {
         Ok(Self(Given::Rows(Arc::new(rows))))
     }
 
-    /// Gives each row a label, as a column of a table does. An empty one is unknown.
+    /// Gives each row a label, which is kept as written. An empty one and `?` are unknown.
     pub fn labels(self, labels: &[impl AsRef<str>]) -> Result<Self, Error> {
         let mut rows = self.into_rows()?;
-        let labels =
-            labels::from_cells(labels, Decimal::Point).and_then(|labels| labels::one_for_each(labels, rows.rows()));
+        let labels = labels::one_for_each(labels::from_words(labels.iter().map(AsRef::as_ref)), rows.rows());
         rows.labels = Some(labels.map_err(Error::of_data)?);
         Ok(Self(Given::Rows(Arc::new(rows))))
     }

@@ -1,7 +1,7 @@
-//! Alignments in FASTA, A2M and A3M.
+//! Alignments in FASTA, A2M and A3M, or with one sequence on each line.
 //!
-//! In A2M and A3M, lower-case letters and `.` are insertions, which belong to no column. A file is read that way if
-//! that gives all its sequences one length. Otherwise it is plain FASTA, in which case is ignored and `.` is a gap.
+//! In A2M and A3M, lower-case letters and `.` are insertions, which belong to no column. In plain FASTA, case is
+//! ignored and `.` is a gap.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -20,34 +20,27 @@ struct Sequence<'t> {
     letters: String,
 }
 
-pub fn read(text: &str, alphabet: &Arc<str>) -> Result<Alignment, DataError> {
-    let (mut sequences, letters) = (sequences(text)?, alphabet.chars().collect::<Vec<char>>());
-    // A `*` may end each sequence.
-    if !letters.contains(&'*') {
-        sequences.iter_mut().for_each(|it| it.letters.truncate(it.letters.trim_end_matches('*').len()));
-    }
+/// `ending` is that of the file's name.
+pub fn read(text: &str, ending: &str, alphabet: &Arc<str>) -> Result<Alignment, DataError> {
+    let mut sequences = sequences(text)?;
+    let letters: Vec<char> = alphabet.chars().collect();
     let class_of = |letter: char| letters.iter().position(|&known| known == letter);
     let is_insertion = |letter: char| (letter.is_ascii_lowercase() || letter == '.') && class_of(letter).is_none();
-    let length = |sequence: &Sequence, has_insertions: bool| {
-        sequence.letters.chars().filter(|&letter| !(has_insertions && is_insertion(letter))).count()
-    };
-    let misfit = |has_insertions| {
-        let width = length(&sequences[0], has_insertions);
-        sequences.iter().position(|sequence| length(sequence, has_insertions) != width)
-    };
-    // Gaps alone are left of a file in lower case.
-    let has_columns = sequences.iter().flat_map(|it| it.letters.chars()).any(|it| it != '-' && !is_insertion(it));
-    let has_insertions = match (misfit(has_columns), misfit(false)) {
-        (None, _) => has_columns,
-        (_, None) => false,
-        (Some(index), Some(_)) => {
-            let ([first, other], Sequence { name, line, .. }) =
-                ([0, index].map(|index| length(&sequences[index], has_columns)), &sequences[index]);
-            let (name, columns) = (excerpt(name), counted(other, "column"));
-            let message = format!("{name}, at line {line}, has {columns}, and the first sequence has {first}");
-            return Err(DataError::new(message, "align the sequences first, so that gaps make them equally long"));
-        }
-    };
+    let allows_insertions = ["a2m", "a3m"].contains(&ending);
+    // A `*` may end each sequence. If the sequences are aligned only with it, it is a stop codon in the last column.
+    let ended: Vec<&str> = sequences.iter().map(|it| it.letters.trim_end_matches('*')).collect();
+    let whole: Vec<&str> = sequences.iter().map(|it| it.letters.as_str()).collect();
+    let [ended, whole] = [ended, whole].map(|rows| find_insertions(&rows, allows_insertions, is_insertion));
+    let has_end_marks = class_of('*').is_none() && (ended.is_ok() || whole.is_err());
+    let has_insertions = if has_end_marks { ended } else { whole }.map_err(|Misfit { index, columns, first }| {
+        let Sequence { name, line, .. } = &sequences[index];
+        let (name, columns) = (excerpt(name), counted(columns, "column"));
+        let message = format!("{name}, at line {line}, has {columns}, and the first sequence has {first}");
+        DataError::new(message, "align the sequences first, so that gaps make them equally long")
+    })?;
+    if has_end_marks {
+        sequences.iter_mut().for_each(|it| it.letters.truncate(it.letters.trim_end_matches('*').len()));
+    }
     let (mut cells, mut left_out) = (Cells::default(), Vec::new());
     for Sequence { letters, line, .. } in &sequences {
         let class = |letter: char| {
@@ -69,22 +62,58 @@ pub fn read(text: &str, alphabet: &Arc<str>) -> Result<Alignment, DataError> {
         });
         return Err(DataError::new(message, "the alphabet is `protein`, `rna`, `dna`, or a string of the letters"));
     }
-    let mut rows = Dataset::new(cells, length(&sequences[0], has_insertions));
+    let width = cells.len() / (sequences.len() - left_out.len());
+    let mut rows = Dataset::new(cells, width);
     rows.alphabet = Some(alphabet.clone());
     Ok(Alignment { rows, left_out })
 }
 
+/// The first sequence that is not as long as the first of all.
+struct Misfit {
+    index: usize,
+    columns: usize,
+    first: usize,
+}
+
+/// Whether the rows have insertions. With `are_expected`, they do whenever that gives them one length.
+fn find_insertions(rows: &[&str], are_expected: bool, is_insertion: impl Fn(char) -> bool) -> Result<bool, Misfit> {
+    let misfit = |has_insertions: bool| {
+        let length = |row: &str| row.chars().filter(|&letter| !(has_insertions && is_insertion(letter))).count();
+        let first = length(rows[0]);
+        let index = rows.iter().position(|row| length(row) != first)?;
+        Some(Misfit { index, columns: length(rows[index]), first })
+    };
+    let letters = || rows.iter().flat_map(|row| row.chars());
+    // Gaps alone are left of a file in lower case.
+    let has_columns = letters().any(|letter| letter != '-' && !is_insertion(letter));
+    // A2M pads insertions, so that they fill whole columns. Masked letters and gaps written as dots lie anywhere.
+    let is_padded = || {
+        let pattern = |index: usize| rows[index].chars().map(&is_insertion);
+        let has_dots_for_gaps = !letters().any(|letter| letter == '-' || letter != '.' && is_insertion(letter));
+        !has_dots_for_gaps && (1..rows.len()).all(|index| pattern(index).eq(pattern(0)))
+    };
+    match (misfit(has_columns), misfit(false)) {
+        (None, None) => Ok(has_columns && (are_expected || is_padded())),
+        (None, Some(_)) => Ok(true),
+        (Some(_), None) => Ok(false),
+        (Some(misfit), Some(_)) => Err(misfit),
+    }
+}
+
 /// There is at least one.
 fn sequences(text: &str) -> Result<Vec<Sequence<'_>>, DataError> {
-    const HELP: &str = "write `>NAME` on a line above each sequence; convert a Stockholm or Clustal file to FASTA";
+    const HELP: &str = "write `>NAME` on a line above each sequence, or one sequence on each line with no names at all";
+    // MMseqs2 ends a file with a zero byte, which stays where files are joined, as a byte-order mark does.
+    let is_padding = |mark: char| mark.is_whitespace() || ['\0', '\u{feff}'].contains(&mark);
+    let lines = numbered_lines(text).map(|(line, text)| (line, text.trim_matches(is_padding)));
+    let lines = lines.filter(|(_, text)| !text.is_empty() && !text.starts_with(['#', ';']));
+    let is_bare = lines.clone().all(|(_, text)| !text.starts_with('>') && !text.contains(char::is_whitespace));
     let mut sequences: Vec<Sequence> = Vec::new();
-    // MMseqs2 ends a file with a zero byte.
-    for (line, text) in numbered_lines(text.trim_end_matches(['\0', '\r', '\n'])) {
-        let text = text.trim();
-        if let Some(name) = text.strip_prefix('>') {
+    for (line, text) in lines {
+        if is_bare {
+            sequences.push(Sequence { name: text, line, letters: text.into() });
+        } else if let Some(name) = text.strip_prefix('>') {
             sequences.push(Sequence { name: name.trim(), line, letters: String::new() });
-        } else if text.is_empty() || text.starts_with(['#', ';']) {
-            continue;
         } else if let Some(sequence) = sequences.last_mut() {
             sequence.letters.extend(text.chars().filter(|letter| !letter.is_whitespace()));
         } else {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::files::Files;
-use crate::data::{Alignment, Cache, Clauses, DataError, Dataset, EdgeList, FileFormat, GraphFormat, Source};
+use crate::data::{Alignment, Cache, Clauses, DataError, EdgeList, FileFormat, GraphFormat, Loaded, Source};
 use crate::random::Key;
 
 /// Its owner must discard the cache when a file changes.
@@ -35,8 +35,8 @@ impl CachedFiles<'_> {
 }
 
 impl Source for CachedFiles<'_> {
-    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
-        self.get(path, format, || self.files.rows(path, format), Dataset::bytes)
+    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Loaded, DataError> {
+        self.get(path, format, || self.files.rows(path, format), |loaded| loaded.rows.bytes())
     }
 
     fn is_file(&self, path: &Path) -> bool {

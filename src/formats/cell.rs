@@ -1,6 +1,7 @@
 //! One cell of a text table.
 
-use crate::data::Decimal;
+use crate::data::{DataError, Decimal};
+use crate::wording::excerpt;
 
 const UNKNOWN: [&str; 8] = ["", "?", "nan", "na", "n/a", "#n/a", "null", "none"];
 
@@ -21,6 +22,38 @@ pub fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
 /// A finite number, with either decimal mark.
 pub fn number(cell: &str) -> Option<f64> {
     parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).filter(|value| !value.is_nan())
+}
+
+/// 1 for yes and 0 for no. These are also names of columns, so only a column that has no number holds them.
+pub fn answer(cell: &str) -> Option<f64> {
+    let is_among = |words: [&str; 3]| words.into_iter().any(|word| cell.eq_ignore_ascii_case(word));
+    let is_yes = is_among(["yes", "y", "t"]);
+    (is_yes || is_among(["no", "n", "f"])).then_some(is_yes.into())
+}
+
+/// The digits of a whole number that is written out in full, without its sign and any zeros before them.
+pub fn digits(cell: &str) -> Option<&str> {
+    let (whole, fraction) = cell.split_once('.').unwrap_or((cell, ""));
+    let whole = whole.strip_prefix(['-', '+']).unwrap_or(whole);
+    let is_whole = whole.bytes().all(|byte| byte.is_ascii_digit()) && fraction.bytes().all(|byte| byte == b'0');
+    is_whole.then(|| whole.trim_start_matches('0'))
+}
+
+/// 2^53. Every whole number that f64 rounds is read as this or more.
+pub const FIRST_ROUNDED: f64 = 9_007_199_254_740_992.0;
+
+/// Whether the cell is a whole number, written out in full, that f64 does not hold.
+pub fn is_rounded(cell: &str) -> bool {
+    let is_held = |digits: &str| digits.parse::<f64>().is_ok_and(|value| format!("{value:.0}") == digits);
+    digits(cell).is_some_and(|digits| digits.len() > 15 && !is_held(digits))
+}
+
+/// What to say of such a cell. `place` is where it stands.
+pub fn rounding(cell: &str, place: &str) -> DataError {
+    let value = cell.parse().unwrap_or(f64::NAN);
+    let message = format!("{place} holds {}, which 64-bit floating point rounds to {value:.0}", excerpt(cell));
+    let help = format!("whole numbers are exact up to 2^53; if the last digits do not matter, write it as {value:e}");
+    DataError::new(message, help)
 }
 
 pub fn is_unknown(cell: &str) -> bool {

@@ -16,16 +16,16 @@ pub const MARKS: [Delimiter; 4] =
 pub fn delimiter(text: &str) -> Delimiter {
     const MAX_ROWS: usize = 100;
     const MAX_BYTES: usize = 100_000;
+    let is_value = |text: &str| cell::is_value(text) || cell::answer(text).is_some();
     let other_text = |delimiter| {
         let (mut rows, mut bytes, mut other_bytes, mut has_numbers) = (0, 0, 0, false);
         Records { text, delimiter }.try_for_each(|record| {
-            let numbers = || record.cells.iter().filter(|text| !text.is_empty() && cell::is_value(text));
+            let numbers = || record.cells.iter().filter(|text| !text.is_empty() && is_value(text));
             if record.is_comment() || record.starts_with_hash() && numbers().next().is_none() {
                 return Continue(());
             }
             has_numbers |= record.cells.len() > 1 && numbers().next().is_some();
-            other_bytes +=
-                record.cells.iter().filter(|text| !cell::is_value(text)).map(|text| text.len()).sum::<usize>();
+            other_bytes += record.cells.iter().filter(|text| !is_value(text)).map(|text| text.len()).sum::<usize>();
             (rows, bytes) = (rows + 1, bytes + record.raw.len());
             if rows == MAX_ROWS || rows > 2 && bytes > MAX_BYTES { Break(()) } else { Continue(()) }
         });
@@ -47,9 +47,8 @@ pub fn decimal(records: Records, layout: &Layout) -> Result<Decimal, DataError> 
         if !layout.is_row(&record) {
             return Continue(());
         }
-        let is_read = |column| layout.is_chosen(column) || layout.label == Some(column);
         let cells = record.cells.iter().enumerate();
-        for (column, text) in cells.filter(|&(column, text)| text.contains(['.', ',']) && is_read(column)) {
+        for (column, text) in cells.filter(|&(column, text)| text.contains(['.', ',']) && layout.is_chosen(column)) {
             match (cell::parse(text, Decimal::Point), cell::parse(text, Decimal::Comma)) {
                 (Some(_), None) => return Break(Decimal::Point),
                 (None, Some(_)) => return Break(Decimal::Comma),

@@ -9,9 +9,11 @@ use sha2::{Digest, Sha256};
 
 use super::stamps::{Stamps, absolute};
 use super::text::{decode, decode_lossy};
-use super::{alignment, array, clauses, columns, graphs, gzip, image_folder, labels, npy, patterns, table};
+use super::{
+    alignment, array, clauses, columns, compression, graphs, image_folder, labels, npy, patterns, table, unsupported,
+};
 use crate::data::{
-    Alignment, Clauses, DataError, Dataset, Decimal, EdgeList, FileFormat, GraphFormat, Labels, Source, TableOptions,
+    Alignment, Clauses, DataError, Dataset, EdgeList, FileFormat, GraphFormat, Labels, Loaded, Source, TableOptions,
 };
 use crate::limits::FILE_BYTES;
 use crate::wording;
@@ -73,30 +75,36 @@ impl Files {
         }
     }
 
-    /// The content of a file, gzipped or not.
+    /// The content of a file, compressed or not.
     pub fn unpacked(&self, path: &Path, max_bytes: usize) -> Result<Vec<u8>, DataError> {
-        gzip::unpack(self.read(path, max_bytes)?, max_bytes).map_err(|error| error.within(path.display()))
+        compression::unpack(self.read(path, max_bytes)?, max_bytes).map_err(|error| error.within(path.display()))
     }
 
     /// Parses a file, and names it in any error.
     fn parse<T>(&self, path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, DataError>) -> Result<T, DataError> {
-        parse(&self.unpacked(path, FILE_BYTES)?).map_err(|error| error.within(path.display()))
+        let bytes = self.unpacked(path, FILE_BYTES)?;
+        parse(&bytes).map_err(|error| unsupported::explain(error, path, &bytes).within(path.display()))
     }
 }
 
-fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Dataset, DataError> {
+fn within(warnings: Vec<DataError>, path: &Path) -> Vec<DataError> {
+    warnings.into_iter().map(|warning| warning.within(path.display())).collect()
+}
+
+fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Loaded, DataError> {
     let Some(rows) = array::read(bytes) else { return table::read(&decode(bytes)?, options) };
     let mut rows = rows?;
     let columns::Chosen { cells, label, weight } = columns::chosen(options, &[], rows.width())?;
     rows.labels = label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
-    Ok(weight.into_iter().try_fold(rows, Dataset::weighted_by)?.select(&cells))
+    let rows = weight.into_iter().try_fold(rows, Dataset::weighted_by)?.select(&cells);
+    Ok(Loaded { rows, warnings: npy::rounded_integer(bytes).into_iter().collect() })
 }
 
 fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
     let labels = if let Some(strings) = npy::read_strings(bytes) {
         let npy::Strings { shape, values } = strings?;
         labels::require_list(&shape)?;
-        labels::from_cells(&values, Decimal::Point)
+        labels::from_cells(&values)
     } else if let Some(array) = array::read(bytes) {
         labels::from_array(&array?)
     } else {
@@ -106,17 +114,19 @@ fn read_labels(bytes: &[u8], rows: usize) -> Result<Labels, DataError> {
 }
 
 impl Source for Files {
-    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Dataset, DataError> {
+    fn rows(&self, path: &Path, format: &FileFormat) -> Result<Loaded, DataError> {
         self.stamp(path);
         match format {
-            FileFormat::Images(options) => image_folder::read(path, *options, |file| self.read(file, FILE_BYTES)),
-            FileFormat::Patterns => self.parse(path, |bytes| patterns::read(&decode(bytes)?)),
+            FileFormat::Images(options) => {
+                image_folder::read(path, *options, |file| self.read(file, FILE_BYTES)).map(Loaded::from)
+            }
+            FileFormat::Patterns => self.parse(path, |bytes| patterns::read(&decode(bytes)?)).map(Loaded::from),
             FileFormat::Table(options) => {
-                let mut rows = self.parse(path, |bytes| read_table(bytes, options))?;
+                let Loaded { mut rows, warnings } = self.parse(path, |bytes| read_table(bytes, options))?;
                 if let Some(file) = &options.label_file {
                     rows.labels = Some(self.parse(file, |bytes| read_labels(bytes, rows.rows()))?);
                 }
-                Ok(rows)
+                Ok(Loaded { rows, warnings: within(warnings, path) })
             }
         }
     }
@@ -127,15 +137,16 @@ impl Source for Files {
     }
 
     fn graph(&self, path: &Path, format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
-        self.parse(path, |bytes| graphs::read(bytes, format, problem))
+        let list = self.parse(path, |bytes| graphs::read(bytes, format, problem))?;
+        Ok(EdgeList { warnings: within(list.warnings, path), ..list })
     }
 
     fn clauses(&self, path: &Path) -> Result<Clauses, DataError> {
-        self.parse(path, |bytes| clauses::read(&decode_lossy(bytes)))
+        self.parse(path, |bytes| clauses::read(&decode_lossy(bytes), &compression::ending(path)))
     }
 
     fn alignment(&self, path: &Path, alphabet: &Arc<str>) -> Result<Alignment, DataError> {
-        self.parse(path, |bytes| alignment::read(&decode_lossy(bytes), alphabet))
+        self.parse(path, |bytes| alignment::read(&decode_lossy(bytes), &compression::ending(path), alphabet))
     }
 }
 

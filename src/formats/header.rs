@@ -4,18 +4,23 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::cell;
+use super::column_names::{is_total, names_labels};
 use super::records::{Owned, Records};
 use crate::data::{Column, DataError, TableOptions, to_nfc};
 
 /// The top of a table, without the lines that start with `#`.
 pub struct Top<'t> {
-    /// The lines above the first that holds a number: titles, headers, and rows whose cells are all unknown.
+    /// The lines above the first that holds a number or an answer: titles, headers, and rows whose cells are all unknown.
     pub leading: Vec<Owned<'t>>,
     /// The first lines from there on.
     pub rows: Vec<Owned<'t>>,
     /// The last `#` line above the rows.
     comment: Option<Owned<'t>>,
     pub width: usize,
+    /// Whether any line, with a `#` or without, holds a number or an answer.
+    pub has_values: bool,
+    /// Whether more lines may follow these.
+    is_cut_short: bool,
 }
 
 pub struct Header {
@@ -29,7 +34,14 @@ impl<'t> Top<'t> {
     pub fn of(records: Records<'t>) -> Self {
         const MAX_LINES: usize = 100;
         const MAX_BYTES: usize = 1_000_000;
-        let mut top = Self { leading: Vec::new(), rows: Vec::new(), comment: None, width: 0 };
+        let mut top = Self {
+            leading: Vec::new(),
+            rows: Vec::new(),
+            comment: None,
+            width: 0,
+            has_values: false,
+            is_cut_short: false,
+        };
         let (mut hash_row_width, mut bytes) = (None, 0);
         records.try_for_each(|record| {
             let has_number = record.cells.iter().any(|text| cell::number(text).is_some());
@@ -43,9 +55,15 @@ impl<'t> Top<'t> {
             }
             if has_number || !top.rows.is_empty() { &mut top.rows } else { &mut top.leading }.push(record.to_owned());
             bytes += record.raw.len();
-            let is_enough = top.rows.len() + top.leading.len() >= MAX_LINES || top.rows.len() > 3 && bytes > MAX_BYTES;
-            if is_enough { Break(()) } else { Continue(()) }
+            top.is_cut_short =
+                top.rows.len() + top.leading.len() >= MAX_LINES || top.rows.len() > 3 && bytes > MAX_BYTES;
+            if top.is_cut_short { Break(()) } else { Continue(()) }
         });
+        let lines: Vec<&Owned> = top.leading.iter().chain(&top.rows).collect();
+        if let Some(first) = (0..top.leading.len()).find(|&index| has_answers(lines[index], &lines[index + 1..])) {
+            top.rows.splice(..0, top.leading.drain(first..));
+        }
+        top.has_values = !top.rows.is_empty() || hash_row_width.is_some();
         // The first of the rows may be a header that is one name short.
         let width = |record: &Owned| record.cells.len();
         let is_short = matches!(&top.rows[..], [first, second, ..] if first.starts_with_quote() && width(first) + 1 == width(second));
@@ -81,6 +99,7 @@ impl<'t> Top<'t> {
         let is_header = match options.header {
             Some(is_header) => is_header,
             None if first.cells.len() < self.width => self.fits(first, below),
+            None if names_both_sides(first, below, self.is_cut_short) => true,
             None => is_header(first, below, options).ok_or_else(|| {
                 let reason = if counts_from(0, first.cells.iter().take(2)) {
                     "counts up from 0"
@@ -92,6 +111,18 @@ impl<'t> Top<'t> {
             })?,
         };
         Ok(is_header.then(|| self.header(first)))
+    }
+
+    /// Whether the first column holds the names of the other columns.
+    pub fn has_names_in_first_column(&self, header: &Header) -> bool {
+        let names: BTreeSet<&String> = header.names.iter().skip(1).collect();
+        let below = self.leading.iter().chain(&self.rows).filter(|row| row.above.len() >= header.end);
+        let row_names: Vec<String> = below.map(|row| to_nfc(&row.cells[0])).filter(|name| !is_total(name)).collect();
+        let is_whole = row_names.len() == names.iter().filter(|name| !is_total(name)).count() || self.is_cut_short;
+        is_whole
+            && row_names.len() > 1
+            && row_names.iter().all(|name| names.contains(name))
+            && are_distinct(row_names.iter())
     }
 
     /// Whether the rows start with "1", "2" and so on, as R numbers them. R puts no other number in quotation marks.
@@ -149,9 +180,39 @@ fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<b
     }
 }
 
-/// Whether a word is a usual name for the column of labels.
-pub fn names_labels(word: &str) -> bool {
-    ["label", "labels", "class", "target", "category"].iter().any(|name| word.eq_ignore_ascii_case(name))
+/// Whether the first row and the first column name the same things, as those of a table of distances do.
+fn names_both_sides(first: &Owned, below: &[Owned], is_cut_short: bool) -> bool {
+    let names: BTreeSet<&String> = first.cells[1..].iter().collect();
+    // A symmetric matrix with a blank diagonal also starts with a row that is its first column.
+    let has_corner = cell::is_word(&first.cells[0]) || first.cells[0].is_empty() && !has_blank_diagonal(below);
+    let is_whole = below.len() == names.len() || is_cut_short;
+    has_corner
+        && is_whole
+        && below.len() > 2
+        && names.len() + 1 == first.cells.len()
+        && column(below, 0).all(|name| names.contains(name))
+        && are_distinct(column(below, 0))
+}
+
+/// `below` are the rows from the second on.
+fn has_blank_diagonal(below: &[Owned]) -> bool {
+    below.iter().zip(1..).all(|(row, index)| row.cells.get(index).is_some_and(|text| cell::is_unknown(text)))
+}
+
+/// Whether a line that has no number is a row of answers such as `y` and `n`, and not the names of the columns below.
+fn has_answers(line: &Owned, below: &[&Owned]) -> bool {
+    let is_answer = |text: &str| cell::answer(text).is_some();
+    let is_over = |index: usize, test: &dyn Fn(&str) -> bool| {
+        below.iter().any(|row| row.cells.get(index).is_some_and(|text| test(text)))
+    };
+    let cells = || line.cells.iter().enumerate();
+    let is_name = |(index, text): (usize, &String)| {
+        cell::is_word(text)
+            && (is_over(index, &|other| cell::number(other).is_some())
+                || !is_answer(text) && is_over(index, &is_answer))
+    };
+    cells().any(|(index, text)| is_answer(text) && (below.is_empty() || is_over(index, &is_answer)))
+        && !cells().any(is_name)
 }
 
 /// Whether the first cell is in quotation marks, and some other is not.

@@ -4,29 +4,46 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use super::cell;
+use super::column_names::names_labels;
 use super::dialect::MARKS;
-use super::header::names_labels;
 use super::records::{Owned, Records};
-use crate::data::{DataError, Dataset, Decimal, Delimiter, Labels, to_nfc};
+use crate::data::{DataError, Dataset, Delimiter, Labels, to_nfc};
 use crate::wording::{counted, excerpt};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
 
 const MAX_HEADINGS: usize = 5;
 
-/// Among words, `none` and `NA` may well be names, so only an empty cell and `?` are unknown there.
-pub fn from_cells(cells: &[impl AsRef<str>], decimal: Decimal) -> Result<Labels, DataError> {
+/// Labels are kept as written. Among words, `NA` and `null` may well be names, so they are unknown only among numbers.
+pub fn from_cells(cells: &[impl AsRef<str>]) -> Result<Labels, DataError> {
     let cells = || cells.iter().map(AsRef::as_ref);
-    if let Some(numbers) = cells().map(|text| cell::parse(text, decimal)).collect::<Option<Vec<f64>>>() {
-        return Ok(from_numbers(numbers.into_iter()));
+    if cells().all(cell::is_value) {
+        return Ok(Labels::new(&cells().map(among_numbers).collect::<Vec<_>>()));
     }
     let plain: BTreeSet<&str> = cells().filter(|text| !text.is_empty()).collect();
     if let Some(text) = plain.iter().find(|text| text.strip_prefix('#').is_some_and(|rest| plain.contains(rest))) {
         let message = format!("a line that starts with {} may be a comment or a row", excerpt(text));
         return Err(DataError::new(message, "put a space after the `#` of a comment, or give the label another name"));
     }
-    let word = |text: &str| (!["", "?"].contains(&text)).then(|| to_nfc(text));
-    Ok(Labels::new(&cells().map(word).collect::<Vec<_>>()))
+    Ok(from_words(cells()))
+}
+
+fn among_numbers(text: &str) -> Option<String> {
+    // `savetxt` writes 3 as `3.000000000000000000e+00`.
+    let is_from_numpy = text.split_once('.').is_some_and(|(_, rest)| rest.len() == 22 && rest.find('e') == Some(18));
+    match text {
+        // Programs write `None`. In lower case it is an answer, as in "none, 1 or 2".
+        "none" => Some(text.into()),
+        _ if cell::is_unknown(text) => None,
+        _ if is_from_numpy => Labels::name_of(cell::number(text)?),
+        _ => Some(text.into()),
+    }
+}
+
+/// Only an empty word and `?` are unknown.
+pub fn from_words<'w>(words: impl Iterator<Item = &'w str>) -> Labels {
+    let label = |word: &str| (!["", "?"].contains(&word)).then(|| to_nfc(word));
+    Labels::new(&words.map(label).collect::<Vec<_>>())
 }
 
 pub fn from_numbers(numbers: impl Iterator<Item = f64>) -> Labels {
@@ -71,7 +88,7 @@ pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
         }
         _ => without_headings(lines.iter().map(|line| line.cells[0].as_str()).collect(), rows),
     };
-    from_cells(&cells, Decimal::Point)
+    from_cells(&cells)
 }
 
 /// The delimiter is the one that cuts both of the last two lines. Blanks are part of a label that has its own line.

@@ -1,5 +1,6 @@
 //! Which lines of a text table are rows, and which of its columns are read. Both are decided once, from its top.
 
+use super::column_names::is_unnamed;
 use super::header::{Header, Top, column, end_of};
 use super::records::{Borrowed, Owned, Records};
 use super::{cell, columns};
@@ -13,6 +14,12 @@ pub struct Layout {
     pub chosen: Vec<usize>,
     /// Whether each column is read as numbers: those, and the weights.
     is_chosen: Vec<bool>,
+    /// Whether each column may hold answers such as `y` and `n`, as it has no number at its top.
+    pub takes_answers: Vec<bool>,
+    /// The column that names the rows, and is not read as numbers.
+    pub row_names: Option<usize>,
+    /// The first line, besides the header, that is as wide as a row and is skipped.
+    pub second_header: Option<usize>,
     pub label: Option<usize>,
     pub weight: Option<usize>,
     /// The byte at which the titles and the header are over.
@@ -25,7 +32,10 @@ impl Layout {
         if top.width == 0 {
             return Err(no_rows());
         }
-        let layout = |header: Option<Header>| Self::under(header, &top, options);
+        // Without a row, neither the delimiter nor the header is known, so a column that is not found is not the fault.
+        let layout = |header: Option<Header>| {
+            Self::under(header, &top, options).map_err(|error| if top.has_values { error } else { no_rows() })
+        };
         if options.header == Some(false) {
             return Ok(Self { start: 0, ..layout(None)? });
         }
@@ -46,17 +56,42 @@ impl Layout {
     }
 
     fn under(header: Option<Header>, top: &Top, options: &TableOptions) -> Result<Self, DataError> {
+        let is_square = header.as_ref().is_some_and(|header| top.has_names_in_first_column(header));
         let Header { names, end } = header.unwrap_or(Header { names: Vec::new(), end: 0 });
         let columns::Chosen { cells: mut chosen, label, weight } = columns::chosen(options, &names, top.width)?;
-        let has_row_names = names.first().map_or_else(|| top.is_numbered_by_r(), String::is_empty);
-        if has_row_names && options.columns.is_none() {
-            chosen.retain(|&column| column > 0);
+        // A table that pandas has read and saved again has several columns of row names.
+        let unnamed = names.iter().take_while(|name| is_unnamed(name)).count();
+        let first_cell = match names.is_empty() {
+            true => usize::from(top.is_numbered_by_r()),
+            false if unnamed == names.len() => 1,
+            false => unnamed.max(is_square.into()),
+        };
+        if options.columns.is_none() {
+            chosen.retain(|&column| column >= first_cell);
         }
         let mut is_chosen = vec![false; top.width];
         chosen.iter().chain(&weight).for_each(|&column| is_chosen[column] = true);
-        let mut layout = Self { width: top.width, names, chosen, is_chosen, label, weight, start: end };
+        let has_no_number = |index| column(&top.rows, index).all(|text| cell::number(text).is_none());
+        let mut layout = Self {
+            width: top.width,
+            takes_answers: (0..top.width).map(has_no_number).collect(),
+            row_names: label.or(Some(first_cell.saturating_sub(1)).filter(|&column| !is_chosen[column])),
+            second_header: None,
+            start: end,
+            names,
+            chosen,
+            is_chosen,
+            label,
+            weight,
+        };
         let below = top.leading.iter().filter(|line| line.above.len() >= end);
         layout.start = below.take_while(|line| layout.is_title(line, top)).last().map_or(end, end_of);
+        let is_like_row = |line: &&Owned| {
+            let is_title = line.above.len() < end && line.cells[1..].iter().all(String::is_empty);
+            end > 0 && end_of(line) != end && line.cells.len() == top.width && !is_title
+        };
+        let skipped = top.leading.iter().take_while(|line| line.above.len() < layout.start);
+        layout.second_header = skipped.filter(is_like_row).map(Owned::line).next();
         Ok(layout)
     }
 
@@ -78,11 +113,12 @@ impl Layout {
 
     /// A line that starts with `#` is a row if the rest of it is one, and its first column may hold words.
     pub fn is_row(&self, record: &Borrowed) -> bool {
+        let is_name = |text: &str| cell::is_word(text) && cell::answer(text).is_none();
         let is_labelled_row = || {
             !record.is_comment()
                 && !self.is_chosen(0)
                 && record.cells.len() == self.width
-                && !self.chosen.iter().all(|&column| cell::is_word(record.cells[column]))
+                && !self.chosen.iter().all(|&column| is_name(record.cells[column]))
         };
         let is_blank = self.width > 1 && record.cells == [""];
         record.above.len() >= self.start && !is_blank && (!record.starts_with_hash() || is_labelled_row())
@@ -92,6 +128,6 @@ impl Layout {
 pub fn no_rows() -> DataError {
     DataError::new(
         "it holds no row of numbers",
-        "write one row on each line, with `,` between the values, which are numbers, or TRUE and FALSE for yes and no",
+        "write one row on each line, with `,` between the values, which are numbers, `yes` and `no`, or `true` and `false`",
     )
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
 
+use super::cell;
 use crate::data::{Cells, DataError, Dataset};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -43,11 +44,29 @@ pub struct Strings {
     pub values: Vec<String>,
 }
 
-/// `None` unless the file is an array of strings.
+/// `None` unless the file is an array of strings, or of integers that f64 may not hold.
 pub fn read_strings(bytes: &[u8]) -> Option<Result<Strings, DataError>> {
     let (file, shape) = bytes.starts_with(MAGIC).then(|| open(bytes))?.ok()?;
-    let strings = file.try_data::<String>().ok()?.collect::<io::Result<_>>();
+    let strings: io::Result<_> = match file.try_data::<String>() {
+        Ok(strings) => strings.collect(),
+        Err(file) => long_integers(file)?.map(|value| Ok(value?.to_string())).collect(),
+    };
     Some(strings.map(|values| Strings { shape, values }).map_err(damaged))
+}
+
+/// `None` unless they are integers of 64 bits.
+fn long_integers<'b>(file: NpyFile<&'b [u8]>) -> Option<Box<dyn Iterator<Item = io::Result<i128>> + 'b>> {
+    Some(match file.try_data::<i64>() {
+        Ok(values) => Box::new(values.map(|value| value.map(i128::from))),
+        Err(file) => Box::new(file.try_data::<u64>().ok()?.map(|value| value.map(i128::from))),
+    })
+}
+
+/// A warning of the first integer in an array that f64 does not hold.
+pub fn rounded_integer(bytes: &[u8]) -> Option<DataError> {
+    let (file, _) = open(bytes.starts_with(MAGIC).then_some(bytes)?).ok()?;
+    let rounded = long_integers(file)?.map_while(Result::ok).find(|&value| value as f64 as i128 != value)?;
+    Some(cell::rounding(&rounded.to_string(), "it"))
 }
 
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {

@@ -86,7 +86,7 @@ impl<'t> Records<'t> {
                 _ => {
                     let line = &rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())];
                     reader = None;
-                    (self.cells_of(line), above.len() + line.len())
+                    (cells_of(line, self.delimiter), above.len() + line.len())
                 }
             };
             let raw = self.text[above.len()..end].trim();
@@ -98,14 +98,13 @@ impl<'t> Records<'t> {
             start = end;
         }
     }
+}
 
-    fn cells_of(self, line: &str) -> Vec<&str> {
-        match self.delimiter {
-            Delimiter::Mark(mark) => split(line, |letter| letter == char::from(mark)).map(unquote).collect(),
-            Delimiter::Blanks => {
-                split(line, char::is_whitespace).filter(|cell| !cell.is_empty()).map(unquote).collect()
-            }
-            Delimiter::Nothing => line.matches(|letter: char| !letter.is_whitespace()).collect(),
-        }
+/// The cells of a single line.
+pub fn cells_of(line: &str, delimiter: Delimiter) -> Vec<&str> {
+    match delimiter {
+        Delimiter::Mark(mark) => split(line, |letter| letter == char::from(mark)).map(unquote).collect(),
+        Delimiter::Blanks => split(line, char::is_whitespace).filter(|cell| !cell.is_empty()).map(unquote).collect(),
+        Delimiter::Nothing => line.matches(|letter: char| !letter.is_whitespace()).collect(),
     }
 }

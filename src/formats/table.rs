@@ -2,13 +2,15 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use super::column_names::{is_total, is_unnamed};
 use super::layout::{Layout, no_rows};
 use super::records::{Borrowed, Records};
+use super::row_names::{NamedTotal, align_with_columns, leave_out_total};
 use super::{cell, dialect, labels};
-use crate::data::{Cells, DataError, Dataset, Decimal, Delimiter, TableOptions};
+use crate::data::{Cells, DataError, Dataset, Decimal, Delimiter, Loaded, TableOptions, to_nfc};
 use crate::wording::{counted, excerpt};
 
-pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
+pub fn read(text: &str, options: &TableOptions) -> Result<Loaded, DataError> {
     let records = Records { text, delimiter: options.delimiter.unwrap_or_else(|| dialect::delimiter(text)) };
     let layout = Layout::of(records, options)?;
     let mut table = Table {
@@ -16,6 +18,9 @@ pub fn read(text: &str, options: &TableOptions) -> Result<Dataset, DataError> {
         delimiter: records.delimiter,
         layout,
         labels: Vec::new(),
+        row_names: Vec::new(),
+        totals: Vec::new(),
+        rounding: None,
         cells: Cells::default(),
         first_line: 0,
         padding: usize::MAX,
@@ -31,6 +36,12 @@ struct Table {
     delimiter: Delimiter,
     layout: Layout,
     labels: Vec<String>,
+    /// Only as many as a square table has.
+    row_names: Vec<String>,
+    /// The first few.
+    totals: Vec<NamedTotal>,
+    /// The warning of the first whole number that is rounded.
+    rounding: Option<DataError>,
     cells: Cells,
     /// Zero until the first row.
     first_line: usize,
@@ -46,13 +57,37 @@ impl Table {
             self.first_line = record.line();
         }
         self.check_shape(record)?;
+        self.note_name(record);
         self.labels.extend(self.layout.label.map(|column| record.cells[column].into()));
         self.padding = self.padding.min(record.cells.iter().rev().take_while(|text| text.is_empty()).count());
         for (column, text) in record.cells.iter().enumerate() {
-            let value = if self.layout.is_chosen(column) { cell::parse(text, self.decimal) } else { Some(0.0) };
-            self.cells.push(value.ok_or_else(|| self.not_a_number(record, column))?);
+            let value = if self.layout.is_chosen(column) { self.value(text, column) } else { Some(0.0) };
+            let value = value.ok_or_else(|| self.not_a_number(record, column))?;
+            if value.abs() >= cell::FIRST_ROUNDED && self.rounding.is_none() && cell::is_rounded(text) {
+                self.rounding = Some(cell::rounding(text, &format!("line {}, column {}", record.line(), column + 1)));
+            }
+            self.cells.push(value);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn value(&self, text: &str, column: usize) -> Option<f64> {
+        cell::parse(text, self.decimal).or_else(|| cell::answer(text).filter(|_| self.layout.takes_answers[column]))
+    }
+
+    fn note_name(&mut self, record: &Borrowed) {
+        const MAX_TOTALS: usize = 2;
+        let row = self.cells.len() / self.layout.width;
+        if let Some(column) = self.layout.row_names.filter(|_| row < self.layout.width) {
+            self.row_names.push(to_nfc(record.cells[column]));
+        }
+        let mut names = [Some(0), self.layout.label].into_iter().flatten().map(|column| record.cells[column]);
+        if self.totals.len() < MAX_TOTALS
+            && let Some(name) = names.find(|name| name.starts_with(char::is_alphabetic) && is_total(name))
+        {
+            self.totals.push(NamedTotal { row, line: record.line(), name: name.into() });
+        }
     }
 
     fn check_shape(&self, record: &Borrowed) -> Result<(), DataError> {
@@ -94,27 +129,37 @@ impl Table {
             "correct it; if this row names the columns, add `header = true`; if this column holds labels, add `labels`"
         } else if record.cells[column].chars().all(|mark| !mark.is_numeric()) {
             "if this column holds names or classes, give it as `labels`, or leave it out with `columns`; otherwise write \
-             numbers, `true` and `false`, or `?` for an unknown cell"
+             numbers, `yes` and `no`, or `?` for an unknown cell"
         } else {
             "correct it, write `?` for an unknown cell, or leave its column out with `columns`; `delimiter` and `decimal` say how numbers are written"
         };
         DataError::new(message, help)
     }
 
-    fn finish(self, options: &TableOptions) -> Result<Dataset, DataError> {
-        let Layout { width, names, chosen, label, weight, .. } = self.layout;
+    fn finish(self, options: &TableOptions) -> Result<Loaded, DataError> {
+        let Layout { width, names, chosen, label, weight, second_header, .. } = self.layout;
         if chosen.is_empty() || self.first_line == 0 {
             return Err(no_rows());
         }
         // Spreadsheets pad rows with empty cells.
         let is_padding =
-            |column: usize| column >= width - self.padding && names.get(column).is_none_or(String::is_empty);
+            |column: usize| column >= width - self.padding && names.get(column).is_none_or(|name| is_unnamed(name));
         let kept: Vec<usize> =
             chosen.iter().copied().filter(|&column| options.columns.is_some() || !is_padding(column)).collect();
         let kept = if kept.is_empty() { &chosen } else { &kept };
         let mut rows = weight.into_iter().try_fold(Dataset::new(self.cells, width), Dataset::weighted_by)?.select(kept);
         rows.names = kept.iter().filter_map(|&column| names.get(column).cloned()).collect();
-        rows.labels = label.map(|_| labels::from_cells(&self.labels, self.decimal)).transpose()?;
-        Ok(rows)
+        rows.labels = label.map(|_| labels::from_cells(&self.labels)).transpose()?;
+        let mut warnings = Vec::from_iter(self.rounding);
+        warnings.extend(second_header.map(|line| {
+            let message = format!("line {line} holds no number, and is skipped as part of the header");
+            DataError::new(message, "delete it; if it is a row, write numbers in it, or `?` for an unknown cell")
+        }));
+        rows = leave_out_total(rows, &self.totals, &mut warnings);
+        // A file of labels follows the rows as they are written.
+        if options.label_file.is_none() {
+            rows = align_with_columns(rows, &self.row_names, &mut warnings);
+        }
+        Ok(Loaded { rows, warnings })
     }
 }

@@ -191,12 +191,12 @@ fn read_as_everything(bytes: &[u8], path: &Path) {
         TableOptions { label_file: Some(path.into()), ..TableOptions::default() },
     ];
     for format in tables.map(FileFormat::Table).into_iter().chain([FileFormat::Patterns]) {
-        assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |rows| rows.rows() > 0));
+        assert!(files.rows(path, &format).map_or_else(|error| !error.help.is_empty(), |read| read.rows.rows() > 0));
     }
     assert!(
         files
             .rows(path, &FileFormat::Images(ImageOptions { size: Some([2, 3]), is_inverted: false }))
-            .map_or(true, |rows| rows.width() == 6)
+            .map_or(true, |read| read.rows.width() == 6)
     );
     let is_sound =
         |list: EdgeList| list.entries().all(|([i, j], value)| (i.max(j) as usize) < list.nodes && value.is_finite());

@@ -16,12 +16,44 @@ fn every_way_to_save_an_alignment_gives_the_same_rows() {
         ">A2M\nAC..-U\n>2\nGGuuCA\n",
         "#A3M\n>ss_pred\nHHHH\n>1\nAC-U\n>2\naGGuuCA\n\0",
         ">dots for gaps\nAC.U\n>2\nGGCA\n",
+        ">masked\nac-U\n>2\nGGca\n",
+        ">joined\nAC-U\n\0>2\nGGuCA\n\0",
+        ">joined\nAC-U\n\u{feff}>2\nGGCA\n",
+        "AC-U\nGGCA\n",
     ] {
         let sandbox = Sandbox::new(SPEC).with("rows.fasta", file);
         sandbox.steps("simulate", "--out out");
         assert_eq!(sandbox.array::<i8>("out/s/states.npy"), (vec![2, 4], vec![1, 2, 0, 4, 3, 3, 2, 1]), "{file}");
         assert_eq!(sandbox.bytes("out/s/states.fasta"), CLEAN.as_bytes(), "{file}");
     }
+}
+
+/// The number of rows and of sites, and the warnings.
+fn shape(name: &str, alphabet: &str, content: &str) -> ([f64; 2], String) {
+    let spec = format!(
+        "data d = sequences(\"{name}\", {alphabet})\nunits x: binary\nenergy = count(d) * (1 - x) + size(d) * x"
+    );
+    let sandbox = Sandbox::new(spec).with(name, content);
+    (sandbox.energies("").try_into().unwrap(), sandbox.run("check spec.ebm").err)
+}
+
+#[test]
+fn gaps_and_masked_letters_are_no_insertions() {
+    let masked = ">a\nacGUA\n>b\nACGua\n>c\nAcgUA\n";
+    for (name, content, expected) in [
+        ("f.fasta", ">a\nGC.AUUAGC\n>b\nGCA.UUCGC\n>c\nGUAAU.GAC\n>d\n.CAAUUAGC\n", [4.0, 9.0]),
+        ("f.fasta", ">a\nGC.A\n>b\nGU.A\n", [2.0, 4.0]),
+        ("f.fasta", masked, [3.0, 5.0]),
+        ("f.a3m", masked, [3.0, 3.0]),
+    ] {
+        assert_eq!(shape(name, "rna", content), (expected, String::new()), "{name} {content:?}");
+    }
+}
+
+#[test]
+fn a_stop_in_the_last_column_leaves_its_sequence_out() {
+    let (shape, warnings) = shape("f.fasta", "protein", ">a\nACDEF\n>b\nACDE*\n");
+    assert!(shape == [1.0, 5.0] && warnings.contains("leaves out 1 of 2 sequences"), "{shape:?} {warnings}");
 }
 
 #[test]
@@ -45,7 +77,8 @@ fn a_sequence_with_another_letter_is_left_out_with_a_warning() {
 fn what_is_not_an_alignment_is_refused() {
     for (file, cause) in [
         (">a\nACGU\n>b\nACG\n", "at line 3, has 3 columns"),
-        ("# STOCKHOLM 1.0\nname ACGU\n", "line 2"),
+        ("# STOCKHOLM 1.0\nname ACGU\n", "a Stockholm alignment"),
+        ("name ACGU\n", "line 1 holds `name ACGU`"),
         (">a\nMKVL\n", "every sequence has a letter"),
         ("\n", "no sequence"),
     ] {

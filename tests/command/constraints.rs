@@ -175,7 +175,7 @@ fn graph_files_list_each_edge_once() {
     for (format, file, edges) in [
         ("dimacs", "c twice\np edge 3 4\ne 1 2\ne 2 1\ne 3 2\ne 2 3\n", [101.0, 112.0]),
         ("dimacs", "p col 3 2\ne 1 2 5\ne 2 1 5\ne 1 3 2\n", [501.0, 202.0]),
-        ("edgelist", "# SNAP\n0\t1\n2\t1\n1\t0\n", [101.0, 112.0]),
+        ("edgelist", "# SNAP\n0\t1\n2\t1\n1\t0\n", [101.0, 121.0]),
         ("edgelist", "source,target,weight\n0,1,2\n0,2,0.5\n", [201.0, 52.0]),
         ("edgelist", "0 1 {}\n1 2 {'color': 'red', 'weight': 3}\n", [101.0, 312.0]),
     ] {
@@ -184,7 +184,7 @@ fn graph_files_list_each_edge_once() {
     }
     read("dimacs", "p edge 3 3\ne 1 2\n").assert_refused("declares 3 edges, and 1 follow");
     read("edgelist", "0 1 2\n1 0 3\n").assert_refused("lines 1 and 2 give one edge two weights");
-    read("edgelist", "weight,from,to\n5,0,1\n").assert_refused("the names of the two ends");
+    read("edgelist", "weight,from\n5,0\n").assert_refused("does not name two ends");
     read("edgelist", "from, to, weight\n0,1,\n").assert_refused("line 2 should be `i j weight`");
     read("edgelist", "0 1 2\n1 2\n").assert_refused("line 2 should be `i j weight`");
 }

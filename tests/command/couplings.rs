@@ -163,7 +163,7 @@ fn what_is_ambiguous_or_damaged_is_refused_at_its_place() {
             "row 1, column 2 and row 2, column 1 differ",
         ),
         ("2 1\n1 2 1\n", "--both-halves", "give `--vartype binary`"),
-        ("value,i,j\n1,0,1\n", "--vartype spin", "line 1 should be `i,j,value`"),
+        ("value,i,j\n1,0\n", "--vartype spin", "line 2 has 2 cells"),
         ("0,1,2\n1,0,3\n", "--format matrix --vartype spin", "square"),
         ("0;1,250\n1,250;0\n", "--format matrix --vartype spin", "plain numbers"),
         ("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n", "", "and 1 follow"),

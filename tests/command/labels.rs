@@ -10,7 +10,10 @@ energy = -coupling(c, weights = [[5, 0, 0], [0, 5, 0], [0, 0, 5]])\n";
 fn labels_take_their_classes_in_sorted_order() {
     for (written, sorted) in [
         (["pear", "apple", "none"], ["apple", "none", "pear"]),
-        (["10", "-1", "9.0"], ["-1", "9", "10"]),
+        (["10", "-1", "9.0"], ["-1", "9.0", "10"]),
+        (["1.2", "1.1", "1.10"], ["1.1", "1.10", "1.2"]),
+        (["none", "1", "2"], ["1", "2", "none"]),
+        (["9007199254740993", "5", "9007199254740992"], ["5", "9007199254740992", "9007199254740993"]),
         (["2", "0", "1"], ["0", "1", "2"]),
     ] {
         let [last, first, middle] = written;
@@ -62,7 +65,35 @@ fn a_file_of_labels_has_one_column() {
 #[test]
 fn numbers_of_classes_keep_their_place_when_one_is_missing() {
     let spec = format!("{IDENTITY}evaluate accuracy on load(\"rows\", labels = 4)");
-    assert_eq!(Sandbox::new(spec).with("rows", "1,0,0,0\n0,0,1,2").steps("train", "")[0]["accuracy"], 1.0);
+    for rows in ["1,0,0,0\n0,0,1,2", "1,0,0,0.0\n0,0,1,2.0", "1,0,0,00\n0,0,1,02"] {
+        assert_eq!(Sandbox::new(&spec).with("rows", rows).steps("train", "")[0]["accuracy"], 1.0);
+    }
+}
+
+#[test]
+fn chosen_items_are_named_as_written() {
+    let spec = "data items = load(\"items\", labels = \"code\")\nunits x: binary[count(items)]
+                constraint fits = dot(items[:, \"weight\"], x) <= 10\nenergy = -dot(items[:, \"value\"], x)\nsimulate minimize";
+    let sandbox = Sandbox::new(spec).with("items", "code,weight,value\n00417,4,9\n417,9,1\n3.10,5,8\n3.1,9,2\n");
+    assert!(sandbox.run("simulate spec.ebm").text().contains(" 00417, 3.10\n"));
+}
+
+#[test]
+fn a_number_is_one_label_however_two_files_write_it() {
+    let spec = format!(
+        "{IDENTITY}learn exact(rate = 0, epochs = 1) on concat(load(\"a\", labels = 4), load(\"b\", labels = 4))
+         evaluate accuracy on load(\"b\", labels = 4)\nevaluate padded = accuracy on load(\"c\", labels = 4)"
+    );
+    let sandbox = Sandbox::new(spec).with("a", "1,0,0,10\n0,1,0,20").with("b", "0,1,0,20.0\n0,0,1,30.0");
+    let output = sandbox.with("c", "1,0,0,010").run("train spec.ebm --json");
+    assert!(
+        output.err.contains("`010` is taken for the model's `10`") && !output.err.contains("`20"),
+        "{}",
+        output.err
+    );
+    let steps = &output.json()["steps"];
+    assert_eq!(steps[1]["labels"], serde_json::json!(["10", "20", "30.0"]));
+    assert_eq!([&steps[1]["accuracy"], &steps[2]["accuracy"]], [1.0; 2]);
 }
 
 #[test]

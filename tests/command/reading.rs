@@ -67,7 +67,7 @@ fn a_bad_table_is_refused_at_its_place() {
         ("1,2,3\n4,,6\n", "row 2, column 2 is unknown"),
         ("a,b,c\n", "no row of numbers"),
         ("110\n010\n", "line 2 holds `010`, whose bits run together"),
-        ("PK\u{3}\u{4}\0\0", "neither text nor a .npy array"),
+        ("\u{3}\u{4}\0\0", "neither text nor a .npy array"),
     ] {
         table("", text).run("check spec.ebm").assert_refused(cause);
     }

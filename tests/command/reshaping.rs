@@ -55,6 +55,6 @@ fn slips_with_columns_and_sequences_are_named() {
         ("corrupt(sequences(\"d.fasta\", rna), 0.1)", "`erase` hides"),
     ] {
         let sandbox = Sandbox::new(format!("units x: binary[size({data})]")).with("d.fasta", ">a\nACGU\n");
-        sandbox.with("d.csv", "a,b\n1,yes\n2,no\n").run("check spec.ebm").assert_refused(cause);
+        sandbox.with("d.csv", "a,b\n1,cat\n2,dog\n").run("check spec.ebm").assert_refused(cause);
     }
 }

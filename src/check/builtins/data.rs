@@ -22,7 +22,7 @@ const BINARIZE_DOC: &str = "a threshold: values at or above it become 1, and the
 
 #[rustfmt::skip]
 pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &[
-    builtin("load", load, "Reads rows from a text table, a `.npy` array or an IDX file, which may be gzipped.", &[
+    builtin("load", load, "Reads rows from a text table, a `.npy` array or an IDX file, which may be compressed with gzip or xz.", &[
         PATH,
         parameter("labels", Type::Column, Optional("none"), "the column that holds the labels, or a second file that does. Labels are kept separate from the cells"),
         parameter("weights", Type::Column, Optional("none"), "the column that says how many rows each row counts as"),
@@ -40,7 +40,7 @@ pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &
         parameter("invert", Type::Bool, DefaultBool(false), "makes black 1 and white 0"),
         parameter("binarize", Type::Fraction, Optional("none"), BINARIZE_DOC),
     ], &["data pictures = images(\"my-pictures\", size = [48, 48], binarize = 0.5)"]),
-    builtin("sequences", sequences, "Reads an alignment in FASTA, A2M or A3M, as rows of classes. A sequence with a letter outside the alphabet is left out.", &[
+    builtin("sequences", sequences, "Reads an alignment in FASTA, A2M or A3M, or with one sequence on each line, as rows of classes. A sequence with a letter outside the alphabet is left out.", &[
         PATH,
         parameter("alphabet", Type::ChoiceOrText(&ALPHABETS), Required, "the letter of each class. `protein` is `-ACDEFGHIKLMNPQRSTVWY`, `rna` is `-ACGU` and `dna` is `-ACGT`"),
     ], &["data family = sequences(\"family.fasta\", rna)"]),

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::table::*;
-use crate::check::diagnostics::if_given;
+use crate::check::diagnostics::{Diagnostics, if_given};
 use crate::check::loader::{Lazy, Loader};
-use crate::data::{self, Column, Dataset, Decimal, Delimiter, FileFormat, GraphFormat, TableOptions};
+use crate::data::{self, Column, DataError, Dataset, Decimal, Delimiter, FileFormat, GraphFormat, TableOptions};
+use crate::diagnostic::Span;
+use crate::formats::column_names::is_identifier;
 use crate::wording::{counted, excerpt, number};
 
 pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
@@ -23,6 +25,7 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
         let list = context.source.graph(&path, format, problem.unwrap_or(1));
         let list = list.and_then(|list| list.counting(both_halves).map_err(|error| error.within(path.display())));
         let list = diagnostics.report_data(list, span)?;
+        warn(&list.warnings, span, diagnostics);
         if list.other_problems > 0 && problem.is_none() {
             let problems = counted(list.other_problems + 1, "problem");
             let message = format!("the file holds {problems}, and this takes the first");
@@ -96,7 +99,13 @@ pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
 }
 
 pub fn read(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
-    loader.diagnostics.report_data(loader.context.source.rows(path, format), arguments.span)
+    let loaded = loader.diagnostics.report_data(loader.context.source.rows(path, format), arguments.span)?;
+    warn(&loaded.warnings, arguments.span, loader.diagnostics);
+    Some(loaded.rows)
+}
+
+fn warn(warnings: &[DataError], span: Span, diagnostics: &Diagnostics) {
+    warnings.iter().for_each(|DataError { message, help }| diagnostics.emit(Code::Suspect, span, message, help));
 }
 
 pub fn read_table(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
@@ -168,15 +177,22 @@ fn absent_state(states: &Dataset) -> Option<f64> {
 /// Warns of a column that only numbers the rows, such as the index that pandas writes.
 fn warn_of_index_column(rows: &Dataset, arguments: &Arguments, loader: Loader) {
     const MIN_ROWS: usize = 8;
-    if rows.rows() < MIN_ROWS || rows.width() <= 1 || arguments.get("columns").is_some() {
+    if rows.width() <= 1 || arguments.get("columns").is_some() {
         return;
     }
-    let counts_up =
-        |&column: &usize| (1..rows.rows()).all(|row| rows.cell(row, column) == rows.cell(row - 1, column) + 1.0);
+    let counts_up = |column| (1..rows.rows()).all(|row| rows.cell(row, column) == rows.cell(row - 1, column) + 1.0);
+    let is_index = |&column: &usize| {
+        rows.names.get(column).is_some_and(|name| is_identifier(name)) || rows.rows() >= MIN_ROWS && counts_up(column)
+    };
     // Without a header, only the first column is suspect.
-    if let Some(column) = (0..rows.names.len().max(1)).find(counts_up) {
+    if let Some(column) = (0..rows.names.len().max(1)).find(is_index) {
         let name = rows.names.get(column).map_or("on the left".into(), |name| excerpt(name));
         let message = format!("the column {name} only numbers the rows, and is read as a cell");
-        loader.diagnostics.emit(Code::Suspect, arguments.span, message, "choose the others with `columns = [...]`");
+        loader.diagnostics.emit(
+            Code::Suspect,
+            arguments.span,
+            message,
+            "give it as `labels`, or choose the others with `columns = [...]`",
+        );
     }
 }

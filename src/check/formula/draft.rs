@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::data::Clauses;
-
+use super::reach::PartialTables;
 use crate::check::loader::Loader;
 use crate::check::value::EnergyValue;
+use crate::data::Clauses;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::graph::formula::{Constraint, Formula, Literal, Operand, Relation};
 use crate::graph::{Graph, Initializer, UnitKind};
@@ -30,6 +30,7 @@ pub struct Draft {
     pub measured_clauses: Option<Vec<HardClauses>>,
     /// The first loop over the edges of a connection.
     pub looped_connection: Option<Span>,
+    pub partial_tables: PartialTables,
 }
 
 pub struct DraftMeasure {

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use super::host::Host;
 use super::item::{Item, Table};
 use super::machine::Machine;
+use super::reach::Reach;
 use crate::check::coerce::coerce;
 use crate::check::signature::Type;
 use crate::check::value::{Located, Value};
 use crate::diagnostic::{Code, Span};
+use crate::formats::column_names::is_identifier;
 use crate::graph::Layer;
 use crate::graph::formula::Operand;
 use crate::wording::{counted, excerpt, number, suggestion};
@@ -110,12 +112,36 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
                 if row.as_constant().and(column.as_constant()).is_some() {
                     return self.cell(table, [rows[0], columns[0]], span).map(Item::Scalar);
                 }
-                match table.bounds(rows[0]..=rows[1], columns[0]..=columns[1]) {
-                    Ok(bounds) => Some(Item::Scalar(self.formula().cell(table.data.clone(), row, column, bounds))),
+                if column.as_constant().is_none() && columns[0] == 0 {
+                    self.refuse_row_names(table, columns[1], span)?;
+                }
+                let block = table.bounds(rows[0]..=rows[1], columns[0]..=columns[1]);
+                let readable = block.map(|bounds| (table.data.clone(), bounds)).or_else(|unknown| {
+                    let draft = self.host.draft();
+                    let reach = Reach::of([row, column], &draft.formula, self.graph).ok_or(unknown)?;
+                    draft.partial_tables.get(&table.data, reach)
+                });
+                match readable {
+                    Ok((data, bounds)) => Some(Item::Scalar(self.formula().cell(data, row, column, bounds))),
                     Err(unknown) => self.cell(table, unknown, span).map(Item::Scalar),
                 }
             }
         }
+    }
+
+    /// Fails if units pick among the columns from 0 to `last`, which leaves one out, and the first numbers the rows.
+    fn refuse_row_names(&self, Table { data, rows, .. }: &Table, last: usize, span: Span) -> Option<()> {
+        if last + 2 != data.width() {
+            return Some(());
+        }
+        let counts_from = |first: usize| (0..*rows).all(|row| data.cell(row, 0) == (first + row) as f64);
+        let is_numbered_square = *rows > 3 && *rows + 1 == data.width() && (counts_from(0) || counts_from(1));
+        if is_numbered_square || data.names.first().is_some_and(|name| is_identifier(name)) {
+            let message = "the first column numbers the rows, and this reads it in place of the last";
+            let help = "set it aside with `load(..., labels = 1)`; if it does hold values, leave the last column out";
+            return self.fail(Code::Data, span, message, help);
+        }
+        Some(())
     }
 
     /// The number of a column that is given by its name. The inner value is `None` for any other subscript.

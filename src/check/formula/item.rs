@@ -105,12 +105,11 @@ impl Edges {
         }
     }
 
-    /// The two ends of an edge, and its weight. Within one layer, the lower end is first.
+    /// The two ends of an edge, and its weight. Within one layer the lower end is first, unless it is an arc.
     pub fn get(&self, index: usize) -> ([usize; 2], Option<f64>) {
         match self {
             Self::Listed(pairs, weights) => {
-                let [i, j] = pairs[index].map(|end| end as usize);
-                ([i.min(j), i.max(j)], weights.as_ref().map(|weights| weights[index]))
+                (pairs[index].map(|end| end as usize), weights.as_ref().map(|weights| weights[index]))
             }
             Self::Complete(units) => {
                 // Counted from the last edge, number a (a - 1) / 2 + b joins the a-th unit from the end to the b-th.

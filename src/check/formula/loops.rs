@@ -6,7 +6,7 @@ use super::host::Host;
 use super::item::{Edges, Item};
 use super::machine::Machine;
 use crate::check::value::Value;
-use crate::data::EdgeList;
+use crate::data::{Direction, EdgeList};
 use crate::diagnostic::{Code, Span};
 use crate::graph::{Connection, Topology};
 use crate::model::unit_edges;
@@ -41,7 +41,20 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             let help = "a loop takes only the edges between two nodes; `quadratic` includes the diagonal";
             self.loader.diagnostics.emit(Code::Suspect, span, message, help);
         }
-        Edges::Listed(list.pairs.clone(), Some(list.values.clone()))
+        if let Direction::Listed { two_way: two_way @ 1.. } = list.direction {
+            let message = format!(
+                "the graph has {} in both directions, and this loop takes only the first arc of each",
+                counted(two_way, "edge")
+            );
+            let help =
+                "if direction matters, read the arcs with `load`, and loop over its rows; if not, list each edge once";
+            self.loader.diagnostics.emit(Code::Suspect, span, message, help);
+        }
+        let pairs = match list.direction {
+            Direction::Listed { .. } => list.pairs.clone(),
+            Direction::None => list.pairs.iter().map(|&[i, j]| [i.min(j), i.max(j)]).collect(),
+        };
+        Edges::Listed(pairs, Some(list.values.clone()))
     }
 
     fn connection_edges(&mut self, connection: &Connection, seed: Key, span: Span) -> Option<Edges> {
@@ -69,7 +82,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
                     "use fewer edges",
                 ))?;
                 let mut pairs = Vec::new();
-                unit_edges(connection, layers, seed, |i, j| pairs.push([i as u32, j as u32]));
+                unit_edges(connection, layers, seed, |i, j| pairs.push([i.min(j) as u32, i.max(j) as u32]));
                 Edges::Listed(pairs, None)
             }
         })

@@ -15,6 +15,7 @@ mod loops;
 mod machine;
 mod operators;
 mod progress;
+mod reach;
 mod run;
 mod slips;
 mod statements;

@@ -1,6 +1,7 @@
 //! dimod's format: perhaps a comment `vartype=SPIN` or `BINARY`, then `i j value` from node 0. Repeats add.
 
-use super::entries::{EntryFormat, Line, content_lines, edge_key, fields, write_entries};
+use super::columns::EdgeTable;
+use super::entries::{EntryFormat, content_lines, edge_key, write_entries};
 use super::note;
 use crate::data::{DataError, EdgeList, Vartype};
 use crate::formats::text::numbered_lines;
@@ -11,14 +12,10 @@ const HELP: &str = "a coo file has a line `# vartype=SPIN` or `BINARY`, then lin
 
 /// Whether it is a table as `write_csv` makes, which has no place for a constant.
 pub fn is_csv(text: &str) -> bool {
-    content_lines(text, &[]).next().and_then(value_column).is_some()
-}
-
-/// Where the column `value` stands, if the line names the columns `i`, `j` and `value`.
-fn value_column(line: Line) -> Option<usize> {
-    let names = fields::<3>(line.text)?;
-    let column = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
-    column("i").and(column("j")).and(column("value"))
+    content_lines(text, &[]).next().is_some_and(|line| {
+        let names = || line.text.split(|mark: char| mark.is_whitespace() || ",;\"".contains(mark));
+        ["i", "j", "value"].into_iter().all(|wanted| names().any(|name| name.eq_ignore_ascii_case(wanted)))
+    })
 }
 
 /// The line number and the value of the first `vartype` comment.
@@ -38,14 +35,17 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     };
     let note = note::read(text)?;
     let vartype = vartype(text).map(named).transpose()?.or(note.vartype);
-    let is_title = |line: &Line| !line.text.contains(|mark: char| mark.is_ascii_digit());
-    if let Some(line) =
-        content_lines(text, &[]).take_while(is_title).find(|&line| matches!(value_column(line), Some(0 | 1)))
-    {
-        return Err(line.unexpected("`i,j,value`", "put the columns in that order"));
+    let table = EdgeTable::of(text)?;
+    if table.columns.as_ref().is_some_and(|columns| columns.weight.is_none() && !columns.is_plain) {
+        return Err(DataError::new("its header names no column of values", "name the columns `i`, `j` and `value`"));
     }
-    let lines = content_lines(text, &[]).skip_while(is_title);
-    let listed = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: HELP }.list(lines)?;
+    let format = EntryFormat { nodes: UNITS, first_node: 0, has_values: true, help: HELP };
+    let mut listed = EdgeList { warnings: note.warnings, ..EdgeList::default() };
+    for line in table.lines() {
+        let (pair, value) = table.entry(line, format)?;
+        listed.push(pair, value);
+    }
+    listed.warnings.extend(table.columns.and_then(|columns| columns.warning));
     let last = listed.entries().map(|([i, j], _)| i.max(j)).max().ok_or_else(|| DataError::new("it is empty", HELP))?;
     Ok(with_repeats_added(EdgeList { nodes: last as usize + 1, vartype, constant: note.constant, ..listed }))
 }

@@ -1,5 +1,6 @@
 //! DIMACS graphs: `c` comments, a line `p edge nodes edges`, then `e i j` for each edge, with nodes numbered from 1.
-//! An edge may have a weight, and many files list each edge in both directions.
+//! An edge may have a weight, and many files list each edge in both directions. The lines `d`, `v` and `x` give the
+//! coordinates and the parameters from which a graph was made, and change nothing.
 
 use super::entries::{EntryFormat, Line, content_lines, fields, parse_count};
 use crate::data::{DataError, EdgeList};
@@ -20,6 +21,7 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     first.check_limits(nodes, edges)?;
     let format = EntryFormat { nodes, first_node: 1, has_values: true, help: HELP };
     let (mut entries, mut node_weights) = (Vec::new(), Vec::new());
+    let mut has_coordinates = false;
     for line in lines.clone() {
         let rest = |marks: [char; 2]| Some(Line { text: line.text.strip_prefix(marks)?.trim_start(), ..line });
         if let Some(edge) = rest(['e', 'E']) {
@@ -28,7 +30,13 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
             let text = &format!("{node} {node} {value}");
             node_weights.push(format.entry(Line { text, ..line }).map(|([node, _], value)| (node, value))?);
         } else {
-            return Err(line.unexpected("`e i j`", HELP));
+            match line.text.split_whitespace().next() {
+                Some("d" | "D") => has_coordinates = true,
+                Some("x" | "X") => {}
+                // Without a `d` line, some files give a node's weight so.
+                Some("v" | "V") if has_coordinates => {}
+                _ => return Err(line.unexpected("`e i j`, or `n i weight`", HELP)),
+            }
         }
     }
     let listed = entries.len();

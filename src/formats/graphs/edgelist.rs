@@ -1,53 +1,51 @@
-//! Edge lists, as NetworkX and SNAP write them: `i j` or `i j weight` on each line, with nodes numbered from 0.
+//! Edge lists, as NetworkX, SNAP and pandas write them: an edge on each line, with nodes numbered from 0.
 
-use super::entries::{EntryFormat, Line, content_lines, fields};
-use crate::data::{DataError, EdgeList};
+use super::columns::{EdgeTable, is_description};
+use super::entries::{EntryFormat, Line, fields};
+use crate::data::{DataError, Direction, EdgeList};
 use crate::limits::UNITS;
 
-const HELP: &str = "an edge list has `i j` on every line, or `i j weight` on every line, with nodes numbered from 0";
+const HELP: &str = "an edge list has `i j` on every line, or `i j weight` on every line, with nodes numbered from 0; \
+                    other columns need a header, such as `id,source,target,weight`";
 
 pub fn read(text: &str) -> Result<EdgeList, DataError> {
-    let mut lines = content_lines(text, &['%']).peekable();
-    let header =
-        lines.next_if(|line| line.text.starts_with(char::is_alphabetic) && !column_names(line.text).is_empty());
-    let names = header.map_or_else(Vec::new, |line| column_names(line.text));
-    if let Some(line) = header.filter(|_| names.iter().take(2).any(|name| name.to_lowercase().contains("weight"))) {
-        return Err(line.unexpected("the names of the two ends, and then of the weight", HELP));
-    }
-    let first = *lines.peek().ok_or_else(|| DataError::new("it holds no edge", HELP))?;
-    let format = EntryFormat {
-        nodes: UNITS,
-        first_node: 0,
-        has_values: names.len() > 2 || fields::<2>(first.text).is_none(),
-        help: HELP,
-    };
-    let entry = |line: Line| match line.text.split_once('{') {
+    let table = EdgeTable::of(text)?;
+    let is_named_pair = table.columns.as_ref().is_none_or(|columns| columns.weight.is_none());
+    let is_pair = is_named_pair && table.lines().next().is_some_and(|line| fields::<2>(line.content().text).is_some());
+    let format = EntryFormat { nodes: UNITS, first_node: 0, has_values: !is_pair, help: HELP };
+    let may_have_dicts = table.columns.as_ref().is_none_or(|columns| columns.is_plain);
+    let entry = |line: Line| match line.text.split_once('{').filter(|(ends, _)| may_have_dicts && !ends.contains('#')) {
         // NetworkX writes an edge's attributes as a Python dict.
         Some((ends, attributes)) => {
-            let text = &format!(
-                "{ends} {}",
-                weight_in(attributes).ok_or_else(|| line.unexpected("`i j {'weight': w}`", HELP))?
-            );
-            EntryFormat { has_values: true, ..format }.entry(Line { text, ..line })
+            let ends = fields(Line { text: ends, ..line }.content().text);
+            let ([i, j], weight) =
+                ends.zip(weight_in(attributes)).ok_or_else(|| line.unexpected("`i j {'weight': w}`", HELP))?;
+            format.entry_of([i, j, weight], line)
         }
-        None => format.entry(line),
+        None => table.entry(line, format),
     };
-    let entries: Vec<_> = lines.clone().map(entry).collect::<Result<_, _>>()?;
+    let entries: Vec<_> = table.lines().map(entry).collect::<Result<_, _>>()?;
     let nodes = entries.iter().flat_map(|(pair, _)| pair).max().map_or(0, |&highest| highest as usize + 1);
-    EntryFormat { nodes, ..format }.without_repeats(entries, lines)
+    let mut arcs: Vec<[u32; 2]> = entries.iter().map(|&(pair, _)| pair).filter(|[i, j]| i != j).collect();
+    arcs.sort_unstable();
+    arcs.dedup();
+    let list = EntryFormat { nodes, ..format }.without_repeats(entries, table.lines())?;
+    let direction = Direction::of(list.pairs.len(), arcs.len() - list.pairs.len());
+    Ok(EdgeList {
+        direction,
+        warnings: table.columns.and_then(|columns| columns.warning).into_iter().collect(),
+        ..list
+    })
 }
 
-/// Those of a header such as `source,target,weight`. A line with a number in it has none.
-fn column_names(line: &str) -> Vec<&str> {
-    let marks: &[char] = if line.contains([',', ';', '\t']) { &[',', ';', '\t'] } else { &[' '] };
-    let names = line.split(marks).map(|name| name.trim_matches([' ', '"'])).filter(|name| !name.is_empty());
-    names.map(|name| name.starts_with(char::is_alphabetic).then_some(name)).collect::<Option<_>>().unwrap_or_default()
-}
-
-/// The weight in what follows a dict's `{`, which is 1 if the dict is empty.
+/// The weight in what follows a dict's `{`. Without one it is 1, unless another attribute may be meant.
 fn weight_in(attributes: &str) -> Option<&str> {
-    match attributes.strip_suffix('}')?.trim() {
-        "" => Some("1"),
-        entries => entries.split(',').find_map(|entry| entry.trim().strip_prefix("'weight':")),
+    let entries = attributes.rsplit_once('}')?.0.split(',').filter_map(|entry| entry.split_once(':'));
+    let mut entries = entries.map(|(key, value)| (key.trim().trim_matches(['\'', '"']), value.trim()));
+    if let Some((_, value)) = entries.clone().find(|(key, _)| *key == "weight") {
+        // NumPy 2 writes its numbers as `np.float64(1.5)`.
+        let wrapped = value.strip_prefix("np.").and_then(|call| call.split_once('(')?.1.strip_suffix(')'));
+        return Some(wrapped.unwrap_or(value));
     }
+    entries.all(|(key, value)| is_description(key) || value.starts_with(['\'', '"'])).then_some("1")
 }

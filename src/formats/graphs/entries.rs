@@ -16,11 +16,24 @@ pub struct Line<'t> {
 
 /// The lines that hold more than a comment, which follows `#` anywhere or starts with one of `comment_marks`.
 pub fn content_lines<'t>(text: &'t str, comment_marks: &'t [char]) -> impl Iterator<Item = Line<'t>> + Clone {
-    let lines = numbered_lines(text).map(|(number, line)| {
-        let end = line.bytes().position(|byte| byte == b'#').unwrap_or(line.len());
-        Line { number, text: line[..end].trim_matches(|mark: char| mark.is_whitespace() || ",;\"".contains(mark)) }
-    });
+    let lines = numbered_lines(text).map(|(number, text)| Line { number, text }.content());
     lines.filter(move |line| !line.text.is_empty() && !line.text.starts_with(comment_marks))
+}
+
+/// A spreadsheet's error, such as `#REF!`, starts no comment.
+pub fn without_comment(line: &str) -> &str {
+    let Some(start) = line.bytes().position(|byte| byte == b'#') else { return line };
+    let word = line[start..].split([' ', '\t', ',', ';', '"']).next().unwrap_or_default();
+    if word.len() > 2 && cell::is_spreadsheet_error(word) { line } else { &line[..start] }
+}
+
+fn is_separator(mark: char) -> bool {
+    mark.is_whitespace() || mark == ';'
+}
+
+/// If not, a comma in the line is part of a number.
+pub fn is_cut_by_commas(line: &str) -> bool {
+    !line.contains(is_separator) || line.split(is_separator).any(|word| word.ends_with(','))
 }
 
 /// Exactly `N` fields, set apart by blanks or semicolons, or else by commas.
@@ -34,9 +47,7 @@ pub fn fields<const N: usize>(line: &str) -> Option<[&str; N]> {
     if line.bytes().all(is_plain) {
         return exactly(line.split_ascii_whitespace());
     }
-    let is_separator = |mark: char| mark.is_whitespace() || mark == ';';
-
-    if line.contains(is_separator) && !line.split(is_separator).any(|word| word.ends_with(',')) {
+    if !is_cut_by_commas(line) {
         return exactly(line.split(is_separator).map(|word| word.trim_matches('"')));
     }
     exactly(line.split(',').map(|word| word.trim().trim_matches('"')))
@@ -49,6 +60,12 @@ pub fn parse_count(word: &str) -> Option<usize> {
 }
 
 impl Line<'_> {
+    /// Without a comment, and without empty cells at its ends.
+    pub fn content(self) -> Self {
+        let is_padding = |mark: char| mark.is_whitespace() || ",;\"".contains(mark);
+        Self { text: without_comment(self.text).trim_matches(is_padding), ..self }
+    }
+
     pub fn unexpected(self, expected: &str, help: &str) -> DataError {
         DataError::new(format!("line {} should be {expected}, and is {}", self.number, excerpt(self.text)), help)
     }
@@ -60,8 +77,18 @@ impl Line<'_> {
         Ok(counts.ok_or_else(|| self.unexpected(expected, help))?.map(Option::unwrap_or_default))
     }
 
-    /// Parses a weight. A decimal comma is accepted, unless it could be a thousands separator.
+    /// Parses a weight, and refuses a whole number that would lose digits.
     pub fn value(self, word: &str, help: &str) -> Result<f64, DataError> {
+        let value = self.rounded_value(word, help)?;
+        // `export` writes a large number as its shortest digits followed by zeros, which give that same number back.
+        if value.abs() >= cell::FIRST_ROUNDED && cell::is_rounded(word) && word != value.to_string() {
+            return Err(cell::rounding(word, &format!("line {}", self.number)));
+        }
+        Ok(value)
+    }
+
+    /// Parses a weight. A decimal comma is accepted, unless it could be a thousands separator.
+    pub fn rounded_value(self, word: &str, help: &str) -> Result<f64, DataError> {
         let with_decimal_mark = || match [Decimal::Point, Decimal::Comma].map(|decimal| cell::parse(word, decimal)) {
             [Some(point), Some(comma)] if point != comma && word.contains(',') => None,
             [point, comma] => point.or(comma),
@@ -121,8 +148,16 @@ impl EntryFormat {
             true => (fields(line.text), "`i j weight`"),
             false => (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`"),
         };
-        let parsed = words.and_then(|[i, j, value]| Some(([parse_count(i)?, parse_count(j)?], value)));
-        let (ends, value) = parsed.ok_or_else(|| line.unexpected(expected, self.help))?;
+        self.entry_of(words.ok_or_else(|| line.unexpected(expected, self.help))?, line)
+    }
+
+    /// The entry of these words of a line.
+    pub fn entry_of(self, [i, j, value]: [&str; 3], line: Line) -> Result<([u32; 2], f64), DataError> {
+        let node = |word: &str| {
+            let message = || format!("line {} has {}, which is not the number of a node", line.number, excerpt(word));
+            parse_count(word).ok_or_else(|| DataError::new(message(), self.help))
+        };
+        let ends = [node(i)?, node(j)?];
         let nodes = self.first_node..self.first_node + self.nodes;
         if let Some(node) = ends.iter().find(|node| !nodes.contains(node)) {
             let help = format!("nodes are numbered from {} to {}", nodes.start, nodes.end - 1);
@@ -164,7 +199,10 @@ impl EntryFormat {
             if entries[first].1 != entries[second].1 {
                 let numbers: Vec<usize> = lines.map(|line| line.number).collect();
                 let message = format!("lines {} and {} give one edge two weights", numbers[first], numbers[second]);
-                return Err(DataError::new(message, "edges have no direction; list each once"));
+                return Err(DataError::new(
+                    message,
+                    "list each edge once; if they are arcs, read the file with `load`, and loop over its rows",
+                ));
             }
             is_repeat[second] = true;
         }

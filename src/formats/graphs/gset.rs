@@ -1,6 +1,7 @@
 //! Gset and Biq Mac graphs: a line `nodes edges`, then `i j weight` for each edge, with nodes numbered from 1.
 
 use super::entries::{EntryFormat, content_lines};
+use super::note;
 use crate::data::{DataError, EdgeList};
 
 const HELP: &str = "a gset file has a line `nodes edges`, then one line `i j weight` for each edge";
@@ -13,5 +14,6 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let format = EntryFormat { nodes, first_node: 1, has_values: true, help: HELP };
     let list = format.list(lines.clone())?;
     header.check_count(edges, list.pairs.len() + list.diagonal.len(), "edge")?;
-    format.refuse_repeats(&list, lines).map(|()| list)
+    format.refuse_repeats(&list, lines)?;
+    Ok(note::read(text)?.added_to(list))
 }

@@ -1,6 +1,6 @@
 //! A whole square matrix Q, as the objective xᵀQx.
 
-use crate::data::{DataError, Dataset, EdgeList, Halves, TableOptions};
+use crate::data::{DataError, Dataset, Direction, EdgeList, Halves, Loaded, TableOptions};
 use crate::formats::table;
 use crate::limits::MAGNITUDE;
 
@@ -8,13 +8,15 @@ const HELP: &str =
     "write a square table of plain numbers, such as -1250.5, with commas between them; or use `numpy.save`";
 
 /// The shape settles whether a first row of numbers is a header.
-pub fn parse(text: &str) -> Result<Dataset, DataError> {
+pub fn parse(text: &str) -> Result<Loaded, DataError> {
     let read = |header| table::read(text, &TableOptions { header, ..TableOptions::default() });
-    match read(Some(false)).ok().and_then(without_numbering) {
-        Some(matrix) => Ok(matrix),
-        // The table's own remedies are arguments of `load`, which `graph` lacks.
-        None => read(None).map_err(|error| DataError::new(error.message, HELP)),
+    if let Ok(Loaded { rows, warnings }) = read(Some(false))
+        && let Some(rows) = without_numbering(rows)
+    {
+        return Ok(Loaded { rows, warnings });
     }
+    // The table's own remedies are arguments of `load`, which `graph` lacks.
+    read(None).map_err(|error| DataError::new(error.message, HELP))
 }
 
 /// The square that remains without the header, and perhaps the index, by which pandas numbers the columns and rows.
@@ -29,7 +31,7 @@ fn without_numbering(table: Dataset) -> Option<Dataset> {
     is_numbered.then(|| table.select_rows(1..rows).select(&Vec::from_iter(left..width)))
 }
 
-pub fn read(matrix: &Dataset) -> Result<EdgeList, DataError> {
+pub fn read(Loaded { rows: matrix, warnings }: Loaded) -> Result<EdgeList, DataError> {
     let nodes = matrix.rows();
     if matrix.width() != nodes {
         return Err(DataError::new(
@@ -45,12 +47,14 @@ pub fn read(matrix: &Dataset) -> Result<EdgeList, DataError> {
     let upper = (0..nodes).flat_map(|i| (i..nodes).map(move |j| (i, j)));
     let is_symmetric = upper.clone().all(|(i, j)| matrix.cell(i, j) == matrix.cell(j, i));
     let halves = if is_symmetric { Halves::Doubled } else { Halves::Summed };
-    let mut list = EdgeList { nodes, halves, is_diagonal_squared: true, ..EdgeList::default() };
+    let mut list = EdgeList { nodes, halves, is_diagonal_squared: true, warnings, ..EdgeList::default() };
+    let mut two_way = 0;
     for (i, j) in upper {
         let value = matrix.cell(i, j) + if i == j { 0.0 } else { matrix.cell(j, i) };
         if value != 0.0 {
-            list.push([i as u32, j as u32], value);
+            two_way += usize::from(i != j && matrix.cell(i, j) != 0.0 && matrix.cell(j, i) != 0.0);
+            list.push(if matrix.cell(i, j) == 0.0 { [j, i] } else { [i, j] }.map(|node| node as u32), value);
         }
     }
-    Ok(list)
+    Ok(EdgeList { direction: Direction::of(list.pairs.len(), two_way), ..list })
 }

@@ -1,5 +1,6 @@
 //! Coupling files. They all look like lines of `i j value`, and mean different things.
 
+mod columns;
 pub mod coo;
 mod dimacs;
 mod edgelist;
@@ -10,26 +11,35 @@ pub mod mtx;
 pub mod note;
 mod orlib;
 pub mod qubo;
+mod thousands;
 
 use super::{array, decode_lossy, npy};
-use crate::data::{DataError, EdgeList, GraphFormat};
+use crate::data::{DataError, EdgeList, GraphFormat, Loaded};
 use entries::{content_lines, fields};
 
 /// `problem` picks one, from 1, of a file that holds several.
 pub fn read(bytes: &[u8], format: GraphFormat, problem: usize) -> Result<EdgeList, DataError> {
-    let array = array::read(bytes);
-    if array.is_some() && format != GraphFormat::Matrix {
-        return Err(DataError::new("it is an array or a picture, and not text", "an array has the format `matrix`"));
+    match (array::read(bytes), format) {
+        (None, _) => {}
+        (Some(rows), GraphFormat::Matrix) => {
+            return matrix::read(Loaded { rows: rows?, warnings: npy::rounded_integer(bytes).into_iter().collect() });
+        }
+        (Some(_), _) => {
+            let message = "it is an array or a picture, and not text";
+            return Err(DataError::new(message, "an array has the format `matrix`"));
+        }
     }
+    let text = decode_lossy(bytes);
+    let entries = || thousands::without_points(&text);
     match format {
-        GraphFormat::Gset => gset::read(&decode_lossy(bytes)),
-        GraphFormat::Qubo => qubo::read(&decode_lossy(bytes)),
-        GraphFormat::Coo => coo::read(&decode_lossy(bytes)),
-        GraphFormat::Orlib => orlib::read(&decode_lossy(bytes), problem),
-        GraphFormat::Mtx => mtx::read(&decode_lossy(bytes)),
-        GraphFormat::Dimacs => dimacs::read(&decode_lossy(bytes)),
-        GraphFormat::Edgelist => edgelist::read(&decode_lossy(bytes)),
-        GraphFormat::Matrix => matrix::read(&array.unwrap_or_else(|| matrix::parse(&decode_lossy(bytes)))?),
+        GraphFormat::Gset => gset::read(&entries()?),
+        GraphFormat::Qubo => qubo::read(&entries()?),
+        GraphFormat::Coo => coo::read(&entries()?),
+        GraphFormat::Orlib => orlib::read(&entries()?, problem),
+        GraphFormat::Mtx => mtx::read(&entries()?),
+        GraphFormat::Dimacs => dimacs::read(&entries()?),
+        GraphFormat::Edgelist => edgelist::read(&entries()?),
+        GraphFormat::Matrix => matrix::read(matrix::parse(&text)?),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Matrix Market, as a graph or as the objective xᵀQx: a banner, `%` comments, the sizes, and entries from 1.
 
 use super::entries::{EntryFormat, Line, content_lines, edge_key};
-use crate::data::{DataError, EdgeList, Halves};
+use super::note;
+use crate::data::{DataError, Direction, EdgeList, Halves};
 use crate::formats::text::numbered_lines;
 
 const HELP: &str = "a mtx file starts `%%MatrixMarket matrix coordinate real symmetric`, or `array`; `integer` or `pattern`; `general`";
@@ -52,7 +53,7 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
         list
     };
     let list = if symmetry == "general" { fold_general(list) } else { list };
-    Ok(EdgeList { is_diagonal_squared: true, ..list })
+    Ok(note::read(text)?.added_to(EdgeList { is_diagonal_squared: true, ..list }))
 }
 
 /// Reads dense storage: column by column, and only the lower triangle if it is symmetric. A zero is no edge.
@@ -91,7 +92,9 @@ pub fn fold_general(listed: EdgeList) -> EdgeList {
         Some(_) if edges.clone().all(|(_, _, mirror)| mirror == 0.0) => Halves::Summed,
         Some((pair, ..)) => Halves::Unequal(pair),
     };
-    let mut list = EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, halves, ..EdgeList::default() };
+    let direction = Direction::of(edges.clone().count(), edges.clone().filter(|(_, _, mirror)| *mirror != 0.0).count());
+    let mut list =
+        EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, halves, direction, ..EdgeList::default() };
     edges.for_each(|(pair, value, mirror)| list.push(pair, if halves == Halves::One { value } else { value + mirror }));
     list
 }

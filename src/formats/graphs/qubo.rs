@@ -20,7 +20,7 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     header.check_count(couplers, list.pairs.len(), "coupler")?;
     header.check_count(diagonals, list.diagonal.len(), "diagonal value")?;
     format.refuse_repeats(&list, lines)?;
-    Ok(EdgeList { vartype: Some(Vartype::Binary), constant: note::read(text)?.constant, ..list })
+    Ok(note::read(text)?.added_to(EdgeList { vartype: Some(Vartype::Binary), ..list }))
 }
 
 pub fn write(list: &EdgeList) -> String {
