@@ -5,6 +5,7 @@ The other packages are never imported here: a value of their types shows that th
 
 import math
 import numbers
+import re
 import sys
 from typing import Any
 
@@ -12,10 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._errors import refusal
+from ._errors import refusal, warn
 
 CHUNK_CELLS = 1 << 15
 REAL_KINDS = "biuf"
+# Every whole number up to this is a float64.
+MAX_EXACT = 2**53
+# What pandas and Arrow call an index that has become a column.
+SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 
 class Rows:
@@ -56,17 +61,15 @@ class Graph:
 def labelled(rows: Any, labels: Any) -> Rows:
     """Rows with a label for each, as `load(..., labels = ...)` gives. Pass the result in `data`.
 
-    `labels` holds numbers or words, where None and NaN are unknown. If `rows` is a pandas frame, it may be the name of
-    a column, which is then no part of the rows.
+    `labels` holds numbers or words, where None, NaN and a masked label are unknown. A word is kept as written. If
+    `rows` is a frame, `labels` may be the name of a column, which is then no part of the rows.
     """
-    if is_instance(rows, "pandas", "DataFrame") and np.ndim(labels) == 0:
-        if labels not in rows.columns:
+    names = column_names(rows)
+    if names is not None and not isinstance(labels, list | tuple) and np.ndim(labels) == 0:
+        if labels not in names:
             raise refusal(f"no column is named {labels!r}", "name the column of labels, or give the labels themselves")
-        rows, labels = rows.drop(columns=labels), rows[labels]
-    cells = np.asarray(labels, dtype=object)
-    if sum(length > 1 for length in cells.shape) > 1:
-        raise refusal(f"the labels have the shape {cells.shape}", "give one label for each row")
-    return to_rows(rows, [label_text(label) for label in cells.flat])
+        rows, labels = without_columns(rows, [labels]), rows[labels]
+    return to_rows(rows, label_texts(labels))
 
 
 def to_data(value: Any) -> Rows | Graph:
@@ -79,8 +82,12 @@ def to_data(value: Any) -> Rows | Graph:
             remedy = "a sparse matrix is taken as a graph, and so is square; for rows, give `.toarray()`"
             raise refusal(f"it has the shape {value.shape}", remedy)
         entries = value.tocoo()
+        if entries.dtype == bool:
+            # True + True is True, where the graph would add up to 2.
+            entries = entries.copy()
+            entries.sum_duplicates()
         return Graph(value.shape[0], entries.row, entries.col, entries.data, is_matrix=True)
-    return to_rows(value, None)
+    return to_rows(with_rows_in_column_order(value), None)
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -92,24 +99,86 @@ def is_sparse(value: object) -> bool:
 
 
 def is_missing(cell: Any) -> bool:
-    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
-    return (
-        is_nan or any(cell is getattr(sys.modules.get("pandas"), name, None) for name in ("NA", "NaT")) or cell is None
+    if isinstance(cell, float | np.floating):
+        return math.isnan(cell)
+    pandas = sys.modules.get("pandas")
+    return any(
+        cell is missing for missing in (None, np.ma.masked, getattr(pandas, "NA", None), getattr(pandas, "NaT", None))
     )
 
 
-def label_text(label: Any) -> str:
-    return "" if is_missing(label) else label.decode() if isinstance(label, bytes) else str(label)
+def label_texts(labels: Any) -> list[str]:
+    # Through NumPy, a column with a null would become floats, and a masked array would lose its mask.
+    if is_instance(labels, "pyarrow", "Array") or is_instance(labels, "pyarrow", "ChunkedArray"):
+        labels = labels.to_pylist()
+    elif is_instance(labels, "polars", "Series") or is_instance(labels, "pandas", "Series"):
+        labels = labels.to_list()
+    elif isinstance(labels, np.ma.MaskedArray):
+        labels = labels.tolist()
+    cells = np.asarray(labels, dtype=object)
+    if sum(length > 1 for length in cells.shape) > 1:
+        raise refusal(f"the labels have the shape {cells.shape}", "give one label for each row")
+    # Equal numbers, such as 1 and 1.0, are one label.
+    number_texts: dict[Any, str] = {}
+
+    def text(label: Any) -> str:
+        if is_missing(label):
+            return ""
+        if isinstance(label, numbers.Number):
+            return number_texts.setdefault(label, str(label))
+        return label.decode() if isinstance(label, bytes) else str(label)
+
+    return [text(label) for label in cells.flat]
+
+
+def is_arrow(value: object) -> bool:
+    return is_instance(value, "pyarrow", "Table") or is_instance(value, "pyarrow", "RecordBatch")
+
+
+def column_names(value: Any) -> list[Any] | None:
+    """None unless it is a frame."""
+    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "polars", "DataFrame"):
+        return list(value.columns)
+    return list(value.column_names) if is_arrow(value) else None
+
+
+def without_columns(frame: Any, names: list[Any]) -> Any:
+    if is_instance(frame, "pandas", "DataFrame"):
+        return frame.drop(columns=names)
+    return frame.drop_columns(names) if is_arrow(frame) else frame.drop(names)
+
+
+def with_rows_in_column_order(value: Any) -> Any:
+    """A square pandas frame whose rows have the names of its columns is a matrix between those names."""
+    if not is_instance(value, "pandas", "DataFrame") or value.shape[0] != value.shape[1]:
+        return value
+    # `read_csv` gives numbers for the index, and text for the header.
+    rows, columns = [str(name) for name in value.index], [str(name) for name in value.columns]
+    row_of = {name: row for row, name in enumerate(rows)}
+    if rows == columns or len(row_of) < len(rows) or set(columns) != set(rows):
+        return value
+    warn(["the frame's rows have the names of its columns in another order, and are put in the columns' order"])
+    return value.iloc[[row_of[name] for name in columns]]
 
 
 def to_rows(value: Any, labels: list[str] | None) -> Rows:
-    if not is_instance(value, "pandas", "DataFrame"):
+    names = column_names(value)
+    if names is None:
         return Rows(real_array(value), None, labels)
-    array = value.to_numpy()
-    if array.dtype.kind not in REAL_KINDS and array.size:
-        array = np.column_stack([real_array(cells, f"its column {name!r}") for name, cells in value.items()])
-    has_names = not is_instance(value.columns, "pandas", "RangeIndex")
-    return Rows(real_array(array), [str(name) for name in value.columns] if has_names else None, labels)
+    if indices := [name for name in names if SAVED_INDEX.fullmatch(str(name))]:
+        return to_rows(without_columns(value, indices), labels)
+    if is_instance(value, "pandas", "DataFrame"):
+        has_names = not is_instance(value.columns, "pandas", "RangeIndex")
+        is_uniform = len(set(value.dtypes)) == 1 and isinstance(value.dtypes.iloc[0], np.dtype)
+        if is_uniform and value.dtypes.iloc[0].kind in REAL_KINDS:
+            return Rows(real_array(value.to_numpy()), [str(name) for name in names] if has_names else None, labels)
+        columns = [column for _, column in value.items()]
+    else:
+        has_names = True
+        columns = value.columns if is_arrow(value) else value.get_columns()
+    arrays = [real_array(column, f"its column {name!r}") for name, column in zip(names, columns, strict=True)]
+    array = np.column_stack(arrays) if arrays else np.zeros((len(value), 0))
+    return Rows(array, [str(name) for name in names] if has_names else None, labels)
 
 
 def real_array(value: Any, subject: str = "it") -> NDArray[Any]:
@@ -124,10 +193,25 @@ def real_array(value: Any, subject: str = "it") -> NDArray[Any]:
     except ValueError:
         raise refusal("its rows differ in length", "give every row the same length") from None
     if array.dtype.kind == "O":
-        array = np.array([real_cell(cell, subject, remedy) for cell in array.flat]).reshape(array.shape)
+        cells = array.ravel()
+        array = np.array([real_cell(cell, subject, remedy) for cell in cells]).reshape(array.shape)
+        large = cells[np.isfinite(array.ravel()) & (np.abs(array.ravel()) >= MAX_EXACT)]
+        warn_of_rounding([int(cell) for cell in large if isinstance(cell, numbers.Integral)])
     if array.dtype.kind not in REAL_KINDS:
         raise refusal(f"{subject} holds {'text' if array.dtype.kind in 'SUT' else array.dtype}", remedy)
+    if (
+        array.dtype in (np.int64, np.uint64)
+        and array.size
+        and not -MAX_EXACT <= array.min() <= array.max() <= MAX_EXACT
+    ):
+        warn_of_rounding(array[(array > MAX_EXACT) | (array < -MAX_EXACT)].tolist())
     return np.where(np.ma.getmask(value), np.nan, array) if np.ma.is_masked(value) else array
+
+
+def warn_of_rounding(integers: list[int]) -> None:
+    rounded = next((integer for integer in integers if float(integer) != integer), None)
+    if rounded is not None:
+        warn([f"the data holds {rounded}, which float64 rounds to {float(rounded):.0f}; if that will do, give floats"])
 
 
 def real_cell(cell: Any, subject: str, remedy: str) -> float:

@@ -6,6 +6,8 @@ from fractions import Fraction
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.io
 import scipy.sparse
@@ -52,6 +54,9 @@ LAYOUTS = {
     "fractions": lambda cells: [[Fraction(int(cell)) for cell in row] for row in cells],
     "pictures": lambda cells: np.asfortranarray(cells.reshape(6, 2, 2)),
     "frame": pd.DataFrame,
+    "saved index": lambda cells: pd.DataFrame(cells).reset_index(names="Unnamed: 0"),
+    "polars": pl.DataFrame,
+    "arrow": lambda cells: pa.table(pd.DataFrame(cells, index=[5, 3, 9, 1, 0, 2])),
     "mixed frame": lambda cells: pd.DataFrame(cells).astype({0: "Int64", 1: "float32", 2: "category", 3: object}),
 } | {dtype: lambda cells, dtype=dtype: cells.astype(dtype) for dtype in DTYPES}
 
@@ -74,6 +79,8 @@ def test_booleans_lists_and_arrays_of_many_chunks():
         [[1, None, -1]],
         np.ma.array([[1, 1, -1]], mask=[[0, 1, 0]]),
         pd.DataFrame([[1, pd.NA, -1]], dtype="Int8"),
+        pl.DataFrame({"a": [True], "b": pl.Series([None], dtype=pl.Int8), "c": [-1]}),
+        pa.table({"a": [True], "b": pa.array([None], pa.bool_()), "c": [-1]}),
     ],
 )
 def test_unknown_cells_are_those_of_a_file(cue):
@@ -93,8 +100,9 @@ def test_data_replaces_a_definition_and_is_copied():
         ebmc.compile(READER, data={"rows": CELLS, "x": CELLS})
 
 
-def test_a_frame_keeps_its_column_names():
-    items = pd.DataFrame({"size": [1, 2], "prix é": [-3.5, 4]})
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
+def test_a_frame_keeps_its_column_names(frame):
+    items = frame({"size": [1, 2], "prix é": [-3.5, 4.0]})
     spec = 'units x: binary[2]\nenergy = sum(items[i, "prix é"] * x[i] for i in range(2))'
     assert ebmc.compile(spec, data={"items": items}).exact().summary["ground_energy"] == -3.5
 
@@ -118,6 +126,99 @@ def test_labels_are_those_of_a_file(labels):
         np.testing.assert_equal(results.weights, from_file.weights)
     with pytest.raises(ebmc.Error, match="2 labels, for 15 rows"):
         ebmc.labelled(np.zeros((15, 3)), [1, 2])
+
+
+def label_counts(rows):
+    """The rows of each label, without those whose label is unknown."""
+    spec = """
+    units v: binary[3]
+    units h: hidden binary[2]
+    connect w = bipartite(v, h)
+    learn backprop(epochs = 1) on drop_unknown(rows)
+    evaluate accuracy on drop_unknown(rows)
+    """
+    summary = ebmc.compile(spec, data={"rows": rows}).train()["accuracy"].summary
+    return dict(zip(summary["labels"], np.sum(summary["confusion"], axis=1), strict=True))
+
+
+@pytest.mark.parametrize(
+    "labels", [["1.1", "1.10", "1.2"], [2**60, 2**60 + 1, 5], ["none", "1", "2"], ["NA", "1", "2"]]
+)
+def test_labels_are_kept_as_written(labels):
+    assert label_counts(ebmc.labelled(np.eye(3), labels)) == {str(label): 1 for label in labels}
+
+
+def test_labels_in_an_array_of_large_integers_stay_apart():
+    np.save("rows.npy", np.eye(3))
+    np.save("labels.npy", [2**60, 2**60 + 1, 5])
+    spec = 'data d = load("rows.npy", labels = "labels.npy")\nunits x: binary[count(d)]\nenergy = -x[1] + x[0] + x[2]'
+    assert str(2**60 + 1) in str(ebmc.compile(f"{spec}\nsimulate minimize").simulate())
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.ma.array([1, 7, 2], mask=[0, 1, 0]),
+        [1, np.ma.masked, 2],
+        pd.Series([1, None, 2], dtype="Int64"),
+        pl.Series([1, None, 2]),
+        pa.array([1, None, 2]),
+    ],
+)
+def test_a_missing_label_is_no_class(labels):
+    assert label_counts(ebmc.labelled(np.eye(3), labels)) == {"1": 1, "2": 1}
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_any_frame_may_hold_its_labels(frame):
+    rows = frame({"a": [1, 0, 0], "kind": ["x", "y", "x"], "b": [0, 1, 0], "c": [0, 0, 1]})
+    assert label_counts(ebmc.labelled(rows, "kind")) == {"x": 2, "y": 1}
+
+
+def test_equal_numbers_are_one_label():
+    assert label_counts(ebmc.labelled(np.eye(3), [1, 1.0, 2.5])) == {"1": 2, "2.5": 1}
+
+
+def test_a_square_frame_is_read_by_its_names():
+    distances = pd.DataFrame([[0, 1, 2], [3, 0, 4], [5, 6, 0]], index=list("abc"), columns=list("abc"))
+    with pytest.warns(ebmc.Warning, match="put in the columns' order"):
+        program = ebmc.compile("units x: binary\nenergy = -d[0, 1] * x", data={"d": distances.loc[list("cab")]})
+    assert program.exact().summary["ground_energy"] == -1
+
+
+@pytest.mark.parametrize("cells", [[2**53 + 1, 0], [2**53 + 1, None], pd.DataFrame({"a": [2**53 + 1], "b": [0.5]})])
+def test_an_integer_is_not_rounded_in_silence(cells):
+    with pytest.warns(ebmc.Warning, match="rounds to 9007199254740992"):
+        ebmc.compile("units x: binary\nenergy = d[0] * x", data={"d": cells})
+
+
+@pytest.mark.parametrize(
+    ("definition", "dropped"),
+    [
+        ('data rows = load("f", scale = 16)', "`scale`"),
+        ('data all = load("f", binarize = 8)\ndata rows = take(all, 5)', "`binarize`"),
+        ('data rows = standardize(load("f"))', "`standardize`"),
+    ],
+)
+def test_data_does_not_drop_its_preparation_in_silence(definition, dropped):
+    with pytest.warns(ebmc.Warning, match=f"without the {dropped}"):
+        ebmc.compile(f"{definition}\n{READER}", data={"rows": CELLS})
+
+
+def test_states_need_no_binarize():
+    assert read([1, 0, 0, 1], f'data rows = load("f", binarize = 8)\n{READER}').tolist() == [1000001]
+
+
+def test_a_repeated_boolean_entry_is_true():
+    matrix = scipy.sparse.coo_array(([True, True], ([0, 0], [1, 1])), shape=(2, 2))
+    spec = "units x: binary[2]\nconnect c = edges(x, g)\nenergy = -quadratic(c)"
+    assert ebmc.compile(spec, data={"g": matrix}).exact().summary["ground_energy"] == -1
+    assert matrix.nnz == 2
+
+
+def test_a_loop_keeps_the_arcs_of_a_directed_graph():
+    spec = "units t: categorical(3)[3]\nconstraint before = t[i] < t[j] for i, j in g\nenergy = t[0] + 10 * t[1]"
+    assert ebmc.compile(spec, data={"g": nx.DiGraph([(2, 0), (0, 1)])}).exact().summary["ground_energy"] == 21
 
 
 def sampled(graph=None, definition=""):
