@@ -65,7 +65,14 @@ fn everything(all: &Sampled) -> String {
                 &all.free_energies
             ),
             (best.energy, &best.state, best.chains(), all.sweeps, all.stop, &all.convergence, &all.start_energies),
-            (&all.swap_rates, all.round_trips, &all.hotter_statistics, frames.collect::<Vec<_>>(), trace),
+            (
+                &all.swap_rates,
+                all.round_trips,
+                &all.hotter_statistics,
+                &all.statistics,
+                frames.collect::<Vec<_>>(),
+                trace
+            ),
         )
     )
 }

@@ -16,6 +16,7 @@ mod lower;
 mod objective;
 mod pair;
 mod rounding;
+mod symmetry;
 mod unit;
 
 use std::borrow::Cow;
@@ -35,6 +36,7 @@ pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
 pub use pair::PairModel;
 pub use rounding::Ties;
+pub use symmetry::{Distribution, Invariant, Invariants};
 pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;

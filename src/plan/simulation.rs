@@ -170,7 +170,10 @@ impl Plan {
         let nodes = graph.formulas.measured().map(|terms| terms.general.ids().len()).max();
         let measuring = nodes.map_or(0.0, |nodes| groups_at_once * (128.0 * nodes as f64 + 64.0 * slots));
         let starts = if graph.formulas.has_constraints() { 4.0 * chains * slots } else { 0.0 };
+        // The snapshots of the verdict, and their sums.
+        let snapshots = (4.0 * chains * slots * simulation.replicas() as f64).min(3.4e7) + 20.0 * slots;
         measuring
+            + if simulation.is_stationary() { snapshots } else { 0.0 }
             + starts
             + self.costs.weight_bytes
             + exact_rows

@@ -8,6 +8,7 @@ use super::checkpoint::ChainStore;
 use super::feasible::FeasibleStarts;
 use super::group::{FinishedGroup, Group};
 use super::job::Job;
+use super::modes::{self, Level};
 use super::observables;
 use super::overlap::Overlap;
 use super::series::Series;
@@ -149,17 +150,33 @@ fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
             chain.extend_from_within(chain.len() - items..);
         }
     }
-    let hotter = std::mem::take(&mut all.hotter).into_iter().filter(|series| !series.measurements[0].is_empty());
-    all.hotter_statistics = hotter.map(|series| statistics(job, &series, &all)).collect();
-    all.statistics = statistics(job, &all.series, &all);
+    add_statistics(job, &mut all);
     all
 }
 
-fn statistics(job: &Job, series: &Series, all: &Sampled) -> Statistics {
-    let conditions = job.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows());
+fn add_statistics(job: &Job, all: &mut Sampled) {
+    let hotter = std::mem::take(&mut all.hotter);
+    let snapshots = std::mem::take(&mut all.snapshots);
+    let series =
+        hotter.iter().chain([&all.series]).enumerate().filter(|(_, series)| !series.measurements[0].is_empty());
+    let mut levels = Vec::new();
+    for (index, series) in series {
+        let magnetizations = series.spin_magnetizations(job);
+        let statistics = statistics(job, series, &magnetizations, all);
+        levels.push(Level { statistics, magnetizations, snapshots: snapshots.get(index).map_or(&[], Vec::as_slice) });
+    }
+    if job.simulation.is_stationary() {
+        modes::compare(job, all, &mut levels);
+    }
+    all.hotter_statistics = levels.into_iter().map(|level| level.statistics).collect();
+    all.statistics = all.hotter_statistics.pop().expect("the final states are measured");
+}
+
+fn statistics(job: &Job, series: &Series, magnetizations: &[Vec<f64>], all: &Sampled) -> Statistics {
+    let conditions = job.conditions();
     Statistics {
         measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies, conditions),
         overlap: Overlap::of(&series.overlaps, job.simulation.is_stationary(), conditions),
-        ..Statistics::new(&series.measurements, job.simulation.is_stationary(), conditions)
+        ..Statistics::new(&series.measurements, magnetizations, job.simulation.is_stationary(), conditions)
     }
 }

@@ -73,6 +73,7 @@ impl<'j, W: Word> Group<'j, W> {
         self.current.archive(archive, will_move);
         self.convergence.iter_mut().for_each(|check| check.archive(archive));
         self.recorders.iter_mut().for_each(|recorder| recorder.archive(archive));
+        self.recorders.iter_mut().for_each(|recorder| recorder.archive_appendix(archive));
     }
 
     /// Hands its state to the step's store, if there is one.

@@ -30,6 +30,11 @@ pub struct Job<'j> {
 }
 
 impl Job<'_> {
+    /// The rows of the clamp, each of which gives a distribution to an equal block of the chains.
+    pub fn conditions(&self) -> usize {
+        self.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows())
+    }
+
     /// In sweep `time` of the schedule, counted from 0.
     pub fn temperature_at(&self, time: usize) -> f64 {
         self.temperatures.schedule.at(time, self.simulation.sweeps)

@@ -1,5 +1,7 @@
 //! The slots of categorical units, as a bit for each chain.
 
+use std::borrow::Cow;
+
 use super::States;
 use super::word::Word;
 use crate::bits::{BitRows, LANES};
@@ -36,6 +38,10 @@ impl Word for OneHot {
 
     fn value(self, _: UnitKind, lane: usize) -> f64 {
         self.0.value(UnitKind::Binary, lane)
+    }
+
+    fn indicators<'w>(_: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        bytemuck::cast_slice(words).into()
     }
 
     fn total(self, _: UnitKind, lanes: u64) -> f64 {

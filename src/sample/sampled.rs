@@ -3,6 +3,7 @@
 use super::best::Best;
 use super::series::Series;
 use super::{Convergence, States, Statistics};
+use crate::bits::BitRows;
 use crate::engine::Archive;
 use crate::graph::Schedule;
 use crate::statistics::Estimate;
@@ -29,6 +30,8 @@ pub struct Sampled {
     pub(super) hotter: Vec<Series>,
     /// It is empty if the step stopped before they were measured.
     pub hotter_statistics: Vec<Statistics>,
+    /// For each temperature, those of each watched chain, until they have been compared.
+    pub(super) snapshots: Vec<Vec<BitRows>>,
     pub measured_at: Vec<SweepCount>,
     /// Each chain's energy before its first sweep, for the pictures of a run that is not stationary.
     pub start_energies: Vec<f64>,
@@ -59,6 +62,7 @@ impl Sampled {
             series: Series::default(),
             hotter: Vec::new(),
             hotter_statistics: Vec::new(),
+            snapshots: Vec::new(),
             measured_at: Vec::new(),
             start_energies: Vec::new(),
             animations: Vec::new(),

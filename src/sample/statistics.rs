@@ -19,11 +19,16 @@ const MAX_DRIFT: f64 = 4.0;
 pub struct Statistics {
     pub energy: Estimate,
     pub magnetization: Estimate,
+    /// In this, and in all that follow from m, a bit n is read as the spin 2n - 1.
     pub absolute_magnetization: Estimate,
     pub m2: f64,
     pub m4: f64,
     /// R-hat and ESS of the energy and of |m|. `None` if too few sweeps were averaged to tell.
     pub mixing: [Option<Mixing>; 2],
+    /// Those of m. `None` also if it has only one sign, or if chains differ in it as a symmetry allows.
+    pub signed_mixing: Option<Mixing>,
+    /// The highest R-hat among the units' means, less what chance and the model's symmetries explain.
+    pub unit_rhat: Option<f64>,
     /// The 95% confidence intervals of their means.
     pub intervals: [Option<[f64; 2]>; 2],
     /// The variances of the energy and of |m|.
@@ -38,14 +43,17 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Over every measurement of a stationary run, and otherwise over the final states.
+    /// Over every measurement of a stationary run, and otherwise over the final states. `spins` has each chain's
+    /// magnetisations in those, with bits read as spins.
     ///
     /// The chains are in equal blocks, one for each of `conditions` clamps. Differences between blocks are not error.
-    pub fn new(chains: &[Vec<Measurement>], is_stationary: bool, conditions: usize) -> Self {
+    pub fn new(chains: &[Vec<Measurement>], spins: &[Vec<f64>], is_stationary: bool, conditions: usize) -> Self {
         let chains: Vec<&[Measurement]> =
             chains.iter().map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] }).collect();
+        let block = chains.len() / conditions;
+        let blocks = chains.par_chunks(block).zip(spins.par_chunks(block));
         let (parts, means): (Vec<Self>, Vec<[ChainMean; 2]>) =
-            chains.par_chunks(chains.len() / conditions).map(Self::of_one_distribution).unzip();
+            blocks.map(|(chains, spins)| Self::of_one_distribution(chains, spins)).unzip();
         let pooled = |estimate: &dyn Fn(&Self) -> Estimate| Estimate::pooled(parts.iter().map(estimate));
         Self {
             energy: pooled(&|part| part.energy),
@@ -57,16 +65,17 @@ impl Statistics {
             intervals: [0, 1].map(|index| ChainMean::pooled(means.iter().map(|means| means[index])).interval()),
             variances: [0, 1].map(|index| pooled(&|part| part.variances[index])),
             binder: pooled(&|part| part.binder),
-            measures: Vec::new(),
-            overlap: None,
-            is_disconnected: false,
+            ..Self::default()
         }
     }
 
     /// Also returns the means of the energy and of |m|, from which the intervals are found.
-    fn of_one_distribution(chains: &[&[Measurement]]) -> (Self, [ChainMean; 2]) {
+    fn of_one_distribution(chains: &[&[Measurement]], spins: &[Vec<f64>]) -> (Self, [ChainMean; 2]) {
         let series = |quantity: &dyn Fn(&Measurement) -> f64| -> Vec<f64> {
             chains.iter().flat_map(|chain| chain.iter().map(quantity)).collect()
+        };
+        let of_spins = |quantity: &dyn Fn(f64) -> f64| -> Vec<f64> {
+            spins.iter().flatten().map(|&magnetization| quantity(magnetization)).collect()
         };
         let estimate_of = |values: &[f64]| ChainMean::of(values, chains.len()).estimate;
         let analysed = |values: Vec<f64>| {
@@ -74,12 +83,12 @@ impl Statistics {
             let squares: Vec<f64> = values.iter().map(|value| (value - mean.estimate.mean).powi(2)).collect();
             (mean, Mixing::of(&values, chains.len()), estimate_of(&squares))
         };
-        let [m2, m4] = [2, 4].map(|power| mean_and_variance(&series(&|state| state.magnetization.powi(power))).0);
+        let [m2, m4] = [2, 4].map(|power| mean_and_variance(&of_spins(&|m| m.powi(power))).0);
         let ((energy, magnetization), (absolute, binder)) = rayon::join(
             || (analysed(series(&|state| state.energy)), estimate_of(&series(&|state| state.magnetization))),
             || {
-                let absolute = analysed(series(&|state| state.magnetization.abs()));
-                (absolute, estimate_of(&series(&|state| binder::influence([m2, m4], state.magnetization))))
+                let absolute = analysed(of_spins(&f64::abs));
+                (absolute, estimate_of(&of_spins(&|m| binder::influence([m2, m4], m))))
             },
         );
         let statistics = Self {
@@ -89,12 +98,9 @@ impl Statistics {
             m2,
             m4,
             mixing: [energy.1, absolute.1],
-            intervals: [None; 2],
             variances: [energy.2, absolute.2],
             binder: Estimate { mean: binder::cumulant([m2, m4]), ..binder },
-            measures: Vec::new(),
-            overlap: None,
-            is_disconnected: false,
+            ..Self::default()
         };
         (statistics, [energy.0, absolute.0])
     }
@@ -107,8 +113,13 @@ impl Statistics {
         (self.rhat() <= GOOD_RHAT && self.has_enough_samples()).then_some(true)
     }
 
+    /// Whether one quantity would leave the verdict that the chains agree.
+    pub(super) fn is_trusted(Mixing { rhat, effective_size, drift }: Mixing) -> bool {
+        rhat <= GOOD_RHAT && effective_size >= MIN_EFFECTIVE_SIZE && drift.abs() <= MAX_DRIFT
+    }
+
     fn all_mixing(&self) -> impl Iterator<Item = Mixing> {
-        self.mixing.into_iter().chain([self.worst_of_measures(), self.overlap_mixing()]).flatten()
+        self.mixing.into_iter().chain([self.signed_mixing, self.worst_of_measures(), self.overlap_mixing()]).flatten()
     }
 
     pub fn overlap_mixing(&self) -> Option<Mixing> {
@@ -142,9 +153,10 @@ impl Statistics {
         self.all_mixing().any(|mixing| mixing.drift.abs() > MAX_DRIFT)
     }
 
-    /// The highest R-hat.
+    /// The highest R-hat. The snapshots are too few for the units' means alone to show that the chains agree.
     pub fn rhat(&self) -> f64 {
-        self.all_mixing().map(|mixing| mixing.rhat).fold(f64::NAN, f64::max)
+        let of_units = self.unit_rhat.filter(|&rhat| rhat > GOOD_RHAT);
+        self.all_mixing().map(|mixing| mixing.rhat).chain(of_units).fold(f64::NAN, f64::max)
     }
 }
 
@@ -152,15 +164,17 @@ impl Statistics {
 mod tests {
     use super::*;
 
-    fn chains(energies: &[&[f64]]) -> Vec<Vec<Measurement>> {
+    fn of(energies: &[&[f64]], is_stationary: bool, conditions: usize) -> Statistics {
         let measurement = |&energy: &f64| Measurement { energy, magnetization: -0.5 };
-        energies.iter().map(|chain| chain.iter().map(measurement).collect()).collect()
+        let chains: Vec<Vec<_>> = energies.iter().map(|chain| chain.iter().map(measurement).collect()).collect();
+        let spins = vec![vec![-0.5; if is_stationary { energies[0].len() } else { 1 }]; energies.len()];
+        Statistics::new(&chains, &spins, is_stationary, conditions)
     }
 
     #[test]
     fn chains_that_are_stuck_apart_give_a_wide_error() {
         let stuck: Vec<&[f64]> = [[1.0; 100].as_slice(), &[7.0; 100]].repeat(5);
-        let statistics = Statistics::new(&chains(&stuck), true, 1);
+        let statistics = of(&stuck, true, 1);
         // Ten independent values would have an error of 1, and their twenty halves one of 0.69.
         assert!(statistics.energy.mean == 4.0 && (0.69..=1.0).contains(&statistics.energy.stderr));
         assert_eq!(statistics.rhat(), f64::INFINITY);
@@ -169,14 +183,14 @@ mod tests {
 
     #[test]
     fn the_difference_between_clamps_is_no_error() {
-        let energy = Statistics::new(&chains(&[&[0.0], &[6.0], &[100.0], &[108.0]]), false, 2).energy;
+        let energy = of(&[&[0.0], &[6.0], &[100.0], &[108.0]], false, 2).energy;
         assert_eq!((energy.mean, energy.stderr), (53.5, 2.5));
     }
 
     #[test]
     fn annealing_counts_only_the_final_states() {
-        let energy = Statistics::new(&chains(&[&[9.0, 1.0], &[9.0, 3.0]]), false, 1).energy;
+        let energy = of(&[&[9.0, 1.0], &[9.0, 3.0]], false, 1).energy;
         assert_eq!((energy.mean, energy.stderr), (2.0, 1.0));
-        assert!(Statistics::new(&chains(&[&[9.0, 1.0]]), false, 1).energy.stderr.is_nan());
+        assert!(of(&[&[9.0, 1.0]], false, 1).energy.stderr.is_nan());
     }
 }

@@ -1,5 +1,7 @@
 //! How an engine holds one slot in every chain of a group: as bits, or as values.
 
+use std::borrow::Cow;
+
 use bytemuck::Pod;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
@@ -30,6 +32,14 @@ pub trait Word: Packed + Pod {
     /// One chain's value in every slot.
     fn slot_values(graph: &Graph, words: &[Self], lane: usize) -> Vec<f64> {
         graph.slot_kinds().zip(words).map(|(kind, word)| word.value(kind, lane)).collect()
+    }
+
+    /// The lanes in which each of a snapshot's indicators is set.
+    fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]>;
+
+    /// For each of the first `chains` lanes, the sum of some slots of bits.
+    fn sums_of_bits(words: &[Self], chains: usize) -> Vec<f64> {
+        (0..chains).map(|lane| words.iter().map(|word| word.value(UnitKind::Binary, lane)).sum()).collect()
     }
 
     /// The sum of its values in some lanes.
@@ -81,6 +91,15 @@ impl Word for u64 {
 
     fn value(self, kind: UnitKind, lane: usize) -> f64 {
         kind.value(self >> lane & 1 == 1).into()
+    }
+
+    fn indicators<'w>(_: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        words.into()
+    }
+
+    fn sums_of_bits(words: &[Self], chains: usize) -> Vec<f64> {
+        let count = |row: &[u64]| row.iter().map(|word| f64::from(word.count_ones())).sum();
+        BitRows::from_lanes(words, chains).iter().map(count).collect()
     }
 
     #[inline]
@@ -151,6 +170,21 @@ impl Word for Vector {
 
     fn value(self, _: UnitKind, lane: usize) -> f64 {
         self.0[lane].into()
+    }
+
+    fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        let mut indicators = Vec::with_capacity(words.len());
+        for (kind, word) in graph.slot_kinds().zip(words) {
+            if kind.is_permutation() {
+                let first = indicators.len();
+                indicators.resize(first + kind.states(), 0);
+                word.0.iter().enumerate().for_each(|(lane, &number)| indicators[first + number as usize] |= 1 << lane);
+            } else {
+                let middle = if matches!(kind, UnitKind::Spin | UnitKind::Gaussian) { 0.0 } else { 0.5 };
+                indicators.push(word.0.iter().rev().fold(0, |lanes, &value| lanes << 1 | u64::from(value > middle)));
+            }
+        }
+        indicators.into()
     }
 
     fn total(self, kind: UnitKind, lanes: u64) -> f64 {

@@ -40,6 +40,7 @@ impl SplitChains {
     pub fn rank_normalized(&self) -> (f64, Self) {
         let mut sorted: Vec<(f64, usize)> = self.values.iter().copied().zip(0..).collect();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        join_rounded(&mut sorted);
         let mut quantiles = vec![f64::NAN; 2 * sorted.len()];
         let bulk = self.normal_scores(&sorted, &mut quantiles);
         let median = (sorted[sorted.len() / 2 - 1].0 + sorted[sorted.len() / 2].0) / 2.0;
@@ -113,6 +114,18 @@ impl SplitChains {
         // The power is real, so its forward and inverse transforms have the same real part.
         transform.process_with_scratch(&mut power, &mut scratch);
         power[..self.length].iter().map(|sum| sum.re / size as f64 / self.values.len() as f64).collect()
+    }
+}
+
+/// Makes values equal if they differ only by rounding, as the energies of mirror images do in a model of bits. Their
+/// ranks would otherwise tell the images apart.
+fn join_rounded(sorted: &mut [(f64, usize)]) {
+    let [lowest, highest] = [sorted[0].0, sorted[sorted.len() - 1].0];
+    let rounding = (1e-11 * (highest - lowest)).max(1e-13 * lowest.abs().max(highest.abs()));
+    for index in 1..sorted.len() {
+        if sorted[index].0 - sorted[index - 1].0 < rounding {
+            sorted[index].0 = sorted[index - 1].0;
+        }
     }
 }
 

@@ -116,7 +116,11 @@ fn stored_checkpoints_of_chains_and_points_resume() {
     let resumed = sandbox.run(&format!("{scan} --out out --resume"));
     assert!(resumed.err.is_empty() && sandbox.bytes("out/scan/0/summary.json") == b"{}", "{}", resumed.err);
     let [resumed, whole] = [resumed.json(), sandbox.run(scan).json()];
-    for point in 0..2 {
-        assert_eq!(resumed["scan"][point]["steps"][0]["energy"], whole["scan"][point]["steps"][0]["energy"]);
-    }
+    let [resumed, whole] = [resumed, whole].map(|mut summary| {
+        let mut energies = [0, 1].map(|point| summary["scan"][point]["steps"][0]["energy"].take());
+        // The finished point keeps its own R-hat and ESS, from ranks that told energies apart by their rounding.
+        energies[0].as_object_mut().unwrap().retain(|key, _| key != "rhat" && key != "ess");
+        energies
+    });
+    assert_eq!(resumed, whole);
 }

@@ -24,6 +24,7 @@ mod long_runs;
 mod magnitudes;
 mod minimizing;
 mod mistakes;
+mod modes;
 mod orders;
 mod outputs;
 mod physics;

@@ -153,3 +153,38 @@ fn tuning_is_brief_beside_a_target() {
     let spec = GLASS.replace("normal(0, 1)", "1") + "simulate tempering(3, 1, auto, target = -18, sweeps = 1e11)";
     assert_eq!(Sandbox::new(spec).simulate("")["stopped"], "target");
 }
+
+/// Both models draw the same numbers, and so the same states.
+#[test]
+fn bits_fluctuate_as_the_same_model_in_spins_does() {
+    let figures = |kinds: [&str; 2], step: &str| {
+        let [a, b] = [("a", kinds[0]), ("b", kinds[1])]
+            .map(|(name, kind)| if kind == "spin" { format!("{name}[i]") } else { format!("(2 * {name}[i] - 1)") });
+        let next = a.replace("[i]", "[(i + 1) % 6]");
+        let spec = format!(
+            "units a: {}[6]\nunits b: {}[6]\nenergy = -sum({a} * ({b} + {next}) for i in range(6))\nsimulate {step}",
+            kinds[0], kinds[1]
+        );
+        let step = Sandbox::new(spec).simulate("");
+        let levels = step["by_temperature"].as_array().cloned().unwrap_or(vec![step]);
+        let paths =
+            ["/binder/mean", "/binder/stderr", "/susceptibility/mean", "/magnetization/abs", "/magnetization/m4"];
+        levels.iter().flat_map(|level| paths.map(|path| number(level.pointer(path).unwrap()))).collect::<Vec<_>>()
+    };
+    for step in ["swendsen_wang(2, chains = 4, sweeps = 200)", "tempering(4, 2, 3, chains = 4, sweeps = 200)"] {
+        let of_spins = figures(["spin", "spin"], step);
+        assert_eq!(figures(["binary", "binary"], step), of_spins, "{step}");
+        assert_eq!(figures(["spin", "binary"], step), of_spins, "{step}");
+    }
+}
+
+/// The cumulants are 0.646 and 0.03, with errors of 0.002 and 0.025.
+#[test]
+fn the_binder_cumulant_of_bits_runs_from_two_thirds_to_zero() {
+    let spec = "param T = 2\nunits n: binary[8, 8]\nconnect bonds = lattice(n)\n\
+                energy = -sum((2 * n[i] - 1) * (2 * n[j] - 1) for i, j in bonds)\nsimulate swendsen_wang(T, chains = 8)";
+    let scan = Sandbox::new(spec).run("simulate spec.ebm --scan T=2.1,10 --json").json();
+    let [cold, hot] = [0, 1].map(|point| &scan["scan"][point]["steps"][0]);
+    assert!((number(&cold["binder"]["mean"]) - 0.646).abs() < 0.01 && number(&hot["binder"]["mean"]).abs() < 0.15);
+    assert!((number(&hot["magnetization"]["mean"]) - 0.5).abs() < 0.01, "{hot}");
+}

@@ -77,3 +77,21 @@ fn recall_collapses_past_the_capacity() {
     // The count of unstable bits among 185,000 is nearly Poisson with mean 1,850. This allows six standard deviations.
     assert!((number(&high[1]["unstable_rate"]) - 0.01).abs() * 185_000.0 < 6.0 * 1850f64.sqrt());
 }
+
+/// The energies agree, so the warning is of the other quantities. One seed that has not mixed must not be averaged away.
+#[test]
+fn the_rhat_column_is_the_highest_that_a_warning_gives() {
+    let spec = "param J = 1\nunits s: spin[40]\nconnect w = full(s)\n\
+                energy = -coupling(w, weights = J) - bias(s, values = 0.001)\nsimulate gibbs(chains = 16)";
+    let ran = Sandbox::new(spec).run("simulate spec.ebm --scan J=0.01,0.04,1 --scan seed=1,2");
+    let warned = |coupling: &str| {
+        let own = ran.err.lines().filter(|line| line.contains(&format!("J = {coupling},")));
+        let rhats = own.map(|line| line.split("R-hat is ").nth(1).unwrap().split(',').next().unwrap().parse::<f64>());
+        rhats.map(Result::unwrap).reduce(f64::max)
+    };
+    let rows: Vec<&str> = ran.out.lines().skip_while(|line| !line.ends_with("R-hat")).skip(1).collect();
+    let column: Vec<f64> = rows.iter().map(|row| row.rsplit(' ').next().unwrap().parse().unwrap()).collect();
+    assert!(column[0] < 1.05 && warned("0.01").is_none(), "{}{}", ran.out, ran.err);
+    assert!((column[1] - warned("0.04").unwrap()).abs() < 0.001, "{}{}", ran.out, ran.err);
+    assert!(column[2] == f64::INFINITY && warned("1") == Some(f64::INFINITY), "{}{}", ran.out, ran.err);
+}

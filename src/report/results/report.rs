@@ -75,13 +75,15 @@ impl Finding {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Metric {
     pub title: String,
-    /// NaN where it does not apply, or is not finite.
+    /// NaN where it does not apply, or is not finite. Only an R-hat may be infinite.
     pub estimate: Estimate,
     /// For a Binder cumulant. An average over runs is the cumulant of their averages.
     pub moments: Option<Moments>,
 }
 
 impl Metric {
+    const RHAT: &str = "R-hat";
+
     pub fn new(title: &str, estimate: impl Into<Option<Estimate>>) -> Self {
         let finite = |value: Option<f64>| value.filter(|value| value.is_finite()).unwrap_or(f64::NAN);
         let (mean, stderr) = estimate.into().map(|Estimate { mean, stderr }| (mean, stderr)).unzip();
@@ -91,6 +93,15 @@ impl Metric {
     pub fn binder(title: &str, cumulant: Option<(Estimate, Moments)>) -> Self {
         let (estimate, moments) = cumulant.unzip();
         Self { moments, ..Self::new(title, estimate) }
+    }
+
+    pub fn rhat(rhat: f64) -> Self {
+        Self { estimate: Estimate { mean: rhat, stderr: f64::NAN }, ..Self::new(Self::RHAT, None) }
+    }
+
+    /// Of several runs, the highest R-hat counts, since each run warns of its own.
+    pub fn is_rhat(&self) -> bool {
+        self.title == Self::RHAT
     }
 
     pub fn without_error(title: &str, value: impl Into<Option<f64>>) -> Self {

@@ -75,6 +75,10 @@ pub fn curves<'r>(runs: &'r [ScanRun]) -> Vec<Curve<'r>> {
                 points(runs).map(|runs| samples(runs).filter_map(moments_of).collect()).collect();
             let of_point = |(runs, moments): (&'r [ScanRun], &Vec<_>)| match runs {
                 [run] => of_run(run).estimate,
+                _ if metric.is_rhat() => {
+                    let highest = runs.iter().map(|run| of_run(run).estimate.mean).fold(f64::NAN, f64::max);
+                    Estimate { mean: highest, stderr: f64::NAN }
+                }
                 _ if moments.len() == samples(runs).count() => binder::averaged(moments),
                 _ => Estimate::of(&samples(runs).map(mean_of).collect::<Vec<_>>()),
             };

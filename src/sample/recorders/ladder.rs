@@ -41,6 +41,10 @@ impl<W: Word> Recorder<W> for LadderRecorder {
         self.levels.iter_mut().for_each(|series| series.archive(archive));
     }
 
+    fn archive_appendix(&mut self, archive: &mut Archive) {
+        self.levels.iter_mut().for_each(|series| series.archive_appendix(archive));
+    }
+
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.hotter.resize(self.levels.len(), Series::default());
         all.hotter.iter_mut().zip(self.levels).for_each(|(series, later)| series.append(later));

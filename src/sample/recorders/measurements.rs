@@ -61,6 +61,10 @@ impl<W: Word> Recorder<W> for MeasurementRecorder {
         archive.each(&mut self.measured_at, SweepCount::default, |archive, moment| moment.archive(archive));
     }
 
+    fn archive_appendix(&mut self, archive: &mut Archive) {
+        self.series.archive_appendix(archive);
+    }
+
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.series.append(self.series);
         all.start_energies.extend(self.start_energies);

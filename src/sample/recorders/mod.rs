@@ -6,6 +6,7 @@ mod ladder;
 mod means;
 mod measurements;
 mod recorder;
+mod snapshots;
 mod states;
 mod trace;
 
@@ -31,7 +32,8 @@ pub fn for_group<'j, W: Word>(job: &'j Job, chains: Range<usize>, start: &Start<
         means::MeanRecorder::new(job, chains.clone()).map(boxed),
         free_energy::FreeEnergyRecorder::new(job, chains.clone()).map(boxed),
         trace::TraceRecorder::new(job, chains.clone(), start).map(boxed),
-        animation::AnimationRecorder::new(job, chains, start).map(boxed),
+        animation::AnimationRecorder::new(job, chains.clone(), start).map(boxed),
+        snapshots::SnapshotRecorder::new(job, chains).map(boxed),
     ];
     recorders.into_iter().flatten().collect()
 }

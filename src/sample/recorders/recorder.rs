@@ -17,6 +17,9 @@ pub trait Recorder<W>: Send {
     /// Saves or restores all that it holds before `at_end`.
     fn archive(&mut self, archive: &mut Archive);
 
+    /// The same for what format 1 lacks. It follows all the rest, and is left as it is if the bytes end before it.
+    fn archive_appendix(&mut self, _archive: &mut Archive) {}
+
     /// Called for each group in turn, in the order of the chains.
     fn merge_into(self: Box<Self>, all: &mut Sampled);
 }

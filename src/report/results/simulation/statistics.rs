@@ -35,6 +35,7 @@ pub fn thermodynamics(graph: &Graph, statistics: &Statistics, temperature: f64) 
     let [heat_capacity, susceptibility] = statistics.heat_capacity_and_susceptibility(temperature, graph.units());
     record! {
         "mixed": statistics.is_mixed(),
+        "rhat": statistics.rhat(),
         "heat_capacity": estimate(heat_capacity),
         "susceptibility": estimate(susceptibility),
         "binder": estimate(statistics.binder),
@@ -77,7 +78,7 @@ pub fn metrics(
         Metric::binder("Binder", is_stationary.then_some((statistics.binder, [statistics.m2, statistics.m4]))),
         Metric::new("overlap squared", overlap.map(|overlap| overlap.m2)),
         Metric::binder("overlap Binder", overlap.map(|overlap| (overlap.binder, [overlap.m2.mean, overlap.m4.mean]))),
-        Metric::without_error("R-hat", statistics.mixing[0].filter(|_| is_stationary).map(|mixing| mixing.rhat)),
+        Metric::rhat(if is_stationary { statistics.rhat() } else { f64::NAN }),
     ];
     let means: Vec<Estimate> = statistics.measures.iter().map(|item| item.estimate).collect();
     metrics.into_iter().chain(others).chain(measures::metrics(graph, &means)).collect()

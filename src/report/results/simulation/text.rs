@@ -2,7 +2,7 @@
 
 use super::record::best_objective;
 use super::{measures, recall, text_pictures};
-use crate::graph::{Dynamics, Graph};
+use crate::graph::{Dynamics, Graph, UnitKind};
 use crate::model::Model;
 use crate::report::body::{Block, Body};
 use crate::report::grid::{Align, row};
@@ -49,11 +49,15 @@ pub fn body(model: &Model, simulated: &Simulated) -> Body {
 fn averages(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>> {
     let (statistics, is_stationary) = (&sampled.statistics, simulation.is_stationary());
     let [heat_capacity, susceptibility] = sampled.heat_capacity_and_susceptibility();
+    let has_bits = model.graph().layers.iter().any(|layer| layer.kind == UnitKind::Binary);
     let mut figures = vec![
         (if is_stationary { "mean energy" } else { "mean final energy" }, statistics.energy),
         ("  for each unit", statistics.energy.scaled(1.0 / model.units() as f64)),
         (if is_stationary { "mean magnetization" } else { "final magnetization" }, statistics.magnetization),
-        ("  in absolute value", statistics.absolute_magnetization),
+        (
+            if has_bits { "  as spins, in absolute value" } else { "  in absolute value" },
+            statistics.absolute_magnetization,
+        ),
     ];
     if statistics.mixing[0].is_some() {
         figures.extend([
@@ -124,16 +128,21 @@ fn verdict(Simulated { simulation, sampled, .. }: &Simulated) -> Vec<Vec<String>
     }
     let statistics = &sampled.statistics;
     let both = |figure: fn(Mixing) -> String| {
-        let all = statistics.mixing.into_iter().chain([statistics.worst_of_measures(), statistics.overlap_mixing()]);
-        let moving = all.zip(["energy", "absolute magnetization", "the worst measure", "overlap"]);
+        let others = [statistics.signed_mixing, statistics.worst_of_measures(), statistics.overlap_mixing()];
+        let names = ["energy", "absolute magnetization", "magnetization", "the worst measure", "overlap"];
+        let moving = statistics.mixing.into_iter().chain(others).zip(names);
         let parts = moving.filter_map(|(mixing, name)| {
             Some(format!("{} for {name}", figure(mixing.filter(|mixing| !mixing.rhat.is_nan())?)))
         });
-        parts.collect::<Vec<_>>().join(", ")
+        parts.collect::<Vec<_>>()
     };
     if !statistics.rhat().is_nan() {
-        lines.push(row(["R-hat", &both(|mixing| fixed(mixing.rhat, 3))]));
-        lines.push(row(["effective samples", &both(|mixing| grouped(mixing.effective_size.round()))]));
+        let mut rhats = both(|mixing| fixed(mixing.rhat, 3));
+        let of_units = statistics.unit_rhat.filter(|&rhat| rhat > GOOD_RHAT);
+        rhats.extend(of_units.map(|rhat| format!("{} for the units' means", fixed(rhat, 3))));
+        lines.push(row(["R-hat", &rhats.join(", ")]));
+        let sizes = both(|mixing| grouped(mixing.effective_size.round()));
+        lines.extend((!sizes.is_empty()).then(|| row(["effective samples", &sizes.join(", ")])));
     }
     let verdict = match statistics.rhat() {
         _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",

@@ -1,0 +1,106 @@
+//! The hypergraph of a model of pairs.
+
+use super::hypergraph::{Hypergraph, Meaning};
+use super::tables::{ENTRY_CYCLES, Grid, TABLE_CYCLES, Tables, centre, value_in};
+use crate::bits::BitRows;
+use crate::graph::formula::Literal;
+use crate::graph::{Graph, UnitKind};
+use crate::model::{Coupling, HebbianModel, PairModel};
+
+pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cycles: f64) {
+    let graph = &*model.graph;
+    let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
+    let grid = Grid::of_energies(temperature, weights.fold(0.0, |largest, weight| weight.abs().max(largest)));
+    add_fields(hypergraph, &model.fields(&uniform_means(graph, hypergraph.clamp)), grid);
+    if hypergraph.is_discrete() {
+        return;
+    }
+    let literal_of = |(kind, unit): (UnitKind, u32)| {
+        (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
+    };
+    let literals: Vec<Literal> = graph.kinds().zip(0..).flat_map(literal_of).collect();
+    let spans: Vec<f64> = graph.slot_kinds().map(UnitKind::span).collect();
+    let for_each_free_edge = |visit: &mut dyn FnMut([Literal; 2], f64, usize)| {
+        model.for_each_edge(|i, j, weight| {
+            let ends = [literals[i.min(j)], literals[i.max(j)]];
+            if weight != 0.0 && ends.iter().all(|end| hypergraph.is_free(end.unit)) {
+                visit(ends, weight, strength(weight * spans[i] * spans[j]));
+            }
+        })
+    };
+    // If there is no time for all the weights, those above some size still have every symmetry.
+    let mut counts = vec![0.0; STRENGTHS];
+    for_each_free_edge(&mut |_, _, strength| counts[strength] += 1.0);
+    let states = graph.layers.iter().map(|layer| layer.kind.states()).max().unwrap_or(0) as f64;
+    let mut affordable = cycles / (TABLE_CYCLES + ENTRY_CYCLES * states);
+    let too_weak = counts.iter().rposition(|count| {
+        affordable -= count;
+        affordable < 0.0
+    });
+    let mut tables = Tables::default();
+    for_each_free_edge(&mut |ends, weight, strength| {
+        if Some(strength) > too_weak && tables.cycles < 2.0 * cycles {
+            tables.add_monomial(hypergraph, -weight, &ends);
+        }
+    });
+    if tables.cycles < 2.0 * cycles {
+        tables.add_interactions(hypergraph, grid);
+    }
+}
+
+/// Only the fields of the clamped units, since the network does not hold its weights.
+pub fn add_hebbian(hypergraph: &mut Hypergraph, model: &HebbianModel) {
+    let values = uniform_means(&model.graph, hypergraph.clamp);
+    let mut states = BitRows::zeros(2, values.len());
+    for (unit, &value) in values.iter().enumerate() {
+        states.set(0, unit, value > 0.0);
+        states.set(1, unit, value >= 0.0);
+    }
+    // The free units are off in one state and on in the other, so they cancel.
+    let [off, on] = [0, 1].map(|row| model.patterns.fields(states.row(row)));
+    let fields: Vec<f64> = off.iter().zip(on).map(|(off, on)| (off + on) / 2.0).collect();
+    add_fields(hypergraph, &fields, Grid::FRACTIONS);
+}
+
+const STRENGTHS: usize = 1 << 12;
+
+/// Rises with a weight's size, in sixteen steps for each doubling. The factor keeps round numbers off the steps' edges.
+fn strength(weight: f64) -> usize {
+    (((std::f64::consts::LN_2 * weight.abs()) as f32).to_bits() >> 19) as usize
+}
+
+/// Each slot's clamped value, or its mean over its unit's states.
+fn uniform_means(graph: &Graph, clamp: &[Option<f64>]) -> Vec<f64> {
+    let mut means = Vec::with_capacity(graph.slots());
+    for (kind, clamped) in graph.kinds().zip(clamp) {
+        match (kind.slots(), *clamped) {
+            (1, Some(value)) => means.push(value),
+            (1, None) => means.push((value_in(kind, 0) + value_in(kind, 1)) / 2.0),
+            (classes, Some(class)) => means.extend((0..classes).map(|slot| kind.slot_value(class as usize, slot))),
+            (classes, None) => means.extend((0..classes).map(|_| 1.0 / classes as f64)),
+        }
+    }
+    means
+}
+
+/// The tables of single units follow from the fields that the uniform means give.
+fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: Grid) {
+    let graph = hypergraph.graph;
+    let mut energies = Vec::new();
+    for layer in &graph.layers {
+        for unit in layer.units() {
+            if !hypergraph.is_free(unit as u32) {
+                continue;
+            }
+            let slots = layer.slots_of(unit);
+            energies.clear();
+            energies.extend(layer.kind.energies(&fields[slots.clone()]));
+            centre(&mut energies);
+            if layer.kind == UnitKind::Gaussian {
+                let precision = Grid::FRACTIONS.round(graph.precision(slots.start));
+                hypergraph.add_table(&[unit as u32], &[Meaning::Gaussian.label(precision); 2]);
+            }
+            hypergraph.add_table(&[unit as u32], &grid.labels(Meaning::Energy, &energies));
+        }
+    }
+}
