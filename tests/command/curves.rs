@@ -96,3 +96,14 @@ fn a_bracket_shows_when_ais_is_too_short() {
     assert!(number(&ais["mean"]) > exact + 2.0 && number(&ais["conservative"]) < number(&ais["mean"]) - 1.0, "{steps}");
     assert!(ais["warnings"].to_string().contains("nats apart"), "{steps}");
 }
+
+/// Most rows are in a mode that has e^-12 of the probability, and the chains that start there stay there.
+#[test]
+fn a_bracket_that_is_the_wrong_way_round_is_warned_of() {
+    let spec = "units s: spin[20]\nconnect w = full(s)\nenergy = -coupling(w, weights = 0.2) - bias(s, values = 0.3)
+                data rows = [[sign for i in range(20)] for sign in [-1, 1, -1, -1]]
+                evaluate likelihood(method = ais, steps = 100, bracket = true) on rows";
+    let step = Sandbox::new(spec).steps("train", "")[0].take();
+    assert!(number(&step["conservative"]) > number(&step["mean"]) + 2.0, "{step}");
+    assert!(step["warnings"].to_string().contains("the conservative one is the higher"), "{step}");
+}

@@ -61,12 +61,18 @@ impl ScoresReport<'_> {
     fn bracket_warning(&self) -> Option<String> {
         let gap = self.scores.partition_function.as_ref()?.reverse_gap?;
         let allowed = (MAX_RELATIVE_GAP * self.scores.mean.mean.abs()).max(MIN_GAP);
-        (gap.mean - SHORTFALL_ERRORS * gap.stderr > allowed).then(|| {
-            format!(
-                "AIS and reverse AIS are {} nats apart, and the likelihood may be anywhere between them; raise `steps`",
-                significant(gap.mean, 2)
-            )
-        })
+        // One row has no spread to give an error.
+        let stderr = if gap.stderr.is_nan() { 0.0 } else { gap.stderr };
+        if gap.mean.abs() - SHORTFALL_ERRORS * stderr <= allowed || gap.mean.is_nan() {
+            return None;
+        }
+        let meaning = if gap.mean > 0.0 {
+            "and the likelihood may be anywhere between them"
+        } else {
+            "and the conservative one is the higher, so they bracket nothing, as happens if the rows lie in a mode that \
+             the chains do not leave"
+        };
+        Some(format!("AIS and reverse AIS are {} nats apart, {meaning}; raise `steps`", significant(gap.mean.abs(), 2)))
     }
 
     fn mean_title(&self) -> String {
