@@ -8,6 +8,7 @@ use super::evaluator::Evaluator;
 use super::formula::add_family;
 use super::given;
 use super::graph_builder::GraphBuilder;
+use super::idle_units::warn_of_idle_units;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
 use super::rows::StepEnv;
@@ -121,6 +122,7 @@ fn check_statements<'a>(
 
     let family = builder.graph.family(steps.is_associative_memory());
     let steps = steps.lower(&mut StepEnv::new(&mut builder.graph, builder.is_complete, loader));
+    warn_of_idle_units(&builder.graph, scope, diagnostics);
     scope.warn_of_unused(context.overrides, diagnostics);
     let largest = builder.largest_declaration(scope)?;
     Some(Checked { graph: std::mem::take(&mut builder.graph), family, steps, params: params.finish(), largest })

@@ -18,6 +18,7 @@ mod evaluator;
 mod formula;
 mod given;
 mod graph_builder;
+mod idle_units;
 mod loader;
 mod overrides;
 mod params;

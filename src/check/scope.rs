@@ -53,6 +53,10 @@ impl Scope {
         self.bindings.iter().filter_map(|(name, binding)| Some((name.as_str(), binding.value.as_ref()?)))
     }
 
+    pub fn is_used(&self, name: &str) -> bool {
+        self.used.contains(name)
+    }
+
     pub fn mark_used(&mut self, name: &str) {
         self.used.insert(name.into());
     }

@@ -7,6 +7,7 @@ mod curve;
 mod epoch;
 pub mod evaluate;
 mod gradient;
+mod infinite;
 mod job;
 mod layerwise;
 mod lbfgs;
@@ -25,6 +26,7 @@ mod unroll;
 
 pub use backprop::fine_tune;
 pub use epoch::{EarlyStop, Epoch, best_point, kept_point};
+pub use infinite::{InfiniteEstimates, Listed, UnitState};
 pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
 pub use layerwise::pretrain;
 pub use pseudolikelihood::{Fitted, fit};

@@ -1,6 +1,7 @@
 //! What a gradient rule reports.
 
 use super::epoch::Epoch;
+use super::infinite::InfiniteEstimates;
 use super::standard_errors::Parameter;
 use crate::graph::Method;
 
@@ -19,4 +20,5 @@ pub struct Trained {
     pub runs: Vec<Epoch>,
     /// After `exact`, if the model is small.
     pub parameters: Vec<Parameter>,
+    pub infinite: InfiniteEstimates,
 }

@@ -3,6 +3,7 @@
 use super::curve::{CurveEstimator, divergence};
 use super::epoch::{Epoch, kept_point};
 use super::gradient::{Gradient, Sampler};
+use super::infinite::{InfiniteEstimates, Objective};
 use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
 use super::optimizer::Optimizer;
 use super::phases::PhaseSampler;
@@ -24,7 +25,19 @@ pub fn train<E>(
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
-    Ok(Trained { divergence: divergence(job, model), parameters: standard_errors(job, model)?, ..trained })
+    let is_penalised = job.training.weight_decay > 0.0;
+    Ok(Trained {
+        divergence: divergence(job, model),
+        parameters: standard_errors(job, model)?,
+        infinite: InfiniteEstimates::find(
+            model,
+            &job.training.data,
+            Objective::Likelihood,
+            is_penalised,
+            job.observer,
+        )?,
+        ..trained
+    })
 }
 
 fn train_once<E>(

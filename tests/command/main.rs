@@ -9,6 +9,7 @@ mod curves;
 mod diagnostics;
 mod edge_lists;
 mod error_bars;
+mod estimates;
 mod exact;
 mod explain;
 mod figures;

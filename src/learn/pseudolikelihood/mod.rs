@@ -10,6 +10,7 @@ mod slopes;
 use nalgebra::DVector;
 
 use self::potts::PottsRows;
+use super::infinite::{self, InfiniteEstimates};
 use super::job::TrainingError;
 use super::lbfgs::Minimiser;
 use super::parameters::{flatten, learned_biases, unflatten};
@@ -31,6 +32,7 @@ pub struct Fitted {
     /// The mean pseudo-likelihood of the rows, at the start and after each iteration.
     pub curve: Vec<f64>,
     pub is_converged: bool,
+    pub infinite: InfiniteEstimates,
 }
 
 pub fn fit<E>(
@@ -66,7 +68,10 @@ pub fn fit<E>(
     } else if !model.is_bounded() {
         return Err(TrainingError::Unbounded);
     }
-    Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance })
+    let is_penalised = settings.l1 + settings.l2 > 0.0;
+    let infinite =
+        InfiniteEstimates::find(model, &settings.data, infinite::Objective::Pseudolikelihood, is_penalised, observer)?;
+    Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance, infinite })
 }
 
 /// It has converged when a typical variable's gradient is 0.5% of its sampling noise. A small problem is cheap to take on

@@ -4,6 +4,7 @@ mod couplings;
 mod curve;
 mod exact;
 mod export;
+mod infinite;
 mod landscape;
 mod measures;
 mod minimization;

@@ -1,6 +1,6 @@
 //! The result of `learn pseudolikelihood`.
 
-use super::{Finding, Metric, Report};
+use super::{Finding, Metric, Report, infinite};
 use crate::graph::Pseudolikelihood;
 use crate::learn::Fitted;
 use crate::model::Model;
@@ -82,7 +82,10 @@ impl Report for PseudolikelihoodReport<'_> {
     fn warnings(&self) -> Vec<String> {
         let warning =
             || format!("it stopped after {} without converging; raise `l2`", counted(self.iterations(), "iteration"));
-        Vec::from_iter((!self.fitted.is_converged).then(warning))
+        let Pseudolikelihood { l1, l2, .. } = *self.settings;
+        let penalty = if l1 > 0.0 && l2 == 0.0 { "l1" } else { "l2" };
+        let infinite = infinite::warnings(self.model.graph(), &self.fitted.infinite, penalty, l1 + l2 > 0.0);
+        (!self.fitted.is_converged).then(warning).into_iter().chain(infinite).collect()
     }
 
     fn figures(&self) -> Vec<Figure> {

@@ -1,7 +1,7 @@
 //! The results of the gradient rules, and of layerwise pretraining.
 
 use super::curve::Curve;
-use super::{Finding, Metric, Report};
+use super::{Finding, Metric, Report, infinite};
 use crate::graph::{GradientRule, Graph, Layerwise, Stage, Training};
 use crate::learn::{Parameter, Trained};
 use crate::model::Model;
@@ -60,7 +60,7 @@ impl Report for TrainingReport<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.curve().warnings()
+        warnings(self.model.graph(), self.curve())
     }
 
     fn figures(&self) -> Vec<Figure> {
@@ -110,7 +110,7 @@ impl Report for LayerwiseReport<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.stages().flat_map(|(_, curve)| curve.warnings()).collect()
+        self.stages().flat_map(|(stage, curve)| warnings(&stage.rbm, curve)).collect()
     }
 
     fn figures(&self) -> Vec<Figure> {
@@ -135,6 +135,12 @@ pub fn settings(training: &Training) -> String {
         training.batch,
         number(training.momentum)
     )
+}
+
+fn warnings(graph: &Graph, curve: Curve) -> Vec<String> {
+    let infinite =
+        infinite::warnings(graph, &curve.trained.infinite, "weight_decay", curve.training.weight_decay > 0.0);
+    [curve.warnings(), infinite].concat()
 }
 
 fn training_record(curve: Curve) -> Record {

@@ -1,0 +1,52 @@
+//! The warnings about weights and biases that have no finite estimate.
+
+use crate::graph::Graph;
+use crate::learn::{InfiniteEstimates, Listed, UnitState};
+use crate::report::text::{class_name, slot_name};
+use crate::wording::{excerpt, grouped, number};
+
+/// `penalty` is the argument that sets the weights' penalty, and `is_penalised` whether that is above 0.
+pub fn warnings(graph: &Graph, found: &InfiniteEstimates, penalty: &str, is_penalised: bool) -> Vec<String> {
+    let weights = match is_penalised {
+        true => format!("only `{penalty}` limits what was learned there; add rows, or do not read it as an estimate"),
+        false => format!("what was learned there shows only when training stopped; add rows, or give `{penalty}`"),
+    };
+    let states = listed(&found.unseen_states, |&state| state_text(graph, state)).map(|states| {
+        format!(
+            "no row has {states}, so a bias has no finite estimate, and the rows say nothing of the weights of such a \
+             value; leave out a column that never varies, or add rows"
+        )
+    });
+    let pair = |pair: &[UnitState; 2]| pair.map(|state| state_text(graph, state)).join(" with ");
+    let pairs = listed(&found.unseen_pairs, pair)
+        .map(|pairs| format!("no row has {pairs}, so the weight of such a pair has no finite estimate, and {weights}"));
+    let parameter = |&(slot, other): &(usize, Option<usize>)| match other {
+        Some(other) => format!("the weight of {} and {}", slot_name(graph, slot), slot_name(graph, other)),
+        None => format!("the bias of {}", slot_name(graph, slot)),
+    };
+    let separated = listed(&found.separated, parameter).map(|parameters| {
+        format!("the rows are separable, so there is no finite estimate of {parameters}, and {weights}")
+    });
+    [states, pairs, separated].into_iter().flatten().collect()
+}
+
+/// "a, or b, or 3 more". `None` if there are none.
+fn listed<T>(items: &Listed<T>, text: impl Fn(&T) -> String) -> Option<String> {
+    let rest = items.count - items.first.len();
+    let more = (rest > 0).then(|| format!("{} more", grouped(rest)));
+    (items.count > 0).then(|| items.first.iter().map(text).chain(more).collect::<Vec<_>>().join(", or "))
+}
+
+/// "x3 = -1", with the column's name if the rows had a header.
+fn state_text(graph: &Graph, [unit, state]: UnitState) -> String {
+    let layers = graph.observed_layers().into_iter();
+    let observed: Vec<usize> = layers.flat_map(|layer| graph.layers[layer].units()).collect();
+    let column = observed.iter().zip(&graph.columns).find(|&(&other, _)| other == unit);
+    let column =
+        column.filter(|_| observed.len() == graph.columns.len()).map(|(_, name)| format!(" ({})", excerpt(name)));
+    let value = match graph.label_layer() == Some(graph.layer_of(unit)) {
+        true => class_name(graph, state),
+        false => number(graph.kind_of(unit).value_of(state)),
+    };
+    format!("{}{} = {value}", graph.unit_name(unit), column.unwrap_or_default())
+}
