@@ -15,7 +15,8 @@ use crate::model::Failure;
 use crate::plan::Plan;
 use crate::sample::ChainStore;
 
-const FORMAT: u32 = 1;
+/// Format 2 adds an appendix to each group: its snapshots, and its sums of bits.
+const FORMAT: u32 = 2;
 
 /// The least time between two writes of the file. A group is kept twice as often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);

@@ -19,7 +19,8 @@ pub fn write(out: &mut dyn Write, format: u32, content: &impl Serialize) -> io::
     hashed.out.write_all(&hashed.hash.finalize())
 }
 
-/// `Ok(None)` if there is no such file. An error says why it cannot be used.
+/// `Ok(None)` if there is no such file. An error says why it cannot be used. `T` must also read the formats before
+/// `format`.
 pub fn read<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>, String> {
     if !path.exists() {
         return Ok(None);
@@ -30,8 +31,10 @@ pub fn read<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>, 
         return Err(damaged.into());
     }
     match ciborium::from_reader::<u32, _>(&mut content).map_err(|_| damaged)? {
-        stored if stored == format => ciborium::from_reader(content).map(Some).map_err(|_| damaged.into()),
-        stored => Err(format!("it has format {stored}, and this ebmc reads {format}")),
+        stored if (1..=format).contains(&stored) => {
+            ciborium::from_reader(content).map(Some).map_err(|_| damaged.into())
+        }
+        stored => Err(format!("it has format {stored}, and this ebmc reads up to {format}")),
     }
 }
 

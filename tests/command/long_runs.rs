@@ -123,4 +123,9 @@ fn stored_checkpoints_of_chains_and_points_resume() {
         energies
     });
     assert_eq!(resumed, whole);
+
+    let sandbox = sandbox.with("later/gibbs/chains.checkpoint", stored("chains-2.checkpoint"));
+    let later = sandbox.run("simulate spec.ebm --set n=4e6 --simd baseline --json --out later --resume");
+    assert_eq!(later.err, "");
+    assert_eq!(later.json()["steps"][0]["energy"], whole[1]);
 }
