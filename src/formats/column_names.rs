@@ -11,6 +11,12 @@ pub fn is_unnamed(name: &str) -> bool {
     name.is_empty() || ["Unnamed: ", "...", "__index_level_"].into_iter().any(numbered)
 }
 
+/// Whether a word is more like a mistyped number than a name, as `about 1` and `1*` are.
+pub fn is_spoiled_number(word: &str) -> bool {
+    let is_numeral = |part: &str| part.contains(char::is_numeric) && !part.contains(char::is_alphabetic);
+    !is_unnamed(word) && word.split_whitespace().any(is_numeral)
+}
+
 /// Whether the column identifies its rows, and measures nothing.
 pub fn is_identifier(name: &str) -> bool {
     const NAMES: [&str; 8] = ["id", "index", "idx", "rowid", "rowname", "rownames", "rownumber", "uid"];

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::cell;
-use super::column_names::{is_total, names_labels};
+use super::column_names::{is_spoiled_number, is_total, names_labels};
 use super::records::{Owned, Records};
 use crate::data::{Column, DataError, TableOptions, to_nfc};
 
@@ -160,7 +160,8 @@ fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<b
         is_lone.then(|| (word, has_numbers() && !column(below, index).any(|other| cell::is_word(other))))
     });
     let is_asked_for = |word: &String| options.named_columns().any(|column| *column == Column::Name(to_nfc(word)));
-    let is_name = |(word, is_over_numbers): (&String, bool)| is_over_numbers || names_labels(word);
+    let is_name =
+        |(word, is_over_numbers): (&String, bool)| is_over_numbers && !is_spoiled_number(word) || names_labels(word);
     let has_names = lone_words.clone().any(is_name);
     let has_only_fractions = || below.iter().flat_map(|row| &row.cells).all(|text| text.contains('.'));
 
@@ -184,7 +185,9 @@ fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<b
 fn names_both_sides(first: &Owned, below: &[Owned], is_cut_short: bool) -> bool {
     let names: BTreeSet<&String> = first.cells[1..].iter().collect();
     // A symmetric matrix with a blank diagonal also starts with a row that is its first column.
-    let has_corner = cell::is_word(&first.cells[0]) || first.cells[0].is_empty() && !has_blank_diagonal(below);
+    let corner = &first.cells[0];
+    let has_corner =
+        cell::is_word(corner) && !is_spoiled_number(corner) || corner.is_empty() && !has_blank_diagonal(below);
     let is_whole = below.len() == names.len() || is_cut_short;
     has_corner
         && is_whole

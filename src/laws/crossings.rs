@@ -206,7 +206,8 @@ impl Crossing {
 
     /// `None` if the checker refuses the step for what the model is.
     fn compile(&self, step: &str) -> Option<Compiled> {
-        const REFUSALS: [&str; 4] = ["only terms of one or two units", "`swendsen_wang`", "`stability`", "`features`"];
+        const REFUSALS: [&str; 4] =
+            ["only terms of one or two units", "`swendsen_wang`", "`stability`", "the means of hidden units"];
         let text = format!("{}{step}", self.text);
         match compile(&text, &self.options) {
             Err(message) if REFUSALS.iter().any(|refusal| message.contains(refusal)) => None,

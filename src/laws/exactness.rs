@@ -8,15 +8,21 @@ use super::models::{WEIGHTS, mixed, tiny};
 use super::{Trial, config};
 use crate::engine::SimdLevel;
 use crate::exact::{EliminationOrder, Exact, Solver};
+use crate::graph::formula::PairTerms;
 use crate::model::PairModel;
 use crate::observer::Unobserved;
 
-/// The answer of every method that applies. Only enumeration uses SIMD, so only it runs at every level.
-fn answers(model: &PairModel, temperature: f64) -> Vec<Exact> {
+fn solvers(model: &PairModel) -> Vec<Solver> {
     let mut solvers = Solver::by_structure(&model.graph);
     if Solver::may_eliminate(&model.graph) {
         solvers.extend(EliminationOrder::find(model, |weight| weight != 0.0).map(Solver::Elimination));
     }
+    solvers
+}
+
+/// The answer of every method that applies. Only enumeration uses SIMD, so only it runs at every level.
+fn answers(model: &PairModel, temperature: f64) -> Vec<Exact> {
+    let solvers = solvers(model);
     let levels = |solver: &Solver| match solver {
         Solver::Enumeration => SimdLevel::available(),
         Solver::Layers(_) | Solver::Elimination(_) => vec![SimdLevel::best()],
@@ -46,6 +52,34 @@ proptest! {
             // The central difference is off by about STEP² E / T², which is 1e-7 at T = 0.2 and E = 40.
             prop_assert!((exact.mean_energy - temperature.powi(2) * (warmer.log_z - colder.log_z) / (2.0 * STEP)).abs() < 1e-6);
             prop_assert!(exact.marginals.iter().enumerate().all(|(slot, &mean)| is_close(mean, truth.mean(|state| state[slot]))));
+        }
+    }
+
+    /// The mean of m is the slope of the free energy in t, where the energy is E + t m.
+    #[test]
+    fn every_method_finds_the_mean_of_a_measure_of_pairs(
+        x in select(&["spin[7]", "binary[7]", "categorical(3)[4]"]),
+        y in select(&["spin[4]", "binary[4]", "categorical(3)[2]", "gaussian[2]"]),
+        temperature in 0.5..3.0f64, seed: u64,
+    ) {
+        const STEP: f64 = 1e-5;
+        let [lower, model, higher] = [-STEP, 0.0, STEP].map(|tilt| {
+            let text = format!(
+                "units x: {x}\nunits y: {y}\nconnect c = lattice(x)\nconnect d = bipartite(x, y)\n\
+                 measure m = x[0] * x[2] - 2 * x[1] * y[0] + y[0] * y[1] + y[1]\n\
+                 energy = coupling(c, weights = normal(0, 0.5)) + coupling(d, weights = normal(0, 0.5)) + {tilt} * m"
+            );
+            Trial::new(&text, seed).model
+        });
+        let log_z = |model: &PairModel| Solver::by_structure(&model.graph)[0].solve(model, temperature, SimdLevel::best(), &Unobserved).unwrap().log_z;
+        let slope = temperature * (log_z(&lower) - log_z(&higher)) / (2.0 * STEP);
+        let measure = PairTerms::new(model.graph.formulas.measures[0].items[0].polynomial.iter(), &model.graph.layers);
+        let mut joined = model.clone();
+        joined.add_pair_terms(&measure);
+        for solver in solvers(&joined) {
+            let mean = solver.mean_of(&model, &measure, temperature, SimdLevel::best(), &Unobserved).unwrap();
+            // The central difference is off by STEP² / (6 T²) times the third cumulant of m, which is under 10^4.
+            prop_assert!((mean - slope).abs() < 1e-6, "{mean} for {slope}");
         }
     }
 

@@ -27,6 +27,8 @@ struct Generator {
     domain: Vec<i128>,
     /// Most large weights are near a multiple of this, so that they cancel.
     huge: i128,
+    /// The statements of the tables that the terms read.
+    tables: Vec<String>,
 }
 
 impl Generator {
@@ -76,7 +78,9 @@ impl Generator {
             6 if self.domain[0] == 0 => {
                 let table: Vec<Vec<i128>> =
                     self.domain.clone().iter().map(|_| self.weights(self.domain.len())).collect();
-                Part::new(format!("{table:?}[x[{i}], x[{j}]]"), move |x| table[x[i] as usize][x[j] as usize])
+                let name = format!("table{}", self.tables.len());
+                self.tables.push(format!("data {name} = {table:?}\n"));
+                Part::new(format!("{name}[x[{i}], x[{j}]]"), move |x| table[x[i] as usize][x[j] as usize])
             }
             _ => self.sum_and_limit().0,
         }
@@ -142,7 +146,7 @@ impl Problem {
         let huge = rng.random_range(1 << (bits - 1)..=1 << bits);
         let built_in_share = if domain.len() == 2 { [0.0, 0.4, 1.0][rng.random_range(0..3)] } else { 0.0 };
         let (terms, constraints) = (rng.random_range(1..=4), [0, 0, 1, 2][rng.random_range(0..4)]);
-        let mut generator = Generator { rng, units, domain: domain.clone(), huge };
+        let mut generator = Generator { rng, units, domain: domain.clone(), huge, tables: Vec::new() };
         let mut term =
             || if generator.rng.random_bool(built_in_share) { generator.built_in() } else { generator.formula() };
         let mut terms: Vec<Part> = (0..terms).map(|_| term()).collect();
@@ -161,7 +165,7 @@ impl Problem {
         // One that can never hold is an error in the spec.
         constraints.retain(|constraint| states.iter().any(|state| (constraint.value)(state) == 1));
 
-        let mut text = format!("units x: {kind}[{units}]\nconnect c = full(x)\n");
+        let mut text = format!("units x: {kind}[{units}]\nconnect c = full(x)\n{}", generator.tables.concat());
         text.extend(constraints.iter().zip(0..).map(|(part, index)| format!("constraint k{index} = {}\n", part.text)));
         text += &format!("energy = {}", terms.iter().map(|term| &*term.text).collect::<Vec<_>>().join(" + "));
         Self { text, terms, constraints, states }
@@ -180,7 +184,7 @@ fn no_proof_is_false_for_whole_numbers_of_any_size() {
     let mut proofs = 0;
     for seed in 0..PROBLEMS {
         let problem = Problem::random(seed);
-        let outcome = Case::new(&problem.text, "sweeps = 300", seed).run(1);
+        let outcome = Case::new(&problem.text, "sweeps = 15000", seed).run(1);
         let found = outcome.kept.first().map(|best| {
             let state: Vec<i128> = best.values.iter().map(|&value| value as i128).collect();
             (

@@ -79,18 +79,23 @@ impl Cap {
         let smallest = costs(model).filter(is_huge).map(|cost| cost.weight.abs()).fold(f64::INFINITY, f64::min);
         let cap = |unit: f64, least: f64, keeps_order: bool| {
             let new_unit = least.log2().ceil().exp2();
-            (least > 0.0 && 4.0 * new_unit <= unit).then_some(Self { threshold, unit, new_unit, keeps_order })
+            (4.0 * new_unit <= unit).then_some(Self { threshold, unit, new_unit, keeps_order })
         };
         let of_small = range_up_to(costs(model).filter(|cost| !is_huge(cost)), smallest / MIN_RATIO)?;
+        let resolution = model.resolution();
         for unit in (1..=MAX_DENOMINATOR).map(|denominator| smallest / f64::from(denominator)) {
             let residual =
                 |cost: Cost| if cost.is_whole { Cost { weight: split(cost.weight, unit).1, ..cost } } else { cost };
             if let Some(of_residuals) = range_up_to(costs(model).filter(is_huge).map(residual), unit / MIN_RATIO) {
-                let range = of_small + of_residuals;
-                return cap(unit, if range > 0.0 { 2.0 * range + min_excess } else { 0.0 }, true);
+                // Decimals such as 0.3 and 1 miss the multiples of 0.1 only by their rounding.
+                let noise = if resolution.is_whole() { 0.0 } else { resolution.rounding() };
+                if of_small == 0.0 && of_residuals <= noise {
+                    return None;
+                }
+                return cap(unit, 2.0 * (of_small + of_residuals) + min_excess, true);
             }
         }
-        let is_needed = of_small > 0.0 && model.resolution().is_wide();
+        let is_needed = of_small > 0.0 && resolution.is_wide();
         cap(smallest, SCALED_RATIO * of_small + min_excess, false).filter(|_| is_needed)
     }
 

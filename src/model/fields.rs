@@ -23,28 +23,32 @@ pub struct FieldTerms {
 /// A sum that bounds its own rounding error.
 pub(super) struct FieldSum {
     sum: CompensatedSum,
-    /// Σ |term| over those that are not whole, and so may have been rounded.
+    /// Σ |term|, apart from huge whole ones, which cancel exactly.
     magnitude: f64,
     terms: f64,
+    is_whole: bool,
 }
 
 impl FieldSum {
     pub fn new(bias: f64) -> Self {
-        let mut sum = Self { sum: CompensatedSum::default(), magnitude: 0.0, terms: 0.0 };
+        let mut sum = Self { sum: CompensatedSum::default(), magnitude: 0.0, terms: 0.0, is_whole: true };
         sum.add(bias);
         sum
     }
 
     pub fn add(&mut self, term: f64) {
+        const HUGE: f64 = 1e6;
+        let is_whole = term == (term as i64) as f64 || term.abs() > MAX_WHOLE;
         self.sum.add(term);
-        self.magnitude += if term == (term as i64) as f64 || term.abs() > MAX_WHOLE { 0.0 } else { term.abs() };
+        self.magnitude += if is_whole && term.abs() > HUGE { 0.0 } else { term.abs() };
+        self.is_whole &= is_whole;
         self.terms += 1.0;
     }
 
     /// A sum within its error bound of zero is zero. n roundings err by at most n ε Σ |term|.
     pub fn total(self) -> f64 {
         let sum = self.sum.value();
-        if sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { sum }
+        if !self.is_whole && sum.abs() <= self.terms * f64::EPSILON * self.magnitude { 0.0 } else { sum }
     }
 }
 

@@ -63,6 +63,9 @@ impl ChainFile {
         let mut fingerprint = run.clone();
         fingerprint.insert("the kernel".into(), format!("{} {}", plan.engine(), plan.costs.layout));
         fingerprint.insert("the measuring intervals".into(), format!("{intervals:?}"));
+        if plan.omits_constant {
+            fingerprint.insert("the energy's constant".into(), "left out".into());
+        }
         let stored = if is_resuming { sealed::read::<Content>(&file.path(), FORMAT) } else { Ok(None) };
         let stored = stored.and_then(|stored| {
             let Some(stored) = stored else { return Ok(None) };

@@ -31,10 +31,11 @@ fn every_way_to_save_an_alignment_gives_the_same_rows() {
 /// The number of rows and of sites, and the warnings.
 fn shape(name: &str, alphabet: &str, content: &str) -> ([f64; 2], String) {
     let spec = format!(
-        "data d = sequences(\"{name}\", {alphabet})\nunits x: binary\nenergy = count(d) * (1 - x) + size(d) * x"
+        "data d = sequences(\"{name}\", {alphabet})\nunits x: binary\nenergy = count(d) * (1 - x) - size(d) * x"
     );
     let sandbox = Sandbox::new(spec).with(name, content);
-    (sandbox.energies("").try_into().unwrap(), sandbox.run("check spec.ebm").err)
+    let energies = sandbox.energies("");
+    ([energies[0], -energies[1]], sandbox.run("check spec.ebm").err)
 }
 
 #[test]

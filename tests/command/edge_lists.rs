@@ -5,7 +5,7 @@ use crate::sandbox::{Sandbox, number};
 /// A spec that measures what a loop over the graph gives.
 fn looped(format: &str, content: &str) -> Sandbox {
     let spec = format!(
-        "data g = graph(\"g\", format = {format})\nunits x: binary\nenergy = 0 * x
+        "data g = graph(\"g\", format = {format})\nunits x: binary\nenergy = x
          measure first = i for i, j in g\nmeasure second = j for i, j in g\nmeasure weight = w for i, j, w in g"
     );
     Sandbox::new(spec).with("g", content)

@@ -114,9 +114,7 @@ fn verify_passes_and_takes_slow_mixing_for_a_warning() {
 }
 
 #[test]
-fn what_cannot_be_trusted_says_so() {
-    let penalty = "units x: spin[3]\nconnect c = full(x)\nenergy = 1e7 * coupling(c, weights = 1) + bias(x, values = [0.3, 0.7, -0.4])";
-    assert!(warns(&Sandbox::new(penalty).simulate(""), "f32 may round"));
+fn a_brief_run_is_not_called_mixed() {
     let brief =
         Sandbox::new("units x: spin[40]\nenergy = bias(x, values = 0.1)\nsimulate gibbs(chains = 1, sweeps = 80)")
             .simulate("");

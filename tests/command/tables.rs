@@ -106,6 +106,8 @@ fn what_stays_in_doubt_is_refused() {
         ("labels = 3", b"1,0,\"5 inch\n0,1,b\n1,1,c\n", "line 1 opens a quotation"),
         ("labels = 1", b"cat,1,0\n#cat,1,1\n", "may be a comment or a row"),
         ("", b"1,0\n#NV,1\n", "line 2, column 1 holds `#NV`"),
+        ("", b"about 1,0,1\n0,1,1\n1,1,0\n", "line 1, column 1 holds `about 1`"),
+        ("", "１,0,1\n0,1,1\n1,1,0\n".as_bytes(), "line 1, column 1 holds `１`"),
         ("", b"1,0\n1,n\n", "line 2, column 2 holds `n`"),
         ("labels = \"party\"", b"party,a,b\nred,yea,nay\n", "no row of numbers"),
         ("", b"inf,inf\n1,0\n", "line 1, column 1 holds `inf`"),

@@ -20,7 +20,7 @@ pub static FORMULA_FUNCTIONS: Table<Function> = {
         builtin("sqrt", Function::Unary(Unary::Sqrt), "The square root.", X, &[NETWORK, "energy = -coupling(w, weights = normal(0, 1 / sqrt(size(x))))"]),
         builtin("ln", Function::Unary(Unary::Ln), "The natural logarithm.", X, &["param critical = 2 / ln(1 + sqrt(2))"]),
         builtin("exp", Function::Unary(Unary::Exp), "e to the power x.", X, &[SPINS, "energy = -exp(mean(x))"]),
-        builtin("sin", Function::Unary(Unary::Sin), "The sine of x, in radians.", X, &[BITS, "energy = sum(sin(i) * x[i] for i in range(6))"]),
+        builtin("sin", Function::Unary(Unary::Sin), "The sine of x, in radians.", X, &[BITS, "energy = sum(sin(i + 1) * x[i] for i in range(6))"]),
         builtin("cos", Function::Unary(Unary::Cos), "The cosine of x, in radians.", X, &["units clock: categorical(6)[8]", "energy = -sum(cos(pi / 3 * (clock[i] - clock[i + 1])) for i in range(7))"]),
         builtin("min", Function::Extreme(Binary::Min), "The smaller of two numbers, or the smallest of some items.", TWO, &[SPINS, "measure lowest = min(sum(x[i, :]) for i in range(4))"]),
         builtin("max", Function::Extreme(Binary::Max), "The larger of two numbers, or the largest of some items.", TWO, &[BITS, "energy = max(sum(x) - 3, 0)"]),

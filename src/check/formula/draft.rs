@@ -35,7 +35,6 @@ pub struct Draft {
 
 pub struct DraftMeasure {
     pub name: String,
-    pub span: Span,
     pub is_list: bool,
     pub items: Vec<Operand>,
     /// They become constraints only if the energy or a constraint uses the measure.

@@ -77,19 +77,6 @@ pub fn finish(
             Terms { resolution, ..lowering.sorter.sum(item).finish(&draft.formula) }
         };
         let items = measure.items.iter().zip(&mut of_measures).map(of_item).collect();
-        let clash = draft
-            .measures
-            .iter()
-            .find(|other| other.name != measure.name && other.name.eq_ignore_ascii_case(&measure.name));
-        if let Some(other) = clash.filter(|other| other.span < measure.span) {
-            let message = format!("`{}` and `{}` would share a file on Windows and macOS", other.name, measure.name);
-            loader.diagnostics.emit(
-                Code::Suspect,
-                measure.span,
-                message,
-                "give them names that differ in more than case",
-            );
-        }
         Measure { name: measure.name.clone(), is_list: measure.is_list, items }
     });
     let measures = measures.collect();

@@ -78,7 +78,7 @@ fn evaluate_family<'a>(
     match kind {
         FamilyKind::Measure => {
             let hard_clauses = host.draft().measured_clauses.take().unwrap_or_default();
-            let measure = DraftMeasure { name: family.name, span, is_list, items: family.conditions, hard_clauses };
+            let measure = DraftMeasure { name: family.name, is_list, items: family.conditions, hard_clauses };
             host.draft().measures.push(measure)
         }
         FamilyKind::Constraint => host.draft().constraints.push((family, span)),
