@@ -219,6 +219,17 @@ fn fields_are_summed_in_f64_where_f32_cannot_resolve_the_temperature() {
     assert!((number(&mean("1e7", "simulate mean_field")["mean"]) - 0.7f64.tanh()).abs() < 1e-5);
 }
 
+/// A pinned spin pulls on all three classes alike. The gaussian keeps the model off the kernel for formulas.
+#[test]
+fn a_huge_field_on_every_class_hides_no_small_one() {
+    let model = "units p: spin\nunits x: categorical(3)\nunits g: gaussian\nmeasure m = x == 1\n\
+                 energy = -1e12 * p - 1e9 * p * sum(x == k for k in range(3)) - 0.7 * m + 0.1 * g\n";
+    let mean = |step: &str| Sandbox::new(format!("{model}{step}")).simulate("")["measures"]["m"].take();
+    let expected = 1.0 / (1.0 + 2.0 * f64::exp(-0.7));
+    assert_within_errors(&mean("simulate gibbs(sweeps = 100)"), expected);
+    assert!((number(&mean("simulate mean_field")["mean"]) - expected).abs() < 1e-5);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_long_permutation_needs_memory_only_for_its_terms() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use crate::engine::Vector;
+use crate::engine::{VALUE_LANES, Vector};
 use crate::graph::LayerId;
 use crate::model::{Adjacency, PairModel};
 
@@ -27,14 +27,18 @@ pub struct Fields {
 
 enum Weights {
     Rows(Adjacency<(u32, f32)>),
-    /// Only the finished field is divided by `step`, and rounded.
-    RowsInF64 {
-        rows: Adjacency<(u32, f64)>,
-        biases: Vec<f64>,
-        step: f64,
-    },
+    RowsInF64(RowsInF64),
     /// For each layer, one panel for each layer that it is coupled to.
     Panels(Vec<Vec<Panel>>),
+}
+
+/// Only the finished field is divided by `step`, and rounded.
+struct RowsInF64 {
+    rows: Adjacency<(u32, f64)>,
+    biases: Vec<f64>,
+    step: f64,
+    /// For each layer, the slots of one unit.
+    widths: Vec<usize>,
 }
 
 struct Panel {
@@ -51,7 +55,8 @@ impl Fields {
         let weights = if layout == WeightLayout::RowsInF64 {
             let entry = |neighbour, weight| (neighbour, weight);
             let rows = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry);
-            Weights::RowsInF64 { rows, biases: model.bias.clone(), step }
+            let widths = model.graph.layers.iter().map(|layer| layer.kind.slots()).collect();
+            Weights::RowsInF64(RowsInF64 { rows, biases: model.bias.clone(), step, widths })
         } else if layout == WeightLayout::Rows {
             let entry = |neighbour, weight| (neighbour, scaled(weight));
             Weights::Rows(Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry))
@@ -103,7 +108,7 @@ impl Fields {
         sum
     }
 
-    /// The fields of some of a layer's slots, from the one numbered `first` in the model.
+    /// The fields of some of a layer's units, from the slot numbered `first` in the model.
     #[inline(always)]
     pub fn fill<S: Simd>(&self, simd: S, layer: LayerId, first: usize, values: &[Vector], fields: &mut [Vector]) {
         let mut done = 0;
@@ -115,10 +120,7 @@ impl Fields {
                     out[0].store(self.row_sum(simd, rows, slot, values));
                     1
                 }
-                Weights::RowsInF64 { rows, biases, step } => {
-                    out[0] = sum_in_f64(rows.row(slot), biases[slot], *step, values);
-                    1
-                }
+                Weights::RowsInF64(rows) => rows.fill_unit(layer, slot, values, out),
                 // Eight sums would take all the registers of AVX2.
                 Weights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
                     self.tile::<S, 8, 1>(simd, &panels[layer], position, slot, values, out)
@@ -177,13 +179,34 @@ impl Fields {
     }
 }
 
-#[inline(always)]
-fn sum_in_f64(row: &[(u32, f64)], bias: f64, step: f64, values: &[Vector]) -> Vector {
-    let mut sums = [0.0; 16];
-    for &(neighbour, weight) in row {
-        for (sum, &value) in sums.iter_mut().zip(&values[neighbour as usize].0) {
-            *sum += weight * f64::from(value);
+impl RowsInF64 {
+    /// Returns the number of its slots. Only the differences of its classes count, so the highest field is taken from all.
+    #[inline(always)]
+    fn fill_unit(&self, layer: LayerId, first: usize, values: &[Vector], out: &mut [Vector]) -> usize {
+        let slots = first..first + self.widths[layer];
+        let mut highest = [0.0; VALUE_LANES];
+        if slots.len() > 1 {
+            highest.fill(f64::NEG_INFINITY);
+            for slot in slots.clone() {
+                let fields = self.fields(slot, values);
+                highest = std::array::from_fn(|lane| highest[lane].max(fields[lane]));
+            }
         }
+        for (slot, out) in slots.clone().zip(out) {
+            let fields = self.fields(slot, values);
+            *out = Vector(std::array::from_fn(|lane| ((fields[lane] - highest[lane]) / self.step) as f32));
+        }
+        slots.len()
     }
-    Vector(sums.map(|sum| ((sum + bias) / step) as f32))
+
+    #[inline(always)]
+    fn fields(&self, slot: usize, values: &[Vector]) -> [f64; VALUE_LANES] {
+        let mut sums = [0.0; VALUE_LANES];
+        for &(neighbour, weight) in self.rows.row(slot) {
+            for (sum, &value) in sums.iter_mut().zip(&values[neighbour as usize].0) {
+                *sum += weight * f64::from(value);
+            }
+        }
+        sums.map(|sum| sum + self.biases[slot])
+    }
 }
