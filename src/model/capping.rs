@@ -46,6 +46,7 @@ struct Cap {
 
 impl Model {
     /// `None` if no cost is huge. A capped cost exceeds the range of the others by at least `min_excess`.
+    /// The constant is left out, since it may have been there to cancel the huge costs.
     pub fn with_huge_costs_capped(&self, min_excess: f64) -> Option<Capped> {
         if self.graph().layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
             return None;
@@ -55,7 +56,7 @@ impl Model {
             let model = capped.as_ref().map_or(self, |capped| &capped.model);
             let mut thresholds = thresholds(model).into_iter();
             let Some(cap) = thresholds.find_map(|threshold| Cap::find(model, threshold, min_excess)) else { break };
-            let capped = capped.get_or_insert_with(|| Capped { model: self.clone(), keeps_order: true });
+            let capped = capped.get_or_insert_with(|| Capped { model: self.without_constant(), keeps_order: true });
             cap.apply_to(&mut capped.model);
             capped.keeps_order &= cap.keeps_order;
         }

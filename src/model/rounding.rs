@@ -118,10 +118,11 @@ impl Model {
 
     /// The model without its constant, if that is so large that it would take digits from the energies.
     pub fn without_large_constant(&self) -> Cow<'_, Self> {
-        if !self.has_constant_above(8.0) {
-            return Cow::Borrowed(self);
-        }
-        Cow::Owned(match self {
+        if self.has_constant_above(8.0) { Cow::Owned(self.without_constant()) } else { Cow::Borrowed(self) }
+    }
+
+    pub(super) fn without_constant(&self) -> Self {
+        match self {
             Self::Pairs(model) => Self::Pairs(model.without_constant()),
             Self::Hebbian(model) => {
                 let mut model = model.clone();
@@ -129,7 +130,7 @@ impl Model {
                 Self::Hebbian(model)
             }
             Self::Formula(model) => Self::Formula(model.without_constant().into()),
-        })
+        }
     }
 }
 

@@ -44,6 +44,16 @@ fn a_constant_changes_no_answer() {
 }
 
 #[test]
+fn a_constant_that_cancels_a_huge_cost_hides_no_small_one() {
+    let rest = "units x: spin[2]\nconstraint c = x[0] + x[1] <= 1\nenergy = 2.8 * x[0] - 0.5 * x[0] * x[1]";
+    let spec = format!("{rest} + 1e18 * x[1] + 1e18");
+    let solved = exact(&spec, "");
+    assert_eq!((&solved["degeneracy"], &solved["ground_state"]), (&json!(1), &json!([-1, -1])));
+    assert!((number(&solved["log_z"]) - f64::ln(2.0 * f64::cosh(3.3))).abs() < 1e-12);
+    assert_eq!(minimum(&spec).2, [-1, -1]);
+}
+
+#[test]
 fn a_constant_changes_no_sample() {
     let run = |constant: &str| {
         let model = format!("units s: spin[6]\nconnect c = full(s)\nenergy = {constant} - coupling(c, weights = 0.25)");
