@@ -22,39 +22,17 @@
 // Only the command uses some results, such as an export.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod bits;
-mod check;
 #[cfg(feature = "cli")]
 mod cli;
-mod data;
-mod diagnostic;
-mod engine;
-mod exact;
 mod facade;
-mod formats;
-mod graph;
 #[cfg(test)]
 mod laws;
-mod learn;
-mod limits;
 #[cfg(feature = "cli")]
 mod lsp;
-mod minimize;
-mod model;
-mod observer;
 mod out;
-mod plan;
-mod precise;
-mod random;
 mod report;
-mod rows;
 mod run;
-mod sample;
-mod statistics;
-mod syntax;
 mod task;
-mod verify;
-mod wording;
 
 #[cfg(feature = "cli")]
 pub use cli::main as run_command_line;

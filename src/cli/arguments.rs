@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use ebmc_core::data::Vartype;
+use ebmc_core::limits::{KEPT_STATES, THREADS};
+use ebmc_engine::{EngineKind, SimdLevel};
 
 use super::formatting::Formatting;
 use super::problem_file::ProblemFile;
 use super::template::Template;
-use crate::data::Vartype;
-use crate::engine::{EngineKind, SimdLevel};
-use crate::limits::{KEPT_STATES, THREADS};
+use super::values;
 use crate::out::shards::Shard;
 use crate::report::ExportFormat;
 use crate::task::{Axis, Task, parse_temperature};
@@ -123,10 +124,10 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
         /// The file's format
-        #[arg(long)]
+        #[arg(long, value_parser = values::export_format())]
         format: ExportFormat,
         /// The type of its units [default: the model's own, where the format allows]
-        #[arg(long, ignore_case = true)]
+        #[arg(long, ignore_case = true, value_parser = values::vartype())]
         vartype: Option<Vartype>,
     },
 }
@@ -175,7 +176,7 @@ pub struct Input {
     #[arg(long, value_name = "N")]
     pub disorder: Option<u64>,
     /// Overrule the planner
-    #[arg(long)]
+    #[arg(long, value_parser = values::engine_kind())]
     pub engine: Option<EngineKind>,
     /// Use these vector instructions instead of the best that the CPU has
     #[arg(long, value_name = "LEVEL", value_parser = simd_level)]

@@ -2,7 +2,8 @@
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use crate::diagnostic::{Code, Diagnostic};
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use crate::report;
 use crate::run::Spec;
 

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::limits::SPEC_BYTES;
+use ebmc_language::formats::{decode, line_end, read_bytes};
+use ebmc_language::syntax;
 
 use super::console::Console;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{decode, line_end, read_bytes};
-use crate::limits::SPEC_BYTES;
 use crate::out::write_file;
 use crate::run::{Spec, file_error};
-use crate::syntax;
 
 #[derive(Args)]
 pub struct Formatting {

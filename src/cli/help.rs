@@ -2,11 +2,11 @@
 
 use clap::CommandFactory;
 use clap::error::ErrorKind;
+use ebmc_core::wording::{closest, excerpt};
+use ebmc_language::check::{Entry, without_links};
+use ebmc_language::syntax::{KEYWORDS, Keyword};
 
 use super::arguments::CommandLine;
-use crate::check::{Entry, without_links};
-use crate::syntax::{KEYWORDS, Keyword};
-use crate::wording::{closest, excerpt};
 
 const WIDTH: usize = 100;
 

@@ -1,9 +1,10 @@
 //! `ebmc import`: a spec for a coupling or clause file.
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::wording::{counted, grouped};
+
 use super::console::Console;
 use super::problem_file::{Imported, ProblemFile};
-use crate::diagnostic::Diagnostic;
-use crate::wording::{counted, grouped};
 
 pub fn spec(file: &ProblemFile, console: &Console) -> Result<String, Diagnostic> {
     let imported = file.read(console)?;

@@ -20,13 +20,14 @@ mod watch;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::diagnostic::Diagnostic;
-use crate::formats::Files;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::wording::counted;
+use ebmc_language::formats::Files;
+
 use crate::lsp;
 use crate::report::{self, Analysis, Export};
 use crate::run::{Compiled, RunError, Spec};
 use crate::task::{Invocation, Task};
-use crate::wording::counted;
 use arguments::{AnyCommand, Command};
 use console::Console;
 use printer::Printer;

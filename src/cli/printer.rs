@@ -1,10 +1,11 @@
 //! Sends a run's results to the console, in the form that the flags ask for.
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::observer::Observer;
+
 use super::arguments::Command;
 use super::console::Console;
 use super::progress::Progress;
-use crate::diagnostic::Diagnostic;
-use crate::observer::Observer;
 use crate::report::Record;
 use crate::task::Listener;
 

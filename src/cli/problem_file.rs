@@ -3,28 +3,29 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ebmc_core::data::{Clauses, DataError, EdgeList, GraphFormat, Halves, Vartype};
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::graph::UnitKind;
+use ebmc_core::limits::FILE_BYTES;
+use ebmc_core::wording::{counted, number};
+use ebmc_language::formats::{Files, clauses, decode_lossy, ending, graphs, unsupported};
 
 use super::console::Console;
-use crate::data::{Clauses, DataError, EdgeList, GraphFormat, Halves, Vartype};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, clauses, decode_lossy, ending, graphs, unsupported};
-use crate::graph::UnitKind;
-use crate::limits::FILE_BYTES;
+use super::values;
 use crate::run::file_error;
-use crate::wording::{counted, number};
 
 #[derive(Args)]
 pub struct ProblemFile {
     /// The coupling or clause file, plain or compressed with gzip or xz
     file: PathBuf,
     /// Its format [default: what its header shows]
-    #[arg(long)]
+    #[arg(long, value_parser = values::graph_format())]
     format: Option<GraphFormat>,
     /// Seek the largest value of the objective, and not the smallest
     #[arg(long, alias = "maximise")]
     maximize: bool,
     /// The units' type, where the file does not say. With it, a gset or mtx file is an objective and not a graph to cut
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = values::vartype())]
     vartype: Option<Vartype>,
     /// Count each entry off the diagonal twice, as Biq Mac's, MQLib's and QOBLIB's QUBO files do
     #[arg(long)]

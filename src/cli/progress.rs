@@ -1,13 +1,12 @@
 //! The progress bar.
 
 use std::sync::Mutex;
-
 use std::time::Duration;
 
+use ebmc_core::observer::{Interrupted, Observer};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::signals::{is_interrupted, is_outdated};
-use crate::observer::{Interrupted, Observer};
 
 /// A task that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(400);

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use ebmc_algorithms::plan::Detail;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::limits::SPEC_BYTES;
+use ebmc_engine::SimdLevel;
+use ebmc_language::check::{Override, Setting};
+use ebmc_language::formats::{decode, read_bytes};
+
 use super::arguments::{Command, Input};
-use crate::check::{Override, Setting};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::SimdLevel;
-use crate::formats::{decode, read_bytes};
-use crate::limits::SPEC_BYTES;
 use crate::out::run_file::RunFile;
-use crate::plan::Detail;
 use crate::run::weights::WeightsSource;
 use crate::run::{RunOptions, file_error};
 use crate::task::{Axis, Request};

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::wording::{counted, grouped};
+
 use super::console::Console;
 use super::printer::Printer;
-use crate::diagnostic::Diagnostic;
 use crate::out::fingerprint::Fingerprint;
 use crate::out::{Claim, Folder, Root, ScanClaim, points};
 use crate::report::page::Section;
 use crate::report::scan::{self, ScanRun};
 use crate::run::{Compiled, RunError};
 use crate::task::{Grid, Invocation, Listener, Point};
-use crate::wording::{counted, grouped};
 
 /// One of the points that this process is to deliver.
 struct Slot {

@@ -1,11 +1,12 @@
 //! `ebmc solve`: `ebmc simulate` on a spec that minimises a coupling or clause file.
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::wording::counted;
+
 use super::arguments::{Command, Input, Out, Solve};
 use super::console::Console;
-use crate::diagnostic::Diagnostic;
 use crate::out::names::SOLVED_SPEC;
 use crate::run::Spec;
-use crate::wording::counted;
 
 /// With `--out`, the spec is saved, so that the run can be replayed or changed.
 const SIGNATURE: &str = "# `ebmc solve` wrote this, and may replace it. Copy it before you edit it.\n";

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use ebmc_core::diagnostic::{Code, Diagnostic};
 
-use crate::diagnostic::{Code, Diagnostic};
 use crate::out::write_file;
 
 #[derive(Args)]

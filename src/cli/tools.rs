@@ -1,10 +1,10 @@
 //! The commands that take no spec.
 
 use clap::CommandFactory;
+use ebmc_core::diagnostic::Diagnostic;
 
 use super::arguments::{CommandLine, Tool};
 use super::console::Console;
-use crate::diagnostic::Diagnostic;
 
 /// Returns what to print.
 pub fn run(tool: &Tool, console: &Console) -> Result<String, Diagnostic> {

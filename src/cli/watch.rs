@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
+use ebmc_language::formats::Stamps;
+
 use super::arguments::Command;
 use super::console::Console;
 use super::signals::{self, INTERRUPTED_STATUS};
-use crate::formats::Stamps;
 
 /// Polling also sees an editor that saves by renaming, and a file on a network drive.
 const POLLING_INTERVAL: Duration = Duration::from_millis(100);

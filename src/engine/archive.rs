@@ -3,9 +3,8 @@
 //! Users keep checkpoints, so a change to what anything archives needs a new format in `out/chains.rs`.
 
 use bytemuck::Pod;
-
-use crate::bits::BitRows;
-use crate::random::Stream;
+use ebmc_core::bits::BitRows;
+use ebmc_core::random::Stream;
 
 /// One list of calls to its methods both saves and restores the fields of some chains.
 pub enum Archive<'a> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use ebmc_core::graph::{Dynamics, LayerId};
+use ebmc_core::random::Stream;
 
 use super::Archive;
-use crate::graph::{Dynamics, LayerId};
-use crate::random::Stream;
 
 /// One visit to some units.
 #[derive(Clone, Debug)]

@@ -1,10 +1,11 @@
-//! What the kernels for spins and bits share, to turn a unit's [gap](crate::model::BitForm) into a decision.
+//! What the kernels for spins and bits share, to turn a unit's [gap](ebmc_core::model::BitForm) into a decision.
+
+use ebmc_core::graph::{Dynamics, Graph};
+use ebmc_core::model::{LocalFields, Model};
 
 use super::SimdLevel;
 use super::scale::Scale;
 use super::threshold::FlipRule;
-use crate::graph::{Dynamics, Graph};
-use crate::model::{LocalFields, Model};
 
 pub struct GapContext<'m> {
     pub scale: Scale,

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::fmt::Debug;
 use std::sync::OnceLock;
 
+use ebmc_core::bits::LANES;
+use ebmc_core::graph::formula::Terms;
+use ebmc_core::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
+use ebmc_core::model::{BitForm, Model};
 use serde::{Deserialize, Serialize};
 
 use super::scale::Scale;
 use super::{Engine, OneHot, SimdLevel, Vector};
-use crate::bits::LANES;
-use crate::graph::formula::Terms;
-use crate::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
-use crate::model::{BitForm, Model};
 
 pub trait Kernel: Debug + Sync {
     fn kind(&self) -> EngineKind;
@@ -136,7 +136,7 @@ impl<'w> Workload<'w> {
         self.graph.formulas.general().iter().flat_map(|general| &general.costs).map(|cost| cost.per_update).sum()
     }
 
-    /// Whether the model is, or will be, a [`PairModel`](crate::model::PairModel).
+    /// Whether the model is, or will be, a [`PairModel`](ebmc_core::model::PairModel).
     pub(super) fn is_pairs(&self) -> bool {
         self.graph.storage == WeightStorage::Explicit && self.graph.formulas.pairs().is_some()
     }

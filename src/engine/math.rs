@@ -64,7 +64,7 @@ mod tests {
     use fearless_simd::dispatch;
 
     use super::*;
-    use crate::engine::SimdLevel;
+    use crate::SimdLevel;
 
     /// The radius is at most 6.6, and its sine and logarithm are each within about 5e-7.
     #[test]

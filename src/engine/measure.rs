@@ -1,9 +1,9 @@
 //! The energy and magnetisation of a group of chains, in f64 with chains across the vector lanes.
 
+use ebmc_core::model::{BitForm, Coupling};
 use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
 
 use super::{Measurement, SimdLevel};
-use crate::model::{BitForm, Coupling};
 
 pub fn measure(simd: SimdLevel, form: &BitForm, states: &[u64], chains: usize) -> Vec<Measurement> {
     let mut measurements = dispatch!(simd.level, simd => match chains {

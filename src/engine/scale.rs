@@ -3,7 +3,7 @@
 //! Integer, decimal and Hebbian weights are whole multiples of some step. Held as counts of that step they add without
 //! rounding, so a zero field is exactly zero and cached fields never drift.
 
-use crate::model::BitForm;
+use ebmc_core::model::BitForm;
 
 /// f32 holds every integer up to this.
 const MAX_EXACT_INTEGER: f64 = (1u32 << 24) as f64;

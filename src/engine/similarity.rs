@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use ebmc_core::data::Dataset;
 use fearless_simd::dispatch;
 
 use super::SimdLevel;
-use crate::data::Dataset;
 
 /// The rows whose words lie side by side.
 const BLOCK: usize = 32;

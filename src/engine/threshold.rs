@@ -10,13 +10,13 @@
 
 use std::f32::consts::LN_2;
 
+use ebmc_core::graph::Dynamics;
 use fearless_simd::{dispatch, f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
 use super::math::log2;
 use super::scale::Scale;
 use super::xoshiro::{Xoshiro, XoshiroState};
 use super::{SimdLevel, Vector};
-use crate::graph::Dynamics;
 
 /// Metropolis flips a tie this often. Always flipping ties in a fixed order is not ergodic on a ring.
 pub const TIE_FLIP_PROBABILITY: f64 = 0.9;

@@ -2,10 +2,9 @@
 //! weight of 2^-28 in a uniform draw.
 
 use bytemuck::{Pod, Zeroable};
+use ebmc_core::random::Stream;
 use fearless_simd::{prelude::*, u32x16};
 use rand::Rng;
-
-use crate::random::Stream;
 
 /// The generators in memory.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -74,8 +73,8 @@ mod tests {
     use rand_xoshiro::Xoshiro128Plus;
 
     use super::*;
-    use crate::engine::SimdLevel;
-    use crate::random::Key;
+    use crate::SimdLevel;
+    use ebmc_core::random::Key;
 
     #[test]
     fn every_lane_follows_the_published_generator() {

@@ -2,13 +2,14 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+
 use super::array::Array;
 use super::monitor::Monitor;
 use super::results::Results;
 use super::weights::Weights;
-use crate::diagnostic::Diagnostic;
-use crate::model::Model;
-use crate::observer::Observer;
 use crate::report::StepReport;
 use crate::run::weights::NamedWeights;
 use crate::task::Listener;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use ebmc_core::data::{Cells, DataError, Dataset, EdgeList, Given, to_nfc};
+use ebmc_core::limits::{MAGNITUDE, UNITS};
+use ebmc_core::wording::{counted, grouped};
+use ebmc_language::formats::graphs::{coo, mtx};
+use ebmc_language::formats::labels;
+
 use super::error::Error;
-use crate::data::{Cells, DataError, Dataset, EdgeList, Given, to_nfc};
-use crate::formats::graphs::{coo, mtx};
-use crate::formats::labels;
-use crate::limits::{MAGNITUDE, UNITS};
 use crate::run::Machine;
-use crate::wording::{counted, grouped};
 
 /// Rows or a graph, for [`Options::data`](super::Options::data). Its clones share their values.
 #[derive(Clone, Debug)]

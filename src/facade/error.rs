@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::data::DataError;
-use crate::diagnostic::{Code, Diagnostic};
+use ebmc_core::data::DataError;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use crate::report;
 use crate::run::{RunError, Spec};
 

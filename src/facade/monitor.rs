@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::observer::{Interrupted, Observer};
+use ebmc_core::observer::{Interrupted, Observer};
 
 /// Lets another thread follow a run and cancel it. Its clones all follow the same run, and once
 /// cancelled it stays so.

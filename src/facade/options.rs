@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ebmc_language::check::Override;
+
 use super::data::Data;
 use super::error::Error;
 use super::weights::Weights;
-use crate::check::Override;
 use crate::run::weights::WeightsSource;
 use crate::task::Request;
 

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_language::formats::Files;
+
 use super::collector::Collector;
 use super::error::{Error, warning_text};
 use super::monitor::Monitor;
 use super::options::Options;
 use super::results::Results;
 use super::run::Run;
-use crate::diagnostic::Diagnostic;
-use crate::formats::Files;
 use crate::report::{self, RunSummary};
 use crate::run::{Compiled, RunError, Spec};
 use crate::task::{Invocation, Request, Task};

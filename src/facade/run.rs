@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use ebmc_algorithms::plan::Detail;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use super::error::Error;
 use super::monitor::Monitor;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::plan::Detail;
 use crate::task::{Request, Task, parse_temperature};
 
 /// One of the commands, with the flags that say how it runs and where its results go.

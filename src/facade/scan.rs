@@ -2,15 +2,16 @@
 
 use std::fmt;
 
+use ebmc_algorithms::plan::Detail;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::observer::Observer;
+
 use super::collector::Collector;
 use super::error::Error;
 use super::monitor::Monitor;
 use super::program::{Program, compile, execute};
 use super::results::Results;
 use super::run::Run;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::observer::Observer;
-use crate::plan::Detail;
 use crate::report::page::Section;
 use crate::report::scan::{self, ScanRun};
 use crate::task::{Axis, Grid, Invocation, Point, Request, Task};

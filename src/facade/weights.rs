@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ebmc_core::data::DataError;
+use ebmc_language::formats::Files;
+use ebmc_language::formats::tensors::Tensor;
 use serde_json::{Map, Value};
 
 use super::array::{Array, Elements};
 use super::error::Error;
-use crate::data::DataError;
-use crate::formats::Files;
-use crate::formats::tensors::Tensor;
 use crate::out::write_file;
 use crate::run::weights::NamedWeights;
 

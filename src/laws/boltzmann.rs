@@ -1,12 +1,12 @@
 //! Sampled frequencies match the exact distribution. Each chain gives one draw, so the draws are independent.
 
+use ebmc_core::bits::BitRows;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::{WEIGHTS, medium, tiny, tiny_hebbian_models};
 use super::oracle::{Subspace, fits};
 use super::{Trial, config};
-use crate::bits::BitRows;
 
 const RULES: [&str; 2] = ["gibbs", "metropolis"];
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
@@ -146,7 +146,7 @@ fn no_two_chains_or_units_share_their_draws() {
         for draws in [by_chain, samples.transposed()] {
             for (a, b) in (0..draws.rows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
                 // Hoeffding: a product beyond 7 √n has a probability under 5e-11.
-                let product = crate::bits::spin_product(draws.row(a), draws.row(b), draws.width());
+                let product = ebmc_core::bits::spin_product(draws.row(a), draws.row(b), draws.width());
                 assert!((product.abs() as f64) < 7.0 * (draws.width() as f64).sqrt(), "{backend:?}: {a} and {b}");
             }
         }

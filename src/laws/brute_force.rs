@@ -3,10 +3,9 @@
 
 use std::f64::consts::TAU;
 
+use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::model::PairModel;
 use nalgebra::{DMatrix, DVector};
-
-use crate::graph::{Layer, UnitKind};
-use crate::model::PairModel;
 
 /// A distribution over the free layers: a mixture with one gaussian for each state of the other units.
 pub struct BruteForce {

@@ -1,14 +1,14 @@
 //! Every kernel's chains can be read, written and saved.
 
+use ebmc_algorithms::plan::SweepOrder;
+use ebmc_algorithms::sample::{Word, start};
+use ebmc_core::random::Key;
+use ebmc_engine::{AnyEngine, Archive, Chains, Engine, Workload};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::any_family;
 use super::{Backend, Trial, config};
-use crate::engine::{AnyEngine, Archive, Chains, Engine, Workload};
-use crate::plan::SweepOrder;
-use crate::random::Key;
-use crate::sample::{Word, start};
 
 /// Runs `sweeps` sweeps, and then 110 more both in the same chains and in fresh ones that take over from them. Those
 /// sweeps pass the point at which cached gaps are recomputed.

@@ -1,12 +1,12 @@
 //! Cluster updates reach the Boltzmann distribution, with any signs, biases and clamps.
 
+use ebmc_algorithms::verify::Subsystem;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::tiny;
 use super::oracle::fits;
 use super::{Trial, config};
-use crate::verify::Subsystem;
 
 /// Every state of the free units is listed, from the definition of the energy. Each chain gives one draw.
 fn reaches_boltzmann(trial: &Trial, temperature: f64) -> Result<(), TestCaseError> {

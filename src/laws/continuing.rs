@@ -3,20 +3,20 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use ebmc_algorithms::plan::{Detail, Plan, Settings};
+use ebmc_algorithms::sample::{self, ChainStore, Context, Sampled};
+use ebmc_core::graph::{Action, Simulation};
+use ebmc_core::model::{Failure, Model};
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::{KERNELS, SimdLevel, Workload};
+use ebmc_language::check::Selection;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::any_family;
 use super::{Backend, Trial, config};
-use crate::check::Selection;
-use crate::engine::{KERNELS, SimdLevel, Workload};
-use crate::graph::{Action, Simulation};
-use crate::model::{Failure, Model};
-use crate::observer::Unobserved;
-use crate::plan::{Detail, Plan, Settings};
-use crate::random::Key;
 use crate::run::{self, Machine, RunOptions, Spec};
-use crate::sample::{self, ChainStore, Context, Sampled};
 
 /// Keeps every group after every sweep.
 #[derive(Default)]

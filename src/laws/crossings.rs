@@ -4,21 +4,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use ebmc_algorithms::plan::{Detail, Plan, Settings};
+use ebmc_algorithms::sample::{self, Sampled};
+use ebmc_core::graph::Action;
+use ebmc_core::model::Model;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::{Key, Stream};
+use ebmc_engine::{KERNELS, SimdLevel, Workload};
+use ebmc_language::check::Selection;
+use ebmc_language::formats::tensors::{Tensor, Tensors};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::oracle::fits;
-use crate::check::Selection;
-use crate::engine::{KERNELS, SimdLevel, Workload};
-use crate::formats::tensors::{Tensor, Tensors};
-use crate::graph::Action;
-use crate::model::Model;
-use crate::observer::Unobserved;
-use crate::plan::{Detail, Plan, Settings};
-use crate::random::{Key, Stream};
 use crate::run::weights::{NamedWeights, WeightsSource};
 use crate::run::{self, Compiled, Machine, NoCheckpoints, Output, RunOptions, Spec};
-use crate::sample::{self, Sampled};
 
 /// The visible spins. A layer `y` of two more units may follow them.
 const SPINS: usize = 4;

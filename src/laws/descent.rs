@@ -1,12 +1,12 @@
 //! Updates at T = 0 never raise the energy, and Hopfield dynamics reach a fixed point.
 
+use ebmc_algorithms::sample::{Attractor, Sampled};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::{RandomModel, WEIGHTS, WIDE_WEIGHTS, chains, medium};
 use super::oracle::{energy_rounding, flip_delta_energies, rounding};
 use super::{Backend, Trial, config};
-use crate::sample::{Attractor, Sampled};
 
 fn any_model() -> impl Strategy<Value = RandomModel> {
     medium([WEIGHTS.as_slice(), &WIDE_WEIGHTS].concat())

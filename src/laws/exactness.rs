@@ -1,16 +1,16 @@
 //! Every exact method agrees with a listing of the states.
 
+use ebmc_algorithms::exact::{EliminationOrder, Exact, Solver};
+use ebmc_core::graph::formula::PairTerms;
+use ebmc_core::model::PairModel;
+use ebmc_core::observer::Unobserved;
+use ebmc_engine::SimdLevel;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::brute_force::BruteForce;
 use super::models::{WEIGHTS, mixed, tiny};
 use super::{Trial, config};
-use crate::engine::SimdLevel;
-use crate::exact::{EliminationOrder, Exact, Solver};
-use crate::graph::formula::PairTerms;
-use crate::model::PairModel;
-use crate::observer::Unobserved;
 
 fn solvers(model: &PairModel) -> Vec<Solver> {
     let mut solvers = Solver::by_structure(&model.graph);

@@ -1,9 +1,8 @@
 //! Random well-typed formulas and constraints, each with its text and an evaluation that shares no code with ebmc's.
 
+use ebmc_core::graph::UnitKind;
 use proptest::prelude::*;
 use proptest::sample::select;
-
-use crate::graph::UnitKind;
 
 /// Every number is a multiple of ¼, so sums and products are exact, and comparisons cannot be broken by rounding.
 #[derive(Clone, Debug)]

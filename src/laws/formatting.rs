@@ -1,11 +1,11 @@
 //! Formatting keeps a spec's syntax tree and its comments, and a second pass changes nothing.
 
+use ebmc_language::syntax::{format, parse};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 
 use super::config;
-use crate::syntax::{format, parse};
 
 type Words = Vec<&'static str>;
 

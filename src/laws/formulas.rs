@@ -2,6 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use ebmc_algorithms::exact::Enumerator;
+use ebmc_algorithms::plan::{Detail, Plan, Settings};
+use ebmc_algorithms::sample::{self, Sampled, States, Warning};
+use ebmc_algorithms::verify::{Check, ChiSquaredTest, Law, Subject};
+use ebmc_core::graph::formula::{Function, Moves, Terms};
+use ebmc_core::graph::{Action, Simulation, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::formula::{Block, Incidence};
+use ebmc_engine::{KERNELS, SimdLevel, Vector, Workload, factor_gaps};
+use ebmc_language::check::Selection;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
@@ -11,19 +23,7 @@ use rand::seq::IndexedRandom;
 
 use super::expressions::{RandomFormula, formulas, polynomials};
 use super::{Backend, config};
-use crate::check::Selection;
-use crate::engine::formula::{Block, Incidence};
-use crate::engine::{KERNELS, SimdLevel, Vector, Workload, factor_gaps};
-use crate::exact::Enumerator;
-use crate::graph::formula::{Function, Moves, Terms};
-use crate::graph::{Action, Simulation, UnitKind};
-use crate::model::Model;
-use crate::observer::Unobserved;
-use crate::plan::{Detail, Plan, Settings};
-use crate::random::Key;
 use crate::run::{self, Machine, RunOptions, Spec};
-use crate::sample::{self, Sampled, States, Warning};
-use crate::verify::{Check, ChiSquaredTest, Law, Subject};
 
 struct Case {
     model: Model,
@@ -90,7 +90,11 @@ fn warm(formula: &RandomFormula) -> f64 {
 }
 
 /// A change of one unit, or an exchange within a layer, as each unit with its new value in each lane.
-fn random_move(formula: &RandomFormula, states: &[Vec<f64>], rng: &mut crate::random::Stream) -> Vec<(usize, Vector)> {
+fn random_move(
+    formula: &RandomFormula,
+    states: &[Vec<f64>],
+    rng: &mut ebmc_core::random::Stream,
+) -> Vec<(usize, Vector)> {
     let layer = rng.random_range(0..formula.layers.0.len());
     let (first, (_, kind, size)) =
         (formula.layers.0[..layer].iter().map(|layer| layer.2).sum::<usize>(), formula.layers.0[layer]);

@@ -1,21 +1,21 @@
 //! Gradients and likelihoods against enumeration, on random models with units of every type and role.
 
+use ebmc_algorithms::learn::evaluate::evaluate;
+use ebmc_algorithms::learn::network::Network;
+use ebmc_algorithms::learn::{Gradient, sampler_for};
+use ebmc_core::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
+use ebmc_core::model::{LocalFields, PairModel, sum_out};
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_core::statistics::Estimate;
+use ebmc_engine::SimdLevel;
+use ebmc_engine::batch::BatchContext;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::brute_force::BruteForce;
 use super::models::{RandomModel, mixed};
 use super::{Trial, config};
-use crate::engine::SimdLevel;
-use crate::engine::batch::BatchContext;
-use crate::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
-use crate::learn::evaluate::evaluate;
-use crate::learn::network::Network;
-use crate::learn::{Gradient, sampler_for};
-use crate::model::{LocalFields, PairModel, sum_out};
-use crate::observer::Unobserved;
-use crate::random::Key;
-use crate::statistics::Estimate;
 
 const ROWS: usize = 4;
 

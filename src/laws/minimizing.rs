@@ -1,5 +1,14 @@
 //! `minimize` and its parts, held to an independent evaluation of every state.
 
+use ebmc_algorithms::minimize::parts::{Generator, Method, Methods, Problem, Recombiner, Reduced, Round, State};
+use ebmc_algorithms::minimize::{Job, Outcome, minimize};
+use ebmc_core::graph::{Action, Minimization, Simulation};
+use ebmc_core::model::Model;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::{Key, Stream};
+use ebmc_engine::incremental::{Chain, Change, Layout};
+use ebmc_engine::{SimdLevel, Workload};
+use ebmc_language::check::Selection;
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -7,15 +16,6 @@ use rand::{RngExt, SeedableRng};
 
 use super::config;
 use super::expressions::{RandomFormula, formulas, polynomials};
-use crate::check::Selection;
-use crate::engine::incremental::{Chain, Change, Layout};
-use crate::engine::{SimdLevel, Workload};
-use crate::graph::{Action, Minimization, Simulation};
-use crate::minimize::parts::{Generator, Method, Methods, Problem, Recombiner, Reduced, Round, State};
-use crate::minimize::{Job, Outcome, minimize};
-use crate::model::Model;
-use crate::observer::Unobserved;
-use crate::random::{Key, Stream};
 use crate::run::{self, Machine, RunOptions, Spec};
 
 pub struct Case {
@@ -218,7 +218,7 @@ fn a_recombined_state_is_no_higher_than_either_parent() {
         let (model, mut recombiner) = (reduced.model.as_ref().unwrap(), Recombiner::new(&reduced.glass));
         let energy = |row: &[u64]| {
             model.energy_of(
-                &(0..100).map(|spin| if crate::bits::bit(row, spin) { 1.0 } else { -1.0 }).collect::<Vec<_>>(),
+                &(0..100).map(|spin| if ebmc_core::bits::bit(row, spin) { 1.0 } else { -1.0 }).collect::<Vec<_>>(),
             )
         };
         let mut gains = 0;

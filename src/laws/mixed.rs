@@ -1,5 +1,9 @@
 //! Categorical and gaussian units, real-valued inputs and mean field obey their definitions.
 
+use ebmc_algorithms::sample::Attractor;
+use ebmc_core::graph::{Role, UnitKind};
+use ebmc_core::model::{LocalFields, PairModel, sum_out};
+use ebmc_core::statistics::Estimate;
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -7,10 +11,6 @@ use super::brute_force::BruteForce;
 use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
 use super::oracle::{Subspace, fits};
 use super::{Trial, config};
-use crate::graph::{Role, UnitKind};
-use crate::model::{LocalFields, PairModel, sum_out};
-use crate::sample::Attractor;
-use crate::statistics::Estimate;
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
 

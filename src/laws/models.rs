@@ -1,10 +1,9 @@
 //! Random models, as the text of their declarations.
 
+use ebmc_core::random::Key;
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::RngExt;
-
-use crate::random::Key;
 
 /// Integer and decimal weights make ties and take the exact paths; the others must be rounded.
 pub const WEIGHTS: [&str; 6] = [

@@ -1,10 +1,10 @@
 //! The exact distributions of a few spins and bits, and a test of draws against them.
 
-use crate::bits::BitRows;
-use crate::engine::flip_probability;
-use crate::graph::Dynamics;
-use crate::model::PairModel;
-use crate::verify::{ChiSquaredTest, Subsystem};
+use ebmc_algorithms::verify::{ChiSquaredTest, Subsystem};
+use ebmc_core::bits::BitRows;
+use ebmc_core::graph::Dynamics;
+use ebmc_core::model::PairModel;
+use ebmc_engine::flip_probability;
 
 /// The states of a few free units, the others being fixed. Bit `k` of a state's number is the `k`th free unit.
 pub struct Subspace(pub Subsystem);

@@ -1,10 +1,10 @@
 //! What `minimize` proves of whole numbers up to 2^53, held to every state in integer arithmetic.
 
+use ebmc_core::random::{Key, Stream};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::minimizing::Case;
-use crate::random::{Key, Stream};
 
 const MAX_WEIGHT: i128 = 1 << 53;
 

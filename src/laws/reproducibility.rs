@@ -63,7 +63,7 @@ fn threads_change_nothing_for_one_chain_of_a_large_lattice() {
     let text = "units x: spin[256, 256]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = choice([-1, 1]))\n\
                 simulate gibbs(temperature = 2, chains = 1, sweeps = 4, samples = 2)";
     let trial = Trial::new(text, 1);
-    for kernel in trial.kernels().into_iter().filter(|kernel| kernel.kind() == crate::engine::EngineKind::Sparse) {
+    for kernel in trial.kernels().into_iter().filter(|kernel| kernel.kind() == ebmc_engine::EngineKind::Sparse) {
         assert!(is_the_same_on_any_threads(&trial, Backend::of(kernel)), "{kernel:?}");
     }
 }

@@ -1,12 +1,13 @@
 //! Training that resumes from any periodic checkpoint ends as the unbroken run does, bit for bit.
 
+use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
+use ebmc_core::graph::{Action, Training};
+use ebmc_core::model::PairModel;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::SimdLevel;
+
 use super::Trial;
-use crate::engine::SimdLevel;
-use crate::graph::{Action, Training};
-use crate::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
-use crate::model::PairModel;
-use crate::observer::Unobserved;
-use crate::random::Key;
 
 /// Seven rows make three batches, so two of every three checkpoints are in the middle of an epoch.
 const ROWS: &str = "[[1, 0, 1, 2], [0, 1, 1, 0], [0, 0, 0, 1], [1, 1, 0, 2], [1, 1, 1, 0], [0, 1, 0, 1], [1, 0, 0, 2]]";

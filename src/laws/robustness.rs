@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
+use ebmc_core::data::{
+    Alignment, Clauses, Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions,
+};
+use ebmc_core::limits::Memory;
+use ebmc_core::observer::Unobserved;
+use ebmc_language::check::Selection;
+use ebmc_language::formats::{Files, graphs, image, npy};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::config;
-use crate::check::Selection;
-use crate::data::{Alignment, Clauses, Column, EdgeList, FileFormat, GraphFormat, ImageOptions, Source, TableOptions};
-use crate::formats::{Files, graphs, image, npy};
-use crate::limits::Memory;
-use crate::observer::Unobserved;
 use crate::report;
 use crate::run::{self, Machine, RunOptions, Spec};
 
@@ -164,7 +166,7 @@ fn digest(text: &str) -> String {
 /// Gives the rendered diagnostics, and runs what is short enough.
 fn digest_with(text: &str, choices: &RunOptions, selection: Selection) -> String {
     let Ok(spec) = Spec::from_text(text) else { return String::new() };
-    let machine = Machine { threads: 1, simd: crate::engine::SimdLevel::best(), memory: Memory(1e7) };
+    let machine = Machine { threads: 1, simd: ebmc_engine::SimdLevel::best(), memory: Memory(1e7) };
     let (compiled, diagnostics) = run::compile(&spec, choices, selection, machine);
     assert_eq!(compiled.is_none(), diagnostics.iter().any(|diagnostic| diagnostic.is_error()), "{diagnostics:?}");
     assert!(diagnostics.iter().all(|diagnostic| !diagnostic.help.is_empty()));

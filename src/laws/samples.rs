@@ -1,5 +1,13 @@
 //! Pseudo-likelihoods, weighted rows, unknown cells and units with many classes, against enumeration.
 
+use ebmc_algorithms::learn::evaluate::evaluate;
+use ebmc_algorithms::learn::network::Network;
+use ebmc_algorithms::learn::{ConditionalSample, Gradient, TrainingError, fit};
+use ebmc_core::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
+use ebmc_core::model::PairModel;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::SimdLevel;
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::RngExt;
@@ -9,14 +17,6 @@ use super::learning::{assert_converges, compiled, flattened, levels, perturbed};
 use super::models::{RandomModel, mixed};
 use super::oracle::fits;
 use super::{Trial, config};
-use crate::engine::SimdLevel;
-use crate::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
-use crate::learn::evaluate::evaluate;
-use crate::learn::network::Network;
-use crate::learn::{ConditionalSample, Gradient, TrainingError, fit};
-use crate::model::PairModel;
-use crate::observer::Unobserved;
-use crate::random::Key;
 
 const WEIGHTS: [f64; 4] = [0.5, 2.0, 0.0, 1.25];
 const STEP: f64 = 1e-4;

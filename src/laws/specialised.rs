@@ -1,5 +1,9 @@
 //! The laws on the families of model that some kernels specialise in, which other random models seldom belong to.
 
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::verify::Check;
+use ebmc_core::graph::Order;
+use ebmc_engine::{KERNELS, Reference, SimdLevel};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
@@ -9,10 +13,6 @@ use super::models::{RandomModel, WIDE_WEIGHTS, any_family, chains, families_of_b
 use super::oracle::energy_rounding;
 use super::verification::checks;
 use super::{Backend, Trial, config};
-use crate::engine::{KERNELS, Reference, SimdLevel};
-use crate::graph::Order;
-use crate::plan::Plan;
-use crate::verify::Check;
 
 /// The first random model on which a kernel can run a step. Models whose fields f32 cannot hold are skipped.
 fn first_trial_for(kernel: usize, step: &str) -> Option<Trial> {

@@ -1,17 +1,17 @@
 //! Doubled layers against models that hold both copies, and backpropagation against finite differences.
 
+use ebmc_algorithms::learn::network::{Dropout, Feedforward, Network};
+use ebmc_algorithms::learn::{BackpropTrainer, Gradient, initial_classifier};
+use ebmc_core::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
+use ebmc_core::model::{Classifier, PairModel, sum_out};
+use ebmc_core::random::Key;
+use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::RngExt;
 
 use super::learning::{assert_converges, flattened, levels};
 use super::{Trial, config};
-use crate::engine::batch::{BatchContext, Matrix, RowRngs};
-use crate::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
-use crate::learn::network::{Dropout, Feedforward, Network};
-use crate::learn::{BackpropTrainer, Gradient, initial_classifier};
-use crate::model::{Classifier, PairModel, sum_out};
-use crate::random::Key;
 
 const KINDS: [&str; 4] = ["spin", "binary", "categorical(2)", "gaussian"];
 

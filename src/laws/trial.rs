@@ -1,17 +1,17 @@
 //! Runs a spec's simulation on a chosen kernel.
 
+use ebmc_algorithms::learn::store;
+use ebmc_algorithms::plan::{Detail, Plan, Settings};
+use ebmc_algorithms::sample::{self, Sampled};
+use ebmc_core::graph::{Action, Simulation};
+use ebmc_core::model::{Model, PairModel};
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
+use ebmc_language::check::Selection;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::check::Selection;
-use crate::engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
-use crate::graph::{Action, Simulation};
-use crate::learn::store;
-use crate::model::{Model, PairModel};
-use crate::observer::Unobserved;
-use crate::plan::{Detail, Plan, Settings};
-use crate::random::Key;
 use crate::run::{self, Machine, RunOptions, Spec};
-use crate::sample::{self, Sampled};
 
 /// Seeded, so that a failure repeats. `PROPTEST_RNG_SEED` tries other models.
 pub fn config(cases: u32) -> Config {

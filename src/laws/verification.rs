@@ -1,15 +1,15 @@
 //! `ebmc verify` passes the real kernels on random models, and catches bugs that are planted in the reference.
 
+use ebmc_algorithms::verify::{Check, Law, Subject};
+use ebmc_core::graph::Dynamics;
+use ebmc_core::observer::Unobserved;
+use ebmc_core::random::Key;
+use ebmc_engine::{Reference, flip_probability};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::models::{WEIGHTS, inputs, medium, mixed};
 use super::{Backend, Trial, config};
-use crate::engine::{Reference, flip_probability};
-use crate::graph::Dynamics;
-use crate::observer::Unobserved;
-use crate::random::Key;
-use crate::verify::{Check, Law, Subject};
 
 const STEPS: [&str; 5] = [
     "gibbs(temperature = 2, ",

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::observer::{Interrupted, Observer};
 use gen_lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams};
 
 use super::document::Document;
 use super::workspace::Workspace;
-use crate::diagnostic::Diagnostic;
-use crate::observer::{Interrupted, Observer};
 use crate::run::{CheckResult, Editing};
 
 /// How often an idle checker looks for data files that have changed.

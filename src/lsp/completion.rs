@@ -1,12 +1,12 @@
 //! The words that may stand at the cursor. The editor filters them by what has been typed.
 
+use ebmc_core::graph::Role;
+use ebmc_language::check::{Definition, Entry, Parameter, Position, Type, ValueKind};
+use ebmc_language::syntax::{KEYWORDS, Keyword, Name};
 use gen_lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
 use super::cursor::{Cursor, Expected};
 use super::hover;
-use crate::check::{Definition, Entry, Parameter, Position, Type, ValueKind};
-use crate::graph::Role;
-use crate::syntax::{KEYWORDS, Keyword, Name};
 
 /// The likeliest come first.
 pub fn items(cursor: &Cursor, definitions: &[Definition]) -> Vec<CompletionItem> {

@@ -1,8 +1,9 @@
 //! What may stand at a place in a statement, which may be half typed.
 
+use ebmc_language::check::{Entry, Parameter, Position, Type, ValueKind};
+use ebmc_language::syntax::{self, Name, StepKind, Token, TokenKind};
+
 use super::loops;
-use crate::check::{Entry, Parameter, Position, Type, ValueKind};
-use crate::syntax::{self, Name, StepKind, Token, TokenKind};
 
 pub struct Cursor<'s> {
     pub source: &'s str,

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use ebmc_core::diagnostic::{Diagnostic, Span};
+use ebmc_core::limits::SPEC_BYTES;
+use ebmc_language::formats::line_end;
+use ebmc_language::syntax;
 use gen_lsp_types::{Position, Range, TextEdit, Uri};
 use line_index::{LineIndex, WideEncoding, WideLineCol};
 
-use crate::diagnostic::{Diagnostic, Span};
-use crate::formats::line_end;
-use crate::limits::SPEC_BYTES;
 use crate::run::Spec;
-use crate::syntax;
 
 pub struct Document {
     pub uri: Uri,

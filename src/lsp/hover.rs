@@ -1,12 +1,12 @@
 //! What an editor shows of a built-in, an argument, a keyword or a name, in Markdown.
 
+use ebmc_language::check::{Entry, Parameter, without_links};
+use ebmc_language::syntax::{self, Keyword};
 use gen_lsp_types::{Hover, MarkupContent, MarkupKind};
 
 use super::cursor::Cursor;
 use super::symbol::Symbol;
 use super::workspace::OpenFile;
-use crate::check::{Entry, Parameter, without_links};
-use crate::syntax::{self, Keyword};
 
 const MAX_STATEMENT_LINES: usize = 6;
 const MAX_LINE_BYTES: usize = 200;

@@ -1,6 +1,6 @@
 //! The loop variables that can be used at a token. It reads tokens alone, since the statement may be half typed.
 
-use crate::syntax::{Token, TokenKind};
+use ebmc_language::syntax::{Token, TokenKind};
 
 /// `for` and `if` begin a clause only after a value. Elsewhere they are names, as in `param for = 1`.
 fn begins_clause(tokens: &[Token], index: usize, word: &str) -> bool {

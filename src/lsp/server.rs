@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
 use gen_lsp_types::{
     CompletionOptions, CompletionRequest, Definition, DefinitionRequest, DidChangeTextDocumentNotification,
     DidCloseTextDocumentNotification, DidOpenTextDocumentNotification, DocumentFormattingRequest, HoverRequest,
@@ -18,7 +19,6 @@ use super::document::Document;
 use super::symbol::Symbol;
 use super::workspace::{OpenFile, Workspace};
 use super::{completion, hover, transport};
-use crate::diagnostic::{Code, Diagnostic};
 
 /// Where the server is in the protocol's lifecycle.
 #[derive(Clone, Copy, PartialEq)]

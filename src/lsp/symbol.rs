@@ -1,9 +1,10 @@
 //! What the word at the cursor refers to.
 
+use ebmc_core::diagnostic::Span;
+use ebmc_language::check::{Entry, Parameter, Position, Type};
+use ebmc_language::syntax::Keyword;
+
 use super::cursor::{Cursor, Expected};
-use crate::check::{Entry, Parameter, Position, Type};
-use crate::diagnostic::Span;
-use crate::syntax::Keyword;
 
 pub enum Symbol {
     Keyword(&'static Keyword),

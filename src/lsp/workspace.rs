@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ebmc_language::check::Definition;
+
 use super::document::Document;
-use crate::check::Definition;
 
 #[derive(Default)]
 pub struct Workspace {

@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::sample::ChainStore;
+use ebmc_core::model::Failure;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::checkpoint_file::CheckpointFile;
 use super::fingerprint::{Fingerprint, mismatch};
 use super::sealed;
-use crate::model::Failure;
-use crate::plan::Plan;
-use crate::sample::ChainStore;
 
 /// Format 2 adds an appendix to each group: its snapshots, and its sums of bits.
 const FORMAT: u32 = 2;

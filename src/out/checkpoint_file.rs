@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use ebmc_core::diagnostic::Diagnostic;
+
 use super::manifest::{Entry, Manifest};
 use super::write::write_error;
-use crate::diagnostic::Diagnostic;
 
 pub struct CheckpointFile {
     pub manifest: Arc<Manifest>,

@@ -4,6 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::sample::ChainStore;
+use ebmc_core::data::DataError;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::graph::{Action, Backprop, Role, Training};
+use ebmc_core::model::{Learned, PairModel};
+use ebmc_language::formats::read_bytes;
+use ebmc_language::formats::tensors::{self, Tensor, Tensors};
 use serde::{Deserialize, Serialize};
 
 use super::chains::ChainFile;
@@ -13,16 +22,7 @@ use super::fingerprint::{self, Fingerprint};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::names::TRAINING_CHECKPOINT;
-use crate::data::DataError;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::read_bytes;
-use crate::formats::tensors::{self, Tensor, Tensors};
-use crate::graph::{Action, Backprop, Role, Training};
-use crate::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
-use crate::model::{Learned, PairModel};
-use crate::plan::Plan;
 use crate::run::{Checkpointer, Compiled, Spec, file_error, weights};
-use crate::sample::ChainStore;
 
 /// Format 2 fingerprints the step's settings in place of the spec's text, and adds the time and what `--weights` needs.
 const FORMAT: u64 = 2;

@@ -1,10 +1,10 @@
 //! What a run asks of its folder.
 
+use ebmc_language::formats::hex;
 use sha2::{Digest, Sha256};
 
 use super::fingerprint::Fingerprint;
 use super::outputs::Outputs;
-use crate::formats::hex;
 
 #[derive(Clone)]
 pub struct Claim {

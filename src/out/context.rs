@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ebmc_language::formats::Stamps;
+
 use super::checksum::Checksum;
-use crate::formats::Stamps;
 use crate::run::weights::WeightsSource;
 
 pub struct Context {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use ebmc_core::graph::{Backprop, Examples, Graph, Initializer, Schedule, TermKind, Training};
+use ebmc_core::model::PairModel;
+use ebmc_language::check::ParamValue;
+use ebmc_language::formats::hex;
 use sha2::{Digest, Sha256};
 
-use crate::check::ParamValue;
-use crate::formats::hex;
-use crate::graph::{Backprop, Examples, Graph, Initializer, Schedule, TermKind, Training};
-use crate::model::PairModel;
 use crate::run::{Compiled, Spec, weights};
 
 /// Each key is how an error message names that part. Keys and values are stored, so they must not change.

@@ -9,15 +9,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::wording::counted;
+
 use super::chains;
 use super::claim::Claim;
 use super::context::Context;
 use super::manifest::{Entry, Manifest, Role};
 use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, RUN_FILE, STAGING, WEIGHTS, is_checkpoint};
 use super::unlisted::{self, Summary};
-use crate::diagnostic::{Code, Diagnostic};
 use crate::report::Figure;
-use crate::wording::counted;
 
 pub struct Folder {
     pub(super) home: Arc<Manifest>,

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use ebmc_core::diagnostic::Diagnostic;
+
 use super::claim::Claim;
 use super::context::Context;
 use super::fingerprint::Fingerprint;
@@ -11,7 +13,6 @@ use super::manifest::{Entry, Manifest, Role};
 use super::names::{POINT_CHECKPOINT, STAGING, SUMMARY, is_checkpoint};
 use super::points::{self, Unusable};
 use super::unlisted::{self, Summary};
-use crate::diagnostic::Diagnostic;
 use crate::report::scan::ScanRun;
 
 pub struct FoundPoint {

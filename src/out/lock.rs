@@ -4,8 +4,9 @@ use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use super::write::write_error;
-use crate::diagnostic::{Code, Diagnostic};
 
 /// It is empty, and stays: if it were removed, two runs could each lock a file of that name.
 const FILE: &str = ".ebmc-lock";

@@ -9,6 +9,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::wording::caseless;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -17,8 +19,6 @@ use super::context::Context;
 use super::names::{POINT_CHECKPOINT, is_checkpoint};
 use super::signature::is_signed;
 use super::write::{remove_empty_folders, write_error, write_file};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::wording::caseless;
 
 const FORMAT: u32 = 1;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::wording::caseless;
+use ebmc_core::wording::caseless;
 
 pub const REPORT: &str = "report.html";
 pub const RUN_FILE: &str = "run.toml";

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use ebmc_core::graph::{Action, Graph, Step, Training};
+
 use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, TRAINING_CHECKPOINT, WEIGHTS};
-use crate::graph::{Action, Graph, Step, Training};
 use crate::report::scan::TABLES;
 
 const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png";

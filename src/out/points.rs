@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use ebmc_core::diagnostic::Diagnostic;
+
 use super::fingerprint::{Fingerprint, mismatch};
 use super::folder::Folder;
 use super::names::{POINT_CHECKPOINT, POINTS, SUMMARY};
 use super::sealed;
-use crate::diagnostic::Diagnostic;
 use crate::report::scan::ScanRun;
 
 const FORMAT: u32 = 1;

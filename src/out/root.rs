@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use super::claim::Claim;
 use super::context::Context;
 use super::fingerprint::Fingerprint;
@@ -18,7 +20,6 @@ use super::points;
 use super::shards::{self, Shard};
 use super::unlisted::Summary;
 use super::write::remove_empty_folders;
-use crate::diagnostic::{Code, Diagnostic};
 use crate::report::scan::ScanRun;
 
 /// What a scan asks of the folder, beside the files at its top.

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ebmc_core::data::DataError;
+use ebmc_engine::EngineKind;
+use ebmc_language::check::ParamValue;
+use ebmc_language::formats::line_after;
 use serde::{Deserialize, Serialize};
-
-use crate::check::ParamValue;
-use crate::data::DataError;
-use crate::engine::EngineKind;
-use crate::formats::line_after;
 
 /// Format 2 adds `scan` and `simd`, and format 3 `disorder`. A file without that is written as format 2.
 pub const FORMAT: u32 = 3;

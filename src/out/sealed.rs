@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use ebmc_language::formats::read_bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-
-use crate::formats::read_bytes;
 
 pub fn write(out: &mut dyn Write, format: u32, content: &impl Serialize) -> io::Result<()> {
     let mut hashed = Hashed { out, hash: Sha256::new() };

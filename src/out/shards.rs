@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+
 use super::fingerprint::{Fingerprint, differences};
 use super::lock::Lock;
 use super::names::SUMMARY;
 use super::sealed;
 use super::signature::is_signed;
 use super::write::{remove_empty_folders, write_error, write_file};
-use crate::diagnostic::{Code, Diagnostic};
 
 const FOLDER: &str = "shards";
 const FORMAT: u32 = 1;

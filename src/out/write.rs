@@ -4,8 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
-
-use crate::diagnostic::{Code, Diagnostic};
+use ebmc_core::diagnostic::{Code, Diagnostic};
 
 /// Creates the file's folder if need be.
 pub fn write_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {

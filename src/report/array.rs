@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::formats::npy;
-use crate::graph::Graph;
+use ebmc_core::graph::Graph;
+use ebmc_language::formats::npy;
 
 pub struct Array<'r> {
     /// Its file is `NAME.npy`.

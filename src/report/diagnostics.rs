@@ -1,12 +1,12 @@
 //! Diagnostics as text, through miette, and as JSON.
 
+use ebmc_core::diagnostic::{Diagnostic, Span};
+use ebmc_core::wording::counted;
+use ebmc_language::formats::line_after;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
 use super::record::{Record, record};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::formats::line_after;
 use crate::run::Spec;
-use crate::wording::counted;
 
 const MAX_SHOWN: usize = 50;
 

@@ -1,20 +1,21 @@
 //! What the compiler made of a spec.
 
+use ebmc_algorithms::plan::Plan;
+use ebmc_core::data::EdgeList;
+use ebmc_core::graph::formula::{Kind, KindCost, Summary};
+use ebmc_core::graph::{
+    Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Minimization, Order, Patterns, Rule,
+    Score, Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
+};
+use ebmc_core::wording::{alternatives, bytes, counted, grouped, number, significant};
+
 use super::grid::{Align, grid, row};
 use super::record::{Record, record};
 use super::results::{pseudolikelihood, training};
 use super::step::step_record;
 use super::summary::model_record;
 use super::text::{headline, list_text, schedule_text};
-use crate::data::EdgeList;
-use crate::graph::formula::{Kind, KindCost, Summary};
-use crate::graph::{
-    Action, Connection, Dynamics, Evaluation, Graph, Initializer, Layer, Method, Minimization, Order, Patterns, Rule,
-    Score, Simulation, StorageRule, Temperature, Term, TermKind, UnitKind, WeightTable,
-};
-use crate::plan::Plan;
 use crate::run::{Compiled, PlannedStep};
-use crate::wording::{alternatives, bytes, counted, grouped, number, significant};
 
 pub fn text(compiled: &Compiled) -> String {
     let graph = &compiled.graph;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::formats::alignment;
-use crate::graph::{Graph, Role, UnitKind};
+use ebmc_core::graph::{Graph, Role, UnitKind};
+use ebmc_language::formats::alignment;
 
 type Writer<'r> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'r>;
 

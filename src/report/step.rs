@@ -1,5 +1,6 @@
 //! The report of a finished step, whatever its kind.
 
+use ebmc_core::graph::Step;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, record};
@@ -7,7 +8,6 @@ use super::results::{
     CouplingsReport, LayerwiseReport, Metric, MinimizationReport, MomentsReport, PseudolikelihoodReport, Report,
     ScoresReport, SimulationReport, StorageReport, TrainingReport,
 };
-use crate::graph::Step;
 use crate::run::{Output, StepResult};
 
 pub struct StepReport<'r> {

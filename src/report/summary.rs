@@ -1,11 +1,11 @@
 //! The summary of one run, which `--json` prints and a scan collects.
 
+use ebmc_core::observer::Interrupted;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, record};
 use super::results::{ExactSummary, Export, Metric, VerificationSummary};
 use super::step::StepSummary;
-use crate::observer::Interrupted;
 use crate::run::Compiled;
 
 #[derive(Serialize, Deserialize)]

@@ -1,14 +1,15 @@
 //! Pieces of text that several reports share.
 
+use ebmc_algorithms::sample::States;
+use ebmc_core::graph::{Examples, Family, Graph, Schedule, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::{counted, excerpt, fixed, grouped, number, significant};
+
 use super::body::Body;
 use super::grid::Align;
 use super::record::{Record, record};
-use crate::graph::{Examples, Family, Graph, Schedule, UnitKind};
-use crate::model::Model;
 use crate::run::Compiled;
-use crate::sample::States;
-use crate::statistics::Estimate;
-use crate::wording::{counted, excerpt, fixed, grouped, number, significant};
 
 /// Weights and states are printed in full for a model of up to this many units.
 pub const MAX_UNITS_PRINTED: usize = 16;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use ebmc_core::data::Cache;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::observer::Observer;
+use ebmc_language::check::{self, Context, Definition, Selection};
+use ebmc_language::formats::{CachedFiles, Files, Stamps};
+
 use super::{Compiled, Machine, RunOptions, Spec};
-use crate::check::{self, Context, Definition, Selection};
-use crate::data::Cache;
-use crate::diagnostic::Diagnostic;
-use crate::formats::{CachedFiles, Files, Stamps};
-use crate::observer::Observer;
 
 /// The data of one spec, which is kept until one of its files changes.
 #[derive(Default)]

@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
+use ebmc_algorithms::exact::{Enumerator, Exact, MAX_ENUMERATED, Solver, linear_mean, listed_states, pair_mean};
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::graph::Marginalisation;
+use ebmc_core::graph::{Role, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+use ebmc_core::wording::{counted, roughly};
+
 use super::{Compiled, RunError};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::exact::{Enumerator, Exact, MAX_ENUMERATED, Marginalisation, Solver, linear_mean, listed_states, pair_mean};
-use crate::graph::{Role, UnitKind};
-use crate::model::Model;
-use crate::observer::Observer;
-use crate::wording::{counted, roughly};
 
 impl Compiled {
     /// Refuses a model that is sure to be intractable, before any step has run.

@@ -1,16 +1,17 @@
 //! For the page of `ebmc exact`: each state's probability, and how often the spec's samplers visit it.
 
+use ebmc_algorithms::exact::{BoltzmannWeights, StateList};
+use ebmc_algorithms::sample::Context;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::graph::formula::Terms;
+use ebmc_core::graph::{Action, Cues, Graph, Rule, Schedule, Simulation, Temperature};
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+use ebmc_core::random::Key;
+use ebmc_core::statistics::Estimate;
+
 use super::steps::NoCheckpoints;
 use super::{Compiled, PlannedStep, RunError};
-use crate::diagnostic::Diagnostic;
-use crate::exact::{BoltzmannWeights, StateList};
-use crate::graph::formula::Terms;
-use crate::graph::{Action, Cues, Graph, Rule, Schedule, Simulation, Temperature};
-use crate::model::Model;
-use crate::observer::Observer;
-use crate::random::Key;
-use crate::sample::Context;
-use crate::statistics::Estimate;
 
 /// A step is cut to this size, so that the figure takes a moment.
 const MAX_SWEEPS: usize = 10_000;

@@ -3,11 +3,10 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::limits::{Memory, THREADS};
+use ebmc_engine::SimdLevel;
 use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
-
-use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::SimdLevel;
-use crate::limits::{Memory, THREADS};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {

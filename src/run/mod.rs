@@ -21,16 +21,17 @@ pub use machine::Machine;
 pub use spec::Spec;
 pub use steps::{Checkpointer, NoCheckpoints, Output, Simulated, StepResult, pairs};
 
-use crate::check::{self, Checked, Context, Override, Param, Selection};
-use crate::data::Given;
-use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::engine::EngineKind;
-use crate::graph::{Action, Family, Graph, Step, StorageRule};
-use crate::learn::store;
-use crate::model::{Failure, Model};
-use crate::observer::{Interrupted, Unobserved};
-use crate::plan::{self, Detail, Plan, Settings};
-use crate::random::Key;
+use ebmc_algorithms::learn::store;
+use ebmc_algorithms::plan::{self, Detail, Plan, Settings};
+use ebmc_core::data::Given;
+use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::graph::{Action, Family, Graph, Step, StorageRule};
+use ebmc_core::model::{Failure, Model};
+use ebmc_core::observer::{Interrupted, Unobserved};
+use ebmc_core::random::Key;
+use ebmc_engine::EngineKind;
+use ebmc_engine::{SimdLevel, similar_weights};
+use ebmc_language::check::{self, Checked, Context, Override, Param, Selection};
 use weights::{WeightsFile, WeightsSource};
 
 /// What the user chose, other than the spec.
@@ -185,11 +186,12 @@ fn context<'c>(spec: &'c Spec, options: &'c RunOptions, selection: Selection<'c>
         selection,
         stored: None,
         cache: None,
+        similar_weights: |rows, differences| similar_weights(rows, differences, SimdLevel::best()),
         observer: &Unobserved,
     }
 }
 
-pub fn file_error(error: crate::data::DataError) -> Diagnostic {
+pub fn file_error(error: ebmc_core::data::DataError) -> Diagnostic {
     Diagnostic::new(Code::File, None, error.message, error.help)
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::{Files, Stamps, decode_lossy};
-use crate::limits::SPEC_BYTES;
-use crate::wording::bytes;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::limits::SPEC_BYTES;
+use ebmc_core::wording::bytes;
+use ebmc_language::formats::{Files, Stamps, decode_lossy};
 
 /// A spec's text, and where it came from.
 #[derive(Default)]

@@ -3,23 +3,26 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use super::{Compiled, Machine, PlannedStep, RunError};
-use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::graph::{
+use ebmc_algorithms::learn::evaluate::{
+    CouplingScores, MomentAgreement, Scores, Stability, StorageResult, energies, evaluate,
+};
+use ebmc_algorithms::learn::{
+    Checkpoint, CheckpointStore, Fitted, Trained, TrainingError, TrainingJob, fine_tune, fit, pretrain, store, train,
+};
+use ebmc_algorithms::minimize::{self, Minimized};
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::sample::{self, ChainStore, Context, Recall, Sampled};
+use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::graph::{
     Action, CouplingRanking, Cues, Dynamics, Evaluation, Layerwise, Minimization, MomentComparison, Pseudolikelihood,
     Score, Simulation, Step, Training,
 };
-use crate::learn::evaluate::{CouplingScores, MomentAgreement, Scores, Stability, StorageResult, energies, evaluate};
-use crate::learn::{
-    Checkpoint, CheckpointStore, Fitted, Trained, TrainingError, TrainingJob, fine_tune, fit, pretrain, store, train,
-};
-use crate::minimize::{self, Minimized};
-use crate::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
-use crate::observer::{Interrupted, Observer};
-use crate::plan::Plan;
-use crate::random::Key;
-use crate::sample::{self, ChainStore, Context, Recall, Sampled};
-use crate::wording::{counted, significant};
+use ebmc_core::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
+use ebmc_core::observer::{Interrupted, Observer};
+use ebmc_core::random::Key;
+use ebmc_core::wording::{counted, significant};
+
+use super::{Compiled, Machine, PlannedStep, RunError};
 
 pub struct StepResult<'r> {
     pub step: &'r Step,

@@ -1,13 +1,14 @@
 //! `ebmc verify`: each `simulate` step's checks, on its own engine and on the other.
 
+use ebmc_algorithms::plan::{Detail, Plan, Settings};
+use ebmc_algorithms::verify::{Check, Subject};
+use ebmc_core::graph::Action;
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+use ebmc_core::random::Key;
+use ebmc_engine::EngineKind;
+
 use super::{Compiled, PlannedStep, RunError};
-use crate::engine::EngineKind;
-use crate::graph::Action;
-use crate::model::Model;
-use crate::observer::Observer;
-use crate::plan::{Detail, Plan, Settings};
-use crate::random::Key;
-use crate::verify::{Check, Subject};
 
 /// The engine that a step does not use is checked too, unless it would take more bytes than this.
 const MAX_OTHER_ENGINE_BYTES: f64 = 3e8;

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::limits::SCAN_POINTS;
-use crate::wording::{grouped, significant};
+use ebmc_core::limits::SCAN_POINTS;
+use ebmc_core::wording::{grouped, significant};
 
 #[derive(Clone, Debug)]
 pub struct Axis {

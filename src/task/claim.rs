@@ -1,9 +1,10 @@
 //! What a request asks of its `--out` folder.
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::graph::{Action, Step};
+
 use super::invocation::Invocation;
 use super::request::Task;
-use crate::diagnostic::Diagnostic;
-use crate::graph::{Action, Step};
 use crate::out::{Claim, Context, Outputs, Root};
 use crate::run::Compiled;
 

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::limits::SCAN_POINTS;
+use ebmc_core::wording::grouped;
+use ebmc_language::check::{Override, ParamValue, has_param};
+
 use super::axis::Axis;
 use super::request::{Request, Task, parse_temperature};
-use crate::check::{Override, ParamValue, has_param};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::limits::SCAN_POINTS;
 use crate::out::fingerprint::Fingerprint;
 use crate::run::{Compiled, Spec};
-use crate::wording::grouped;
 
 /// The seed changes fastest, then the disorder, and then the last axis.
 pub struct Grid {

@@ -1,9 +1,10 @@
 //! A request on a spec: whether it can run, and the files that describe it.
 
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::graph::Action;
+
 use super::listener::Listener;
 use super::request::{Request, Task};
-use crate::diagnostic::{Code, Diagnostic};
-use crate::graph::Action;
 use crate::out::{Folder, Root, names};
 use crate::report::Record;
 use crate::report::page::{Page, Section};

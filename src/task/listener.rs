@@ -1,8 +1,9 @@
 //! Where a run's progress, text and warnings go.
 
-use crate::diagnostic::Diagnostic;
-use crate::model::Model;
-use crate::observer::Observer;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+
 use crate::report::StepReport;
 
 pub trait Listener: Sync {

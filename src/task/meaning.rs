@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use ebmc_core::data::Given;
+use ebmc_language::check::ParamValue;
+use ebmc_language::formats::hex;
+use ebmc_language::syntax::without_layout;
 use sha2::{Digest, Sha256};
 
 use super::request::Request;
-use crate::check::ParamValue;
-use crate::data::Given;
-use crate::formats::hex;
 use crate::out::fingerprint::Fingerprint;
 use crate::run::weights::WeightsSource;
 use crate::run::{Compiled, Spec};
-use crate::syntax::without_layout;
 
 impl Request {
     /// For the steps. Files count by their content, so a project may be moved.

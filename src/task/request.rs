@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use ebmc_algorithms::plan::Detail;
+use ebmc_core::data::Vartype;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::wording::excerpt;
+use ebmc_engine::SimdLevel;
+use ebmc_language::check::Selection;
+
 use super::axis::Axis;
-use crate::check::Selection;
-use crate::data::Vartype;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::SimdLevel;
 use crate::out::run_file::{FORMAT, RunFile};
 use crate::out::shards::Shard;
-use crate::plan::Detail;
 use crate::report::ExportFormat;
 use crate::run::weights::WeightsSource;
 use crate::run::{self, Compiled, Machine, RunOptions, Spec};
-use crate::wording::excerpt;
 
 /// In `[inputs]`, this stands in place of the hash of what came from no file.
 const FROM_MEMORY: &str = "from memory";

@@ -1,11 +1,12 @@
 //! One run of a spec: its steps, what the task adds to them, and its files.
 
+use ebmc_algorithms::exact::StateList;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+
 use super::invocation::Invocation;
 use super::request::Task;
-use crate::diagnostic::Diagnostic;
-use crate::exact::StateList;
-use crate::model::Model;
-use crate::observer::Observer;
 use crate::out::Folder;
 use crate::out::checkpoints::Checkpoints;
 use crate::out::names::WEIGHTS;

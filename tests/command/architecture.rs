@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use syn::visit::{self, Visit};
 
+/// The crates under `src`, which Cargo keeps in order.
+const CRATES: [&str; 4] = ["core", "language", "engine", "algorithms"];
+
 /// A module may import only those before it.
-const ORDER: &str = "bits rows precise observer random wording diagnostic limits statistics syntax data formats graph model engine \
-                     exact check plan sample minimize learn verify run report out task facade lsp cli laws";
+const ORDER: &str = "bits rows precise observer random wording diagnostic limits statistics data graph model syntax formats check \
+                     engine exact plan sample minimize learn verify run report out task facade lsp cli laws";
 
 /// Crates, and the only modules that may use each.
 const CONFINED: [(&str, &str); 9] = [
@@ -66,17 +70,20 @@ impl Visit<'_> for Mentions {
 
 struct Modules(BTreeMap<Name, Mentions>);
 
-impl Modules {
-    fn read() -> Self {
-        let mut modules = Self(BTreeMap::new());
-        modules.add(Path::new("src"), &[]);
-        modules
-    }
+static MODULES: LazyLock<Modules> = LazyLock::new(|| {
+    let mut modules = Modules(BTreeMap::new());
+    modules.add(Path::new("src"), &[]);
+    modules
+});
 
+impl Modules {
     fn add(&mut self, folder: &Path, parent: &[String]) {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             let stem = path.file_stem().unwrap().to_string_lossy().into_owned();
-            let name = if stem == "mod" { parent.to_vec() } else { [parent, &[stem]].concat() };
+            // The engine is one module. The other crates are only lists of modules.
+            let is_list = parent.is_empty() && CRATES.contains(&stem.as_str()) && stem != "engine";
+            let is_root = stem == "mod" || stem == "lib" && !parent.is_empty();
+            let name = if is_list || is_root { parent.to_vec() } else { [parent, &[stem]].concat() };
             if path.is_dir() {
                 self.add(&path, &name);
             } else if path.extension().is_some_and(|it| it == "rs") && name != ["lib"] && name != ["main"] {
@@ -91,6 +98,7 @@ impl Modules {
         let Some((first, rest)) = path.split_first() else { return from.clone() };
         let child = [&from[..], std::slice::from_ref(first)].concat();
         match first.as_str() {
+            "crate" if from[0] == "engine" => self.resolve(&from[..1].to_vec(), rest),
             "crate" => self.resolve(&Vec::new(), rest),
             "super" => self.resolve(&from[..from.len() - 1].to_vec(), rest),
             _ if self.0.contains_key(&child) => self.resolve(&child, rest),
@@ -109,7 +117,7 @@ impl Modules {
 
 #[test]
 fn folders_import_only_earlier_ones() {
-    let modules = Modules::read();
+    let modules = &*MODULES;
     let rank = |name: &Name| ORDER.split(' ').position(|it| it == name[0]).expect("every module is in ORDER");
     let pairs = modules.0.keys().flat_map(|from| modules.imports(from).into_iter().map(move |to| (from, to)));
     let backward = pairs.filter(|(from, to)| rank(to) > rank(from));
@@ -119,7 +127,7 @@ fn folders_import_only_earlier_ones() {
 
 #[test]
 fn no_files_import_one_another() {
-    let modules = Modules::read();
+    let modules = &*MODULES;
     let mut imports: BTreeMap<_, _> = modules.0.keys().map(|name| (name.clone(), modules.imports(name))).collect();
     // A file that imports nothing, or that nothing imports, is on no cycle.
     let is_end = |imports: &BTreeMap<Name, BTreeSet<Name>>, name: &Name| {
@@ -134,7 +142,7 @@ fn no_files_import_one_another() {
 
 #[test]
 fn crates_stay_in_their_folders() {
-    for (name, module) in Modules::read().0 {
+    for (name, module) in &MODULES.0 {
         for (library, home) in CONFINED {
             let uses = module.used.iter().any(|path| path[0] == library);
             assert!(!uses || name[0] == home, "{} uses {library}, which belongs in {home}", name.join("/"));

@@ -2,12 +2,12 @@
 
 use std::f32::consts::LOG2_E;
 
+use ebmc_core::graph::{Layer, UnitKind};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::engine::Strip;
-use crate::engine::math::exp2;
-use crate::graph::{Layer, UnitKind};
+use crate::Strip;
+use crate::math::exp2;
 
 /// The activation function of a layer. It is applied to the field β h + (1 - β) base, where AIS uses β < 1.
 #[derive(Clone, Copy)]

@@ -2,14 +2,14 @@
 
 use std::f32::consts::LOG2_E;
 
+use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*, u32x16};
 
 use super::{BatchContext, Matrix};
-use crate::engine::Vector;
-use crate::engine::classes::{ClassTable, Classes, draw_classes};
-use crate::engine::math::uniform;
-use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::random::Stream;
+use crate::Vector;
+use crate::classes::{ClassTable, Classes, draw_classes};
+use crate::math::uniform;
+use crate::xoshiro::{Xoshiro, XoshiroState};
 
 /// The states of the layer, in blocks of sixteen rows.
 #[derive(Clone)]
@@ -173,7 +173,7 @@ fn strips_of(columns: std::ops::Range<usize>) -> impl Iterator<Item = (usize, st
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::SimdLevel;
+    use crate::SimdLevel;
 
     /// A unit's classes cross the strips of a matrix and the panels of a table.
     #[test]

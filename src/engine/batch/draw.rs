@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use ebmc_core::graph::UnitKind;
+use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::engine::math::{normal, uniform};
-use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::graph::UnitKind;
-use crate::random::Stream;
+use crate::math::{normal, uniform};
+use crate::xoshiro::{Xoshiro, XoshiroState};
 
 /// One generator for each row of a batch, so that a row's draws do not depend on which thread takes it.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::BatchContext;
-use crate::engine::Strip;
+use crate::Strip;
 
 pub struct Matrix {
     rows: usize,

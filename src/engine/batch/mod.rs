@@ -69,8 +69,8 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::graph::UnitKind;
-    use crate::random::Key;
+    use ebmc_core::graph::UnitKind;
+    use ebmc_core::random::Key;
 
     fn every_level() -> impl Iterator<Item = BatchContext> {
         SimdLevel::available().into_iter().map(|simd| BatchContext { simd, is_threaded: true })

@@ -3,12 +3,12 @@
 
 use std::f32::consts::{LN_2, LOG2_E, TAU};
 
+use ebmc_core::graph::UnitKind;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::engine::Strip;
-use crate::engine::math::{exp2, log2};
-use crate::graph::UnitKind;
+use crate::Strip;
+use crate::math::{exp2, log2};
 
 impl BatchContext {
     pub(super) fn transposed(self, matrix: &Matrix) -> Matrix {

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use ebmc_core::graph::Training;
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::engine::Strip;
-use crate::graph::Training;
+use crate::Strip;
 
 const ADAM_BETA2: f32 = 0.999;
 const ADAM_EPSILON: f32 = 1e-8;

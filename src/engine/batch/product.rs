@@ -1,13 +1,13 @@
 //! Products of a sparse and a dense matrix. Most binary units are 0, so these do a fraction of the work of a dense
 //! product.
 
+use ebmc_core::bits::ones;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::sparse::Values;
 use super::{BatchContext, Matrix, SparseMatrix};
-use crate::bits::ones;
-use crate::engine::Strip;
-use crate::engine::vector::prefetch;
+use crate::Strip;
+use crate::vector::prefetch;
 
 impl BatchContext {
     /// sums += left x right

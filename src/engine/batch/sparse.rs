@@ -1,9 +1,9 @@
 //! A sparse matrix: a bit mask of the nonzero cells, and their values.
 
+use ebmc_core::bits::{BitRows, ones};
 use fearless_simd::{dispatch, mask32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::bits::{BitRows, ones};
 
 #[derive(Clone)]
 pub struct SparseMatrix {

@@ -3,8 +3,8 @@
 use fearless_simd::{dispatch, f32x4, prelude::*};
 
 use super::{BatchContext, Matrix};
-use crate::engine::Strip;
-use crate::engine::vector::transposed;
+use crate::Strip;
+use crate::vector::transposed;
 
 impl Matrix {
     /// Splits this matrix, the destination, into tiles. Entry `[s][t]` receives tile `t` of strip `s` of the source.

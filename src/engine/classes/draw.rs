@@ -2,8 +2,8 @@
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
-use crate::engine::Vector;
-use crate::engine::math::exp2;
+use crate::Vector;
+use crate::math::exp2;
 
 /// p(class) ∝ 2^(`factor` x field). It overwrites the fields.
 #[inline(always)]

@@ -1,8 +1,7 @@
 //! The states of categorical units, as a group of chains hands them over.
 
 use bytemuck::{Pod, Zeroable};
-
-use crate::bits::ones;
+use ebmc_core::bits::ones;
 
 /// The chains, of up to 64, in which one slot is on.
 #[derive(Clone, Copy, Pod, Zeroable)]

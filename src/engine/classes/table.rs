@@ -1,11 +1,11 @@
 //! Weights between categorical units. A unit's fields are the sum of one row for each neighbour: that of its class.
 
 use bytemuck::{Pod, Zeroable};
+use ebmc_core::model::PairModel;
 use fearless_simd::{f32x8, prelude::*};
 
-use crate::engine::Vector;
-use crate::engine::vector::{prefetch, transposed};
-use crate::model::PairModel;
+use crate::Vector;
+use crate::vector::{prefetch, transposed};
 
 /// One unit's class in each of sixteen chains.
 pub type Classes = [u32; 16];

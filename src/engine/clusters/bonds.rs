@@ -1,7 +1,7 @@
 //! A model as a Potts model: E = -Σ J_ij [c_i = c_j] + Σ h_i(c_i). A spin or a bit has the classes off and on.
 
-use crate::graph::UnitKind;
-use crate::model::PairModel;
+use ebmc_core::graph::UnitKind;
+use ebmc_core::model::PairModel;
 
 #[derive(Clone, Copy)]
 pub(super) struct Bond {

@@ -6,13 +6,13 @@
 
 use std::hint::select_unpredictable;
 
+use ebmc_core::graph::Graph;
+use ebmc_core::random::Stream;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 
 use super::bonds::{Bond, Bonds};
-use crate::graph::Graph;
-use crate::random::Stream;
 
 /// The cycles of one update of one chain.
 pub fn sweep_cycles(graph: &Graph) -> f64 {

@@ -3,6 +3,10 @@
 //! The chains share the choice of each unit's partner. That choice does not depend on their states, so each chain
 //! still has the Boltzmann distribution, and they are independent once they have reached it.
 
+use ebmc_core::bits::low_bits;
+use ebmc_core::graph::formula::Moves;
+use ebmc_core::graph::{Dynamics, UnitKind};
+use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::evaluate::Evaluator;
@@ -10,15 +14,11 @@ use super::incidence::Incidence;
 use super::lanes::Lanes;
 use super::rule::Rule;
 use super::state::State;
-use crate::bits::low_bits;
-use crate::engine::math::uniform;
-use crate::engine::scale::Scale;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::engine::{Archive, Pass, SimdLevel, UpdateMode, Vector};
-use crate::graph::formula::Moves;
-use crate::graph::{Dynamics, UnitKind};
-use crate::random::Stream;
+use crate::math::uniform;
+use crate::scale::Scale;
+use crate::threshold::FlipRule;
+use crate::xoshiro::{Xoshiro, XoshiroState};
+use crate::{Archive, Pass, SimdLevel, UpdateMode, Vector};
 
 /// The kept sums are recomputed after this many passes, so that rounding does not build up in them.
 const REFRESH_INTERVAL: u64 = 32;

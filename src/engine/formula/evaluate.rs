@@ -1,15 +1,15 @@
 //! Evaluates sorted terms in full, in sixteen states at once.
 
+use ebmc_core::graph::Graph;
+use ebmc_core::graph::formula::{
+    Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
+};
+use ebmc_core::precise::two_sum;
 use fearless_simd::dispatch;
 
 use super::lanes::Lanes;
 use super::packed::Packed;
-use crate::engine::{Measurement, SimdLevel, VALUE_LANES, Vector};
-use crate::graph::Graph;
-use crate::graph::formula::{
-    Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
-};
-use crate::precise::two_sum;
+use crate::{Measurement, SimdLevel, VALUE_LANES, Vector};
 
 /// Holds the space that evaluation needs.
 pub struct Evaluator {

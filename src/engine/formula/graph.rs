@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ebmc_core::graph::formula::{Formula, Growth, NodeId, Op, Operand, Terms};
+use ebmc_core::rows::Rows;
+
 use super::evaluate::{all_nodes, node};
 use super::lanes::Lanes;
-use crate::engine::Vector;
-use crate::graph::formula::{Formula, Growth, NodeId, Op, Operand, Terms};
-use crate::rows::Rows;
+use crate::Vector;
 
 pub struct GraphLinks {
     pub users: Rows<Operand>,

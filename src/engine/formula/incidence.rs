@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use ebmc_core::graph::formula::{Literal, Terms};
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::rows::Rows;
+
 use super::graph::GraphLinks;
-use crate::graph::formula::{Literal, Terms};
-use crate::graph::{Graph, UnitKind};
-use crate::rows::Rows;
 
 /// The monomials of one polynomial that share a literal. Its change times the sum of their cofactors is the polynomial's.
 #[derive(Clone)]

@@ -2,9 +2,10 @@
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
-use crate::engine::enumeration::exp2_of_negative;
-use crate::engine::{VALUE_LANES, Vector};
-use crate::graph::formula::Literal;
+use ebmc_core::graph::formula::Literal;
+
+use crate::enumeration::exp2_of_negative;
+use crate::{VALUE_LANES, Vector};
 
 /// As a mask, it holds 0 and 1.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Converts between the words that hold a group's slots and the values of sixteen of its chains' units.
 
-use crate::engine::{OneHot, VALUE_LANES, Vector};
-use crate::graph::Graph;
+use ebmc_core::graph::Graph;
+
+use crate::{OneHot, VALUE_LANES, Vector};
 
 pub trait Packed: Copy + Send + Sync + 'static {
     /// The chains from lane `first` on, with a vector for each unit.

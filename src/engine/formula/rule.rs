@@ -2,14 +2,14 @@
 
 use std::f64::consts::LN_2;
 
+use ebmc_core::graph::Dynamics;
 use fearless_simd::prelude::*;
 
 use super::lanes::Lanes;
-use crate::engine::Vector;
-use crate::engine::math::{log2, uniform};
-use crate::engine::threshold::{FlipRule, TIE_FLIP_PROBABILITY};
-use crate::engine::xoshiro::Xoshiro;
-use crate::graph::Dynamics;
+use crate::Vector;
+use crate::math::{log2, uniform};
+use crate::threshold::{FlipRule, TIE_FLIP_PROBABILITY};
+use crate::xoshiro::Xoshiro;
 
 /// One pass's rule, and the draws for it.
 pub struct Rule<S: Simd> {

@@ -1,17 +1,17 @@
 //! Short runs that prepare a step: finding feasible states, and finding how large the changes in energy are.
 
+use ebmc_core::bits::{low_bits, ones};
+use ebmc_core::graph::formula::{Moves, Terms};
+use ebmc_core::graph::{Dynamics, Graph, Schedule};
+use ebmc_core::observer::{Interrupted, Observer};
+use ebmc_core::random::Stream;
 use rand::RngExt;
 
 use super::block::Block;
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::bits::{low_bits, ones};
-use crate::engine::{Pass, SimdLevel, UpdateMode, Vector};
-use crate::graph::formula::{Moves, Terms};
-use crate::graph::{Dynamics, Graph, Schedule};
-use crate::observer::{Interrupted, Observer};
-use crate::random::Stream;
+use crate::{Pass, SimdLevel, UpdateMode, Vector};
 
 /// The search gives up after about this many terms have been read, or two anneals if those take more.
 const SEARCH_WORK: f64 = 3e8;

@@ -6,7 +6,7 @@ use super::evaluate::{functions, is_allowed, lookup, polynomial};
 use super::graph::{Effect, GraphState};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::engine::{Archive, VALUE_LANES, Vector};
+use crate::{Archive, VALUE_LANES, Vector};
 
 pub struct State<'i> {
     incidence: &'i Incidence<'i>,

@@ -1,5 +1,6 @@
 //! One state, with all that is kept to find a move's effect quickly.
 
+use ebmc_core::precise::CompensatedSum;
 use smallvec::SmallVec;
 
 use super::general::GeneralState;
@@ -8,7 +9,6 @@ use super::literals::{ONE, Steps};
 use super::nogoods::NogoodState;
 use super::sums::SumState;
 use super::violations::Violations;
-use crate::precise::CompensatedSum;
 
 /// A unit, and the state that it is to take. A move is a list of changes to different units.
 pub type Change = (usize, u16);

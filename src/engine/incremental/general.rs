@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ebmc_core::graph::formula::{NodeId, Operand, Terms, violation_of};
+use ebmc_core::rows::Rows;
+
 use super::sums::finite;
 use super::violations::Violations;
-use crate::engine::formula::GraphLinks;
-use crate::graph::formula::{NodeId, Operand, Terms, violation_of};
-use crate::rows::Rows;
+use crate::formula::GraphLinks;
 
 pub struct General {
     /// Its `outputs` are the terms of the energy, and its `conditions` the amounts by which constraints are broken.

@@ -1,15 +1,16 @@
 //! A model's terms and constraints, laid out for the chains that search it.
 
+use ebmc_core::graph::formula::{KeptSum, Monomial, Resolution, Terms};
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::rows::Rows;
+
 use super::general::General;
 use super::literals::{Literals, ONE};
 use super::lookups::Lookups;
 use super::nogoods::{NogoodList, Nogoods};
 use super::polynomial::Polynomial;
 use super::sums::Sums;
-use crate::engine::SimdLevel;
-use crate::graph::formula::{KeptSum, Monomial, Resolution, Terms};
-use crate::graph::{Graph, UnitKind};
-use crate::rows::Rows;
+use crate::SimdLevel;
 
 /// The units of a larger condition are not listed.
 const MAX_LISTED_NODES: usize = 1000;

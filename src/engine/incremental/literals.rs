@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use crate::graph::formula::{Literal, Lookup, Op, Relation, Terms};
-use crate::graph::{Graph, UnitKind};
+use ebmc_core::graph::formula::{Literal, Lookup, Op, Relation, Terms};
+use ebmc_core::graph::{Graph, UnitKind};
 
 /// A unit of up to this many states has a test for each, in case a constraint can use them.
 pub const FEW_STATES: usize = 256;

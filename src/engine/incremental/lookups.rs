@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ebmc_core::graph::formula::{Index, Lookup};
+use ebmc_core::rows::Rows;
 use fearless_simd::dispatch;
 
 use super::literals::Literals;
-use crate::engine::SimdLevel;
-use crate::graph::formula::{Index, Lookup};
-use crate::rows::Rows;
+use crate::SimdLevel;
 
 pub struct Lookups {
     /// For each unit, in the order of the other units.

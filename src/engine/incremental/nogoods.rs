@@ -3,10 +3,11 @@
 //!
 //! A test's *penalty slope* is the weight of its nogoods whose other tests all hold.
 
+use ebmc_core::graph::formula::{Formula, KeptSum, Monomial, Op, Operand, Relation};
+use ebmc_core::rows::Rows;
+
 use super::literals::Literals;
 use super::violations::Violations;
-use crate::graph::formula::{Formula, KeptSum, Monomial, Op, Operand, Relation};
-use crate::rows::Rows;
 
 /// A constraint on a few units is tried in each of their joint states, if it has at most this many.
 const MAX_STATES_OF_PAIR: usize = 4096;

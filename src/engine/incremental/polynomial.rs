@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use ebmc_core::graph::formula::Monomial;
+use ebmc_core::rows::Rows;
+
 use super::literals::{Literals, Steps};
-use crate::graph::formula::Monomial;
-use crate::rows::Rows;
 
 pub struct Polynomial {
     /// For each literal, those that it is paired with, in order, and the weights.

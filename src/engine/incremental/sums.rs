@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use ebmc_core::graph::formula::{Function, KeptSum, Operand};
+use ebmc_core::rows::Rows;
+
 use super::literals::{Literals, ONE};
 use super::violations::Violations;
-use crate::graph::formula::{Function, KeptSum, Operand};
-use crate::rows::Rows;
 
 pub struct Sums<'t> {
     sums: Vec<Sum<'t>>,

@@ -2,20 +2,20 @@
 //!
 //! A large model is limited by fetching each unit's weights, so every block of sixteen chains uses them in turn.
 
+use ebmc_core::bits::{low_bits, ones};
+use ebmc_core::graph::{Dynamics, Graph, Order};
+use ebmc_core::model::{Coupling, PairModel};
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*, u32x16};
 
-use crate::bits::{low_bits, ones};
-use crate::engine::classes::{ClassTable, Classes, OneHot, UnitTable, draw_classes};
-use crate::engine::math::uniform;
-use crate::engine::scale::Scale;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::engine::{
+use crate::classes::{ClassTable, Classes, OneHot, UnitTable, draw_classes};
+use crate::math::uniform;
+use crate::scale::Scale;
+use crate::threshold::FlipRule;
+use crate::xoshiro::{Xoshiro, XoshiroState};
+use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, VALUE_LANES, Vector, Workload,
 };
-use crate::graph::{Dynamics, Graph, Order};
-use crate::model::{Coupling, PairModel};
 
 /// The same layout serves both engines.
 #[derive(Debug)]

@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use ebmc_core::bits::LANES;
+use ebmc_core::graph::formula::Moves;
+use ebmc_core::graph::{Dynamics, Graph, WeightStorage};
 use fearless_simd::dispatch;
 
-use crate::bits::LANES;
-use crate::engine::formula::{Block, Evaluator, Incidence, Packed, measure};
-use crate::engine::{
+use crate::formula::{Block, Evaluator, Incidence, Packed, measure};
+use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, VALUE_LANES, Workload,
 };
-use crate::graph::formula::Moves;
-use crate::graph::{Dynamics, Graph, WeightStorage};
 
 /// With `holds_values`, a group's states are handed over as values and not as bits.
 #[derive(Debug)]

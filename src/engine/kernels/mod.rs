@@ -9,7 +9,6 @@ mod lanes;
 pub mod reference;
 mod values;
 
-#[cfg(test)]
 pub use lanes::factor_gaps;
 
 use super::Kernel;

@@ -1,15 +1,15 @@
 //! The rules as a textbook states them, in f64, one unit at a time. The other kernels are tested against this one.
 
+use ebmc_core::graph::Dynamics;
+use ebmc_core::model::{BitForm, LocalFields};
 use rand::RngExt;
 
-use crate::engine::measure::measure;
-use crate::engine::threshold::TIE_FLIP_PROBABILITY;
-use crate::engine::{
+use crate::measure::measure;
+use crate::threshold::TIE_FLIP_PROBABILITY;
+use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, UpdateMode, Workload,
 };
-use crate::graph::Dynamics;
-use crate::model::{BitForm, LocalFields};
 
 /// The probability that a spin or a bit flips. Mean field has no flips, and gets that of Gibbs sampling.
 pub fn flip_probability(dynamics: Dynamics, delta_energy: f64, temperature: f64) -> f64 {

@@ -2,14 +2,14 @@
 
 use std::convert::Infallible;
 
+use ebmc_core::wording::significant;
+use ebmc_language::formats::image::{Canvas, write_png};
 use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X13};
 use embedded_graphics::pixelcolor::BinaryColor;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Baseline, Text};
 
 use super::tiles::{self, BLACK, WHITE};
-use crate::formats::image::{Canvas, write_png};
-use crate::wording::significant;
 
 /// The height and width of a letter.
 const LETTER: [usize; 2] = [13, 7];

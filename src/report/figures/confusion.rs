@@ -1,9 +1,9 @@
 //! The confusion matrix as a picture.
 
+use ebmc_core::graph::Graph;
 use maud::html;
 
 use super::figure::{BLUE, FAINT, INK, PAPER, svg};
-use crate::graph::Graph;
 use crate::report::text::class_name;
 
 const MAX_CLASSES: usize = 30;

@@ -1,9 +1,9 @@
 //! The layers as boxes, bottom up, with a line for each pair that is joined.
 
+use ebmc_core::graph::{Graph, Role};
 use maud::html;
 
 use super::figure::{GREY, SHADE, svg};
-use crate::graph::{Graph, Role};
 
 const MAX_LAYERS: usize = 24;
 const PITCH: usize = 96;

@@ -1,12 +1,12 @@
 //! A bar for the probability of each state and, beside it, one for how often it was sampled.
 
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::{counted, fixed, number};
 use maud::html;
 
 use super::figure::{BLUE, FAINT, Figure, INK, ORANGE, svg};
-use crate::graph::Graph;
 use crate::report::text::compact_state_text;
 use crate::run::{Frequencies, Frequency, Sampler};
-use crate::wording::{counted, fixed, number};
 
 const MAX_STATES: usize = 32;
 const WIDTH: usize = 560;

@@ -1,12 +1,12 @@
 //! Every state at the height of its energy. Each basin is a band, in which its descents form a tree.
 
+use ebmc_algorithms::exact::Landscape;
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::{fixed, number, significant};
 use maud::{Markup, html};
 
 use super::figure::{BLUE, FAINT, GREEN, GREY, INK, ORANGE, PAPER, SHADE, svg};
-use crate::exact::Landscape;
-use crate::graph::Graph;
 use crate::report::text::compact_state_text;
-use crate::wording::{fixed, number, significant};
 
 const SIZE: [usize; 2] = [1100, 540];
 const LEFT: f64 = 76.0;

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use ebmc_core::wording::significant;
 use plotters::prelude::*;
 
 use super::legend::Legend;
-use crate::wording::significant;
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 7] = [

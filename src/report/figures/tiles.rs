@@ -1,7 +1,7 @@
 //! Small pictures of a layer, side by side.
 
-use crate::formats::image::{Canvas, write_gif, write_png};
-use crate::graph::{Layer, UnitKind};
+use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_language::formats::image::{Canvas, write_gif, write_png};
 
 // The palette holds the greys, a scale from blue through white to red, the classes, UNKNOWN and GUTTER.
 const GREYS: u8 = 128;

@@ -1,13 +1,13 @@
 //! Images of what a model has learned.
 
+use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::wording::grouped;
 use nalgebra::DMatrix;
 
 use super::Figure;
 use super::axes::{self, Axis};
 use super::tiles::{self, Sheet, Tiling};
-use crate::graph::{Layer, UnitKind};
-use crate::model::Model;
-use crate::wording::grouped;
 
 const MAX_SQUARE: usize = 512;
 

@@ -1,13 +1,13 @@
 //! The energy, the constraints and the measures in MathML.
 
+use ebmc_core::graph::{Graph, TermKind, UnitKind};
+use ebmc_language::syntax::{self, Call, Expr, ExprKind, FamilyKind, Statement};
 use maud::{Markup, html};
 
 use super::formula::Typesetter;
 use super::math::{Math, Precedence, operator};
-use crate::graph::{Graph, TermKind, UnitKind};
 use crate::report::explain;
 use crate::run::{Compiled, Spec};
-use crate::syntax::{self, Call, Expr, ExprKind, FamilyKind, Statement};
 
 /// A longer expression, and any further constraint or measure, is left to the spec.
 const MAX_BYTES: usize = 2000;

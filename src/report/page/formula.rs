@@ -1,11 +1,11 @@
 //! An expression of the spec as it would stand in a paper.
 
+use ebmc_core::graph::formula::Unary;
+use ebmc_language::check::{FORMULA_FUNCTIONS, Function, Reduction};
+use ebmc_language::syntax::{Argument, Call, Clause, Expr, ExprKind, Name, Operator, Relation};
 use maud::html;
 
 use super::math::{Math, Precedence};
-use crate::check::{FORMULA_FUNCTIONS, Function, Reduction};
-use crate::graph::formula::Unary;
-use crate::syntax::{Argument, Call, Clause, Expr, ExprKind, Name, Operator, Relation};
 
 /// A longer list ends in dots.
 const MAX_ITEMS: usize = 10;

@@ -1,10 +1,9 @@
 //! The spec, with the numbers of its lines.
 
+use ebmc_core::diagnostic::Span;
+use ebmc_core::wording::counted;
+use ebmc_language::syntax::{Keyword, Token, TokenKind, tokens};
 use maud::{Markup, html};
-
-use crate::diagnostic::Span;
-use crate::syntax::{Keyword, Token, TokenKind, tokens};
-use crate::wording::counted;
 
 const MAX_LINES: usize = 400;
 /// A longer line holds data, and is not coloured.

@@ -1,8 +1,7 @@
 //! Pieces of MathML, which know when they need brackets.
 
+use ebmc_core::wording::significant;
 use maud::{Markup, html};
-
-use crate::wording::significant;
 
 #[rustfmt::skip]
 const GREEK: [(&str, &str); 18] = [

@@ -12,9 +12,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub use section::Section;
 
 use super::text::headline;
-use crate::diagnostic::Diagnostic;
-use crate::formats::line_after;
 use crate::run::{Compiled, Spec};
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_language::formats::line_after;
 
 /// Marks a page as written by ebmc.
 pub const SIGNATURE: &str = r#"<meta name="generator" content="ebmc">"#;

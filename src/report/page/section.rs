@@ -1,5 +1,6 @@
 //! One part of the page: a step, a scan, an analysis or the model.
 
+use ebmc_algorithms::verify::Check;
 use maud::{Markup, html};
 
 use super::{equations, tables};
@@ -8,7 +9,6 @@ use crate::report::results::{Finding, LandscapeReport, Report, Verification};
 use crate::report::scan::{self, ScanRun};
 use crate::report::step::StepReport;
 use crate::run::{Compiled, Spec};
-use crate::verify::Check;
 
 #[derive(Default)]
 pub struct Section {

@@ -1,10 +1,10 @@
 //! A result's tables and notes in HTML.
 
+use ebmc_core::wording::counted;
 use maud::{Markup, html};
 
 use crate::report::body::{Block, Body};
 use crate::report::grid::Align;
-use crate::wording::counted;
 
 const MAX_ROWS: usize = 400;
 /// A table of more rows scrolls up and down.

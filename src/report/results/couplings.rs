@@ -1,15 +1,16 @@
 //! The result of `evaluate couplings`.
 
+use ebmc_algorithms::learn::evaluate::CouplingScores;
+use ebmc_core::graph::{CouplingRanking, Graph};
+use ebmc_core::wording::{counted, significant};
+
 use super::{Finding, Report};
-use crate::graph::{CouplingRanking, Graph};
-use crate::learn::evaluate::CouplingScores;
 use crate::report::array::Array;
 use crate::report::body::Body;
 use crate::report::figures::{Figure, weights};
 use crate::report::file::TextFile;
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
-use crate::wording::{counted, significant};
 
 const PAIRS_PRINTED: usize = 10;
 

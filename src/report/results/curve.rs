@@ -1,15 +1,15 @@
 //! The learning curve of a gradient rule, and what it decided.
 
-use crate::graph::{GradientRule, Method, Training};
-use crate::learn::{EarlyStop, Epoch, Trained, best_point, kept_point};
+use ebmc_algorithms::learn::{EarlyStop, Epoch, Trained, best_point, kept_point};
+use ebmc_core::graph::{GradientRule, Method, Training};
+use ebmc_core::wording::{counted, fixed, grouped, number, significant};
+
+use super::Finding;
+use super::scores::method_name;
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::grid::Align;
 use crate::report::record::{Record, record};
-use crate::wording::{counted, fixed, grouped, number, significant};
-
-use super::Finding;
-use super::scores::method_name;
 
 const MAX_LINES: usize = 10;
 /// A Pearson correlation ignores size, so `until` may be reached while the slope is still below this.

@@ -1,21 +1,21 @@
 //! The result of `ebmc exact`.
 
+use ebmc_algorithms::exact::{Count, Exact, ListedState, Solver};
+use ebmc_core::graph::UnitKind;
+use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::{counted, fixed, grouped, number, significant};
 use serde::{Deserialize, Serialize};
 
 use super::measures::{self, MeasureResults};
 use super::objective::Objective;
 use super::{Finding, Metric, Report};
-use crate::exact::{Count, Exact, ListedState, Solver};
-use crate::graph::UnitKind;
-use crate::model::Model;
 use crate::report::body::Body;
 use crate::report::figures::{Figure, frequencies};
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{slot_name, state_text};
 use crate::run::Frequencies;
-use crate::statistics::Estimate;
-use crate::wording::{counted, fixed, grouped, number, significant};
 
 /// The most means, and the longest state, that the text shows.
 const MAX_SHOWN: usize = 100;

@@ -1,9 +1,10 @@
 //! The model as a coupling file.
 
-use crate::data::Vartype;
-use crate::formats::graphs::{coo, note, qubo};
-use crate::graph::UnitKind;
-use crate::model::PairModel;
+use ebmc_core::data::Vartype;
+use ebmc_core::graph::UnitKind;
+use ebmc_core::model::PairModel;
+use ebmc_language::formats::graphs::{coo, note, qubo};
+
 use crate::report::record::{Record, record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

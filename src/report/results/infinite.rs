@@ -1,9 +1,10 @@
 //! The warnings about weights and biases that have no finite estimate.
 
-use crate::graph::Graph;
-use crate::learn::{InfiniteEstimates, Listed, UnitState};
+use ebmc_algorithms::learn::{InfiniteEstimates, Listed, UnitState};
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::{excerpt, grouped, number};
+
 use crate::report::text::{class_name, slot_name};
-use crate::wording::{excerpt, grouped, number};
 
 /// `penalty` is the argument that sets the weights' penalty, and `is_penalised` whether that is above 0.
 pub fn warnings(graph: &Graph, found: &InfiniteEstimates, penalty: &str, is_penalised: bool) -> Vec<String> {

@@ -1,17 +1,18 @@
 //! The energy landscape of a tiny model, which only the page shows.
 
+use ebmc_algorithms::exact::{Basin, Landscape};
+use ebmc_core::bits::BitRows;
+use ebmc_core::graph::{Action, Graph};
+use ebmc_core::model::Model;
+use ebmc_core::wording::{counted, grouped, number};
+
 use super::Finding;
-use crate::bits::BitRows;
-use crate::exact::{Basin, Landscape};
-use crate::graph::{Action, Graph};
-use crate::model::Model;
 use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::figures::landscape::{self, MAX_DETAILED, MAX_NUMBERED_MINIMA, MinimumKind};
 use crate::report::grid::{Align, row};
 use crate::report::text::compact_state_text;
 use crate::run::Compiled;
-use crate::wording::{counted, grouped, number};
 
 pub struct LandscapeReport<'r> {
     graph: &'r Graph,

@@ -1,14 +1,14 @@
 //! What the reports of `simulate` and `exact` share for measures. Each takes one result for each item of each measure.
 
+use ebmc_core::graph::Graph;
+use ebmc_core::graph::formula::Measure;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::grouped;
 use serde::Serialize;
 
 use super::{Finding, Metric};
-use crate::graph::Graph;
-use crate::graph::formula::Measure;
 use crate::report::grid::row;
 use crate::report::record::{Record, record};
-use crate::statistics::Estimate;
-use crate::wording::grouped;
 
 /// Of a measure with `for`, the text shows this many items, and `scan.csv` has columns for this many.
 const MAX_PRINTED: usize = 16;

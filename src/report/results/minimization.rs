@@ -1,11 +1,13 @@
 //! The result of a `minimize` step.
 
+use ebmc_algorithms::minimize::{Kept, Minimized, Outcome, Stop};
+use ebmc_core::graph::{Graph, Minimization};
+use ebmc_core::model::{Broken, Model};
+use ebmc_core::wording::{counted, grouped, number, significant};
+
 use super::measures::{self, MeasureResults, by_measure};
 use super::objective::Objective;
 use super::{Finding, Metric, Report, solution};
-use crate::graph::{Graph, Minimization};
-use crate::minimize::{Kept, Minimized, Outcome, Stop};
-use crate::model::{Broken, Model};
 use crate::report::array::Array;
 use crate::report::body::{Block, Body};
 use crate::report::figures::Figure;
@@ -14,7 +16,6 @@ use crate::report::file::TextFile;
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{MAX_UNITS_PRINTED, state_text};
-use crate::wording::{counted, grouped, number, significant};
 
 /// The text lists this many states, rows or broken constraints.
 const MAX_PRINTED: usize = 10;

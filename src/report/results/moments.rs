@@ -1,15 +1,16 @@
 //! The result of `evaluate moments`.
 
+use ebmc_algorithms::learn::evaluate::MomentAgreement;
+use ebmc_core::graph::MomentComparison;
+use ebmc_core::wording::{counted, fixed};
+
 use super::{Finding, Metric, Report};
-use crate::graph::MomentComparison;
-use crate::learn::evaluate::MomentAgreement;
 use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text};
-use crate::wording::{counted, fixed};
 
 /// The plot has this many of the largest correlations, and as many of the rest.
 const POINTS: usize = 250;

@@ -1,6 +1,6 @@
 //! The value of an optimisation problem, in its own terms.
 
-use crate::graph::{Graph, TermKind};
+use ebmc_core::graph::{Graph, TermKind};
 
 /// What a model stands for, if its energy is one term that is a cut or a coupling file's objective.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,16 +1,17 @@
 //! The result of `learn pseudolikelihood`.
 
+use ebmc_algorithms::learn::Fitted;
+use ebmc_core::graph::Pseudolikelihood;
+use ebmc_core::model::Model;
+use ebmc_core::wording::{counted, fixed, grouped, significant};
+
 use super::{Finding, Metric, Report, infinite};
-use crate::graph::Pseudolikelihood;
-use crate::learn::Fitted;
-use crate::model::Model;
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, Series};
 use crate::report::figures::{Figure, weights};
 use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text, weight_table};
-use crate::wording::{counted, fixed, grouped, significant};
 
 pub struct PseudolikelihoodReport<'r> {
     pub model: &'r Model,

@@ -1,5 +1,8 @@
 //! What every kind of result can be turned into.
 
+use ebmc_core::statistics::Estimate;
+use ebmc_core::statistics::binder::Moments;
+use ebmc_core::wording::grouped;
 use serde::{Deserialize, Serialize};
 
 use crate::report::array::Array;
@@ -7,9 +10,6 @@ use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
 use crate::report::record::Record;
-use crate::statistics::Estimate;
-use crate::statistics::binder::Moments;
-use crate::wording::grouped;
 
 pub trait Report {
     /// The line that follows the step's name.

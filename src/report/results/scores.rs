@@ -1,17 +1,18 @@
 //! The result of `evaluate likelihood`, `energy`, `features` or `accuracy`.
 
+use ebmc_algorithms::learn::evaluate::{AisEstimate, Confusion, PartitionFunction, Predictor, Scores};
+use ebmc_core::graph::{Evaluation, Graph, Method, Role, Score};
+use ebmc_core::model::Learned;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::{counted, fixed, grouped, significant};
+
 use super::{Finding, Metric, Report};
-use crate::graph::{Evaluation, Graph, Method, Role, Score};
-use crate::learn::evaluate::{AisEstimate, Confusion, PartitionFunction, Predictor, Scores};
-use crate::model::Learned;
 use crate::report::array::{Array, Elements};
 use crate::report::body::Body;
 use crate::report::figures::{Figure, confusion, plot};
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::report::text::{class_name, estimate_text, rows_record, rows_text};
-use crate::statistics::Estimate;
-use crate::wording::{counted, fixed, grouped, significant};
 
 /// The most classes whose confusion matrix is printed.
 const MAX_CLASSES_PRINTED: usize = 20;

@@ -1,8 +1,9 @@
 //! A state as the answer to a problem: which units are on, or what each holds.
 
-use crate::graph::{Graph, Layer, LayerId, UnitKind};
+use ebmc_core::graph::{Graph, Layer, LayerId, UnitKind};
+use ebmc_core::wording::number;
+
 use crate::report::text::{MAX_UNITS_PRINTED, label_text};
-use crate::wording::number;
 
 const MAX_LAYERS: usize = 8;
 /// A layer with more to list is left to the arrays.

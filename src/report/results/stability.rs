@@ -1,13 +1,14 @@
 //! The result of `evaluate stability`.
 
+use ebmc_algorithms::learn::evaluate::{RowStability, Stability};
+use ebmc_core::wording::{counted, grouped, significant};
+
 use super::{Finding, Metric, Report};
-use crate::learn::evaluate::{RowStability, Stability};
 use crate::report::array::Array;
 use crate::report::body::Body;
 use crate::report::figures::{Figure, plot};
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
-use crate::wording::{counted, grouped, significant};
 
 const MAX_LISTED: usize = 20;
 

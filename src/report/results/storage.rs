@@ -1,14 +1,15 @@
 //! The result of a rule that stores patterns.
 
+use ebmc_algorithms::learn::evaluate::StorageResult;
+use ebmc_core::graph::StorageRule;
+use ebmc_core::model::Model;
+use ebmc_core::wording::{counted, grouped, significant};
+
 use super::{Finding, Report};
-use crate::graph::StorageRule;
-use crate::learn::evaluate::StorageResult;
-use crate::model::Model;
 use crate::report::body::Body;
 use crate::report::figures::{Figure, weights};
 use crate::report::record::{Record, record};
 use crate::report::text::weight_table;
-use crate::wording::{counted, grouped, significant};
 
 pub struct StorageReport<'r> {
     pub model: &'r Model,

@@ -1,17 +1,18 @@
 //! The results of the gradient rules, and of layerwise pretraining.
 
+use ebmc_algorithms::learn::{Parameter, Trained};
+use ebmc_core::graph::{GradientRule, Graph, Layerwise, Stage, Training};
+use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::{counted, number, significant};
+
 use super::curve::Curve;
 use super::{Finding, Metric, Report, infinite};
-use crate::graph::{GradientRule, Graph, Layerwise, Stage, Training};
-use crate::learn::{Parameter, Trained};
-use crate::model::Model;
 use crate::report::body::{Block, Body};
 use crate::report::figures::{Figure, weights};
 use crate::report::grid::row;
 use crate::report::record::{Record, record};
 use crate::report::text::{rows_record, rows_text, schedule_text, slot_name, weight_table, with_error};
-use crate::statistics::Estimate;
-use crate::wording::{counted, number, significant};
 
 const MAX_PARAMETERS_PRINTED: usize = 55;
 

@@ -1,14 +1,14 @@
 //! The result of `ebmc verify`.
 
+use ebmc_algorithms::verify::{Check, Law};
+use ebmc_core::graph::Dynamics;
+use ebmc_core::wording::{counted, grouped, significant};
 use serde::{Deserialize, Serialize};
 
 use super::Finding;
-use crate::graph::Dynamics;
 use crate::report::body::{Block, Body};
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
-use crate::verify::{Check, Law};
-use crate::wording::{counted, grouped, significant};
 
 /// The name and the checks of each `simulate` step.
 #[derive(Default)]

@@ -1,11 +1,12 @@
 //! The crossings of the Binder curves, in a scan of a size and one other parameter.
 
+use ebmc_core::statistics::crossing::{BinderPoint, Crossing, crossing};
+use ebmc_core::wording::significant;
+
 use super::runs::{Curve, ScanRun, curves, points};
 use crate::report::record::{Record, record};
 use crate::report::results::Finding;
 use crate::report::text::estimate_text;
-use crate::statistics::crossing::{BinderPoint, Crossing, crossing};
-use crate::wording::significant;
 
 pub struct CurveCrossing {
     pub step: String,

@@ -1,10 +1,11 @@
 //! What the page of a scan opens with.
 
+use ebmc_core::wording::{counted, grouped, significant};
+
 use super::crossings::crossings;
 use super::ladders::by_temperature;
 use super::runs::{Curve, ScanRun, curves, points};
 use crate::report::results::Finding;
-use crate::wording::{counted, grouped, significant};
 
 const MAX_FINDINGS: usize = 6;
 const MAX_WARNINGS: usize = 8;

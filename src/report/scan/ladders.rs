@@ -1,7 +1,8 @@
 //! A scan of tempering, seen as a scan that has the ladder's temperature as one more parameter.
 
+use ebmc_language::check::ParamValue;
+
 use super::runs::{ScanRun, points};
-use crate::check::ParamValue;
 use crate::report::step::StepSummary;
 use crate::report::summary::RunSummary;
 

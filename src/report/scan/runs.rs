@@ -1,11 +1,11 @@
 //! A scan's runs, and their metrics averaged over seeds.
 
+use ebmc_core::statistics::Estimate;
+use ebmc_core::statistics::binder::{self, Moments};
+use ebmc_language::check::ParamValue;
 use serde::{Deserialize, Serialize};
 
-use crate::check::ParamValue;
 use crate::report::summary::RunSummary;
-use crate::statistics::Estimate;
-use crate::statistics::binder::{self, Moments};
 
 #[derive(Serialize, Deserialize)]
 pub struct ScanRun {

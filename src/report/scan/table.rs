@@ -1,17 +1,17 @@
 //! A scan's tables, as text, JSON and CSV.
 
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::{counted, grouped, significant};
+use ebmc_language::formats::spreadsheet::Table;
 use serde_json::{Value, json};
 
 use super::crossings::{CurveCrossing, crossings};
 use super::ladders::by_temperature;
 use super::runs::{Curve, ScanRun, curves, points, samples};
-use crate::formats::spreadsheet::Table;
 use crate::report::body::{Block, Body};
 use crate::report::grid::Align;
 use crate::report::record::{Record, record};
 use crate::report::text::with_error;
-use crate::statistics::Estimate;
-use crate::wording::{counted, grouped, significant};
 
 /// The names that a scan's tables may have.
 pub const TABLES: [&str; 3] = ["scan", "scan-means", "scan-temperatures"];

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use ebmc_core::data::Scaling;
+use ebmc_core::graph::{Connection, Graph, StorageRule, Topology};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::data::Scaling;
-use crate::graph::{Connection, Graph, StorageRule, Topology};
 
 /// Format 2 adds `stored_by`. A file without that is written as format 1, which earlier releases read.
 pub const FORMAT: u64 = 2;

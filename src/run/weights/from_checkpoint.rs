@@ -1,12 +1,13 @@
 //! Takes the weights out of a checkpoint.
 
+use ebmc_algorithms::learn::load_weights;
+use ebmc_core::data::DataError;
+use ebmc_core::graph::Topology;
+use ebmc_core::model::PairModel;
+use ebmc_language::formats::tensors::Tensors;
+
 use super::format::Metadata;
 use super::save::structure_digest;
-use crate::data::DataError;
-use crate::formats::tensors::Tensors;
-use crate::graph::Topology;
-use crate::learn::load_weights;
-use crate::model::PairModel;
 
 pub fn load(model: &mut PairModel, tensors: &Tensors, metadata: &Metadata) -> Result<(), DataError> {
     let has_random_edges =

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use ebmc_algorithms::learn::store_in_weights;
+use ebmc_core::bits::BitRows;
+use ebmc_core::data::DataError;
+use ebmc_core::diagnostic::{Code, Diagnostic};
+use ebmc_core::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
+use ebmc_core::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
+use ebmc_core::observer::Unobserved;
+use ebmc_language::check::WeightsMetadata;
+use ebmc_language::formats::Files;
+use ebmc_language::formats::tensors::Tensors;
+
 use super::format::{Activation, Metadata, classifier_names, coupling_tensors, layers_of_connections};
 use super::from_checkpoint;
 use super::named::{NamedWeights, WeightsSource};
-use crate::bits::BitRows;
-use crate::check::WeightsMetadata;
-use crate::data::DataError;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::formats::Files;
-use crate::formats::tensors::Tensors;
-use crate::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
-use crate::learn::store_in_weights;
-use crate::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
-use crate::observer::Unobserved;
 
 const REMEDY: &str = "use the spec and the parameters that the weights were learned with";
 

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ebmc_core::data::DataError;
+use ebmc_core::limits::FILE_BYTES;
+use ebmc_language::formats::Files;
+use ebmc_language::formats::tensors::{self, Tensors};
 use serde_json::Value;
 
 use super::format::FORMAT;
-use crate::data::DataError;
-use crate::formats::Files;
-use crate::formats::tensors::{self, Tensors};
-use crate::limits::FILE_BYTES;
 
 #[derive(Debug)]
 pub struct NamedWeights {

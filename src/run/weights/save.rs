@@ -1,14 +1,14 @@
 //! Writes a file of weights.
 
+use ebmc_core::graph::{Graph, Patterns, StorageRule, UnitKind};
+use ebmc_core::model::{Coupling, Learned, Model, PairModel, matrix_offsets};
+use ebmc_language::formats::tensors::{Tensor, Tensors};
 use sha2::{Digest, Sha256};
 
 use super::format::{
     Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections,
 };
 use super::named::NamedWeights;
-use crate::formats::tensors::{Tensor, Tensors};
-use crate::graph::{Graph, Patterns, StorageRule, UnitKind};
-use crate::model::{Coupling, Learned, Model, PairModel, matrix_offsets};
 
 impl NamedWeights {
     pub fn of(model: &Model) -> Self {
@@ -106,7 +106,7 @@ pub fn digest(model: &PairModel) -> String {
     let mut hash = Sha256::new();
     model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
     model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
-    crate::formats::hex(hash.finalize())
+    ebmc_language::formats::hex(hash.finalize())
 }
 
 /// A hash of the layers and edges, without their names or weights.
@@ -121,5 +121,5 @@ pub fn structure_digest(model: &PairModel) -> String {
             pairs.as_flattened().iter().for_each(|slot| hash.update(slot.to_le_bytes()));
         }
     }
-    crate::formats::hex(hash.finalize())
+    ebmc_language::formats::hex(hash.finalize())
 }

@@ -2,12 +2,12 @@
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
+use ebmc_core::bits::{low_bits, ones};
 use fearless_simd::prelude::*;
 
 use super::layout::{Batch, Layout};
 use super::probabilities::{FlipProbabilities, Table};
 use super::sfc::Sfc;
-use crate::bits::{low_bits, ones};
 
 /// This many random digits are always drawn, because fewer almost never decide every chain.
 const ALWAYS_DRAWN: usize = 8;

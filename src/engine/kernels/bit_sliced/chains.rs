@@ -2,6 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ebmc_core::bits::low_bits;
+use ebmc_core::graph::Dynamics;
+use ebmc_core::model::{Adjacency, BitForm};
 use fearless_simd::{dispatch, prelude::*};
 
 use super::batch;
@@ -10,11 +13,8 @@ use super::energy::BitCounts;
 use super::layout::Layout;
 use super::probabilities::FlipProbabilities;
 use super::sfc::{Sfc, SfcState};
-use crate::bits::low_bits;
-use crate::engine::segments::PassLayout;
-use crate::engine::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, UpdateMode};
-use crate::graph::Dynamics;
-use crate::model::{Adjacency, BitForm};
+use crate::segments::PassLayout;
+use crate::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, UpdateMode};
 
 pub struct SlicedEngine<'w> {
     form: &'w BitForm<'w>,

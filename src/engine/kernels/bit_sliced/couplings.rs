@@ -3,7 +3,7 @@
 //! A coupling of m steps gives a unit |m| *input bits*. Each is the neighbour's state, inverted if m is negative. The
 //! unit's gap is step x (the input bits that are set - offset / 2), for a whole number `offset` of its own.
 
-use crate::model::{BitForm, Coupling, PairModel};
+use ebmc_core::model::{BitForm, Coupling, PairModel};
 
 /// The most steps that a gap may span.
 const MAX_MARGIN: i32 = 63;

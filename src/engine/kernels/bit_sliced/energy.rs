@@ -3,11 +3,12 @@
 //! With s_i s_j = (s_i + s_j - [s_i ≠ s_j]) / 2, the energy is the constant plus half a step for each pair that
 //! differs and each unit that is on, with a sign.
 
+use ebmc_core::bits::transpose;
+use ebmc_core::model::{Adjacency, BitForm};
+
 use super::batch::full_add;
 use super::couplings::IntegerCouplings;
-use crate::bits::transpose;
-use crate::engine::Measurement;
-use crate::model::{Adjacency, BitForm};
+use crate::Measurement;
 
 /// The pairs and the single units to count: first those that raise the energy, then those that lower it.
 pub struct BitCounts {

@@ -3,10 +3,11 @@
 //! A unit's *place* is its index in that order. The state has a word for each place, and then the complement of each, so
 //! that an input bit is one load whether or not it is inverted.
 
+use ebmc_core::model::Adjacency;
+
 use super::couplings::IntegerCouplings;
-use crate::engine::Pass;
-use crate::engine::segments::segments;
-use crate::model::Adjacency;
+use crate::Pass;
+use crate::segments::segments;
 
 /// The most bits that a margin takes, with its sign.
 pub const MAX_PLANES: usize = 7;

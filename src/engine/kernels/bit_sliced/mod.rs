@@ -14,10 +14,11 @@ mod sfc;
 
 use std::ops::Range;
 
+use ebmc_core::bits::LANES;
+
 use self::chains::SlicedEngine;
 use self::couplings::IntegerCouplings;
-use crate::bits::LANES;
-use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
+use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
 
 /// Enough to fill the lanes, and few enough to number in 32 bits.
 const UNITS: Range<usize> = 64..100_000_000;

@@ -1,8 +1,9 @@
 //! The probability of an uphill flip at each level, as 24 binary digits.
 
-use crate::bits::ones;
-use crate::engine::flip_probability;
-use crate::graph::Dynamics;
+use ebmc_core::bits::ones;
+use ebmc_core::graph::Dynamics;
+
+use crate::flip_probability;
 
 pub const DIGITS: usize = 24;
 

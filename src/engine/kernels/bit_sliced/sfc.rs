@@ -2,10 +2,9 @@
 //! weak bits.
 
 use bytemuck::{Pod, Zeroable};
+use ebmc_core::random::Stream;
 use fearless_simd::prelude::*;
 use rand::Rng;
-
-use crate::random::Stream;
 
 /// Three words and a counter, for as many lanes as a vector may have.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -51,7 +50,7 @@ mod tests {
     use fearless_simd::dispatch;
 
     use super::*;
-    use crate::engine::SimdLevel;
+    use crate::SimdLevel;
 
     /// The draws are NumPy's, from the state 1, 2, 3, 4.
     #[test]

@@ -2,19 +2,19 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ebmc_core::graph::Dynamics;
+use ebmc_core::model::{Adjacency, BitForm};
+use ebmc_core::random::Stream;
 use rayon::prelude::*;
 
 use super::chunk::{Cells, Chunk};
 use super::layout::{CHUNK, Layout};
-use crate::engine::gaps::GapContext;
-use crate::engine::measure::measure;
-use crate::engine::segments::PassLayout;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{Archive, Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode, Vector};
-use crate::graph::Dynamics;
-use crate::model::{Adjacency, BitForm};
-use crate::random::Stream;
+use crate::gaps::GapContext;
+use crate::measure::measure;
+use crate::segments::PassLayout;
+use crate::threshold::FlipRule;
+use crate::xoshiro::XoshiroState;
+use crate::{Archive, Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode, Vector};
 
 /// With fewer chunks in a colour, handing some to another thread costs more than it saves.
 const MIN_PARALLEL_CHUNKS: usize = 16;

@@ -3,14 +3,14 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use ebmc_core::bits::ones;
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
 use super::layout::{Block, CHUNK, Layout, Source};
-use crate::bits::ones;
-use crate::engine::Vector;
-use crate::engine::gaps::GapContext;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::XoshiroState;
+use crate::Vector;
+use crate::gaps::GapContext;
+use crate::threshold::FlipRule;
+use crate::xoshiro::XoshiroState;
 
 /// Reads a chain's cells, except those of the segment that is being written.
 #[derive(Clone, Copy)]

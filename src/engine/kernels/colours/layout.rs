@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::engine::segments::segments;
-use crate::engine::{Pass, Vector};
-use crate::model::Adjacency;
+use ebmc_core::model::Adjacency;
+
+use crate::segments::segments;
+use crate::{Pass, Vector};
 
 /// The blocks that one thread takes at a time, with generators of their own.
 pub const CHUNK: usize = 128;

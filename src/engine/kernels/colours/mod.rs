@@ -8,13 +8,14 @@ mod layout;
 
 use std::ops::Range;
 
+use ebmc_core::graph::{Connection, Graph, Topology};
+use ebmc_core::model::BitForm;
+use ebmc_core::wording::counted;
+
 use self::chains::ColourEngine;
-use crate::engine::gaps::GapContext;
-use crate::engine::scale::Scale;
-use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
-use crate::graph::{Connection, Graph, Topology};
-use crate::model::BitForm;
-use crate::wording::counted;
+use crate::gaps::GapContext;
+use crate::scale::Scale;
+use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
 
 /// Enough to fill the lanes, and few enough to number in 32 bits.
 const UNITS: Range<usize> = 512..100_000_000;

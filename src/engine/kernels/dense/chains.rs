@@ -1,18 +1,18 @@
 //! A group of chains, swept one block of 64 units at a time.
 
+use ebmc_core::bits::{LANES, low_bits, transpose};
+use ebmc_core::graph::Dynamics;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::decide::{BlockSweep, independent_flips, sign_of};
 use super::gaps::Gaps;
 use super::panels::{BLOCK, Panels};
 use super::row::Row;
-use crate::bits::{LANES, low_bits, transpose};
-use crate::engine::gaps::GapContext;
-use crate::engine::scale::REFRESH_INTERVAL;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector};
-use crate::graph::Dynamics;
+use crate::gaps::GapContext;
+use crate::scale::REFRESH_INTERVAL;
+use crate::threshold::FlipRule;
+use crate::xoshiro::XoshiroState;
+use crate::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector};
 
 /// One block of units in every chain: a word for each chain, a bit for each unit.
 type BlockBits = [u64; LANES];

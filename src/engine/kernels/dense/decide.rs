@@ -1,12 +1,12 @@
 //! Which units of one block flip.
 
+use ebmc_core::graph::Dynamics;
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use super::panels::Square;
 use super::row::Row;
-use crate::engine::threshold::FlipRule;
-use crate::engine::{Strip, Vector};
-use crate::graph::Dynamics;
+use crate::threshold::FlipRule;
+use crate::{Strip, Vector};
 
 /// +1 if the unit at `position` is on, and otherwise -1.
 #[inline(always)]

@@ -1,12 +1,12 @@
 //! The gaps that a group of chains caches, and how a flip changes them.
 
+use ebmc_core::bits::ones;
 use fearless_simd::prelude::*;
 
 use super::panels::{BLOCK, Panels, Square};
 use super::row::Row;
-use crate::bits::ones;
-use crate::engine::Archive;
-use crate::engine::vector::prefetch;
+use crate::Archive;
+use crate::vector::prefetch;
 
 /// A row for each block of each chain.
 pub struct Gaps<R> {

@@ -8,18 +8,17 @@ mod gaps;
 mod panels;
 mod row;
 
+use ebmc_core::graph::{Graph, Order};
+use ebmc_core::model::BitForm;
+
 use self::chains::DenseChains;
 use self::panels::Panels;
 use self::row::{Row, ShortRow};
-use crate::engine::Strip;
-use crate::engine::gaps::GapContext;
-use crate::engine::measure::measure;
-use crate::engine::scale::Scale;
-use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
-};
-use crate::graph::{Graph, Order};
-use crate::model::BitForm;
+use crate::Strip;
+use crate::gaps::GapContext;
+use crate::measure::measure;
+use crate::scale::Scale;
+use crate::{AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload};
 
 /// The fraction of updates that the cost assumes to flip.
 const FLIP_RATE: f64 = 0.25;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use ebmc_core::model::BitForm;
+
 use super::row::Row;
-use crate::engine::scale::Scale;
-use crate::model::BitForm;
+use crate::scale::Scale;
 
 /// Units in a block. Each layer starts a new block.
 pub const BLOCK: usize = 64;

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, i16x32, prelude::*};
 
-use crate::engine::Strip;
+use crate::Strip;
 
 pub trait Row: Pod + Send + Sync {
     const ZERO: Self;

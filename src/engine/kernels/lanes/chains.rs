@@ -1,13 +1,13 @@
 //! The sweep that these kernels share. They differ only in how they sum a unit's gap.
 
+use ebmc_core::bits::{LANES, low_bits, ones};
+use ebmc_core::graph::Dynamics;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use crate::bits::{LANES, low_bits, ones};
-use crate::engine::gaps::GapContext;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::XoshiroState;
-use crate::engine::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
-use crate::graph::Dynamics;
+use crate::gaps::GapContext;
+use crate::threshold::FlipRule;
+use crate::xoshiro::XoshiroState;
+use crate::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
 
 /// Thresholds are drawn this many vectors at a time.
 const BATCH_VECTORS: usize = 192;

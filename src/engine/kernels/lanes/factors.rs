@@ -3,20 +3,20 @@
 //! A product of spins is a parity, and a product of tests is a conjunction. Either is a few bit operations for all the
 //! chains at once, and gives the mask for one add.
 
+use ebmc_core::graph::formula::{Literal, Terms};
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::rows::Rows;
 use fearless_simd::{f32x16, prelude::*};
 
 use super::chains::{GapSource, LaneChains, Word, join, split, sweep_cycles};
 use super::weight::Weight;
-use crate::engine::formula::measure;
-use crate::engine::gaps::GapContext;
-use crate::engine::scale::{GapRange, Scale};
-use crate::engine::{
+use crate::formula::measure;
+use crate::gaps::GapContext;
+use crate::scale::{GapRange, Scale};
+use crate::{
     AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, VALUE_LANES,
     Workload,
 };
-use crate::graph::formula::{Literal, Terms};
-use crate::graph::{Graph, UnitKind};
-use crate::rows::Rows;
 
 #[derive(Debug)]
 pub struct Factors;
@@ -200,7 +200,6 @@ impl<W: Weight> Engine for FactorEngine<'_, W> {
 }
 
 /// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
-#[cfg(test)]
 pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
     fn gaps<W: Weight>(table: &Table<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
         fearless_simd::dispatch!(simd.level, simd => table.gaps(simd, unit, states).map(|gaps| *gaps).concat())

@@ -11,7 +11,6 @@ mod table;
 mod weight;
 
 pub use factors::Factors;
-#[cfg(test)]
 pub use factors::factor_gaps;
 pub use overlaps::Overlaps;
 pub use rows::{SmallMatrix, SparseRows};

@@ -4,16 +4,14 @@
 //! With X = Σ x_i, the overlap is m_k = 2 n_k - X, and a unit that is on in K patterns has
 //! d h = 4 Σ_on n_k - 2 Σ n_k - (2K - p) X - p x.
 
+use ebmc_core::bits::{BitRows, ones};
+use ebmc_core::graph::{Graph, Patterns, WeightStorage};
 use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::chains::{GapSource, LaneChains, Word, sweep_cycles};
-use crate::bits::{BitRows, ones};
-use crate::engine::gaps::GapContext;
-use crate::engine::scale::Scale;
-use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
-};
-use crate::graph::{Graph, Patterns, WeightStorage};
+use crate::gaps::GapContext;
+use crate::scale::Scale;
+use crate::{AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload};
 
 #[derive(Debug)]
 pub struct Overlaps;

@@ -1,16 +1,15 @@
 //! The kernels that sum each gap afresh from the unit's row of weights.
 
+use ebmc_core::model::BitForm;
+
 use super::chains::{LaneChains, sweep_cycles};
 use super::table::Table;
 use super::weight::Weight;
-use crate::engine::gaps::GapContext;
-use crate::engine::kernels::bit_sliced;
-use crate::engine::measure::measure;
-use crate::engine::scale::Scale;
-use crate::engine::{
-    AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload,
-};
-use crate::model::BitForm;
+use crate::gaps::GapContext;
+use crate::kernels::bit_sliced;
+use crate::measure::measure;
+use crate::scale::Scale;
+use crate::{AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload};
 
 /// Compressed rows: each unit lists its neighbours.
 #[derive(Debug)]

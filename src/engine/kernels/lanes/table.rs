@@ -1,11 +1,11 @@
 //! Each unit's row of weights, and the sum that turns it into the unit's gap in every chain.
 
+use ebmc_core::model::{Adjacency, BitForm};
+use ebmc_core::rows::RowsView;
 use fearless_simd::{f32x16, prelude::*};
 
 use super::chains::{GapSource, Word};
 use super::weight::Weight;
-use crate::model::{Adjacency, BitForm};
-use crate::rows::RowsView;
 
 pub struct Table<W> {
     linear: Vec<W>,

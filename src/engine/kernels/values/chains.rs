@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
+use ebmc_core::bits::low_bits;
+use ebmc_core::graph::{Dynamics, LayerId, UnitKind};
+use ebmc_core::model::{BitForm, PairModel};
 use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
 
 use super::decide::UnitSampler;
 use super::fields::{Fields, WeightLayout};
-use crate::bits::low_bits;
-use crate::engine::math::uniform;
-use crate::engine::scale::Scale;
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::{Xoshiro, XoshiroState};
-use crate::engine::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector};
-use crate::graph::{Dynamics, LayerId, UnitKind};
-use crate::model::{BitForm, PairModel};
+use crate::math::uniform;
+use crate::scale::Scale;
+use crate::threshold::FlipRule;
+use crate::xoshiro::{Xoshiro, XoshiroState};
+use crate::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector};
 
 /// A value that moves by less than this times (1 + |value|) counts as unchanged.
 const CONVERGENCE_TOLERANCE: f32 = 1e-6;

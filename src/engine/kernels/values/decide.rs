@@ -1,12 +1,12 @@
 //! One unit's new value in sixteen chains, given its fields.
 
+use ebmc_core::graph::{Dynamics, UnitKind};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
-use crate::engine::Vector;
-use crate::engine::math::{exp2, normal, uniform};
-use crate::engine::threshold::FlipRule;
-use crate::engine::xoshiro::Xoshiro;
-use crate::graph::{Dynamics, UnitKind};
+use crate::Vector;
+use crate::math::{exp2, normal, uniform};
+use crate::threshold::FlipRule;
+use crate::xoshiro::Xoshiro;
 
 pub struct UnitSampler<S: Simd> {
     pub simd: S,

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use ebmc_core::graph::LayerId;
+use ebmc_core::model::{Adjacency, PairModel};
 use fearless_simd::{f32x16, prelude::*};
 
-use crate::engine::{VALUE_LANES, Vector};
-use crate::graph::LayerId;
-use crate::model::{Adjacency, PairModel};
+use crate::{VALUE_LANES, Vector};
 
 /// The fields of this many slots are summed at once, so that each value that is loaded serves them all.
 const TILE: usize = 8;

@@ -6,8 +6,8 @@ mod fields;
 
 use self::chains::ValueEngine;
 pub use self::fields::WeightLayout;
-use crate::engine::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, VALUE_LANES, Workload};
-use crate::graph::Dynamics;
+use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, VALUE_LANES, Workload};
+use ebmc_core::graph::Dynamics;
 
 #[derive(Debug)]
 pub struct Values(pub WeightLayout);

@@ -1,10 +1,11 @@
 //! The arrays of a `simulate` step. Units are in the order in which the spec declares them.
 
-use crate::engine::Measurement;
-use crate::graph::Graph;
+use ebmc_algorithms::sample::States;
+use ebmc_core::graph::Graph;
+use ebmc_engine::Measurement;
+
 use crate::report::array::{Array, Elements};
 use crate::run::Simulated;
-use crate::sample::States;
 
 pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<Array<'r>> {
     let (chains, units, rows) = (simulation.chains(), graph.units(), simulation.cues.rows());

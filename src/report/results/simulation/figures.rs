@@ -1,15 +1,16 @@
 //! The figures of a `simulate` step.
 
-use crate::graph::{Dynamics, Layer, Role, UnitKind};
-use crate::model::Model;
+use ebmc_algorithms::sample::animated_layer;
+use ebmc_algorithms::verify::Subsystem;
+use ebmc_core::graph::{Dynamics, Layer, Role, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
+use ebmc_core::wording::counted;
+
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Bins, Mark, Series};
 use crate::report::figures::tiles::{self, Tiling, UNKNOWN};
 use crate::run::Simulated;
-use crate::sample::animated_layer;
-use crate::statistics::Estimate;
-use crate::verify::Subsystem;
-use crate::wording::counted;
 
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
     [states, animation, energy, histogram, overlap, swaps]

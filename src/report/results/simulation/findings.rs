@@ -1,13 +1,14 @@
 //! The figures of a `simulate` step that answer its question.
 
+use ebmc_algorithms::sample::{Recall, RecallOutcome};
+use ebmc_core::model::Model;
+use ebmc_core::wording::{fixed, number, significant};
+
 use super::recall::mean_overlap;
 use super::record::best_objective;
-use crate::model::Model;
 use crate::report::results::{Finding, measures};
 use crate::report::text::estimate_text;
 use crate::run::Simulated;
-use crate::sample::{Recall, RecallOutcome};
-use crate::wording::{fixed, number, significant};
 
 pub fn findings(model: &Model, simulated @ Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<Finding> {
     let (graph, statistics) = (model.graph(), &sampled.statistics);

@@ -1,6 +1,9 @@
 //! The measures of a `simulate` step.
 
-use crate::graph::Graph;
+use ebmc_algorithms::sample::Observable;
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::significant;
+
 use crate::report::array::Array;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, Series};
@@ -8,8 +11,6 @@ use crate::report::record::{Record, record};
 use crate::report::results::measures::{self, MeasureResults, by_measure};
 use crate::report::text::estimate_text;
 use crate::run::Simulated;
-use crate::sample::Observable;
-use crate::wording::significant;
 
 /// The report draws this many measures.
 const MAX_FIGURES: usize = 32;

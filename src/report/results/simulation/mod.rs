@@ -11,8 +11,9 @@ mod text;
 mod text_pictures;
 mod warnings;
 
+use ebmc_core::model::Model;
+
 use super::{Finding, Metric, Report};
-use crate::model::Model;
 use crate::report::array::Array;
 use crate::report::body::Body;
 use crate::report::figures::Figure;

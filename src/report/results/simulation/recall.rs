@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::graph::Graph;
+use ebmc_algorithms::sample::{Recall, RecallOutcome};
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::{grouped, number, significant};
+
 use crate::report::body::Body;
 use crate::report::grid::{Align, row};
 use crate::report::record::{Record, record};
 use crate::report::text::{MAX_UNITS_PRINTED, row_text};
 use crate::run::Simulated;
-use crate::sample::{Recall, RecallOutcome};
-use crate::wording::{grouped, number, significant};
 
 const MAX_LISTED: usize = 20;
 

@@ -1,15 +1,16 @@
 //! The JSON keys of a `simulate` step, and the metrics that a scan shows of it.
 
+use ebmc_algorithms::plan::MAX_MEANS_SHOWN;
+use ebmc_algorithms::sample::{Sampled, Stop, Update};
+use ebmc_core::graph::{Dynamics, Simulation};
+use ebmc_core::model::Model;
+
 use super::{measures, recall, statistics};
-use crate::graph::{Dynamics, Simulation};
-use crate::model::Model;
-use crate::plan::MAX_MEANS_SHOWN;
 use crate::report::record::{Record, record, unit_value};
 use crate::report::results::Metric;
 use crate::report::results::objective::Objective;
 use crate::report::text::schedule_text;
 use crate::run::Simulated;
-use crate::sample::{Sampled, Stop, Update};
 
 /// More correlations than this go only to their file.
 const MAX_CORRELATIONS: usize = 100_000;

@@ -1,10 +1,11 @@
 //! The figures of a `simulate` step that each temperature of a ladder also has.
 
-use crate::graph::Graph;
+use ebmc_algorithms::sample::{Overlap, Sampled, Statistics};
+use ebmc_core::graph::Graph;
+use ebmc_core::statistics::Estimate;
+
 use crate::report::record::{Record, record};
 use crate::report::results::{Metric, measures};
-use crate::sample::{Overlap, Sampled, Statistics};
-use crate::statistics::Estimate;
 
 fn estimate(estimate: Estimate) -> Record {
     record! {"mean": estimate.mean, "stderr": estimate.stderr}

@@ -1,9 +1,13 @@
 //! The result of a `simulate` step as tables.
 
+use ebmc_algorithms::sample::{GOOD_RHAT, MIN_EFFECTIVE_SIZE, Stop, Trace};
+use ebmc_core::graph::{Dynamics, Graph, UnitKind};
+use ebmc_core::model::Model;
+use ebmc_core::statistics::{Estimate, Mixing};
+use ebmc_core::wording::{counted, fixed, grouped, number, significant};
+
 use super::record::best_objective;
 use super::{measures, recall, text_pictures};
-use crate::graph::{Dynamics, Graph, UnitKind};
-use crate::model::Model;
 use crate::report::body::{Block, Body};
 use crate::report::grid::{Align, row};
 use crate::report::results::solution;
@@ -11,9 +15,6 @@ use crate::report::text::{
     MAX_UNITS_PRINTED, estimate_text, round_to_error, row_text, schedule_text, slot_name, state_text,
 };
 use crate::run::Simulated;
-use crate::sample::{GOOD_RHAT, MIN_EFFECTIVE_SIZE, Stop, Trace};
-use crate::statistics::{Estimate, Mixing};
-use crate::wording::{counted, fixed, grouped, number, significant};
 
 pub fn title(Simulated { simulation, plan, sampled, .. }: &Simulated, seconds: f64) -> String {
     let chains = counted(simulation.chains(), "chain");

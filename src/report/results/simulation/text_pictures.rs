@@ -1,6 +1,7 @@
 //! Draws each cue beside its result, in the characters that `patterns` reads.
 
-use crate::graph::{Graph, Layer, Role};
+use ebmc_core::graph::{Graph, Layer, Role};
+
 use crate::report::grid::{Align, grid};
 use crate::run::Simulated;
 

@@ -1,9 +1,10 @@
 //! The warnings of a `simulate` step, each with what to try.
 
-use crate::graph::Graph;
+use ebmc_algorithms::sample::{MAX_RHAT, Stop, Warning};
+use ebmc_core::graph::Graph;
+use ebmc_core::wording::{counted, fixed, grouped, number, significant};
+
 use crate::run::Simulated;
-use crate::sample::{MAX_RHAT, Stop, Warning};
-use crate::wording::{counted, fixed, grouped, number, significant};
 
 pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated, warning: Warning) -> String {
     match warning {

@@ -1,0 +1,231 @@
+//! Lists the states that may be feasible, depth first. A branch ends as soon as it is sure to break a constraint.
+
+use std::ops::Range;
+
+use ebmc_core::graph::formula::{Bounds, Formula, Monomial, Operand, Terms};
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::random::Key;
+use ebmc_core::rows::Rows;
+use rand::RngExt;
+
+/// A larger condition is left to the caller, who checks every constraint in the states that are listed.
+const MAX_CONDITION_NODES: usize = 200;
+
+pub struct StateTree<'t> {
+    kinds: Vec<UnitKind>,
+    /// For each unit: the first of its layer, and the states that it may take.
+    choices: Vec<(usize, Range<usize>)>,
+    parts: Vec<Part<'t>>,
+    /// For each unit, the parts and the conditions of which it is the last unit.
+    parts_at: Rows<usize>,
+    conditions_at: Vec<Vec<(Formula, Operand)>>,
+}
+
+/// The monomials of a bounded sum that have the same last unit.
+struct Part<'t> {
+    unit: usize,
+    monomials: Vec<&'t Monomial>,
+    /// The sum's part before this one.
+    before: Option<usize>,
+    /// What the parts so far must lie within, if the later parts are to bring it into range.
+    allowed: [f64; 2],
+}
+
+/// A path from the root.
+struct Path {
+    states: Vec<usize>,
+    values: Vec<f32>,
+    partial_sums: Vec<f64>,
+    /// For each number of a permutation, the unit that last took it.
+    holders: Vec<usize>,
+}
+
+impl<'t> StateTree<'t> {
+    /// `fixed` gives a clamped unit's value.
+    pub fn new(graph: &Graph, terms: &'t Terms, fixed: impl Fn(usize) -> Option<f32>) -> Self {
+        let (kinds, mut parts) = (graph.kinds().collect::<Vec<_>>(), Vec::new());
+        for sum in &terms.sums {
+            sum.allowed.into_iter().for_each(|allowed| add_parts(&sum.polynomial, allowed, &kinds, &mut parts));
+        }
+        let mut conditions_at = vec![Vec::new(); kinds.len()];
+        for &condition in &terms.conditions {
+            let mut root = [condition];
+            let Some(part) = terms.general.extract_part(&mut root, None, MAX_CONDITION_NODES) else { continue };
+            let last = part.units().map(|(_, unit, _)| unit as usize).max().unwrap_or(0);
+            conditions_at[last].push((part, root[0]));
+        }
+        let choice = |(unit, kind): (usize, &UnitKind)| {
+            let states = fixed(unit).map_or(0..kind.states(), |value| value as usize..value as usize + 1);
+            (graph.layers[graph.layer_of(unit)].start, states)
+        };
+        let parts_at = Rows::new(kinds.len(), |rows| {
+            parts.iter().enumerate().for_each(|(index, part)| rows.add(part.unit, index))
+        });
+        Self { choices: kinds.iter().enumerate().map(choice).collect(), kinds, parts, parts_at, conditions_at }
+    }
+
+    fn root(&self) -> Path {
+        let units = self.kinds.len();
+        Path {
+            states: vec![0; units],
+            values: vec![0.0; units],
+            partial_sums: vec![0.0; self.parts.len()],
+            holders: vec![usize::MAX; units],
+        }
+    }
+
+    /// Gives a state to the unit after those on the path. False if no feasible state can follow.
+    #[inline]
+    fn assign(&self, path: &mut Path, unit: usize, state: usize) -> bool {
+        if let UnitKind::Permutation(_) = self.kinds[unit] {
+            let holder = &mut path.holders[self.choices[unit].0 + state];
+            if *holder < unit && path.states[*holder] == state {
+                return false;
+            }
+            *holder = unit;
+        }
+        (path.states[unit], path.values[unit]) = (state, self.kinds[unit].value_of(state) as f32);
+        let Path { values, partial_sums, .. } = path;
+        let is_in_reach = |&index: &usize| {
+            let Part { monomials, before, allowed: [low, high], .. } = &self.parts[index];
+            let value_of = |term: &&Monomial| {
+                term.literals
+                    .iter()
+                    .fold(term.weight, |product, literal| product * literal.at(values[literal.unit as usize].into()))
+            };
+            partial_sums[index] =
+                before.map_or(0.0, |before| partial_sums[before]) + monomials.iter().map(value_of).sum::<f64>();
+            (*low..=*high).contains(&partial_sums[index])
+        };
+        let holds =
+            |(formula, root): &(Formula, Operand)| root.value(&formula.evaluate(|unit| values[unit].into())) == 1.0;
+        self.parts_at.row(unit).iter().all(is_in_reach) && self.conditions_at[unit].iter().all(holds)
+    }
+
+    /// Visits each path that begins with `prefix` and has `depth` units, with the last unit changing fastest.
+    pub fn for_each<E>(
+        &self,
+        prefix: &[usize],
+        depth: usize,
+        mut visit: impl FnMut(Visit) -> Result<(), E>,
+    ) -> Result<(), E> {
+        /// The caller hears from the search this often, even if it finds nothing.
+        const STEPS_PER_PULSE: usize = 1 << 20;
+        let mut path = self.root();
+        prefix.iter().enumerate().for_each(|(unit, &state)| _ = self.assign(&mut path, unit, state));
+        let mut untried: Vec<Range<usize>> = Vec::new();
+        let mut has_advanced = true;
+        for step in 1.. {
+            let length = prefix.len() + untried.len();
+            if has_advanced && length == depth {
+                visit(Visit::Path { states: &path.states[..depth], values: &path.values })?;
+            } else if has_advanced {
+                untried.push(self.choices[length].1.clone());
+            }
+            let unit = (prefix.len() + untried.len()).wrapping_sub(1);
+            let Some(states) = untried.last_mut() else { break };
+            has_advanced = states.any(|state| self.assign(&mut path, unit, state));
+            if !has_advanced {
+                untried.pop();
+            }
+            if step % STEPS_PER_PULSE == 0 {
+                visit(Visit::Searching)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Prefixes that share out the tree, in order.
+    pub fn prefixes(&self, wanted: usize) -> Vec<Vec<usize>> {
+        let mut prefixes = vec![Vec::new()];
+        for depth in 1..=self.kinds.len().min(64) {
+            if prefixes.len() >= wanted {
+                break;
+            }
+            let mut longer = Vec::new();
+            for prefix in &prefixes {
+                let _ = self.for_each::<()>(prefix, depth, |visit| {
+                    longer.extend(visit.states().map(<[_]>::to_vec));
+                    Ok(())
+                });
+            }
+            prefixes = longer;
+        }
+        prefixes
+    }
+
+    /// Roughly the time to list the states and evaluate terms of this size in each, and the number of states.
+    /// Past `limit`, both may be too low.
+    pub fn nanoseconds(&self, terms: &Terms, size: usize, limit: f64) -> (f64, f64) {
+        let ([tried, states], units) = (self.estimate_size(limit / 10.0), self.kinds.len() as f64);
+        let per_assignment = 10.0 + 100.0 * terms.conditions.len() as f64 / units;
+        (tried * per_assignment + states * (30.0 + 0.2 * size as f64 + 2.0 * units), states)
+    }
+
+    /// The numbers of assignments tried and of states listed, estimated from random paths (Knuth 1975). It
+    /// stops early once the first is sure to be over `limit`.
+    pub fn estimate_size(&self, limit: f64) -> [f64; 2] {
+        const ASSIGNMENTS: usize = 4_000_000;
+        let per_path: usize = self.choices.iter().map(|(_, states)| states.len()).sum();
+        let (paths, mut rng) = ((ASSIGNMENTS / per_path).clamp(1, 1000), Key::from_seed(0).stream(0));
+        let (mut tried, mut listed) = (0.0, 0.0);
+        for _ in 0..paths {
+            let (mut path, mut width) = (self.root(), 1.0);
+            for (unit, (_, states)) in self.choices.iter().enumerate() {
+                let open: Vec<usize> = states.clone().filter(|&state| self.assign(&mut path, unit, state)).collect();
+                tried += width * states.len() as f64;
+                width *= open.len() as f64;
+                if tried > limit * paths as f64 {
+                    return [tried / paths as f64, 0.0];
+                }
+                if open.is_empty() || width.is_infinite() {
+                    break;
+                }
+                self.assign(&mut path, unit, open[rng.random_range(0..open.len())]);
+            }
+            listed += width;
+        }
+        [tried, listed].map(|total| total / paths as f64)
+    }
+}
+
+pub enum Visit<'p> {
+    Path { states: &'p [usize], values: &'p [f32] },
+    Searching,
+}
+
+impl Visit<'_> {
+    fn states(&self) -> Option<&[usize]> {
+        if let Self::Path { states, .. } = self { Some(states) } else { None }
+    }
+}
+
+fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[UnitKind], parts: &mut Vec<Part<'t>>) {
+    let last_unit = |term: &&Monomial| term.literals.last().map(|literal| literal.unit as usize);
+    let (mut monomials, constant): (Vec<&Monomial>, Vec<_>) = polynomial.iter().partition(|term| term.degree() > 0);
+    monomials.sort_by_key(last_unit);
+    let (first, mut before) = (parts.len(), None);
+    let [low, high] = [low, high].map(|end| end - constant.iter().map(|term| term.weight).sum::<f64>());
+    for same in monomials.chunk_by(|a, b| last_unit(a) == last_unit(b)) {
+        parts.push(Part {
+            unit: last_unit(&same[0]).unwrap_or(0),
+            monomials: same.to_vec(),
+            before,
+            allowed: [low, high],
+        });
+        before = Some(parts.len() - 1);
+    }
+    let bounds = |term: &Monomial| {
+        let literals = term.literals.iter();
+        let literals = literals
+            .map(|literal| literal.equals.map_or(Bounds::of_unit(kinds[literal.unit as usize]), |_| Bounds::BIT));
+        literals.fold(Bounds::exactly(term.weight), Bounds::times)
+    };
+    let mut later = Bounds::exactly(0.0);
+    for part in parts[first..].iter_mut().rev() {
+        // The margin is for adding the terms in another order than the final check does.
+        let margin = 1e-12 * (later.magnitude() + constant.iter().map(|term| term.weight.abs()).sum::<f64>());
+        part.allowed = [low - later.high - margin, high - later.low + margin];
+        later = part.monomials.iter().fold(later, |later, term| later.plus(bounds(term)));
+    }
+}

@@ -1,0 +1,164 @@
+//! Sums over the feasible states of any model of discrete units, evaluating sixteen states at a time.
+
+use ebmc_core::bits::{low_bits, ones};
+use ebmc_core::graph::formula::Terms;
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::model::{Failure, Model};
+use ebmc_core::observer::Observer;
+use ebmc_engine::formula::Evaluator;
+use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
+use rayon::prelude::*;
+
+use super::count::Count;
+use super::feasible::{StateTree, Visit};
+use super::ground::Tolerance;
+use super::layers::MAX_LISTED_STATES;
+use super::solution::Exact;
+use super::sums::BoltzmannSums;
+
+/// Roughly in nanoseconds of one core.
+const MAX_WORK: f64 = 3e11;
+
+pub struct Enumerator<'e> {
+    model: &'e Model,
+    terms: &'e Terms,
+    tree: StateTree<'e>,
+    /// The estimated number of states to evaluate.
+    pub states: f64,
+    work: f64,
+}
+
+/// What one part of the tree adds up to.
+struct Totals {
+    sums: BoltzmannSums,
+    ground_state: Vec<f32>,
+    count: u64,
+    listed: Vec<(Vec<f64>, f64)>,
+}
+
+impl<'e> Enumerator<'e> {
+    /// `None` if there are gaussian units.
+    pub fn new(model: &'e Model, terms: &'e Terms) -> Option<Self> {
+        let graph = model.graph();
+        graph.layers.iter().all(|layer| layer.kind != UnitKind::Gaussian).then_some(())?;
+        let tree = StateTree::new(graph, terms, |_| None);
+        let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
+        let (work, states) = tree.nanoseconds(terms, size, f64::INFINITY);
+        Some(Self { model, terms, tree, states, work })
+    }
+
+    pub fn is_tractable(&self) -> bool {
+        self.work <= MAX_WORK
+    }
+
+    pub fn solve(&self, temperature: f64, simd: SimdLevel, observer: &dyn Observer) -> Result<Exact, Failure> {
+        const PARTS: usize = 256;
+        let (graph, prefixes) = (self.model.graph(), self.tree.prefixes(PARTS));
+        observer.begin("exact", prefixes.len() as u64);
+        let parts = prefixes.par_iter().with_max_len(1).map(|prefix| self.sum(prefix, temperature, simd, observer));
+        let parts: Result<Vec<Totals>, Failure> = parts.collect();
+        observer.end();
+        let merge = |mut all: Totals, part: Totals| {
+            if part.sums.ground_energy < all.sums.ground_energy {
+                all.ground_state = part.ground_state;
+            }
+            all.listed.extend(part.listed);
+            Totals { sums: all.sums.merge(part.sums, temperature), count: all.count + part.count, ..all }
+        };
+        let Totals { sums, ground_state, count, listed } =
+            parts?.into_iter().filter(|part| part.count > 0).reduce(merge).ok_or(Failure::Infeasible)?;
+        let mut marginals: Vec<f64> = sums.values.iter().map(|sum| sum / sums.weight).collect();
+        let mut exact = Exact {
+            temperature,
+            log_z: sums.shifted_log_z() - sums.ground_energy / temperature,
+            mean_energy: sums.energy / sums.weight,
+            measures: marginals.split_off(graph.slots()).into_iter().map(Some).collect(),
+            marginals,
+            ground_energy: sums.ground_energy,
+            ground_state: ground_state.into_iter().map(f64::from).collect(),
+            degeneracy: sums.ground_level.degeneracy,
+            shifted_log_z: sums.shifted_log_z(),
+            feasible_states: Some(count),
+            listed: Vec::new(),
+        };
+        if count as f64 <= MAX_LISTED_STATES {
+            exact.list(listed);
+        }
+        Ok(exact)
+    }
+
+    fn sum(
+        &self,
+        prefix: &[usize],
+        temperature: f64,
+        simd: SimdLevel,
+        observer: &dyn Observer,
+    ) -> Result<Totals, Failure> {
+        let graph = self.model.graph();
+        let sums = BoltzmannSums::zeros(
+            graph.slots() + graph.formulas.measured().count(),
+            Tolerance::of_terms(graph, self.terms),
+        );
+        let mut totals = Totals { sums, ground_state: Vec::new(), count: 0, listed: Vec::new() };
+        let (mut batch, mut filled, mut evaluator) = (vec![Vector::ZERO; graph.units()], 0, Evaluator::new(simd));
+        self.tree.for_each(prefix, graph.units(), |visit| {
+            let Visit::Path { values, .. } = visit else { return Ok(observer.advance(0)?) };
+            batch.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[filled] = value);
+            filled = (filled + 1) % VALUE_LANES;
+            if filled == 0 { self.add(&batch, VALUE_LANES, temperature, &mut evaluator, &mut totals) } else { Ok(()) }
+        })?;
+        self.add(&batch, filled, temperature, &mut evaluator, &mut totals)?;
+        observer.advance(1)?;
+        Ok(totals)
+    }
+
+    fn add(
+        &self,
+        batch: &[Vector],
+        filled: usize,
+        temperature: f64,
+        evaluator: &mut Evaluator,
+        totals: &mut Totals,
+    ) -> Result<(), Failure> {
+        let (graph, sums) = (self.model.graph(), &mut totals.sums);
+        let (energies, feasible) = evaluator.evaluate(self.terms, batch);
+        let (lanes, state) =
+            (feasible & low_bits(filled), |lane: usize| batch.iter().map(move |values| values.0[lane]));
+        if let Some(lane) = ones(lanes).find(|&lane| !energies[lane].is_finite()) {
+            return Err(Failure::not_finite(graph, &state(lane).collect::<Vec<_>>()));
+        }
+        let Some(best) = ones(lanes).min_by(|&a, &b| energies[a].total_cmp(&energies[b])) else { return Ok(()) };
+        if energies[best] < sums.ground_energy {
+            totals.ground_state = state(best).collect();
+        }
+        let (factor, mut weights) = (sums.rescale_for(energies[best], 0, 0.0, temperature), [0.0; VALUE_LANES]);
+        for lane in ones(lanes) {
+            weights[lane] = factor * ((energies[best] - energies[lane]) / temperature).exp();
+            sums.add(weights[lane], 1.0, energies[lane], &[]);
+            sums.ground_level.add(energies[lane], || Count::ONE);
+            totals.count += 1;
+            if totals.count as f64 <= MAX_LISTED_STATES {
+                totals.listed.push((state(lane).map(f64::from).collect(), energies[lane]));
+            }
+        }
+        let (slots, measures) = sums.values.split_at_mut(graph.slots());
+        add_slots(graph, batch, &weights, slots);
+        for (sum, measure) in measures.iter_mut().zip(graph.formulas.measured()) {
+            let values = evaluator.evaluate(measure, batch).0;
+            *sum += ones(lanes).map(|lane| weights[lane] * values[lane]).sum::<f64>();
+        }
+        Ok(())
+    }
+}
+
+fn add_slots(graph: &Graph, batch: &[Vector], weights: &[f64; VALUE_LANES], sums: &mut [f64]) {
+    for layer in &graph.layers {
+        for (slots, values) in sums[layer.slots()].chunks_exact_mut(layer.kind.slots()).zip(&batch[layer.units()]) {
+            let weighted = weights.iter().zip(values.0);
+            match slots {
+                [sum] => *sum += weighted.map(|(weight, value)| weight * f64::from(value)).sum::<f64>(),
+                _ => weighted.for_each(|(weight, class)| slots[class as usize] += weight),
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Enumerates the states of some free layers, and sums out the other free layers in each state.
+
+use std::borrow::Cow;
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use ebmc_core::graph::Marginalisation;
+use ebmc_core::graph::{Layer, LayerId, UnitKind};
+use ebmc_core::model::{PairModel, sum_out, sum_out_two_valued};
+use nalgebra::{DMatrix, DVector};
+
+use super::fields::{StateWithFields, WeightColumns};
+
+#[derive(Clone)]
+pub struct Marginaliser<'w> {
+    pub columns: &'w WeightColumns<'w>,
+    pub split: Marginalisation,
+    /// The enumerated units, of which the first changes fastest.
+    digits: Vec<(LayerId, Range<usize>)>,
+    pub gaussians: Option<Gaussians>,
+}
+
+/// Coupled gaussians, whose covariance is (I - W)⁻¹. It is NaN if their energy is unbounded.
+#[derive(Clone)]
+pub struct Gaussians {
+    pub slots: Vec<usize>,
+    pub covariance: DMatrix<f64>,
+    /// The log of their integral when their fields are 0.
+    log_volume: f64,
+}
+
+impl Gaussians {
+    fn new(model: &PairModel, split: &Marginalisation) -> Self {
+        let mut layers: Vec<&Layer> = split.summed.iter().map(|&layer| &model.graph.layers[layer]).collect();
+        layers.sort_by_key(|layer| layer.first_slot);
+        let gaussian = layers.into_iter().filter(|layer| layer.kind == UnitKind::Gaussian);
+        let slots: Vec<usize> = gaussian.flat_map(Layer::slots).collect();
+        let mut precision = DMatrix::from_diagonal(&DVector::from_iterator(
+            slots.len(),
+            slots.iter().map(|&slot| model.graph.precision(slot)),
+        ));
+        model.for_each_edge(|i, j, weight| {
+            if let (Ok(i), Ok(j)) = (slots.binary_search(&i), slots.binary_search(&j)) {
+                precision[(i, j)] -= weight;
+                precision[(j, i)] -= weight;
+            }
+        });
+        let (covariance, log_determinant) = match precision.cholesky() {
+            Some(factor) => (factor.inverse(), factor.ln_determinant()),
+            None => (DMatrix::repeat(slots.len(), slots.len(), f64::NAN), f64::NAN),
+        };
+        Self { log_volume: (slots.len() as f64 * TAU.ln() - log_determinant) / 2.0, slots, covariance }
+    }
+}
+
+impl<'w> Marginaliser<'w> {
+    pub fn new(columns: &'w WeightColumns, split: Marginalisation) -> Self {
+        let layers = split.enumerated.iter().map(|&id| (id, &columns.model.graph.layers[id]));
+        let digits = layers.flat_map(|(id, layer)| layer.units().map(move |unit| (id, layer.slots_of(unit)))).collect();
+        let gaussians = split.has_coupled_gaussians.then(|| Gaussians::new(columns.model, &split));
+        Self { columns, split, digits, gaussians }
+    }
+
+    /// The same sum, over these discrete units too.
+    pub fn also_over(&self, units: Vec<usize>) -> Cow<'_, Self> {
+        let (graph, mut wider) = (&self.columns.model.graph, Cow::Borrowed(self));
+        for unit in units {
+            let (id, wider) = (graph.layer_of(unit), wider.to_mut());
+            wider.digits.push((id, graph.layers[id].slots_of(unit)));
+            wider.split.states *= graph.layers[id].kind.states() as f64;
+        }
+        wider
+    }
+
+    /// Whether it sums over some unit of a layer.
+    pub(super) fn is_free(&self, layer: LayerId) -> bool {
+        self.split.summed.contains(&layer) || self.digits.iter().any(|(id, _)| *id == layer)
+    }
+
+    /// Splits the states into ranges that do not depend on the number of threads.
+    pub fn parts(&self) -> Vec<Range<u64>> {
+        const MAX_PARTS: u64 = 256;
+        const MIN_PART_STATES: u64 = 256;
+        let states = self.split.states as u64;
+        let length = states.div_ceil(MAX_PARTS).max(MIN_PART_STATES);
+        (0..states.div_ceil(length)).map(|part| part * length..states.min((part + 1) * length)).collect()
+    }
+
+    /// Calls `visit` with each state's ln Σ exp(-E) over the summed layers, and the mean and the field of every slot.
+    pub fn for_each(&self, clamped: &StateWithFields, states: Range<u64>, mut visit: impl FnMut(f64, &[f64], &[f64])) {
+        let (mut state, mut means) = (clamped.clone(), clamped.values.clone());
+        for index in states.clone() {
+            let mut rest = index;
+            for (layer, slots) in &self.digits {
+                let kind = self.columns.model.graph.layers[*layer].kind;
+                let radix = kind.states() as u64;
+                let digit = (rest % radix) as usize;
+                for (class, slot) in slots.clone().enumerate() {
+                    means[slot] = kind.slot_value(digit, class);
+                    self.columns.set(&mut state, *layer, slot, means[slot]);
+                }
+                // As on an odometer, a digit that has not rolled over leaves the higher ones as they were.
+                if digit > 0 && index > states.start {
+                    break;
+                }
+                rest /= radix;
+            }
+            let log_weight = state.negative_energy + self.sum_out_layers(&state.fields, &mut means);
+            visit(log_weight, &means, &state.fields);
+        }
+    }
+
+    fn sum_out_layers(&self, fields: &[f64], means: &mut [f64]) -> f64 {
+        let mut log_weight = 0.0;
+        for layer in self.split.summed.iter().map(|&layer| &self.columns.model.graph.layers[layer]) {
+            let (kind, copies, means) = (layer.kind, f64::from(layer.copies), &mut means[layer.slots()]);
+            means.copy_from_slice(&fields[layer.slots()]);
+            // Each spin or bit gives a factor in (1, 2], so 512 of them can share one logarithm without overflow.
+            let sum_out_bits = |slots: &mut [f64]| {
+                let parts = slots.iter_mut().map(|slot| sum_out_two_valued(kind, slot));
+                let (sum, product) =
+                    parts.fold((0.0, 1.0), |(sum, product), (term, factor)| (sum + term, product * factor));
+                sum + f64::ln(product)
+            };
+            log_weight += copies
+                * match kind {
+                    UnitKind::Gaussian if self.gaussians.is_some() => 0.0,
+                    UnitKind::Spin | UnitKind::Binary => means.chunks_mut(512).map(sum_out_bits).sum::<f64>(),
+                    UnitKind::Gaussian | UnitKind::Categorical(_) | UnitKind::Permutation(_) => {
+                        means.chunks_mut(kind.slots()).map(|slots| sum_out(kind, slots)).sum()
+                    }
+                };
+            if layer.copies > 1 {
+                means.iter_mut().for_each(|mean| *mean *= copies);
+            }
+        }
+        let Some(Gaussians { slots, covariance, log_volume }) = &self.gaussians else { return log_weight };
+        let gaussian_fields = DVector::from_iterator(slots.len(), slots.iter().map(|&slot| fields[slot]));
+        let centre = covariance * &gaussian_fields;
+        slots.iter().zip(&centre).for_each(|(&slot, &mean)| means[slot] = mean);
+        log_weight + log_volume + gaussian_fields.dot(&centre) / 2.0
+    }
+}

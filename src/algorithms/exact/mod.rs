@@ -1,0 +1,35 @@
+//! Exact inference: enumeration, summing out whole layers, and variable elimination.
+
+mod boltzmann;
+mod count;
+mod eliminate;
+mod enumerate;
+mod feasible;
+mod fields;
+mod formulas;
+mod ground;
+mod landscape;
+mod layers;
+mod marginaliser;
+mod measures;
+mod moments;
+mod ordering;
+mod solution;
+mod solver;
+mod state_list;
+mod sums;
+
+pub use boltzmann::BoltzmannWeights;
+pub use count::Count;
+pub use feasible::{StateTree, Visit};
+pub use fields::WeightColumns;
+pub use formulas::Enumerator;
+pub use landscape::{Basin, Landscape};
+pub use layers::listed_states;
+pub use marginaliser::Marginaliser;
+pub use measures::{linear_mean, pair_mean};
+pub use moments::Moments;
+pub use ordering::EliminationOrder;
+pub use solution::{Exact, ListedState};
+pub use solver::{MAX_ENUMERATED, Solver};
+pub use state_list::StateList;

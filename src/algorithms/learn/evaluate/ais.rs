@@ -1,0 +1,219 @@
+//! Estimates log Z by annealed importance sampling (AIS; Neal 2001, Salakhutdinov and Murray 2008), through the
+//! energies β E + (1 - β) E_base.
+//!
+//! E_base is the energy of the base-rate model. A uniform base can miss the model's main modes, which understates Z and
+//! so overstates the likelihood.
+
+use std::ops::Range;
+
+use ebmc_core::graph::{LayerId, Role};
+use ebmc_core::observer::Interrupted;
+use ebmc_core::random::Key;
+use ebmc_core::statistics::Estimate;
+use ebmc_engine::batch::{Activation, Matrix, RowRngs};
+use rayon::prelude::*;
+
+use super::baseline::independent_log_z;
+use super::scorer::Scorer;
+use super::variational::{LIMITS, initial_means};
+use crate::exact::WeightColumns;
+use crate::learn::network::{Network, Particles, by_layer};
+
+/// The most chains that a thread runs as one batch.
+const MAX_GROUP_CHAINS: usize = 64;
+
+/// Unless the number of steps is given, it is raised until the standard error of log Z meets the target.
+const INITIAL_STEPS: usize = 1000;
+const MAX_STEPS: usize = 100_000;
+const TARGET_STDERR: f64 = 0.025;
+
+/// The Gibbs sweeps that infer coupled hidden units, and unknown cells, from the rows that reverse AIS starts at.
+const INFERENCE_SWEEPS: usize = 100;
+
+#[derive(Clone, Copy, Debug)]
+pub struct AisEstimate {
+    /// With inputs, the mean of log Z over the rows.
+    pub log_z: Estimate,
+    pub chains: usize,
+    pub steps: usize,
+    /// The effective sample size (Σ w)² / Σ w² of the importance weights w. With inputs, its mean over the rows.
+    pub effective_chains: f64,
+}
+
+impl AisEstimate {
+    pub fn has_collapsed(&self) -> bool {
+        self.effective_chains < (0.1 * self.chains as f64).max(5.0)
+    }
+}
+
+pub struct AnnealingPath<'s> {
+    network: Network<'s>,
+    /// The fields of the base-rate model, for each layer.
+    base: Vec<Matrix>,
+    /// For each Z to estimate, log Z of the base-rate model minus the energy of the inputs and the constant.
+    log_bases: Vec<f64>,
+    scorer: &'s Scorer<'s>,
+}
+
+impl<'s> AnnealingPath<'s> {
+    /// `base` has a field for each slot.
+    pub fn new(scorer: &'s Scorer, base: &[f64]) -> Self {
+        let (model, graph) = (scorer.model, &*scorer.model.graph);
+        let log_base = independent_log_z(graph, base, |role| role != Role::Input);
+        let log_bases = if graph.is_conditional() {
+            let (columns, data) = (WeightColumns::new(model), &scorer.evaluation.data);
+            let inputs = |row| columns.state(&graph.inputs_of(data.state(graph, row)));
+            (0..data.count).map(|row| log_base + inputs(row).negative_energy).collect()
+        } else {
+            vec![log_base - model.constant]
+        };
+        Self { network: Network::new(graph, model, scorer.kernels), base: by_layer(graph, base), log_bases, scorer }
+    }
+
+    /// Returns log Z, or one for each row if there are inputs.
+    pub fn anneal(
+        &self,
+        chains: usize,
+        given_steps: Option<usize>,
+        key: Key,
+    ) -> Result<(Vec<f64>, AisEstimate), Interrupted> {
+        let is_conditional = self.network.graph.is_conditional();
+        let mut steps = given_steps.unwrap_or(if is_conditional { INITIAL_STEPS / 10 } else { INITIAL_STEPS });
+        loop {
+            self.begin("AIS", chains * self.log_bases.len(), steps);
+            let (log_zs, estimate) = self.estimate(chains, steps, key.child(&steps.to_string()))?;
+            let stderr = estimate.log_z.stderr;
+            if given_steps.is_some() || steps == MAX_STEPS || stderr <= TARGET_STDERR || stderr.is_nan() {
+                return Ok((log_zs, estimate));
+            }
+            // The variance falls as 1 / steps. Aim well below the target, since the estimated error is often too small.
+            let factor = (2.0 * (stderr / TARGET_STDERR).powi(2)).clamp(3.0, 30.0);
+            steps = ((steps as f64 * factor) as usize).next_multiple_of(steps.min(INITIAL_STEPS)).min(MAX_STEPS);
+        }
+    }
+
+    /// Reverse AIS (Burda, Grosse and Salakhutdinov 2015): each chain starts at a row, and is annealed back to the base.
+    /// Its weight gives a log Z that tends to be too high. Returns the mean excess over `log_zs`, which `forward` found.
+    pub fn reverse_gap(&self, log_zs: &[f64], forward: &AisEstimate, key: Key) -> Result<Estimate, Interrupted> {
+        let (network, Scorer { evaluation, kernels, .. }) = (&self.network, self.scorer);
+        let (graph, data, steps) = (network.graph, &evaluation.data, forward.steps);
+        let rows = data.systematic_sample((forward.chains * log_zs.len()).min(forward.chains.max(256)), 0.5);
+        let start = evaluation.is_variational.then(|| initial_means(network, data, *kernels));
+        self.begin("reverse AIS", rows.len(), steps);
+        let log_weights = in_groups(rows.len(), key, |group, rngs| {
+            let mut particles = Particles::clamped(graph, data, &rows[group.clone()], *kernels);
+            if let Some(start) = &start {
+                // Drawn from the mean field that gave the bound, the hidden units keep it a bound.
+                let hidden = network.unobserved_layers(data);
+                particles.mean_field(network, &hidden, start, LIMITS);
+                hidden.into_iter().for_each(|layer| particles.sample_from_means(graph, layer, rngs));
+            } else {
+                particles.sample_unknown(network, data, &rows[group], INFERENCE_SWEEPS, rngs);
+                particles.sample_hidden(network, INFERENCE_SWEEPS, rngs);
+            }
+            self.log_weights(particles, steps, |step| steps - step, rngs)
+        })?;
+        let excess = |(row, log_weight): (&usize, f64)| {
+            self.log_bases[row % log_zs.len()] + log_weight - log_zs[row % log_zs.len()]
+        };
+        Ok(Estimate::of(&rows.iter().zip(log_weights).map(excess).collect::<Vec<_>>()))
+    }
+
+    fn begin(&self, method: &str, chains: usize, steps: usize) {
+        self.scorer.observer.end();
+        self.scorer
+            .observer
+            .begin(&format!("{method} with {steps} steps"), (steps as u64).saturating_mul(chains as u64));
+    }
+
+    fn estimate(&self, chains: usize, steps: usize, key: Key) -> Result<(Vec<f64>, AisEstimate), Interrupted> {
+        let log_weights = in_groups(chains * self.log_bases.len(), key, |group, rngs| {
+            // Each chain takes its inputs from a row. A sweep at β = 0 is an exact draw from the base, wherever it starts.
+            let (rows, scorer) = (group.map(|chain| chain / chains).collect::<Vec<_>>(), self.scorer);
+            let particles = Particles::clamped(self.network.graph, &scorer.evaluation.data, &rows, scorer.kernels);
+            self.log_weights(particles, steps, |step| step, rngs)
+        })?;
+        let (mut log_zs, mut variance, mut effective_chains) = (Vec::new(), 0.0, 0.0);
+        let count = self.log_bases.len() as f64;
+        for (log_weights, log_base) in log_weights.chunks(chains).zip(&self.log_bases) {
+            let max_log_weight = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let weights: Vec<f64> = log_weights.iter().map(|log_weight| (log_weight - max_log_weight).exp()).collect();
+            let Estimate { mean, stderr } = Estimate::of(&weights);
+            log_zs.push(log_base + max_log_weight + mean.ln());
+            variance += (stderr / mean).powi(2) / count;
+            effective_chains +=
+                (mean * chains as f64).powi(2) / weights.iter().map(|weight| weight * weight).sum::<f64>() / count;
+        }
+        // The log of a mean weight is biased low by half its variance. That bias does not average out over the rows.
+        let stderr = (variance / count).sqrt().hypot(variance / 2.0);
+        let log_z = Estimate { mean: log_zs.iter().sum::<f64>() / count, stderr };
+        Ok((log_zs, AisEstimate { log_z, chains, steps, effective_chains }))
+    }
+
+    /// The log importance weight of each particle. Step number n is at β = `level`(n) / `steps`.
+    fn log_weights(
+        &self,
+        mut particles: Particles,
+        steps: usize,
+        level: impl Fn(usize) -> usize,
+        rngs: &mut RowRngs,
+    ) -> Result<Vec<f64>, Interrupted> {
+        const PROGRESS_INTERVAL: usize = 50;
+        let (network, scorer, count) = (&self.network, self.scorer, particles.count());
+        let fixed_fields = network.sweep_order.iter().map(|&layer| {
+            particles.scratch[layer].broadcast(&network.biases[layer]);
+            particles.add_fields(network, layer, |other| !network.sweep_order.contains(&other));
+            particles.scratch[layer].clone()
+        });
+        let (fixed_fields, mut log_weights) = (fixed_fields.collect::<Vec<_>>(), vec![0.0; count]);
+        for step in 0..steps {
+            let energy_gaps = self.sweep(&mut particles, &fixed_fields, level(step) as f32 / steps as f32, rngs);
+            log_weights.iter_mut().zip(energy_gaps).for_each(|(log_weight, gap)| *log_weight += gap / steps as f64);
+            if step % PROGRESS_INTERVAL == 0 {
+                scorer.observer.advance((PROGRESS_INTERVAL * count) as u64)?;
+            }
+        }
+        Ok(log_weights)
+    }
+
+    /// Makes one Gibbs sweep at β, and returns E_base - E for each new state.
+    fn sweep(&self, particles: &mut Particles, fixed_fields: &[Matrix], beta: f32, rngs: &mut RowRngs) -> Vec<f64> {
+        let (network, kernels) = (&self.network, self.scorer.kernels);
+        let mut energy_gaps = vec![0.0; particles.count()];
+        let mut add =
+            |factor: f64, dots: Vec<f64>| energy_gaps.iter_mut().zip(dots).for_each(|(gap, dot)| *gap += factor * dot);
+        for (position, (&layer, fixed)) in network.sweep_order.iter().zip(fixed_fields).enumerate() {
+            // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
+            let (earlier, later): (&[LayerId], _) = network.sweep_order.split_at(position);
+            particles.scratch[layer].clone_from(fixed);
+            particles.add_fields(network, layer, |other| earlier.contains(&other));
+            let earlier_fields = (position > 0).then(|| particles.scratch[layer].clone());
+            particles.add_fields(network, layer, |other| later.contains(&other));
+            let activation =
+                Activation { beta, base: Some(&self.base[layer]), ..Activation::of(&network.graph.layers[layer]) };
+            particles.draw(network, layer, activation, rngs);
+            add(1.0, kernels.row_dots(particles.values(layer), earlier_fields.as_ref().unwrap_or(fixed)));
+            add(-1.0, kernels.row_dots(particles.values(layer), &self.base[layer]));
+            if !network.lateral_blocks(layer).is_empty() {
+                particles.scratch[layer].clear();
+                particles.add_fields(network, layer, |other| other == layer);
+                add(0.5, kernels.row_dots(particles.values(layer), &particles.scratch[layer]));
+            }
+        }
+        energy_gaps
+    }
+}
+
+/// Runs groups of chains in parallel, and concatenates their results.
+fn in_groups(
+    chains: usize,
+    key: Key,
+    run: impl Fn(Range<usize>, &mut RowRngs) -> Result<Vec<f64>, Interrupted> + Sync,
+) -> Result<Vec<f64>, Interrupted> {
+    let size = MAX_GROUP_CHAINS.min(chains.div_ceil(rayon::current_num_threads()));
+    let groups = (0..chains).into_par_iter().step_by(size).with_max_len(1).map(|first| {
+        let group = first..chains.min(first + size);
+        run(group.clone(), &mut RowRngs::new(key.stream(0), group))
+    });
+    Ok(groups.collect::<Result<Vec<_>, _>>()?.concat())
+}

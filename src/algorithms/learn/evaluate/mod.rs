@@ -1,0 +1,68 @@
+//! Scores rows under a model.
+
+mod accuracy;
+mod ais;
+mod baseline;
+mod couplings;
+mod likelihood;
+mod moments;
+mod scorer;
+mod scores;
+mod stability;
+pub mod variational;
+
+pub use ais::AisEstimate;
+pub use baseline::baseline;
+pub use couplings::CouplingScores;
+pub use likelihood::entropy;
+pub use moments::MomentAgreement;
+pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
+pub use stability::{RowStability, Stability, StorageResult};
+
+use ebmc_core::graph::{Evaluation, Examples, Score};
+use ebmc_core::model::{Failure, Model, PairModel};
+use ebmc_core::observer::{Interrupted, Observer};
+use ebmc_core::random::Key;
+use ebmc_engine::SimdLevel;
+use ebmc_engine::batch::BatchContext;
+use rayon::prelude::*;
+
+use scorer::Scorer;
+
+pub fn evaluate(
+    model: &PairModel,
+    evaluation: &Evaluation,
+    simd: SimdLevel,
+    key: Key,
+    observer: &dyn Observer,
+) -> Result<Scores, Interrupted> {
+    let scorer = Scorer { model, evaluation, kernels: BatchContext { simd, is_threaded: false }, observer };
+    observer.begin("scoring the rows", evaluation.data.count as u64);
+    match evaluation.score {
+        Score::Likelihood(method) => scorer.likelihood(method, key),
+        Score::Energy => scorer.free_energies().map(|values| Scores::of(&evaluation.data, values)),
+        Score::Features => {
+            scorer.means(&model.graph.hidden_layers()).map(|values| Scores::of(&evaluation.data, values))
+        }
+        Score::Accuracy => scorer.accuracy(),
+    }
+}
+
+/// The energy of each row of a model without hidden units, from its definition. It is ∞ if the row breaks a constraint.
+pub fn energies(model: &Model, rows: &Examples, observer: &dyn Observer) -> Result<Scores, Failure> {
+    let graph = model.graph();
+    observer.begin("scoring the rows", rows.count as u64);
+    let energy = |row| {
+        observer.advance(1)?;
+        let state = rows.state(graph, row);
+        match model.energy_of(&state) {
+            _ if model.broken_constraint(&state).is_some() => Ok(f64::INFINITY),
+            energy if energy.is_finite() => Ok(energy),
+            _ => Err(Failure::not_finite(
+                graph,
+                &graph.by_unit(&state).into_iter().map(|value| value as f32).collect::<Vec<_>>(),
+            )),
+        }
+    };
+    (0..rows.count).into_par_iter().map(energy).collect::<Result<_, _>>().map(|energies| Scores::of(rows, energies))
+}

@@ -1,0 +1,151 @@
+//! The gradient of the mean log-likelihood: the statistics under the data (the positive phase) minus those under the
+//! model (the negative phase).
+
+use ebmc_core::graph::Marginalisation;
+use ebmc_core::graph::{Examples, LayerId};
+use ebmc_core::model::PairModel;
+use ebmc_core::random::Key;
+use ebmc_engine::batch::{BatchContext, Matrix, SparseMatrix};
+use rayon::prelude::*;
+
+use crate::exact::{Marginaliser, Moments, WeightColumns};
+use crate::learn::network::{Layout, Network, Particles, by_layer};
+
+pub struct Gradient {
+    /// <x_i x_j>_data - <x_i x_j>_model, laid out as each block of weights is.
+    pub weights: Vec<Matrix>,
+    /// <x_i>_data - <x_i>_model, as one row for each layer.
+    pub biases: Vec<Matrix>,
+    /// <x_i>_data, from which centring takes its offsets.
+    pub data_means: Vec<Matrix>,
+}
+
+/// Endless draws from some chains. Each has their states in every visible layer.
+pub type Draws<'s> = Box<dyn Iterator<Item = Vec<Matrix>> + 's>;
+
+/// Estimates the gradient for `cd` and `pcd`, and holds their persistent chains.
+pub trait Sampler {
+    /// Mean field starts from `initial_means`.
+    fn estimate(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        initial_means: &[Matrix],
+        key: Key,
+        gradient: &mut Gradient,
+    );
+
+    /// Visits each layer that the chains keep, as chains x slots. `visit` may overwrite it.
+    fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix));
+
+    /// Runs a copy of the chains, with `sweeps` before each draw.
+    fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s>;
+}
+
+/// One thread's part of the particles of the positive or the negative phase.
+pub struct Phase {
+    pub particles: Particles,
+    /// The weight of each particle in the gradient: 1 / n in the positive phase, and -1 / n in the negative.
+    factor: f32,
+    /// Whether the summed layers contribute their means in place of their sampled states, which lowers the variance.
+    uses_means: bool,
+    /// For each dense block of weights, factor x the transpose of its first layer's values.
+    left_factors: Vec<Option<SparseMatrix>>,
+}
+
+impl Phase {
+    pub fn new(network: &Network, mut particles: Particles, factor: f32, uses_means: bool) -> Self {
+        // A summed layer is always the second layer of a block, so the first contributes its states.
+        let left_factors = network.blocks.iter().map(|block| match block.layout {
+            Layout::Edges { .. } => None,
+            Layout::Bipartite { .. } | Layout::Lateral => Some(particles.sparse(block.layers[0]).transposed(factor)),
+        });
+        Self { left_factors: left_factors.collect(), particles, factor, uses_means }
+    }
+
+    fn statistic(&self, network: &Network, layer: LayerId) -> &Matrix {
+        let is_mean = self.uses_means && network.summed.contains(&layer);
+        if is_mean { &self.particles.scratch[layer] } else { self.particles.values(layer) }
+    }
+}
+
+impl Gradient {
+    pub fn zeros(network: &Network) -> Self {
+        let zeros = |like: &Matrix| Matrix::zeros(like.rows(), like.columns());
+        let biases: Vec<Matrix> = network.biases.iter().map(zeros).collect();
+        let weights = network.blocks.iter().map(|block| zeros(&block.weights)).collect();
+        Self { weights, data_means: biases.clone(), biases }
+    }
+
+    /// `model` must have the same weights as `network`.
+    pub fn exact(network: &Network, model: &PairModel, data: &Examples, rows: &[usize]) -> Self {
+        let (graph, (gradient, data_means)) = (network.graph, exact_moments(model, data, rows));
+        let weights =
+            network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
+        let (biases, data_means) = (by_layer(graph, &gradient.slots), by_layer(graph, &data_means));
+        Self { weights: weights.collect(), biases, data_means }
+    }
+
+    /// Every sum takes the particles in order, so the result does not depend on the number of threads.
+    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], kernels: BatchContext) {
+        let phases = || positive.iter().chain(negative);
+        for (index, (block, sums)) in network.blocks.iter().zip(&mut self.weights).enumerate() {
+            let Layout::Edges { pairs, .. } = &block.layout else {
+                let terms = phases().filter_map(|phase| {
+                    Some((phase.left_factors[index].as_ref()?, phase.statistic(network, block.layers[1])))
+                });
+                kernels.sum_products(&terms.collect::<Vec<_>>(), sums);
+                continue;
+            };
+            sums.clear();
+            for phase in phases() {
+                let values = phase.particles.values(block.layers[0]);
+                for (pair, &[i, j]) in pairs.iter().enumerate() {
+                    let sum = sums.get_mut(0, pair);
+                    (0..values.rows()).for_each(|row| *sum += phase.factor * values.get(row, i) * values.get(row, j));
+                }
+            }
+        }
+        for (layer, (gradient, means)) in self.biases.iter_mut().zip(&mut self.data_means).enumerate() {
+            means.clear();
+            positive.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), means));
+            gradient.clone_from(means);
+            negative.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), gradient));
+        }
+    }
+}
+
+/// The gradient in f64, and the mean of each slot under the data.
+pub fn exact_moments(model: &PairModel, data: &Examples, rows: &[usize]) -> (Moments, Vec<f64>) {
+    const MAX_PARTS: usize = 16;
+    const MIN_PART_ROWS: usize = 10;
+    let (graph, columns) = (&*model.graph, WeightColumns::new(model));
+    let scale = data.count as f64 / data.effective_rows() / rows.len() as f64;
+    let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
+        .map(|split| Marginaliser::new(&columns, split));
+    let part = |rows: &[usize]| {
+        let mut gradient = Moments::zeros(model);
+        let states: Vec<(usize, Vec<f64>)> = rows.iter().map(|&row| (row, data.state(graph, row))).collect();
+        for (row, state) in &states {
+            let given_row = given_row.also_over(data.unknown_units(graph, *row));
+            given_row.add_moments(&columns.state(state), scale * data.weight(*row), &mut gradient);
+        }
+        let data_means = gradient.slots.clone();
+        for (row, state) in states.into_iter().filter(|_| graph.is_conditional()) {
+            given_inputs.add_moments(&columns.state(&graph.inputs_of(state)), -scale * data.weight(row), &mut gradient);
+        }
+        (gradient, data_means)
+    };
+    let parts: Vec<_> = rows.par_chunks(rows.len().div_ceil(MAX_PARTS).max(MIN_PART_ROWS)).map(part).collect();
+    let joined = parts.into_iter().reduce(|(mut gradient, data_means), (more, more_means)| {
+        gradient.add(1.0, &more);
+        (gradient, data_means.iter().zip(more_means).map(|(sum, term)| sum + term).collect())
+    });
+    let (mut gradient, data_means) = joined.expect("a batch has a row");
+    if !graph.is_conditional() {
+        let share =
+            data.weights.as_ref().map_or(1.0, |weights| scale * rows.iter().map(|&row| weights[row]).sum::<f64>());
+        given_inputs.add_moments(&columns.state(&vec![0.0; graph.slots()]), -share, &mut gradient);
+    }
+    (gradient, data_means)
+}

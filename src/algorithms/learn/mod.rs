@@ -1,0 +1,40 @@
+//! Learning rules, and the scoring of rows under a model.
+
+mod backprop;
+mod conditionals;
+mod correlations;
+mod curve;
+mod epoch;
+pub mod evaluate;
+mod gradient;
+mod infinite;
+mod job;
+mod layerwise;
+mod lbfgs;
+pub mod network;
+mod optimizer;
+mod parameters;
+mod phases;
+mod potts;
+mod pseudolikelihood;
+mod restarts;
+mod standard_errors;
+mod storage;
+mod trained;
+mod trainer;
+mod unroll;
+
+pub use backprop::fine_tune;
+pub use epoch::{EarlyStop, Epoch, best_point, kept_point};
+pub use infinite::{InfiniteEstimates, Listed, UnitState};
+pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
+pub use layerwise::pretrain;
+pub use pseudolikelihood::{Fitted, fit};
+pub use standard_errors::Parameter;
+pub use storage::{store, store_in_weights};
+pub use trained::Trained;
+pub use trainer::{load_weights, train};
+pub use {
+    backprop::BackpropTrainer, conditionals::ConditionalSample, gradient::Gradient, trainer::sampler_for,
+    unroll::initial_classifier,
+};

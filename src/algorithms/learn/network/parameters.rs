@@ -1,0 +1,181 @@
+//! A model's weights and biases in f32, laid out for the batch kernels.
+
+use ebmc_core::graph::{Examples, Graph, Layer, LayerId, Role};
+use ebmc_core::model::{Adjacency, Coupling, PairModel};
+use ebmc_engine::batch::{BatchContext, Matrix};
+
+pub struct Network<'g> {
+    pub graph: &'g Graph,
+    /// In the order of the model's couplings.
+    pub blocks: Vec<WeightBlock>,
+    /// One row for each layer.
+    pub biases: Vec<Matrix>,
+    /// The layers in the order of a Gibbs sweep: the visible ones, the hidden ones, and last those that are `summed`.
+    /// Inputs are never updated.
+    pub sweep_order: Vec<LayerId>,
+    /// Hidden layers whose units are conditionally independent given the other layers, so that they can be summed out.
+    pub summed: Vec<LayerId>,
+}
+
+/// The weights of one of the model's couplings.
+pub struct WeightBlock {
+    /// The first comes no later in a sweep than the second.
+    pub layers: [LayerId; 2],
+    pub weights: Matrix,
+    pub layout: Layout,
+}
+
+pub enum Layout {
+    /// Between two layers. The weights are first layer x second layer.
+    Bipartite { transposed: Matrix },
+    /// Within one layer. The weights are symmetric, with a zero diagonal.
+    Lateral,
+    /// Sparse, within one layer. The weights are one row, with a value for each pair. `rows` lists each unit's
+    /// neighbours, each with the index of its pair.
+    Edges { pairs: Vec<[usize; 2]>, rows: Adjacency<(u32, u32)> },
+}
+
+impl Layout {
+    pub fn transposed_mut(&mut self) -> Option<&mut Matrix> {
+        match self {
+            Self::Bipartite { transposed } => Some(transposed),
+            Self::Lateral | Self::Edges { .. } => None,
+        }
+    }
+}
+
+/// Splits a value for each slot into one row for each layer.
+pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
+    let row = |layer: &Layer| Matrix::from_values(1, layer.width(), values[layer.slots()].iter().map(|&x| x as f32));
+    graph.layers.iter().map(row).collect()
+}
+
+impl<'g> Network<'g> {
+    pub fn new(graph: &'g Graph, model: &PairModel, kernels: BatchContext) -> Self {
+        let (pairs, layers) = (graph.coupled_layers(), 0..graph.layers.len());
+        let mut summed: Vec<LayerId> = Vec::new();
+        for layer in layers.filter(|&layer| graph.layers[layer].role == Role::Hidden) {
+            if !summed.iter().chain([&layer]).any(|&other| pairs.contains(&(other, layer))) {
+                summed.push(layer);
+            }
+        }
+        let mut sweep_order = graph.modelled_layers();
+        sweep_order.sort_by_key(|layer| (graph.layers[*layer].role == Role::Hidden, summed.contains(layer)));
+        let biases = by_layer(graph, &model.bias);
+        let block = |coupling| {
+            let mut block = WeightBlock::zeros(graph, coupling, &sweep_order);
+            block.weights = block.lay_out(graph, coupling);
+            block.refresh_transpose(kernels);
+            block
+        };
+        Self { graph, blocks: model.couplings.iter().map(block).collect(), biases, sweep_order, summed }
+    }
+
+    pub fn write_to(&self, model: &mut PairModel) {
+        for (block, coupling) in self.blocks.iter().zip(&mut model.couplings) {
+            let mut edges = 0..;
+            coupling.update(self.graph, |i, j, _| {
+                let (row, column) = block.position_of(self.graph, i, j, edges.next().unwrap_or_default());
+                block.weights.get(row, column).into()
+            });
+        }
+        model.bias = self.biases.iter().flat_map(Matrix::values).map(f64::from).collect();
+        model.patterns = None;
+    }
+
+    /// The layers that the data does not fill. The summed ones come first, since in a stack those begin at the bottom.
+    pub fn unobserved_layers(&self, data: &Examples) -> Vec<LayerId> {
+        let rest = self.sweep_order.iter().filter(|layer| !self.summed.contains(layer));
+        self.summed.iter().chain(rest).copied().filter(|&layer| !data.fills(layer)).collect()
+    }
+
+    /// The layers that a sweep reads before it updates them. Their values are all that a persistent chain must keep.
+    pub fn persistent_layers(&self) -> Vec<LayerId> {
+        let is_read_first = |layer: LayerId| {
+            self.blocks.iter().any(|block| block.layers[1] == layer && self.sweep_order.contains(&block.layers[0]))
+        };
+        self.sweep_order.iter().copied().filter(|&layer| is_read_first(layer)).collect()
+    }
+
+    pub fn lateral_blocks(&self, layer: LayerId) -> Vec<&WeightBlock> {
+        self.blocks.iter().filter(|block| block.layers == [layer; 2]).collect()
+    }
+
+    /// Each other layer that this one is coupled to, with the weights from this one to it and from it to this one.
+    pub fn neighbours(&self, layer: LayerId) -> impl Iterator<Item = (LayerId, &Matrix, &Matrix)> {
+        self.blocks.iter().filter_map(move |block| match (&block.layout, block.layers) {
+            (Layout::Bipartite { transposed }, [a, b]) if a == layer => Some((b, &block.weights, transposed)),
+            (Layout::Bipartite { transposed }, [a, b]) if b == layer => Some((a, transposed, &block.weights)),
+            (Layout::Bipartite { .. } | Layout::Lateral | Layout::Edges { .. }, _) => None,
+        })
+    }
+
+    /// Roughly the cycles of one sweep of one state.
+    pub fn sweep_cycles(&self) -> f64 {
+        self.graph.weights() / 32.0 + 2.0 * self.graph.slots() as f64
+    }
+}
+
+impl WeightBlock {
+    fn zeros(graph: &Graph, coupling: &Coupling, sweep_order: &[LayerId]) -> Self {
+        let [rows, columns] = coupling.layers();
+        match coupling {
+            Coupling::Edges { pairs, .. } if rows == columns => {
+                let layer = &graph.layers[rows];
+                let pairs: Vec<[usize; 2]> =
+                    pairs.iter().map(|pair| pair.map(|slot| slot as usize - layer.first_slot)).collect();
+                let numbered = |visit: &mut dyn FnMut(usize, usize, f64)| {
+                    pairs.iter().enumerate().for_each(|(pair, &[i, j])| visit(i, j, pair as f64));
+                };
+                let neighbours = Adjacency::new(layer.width(), numbered, |neighbour, pair| (neighbour, pair as u32));
+                let weights = Matrix::zeros(1, pairs.len());
+                Self { layers: [rows; 2], weights, layout: Layout::Edges { pairs, rows: neighbours } }
+            }
+            // A formula lists its edges between two layers, too.
+            Coupling::Matrix { .. } | Coupling::Edges { .. } => {
+                let mut layers = [rows, columns];
+                layers.sort_by_key(|layer| sweep_order.iter().position(|other| other == layer));
+                let [first, second] = layers.map(|layer| graph.layers[layer].width());
+                let layout = if rows == columns {
+                    Layout::Lateral
+                } else {
+                    Layout::Bipartite { transposed: Matrix::zeros(second, first) }
+                };
+                Self { layers, weights: Matrix::zeros(first, second), layout }
+            }
+        }
+    }
+
+    /// The row and column of the weight of the coupling's edge number `edge`, which joins slots `i` and `j`.
+    pub fn position_of(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
+        let [first, second] = self.layers.map(|layer| &graph.layers[layer]);
+        match self.layout {
+            Layout::Edges { .. } => (0, edge),
+            Layout::Bipartite { .. } | Layout::Lateral => {
+                let (i, j) = if first.slots().contains(&i) { (i, j) } else { (j, i) };
+                (i - first.first_slot, j - second.first_slot)
+            }
+        }
+    }
+
+    /// The values of a coupling with the same edges, laid out as the weights are.
+    pub fn lay_out(&self, graph: &Graph, coupling: &Coupling) -> Matrix {
+        let (mut matrix, mut edge) = (Matrix::zeros(self.weights.rows(), self.weights.columns()), 0);
+        coupling.for_each_edge(graph, &mut |i, j, value| {
+            let ((row, column), value) = (self.position_of(graph, i, j, edge), value as f32);
+            *matrix.get_mut(row, column) = value;
+            if let Layout::Lateral = self.layout {
+                *matrix.get_mut(column, row) = value;
+            }
+            edge += 1;
+        });
+        matrix
+    }
+
+    /// Must be called whenever the weights have changed.
+    pub fn refresh_transpose(&mut self, kernels: BatchContext) {
+        if let Some(transposed) = self.layout.transposed_mut() {
+            kernels.transpose(&self.weights, transposed);
+        }
+    }
+}

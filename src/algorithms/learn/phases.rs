@@ -1,0 +1,231 @@
+//! Samples the positive and negative phases of contrastive divergence (CD; Hinton 2002) and of persistent contrastive
+//! divergence (PCD; Tieleman 2008).
+
+use std::sync::Mutex;
+
+use ebmc_core::graph::{Examples, GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
+use ebmc_core::random::Key;
+use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::gradient::{Draws, Gradient, Phase, Sampler};
+use crate::learn::network::{MeanFieldLimits, Network, Particles};
+
+/// The fewest Gibbs sweeps that infer coupled hidden units, or unknown cells, from a row.
+pub const MIN_INFERENCE_SWEEPS: usize = 10;
+
+/// The tolerance is far below the sampling noise of a batch.
+const MEAN_FIELD: MeanFieldLimits = MeanFieldLimits { tolerance: 0.005, max_sweeps: 20 };
+
+pub struct PhaseSampler<'c> {
+    training: &'c Training,
+    /// The persistent chains of PCD (its fantasy particles), by layer. A model with inputs has one chain for each row,
+    /// since each row has its own distribution.
+    chains: Vec<Matrix>,
+    /// The particles of the last update, kept so that the next one reuses their memory.
+    pool: Mutex<Vec<Particles>>,
+    kernels: BatchContext,
+}
+
+impl<'c> PhaseSampler<'c> {
+    /// The persistent chains start at rows of the data.
+    pub fn new(network: &Network, training: &'c Training, kernels: BatchContext, key: Key) -> Self {
+        const BATCH: usize = 128;
+        let (graph, count) = (network.graph, training.persistent_chains());
+        let zeros = |layer: &Layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width());
+        let chains = graph.layers.iter().map(zeros);
+        let mut sampler = Self { training, chains: chains.collect(), pool: Mutex::default(), kernels };
+        for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
+            let chains = batch * BATCH..batch * BATCH + rows.len();
+            let mut rngs = RowRngs::new(key.stream(0), chains.clone());
+            let mut particles =
+                clamped(network, (&training.data, rows), sampler.allocate(graph, rows.len()), &mut rngs);
+            particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), &mut rngs);
+            sample_visible(network, &mut particles, &mut rngs);
+            sampler.store_chains(network, &particles, chains);
+        }
+        sampler
+    }
+
+    /// Returns the positive and the negative phase of one update, each in one part for each thread. Mean field starts
+    /// from `initial_means`.
+    fn sample(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        initial_means: &[Matrix],
+        key: Key,
+    ) -> (Vec<Phase>, Vec<Phase>) {
+        let (training, is_persistent) = (self.training, self.training.rule == GradientRule::Pcd);
+        let chains: Vec<usize> =
+            if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
+        let count = if is_persistent { chains.len() } else { rows.len() };
+        let parts = self.kernels.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
+        let pairs = parts.par_iter().map(|[row_range, chain_range]| {
+            let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
+            let (rows_of_part, particles) = (&rows[row_range.clone()], self.allocate(network.graph, row_range.len()));
+            let positive = positive_particles(
+                network,
+                training,
+                (&training.data, rows_of_part),
+                particles,
+                initial_means,
+                &mut rngs,
+            );
+            let mut rngs = RowRngs::new(key.stream(1), chain_range.clone());
+            let mut negative = if is_persistent {
+                self.load_chains(network, &chains[chain_range.clone()])
+            } else {
+                self.start_chains_at(network, &positive, &mut rngs)
+            };
+            negative.gibbs_sweeps(network, training.k, &mut rngs);
+            let uses_means = !training.is_sampled;
+            (
+                Phase::new(network, positive, 1.0 / rows.len() as f32, uses_means && !training.is_mean_field),
+                Phase::new(network, negative, -1.0 / count as f32, uses_means),
+            )
+        });
+        let (positive, negative): (Vec<Phase>, Vec<Phase>) = pairs.unzip();
+        for (phase, [_, chain_range]) in negative.iter().zip(parts).filter(|_| is_persistent) {
+            self.store_chains(network, &phase.particles, chains[chain_range].iter().copied());
+        }
+        (positive, negative)
+    }
+
+    fn all_chains(&self, network: &Network) -> Particles {
+        self.load_chains(network, &(0..self.training.chains).collect::<Vec<_>>())
+    }
+
+    /// Returns particles whose values are arbitrary.
+    fn allocate(&self, graph: &Graph, count: usize) -> Particles {
+        let reused = self.pool.lock().ok().and_then(|mut pool| {
+            let position = pool.iter().position(|particles| particles.count() == count)?;
+            Some(pool.remove(position))
+        });
+        reused.unwrap_or_else(|| Particles::zeros(graph, count, self.kernels.single_threaded()))
+    }
+
+    /// CD starts its chains at the particles of the positive phase.
+    fn start_chains_at(&self, network: &Network, positive: &Particles, rngs: &mut RowRngs) -> Particles {
+        let mut particles = positive.clone();
+        sample_visible(network, &mut particles, rngs);
+        if self.training.is_mean_field && !self.training.is_sampled {
+            for layer in network.graph.hidden_layers() {
+                particles.sample_from_means(network.graph, layer, rngs);
+            }
+        }
+        particles
+    }
+
+    fn load_chains(&self, network: &Network, chains: &[usize]) -> Particles {
+        let mut particles = self.allocate(network.graph, chains.len());
+        if network.graph.is_conditional() {
+            particles.clamp_to(network.graph, &self.training.data, chains);
+        }
+        for layer in network.persistent_layers() {
+            let values = particles.values_mut(layer);
+            chains.iter().enumerate().for_each(|(row, &chain)| values.copy_row(row, &self.chains[layer], chain));
+        }
+        particles
+    }
+
+    fn store_chains(&mut self, network: &Network, particles: &Particles, chains: impl Iterator<Item = usize> + Clone) {
+        for layer in network.persistent_layers() {
+            for (row, chain) in chains.clone().enumerate() {
+                self.chains[layer].copy_row(chain, particles.values(layer), row);
+            }
+        }
+    }
+}
+
+impl Sampler for PhaseSampler<'_> {
+    fn estimate(
+        &mut self,
+        network: &Network,
+        rows: &[usize],
+        initial_means: &[Matrix],
+        key: Key,
+        gradient: &mut Gradient,
+    ) {
+        let (positive, negative) = self.sample(network, rows, initial_means, key);
+        gradient.estimate(network, &positive, &negative, self.kernels);
+        if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
+            let mut particles = self.all_chains(network);
+            particles.gibbs_sweeps(network, self.training.k, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
+            self.store_chains(network, &particles, 0..self.training.chains);
+        }
+        self.pool = Mutex::new(positive.into_iter().chain(negative).map(|phase| phase.particles).collect());
+    }
+
+    fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix)) {
+        network.persistent_layers().into_iter().for_each(|layer| visit(layer, &mut self.chains[layer]));
+    }
+
+    fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s> {
+        let (mut particles, visible) = (self.all_chains(network), network.graph.visible_layers());
+        let mut rngs = RowRngs::new(key.stream(0), 0..self.training.chains);
+        Box::new(std::iter::repeat_with(move || {
+            particles.gibbs_sweeps(network, sweeps, &mut rngs);
+            visible.iter().map(|&layer| particles.values(layer).clone()).collect()
+        }))
+    }
+}
+
+/// The row at which each persistent chain starts.
+pub fn first_rows(graph: &Graph, training: &Training, key: Key) -> Vec<usize> {
+    let (count, data, mut stream) = (training.persistent_chains(), &training.data, key.child("rows").stream(0));
+    match data.weights {
+        _ if graph.is_conditional() => (0..count).collect(),
+        Some(_) => data.systematic_sample(count, stream.random()),
+        None => (0..count).map(|_| stream.random_range(0..data.count)).collect(),
+    }
+}
+
+/// Clamps the particles to some rows, and draws their unknown cells. Where the data is the means of a lower RBM, states
+/// are drawn from them afresh.
+fn clamped(
+    network: &Network,
+    (data, rows): (&Examples, &[usize]),
+    mut particles: Particles,
+    rngs: &mut RowRngs,
+) -> Particles {
+    particles.clamp_to(network.graph, data, rows);
+    network.unobserved_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
+    for (layer, source) in data.layer_data.iter().enumerate() {
+        if let Some(LayerData::Means(_)) = source {
+            particles.sample_from_means(network.graph, layer, rngs);
+        }
+    }
+    particles.sample_unknown(network, data, rows, MIN_INFERENCE_SWEEPS, rngs);
+    particles
+}
+
+/// The positive phase: particles clamped to some rows, with the hidden units inferred from them.
+pub fn positive_particles(
+    network: &Network,
+    training: &Training,
+    (data, rows): (&Examples, &[usize]),
+    particles: Particles,
+    initial_means: &[Matrix],
+    rngs: &mut RowRngs,
+) -> Particles {
+    let mut particles = clamped(network, (data, rows), particles, rngs);
+    if !training.is_mean_field {
+        particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), rngs);
+        return particles;
+    }
+    let hidden = network.unobserved_layers(data);
+    particles.mean_field(network, &hidden, initial_means, MEAN_FIELD);
+    if training.is_sampled {
+        hidden.into_iter().for_each(|layer| particles.sample_from_means(network.graph, layer, rngs));
+    }
+    particles
+}
+
+/// Draws states from the data's means, in the visible layers that a sweep reads before it updates them.
+fn sample_visible(network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
+    let visible =
+        network.persistent_layers().into_iter().filter(|&layer| network.graph.layers[layer].role == Role::Visible);
+    visible.for_each(|layer| particles.sample_states(network.graph, layer, rngs));
+}

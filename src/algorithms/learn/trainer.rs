@@ -1,0 +1,184 @@
+//! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
+
+use ebmc_core::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training};
+use ebmc_core::model::PairModel;
+use ebmc_core::random::Key;
+use ebmc_engine::SimdLevel;
+use ebmc_engine::batch::{BatchContext, Matrix};
+
+use super::curve::{CurveEstimator, divergence};
+use super::epoch::{Epoch, kept_point};
+use super::gradient::{Gradient, Sampler};
+use super::infinite::{InfiniteEstimates, Objective};
+use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
+use super::optimizer::Optimizer;
+use super::phases::PhaseSampler;
+use super::potts::{PottsSampler, potts_cells};
+use super::restarts::best_run;
+use super::standard_errors::standard_errors;
+use super::trained::Trained;
+use crate::learn::evaluate::variational::initial_means;
+use crate::learn::network::Network;
+
+pub fn train<E>(
+    job: &TrainingJob,
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
+    let is_penalised = job.training.weight_decay > 0.0;
+    Ok(Trained {
+        divergence: divergence(job, model),
+        parameters: standard_errors(job, model)?,
+        infinite: InfiniteEstimates::find(
+            model,
+            &job.training.data,
+            Objective::Likelihood,
+            is_penalised,
+            job.observer,
+        )?,
+        ..trained
+    })
+}
+
+fn train_once<E>(
+    job: &TrainingJob,
+    model: &mut PairModel,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Trained, TrainingError<E>> {
+    let (training, graph) = (job.training, model.graph.clone());
+    let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
+    start_from_base_rates(model, &training.data);
+    let (kernels, key) = (BatchContext { simd: job.simd, is_threaded: true }, job.key.child("chains"));
+    let network = Network::new(&graph, model, kernels);
+    let mut trainer = Trainer {
+        optimizer: Optimizer::new(&network, training, kernels),
+        gradient: Gradient::zeros(&network),
+        sampler: sampler_for(&network, model, training, kernels, key),
+        estimator: CurveEstimator::choose(&network, training, kernels),
+        job,
+        network,
+        model,
+        kernels,
+    };
+    if training.is_mean_field {
+        trainer.optimizer.offsets = initial_means(&trainer.network, &training.data, kernels);
+    }
+    let curve = job.run(&mut trainer, resumed, checkpoints)?;
+    let Trainer { network, estimator, model, .. } = trainer;
+    network.write_to(model);
+    model.learned.is_plain_stack = false;
+    if !model.is_bounded() {
+        return Err(TrainingError::Unbounded);
+    }
+    let last = kept_point(&curve, training).and_then(|point| point.likelihood);
+    let unreached_baseline = last.and_then(|last| estimator.unreached_baseline(model, last));
+    let (method, is_bound) = (estimator.method(), estimator.is_bound());
+    Ok(Trained { curve, method, is_bound, unreached_baseline, ..Trained::default() })
+}
+
+pub fn sampler_for<'t>(
+    network: &Network,
+    model: &PairModel,
+    training: &'t Training,
+    kernels: BatchContext,
+    key: Key,
+) -> Box<dyn Sampler + 't> {
+    match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
+        Some(cells) => Box::new(PottsSampler::new(network, training, cells, kernels, key)),
+        None => Box::new(PhaseSampler::new(network, training, kernels, key)),
+    }
+}
+
+/// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible
+/// biases that the spec leaves unset at the base rates: ln(p / (1 - p)) for a bit.
+pub fn start_from_base_rates(model: &mut PairModel, data: &Examples) {
+    let graph = model.graph.clone();
+    for id in graph.layers_where(|layer| layer.role == Role::Visible) {
+        let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
+        let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
+        let is_unset = graph.has_bias(id) && terms.all(|term| matches!(term.values, Initializer::Unset));
+        if is_unset && !model.learned.has_weights {
+            for (bias, &rate) in model.bias[layer.slots()].iter_mut().zip(&rates) {
+                *bias += layer.kind.field_for(rate.into());
+            }
+        }
+        model.learned.base_rates[id] = Some(rates);
+    }
+    (model.learned.scaling, model.learned.has_weights) = (data.scaling(), true);
+}
+
+struct Trainer<'t> {
+    job: &'t TrainingJob<'t>,
+    network: Network<'t>,
+    /// The weights in f64, for the exact rule and the learning curve. They are copied from `network` before each use.
+    model: &'t mut PairModel,
+    optimizer: Optimizer,
+    gradient: Gradient,
+    sampler: Box<dyn Sampler + 't>,
+    estimator: CurveEstimator<'t>,
+    kernels: BatchContext,
+}
+
+impl Learner for Trainer<'_> {
+    fn update(&mut self, rows: &[usize], update: usize) -> bool {
+        let training: &Training = self.job.training;
+        if training.rule == GradientRule::Exact {
+            self.network.write_to(self.model);
+            self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
+        } else {
+            let key = self.job.key.child(&update.to_string());
+            self.sampler.estimate(&self.network, rows, &self.optimizer.offsets, key, &mut self.gradient);
+        }
+        self.optimizer.step(&mut self.network, &mut self.gradient, training, update)
+    }
+
+    fn for_each_parameter(&mut self, visit: Visitor) {
+        for (index, block) in self.network.blocks.iter_mut().enumerate() {
+            visit(format!("weights.{index}"), &mut block.weights);
+            block.refresh_transpose(self.kernels);
+        }
+        self.network.biases.iter_mut().zip(0..).for_each(|(biases, layer)| visit(format!("biases.{layer}"), biases));
+    }
+
+    fn for_each_state(&mut self, visit: Visitor) {
+        let Optimizer { offsets, moments, .. } = &mut self.optimizer;
+        offsets.iter_mut().zip(0..).for_each(|(offsets, layer)| visit(format!("offsets.{layer}"), offsets));
+        self.sampler.for_each_layer(&self.network, &mut |layer, chains| visit(format!("chains.{layer}"), chains));
+        moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+    }
+
+    fn curve_points(&self) -> usize {
+        self.estimator.points
+    }
+
+    fn score(&mut self, epoch: usize) -> Epoch {
+        let (network, estimator) = (&self.network, &self.estimator);
+        let agreement = estimator.agreement(network, &*self.sampler, self.job.key.child("draws"));
+        Epoch {
+            epoch,
+            likelihood: estimator.likelihood(self.job, network, self.model),
+            pseudolikelihood: estimator.pseudolikelihood(network, &self.optimizer.offsets),
+            pearson: agreement.map(|agreement| agreement.pearson),
+            slope: agreement.map(|agreement| agreement.slope),
+            accuracy: None,
+        }
+    }
+}
+
+/// Gives the model the weights and biases among a checkpoint's arrays. `None` if one is missing or has another size.
+pub fn load_weights<'a>(model: &mut PairModel, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
+    let graph = model.graph.clone();
+    let mut network = Network::new(&graph, model, BatchContext { simd: SimdLevel::best(), is_threaded: false });
+    // A classifier's arrays have the same names, but no offsets.
+    array("offsets.0").filter(|_| array(&format!("biases.{}", graph.layers.len())).is_none())?;
+    let weights =
+        network.blocks.iter_mut().zip(0..).map(|(block, index)| (format!("weights.{index}"), &mut block.weights));
+    let biases = network.biases.iter_mut().zip(0..).map(|(biases, layer)| (format!("biases.{layer}"), biases));
+    for (name, matrix) in weights.chain(biases) {
+        let values = array(&name).filter(|values| values.len() == matrix.rows() * matrix.columns())?;
+        *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().map(|&value| value as f32));
+    }
+    network.write_to(model);
+    Some(())
+}

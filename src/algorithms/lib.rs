@@ -1,0 +1,8 @@
+//! The back end: it sums over, samples, minimises and learns a model.
+
+pub mod exact;
+pub mod learn;
+pub mod minimize;
+pub mod plan;
+pub mod sample;
+pub mod verify;

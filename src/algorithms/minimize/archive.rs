@@ -1,0 +1,102 @@
+//! The best distinct feasible states so far. Each is checked, and its energy found, by the model's plain reference.
+
+use std::time::Instant;
+
+use ebmc_core::model::Failure;
+use ebmc_core::precise::Precise;
+use ebmc_engine::formula::Evaluator;
+
+use super::outcome::Improvement;
+use super::problem::{Problem, State};
+use super::search::Method;
+
+pub struct Archive<'a> {
+    pub problem: &'a Problem<'a>,
+    began: Instant,
+    /// Lowest first. Of two that tie, the one found first leads.
+    pub kept: Vec<(Precise, State)>,
+    /// While none is kept: the state of least violation, with that violation.
+    pub nearest: Option<(f64, State)>,
+    pub improvements: Vec<Improvement>,
+    /// How often it has changed for the better.
+    pub gains: usize,
+    /// The threshold in the searches' terms, and the gains that it was found at.
+    search_threshold: (f64, usize),
+}
+
+impl<'a> Archive<'a> {
+    pub fn new(problem: &'a Problem, began: Instant) -> Self {
+        Self {
+            problem,
+            began,
+            kept: Vec::new(),
+            nearest: None,
+            improvements: Vec::new(),
+            gains: 0,
+            search_threshold: (f64::INFINITY, 0),
+        }
+    }
+
+    pub fn best_energy(&self) -> Option<f64> {
+        self.kept.first().map(|(energy, _)| energy.value() + 0.0)
+    }
+
+    /// The energy that a state must be below, to be kept. `None` while there is room.
+    pub fn threshold(&self) -> Option<Precise> {
+        self.kept.get(self.problem.keep - 1).map(|(energy, _)| *energy)
+    }
+
+    /// The same as the searches see it, for the states beside their best.
+    pub fn search_threshold(&mut self) -> f64 {
+        let problem = self.problem;
+        if let Some((_, last)) = self.kept.get(problem.keep - 1)
+            && problem.keep > 1
+            && self.search_threshold.1 != self.gains
+        {
+            let energy = Evaluator::new(problem.simd).evaluate(problem.terms(), &problem.in_every_lane(last)).0[0];
+            self.search_threshold = (energy - problem.resolution.tie(energy), self.gains);
+        }
+        self.search_threshold.0
+    }
+
+    /// Whether it is full of states at or below this energy.
+    pub fn is_full_at(&self, target: f64) -> bool {
+        self.threshold().is_some_and(|energy| self.problem.ties.reaches(energy.value(), target))
+    }
+
+    /// Keeps a state if it is feasible, new and low enough. Returns its energy, if it is feasible.
+    pub fn offer(&mut self, state: &State, method: Method) -> Result<Option<Precise>, Failure> {
+        let Problem { model, graph, keep, .. } = self.problem;
+        let slots = graph.by_slot(self.problem.values(state));
+        if model.broken_constraint(&slots).is_some() {
+            self.offer_nearest(f64::INFINITY, state);
+            return Ok(None);
+        }
+        let energy = model.precise_energy(&slots);
+        if !energy.value().is_finite() {
+            return Err(Failure::not_finite(
+                graph,
+                &self.problem.values(state).map(|value| value as f32).collect::<Vec<_>>(),
+            ));
+        }
+        let place = self.kept.partition_point(|(kept, _)| *kept <= energy);
+        let mut ties = self.kept[..place].iter().rev().take_while(|(kept, _)| *kept == energy);
+        let is_below = |other: Precise| self.problem.is_lower(energy, other);
+        if self.threshold().is_none_or(is_below) && ties.all(|(_, kept)| kept != state) {
+            if self.kept.first().is_none_or(|(best, _)| is_below(*best)) {
+                let seconds = self.began.elapsed().as_secs_f64();
+                self.improvements.push(Improvement { seconds, energy: energy.value() + 0.0, method });
+            }
+            self.kept.insert(place, (energy, state.clone()));
+            self.kept.truncate(*keep);
+            (self.nearest, self.gains) = (None, self.gains + 1);
+        }
+        Ok(Some(energy))
+    }
+
+    pub fn offer_nearest(&mut self, violation: f64, state: &State) {
+        if self.kept.is_empty() && self.nearest.as_ref().is_none_or(|(least, _)| violation < 0.999_999 * least) {
+            (self.nearest, self.gains) = (Some((violation, state.clone())), self.gains + 1);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Which methods suit a problem, by its structure.
+
+use ebmc_core::model::Model;
+use ebmc_core::random::Stream;
+use ebmc_engine::Workload;
+use ebmc_engine::incremental::Layout;
+use rayon::prelude::*;
+
+use super::annealer::Annealer;
+use super::ising::Reduced;
+use super::local::{Annealing, Neighbourhood, Tabu, Tactics, Walk};
+use super::population::Population;
+use super::portfolio::{Entry, Portfolio};
+use super::problem::Problem;
+use super::search::{Method, Search};
+use super::tour::{IteratedSearch, TourProblem};
+
+/// Beside a method that is made for its structure, a model of more weights than this is not also searched by one chain.
+const MAX_WEIGHTS_OF_EXTRA_SEARCH: f64 = 3e6;
+
+/// What the searches of a problem share.
+pub struct Methods<'m> {
+    problem: &'m Problem<'m>,
+    pub reduced: Option<Reduced>,
+    tour: Option<TourProblem>,
+    /// `None` if a method that is made for the problem is enough.
+    pub local: Option<(Layout<'m>, Neighbourhood)>,
+    soft_layout: Option<Layout<'m>>,
+}
+
+impl<'m> Methods<'m> {
+    pub fn new(problem @ Problem { graph, keep, simd, .. }: &'m Problem) -> Self {
+        let (reduced, tour) = (Reduced::of(problem), TourProblem::of(problem));
+        let mut methods = Self { problem, reduced, tour, local: None, soft_layout: None };
+        let is_large = methods.annealed_model().is_some() && graph.weights() > MAX_WEIGHTS_OF_EXTRA_SEARCH;
+        let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
+        if *keep > 1 || !(is_large || is_solved || methods.tour.is_some()) {
+            (methods.local, methods.soft_layout) = rayon::join(
+                || Some((Layout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem))),
+                || Layout::with_soft_clauses(graph, problem.terms(), *simd),
+            );
+        }
+        methods
+    }
+
+    /// The model for the kernels that anneal 64 chains of bits, if they can.
+    pub fn annealed_model(&self) -> Option<&Model> {
+        let Problem { searched, graph, .. } = self.problem;
+        let is_polynomial = graph.formulas.general().is_none_or(|general| general.terms.is_polynomial());
+        match &self.reduced {
+            Some(reduced) => reduced.model.as_ref(),
+            None => (graph.is_two_valued() && is_polynomial).then_some(&**searched),
+        }
+    }
+
+    pub fn annealer<'a>(&'a self, work: &'a Workload) -> Annealer<'a> {
+        Annealer::new(self.problem, self.reduced.as_ref(), work)
+    }
+
+    pub fn portfolio<'a>(&'a self, annealer: Option<&'a Annealer<'a>>, workers: usize) -> Portfolio<'a> {
+        let (problem, mut entries) = (self.problem, Vec::new());
+        let mut add = |method: Method, prior: f64, search: &(dyn Fn(usize, Stream) -> Box<dyn Search + 'a> + Sync)| {
+            let key = problem.key.child(method.name());
+            entries.push(Entry::new(
+                method,
+                prior,
+                (0..workers).into_par_iter().map(|worker| search(worker, key.stream(worker))).collect(),
+            ));
+        };
+        if let Some(annealer) = annealer {
+            add(Method::Population, 1.0, &|_, rng| Box::new(Population::new(annealer, rng)));
+        }
+        if let Some(tour) = &self.tour {
+            add(Method::Tour, 1.0, &|worker, rng| Box::new(IteratedSearch::new(tour, problem.start_of(worker), rng)));
+        }
+        if let Some((layout, moves)) = self.local.as_ref().filter(|(_, moves)| !moves.kinds.is_empty()) {
+            let is_extra = self.tour.is_some() || annealer.is_some() && problem.model.pairs().is_some();
+            let prior = if is_extra { 0.5 } else { 1.0 };
+            let walk = |layout, worker, rng| Walk::new(problem, layout, moves, worker, rng);
+            // One chain makes many more sweeps than 64 can, which counts if time is short for the model's size.
+            let annealing_prior = if annealer.is_some() { 0.5 } else { prior };
+            add(Method::Annealing, annealing_prior, &|worker, rng| Box::new(Annealing::new(walk(layout, worker, rng))));
+            add(Method::Tabu, prior, &|worker, rng| Box::new(Tabu::new(walk(layout, worker, rng), Tactics::TABU)));
+            if let Some(layout) = self.soft_layout.as_ref().or(problem.terms().has_constraints().then_some(layout)) {
+                add(Method::Weighting, prior, &|worker, rng| {
+                    Box::new(Tabu::new(walk(layout, worker, rng), Tactics::WEIGHTING))
+                });
+            }
+        }
+        Portfolio(entries)
+    }
+}

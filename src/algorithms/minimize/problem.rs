@@ -1,0 +1,153 @@
+//! What is to be minimised: a model, under one row of the step's clamp.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use ebmc_core::graph::formula::{Resolution, Terms};
+use ebmc_core::graph::{Cues, Graph, Minimization};
+use ebmc_core::model::{Model, Ties};
+use ebmc_core::precise::Precise;
+use ebmc_core::random::Key;
+use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+/// Each unit's class, or 0 for off and 1 for on.
+pub type State = Vec<u16>;
+
+/// A search draws a number or two for each move, so its generator is a fast one.
+pub type Generator = rand::rngs::Xoshiro256PlusPlus;
+
+pub struct Problem<'p> {
+    /// The reference, which judges every state.
+    pub model: &'p Model,
+    /// What the searches run: the same without a large constant, and with its huge costs capped.
+    pub searched: Cow<'p, Model>,
+    /// Whether the two put every state in the same order.
+    pub search_keeps_order: bool,
+    pub resolution: Resolution,
+    pub ties: Ties,
+    pub graph: &'p Graph,
+    /// Each unit's state, if it is clamped.
+    pub clamped: Vec<Option<u16>>,
+    /// The rows of `start`, with their unknown cells drawn at random.
+    pub starts: Vec<State>,
+    pub keep: usize,
+    pub simd: SimdLevel,
+    pub key: Key,
+    terms_of_pairs: OnceLock<Terms>,
+    screening_terms: OnceLock<Terms>,
+}
+
+impl<'p> Problem<'p> {
+    pub fn new(model: &'p Model, minimization: &Minimization, row: usize, simd: SimdLevel, key: Key) -> Self {
+        let (graph, cues, mut rng) = (&**model.graph(), &minimization.cues, key.child("start").stream(0));
+        let known = |cues: &Cues, row: usize| -> Vec<Option<u16>> {
+            graph
+                .kinds()
+                .enumerate()
+                .map(|(unit, kind)| cues.value(row, unit, kind).map(|value| value as u16))
+                .collect()
+        };
+        let mut clamped = known(&Cues { start: None, clamp: cues.clamp.clone() }, row);
+        fix_last_units(graph, &mut clamped);
+        let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
+        let starts =
+            rows.filter(|_| cues.start.is_some()).map(|row| completed(graph, &known(cues, row), &mut rng)).collect();
+        let mut searched = model.without_large_constant();
+        let mut search_keeps_order = true;
+        if let Some(capped) = searched.with_huge_costs_capped(0.0) {
+            searched = Cow::Owned(capped.model);
+            search_keeps_order = capped.keeps_order;
+        }
+        Self {
+            model,
+            searched,
+            search_keeps_order,
+            resolution: model.resolution(),
+            ties: model.ties(),
+            graph,
+            clamped,
+            starts,
+            keep: minimization.keep,
+            simd,
+            key,
+            terms_of_pairs: OnceLock::new(),
+            screening_terms: OnceLock::new(),
+        }
+    }
+
+    /// Whether f64 finds every constraint and energy to far less than the smallest term.
+    pub fn is_resolved(&self) -> bool {
+        self.resolution.is_resolved() && !self.graph.formulas.has_wide_arguments
+    }
+
+    /// By more than the rounding of the two can explain.
+    pub fn is_lower(&self, energy: Precise, other: Precise) -> bool {
+        (other - energy).value() > (energy.error + other.error).min(self.resolution.negligible())
+    }
+
+    /// What an enumeration rules states out with: the terms without their constant, or none if f64 may get them wrong.
+    pub fn screening_terms(&self) -> &Terms {
+        self.screening_terms.get_or_init(|| {
+            let terms = self.model.terms().filter(|_| !self.graph.formulas.has_wide_arguments);
+            terms.unwrap_or_default().into_owned().without_constant()
+        })
+    }
+
+    pub fn in_every_lane(&self, state: &[u16]) -> Vec<Vector> {
+        self.values(state).map(|value| Vector([value as f32; VALUE_LANES])).collect()
+    }
+
+    /// Those of the searches. For a model of pairs they are a copy of its weights, so they are made only on demand.
+    pub fn terms(&self) -> &Terms {
+        match &*self.searched {
+            Model::Pairs(model) => self.terms_of_pairs.get_or_init(|| model.terms()),
+            Model::Formula(model) => &model.terms,
+            Model::Hebbian(_) => unreachable!("the checker keeps the weights explicit for `minimize`"),
+        }
+    }
+
+    pub fn random_state(&self, rng: &mut impl RngExt) -> State {
+        completed(self.graph, &self.clamped, rng)
+    }
+
+    /// The row of `start` that a worker begins from, if there is any.
+    pub fn start_of(&self, worker: usize) -> Option<&State> {
+        self.starts.get(worker % self.starts.len().max(1))
+    }
+
+    /// Each unit's value.
+    pub fn values(&self, state: &[u16]) -> impl Iterator<Item = f64> {
+        self.graph.kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into()))
+    }
+}
+
+/// The only free unit of a permutation can hold only the number that is left.
+fn fix_last_units(graph: &Graph, clamped: &mut [Option<u16>]) {
+    for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
+        let units = &mut clamped[layer.units()];
+        let taken: usize = units.iter().flatten().map(|&number| usize::from(number)).sum();
+        let left = (0..units.len()).sum::<usize>().saturating_sub(taken) as u16;
+        if let [last] = &mut units.iter_mut().filter(|unit| unit.is_none()).collect::<Vec<_>>()[..] {
+            **last = Some(left);
+        }
+    }
+}
+
+fn completed(graph: &Graph, known: &[Option<u16>], rng: &mut impl RngExt) -> State {
+    let mut state = State::with_capacity(known.len());
+    for layer in &graph.layers {
+        let (known, states) = (&known[layer.units()], layer.kind.states() as u16);
+        if layer.kind.is_permutation() {
+            let mut is_left = vec![true; known.len()];
+            known.iter().flatten().for_each(|&number| is_left[usize::from(number)] = false);
+            let mut left: Vec<u16> = (0..states).filter(|&number| is_left[usize::from(number)]).collect();
+            left.shuffle(rng);
+            state.extend(known.iter().filter_map(|given| given.or_else(|| left.pop())));
+        } else {
+            state.extend(known.iter().map(|given| given.unwrap_or_else(|| rng.random_range(0..states))));
+        }
+    }
+    state
+}

@@ -1,0 +1,102 @@
+//! Estimates of peak memory in bytes. They are floats, so that no size can overflow them.
+
+use ebmc_core::graph::{Action, Evaluation, Graph, Method, Minimization, Patterns, Score, StorageRule, Training};
+use ebmc_core::model::Model;
+use ebmc_engine::incremental;
+
+use super::Plan;
+
+/// The peak memory of a step, including the model. Only a simulation has a plan.
+pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: usize) -> f64 {
+    match action {
+        Action::Train(training) => training_bytes(graph, training),
+        Action::Backprop(backprop) => training_bytes(graph, &backprop.training),
+        Action::Layerwise(layerwise) => {
+            // The rows of two levels are held while one is made from the other.
+            let stages = layerwise.stages.iter().map(|stage| {
+                training_bytes(&stage.rbm, &stage.training)
+                    + 8.0 * stage.training.data.count as f64 * stage.rbm.slots() as f64
+            });
+            Model::bytes_for(graph) + stages.fold(0.0, f64::max)
+        }
+        // L-BFGS keeps about 25 vectors of the weights.
+        Action::Pseudolikelihood(_) => {
+            4.0 * Model::bytes_for(graph) + 220.0 * graph.weights() + 2e4 * padded_units(graph)
+        }
+        Action::Moments(moments) => {
+            3.0 * Model::bytes_for(graph)
+                + correlation_bytes(graph)
+                + 90.0 * moments.chains as f64 * graph.units() as f64
+        }
+        Action::Couplings(_) => {
+            Model::bytes_for(graph) + 8.0 * (graph.slots() as f64).powi(2) + 40.0 * (graph.units() as f64).powi(2)
+        }
+        Action::Minimize(minimization) => minimization_bytes(graph, minimization, threads),
+        Action::Evaluate(evaluation) => evaluation_bytes(graph, evaluation),
+        Action::Store(Patterns { rule: StorageRule::Projection, rows, .. }) => {
+            Model::bytes_for(graph) + 16.0 * graph.units() as f64 * rows.rows().min(graph.units()) as f64
+        }
+        Action::Store(_) | Action::Stability(_) | Action::Simulate(_) => {
+            plan.map_or(Model::bytes_for(graph), |plan| plan.memory)
+        }
+    }
+}
+
+/// A step's arrays, if they are held in memory. Only its states are larger there than in the step, which packs them.
+pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
+    let simulation = match action {
+        Action::Simulate(simulation) => simulation,
+        Action::Couplings(_) => return 8.0 * (graph.units() as f64).powi(2),
+        _ => return 0.0,
+    };
+    let is_wide = simulation.has_real_values(graph) || graph.has_wide_values();
+    let states = simulation.chains() as f64 * (1.0 + simulation.samples as f64);
+    states * graph.units() as f64 * if is_wide { 4.0 } else { 1.0 }
+}
+
+/// Weights, their transpose, gradient and moments in f32; their copies in a checkpoint; rows in f64 for the curve.
+fn training_bytes(graph: &Graph, training: &Training) -> f64 {
+    let states = (2.0 * training.batch as f64 + training.persistent_chains() as f64) * padded_units(graph);
+    let checks = if training.until.is_some() { correlation_bytes(graph) } else { 0.0 };
+    8.0 * training.data.count as f64 + 12.0 * Model::bytes_for(graph) + 32.0 * (graph.weights() + states) + checks
+}
+
+/// Up to three sums for each two visible slots, and the connected correlations of the rows and of the chains.
+fn correlation_bytes(graph: &Graph) -> f64 {
+    16.0 * (graph.visible_slots() as f64).powi(2) + 2e4 * padded_units(graph)
+}
+
+/// Copies of the terms for each method, a slope or two for each state of each unit in each search, and the states kept.
+fn minimization_bytes(graph: &Graph, minimization: &Minimization, threads: usize) -> f64 {
+    let (units, workers) = (graph.units() as f64, threads.max(4) as f64);
+    let states = incremental::listed_states(graph) + units;
+    let kept = (minimization.keep * minimization.problems()) as f64
+        * (200.0 + 6.0 * units + 8.0 * graph.formulas.measured().count() as f64);
+    let searching = workers
+        * (90.0 * states + 60.0 * units + 6.0 * units * minimization.keep as f64 + graph.formulas.bytes() / 2.0);
+    Model::bytes_for(graph) + 2.0 * graph.formulas.bytes() + 130.0 * graph.weights() + 60.0 * states + searching + kept
+}
+
+fn evaluation_bytes(graph: &Graph, evaluation: &Evaluation) -> f64 {
+    let (width, chains) = match evaluation.score {
+        Score::Features => (graph.slots(), 0),
+        Score::Likelihood(Method::Ais { chains, .. }) => (1, chains),
+        Score::Likelihood(Method::Exact) | Score::Energy | Score::Accuracy => (1, 0),
+    };
+    let rows = evaluation.data.count as f64;
+    let conditions = if graph.is_conditional() { rows } else { 1.0 };
+    // A formula's edges between two layers become a matrix and its transpose.
+    let between = graph.formula_blocks().filter(|block| block.layers[0] != block.layers[1]);
+    let matrices: f64 = between
+        .map(|block| block.layers.map(|layer| graph.layers[layer].width() as f64))
+        .map(|[a, b]| 8.0 * a * b)
+        .sum();
+    3.0 * Model::bytes_for(graph)
+        + if chains > 0 || evaluation.is_variational { matrices } else { 0.0 }
+        + 32.0 * (graph.weights() + conditions * chains as f64)
+        + rows * (64.0 + 16.0 * width as f64)
+}
+
+fn padded_units(graph: &Graph) -> f64 {
+    graph.layers.iter().map(|layer| layer.width().next_multiple_of(64) as f64).sum()
+}

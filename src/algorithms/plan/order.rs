@@ -1,0 +1,110 @@
+//! The order in which a sweep visits the units.
+
+use std::sync::Arc;
+
+use ebmc_core::graph::{Graph, LayerId, Order, Simulation};
+use ebmc_core::model::{Adjacency, Model};
+use ebmc_core::random::Stream;
+use ebmc_engine::{Pass, UpdateMode};
+use rand::seq::SliceRandom;
+
+pub struct SweepOrder {
+    /// The passes of the first sweep: over the layers that `start` does not cover, then over the rest.
+    pub first: Vec<Pass>,
+    /// The one pass of every later sweep.
+    pub later: Pass,
+    /// Whether each pass is to be shuffled anew.
+    pub is_random: bool,
+}
+
+impl SweepOrder {
+    pub fn new(model: &Model, simulation: &Simulation, is_by_colour: bool) -> Self {
+        if let Order::Listed(units) = &simulation.order {
+            let pass = Pass { units: units.clone(), mode: UpdateMode::OneByOne };
+            return Self { first: vec![pass.clone()], later: pass, is_random: false };
+        }
+        let graph = model.graph();
+        let is_covered =
+            |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
+        let pass = |layers: Vec<LayerId>| Pass {
+            units: layers.iter().flat_map(|&layer| graph.layers[layer].units()).map(|unit| unit as u32).collect(),
+            mode: match simulation.order {
+                Order::Auto | Order::Sequential => UpdateMode::ByLayer(layers),
+                Order::Random | Order::Listed(_) => UpdateMode::OneByOne,
+                Order::Synchronous => UpdateMode::Synchronous,
+            },
+        };
+        let mut layers: Vec<LayerId> = (0..graph.layers.len()).collect();
+        if simulation.order == Order::Auto {
+            let colours = layer_colours(graph);
+            layers.sort_by_key(|&layer| colours[layer]);
+        }
+        let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
+        let mut later = pass([uncovered.as_slice(), &covered].concat());
+        if let Some(model) = model.pairs().filter(|_| is_by_colour) {
+            // Units of one colour are independent, and sorting by degree makes the rows' lengths predictable.
+            let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
+            let colours = greedy_colours(&neighbours, model.units());
+            later.mode = UpdateMode::OneByOne;
+            Arc::make_mut(&mut later.units).sort_by_cached_key(|&unit| {
+                let unit = unit as usize;
+                (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
+            });
+        }
+        if let Some(general) = graph.formulas.general().filter(|_| is_by_colour) {
+            // Sorting by the number of factors makes the rows' lengths predictable.
+            let mut factors = vec![0u32; graph.units()];
+            general
+                .terms
+                .polynomial
+                .iter()
+                .flat_map(|term| &term.literals)
+                .for_each(|literal| factors[literal.unit as usize] += 1);
+            later.mode = UpdateMode::OneByOne;
+            Arc::make_mut(&mut later.units)
+                .sort_by_key(|&unit| (is_covered(graph.layer_of(unit as usize)), factors[unit as usize]));
+        }
+        let is_unordered = matches!(simulation.order, Order::Random | Order::Synchronous);
+        let first = if is_unordered && !uncovered.is_empty() {
+            vec![pass(uncovered), pass(covered)]
+        } else {
+            vec![later.clone()]
+        };
+        Self { first, later, is_random: simulation.order == Order::Random }
+    }
+
+    pub fn passes(&self, sweep: usize) -> &[Pass] {
+        if sweep == 0 { &self.first } else { std::slice::from_ref(&self.later) }
+    }
+}
+
+pub fn shuffled(pass: &Pass, rng: &mut Stream) -> Pass {
+    let mut pass = pass.clone();
+    Arc::make_mut(&mut pass.units).shuffle(rng);
+    pass
+}
+
+/// Colours the graph of layers. In a stack, the even layers get one colour and the odd layers another.
+fn layer_colours(graph: &Graph) -> Vec<u32> {
+    let pairs = graph.coupled_layers();
+    let edges = |visit: &mut dyn FnMut(usize, usize, f64)| pairs.iter().for_each(|&(a, b)| visit(a, b, 1.0));
+    greedy_colours(&Adjacency::new(graph.layers.len(), edges, |layer, _| layer), graph.layers.len())
+}
+
+/// Each node in turn takes the lowest colour that none of its earlier neighbours has.
+fn greedy_colours(neighbours: &Adjacency<u32>, nodes: usize) -> Vec<u32> {
+    let mut colours: Vec<u32> = Vec::with_capacity(nodes);
+    // For each colour, the last node that found it taken.
+    let mut taken_for = vec![usize::MAX];
+    for node in 0..nodes {
+        for colour in neighbours.row(node).iter().filter_map(|&other| colours.get(other as usize)) {
+            taken_for[*colour as usize] = node;
+        }
+        let colour = taken_for.iter().position(|&last| last != node).expect("one colour is always spare");
+        if colour + 1 == taken_for.len() {
+            taken_for.push(usize::MAX);
+        }
+        colours.push(colour as u32);
+    }
+    colours
+}

@@ -1,0 +1,182 @@
+//! Takes the groups of a step through its sweeps: independently, or in lockstep if one of them may stop the rest.
+
+use std::time::Instant;
+
+use ebmc_core::graph::Simulation;
+use ebmc_core::model::{Failure, Model};
+use ebmc_core::observer::Observer;
+use ebmc_core::random::Key;
+use ebmc_engine::clusters::Bonds;
+use ebmc_engine::{AnyEngine, Engine, SimdLevel, Workload};
+use rayon::prelude::*;
+
+use super::checkpoint::ChainStore;
+use super::feasible::FeasibleStarts;
+use super::group::{FinishedGroup, Group};
+use super::job::Job;
+use super::modes::{self, Level};
+use super::observables;
+use super::overlap::Overlap;
+use super::series::Series;
+use super::transitions::swap_rates;
+use super::word::Word;
+use super::{Sampled, Statistics, Stop, Warning, warnings};
+use crate::plan::{Plan, SweepOrder, Temperatures};
+
+/// No sweep is skipped in this first fraction of `seconds`, so that a short run does not depend on the clock.
+const GRACE_FRACTION: f64 = 0.1;
+
+/// What a step runs with, beside its model and its plan.
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    pub simd: SimdLevel,
+    pub key: Key,
+    pub observer: &'c dyn Observer,
+    pub store: Option<&'c dyn ChainStore>,
+}
+
+pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+    if !plan.omits_constant {
+        return run_chains(model, simulation, plan, context);
+    }
+    let constant = model.constant().value();
+    let simulation = Simulation { target: simulation.target.map(|target| target - constant), ..simulation.clone() };
+    let mut sampled = run_chains(&model.without_large_constant(), &simulation, plan, context)?;
+    sampled.add_constant(constant);
+    Ok(sampled)
+}
+
+fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+    let (Context { simd, key, observer, store }, now) = (context, Instant::now());
+    let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
+    let (work, graph) = (Workload::of_model(model, simulation), &**model.graph());
+    let bonds =
+        simulation.moves_clusters().then(|| model.pairs().and_then(Bonds::of).ok_or(Failure::NotPotts)).transpose()?;
+    let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
+    let order = SweepOrder::new(model, simulation, plan.is_by_colour);
+    let (temperatures, engine) = Temperatures::of(&work)
+        .zip(plan.kernel.compile(&work, simd))
+        .expect("a step is checked and planned for its model");
+    let job =
+        Job { model, graph, simulation, plan, order, temperatures, starts, bonds, store, simd, key, observer, began };
+    let mut sampled = match engine {
+        AnyEngine::Bits(engine) => run(&job, &*engine)?,
+        AnyEngine::Values(engine) => run(&job, &*engine)?,
+        AnyEngine::Classes(engine) => run(&job, &*engine)?,
+    };
+    sampled.best.ties = model.ties();
+    sampled.warnings = warnings::find(&work, &sampled);
+    sampled.statistics.is_disconnected =
+        sampled.warnings.iter().any(|warning| matches!(warning, Warning::Disconnected { is_certain: true }));
+    Ok(sampled)
+}
+
+fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
+    let (simulation, size) = (job.simulation, job.plan.group);
+    let firsts = (0..simulation.chains()).into_par_iter().step_by(size).with_max_len(1);
+    let groups = firsts.map(|first| Group::new(job, engine, first..simulation.chains().min(first + size)));
+    let ran = if simulation.has_stops() {
+        let mut groups: Vec<Group<W>> = groups.collect();
+        let stop = kept(run_in_lockstep(job, &mut groups), &mut groups);
+        stop.map(|stop| (stop, groups.into_par_iter().map(Group::finish).collect()))
+    } else {
+        let finished =
+            groups.map(|mut group| kept(group.advance_to(simulation.sweeps), [&mut group]).map(|()| group.finish()));
+        finished.collect::<Result<_, _>>().map(|finished| (None, finished))
+    };
+    job.store.map_or(Ok(()), |store| store.close(matches!(ran, Err(Failure::Interrupted))))?;
+    ran.map(|(stop, finished)| Sampled { stop, ..merge(job, finished) })
+}
+
+/// Keeps groups that have ended or were interrupted.
+fn kept<'g, 'j: 'g, T, W: Word>(
+    ran: Result<T, Failure>,
+    groups: impl IntoIterator<Item = &'g mut Group<'j, W>>,
+) -> Result<T, Failure> {
+    if let Ok(_) | Err(Failure::Interrupted) = ran {
+        groups.into_iter().try_for_each(Group::keep)?;
+    }
+    ran
+}
+
+/// The plan alone sets when the target is checked, so a run stops at the same sweep on any number of threads.
+fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option<Stop>, Failure> {
+    let (simulation, interval) = (job.simulation, job.plan.stop_interval);
+    // Resumed groups may be at different sweeps. The run goes on with the last check that one of them may have missed.
+    let mut done = groups.iter().map(|group| group.done.saturating_sub(1)).min().unwrap_or(0);
+    let target = simulation.target.map(|target| (target, job.model.ties()));
+    loop {
+        let due = simulation.seconds.map_or(0, |seconds| sweeps_due(job.began, seconds, simulation.sweeps));
+        if due > done {
+            job.observer.advance((due - done).saturating_mul(simulation.chains()) as u64)?;
+            groups.iter_mut().for_each(|group| group.done = group.done.max(due));
+            done = due;
+        }
+        done = simulation.sweeps.min((done + 1).next_multiple_of(interval));
+        let at_target = groups.par_iter_mut().with_max_len(1).map(|group| {
+            group.advance_to(done)?;
+            // A group that is further on has passed this check before.
+            Ok::<_, Failure>(
+                target.is_some_and(|(target, ties)| group.done == done && ties.reaches(group.best_energy(), target)),
+            )
+        });
+        if at_target.try_reduce(|| false, |a, b| Ok(a || b))? {
+            return Ok(Some(Stop::Target));
+        } else if done == simulation.sweeps || groups.iter().all(|group| !group.is_running() && group.done == done) {
+            return Ok(groups.iter().any(Group::has_skipped).then_some(Stop::Seconds));
+        }
+    }
+}
+
+/// The position in the schedule that the elapsed time calls for. A slower run skips to it, but never past the last sweep.
+fn sweeps_due(began: Instant, seconds: f64, sweeps: usize) -> usize {
+    let fraction = (began.elapsed().as_secs_f64() / seconds - GRACE_FRACTION) / (1.0 - GRACE_FRACTION);
+    ((fraction * sweeps as f64) as usize).min(sweeps - 1)
+}
+
+fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
+    let Temperatures { schedule, ladder } = &job.temperatures;
+    let mut all = Sampled::empty(job.graph.units(), schedule.clone(), ladder.clone());
+    all.swap_rates = swap_rates(groups.iter().map(|group| group.swaps.counts.as_slice()));
+    all.round_trips = groups.iter().map(|group| group.swaps.round_trips).sum();
+    groups.into_iter().for_each(|group| group.merge_into(&mut all));
+    // A chain that has converged keeps its last measurement while the others go on.
+    for chain in &mut all.series.measurements {
+        chain.resize(all.measured_at.len(), chain[chain.len() - 1]);
+    }
+    let items = job.graph.formulas.measured().count();
+    for chain in &mut all.series.measured {
+        while chain.len() < items * all.measured_at.len() {
+            chain.extend_from_within(chain.len() - items..);
+        }
+    }
+    add_statistics(job, &mut all);
+    all
+}
+
+fn add_statistics(job: &Job, all: &mut Sampled) {
+    let hotter = std::mem::take(&mut all.hotter);
+    let snapshots = std::mem::take(&mut all.snapshots);
+    let series =
+        hotter.iter().chain([&all.series]).enumerate().filter(|(_, series)| !series.measurements[0].is_empty());
+    let mut levels = Vec::new();
+    for (index, series) in series {
+        let magnetizations = series.spin_magnetizations(job);
+        let statistics = statistics(job, series, &magnetizations, all);
+        levels.push(Level { statistics, magnetizations, snapshots: snapshots.get(index).map_or(&[], Vec::as_slice) });
+    }
+    if job.simulation.is_stationary() {
+        modes::compare(job, all, &mut levels);
+    }
+    all.hotter_statistics = levels.into_iter().map(|level| level.statistics).collect();
+    all.statistics = all.hotter_statistics.pop().expect("the final states are measured");
+}
+
+fn statistics(job: &Job, series: &Series, magnetizations: &[Vec<f64>], all: &Sampled) -> Statistics {
+    let conditions = job.conditions();
+    Statistics {
+        measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies, conditions),
+        overlap: Overlap::of(&series.overlaps, job.simulation.is_stationary(), conditions),
+        ..Statistics::new(&series.measurements, magnetizations, job.simulation.is_stationary(), conditions)
+    }
+}

@@ -1,0 +1,43 @@
+//! What every group of a step shares.
+
+use std::time::Instant;
+
+use ebmc_core::graph::{Graph, Simulation};
+use ebmc_core::model::Model;
+use ebmc_core::observer::Observer;
+use ebmc_core::random::Key;
+use ebmc_engine::SimdLevel;
+use ebmc_engine::clusters::Bonds;
+
+use super::checkpoint::ChainStore;
+use super::feasible::FeasibleStarts;
+use crate::plan::{Plan, SweepOrder, Temperatures};
+
+pub struct Job<'j> {
+    pub model: &'j Model,
+    pub graph: &'j Graph,
+    pub simulation: &'j Simulation,
+    pub plan: &'j Plan,
+    pub order: SweepOrder,
+    pub temperatures: Temperatures,
+    pub starts: Option<FeasibleStarts>,
+    /// For cluster updates.
+    pub bonds: Option<Bonds>,
+    pub store: Option<&'j dyn ChainStore>,
+    pub simd: SimdLevel,
+    pub key: Key,
+    pub observer: &'j dyn Observer,
+    pub began: Instant,
+}
+
+impl Job<'_> {
+    /// The rows of the clamp, each of which gives a distribution to an equal block of the chains.
+    pub fn conditions(&self) -> usize {
+        self.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows())
+    }
+
+    /// In sweep `time` of the schedule, counted from 0.
+    pub fn temperature_at(&self, time: usize) -> f64 {
+        self.temperatures.schedule.at(time, self.simulation.sweeps)
+    }
+}

@@ -1,0 +1,43 @@
+//! Runs a `simulate` step. An engine holds the chains, a *transition* moves them, and *recorders* watch them.
+//!
+//! Groups of chains run in parallel, and their results are merged in the order of the chains.
+
+mod best;
+mod checkpoint;
+mod convergence;
+mod driver;
+mod feasible;
+mod group;
+mod group_state;
+mod job;
+mod modes;
+mod observables;
+mod one_hot;
+mod overlap;
+mod reach;
+mod recall;
+mod recorders;
+mod sampled;
+mod series;
+mod snapshots;
+mod start;
+mod states;
+mod statistics;
+mod transitions;
+mod tuning;
+mod unit_means;
+mod warnings;
+mod word;
+
+pub use checkpoint::ChainStore;
+pub use convergence::{Attractor, Convergence};
+pub use driver::{Context, simulate};
+pub use observables::Observable;
+pub use overlap::Overlap;
+pub use recall::{Recall, RecallOutcome, recall};
+pub use recorders::{MAX_TRACE_UPDATES, animated_layer};
+pub use sampled::{Sampled, Stop, Trace, Update, Warning};
+pub use states::States;
+pub use statistics::{GOOD_RHAT, MAX_RHAT, MIN_EFFECTIVE_SIZE, Statistics};
+pub use tuning::tune;
+pub use {start::start, word::Word};

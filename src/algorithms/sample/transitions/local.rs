@@ -1,0 +1,50 @@
+//! Updates of one unit at a time, at the temperature of the schedule.
+
+use ebmc_core::graph::Dynamics;
+use ebmc_engine::{Archive, Chains, Measurement, Pass};
+
+use super::transition::{Transition, archive_chains};
+use crate::sample::job::Job;
+use crate::sample::word::Word;
+
+pub struct Local<'j, W> {
+    pub job: &'j Job<'j>,
+    pub dynamics: Dynamics,
+    pub chains: Box<dyn Chains<W> + 'j>,
+}
+
+impl<W: Word> Transition<W> for Local<'_, W> {
+    /// Mean field converges to a symmetric point while it is hot, and only noise moves it off once cooling has made that
+    /// point a saddle. The last tenth of the schedule has no noise, so that it can converge.
+    fn begin_sweep(&mut self, time: usize) {
+        let simulation = self.job.simulation;
+        if self.dynamics == Dynamics::MeanField
+            && !simulation.stops_at_fixed_point()
+            && (1..simulation.sweeps * 9 / 10).contains(&time)
+        {
+            self.chains.perturb();
+        }
+    }
+
+    fn update(&mut self, pass: &Pass, time: usize) -> u64 {
+        self.chains.update(pass, self.dynamics, self.job.temperature_at(time))
+    }
+
+    fn read(&mut self, states: &mut [W]) {
+        self.chains.read(states);
+    }
+
+    fn fault(&self) -> Option<&[f32]> {
+        self.chains.fault()
+    }
+
+    fn archive(&mut self, archive: &mut Archive, with_chains: bool) {
+        if with_chains {
+            archive_chains(&mut *self.chains, self.job.graph.slots(), archive);
+        }
+    }
+
+    fn measure_in_place(&self) -> Option<Vec<Measurement>> {
+        self.chains.measure_in_place()
+    }
+}

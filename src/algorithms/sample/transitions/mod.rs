@@ -1,0 +1,30 @@
+//! The rules that move a group's chains.
+
+mod clusters;
+mod local;
+mod tempering;
+mod transition;
+
+use std::ops::Range;
+
+pub use transition::{Swaps, Transition, swap_rates};
+
+use super::job::Job;
+use super::word::Word;
+use ebmc_core::graph::Rule;
+use ebmc_engine::{Engine, Start};
+
+pub fn for_group<'j, W: Word>(
+    job: &'j Job,
+    engine: &'j dyn Engine<W>,
+    chains: Range<usize>,
+    start: Start<W>,
+) -> Box<dyn Transition<W> + 'j> {
+    match &job.simulation.rule {
+        Rule::Local(dynamics, _) => Box::new(local::Local { job, dynamics: *dynamics, chains: engine.start(start) }),
+        Rule::Tempering(ladder) => Box::new(tempering::Tempering::new(job, engine, ladder, chains)),
+        Rule::Clusters(_) => {
+            Box::new(clusters::Clusters::new(job, job.bonds.as_ref().expect("the step has found its bonds"), start))
+        }
+    }
+}

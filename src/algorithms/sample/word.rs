@@ -1,0 +1,226 @@
+//! How an engine holds one slot in every chain of a group: as bits, or as values.
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+use ebmc_core::bits::{BitRows, LANES, low_bits, ones};
+use ebmc_core::graph::{Cues, Graph, UnitKind};
+use ebmc_core::random::Stream;
+use ebmc_engine::formula::Packed;
+use ebmc_engine::{VALUE_LANES, Vector};
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+
+use super::States;
+
+pub trait Word: Packed + Pod {
+    /// The most chains that it holds.
+    const LANES: usize;
+    const OFF: Self;
+
+    /// The first state of each chain, given its cues and its row in them. Unknown cells start at random.
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
+
+    /// The states in the first `chains` lanes.
+    fn states(graph: &Graph, words: &[Self], chains: usize) -> States;
+
+    fn state(graph: &Graph, words: &[Self], lane: usize) -> States;
+
+    fn value(self, kind: UnitKind, lane: usize) -> f64;
+
+    /// One chain's value in every slot.
+    fn slot_values(graph: &Graph, words: &[Self], lane: usize) -> Vec<f64> {
+        graph.slot_kinds().zip(words).map(|(kind, word)| word.value(kind, lane)).collect()
+    }
+
+    /// The lanes in which each of a snapshot's indicators is set.
+    fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]>;
+
+    /// For each of the first `chains` lanes, the sum of some slots of bits.
+    fn sums_of_bits(words: &[Self], chains: usize) -> Vec<f64> {
+        (0..chains).map(|lane| words.iter().map(|word| word.value(UnitKind::Binary, lane)).sum()).collect()
+    }
+
+    /// The sum of its values in some lanes.
+    fn total(self, kind: UnitKind, lanes: u64) -> f64;
+
+    /// The same for the product of two slots.
+    fn total_product(words: [Self; 2], kinds: [UnitKind; 2], lanes: u64) -> f64;
+
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize);
+
+    /// The lane must not be on already.
+    fn set(&mut self, kind: UnitKind, lane: usize, is_on: bool);
+
+    /// Empty unless the words are bits.
+    fn bits(words: &mut [Self]) -> &mut [u64];
+}
+
+impl Word for u64 {
+    const LANES: usize = LANES;
+    const OFF: Self = 0;
+
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
+        let mut states = BitRows::zeros(rows.len(), graph.units());
+        for (lane, (&(cues, row), rng)) in rows.iter().zip(streams).enumerate() {
+            let state = states.row_mut(lane);
+            for (index, word) in state.iter_mut().enumerate() {
+                *word = rng.next_u64() & low_bits(graph.units() - 64 * index);
+            }
+            if let Some((known, on)) = cues.row(row) {
+                for ((word, known), on) in state.iter_mut().zip(known).zip(on) {
+                    *word = *word & !known | on & known;
+                }
+            }
+        }
+        states.to_lanes()
+    }
+
+    fn states(_: &Graph, words: &[Self], chains: usize) -> States {
+        States { on: BitRows::from_lanes(words, chains), values: Vec::new() }
+    }
+
+    fn state(_: &Graph, words: &[Self], lane: usize) -> States {
+        let mut on = BitRows::zeros(1, words.len());
+        for (word, units) in on.row_mut(0).iter_mut().zip(words.chunks(64)) {
+            *word = units.iter().rev().fold(0, |word, lanes| word << 1 | lanes >> lane & 1);
+        }
+        States { on, values: Vec::new() }
+    }
+
+    fn value(self, kind: UnitKind, lane: usize) -> f64 {
+        kind.value(self >> lane & 1 == 1).into()
+    }
+
+    fn indicators<'w>(_: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        words.into()
+    }
+
+    fn sums_of_bits(words: &[Self], chains: usize) -> Vec<f64> {
+        let count = |row: &[u64]| row.iter().map(|word| f64::from(word.count_ones())).sum();
+        BitRows::from_lanes(words, chains).iter().map(count).collect()
+    }
+
+    #[inline]
+    fn total(self, kind: UnitKind, lanes: u64) -> f64 {
+        kind.low() * f64::from(lanes.count_ones()) + kind.span() * f64::from((self & lanes).count_ones())
+    }
+
+    #[inline]
+    fn total_product([a, b]: [Self; 2], [kind, other]: [UnitKind; 2], lanes: u64) -> f64 {
+        b.total(other, lanes & a) + kind.low() * b.total(other, lanes & !a)
+    }
+
+    #[inline]
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        *self = *self & !(1 << lane) | (source >> source_lane & 1) << lane;
+    }
+
+    #[inline]
+    fn set(&mut self, _: UnitKind, lane: usize, is_on: bool) {
+        *self |= u64::from(is_on) << lane;
+    }
+
+    fn bits(words: &mut [Self]) -> &mut [u64] {
+        words
+    }
+}
+
+impl Word for Vector {
+    const LANES: usize = VALUE_LANES;
+    const OFF: Self = Self::ZERO;
+
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
+        let mut words = vec![Self::ZERO; graph.slots()];
+        for (lane, (&(cues, row), rng)) in rows.iter().zip(streams).enumerate() {
+            for (layer, unit) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, unit))) {
+                let (given, first) = (cues.value(row, unit, layer.kind), layer.slots_of(unit).start);
+                let (slot, value) = match layer.kind {
+                    UnitKind::Categorical(classes) => {
+                        (first + usize::from(given.map_or(rng.random_range(0..classes), |class| class as u16)), 1.0)
+                    }
+                    UnitKind::Gaussian => (first, given.unwrap_or(rng.sample(StandardNormal))),
+                    UnitKind::Permutation(_) => (first, given.unwrap_or(f32::NAN)),
+                    kind => (first, given.unwrap_or(kind.value(rng.random()).into())),
+                };
+                words[slot].0[lane] = value;
+            }
+            for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
+                complete_permutation(&mut words[layer.slots()], lane, rng);
+            }
+        }
+        words
+    }
+
+    fn states(graph: &Graph, words: &[Self], chains: usize) -> States {
+        let mut states = States::empty(graph.units());
+        (0..chains).for_each(|lane| states.append(&Self::state(graph, words, lane)));
+        states
+    }
+
+    fn state(graph: &Graph, words: &[Self], lane: usize) -> States {
+        let values = graph.by_unit(&words.iter().map(|word| word.0[lane].into()).collect::<Vec<_>>());
+        let mut on = BitRows::zeros(1, values.len());
+        for (unit, (kind, &value)) in graph.kinds().zip(&values).enumerate() {
+            on.set(0, unit, value > if kind == UnitKind::Binary { 0.5 } else { 0.0 });
+        }
+        States { on, values: values.into_iter().map(|value| value as f32).collect() }
+    }
+
+    fn value(self, _: UnitKind, lane: usize) -> f64 {
+        self.0[lane].into()
+    }
+
+    fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        let mut indicators = Vec::with_capacity(words.len());
+        for (kind, word) in graph.slot_kinds().zip(words) {
+            if kind.is_permutation() {
+                let first = indicators.len();
+                indicators.resize(first + kind.states(), 0);
+                word.0.iter().enumerate().for_each(|(lane, &number)| indicators[first + number as usize] |= 1 << lane);
+            } else {
+                let middle = if matches!(kind, UnitKind::Spin | UnitKind::Gaussian) { 0.0 } else { 0.5 };
+                indicators.push(word.0.iter().rev().fold(0, |lanes, &value| lanes << 1 | u64::from(value > middle)));
+            }
+        }
+        indicators.into()
+    }
+
+    fn total(self, kind: UnitKind, lanes: u64) -> f64 {
+        ones(lanes).map(|lane| self.value(kind, lane)).sum()
+    }
+
+    fn total_product([a, b]: [Self; 2], _: [UnitKind; 2], lanes: u64) -> f64 {
+        ones(lanes).map(|lane| f64::from(a.0[lane]) * f64::from(b.0[lane])).sum()
+    }
+
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        self.0[lane] = source.0[source_lane];
+    }
+
+    fn set(&mut self, kind: UnitKind, lane: usize, is_on: bool) {
+        self.0[lane] = kind.value(is_on).into();
+    }
+
+    fn bits(_: &mut [Self]) -> &mut [u64] {
+        &mut []
+    }
+}
+
+/// Gives the units that hold NaN the numbers that are left, in a random order.
+fn complete_permutation(units: &mut [Vector], lane: usize, rng: &mut Stream) {
+    let mut is_left = vec![true; units.len()];
+    units
+        .iter()
+        .map(|unit| unit.0[lane])
+        .filter(|value| !value.is_nan())
+        .for_each(|value| is_left[value as usize] = false);
+    let mut left: Vec<usize> = (0..units.len()).filter(|&number| is_left[number]).collect();
+    left.shuffle(rng);
+    units
+        .iter_mut()
+        .filter(|unit| unit.0[lane].is_nan())
+        .zip(left)
+        .for_each(|(unit, number)| unit.0[lane] = number as f32);
+}

@@ -1,0 +1,213 @@
+//! The rule leaves the Boltzmann distribution invariant, and converges to it.
+//!
+//! All but a few units are clamped, so that the exact distribution can be listed. Each chain gives one draw, so the
+//! draws are independent.
+
+use ebmc_core::bits::LANES;
+use ebmc_core::graph::{Cues, Ladder, PartialStates, Rule, Simulation};
+use ebmc_core::model::Failure;
+use ebmc_core::wording::{counted, grouped, number, significant};
+use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
+
+use super::check::{Check, Law, Statistic};
+use super::free_units;
+use super::hypothesis_tests::{ChiSquaredTest, ZTest};
+use super::subject::{CYCLE_BUDGET, Subject};
+use super::subsystem::Subsystem;
+use crate::sample::States;
+
+const MIN_DRAWS: usize = 128;
+const MAX_DRAWS: usize = 32_768;
+const MAX_SWEEPS: usize = 250;
+/// (E - mean) / T is clipped to this, since a [`ZTest`] needs bounded terms.
+const MAX_REDUCED_ENERGY: f64 = 6.0;
+
+/// `temperatures` is a ladder, or just one. The last is the one that is tested.
+pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Result<Vec<Check>, Failure> {
+    let (model, temperature) = (subject.model, temperatures[temperatures.len() - 1]);
+    let burn_in = subject.variant(subject.simulation.dynamics(), temperature, 1, 10);
+    let boundary = subject.run("surroundings", &burn_in)?.states;
+    let units = free_units::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
+    if units.is_empty() {
+        return Ok(Vec::new());
+    }
+    let test = EquilibriumTest { subject, temperatures, temperature, boundary };
+    let checks_of = |law: Law, fit: Fit| {
+        fit.statistics.map(|statistic| {
+            subject.check_against_threshold(law, Some(temperature), statistic, || fit.description.clone())
+        })
+    };
+    let mut invariance = test.run(Start::ExactDraws, &units)?;
+    if !invariance.passes() {
+        invariance.description = test.shrink(units.clone())?.unwrap_or(invariance.description);
+    }
+    let mut checks = Vec::from(checks_of(Law::Invariance, invariance));
+    if with_mixing {
+        checks.extend(checks_of(Law::Convergence, test.run(Start::OneState, &units)?));
+    }
+    Ok(checks)
+}
+
+/// Where the chains begin: in the Boltzmann distribution to test invariance, or in one state to test convergence.
+#[derive(Clone, Copy)]
+enum Start {
+    ExactDraws,
+    OneState,
+}
+
+/// How well some draws fit the exact distribution.
+struct Fit {
+    /// The χ² test of the states, and the worst z-test of a mean.
+    statistics: [Statistic; 2],
+    /// The largest discrepancy, in words.
+    description: String,
+}
+
+impl Fit {
+    fn passes(&self) -> bool {
+        self.statistics.iter().all(Statistic::passes)
+    }
+}
+
+struct EquilibriumTest<'t> {
+    subject: &'t Subject<'t>,
+    temperatures: &'t [f64],
+    temperature: f64,
+    /// A typical state, at which the units outside the subsystem are clamped.
+    boundary: States,
+}
+
+impl EquilibriumTest<'_> {
+    /// Finds a smaller counterexample to invariance, by clamping each unit in turn if the rest still fail.
+    fn shrink(&self, mut units: Vec<usize>) -> Result<Option<String>, Failure> {
+        let mut description = None;
+        for unit in units.clone() {
+            let fewer: Vec<usize> = units.iter().copied().filter(|&other| other != unit).collect();
+            let fit = (!fewer.is_empty()).then(|| self.run(Start::ExactDraws, &fewer)).transpose()?;
+            if let Some(fit) = fit.filter(|fit| !fit.passes()) {
+                (units, description) = (fewer, Some(fit.description));
+            }
+        }
+        Ok(description)
+    }
+
+    /// Samples with only `units` free.
+    fn run(&self, start: Start, units: &[usize]) -> Result<Fit, Failure> {
+        let (subject, graph) = (self.subject, self.subject.model.graph());
+        let subsystem = Subsystem::new(subject.model, self.boundary.slots(graph, 0), units);
+        let (name, origin) = match start {
+            Start::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
+            Start::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
+        };
+        let mut simulation = self.simulation(start);
+        let (draws, mut rng) = (simulation.chains(), subject.key.child(&name).stream(0));
+        let holds_values = subject.kernel.holds_values();
+        let clamped = || self.boundary.row(graph, 0).enumerate().filter(|(unit, _)| !units.contains(unit));
+        let clamp = PartialStates::of(graph, [clamped()], holds_values);
+        let mut cues_at = |temperature: f64| {
+            let exact = WeightedIndex::new(subsystem.boltzmann(temperature)).expect("the probabilities add up to 1");
+            let rows = (0..draws).map(|_| {
+                let values = match start {
+                    Start::ExactDraws => subsystem.values(rng.sample(&exact), temperature, &mut rng),
+                    Start::OneState => subsystem.values(subsystem.first_feasible(), 0.0, &mut rng),
+                };
+                units.iter().copied().zip(values)
+            });
+            Cues { start: Some(PartialStates::of(graph, rows, holds_values)), clamp: Some(clamp.clone()) }
+        };
+        let cues: Vec<Cues> = self.temperatures.iter().map(|&temperature| cues_at(temperature)).collect();
+        (simulation.cues, simulation.chains_per_row) = (cues[0].clone(), 1);
+        if let Rule::Tempering(ladder) = &mut simulation.rule {
+            ladder.replica_cues = cues;
+        }
+
+        let states = subject.run(&name, &simulation)?.states;
+        let mut fit = self.fit(&subsystem, &states);
+        if let Some((unit, _)) = clamped().find(|&(unit, value)| states.value(graph, draws - 1, unit) != value) {
+            fit.statistics[0].value = f64::INFINITY;
+            fit.description = format!("the clamped unit {} moved", graph.unit_name(unit));
+        }
+        let names: Vec<String> = units.iter().map(|&unit| graph.unit_name(unit)).collect();
+        let rest = if units.len() < graph.units() { " and the rest clamped" } else { "" };
+        let sweeps = counted(simulation.sweeps, "sweep");
+        fit.description = format!("with {} free{rest}, {sweeps} from {origin}: {}", names.join(", "), fit.description);
+        Ok(fit)
+    }
+
+    /// The step's rule, with as many chains as the budget allows.
+    fn simulation(&self, start: Start) -> Simulation {
+        let (subject, replicas) = (self.subject, self.temperatures.len());
+        let mut simulation = subject.variant(subject.simulation.dynamics(), self.temperatures[0], LANES, 1);
+        if let [from, .., to] = *self.temperatures {
+            simulation.rule = Rule::Tempering(Ladder::geometric(Some(from), Some(to), replicas));
+        }
+        let plan = subject.plan(&simulation);
+        let sweep_cycles = plan.costs.sweep / LANES as f64;
+        let start_cycles = (replicas * subject.model.slots()) as f64 * plan.costs.start;
+        let sweeps = match start {
+            // Two rounds of swaps for the even pairs, and two for the odd ones.
+            Start::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
+            Start::ExactDraws => 5,
+            Start::OneState => {
+                let affordable_for_512_draws = (CYCLE_BUDGET / sweep_cycles) as usize / 512;
+                subject.simulation.warmup.clamp(1, affordable_for_512_draws.clamp(10, MAX_SWEEPS))
+            }
+        };
+        let draws = (CYCLE_BUDGET / (start_cycles + sweep_cycles * sweeps as f64)) as usize;
+        let max_draws = (4 * MAX_DRAWS / replicas).clamp(MIN_DRAWS, MAX_DRAWS);
+        Simulation { sweeps, warmup: sweeps - 1, chains_per_row: draws.clamp(MIN_DRAWS, max_draws), ..simulation }
+    }
+
+    /// χ² detects any large fault. The mean energy has more power against a wrong temperature. The gaussians' means and
+    /// variances are tested separately.
+    fn fit(&self, subsystem: &Subsystem, states: &States) -> Fit {
+        let (graph, temperature, draws) = (self.subject.model.graph(), self.temperature, states.rows() as f64);
+        let probabilities = subsystem.boltzmann(temperature);
+        let (mut counts, mut gaussians) = (vec![0.0; probabilities.len()], [ZTest::default(); 2]);
+        for row in 0..states.rows() {
+            let value = |unit| states.value(graph, row, unit);
+            counts[subsystem.number(value)] += 1.0;
+            subsystem.residuals(value, temperature).iter().for_each(|&draw| ZTest::add_normal(&mut gaussians, draw));
+        }
+
+        let exact_energy = dot(&subsystem.energies, &probabilities);
+        let reduce =
+            |energy: &f64| ((energy - exact_energy) / temperature).clamp(-MAX_REDUCED_ENERGY, MAX_REDUCED_ENERGY);
+        let reduced: Vec<f64> = subsystem.energies.iter().map(reduce).collect();
+        let (mean, mut energy) = (dot(&reduced, &probabilities), ZTest::default());
+        let variance = dot(&reduced.iter().map(|value| (value - mean).powi(2)).collect::<Vec<_>>(), &probabilities);
+        energy.add_term(dot(&reduced, &counts), mean * draws, variance * draws, 2.0 * MAX_REDUCED_ENERGY);
+        let measure = format!("σ of the mean of {}", counted(states.rows(), "draw"));
+        let (worst, means) = ZTest::worst(&[energy, gaussians[0], gaussians[1]], measure);
+
+        let test = ChiSquaredTest::of(&counts, &probabilities);
+        let measure =
+            format!("χ² of {}, {} d.f.", counted(subsystem.units.len(), "unit"), grouped(test.degrees_of_freedom));
+        let frequencies = Statistic { measure, value: test.statistic, threshold: test.threshold() };
+
+        let description = if !frequencies.passes() {
+            let expected = |state: usize| probabilities[state] * draws;
+            let residual = |&state: &usize| (counts[state] - expected(state)).abs() / (1.0 + expected(state)).sqrt();
+            let state = (0..counts.len()).max_by(|a, b| residual(a).total_cmp(&residual(b))).unwrap_or(0);
+            let values = subsystem.values(state, 0.0, &mut self.subject.key.stream(0));
+            let values: Vec<String> = values.into_iter().map(|value| significant(value.into(), 3)).collect();
+            let (count, chains) = (grouped(counts[state]), counted(states.rows(), "chain"));
+            format!(
+                "{count} of {chains} ended on ({}), where {} should",
+                values.join(", "),
+                significant(expected(state), 4)
+            )
+        } else if worst == 0 {
+            let sampled = number(subsystem.offset + dot(&subsystem.energies, &counts) / draws);
+            format!("the mean energy is {sampled}, and should be {}", number(subsystem.offset + exact_energy))
+        } else {
+            format!("the gaussian units have the wrong {}", if worst == 1 { "mean" } else { "spread" })
+        };
+        Fit { statistics: [frequencies, means], description }
+    }
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}

@@ -1,0 +1,191 @@
+//! The exact distribution of a few units, given the state of all the others.
+//!
+//! It is a mixture, with one gaussian for each joint state of the units that are not gaussian.
+
+use ebmc_core::graph::UnitKind;
+use ebmc_core::model::{Model, PairModel};
+use ebmc_core::random::Stream;
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::feasibility::fault;
+use crate::exact::BoltzmannWeights;
+
+pub struct Subsystem {
+    /// In ascending order. States are numbered in mixed radix, with the first unit as the lowest digit.
+    pub units: Vec<(usize, UnitKind)>,
+    /// The energy of each state, with the gaussians at their means. It leaves out `offset`.
+    pub energies: Vec<f64>,
+    /// The energy of the clamped units alone.
+    pub offset: f64,
+    /// Empty if every state is.
+    is_feasible: Vec<bool>,
+    /// For each unit of a permutation: the numbers that its layer's free units share, which are its states.
+    numbers: Vec<Vec<f32>>,
+    /// The gaussians' means in each state.
+    means: Vec<DVector<f64>>,
+    /// The Cholesky factor L, where L Lᵀ / T is the gaussians' precision.
+    lower: DMatrix<f64>,
+}
+
+impl Subsystem {
+    /// `state` has a value for each slot of the model, and `units` are in order.
+    pub fn new(model: &Model, state: Vec<f64>, units: &[usize]) -> Self {
+        match model.pairs() {
+            Some(pairs) => Self::of_pairs(pairs, state, units),
+            None => Self::of_formulas(model, &state, units),
+        }
+    }
+
+    /// Evaluates the energy and the constraints in each state.
+    fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
+        let (graph, mut values) = (model.graph(), model.graph().by_unit(state));
+        let numbers_of = |&unit: &usize| -> Vec<f32> {
+            let is_shared = |&&other: &&usize| {
+                matches!(graph.kind_of(unit), UnitKind::Permutation(_)) && graph.layer_of(other) == graph.layer_of(unit)
+            };
+            units.iter().filter(is_shared).map(|&other| values[other] as f32).collect()
+        };
+        let numbers: Vec<Vec<f32>> = units.iter().map(numbers_of).collect();
+        let kind = |(&unit, numbers): (&usize, &Vec<f32>)| {
+            (unit, if numbers.is_empty() { graph.kind_of(unit) } else { UnitKind::Permutation(numbers.len() as u16) })
+        };
+        let (kinds, offset): (Vec<_>, _) = (units.iter().zip(&numbers).map(kind).collect(), model.energy_of(state));
+        let states = kinds.iter().map(|&(_, kind)| radix(kind)).product();
+        let (means, lower) = (vec![DVector::zeros(0); states], DMatrix::zeros(0, 0));
+        let mut subsystem =
+            Self { units: kinds, energies: Vec::new(), offset, is_feasible: Vec::new(), numbers, means, lower };
+        for number in 0..states {
+            units
+                .iter()
+                .zip(subsystem.values_around(number, &[]))
+                .for_each(|(&unit, value)| values[unit] = value.into());
+            let state = graph.by_slot(values.iter().copied());
+            let energy =
+                fault(model, &state).is_none().then(|| model.energy_of(&state)).filter(|energy| energy.is_finite());
+            subsystem.energies.push(energy.map_or(0.0, |energy| energy - offset));
+            subsystem.is_feasible.push(energy.is_some());
+        }
+        subsystem
+    }
+
+    pub fn first_feasible(&self) -> usize {
+        self.is_feasible.iter().position(|&is_feasible| is_feasible).unwrap_or(0)
+    }
+
+    pub fn of_pairs(model: &PairModel, mut state: Vec<f64>, units: &[usize]) -> Self {
+        let graph = &model.graph;
+        let layer = |unit| &graph.layers[graph.layer_of(unit)];
+        let slots: Vec<usize> = units.iter().flat_map(|&unit| layer(unit).slots_of(unit)).collect();
+        let mut indices = vec![None; state.len()];
+        slots.iter().zip(0u32..).for_each(|(&slot, index)| (indices[slot], state[slot]) = (Some(index), 0.0));
+        let mut fields = DVector::from_iterator(slots.len(), slots.iter().map(|&slot| model.bias[slot]));
+        let mut weights = DMatrix::zeros(slots.len(), slots.len());
+        model.for_each_edge(|i, j, weight| {
+            for (own, other) in [(i, j), (j, i)] {
+                match (indices[own], indices[other]) {
+                    (Some(own), Some(other)) => weights[(own as usize, other as usize)] += weight,
+                    (Some(own), None) => fields[own as usize] += weight * state[other],
+                    _ => {}
+                }
+            }
+        });
+        let is_gaussian = |&index: &usize| graph.layers[graph.layer_of_slot(slots[index])].kind == UnitKind::Gaussian;
+        let gaussians: Vec<usize> = (0..slots.len()).filter(is_gaussian).collect();
+        let own_precisions = gaussians.iter().map(|&index| graph.precision(slots[index]));
+        let precision = DMatrix::from_diagonal(&DVector::from_iterator(gaussians.len(), own_precisions))
+            - weights.select_rows(&gaussians).select_columns(&gaussians);
+        let cholesky = precision.cholesky().expect("the model's energy is bounded");
+
+        let units = units.iter().map(|&unit| (unit, layer(unit).kind)).collect();
+        let mut subsystem = Self {
+            units,
+            energies: Vec::new(),
+            offset: model.energy_of(&state),
+            is_feasible: Vec::new(),
+            numbers: Vec::new(),
+            means: Vec::new(),
+            lower: cholesky.l(),
+        };
+        for number in 0..subsystem.units.iter().map(|&(_, kind)| radix(kind)).product() {
+            let slot_values = |(state, kind): (usize, UnitKind)| {
+                (0..kind.slots())
+                    .map(move |slot| if kind == UnitKind::Gaussian { 0.0 } else { kind.slot_value(state, slot) })
+            };
+            let values = DVector::from_iterator(slots.len(), subsystem.digits(number).flat_map(slot_values));
+            let internal_fields = &weights * &values;
+            let gaussian_fields = (&fields + &internal_fields).select_rows(&gaussians);
+            let means = cholesky.solve(&gaussian_fields);
+            let discrete_energy = -values.dot(&(&fields + internal_fields / 2.0));
+            subsystem.energies.push(discrete_energy - gaussian_fields.dot(&means) / 2.0);
+            subsystem.means.push(means);
+        }
+        subsystem
+    }
+
+    /// Each unit's state and type, in the joint state with this number. A gaussian's state is 0.
+    fn digits(&self, mut number: usize) -> impl Iterator<Item = (usize, UnitKind)> {
+        self.units.iter().map(move |&(_, kind)| {
+            let digit = number % radix(kind);
+            number /= radix(kind);
+            (digit, kind)
+        })
+    }
+
+    pub fn boltzmann(&self, temperature: f64) -> Vec<f64> {
+        let mut boltzmann = BoltzmannWeights::default();
+        let log_factor =
+            |state: usize| if self.is_feasible.get(state) == Some(&false) { f64::NEG_INFINITY } else { 0.0 };
+        boltzmann.set_weights(
+            self.energies.iter().enumerate().map(|(state, &energy)| (energy, log_factor(state))),
+            temperature,
+        );
+        boltzmann.probabilities
+    }
+
+    /// Each unit's value in the state with this number, with the gaussians drawn at a temperature.
+    pub fn values(&self, number: usize, temperature: f64, rng: &mut Stream) -> Vec<f32> {
+        let noise =
+            DVector::from_fn(self.lower.nrows(), |_, _| temperature.sqrt() * rng.sample::<f64, _>(StandardNormal));
+        let drawn = &self.means[number] + self.lower.tr_solve_lower_triangular_unchecked(&noise);
+        self.values_around(number, drawn.as_slice())
+    }
+
+    fn values_around(&self, number: usize, gaussians: &[f64]) -> Vec<f32> {
+        let mut gaussians = gaussians.iter();
+        let value = |(index, (digit, kind)): (usize, _)| match kind {
+            UnitKind::Permutation(_) => self.numbers[index][digit],
+            UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value as f32),
+            UnitKind::Categorical(_) => digit as f32,
+            UnitKind::Spin | UnitKind::Binary => kind.value(digit == 1).into(),
+        };
+        self.digits(number).enumerate().map(value).collect()
+    }
+
+    /// The number of the state in which the model's units have these values.
+    pub fn number(&self, value: impl Fn(usize) -> f32) -> usize {
+        let digit = |index: usize, unit, kind| match kind {
+            UnitKind::Permutation(_) => {
+                self.numbers[index].iter().position(|&number| number == value(unit)).unwrap_or(0)
+            }
+            _ => (value(unit) as usize).min(radix(kind) - 1),
+        };
+        self.units
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(0, |number, (index, &(unit, kind))| number * radix(kind) + digit(index, unit, kind))
+    }
+
+    /// The gaussians' values, whitened: they should be independent and standard normal.
+    pub fn residuals(&self, value: impl Fn(usize) -> f32, temperature: f64) -> DVector<f64> {
+        let gaussians = self.units.iter().filter(|(_, kind)| *kind == UnitKind::Gaussian);
+        let drawn = DVector::from_iterator(self.lower.nrows(), gaussians.map(|&(unit, _)| value(unit).into()));
+        self.lower.tr_mul(&(drawn - &self.means[self.number(value)])) / temperature.sqrt()
+    }
+}
+
+fn radix(kind: UnitKind) -> usize {
+    if kind == UnitKind::Gaussian { 1 } else { kind.states() }
+}

@@ -1,0 +1,313 @@
+//! The validated model: its structure, and initializers for its weights. One type serves every family.
+
+mod connection;
+mod cues;
+mod energy;
+mod examples;
+pub mod formula;
+mod layer;
+mod marginalisation;
+mod patterns;
+mod schedule;
+mod stack;
+mod step;
+mod training;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
+pub use cues::{Cues, PartialStates};
+pub use energy::{Energy, Initializer, Term, TermKind, WeightTable};
+pub use examples::{Examples, LayerData};
+pub use layer::{Layer, LayerId, Role, UnitKind, argmax, unit_value};
+pub use marginalisation::Marginalisation;
+pub use patterns::{Patterns, StorageRule};
+pub use schedule::{Ladder, Schedule, Temperature};
+pub use stack::Stack;
+pub use step::{Action, Dynamics, Minimization, Order, Rule, Simulation, Step};
+pub use training::{
+    Backprop, CouplingRanking, Evaluation, GradientRule, Layerwise, Method, MomentComparison, Pseudolikelihood, Score,
+    Stage, Training,
+};
+
+use crate::data::Labels;
+use formula::{Formulas, PairTerms, Resolution};
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub layers: Vec<Layer>,
+    pub connections: Vec<Connection>,
+    /// The built-in terms.
+    pub energy: Energy,
+    /// The rest of the energy, the constraints and the measures.
+    pub formulas: Arc<Formulas>,
+    /// The names of the classes, in order. Empty if no step has met a label.
+    pub labels: Vec<String>,
+    /// For a layer whose shape is `count(DATA)`: the labels of those rows, which name its units in a solution.
+    pub unit_labels: BTreeMap<LayerId, Arc<Labels>>,
+    /// The header of the first training rows that had one.
+    pub columns: Vec<String>,
+    /// The letter of each state of the visible units, if they have learned from sequences.
+    pub alphabet: Option<Arc<str>>,
+    pub storage: WeightStorage,
+}
+
+/// What a model is called in reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    Hopfield,
+    Boltzmann,
+    Rbm,
+    Dbm,
+}
+
+/// How the model will hold its weights. The checker chooses, so that memory is known before any is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WeightStorage {
+    #[default]
+    Explicit,
+    /// A Hebbian network keeps only its patterns, from which the weights follow.
+    Patterns,
+}
+
+impl Graph {
+    pub fn units(&self) -> usize {
+        self.layers.last().map_or(0, |layer| layer.units().end)
+    }
+
+    pub fn slots(&self) -> usize {
+        self.layers.last().map_or(0, |layer| layer.slots().end)
+    }
+
+    /// Appends a layer, and sets its `start` and `first_slot`.
+    pub fn add_layer(&mut self, layer: Layer) -> LayerId {
+        self.layers.push(Layer { start: self.units(), first_slot: self.slots(), ..layer });
+        self.layers.len() - 1
+    }
+
+    pub fn layer_of_slot(&self, slot: usize) -> LayerId {
+        self.layers.partition_point(|layer| layer.slots().end <= slot)
+    }
+
+    pub fn layer_of(&self, unit: usize) -> LayerId {
+        self.layers.partition_point(|layer| layer.units().end <= unit)
+    }
+
+    pub fn kind_of(&self, unit: usize) -> UnitKind {
+        self.layers[self.layer_of(unit)].kind
+    }
+
+    /// "x3": the layer's name and the unit's number within it, from 1.
+    pub fn unit_name(&self, unit: usize) -> String {
+        let layer = &self.layers[self.layer_of(unit)];
+        let separator = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
+        if layer.size() == 1 {
+            layer.name.clone()
+        } else {
+            format!("{}{separator}{}", layer.name, unit - layer.start + 1)
+        }
+    }
+
+    /// The type of every unit, in order.
+    pub fn kinds(&self) -> impl Iterator<Item = UnitKind> {
+        self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.size()))
+    }
+
+    /// The type of every slot's unit, in order.
+    pub fn slot_kinds(&self) -> impl Iterator<Item = UnitKind> {
+        self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
+    }
+
+    pub fn is_two_valued(&self) -> bool {
+        self.layers.iter().all(|layer| layer.kind.is_two_valued())
+    }
+
+    pub fn has_doubled_layer(&self) -> bool {
+        self.layers.iter().any(|layer| layer.copies > 1)
+    }
+
+    pub fn layers_where(&self, condition: impl Fn(&Layer) -> bool) -> Vec<LayerId> {
+        (0..self.layers.len()).filter(|&layer| condition(&self.layers[layer])).collect()
+    }
+
+    /// The layers that a row of data fills.
+    pub fn observed_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role != Role::Hidden)
+    }
+
+    pub fn visible_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role == Role::Visible)
+    }
+
+    pub fn visible_slots(&self) -> usize {
+        self.visible_layers().into_iter().map(|layer| self.layers[layer].width()).sum()
+    }
+
+    pub fn hidden_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role == Role::Hidden)
+    }
+
+    /// The layers whose distribution the model gives.
+    pub fn modelled_layers(&self) -> Vec<LayerId> {
+        self.layers_where(|layer| layer.role != Role::Input)
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.layers.iter().any(|layer| layer.role == Role::Input)
+    }
+
+    /// Sets every slot of a state to 0, except those of the inputs.
+    pub fn inputs_of(&self, mut state: Vec<f64>) -> Vec<f64> {
+        self.layers.iter().filter(|layer| layer.role != Role::Input).for_each(|layer| state[layer.slots()].fill(0.0));
+        state
+    }
+
+    /// The layer that takes a row's label: a single categorical unit that is visible, if there is exactly one.
+    pub fn label_layer(&self) -> Option<LayerId> {
+        let takes_label = |layer: &Layer| layer.role == Role::Visible && layer.size() == 1 && layer.width() > 1;
+        if let [layer] = self.layers_where(takes_label)[..] { Some(layer) } else { None }
+    }
+
+    /// How many classes a label may name.
+    pub fn classes(&self) -> usize {
+        self.label_layer().map_or(self.labels.len(), |label| self.layers[label].width())
+    }
+
+    /// Turns a value for each slot into a value for each unit. A categorical unit gets the class of its largest slot.
+    pub fn by_unit(&self, slots: &[f64]) -> Vec<f64> {
+        self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(unit_value)).collect()
+    }
+
+    /// Turns a value for each unit into a value for each slot.
+    pub fn by_slot(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let one_hot = |(kind, value): (UnitKind, f64)| {
+            (0..kind.slots())
+                .map(move |slot| if kind.slots() > 1 { kind.slot_value(value as usize, slot) } else { value })
+        };
+        self.kinds().zip(values).flat_map(one_hot).collect()
+    }
+
+    pub fn has_bias(&self, layer: LayerId) -> bool {
+        self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer))
+    }
+
+    /// Whether the spec gives a layer's biases their values.
+    pub fn has_stated_bias(&self, layer: LayerId) -> bool {
+        self.energy.terms.iter().any(|term| term.kind == TermKind::Bias(layer) && !term.awaits_learning)
+    }
+
+    /// The connections that have a term in the energy. The others take no part in the model.
+    pub fn active_connections(&self) -> impl Iterator<Item = (ConnectionId, &Connection)> {
+        let is_active = |id| self.energy.terms.iter().any(|term| term.connection() == Some(id));
+        self.connections.iter().enumerate().filter(move |&(id, _)| is_active(id))
+    }
+
+    /// Edges of overlapping connections count once for each.
+    pub fn edges(&self) -> u64 {
+        self.active_connections()
+            .map(|(_, connection)| connection.edge_count(&self.layers))
+            .chain(self.formula_blocks().map(|block| block.edges))
+            .fold(0, u64::saturating_add)
+    }
+
+    /// The mean number of a unit's neighbours.
+    pub fn mean_degree(&self) -> f64 {
+        2.0 * self.edges() as f64 / self.units() as f64
+    }
+
+    /// Whether some unit has a value that an `i8` cannot hold.
+    pub fn has_wide_values(&self) -> bool {
+        self.layers.iter().any(|layer| layer.kind.states() > 128)
+    }
+
+    /// Whether there is more to the distribution than the built-in terms.
+    pub fn has_formulas(&self) -> bool {
+        self.formulas.text.is_some() || self.formulas.general().is_some()
+    }
+
+    /// The weights that formulas give, if the whole model is one of pairs.
+    pub fn formula_blocks(&self) -> impl Iterator<Item = &formula::PairBlock> {
+        self.formulas.pairs().into_iter().flat_map(|pairs| &pairs.blocks)
+    }
+
+    /// That of the built-in terms as the spec states them, before any two are added up.
+    pub fn resolution_of_built_in_terms(&self) -> Resolution {
+        let of_term = |term: &Term| {
+            let (count, list) = match term.kind {
+                TermKind::Bias(layer) => (self.layers[layer].width() as f64, None),
+                TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
+                    (self.connections[id].weight_count(&self.layers), self.connections[id].edge_list())
+                }
+            };
+            let values = match &term.values {
+                Initializer::Unset => Resolution::default(),
+                Initializer::Constant(value) => Resolution::of_term(*value, 1.0).chosen(count),
+                Initializer::Normal { mean: a, sd: b } | Initializer::Uniform { low: a, high: b } => {
+                    Resolution::of_real(a.abs().max(b.abs())).chosen(count)
+                }
+                Initializer::Choice(values) => Resolution::of(values.iter().copied()).chosen(count),
+                Initializer::List(data) => Resolution::of(data.values()),
+                Initializer::Matrix(table) => Resolution::of(table.data.values()),
+                Initializer::ByClass(table) => Resolution::of(table.data.values()).chosen(count),
+                Initializer::FromGraph => Resolution::of(list.iter().flat_map(|list| &list.values).copied()),
+            };
+            let diagonal = list.iter().filter(|_| matches!(term.kind, TermKind::Quadratic(_)));
+            let diagonal = Resolution::of(diagonal.flat_map(|list| &list.diagonal).map(|&(_, value)| value));
+            values.plus(diagonal).scaled(term.factor)
+        };
+        self.energy.terms.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
+    }
+
+    /// The factor on a gaussian slot's x²/2.
+    pub fn precision(&self, slot: usize) -> f64 {
+        1.0 + 2.0 * self.formulas.pairs().and_then(|pairs| pairs.squares.get(slot)).unwrap_or(&0.0)
+    }
+
+    /// Assumes that no two connections share an edge.
+    pub fn is_fully_connected(&self) -> bool {
+        self.edges() == self.units() as u64 * (self.units() as u64 - 1) / 2
+    }
+
+    /// Whether the sum of a state's overlaps with this many patterns always fits an `i32`.
+    pub fn overlaps_fit(patterns: usize, units: usize) -> bool {
+        patterns.saturating_mul(units) <= 1 << 30
+    }
+
+    /// The number of weights: one for each pair of slots that an edge joins.
+    pub fn weights(&self) -> f64 {
+        let connected = self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers));
+        connected.sum::<f64>() + self.formulas.pairs().map_or(0, PairTerms::weights) as f64
+    }
+
+    pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
+        self.layer_pairs().any(|pair| pair == (a, b) || pair == (b, a))
+    }
+
+    fn layer_pairs(&self) -> impl Iterator<Item = (LayerId, LayerId)> {
+        let connected = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        connected.chain(self.formula_blocks().map(|block| block.layers.into()))
+    }
+
+    /// The pairs of layers, lower first, that some weight joins. A layer may pair with itself.
+    pub fn coupled_layers(&self) -> Vec<(LayerId, LayerId)> {
+        let mut pairs: Vec<_> = self.layer_pairs().map(|(a, b)| (a.min(b), a.max(b))).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+
+    /// A Hopfield network differs from a Boltzmann machine only in being used as a memory.
+    pub fn family(&self, is_memory: bool) -> Family {
+        let hidden = self.layers.len() - self.observed_layers().len();
+        let pairs = self.coupled_layers();
+        let is_layered = self.formulas.pairs().is_some() && !pairs.is_empty() && pairs.iter().all(|(a, b)| a != b);
+        match hidden {
+            0 if is_memory => Family::Hopfield,
+            1 if is_layered => Family::Rbm,
+            2.. if is_layered => Family::Dbm,
+            _ => Family::Boltzmann,
+        }
+    }
+}

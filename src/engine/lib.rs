@@ -1,0 +1,39 @@
+//! The code that updates units. This is the only place for SIMD and `unsafe`.
+//!
+//! A *kernel* is one way to lay out a model and sum its fields. Compiled for a model, it gives an *engine*, which
+//! starts *chains* in groups of up to 64. A chain's arithmetic does not depend on its group, or else the groups have a
+//! fixed size, so the number of threads changes no result.
+
+mod archive;
+pub mod batch;
+mod chains;
+mod classes;
+pub mod clusters;
+mod enumeration;
+pub mod formula;
+mod gaps;
+pub mod incremental;
+mod kernel;
+mod kernels;
+mod level;
+mod math;
+mod measure;
+mod scale;
+mod segments;
+mod similarity;
+mod threshold;
+mod vector;
+mod xoshiro;
+
+pub use archive::Archive;
+pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode};
+pub use classes::{ClassTable, OneHot};
+pub use enumeration::{add_weights, fill_energies};
+pub use kernel::{AnyEngine, Costs, EngineKind, Grouping, Kernel, Workload};
+pub use kernels::KERNELS;
+pub use kernels::factor_gaps;
+pub use kernels::reference::{Reference, flip_probability};
+pub use level::SimdLevel;
+pub use scale::has_exact_gaps;
+pub use similarity::similar_weights;
+pub use vector::{Strip, VALUE_LANES, Vector};

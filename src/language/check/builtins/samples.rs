@@ -1,0 +1,64 @@
+//! `sequences` and `reweight`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ebmc_core::data::{Alignment, Dataset};
+use ebmc_core::limits::{CLASSES, REWEIGHTED_ROWS};
+use ebmc_core::random::Key;
+use ebmc_core::wording::{counted, excerpt, grouped};
+
+use super::table::*;
+use crate::check::loader::Loader;
+
+pub const ALPHABETS: Choices<&str> = &[("protein", "-ACDEFGHIKLMNPQRSTVWY"), ("rna", "-ACGU"), ("dna", "-ACGT")];
+
+pub fn alphabet(arguments: &Arguments, env: &Env) -> Option<Arc<str>> {
+    let Some(Value::Text(text)) = arguments.get("alphabet").map(|given| &given.value) else {
+        return Some(arguments.choice("alphabet", ALPHABETS).into());
+    };
+    let letters: Vec<char> = text.text.chars().collect();
+    let shown = |letter: &char| excerpt(&letter.to_string());
+    let message = if !(2..=CLASSES).contains(&letters.len()) {
+        format!("an alphabet has from 2 to {} letters, and this has {}", grouped(CLASSES), grouped(letters.len()))
+    } else if let Some(mark) = letters.iter().find(|&&mark| mark.is_whitespace() || ">#;".contains(mark)) {
+        format!("{} cannot be a letter of a sequence", shown(mark))
+    } else if let Some(index) = (0..letters.len()).find(|&index| letters[..index].contains(&letters[index])) {
+        format!("{} is in this alphabet twice", shown(&letters[index]))
+    } else {
+        return Some(text.text.as_str().into());
+    };
+    let help = "write `protein`, `rna` or `dna`, or one letter for each class, as in \"-ACGT\"";
+    env.diagnostics.fail(Code::Argument, arguments.span_of("alphabet"), message, help)
+}
+
+pub fn read_sequences(path: &Path, alphabet: &Arc<str>, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
+    let Alignment { rows, left_out } =
+        loader.diagnostics.report_data(loader.context.source.alignment(path, alphabet), arguments.span)?;
+    if let Some((line, letter)) = left_out.first() {
+        let (count, all) = (grouped(left_out.len()), counted(left_out.len() + rows.rows(), "sequence"));
+        let message = format!("this leaves out {count} of {all}, for a letter that is not in the alphabet");
+        let letter = excerpt(&letter.to_string());
+        let help = format!("the first, at line {line}, has {letter}; the alphabet is {}", excerpt(alphabet));
+        loader.diagnostics.emit(Code::Suspect, arguments.span, message, help);
+    }
+    Some(rows)
+}
+
+/// A row that has a weight already counts as that many rows.
+pub fn reweight(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
+    let rows = arguments.data("data").rows(loader)?;
+    if rows.rows() > REWEIGHTED_ROWS {
+        let (count, limit) = (grouped(rows.rows()), grouped(REWEIGHTED_ROWS));
+        let message = format!("this would compare every two of {count} rows, and the limit is {limit} rows");
+        return loader.diagnostics.fail(Code::Limit, arguments.span, message, "use `take(shuffle(DATA), COUNT)` first");
+    }
+    loader.require_cells(rows.values().len() as f64, arguments.span)?;
+    // 0.7 * 10 may be just above 7 in floating point.
+    let agreements = (arguments.number("similarity") * rows.width() as f64 - 1e-9).ceil() as usize;
+    let totals = (loader.context.similar_weights)(&rows, rows.width() - agreements);
+    let weight = |(row, total): (usize, f64)| if total > 0.0 { rows.weight(row) / total } else { 0.0 };
+    let mut weighted = Dataset::clone(&rows);
+    weighted.weights = Some(totals.into_iter().enumerate().map(weight).collect());
+    Some(weighted)
+}

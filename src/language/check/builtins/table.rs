@@ -1,0 +1,79 @@
+//! The types that the tables of built-ins are made of. Each table's file imports all of this module.
+
+pub use super::examples::*;
+pub use crate::check::arguments::Arguments;
+use crate::check::diagnostics::Diagnostics;
+use crate::check::loader::Loader;
+pub use crate::check::signature::Presence::*;
+use crate::check::signature::Signature;
+pub use crate::check::signature::{Choices, Parameter, Type, parameter};
+pub use crate::check::value::{Located, Value};
+pub use ebmc_core::diagnostic::Code;
+use ebmc_core::graph::Graph;
+use ebmc_core::random::Key;
+
+pub struct Table<L: 'static> {
+    pub category: Category,
+    pub entries: &'static [Builtin<L>],
+}
+
+pub struct Category {
+    /// The heading on the reference page.
+    pub title: &'static str,
+    /// What messages call one of its built-ins.
+    pub noun: &'static str,
+}
+
+pub struct Builtin<L> {
+    pub signature: Signature,
+    /// What a call becomes: a function of the arguments or, for a step, a variant of an enum with a `lower` method.
+    pub lowering: L,
+}
+
+/// The lowering of a built-in that is called in an expression.
+pub type LowerValue = fn(&Arguments, &mut Env) -> Option<Value>;
+
+/// What a call in an expression has access to.
+pub struct Env<'a> {
+    /// The layers and connections declared so far.
+    pub graph: &'a Graph,
+    pub loader: Loader<'a>,
+    pub diagnostics: &'a Diagnostics,
+    /// The random key of the current statement or argument, and the number of keys taken from it.
+    pub key: Key,
+    pub draws: usize,
+}
+
+impl Env<'_> {
+    pub fn next_key(&mut self) -> Key {
+        self.draws += 1;
+        self.key.child(&self.draws.to_string())
+    }
+}
+
+pub const fn table<L>(title: &'static str, noun: &'static str, entries: &'static [Builtin<L>]) -> Table<L> {
+    Table { category: Category { title, noun }, entries }
+}
+
+pub const fn builtin<L>(
+    name: &'static str,
+    lowering: L,
+    doc: &'static str,
+    parameters: &'static [Parameter],
+    example: &'static [&'static str],
+) -> Builtin<L> {
+    Builtin { signature: Signature { name, doc, parameters, example }, lowering }
+}
+
+impl<L> Table<L> {
+    pub fn find(&self, name: &str) -> Option<&'static Builtin<L>> {
+        self.entries.iter().find(|builtin| builtin.signature.name == name)
+    }
+
+    pub fn signatures(&self) -> impl Iterator<Item = (&Category, &Signature)> {
+        self.entries.iter().map(|builtin| (&self.category, &builtin.signature))
+    }
+}
+
+pub const LAYER: Parameter = parameter("layer", Type::Layer, Required, "the layer");
+pub const DATA: Parameter = parameter("data", Type::Data, Required, "the rows");

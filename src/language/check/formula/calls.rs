@@ -1,0 +1,191 @@
+//! The functions of formulas, given their arguments.
+
+use std::sync::Arc;
+
+use ebmc_core::data::Clauses;
+use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::formula::{Binary, Constraint, Literal, Operand};
+use ebmc_core::wording::{counted, grouped, number};
+
+use super::code::{Function, Reduction};
+use super::draft::HardClauses;
+use super::host::Host;
+use super::item::Item;
+use super::machine::Machine;
+use super::operators::not_nan;
+use crate::check::value::Value;
+
+impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
+    pub fn report<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
+        result
+            .map_or_else(|error| self.fail(error.code, error.span.unwrap_or_default(), error.message, error.help), Some)
+    }
+
+    pub fn call(&mut self, function: Function, name: &str, arguments: &[(Item, Span)], span: Span) -> Option<Item> {
+        let scalar = |this: &mut Self, (item, span): &(Item, Span)| this.scalar_of(item.clone(), *span);
+        let first = self.operands.len();
+        Some(Item::Scalar(match (function, arguments) {
+            (Function::Unary(function), [x]) => {
+                let x = scalar(self, x)?;
+                let result = self.formula().unary(function, x);
+                self.report(not_nan(result, span, || format!("{name}({})", number(x.factor))))?
+            }
+            (Function::Extreme(function), [a, b]) => {
+                let (a, b) = (scalar(self, a)?, scalar(self, b)?);
+                self.formula().binary(function, a, b)
+            }
+            (Function::Extreme(_) | Function::Reduce(_), [items]) => {
+                self.push_elements(items, name)?;
+                self.reduce(function, name, first, span)?
+            }
+            (Function::Dot, [a, b]) => self.dot(a, b, span)?,
+            (Function::Range, _) => return self.range(arguments, span),
+            (Function::Unsatisfied, [clauses, units]) => self.unsatisfied(clauses, units, span)?,
+            _ => unreachable!("the arguments fit the signature of `{name}`"),
+        }))
+    }
+
+    fn range(&mut self, arguments: &[(Item, Span)], span: Span) -> Option<Item> {
+        let mut numbers = [0.0, 0.0, 1.0];
+        for (number, argument) in numbers[usize::from(arguments.len() == 1)..].iter_mut().zip(arguments) {
+            *number = self.range_number(argument)?;
+        }
+        let [from, to, step] = numbers;
+        if step == 0.0 {
+            return self.fail(Code::Range, span, "the step of this range is 0", "give a step above or below 0");
+        }
+        Some(Item::Range { from, step, length: ((to - from) / step).ceil().max(0.0) as usize })
+    }
+
+    fn range_number(&mut self, (item, span): &(Item, Span)) -> Option<f64> {
+        let Some(end) = self.scalar_of(item.clone(), *span)?.as_constant() else {
+            let help = "loop over every value that it could reach, and multiply by a comparison";
+            return self.fail(Code::Type, *span, "what is looped over may not depend on the units", help);
+        };
+        self.whole(end, "each number of a range", *span)
+    }
+
+    /// Pushes each of the item's elements onto the operands, and returns their number.
+    fn push_elements(&mut self, (item, span): &(Item, Span), callee: &str) -> Option<usize> {
+        let Some(length) = self.length(item) else {
+            let message = format!("`{callee}` takes a layer, a row, a list or a loop, and this is {}", item.describe());
+            return self.fail(Code::Type, *span, message, "write it like `sum(x)` or `sum(x[i] for i in range(n))`");
+        };
+        self.count_turns(length, *span)?;
+        for index in 0..length {
+            let element = self.element(item, index, *span).and_then(|element| self.scalar_of(element, *span))?;
+            self.operands.push(element);
+        }
+        Some(length)
+    }
+
+    /// Replaces the operands from `first` on with one.
+    pub fn reduce(&mut self, function: Function, name: &str, first: usize, span: Span) -> Option<Operand> {
+        let (formula, items) = (&mut self.host.draft().formula, &mut self.operands[first..]);
+        let result = match function {
+            Function::Reduce(Reduction::Sum) => formula.sum(items),
+            Function::Reduce(Reduction::Product) => formula.product(items),
+            _ if items.is_empty() => {
+                return self.fail(
+                    Code::Range,
+                    span,
+                    format!("this is the `{name}` of no items"),
+                    "check the loop's range and its `if`",
+                );
+            }
+            Function::Extreme(function) => {
+                // In a balanced tree, a change to one item touches few nodes.
+                for step in (0..items.len().next_power_of_two().ilog2()).map(|level| 1 << level) {
+                    for index in (step..items.len()).step_by(2 * step) {
+                        items[index - step] = formula.binary(function, items[index - step], items[index]);
+                    }
+                }
+                items[0]
+            }
+            _ => {
+                let sum = formula.sum(items);
+                formula.binary(Binary::Divide, sum, Operand::constant(items.len() as f64))
+            }
+        };
+        self.operands.truncate(first);
+        self.report(not_nan(result, span, || format!("this `{name}`")))
+    }
+
+    fn dot(&mut self, a: &(Item, Span), b: &(Item, Span), span: Span) -> Option<Operand> {
+        let first = self.operands.len();
+        let (length, other) = (self.push_elements(a, "dot")?, self.push_elements(b, "dot")?);
+        if length != other {
+            let message =
+                format!("`dot` needs two of one length, and these have {} and {}", grouped(length), grouped(other));
+            return self.fail(
+                Code::Shape,
+                span,
+                message,
+                "for one row of data, write `d[i, :]`, or loop with `for row in d`",
+            );
+        }
+        for index in first..first + length {
+            let pair = [self.operands[index], self.operands[index + length]];
+            self.operands[index] = self.formula().product(&pair);
+        }
+        self.operands.truncate(first + length);
+        self.reduce(Function::Reduce(Reduction::Sum), "dot", first, span)
+    }
+
+    fn unsatisfied(&mut self, file: &(Item, Span), units: &(Item, Span), span: Span) -> Option<Operand> {
+        let clauses = self.clauses(file)?;
+        let (start, stride, length, kind) = match units.0 {
+            Item::Layer(id) => {
+                (self.graph.layers[id].start, 1, self.graph.layers[id].size(), self.graph.layers[id].kind)
+            }
+            Item::Units { first, stride, length, kind } => (first, stride, length, kind),
+            _ => (0, 1, 0, UnitKind::Gaussian),
+        };
+        if !kind.is_two_valued() || length != clauses.variables {
+            let message = format!(
+                "the clauses need a spin or a bit for each of their {}",
+                counted(clauses.variables, "variable")
+            );
+            return self.fail(Code::Shape, units.1, message, "declare it like `units x: binary[size(f)]`");
+        }
+        self.count_turns(4 * clauses.literals.entries().len(), span)?;
+        let (draft, mut soft) = (self.host.draft(), Vec::new());
+        let mut hard = Constraint {
+            name: "hard clause".into(),
+            conditions: Vec::new(),
+            loop_names: vec!["number".into()],
+            loop_values: Vec::new(),
+        };
+        for (index, weight) in clauses.weights.iter().enumerate() {
+            let is_false = |&literal: &i32| {
+                let unit = start + stride * (literal.unsigned_abs() as usize - 1);
+                draft.literal(Literal::test(unit as u32, kind, kind.value(literal < 0).into()), kind)
+            };
+            let literals: Vec<Operand> = clauses.literals.row(index).iter().map(is_false).collect();
+            let is_broken = draft.formula.product(&literals);
+            if let Some(weight) = weight {
+                soft.push(is_broken.scaled(*weight));
+            } else {
+                hard.conditions.push(draft.formula.not(is_broken));
+                hard.loop_values.push(index as f64 + 1.0);
+            }
+        }
+        if !hard.conditions.is_empty() {
+            draft.require(HardClauses { file: clauses, units: [start, stride], constraint: hard.into(), span });
+        }
+        Some(draft.formula.sum(&soft))
+    }
+
+    fn clauses(&self, (item, span): &(Item, Span)) -> Option<Arc<Clauses>> {
+        match item {
+            Item::Other(value) if let Value::Clauses(clauses) = &**value => clauses.get(self.loader),
+            _ => self.fail(
+                Code::Type,
+                *span,
+                format!("`unsatisfied` takes clauses, and this is {}", item.describe()),
+                "read them with `clauses(\"file.cnf\")`",
+            ),
+        }
+    }
+}

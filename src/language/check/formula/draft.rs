@@ -1,0 +1,126 @@
+//! The formulas of the statements so far.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ebmc_core::data::Clauses;
+use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::graph::formula::{Constraint, Formula, Literal, Operand, Relation};
+use ebmc_core::graph::{Graph, Initializer, UnitKind};
+use ebmc_core::model::PairModel;
+
+use super::reach::PartialTables;
+use crate::check::loader::Loader;
+use crate::check::value::EnergyValue;
+
+/// Roughly the bytes that a node or an input takes, until its terms are lowered.
+pub const BYTES_PER_NODE: f64 = 80.0;
+
+#[derive(Default)]
+pub struct Draft {
+    pub formula: Formula,
+    /// The node of each unit, or 0 if it has none yet.
+    unit_nodes: Vec<u32>,
+    /// The terms of the energy that are formulas.
+    pub energy: Vec<(Operand, Span)>,
+    pub constraints: Vec<(Constraint, Span)>,
+    pub measures: Vec<DraftMeasure>,
+    /// Those that are already constraints.
+    constrained_by: Vec<HardClauses>,
+    /// While a measure is evaluated: those that it has met.
+    pub measured_clauses: Option<Vec<HardClauses>>,
+    /// The first loop over the edges of a connection.
+    pub looped_connection: Option<Span>,
+    pub partial_tables: PartialTables,
+}
+
+pub struct DraftMeasure {
+    pub name: String,
+    pub is_list: bool,
+    pub items: Vec<Operand>,
+    /// They become constraints only if the energy or a constraint uses the measure.
+    pub hard_clauses: Vec<HardClauses>,
+}
+
+/// The hard clauses of a file, on some units.
+#[derive(Clone)]
+pub struct HardClauses {
+    pub file: Arc<Clauses>,
+    /// The first of the units, and their stride.
+    pub units: [usize; 2],
+    pub constraint: Rc<Constraint>,
+    pub span: Span,
+}
+
+impl Draft {
+    #[inline]
+    pub fn unit(&mut self, unit: usize, kind: UnitKind) -> Operand {
+        if self.unit_nodes.len() <= unit {
+            self.unit_nodes.resize(unit + 1, 0);
+        }
+        if self.unit_nodes[unit] == 0 {
+            self.unit_nodes[unit] = self.formula.unit(unit, kind).node;
+        }
+        Operand::of(self.unit_nodes[unit])
+    }
+
+    /// Makes them a constraint, unless a measure is being evaluated.
+    pub fn require(&mut self, clauses: HardClauses) {
+        let known = self.measured_clauses.as_ref().unwrap_or(&self.constrained_by);
+        if known.iter().any(|other| Arc::ptr_eq(&other.file, &clauses.file) && other.units == clauses.units) {
+            return;
+        }
+        if let Some(measured) = &mut self.measured_clauses {
+            return measured.push(clauses);
+        }
+        self.constraints.push((Constraint::clone(&clauses.constraint), clauses.span));
+        self.constrained_by.push(clauses);
+    }
+
+    /// Call for each name that an expression uses.
+    pub fn note_use(&mut self, name: &str) {
+        let measure = self.measures.iter().find(|measure| !measure.hard_clauses.is_empty() && measure.name == name);
+        for clauses in measure.map(|measure| measure.hard_clauses.clone()).unwrap_or_default() {
+            self.require(clauses);
+        }
+    }
+
+    pub fn literal(&mut self, Literal { unit, equals }: Literal, kind: UnitKind) -> Operand {
+        let value = self.unit(unit as usize, kind);
+        let is_equal = |equals: i16| Operand::constant(equals.into());
+        equals.map_or(value, |equals| self.formula.compare(Relation::Equal, value, is_equal(equals)))
+    }
+
+    /// A sum of terms as one operand. Its built-in terms are written out, edge by edge.
+    pub fn operand(&mut self, energy: &EnergyValue, span: Span, graph: &Graph, loader: Loader) -> Option<Operand> {
+        let mut terms: Vec<Operand> = energy.formulas.iter().map(|&(term, _)| term).collect();
+        if energy.built_in.terms.is_empty() {
+            terms.push(Operand::constant(energy.built_in.constant));
+            return Some(self.formula.sum(&terms));
+        }
+        let graph = Graph { energy: energy.built_in.clone(), ..graph.clone() };
+        loader.diagnostics.report(require_stated_weights(&graph, span))?;
+        let bytes = 4.0 * BYTES_PER_NODE * (graph.weights() + graph.slots() as f64);
+        loader.diagnostics.report(loader.context.memory.require(bytes, "this formula", span, "use a smaller model"))?;
+        let model = PairModel::lower(graph.into(), loader.context.seed);
+        for monomial in model.monomials() {
+            let literal = |&literal: &Literal| self.literal(literal, model.graph.kind_of(literal.unit as usize));
+            let factors: Vec<Operand> = monomial.literals.iter().map(literal).collect();
+            terms.push(self.formula.product(&factors).scaled(monomial.weight));
+        }
+        Some(self.formula.sum(&terms))
+    }
+}
+
+/// Weights that are drawn or learned belong to one term of the energy, and a copy would not follow them.
+fn require_stated_weights(graph: &Graph, span: Span) -> Result<(), Diagnostic> {
+    let is_drawn = |values: &Initializer| {
+        matches!(values, Initializer::Normal { .. } | Initializer::Uniform { .. } | Initializer::Choice(_))
+    };
+    if graph.energy.terms.iter().any(|term| term.awaits_learning || is_drawn(&term.values)) {
+        let message = "a built-in term inside a formula needs its weights written out, and these are drawn or learned";
+        let help = "give a number or data; to use one draw twice, name it: `data w = [normal(0, 1) for i, j in bonds]`";
+        return Err(Diagnostic::new(Code::Type, span, message, help));
+    }
+    Ok(())
+}

@@ -1,0 +1,247 @@
+//! Square brackets after a layer, data or a list.
+
+use std::rc::Rc;
+
+use ebmc_core::diagnostic::{Code, Span};
+use ebmc_core::graph::Layer;
+use ebmc_core::graph::formula::Operand;
+use ebmc_core::wording::{counted, excerpt, number, suggestion};
+
+use super::host::Host;
+use super::item::{Item, Table};
+use super::machine::Machine;
+use super::reach::Reach;
+use crate::check::coerce::coerce;
+use crate::check::signature::Type;
+use crate::check::value::{Located, Value};
+use crate::formats::column_names::is_identifier;
+
+/// `None` is `:`.
+pub type Subscript = Option<(Item, Span)>;
+
+impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
+    pub fn index(&mut self, base: &Item, subscripts: &[Subscript], span: Span) -> Option<Item> {
+        match (base, subscripts) {
+            (Item::Layer(layer), _) => self.index_layer(&self.graph.layers[*layer], subscripts, span),
+            (Item::Table(table), _) => self.index_table(table, subscripts, span),
+            (Item::Row(table, row), [column]) => self.index_table(table, &[fixed(*row, span), column.clone()], span),
+            (Item::Column(table, column), [row]) => self.index_table(table, &[row.clone(), fixed(*column, span)], span),
+            (Item::List(items), _) if subscripts.iter().any(|subscript| !is_fixed(subscript)) => {
+                let table = self.list_table(items, span)?;
+                self.index_table(&table, subscripts, span)
+            }
+            (Item::List(_) | Item::Units { .. } | Item::Range { .. }, [Some(first), rest @ ..]) => {
+                let position = self.position(first, self.length(base)?, "an item")?;
+                let element = self.element(base, position, span)?;
+                if rest.is_empty() { Some(element) } else { self.index(&element, rest, span) }
+            }
+            _ => {
+                let message = format!("{} cannot take {}", base.describe(), indices(subscripts.len()));
+                self.fail(Code::Type, span, message, "a layer, data and a list take one index for each of their axes")
+            }
+        }
+    }
+
+    /// The element at two fixed indices, if nothing is wrong with them.
+    #[inline]
+    pub fn plain_element(&mut self, base: &Item, indices: [Operand; 2]) -> Option<Operand> {
+        let within = |axis: usize, length: usize| {
+            let value = indices[axis].as_constant()?;
+            Some(value as u32 as usize).filter(|&index| index < length && index as f64 == value)
+        };
+        match base {
+            Item::Layer(id)
+                if let layer = &self.graph.layers[*id]
+                    && let [rows, columns] = layer.shape[..] =>
+            {
+                let unit = layer.start + within(0, rows)? * columns + within(1, columns)?;
+                Some(self.host.draft().unit(unit, layer.kind))
+            }
+            Item::Table(table) => {
+                let cell = table.data.cell(within(0, table.rows)?, within(1, table.data.width())?);
+                (!cell.is_nan()).then_some(Operand::constant(cell))
+            }
+            _ => None,
+        }
+    }
+
+    fn index_layer(&mut self, layer: &Layer, subscripts: &[Subscript], span: Span) -> Option<Item> {
+        let flat = [layer.size()];
+        let shape = if subscripts.len() == 1 { &flat } else { layer.shape.as_slice() };
+        if shape.len() != subscripts.len() || subscripts.iter().filter(|subscript| subscript.is_none()).count() > 1 {
+            let message =
+                format!("`{}` has the shape {:?}, and this has {}", layer.name, layer.shape, indices(subscripts.len()));
+            let help = "give one index for each axis, of which one may be `:`, or a single index for the whole layer";
+            return self.fail(Code::Shape, span, message, help);
+        }
+        let (mut first, mut stride, mut line) = (layer.start, 1, None);
+        for (subscript, &length) in subscripts.iter().zip(shape).rev() {
+            match subscript {
+                Some(subscript) => first += stride * self.position(subscript, length, "a unit")?,
+                None => line = Some((stride, length)),
+            }
+            stride *= length;
+        }
+        Some(match line {
+            Some((stride, length)) => Item::Units { first, stride, length, kind: layer.kind },
+            None => Item::Scalar(self.host.draft().unit(first, layer.kind)),
+        })
+    }
+
+    fn index_table(&mut self, table: &Rc<Table>, subscripts: &[Subscript], span: Span) -> Option<Item> {
+        let (rows, width, zero) = (table.data.rows(), table.data.width(), fixed(0, span));
+        let (row, column) = match (subscripts, table.data.picture) {
+            ([row, column], _) => (row, column),
+            ([column], _) if rows == 1 => (&zero, column),
+            ([row], _) if width == 1 => (row, &zero),
+            ([row, Some(y), Some(x)], Some([height, width])) => {
+                let pixel = self.position(y, height, "a pixel")? * width + self.position(x, width, "a pixel")?;
+                return self.index_table(table, &[row.clone(), fixed(pixel, span)], span);
+            }
+            _ => {
+                let message = format!("the data is {rows} x {width}, and this has {}", indices(subscripts.len()));
+                return self.fail(Code::Shape, span, message, "write `d[i, j]` for a cell, or `d[i, :]` for a row");
+            }
+        };
+        let named = self.named_column(table, column)?;
+        match (row, named.as_ref().or(column.as_ref())) {
+            (None, None) => Some(Item::Table(table.clone())),
+            (Some(row), None) => Some(Item::Row(table.clone(), self.position(row, rows, "a whole row")?)),
+            (None, Some(column)) => Some(Item::Column(table.clone(), self.position(column, width, "a whole column")?)),
+            (Some(row), Some(column)) => {
+                let ((row, rows), (column, columns)) = (self.reach(row, rows)?, self.reach(column, width)?);
+                if row.as_constant().and(column.as_constant()).is_some() {
+                    return self.cell(table, [rows[0], columns[0]], span).map(Item::Scalar);
+                }
+                if column.as_constant().is_none() && columns[0] == 0 {
+                    self.refuse_row_names(table, columns[1], span)?;
+                }
+                let block = table.bounds(rows[0]..=rows[1], columns[0]..=columns[1]);
+                let readable = block.map(|bounds| (table.data.clone(), bounds)).or_else(|unknown| {
+                    let draft = self.host.draft();
+                    let reach = Reach::of([row, column], &draft.formula, self.graph).ok_or(unknown)?;
+                    draft.partial_tables.get(&table.data, reach)
+                });
+                match readable {
+                    Ok((data, bounds)) => Some(Item::Scalar(self.formula().cell(data, row, column, bounds))),
+                    Err(unknown) => self.cell(table, unknown, span).map(Item::Scalar),
+                }
+            }
+        }
+    }
+
+    /// Fails if units pick among the columns from 0 to `last`, which leaves one out, and the first numbers the rows.
+    fn refuse_row_names(&self, Table { data, rows, .. }: &Table, last: usize, span: Span) -> Option<()> {
+        if last + 2 != data.width() {
+            return Some(());
+        }
+        let counts_from = |first: usize| (0..*rows).all(|row| data.cell(row, 0) == (first + row) as f64);
+        let is_numbered_square = *rows > 3 && *rows + 1 == data.width() && (counts_from(0) || counts_from(1));
+        if is_numbered_square || data.names.first().is_some_and(|name| is_identifier(name)) {
+            let message = "the first column numbers the rows, and this reads it in place of the last";
+            let help = "set it aside with `load(..., labels = 1)`; if it does hold values, leave the last column out";
+            return self.fail(Code::Data, span, message, help);
+        }
+        Some(())
+    }
+
+    /// The number of a column that is given by its name. The inner value is `None` for any other subscript.
+    fn named_column(&self, table: &Table, subscript: &Subscript) -> Option<Subscript> {
+        let Some((Item::Other(value), span)) = subscript else { return Some(None) };
+        let Value::Text(name) = &**value else { return Some(None) };
+        let (wanted, names) = (ebmc_core::data::to_nfc(&name.text), &table.data.names);
+        if let Some(column) = names.iter().position(|name| *name == wanted) {
+            return Some(fixed(column, *span));
+        }
+        let help = match names.is_empty() {
+            true => "it has no header, so give the column's number, from 0".into(),
+            false => suggestion(&wanted, &names.iter().map(String::as_str).collect::<Vec<_>>(), "write"),
+        };
+        self.fail(Code::UnknownName, *span, format!("the data has no column {}", excerpt(&wanted)), help)
+    }
+
+    fn list_table(&mut self, items: &Rc<[Located]>, span: Span) -> Option<Rc<Table>> {
+        const MAX_KEPT: usize = 16;
+        if let Some((_, table)) = self.list_tables.iter().find(|(known, _)| Rc::ptr_eq(known, items)) {
+            return Some(table.clone());
+        }
+        let data = coerce(Type::Data, Located { value: Value::List(items.clone()), span }, "the list", self.loader)?;
+        let Item::Table(table) = self.item_of(&data.value, span)? else { return None };
+        self.list_tables.truncate(MAX_KEPT);
+        self.list_tables.insert(0, (items.clone(), table.clone()));
+        Some(table)
+    }
+
+    /// An index that must be the same in every state. `target` is what it picks out.
+    #[inline]
+    fn position(&mut self, subscript: &(Item, Span), length: usize, target: &str) -> Option<usize> {
+        let (index, [position, _]) = self.reach(subscript, length)?;
+        if index.as_constant().is_none() {
+            let message = format!("an index that depends on the units can pick a cell, and not {target}");
+            let help = "write out the choice, as in `sum((p[i] == k) * x[k] for k in range(n))`";
+            return self.fail(Code::Type, subscript.1, message, help);
+        }
+        Some(position)
+    }
+
+    /// An index, with the lowest and the highest value that it can take.
+    #[inline]
+    fn reach(&mut self, (item, span): &(Item, Span), length: usize) -> Option<(Operand, [usize; 2])> {
+        if let Item::Scalar(index) = item
+            && let Some(value) = index.as_constant()
+            && (value as usize) < length
+            && (value as usize) as f64 == value
+        {
+            return Some((*index, [value as usize; 2]));
+        }
+        self.checked_reach(item.clone(), *span, length)
+    }
+
+    fn checked_reach(&mut self, item: Item, span: Span, length: usize) -> Option<(Operand, [usize; 2])> {
+        let index = self.scalar_of(item, span)?;
+        let index = match index.as_constant() {
+            Some(value) => Operand::constant(self.whole(value, "an index", span)?),
+            None => index,
+        };
+        let bounds = self.formula().bounds(index);
+        if bounds.is_whole && bounds.low >= 0.0 && bounds.high < length as f64 {
+            return Some((index, [bounds.low as usize, bounds.high as usize]));
+        }
+        let (low, high, valid) =
+            (number(bounds.low), number(bounds.high), format!("0 to {}", length.saturating_sub(1)));
+        let (message, help) = match index.as_constant() {
+            _ if length == 0 => ("this indexes an empty list".into(), "give it some items"),
+            Some(_) => (format!("the index {low} is outside {valid}"), "indices count from 0; `% n` wraps one around"),
+            None if !bounds.is_whole => (
+                "this index may not be a whole number".into(),
+                "a class, a bit or a comparison is one, and `floor(...)` makes one",
+            ),
+            None => (
+                format!("this index runs from {low} to {high}, and must stay within {valid}"),
+                "give the data an entry for each value; a spin is 0 or 1 as `s[i] == 1`",
+            ),
+        };
+        self.fail(Code::Range, span, message, help)
+    }
+
+    /// 0.1 * 30 is not quite 3 in floating point, and counts as 3.
+    pub fn whole(&self, value: f64, what: &str, span: Span) -> Option<f64> {
+        if (value - value.round()).abs() <= 1e-9 {
+            return Some(value.round() + 0.0);
+        }
+        let message = format!("{what} must be a whole number, and this is {}", Value::Number(value).describe());
+        self.fail(Code::Range, span, message, "`floor(...)` and `round(...)` make a whole number")
+    }
+}
+
+fn fixed(index: usize, span: Span) -> Subscript {
+    Some((Item::number(index as f64), span))
+}
+
+fn is_fixed(subscript: &Subscript) -> bool {
+    matches!(subscript, Some((Item::Scalar(index), _)) if index.as_constant().is_some())
+}
+
+fn indices(count: usize) -> String {
+    if count == 1 { counted(1, "index") } else { format!("{count} indices") }
+}

@@ -1,0 +1,124 @@
+//! What an expression inside a formula evaluates to. Items are cheap to copy, since each turn of a loop copies some.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ebmc_core::data::Dataset;
+use ebmc_core::graph::formula::{Bounds, Operand};
+use ebmc_core::graph::{LayerId, UnitKind};
+
+use crate::check::value::{Located, Value};
+
+#[derive(Clone)]
+pub enum Item {
+    Scalar(Operand),
+    Layer(LayerId),
+    /// A row or a column of a layer.
+    Units {
+        first: usize,
+        stride: usize,
+        length: usize,
+        kind: UnitKind,
+    },
+    Table(Rc<Table>),
+    Row(Rc<Table>, usize),
+    Column(Rc<Table>, usize),
+    List(Rc<[Located]>),
+    Range {
+        from: f64,
+        step: f64,
+        length: usize,
+    },
+    Edges(Rc<Edges>),
+    Other(Rc<Value>),
+}
+
+impl Item {
+    pub fn number(value: f64) -> Self {
+        Self::Scalar(Operand::constant(value))
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Scalar(operand) => {
+                return operand.as_constant().map_or("a formula".into(), |x| Value::Number(x).describe());
+            }
+            Self::Other(value) => return value.describe(),
+            Self::Layer(_) => "a whole layer",
+            Self::Units { .. } => "a row of units",
+            Self::Table(_) => "data",
+            Self::Row(..) => "a row",
+            Self::Column(..) => "a column",
+            Self::List(_) => "a list",
+            Self::Range { .. } => "a range",
+            Self::Edges(_) => "a set of edges",
+        }
+        .into()
+    }
+}
+
+pub struct Table {
+    pub data: Arc<Dataset>,
+    pub rows: usize,
+    /// By first and last row, and first and last column.
+    known_bounds: RefCell<BTreeMap<[usize; 4], Bounds>>,
+}
+
+impl Table {
+    pub fn new(data: Arc<Dataset>) -> Rc<Self> {
+        Rc::new(Self { rows: data.rows(), data, known_bounds: RefCell::default() })
+    }
+
+    /// Those of a block of cells, or else the row and the column of one that is unknown.
+    pub fn bounds(&self, rows: RangeInclusive<usize>, columns: RangeInclusive<usize>) -> Result<Bounds, [usize; 2]> {
+        let key = [*rows.start(), *rows.end(), *columns.start(), *columns.end()];
+        if let Some(&bounds) = self.known_bounds.borrow().get(&key) {
+            return Ok(bounds);
+        }
+        let mut places = rows.flat_map(|row| columns.clone().map(move |column| [row, column]));
+        let cells = places.clone().map(|[row, column]| self.data.cell(row, column));
+        if let Some(unknown) = places.find(|&[row, column]| self.data.cell(row, column).is_nan()) {
+            return Err(unknown);
+        }
+        let bounds = Bounds::covering(cells.clone(), cells.clone().all(|cell| cell.fract() == 0.0));
+        self.known_bounds.borrow_mut().insert(key, bounds);
+        Ok(bounds)
+    }
+}
+
+pub enum Edges {
+    /// With a weight for each, if they are a graph's.
+    Listed(Vec<[u32; 2]>, Option<Vec<f64>>),
+    /// Among this many units.
+    Complete(usize),
+    Bipartite([usize; 2]),
+}
+
+impl Edges {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Listed(pairs, _) => pairs.len(),
+            Self::Complete(units) => units * (units - 1) / 2,
+            Self::Bipartite([first, second]) => first * second,
+        }
+    }
+
+    /// The two ends of an edge, and its weight. Within one layer the lower end is first, unless it is an arc.
+    pub fn get(&self, index: usize) -> ([usize; 2], Option<f64>) {
+        match self {
+            Self::Listed(pairs, weights) => {
+                (pairs[index].map(|end| end as usize), weights.as_ref().map(|weights| weights[index]))
+            }
+            Self::Complete(units) => {
+                // Counted from the last edge, number a (a - 1) / 2 + b joins the a-th unit from the end to the b-th.
+                let from_end = self.count() - 1 - index;
+                let a = (8 * from_end as u128 + 1).isqrt().div_ceil(2) as usize;
+                ([units - 1 - a, units - 1 - (from_end - a * (a - 1) / 2)], None)
+            }
+            Self::Bipartite([_, second]) => ([index / second, index % second], None),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! What a `for` runs over, and the values that its names take.
+
+use std::rc::Rc;
+
+use ebmc_core::data::{Direction, EdgeList};
+use ebmc_core::diagnostic::{Code, Span};
+use ebmc_core::graph::{Connection, Topology};
+use ebmc_core::model::unit_edges;
+use ebmc_core::random::Key;
+use ebmc_core::wording::counted;
+
+use super::host::Host;
+use super::item::{Edges, Item};
+use super::machine::Machine;
+use crate::check::value::Value;
+use crate::syntax::Name;
+
+impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
+    /// Turns a graph or a connection into its edges, and leaves other items as they are.
+    pub fn iterable(&mut self, item: Item, span: Span) -> Option<Item> {
+        let Item::Other(value) = &item else { return Some(item) };
+        let seed = self.loader.context.seed;
+        let edges = match &**value {
+            Value::Graph(graph) => self.graph_edges(&*graph.get(self.loader)?, span),
+            Value::Connection(id) => self.connection_edges(&self.graph.connections[*id], seed, span)?,
+            Value::Topology(topology) => {
+                let seed = if let Topology::Random { .. } = topology { self.host.env().next_key() } else { seed };
+                self.connection_edges(&Connection { name: String::new(), topology: topology.clone() }, seed, span)?
+            }
+            _ => return Some(item),
+        };
+        if let Value::Connection(_) = **value {
+            self.host.draft().looped_connection.get_or_insert(span);
+        }
+        Some(Item::Edges(Rc::new(edges)))
+    }
+
+    fn graph_edges(&self, list: &EdgeList, span: Span) -> Edges {
+        if list.diagonal.iter().any(|&(_, value)| value != 0.0) {
+            let message =
+                format!("this loop passes over the graph's {}", counted(list.diagonal.len(), "diagonal value"));
+            let help = "a loop takes only the edges between two nodes; `quadratic` includes the diagonal";
+            self.loader.diagnostics.emit(Code::Suspect, span, message, help);
+        }
+        if let Direction::Listed { two_way: two_way @ 1.. } = list.direction {
+            let message = format!(
+                "the graph has {} in both directions, and this loop takes only the first arc of each",
+                counted(two_way, "edge")
+            );
+            let help =
+                "if direction matters, read the arcs with `load`, and loop over its rows; if not, list each edge once";
+            self.loader.diagnostics.emit(Code::Suspect, span, message, help);
+        }
+        let pairs = match list.direction {
+            Direction::Listed { .. } => list.pairs.clone(),
+            Direction::None => list.pairs.iter().map(|&[i, j]| [i.min(j), i.max(j)]).collect(),
+        };
+        Edges::Listed(pairs, Some(list.values.clone()))
+    }
+
+    fn connection_edges(&mut self, connection: &Connection, seed: Key, span: Span) -> Option<Edges> {
+        let layers = &self.graph.layers;
+        let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
+        Some(match (&connection.topology, &sizes[..]) {
+            (Topology::Edges { list, .. }, _) => self.graph_edges(list, span),
+            (Topology::Full(_), &[units]) => Edges::Complete(units),
+            (Topology::Bipartite(..) | Topology::Layered(_), &[first, second]) => Edges::Bipartite([first, second]),
+            (Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_), _) => {
+                let message = format!("this joins {} layers, so two numbers cannot name an edge", sizes.len());
+                return self.fail(
+                    Code::Type,
+                    span,
+                    message,
+                    "loop over a connection within one layer, or a `bipartite` one",
+                );
+            }
+            (Topology::Lattice { .. } | Topology::Random { .. }, _) => {
+                let bytes = 32.0 * connection.edge_count(layers) as f64;
+                self.loader.diagnostics.report(self.loader.context.memory.require(
+                    bytes,
+                    "this loop",
+                    span,
+                    "use fewer edges",
+                ))?;
+                let mut pairs = Vec::new();
+                unit_edges(connection, layers, seed, |i, j| pairs.push([i.min(j) as u32, i.max(j) as u32]));
+                Edges::Listed(pairs, None)
+            }
+        })
+    }
+
+    pub fn turns(&self, items: &Item, span: Span) -> Option<usize> {
+        match items {
+            Item::Table(table) => Some(table.data.rows()),
+            Item::Edges(edges) => Some(edges.count()),
+            Item::Layer(_) | Item::Units { .. } => {
+                let help = "loop over their numbers, as in `for i in range(size(x))`, and write `x[i]`";
+                self.fail(Code::Type, span, "what is looped over may not depend on the units", help)
+            }
+            _ => self.length(items).or_else(|| {
+                let help = "loop over `range(n)`, a list, data, a graph or a connection";
+                self.fail(Code::Type, span, format!("cannot loop over {}", items.describe()), help)
+            }),
+        }
+    }
+
+    /// Adds the variables of one turn.
+    #[inline]
+    pub fn bind(&mut self, names: &'m [Name], items: &Item, turn: usize, span: Span) -> Option<()> {
+        let item = match items {
+            Item::Range { from, step, .. } if let [name] = names => {
+                self.variables.push((&name.text, Item::number(from + step * turn as f64)));
+                return Some(());
+            }
+            Item::Table(table) => Item::Row(table.clone(), turn),
+            Item::Edges(edges) => {
+                let ([i, j], weight) = edges.get(turn);
+                if names.len() != 2 && (names.len() != 3 || weight.is_none()) {
+                    let help =
+                        "write `for i, j in ...`; only a graph's edges also have weights, as in `for i, j, w in g`";
+                    return self.fail(
+                        Code::Shape,
+                        span,
+                        format!("an edge cannot fill {}", counted(names.len(), "name")),
+                        help,
+                    );
+                }
+                let values = [i as f64, j as f64, weight.unwrap_or_default()];
+                self.variables.extend(names.iter().zip(values).map(|(name, value)| (&*name.text, Item::number(value))));
+                return Some(());
+            }
+            _ => self.element(items, turn, span)?,
+        };
+        if let [name] = names {
+            return self.bind_one(name, item, span);
+        }
+        if self.length(&item) != Some(names.len()) {
+            let size = self.length(&item).map_or(String::new(), |length| format!(" of {length}"));
+            let message = format!("{}{size} cannot fill {}", item.describe(), counted(names.len(), "name"));
+            return self.fail(Code::Shape, span, message, "give one name, or one for each value in a row");
+        }
+        names.iter().enumerate().try_for_each(|(index, name)| {
+            let element = self.element(&item, index, span)?;
+            self.bind_one(name, element, span)
+        })
+    }
+
+    #[inline]
+    fn bind_one(&mut self, name: &'m Name, item: Item, span: Span) -> Option<()> {
+        if matches!(item, Item::Scalar(operand) if operand.as_constant().is_none()) {
+            let help = "loop over numbers, and use them as indices";
+            return self.fail(Code::Type, span, "what is looped over may not depend on the units", help);
+        }
+        self.variables.push((&name.text, item));
+        Some(())
+    }
+}

@@ -1,0 +1,138 @@
+//! Turns the `start` and `clamp` of a simulation into partial states. Their rows may have unknown cells.
+
+use std::sync::Arc;
+
+use ebmc_core::bits::BitRows;
+use ebmc_core::data::Dataset;
+use ebmc_core::diagnostic::{Code, Span};
+use ebmc_core::graph::{LayerId, PartialStates, Role, UnitKind};
+
+use super::env::StepEnv;
+use super::labels::{classes, named_class};
+use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
+use crate::check::coerce::coerce;
+use crate::check::diagnostics::collect_all;
+use crate::check::signature::Type;
+use crate::check::value::{Located, Value};
+
+/// The columns, from `first` on, that fill one layer. A single row or a single column is broadcast.
+struct Block {
+    layer: LayerId,
+    rows: Arc<Dataset>,
+    first: usize,
+    span: Span,
+}
+
+/// `given` is data, or a map from each layer to data or to one value for all its units.
+pub fn partial_states(given: &Located, may_hold_means: bool, env: &mut StepEnv) -> Option<PartialStates> {
+    let blocks = match &given.value {
+        Value::Map(entries) => collect_all(entries.iter().map(|(layer, entry)| blocks(Some(*layer), entry, env)))?,
+        _ => vec![blocks(None, given, env)?],
+    };
+    assemble(blocks.into_iter().flatten().collect(), may_hold_means, given.span, env)
+}
+
+/// The values of the input layers in the first few rows.
+pub fn leading_inputs(given: &Located, env: &mut StepEnv) -> Option<PartialStates> {
+    const MAX_ROWS: usize = 64;
+    let mut blocks = blocks(None, given, env)?;
+    blocks.retain(|block| env.graph.layers[block.layer].role == Role::Input);
+    for Block { rows, .. } in &mut blocks {
+        *rows = Arc::new(rows.select_rows(0..rows.rows().min(MAX_ROWS)));
+    }
+    assemble(blocks, false, given.span, env)
+}
+
+fn assemble(blocks: Vec<Block>, may_hold_means: bool, span: Span, env: &StepEnv) -> Option<PartialStates> {
+    let rows = common_row_count(blocks.iter().map(|block| (block.rows.rows(), block.span)), env)?;
+    let units = env.graph.units();
+    let mut needs_values = false;
+    for Block { layer, rows, first, span } in &blocks {
+        let layer = &env.graph.layers[*layer];
+        needs_values |= !layer.kind.is_two_valued();
+        needs_values |= env.diagnostics.report_data(check_cells(layer, rows, *first, may_hold_means), *span)?;
+    }
+    let bytes = rows as f64 * units as f64 * if needs_values { 8.0 } else { 0.25 };
+    env.diagnostics.report(env.loader.context.memory.require(bytes, "this data", span, "use fewer rows"))?;
+    let (mut known, mut on) = (BitRows::zeros(rows, units), BitRows::zeros(rows, units));
+    let mut values = vec![0.0; if needs_values { rows * units } else { 0 }];
+    for (block, row) in blocks.iter().flat_map(|block| (0..rows).map(move |row| (block, row))) {
+        let layer = &env.graph.layers[block.layer];
+        for (column, unit) in (block.first..).zip(layer.units()) {
+            let (cell, kind) = (block.rows.cell(row % block.rows.rows(), column % block.rows.width()), layer.kind);
+            known.set(row, unit, !cell.is_nan());
+            on.set(row, unit, cell > if kind.is_two_valued() { 0.5 } else { 0.0 });
+            if let Some(value) = values.get_mut(row * units + unit) {
+                *value = if kind.is_two_valued() { kind.low() + kind.span() * cell.max(0.0) } else { cell } as f32;
+            }
+        }
+    }
+    let layers = blocks.iter().map(|block| block.layer).collect();
+    Some(PartialStates { known, on, values: needs_values.then(|| values.into()), layers })
+}
+
+/// The number of rows that several data sets have in common. One with a single row is broadcast, and so fits any.
+pub fn common_row_count(counts: impl Iterator<Item = (usize, Span)>, env: &StepEnv) -> Option<usize> {
+    let mut common = 1;
+    for (rows, span) in counts.filter(|&(rows, _)| rows > 1) {
+        if common > 1 && rows != common {
+            let message = format!("this has {rows} rows, and the data beside it has {common}");
+            let help = "give both the same number of rows, or one of them a single row";
+            return env.diagnostics.fail(Code::Shape, span, message, help);
+        }
+        common = rows;
+    }
+    Some(common)
+}
+
+/// Without a `layer`, the rows fill every layer that is not hidden.
+fn blocks(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<Vec<Block>> {
+    let span = given.span;
+    let column = |layer, cells: Vec<f64>| Block {
+        layer,
+        rows: Arc::new(Dataset::new(cells.into_iter().collect(), 1)),
+        first: 0,
+        span,
+    };
+    if let (Some(layer), Value::Number(_) | Value::Text(_) | Value::Bool(_)) = (layer, &given.value) {
+        return Some(vec![column(layer, vec![scalar_state(layer, given, env)?])]);
+    }
+    let data = coerce(Type::Data, given.clone(), "a layer's state", env.loader)?;
+    let rows = env.rows(&data).filter(|_| env.is_graph_complete)?;
+    let all: Vec<LayerId> = (0..env.graph.layers.len()).collect();
+    let rows = samples_as_rows(rows, &all, env.graph);
+    let layers = match layer {
+        Some(layer) => vec![layer],
+        // Rows as wide as the model, such as the states that another run wrote, fill the hidden layers too.
+        None if rows.width() == env.graph.units() && rows.labels.is_none() => all,
+        None => env.graph.observed_layers(),
+    };
+    let mut blocks = Vec::new();
+    for (layer, location) in assign_columns(&layers, &rows, span, env)? {
+        match (location, &rows.labels) {
+            (Location::Columns(first), _) => blocks.push(Block { layer, rows: rows.clone(), first, span }),
+            (Location::Labels, Some(labels)) => {
+                let classes = classes(labels, span, env)?.into_iter();
+                blocks.push(column(layer, classes.map(|class| class.map_or(f64::NAN, f64::from)).collect()));
+            }
+            (Location::Labels, None) | (Location::Missing, _) => {}
+        }
+    }
+    Some(blocks)
+}
+
+fn scalar_state(id: LayerId, given: &Located, env: &StepEnv) -> Option<f64> {
+    let layer = &env.graph.layers[id];
+    let help = match (layer.kind, given.number()) {
+        (UnitKind::Categorical(_), _) => return named_class(id, given, env),
+        (UnitKind::Permutation(_), _) => "its units all differ, so give a row with a number for each",
+        (UnitKind::Gaussian, Some(value)) if value.is_finite() => return Some(value),
+        (UnitKind::Gaussian, _) => "write a finite number",
+        (_, Some(value)) if [-1.0, 0.0, 1.0].contains(&value) => return Some(value),
+        (_, Some(value)) if layer.role == Role::Input && (0.0..1.0).contains(&value) => return Some(value),
+        (_, Some(_)) => "write 1 for on, and 0 or -1 for off",
+        (_, None) => "write 1 for on, and 0 or -1 for off; or read a file with `load(...)` or `patterns(...)`",
+    };
+    let message = format!("{} is not a state of `{}`", given.value.describe(), layer.name);
+    env.diagnostics.fail(Code::Range, given.span, message, help)
+}

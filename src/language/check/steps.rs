@@ -1,0 +1,216 @@
+//! The `learn`, `evaluate` and `simulate` statements. A step's arguments are checked where it is written, and it is
+//! checked against the model after the last statement.
+
+use ebmc_core::diagnostic::{Code, Span};
+use ebmc_core::graph::{Action, Graph, Step, StorageRule};
+
+use super::arguments::Arguments;
+use super::binding::bind_arguments;
+use super::builtins::{EVALUATE_RULES, EvaluateRule, LEARN_RULES, LearnRule, SIMULATE_RULES, SimulateRule};
+use super::context::Selection;
+use super::diagnostics::if_given;
+use super::evaluator::Evaluator;
+use super::loader::Loader;
+use super::rows::{StepEnv, collect_labels};
+use super::scope::Scope;
+use super::signature::Type;
+use super::step_names::StepNames;
+use super::step_warnings::{warn_of_early_backprop, warn_of_unlearned_scores};
+use super::value::Located;
+use crate::syntax::{Call, Expr, Name, Statement, StepKind};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    Learn(LearnRule),
+    Evaluate(EvaluateRule),
+    Simulate(SimulateRule),
+}
+
+impl Rule {
+    pub fn is_hebbian(self) -> bool {
+        self == Self::Learn(LearnRule::Store(StorageRule::Hebbian))
+    }
+
+    fn takes_rows(self) -> bool {
+        !matches!(self, Self::Simulate(_) | Self::Evaluate(EvaluateRule::Couplings))
+    }
+
+    fn stores_patterns(self) -> bool {
+        matches!(self, Self::Learn(LearnRule::Store(_)))
+    }
+}
+
+/// A step that has not yet been checked against the model.
+pub struct PendingStep {
+    name: String,
+    pub rule: Rule,
+    pub arguments: Arguments,
+    pub data: Option<Located>,
+}
+
+impl PendingStep {
+    pub fn is_selected(&self, Selection { learn, evaluate, simulate, only }: Selection) -> bool {
+        let is_named = only.is_empty() || only.contains(&self.name);
+        match self.rule {
+            Rule::Learn(_) => learn,
+            Rule::Evaluate(_) => evaluate && is_named,
+            Rule::Simulate(_) => simulate && is_named,
+        }
+    }
+
+    fn lower(&self, env: &mut StepEnv) -> Option<Action> {
+        match self.rule {
+            Rule::Learn(_) if env.graph.has_formulas() => {
+                let message = "`learn` takes only the built-in terms, and no formula, constraint or permutation";
+                let help = "learn in one spec with `--out`, and give its weights to this one with `--weights`";
+                env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
+            }
+            Rule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
+            Rule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref(), env),
+            Rule::Simulate(sampler) => sampler.lower(&self.arguments, self.data.as_ref(), env),
+        }
+    }
+}
+
+pub struct Steps<'a> {
+    pub pending: Vec<PendingStep>,
+    names: StepNames,
+    has_simulation: bool,
+    /// Counting those with errors.
+    learn_statements: usize,
+    loader: Loader<'a>,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(statements: &[Statement], loader: Loader<'a>) -> Self {
+        let learns = |statement: &&Statement| match statement {
+            Statement::Invalid { words, .. } => {
+                words.first().and_then(|word| StepKind::of_keyword(word)) == Some(StepKind::Learn)
+            }
+            other => matches!(other, Statement::Step { kind: StepKind::Learn, .. }),
+        };
+        let learn_statements = statements.iter().filter(learns).count();
+        Self { pending: Vec::new(), names: StepNames::new(statements), has_simulation: false, learn_statements, loader }
+    }
+
+    pub fn add(
+        &mut self,
+        kind: StepKind,
+        name: Option<&Name>,
+        call: &Call,
+        data: Option<&Expr>,
+        scope: &mut Scope,
+        graph: &Graph,
+    ) {
+        self.has_simulation |= kind == StepKind::Simulate;
+        let name = match name {
+            Some(name) => self.names.claim(name, self.loader.diagnostics),
+            None => self.names.generate(&call.name.text),
+        };
+        let mut evaluator = Evaluator::for_step(&name, scope, graph, self.loader);
+        let bound = match kind {
+            StepKind::Learn => evaluator.bind(call, &LEARN_RULES).map(|(rule, args)| (Rule::Learn(rule), args)),
+            StepKind::Evaluate => {
+                evaluator.bind(call, &EVALUATE_RULES).map(|(rule, args)| (Rule::Evaluate(rule), args))
+            }
+            StepKind::Simulate => {
+                evaluator.bind(call, &SIMULATE_RULES).map(|(rule, args)| (Rule::Simulate(rule), args))
+            }
+        };
+        let data = data.map(|data| evaluator.evaluate_as(Type::Data, data, "on"));
+        if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
+            let (takes_rows, callee) = (rule.takes_rows(), arguments.callee);
+            let (span, message, help) = match &data {
+                None if takes_rows => (call.span, "needs rows", format!("write `{callee} on DATA`")),
+                Some(data) if !takes_rows => (data.span, "takes no rows", "remove `on` and what follows it".into()),
+                _ => return self.pending.push(PendingStep { name, rule, arguments, data }),
+            };
+            self.loader.diagnostics.emit(Code::Argument, span, format!("`{callee}` {message}"), help);
+        }
+    }
+
+    /// The selected steps that take only a model of pairs, each as the start of a message.
+    pub fn needing_pairs(&self, graph: &Graph) -> Vec<String> {
+        let selected = self.pending.iter().filter(|step| step.is_selected(self.loader.context.selection));
+        let need = |step: &PendingStep| match step.rule {
+            Rule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
+            Rule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
+            Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability | EvaluateRule::Moments) => None,
+            Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
+            Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
+            Rule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
+            Rule::Simulate(SimulateRule::Minimize) => None,
+            Rule::Simulate(_) => step.arguments.flag("correlations").then(|| "`correlations` takes".into()),
+        };
+        selected.filter_map(need).collect()
+    }
+
+    pub fn has_hebbian(&self) -> bool {
+        self.pending.iter().any(|step| step.rule.is_hebbian())
+    }
+
+    /// Whether any step stores or recalls patterns.
+    pub fn is_associative_memory(&self) -> bool {
+        self.pending
+            .iter()
+            .any(|step| step.rule.stores_patterns() || step.rule == Rule::Simulate(SimulateRule::Hopfield))
+    }
+
+    /// Checks the selected steps against the model. Each is returned with its span, which the default step lacks.
+    pub fn lower(mut self, env: &mut StepEnv) -> Vec<(Step, Option<Span>)> {
+        let (selection, written) = (env.loader.context.selection, self.pending.len());
+        if !self.has_simulation && !env.diagnostics.has_errors() {
+            self.add_default_step(env.graph);
+        }
+        self.check_selection(selection);
+        let is_backprop = |step: &PendingStep| step.rule == Rule::Learn(LearnRule::Backprop);
+        let learns_labels = |step: &&PendingStep| {
+            let is_learning = selection.learn && matches!(step.rule, Rule::Learn(_));
+            is_learning && (is_backprop(step) || env.graph.label_layer().is_some())
+        };
+        let labelled: Vec<_> =
+            self.pending.iter().filter(learns_labels).filter_map(|step| step.data.as_ref()).collect();
+        collect_labels(&labelled, env);
+
+        // A step with an error may have been meant to train a classifier.
+        env.has_classifier |=
+            self.pending.iter().filter(|step| matches!(step.rule, Rule::Learn(_))).count() < self.learn_statements;
+        let mut steps = Vec::new();
+        for (index, step) in self.pending.into_iter().enumerate().filter(|(_, step)| step.is_selected(selection)) {
+            env.has_classifier |= is_backprop(&step);
+            let span = (index < written).then_some(step.arguments.span);
+            steps.extend(step.lower(env).map(|action| (Step { name: step.name, action }, span)));
+        }
+        if self.loader.context.stored.is_none() {
+            warn_of_early_backprop(&steps, env.diagnostics);
+            warn_of_unlearned_scores(&steps, env.graph, env.diagnostics);
+        }
+        steps
+    }
+
+    fn check_selection(&self, Selection { simulate, only, .. }: Selection) {
+        self.names.refuse_unknown(only, self.loader.diagnostics);
+        let simulations = self.pending.iter().filter(|step| matches!(step.rule, Rule::Simulate(_)));
+        for step in simulations.filter(|step| !simulate && only.contains(&step.name)) {
+            let message = format!("--only names `{}`, and this command runs no `simulate` step", step.name);
+            self.loader.diagnostics.emit(Code::Unused, None, message, "use `ebmc simulate`");
+        }
+    }
+
+    /// Adds Hopfield recall from the stored patterns if there are any, or else Gibbs sampling. A conditional model
+    /// takes its inputs from the last step that has data.
+    fn add_default_step(&mut self, graph: &Graph) -> Option<()> {
+        let patterns = self.pending.iter().rfind(|step| step.rule.stores_patterns()).and_then(|step| step.data.clone());
+        let sampler = if patterns.is_some() { SimulateRule::Hopfield } else { SimulateRule::Gibbs };
+        let builtin = SIMULATE_RULES.entries.iter().find(|builtin| builtin.lowering == sampler)?;
+        let name = self.names.generate(builtin.signature.name);
+        let mut arguments = bind_arguments(&builtin.signature, &[], Span::default(), self.loader, |_, _| None)?;
+        if let Some(patterns) = patterns {
+            arguments.replace("start", patterns);
+        }
+        let last_data = self.pending.iter().rev().find_map(|step| step.data.clone());
+        let data = if graph.is_conditional() { Some(last_data?) } else { None };
+        self.pending.push(PendingStep { name, rule: Rule::Simulate(sampler), arguments, data });
+        Some(())
+    }
+}

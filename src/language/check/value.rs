@@ -1,0 +1,128 @@
+//! What an expression evaluates to.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use ebmc_core::data::Clauses;
+use ebmc_core::diagnostic::Span;
+use ebmc_core::graph::formula::Operand;
+use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology};
+use ebmc_core::wording::{excerpt, number};
+
+use super::loader::{Lazy, LazyData, LazyGraph};
+
+#[derive(Clone)]
+pub enum Value {
+    Number(f64),
+    Bool(bool),
+    Text(Rc<Text>),
+    /// `?`
+    Unknown,
+    /// One of the words that a choice argument accepts.
+    Choice(&'static str),
+    List(Rc<[Located]>),
+    Map(Rc<[(LayerId, Located)]>),
+    Layer(LayerId),
+    Connection(ConnectionId),
+    /// A connection that has no name yet.
+    Topology(Topology),
+    Data(Rc<LazyData>),
+    Graph(Rc<LazyGraph>),
+    Distribution(Initializer),
+    Schedule(Temperature),
+    Clauses(Rc<Lazy<Clauses>>),
+    Energy(Box<EnergyValue>),
+    /// A name that no expression can use, with what it names.
+    Declared(&'static str),
+}
+
+/// Whatever depends on the units: a sum of built-in terms, a constant and formulas.
+#[derive(Clone, Default)]
+pub struct EnergyValue {
+    pub built_in: Energy,
+    pub formulas: Vec<(Operand, Span)>,
+}
+
+impl EnergyValue {
+    /// A number, if the operand is a constant.
+    pub fn of_operand(operand: Operand, span: Span) -> Value {
+        let formula = || Value::Energy(Box::new(Self { formulas: vec![(operand, span)], ..Self::default() }));
+        operand.as_constant().map_or_else(formula, Value::Number)
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        let formulas = self.formulas.into_iter().map(|(term, span)| (term.scaled(factor), span));
+        Self { built_in: self.built_in.scaled(factor), formulas: formulas.collect() }
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        self.formulas.extend(other.formulas);
+        Self { built_in: self.built_in.plus(other.built_in), ..self }
+    }
+}
+
+impl From<Energy> for Value {
+    fn from(built_in: Energy) -> Self {
+        Self::Energy(Box::new(EnergyValue { built_in, formulas: Vec::new() }))
+    }
+}
+
+#[derive(Clone)]
+pub struct Located {
+    pub value: Value,
+    pub span: Span,
+}
+
+impl Located {
+    pub fn number(&self) -> Option<f64> {
+        if let Value::Number(value) = self.value { Some(value) } else { None }
+    }
+}
+
+/// A string, with the folder that it is relative to if it is used as a path.
+pub struct Text {
+    pub text: String,
+    pub folder: PathBuf,
+    /// Set once the string is used as a path, so that a `param` is then recorded as an absolute path.
+    pub is_path: Cell<bool>,
+}
+
+impl Text {
+    pub fn path(&self) -> PathBuf {
+        self.is_path.set(true);
+        self.folder.join(&self.text)
+    }
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
+        Self::Text(Rc::new(Text { text: text.into(), folder: folder.into(), is_path: Cell::new(false) }))
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Number(value) if number(*value).parse() == Ok(value.round()) => return value.to_string(),
+            Self::Number(value) => return number(*value),
+            Self::Bool(value) => return format!("`{value}`"),
+            Self::Text(text) => return format!("the string {}", excerpt(&text.text)),
+            Self::Choice(word) => return format!("`{word}`"),
+            Self::Unknown => "`?`",
+            Self::List(items) if items.is_empty() => "an empty list",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+            Self::Layer(_) => "a layer",
+            Self::Connection(_) => "a connection",
+            Self::Topology(_) => "a connectivity",
+            Self::Data(_) => "data",
+            Self::Graph(_) => "a graph",
+            Self::Distribution(_) => "a distribution",
+            Self::Schedule(_) => "a schedule",
+            Self::Clauses(_) => "a set of clauses",
+            Self::Energy(energy) if energy.formulas.is_empty() => "an energy term",
+            Self::Energy(_) => "a formula of the units",
+            Self::Declared(noun) => noun,
+        }
+        .into()
+    }
+}

@@ -1,0 +1,5 @@
+//! The front end: it reads a spec and its files, and checks them into a graph.
+
+pub mod check;
+pub mod formats;
+pub mod syntax;
