@@ -14,7 +14,7 @@ use super::{Backend, Trial, config};
 /// sweeps pass the point at which cached gaps are recomputed.
 fn resumes_exactly<W: Word>(trial: &Trial, backend: Backend, engine: &dyn Engine<W>, sweeps: usize) -> bool {
     let (graph, count, cues) = (&trial.model.graph, trial.simulation.chains(), &trial.simulation.cues);
-    let order = SweepOrder::new(&trial.as_model(), &trial.simulation, trial.plan(backend, 1).is_by_colour);
+    let order = SweepOrder::new(&trial.whole, &trial.simulation, trial.plan(backend, 1).is_by_colour);
     let fresh = || engine.start(start(graph, 0..count, |_| (cues, 0), Key::from_seed(trial.seed)));
     let advance = |chains: &mut dyn Chains<W>, sweeps: usize| {
         let mut words = vec![W::OFF; graph.slots()];
@@ -48,7 +48,7 @@ proptest! {
         model in any_family(), rule in select(&["gibbs", "metropolis"]), chains in select(&[1, 16]), sweeps in 1..9usize,
     ) {
         let trial = Trial::new(&format!("{}simulate {rule}(chains = {chains})", model.text), model.seed);
-        let model = trial.as_model();
+        let model = trial.whole.clone();
         let work = Workload::of_model(&model, &trial.simulation);
         for backend in trial.kernels().into_iter().map(Backend::of) {
             let holds = match backend.kernel.compile(&work, backend.simd).unwrap() {

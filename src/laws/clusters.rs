@@ -10,7 +10,7 @@ use super::{Trial, config};
 
 /// Every state of the free units is listed, from the definition of the energy. Each chain gives one draw.
 fn reaches_boltzmann(trial: &Trial, temperature: f64) -> Result<(), TestCaseError> {
-    let (model, graph, cues) = (trial.as_model(), &trial.model.graph, &trial.simulation.cues);
+    let (model, graph, cues) = (trial.whole.clone(), &trial.model.graph, &trial.simulation.cues);
     let (free, clamped): (Vec<usize>, Vec<usize>) = (0..graph.units()).partition(|&unit| cues.is_free(0, unit));
     for backend in trial.backends().into_iter().take(2) {
         let states = trial.run(backend).states;

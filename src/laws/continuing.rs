@@ -116,7 +116,7 @@ proptest! {
         prop_assume!(!has_gaussians || !step.contains("overlap") && !step.contains("hopfield"));
         let trial = Trial::new(&format!("{}simulate {step} chains = 18, sweeps = 12)", model.text), model.seed);
         for kernel in trial.kernels() {
-            assert_continues(&trial.as_model(), &trial.simulation, trial.plan(Backend::of(kernel), 2));
+            assert_continues(&trial.whole, &trial.simulation, trial.plan(Backend::of(kernel), 2));
         }
     }
 }

@@ -74,8 +74,7 @@ proptest! {
         let log_z = |model: &PairModel| Solver::by_structure(&model.graph)[0].solve(model, temperature, SimdLevel::best(), &Unobserved).unwrap().log_z;
         let slope = temperature * (log_z(&lower) - log_z(&higher)) / (2.0 * STEP);
         let measure = PairTerms::new(model.graph.formulas.measures[0].items[0].polynomial.iter(), &model.graph.layers);
-        let mut joined = model.clone();
-        joined.add_pair_terms(&measure);
+        let joined = model.plus(&measure);
         for solver in solvers(&joined) {
             let mean = solver.mean_of(&model, &measure, temperature, SimdLevel::best(), &Unobserved).unwrap();
             // The central difference is off by STEP² / (6 T²) times the third cumulant of m, which is under 10^4.

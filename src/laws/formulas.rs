@@ -8,7 +8,7 @@ use ebmc_algorithms::sample::{self, Sampled, States, Warning};
 use ebmc_algorithms::verify::{Check, ChiSquaredTest, Law, Subject};
 use ebmc_core::graph::formula::{Function, Moves, Terms};
 use ebmc_core::graph::{Action, Simulation, UnitKind};
-use ebmc_core::model::Model;
+use ebmc_core::model::{Form, Model};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::formula::{Block, Incidence};
@@ -285,7 +285,7 @@ fn verification_catches_a_bug_that_is_planted_in_each_kind() {
     for (index, (text, bug, law)) in planted.into_iter().enumerate() {
         let mut case = Case::new(text, 1);
         assert!(case.failures(case.backends()[0]).is_empty(), "{text}");
-        let Model::Formula(model) = &mut case.model else { panic!("{text}") };
+        let Form::Formula(model) = case.model.form_mut() else { panic!("{text}") };
         bug(&mut model.terms);
         assert!(case.failures(case.backends()[0]).iter().any(|check| check.law == law), "bug {index}");
     }

@@ -4,7 +4,7 @@ use ebmc_algorithms::learn::evaluate::evaluate;
 use ebmc_algorithms::learn::network::Network;
 use ebmc_algorithms::learn::{Gradient, sampler_for};
 use ebmc_core::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
-use ebmc_core::model::{LocalFields, PairModel, sum_out};
+use ebmc_core::model::{Learned, LocalFields, PairModel, sum_out};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
@@ -15,7 +15,7 @@ use proptest::sample::select;
 
 use super::brute_force::BruteForce;
 use super::models::{RandomModel, mixed};
-use super::{Trial, config};
+use super::{Trial, changed, config};
 
 const ROWS: usize = 4;
 
@@ -31,9 +31,11 @@ fn model_and_training() -> impl Strategy<Value = (PairModel, Training)> {
 
 /// The weights are rounded to f32, so that the f32 network and the f64 model are the same.
 pub fn compiled(model: RandomModel) -> (PairModel, Training) {
-    let Trial { mut model, others, .. } = Trial::new(&(model.text + "learn pcd(positive = gibbs) on rows"), model.seed);
-    let values = model.couplings.iter_mut().flat_map(|coupling| coupling.values_mut()).chain(&mut model.bias);
-    values.for_each(|value| *value = f64::from(*value as f32));
+    let Trial { model, others, .. } = Trial::new(&(model.text + "learn pcd(positive = gibbs) on rows"), model.seed);
+    let model = changed(&model, |model| {
+        let values = model.couplings.iter_mut().flat_map(|coupling| coupling.values_mut()).chain(&mut model.bias);
+        values.for_each(|value| *value = f64::from(*value as f32));
+    });
     let Action::Train(training) = &others[0] else { unreachable!() };
     (model, *training.clone())
 }
@@ -51,20 +53,25 @@ fn listed_likelihood(model: &PairModel, data: &Examples) -> f64 {
 
 /// The gradient as one list: the weights in the order of the edges, and then the biases.
 pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: BatchContext) -> Vec<f64> {
-    let (mut network, mut values, mut list) = (Network::new(&model.graph, model, kernels), model.clone(), Vec::new());
+    let mut network = Network::new(&model.graph, model, kernels);
     network.blocks.iter_mut().zip(&gradient.weights).for_each(|(block, values)| block.weights = values.clone());
     network.biases.clone_from(&gradient.biases);
-    network.write_to(&mut values);
+    let values = changed(model, |weights| network.write_to(weights));
+    let mut list = Vec::new();
     values.for_each_edge(|_, _, derivative| list.push(derivative));
-    [list, values.bias].concat()
+    [list, values.bias.clone()].concat()
 }
 
 pub fn perturbed(model: &PairModel, parameter: usize, by: f64) -> PairModel {
-    let (mut perturbed, mut numbers) = (model.clone(), 0..);
+    let mut numbers = 0..;
     let mut perturb = |value: f64| if numbers.next() == Some(parameter) { value + by } else { value };
-    perturbed.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, |_, _, weight| perturb(weight)));
-    perturbed.bias.iter_mut().for_each(|bias| *bias = perturb(*bias));
-    perturbed
+    changed(model, |perturbed| {
+        perturbed
+            .couplings
+            .iter_mut()
+            .for_each(|coupling| coupling.update(&model.graph, |_, _, weight| perturb(weight)));
+        perturbed.bias.iter_mut().for_each(|bias| *bias = perturb(*bias));
+    })
 }
 
 pub fn levels() -> impl Strategy<Value = BatchContext> {
@@ -129,7 +136,7 @@ proptest! {
     fn likelihoods_match_enumeration((model, training) in model_and_training(), kernels in levels()) {
         let score = |method, is_variational| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-            evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap()
+            evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap()
         };
         let truth = listed_likelihood(&model, &training.data);
         prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);
@@ -153,7 +160,7 @@ proptest! {
         let hidden: Vec<usize> = graph.hidden_layers().into_iter().flat_map(|layer| graph.layers[layer].slots()).collect();
         let features = |is_variational| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Features, data.clone()) };
-            evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
+            evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
         };
         let (exact, mean_field, local_fields) = (features(false), features(true), model.local_fields());
         for row in 0..ROWS {

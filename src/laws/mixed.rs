@@ -10,7 +10,7 @@ use proptest::sample::select;
 use super::brute_force::BruteForce;
 use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
 use super::oracle::{Subspace, fits};
-use super::{Trial, config};
+use super::{Trial, changed, config};
 
 const ORDERS: [&str; 3] = ["", "order = sequential, ", "order = random, "];
 
@@ -116,9 +116,9 @@ proptest! {
     #[test]
     fn only_a_positive_definite_energy_is_bounded(size in 2..40usize, factor in select(&[0.5, 0.999, 1.0, 1.001, 3.0]), seed: u64) {
         let text = format!("units x: gaussian[{size}]\nconnect c = full(x)\nenergy = coupling(c, weights = normal(0, 0.01))");
-        let mut model = Trial::new(&text, seed).model;
+        let model = Trial::new(&text, seed).model;
         let largest = model.matrix().symmetric_eigenvalues().max();
-        model.couplings[0].values_mut().iter_mut().for_each(|weight| *weight *= factor / largest);
+        let model = changed(&model, |model| model.couplings[0].values_mut().iter_mut().for_each(|weight| *weight *= factor / largest));
         prop_assert_eq!(model.is_bounded(), factor < 1.0);
     }
 }

@@ -2,7 +2,7 @@
 
 use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
 use ebmc_core::graph::{Action, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
@@ -35,7 +35,7 @@ struct History {
 }
 
 impl CheckpointStore<()> for History {
-    fn begin(&mut self, job: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, ()> {
+    fn begin(&mut self, job: &str, _: &Model, _: &Training) -> Result<Option<Checkpoint>, ()> {
         self.job = job.into();
         Ok(self.saved.iter().rfind(|(name, _)| name == job).map(|(_, checkpoint)| checkpoint.clone()))
     }
@@ -52,7 +52,7 @@ impl CheckpointStore<()> for History {
 
 /// Runs the trial's `learn` step, and returns the bits of the learned parameters and of the learning curves.
 fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
-    let (mut model, action) = (trial.model.clone(), &trial.others[0]);
+    let (mut model, action) = (trial.whole.clone(), &trial.others[0]);
     let (training, key) = (action.training().unwrap(), Key::from_seed(trial.seed));
     let job = TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved };
     let stages = match action {
@@ -63,8 +63,9 @@ fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
     };
     let Ok(stages) = stages else { panic!("training failed") };
 
-    let mut parameters = model.bias.clone();
-    model.for_each_edge(|_, _, weight| parameters.push(weight));
+    let weights = model.parameters().weights();
+    let mut parameters = weights.bias.clone();
+    weights.for_each_edge(|_, _, weight| parameters.push(weight));
     for layer in model.learned.classifier.iter().flat_map(|classifier| &classifier.layers) {
         parameters.extend(layer.weights.iter().chain(&layer.biases).map(|&value| f64::from(value)));
     }

@@ -4,7 +4,7 @@ use ebmc_algorithms::learn::evaluate::evaluate;
 use ebmc_algorithms::learn::network::Network;
 use ebmc_algorithms::learn::{ConditionalSample, Gradient, TrainingError, fit};
 use ebmc_core::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::{Learned, Model, PairModel, PairWeights, Parameters};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
@@ -16,7 +16,7 @@ use super::brute_force::BruteForce;
 use super::learning::{assert_converges, compiled, flattened, levels, perturbed};
 use super::models::{RandomModel, mixed};
 use super::oracle::fits;
-use super::{Trial, config};
+use super::{Trial, changed, config};
 
 const WEIGHTS: [f64; 4] = [0.5, 2.0, 0.0, 1.25];
 const STEP: f64 = 1e-4;
@@ -103,11 +103,14 @@ fn derivative(model: &PairModel, parameter: usize, of: impl Fn(&PairModel) -> f6
 fn assert_stationary(model: RandomModel, simd: SimdLevel, l1: f64) -> Result<(), TestCaseError> {
     /// It stops at a root mean square of 1e-5, to which many parameters add nothing.
     const TOLERANCE: f64 = 2e-3;
-    let ((mut model, training), l2) = (compiled(model), 0.8);
+    let (model, training) = compiled(model);
+    let mut model = Model::new(Parameters::of_weights(PairWeights::clone(&model)));
+    let l2 = 0.8;
     let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
     let fitted = fit::<()>(&Pseudolikelihood { data: data.clone(), l2, l1 }, &mut model, simd, &Unobserved);
     prop_assume!(!matches!(fitted, Err(TrainingError::Unbounded)));
     let Ok(fitted) = fitted else { panic!("it diverged") };
+    let model = model.pairs().unwrap().clone();
     prop_assert!(fitted.is_converged);
     // Each of up to 9 conditionals is rounded by about 1e-6 in f32.
     prop_assert!((fitted.curve[fitted.curve.len() - 1] - listed_pseudolikelihood(&model, &data)).abs() < 2e-5);
@@ -156,7 +159,7 @@ proptest! {
     fn exact_sums_honour_weights_and_unknown_cells((model, training) in with_unknown_cells(), kernels in levels()) {
         let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
         let evaluation = Evaluation::new(Score::Likelihood(Method::Exact), data.clone());
-        let scores = evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
+        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
         prop_assert!(data.has_unknown && (scores.mean.mean - listed_likelihood(&model, &data)).abs() < 1e-11);
         let gradient = Gradient::exact(&Network::new(&model.graph, &model, kernels), &model, &data, &[0, 1, 2, 3]);
         for (parameter, found) in flattened(&gradient, &model, kernels).into_iter().enumerate() {
@@ -170,7 +173,7 @@ proptest! {
         let (model, training) = compiled(model);
         let method = Method::Ais { chains: 200, steps: Some(200) };
         let evaluation = Evaluation { is_bracketed: true, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-        let scores = evaluate(&model, &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
+        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
         let (gap, truth) = (scores.partition_function.unwrap().reverse_gap.unwrap(), listed_likelihood(&model, &training.data));
         // Reverse AIS starts at the rows, so it errs by how far they are from the model, over the number of steps.
         prop_assert!((scores.mean.mean - gap.mean - truth).abs() < 5.5 * gap.stderr + 0.05 && gap.stderr < 0.1, "{gap:?}");
@@ -191,9 +194,9 @@ proptest! {
     fn the_sampled_gradient_of_a_potts_model_converges(
         model in potts(&[(2, 9), (3, 5), (9, 3)]), kernels in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        let (mut model, training) = compiled(model);
+        let (model, training) = compiled(model);
         // A pair of classes that is never drawn would have no standard error.
-        model.bias.fill(0.0);
+        let model = changed(&model, |weights| weights.bias.fill(0.0));
         assert_converges(&model, &Training { rule, ..training }, kernels)?;
     }
 }

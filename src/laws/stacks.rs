@@ -3,7 +3,7 @@
 use ebmc_algorithms::learn::network::{Dropout, Feedforward, Network};
 use ebmc_algorithms::learn::{BackpropTrainer, Gradient, initial_classifier};
 use ebmc_core::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
-use ebmc_core::model::{Classifier, PairModel, sum_out};
+use ebmc_core::model::{Classifier, Model, PairModel, sum_out};
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use proptest::prelude::*;
@@ -11,7 +11,7 @@ use proptest::sample::select;
 use rand::RngExt;
 
 use super::learning::{assert_converges, flattened, levels};
-use super::{Trial, config};
+use super::{Trial, changed, config};
 
 const KINDS: [&str; 4] = ["spin", "binary", "categorical(2)", "gaussian"];
 
@@ -43,7 +43,7 @@ fn log_probabilities(graph: &Graph, classifier: &Classifier, data: &Examples, ma
     (0..data.count).map(row).collect()
 }
 
-fn model_and_backprop(kinds: &[&str], options: &str, seed: u64) -> (PairModel, Backprop) {
+fn model_and_backprop(kinds: &[&str], options: &str, seed: u64) -> (Model, Backprop) {
     let layers: String =
         kinds.iter().enumerate().map(|(id, kind)| format!("units h{id}: hidden {kind}[{}]\n", 4 - id)).collect();
     let (names, biases): (String, String) =
@@ -53,7 +53,7 @@ fn model_and_backprop(kinds: &[&str], options: &str, seed: u64) -> (PairModel, B
          energy = coupling(c, weights = normal(0, 0.7)) + bias(y, values = normal(0, 1)){biases}
          learn backprop({options}) on [[1, 0, 0.25, 2], [0, 1, 1, 0], [0.5, 0, 0, 1], [1, 1, 0, 2]]"
     );
-    let Trial { model, others, .. } = Trial::new(&text, seed);
+    let Trial { whole: model, others, .. } = Trial::new(&text, seed);
     let Action::Backprop(backprop) = &others[0] else { unreachable!() };
     (model, *backprop.clone())
 }
@@ -75,7 +75,7 @@ proptest! {
         const TOLERANCE: f64 = 1e-4;
         let options = format!("activation = {activation}, init = {init}, dropout = {dropout}, input_dropout = {dropout}");
         let (model, backprop) = model_and_backprop(&kinds, &options, seed);
-        let (graph, key) = (&model.graph, Key::from_seed(seed));
+        let (graph, key) = (model.graph(), Key::from_seed(seed));
         let classifier = initial_classifier(&model, &backprop, kernels, key);
         let network = Feedforward::new(graph, &classifier, kernels);
         let dropout = Dropout { rates: &vec![dropout; classifier.layers.len()], rngs: RowRngs::new(key.stream(0), 0..4) };
@@ -101,13 +101,13 @@ proptest! {
     fn a_plain_stack_starts_as_its_own_upward_pass(kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), kernels in levels(), seed: u64) {
         let (mut model, backprop) = model_and_backprop(&kinds, &format!("activation = {activation}"), seed);
         model.learned.is_plain_stack = true;
-        let (graph, data) = (&model.graph, &backprop.training.data);
+        let (graph, data) = (model.graph(), &backprop.training.data);
         let classifier = initial_classifier(&model, &backprop, kernels, Key::from_seed(seed));
         for (row, log_probability) in log_probabilities(graph, &classifier, data, &[]).into_iter().enumerate() {
             let mut signal = data.state(graph, row)[..3].to_vec();
             for layer in 1..graph.layers.len() {
-                let fields = model.block(layer, layer - 1).unwrap() * nalgebra::DVector::from_vec(signal);
-                signal = fields.iter().zip(model.biases(layer)).map(|(field, bias)| field + bias).collect();
+                let fields = model.parameters().weights().block(layer, layer - 1).unwrap() * nalgebra::DVector::from_vec(signal);
+                signal = fields.iter().zip(model.parameters().weights().biases(layer)).map(|(field, bias)| field + bias).collect();
                 let kind = graph.layers[layer].kind;
                 signal.chunks_mut(kind.slots()).for_each(|unit| _ = sum_out(kind, unit));
             }
@@ -138,7 +138,7 @@ proptest! {
             flattened(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
         };
         let (pair, mut doubled) = (gradient(&trial(2), kernels), trial(1));
-        std::sync::Arc::make_mut(&mut doubled.0.graph).layers[1].copies = 2;
+        doubled.0 = changed(&doubled.0, |weights| std::sync::Arc::make_mut(&mut weights.graph).layers[1].copies = 2);
         let (edges, biases) = pair.split_at(4 * slots);
         let expected = edges[..2 * slots].iter().map(|derivative| 2.0 * derivative).chain(biases[..2].iter().copied());
         let expected = expected.chain(biases[2..2 + slots].iter().map(|derivative| 2.0 * derivative));

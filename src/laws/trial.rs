@@ -4,7 +4,7 @@ use ebmc_algorithms::learn::store;
 use ebmc_algorithms::plan::{Detail, Plan, Settings};
 use ebmc_algorithms::sample::{self, Sampled};
 use ebmc_core::graph::{Action, Simulation};
-use ebmc_core::model::{Model, PairModel};
+use ebmc_core::model::{Model, PairModel, PairWeights, Parameters};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
@@ -36,9 +36,17 @@ impl Backend {
     }
 }
 
+/// A copy of a model of built-in terms, with other weights.
+pub fn changed(model: &PairModel, change: impl FnOnce(&mut PairWeights)) -> PairModel {
+    let mut weights = PairWeights::clone(model);
+    change(&mut weights);
+    Model::new(Parameters::of_weights(weights)).pairs().unwrap().clone()
+}
+
 /// The model of a spec after it has stored its patterns, and its last simulation.
 pub struct Trial {
     pub model: PairModel,
+    pub whole: Model,
     pub simulation: Simulation,
     /// The steps that have not been run.
     pub others: Vec<Action>,
@@ -59,17 +67,12 @@ impl Trial {
                 other => others.push(other),
             }
         }
-        Self { model: model.pairs().unwrap().clone(), simulation: last.unwrap(), others, seed }
-    }
-
-    pub fn as_model(&self) -> Model {
-        Model::Pairs(self.model.clone())
+        Self { model: model.pairs().unwrap().clone(), whole: model, simulation: last.unwrap(), others, seed }
     }
 
     /// Every kernel in the list that can run the simulation, whether or not the planner would choose it.
     pub fn kernels(&self) -> Vec<&'static dyn Kernel> {
-        let model = self.as_model();
-        let work = Workload::of_model(&model, &self.simulation);
+        let work = Workload::of_model(&self.whole, &self.simulation);
         KERNELS.iter().copied().filter(|kernel| kernel.costs(&work).is_some()).collect()
     }
 
@@ -107,12 +110,12 @@ impl Trial {
 
     pub fn plan(&self, backend: Backend, threads: usize) -> Plan {
         let settings = Settings { engine: None, threads, detail: Detail::Figures };
-        Plan::with_kernel(&Workload::of_model(&self.as_model(), &self.simulation), settings, backend.kernel).unwrap()
+        Plan::with_kernel(&Workload::of_model(&self.whole, &self.simulation), settings, backend.kernel).unwrap()
     }
 
     pub fn run_as(&self, plan: &Plan, simd: SimdLevel) -> Sampled {
         sample::simulate(
-            &self.as_model(),
+            &self.whole,
             &self.simulation,
             plan,
             sample::Context { simd, key: Key::from_seed(self.seed), observer: &Unobserved, store: None },

@@ -20,7 +20,7 @@ const STEPS: [&str; 5] = [
 ];
 
 pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, with_mixing: bool) -> Vec<Check> {
-    let (model, simulation, key) = (&trial.as_model(), &trial.simulation, Key::from_seed(trial.seed));
+    let (model, simulation, key) = (&trial.whole, &trial.simulation, Key::from_seed(trial.seed));
     Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(with_mixing).unwrap()
 }
 

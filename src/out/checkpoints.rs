@@ -10,7 +10,7 @@ use ebmc_algorithms::sample::ChainStore;
 use ebmc_core::data::DataError;
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::{Action, Backprop, Role, Training};
-use ebmc_core::model::{Learned, PairModel};
+use ebmc_core::model::{Learned, Model};
 use ebmc_language::formats::read_bytes;
 use ebmc_language::formats::tensors::{self, Tensor, Tensors};
 use serde::{Deserialize, Serialize};
@@ -140,10 +140,10 @@ fn read(path: &Path) -> Result<(Tensors, Metadata), DataError> {
 }
 
 impl Job {
-    fn new(file: CheckpointFile, fingerprint: Fingerprint, model: &PairModel, training: &Training) -> Self {
-        let (graph, began) = (&model.graph, Instant::now());
+    fn new(file: CheckpointFile, fingerprint: Fingerprint, model: &Model, training: &Training) -> Self {
+        let (graph, began) = (model.graph(), Instant::now());
         let learned = Learned { scaling: training.data.scaling(), ..Learned::empty(graph) };
-        let structure = Some(weights::structure_digest(model));
+        let structure = Some(weights::structure_digest(model.parameters().weights()));
         let weights = weights::Metadata { format: FORMAT, structure, ..weights::metadata(graph, &learned, None) };
         let filled = training.data.filled_layers().into_iter().filter(|&id| graph.layers[id].role == Role::Visible);
         let base_rates =
@@ -164,7 +164,7 @@ impl Checkpointer for Checkpoints<'_> {
 }
 
 impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
-    fn begin(&mut self, name: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+    fn begin(&mut self, name: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         let inputs = fingerprint::of_inputs(self.compiled.seed, model, training);
         let mut fingerprint = inputs.clone();
         fingerprint.extend(fingerprint::of_settings(model, training, self.backprop(name)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ebmc_core::graph::{Backprop, Examples, Graph, Initializer, Schedule, TermKind, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_language::check::ParamValue;
 use ebmc_language::formats::hex;
 use sha2::{Digest, Sha256};
@@ -14,13 +14,13 @@ use crate::run::{Compiled, Spec, weights};
 pub type Fingerprint = BTreeMap<String, String>;
 
 /// What every format records.
-pub fn of_inputs(seed: u64, model: &PairModel, training: &Training) -> Fingerprint {
-    let validation = training.validation.as_ref().map(|rows| digest(&model.graph, rows));
+pub fn of_inputs(seed: u64, model: &Model, training: &Training) -> Fingerprint {
+    let validation = training.validation.as_ref().map(|rows| digest(model.graph(), rows));
     Fingerprint::from([
         ("the seed".into(), seed.to_string()),
-        ("the training data".into(), digest(&model.graph, &training.data)),
+        ("the training data".into(), digest(model.graph(), &training.data)),
         ("the validation data".into(), validation.unwrap_or_default()),
-        ("the weights that the step starts from".into(), weights::digest(model)),
+        ("the weights that the step starts from".into(), weights::digest(model.parameters().weights())),
     ])
 }
 
@@ -33,7 +33,7 @@ pub fn of_spec(spec: &Spec, compiled: &Compiled) -> Fingerprint {
     params.chain([("the spec's text".into(), hex(Sha256::digest(&spec.text)))]).collect()
 }
 
-pub fn of_settings(model: &PairModel, training: &Training, backprop: Option<&Backprop>) -> Fingerprint {
+pub fn of_settings(model: &Model, training: &Training, backprop: Option<&Backprop>) -> Fingerprint {
     // Without `..`, a new setting cannot be forgotten here.
     let Training {
         rule,
@@ -71,7 +71,7 @@ pub fn of_settings(model: &PairModel, training: &Training, backprop: Option<&Bac
         ("`until`", until.map(|until| until.to_string()).unwrap_or_default()),
         ("`patience`", patience.map(|patience| patience.to_string()).unwrap_or_default()),
         ("`keep`", if *keeps_best { "best" } else { "" }.into()),
-        ("the model's layers and edges", weights::structure_digest(model)),
+        ("the model's layers and edges", weights::structure_digest(model.parameters().weights())),
         ("the model's biases", bias_digest(model)),
     ];
     if let Some(Backprop { training: _, stack: _, activation, is_pretrained, dropout, input_dropout }) = backprop {
@@ -113,11 +113,11 @@ fn schedule_digest(schedule: &Schedule) -> String {
 }
 
 /// Which layers have biases, and which of those start from the base rates of the data.
-fn bias_digest(model: &PairModel) -> String {
-    let graph = &model.graph;
+fn bias_digest(model: &Model) -> String {
+    let graph = model.graph();
     let is_unset = |layer| {
         let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(layer));
-        !model.learned.has_weights && terms.all(|term| matches!(term.values, Initializer::Unset))
+        !model.parameters().are_learned && terms.all(|term| matches!(term.values, Initializer::Unset))
     };
     hash((0..graph.layers.len()).map(|layer| (graph.has_bias(layer), is_unset(layer))).collect::<Vec<_>>())
 }

@@ -33,9 +33,13 @@ impl<'r> StepReport<'r> {
             Output::Stored(storage) => Box::new(StorageReport { model, storage }),
             Output::Trained(training, trained) => Box::new(TrainingReport { model, training, trained, seconds }),
             Output::Pretrained(layerwise, stages) => Box::new(LayerwiseReport { model, layerwise, stages, seconds }),
-            Output::Scored(evaluation, scores) => {
-                Box::new(ScoresReport { graph: model.graph(), learned: model.learned(), evaluation, scores })
-            }
+            Output::Scored(evaluation, scores) => Box::new(ScoresReport {
+                graph: model.graph(),
+                learned: &model.learned,
+                has_learned_weights: model.parameters().are_learned,
+                evaluation,
+                scores,
+            }),
             Output::Fitted(settings, fitted) => Box::new(PseudolikelihoodReport { model, settings, fitted, seconds }),
             Output::Moments(comparison, moments) => Box::new(MomentsReport { comparison, moments }),
             Output::Couplings(ranking, scores) => {

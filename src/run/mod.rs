@@ -282,9 +282,8 @@ impl Compiled {
 
     /// The model before its first step.
     pub fn model(&self) -> Result<Model, Diagnostic> {
-        let mut model =
-            Model::of_built_in_terms(self.graph.clone(), Key::from_seed(self.disorder.unwrap_or(self.seed)));
+        let mut model = Model::lower(self.graph.clone(), Key::from_seed(self.disorder.unwrap_or(self.seed)));
         self.stored.iter().try_for_each(|stored| stored.load(&mut model)).map_err(file_error)?;
-        Ok(model.with_formulas())
+        Ok(model)
     }
 }

@@ -75,7 +75,7 @@ impl Checkpointer for NoCheckpoints {}
 pub struct NoCheckpoints;
 
 impl CheckpointStore<Diagnostic> for NoCheckpoints {
-    fn begin(&mut self, _: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+    fn begin(&mut self, _: &str, _: &Model, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         Ok(None)
     }
 
@@ -112,10 +112,6 @@ fn training_error(error: TrainingError<Diagnostic>, span: Option<Span>) -> RunEr
 /// The model as pairs, for work that needs its edges.
 pub fn pairs(model: &Model, span: Option<Span>) -> Result<&PairModel, Diagnostic> {
     model.pairs().ok_or_else(|| not_pairs(span))
-}
-
-fn pairs_mut(model: &mut Model, span: Option<Span>) -> Result<&mut PairModel, Diagnostic> {
-    model.pairs_mut().ok_or_else(|| not_pairs(span))
 }
 
 fn not_pairs(span: Option<Span>) -> Diagnostic {
@@ -218,21 +214,19 @@ impl Compiled {
                 Output::Stored(StorageResult::of(model, &patterns.rows, observer)?)
             }
             Action::Stability(rows) => Output::Stability(Stability::of(model, rows, observer)?),
-            Action::Train(training) => Output::Trained(
-                training,
-                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(located)?,
-            ),
+            Action::Train(training) => {
+                Output::Trained(training, train(&job(training), model, checkpoints).map_err(located)?)
+            }
             Action::Layerwise(layerwise) => {
-                let trained =
-                    pretrain(&job(&layerwise.stages[0].training), layerwise, pairs_mut(model, *span)?, checkpoints);
+                let trained = pretrain(&job(&layerwise.stages[0].training), layerwise, model, checkpoints);
                 Output::Pretrained(layerwise, trained.map_err(located)?)
             }
             Action::Backprop(backprop) => {
-                let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
+                let trained = fine_tune(&job(&backprop.training), backprop, model, checkpoints);
                 Output::Trained(&backprop.training, trained.map_err(located)?)
             }
             Action::Pseudolikelihood(settings) => {
-                Output::Fitted(settings, fit(settings, pairs_mut(model, *span)?, simd, observer).map_err(located)?)
+                Output::Fitted(settings, fit(settings, model, simd, observer).map_err(located)?)
             }
             Action::Moments(comparison) => {
                 let context = Context { simd, key, observer, store: None };
@@ -250,9 +244,10 @@ impl Compiled {
                 let scores = energies(model, &evaluation.data, observer);
                 Output::Scored(evaluation, scores.map_err(|failure| RunError::of_failure(failure, *span))?)
             }
-            Action::Evaluate(evaluation) => {
-                Output::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
-            }
+            Action::Evaluate(evaluation) => Output::Scored(
+                evaluation,
+                evaluate(pairs(model, *span)?, &model.learned, evaluation, simd, key, observer)?,
+            ),
             Action::Minimize(minimization) => {
                 let title = |best: Option<f64>| match best {
                     Some(energy) => format!("{}: best energy {}", step.name, significant(energy, 10)),

@@ -28,8 +28,7 @@ pub fn pair_mean(
     }
     let measure = PairTerms::new(measure.polynomial.iter(), &model.graph.layers);
     // Elimination must bring the two units of each measured pair into one table.
-    let mut joined = model.clone();
-    joined.add_pair_terms(&measure);
+    let joined = model.plus(&measure);
     let Some(solver) = Solver::choose(&joined, |weight| weight != 0.0, memory) else { return Ok(None) };
     drop(joined);
     solver.mean_of(model, &measure, temperature, simd, observer).map(Some)

@@ -1,7 +1,7 @@
 //! Trains a classifier by backpropagation, to maximise the mean log p of the labels.
 
 use ebmc_core::graph::{Backprop, Examples, Training, argmax};
-use ebmc_core::model::{Classifier, PairModel};
+use ebmc_core::model::{Classifier, Model};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, OptimizerState, RowRngs, SparseMatrix, StepSettings};
@@ -22,7 +22,7 @@ const MAX_CURVE_ROWS: usize = 2000;
 pub fn fine_tune<E>(
     job: &TrainingJob,
     backprop: &Backprop,
-    model: &mut PairModel,
+    model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     best_run(job, model, |job, model| fine_tune_once(job, backprop, model, checkpoints))
@@ -31,11 +31,11 @@ pub fn fine_tune<E>(
 fn fine_tune_once<E>(
     job: &TrainingJob,
     backprop: &Backprop,
-    model: &mut PairModel,
+    model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     let resumed = checkpoints.begin(job.name, model, job.training).map_err(TrainingError::CheckpointStore)?;
-    let (graph, kernels) = (model.graph.clone(), BatchContext { simd: job.simd, is_threaded: true });
+    let (graph, kernels) = (model.graph().clone(), BatchContext { simd: job.simd, is_threaded: true });
     let classifier = initial_classifier(model, backprop, kernels, job.key.child("weights"));
     let mut trainer = BackpropTrainer::new(Feedforward::new(&graph, &classifier, kernels), backprop, kernels, job.key);
     let curve = job.run(&mut trainer, resumed, checkpoints)?;

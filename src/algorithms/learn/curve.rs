@@ -2,7 +2,7 @@
 
 use ebmc_core::graph::Marginalisation;
 use ebmc_core::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix};
@@ -11,6 +11,7 @@ use super::conditionals::ConditionalSample;
 use super::correlations::{Agreement, Correlations};
 use super::gradient::Sampler;
 use super::job::TrainingJob;
+use super::pairs::learning_pairs;
 use crate::learn::evaluate::{baseline, entropy, evaluate};
 use crate::learn::network::Network;
 
@@ -101,15 +102,15 @@ impl<'t> CurveEstimator<'t> {
     }
 
     /// The log-likelihood of independent units, if `last` is far below it.
-    pub fn unreached_baseline(&self, model: &PairModel, last: f64) -> Option<f64> {
+    pub fn unreached_baseline(&self, model: &Model, last: f64) -> Option<f64> {
         Some(baseline(model, &self.likelihood.as_ref()?.data))
             .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
     }
 
     /// It copies the network's weights to `model`.
-    pub fn likelihood(&self, job: &TrainingJob, network: &Network, model: &mut PairModel) -> Option<f64> {
+    pub fn likelihood(&self, job: &TrainingJob, network: &Network, model: &mut Model) -> Option<f64> {
         let evaluation = self.likelihood.as_ref()?;
-        network.write_to(model);
+        network.update_model(model);
         finite(score(job, model, evaluation))
     }
 
@@ -129,14 +130,15 @@ fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)
 }
 
-fn score(job: &TrainingJob, model: &PairModel, evaluation: &Evaluation) -> f64 {
-    let scores = evaluate(model, evaluation, job.simd, job.key.child("curve"), &Unobserved);
+fn score(job: &TrainingJob, model: &Model, evaluation: &Evaluation) -> f64 {
+    let scores =
+        evaluate(learning_pairs(model), &model.learned, evaluation, job.simd, job.key.child("curve"), &Unobserved);
     scores.map_or(f64::NAN, |scores| scores.mean.mean)
 }
 
 /// KL(data ‖ model), if the rows are discrete and it is cheap to compute exactly.
-pub fn divergence(job: &TrainingJob, model: &PairModel) -> Option<f64> {
-    let (graph, data) = (&model.graph, &job.training.data);
+pub fn divergence(job: &TrainingJob, model: &Model) -> Option<f64> {
+    let (graph, data) = (model.graph(), &job.training.data);
     let is_discrete =
         |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
     let is_defined = !data.has_means

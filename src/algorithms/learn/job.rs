@@ -4,7 +4,7 @@
 //! updates is enough to resume from.
 
 use ebmc_core::graph::{GradientRule, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::random::Key;
 use ebmc_core::wording::fixed;
@@ -37,7 +37,7 @@ pub struct Checkpoint {
 /// Saves and loads checkpoints. Each training job calls `begin`, and then `save` any number of times.
 pub trait CheckpointStore<E>: Send {
     /// Returns the checkpoint to resume from, if there is one.
-    fn begin(&mut self, job: &str, model: &PairModel, training: &Training) -> Result<Option<Checkpoint>, E>;
+    fn begin(&mut self, job: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, E>;
 
     fn is_due(&self) -> bool;
 

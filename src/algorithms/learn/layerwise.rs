@@ -7,12 +7,13 @@
 use std::sync::Arc;
 
 use ebmc_core::graph::{Examples, LayerData, Layerwise, Role, Stage, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::{Model, PairModel, PairWeights};
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, RowRngs};
 use rayon::prelude::*;
 
 use super::job::{CheckpointStore, TrainingError, TrainingJob};
+use super::pairs::learning_pairs;
 use super::phases::MIN_INFERENCE_SWEEPS;
 use super::trained::Trained;
 use super::trainer::{start_from_base_rates, train};
@@ -22,7 +23,7 @@ use crate::learn::network::{Network, Particles};
 pub fn pretrain<E>(
     job: &TrainingJob,
     layerwise: &Layerwise,
-    model: &mut PairModel,
+    model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Vec<Trained>, TrainingError<E>> {
     let Layerwise { stages, is_dbm } = layerwise;
@@ -39,20 +40,21 @@ pub fn pretrain<E>(
             validation,
             ..stage.training.clone()
         };
-        let mut rbm = extract_rbm(model, stage, &training.data, halving);
+        let mut rbm = extract_rbm(learning_pairs(model), stage, &training.data, halving);
         results.push(train(&TrainingJob { name: &name, training: &training, key, ..*job }, &mut rbm, checkpoints)?);
-        insert_rbm(model, stage, &rbm, halving);
+        let rbm = learning_pairs(&rbm);
+        insert_rbm(model.parameters_mut().weights_mut(), stage, rbm, halving);
         if !is_top {
             let kernels = BatchContext { simd: job.simd, is_threaded: false };
-            data_below = Some(propagate_up(&rbm, &training.data, kernels, None));
+            data_below = Some(propagate_up(rbm, &training.data, kernels, None));
             validation_below = training
                 .validation
                 .as_ref()
-                .map(|rows| propagate_up(&rbm, rows, kernels, Some(key.child("validation"))));
+                .map(|rows| propagate_up(rbm, rows, kernels, Some(key.child("validation"))));
         }
     }
-    (model.patterns, model.learned.is_plain_stack) = (None, !is_dbm && stages.len() > 1);
-    if model.is_bounded() { Ok(results) } else { Err(TrainingError::Unbounded) }
+    model.learned.is_plain_stack = !is_dbm && stages.len() > 1;
+    if learning_pairs(model).is_bounded() { Ok(results) } else { Err(TrainingError::Unbounded) }
 }
 
 /// Whether an RBM supplies only half the field of its lower layer, and of its upper layer.
@@ -87,23 +89,25 @@ fn stage_rows(stage: &Stage, whole: &Examples, from_below: Option<LayerData>, ar
 }
 
 /// The stage's RBM, with the weights that the model has so far.
-fn extract_rbm(model: &PairModel, stage: &Stage, data: &Examples, halving: Halving) -> PairModel {
-    let (mut rbm, top) = (PairModel::lower(stage.rbm.clone(), Key::from_seed(0)), stage.layers.len() - 1);
+fn extract_rbm(model: &PairModel, stage: &Stage, data: &Examples, halving: Halving) -> Model {
+    let mut rbm = Model::lower(stage.rbm.clone(), Key::from_seed(0));
+    let top = stage.layers.len() - 1;
     // A hidden layer of the model has no biases yet for its role as the visible layer of this RBM.
     start_from_base_rates(&mut rbm, data);
+    let weights = rbm.parameters_mut().weights_mut();
     for (id, (&model_layer, layer)) in stage.layers.iter().zip(&stage.rbm.layers).enumerate() {
         if id == top || model.graph.layers[model_layer].role == Role::Visible {
-            rbm.bias[layer.slots()].copy_from_slice(model.biases(model_layer));
+            weights.bias[layer.slots()].copy_from_slice(model.biases(model_layer));
         }
         if let Some(block) = model.block(model_layer, stage.layers[top]) {
-            rbm.set_block(id, top, &(block / halving.weight_scale()));
+            weights.set_block(id, top, &(block / halving.weight_scale()));
         }
     }
     rbm
 }
 
 /// Copies a trained RBM into the model.
-fn insert_rbm(model: &mut PairModel, stage: &Stage, rbm: &PairModel, halving: Halving) {
+fn insert_rbm(model: &mut PairWeights, stage: &Stage, rbm: &PairModel, halving: Halving) {
     let (graph, top) = (model.graph.clone(), stage.layers.len() - 1);
     for (id, &model_layer) in stage.layers.iter().enumerate() {
         let layer = &graph.layers[model_layer];

@@ -13,7 +13,7 @@ mod layerwise;
 mod lbfgs;
 pub mod network;
 mod optimizer;
-mod parameters;
+mod pairs;
 mod phases;
 mod potts;
 mod pseudolikelihood;

@@ -1,7 +1,7 @@
 //! Runs a gradient rule several times, and keeps the best run.
 
 use ebmc_core::graph::{GradientRule, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_core::random::Key;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -16,8 +16,8 @@ const FIELD_NOISE: f64 = 0.3;
 /// The first run is the one that would be made without `restarts`.
 pub fn best_run<E>(
     job: &TrainingJob,
-    model: &mut PairModel,
-    mut run: impl FnMut(&TrainingJob, &mut PairModel) -> Result<Trained, E>,
+    model: &mut Model,
+    mut run: impl FnMut(&TrainingJob, &mut Model) -> Result<Trained, E>,
 ) -> Result<Trained, E> {
     let training = job.training;
     let start = (training.restarts > 1).then(|| model.clone());
@@ -40,10 +40,11 @@ pub fn best_run<E>(
     Ok(Trained { runs, ..best })
 }
 
-fn perturb(model: &mut PairModel, key: Key) {
-    let (graph, mut stream) = (model.graph.clone(), key.stream(0));
+fn perturb(model: &mut Model, key: Key) {
+    let graph = model.graph().clone();
+    let mut stream = key.stream(0);
     let sd = FIELD_NOISE / graph.mean_degree().sqrt();
-    for coupling in &mut model.couplings {
+    for coupling in &mut model.parameters_mut().weights_mut().couplings {
         coupling.update(&graph, |_, _, weight| weight + sd * stream.sample::<f64, _>(StandardNormal));
     }
 }

@@ -2,14 +2,14 @@
 //! Hessian of the log-likelihood, found by differences of the exact gradient.
 
 use ebmc_core::graph::GradientRule;
-use ebmc_core::model::{PairModel, in_zero_sum_gauge};
+use ebmc_core::model::{Model, Parameters, in_zero_sum_gauge};
 use ebmc_core::observer::Interrupted;
 use nalgebra::{DMatrix, DVector};
 
 use super::curve::{AFFORDABLE_WORK, exact_work};
 use super::gradient::exact_moments;
 use super::job::TrainingJob;
-use super::parameters::{flatten, learned_biases, unflatten};
+use super::pairs::learning_pairs;
 
 const MAX_PARAMETERS: usize = 300;
 /// The differences are then good to about 1e-7.
@@ -34,24 +34,24 @@ pub struct Parameter {
 }
 
 /// It is empty unless the rule is `exact`, and this is cheap or takes less time than the training did.
-pub fn standard_errors(job: &TrainingJob, model: &PairModel) -> Result<Vec<Parameter>, Interrupted> {
-    let (graph, training, data) = (&*model.graph, job.training, &job.training.data);
-    let count = graph.weights() as usize + learned_biases(graph).count();
+pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter>, Interrupted> {
+    let (graph, training, data) = (&**model.graph(), job.training, &job.training.data);
+    let count = graph.weights() as usize + Parameters::learned_biases(graph).count();
     if training.rule != GradientRule::Exact
         || count > MAX_PARAMETERS
         || count > training.epochs && count as f64 * exact_work(graph, data) > AFFORDABLE_WORK
     {
         return Ok(Vec::new());
     }
-    let (learned, rows) = (flatten(graph, &model.couplings, &model.bias), (0..data.count).collect::<Vec<_>>());
+    let (learned, rows) = (model.parameters().to_vector(), (0..data.count).collect::<Vec<_>>());
     let with = |values: &DVector<f64>| {
         let mut model = model.clone();
-        unflatten(values, &mut model);
-        model
+        model.parameters_mut().set_vector(values);
+        learning_pairs(&model).clone()
     };
     let gradient = |values: &DVector<f64>| {
         let (moments, _) = exact_moments(&with(values), data, &rows);
-        flatten(graph, &moments.products, &moments.slots)
+        Parameters::vector_of(graph, &moments.products, &moments.slots)
     };
     let (at_learned, mut information) = (gradient(&learned), DMatrix::zeros(learned.len(), learned.len()));
     job.observer.begin("standard errors", learned.len() as u64);
@@ -62,8 +62,9 @@ pub fn standard_errors(job: &TrainingJob, model: &PairModel) -> Result<Vec<Param
         job.observer.advance(1)?;
     }
     job.observer.end();
-    let weights = model.edges().into_iter().map(|[i, j]| (i as usize, Some(j as usize)));
-    let places: Vec<(usize, Option<usize>)> = weights.chain(learned_biases(graph).map(|slot| (slot, None))).collect();
+    let weights = learning_pairs(model).edges().into_iter().map(|[i, j]| (i as usize, Some(j as usize)));
+    let places: Vec<(usize, Option<usize>)> =
+        weights.chain(Parameters::learned_biases(graph).map(|slot| (slot, None))).collect();
     let gauged = |values: &DVector<f64>| {
         let (weights, biases) = in_zero_sum_gauge(&with(values));
         DVector::from_iterator(places.len(), places.iter().map(|&(i, j)| j.map_or(biases[i], |j| weights[(i, j)])))

@@ -1,15 +1,16 @@
 //! The storage rules of Hopfield networks: Hebb's, Storkey's and the projection (pseudo-inverse) rule.
 
 use ebmc_core::graph::{Patterns, StorageRule};
-use ebmc_core::model::{Model, PairModel};
+use ebmc_core::model::{Model, PairWeights};
 use ebmc_core::observer::{Interrupted, Observer};
 use nalgebra::DVector;
 
 /// Replaces the weight of every edge. The biases that the spec states stay, and the others become 0.
 pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
-    if let Some(PairModel { graph, bias, .. }) = model.pairs_mut() {
-        let unstated = graph.layers.iter().enumerate().filter(|&(id, _)| !graph.has_stated_bias(id));
-        unstated.for_each(|(_, layer)| bias[layer.slots()].fill(0.0));
+    let graph = model.graph().clone();
+    let biases = model.parameters_mut().biases_mut();
+    for (_, layer) in graph.layers.iter().enumerate().filter(|&(id, _)| !graph.has_stated_bias(id)) {
+        biases[layer.slots()].fill(0.0);
     }
     store_in_weights(model, patterns, observer)
 }
@@ -17,16 +18,14 @@ pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) ->
 /// The same, but that every bias stays.
 pub fn store_in_weights(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
-    model.learned_mut().has_weights = true;
-    match model {
-        Model::Pairs(model) => store_weights(model, patterns, observer)?,
-        Model::Hebbian(model) => model.patterns = patterns.clone(),
-        Model::Formula(_) => unreachable!("the checker lets only the built-in terms learn"),
-    }
+    let parameters = model.parameters_mut();
+    store_weights(parameters.weights_mut(), patterns, observer)?;
+    parameters.patterns = Some(patterns.clone());
+    parameters.are_learned = true;
     Ok(())
 }
 
-fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+fn store_weights(model: &mut PairWeights, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     // Storkey's fields are those of the weights alone.
     let zeros = vec![0.0; model.slots()];
     let biases = std::mem::replace(&mut model.bias, zeros);
@@ -37,24 +36,22 @@ fn store_weights(model: &mut PairModel, patterns: &Patterns, observer: &dyn Obse
         StorageRule::Projection => projection(model, patterns, observer)?,
     }
     model.bias = biases;
-    model.constant = model.graph.energy.constant;
-    model.constant_remainder = 0.0;
-    model.patterns = Some(patterns.clone());
+    model.set_constant(model.graph.energy.constant);
     Ok(())
 }
 
-fn set_weights(model: &mut PairModel, weight: impl Fn(usize, usize, f64) -> f64) {
+fn set_weights(model: &mut PairWeights, weight: impl Fn(usize, usize, f64) -> f64) {
     model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
 }
 
 /// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j. That is Storkey's
 /// rule, and without `fields` it is Hebb's. A weighted pattern adds it in steps of at most `max_step` times as much.
 fn add_each(
-    model: &mut PairModel,
+    model: &mut PairWeights,
     patterns: &Patterns,
     observer: &dyn Observer,
     max_step: f64,
-    fields: impl Fn(&PairModel, &[f64]) -> Option<Vec<f64>>,
+    fields: impl Fn(&PairWeights, &[f64]) -> Option<Vec<f64>>,
 ) -> Result<(), Interrupted> {
     let units = model.units() as f64;
     set_weights(model, |_, _, _| 0.0);
@@ -75,7 +72,7 @@ fn add_each(
 }
 
 /// W projects onto the span of the patterns, which may be dependent. Its diagonal is left out.
-fn projection(model: &mut PairModel, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
+fn projection(model: &mut PairWeights, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     /// Smaller values are rounding errors: in the residual of a linearly dependent pattern, and in a weight that is 0.
     const MIN_RESIDUAL: f64 = 1e-9;
     const MIN_WEIGHT: f64 = 1e-13;

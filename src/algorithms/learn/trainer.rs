@@ -1,7 +1,7 @@
 //! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
 
-use ebmc_core::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training};
-use ebmc_core::model::PairModel;
+use ebmc_core::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training, WeightStorage};
+use ebmc_core::model::{Model, PairModel};
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
 use ebmc_engine::batch::{BatchContext, Matrix};
@@ -12,6 +12,7 @@ use super::gradient::{Gradient, Sampler};
 use super::infinite::{InfiniteEstimates, Objective};
 use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
 use super::optimizer::Optimizer;
+use super::pairs::learning_pairs;
 use super::phases::PhaseSampler;
 use super::potts::{PottsSampler, potts_cells};
 use super::restarts::best_run;
@@ -22,7 +23,7 @@ use crate::learn::network::Network;
 
 pub fn train<E>(
     job: &TrainingJob,
-    model: &mut PairModel,
+    model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
@@ -31,7 +32,7 @@ pub fn train<E>(
         divergence: divergence(job, model),
         parameters: standard_errors(job, model)?,
         infinite: InfiniteEstimates::find(
-            model,
+            learning_pairs(model),
             &job.training.data,
             Objective::Likelihood,
             is_penalised,
@@ -43,18 +44,18 @@ pub fn train<E>(
 
 fn train_once<E>(
     job: &TrainingJob,
-    model: &mut PairModel,
+    model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
-    let (training, graph) = (job.training, model.graph.clone());
+    let (training, graph) = (job.training, model.graph().clone());
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
     let (kernels, key) = (BatchContext { simd: job.simd, is_threaded: true }, job.key.child("chains"));
-    let network = Network::new(&graph, model, kernels);
+    let network = Network::new(&graph, learning_pairs(model), kernels);
     let mut trainer = Trainer {
         optimizer: Optimizer::new(&network, training, kernels),
         gradient: Gradient::zeros(&network),
-        sampler: sampler_for(&network, model, training, kernels, key),
+        sampler: sampler_for(&network, learning_pairs(model), training, kernels, key),
         estimator: CurveEstimator::choose(&network, training, kernels),
         job,
         network,
@@ -66,9 +67,9 @@ fn train_once<E>(
     }
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     let Trainer { network, estimator, model, .. } = trainer;
-    network.write_to(model);
+    network.update_model(model);
     model.learned.is_plain_stack = false;
-    if !model.is_bounded() {
+    if !learning_pairs(model).is_bounded() {
         return Err(TrainingError::Unbounded);
     }
     let last = kept_point(&curve, training).and_then(|point| point.likelihood);
@@ -92,27 +93,28 @@ pub fn sampler_for<'t>(
 
 /// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible
 /// biases that the spec leaves unset at the base rates: ln(p / (1 - p)) for a bit.
-pub fn start_from_base_rates(model: &mut PairModel, data: &Examples) {
-    let graph = model.graph.clone();
+pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
+    let graph = model.graph().clone();
     for id in graph.layers_where(|layer| layer.role == Role::Visible) {
         let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
         let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
         let is_unset = graph.has_bias(id) && terms.all(|term| matches!(term.values, Initializer::Unset));
-        if is_unset && !model.learned.has_weights {
-            for (bias, &rate) in model.bias[layer.slots()].iter_mut().zip(&rates) {
+        if is_unset && !model.parameters().are_learned {
+            for (bias, &rate) in model.parameters_mut().biases_mut()[layer.slots()].iter_mut().zip(&rates) {
                 *bias += layer.kind.field_for(rate.into());
             }
         }
         model.learned.base_rates[id] = Some(rates);
     }
-    (model.learned.scaling, model.learned.has_weights) = (data.scaling(), true);
+    model.learned.scaling = data.scaling();
+    model.parameters_mut().are_learned = true;
 }
 
 struct Trainer<'t> {
     job: &'t TrainingJob<'t>,
     network: Network<'t>,
     /// The weights in f64, for the exact rule and the learning curve. They are copied from `network` before each use.
-    model: &'t mut PairModel,
+    model: &'t mut Model,
     optimizer: Optimizer,
     gradient: Gradient,
     sampler: Box<dyn Sampler + 't>,
@@ -124,8 +126,8 @@ impl Learner for Trainer<'_> {
     fn update(&mut self, rows: &[usize], update: usize) -> bool {
         let training: &Training = self.job.training;
         if training.rule == GradientRule::Exact {
-            self.network.write_to(self.model);
-            self.gradient = Gradient::exact(&self.network, self.model, &training.data, rows);
+            self.network.update_model(self.model);
+            self.gradient = Gradient::exact(&self.network, learning_pairs(self.model), &training.data, rows);
         } else {
             let key = self.job.key.child(&update.to_string());
             self.sampler.estimate(&self.network, rows, &self.optimizer.offsets, key, &mut self.gradient);
@@ -167,9 +169,10 @@ impl Learner for Trainer<'_> {
 }
 
 /// Gives the model the weights and biases among a checkpoint's arrays. `None` if one is missing or has another size.
-pub fn load_weights<'a>(model: &mut PairModel, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
-    let graph = model.graph.clone();
-    let mut network = Network::new(&graph, model, BatchContext { simd: SimdLevel::best(), is_threaded: false });
+pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
+    let graph = model.graph().clone();
+    let weights = Some(model.parameters().weights()).filter(|_| graph.storage == WeightStorage::Explicit)?;
+    let mut network = Network::new(&graph, weights, BatchContext { simd: SimdLevel::best(), is_threaded: false });
     // A classifier's arrays have the same names, but no offsets.
     array("offsets.0").filter(|_| array(&format!("biases.{}", graph.layers.len())).is_none())?;
     let weights =
@@ -179,6 +182,6 @@ pub fn load_weights<'a>(model: &mut PairModel, array: impl Fn(&str) -> Option<&'
         let values = array(&name).filter(|values| values.len() == matrix.rows() * matrix.columns())?;
         *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().map(|&value| value as f32));
     }
-    network.write_to(model);
+    network.update_model(model);
     Some(())
 }

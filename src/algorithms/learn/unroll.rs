@@ -1,13 +1,14 @@
 //! Unrolls a stack of layers into the feedforward classifier that backpropagation starts from.
 
 use ebmc_core::graph::{Backprop, Examples, LayerId, UnitKind};
-use ebmc_core::model::{Affine, Classifier, PairModel};
+use ebmc_core::model::{Affine, Classifier, Model, PairModel};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::BatchContext;
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
+use super::pairs::learning_pairs;
 use crate::learn::evaluate::variational::map_mean_field;
 use crate::learn::network::Network;
 
@@ -17,8 +18,9 @@ const REGRESSION_ROWS: usize = 1000;
 /// The weights of a layer, inputs x outputs, and a bias for each output.
 type DenseLayer = (DMatrix<f64>, DVector<f64>);
 
-pub fn initial_classifier(model: &PairModel, backprop: &Backprop, kernels: BatchContext, key: Key) -> Classifier {
-    let (graph, stack) = (&model.graph, &backprop.stack);
+pub fn initial_classifier(model: &Model, backprop: &Backprop, kernels: BatchContext, key: Key) -> Classifier {
+    let graph = model.graph();
+    let stack = &backprop.stack;
     let width = |layers: Vec<LayerId>| layers.into_iter().map(|layer| graph.layers[layer].width()).sum::<usize>();
     let mut dense_layers =
         if backprop.is_pretrained { pretrained_layers(model, backprop, kernels) } else { Vec::new() };
@@ -50,14 +52,16 @@ pub fn initial_classifier(model: &PairModel, backprop: &Backprop, kernels: Batch
 }
 
 /// The model's weights for each hidden layer, and for the label if the top layer is coupled to it.
-fn pretrained_layers(model: &PairModel, backprop: &Backprop, kernels: BatchContext) -> Vec<DenseLayer> {
+fn pretrained_layers(model: &Model, backprop: &Backprop, kernels: BatchContext) -> Vec<DenseLayer> {
+    let is_plain_stack = model.learned.is_plain_stack;
+    let model = learning_pairs(model);
     let (graph, stack, activation) = (&model.graph, &backprop.stack, backprop.activation);
     let top = stack.below(stack.hidden.len());
     let label = graph.label_layer().filter(|&label| top.iter().any(|&layer| graph.are_coupled(layer, label)));
     let targets: Vec<LayerId> = stack.hidden.iter().copied().chain(label).collect();
     let has_other_neighbours = stack.hidden.len() > 1 || graph.label_layer().is_some();
-    let means = (has_other_neighbours && !model.learned.is_plain_stack)
-        .then(|| mean_field_means(model, &backprop.training.data, kernels));
+    let means =
+        (has_other_neighbours && !is_plain_stack).then(|| mean_field_means(model, &backprop.training.data, kernels));
     let dense_layer = |(level, &target): (usize, &LayerId)| {
         let (below, width) = (stack.below(level), graph.layers[target].width());
         let mut weights = DMatrix::zeros(0, width);

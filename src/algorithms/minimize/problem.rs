@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use ebmc_core::graph::formula::{Resolution, Terms};
 use ebmc_core::graph::{Cues, Graph, Minimization};
-use ebmc_core::model::{Model, Ties};
+use ebmc_core::model::{Form, Model, Ties};
 use ebmc_core::precise::Precise;
 use ebmc_core::random::Key;
 use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
@@ -101,10 +101,10 @@ impl<'p> Problem<'p> {
 
     /// Those of the searches. For a model of pairs they are a copy of its weights, so they are made only on demand.
     pub fn terms(&self) -> &Terms {
-        match &*self.searched {
-            Model::Pairs(model) => self.terms_of_pairs.get_or_init(|| model.terms()),
-            Model::Formula(model) => &model.terms,
-            Model::Hebbian(_) => unreachable!("the checker keeps the weights explicit for `minimize`"),
+        match self.searched.form() {
+            Form::Pairs(model) => self.terms_of_pairs.get_or_init(|| model.terms()),
+            Form::Formula(model) => &model.terms,
+            Form::Hebbian(_) => unreachable!("the checker keeps the weights explicit for `minimize`"),
         }
     }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Coupling, Model};
+use super::{Coupling, Form, Model, PairWeights};
 use crate::data::Dataset;
 use crate::graph::formula::{Function, KeptSum, Operand, Terms, resolution_of};
 use crate::graph::{Layer, UnitKind};
@@ -109,14 +109,14 @@ impl Cap {
     }
 
     fn apply_to(&self, model: &mut Model) {
-        match model {
-            Model::Pairs(model) => {
-                let weights = model.couplings.iter_mut().flat_map(Coupling::values_mut);
-                weights.chain(&mut model.bias).for_each(|weight| *weight = self.apply(*weight));
-                model.patterns = None;
+        match model.form_mut() {
+            Form::Pairs(model) => {
+                let PairWeights { couplings, bias, .. } = model.weights_mut();
+                let weights = couplings.iter_mut().flat_map(Coupling::values_mut);
+                weights.chain(bias).for_each(|weight| *weight = self.apply(*weight));
             }
-            Model::Formula(model) => self.apply_to_terms(&mut model.terms),
-            Model::Hebbian(_) => {}
+            Form::Formula(model) => self.apply_to_terms(&mut model.terms),
+            Form::Hebbian(_) => {}
         }
     }
 
@@ -160,13 +160,13 @@ fn range_up_to(costs: impl Iterator<Item = Cost>, limit: f64) -> Option<f64> {
 }
 
 fn costs(model: &Model) -> Box<dyn Iterator<Item = Cost> + '_> {
-    match model {
-        Model::Pairs(model) => {
+    match model.form() {
+        Form::Pairs(model) => {
             let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
             Box::new(weights.map(|&weight| Cost { weight, range: 2.0, is_whole: true, table: None }))
         }
-        Model::Formula(model) => Box::new(costs_of_terms(&model.terms, &model.graph.layers)),
-        Model::Hebbian(_) => Box::new(std::iter::empty()),
+        Form::Formula(model) => Box::new(costs_of_terms(&model.terms, &model.graph.layers)),
+        Form::Hebbian(_) => Box::new(std::iter::empty()),
     }
 }
 

@@ -5,10 +5,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::fields::FieldSum;
-use super::{FieldTerms, Learned, LocalFields, PairModel};
+use super::{FieldTerms, LocalFields, PairWeights, Parameters};
 use crate::bits::BitRows;
 use crate::graph::formula::{Constraint, Formula, General, Op, Operand, Terms, Tolerance, merge};
-use crate::graph::{Graph, Patterns, UnitKind, unit_value};
+use crate::graph::{Graph, UnitKind, unit_value};
 use crate::precise::Precise;
 use crate::rows::Rows;
 
@@ -17,8 +17,7 @@ pub struct FormulaModel {
     pub graph: Arc<Graph>,
     /// The whole energy, with the built-in terms, and the constraints.
     pub terms: Terms,
-    pub learned: Learned,
-    built_in: PairModel,
+    built_in: Arc<PairWeights>,
     /// What has been taken from every energy.
     removed_constant: Precise,
 }
@@ -49,15 +48,15 @@ fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[Precise]) -> f6
 }
 
 impl FormulaModel {
-    pub(super) fn new(built_in: PairModel) -> Self {
-        let (graph, learned) = (built_in.graph.clone(), built_in.learned.clone());
-        let mut model =
-            Self { graph, terms: Terms::default(), learned, built_in, removed_constant: Precise::exactly(0.0) };
-        model.terms = model.general().terms.clone();
-        model.terms.polynomial.extend(model.built_in.monomials());
-        merge(&mut model.terms.polynomial);
-        model.terms.resolution = model.built_in.resolution();
-        model
+    pub(super) fn new(parameters: &Parameters, formulas: &General) -> Self {
+        let graph = parameters.graph().clone();
+        let built_in = parameters.shared_weights();
+        let mut terms = formulas.terms.clone();
+        terms.polynomial.extend(built_in.monomials());
+        merge(&mut terms.polynomial);
+        terms.resolution =
+            built_in.resolution_of_built_in_terms(parameters.are_learned).plus(graph.formulas.resolution);
+        Self { graph, terms, built_in, removed_constant: Precise::exactly(0.0) }
     }
 
     pub(super) fn without_constant(&self) -> Self {
@@ -66,12 +65,8 @@ impl FormulaModel {
         Self { terms: model.terms.without_constant(), removed_constant, ..model }
     }
 
-    pub(super) fn patterns(&self) -> Option<&Patterns> {
-        self.built_in.patterns.as_ref()
-    }
-
     fn general(&self) -> &General {
-        self.graph.formulas.general().expect("a model of pairs is a `PairModel`")
+        self.graph.formulas.general().expect("it was made from them")
     }
 
     /// The value of every written node, given a value for each slot.

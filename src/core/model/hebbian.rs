@@ -4,28 +4,23 @@
 use std::sync::Arc;
 
 use super::fields::FieldSum;
-use super::{FieldTerms, Learned, LocalFields};
+use super::{FieldTerms, LocalFields};
 use crate::bits::{BitRows, bit, spin_product};
-use crate::graph::{Graph, Patterns, StorageRule};
+use crate::graph::{Graph, Patterns};
 
 /// A fully connected network of spins that holds its patterns and no weights.
 #[derive(Clone, Debug)]
 pub struct HebbianModel {
     pub graph: Arc<Graph>,
     pub patterns: Patterns,
-    pub learned: Learned,
+    pub constant: f64,
 }
 
 impl HebbianModel {
-    pub(super) fn empty(graph: Arc<Graph>) -> Self {
-        let patterns = Patterns::new(StorageRule::Hebbian, BitRows::zeros(0, graph.units()));
-        Self { patterns, learned: Learned::empty(&graph), graph }
-    }
-
     pub(super) fn energy_of(&self, values: &[f64]) -> f64 {
         let mut state = BitRows::zeros(1, values.len());
         values.iter().enumerate().for_each(|(unit, &value)| state.set(0, unit, value > 0.0));
-        self.graph.energy.constant + self.patterns.energy(state.row(0))
+        self.constant + self.patterns.energy(state.row(0))
     }
 
     pub(super) fn local_fields(&self) -> &Patterns {

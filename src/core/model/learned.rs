@@ -7,8 +7,6 @@ use crate::graph::{Graph, LayerId, UnitKind};
 
 #[derive(Clone, Debug)]
 pub struct Learned {
-    /// Whether the weights come from learning or from a file, and not from the spec.
-    pub has_weights: bool,
     /// For each layer that data has filled, the base rates of the training rows.
     pub base_rates: Vec<Option<Vec<f32>>>,
     /// How the training rows were standardised.
@@ -21,7 +19,7 @@ pub struct Learned {
 impl Learned {
     pub fn empty(graph: &Graph) -> Self {
         let base_rates = vec![None; graph.layers.len()];
-        Self { has_weights: false, base_rates, scaling: None, classifier: None, is_plain_stack: false }
+        Self { base_rates, scaling: None, classifier: None, is_plain_stack: false }
     }
 }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Coupling, Learned, PairModel, sparse_edges};
+use super::{Coupling, PairWeights, sparse_edges};
 use crate::graph::formula::{PairBlock, PairTerms};
 use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
 use crate::precise::two_sum;
 use crate::random::{Key, Stream};
 
-impl PairModel {
+impl PairWeights {
     /// The memory that [`lower`](Self::lower) will take for the weights.
     pub(super) fn weight_bytes(graph: &Graph) -> f64 {
         let size = |layer: usize| graph.layers[layer].width() as f64;
@@ -25,16 +25,8 @@ impl PairModel {
         connections.sum()
     }
 
-    fn zero(graph: Arc<Graph>) -> Self {
-        Self {
-            couplings: Vec::new(),
-            bias: vec![0.0; graph.slots()],
-            constant: 0.0,
-            constant_remainder: 0.0,
-            patterns: None,
-            learned: Learned::empty(&graph),
-            graph,
-        }
+    pub(super) fn zero(graph: Arc<Graph>) -> Self {
+        Self { couplings: Vec::new(), bias: vec![0.0; graph.slots()], constant: 0.0, constant_remainder: 0.0, graph }
     }
 
     /// The built-in terms alone.
@@ -60,25 +52,16 @@ impl PairModel {
         model
     }
 
-    /// Adds the weights and biases that formulas give, after those of the connections.
-    pub fn with_pair_terms(mut self) -> Self {
-        let formulas = self.graph.formulas.clone();
-        formulas.pairs().into_iter().for_each(|terms| self.add_pair_terms(terms));
-        self
-    }
-
-    /// A model of the same units, whose energy is these terms. They must hold no squares.
-    pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
-        let mut model = Self::zero(self.graph.clone());
-        model.add_pair_terms(terms);
-        model
-    }
-
-    pub fn add_pair_terms(&mut self, terms: &PairTerms) {
+    pub(super) fn add_pair_terms(&mut self, terms: &PairTerms) {
         let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
         self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
         self.bias.iter_mut().zip(&terms.bias).for_each(|(bias, more)| *bias += more);
         self.add_constant(terms.constant);
+    }
+
+    pub fn set_constant(&mut self, constant: f64) {
+        self.constant = constant;
+        self.constant_remainder = 0.0;
     }
 
     fn add_constant(&mut self, term: f64) {

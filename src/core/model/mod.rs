@@ -1,4 +1,4 @@
-//! The lowered model: a graph with its weights and biases, in f64.
+//! The model: a graph with its parameters in f64, and the form that their energy takes.
 
 mod adjacency;
 mod bit_form;
@@ -15,12 +15,14 @@ mod learned;
 mod lower;
 mod objective;
 mod pair;
+mod pair_weights;
+mod parameters;
 mod rounding;
 mod symmetry;
 mod unit;
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use adjacency::Adjacency;
 pub use bit_form::BitForm;
@@ -35,95 +37,130 @@ pub use hebbian::HebbianModel;
 pub use learned::{Affine, Classifier, Learned};
 pub use lower::matrix_offsets;
 pub use pair::PairModel;
+pub use pair_weights::PairWeights;
+pub use parameters::{NamedTensor, Parameters};
 pub use rounding::Ties;
 pub use symmetry::{Distribution, Invariant, Invariants};
 pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
-use crate::graph::formula::Terms;
+use crate::graph::formula::{Lowered, Terms};
 use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
 use crate::random::Key;
 
-/// Any model. Its methods hold for every kind of term, however the weights are stored.
+/// A graph and its parameters. Its methods hold for every kind of term, however the weights are stored.
 #[derive(Clone, Debug)]
-pub enum Model {
+pub struct Model {
+    parameters: Parameters,
+    pub learned: Learned,
+    /// It is found again after the parameters have changed.
+    form: OnceLock<Form>,
+}
+
+/// The whole energy and the constraints, in the most specialised shape that holds them.
+#[derive(Clone, Debug)]
+pub enum Form {
     Pairs(PairModel),
     Hebbian(HebbianModel),
     Formula(Box<FormulaModel>),
 }
 
-/// Evaluates one expression on whichever kind of model it is.
-macro_rules! for_any_kind {
+impl Form {
+    /// The one place where the parameters and the formulas are joined.
+    fn find(parameters: &Parameters) -> Self {
+        let graph = parameters.graph();
+        match (&graph.formulas.lowered, graph.storage) {
+            (Lowered::General(formulas), _) => Self::Formula(FormulaModel::new(parameters, formulas).into()),
+            (Lowered::Pairs(formulas), WeightStorage::Explicit) => Self::Pairs(PairModel::new(parameters, formulas)),
+            (Lowered::Pairs(formulas), WeightStorage::Patterns) => {
+                assert!(formulas.is_empty(), "a model with formulas holds its weights");
+                let patterns = parameters.patterns.clone().expect("only a storage rule changes this model");
+                Self::Hebbian(HebbianModel { graph: graph.clone(), patterns, constant: parameters.weights().constant })
+            }
+        }
+    }
+}
+
+/// Evaluates one expression on whichever form the model has.
+macro_rules! for_any_form {
     ($self:ident, $model:ident => $body:expr) => {
-        match $self {
-            Model::Pairs($model) => $body,
-            Model::Hebbian($model) => $body,
-            Model::Formula($model) => $body,
+        match $self.form() {
+            Form::Pairs($model) => $body,
+            Form::Hebbian($model) => $body,
+            Form::Formula($model) => $body,
         }
     };
 }
 
 impl Model {
+    pub fn new(parameters: Parameters) -> Self {
+        Self { learned: Learned::empty(parameters.graph()), parameters, form: OnceLock::new() }
+    }
+
+    /// With the parameters that the spec gives.
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
-        Self::of_built_in_terms(graph, seed).with_formulas()
+        Self::new(Parameters::initial(graph, seed))
     }
 
-    /// Call once, on what [`of_built_in_terms`](Self::of_built_in_terms) gave, after any weights have been loaded.
-    pub fn with_formulas(self) -> Self {
-        match self {
-            Self::Pairs(model) if model.graph.formulas.general().is_some() => {
-                Self::Formula(FormulaModel::new(model).into())
-            }
-            Self::Pairs(model) => Self::Pairs(model.with_pair_terms()),
-            Self::Hebbian(_) | Self::Formula(_) => self,
-        }
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
     }
 
-    pub fn of_built_in_terms(graph: Arc<Graph>, seed: Key) -> Self {
-        match graph.storage {
-            WeightStorage::Explicit => Self::Pairs(PairModel::lower(graph, seed)),
-            WeightStorage::Patterns => Self::Hebbian(HebbianModel::empty(graph)),
-        }
+    pub fn parameters_mut(&mut self) -> &mut Parameters {
+        self.form.take();
+        &mut self.parameters
+    }
+
+    pub fn form(&self) -> &Form {
+        self.form.get_or_init(|| Form::find(&self.parameters))
+    }
+
+    /// For a copy that stands in for the model in a search. What is changed lasts until the parameters change.
+    pub fn form_mut(&mut self) -> &mut Form {
+        self.form();
+        self.parameters.patterns = None;
+        self.form.get_mut().expect("it has just been found")
+    }
+
+    fn with_form(&self, form: Form) -> Self {
+        Self { parameters: self.parameters.clone(), learned: self.learned.clone(), form: form.into() }
     }
 
     /// The memory that it will take.
     pub fn bytes_for(graph: &Graph) -> f64 {
         let weights = match graph.storage {
-            WeightStorage::Explicit => PairModel::weight_bytes(graph),
+            WeightStorage::Explicit => PairWeights::weight_bytes(graph),
             WeightStorage::Patterns => 0.0,
         };
-        // A model of formulas also holds each built-in weight as a monomial.
-        let copies = if graph.formulas.general().is_some() { 48.0 * graph.weights() } else { 0.0 };
+        // Beside formulas, each built-in weight is also held as a monomial, or in a second set of weights.
+        let copies = match &graph.formulas.lowered {
+            Lowered::General(_) => 48.0 * graph.weights(),
+            Lowered::Pairs(formulas) if formulas.is_empty() => 0.0,
+            Lowered::Pairs(_) => weights,
+        };
         weights + copies + graph.formulas.bytes() + 9.0 * graph.slots() as f64
     }
 
     /// `None` unless the energy is pairwise, with explicit weights.
     pub fn pairs(&self) -> Option<&PairModel> {
-        match self {
-            Self::Pairs(pairs) => Some(pairs),
-            Self::Hebbian(_) | Self::Formula(_) => None,
-        }
-    }
-
-    pub fn pairs_mut(&mut self) -> Option<&mut PairModel> {
-        match self {
-            Self::Pairs(pairs) => Some(pairs),
-            Self::Hebbian(_) | Self::Formula(_) => None,
+        match self.form() {
+            Form::Pairs(pairs) => Some(pairs),
+            Form::Hebbian(_) | Form::Formula(_) => None,
         }
     }
 
     /// The energy and the constraints by kind of term. `None` for a network that is held as its patterns.
     pub fn terms(&self) -> Option<Cow<'_, Terms>> {
-        match self {
-            Self::Pairs(model) => Some(Cow::Owned(model.terms())),
-            Self::Hebbian(_) => None,
-            Self::Formula(model) => Some(Cow::Borrowed(&model.terms)),
+        match self.form() {
+            Form::Pairs(model) => Some(Cow::Owned(model.terms())),
+            Form::Hebbian(_) => None,
+            Form::Formula(model) => Some(Cow::Borrowed(&model.terms)),
         }
     }
 
     /// Those that a state breaks, given a value for each slot.
     pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
-        if let Self::Formula(model) = self { model.broken_constraints(values) } else { Vec::new() }
+        if let Form::Formula(model) = self.form() { model.broken_constraints(values) } else { Vec::new() }
     }
 
     /// The first of them, in words.
@@ -133,7 +170,7 @@ impl Model {
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
-        for_any_kind!(self, model => &model.graph)
+        self.parameters.graph()
     }
 
     pub fn units(&self) -> usize {
@@ -144,21 +181,9 @@ impl Model {
         self.graph().slots()
     }
 
-    pub fn learned(&self) -> &Learned {
-        for_any_kind!(self, model => &model.learned)
-    }
-
-    pub fn learned_mut(&mut self) -> &mut Learned {
-        for_any_kind!(self, model => &mut model.learned)
-    }
-
     /// The patterns, if the weights come from a storage rule.
     pub fn patterns(&self) -> Option<&Patterns> {
-        match self {
-            Self::Pairs(model) => model.patterns.as_ref(),
-            Self::Hebbian(model) => Some(&model.patterns),
-            Self::Formula(model) => model.patterns(),
-        }
+        self.parameters.patterns.as_ref()
     }
 
     /// The patterns, if the energy is nothing but the weights that Hebb's rule gives to every pair of units.
@@ -170,31 +195,31 @@ impl Model {
 
     /// Whether every state is known to have the same energy.
     pub fn is_flat(&self) -> bool {
-        self.pairs().is_some_and(PairModel::is_flat)
+        self.pairs().is_some_and(|model| model.is_flat())
     }
 
     /// The energy from its definition, given a value for each slot.
     pub fn energy_of(&self, values: &[f64]) -> f64 {
-        for_any_kind!(self, model => model.energy_of(values))
+        for_any_form!(self, model => model.energy_of(values))
     }
 
     /// Gives the field of one slot at a time.
     pub fn local_fields(&self) -> Box<dyn LocalFields + '_> {
-        for_any_kind!(self, model => Box::new(model.local_fields()))
+        for_any_form!(self, model => Box::new(model.local_fields()))
     }
 
     /// For a model of spins and bits: every unit's field in each of the `chosen` states.
     pub fn fields_of_rows(&self, states: &BitRows, chosen: &[usize]) -> Vec<Vec<f64>> {
-        for_any_kind!(self, model => model.fields_of_rows(states, chosen))
+        for_any_form!(self, model => model.fields_of_rows(states, chosen))
     }
 
     /// Roughly the operations that [`fields_of_rows`](Self::fields_of_rows) takes for one state.
     pub fn field_work(&self) -> u64 {
-        for_any_kind!(self, model => model.field_work())
+        for_any_form!(self, model => model.field_work())
     }
 
     /// For each unit, what bounds the rounding of its field.
     pub fn field_terms(&self) -> Vec<FieldTerms> {
-        for_any_kind!(self, model => model.field_terms())
+        for_any_form!(self, model => model.field_terms())
     }
 }

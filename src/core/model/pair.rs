@@ -1,144 +1,64 @@
-//! A model of pairs with explicit weights: E(x) = -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant.
-//!
-//! The sums are over slots, and each gaussian unit adds x²/2 times its precision. Code that walks the edges takes this type, so it cannot
-//! be given a model that has terms of another kind.
+//! The form of an energy that is all terms of one or two units, with no constraint.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
+use super::{PairWeights, Parameters};
+use crate::graph::formula::{PairTerms, Resolution, Terms};
 
-use super::{Coupling, Learned};
-use crate::graph::formula::{Literal, Monomial, Terms};
-use crate::graph::{Graph, Layer, LayerId, Patterns, UnitKind};
-
+/// Only a [`Model`](super::Model) makes one from parameters, so code that takes this type has the whole energy.
 #[derive(Clone, Debug)]
 pub struct PairModel {
-    pub graph: Arc<Graph>,
-    /// The weights of the active connections. Where two hold the same edge, their weights add.
-    pub couplings: Vec<Coupling>,
-    /// One for each slot.
-    pub bias: Vec<f64>,
-    pub constant: f64,
-    /// What f64 leaves over of the constant. It counts if huge terms cancel the rest.
-    pub constant_remainder: f64,
-    /// The patterns, if the weights come from a storage rule.
-    pub patterns: Option<Patterns>,
-    pub learned: Learned,
+    /// They are shared with the parameters, unless a formula adds to them.
+    weights: Arc<PairWeights>,
+    has_learned_weights: bool,
+}
+
+impl Deref for PairModel {
+    type Target = PairWeights;
+
+    #[inline(always)]
+    fn deref(&self) -> &PairWeights {
+        &self.weights
+    }
 }
 
 impl PairModel {
-    pub fn units(&self) -> usize {
-        self.graph.units()
+    pub(super) fn new(parameters: &Parameters, formulas: &PairTerms) -> Self {
+        let model = Self { weights: parameters.shared_weights(), has_learned_weights: parameters.are_learned };
+        if formulas.is_empty() { model } else { model.plus(formulas) }
     }
 
-    pub fn slots(&self) -> usize {
-        self.bias.len()
+    /// The model with more terms, which must hold no squares of their own.
+    pub fn plus(&self, terms: &PairTerms) -> Self {
+        let mut model = self.clone();
+        model.weights_mut().add_pair_terms(terms);
+        model
     }
 
-    #[inline(always)]
-    pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
-        for coupling in &self.couplings {
-            coupling.for_each_edge(&self.graph, &mut visit);
-        }
+    /// A model of the same units, whose energy is these terms.
+    pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
+        let mut weights = PairWeights::zero(self.graph.clone());
+        weights.add_pair_terms(terms);
+        Self { weights: Arc::new(weights), has_learned_weights: false }
     }
 
-    /// The slots of each weight, in the order of [`for_each_edge`](Self::for_each_edge).
-    pub fn edges(&self) -> Vec<[u32; 2]> {
-        let mut edges = Vec::new();
-        self.for_each_edge(|i, j, _| edges.push([i as u32, j as u32]));
-        edges
+    pub fn without_constant(&self) -> Self {
+        let mut model = self.clone();
+        model.weights_mut().set_constant(0.0);
+        model
     }
 
-    /// Whether every state has the same energy.
-    pub fn is_flat(&self) -> bool {
-        self.couplings.iter().flat_map(Coupling::values).chain(&self.bias).all(|&value| value == 0.0)
-    }
-
-    /// All the weights as one symmetric matrix, for small models.
-    pub fn matrix(&self) -> DMatrix<f64> {
-        let mut matrix = DMatrix::zeros(self.slots(), self.slots());
-        self.for_each_edge(|i, j, weight| {
-            matrix[(i, j)] += weight;
-            matrix[(j, i)] += weight;
-        });
-        matrix
-    }
-
-    /// The matrix that joins two layers, with `a` along its rows. Only a learnable model is sure to have just one.
-    pub fn block(&self, a: LayerId, b: LayerId) -> Option<DMatrix<f64>> {
-        self.couplings.iter().find_map(|coupling| match coupling {
-            Coupling::Matrix { weights, .. } if coupling.layers() == [a, b] => Some(weights.clone()),
-            Coupling::Matrix { weights, .. } if coupling.layers() == [b, a] => Some(weights.transpose()),
-            Coupling::Matrix { .. } | Coupling::Edges { .. } => None,
-        })
-    }
-
-    pub fn set_block(&mut self, a: LayerId, b: LayerId, block: &DMatrix<f64>) {
-        for coupling in &mut self.couplings {
-            match (coupling.layers(), coupling) {
-                (layers, Coupling::Matrix { weights, .. }) if layers == [a, b] => weights.copy_from(block),
-                (layers, Coupling::Matrix { weights, .. }) if layers == [b, a] => weights.tr_copy_from(block),
-                (_, Coupling::Matrix { .. } | Coupling::Edges { .. }) => {}
-            }
-        }
-    }
-
-    pub fn biases(&self, layer: LayerId) -> &[f64] {
-        &self.bias[self.graph.layers[layer].slots()]
-    }
-
-    /// b_i + Σ_j w_ij x_j for every slot, given a value for each.
-    pub fn fields(&self, values: &[f64]) -> Vec<f64> {
-        self.fields_by(|slot| values[slot])
-    }
-
-    pub fn fields_by(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut fields = self.bias.clone();
-        self.for_each_edge(|i, j, weight| {
-            fields[i] += weight * value(j);
-            fields[j] += weight * value(i);
-        });
-        fields
-    }
-
-    /// The energy of a state whose slots are each on or off.
-    pub fn energy(&self, is_on: impl Fn(usize) -> bool) -> f64 {
-        let values = self.graph.slot_kinds().enumerate().map(|(slot, kind)| kind.value(is_on(slot)).into());
-        self.energy_of(&values.collect::<Vec<_>>())
-    }
-
-    /// The energy from its definition, given a value for each slot.
-    pub fn energy_of(&self, values: &[f64]) -> f64 {
-        self.energy_by(|slot| values[slot])
-    }
-
-    pub fn energy_by(&self, value: impl Fn(usize) -> f64) -> f64 {
-        let mut energy =
-            self.constant - self.bias.iter().enumerate().map(|(slot, bias)| value(slot) * bias).sum::<f64>();
-        self.for_each_edge(|i, j, weight| energy -= weight * value(i) * value(j));
-        let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
-        let squares =
-            gaussians.flat_map(Layer::slots).map(|slot| self.graph.precision(slot) * value(slot) * value(slot));
-        squares.fold(energy, |energy, square| energy + square / 2.0)
+    /// That of the energy without its constant.
+    pub fn resolution(&self) -> Resolution {
+        self.resolution_of_built_in_terms(self.has_learned_weights).plus(self.graph.formulas.resolution)
     }
 
     pub fn terms(&self) -> Terms {
         Terms { polynomial: self.monomials(), resolution: self.resolution(), ..Terms::default() }
     }
 
-    /// The same energy over the units' values and classes, without the gaussians' squares.
-    pub fn monomials(&self) -> Vec<Monomial> {
-        let literals = self.graph.kinds().zip(0..).flat_map(|(kind, unit)| {
-            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
-        });
-        let literals: Vec<Literal> = literals.collect();
-        let mut monomials = vec![Monomial::new(self.constant, [])];
-        if self.constant_remainder.abs() > 1e-6 {
-            monomials.push(Monomial::new(self.constant_remainder, []));
-        }
-        monomials.extend(self.bias.iter().zip(&literals).map(|(bias, &literal)| Monomial::new(-bias, [literal])));
-        self.for_each_edge(|i, j, weight| monomials.push(Monomial::new(-weight, [literals[i], literals[j]])));
-        monomials.retain(|monomial| monomial.weight != 0.0);
-        monomials
+    pub(super) fn weights_mut(&mut self) -> &mut PairWeights {
+        Arc::make_mut(&mut self.weights)
     }
 }

@@ -1,9 +1,8 @@
 //! What rounding can do to a model's energies, and the energies that are free of it.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use super::{Coupling, Model, PairModel};
+use super::{Coupling, Form, HebbianModel, Model, PairWeights};
 use crate::graph::formula::Resolution;
 use crate::graph::{Graph, Term, TermKind, UnitKind};
 use crate::precise::{CompensatedSum, Precise};
@@ -29,14 +28,10 @@ impl Ties {
     }
 }
 
-impl PairModel {
-    /// That of the energy without its constant.
-    pub fn resolution(&self) -> Resolution {
-        let built_in = match self.learned.has_weights {
-            true => self.resolution_of_weights(),
-            false => self.graph.resolution_of_built_in_terms(),
-        };
-        built_in.plus(self.graph.formulas.resolution)
+impl PairWeights {
+    /// Weights that the spec states are judged term by term, since adding them up may have rounded them.
+    pub(super) fn resolution_of_built_in_terms(&self, are_learned: bool) -> Resolution {
+        if are_learned { self.resolution_of_weights() } else { self.graph.resolution_of_built_in_terms() }
     }
 
     pub fn resolution_of_weights(&self) -> Resolution {
@@ -60,21 +55,15 @@ impl PairModel {
     pub(super) fn precise_constant(&self) -> Precise {
         Precise::exactly(self.constant) + Precise::exactly(self.constant_remainder)
     }
-
-    pub fn without_constant(&self) -> Self {
-        let mut model = Self { constant: 0.0, constant_remainder: 0.0, ..self.clone() };
-        Arc::make_mut(&mut model.graph).energy.constant = 0.0;
-        model
-    }
 }
 
 impl Model {
     /// That of the energy without its constant.
     pub fn resolution(&self) -> Resolution {
-        match self {
-            Self::Pairs(model) => model.resolution(),
-            Self::Hebbian(model) => Resolution::of_real(1.0).chosen((model.graph.units() as f64).powi(2)),
-            Self::Formula(model) => model.terms.resolution,
+        match self.form() {
+            Form::Pairs(model) => model.resolution(),
+            Form::Hebbian(model) => Resolution::of_real(1.0).chosen((model.graph.units() as f64).powi(2)),
+            Form::Formula(model) => model.terms.resolution,
         }
     }
 
@@ -84,10 +73,10 @@ impl Model {
 
     /// The energy from its definition, with twice the digits of f64. `values` has one for each slot.
     pub fn precise_energy(&self, values: &[f64]) -> Precise {
-        match self {
-            Self::Pairs(model) => model.precise_energy(values),
-            Self::Hebbian(model) => Precise::coefficient(model.energy_of(values)),
-            Self::Formula(model) => model.precise_energy(values),
+        match self.form() {
+            Form::Pairs(model) => model.precise_energy(values),
+            Form::Hebbian(model) => Precise::coefficient(model.energy_of(values)),
+            Form::Formula(model) => model.precise_energy(values),
         }
     }
 
@@ -98,15 +87,15 @@ impl Model {
         let of_formulas = graph.formulas.pairs().filter(|_| graph.formulas.text.is_some()).is_none_or(|pairs| {
             graph.energy.terms.is_empty() && pairs.rounding <= graph.formulas.resolution.negligible()
         });
-        of_formulas && (self.learned().has_weights || has_one_term_for_each_weight(graph))
+        of_formulas && (self.parameters().are_learned || has_one_term_for_each_weight(graph))
     }
 
     /// What every state's energy has in common.
     pub fn constant(&self) -> Precise {
-        match self {
-            Self::Pairs(model) => model.precise_constant(),
-            Self::Hebbian(model) => Precise::exactly(model.graph.energy.constant),
-            Self::Formula(model) => Precise::of_sum(model.terms.constant(), 0.0),
+        match self.form() {
+            Form::Pairs(model) => model.precise_constant(),
+            Form::Hebbian(model) => Precise::exactly(model.constant),
+            Form::Formula(model) => Precise::of_sum(model.terms.constant(), 0.0),
         }
     }
 
@@ -122,15 +111,11 @@ impl Model {
     }
 
     pub(super) fn without_constant(&self) -> Self {
-        match self {
-            Self::Pairs(model) => Self::Pairs(model.without_constant()),
-            Self::Hebbian(model) => {
-                let mut model = model.clone();
-                Arc::make_mut(&mut model.graph).energy.constant = 0.0;
-                Self::Hebbian(model)
-            }
-            Self::Formula(model) => Self::Formula(model.without_constant().into()),
-        }
+        self.with_form(match self.form() {
+            Form::Pairs(model) => Form::Pairs(model.without_constant()),
+            Form::Hebbian(model) => Form::Hebbian(HebbianModel { constant: 0.0, ..model.clone() }),
+            Form::Formula(model) => Form::Formula(model.without_constant().into()),
+        })
     }
 }
 

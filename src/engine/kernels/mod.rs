@@ -14,7 +14,7 @@ pub use lanes::factor_gaps;
 use super::Kernel;
 
 /// The planner chooses among these, and the laws run on them all. Of two that cost the same, the earlier is chosen.
-pub static KERNELS: &[&dyn Kernel] = &[
+pub const KERNELS: &[&dyn Kernel] = &[
     &lanes::SparseRows,
     &bit_sliced::BitSliced,
     &colours::Colours,

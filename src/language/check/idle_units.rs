@@ -1,7 +1,7 @@
 //! Warns of units that are in no term of the energy and in no constraint, as a loop that stops one short leaves them.
 
 use ebmc_core::diagnostic::Code;
-use ebmc_core::graph::formula::{Form, Terms};
+use ebmc_core::graph::formula::{Lowered, Terms};
 use ebmc_core::graph::{Graph, Layer, TermKind, Topology};
 use ebmc_core::wording::grouped;
 
@@ -75,9 +75,9 @@ fn used_units(graph: &Graph) -> Vec<bool> {
             list.pairs.iter().flatten().for_each(|&node| is_used[graph.layers[*layer].start + node as usize] = true);
         }
     }
-    match &graph.formulas.form {
-        Form::General(general) => units_of(&general.terms).for_each(|unit| is_used[unit as usize] = true),
-        Form::Pairs(pairs) => {
+    match &graph.formulas.lowered {
+        Lowered::General(general) => units_of(&general.terms).for_each(|unit| is_used[unit as usize] = true),
+        Lowered::Pairs(pairs) => {
             let coupled = pairs.blocks.iter().flat_map(|block| block.pairs.iter().flatten()).map(|&slot| slot as usize);
             let alone = [&pairs.bias, &pairs.squares].into_iter().flat_map(|values| values.iter().enumerate());
             for slot in coupled.chain(alone.filter(|(_, value)| **value != 0.0).map(|(slot, _)| slot)) {

@@ -28,6 +28,7 @@ const MIN_GAP: f64 = 0.1;
 pub struct ScoresReport<'r> {
     pub graph: &'r Graph,
     pub learned: &'r Learned,
+    pub has_learned_weights: bool,
     pub evaluation: &'r Evaluation,
     pub scores: &'r Scores,
 }
@@ -157,7 +158,7 @@ impl ScoresReport<'_> {
 
     /// For a trained model that does worse than independent units.
     fn likelihood_warning(&self) -> Option<String> {
-        let partition_function = self.scores.partition_function.as_ref().filter(|_| self.learned.has_weights)?;
+        let partition_function = self.scores.partition_function.as_ref().filter(|_| self.has_learned_weights)?;
         let shortfall = partition_function.baseline - self.scores.mean.mean;
         // A base rate that is fitted to the scored rows flatters the baseline by about 1 / rows, as in AIC.
         let layers = self.graph.layers.iter().zip(&self.learned.base_rates);
@@ -180,7 +181,7 @@ impl ScoresReport<'_> {
     fn accuracy_warning(&self) -> Option<String> {
         let Confusion { predictor, counts } =
             self.scores.confusion.as_ref().filter(|_| self.evaluation.data.weights.is_none())?;
-        let is_trained = self.learned.has_weights || *predictor == Predictor::Classifier;
+        let is_trained = self.has_learned_weights || *predictor == Predictor::Classifier;
         let rows = self.evaluation.data.count as f64;
         let commonest = counts.iter().map(|counts| counts.iter().sum::<usize>()).max()? as f64 / rows;
         let stderr = self.scores.mean.stderr.hypot((commonest * (1.0 - commonest) / rows).sqrt());

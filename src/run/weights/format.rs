@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ebmc_core::data::Scaling;
-use ebmc_core::graph::{Connection, Graph, StorageRule, Topology};
+use ebmc_core::graph::{Connection, Graph, StorageRule};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -60,20 +60,4 @@ pub fn layers_of_connections(graph: &Graph) -> BTreeMap<String, Vec<String>> {
     let names =
         |connection: &Connection| connection.layers().into_iter().map(|id| graph.layers[id].name.clone()).collect();
     graph.active_connections().map(|(_, connection)| (connection.name.clone(), names(connection))).collect()
-}
-
-/// For each of the model's couplings: its connection, and the name and shape of the matrix that holds it.
-pub fn coupling_tensors(graph: &Graph) -> Vec<(&Connection, String, Vec<usize>)> {
-    let size = |layer: usize| graph.layers[layer].width();
-    let coupling_tensors = graph.active_connections().flat_map(|(_, connection)| {
-        connection.layer_pairs().into_iter().enumerate().map(move |(index, (a, b))| match &connection.topology {
-            Topology::Layered(_) => (connection, format!("{}.{index}", connection.name), vec![size(a), size(b)]),
-            Topology::Bipartite(..) => (connection, connection.name.clone(), vec![size(a), size(b)]),
-            Topology::Full(layers) => {
-                (connection, connection.name.clone(), vec![layers.iter().map(|&layer| size(layer)).sum(); 2])
-            }
-            _ => (connection, connection.name.clone(), vec![connection.weight_count(&graph.layers) as usize]),
-        })
-    });
-    coupling_tensors.collect()
 }

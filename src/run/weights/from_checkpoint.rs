@@ -3,17 +3,20 @@
 use ebmc_algorithms::learn::load_weights;
 use ebmc_core::data::DataError;
 use ebmc_core::graph::Topology;
-use ebmc_core::model::PairModel;
+use ebmc_core::model::Model;
 use ebmc_language::formats::tensors::Tensors;
 
 use super::format::Metadata;
 use super::save::structure_digest;
 
-pub fn load(model: &mut PairModel, tensors: &Tensors, metadata: &Metadata) -> Result<(), DataError> {
+pub fn load(model: &mut Model, tensors: &Tensors, metadata: &Metadata) -> Result<(), DataError> {
     let has_random_edges =
-        model.graph.active_connections().any(|(_, it)| matches!(it.topology, Topology::Random { .. }));
+        model.graph().active_connections().any(|(_, it)| matches!(it.topology, Topology::Random { .. }));
     // Format 1 records no structure, so its edges can be trusted only if they do not depend on the seed.
-    let fits = metadata.structure.as_ref().map_or(!has_random_edges, |stored| *stored == structure_digest(model));
+    let fits = metadata
+        .structure
+        .as_ref()
+        .map_or(!has_random_edges, |stored| *stored == structure_digest(model.parameters().weights()));
     if fits && load_weights(model, |name| Some(&tensors.get(name)?.values)).is_some() {
         return Ok(());
     }

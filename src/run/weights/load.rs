@@ -7,13 +7,15 @@ use ebmc_core::bits::BitRows;
 use ebmc_core::data::DataError;
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
-use ebmc_core::model::{Affine, Classifier, Coupling, Model, PairModel, UNBOUNDED, matrix_offsets};
+use ebmc_core::model::{
+    Affine, Classifier, Coupling, Model, NamedTensor, PairModel, PairWeights, Parameters, UNBOUNDED, matrix_offsets,
+};
 use ebmc_core::observer::Unobserved;
 use ebmc_language::check::WeightsMetadata;
 use ebmc_language::formats::Files;
 use ebmc_language::formats::tensors::Tensors;
 
-use super::format::{Activation, Metadata, classifier_names, coupling_tensors, layers_of_connections};
+use super::format::{Activation, Metadata, classifier_names, layers_of_connections};
 use super::from_checkpoint;
 use super::named::{NamedWeights, WeightsSource};
 
@@ -64,14 +66,15 @@ impl WeightsFile {
     /// Replaces the weights and biases, or names the first way in which the file does not fit the model.
     pub fn load(&self, model: &mut Model) -> Result<(), DataError> {
         let mut load = || {
-            match model.pairs_mut().filter(|_| self.is_checkpoint) {
-                Some(pairs) => from_checkpoint::load(pairs, &self.named.tensors, &self.metadata)?,
-                None => self.load_named(model)?,
+            if self.is_checkpoint {
+                from_checkpoint::load(model, &self.named.tensors, &self.metadata)?;
+            } else {
+                self.load_named(model)?;
             }
             self.load_base_rates(model)?;
-            let learned = model.learned_mut();
-            (learned.scaling, learned.is_plain_stack, learned.has_weights) =
-                (self.for_checker.scaling.clone(), self.metadata.plain_stack, true);
+            model.learned.scaling = self.for_checker.scaling.clone();
+            model.learned.is_plain_stack = self.metadata.plain_stack;
+            model.parameters_mut().are_learned = true;
             if model.pairs().is_none_or(PairModel::is_bounded) {
                 Ok(())
             } else {
@@ -83,7 +86,7 @@ impl WeightsFile {
 
     /// A square matrix between two layers fits either way round, and only ebmc's metadata says which is meant.
     pub fn warnings(&self, graph: &Graph) -> Vec<Diagnostic> {
-        let warning = |(connection, name, shape): (&Connection, String, Vec<usize>)| {
+        let warning = |NamedTensor { connection, name, shape }| {
             let [rows, columns] = shape[..] else { return None };
             let values =
                 &self.named.tensors.get(&name).filter(|tensor| tensor.shape == shape && rows == columns)?.values;
@@ -102,7 +105,7 @@ impl WeightsFile {
             (connection.is_layer_to_layer() && !is_symmetric && !is_described)
                 .then(|| Diagnostic::new(Code::Suspect, None, message, help))
         };
-        coupling_tensors(graph).into_iter().filter_map(warning).collect()
+        Parameters::tensors(graph).into_iter().filter_map(warning).collect()
     }
 
     fn load_named(&self, model: &mut Model) -> Result<(), DataError> {
@@ -112,8 +115,8 @@ impl WeightsFile {
         self.require_same_connections(model.graph())?;
         let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
         let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
-        model.pairs_mut().map_or(Ok(()), |model| load_couplings(model, rule, &mut reader))?;
-        model.learned_mut().classifier = self.classifier(model.graph(), &mut reader)?;
+        load_couplings(model.parameters_mut().weights_mut(), rule, &mut reader)?;
+        model.learned.classifier = self.classifier(model.graph(), &mut reader)?;
         if let Some(name) = self.named.tensors.keys().find(|name| !reader.used.contains(name)) {
             return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
         }
@@ -121,7 +124,7 @@ impl WeightsFile {
             Some(patterns) if rule == StorageRule::Hebbian => {
                 store_in_weights(model, &patterns, &Unobserved).expect("nothing interrupts it")
             }
-            patterns => model.pairs_mut().into_iter().for_each(|model| model.patterns.clone_from(&patterns)),
+            patterns => model.parameters_mut().patterns = patterns,
         }
         Ok(())
     }
@@ -133,7 +136,7 @@ impl WeightsFile {
             let name = format!("{}.base_rates", layer.name);
             if self.named.tensors.contains_key(&name) {
                 let rates = reader.take(&name, &[layer.width()])?.iter();
-                model.learned_mut().base_rates[id] =
+                model.learned.base_rates[id] =
                     Some(rates.map(|&rate| Examples::clamp_rate(layer.kind, rate)).collect());
             }
         }
@@ -165,14 +168,12 @@ impl WeightsFile {
             // A storage rule learns no bias, so it leaves the spec's own as it is.
             if holds_patterns && in_file.is_none_or(|biases| is_zero(&biases.values)) {
                 reader.used.push(bias);
-                if let Some(model) = model.pairs_mut().filter(|_| !graph.has_stated_bias(id)) {
-                    model.bias[layer.slots()].fill(0.0);
+                if !graph.has_stated_bias(id) {
+                    model.parameters_mut().biases_mut()[layer.slots()].fill(0.0);
                 }
-            } else if graph.has_bias(id)
-                || in_file.is_some() && model.pairs().is_some_and(|model| !is_zero(model.biases(id)))
-            {
+            } else if graph.has_bias(id) || in_file.is_some() && !is_zero(model.parameters().weights().biases(id)) {
                 let biases = reader.take(&bias, &[layer.width()])?;
-                model.pairs_mut().into_iter().for_each(|model| model.bias[layer.slots()].copy_from_slice(biases));
+                model.parameters_mut().biases_mut()[layer.slots()].copy_from_slice(biases);
             }
         }
         Ok(())
@@ -233,9 +234,11 @@ fn load_patterns(graph: &Graph, reader: &mut TensorReader) -> Result<Option<BitR
 }
 
 /// Hebbian patterns stand in place of the weights.
-fn load_couplings(model: &mut PairModel, rule: StorageRule, reader: &mut TensorReader) -> Result<(), DataError> {
+fn load_couplings(model: &mut PairWeights, rule: StorageRule, reader: &mut TensorReader) -> Result<(), DataError> {
     let graph = model.graph.clone();
-    for (coupling, (connection, name, shape)) in model.couplings.iter_mut().zip(coupling_tensors(&graph)) {
+    for (coupling, NamedTensor { connection, name, shape }) in
+        model.couplings.iter_mut().zip(Parameters::tensors(&graph))
+    {
         load_edges(coupling, connection, &graph, reader)?;
         if rule == StorageRule::Hebbian && reader.used.contains(&format!("{}.patterns", connection.name)) {
             continue;

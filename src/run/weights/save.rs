@@ -1,32 +1,24 @@
 //! Writes a file of weights.
 
 use ebmc_core::graph::{Graph, Patterns, StorageRule, UnitKind};
-use ebmc_core::model::{Coupling, Learned, Model, PairModel, matrix_offsets};
+use ebmc_core::model::{Coupling, Learned, Model, NamedTensor, PairWeights, Parameters, matrix_offsets};
 use ebmc_language::formats::tensors::{Tensor, Tensors};
 use sha2::{Digest, Sha256};
 
-use super::format::{
-    Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, coupling_tensors, layers_of_connections,
-};
+use super::format::{Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, layers_of_connections};
 use super::named::NamedWeights;
 
 impl NamedWeights {
     pub fn of(model: &Model) -> Self {
-        let metadata = metadata(model.graph(), model.learned(), model.patterns());
+        let metadata = metadata(model.graph(), &model.learned, model.patterns());
         Self { tensors: tensors(model), metadata: serde_json::json!(metadata) }
     }
 }
 
 fn tensors(model: &Model) -> Tensors {
     let (graph, mut tensors) = (&**model.graph(), Tensors::new());
-    let pairs = match model {
-        Model::Pairs(pairs) => Some(pairs),
-        // Its patterns are all that it has.
-        Model::Hebbian(_) => None,
-        Model::Formula(_) => unreachable!("the checker lets only the built-in terms learn"),
-    };
-    for (coupling, (connection, name, shape)) in
-        pairs.into_iter().flat_map(|model| &model.couplings).zip(coupling_tensors(graph))
+    let weights = model.parameters().weights();
+    for (coupling, NamedTensor { connection, name, shape }) in weights.couplings.iter().zip(Parameters::tensors(graph))
     {
         let [row_offset, column_offset] = matrix_offsets(connection, coupling, graph);
         if let Coupling::Edges { pairs, .. } = coupling {
@@ -62,18 +54,18 @@ fn tensors(model: &Model) -> Tensors {
         tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
     }
     for (id, layer) in graph.layers.iter().enumerate() {
-        let biases = pairs.map_or_else(|| vec![0.0; layer.width()], |model| model.biases(id).to_vec());
+        let biases = weights.biases(id);
         if graph.has_bias(id) || biases.iter().any(|&bias| bias != 0.0) {
             tensors.insert(format!("{}.bias", layer.name), Tensor::floats(vec![layer.width()], biases.iter().copied()));
         }
     }
     let floats =
         |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
-    for (layer, rates) in graph.layers.iter().zip(&model.learned().base_rates) {
+    for (layer, rates) in graph.layers.iter().zip(&model.learned.base_rates) {
         tensors
             .extend(rates.as_ref().map(|rates| (format!("{}.base_rates", layer.name), floats(&[rates.len()], rates))));
     }
-    for (index, layer) in model.learned().classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
+    for (index, layer) in model.learned.classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
     }
@@ -102,7 +94,7 @@ pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -
 }
 
 /// A hash of the weights that does not depend on how a file lays them out.
-pub fn digest(model: &PairModel) -> String {
+pub fn digest(model: &PairWeights) -> String {
     let mut hash = Sha256::new();
     model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
     model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
@@ -110,7 +102,7 @@ pub fn digest(model: &PairModel) -> String {
 }
 
 /// A hash of the layers and edges, without their names or weights.
-pub fn structure_digest(model: &PairModel) -> String {
+pub fn structure_digest(model: &PairWeights) -> String {
     let mut hash = Sha256::new();
     for layer in &model.graph.layers {
         hash.update(format!("{} {} {} {};", layer.role.name(), layer.kind.name(), layer.size(), layer.copies));

@@ -10,7 +10,7 @@ use crate::learn::network::Feedforward;
 impl Scorer<'_> {
     pub(super) fn accuracy(&self) -> Result<Scores, Interrupted> {
         let (graph, data) = (&self.model.graph, &self.evaluation.data);
-        let (predictor, probabilities) = match (&self.model.learned.classifier, graph.label_layer()) {
+        let (predictor, probabilities) = match (&self.learned.classifier, graph.label_layer()) {
             (Some(classifier), _) => {
                 let probabilities =
                     Feedforward::new(graph, classifier, self.kernels).probabilities(data, self.observer)?;

@@ -2,14 +2,14 @@
 //! from it.
 
 use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
-use ebmc_core::model::{PairModel, sum_out};
+use ebmc_core::model::{Learned, Model, sum_out};
 
 /// For each slot, the field that gives an independent unit its base rate. A model that has not learned takes the rates
 /// from `data`.
-pub fn base_fields(model: &PairModel, data: &Examples) -> Vec<f64> {
-    let (graph, mut fields) = (&model.graph, vec![0.0; model.slots()]);
+pub fn base_fields(graph: &Graph, learned: &Learned, data: &Examples) -> Vec<f64> {
+    let mut fields = vec![0.0; graph.slots()];
     for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.role == Role::Visible) {
-        let rates = model.learned.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
+        let rates = learned.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
         for (field, rate) in fields[layer.slots()].iter_mut().zip(rates) {
             *field = layer.kind.field_for(rate.into());
         }
@@ -26,8 +26,9 @@ pub fn independent_log_z(graph: &Graph, fields: &[f64], is_included: impl Fn(Rol
 }
 
 /// The mean log p of the rows under independent units with the base rates.
-pub fn baseline(model: &PairModel, data: &Examples) -> f64 {
-    data.mean_of(&independent_likelihoods(&model.graph, data, &base_fields(model, data))).mean
+pub fn baseline(model: &Model, data: &Examples) -> f64 {
+    let fields = base_fields(model.graph(), &model.learned, data);
+    data.mean_of(&independent_likelihoods(model.graph(), data, &fields)).mean
 }
 
 /// The log p of each row's known cells, under independent units with these fields.

@@ -18,7 +18,7 @@ use crate::exact::{Marginaliser, WeightColumns};
 impl Scorer<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
         let (graph, data) = (&self.model.graph, &self.evaluation.data);
-        let (free_energies, base) = (self.free_energies()?, base_fields(self.model, data));
+        let (free_energies, base) = (self.free_energies()?, base_fields(graph, self.learned, data));
         let is_bracketed = self.evaluation.is_bracketed;
         let (log_zs, ais, reverse_gap) = match method {
             Method::Exact => (self.exact_log_z()?, None, is_bracketed.then_some(Estimate { mean: 0.0, stderr: 0.0 })),

@@ -20,7 +20,7 @@ pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
 pub use stability::{RowStability, Stability, StorageResult};
 
 use ebmc_core::graph::{Evaluation, Examples, Score};
-use ebmc_core::model::{Failure, Model, PairModel};
+use ebmc_core::model::{Failure, Learned, Model, PairModel};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
@@ -31,12 +31,13 @@ use scorer::Scorer;
 
 pub fn evaluate(
     model: &PairModel,
+    learned: &Learned,
     evaluation: &Evaluation,
     simd: SimdLevel,
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Scores, Interrupted> {
-    let scorer = Scorer { model, evaluation, kernels: BatchContext { simd, is_threaded: false }, observer };
+    let scorer = Scorer { model, learned, evaluation, kernels: BatchContext { simd, is_threaded: false }, observer };
     observer.begin("scoring the rows", evaluation.data.count as u64);
     match evaluation.score {
         Score::Likelihood(method) => scorer.likelihood(method, key),

@@ -2,7 +2,7 @@
 
 use ebmc_core::graph::Marginalisation;
 use ebmc_core::graph::{Evaluation, LayerId};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::{Learned, PairModel};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::batch::BatchContext;
 use rayon::prelude::*;
@@ -13,6 +13,7 @@ use crate::learn::network::{Network, Particles};
 
 pub struct Scorer<'s> {
     pub model: &'s PairModel,
+    pub learned: &'s Learned,
     pub evaluation: &'s Evaluation,
     pub kernels: BatchContext,
     pub observer: &'s dyn Observer,

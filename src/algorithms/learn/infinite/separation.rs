@@ -8,10 +8,9 @@ use std::collections::BTreeMap;
 
 use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
 use ebmc_core::model::PairModel;
+use ebmc_core::model::Parameters;
 use ebmc_core::observer::{Interrupted, Observer};
 use nalgebra::{DMatrix, DVector};
-
-use crate::learn::parameters::learned_biases;
 
 const MAX_PARAMETERS: f64 = 500.0;
 /// The multiplications for one Hessian. The likelihood's is needed only once the pseudo-likelihood has diverged.
@@ -50,11 +49,15 @@ pub fn diverging(
     let graph = &*model.graph;
     let has_gaussians = graph.visible_layers().into_iter().any(|id| graph.layers[id].kind == UnitKind::Gaussian);
     let is_complete = graph.hidden_layers().is_empty() && !data.has_unknown && !data.has_means;
-    if !is_complete || has_gaussians || graph.weights() + learned_biases(graph).count() as f64 > MAX_PARAMETERS {
+    if !is_complete
+        || has_gaussians
+        || graph.weights() + Parameters::learned_biases(graph).count() as f64 > MAX_PARAMETERS
+    {
         return Ok(Vec::new());
     }
     let weights = model.edges().into_iter().map(|[i, j]| (i as usize, Some(j as usize)));
-    let parameters: Vec<Parameter> = weights.chain(learned_biases(graph).map(|slot| (slot, None))).collect();
+    let parameters: Vec<Parameter> =
+        weights.chain(Parameters::learned_biases(graph).map(|slot| (slot, None))).collect();
     let rows = distinct_rows(graph, data);
     // A direction that the likelihood diverges in is one for the pseudo-likelihood too, which is cheaper.
     let mut direction = recession(&conditional_choices(graph, &parameters, &rows), parameters.len(), observer)?;

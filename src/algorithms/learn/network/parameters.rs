@@ -1,7 +1,7 @@
 //! A model's weights and biases in f32, laid out for the batch kernels.
 
 use ebmc_core::graph::{Examples, Graph, Layer, LayerId, Role};
-use ebmc_core::model::{Adjacency, Coupling, PairModel};
+use ebmc_core::model::{Adjacency, Coupling, Model, PairWeights};
 use ebmc_engine::batch::{BatchContext, Matrix};
 
 pub struct Network<'g> {
@@ -51,7 +51,7 @@ pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
 }
 
 impl<'g> Network<'g> {
-    pub fn new(graph: &'g Graph, model: &PairModel, kernels: BatchContext) -> Self {
+    pub fn new(graph: &'g Graph, model: &PairWeights, kernels: BatchContext) -> Self {
         let (pairs, layers) = (graph.coupled_layers(), 0..graph.layers.len());
         let mut summed: Vec<LayerId> = Vec::new();
         for layer in layers.filter(|&layer| graph.layers[layer].role == Role::Hidden) {
@@ -71,16 +71,19 @@ impl<'g> Network<'g> {
         Self { graph, blocks: model.couplings.iter().map(block).collect(), biases, sweep_order, summed }
     }
 
-    pub fn write_to(&self, model: &mut PairModel) {
-        for (block, coupling) in self.blocks.iter().zip(&mut model.couplings) {
+    pub fn update_model(&self, model: &mut Model) {
+        self.write_to(model.parameters_mut().weights_mut());
+    }
+
+    pub fn write_to(&self, weights: &mut PairWeights) {
+        for (block, coupling) in self.blocks.iter().zip(&mut weights.couplings) {
             let mut edges = 0..;
             coupling.update(self.graph, |i, j, _| {
                 let (row, column) = block.position_of(self.graph, i, j, edges.next().unwrap_or_default());
                 block.weights.get(row, column).into()
             });
         }
-        model.bias = self.biases.iter().flat_map(Matrix::values).map(f64::from).collect();
-        model.patterns = None;
+        weights.bias = self.biases.iter().flat_map(Matrix::values).map(f64::from).collect();
     }
 
     /// The layers that the data does not fill. The summed ones come first, since in a stack those begin at the bottom.

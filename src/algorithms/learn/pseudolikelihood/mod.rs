@@ -8,7 +8,7 @@ mod potts;
 mod slopes;
 
 use ebmc_core::graph::{Examples, Pseudolikelihood, UnitKind};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::{Model, Parameters};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::wording::fixed;
 use ebmc_engine::SimdLevel;
@@ -19,7 +19,7 @@ use self::potts::PottsRows;
 use super::infinite::{self, InfiniteEstimates};
 use super::job::TrainingError;
 use super::lbfgs::Minimiser;
-use super::parameters::{flatten, learned_biases, unflatten};
+use super::pairs::learning_pairs;
 use super::potts::potts_cells;
 use super::trainer::start_from_base_rates;
 use crate::learn::network::Network;
@@ -37,7 +37,7 @@ pub struct Fitted {
 
 pub fn fit<E>(
     settings: &Pseudolikelihood,
-    model: &mut PairModel,
+    model: &mut Model,
     simd: SimdLevel,
     observer: &dyn Observer,
 ) -> Result<Fitted, TrainingError<E>> {
@@ -58,11 +58,14 @@ pub fn fit<E>(
         observer.describe(&format!("pseudolikelihood: {}", fixed(objective.latest, 3)));
         observer.advance(1)?;
     }
-    unflatten(&objective.parameters(&minimiser.point), objective.model);
-    let (graph, kernels) = (objective.model.graph.clone(), objective.kernels);
+    let learned = objective.parameters(&minimiser.point);
+    let kernels = objective.kernels;
+    let graph = model.graph().clone();
+    model.parameters_mut().set_vector(&learned);
     // Every rule leaves weights that f32 holds, as the file of weights does.
-    Network::new(&graph, model, kernels).write_to(model);
+    Network::new(&graph, learning_pairs(model), kernels).update_model(model);
     model.learned.is_plain_stack = false;
+    let model = learning_pairs(model);
     if !minimiser.value.is_finite() {
         return Err(TrainingError::Diverged { epoch: curve.len() });
     } else if !model.is_bounded() {
@@ -84,7 +87,7 @@ fn tolerance(parameters: usize, data: &Examples) -> f64 {
 /// The negative mean pseudo-likelihood, with the smooth penalties.
 struct Objective<'o> {
     settings: &'o Pseudolikelihood,
-    model: &'o mut PairModel,
+    model: &'o mut Model,
     edges: Vec<[u32; 2]>,
     /// The rows, if it is a Potts model.
     potts: Option<PottsRows<'o>>,
@@ -102,11 +105,11 @@ struct Objective<'o> {
 impl<'o> Objective<'o> {
     fn new(
         settings: &'o Pseudolikelihood,
-        model: &'o mut PairModel,
+        model: &'o mut Model,
         kernels: BatchContext,
         observer: &'o dyn Observer,
     ) -> Self {
-        let (graph, data, edges) = (&*model.graph, &settings.data, model.edges());
+        let (graph, data, edges) = (&**model.graph(), &settings.data, learning_pairs(model).edges());
         let layers = graph.layers.iter().enumerate();
         let rates = layers
             .flat_map(|(id, layer)| data.base_rates(graph, id).into_iter().map(|rate| (layer.kind, f64::from(rate))));
@@ -119,9 +122,9 @@ impl<'o> Objective<'o> {
         let has_penalty = settings.l1 + settings.l2 > 0.0;
         let bias_penalty = if has_penalty { 1.0 / (BIAS_VARIANCE * data.effective_rows()) } else { 0.0 };
         let of_weights = edges.iter().map(|&[i, j]| 2.0 * variances[i as usize] * variances[j as usize] + settings.l2);
-        let curvatures = of_weights.chain(learned_biases(graph).map(|slot| variances[slot] + bias_penalty));
+        let curvatures = of_weights.chain(Parameters::learned_biases(graph).map(|slot| variances[slot] + bias_penalty));
         let scales = curvatures.map(|curvature| 1.0 / curvature.sqrt()).collect::<Vec<_>>().into();
-        let potts = potts_cells(model, data).map(|cells| PottsRows::new(graph, data, cells, kernels));
+        let potts = potts_cells(learning_pairs(model), data).map(|cells| PottsRows::new(graph, data, cells, kernels));
         Self { settings, model, edges, potts, means, scales, bias_penalty, latest: f64::NAN, kernels, observer }
     }
 
@@ -133,11 +136,14 @@ impl<'o> Objective<'o> {
             shifts[i as usize] += weight * self.means[j as usize];
             shifts[j as usize] += weight * self.means[i as usize];
         }
-        biases.iter_mut().zip(learned_biases(&self.model.graph)).for_each(|(bias, slot)| *bias += sign * shifts[slot]);
+        biases
+            .iter_mut()
+            .zip(Parameters::learned_biases(self.model.graph()))
+            .for_each(|(bias, slot)| *bias += sign * shifts[slot]);
     }
 
     fn variables(&self) -> DVector<f64> {
-        let mut parameters = flatten(&self.model.graph, &self.model.couplings, &self.model.bias);
+        let mut parameters = self.model.parameters().to_vector();
         self.shift_biases(&mut parameters, 1.0);
         parameters.component_div(&self.scales)
     }
@@ -154,17 +160,20 @@ impl<'o> Objective<'o> {
         let (weights, biases) = parameters.as_slice().split_at(self.edges.len());
         let slopes = match &self.potts {
             Some(rows) => {
-                learned_biases(&self.model.graph).zip(biases).for_each(|(slot, &bias)| self.model.bias[slot] = bias);
-                rows.slopes(weights, &self.model.bias, self.observer)?
+                let mut of_slots = self.model.parameters().weights().bias.clone();
+                for (slot, &bias) in Parameters::learned_biases(self.model.graph()).zip(biases) {
+                    of_slots[slot] = bias;
+                }
+                rows.slopes(weights, &of_slots, self.observer)?
             }
             None => {
-                unflatten(&parameters, self.model);
-                general::slopes(self.model, &self.settings.data, self.kernels, self.observer)?
+                self.model.parameters_mut().set_vector(&parameters);
+                general::slopes(learning_pairs(self.model), &self.settings.data, self.kernels, self.observer)?
             }
         };
-        let (graph, mut gradient) = (&self.model.graph, slopes.weights);
+        let (graph, mut gradient) = (self.model.graph(), slopes.weights);
         let (mut bias_slopes, mut penalty) = (vec![0.0; graph.slots()], 0.0);
-        for (slot, bias) in learned_biases(graph).zip(biases) {
+        for (slot, bias) in Parameters::learned_biases(graph).zip(biases) {
             bias_slopes[slot] = self.bias_penalty * bias - slopes.biases[slot];
             penalty += self.bias_penalty * bias * bias / 2.0;
         }
@@ -173,7 +182,7 @@ impl<'o> Objective<'o> {
             *slope = l2 * weight - *slope - bias_slopes[i] * self.means[j] - bias_slopes[j] * self.means[i];
             penalty += l2 * weight * weight / 2.0;
         }
-        gradient.extend(learned_biases(graph).map(|slot| bias_slopes[slot]));
+        gradient.extend(Parameters::learned_biases(graph).map(|slot| bias_slopes[slot]));
         gradient.iter_mut().zip(self.scales.as_slice()).for_each(|(slope, scale)| *slope *= scale);
         self.latest = slopes.value;
         Ok((penalty - slopes.value, gradient.into()))

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ebmc_core::graph::formula::{Form, Formulas, PairBlock, PairTerms};
+use ebmc_core::graph::formula::{Formulas, Lowered, PairBlock, PairTerms};
 use ebmc_core::graph::{Graph, Layer, Role, UnitKind};
 use ebmc_core::model::{Adjacency, Model, PairModel};
 use ebmc_core::random::Key;
@@ -97,8 +97,8 @@ impl SpinGlass {
                 block.edges += 1;
             }
         }
-        let form = Form::Pairs(PairTerms { blocks: vec![block], bias, ..PairTerms::default() });
-        let mut graph = Graph { formulas: Arc::new(Formulas { form, ..Formulas::default() }), ..Graph::default() };
+        let lowered = Lowered::Pairs(PairTerms { blocks: vec![block], bias, ..PairTerms::default() });
+        let mut graph = Graph { formulas: Arc::new(Formulas { lowered, ..Formulas::default() }), ..Graph::default() };
         let (kind, shape) = (UnitKind::Spin, vec![self.spins]);
         graph.add_layer(Layer {
             name: "s".into(),

@@ -89,7 +89,7 @@ impl<W: Word> Recorder<W> for MeanRecorder<'_> {
     /// Each group adds its sums, and the last group divides the totals by the number of measurements.
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         let simulation = self.job.simulation;
-        let edges = || self.correlated.map(PairModel::edges).unwrap_or_default();
+        let edges = || self.correlated.map(|model| model.edges()).unwrap_or_default();
         let means = all.means.get_or_insert_with(|| Means { slots: Vec::new(), edges: edges(), products: Vec::new() });
         for (totals, sums) in [(&mut means.slots, &self.slots), (&mut means.products, &self.products)] {
             let width = sums.len() / self.lanes.len();

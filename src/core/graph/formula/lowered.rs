@@ -13,7 +13,7 @@ pub struct Formulas {
     pub text: Option<String>,
     /// The first few terms of the energy that are formulas, and then the first few constraints.
     pub summaries: Vec<Summary>,
-    pub form: Form,
+    pub lowered: Lowered,
     pub measures: Vec<Measure>,
     /// That of the energy's formulas.
     pub resolution: Resolution,
@@ -24,13 +24,13 @@ pub struct Formulas {
 }
 
 #[derive(Debug)]
-pub enum Form {
+pub enum Lowered {
     /// There is no constraint and no permutation, and every term is of one unit or two.
     Pairs(PairTerms),
     General(Box<General>),
 }
 
-impl Default for Form {
+impl Default for Lowered {
     fn default() -> Self {
         Self::Pairs(PairTerms::default())
     }
@@ -87,11 +87,11 @@ pub struct Measure {
 
 impl Formulas {
     pub fn pairs(&self) -> Option<&PairTerms> {
-        if let Form::Pairs(pairs) = &self.form { Some(pairs) } else { None }
+        if let Lowered::Pairs(pairs) = &self.lowered { Some(pairs) } else { None }
     }
 
     pub fn general(&self) -> Option<&General> {
-        if let Form::General(general) = &self.form { Some(general) } else { None }
+        if let Lowered::General(general) = &self.lowered { Some(general) } else { None }
     }
 
     pub fn constraints(&self) -> &[Constraint] {
@@ -117,9 +117,9 @@ impl Formulas {
 
     /// Roughly, in bytes.
     pub fn bytes(&self) -> f64 {
-        let energy = match &self.form {
-            Form::Pairs(pairs) => 32 * pairs.weights() + 16 * pairs.bias.len(),
-            Form::General(general) => 40 * (general.written.size() + 2 * general.terms.size()),
+        let energy = match &self.lowered {
+            Lowered::Pairs(pairs) => 32 * pairs.weights() + 16 * pairs.bias.len(),
+            Lowered::General(general) => 40 * (general.written.size() + 2 * general.terms.size()),
         };
         (energy + self.measured().map(|terms| 300 + 24 * terms.size()).sum::<usize>()) as f64
     }

@@ -20,7 +20,7 @@ mod tolerance;
 
 pub use bounds::Bounds;
 pub use cost::{Kind, KindCost};
-pub use lowered::{Constraint, Form, Formulas, General, Measure, Summary};
+pub use lowered::{Constraint, Formulas, General, Lowered, Measure, Summary};
 pub use moves::Moves;
 pub use nodes::{Formula, Growth, NodeId, Op, Operand};
 pub use operators::{Binary, Relation, Tolerance, Unary};

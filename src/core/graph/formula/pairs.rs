@@ -54,6 +54,10 @@ impl PairTerms {
         terms
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty() && self.bias.is_empty() && self.constant == 0.0
+    }
+
     /// Their sum, given a value for each slot.
     pub fn value(&self, values: &[f64]) -> f64 {
         let linear: f64 = self.bias.iter().zip(values).map(|(bias, x)| bias * x).sum();

@@ -15,7 +15,7 @@ mod tables;
 pub use invariants::{Invariant, Invariants};
 
 use self::hypergraph::Hypergraph;
-use super::Model;
+use super::{Form, Model};
 
 /// A distribution whose symmetries are wanted.
 pub struct Distribution<'d> {
@@ -33,10 +33,10 @@ impl Distribution<'_> {
     pub fn invariants(&self, cycles: f64) -> Invariants {
         let graph = self.model.graph();
         let mut hypergraph = Hypergraph::new(graph, self.clamp);
-        match self.model {
-            Model::Pairs(model) => pairs::add(&mut hypergraph, model, self.temperature, cycles),
-            Model::Formula(model) => formulas::add(&mut hypergraph, model, self.temperature, self.states, cycles),
-            Model::Hebbian(model) => pairs::add_hebbian(&mut hypergraph, model),
+        match self.model.form() {
+            Form::Pairs(model) => pairs::add(&mut hypergraph, model, self.temperature, cycles),
+            Form::Formula(model) => formulas::add(&mut hypergraph, model, self.temperature, self.states, cycles),
+            Form::Hebbian(model) => pairs::add_hebbian(&mut hypergraph, model),
         }
         refine::refine(&mut hypergraph, cycles);
         Invariants::of(&hypergraph)

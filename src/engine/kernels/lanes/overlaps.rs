@@ -46,7 +46,8 @@ impl Kernel for Overlaps {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let (patterns, constant) = (work.model?.hebbian_patterns()?, work.graph.energy.constant);
+        let patterns = work.model?.hebbian_patterns()?;
+        let constant = work.model?.constant().value();
         let context = GapContext::new(work.model?, Scale::exact(2.0 / work.units()), simd);
         Some(AnyEngine::Bits(Box::new(OverlapEngine { patterns, constant, context })))
     }

@@ -7,7 +7,7 @@ use ebmc_core::data::Clauses;
 use ebmc_core::diagnostic::{Code, Diagnostic, Span};
 use ebmc_core::graph::formula::{Constraint, Formula, Literal, Operand, Relation};
 use ebmc_core::graph::{Graph, Initializer, UnitKind};
-use ebmc_core::model::PairModel;
+use ebmc_core::model::PairWeights;
 
 use super::reach::PartialTables;
 use crate::check::loader::Loader;
@@ -102,7 +102,7 @@ impl Draft {
         loader.diagnostics.report(require_stated_weights(&graph, span))?;
         let bytes = 4.0 * BYTES_PER_NODE * (graph.weights() + graph.slots() as f64);
         loader.diagnostics.report(loader.context.memory.require(bytes, "this formula", span, "use a smaller model"))?;
-        let model = PairModel::lower(graph.into(), loader.context.seed);
+        let model = PairWeights::lower(graph.into(), loader.context.seed);
         for monomial in model.monomials() {
             let literal = |&literal: &Literal| self.literal(literal, model.graph.kind_of(literal.unit as usize));
             let factors: Vec<Operand> = monomial.literals.iter().map(literal).collect();

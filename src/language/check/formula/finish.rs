@@ -2,7 +2,7 @@
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{
-    Constraint, Form, Formula, Formulas, General, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
+    Constraint, Formula, Formulas, General, Lowered, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
     Sorter, Summary, Terms,
 };
 use ebmc_core::graph::{Graph, Layer};
@@ -85,12 +85,12 @@ pub fn finish(
     if loader.diagnostics.has_errors() {
         return None;
     }
-    let form = match pairs {
-        Some(pairs) => Form::Pairs(pairs),
-        None => Form::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
+    let lowered = match pairs {
+        Some(pairs) => Lowered::Pairs(pairs),
+        None => Lowered::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
     };
     let text = energy.filter(|_| !draft.energy.is_empty()).map(|span| on_one_line(text, span));
-    Some(Formulas { text, summaries, form, measures, resolution, has_wide_arguments, keeps_digits })
+    Some(Formulas { text, summaries, lowered, measures, resolution, has_wide_arguments, keeps_digits })
 }
 
 struct Lowering<'l> {
