@@ -96,13 +96,14 @@ fn recall_prints_each_cue_beside_its_result() {
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    let examples = ["language", "formulas", "conventions", "units", "optimisation", "physics", "samples", "editors"]
-        .map(|page| blocks(&read(&format!("docs/{page}.md")), "ebm"))
-        .concat();
-    assert!(!examples.is_empty());
-    for example in examples {
-        let output = Sandbox::new(&example).run("simulate spec.ebm");
-        assert_eq!((output.status, output.err.as_str()), (Some(0), ""), "{example}");
+    for page in ["specs", "formulas", "data", "sampling", "learning", "optimisation", "command", "conventions"] {
+        let command = if page == "learning" { "train spec.ebm" } else { "simulate spec.ebm" };
+        let examples = blocks(&read(&format!("docs/{page}.md")), "ebm");
+        assert!(!examples.is_empty(), "{page}");
+        for example in examples {
+            let output = Sandbox::new(&example).run(command);
+            assert_eq!((output.status, output.err.as_str()), (Some(0), ""), "{example}");
+        }
     }
 }
 
@@ -150,5 +151,5 @@ fn the_library_gives_what_the_command_does() {
 
 #[test]
 fn the_manual_shows_the_sbatch_file() {
-    assert_eq!(blocks(&read("docs/physics.md"), "sh"), [read("docs/scan.sbatch")]);
+    assert_eq!(blocks(&read("docs/sampling.md"), "sh"), [read("docs/scan.sbatch")]);
 }
