@@ -9,7 +9,7 @@ use ebmc_core::graph::{
 };
 use ebmc_core::wording::{alternatives, bytes, counted, grouped, number, significant};
 
-use super::grid::{Align, grid, row};
+use super::body::{Align, grid, row};
 use super::record::{Record, record};
 use super::results::{pseudolikelihood, training};
 use super::step::step_record;
@@ -23,18 +23,15 @@ pub fn text(compiled: &Compiled) -> String {
         if lines.is_empty() { String::new() } else { format!("\n{title}\n{}", grid(&[Align::Left], &lines)) }
     };
     let sources: Vec<_> = sources(compiled).map(|(term, source)| row([&symbol(graph, term), &source])).collect();
-    let steps =
-        compiled.steps.iter().map(|planned| section(&format!("step {}", planned.step.name), step(graph, planned)));
-    [
-        headline(compiled),
-        format!("\nenergy\n  {}\n{}", formula(graph), grid(&[Align::Left], &sources)),
-        section("formulas", graph.formulas.summaries.iter().flat_map(kinds).collect()),
-        section("layers", graph.layers.iter().map(layer).collect()),
-        section("connections", graph.active_connections().map(|(_, active)| connection(graph, active)).collect()),
-        steps.collect(),
-        format!("\nvector instructions: {}\n", compiled.machine.simd.name),
-    ]
-    .concat()
+    let mut text = headline(compiled);
+    text += &format!("\nenergy\n  {}\n{}", formula(graph), grid(&[Align::Left], &sources));
+    text += &section("formulas", graph.formulas.summaries.iter().flat_map(kinds).collect());
+    text += &section("layers", graph.layers.iter().map(layer).collect());
+    text += &section("connections", graph.active_connections().map(|(_, active)| connection(graph, active)).collect());
+    for planned in &compiled.steps {
+        text += &section(&format!("step {}", planned.step.name), step(graph, planned));
+    }
+    text + &format!("\nvector instructions: {}\n", compiled.machine.simd.name)
 }
 
 /// Where the numbers of each built-in term come from.
@@ -59,14 +56,17 @@ pub fn record(compiled: &Compiled) -> Record {
     let summary =
         |Summary { text, costs }: &Summary| record! {"text": text, "kinds": costs.iter().map(cost).collect::<Vec<_>>()};
     let summaries = &compiled.graph.formulas.summaries;
-    record! {
+    let explained = record! {
         "seed": compiled.seed,
         "model": model_record(compiled),
         "steps": compiled.steps.iter().map(step).collect::<Vec<_>>(),
         "formula": formula(&compiled.graph),
         "simd": compiled.machine.simd.name,
+    };
+    if summaries.is_empty() {
+        return explained;
     }
-    .and((!summaries.is_empty()).then(|| record! {"terms": summaries.iter().map(summary).collect::<Vec<_>>()}))
+    explained.with("terms", Vec::from_iter(summaries.iter().map(summary)))
 }
 
 /// A term or a constraint as it was written, and under it each kind that it came to.
@@ -99,16 +99,22 @@ fn formula(graph: &Graph) -> String {
     if let Some(text) = &graph.formulas.text {
         return squares.fold(format!("E = {text}"), |text, square| format!("{text} + {square}"));
     }
-    let sums = sums.chain(squares.map(|square| (1.0, square)));
+    let mut parts: Vec<_> = sums.chain(squares.map(|square| (1.0, square))).collect();
     let constant = graph.energy.constant;
-    let parts =
-        sums.chain((constant != 0.0 || graph.energy.terms.is_empty()).then(|| (constant, number(constant.abs()))));
-    let signed = parts.enumerate().map(|(index, (factor, text))| match (index, factor < 0.0) {
-        (0, false) => text,
-        (0, true) => format!("-{text}"),
-        (_, is_negative) => format!(" {} {text}", if is_negative { '-' } else { '+' }),
-    });
-    format!("E(x) = {}", signed.collect::<String>())
+    if constant != 0.0 || graph.energy.terms.is_empty() {
+        parts.push((constant, number(constant.abs())));
+    }
+    let mut text = String::from("E(x) = ");
+    for (index, (factor, part)) in parts.iter().enumerate() {
+        text += match (index, *factor < 0.0) {
+            (0, false) => "",
+            (0, true) => "-",
+            (_, false) => " + ",
+            (_, true) => " - ",
+        };
+        text += part;
+    }
+    text
 }
 
 fn quadratic(list: Option<&EdgeList>) -> String {
@@ -209,8 +215,9 @@ fn action(action: &Action) -> String {
 }
 
 fn rule(simulation: &Simulation) -> String {
-    let (name, chains, sweeps) =
-        (simulation.rule.name(), counted(simulation.chains(), "chain"), counted(simulation.sweeps, "sweep"));
+    let name = simulation.rule.name();
+    let chains = counted(simulation.chains(), "chain");
+    let sweeps = counted(simulation.sweeps, "sweep");
     match &simulation.rule {
         Rule::Local(Dynamics::Hopfield, _) => format!("{name}, {chains}, at most {sweeps}"),
         Rule::Local(_, Temperature::Given(schedule)) | Rule::Clusters(Temperature::Given(schedule)) => {

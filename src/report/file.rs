@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use ebmc_core::graph::{Graph, Role, UnitKind};
+use ebmc_core::graph::{Graph, Layer, Role, UnitKind};
 use ebmc_language::formats::alignment;
 
 type Writer<'r> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'r>;
@@ -24,13 +24,10 @@ impl<'r> TextFile<'r> {
             let visible = layers
                 .zip(state)
                 .filter(|(layer, _)| layer.role == Role::Visible && layer.kind.has_letters(alphabet.chars().count()));
-            visible
-                .map(
-                    |(layer, value)| {
-                        if layer.kind == UnitKind::Spin { usize::from(value > 0.0) } else { value as usize }
-                    },
-                )
-                .collect()
+            let class = |(layer, value): (&Layer, f32)| {
+                if layer.kind == UnitKind::Spin { usize::from(value > 0.0) } else { value as usize }
+            };
+            visible.map(class).collect()
         };
         Some(Self {
             name: "states.fasta",

@@ -21,6 +21,22 @@ macro_rules! record {
 pub(super) use record;
 
 impl Record {
+    /// The key `energy.best` puts `best` within `energy`.
+    pub(super) fn nested(fields: Vec<(String, Value)>) -> Self {
+        let mut all = Map::new();
+        for (path, value) in fields {
+            match path.split_once('.') {
+                Some((outer, inner)) => all.entry(outer).or_insert(Value::Null)[inner] = value,
+                None => drop(all.insert(path, value)),
+            }
+        }
+        Self(all)
+    }
+
+    pub(super) fn into_fields(self) -> impl Iterator<Item = (String, Value)> {
+        self.0.into_iter()
+    }
+
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.0.insert(key.into(), serde_json::json!(value));
         self
@@ -28,7 +44,9 @@ impl Record {
 
     /// Appends the fields of another record, if there is one.
     pub fn and(mut self, other: impl Into<Option<Self>>) -> Self {
-        self.0.extend(other.into().into_iter().flat_map(|other| other.0));
+        if let Some(other) = other.into() {
+            self.0.extend(other.0);
+        }
         self
     }
 
@@ -46,6 +64,12 @@ impl Record {
     /// The numbers and booleans outside lists. Each is named by `prefix` and its keys, joined by dots.
     pub fn scalars(&self, prefix: &str) -> Vec<(String, Value)> {
         scalars(&self.0, prefix)
+    }
+}
+
+impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for Record {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(fields: I) -> Self {
+        fields.into_iter().fold(Self::default(), |record, (key, value)| record.with(key.as_ref(), value))
     }
 }
 

@@ -3,10 +3,11 @@
 use ebmc_core::graph::Step;
 use serde::{Deserialize, Serialize};
 
+use super::metric::Metric;
 use super::record::{Record, record};
 use super::results::{
-    CouplingsReport, LayerwiseReport, Metric, MinimizationReport, MomentsReport, PseudolikelihoodReport, Report,
-    ScoresReport, SimulationReport, StorageReport, TrainingReport,
+    CouplingsReport, LayerwiseReport, MinimizationReport, MomentsReport, PseudolikelihoodReport, Report, ScoresReport,
+    SimulationReport, StorageReport, TrainingReport,
 };
 use crate::run::{Output, StepResult};
 
@@ -51,19 +52,24 @@ impl<'r> StepReport<'r> {
     }
 
     pub fn text(&self) -> String {
-        let (name, rule) = (&self.step.name, self.step.action.names().1);
+        let name = &self.step.name;
+        let (_, rule) = self.step.action.names();
         let rule = if name.starts_with(rule) { String::new() } else { format!(" ({rule})") };
         format!("\n{name}{rule}: {}\n{}", self.report.title(), self.report.body().text())
     }
 
     pub fn summary(&self) -> StepSummary {
-        let record = step_record(self.step).with("seconds", self.seconds).and(self.report.record());
+        let quantities = self.report.quantities();
+        let ladder = self.report.ladder().into_iter().map(|(temperature, level)| (temperature, level.to_metrics()));
         StepSummary {
             name: self.step.name.clone(),
-            record: record.with("warnings", self.report.warnings()),
-            metrics: self.report.metrics(),
-            ladder: self.report.ladder(),
-            columns: self.report.columns(),
+            metrics: quantities.to_metrics(),
+            ladder: ladder.collect(),
+            columns: quantities.columns.clone(),
+            record: step_record(self.step)
+                .with("seconds", self.seconds)
+                .and(quantities.into_record())
+                .with("warnings", self.report.warnings()),
         }
     }
 }

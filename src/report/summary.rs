@@ -3,8 +3,9 @@
 use ebmc_core::observer::Interrupted;
 use serde::{Deserialize, Serialize};
 
+use super::metric::Metric;
 use super::record::{Record, record};
-use super::results::{ExactSummary, Export, Metric, VerificationSummary};
+use super::results::{ExactSummary, Export, VerificationSummary};
 use super::step::StepSummary;
 use crate::run::Compiled;
 

@@ -6,8 +6,7 @@ use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, excerpt, fixed, grouped, number, significant};
 
-use super::body::Body;
-use super::grid::Align;
+use super::body::{Align, Body};
 use super::record::{Record, record};
 use crate::run::Compiled;
 
@@ -39,31 +38,52 @@ pub fn headline(compiled: &Compiled) -> String {
 /// The lowered weights and biases, if the model is small.
 pub fn weight_table(model: &Model) -> Body {
     let Some(model) = model.pairs().filter(|model| model.slots() <= MAX_UNITS_PRINTED) else { return Body::default() };
-    let (matrix, has_bias) = (model.matrix(), model.bias.iter().any(|&bias| bias != 0.0));
-    let names = || (0..model.slots()).map(|slot| slot_name(&model.graph, slot));
-    let titles = ["weights".into()].into_iter().chain(names()).chain(has_bias.then(|| "bias".into()));
-    let lines = names().enumerate().map(|(unit, name)| {
-        let values = (0..model.slots()).map(|other| matrix[(unit, other)]).chain(has_bias.then(|| model.bias[unit]));
-        [name].into_iter().chain(values.map(|value| significant(value, 4))).collect()
-    });
-    Body::blank_line() + Body::table(&[Align::Left, Align::Right], titles.collect(), lines)
+    let matrix = model.matrix();
+    let has_bias = model.bias.iter().any(|&bias| bias != 0.0);
+    let mut titles = vec!["weights".into()];
+    let mut lines = Vec::new();
+    for slot in 0..model.slots() {
+        let name = slot_name(&model.graph, slot);
+        titles.push(name.clone());
+        let mut line = vec![name];
+        line.extend((0..model.slots()).map(|other| significant(matrix[(slot, other)], 4)));
+        if has_bias {
+            line.push(significant(model.bias[slot], 4));
+        }
+        lines.push(line);
+    }
+    if has_bias {
+        titles.push("bias".into());
+    }
+    Body::blank_line() + Body::table(&[Align::Left, Align::Right], titles, lines)
 }
 
 /// "13,600 rows (4,364 effective)"
 pub fn rows_text(data: &Examples) -> String {
+    let rows = counted(data.count, "row");
+    if data.weights.is_none() {
+        return rows;
+    }
     let total = data.effective_rows();
     let total = if total < 100.0 { significant(total, 3) } else { grouped(total.round()) };
-    counted(data.count, "row") + &data.weights.as_ref().map(|_| format!(" ({total} effective)")).unwrap_or_default()
+    format!("{rows} ({total} effective)")
 }
 
 pub fn rows_record(data: &Examples) -> Record {
     record! {"rows": data.count, "effective_rows": data.effective_rows()}
 }
 
+/// "3 of 4"
+pub fn share_text(part: usize, whole: usize) -> String {
+    format!("{} of {}", grouped(part), grouped(whole))
+}
+
 /// "1.23 ± 0.04", unless the error is unknown or only rounding.
 pub fn with_error(Estimate { mean, stderr }: Estimate) -> Option<String> {
-    (stderr > 1e-12 * mean.abs())
-        .then(|| format!("{} ± {}", round_to_error(mean, stderr), round_to_error(stderr, stderr)))
+    if stderr > 1e-12 * mean.abs() {
+        return Some(format!("{} ± {}", round_to_error(mean, stderr), round_to_error(stderr, stderr)));
+    }
+    None
 }
 
 pub fn estimate_text(estimate: Estimate) -> String {
@@ -81,9 +101,10 @@ pub fn round_to_error(value: f64, stderr: f64) -> String {
 /// "x3", or "y=cat" for a class.
 pub fn slot_name(graph: &Graph, slot: usize) -> String {
     let id = graph.layer_of_slot(slot);
-    let (layer, classes) = (&graph.layers[id], graph.layers[id].kind.slots());
-    let (unit, class) =
-        (graph.unit_name(layer.start + (slot - layer.first_slot) / classes), (slot - layer.first_slot) % classes);
+    let layer = &graph.layers[id];
+    let classes = layer.kind.slots();
+    let unit = graph.unit_name(layer.start + (slot - layer.first_slot) / classes);
+    let class = (slot - layer.first_slot) % classes;
     match classes {
         1 => unit,
         _ if graph.label_layer() == Some(id) => format!("{unit}={}", class_name(graph, class)),

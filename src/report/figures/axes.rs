@@ -35,24 +35,26 @@ pub fn png(picture: &Canvas, [rows, columns]: [&Axis; 2], entry: &str, largest: 
     let [height, width] = picture.size;
     let room = [height.max(MIN_SIZE[0]), width.max(MIN_SIZE[1])];
     let size = [TOP + room[0] + BOTTOM, room[1] + MARGINS];
-    let mut page = Page(Canvas { size, pixels: vec![WHITE; size[0] * size[1]] });
+    let mut drawing = Drawing(Canvas { size, pixels: vec![WHITE; size[0] * size[1]] });
     let [top, left] = [TOP + (room[0] - height) / 2, LEFT + (room[1] - width) / 2];
-    page.fill([top, left], picture.size, |y, x| picture.pixels[y * width + x]);
+    drawing.fill([top, left], picture.size, |y, x| picture.pixels[y * width + x]);
 
     for (y, label) in spaced(&rows.ticks, LETTER[0]) {
-        page.fill([top + y, left - TICK], [1, TICK], |_, _| BLACK);
-        page.write(label, |down, along| [top + y + down - LETTER[0] / 2, left - TICK - 2 - length(label) + along]);
+        drawing.fill([top + y, left - TICK], [1, TICK], |_, _| BLACK);
+        drawing.write(label, |down, along| [top + y + down - LETTER[0] / 2, left - TICK - 2 - length(label) + along]);
     }
     let title = fitted(&rows.title, room[0]);
-    page.write(&title, |down, along| [TOP + (room[0] + length(&title)) / 2 - along, left - LEFT + 2 + down]);
+    drawing.write(&title, |down, along| [TOP + (room[0] + length(&title)) / 2 - along, left - LEFT + 2 + down]);
 
     let below = top + height;
     let widest = columns.ticks.iter().map(|(_, label)| length(label)).max().unwrap_or(0);
-    spaced(&columns.ticks, widest + LETTER[1]).for_each(|(x, label)| page.tick([below, left + x], label));
+    for (x, label) in spaced(&columns.ticks, widest + LETTER[1]) {
+        drawing.tick([below, left + x], label);
+    }
     let middle = LEFT + room[1] / 2;
-    page.centred([below + 22, middle], &fitted(&columns.title, room[1]));
-    page.colour_bar([below + 48, middle - BAR[1] / 2], entry, largest);
-    write_png(&page.0, &tiles::palette())
+    drawing.centred([below + 22, middle], &fitted(&columns.title, room[1]));
+    drawing.colour_bar([below + 48, middle - BAR[1] / 2], entry, largest);
+    write_png(&drawing.0, &tiles::palette())
 }
 
 fn length(text: &str) -> usize {
@@ -68,14 +70,21 @@ fn fitted(text: &str, room: usize) -> String {
 }
 
 /// Leaves out each tick that is within `gap` of the one before.
-fn spaced(ticks: &[(usize, String)], gap: usize) -> impl Iterator<Item = &(usize, String)> {
+fn spaced(ticks: &[(usize, String)], gap: usize) -> Vec<&(usize, String)> {
+    let mut kept = Vec::new();
     let mut next = 0;
-    ticks.iter().filter(move |&&(place, _)| (place >= next).then(|| next = place + gap).is_some())
+    for tick @ &(place, _) in ticks {
+        if place >= next {
+            kept.push(tick);
+            next = place + gap;
+        }
+    }
+    kept
 }
 
-struct Page(Canvas);
+struct Drawing(Canvas);
 
-impl Page {
+impl Drawing {
     fn set(&mut self, [y, x]: [usize; 2], colour: u8) {
         let Canvas { size: [height, width], pixels } = &mut self.0;
         if y < *height && x < *width {
@@ -84,14 +93,21 @@ impl Page {
     }
 
     fn fill(&mut self, [top, left]: [usize; 2], [height, width]: [usize; 2], colour: impl Fn(usize, usize) -> u8) {
-        (0..height).for_each(|y| (0..width).for_each(|x| self.set([top + y, left + x], colour(y, x))));
+        for y in 0..height {
+            for x in 0..width {
+                self.set([top + y, left + x], colour(y, x));
+            }
+        }
     }
 
     /// `place` takes a pixel's distances down and along the text to its row and column.
     fn write(&mut self, text: &str, place: impl Fn(usize, usize) -> [usize; 2]) {
-        let (style, mut ink) = (MonoTextStyle::new(&FONT_7X13, BinaryColor::On), Ink(Vec::new()));
+        let style = MonoTextStyle::new(&FONT_7X13, BinaryColor::On);
+        let mut ink = Ink(Vec::new());
         let Ok(_) = Text::with_baseline(text, Point::zero(), style, Baseline::Top).draw(&mut ink);
-        ink.0.into_iter().for_each(|point| self.set(place(point.y as usize, point.x as usize), BLACK));
+        for point in ink.0 {
+            self.set(place(point.y as usize, point.x as usize), BLACK);
+        }
     }
 
     fn centred(&mut self, [top, middle]: [usize; 2], text: &str) {

@@ -9,11 +9,16 @@ use crate::report::text::class_name;
 const MAX_CLASSES: usize = 30;
 
 pub fn matrix(graph: &Graph, counts: &[Vec<usize>]) -> Option<String> {
-    let classes = Some(counts.len()).filter(|&classes| classes <= MAX_CLASSES)?;
+    let classes = counts.len();
+    if classes > MAX_CLASSES {
+        return None;
+    }
     let names: Vec<String> = (0..classes).map(|class| class_name(graph, class).chars().take(16).collect()).collect();
     let longest = names.iter().map(|name| name.chars().count()).max()?;
-    let (margin, cell) = (44 + 8 * longest, (400 / classes).clamp(30, 64));
-    let (side, centre) = (margin + classes * cell + 4, |class: usize| margin + class * cell + cell / 2);
+    let margin = 44 + 8 * longest;
+    let cell = (400 / classes).clamp(30, 64);
+    let side = margin + classes * cell + 4;
+    let centre = |class: usize| margin + class * cell + cell / 2;
     let fraction = |count: usize, row: &[usize]| (count as f64 / row.iter().sum::<usize>().max(1) as f64).sqrt();
     let content = html! {
         text x=((margin + side) / 2) y="16" font-size="14" { "predicted label" }

@@ -30,7 +30,9 @@ pub fn layers(graph: &Graph) -> String {
             .filter(|(_, connection)| connection.layer_pairs().iter().any(|&(x, y)| (x.min(y), x.max(y)) == (a, b)));
         let labels =
             joining.map(|(_, connection)| format!("{}: {}", short(&connection.name), connection.topology.name()));
-        let (label, low, high) = (labels.collect::<Vec<_>>().join(", "), middle(a), middle(b));
+        let label = labels.collect::<Vec<_>>().join(", ");
+        let low = middle(a);
+        let high = middle(b);
         let (path, place, anchor) = match b - a {
             0 => (format!("M{RIGHT} {} c50 -16 50 44 0 28", low - 14), [RIGHT + 46, low + 5], "start"),
             1 => (format!("M250 {low} V{high}"), [260, (low + high) / 2 + 5], "start"),

@@ -24,8 +24,10 @@ pub fn bars(graph: &Graph, found @ Frequencies { sampler, states, .. }: &Frequen
     };
     let ends = shown.iter().flat_map(|state| error_bar(state).into_iter().flatten().chain([state.probability]));
     let scale = (WIDTH - RIGHT - left) as f64 / ends.fold(f64::MIN_POSITIVE, f64::max);
-    let (length, end) = (|share: f64| fixed(scale * share, 1), |share: f64| fixed(left as f64 + scale * share, 1));
-    let (height, thickness) = (TOP + PITCH * shown.len(), if sampler.is_some() { 10 } else { 20 });
+    let length = |share: f64| fixed(scale * share, 1);
+    let end = |share: f64| fixed(left as f64 + scale * share, 1);
+    let height = TOP + PITCH * shown.len();
+    let thickness = if sampler.is_some() { 10 } else { 20 };
     let keys = [(BLUE, "Boltzmann probability"), (ORANGE, "sampled frequency")];
     let content = html! {
         @for (&(colour, name), x) in keys.iter().zip([left, left + 190]).take(1 + usize::from(sampler.is_some())) {

@@ -43,7 +43,7 @@ impl MinimumKind {
     }
 }
 
-struct Layout {
+struct StatePositions {
     points: Vec<[String; 2]>,
     bands: Vec<Band>,
     /// The lowest and the highest.
@@ -57,29 +57,30 @@ struct Band {
     states: Vec<usize>,
 }
 
-impl Layout {
+impl StatePositions {
     fn of(Landscape { list, descents, basins }: &Landscape) -> Self {
         let mut above = vec![Vec::new(); descents.len()];
         for (state, lower) in descents.iter().enumerate().filter(|(_, lower)| !lower.is_empty()) {
             above[lower[0]].push(state);
         }
         let energies = list.energy_range();
-        let mut layout = Self { points: vec![Default::default(); descents.len()], bands: Vec::new(), energies };
+        let mut positions = Self { points: vec![Default::default(); descents.len()], bands: Vec::new(), energies };
         // Wider than in proportion for a small basin, whose states would otherwise overlap.
         let weight = |size: usize| (size as f64).powf(0.7);
         let scale = (RIGHT - LEFT) / basins.iter().map(|basin| weight(basin.size)).sum::<f64>();
         for basin in basins {
-            let (left, width) =
-                (layout.bands.last().map_or(LEFT, |band| band.left + band.width), scale * weight(basin.size));
-            let (mut columns, mut leaves) = (Vec::new(), 0.0);
+            let left = positions.bands.last().map_or(LEFT, |band| band.left + band.width);
+            let width = scale * weight(basin.size);
+            let mut columns = Vec::new();
+            let mut leaves = 0.0;
             place(basin.minimum, &above, &mut leaves, &mut columns);
             for &(state, column) in &columns {
                 let x = left + width * (0.03 + 0.94 * column / leaves);
-                layout.points[state] = [x, layout.height(list.energies[state])].map(|place| fixed(place, 1));
+                positions.points[state] = [x, positions.height(list.energies[state])].map(|place| fixed(place, 1));
             }
-            layout.bands.push(Band { left, width, states: columns.into_iter().map(|(state, _)| state).collect() });
+            positions.bands.push(Band { left, width, states: columns.into_iter().map(|(state, _)| state).collect() });
         }
-        layout
+        positions
     }
 
     fn height(&self, energy: f64) -> f64 {
@@ -111,16 +112,19 @@ impl Layout {
 /// Gives each leaf of a tree the next column, and each other state the middle of those above it.
 fn place(state: usize, above: &[Vec<usize>], leaves: &mut f64, columns: &mut Vec<(usize, f64)>) {
     let first = *leaves;
-    above[state].iter().for_each(|&higher| place(higher, above, leaves, columns));
+    for &higher in &above[state] {
+        place(higher, above, leaves, columns);
+    }
     *leaves += f64::from(above[state].is_empty());
     columns.push((state, (first + *leaves) / 2.0));
 }
 
 /// `kinds` has one for each basin. `stored` has the state of each pattern, if it is feasible.
 pub fn draw(graph: &Graph, landscape: &Landscape, kinds: &[MinimumKind], stored: &[Option<usize>]) -> String {
-    let (Landscape { list, descents, basins }, layout) = (landscape, Layout::of(landscape));
-    let (is_detailed, radius) =
-        (descents.len() <= MAX_DETAILED, (30.0 / (descents.len() as f64).sqrt()).clamp(1.6, 4.0));
+    let Landscape { list, descents, basins } = landscape;
+    let positions = StatePositions::of(landscape);
+    let is_detailed = descents.len() <= MAX_DETAILED;
+    let radius = (30.0 / (descents.len() as f64).sqrt()).clamp(1.6, 4.0);
     let name = |state: usize| compact_state_text(graph, &list.states[state]);
     let lesser =
         descents.iter().enumerate().flat_map(|(state, lower)| lower.iter().skip(1).map(move |&to| (state, to)));
@@ -132,33 +136,34 @@ pub fn draw(graph: &Graph, landscape: &Landscape, kinds: &[MinimumKind], stored:
             circle cx=(x + 5) cy="14" r="5" fill=(colour) {}
             text x=(x + 16) y="19" font-size="14" { (name) }
         }
-        @for Band { left, width, .. } in layout.bands.iter().step_by(2) {
+        @for Band { left, width, .. } in positions.bands.iter().step_by(2) {
             rect x=(fixed(*left, 1)) y=(TOP - 36.0) width=(fixed(*width, 1)) height=(BOTTOM - TOP + 88.0) fill=(SHADE) {}
         }
-        (layout.axis())
-        @if is_detailed { path d=(layout.lines(lesser)) stroke=(FAINT) stroke-dasharray="3 3" opacity="0.8" {} }
-        @for (Band { states, .. }, kind) in layout.bands.iter().zip(kinds) {
+        (positions.axis())
+        @if is_detailed { path d=(positions.lines(lesser)) stroke=(FAINT) stroke-dasharray="3 3" opacity="0.8" {} }
+        @for (Band { states, .. }, kind) in positions.bands.iter().zip(kinds) {
             @let steepest = states.iter().filter_map(|&state| Some((state, *descents[state].first()?)));
-            path d=(layout.lines(steepest)) stroke=(kind.key().0) stroke-width=(radius / 2.5) opacity="0.7" {}
+            path d=(positions.lines(steepest)) stroke=(kind.key().0) stroke-width=(radius / 2.5) opacity="0.7" {}
             g fill=(kind.key().0) {
                 @for &state in states {
-                    @let ([x, y], size) = (&layout.points[state], if descents[state].is_empty() { radius + 2.5 } else { radius });
+                    @let [x, y] = &positions.points[state];
+                    @let size = if descents[state].is_empty() { radius + 2.5 } else { radius };
                     circle cx=(x) cy=(y) r=(fixed(size, 1)) { title { (name(state)) ": " (number(list.energies[state])) } }
                 }
             }
         }
         g text-anchor="middle" stroke=(PAPER) stroke-width="3" paint-order="stroke" {
             // Neighbouring names take turns at two heights.
-            @for (&state, rise) in layout.bands.iter().flat_map(|band| &band.states).zip([-11, -22].into_iter().cycle()).filter(|_| is_detailed) {
-                @let [x, y] = &layout.points[state];
+            @for (&state, rise) in positions.bands.iter().flat_map(|band| &band.states).zip([-11, -22].into_iter().cycle()).filter(|_| is_detailed) {
+                @let [x, y] = &positions.points[state];
                 text x=(x) y=(y) dy=(if descents[state].is_empty() { -14 } else { rise }) font-family="monospace" font-size="12" { (name(state)) }
             }
-            @for (pattern, [x, y]) in stored.iter().zip(1..).filter_map(|(state, pattern)| Some((pattern, &layout.points[(*state)?]))) {
+            @for (pattern, [x, y]) in stored.iter().zip(1..).filter_map(|(state, pattern)| Some((pattern, &positions.points[(*state)?]))) {
                 circle cx=(x) cy=(y) r="9" fill="none" stroke=(INK) stroke-width="1.5" {}
                 text x=(x) y=(y) dy="24" font-weight="bold" { "P" (pattern) }
             }
         }
-        @for (Band { left, width, .. }, basin) in layout.bands.iter().zip(1..).filter(|_| basins.len() <= MAX_NUMBERED_MINIMA) {
+        @for (Band { left, width, .. }, basin) in positions.bands.iter().zip(1..).filter(|_| basins.len() <= MAX_NUMBERED_MINIMA) {
             text x=(fixed(left + width / 2.0, 1)) y=(BOTTOM + 45.0) text-anchor="middle" fill=(GREY) { (basin) }
         }
     };

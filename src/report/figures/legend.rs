@@ -20,7 +20,9 @@ impl Legend {
     pub fn of<'n>(names: impl Iterator<Item = &'n str>) -> Self {
         let names: Vec<Vec<String>> = names.map(wrapped).collect();
         let pitch = KEY_WIDTH + names.iter().flatten().map(|line| width(line)).max().unwrap_or(0) + GAP;
-        let (mut keys, mut lines, mut top) = (Vec::new(), Vec::new(), TOP);
+        let mut keys = Vec::new();
+        let mut lines = Vec::new();
+        let mut top = TOP;
         for row in names.chunks(((WIDTH + GAP) / pitch).max(1) as usize) {
             for (name, left) in row.iter().zip((0..).map(|column| LEFT + column * pitch)) {
                 keys.push((left + 6, top + 5));
@@ -46,7 +48,8 @@ fn width(text: &str) -> i32 {
 
 /// Breaks after a space or a slash where it can.
 fn wrapped(name: &str) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut line = String::new();
     for letter in name.chars() {
         line.push(letter);
         if width(&line) > WIDTH - KEY_WIDTH {

@@ -31,13 +31,13 @@ const MARKERS: [&[(i32, i32)]; 4] = [
 const MAX_POINTS: usize = 500;
 
 #[derive(Clone, Copy)]
-struct Style {
+struct SeriesStyle {
     colour: RGBColor,
     /// It tells apart series whose colours are close.
     marker: Option<&'static [(i32, i32)]>,
 }
 
-impl Style {
+impl SeriesStyle {
     /// More series than the palette holds run through the hues from blue to red, darker and lighter by turns.
     fn nth(index: usize, count: usize) -> Self {
         if count <= COLOURS.len() {
@@ -61,7 +61,7 @@ pub enum Mark {
     Measured,
 }
 
-pub struct Series {
+pub struct PlotSeries {
     /// Empty if the legend leaves it out.
     name: String,
     mark: Mark,
@@ -69,7 +69,7 @@ pub struct Series {
     points: Vec<[f64; 3]>,
 }
 
-impl Series {
+impl PlotSeries {
     pub fn new(name: &str, mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         Self::with_errors(name, mark, points.into_iter().map(|(x, y)| [x, y, 0.0]))
     }
@@ -98,14 +98,15 @@ fn range(values: impl Iterator<Item = f64> + Clone, margin: f64) -> Option<Range
 }
 
 /// `titles` are those of the two axes. `right` has an axis of its own, titled by its name. `None` if there is no point.
-pub fn draw(titles: [&str; 2], series: &[Series], right: Option<Series>) -> Option<String> {
+pub fn draw(titles: [&str; 2], series: &[PlotSeries], right: Option<PlotSeries>) -> Option<String> {
     let corners = series.iter().flat_map(|series| {
         series.points.iter().flat_map(|&[x, y, error]| match series.mark {
             Mark::Bars(width) => [(x - width / 2.0, 0.0), (x + width / 2.0, y)],
             _ => [(x, y - error), (x, y + error)],
         })
     });
-    let (x_range, y_range) = (range(corners.clone().map(|(x, _)| x), 0.02)?, range(corners.map(|(_, y)| y), 0.06)?);
+    let x_range = range(corners.clone().map(|(x, _)| x), 0.02)?;
+    let y_range = range(corners.map(|(_, y)| y), 0.06)?;
     let right = right.and_then(|right| Some((range(right.points.iter().map(|point| point[1]), 0.06)?, right)));
     let mut svg = String::new();
     render(&mut svg, titles, [x_range, y_range], series, right).ok()?;
@@ -118,27 +119,29 @@ fn tick(range: &Range<f64>) -> impl Fn(&f64) -> String + use<> {
     move |&value| significant(if value.abs() < least { 0.0 } else { value }, 10)
 }
 
-fn styles(series: &[&Series]) -> Vec<Style> {
+fn styles(series: &[&PlotSeries]) -> Vec<SeriesStyle> {
     let count = series.iter().filter(|series| series.mark != Mark::Faint).count();
-    let mut coloured = (0..count).map(|index| Style::nth(index, count));
-    let style = |series: &&Series| if series.mark == Mark::Faint { None } else { coloured.next() };
-    series.iter().map(style).map(|style| style.unwrap_or(Style { colour: FAINT, marker: None })).collect()
+    let mut coloured = (0..count).map(|index| SeriesStyle::nth(index, count));
+    let style = |series: &&PlotSeries| if series.mark == Mark::Faint { None } else { coloured.next() };
+    series.iter().map(style).map(|style| style.unwrap_or(SeriesStyle { colour: FAINT, marker: None })).collect()
 }
 
 fn render(
     svg: &mut String,
     [x_title, y_title]: [&str; 2],
     [x_range, y_range]: [Range<f64>; 2],
-    series: &[Series],
-    right: Option<(Range<f64>, Series)>,
+    series: &[PlotSeries],
+    right: Option<(Range<f64>, PlotSeries)>,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let all: Vec<&Series> = series.iter().chain(right.as_ref().map(|(_, right)| right)).collect();
+    let all: Vec<&PlotSeries> = series.iter().chain(right.as_ref().map(|(_, right)| right)).collect();
     let styles = styles(&all);
     let named = all.iter().zip(&styles).filter(|(series, _)| !series.name.is_empty());
     let legend = Legend::of(named.clone().map(|(series, _)| series.name.as_str()));
     let root = SVGBackend::with_string(svg, (560, legend.height + 326)).into_drawing_area();
-    let (x_tick, y_tick) = (tick(&x_range), tick(&y_range));
-    let (small, large) = (("sans-serif", 14), ("sans-serif", 17));
+    let x_tick = tick(&x_range);
+    let y_tick = tick(&y_range);
+    let small = ("sans-serif", 14);
+    let large = ("sans-serif", 17);
     root.fill(&WHITE)?;
     // The legend is above the chart, where it hides nothing.
     let (above, area) = root.split_vertically(legend.height);
@@ -160,7 +163,7 @@ fn render(
     mesh.x_desc(x_title).y_desc(y_title).x_labels(7).y_labels(7).x_label_formatter(&x_tick).y_label_formatter(&y_tick);
     mesh.label_style(small).axis_desc_style(large).max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
 
-    for (series, &Style { colour, marker }) in series.iter().zip(&styles) {
+    for (series, &SeriesStyle { colour, marker }) in series.iter().zip(&styles) {
         if let Mark::Bars(width) = series.mark {
             let bar =
                 |(x, y)| Rectangle::new([(x - 0.45 * width, 0.0), (x + 0.45 * width, y)], colour.mix(0.6).filled());
@@ -181,7 +184,8 @@ fn render(
         }
     }
     if let Some((range, right)) = &right {
-        let (colour, tick) = (styles[series.len()].colour, tick(range));
+        let colour = styles[series.len()].colour;
+        let tick = tick(range);
         let mut axes = chart.configure_secondary_axes();
         axes.y_desc(&right.name)
             .y_labels(7)
@@ -218,10 +222,13 @@ impl Bins {
 
     /// Each bin's centre and its fraction of the total weight. Values outside the bins count only towards the total.
     pub fn fractions(&self, weighted: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
-        let (mut sums, mut total) = (vec![0.0; self.count], 0.0);
+        let mut sums = vec![0.0; self.count];
+        let mut total = 0.0;
         for (value, weight) in weighted {
-            let bin = sums.get_mut(((value - self.first) / self.width) as usize).filter(|_| value >= self.first);
-            bin.into_iter().for_each(|sum| *sum += weight);
+            let bin = ((value - self.first) / self.width) as usize;
+            if value >= self.first && bin < self.count {
+                sums[bin] += weight;
+            }
             total += weight;
         }
         sums.into_iter()
@@ -233,5 +240,5 @@ impl Bins {
 
 pub fn histogram(titles: [&str; 2], values: impl Iterator<Item = f64> + Clone) -> Option<String> {
     let bins = Bins::covering(values.clone())?;
-    draw(titles, &[Series::new("", Mark::Bars(bins.width), bins.fractions(values.map(|value| (value, 1.0))))], None)
+    draw(titles, &[PlotSeries::new("", Mark::Bars(bins.width), bins.fractions(values.map(|value| (value, 1.0))))], None)
 }

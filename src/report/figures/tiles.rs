@@ -84,9 +84,9 @@ impl Tiling {
 
     /// How many pictures to show: whole groups, of about 600,000 pixels at most.
     pub fn capacity(&self, max: usize) -> usize {
-        (600_000 / self.size.iter().map(|side| side.min(&MAX_SIDE)).product::<usize>()).clamp(self.group, max)
-            / self.group
-            * self.group
+        let pixels: usize = self.size.iter().map(|side| side.min(&MAX_SIDE)).product();
+        let pictures = (600_000 / pixels).clamp(self.group, max);
+        pictures - pictures % self.group
     }
 
     /// The pictures are enlarged as far as `max_width` allows.
@@ -116,7 +116,9 @@ impl Tiling {
         for (picture, [top, left]) in pictures.iter().zip((0..).map(corner)) {
             for y in 0..height * zoom {
                 let line = pixels[(top + y) * size[1] + left..][..width * zoom].iter_mut().enumerate();
-                line.for_each(|(x, pixel)| *pixel = picture[(y / zoom * self.size[1] + x / zoom) * skip]);
+                for (x, pixel) in line {
+                    *pixel = picture[(y / zoom * self.size[1] + x / zoom) * skip];
+                }
             }
         }
         Sheet { canvas: Canvas { size, pixels }, columns, tile: [height * zoom, width * zoom] }

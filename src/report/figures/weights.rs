@@ -17,7 +17,8 @@ fn first_of(shown: usize, all: usize) -> String {
 
 pub fn patterns(model: &Model) -> Option<Figure> {
     let (layer, size) = model.graph().layers.iter().find_map(|layer| Some((layer, tiles::size_of(layer)?)))?;
-    let (tiling, rows) = (Tiling { size, group: 1 }, &model.patterns()?.rows);
+    let tiling = Tiling { size, group: 1 };
+    let rows = &model.patterns()?.rows;
     let picture = |row| {
         let spins = rows.spins(row).skip(layer.start).take(layer.size());
         spins.map(|spin| tiles::colour(UnitKind::Spin, spin as f32)).collect()
@@ -40,7 +41,9 @@ pub fn filters(model: &Model) -> Option<Figure> {
         |axis: usize, index: usize| Tiling::GAP + index * (sheet.tile[axis] + Tiling::GAP) + sheet.tile[axis] / 2;
     let rows = (0..shown.div_ceil(sheet.columns)).map(|row| (centre(0, row), (row * sheet.columns + 1).to_string()));
     let columns = (0..sheet.columns).map(|column| (centre(1, column), format!("+{column}")));
-    let (from, to, [height, width]) = (&layers[a].name, &layers[b].name, tiling.size);
+    let from = &layers[a].name;
+    let to = &layers[b].name;
+    let [height, width] = tiling.size;
     let slot = slot_noun(&layers[b..=b]);
     let rows = Axis { title: format!("{slot} of {to}"), ticks: rows.collect() };
     let columns = Axis { title: format!("each tile is {from}, {height} x {width}"), ticks: columns.collect() };
@@ -49,14 +52,18 @@ pub fn filters(model: &Model) -> Option<Figure> {
 }
 
 pub fn matrix(model: &Model) -> Option<Figure> {
-    let (layers, model) = (&model.graph().layers, model.pairs().filter(|model| model.slots() <= MAX_SQUARE)?);
+    let layers = &model.graph().layers;
+    let model = model.pairs().filter(|model| model.slots() <= MAX_SQUARE)?;
     let caption = format!("The weights, with a row and a column for each {}.", slot_noun(layers));
     Some(Figure::new("weights.png", caption, square(&model.matrix(), [slot_noun(layers), "weight"], layers)?))
 }
 
 /// A picture of a symmetric matrix, with a row for each `noun` of the layers. `entry` labels its scale.
 pub fn square(matrix: &DMatrix<f64>, [noun, entry]: [&str; 2], layers: &[Layer]) -> Option<Vec<u8>> {
-    let size = Some(matrix.nrows()).filter(|&size| size <= MAX_SQUARE)?;
+    let size = matrix.nrows();
+    if size > MAX_SQUARE {
+        return None;
+    }
     let (sheet, largest) = signed_sheet(&Tiling { size: [size; 2], group: 1 }, matrix.as_slice());
     let zoom = sheet.tile[0] / size;
     let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| step * zoom >= 24 && size / step <= 12).unwrap_or(50);

@@ -17,14 +17,16 @@ const MAX_FAMILIES: usize = 20;
 type Signed = (&'static str, Math);
 
 pub fn markup(spec: &Spec, compiled: &Compiled) -> Markup {
-    let (graph, (statements, _)) = (&*compiled.graph, syntax::parse(&spec.text));
+    let graph = &*compiled.graph;
+    let (statements, _) = syntax::parse(&spec.text);
     let typesetter = Typesetter { term: &|call| called_term(graph, call).map(|kind| term(graph, kind)) };
     let written = statements.iter().find_map(|statement| match statement {
         Statement::Energy { value, .. } if graph.formulas.text.is_some() => Some(value),
         _ => None,
     });
     let terms = match written {
-        Some(value) => is_short(value).then(|| from_first("=", typesetter.terms(value))),
+        Some(value) if is_short(value) => Some(from_first("=", typesetter.terms(value))),
+        Some(_) => None,
         None => Some(built_in_terms(graph)),
     };
     let squares = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian).map(|layer| {
@@ -70,18 +72,25 @@ fn family(statement: &Statement, typesetter: &Typesetter) -> Option<Markup> {
         FamilyKind::Constraint => (":", typesetter.condition(value)),
         FamilyKind::Measure => ("=", typesetter.value(value)),
     };
-    let range = (!loops.is_empty()).then(|| ("for", typesetter.clauses(loops)));
-    Some(equation(Math::name(&name.text), [(sign, right)].into_iter().chain(range)))
+    let mut parts = vec![(sign, right)];
+    if !loops.is_empty() {
+        parts.push(("for", typesetter.clauses(loops)));
+    }
+    Some(equation(Math::name(&name.text), parts))
 }
 
 fn built_in_terms(graph: &Graph) -> Vec<Signed> {
-    let (terms, constant) = (&graph.energy.terms, graph.energy.constant);
+    let terms = &graph.energy.terms;
+    let constant = graph.energy.constant;
     let sums = terms.iter().map(|found| match (found.factor.abs(), term(graph, found.kind)) {
         (1.0, sum) => (found.factor, sum),
         (size, sum) => (found.factor, Math::number(size).times(sum)),
     });
-    let parts = sums.chain((constant != 0.0 || terms.is_empty()).then(|| (constant, Math::number(constant.abs()))));
-    let signed = parts.enumerate().map(|(index, (factor, part))| match (index, factor < 0.0) {
+    let mut parts = Vec::from_iter(sums);
+    if constant != 0.0 || terms.is_empty() {
+        parts.push((constant, Math::number(constant.abs())));
+    }
+    let signed = parts.into_iter().enumerate().map(|(index, (factor, part))| match (index, factor < 0.0) {
         (0, false) => ("=", part),
         (0, true) => ("=", part.negated()),
         (_, is_negative) => (if is_negative { "−" } else { "+" }, part.at_least(Precedence::Reduction)),
@@ -136,9 +145,12 @@ fn term(graph: &Graph, kind: TermKind) -> Math {
     let pairs = Math::reduction("∑", vec![edges], None, symbol(kind).times(pair));
     let Some(list) = connection.edge_list().filter(|_| matches!(kind, TermKind::Quadratic(_))) else { return pairs };
     let own = if list.is_diagonal_squared { unit(a, "i").raised(Math::number(2.0)) } else { unit(a, "i") };
-    let diagonal = (!list.diagonal.is_empty()).then(|| ("+", over_units(unit("w", "ii").times(own))));
-    let constant = (list.constant != 0.0)
-        .then(|| (if list.constant < 0.0 { "−" } else { "+" }, Math::number(list.constant.abs())));
-    let rest: Vec<Signed> = diagonal.into_iter().chain(constant).collect();
+    let mut rest: Vec<Signed> = Vec::new();
+    if !list.diagonal.is_empty() {
+        rest.push(("+", over_units(unit("w", "ii").times(own))));
+    }
+    if list.constant != 0.0 {
+        rest.push((if list.constant < 0.0 { "−" } else { "+" }, Math::number(list.constant.abs())));
+    }
     if rest.is_empty() { pairs } else { Math::joined(Precedence::Sum, pairs, rest) }
 }

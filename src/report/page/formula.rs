@@ -39,7 +39,8 @@ impl Typesetter<'_> {
             ExprKind::Power(operands) => self.power(operands, true),
             ExprKind::Index(base, brackets) => {
                 let subscript = |given: &Option<Expr>| given.as_ref().map_or(Math::name(":"), |expr| self.value(expr));
-                let (base, indices) = (self.value(base), Math::listed(brackets.iter().flatten().map(subscript)));
+                let base = self.value(base);
+                let indices = Math::listed(brackets.iter().flatten().map(subscript));
                 // A subscript of a subscript would be too small to read.
                 let is_nested =
                     brackets.iter().flatten().flatten().any(|index| matches!(index.kind, ExprKind::Index(..)));
@@ -55,8 +56,11 @@ impl Typesetter<'_> {
     }
 
     fn list(&self, items: &[Expr]) -> Math {
-        let shown = items.iter().take(MAX_ITEMS).map(|item| self.value(item));
-        Math::listed(shown.chain((items.len() > MAX_ITEMS).then(|| Math::name("…"))))
+        let mut shown: Vec<Math> = items.iter().take(MAX_ITEMS).map(|item| self.value(item)).collect();
+        if items.len() > MAX_ITEMS {
+            shown.push(Math::name("…"));
+        }
+        Math::listed(shown)
     }
 
     /// The first term of a sum, and each other with its sign.
@@ -91,11 +95,18 @@ impl Typesetter<'_> {
     }
 
     fn power(&self, operands: &[(bool, Expr)], has_first_sign: bool) -> Math {
-        let powers = operands.iter().enumerate().rev().fold(None, |exponent, (index, (is_negated, base))| {
-            let power = exponent.into_iter().fold(self.value(base), Math::raised);
-            Some(if *is_negated && (index > 0 || has_first_sign) { power.negated() } else { power })
-        });
-        powers.expect("a power has a base")
+        let mut exponent = None;
+        for (index, (is_negated, base)) in operands.iter().enumerate().rev() {
+            let mut power = self.value(base);
+            if let Some(exponent) = exponent {
+                power = power.raised(exponent);
+            }
+            if *is_negated && (index > 0 || has_first_sign) {
+                power = power.negated();
+            }
+            exponent = Some(power);
+        }
+        exponent.expect("a power has a base")
     }
 
     pub fn condition(&self, expr: &Expr) -> Math {
@@ -147,14 +158,17 @@ impl Typesetter<'_> {
         let ExprKind::Comprehension(body, clauses) = &items.kind else {
             return Math::reduction(symbol, Vec::new(), None, self.value(items));
         };
-        clauses.chunk_by(|_, next| matches!(next, Clause::If(_))).rev().fold(self.value(body), |body, clauses| {
+        let mut nested = self.value(body);
+        for clauses in clauses.chunk_by(|_, next| matches!(next, Clause::If(_))).rev() {
             let mut lines: Vec<Math> = clauses.iter().map(|clause| self.clause(clause)).collect();
-            let last = self.range(&clauses[0]).map(|(variable, from, to)| {
+            let mut last = None;
+            if let Some((variable, from, to)) = self.range(&clauses[0]) {
                 lines[0] = Math::joined(Precedence::Comparison, variable, [("=", from)]);
-                self.predecessor(to)
-            });
-            Math::reduction(symbol, lines, last, body)
-        })
+                last = Some(self.predecessor(to));
+            }
+            nested = Math::reduction(symbol, lines, last, nested);
+        }
+        nested
     }
 
     /// The variable, the first number and the end of a loop over a `range` without a step.
@@ -178,7 +192,8 @@ impl Typesetter<'_> {
             },
             _ => (end, -1.0),
         };
-        let term = (offset != 0.0).then(|| (if offset < 0.0 { "−" } else { "+" }, Math::number(offset.abs())));
+        let sign = if offset < 0.0 { "−" } else { "+" };
+        let term = if offset == 0.0 { None } else { Some((sign, Math::number(offset.abs()))) };
         Math::joined(Precedence::Sum, self.value(base), term)
     }
 

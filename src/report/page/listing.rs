@@ -19,7 +19,8 @@ pub fn markup(text: &str) -> Markup {
 
 fn coloured(line: &str) -> Markup {
     let end = if line.len() > MAX_COLOURED_BYTES { 0 } else { line.len() };
-    let (mut parts, mut done) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut done = 0;
     for Token { kind, text, span } in tokens(line, Span { start: 0, end }) {
         let class = match kind {
             TokenKind::Comment => "comment",
@@ -27,7 +28,8 @@ fn coloured(line: &str) -> Markup {
             TokenKind::Name if span.start == 0 && Keyword::find(text).is_some() => "keyword",
             _ => continue,
         };
-        parts.push(html! { (line[std::mem::replace(&mut done, span.end)..span.start]) span class=(class) { (text) } });
+        parts.push(html! { (line[done..span.start]) span class=(class) { (text) } });
+        done = span.end;
     }
     html! { @for part in parts { (part) } (line[done..]) }
 }

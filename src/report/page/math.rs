@@ -96,7 +96,8 @@ impl Math {
 
     /// The factors stand side by side, with a dot only before a digit.
     pub fn times(self, factor: Self) -> Self {
-        let (left, right) = (self.at_least(Precedence::Product), factor.at_least(Precedence::Reduction));
+        let left = self.at_least(Precedence::Product);
+        let right = factor.at_least(Precedence::Reduction);
         let sign = if right.begins_with_digit {
             html! { mo { "⋅" } }
         } else {
@@ -134,6 +135,6 @@ impl Math {
 
 /// A word needs the space around it that a sign has by default.
 pub fn operator(sign: &str) -> Markup {
-    let space = sign.is_ascii().then_some("0.25em").filter(|_| sign.len() > 1);
+    let space = if sign.is_ascii() && sign.len() > 1 { Some("0.25em") } else { None };
     html! { mo form="infix" lspace=[space] rspace=[space] { (sign) } }
 }

@@ -86,7 +86,7 @@ impl Page<'_> {
                 @for section in self.sections.iter().filter(|section| !section.findings.is_empty()) {
                     div {
                         strong { (section.title) }
-                        dl { @for finding in &section.findings { div { dt { (finding.label) } dd { (finding.value) } } } }
+                        dl { @for finding in &section.findings { div { dt { (finding.label) } dd { (finding.text) } } } }
                     }
                 }
             }

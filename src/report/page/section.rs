@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use super::{equations, tables};
 use crate::report::figures::{Figure, diagram};
-use crate::report::results::{Finding, LandscapeReport, Report, Verification};
+use crate::report::quantities::Finding;
+use crate::report::results::{LandscapeReport, Report, Verification};
 use crate::report::scan::{self, ScanRun};
 use crate::report::step::StepReport;
 use crate::run::{Compiled, Spec};
@@ -30,7 +31,7 @@ impl Section {
     pub fn of_report(title: &str, report: &dyn Report) -> Self {
         Self {
             title: title.into(),
-            findings: report.findings(),
+            findings: report.quantities().to_findings(),
             warnings: report.warnings(),
             lead: subtitle(&report.title()),
             figures: report.figures(),
@@ -39,7 +40,8 @@ impl Section {
     }
 
     pub fn of_step(step: &StepReport) -> Self {
-        let (name, (statement, rule)) = (&step.step.name, step.step.action.names());
+        let name = &step.step.name;
+        let (statement, rule) = step.step.action.names();
         let title = if name == rule { format!("{statement} {rule}") } else { format!("{statement} {name} = {rule}") };
         Self::of_report(&title, &*step.report)
     }

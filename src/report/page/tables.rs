@@ -3,23 +3,22 @@
 use ebmc_core::wording::counted;
 use maud::{Markup, html};
 
-use crate::report::body::{Block, Body};
-use crate::report::grid::Align;
+use crate::report::body::{Align, Body, BodyItem};
 
 const MAX_ROWS: usize = 400;
 /// A table of more rows scrolls up and down.
 const MAX_UNFRAMED_ROWS: usize = 45;
 
-pub fn markup(Body(blocks): &Body) -> Markup {
+pub fn markup(Body(items): &Body) -> Markup {
     html! {
-        @for block in blocks {
-            @match block {
-                Block::Facts(rows) => (table(html! { @for row in rows.iter().take(MAX_ROWS) { (fact(row)) } }, rows.len())),
-                Block::Table(aligns, rows) => (table(with_titles(aligns, &rows[0], &rows[1..]), rows.len() - 1)),
-                Block::Note(text) | Block::Remark(text) => p { (prose(text)) },
-                Block::Part(title, body) => div { h3 { (title) } div.blocks { (markup(body)) } },
-                Block::Heading(title) => h3 { (title) },
-                Block::TerminalOnly(_) => {},
+        @for item in items {
+            @match item {
+                BodyItem::Facts(rows) => (table(html! { @for row in rows.iter().take(MAX_ROWS) { (fact(row)) } }, rows.len())),
+                BodyItem::Table(aligns, rows) => (table(with_titles(aligns, &rows[0], &rows[1..]), rows.len() - 1)),
+                BodyItem::Note(text) | BodyItem::Remark(text) => p { (prose(text)) },
+                BodyItem::Part(title, body) => div { h3 { (title) } div.blocks { (markup(body)) } },
+                BodyItem::Heading(title) => h3 { (title) },
+                BodyItem::TerminalOnly(_) => {},
             }
         }
     }

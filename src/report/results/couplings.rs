@@ -4,13 +4,13 @@ use ebmc_algorithms::learn::evaluate::CouplingScores;
 use ebmc_core::graph::{CouplingRanking, Graph};
 use ebmc_core::wording::{counted, significant};
 
-use super::{Finding, Report};
+use super::Report;
 use crate::report::array::Array;
-use crate::report::body::Body;
+use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, weights};
 use crate::report::file::TextFile;
-use crate::report::grid::{Align, row};
-use crate::report::record::{Record, record};
+use crate::report::quantities::{Finding, Quantities};
+use crate::report::record::record;
 
 const PAIRS_PRINTED: usize = 10;
 
@@ -33,30 +33,33 @@ impl Report for CouplingsReport<'_> {
         counted(self.scores.ranked.len(), "pair") + &apart
     }
 
+    fn quantities(&self) -> Quantities {
+        let mut all = Quantities::default();
+        all.field("pairs", self.scores.ranked.len());
+        all.field("separation", self.ranking.separation);
+        let strongest = self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| record! {"i": i, "j": j, "score": score});
+        all.field("strongest", Vec::from_iter(strongest));
+        if let Some((i, j, score)) = self.ranked().next() {
+            let pair = format!("{}, {}", self.graph.unit_name(i), self.graph.unit_name(j));
+            all.findings([Finding::new("strongest pair", pair), Finding::new("its score", significant(score, 3))]);
+        }
+        all
+    }
+
     fn body(&self) -> Body {
         let name = |unit| self.graph.unit_name(unit);
         let lines =
             self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| row([&name(i), &name(j), &significant(score, 3)]));
         let figure = if self.graph.slots() > self.graph.units() { "corrected norm" } else { "weight" };
-        Body::table(&[Align::Left, Align::Left, Align::Right], row(["strongest", "", figure]), lines)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        let pair = |(i, j, score)| {
-            let [i, j] = [i, j].map(|unit| self.graph.unit_name(unit));
-            [Finding::new("strongest pair", format!("{i}, {j}")), Finding::new("its score", significant(score, 3))]
-        };
-        self.ranked().take(1).flat_map(pair).collect()
-    }
-
-    fn record(&self) -> Record {
-        let strongest = self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| record! {"i": i, "j": j, "score": score});
-        record! {"pairs": self.scores.ranked.len(), "separation": self.ranking.separation, "strongest": Vec::from_iter(strongest)}
+        let aligns = [Align::Left, Align::Left, Align::Right];
+        Body::table(&aligns, row(["strongest", "", figure]), lines) + self.quantities().to_table()
     }
 
     fn warnings(&self) -> Vec<String> {
-        let is_too_far = self.scores.ranked.is_empty() && self.ranking.separation > 1;
-        Vec::from_iter(is_too_far.then(|| "no coupled units are that far apart; lower `separation`".into()))
+        if self.scores.ranked.is_empty() && self.ranking.separation > 1 {
+            return vec!["no coupled units are that far apart; lower `separation`".into()];
+        }
+        Vec::new()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {

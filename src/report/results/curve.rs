@@ -4,26 +4,25 @@ use ebmc_algorithms::learn::{EarlyStop, Epoch, Trained, best_point, kept_point};
 use ebmc_core::graph::{GradientRule, Method, Training};
 use ebmc_core::wording::{counted, fixed, grouped, number, significant};
 
-use super::Finding;
 use super::scores::method_name;
-use crate::report::body::Body;
-use crate::report::figures::plot::{self, Mark, Series};
-use crate::report::grid::Align;
-use crate::report::record::{Record, record};
+use crate::report::body::{Align, Body};
+use crate::report::figures::plot::{self, Mark, PlotSeries};
+use crate::report::quantities::{Finding, Quantities};
+use crate::report::text::{rows_record, schedule_text};
 
 const MAX_LINES: usize = 10;
 /// A Pearson correlation ignores size, so `until` may be reached while the slope is still below this.
 const MIN_SLOPE: f64 = 0.75;
 
 #[derive(Clone, Copy)]
-pub struct Curve<'r> {
+pub struct LearningCurve<'r> {
     pub training: &'r Training,
     pub trained: &'r Trained,
 }
 
-/// One of the figures that a point may have.
+/// One of the scores that a point may have.
 #[derive(Clone, Copy, PartialEq)]
-enum Column {
+enum EpochScore {
     Likelihood,
     Pseudolikelihood,
     Pearson,
@@ -31,7 +30,7 @@ enum Column {
     Accuracy,
 }
 
-impl Column {
+impl EpochScore {
     fn of(self, point: &Epoch) -> Option<f64> {
         match self {
             Self::Likelihood => point.likelihood,
@@ -48,10 +47,16 @@ impl Column {
     }
 }
 
-impl Curve<'_> {
-    fn columns(&self) -> Vec<Column> {
-        let all = [Column::Likelihood, Column::Pseudolikelihood, Column::Pearson, Column::Slope, Column::Accuracy]
-            .into_iter();
+impl LearningCurve<'_> {
+    fn columns(&self) -> Vec<EpochScore> {
+        let all = [
+            EpochScore::Likelihood,
+            EpochScore::Pseudolikelihood,
+            EpochScore::Pearson,
+            EpochScore::Slope,
+            EpochScore::Accuracy,
+        ]
+        .into_iter();
         all.filter(|column| self.trained.curve.iter().any(|point| column.of(point).is_some())).collect()
     }
 
@@ -59,16 +64,16 @@ impl Curve<'_> {
         if self.training.validation.is_some() { "validation" } else { "training" }
     }
 
-    fn title(&self, column: Column) -> String {
+    fn title(&self, column: EpochScore) -> String {
         let rows = self.rows();
         match column {
-            Column::Likelihood if self.training.rule == GradientRule::Backprop => format!("{rows} log p(label)"),
-            Column::Likelihood if self.trained.is_bound => format!("bound on {rows} log p"),
-            Column::Likelihood => format!("{rows} log p"),
-            Column::Pseudolikelihood => format!("{rows} pseudo-likelihood"),
-            Column::Pearson => "Pearson correlation".into(),
-            Column::Slope => "slope".into(),
-            Column::Accuracy => "accuracy".into(),
+            EpochScore::Likelihood if self.training.rule == GradientRule::Backprop => format!("{rows} log p(label)"),
+            EpochScore::Likelihood if self.trained.is_bound => format!("bound on {rows} log p"),
+            EpochScore::Likelihood => format!("{rows} log p"),
+            EpochScore::Pseudolikelihood => format!("{rows} pseudo-likelihood"),
+            EpochScore::Pearson => "Pearson correlation".into(),
+            EpochScore::Slope => "slope".into(),
+            EpochScore::Accuracy => "accuracy".into(),
         }
     }
 
@@ -77,83 +82,117 @@ impl Curve<'_> {
     }
 
     fn last_epoch(&self) -> usize {
-        self.early_stop().and(self.trained.curve.last()).map_or(self.training.epochs, |point| point.epoch)
+        match self.trained.curve.last() {
+            Some(last) if self.early_stop().is_some() => last.epoch,
+            _ => self.training.epochs,
+        }
     }
 
-    pub fn kept(&self) -> Epoch {
+    fn kept(&self) -> Epoch {
         kept_point(&self.trained.curve, self.training).unwrap_or_default()
     }
 
-    /// `suffix` follows the title of the first figure.
+    pub fn quantities(&self) -> Quantities {
+        let Self { training, trained } = *self;
+        let mut all = Quantities::default();
+        all.fields(rows_record(&training.data));
+        all.field("epochs", training.epochs);
+        all.field("batch", training.batch);
+        all.field("rate", schedule_text(&training.rate));
+        all.field("weight_decay", training.weight_decay);
+        all.number("KL", trained.divergence).unlisted().key_or_null("kl").scanned();
+        all.field("curve", &trained.curve);
+        all.field("curve_rows", self.rows());
+        all.field("curve_method", trained.method.map(method_name));
+        all.field("curve_bound", trained.is_bound);
+        if training.follows_curve() {
+            all.field(
+                "stop",
+                self.early_stop().map(|stop| if stop == EarlyStop::Until { "until" } else { "patience" }),
+            );
+            all.field("last_epoch", self.last_epoch());
+            all.field("kept_epoch", self.kept().epoch);
+        }
+        if training.until.is_some() {
+            all.field("pearson", self.kept().pearson);
+        }
+        if let Some(best) = best_point(&trained.runs) {
+            all.field("runs", &trained.runs);
+            all.field("kept_run", best + 1);
+        }
+        all.findings(self.findings());
+        all
+    }
+
+    /// `suffix` follows the title of the first column.
     pub fn body(&self, suffix: &str) -> Body {
-        let (curve, columns) = (&self.trained.curve, self.columns());
-        let titles = columns
-            .iter()
-            .enumerate()
-            .map(|(index, &column)| self.title(column) + if index == 0 { suffix } else { "" } + self.caveat(column));
+        self.table(suffix) + self.notes().into_iter().map(Body::note).collect()
+    }
+
+    fn table(&self, suffix: &str) -> Body {
+        let curve = &self.trained.curve;
+        if curve.is_empty() {
+            return Body::default();
+        }
+        let columns = self.columns();
+        let mut titles = vec!["epoch".into()];
+        for (index, &column) in columns.iter().enumerate() {
+            titles.push(self.title(column) + if index == 0 { suffix } else { "" } + self.caveat(column));
+        }
         let line = |point: &Epoch| {
             [point.epoch.to_string()].into_iter().chain(columns.iter().map(|column| column.text(point))).collect()
         };
-        let points = curve.iter().rev().step_by(curve.len().div_ceil(MAX_LINES).max(1)).rev();
-        let titles = ["epoch".into()].into_iter().chain(titles).collect();
-        let table = (!curve.is_empty()).then(|| Body::table(&[Align::Right, Align::Left], titles, points.map(line)));
-        table.into_iter().chain(self.notes().into_iter().flatten().map(Body::note)).collect()
+        let points = curve.iter().rev().step_by(curve.len().div_ceil(MAX_LINES)).rev();
+        Body::table(&[Align::Right, Align::Left], titles, points.map(line))
     }
 
     /// Those of the weights that were kept.
-    pub fn findings(&self) -> Vec<Finding> {
-        let finding = |column: Column| {
-            let rows = if column == Column::Accuracy { format!("{} ", self.rows()) } else { String::new() };
-            Finding::new(rows + &self.title(column) + self.caveat(column), column.text(&self.kept()))
-        };
-        let columns = self.columns().into_iter().filter(|column| column.of(&self.kept()).is_some());
-        columns.map(finding).chain([Finding::new("epochs", grouped(self.last_epoch()))]).collect()
-    }
-
-    fn caveat(&self, column: Column) -> &'static str {
-        let is_ais = matches!(self.trained.method, Some(Method::Ais { .. }));
-        if is_ais && column == Column::Likelihood { " (a quick AIS, which may flatter)" } else { "" }
-    }
-
-    fn notes(&self) -> [Option<String>; 4] {
-        let (training, runs, epoch) = (self.training, &self.trained.runs, self.last_epoch());
-        let figures =
-            |point: &Epoch| self.columns().into_iter().map(|column| column.text(point)).collect::<Vec<_>>().join(", ");
-        let stop = self.early_stop().map(|stop| match stop {
-            EarlyStop::Until => format!("stopped at epoch {epoch}, on reaching `until`"),
-            EarlyStop::Patience => {
-                format!(
-                    "stopped at epoch {epoch}, after {} without a gain",
-                    counted(training.patience.unwrap_or(0), "score")
-                )
-            }
-        });
-        let kept = training
-            .keeps_best
-            .then(|| format!("kept the weights of epoch {}: {}", self.kept().epoch, figures(&self.kept())));
-        let worst = runs.iter().reduce(|worst, next| if next.merits() < worst.merits() { next } else { worst });
-        let restarts = best_point(runs).zip(worst).map(|(best, worst)| {
-            format!("this is run {}, the best of {}; the worst ended on {}", best + 1, runs.len(), figures(worst))
-        });
-        let divergence =
-            self.trained.divergence.map(|kl| format!("KL divergence from the data: {} nats", significant(kl, 4)));
-        [stop, kept, restarts, divergence]
-    }
-
-    pub fn record(&self) -> Record {
-        let (training, trained) = (self.training, self.trained);
-        let stop = self.early_stop().map(|stop| if stop == EarlyStop::Until { "until" } else { "patience" });
-        let followed = record! {"stop": stop, "last_epoch": self.last_epoch(), "kept_epoch": self.kept().epoch};
-        record! {
-            "kl": trained.divergence,
-            "curve": trained.curve,
-            "curve_rows": self.rows(),
-            "curve_method": trained.method.map(method_name),
-            "curve_bound": trained.is_bound,
+    fn findings(&self) -> Vec<Finding> {
+        let kept = self.kept();
+        let mut findings = Vec::new();
+        for column in self.columns().into_iter().filter(|column| column.of(&kept).is_some()) {
+            let rows = if column == EpochScore::Accuracy { format!("{} ", self.rows()) } else { String::new() };
+            findings.push(Finding::new(rows + &self.title(column) + self.caveat(column), column.text(&kept)));
         }
-        .and(training.follows_curve().then_some(followed))
-        .and(training.until.map(|_| record! {"pearson": self.kept().pearson}))
-        .and(best_point(&trained.runs).map(|best| record! {"runs": trained.runs, "kept_run": best + 1}))
+        findings.push(Finding::new("epochs", grouped(self.last_epoch())));
+        findings
+    }
+
+    fn caveat(&self, column: EpochScore) -> &'static str {
+        let is_ais = matches!(self.trained.method, Some(Method::Ais { .. }));
+        if is_ais && column == EpochScore::Likelihood { " (a quick AIS, which may flatter)" } else { "" }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let Self { training, trained } = *self;
+        let scores = |point: &Epoch| Vec::from_iter(self.columns().iter().map(|column| column.text(point))).join(", ");
+        let mut notes = Vec::new();
+        if let Some(stop) = self.early_stop() {
+            let cause = match stop {
+                EarlyStop::Until => "on reaching `until`".into(),
+                EarlyStop::Patience => {
+                    format!("after {} without a gain", counted(training.patience.unwrap_or(0), "score"))
+                }
+            };
+            notes.push(format!("stopped at epoch {}, {cause}", self.last_epoch()));
+        }
+        if training.keeps_best {
+            notes.push(format!("kept the weights of epoch {}: {}", self.kept().epoch, scores(&self.kept())));
+        }
+        let runs = &trained.runs;
+        let worst = runs.iter().reduce(|worst, next| if next.merits() < worst.merits() { next } else { worst });
+        if let (Some(best), Some(worst)) = (best_point(runs), worst) {
+            notes.push(format!(
+                "this is run {}, the best of {}; the worst ended on {}",
+                best + 1,
+                runs.len(),
+                scores(worst)
+            ));
+        }
+        if let Some(divergence) = trained.divergence {
+            notes.push(format!("KL divergence from the data: {} nats", significant(divergence, 4)));
+        }
+        notes
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -165,7 +204,8 @@ impl Curve<'_> {
     }
 
     fn until_warning(&self) -> Option<String> {
-        let (until, last) = (number(self.training.until?), self.trained.curve.last().copied().unwrap_or_default());
+        let until = number(self.training.until?);
+        let last = self.trained.curve.last().copied().unwrap_or_default();
         match (last.slope, self.early_stop()) {
             (None, _) => Some(
                 "the correlations of the rows, or of the chains, are all the same, so `until` cannot be reached".into(),
@@ -181,14 +221,18 @@ impl Curve<'_> {
         }
     }
 
-    /// The first figure, and any second on an axis of its own.
+    /// The first score, and any second on an axis of its own.
     pub fn plot(&self) -> Option<String> {
         let columns = self.columns();
-        let series = |&column: &Column| {
+        let series = |&column: &EpochScore| {
             let points = self.trained.curve.iter().filter_map(|point| Some((point.epoch as f64, column.of(point)?)));
-            Series::new(&(self.title(column) + if column == Column::Accuracy { ", %" } else { "" }), Mark::Line, points)
+            PlotSeries::new(
+                &(self.title(column) + if column == EpochScore::Accuracy { ", %" } else { "" }),
+                Mark::Line,
+                points,
+            )
         };
-        let axis = if *columns.first()? == Column::Pearson { "correlation" } else { "nats for each row" };
+        let axis = if *columns.first()? == EpochScore::Pearson { "correlation" } else { "nats for each row" };
         plot::draw(["epoch", axis], &[series(&columns[0])], columns.get(1).map(series))
     }
 }

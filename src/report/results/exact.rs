@@ -3,22 +3,23 @@
 use ebmc_algorithms::exact::{Count, Exact, ListedState, Solver};
 use ebmc_core::graph::UnitKind;
 use ebmc_core::model::Model;
-use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, fixed, grouped, number, significant};
 use serde::{Deserialize, Serialize};
 
+use super::Report;
 use super::measures::{self, MeasureResults};
-use super::objective::Objective;
-use super::{Finding, Metric, Report};
-use crate::report::body::Body;
+use super::objective::ObjectiveValue;
+use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, frequencies};
-use crate::report::grid::{Align, row};
+use crate::report::metric::{Metric, without_error};
+use crate::report::quantities::Quantities;
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{slot_name, state_text};
 use crate::run::Frequencies;
 
 /// The most means, and the longest state, that the text shows.
 const MAX_SHOWN: usize = 100;
+const DIGITS: usize = 12;
 
 pub struct ExactReport<'r> {
     pub model: &'r Model,
@@ -42,7 +43,14 @@ pub struct ExactSummary {
 impl ExactReport<'_> {
     pub fn summary(&self) -> ExactSummary {
         let Exact { temperature, log_z, .. } = self.exact;
-        ExactSummary { temperature, log_z, record: self.record(), metrics: self.metrics(), columns: self.columns() }
+        let quantities = self.quantities();
+        ExactSummary {
+            temperature,
+            log_z,
+            metrics: quantities.to_metrics(),
+            columns: quantities.columns.clone(),
+            record: quantities.into_record(),
+        }
     }
 
     /// The layers that are summed out, other than gaussian ones.
@@ -51,11 +59,70 @@ impl ExactReport<'_> {
         let layers = marginalisation.summed.iter().map(|&id| &self.model.graph().layers[id]);
         layers.filter(|layer| layer.kind != UnitKind::Gaussian).map(|layer| layer.name.as_str()).collect()
     }
+
+    fn method_name(&self) -> &'static str {
+        match self.solver {
+            Some(Solver::Elimination(_)) => "elimination",
+            Some(Solver::Layers(_)) if !self.summed_layers().is_empty() => "layers",
+            Some(Solver::Layers(_) | Solver::Enumeration) | None => "enumeration",
+        }
+    }
+
+    fn declare_ground_state(&self, all: &mut Quantities) {
+        let graph = self.model.graph();
+        let exact = &self.exact;
+        all.field("ground_state", unit_values(&exact.ground_state));
+        all.field("degeneracy", unit_value(exact.degeneracy.value()));
+        all.field("log_degeneracy", exact.degeneracy.ln());
+        all.line("degeneracy", degeneracy_text(exact.degeneracy));
+        if graph.units() <= MAX_SHOWN {
+            all.line("ground state", state_text(graph, exact.ground_state.iter().copied()));
+        }
+        if let Some(ObjectiveValue { kind, value }) = ObjectiveValue::at_energy(self.model, exact.ground_energy) {
+            all.number(&format!("its {}", kind.name()), value).digits(DIGITS);
+        }
+    }
+
+    fn declare_measures(&self, all: &mut Quantities) {
+        let graph = self.model.graph();
+        let means = &self.exact.measures;
+        let value = |mean: &Option<f64>| mean.unwrap_or(f64::NAN);
+        let text = |mean: &Option<f64>| mean.map_or("-".into(), |mean| significant(mean, DIGITS));
+        measures::declare(all, graph, means, |mean| without_error(value(mean)), text);
+        measures::declare_fields(all, graph, means, |means| record! {"mean": means.each(value)});
+        measures::declare_columns(all, graph, means, "mean", value);
+        all.findings(measures::findings(graph, means, |mean| mean.map_or("-".into(), number)));
+    }
+
+    fn table_of_means(&self) -> Body {
+        let graph = self.model.graph();
+        let shown = self.exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
+        let left_out = graph.slots().saturating_sub(shown.len());
+        let lines = shown.enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
+        let table = Body::blank_line() + Body::table(&[Align::Left, Align::Right], row(["unit", "mean"]), lines);
+        if left_out == 0 {
+            return table;
+        }
+        table + Body::note(format!("... and {} more; --json has them all, and a ground state", grouped(left_out)))
+    }
+
+    fn table_of_states(&self) -> Body {
+        if self.exact.listed.is_empty() {
+            return Body::default();
+        }
+        let line = |state: &ListedState| {
+            let values = state_text(self.model.graph(), state.values.iter().copied());
+            row([&values, &number(state.energy), &fixed(state.probability, 6)])
+        };
+        let titles = row(["state", "energy", "probability"]);
+        Body::blank_line() + Body::table(&[Align::Left, Align::Right], titles, self.exact.listed.iter().map(line))
+    }
 }
 
 impl Report for ExactReport<'_> {
     fn title(&self) -> String {
-        let (graph, summed) = (self.model.graph(), self.summed_layers());
+        let graph = self.model.graph();
+        let summed = self.summed_layers();
         let mut method = match &self.solver {
             Some(Solver::Enumeration) => counted(1u64 << graph.units(), "state"),
             Some(Solver::Layers(marginalisation)) => counted(marginalisation.states as u64, "state"),
@@ -75,92 +142,36 @@ impl Report for ExactReport<'_> {
         format!("{method} at T = {}", number(self.exact.temperature))
     }
 
+    fn quantities(&self) -> Quantities {
+        let exact @ &Exact { log_z, mean_energy, ground_energy, .. } = &self.exact;
+        let full = |value| significant(value, DIGITS);
+        let mut all = Quantities::default();
+        all.field("method", self.method_name());
+        all.field("temperature", exact.temperature);
+        all.number("log Z", log_z).in_full(full(log_z)).key("log_z").scanned().headline();
+        all.number("mean energy", mean_energy).in_full(full(mean_energy)).key("mean_energy").scanned().headline();
+        all.field("marginals", &exact.marginals);
+        all.number("ground energy", ground_energy)
+            .in_full(full(ground_energy))
+            .key("ground_energy")
+            .scanned()
+            .headline();
+        self.declare_ground_state(&mut all);
+        if let Some(count) = exact.feasible_states {
+            all.field("feasible_states", count);
+        }
+        self.declare_measures(&mut all);
+        if !exact.listed.is_empty() {
+            let entry = |state: &ListedState| {
+                record! {"state": unit_values(&state.values), "energy": state.energy, "probability": state.probability}
+            };
+            all.field("states", Vec::from_iter(exact.listed.iter().map(entry)));
+        }
+        all
+    }
+
     fn body(&self) -> Body {
-        let Self { model, exact, .. } = self;
-        let (graph, listed) = (model.graph(), &exact.listed);
-        let mut lines = vec![
-            row(["log Z", &significant(exact.log_z, 12)]),
-            row(["mean energy", &significant(exact.mean_energy, 12)]),
-            row(["ground energy", &significant(exact.ground_energy, 12)]),
-            row(["degeneracy", &degeneracy_text(exact.degeneracy)]),
-        ];
-        if graph.units() <= MAX_SHOWN {
-            lines.push(row(["ground state", &state_text(graph, exact.ground_state.iter().copied())]));
-        }
-        lines.extend(
-            Objective::at_energy(graph, model.patterns().is_some(), exact.ground_energy)
-                .map(|(objective, value)| row([&format!("its {}", objective.name()), &significant(value, 12)])),
-        );
-        lines.extend(measures::lines(graph, &exact.measures, |&mean| {
-            mean.map_or("-".into(), |mean| significant(mean, 12))
-        }));
-        let shown = exact.marginals.iter().take(if graph.slots() <= MAX_SHOWN { MAX_SHOWN } else { 10 });
-        let means = shown.clone().enumerate().map(|(slot, &mean)| row([&slot_name(graph, slot), &fixed(mean, 6)]));
-        let aligns = [Align::Left, Align::Right];
-        let more = (shown.len() < graph.slots()).then(|| {
-            Body::note(format!(
-                "... and {} more; --json has them all, and a ground state",
-                grouped(graph.slots() - shown.len())
-            ))
-        });
-        let state = |state: &ListedState| {
-            row([&state_text(graph, state.values.iter().copied()), &number(state.energy), &fixed(state.probability, 6)])
-        };
-        let states = (!listed.is_empty()).then(|| {
-            Body::blank_line() + Body::table(&aligns, row(["state", "energy", "probability"]), listed.iter().map(state))
-        });
-        let means = Body::table(&aligns, row(["unit", "mean"]), means);
-        [Body::facts(lines), Body::blank_line(), means].into_iter().chain(more).chain(states).collect()
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        let Exact { log_z, mean_energy, ground_energy, measures, .. } = &self.exact;
-        let figures = [("log Z", log_z), ("mean energy", mean_energy), ("ground energy", ground_energy)];
-        let measured = measures::findings(self.model.graph(), measures, |mean| mean.map_or("-".into(), number));
-        figures.into_iter().map(|(label, &value)| Finding::new(label, number(value))).chain(measured).collect()
-    }
-
-    fn record(&self) -> Record {
-        let exact = &self.exact;
-        let method = match self.solver {
-            Some(Solver::Elimination(_)) => "elimination",
-            Some(Solver::Layers(_)) if !self.summed_layers().is_empty() => "layers",
-            Some(Solver::Layers(_) | Solver::Enumeration) | None => "enumeration",
-        };
-        let values = |state: &[f64]| state.iter().copied().map(unit_value).collect::<Vec<_>>();
-        let entry = |state: &ListedState| {
-            record! {"state": values(&state.values), "energy": state.energy, "probability": state.probability}
-        };
-        let states: Vec<Record> = exact.listed.iter().map(entry).collect();
-        record! {
-            "method": method,
-            "temperature": exact.temperature,
-            "log_z": exact.log_z,
-            "mean_energy": exact.mean_energy,
-            "marginals": exact.marginals,
-            "ground_energy": exact.ground_energy,
-            "ground_state": values(&exact.ground_state),
-            "degeneracy": unit_value(exact.degeneracy.value()),
-            "log_degeneracy": exact.degeneracy.ln(),
-        }
-        .and(exact.feasible_states.map(|count| record! {"feasible_states": count}))
-        .and(measures::record(self.model.graph(), &exact.measures, |means| record! {"mean": means.each(|&mean| mean)}))
-        .and((!states.is_empty()).then(|| record! {"states": states}))
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        let measures =
-            self.exact.measures.iter().map(|mean| Estimate { mean: mean.unwrap_or(f64::NAN), stderr: f64::NAN });
-        let metrics = [
-            Metric::without_error("log Z", self.exact.log_z),
-            Metric::without_error("mean energy", self.exact.mean_energy),
-            Metric::without_error("ground energy", self.exact.ground_energy),
-        ];
-        metrics.into_iter().chain(measures::metrics(self.model.graph(), &measures.collect::<Vec<_>>())).collect()
-    }
-
-    fn columns(&self) -> Vec<(String, f64)> {
-        measures::columns(self.model.graph(), &self.exact.measures, "mean", |mean| mean.unwrap_or(f64::NAN))
+        self.quantities().to_table() + self.table_of_means() + self.table_of_states()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -180,11 +191,15 @@ impl Report for ExactReport<'_> {
     }
 }
 
+fn unit_values(state: &[f64]) -> Vec<impl Serialize + use<>> {
+    state.iter().copied().map(unit_value).collect()
+}
+
 fn degeneracy_text(count: Count) -> String {
     let Some(count) = count.exact() else {
         // A mantissa that would round to 10 takes the next exponent: log10(10 / 9.999995) = 2.2e-7.
-        let (log10, offset) = (count.ln() / std::f64::consts::LN_10, 2.2e-7);
-        let exponent = (log10 + offset).floor();
+        let log10 = count.ln() / std::f64::consts::LN_10;
+        let exponent = (log10 + 2.2e-7).floor();
         return format!("about {}e{exponent} ground states", significant(10f64.powf(log10 - exponent).max(1.0), 6));
     };
     counted(count, "ground state")

@@ -33,9 +33,14 @@ pub fn warnings(graph: &Graph, found: &InfiniteEstimates, penalty: &str, is_pena
 
 /// "a, or b, or 3 more". `None` if there are none.
 fn listed<T>(items: &Listed<T>, text: impl Fn(&T) -> String) -> Option<String> {
-    let rest = items.count - items.first.len();
-    let more = (rest > 0).then(|| format!("{} more", grouped(rest)));
-    (items.count > 0).then(|| items.first.iter().map(text).chain(more).collect::<Vec<_>>().join(", or "))
+    if items.count == 0 {
+        return None;
+    }
+    let mut parts: Vec<String> = items.first.iter().map(text).collect();
+    if items.count > parts.len() {
+        parts.push(format!("{} more", grouped(items.count - parts.len())));
+    }
+    Some(parts.join(", or "))
 }
 
 /// "x3 = -1", with the column's name if the rows had a header.

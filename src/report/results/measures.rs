@@ -1,4 +1,4 @@
-//! What the reports of `simulate` and `exact` share for measures. Each takes one result for each item of each measure.
+//! What the reports share for measures. Each function takes one result for each item of each measure.
 
 use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::Measure;
@@ -6,9 +6,9 @@ use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::grouped;
 use serde::Serialize;
 
-use super::{Finding, Metric};
-use crate::report::grid::row;
-use crate::report::record::{Record, record};
+use crate::report::array::Array;
+use crate::report::quantities::{Finding, Quantities};
+use crate::report::record::Record;
 
 /// Of a measure with `for`, the text shows this many items, and `scan.csv` has columns for this many.
 const MAX_PRINTED: usize = 16;
@@ -30,6 +30,15 @@ impl<T> MeasureResults<'_, T> {
             items => serde_json::json!(items.iter().map(figure).collect::<Vec<_>>()),
         }
     }
+
+    /// A measure with `for` has a third axis, of its items.
+    pub fn array<'v>(&self, [rows, columns]: [usize; 2], values: impl Iterator<Item = f64> + 'v) -> Array<'v> {
+        let mut shape = vec![rows, columns];
+        if self.measure.is_list {
+            shape.push(self.items.len());
+        }
+        Array::of_f64(&format!("measures/{}", self.measure.name), &shape, values)
+    }
 }
 
 pub fn by_measure<'r, T>(graph: &'r Graph, results: &'r [T]) -> impl Iterator<Item = MeasureResults<'r, T>> {
@@ -39,41 +48,51 @@ pub fn by_measure<'r, T>(graph: &'r Graph, results: &'r [T]) -> impl Iterator<It
     })
 }
 
-pub fn record<T>(graph: &Graph, results: &[T], fields: impl Fn(&MeasureResults<T>) -> Record) -> Option<Record> {
-    let named =
-        by_measure(graph, results).fold(Record::default(), |all, one| all.with(&one.measure.name, fields(&one)));
-    (!graph.formulas.measures.is_empty()).then(|| record! {"measures": named})
-}
-
-pub fn lines<T>(graph: &Graph, results: &[T], text: impl Fn(&T) -> String) -> Vec<Vec<String>> {
-    let mut lines = Vec::new();
-    for MeasureResults { measure: Measure { name, is_list, .. }, items, .. } in by_measure(graph, results) {
-        let title = |index| if *is_list { format!("{name}[{index}]") } else { name.clone() };
-        lines.extend(items.iter().take(MAX_PRINTED).enumerate().map(|(index, item)| row([&title(index), &text(item)])));
+/// Lists each item. A scan shows the measures without `for`.
+pub fn declare<T>(
+    all: &mut Quantities,
+    graph: &Graph,
+    results: &[T],
+    estimate: impl Fn(&T) -> Estimate,
+    text: impl Fn(&T) -> String,
+) {
+    for MeasureResults { measure, items, .. } in by_measure(graph, results) {
+        if !measure.is_list {
+            all.estimate(&measure.name, estimate(&items[0])).text(text(&items[0])).scanned_as_measure();
+            continue;
+        }
+        for (index, item) in items.iter().take(MAX_PRINTED).enumerate() {
+            all.line(&format!("{}[{index}]", measure.name), text(item));
+        }
         if items.len() > MAX_PRINTED {
-            lines.push(row(["", &format!("... and {} more; --json has them all", grouped(items.len() - MAX_PRINTED))]));
+            all.line("", format!("... and {} more; --json has them all", grouped(items.len() - MAX_PRINTED)));
         }
     }
-    lines
+}
+
+pub fn declare_fields<T>(
+    all: &mut Quantities,
+    graph: &Graph,
+    results: &[T],
+    fields: impl Fn(&MeasureResults<T>) -> Record,
+) {
+    if !graph.formulas.measures.is_empty() {
+        let named = by_measure(graph, results).map(|one| (&one.measure.name, fields(&one)));
+        all.field("measures", Record::from_iter(named));
+    }
+}
+
+/// For the measures with `for`, whose lists a record would leave out of `scan.csv`.
+pub fn declare_columns<T>(all: &mut Quantities, graph: &Graph, results: &[T], key: &str, value: impl Fn(&T) -> f64) {
+    for MeasureResults { measure, items, .. } in by_measure(graph, results).filter(|one| one.measure.is_list) {
+        for (index, item) in items.iter().take(MAX_COLUMNS).enumerate() {
+            all.columns.push((format!("measures.{}.{key}.{index}", measure.name), value(item)));
+        }
+    }
 }
 
 /// The first few without `for`.
 pub fn findings<T>(graph: &Graph, results: &[T], text: impl Fn(&T) -> String) -> Vec<Finding> {
     let single = by_measure(graph, results).filter(|one| !one.measure.is_list).take(MAX_FINDINGS);
     single.map(|one| Finding::new(&one.measure.name, text(&one.items[0]))).collect()
-}
-
-/// Those without `for`.
-pub fn metrics<'r>(graph: &'r Graph, means: &'r [Estimate]) -> impl Iterator<Item = Metric> {
-    by_measure(graph, means).filter(|one| !one.measure.is_list).map(|one| Metric::new(&one.measure.name, one.items[0]))
-}
-
-/// Those with `for`, whose lists a record would leave out of `scan.csv`.
-pub fn columns<T>(graph: &Graph, results: &[T], key: &str, figure: impl Fn(&T) -> f64) -> Vec<(String, f64)> {
-    let mut columns = Vec::new();
-    for MeasureResults { measure, items, .. } in by_measure(graph, results).filter(|one| one.measure.is_list) {
-        let column = |(index, item)| (format!("measures.{}.{key}.{index}", measure.name), figure(item));
-        columns.extend(items.iter().take(MAX_COLUMNS).enumerate().map(column));
-    }
-    columns
 }

@@ -5,15 +5,16 @@ use ebmc_core::graph::{Graph, Minimization};
 use ebmc_core::model::{Broken, Model};
 use ebmc_core::wording::{counted, grouped, number, significant};
 
-use super::measures::{self, MeasureResults, by_measure};
-use super::objective::Objective;
-use super::{Finding, Metric, Report, solution};
+use super::measures::{self, by_measure};
+use super::objective::{self, ObjectiveValue};
+use super::{Report, solution};
 use crate::report::array::Array;
-use crate::report::body::{Block, Body};
+use crate::report::body::{Align, Body, BodyItem};
 use crate::report::figures::Figure;
-use crate::report::figures::plot::{self, Mark, Series};
+use crate::report::figures::plot::{self, Mark, PlotSeries};
 use crate::report::file::TextFile;
-use crate::report::grid::{Align, row};
+use crate::report::metric::without_error;
+use crate::report::quantities::{Finding, Quantities};
 use crate::report::record::{Record, record, unit_value};
 use crate::report::text::{MAX_UNITS_PRINTED, state_text};
 
@@ -23,6 +24,15 @@ const MAX_PRINTED: usize = 10;
 const MAX_BROKEN: usize = 1000;
 /// A longer list of units stands only on its own line.
 const MAX_LIST_BYTES: usize = 100;
+
+/// The order in which these keys were released.
+const KEYS: &[&str] = &["energy", "energies", "rows", "best_cut", "best_objective", "feasible", "proved"];
+
+/// One item of a measure, in the states that are kept.
+struct KeptMeasure {
+    best: f64,
+    mean: f64,
+}
 
 pub struct MinimizationReport<'r> {
     pub model: &'r Model,
@@ -46,20 +56,15 @@ impl MinimizationReport<'_> {
         infeasible.or(self.minimized.best()).expect("the first row always has an outcome")
     }
 
-    fn objective(&self, energy: f64) -> Option<(Objective, f64)> {
-        Objective::at_energy(self.graph(), self.model.patterns().is_some(), energy)
+    fn is_proved(&self) -> bool {
+        self.minimized.outcomes.iter().all(|outcome| outcome.is_proved)
     }
 
-    fn best_objective(&self) -> Option<(Objective, f64)> {
-        self.objective(self.best().map_or(f64::NAN, |best| best.energy))
-    }
-
-    /// For each item of each measure: its value in the best state, and its mean over the states that are kept.
-    fn measures(&self) -> Vec<[f64; 2]> {
+    fn measures(&self) -> Vec<KeptMeasure> {
         let count = self.minimized.kept().count() as f64;
-        let item = |index: usize| {
-            let mean = self.minimized.kept().map(|kept| kept.measures[index]).sum::<f64>() / count;
-            [self.best().map_or(f64::NAN, |best| best.measures[index]), mean]
+        let item = |index: usize| KeptMeasure {
+            best: self.best().map_or(f64::NAN, |best| best.measures[index]),
+            mean: self.minimized.kept().map(|kept| kept.measures[index]).sum::<f64>() / count,
         };
         (0..self.graph().formulas.measured().count()).map(item).collect()
     }
@@ -70,120 +75,148 @@ impl MinimizationReport<'_> {
 
     fn broken_record(&self, Broken { constraint, turn, amount }: &Broken) -> Record {
         let constraint = &self.graph().formulas.constraints()[*constraint];
-        let values = constraint
-            .loop_values(*turn)
-            .fold(Record::default(), |all, (name, value)| all.with(name, unit_value(value)));
+        let values: Record = constraint.loop_values(*turn).map(|(name, value)| (name, unit_value(value))).collect();
         record! {"name": constraint.name, "at": values, "by": amount}
     }
 
-    fn lines(&self, outcome @ Outcome { kept, nearest, improvements, is_proved, .. }: &Outcome) -> Vec<Vec<String>> {
-        let mut lines = Vec::new();
-        if let (Some(best), Some(last)) = (kept.first(), improvements.last()) {
-            let proof = if *is_proved { ", proved the lowest" } else { "" };
-            lines.push(row(["best energy", &(significant(best.energy, 10) + proof)]));
-            let objective = self.objective(best.energy);
-            lines.extend(
-                objective
-                    .map(|(objective, value)| row([&format!("best {}", objective.name()), &significant(value, 10)])),
-            );
-            lines.extend(measures::lines(self.graph(), &best.measures, |&value| significant(value, 10)));
-            lines.push(row(["found", &format!("after {} s, by {}", significant(last.seconds, 2), last.method.name())]));
-            lines.push(row(["best state", &self.state_text(&best.values, "best")]));
-            lines.extend(solution::by_layer(self.graph(), &best.values).into_iter().map(Vec::from));
+    /// The quantities of a row's best state. The tables have those of each row, and the other views those of the best.
+    fn answer(&self, outcome: Option<&Outcome>) -> Quantities {
+        let best = outcome.and_then(|outcome| outcome.kept.first());
+        let energy = best.map_or(f64::NAN, |best| best.energy);
+        let objective = ObjectiveValue::at_energy(self.model, energy);
+        let rows = if self.minimization.problems() > 1 { " of any row" } else { "" };
+        let ending = format!("{rows}{}", if self.is_proved() { ", proved" } else { " found" });
+        let mut all = Quantities::default();
+
+        let lowest = all.number("best energy", energy).digits(10).key("energy.best").scanned();
+        if outcome.is_some_and(|outcome| outcome.is_proved) {
+            lowest.in_full(significant(energy, 10) + ", proved the lowest");
+        }
+        if best.is_some() && objective.is_none() {
+            lowest.headline_as(&format!("best energy{ending}"));
+        }
+        objective::declare_best(&mut all, objective, best.map(|_| ending.as_str()));
+
+        let unknown = vec![f64::NAN; self.graph().formulas.measured().count()];
+        let values = best.map_or(&unknown, |best| &best.measures);
+        measures::declare(
+            &mut all,
+            self.graph(),
+            values,
+            |&value| without_error(value),
+            |&value| significant(value, 10),
+        );
+
+        let last = outcome.and_then(|outcome| outcome.improvements.last());
+        let found =
+            all.number("found", last.map(|last| last.seconds)).key_or_null("found_after").scanned_as("found after");
+        if let Some(last) = last {
+            found.text(format!("after {} s, by {}", significant(last.seconds, 2), last.method.name()));
+        }
+        all.field("found_by", last.map(|last| last.method.name()));
+        all
+    }
+
+    fn outcome_table(&self, outcome @ Outcome { kept, nearest, is_proved, stop, .. }: &Outcome) -> Body {
+        let mut all = Quantities::default();
+        if let Some(best) = kept.first() {
+            all = self.answer(Some(outcome));
+            all.line("best state", self.state_text(&best.values, self.array_of_best()));
+            for [title, list] in solution::by_layer(self.graph(), &best.values) {
+                all.line(&title, list);
+            }
         }
         if kept.len() > 1 {
-            let energies: Vec<String> =
-                kept.iter().take(MAX_PRINTED).map(|kept| significant(kept.energy, 10)).collect();
+            let energies = Vec::from_iter(kept.iter().take(MAX_PRINTED).map(|kept| significant(kept.energy, 10)));
             let more = if kept.len() > MAX_PRINTED { ", ..." } else { "" };
-            lines.push(row([&format!("{} kept", counted(kept.len(), "state")), &(energies.join(", ") + more)]));
+            all.line(&format!("{} kept", counted(kept.len(), "state")), energies.join(", ") + more);
         }
         if let Some((values, broken)) = nearest {
-            lines.push(row([
-                "best energy",
-                if *is_proved { "none: no state is feasible" } else { "none: it found no feasible state" },
-            ]));
-            lines.push(row(["nearest state", &self.state_text(values, "nearest")]));
-            let titles = std::iter::once("  which breaks").chain(std::iter::repeat(""));
-            lines.extend(
-                titles
-                    .zip(broken.iter().take(MAX_PRINTED))
-                    .map(|(title, broken)| row([title, &self.broken_text(broken)])),
-            );
-            lines.extend(
-                (broken.len() > MAX_PRINTED)
-                    .then(|| row(["", &format!("... and {} more", grouped(broken.len() - MAX_PRINTED))])),
-            );
+            let reason = if *is_proved { "no state is feasible" } else { "it found no feasible state" };
+            all.line("best energy", format!("none: {reason}"));
+            all.line("nearest state", self.state_text(values, "nearest"));
+            for (index, broken) in broken.iter().take(MAX_PRINTED).enumerate() {
+                all.line(if index == 0 { "  which breaks" } else { "" }, self.broken_text(broken));
+            }
+            if broken.len() > MAX_PRINTED {
+                all.line("", format!("... and {} more", grouped(broken.len() - MAX_PRINTED)));
+            }
         }
-        lines.push(row(["stopped", stop_text(outcome.stop)]));
-        lines
+        all.line("stopped", stop_text(*stop));
+        all.to_table()
     }
 
     /// Empty for a single state, or if there is only the energy to show.
     fn kept_table(&self, kept: &[Kept]) -> Body {
-        let graph = self.graph();
         let cells = |kept: &Kept| {
-            let measured = measures::findings(graph, &kept.measures, |&value| significant(value, 10));
-            let energy = Finding::new("energy", significant(kept.energy, 10));
-            [energy].into_iter().chain(measured).chain(self.state_findings(kept, "state")).collect::<Vec<_>>()
+            let mut cells = vec![Finding::new("energy", significant(kept.energy, 10))];
+            cells.extend(self.findings_of(kept, "state"));
+            cells
         };
         let rows: Vec<Vec<Finding>> = kept.iter().take(MAX_PRINTED).map(cells).collect();
         if rows.len() < 2 || rows.iter().any(|row| row.len() == 1 || row.len() != rows[0].len()) {
             return Body::default();
         }
         let titles = rows[0].iter().map(|cell| cell.label.clone()).collect();
-        let values = rows.into_iter().map(|row| row.into_iter().map(|cell| cell.value).collect());
+        let values = rows.into_iter().map(|row| row.into_iter().map(|cell| cell.text).collect());
         Body::blank_line() + Body::table(&[Align::Left], titles, values)
     }
 
-    /// The shortest way to show a state, if there is a short one.
-    fn state_findings(&self, Kept { values, .. }: &Kept, label: &str) -> Vec<Finding> {
-        let lists = solution::by_layer(self.graph(), values);
-        if lists.is_empty() && values.len() <= MAX_UNITS_PRINTED {
-            return vec![Finding::new(label, self.state_text(values, "best"))];
+    /// A state's measures, and the shortest way to show it, if there is a short one.
+    fn findings_of(&self, kept: &Kept, label: &str) -> Vec<Finding> {
+        let mut findings = measures::findings(self.graph(), &kept.measures, |&value| significant(value, 10));
+        let lists = solution::by_layer(self.graph(), &kept.values);
+        if lists.is_empty() && kept.values.len() <= MAX_UNITS_PRINTED {
+            findings.push(Finding::new(label, self.state_text(&kept.values, self.array_of_best())));
         }
         let short = lists.into_iter().filter(|[_, list]| list.len() <= MAX_LIST_BYTES);
-        short.map(|[title, list]| Finding::new(title, list)).collect()
+        findings.extend(short.map(|[title, list]| Finding::new(title, list)));
+        findings
     }
 
+    fn array_of_best(&self) -> &'static str {
+        if self.minimized.outcomes.len() > 1 { "states" } else { "best" }
+    }
+
+    /// `array` has the state, if it is too long to print.
     fn state_text(&self, values: &[f32], array: &str) -> String {
-        match values.len() {
-            ..=MAX_UNITS_PRINTED => state_text(self.graph(), values.iter().map(|&value| value.into())),
-            _ if self.minimized.outcomes.len() > 1 && array == "best" => "in states.npy, with --out".into(),
-            _ => format!("in {array}.npy, with --out"),
+        if values.len() > MAX_UNITS_PRINTED {
+            return format!("in {array}.npy, with --out");
         }
+        state_text(self.graph(), values.iter().map(|&value| value.into()))
     }
 
     fn warnings_of(&self, Outcome { kept, nearest, stop, is_proved, .. }: &Outcome) -> Vec<String> {
         let Minimization { keep, target, .. } = *self.minimization;
         let remedy = if *stop == Stop::Sweeps { "raise `sweeps`" } else { "give it more `seconds`" };
-        let infeasible = nearest.as_ref().map(|(_, broken)| {
-            let first = broken.first().map(|first| self.broken_text(first)).unwrap_or_default();
-            let breaks = if broken.len() > 1 {
-                format!("{}, such as {first}", counted(broken.len(), "constraint"))
-            } else {
-                first
-            };
-            match is_proved {
-                true => format!("no state meets all the constraints; the nearest found breaks {breaks}"),
-                false => {
-                    format!("it found no feasible state; the nearest breaks {breaks}. Loosen a constraint, or {remedy}")
-                }
+        let mut warnings = Vec::new();
+        if let Some((_, broken)) = nearest {
+            let mut breaks = broken.first().map(|first| self.broken_text(first)).unwrap_or_default();
+            if broken.len() > 1 {
+                breaks = format!("{}, such as {breaks}", counted(broken.len(), "constraint"));
             }
-        });
-        let missed = target
-            .zip(kept.first())
-            .filter(|(target, best)| !self.model.ties().reaches(best.energy, *target))
-            .map(|(target, best)| {
-                let [best, target] = [best.energy, target].map(|energy| significant(energy, 10));
-                let remedy = if *is_proved { "no state is lower" } else { remedy };
-                format!("the best energy is {best}, short of the target of {target}; {remedy}")
+            warnings.push(if *is_proved {
+                format!("no state meets all the constraints; the nearest found breaks {breaks}")
+            } else {
+                format!("it found no feasible state; the nearest breaks {breaks}. Loosen a constraint, or {remedy}")
             });
-        let too_few = (1..keep).contains(&kept.len()).then(|| {
+        }
+        if let (Some(target), Some(best)) = (target, kept.first())
+            && !self.model.ties().reaches(best.energy, target)
+        {
+            let [best, target] = [best.energy, target].map(|energy| significant(energy, 10));
+            let remedy = if *is_proved { "no state is lower" } else { remedy };
+            warnings.push(format!("the best energy is {best}, short of the target of {target}; {remedy}"));
+        }
+        if (1..keep).contains(&kept.len()) {
             let verb = if *stop == Stop::Proved { "the model has" } else { "it found" };
-            format!("{verb} only {}, and `keep` asks for {}", counted(kept.len(), "feasible state"), grouped(keep))
-        });
-        let unfinished = (*stop == Stop::Limit).then(|| format!("it was still finding better states; {remedy}"));
-        [infeasible, missed, too_few, unfinished].into_iter().flatten().collect()
+            let states = counted(kept.len(), "feasible state");
+            warnings.push(format!("{verb} only {states}, and `keep` asks for {}", grouped(keep)));
+        }
+        if *stop == Stop::Limit {
+            warnings.push(format!("it was still finding better states; {remedy}"));
+        }
+        warnings
     }
 }
 
@@ -207,88 +240,56 @@ impl Report for MinimizationReport<'_> {
         format!("{}{} s", methods.collect::<String>(), significant(self.seconds, 2))
     }
 
+    fn quantities(&self) -> Quantities {
+        let graph = self.graph();
+        let leading = self.leading();
+        let mut all = self.answer(self.minimized.best());
+        all.order_keys(KEYS);
+        all.field("energies", Vec::from_iter(self.minimized.kept().map(|kept| kept.energy)));
+        if self.minimization.problems() > 1 {
+            let outcomes = self.minimized.outcomes.iter().enumerate();
+            all.field("rows", Vec::from_iter(outcomes.flat_map(|(row, outcome)| vec![row; outcome.kept.len()])));
+        }
+        all.field("feasible", !leading.kept.is_empty());
+        all.field("proved", self.is_proved());
+        all.field("stopped", if self.minimized.is_interrupted() { Stop::Interrupted } else { leading.stop });
+        all.field("methods", Record::from_iter(leading.shares.iter().map(|(method, share)| (method.name(), share))));
+        if let Some((_, broken)) = &leading.nearest {
+            all.field(
+                "broken",
+                Vec::from_iter(broken.iter().take(MAX_BROKEN).map(|broken| self.broken_record(broken))),
+            );
+            all.field("broken_count", broken.len());
+        }
+        let items = self.measures();
+        measures::declare_fields(&mut all, graph, &items, |results| {
+            record! {
+                "mean": results.each(|item| item.mean),
+                "stderr": results.each(|_| f64::NAN),
+                "best": results.each(|item| item.best),
+            }
+        });
+        measures::declare_columns(&mut all, graph, &items, "best", |item| item.best);
+        match self.best() {
+            Some(best) => all.findings(self.findings_of(best, "best state")),
+            None => all.findings([Finding::new("feasible states found", "none")]),
+        }
+        all
+    }
+
     fn body(&self) -> Body {
         let outcomes = &self.minimized.outcomes;
         if self.minimization.problems() == 1 {
-            return Body::facts(self.lines(&outcomes[0])) + self.kept_table(&outcomes[0].kept);
+            return self.outcome_table(&outcomes[0]) + self.kept_table(&outcomes[0].kept);
         }
-        let rows = outcomes
-            .iter()
-            .zip(1..=MAX_PRINTED)
-            .map(|(outcome, number)| Block::Part(format!("row {number}"), Body::facts(self.lines(outcome))).into());
-        let more = (outcomes.len() > MAX_PRINTED)
-            .then(|| Body::note(format!("... and {}", counted(outcomes.len() - MAX_PRINTED, "more row"))));
-        rows.chain(more).collect()
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        let Some(best) = self.best() else { return vec![Finding::new("feasible states found", "none")] };
-        let (name, value) =
-            self.best_objective().map_or(("energy", best.energy), |(objective, value)| (objective.name(), value));
-        let is_proved = self.minimized.outcomes.iter().all(|outcome| outcome.is_proved);
-        let rows = if self.minimization.problems() > 1 { " of any row" } else { "" };
-        let label = format!("best {name}{rows}{}", if is_proved { ", proved" } else { " found" });
-        let mut findings = vec![Finding::new(label, significant(value, 10))];
-        findings.extend(measures::findings(self.graph(), &best.measures, |&value| significant(value, 10)));
-        findings.extend(self.state_findings(best, "best state"));
-        findings
-    }
-
-    fn record(&self) -> Record {
-        let (outcomes, leading) = (&self.minimized.outcomes, self.leading());
-        let found = self.minimized.best().and_then(|outcome| outcome.improvements.last());
-        let objective =
-            |(objective, value): (Objective, f64)| record! {}.with(&format!("best_{}", objective.name()), value);
-        let broken = leading.nearest.as_ref().map(|(_, broken)| {
-            let listed: Vec<Record> = broken.iter().take(MAX_BROKEN).map(|broken| self.broken_record(broken)).collect();
-            record! {"broken": listed, "broken_count": broken.len()}
-        });
-        let rows: Vec<usize> = outcomes
-            .iter()
-            .enumerate()
-            .flat_map(|(row, outcome)| std::iter::repeat_n(row, outcome.kept.len()))
-            .collect();
-        let shares =
-            leading.shares.iter().fold(Record::default(), |all, (method, share)| all.with(method.name(), share));
-        let measures = self.measures();
-        let measure = |results: &MeasureResults<[f64; 2]>| record! {"mean": results.each(|item| item[1]), "stderr": results.each(|_| f64::NAN), "best": results.each(|item| item[0])};
-        record! {
-            "energy": record! {"best": self.best().map(|best| best.energy)},
-            "energies": self.minimized.kept().map(|kept| kept.energy).collect::<Vec<_>>(),
+        let mut body = Body::default();
+        for (outcome, number) in outcomes.iter().zip(1..=MAX_PRINTED) {
+            body += BodyItem::Part(format!("row {number}"), self.outcome_table(outcome)).into();
         }
-        .and((self.minimization.problems() > 1).then(|| record! {"rows": rows}))
-        .and(self.best_objective().map(objective))
-        .and(record! {
-            "feasible": !leading.kept.is_empty(),
-            "proved": outcomes.iter().all(|outcome| outcome.is_proved),
-            "found_after": found.map(|found| found.seconds),
-            "found_by": found.map(|found| found.method.name()),
-            "stopped": if self.minimized.is_interrupted() { Stop::Interrupted } else { leading.stop },
-            "methods": shares,
-        })
-        .and(broken)
-        .and(measures::record(self.graph(), &measures, measure))
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        let best = |wanted| self.best_objective().filter(|found| found.0 == wanted).map(|found| found.1);
-        let found = self.minimized.best().and_then(|outcome| outcome.improvements.last());
-        let measures = self.measures();
-        let of_measures = by_measure(self.graph(), &measures).filter(|one| !one.measure.is_list);
-        let metrics = [
-            Metric::without_error("best energy", self.best().map(|best| best.energy)),
-            Metric::without_error("best cut", best(Objective::Cut)),
-            Metric::without_error("best objective", best(Objective::Quadratic)),
-            Metric::without_error("found after", found.map(|found| found.seconds)),
-        ];
-        metrics
-            .into_iter()
-            .chain(of_measures.map(|one| Metric::without_error(&one.measure.name, one.items[0][0])))
-            .collect()
-    }
-
-    fn columns(&self) -> Vec<(String, f64)> {
-        measures::columns(self.graph(), &self.measures(), "best", |item| item[0])
+        if outcomes.len() > MAX_PRINTED {
+            body += Body::note(format!("... and {}", counted(outcomes.len() - MAX_PRINTED, "more row")));
+        }
+        body
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -300,40 +301,27 @@ impl Report for MinimizationReport<'_> {
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {
-        let (graph, kept) = (self.graph(), self.minimized.kept());
-        let (count, units) = (kept.clone().count(), graph.units());
-        let improvements = &self.leading().improvements;
-        let mut arrays = vec![
-            Array::of_states(
-                "states",
-                &[count, units],
-                graph,
-                kept.clone().flat_map(|kept| kept.values.iter().copied()),
-            ),
-            Array::of_f64("energies", &[count], kept.clone().map(|kept| kept.energy)),
-            Array::of_f64(
-                "progress",
-                &[improvements.len(), 2],
-                improvements.iter().flat_map(|step| [step.seconds, step.energy]),
-            ),
-        ];
+        let graph = self.graph();
+        let kept = self.minimized.kept();
+        let count = kept.clone().count();
+        let Outcome { improvements, nearest, .. } = self.leading();
+        let states = kept.clone().flat_map(|kept| kept.values.iter().copied());
+        let progress = improvements.iter().flat_map(|step| [step.seconds, step.energy]);
         // It is written even if it is empty, so that an earlier run's cannot be taken for this one's.
         let best = self.best().map_or(&[][..], |best| &best.values);
-        arrays.push(Array::of_states("best", &[best.len()], graph, best.iter().copied()));
-        arrays.extend(
-            self.leading()
-                .nearest
-                .as_ref()
-                .map(|(values, _)| Array::of_states("nearest", &[units], graph, values.iter().copied())),
-        );
-        for MeasureResults { measure, first, items } in by_measure(graph, &self.measures()) {
-            let (shape, places) = ([count, 1, items.len()], first..first + items.len());
+        let mut arrays = vec![
+            Array::of_states("states", &[count, graph.units()], graph, states),
+            Array::of_f64("energies", &[count], kept.clone().map(|kept| kept.energy)),
+            Array::of_f64("progress", &[improvements.len(), 2], progress),
+            Array::of_states("best", &[best.len()], graph, best.iter().copied()),
+        ];
+        if let Some((values, _)) = nearest {
+            arrays.push(Array::of_states("nearest", &[graph.units()], graph, values.iter().copied()));
+        }
+        for results in by_measure(graph, &self.measures()) {
+            let places = results.first..results.first + results.items.len();
             let values = kept.clone().flat_map(move |kept| kept.measures[places.clone()].iter().copied());
-            arrays.push(Array::of_f64(
-                &format!("measures/{}", measure.name),
-                &shape[..2 + usize::from(measure.is_list)],
-                values,
-            ));
+            arrays.push(results.array([count, 1], values));
         }
         arrays
     }
@@ -348,16 +336,12 @@ impl Report for MinimizationReport<'_> {
         // The first few states are so far above the rest that they would flatten the curve.
         let shown =
             &improvements[improvements.partition_point(|step| step.seconds < seconds / 200.0).saturating_sub(1)..];
-        let (title, value): (_, &dyn Fn(f64) -> f64) = match self.best_objective() {
-            Some((objective, _)) => {
-                (objective.name(), &|energy| self.objective(energy).map_or(energy, |found| found.1))
-            }
-            None => ("energy", &|energy| energy),
-        };
+        let title = ObjectiveValue::at_energy(self.model, 0.0).map_or("energy", |objective| objective.kind.name());
+        let value = |energy| ObjectiveValue::at_energy(self.model, energy).map_or(energy, |objective| objective.value);
         let ends = shown.iter().skip(1).map(|step| step.seconds).chain([*seconds]);
         let corners =
             shown.iter().zip(ends).flat_map(|(step, end)| [step.seconds, end].map(|time| (time, value(step.energy))));
-        let svg = plot::draw(["seconds", &format!("best {title}")], &[Series::new("", Mark::Line, corners)], None);
+        let svg = plot::draw(["seconds", &format!("best {title}")], &[PlotSeries::new("", Mark::Line, corners)], None);
         svg.map(|svg| Figure::new("progress.svg", "The best that had been found, against time.", svg))
             .into_iter()
             .collect()

@@ -1,4 +1,4 @@
-//! One module for each kind of result. It holds that result's text, JSON keys, warnings, arrays and figures.
+//! One module for each kind of result. It holds that result's quantities, tables, warnings, arrays and figures.
 
 mod couplings;
 mod curve;
@@ -27,7 +27,7 @@ pub use landscape::LandscapeReport;
 pub use minimization::MinimizationReport;
 pub use moments::MomentsReport;
 pub use pseudolikelihood::PseudolikelihoodReport;
-pub use report::{Finding, Metric, Report};
+pub use report::Report;
 pub use scores::ScoresReport;
 pub use simulation::SimulationReport;
 pub use storage::StorageReport;

@@ -4,12 +4,10 @@ use ebmc_algorithms::learn::evaluate::MomentAgreement;
 use ebmc_core::graph::MomentComparison;
 use ebmc_core::wording::{counted, fixed};
 
-use super::{Finding, Metric, Report};
-use crate::report::body::Body;
+use super::Report;
 use crate::report::figures::Figure;
-use crate::report::figures::plot::{self, Mark, Series};
-use crate::report::grid::row;
-use crate::report::record::{Record, record};
+use crate::report::figures::plot::{self, Mark, PlotSeries};
+use crate::report::quantities::Quantities;
 use crate::report::text::{rows_record, rows_text};
 
 /// The plot has this many of the largest correlations, and as many of the rest.
@@ -22,49 +20,41 @@ pub struct MomentsReport<'r> {
 
 impl Report for MomentsReport<'_> {
     fn title(&self) -> String {
-        let (chains, sweeps) = (counted(self.comparison.chains, "chain"), counted(self.moments.sweeps, "sweep"));
+        let chains = counted(self.comparison.chains, "chain");
+        let sweeps = counted(self.moments.sweeps, "sweep");
         format!("{chains} x {sweeps}, against {}", rows_text(&self.comparison.data))
     }
 
-    fn body(&self) -> Body {
+    fn quantities(&self) -> Quantities {
         let agreement = self.moments.agreement;
-        let pearson = row(["Pearson correlation of the connected correlations", &figure(agreement.pearson)]);
-        Body::facts([pearson, row(["slope, from the rows' to the chains'", &figure(agreement.slope)])])
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        let agreement = self.moments.agreement;
-        vec![
-            Finding::new("Pearson correlation", figure(agreement.pearson)),
-            Finding::new("slope", figure(agreement.slope)),
-        ]
-    }
-
-    fn record(&self) -> Record {
-        rows_record(&self.comparison.data).and(record! {
-            "pearson": self.moments.agreement.pearson,
-            "slope": self.moments.agreement.slope,
-            "chains": self.comparison.chains,
-            "sweeps": self.moments.sweeps,
-            "mixed": self.moments.is_mixed,
-        })
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        let agreement = self.moments.agreement;
-        vec![Metric::without_error("Pearson", agreement.pearson), Metric::without_error("slope", agreement.slope)]
+        let mut all = Quantities::default();
+        all.fields(rows_record(&self.comparison.data));
+        all.number("Pearson correlation of the connected correlations", agreement.pearson)
+            .text(agreement_text(agreement.pearson))
+            .key("pearson")
+            .scanned_as("Pearson")
+            .headline_as("Pearson correlation");
+        all.number("slope, from the rows' to the chains'", agreement.slope)
+            .text(agreement_text(agreement.slope))
+            .key("slope")
+            .scanned_as("slope")
+            .headline_as("slope");
+        all.field("chains", self.comparison.chains);
+        all.field("sweeps", self.moments.sweeps);
+        all.field("mixed", self.moments.is_mixed);
+        all
     }
 
     fn warnings(&self) -> Vec<String> {
-        let unmixed = (self.moments.is_mixed == Some(false))
-            .then_some("the chains have not mixed, so these may not be the model's correlations; raise `sweeps`");
-        let constant = self
-            .moments
-            .agreement
-            .pearson
-            .is_nan()
-            .then_some("the correlations of the rows, or of the chains, are all the same");
-        [unmixed, constant].into_iter().flatten().map(String::from).collect()
+        let mut warnings = Vec::new();
+        if self.moments.is_mixed == Some(false) {
+            warnings
+                .push("the chains have not mixed, so these may not be the model's correlations; raise `sweeps`".into());
+        }
+        if self.moments.agreement.pearson.is_nan() {
+            warnings.push("the correlations of the rows, or of the chains, are all the same".into());
+        }
+        warnings
     }
 
     fn figures(&self) -> Vec<Figure> {
@@ -76,7 +66,8 @@ impl Report for MomentsReport<'_> {
             points.extend(rest.iter().step_by(rest.len().div_ceil(POINTS)));
         }
         let ends = [f64::min, f64::max].map(|extreme| points.iter().map(|point| point.0).fold(f64::NAN, extreme));
-        let series = [Series::new("", Mark::Faint, ends.map(|end| (end, end))), Series::new("", Mark::Dots, points)];
+        let series =
+            [PlotSeries::new("", Mark::Faint, ends.map(|end| (end, end))), PlotSeries::new("", Mark::Dots, points)];
         let caption = format!(
             "Connected correlations: the {POINTS} largest, and a sample of any others. On the line, they agree."
         );
@@ -85,6 +76,6 @@ impl Report for MomentsReport<'_> {
     }
 }
 
-fn figure(value: f64) -> String {
+fn agreement_text(value: f64) -> String {
     if value.is_finite() { fixed(value, 3) } else { "undefined".into() }
 }

@@ -3,14 +3,13 @@
 use ebmc_algorithms::learn::Fitted;
 use ebmc_core::graph::Pseudolikelihood;
 use ebmc_core::model::Model;
-use ebmc_core::wording::{counted, fixed, grouped, significant};
+use ebmc_core::wording::{counted, significant};
 
-use super::{Finding, Metric, Report, infinite};
+use super::{Report, infinite};
 use crate::report::body::Body;
-use crate::report::figures::plot::{self, Mark, Series};
+use crate::report::figures::plot::{self, Mark, PlotSeries};
 use crate::report::figures::{Figure, weights};
-use crate::report::grid::row;
-use crate::report::record::{Record, record};
+use crate::report::quantities::Quantities;
 use crate::report::text::{rows_record, rows_text, weight_table};
 
 pub struct PseudolikelihoodReport<'r> {
@@ -36,10 +35,9 @@ impl PseudolikelihoodReport<'_> {
 
     fn nonzero_weights(&self) -> usize {
         let mut count = 0;
-        self.model
-            .pairs()
-            .into_iter()
-            .for_each(|model| model.for_each_edge(|_, _, weight| count += usize::from(weight != 0.0)));
+        if let Some(model) = self.model.pairs() {
+            model.for_each_edge(|_, _, weight| count += usize::from(weight != 0.0));
+        }
         count
     }
 }
@@ -54,46 +52,46 @@ impl Report for PseudolikelihoodReport<'_> {
         )
     }
 
+    fn quantities(&self) -> Quantities {
+        let mut all = Quantities::default();
+        all.fields(rows_record(&self.settings.data));
+        all.field("l2", self.settings.l2);
+        all.field("l1", self.settings.l1);
+        all.field("iterations", self.iterations());
+        all.field("converged", self.fitted.is_converged);
+        all.number("mean pseudo-likelihood", self.mean())
+            .unit("nats")
+            .decimals(3)
+            .key("pseudolikelihood")
+            .scanned_as("pseudo-likelihood")
+            .headline();
+        all.count("weights that are not 0", self.nonzero_weights())
+            .listed_if(self.settings.l1 > 0.0)
+            .key("nonzero_weights");
+        all
+    }
+
     fn body(&self) -> Body {
-        let mean = row(["mean pseudo-likelihood, in nats", &fixed(self.mean(), 3)]);
-        let nonzero =
-            (self.settings.l1 > 0.0).then(|| row(["weights that are not 0", &grouped(self.nonzero_weights())]));
-        Body::facts([mean].into_iter().chain(nonzero)) + weight_table(self.model)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        vec![Finding::new("mean pseudo-likelihood, in nats", fixed(self.mean(), 3))]
-    }
-
-    fn record(&self) -> Record {
-        rows_record(&self.settings.data).and(record! {
-            "l2": self.settings.l2,
-            "l1": self.settings.l1,
-            "iterations": self.iterations(),
-            "converged": self.fitted.is_converged,
-            "pseudolikelihood": self.mean(),
-            "nonzero_weights": self.nonzero_weights(),
-        })
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        vec![Metric::without_error("pseudo-likelihood", self.mean())]
+        self.quantities().to_table() + weight_table(self.model)
     }
 
     fn warnings(&self) -> Vec<String> {
-        let warning =
-            || format!("it stopped after {} without converging; raise `l2`", counted(self.iterations(), "iteration"));
+        let mut warnings = Vec::new();
+        if !self.fitted.is_converged {
+            let iterations = counted(self.iterations(), "iteration");
+            warnings.push(format!("it stopped after {iterations} without converging; raise `l2`"));
+        }
         let Pseudolikelihood { l1, l2, .. } = *self.settings;
         let penalty = if l1 > 0.0 && l2 == 0.0 { "l1" } else { "l2" };
-        let infinite = infinite::warnings(self.model.graph(), &self.fitted.infinite, penalty, l1 + l2 > 0.0);
-        (!self.fitted.is_converged).then(warning).into_iter().chain(infinite).collect()
+        warnings.extend(infinite::warnings(self.model.graph(), &self.fitted.infinite, penalty, l1 + l2 > 0.0));
+        warnings
     }
 
     fn figures(&self) -> Vec<Figure> {
         let points = self.fitted.curve.iter().zip(0..).map(|(&mean, iteration)| (f64::from(iteration), mean));
         let curve = plot::draw(
             ["iteration", "nats for each row"],
-            &[Series::new("pseudo-likelihood", Mark::Line, points)],
+            &[PlotSeries::new("pseudo-likelihood", Mark::Line, points)],
             None,
         );
         let curve = curve.map(|svg| Figure::new("curve.svg", "The learning curve.", svg));

@@ -4,14 +4,14 @@ use ebmc_algorithms::learn::evaluate::{AisEstimate, Confusion, PartitionFunction
 use ebmc_core::graph::{Evaluation, Graph, Method, Role, Score};
 use ebmc_core::model::Learned;
 use ebmc_core::statistics::Estimate;
-use ebmc_core::wording::{counted, fixed, grouped, significant};
+use ebmc_core::wording::{counted, grouped, significant};
 
-use super::{Finding, Metric, Report};
+use super::Report;
 use crate::report::array::{Array, Elements};
-use crate::report::body::Body;
+use crate::report::body::{Align, Body};
 use crate::report::figures::{Figure, confusion, plot};
-use crate::report::grid::{Align, row};
-use crate::report::record::{Record, record};
+use crate::report::quantities::Quantities;
+use crate::report::record::record;
 use crate::report::text::{class_name, estimate_text, rows_record, rows_text};
 
 /// The most classes whose confusion matrix is printed.
@@ -24,6 +24,21 @@ const MIN_SHORTFALL: f64 = 0.001;
 /// AIS and reverse AIS are far apart if they differ by this fraction of log p, and by this many nats.
 const MAX_RELATIVE_GAP: f64 = 0.01;
 const MIN_GAP: f64 = 0.1;
+
+/// The order in which these keys were released.
+const KEYS: &[&str] = &[
+    "rows",
+    "effective_rows",
+    "mean",
+    "stderr",
+    "accuracy",
+    "bound",
+    "method",
+    "log_z",
+    "log_z_stderr",
+    "baseline",
+    "ais",
+];
 
 pub struct ScoresReport<'r> {
     pub graph: &'r Graph,
@@ -55,7 +70,8 @@ impl ScoresReport<'_> {
 
     /// The mean log p by reverse AIS.
     fn conservative(&self) -> Option<Estimate> {
-        let (gap, rows) = (self.scores.partition_function.as_ref()?.reverse_gap?, self.scores.mean);
+        let gap = self.scores.partition_function.as_ref()?.reverse_gap?;
+        let rows = self.scores.mean;
         Some(Estimate { mean: rows.mean - gap.mean, stderr: rows.stderr.hypot(gap.stderr) })
     }
 
@@ -76,11 +92,11 @@ impl ScoresReport<'_> {
         Some(format!("AIS and reverse AIS are {} nats apart, {meaning}; raise `steps`", significant(gap.mean.abs(), 2)))
     }
 
-    fn mean_title(&self) -> String {
+    fn mean_label(&self) -> String {
         let given = if self.graph.is_conditional() { " given the inputs" } else { "" };
         match (self.evaluation.score, self.evaluation.is_variational) {
-            (Score::Likelihood(_), false) => format!("mean log p{given}, in nats"),
-            (Score::Likelihood(_), true) => format!("variational lower bound on mean log p{given}, in nats"),
+            (Score::Likelihood(_), false) => format!("mean log p{given}"),
+            (Score::Likelihood(_), true) => format!("variational lower bound on mean log p{given}"),
             (Score::Energy, _) if self.graph.hidden_layers().is_empty() => "mean energy".into(),
             (Score::Energy, false) => "mean free energy".into(),
             (Score::Energy, true) => "variational upper bound on mean free energy".into(),
@@ -92,58 +108,80 @@ impl ScoresReport<'_> {
 
     fn percentage(&self) -> String {
         let Estimate { mean, stderr } = self.scores.mean;
-        format!("{:.2}%", 100.0 * mean)
-            + &if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() }
+        let error = if stderr > 0.0 { format!(" ± {:.2}%", 100.0 * stderr) } else { String::new() };
+        format!("{:.2}%{error}", 100.0 * mean)
     }
 
-    fn accuracy_body(&self, Confusion { predictor, counts }: &Confusion) -> Body {
-        let classes = 0..counts.len();
-        let right: usize = classes.clone().map(|class| counts[class][class]).sum();
-        let wrong = counts.iter().flatten().sum::<usize>() - right;
-        let predictor = match predictor {
-            Predictor::Classifier => "the classifier",
-            Predictor::Exact => "p(label given the rest)",
-            Predictor::MeanField => "p(label given the rest), by mean field",
-        };
-        let caveat = if self.evaluation.data.weights.is_some() { " if each row counts once" } else { "" };
-        let accuracy = format!("{}, with {} wrong{caveat}", self.percentage(), grouped(wrong));
-        let facts = Body::facts([row([&self.mean_title(), &accuracy]), row(["predicted by", predictor])]);
-        if counts.len() > MAX_CLASSES_PRINTED {
-            return facts;
+    fn declare_mean(&self, all: &mut Quantities) {
+        let mean = all.estimate(&self.mean_label(), self.mean()).keys("mean", "stderr").scanned_as("mean").headline();
+        if matches!(self.evaluation.score, Score::Likelihood(_)) {
+            mean.unit("nats");
         }
-        let names = classes.map(|class| class_name(self.graph, class));
+        all.field("bound", self.evaluation.is_variational);
+    }
+
+    fn declare_accuracy(&self, all: &mut Quantities, Confusion { predictor, counts }: &Confusion) {
+        let right: usize = (0..counts.len()).map(|class| counts[class][class]).sum();
+        let wrong = counts.iter().flatten().sum::<usize>() - right;
+        let caveat = if self.evaluation.data.weights.is_some() { " if each row counts once" } else { "" };
+        all.estimate(&self.mean_label(), self.mean())
+            .text(self.percentage())
+            .in_full(format!("{}, with {} wrong{caveat}", self.percentage(), grouped(wrong)))
+            .keys("mean", "stderr")
+            .scanned()
+            .headline();
+        all.field("accuracy", self.scores.mean.mean);
+        let (method, description) = match predictor {
+            Predictor::Classifier => ("classifier", "the classifier"),
+            Predictor::Exact => ("exact", "p(label given the rest)"),
+            Predictor::MeanField => ("mean_field", "p(label given the rest), by mean field"),
+        };
+        all.line("predicted by", method).text(description).key("method");
+        let label = |class: usize| self.graph.labels.get(class).cloned().unwrap_or(class.to_string());
+        all.field("labels", Vec::from_iter((0..counts.len()).map(label)));
+        all.field("confusion", counts);
+    }
+
+    /// They apply only to a likelihood.
+    fn declare_partition_function(&self, all: &mut Quantities) {
+        let found = self.scores.partition_function.as_ref();
+        all.estimate("conservative, by reverse AIS", self.conservative())
+            .listed_if(self.ais().is_some())
+            .keys("conservative", "conservative_stderr")
+            .scanned_as("conservative");
+        all.number("independent units", found.map(|found| found.baseline)).decimals(3).key("baseline").headline();
+        all.estimate(if self.graph.is_conditional() { "mean log Z" } else { "log Z" }, self.log_z())
+            .text(found.map(log_z_text).unwrap_or_default())
+            .keys("log_z", "log_z_stderr")
+            .scanned_as("log Z");
+        if let Score::Likelihood(method) = self.evaluation.score {
+            all.field("method", method_name(method));
+            let entry = |AisEstimate { chains, steps, effective_chains, .. }| {
+                record! {"chains": chains, "steps": steps, "effective_chains": effective_chains}
+            };
+            all.field("ais", self.ais().map(entry));
+        }
+    }
+
+    fn confusion_table(&self) -> Body {
+        let Some(Confusion { counts, .. }) = &self.scores.confusion else { return Body::default() };
+        if counts.len() > MAX_CLASSES_PRINTED {
+            return Body::default();
+        }
+        let names = (0..counts.len()).map(|class| class_name(self.graph, class));
         let titles = ["true \\ predicted".into()].into_iter().chain(names.clone());
         let cell = |&count: &usize| if count == 0 { ".".into() } else { count.to_string() };
         let lines = names.zip(counts).map(|(name, counts)| [name].into_iter().chain(counts.iter().map(cell)).collect());
-        facts + Body::blank_line() + Body::table(&[Align::Right], titles.collect(), lines)
+        Body::blank_line() + Body::table(&[Align::Right], titles.collect(), lines)
     }
 
-    fn accuracy_record(&self, Confusion { predictor, counts }: &Confusion) -> Record {
-        let method = match predictor {
-            Predictor::Classifier => "classifier",
-            Predictor::Exact => "exact",
-            Predictor::MeanField => "mean_field",
-        };
-        let label = |class: usize| self.graph.labels.get(class).cloned().unwrap_or(class.to_string());
-        let labels: Vec<String> = (0..counts.len()).map(label).collect();
-        record! {"accuracy": self.scores.mean.mean, "method": method, "labels": labels, "confusion": counts}
-    }
-
-    fn likelihood_record(&self) -> Option<Record> {
-        let Score::Likelihood(method) = self.evaluation.score else { return None };
-        let ais = |ais: AisEstimate| record! {"chains": ais.chains, "steps": ais.steps, "effective_chains": ais.effective_chains};
-        let conservative =
-            |estimate: Estimate| record! {"conservative": estimate.mean, "conservative_stderr": estimate.stderr};
-        Some(
-            record! {
-                "method": method_name(method),
-                "log_z": self.log_z()?.mean,
-                "log_z_stderr": self.log_z()?.stderr,
-                "baseline": self.scores.partition_function.as_ref()?.baseline,
-                "ais": self.ais().map(ais),
-            }
-            .and(self.conservative().map(conservative)),
-        )
+    fn infeasibility_warning(&self) -> Option<String> {
+        let infinite = self.scores.values.iter().filter(|value| value.is_infinite()).count();
+        if infinite == 0 || !self.graph.formulas.has_constraints() {
+            return None;
+        }
+        let rows = counted(infinite, "row");
+        Some(format!("a constraint is broken in {rows}, so the probability there is 0 and the energy is inf"))
     }
 
     fn collapse_warning(&self) -> Option<String> {
@@ -165,8 +203,11 @@ impl ScoresReport<'_> {
         let optimism =
             fitted.map(|(layer, _)| layer.width() as f64).sum::<f64>() / self.evaluation.data.effective_rows();
         let stderr = partition_function.gain_stderr.hypot(self.log_z()?.stderr);
+        if !is_significant(shortfall - optimism, stderr) {
+            return None;
+        }
         let nats = significant(shortfall, 2);
-        is_significant(shortfall - optimism, stderr).then(|| match self.evaluation.is_variational {
+        Some(match self.evaluation.is_variational {
             true => format!(
                 "the bound is {nats} nats below independent units, so it does not show that the model beats them; the bound may be loose, or the model overfitted"
             ),
@@ -184,13 +225,21 @@ impl ScoresReport<'_> {
         let rows = self.evaluation.data.count as f64;
         let commonest = counts.iter().map(|counts| counts.iter().sum::<usize>()).max()? as f64 / rows;
         let stderr = self.scores.mean.stderr.hypot((commonest * (1.0 - commonest) / rows).sqrt());
-        (is_trained && is_significant(commonest - self.scores.mean.mean, stderr)).then(|| {
-            format!(
-                "always naming the commonest label would score {:.2}%; check that these rows are labelled as the training rows were",
-                100.0 * commonest
-            )
-        })
+        if !is_trained || !is_significant(commonest - self.scores.mean.mean, stderr) {
+            return None;
+        }
+        Some(format!(
+            "always naming the commonest label would score {:.2}%; check that these rows are labelled as the training rows were",
+            100.0 * commonest
+        ))
     }
+}
+
+fn log_z_text(found: &PartitionFunction) -> String {
+    let Some(ais) = found.ais else { return format!("{}, exact", significant(found.log_z, 10)) };
+    let chains = counted(ais.chains, "chain");
+    let steps = counted(ais.steps, "step");
+    format!("{}, by AIS with {chains} x {steps}", estimate_text(ais.log_z))
 }
 
 /// False if the standard error is unknown.
@@ -203,75 +252,35 @@ impl Report for ScoresReport<'_> {
         rows_text(&self.evaluation.data)
     }
 
-    fn body(&self) -> Body {
-        if let Some(confusion) = &self.scores.confusion {
-            return self.accuracy_body(confusion);
-        }
-        let mut lines = vec![row([&self.mean_title(), &estimate_text(self.mean())])];
-        if let Some(PartitionFunction { log_z, baseline, .. }) = self.scores.partition_function {
-            let log_z = self.ais().map_or(format!("{}, exact", significant(log_z, 10)), |ais| {
-                let (chains, steps) = (counted(ais.chains, "chain"), counted(ais.steps, "step"));
-                format!("{}, by AIS with {chains} x {steps}", estimate_text(ais.log_z))
-            });
-            let conservative = self.conservative().filter(|_| self.ais().is_some());
-            lines.extend(conservative.map(|estimate| row(["conservative, by reverse AIS", &estimate_text(estimate)])));
-            lines.push(row(["independent units", &fixed(baseline, 3)]));
-            lines.push(row([if self.graph.is_conditional() { "mean log Z" } else { "log Z" }, &log_z]));
-        }
-        Body::facts(lines)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        let mean = if self.scores.confusion.is_some() { self.percentage() } else { estimate_text(self.mean()) };
-        let baseline = self
-            .scores
-            .partition_function
-            .as_ref()
-            .map(|found| Finding::new("independent units", fixed(found.baseline, 3)));
-        [Finding::new(self.mean_title(), mean)].into_iter().chain(baseline).collect()
-    }
-
-    fn record(&self) -> Record {
-        let record =
-            rows_record(&self.evaluation.data).and(record! {"mean": self.mean().mean, "stderr": self.mean().stderr});
+    fn quantities(&self) -> Quantities {
+        let mut all = Quantities::default();
+        all.order_keys(KEYS);
+        all.fields(rows_record(&self.evaluation.data));
         match &self.scores.confusion {
-            Some(confusion) => record.and(self.accuracy_record(confusion)),
-            None => record.with("bound", self.evaluation.is_variational).and(self.likelihood_record()),
+            Some(confusion) => self.declare_accuracy(&mut all, confusion),
+            None => self.declare_mean(&mut all),
         }
+        self.declare_partition_function(&mut all);
+        all
     }
 
-    fn metrics(&self) -> Vec<Metric> {
-        let title = if self.evaluation.score == Score::Accuracy { "accuracy" } else { "mean" };
-        vec![
-            Metric::new(title, self.mean()),
-            Metric::new("conservative", self.conservative()),
-            Metric::new("log Z", self.log_z()),
-        ]
+    fn body(&self) -> Body {
+        self.quantities().to_table() + self.confusion_table()
     }
 
     fn warnings(&self) -> Vec<String> {
-        let infeasible =
-            self.scores.values.iter().filter(|value| value.is_infinite() && self.graph.formulas.has_constraints());
-        let infeasible = Some(infeasible.count()).filter(|&count| count > 0).map(|count| {
-            format!(
-                "a constraint is broken in {}, so the probability there is 0 and the energy is inf",
-                counted(count, "row")
-            )
-        });
-        [
-            self.collapse_warning(),
-            self.bracket_warning(),
-            self.likelihood_warning(),
-            self.accuracy_warning(),
-            infeasible,
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let mut warnings = Vec::new();
+        warnings.extend(self.collapse_warning());
+        warnings.extend(self.bracket_warning());
+        warnings.extend(self.likelihood_warning());
+        warnings.extend(self.accuracy_warning());
+        warnings.extend(self.infeasibility_warning());
+        warnings
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {
-        let (rows, values) = (self.evaluation.data.count, self.scores.values.iter().copied());
+        let rows = self.evaluation.data.count;
+        let values = self.scores.values.iter().copied();
         vec![match self.evaluation.score {
             Score::Likelihood(_) | Score::Energy => Array::of_f64("values", &[rows], values),
             Score::Features => Array::of_f64("values", &[rows, values.len() / rows], values),

@@ -13,8 +13,11 @@ const MAX_ITEMS: usize = 100;
 pub fn by_layer(graph: &Graph, values: &[f32]) -> Vec<[String; 2]> {
     let line = |(id, layer): (LayerId, &Layer)| {
         let (title, items) = named(graph, id, &values[layer.units()]).or_else(|| indexed(graph, layer, values))?;
+        if items.len() > MAX_ITEMS {
+            return None;
+        }
         let list = if items.is_empty() { "none".into() } else { items.join(", ") };
-        (items.len() <= MAX_ITEMS).then(|| [format!("{}{title}", layer.name), list])
+        Some([format!("{}{title}", layer.name), list])
     };
     graph.layers.iter().enumerate().take(MAX_LAYERS).filter_map(line).collect()
 }
@@ -24,7 +27,8 @@ fn limited(items: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
-    let (labels, units) = (graph.unit_labels.get(&id)?, values.iter().zip(0..));
+    let labels = graph.unit_labels.get(&id)?;
+    let units = values.iter().zip(0..);
     let name = |row: usize| labels.index(row).map_or(format!("[{row}]"), |index| label_text(&labels.names[index]));
     Some(match graph.layers[id].kind {
         UnitKind::Spin | UnitKind::Binary => {
@@ -40,7 +44,8 @@ fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Ve
 
 /// With the indices that a formula would use.
 fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
-    let (is_large, values) = (graph.units() > MAX_UNITS_PRINTED, &values[layer.units()]);
+    let is_large = graph.units() > MAX_UNITS_PRINTED;
+    let values = &values[layer.units()];
     let is_grid = layer.shape.len() > 1;
     let index = |unit: usize| {
         let stride = |axis: usize| layer.shape[axis + 1..].iter().product::<usize>();
@@ -53,6 +58,7 @@ fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str
         UnitKind::Binary if is_grid || is_large && !layer.shape.is_empty() => {
             Some((" is 1 at", limited((0..values.len()).filter(|&unit| values[unit] > 0.0).map(index))))
         }
-        _ => is_large.then(|| ("", limited(values.iter().map(|&value| number(value.into()))))),
+        _ if is_large => Some(("", limited(values.iter().map(|&value| number(value.into()))))),
+        _ => None,
     }
 }

@@ -1,20 +1,41 @@
 //! The result of `evaluate stability`.
 
 use ebmc_algorithms::learn::evaluate::{RowStability, Stability};
-use ebmc_core::wording::{counted, grouped, significant};
+use ebmc_core::wording::{counted, grouped};
 
-use super::{Finding, Metric, Report};
+use super::Report;
 use crate::report::array::Array;
-use crate::report::body::Body;
+use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, plot};
-use crate::report::grid::{Align, row};
-use crate::report::record::{Record, record};
+use crate::report::quantities::Quantities;
+use crate::report::record::record;
+use crate::report::text::share_text;
 
 const MAX_LISTED: usize = 20;
 
 impl Report for &Stability {
     fn title(&self) -> String {
         counted(self.rows.len(), "row")
+    }
+
+    fn quantities(&self) -> Quantities {
+        let mut all = Quantities::default();
+        all.field("rows", self.rows.len());
+        all.count("fixed points", self.fixed_points())
+            .text(share_text(self.fixed_points(), self.rows.len()))
+            .key("fixed_points")
+            .scanned()
+            .headline_as("rows that are fixed points");
+        all.number("share of bits unstable", self.unstable_rate).digits(3).key("unstable_rate").scanned().headline();
+        all.number("  for random patterns", self.random_rate)
+            .digits(3)
+            .key_or_null("random_rate")
+            .scanned_as("for random patterns");
+        let pattern = |row: &RowStability| {
+            record! {"fixed_point": row.unstable_bits == 0, "unstable_bits": row.unstable_bits, "crosstalk": row.crosstalk}
+        };
+        all.field("patterns", Vec::from_iter(self.rows.iter().map(pattern)));
+        all
     }
 
     fn body(&self) -> Body {
@@ -28,42 +49,7 @@ impl Report for &Stability {
         let titles =
             row(["pattern", "fixed point", "unstable bits", if has_crosstalk { "largest crosstalk" } else { "" }]);
         let table = Body::table(&[Align::Right], titles, rows.iter().zip(1..=MAX_LISTED).map(line));
-        let more =
-            (rows.len() > MAX_LISTED).then(|| Body::note(format!("... and {} more", grouped(rows.len() - MAX_LISTED))));
-        let mut totals = vec![
-            row(["fixed points", &format!("{} of {}", grouped(self.fixed_points()), grouped(rows.len()))]),
-            row(["share of bits unstable", &significant(self.unstable_rate, 3)]),
-        ];
-        totals.extend(self.random_rate.map(|rate| row(["  for random patterns", &significant(rate, 3)])));
-        table + more.unwrap_or_default() + Body::blank_line() + Body::facts(totals)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        vec![
-            Finding::share("rows that are fixed points", self.fixed_points(), self.rows.len()),
-            Finding::new("share of bits unstable", significant(self.unstable_rate, 3)),
-        ]
-    }
-
-    fn record(&self) -> Record {
-        let pattern = |row: &RowStability| {
-            record! {"fixed_point": row.unstable_bits == 0, "unstable_bits": row.unstable_bits, "crosstalk": row.crosstalk}
-        };
-        record! {
-            "rows": self.rows.len(),
-            "fixed_points": self.fixed_points(),
-            "unstable_rate": self.unstable_rate,
-            "random_rate": self.random_rate,
-            "patterns": self.rows.iter().map(pattern).collect::<Vec<_>>(),
-        }
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        vec![
-            Metric::without_error("fixed points", self.fixed_points() as f64),
-            Metric::without_error("share of bits unstable", self.unstable_rate),
-            Metric::without_error("for random patterns", self.random_rate),
-        ]
+        table + Body::more(rows.len(), MAX_LISTED) + Body::blank_line() + self.quantities().to_table()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {

@@ -5,10 +5,10 @@ use ebmc_core::graph::StorageRule;
 use ebmc_core::model::Model;
 use ebmc_core::wording::{counted, grouped, significant};
 
-use super::{Finding, Report};
+use super::Report;
 use crate::report::body::Body;
 use crate::report::figures::{Figure, weights};
-use crate::report::record::{Record, record};
+use crate::report::quantities::{Finding, Quantities};
 use crate::report::text::weight_table;
 
 pub struct StorageReport<'r> {
@@ -28,22 +28,18 @@ impl Report for StorageReport<'_> {
         format!("stored {}, a load of {load} for each unit", counted(self.patterns(), "pattern"))
     }
 
-    fn body(&self) -> Body {
-        weight_table(self.model)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
+    fn quantities(&self) -> Quantities {
         let stability = &self.storage.stability;
-        let label =
-            if stability.rows.len() < self.patterns() { "fixed points among those tested" } else { "fixed points" };
-        vec![
-            Finding::new("patterns stored", grouped(self.patterns())),
-            Finding::share(label, stability.fixed_points(), stability.rows.len()),
-        ]
+        let tested = stability.rows.len();
+        let mut all = Quantities::default();
+        all.count("patterns stored", self.patterns()).unlisted().key("patterns").headline();
+        let label = if tested < self.patterns() { "fixed points among those tested" } else { "fixed points" };
+        all.findings([Finding::share(label, stability.fixed_points(), tested)]);
+        all
     }
 
-    fn record(&self) -> Record {
-        record! {"patterns": self.patterns()}
+    fn body(&self) -> Body {
+        self.quantities().to_table() + weight_table(self.model)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -57,25 +53,32 @@ impl Report for StorageReport<'_> {
 
 /// Says why some of the stored patterns are not fixed points, and what would hold them.
 fn lost_patterns(model: &Model, StorageResult { stability, rms_overlap }: &StorageResult) -> Option<String> {
-    let (patterns, tested) = (model.patterns()?, stability.rows.len());
-    let (stored, units, lost) = (patterns.rows.rows(), model.units(), tested - stability.fixed_points());
+    let patterns = model.patterns()?;
     if model.is_flat() {
         return Some("the patterns cancel or span every direction, so each weight is zero and every state is a fixed point; store fewer".into());
     }
-    let (random_overlap, is_full) = (1.0 / (units as f64).sqrt(), model.graph().is_fully_connected());
+    let tested = stability.rows.len();
+    let lost = tested - stability.fixed_points();
+    if lost == 0 {
+        return None;
+    }
+    let stored = patterns.rows.rows();
+    let units = model.units();
+    let random_overlap = 1.0 / (units as f64).sqrt();
+    let is_full = model.graph().is_fully_connected();
     let which =
         format!("{}{}", counted(tested, "stored pattern"), if tested < stored { " that were tested" } else { "" });
     let verb = if lost == 1 { "is not a fixed point" } else { "are not fixed points" };
     if model.pairs().is_some_and(|model| model.bias.iter().any(|&bias| bias != 0.0)) {
         let cause = "the spec's biases pull on them, and no storage rule allows for that; weaken the biases";
-        return (lost > 0).then(|| format!("{} of the {which} {verb}: {cause}", grouped(lost)));
+        return Some(format!("{} of the {which} {verb}: {cause}", grouped(lost)));
     }
     let cause = if *rms_overlap > 2.0 * random_overlap {
         let [typical, random] = [*rms_overlap, random_overlap].map(|overlap| significant(overlap, 2));
         format!("they are too alike, with a typical overlap of {typical} where random ones have {random}")
     } else if is_full {
-        let [load, percent] =
-            [stored as f64 / units as f64, 100.0 * stability.unstable_rate].map(|value| significant(value, 3));
+        let load = significant(stored as f64 / units as f64, 3);
+        let percent = significant(100.0 * stability.unstable_rate, 3);
         format!("at a load of {load}, crosstalk overturns {percent}% of their bits")
     } else {
         "the units have too few neighbours for so many".into()
@@ -85,5 +88,5 @@ fn lost_patterns(model: &Model, StorageResult { stability, rms_overlap }: &Stora
         (true, false) => "`learn projection` on a `full` connection would hold them all",
         (false, _) => "store fewer; `learn projection` holds any set that is smaller than the number of units",
     };
-    (lost > 0).then(|| format!("{} of the {which} {verb}: {cause}; {remedy}", grouped(lost)))
+    Some(format!("{} of the {which} {verb}: {cause}; {remedy}", grouped(lost)))
 }

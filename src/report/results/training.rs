@@ -6,13 +6,13 @@ use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, number, significant};
 
-use super::curve::Curve;
-use super::{Finding, Metric, Report, infinite};
-use crate::report::body::{Block, Body};
+use super::curve::LearningCurve;
+use super::{Report, infinite};
+use crate::report::body::{Body, BodyItem, row};
 use crate::report::figures::{Figure, weights};
-use crate::report::grid::row;
-use crate::report::record::{Record, record};
-use crate::report::text::{rows_record, rows_text, schedule_text, slot_name, weight_table, with_error};
+use crate::report::quantities::{Finding, Quantities};
+use crate::report::record::record;
+use crate::report::text::{rows_text, schedule_text, slot_name, weight_table, with_error};
 
 const MAX_PARAMETERS_PRINTED: usize = 55;
 
@@ -24,8 +24,8 @@ pub struct TrainingReport<'r> {
 }
 
 impl TrainingReport<'_> {
-    fn curve(&self) -> Curve<'_> {
-        Curve { training: self.training, trained: self.trained }
+    fn curve(&self) -> LearningCurve<'_> {
+        LearningCurve { training: self.training, trained: self.trained }
     }
 
     /// Backpropagation trains a separate classifier.
@@ -39,25 +39,23 @@ impl Report for TrainingReport<'_> {
         format!("{}, {} s", settings(self.training), significant(self.seconds, 2))
     }
 
+    fn quantities(&self) -> Quantities {
+        let mut all = self.curve().quantities();
+        if !self.trained.parameters.is_empty() {
+            let entry = |Parameter { slot, other, value, stderr }: &Parameter| {
+                record! {"i": slot, "j": other, "value": value, "stderr": stderr}
+            };
+            all.field("parameters", Vec::from_iter(self.trained.parameters.iter().map(entry)));
+        }
+        all
+    }
+
     fn body(&self) -> Body {
         let weights = if self.changes_weights() { weight_table(self.model) } else { Body::default() };
-        self.curve().body("") + weights + error_table(self.model.graph(), &self.trained.parameters)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        self.curve().findings()
-    }
-
-    fn record(&self) -> Record {
-        let parameters = self.trained.parameters.iter().map(|Parameter { slot, other, value, stderr }| {
-            record! {"i": slot, "j": other, "value": value, "stderr": stderr}
-        });
-        let parameters = (parameters.len() > 0).then(|| record! {"parameters": Vec::from_iter(parameters)});
-        training_record(self.curve()).and(parameters)
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        vec![Metric::without_error("KL", self.trained.divergence)]
+        self.curve().body("")
+            + self.quantities().to_table()
+            + weights
+            + error_table(self.model.graph(), &self.trained.parameters)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -65,10 +63,12 @@ impl Report for TrainingReport<'_> {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let curve = self.curve().plot().map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
-        let weights =
-            self.changes_weights().then(|| weights::filters(self.model).or_else(|| weights::matrix(self.model)));
-        curve.into_iter().chain(weights.flatten()).collect()
+        let mut figures = Vec::new();
+        figures.extend(self.curve().plot().map(|svg| Figure::new("curve.svg", "The learning curve.", svg)));
+        if self.changes_weights() {
+            figures.extend(weights::filters(self.model).or_else(|| weights::matrix(self.model)));
+        }
+        figures
     }
 }
 
@@ -80,9 +80,9 @@ pub struct LayerwiseReport<'r> {
 }
 
 impl LayerwiseReport<'_> {
-    fn stages(&self) -> impl Iterator<Item = (&Stage, Curve<'_>)> {
+    fn stages(&self) -> impl Iterator<Item = (&Stage, LearningCurve<'_>)> {
         let stages = self.layerwise.stages.iter().zip(self.stages);
-        stages.map(|(stage, trained)| (stage, Curve { training: &stage.training, trained }))
+        stages.map(|(stage, trained)| (stage, LearningCurve { training: &stage.training, trained }))
     }
 }
 
@@ -91,23 +91,23 @@ impl Report for LayerwiseReport<'_> {
         format!("{}, {} s", purpose(self.layerwise), significant(self.seconds, 2))
     }
 
+    fn quantities(&self) -> Quantities {
+        let stages = self.stages().map(|(stage, curve)| {
+            record! {"layer": stage.name(), "rule": stage.training.rule.name()}.and(curve.quantities().into_record())
+        });
+        let mut all = Quantities::default();
+        all.field("model", if self.layerwise.is_dbm { "dbm" } else { "stack" });
+        all.field("stages", Vec::from_iter(stages));
+        all.findings([Finding::new("RBMs pretrained", self.stages.len().to_string())]);
+        all
+    }
+
     fn body(&self) -> Body {
         let stages = self.stages().map(|(stage, curve)| {
             let suffix = if stage.rbm.layers[0].copies > 1 { " of two copies of each row" } else { "" };
-            Block::Part(stage_title(stage), curve.body(suffix)).into()
+            BodyItem::Part(stage_title(stage), curve.body(suffix)).into()
         });
-        stages.chain([weight_table(self.model)]).collect()
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        vec![Finding::new("RBMs pretrained", self.stages.len().to_string())]
-    }
-
-    fn record(&self) -> Record {
-        let stages = self.stages().map(|(stage, curve)| {
-            record! {"layer": stage.name(), "rule": stage.training.rule.name()}.and(training_record(curve))
-        });
-        record! {"model": if self.layerwise.is_dbm { "dbm" } else { "stack" }, "stages": stages.collect::<Vec<_>>()}
+        Body::from_iter(stages) + self.quantities().to_table() + weight_table(self.model)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -126,9 +126,10 @@ impl Report for LayerwiseReport<'_> {
 /// The settings, with their defaults worked out.
 pub fn settings(training: &Training) -> String {
     let limit = if training.until.is_some() || training.patience.is_some() { "at most " } else { "" };
-    let (epochs, rows) = (counted(training.epochs, "epoch"), rows_text(&training.data));
-    let (optimizer, centred) =
-        (if training.is_adam { "adam" } else { "sgd" }, if training.is_centered { ", centred" } else { "" });
+    let epochs = counted(training.epochs, "epoch");
+    let rows = rows_text(&training.data);
+    let optimizer = if training.is_adam { "adam" } else { "sgd" };
+    let centred = if training.is_centered { ", centred" } else { "" };
     let positive = if training.is_mean_field { ", with mean field" } else { "" };
     let rate = schedule_text(&training.rate);
     format!(
@@ -138,21 +139,10 @@ pub fn settings(training: &Training) -> String {
     )
 }
 
-fn warnings(graph: &Graph, curve: Curve) -> Vec<String> {
+fn warnings(graph: &Graph, curve: LearningCurve) -> Vec<String> {
     let infinite =
         infinite::warnings(graph, &curve.trained.infinite, "weight_decay", curve.training.weight_decay > 0.0);
     [curve.warnings(), infinite].concat()
-}
-
-fn training_record(curve: Curve) -> Record {
-    let training = curve.training;
-    let settings = record! {
-        "epochs": training.epochs,
-        "batch": training.batch,
-        "rate": schedule_text(&training.rate),
-        "weight_decay": training.weight_decay,
-    };
-    rows_record(&training.data).and(settings).and(curve.record())
 }
 
 /// Each parameter with its standard error, if they are few.

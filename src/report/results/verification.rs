@@ -5,9 +5,8 @@ use ebmc_core::graph::Dynamics;
 use ebmc_core::wording::{counted, grouped, significant};
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
-use crate::report::body::{Block, Body};
-use crate::report::grid::{Align, row};
+use crate::report::body::{Align, Body, BodyItem, row};
+use crate::report::quantities::Finding;
 use crate::report::record::{Record, record};
 
 /// The name and the checks of each `simulate` step.
@@ -59,7 +58,7 @@ impl Verification {
     }
 
     pub fn step_text(step: &str, checks: &[Check]) -> String {
-        (Body::from(Block::Heading(step.into())) + Self::step_body(checks)).text()
+        (Body::from(BodyItem::Heading(step.into())) + Self::step_body(checks)).text()
     }
 
     pub fn step_findings(checks: &[Check]) -> Vec<Finding> {
@@ -70,8 +69,9 @@ impl Verification {
     pub fn cases(checks: &[Check]) -> Vec<String> {
         let case = |check: &Check| {
             let at = check.temperature.map(|temperature| format!(" at T = {}", significant(temperature, 4)));
-            let (law, engine, kind) =
-                (name(check.law), check.engine.name(), if check.is_failure() { "failed" } else { "is slow" });
+            let law = name(check.law);
+            let engine = check.engine.name();
+            let kind = if check.is_failure() { "failed" } else { "is slow" };
             Some(format!("{law} {kind} on the {engine} engine{}: {}", at.unwrap_or_default(), check.case.as_ref()?))
         };
         let mut cases: Vec<String> = checks.iter().filter_map(case).collect();
@@ -112,7 +112,7 @@ impl Verification {
     fn record(&self) -> Record {
         let entry = |step: &str, check: &Check| {
             record! {
-                    "step": step,
+                "step": step,
                 "name": name(check.law),
                 "engine": check.engine.name(),
                 "temperature": check.temperature,

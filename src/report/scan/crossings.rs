@@ -3,9 +3,9 @@
 use ebmc_core::statistics::crossing::{BinderPoint, Crossing, crossing};
 use ebmc_core::wording::significant;
 
-use super::runs::{Curve, ScanRun, curves, points};
+use super::runs::{MetricCurve, ScanRun, curves, points};
+use crate::report::quantities::Finding;
 use crate::report::record::{Record, record};
-use crate::report::results::Finding;
 use crate::report::text::estimate_text;
 
 pub struct CurveCrossing {
@@ -29,45 +29,68 @@ pub fn axes(runs: &[ScanRun]) -> Option<[usize; 2]> {
     [[a, b], [b, a]].into_iter().find(|&[size, _]| is_size(size))
 }
 
+/// A point of the scan, as a place on the curve of its size.
+struct GridPoint {
+    index: usize,
+    units: usize,
+    size: f64,
+    parameter: f64,
+}
+
 /// Between each size and the next.
 pub fn crossings(runs: &[ScanRun]) -> Vec<CurveCrossing> {
-    let Some([size, other]) = axes(runs) else { return Vec::new() };
-    let settings: Vec<&ScanRun> = points(runs).map(|runs| &runs[0]).collect();
-    let place = |point: usize| {
-        Some((settings[point].summary.units, settings[point].number(other)?, settings[point].number(size)?, point))
-    };
-    let mut places: Vec<_> = (0..settings.len()).filter_map(place).collect();
-    places.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    places.dedup_by_key(|place| (place.0, place.1));
-    let (sizes, mut all): (Vec<_>, _) = (places.chunk_by(|a, b| a.0 == b.0).collect(), Vec::new());
-    for Curve { step, title, points, moments } in curves(runs).into_iter().filter(|curve| !curve.moments[0].is_empty())
-    {
-        let at = |point: usize| {
-            Some(BinderPoint { cumulant: points[point], samples: moments[point].clone() })
-                .filter(|at| at.cumulant.stderr > 0.0)
-        };
+    let Some([size_axis, other_axis]) = axes(runs) else { return Vec::new() };
+    let mut grid = Vec::new();
+    for (index, run) in points(runs).map(|runs| &runs[0]).enumerate() {
+        if let (Some(size), Some(parameter)) = (run.number(size_axis), run.number(other_axis)) {
+            grid.push(GridPoint { index, units: run.summary.units, size, parameter });
+        }
+    }
+    grid.sort_by(|a, b| a.units.cmp(&b.units).then(a.parameter.total_cmp(&b.parameter)));
+    grid.dedup_by_key(|point| (point.units, point.parameter));
+    let sizes: Vec<&[GridPoint]> = grid.chunk_by(|a, b| a.units == b.units).collect();
+    let mut all = Vec::new();
+    for curve in curves(runs).iter().filter(|curve| !curve.moments[0].is_empty()) {
         for pair in sizes.windows(2) {
-            let shared = pair[0].iter().filter_map(|small| {
-                Some((small.1, (at(small.3)?, at(pair[1].iter().find(|large| large.1 == small.1)?.3)?)))
-            });
-            let (grid, (small, large)): (Vec<_>, (Vec<_>, Vec<_>)) = shared.unzip();
-            all.extend(crossing(&grid, [&small, &large]).map(|found| CurveCrossing {
-                step: step.into(),
-                title: title.into(),
-                size: runs[0].params[size].0.clone(),
-                sizes: [pair[0][0].2, pair[1][0].2],
-                parameter: runs[0].params[other].0.clone(),
+            let Some(found) = crossing_between(curve, pair[0], pair[1]) else { continue };
+            all.push(CurveCrossing {
+                step: curve.step.into(),
+                title: curve.title.into(),
+                size: runs[0].params[size_axis].0.clone(),
+                sizes: [pair[0][0].size, pair[1][0].size],
+                parameter: runs[0].params[other_axis].0.clone(),
                 found,
-            }));
+            });
         }
     }
     all
 }
 
+/// It uses the values of the parameter at which both sizes have a cumulant with an error.
+fn crossing_between(curve: &MetricCurve, smaller: &[GridPoint], larger: &[GridPoint]) -> Option<Crossing> {
+    let has_error = |point: &GridPoint| curve.points[point.index].stderr > 0.0;
+    let at = |point: &GridPoint| BinderPoint {
+        cumulant: curve.points[point.index],
+        samples: curve.moments[point.index].clone(),
+    };
+    let mut parameters = Vec::new();
+    let mut of_smaller = Vec::new();
+    let mut of_larger = Vec::new();
+    for small in smaller {
+        let Some(large) = larger.iter().find(|large| large.parameter == small.parameter) else { continue };
+        if has_error(small) && has_error(large) {
+            parameters.push(small.parameter);
+            of_smaller.push(at(small));
+            of_larger.push(at(large));
+        }
+    }
+    crossing(&parameters, [&of_smaller, &of_larger])
+}
+
 impl CurveCrossing {
     pub fn text(&self) -> String {
-        let (Self { title, size, sizes: [small, large], parameter, found, .. }, height) =
-            (self, significant(self.found.cumulant, 4));
+        let Self { title, size, sizes: [small, large], parameter, found, .. } = self;
+        let height = significant(found.cumulant, 4);
         format!(
             "The {title} curves of {size} = {small} and {large} cross at {parameter} = {}, where they are {height}.",
             estimate_text(found.at)

@@ -2,9 +2,9 @@
 
 use super::crossings::{axes, crossings};
 use super::ladders::by_temperature;
-use super::runs::{Curve, ScanRun, curves, points};
+use super::runs::{MetricCurve, ScanRun, curves, points};
 use crate::report::figures::Figure;
-use crate::report::figures::plot::{self, Mark, Series};
+use crate::report::figures::plot::{self, Mark, PlotSeries};
 
 pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
     [runs, &by_temperature(runs)].into_iter().filter(|runs| !runs.is_empty()).flat_map(plots).collect()
@@ -15,7 +15,8 @@ pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
 fn plots(runs: &[ScanRun]) -> Vec<Figure> {
     let settings: Vec<&ScanRun> = points(runs).map(|runs| &runs[0]).collect();
     let is_numeric = |&index: &usize| settings.iter().any(|run| run.number(index).is_some());
-    let (beside_size, found) = (axes(runs).map(|[_, other]| other), crossings(runs));
+    let beside_size = axes(runs).map(|[_, other]| other);
+    let found = crossings(runs);
     let Some(axis_index) = (0..runs[0].params.len()).chain(beside_size).rfind(is_numeric) else { return Vec::new() };
     let axis = &runs[0].params[axis_index].0;
     let line_of = |run: &ScanRun| {
@@ -31,18 +32,21 @@ fn plots(runs: &[ScanRun]) -> Vec<Figure> {
             None => lines.push((name, vec![point])),
         }
     }
-    let figure = |Curve { step, title, points, .. }: Curve| {
+    let figure = |MetricCurve { step, title, points, .. }: MetricCurve| {
         let line = |(name, members): &(String, Vec<usize>)| {
             let place =
                 |&point: &usize| Some([settings[point].number(axis_index)?, points[point].mean, points[point].stderr]);
             let mut places: Vec<[f64; 3]> = members.iter().filter_map(place).collect();
             places.sort_by(|a, b| a[0].total_cmp(&b[0]));
-            Series::with_errors(name, Mark::Measured, places)
+            PlotSeries::with_errors(name, Mark::Measured, places)
         };
         let own: Vec<_> = found.iter().filter(|found| found.step == step && found.title == title).collect();
-        let marks = own.iter().map(|own| (own.found.at.mean, own.found.cumulant));
-        let marks = (!own.is_empty()).then(|| Series::new("crossing", Mark::Dots, marks));
-        let svg = plot::draw([axis, title], &lines.iter().map(line).chain(marks).collect::<Vec<_>>(), None)?;
+        let mut series: Vec<PlotSeries> = lines.iter().map(line).collect();
+        if !own.is_empty() {
+            let marks = own.iter().map(|own| (own.found.at.mean, own.found.cumulant));
+            series.push(PlotSeries::new("crossing", Mark::Dots, marks));
+        }
+        let svg = plot::draw([axis, title], &series, None)?;
         let remarks: String = own.iter().map(|found| format!(" {}", found.text())).collect();
         let bars = if points.iter().any(|point| point.stderr > 0.0) { ", with bars of one standard error" } else { "" };
         let name = format!("scan-{step}-{}.svg", title.trim_matches('|').replace(' ', "-").to_lowercase());

@@ -4,8 +4,8 @@ use ebmc_core::wording::{counted, grouped, significant};
 
 use super::crossings::crossings;
 use super::ladders::by_temperature;
-use super::runs::{Curve, ScanRun, curves, points};
-use crate::report::results::Finding;
+use super::runs::{MetricCurve, ScanRun, curves, points};
+use crate::report::quantities::Finding;
 
 const MAX_FINDINGS: usize = 6;
 const MAX_WARNINGS: usize = 8;
@@ -22,30 +22,36 @@ pub fn findings(runs: &[ScanRun], planned: usize) -> Vec<Finding> {
 }
 
 /// The lowest and the highest value, and where the highest is. `None` if they are the same.
-fn range(runs: &[ScanRun], Curve { step, title, points: means, .. }: &Curve) -> Option<Finding> {
+fn range(runs: &[ScanRun], MetricCurve { step, title, points: means, .. }: &MetricCurve) -> Option<Finding> {
     let known = means.iter().map(|estimate| estimate.mean).enumerate().filter(|(_, mean)| !mean.is_nan());
-    let (lowest, (point, highest)) =
-        (known.clone().map(|(_, mean)| mean).reduce(f64::min)?, known.max_by(|a, b| a.1.total_cmp(&b.1))?);
-    let place = points(runs).nth(point)?[0].param_texts().map(|(name, value)| format!("{name} = {value}"));
-    let label = format!("{title} in {step}, highest at {}", place.collect::<Vec<_>>().join(", "));
-    (lowest < highest)
-        .then(|| Finding::new(label, format!("{} to {}", significant(lowest, 4), significant(highest, 4))))
+    let lowest = known.clone().map(|(_, mean)| mean).reduce(f64::min)?;
+    let (point, highest) = known.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    if lowest == highest {
+        return None;
+    }
+    let place = points(runs).nth(point)?[0].settings().join(", ");
+    let label = format!("{title} in {step}, highest at {place}");
+    Some(Finding::new(label, format!("{} to {}", significant(lowest, 4), significant(highest, 4))))
 }
 
 /// Those of the steps, each with its place in the scan.
 pub fn warnings(runs: &[ScanRun], planned: usize) -> Vec<String> {
     let mut all = Vec::new();
     for run in runs {
-        let params: String = run.param_texts().map(|(name, value)| format!("{name} = {value}, ")).collect();
-        let disorder = run.summary.disorder.map(|disorder| format!("disorder = {disorder}, ")).unwrap_or_default();
+        let mut settings = run.settings();
+        settings.extend(run.summary.disorder.map(|disorder| format!("disorder = {disorder}")));
+        settings.push(format!("seed = {}", run.summary.seed));
         for step in &run.summary.steps {
-            let place = format!("{} at {params}{disorder}seed = {}", step.name, run.summary.seed);
+            let place = format!("{} at {}", step.name, settings.join(", "));
             all.extend(step.record.warnings().map(|warning| format!("{place}: {warning}")));
         }
     }
-    let more =
-        (all.len() > MAX_WARNINGS).then(|| format!("... and {}", counted(all.len() - MAX_WARNINGS, "more warning")));
-    let unfinished = (runs.len() < planned)
-        .then(|| format!("it stopped after {} of {}", grouped(runs.len()), counted(planned, "run")));
-    unfinished.into_iter().chain(all.into_iter().take(MAX_WARNINGS)).chain(more).collect()
+    if all.len() > MAX_WARNINGS {
+        let left_out = all.split_off(MAX_WARNINGS);
+        all.push(format!("... and {}", counted(left_out.len(), "more warning")));
+    }
+    if runs.len() < planned {
+        all.insert(0, format!("it stopped after {} of {}", grouped(runs.len()), counted(planned, "run")));
+    }
+    all
 }

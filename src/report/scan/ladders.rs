@@ -34,7 +34,11 @@ pub fn by_temperature(runs: &[ScanRun]) -> Vec<ScanRun> {
         }
     };
     let levels = runs[0].summary.steps[step].ladder.len();
-    points(runs)
-        .flat_map(|runs| (0..levels).flat_map(move |level| runs.iter().map(move |run| at_level(run, level))))
-        .collect()
+    let mut all = Vec::new();
+    for runs in points(runs) {
+        for level in 0..levels {
+            all.extend(runs.iter().map(|run| at_level(run, level)));
+        }
+    }
+    all
 }

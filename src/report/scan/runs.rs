@@ -5,6 +5,7 @@ use ebmc_core::statistics::binder::{self, Moments};
 use ebmc_language::check::ParamValue;
 use serde::{Deserialize, Serialize};
 
+use crate::report::metric::{Metric, without_error};
 use crate::report::summary::RunSummary;
 
 #[derive(Serialize, Deserialize)]
@@ -22,6 +23,11 @@ impl ScanRun {
             ParamValue::Real(value) => Some(value),
             ParamValue::Bool(_) | ParamValue::Text(_) | ParamValue::List(_) => None,
         }
+    }
+
+    /// "T = 2", for each parameter.
+    pub(super) fn settings(&self) -> Vec<String> {
+        self.param_texts().map(|(name, value)| format!("{name} = {value}")).collect()
     }
 
     /// Each parameter's name and value.
@@ -42,12 +48,16 @@ pub fn points(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
 
 /// The independent samples among the runs at one point. Runs that share one of several disorders are one sample.
 pub fn samples(runs: &[ScanRun]) -> impl Iterator<Item = &[ScanRun]> {
-    let is_disordered = runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder);
+    let is_disordered = has_several_disorders(runs);
     runs.chunk_by(move |a, b| is_disordered && a.summary.disorder == b.summary.disorder)
 }
 
+pub fn has_several_disorders(runs: &[ScanRun]) -> bool {
+    runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder)
+}
+
 /// One metric of one step, at every point.
-pub struct Curve<'r> {
+pub struct MetricCurve<'r> {
     pub step: &'r str,
     pub title: &'r str,
     pub points: Vec<Estimate>,
@@ -56,36 +66,40 @@ pub struct Curve<'r> {
 }
 
 /// Every curve that has a value at some point. With several seeds, their spread gives the errors.
-pub fn curves<'r>(runs: &'r [ScanRun]) -> Vec<Curve<'r>> {
+pub fn curves<'r>(runs: &'r [ScanRun]) -> Vec<MetricCurve<'r>> {
     let mut curves = Vec::new();
     for (step_index, (step, metrics)) in runs.iter().take(1).flat_map(|run| run.summary.metrics()).enumerate() {
         for (index, metric) in metrics.iter().enumerate() {
             let of_run = |run: &'r ScanRun| {
-                &run.summary.metrics().nth(step_index).expect("every run has the same steps").1[index]
+                let (_, metrics) = run.summary.metrics().nth(step_index).expect("every run has the same steps");
+                &metrics[index]
             };
-            let moments_of = |sample: &'r [ScanRun]| {
-                Some(binder::mean(
-                    sample.iter().map(|run| of_run(run).moments).collect::<Option<Vec<_>>>()?.into_iter(),
-                ))
-            };
-            let mean_of = |sample: &'r [ScanRun]| {
-                sample.iter().map(|run| of_run(run).estimate.mean).sum::<f64>() / sample.len() as f64
-            };
-            let moments: Vec<Vec<_>> =
-                points(runs).map(|runs| samples(runs).filter_map(moments_of).collect()).collect();
-            let of_point = |(runs, moments): (&'r [ScanRun], &Vec<_>)| match runs {
-                [run] => of_run(run).estimate,
-                _ if metric.is_rhat() => {
-                    let highest = runs.iter().map(|run| of_run(run).estimate.mean).fold(f64::NAN, f64::max);
-                    Estimate { mean: highest, stderr: f64::NAN }
-                }
-                _ if moments.len() == samples(runs).count() => binder::averaged(moments),
-                _ => Estimate::of(&samples(runs).map(mean_of).collect::<Vec<_>>()),
-            };
-            let points = points(runs).zip(&moments).map(of_point).collect();
-            curves.push(Curve { step, title: &metric.title, points, moments });
+            let (points, moments) = points(runs).map(|runs| averaged(runs, of_run)).unzip();
+            curves.push(MetricCurve { step, title: &metric.title, points, moments });
         }
     }
     curves.retain(|curve| curve.points.iter().any(|point| !point.mean.is_nan()));
     curves
+}
+
+/// A metric over the runs at one point and, for a Binder cumulant, the moments of each sample.
+fn averaged<'r>(runs: &'r [ScanRun], metric: impl Fn(&'r ScanRun) -> &'r Metric) -> (Estimate, Vec<Moments>) {
+    let mut means = Vec::new();
+    let mut moments = Vec::new();
+    for sample in samples(runs) {
+        means.push(sample.iter().map(|run| metric(run).estimate.mean).sum::<f64>() / sample.len() as f64);
+        if let Some(of_runs) = sample.iter().map(|run| metric(run).moments).collect::<Option<Vec<_>>>() {
+            moments.push(binder::mean(of_runs.into_iter()));
+        }
+    }
+    let estimate = if let [run] = runs {
+        metric(run).estimate
+    } else if metric(&runs[0]).is_rhat() {
+        without_error(runs.iter().map(|run| metric(run).estimate.mean).fold(f64::NAN, f64::max))
+    } else if moments.len() == means.len() {
+        binder::averaged(&moments)
+    } else {
+        Estimate::of(&means)
+    };
+    (estimate, moments)
 }

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use super::crossings::{CurveCrossing, crossings};
 use super::ladders::by_temperature;
-use super::runs::{Curve, ScanRun, curves, points, samples};
-use crate::report::body::{Block, Body};
-use crate::report::grid::Align;
+use super::runs::{MetricCurve, ScanRun, curves, has_several_disorders, points, samples};
+use crate::report::body::{Align, Body, BodyItem};
 use crate::report::record::{Record, record};
 use crate::report::text::with_error;
 
@@ -21,16 +20,15 @@ const MAX_LADDER_LINES: usize = 100;
 
 /// `planned` is the number of runs in the whole scan.
 pub fn record(runs: &[ScanRun], planned: usize) -> Record {
-    let entry = |run: &ScanRun| {
-        let params = run.params.iter().fold(Record::default(), |params, (name, value)| params.with(name, value));
-        record! {"params": params}.and(run.summary.record())
-    };
-    let is_verified = runs.iter().any(|run| run.summary.verification().is_some());
-    let verdict = is_verified.then(|| record! {"passed": runs.iter().all(|run| run.summary.has_passed())});
+    let entry = |run: &ScanRun| record! {"params": Record::from_iter(params(run))}.and(run.summary.record());
     let found: Vec<Record> =
         [runs, &by_temperature(runs)].into_iter().flat_map(crossings).map(|found| found.record()).collect();
     let scan: Vec<Record> = runs.iter().map(entry).collect();
-    record! {"scan": scan, "finished": runs.len() == planned, "crossings": found}.and(verdict)
+    let record = record! {"scan": scan, "finished": runs.len() == planned, "crossings": found};
+    if runs.iter().any(|run| run.summary.verification().is_some()) {
+        return record.with("passed", runs.iter().all(|run| run.summary.has_passed()));
+    }
+    record
 }
 
 fn has_several_seeds(runs: &[ScanRun]) -> bool {
@@ -39,46 +37,46 @@ fn has_several_seeds(runs: &[ScanRun]) -> bool {
 
 /// `planned` is the number of runs in the whole scan.
 pub fn text(runs: &[ScanRun], planned: usize) -> String {
-    format!(
-        "scan: {}
-{}",
-        title(runs, planned),
-        body(runs).text()
-    )
+    format!("scan: {}\n{}", title(runs, planned), body(runs).text())
 }
 
 pub fn title(runs: &[ScanRun], planned: usize) -> String {
-    let is_disordered = runs.iter().any(|run| run.summary.disorder != runs[0].summary.disorder);
-    let seeds = points(runs).next().filter(|_| has_several_seeds(runs) && !curves(runs).is_empty()).map(|runs| {
-        let samples = counted(samples(runs).count(), if is_disordered { "disorder sample" } else { "seed" });
-        format!(", averaged over {samples}, whose spread gives the errors")
-    });
-    let done = if runs.len() < planned { format!("UNFINISHED, {} of ", grouped(runs.len())) } else { String::new() };
-    format!("{done}{}{}", counted(planned, "run"), seeds.unwrap_or_default())
+    let mut title = counted(planned, "run");
+    if runs.len() < planned {
+        title = format!("UNFINISHED, {} of {title}", grouped(runs.len()));
+    }
+    if let Some(first) = points(runs).next()
+        && has_several_seeds(runs)
+        && !curves(runs).is_empty()
+    {
+        let noun = if has_several_disorders(runs) { "disorder sample" } else { "seed" };
+        title += &format!(", averaged over {}, whose spread gives the errors", counted(samples(first).count(), noun));
+    }
+    title
 }
 
 /// A table for each step.
 pub fn body(runs: &[ScanRun]) -> Body {
     let remarks = verdict(runs).unwrap_or_else(|| Vec::from_iter(same_temperature(runs)));
     let tables = step_tables(runs, usize::MAX) + step_tables(&by_temperature(runs), MAX_LADDER_LINES);
-    tables + Body(remarks.into_iter().map(Block::Remark).collect())
+    tables + Body(remarks.into_iter().map(BodyItem::Remark).collect())
 }
 
 /// Each step's table, unless it has too many lines, and then its crossings.
 fn step_tables(runs: &[ScanRun], max_lines: usize) -> Body {
     let found = crossings(runs);
-    let of_step = |curves: &[Curve]| {
+    let of_step = |curves: &[MetricCurve]| {
         let table = match curves[0].points.len() <= max_lines {
             true => step_table(runs, curves),
             false => Body::note("the table is in scan-temperatures.csv, with --out"),
         };
         let lines = found.iter().filter(|found| found.step == curves[0].step).map(CurveCrossing::text);
-        Body::from(Block::Heading(curves[0].step.into())) + table + lines.map(Body::note).collect()
+        Body::from(BodyItem::Heading(curves[0].step.into())) + table + lines.map(Body::note).collect()
     };
     curves(runs).chunk_by(|a, b| a.step == b.step).map(of_step).collect()
 }
 
-fn step_table(runs: &[ScanRun], curves: &[Curve]) -> Body {
+fn step_table(runs: &[ScanRun], curves: &[MetricCurve]) -> Body {
     let cell = |estimate: Estimate| match estimate.mean {
         mean if mean.is_nan() => "-".into(),
         mean => with_error(estimate).unwrap_or_else(|| significant(mean, if mean.abs() < 2.0 { 4 } else { 10 })),
@@ -100,8 +98,9 @@ fn step_table(runs: &[ScanRun], curves: &[Curve]) -> Body {
 fn verdict(runs: &[ScanRun]) -> Option<Vec<String>> {
     let failure = |run: &ScanRun| {
         let failure = run.summary.verification()?.first_failure.as_ref()?;
-        let params: String = run.param_texts().map(|(name, value)| format!("{name} = {value}, ")).collect();
-        Some(format!("FAILED at {params}seed = {}: {failure}", run.summary.seed))
+        let mut settings = run.settings();
+        settings.push(format!("seed = {}", run.summary.seed));
+        Some(format!("FAILED at {}: {failure}", settings.join(", ")))
     };
     runs.first()?.summary.verification()?;
     let failures: Vec<String> = runs.iter().filter_map(failure).collect();
@@ -112,26 +111,40 @@ fn verdict(runs: &[ScanRun]) -> Option<Vec<String>> {
 fn same_temperature(runs: &[ScanRun]) -> Option<String> {
     let first = runs.first()?.summary.exact()?;
     let is_constant = runs.iter().all(|run| run.summary.exact().is_some_and(|exact| exact.log_z == first.log_z));
-    (runs.len() > 1 && is_constant)
-        .then(|| format!("every run is at T = {:?}; `--scan temperature=...` varies that", first.temperature))
+    if runs.len() == 1 || !is_constant {
+        return None;
+    }
+    Some(format!("every run is at T = {:?}; `--scan temperature=...` varies that", first.temperature))
 }
 
 /// Each table with its name: one of every run, one of the means if there are several seeds, and one of a shared ladder.
 pub fn tables(runs: &[ScanRun]) -> Vec<(&'static str, Table)> {
-    let of_run = |run: &ScanRun| {
-        let of_steps =
-            run.summary.steps.iter().flat_map(|step| {
-                step.columns.iter().map(|(name, value)| (format!("{}.{name}", step.name), json!(value)))
-            });
-        let of_exact = run.summary.exact().into_iter().flat_map(|exact| &exact.columns);
-        let items = of_steps.chain(of_exact.map(|(name, value)| (name.clone(), json!(value))));
-        let steps = run.summary.steps.iter().flat_map(|step| step.record.scalars(&format!("{}.", step.name)));
-        params(run).chain(run.summary.record().scalars("")).chain(steps).chain(items).collect()
-    };
-    let (all, levels) = (Table::of_rows(&Vec::from_iter(runs.iter().map(of_run))), by_temperature(runs));
-    let tables =
-        [Some(all), has_several_seeds(runs).then(|| means(runs)), (!levels.is_empty()).then(|| means(&levels))];
-    TABLES.into_iter().zip(tables).filter_map(|(name, table)| Some((name, table?))).collect()
+    let [of_runs, of_means, of_ladder] = TABLES;
+    let mut tables = vec![(of_runs, Table::of_rows(&Vec::from_iter(runs.iter().map(cells))))];
+    if has_several_seeds(runs) {
+        tables.push((of_means, means(runs)));
+    }
+    let levels = by_temperature(runs);
+    if !levels.is_empty() {
+        tables.push((of_ladder, means(&levels)));
+    }
+    tables
+}
+
+/// One row of `scan.csv`.
+fn cells(run: &ScanRun) -> Vec<(String, Value)> {
+    let mut cells = Vec::from_iter(params(run));
+    cells.extend(run.summary.record().scalars(""));
+    for step in &run.summary.steps {
+        cells.extend(step.record.scalars(&format!("{}.", step.name)));
+    }
+    for step in &run.summary.steps {
+        cells.extend(step.columns.iter().map(|(name, value)| (format!("{}.{name}", step.name), json!(value))));
+    }
+    if let Some(exact) = run.summary.exact() {
+        cells.extend(exact.columns.iter().map(|(name, value)| (name.clone(), json!(value))));
+    }
+    cells
 }
 
 fn params(run: &ScanRun) -> impl Iterator<Item = (String, Value)> {
@@ -141,7 +154,7 @@ fn params(run: &ScanRun) -> impl Iterator<Item = (String, Value)> {
 fn means(runs: &[ScanRun]) -> Table {
     let curves = curves(runs);
     let of_point = |(point, runs): (usize, &[ScanRun])| {
-        let metrics = curves.iter().flat_map(|Curve { step, title, points, .. }| {
+        let metrics = curves.iter().flat_map(|MetricCurve { step, title, points, .. }| {
             let Estimate { mean, stderr } = points[point];
             [(format!("{step} {title}"), json!(mean)), (format!("{step} {title} stderr"), json!(stderr))]
         });

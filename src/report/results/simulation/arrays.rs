@@ -5,10 +5,13 @@ use ebmc_core::graph::Graph;
 use ebmc_engine::Measurement;
 
 use crate::report::array::{Array, Elements};
+use crate::report::results::measures::by_measure;
 use crate::run::Simulated;
 
 pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<Array<'r>> {
-    let (chains, units, rows) = (simulation.chains(), graph.units(), simulation.cues.rows());
+    let chains = simulation.chains();
+    let units = graph.units();
+    let rows = simulation.cues.rows();
     let states = |name, shape: &[usize], states: &'r States| {
         let values = (0..states.rows()).flat_map(|row| states.row(graph, row));
         match simulation.has_real_values(graph) {
@@ -39,6 +42,13 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
         let ends = means.edges.as_flattened().iter().map(|&slot| i64::from(slot));
         arrays.push(by_row("correlations", &means.products));
         arrays.push(Array::new("edges", &[means.edges.len(), 2], Elements::I64(Box::new(ends))));
+    }
+    let all = &sampled.statistics.measures;
+    for results in by_measure(graph, all) {
+        let places = results.first..results.first + results.items.len();
+        let measurements = sampled.series.measured.iter().flat_map(|chain| chain.chunks(all.len().max(1)));
+        let values = measurements.flat_map(move |values| values[places.clone()].iter().copied());
+        arrays.push(results.array([sampled.series.measured.len(), sampled.measured_at.len()], values));
     }
     arrays
 }

@@ -1,6 +1,6 @@
 //! The figures of a `simulate` step.
 
-use ebmc_algorithms::sample::animated_layer;
+use ebmc_algorithms::sample::{Observable, animated_layer};
 use ebmc_algorithms::verify::Subsystem;
 use ebmc_core::graph::{Dynamics, Layer, Role, UnitKind};
 use ebmc_core::model::Model;
@@ -8,20 +8,32 @@ use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::counted;
 
 use crate::report::figures::Figure;
-use crate::report::figures::plot::{self, Bins, Mark, Series};
+use crate::report::figures::plot::{self, Bins, Mark, PlotSeries};
 use crate::report::figures::tiles::{self, Tiling, UNKNOWN};
+use crate::report::results::measures::{MeasureResults, by_measure};
 use crate::run::Simulated;
 
+/// The page draws this many measures.
+const MAX_MEASURES: usize = 32;
+
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
-    [states, animation, energy, histogram, overlap, swaps]
-        .iter()
-        .filter_map(|figure| figure(model, simulated))
-        .collect()
+    let mut figures = Vec::new();
+    figures.extend(states(model, simulated));
+    figures.extend(animation(model, simulated));
+    figures.extend(energy(simulated));
+    figures.extend(histogram(model, simulated));
+    figures.extend(overlap(simulated));
+    figures.extend(swaps(simulated));
+    for results in by_measure(model.graph(), &simulated.sampled.statistics.measures).take(MAX_MEASURES) {
+        figures.extend(measure(simulated, results));
+    }
+    figures
 }
 
 /// Cue beside result where the layer has cues, and otherwise the final states.
 fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
-    let (graph, cues) = (model.graph(), &simulation.cues);
+    let graph = model.graph();
+    let cues = &simulation.cues;
     let drawable = graph
         .layers
         .iter()
@@ -33,7 +45,9 @@ fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> O
     let result =
         |chain| layer.units().map(|unit| tiles::colour(layer.kind, sampled.states.value(graph, chain, unit))).collect();
     if !is_cued {
-        layer.shape.get(1)?;
+        if layer.shape.len() < 2 {
+            return None;
+        }
         let max = tiling.capacity(if simulation.is_stationary() { 32 } else { 8 });
         let pictures: Vec<Vec<u8>> =
             (0..simulation.chains()).step_by(simulation.chains().div_ceil(max)).map(result).collect();
@@ -83,49 +97,41 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
     Some(Figure::new(name, caption, tiling.gif(frames.into_iter())))
 }
 
-fn energy(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+fn energy(Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
     const MAX_CHAINS: usize = 6;
-    let (chains, measured_at) = (&sampled.series.measurements, &sampled.measured_at);
-    let start = |chain: usize| {
-        sampled.start_energies.get(chain).filter(|_| !simulation.is_stationary()).map(|&energy| (0.0, energy))
-    };
-    let trajectory = |chain: usize| {
-        start(chain)
-            .into_iter()
-            .chain(measured_at.iter().zip(&chains[chain]).map(|(moment, state)| (moment.sweeps as f64, state.energy)))
-    };
-    let name = |chain| if chain == 0 && chains.len() > 1 { "single chains" } else { "" };
-    let mut series: Vec<Series> = (0..chains.len().min(MAX_CHAINS))
-        .map(|chain| Series::new(name(chain), Mark::Faint, trajectory(chain)))
-        .collect();
-    let mean = |index: usize| chains.iter().map(|chain| chain[index].energy).sum::<f64>() / chains.len() as f64;
-    let means = measured_at.iter().enumerate().map(|(index, moment)| (moment.sweeps as f64, mean(index)));
-    let first = start(0).map(|_| (0.0, Estimate::of(&sampled.start_energies).mean));
-    series.push(Series::new(
-        &format!("mean of {}", counted(chains.len(), "chain")),
-        Mark::Line,
-        first.into_iter().chain(means),
-    ));
-    let temperatures = measured_at
-        .iter()
-        .map(|moment| (moment.sweeps as f64, sampled.schedule.at(moment.time - 1, simulation.sweeps)));
+    let chains = &sampled.series.measurements;
+    let starts: &[f64] = if simulation.is_stationary() { &[] } else { &sampled.start_energies };
+    let sweeps = || sampled.measured_at.iter().map(|moment| moment.sweeps as f64);
+    let mut series = Vec::new();
+    for (index, chain) in chains.iter().take(MAX_CHAINS).enumerate() {
+        let name = if index == 0 && chains.len() > 1 { "single chains" } else { "" };
+        let start = starts.get(index).map(|&energy| (0.0, energy));
+        let energies = sweeps().zip(chain.iter().map(|state| state.energy));
+        series.push(PlotSeries::new(name, Mark::Faint, start.into_iter().chain(energies)));
+    }
+
+    let mut means = Vec::new();
+    if !starts.is_empty() {
+        means.push((0.0, Estimate::of(starts).mean));
+    }
+    for (index, sweep) in sweeps().enumerate() {
+        means.push((sweep, chains.iter().map(|chain| chain[index].energy).sum::<f64>() / chains.len() as f64));
+    }
+    series.push(PlotSeries::new(&format!("mean of {}", counted(chains.len(), "chain")), Mark::Line, means));
+
+    let temperatures = sampled.measured_at.iter().map(|moment| sampled.schedule.at(moment.time - 1, simulation.sweeps));
     let is_scheduled = sampled.schedule.fixed().is_none() && simulation.dynamics() != Dynamics::Hopfield;
-    let svg = plot::draw(
-        ["sweep", "energy"],
-        &series,
-        is_scheduled.then(|| Series::new("temperature", Mark::Line, temperatures)),
-    )?;
-    Some(Figure::new(
-        "energy.svg",
-        if simulation.is_stationary() { "The energy, after the warm-up." } else { "The energy, sweep by sweep." },
-        svg,
-    ))
+    let right = is_scheduled.then(|| PlotSeries::new("temperature", Mark::Line, sweeps().zip(temperatures)));
+    let caption =
+        if simulation.is_stationary() { "The energy, after the warm-up." } else { "The energy, sweep by sweep." };
+    Some(Figure::new("energy.svg", caption, plot::draw(["sweep", "energy"], &series, right)?))
 }
 
 /// Each state's energy and probability, if they are few.
 fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Vec<(f64, f64)>> {
     const MAX_STATES: f64 = 65_536.0;
-    let (graph, clamp) = (model.graph(), simulation.cues.clamp.as_ref());
+    let graph = model.graph();
+    let clamp = simulation.cues.clamp.as_ref();
     let temperature =
         sampled.schedule.fixed().filter(|&temperature| temperature > 0.0 && simulation.is_stationary())?;
     let free = graph.kinds().enumerate().filter(|&(unit, _)| clamp.is_none_or(|clamp| clamp.cell(0, unit).is_none()));
@@ -134,25 +140,27 @@ fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Sim
         && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
         && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
     let is_quick = graph.formulas.general().map_or(model.pairs().is_some(), |general| general.written.size() < 5000);
-    let subsystem = (is_listable && is_quick).then(|| Subsystem::new(model, sampled.states.slots(graph, 0), &units))?;
-    Some(
-        subsystem
-            .energies
-            .iter()
-            .map(|energy| energy + subsystem.offset)
-            .zip(subsystem.boltzmann(temperature))
-            .collect(),
-    )
+    if !is_listable || !is_quick {
+        return None;
+    }
+    let subsystem = Subsystem::new(model, sampled.states.slots(graph, 0), &units);
+    let energies = subsystem.energies.iter().map(|energy| energy + subsystem.offset);
+    Some(energies.zip(subsystem.boltzmann(temperature)).collect())
 }
 
 fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
-    let (is_stationary, chains) = (simulated.simulation.is_stationary(), &simulated.sampled.series.measurements);
-    let counted = chains.iter().flat_map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] });
-    let (energies, exact) = (counted.map(|state| state.energy), exact_distribution(model, simulated));
-    energies.clone().nth(15)?;
+    const MIN_SAMPLES: usize = 16;
+    let is_stationary = simulated.simulation.is_stationary();
+    let chains = simulated.sampled.series.measurements.iter();
+    let counted = chains.flat_map(|chain| if is_stationary { chain } else { &chain[chain.len() - 1..] });
+    let energies = counted.map(|state| state.energy);
+    if energies.clone().count() < MIN_SAMPLES {
+        return None;
+    }
+    let exact = exact_distribution(model, simulated);
     let likely = exact.iter().flatten().filter(|(_, probability)| *probability > 1e-4).map(|(energy, _)| *energy);
     let bins = Bins::covering(energies.clone().chain(likely))?;
-    let mut series = vec![Series::new(
+    let mut series = vec![PlotSeries::new(
         if exact.is_some() { "sampled" } else { "" },
         Mark::Bars(bins.width),
         bins.fractions(energies.map(|energy| (energy, 1.0))),
@@ -162,31 +170,48 @@ fn histogram(model: &Model, simulated: &Simulated) -> Option<Figure> {
         (None, true) => "The energies that were sampled.",
         (None, false) => "Where the chains ended.",
     };
-    series.extend(exact.map(|exact| {
-        Series::new(
-            "exact",
-            Mark::Dots,
-            bins.fractions(exact.into_iter()).into_iter().filter(|(_, fraction)| *fraction > 0.0),
-        )
-    }));
+    if let Some(exact) = exact {
+        let fractions = bins.fractions(exact.into_iter()).into_iter().filter(|(_, fraction)| *fraction > 0.0);
+        series.push(PlotSeries::new("exact", Mark::Dots, fractions));
+    }
     let titles =
         if is_stationary { ["energy", "share of the samples"] } else { ["final energy", "share of the chains"] };
     Some(Figure::new("histogram.svg", caption, plot::draw(titles, &series, None)?))
 }
 
-fn overlap(_: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+fn overlap(Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
     let pairs = sampled.series.overlaps.iter();
     let overlaps = pairs.flat_map(|pair| if simulation.is_stationary() { pair } else { &pair[pair.len() - 1..] });
     let svg = plot::histogram(["overlap q", "share of the samples"], overlaps.copied())?;
     Some(Figure::new("overlap.svg", "P(q), the distribution of the overlap between two chains.", svg))
 }
 
-fn swaps(_: &Model, Simulated { sampled, .. }: &Simulated) -> Option<Figure> {
+fn swaps(Simulated { sampled, .. }: &Simulated) -> Option<Figure> {
     let rates = sampled
         .temperatures
         .windows(2)
         .zip(&sampled.swap_rates)
         .map(|(pair, &rate)| ((pair[0] * pair[1]).sqrt(), rate));
-    let svg = plot::draw(["temperature", "share of swaps made"], &[Series::new("", Mark::Measured, rates)], None)?;
+    let svg = plot::draw(["temperature", "share of swaps made"], &[PlotSeries::new("", Mark::Measured, rates)], None)?;
     Some(Figure::new("swaps.svg", "The swap rate between each two replicas.", svg))
+}
+
+/// A histogram or, for a measure with `for`, a curve of its means.
+fn measure(Simulated { simulation, sampled, .. }: &Simulated, results: MeasureResults<Observable>) -> Option<Figure> {
+    let MeasureResults { measure, first, items } = results;
+    let name = &measure.name;
+    let file = format!("measures/{name}.svg");
+    if measure.is_list {
+        let points =
+            items.iter().zip(0..).map(|(item, index)| [index.into(), item.estimate.mean, item.estimate.stderr]);
+        let svg = plot::draw(["item", name], &[PlotSeries::with_errors("", Mark::Measured, points)], None)?;
+        return Some(Figure::new(file, format!("The mean of each item of {name}, with its standard error."), svg));
+    }
+    let skipped = if simulation.is_stationary() { 0 } else { sampled.measured_at.len() - 1 };
+    let width = sampled.statistics.measures.len();
+    let measurements = sampled.series.measured.iter().flat_map(|chain| chain.chunks(width).skip(skipped));
+    let values = measurements.map(|values| values[first]).filter(|value| value.is_finite());
+    let svg = plot::histogram([name, "share"], values)?;
+    let states = if simulation.is_stationary() { "the states that were sampled" } else { "the final states" };
+    Some(Figure::new(file, format!("The values of {name} in {states}."), svg))
 }

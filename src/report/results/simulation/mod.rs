@@ -2,23 +2,24 @@
 
 mod arrays;
 mod figures;
-mod findings;
-mod measures;
+mod quantities;
 mod recall;
-mod record;
 mod statistics;
-mod text;
+mod tables;
 mod text_pictures;
 mod warnings;
 
+use ebmc_core::graph::Dynamics;
 use ebmc_core::model::Model;
+use ebmc_core::wording::{counted, number, significant};
 
-use super::{Finding, Metric, Report};
+use super::Report;
 use crate::report::array::Array;
 use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
-use crate::report::record::Record;
+use crate::report::quantities::Quantities;
+use crate::report::text::schedule_text;
 use crate::run::Simulated;
 
 pub struct SimulationReport<'r> {
@@ -29,61 +30,54 @@ pub struct SimulationReport<'r> {
 
 impl Report for SimulationReport<'_> {
     fn title(&self) -> String {
-        text::title(self.simulated, self.seconds)
+        let Simulated { simulation, plan, sampled, .. } = self.simulated;
+        let chains = counted(simulation.chains(), "chain");
+        if simulation.dynamics() == Dynamics::Hopfield {
+            return format!("{chains}, {} engine", plan.engine());
+        }
+        let mut temperature = schedule_text(&sampled.schedule);
+        if let Some(&from) = sampled.temperatures.first() {
+            temperature += &format!(", with {} replicas from {}", sampled.temperatures.len(), number(from));
+        }
+        let sweeps = counted(sampled.sweeps, "sweep");
+        format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(self.seconds, 2))
+    }
+
+    fn quantities(&self) -> Quantities {
+        let mut all = quantities::summary(self.model, self.simulated);
+        quantities::declare_lists(&mut all, self.model.graph(), self.simulated);
+        all
     }
 
     fn body(&self) -> Body {
-        text::body(self.model, self.simulated)
+        tables::body(self.model, self.simulated)
     }
 
-    fn findings(&self) -> Vec<Finding> {
-        findings::findings(self.model, self.simulated)
-    }
-
-    fn record(&self) -> Record {
-        record::record(self.model, self.simulated)
-    }
-
-    fn metrics(&self) -> Vec<Metric> {
-        record::metrics(self.model, self.simulated)
-    }
-
-    fn ladder(&self) -> Vec<(f64, Vec<Metric>)> {
-        let metrics =
-            |temperature, level| statistics::metrics(self.model.graph(), level, Some(temperature), false, Vec::new());
-        self.simulated
-            .sampled
-            .by_temperature()
-            .map(|(temperature, level)| (temperature, metrics(temperature, level)))
-            .collect()
-    }
-
-    fn columns(&self) -> Vec<(String, f64)> {
-        measures::columns(self.model.graph(), self.simulated)
+    fn ladder(&self) -> Vec<(f64, Quantities)> {
+        let level = |(temperature, level)| (temperature, statistics::of_level(self.model.graph(), level, temperature));
+        self.simulated.sampled.by_temperature().map(level).collect()
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.simulated
-            .sampled
-            .warnings
-            .iter()
-            .map(|&warning| warnings::describe(self.model.graph(), self.simulated, warning))
-            .collect()
+        let describe = |&warning| warnings::describe(self.model.graph(), self.simulated, warning);
+        self.simulated.sampled.warnings.iter().map(describe).collect()
     }
 
     fn arrays(&self) -> Vec<Array<'_>> {
-        let graph = self.model.graph();
-        arrays::arrays(graph, self.simulated).into_iter().chain(measures::arrays(graph, self.simulated)).collect()
+        arrays::arrays(self.model.graph(), self.simulated)
     }
 
     fn files(&self) -> Vec<TextFile<'_>> {
-        let (graph, Simulated { simulation, sampled, .. }) = (self.model.graph(), self.simulated);
+        let graph = self.model.graph();
+        let Simulated { simulation, sampled, .. } = self.simulated;
+        if simulation.has_real_values(graph) {
+            return Vec::new();
+        }
         let states = (0..sampled.states.rows()).map(|row| sampled.states.row(graph, row));
-        Vec::from_iter(TextFile::of_sequences(graph, states).filter(|_| !simulation.has_real_values(graph)))
+        Vec::from_iter(TextFile::of_sequences(graph, states))
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let of_measures = measures::figures(self.model.graph(), self.simulated);
-        figures::figures(self.model, self.simulated).into_iter().chain(of_measures).collect()
+        figures::figures(self.model, self.simulated)
     }
 }

@@ -1,86 +1,136 @@
-//! The figures of a `simulate` step that each temperature of a ladder also has.
+//! The quantities of a `simulate` step that each temperature of a ladder also has.
 
-use ebmc_algorithms::sample::{Overlap, Sampled, Statistics};
-use ebmc_core::graph::Graph;
+use ebmc_algorithms::sample::Statistics;
+use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::statistics::Estimate;
 
-use crate::report::record::{Record, record};
-use crate::report::results::{Metric, measures};
+use crate::report::metric::Metric;
+use crate::report::quantities::{Quantities, Quantity};
+use crate::report::record::record;
+use crate::report::results::measures;
+use crate::report::text::{estimate_text, round_to_error};
 
-fn estimate(estimate: Estimate) -> Record {
-    record! {"mean": estimate.mean, "stderr": estimate.stderr}
+/// The order in which these keys were released.
+const LEVEL_KEYS: &[&str] = &["temperature", "energy", "magnetization", "overlap", "measures", "mixed", "rhat"];
+
+/// What a run is to find out, and so what its page opens with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Question {
+    Recall,
+    FreeEnergy,
+    Means,
+    BestState,
 }
 
-/// `energy` holds more fields of the energy.
-pub fn averages(statistics: &Statistics, is_stationary: bool, energy: Option<Record>) -> Record {
-    let diagnostics = |prefix: &str, quantity: usize| {
-        let mixing = statistics.mixing[quantity];
-        let fields = record! {}
-            .with(&format!("{prefix}interval"), statistics.intervals[quantity])
-            .with(&format!("{prefix}rhat"), mixing.map(|mixing| mixing.rhat))
-            .with(&format!("{prefix}ess"), mixing.map(|mixing| mixing.effective_size));
-        is_stationary.then_some(fields)
-    };
-    let absolute = statistics.absolute_magnetization;
-    let energy = estimate(statistics.energy).and(energy).and(diagnostics("", 0));
-    let magnetization = estimate(statistics.magnetization)
-        .and(record! {"abs": absolute.mean, "abs_stderr": absolute.stderr, "m2": statistics.m2, "m4": statistics.m4})
-        .and(diagnostics("abs_", 1));
-    let overlap = statistics.overlap.map(|Overlap { absolute, m2, m4, binder, .. }| {
-        record! {"overlap": record! {"abs": estimate(absolute), "m2": estimate(m2), "m4": estimate(m4), "binder": estimate(binder)}}
+pub struct Averages<'r> {
+    pub graph: &'r Graph,
+    pub statistics: &'r Statistics,
+    /// `None` unless the run is stationary.
+    pub temperature: Option<f64>,
+    pub question: Question,
+}
+
+/// The quantities at one temperature of a ladder.
+pub fn of_level(graph: &Graph, statistics: &Statistics, temperature: f64) -> Quantities {
+    let averages = Averages { graph, statistics, temperature: Some(temperature), question: Question::Means };
+    let mut all = Quantities::default();
+    all.order_keys(LEVEL_KEYS);
+    all.field("temperature", temperature);
+    averages.declare(&mut all);
+    averages.declare_diagnostics(&mut all);
+    measures::declare(&mut all, graph, &statistics.measures, |item| item.estimate, |item| estimate_text(item.estimate));
+    measures::declare_fields(&mut all, graph, &statistics.measures, |results| {
+        record! {"mean": results.each(|item| item.estimate.mean), "stderr": results.each(|item| item.estimate.stderr)}
     });
-    record! {"energy": energy, "magnetization": magnetization}.and(overlap)
+    all
 }
 
-pub fn thermodynamics(graph: &Graph, statistics: &Statistics, temperature: f64) -> Record {
-    let [heat_capacity, susceptibility] = statistics.heat_capacity_and_susceptibility(temperature, graph.units());
-    record! {
-        "mixed": statistics.is_mixed(),
-        "rhat": statistics.rhat(),
-        "heat_capacity": estimate(heat_capacity),
-        "susceptibility": estimate(susceptibility),
-        "binder": estimate(statistics.binder),
+/// The table leaves out an average that is not finite.
+fn average<'q>(all: &'q mut Quantities, label: &str, estimate: impl Into<Option<Estimate>>) -> &'q mut Quantity {
+    let estimate = estimate.into();
+    all.estimate(label, estimate).listed_if(estimate.is_some_and(|estimate| estimate.mean.is_finite()))
+}
+
+impl Averages<'_> {
+    fn is_stationary(&self) -> bool {
+        self.temperature.is_some()
     }
-}
 
-pub fn ladder(graph: &Graph, sampled: &Sampled) -> Record {
-    let level = |(temperature, statistics): (f64, &Statistics)| {
-        let measured = measures::record(graph, &statistics.measures, |results| {
-            record! {"mean": results.each(|item| item.estimate.mean), "stderr": results.each(|item| item.estimate.stderr)}
-        });
-        let figures =
-            averages(statistics, true, None).and(measured).and(thermodynamics(graph, statistics, temperature));
-        record! {"temperature": temperature}.and(figures)
-    };
-    record! {
-        "temperatures": sampled.temperatures,
-        "swap_rates": sampled.swap_rates,
-        "round_trips": sampled.round_trips,
-        "by_temperature": sampled.by_temperature().map(level).collect::<Vec<_>>(),
+    pub fn declare(&self, all: &mut Quantities) {
+        self.declare_energy(all);
+        self.declare_magnetization(all);
+        self.declare_fluctuations(all);
+        self.declare_overlap(all);
+        let rhat = self.temperature.map(|_| self.statistics.rhat());
+        all.number(Metric::RHAT, rhat).unlisted().key("rhat").scanned();
     }
-}
 
-/// `temperature` is `None` unless the run is stationary. `others` go before the spec's own measures.
-pub fn metrics(
-    graph: &Graph,
-    statistics: &Statistics,
-    temperature: Option<f64>,
-    is_recall: bool,
-    others: Vec<Metric>,
-) -> Vec<Metric> {
-    let responses =
-        temperature.map(|temperature| statistics.heat_capacity_and_susceptibility(temperature, graph.units()));
-    let (overlap, is_stationary) = (statistics.overlap, temperature.is_some());
-    let metrics = [
-        Metric::new("energy per unit", statistics.energy.scaled(1.0 / graph.units() as f64)),
-        Metric::new("|magnetization|", (!is_recall).then_some(statistics.absolute_magnetization)),
-        Metric::new("heat capacity", responses.map(|responses| responses[0])),
-        Metric::new("susceptibility", responses.map(|responses| responses[1])),
-        Metric::binder("Binder", is_stationary.then_some((statistics.binder, [statistics.m2, statistics.m4]))),
-        Metric::new("overlap squared", overlap.map(|overlap| overlap.m2)),
-        Metric::binder("overlap Binder", overlap.map(|overlap| (overlap.binder, [overlap.m2.mean, overlap.m4.mean]))),
-        Metric::rhat(if is_stationary { statistics.rhat() } else { f64::NAN }),
-    ];
-    let means: Vec<Estimate> = statistics.measures.iter().map(|item| item.estimate).collect();
-    metrics.into_iter().chain(others).chain(measures::metrics(graph, &means)).collect()
+    fn declare_energy(&self, all: &mut Quantities) {
+        let energy = self.statistics.energy;
+        let label = if self.is_stationary() { "mean energy" } else { "mean final energy" };
+        let mean = average(all, label, energy).key("energy");
+        if let Some(interval) = self.statistics.intervals[0]
+            && self.is_stationary()
+            && energy.stderr > 0.0
+        {
+            let [low, high] = interval.map(|end| round_to_error(end, energy.stderr));
+            mean.in_full(format!("{}, or from {low} to {high} with 95% confidence", estimate_text(energy)));
+        }
+        if self.question == Question::Means {
+            mean.headline();
+        }
+        average(all, "  for each unit", energy.scaled(1.0 / self.graph.units() as f64)).scanned_as("energy per unit");
+    }
+
+    fn declare_magnetization(&self, all: &mut Quantities) {
+        let label = if self.is_stationary() { "mean magnetization" } else { "final magnetization" };
+        average(all, label, self.statistics.magnetization).key("magnetization");
+        let has_bits = self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Binary);
+        let label = if has_bits { "  as spins, in absolute value" } else { "  in absolute value" };
+        average(all, label, self.statistics.absolute_magnetization)
+            .keys("magnetization.abs", "magnetization.abs_stderr")
+            .scanned_if(self.question != Question::Recall, "|magnetization|");
+        all.field("magnetization.m2", self.statistics.m2);
+        all.field("magnetization.m4", self.statistics.m4);
+    }
+
+    fn declare_fluctuations(&self, all: &mut Quantities) {
+        let Self { graph, statistics, temperature, .. } = *self;
+        let has_enough_sweeps = statistics.mixing[0].is_some();
+        let responses = temperature.map(|at| statistics.heat_capacity_and_susceptibility(at, graph.units()));
+        average(all, "heat capacity", responses.map(|[heat_capacity, _]| heat_capacity))
+            .listed_if(has_enough_sweeps)
+            .key("heat_capacity")
+            .scanned();
+        average(all, "susceptibility", responses.map(|[_, susceptibility]| susceptibility))
+            .listed_if(has_enough_sweeps)
+            .key("susceptibility")
+            .scanned();
+        average(all, "Binder cumulant", temperature.map(|_| statistics.binder))
+            .listed_if(has_enough_sweeps)
+            .key("binder")
+            .scanned_as_cumulant("Binder", temperature.map(|_| [statistics.m2, statistics.m4]));
+    }
+
+    fn declare_overlap(&self, all: &mut Quantities) {
+        let overlap = self.statistics.overlap;
+        average(all, "mean absolute overlap", overlap.map(|q| q.absolute)).key("overlap.abs");
+        average(all, "  mean square", overlap.map(|q| q.m2)).key("overlap.m2").scanned_as("overlap squared");
+        average(all, "  mean fourth power", overlap.map(|q| q.m4)).unlisted().key("overlap.m4");
+        average(all, "  Binder cumulant", overlap.map(|q| q.binder))
+            .key("overlap.binder")
+            .scanned_as_cumulant("overlap Binder", overlap.map(|q| [q.m2.mean, q.m4.mean]));
+    }
+
+    /// How far the means of a stationary run can be trusted.
+    pub fn declare_diagnostics(&self, all: &mut Quantities) {
+        let statistics = self.statistics;
+        for (index, prefix) in ["energy.", "magnetization.abs_"].into_iter().enumerate() {
+            let mixing = statistics.mixing[index];
+            all.field(&format!("{prefix}interval"), statistics.intervals[index]);
+            all.field(&format!("{prefix}rhat"), mixing.map(|mixing| mixing.rhat));
+            all.field(&format!("{prefix}ess"), mixing.map(|mixing| mixing.effective_size));
+        }
+        all.field("mixed", statistics.is_mixed());
+    }
 }

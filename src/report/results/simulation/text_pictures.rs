@@ -2,7 +2,7 @@
 
 use ebmc_core::graph::{Graph, Layer, Role};
 
-use crate::report::grid::{Align, grid};
+use crate::report::body::{Align, grid};
 use crate::run::Simulated;
 
 const MAX_SIDE: usize = 40;
@@ -24,7 +24,8 @@ pub fn cues_and_results(graph: &Graph, simulated: &Simulated) -> String {
 }
 
 fn draw_layer(layer: &Layer, Simulated { simulation, sampled, .. }: &Simulated) -> String {
-    let (height, width) = (layer.shape[0], layer.shape[1]);
+    let height = layer.shape[0];
+    let width = layer.shape[1];
     let cues: Vec<usize> = (0..simulation.cues.rows().min(MAX_CUES)).collect();
     let line = |y: usize, state: &dyn Fn(usize) -> Option<bool>| -> String {
         let marks = (0..width).map(|x| state(layer.start + y * width + x));
