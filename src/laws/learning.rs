@@ -52,8 +52,8 @@ fn listed_likelihood(model: &PairModel, data: &Examples) -> f64 {
 }
 
 /// The gradient as one list: the weights in the order of the edges, and then the biases.
-pub fn flattened(gradient: &Gradient, model: &PairModel, kernels: BatchContext) -> Vec<f64> {
-    let mut network = Network::new(&model.graph, model, kernels);
+pub fn flattened(gradient: &Gradient, model: &PairModel, context: BatchContext) -> Vec<f64> {
+    let mut network = Network::new(&model.graph, model, context);
     network.blocks.iter_mut().zip(&gradient.weights).for_each(|(block, values)| block.weights = values.clone());
     network.biases.clone_from(&gradient.biases);
     let values = changed(model, |weights| network.write_to(weights));
@@ -79,26 +79,26 @@ pub fn levels() -> impl Strategy<Value = BatchContext> {
 }
 
 /// Checks that the mean of many sampled gradients is the exact gradient.
-pub fn assert_converges(model: &PairModel, training: &Training, kernels: BatchContext) -> Result<(), TestCaseError> {
+pub fn assert_converges(model: &PairModel, training: &Training, context: BatchContext) -> Result<(), TestCaseError> {
     /// Student's t with 49 degrees of freedom exceeds this with a probability below 1e-8.
     const MAX_STDERRS: f64 = 7.0;
     const ESTIMATES: usize = 50;
     const DRAWS: usize = 100;
-    let network = Network::new(&model.graph, model, kernels);
+    let network = Network::new(&model.graph, model, context);
     let (rows, mut sampled) = ((0..DRAWS).map(|draw| draw % ROWS).collect::<Vec<_>>(), Gradient::zeros(&network));
     let training = Training { k: 20, chains: DRAWS, ..training.clone() };
     // A conditional model has a chain for each row, so it needs batches without repeats.
     let has_own_chains = model.graph.is_conditional() && training.rule == GradientRule::Pcd;
     let (rows, training) =
         if has_own_chains { (&rows[..ROWS], Training { chains: ROWS, ..training }) } else { (&rows[..], training) };
-    let mut sampler = sampler_for(&network, model, &training, kernels, Key::from_seed(0));
+    let mut sampler = sampler_for(&network, model, &training, context, Key::from_seed(0));
     let estimates = (0..ESTIMATES * DRAWS / rows.len() / if has_own_chains { 4 } else { 1 }).map(|update| {
         sampler.estimate(&network, rows, &[], Key::from_seed(1 + update as u64), &mut sampled);
-        flattened(&sampled, model, kernels)
+        flattened(&sampled, model, context)
     });
     let estimates: Vec<Vec<f64>> = estimates.collect();
     let exact = Gradient::exact(&network, model, &training.data, &rows[..ROWS]);
-    for (parameter, exact) in flattened(&exact, model, kernels).into_iter().enumerate() {
+    for (parameter, exact) in flattened(&exact, model, context).into_iter().enumerate() {
         let Estimate { mean, stderr } =
             Estimate::of(&estimates.iter().map(|values| values[parameter]).collect::<Vec<_>>());
         prop_assert!(
@@ -113,12 +113,12 @@ proptest! {
     #![proptest_config(config(64))]
 
     #[test]
-    fn the_exact_gradient_matches_finite_differences((model, training) in model_and_training(), kernels in levels()) {
+    fn the_exact_gradient_matches_finite_differences((model, training) in model_and_training(), context in levels()) {
         const STEP: f64 = 1e-4;
         /// A central difference is off by STEP² f''' / 6, or 2e-7 at f''' = 100. The gradient is an f32, good to 6e-8.
         const TOLERANCE: f64 = 1e-6;
-        let gradient = Gradient::exact(&Network::new(&model.graph, &model, kernels), &model, &training.data, &[0, 1, 2, 3]);
-        for (parameter, derivative) in flattened(&gradient, &model, kernels).into_iter().enumerate() {
+        let gradient = Gradient::exact(&Network::new(&model.graph, &model, context), &model, &training.data, &[0, 1, 2, 3]);
+        for (parameter, derivative) in flattened(&gradient, &model, context).into_iter().enumerate() {
             let [above, below] = [STEP, -STEP].map(|by| listed_likelihood(&perturbed(&model, parameter, by), &training.data));
             prop_assert!((derivative - (above - below) / (2.0 * STEP)).abs() < TOLERANCE * derivative.abs().max(1.0), "parameter {parameter}");
         }
@@ -126,17 +126,17 @@ proptest! {
 
     #[test]
     fn the_sampled_gradient_converges_to_the_exact_one(
-        (model, training) in model_and_training(), kernels in levels(), is_sampled: bool,
+        (model, training) in model_and_training(), context in levels(), is_sampled: bool,
         rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        assert_converges(&model, &Training { rule, is_sampled, ..training }, kernels)?;
+        assert_converges(&model, &Training { rule, is_sampled, ..training }, context)?;
     }
 
     #[test]
-    fn likelihoods_match_enumeration((model, training) in model_and_training(), kernels in levels()) {
+    fn likelihoods_match_enumeration((model, training) in model_and_training(), context in levels()) {
         let score = |method, is_variational| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-            evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap()
+            evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap()
         };
         let truth = listed_likelihood(&model, &training.data);
         prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);
@@ -155,12 +155,12 @@ proptest! {
     }
 
     #[test]
-    fn features_are_the_hidden_means((model, training) in model_and_training(), kernels in levels()) {
+    fn features_are_the_hidden_means((model, training) in model_and_training(), context in levels()) {
         let (graph, data) = (&model.graph, &training.data);
         let hidden: Vec<usize> = graph.hidden_layers().into_iter().flat_map(|layer| graph.layers[layer].slots()).collect();
         let features = |is_variational| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Features, data.clone()) };
-            evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap().values
+            evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap().values
         };
         let (exact, mean_field, local_fields) = (features(false), features(true), model.local_fields());
         for row in 0..ROWS {

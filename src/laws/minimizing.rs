@@ -1,6 +1,6 @@
 //! `minimize` and its parts, held to an independent evaluation of every state.
 
-use ebmc_algorithms::minimize::parts::{Generator, Method, Methods, Problem, Recombiner, Reduced, Round, State};
+use ebmc_algorithms::minimize::parts::{Generator, Methods, Problem, Recombiner, Reduced, Round, SearchMethod, State};
 use ebmc_algorithms::minimize::{Job, Outcome, minimize};
 use ebmc_core::graph::{Action, Minimization, Simulation};
 use ebmc_core::model::Model;
@@ -70,14 +70,16 @@ impl Case {
     }
 
     /// The best state that each method's search finds on its own.
-    fn run_each_search(&self, cycles: f64) -> Vec<(Method, Option<State>)> {
+    fn run_each_search(&self, cycles: f64) -> Vec<(SearchMethod, Option<State>)> {
         let (problem, simulation) = (self.problem(), Simulation::annealing());
         let methods = Methods::new(&problem);
         let work = methods.annealed_model().map(|model| Workload::of_model(model, &simulation));
         let annealer = work.as_ref().map(|work| methods.annealer(work));
         let round = Round { cycles, horizon: f64::INFINITY, elite: None, threshold: f64::NEG_INFINITY };
-        let entries = methods.portfolio(annealer.as_ref(), 1).0.into_iter();
-        entries.map(|mut entry| (entry.method, entry.searches[0].advance(&round).states.into_iter().next())).collect()
+        let contenders = methods.portfolio(annealer.as_ref(), 1).contenders.into_iter();
+        contenders
+            .map(|mut contender| (contender.method, contender.searches[0].advance(&round).states.into_iter().next()))
+            .collect()
     }
 }
 
@@ -267,7 +269,7 @@ fn the_search_for_tours_finds_the_shortest_trip_or_path() {
             "",
             seed,
         );
-        let [(Method::Tour, Some(state))] = &case.run_each_search(3e7)[..] else {
+        let [(SearchMethod::Tour, Some(state))] = &case.run_each_search(3e7)[..] else {
             panic!("it is not seen to be a tour")
         };
         assert_eq!(case.energy(state), shortest_tour(&table(CITIES + usize::from(is_path))), "seed {seed}");

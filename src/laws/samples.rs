@@ -140,40 +140,40 @@ proptest! {
     #[test]
     fn the_pseudolikelihood_ends_at_its_penalised_maximum(
         model in prop_oneof![2 => mixed(&["", "", "input"]), 1 => potts(&[(2, 3), (5, 4), (9, 2)])],
-        kernels in levels(), l1 in select(&[0.0, 0.05]),
+        context in levels(), l1 in select(&[0.0, 0.05]),
     ) {
-        assert_stationary(model, kernels.simd, l1)?;
+        assert_stationary(model, context.simd, l1)?;
     }
 
     #[test]
-    fn the_curve_finds_the_pseudolikelihood(model in mixed(&["", "hidden", "input"]), kernels in levels()) {
+    fn the_curve_finds_the_pseudolikelihood(model in mixed(&["", "hidden", "input"]), context in levels()) {
         let (model, training) = compiled(model);
-        let network = Network::new(&model.graph, &model, kernels);
+        let network = Network::new(&model.graph, &model, context);
         prop_assume!(network.summed.len() == model.graph.hidden_layers().len());
-        let found = ConditionalSample::new(&network, &training, 1).pseudolikelihood(&network, &[], kernels);
+        let found = ConditionalSample::new(&network, &training, 1).pseudolikelihood(&network, &[], context);
         // A hidden gaussian widens a visible one, whose tails are then cut off a little.
         prop_assert!((found - listed_pseudolikelihood(&model, &training.data)).abs() < 1e-4);
     }
 
     #[test]
-    fn exact_sums_honour_weights_and_unknown_cells((model, training) in with_unknown_cells(), kernels in levels()) {
+    fn exact_sums_honour_weights_and_unknown_cells((model, training) in with_unknown_cells(), context in levels()) {
         let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
         let evaluation = Evaluation::new(Score::Likelihood(Method::Exact), data.clone());
-        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
+        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap();
         prop_assert!(data.has_unknown && (scores.mean.mean - listed_likelihood(&model, &data)).abs() < 1e-11);
-        let gradient = Gradient::exact(&Network::new(&model.graph, &model, kernels), &model, &data, &[0, 1, 2, 3]);
-        for (parameter, found) in flattened(&gradient, &model, kernels).into_iter().enumerate() {
+        let gradient = Gradient::exact(&Network::new(&model.graph, &model, context), &model, &data, &[0, 1, 2, 3]);
+        for (parameter, found) in flattened(&gradient, &model, context).into_iter().enumerate() {
             let expected = derivative(&model, parameter, |model| listed_likelihood(model, &data));
             prop_assert!((found - expected).abs() < 1e-6 * found.abs().max(1.0), "parameter {parameter}");
         }
     }
 
     #[test]
-    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), kernels in levels()) {
+    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels()) {
         let (model, training) = compiled(model);
         let method = Method::Ais { chains: 200, steps: Some(200) };
         let evaluation = Evaluation { is_bracketed: true, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, kernels.simd, Key::from_seed(0), &Unobserved).unwrap();
+        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap();
         let (gap, truth) = (scores.partition_function.unwrap().reverse_gap.unwrap(), listed_likelihood(&model, &training.data));
         // Reverse AIS starts at the rows, so it errs by how far they are from the model, over the number of steps.
         prop_assert!((scores.mean.mean - gap.mean - truth).abs() < 5.5 * gap.stderr + 0.05 && gap.stderr < 0.1, "{gap:?}");
@@ -185,19 +185,19 @@ proptest! {
 
     #[test]
     fn sampled_gradients_treat_unknown_cells_as_hidden(
-        (model, training) in with_unknown_cells(), kernels in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
+        (model, training) in with_unknown_cells(), context in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        assert_converges(&model, &Training { rule, ..training }, kernels)?;
+        assert_converges(&model, &Training { rule, ..training }, context)?;
     }
 
     #[test]
     fn the_sampled_gradient_of_a_potts_model_converges(
-        model in potts(&[(2, 9), (3, 5), (9, 3)]), kernels in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
+        model in potts(&[(2, 9), (3, 5), (9, 3)]), context in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
         let (model, training) = compiled(model);
         // A pair of classes that is never drawn would have no standard error.
         let model = changed(&model, |weights| weights.bias.fill(0.0));
-        assert_converges(&model, &Training { rule, ..training }, kernels)?;
+        assert_converges(&model, &Training { rule, ..training }, context)?;
     }
 }
 

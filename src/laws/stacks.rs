@@ -68,7 +68,7 @@ proptest! {
     #[test]
     fn backpropagation_matches_finite_differences(
         kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), init in select(&["pretrained", "random"]),
-        dropout in select(&[0.0, 0.25]), kernels in levels(), seed: u64,
+        dropout in select(&[0.0, 0.25]), context in levels(), seed: u64,
     ) {
         const STEP: f32 = 1e-3;
         /// A central difference is off by STEP² f''' / 6, and random weights of up to 4 can make f''' a few hundred.
@@ -76,12 +76,12 @@ proptest! {
         let options = format!("activation = {activation}, init = {init}, dropout = {dropout}, input_dropout = {dropout}");
         let (model, backprop) = model_and_backprop(&kinds, &options, seed);
         let (graph, key) = (model.graph(), Key::from_seed(seed));
-        let classifier = initial_classifier(&model, &backprop, kernels, key);
-        let network = Feedforward::new(graph, &classifier, kernels);
+        let classifier = initial_classifier(&model, &backprop, context, key);
+        let network = Feedforward::new(graph, &classifier, context);
         let dropout = Dropout { rates: &vec![dropout; classifier.layers.len()], rngs: RowRngs::new(key.stream(0), 0..4) };
         let activations = network.forward(network.input(&backprop.training.data, &[0, 1, 2, 3]), Some(dropout));
         let masks: Vec<_> = activations.into_iter().map(|layer| layer.mask).collect();
-        let mut trainer = BackpropTrainer::new(network, &backprop, kernels, key);
+        let mut trainer = BackpropTrainer::new(network, &backprop, context, key);
         trainer.compute_gradients(&[0, 1, 2, 3], 0);
         for (parameter, derivative) in trainer.gradients.iter().flat_map(Matrix::values).enumerate() {
             let [(above, high), (below, low)] = [STEP, -STEP].map(|by| {
@@ -98,11 +98,11 @@ proptest! {
 
     /// This holds whatever the types of the units and the activation are.
     #[test]
-    fn a_plain_stack_starts_as_its_own_upward_pass(kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), kernels in levels(), seed: u64) {
+    fn a_plain_stack_starts_as_its_own_upward_pass(kinds in hidden_kinds(), activation in select(&["sigmoid", "tanh"]), context in levels(), seed: u64) {
         let (mut model, backprop) = model_and_backprop(&kinds, &format!("activation = {activation}"), seed);
         model.learned.is_plain_stack = true;
         let (graph, data) = (model.graph(), &backprop.training.data);
-        let classifier = initial_classifier(&model, &backprop, kernels, Key::from_seed(seed));
+        let classifier = initial_classifier(&model, &backprop, context, Key::from_seed(seed));
         for (row, log_probability) in log_probabilities(graph, &classifier, data, &[]).into_iter().enumerate() {
             let mut signal = data.state(graph, row)[..3].to_vec();
             for layer in 1..graph.layers.len() {
@@ -119,7 +119,7 @@ proptest! {
     /// The gradient of a doubled layer is the sum of the gradients of its two copies.
     #[test]
     fn a_doubled_layer_learns_as_two_that_share_their_weights(
-        end in select(&KINDS), is_hidden: bool, rule in select(&["cd", "pcd"]), kernels in levels(), seed: u64,
+        end in select(&KINDS), is_hidden: bool, rule in select(&["cd", "pcd"]), context in levels(), seed: u64,
     ) {
         let (mut stream, slots) = (Key::from_seed(seed).stream(0), if end.starts_with("cat") { 4 } else { 2 });
         let mut values = |count| (0..count).map(|_| f64::from(stream.random_range(-8..8)) / 16.0).collect::<Vec<f64>>();
@@ -134,16 +134,16 @@ proptest! {
             let Trial { model, others, .. } = Trial::new(&format!("{text}\nlearn {rule} on {rows:?}"), seed);
             (model, others[0].training().unwrap().clone())
         };
-        let gradient = |(model, training): &(PairModel, Training), kernels: BatchContext| {
-            flattened(&Gradient::exact(&Network::new(&model.graph, model, kernels), model, &training.data, &[0, 1, 2, 3]), model, kernels)
+        let gradient = |(model, training): &(PairModel, Training), context: BatchContext| {
+            flattened(&Gradient::exact(&Network::new(&model.graph, model, context), model, &training.data, &[0, 1, 2, 3]), model, context)
         };
-        let (pair, mut doubled) = (gradient(&trial(2), kernels), trial(1));
+        let (pair, mut doubled) = (gradient(&trial(2), context), trial(1));
         doubled.0 = changed(&doubled.0, |weights| std::sync::Arc::make_mut(&mut weights.graph).layers[1].copies = 2);
         let (edges, biases) = pair.split_at(4 * slots);
         let expected = edges[..2 * slots].iter().map(|derivative| 2.0 * derivative).chain(biases[..2].iter().copied());
         let expected = expected.chain(biases[2..2 + slots].iter().map(|derivative| 2.0 * derivative));
         // Both gradients are below 8, where an f32 is rounded by at most 2.4e-7.
-        prop_assert!(gradient(&doubled, kernels).into_iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
-        assert_converges(&doubled.0, &doubled.1, kernels)?;
+        prop_assert!(gradient(&doubled, context).into_iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
+        assert_converges(&doubled.0, &doubled.1, context)?;
     }
 }

@@ -15,7 +15,8 @@ impl BoltzmannWeights {
     /// weight divided by exp(-min_energy / T + log_scale).
     #[inline]
     pub fn set_weights(&mut self, states: impl Iterator<Item = (f64, f64)> + Clone, temperature: f64) -> f64 {
-        (self.min_energy, self.best) = (f64::INFINITY, 0);
+        self.min_energy = f64::INFINITY;
+        self.best = 0;
         for (index, (energy, _)) in states.clone().enumerate() {
             if energy < self.min_energy {
                 (self.min_energy, self.best) = (energy, index);

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::boltzmann::BoltzmannWeights;
 use super::count::Count;
-use super::ground::Tolerance;
+use super::ground::TieTolerance;
 use super::ordering::EliminationOrder;
 use super::solution::Exact;
 
@@ -53,12 +53,12 @@ struct Conditional {
     best: Vec<u16>,
 }
 
-struct Weights<'w> {
+struct SlotWeights<'w> {
     bias: &'w [f64],
     neighbours: Adjacency<(u32, f64)>,
 }
 
-impl<'w> Weights<'w> {
+impl<'w> SlotWeights<'w> {
     fn of(model: &'w PairModel) -> Self {
         let neighbours =
             Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), |slot, weight| (slot, weight));
@@ -69,13 +69,13 @@ impl<'w> Weights<'w> {
 struct Elimination<'e> {
     model: &'e PairModel,
     ordering: &'e EliminationOrder,
-    energy: Weights<'e>,
+    energy: SlotWeights<'e>,
     /// What is averaged in place of the energy.
-    measure: Option<Weights<'e>>,
+    measure: Option<SlotWeights<'e>>,
     /// For each bucket, the earlier ones that send it their messages.
     children: Vec<Vec<usize>>,
     temperature: f64,
-    tolerance: Tolerance,
+    tolerance: TieTolerance,
 }
 
 pub fn solve(
@@ -88,21 +88,24 @@ pub fn solve(
     let count = ordering.units.len();
     let mut children = vec![Vec::new(); count];
     for (bucket, scope) in ordering.scopes.iter().enumerate() {
-        scope.first().into_iter().for_each(|&parent| children[parent as usize].push(bucket));
+        if let Some(&parent) = scope.first() {
+            children[parent as usize].push(bucket);
+        }
     }
     let measure = measure.map(|measure| model.of_pair_terms(measure));
     let elimination = Elimination {
         model,
         ordering,
-        energy: Weights::of(model),
-        measure: measure.as_ref().map(Weights::of),
+        energy: SlotWeights::of(model),
+        measure: measure.as_ref().map(SlotWeights::of),
         children,
         temperature,
-        tolerance: Tolerance::new(model, ROUNDINGS),
+        tolerance: TieTolerance::new(model, ROUNDINGS),
     };
     observer.begin("exact", 4 * ordering.entries as u64);
-    let (mut messages, mut conditionals, mut whole) =
-        (vec![Vec::new(); count], Vec::new(), MessageEntry::of_one_state(0.0));
+    let mut messages = vec![Vec::new(); count];
+    let mut conditionals = Vec::new();
+    let mut whole = MessageEntry::of_one_state(0.0);
     for bucket in 0..count {
         let (message, conditional) = elimination.sum_out(bucket, &mut messages);
         observer.advance(3 * conditional.probabilities.len() as u64)?;
@@ -119,7 +122,8 @@ pub fn solve(
 
 impl Elimination<'_> {
     fn unit(&self, bucket: usize) -> (UnitKind, std::ops::Range<usize>) {
-        let (graph, unit) = (&self.model.graph, self.ordering.units[bucket] as usize);
+        let graph = &self.model.graph;
+        let unit = self.ordering.units[bucket] as usize;
         let layer: &Layer = &graph.layers[graph.layer_of(unit)];
         (layer.kind, layer.slots_of(unit))
     }
@@ -156,7 +160,7 @@ impl Elimination<'_> {
     }
 
     /// A slot's field from its bias and the later units, for each state of the scope.
-    fn fields(&self, Weights { bias, neighbours }: &Weights, bucket: usize, slot: usize) -> Vec<f64> {
+    fn fields(&self, SlotWeights { bias, neighbours }: &SlotWeights, bucket: usize, slot: usize) -> Vec<f64> {
         self.tabulate(bucket, bias[slot], |other, state| {
             let (kind, slots) = self.unit(other);
             let weights = neighbours.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
@@ -173,15 +177,19 @@ impl Elimination<'_> {
             .iter()
             .map(|&child| (std::mem::take(&mut messages[child]), self.entries_in(child, bucket)))
             .collect();
-        let (size, states) = (fields[0].len(), kind.states());
-        let (mut message, mut probabilities, mut best) =
-            (vec![MessageEntry::of_one_state(0.0); size], vec![0.0; size * states], vec![0; size]);
+        let size = fields[0].len();
+        let states = kind.states();
+        let mut message = vec![MessageEntry::of_one_state(0.0); size];
+        let mut probabilities = vec![0.0; size * states];
+        let mut best = vec![0; size];
         let chunks = message
             .par_chunks_mut(CHUNK)
             .zip(probabilities.par_chunks_mut(CHUNK * states))
             .zip(best.par_chunks_mut(CHUNK));
         chunks.enumerate().for_each(|(chunk, ((message, probabilities), best))| {
-            let (mut boltzmann, mut own_fields, mut candidates) = (BoltzmannWeights::default(), Vec::new(), Vec::new());
+            let mut boltzmann = BoltzmannWeights::default();
+            let mut own_fields = Vec::new();
+            let mut candidates = Vec::new();
             for (index, entry) in (0..message.len()).zip(chunk * CHUNK..) {
                 own_fields.clear();
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
@@ -204,7 +212,8 @@ impl Elimination<'_> {
                 let energies = candidates.iter().map(|candidate| candidate.mean_energy);
                 let mean_energy = energies.zip(&boltzmann.probabilities).map(|(energy, p)| p * energy).sum();
                 let shifted_log_z = boltzmann.log_scale + total.ln();
-                let (min_energy, ceiling) = (boltzmann.min_energy, self.tolerance.ceiling(boltzmann.min_energy));
+                let min_energy = boltzmann.min_energy;
+                let ceiling = self.tolerance.ceiling(boltzmann.min_energy);
                 let ties = candidates.iter().filter(|candidate| candidate.min_energy <= ceiling);
                 let degeneracy = ties.fold(Count::ZERO, |sum, tie| sum + tie.degeneracy);
                 message[index] = MessageEntry { min_energy, degeneracy, shifted_log_z, mean_energy };
@@ -221,9 +230,11 @@ impl Elimination<'_> {
         conditionals: Vec<Conditional>,
         observer: &dyn Observer,
     ) -> Result<(Vec<f64>, Vec<f64>), Interrupted> {
-        let (mut ground, mut means) = (vec![0.0; self.model.slots()], vec![0.0; self.model.slots()]);
+        let mut ground = vec![0.0; self.model.slots()];
+        let mut means = vec![0.0; self.model.slots()];
         // For each bucket: its unit's state in the ground state, and the marginal distribution of its scope.
-        let (mut chosen, mut scope_marginals) = (vec![0; conditionals.len()], vec![vec![1.0]; conditionals.len()]);
+        let mut chosen = vec![0; conditionals.len()];
+        let mut scope_marginals = vec![vec![1.0]; conditionals.len()];
         for (bucket, Conditional { probabilities: mut joint, best }) in conditionals.into_iter().enumerate().rev() {
             let (kind, slots) = self.unit(bucket);
             let later = self.ordering.scopes[bucket].iter().rev().map(|&other| other as usize);

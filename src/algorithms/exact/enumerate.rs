@@ -13,7 +13,7 @@ use ebmc_engine::{SimdLevel, add_weights, fill_energies};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::ground::Tolerance;
+use super::ground::TieTolerance;
 use super::solution::Exact;
 use super::sums::BoltzmannSums;
 
@@ -69,7 +69,7 @@ struct EnergyTable<'f> {
     couplings: DMatrix<f64>,
     temperature: f64,
     simd: SimdLevel,
-    tolerance: Tolerance,
+    tolerance: TieTolerance,
     /// The energy of each state of the low units, with the high ones off, less the constant.
     low_energies: Vec<f64>,
 }
@@ -78,7 +78,7 @@ impl<'f> EnergyTable<'f> {
     fn new(form: &'f BitForm, temperature: f64, simd: SimdLevel) -> Self {
         let couplings =
             form.model.matrix().map_with_location(|i, j, w| w * form.kinds[i].span() * form.kinds[j].span());
-        let tolerance = Tolerance::new(form.model, ROUNDINGS);
+        let tolerance = TieTolerance::new(form.model, ROUNDINGS);
         let mut table = Self { form, couplings, temperature, simd, tolerance, low_energies: Vec::new() };
         table.low_energies = (0..LOW_STATES as u64).map(|state| table.energy(state)).collect();
         table
@@ -97,7 +97,8 @@ impl<'f> EnergyTable<'f> {
     fn linear_energies<const STATES: usize>(&self, first: usize, high: u64, all_off: f64) -> [f64; STATES] {
         let mut energies = [all_off; STATES];
         for bit in 0..STATES.ilog2() as usize {
-            let ((off, on), field) = (energies.split_at_mut(1 << bit), self.field(first + bit, high));
+            let (off, on) = energies.split_at_mut(1 << bit);
+            let field = self.field(first + bit, high);
             on.iter_mut().zip(off).for_each(|(on, off)| *on = *off - field);
         }
         energies
@@ -113,8 +114,8 @@ impl<'f> EnergyTable<'f> {
     fn sum(&self, high_states: Range<u64>, measure: Option<&Self>) -> BoltzmannSums {
         let units = self.form.units();
         // During the loop, `values` also holds the weight of each low state, after those of the units.
-        let (mut sums, mut energies) =
-            (BoltzmannSums::zeros(units + LOW_STATES, self.tolerance), vec![0.0; LOW_STATES]);
+        let mut sums = BoltzmannSums::zeros(units + LOW_STATES, self.tolerance);
+        let mut energies = vec![0.0; LOW_STATES];
         for high in high_states.map(|high| high << LOW_UNITS) {
             let min_energy = self.fill(high, &mut energies);
             sums.ground_level.add(min_energy, || self.tolerance.count_ties(min_energy, energies.iter().copied()));

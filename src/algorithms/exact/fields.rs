@@ -15,7 +15,8 @@ pub struct WeightColumns<'m> {
 
 impl<'m> WeightColumns<'m> {
     pub fn new(model: &'m PairModel) -> Self {
-        let (graph, mut matrices) = (&model.graph, vec![Vec::new(); model.graph.layers.len()]);
+        let graph = &model.graph;
+        let mut matrices = vec![Vec::new(); model.graph.layers.len()];
         for coupling in &model.couplings {
             let Coupling::Matrix { rows, columns, weights } = coupling else { continue };
             matrices[*columns].push((graph.layers[*rows].first_slot, weights.clone()));

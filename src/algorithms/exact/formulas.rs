@@ -1,6 +1,6 @@
 //! Sums over the feasible states of any model of discrete units, evaluating sixteen states at a time.
 
-use ebmc_core::bits::{low_bits, ones};
+use ebmc_core::bits::ones;
 use ebmc_core::graph::formula::Terms;
 use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::model::{Failure, Model};
@@ -10,10 +10,11 @@ use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
 use rayon::prelude::*;
 
 use super::count::Count;
-use super::feasible::{StateTree, Visit};
-use super::ground::Tolerance;
-use super::layers::MAX_LISTED_STATES;
+use super::ground::TieTolerance;
 use super::solution::Exact;
+use super::state_batch::StateBatch;
+use super::state_list::MAX_LISTED_STATES;
+use super::state_tree::{StateTree, Visit};
 use super::sums::BoltzmannSums;
 
 /// Roughly in nanoseconds of one core.
@@ -29,7 +30,7 @@ pub struct Enumerator<'e> {
 }
 
 /// What one part of the tree adds up to.
-struct Totals {
+struct SubtreeSums {
     sums: BoltzmannSums,
     ground_state: Vec<f32>,
     count: u64,
@@ -40,7 +41,9 @@ impl<'e> Enumerator<'e> {
     /// `None` if there are gaussian units.
     pub fn new(model: &'e Model, terms: &'e Terms) -> Option<Self> {
         let graph = model.graph();
-        graph.layers.iter().all(|layer| layer.kind != UnitKind::Gaussian).then_some(())?;
+        if graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+            return None;
+        }
         let tree = StateTree::new(graph, terms, |_| None);
         let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
         let (work, states) = tree.nanoseconds(terms, size, f64::INFINITY);
@@ -53,19 +56,20 @@ impl<'e> Enumerator<'e> {
 
     pub fn solve(&self, temperature: f64, simd: SimdLevel, observer: &dyn Observer) -> Result<Exact, Failure> {
         const PARTS: usize = 256;
-        let (graph, prefixes) = (self.model.graph(), self.tree.prefixes(PARTS));
+        let graph = self.model.graph();
+        let prefixes = self.tree.prefixes(PARTS);
         observer.begin("exact", prefixes.len() as u64);
         let parts = prefixes.par_iter().with_max_len(1).map(|prefix| self.sum(prefix, temperature, simd, observer));
-        let parts: Result<Vec<Totals>, Failure> = parts.collect();
+        let parts: Result<Vec<SubtreeSums>, Failure> = parts.collect();
         observer.end();
-        let merge = |mut all: Totals, part: Totals| {
+        let merge = |mut all: SubtreeSums, part: SubtreeSums| {
             if part.sums.ground_energy < all.sums.ground_energy {
                 all.ground_state = part.ground_state;
             }
             all.listed.extend(part.listed);
-            Totals { sums: all.sums.merge(part.sums, temperature), count: all.count + part.count, ..all }
+            SubtreeSums { sums: all.sums.merge(part.sums, temperature), count: all.count + part.count, ..all }
         };
-        let Totals { sums, ground_state, count, listed } =
+        let SubtreeSums { sums, ground_state, count, listed } =
             parts?.into_iter().filter(|part| part.count > 0).reduce(merge).ok_or(Failure::Infeasible)?;
         let mut marginals: Vec<f64> = sums.values.iter().map(|sum| sum / sums.weight).collect();
         let mut exact = Exact {
@@ -81,7 +85,7 @@ impl<'e> Enumerator<'e> {
             feasible_states: Some(count),
             listed: Vec::new(),
         };
-        if count as f64 <= MAX_LISTED_STATES {
+        if count <= MAX_LISTED_STATES as u64 {
             exact.list(listed);
         }
         Ok(exact)
@@ -93,58 +97,61 @@ impl<'e> Enumerator<'e> {
         temperature: f64,
         simd: SimdLevel,
         observer: &dyn Observer,
-    ) -> Result<Totals, Failure> {
+    ) -> Result<SubtreeSums, Failure> {
         let graph = self.model.graph();
         let sums = BoltzmannSums::zeros(
             graph.slots() + graph.formulas.measured().count(),
-            Tolerance::of_terms(graph, self.terms),
+            TieTolerance::of_terms(graph, self.terms),
         );
-        let mut totals = Totals { sums, ground_state: Vec::new(), count: 0, listed: Vec::new() };
-        let (mut batch, mut filled, mut evaluator) = (vec![Vector::ZERO; graph.units()], 0, Evaluator::new(simd));
+        let mut totals = SubtreeSums { sums, ground_state: Vec::new(), count: 0, listed: Vec::new() };
+        let mut batch = StateBatch::new(graph.units());
+        let mut evaluator = Evaluator::new(simd);
         self.tree.for_each(prefix, graph.units(), |visit| {
             let Visit::Path { values, .. } = visit else { return Ok(observer.advance(0)?) };
-            batch.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[filled] = value);
-            filled = (filled + 1) % VALUE_LANES;
-            if filled == 0 { self.add(&batch, VALUE_LANES, temperature, &mut evaluator, &mut totals) } else { Ok(()) }
+            batch.push(values);
+            if batch.is_full() {
+                self.add(&batch, temperature, &mut evaluator, &mut totals)?;
+                batch.clear();
+            }
+            Ok::<_, Failure>(())
         })?;
-        self.add(&batch, filled, temperature, &mut evaluator, &mut totals)?;
+        self.add(&batch, temperature, &mut evaluator, &mut totals)?;
         observer.advance(1)?;
         Ok(totals)
     }
 
     fn add(
         &self,
-        batch: &[Vector],
-        filled: usize,
+        batch: &StateBatch,
         temperature: f64,
         evaluator: &mut Evaluator,
-        totals: &mut Totals,
+        totals: &mut SubtreeSums,
     ) -> Result<(), Failure> {
-        let (graph, sums) = (self.model.graph(), &mut totals.sums);
-        let (energies, feasible) = evaluator.evaluate(self.terms, batch);
-        let (lanes, state) =
-            (feasible & low_bits(filled), |lane: usize| batch.iter().map(move |values| values.0[lane]));
+        let graph = self.model.graph();
+        let sums = &mut totals.sums;
+        let (energies, lanes) = batch.evaluate(self.terms, evaluator);
         if let Some(lane) = ones(lanes).find(|&lane| !energies[lane].is_finite()) {
-            return Err(Failure::not_finite(graph, &state(lane).collect::<Vec<_>>()));
+            return Err(Failure::not_finite(graph, &batch.state(lane).collect::<Vec<_>>()));
         }
         let Some(best) = ones(lanes).min_by(|&a, &b| energies[a].total_cmp(&energies[b])) else { return Ok(()) };
         if energies[best] < sums.ground_energy {
-            totals.ground_state = state(best).collect();
+            totals.ground_state = batch.state(best).collect();
         }
-        let (factor, mut weights) = (sums.rescale_for(energies[best], 0, 0.0, temperature), [0.0; VALUE_LANES]);
+        let factor = sums.rescale_for(energies[best], 0, 0.0, temperature);
+        let mut weights = [0.0; VALUE_LANES];
         for lane in ones(lanes) {
             weights[lane] = factor * ((energies[best] - energies[lane]) / temperature).exp();
             sums.add(weights[lane], 1.0, energies[lane], &[]);
             sums.ground_level.add(energies[lane], || Count::ONE);
             totals.count += 1;
-            if totals.count as f64 <= MAX_LISTED_STATES {
-                totals.listed.push((state(lane).map(f64::from).collect(), energies[lane]));
+            if totals.count <= MAX_LISTED_STATES as u64 {
+                totals.listed.push((batch.state(lane).map(f64::from).collect(), energies[lane]));
             }
         }
         let (slots, measures) = sums.values.split_at_mut(graph.slots());
-        add_slots(graph, batch, &weights, slots);
+        add_slots(graph, &batch.values, &weights, slots);
         for (sum, measure) in measures.iter_mut().zip(graph.formulas.measured()) {
-            let values = evaluator.evaluate(measure, batch).0;
+            let values = evaluator.evaluate(measure, &batch.values).0;
             *sum += ones(lanes).map(|lane| weights[lane] * values[lane]).sum::<f64>();
         }
         Ok(())

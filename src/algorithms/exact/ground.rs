@@ -8,7 +8,7 @@ use super::count::Count;
 
 /// How far apart rounding may leave two equal energies.
 #[derive(Clone, Copy)]
-pub struct Tolerance {
+pub struct TieTolerance {
     relative: f64,
     /// Σ |term| over the energy's terms.
     magnitude: f64,
@@ -16,7 +16,7 @@ pub struct Tolerance {
     max_tie: f64,
 }
 
-impl Tolerance {
+impl TieTolerance {
     /// Allows for this many roundings, or for none if the sums are exact, as those of integers are.
     pub fn new(model: &PairModel, roundings: f64) -> Self {
         let gaussians = model.graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count();
@@ -61,11 +61,11 @@ impl Tolerance {
 pub struct GroundLevel {
     energy: f64,
     pub degeneracy: Count,
-    tolerance: Tolerance,
+    tolerance: TieTolerance,
 }
 
 impl GroundLevel {
-    pub fn empty(tolerance: Tolerance) -> Self {
+    pub fn empty(tolerance: TieTolerance) -> Self {
         Self { energy: f64::MAX, degeneracy: Count::ZERO, tolerance }
     }
 

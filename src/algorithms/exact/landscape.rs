@@ -25,9 +25,11 @@ impl Landscape {
     /// `None` unless the states can be listed, and some state can descend. The lowest basin comes first.
     pub fn of(model: &Model) -> Option<Self> {
         let list = StateList::of(model)?;
-        let (energies, [lowest, highest]) = (&list.energies, list.energy_range());
+        let energies = &list.energies;
+        let [lowest, highest] = list.energy_range();
         let tolerance = model.ties().at(lowest).max(model.ties().at(highest));
-        let (mut descents, mut ties) = (Vec::new(), Vec::new());
+        let mut descents = Vec::new();
+        let mut ties = Vec::new();
         for (state, energy) in list.states.iter().zip(energies) {
             let neighbours = list.neighbours(model.graph(), state).into_iter();
             let (mut lower, level): (Vec<usize>, _) = neighbours

@@ -15,12 +15,10 @@ use rayon::prelude::*;
 use super::boltzmann::BoltzmannWeights;
 use super::count::Count;
 use super::fields::{StateWithFields, WeightColumns};
-use super::ground::Tolerance;
+use super::ground::TieTolerance;
 use super::marginaliser::{Gaussians, Marginaliser};
 use super::solution::Exact;
 use super::sums::BoltzmannSums;
-
-pub(super) const MAX_LISTED_STATES: f64 = 64.0;
 
 /// The energy is updated from one state to the next, and so gathers rounding, for this many states at a time.
 const CHUNK: u64 = 4096;
@@ -32,7 +30,8 @@ pub fn solve(
     temperature: f64,
     observer: &dyn Observer,
 ) -> Result<Exact, Interrupted> {
-    let (columns, layers) = (WeightColumns::new(model), &model.graph.layers);
+    let columns = WeightColumns::new(model);
+    let layers = &model.graph.layers;
     let (gaussian, discrete): (Vec<_>, Vec<_>) =
         split.summed.iter().partition(|&&id| layers[id].kind == UnitKind::Gaussian);
     let layer_sum = LayerSum {
@@ -41,7 +40,7 @@ pub fn solve(
         discrete: discrete.into_iter().map(|id| &layers[id]).collect(),
         measure,
         temperature,
-        tolerance: Tolerance::new(model, split.states.clamp(256.0, CHUNK as f64)),
+        tolerance: TieTolerance::new(model, split.states.clamp(256.0, CHUNK as f64)),
     };
     let (first_weight, first, _) = layer_sum.state(0);
     // The log of the constant that the integral over the gaussians contributes at T = 1.
@@ -56,8 +55,8 @@ pub fn solve(
     let [thermal_log_z, thermal_energy] =
         [temperature.ln(), temperature].map(|x| if gaussians > 0.0 { gaussians * x / 2.0 } else { 0.0 });
     let thermal_energy = measure.map_or(thermal_energy, |measure| layer_sum.covariance_part(measure));
-    let (shifted_log_z, mean_energy) =
-        (sums.shifted_log_z() + log_volume + thermal_log_z, sums.energy / sums.weight + thermal_energy);
+    let shifted_log_z = sums.shifted_log_z() + log_volume + thermal_log_z;
+    let mean_energy = sums.energy / sums.weight + thermal_energy;
     let marginals = sums.values.iter().map(|sum| sum / sums.weight).collect();
     let ground = layer_sum.ground_state(sums.ground_state);
     Ok(Exact::new(model, temperature, &ground, sums.ground_level.degeneracy, shifted_log_z, mean_energy, marginals))
@@ -71,7 +70,7 @@ struct LayerSum<'s> {
     /// What is averaged in place of the energy.
     measure: Option<&'s PairTerms>,
     temperature: f64,
-    tolerance: Tolerance,
+    tolerance: TieTolerance,
 }
 
 impl LayerSum<'_> {
@@ -123,16 +122,21 @@ impl LayerSum<'_> {
 
     fn sum(&self, states: Range<u64>, log_volume: f64, observer: &dyn Observer) -> Result<BoltzmannSums, Interrupted> {
         let slots = self.marginaliser.columns.model.slots();
-        let (mut sums, mut means, mut boltzmann) =
-            (BoltzmannSums::zeros(slots, self.tolerance), vec![0.0; slots], BoltzmannWeights::default());
+        let mut sums = BoltzmannSums::zeros(slots, self.tolerance);
+        let mut means = vec![0.0; slots];
+        let mut boltzmann = BoltzmannWeights::default();
         for first in states.clone().step_by(CHUNK as usize) {
-            let (mut index, end) = (first, states.end.min(first + CHUNK));
+            let mut index = first;
+            let end = states.end.min(first + CHUNK);
             self.marginaliser.for_each(&self.clamped, first..end, |log_weight, values, fields| {
                 means.copy_from_slice(values);
-                let (mut min_energy, mut shifted_log_z, mut product) = (log_volume - log_weight, 0.0, 1.0);
+                let mut min_energy = log_volume - log_weight;
+                let mut shifted_log_z = 0.0;
+                let mut product = 1.0;
                 let mut energy = min_energy;
                 for (kind, slots) in self.units() {
-                    let (fields, means) = (&fields[slots.clone()], &mut means[slots]);
+                    let fields = &fields[slots.clone()];
+                    let means = &mut means[slots];
                     let (unit_min_energy, total) = if let ([field], [mean]) = (fields, &mut *means) {
                         *mean = field / self.temperature;
                         (-field.max(kind.low() * field), sum_out_two_valued(kind, mean).1)
@@ -142,7 +146,8 @@ impl LayerSum<'_> {
                         kind.write_means(&boltzmann.probabilities, means);
                         (boltzmann.min_energy, total)
                     };
-                    (min_energy, product) = (min_energy + unit_min_energy, product * total);
+                    min_energy += unit_min_energy;
+                    product *= total;
                     // Multiplying is cheaper than taking logarithms, so take one only before the product overflows.
                     if product > 1e290 {
                         shifted_log_z += std::mem::replace(&mut product, 1.0).ln();
@@ -159,19 +164,4 @@ impl LayerSum<'_> {
         }
         Ok(sums)
     }
-}
-
-/// Each state with its energy, in the order of a truth table: the last unit changes fastest. Empty for a model with
-/// gaussians or many states.
-pub fn listed_states(model: &PairModel) -> Vec<(Vec<f64>, f64)> {
-    let (split, mut listed) = (Marginalisation::of_every_state(&model.graph), Vec::new());
-    if split.states <= MAX_LISTED_STATES && split.summed.is_empty() {
-        let (columns, states) = (WeightColumns::new(model), split.states as u64);
-        let clamped = columns.state(&vec![0.0; model.slots()]);
-        Marginaliser::new(&columns, split).for_each(&clamped, 0..states, |_, values, _| {
-            listed.push((model.graph.by_unit(values), model.energy_of(values)));
-        });
-    }
-    listed.sort_by(|a, b| a.0.partial_cmp(&b.0).expect("states are whole numbers"));
-    listed
 }

@@ -63,9 +63,11 @@ impl<'w> Marginaliser<'w> {
 
     /// The same sum, over these discrete units too.
     pub fn also_over(&self, units: Vec<usize>) -> Cow<'_, Self> {
-        let (graph, mut wider) = (&self.columns.model.graph, Cow::Borrowed(self));
+        let graph = &self.columns.model.graph;
+        let mut wider = Cow::Borrowed(self);
         for unit in units {
-            let (id, wider) = (graph.layer_of(unit), wider.to_mut());
+            let id = graph.layer_of(unit);
+            let wider = wider.to_mut();
             wider.digits.push((id, graph.layers[id].slots_of(unit)));
             wider.split.states *= graph.layers[id].kind.states() as f64;
         }
@@ -88,7 +90,8 @@ impl<'w> Marginaliser<'w> {
 
     /// Calls `visit` with each state's ln Σ exp(-E) over the summed layers, and the mean and the field of every slot.
     pub fn for_each(&self, clamped: &StateWithFields, states: Range<u64>, mut visit: impl FnMut(f64, &[f64], &[f64])) {
-        let (mut state, mut means) = (clamped.clone(), clamped.values.clone());
+        let mut state = clamped.clone();
+        let mut means = clamped.values.clone();
         for index in states.clone() {
             let mut rest = index;
             for (layer, slots) in &self.digits {
@@ -113,7 +116,9 @@ impl<'w> Marginaliser<'w> {
     fn sum_out_layers(&self, fields: &[f64], means: &mut [f64]) -> f64 {
         let mut log_weight = 0.0;
         for layer in self.split.summed.iter().map(|&layer| &self.columns.model.graph.layers[layer]) {
-            let (kind, copies, means) = (layer.kind, f64::from(layer.copies), &mut means[layer.slots()]);
+            let kind = layer.kind;
+            let copies = f64::from(layer.copies);
+            let means = &mut means[layer.slots()];
             means.copy_from_slice(&fields[layer.slots()]);
             // Each spin or bit gives a factor in (1, 2], so 512 of them can share one logarithm without overflow.
             let sum_out_bits = |slots: &mut [f64]| {

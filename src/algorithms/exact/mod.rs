@@ -4,14 +4,15 @@ mod boltzmann;
 mod count;
 mod eliminate;
 mod enumerate;
-mod feasible;
 mod fields;
 mod formulas;
 mod ground;
 mod landscape;
 mod layers;
 mod marginaliser;
-mod measures;
+mod state_batch;
+mod state_tree;
+
 mod moments;
 mod ordering;
 mod solution;
@@ -21,15 +22,16 @@ mod sums;
 
 pub use boltzmann::BoltzmannWeights;
 pub use count::Count;
-pub use feasible::{StateTree, Visit};
 pub use fields::WeightColumns;
 pub use formulas::Enumerator;
 pub use landscape::{Basin, Landscape};
-pub use layers::listed_states;
+pub use state_batch::StateBatch;
+pub use state_tree::{StateTree, Visit};
+
 pub use marginaliser::Marginaliser;
-pub use measures::{linear_mean, pair_mean};
+
 pub use moments::Moments;
 pub use ordering::EliminationOrder;
 pub use solution::{Exact, ListedState};
-pub use solver::{MAX_ENUMERATED, Solver};
-pub use state_list::StateList;
+pub use solver::{MAX_ENUMERATED, Solver, linear_mean, pair_mean};
+pub use state_list::{StateList, listed_states};

@@ -77,13 +77,15 @@ impl Marginaliser<'_> {
         let varying: Vec<&Coupling> = model.couplings.iter().filter(|coupling| varies(coupling)).collect();
         let ScaledSums { weight, moments: Moments { slots, products }, .. } =
             self.sum(clamped, model.slots(), &varying);
-        let (means, mut products) = (slots.iter().map(|sum| sum / weight).collect::<Vec<_>>(), products.iter());
+        let means = slots.iter().map(|sum| sum / weight).collect::<Vec<_>>();
+        let mut products = products.iter();
         add_scaled(&mut sums.slots, factor, &means);
         for sums in &mut sums.products {
-            let Some(products) = varies(sums).then(|| products.next()).flatten() else {
+            if !varies(sums) {
                 sums.add_products(&model.graph, factor, &means);
                 continue;
-            };
+            }
+            let products = products.next().expect("each coupling that varies has its sums");
             add_scaled(sums.values_mut(), factor / weight, products.values());
             if let Some(Gaussians { slots, covariance, .. }) = &self.gaussians {
                 sums.update(&model.graph, |i, j, sum| match (slots.binary_search(&i), slots.binary_search(&j)) {

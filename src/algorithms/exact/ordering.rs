@@ -79,7 +79,9 @@ impl InteractionGraph {
 
     fn buckets(&self, units: &[u32]) -> Vec<u32> {
         let mut buckets = vec![u32::MAX; self.states.len()];
-        units.iter().zip(0..).for_each(|(&unit, bucket)| buckets[unit as usize] = bucket);
+        for (&unit, bucket) in units.iter().zip(0..) {
+            buckets[unit as usize] = bucket;
+        }
         buckets
     }
 
@@ -88,7 +90,9 @@ impl InteractionGraph {
         let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
             for (bucket, &unit) in units.iter().enumerate() {
                 let others = self.neighbours.row(unit as usize).iter().map(|&other| buckets[other as usize] as usize);
-                others.filter(|&other| other < bucket).for_each(|other| visit(bucket, other, 1.0));
+                for other in others.filter(|&other| other < bucket) {
+                    visit(bucket, other, 1.0);
+                }
             }
         };
         let states = units.iter().map(|&unit| self.states[unit as usize]).collect();
@@ -98,8 +102,10 @@ impl InteractionGraph {
     /// Finds the scopes of an order, unless a table would be too large. Eliminating a unit leaves a message over its
     /// scope, which goes to the first bucket in that scope.
     fn with_scopes(&self, units: Vec<u32>) -> Option<EliminationOrder> {
-        let (buckets, mut scopes) = (self.buckets(&units), vec![Vec::new(); units.len()]);
-        let (mut entries, mut largest) = (0.0, 0f64);
+        let buckets = self.buckets(&units);
+        let mut scopes = vec![Vec::new(); units.len()];
+        let mut entries = 0.0;
+        let mut largest = 0f64;
         for (bucket, &unit) in units.iter().enumerate() {
             let (scope, later) = scopes[bucket..].split_first_mut()?;
             let neighbours = self.neighbours.row(unit as usize).iter().map(|&other| buckets[other as usize]);
@@ -107,8 +113,12 @@ impl InteractionGraph {
             scope.sort_unstable();
             scope.dedup();
             let others: f64 = scope.iter().map(|&other| self.states[units[other as usize] as usize]).product();
-            let table = Some(others * self.states[unit as usize]).filter(|&table| table <= MAX_TABLE_ENTRIES)?;
-            (entries, largest) = (entries + table, largest.max(table));
+            let table = others * self.states[unit as usize];
+            if table > MAX_TABLE_ENTRIES {
+                return None;
+            }
+            entries += table;
+            largest = largest.max(table);
             if let Some((&parent, rest)) = scope.split_first() {
                 later[parent as usize - bucket - 1].extend(rest);
             }
@@ -117,13 +127,16 @@ impl InteractionGraph {
     }
 
     fn breadth_first(&self) -> Vec<u32> {
-        let (mut order, mut is_visited) = (Vec::new(), vec![false; self.states.len()]);
+        let mut order = Vec::new();
+        let mut is_visited = vec![false; self.states.len()];
         for root in 0..is_visited.len() as u32 {
-            let (mut next, mut found) = (order.len(), std::slice::from_ref(&root));
+            let mut next = order.len();
+            let mut found = std::slice::from_ref(&root);
             loop {
                 order.extend(found.iter().filter(|&&unit| !std::mem::replace(&mut is_visited[unit as usize], true)));
                 let Some(&unit) = order.get(next) else { break };
-                (next, found) = (next + 1, self.neighbours.row(unit as usize));
+                next += 1;
+                found = self.neighbours.row(unit as usize);
             }
         }
         order
@@ -145,9 +158,13 @@ impl InteractionGraph {
             )
         };
         let mut ranks: Vec<_> = (0..size as u32).map(|unit| rank(&adjacent, unit)).collect();
-        let (mut queue, mut order): (BTreeSet<_>, _) = (ranks.iter().copied().collect(), Vec::new());
+        let mut queue: BTreeSet<_> = ranks.iter().copied().collect();
+        let mut order = Vec::new();
         while let Some((fill, _, unit)) = queue.pop_first() {
-            order.push(Some(unit).filter(|_| fill < usize::MAX)?);
+            if fill == usize::MAX {
+                return None;
+            }
+            order.push(unit);
             let neighbours = std::mem::take(&mut adjacent[unit as usize]);
             for &a in &neighbours {
                 adjacent[a as usize].remove(&unit);

@@ -43,7 +43,8 @@ impl Exact {
         mean_energy: f64,
         marginals: Vec<f64>,
     ) -> Self {
-        let (ground_energy, ground_state) = (model.precise_energy(ground).value(), model.graph.by_unit(ground));
+        let ground_energy = model.precise_energy(ground).value();
+        let ground_state = model.graph.by_unit(ground);
         let log_z = shifted_log_z - ground_energy / temperature;
         Self {
             temperature,
@@ -73,7 +74,9 @@ impl Exact {
         self.ground_energy = energy(&self.ground_state);
         self.mean_energy = self.ground_energy + thermal_energy;
         self.log_z = self.shifted_log_z - self.ground_energy / self.temperature;
-        self.listed.iter_mut().for_each(|state| state.energy = energy(&state.values));
+        for state in &mut self.listed {
+            state.energy = energy(&state.values);
+        }
     }
 
     pub fn probability(&self, energy: f64) -> f64 {

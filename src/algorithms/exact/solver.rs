@@ -1,10 +1,9 @@
-//! Chooses the cheapest exact method for a model, and runs it.
+//! Chooses the cheapest exact method for a model, and runs it for the energy or for a measure.
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::formula::PairTerms;
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::formula::{PairTerms, Terms};
+use ebmc_core::graph::{Graph, Marginalisation, UnitKind};
 use ebmc_core::limits::Memory;
-use ebmc_core::model::{Model, PairModel};
+use ebmc_core::model::{Model, PairModel, independent_mean};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::SimdLevel;
 
@@ -27,10 +26,16 @@ pub enum Solver {
 impl Solver {
     /// The methods that are feasible whatever the weights are.
     pub fn by_structure(graph: &Graph) -> Vec<Self> {
-        let is_enumerable = graph.is_two_valued() && (enumerate::LOW_UNITS..=MAX_ENUMERATED).contains(&graph.units());
-        let splits = [Marginalisation::of_every_state(graph), Marginalisation::of_model(graph)].into_iter();
-        let splits = splits.filter(|split| split.work(1) <= MAX_LAYERS_WORK).map(Self::Layers);
-        is_enumerable.then_some(Self::Enumeration).into_iter().chain(splits).collect()
+        let mut solvers = Vec::new();
+        if graph.is_two_valued() && (enumerate::LOW_UNITS..=MAX_ENUMERATED).contains(&graph.units()) {
+            solvers.push(Self::Enumeration);
+        }
+        for split in [Marginalisation::of_every_state(graph), Marginalisation::of_model(graph)] {
+            if split.work(1) <= MAX_LAYERS_WORK {
+                solvers.push(Self::Layers(split));
+            }
+        }
+        solvers
     }
 
     /// Whether it is worth looking for an elimination order. A graph of treewidth w has fewer than w edges per unit. A
@@ -44,7 +49,8 @@ impl Solver {
     pub fn choose(model: &PairModel, has_edge: impl Fn(f64) -> bool, memory: Memory) -> Option<Self> {
         /// Costs below this are ties, which go to the simplest method.
         const NEGLIGIBLE_COST: f64 = 1e6;
-        let (graph, mut solvers) = (&model.graph, Self::by_structure(&model.graph));
+        let graph = &model.graph;
+        let mut solvers = Self::by_structure(&model.graph);
         if Self::may_eliminate(graph) {
             let fits = |ordering: &EliminationOrder| ordering.bytes() + 4.0 * Model::bytes_for(graph) <= memory.0;
             solvers.extend(EliminationOrder::find(model, has_edge).filter(fits).map(Self::Elimination));
@@ -103,4 +109,29 @@ impl Solver {
         observer.end();
         exact
     }
+}
+
+/// The mean of a measure that is linear in the units, which does not depend on their correlations.
+pub fn linear_mean(graph: &Graph, measure: &Terms, marginals: &[f64]) -> Option<f64> {
+    let is_linear = measure.is_polynomial() && measure.polynomial.iter().all(|term| term.degree() <= 1);
+    if is_linear { Some(independent_mean(graph, measure, marginals, 0.0)) } else { None }
+}
+
+/// The mean of a measure of pairs. `None` if it is not pairs, or if its pairs make the model intractable.
+pub fn pair_mean(
+    model: &PairModel,
+    measure: &Terms,
+    temperature: f64,
+    (simd, memory): (SimdLevel, Memory),
+    observer: &dyn Observer,
+) -> Result<Option<f64>, Interrupted> {
+    if !measure.is_polynomial() || measure.polynomial.iter().any(|term| term.degree() > 2) {
+        return Ok(None);
+    }
+    let measure = PairTerms::new(measure.polynomial.iter(), &model.graph.layers);
+    // Elimination must bring the two units of each measured pair into one table.
+    let joined = model.plus(&measure);
+    let Some(solver) = Solver::choose(&joined, |weight| weight != 0.0, memory) else { return Ok(None) };
+    drop(joined);
+    solver.mean_of(model, &measure, temperature, simd, observer).map(Some)
 }

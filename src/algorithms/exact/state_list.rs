@@ -1,8 +1,13 @@
 //! Every state of a tiny model, with its energy.
 
-use ebmc_core::graph::{Graph, Layer, UnitKind};
-use ebmc_core::model::Model;
+use ebmc_core::graph::formula::Terms;
+use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::model::{Model, PairModel};
 
+use super::state_tree::StateTree;
+
+/// The result of an exact sum lists up to this many.
+pub(super) const MAX_LISTED_STATES: usize = 64;
 const MAX_STATES: usize = 1024;
 /// Of these, constraints may rule out the rest.
 const MAX_CANDIDATES: usize = 4 * MAX_STATES;
@@ -22,11 +27,15 @@ impl StateList {
         if graph.is_conditional() || graph.formulas.general().is_some_and(|it| it.written.size() > MAX_OPERATIONS) {
             return None;
         }
-        let scored = candidates(graph)?.into_iter().filter_map(|state| {
+        let mut states = Vec::new();
+        let mut energies = Vec::new();
+        for state in every_state(graph, MAX_CANDIDATES)? {
             let slots = graph.by_slot(state.iter().map(|&value| value.into()));
-            model.broken_constraints(&slots).is_empty().then(|| (state, model.energy_of(&slots)))
-        });
-        let (states, energies): (Vec<_>, Vec<_>) = scored.unzip();
+            if model.broken_constraints(&slots).is_empty() {
+                states.push(state);
+                energies.push(model.energy_of(&slots));
+            }
+        }
         let is_listable = (1..=MAX_STATES).contains(&states.len()) && energies.iter().all(|energy| energy.is_finite());
         is_listable.then_some(Self { states, energies })
     }
@@ -65,17 +74,30 @@ fn values(kind: UnitKind) -> impl Iterator<Item = i32> {
     (0..kind.states()).map(move |state| kind.value_of(state) as i32)
 }
 
-fn candidates(graph: &Graph) -> Option<Vec<Vec<i32>>> {
-    let mut states = vec![Vec::new()];
-    for layer in (0..graph.units()).map(|unit| Layer::of_unit(&graph.layers, unit)) {
-        let extended = states.iter().flat_map(|state: &Vec<i32>| {
-            let is_free = |value: &i32| !layer.kind.is_permutation() || !state[layer.start..].contains(value);
-            values(layer.kind).filter(is_free).map(move |value| [state, &[value][..]].concat())
-        });
-        states = extended.take(MAX_CANDIDATES + 1).collect();
-        if layer.kind == UnitKind::Gaussian || states.len() > MAX_CANDIDATES {
-            return None;
+/// Each state with its energy, in the order of a truth table. Empty for a model with gaussians or many states.
+pub fn listed_states(model: &PairModel) -> Vec<(Vec<f64>, f64)> {
+    let with_energy = |state: Vec<i32>| {
+        let values: Vec<f64> = state.into_iter().map(f64::from).collect();
+        let energy = model.energy_of(&model.graph.by_slot(values.iter().copied()));
+        (values, energy)
+    };
+    every_state(&model.graph, MAX_LISTED_STATES).unwrap_or_default().into_iter().map(with_energy).collect()
+}
+
+/// Whether feasible or not, with the last unit changing fastest. `None` if there are gaussians, or over `limit` states.
+fn every_state(graph: &Graph, limit: usize) -> Option<Vec<Vec<i32>>> {
+    let mut count = 1;
+    for layer in &graph.layers {
+        for earlier in 0..layer.size() {
+            count *= layer.kind.states() - if layer.kind.is_permutation() { earlier } else { 0 };
+            if layer.kind == UnitKind::Gaussian || count > limit {
+                return None;
+            }
         }
     }
+    let mut states = Vec::with_capacity(count);
+    StateTree::new(graph, &Terms::default(), |_| None).for_each_path(&[], graph.units(), |_, values| {
+        states.push(values.iter().map(|&value| value as i32).collect());
+    });
     Some(states)
 }

@@ -1,6 +1,6 @@
 //! Boltzmann-weighted sums over states, scaled so that they do not overflow at any temperature.
 
-use super::ground::{GroundLevel, Tolerance};
+use super::ground::{GroundLevel, TieTolerance};
 
 /// A state of energy E has the weight exp(-(E - ground_energy) / T - log_scale).
 pub struct BoltzmannSums {
@@ -16,8 +16,9 @@ pub struct BoltzmannSums {
 }
 
 impl BoltzmannSums {
-    pub fn zeros(values: usize, tolerance: Tolerance) -> Self {
-        let (values, ground_level) = (vec![0.0; values], GroundLevel::empty(tolerance));
+    pub fn zeros(values: usize, tolerance: TieTolerance) -> Self {
+        let values = vec![0.0; values];
+        let ground_level = GroundLevel::empty(tolerance);
         Self {
             ground_energy: f64::INFINITY,
             ground_state: 0,

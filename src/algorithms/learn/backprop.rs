@@ -35,9 +35,10 @@ fn fine_tune_once<E>(
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
     let resumed = checkpoints.begin(job.name, model, job.training).map_err(TrainingError::CheckpointStore)?;
-    let (graph, kernels) = (model.graph().clone(), BatchContext { simd: job.simd, is_threaded: true });
-    let classifier = initial_classifier(model, backprop, kernels, job.key.child("weights"));
-    let mut trainer = BackpropTrainer::new(Feedforward::new(&graph, &classifier, kernels), backprop, kernels, job.key);
+    let graph = model.graph().clone();
+    let context = BatchContext { simd: job.simd, is_threaded: true };
+    let classifier = initial_classifier(model, backprop, context, job.key.child("weights"));
+    let mut trainer = BackpropTrainer::new(Feedforward::new(&graph, &classifier, context), backprop, context, job.key);
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     model.learned.classifier = Some(trainer.classifier());
     model.learned.scaling = job.training.data.scaling().or(model.learned.scaling.take());
@@ -52,17 +53,17 @@ pub struct BackpropTrainer<'t> {
     /// The gradient of each layer's weights, and then of each layer's biases.
     pub gradients: Vec<Matrix>,
     moments: Vec<OptimizerState>,
-    kernels: BatchContext,
+    context: BatchContext,
     key: Key,
 }
 
 impl<'t> BackpropTrainer<'t> {
-    pub fn new(network: Feedforward<'t>, backprop: &'t Backprop, kernels: BatchContext, key: Key) -> Self {
+    pub fn new(network: Feedforward<'t>, backprop: &'t Backprop, context: BatchContext, key: Key) -> Self {
         let gradients: Vec<Matrix> = network.weights.iter().chain(&network.biases).cloned().collect();
         let moments = gradients.iter().map(|like| OptimizerState::zeros(like, backprop.training.is_adam)).collect();
         let transposed =
             network.weights[1..].iter().map(|weights| Matrix::zeros(weights.columns(), weights.rows())).collect();
-        let mut trainer = Self { backprop, network, transposed, gradients, moments, kernels, key };
+        let mut trainer = Self { backprop, network, transposed, gradients, moments, context, key };
         trainer.refresh_transposes();
         trainer
     }
@@ -73,16 +74,19 @@ impl<'t> BackpropTrainer<'t> {
 
     fn refresh_transposes(&mut self) {
         let layers = self.network.weights[1..].iter().zip(&mut self.transposed);
-        layers.for_each(|(weights, transposed)| self.kernels.transpose(weights, transposed));
+        for (weights, transposed) in layers {
+            self.context.transpose(weights, transposed);
+        }
     }
 
     pub fn compute_gradients(&mut self, rows: &[usize], update: usize) {
-        let (layers, scale) = (self.network.weights.len(), 1.0 / rows.len() as f32);
+        let layers = self.network.weights.len();
+        let scale = 1.0 / rows.len() as f32;
         let cycles =
             self.network.weights.iter().map(|weights| (weights.rows() * weights.columns()) as f64 / 16.0).sum();
         let mut dropout_rates = vec![self.backprop.dropout as f32; layers];
         dropout_rates[0] = self.backprop.input_dropout as f32;
-        let parts = self.kernels.split_rows([rows.len()], cycles).into_par_iter().map(|[part_rows]| {
+        let parts = self.context.split_rows([rows.len()], cycles).into_par_iter().map(|[part_rows]| {
             let dropout =
                 Dropout { rates: &dropout_rates, rngs: RowRngs::new(self.key.stream(update), part_rows.clone()) };
             let input = self.network.input(&self.backprop.training.data, &rows[part_rows.clone()]);
@@ -92,16 +96,19 @@ impl<'t> BackpropTrainer<'t> {
         let (weights, biases) = self.gradients.split_at_mut(layers);
         for (layer, (weights, biases)) in weights.iter_mut().zip(biases).enumerate() {
             let terms: Vec<_> = parts.iter().map(|part| (&part[layer].0, &part[layer].1)).collect();
-            self.kernels.sum_products(&terms, weights);
+            self.context.sum_products(&terms, weights);
             biases.clear();
-            terms.iter().for_each(|(_, errors)| self.kernels.add_rows(scale, errors, biases));
+            for (_, errors) in &terms {
+                self.context.add_rows(scale, errors, biases);
+            }
         }
     }
 
     /// For each layer, `scale` x the transpose of its input, and its errors: the derivatives of log p with respect to
     /// its fields. Their product is the gradient of its weights.
     fn backward(&self, activations: Vec<LayerActivations>, rows: &[usize], scale: f32) -> Vec<(SparseMatrix, Matrix)> {
-        let (kernels, last) = (self.kernels.single_threaded(), &activations[activations.len() - 1].output);
+        let context = self.context.single_threaded();
+        let last = &activations[activations.len() - 1].output;
         let mut errors = Matrix::from_values(rows.len(), last.columns(), last.values().map(|probability| -probability));
         for (position, &row) in rows.iter().enumerate() {
             *errors.get_mut(position, class_of(&self.backprop.training.data, row)) += 1.0;
@@ -111,10 +118,12 @@ impl<'t> BackpropTrainer<'t> {
             let width = self.network.weights[layer].rows();
             let mut input_errors = Matrix::zeros(rows.len(), if layer > 0 { width } else { 0 });
             if layer > 0 {
-                kernels.add_product(&kernels.to_sparse(&errors), &self.transposed[layer - 1], &mut input_errors);
-                mask.iter().for_each(|mask| kernels.multiply(&mut input_errors, mask));
+                context.add_product(&context.to_sparse(&errors), &self.transposed[layer - 1], &mut input_errors);
+                if let Some(mask) = mask {
+                    context.multiply(&mut input_errors, mask);
+                }
                 let means = &activations[layer - 1].output;
-                kernels.multiply_by_derivative(self.network.activation, means, &mut input_errors);
+                context.multiply_by_derivative(self.network.activation, means, &mut input_errors);
             }
             terms.insert(0, (input.transposed(scale), std::mem::replace(&mut errors, input_errors)));
         }
@@ -129,16 +138,18 @@ fn class_of(data: &Examples, row: usize) -> usize {
 impl Learner for BackpropTrainer<'_> {
     fn update(&mut self, rows: &[usize], update: usize) -> bool {
         self.compute_gradients(rows, update);
-        let (settings, layers) = (StepSettings::of(&self.backprop.training, update), self.network.weights.len());
+        let settings = StepSettings::of(&self.backprop.training, update);
+        let layers = self.network.weights.len();
         let parameters = self.network.weights.iter_mut().chain(&mut self.network.biases);
         // The first layer has no transpose, and nor have the biases.
-        let (mut is_finite, mut transposes) = (true, self.transposed.iter_mut());
+        let mut is_finite = true;
+        let mut transposes = self.transposed.iter_mut();
         for (index, (parameters, moments)) in parameters.zip(&mut self.moments).enumerate() {
             let transposed = if index > 0 { transposes.next() } else { None };
             let weight_decay = if index < layers { settings.weight_decay } else { 0.0 };
             let settings = StepSettings { weight_decay, ..settings };
             is_finite &=
-                self.kernels.optimizer_step(settings, parameters, transposed, &mut self.gradients[index], moments);
+                self.context.optimizer_step(settings, parameters, transposed, &mut self.gradients[index], moments);
         }
         is_finite
     }
@@ -152,7 +163,9 @@ impl Learner for BackpropTrainer<'_> {
     }
 
     fn for_each_state(&mut self, visit: Visitor) {
-        self.moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+        for (index, moments) in self.moments.iter_mut().enumerate() {
+            moments.for_each_array(index, visit);
+        }
     }
 
     fn curve_points(&self) -> usize {

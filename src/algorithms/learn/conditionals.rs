@@ -37,7 +37,8 @@ fn states_of(kind: UnitKind) -> usize {
 
 impl<'t> ConditionalSample<'t> {
     pub fn new(network: &Network, training: &'t Training, points: usize) -> Self {
-        let (graph, data) = (network.graph, training.validation.as_ref().unwrap_or(&training.data));
+        let graph = network.graph;
+        let data = training.validation.as_ref().unwrap_or(&training.data);
         let cycles = (TIME_FRACTION * training.sweeps() * network.sweep_cycles() / points as f64).max(MIN_POINT_CYCLES);
         let count = ((cycles / network.sweep_cycles() / 20.0) as usize).clamp(MIN_ROWS, MAX_ROWS);
         let rows = data.systematic_sample(if data.weights.is_some() { count } else { count.min(data.count) }, 0.5);
@@ -47,11 +48,11 @@ impl<'t> ConditionalSample<'t> {
         Self { training, data, rows, units }
     }
 
-    pub fn pseudolikelihood(&self, network: &Network, initial_means: &[Matrix], kernels: BatchContext) -> f64 {
+    pub fn pseudolikelihood(&self, network: &Network, initial_means: &[Matrix], context: BatchContext) -> f64 {
         let batches = self.rows.par_chunks(BATCH).enumerate().map(|(batch, rows)| {
             let first = batch * BATCH;
             let mut rngs = RowRngs::new(Key::from_seed(0).stream(0), first..first + rows.len());
-            let particles = Particles::zeros(network.graph, rows.len(), kernels.single_threaded());
+            let particles = Particles::zeros(network.graph, rows.len(), context.single_threaded());
             let mut particles =
                 positive_particles(network, self.training, (self.data, rows), particles, initial_means, &mut rngs);
             for layer in network.graph.visible_layers() {
@@ -76,8 +77,10 @@ impl<'t> ConditionalSample<'t> {
         rows: &[usize],
         first: usize,
     ) -> f64 {
-        let (graph, layer) = (network.graph, &network.graph.layers[id]);
-        let (units, slots) = (self.units.min(layer.size()), layer.kind.slots());
+        let graph = network.graph;
+        let layer = &network.graph.layers[id];
+        let units = self.units.min(layer.size());
+        let slots = layer.kind.slots();
         let unchanged = summed_log_z(network, particles, id, |_, _| ());
         let of_round = |round: usize| {
             // The rows start at points of a golden-ratio sequence, and their units are evenly spaced from there.
@@ -86,14 +89,14 @@ impl<'t> ConditionalSample<'t> {
             let unit = |row: usize| (start(row) + round * layer.size() / units) % layer.size();
             let mut log_odds = vec![vec![0.0]; rows.len()];
             for shift in 1..states_of(layer.kind) {
-                let change = |row| Change::of(layer, particles.values(id), row, unit(row) * slots, shift);
+                let change = |row| UnitChange::of(layer, particles.values(id), row, unit(row) * slots, shift);
                 let changed = summed_log_z(network, particles, id, |fields, weights| {
                     for row in 0..rows.len() {
                         change(row).slots.into_iter().for_each(|(slot, by)| fields.add_row(row, by, weights, slot));
                     }
                 });
                 for (row, log_odds) in log_odds.iter_mut().enumerate() {
-                    let Change { slots, own_energy } = change(row);
+                    let UnitChange { slots, own_energy } = change(row);
                     let gain: f32 = slots.into_iter().map(|(slot, by)| by * particles.scratch[id].get(row, slot)).sum();
                     log_odds.push(f64::from(gain - own_energy) + changed[row] - unchanged[row]);
                 }
@@ -116,26 +119,28 @@ fn summed_log_z(
 ) -> Vec<f64> {
     let mut totals = vec![0.0; particles.count()];
     for (other, weights, _) in network.neighbours(layer).filter(|(other, ..)| network.summed.contains(other)) {
-        let (Layer { kind, copies, .. }, mut fields) = (&network.graph.layers[other], particles.scratch[other].clone());
+        let Layer { kind, copies, .. } = &network.graph.layers[other];
+        let mut fields = particles.scratch[other].clone();
         change(&mut fields, weights);
-        let log_zs = particles.kernels.normalise(*kind, &mut fields);
+        let log_zs = particles.context.normalise(*kind, &mut fields);
         totals.iter_mut().zip(log_zs).for_each(|(total, log_z)| *total += f64::from(*copies) * log_z);
     }
     totals
 }
 
 /// What happens when one unit takes another state. In a doubled layer, one of its copies does.
-struct Change {
+struct UnitChange {
     /// Slots of the layer, and what is added to each.
     slots: [(usize, f32); 2],
     /// The change of a gaussian's x² / 2.
     own_energy: f32,
 }
 
-impl Change {
+impl UnitChange {
     /// The new state is `shift` places after the present one. `first` is the unit's first slot.
     fn of(layer: &Layer, values: &Matrix, row: usize, first: usize, shift: usize) -> Self {
-        let (kind, value) = (layer.kind, values.get(row, first) / f32::from(layer.copies));
+        let kind = layer.kind;
+        let value = values.get(row, first) / f32::from(layer.copies);
         let single = |by: f32, own_energy: f32| Self { slots: [(first, by), (first, 0.0)], own_energy };
         match kind {
             UnitKind::Gaussian => {

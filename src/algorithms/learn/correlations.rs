@@ -16,7 +16,7 @@ pub struct Agreement {
 }
 
 /// Weighted sums over the rows, each slots x slots.
-struct Sums {
+struct ProductSums {
     /// Σ x_i x_j
     products: Matrix,
     /// With unknown cells: Σ x_i over the rows in which j is known, and the weight of those in which both are.
@@ -25,18 +25,20 @@ struct Sums {
 
 impl Correlations {
     /// With unknown cells, each pair is taken from the rows that give both.
-    pub fn of_rows(graph: &Graph, data: &Examples, kernels: BatchContext) -> Self {
-        let (layers, scale) = (graph.visible_layers(), data.count as f64 / data.effective_rows());
+    pub fn of_rows(graph: &Graph, data: &Examples, context: BatchContext) -> Self {
+        let layers = graph.visible_layers();
+        let scale = data.count as f64 / data.effective_rows();
         let read = |row: usize, mut cells: &mut [f32]| {
             for &id in &layers {
-                let (slots, width) = (graph.layers[id].kind.slots(), graph.layers[id].width());
+                let slots = graph.layers[id].kind.slots();
+                let width = graph.layers[id].width();
                 let cells = cells.split_off_mut(..width).expect("there is a cell for each visible slot");
                 data.read(graph, id, row, cells);
                 data.unknown_in(graph, id, row).for_each(|unit| cells[unit * slots..][..slots].fill(f32::NAN));
             }
             (scale * data.weight(row)) as f32
         };
-        Self::of(graph, data.count, data.has_unknown, kernels, read)
+        Self::of(graph, data.count, data.has_unknown, context, read)
     }
 
     /// Of the first `rows` states. Each draw has some chains' states in every visible layer.
@@ -44,10 +46,10 @@ impl Correlations {
         graph: &Graph,
         mut draws: impl Iterator<Item = Vec<Matrix>>,
         rows: usize,
-        kernels: BatchContext,
+        context: BatchContext,
     ) -> Self {
         let mut layers: Vec<Matrix> = Vec::new();
-        Self::of(graph, rows, false, kernels, |row, mut cells| {
+        Self::of(graph, rows, false, context, |row, mut cells| {
             if layers.first().is_none_or(|states| row % states.rows() == 0) {
                 layers = draws.next().expect("there are enough draws");
             }
@@ -66,16 +68,19 @@ impl Correlations {
         graph: &Graph,
         rows: usize,
         has_unknown: bool,
-        kernels: BatchContext,
+        context: BatchContext,
         mut read: impl FnMut(usize, &mut [f32]) -> f32,
     ) -> Self {
         let slots = graph.visible_slots();
         let square = || Matrix::zeros(slots, slots);
-        let mut sums = Sums { products: square(), pairwise: has_unknown.then(|| [square(), square()]) };
-        let (mut totals, mut weight, mut cells) = (Matrix::zeros(1, slots), 0.0, vec![0.0; slots]);
+        let mut sums = ProductSums { products: square(), pairwise: has_unknown.then(|| [square(), square()]) };
+        let mut totals = Matrix::zeros(1, slots);
+        let mut weight = 0.0;
+        let mut cells = vec![0.0; slots];
         for first in (0..rows).step_by(BATCH) {
             let mut values = Matrix::zeros(BATCH.min(rows - first), slots);
-            let (mut known, mut weights) = (has_unknown.then(|| values.clone()), Vec::new());
+            let mut known = has_unknown.then(|| values.clone());
+            let mut weights = Vec::new();
             for row in 0..values.rows() {
                 weights.push(read(first + row, &mut cells));
                 if let Some(known) = &mut known {
@@ -84,16 +89,16 @@ impl Correlations {
                 }
                 values.set_row(row, &cells);
             }
-            let left = kernels.to_sparse(&values).transposed(1.0);
-            kernels.scale_rows(&mut values, &weights);
-            kernels.add_product(&left, &values, &mut sums.products);
-            kernels.add_rows(1.0, &values, &mut totals);
+            let left = context.to_sparse(&values).transposed(1.0);
+            context.scale_rows(&mut values, &weights);
+            context.add_product(&left, &values, &mut sums.products);
+            context.add_rows(1.0, &values, &mut totals);
             weight += weights.iter().sum::<f32>();
             if let Some(([values_where_known, both_known], mut known)) = sums.pairwise.as_mut().zip(known) {
-                let known_left = kernels.to_sparse(&known).transposed(1.0);
-                kernels.scale_rows(&mut known, &weights);
-                kernels.add_product(&left, &known, values_where_known);
-                kernels.add_product(&known_left, &known, both_known);
+                let known_left = context.to_sparse(&known).transposed(1.0);
+                context.scale_rows(&mut known, &weights);
+                context.add_product(&left, &known, values_where_known);
+                context.add_product(&known_left, &known, both_known);
             }
         }
         let connected = |i: usize, j: usize| {
@@ -103,7 +108,8 @@ impl Correlations {
             };
             (sums.products.get(i, j) - first * second / weight) / weight
         };
-        let (mut correlations, mut first) = (Vec::new(), 0);
+        let mut correlations = Vec::new();
+        let mut first = 0;
         for layer in graph.visible_layers().into_iter().map(|layer| &graph.layers[layer]) {
             for slot in 0..layer.width() {
                 correlations

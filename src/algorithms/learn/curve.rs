@@ -40,7 +40,7 @@ pub struct CurveEstimator<'t> {
     conditionals: Option<ConditionalSample<'t>>,
     /// Those of the training rows, for `until`.
     correlations: Option<Correlations>,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 pub fn exact_work(graph: &Graph, data: &Examples) -> f64 {
@@ -51,7 +51,8 @@ pub fn exact_work(graph: &Graph, data: &Examples) -> f64 {
 
 /// How to find the likelihood, and for how many points, if it can be afforded.
 fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Evaluation, usize)> {
-    let (graph, has_validation) = (network.graph, training.validation.is_some());
+    let graph = network.graph;
+    let has_validation = training.validation.is_some();
     let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
     let work = exact_work(graph, &data);
     let (method, points) = if data.has_means {
@@ -74,11 +75,14 @@ fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Eval
     };
     let is_variational =
         !data.has_unknown && Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
-    (points >= 2).then(|| (Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), data) }, points))
+    if points < 2 {
+        return None;
+    }
+    Some((Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), data) }, points))
 }
 
 impl<'t> CurveEstimator<'t> {
-    pub fn choose(network: &Network, training: &'t Training, kernels: BatchContext) -> Self {
+    pub fn choose(network: &Network, training: &'t Training, context: BatchContext) -> Self {
         let (likelihood, points) = affordable_likelihood(network, training).unzip();
         let points = match training.until {
             Some(_) => training.rounds().count(),
@@ -89,8 +93,8 @@ impl<'t> CurveEstimator<'t> {
             likelihood.as_ref().is_some_and(|evaluation| evaluation.score == Score::Likelihood(Method::Exact));
         let is_needed = !is_exact && (training.until.is_none() || training.validation.is_some());
         let conditionals = is_needed.then(|| ConditionalSample::new(network, training, points.min(training.epochs)));
-        let correlations = training.until.map(|_| Correlations::of_rows(network.graph, &training.data, kernels));
-        Self { points, likelihood, conditionals, correlations, kernels }
+        let correlations = training.until.map(|_| Correlations::of_rows(network.graph, &training.data, context));
+        Self { points, likelihood, conditionals, correlations, context }
     }
 
     pub fn method(&self) -> Option<Method> {
@@ -103,8 +107,8 @@ impl<'t> CurveEstimator<'t> {
 
     /// The log-likelihood of independent units, if `last` is far below it.
     pub fn unreached_baseline(&self, model: &Model, last: f64) -> Option<f64> {
-        Some(baseline(model, &self.likelihood.as_ref()?.data))
-            .filter(|baseline| last < baseline - (0.25 * baseline.abs()).max(1.0))
+        let baseline = baseline(model, &self.likelihood.as_ref()?.data);
+        (last < baseline - (0.25 * baseline.abs()).max(1.0)).then_some(baseline)
     }
 
     /// It copies the network's weights to `model`.
@@ -116,13 +120,15 @@ impl<'t> CurveEstimator<'t> {
 
     /// Mean field starts from `initial_means`.
     pub fn pseudolikelihood(&self, network: &Network, initial_means: &[Matrix]) -> Option<f64> {
-        finite(self.conditionals.as_ref()?.pseudolikelihood(network, initial_means, self.kernels))
+        finite(self.conditionals.as_ref()?.pseudolikelihood(network, initial_means, self.context))
     }
 
     pub fn agreement(&self, network: &Network, sampler: &dyn Sampler, key: Key) -> Option<Agreement> {
-        let (of_rows, draws) = (self.correlations.as_ref()?, sampler.draws(network, UNTIL_SWEEPS, key));
-        Some(Correlations::of_draws(network.graph, draws, UNTIL_STATES, self.kernels).agreement_with(of_rows))
-            .filter(|agreement| agreement.pearson.is_finite())
+        let of_rows = self.correlations.as_ref()?;
+        let draws = sampler.draws(network, UNTIL_SWEEPS, key);
+        let agreement =
+            Correlations::of_draws(network.graph, draws, UNTIL_STATES, self.context).agreement_with(of_rows);
+        agreement.pearson.is_finite().then_some(agreement)
     }
 }
 
@@ -138,14 +144,18 @@ fn score(job: &TrainingJob, model: &Model, evaluation: &Evaluation) -> f64 {
 
 /// KL(data ‖ model), if the rows are discrete and it is cheap to compute exactly.
 pub fn divergence(job: &TrainingJob, model: &Model) -> Option<f64> {
-    let (graph, data) = (model.graph(), &job.training.data);
+    let graph = model.graph();
+    let data = &job.training.data;
     let is_discrete =
         |layer: usize| graph.layers[layer].kind != UnitKind::Gaussian || !graph.modelled_layers().contains(&layer);
     let is_defined = !data.has_means
         && !data.has_unknown
         && data.filled_layers().into_iter().all(is_discrete)
         && graph.layers[0].copies == 1;
+    let is_cheap = is_defined && exact_work(graph, data) <= AFFORDABLE_WORK;
+    if !is_cheap {
+        return None;
+    }
     let evaluation = Evaluation::new(Score::Likelihood(Method::Exact), data.clone());
-    (is_defined && exact_work(graph, data) <= AFFORDABLE_WORK)
-        .then(|| -entropy(graph, data) - score(job, model, &evaluation))
+    Some(-entropy(graph, data) - score(job, model, &evaluation))
 }

@@ -9,7 +9,7 @@ use ebmc_engine::batch::{BatchContext, Matrix, SparseMatrix};
 use rayon::prelude::*;
 
 use crate::exact::{Marginaliser, Moments, WeightColumns};
-use crate::learn::network::{Layout, Network, Particles, by_layer};
+use crate::learn::network::{Network, Particles, WeightLayout, by_layer};
 
 pub struct Gradient {
     /// <x_i x_j>_data - <x_i x_j>_model, laid out as each block of weights is.
@@ -57,8 +57,10 @@ impl Phase {
     pub fn new(network: &Network, mut particles: Particles, factor: f32, uses_means: bool) -> Self {
         // A summed layer is always the second layer of a block, so the first contributes its states.
         let left_factors = network.blocks.iter().map(|block| match block.layout {
-            Layout::Edges { .. } => None,
-            Layout::Bipartite { .. } | Layout::Lateral => Some(particles.sparse(block.layers[0]).transposed(factor)),
+            WeightLayout::Edges { .. } => None,
+            WeightLayout::Bipartite { .. } | WeightLayout::Lateral => {
+                Some(particles.sparse(block.layers[0]).transposed(factor))
+            }
         });
         Self { left_factors: left_factors.collect(), particles, factor, uses_means }
     }
@@ -79,22 +81,24 @@ impl Gradient {
 
     /// `model` must have the same weights as `network`.
     pub fn exact(network: &Network, model: &PairModel, data: &Examples, rows: &[usize]) -> Self {
-        let (graph, (gradient, data_means)) = (network.graph, exact_moments(model, data, rows));
+        let graph = network.graph;
+        let (gradient, data_means) = exact_moments(model, data, rows);
         let weights =
             network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
-        let (biases, data_means) = (by_layer(graph, &gradient.slots), by_layer(graph, &data_means));
+        let biases = by_layer(graph, &gradient.slots);
+        let data_means = by_layer(graph, &data_means);
         Self { weights: weights.collect(), biases, data_means }
     }
 
     /// Every sum takes the particles in order, so the result does not depend on the number of threads.
-    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], kernels: BatchContext) {
+    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], context: BatchContext) {
         let phases = || positive.iter().chain(negative);
         for (index, (block, sums)) in network.blocks.iter().zip(&mut self.weights).enumerate() {
-            let Layout::Edges { pairs, .. } = &block.layout else {
+            let WeightLayout::Edges { pairs, .. } = &block.layout else {
                 let terms = phases().filter_map(|phase| {
                     Some((phase.left_factors[index].as_ref()?, phase.statistic(network, block.layers[1])))
                 });
-                kernels.sum_products(&terms.collect::<Vec<_>>(), sums);
+                context.sum_products(&terms.collect::<Vec<_>>(), sums);
                 continue;
             };
             sums.clear();
@@ -108,9 +112,13 @@ impl Gradient {
         }
         for (layer, (gradient, means)) in self.biases.iter_mut().zip(&mut self.data_means).enumerate() {
             means.clear();
-            positive.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), means));
+            for phase in positive {
+                context.add_rows(phase.factor, phase.statistic(network, layer), means);
+            }
             gradient.clone_from(means);
-            negative.iter().for_each(|phase| kernels.add_rows(phase.factor, phase.statistic(network, layer), gradient));
+            for phase in negative {
+                context.add_rows(phase.factor, phase.statistic(network, layer), gradient);
+            }
         }
     }
 }
@@ -119,7 +127,8 @@ impl Gradient {
 pub fn exact_moments(model: &PairModel, data: &Examples, rows: &[usize]) -> (Moments, Vec<f64>) {
     const MAX_PARTS: usize = 16;
     const MIN_PART_ROWS: usize = 10;
-    let (graph, columns) = (&*model.graph, WeightColumns::new(model));
+    let graph = &*model.graph;
+    let columns = WeightColumns::new(model);
     let scale = data.count as f64 / data.effective_rows() / rows.len() as f64;
     let [given_row, given_inputs] = [Marginalisation::of_rows(graph, data), Marginalisation::of_model(graph)]
         .map(|split| Marginaliser::new(&columns, split));

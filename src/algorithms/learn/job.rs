@@ -103,7 +103,8 @@ impl TrainingJob<'_> {
         resumed: Option<Checkpoint>,
         checkpoints: &mut dyn CheckpointStore<E>,
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
-        let (training, batches) = (self.training, self.training.batches());
+        let training = self.training;
+        let batches = self.training.batches();
         let (first, mut curve, mut best) = match resumed {
             Some(Checkpoint { snapshot: Snapshot { updates, arrays }, curve }) => {
                 restore(&arrays, |visit| learner.for_each_parameter(visit))?;
@@ -114,7 +115,8 @@ impl TrainingJob<'_> {
             }
             None => (0, Vec::new(), Arrays::new()),
         };
-        let (mut order, interval) = (Vec::new(), training.epochs.div_ceil(learner.curve_points()));
+        let mut order = Vec::new();
+        let interval = training.epochs.div_ceil(learner.curve_points());
         let is_scored = |epoch: usize| match training.until {
             Some(_) => training.rounds().any(|round| round.end == epoch),
             None => (training.epochs - epoch).is_multiple_of(interval),
@@ -125,7 +127,8 @@ impl TrainingJob<'_> {
             if is_done {
                 break;
             }
-            let (epoch, batch) = (update / batches + 1, update % batches);
+            let epoch = update / batches + 1;
+            let batch = update % batches;
             if batch == 0 || update == first {
                 order = self.order_of_rows(epoch);
                 self.describe(epoch, curve.last());
@@ -136,7 +139,10 @@ impl TrainingJob<'_> {
                 return Err(TrainingError::Diverged { epoch });
             }
             if batch + 1 == batches && is_scored(epoch) {
-                curve.extend(Some(learner.score(epoch)).filter(|point| !point.merits().is_empty()));
+                let point = learner.score(epoch);
+                if !point.merits().is_empty() {
+                    curve.push(point);
+                }
                 if training.keeps_best && best_point(&curve).is_some_and(|best| curve[best].epoch == epoch) {
                     best = copies(|visit| learner.for_each_parameter(visit));
                 }
@@ -158,10 +164,12 @@ impl TrainingJob<'_> {
 
     /// The sampled rules draw rows in proportion to their weights, so that no heavy row makes one update too large.
     fn order_of_rows(&self, epoch: usize) -> Vec<usize> {
-        let (data, mut stream) = (&self.training.data, self.key.child("rows").stream(epoch));
-        let mut order = match data.weights.is_some() && self.training.rule != GradientRule::Exact {
-            true => data.systematic_sample(data.count, stream.random()),
-            false => (0..data.count).collect(),
+        let data = &self.training.data;
+        let mut stream = self.key.child("rows").stream(epoch);
+        let mut order = if data.weights.is_some() && self.training.rule != GradientRule::Exact {
+            data.systematic_sample(data.count, stream.random())
+        } else {
+            (0..data.count).collect()
         };
         order.shuffle(&mut stream);
         order

@@ -28,11 +28,14 @@ pub fn pretrain<E>(
 ) -> Result<Vec<Trained>, TrainingError<E>> {
     let Layerwise { stages, is_dbm } = layerwise;
     start_from_base_rates(model, &job.training.data);
-    let (mut results, mut data_below, mut validation_below) = (Vec::new(), None, None);
+    let mut results = Vec::new();
+    let mut data_below = None;
+    let mut validation_below = None;
     for (level, stage) in stages.iter().enumerate() {
         let is_top = level + 1 == stages.len();
         let halving = Halving { below: *is_dbm && level > 0, above: *is_dbm && !is_top };
-        let (name, key) = (format!("{}/{}", job.name, stage.name()), job.key.child(stage.name()));
+        let name = format!("{}/{}", job.name, stage.name());
+        let key = job.key.child(stage.name());
         let validation =
             stage.training.validation.as_ref().map(|rows| stage_rows(stage, rows, validation_below.take(), false));
         let training = Training {
@@ -45,12 +48,12 @@ pub fn pretrain<E>(
         let rbm = learning_pairs(&rbm);
         insert_rbm(model.parameters_mut().weights_mut(), stage, rbm, halving);
         if !is_top {
-            let kernels = BatchContext { simd: job.simd, is_threaded: false };
-            data_below = Some(propagate_up(rbm, &training.data, kernels, None));
+            let context = BatchContext { simd: job.simd, is_threaded: false };
+            data_below = Some(propagate_up(rbm, &training.data, context, None));
             validation_below = training
                 .validation
                 .as_ref()
-                .map(|rows| propagate_up(rbm, rows, kernels, Some(key.child("validation"))));
+                .map(|rows| propagate_up(rbm, rows, context, Some(key.child("validation"))));
         }
     }
     model.learned.is_plain_stack = !is_dbm && stages.len() > 1;
@@ -108,7 +111,8 @@ fn extract_rbm(model: &PairModel, stage: &Stage, data: &Examples, halving: Halvi
 
 /// Copies a trained RBM into the model.
 fn insert_rbm(model: &mut PairWeights, stage: &Stage, rbm: &PairModel, halving: Halving) {
-    let (graph, top) = (model.graph.clone(), stage.layers.len() - 1);
+    let graph = model.graph.clone();
+    let top = stage.layers.len() - 1;
     for (id, &model_layer) in stage.layers.iter().enumerate() {
         let layer = &graph.layers[model_layer];
         let (old_factor, new_factor) = match layer.role {
@@ -118,7 +122,9 @@ fn insert_rbm(model: &mut PairWeights, stage: &Stage, rbm: &PairModel, halving: 
             Role::Hidden | Role::Input => (1.0, 0.0),
         };
         let biases = model.bias[layer.slots()].iter_mut().zip(rbm.biases(id));
-        biases.for_each(|(bias, learned)| *bias = f64::from((old_factor * *bias + new_factor * learned) as f32));
+        for (bias, learned) in biases {
+            *bias = f64::from((old_factor * *bias + new_factor * learned) as f32);
+        }
         if let Some(block) = rbm.block(id, top) {
             model.set_block(model_layer, stage.layers[top], &(block * halving.weight_scale()));
         }
@@ -126,17 +132,19 @@ fn insert_rbm(model: &mut PairWeights, stage: &Stage, rbm: &PairModel, halving: 
 }
 
 /// The means of an RBM's hidden layer given each row or, with a key, states drawn from them.
-fn propagate_up(rbm: &PairModel, data: &Examples, kernels: BatchContext, key: Option<Key>) -> LayerData {
+fn propagate_up(rbm: &PairModel, data: &Examples, context: BatchContext, key: Option<Key>) -> LayerData {
     const BATCH: usize = 100;
-    let (network, hidden) = (Network::new(&rbm.graph, rbm, kernels), rbm.graph.layers.len() - 1);
+    let network = Network::new(&rbm.graph, rbm, context);
+    let hidden = rbm.graph.layers.len() - 1;
     let layer = &rbm.graph.layers[hidden];
     let mut values: Arc<[f32]> = std::iter::repeat_n(0.0, data.count * layer.width()).collect();
     let cells = Arc::get_mut(&mut values).expect("nothing shares it yet");
     cells.par_chunks_mut(BATCH * layer.width()).enumerate().for_each(|(batch, cells)| {
         let range = batch * BATCH..data.count.min((batch + 1) * BATCH);
-        let (rows, stream) = (range.clone().collect::<Vec<_>>(), key.unwrap_or(Key::from_seed(0)).stream(0));
-        let (mut particles, mut rngs) =
-            (Particles::clamped(&rbm.graph, data, &rows, kernels), RowRngs::new(stream, range));
+        let rows = range.clone().collect::<Vec<_>>();
+        let stream = key.unwrap_or(Key::from_seed(0)).stream(0);
+        let mut particles = Particles::clamped(&rbm.graph, data, &rows, context);
+        let mut rngs = RowRngs::new(stream, range);
         particles.sample_unknown(&network, data, &rows, MIN_INFERENCE_SWEEPS, &mut rngs);
         particles.gibbs_update(&network, hidden, &mut rngs);
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };

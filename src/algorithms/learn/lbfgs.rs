@@ -5,8 +5,6 @@ use std::collections::VecDeque;
 
 use nalgebra::{DVector, Scalar};
 
-type Vector = DVector<f64>;
-
 /// The steps that are remembered.
 const MEMORY: usize = 6;
 const MAX_HALVINGS: usize = 30;
@@ -14,22 +12,22 @@ const MAX_HALVINGS: usize = 30;
 const ROUNDING: f64 = 1e-6;
 
 pub struct Minimiser {
-    pub point: Vector,
+    pub point: DVector<f64>,
     /// With the penalty.
     pub value: f64,
     /// Of the smooth part.
-    gradient: Vector,
+    gradient: DVector<f64>,
     /// The subgradient of least norm. It is 0 at the minimum.
-    steepest: Vector,
+    steepest: DVector<f64>,
     /// The c_i, unless all are 0.
-    penalties: Option<Vector>,
+    penalties: Option<DVector<f64>>,
     /// Each step s, the change y of the gradient, and s · y. The newest is last. They only choose a direction, so f32 is enough.
     history: VecDeque<(DVector<f32>, DVector<f32>, f32)>,
 }
 
 impl Minimiser {
     /// `smooth` is the value and the gradient of the smooth part at `point`.
-    pub fn new(point: Vector, smooth: (f64, Vector), penalties: Option<Vector>) -> Self {
+    pub fn new(point: DVector<f64>, smooth: (f64, DVector<f64>), penalties: Option<DVector<f64>>) -> Self {
         let (value, steepest) = penalised(&point, &smooth, penalties.as_ref());
         Self { point, value, gradient: smooth.1, steepest, penalties, history: VecDeque::new() }
     }
@@ -40,7 +38,10 @@ impl Minimiser {
     }
 
     /// Returns false if no step lowers the value.
-    pub fn step<E>(&mut self, mut smooth: impl FnMut(&Vector) -> Result<(f64, Vector), E>) -> Result<bool, E> {
+    pub fn step<E>(
+        &mut self,
+        mut smooth: impl FnMut(&DVector<f64>) -> Result<(f64, DVector<f64>), E>,
+    ) -> Result<bool, E> {
         let direction = self.direction();
         for halvings in 0..MAX_HALVINGS {
             let length = 0.5f64.powi(halvings as i32);
@@ -52,9 +53,11 @@ impl Minimiser {
                     *new = if *new * orthant > 0.0 { *new } else { 0.0 };
                 }
             }
-            let (found, step) = (smooth(&point)?, combined(&point, &self.point, |new, old| (new - old) as f32));
+            let found = smooth(&point)?;
+            let step = combined(&point, &self.point, |new, old| (new - old) as f32);
             let (value, steepest) = penalised(&point, &found, self.penalties.as_ref());
-            let (slope, rise) = (slope_along(&self.steepest, &step), value - self.value);
+            let slope = slope_along(&self.steepest, &step);
+            let rise = value - self.value;
             // Armijo's condition or, where rounding hides the decrease, Hager and Zhang's (2005) on the slopes.
             let is_within_rounding =
                 || rise <= ROUNDING * self.value.abs() && slope_along(&steepest, &step) <= -0.8 * slope;
@@ -65,7 +68,10 @@ impl Minimiser {
                     self.history.drain(..self.history.len().saturating_sub(MEMORY - 1));
                     self.history.push_back((step, change, curvature));
                 }
-                (self.point, self.value, self.gradient, self.steepest) = (point, value, found.1, steepest);
+                self.point = point;
+                self.value = value;
+                self.gradient = found.1;
+                self.steepest = steepest;
                 return Ok(true);
             }
         }
@@ -74,7 +80,8 @@ impl Minimiser {
 
     /// The two-loop recursion.
     fn direction(&self) -> DVector<f32> {
-        let (mut direction, mut factors) = (self.steepest.map(|slope| -slope as f32), Vec::new());
+        let mut direction = self.steepest.map(|slope| -slope as f32);
+        let mut factors = Vec::new();
         for (step, change, curvature) in self.history.iter().rev() {
             factors.push(step.dot(&direction) / curvature);
             direction.axpy(-factors[factors.len() - 1], change, 1.0);
@@ -95,16 +102,19 @@ fn combined<A: Scalar + Copy, B: Scalar + Copy, C: Scalar>(
     a.as_slice().iter().zip(b.as_slice()).map(|(&a, &b)| combine(a, b)).collect::<Vec<_>>().into()
 }
 
-fn slope_along(gradient: &Vector, step: &DVector<f32>) -> f64 {
+fn slope_along(gradient: &DVector<f64>, step: &DVector<f32>) -> f64 {
     gradient.as_slice().iter().zip(step.as_slice()).map(|(slope, &step)| slope * f64::from(step)).sum()
 }
 
 /// The value with the penalty, and the subgradient of least norm.
-fn penalised(point: &Vector, (value, gradient): &(f64, Vector), penalties: Option<&Vector>) -> (f64, Vector) {
+fn penalised(
+    point: &DVector<f64>,
+    (value, gradient): &(f64, DVector<f64>),
+    penalties: Option<&DVector<f64>>,
+) -> (f64, DVector<f64>) {
     let Some(penalties) = penalties else { return (*value, gradient.clone()) };
-    let steepest = gradient.zip_zip_map(point, penalties, |slope, x, penalty| match x == 0.0 {
-        true => slope - slope.clamp(-penalty, penalty),
-        false => slope + penalty.copysign(x),
+    let steepest = gradient.zip_zip_map(point, penalties, |slope, x, penalty| {
+        if x == 0.0 { slope - slope.clamp(-penalty, penalty) } else { slope + penalty.copysign(x) }
     });
     (value + point.abs().dot(penalties), steepest)
 }

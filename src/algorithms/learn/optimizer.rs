@@ -8,7 +8,7 @@ use ebmc_core::graph::{Role, Training};
 use ebmc_engine::batch::{BatchContext, Matrix, OptimizerState, StepSettings};
 
 use super::gradient::Gradient;
-use crate::learn::network::{Layout, Network, WeightBlock};
+use crate::learn::network::{Network, WeightBlock, WeightLayout};
 
 /// The offsets are a moving average of the batches' means, with this weight on the newest.
 const OFFSET_RATE: f32 = 0.01;
@@ -18,19 +18,21 @@ pub struct Optimizer {
     pub moments: Vec<OptimizerState>,
     /// The centring offsets μ, as one row for each layer.
     pub offsets: Vec<Matrix>,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 impl Optimizer {
-    pub fn new(network: &Network, training: &Training, kernels: BatchContext) -> Self {
+    pub fn new(network: &Network, training: &Training, context: BatchContext) -> Self {
         let parameters = network.blocks.iter().map(|block| &block.weights).chain(&network.biases);
         let moments = parameters.map(|like| OptimizerState::zeros(like, training.is_adam)).collect();
-        Self { moments, offsets: network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect(), kernels }
+        Self { moments, offsets: network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect(), context }
     }
 
     /// Takes update number `update`, from 0. Returns whether every parameter is still finite.
     pub fn step(&mut self, network: &mut Network, gradient: &mut Gradient, training: &Training, update: usize) -> bool {
-        let (graph, kernels, settings) = (network.graph, self.kernels, StepSettings::of(training, update));
+        let graph = network.graph;
+        let context = self.context;
+        let settings = StepSettings::of(training, update);
         // Nothing is learned about the inputs, so centring must leave their biases as they were.
         let inputs = graph.layers_where(|layer| layer.role == Role::Input);
         let input_biases: Vec<Matrix> = inputs.iter().map(|&layer| network.biases[layer].clone()).collect();
@@ -44,22 +46,22 @@ impl Optimizer {
         // Each `step` starts as a block's gradient, and `optimizer_step` replaces it with the change of the weights.
         for ((block, step), moments) in network.blocks.iter_mut().zip(&mut gradient.weights).zip(weight_moments) {
             if training.is_centered {
-                centre_gradient(kernels, block, step, &self.offsets, &gradient.biases);
+                centre_gradient(context, block, step, &self.offsets, &gradient.biases);
             }
-            if let Layout::Lateral = block.layout {
+            if let WeightLayout::Lateral = block.layout {
                 // The triangles differ only by rounding, and a unit is not coupled to itself.
-                kernels.mirror(step, graph.layers[block.layers[0]].kind.slots());
+                context.mirror(step, graph.layers[block.layers[0]].kind.slots());
             }
             let transposed = block.layout.transposed_mut();
-            is_finite &= kernels.optimizer_step(settings, &mut block.weights, transposed, step, moments);
+            is_finite &= context.optimizer_step(settings, &mut block.weights, transposed, step, moments);
             if training.is_centered {
-                shift_biases(kernels, block, step, &self.offsets, &mut network.biases);
+                shift_biases(context, block, step, &self.offsets, &mut network.biases);
             }
         }
         let without_decay = StepSettings { weight_decay: 0.0, ..settings };
         for (layer, (biases, moments)) in network.biases.iter_mut().zip(bias_moments).enumerate() {
             if graph.has_bias(layer) {
-                is_finite &= kernels.optimizer_step(without_decay, biases, None, &mut gradient.biases[layer], moments);
+                is_finite &= context.optimizer_step(without_decay, biases, None, &mut gradient.biases[layer], moments);
             }
         }
         inputs.into_iter().zip(input_biases).for_each(|(layer, biases)| network.biases[layer] = biases);
@@ -69,34 +71,34 @@ impl Optimizer {
 
 /// gradient_ij -= μ_i g_j + g_i μ_j
 fn centre_gradient(
-    kernels: BatchContext,
+    context: BatchContext,
     block: &WeightBlock,
     gradient: &mut Matrix,
     offsets: &[Matrix],
     bias_gradients: &[Matrix],
 ) {
     let [first, second] = block.layers;
-    if let Layout::Edges { pairs, .. } = &block.layout {
+    if let WeightLayout::Edges { pairs, .. } = &block.layout {
         let cross = |i, j| offsets[first].get(0, i) * bias_gradients[first].get(0, j);
         pairs.iter().enumerate().for_each(|(pair, &[i, j])| *gradient.get_mut(0, pair) -= cross(i, j) + cross(j, i));
         return;
     }
     let stacked =
         |above: &Matrix, below: &Matrix| Matrix::from_values(2, above.columns(), above.values().chain(below.values()));
-    let left = kernels.to_sparse(&stacked(&offsets[first], &bias_gradients[first])).transposed(-1.0);
-    kernels.add_product(&left, &stacked(&bias_gradients[second], &offsets[second]), gradient);
+    let left = context.to_sparse(&stacked(&offsets[first], &bias_gradients[first])).transposed(-1.0);
+    context.add_product(&left, &stacked(&bias_gradients[second], &offsets[second]), gradient);
 }
 
 /// b_i -= Σ_j δw_ij μ_j
 fn shift_biases(
-    kernels: BatchContext,
+    context: BatchContext,
     block: &WeightBlock,
     deltas: &Matrix,
     offsets: &[Matrix],
     biases: &mut [Matrix],
 ) {
     let [first, second] = block.layers;
-    if let Layout::Edges { pairs, .. } = &block.layout {
+    if let WeightLayout::Edges { pairs, .. } = &block.layout {
         for (pair, &[i, j]) in pairs.iter().enumerate() {
             *biases[first].get_mut(0, i) -= deltas.get(0, pair) * offsets[first].get(0, j);
             *biases[first].get_mut(0, j) -= deltas.get(0, pair) * offsets[first].get(0, i);
@@ -104,10 +106,10 @@ fn shift_biases(
         return;
     }
     let mut shift = Matrix::zeros(1, deltas.columns());
-    kernels.add_product(&kernels.to_sparse(&offsets[first]), deltas, &mut shift);
+    context.add_product(&context.to_sparse(&offsets[first]), deltas, &mut shift);
     biases[second].add_row(0, -1.0, &shift, 0);
     if first != second {
-        let shifts = kernels.row_dots(deltas, &offsets[second]).into_iter().enumerate();
+        let shifts = context.row_dots(deltas, &offsets[second]).into_iter().enumerate();
         shifts.for_each(|(unit, shift)| *biases[first].get_mut(0, unit) -= shift as f32);
     }
 }

@@ -25,17 +25,18 @@ pub struct PhaseSampler<'c> {
     chains: Vec<Matrix>,
     /// The particles of the last update, kept so that the next one reuses their memory.
     pool: Mutex<Vec<Particles>>,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 impl<'c> PhaseSampler<'c> {
     /// The persistent chains start at rows of the data.
-    pub fn new(network: &Network, training: &'c Training, kernels: BatchContext, key: Key) -> Self {
+    pub fn new(network: &Network, training: &'c Training, context: BatchContext, key: Key) -> Self {
         const BATCH: usize = 128;
-        let (graph, count) = (network.graph, training.persistent_chains());
+        let graph = network.graph;
+        let count = training.persistent_chains();
         let zeros = |layer: &Layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width());
         let chains = graph.layers.iter().map(zeros);
-        let mut sampler = Self { training, chains: chains.collect(), pool: Mutex::default(), kernels };
+        let mut sampler = Self { training, chains: chains.collect(), pool: Mutex::default(), context };
         for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
             let chains = batch * BATCH..batch * BATCH + rows.len();
             let mut rngs = RowRngs::new(key.stream(0), chains.clone());
@@ -57,14 +58,16 @@ impl<'c> PhaseSampler<'c> {
         initial_means: &[Matrix],
         key: Key,
     ) -> (Vec<Phase>, Vec<Phase>) {
-        let (training, is_persistent) = (self.training, self.training.rule == GradientRule::Pcd);
+        let training = self.training;
+        let is_persistent = self.training.rule == GradientRule::Pcd;
         let chains: Vec<usize> =
             if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
         let count = if is_persistent { chains.len() } else { rows.len() };
-        let parts = self.kernels.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
+        let parts = self.context.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
         let pairs = parts.par_iter().map(|[row_range, chain_range]| {
             let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
-            let (rows_of_part, particles) = (&rows[row_range.clone()], self.allocate(network.graph, row_range.len()));
+            let rows_of_part = &rows[row_range.clone()];
+            let particles = self.allocate(network.graph, row_range.len());
             let positive = positive_particles(
                 network,
                 training,
@@ -103,7 +106,7 @@ impl<'c> PhaseSampler<'c> {
             let position = pool.iter().position(|particles| particles.count() == count)?;
             Some(pool.remove(position))
         });
-        reused.unwrap_or_else(|| Particles::zeros(graph, count, self.kernels.single_threaded()))
+        reused.unwrap_or_else(|| Particles::zeros(graph, count, self.context.single_threaded()))
     }
 
     /// CD starts its chains at the particles of the positive phase.
@@ -125,7 +128,9 @@ impl<'c> PhaseSampler<'c> {
         }
         for layer in network.persistent_layers() {
             let values = particles.values_mut(layer);
-            chains.iter().enumerate().for_each(|(row, &chain)| values.copy_row(row, &self.chains[layer], chain));
+            for (row, &chain) in chains.iter().enumerate() {
+                values.copy_row(row, &self.chains[layer], chain);
+            }
         }
         particles
     }
@@ -149,7 +154,7 @@ impl Sampler for PhaseSampler<'_> {
         gradient: &mut Gradient,
     ) {
         let (positive, negative) = self.sample(network, rows, initial_means, key);
-        gradient.estimate(network, &positive, &negative, self.kernels);
+        gradient.estimate(network, &positive, &negative, self.context);
         if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
             let mut particles = self.all_chains(network);
             particles.gibbs_sweeps(network, self.training.k, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
@@ -159,11 +164,14 @@ impl Sampler for PhaseSampler<'_> {
     }
 
     fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix)) {
-        network.persistent_layers().into_iter().for_each(|layer| visit(layer, &mut self.chains[layer]));
+        for layer in network.persistent_layers() {
+            visit(layer, &mut self.chains[layer]);
+        }
     }
 
     fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s> {
-        let (mut particles, visible) = (self.all_chains(network), network.graph.visible_layers());
+        let mut particles = self.all_chains(network);
+        let visible = network.graph.visible_layers();
         let mut rngs = RowRngs::new(key.stream(0), 0..self.training.chains);
         Box::new(std::iter::repeat_with(move || {
             particles.gibbs_sweeps(network, sweeps, &mut rngs);
@@ -174,7 +182,9 @@ impl Sampler for PhaseSampler<'_> {
 
 /// The row at which each persistent chain starts.
 pub fn first_rows(graph: &Graph, training: &Training, key: Key) -> Vec<usize> {
-    let (count, data, mut stream) = (training.persistent_chains(), &training.data, key.child("rows").stream(0));
+    let count = training.persistent_chains();
+    let data = &training.data;
+    let mut stream = key.child("rows").stream(0);
     match data.weights {
         _ if graph.is_conditional() => (0..count).collect(),
         Some(_) => data.systematic_sample(count, stream.random()),
@@ -191,7 +201,9 @@ fn clamped(
     rngs: &mut RowRngs,
 ) -> Particles {
     particles.clamp_to(network.graph, data, rows);
-    network.unobserved_layers(data).into_iter().for_each(|layer| particles.values_mut(layer).clear());
+    for layer in network.unobserved_layers(data) {
+        particles.values_mut(layer).clear();
+    }
     for (layer, source) in data.layer_data.iter().enumerate() {
         if let Some(LayerData::Means(_)) = source {
             particles.sample_from_means(network.graph, layer, rngs);
@@ -218,7 +230,9 @@ pub fn positive_particles(
     let hidden = network.unobserved_layers(data);
     particles.mean_field(network, &hidden, initial_means, MEAN_FIELD);
     if training.is_sampled {
-        hidden.into_iter().for_each(|layer| particles.sample_from_means(network.graph, layer, rngs));
+        for layer in hidden {
+            particles.sample_from_means(network.graph, layer, rngs);
+        }
     }
     particles
 }
@@ -227,5 +241,7 @@ pub fn positive_particles(
 fn sample_visible(network: &Network, particles: &mut Particles, rngs: &mut RowRngs) {
     let visible =
         network.persistent_layers().into_iter().filter(|&layer| network.graph.layers[layer].role == Role::Visible);
-    visible.for_each(|layer| particles.sample_states(network.graph, layer, rngs));
+    for layer in visible {
+        particles.sample_states(network.graph, layer, rngs);
+    }
 }

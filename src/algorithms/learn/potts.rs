@@ -25,30 +25,33 @@ pub struct PottsSampler<'t> {
     cells: &'t [u16],
     table: ClassTable,
     chains: ClassBatch,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 impl<'t> PottsSampler<'t> {
     /// `cells` is from [`potts_cells`].
-    pub fn new(network: &Network, training: &'t Training, cells: &'t [u16], kernels: BatchContext, key: Key) -> Self {
-        let (units, classes) = (network.graph.units(), network.graph.layers[0].kind.slots());
-        let (table, chains) = (ClassTable::complete(units, classes), ClassBatch::new(0, units, classes, |_, _| 0));
-        let mut sampler = Self { training, cells, table, chains, kernels };
-        kernels.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut sampler.table);
+    pub fn new(network: &Network, training: &'t Training, cells: &'t [u16], context: BatchContext, key: Key) -> Self {
+        let units = network.graph.units();
+        let classes = network.graph.layers[0].kind.slots();
+        let table = ClassTable::complete(units, classes);
+        let chains = ClassBatch::new(0, units, classes, |_, _| 0);
+        let mut sampler = Self { training, cells, table, chains, context };
+        context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut sampler.table);
         sampler.chains = sampler.completed(&first_rows(network.graph, training, key), key);
         sampler
     }
 
     /// Some rows, with their unknown cells drawn from the model.
     fn completed(&self, rows: &[usize], key: Key) -> ClassBatch {
-        let (units, classes) = (self.table.0.len(), self.table.0[0].classes);
+        let units = self.table.0.len();
+        let classes = self.table.0[0].classes;
         let cell = |row: usize, unit: usize| self.cells[rows[row] * units + unit];
         let is_unknown = |row, unit| cell(row, unit) == LayerData::UNKNOWN_CLASS;
         let class_of = |row, unit| if is_unknown(row, unit) { 0 } else { cell(row, unit).into() };
         let mut batch = ClassBatch::new(rows.len(), units, classes, class_of);
         if self.training.data.has_unknown && !rows.is_empty() {
             let free = batch.cells_where(is_unknown);
-            self.kernels.sweep_classes(&self.table, &mut batch, Some(&free), MIN_INFERENCE_SWEEPS, key.stream(0));
+            self.context.sweep_classes(&self.table, &mut batch, Some(&free), MIN_INFERENCE_SWEEPS, key.stream(0));
         }
         batch
     }
@@ -56,18 +59,19 @@ impl<'t> PottsSampler<'t> {
 
 impl Sampler for PottsSampler<'_> {
     fn estimate(&mut self, network: &Network, rows: &[usize], _: &[Matrix], key: Key, gradient: &mut Gradient) {
-        let (kernels, sweeps) = (self.kernels, self.training.k);
-        kernels.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut self.table);
+        let context = self.context;
+        let sweeps = self.training.k;
+        context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut self.table);
         let positive = self.completed(rows, key);
         let mut from_rows = (self.training.rule == GradientRule::Cd).then(|| positive.clone());
         for (batch, stream) in
             from_rows.iter_mut().chain([&mut self.chains]).zip(1..).filter(|(batch, _)| batch.rows() > 0)
         {
-            kernels.sweep_classes(&self.table, batch, None, sweeps, key.stream(stream));
+            context.sweep_classes(&self.table, batch, None, sweeps, key.stream(stream));
         }
         let negative = from_rows.as_ref().unwrap_or(&self.chains);
         let terms = [(&positive, 1.0 / positive.rows() as f32), (negative, -1.0 / negative.rows() as f32)];
-        kernels.count_class_pairs(&terms, &mut gradient.weights[0]);
+        context.count_class_pairs(&terms, &mut gradient.weights[0]);
         gradient.data_means[0].clear();
         positive.count_slots(terms[0].1, &mut gradient.data_means[0]);
         gradient.biases[0].clone_from(&gradient.data_means[0]);
@@ -81,10 +85,11 @@ impl Sampler for PottsSampler<'_> {
     }
 
     fn draws<'s>(&'s self, network: &'s Network, sweeps: usize, key: Key) -> Draws<'s> {
-        let (mut chains, mut table) = (self.chains.clone(), self.table.clone());
-        self.kernels.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut table);
+        let mut chains = self.chains.clone();
+        let mut table = self.table.clone();
+        self.context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut table);
         Box::new((0..).map(move |draw| {
-            self.kernels.sweep_classes(&table, &mut chains, None, sweeps, key.stream(draw));
+            self.context.sweep_classes(&table, &mut chains, None, sweeps, key.stream(draw));
             vec![chains.one_hot()]
         }))
     }

@@ -20,12 +20,15 @@ pub fn best_run<E>(
     mut run: impl FnMut(&TrainingJob, &mut Model) -> Result<Trained, E>,
 ) -> Result<Trained, E> {
     let training = job.training;
-    let start = (training.restarts > 1).then(|| model.clone());
+    if training.restarts <= 1 {
+        return run(job, model);
+    }
+    let start = model.clone();
     let mut best = run(job, model)?;
-    let Some(start) = start else { return Ok(best) };
     let mut runs: Vec<Epoch> = vec![kept_point(&best.curve, training).unwrap_or_default()];
     for index in 1..training.restarts {
-        let (name, key) = (Training::run_name(job.name, index), job.key.child(&format!("run {index}")));
+        let name = Training::run_name(job.name, index);
+        let key = job.key.child(&format!("run {index}"));
         let mut other = start.clone();
         // A classifier draws its own first weights, and leaves the model's alone.
         if training.rule != GradientRule::Backprop {

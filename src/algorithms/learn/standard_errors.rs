@@ -9,7 +9,7 @@ use nalgebra::{DMatrix, DVector};
 use super::curve::{AFFORDABLE_WORK, exact_work};
 use super::gradient::exact_moments;
 use super::job::TrainingJob;
-use super::pairs::learning_pairs;
+use super::pairs::{ParameterSlots, learning_pairs, parameter_slots};
 
 const MAX_PARAMETERS: usize = 300;
 /// The differences are then good to about 1e-7.
@@ -35,7 +35,9 @@ pub struct Parameter {
 
 /// It is empty unless the rule is `exact`, and this is cheap or takes less time than the training did.
 pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter>, Interrupted> {
-    let (graph, training, data) = (&**model.graph(), job.training, &job.training.data);
+    let graph = &**model.graph();
+    let training = job.training;
+    let data = &job.training.data;
     let count = graph.weights() as usize + Parameters::learned_biases(graph).count();
     if training.rule != GradientRule::Exact
         || count > MAX_PARAMETERS
@@ -43,7 +45,8 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
     {
         return Ok(Vec::new());
     }
-    let (learned, rows) = (model.parameters().to_vector(), (0..data.count).collect::<Vec<_>>());
+    let learned = model.parameters().to_vector();
+    let rows = (0..data.count).collect::<Vec<_>>();
     let with = |values: &DVector<f64>| {
         let mut model = model.clone();
         model.parameters_mut().set_vector(values);
@@ -53,7 +56,8 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
         let (moments, _) = exact_moments(&with(values), data, &rows);
         Parameters::vector_of(graph, &moments.products, &moments.slots)
     };
-    let (at_learned, mut information) = (gradient(&learned), DMatrix::zeros(learned.len(), learned.len()));
+    let at_learned = gradient(&learned);
+    let mut information = DMatrix::zeros(learned.len(), learned.len());
     job.observer.begin("standard errors", learned.len() as u64);
     for index in 0..learned.len() {
         let mut moved = learned.clone();
@@ -62,9 +66,7 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
         job.observer.advance(1)?;
     }
     job.observer.end();
-    let weights = learning_pairs(model).edges().into_iter().map(|[i, j]| (i as usize, Some(j as usize)));
-    let places: Vec<(usize, Option<usize>)> =
-        weights.chain(Parameters::learned_biases(graph).map(|slot| (slot, None))).collect();
+    let places = parameter_slots(learning_pairs(model));
     let gauged = |values: &DVector<f64>| {
         let (weights, biases) = in_zero_sum_gauge(&with(values));
         DVector::from_iterator(places.len(), places.iter().map(|&(i, j)| j.map_or(biases[i], |j| weights[(i, j)])))
@@ -72,19 +74,22 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
     if places.is_empty() || information.iter().any(|entry| !entry.is_finite()) {
         return Ok(Vec::new());
     }
-    let (eigen, values) = (information.symmetric_part().symmetric_eigen(), gauged(&learned));
+    let eigen = information.symmetric_part().symmetric_eigen();
+    let values = gauged(&learned);
     let decay = learned
         .map_with_location(|index, _, value| training.weight_decay * value * f64::from(places[index].1.is_some()));
     let min_information = MIN_INFORMATION + GRADIENT_MULTIPLE * (at_learned - decay).norm();
-    let (mut variances, mut unfixed) = (DVector::zeros(places.len()), DVector::zeros(places.len()));
+    let mut variances = DVector::zeros(places.len());
+    let mut unfixed = DVector::zeros(places.len());
     for (direction, &information) in eigen.eigenvectors.column_iter().zip(&eigen.eigenvalues) {
         let squares = (gauged(&(&learned + direction)) - &values).map(|component| component * component);
-        match information > min_information {
-            true => variances += squares / (information * data.effective_rows()),
-            false => unfixed += squares,
+        if information > min_information {
+            variances += squares / (information * data.effective_rows());
+        } else {
+            unfixed += squares;
         }
     }
-    let parameter = |(index, &(slot, other)): (usize, &(usize, Option<usize>))| {
+    let parameter = |(index, &(slot, other)): (usize, &ParameterSlots)| {
         let stderr = if unfixed[index] > MAX_UNFIXED { f64::NAN } else { f64::sqrt(variances[index]) };
         Parameter { slot, other, value: values[index], stderr }
     };

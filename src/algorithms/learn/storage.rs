@@ -41,7 +41,9 @@ fn store_weights(model: &mut PairWeights, patterns: &Patterns, observer: &dyn Ob
 }
 
 fn set_weights(model: &mut PairWeights, weight: impl Fn(usize, usize, f64) -> f64) {
-    model.couplings.iter_mut().for_each(|coupling| coupling.update(&model.graph, &weight));
+    for coupling in &mut model.couplings {
+        coupling.update(&model.graph, &weight);
+    }
 }
 
 /// Each pattern adds (x_i x_j - x_i h_ji - h_ij x_j) / d, where h_ij is the field on i from all but j. That is Storkey's
@@ -56,9 +58,11 @@ fn add_each(
     let units = model.units() as f64;
     set_weights(model, |_, _, _| 0.0);
     for row in 0..patterns.rows.rows() {
-        let (x, mut left): (Vec<f64>, _) = (patterns.rows.spins(row).collect(), patterns.row_weight(row));
+        let x: Vec<f64> = patterns.rows.spins(row).collect();
+        let mut left = patterns.row_weight(row);
         while left > 0.0 {
-            let (fields, step) = (fields(model, &x), left.min(max_step));
+            let fields = fields(model, &x);
+            let step = left.min(max_step);
             set_weights(model, |i, j, weight| {
                 let term =
                     fields.as_ref().map_or(x[i] * x[j], |h| x[i] * x[j] - x[i] * h[j] - h[i] * x[j] + 2.0 * weight);
@@ -76,7 +80,8 @@ fn projection(model: &mut PairWeights, patterns: &Patterns, observer: &dyn Obser
     /// Smaller values are rounding errors: in the residual of a linearly dependent pattern, and in a weight that is 0.
     const MIN_RESIDUAL: f64 = 1e-9;
     const MIN_WEIGHT: f64 = 1e-13;
-    let (units, mut basis) = (model.units(), Vec::<DVector<f64>>::new());
+    let units = model.units();
+    let mut basis = Vec::<DVector<f64>>::new();
     for row in (0..patterns.rows.rows()).filter(|&row| patterns.row_weight(row) > 0.0) {
         let mut residual = DVector::from_iterator(units, patterns.rows.spins(row));
         // Gram-Schmidt needs a second pass to be orthogonal to within rounding.
@@ -88,6 +93,9 @@ fn projection(model: &mut PairWeights, patterns: &Patterns, observer: &dyn Obser
     }
     let by_unit: Vec<DVector<f64>> =
         (0..units).map(|unit| DVector::from_iterator(basis.len(), basis.iter().map(|row| row[unit]))).collect();
-    set_weights(model, |i, j, _| Some(by_unit[i].dot(&by_unit[j])).filter(|w| w.abs() > MIN_WEIGHT).unwrap_or(0.0));
+    set_weights(model, |i, j, _| {
+        let weight = by_unit[i].dot(&by_unit[j]);
+        if weight.abs() > MIN_WEIGHT { weight } else { 0.0 }
+    });
     Ok(())
 }

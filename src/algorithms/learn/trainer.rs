@@ -9,7 +9,7 @@ use ebmc_engine::batch::{BatchContext, Matrix};
 use super::curve::{CurveEstimator, divergence};
 use super::epoch::{Epoch, kept_point};
 use super::gradient::{Gradient, Sampler};
-use super::infinite::{InfiniteEstimates, Objective};
+use super::infinite::{Criterion, InfiniteEstimates};
 use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
 use super::optimizer::Optimizer;
 use super::pairs::learning_pairs;
@@ -34,7 +34,7 @@ pub fn train<E>(
         infinite: InfiniteEstimates::find(
             learning_pairs(model),
             &job.training.data,
-            Objective::Likelihood,
+            Criterion::Likelihood,
             is_penalised,
             job.observer,
         )?,
@@ -47,23 +47,25 @@ fn train_once<E>(
     model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
-    let (training, graph) = (job.training, model.graph().clone());
+    let training = job.training;
+    let graph = model.graph().clone();
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
-    let (kernels, key) = (BatchContext { simd: job.simd, is_threaded: true }, job.key.child("chains"));
-    let network = Network::new(&graph, learning_pairs(model), kernels);
+    let context = BatchContext { simd: job.simd, is_threaded: true };
+    let key = job.key.child("chains");
+    let network = Network::new(&graph, learning_pairs(model), context);
     let mut trainer = Trainer {
-        optimizer: Optimizer::new(&network, training, kernels),
+        optimizer: Optimizer::new(&network, training, context),
         gradient: Gradient::zeros(&network),
-        sampler: sampler_for(&network, learning_pairs(model), training, kernels, key),
-        estimator: CurveEstimator::choose(&network, training, kernels),
+        sampler: sampler_for(&network, learning_pairs(model), training, context, key),
+        estimator: CurveEstimator::choose(&network, training, context),
         job,
         network,
         model,
-        kernels,
+        context,
     };
     if training.is_mean_field {
-        trainer.optimizer.offsets = initial_means(&trainer.network, &training.data, kernels);
+        trainer.optimizer.offsets = initial_means(&trainer.network, &training.data, context);
     }
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     let Trainer { network, estimator, model, .. } = trainer;
@@ -74,7 +76,8 @@ fn train_once<E>(
     }
     let last = kept_point(&curve, training).and_then(|point| point.likelihood);
     let unreached_baseline = last.and_then(|last| estimator.unreached_baseline(model, last));
-    let (method, is_bound) = (estimator.method(), estimator.is_bound());
+    let method = estimator.method();
+    let is_bound = estimator.is_bound();
     Ok(Trained { curve, method, is_bound, unreached_baseline, ..Trained::default() })
 }
 
@@ -82,12 +85,12 @@ pub fn sampler_for<'t>(
     network: &Network,
     model: &PairModel,
     training: &'t Training,
-    kernels: BatchContext,
+    context: BatchContext,
     key: Key,
 ) -> Box<dyn Sampler + 't> {
     match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
-        Some(cells) => Box::new(PottsSampler::new(network, training, cells, kernels, key)),
-        None => Box::new(PhaseSampler::new(network, training, kernels, key)),
+        Some(cells) => Box::new(PottsSampler::new(network, training, cells, context, key)),
+        None => Box::new(PhaseSampler::new(network, training, context, key)),
     }
 }
 
@@ -96,7 +99,8 @@ pub fn sampler_for<'t>(
 pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
     let graph = model.graph().clone();
     for id in graph.layers_where(|layer| layer.role == Role::Visible) {
-        let (layer, rates) = (&graph.layers[id], data.base_rates(&graph, id));
+        let layer = &graph.layers[id];
+        let rates = data.base_rates(&graph, id);
         let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
         let is_unset = graph.has_bias(id) && terms.all(|term| matches!(term.values, Initializer::Unset));
         if is_unset && !model.parameters().are_learned {
@@ -119,7 +123,7 @@ struct Trainer<'t> {
     gradient: Gradient,
     sampler: Box<dyn Sampler + 't>,
     estimator: CurveEstimator<'t>,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 impl Learner for Trainer<'_> {
@@ -138,16 +142,22 @@ impl Learner for Trainer<'_> {
     fn for_each_parameter(&mut self, visit: Visitor) {
         for (index, block) in self.network.blocks.iter_mut().enumerate() {
             visit(format!("weights.{index}"), &mut block.weights);
-            block.refresh_transpose(self.kernels);
+            block.refresh_transpose(self.context);
         }
-        self.network.biases.iter_mut().zip(0..).for_each(|(biases, layer)| visit(format!("biases.{layer}"), biases));
+        for (biases, layer) in self.network.biases.iter_mut().zip(0..) {
+            visit(format!("biases.{layer}"), biases);
+        }
     }
 
     fn for_each_state(&mut self, visit: Visitor) {
         let Optimizer { offsets, moments, .. } = &mut self.optimizer;
-        offsets.iter_mut().zip(0..).for_each(|(offsets, layer)| visit(format!("offsets.{layer}"), offsets));
+        for (offsets, layer) in offsets.iter_mut().zip(0..) {
+            visit(format!("offsets.{layer}"), offsets);
+        }
         self.sampler.for_each_layer(&self.network, &mut |layer, chains| visit(format!("chains.{layer}"), chains));
-        moments.iter_mut().enumerate().for_each(|(index, moments)| moments.for_each_array(index, visit));
+        for (index, moments) in moments.iter_mut().enumerate() {
+            moments.for_each_array(index, visit);
+        }
     }
 
     fn curve_points(&self) -> usize {
@@ -155,7 +165,8 @@ impl Learner for Trainer<'_> {
     }
 
     fn score(&mut self, epoch: usize) -> Epoch {
-        let (network, estimator) = (&self.network, &self.estimator);
+        let network = &self.network;
+        let estimator = &self.estimator;
         let agreement = estimator.agreement(network, &*self.sampler, self.job.key.child("draws"));
         Epoch {
             epoch,
@@ -171,10 +182,15 @@ impl Learner for Trainer<'_> {
 /// Gives the model the weights and biases among a checkpoint's arrays. `None` if one is missing or has another size.
 pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Vec<f64>>) -> Option<()> {
     let graph = model.graph().clone();
-    let weights = Some(model.parameters().weights()).filter(|_| graph.storage == WeightStorage::Explicit)?;
+    if graph.storage != WeightStorage::Explicit {
+        return None;
+    }
+    let weights = model.parameters().weights();
     let mut network = Network::new(&graph, weights, BatchContext { simd: SimdLevel::best(), is_threaded: false });
     // A classifier's arrays have the same names, but no offsets.
-    array("offsets.0").filter(|_| array(&format!("biases.{}", graph.layers.len())).is_none())?;
+    if array("offsets.0").is_none() || array(&format!("biases.{}", graph.layers.len())).is_some() {
+        return None;
+    }
     let weights =
         network.blocks.iter_mut().zip(0..).map(|(block, index)| (format!("weights.{index}"), &mut block.weights));
     let biases = network.biases.iter_mut().zip(0..).map(|(biases, layer)| (format!("biases.{layer}"), biases));

@@ -18,15 +18,15 @@ const REGRESSION_ROWS: usize = 1000;
 /// The weights of a layer, inputs x outputs, and a bias for each output.
 type DenseLayer = (DMatrix<f64>, DVector<f64>);
 
-pub fn initial_classifier(model: &Model, backprop: &Backprop, kernels: BatchContext, key: Key) -> Classifier {
+pub fn initial_classifier(model: &Model, backprop: &Backprop, context: BatchContext, key: Key) -> Classifier {
     let graph = model.graph();
     let stack = &backprop.stack;
     let width = |layers: Vec<LayerId>| layers.into_iter().map(|layer| graph.layers[layer].width()).sum::<usize>();
     let mut dense_layers =
-        if backprop.is_pretrained { pretrained_layers(model, backprop, kernels) } else { Vec::new() };
+        if backprop.is_pretrained { pretrained_layers(model, backprop, context) } else { Vec::new() };
     for level in dense_layers.len()..=stack.hidden.len() {
-        let (inputs, outputs) =
-            (width(stack.below(level)), stack.hidden.get(level).map_or(graph.classes(), |&id| width(vec![id])));
+        let inputs = width(stack.below(level));
+        let outputs = stack.hidden.get(level).map_or(graph.classes(), |&id| width(vec![id]));
         // Glorot and Bengio (2010) initialisation. A sigmoid has a quarter of the slope of tanh.
         let gain = if backprop.is_pretrained {
             // Noise in a new softmax would only spoil the pretrained features below it.
@@ -36,7 +36,8 @@ pub fn initial_classifier(model: &Model, backprop: &Backprop, kernels: BatchCont
         } else {
             1.0
         };
-        let (limit, mut stream) = (gain * (6.0 / (inputs + outputs) as f64).sqrt(), key.stream(level));
+        let limit = gain * (6.0 / (inputs + outputs) as f64).sqrt();
+        let mut stream = key.stream(level);
         let weights = DMatrix::from_fn(inputs, outputs, |_, _| limit * stream.random_range(-1.0..1.0));
         // The outputs of sigmoids are centred on ½. The biases cancel that, so that the fields are centred on 0.
         let middle = if level > 0 { backprop.activation.low() + backprop.activation.span() / 2.0 } else { 0.0 };
@@ -52,26 +53,36 @@ pub fn initial_classifier(model: &Model, backprop: &Backprop, kernels: BatchCont
 }
 
 /// The model's weights for each hidden layer, and for the label if the top layer is coupled to it.
-fn pretrained_layers(model: &Model, backprop: &Backprop, kernels: BatchContext) -> Vec<DenseLayer> {
+fn pretrained_layers(model: &Model, backprop: &Backprop, context: BatchContext) -> Vec<DenseLayer> {
     let is_plain_stack = model.learned.is_plain_stack;
     let model = learning_pairs(model);
-    let (graph, stack, activation) = (&model.graph, &backprop.stack, backprop.activation);
+    let graph = &model.graph;
+    let stack = &backprop.stack;
+    let activation = backprop.activation;
     let top = stack.below(stack.hidden.len());
     let label = graph.label_layer().filter(|&label| top.iter().any(|&layer| graph.are_coupled(layer, label)));
     let targets: Vec<LayerId> = stack.hidden.iter().copied().chain(label).collect();
     let has_other_neighbours = stack.hidden.len() > 1 || graph.label_layer().is_some();
-    let means =
-        (has_other_neighbours && !is_plain_stack).then(|| mean_field_means(model, &backprop.training.data, kernels));
+    let mut means = None;
+    if has_other_neighbours && !is_plain_stack {
+        means = Some(mean_field_means(model, &backprop.training.data, context));
+    }
     let dense_layer = |(level, &target): (usize, &LayerId)| {
-        let (below, width) = (stack.below(level), graph.layers[target].width());
+        let below = stack.below(level);
+        let width = graph.layers[target].width();
         let mut weights = DMatrix::zeros(0, width);
         for &source in &below {
-            let (first, height) = (weights.nrows(), graph.layers[source].width());
+            let first = weights.nrows();
+            let height = graph.layers[source].width();
             weights = weights.insert_rows(first, height, 0.0);
-            model.block(source, target).into_iter().for_each(|block| weights.rows_mut(first, height).copy_from(&block));
+            if let Some(block) = model.block(source, target) {
+                weights.rows_mut(first, height).copy_from(&block);
+            }
         }
         let mut biases = DVector::from_column_slice(model.biases(target));
-        if let Some(means) = means.as_ref().filter(|_| Some(target) != label) {
+        if Some(target) != label
+            && let Some(means) = &means
+        {
             compensate_for_top_down(model, means, &below, target, &mut weights, &mut biases);
         }
         if level > 0 {
@@ -88,12 +99,15 @@ fn pretrained_layers(model: &Model, backprop: &Backprop, kernels: BatchContext) 
 }
 
 /// The mean-field means of a sample of the rows with their labels hidden, rows x slots.
-fn mean_field_means(model: &PairModel, data: &Examples, kernels: BatchContext) -> DMatrix<f64> {
-    let (graph, mut data) = (&model.graph, data.clone());
-    graph.label_layer().into_iter().for_each(|label| data.layer_data[label] = None);
+fn mean_field_means(model: &PairModel, data: &Examples, context: BatchContext) -> DMatrix<f64> {
+    let graph = &model.graph;
+    let mut data = data.clone();
+    if let Some(label) = graph.label_layer() {
+        data.layer_data[label] = None;
+    }
     let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(REGRESSION_ROWS)).collect();
     let layers: Vec<LayerId> = (0..graph.layers.len()).collect();
-    let means = map_mean_field(&Network::new(graph, model, kernels), &data, &rows, kernels, &Unobserved, |particles| {
+    let means = map_mean_field(&Network::new(graph, model, context), &data, &rows, context, &Unobserved, |particles| {
         particles.rows(&layers)
     });
     DMatrix::from_row_slice(rows.len(), graph.slots(), &means.unwrap_or_default())

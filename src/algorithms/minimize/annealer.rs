@@ -60,10 +60,10 @@ impl<'a> Annealer<'a> {
             clamped.get(unit).copied().flatten().map_or(stream.random(), |state| in_all_lanes(state == 1))
         };
         let states = (0..self.width).map(word).collect();
-        let free = clamped
-            .iter()
-            .any(Option::is_some)
-            .then(|| clamped.iter().map(|state| in_all_lanes(state.is_none())).collect());
+        let mut free = None;
+        if clamped.iter().any(Option::is_some) {
+            free = Some(clamped.iter().map(|state| in_all_lanes(state.is_none())).collect());
+        }
         self.engine.start(Start { states, free, streams: (0..LANES).map(|_| Stream::from_rng(stream)).collect() })
     }
 

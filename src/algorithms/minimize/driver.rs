@@ -9,7 +9,7 @@ use ebmc_core::random::Key;
 use ebmc_engine::formula::Evaluator;
 use ebmc_engine::{SimdLevel, Workload};
 
-use super::archive::Archive;
+use super::best_states::BestStates;
 use super::budget::Budget;
 use super::local::polish;
 use super::methods::Methods;
@@ -17,7 +17,7 @@ use super::outcome::{Kept, Minimized, Outcome, Stop};
 use super::portfolio::Portfolio;
 use super::problem::Problem;
 use super::proof::Proof;
-use super::search::Method;
+use super::search::SearchMethod;
 use crate::plan::{Detail, Plan, Settings};
 
 /// The work that the observer is told of.
@@ -36,13 +36,15 @@ pub struct Job<'j> {
 
 /// Each row of the clamp is a problem of its own, with an equal part of the budget.
 pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
-    let (began, &Job { model, minimization, threads, .. }) = (Instant::now(), job);
+    let began = Instant::now();
+    let &Job { model, minimization, threads, .. } = job;
     let settings = Settings { engine: None, threads, detail: Detail::Summary };
     let sweep = match minimization.sweeps {
         Some(_) => Plan::for_model(model, &Simulation::annealing(), settings).costs.sweep,
         None => Plan::new(model.graph(), &Simulation::annealing(), settings).costs.sweep,
     };
-    let (rows, mut minimized) = (minimization.problems() as f64, Minimized { outcomes: Vec::new() });
+    let rows = minimization.problems() as f64;
+    let mut minimized = Minimized { outcomes: Vec::new() };
     for row in 0..minimization.problems() {
         let now = began.elapsed().as_secs_f64();
         let deadline = minimization.seconds.map(|seconds| now + (seconds - now) / (rows - row as f64));
@@ -50,7 +52,7 @@ pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
             Budget::new(began, deadline, minimization.sweeps.map(|sweeps| sweeps as f64 / rows), sweep, threads);
         let problem = Problem::new(model, minimization, row, job.simd, job.key.child(&row.to_string()));
         job.observer.begin(&(job.title)(None), PROGRESS_STEPS as u64);
-        minimized.outcomes.push(solve(job, &problem, budget, Archive::new(&problem, began))?);
+        minimized.outcomes.push(solve(job, &problem, budget, BestStates::new(&problem, began))?);
         job.observer.end();
         if minimized.is_interrupted() {
             break;
@@ -59,34 +61,38 @@ pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
     Ok(minimized)
 }
 
-fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut archive: Archive) -> Result<Outcome, Failure> {
-    problem.starts.iter().try_for_each(|start| archive.offer(start, Method::Start).map(drop))?;
-    let (methods, simulation) = (Methods::new(problem), Simulation::annealing());
+fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut best_states: BestStates) -> Result<Outcome, Failure> {
+    for start in &problem.starts {
+        best_states.offer(start, SearchMethod::Start)?;
+    }
+    let methods = Methods::new(problem);
+    let simulation = Simulation::annealing();
     let work = methods.annealed_model().map(|model| Workload::of_model(model, &simulation));
     let annealer = work.as_ref().map(|work| methods.annealer(work));
     let mut portfolio = methods.portfolio(annealer.as_ref(), budget.workers);
     let mut proof = Proof::new(problem, methods.reduced.as_ref());
-    let stop = search(job, &mut portfolio, &mut proof, &mut budget, &mut archive)?;
-    if !proof.is_complete(&archive) {
+    let stop = search(job, &mut portfolio, &mut proof, &mut budget, &mut best_states)?;
+    if !proof.is_complete(&best_states) {
         if stop != Stop::Target {
-            portfolio.conclude(&mut archive)?;
+            portfolio.conclude(&mut best_states)?;
         }
         if let Some((layout, moves)) = &methods.local {
-            polish(layout, moves, &mut archive, budget.spent / budget.workers as f64 / 50.0)?;
+            polish(layout, moves, &mut best_states, budget.spent / budget.workers as f64 / 50.0)?;
         }
     }
-    proof.try_bound(&archive);
-    let nearest = archive.kept.is_empty().then(|| {
+    proof.try_bound(&best_states);
+    let mut nearest = None;
+    if best_states.kept.is_empty() {
         let any = || problem.random_state(&mut problem.key.stream(0));
-        let state = archive.nearest.take().map_or_else(any, |(_, state)| state);
+        let state = best_states.nearest.take().map_or_else(any, |(_, state)| state);
         let broken = problem.model.broken_constraints(&problem.graph.by_slot(problem.values(&state)));
-        (problem.values(&state).map(|value| value as f32).collect(), broken)
-    });
+        nearest = Some((problem.values(&state).map(|value| value as f32).collect(), broken));
+    }
     Ok(Outcome {
         is_proved: proof.proves_best(),
-        kept: archive.kept.iter().map(|(energy, state)| kept(problem, energy.value() + 0.0, state)).collect(),
+        kept: best_states.kept.iter().map(|(energy, state)| kept(problem, energy.value() + 0.0, state)).collect(),
         nearest,
-        improvements: archive.improvements,
+        improvements: best_states.improvements,
         stop,
         shares: portfolio.spent(),
         seconds: budget.elapsed(),
@@ -98,29 +104,37 @@ fn search(
     portfolio: &mut Portfolio,
     proof: &mut Proof,
     budget: &mut Budget,
-    archive: &mut Archive,
+    best_states: &mut BestStates,
 ) -> Result<Stop, Failure> {
-    let (mut shown, mut reported) = (None, 0);
+    let mut shown = None;
+    let mut reported = 0;
     loop {
-        let (best, is_feasible) = (archive.best_energy(), !archive.kept.is_empty());
+        let best = best_states.best_energy();
+        let is_feasible = !best_states.kept.is_empty();
         if std::mem::replace(&mut shown, best) != best {
             observer.describe(&title(best));
         }
         let progress = reported.max((PROGRESS_STEPS * budget.progress(is_feasible)) as u64);
         let is_interrupted = observer.advance(progress - std::mem::replace(&mut reported, progress)).is_err();
         let stop = budget.stop(is_feasible).filter(|_| budget.spent > 0.0);
-        proof.try_when_due(budget, stop == Some(Stop::Stalled), archive)?;
-        let is_at_target = minimization.target.is_some_and(|target| archive.is_full_at(target));
-        let reasons = [
-            (is_interrupted && budget.spent > 0.0).then_some(Stop::Interrupted),
-            is_at_target.then_some(Stop::Target),
-            proof.is_complete(archive).then_some(Stop::Proved),
-            stop.or(portfolio.0.is_empty().then_some(Stop::Stalled)),
-        ];
-        match reasons.into_iter().flatten().next() {
-            Some(stop) => return Ok(stop),
-            None => portfolio.advance(budget, archive)?,
+        proof.try_when_due(budget, stop == Some(Stop::Stalled), best_states)?;
+        let is_at_target = minimization.target.is_some_and(|target| best_states.is_full_at(target));
+        if is_interrupted && budget.spent > 0.0 {
+            return Ok(Stop::Interrupted);
         }
+        if is_at_target {
+            return Ok(Stop::Target);
+        }
+        if proof.is_complete(best_states) {
+            return Ok(Stop::Proved);
+        }
+        if let Some(stop) = stop {
+            return Ok(stop);
+        }
+        if portfolio.contenders.is_empty() {
+            return Ok(Stop::Stalled);
+        }
+        portfolio.advance(budget, best_states)?;
     }
 }
 

@@ -1,16 +1,15 @@
 //! Tries every state. The sorted terms rule out most of them in f64, and the reference judges those that are left.
 
-use ebmc_core::bits::{low_bits, ones};
+use ebmc_core::bits::ones;
 use ebmc_core::graph::formula::Terms;
 use ebmc_core::model::Failure;
 use ebmc_core::precise::Precise;
 use ebmc_engine::formula::Evaluator;
-use ebmc_engine::{VALUE_LANES, Vector};
 
-use super::archive::Archive;
+use super::best_states::BestStates;
 use super::problem::{Problem, State};
-use super::search::Method;
-use crate::exact::{StateTree, Visit};
+use super::search::SearchMethod;
+use crate::exact::{StateBatch, StateTree, Visit};
 
 pub struct Enumeration<'p> {
     problem: &'p Problem<'p>,
@@ -21,9 +20,9 @@ pub struct Enumeration<'p> {
 }
 
 /// One run through the states.
-struct Pass<'r, 'a> {
+struct Screening<'r, 'a> {
     enumeration: &'r Enumeration<'r>,
-    archive: &'r mut Archive<'a>,
+    best_states: &'r mut BestStates<'a>,
     evaluator: Evaluator,
     /// A state whose terms come to this or more cannot be kept.
     ceiling: f64,
@@ -34,7 +33,8 @@ struct Pass<'r, 'a> {
 
 impl<'p> Enumeration<'p> {
     pub fn new(problem: &'p Problem) -> Self {
-        let (graph, terms) = (problem.graph, problem.screening_terms());
+        let graph = problem.graph;
+        let terms = problem.screening_terms();
         let tree = StateTree::new(graph, terms, |unit| problem.clamped[unit].map(f32::from));
         let written = graph.formulas.general().map_or(0, |general| general.written.size());
         let judging_cost = 1000.0 + 100.0 * (written + graph.slots()) as f64 + 10.0 * graph.weights();
@@ -50,38 +50,42 @@ impl<'p> Enumeration<'p> {
 
     /// Offers the lowest of the feasible states. Returns false if that proves nothing: because `cost` was far too low
     /// an estimate, or because even the reference cannot tell which is lowest.
-    pub fn run(&self, cost: f64, archive: &mut Archive) -> Result<bool, Failure> {
+    pub fn run(&self, cost: f64, best_states: &mut BestStates) -> Result<bool, Failure> {
         const CYCLES_PER_PULSE: f64 = 1e8;
         let units = self.problem.graph.units();
         let per_state = 100.0 + (self.terms.size() + 8 * units) as f64;
         let evaluator = Evaluator::new(self.problem.simd);
-        let mut pass = Pass { enumeration: self, archive, evaluator, ceiling: 0.0, floors: Vec::new(), cycles: 0.0 };
-        pass.update_ceiling();
-        let (mut batch, mut filled) = (vec![Vector::ZERO; units], 0);
+        let mut screening =
+            Screening { enumeration: self, best_states, evaluator, ceiling: 0.0, floors: Vec::new(), cycles: 0.0 };
+        screening.update_ceiling();
+        let mut batch = StateBatch::new(units);
         let visited = self.tree.for_each(&[], units, |visit| {
             if let Visit::Path { values, .. } = visit {
-                pass.cycles += per_state;
-                batch.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[filled] = value);
-                filled = (filled + 1) % VALUE_LANES;
-                if filled == 0 {
-                    pass.screen(&batch, VALUE_LANES).map_err(Some)?;
+                screening.cycles += per_state;
+                batch.push(values);
+                if batch.is_full() {
+                    screening.screen(&batch).map_err(Some)?;
+                    batch.clear();
                 }
             } else {
-                pass.cycles += CYCLES_PER_PULSE;
+                screening.cycles += CYCLES_PER_PULSE;
             }
-            if pass.cycles < 4.0 * cost + 4.0 * CYCLES_PER_PULSE { Ok(()) } else { Err(None) }
+            if screening.cycles < 4.0 * cost + 4.0 * CYCLES_PER_PULSE { Ok(()) } else { Err(None) }
         });
         match visited {
-            Ok(()) => pass.screen(&batch, filled).map(|()| pass.is_beyond_doubt()),
+            Ok(()) => screening.screen(&batch).map(|()| screening.is_beyond_doubt()),
             Err(failure) => failure.map_or(Ok(false), Err),
         }
     }
 }
 
-impl Pass<'_, '_> {
+impl Screening<'_, '_> {
     fn update_ceiling(&mut self) {
         let Enumeration { problem, terms, .. } = self.enumeration;
-        let Some((_, last)) = self.archive.kept.get(problem.keep - 1) else { return self.ceiling = f64::INFINITY };
+        let Some((_, last)) = self.best_states.kept.get(problem.keep - 1) else {
+            self.ceiling = f64::INFINITY;
+            return;
+        };
         let energy = self.evaluator.evaluate(terms, &problem.in_every_lane(last)).0[0];
         self.ceiling = if problem.graph.formulas.has_wide_arguments {
             f64::INFINITY
@@ -92,11 +96,11 @@ impl Pass<'_, '_> {
         };
     }
 
-    fn screen(&mut self, batch: &[Vector], filled: usize) -> Result<(), Failure> {
-        let (energies, feasible) = self.evaluator.evaluate(self.enumeration.terms, batch);
-        for lane in ones(feasible & low_bits(filled)) {
+    fn screen(&mut self, batch: &StateBatch) -> Result<(), Failure> {
+        let (energies, feasible) = batch.evaluate(self.enumeration.terms, &mut self.evaluator);
+        for lane in ones(feasible) {
             if energies[lane] < self.ceiling || !energies[lane].is_finite() {
-                self.judge(batch.iter().map(|values| values.0[lane] as u16).collect())?;
+                self.judge(batch.state(lane).map(|value| value as u16).collect())?;
             }
         }
         Ok(())
@@ -104,9 +108,9 @@ impl Pass<'_, '_> {
 
     fn judge(&mut self, state: State) -> Result<(), Failure> {
         self.cycles += self.enumeration.judging_cost;
-        let gains = self.archive.gains;
-        let Some(energy) = self.archive.offer(&state, Method::Enumeration)? else { return Ok(()) };
-        if self.archive.gains > gains {
+        let gains = self.best_states.gains;
+        let Some(energy) = self.best_states.offer(&state, SearchMethod::Enumeration)? else { return Ok(()) };
+        if self.best_states.gains > gains {
             self.update_ceiling();
         }
         let floor = energy - Precise::exactly(energy.error);
@@ -121,7 +125,7 @@ impl Pass<'_, '_> {
         if problem.is_resolved() {
             return true;
         }
-        let Some((best, best_state)) = self.archive.kept.first() else { return true };
+        let Some((best, best_state)) = self.best_states.kept.first() else { return true };
         let resolution = problem.resolution;
         let allowed =
             if resolution.is_wide() { resolution.negligible() } else { resolution.negligible_beside_huge_terms() };

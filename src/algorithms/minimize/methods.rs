@@ -10,9 +10,9 @@ use super::annealer::Annealer;
 use super::ising::Reduced;
 use super::local::{Annealing, Neighbourhood, Tabu, Tactics, Walk};
 use super::population::Population;
-use super::portfolio::{Entry, Portfolio};
+use super::portfolio::{Contender, Portfolio};
 use super::problem::Problem;
-use super::search::{Method, Search};
+use super::search::{Search, SearchMethod};
 use super::tour::{IteratedSearch, TourProblem};
 
 /// Beside a method that is made for its structure, a model of more weights than this is not also searched by one chain.
@@ -30,7 +30,8 @@ pub struct Methods<'m> {
 
 impl<'m> Methods<'m> {
     pub fn new(problem @ Problem { graph, keep, simd, .. }: &'m Problem) -> Self {
-        let (reduced, tour) = (Reduced::of(problem), TourProblem::of(problem));
+        let reduced = Reduced::of(problem);
+        let tour = TourProblem::of(problem);
         let mut methods = Self { problem, reduced, tour, local: None, soft_layout: None };
         let is_large = methods.annealed_model().is_some() && graph.weights() > MAX_WEIGHTS_OF_EXTRA_SEARCH;
         let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
@@ -58,20 +59,24 @@ impl<'m> Methods<'m> {
     }
 
     pub fn portfolio<'a>(&'a self, annealer: Option<&'a Annealer<'a>>, workers: usize) -> Portfolio<'a> {
-        let (problem, mut entries) = (self.problem, Vec::new());
-        let mut add = |method: Method, prior: f64, search: &(dyn Fn(usize, Stream) -> Box<dyn Search + 'a> + Sync)| {
-            let key = problem.key.child(method.name());
-            entries.push(Entry::new(
-                method,
-                prior,
-                (0..workers).into_par_iter().map(|worker| search(worker, key.stream(worker))).collect(),
-            ));
-        };
+        let problem = self.problem;
+        let mut contenders = Vec::new();
+        let mut add =
+            |method: SearchMethod, prior: f64, search: &(dyn Fn(usize, Stream) -> Box<dyn Search + 'a> + Sync)| {
+                let key = problem.key.child(method.name());
+                contenders.push(Contender::new(
+                    method,
+                    prior,
+                    (0..workers).into_par_iter().map(|worker| search(worker, key.stream(worker))).collect(),
+                ));
+            };
         if let Some(annealer) = annealer {
-            add(Method::Population, 1.0, &|_, rng| Box::new(Population::new(annealer, rng)));
+            add(SearchMethod::Population, 1.0, &|_, rng| Box::new(Population::new(annealer, rng)));
         }
         if let Some(tour) = &self.tour {
-            add(Method::Tour, 1.0, &|worker, rng| Box::new(IteratedSearch::new(tour, problem.start_of(worker), rng)));
+            add(SearchMethod::Tour, 1.0, &|worker, rng| {
+                Box::new(IteratedSearch::new(tour, problem.start_of(worker), rng))
+            });
         }
         if let Some((layout, moves)) = self.local.as_ref().filter(|(_, moves)| !moves.kinds.is_empty()) {
             let is_extra = self.tour.is_some() || annealer.is_some() && problem.model.pairs().is_some();
@@ -79,14 +84,18 @@ impl<'m> Methods<'m> {
             let walk = |layout, worker, rng| Walk::new(problem, layout, moves, worker, rng);
             // One chain makes many more sweeps than 64 can, which counts if time is short for the model's size.
             let annealing_prior = if annealer.is_some() { 0.5 } else { prior };
-            add(Method::Annealing, annealing_prior, &|worker, rng| Box::new(Annealing::new(walk(layout, worker, rng))));
-            add(Method::Tabu, prior, &|worker, rng| Box::new(Tabu::new(walk(layout, worker, rng), Tactics::TABU)));
+            add(SearchMethod::Annealing, annealing_prior, &|worker, rng| {
+                Box::new(Annealing::new(walk(layout, worker, rng)))
+            });
+            add(SearchMethod::Tabu, prior, &|worker, rng| {
+                Box::new(Tabu::new(walk(layout, worker, rng), Tactics::TABU))
+            });
             if let Some(layout) = self.soft_layout.as_ref().or(problem.terms().has_constraints().then_some(layout)) {
-                add(Method::Weighting, prior, &|worker, rng| {
+                add(SearchMethod::Weighting, prior, &|worker, rng| {
                     Box::new(Tabu::new(walk(layout, worker, rng), Tactics::WEIGHTING))
                 });
             }
         }
-        Portfolio(entries)
+        Portfolio { contenders }
     }
 }

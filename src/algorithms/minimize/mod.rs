@@ -2,7 +2,7 @@
 //! in short rounds, and the states that they find are checked by the plain reference before they are kept.
 
 mod annealer;
-mod archive;
+mod best_states;
 mod budget;
 mod driver;
 mod enumeration;
@@ -25,5 +25,5 @@ pub mod parts {
     pub use super::ising::{Recombiner, Reduced};
     pub use super::methods::Methods;
     pub use super::problem::{Generator, Problem, State};
-    pub use super::search::{Method, Round};
+    pub use super::search::{Round, SearchMethod};
 }

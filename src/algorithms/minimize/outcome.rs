@@ -2,7 +2,7 @@
 
 use ebmc_core::model::Broken;
 
-use super::search::Method;
+use super::search::SearchMethod;
 
 pub struct Minimized {
     /// One for each row of the clamp, unless the step was interrupted.
@@ -20,7 +20,7 @@ pub struct Outcome {
     /// Whether no state is better than the best or, if none was found, whether none is feasible.
     pub is_proved: bool,
     /// The share of the work that each method had.
-    pub shares: Vec<(Method, f64)>,
+    pub shares: Vec<(SearchMethod, f64)>,
     /// From the start of the step.
     pub seconds: f64,
 }
@@ -38,7 +38,7 @@ pub struct Improvement {
     /// From the start of the step.
     pub seconds: f64,
     pub energy: f64,
-    pub method: Method,
+    pub method: SearchMethod,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -44,7 +44,8 @@ impl Generation {
         }
         for _ in 0..PARTNERS * LANES {
             if recombiner.cycles < allowed {
-                let (lane, partner) = (rng.random_range(0..LANES), rows.row(rng.random_range(0..LANES)).to_vec());
+                let lane = rng.random_range(0..LANES);
+                let partner = rows.row(rng.random_range(0..LANES)).to_vec();
                 energies[lane] += recombiner.recombine(rows.row_mut(lane), &partner, rng);
             }
         }
@@ -101,7 +102,11 @@ impl<'p> Population<'p> {
 
     /// Takes the chains down to local minima, and recombines them for no longer than the cooling took, or than `horizon`.
     fn settle(&mut self, elite: Option<&State>, horizon: f64) -> Generation {
-        (0..MAX_DESCENT_SWEEPS).find(|_| self.sweep(Dynamics::Hopfield, 0.0) == 0);
+        for _ in 0..MAX_DESCENT_SWEEPS {
+            if self.sweep(Dynamics::Hopfield, 0.0) == 0 {
+                break;
+            }
+        }
         let allowed = std::mem::take(&mut self.swept).min(horizon) as usize;
         let Self { annealer, chains, recombiner, rng, parents, best, .. } = self;
         let (rows, energies) = annealer.read(&mut **chains);
@@ -120,7 +125,8 @@ impl<'p> Population<'p> {
             }
             self.cycles += std::mem::take(&mut recombiner.cycles) as f64;
         } else if energies[lowest] < *energy {
-            (*energy, *row) = (energies[lowest], rows.row(lowest).into());
+            *energy = energies[lowest];
+            *row = rows.row(lowest).into();
         }
         self.cycles += annealer.reading_cycles;
         children
@@ -132,11 +138,14 @@ impl<'p> Population<'p> {
         if self.recombiner.is_some() && (self.left > quick || horizon < self.length) {
             self.chains.write(&settled.rows.to_lanes());
             self.position = self.rng.random_range(REHEATING);
-            (self.parents, self.cooling) = (Some(settled), quick / (1.0 - self.position));
+            self.parents = Some(settled);
+            self.cooling = quick / (1.0 - self.position);
         } else {
             self.length = next_length(self.length, horizon);
             let has_quick_coolings = self.recombiner.is_some() && self.length > 3.0 * quick;
-            (self.parents, self.left, self.position) = (None, self.length, 0.0);
+            self.parents = None;
+            self.left = self.length;
+            self.position = 0.0;
             self.cooling = self.length * if has_quick_coolings { SLOW_SHARE } else { 1.0 };
         }
     }
@@ -152,7 +161,8 @@ impl Search for Population<'_> {
     fn advance(&mut self, round: &Round) -> Findings {
         let first = self.cycles;
         while self.cycles < first + round.cycles {
-            let (before, horizon) = (self.cycles, (round.horizon - (self.cycles - first)).max(1.0));
+            let before = self.cycles;
+            let horizon = (round.horizon - (self.cycles - first)).max(1.0);
             // If the run has lost some of its share of the work, its slow cooling speeds up to fit.
             if self.parents.is_none() && self.left > horizon {
                 self.cooling *= horizon / self.left;
@@ -160,7 +170,7 @@ impl Search for Population<'_> {
             self.left = self.left.min(horizon);
             self.sweep(Dynamics::Metropolis, self.annealer.temperature(self.position));
             self.position += self.annealer.sweep_cycles / self.cooling;
-            let settled = (self.position >= 1.0).then(|| self.settle(round.elite, horizon));
+            let settled = if self.position >= 1.0 { Some(self.settle(round.elite, horizon)) } else { None };
             self.left -= self.cycles - before;
             if let Some(settled) = settled {
                 self.begin_cooling(settled, horizon);

@@ -10,7 +10,8 @@ use ebmc_core::precise::Precise;
 use ebmc_core::random::Key;
 use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
 use rand::RngExt;
-use rand::seq::SliceRandom;
+
+use crate::sample::shuffled_rest;
 
 /// Each unit's class, or 0 for off and 1 for on.
 pub type State = Vec<u16>;
@@ -41,7 +42,9 @@ pub struct Problem<'p> {
 
 impl<'p> Problem<'p> {
     pub fn new(model: &'p Model, minimization: &Minimization, row: usize, simd: SimdLevel, key: Key) -> Self {
-        let (graph, cues, mut rng) = (&**model.graph(), &minimization.cues, key.child("start").stream(0));
+        let graph = &**model.graph();
+        let cues = &minimization.cues;
+        let mut rng = key.child("start").stream(0);
         let known = |cues: &Cues, row: usize| -> Vec<Option<u16>> {
             graph
                 .kinds()
@@ -138,13 +141,11 @@ fn fix_last_units(graph: &Graph, clamped: &mut [Option<u16>]) {
 fn completed(graph: &Graph, known: &[Option<u16>], rng: &mut impl RngExt) -> State {
     let mut state = State::with_capacity(known.len());
     for layer in &graph.layers {
-        let (known, states) = (&known[layer.units()], layer.kind.states() as u16);
+        let known = &known[layer.units()];
+        let states = layer.kind.states() as u16;
         if layer.kind.is_permutation() {
-            let mut is_left = vec![true; known.len()];
-            known.iter().flatten().for_each(|&number| is_left[usize::from(number)] = false);
-            let mut left: Vec<u16> = (0..states).filter(|&number| is_left[usize::from(number)]).collect();
-            left.shuffle(rng);
-            state.extend(known.iter().filter_map(|given| given.or_else(|| left.pop())));
+            let mut left = shuffled_rest(known.len(), known.iter().flatten().map(|&number| number.into()), rng);
+            state.extend(known.iter().filter_map(|given| given.or_else(|| Some(left.pop()? as u16))));
         } else {
             state.extend(known.iter().map(|given| given.unwrap_or_else(|| rng.random_range(0..states))));
         }

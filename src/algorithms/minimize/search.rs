@@ -5,7 +5,7 @@ use ebmc_core::graph::formula::Resolution;
 use super::problem::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
+pub enum SearchMethod {
     Start,
     Population,
     Annealing,
@@ -17,7 +17,7 @@ pub enum Method {
     Descent,
 }
 
-impl Method {
+impl SearchMethod {
     pub fn name(self) -> &'static str {
         match self {
             Self::Start => "start",
@@ -63,14 +63,14 @@ pub struct Findings {
 
 /// How good a state is. The energy counts only once the violation is 0.
 #[derive(Clone, Copy, Debug)]
-pub struct Score {
+pub struct StateScore {
     pub violation: f64,
     pub energy: f64,
     /// How much rounding may have lowered the energy.
     rounding: f64,
 }
 
-impl Score {
+impl StateScore {
     pub const WORST: Self = Self::infeasible(f64::INFINITY);
 
     #[inline(always)]

@@ -68,7 +68,8 @@ fn correlation_bytes(graph: &Graph) -> f64 {
 
 /// Copies of the terms for each method, a slope or two for each state of each unit in each search, and the states kept.
 fn minimization_bytes(graph: &Graph, minimization: &Minimization, threads: usize) -> f64 {
-    let (units, workers) = (graph.units() as f64, threads.max(4) as f64);
+    let units = graph.units() as f64;
+    let workers = threads.max(4) as f64;
     let states = incremental::listed_states(graph) + units;
     let kept = (minimization.keep * minimization.problems()) as f64
         * (200.0 + 6.0 * units + 8.0 * graph.formulas.measured().count() as f64);

@@ -41,7 +41,7 @@ impl SweepOrder {
         }
         let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
         let mut later = pass([uncovered.as_slice(), &covered].concat());
-        if let Some(model) = model.pairs().filter(|_| is_by_colour) {
+        if is_by_colour && let Some(model) = model.pairs() {
             // Units of one colour are independent, and sorting by degree makes the rows' lengths predictable.
             let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
             let colours = greedy_colours(&neighbours, model.units());
@@ -51,7 +51,7 @@ impl SweepOrder {
                 (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
             });
         }
-        if let Some(general) = graph.formulas.general().filter(|_| is_by_colour) {
+        if is_by_colour && let Some(general) = graph.formulas.general() {
             // Sorting by the number of factors makes the rows' lengths predictable.
             let mut factors = vec![0u32; graph.units()];
             general

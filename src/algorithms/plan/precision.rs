@@ -3,7 +3,7 @@
 use ebmc_core::graph::{Dynamics, Rule, Temperature};
 use ebmc_engine::{Kernel, Workload};
 
-use super::anneal::annealing_schedule;
+use super::temperatures::annealing_schedule;
 
 /// An error of this fraction of T in ΔE changes a Boltzmann factor by 0.2%.
 const MAX_ERROR_IN_EQUILIBRIUM: f64 = 0.002;

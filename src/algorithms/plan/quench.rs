@@ -22,7 +22,8 @@ impl LocalMinima {
     /// Descends from random states, which are the same for every seed. Gaussian units stay at 0, and a ΔE within
     /// `tie` of zero counts as none.
     pub fn find(model: &PairModel, tie: f64) -> Self {
-        let (rows, mut rng) = (model.local_fields(), Key::from_seed(0).child("quench").stream(0));
+        let rows = model.local_fields();
+        let mut rng = Key::from_seed(0).child("quench").stream(0);
         let layers = model.graph.layers.iter().filter(|layer| layer.kind != UnitKind::Gaussian);
         let units = layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))));
         let mut minima = Self { energies: Vec::new(), excitations: Vec::new(), has_cancellation: false };
@@ -36,7 +37,9 @@ impl LocalMinima {
         for _ in 0..QUENCHES {
             let mut states: Vec<usize> = units.clone().map(|(kind, _)| rng.random_range(0..kind.states())).collect();
             let mut values = vec![0.0; model.slots()];
-            units.clone().zip(&states).for_each(|((kind, slots), &state)| kind.write(state, &mut values[slots]));
+            for ((kind, slots), &state) in units.clone().zip(&states) {
+                kind.write(state, &mut values[slots]);
+            }
             // Bytes stay in the cache of a large graph.
             let bytes: Vec<i8> = values.iter().map(|&value| value as i8).collect();
             let mut fields = model.fields_by(|slot| bytes[slot].into());

@@ -104,10 +104,13 @@ impl Plan {
     }
 
     fn with_costs(work: &Workload, settings: Settings, kernel: &'static dyn Kernel, costs: Costs) -> Self {
-        let (graph, simulation) = (work.graph, work.simulation);
+        let graph = work.graph;
+        let simulation = work.simulation;
         let costs = if simulation.moves_clusters() { cluster_costs(work, costs, kernel.holds_values()) } else { costs };
         let [measure_chains, measure_replicas] = costs.measurement;
-        let (chains, slots, replicas) = (simulation.chains() as f64, graph.slots() as f64, simulation.replicas());
+        let chains = simulation.chains() as f64;
+        let slots = graph.slots() as f64;
+        let replicas = simulation.replicas();
         let pairing = if simulation.overlap {
             slots * (8.0 * (chains / LANES as f64).ceil() + chains * if graph.is_two_valued() { 0.1 } else { 10.0 })
         } else {
@@ -142,8 +145,11 @@ impl Plan {
 
     /// Peak bytes, not counting the model.
     fn peak_bytes(&self, graph: &Graph, simulation: &Simulation, threads: usize) -> f64 {
-        let (slots, chains, weights) = (graph.slots() as f64, simulation.chains() as f64, graph.weights());
-        let (groups, replicas) = ((chains / self.group as f64).ceil(), self.group * simulation.replicas());
+        let slots = graph.slots() as f64;
+        let chains = simulation.chains() as f64;
+        let weights = graph.weights();
+        let groups = (chains / self.group as f64).ceil();
+        let replicas = self.group * simulation.replicas();
         let (lanes, value_bytes) = if self.kernel.holds_values() { (VALUE_LANES, 4.0 * slots) } else { (LANES, 0.0) };
         let set_bytes = self.costs.set_bytes + self.costs.chain_bytes * replicas.min(lanes) as f64 + 20_000.0;
         let groups_at_once = if simulation.has_stops() { groups } else { groups.min(threads as f64) };
@@ -188,7 +194,8 @@ impl Plan {
 
 /// The kernel only measures chains that cluster updates move.
 fn cluster_costs(work: &Workload, kernel: Costs, holds_values: bool) -> Costs {
-    let (graph, chains) = (work.graph, work.simulation.chains() as f64);
+    let graph = work.graph;
+    let chains = work.simulation.chains() as f64;
     Costs {
         layout: "clusters by union-find",
         reason: None,
@@ -222,7 +229,8 @@ fn engine_kind(graph: &Graph, asked: Option<EngineKind>) -> (EngineKind, String)
 
 /// The largest groups that still give every thread the same number of groups.
 fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> usize {
-    let (chains, replicas) = (simulation.chains(), simulation.replicas());
+    let chains = simulation.chains();
+    let replicas = simulation.replicas();
     // The fewest chains whose replicas leave no lane idle.
     let chains_to_fill = |lanes: usize| (lanes >> replicas.trailing_zeros().min(lanes.ilog2())).max(1);
     let size = chains.div_ceil(chains.div_ceil(chains_to_fill(LANES)).next_multiple_of(threads));
@@ -256,7 +264,8 @@ fn measuring_interval(
     let sweeps = likely_sweeps(simulation, sweep_cost);
     let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };
     let measured = sweeps - warmup * (sweeps / simulation.sweeps as f64);
-    let (chains, items) = (simulation.chains() as f64, graph.formulas.measured().count() as f64);
+    let chains = simulation.chains() as f64;
+    let items = graph.formulas.measured().count() as f64;
     let diagnostics = if simulation.is_stationary() { DIAGNOSTIC_CYCLES * chains * (1.0 + items) } else { 0.0 };
     let (measuring_cost, time_fraction, milliseconds) = if items == 0.0 {
         (measuring_cost, 0.04, 2.0)

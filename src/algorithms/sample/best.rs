@@ -39,7 +39,9 @@ impl Best {
         for lane in ones(lanes) {
             self.lowest[lane] = self.lowest[lane].min(measured[lane].energy);
             if measured[lane].energy < self.energy || best_lane.is_none() && self.state.rows() == 0 {
-                (self.energy, self.sweep, best_lane) = (measured[lane].energy, sweep, Some(lane));
+                self.energy = measured[lane].energy;
+                self.sweep = sweep;
+                best_lane = Some(lane);
             }
         }
         if let Some(lane) = best_lane {
@@ -56,7 +58,9 @@ impl Best {
 
     pub(super) fn merge(&mut self, later: Self) {
         if self.lowest.is_empty() || (later.energy, later.sweep) < (self.energy, self.sweep) {
-            (self.energy, self.sweep, self.state) = (later.energy, later.sweep, later.state);
+            self.energy = later.energy;
+            self.sweep = later.sweep;
+            self.state = later.state;
         }
         self.lowest.extend(later.lowest);
     }

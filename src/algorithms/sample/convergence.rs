@@ -68,7 +68,9 @@ impl ConvergenceCheck {
     pub fn archive(&mut self, archive: &mut Archive) {
         const ATTRACTORS: [Attractor; 3] = [Attractor::FixedPoint, Attractor::Cycle, Attractor::Unsettled];
         archive.value(&mut self.running);
-        self.history.iter_mut().for_each(|states| archive.list(states));
+        for states in &mut self.history {
+            archive.list(states);
+        }
         for Convergence { attractor, sweeps } in &mut self.convergence {
             let mut index = ATTRACTORS.iter().position(|other| other == attractor).unwrap_or_default();
             archive.count(&mut index);

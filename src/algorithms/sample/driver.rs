@@ -11,13 +11,13 @@ use ebmc_engine::{AnyEngine, Engine, SimdLevel, Workload};
 use rayon::prelude::*;
 
 use super::checkpoint::ChainStore;
-use super::feasible::FeasibleStarts;
 use super::group::{FinishedGroup, Group};
-use super::job::Job;
-use super::modes::{self, Level};
+use super::job::SimulationJob;
+use super::modes::{self, TemperatureLevel};
 use super::observables;
 use super::overlap::Overlap;
 use super::series::Series;
+use super::start::FeasibleStarts;
 use super::transitions::swap_rates;
 use super::word::Word;
 use super::{Sampled, Statistics, Stop, Warning, warnings};
@@ -47,18 +47,36 @@ pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Co
 }
 
 fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
-    let (Context { simd, key, observer, store }, now) = (context, Instant::now());
+    let Context { simd, key, observer, store } = context;
+    let now = Instant::now();
     let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
-    let (work, graph) = (Workload::of_model(model, simulation), &**model.graph());
-    let bonds =
-        simulation.moves_clusters().then(|| model.pairs().and_then(Bonds::of).ok_or(Failure::NotPotts)).transpose()?;
+    let work = Workload::of_model(model, simulation);
+    let graph = &**model.graph();
+    let bonds = if simulation.moves_clusters() {
+        Some(model.pairs().and_then(Bonds::of).ok_or(Failure::NotPotts)?)
+    } else {
+        None
+    };
     let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
     let (temperatures, engine) = Temperatures::of(&work)
         .zip(plan.kernel.compile(&work, simd))
         .expect("a step is checked and planned for its model");
-    let job =
-        Job { model, graph, simulation, plan, order, temperatures, starts, bonds, store, simd, key, observer, began };
+    let job = SimulationJob {
+        model,
+        graph,
+        simulation,
+        plan,
+        order,
+        temperatures,
+        starts,
+        bonds,
+        store,
+        simd,
+        key,
+        observer,
+        began,
+    };
     let mut sampled = match engine {
         AnyEngine::Bits(engine) => run(&job, &*engine)?,
         AnyEngine::Values(engine) => run(&job, &*engine)?,
@@ -71,8 +89,9 @@ fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Cont
     Ok(sampled)
 }
 
-fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
-    let (simulation, size) = (job.simulation, job.plan.group);
+fn run<W: Word>(job: &SimulationJob, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
+    let simulation = job.simulation;
+    let size = job.plan.group;
     let firsts = (0..simulation.chains()).into_par_iter().step_by(size).with_max_len(1);
     let groups = firsts.map(|first| Group::new(job, engine, first..simulation.chains().min(first + size)));
     let ran = if simulation.has_stops() {
@@ -84,7 +103,9 @@ fn run<W: Word>(job: &Job, engine: &dyn Engine<W>) -> Result<Sampled, Failure> {
             groups.map(|mut group| kept(group.advance_to(simulation.sweeps), [&mut group]).map(|()| group.finish()));
         finished.collect::<Result<_, _>>().map(|finished| (None, finished))
     };
-    job.store.map_or(Ok(()), |store| store.close(matches!(ran, Err(Failure::Interrupted))))?;
+    if let Some(store) = job.store {
+        store.close(matches!(ran, Err(Failure::Interrupted)))?;
+    }
     ran.map(|(stop, finished)| Sampled { stop, ..merge(job, finished) })
 }
 
@@ -100,8 +121,9 @@ fn kept<'g, 'j: 'g, T, W: Word>(
 }
 
 /// The plan alone sets when the target is checked, so a run stops at the same sweep on any number of threads.
-fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option<Stop>, Failure> {
-    let (simulation, interval) = (job.simulation, job.plan.stop_interval);
+fn run_in_lockstep<W: Word>(job: &SimulationJob, groups: &mut [Group<W>]) -> Result<Option<Stop>, Failure> {
+    let simulation = job.simulation;
+    let interval = job.plan.stop_interval;
     // Resumed groups may be at different sweeps. The run goes on with the last check that one of them may have missed.
     let mut done = groups.iter().map(|group| group.done.saturating_sub(1)).min().unwrap_or(0);
     let target = simulation.target.map(|target| (target, job.model.ties()));
@@ -109,7 +131,9 @@ fn run_in_lockstep<W: Word>(job: &Job, groups: &mut [Group<W>]) -> Result<Option
         let due = simulation.seconds.map_or(0, |seconds| sweeps_due(job.began, seconds, simulation.sweeps));
         if due > done {
             job.observer.advance((due - done).saturating_mul(simulation.chains()) as u64)?;
-            groups.iter_mut().for_each(|group| group.done = group.done.max(due));
+            for group in groups.iter_mut() {
+                group.done = group.done.max(due);
+            }
             done = due;
         }
         done = simulation.sweeps.min((done + 1).next_multiple_of(interval));
@@ -134,12 +158,14 @@ fn sweeps_due(began: Instant, seconds: f64, sweeps: usize) -> usize {
     ((fraction * sweeps as f64) as usize).min(sweeps - 1)
 }
 
-fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
+fn merge<W>(job: &SimulationJob, groups: Vec<FinishedGroup<W>>) -> Sampled {
     let Temperatures { schedule, ladder } = &job.temperatures;
     let mut all = Sampled::empty(job.graph.units(), schedule.clone(), ladder.clone());
     all.swap_rates = swap_rates(groups.iter().map(|group| group.swaps.counts.as_slice()));
     all.round_trips = groups.iter().map(|group| group.swaps.round_trips).sum();
-    groups.into_iter().for_each(|group| group.merge_into(&mut all));
+    for group in groups {
+        group.merge_into(&mut all);
+    }
     // A chain that has converged keeps its last measurement while the others go on.
     for chain in &mut all.series.measurements {
         chain.resize(all.measured_at.len(), chain[chain.len() - 1]);
@@ -154,7 +180,7 @@ fn merge<W>(job: &Job, groups: Vec<FinishedGroup<W>>) -> Sampled {
     all
 }
 
-fn add_statistics(job: &Job, all: &mut Sampled) {
+fn add_statistics(job: &SimulationJob, all: &mut Sampled) {
     let hotter = std::mem::take(&mut all.hotter);
     let snapshots = std::mem::take(&mut all.snapshots);
     let series =
@@ -163,7 +189,11 @@ fn add_statistics(job: &Job, all: &mut Sampled) {
     for (index, series) in series {
         let magnetizations = series.spin_magnetizations(job);
         let statistics = statistics(job, series, &magnetizations, all);
-        levels.push(Level { statistics, magnetizations, snapshots: snapshots.get(index).map_or(&[], Vec::as_slice) });
+        levels.push(TemperatureLevel {
+            statistics,
+            magnetizations,
+            snapshots: snapshots.get(index).map_or(&[], Vec::as_slice),
+        });
     }
     if job.simulation.is_stationary() {
         modes::compare(job, all, &mut levels);
@@ -172,7 +202,7 @@ fn add_statistics(job: &Job, all: &mut Sampled) {
     all.statistics = all.hotter_statistics.pop().expect("the final states are measured");
 }
 
-fn statistics(job: &Job, series: &Series, magnetizations: &[Vec<f64>], all: &Sampled) -> Statistics {
+fn statistics(job: &SimulationJob, series: &Series, magnetizations: &[Vec<f64>], all: &Sampled) -> Statistics {
     let conditions = job.conditions();
     Statistics {
         measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies, conditions),

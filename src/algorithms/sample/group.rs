@@ -10,7 +10,7 @@ use ebmc_engine::{Archive, Engine};
 use super::best::Best;
 use super::convergence::ConvergenceCheck;
 use super::group_state::GroupState;
-use super::job::Job;
+use super::job::SimulationJob;
 use super::recorders::{self, Recorder};
 use super::start::start;
 use super::transitions::{self, Swaps};
@@ -42,20 +42,27 @@ pub struct FinishedGroup<'j, W> {
 }
 
 impl<'j, W: Word> Group<'j, W> {
-    pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, chains: Range<usize>) -> Self {
-        let (simulation, count) = (job.simulation, chains.len());
+    pub fn new(job: &'j SimulationJob, engine: &'j dyn Engine<W>, chains: Range<usize>) -> Self {
+        let simulation = job.simulation;
+        let count = chains.len();
         let first_chain = chains.start;
         let mut start =
             start::<W>(job.graph, chains.clone(), |chain| (&simulation.cues, simulation.row_of(chain)), job.key);
-        job.starts.iter().for_each(|starts| starts.write(job.graph, chains.clone(), &mut start.states));
-        let (mut recorders, mut states) = (recorders::for_group(job, chains.clone(), &start), start.states.clone());
-        let convergence = simulation
-            .stops_at_fixed_point()
-            .then(|| ConvergenceCheck::new(W::bits(&mut states), count, job.order.first.len() == 1));
+        if let Some(starts) = &job.starts {
+            starts.write(job.graph, chains.clone(), &mut start.states);
+        }
+        let mut recorders = recorders::for_group(job, chains.clone(), &start);
+        let mut states = start.states.clone();
+        let mut convergence = None;
+        if simulation.stops_at_fixed_point() {
+            convergence = Some(ConvergenceCheck::new(W::bits(&mut states), count, job.order.first.len() == 1));
+        }
         let order_rng = job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 });
         let mut current =
             GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
-        recorders.iter_mut().for_each(|recorder| recorder.at_start(&mut current));
+        for recorder in &mut recorders {
+            recorder.at_start(&mut current);
+        }
         let due = job.store.map(|store| Instant::now() + store.interval(Duration::ZERO));
         let mut group = Self { current, recorders, convergence, order_rng, first_chain, done: 0, due };
         if let Some(saved) = job.store.and_then(|store| store.resumed(first_chain)) {
@@ -72,15 +79,22 @@ impl<'j, W: Word> Group<'j, W> {
         archive.count(&mut self.done);
         archive.stream(&mut self.order_rng);
         self.current.archive(archive, will_move);
-        self.convergence.iter_mut().for_each(|check| check.archive(archive));
-        self.recorders.iter_mut().for_each(|recorder| recorder.archive(archive));
-        self.recorders.iter_mut().for_each(|recorder| recorder.archive_appendix(archive));
+        if let Some(check) = &mut self.convergence {
+            check.archive(archive);
+        }
+        for recorder in &mut self.recorders {
+            recorder.archive(archive);
+        }
+        for recorder in &mut self.recorders {
+            recorder.archive_appendix(archive);
+        }
     }
 
     /// Hands its state to the step's store, if there is one.
     pub fn keep(&mut self) -> Result<(), Failure> {
         let Some(store) = self.current.job.store else { return Ok(()) };
-        let (began, mut state) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut state = Vec::new();
         self.archive(&mut Archive::Saving(&mut state));
         self.due = Some(Instant::now() + store.interval(began.elapsed()));
         store.keep(self.first_chain, state)
@@ -119,7 +133,8 @@ impl<'j, W: Word> Group<'j, W> {
     }
 
     fn sweep(&mut self, time: usize) {
-        let (order, mut changed) = (&self.current.job.order, 0);
+        let order = &self.current.job.order;
+        let mut changed = 0;
         let current = &mut self.current;
         current.now.time = time;
         current.transition.begin_sweep(time);
@@ -127,14 +142,18 @@ impl<'j, W: Word> Group<'j, W> {
             let reordered = order.is_random.then(|| shuffled(pass, &mut self.order_rng));
             let pass = reordered.as_ref().unwrap_or(pass);
             changed |= current.update(pass);
-            self.recorders.iter_mut().for_each(|recorder| recorder.after_pass(current, pass));
+            for recorder in &mut self.recorders {
+                recorder.after_pass(current, pass);
+            }
         }
         current.end_sweep();
         let running = match &mut self.convergence {
             Some(check) => check.update(current.now.sweeps, changed, W::bits(current.states())),
             None => current.running,
         };
-        self.recorders.iter_mut().for_each(|recorder| recorder.after_sweep(current));
+        for recorder in &mut self.recorders {
+            recorder.after_sweep(current);
+        }
         current.running = running;
     }
 
@@ -148,9 +167,12 @@ impl<'j, W: Word> Group<'j, W> {
 
     pub fn finish(self) -> FinishedGroup<'j, W> {
         let Self { mut current, mut recorders, convergence, .. } = self;
-        recorders.iter_mut().for_each(|recorder| recorder.at_end(&mut current));
+        for recorder in &mut recorders {
+            recorder.at_end(&mut current);
+        }
         let convergence = convergence.map_or_else(Vec::new, ConvergenceCheck::finish);
-        let (sweeps, swaps) = (current.now.sweeps, current.transition.swaps());
+        let sweeps = current.now.sweeps;
+        let swaps = current.transition.swaps();
         FinishedGroup { recorders, sweeps, best: current.best, convergence, swaps }
     }
 }
@@ -160,6 +182,8 @@ impl<W> FinishedGroup<'_, W> {
         all.sweeps = all.sweeps.max(self.sweeps);
         all.best.merge(self.best);
         all.convergence.extend(self.convergence);
-        self.recorders.into_iter().for_each(|recorder| recorder.merge_into(all));
+        for recorder in self.recorders {
+            recorder.merge_into(all);
+        }
     }
 }

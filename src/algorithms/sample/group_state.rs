@@ -4,13 +4,13 @@ use ebmc_core::bits::low_bits;
 use ebmc_engine::{Archive, Engine, Measurement, Pass};
 
 use super::best::Best;
-use super::job::Job;
+use super::job::SimulationJob;
 use super::sampled::SweepCount;
 use super::transitions::Transition;
 use super::word::Word;
 
 pub struct GroupState<'j, W> {
-    pub job: &'j Job<'j>,
+    pub job: &'j SimulationJob<'j>,
     pub chains: usize,
     pub now: SweepCount,
     /// The lanes of the chains that had not converged before this sweep.
@@ -28,13 +28,15 @@ pub struct GroupState<'j, W> {
 
 impl<'j, W: Word> GroupState<'j, W> {
     pub fn new(
-        job: &'j Job,
+        job: &'j SimulationJob,
         engine: &'j dyn Engine<W>,
         transition: Box<dyn Transition<W> + 'j>,
         states: Vec<W>,
         chains: usize,
     ) -> Self {
-        let (now, running, best) = (SweepCount::default(), low_bits(chains), Best::empty(job.graph.units(), chains));
+        let now = SweepCount::default();
+        let running = low_bits(chains);
+        let best = Best::empty(job.graph.units(), chains);
         Self { job, chains, now, running, best, last_measured: None, transition, engine, states, is_stale: false }
     }
 
@@ -45,7 +47,9 @@ impl<'j, W: Word> GroupState<'j, W> {
     }
 
     pub fn end_sweep(&mut self) {
-        (self.now, self.is_stale) = (SweepCount { sweeps: self.now.sweeps + 1, time: self.now.time + 1 }, true);
+        self.now.sweeps += 1;
+        self.now.time += 1;
+        self.is_stale = true;
     }
 
     /// Whether the plan measures after the sweep that has just ended.
@@ -87,7 +91,7 @@ impl<'j, W: Word> GroupState<'j, W> {
 
     /// Measures every chain, and keeps a new best state.
     pub fn measure(&mut self) -> Vec<Measurement> {
-        let in_place = self.is_stale.then(|| self.transition.measure_in_place()).flatten();
+        let in_place = if self.is_stale { self.transition.measure_in_place() } else { None };
         if in_place.as_ref().is_none_or(|measured| measured.iter().any(|state| state.energy < self.best.energy)) {
             self.states();
         }

@@ -10,10 +10,10 @@ use ebmc_engine::SimdLevel;
 use ebmc_engine::clusters::Bonds;
 
 use super::checkpoint::ChainStore;
-use super::feasible::FeasibleStarts;
+use super::start::FeasibleStarts;
 use crate::plan::{Plan, SweepOrder, Temperatures};
 
-pub struct Job<'j> {
+pub struct SimulationJob<'j> {
     pub model: &'j Model,
     pub graph: &'j Graph,
     pub simulation: &'j Simulation,
@@ -30,7 +30,7 @@ pub struct Job<'j> {
     pub began: Instant,
 }
 
-impl Job<'_> {
+impl SimulationJob<'_> {
     /// The rows of the clamp, each of which gives a distribution to an equal block of the chains.
     pub fn conditions(&self) -> usize {
         self.simulation.cues.clamp.as_ref().map_or(1, |clamp| clamp.known.rows())

@@ -7,9 +7,9 @@ use ebmc_core::model::{Distribution, Invariants};
 use ebmc_core::statistics::Mixing;
 use rayon::prelude::*;
 
-use super::job::Job;
-use super::snapshots::Watch;
+use super::job::SimulationJob;
 use super::unit_means::UnitMeans;
+use super::watch::Watch;
 use super::{GOOD_RHAT, Sampled, Statistics};
 
 /// The search for symmetries may take this share of the sweeps' cycles, within these limits.
@@ -20,7 +20,7 @@ const MAX_SEARCH_CYCLES: f64 = 1e9;
 const TRIAL_STATES: usize = 8;
 
 /// The chains at one temperature.
-pub struct Level<'l> {
+pub struct TemperatureLevel<'l> {
     pub statistics: Statistics,
     /// For each chain, the magnetisation of each measurement, with bits read as spins.
     pub magnetizations: Vec<Vec<f64>>,
@@ -35,8 +35,8 @@ struct Comparison {
 }
 
 /// Adds to the statistics of each level, unless those already show that its chains have not mixed.
-pub fn compare(job: &Job, all: &Sampled, levels: &mut [Level]) {
-    let levels: Vec<&mut Level> =
+pub fn compare(job: &SimulationJob, all: &Sampled, levels: &mut [TemperatureLevel]) {
+    let levels: Vec<&mut TemperatureLevel> =
         levels.iter_mut().filter(|level| level.statistics.is_mixed() != Some(false)).collect();
     let clamps = || (0..job.conditions()).into_par_iter();
     let mut comparisons: Vec<Vec<Comparison>> =
@@ -68,8 +68,8 @@ pub fn compare(job: &Job, all: &Sampled, levels: &mut [Level]) {
     }
 }
 
-impl Level<'_> {
-    fn compare(&self, job: &Job, clamp: usize) -> Comparison {
+impl TemperatureLevel<'_> {
+    fn compare(&self, job: &SimulationJob, clamp: usize) -> Comparison {
         let block = self.magnetizations.len() / job.conditions();
         let magnetization = || {
             let values = self.magnetizations[clamp * block..][..block].concat();
@@ -82,7 +82,7 @@ impl Level<'_> {
         Comparison { magnetization, unit_rhat }
     }
 
-    fn unit_means(&self, job: &Job, clamp: usize) -> Option<UnitMeans<'_>> {
+    fn unit_means(&self, job: &SimulationJob, clamp: usize) -> Option<UnitMeans<'_>> {
         UnitMeans::new(self.snapshots.get(Watch::of(job)?.of_clamp(clamp))?, job.conditions())
     }
 }
@@ -94,8 +94,9 @@ fn pooled_magnetization(comparisons: &[Vec<Comparison>], level: usize) -> Option
     Some(Mixing { effective_size: pooled.effective_size * comparisons.len() as f64 / parts.len() as f64, ..pooled })
 }
 
-fn invariants(job: &Job, all: &Sampled, clamp: usize) -> Invariants {
-    let (graph, simulation) = (job.graph, job.simulation);
+fn invariants(job: &SimulationJob, all: &Sampled, clamp: usize) -> Invariants {
+    let graph = job.graph;
+    let simulation = job.simulation;
     let block = simulation.chains() / job.conditions();
     let state = |chain| all.states.row(graph, clamp * block + chain).map(f64::from).collect();
     let states: Vec<Vec<f64>> = (0..block.min(TRIAL_STATES)).map(state).collect();

@@ -7,7 +7,7 @@ use ebmc_engine::formula::Evaluator;
 use rayon::prelude::*;
 
 use super::States;
-use super::job::Job;
+use super::job::SimulationJob;
 
 /// One item of one measure.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,7 @@ pub struct Observable {
 
 /// Over the same states as the energy's statistics, with the chains in one block for each of `conditions` clamps.
 pub(super) fn analyse(
-    job: &Job,
+    job: &SimulationJob,
     measured: &[Vec<f64>],
     best: &States,
     free_energies: &[f64],
@@ -35,8 +35,8 @@ pub(super) fn analyse(
     let analyse_item = |(index, terms): (usize, &&Terms)| {
         let skipped = if job.simulation.is_stationary() { 0 } else { measured[0].len() - items.len() };
         let series = measured.iter().flat_map(|chain| chain[skipped + index..].iter().step_by(items.len()));
-        let (mut values, best) =
-            (series.copied().collect::<Vec<_>>(), Evaluator::new(job.simd).evaluate(terms, &best).0[0]);
+        let mut values = series.copied().collect::<Vec<_>>();
+        let best = Evaluator::new(job.simd).evaluate(terms, &best).0[0];
         let best = lowest.map_or(best, |chain| values[chain]);
         if values.iter().any(|value| !value.is_finite()) {
             return Observable {
@@ -46,11 +46,14 @@ pub(super) fn analyse(
                 best,
             };
         }
-        let (chains, length) = (measured.len() / conditions, values.len() / conditions);
-        values.chunks_mut(length).for_each(|values| flatten_if_constant(values, terms.largest_weight()));
+        let chains = measured.len() / conditions;
+        let length = values.len() / conditions;
+        for values in values.chunks_mut(length) {
+            flatten_if_constant(values, terms.largest_weight());
+        }
         let means: Vec<ChainMean> = values.chunks(length).map(|values| ChainMean::of(values, chains)).collect();
-        let (mean, mixing) =
-            (ChainMean::pooled(means.into_iter()), values.chunks(length).map(|values| Mixing::of(values, chains)));
+        let mean = ChainMean::pooled(means.into_iter());
+        let mixing = values.chunks(length).map(|values| Mixing::of(values, chains));
         Observable { estimate: mean.estimate, interval: mean.interval(), mixing: Mixing::pooled(mixing), best }
     };
     items.par_iter().enumerate().map(analyse_item).collect()

@@ -42,8 +42,11 @@ impl Overlap {
             let binder = Estimate { mean: binder::cumulant(moments), ..mean(&|q| binder::influence(moments, q)) };
             Self { absolute: mean(&f64::abs), m2, m4, binder, mixing: Mixing::of(&series(&f64::abs), block.len()) }
         };
-        let parts: Vec<Self> =
-            pairs.chunks(Some(pairs.len() / conditions).filter(|&size| size > 0)?).map(of_block).collect();
+        let block = pairs.len() / conditions;
+        if block == 0 {
+            return None;
+        }
+        let parts: Vec<Self> = pairs.chunks(block).map(of_block).collect();
         let pooled = |estimate: fn(&Self) -> Estimate| Estimate::pooled(parts.iter().map(estimate));
         Some(Self {
             absolute: pooled(|part| part.absolute),

@@ -19,11 +19,15 @@ pub fn are_connected(graph: &Graph, cues: &Cues) -> Option<bool> {
         return Some(true);
     }
     let clamp = Cues { start: None, clamp: cues.clamp.clone() };
-    (clamp.rows() == 1).then_some(())?;
+    if clamp.rows() != 1 {
+        return None;
+    }
     let tree = StateTree::new(graph, terms, |unit| clamp.value(0, unit, graph.kind_of(unit)));
     let singles: usize = graph.kinds().map(|kind| kind.states()).sum();
     let neighbours = singles + moves.groups.iter().map(|group| group.len().pow(2) / 2).sum::<usize>();
-    let (mut feasible, mut work, mut evaluator) = (BTreeSet::new(), 0.0, Evaluator::new(SimdLevel::best()));
+    let mut feasible = BTreeSet::new();
+    let mut work = 0.0;
+    let mut evaluator = Evaluator::new(SimdLevel::best());
     let listed = tree.for_each(&[], graph.units(), |visit| {
         match visit {
             Visit::Searching => work += MAX_WORK / 2.0,
@@ -32,7 +36,9 @@ pub fn are_connected(graph: &Graph, cues: &Cues) -> Option<bool> {
                 let is_feasible = evaluator.evaluate(terms, &values).1 != 0;
                 work +=
                     terms.size() as f64 + if is_feasible { (neighbours * (4 + graph.units() / 8)) as f64 } else { 0.0 };
-                feasible.extend(is_feasible.then(|| states.iter().map(|&state| state as u16).collect::<Vec<_>>()));
+                if is_feasible {
+                    feasible.insert(states.iter().map(|&state| state as u16).collect());
+                }
             }
         }
         if work < MAX_WORK { Ok(()) } else { Err(()) }

@@ -6,7 +6,7 @@ use ebmc_core::model::independent_mean;
 use ebmc_engine::formula::Evaluator;
 use ebmc_engine::{Archive, Measurement, VALUE_LANES};
 
-use super::job::Job;
+use super::job::SimulationJob;
 use super::overlap;
 use super::word::Word;
 
@@ -29,7 +29,7 @@ fn magnetic_units(graph: &Graph) -> [usize; 2] {
 }
 
 impl Series {
-    pub(super) fn new(job: &Job, chains: usize) -> Self {
+    pub(super) fn new(job: &SimulationJob, chains: usize) -> Self {
         let [units, bits] = magnetic_units(job.graph);
         Self {
             measurements: vec![Vec::new(); chains],
@@ -48,8 +48,10 @@ impl Series {
     }
 
     /// Adds the measures, the overlaps and the sums of the bits. `time` is the position in the schedule after the sweep.
-    pub(super) fn add_states<W: Word>(&mut self, job: &Job, words: &[W], lanes: u64, time: usize) {
-        let (graph, chains, mut evaluator) = (job.graph, self.measured.len(), Evaluator::new(job.simd));
+    pub(super) fn add_states<W: Word>(&mut self, job: &SimulationJob, words: &[W], lanes: u64, time: usize) {
+        let graph = job.graph;
+        let chains = self.measured.len();
+        let mut evaluator = Evaluator::new(job.simd);
         if !self.overlaps.is_empty() {
             let states = W::states(graph, words, self.measurements.len());
             for (pair, overlaps) in self.overlaps.iter_mut().enumerate() {
@@ -83,7 +85,7 @@ impl Series {
 
     /// For each chain, its magnetisations with each bit n read as the spin 2n - 1. Unless the run is stationary, there is
     /// only the last.
-    pub(super) fn spin_magnetizations(&self, job: &Job) -> Vec<Vec<f64>> {
+    pub(super) fn spin_magnetizations(&self, job: &SimulationJob) -> Vec<Vec<f64>> {
         let [units, bits] = magnetic_units(job.graph).map(|count| count as f64);
         // A checkpoint of format 1 has no sums of bits, so only the later measurements have them.
         let known = self.bit_sums.iter().map(Vec::len).min().unwrap_or(self.measurements[0].len());

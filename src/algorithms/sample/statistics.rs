@@ -128,7 +128,8 @@ impl Statistics {
 
     /// Per unit, at a fixed temperature: the heat capacity var(E) / (N T²), and the susceptibility N var(|m|) / T.
     pub fn heat_capacity_and_susceptibility(&self, temperature: f64, units: usize) -> [Estimate; 2] {
-        let ([energy, magnetization], units) = (self.variances, units as f64);
+        let [energy, magnetization] = self.variances;
+        let units = units as f64;
         [energy.scaled(1.0 / (units * temperature * temperature)), magnetization.scaled(units / temperature)]
     }
 

@@ -23,7 +23,9 @@ pub fn tune(
     settings: Settings,
     context: Context,
 ) -> Result<Simulation, Failure> {
-    let (mut ladder, mut cues, mut chains_per_row) = (ladder.clone(), step.cues.clone(), step.chains_per_row);
+    let mut ladder = ladder.clone();
+    let mut cues = step.cues.clone();
+    let mut chains_per_row = step.chains_per_row;
     for (trial, parts) in [4, 4, 2].into_iter().enumerate() {
         // Under `seconds` or `target`, the number of sweeps is only a ceiling.
         let sweeps = if step.has_stops() { MIN_TRIAL_SWEEPS } else { (step.warmup / parts).max(MIN_TRIAL_SWEEPS) };
@@ -40,12 +42,15 @@ pub fn tune(
         context.observer.begin("spacing the replicas", (simulation.chains() as u64).saturating_mul(sweeps as u64));
         let sampled = simulate(model, &simulation, &Plan { ladder_interval: None, ..plan }, context)?;
         let temperatures = respaced(&sampled.temperatures, &sampled.swap_rates);
-        (ladder.replicas, ladder.temperatures) = (temperatures.len(), Some(temperatures.into()));
+        ladder.replicas = temperatures.len();
+        ladder.temperatures = Some(temperatures.into());
         // Replicas that are still cooling swap too seldom, so the next trial starts where this one ended.
         if cues.clamp.as_ref().is_none_or(|clamp| clamp.known.rows() == 1) {
-            let (graph, states) = (model.graph(), &sampled.states);
+            let graph = model.graph();
+            let states = &sampled.states;
             let rows = (0..states.rows()).map(|row| states.row(graph, row).enumerate());
-            (cues.start, chains_per_row) = (Some(PartialStates::of(graph, rows, step.needs_values(graph))), 1);
+            cues.start = Some(PartialStates::of(graph, rows, step.needs_values(graph)));
+            chains_per_row = 1;
         }
     }
     Ok(Simulation { rule: Rule::Tempering(ladder), ..step.clone() })
@@ -57,9 +62,11 @@ fn respaced(temperatures: &[f64], rates: &[f64]) -> Vec<f64> {
     let total: f64 = distances.iter().sum();
     let gaps = ((total / erfc_inv(SWAP_RATE)).ceil() as usize).clamp(1, MAX_REPLICAS - 1);
     let at = |index: usize| {
-        let (mut left, mut gap) = (total * index as f64 / gaps as f64, 0);
+        let mut left = total * index as f64 / gaps as f64;
+        let mut gap = 0;
         while left > distances[gap] && gap + 1 < distances.len() {
-            (left, gap) = (left - distances[gap], gap + 1);
+            left -= distances[gap];
+            gap += 1;
         }
         temperatures[gap] * (temperatures[gap + 1] / temperatures[gap]).powf(left / distances[gap])
     };

@@ -7,7 +7,7 @@ use ebmc_core::graph::Graph;
 use ebmc_core::model::{Invariant, Invariants};
 use ebmc_core::statistics::{HalfSums, ManyRhats};
 
-use super::snapshots::indicators_of;
+use super::watch::indicators_of;
 
 /// The overlap with the first chain is taken over at most this many histories.
 const MAX_OVERLAPPED: usize = 2048;
@@ -30,16 +30,18 @@ impl<'s> UnitMeans<'s> {
 
     /// The highest R-hat of any unit.
     pub fn rhat(&self) -> f64 {
-        let mut tally = Tally::new(self.chains[0].width(), self.length);
-        self.chains.iter().for_each(|chain| tally.add(&self.histories(chain)));
+        let mut tally = HistorySums::new(self.chains[0].width(), self.length);
+        for chain in self.chains {
+            tally.add(&self.histories(chain));
+        }
         self.highest(&tally, &[])
     }
 
     /// The highest R-hat of what every symmetry leaves unchanged.
     pub fn rhat_of_invariants(&self, graph: &Graph, invariants: &Invariants) -> f64 {
         let (exclusive, counted): (Vec<&Invariant>, Vec<_>) = invariants.all.iter().partition(|one| one.is_exclusive);
-        let mut tally = Tally::new(exclusive.len(), self.length);
-        let mut counts = vec![Counts::default(); counted.len()];
+        let mut tally = HistorySums::new(exclusive.len(), self.length);
+        let mut counts = vec![SnapshotCounts::default(); counted.len()];
         for chain in self.chains.iter().filter(|_| !invariants.all.is_empty()) {
             let literals = self.of_literals(graph, &self.histories(chain));
             let product =
@@ -73,18 +75,21 @@ impl<'s> UnitMeans<'s> {
         literals
     }
 
-    fn highest(&self, tally: &Tally, counts: &[Counts]) -> f64 {
+    fn highest(&self, tally: &HistorySums, counts: &[SnapshotCounts]) -> f64 {
         let quantities = self.distributions * (tally.totals.len() + counts.len());
         let rhats = ManyRhats::new(quantities, 2 * self.chains.len(), self.length);
-        let highest =
-            tally.sums().chain(counts.iter().map(Counts::sums)).map(|sums| rhats.rhat(sums)).fold(1.0, f64::max);
+        let highest = tally
+            .sums()
+            .chain(counts.iter().map(SnapshotCounts::sums))
+            .map(|sums| rhats.rhat(sums))
+            .fold(1.0, f64::max);
         let Some(overlap) = tally.overlap_with_first_chain() else { return highest };
         highest.max(ManyRhats::new(10 * self.distributions, 2 * (self.chains.len() - 1), self.length).rhat(overlap))
     }
 }
 
 /// The sums of many histories over the chains.
-struct Tally {
+struct HistorySums {
     length: usize,
     /// For each, the sum over the halves of how often it held, and of the square of that.
     totals: Vec<u32>,
@@ -94,7 +99,7 @@ struct Tally {
     stride: usize,
 }
 
-impl Tally {
+impl HistorySums {
     fn new(histories: usize, length: usize) -> Self {
         // It is odd, so that it does not keep to one sublattice.
         let stride = histories.div_ceil(MAX_OVERLAPPED) | 1;
@@ -127,7 +132,7 @@ impl Tally {
         let totals = self.totals.iter().step_by(self.stride);
         let is_below = |(history, &total): (&u32, &u32)| history.count_ones() * (self.sampled.len() as u32) < total;
         let inversions: Vec<u32> = first.iter().zip(totals).map(|pair| if is_below(pair) { !0 } else { 0 }).collect();
-        let mut counts = Counts::default();
+        let mut counts = SnapshotCounts::default();
         for chain in others {
             counts.add(chain.iter().zip(&inversions).map(|(history, inversion)| history ^ inversion), self.length);
         }
@@ -137,7 +142,7 @@ impl Tally {
 
 /// The sums over the chains of how many of some histories hold in a snapshot.
 #[derive(Clone)]
-struct Counts {
+struct SnapshotCounts {
     sums: HalfSums,
     /// The first count. Sums are taken about it, so that they stay exact.
     origin: Option<u32>,
@@ -145,13 +150,13 @@ struct Counts {
     highest: u32,
 }
 
-impl Default for Counts {
+impl Default for SnapshotCounts {
     fn default() -> Self {
         Self { sums: HalfSums::default(), origin: None, lowest: u32::MAX, highest: 0 }
     }
 }
 
-impl Counts {
+impl SnapshotCounts {
     fn add(&mut self, histories: impl Iterator<Item = u32>, length: usize) {
         let mut counts = [0u32; 32];
         for history in histories {

@@ -10,38 +10,60 @@ use super::{Attractor, MAX_RHAT, MAX_TRACE_UPDATES, Sampled, Stop, Warning};
 use crate::plan::typical_field;
 
 pub(super) fn find(work: &Workload, all: &Sampled) -> Vec<Warning> {
-    const MIN_SWAP_RATE: f64 = 0.05;
-    let (rhat, rates) = (all.statistics.rhat(), &all.swap_rates);
-    let rarest_swap =
-        (0..rates.len()).filter(|&rung| rates[rung] < MIN_SWAP_RATE).min_by(|&a, &b| rates[a].total_cmp(&rates[b]));
-    let (simulation, samples) = (work.simulation, all.samples.rows() / work.simulation.chains());
+    let simulation = work.simulation;
     let is_at_target = all.stop == Some(Stop::Target);
-    let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
-    let is_trace_full = all.trace.as_ref().is_some_and(|trace| trace.updates.len() == MAX_TRACE_UPDATES);
-    let are_connected =
-        (simulation.dynamics() != Dynamics::Hopfield).then(|| are_connected(work.graph, &simulation.cues));
+    let mut warnings = Vec::new();
+    if simulation.dynamics() != Dynamics::Hopfield {
+        let are_connected = are_connected(work.graph, &simulation.cues);
+        if are_connected != Some(true) {
+            warnings.push(Warning::Disconnected { is_certain: are_connected.is_some() });
+        }
+    }
     let measures = work.graph.formulas.measures.iter().enumerate();
-    let mut owners =
-        measures.flat_map(|(index, measure)| measure.items.iter().map(move |_| index)).zip(&all.statistics.measures);
-    let warnings = [
-        are_connected
-            .filter(|&known| known != Some(true))
-            .map(|known| Warning::Disconnected { is_certain: known.is_some() }),
-        owners.find(|(_, item)| item.estimate.mean.is_nan()).map(|(index, _)| Warning::MeasureNotFinite(index)),
-        (work.graph.edges() > 0 && work.model.is_some_and(Model::is_flat)).then_some(Warning::Flat),
-        (unsettled > 0 && !is_at_target).then_some(Warning::Unsettled(unsettled)),
-        all.schedule.fixed().is_some_and(|temperature| oscillates(work, temperature)).then_some(Warning::Oscillating),
-        (rhat > MAX_RHAT).then_some(Warning::Unmixed(rhat)),
-        (rhat <= MAX_RHAT && all.statistics.is_drifting()).then_some(Warning::Drifting),
-        erased_start(work, all).filter(|_| !is_at_target).map(Warning::StartErased),
-        rarest_swap.filter(|_| !is_at_target).map(Warning::RareSwaps),
-        (!rates.is_empty() && all.round_trips == 0 && rarest_swap.is_none() && !is_at_target)
-            .then_some(Warning::NoRoundTrips),
-        simulation.target.filter(|_| !is_at_target).map(Warning::MissedTarget),
-        (samples < simulation.samples).then_some(Warning::FewSamples(samples)),
-        is_trace_full.then_some(Warning::TraceCut(MAX_TRACE_UPDATES)),
-    ];
-    warnings.into_iter().flatten().collect()
+    let owners = measures.flat_map(|(index, measure)| measure.items.iter().map(move |_| index));
+    if let Some((index, _)) = owners.zip(&all.statistics.measures).find(|(_, item)| item.estimate.mean.is_nan()) {
+        warnings.push(Warning::MeasureNotFinite(index));
+    }
+    if work.graph.edges() > 0 && work.model.is_some_and(Model::is_flat) {
+        warnings.push(Warning::Flat);
+    }
+    let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
+    if unsettled > 0 && !is_at_target {
+        warnings.push(Warning::Unsettled(unsettled));
+    }
+    if all.schedule.fixed().is_some_and(|temperature| oscillates(work, temperature)) {
+        warnings.push(Warning::Oscillating);
+    }
+    let rhat = all.statistics.rhat();
+    if rhat > MAX_RHAT {
+        warnings.push(Warning::Unmixed(rhat));
+    } else if rhat <= MAX_RHAT && all.statistics.is_drifting() {
+        warnings.push(Warning::Drifting);
+    }
+    if !is_at_target {
+        warnings.extend(erased_start(work, all).map(Warning::StartErased));
+        warnings.extend(of_ladder(all));
+        warnings.extend(simulation.target.map(Warning::MissedTarget));
+    }
+    let samples = all.samples.rows() / simulation.chains();
+    if samples < simulation.samples {
+        warnings.push(Warning::FewSamples(samples));
+    }
+    if all.trace.as_ref().is_some_and(|trace| trace.updates.len() == MAX_TRACE_UPDATES) {
+        warnings.push(Warning::TraceCut(MAX_TRACE_UPDATES));
+    }
+    warnings
+}
+
+fn of_ladder(all: &Sampled) -> Option<Warning> {
+    const MIN_SWAP_RATE: f64 = 0.05;
+    let rates = &all.swap_rates;
+    let rare = (0..rates.len()).filter(|&rung| rates[rung] < MIN_SWAP_RATE);
+    match rare.min_by(|&a, &b| rates[a].total_cmp(&rates[b])) {
+        Some(rarest) => Some(Warning::RareSwaps(rarest)),
+        None if !rates.is_empty() && all.round_trips == 0 => Some(Warning::NoRoundTrips),
+        None => None,
+    }
 }
 
 /// The mean energy of `start`, if a schedule that cools ended above it.
@@ -58,8 +80,10 @@ fn erased_start(work: &Workload, all: &Sampled) -> Option<f64> {
 fn oscillates(work: &Workload, temperature: f64) -> bool {
     const MAX_REJECTION_RATE: f64 = 0.05;
     const MIN_REJECTIONS: f64 = 5.0;
-    let form = (work.simulation.dynamics() == Dynamics::Metropolis).then(|| work.bit_form()).flatten();
-    let rejection_rate = form.map_or(0.0, typical_field) / temperature;
+    if work.simulation.dynamics() != Dynamics::Metropolis {
+        return false;
+    }
+    let rejection_rate = work.bit_form().map_or(0.0, typical_field) / temperature;
     rejection_rate > 0.0
         && rejection_rate < MAX_REJECTION_RATE
         && rejection_rate * (work.simulation.warmup as f64) < MIN_REJECTIONS

@@ -1,4 +1,4 @@
-//! How an engine holds one slot in every chain of a group: as bits, or as values.
+//! How an engine holds one slot in every chain of a group: as bits, as values, or as the bits of one-hot classes.
 
 use std::borrow::Cow;
 
@@ -7,12 +7,12 @@ use ebmc_core::bits::{BitRows, LANES, low_bits, ones};
 use ebmc_core::graph::{Cues, Graph, UnitKind};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
-use ebmc_engine::{VALUE_LANES, Vector};
-use rand::seq::SliceRandom;
+use ebmc_engine::{OneHot, VALUE_LANES, Vector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use super::States;
+use super::permutation::shuffled_rest;
 
 pub trait Word: Packed + Pod {
     /// The most chains that it holds.
@@ -135,7 +135,8 @@ impl Word for Vector {
         let mut words = vec![Self::ZERO; graph.slots()];
         for (lane, (&(cues, row), rng)) in rows.iter().zip(streams).enumerate() {
             for (layer, unit) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, unit))) {
-                let (given, first) = (cues.value(row, unit, layer.kind), layer.slots_of(unit).start);
+                let given = cues.value(row, unit, layer.kind);
+                let first = layer.slots_of(unit).start;
                 let (slot, value) = match layer.kind {
                     UnitKind::Categorical(classes) => {
                         (first + usize::from(given.map_or(rng.random_range(0..classes), |class| class as u16)), 1.0)
@@ -155,7 +156,9 @@ impl Word for Vector {
 
     fn states(graph: &Graph, words: &[Self], chains: usize) -> States {
         let mut states = States::empty(graph.units());
-        (0..chains).for_each(|lane| states.append(&Self::state(graph, words, lane)));
+        for lane in 0..chains {
+            states.append(&Self::state(graph, words, lane));
+        }
         states
     }
 
@@ -210,17 +213,75 @@ impl Word for Vector {
 
 /// Gives the units that hold NaN the numbers that are left, in a random order.
 fn complete_permutation(units: &mut [Vector], lane: usize, rng: &mut Stream) {
-    let mut is_left = vec![true; units.len()];
-    units
-        .iter()
-        .map(|unit| unit.0[lane])
-        .filter(|value| !value.is_nan())
-        .for_each(|value| is_left[value as usize] = false);
-    let mut left: Vec<usize> = (0..units.len()).filter(|&number| is_left[number]).collect();
-    left.shuffle(rng);
-    units
-        .iter_mut()
-        .filter(|unit| unit.0[lane].is_nan())
-        .zip(left)
-        .for_each(|(unit, number)| unit.0[lane] = number as f32);
+    let taken = units.iter().map(|unit| unit.0[lane]).filter(|value| !value.is_nan());
+    let left = shuffled_rest(units.len(), taken.map(|value| value as usize), rng);
+    for (unit, number) in units.iter_mut().filter(|unit| unit.0[lane].is_nan()).zip(left) {
+        unit.0[lane] = number as f32;
+    }
+}
+
+impl Word for OneHot {
+    const LANES: usize = LANES;
+    const OFF: Self = Self(0);
+
+    fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
+        let mut words = vec![Self::OFF; graph.slots()];
+        for (block, (rows, streams)) in rows.chunks(VALUE_LANES).zip(streams.chunks_mut(VALUE_LANES)).enumerate() {
+            let classes = Vector::unpack(graph, &Vector::start(graph, rows, streams), 0);
+            Self::pack(graph, &classes, block * VALUE_LANES, &mut words);
+        }
+        words
+    }
+
+    fn states(graph: &Graph, words: &[Self], chains: usize) -> States {
+        let mut states = States::empty(graph.units());
+        for first in (0..chains).step_by(VALUE_LANES) {
+            let classes = Self::unpack(graph, words, first);
+            for lane in 0..VALUE_LANES.min(chains - first) {
+                states.append(&state_in(&classes, lane));
+            }
+        }
+        states
+    }
+
+    fn state(graph: &Graph, words: &[Self], lane: usize) -> States {
+        state_in(&Self::unpack(graph, words, lane - lane % VALUE_LANES), lane % VALUE_LANES)
+    }
+
+    fn value(self, _: UnitKind, lane: usize) -> f64 {
+        self.0.value(UnitKind::Binary, lane)
+    }
+
+    fn indicators<'w>(_: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
+        bytemuck::cast_slice(words).into()
+    }
+
+    fn total(self, _: UnitKind, lanes: u64) -> f64 {
+        (self.0 & lanes).count_ones().into()
+    }
+
+    fn total_product([a, b]: [Self; 2], _: [UnitKind; 2], lanes: u64) -> f64 {
+        (a.0 & b.0 & lanes).count_ones().into()
+    }
+
+    fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        self.0.copy_lane(lane, &source.0, source_lane);
+    }
+
+    fn set(&mut self, kind: UnitKind, lane: usize, is_on: bool) {
+        self.0.set(kind, lane, is_on);
+    }
+
+    fn bits(_: &mut [Self]) -> &mut [u64] {
+        &mut []
+    }
+}
+
+fn state_in(classes: &[Vector], lane: usize) -> States {
+    let values: Vec<f32> = classes.iter().map(|unit| unit.0[lane]).collect();
+    let mut on = BitRows::zeros(1, classes.len());
+    for (unit, &class) in values.iter().enumerate() {
+        on.set(0, unit, class > 0.0);
+    }
+    States { on, values }
 }

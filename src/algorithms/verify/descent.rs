@@ -32,7 +32,8 @@ pub fn checks(subject: &Subject) -> Result<Vec<Check>, Failure> {
 }
 
 fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure> {
-    let (model, sampled) = (subject.model, subject.run("energy", &subject.variant(dynamics, 0.0, LANES, 1))?);
+    let model = subject.model;
+    let sampled = subject.run("energy", &subject.variant(dynamics, 0.0, LANES, 1))?;
     // One chain from each vector of 16 lanes.
     let energies = [0, 21, 42, 63].map(|chain| {
         let reported = sampled.series.measurements[chain].last().map_or(f64::NAN, |last| last.energy);
@@ -69,7 +70,8 @@ fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure
 
 /// Looks at every update of the first chain, and at consecutive measurements of every chain.
 fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
-    let (model, rounding) = (subject.model, energy_rounding(subject.model, sampled));
+    let model = subject.model;
+    let rounding = energy_rounding(subject.model, sampled);
     // Kernels that hold bits find signs exactly, and the others find them in f32. A formula's ΔE is traced by subtraction.
     let threshold = match model.pairs() {
         Some(_) if subject.kernel.holds_values() => F32_ROUNDING * magnitude(model, sampled),
@@ -120,7 +122,8 @@ fn agreement(subject: &Subject) -> Result<Check, Failure> {
             cells.filter(|&(chain, unit)| actual.get(chain, unit) != expected.get(chain, unit)).collect::<Vec<_>>(),
         )
     };
-    let (mut sweeps, mut cells) = (SWEEPS, differences(SWEEPS)?);
+    let mut sweeps = SWEEPS;
+    let mut cells = differences(SWEEPS)?;
     let measure = format!("units that differ in {}", counted(chains, "chain"));
     let statistic = Statistic { measure, value: cells.len() as f64, threshold: 0.0 };
     // Shrinks the counterexample to the first sweep that differs.
@@ -129,11 +132,13 @@ fn agreement(subject: &Subject) -> Result<Check, Failure> {
         && let earlier = differences(sweeps - 1)?
         && !earlier.is_empty()
     {
-        (sweeps, cells) = (sweeps - 1, earlier);
+        sweeps -= 1;
+        cells = earlier;
     }
     Ok(subject.check_against_threshold(Law::Agreement, None, statistic, || {
         let (chain, unit) = cells[0];
-        let (sweeps, name) = (counted(sweeps, "sweep"), graph.unit_name(unit));
+        let sweeps = counted(sweeps, "sweep");
+        let name = graph.unit_name(unit);
         format!("after {sweeps} of `hopfield`, {name} in chain {} is not as the reference has it", chain + 1)
     }))
 }
@@ -146,7 +151,8 @@ fn max_value(sampled: &Sampled) -> f64 {
 
 /// A bound on Σ |term| over the energy's terms.
 fn magnitude(model: &Model, sampled: &Sampled) -> f64 {
-    let (graph, max_value) = (model.graph(), max_value(sampled));
+    let graph = model.graph();
+    let max_value = max_value(sampled);
     let Some(model) = model.pairs() else {
         // Where a formula has no bound, the largest energy that was met stands in for one.
         let written = graph.formulas.general().map(|general| general.written.bounds(general.energy).magnitude());

@@ -25,7 +25,8 @@ const MAX_REDUCED_ENERGY: f64 = 6.0;
 
 /// `temperatures` is a ladder, or just one. The last is the one that is tested.
 pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Result<Vec<Check>, Failure> {
-    let (model, temperature) = (subject.model, temperatures[temperatures.len() - 1]);
+    let model = subject.model;
+    let temperature = temperatures[temperatures.len() - 1];
     let burn_in = subject.variant(subject.simulation.dynamics(), temperature, 1, 10);
     let boundary = subject.run("surroundings", &burn_in)?.states;
     let units = free_units::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
@@ -33,38 +34,38 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
         return Ok(Vec::new());
     }
     let test = EquilibriumTest { subject, temperatures, temperature, boundary };
-    let checks_of = |law: Law, fit: Fit| {
+    let checks_of = |law: Law, fit: GoodnessOfFit| {
         fit.statistics.map(|statistic| {
             subject.check_against_threshold(law, Some(temperature), statistic, || fit.description.clone())
         })
     };
-    let mut invariance = test.run(Start::ExactDraws, &units)?;
+    let mut invariance = test.run(Origin::ExactDraws, &units)?;
     if !invariance.passes() {
         invariance.description = test.shrink(units.clone())?.unwrap_or(invariance.description);
     }
     let mut checks = Vec::from(checks_of(Law::Invariance, invariance));
     if with_mixing {
-        checks.extend(checks_of(Law::Convergence, test.run(Start::OneState, &units)?));
+        checks.extend(checks_of(Law::Convergence, test.run(Origin::OneState, &units)?));
     }
     Ok(checks)
 }
 
 /// Where the chains begin: in the Boltzmann distribution to test invariance, or in one state to test convergence.
 #[derive(Clone, Copy)]
-enum Start {
+enum Origin {
     ExactDraws,
     OneState,
 }
 
 /// How well some draws fit the exact distribution.
-struct Fit {
+struct GoodnessOfFit {
     /// The χ² test of the states, and the worst z-test of a mean.
     statistics: [Statistic; 2],
     /// The largest discrepancy, in words.
     description: String,
 }
 
-impl Fit {
+impl GoodnessOfFit {
     fn passes(&self) -> bool {
         self.statistics.iter().all(Statistic::passes)
     }
@@ -84,24 +85,30 @@ impl EquilibriumTest<'_> {
         let mut description = None;
         for unit in units.clone() {
             let fewer: Vec<usize> = units.iter().copied().filter(|&other| other != unit).collect();
-            let fit = (!fewer.is_empty()).then(|| self.run(Start::ExactDraws, &fewer)).transpose()?;
-            if let Some(fit) = fit.filter(|fit| !fit.passes()) {
-                (units, description) = (fewer, Some(fit.description));
+            if fewer.is_empty() {
+                continue;
+            }
+            let fit = self.run(Origin::ExactDraws, &fewer)?;
+            if !fit.passes() {
+                units = fewer;
+                description = Some(fit.description);
             }
         }
         Ok(description)
     }
 
     /// Samples with only `units` free.
-    fn run(&self, start: Start, units: &[usize]) -> Result<Fit, Failure> {
-        let (subject, graph) = (self.subject, self.subject.model.graph());
+    fn run(&self, start: Origin, units: &[usize]) -> Result<GoodnessOfFit, Failure> {
+        let subject = self.subject;
+        let graph = self.subject.model.graph();
         let subsystem = Subsystem::new(subject.model, self.boundary.slots(graph, 0), units);
         let (name, origin) = match start {
-            Start::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
-            Start::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
+            Origin::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
+            Origin::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
         };
         let mut simulation = self.simulation(start);
-        let (draws, mut rng) = (simulation.chains(), subject.key.child(&name).stream(0));
+        let draws = simulation.chains();
+        let mut rng = subject.key.child(&name).stream(0);
         let holds_values = subject.kernel.holds_values();
         let clamped = || self.boundary.row(graph, 0).enumerate().filter(|(unit, _)| !units.contains(unit));
         let clamp = PartialStates::of(graph, [clamped()], holds_values);
@@ -109,15 +116,16 @@ impl EquilibriumTest<'_> {
             let exact = WeightedIndex::new(subsystem.boltzmann(temperature)).expect("the probabilities add up to 1");
             let rows = (0..draws).map(|_| {
                 let values = match start {
-                    Start::ExactDraws => subsystem.values(rng.sample(&exact), temperature, &mut rng),
-                    Start::OneState => subsystem.values(subsystem.first_feasible(), 0.0, &mut rng),
+                    Origin::ExactDraws => subsystem.values(rng.sample(&exact), temperature, &mut rng),
+                    Origin::OneState => subsystem.values(subsystem.first_feasible(), 0.0, &mut rng),
                 };
                 units.iter().copied().zip(values)
             });
             Cues { start: Some(PartialStates::of(graph, rows, holds_values)), clamp: Some(clamp.clone()) }
         };
         let cues: Vec<Cues> = self.temperatures.iter().map(|&temperature| cues_at(temperature)).collect();
-        (simulation.cues, simulation.chains_per_row) = (cues[0].clone(), 1);
+        simulation.cues = cues[0].clone();
+        simulation.chains_per_row = 1;
         if let Rule::Tempering(ladder) = &mut simulation.rule {
             ladder.replica_cues = cues;
         }
@@ -136,8 +144,9 @@ impl EquilibriumTest<'_> {
     }
 
     /// The step's rule, with as many chains as the budget allows.
-    fn simulation(&self, start: Start) -> Simulation {
-        let (subject, replicas) = (self.subject, self.temperatures.len());
+    fn simulation(&self, start: Origin) -> Simulation {
+        let subject = self.subject;
+        let replicas = self.temperatures.len();
         let mut simulation = subject.variant(subject.simulation.dynamics(), self.temperatures[0], LANES, 1);
         if let [from, .., to] = *self.temperatures {
             simulation.rule = Rule::Tempering(Ladder::geometric(Some(from), Some(to), replicas));
@@ -147,9 +156,9 @@ impl EquilibriumTest<'_> {
         let start_cycles = (replicas * subject.model.slots()) as f64 * plan.costs.start;
         let sweeps = match start {
             // Two rounds of swaps for the even pairs, and two for the odd ones.
-            Start::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
-            Start::ExactDraws => 5,
-            Start::OneState => {
+            Origin::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
+            Origin::ExactDraws => 5,
+            Origin::OneState => {
                 let affordable_for_512_draws = (CYCLE_BUDGET / sweep_cycles) as usize / 512;
                 subject.simulation.warmup.clamp(1, affordable_for_512_draws.clamp(10, MAX_SWEEPS))
             }
@@ -161,21 +170,27 @@ impl EquilibriumTest<'_> {
 
     /// χ² detects any large fault. The mean energy has more power against a wrong temperature. The gaussians' means and
     /// variances are tested separately.
-    fn fit(&self, subsystem: &Subsystem, states: &States) -> Fit {
-        let (graph, temperature, draws) = (self.subject.model.graph(), self.temperature, states.rows() as f64);
+    fn fit(&self, subsystem: &Subsystem, states: &States) -> GoodnessOfFit {
+        let graph = self.subject.model.graph();
+        let temperature = self.temperature;
+        let draws = states.rows() as f64;
         let probabilities = subsystem.boltzmann(temperature);
-        let (mut counts, mut gaussians) = (vec![0.0; probabilities.len()], [ZTest::default(); 2]);
+        let mut counts = vec![0.0; probabilities.len()];
+        let mut gaussians = [ZTest::default(); 2];
         for row in 0..states.rows() {
             let value = |unit| states.value(graph, row, unit);
             counts[subsystem.number(value)] += 1.0;
-            subsystem.residuals(value, temperature).iter().for_each(|&draw| ZTest::add_normal(&mut gaussians, draw));
+            for &draw in subsystem.residuals(value, temperature).iter() {
+                ZTest::add_normal(&mut gaussians, draw);
+            }
         }
 
         let exact_energy = dot(&subsystem.energies, &probabilities);
         let reduce =
             |energy: &f64| ((energy - exact_energy) / temperature).clamp(-MAX_REDUCED_ENERGY, MAX_REDUCED_ENERGY);
         let reduced: Vec<f64> = subsystem.energies.iter().map(reduce).collect();
-        let (mean, mut energy) = (dot(&reduced, &probabilities), ZTest::default());
+        let mean = dot(&reduced, &probabilities);
+        let mut energy = ZTest::default();
         let variance = dot(&reduced.iter().map(|value| (value - mean).powi(2)).collect::<Vec<_>>(), &probabilities);
         energy.add_term(dot(&reduced, &counts), mean * draws, variance * draws, 2.0 * MAX_REDUCED_ENERGY);
         let measure = format!("σ of the mean of {}", counted(states.rows(), "draw"));
@@ -192,7 +207,8 @@ impl EquilibriumTest<'_> {
             let state = (0..counts.len()).max_by(|a, b| residual(a).total_cmp(&residual(b))).unwrap_or(0);
             let values = subsystem.values(state, 0.0, &mut self.subject.key.stream(0));
             let values: Vec<String> = values.into_iter().map(|value| significant(value.into(), 3)).collect();
-            let (count, chains) = (grouped(counts[state]), counted(states.rows(), "chain"));
+            let count = grouped(counts[state]);
+            let chains = counted(states.rows(), "chain");
             format!(
                 "{count} of {chains} ended on ({}), where {} should",
                 values.join(", "),
@@ -204,7 +220,7 @@ impl EquilibriumTest<'_> {
         } else {
             format!("the gaussian units have the wrong {}", if worst == 1 { "mean" } else { "spread" })
         };
-        Fit { statistics: [frequencies, means], description }
+        GoodnessOfFit { statistics: [frequencies, means], description }
     }
 }
 

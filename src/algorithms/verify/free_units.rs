@@ -18,13 +18,16 @@ pub fn choose(model: &Model, state: &[f64], is_free: impl Fn(usize) -> bool, tem
     if candidates.iter().map(|(_, kind, _)| kind.states() as f64).product::<f64>() <= MAX_STATES_OF_WHOLE {
         return candidates.into_iter().map(|(unit, ..)| unit).collect();
     }
-    let (fields, mut boltzmann) = (model.fields(state), BoltzmannWeights::default());
+    let fields = model.fields(state);
+    let mut boltzmann = BoltzmannWeights::default();
     // The probability of leaving the likeliest state, plus 0.001 so that frozen units still rank by coupling.
     let mut uncertainty = |kind: UnitKind, fields: &[f64]| {
         boltzmann.set_weights(kind.energies(fields).map(|energy| (energy, 0.0)), temperature);
         if kind == UnitKind::Gaussian { 0.5 } else { 1.001 - boltzmann.probabilities[boltzmann.best] }
     };
-    let (mut chosen, mut states_left, mut coupling_to_chosen) = (Vec::new(), MAX_STATES, vec![0.0; state.len()]);
+    let mut chosen = Vec::new();
+    let mut states_left = MAX_STATES;
+    let mut coupling_to_chosen = vec![0.0; state.len()];
     loop {
         let fitting = candidates.iter().enumerate().filter(|(_, (_, kind, _))| kind.states() as f64 <= states_left);
         let priorities = fitting.map(|(index, (_, kind, slots))| {
@@ -48,7 +51,8 @@ pub fn choose(model: &Model, state: &[f64], is_free: impl Fn(usize) -> bool, tem
 /// For formulas: every free unit if they have few joint states, and otherwise the run of them whose values vary most,
 /// so that exchanges within it change something.
 fn choose_in_a_row(graph: &Graph, state: &[f64], is_free: impl Fn(usize) -> bool) -> Vec<usize> {
-    let (values, free) = (graph.by_unit(state), (0..graph.units()).filter(|&unit| is_free(unit)).collect::<Vec<_>>());
+    let values = graph.by_unit(state);
+    let free = (0..graph.units()).filter(|&unit| is_free(unit)).collect::<Vec<_>>();
     let states = |units: &[usize]| {
         let radix = |&unit: &usize| match graph.kind_of(unit) {
             UnitKind::Permutation(size) => units.len().min(size.into()) as f64,

@@ -20,7 +20,8 @@ impl ChiSquaredTest {
         let draws: f64 = counts.iter().sum();
         let mut states: Vec<(f64, f64)> = probabilities.iter().map(|p| p * draws).zip(counts.iter().copied()).collect();
         states.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut bins, mut remaining) = (vec![(0.0, 0.0)], draws);
+        let mut bins = vec![(0.0, 0.0)];
+        let mut remaining = draws;
         for (expected, observed) in states {
             match bins.last_mut() {
                 Some(bin) if bin.0 < MIN_EXPECTED || remaining < MIN_EXPECTED => {

@@ -10,13 +10,13 @@ use super::subject::{CYCLE_BUDGET, Subject};
 use crate::sample::Attractor;
 
 pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Failure> {
-    let (model, variant) = (subject.model.pairs().expect("mean field takes only pairs"), |sweeps| {
-        subject.variant(Dynamics::MeanField, temperature, 1, sweeps)
-    });
+    let model = subject.model.pairs().expect("mean field takes only pairs");
+    let variant = |sweeps| subject.variant(Dynamics::MeanField, temperature, 1, sweeps);
     let affordable = (4.0 * CYCLE_BUDGET / subject.plan(&variant(1)).costs.sweep) as usize;
     let sampled = subject.run("mean field", &variant(subject.simulation.sweeps.min(affordable.max(50))))?;
     let means = sampled.means.expect("mean field always gives its means").slots;
-    let (mut implied, mut residuals) = (model.fields(&means), Vec::new());
+    let mut implied = model.fields(&means);
+    let mut residuals = Vec::new();
     for layer in &model.graph.layers {
         for unit in layer.units().filter(|&unit| subject.is_free(unit)) {
             let slots = layer.slots_of(unit);
@@ -38,8 +38,10 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Failure> {
     };
     Ok(subject.check_against_threshold(law, Some(temperature), statistic, || {
         let (unit, slot, _) = residuals.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
-        let (name, sweeps) = (model.graph.unit_name(unit), counted(sampled.sweeps, "sweep"));
-        let (mean, implied) = (number(means[slot]), number(implied[slot]));
+        let name = model.graph.unit_name(unit);
+        let sweeps = counted(sampled.sweeps, "sweep");
+        let mean = number(means[slot]);
+        let implied = number(implied[slot]);
         format!("after {sweeps}, {name} has the mean {mean}, and its field gives {implied}")
     }))
 }

@@ -26,7 +26,8 @@ use crate::plan::Temperatures;
 impl Subject<'_> {
     /// Runs every check that applies. `with_mixing` adds those of the speed of mixing, which no kernel changes.
     pub fn checks(&self, with_mixing: bool) -> Result<Vec<Check>, Failure> {
-        let (simulation, is_tempering) = (self.simulation, self.simulation.ladder().is_some());
+        let simulation = self.simulation;
+        let is_tempering = self.simulation.ladder().is_some();
         let all = Temperatures::of(&Workload::of_model(self.model, simulation)).expect("its weights are explicit");
         let temperatures = ends_and_middle(&all, simulation.sweeps);
         let mut checks = descent::checks(self)?;

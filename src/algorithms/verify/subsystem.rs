@@ -40,7 +40,8 @@ impl Subsystem {
 
     /// Evaluates the energy and the constraints in each state.
     fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
-        let (graph, mut values) = (model.graph(), model.graph().by_unit(state));
+        let graph = model.graph();
+        let mut values = model.graph().by_unit(state);
         let numbers_of = |&unit: &usize| -> Vec<f32> {
             let is_shared = |&&other: &&usize| {
                 matches!(graph.kind_of(unit), UnitKind::Permutation(_)) && graph.layer_of(other) == graph.layer_of(unit)
@@ -51,21 +52,21 @@ impl Subsystem {
         let kind = |(&unit, numbers): (&usize, &Vec<f32>)| {
             (unit, if numbers.is_empty() { graph.kind_of(unit) } else { UnitKind::Permutation(numbers.len() as u16) })
         };
-        let (kinds, offset): (Vec<_>, _) = (units.iter().zip(&numbers).map(kind).collect(), model.energy_of(state));
+        let kinds: Vec<_> = units.iter().zip(&numbers).map(kind).collect();
+        let offset = model.energy_of(state);
         let states = kinds.iter().map(|&(_, kind)| radix(kind)).product();
-        let (means, lower) = (vec![DVector::zeros(0); states], DMatrix::zeros(0, 0));
+        let means = vec![DVector::zeros(0); states];
+        let lower = DMatrix::zeros(0, 0);
         let mut subsystem =
             Self { units: kinds, energies: Vec::new(), offset, is_feasible: Vec::new(), numbers, means, lower };
         for number in 0..states {
-            units
-                .iter()
-                .zip(subsystem.values_around(number, &[]))
-                .for_each(|(&unit, value)| values[unit] = value.into());
+            for (&unit, value) in units.iter().zip(subsystem.values_around(number, &[])) {
+                values[unit] = value.into();
+            }
             let state = graph.by_slot(values.iter().copied());
-            let energy =
-                fault(model, &state).is_none().then(|| model.energy_of(&state)).filter(|energy| energy.is_finite());
-            subsystem.energies.push(energy.map_or(0.0, |energy| energy - offset));
-            subsystem.is_feasible.push(energy.is_some());
+            let energy = if fault(model, &state).is_none() { model.energy_of(&state) } else { f64::INFINITY };
+            subsystem.energies.push(if energy.is_finite() { energy - offset } else { 0.0 });
+            subsystem.is_feasible.push(energy.is_finite());
         }
         subsystem
     }
@@ -79,7 +80,9 @@ impl Subsystem {
         let layer = |unit| &graph.layers[graph.layer_of(unit)];
         let slots: Vec<usize> = units.iter().flat_map(|&unit| layer(unit).slots_of(unit)).collect();
         let mut indices = vec![None; state.len()];
-        slots.iter().zip(0u32..).for_each(|(&slot, index)| (indices[slot], state[slot]) = (Some(index), 0.0));
+        for (&slot, index) in slots.iter().zip(0u32..) {
+            (indices[slot], state[slot]) = (Some(index), 0.0);
+        }
         let mut fields = DVector::from_iterator(slots.len(), slots.iter().map(|&slot| model.bias[slot]));
         let mut weights = DMatrix::zeros(slots.len(), slots.len());
         model.for_each_edge(|i, j, weight| {

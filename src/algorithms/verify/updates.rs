@@ -40,7 +40,8 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failu
         gaussians: Default::default(),
         boltzmann: BoltzmannWeights::default(),
     };
-    let (mut count, mut first_failure) = (0, None);
+    let mut count = 0;
+    let mut first_failure = None;
     for run in 0..runs {
         let trace = subject.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
         for update in trace.iter().flat_map(|trace| &trace.updates) {
@@ -64,20 +65,26 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failu
             }
         }
     }
+    if count == 0 {
+        return Ok(None);
+    }
     let (_, statistic) = ZTest::worst(&tests.all(), format!("σ over {}", counted(count, "update")));
     let case = || first_failure.unwrap_or_else(|| "an update gave a value that is not a number".into());
-    Ok((count > 0).then(|| subject.check_against_threshold(Law::Updates, Some(temperature), statistic, case)))
+    Ok(Some(subject.check_against_threshold(Law::Updates, Some(temperature), statistic, case)))
 }
 
 /// A run that fills its trace if the budget allows, and how many such runs to make.
 fn traced_runs(subject: &Subject, temperature: f64) -> Option<(Simulation, usize)> {
-    let (graph, chains) = (subject.model.graph(), subject.simulation.chains().min(LANES));
+    let graph = subject.model.graph();
+    let chains = subject.simulation.chains().min(LANES);
     let simulation = subject.variant(subject.simulation.dynamics(), temperature, chains, 1);
     let free = (0..graph.units()).filter(|&unit| subject.is_free(unit)).count().max(1);
     let tracing_cycles = free.min(MAX_TRACE_UPDATES) as f64 * subject.tracing_cycles()?;
     // At T = 0 the rounding of a formula could break a tie either way.
     let is_traceable = !graph.formulas.has_constraints() && temperature > 0.0 && tracing_cycles < 4.0 * CYCLE_BUDGET;
-    (subject.model.pairs().is_some() || is_traceable).then_some(())?;
+    if subject.model.pairs().is_none() && !is_traceable {
+        return None;
+    }
     let sweep_cycles = subject.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + tracing_cycles;
     let affordable = (2.0 * CYCLE_BUDGET / sweep_cycles) as usize;
     let sweeps = affordable.clamp(1, MAX_TRACE_UPDATES.div_ceil(free));
@@ -97,14 +104,16 @@ struct UpdateTests {
 
 impl UpdateTests {
     fn all(&self) -> [ZTest; 5] {
-        let ([energy, ties, direction], [location, scale]) = (self.discrete, self.gaussians);
+        let [energy, ties, direction] = self.discrete;
+        let [location, scale] = self.gaussians;
         [energy, ties, direction, location, scale]
     }
 
     fn add(&mut self, kind: UnitKind, precision: f64, update: &Update) {
         let temperature = self.temperature.max(f64::MIN_POSITIVE);
         if kind == UnitKind::Gaussian {
-            let (mean, sd) = (update.field / precision, (temperature / precision).sqrt());
+            let mean = update.field / precision;
+            let sd = (temperature / precision).sqrt();
             if sd > MIN_RELATIVE_SD * mean.abs() && self.temperature > 0.0 {
                 ZTest::add_normal(&mut self.gaussians, (update.value - mean) / sd);
             }

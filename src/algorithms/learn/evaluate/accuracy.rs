@@ -9,11 +9,12 @@ use crate::learn::network::Feedforward;
 
 impl Scorer<'_> {
     pub(super) fn accuracy(&self) -> Result<Scores, Interrupted> {
-        let (graph, data) = (&self.model.graph, &self.evaluation.data);
+        let graph = &self.model.graph;
+        let data = &self.evaluation.data;
         let (predictor, probabilities) = match (&self.learned.classifier, graph.label_layer()) {
             (Some(classifier), _) => {
                 let probabilities =
-                    Feedforward::new(graph, classifier, self.kernels).probabilities(data, self.observer)?;
+                    Feedforward::new(graph, classifier, self.context).probabilities(data, self.observer)?;
                 (Predictor::Classifier, probabilities)
             }
             (None, label) => {
@@ -23,7 +24,9 @@ impl Scorer<'_> {
             }
         };
         let classes = probabilities.len() / data.count;
-        let (mut counts, mut values, mut hits) = (vec![vec![0; classes]; classes], Vec::new(), Vec::new());
+        let mut counts = vec![vec![0; classes]; classes];
+        let mut values = Vec::new();
+        let mut hits = Vec::new();
         for (probabilities, &truth) in probabilities.chunks(classes).zip(data.classes.as_deref().unwrap_or_default()) {
             let predicted = argmax(probabilities);
             counts[usize::from(truth)][predicted] += 1;

@@ -58,16 +58,18 @@ pub struct AnnealingPath<'s> {
 impl<'s> AnnealingPath<'s> {
     /// `base` has a field for each slot.
     pub fn new(scorer: &'s Scorer, base: &[f64]) -> Self {
-        let (model, graph) = (scorer.model, &*scorer.model.graph);
+        let model = scorer.model;
+        let graph = &*scorer.model.graph;
         let log_base = independent_log_z(graph, base, |role| role != Role::Input);
         let log_bases = if graph.is_conditional() {
-            let (columns, data) = (WeightColumns::new(model), &scorer.evaluation.data);
+            let columns = WeightColumns::new(model);
+            let data = &scorer.evaluation.data;
             let inputs = |row| columns.state(&graph.inputs_of(data.state(graph, row)));
             (0..data.count).map(|row| log_base + inputs(row).negative_energy).collect()
         } else {
             vec![log_base - model.constant]
         };
-        Self { network: Network::new(graph, model, scorer.kernels), base: by_layer(graph, base), log_bases, scorer }
+        Self { network: Network::new(graph, model, scorer.context), base: by_layer(graph, base), log_bases, scorer }
     }
 
     /// Returns log Z, or one for each row if there are inputs.
@@ -95,18 +97,23 @@ impl<'s> AnnealingPath<'s> {
     /// Reverse AIS (Burda, Grosse and Salakhutdinov 2015): each chain starts at a row, and is annealed back to the base.
     /// Its weight gives a log Z that tends to be too high. Returns the mean excess over `log_zs`, which `forward` found.
     pub fn reverse_gap(&self, log_zs: &[f64], forward: &AisEstimate, key: Key) -> Result<Estimate, Interrupted> {
-        let (network, Scorer { evaluation, kernels, .. }) = (&self.network, self.scorer);
-        let (graph, data, steps) = (network.graph, &evaluation.data, forward.steps);
+        let network = &self.network;
+        let Scorer { evaluation, context, .. } = self.scorer;
+        let graph = network.graph;
+        let data = &evaluation.data;
+        let steps = forward.steps;
         let rows = data.systematic_sample((forward.chains * log_zs.len()).min(forward.chains.max(256)), 0.5);
-        let start = evaluation.is_variational.then(|| initial_means(network, data, *kernels));
+        let start = evaluation.is_variational.then(|| initial_means(network, data, *context));
         self.begin("reverse AIS", rows.len(), steps);
         let log_weights = in_groups(rows.len(), key, |group, rngs| {
-            let mut particles = Particles::clamped(graph, data, &rows[group.clone()], *kernels);
+            let mut particles = Particles::clamped(graph, data, &rows[group.clone()], *context);
             if let Some(start) = &start {
                 // Drawn from the mean field that gave the bound, the hidden units keep it a bound.
                 let hidden = network.unobserved_layers(data);
                 particles.mean_field(network, &hidden, start, LIMITS);
-                hidden.into_iter().for_each(|layer| particles.sample_from_means(graph, layer, rngs));
+                for layer in hidden {
+                    particles.sample_from_means(graph, layer, rngs);
+                }
             } else {
                 particles.sample_unknown(network, data, &rows[group], INFERENCE_SWEEPS, rngs);
                 particles.sample_hidden(network, INFERENCE_SWEEPS, rngs);
@@ -129,11 +136,14 @@ impl<'s> AnnealingPath<'s> {
     fn estimate(&self, chains: usize, steps: usize, key: Key) -> Result<(Vec<f64>, AisEstimate), Interrupted> {
         let log_weights = in_groups(chains * self.log_bases.len(), key, |group, rngs| {
             // Each chain takes its inputs from a row. A sweep at β = 0 is an exact draw from the base, wherever it starts.
-            let (rows, scorer) = (group.map(|chain| chain / chains).collect::<Vec<_>>(), self.scorer);
-            let particles = Particles::clamped(self.network.graph, &scorer.evaluation.data, &rows, scorer.kernels);
+            let rows = group.map(|chain| chain / chains).collect::<Vec<_>>();
+            let scorer = self.scorer;
+            let particles = Particles::clamped(self.network.graph, &scorer.evaluation.data, &rows, scorer.context);
             self.log_weights(particles, steps, |step| step, rngs)
         })?;
-        let (mut log_zs, mut variance, mut effective_chains) = (Vec::new(), 0.0, 0.0);
+        let mut log_zs = Vec::new();
+        let mut variance = 0.0;
+        let mut effective_chains = 0.0;
         let count = self.log_bases.len() as f64;
         for (log_weights, log_base) in log_weights.chunks(chains).zip(&self.log_bases) {
             let max_log_weight = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
@@ -159,13 +169,16 @@ impl<'s> AnnealingPath<'s> {
         rngs: &mut RowRngs,
     ) -> Result<Vec<f64>, Interrupted> {
         const PROGRESS_INTERVAL: usize = 50;
-        let (network, scorer, count) = (&self.network, self.scorer, particles.count());
+        let network = &self.network;
+        let scorer = self.scorer;
+        let count = particles.count();
         let fixed_fields = network.sweep_order.iter().map(|&layer| {
             particles.scratch[layer].broadcast(&network.biases[layer]);
             particles.add_fields(network, layer, |other| !network.sweep_order.contains(&other));
             particles.scratch[layer].clone()
         });
-        let (fixed_fields, mut log_weights) = (fixed_fields.collect::<Vec<_>>(), vec![0.0; count]);
+        let fixed_fields = fixed_fields.collect::<Vec<_>>();
+        let mut log_weights = vec![0.0; count];
         for step in 0..steps {
             let energy_gaps = self.sweep(&mut particles, &fixed_fields, level(step) as f32 / steps as f32, rngs);
             log_weights.iter_mut().zip(energy_gaps).for_each(|(log_weight, gap)| *log_weight += gap / steps as f64);
@@ -178,7 +191,8 @@ impl<'s> AnnealingPath<'s> {
 
     /// Makes one Gibbs sweep at β, and returns E_base - E for each new state.
     fn sweep(&self, particles: &mut Particles, fixed_fields: &[Matrix], beta: f32, rngs: &mut RowRngs) -> Vec<f64> {
-        let (network, kernels) = (&self.network, self.scorer.kernels);
+        let network = &self.network;
+        let context = self.scorer.context;
         let mut energy_gaps = vec![0.0; particles.count()];
         let mut add =
             |factor: f64, dots: Vec<f64>| energy_gaps.iter_mut().zip(dots).for_each(|(gap, dot)| *gap += factor * dot);
@@ -192,12 +206,12 @@ impl<'s> AnnealingPath<'s> {
             let activation =
                 Activation { beta, base: Some(&self.base[layer]), ..Activation::of(&network.graph.layers[layer]) };
             particles.draw(network, layer, activation, rngs);
-            add(1.0, kernels.row_dots(particles.values(layer), earlier_fields.as_ref().unwrap_or(fixed)));
-            add(-1.0, kernels.row_dots(particles.values(layer), &self.base[layer]));
+            add(1.0, context.row_dots(particles.values(layer), earlier_fields.as_ref().unwrap_or(fixed)));
+            add(-1.0, context.row_dots(particles.values(layer), &self.base[layer]));
             if !network.lateral_blocks(layer).is_empty() {
                 particles.scratch[layer].clear();
                 particles.add_fields(network, layer, |other| other == layer);
-                add(0.5, kernels.row_dots(particles.values(layer), &particles.scratch[layer]));
+                add(0.5, context.row_dots(particles.values(layer), &particles.scratch[layer]));
             }
         }
         energy_gaps

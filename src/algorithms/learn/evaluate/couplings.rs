@@ -15,7 +15,8 @@ impl CouplingScores {
     /// Where a unit is categorical, the score is the Frobenius norm F of the pair's weights in the zero-sum gauge, less
     /// the average product correction F_i· F_·j / F_·· (Dunn, Wahl and Gloor 2008; Ekeberg and others 2013).
     pub fn of(model: &PairModel, ranking: CouplingRanking) -> Self {
-        let (graph, (weights, _)) = (&model.graph, in_zero_sum_gauge(model));
+        let graph = &model.graph;
+        let (weights, _) = in_zero_sum_gauge(model);
         let slots: Vec<_> =
             graph.layers.iter().flat_map(|layer| layer.units().map(|unit| layer.slots_of(unit))).collect();
         let unit_of: Vec<usize> =
@@ -25,7 +26,8 @@ impl CouplingScores {
         let pairs = (0..slots.len()).flat_map(|i| (i + 1..slots.len()).map(move |j| [i, j]));
         let mut ranked: Vec<[usize; 2]> = pairs.filter(|&[i, j]| is_coupled[(i, j)]).collect();
         let is_norm = |[i, j]: [usize; 2]| slots[i].len() * slots[j].len() > 1;
-        let (mut values, mut norms) = (DMatrix::zeros(slots.len(), slots.len()), vec![(0.0, 0.0); slots.len()]);
+        let mut values = DMatrix::zeros(slots.len(), slots.len());
+        let mut norms = vec![(0.0, 0.0); slots.len()];
         for &[i, j] in &ranked {
             let block = weights.view_range(slots[i].clone(), slots[j].clone());
             values[(i, j)] = if is_norm([i, j]) { block.norm() } else { block[0] };

@@ -17,8 +17,10 @@ use crate::exact::{Marginaliser, WeightColumns};
 
 impl Scorer<'_> {
     pub(super) fn likelihood(&self, method: Method, key: Key) -> Result<Scores, Interrupted> {
-        let (graph, data) = (&self.model.graph, &self.evaluation.data);
-        let (free_energies, base) = (self.free_energies()?, base_fields(graph, self.learned, data));
+        let graph = &self.model.graph;
+        let data = &self.evaluation.data;
+        let free_energies = self.free_energies()?;
+        let base = base_fields(graph, self.learned, data);
         let is_bracketed = self.evaluation.is_bracketed;
         let (log_zs, ais, reverse_gap) = match method {
             Method::Exact => (self.exact_log_z()?, None, is_bracketed.then_some(Estimate { mean: 0.0, stderr: 0.0 })),
@@ -26,7 +28,7 @@ impl Scorer<'_> {
                 let path = AnnealingPath::new(self, &base);
                 let (log_zs, estimate) = path.anneal(chains, steps, key)?;
                 let gap =
-                    is_bracketed.then(|| path.reverse_gap(&log_zs, &estimate, key.child("reverse"))).transpose()?;
+                    if is_bracketed { Some(path.reverse_gap(&log_zs, &estimate, key.child("reverse"))?) } else { None };
                 (log_zs, Some(estimate), gap)
             }
         };
@@ -46,7 +48,8 @@ impl Scorer<'_> {
     }
 
     fn exact_log_z(&self) -> Result<Vec<f64>, Interrupted> {
-        let (graph, split) = (&self.model.graph, Marginalisation::of_model(&self.model.graph));
+        let graph = &self.model.graph;
+        let split = Marginalisation::of_model(&self.model.graph);
         if !graph.is_conditional() {
             let columns = WeightColumns::new(self.model);
             return Ok(vec![Marginaliser::new(&columns, split).log_sum(&columns.state(&vec![0.0; graph.slots()]))]);

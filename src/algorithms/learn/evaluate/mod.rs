@@ -37,7 +37,7 @@ pub fn evaluate(
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Scores, Interrupted> {
-    let scorer = Scorer { model, learned, evaluation, kernels: BatchContext { simd, is_threaded: false }, observer };
+    let scorer = Scorer { model, learned, evaluation, context: BatchContext { simd, is_threaded: false }, observer };
     observer.begin("scoring the rows", evaluation.data.count as u64);
     match evaluation.score {
         Score::Likelihood(method) => scorer.likelihood(method, key),

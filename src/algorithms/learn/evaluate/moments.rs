@@ -30,7 +30,8 @@ impl MomentAgreement {
         settings: Settings,
         context: Context,
     ) -> Result<Self, Failure> {
-        let (graph, mut sweeps) = (model.graph(), comparison.sweeps.unwrap_or(FIRST_SWEEPS));
+        let graph = model.graph();
+        let mut sweeps = comparison.sweeps.unwrap_or(FIRST_SWEEPS);
         let sampled = loop {
             let simulation = Simulation {
                 rule: Rule::Local(Dynamics::Gibbs, Temperature::Given(Schedule::Constant(1.0))),
@@ -54,16 +55,17 @@ impl MomentAgreement {
             }
             sweeps *= 2;
         };
-        let kernels = BatchContext { simd: context.simd, is_threaded: true };
+        let batch_context = BatchContext { simd: context.simd, is_threaded: true };
         let visible: Vec<usize> =
             graph.visible_layers().into_iter().flat_map(|layer| graph.layers[layer].slots()).collect();
-        let of_chains = Correlations::of(graph, sampled.samples.rows(), false, kernels, |row, cells| {
+        let of_chains = Correlations::of(graph, sampled.samples.rows(), false, batch_context, |row, cells| {
             let state = sampled.samples.slots(graph, row);
             cells.iter_mut().zip(&visible).for_each(|(cell, &slot)| *cell = state[slot] as f32);
             1.0
         });
-        let of_rows = Correlations::of_rows(graph, &comparison.data, kernels);
-        let (agreement, is_mixed) = (of_chains.agreement_with(&of_rows), sampled.statistics.is_mixed());
+        let of_rows = Correlations::of_rows(graph, &comparison.data, batch_context);
+        let agreement = of_chains.agreement_with(&of_rows);
+        let is_mixed = sampled.statistics.is_mixed();
         Ok(Self { of_rows, of_chains, agreement, sweeps, is_mixed })
     }
 }

@@ -15,13 +15,14 @@ pub struct Scorer<'s> {
     pub model: &'s PairModel,
     pub learned: &'s Learned,
     pub evaluation: &'s Evaluation,
-    pub kernels: BatchContext,
+    pub context: BatchContext,
     pub observer: &'s dyn Observer,
 }
 
 impl Scorer<'_> {
     pub fn free_energies(&self) -> Result<Vec<f64>, Interrupted> {
-        let (model, data) = (self.model, &self.evaluation.data);
+        let model = self.model;
+        let data = &self.evaluation.data;
         if self.evaluation.is_variational {
             let energies =
                 self.map_mean_field(|network, particles| variational::free_energies(network, data, particles))?;
@@ -51,7 +52,8 @@ impl Scorer<'_> {
         split: Marginalisation,
         read: impl Fn(&Marginaliser, usize, Vec<f64>) -> Vec<f64> + Sync,
     ) -> Result<Vec<f64>, Interrupted> {
-        let (columns, data) = (WeightColumns::new(self.model), &self.evaluation.data);
+        let columns = WeightColumns::new(self.model);
+        let data = &self.evaluation.data;
         let marginaliser = Marginaliser::new(&columns, split);
         let rows = (0..data.count)
             .into_par_iter()
@@ -64,9 +66,10 @@ impl Scorer<'_> {
         &self,
         read: impl Fn(&Network, &mut Particles) -> Vec<f64> + Sync,
     ) -> Result<Vec<f64>, Interrupted> {
-        let (network, data) = (Network::new(&self.model.graph, self.model, self.kernels), &self.evaluation.data);
+        let network = Network::new(&self.model.graph, self.model, self.context);
+        let data = &self.evaluation.data;
         let rows: Vec<usize> = (0..data.count).collect();
-        variational::map_mean_field(&network, data, &rows, self.kernels, self.observer, |particles| {
+        variational::map_mean_field(&network, data, &rows, self.context, self.observer, |particles| {
             read(&network, particles)
         })
     }

@@ -18,9 +18,10 @@ impl Scores {
     /// `values` has the same number for each row.
     pub(super) fn of(data: &Examples, values: Vec<f64>) -> Self {
         let width = values.len() / data.count;
-        let mean = match data.weights.is_some() && width > 1 {
-            true => data.mean_of(&values.chunks(width).map(|row| Estimate::of(row).mean).collect::<Vec<_>>()),
-            false => data.mean_of(&values),
+        let mean = if data.weights.is_some() && width > 1 {
+            data.mean_of(&values.chunks(width).map(|row| Estimate::of(row).mean).collect::<Vec<_>>())
+        } else {
+            data.mean_of(&values)
         };
         Self { mean, values, partition_function: None, confusion: None }
     }

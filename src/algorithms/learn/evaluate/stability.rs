@@ -28,13 +28,15 @@ pub struct Stability {
 
 impl Stability {
     pub fn of(model: &Model, rows: &BitRows, observer: &dyn Observer) -> Result<Self, Interrupted> {
-        let (units, indices) = (model.field_terms(), (0..rows.rows()).collect::<Vec<_>>());
+        let units = model.field_terms();
+        let indices = (0..rows.rows()).collect::<Vec<_>>();
         observer.begin("stability", rows.rows() as u64);
         let batches = indices
             .par_chunks(BATCH)
             .map(|batch| observer.advance(batch.len() as u64).map(|()| row_stability(model, &units, rows, batch)));
         let rows = batches.collect::<Result<Vec<_>, _>>()?.concat();
-        let (size, unstable) = (units.len() as f64, rows.iter().map(|row| row.unstable_bits as f64).sum::<f64>());
+        let size = units.len() as f64;
+        let unstable = rows.iter().map(|row| row.unstable_bits as f64).sum::<f64>();
         Ok(Self {
             unstable_rate: unstable / (size * rows.len() as f64),
             random_rate: model
@@ -63,8 +65,11 @@ impl StorageResult {
         const MAX_WORK: f64 = 2e9;
         const MAX_ROWS: usize = 2000;
         let affordable = ((MAX_WORK / model.field_work() as f64) as usize).clamp(BATCH, MAX_ROWS);
-        let (mut tested, units) = (BitRows::zeros(0, patterns.width()), patterns.width());
-        patterns.iter().step_by(patterns.rows().div_ceil(affordable)).for_each(|row| tested.push(row));
+        let mut tested = BitRows::zeros(0, patterns.width());
+        let units = patterns.width();
+        for row in patterns.iter().step_by(patterns.rows().div_ceil(affordable)) {
+            tested.push(row);
+        }
         let pairs = (0..tested.rows()).flat_map(|a| (0..a).map(move |b| (a, b)));
         let squares = pairs.map(|(a, b)| (spin_product(tested.row(a), tested.row(b), units) as f64).powi(2));
         let mean_square = squares.sum::<f64>() / (tested.rows() * (tested.rows() - 1) / 2).max(1) as f64;

@@ -14,19 +14,19 @@ pub const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweep
 
 /// The mean of each layer over a sample of the rows, from which the iteration starts. Started from zero, a middle layer
 /// would at first lack its top-down input, and could settle at a poor fixed point.
-pub fn initial_means(network: &Network, data: &Examples, kernels: BatchContext) -> Vec<Matrix> {
+pub fn initial_means(network: &Network, data: &Examples, context: BatchContext) -> Vec<Matrix> {
     const ROUNDS: usize = 3;
     let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(BATCH)).collect();
     let mut means: Vec<Matrix> = network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect();
     for (means, layer) in means.iter_mut().zip(&network.graph.layers) {
-        kernels.activate(Activation::of(layer), means);
+        context.activate(Activation::of(layer), means);
     }
     for _ in 0..ROUNDS {
-        let mut particles = Particles::clamped(network.graph, data, &rows, kernels);
+        let mut particles = Particles::clamped(network.graph, data, &rows, context);
         particles.mean_field(network, &network.unobserved_layers(data), &means, LIMITS);
         for (layer, means) in means.iter_mut().enumerate() {
             means.clear();
-            kernels.add_rows(1.0 / rows.len() as f32, particles.values(layer), means);
+            context.add_rows(1.0 / rows.len() as f32, particles.values(layer), means);
         }
     }
     means
@@ -37,13 +37,14 @@ pub fn map_mean_field<T: Send>(
     network: &Network,
     data: &Examples,
     rows: &[usize],
-    kernels: BatchContext,
+    context: BatchContext,
     observer: &dyn Observer,
     read: impl Fn(&mut Particles) -> Vec<T> + Sync,
 ) -> Result<Vec<T>, Interrupted> {
-    let (unobserved, start) = (network.unobserved_layers(data), initial_means(network, data, kernels));
+    let unobserved = network.unobserved_layers(data);
+    let start = initial_means(network, data, context);
     let batches = rows.par_chunks(BATCH).map(|rows| {
-        let mut particles = Particles::clamped(network.graph, data, rows, kernels.single_threaded());
+        let mut particles = Particles::clamped(network.graph, data, rows, context.single_threaded());
         particles.mean_field(network, &unobserved, &start, LIMITS);
         observer.advance(rows.len() as u64).map(|()| read(&mut particles))
     });
@@ -52,19 +53,20 @@ pub fn map_mean_field<T: Send>(
 
 /// The variational free energy of each particle: its mean energy minus its entropy, without the model's constant.
 pub fn free_energies(network: &Network, data: &Examples, particles: &mut Particles) -> Vec<f64> {
-    let (kernels, mut energies) = (particles.kernels, vec![0.0; particles.count()]);
+    let context = particles.context;
+    let mut energies = vec![0.0; particles.count()];
     let mut add =
         |factor: f64, terms: Vec<f64>| energies.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
     for (id, layer) in network.graph.layers.iter().enumerate() {
         particles.scratch[id].broadcast(&network.biases[id]);
         particles.add_fields(network, id, |other| other < id);
-        add(-1.0, kernels.row_dots(particles.values(id), &particles.scratch[id]));
+        add(-1.0, context.row_dots(particles.values(id), &particles.scratch[id]));
         particles.scratch[id].clear();
         particles.add_fields(network, id, |other| other == id);
         let values = particles.values(id);
-        add(-0.5, kernels.row_dots(values, &particles.scratch[id]));
+        add(-0.5, context.row_dots(values, &particles.scratch[id]));
         if layer.kind == UnitKind::Gaussian {
-            add(0.5, kernels.row_dots(values, values));
+            add(0.5, context.row_dots(values, values));
         }
         if !data.fills(id) {
             let means: Vec<f64> = values.values().map(f64::from).collect();

@@ -3,12 +3,14 @@
 mod separation;
 mod support;
 
-use self::support::Support;
 use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
 use ebmc_core::model::PairModel;
 use ebmc_core::observer::{Interrupted, Observer};
 
-pub use self::separation::Objective;
+use self::support::Support;
+use super::pairs::ParameterSlots;
+
+pub use self::separation::Criterion;
 
 /// A unit, and one of its states.
 pub type UnitState = [usize; 2];
@@ -20,8 +22,8 @@ pub struct InfiniteEstimates {
     pub unseen_states: Listed<UnitState>,
     /// The states of two coupled units that no row has together.
     pub unseen_pairs: Listed<[UnitState; 2]>,
-    /// The parameters that grow without bound for some other reason: a slot, and a weight's second slot.
-    pub separated: Listed<(usize, Option<usize>)>,
+    /// The parameters that grow without bound for some other reason.
+    pub separated: Listed<ParameterSlots>,
 }
 
 /// The first few of some items, and the number of them all.
@@ -51,7 +53,7 @@ impl InfiniteEstimates {
     pub fn find(
         model: &PairModel,
         data: &Examples,
-        objective: Objective,
+        criterion: Criterion,
         is_penalised: bool,
         observer: &dyn Observer,
     ) -> Result<Self, Interrupted> {
@@ -67,8 +69,10 @@ impl InfiniteEstimates {
         found.add_unseen_states(graph, &support);
         found.add_unseen_pairs(model, &support);
         if found.unseen_states.count + found.unseen_pairs.count == 0 {
-            let separated = separation::diverging(model, data, objective, observer)?;
-            separated.into_iter().for_each(|parameter| found.separated.push(parameter));
+            let separated = separation::diverging(model, data, criterion, observer)?;
+            for parameter in separated {
+                found.separated.push(parameter);
+            }
         }
         Ok(found)
     }
@@ -77,7 +81,9 @@ impl InfiniteEstimates {
         for id in graph.visible_layers().into_iter().filter(|&id| graph.has_bias(id)) {
             let layer = &graph.layers[id];
             let states = layer.units().flat_map(|unit| (0..layer.kind.states()).map(move |state| [unit, state]));
-            states.filter(|&state| support.lacks(state)).for_each(|state| self.unseen_states.push(state));
+            for state in states.filter(|&state| support.lacks(state)) {
+                self.unseen_states.push(state);
+            }
         }
     }
 
@@ -87,7 +93,7 @@ impl InfiniteEstimates {
         let couplings = model.couplings.iter().filter(|coupling| coupling.layers().iter().all(|&id| support.has(id)));
         for coupling in couplings {
             coupling.for_each_edge(graph, &mut |i, j, _| {
-                let ends = [i.min(j), i.max(j)].map(|slot| End::of(graph, slot));
+                let ends = [i.min(j), i.max(j)].map(|slot| WeightEnd::of(graph, slot));
                 if ends.iter().all(|end| end.is_input) {
                     return;
                 }
@@ -95,7 +101,9 @@ impl InfiniteEstimates {
                 let is_unseen = |pair: &[UnitState; 2]| support.lacks_pair(*pair);
                 if ends.iter().all(|end| end.has_bias || end.is_input) {
                     let is_new = |pair: &[UnitState; 2]| !pair.iter().any(|&state| support.lacks(state));
-                    pairs().filter(is_unseen).filter(is_new).for_each(|pair| self.unseen_pairs.push(pair));
+                    for pair in pairs().filter(is_unseen).filter(is_new) {
+                        self.unseen_pairs.push(pair);
+                    }
                     return;
                 }
                 let product = |pair: &[UnitState; 2]| ends[0].value(pair[0]) * ends[1].value(pair[1]);
@@ -105,7 +113,9 @@ impl InfiniteEstimates {
                         .iter()
                         .all(|pair| ends.iter().zip(pair).any(|(end, &state)| end.is_input && support.lacks(state)));
                     if with_value.iter().all(is_unseen) && !is_input_missing {
-                        with_value.into_iter().for_each(|pair| self.unseen_pairs.push(pair));
+                        for pair in with_value {
+                            self.unseen_pairs.push(pair);
+                        }
                     }
                 }
             });
@@ -114,7 +124,7 @@ impl InfiniteEstimates {
 }
 
 /// One slot of a weight.
-struct End {
+struct WeightEnd {
     unit: usize,
     kind: UnitKind,
     class: usize,
@@ -122,7 +132,7 @@ struct End {
     is_input: bool,
 }
 
-impl End {
+impl WeightEnd {
     fn of(graph: &Graph, slot: usize) -> Self {
         let id = graph.layer_of_slot(slot);
         let layer = &graph.layers[id];

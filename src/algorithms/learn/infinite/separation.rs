@@ -12,6 +12,8 @@ use ebmc_core::model::Parameters;
 use ebmc_core::observer::{Interrupted, Observer};
 use nalgebra::{DMatrix, DVector};
 
+use crate::learn::pairs::{ParameterSlots, parameter_slots};
+
 const MAX_PARAMETERS: f64 = 500.0;
 /// The multiplications for one Hessian. The likelihood's is needed only once the pseudo-likelihood has diverged.
 const MAX_CONDITIONAL_WORK: f64 = 5e7;
@@ -22,15 +24,13 @@ const MAX_HALVINGS: i32 = 30;
 const MIN_DECREMENT: f64 = 1e-9;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Objective {
+pub enum Criterion {
     Likelihood,
     Pseudolikelihood,
 }
 
-/// A slot, and a weight's second slot.
-type Parameter = (usize, Option<usize>);
 /// A value for each slot, and a share of the rows' weight.
-type Row = (Vec<f64>, f64);
+type WeightedRow = (Vec<f64>, f64);
 
 struct Choice {
     weight: f64,
@@ -43,9 +43,9 @@ struct Choice {
 pub fn diverging(
     model: &PairModel,
     data: &Examples,
-    objective: Objective,
+    criterion: Criterion,
     observer: &dyn Observer,
-) -> Result<Vec<Parameter>, Interrupted> {
+) -> Result<Vec<ParameterSlots>, Interrupted> {
     let graph = &*model.graph;
     let has_gaussians = graph.visible_layers().into_iter().any(|id| graph.layers[id].kind == UnitKind::Gaussian);
     let is_complete = graph.hidden_layers().is_empty() && !data.has_unknown && !data.has_means;
@@ -55,13 +55,11 @@ pub fn diverging(
     {
         return Ok(Vec::new());
     }
-    let weights = model.edges().into_iter().map(|[i, j]| (i as usize, Some(j as usize)));
-    let parameters: Vec<Parameter> =
-        weights.chain(Parameters::learned_biases(graph).map(|slot| (slot, None))).collect();
+    let parameters = parameter_slots(model);
     let rows = distinct_rows(graph, data);
     // A direction that the likelihood diverges in is one for the pseudo-likelihood too, which is cheaper.
     let mut direction = recession(&conditional_choices(graph, &parameters, &rows), parameters.len(), observer)?;
-    if direction.is_some() && objective == Objective::Likelihood && visible_units(graph).count() > 1 {
+    if direction.is_some() && criterion == Criterion::Likelihood && visible_units(graph).count() > 1 {
         direction = recession(&joint_choices(graph, &parameters, &rows), parameters.len(), observer)?;
     }
     let Some(direction) = direction else { return Ok(Vec::new()) };
@@ -69,7 +67,7 @@ pub fn diverging(
     Ok(moved.map(|(parameter, _)| parameter).collect())
 }
 
-fn distinct_rows(graph: &Graph, data: &Examples) -> Vec<Row> {
+fn distinct_rows(graph: &Graph, data: &Examples) -> Vec<WeightedRow> {
     let mut weights: BTreeMap<Vec<u64>, f64> = BTreeMap::new();
     for row in (0..data.count).filter(|&row| data.weight(row) > 0.0) {
         *weights.entry(data.state(graph, row).into_iter().map(f64::to_bits).collect()).or_default() += data.weight(row);
@@ -84,12 +82,12 @@ fn visible_units(graph: &Graph) -> impl Iterator<Item = (UnitKind, std::ops::Ran
     layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))))
 }
 
-fn statistic((slot, other): Parameter, state: &[f64]) -> f64 {
+fn statistic((slot, other): ParameterSlots, state: &[f64]) -> f64 {
     state[slot] * other.map_or(1.0, |other| state[other])
 }
 
 /// One for each unit of each row. It is empty if that is too much work.
-fn conditional_choices(graph: &Graph, parameters: &[Parameter], rows: &[Row]) -> Vec<Choice> {
+fn conditional_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[WeightedRow]) -> Vec<Choice> {
     let with_parameters = visible_units(graph).map(|(kind, slots)| {
         let is_own = |&index: &usize| {
             let (slot, other) = parameters[index];
@@ -118,9 +116,9 @@ fn conditional_choices(graph: &Graph, parameters: &[Parameter], rows: &[Row]) ->
 }
 
 /// One among all the visible states, for each setting of the inputs. It is empty if that is too much work.
-fn joint_choices(graph: &Graph, parameters: &[Parameter], rows: &[Row]) -> Vec<Choice> {
+fn joint_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[WeightedRow]) -> Vec<Choice> {
     let statistics = |state: &[f64]| DVector::from_fn(parameters.len(), |index, _| statistic(parameters[index], state));
-    let mut by_inputs: BTreeMap<Vec<u64>, Vec<&Row>> = BTreeMap::new();
+    let mut by_inputs: BTreeMap<Vec<u64>, Vec<&WeightedRow>> = BTreeMap::new();
     for row in rows {
         by_inputs.entry(graph.inputs_of(row.0.clone()).into_iter().map(f64::to_bits).collect()).or_default().push(row);
     }
@@ -128,7 +126,7 @@ fn joint_choices(graph: &Graph, parameters: &[Parameter], rows: &[Row]) -> Vec<C
     if states * (by_inputs.len() * parameters.len().pow(2)) as f64 > MAX_JOINT_WORK {
         return Vec::new();
     }
-    let choice = |rows: Vec<&Row>| {
+    let choice = |rows: Vec<&WeightedRow>| {
         let weight: f64 = rows.iter().map(|(_, weight)| weight).sum();
         let observed: DVector<f64> = rows.iter().map(|(row, share)| statistics(row) * (share / weight)).sum();
         let mut state = rows[0].0.clone();
@@ -191,9 +189,13 @@ fn recession(choices: &[Choice], size: usize, observer: &dyn Observer) -> Result
         observer.advance(0)?;
         let mut gradient = DVector::zeros(size);
         let mut hessian = DMatrix::zeros(size, size);
-        choices.iter().for_each(|choice| choice.add_derivatives(&point, &mut gradient, &mut hessian));
+        for choice in choices {
+            choice.add_derivatives(&point, &mut gradient, &mut hessian);
+        }
         // The gauge of categorical units makes it singular.
-        (0..size).for_each(|index| hessian[(index, index)] += 1e-12 * hessian[(index, index)] + 1e-15);
+        for index in 0..size {
+            hessian[(index, index)] += 1e-12 * hessian[(index, index)] + 1e-15;
+        }
         let Some(factors) = hessian.cholesky() else { break };
         let step = -factors.solve(&gradient);
         let changes = || choices.iter().flat_map(|choice| choice.scores(&step));

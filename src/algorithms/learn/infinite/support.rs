@@ -53,7 +53,8 @@ impl<'g> Support<'g> {
 impl LayerSupport {
     fn of(graph: &Graph, data: &Examples, id: LayerId) -> Self {
         let layer = &graph.layers[id];
-        let (kind, states) = (layer.kind, layer.kind.states());
+        let kind = layer.kind;
+        let states = layer.kind.states();
         let mut rows = BitRows::zeros(layer.size() * states, data.count);
         let mut is_seen = vec![false; layer.size() * states];
         let mut values = vec![0.0; layer.width()];

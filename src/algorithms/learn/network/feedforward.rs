@@ -13,7 +13,7 @@ pub struct Feedforward<'g> {
     pub weights: Vec<Matrix>,
     /// One row for each layer.
     pub biases: Vec<Matrix>,
-    kernels: BatchContext,
+    context: BatchContext,
 }
 
 pub struct Dropout<'d> {
@@ -31,7 +31,7 @@ pub struct LayerActivations {
 }
 
 impl<'g> Feedforward<'g> {
-    pub fn new(graph: &'g Graph, classifier: &Classifier, kernels: BatchContext) -> Self {
+    pub fn new(graph: &'g Graph, classifier: &Classifier, context: BatchContext) -> Self {
         let layers = classifier.layers.iter().map(|layer| {
             let [rows, columns] = layer.shape();
             (
@@ -46,7 +46,7 @@ impl<'g> Feedforward<'g> {
             activation: classifier.activation,
             weights,
             biases,
-            kernels: kernels.single_threaded(),
+            context: context.single_threaded(),
         }
     }
 
@@ -74,19 +74,21 @@ impl<'g> Feedforward<'g> {
     }
 
     pub fn forward(&self, mut signal: Matrix, mut dropout: Option<Dropout>) -> Vec<LayerActivations> {
-        let (kernels, mut activations) = (self.kernels, Vec::new());
+        let context = self.context;
+        let mut activations = Vec::new();
         for (layer, (weights, biases)) in self.weights.iter().zip(&self.biases).enumerate() {
             let mask = dropout.as_mut().filter(|dropout| dropout.rates[layer] > 0.0).map(|Dropout { rates, rngs }| {
                 let mut mask = signal.clone();
-                kernels.fill_with_dropout(rates[layer], &mut mask, rngs);
-                kernels.multiply(&mut signal, &mask);
+                context.fill_with_dropout(rates[layer], &mut mask, rngs);
+                context.multiply(&mut signal, &mask);
                 mask
             });
-            let (input, mut output) = (kernels.to_sparse(&signal), Matrix::zeros(signal.rows(), weights.columns()));
-            kernels.products(Some(biases), &[(&input, weights)], &mut output);
+            let input = context.to_sparse(&signal);
+            let mut output = Matrix::zeros(signal.rows(), weights.columns());
+            context.products(Some(biases), &[(&input, weights)], &mut output);
             let is_last = layer + 1 == self.weights.len();
             let kind = if is_last { UnitKind::Categorical(weights.columns() as u16) } else { self.activation };
-            kernels.activate(Activation::of_kind(kind), &mut output);
+            context.activate(Activation::of_kind(kind), &mut output);
             signal.clone_from(&output);
             activations.push(LayerActivations { input, mask, output });
         }

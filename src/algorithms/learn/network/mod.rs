@@ -5,5 +5,5 @@ mod parameters;
 mod particles;
 
 pub use feedforward::{Dropout, Feedforward, LayerActivations};
-pub use parameters::{Layout, Network, WeightBlock, by_layer};
+pub use parameters::{Network, WeightBlock, WeightLayout, by_layer};
 pub use particles::{MeanFieldLimits, Particles};

@@ -22,10 +22,10 @@ pub struct WeightBlock {
     /// The first comes no later in a sweep than the second.
     pub layers: [LayerId; 2],
     pub weights: Matrix,
-    pub layout: Layout,
+    pub layout: WeightLayout,
 }
 
-pub enum Layout {
+pub enum WeightLayout {
     /// Between two layers. The weights are first layer x second layer.
     Bipartite { transposed: Matrix },
     /// Within one layer. The weights are symmetric, with a zero diagonal.
@@ -35,7 +35,7 @@ pub enum Layout {
     Edges { pairs: Vec<[usize; 2]>, rows: Adjacency<(u32, u32)> },
 }
 
-impl Layout {
+impl WeightLayout {
     pub fn transposed_mut(&mut self) -> Option<&mut Matrix> {
         match self {
             Self::Bipartite { transposed } => Some(transposed),
@@ -51,8 +51,9 @@ pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
 }
 
 impl<'g> Network<'g> {
-    pub fn new(graph: &'g Graph, model: &PairWeights, kernels: BatchContext) -> Self {
-        let (pairs, layers) = (graph.coupled_layers(), 0..graph.layers.len());
+    pub fn new(graph: &'g Graph, model: &PairWeights, context: BatchContext) -> Self {
+        let pairs = graph.coupled_layers();
+        let layers = 0..graph.layers.len();
         let mut summed: Vec<LayerId> = Vec::new();
         for layer in layers.filter(|&layer| graph.layers[layer].role == Role::Hidden) {
             if !summed.iter().chain([&layer]).any(|&other| pairs.contains(&(other, layer))) {
@@ -65,7 +66,7 @@ impl<'g> Network<'g> {
         let block = |coupling| {
             let mut block = WeightBlock::zeros(graph, coupling, &sweep_order);
             block.weights = block.lay_out(graph, coupling);
-            block.refresh_transpose(kernels);
+            block.refresh_transpose(context);
             block
         };
         Self { graph, blocks: model.couplings.iter().map(block).collect(), biases, sweep_order, summed }
@@ -107,9 +108,9 @@ impl<'g> Network<'g> {
     /// Each other layer that this one is coupled to, with the weights from this one to it and from it to this one.
     pub fn neighbours(&self, layer: LayerId) -> impl Iterator<Item = (LayerId, &Matrix, &Matrix)> {
         self.blocks.iter().filter_map(move |block| match (&block.layout, block.layers) {
-            (Layout::Bipartite { transposed }, [a, b]) if a == layer => Some((b, &block.weights, transposed)),
-            (Layout::Bipartite { transposed }, [a, b]) if b == layer => Some((a, transposed, &block.weights)),
-            (Layout::Bipartite { .. } | Layout::Lateral | Layout::Edges { .. }, _) => None,
+            (WeightLayout::Bipartite { transposed }, [a, b]) if a == layer => Some((b, &block.weights, transposed)),
+            (WeightLayout::Bipartite { transposed }, [a, b]) if b == layer => Some((a, transposed, &block.weights)),
+            (WeightLayout::Bipartite { .. } | WeightLayout::Lateral | WeightLayout::Edges { .. }, _) => None,
         })
     }
 
@@ -128,11 +129,13 @@ impl WeightBlock {
                 let pairs: Vec<[usize; 2]> =
                     pairs.iter().map(|pair| pair.map(|slot| slot as usize - layer.first_slot)).collect();
                 let numbered = |visit: &mut dyn FnMut(usize, usize, f64)| {
-                    pairs.iter().enumerate().for_each(|(pair, &[i, j])| visit(i, j, pair as f64));
+                    for (pair, &[i, j]) in pairs.iter().enumerate() {
+                        visit(i, j, pair as f64);
+                    }
                 };
                 let neighbours = Adjacency::new(layer.width(), numbered, |neighbour, pair| (neighbour, pair as u32));
                 let weights = Matrix::zeros(1, pairs.len());
-                Self { layers: [rows; 2], weights, layout: Layout::Edges { pairs, rows: neighbours } }
+                Self { layers: [rows; 2], weights, layout: WeightLayout::Edges { pairs, rows: neighbours } }
             }
             // A formula lists its edges between two layers, too.
             Coupling::Matrix { .. } | Coupling::Edges { .. } => {
@@ -140,9 +143,9 @@ impl WeightBlock {
                 layers.sort_by_key(|layer| sweep_order.iter().position(|other| other == layer));
                 let [first, second] = layers.map(|layer| graph.layers[layer].width());
                 let layout = if rows == columns {
-                    Layout::Lateral
+                    WeightLayout::Lateral
                 } else {
-                    Layout::Bipartite { transposed: Matrix::zeros(second, first) }
+                    WeightLayout::Bipartite { transposed: Matrix::zeros(second, first) }
                 };
                 Self { layers, weights: Matrix::zeros(first, second), layout }
             }
@@ -153,8 +156,8 @@ impl WeightBlock {
     pub fn position_of(&self, graph: &Graph, i: usize, j: usize, edge: usize) -> (usize, usize) {
         let [first, second] = self.layers.map(|layer| &graph.layers[layer]);
         match self.layout {
-            Layout::Edges { .. } => (0, edge),
-            Layout::Bipartite { .. } | Layout::Lateral => {
+            WeightLayout::Edges { .. } => (0, edge),
+            WeightLayout::Bipartite { .. } | WeightLayout::Lateral => {
                 let (i, j) = if first.slots().contains(&i) { (i, j) } else { (j, i) };
                 (i - first.first_slot, j - second.first_slot)
             }
@@ -163,11 +166,13 @@ impl WeightBlock {
 
     /// The values of a coupling with the same edges, laid out as the weights are.
     pub fn lay_out(&self, graph: &Graph, coupling: &Coupling) -> Matrix {
-        let (mut matrix, mut edge) = (Matrix::zeros(self.weights.rows(), self.weights.columns()), 0);
+        let mut matrix = Matrix::zeros(self.weights.rows(), self.weights.columns());
+        let mut edge = 0;
         coupling.for_each_edge(graph, &mut |i, j, value| {
-            let ((row, column), value) = (self.position_of(graph, i, j, edge), value as f32);
+            let (row, column) = self.position_of(graph, i, j, edge);
+            let value = value as f32;
             *matrix.get_mut(row, column) = value;
-            if let Layout::Lateral = self.layout {
+            if let WeightLayout::Lateral = self.layout {
                 *matrix.get_mut(column, row) = value;
             }
             edge += 1;
@@ -176,9 +181,9 @@ impl WeightBlock {
     }
 
     /// Must be called whenever the weights have changed.
-    pub fn refresh_transpose(&mut self, kernels: BatchContext) {
+    pub fn refresh_transpose(&mut self, context: BatchContext) {
         if let Some(transposed) = self.layout.transposed_mut() {
-            kernels.transpose(&self.weights, transposed);
+            context.transpose(&self.weights, transposed);
         }
     }
 }

@@ -3,11 +3,11 @@
 use ebmc_core::graph::{Examples, Graph, LayerId};
 use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix, draw_unit};
 
-use super::parameters::{Layout, Network};
+use super::parameters::{Network, WeightLayout};
 
 #[derive(Clone)]
 pub struct Particles {
-    pub kernels: BatchContext,
+    pub context: BatchContext,
     /// For each layer, particles x slots.
     values: Vec<Matrix>,
     /// The same values as a sparse matrix, built when a product first needs it.
@@ -26,14 +26,14 @@ pub struct MeanFieldLimits {
 }
 
 impl Particles {
-    pub fn zeros(graph: &Graph, count: usize, kernels: BatchContext) -> Self {
+    pub fn zeros(graph: &Graph, count: usize, context: BatchContext) -> Self {
         let values: Vec<Matrix> = graph.layers.iter().map(|layer| Matrix::zeros(count, layer.width())).collect();
-        Self { kernels, sparse: vec![None; values.len()], scratch: values.clone(), values }
+        Self { context, sparse: vec![None; values.len()], scratch: values.clone(), values }
     }
 
     /// One particle for each of `rows`. The layers that the data does not fill are 0.
-    pub fn clamped(graph: &Graph, data: &Examples, rows: &[usize], kernels: BatchContext) -> Self {
-        let mut particles = Self::zeros(graph, rows.len(), kernels);
+    pub fn clamped(graph: &Graph, data: &Examples, rows: &[usize], context: BatchContext) -> Self {
+        let mut particles = Self::zeros(graph, rows.len(), context);
         particles.clamp_to(graph, data, rows);
         particles
     }
@@ -42,7 +42,8 @@ impl Particles {
     pub fn clamp_to(&mut self, graph: &Graph, data: &Examples, rows: &[usize]) {
         for layer in data.filled_layers() {
             data.prefetch(layer, rows);
-            let (values, mut cells) = (self.values_mut(layer), vec![0.0; graph.layers[layer].width()]);
+            let values = self.values_mut(layer);
+            let mut cells = vec![0.0; graph.layers[layer].width()];
             for (position, &row) in rows.iter().enumerate() {
                 data.read(graph, layer, row, &mut cells);
                 values.set_row(position, &cells);
@@ -73,7 +74,7 @@ impl Particles {
     }
 
     pub fn sparse(&mut self, layer: LayerId) -> &SparseMatrix {
-        self.sparse[layer].get_or_insert_with(|| self.kernels.to_sparse(&self.values[layer]))
+        self.sparse[layer].get_or_insert_with(|| self.context.to_sparse(&self.values[layer]))
     }
 
     pub fn gibbs_update(&mut self, network: &Network, layer: LayerId, rngs: &mut RowRngs) {
@@ -83,7 +84,9 @@ impl Particles {
 
     pub fn gibbs_sweeps(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
         for _ in 0..sweeps {
-            network.sweep_order.iter().for_each(|&layer| self.gibbs_update(network, layer, rngs));
+            for &layer in &network.sweep_order {
+                self.gibbs_update(network, layer, rngs);
+            }
         }
     }
 
@@ -91,7 +94,9 @@ impl Particles {
     pub fn sample_hidden(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
         let hidden = &network.sweep_order[network.sweep_order.len() - network.graph.hidden_layers().len()..];
         for _ in 0..if hidden.len() == network.summed.len() { 1 } else { sweeps } {
-            hidden.iter().for_each(|&layer| self.gibbs_update(network, layer, rngs));
+            for &layer in hidden {
+                self.gibbs_update(network, layer, rngs);
+            }
         }
     }
 
@@ -116,7 +121,9 @@ impl Particles {
             data.filled_layers().into_iter().map(cells_of).filter(|(_, cells)| !cells.is_empty()).collect();
         for _ in 0..sweeps {
             self.sample_hidden(network, 1, rngs);
-            unknown.iter().for_each(|(layer, cells)| self.gibbs_update_cells(network, *layer, cells, rngs));
+            for (layer, cells) in &unknown {
+                self.gibbs_update_cells(network, *layer, cells, rngs);
+            }
         }
     }
 
@@ -127,11 +134,13 @@ impl Particles {
         if !network.lateral_blocks(layer).is_empty() {
             return self.draw_sequentially(network, layer, activation, cells.iter().copied(), rngs);
         }
-        let (mut values, slots) = (self.values[layer].clone(), activation.kind.slots());
+        let mut values = self.values[layer].clone();
+        let slots = activation.kind.slots();
         self.draw(network, layer, activation, rngs);
         for &(row, unit) in cells {
-            (unit * slots..(unit + 1) * slots)
-                .for_each(|slot| *values.get_mut(row, slot) = self.values[layer].get(row, slot));
+            for slot in unit * slots..(unit + 1) * slots {
+                *values.get_mut(row, slot) = self.values[layer].get(row, slot);
+            }
         }
         self.values[layer] = values;
     }
@@ -145,9 +154,10 @@ impl Particles {
 
     /// Replaces a layer's means with states drawn from them.
     pub fn sample_from_means(&mut self, graph: &Graph, layer: LayerId, rngs: &mut RowRngs) {
-        let (kind, copies) = (graph.layers[layer].kind, graph.layers[layer].copies);
+        let kind = graph.layers[layer].kind;
+        let copies = graph.layers[layer].copies;
         std::mem::swap(&mut self.scratch[layer], &mut self.values[layer]);
-        self.kernels.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
+        self.context.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
         self.sparse[layer] = None;
     }
 
@@ -178,17 +188,18 @@ impl Particles {
         let neighbours = network.neighbours(layer).filter(|&(source, ..)| is_source(source));
         let lateral_sources = lateral_blocks
             .iter()
-            .filter(|block| matches!(block.layout, Layout::Lateral))
+            .filter(|block| matches!(block.layout, WeightLayout::Lateral))
             .map(|block| (layer, &block.weights));
         let sources: Vec<_> = neighbours.map(|(source, _, weights)| (source, weights)).chain(lateral_sources).collect();
         for &(source, _) in &sources {
             self.sparse(source);
         }
         let terms = sources.iter().filter_map(|&(source, weights)| Some((self.sparse[source].as_ref()?, weights)));
-        self.kernels.products(base, &terms.collect::<Vec<_>>(), &mut self.scratch[layer]);
-        let (fields, values) = (&mut self.scratch[layer], &self.values[layer]);
+        self.context.products(base, &terms.collect::<Vec<_>>(), &mut self.scratch[layer]);
+        let fields = &mut self.scratch[layer];
+        let values = &self.values[layer];
         for block in lateral_blocks {
-            let Layout::Edges { pairs, .. } = &block.layout else { continue };
+            let WeightLayout::Edges { pairs, .. } = &block.layout else { continue };
             for row in 0..values.rows() {
                 for (pair, &[i, j]) in pairs.iter().enumerate() {
                     *fields.get_mut(row, i) += block.weights.get(0, pair) * values.get(row, j);
@@ -202,9 +213,9 @@ impl Particles {
     pub fn draw(&mut self, network: &Network, layer: LayerId, activation: Activation, rngs: &mut RowRngs) {
         self.sparse[layer] = None;
         if network.lateral_blocks(layer).is_empty() {
-            self.kernels.activate(activation, &mut self.scratch[layer]);
+            self.context.activate(activation, &mut self.scratch[layer]);
             let Activation { kind, copies, .. } = activation;
-            return self.kernels.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
+            return self.context.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
         }
         self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs);
     }
@@ -223,7 +234,7 @@ impl Particles {
         rngs: &mut RowRngs,
     ) {
         let mut noise = self.values_mut(layer).clone();
-        self.kernels.fill_with_noise(activation.kind, &mut noise, rngs);
+        self.context.fill_with_noise(activation.kind, &mut noise, rngs);
         self.update_sequentially(network, layer, cells, 0.0, |row, first, slots| {
             activation.apply(first, slots);
             draw_unit(activation.kind, noise.get(row, first), slots);
@@ -240,8 +251,9 @@ impl Particles {
         tolerance: f32,
         decide: impl Fn(usize, usize, &mut [f32]),
     ) {
-        let (fields, values, blocks) =
-            (&mut self.scratch[layer], &mut self.values[layer], network.lateral_blocks(layer));
+        let fields = &mut self.scratch[layer];
+        let values = &mut self.values[layer];
+        let blocks = network.lateral_blocks(layer);
         let mut slots = vec![0.0; network.graph.layers[layer].kind.slots()];
         cells.for_each(|(row, unit)| {
             let first = unit * slots.len();
@@ -254,7 +266,7 @@ impl Particles {
                 }
                 *values.get_mut(row, slot) = value;
                 for block in &blocks {
-                    let Layout::Edges { rows, .. } = &block.layout else {
+                    let WeightLayout::Edges { rows, .. } = &block.layout else {
                         fields.add_row(row, change, &block.weights, slot);
                         continue;
                     };
@@ -271,9 +283,12 @@ impl Particles {
     ///
     /// The fields are updated incrementally from the means that changed, so the later sweeps cost little.
     pub fn mean_field(&mut self, network: &Network, free: &[LayerId], start: &[Matrix], limits: MeanFieldLimits) {
-        let (graph, kernels) = (network.graph, self.kernels);
-        let mut initial = Self::zeros(graph, 1, kernels);
-        free.iter().for_each(|&layer| initial.values[layer].clone_from(&start[layer]));
+        let graph = network.graph;
+        let context = self.context;
+        let mut initial = Self::zeros(graph, 1, context);
+        for &layer in free {
+            initial.values[layer].clone_from(&start[layer]);
+        }
         for &layer in free {
             initial.set_fields(network, layer, &network.biases[layer], |other| free.contains(&other));
             self.values_mut(layer).broadcast(&start[layer]);
@@ -287,8 +302,8 @@ impl Particles {
                 let activation = Activation::of(&graph.layers[layer]);
                 if network.lateral_blocks(layer).is_empty() {
                     means.clone_from(&self.scratch[layer]);
-                    kernels.activate(activation, means);
-                    kernels.update_changed(&mut self.values[layer], means, deltas, limits.tolerance);
+                    context.activate(activation, means);
+                    context.update_changed(&mut self.values[layer], means, deltas, limits.tolerance);
                 } else {
                     self.update_sequentially(
                         network,
@@ -297,18 +312,20 @@ impl Particles {
                         limits.tolerance,
                         |_, first, slots| activation.apply(first, slots),
                     );
-                    kernels.update_changed(means, &self.values[layer], deltas, 0.0);
+                    context.update_changed(means, &self.values[layer], deltas, 0.0);
                 }
-                let changed = kernels.to_sparse(deltas);
+                let changed = context.to_sparse(deltas);
                 has_converged &= changed.is_empty();
                 for (other, weights, _) in network.neighbours(layer).filter(|(other, ..)| free.contains(other)) {
-                    kernels.add_product(&changed, weights, &mut self.scratch[other]);
+                    context.add_product(&changed, weights, &mut self.scratch[other]);
                 }
             }
             if has_converged {
                 break;
             }
         }
-        free.iter().zip(means).for_each(|(&layer, means)| self.values[layer] = means);
+        for (&layer, means) in free.iter().zip(means) {
+            self.values[layer] = means;
+        }
     }
 }

@@ -42,28 +42,29 @@ pub fn fit<E>(
     observer: &dyn Observer,
 ) -> Result<Fitted, TrainingError<E>> {
     start_from_base_rates(model, &settings.data);
-    let mut objective = Objective::new(settings, model, BatchContext { simd, is_threaded: true }, observer);
-    let (point, edges) = (objective.variables(), objective.edges.len());
-    let penalties = (settings.l1 > 0.0).then(|| {
-        objective.scales.map_with_location(|index, _, scale| if index < edges { settings.l1 * scale } else { 0.0 })
-    });
+    let mut loss = PenalisedLoss::new(settings, model, BatchContext { simd, is_threaded: true }, observer);
+    let point = loss.variables();
+    let edges = loss.edges.len();
+    let mut penalties = None;
+    if settings.l1 > 0.0 {
+        let penalty = |index, _, scale: f64| if index < edges { settings.l1 * scale } else { 0.0 };
+        penalties = Some(loss.scales.map_with_location(penalty));
+    }
     observer.begin("pseudolikelihood", MAX_ITERATIONS as u64);
-    let mut minimiser = Minimiser::new(point.clone(), objective.at(&point)?, penalties);
-    let (mut curve, tolerance) = (vec![objective.latest], tolerance(point.len(), &settings.data));
-    while minimiser.residual() > tolerance
-        && curve.len() <= MAX_ITERATIONS
-        && minimiser.step(|point| objective.at(point))?
-    {
-        curve.push(objective.latest);
-        observer.describe(&format!("pseudolikelihood: {}", fixed(objective.latest, 3)));
+    let mut minimiser = Minimiser::new(point.clone(), loss.at(&point)?, penalties);
+    let mut curve = vec![loss.latest];
+    let tolerance = tolerance(point.len(), &settings.data);
+    while minimiser.residual() > tolerance && curve.len() <= MAX_ITERATIONS && minimiser.step(|point| loss.at(point))? {
+        curve.push(loss.latest);
+        observer.describe(&format!("pseudolikelihood: {}", fixed(loss.latest, 3)));
         observer.advance(1)?;
     }
-    let learned = objective.parameters(&minimiser.point);
-    let kernels = objective.kernels;
+    let learned = loss.parameters(&minimiser.point);
+    let context = loss.context;
     let graph = model.graph().clone();
     model.parameters_mut().set_vector(&learned);
     // Every rule leaves weights that f32 holds, as the file of weights does.
-    Network::new(&graph, learning_pairs(model), kernels).update_model(model);
+    Network::new(&graph, learning_pairs(model), context).update_model(model);
     model.learned.is_plain_stack = false;
     let model = learning_pairs(model);
     if !minimiser.value.is_finite() {
@@ -73,7 +74,7 @@ pub fn fit<E>(
     }
     let is_penalised = settings.l1 + settings.l2 > 0.0;
     let infinite =
-        InfiniteEstimates::find(model, &settings.data, infinite::Objective::Pseudolikelihood, is_penalised, observer)?;
+        InfiniteEstimates::find(model, &settings.data, infinite::Criterion::Pseudolikelihood, is_penalised, observer)?;
     Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance, infinite })
 }
 
@@ -85,7 +86,7 @@ fn tolerance(parameters: usize, data: &Examples) -> f64 {
 }
 
 /// The negative mean pseudo-likelihood, with the smooth penalties.
-struct Objective<'o> {
+struct PenalisedLoss<'o> {
     settings: &'o Pseudolikelihood,
     model: &'o mut Model,
     edges: Vec<[u32; 2]>,
@@ -98,18 +99,20 @@ struct Objective<'o> {
     bias_penalty: f64,
     /// The mean pseudo-likelihood at the last point.
     latest: f64,
-    kernels: BatchContext,
+    context: BatchContext,
     observer: &'o dyn Observer,
 }
 
-impl<'o> Objective<'o> {
+impl<'o> PenalisedLoss<'o> {
     fn new(
         settings: &'o Pseudolikelihood,
         model: &'o mut Model,
-        kernels: BatchContext,
+        context: BatchContext,
         observer: &'o dyn Observer,
     ) -> Self {
-        let (graph, data, edges) = (&**model.graph(), &settings.data, learning_pairs(model).edges());
+        let graph = &**model.graph();
+        let data = &settings.data;
+        let edges = learning_pairs(model).edges();
         let layers = graph.layers.iter().enumerate();
         let rates = layers
             .flat_map(|(id, layer)| data.base_rates(graph, id).into_iter().map(|rate| (layer.kind, f64::from(rate))));
@@ -124,22 +127,21 @@ impl<'o> Objective<'o> {
         let of_weights = edges.iter().map(|&[i, j]| 2.0 * variances[i as usize] * variances[j as usize] + settings.l2);
         let curvatures = of_weights.chain(Parameters::learned_biases(graph).map(|slot| variances[slot] + bias_penalty));
         let scales = curvatures.map(|curvature| 1.0 / curvature.sqrt()).collect::<Vec<_>>().into();
-        let potts = potts_cells(learning_pairs(model), data).map(|cells| PottsRows::new(graph, data, cells, kernels));
-        Self { settings, model, edges, potts, means, scales, bias_penalty, latest: f64::NAN, kernels, observer }
+        let potts = potts_cells(learning_pairs(model), data).map(|cells| PottsRows::new(graph, data, cells, context));
+        Self { settings, model, edges, potts, means, scales, bias_penalty, latest: f64::NAN, context, observer }
     }
 
     /// Adds `sign` x Σ_j w_ij μ_j to each bias.
     fn shift_biases(&self, parameters: &mut DVector<f64>, sign: f64) {
-        let (mut shifts, (weights, biases)) =
-            (vec![0.0; self.means.len()], parameters.as_mut_slice().split_at_mut(self.edges.len()));
+        let mut shifts = vec![0.0; self.means.len()];
+        let (weights, biases) = parameters.as_mut_slice().split_at_mut(self.edges.len());
         for (&[i, j], weight) in self.edges.iter().zip(&*weights) {
             shifts[i as usize] += weight * self.means[j as usize];
             shifts[j as usize] += weight * self.means[i as usize];
         }
-        biases
-            .iter_mut()
-            .zip(Parameters::learned_biases(self.model.graph()))
-            .for_each(|(bias, slot)| *bias += sign * shifts[slot]);
+        for (bias, slot) in biases.iter_mut().zip(Parameters::learned_biases(self.model.graph())) {
+            *bias += sign * shifts[slot];
+        }
     }
 
     fn variables(&self) -> DVector<f64> {
@@ -156,7 +158,8 @@ impl<'o> Objective<'o> {
 
     /// The value and the gradient.
     fn at(&mut self, variables: &DVector<f64>) -> Result<(f64, DVector<f64>), Interrupted> {
-        let (parameters, l2) = (self.parameters(variables), self.settings.l2);
+        let parameters = self.parameters(variables);
+        let l2 = self.settings.l2;
         let (weights, biases) = parameters.as_slice().split_at(self.edges.len());
         let slopes = match &self.potts {
             Some(rows) => {
@@ -168,11 +171,13 @@ impl<'o> Objective<'o> {
             }
             None => {
                 self.model.parameters_mut().set_vector(&parameters);
-                general::slopes(learning_pairs(self.model), &self.settings.data, self.kernels, self.observer)?
+                general::slopes(learning_pairs(self.model), &self.settings.data, self.context, self.observer)?
             }
         };
-        let (graph, mut gradient) = (self.model.graph(), slopes.weights);
-        let (mut bias_slopes, mut penalty) = (vec![0.0; graph.slots()], 0.0);
+        let graph = self.model.graph();
+        let mut gradient = slopes.weights;
+        let mut bias_slopes = vec![0.0; graph.slots()];
+        let mut penalty = 0.0;
         for (slot, bias) in Parameters::learned_biases(graph).zip(biases) {
             bias_slopes[slot] = self.bias_penalty * bias - slopes.biases[slot];
             penalty += self.bias_penalty * bias * bias / 2.0;

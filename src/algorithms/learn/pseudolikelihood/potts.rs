@@ -22,11 +22,11 @@ pub struct PottsRows<'d> {
     cells: &'d [u16],
     /// For each unit, the slot of its commonest class.
     commonest: Vec<usize>,
-    batches: Vec<Batch>,
-    kernels: BatchContext,
+    batches: Vec<OneHotRows>,
+    context: BatchContext,
 }
 
-struct Batch {
+struct OneHotRows {
     /// rows x slots, without the commonest slots.
     one_hot: SparseMatrix,
     transposed: SparseMatrix,
@@ -43,11 +43,13 @@ struct Panel {
 }
 
 impl<'d> PottsRows<'d> {
-    pub fn new(graph: &Graph, data: &Examples, cells: &'d [u16], kernels: BatchContext) -> Self {
-        let (kind, units, rates) = (graph.layers[0].kind, graph.units(), data.base_rates(graph, 0));
+    pub fn new(graph: &Graph, data: &Examples, cells: &'d [u16], context: BatchContext) -> Self {
+        let kind = graph.layers[0].kind;
+        let units = graph.units();
+        let rates = data.base_rates(graph, 0);
         let commonest_of = |unit| graph.layers[0].slots_of(unit).max_by(|&a, &b| rates[a].total_cmp(&rates[b]));
-        let (commonest, total): (Vec<usize>, _) =
-            ((0..units).filter_map(commonest_of).collect(), data.effective_rows());
+        let commonest: Vec<usize> = (0..units).filter_map(commonest_of).collect();
+        let total = data.effective_rows();
         let batches = cells.chunks(BATCH * units).zip((0..).step_by(BATCH)).map(|(cells, first)| {
             let mut dense = Matrix::zeros(cells.len() / units, graph.slots());
             for (index, &class) in cells.iter().enumerate() {
@@ -55,15 +57,16 @@ impl<'d> PottsRows<'d> {
                 *dense.get_mut(index / units, slot) = f32::from(slot != commonest[index % units]);
             }
             let shares = (first..first + dense.rows()).map(|row| (data.weight(row) / total) as f32).collect();
-            let one_hot = kernels.to_sparse(&dense);
-            Batch { transposed: one_hot.transposed(1.0), one_hot, shares }
+            let one_hot = context.to_sparse(&dense);
+            OneHotRows { transposed: one_hot.transposed(1.0), one_hot, shares }
         });
-        Self { kind, cells, batches: batches.collect(), commonest, kernels: kernels.single_threaded() }
+        Self { kind, cells, batches: batches.collect(), commonest, context: context.single_threaded() }
     }
 
     /// The edges from a slot to all those of earlier units, which are adjacent in the model's order.
     fn edges_before(&self, slot: usize) -> Range<usize> {
-        let (earlier, class) = (slot - slot % self.kind.slots(), slot % self.kind.slots());
+        let earlier = slot - slot % self.kind.slots();
+        let class = slot % self.kind.slots();
         let first = earlier * earlier.saturating_sub(self.kind.slots()) / 2 + class * earlier;
         first..first + earlier
     }
@@ -99,8 +102,11 @@ impl<'d> PottsRows<'d> {
     }
 
     fn panel(&self, own: &Range<usize>, weights: &[f64], biases: &[f64]) -> Panel {
-        let (kernels, classes, units) = (self.kernels, self.kind.slots(), self.commonest.len());
-        let (mut table, mut common) = (Matrix::zeros(biases.len(), own.len()), Matrix::zeros(1, own.len()));
+        let context = self.context;
+        let classes = self.kind.slots();
+        let units = self.commonest.len();
+        let mut table = Matrix::zeros(biases.len(), own.len());
+        let mut common = Matrix::zeros(1, own.len());
         let mut panel = Panel { value: 0.0, products: table.clone(), residuals: common.clone() };
         let mut base = Matrix::from_values(1, own.len(), biases[own.clone()].iter().map(|&bias| bias as f32));
         self.for_each_edge(own, |edge, other, column| *table.get_mut(other, column) = weights[edge] as f32);
@@ -115,17 +121,17 @@ impl<'d> PottsRows<'d> {
                 cells.iter().enumerate().map(|(unit, &class)| unit * classes + usize::from(class))
             };
             let mut fields = Matrix::zeros(batch.shares.len(), own.len());
-            kernels.products(Some(&base), &[(&batch.one_hot, &table)], &mut fields);
+            context.products(Some(&base), &[(&batch.one_hot, &table)], &mut fields);
             let given_fields: Vec<f64> =
                 (0..fields.rows()).map(|row| given(row).map(|slot| f64::from(fields.get(row, slot))).sum()).collect();
-            let log_zs = kernels.normalise(self.kind, &mut fields);
-            kernels.scale_rows(&mut fields, &batch.shares.iter().map(|share| -share).collect::<Vec<_>>());
+            let log_zs = context.normalise(self.kind, &mut fields);
+            context.scale_rows(&mut fields, &batch.shares.iter().map(|share| -share).collect::<Vec<_>>());
             for (row, &share) in batch.shares.iter().enumerate() {
                 panel.value += f64::from(share) * (given_fields[row] - log_zs[row]);
                 given(row).for_each(|slot| *fields.get_mut(row, slot) += share);
             }
-            kernels.add_rows(1.0, &fields, &mut panel.residuals);
-            kernels.add_product(&batch.transposed, &fields, &mut panel.products);
+            context.add_rows(1.0, &fields, &mut panel.residuals);
+            context.add_product(&batch.transposed, &fields, &mut panel.products);
         }
         // A unit's slots sum to 1, so the products of its commonest one are what the others leave.
         for (unit, &slot) in self.commonest.iter().enumerate() {

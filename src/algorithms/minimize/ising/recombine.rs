@@ -37,13 +37,15 @@ impl<'r> Recombiner<'r> {
         for (index, (outside, is_unvisited)) in
             outside[..glass.spins].chunks_mut(64).zip(is_unvisited.chunks_mut(64)).enumerate()
         {
-            let (on, differs) = (own[index], differences(own[index], index));
+            let on = own[index];
+            let differs = differences(own[index], index);
             for (position, (outside, is_unvisited)) in outside.iter_mut().zip(is_unvisited).enumerate() {
                 *is_unvisited = differs >> position & 1 == 1;
                 *outside = if *is_unvisited { 0 } else { 2 * (on >> position & 1) as i8 - 1 };
             }
         }
-        let (bonds, mut total) = (glass.bonds.rows(), 0.0);
+        let bonds = glass.bonds.rows();
+        let mut total = 0.0;
         let slowness = if glass.spins > MAX_CACHED_SPINS { 4 } else { 1 };
         self.cycles += 200 + 3 * glass.spins;
         let in_word = |index: usize| ones(differences(own[index], index)).map(move |position| 64 * index + position);
@@ -51,17 +53,22 @@ impl<'r> Recombiner<'r> {
             if !std::mem::take(&mut is_unvisited[root]) {
                 continue;
             }
-            let (mut visited, mut found, mut delta_energy, mut size) = (0, 1, 0.0, 0.0);
+            let mut visited = 0;
+            let mut found = 1;
+            let mut delta_energy = 0.0;
+            let mut size = 0.0;
             piece[0] = root as u32;
             while visited < found {
-                let (spin, mut field) = (piece[visited] as usize, 0.0);
+                let spin = piece[visited] as usize;
+                let mut field = 0.0;
                 for &(neighbour, coupling) in bonds.row(spin) {
                     field += coupling * f64::from(outside[neighbour as usize]);
                     piece[found] = neighbour;
                     found += usize::from(std::mem::take(&mut is_unvisited[neighbour as usize]));
                 }
                 delta_energy += if bit(own, spin) { 2.0 * field } else { -2.0 * field };
-                (size, visited) = (size + field.abs(), visited + 1);
+                size += field.abs();
+                visited += 1;
                 self.cycles += slowness * (25 + 5 * bonds.row(spin).len());
             }
             let is_taken = if delta_energy.abs() <= ROUNDING * size { rng.random() } else { delta_energy < 0.0 };

@@ -38,7 +38,9 @@ impl Reduced {
         };
         // Those of three bonds go last, since they leave their neighbours with more.
         while reduced.remove(2) || reduced.remove(3) {}
-        reduced.model = (reduced.glass.spins > 0).then(|| reduced.glass.model());
+        if reduced.glass.spins > 0 {
+            reduced.model = Some(reduced.glass.model());
+        }
         Some(reduced)
     }
 
@@ -46,7 +48,8 @@ impl Reduced {
     /// if they are too few to be worth a copy of the rest.
     fn remove(&mut self, degree: usize) -> bool {
         let SpinGlass { spins, bonds } = &self.glass;
-        let (mut is_removed, mut count) = (vec![false; spins + 1], 0);
+        let mut is_removed = vec![false; spins + 1];
+        let mut count = 0;
         for spin in 0..*spins {
             let row = bonds.row(spin);
             is_removed[spin] = row.len() <= degree && row.iter().all(|&(other, _)| !is_removed[other as usize]);
@@ -74,7 +77,9 @@ impl Reduced {
             .iter()
             .scan(0, |next, &is_removed| Some(std::mem::replace(next, *next + u32::from(!is_removed))))
             .collect();
-        kept.iter_mut().for_each(|(i, j, _)| (*i, *j) = (numbers[*i as usize], numbers[*j as usize]));
+        for (i, j, _) in &mut kept {
+            (*i, *j) = (numbers[*i as usize], numbers[*j as usize]);
+        }
         let mut is_removed = is_removed.into_iter();
         self.units.retain(|_| is_removed.next() == Some(false));
         self.glass = SpinGlass::new(self.units.len() - 1, &kept);
@@ -84,10 +89,9 @@ impl Reduced {
     /// The best state of all the units, given whether each spin that is left is on.
     pub fn expand(&self, is_on: impl Fn(usize) -> bool) -> State {
         let mut state = vec![1; self.units[self.glass.spins] as usize + 1];
-        self.units[..self.glass.spins]
-            .iter()
-            .enumerate()
-            .for_each(|(spin, &unit)| state[unit as usize] = is_on(spin).into());
+        for (spin, &unit) in self.units[..self.glass.spins].iter().enumerate() {
+            state[unit as usize] = is_on(spin).into();
+        }
         for (unit, bonds) in self.removed.iter().rev() {
             let field: f64 = bonds
                 .iter()
@@ -95,7 +99,9 @@ impl Reduced {
                 .sum();
             state[*unit as usize] = (field > 0.0).into();
         }
-        self.clamped.iter().for_each(|&(unit, clamped)| state[unit] = clamped);
+        for &(unit, clamped) in &self.clamped {
+            state[unit] = clamped;
+        }
         state.pop();
         state
     }

@@ -28,7 +28,8 @@ impl SpinGlass {
         };
         let units: Vec<[f64; 2]> = model.graph.kinds().zip(clamped).map(affine).collect();
         let mut fields: Vec<[f64; 2]> = model.bias.iter().map(|&bias| [bias, bias.abs()]).collect();
-        let (mut bonds, mut weakest) = (Vec::new(), f64::INFINITY);
+        let mut bonds = Vec::new();
+        let mut weakest = f64::INFINITY;
         model.for_each_edge(|i, j, weight| {
             for (own, other) in [(i, j), (j, i)] {
                 fields[own] =
@@ -41,7 +42,9 @@ impl SpinGlass {
             }
         });
         let unit = if weakest.is_finite() && weakest > 1e-100 { weakest } else { 1.0 };
-        bonds.iter_mut().for_each(|(.., coupling)| *coupling = snapped(*coupling / unit, coupling.abs() / unit));
+        for (.., coupling) in &mut bonds {
+            *coupling = snapped(*coupling / unit, coupling.abs() / unit);
+        }
         for ((spin, [field, size]), [slope, _]) in (0..).zip(fields).zip(&units) {
             bonds.push((spin, units.len() as u32, snapped(field * slope / unit, size / unit)));
         }
@@ -51,10 +54,9 @@ impl SpinGlass {
     /// Adds up the bonds that join the same spins.
     pub fn new(spins: usize, bonds: &[(u32, u32, f64)]) -> Self {
         let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
-            bonds
-                .iter()
-                .filter(|bond| bond.2 != 0.0)
-                .for_each(|&(i, j, coupling)| visit(i as usize, j as usize, coupling))
+            for &(i, j, coupling) in bonds.iter().filter(|bond| bond.2 != 0.0) {
+                visit(i as usize, j as usize, coupling);
+            }
         };
         let mut bonds = Adjacency::new(spins + 1, edges, |neighbour, coupling| (neighbour, coupling));
         bonds.rewrite_rows(|row, merged| {
@@ -62,7 +64,9 @@ impl SpinGlass {
             for same in row.chunk_by(|a, b| a.0 == b.0) {
                 let (sum, size) =
                     same.iter().fold((0.0, 0.0), |(sum, size), (_, coupling)| (sum + coupling, size + coupling.abs()));
-                merged.extend((sum.abs() > ROUNDING * size).then_some((same[0].0, sum)));
+                if sum.abs() > ROUNDING * size {
+                    merged.push((same[0].0, sum));
+                }
             }
         });
         Self { spins, bonds }
@@ -99,7 +103,8 @@ impl SpinGlass {
         }
         let lowered = Lowered::Pairs(PairTerms { blocks: vec![block], bias, ..PairTerms::default() });
         let mut graph = Graph { formulas: Arc::new(Formulas { lowered, ..Formulas::default() }), ..Graph::default() };
-        let (kind, shape) = (UnitKind::Spin, vec![self.spins]);
+        let kind = UnitKind::Spin;
+        let shape = vec![self.spins];
         graph.add_layer(Layer {
             name: "s".into(),
             role: Role::Visible,

@@ -6,7 +6,7 @@ use rand_distr::Exp1;
 
 use super::neighbourhood::Move;
 use super::walk::Walk;
-use crate::minimize::search::{Findings, Round, Score, Search, next_length};
+use crate::minimize::search::{Findings, Round, Search, StateScore, next_length};
 
 /// From this position in an anneal on, it takes no uphill move.
 const QUENCH: f64 = 0.98;
@@ -20,7 +20,7 @@ pub struct Annealing<'a> {
     /// The temperature at the end of the anneal, as a fraction of that at its start.
     coldest: f64,
     /// The best score of this anneal, and the temperature at which it was reached, as such a fraction.
-    lowest: (Score, f64),
+    lowest: (StateScore, f64),
     /// The anneal's cycles, and how far it has come, from 0 to 1.
     length: f64,
     position: f64,
@@ -35,7 +35,7 @@ impl<'a> Annealing<'a> {
         let is_refining = !walk.problem.starts.is_empty();
         Self {
             coldest: 1e-3,
-            lowest: (Score::WORST, 1e-3),
+            lowest: (StateScore::WORST, 1e-3),
             length: 2e6 + 10.0 * walk.chain.cycles as f64,
             position: if is_refining { 0.6 } else { 0.0 },
             yields: vec![[1.0; 2]; walk.moves.kinds.len()],
@@ -51,8 +51,14 @@ impl<'a> Annealing<'a> {
         let best = rates.clone().fold(0.0, f64::max);
         let weights = rates.map(|rate| (rate / best).max(MIN_SHARE));
         let drawn = self.walk.rng.random::<f64>() * weights.clone().sum::<f64>();
-        let mut totals = weights.scan(0.0, |total, weight| Some(*total + weight).inspect(|sum| *total = *sum));
-        totals.position(|total| total >= drawn).unwrap_or(0)
+        let mut total = 0.0;
+        for (index, weight) in weights.enumerate() {
+            total += weight;
+            if total >= drawn {
+                return index;
+            }
+        }
+        0
     }
 
     /// How many constraints may be broken before their weights rise. At first they are enough for the chain to move
@@ -68,7 +74,9 @@ impl<'a> Annealing<'a> {
     fn try_moves(&mut self, kind: Move, cycles: f64, fraction: f64) -> usize {
         let tolerated = self.tolerated();
         let Self { walk, changes, next_unit, .. } = self;
-        let (moves, end, mut downhill) = (walk.moves, walk.chain.cycles + cycles as usize, 0);
+        let moves = walk.moves;
+        let end = walk.chain.cycles + cycles as usize;
+        let mut downhill = 0;
         let temperature = 0.5 * walk.scale * fraction;
         while walk.chain.cycles < end {
             let before = walk.chain.cycles;
@@ -97,8 +105,10 @@ impl<'a> Annealing<'a> {
     }
 
     fn batch(&mut self, horizon: f64) {
-        let (index, before) = (self.choose_kind(), self.walk.chain.cycles);
-        let (kind, cycles) = (self.walk.moves.kinds[index], (self.length / 2000.0).clamp(5e3, 4e5));
+        let index = self.choose_kind();
+        let before = self.walk.chain.cycles;
+        let kind = self.walk.moves.kinds[index];
+        let cycles = (self.length / 2000.0).clamp(5e3, 4e5);
         let fraction = self.coldest.powf(self.position.sqrt()) * if self.position < QUENCH { 1.0 } else { 1e-6 };
         // The quick kinds each get a loop of their own.
         let downhill = match kind {
@@ -112,7 +122,9 @@ impl<'a> Annealing<'a> {
         self.position += cycles * self.length.recip().max((1.0 - self.position) / horizon.max(cycles));
         if self.position >= 1.0 {
             self.coldest = (self.coldest.powf(0.3) * (0.5 * self.lowest.1).powf(0.7)).clamp(1e-15, 0.2);
-            (self.length, self.position, self.lowest.0) = (next_length(self.length, horizon), 0.0, Score::WORST);
+            self.length = next_length(self.length, horizon);
+            self.position = 0.0;
+            self.lowest.0 = StateScore::WORST;
             let state = self.walk.problem.random_state(&mut self.walk.rng);
             self.walk.jump(state);
             self.walk.draw_ceiling();
@@ -123,12 +135,12 @@ impl<'a> Annealing<'a> {
 impl Search for Annealing<'_> {
     fn advance(&mut self, round: &Round) -> Findings {
         let first = self.walk.chain.cycles;
-        self.walk.record.begin_round(round.threshold);
+        self.walk.visited.begin_round(round.threshold);
         while let spent = (self.walk.chain.cycles - first) as f64
             && spent < round.cycles
         {
             self.batch(round.horizon - spent);
         }
-        self.walk.record.findings(self.walk.chain.cycles - first)
+        self.walk.visited.findings(self.walk.chain.cycles - first)
     }
 }

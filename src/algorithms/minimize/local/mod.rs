@@ -1,9 +1,9 @@
 //! Searches that move one chain of any model, through states that may break its constraints.
 
 mod annealing;
+mod best_visited;
 mod neighbourhood;
 mod polish;
-mod record;
 mod tabu;
 mod walk;
 

@@ -43,7 +43,8 @@ impl Neighbourhood {
         let mut groups: Vec<Vec<u32>> =
             layers.map(|layer| layer.units().map(|unit| unit as u32).filter(is_free).collect()).collect();
         groups.retain(|group| group.len() > 1);
-        let (permutations, mut of_sums) = (groups.len(), Vec::new());
+        let permutations = groups.len();
+        let mut of_sums = Vec::new();
         for sum in problem.terms().sums.iter().filter(|sum| sum.polynomial.iter().all(|term| term.degree() <= 1)) {
             let mut units = sum.units();
             units.retain(|&unit| choices[unit as usize] > 0);
@@ -110,7 +111,10 @@ impl Neighbourhood {
                 Some(chain.try_exchange(unit, other))
             }
             Move::Reversal | Move::Insertion => {
-                let group = Some(self.permutation_of(unit)).filter(|group| group.len() > 2)?;
+                let group = self.permutation_of(unit);
+                if group.len() <= 2 {
+                    return None;
+                }
                 // A run costs its length, so each doubling of the length gets about the same number of draws.
                 let length = ((3.0 * ((group.len() + 1) as f64 / 3.0).powf(rng.random())) as usize).min(group.len());
                 let run = &group[below(rng, group.len() - length + 1)..][..length];

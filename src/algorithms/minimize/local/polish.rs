@@ -6,25 +6,32 @@ use ebmc_core::model::Failure;
 use ebmc_engine::incremental::{Chain, Change, Layout};
 
 use super::neighbourhood::Neighbourhood;
-use crate::minimize::archive::Archive;
-use crate::minimize::search::Method;
+use crate::minimize::best_states::BestStates;
+use crate::minimize::search::SearchMethod;
 
 /// It may take this many cycles, even after a search that took fewer.
 const MIN_CYCLES: f64 = 2e7;
 
 /// Takes the kept states in turn, best first. Unless `cycles` run out, no change of one unit or exchange within a group
 /// then leads from any of them to a feasible state that deserves to be kept and is not.
-pub fn polish(layout: &Layout, moves: &Neighbourhood, archive: &mut Archive, cycles: f64) -> Result<(), Failure> {
-    let (mut left, mut visited) = (cycles.max(MIN_CYCLES) as usize, HashSet::new());
+pub fn polish(
+    layout: &Layout,
+    moves: &Neighbourhood,
+    best_states: &mut BestStates,
+    cycles: f64,
+) -> Result<(), Failure> {
+    let mut left = cycles.max(MIN_CYCLES) as usize;
+    let mut visited = HashSet::new();
     while let Some((energy, state)) =
-        archive.kept.iter().find(|(_, state)| left > 0 && !visited.contains(state)).cloned()
+        best_states.kept.iter().find(|(_, state)| left > 0 && !visited.contains(state)).cloned()
     {
-        let (mut chain, mut neighbours) = (Chain::new(layout, &state), Vec::new());
+        let mut chain = Chain::new(layout, &state);
+        let mut neighbours = Vec::new();
         let end = chain.cycles + left;
-        let wanted = archive.threshold().map_or(f64::INFINITY, |threshold| (threshold - energy).value());
+        let wanted = best_states.threshold().map_or(f64::INFINITY, |threshold| (threshold - energy).value());
         let tie = layout.resolution.tie(chain.energy().unwrap_or(0.0));
         // Moves that go downhill from the best state are made at once, so that a long descent is one pass.
-        let is_best = archive.kept[0].1 == state;
+        let is_best = best_states.kept[0].1 == state;
         for_each_feasible_move(&mut chain, moves, end, |chain, changes, delta_energy| {
             if is_best && delta_energy < -tie && chain.energy().is_some() {
                 chain.make(&changes);
@@ -32,18 +39,20 @@ pub fn polish(layout: &Layout, moves: &Neighbourhood, archive: &mut Archive, cyc
                 neighbours.push((delta_energy, changes));
             }
         });
-        left = end.saturating_sub(chain.cycles + chain.states().len() * archive.kept.len());
+        left = end.saturating_sub(chain.cycles + chain.states().len() * best_states.kept.len());
         if chain.states() == state {
             neighbours.sort_by(|a, b| a.0.total_cmp(&b.0));
-            for (_, changes) in neighbours.into_iter().take(archive.problem.keep) {
+            for (_, changes) in neighbours.into_iter().take(best_states.problem.keep) {
                 let mut neighbour = state.clone();
-                changes.iter().for_each(|&(unit, new)| neighbour[unit] = new);
-                archive.offer(&neighbour, Method::Descent)?;
+                for &(unit, new) in &changes {
+                    neighbour[unit] = new;
+                }
+                best_states.offer(&neighbour, SearchMethod::Descent)?;
             }
         } else {
-            archive.offer(&chain.states().into(), Method::Descent)?;
+            best_states.offer(&chain.states().into(), SearchMethod::Descent)?;
             // It is no longer the best, so it comes round again for its neighbours.
-            if archive.kept[0].1 != state {
+            if best_states.kept[0].1 != state {
                 continue;
             }
         }

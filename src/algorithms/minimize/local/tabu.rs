@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::neighbourhood::below;
 use super::walk::Walk;
-use crate::minimize::search::{Findings, Round, Score, Search};
+use crate::minimize::search::{Findings, Round, Search, StateScore};
 
 /// For each move that is made, the moves of this many units are weighed at most, and for about this many cycles.
 const MAX_CANDIDATES: usize = 2048;
@@ -38,7 +38,7 @@ pub struct Tabu<'t> {
     /// A state stays tabu for up to this many iterations. It is drawn anew for each run.
     tenure: usize,
     /// The run's best score, and the iteration at which it ends unless that is bettered.
-    lowest: Score,
+    lowest: StateScore,
     deadline: u64,
     patience: u64,
     /// The units whose moves are weighed, and for each unit the last iteration in which it was one of them.
@@ -48,7 +48,7 @@ pub struct Tabu<'t> {
 }
 
 /// The best move so far. Of those that tie, each is as likely to be taken.
-struct Choice {
+struct BestMove {
     cost: f64,
     ties: usize,
     changes: [Change; 2],
@@ -70,7 +70,7 @@ impl<'t> Tabu<'t> {
             first_states,
             iteration: 0,
             tenure: 0,
-            lowest: Score::WORST,
+            lowest: StateScore::WORST,
             deadline: 0,
             candidates: Vec::new(),
             walk,
@@ -80,18 +80,20 @@ impl<'t> Tabu<'t> {
     }
 
     fn begin_run(&mut self) {
-        let (moves, [shortest, per_unit]) = (self.walk.moves, self.tactics.tenures);
+        let moves = self.walk.moves;
+        let [shortest, per_unit] = self.tactics.tenures;
         // An exchange is tabu only if both of its changes are, so it takes longer tenures to have the same effect.
         let longest =
             (per_unit * moves.free.len() as f64 * if moves.permutations > 0 { 4.0 } else { 1.0 }).max(2.0 * shortest);
         self.tenure = (shortest * (longest / shortest).powf(self.walk.rng.random())).round() as usize;
-        (self.lowest, self.deadline) = (Score::WORST, self.iteration + self.patience);
+        self.lowest = StateScore::WORST;
+        self.deadline = self.iteration + self.patience;
     }
 
     /// Goes on from the best state or from here, after a few moves or many.
     fn restart(&mut self) {
         let walk = &mut self.walk;
-        let state = if walk.rng.random() { walk.record.best.clone() } else { walk.chain.states().into() };
+        let state = if walk.rng.random() { walk.visited.best.clone() } else { walk.chain.states().into() };
         walk.jump(state);
         let count = walk.moves.free.len() as f64 * 0.05f64.powf(walk.rng.random());
         walk.perturb(count as usize + 2);
@@ -104,7 +106,9 @@ impl<'t> Tabu<'t> {
     /// The units of some broken constraints, or all the units if none is broken or they are few.
     fn list_candidates(&mut self) {
         let Self { walk: Walk { chain, moves, rng, problem, .. }, candidates, listed_at, .. } = self;
-        let (broken, free, sampled) = (chain.broken(), &moves.free, self.tactics.focus);
+        let broken = chain.broken();
+        let free = &moves.free;
+        let sampled = self.tactics.focus;
         let mut add = |unit: u32| {
             if problem.clamped[unit as usize].is_none()
                 && std::mem::replace(&mut listed_at[unit as usize], self.iteration) != self.iteration
@@ -113,7 +117,8 @@ impl<'t> Tabu<'t> {
             }
             candidates.len() < MAX_CANDIDATES
         };
-        let (first, mut is_known) = (below(rng, broken.len()), !broken.is_empty());
+        let first = below(rng, broken.len());
+        let mut is_known = !broken.is_empty();
         for index in 0..broken.len().min(sampled) {
             let units = chain.layout.units_of.row(broken[(first + index) % broken.len()] as usize);
             let (earlier, later) =
@@ -137,7 +142,7 @@ impl<'t> Tabu<'t> {
 
     /// A tabu move is allowed if it gives the run's lowest energy. `aspiration` is the ΔE that does.
     #[inline(always)]
-    fn weigh(&mut self, changes: [Change; 2], effect: Effect, aspiration: f64, best: &mut Choice) {
+    fn weigh(&mut self, changes: [Change; 2], effect: Effect, aspiration: f64, best: &mut BestMove) {
         let cost = self.walk.cost(effect);
         let is_allowed = || {
             !changes.iter().all(|&change| self.is_tabu(change)) || effect.energy < aspiration && effect.penalty <= 0.0
@@ -145,16 +150,18 @@ impl<'t> Tabu<'t> {
         if cost <= best.cost && is_allowed() {
             let ties = if cost < best.cost { 1 } else { best.ties + 1 };
             let changes = if ties == 1 || below(&mut self.walk.rng, ties) == 0 { changes } else { best.changes };
-            *best = Choice { cost, ties, changes };
+            *best = BestMove { cost, ties, changes };
         }
     }
 
-    fn choose(&mut self) -> Choice {
-        let (moves, mut best) = (self.walk.moves, Choice { cost: f64::INFINITY, ties: 0, changes: [(0, 0); 2] });
+    fn choose(&mut self) -> BestMove {
+        let moves = self.walk.moves;
+        let mut best = BestMove { cost: f64::INFINITY, ties: 0, changes: [(0, 0); 2] };
         let energy = self.walk.chain.energy().filter(|_| self.walk.chain.is_feasible());
         let aspiration =
             energy.map_or(f64::NEG_INFINITY, |energy| self.lowest.energy.min(energy) - energy - 10.0 * self.walk.tie);
-        let (candidates, end) = (std::mem::take(&mut self.candidates), self.walk.chain.cycles + MAX_CYCLES);
+        let candidates = std::mem::take(&mut self.candidates);
+        let end = self.walk.chain.cycles + MAX_CYCLES;
         let (earlier, later) = candidates.split_at(below(&mut self.walk.rng, candidates.len()));
         for unit in later.iter().chain(earlier).map(|&unit| unit as usize) {
             if self.walk.chain.cycles > end {
@@ -185,7 +192,7 @@ impl<'t> Tabu<'t> {
         }
         self.iteration += 1;
         self.list_candidates();
-        let Choice { cost, ties, changes } = self.choose();
+        let BestMove { cost, ties, changes } = self.choose();
         let walk = &mut self.walk;
         if cost >= 0.0 && !walk.chain.broken().is_empty() {
             walk.raise_weights(self.tactics.weight_step, 2.0 * walk.moves.free.len() as f64);
@@ -199,7 +206,8 @@ impl<'t> Tabu<'t> {
         walk.make(changes);
         walk.balance(0.0, 1.02);
         if walk.score().is_better_than(self.lowest) {
-            (self.lowest, self.deadline) = (walk.score(), self.iteration + self.patience);
+            self.lowest = walk.score();
+            self.deadline = self.iteration + self.patience;
         } else if self.iteration >= self.deadline {
             self.restart();
         }
@@ -209,10 +217,10 @@ impl<'t> Tabu<'t> {
 impl Search for Tabu<'_> {
     fn advance(&mut self, round: &Round) -> Findings {
         let first = self.walk.chain.cycles;
-        self.walk.record.begin_round(round.threshold);
+        self.walk.visited.begin_round(round.threshold);
         while ((self.walk.chain.cycles - first) as f64) < round.cycles {
             self.iterate();
         }
-        self.walk.record.findings(self.walk.chain.cycles - first)
+        self.walk.visited.findings(self.walk.chain.cycles - first)
     }
 }

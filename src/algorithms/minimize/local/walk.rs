@@ -4,10 +4,10 @@ use ebmc_core::random::Stream;
 use ebmc_engine::incremental::{Chain, Change, Effect, Layout};
 use rand::{RngExt, SeedableRng};
 
+use super::best_visited::{BestVisited, score};
 use super::neighbourhood::{Move, Neighbourhood, below, pick};
-use super::record::{Record, score};
 use crate::minimize::problem::{Generator, Problem, State};
-use crate::minimize::search::Score;
+use crate::minimize::search::StateScore;
 
 /// The most that the penalty can weigh, as a multiple of the typical cost of a move.
 const MAX_MULTIPLIER: f64 = 1e4;
@@ -17,7 +17,7 @@ pub struct Walk<'w> {
     pub moves: &'w Neighbourhood,
     pub chain: Chain<'w>,
     pub rng: Generator,
-    pub record: Record,
+    pub visited: BestVisited,
     /// The typical size of a move's cost, against which all else is measured, so that no result depends on units.
     pub scale: f64,
     /// A cost up to this is only rounding.
@@ -45,16 +45,17 @@ impl<'w> Walk<'w> {
         const SAMPLED_MOVES: usize = 200;
         let mut rng = Generator::from_rng(&mut stream);
         let state = problem.start_of(worker).cloned().unwrap_or_else(|| problem.random_state(&mut rng));
-        let (mut chain, mut record, mut changes) =
-            (Chain::new(layout, &state), Record::new(&state, problem.keep), Vec::new());
-        record.note(&mut chain, []);
+        let mut chain = Chain::new(layout, &state);
+        let mut visited = BestVisited::new(&state, problem.keep);
+        let mut changes = Vec::new();
+        visited.note(&mut chain, []);
         let sampled = moves.kinds.iter().take(2).cycle().take(SAMPLED_MOVES).filter_map(|&kind| {
             let unit = pick(&mut rng, &moves.free)? as usize;
             let size = moves.draw(kind, unit, &mut chain, &mut rng, &mut changes)?.energy.abs();
             // One state of a small model may be far from typical.
             if problem.starts.is_empty() {
                 chain.make(&changes);
-                record.note(&mut chain, changes.iter().copied());
+                visited.note(&mut chain, changes.iter().copied());
             }
             size.is_normal().then_some(size)
         });
@@ -70,7 +71,7 @@ impl<'w> Walk<'w> {
             moves,
             chain,
             rng,
-            record,
+            visited,
             scale,
             tie: (1e-12 * scale).min(terms.resolution.negligible_beside_huge_terms()),
             multiplier: scale,
@@ -92,18 +93,18 @@ impl<'w> Walk<'w> {
     #[inline(always)]
     pub fn make(&mut self, changes: &[Change]) {
         self.chain.make(changes);
-        self.record.note(&mut self.chain, changes.iter().copied());
+        self.visited.note(&mut self.chain, changes.iter().copied());
     }
 
     #[inline(always)]
-    pub fn score(&self) -> Score {
+    pub fn score(&self) -> StateScore {
         score(&self.chain)
     }
 
     /// This also clears the rounding that the chain has built up.
     pub fn jump(&mut self, state: State) {
         self.chain.reset(state.clone());
-        self.record.note(&mut self.chain, state.into_iter().enumerate());
+        self.visited.note(&mut self.chain, state.into_iter().enumerate());
     }
 
     /// Makes this many moves, whatever they cost.
@@ -120,7 +121,8 @@ impl<'w> Walk<'w> {
     /// Makes random moves that go downhill, until few do.
     pub fn descend(&mut self) {
         const MAX_SWEEPS: usize = 20;
-        let (moves, mut changes) = (self.moves, Vec::new());
+        let moves = self.moves;
+        let mut changes = Vec::new();
         for _ in 0..MAX_SWEEPS {
             let mut made = 0;
             for unit in moves.free.iter().map(|&unit| unit as usize) {
@@ -152,7 +154,7 @@ impl<'w> Walk<'w> {
     /// Call before each run or anneal. An equation with large coefficients seldom holds, so its penalty comes to
     /// outweigh the energy altogether. Once a state is known to meet it, most runs keep the penalty low.
     pub fn draw_ceiling(&mut self) {
-        let is_outweighed = std::mem::take(&mut self.is_at_ceiling) && self.record.is_feasible();
+        let is_outweighed = std::mem::take(&mut self.is_at_ceiling) && self.visited.is_feasible();
         let is_low = is_outweighed && self.rng.random_bool(0.85);
         self.ceiling = self.scale * if is_low { 0.2 * 100f64.powf(self.rng.random()) } else { MAX_MULTIPLIER };
         self.multiplier = self.multiplier.min(self.ceiling);
@@ -162,12 +164,16 @@ impl<'w> Walk<'w> {
     /// done `memory` times, every weight goes half of the way back.
     pub fn raise_weights(&mut self, step: f64, memory: f64) {
         const MAX_RAISED: usize = 64;
-        let (first_weights, chain) = (&self.chain.layout.weights, &mut self.chain);
+        let first_weights = &self.chain.layout.weights;
+        let chain = &mut self.chain;
         let count = chain.broken().len();
         for index in 0..count.min(MAX_RAISED) {
             let constraint = chain.broken()[if count > MAX_RAISED { below(&mut self.rng, count) } else { index }];
-            let (weight, first) = (chain.weight(constraint), first_weights[constraint as usize]);
-            self.raised.extend((weight == first).then_some(constraint));
+            let weight = chain.weight(constraint);
+            let first = first_weights[constraint as usize];
+            if weight == first {
+                self.raised.push(constraint);
+            }
             chain.set_weight(constraint, weight + step * first);
         }
         self.raises += 1.0;
@@ -175,10 +181,10 @@ impl<'w> Walk<'w> {
             self.raises = 0.0;
             self.raised.retain(|&constraint| {
                 let first = first_weights[constraint as usize];
-                let excess =
-                    Some((chain.weight(constraint) - first) / 2.0).filter(|&excess| excess >= step * first / 4.0);
-                chain.set_weight(constraint, first + excess.unwrap_or(0.0));
-                excess.is_some()
+                let excess = (chain.weight(constraint) - first) / 2.0;
+                let stays_raised = excess >= step * first / 4.0;
+                chain.set_weight(constraint, first + if stays_raised { excess } else { 0.0 });
+                stays_raised
             });
         }
     }

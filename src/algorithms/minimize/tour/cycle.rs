@@ -13,7 +13,9 @@ pub struct Cycle {
 impl Cycle {
     pub fn new(cities: Vec<u32>) -> Self {
         let mut places = vec![0; cities.len()];
-        cities.iter().zip(0..).for_each(|(&city, place)| places[city as usize] = place);
+        for (&city, place) in cities.iter().zip(0..) {
+            places[city as usize] = place;
+        }
         Self { cities, places, is_backward: false, reversals: Vec::new(), swaps: 0 }
     }
 
@@ -54,7 +56,8 @@ impl Cycle {
 
     /// Reversing the rest of the trip, and then its direction, gives the same trip. The shorter part is the one moved.
     fn reverse(&mut self, from: u32, to: u32) {
-        let (count, mut length) = (self.cities.len(), self.steps(from, to, true) + 1);
+        let count = self.cities.len();
+        let mut length = self.steps(from, to, true) + 1;
         let mut low = self.places[if self.is_backward { to } else { from } as usize] as usize;
         if 2 * length > count {
             (low, length, self.is_backward) = ((low + length) % count, count - length, !self.is_backward);

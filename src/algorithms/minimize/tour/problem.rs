@@ -29,20 +29,25 @@ pub struct TourProblem {
 impl TourProblem {
     /// `None` unless the look-ups lead through all the units, and at most one unit of a round trip is clamped.
     pub fn of(problem: &Problem) -> Option<Self> {
-        let ([layer], terms) = (&problem.graph.layers[..], &problem.graph.formulas.general().map(|_| problem.terms())?)
-        else {
-            return None;
-        };
-        let (size, Lookup { data, weight, .. }) = (layer.size(), terms.lookups.first()?);
+        problem.graph.formulas.general()?;
+        let terms = problem.terms();
+        let [layer] = &problem.graph.layers[..] else { return None };
+        let size = layer.size();
+        let Lookup { data, weight, .. } = terms.lookups.first()?;
         let has_more = terms.polynomial.iter().any(|term| term.degree() > 0)
             || !(terms.sums.is_empty() && terms.outputs.is_empty() && terms.conditions.is_empty());
-        (layer.kind.is_permutation() && size >= MIN_CITIES && !has_more).then_some(())?;
-        let (mut next, mut is_reached) = (vec![None; size], vec![false; size]);
+        if !layer.kind.is_permutation() || size < MIN_CITIES || has_more {
+            return None;
+        }
+        let mut next = vec![None; size];
+        let mut is_reached = vec![false; size];
         for term in &terms.lookups {
             let [Index::Unit(from), Index::Unit(to)] = term.indices else { return None };
             let is_new = next[from as usize].replace(to as usize).is_none()
                 && !std::mem::replace(&mut is_reached[to as usize], true);
-            (is_new && Arc::ptr_eq(&term.data, data) && term.weight == *weight).then_some(())?;
+            if !is_new || !Arc::ptr_eq(&term.data, data) || term.weight != *weight {
+                return None;
+            }
         }
         let clamped: Vec<(usize, u16)> =
             problem.clamped.iter().enumerate().filter_map(|(unit, city)| Some((unit, (*city)?))).collect();
@@ -58,7 +63,9 @@ impl TourProblem {
         let distance =
             |from, to| if from == to || from == size || to == size { 0.0 } else { weight * data.cell(from, to) };
         let distances: Vec<f64> = (0..cities * cities).map(|at| distance(at / cities, at % cities)).collect();
-        (units.len() == size && distances.iter().all(|distance| distance.is_finite())).then_some(())?;
+        if units.len() != size || distances.iter().any(|distance| !distance.is_finite()) {
+            return None;
+        }
         let is_symmetric =
             (0..cities).all(|from| (0..from).all(|to| distances[from * cities + to] == distances[to * cities + from]));
         let neighbours = distances.par_chunks(cities).enumerate().map(|(from, row)| nearest(from, row)).collect();
@@ -73,11 +80,11 @@ impl TourProblem {
 
     pub fn state(&self, tour: &[u32]) -> State {
         let first = tour.iter().position(|&city| city == self.first_city).unwrap_or(0);
-        let (mut state, cities) = (vec![0; self.units.len()], tour[first..].iter().chain(&tour[..first]));
-        self.units
-            .iter()
-            .zip(cities.skip(self.cities - self.units.len()))
-            .for_each(|(&unit, &city)| state[unit] = city as u16);
+        let mut state = vec![0; self.units.len()];
+        let cities = tour[first..].iter().chain(&tour[..first]);
+        for (&unit, &city) in self.units.iter().zip(cities.skip(self.cities - self.units.len())) {
+            state[unit] = city as u16;
+        }
         state
     }
 

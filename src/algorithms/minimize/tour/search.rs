@@ -34,7 +34,8 @@ pub struct IteratedSearch<'s> {
 
 impl<'s> IteratedSearch<'s> {
     pub fn new(problem: &'s TourProblem, start: Option<&State>, mut stream: Stream) -> Self {
-        let (mut rng, count) = (Generator::from_rng(&mut stream), problem.cities);
+        let mut rng = Generator::from_rng(&mut stream);
+        let count = problem.cities;
         let cities = start
             .map_or_else(|| nearest_neighbour_tour(problem, rng.random_range(0..count)), |state| problem.tour(state));
         Self {
@@ -64,12 +65,16 @@ impl<'s> IteratedSearch<'s> {
     /// Makes the first move found that removes the edge after `t1`, and returns its gain. Each distance is from an even
     /// city to an odd one, which suits a trip that is read backwards if distances are not symmetric.
     fn improve(&mut self, t1: u32, is_forward: bool) -> Option<f64> {
-        let (problem, cycle, least) = (self.problem, &self.cycle, self.problem.rounding);
+        let problem = self.problem;
+        let cycle = &self.cycle;
+        let least = self.problem.rounding;
         let (next, previous) = (|city| cycle.after(city, 1, is_forward), |city| cycle.after(city, 1, !is_forward));
-        let (t2, distance) = (next(t1), |from, to| problem.distance(from, to));
+        let t2 = next(t1);
+        let distance = |from, to| problem.distance(from, to);
         self.tried += 2;
         for &(t3, added) in problem.neighbours[t2 as usize].iter().take_while(|&&(_, added)| added < distance(t2, t1)) {
-            let (gain, t3_at) = (distance(t2, t1) - added, cycle.steps(t2, t3, is_forward));
+            let gain = distance(t2, t1) - added;
+            let t3_at = cycle.steps(t2, t3, is_forward);
             for (t4, is_after) in [(previous(t3), false), (next(t3), true)] {
                 if t4 == t2 || t3 == t1 || !(is_after || problem.is_symmetric) {
                     continue;
@@ -88,7 +93,8 @@ impl<'s> IteratedSearch<'s> {
                     let total = |t6: u32| {
                         Some(gain - added + distance(t6, t5) - distance(t6, t1)).filter(|&total| total > least)
                     };
-                    let ([following, preceding], ends) = ([next(t5), previous(t5)], |t6| [t1, t2, t3, t4, t5, t6]);
+                    let [following, preceding] = [next(t5), previous(t5)];
+                    let ends = |t6| [t1, t2, t3, t4, t5, t6];
                     self.tried += 1;
                     if !is_after
                         && t5 != t3
@@ -124,18 +130,21 @@ impl<'s> IteratedSearch<'s> {
         let mut gain = 0.0;
         while let Some(city) = self.pending.pop() {
             self.is_pending[city as usize] = false;
-            gain += self
-                .improve(city, false)
-                .or_else(|| self.problem.is_symmetric.then(|| self.improve(city, true))?)
-                .unwrap_or(0.0);
+            let mut found = self.improve(city, false);
+            if found.is_none() && self.problem.is_symmetric {
+                found = self.improve(city, true);
+            }
+            gain += found.unwrap_or(0.0);
         }
         gain
     }
 
     /// Three paths in a row, B C D, become D C B. Returns the loss.
     fn double_bridge(&mut self) -> f64 {
-        let (count, rng) = (self.problem.cities, &mut self.rng);
-        let (longest, mut city) = (((count - 2) / 3).min(MAX_BRIDGED), rng.random_range(0..count as u32));
+        let count = self.problem.cities;
+        let rng = &mut self.rng;
+        let longest = ((count - 2) / 3).min(MAX_BRIDGED);
+        let mut city = rng.random_range(0..count as u32);
         let lengths = [0; 3].map(|_| rng.random_range(0..longest));
         let ends @ [a, b1, b2, c1, c2, d1, d2, e] = [0, 1, lengths[0], 1, lengths[1], 1, lengths[2], 1].map(|steps| {
             city = self.cycle.after(city, steps, true);
@@ -160,7 +169,8 @@ impl Search for IteratedSearch<'_> {
             let excess = self.excess + self.double_bridge() - self.descend();
             // A trip that is a little longer than the best is also taken, which gets it out of deep minima.
             if excess < -100.0 * self.problem.rounding {
-                (self.excess, self.best) = (0.0, Some(self.cycle.cities()));
+                self.excess = 0.0;
+                self.best = Some(self.cycle.cities());
             } else if excess <= self.excess.max(SLACK * self.scale * self.rng.sample::<f64, _>(Exp1)) {
                 self.excess = excess;
             } else {

@@ -8,7 +8,7 @@ use ebmc_engine::{Archive, Pass, Start, UpdateMode};
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::sampled::Animation;
 use crate::sample::word::Word;
 
@@ -29,7 +29,7 @@ pub struct AnimationRecorder<'j> {
 }
 
 impl<'j> AnimationRecorder<'j> {
-    pub fn new(job: &'j Job, chains: Range<usize>, start: &Start<impl Word>) -> Option<Self> {
+    pub fn new(job: &'j SimulationJob, chains: Range<usize>, start: &Start<impl Word>) -> Option<Self> {
         let layer = animated_layer(job.graph).filter(|_| job.plan.pictures && !job.simulation.is_stationary())?;
         let animated =
             (0..MAX_CHAINS).map(|row| row * job.simulation.chains_per_row).filter(|chain| chains.contains(chain));
@@ -40,12 +40,14 @@ impl<'j> AnimationRecorder<'j> {
 
 impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
     fn after_pass(&mut self, current: &mut GroupState<W>, pass: &Pass) {
-        let (simulation, running) = (current.job.simulation, current.running);
+        let simulation = current.job.simulation;
+        let running = current.running;
         let mut animations = self.animations.iter_mut().filter(|(lane, _)| running >> *lane & 1 == 1).peekable();
         let Some(taken) = animations.peek().map(|(_, animation)| animation.frames.len()) else { return };
-        let is_due = match simulation.stops_at_fixed_point() {
-            true => taken <= FRAMES,
-            false => (current.now.time + 1) as f64 * FRAMES as f64 >= taken as f64 * simulation.sweeps as f64,
+        let is_due = if simulation.stops_at_fixed_point() {
+            taken <= FRAMES
+        } else {
+            (current.now.time + 1) as f64 * FRAMES as f64 >= taken as f64 * simulation.sweeps as f64
         };
         if !is_due {
             return;
@@ -58,7 +60,9 @@ impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
             let after = frame(self.layer, current.states(), *lane);
             for part in order.chunks(order.len().div_ceil(FRAMES_PER_PASS).max(1)).rev().skip(1).rev() {
                 let mut between = frames[frames.len() - 1].clone();
-                part.iter().for_each(|&unit| between[unit] = after[unit]);
+                for &unit in part {
+                    between[unit] = after[unit];
+                }
                 frames.push(between);
             }
             frames.push(after);
@@ -66,7 +70,9 @@ impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        self.animations.iter_mut().for_each(|(_, animation)| archive.lists(&mut animation.frames));
+        for (_, animation) in &mut self.animations {
+            archive.lists(&mut animation.frames);
+        }
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {

@@ -9,7 +9,7 @@ use ebmc_engine::Archive;
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::word::Word;
 
 pub struct FreeEnergyRecorder {
@@ -18,7 +18,7 @@ pub struct FreeEnergyRecorder {
 }
 
 impl FreeEnergyRecorder {
-    pub fn new(job: &Job, chains: Range<usize>) -> Option<Self> {
+    pub fn new(job: &SimulationJob, chains: Range<usize>) -> Option<Self> {
         (job.simulation.dynamics() == Dynamics::MeanField).then_some(Self { chains, free_energies: Vec::new() })
     }
 }
@@ -38,8 +38,9 @@ impl<W: Word> Recorder<W> for FreeEnergyRecorder {
     }
 }
 
-fn free_energy(job: &Job, chain: usize, means: &[f64]) -> f64 {
-    let (temperature, row) = (job.temperature_at(job.simulation.sweeps - 1), job.simulation.row_of(chain));
+fn free_energy(job: &SimulationJob, chain: usize, means: &[f64]) -> f64 {
+    let temperature = job.temperature_at(job.simulation.sweeps - 1);
+    let row = job.simulation.row_of(chain);
     let entropies = job.graph.layers.iter().flat_map(|layer| {
         let units = layer.units().filter(|&unit| job.simulation.cues.is_free(row, unit));
         units.map(|unit| {

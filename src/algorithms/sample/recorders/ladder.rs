@@ -6,7 +6,7 @@ use ebmc_engine::Archive;
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::series::Series;
 use crate::sample::word::Word;
 
@@ -16,13 +16,14 @@ pub struct LadderRecorder {
 }
 
 impl LadderRecorder {
-    pub fn new(job: &Job, chains: usize) -> Option<Self> {
+    pub fn new(job: &SimulationJob, chains: usize) -> Option<Self> {
         let levels = vec![Series::new(job, chains); job.simulation.replicas() - 1];
         Some(Self { interval: job.plan.ladder_interval?, levels })
     }
 
     fn record<W: Word>(&mut self, current: &mut GroupState<W>) {
-        let (job, lanes) = (current.job, low_bits(current.chains));
+        let job = current.job;
+        let lanes = low_bits(current.chains);
         let all = current.transition.read_ladder();
         for (series, words) in self.levels.iter_mut().zip(all.chunks(job.graph.slots())) {
             series.add(&current.engine.measure(words, current.chains), lanes);
@@ -39,15 +40,21 @@ impl<W: Word> Recorder<W> for LadderRecorder {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        self.levels.iter_mut().for_each(|series| series.archive(archive));
+        for series in &mut self.levels {
+            series.archive(archive);
+        }
     }
 
     fn archive_appendix(&mut self, archive: &mut Archive) {
-        self.levels.iter_mut().for_each(|series| series.archive_appendix(archive));
+        for series in &mut self.levels {
+            series.archive_appendix(archive);
+        }
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.hotter.resize(self.levels.len(), Series::default());
-        all.hotter.iter_mut().zip(self.levels).for_each(|(series, later)| series.append(later));
+        for (series, later) in all.hotter.iter_mut().zip(self.levels) {
+            series.append(later);
+        }
     }
 }

@@ -11,12 +11,12 @@ use ebmc_engine::Archive;
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::sampled::Means;
 use crate::sample::word::Word;
 
 pub struct MeanRecorder<'j> {
-    job: &'j Job<'j>,
+    job: &'j SimulationJob<'j>,
     chains: Range<usize>,
     /// The model, if its edges' products are wanted.
     correlated: Option<&'j PairModel>,
@@ -32,8 +32,11 @@ pub struct MeanRecorder<'j> {
 }
 
 impl<'j> MeanRecorder<'j> {
-    pub fn new(job: &'j Job, chains: Range<usize>) -> Option<Self> {
-        let simulation = job.plan.means.then_some(job.simulation)?;
+    pub fn new(job: &'j SimulationJob, chains: Range<usize>) -> Option<Self> {
+        if !job.plan.means {
+            return None;
+        }
+        let simulation = job.simulation;
         let first_row = simulation.row_of(chains.start);
         let mut lanes = vec![0; simulation.row_of(chains.end - 1) + 1 - first_row];
         for (lane, chain) in chains.clone().enumerate() {
@@ -46,7 +49,8 @@ impl<'j> MeanRecorder<'j> {
     }
 
     fn add<W: Word>(&mut self, current: &mut GroupState<W>) {
-        (self.count, self.last_sweep) = (self.count + 1, current.now.sweeps);
+        self.count += 1;
+        self.last_sweep = current.now.sweeps;
         let words = &*current.states();
         for (sums, &lanes) in self.slots.chunks_exact_mut(words.len()).zip(&self.lanes) {
             for layer in &self.job.graph.layers {
@@ -55,7 +59,8 @@ impl<'j> MeanRecorder<'j> {
             }
         }
         let Some(model) = self.correlated else { return };
-        let (kinds, edges) = (model.graph.slot_kinds().collect::<Vec<_>>(), self.products.len() / self.lanes.len());
+        let kinds = model.graph.slot_kinds().collect::<Vec<_>>();
+        let edges = self.products.len() / self.lanes.len();
         for (sums, &lanes) in self.products.chunks_exact_mut(edges.max(1)).zip(&self.lanes) {
             let mut edge = 0;
             model.for_each_edge(|i, j, _| {

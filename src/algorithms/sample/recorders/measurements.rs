@@ -5,7 +5,7 @@ use ebmc_engine::Archive;
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::sampled::SweepCount;
 use crate::sample::series::Series;
 use crate::sample::word::Word;
@@ -17,12 +17,14 @@ pub struct MeasurementRecorder {
 }
 
 impl MeasurementRecorder {
-    pub fn new(job: &Job, chains: usize) -> Self {
+    pub fn new(job: &SimulationJob, chains: usize) -> Self {
         Self { series: Series::new(job, chains), measured_at: Vec::new(), start_energies: Vec::new() }
     }
 
     fn record(&mut self, current: &mut GroupState<impl Word>) {
-        let (job, lanes, now) = (current.job, current.running, current.now);
+        let job = current.job;
+        let lanes = current.running;
+        let now = current.now;
         self.series.add(&current.measure(), lanes);
         self.measured_at.push(now);
         if self.series.needs_states() {
@@ -34,7 +36,7 @@ impl MeasurementRecorder {
 impl<W: Word> Recorder<W> for MeasurementRecorder {
     /// A state that the user gave can be the best one. Random ones are measured only for the plot.
     fn at_start(&mut self, current: &mut GroupState<W>) {
-        let Job { simulation, plan, .. } = current.job;
+        let SimulationJob { simulation, plan, .. } = current.job;
         let measured = if simulation.cues.start.is_some() {
             current.measure()
         } else if plan.pictures && !simulation.is_stationary() {

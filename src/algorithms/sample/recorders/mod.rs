@@ -16,12 +16,16 @@ pub use animation::animated_layer;
 pub use recorder::Recorder;
 pub use trace::MAX_TRACE_UPDATES;
 
-use super::job::Job;
+use super::job::SimulationJob;
 use super::word::Word;
 use ebmc_engine::Start;
 
 /// The recorders that a step needs for these chains, in the order in which they are called.
-pub fn for_group<'j, W: Word>(job: &'j Job, chains: Range<usize>, start: &Start<W>) -> Vec<Box<dyn Recorder<W> + 'j>> {
+pub fn for_group<'j, W: Word>(
+    job: &'j SimulationJob,
+    chains: Range<usize>,
+    start: &Start<W>,
+) -> Vec<Box<dyn Recorder<W> + 'j>> {
     fn boxed<'j, W>(recorder: impl Recorder<W> + 'j) -> Box<dyn Recorder<W> + 'j> {
         Box::new(recorder)
     }

@@ -8,8 +8,8 @@ use ebmc_engine::Archive;
 use super::Recorder;
 use crate::sample::Sampled;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
-use crate::sample::snapshots::{MIN_SNAPSHOTS, Watch, indicators};
+use crate::sample::job::SimulationJob;
+use crate::sample::watch::{MIN_SNAPSHOTS, Watch, indicators};
 use crate::sample::word::Word;
 
 /// In a long step, snapshots are at least this many sweeps apart, so that they take a small share of its time.
@@ -28,21 +28,19 @@ pub struct SnapshotRecorder {
 }
 
 impl SnapshotRecorder {
-    pub fn new(job: &Job, chains: Range<usize>) -> Option<Self> {
-        let (simulation, watch) = (job.simulation, Watch::of(job)?);
+    pub fn new(job: &SimulationJob, chains: Range<usize>) -> Option<Self> {
+        let simulation = job.simulation;
+        let watch = Watch::of(job)?;
         let lanes: Vec<usize> = (0..chains.len()).filter(|lane| watch.has(chains.start + lane)).collect();
+        if lanes.is_empty() {
+            return None;
+        }
         let span = simulation.sweeps - simulation.warmup;
         // A step that may stop at any time starts with close snapshots, and thins them.
         let spacing = if simulation.has_stops() { 1 } else { span.div_ceil(watch.snapshots) };
         let interval = spacing.max(MIN_INTERVAL.min(span / MIN_SNAPSHOTS)) | 1;
         let levels = vec![vec![BitRows::zeros(0, indicators(job.graph)); lanes.len()]; simulation.replicas()];
-        (!lanes.is_empty()).then_some(Self {
-            lanes,
-            levels,
-            sweeps_left: Vec::new(),
-            interval,
-            capacity: watch.snapshots,
-        })
+        Some(Self { lanes, levels, sweeps_left: Vec::new(), interval, capacity: watch.snapshots })
     }
 
     fn record<W: Word>(&mut self, current: &mut GroupState<W>) {
@@ -52,7 +50,9 @@ impl SnapshotRecorder {
         let states = if ladder.is_empty() { &*current.states() } else { &ladder };
         for (chains, words) in self.levels.iter_mut().zip(states.chunks(graph.slots())) {
             let rows = BitRows::from_lanes(&W::indicators(graph, words), self.lanes[self.lanes.len() - 1] + 1);
-            chains.iter_mut().zip(&self.lanes).for_each(|(chain, &lane)| chain.push(rows.row(lane)));
+            for (chain, &lane) in chains.iter_mut().zip(&self.lanes) {
+                chain.push(rows.row(lane));
+            }
         }
     }
 
@@ -62,7 +62,9 @@ impl SnapshotRecorder {
         let is_kept = |left: &u64| left.is_multiple_of(self.interval as u64);
         for chain in self.levels.iter_mut().flatten() {
             let mut kept = BitRows::zeros(0, chain.width());
-            chain.iter().zip(&self.sweeps_left).filter(|(_, left)| is_kept(left)).for_each(|(row, _)| kept.push(row));
+            for (row, _) in chain.iter().zip(&self.sweeps_left).filter(|(_, left)| is_kept(left)) {
+                kept.push(row);
+            }
             *chain = kept;
         }
         self.sweeps_left.retain(is_kept);
@@ -84,11 +86,15 @@ impl<W: Word> Recorder<W> for SnapshotRecorder {
     fn archive_appendix(&mut self, archive: &mut Archive) {
         archive.count(&mut self.interval);
         archive.list(&mut self.sweeps_left);
-        self.levels.iter_mut().flatten().for_each(|chain| archive.bits(chain));
+        for chain in self.levels.iter_mut().flatten() {
+            archive.bits(chain);
+        }
     }
 
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.snapshots.resize(self.levels.len(), Vec::new());
-        all.snapshots.iter_mut().zip(self.levels).for_each(|(chains, later)| chains.extend(later));
+        for (chains, later) in all.snapshots.iter_mut().zip(self.levels) {
+            chains.extend(later);
+        }
     }
 }

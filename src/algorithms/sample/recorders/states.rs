@@ -4,7 +4,7 @@ use ebmc_engine::Archive;
 
 use super::Recorder;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::word::Word;
 use crate::sample::{Sampled, States};
 
@@ -15,13 +15,14 @@ pub struct StateRecorder {
 }
 
 impl StateRecorder {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &SimulationJob) -> Self {
         Self { kept: Vec::new(), last: States::empty(job.graph.units()) }
     }
 }
 
 fn read<W: Word>(current: &mut GroupState<W>) -> States {
-    let (graph, chains) = (current.job.graph, current.chains);
+    let graph = current.job.graph;
+    let chains = current.chains;
     W::states(graph, current.states(), chains)
 }
 
@@ -52,7 +53,9 @@ impl<W: Word> Recorder<W> for StateRecorder {
     fn merge_into(self: Box<Self>, all: &mut Sampled) {
         all.states.append(&self.last);
         for chain in 0..self.last.rows() {
-            self.kept.iter().for_each(|states| all.samples.push(states, chain));
+            for states in &self.kept {
+                all.samples.push(states, chain);
+            }
         }
     }
 }

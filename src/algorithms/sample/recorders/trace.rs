@@ -9,7 +9,7 @@ use ebmc_engine::{Archive, Pass, Start, UpdateMode};
 
 use super::Recorder;
 use crate::sample::group_state::GroupState;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::word::Word;
 use crate::sample::{Sampled, Trace, Update};
 
@@ -26,11 +26,14 @@ pub struct TraceRecorder<'j> {
 }
 
 impl<'j> TraceRecorder<'j> {
-    pub fn new<W: Word>(job: &'j Job, chains: Range<usize>, start: &Start<W>) -> Option<Self> {
-        let values =
-            (job.simulation.trace && chains.start == 0).then(|| W::slot_values(job.graph, &start.states, 0))?;
+    pub fn new<W: Word>(job: &'j SimulationJob, chains: Range<usize>, start: &Start<W>) -> Option<Self> {
+        if !job.simulation.trace || chains.start != 0 {
+            return None;
+        }
+        let values = W::slot_values(job.graph, &start.states, 0);
         let is_free = |unit| start.free.as_ref().is_none_or(|free| free[unit] & 1 == 1);
-        let (free, energy) = ((0..job.graph.units()).map(is_free).collect(), job.model.energy_of(&values));
+        let free = (0..job.graph.units()).map(is_free).collect();
+        let energy = job.model.energy_of(&values);
         let trace = Trace { start: job.graph.by_unit(&values), start_energy: energy, updates: Vec::new() };
         Some(Self { fields: job.model.local_fields(), values, free, energy, trace })
     }
@@ -38,18 +41,21 @@ impl<'j> TraceRecorder<'j> {
 
 impl<W: Word> Recorder<W> for TraceRecorder<'_> {
     fn after_pass(&mut self, current: &mut GroupState<W>, pass: &Pass) {
-        let (Job { graph, model, .. }, remaining) = (current.job, MAX_TRACE_UPDATES - self.trace.updates.len());
+        let SimulationJob { graph, model, .. } = current.job;
+        let remaining = MAX_TRACE_UPDATES - self.trace.updates.len();
         if current.running & 1 == 0 || remaining == 0 {
             return;
         }
-        let (sweep, after) = (current.now.sweeps + 1, W::slot_values(graph, current.states(), 0));
+        let sweep = current.now.sweeps + 1;
+        let after = W::slot_values(graph, current.states(), 0);
         let before_pass = (pass.mode == UpdateMode::Synchronous).then(|| self.values.clone());
         if before_pass.is_some() {
             self.energy = model.energy_of(&after);
         }
         for unit in pass.units.iter().map(|&unit| unit as usize).filter(|&unit| self.free[unit]).take(remaining) {
             let layer = &graph.layers[graph.layer_of(unit)];
-            let (slots, inputs) = (layer.slots_of(unit), before_pass.as_ref().unwrap_or(&self.values));
+            let slots = layer.slots_of(unit);
+            let inputs = before_pass.as_ref().unwrap_or(&self.values);
             let fields: Vec<f64> = slots.clone().map(|slot| self.fields.field(slot, &|other| inputs[other])).collect();
             let [old_value, value] = [&self.values, &after].map(|values| unit_value(&values[slots.clone()]));
             let mut delta_energy = 0.0;
@@ -83,8 +89,12 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
         archive.value(&mut self.energy);
         archive.each(&mut self.trace.updates, Update::default, |archive, update| {
             let Update { sweep, unit, field, class_fields, old_value, value, delta_energy, energy } = update;
-            [sweep, unit].into_iter().for_each(|count| archive.count(count));
-            [field, old_value, value, delta_energy, energy].into_iter().for_each(|number| archive.value(number));
+            for count in [sweep, unit] {
+                archive.count(count);
+            }
+            for number in [field, old_value, value, delta_energy, energy] {
+                archive.value(number);
+            }
             archive.list(class_fields);
         });
     }

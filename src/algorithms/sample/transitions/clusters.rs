@@ -4,17 +4,17 @@ use ebmc_engine::clusters::{Bonds, ClusterChain, ClusterUpdater};
 use ebmc_engine::{Archive, Pass, Start};
 
 use super::transition::Transition;
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::word::Word;
 
 pub struct Clusters<'j> {
-    job: &'j Job<'j>,
+    job: &'j SimulationJob<'j>,
     updater: ClusterUpdater<'j>,
     chains: Vec<ClusterChain>,
 }
 
 impl<'j> Clusters<'j> {
-    pub fn new<W: Word>(job: &'j Job, bonds: &'j Bonds, Start { states, free, streams }: Start<W>) -> Self {
+    pub fn new<W: Word>(job: &'j SimulationJob, bonds: &'j Bonds, Start { states, free, streams }: Start<W>) -> Self {
         let chain = |(lane, stream)| {
             let values = job.graph.by_unit(&W::slot_values(job.graph, &states, lane));
             let clamped = free.iter().flatten().zip(0..).filter(|&(lanes, _)| lanes >> lane & 1 == 0);
@@ -36,7 +36,8 @@ impl<W: Word> Transition<W> for Clusters<'_> {
         states.fill(W::OFF);
         for (lane, chain) in self.chains.iter().enumerate() {
             for layer in &self.job.graph.layers {
-                let (words, classes) = (&mut states[layer.slots()], &chain.classes[layer.units()]);
+                let words = &mut states[layer.slots()];
+                let classes = &chain.classes[layer.units()];
                 if layer.kind.is_two_valued() {
                     words.iter_mut().zip(classes).for_each(|(word, &class)| word.set(layer.kind, lane, class == 1));
                 } else {

@@ -4,11 +4,11 @@ use ebmc_core::graph::Dynamics;
 use ebmc_engine::{Archive, Chains, Measurement, Pass};
 
 use super::transition::{Transition, archive_chains};
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::word::Word;
 
 pub struct Local<'j, W> {
-    pub job: &'j Job<'j>,
+    pub job: &'j SimulationJob<'j>,
     pub dynamics: Dynamics,
     pub chains: Box<dyn Chains<W> + 'j>,
 }

@@ -9,13 +9,13 @@ use std::ops::Range;
 
 pub use transition::{Swaps, Transition, swap_rates};
 
-use super::job::Job;
+use super::job::SimulationJob;
 use super::word::Word;
 use ebmc_core::graph::Rule;
 use ebmc_engine::{Engine, Start};
 
 pub fn for_group<'j, W: Word>(
-    job: &'j Job,
+    job: &'j SimulationJob,
     engine: &'j dyn Engine<W>,
     chains: Range<usize>,
     start: Start<W>,

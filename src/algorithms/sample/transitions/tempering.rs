@@ -8,12 +8,12 @@ use ebmc_engine::{Archive, Chains, Engine, Pass};
 use rand::RngExt;
 
 use super::transition::{SwapCounts, Swaps, Transition, archive_chains};
-use crate::sample::job::Job;
+use crate::sample::job::SimulationJob;
 use crate::sample::start::start;
 use crate::sample::word::Word;
 
 pub struct Tempering<'j, W> {
-    job: &'j Job<'j>,
+    job: &'j SimulationJob<'j>,
     engine: &'j dyn Engine<W>,
     /// The replicas of the first chain, then of the second, and so on, in as few sets of lanes as will hold them.
     sets: Vec<Box<dyn Chains<W> + 'j>>,
@@ -29,8 +29,9 @@ pub struct Tempering<'j, W> {
 }
 
 impl<'j, W: Word> Tempering<'j, W> {
-    pub fn new(job: &'j Job, engine: &'j dyn Engine<W>, ladder: &Ladder, chains: Range<usize>) -> Self {
-        let (simulation, rungs) = (job.simulation, ladder.replicas);
+    pub fn new(job: &'j SimulationJob, engine: &'j dyn Engine<W>, ladder: &Ladder, chains: Range<usize>) -> Self {
+        let simulation = job.simulation;
+        let rungs = ladder.replicas;
         let cues_of = |replica: usize| -> (&Cues, usize) {
             (ladder.replica_cues.get(replica % rungs).unwrap_or(&simulation.cues), simulation.row_of(replica / rungs))
         };
@@ -81,7 +82,8 @@ impl<'j, W: Word> Tempering<'j, W> {
     /// pairs keeps a replica moving in one direction until a swap is rejected (Okabe, Kawata, Okamoto and Mikami 2001).
     fn swap(&mut self, first: usize) {
         let temperatures = &self.job.temperatures.ladder;
-        let (mut energies, replicas) = (Vec::new(), self.ladders.len() * temperatures.len());
+        let mut energies = Vec::new();
+        let replicas = self.ladders.len() * temperatures.len();
         for set in &self.sets {
             set.read(&mut self.scratch);
             let measured = self.engine.measure(&self.scratch, W::LANES.min(replicas - energies.len()));
@@ -106,7 +108,8 @@ impl<'j, W: Word> Tempering<'j, W> {
 
 impl<W: Word> Transition<W> for Tempering<'_, W> {
     fn update(&mut self, pass: &Pass, _: usize) -> u64 {
-        let (hottest, interval) = (self.hottest(), self.job.plan.swap_interval);
+        let hottest = self.hottest();
+        let interval = self.job.plan.swap_interval;
         for set in &mut self.sets {
             set.update(pass, Dynamics::Gibbs, hottest);
         }
@@ -122,7 +125,8 @@ impl<W: Word> Transition<W> for Tempering<'_, W> {
         let mut last_read = None;
         for (chain, ladder) in self.ladders.iter().enumerate() {
             let replica = ladder[ladder.len() - 1];
-            let (set, lane) = (replica / W::LANES, replica % W::LANES);
+            let set = replica / W::LANES;
+            let lane = replica % W::LANES;
             if last_read.replace(set) != Some(set) {
                 self.sets[set].read(&mut self.scratch);
             }
@@ -140,17 +144,27 @@ impl<W: Word> Transition<W> for Tempering<'_, W> {
         if with_chains {
             archive.count(&mut self.passes);
             archive.list(&mut self.ends_reached);
-            self.ladders.iter_mut().flatten().for_each(|replica| archive.count(replica));
-            self.swap_rngs.iter_mut().for_each(|rng| archive.stream(rng));
-            self.sets.iter_mut().for_each(|set| archive_chains(&mut **set, self.scratch.len(), archive));
+            for replica in self.ladders.iter_mut().flatten() {
+                archive.count(replica);
+            }
+            for rng in &mut self.swap_rngs {
+                archive.stream(rng);
+            }
+            for set in &mut self.sets {
+                archive_chains(&mut **set, self.scratch.len(), archive);
+            }
             self.assign_temperatures();
         }
     }
 
     fn read_ladder(&mut self) -> Vec<W> {
-        let (slots, rungs) = (self.scratch.len(), self.job.temperatures.ladder.len());
-        let (mut sets, mut states) = (vec![W::OFF; self.sets.len() * slots], vec![W::OFF; rungs * slots]);
-        self.sets.iter().zip(sets.chunks_mut(slots)).for_each(|(set, words)| set.read(words));
+        let slots = self.scratch.len();
+        let rungs = self.job.temperatures.ladder.len();
+        let mut sets = vec![W::OFF; self.sets.len() * slots];
+        let mut states = vec![W::OFF; rungs * slots];
+        for (set, words) in self.sets.iter().zip(sets.chunks_mut(slots)) {
+            set.read(words);
+        }
         for (chain, ladder) in self.ladders.iter().enumerate() {
             for (words, replica) in states.chunks_mut(slots).zip(ladder) {
                 let sources = words.iter_mut().zip(&sets[replica / W::LANES * slots..]);

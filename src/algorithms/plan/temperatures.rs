@@ -97,7 +97,8 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     if !terms.has_energy() {
         return Schedule::Constant(1.0);
     }
-    let (simd, key) = (SimdLevel::best(), Key::from_seed(0).child("quench"));
+    let simd = SimdLevel::best();
+    let key = Key::from_seed(0).child("quench");
     let mut streams: Vec<Stream> = (0..VALUE_LANES).map(|lane| key.stream(lane)).collect();
     let mut values = vec![Vector::ZERO; graph.units()];
     for (lane, rng) in streams.iter_mut().enumerate() {
@@ -107,10 +108,9 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
                 UnitKind::Permutation(_) => states.shuffle(rng),
                 kind => states.fill_with(|| rng.random_range(0..kind.states())),
             }
-            values[layer.units()]
-                .iter_mut()
-                .zip(states)
-                .for_each(|(value, state)| value.0[lane] = layer.kind.value_of(state) as f32);
+            for (value, state) in values[layer.units()].iter_mut().zip(states) {
+                value.0[lane] = layer.kind.value_of(state) as f32;
+            }
         }
     }
     // If no state is feasible, the step's own search says so.
@@ -153,7 +153,8 @@ fn freezing_temperature(LocalMinima { energies, mut excitations, .. }: LocalMini
 
 /// The root-mean-square field in a random state of the equivalent spin model.
 pub fn typical_field(form: &BitForm) -> f64 {
-    let (mut means, mut variance): (Vec<f64>, f64) = (form.linear.iter().map(|linear| linear / 2.0).collect(), 0.0);
+    let mut means: Vec<f64> = form.linear.iter().map(|linear| linear / 2.0).collect();
+    let mut variance: f64 = 0.0;
     form.for_each_edge(|i, j, coupling| {
         means[i] += coupling / 4.0;
         means[j] += coupling / 4.0;

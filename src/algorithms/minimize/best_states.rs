@@ -8,9 +8,9 @@ use ebmc_engine::formula::Evaluator;
 
 use super::outcome::Improvement;
 use super::problem::{Problem, State};
-use super::search::Method;
+use super::search::SearchMethod;
 
-pub struct Archive<'a> {
+pub struct BestStates<'a> {
     pub problem: &'a Problem<'a>,
     began: Instant,
     /// Lowest first. Of two that tie, the one found first leads.
@@ -24,7 +24,7 @@ pub struct Archive<'a> {
     search_threshold: (f64, usize),
 }
 
-impl<'a> Archive<'a> {
+impl<'a> BestStates<'a> {
     pub fn new(problem: &'a Problem, began: Instant) -> Self {
         Self {
             problem,
@@ -65,7 +65,7 @@ impl<'a> Archive<'a> {
     }
 
     /// Keeps a state if it is feasible, new and low enough. Returns its energy, if it is feasible.
-    pub fn offer(&mut self, state: &State, method: Method) -> Result<Option<Precise>, Failure> {
+    pub fn offer(&mut self, state: &State, method: SearchMethod) -> Result<Option<Precise>, Failure> {
         let Problem { model, graph, keep, .. } = self.problem;
         let slots = graph.by_slot(self.problem.values(state));
         if model.broken_constraint(&slots).is_some() {
@@ -89,14 +89,16 @@ impl<'a> Archive<'a> {
             }
             self.kept.insert(place, (energy, state.clone()));
             self.kept.truncate(*keep);
-            (self.nearest, self.gains) = (None, self.gains + 1);
+            self.nearest = None;
+            self.gains += 1;
         }
         Ok(Some(energy))
     }
 
     pub fn offer_nearest(&mut self, violation: f64, state: &State) {
         if self.kept.is_empty() && self.nearest.as_ref().is_none_or(|(least, _)| violation < 0.999_999 * least) {
-            (self.nearest, self.gains) = (Some((violation, state.clone())), self.gains + 1);
+            self.nearest = Some((violation, state.clone()));
+            self.gains += 1;
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Evenly spaced states of some of the chains, from which their units' means are compared.
+//! Chooses the chains whose *snapshots* are kept: evenly spaced states, from which their units' means are compared.
 
 use std::ops::Range;
 
 use ebmc_core::graph::{Graph, Layer};
 
-use super::job::Job;
+use super::job::SimulationJob;
 
 /// A chain's snapshots of one indicator fit in a `u32`.
 const MAX_SNAPSHOTS: usize = 32;
@@ -43,7 +43,7 @@ pub struct Watch {
 
 impl Watch {
     /// `None` if the step has no verdict, or its model is too large.
-    pub fn of(job: &Job) -> Option<Self> {
+    pub fn of(job: &SimulationJob) -> Option<Self> {
         let simulation = job.simulation;
         let indicators = indicators(job.graph);
         let block = simulation.chains() / job.conditions();

@@ -1,5 +1,6 @@
 //! Lists the states that may be feasible, depth first. A branch ends as soon as it is sure to break a constraint.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use ebmc_core::graph::formula::{Bounds, Formula, Monomial, Operand, Terms};
@@ -15,14 +16,14 @@ pub struct StateTree<'t> {
     kinds: Vec<UnitKind>,
     /// For each unit: the first of its layer, and the states that it may take.
     choices: Vec<(usize, Range<usize>)>,
-    parts: Vec<Part<'t>>,
+    parts: Vec<SumPart<'t>>,
     /// For each unit, the parts and the conditions of which it is the last unit.
     parts_at: Rows<usize>,
     conditions_at: Vec<Vec<(Formula, Operand)>>,
 }
 
 /// The monomials of a bounded sum that have the same last unit.
-struct Part<'t> {
+struct SumPart<'t> {
     unit: usize,
     monomials: Vec<&'t Monomial>,
     /// The sum's part before this one.
@@ -43,9 +44,12 @@ struct Path {
 impl<'t> StateTree<'t> {
     /// `fixed` gives a clamped unit's value.
     pub fn new(graph: &Graph, terms: &'t Terms, fixed: impl Fn(usize) -> Option<f32>) -> Self {
-        let (kinds, mut parts) = (graph.kinds().collect::<Vec<_>>(), Vec::new());
+        let kinds = graph.kinds().collect::<Vec<_>>();
+        let mut parts = Vec::new();
         for sum in &terms.sums {
-            sum.allowed.into_iter().for_each(|allowed| add_parts(&sum.polynomial, allowed, &kinds, &mut parts));
+            if let Some(allowed) = sum.allowed {
+                add_parts(&sum.polynomial, allowed, &kinds, &mut parts);
+            }
         }
         let mut conditions_at = vec![Vec::new(); kinds.len()];
         for &condition in &terms.conditions {
@@ -59,7 +63,9 @@ impl<'t> StateTree<'t> {
             (graph.layers[graph.layer_of(unit)].start, states)
         };
         let parts_at = Rows::new(kinds.len(), |rows| {
-            parts.iter().enumerate().for_each(|(index, part)| rows.add(part.unit, index))
+            for (index, part) in parts.iter().enumerate() {
+                rows.add(part.unit, index);
+            }
         });
         Self { choices: kinds.iter().enumerate().map(choice).collect(), kinds, parts, parts_at, conditions_at }
     }
@@ -84,10 +90,11 @@ impl<'t> StateTree<'t> {
             }
             *holder = unit;
         }
-        (path.states[unit], path.values[unit]) = (state, self.kinds[unit].value_of(state) as f32);
+        path.states[unit] = state;
+        path.values[unit] = self.kinds[unit].value_of(state) as f32;
         let Path { values, partial_sums, .. } = path;
         let is_in_reach = |&index: &usize| {
-            let Part { monomials, before, allowed: [low, high], .. } = &self.parts[index];
+            let SumPart { monomials, before, allowed: [low, high], .. } = &self.parts[index];
             let value_of = |term: &&Monomial| {
                 term.literals
                     .iter()
@@ -112,7 +119,9 @@ impl<'t> StateTree<'t> {
         /// The caller hears from the search this often, even if it finds nothing.
         const STEPS_PER_PULSE: usize = 1 << 20;
         let mut path = self.root();
-        prefix.iter().enumerate().for_each(|(unit, &state)| _ = self.assign(&mut path, unit, state));
+        for (unit, &state) in prefix.iter().enumerate() {
+            self.assign(&mut path, unit, state);
+        }
         let mut untried: Vec<Range<usize>> = Vec::new();
         let mut has_advanced = true;
         for step in 1.. {
@@ -135,6 +144,16 @@ impl<'t> StateTree<'t> {
         Ok(())
     }
 
+    /// The same for a walk that runs to its end. `visit` is given the path's states and their values.
+    pub fn for_each_path(&self, prefix: &[usize], depth: usize, mut visit: impl FnMut(&[usize], &[f32])) {
+        let Ok(()) = self.for_each::<Infallible>(prefix, depth, |event| {
+            if let Visit::Path { states, values } = event {
+                visit(states, values);
+            }
+            Ok(())
+        });
+    }
+
     /// Prefixes that share out the tree, in order.
     pub fn prefixes(&self, wanted: usize) -> Vec<Vec<usize>> {
         let mut prefixes = vec![Vec::new()];
@@ -144,10 +163,7 @@ impl<'t> StateTree<'t> {
             }
             let mut longer = Vec::new();
             for prefix in &prefixes {
-                let _ = self.for_each::<()>(prefix, depth, |visit| {
-                    longer.extend(visit.states().map(<[_]>::to_vec));
-                    Ok(())
-                });
+                self.for_each_path(prefix, depth, |states, _| longer.push(states.to_vec()));
             }
             prefixes = longer;
         }
@@ -157,7 +173,8 @@ impl<'t> StateTree<'t> {
     /// Roughly the time to list the states and evaluate terms of this size in each, and the number of states.
     /// Past `limit`, both may be too low.
     pub fn nanoseconds(&self, terms: &Terms, size: usize, limit: f64) -> (f64, f64) {
-        let ([tried, states], units) = (self.estimate_size(limit / 10.0), self.kinds.len() as f64);
+        let [tried, states] = self.estimate_size(limit / 10.0);
+        let units = self.kinds.len() as f64;
         let per_assignment = 10.0 + 100.0 * terms.conditions.len() as f64 / units;
         (tried * per_assignment + states * (30.0 + 0.2 * size as f64 + 2.0 * units), states)
     }
@@ -167,10 +184,13 @@ impl<'t> StateTree<'t> {
     pub fn estimate_size(&self, limit: f64) -> [f64; 2] {
         const ASSIGNMENTS: usize = 4_000_000;
         let per_path: usize = self.choices.iter().map(|(_, states)| states.len()).sum();
-        let (paths, mut rng) = ((ASSIGNMENTS / per_path).clamp(1, 1000), Key::from_seed(0).stream(0));
-        let (mut tried, mut listed) = (0.0, 0.0);
+        let paths = (ASSIGNMENTS / per_path).clamp(1, 1000);
+        let mut rng = Key::from_seed(0).stream(0);
+        let mut tried = 0.0;
+        let mut listed = 0.0;
         for _ in 0..paths {
-            let (mut path, mut width) = (self.root(), 1.0);
+            let mut path = self.root();
+            let mut width = 1.0;
             for (unit, (_, states)) in self.choices.iter().enumerate() {
                 let open: Vec<usize> = states.clone().filter(|&state| self.assign(&mut path, unit, state)).collect();
                 tried += width * states.len() as f64;
@@ -194,20 +214,15 @@ pub enum Visit<'p> {
     Searching,
 }
 
-impl Visit<'_> {
-    fn states(&self) -> Option<&[usize]> {
-        if let Self::Path { states, .. } = self { Some(states) } else { None }
-    }
-}
-
-fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[UnitKind], parts: &mut Vec<Part<'t>>) {
+fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[UnitKind], parts: &mut Vec<SumPart<'t>>) {
     let last_unit = |term: &&Monomial| term.literals.last().map(|literal| literal.unit as usize);
     let (mut monomials, constant): (Vec<&Monomial>, Vec<_>) = polynomial.iter().partition(|term| term.degree() > 0);
     monomials.sort_by_key(last_unit);
-    let (first, mut before) = (parts.len(), None);
+    let first = parts.len();
+    let mut before = None;
     let [low, high] = [low, high].map(|end| end - constant.iter().map(|term| term.weight).sum::<f64>());
     for same in monomials.chunk_by(|a, b| last_unit(a) == last_unit(b)) {
-        parts.push(Part {
+        parts.push(SumPart {
             unit: last_unit(&same[0]).unwrap_or(0),
             monomials: same.to_vec(),
             before,
