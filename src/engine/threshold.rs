@@ -66,13 +66,26 @@ impl FlipRule {
         }
     }
 
+    /// The same in two copies, for a `body` that only asks whether the rule is Gibbs's. Given its thresholds and its
+    /// tie, any other rule makes Metropolis's test.
+    #[inline(always)]
+    pub fn specialised_by_test<R>(self, mut body: impl FnMut(Self) -> R) -> R {
+        if self.dynamics == Dynamics::Gibbs {
+            body(Self { dynamics: Dynamics::Gibbs, ..self })
+        } else {
+            body(Self { dynamics: Dynamics::Metropolis, ..self })
+        }
+    }
+
     /// Fills `thresholds` with an equal run from each set of generators in turn.
     #[inline(never)]
     pub fn draw(self, level: SimdLevel, rng_state: &mut [XoshiroState], thresholds: &mut [Vector]) {
         if self.is_hopfield() {
             return thresholds.fill(Vector::ZERO);
         }
-        dispatch!(level.level, simd => self.specialised(#[inline(always)] |rule| rule.fill(simd, rng_state, thresholds)));
+        dispatch!(level.level, simd => {
+            self.specialised_by_test(#[inline(always)] |rule| rule.fill(simd, rng_state, thresholds))
+        });
     }
 
     /// Two short loops overlap more instructions than one long loop.

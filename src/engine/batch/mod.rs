@@ -14,6 +14,7 @@ mod sparse;
 mod transpose;
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
@@ -57,11 +58,20 @@ impl BatchContext {
     /// `cycles` is the rough cost of all the parts together.
     fn for_each<T: Send>(self, cycles: usize, parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync + Send) {
         if cycles > MIN_PARALLEL_CYCLES && self.threads() > 1 {
-            parts.collect::<Vec<T>>().into_par_iter().with_max_len(1).for_each(work);
+            let parts: Vec<Mutex<Option<T>>> = parts.map(|part| Mutex::new(Some(part))).collect();
+            in_parallel(parts.len(), &|index| {
+                let part = parts[index].lock().ok().and_then(|mut part| part.take());
+                work(part.expect("each part is taken once"));
+            });
         } else {
             parts.for_each(work);
         }
     }
+}
+
+/// It is not generic, so that all the kernels share one copy of rayon's code.
+fn in_parallel(count: usize, work: &(dyn Fn(usize) + Sync)) {
+    (0..count).into_par_iter().with_max_len(1).for_each(work);
 }
 
 #[cfg(test)]

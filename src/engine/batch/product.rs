@@ -27,19 +27,42 @@ impl BatchContext {
         }
         let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.count).sum::<usize>());
         let cycles = 4 * entries * sums.columns().div_ceil(64);
-        // Two strips of sums take a quarter of the registers of AVX-512; one takes half of AVX2's.
-        let width = if self.simd.name == "avx512" { 2 } else { 1 };
+        let width = dispatch!(self.simd.level, simd => strips_at_once(simd));
         self.for_each(cycles, sums.strips.chunks_mut(width * rows).enumerate(), |(part, sums)| {
             let mut base = base.map(|base| &base.strips[width * part..]);
             for (left, right) in terms {
                 let (inner, right, base) = (right.rows(), &right.strips[width * part * right.rows()..], base.take());
-                dispatch!(self.simd.level, simd => if sums.len() > rows {
-                    add_strips::<_, 2>(simd, base, left, &right[..2 * inner], sums);
-                } else {
-                    add_strips::<_, 1>(simd, base, left, &right[..inner], sums);
-                });
+                dispatch!(self.simd.level, simd => add_part(simd, base, left, right, inner, rows, sums));
             }
         });
+    }
+}
+
+/// Two strips of sums take a quarter of the registers of AVX-512; one takes half of AVX2's.
+const fn fits_two_strips<S: Simd>() -> bool {
+    S::f32s::LEN == 16
+}
+
+#[inline(always)]
+fn strips_at_once<S: Simd>(_: S) -> usize {
+    if fits_two_strips::<S>() { 2 } else { 1 }
+}
+
+/// `sums` holds one strip or two. Each of those has `rows` rows, and each strip of `right` has `inner`.
+#[inline(always)]
+fn add_part<S: Simd>(
+    simd: S,
+    base: Option<&[Strip]>,
+    left: &SparseMatrix,
+    right: &[Strip],
+    inner: usize,
+    rows: usize,
+    sums: &mut [Strip],
+) {
+    if const { fits_two_strips::<S>() } && sums.len() > rows {
+        add_strips::<_, 2>(simd, base, left, &right[..2 * inner], sums);
+    } else {
+        add_strips::<_, 1>(simd, base, left, &right[..inner], sums);
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Block<'i> {
 }
 
 impl<'i> Block<'i> {
-    /// `free` has a word for each unit, of which this block has the lowest sixteen bits.
+    /// `free` gives each unit the lanes in which it may change.
     pub fn new(
         incidence: &'i Incidence,
         moves: &'i Moves,
@@ -58,7 +58,7 @@ impl<'i> Block<'i> {
             incidence,
             moves,
             simd,
-            state: State::new(incidence, Vec::new()),
+            state: State::new(incidence, simd),
             in_use: low_bits(streams.len()),
             partners: moves.groups.iter().map(|group| group.iter().copied().filter(is_free).collect()).collect(),
             free,
@@ -84,7 +84,7 @@ impl<'i> Block<'i> {
         self.state.values = values;
         let (energies, _) = Evaluator::new(self.simd).evaluate(self.incidence.terms, &self.state.values);
         self.state.record_fault(Lanes(energies).test(|energy| !energy.is_finite()).bits() & self.in_use);
-        dispatch!(self.simd.level, _ => self.state.refresh());
+        self.state.refresh();
     }
 
     /// The ΔE of one move in the `active` lanes, which is ∞ if it is infeasible. The `kept` lanes then make it if it is not.
@@ -123,7 +123,7 @@ impl<'i> Block<'i> {
             let values = std::mem::take(&mut self.state.values);
             self.write(values);
         } else if self.passes.is_multiple_of(REFRESH_INTERVAL) {
-            dispatch!(self.simd.level, _ => self.state.refresh());
+            self.state.refresh();
         }
         changed.bits()
     }

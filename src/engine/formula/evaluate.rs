@@ -1,5 +1,6 @@
 //! Evaluates sorted terms in full, in sixteen states at once.
 
+use ebmc_core::data::Dataset;
 use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::{
     Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
@@ -35,10 +36,10 @@ impl Evaluator {
             }
             for sum in &terms.sums {
                 let value = polynomial(&sum.polynomial, values);
-                total += functions(sum, value, &mut self.nodes);
+                total += functions(self.simd, sum, value, &mut self.nodes);
                 is_feasible = is_feasible * is_allowed(sum, value);
             }
-            all_nodes(&terms.general, #[inline(always)] |unit| Lanes::of(&values[unit]), &mut self.nodes);
+            all_nodes(self.simd, &terms.general, #[inline(always)] |unit| Lanes::of(&values[unit]), &mut self.nodes);
             for &output in &terms.outputs {
                 total += operand(output, &self.nodes);
             }
@@ -53,6 +54,19 @@ impl Evaluator {
     pub fn unpack<W: Packed>(&self, graph: &Graph, words: &[W], first: usize) -> Vec<Vector> {
         dispatch!(self.simd.level, _ => W::unpack(graph, words, first))
     }
+
+    fn measure(&mut self, graph: &Graph, terms: &Terms, values: &[Vector]) -> [Measurement; VALUE_LANES] {
+        let (energies, _) = self.evaluate(terms, values);
+        let magnetic = || graph.layers.iter().filter(|layer| layer.kind.is_magnetic());
+        let count = magnetic().map(|layer| layer.size()).sum::<usize>() as f64;
+        let mut totals = Lanes::ZERO;
+        dispatch!(self.simd.level, _ => for layer in magnetic() {
+            for value in &values[layer.units()] {
+                totals += Lanes::of(value);
+            }
+        });
+        std::array::from_fn(|lane| Measurement { energy: energies[lane], magnetization: totals.0[lane] / count })
+    }
 }
 
 /// The energy and the magnetisation of the first `chains` lanes.
@@ -63,20 +77,10 @@ pub fn measure<W: Packed>(
     words: &[W],
     chains: usize,
 ) -> Vec<Measurement> {
-    let magnetic = || graph.layers.iter().filter(|layer| layer.kind.is_magnetic());
-    let (mut evaluator, count) = (Evaluator::new(simd), magnetic().map(|layer| layer.size()).sum::<usize>() as f64);
+    let mut evaluator = Evaluator::new(simd);
     let sixteen = |first: usize| {
         let values = evaluator.unpack(graph, words, first);
-        let (energies, mut totals) = (evaluator.evaluate(terms, &values).0, Lanes::ZERO);
-        dispatch!(simd.level, _ => for layer in magnetic() {
-            for value in &values[layer.units()] {
-                totals += Lanes::of(value);
-            }
-        });
-        energies
-            .into_iter()
-            .zip(totals.0)
-            .map(move |(energy, total)| Measurement { energy, magnetization: total / count })
+        evaluator.measure(graph, terms, &values)
     };
     (0..chains).step_by(VALUE_LANES).flat_map(sixteen).take(chains).collect()
 }
@@ -117,7 +121,7 @@ pub fn lookup(Lookup { weight, data, indices, .. }: &Lookup, values: &[Vector]) 
 
 /// The total of a sum's functions. `nodes` is scratch space.
 #[inline(always)]
-pub fn functions(sum: &KeptSum, value: Lanes, nodes: &mut Vec<Lanes>) -> Lanes {
+pub fn functions(simd: SimdLevel, sum: &KeptSum, value: Lanes, nodes: &mut Vec<Lanes>) -> Lanes {
     let mut total = Lanes::ZERO;
     for (weight, function) in &sum.functions {
         let result = match function {
@@ -132,6 +136,7 @@ pub fn functions(sum: &KeptSum, value: Lanes, nodes: &mut Vec<Lanes>) -> Lanes {
             Function::Other(formula) => {
                 let value = value.snapped(formula.bounds(Operand::of(1)).rounding_near_zero());
                 all_nodes(
+                    simd,
                     formula,
                     #[inline(always)]
                     |_| value,
@@ -162,21 +167,21 @@ pub fn operand(Operand { factor, node }: Operand, nodes: &[Lanes]) -> Lanes {
 }
 
 #[inline(always)]
-pub fn all_nodes(formula: &Formula, unit: impl Fn(usize) -> Lanes, nodes: &mut Vec<Lanes>) {
+pub fn all_nodes(simd: SimdLevel, formula: &Formula, unit: impl Fn(usize) -> Lanes, nodes: &mut Vec<Lanes>) {
     if nodes.len() < formula.ids().len() {
         nodes.resize(formula.ids().len(), Lanes::ZERO);
     }
     for id in formula.ids() {
         nodes[id as usize] = match formula.op(id) {
             Op::Unit(index, _) => unit(*index as usize),
-            _ => node(formula, id, nodes),
+            _ => node(simd, formula, id, nodes),
         };
     }
 }
 
 /// One operation, from the values of its inputs. A unit keeps the value that it has.
 #[inline(always)]
-pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
+pub fn node(simd: SimdLevel, formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
     let inputs = formula.inputs(id);
     let input = |index: usize| operand(inputs[index], nodes);
     match formula.op(id) {
@@ -196,25 +201,12 @@ pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
             }
             product
         }
-        Op::LogSumExp => {
-            let mut largest = input(0);
-            for index in 1..inputs.len() {
-                largest = largest.zip(
-                    input(index),
-                    #[inline(always)]
-                    |a, b| Binary::Max.apply(a, b),
-                );
-            }
-            let mut sum = Lanes::ZERO;
-            for index in 0..inputs.len() {
-                sum += (input(index) - largest).exp_of_negative();
-            }
-            largest.test(f64::is_finite).select(largest + sum.map(f64::ln), largest)
-        }
+        Op::LogSumExp => log_sum_exp(simd, inputs, nodes),
         Op::Unary(Unary::Abs) => input(0).abs(),
         Op::Unary(Unary::Floor) => input(0).map(f64::floor),
         Op::Unary(Unary::Sqrt) => input(0).map(f64::sqrt),
-        Op::Unary(function) => input(0).map(|x| function.apply(x)),
+        Op::Unary(Unary::Round) => input(0).map(f64::round),
+        Op::Unary(function) => unary_by_lane(*function, input(0)),
         Op::Binary(Binary::Power) if let Some(exponent @ (2.0 | 3.0 | 4.0)) = inputs[1].as_constant() => {
             input(0).power(exponent as u32)
         }
@@ -233,7 +225,7 @@ pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
             #[inline(always)]
             |a, b| Binary::Max.apply(a, b),
         ),
-        Op::Binary(function) => input(0).zip(input(1), |a, b| function.apply(a, b)),
+        Op::Binary(function) => binary_by_lane(*function, input(0), input(1)),
         Op::Compare(Relation::Unequal, Tolerance::Exact) => input(0).test_with(
             input(1),
             #[inline(always)]
@@ -244,10 +236,42 @@ pub fn node(formula: &Formula, id: NodeId, nodes: &[Lanes]) -> Lanes {
             #[inline(always)]
             |a, b| relation.holds(a, b, *tolerance),
         ),
-        Op::Cell(data) => input(0).zip(
-            input(1),
-            #[inline(always)]
-            |row, column| data.cell(row as u32 as usize, column as u32 as usize),
-        ),
+        Op::Cell(data) => cells(data, input(0), input(1)),
     }
+}
+
+// `node` is inlined in many places. The operations below take far longer than a call, so those places share them.
+
+#[inline(never)]
+fn log_sum_exp(simd: SimdLevel, inputs: &[Operand], nodes: &[Lanes]) -> Lanes {
+    dispatch!(simd.level, _ => {
+        let mut largest = operand(inputs[0], nodes);
+        for &input in &inputs[1..] {
+            largest = largest.zip(operand(input, nodes), #[inline(always)] |a, b| Binary::Max.apply(a, b));
+        }
+        let mut sum = Lanes::ZERO;
+        for &input in inputs {
+            sum += (operand(input, nodes) - largest).exp_of_negative();
+        }
+        largest.test(f64::is_finite).select(largest + sum.map(f64::ln), largest)
+    })
+}
+
+#[inline(never)]
+fn unary_by_lane(function: Unary, x: Lanes) -> Lanes {
+    x.map(|x| function.apply(x))
+}
+
+#[inline(never)]
+fn binary_by_lane(function: Binary, a: Lanes, b: Lanes) -> Lanes {
+    a.zip(b, |a, b| function.apply(a, b))
+}
+
+#[inline(never)]
+fn cells(data: &Dataset, rows: Lanes, columns: Lanes) -> Lanes {
+    rows.zip(
+        columns,
+        #[inline(always)]
+        |row, column| data.cell(row as u32 as usize, column as u32 as usize),
+    )
 }

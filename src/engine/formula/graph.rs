@@ -8,7 +8,7 @@ use ebmc_core::rows::Rows;
 
 use super::evaluate::{all_nodes, node};
 use super::lanes::Lanes;
-use crate::Vector;
+use crate::{SimdLevel, Vector};
 
 pub struct GraphLinks {
     pub users: Rows<Operand>,
@@ -80,8 +80,9 @@ pub struct GraphState {
 
 impl GraphState {
     #[inline(always)]
-    pub fn refresh(&mut self, formula: &Formula, values: &[Vector]) {
+    pub fn refresh(&mut self, simd: SimdLevel, formula: &Formula, values: &[Vector]) {
         all_nodes(
+            simd,
             formula,
             #[inline(always)]
             |unit| Lanes::of(&values[unit]),
@@ -108,12 +109,12 @@ impl GraphState {
     }
 
     #[inline(always)]
-    pub fn propagate(&mut self, formula: &Formula, links: &GraphLinks, effect: &mut Effect) {
+    pub fn propagate(&mut self, simd: SimdLevel, formula: &Formula, links: &GraphLinks, effect: &mut Effect) {
         while let Some(Reverse((id, place))) = self.queue.pop() {
             let role = links.roles[id as usize];
             let new = match role.is_incremental {
                 true => self.nodes[id as usize].snapped(formula.bounds(Operand::of(id)).rounding_near_zero()),
-                false => node(formula, id, &self.nodes),
+                false => node(simd, formula, id, &self.nodes),
             };
             let [saved_new, old] = &mut self.saved[place as usize].1;
             let old = *old;

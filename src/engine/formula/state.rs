@@ -2,14 +2,17 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::dispatch;
+
 use super::evaluate::{functions, is_allowed, lookup, polynomial};
 use super::graph::{Effect, GraphState};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::{Archive, VALUE_LANES, Vector};
+use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 
 pub struct State<'i> {
     incidence: &'i Incidence<'i>,
+    simd: SimdLevel,
     /// One for each unit.
     pub values: Vec<Vector>,
     /// Each kept sum, and the total of its functions.
@@ -33,12 +36,13 @@ struct Touched {
 }
 
 impl<'i> State<'i> {
-    /// Call [`refresh`](Self::refresh) before any move.
-    pub fn new(incidence: &'i Incidence, values: Vec<Vector>) -> Self {
+    /// Set the values and call [`refresh`](Self::refresh) before any move.
+    pub fn new(incidence: &'i Incidence, simd: SimdLevel) -> Self {
         let sums = incidence.terms.sums.len();
         Self {
             incidence,
-            values,
+            simd,
+            values: Vec::new(),
             sums: vec![[Lanes::ZERO; 2]; sums],
             graph: GraphState::default(),
             changed: Vec::new(),
@@ -50,13 +54,16 @@ impl<'i> State<'i> {
     }
 
     /// Recomputes the sums and nodes from the values.
-    #[inline(always)]
+    #[inline(never)]
     pub fn refresh(&mut self) {
-        for (sum, kept) in self.incidence.terms.sums.iter().zip(&mut self.sums) {
-            let value = polynomial(&sum.polynomial, &self.values);
-            *kept = [value, functions(sum, value, &mut self.scratch)];
-        }
-        self.graph.refresh(&self.incidence.terms.general, &self.values);
+        let terms = self.incidence.terms;
+        dispatch!(self.simd.level, _ => {
+            for (sum, kept) in terms.sums.iter().zip(&mut self.sums) {
+                let value = polynomial(&sum.polynomial, &self.values);
+                *kept = [value, functions(self.simd, sum, value, &mut self.scratch)];
+            }
+            self.graph.refresh(self.simd, &terms.general, &self.values);
+        });
     }
 
     /// The ΔE of giving one or two units new values. It is ∞ where that is infeasible, and in lanes that are not active.
@@ -75,12 +82,12 @@ impl<'i> State<'i> {
             if sum.allowed.is_some() {
                 effect.is_feasible = effect.is_feasible * is_allowed(sum, *value);
             } else {
-                *total = functions(sum, *value, &mut self.scratch);
+                *total = functions(self.simd, sum, *value, &mut self.scratch);
                 effect.delta_energy += *total - old;
                 effect.magnitude += total.abs() + old.abs();
             }
         }
-        self.graph.propagate(&terms.general, links, &mut effect);
+        self.graph.propagate(self.simd, &terms.general, links, &mut effect);
 
         let Effect { delta_energy, magnitude, is_feasible } = effect;
         let is_finite = delta_energy.test(f64::is_finite);

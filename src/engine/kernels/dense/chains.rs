@@ -56,6 +56,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
         dispatch!(self.context.simd.level, simd => self.gaps.propagate(simd, self.panels, block, flips, &self.on[block]));
     }
 
+    #[inline(never)]
     fn draw(&mut self, rule: FlipRule) {
         rule.draw(self.context.simd, &mut self.rng_state, self.thresholds.as_flattened_mut());
         if self.temperature_ratios.is_empty() {
@@ -114,7 +115,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
         let (mut changed, panels) = (0, self.panels);
         for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
             self.draw(rule);
-            let flips = dispatch!(self.context.simd.level, simd => { rule.specialised(#[inline(always)] |rule| self.decide_block(simd, block, rule)) });
+            let flips = dispatch!(self.context.simd.level, simd => { rule.specialised_by_test(#[inline(always)] |rule| self.decide_block(simd, block, rule)) });
             changed |= self.flip(block, &flips);
         }
         changed

@@ -66,15 +66,19 @@ impl<R: Row> Gaps<R> {
     #[inline(always)]
     pub fn propagate<S: Simd>(&mut self, simd: S, panels: &Panels<R>, block: usize, flips: &[u64], on: &[u64]) {
         let (targets, squares) = (panels.targets(block), panels.squares(block));
-        // As many rows of sums as fit in eight registers.
-        let (max_rows, mut done) = (8 * size_of::<S::f32s>() / size_of::<R>(), 0);
-        if max_rows >= 4 {
+        let mut done = 0;
+        if const { Self::max_rows::<S>() >= 4 } {
             done += self.propagate_tiles::<S, 4>(simd, targets, squares, flips, on);
         }
-        if max_rows >= 2 {
+        if const { Self::max_rows::<S>() >= 2 } {
             done += self.propagate_tiles::<S, 2>(simd, &targets[done..], &squares[done..], flips, on);
         }
         self.propagate_tiles::<S, 1>(simd, &targets[done..], &squares[done..], flips, on);
+    }
+
+    /// As many rows of sums as fit in eight registers.
+    const fn max_rows<S: Simd>() -> usize {
+        8 * size_of::<S::f32s>() / size_of::<R>()
     }
 
     /// Handles the targets `N` at a time, and returns how many that covered.

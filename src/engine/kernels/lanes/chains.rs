@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 use crate::gaps::GapContext;
 use crate::threshold::FlipRule;
 use crate::xoshiro::XoshiroState;
-use crate::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector, Workload};
+use crate::{Archive, Chains, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector, Workload};
 
 /// Thresholds are drawn this many vectors at a time.
 const BATCH_VECTORS: usize = 192;
@@ -43,9 +43,21 @@ pub trait GapSource<const V: usize>: Send {
     fn reset(&mut self, _states: &[u64], _chains: usize) {}
 }
 
+/// Starts a group on the fewest vectors that hold it.
+pub fn start_chains<'e, F>(context: &'e GapContext, source: F, start: Start) -> Box<dyn Chains + 'e>
+where
+    F: GapSource<1> + GapSource<2> + GapSource<4> + 'e,
+{
+    match start.streams.len() {
+        ..=16 => LaneChains::<_, 1>::boxed(context, source, start),
+        17..=32 => LaneChains::<_, 2>::boxed(context, source, start),
+        _ => LaneChains::<_, 4>::boxed(context, source, start),
+    }
+}
+
 pub struct LaneChains<'e, F, const V: usize> {
     context: &'e GapContext<'e>,
-    fields: F,
+    source: F,
     /// The lanes that hold a chain.
     in_use: u64,
     states: Vec<Word<V>>,
@@ -59,7 +71,7 @@ pub struct LaneChains<'e, F, const V: usize> {
 impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
     pub fn boxed(
         context: &'e GapContext,
-        fields: F,
+        source: F,
         Start { states, free, mut streams }: Start,
     ) -> Box<dyn Chains + 'e> {
         let in_use = low_bits(streams.len());
@@ -67,7 +79,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         let rng_state = std::array::from_fn(|_| XoshiroState::from_streams(by_vector.next().unwrap_or_default()));
         let mut chains = Box::new(Self {
             context,
-            fields,
+            source,
             in_use,
             states: Vec::new(),
             free,
@@ -79,26 +91,19 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
         chains
     }
 
-    /// Updates units in order, or pushes their flips to `deferred`. Returns the lanes of the chains that change.
+    /// Updates units in order, by the thresholds that have been drawn, or pushes their flips to `deferred`. Returns the
+    /// lanes of the chains that change.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut deferred: Option<&mut Vec<u64>>) -> u64 {
         let mut changed = 0;
-        let thresholds = &mut self.thresholds[..V * units.len()];
-        rule.draw(self.context.simd, &mut self.rng_state, thresholds);
-        for (run, temperature_ratios) in
-            thresholds.chunks_exact_mut(units.len()).zip(self.temperature_ratios.iter().flatten())
-        {
-            for thresholds in run {
-                thresholds.scale(temperature_ratios.load(simd));
-            }
-        }
+        let thresholds = &self.thresholds[..V * units.len()];
         let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
         let mut runs = thresholds.chunks_exact(units.len());
         let runs: [&[Vector]; V] = std::array::from_fn(|_| runs.next().expect("a run for each vector"));
         for (position, &unit) in units.iter().enumerate() {
             let unit = unit as usize;
             let free = free.map_or(in_use, |free| free[unit]);
-            let mut gaps = self.fields.gaps(simd, unit, states);
+            let mut gaps = self.source.gaps(simd, unit, states);
             let mut flips = [0; V];
             for (vector, gaps) in gaps.iter_mut().enumerate() {
                 if let Some(rounding_bound) = rule.rounding_bound {
@@ -115,22 +120,34 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
             // Only Hopfield updates can be synchronous, and saying so keeps the call out of the other rules' loops.
             match &mut deferred {
                 Some(deferred) if rule.is_hopfield() => deferred.push(flips),
-                _ => flip(simd, &mut self.fields, unit, &mut states[unit], flips),
+                _ => flip(simd, &mut self.source, unit, &mut states[unit], flips),
             }
         }
         changed
     }
 }
 
+/// Multiplies an equal run of thresholds by each of the ratios in turn.
+#[inline(never)]
+fn scale_runs(level: SimdLevel, thresholds: &mut [Vector], ratios: &[Vector]) {
+    let runs = thresholds.chunks_exact_mut(thresholds.len() / ratios.len());
+    dispatch!(level.level, simd => for (run, ratios) in runs.zip(ratios) {
+        let ratios = ratios.load(simd);
+        for thresholds in run {
+            thresholds.scale(ratios);
+        }
+    });
+}
+
 #[inline(always)]
 fn flip<S: Simd, const V: usize>(
     simd: S,
-    fields: &mut impl GapSource<V>,
+    source: &mut impl GapSource<V>,
     unit: usize,
     state: &mut Word<V>,
     flips: u64,
 ) {
-    fields.record_flips(simd, unit, split(flips), *state);
+    source.record_flips(simd, unit, split(flips), *state);
     *state = split(join(*state) ^ flips);
 }
 
@@ -156,13 +173,18 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
         let rule = self.context.rule(dynamics, temperature);
         let (mut changed, mut deferred) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));
         for units in pass.units.chunks(BATCH_VECTORS / V) {
+            let thresholds = &mut self.thresholds[..V * units.len()];
+            rule.draw(self.context.simd, &mut self.rng_state, thresholds);
+            if let Some(ratios) = &self.temperature_ratios {
+                scale_runs(self.context.simd, thresholds, ratios);
+            }
             changed |= dispatch!(self.context.simd.level, simd => {
                 rule.specialised(#[inline(always)] |rule| self.decide(simd, units, rule, deferred.as_mut()))
             });
         }
         for (&unit, flips) in pass.units.iter().zip(deferred.into_iter().flatten()) {
             let unit = unit as usize;
-            dispatch!(self.context.simd.level, simd => flip(simd, &mut self.fields, unit, &mut self.states[unit], flips));
+            dispatch!(self.context.simd.level, simd => flip(simd, &mut self.source, unit, &mut self.states[unit], flips));
         }
         changed
     }
@@ -174,7 +196,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
 
     fn write(&mut self, states: &[u64]) {
         self.states = states.iter().copied().map(split).collect();
-        self.fields.reset(states, self.in_use.count_ones() as usize);
+        self.source.reset(states, self.in_use.count_ones() as usize);
     }
 
     fn archive(&mut self, archive: &mut Archive) {

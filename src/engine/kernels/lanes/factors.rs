@@ -8,7 +8,7 @@ use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::rows::Rows;
 use fearless_simd::{f32x16, prelude::*};
 
-use super::chains::{GapSource, LaneChains, Word, join, split, sweep_cycles};
+use super::chains::{GapSource, Word, join, split, start_chains, sweep_cycles};
 use super::weight::Weight;
 use crate::formula::measure;
 use crate::gaps::GapContext;
@@ -187,11 +187,7 @@ struct FactorEngine<'w, W> {
 
 impl<W: Weight> Engine for FactorEngine<'_, W> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
-        match start.streams.len() {
-            ..=16 => LaneChains::<_, 1>::boxed(&self.context, &self.table, start),
-            17..=32 => LaneChains::<_, 2>::boxed(&self.context, &self.table, start),
-            _ => LaneChains::<_, 4>::boxed(&self.context, &self.table, start),
-        }
+        start_chains(&self.context, &self.table, start)
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {

@@ -2,7 +2,7 @@
 
 use ebmc_core::model::BitForm;
 
-use super::chains::{LaneChains, sweep_cycles};
+use super::chains::{start_chains, sweep_cycles};
 use super::table::Table;
 use super::weight::Weight;
 use crate::gaps::GapContext;
@@ -98,11 +98,7 @@ struct RowEngine<'w, W> {
 
 impl<W: Weight> Engine for RowEngine<'_, W> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
-        match start.streams.len() {
-            ..=16 => LaneChains::<_, 1>::boxed(&self.context, self.table.view(), start),
-            17..=32 => LaneChains::<_, 2>::boxed(&self.context, self.table.view(), start),
-            _ => LaneChains::<_, 4>::boxed(&self.context, self.table.view(), start),
-        }
+        start_chains(&self.context, self.table.view(), start)
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
