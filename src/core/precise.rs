@@ -6,6 +6,12 @@ use std::ops::{Add, Mul, Neg, Sub};
 /// f64 holds every whole number up to this.
 pub const MAX_WHOLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
+/// Whether it is a whole number within the range of `i64`. At the lowest vector level, `fract` would be a call.
+#[inline(always)]
+pub fn is_whole(value: f64) -> bool {
+    value == (value as i64) as f64
+}
+
 /// a + b as f64 rounds it, and what that leaves out (Knuth's two-sum).
 #[inline(always)]
 pub fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
@@ -67,7 +73,7 @@ impl Precise {
 
     #[inline(always)]
     pub fn error_of_coefficient(value: f64) -> f64 {
-        let is_exact = value.abs() < MAX_WHOLE && value == (value as i64) as f64;
+        let is_exact = value.abs() < MAX_WHOLE && is_whole(value);
         if is_exact { 0.0 } else { f64::EPSILON * value.abs() }
     }
 
@@ -159,7 +165,7 @@ impl PartialOrd for Precise {
 /// so that 100.1 - 100 is 0.1.
 #[inline]
 pub fn as_decimal(sum: f64, largest: f64) -> f64 {
-    if sum == (sum as i64) as f64 || !(sum.abs() < largest / 2.0 && largest < 1e12) {
+    if is_whole(sum) || !(sum.abs() < largest / 2.0 && largest < 1e12) {
         return sum;
     }
     // Only one number in a hundred is that near to a multiple of 1 / scale by chance.

@@ -1,9 +1,10 @@
-//! How the checker asks for files without knowing how they are read.
+//! How the checker asks for files without knowing how they are read, and what it is given.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Alignment, Clauses, DataError, Dataset, EdgeList};
+use super::{DataError, Dataset, EdgeList};
+use crate::rows::Rows;
 
 pub trait Source {
     fn rows(&self, path: &Path, format: &FileFormat) -> Result<Loaded, DataError>;
@@ -29,6 +30,31 @@ impl From<Dataset> for Loaded {
     fn from(rows: Dataset) -> Self {
         Self { rows, warnings: Vec::new() }
     }
+}
+
+/// Aligned sequences, as rows of classes.
+#[derive(Clone)]
+pub struct Alignment {
+    pub rows: Dataset,
+    /// For each sequence that was left out: its line, and its first letter that is not in the alphabet.
+    pub left_out: Vec<(usize, char)>,
+}
+
+/// A Boolean formula in conjunctive normal form, with weights.
+#[derive(Clone, Debug)]
+pub struct Clauses {
+    pub variables: usize,
+    /// For each clause: k for variable k, from 1, and -k for its negation.
+    pub literals: Rows<i32>,
+    /// `None` for a hard clause.
+    pub weights: Vec<Option<f64>>,
+}
+
+/// Data that the caller holds in memory.
+#[derive(Clone, Debug)]
+pub enum Given {
+    Rows(Arc<Dataset>),
+    Graph(Arc<EdgeList>),
 }
 
 #[derive(Clone, Debug)]

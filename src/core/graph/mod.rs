@@ -32,7 +32,7 @@ pub use training::{
 };
 
 use crate::data::Labels;
-use formula::{Formulas, PairTerms, Resolution};
+use formula::{Formulas, Literal, PairTerms, Resolution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -118,6 +118,14 @@ impl Graph {
     /// The type of every slot's unit, in order.
     pub fn slot_kinds(&self) -> impl Iterator<Item = UnitKind> {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
+    }
+
+    /// The literal that each slot holds: its unit's value, or the test for its class.
+    pub fn slot_literals(&self) -> Vec<Literal> {
+        let of_unit = |(kind, unit): (UnitKind, u32)| {
+            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
+        };
+        self.kinds().zip(0..).flat_map(of_unit).collect()
     }
 
     pub fn is_two_valued(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Adjacency, Coupling, PairModel};
 use crate::bits::BitRows;
-use crate::precise::{CompensatedSum, MAX_WHOLE};
+use crate::precise::{CompensatedSum, MAX_WHOLE, is_whole};
 
 /// Gives the field of one slot, in time proportional to its number of neighbours.
 pub trait LocalFields: Send + Sync {
@@ -38,7 +38,7 @@ impl FieldSum {
 
     pub fn add(&mut self, term: f64) {
         const HUGE: f64 = 1e6;
-        let is_whole = term == (term as i64) as f64 || term.abs() > MAX_WHOLE;
+        let is_whole = is_whole(term) || term.abs() > MAX_WHOLE;
         self.sum.add(term);
         self.magnitude += if is_whole && term.abs() > HUGE { 0.0 } else { term.abs() };
         self.is_whole &= is_whole;

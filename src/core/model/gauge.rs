@@ -10,11 +10,7 @@ pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
     let (mut weights, mut biases) = (model.matrix(), model.bias.clone());
     let categorical = model.graph.layers.iter().filter(|layer| layer.kind.slots() > 1);
     let units: Vec<_> = categorical.flat_map(|layer| layer.units().map(|unit| layer.slots_of(unit))).collect();
-    let centre = |values: &mut [f64]| {
-        let mean = values.iter().sum::<f64>() / values.len() as f64;
-        values.iter_mut().for_each(|value| *value -= mean);
-        mean
-    };
+
     for (column, bias) in weights.as_mut_slice().chunks_mut(model.slots()).zip(&mut biases) {
         *bias += units.iter().map(|slots| centre(&mut column[slots.clone()])).sum::<f64>();
     }
@@ -25,4 +21,11 @@ pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
     }
     units.iter().for_each(|slots| _ = centre(&mut biases[slots.clone()]));
     (weights, biases)
+}
+
+/// Takes the mean out of some values, and returns it.
+pub(super) fn centre(values: &mut [f64]) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter_mut().for_each(|value| *value -= mean);
+    mean
 }

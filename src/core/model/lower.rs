@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Coupling, PairWeights, sparse_edges};
+use super::{Coupling, PairWeights, Recoding, sparse_edges};
 use crate::graph::formula::{PairBlock, PairTerms};
 use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
 use crate::precise::two_sum;
@@ -114,8 +114,8 @@ impl PairWeights {
     ///
     /// [x_i ≠ x_j] = (1 - σ_i σ_j) / 2, where σ = slope x + shift is the unit read as -1 or +1.
     fn add_cut_edge(&mut self, value: f64, [(i, first), (j, second)]: [(usize, UnitKind); 2]) -> f64 {
-        let [(slope_i, shift_i), (slope_j, shift_j)] =
-            [first, second].map(|kind| (2.0 / kind.span(), 1.0 - 2.0 / kind.span()));
+        let Recoding { slope: slope_i, shift: shift_i } = Recoding::new(UnitKind::Spin, first);
+        let Recoding { slope: slope_j, shift: shift_j } = Recoding::new(UnitKind::Spin, second);
         let half = value / 2.0;
         if shift_i != 0.0 || shift_j != 0.0 {
             self.bias[i] += half * slope_i * shift_j;

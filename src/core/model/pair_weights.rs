@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::Coupling;
-use crate::graph::formula::{Literal, Monomial};
+use crate::graph::formula::Monomial;
 use crate::graph::{Graph, Layer, LayerId, UnitKind};
 
 /// It may be only a part of an energy. A [`PairModel`](super::PairModel) is the whole.
@@ -120,10 +120,7 @@ impl PairWeights {
 
     /// The same energy over the units' values and classes, without the gaussians' squares.
     pub fn monomials(&self) -> Vec<Monomial> {
-        let literals = self.graph.kinds().zip(0..).flat_map(|(kind, unit)| {
-            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
-        });
-        let literals: Vec<Literal> = literals.collect();
+        let literals = self.graph.slot_literals();
         let mut monomials = vec![Monomial::new(self.constant, [])];
         if self.constant_remainder.abs() > 1e-6 {
             monomials.push(Monomial::new(self.constant_remainder, []));

@@ -1,7 +1,7 @@
 //! A model as a Potts model: E = -Σ J_ij [c_i = c_j] + Σ h_i(c_i). A spin or a bit has the classes off and on.
 
 use ebmc_core::graph::UnitKind;
-use ebmc_core::model::PairModel;
+use ebmc_core::model::{PairModel, Recoding};
 
 #[derive(Clone, Copy)]
 pub(super) struct Bond {
@@ -49,20 +49,23 @@ fn ordered(i: usize, j: usize) -> [u32; 2] {
     [i.min(j) as u32, i.max(j) as u32]
 }
 
-/// With x = middle + half σ for σ = ±1, and σ_i σ_j = 2 [σ_i = σ_j] - 1.
+/// With x = slope σ + shift for σ = ±1, and σ_i σ_j = 2 [σ_i = σ_j] - 1.
 fn of_two_valued(model: &PairModel) -> (Edges, Vec<f64>) {
-    let (kinds, mut edges): (Vec<UnitKind>, _) = (model.graph.kinds().collect(), Vec::new());
-    let half = |unit: usize| kinds[unit].span() / 2.0;
-    model.for_each_edge(|i, j, weight| edges.push((ordered(i, j), 2.0 * weight * half(i) * half(j))));
-    let fields = model.fields_by(|unit| kinds[unit].low() + half(unit)).into_iter().enumerate();
-    (edges, fields.flat_map(|(unit, field)| [field * half(unit), -field * half(unit)]).collect())
+    let recodings: Vec<Recoding> = model.graph.kinds().map(|kind| Recoding::new(kind, UnitKind::Spin)).collect();
+    let slope = |unit: usize| recodings[unit].slope;
+    let mut edges = Vec::new();
+    model.for_each_edge(|i, j, weight| edges.push((ordered(i, j), 2.0 * weight * slope(i) * slope(j))));
+    let fields = model.fields_by(|unit| recodings[unit].shift).into_iter().enumerate();
+    (edges, fields.flat_map(|(unit, field)| [field * slope(unit), -field * slope(unit)]).collect())
 }
 
 fn of_categorical(model: &PairModel, classes: usize) -> Option<(Edges, Vec<f64>)> {
     let (mut weights, mut is_diagonal) = (Vec::new(), true);
     model.for_each_edge(|i, j, weight| {
         is_diagonal &= weight == 0.0 || i % classes == j % classes;
-        weights.extend((weight != 0.0).then_some((ordered(i / classes, j / classes), i % classes, weight)));
+        if weight != 0.0 {
+            weights.push((ordered(i / classes, j / classes), i % classes, weight));
+        }
     });
     weights.sort_by_key(|&(ends, ..)| ends);
     let edges = weights.chunk_by(|a, b| a.0 == b.0).map(|weights| {

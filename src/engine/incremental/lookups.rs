@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ebmc_core::graph::formula::{Index, Lookup};
+use ebmc_core::graph::formula::Lookup;
 use ebmc_core::rows::Rows;
 use fearless_simd::dispatch;
 
 use super::literals::Literals;
+use super::sums::finite;
 use crate::SimdLevel;
 
 pub struct Lookups {
@@ -43,25 +44,21 @@ impl Table {
     }
 }
 
-/// Such a cell would spoil every slope that it was added to. A state that uses one fails its check by the reference.
-fn finite(cell: f64) -> f64 {
-    if cell.is_finite() { cell } else { 0.0 }
-}
-
 impl Lookups {
     /// Look-ups of one unit are added to `linear`, which has a weight for each literal.
+    ///
+    /// A cell that is not finite would spoil every slope, so it counts as 0. A state that uses one fails its check by the
+    /// reference.
     pub fn new(terms: &[Lookup], literals: &Literals, linear: &mut [f64], simd: SimdLevel) -> Self {
         let (mut tables, mut known, mut links) = (Vec::<Table>::new(), BTreeMap::new(), Vec::new());
         let states = |unit: u32| literals.kinds[unit as usize].states();
-        for term @ Lookup { weight, data, indices, .. } in terms {
+        for term @ Lookup { weight, data, .. } in terms {
             let [row, column] = match term.units().collect::<Vec<_>>()[..] {
                 [row, column] => [row, column],
                 [unit] => {
                     for state in 0..states(unit) {
-                        let [row, column] =
-                            indices.map(|index| if let Index::Fixed(at) = index { at as usize } else { state });
                         linear[literals.test(unit as usize, state as u16) as usize] +=
-                            weight * finite(data.cell(row, column));
+                            weight * finite(term.cell(|_| state));
                     }
                     continue;
                 }
@@ -77,7 +74,10 @@ impl Lookups {
                     cells: (0..height * width).map(|at| cell(at % height, at / height)).collect(),
                 };
                 let (first, is_symmetric) = (tables.len() as u32, upright == transposed);
-                tables.extend([upright].into_iter().chain((!is_symmetric).then_some(transposed)));
+                tables.push(upright);
+                if !is_symmetric {
+                    tables.push(transposed);
+                }
                 [first, first + u32::from(!is_symmetric)]
             });
             links.push((row, Link { other: column, table: upright, weight: *weight }));

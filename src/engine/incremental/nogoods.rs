@@ -3,7 +3,7 @@
 //!
 //! A test's *penalty slope* is the weight of its nogoods whose other tests all hold.
 
-use ebmc_core::graph::formula::{Formula, KeptSum, Monomial, Op, Operand, Relation};
+use ebmc_core::graph::formula::{Formula, JointState, KeptSum, Monomial, Op, Operand, Relation};
 use ebmc_core::rows::Rows;
 
 use super::literals::Literals;
@@ -31,15 +31,15 @@ impl<'l> NogoodList<'l> {
     /// A monomial of tests, which must be 0.
     pub fn add_monomial(&mut self, term: &Monomial) -> Option<()> {
         let tests: Option<Vec<u32>> = term.literals.iter().map(|&literal| self.literals.as_test(literal)).collect();
-        tests.map(|tests| self.tests.push(tests))
+        self.tests.push(tests?);
+        Some(())
     }
 
     pub fn add_range(&mut self, sum: &KeptSum) -> Option<()> {
         let [low, high] = sum.allowed?;
         let is_allowed = |value: f64| (low..=high).contains(&value);
-        let (constants, terms) = sum.polynomial.split_at(sum.polynomial.partition_point(|term| term.degree() == 0));
-        let constant: f64 = constants.iter().map(|term| term.weight).sum();
-        if let [only] = terms
+        let constant = sum.constant();
+        if let [only] = sum.variables()
             && is_allowed(constant)
             && !is_allowed(constant + only.weight)
             && self.add_monomial(only).is_some()
@@ -76,33 +76,40 @@ impl<'l> NogoodList<'l> {
     }
 
     fn spend(&mut self, states: usize) -> Option<()> {
-        (self.tried + states <= MAX_TRIED).then(|| self.tried += states)
+        if self.tried + states > MAX_TRIED {
+            return None;
+        }
+        self.tried += states;
+        Some(())
     }
 
     fn tabulate(&mut self, units: &[usize], holds: impl Fn(&dyn Fn(usize) -> f64) -> bool) -> Option<()> {
         let kinds = &self.literals.kinds;
-        let joint = units.iter().try_fold(1usize, |product, &unit| product.checked_mul(kinds[unit].states()))?;
+        let states = units.iter().try_fold(1usize, |product, &unit| product.checked_mul(kinds[unit].states()))?;
         let limit = if units.len() <= 2 { MAX_STATES_OF_PAIR } else { MAX_STATES_OF_MORE };
-        if units.is_empty() || joint > limit || units.iter().any(|&unit| !self.literals.has_tests[unit]) {
+        if units.is_empty() || states > limit || units.iter().any(|&unit| !self.literals.has_tests[unit]) {
             return None;
         }
-        self.spend(4 * joint)?;
-        let (mut states, mut found) = (vec![0usize; units.len()], Vec::<u32>::new());
-        for mut number in 0..joint {
-            for (state, &unit) in states.iter_mut().zip(units) {
-                (*state, number) = (number % kinds[unit].states(), number / kinds[unit].states());
-            }
-            let value_of = |unit: usize| {
-                units.iter().position(|&own| own == unit).map_or(0.0, |at| kinds[unit].value_of(states[at]))
-            };
-            if !holds(&value_of) {
-                found.extend(units.iter().zip(&states).map(|(&unit, &state)| self.literals.test(unit, state as u16)));
+        self.spend(4 * states)?;
+        let mut joint = JointState::new(units.iter().map(|&unit| (unit as u32, kinds[unit])));
+        let mut found = Vec::new();
+        for number in 0..states {
+            joint.set(number);
+            if !holds(&|unit| joint.value_of(unit)) {
+                found.extend(
+                    joint.units().iter().map(|&(unit, _, state)| self.literals.test(unit as usize, state as u16)),
+                );
             }
         }
         // A nogood does not say how far from holding its constraint is, which matters once most states break that.
         let count = found.len() / units.len();
-        (joint <= 4 || 2 * count <= joint)
-            .then(|| found.chunks(units.len()).for_each(|tests| self.tests.push(tests.iter().copied())))
+        if states > 4 && 2 * count > states {
+            return None;
+        }
+        for tests in found.chunks(units.len()) {
+            self.tests.push(tests.iter().copied());
+        }
+        Some(())
     }
 }
 

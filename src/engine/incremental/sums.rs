@@ -65,7 +65,7 @@ impl<'t> Sums<'t> {
         let (mut cofactors, mut entries, mut next) = (Vec::new(), Vec::new(), first_constraint);
         let mut sums = Vec::new();
         for (sum, index) in kept.iter().zip(0..) {
-            let (constants, terms) = sum.polynomial.split_at(sum.polynomial.partition_point(|term| term.degree() == 0));
+            let terms = sum.variables();
             for (term, own) in terms.iter().flat_map(|term| term.literals.iter().map(move |own| (term, own))) {
                 let mut others =
                     term.literals.iter().filter(|&other| other != own).map(|&other| literals.number(other));
@@ -87,7 +87,7 @@ impl<'t> Sums<'t> {
                 (None, &[(weight, Function::Power(2))]) => Role::Square(weight),
                 (None, functions) => Role::Functions(functions),
             };
-            sums.push(Sum { constant: constants.iter().map(|term| term.weight).sum(), role });
+            sums.push(Sum { constant: sum.constant(), role });
         }
         let entries = Rows::new(literals.count(), |rows| {
             entries.iter().for_each(|(literal, entry)| rows.add(*literal as usize, entry.clone()))
@@ -185,18 +185,11 @@ impl Role<'_> {
     }
 }
 
+/// A running sum that misses 0 only by its rounding counts as 0.
 fn apply(function: &Function, value: f64, nodes: &mut Vec<f64>) -> f64 {
-    match function {
-        Function::Power(exponent) => value.powi(*exponent as i32),
-        Function::Outside { .. } => unreachable!("only the search for a feasible start has these"),
-        Function::Other(formula) => {
-            let is_zero = value.abs() <= formula.bounds(Operand::of(1)).rounding_near_zero();
-            nodes.clear();
-            nodes.extend([1.0, if is_zero { 0.0 } else { value }]);
-            for node in formula.ids().skip(2) {
-                nodes.push(formula.operation(node, nodes));
-            }
-            nodes[nodes.len() - 1]
-        }
-    }
+    let is_zero = match function {
+        Function::Other(formula) => value.abs() <= formula.bounds(Operand::of(1)).rounding_near_zero(),
+        Function::Power(_) | Function::Outside { .. } => false,
+    };
+    function.at(if is_zero { 0.0 } else { value }, nodes)
 }

@@ -2,6 +2,7 @@
 
 use super::operators::{Binary, Unary, log_sum_exp};
 use crate::graph::layer::UnitKind;
+use crate::precise::is_whole;
 
 /// If both ends are finite, the value is never NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,8 +117,4 @@ impl Bounds {
             }
         }
     }
-}
-
-pub fn is_whole(value: f64) -> bool {
-    value == (value as i64) as f64
 }

@@ -1,5 +1,6 @@
 //! Multiplies a node out into a polynomial, where that does not make it much larger.
 
+use super::joint_state::JointState;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Relation};
 use super::polynomial::{Literal, Monomial, merge, resolution_of};
@@ -75,7 +76,10 @@ impl<'f> Expander<'f> {
     }
 
     fn append(&mut self, operand: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
-        self.spend(1.0).filter(|()| depth < MAX_DEPTH)?;
+        self.spend(1.0)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
         let start = out.len();
         if self.by_algebra(operand, depth + 1, out).is_some() {
             return Some(());
@@ -85,10 +89,11 @@ impl<'f> Expander<'f> {
         if self.is_keeping_digits {
             return None;
         }
-        self.by_table(operand, out).or_else(|| {
+        if self.by_table(operand, out).is_none() {
             out.truncate(start);
-            None
-        })
+            return None;
+        }
+        Some(())
     }
 
     fn by_algebra(&mut self, Operand { factor, node }: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
@@ -115,7 +120,9 @@ impl<'f> Expander<'f> {
             }
             (Op::Compare(relation @ (Relation::Equal | Relation::Unequal), _), &[a, b]) => {
                 let is_equal = *relation == Relation::Equal;
-                out.extend((!is_equal).then(|| Monomial::new(factor, [])));
+                if !is_equal {
+                    out.push(Monomial::new(factor, []));
+                }
                 self.equality(if is_equal { factor } else { -factor }, a, b, out)?
             }
             _ => return None,
@@ -129,7 +136,9 @@ impl<'f> Expander<'f> {
         let (unit, kind) = self.formula.as_unit(a).filter(|(_, kind)| *kind != UnitKind::Gaussian)?;
         match (b.as_constant(), kind, self.formula.as_unit(b)) {
             (Some(value), ..) if value.fract() == 0.0 => {
-                out.extend(kind.has_value(value).then(|| Monomial::new(weight, [Literal::test(unit, kind, value)])))
+                if kind.has_value(value) {
+                    out.push(Monomial::new(weight, [Literal::test(unit, kind, value)]));
+                }
             }
             (_, UnitKind::Categorical(own), Some((other, UnitKind::Categorical(classes)))) if other != unit => {
                 self.spend(own.min(classes).into())?;
@@ -157,7 +166,11 @@ impl<'f> Expander<'f> {
             });
         }
         match sums {
-            Some(sums) => sums.iter().try_for_each(|term| self.times(&single, term).map(|term| out.push(term)))?,
+            Some(sums) => {
+                for term in &sums {
+                    out.push(self.times(&single, term)?);
+                }
+            }
             None => out.push(single),
         }
         Some(())
@@ -299,18 +312,22 @@ impl<'f> Expander<'f> {
             _ => states <= MAX_STATES_OF_MORE,
         };
         let has_states = |kind| !matches!(kind, UnitKind::Gaussian | UnitKind::Permutation(_));
-        (is_small && units.iter().all(|&(_, kind)| has_states(kind))).then(|| self.spend(states))??;
-        let mut values = vec![0.0; units.len()];
-        for mut number in 0..states as usize {
-            for (value, (_, kind)) in values.iter_mut().zip(&units) {
-                *value = kind.value_of(number % kind.states());
-                number /= kind.states();
+        if !is_small || !units.iter().all(|&(_, kind)| has_states(kind)) {
+            return None;
+        }
+        self.spend(states)?;
+        let mut joint = JointState::new(units);
+        for number in 0..states as usize {
+            joint.set(number);
+            let weight = root[0].value(&part.evaluate(|unit| joint.value_of(unit)));
+            if !weight.is_finite() {
+                return None;
             }
-            let value_of =
-                |wanted| units.iter().position(|&(unit, _)| unit as usize == wanted).map_or(0.0, |at| values[at]);
-            let weight = Some(root[0].value(&part.evaluate(value_of))).filter(|weight| weight.is_finite())?;
-            let literals = units.iter().zip(&values).map(|(&(unit, kind), &value)| Literal::test(unit, kind, value));
-            out.extend((weight != 0.0).then(|| Monomial::new(weight, literals)));
+            if weight != 0.0 {
+                let tests =
+                    joint.units().iter().map(|&(unit, kind, state)| Literal::test(unit, kind, kind.value_of(state)));
+                out.push(Monomial::new(weight, tests));
+            }
         }
         Some(())
     }

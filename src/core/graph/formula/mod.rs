@@ -4,6 +4,7 @@ mod bounds;
 mod build;
 mod cost;
 mod expand;
+mod joint_state;
 mod logarithm;
 mod lowered;
 mod moves;
@@ -20,6 +21,7 @@ mod tolerance;
 
 pub use bounds::Bounds;
 pub use cost::{Kind, KindCost};
+pub use joint_state::JointState;
 pub use lowered::{Constraint, Formulas, General, Lowered, Measure, Summary};
 pub use moves::Moves;
 pub use nodes::{Formula, Growth, NodeId, Op, Operand};

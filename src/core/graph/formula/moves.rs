@@ -30,7 +30,7 @@ impl Moves {
                 continue;
             };
             let mut by_kind: Vec<Vec<u32>> = Vec::new();
-            for of_unit in variables(sum).chunk_by(|a, b| a.literals[0].unit == b.literals[0].unit) {
+            for of_unit in sum.variables().chunk_by(|a, b| a.literals[0].unit == b.literals[0].unit) {
                 let unit = of_unit[0].literals[0].unit;
                 let kind = kinds[unit as usize];
                 // A range that is no wider than the unit's effect holds one of its two states at most.
@@ -85,11 +85,6 @@ fn is_linear(sum: &KeptSum) -> bool {
     sum.polynomial.iter().all(|term| term.degree() <= 1)
 }
 
-/// The monomials other than the constant, which comes first.
-fn variables(sum: &KeptSum) -> &[Monomial] {
-    &sum.polynomial[sum.polynomial.partition_point(|term| term.degree() == 0)..]
-}
-
 fn value_at(of_unit: &[Monomial], value: f64) -> f64 {
     of_unit.iter().map(|term| term.weight * term.literals[0].at(value)).sum()
 }
@@ -102,7 +97,7 @@ fn rise(of_unit: &[Monomial], kind: UnitKind) -> f64 {
 /// Whether each unit has a value that never takes a one-sided sum towards its limit, and which suits every other such
 /// sum. Every feasible state then leads to the one where all the units have those values.
 fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles: &mut [Role]) -> bool {
-    variables(sum).iter().all(|term| {
+    sum.variables().iter().all(|term| {
         term.literals.iter().all(|literal| {
             let (kind, role) = (kinds[literal.unit as usize], &mut roles[literal.unit as usize]);
             let [low, high] = [0, kind.states() - 1].map(|state| kind.value_of(state));
@@ -128,19 +123,19 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles:
 /// Whether the sums count units with some value, and any two are over the same units or over none in common.
 fn are_counts(counts: &[(&KeptSum, [f64; 2])], kinds: &[UnitKind], roles: &mut [Role]) -> bool {
     counts.iter().enumerate().all(|(position, &(sum, _))| {
-        let Some(first) = variables(sum).first().filter(|_| is_linear(sum)) else { return variables(sum).is_empty() };
+        let Some(first) = sum.variables().first().filter(|_| is_linear(sum)) else { return sum.variables().is_empty() };
         let [literal] = first.literals[..] else { return false };
         let (kind, earlier) = (kinds[literal.unit as usize], roles[literal.unit as usize]);
-        let is_same_set = |other: usize| variables(counts[other].0).len() == variables(sum).len();
+        let is_same_set = |other: usize| counts[other].0.variables().len() == sum.variables().len();
         let is_like_first = |term: &Monomial| {
             let unit = term.literals[0].unit as usize;
             (term.weight, term.literals[0].equals, kinds[unit], roles[unit])
                 == (first.weight, literal.equals, kind, earlier)
         };
-        let is_count = variables(sum).iter().all(is_like_first)
+        let is_count = sum.variables().iter().all(is_like_first)
             && (kind.is_two_valued() || matches!(kind, UnitKind::Categorical(_)) && literal.equals.is_some())
             && (earlier == Role::Free || matches!(earlier, Role::Counted(other) if is_same_set(other)));
-        variables(sum).iter().for_each(|term| roles[term.literals[0].unit as usize] = Role::Counted(position));
+        sum.variables().iter().for_each(|term| roles[term.literals[0].unit as usize] = Role::Counted(position));
         is_count
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Unary};
-use crate::precise::MAX_WHOLE;
+use crate::precise::{MAX_WHOLE, is_whole};
 
 /// Whole numbers that total up to this add exactly, with four bits to spare for rewriting spins as bits.
 const MAX_EXACT_TOTAL: f64 = MAX_WHOLE / 16.0;
@@ -44,7 +44,7 @@ impl Resolution {
     pub fn of_term(weight: f64, reach: f64) -> Self {
         let size = weight.abs();
         if size > 0.0 {
-            let is_whole = size >= MAX_WHOLE || size == (size as i64) as f64;
+            let is_whole = size >= MAX_WHOLE || is_whole(size);
             Self { step: size, largest: size * reach, total: size * reach, is_whole }
         } else {
             Self::default()

@@ -67,7 +67,35 @@ pub enum Function {
     Other(Formula),
 }
 
+impl Function {
+    /// Its value in plain f64. `nodes` is scratch space.
+    #[inline]
+    pub fn at(&self, sum: f64, nodes: &mut Vec<f64>) -> f64 {
+        match self {
+            Self::Power(exponent) => sum.powi(*exponent as i32),
+            Self::Outside { .. } => unreachable!("only the search for a feasible start has these"),
+            Self::Other(formula) => {
+                nodes.clear();
+                nodes.extend([1.0, sum]);
+                for node in formula.ids().skip(2) {
+                    nodes.push(formula.operation(node, nodes));
+                }
+                nodes[nodes.len() - 1]
+            }
+        }
+    }
+}
+
 impl Lookup {
+    /// The cell that it reads, without the weight.
+    pub fn cell(&self, value_of_unit: impl Fn(u32) -> usize) -> f64 {
+        let [row, column] = self.indices.map(|index| match index {
+            Index::Unit(unit) => value_of_unit(unit),
+            Index::Fixed(fixed) => fixed as usize,
+        });
+        self.data.cell(row, column)
+    }
+
     pub fn units(&self) -> impl Iterator<Item = u32> {
         let [row, column] = self.indices.map(|index| if let Index::Unit(unit) = index { Some(unit) } else { None });
         row.into_iter().chain(column.filter(|_| row != column))
@@ -75,6 +103,15 @@ impl Lookup {
 }
 
 impl KeptSum {
+    pub fn constant(&self) -> f64 {
+        self.polynomial.iter().take_while(|term| term.degree() == 0).map(|term| term.weight).sum()
+    }
+
+    /// The monomials other than the constant, which comes first.
+    pub fn variables(&self) -> &[Monomial] {
+        &self.polynomial[self.polynomial.partition_point(|term| term.degree() == 0)..]
+    }
+
     /// In order, each once.
     pub fn units(&self) -> Vec<u32> {
         let mut units: Vec<u32> =

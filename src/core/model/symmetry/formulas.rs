@@ -4,7 +4,7 @@
 use super::hypergraph::{Hypergraph, Meaning, combine};
 use super::sums::{LinearSum, linear_arguments};
 use super::tables::{ENTRY_CYCLES, Grid, Scope, TABLE_CYCLES, Tables};
-use crate::graph::formula::{Function, Index, KeptSum, Monomial, Operand, Terms};
+use crate::graph::formula::{JointState, KeptSum, Monomial, Operand, Terms};
 use crate::model::FormulaModel;
 
 /// The most joint states of a table of more than two units.
@@ -34,12 +34,13 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
         *hypergraph = Hypergraph::new(hypergraph.graph, hypergraph.clamp);
     }
     // Opaque terms may break the symmetry of the others, or cancel their fields. The commonest symmetry is tried instead.
-    let is_shift_symmetric = (has_opaque_terms || !is_read)
-        .then(|| states.iter().all(|state| is_unchanged_by_shift(hypergraph, model, state, grid)));
-    if is_read && is_shift_symmetric != Some(true) {
+    let tries_shift = has_opaque_terms || !is_read;
+    let is_shift_symmetric =
+        tries_shift && states.iter().all(|state| is_unchanged_by_shift(hypergraph, model, state, grid));
+    if is_read && !is_shift_symmetric {
         energy.add_fields(hypergraph, grid);
     }
-    if is_shift_symmetric == Some(false) {
+    if tries_shift && !is_shift_symmetric {
         for (kind, unit) in hypergraph.graph.kinds().zip(0..).filter(|(kind, _)| !kind.is_permutation()) {
             let labels: Vec<u64> = (0..kind.states()).map(|state| Meaning::State.label(state as f64)).collect();
             hypergraph.add_table(&[unit], &labels);
@@ -82,17 +83,17 @@ impl Reader<'_, '_> {
         }
         for lookup in &terms.lookups {
             let scope = self.small_scope(lookup.units())?;
-            self.add_energy(&scope, |value_of| {
-                let [row, column] = lookup.indices.map(|index| match index {
-                    Index::Unit(unit) => value_of(unit) as usize,
-                    Index::Fixed(fixed) => fixed as usize,
-                });
-                lookup.weight * lookup.data.cell(row, column)
-            })?;
+            self.add_energy(&scope, |value_of| lookup.weight * lookup.cell(|unit| value_of(unit) as usize))?;
         }
-        terms.sums.iter().try_for_each(|sum| self.add_sum(sum))?;
-        terms.outputs.iter().try_for_each(|&output| self.add_general(terms, output, Meaning::Energy))?;
-        terms.conditions.iter().try_for_each(|&condition| self.add_general(terms, condition, Meaning::Constraint))?;
+        for sum in &terms.sums {
+            self.add_sum(sum)?;
+        }
+        for &output in &terms.outputs {
+            self.add_general(terms, output, Meaning::Energy)?;
+        }
+        for &condition in &terms.conditions {
+            self.add_general(terms, condition, Meaning::Constraint)?;
+        }
         if self.has_opaque_terms { self.add_arguments(terms) } else { Some(()) }
     }
 
@@ -126,13 +127,11 @@ impl Reader<'_, '_> {
     fn tabulate(&mut self, scope: &Scope, term: impl Fn(&dyn Fn(u32) -> f64) -> f64) -> Option<Vec<f64>> {
         self.spend(ENTRY_CYCLES * self.states_of(scope))?;
         let Hypergraph { graph, clamp, .. } = *self.hypergraph;
+        // In a table, the last unit's state changes fastest.
+        let mut joint = JointState::new(scope.iter().rev().map(|&unit| (unit, graph.kind_of(unit as usize))));
         let in_entry = |entry: usize| {
-            term(&|unit| {
-                let later = scope.iter().filter(|&&other| other > unit);
-                let stride: usize = later.map(|&other| self.hypergraph.literals(other).len()).product();
-                let kind = graph.kind_of(unit as usize);
-                clamp[unit as usize].unwrap_or(kind.value_of(entry / stride % kind.states()))
-            })
+            joint.set(entry);
+            term(&|unit| clamp[unit as usize].unwrap_or_else(|| joint.value_of(unit as usize)))
         };
         Some((0..self.states_of(scope) as usize).map(in_entry).collect())
     }
@@ -214,10 +213,6 @@ impl Reader<'_, '_> {
 }
 
 fn energy_at(sum: &KeptSum, total: f64) -> f64 {
-    let value = |function: &Function| match function {
-        Function::Power(exponent) => total.powi(*exponent as i32),
-        Function::Other(formula) => formula.evaluate(|_| total)[formula.ids().len() - 1],
-        Function::Outside { .. } => unreachable!("only the search for a feasible start has these"),
-    };
-    sum.functions.iter().map(|(weight, function)| weight * value(function)).sum()
+    let mut nodes = Vec::new();
+    sum.functions.iter().map(|(weight, function)| weight * function.at(total, &mut nodes)).sum()
 }

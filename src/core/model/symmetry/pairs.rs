@@ -1,10 +1,11 @@
 //! The hypergraph of a model of pairs.
 
 use super::hypergraph::{Hypergraph, Meaning};
-use super::tables::{ENTRY_CYCLES, Grid, TABLE_CYCLES, Tables, centre, value_in};
+use super::tables::{ENTRY_CYCLES, Grid, TABLE_CYCLES, Tables, value_in};
 use crate::bits::BitRows;
 use crate::graph::formula::Literal;
 use crate::graph::{Graph, UnitKind};
+use crate::model::gauge::centre;
 use crate::model::{Coupling, HebbianModel, PairModel};
 
 pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cycles: f64) {
@@ -15,10 +16,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cyc
     if hypergraph.is_discrete() {
         return;
     }
-    let literal_of = |(kind, unit): (UnitKind, u32)| {
-        (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
-    };
-    let literals: Vec<Literal> = graph.kinds().zip(0..).flat_map(literal_of).collect();
+    let literals = graph.slot_literals();
     let spans: Vec<f64> = graph.slot_kinds().map(UnitKind::span).collect();
     let for_each_free_edge = |visit: &mut dyn FnMut([Literal; 2], f64, usize)| {
         model.for_each_edge(|i, j, weight| {

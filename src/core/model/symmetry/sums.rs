@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::hypergraph::{Hypergraph, Meaning};
-use super::tables::{Grid, centre};
+use super::tables::Grid;
 use crate::graph::formula::{Formula, Literal, Monomial, NodeId, Op};
+use crate::model::gauge::centre;
 
 /// A sum of one table for each of some free units.
 pub struct LinearSum {

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::hypergraph::{Hypergraph, Meaning};
 use crate::graph::UnitKind;
 use crate::graph::formula::Literal;
+use crate::model::gauge::centre;
 
 /// What a table costs from here to the comparison of the chains, in cycles.
 pub const TABLE_CYCLES: f64 = 2000.0;
@@ -51,13 +52,6 @@ fn power_of_two_below(value: f64) -> f64 {
 /// A gaussian's two literals are its signs.
 pub fn value_in(kind: UnitKind, state: usize) -> f64 {
     if kind == UnitKind::Gaussian { UnitKind::Spin.value_of(state) } else { kind.value_of(state) }
-}
-
-/// Takes the mean out of some values, and returns it.
-pub fn centre(values: &mut [f64]) -> f64 {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter_mut().for_each(|value| *value -= mean);
-    mean
 }
 
 #[derive(Default)]

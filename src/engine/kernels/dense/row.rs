@@ -1,5 +1,7 @@
 //! Sixty-four gaps or weights: in f32, or in half the space where they are small integers.
 
+use std::ops::{AddAssign, SubAssign};
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, i16x32, prelude::*};
 
@@ -8,27 +10,39 @@ use crate::Strip;
 pub trait Row: Pod + Send + Sync {
     const ZERO: Self;
 
+    type Register<S: Simd>: AddAssign + SubAssign;
     /// The row in registers.
-    type Sums<S: Simd>: Copy;
+    type Sums<S: Simd>: Copy + AsMut<[Self::Register<S>]> + IntoIterator<Item = Self::Register<S>>;
 
     fn load<S: Simd>(&self, simd: S) -> Self::Sums<S>;
 
     fn store<S: Simd>(&mut self, sums: Self::Sums<S>);
-
-    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>);
-
-    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>);
 
     fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4];
 
     fn at(&self, position: usize) -> f32;
 
     fn add_at(&mut self, position: usize, value: f32);
+
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.as_mut().iter_mut().zip(self.load(simd)) {
+            *sum += weights;
+        }
+    }
+
+    #[inline(always)]
+    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+        for (sum, weights) in sums.as_mut().iter_mut().zip(self.load(simd)) {
+            *sum -= weights;
+        }
+    }
 }
 
 impl Row for Strip {
     const ZERO: Self = Strip::ZERO;
 
+    type Register<S: Simd> = f32x16<S>;
     type Sums<S: Simd> = [f32x16<S>; 4];
 
     #[inline(always)]
@@ -39,20 +53,6 @@ impl Row for Strip {
     #[inline(always)]
     fn store<S: Simd>(&mut self, sums: Self::Sums<S>) {
         Strip::store(self, sums);
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
-        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum += weights;
-        }
-    }
-
-    #[inline(always)]
-    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
-        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum -= weights;
-        }
     }
 
     #[inline(always)]
@@ -78,6 +78,7 @@ pub struct ShortRow([[i16; 32]; 2]);
 impl Row for ShortRow {
     const ZERO: Self = Self([[0; 32]; 2]);
 
+    type Register<S: Simd> = i16x32<S>;
     type Sums<S: Simd> = [i16x32<S>; 2];
 
     #[inline(always)]
@@ -88,20 +89,6 @@ impl Row for ShortRow {
     #[inline(always)]
     fn store<S: Simd>(&mut self, [low, high]: Self::Sums<S>) {
         self.0 = [*low, *high];
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
-        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum += weights;
-        }
-    }
-
-    #[inline(always)]
-    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
-        for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum -= weights;
-        }
     }
 
     #[inline(always)]
