@@ -4,6 +4,6 @@ mod draw;
 mod one_hot;
 mod table;
 
-pub use draw::draw_classes;
+pub use draw::{class_probabilities, draw_classes};
 pub use one_hot::OneHot;
 pub use table::{ClassTable, Classes, UnitTable};

@@ -4,6 +4,7 @@ use ebmc_core::graph::{Dynamics, UnitKind};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use crate::Vector;
+use crate::classes::{class_probabilities, draw_classes};
 use crate::math::{exp2, normal, uniform};
 use crate::threshold::FlipRule;
 use crate::xoshiro::Xoshiro;
@@ -56,22 +57,16 @@ impl<S: Simd> UnitSampler<S> {
     /// p(class) ∝ exp(field / T). Mean field keeps the probabilities, and Gibbs sampling draws a class.
     #[inline(always)]
     pub fn softmax(&mut self, slots: &mut [Vector]) {
-        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
-        let (mut largest, mut total) = (slots[0].load(simd), zero);
-        for slot in slots.iter() {
-            largest = largest.max(slot.load(simd));
-        }
+        let simd = self.simd;
         let inverse_temperature = f32x16::splat(simd, 1.0) / (self.temperature_ratios * self.rule.log2_scale);
-        for slot in slots.iter_mut() {
-            slot.store(exp2((slot.load(simd) - largest) * inverse_temperature));
-            total += slot.load(simd);
+        // Mean field draws too, since checkpoints hold the generators.
+        let noise = uniform(self.rng.next());
+        if self.rule.dynamics == Dynamics::MeanField {
+            return class_probabilities(simd, slots, inverse_temperature);
         }
-        let (target, mut before) = (uniform(self.rng.next()) * total, zero);
-        for slot in slots {
-            let after = before + slot.load(simd);
-            let drawn = self.select(before.simd_lt(target) & target.simd_le(after), 0.0);
-            slot.store(if self.rule.dynamics == Dynamics::MeanField { slot.load(simd) / total } else { drawn });
-            before = after;
+        let class = draw_classes(simd, slots, inverse_temperature, noise);
+        for (index, slot) in slots.iter_mut().enumerate() {
+            slot.store(self.select(class.simd_eq(index as u32), 0.0));
         }
     }
 
