@@ -134,7 +134,9 @@ impl BitRows {
         let mut columns = Self::zeros(self.width, self.rows());
         for (word, rows) in self.words.chunks(64 * self.stride()).enumerate() {
             let lanes = Self { width: self.width, words: rows.to_vec() }.to_lanes();
-            lanes.into_iter().enumerate().for_each(|(column, lanes)| columns.row_mut(column)[word] = lanes);
+            for (column, lanes) in lanes.into_iter().enumerate() {
+                columns.row_mut(column)[word] = lanes;
+            }
         }
         columns
     }

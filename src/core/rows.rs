@@ -31,7 +31,8 @@ impl<T: Clone + Default> Rows<T> {
         for block in 2..offsets.len() {
             offsets[block] += offsets[block - 1];
         }
-        (*entries, filler.is_counting) = (vec![T::default(); offsets[blocks + 1]], false);
+        *entries = vec![T::default(); offsets[blocks + 1]];
+        filler.is_counting = false;
         filler.rows_in_block = vec![0; if shift > 0 { entries.len() } else { 0 }];
         fill(&mut filler);
         filler.blocks.offsets.pop();
@@ -40,10 +41,14 @@ impl<T: Clone + Default> Rows<T> {
 
     /// A stable counting sort of each block.
     fn into_sorted_rows(mut self, rows: usize, rows_in_block: &[u16]) -> Self {
-        let (mut offsets, mut unsorted) = (vec![0], Vec::new());
+        let mut offsets = vec![0];
+        let mut unsorted = Vec::new();
         for ends in self.offsets.windows(2) {
-            let (places, mut next) = (ends[0]..ends[1], [0; 1 << BLOCK_BITS]);
-            rows_in_block[places.clone()].iter().for_each(|&row| next[usize::from(row)] += 1);
+            let places = ends[0]..ends[1];
+            let mut next = [0; 1 << BLOCK_BITS];
+            for &row in &rows_in_block[places.clone()] {
+                next[usize::from(row)] += 1;
+            }
             for next in &mut next {
                 let start = offsets[offsets.len() - 1];
                 offsets.push(start + std::mem::replace(next, start));
@@ -71,7 +76,8 @@ pub struct RowFiller<T> {
 impl<T> RowFiller<T> {
     #[inline(always)]
     pub fn add(&mut self, row: usize, entry: T) {
-        let (Rows { offsets, entries }, block) = (&mut self.blocks, row >> self.shift);
+        let Rows { offsets, entries } = &mut self.blocks;
+        let block = row >> self.shift;
         if !self.is_counting {
             entries[offsets[block + 1]] = entry;
             if let Some(row_in_block) = self.rows_in_block.get_mut(offsets[block + 1]) {
@@ -129,7 +135,9 @@ impl<T> Rows<T> {
 impl<T, R: IntoIterator<Item = T>> FromIterator<R> for Rows<T> {
     fn from_iter<I: IntoIterator<Item = R>>(rows: I) -> Self {
         let mut all = Self::default();
-        rows.into_iter().for_each(|row| all.push(row));
+        for row in rows {
+            all.push(row);
+        }
         all
     }
 }
@@ -142,9 +150,11 @@ mod tests {
     fn each_row_has_its_entries_in_the_order_that_they_were_added() {
         for count in [0, 7, MAX_DIRECT_ROWS, MAX_DIRECT_ROWS + 1, 2 * MAX_DIRECT_ROWS] {
             let entries = || (0..3 * count).map(|entry| (entry * entry % count, entry));
-            let (rows, mut expected) =
-                (Rows::new(count, |rows| entries().for_each(|(row, entry)| rows.add(row, entry))), vec![vec![]; count]);
-            entries().for_each(|(row, entry)| expected[row].push(entry));
+            let rows = Rows::new(count, |rows| entries().for_each(|(row, entry)| rows.add(row, entry)));
+            let mut expected = vec![vec![]; count];
+            for (row, entry) in entries() {
+                expected[row].push(entry);
+            }
             assert!((0..rows.count()).map(|row| rows.row(row)).eq(&expected));
         }
     }

@@ -23,7 +23,9 @@ impl Archive<'_> {
         match self {
             Self::Saving(bytes) => bytes.extend_from_slice(values),
             Self::Restoring(bytes) => {
-                bytes.split_off(..values.len()).iter().for_each(|own| values.copy_from_slice(own))
+                if let Some(own) = bytes.split_off(..values.len()) {
+                    values.copy_from_slice(own);
+                }
             }
         }
     }
@@ -56,7 +58,9 @@ impl Archive<'_> {
     /// `blank` makes an item to restore into.
     pub fn each<T>(&mut self, items: &mut Vec<T>, blank: impl FnMut() -> T, archive: impl Fn(&mut Self, &mut T)) {
         self.length(items, blank);
-        items.iter_mut().for_each(|item| archive(self, item));
+        for item in items.iter_mut() {
+            archive(self, item);
+        }
     }
 
     fn length<T>(&mut self, items: &mut Vec<T>, blank: impl FnMut() -> T) {

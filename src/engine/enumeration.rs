@@ -13,7 +13,8 @@ pub fn fill_energies(level: SimdLevel, energies: &mut [f64], table: &[f64], coar
         for ((energies, table), &coarse) in energies.chunks_exact_mut(64).zip(table.chunks_exact(64)).zip(coarse) {
             for ((energy, table), fine) in energies.as_chunks_mut().0.iter_mut().zip(table.as_chunks().0).zip(fine.as_chunks().0) {
                 let sum = f64x8::load_array_ref(simd, table) + f64x8::load_array_ref(simd, fine) + coarse;
-                (*energy, lowest) = (*sum, lowest.min(sum));
+                *energy = *sum;
+                lowest = lowest.min(sum);
             }
         }
         lowest.iter().copied().fold(f64::INFINITY, f64::min)
@@ -24,12 +25,14 @@ pub fn fill_energies(level: SimdLevel, energies: &mut [f64], table: &[f64], coar
 pub fn add_weights(level: SimdLevel, weights: &mut [f64], energies: &[f64], ground: f64, temperature: f64) -> [f64; 2] {
     let slope = -(LOG2_E / temperature).min(f64::MAX);
     dispatch!(level.level, simd => {
-        let (mut total, mut moment) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        let mut total = f64x8::splat(simd, 0.0);
+        let mut moment = f64x8::splat(simd, 0.0);
         for (sum, energy) in weights.as_chunks_mut().0.iter_mut().zip(energies.as_chunks().0) {
             let energy = f64x8::load_array_ref(simd, energy);
             let weight = exp2((energy - ground) * slope);
             *sum = *(f64x8::load_array_ref(simd, sum) + weight);
-            (total, moment) = (total + weight, weight.mul_add(energy, moment));
+            total += weight;
+            moment = weight.mul_add(energy, moment);
         }
         [total.iter().sum(), moment.iter().sum()]
     })
@@ -37,7 +40,8 @@ pub fn add_weights(level: SimdLevel, weights: &mut [f64], energies: &[f64], grou
 
 /// (ln 2)^k / k!, for 2^f with |f| ≤ 1/2.
 const TAYLOR: [f64; 13] = {
-    let (mut terms, mut k) = ([1.0; 13], 1);
+    let mut terms = [1.0; 13];
+    let mut k = 1;
     while k < terms.len() {
         terms[k] = terms[k - 1] * LN_2 / k as f64;
         k += 1;

@@ -73,7 +73,8 @@ mod tests {
         {
             let spread =
                 |factor: u32| std::array::from_fn::<u32, 16, _>(|lane| (16 * first + lane as u32).wrapping_mul(factor));
-            let (radii, angles) = (spread(0x9E37_79B9), spread(0x85EB_CA6B));
+            let radii = spread(0x9E37_79B9);
+            let angles = spread(0x85EB_CA6B);
             let drawn = dispatch!(level.level, simd => *normal(radii.simd_into(simd), angles.simd_into(simd)));
             for ((radius, angle), drawn) in radii.into_iter().zip(angles).zip(drawn) {
                 let [u, v] = [radius | 2, angle].map(|bits| f64::from(bits) / 2f64.powi(32));

@@ -17,9 +17,9 @@ pub fn measure(simd: SimdLevel, form: &BitForm, states: &[u64], chains: usize) -
 
 /// One sum for each of `8 V` chains.
 #[derive(Clone, Copy)]
-struct Sums<S: Simd, const V: usize>([f64x8<S>; V]);
+struct ChainSums<S: Simd, const V: usize>([f64x8<S>; V]);
 
-impl<S: Simd, const V: usize> Sums<S, V> {
+impl<S: Simd, const V: usize> ChainSums<S, V> {
     #[inline(always)]
     fn all(simd: S, value: f64) -> Self {
         Self([f64x8::splat(simd, value); V])
@@ -39,24 +39,26 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
     let graph = &form.model.graph;
     // Masks load fastest from memory, a byte at a time.
     let bytes: Vec<[u8; 8]> = states.iter().map(|lanes| lanes.to_le_bytes()).collect();
-    let (mut negative_energy, mut total) = (Sums::<S, V>::all(simd, 0.0), Sums::<S, V>::all(simd, 0.0));
+    let mut negative_energy = ChainSums::<S, V>::all(simd, 0.0);
+    let mut total = ChainSums::<S, V>::all(simd, 0.0);
     for layer in &graph.layers {
-        let span = Sums::all(simd, layer.kind.span());
+        let span = ChainSums::all(simd, layer.kind.span());
         for (on, &linear) in bytes[layer.units()].iter().zip(&form.linear[layer.units()]) {
-            negative_energy.add_where(simd, on, Sums::all(simd, linear));
+            negative_energy.add_where(simd, on, ChainSums::all(simd, linear));
             total.add_where(simd, on, span);
         }
     }
     for coupling in &form.model.couplings {
         match coupling {
             Coupling::Matrix { rows, columns, weights } => {
-                let (row_layer, column_layer) = (&graph.layers[*rows], &graph.layers[*columns]);
+                let row_layer = &graph.layers[*rows];
+                let column_layer = &graph.layers[*columns];
                 let spans = row_layer.kind.span() * column_layer.kind.span();
                 for (j, column) in column_layer.units().zip(weights.as_slice().chunks(weights.nrows())) {
                     let end = if rows == columns { j } else { row_layer.units().end };
-                    let mut field = Sums::all(simd, 0.0);
+                    let mut field = ChainSums::all(simd, 0.0);
                     for (on, &weight) in bytes[row_layer.start..end].iter().zip(column) {
-                        field.add_where(simd, on, Sums::all(simd, weight));
+                        field.add_where(simd, on, ChainSums::all(simd, weight));
                     }
                     for field in &mut field.0 {
                         *field *= spans;
@@ -68,14 +70,15 @@ fn measure_vectors<S: Simd, const V: usize>(simd: S, form: &BitForm, states: &[u
                 let spans: f64 = layers.iter().map(|&layer| graph.layers[layer].kind.span()).product();
                 for (&[i, j], weight) in pairs.iter().zip(weights) {
                     let both = states[i as usize] & states[j as usize];
-                    negative_energy.add_where(simd, &both.to_le_bytes(), Sums::all(simd, weight * spans));
+                    negative_energy.add_where(simd, &both.to_le_bytes(), ChainSums::all(simd, weight * spans));
                 }
             }
         }
     }
     let lowest_total: f64 = graph.layers.iter().map(|layer| layer.kind.low() * layer.size() as f64).sum();
     // Copied out, since indexing the sums would keep them in memory through the loops above.
-    let (negative_energy, total) = (negative_energy.0.map(|sums| *sums), total.0.map(|sums| *sums));
+    let negative_energy = negative_energy.0.map(|sums| *sums);
+    let total = total.0.map(|sums| *sums);
     let measurement = |(negative_energy, total): (f64, f64)| Measurement {
         energy: form.constant - negative_energy,
         magnetization: (lowest_total + total) / states.len() as f64,

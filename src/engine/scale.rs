@@ -74,7 +74,9 @@ impl Scale {
         let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
         Self::of_gaps(&units, span, |include| {
             form.model.for_each_edge(|_, _, weight| include(weight));
-            form.model.bias.iter().for_each(|&bias| include(bias));
+            for &bias in &form.model.bias {
+                include(bias);
+            }
         })
     }
 
@@ -129,7 +131,8 @@ impl CommonStep {
         if self.first == 0.0 {
             return Some(1.0);
         }
-        Some(self.first / self.parts).filter(|&step| step >= self.min_step && step > 0.0)
+        let step = self.first / self.parts;
+        (step >= self.min_step && step > 0.0).then_some(step)
     }
 
     #[inline]
@@ -147,7 +150,9 @@ impl CommonStep {
 
 /// The denominator of `ratio` as a reduced fraction, by continued fractions; ∞ if it is too large to use.
 fn denominator(ratio: f64) -> f64 {
-    let (mut previous, mut current, mut rest) = (0.0, 1.0, ratio);
+    let mut previous = 0.0;
+    let mut current = 1.0;
+    let mut rest = ratio;
     while current <= MAX_EXACT_INTEGER {
         let product = ratio * current;
         if (product - (product + 0.5) as u64 as f64).abs() <= TOLERANCE * product {
@@ -165,7 +170,9 @@ mod tests {
 
     fn step_of(values: &[f64]) -> Option<f64> {
         let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: 1e-6 };
-        values.iter().for_each(|&value| common.include(value));
+        for &value in values {
+            common.include(value);
+        }
         common.step()
     }
 

@@ -5,11 +5,15 @@ use std::sync::{Arc, OnceLock};
 use super::{Pass, UpdateMode};
 
 pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
-    let (mut runs, mut start, mut is_in_run) = (Vec::new(), 0, vec![false; units]);
+    let mut runs = Vec::new();
+    let mut start = 0;
+    let mut is_in_run = vec![false; units];
     for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.mode != UpdateMode::Synchronous) {
         if neighbours(unit as usize).any(|other| is_in_run[other]) {
             let run = &pass.units[std::mem::replace(&mut start, position)..position];
-            run.iter().for_each(|&member| is_in_run[member as usize] = false);
+            for &member in run {
+                is_in_run[member as usize] = false;
+            }
             runs.push(run);
         }
         is_in_run[unit as usize] = true;
@@ -32,6 +36,7 @@ impl<T> PassLayout<T> {
     /// The layout of the first pass is built once for all groups. With the planner's order, a step has no other pass.
     pub fn shared(first: &OnceLock<Arc<Self>>, pass: &Pass, make: impl Fn() -> T) -> Arc<Self> {
         let fresh = || Arc::new(Self { pass: pass.clone(), inner: make() });
-        Some(first.get_or_init(fresh)).filter(|cached| cached.is_for(pass)).map_or_else(fresh, Arc::clone)
+        let cached = first.get_or_init(fresh);
+        if cached.is_for(pass) { Arc::clone(cached) } else { fresh() }
     }
 }

@@ -26,17 +26,21 @@ pub fn similar_weights(rows: &Dataset, max_differences: usize, simd: SimdLevel) 
     let mut blocks = vec![[0; BLOCK]; stride * rows.rows().div_ceil(BLOCK)];
     for (row, cells) in cells.chunks(rows.width()).enumerate() {
         let words = cells.chunks(64).flat_map(|cells| (0..planes).map(move |plane| word(cells, plane)));
-        words.zip(&mut blocks[row / BLOCK * stride..]).for_each(|(word, block)| block[row % BLOCK] = word);
+        for (word, block) in words.zip(&mut blocks[row / BLOCK * stride..]) {
+            block[row % BLOCK] = word;
+        }
     }
     let weights: Vec<f64> = (0..rows.rows()).map(|row| rows.weight(row)).collect();
-    let (mut totals, limit) = (weights.clone(), max_differences as u64);
+    let mut totals = weights.clone();
+    let limit = max_differences as u64;
     // The dispatch lets the compiler compare a block of rows at once.
     dispatch!(simd.level, _simd => for row in 0..rows.rows() {
         let own: Vec<u64> = blocks[row / BLOCK * stride..][..stride].iter().map(|block| block[row % BLOCK]).collect();
         'blocks: for (block, first) in blocks.chunks_exact(stride).zip((0..row).step_by(BLOCK)) {
             let mut differences = [0u64; BLOCK];
             for (own, block) in own.chunks_exact(planes).zip(block.chunks_exact(planes)) {
-                let (mut differ, mut fewest) = ([0u64; BLOCK], u64::MAX);
+                let mut differ = [0u64; BLOCK];
+                let mut fewest = u64::MAX;
                 for (own, theirs) in own.iter().zip(block) {
                     for lane in 0..BLOCK {
                         differ[lane] |= own ^ theirs[lane];

@@ -113,7 +113,8 @@ impl FlipRule {
     fn argument<S: Simd>(&self, bits: u32x16<S>) -> f32x16<S> {
         // u = odd / 2^31, which is neither 0 nor 1.
         let odd: i32x16<S> = ((bits >> 1) | 1).bitcast();
-        let (u, rest): (f32x16<S>, f32x16<S>) = (odd.to_float(), (odd ^ (i32::MAX - 1)).to_float());
+        let u: f32x16<S> = odd.to_float();
+        let rest: f32x16<S> = (odd ^ (i32::MAX - 1)).to_float();
         if self.dynamics == Dynamics::Gibbs { u / rest } else { u }
     }
 

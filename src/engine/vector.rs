@@ -81,8 +81,10 @@ impl Strip {
 /// Shuffles within 128 bits are cheap at every SIMD level, so larger transposes are made of this one.
 #[inline(always)]
 pub fn transposed<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
-    let (ac, bd) = (a.interleave(c), b.interleave(d));
-    let ((first, second), (third, fourth)) = (ac.0.interleave(bd.0), ac.1.interleave(bd.1));
+    let ac = a.interleave(c);
+    let bd = b.interleave(d);
+    let (first, second) = ac.0.interleave(bd.0);
+    let (third, fourth) = ac.1.interleave(bd.1);
     [first, second, third, fourth]
 }
 

@@ -13,11 +13,11 @@ const MIN_ENTRY_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Cache {
-    entries: RefCell<BTreeMap<Key, Entry>>,
+    entries: RefCell<BTreeMap<Key, CacheEntry>>,
     checks: Cell<u64>,
 }
 
-struct Entry {
+struct CacheEntry {
     value: Box<dyn Any>,
     bytes: usize,
     last_check: u64,
@@ -33,14 +33,16 @@ impl Cache {
             return value.clone();
         }
         let (value, bytes) = make();
-        let (bytes, last_check) = (bytes.max(MIN_ENTRY_BYTES), self.checks.get());
-        self.entries.borrow_mut().insert(key, Entry { value: Box::new(value.clone()), bytes, last_check });
+        let bytes = bytes.max(MIN_ENTRY_BYTES);
+        let last_check = self.checks.get();
+        self.entries.borrow_mut().insert(key, CacheEntry { value: Box::new(value.clone()), bytes, last_check });
         value
     }
 
     /// Drops the spare entries that have gone longest without use.
     pub fn end_check(&self) {
-        let (latest, mut entries) = (self.checks.replace(self.checks.get() + 1), self.entries.borrow_mut());
+        let latest = self.checks.replace(self.checks.get() + 1);
+        let mut entries = self.entries.borrow_mut();
         let spare = entries.iter().filter(|(_, entry)| entry.last_check < latest);
         let mut spare: Vec<_> = spare.map(|(key, entry)| (entry.last_check, *key, entry.bytes)).collect();
         spare.sort_unstable();

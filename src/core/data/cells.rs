@@ -64,7 +64,7 @@ impl Cells {
                         | (cell == 0) & matches[1]
                         | (cell == 1) & matches[2]
                 });
-                may_match.then(|| range.map(|index| self.get(index)).position(condition))?
+                if may_match { range.map(|index| self.get(index)).position(condition) } else { None }
             }
             Self::Real(cells) => cells[range].iter().copied().position(condition),
         }

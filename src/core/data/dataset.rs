@@ -170,7 +170,11 @@ impl Dataset {
             return self;
         }
         let mut cells = Cells::with_capacity(self.rows() * columns.len());
-        (0..self.rows()).for_each(|row| columns.iter().for_each(|&column| cells.push(self.cell(row, column))));
+        for row in 0..self.rows() {
+            for &column in columns {
+                cells.push(self.cell(row, column));
+            }
+        }
         Self { labels: self.labels, weights: self.weights, ..Self::new(cells, columns.len()) }
     }
 
@@ -198,7 +202,9 @@ impl Dataset {
 
     /// Other rows with the same columns, and without labels or weights.
     fn with_rows(&self, cells: Cells) -> Self {
-        let (names, scaling, alphabet) = (self.names.clone(), self.scaling.clone(), self.alphabet.clone());
+        let names = self.names.clone();
+        let scaling = self.scaling.clone();
+        let alphabet = self.alphabet.clone();
         Self { cells, names, scaling, alphabet, labels: None, weights: None, ..*self }
     }
 

@@ -76,7 +76,9 @@ impl EdgeList {
     pub fn counting(mut self, both_halves: bool) -> Result<Self, DataError> {
         match (self.halves, both_halves) {
             (Halves::One, true) => {
-                self.values.iter_mut().for_each(|value| *value *= 2.0);
+                for value in &mut self.values {
+                    *value *= 2.0;
+                }
                 Ok(Self { halves: Halves::Summed, ..self })
             }
             (Halves::Unequal([i, j]), false) => Err(DataError::new(

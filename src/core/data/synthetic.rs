@@ -59,10 +59,8 @@ pub fn bars_and_stripes(side: usize) -> Dataset {
     let picture = |lines: usize, is_vertical: bool| {
         (0..side * side).map(move |cell| (lines >> if is_vertical { cell % side } else { cell / side } & 1) as f64)
     };
-    let (horizontal, vertical) = (
-        (0..1 << side).flat_map(|lines| picture(lines, false)),
-        (1..(1 << side) - 1).flat_map(|lines| picture(lines, true)),
-    );
+    let horizontal = (0..1 << side).flat_map(|lines| picture(lines, false));
+    let vertical = (1..(1 << side) - 1).flat_map(|lines| picture(lines, true));
     let mut rows = Dataset::new(horizontal.chain(vertical).collect(), side * side);
     rows.picture = Some([side; 2]);
     rows

@@ -109,7 +109,8 @@ impl Connection {
     }
 
     pub fn possible_edges(layers: &[Layer], a: LayerId, b: LayerId) -> u64 {
-        let (rows, columns) = (layers[a].size() as u64, layers[b].size() as u64);
+        let rows = layers[a].size() as u64;
+        let columns = layers[b].size() as u64;
         if a == b { rows * (rows - 1) / 2 } else { rows * columns }
     }
 

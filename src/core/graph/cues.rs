@@ -67,8 +67,11 @@ pub struct PartialStates {
 impl PartialStates {
     /// Each row lists its known units, with their values. Without `holds_values`, only on and off are kept.
     pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f32)>>, holds_values: bool) -> Self {
-        let (units, blank) = (graph.units(), BitRows::zeros(1, graph.units()));
-        let (mut known, mut on, mut values) = (BitRows::zeros(0, units), BitRows::zeros(0, units), Vec::new());
+        let units = graph.units();
+        let blank = BitRows::zeros(1, graph.units());
+        let mut known = BitRows::zeros(0, units);
+        let mut on = BitRows::zeros(0, units);
+        let mut values = Vec::new();
         for (row, cells) in rows.into_iter().enumerate() {
             known.append(&blank);
             on.append(&blank);
@@ -76,7 +79,9 @@ impl PartialStates {
             for (unit, value) in cells {
                 known.set(row, unit, true);
                 on.set(row, unit, value > 0.0);
-                values.get_mut(row * units + unit).into_iter().for_each(|cell| *cell = value);
+                if holds_values {
+                    values[row * units + unit] = value;
+                }
             }
         }
         Self { known, on, values: holds_values.then(|| values.into()), layers: (0..graph.layers.len()).collect() }

@@ -64,7 +64,9 @@ impl Examples {
     /// Rows at equal steps of the cumulative weight, whose plain mean estimates the weighted mean of all. It is unbiased
     /// if `offset` is uniform from 0 to 1.
     pub fn systematic_sample(&self, count: usize, offset: f64) -> Vec<usize> {
-        let (total, mut rows, mut cumulative) = (self.effective_rows(), Vec::new(), 0.0);
+        let total = self.effective_rows();
+        let mut rows = Vec::new();
+        let mut cumulative = 0.0;
         for row in 0..self.count {
             cumulative += self.weight(row);
             rows.resize(count.min((cumulative / total * count as f64 + offset) as usize), row);
@@ -125,7 +127,9 @@ impl Examples {
     /// Prefetches some rows, so that their cache misses overlap.
     pub fn prefetch(&self, id: LayerId, wanted: &[usize]) {
         if let Some(LayerData::Columns { rows, .. }) = &self.layer_data[id] {
-            wanted.iter().for_each(|&row| rows.prefetch(row));
+            for &row in wanted {
+                rows.prefetch(row);
+            }
         }
     }
 
@@ -136,23 +140,32 @@ impl Examples {
         match &self.layer_data[id] {
             Some(LayerData::Columns { rows, first }) => {
                 rows.read_row(row, *first, out);
-                let (low, span) = (layer.kind.low() as f32, layer.kind.span() as f32);
+                let low = layer.kind.low() as f32;
+                let span = layer.kind.span() as f32;
                 if layer.kind != UnitKind::Gaussian {
-                    out.iter_mut().for_each(|cell| *cell = low + span * cell.max(0.0));
+                    for cell in out.iter_mut() {
+                        *cell = low + span * cell.max(0.0);
+                    }
                 }
             }
             Some(LayerData::Classes(classes)) => {
                 out.fill(0.0);
                 for (slots, &class) in out.chunks_mut(layer.kind.slots()).zip(&classes[row * layer.size()..]) {
-                    slots.get_mut(usize::from(class)).into_iter().for_each(|slot| *slot = 1.0);
+                    if let Some(slot) = slots.get_mut(usize::from(class)) {
+                        *slot = 1.0;
+                    }
                 }
             }
             Some(LayerData::Means(means)) => out.copy_from_slice(&means[row * layer.width()..][..out.len()]),
             None => out.fill(0.0),
         }
-        self.unknown_in(graph, id, row).for_each(|unit| out[unit * layer.kind.slots()] = 0.0);
+        for unit in self.unknown_in(graph, id, row) {
+            out[unit * layer.kind.slots()] = 0.0;
+        }
         if layer.copies > 1 {
-            out.iter_mut().for_each(|cell| *cell *= f32::from(layer.copies));
+            for cell in out.iter_mut() {
+                *cell *= f32::from(layer.copies);
+            }
         }
     }
 
@@ -176,7 +189,9 @@ impl Examples {
     pub fn bits(&self, graph: &Graph) -> BitRows {
         let mut bits = BitRows::zeros(self.count, graph.units());
         for row in 0..self.count {
-            self.state(graph, row).into_iter().enumerate().for_each(|(unit, cell)| bits.set(row, unit, cell == 1.0));
+            for (unit, cell) in self.state(graph, row).into_iter().enumerate() {
+                bits.set(row, unit, cell == 1.0);
+            }
         }
         bits
     }
@@ -184,12 +199,17 @@ impl Examples {
     /// How often each of a layer's slots is on, with a pseudocount of ½ for each state. For a gaussian, its mean.
     pub fn base_rates(&self, graph: &Graph, id: LayerId) -> Vec<f32> {
         let layer = &graph.layers[id];
-        let (mut sums, mut values) = (vec![0.0; layer.width()], vec![0.0; layer.width()]);
+        let mut sums = vec![0.0; layer.width()];
+        let mut values = vec![0.0; layer.width()];
         let mut known = vec![self.effective_rows(); layer.size()];
         for (row, weight) in (0..self.count).map(|row| (row, self.weight(row))) {
             self.read(graph, id, row, &mut values);
-            sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += weight * f64::from(value));
-            self.unknown_in(graph, id, row).for_each(|unit| known[unit] -= weight);
+            for (sum, &value) in sums.iter_mut().zip(&values) {
+                *sum += weight * f64::from(value);
+            }
+            for unit in self.unknown_in(graph, id, row) {
+                known[unit] -= weight;
+            }
         }
         let kind = layer.kind;
         let rate = |(slot, sum): (usize, f64)| {

@@ -74,7 +74,9 @@ impl UnitKind {
     }
 
     pub fn write(self, state: usize, slots: &mut [f64]) {
-        slots.iter_mut().enumerate().for_each(|(slot, value)| *value = self.slot_value(state, slot));
+        for (slot, value) in slots.iter_mut().enumerate() {
+            *value = self.slot_value(state, slot);
+        }
     }
 
     /// The slots' means, given the probability of each state.

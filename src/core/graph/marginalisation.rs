@@ -22,7 +22,11 @@ impl Marginalisation {
         let mut split = Self::summing_gaussians(graph, free);
         for layer in std::mem::take(&mut split.enumerated) {
             let is_coupled = split.summed.iter().chain([&layer]).any(|&other| graph.are_coupled(layer, other));
-            if is_coupled { &mut split.enumerated } else { &mut split.summed }.push(layer);
+            if is_coupled {
+                split.enumerated.push(layer);
+            } else {
+                split.summed.push(layer);
+            }
         }
         split.with_state_count(graph)
     }
@@ -39,8 +43,8 @@ impl Marginalisation {
             graph.formulas.has_squares() || summed.iter().any(|&a| summed.iter().any(|&b| graph.are_coupled(a, b)));
         let covariance_size = if has_coupled_gaussians { slots(&summed) } else { 0.0 };
         // A multiplication by an entry of the covariance costs much less than a unit's exponential.
-        let (work_per_state, setup_work) =
-            (slots(&free) + covariance_size.powi(2) / 16.0, covariance_size.powi(3) / 8.0);
+        let work_per_state = slots(&free) + covariance_size.powi(2) / 16.0;
+        let setup_work = covariance_size.powi(3) / 8.0;
         Self { summed, enumerated, has_coupled_gaussians, states: 0.0, work_per_state, setup_work }
             .with_state_count(graph)
     }

@@ -168,7 +168,9 @@ impl Graph {
 
     /// Sets every slot of a state to 0, except those of the inputs.
     pub fn inputs_of(&self, mut state: Vec<f64>) -> Vec<f64> {
-        self.layers.iter().filter(|layer| layer.role != Role::Input).for_each(|layer| state[layer.slots()].fill(0.0));
+        for layer in self.layers.iter().filter(|layer| layer.role != Role::Input) {
+            state[layer.slots()].fill(0.0);
+        }
         state
     }
 

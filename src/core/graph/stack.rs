@@ -13,7 +13,8 @@ pub struct Stack {
 impl Stack {
     /// The error says why the model is not a stack.
     pub fn of(graph: &Graph) -> Result<Self, String> {
-        let (label, name) = (graph.label_layer(), |layer: LayerId| &graph.layers[layer].name);
+        let label = graph.label_layer();
+        let name = |layer: LayerId| &graph.layers[layer].name;
         let mut stack = Self { bottom: graph.observed_layers(), hidden: Vec::new() };
         stack.bottom.retain(|&layer| Some(layer) != label);
         if stack.bottom.is_empty() {
@@ -50,12 +51,14 @@ impl Stack {
     /// In a DBM a middle layer has input from both sides, and in pretraining from only one. The bottom and top layers
     /// are doubled to make up for that (Salakhutdinov and Hinton 2009).
     pub fn rbm(&self, graph: &Graph, level: usize, is_dbm: bool) -> (Graph, Vec<LayerId>) {
-        let (hidden, top) = (self.hidden[level], self.hidden.len() - 1);
+        let hidden = self.hidden[level];
+        let top = self.hidden.len() - 1;
         let mut layers = self.below(level);
         layers.extend(graph.label_layer());
         layers.retain(|&layer| graph.are_coupled(layer, hidden));
         layers.push(hidden);
-        let (mut rbm, mut terms) = (Graph::default(), Vec::new());
+        let mut rbm = Graph::default();
+        let mut terms = Vec::new();
         for &id in &layers {
             let is_end = if id == hidden { level == top } else { level == 0 };
             let layer = rbm.add_layer(Layer {
@@ -63,7 +66,9 @@ impl Stack {
                 copies: 1 + u8::from(is_dbm && top > 0 && is_end),
                 ..graph.layers[id].clone()
             });
-            terms.extend(graph.has_bias(id).then_some(TermKind::Bias(layer)));
+            if graph.has_bias(id) {
+                terms.push(TermKind::Bias(layer));
+            }
             if id != hidden {
                 let topology = Topology::Bipartite(layer, layers.len() - 1);
                 rbm.connections.push(Connection { name: graph.layers[id].name.clone(), topology });

@@ -23,7 +23,8 @@ impl<T: Copy + Default> Adjacency<T> {
 
     /// `rewrite` is given each row, and a list to append what replaces it to.
     pub fn rewrite_rows(&mut self, mut rewrite: impl FnMut(&mut [T], &mut Vec<T>)) {
-        let (mut rows, mut new) = (Rows::default(), Vec::new());
+        let mut rows = Rows::default();
+        let mut new = Vec::new();
         for row in 0..self.0.count() {
             rewrite(self.0.row_mut(row), &mut new);
             rows.push(new.drain(..));

@@ -23,7 +23,8 @@ impl<'m> BitForm<'m> {
         let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
         let only_kind = kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first));
         let low = |slot: usize| only_kind.unwrap_or_else(|| kinds[slot]).low();
-        let (mut linear, constant) = (model.fields_by(low), model.energy_by(low));
+        let mut linear = model.fields_by(low);
+        let constant = model.energy_by(low);
         for (linear, kind) in linear.iter_mut().zip(&kinds) {
             *linear *= kind.span();
         }

@@ -32,14 +32,20 @@ impl PairModel {
         if !self.graph.couples_gaussians() {
             return true;
         }
-        let (mut residual, mut rng) = (vec![0.0; self.slots()], Key::from_seed(0).stream(0));
+        let mut residual = vec![0.0; self.slots()];
+        let mut rng = Key::from_seed(0).stream(0);
         for layer in self.graph.layers.iter().filter(|layer| is_free_gaussian(layer)) {
             residual[layer.slots()].fill_with(|| rng.random_range(0.5..1.5) * if rng.random() { 1.0 } else { -1.0 });
         }
         let mut edges = Vec::new();
-        self.for_each_edge(|i, j, weight| edges.extend((residual[i] * residual[j] != 0.0).then_some((i, j, weight))));
+        self.for_each_edge(|i, j, weight| {
+            if residual[i] * residual[j] != 0.0 {
+                edges.push((i, j, weight));
+            }
+        });
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let (mut direction, mut squared_norm) = (residual.clone(), dot(&residual, &residual));
+        let mut direction = residual.clone();
+        let mut squared_norm = dot(&residual, &residual);
         while squared_norm > MIN_CURVATURE * MIN_CURVATURE {
             let mut product: Vec<f64> =
                 direction.iter().zip(0..).map(|(x, slot)| self.graph.precision(slot) * x).collect();
@@ -52,13 +58,14 @@ impl PairModel {
                 return false;
             }
             let step = squared_norm / curvature;
-            residual.iter_mut().zip(&product).for_each(|(residual, product)| *residual -= step * product);
+            for (residual, product) in residual.iter_mut().zip(&product) {
+                *residual -= step * product;
+            }
             let previous = std::mem::replace(&mut squared_norm, dot(&residual, &residual));
             let beta = squared_norm / previous;
-            direction
-                .iter_mut()
-                .zip(&residual)
-                .for_each(|(direction, residual)| *direction = residual + beta * *direction);
+            for (direction, residual) in direction.iter_mut().zip(&residual) {
+                *direction = residual + beta * *direction;
+            }
         }
         squared_norm.is_finite()
     }

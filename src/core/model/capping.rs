@@ -121,13 +121,15 @@ impl Cap {
     }
 
     fn apply_to_terms(&self, terms: &mut Terms) {
-        for Table { data, lightest, .. } in tables(terms) {
+        for SharedTable { data, lightest, .. } in tables(terms) {
             let cell = |cell: f64| {
                 if (cell * lightest).abs() < self.threshold { cell } else { self.apply(cell * lightest) / lightest }
             };
             let capped = Arc::new(data.with_values(data.values().map(cell)));
             let lookups = terms.lookups.iter_mut().filter(|lookup| Arc::ptr_eq(&lookup.data, &data));
-            lookups.for_each(|lookup| lookup.data = capped.clone());
+            for lookup in lookups {
+                lookup.data = capped.clone();
+            }
         }
         let monomials = terms.polynomial.iter_mut().filter(|term| term.degree() > 0).map(|term| &mut term.weight);
         let functions = terms.sums.iter_mut().flat_map(|sum| &mut sum.functions).map(|(weight, _)| weight);
@@ -144,7 +146,8 @@ fn split(weight: f64, unit: f64) -> (f64, f64) {
 
 /// The range of the sum of some costs. `None` if it is above `limit`.
 fn range_up_to(costs: impl Iterator<Item = Cost>, limit: f64) -> Option<f64> {
-    let (mut total, mut by_table) = (0.0, BTreeMap::new());
+    let mut total = 0.0;
+    let mut by_table = BTreeMap::new();
     for cost in costs.filter(|cost| cost.weight != 0.0) {
         let range = cost.weight.abs() * cost.range;
         let counted = cost.table.map_or(0.0, |table| {
@@ -203,7 +206,7 @@ fn costs_of_terms<'t>(terms: &'t Terms, layers: &'t [Layer]) -> impl Iterator<It
 }
 
 /// The look-ups of one table, whose weights are taken as multiples of the lightest.
-struct Table {
+struct SharedTable {
     data: Arc<Dataset>,
     lightest: f64,
     /// The sum of those multiples, and whether each is whole.
@@ -211,7 +214,7 @@ struct Table {
     is_whole: bool,
 }
 
-fn tables(terms: &Terms) -> Vec<Table> {
+fn tables(terms: &Terms) -> Vec<SharedTable> {
     let mut seen = BTreeSet::new();
     let firsts = terms.lookups.iter().filter(|lookup| seen.insert(Arc::as_ptr(&lookup.data)));
     let table = |data: &Arc<Dataset>| {
@@ -220,7 +223,7 @@ fn tables(terms: &Terms) -> Vec<Table> {
         let lightest = weights.clone().fold(f64::INFINITY, f64::min);
         let multiples = weights.map(|weight| weight / lightest);
         let is_whole = multiples.clone().all(|multiple| multiple.fract() == 0.0);
-        Table { data: data.clone(), lightest, reach: multiples.sum(), is_whole }
+        SharedTable { data: data.clone(), lightest, reach: multiples.sum(), is_whole }
     };
     firsts.map(|lookup| table(&lookup.data)).collect()
 }

@@ -16,7 +16,8 @@ pub enum Coupling {
 
 /// For a column of a matrix, the rows that hold distinct weights: all of them, or the upper triangle within one layer.
 fn distinct_rows(graph: &Graph, rows: LayerId, columns: LayerId) -> impl Fn(usize) -> Range<usize> {
-    let (height, slots) = (graph.layers[rows].width(), graph.layers[rows].kind.slots());
+    let height = graph.layers[rows].width();
+    let slots = graph.layers[rows].kind.slots();
     move |column| 0..if rows == columns { column - column % slots } else { height }
 }
 
@@ -62,7 +63,8 @@ impl Coupling {
     pub fn for_each_edge(&self, graph: &Graph, visit: &mut (impl FnMut(usize, usize, f64) + ?Sized)) {
         match self {
             Self::Matrix { rows, columns, weights } => {
-                let (first_row, first_column) = (graph.layers[*rows].first_slot, graph.layers[*columns].first_slot);
+                let first_row = graph.layers[*rows].first_slot;
+                let first_column = graph.layers[*columns].first_slot;
                 let distinct_rows = distinct_rows(graph, *rows, *columns);
                 for (column, values) in weights.as_slice().chunks(weights.nrows()).enumerate() {
                     for (row, &weight) in values[distinct_rows(column)].iter().enumerate() {
@@ -82,8 +84,10 @@ impl Coupling {
     pub fn update(&mut self, graph: &Graph, mut updated: impl FnMut(usize, usize, f64) -> f64) {
         match self {
             Self::Matrix { rows, columns, weights } => {
-                let (first_row, first_column) = (graph.layers[*rows].first_slot, graph.layers[*columns].first_slot);
-                let (distinct_rows, height) = (distinct_rows(graph, *rows, *columns), weights.nrows());
+                let first_row = graph.layers[*rows].first_slot;
+                let first_column = graph.layers[*columns].first_slot;
+                let distinct_rows = distinct_rows(graph, *rows, *columns);
+                let height = weights.nrows();
                 for (column, values) in weights.as_mut_slice().chunks_mut(height).enumerate() {
                     for (row, weight) in values[distinct_rows(column)].iter_mut().enumerate() {
                         *weight = updated(first_row + row, first_column + column, *weight);
@@ -106,13 +110,16 @@ impl Coupling {
         let Self::Matrix { rows, columns, weights } = self else {
             return self.update(graph, |i, j, sum| sum + factor * values[i] * values[j]);
         };
-        let (distinct_rows, height) = (distinct_rows(graph, *rows, *columns), weights.nrows());
+        let distinct_rows = distinct_rows(graph, *rows, *columns);
+        let height = weights.nrows();
         let [row_values, column_values] = [rows, columns].map(|layer| &values[graph.layers[*layer].slots()]);
         for (column, sums) in
             weights.as_mut_slice().chunks_mut(height).enumerate().filter(|(j, _)| column_values[*j] != 0.0)
         {
             let scale = factor * column_values[column];
-            sums[distinct_rows(column)].iter_mut().zip(row_values).for_each(|(sum, value)| *sum += scale * value);
+            for (sum, value) in sums[distinct_rows(column)].iter_mut().zip(row_values) {
+                *sum += scale * value;
+            }
         }
     }
 }

@@ -45,7 +45,11 @@ pub fn unit_edges(connection: &Connection, layers: &[Layer], seed: Key, mut join
                 join(pair - j * (j - 1) / 2, j);
             }
         }
-        Topology::Edges { list, .. } => list.pairs.iter().for_each(|&[i, j]| join(i as usize, j as usize)),
+        Topology::Edges { list, .. } => {
+            for &[i, j] in &list.pairs {
+                join(i as usize, j as usize);
+            }
+        }
         Topology::Full(_) | Topology::Bipartite(..) | Topology::Layered(_) => unreachable!("held as matrices"),
     }
 }

@@ -75,16 +75,22 @@ impl PairFields<'_> {
         for coupling in &self.model.couplings {
             match coupling {
                 Coupling::Matrix { rows, columns, weights } if *columns == layer => {
-                    graph.layers[*rows].slots().zip(&weights.column(position)).for_each(|(j, &w)| visit(j, w));
+                    for (j, &w) in graph.layers[*rows].slots().zip(&weights.column(position)) {
+                        visit(j, w);
+                    }
                 }
                 Coupling::Matrix { rows, columns, weights } if *rows == layer => {
-                    graph.layers[*columns].slots().zip(&weights.row(position)).for_each(|(j, &w)| visit(j, w));
+                    for (j, &w) in graph.layers[*columns].slots().zip(&weights.row(position)) {
+                        visit(j, w);
+                    }
                 }
                 Coupling::Matrix { .. } | Coupling::Edges { .. } => {}
             }
         }
         let sparse_rows = self.sparse_rows.get_or_init(|| self.model.sparse_rows());
-        sparse_rows.row(slot).iter().for_each(|&(j, w)| visit(j as usize, w));
+        for &(j, w) in sparse_rows.row(slot) {
+            visit(j as usize, w);
+        }
     }
 }
 
@@ -97,7 +103,9 @@ impl PairModel {
     pub fn sparse_rows(&self) -> Adjacency<(u32, f64)> {
         let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
             let sparse = self.couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. }));
-            sparse.for_each(|coupling| coupling.for_each_edge(&self.graph, visit));
+            for coupling in sparse {
+                coupling.for_each_edge(&self.graph, visit);
+            }
         };
         Adjacency::new(self.slots(), edges, |neighbour, weight| (neighbour, weight))
     }
@@ -113,7 +121,9 @@ impl PairModel {
             let mut fields: Vec<[f64; BATCH]> = self.bias.iter().map(|&bias| [bias; BATCH]).collect();
             self.for_each_edge(|i, j, weight| {
                 for (to, from) in [(i, j), (j, i)] {
-                    fields[to].iter_mut().zip(values[from]).for_each(|(field, value)| *field += weight * value);
+                    for (field, value) in fields[to].iter_mut().zip(values[from]) {
+                        *field += weight * value;
+                    }
                 }
             });
             (0..batch.len()).map(move |lane| fields.iter().map(|fields| fields[lane]).collect())

@@ -38,9 +38,8 @@ fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[Precise]) -> f6
             (Op::Product, inputs) if let Some(failing) = inputs.iter().find(is_zero) => condition = *failing,
             (Op::Compare(relation, tolerance), [a, b]) => {
                 let is_strict = !relation.outcomes()[1] && *tolerance == Tolerance::Exact;
-                return Some((a.precise_value(nodes) - b.precise_value(nodes)).value().abs() + f64::from(is_strict))
-                    .filter(|&gap| gap > 0.0)
-                    .unwrap_or(1.0);
+                let gap = (a.precise_value(nodes) - b.precise_value(nodes)).value().abs() + f64::from(is_strict);
+                return if gap > 0.0 { gap } else { 1.0 };
             }
             _ => return 1.0,
         }
@@ -86,7 +85,8 @@ impl FormulaModel {
     }
 
     pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
-        let (nodes, General { written, constraints, .. }) = (self.evaluate(values), self.general());
+        let nodes = self.evaluate(values);
+        let General { written, constraints, .. } = self.general();
         let mut broken = Vec::new();
         for (constraint, Constraint { conditions, .. }) in constraints.iter().enumerate() {
             let turns =
@@ -134,7 +134,8 @@ impl LocalFields for FormulaFields<'_> {
     fn field(&self, slot: usize, value: &dyn Fn(usize) -> f64) -> f64 {
         let FormulaModel { graph, terms, .. } = self.model;
         let layer = &graph.layers[graph.layer_of_slot(slot)];
-        let (kind, unit) = (layer.kind, layer.start + (slot - layer.first_slot) / layer.kind.slots());
+        let kind = layer.kind;
+        let unit = layer.start + (slot - layer.first_slot) / layer.kind.slots();
         let states = match kind {
             UnitKind::Categorical(_) => {
                 [unit_value(&layer.slots_of(unit).map(value).collect::<Vec<_>>()) as usize, layer.class_of(slot)]
@@ -173,7 +174,9 @@ impl FormulaFields<'_> {
         self.monomials_of.get_or_init(|| {
             Rows::new(self.model.graph.units(), |rows| {
                 for (monomial, index) in self.model.terms.polynomial.iter().zip(0..) {
-                    monomial.literals.iter().for_each(|literal| rows.add(literal.unit as usize, index));
+                    for literal in &monomial.literals {
+                        rows.add(literal.unit as usize, index);
+                    }
                 }
             })
         })

@@ -7,7 +7,8 @@ use super::PairModel;
 
 /// The weights as one symmetric matrix, and the biases.
 pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
-    let (mut weights, mut biases) = (model.matrix(), model.bias.clone());
+    let mut weights = model.matrix();
+    let mut biases = model.bias.clone();
     let categorical = model.graph.layers.iter().filter(|layer| layer.kind.slots() > 1);
     let units: Vec<_> = categorical.flat_map(|layer| layer.units().map(|unit| layer.slots_of(unit))).collect();
 
@@ -17,15 +18,21 @@ pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
     // What is left to remove is the same for all the classes of the other unit, so it changes no bias but by a constant.
     weights.transpose_mut();
     for column in weights.as_mut_slice().chunks_mut(model.slots()) {
-        units.iter().for_each(|slots| _ = centre(&mut column[slots.clone()]));
+        for slots in &units {
+            centre(&mut column[slots.clone()]);
+        }
     }
-    units.iter().for_each(|slots| _ = centre(&mut biases[slots.clone()]));
+    for slots in &units {
+        centre(&mut biases[slots.clone()]);
+    }
     (weights, biases)
 }
 
 /// Takes the mean out of some values, and returns it.
 pub(super) fn centre(values: &mut [f64]) -> f64 {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter_mut().for_each(|value| *value -= mean);
+    for value in values.iter_mut() {
+        *value -= mean;
+    }
     mean
 }

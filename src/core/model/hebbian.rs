@@ -19,7 +19,9 @@ pub struct HebbianModel {
 impl HebbianModel {
     pub(super) fn energy_of(&self, values: &[f64]) -> f64 {
         let mut state = BitRows::zeros(1, values.len());
-        values.iter().enumerate().for_each(|(unit, &value)| state.set(0, unit, value > 0.0));
+        for (unit, &value) in values.iter().enumerate() {
+            state.set(0, unit, value > 0.0);
+        }
         self.constant + self.patterns.energy(state.row(0))
     }
 
@@ -42,8 +44,11 @@ impl HebbianModel {
 
 impl LocalFields for &Patterns {
     fn field(&self, unit: usize, value: &dyn Fn(usize) -> f64) -> f64 {
-        let (mut field, others) = (FieldSum::new(0.0), (0..self.rows.width()).filter(|&other| other != unit));
-        others.for_each(|other| field.add(self.weight(unit, other) * value(other)));
+        let mut field = FieldSum::new(0.0);
+        let others = (0..self.rows.width()).filter(|&other| other != unit);
+        for other in others {
+            field.add(self.weight(unit, other) * value(other));
+        }
         field.total()
     }
 }
@@ -62,7 +67,8 @@ impl Patterns {
 
     /// Every unit's field in a state. For each eight patterns, a table holds Σ ±m_k for all 256 choices of sign.
     pub fn fields(&self, state: &[u64]) -> Vec<f64> {
-        let (overlaps, units): (Vec<i64>, _) = (self.overlaps(state).collect(), self.rows.width());
+        let overlaps: Vec<i64> = self.overlaps(state).collect();
+        let units = self.rows.width();
         let sum = |eight: &[i64], signs: usize| {
             eight.iter().enumerate().map(|(k, m)| if signs >> k & 1 == 1 { *m } else { -m }).sum()
         };

@@ -55,7 +55,9 @@ impl PairWeights {
     pub(super) fn add_pair_terms(&mut self, terms: &PairTerms) {
         let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
         self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
-        self.bias.iter_mut().zip(&terms.bias).for_each(|(bias, more)| *bias += more);
+        for (bias, more) in self.bias.iter_mut().zip(&terms.bias) {
+            *bias += more;
+        }
         self.add_constant(terms.constant);
     }
 
@@ -80,7 +82,8 @@ impl PairWeights {
             coupling.update(&graph, |i, j, weight| {
                 let value = match (&term.values, connection.edge_list()) {
                     (Initializer::Matrix(matrix), _) => {
-                        let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
+                        let row = i.wrapping_add_signed(offsets[0]);
+                        let column = j.wrapping_add_signed(offsets[1]);
                         // Edges come column by column. Reading a symmetric matrix transposed follows its memory order.
                         if is_symmetric { matrix.weight(column, row) } else { matrix.weight(row, column) }
                     }

@@ -38,7 +38,9 @@ impl PairModel {
         let sums = edges
             .chunk_by(|a, b| a.0 == b.0)
             .map(|terms| (terms[0].0, terms.iter().map(|(_, value)| value).sum::<f64>()));
-        sums.filter(|&(_, value)| value != 0.0).for_each(|(pair, value)| list.push(pair, value));
+        for (pair, value) in sums.filter(|&(_, value)| value != 0.0) {
+            list.push(pair, value);
+        }
         list
     }
 }

@@ -42,12 +42,15 @@ impl PairWeights {
         if self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
             return Precise::coefficient(self.energy_of(values));
         }
-        let (mut sum, mut error) = (CompensatedSum::default(), 0.0);
+        let mut sum = CompensatedSum::default();
+        let mut error = 0.0;
         let mut add = |term: f64| {
             sum.add(term);
             error += Precise::error_of_coefficient(term);
         };
-        self.bias.iter().zip(values).for_each(|(bias, value)| add(-bias * value));
+        for (bias, value) in self.bias.iter().zip(values) {
+            add(-bias * value);
+        }
         self.for_each_edge(|i, j, weight| add(-weight * values[i] * values[j]));
         Precise::of_sum(sum, error) + self.precise_constant()
     }

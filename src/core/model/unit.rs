@@ -13,9 +13,13 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
         UnitKind::Gaussian => (field * field + TAU.ln()) / 2.0,
         UnitKind::Categorical(_) => {
             let largest = slots.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            slots.iter_mut().for_each(|slot| *slot = (*slot - largest).exp());
+            for slot in slots.iter_mut() {
+                *slot = (*slot - largest).exp();
+            }
             let total: f64 = slots.iter().sum();
-            slots.iter_mut().for_each(|slot| *slot /= total);
+            for slot in slots.iter_mut() {
+                *slot /= total;
+            }
             largest + total.ln()
         }
         UnitKind::Spin | UnitKind::Binary => {
@@ -28,7 +32,8 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
 /// The same for a spin or a bit, as a + ln b with b in (1, 2], so that many units can share one logarithm.
 #[inline]
 pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
-    let (field, odds) = (*slot, (-kind.span() * slot.abs()).exp());
+    let field = *slot;
+    let odds = (-kind.span() * slot.abs()).exp();
     *slot = kind.low() + kind.span() * if field > 0.0 { 1.0 } else { odds } / (1.0 + odds);
     (field.max(kind.low() * field), 1.0 + odds)
 }
@@ -50,8 +55,10 @@ pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f6
 /// variance is T over its precision. NaN for other terms, and for a gaussian's higher powers.
 pub fn independent_mean(graph: &Graph, terms: &Terms, means: &[f64], temperature: f64) -> f64 {
     let of_unit = |literals: &[Literal]| {
-        let (unit, layer) = (literals[0].unit as usize, Layer::of_unit(&graph.layers, literals[0].unit as usize));
-        let (slots, kind) = (layer.slots_of(unit), layer.kind);
+        let unit = literals[0].unit as usize;
+        let layer = Layer::of_unit(&graph.layers, literals[0].unit as usize);
+        let slots = layer.slots_of(unit);
+        let kind = layer.kind;
         match (kind, &means[slots.clone()], literals) {
             (UnitKind::Gaussian, [mean], [_]) => *mean,
             (UnitKind::Gaussian, [mean], [_, _]) => mean * mean + temperature / graph.precision(slots.start),

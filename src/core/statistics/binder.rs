@@ -20,7 +20,8 @@ pub fn mean(samples: impl ExactSizeIterator<Item = Moments>) -> Moments {
 
 /// The cumulant of the mean moments of independent samples, with the jackknife's error.
 pub fn averaged(samples: &[Moments]) -> Estimate {
-    let (count, all) = (samples.len() as f64, mean(samples.iter().copied()));
+    let count = samples.len() as f64;
+    let all = mean(samples.iter().copied());
     let without = |sample: &Moments| cumulant([0, 1].map(|k| (count * all[k] - sample[k]) / (count - 1.0)));
     let spread = Estimate::of(&samples.iter().map(without).collect::<Vec<_>>()).stderr;
     Estimate { mean: cumulant(all), stderr: (count - 1.0) * spread }

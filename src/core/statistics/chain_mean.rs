@@ -26,7 +26,7 @@ impl ChainMean {
     pub fn of(values: &[f64], chains: usize) -> Self {
         let (mean, variance) = mean_and_variance(values);
         let is_few_or_long = chains < MANY_CHAINS || values.len() / chains >= LONG_CHAIN;
-        let halves = is_few_or_long.then(|| SplitChains::of(values, chains)).flatten();
+        let halves = if is_few_or_long { SplitChains::of(values, chains) } else { None };
         if let Some(effective) = halves.as_ref().map(SplitChains::effective_size)
             && let Some(lags) = effective.lags
         {

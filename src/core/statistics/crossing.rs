@@ -48,7 +48,8 @@ pub fn crossing(grid: &[f64], curves: [&[BinderPoint]; 2]) -> Option<Crossing> {
 /// errors, so they all take the same draws.
 fn resample(curve: &[BinderPoint], key: Key, index: usize) -> Vec<f64> {
     let draw = |BinderPoint { cumulant, samples }: &BinderPoint| {
-        let (mut rng, count) = (key.stream(index), samples.len());
+        let mut rng = key.stream(index);
+        let count = samples.len();
         match count {
             ..2 => cumulant.mean + cumulant.stderr * rng.sample::<f64, _>(StandardNormal),
             _ => binder::cumulant(binder::mean((0..count).map(|_| samples[rng.random_range(0..count)]))),
@@ -77,7 +78,10 @@ fn locate(
         .max_by(|a, b| contrast(a).total_cmp(&contrast(b)))
         .filter(|gap| (1..grid.len()).contains(gap))?;
     let disordered = sides(gap).1;
-    (-disordered.iter().sum::<f64>() > significance * (disordered.len() as f64).sqrt()).then_some(())?;
+    let is_significant = -disordered.iter().sum::<f64>() > significance * (disordered.len() as f64).sqrt();
+    if !is_significant {
+        return None;
+    }
     // A polynomial through the nearest points.
     let first = gap.saturating_sub(degree.div_ceil(2)).min(grid.len() - degree - 1);
     let near = first..first + degree + 1;

@@ -20,7 +20,8 @@ impl Estimate {
 
     /// The same, where each value counts as many times as its weight.
     pub fn weighted(values: &[f64], weights: &[f64]) -> Self {
-        let (count, counted) = (weights.iter().sum::<f64>(), || values.iter().zip(weights).filter(|(_, w)| **w > 0.0));
+        let count = weights.iter().sum::<f64>();
+        let counted = || values.iter().zip(weights).filter(|(_, w)| **w > 0.0);
         let mean = counted().map(|(value, weight)| weight * value).sum::<f64>() / count;
         let squares: f64 = counted().map(|(value, weight)| weight * (value - mean).powi(2)).sum();
         Self { mean, stderr: if count > 1.0 { (squares / (count - 1.0) / count).sqrt() } else { f64::NAN } }

@@ -38,7 +38,11 @@ impl ManyRhats {
         let [mut low, mut high] = [1.0, 1e20];
         for _ in 0..20 {
             let middle = f64::sqrt(low * high);
-            *(if ratio.sf(middle) > level { &mut low } else { &mut high }) = middle;
+            if ratio.sf(middle) > level {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
         // Stays are exponential, with half the autocorrelation time as their mean.
         let excursion = (-level.ln() / (2.0 * EFFECTIVE_DRAWS) + 1.0 / length).min(1.0);

@@ -17,7 +17,8 @@ pub struct Mixing {
 impl Mixing {
     pub fn of(values: &[f64], chains: usize) -> Option<Self> {
         let (rhat, scores) = SplitChains::of(values, chains).filter(|_| !values[0].is_nan())?.rank_normalized();
-        let (draws, variance) = (scores.values().len() as f64, mean_and_variance(scores.values()).1);
+        let draws = scores.values().len() as f64;
+        let variance = mean_and_variance(scores.values()).1;
         let stderr = ChainMean::of(scores.values(), chains).estimate.stderr;
         let effective_size =
             if variance == 0.0 { draws } else { (variance / stderr.powi(2)).min(draws * draws.log10()) };

@@ -21,7 +21,8 @@ pub struct EffectiveSize {
 impl SplitChains {
     /// `values` holds one chain after another. `None` if they have fewer than four draws each.
     pub fn of(values: &[f64], chains: usize) -> Option<Self> {
-        let (draws, length) = (values.len() / chains, values.len() / chains / 2);
+        let draws = values.len() / chains;
+        let length = values.len() / chains / 2;
         let halves = values.chunks(draws).flat_map(|chain| [&chain[..length], &chain[draws - length..]]);
         (length >= 2).then(|| Self { values: halves.collect::<Vec<_>>().concat(), length })
     }
@@ -45,7 +46,9 @@ impl SplitChains {
         let bulk = self.normal_scores(&sorted, &mut quantiles);
         let median = (sorted[sorted.len() / 2 - 1].0 + sorted[sorted.len() / 2].0) / 2.0;
         sorted[..self.values.len() / 2].reverse();
-        sorted.iter_mut().for_each(|(value, _)| *value = (*value - median).abs());
+        for (value, _) in &mut sorted {
+            *value = (*value - median).abs();
+        }
         // Two sorted runs, which a stable sort only merges.
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
         (bulk.rhat().max(self.normal_scores(&sorted, &mut quantiles).rhat()), bulk)
@@ -54,14 +57,17 @@ impl SplitChains {
     /// Replaces each value with the normal quantile of its rank. Equal values share their mean rank.
     /// `quantiles` holds those found so far, for each rank and half rank, and otherwise NaN.
     fn normal_scores(&self, sorted: &[(f64, usize)], quantiles: &mut [f64]) -> Self {
-        let (mut values, mut below) = (vec![0.0; sorted.len()], 0);
+        let mut values = vec![0.0; sorted.len()];
+        let mut below = 0;
         for equals in sorted.chunk_by(|a, b| a.0 == b.0) {
             let rank = below as f64 + (equals.len() + 1) as f64 / 2.0;
             let score = &mut quantiles[2 * below + equals.len()];
             if score.is_nan() {
                 *score = Normal::standard().inverse_cdf((rank - 0.375) / (sorted.len() as f64 + 0.25));
             }
-            equals.iter().for_each(|&(_, index)| values[index] = *score);
+            for &(_, index) in equals {
+                values[index] = *score;
+            }
             below += equals.len();
         }
         Self { values, length: self.length }
@@ -81,17 +87,21 @@ impl SplitChains {
 
     /// The number of draws over their autocorrelation time, by Geyer's initial monotone sequence (1992).
     pub fn effective_size(&self) -> EffectiveSize {
-        let (draws, (within, total)) = (self.values.len() as f64, self.variances());
+        let draws = self.values.len() as f64;
+        let (within, total) = self.variances();
         if total == 0.0 {
             return EffectiveSize { size: draws, lags: Some(0) };
         }
         let covariances = self.autocovariances();
         let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / total };
         let pair = |lag: usize| correlation(lag) + correlation(lag + 1);
-        let (mut lag, mut lowest, mut time) = (0, f64::INFINITY, -1.0);
+        let mut lag = 0;
+        let mut lowest = f64::INFINITY;
+        let mut time = -1.0;
         while lag + 4 < self.length && pair(lag) > 0.0 {
             lowest = lowest.min(pair(lag));
-            (time, lag) = (time + 2.0 * lowest, lag + 2);
+            time += 2.0 * lowest;
+            lag += 2;
         }
         time += if pair(lag) >= 0.0 { correlation(lag) } else { correlation(lag).max(0.0) };
         EffectiveSize { size: draws / time.max(1.0 / draws.log10()), lags: (pair(lag) <= 0.0).then_some(lag) }
@@ -109,7 +119,9 @@ impl SplitChains {
             signal.extend(first.iter().zip(second).map(|(&a, &b)| Complex::new(a, b) - mean));
             signal.resize(size, Complex::ZERO);
             transform.process_with_scratch(&mut signal, &mut scratch);
-            power.iter_mut().zip(&signal).for_each(|(power, amplitude)| power.re += amplitude.norm_sqr());
+            for (power, amplitude) in power.iter_mut().zip(&signal) {
+                power.re += amplitude.norm_sqr();
+            }
         }
         // The power is real, so its forward and inverse transforms have the same real part.
         transform.process_with_scratch(&mut power, &mut scratch);
@@ -138,9 +150,12 @@ pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
 
 /// Eight running sums do not wait for one another, as the terms of a single sum do.
 fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let (mut sums, (chunks, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    let (chunks, rest) = values.as_chunks::<8>();
     for chunk in chunks {
-        sums.iter_mut().zip(chunk).for_each(|(sum, &value)| *sum += term(value));
+        for (sum, &value) in sums.iter_mut().zip(chunk) {
+            *sum += term(value);
+        }
     }
     sums.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
@@ -159,7 +174,8 @@ mod tests {
             ((2, 9, -0.5, 0.0), [1.217194427661, 19.265919722495, 19.265919722495]),
         ];
         for ((chains, draws, autocorrelation, shift), expected) in cases {
-            let (mut state, mut values) = (1u64, Vec::new());
+            let mut state = 1u64;
+            let mut values = Vec::new();
             for chain in 0..chains {
                 let mut value = 0.0;
                 for _ in 0..draws {

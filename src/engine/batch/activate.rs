@@ -34,7 +34,8 @@ impl Activation<'_> {
         for (field, slot) in slots.iter_mut().zip(first..) {
             *field = self.beta * *field + self.base.map_or(0.0, |base| (1.0 - self.beta) * base.get(0, slot));
         }
-        let (low, span) = (self.kind.low() as f32, self.kind.span() as f32);
+        let low = self.kind.low() as f32;
+        let span = self.kind.span() as f32;
         match self.kind {
             UnitKind::Spin | UnitKind::Binary => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
             UnitKind::Gaussian => {}
@@ -42,12 +43,18 @@ impl Activation<'_> {
             UnitKind::Categorical(_) => {
                 let largest = slots.iter().copied().fold(f32::MIN, f32::max);
                 // A softmax. The floor keeps products of means from being subnormal, which is slow.
-                slots.iter_mut().for_each(|slot| *slot = (*slot - largest).max(-28.0).exp());
+                for slot in slots.iter_mut() {
+                    *slot = (*slot - largest).max(-28.0).exp();
+                }
                 let total: f32 = slots.iter().sum();
-                slots.iter_mut().for_each(|slot| *slot /= total);
+                for slot in slots.iter_mut() {
+                    *slot /= total;
+                }
             }
         }
-        slots.iter_mut().for_each(|mean| *mean *= f32::from(self.copies));
+        for mean in slots.iter_mut() {
+            *mean *= f32::from(self.copies);
+        }
     }
 }
 
@@ -61,14 +68,17 @@ impl BatchContext {
             self.normalise(kind, fields);
             return self.scale_rows(fields, &[copies.into()]);
         }
-        let (rows, copies, span) = (fields.rows(), f32::from(copies), kind.span() as f32);
+        let rows = fields.rows();
+        let copies = f32::from(copies);
+        let span = kind.span() as f32;
         let factor = if kind == UnitKind::Gaussian { copies } else { -LOG2_E * span };
         dispatch!(self.simd.level, simd => for (index, strips) in fields.strips.chunks_exact_mut(rows).enumerate() {
             let mut offsets = base.map_or(Strip::ZERO, |base| base.strips[index]).load(simd);
             for offset in &mut offsets {
                 *offset *= factor * (1.0 - beta);
             }
-            let (low, span) = (copies * kind.low() as f32, f32x16::splat(simd, copies * span));
+            let low = copies * kind.low() as f32;
+            let span = f32x16::splat(simd, copies * span);
             for strip in strips {
                 for (slots, offset) in strip.0.iter_mut().zip(offsets) {
                     let field = slots.load(simd).mul_add(factor * beta, offset);

@@ -72,7 +72,9 @@ impl ClassBatch {
     pub fn count_slots(&self, factor: f32, sums: &mut Matrix) {
         let mut counts = vec![0u32; sums.columns()];
         self.for_each_slot(|_, slot| counts[slot] += 1);
-        counts.into_iter().enumerate().for_each(|(slot, count)| *sums.get_mut(0, slot) += factor * count as f32);
+        for (slot, count) in counts.into_iter().enumerate() {
+            *sums.get_mut(0, slot) += factor * count as f32;
+        }
     }
 
     /// The same for the pairs of `unit` with each earlier one. `sums` is their slots x its classes.
@@ -102,7 +104,8 @@ impl BatchContext {
             let own = unit * table.classes..(unit + 1) * table.classes;
             for (strip, columns) in strips_of(own.clone()) {
                 let class = 64 * strip + columns.start - own.start;
-                let (bias, rows) = (biases.strip(strip), weights.strip(strip));
+                let bias = biases.strip(strip);
+                let rows = weights.strip(strip);
                 for (first, rows) in [(0, bias), (1, &rows[..own.start]), (1 + own.start, &rows[own.end..])] {
                     table.set_rows(first, class, rows.iter().map(|row| &row.floats()[columns.clone()]));
                 }
@@ -121,14 +124,16 @@ impl BatchContext {
     ) {
         /// All these blocks update a unit before the next, so that its rows are fetched from memory once.
         const MAX_BLOCKS: usize = 32;
-        let (units, blocks) = (batch.units, batch.rows.div_ceil(16));
+        let units = batch.units;
+        let blocks = batch.rows.div_ceil(16);
         let mut generators: Vec<XoshiroState> = (0..blocks).map(|_| XoshiroState::all_from(&mut stream)).collect();
         let length = blocks.div_ceil(blocks.div_ceil(MAX_BLOCKS).next_multiple_of(self.threads()));
         let parts = batch.states.chunks_mut(length * units).zip(generators.chunks_mut(length)).enumerate();
         self.for_each(sweeps * batch.rows * units * (40 + 2 * units), parts, |(part, (states, generators))| {
             let mut buffer = vec![Vector::ZERO; table.0[0].padded_classes()];
             dispatch!(self.simd.level, simd => for unit in (0..sweeps * units).map(|turn| turn % units) {
-                let (table, mut upcoming) = (&table.0[unit], table.0[(unit + 1) % units].upcoming());
+                let mut upcoming = table.0[(unit + 1) % units].upcoming();
+                let table = &table.0[unit];
                 for (block, (states, generator)) in states.chunks_exact_mut(units).zip(&mut *generators).enumerate() {
                     let mut rng = Xoshiro::load(simd, generator);
                     let fields = table.fields(simd, states, &mut buffer, &mut upcoming);
@@ -145,12 +150,17 @@ impl BatchContext {
     /// Sets each product of two slots to Σ factor x the number of a batch's rows in which both are on. Only the
     /// products above the diagonal, and between two units, are written.
     pub fn count_class_pairs(self, terms: &[(&ClassBatch, f32)], products: &mut Matrix) {
-        let (units, classes, slots) = (terms[0].0.units, terms[0].0.classes, products.rows());
-        let (mut counts, cycles) = (vec![Vec::new(); units], 30 * products.strips.len());
+        let units = terms[0].0.units;
+        let classes = terms[0].0.classes;
+        let slots = products.rows();
+        let mut counts = vec![Vec::new(); units];
+        let cycles = 30 * products.strips.len();
         let rows: usize = terms.iter().map(|(batch, _)| batch.rows).sum();
         self.for_each(cycles + rows * units * units, counts.iter_mut().enumerate().rev(), |(unit, counts)| {
             counts.resize(unit * classes * classes, 0.0);
-            terms.iter().for_each(|&(batch, factor)| batch.count_pairs(unit, factor, counts));
+            for &(batch, factor) in terms {
+                batch.count_pairs(unit, factor, counts);
+            }
         });
         self.for_each(cycles, products.strips.chunks_mut(slots).enumerate(), |(strip, rows)| {
             for unit in 64 * strip / classes..units.min((64 * strip + 64).div_ceil(classes)) {
@@ -181,19 +191,23 @@ mod tests {
         for (simd, (units, classes)) in
             SimdLevel::available().into_iter().flat_map(|simd| [(simd, (11, 21)), (simd, (3, 70))])
         {
-            let (kernels, slots, rows) = (BatchContext { simd, is_threaded: true }, units * classes, 37);
+            let context = BatchContext { simd, is_threaded: true };
+            let slots = units * classes;
+            let rows = 37;
             let batch =
                 ClassBatch::new(rows, units, classes, |row, unit| (row * row + 5 * unit * row + unit) % classes);
-            let (one_hot, mut counts) = (batch.one_hot(), Matrix::zeros(slots, slots));
-            kernels.count_class_pairs(&[(&batch, 3.0), (&batch, -1.0)], &mut counts);
-            kernels.mirror(&mut counts, classes);
+            let one_hot = batch.one_hot();
+            let mut counts = Matrix::zeros(slots, slots);
+            context.count_class_pairs(&[(&batch, 3.0), (&batch, -1.0)], &mut counts);
+            context.mirror(&mut counts, classes);
             for (i, j) in (0..slots).flat_map(|i| (0..slots).map(move |j| (i, j))) {
                 let both: f32 = (0..rows).map(|row| one_hot.get(row, i) * one_hot.get(row, j)).sum();
                 assert_eq!(counts.get(i, j), if i / classes == j / classes { 0.0 } else { 2.0 * both });
             }
 
-            let (mut table, mut buffer) = (ClassTable::complete(units, classes), vec![Vector::ZERO; classes + 8]);
-            kernels.fill_class_table(
+            let mut table = ClassTable::complete(units, classes);
+            let mut buffer = vec![Vector::ZERO; classes + 8];
+            context.fill_class_table(
                 &counts,
                 &Matrix::from_values(1, slots, (0..slots).map(|slot| slot as f32)),
                 &mut table,

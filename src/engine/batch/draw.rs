@@ -28,7 +28,8 @@ pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
         UnitKind::Gaussian => slots[0] += noise,
         UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
         UnitKind::Categorical(_) => {
-            let (target, mut after) = (noise * slots.iter().sum::<f32>(), 0.0);
+            let target = noise * slots.iter().sum::<f32>();
+            let mut after = 0.0;
             for slot in slots {
                 let before = after;
                 after += *slot;
@@ -43,12 +44,14 @@ pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
 
 /// Fills each vector of 16 cells with `$body`, which is given the row's generator and the vector's position.
 macro_rules! for_each_vector {
-    ($kernels:expr, $rngs:expr, $matrix:expr, |$simd:ident, $rng:ident, $strip:ident, $part:ident| $body:expr) => {{
-        let (rows, vectors) = ($matrix.rows(), $matrix.columns().div_ceil(16));
-        dispatch!($kernels.simd.level, $simd => for (row, seeds) in $rngs.0.iter_mut().enumerate() {
+    ($context:expr, $rngs:expr, $matrix:expr, |$simd:ident, $rng:ident, $strip:ident, $part:ident| $body:expr) => {{
+        let rows = $matrix.rows();
+        let vectors = $matrix.columns().div_ceil(16);
+        dispatch!($context.simd.level, $simd => for (row, seeds) in $rngs.0.iter_mut().enumerate() {
             let mut $rng = Xoshiro::load($simd, seeds);
             for vector in 0..vectors {
-                let ($strip, $part) = (vector / 4 * rows + row, vector % 4);
+                let $strip = vector / 4 * rows + row;
+                let $part = vector % 4;
                 let value = $body;
                 $matrix.strips[$strip].0[$part].store(value);
             }
@@ -70,7 +73,9 @@ impl BatchContext {
 
     /// Fills `states` with draws that have these means. Each is the sum of `copies` units.
     pub fn draw(self, kind: UnitKind, copies: u8, means: &Matrix, states: &mut Matrix, rngs: &mut RowRngs) {
-        let (low, span, count) = (kind.low() as f32, kind.span() as f32, f32::from(copies));
+        let low = kind.low() as f32;
+        let span = kind.span() as f32;
+        let count = f32::from(copies);
         match kind {
             UnitKind::Categorical(_) => {
                 let mut noise = Matrix::zeros(means.rows(), means.columns());
@@ -82,7 +87,8 @@ impl BatchContext {
                 normal(rng.next(), rng.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
             }),
             UnitKind::Spin | UnitKind::Binary => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
-                let (mean, mut sum) = (means.strips[strip].0[part].load(simd), f32x16::splat(simd, count * low));
+                let mean = means.strips[strip].0[part].load(simd);
+                let mut sum = f32x16::splat(simd, count * low);
                 for _ in 0..copies {
                     sum = uniform(rng.next()).mul_add(count * span, count * low).simd_lt(mean).select(sum + span, sum);
                 }
@@ -94,7 +100,8 @@ impl BatchContext {
     /// Each cell is 0 with probability `rate`, and otherwise 1 / (1 - rate).
     pub fn fill_with_dropout(self, rate: f32, mask: &mut Matrix, rngs: &mut RowRngs) {
         for_each_vector!(self, rngs, mask, |simd, rng, _strip, _part| {
-            let (dropped, kept) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, (1.0 - rate).recip()));
+            let dropped = f32x16::splat(simd, 0.0);
+            let kept = f32x16::splat(simd, (1.0 - rate).recip());
             uniform(rng.next()).simd_lt(rate).select(dropped, kept)
         });
     }

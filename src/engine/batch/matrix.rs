@@ -18,7 +18,8 @@ impl Clone for Matrix {
 
     /// Reuses the allocation, which a derived `Clone` would not.
     fn clone_from(&mut self, other: &Self) {
-        (self.rows, self.columns) = (other.rows, other.columns);
+        self.rows = other.rows;
+        self.columns = other.columns;
         self.strips.clone_from(&other.strips);
     }
 }
@@ -30,9 +31,12 @@ impl Matrix {
 
     /// From values in row-major order.
     pub fn from_values(rows: usize, columns: usize, values: impl IntoIterator<Item = f32>) -> Self {
-        let (mut matrix, mut values) = (Self::zeros(rows, columns), values.into_iter());
+        let mut matrix = Self::zeros(rows, columns);
+        let mut values = values.into_iter();
         for row in 0..rows {
-            values.by_ref().take(columns).enumerate().for_each(|(column, value)| *matrix.get_mut(row, column) = value);
+            for (column, value) in values.by_ref().take(columns).enumerate() {
+                *matrix.get_mut(row, column) = value;
+            }
         }
         matrix
     }
@@ -66,7 +70,9 @@ impl Matrix {
 
     /// Sets every row to the one row of `other`.
     pub fn broadcast(&mut self, other: &Self) {
-        self.strips.chunks_exact_mut(self.rows).zip(&other.strips).for_each(|(rows, strip)| rows.fill(*strip));
+        for (rows, strip) in self.strips.chunks_exact_mut(self.rows).zip(&other.strips) {
+            rows.fill(*strip);
+        }
     }
 
     /// Adds a multiple of a row of `other` to one of its own.
@@ -74,7 +80,9 @@ impl Matrix {
         let others = other.strips[other_row..].iter().step_by(other.rows);
         for (sums, terms) in self.strips[row..].iter_mut().step_by(self.rows).zip(others) {
             for (sums, terms) in sums.0.iter_mut().zip(&terms.0) {
-                sums.0.iter_mut().zip(&terms.0).for_each(|(sum, term)| *sum += factor * term);
+                for (sum, term) in sums.0.iter_mut().zip(&terms.0) {
+                    *sum += factor * term;
+                }
             }
         }
     }
@@ -107,10 +115,13 @@ impl Matrix {
     }
 
     pub(super) fn clear_padding(&mut self) {
-        let (used, last) = (self.columns % 64, self.strips.len() - self.rows);
+        let used = self.columns % 64;
+        let last = self.strips.len() - self.rows;
         for strip in self.strips[last..].iter_mut().filter(|_| used > 0) {
             strip.0[used / 16].0[used % 16..].fill(0.0);
-            strip.0[used / 16 + 1..].iter_mut().for_each(|vector| vector.0 = [0.0; 16]);
+            for vector in &mut strip.0[used / 16 + 1..] {
+                vector.0 = [0.0; 16];
+            }
         }
     }
 }

@@ -94,22 +94,24 @@ mod tests {
 
     #[test]
     fn products_match_plain_sums_at_every_size() {
-        for (kernels, (rows, inner, columns)) in every_level()
-            .flat_map(|kernels| [(1, 1, 1), (17, 65, 63), (70, 15, 129), (33, 130, 200)].map(|shape| (kernels, shape)))
+        for (context, (rows, inner, columns)) in every_level()
+            .flat_map(|context| [(1, 1, 1), (17, 65, 63), (70, 15, 129), (33, 130, 200)].map(|shape| (context, shape)))
         {
-            let (a, b) = (small_integers(rows, inner, 0), small_integers(inner, columns, 1));
+            let a = small_integers(rows, inner, 0);
+            let b = small_integers(inner, columns, 1);
             let expected = |row, column| (0..inner).map(|k| a.get(row, k) * b.get(k, column)).sum::<f32>();
             let mut product = Matrix::zeros(rows, columns);
-            kernels.add_product(&kernels.to_sparse(&a), &b, &mut product);
+            context.add_product(&context.to_sparse(&a), &b, &mut product);
             assert!((0..rows).all(|row| (0..columns).all(|column| product.get(row, column) == expected(row, column))));
 
-            let (mut transposed, mut again) = (Matrix::zeros(inner, rows), Matrix::zeros(rows, columns));
-            kernels.transpose(&a, &mut transposed);
-            kernels.add_product(&kernels.to_sparse(&transposed).transposed(-2.0), &b, &mut again);
+            let mut transposed = Matrix::zeros(inner, rows);
+            let mut again = Matrix::zeros(rows, columns);
+            context.transpose(&a, &mut transposed);
+            context.add_product(&context.to_sparse(&transposed).transposed(-2.0), &b, &mut again);
             assert!(again.values().zip(product.values()).all(|(again, product)| again == -2.0 * product));
 
             let squares = |row| (0..inner).map(|k| f64::from(a.get(row, k).powi(2))).sum::<f64>();
-            assert_eq!(kernels.row_dots(&a, &a), (0..rows).map(squares).collect::<Vec<_>>());
+            assert_eq!(context.row_dots(&a, &a), (0..rows).map(squares).collect::<Vec<_>>());
         }
     }
 
@@ -117,11 +119,11 @@ mod tests {
     #[test]
     fn means_are_within_a_millionth() {
         let fields = Matrix::from_values(1, 4001, (-2000..=2000).map(|step| step as f32 * 0.0503));
-        for (kernels, kind) in
-            every_level().flat_map(|kernels| [(kernels, UnitKind::Spin), (kernels, UnitKind::Binary)])
+        for (context, kind) in
+            every_level().flat_map(|context| [(context, UnitKind::Spin), (context, UnitKind::Binary)])
         {
             let mut means = fields.clone();
-            kernels.activate(Activation::of_kind(kind), &mut means);
+            context.activate(Activation::of_kind(kind), &mut means);
             let exact = |field: f32| kind.low() + kind.span() / (1.0 + (-kind.span() * f64::from(field)).exp());
             assert!(
                 means.values().zip(fields.values()).all(|(mean, field)| (f64::from(mean) - exact(field)).abs() < 1e-6)

@@ -19,13 +19,16 @@ impl BatchContext {
 
     /// Replaces fields with means, and returns each row's Σ ln Z over its units.
     pub fn normalise(self, kind: UnitKind, fields: &mut Matrix) -> Vec<f64> {
-        let (mut by_slot, mut totals) = (self.transposed(fields), vec![[0f64; 64]; fields.rows().div_ceil(64)]);
+        let mut by_slot = self.transposed(fields);
+        let mut totals = vec![[0f64; 64]; fields.rows().div_ceil(64)];
         let parts = by_slot.strips.chunks_exact_mut(fields.columns()).zip(&mut totals);
         self.for_each(100 * fields.strips.len(), parts, |(slots, totals)| {
             dispatch!(self.simd.level, simd => for unit in slots.chunks_exact_mut(kind.slots()) {
                 for (part, totals) in totals.as_chunks_mut::<16>().0.iter_mut().enumerate() {
                     let log_z = normalise_unit(simd, kind, unit, part);
-                    totals.iter_mut().zip(*log_z).for_each(|(total, log_z)| *total += f64::from(log_z));
+                    for (total, log_z) in totals.iter_mut().zip(*log_z) {
+                        *total += f64::from(log_z);
+                    }
                 }
             });
         });
@@ -35,17 +38,20 @@ impl BatchContext {
 
     /// Replaces the means of categorical units with the sum of `copies` draws. Copy c takes the noise of slot c.
     pub(super) fn draw_one_hot(self, classes: usize, copies: u8, means: &Matrix, noise: &Matrix, states: &mut Matrix) {
-        let (mut by_slot, noise) = (self.transposed(means), self.transposed(noise));
+        let mut by_slot = self.transposed(means);
+        let noise = self.transposed(noise);
         let units = by_slot.strips.chunks_exact_mut(classes).zip(noise.strips.chunks_exact(classes));
         dispatch!(self.simd.level, simd => for (unit, noise) in units {
             for part in 0..4 {
-                let (zero, mut total) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+                let zero = f32x16::splat(simd, 0.0);
+                let mut total = f32x16::splat(simd, 0.0);
                 for slot in unit.iter() {
                     total += slot.0[part].load(simd);
                 }
                 let mut before = zero;
                 for slot in unit.iter_mut() {
-                    let (after, mut count) = (before + slot.0[part].load(simd), zero);
+                    let after = before + slot.0[part].load(simd);
+                    let mut count = zero;
                     for noise in &noise[..copies.into()] {
                         let target = noise.0[part].load(simd) * total;
                         count = (before.simd_lt(target) & target.simd_le(after)).select(count + 1.0, count);
@@ -67,14 +73,16 @@ fn normalise_unit<S: Simd>(simd: S, kind: UnitKind, slots: &mut [Strip], part: u
         UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
         UnitKind::Gaussian => field.mul_add(field, TAU.ln()) * 0.5,
         UnitKind::Spin | UnitKind::Binary => {
-            let (low, span) = (kind.low() as f32, kind.span() as f32);
+            let low = kind.low() as f32;
+            let span = kind.span() as f32;
             let odds = exp2(field.abs() * (-LOG2_E * span));
             let on = field.simd_gt(0.0).select(f32x16::splat(simd, 1.0), odds) / (odds + 1.0);
             slots[0].0[part].store(on.mul_add(span, low));
             log2(odds + 1.0, 0).mul_add(LN_2, field.max(field * low))
         }
         UnitKind::Categorical(_) => {
-            let (mut largest, mut total) = (field, f32x16::splat(simd, 0.0));
+            let mut largest = field;
+            let mut total = f32x16::splat(simd, 0.0);
             for slot in slots.iter() {
                 largest = largest.max(slot.0[part].load(simd));
             }

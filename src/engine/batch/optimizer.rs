@@ -31,7 +31,9 @@ impl OptimizerState {
     /// Visits each matrix with its name in a checkpoint.
     pub fn for_each_array(&mut self, index: usize, visit: &mut dyn FnMut(String, &mut Matrix)) {
         visit(format!("first_moments.{index}"), &mut self.first);
-        self.second.iter_mut().for_each(|second| visit(format!("second_moments.{index}"), second));
+        if let Some(second) = &mut self.second {
+            visit(format!("second_moments.{index}"), second);
+        }
     }
 }
 
@@ -49,7 +51,8 @@ impl StepSettings {
     /// `update` counts from 0.
     pub fn of(training: &Training, update: usize) -> Self {
         let rate = training.rate_at(update) as f32;
-        let (momentum, weight_decay) = (training.momentum as f32, training.weight_decay as f32);
+        let momentum = training.momentum as f32;
+        let weight_decay = training.weight_decay as f32;
         Self { rate, momentum, weight_decay, timestep: update + 1 }
     }
 
@@ -115,10 +118,11 @@ impl BatchContext {
         let parts = (parameters.strips.chunks_mut(length).zip(gradient.strips.chunks_mut(length)))
             .zip(moments.first.strips.chunks_mut(length))
             .map(|((parameters, gradient), first)| (parameters, gradient, first, seconds.next(), transposes.next()));
-        let (is_finite, scales) = (AtomicBool::new(true), settings.adam_scales());
+        let is_finite = AtomicBool::new(true);
+        let scales = settings.adam_scales();
         self.for_each(cycles, parts, |(parameters, gradient, first, second, transposes)| {
-            let (mut seconds, mut transposes) =
-                (second.into_iter().flat_map(|second| second.chunks_mut(64)), transposes.into_iter().flatten());
+            let mut seconds = second.into_iter().flat_map(|second| second.chunks_mut(64));
+            let mut transposes = transposes.into_iter().flatten();
             // Each tile is transposed while it is still in the L1 cache.
             for ((parameters, gradient), first) in
                 parameters.chunks_mut(64).zip(gradient.chunks_mut(64)).zip(first.chunks_mut(64))
@@ -127,7 +131,9 @@ impl BatchContext {
                 if !dispatch!(self.simd.level, simd => settings.apply(simd, parameters, gradient, first, second)) {
                     is_finite.store(false, Ordering::Relaxed);
                 }
-                transposes.next().into_iter().for_each(|tile| self.transpose_tile(parameters, tile));
+                if let Some(tile) = transposes.next() {
+                    self.transpose_tile(parameters, tile);
+                }
             }
         });
         is_finite.into_inner()

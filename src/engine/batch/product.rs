@@ -4,7 +4,7 @@
 use ebmc_core::bits::ones;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use super::sparse::Values;
+use super::sparse::NonzeroValues;
 use super::{BatchContext, Matrix, SparseMatrix};
 use crate::Strip;
 use crate::vector::prefetch;
@@ -25,13 +25,16 @@ impl BatchContext {
         if let (Some(base), []) = (base, terms) {
             return sums.broadcast(base);
         }
-        let (rows, entries) = (sums.rows(), terms.iter().map(|(left, _)| left.count).sum::<usize>());
+        let rows = sums.rows();
+        let entries = terms.iter().map(|(left, _)| left.count).sum::<usize>();
         let cycles = 4 * entries * sums.columns().div_ceil(64);
         let width = dispatch!(self.simd.level, simd => strips_at_once(simd));
         self.for_each(cycles, sums.strips.chunks_mut(width * rows).enumerate(), |(part, sums)| {
             let mut base = base.map(|base| &base.strips[width * part..]);
             for (left, right) in terms {
-                let (inner, right, base) = (right.rows(), &right.strips[width * part * right.rows()..], base.take());
+                let inner = right.rows();
+                let right = &right.strips[width * part * right.rows()..];
+                let base = base.take();
                 dispatch!(self.simd.level, simd => add_part(simd, base, left, right, inner, rows, sums));
             }
         });
@@ -77,12 +80,15 @@ fn add_strips<S: Simd, const N: usize>(
 ) {
     /// A tile is widened until a row has about this many entries in it, to pay for loading and storing its sums.
     const ENTRIES_PER_TILE_ROW: usize = 12;
-    let (inner, rows, words) = (right.len() / N, sums.len() / N, left.pattern.width().div_ceil(64));
+    let inner = right.len() / N;
+    let rows = sums.len() / N;
+    let words = left.pattern.width().div_ceil(64);
     let tile = (ENTRIES_PER_TILE_ROW * rows * words).div_ceil(left.count.max(1)).clamp(1, words);
     let prefetches_per_row = if rows < 16 { 0 } else { (64 * tile).div_ceil(rows) };
     let columns: [&[Strip]; N] = std::array::from_fn(|strip| &right[strip * inner..][..inner]);
     for first in (0..words).step_by(tile) {
-        let (end, base) = (words.min(first + tile), base.take());
+        let end = words.min(first + tile);
+        let base = base.take();
         // The CPU cannot predict which rows of `right` are read, so each row prefetches a part of the next tile.
         let next_tile = right.as_ptr().wrapping_add(if end == words { N * inner } else { 64 * end });
         for (row, cells) in left.pattern.iter().enumerate() {
@@ -99,10 +105,10 @@ fn add_strips<S: Simd, const N: usize>(
             }
             // Loads limit the speed, so a constant value is loaded only once.
             match &left.values {
-                &Values::Constant(value) => {
+                &NonzeroValues::Constant(value) => {
                     add_rows(simd, &mut totals, columns, cells, first, std::iter::repeat(value))
                 }
-                Values::Listed { offsets, values } => {
+                NonzeroValues::Listed { offsets, values } => {
                     add_rows(
                         simd,
                         &mut totals,

@@ -9,11 +9,11 @@ use super::{BatchContext, Matrix};
 pub struct SparseMatrix {
     pub(super) pattern: BitRows,
     pub(super) count: usize,
-    pub(super) values: Values,
+    pub(super) values: NonzeroValues,
 }
 
 #[derive(Clone)]
-pub(super) enum Values {
+pub(super) enum NonzeroValues {
     /// Every nonzero cell has this value, as in a batch of binary states.
     Constant(f32),
     /// In row-major order. `offsets` has the index of the first value of each word of `pattern`.
@@ -34,9 +34,11 @@ impl SparseMatrix {
     pub fn transposed(&self, factor: f32) -> Self {
         let pattern = self.pattern.transposed();
         let values = match &self.values {
-            Values::Constant(value) => Values::Constant(factor * value),
-            Values::Listed { values: source, .. } => {
-                let (offsets, mut values, mut source) = (offsets_of(&pattern), vec![0.0; self.count], source.iter());
+            NonzeroValues::Constant(value) => NonzeroValues::Constant(factor * value),
+            NonzeroValues::Listed { values: source, .. } => {
+                let offsets = offsets_of(&pattern);
+                let mut values = vec![0.0; self.count];
+                let mut source = source.iter();
                 let mut next: Vec<usize> = offsets.iter().copied().step_by(pattern.width().div_ceil(64)).collect();
                 for row in self.pattern.iter() {
                     for (&word, next) in row.iter().zip(next.chunks_mut(64)) {
@@ -46,7 +48,7 @@ impl SparseMatrix {
                         }
                     }
                 }
-                Values::Listed { offsets, values }
+                NonzeroValues::Listed { offsets, values }
             }
         };
         Self { pattern, values, count: self.count }
@@ -55,10 +57,13 @@ impl SparseMatrix {
 
 impl BatchContext {
     pub fn to_sparse(self, matrix: &Matrix) -> SparseMatrix {
-        let (mut pattern, mut count, mut are_ones) = (BitRows::zeros(matrix.rows(), matrix.columns()), 0, true);
+        let mut pattern = BitRows::zeros(matrix.rows(), matrix.columns());
+        let mut count = 0;
+        let mut are_ones = true;
         dispatch!(self.simd.level, simd => for (index, strips) in matrix.strips.chunks_exact(matrix.rows()).enumerate() {
             for (row, strip) in strips.iter().enumerate() {
-                let (mut word, mut is_real) = (0u64, mask32x16::splat(simd, false));
+                let mut word = 0u64;
+                let mut is_real = mask32x16::splat(simd, false);
                 for (part, values) in strip.load(simd).into_iter().enumerate() {
                     word |= values.simd_ne(0.0).to_bitmask() << (16 * part);
                     is_real |= values.simd_ne(0.0) & values.simd_ne(1.0);
@@ -69,7 +74,7 @@ impl BatchContext {
             }
         });
         if are_ones {
-            return SparseMatrix { pattern, count, values: Values::Constant(1.0) };
+            return SparseMatrix { pattern, count, values: NonzeroValues::Constant(1.0) };
         }
         let mut values = vec![0.0; count];
         let mut unset = values.iter_mut();
@@ -81,6 +86,6 @@ impl BatchContext {
                 }
             }
         });
-        SparseMatrix { values: Values::Listed { offsets: offsets_of(&pattern), values }, pattern, count }
+        SparseMatrix { values: NonzeroValues::Listed { offsets: offsets_of(&pattern), values }, pattern, count }
     }
 }

@@ -12,7 +12,9 @@ impl Matrix {
         let rows = self.rows();
         let mut tiles: Vec<Vec<_>> = (0..rows.div_ceil(64)).map(|_| Vec::new()).collect();
         for strip in self.strips.chunks_exact_mut(rows) {
-            tiles.iter_mut().zip(strip.chunks_mut(64)).for_each(|(tiles, tile)| tiles.push(tile));
+            for (tiles, tile) in tiles.iter_mut().zip(strip.chunks_mut(64)) {
+                tiles.push(tile);
+            }
         }
         tiles
     }
@@ -22,7 +24,9 @@ impl BatchContext {
     pub fn transpose(self, from: &Matrix, to: &mut Matrix) {
         let parts = from.strips.chunks_exact(from.rows()).zip(to.destination_tiles());
         self.for_each(16 * from.strips.len(), parts, |(strip, tiles)| {
-            strip.chunks(64).zip(tiles).for_each(|(from, to)| self.transpose_tile(from, to));
+            for (from, to) in strip.chunks(64).zip(tiles) {
+                self.transpose_tile(from, to);
+            }
         });
     }
 
@@ -30,10 +34,15 @@ impl BatchContext {
     pub fn mirror(self, matrix: &mut Matrix, size: usize) {
         let rows = matrix.rows();
         for row in 0..rows {
-            (row..(row + 1).next_multiple_of(size)).for_each(|column| *matrix.get_mut(row, column) = 0.0);
-            (row / 64 * 64..row).for_each(|column| *matrix.get_mut(row, column) = matrix.get(column, row));
+            for column in row..(row + 1).next_multiple_of(size) {
+                *matrix.get_mut(row, column) = 0.0;
+            }
+            for column in row / 64 * 64..row {
+                *matrix.get_mut(row, column) = matrix.get(column, row);
+            }
         }
-        let (mut above, mut below) = (Vec::new(), Vec::new());
+        let mut above = Vec::new();
+        let mut below = Vec::new();
         for (index, strip) in matrix.strips.chunks_exact_mut(rows).enumerate() {
             let (upper, lower) = strip.split_at_mut(rows.min(64 * index + 64));
             above.push(&*upper);
@@ -41,13 +50,16 @@ impl BatchContext {
         }
         self.for_each(8 * rows * rows / 64, below.into_iter().enumerate(), |(index, tiles)| {
             let pairs = above[index + 1..].iter().zip(tiles.chunks_mut(64));
-            pairs.for_each(|(from, to)| self.transpose_tile(&from[64 * index..][..64], to));
+            for (from, to) in pairs {
+                self.transpose_tile(&from[64 * index..][..64], to);
+            }
         });
     }
 
     /// Either may have fewer than 64 rows. The columns of `to` past the rows of `from` are left as they are.
     pub(super) fn transpose_tile(self, from: &[Strip], to: &mut [Strip]) {
-        let (whole_from, whole_to) = (from.len() / 4 * 4, to.len() / 4 * 4);
+        let whole_from = from.len() / 4 * 4;
+        let whole_to = to.len() / 4 * 4;
         dispatch!(self.simd.level, simd => for (column, to) in to.as_chunks_mut::<4>().0.iter_mut().take(16).enumerate() {
             for (row, [a, b, c, d]) in from.as_chunks::<4>().0.iter().take(16).enumerate() {
                 let cells = transposed([load_four(simd, a, column), load_four(simd, b, column), load_four(simd, c, column), load_four(simd, d, column)]);
@@ -59,7 +71,9 @@ impl BatchContext {
         if whole_from < from.len() || whole_to < to.len() {
             for (column, to) in to.iter_mut().enumerate() {
                 let rest = if column < whole_to { whole_from } else { 0 }..from.len();
-                rest.for_each(|row| *to.get_mut(row) = from[row].get(column));
+                for row in rest {
+                    *to.get_mut(row) = from[row].get(column);
+                }
             }
         }
     }

@@ -14,7 +14,8 @@ pub fn draw_classes<S: Simd>(simd: S, fields: &mut [Vector], factor: f32x16<S>, 
         total += exp2((field.load(simd) - largest) * factor);
         field.store(total);
     }
-    let (target, mut class) = (uniform * total, u32x16::splat(simd, 0));
+    let target = uniform * total;
+    let mut class = u32x16::splat(simd, 0);
     for cumulative in &fields[..fields.len() - 1] {
         class = cumulative.load(simd).simd_lt(target).select(class + 1, class);
     }

@@ -105,7 +105,8 @@ impl UnitTable {
     /// Overwrites the weights of some adjacent classes, from `class` on, in the rows from `row` on.
     #[inline(always)]
     pub fn set_rows<'w>(&mut self, row: usize, class: usize, rows: impl Iterator<Item = &'w [f32]> + Clone) {
-        let (count, mut done) = (rows.clone().next().map_or(0, <[f32]>::len), 0);
+        let count = rows.clone().next().map_or(0, <[f32]>::len);
+        let mut done = 0;
         while done < count {
             let (first, stride) = self.column(class + done);
             let length = (count - done).min(8 * PANEL - (class + done) % (8 * PANEL));
@@ -177,8 +178,12 @@ impl UnitTable {
             // Each sum is of one chain, and each field of one class, so blocks of 4 x 4 are transposed.
             for (part, out) in out.as_chunks_mut::<8>().0[..N].iter_mut().enumerate() {
                 let [a, b, c, d] = sums[part];
-                let (a, b, c, d) = (a.split(), b.split(), c.split(), d.split());
-                let (low, high) = (transposed([a.0, b.0, c.0, d.0]), transposed([a.1, b.1, c.1, d.1]));
+                let a = a.split();
+                let b = b.split();
+                let c = c.split();
+                let d = d.split();
+                let low = transposed([a.0, b.0, c.0, d.0]);
+                let high = transposed([a.1, b.1, c.1, d.1]);
                 for class in 0..4 {
                     out[class].0.as_chunks_mut().0[quarter] = *low[class];
                     out[class + 4].0.as_chunks_mut().0[quarter] = *high[class];
@@ -191,10 +196,11 @@ impl UnitTable {
     /// The field on the class `from` less that on `to`, in sixteen chains. It reads only two weights of each row.
     #[inline(always)]
     pub fn gaps(&self, states: &[Classes], from: &Classes, to: &Classes) -> Vector {
-        let (floats, mut gaps): (&[f32], _) = (bytemuck::cast_slice(&self.octets), Vector::ZERO);
+        let floats: &[f32] = bytemuck::cast_slice(&self.octets);
+        let mut gaps = Vector::ZERO;
         for (lane, gap) in gaps.0.iter_mut().enumerate() {
-            let ((from, from_stride), (to, to_stride)) =
-                (self.column(from[lane] as usize), self.column(to[lane] as usize));
+            let (from, from_stride) = self.column(from[lane] as usize);
+            let (to, to_stride) = self.column(to[lane] as usize);
             let mut sum = floats[from] - floats[to];
             for &(neighbour, first) in &self.neighbours {
                 let row = first.wrapping_add(states[neighbour as usize][lane]) as usize;

@@ -60,7 +60,8 @@ fn of_two_valued(model: &PairModel) -> (Edges, Vec<f64>) {
 }
 
 fn of_categorical(model: &PairModel, classes: usize) -> Option<(Edges, Vec<f64>)> {
-    let (mut weights, mut is_diagonal) = (Vec::new(), true);
+    let mut weights = Vec::new();
+    let mut is_diagonal = true;
     model.for_each_edge(|i, j, weight| {
         is_diagonal &= weight == 0.0 || i % classes == j % classes;
         if weight != 0.0 {
@@ -70,7 +71,9 @@ fn of_categorical(model: &PairModel, classes: usize) -> Option<(Edges, Vec<f64>)
     weights.sort_by_key(|&(ends, ..)| ends);
     let edges = weights.chunk_by(|a, b| a.0 == b.0).map(|weights| {
         let mut by_class = vec![0.0; classes];
-        weights.iter().for_each(|&(_, class, weight)| by_class[class] += weight);
+        for &(_, class, weight) in weights {
+            by_class[class] += weight;
+        }
         (is_diagonal && by_class.iter().all(|&weight| weight == by_class[0])).then_some((weights[0].0, by_class[0]))
     });
     Some((edges.collect::<Option<_>>()?, model.bias.iter().map(|bias| -bias).collect()))

@@ -57,11 +57,13 @@ impl<'b> ClusterUpdater<'b> {
     }
 
     pub fn update(&mut self, chain: &mut ClusterChain, temperature: f64) {
-        let (model, mut rng) = (self.model, Xoshiro256PlusPlus::from_rng(&mut chain.stream));
+        let model = self.model;
+        let mut rng = Xoshiro256PlusPlus::from_rng(&mut chain.stream);
         if temperature != self.temperature {
             let probability = |coupling: f64| -(-coupling.abs() / temperature).exp_m1();
             let threshold = |&coupling: &f64| ((probability(coupling) * 2f64.powi(32)).round() as u64, coupling < 0.0);
-            (self.temperature, self.thresholds) = (temperature, model.couplings.iter().map(threshold).collect());
+            self.temperature = temperature;
+            self.thresholds = model.couplings.iter().map(threshold).collect();
         }
         let partners = partners(model.classes, &mut rng);
         let is_ferromagnet = model.couplings.first().is_none_or(|&lowest| lowest > 0.0);
@@ -86,14 +88,17 @@ impl<'b> ClusterUpdater<'b> {
     /// `favoured` is the class that a neighbour needs for a bond. Returns the number of merges that are left.
     #[inline(always)]
     fn link(&mut self, classes: &[u16], rng: &mut Xoshiro256PlusPlus, favoured: impl Fn(u16, bool) -> u16) -> usize {
-        let (parents, merges, thresholds) =
-            (&mut self.parents[..classes.len()], &mut self.merges[..], &self.thresholds[..]);
+        let parents = &mut self.parents[..classes.len()];
+        let merges = &mut self.merges[..];
+        let thresholds = &self.thresholds[..];
         parents.iter_mut().zip(0..).for_each(|(parent, unit)| *parent = unit);
         let mut count = 0;
         let mut draw = |&Bond { ends: [low, high], coupling }: &Bond, uniform: u64| {
-            let ((threshold, is_negative), [i, j]) = (thresholds[coupling as usize], [low as usize, high as usize]);
+            let (threshold, is_negative) = thresholds[coupling as usize];
+            let [i, j] = [low as usize, high as usize];
             let is_bond = (favoured(classes[i], is_negative) == classes[j]) & (uniform < threshold);
-            let (lower, own) = (parents[i], parents[j]);
+            let lower = parents[i];
+            let own = parents[j];
             parents[j] = select_unpredictable(is_bond & (own == high), lower, own);
             merges[count] = [lower, own];
             count += usize::from(is_bond & (own != high) & (own != lower));
@@ -119,7 +124,8 @@ impl<'b> ClusterUpdater<'b> {
                     if parent == above {
                         break parent;
                     }
-                    (parents[unit as usize], unit) = (above, above);
+                    parents[unit as usize] = above;
+                    unit = above;
                 }
             });
             parents[a.max(b) as usize] = a.min(b);
@@ -135,7 +141,8 @@ impl<'b> ClusterUpdater<'b> {
         rng: &mut Xoshiro256PlusPlus,
         moved: impl Fn(u16, u16) -> u16,
     ) {
-        let (choices, mut bits) = (&mut self.choices[..classes.len()], 0);
+        let choices = &mut self.choices[..classes.len()];
+        let mut bits = 0;
         for (unit, (class, &parent)) in classes.iter_mut().zip(&self.parents).enumerate() {
             bits = if unit % 2 == 0 { rng.next_u64() } else { bits << 32 };
             // A root reads back its own draw. Any other unit reads its parent's choice, which is already made.
@@ -147,13 +154,17 @@ impl<'b> ClusterUpdater<'b> {
 
     fn move_by_heat_bath(&mut self, chain: &mut ClusterChain, partners: &[u16], rng: &mut Xoshiro256PlusPlus) {
         let Self { model, temperature, parents, costs, choices, .. } = self;
-        (0..model.units).for_each(|unit| parents[unit] = parents[parents[unit] as usize]);
+        for unit in 0..model.units {
+            parents[unit] = parents[parents[unit] as usize];
+        }
         costs.clear();
         costs.resize(model.units, 0.0);
         for ((fields, &class), &root) in model.fields.chunks(model.classes).zip(&chain.classes).zip(&*parents) {
             costs[root as usize] += fields[usize::from(partners[usize::from(class)])] - fields[usize::from(class)];
         }
-        chain.clamped.iter().for_each(|&unit| costs[parents[unit as usize] as usize] = f64::INFINITY);
+        for &unit in &chain.clamped {
+            costs[parents[unit as usize] as usize] = f64::INFINITY;
+        }
         for (unit, (class, &root)) in chain.classes.iter_mut().zip(&*parents).enumerate() {
             if root as usize == unit {
                 let probability = match costs[unit] {
@@ -170,11 +181,13 @@ impl<'b> ClusterUpdater<'b> {
 
 /// A random pairing of the classes. With an odd number, one is its own partner.
 fn partners(classes: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<u16> {
-    let (mut order, mut partners): (Vec<u16>, _) = ((0..classes as u16).collect(), vec![0; classes]);
+    let mut order: Vec<u16> = (0..classes as u16).collect();
+    let mut partners = vec![0; classes];
     order.shuffle(rng);
     for pair in order.chunks(2) {
         let [a, b] = [pair[0], pair[pair.len() - 1]];
-        (partners[usize::from(a)], partners[usize::from(b)]) = (b, a);
+        partners[usize::from(a)] = b;
+        partners[usize::from(b)] = a;
     }
     partners
 }

@@ -12,8 +12,8 @@ use fearless_simd::{dispatch, prelude::*};
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use super::rule::Rule;
-use super::state::State;
+use super::rule::MoveRule;
+use super::state::BlockState;
 use crate::math::uniform;
 use crate::scale::Scale;
 use crate::threshold::FlipRule;
@@ -30,7 +30,7 @@ pub struct Block<'i> {
     incidence: &'i Incidence<'i>,
     moves: &'i Moves,
     simd: SimdLevel,
-    state: State<'i>,
+    state: BlockState<'i>,
     in_use: u64,
     /// For each unit, the lanes in which it may change.
     free: Option<Vec<u16>>,
@@ -58,7 +58,7 @@ impl<'i> Block<'i> {
             incidence,
             moves,
             simd,
-            state: State::new(incidence, simd),
+            state: BlockState::new(incidence, simd),
             in_use: low_bits(streams.len()),
             partners: moves.groups.iter().map(|group| group.iter().copied().filter(is_free).collect()).collect(),
             free,
@@ -109,7 +109,7 @@ impl<'i> Block<'i> {
         let dynamics = if temperature == TEMPERATURES[1] { Dynamics::Gibbs } else { dynamics };
         self.passes += 1;
         let changed = dispatch!(self.simd.level, simd => {
-            let mut rule = Rule {
+            let mut rule = MoveRule {
                 dynamics,
                 inverse_temperatures: Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip()),
                 thresholds: FlipRule::new(dynamics, 1.0, &Scale::exact(1.0)),
@@ -129,9 +129,11 @@ impl<'i> Block<'i> {
     }
 
     #[inline(always)]
-    fn pass<S: Simd>(&mut self, pass: &Pass, rule: &mut Rule<S>) -> Lanes {
-        let (is_synchronous, in_use) = (pass.mode == UpdateMode::Synchronous, Lanes::of_bits(self.in_use));
-        let (mut changed, mut deferred) = (Lanes::ZERO, Vec::new());
+    fn pass<S: Simd>(&mut self, pass: &Pass, rule: &mut MoveRule<S>) -> Lanes {
+        let is_synchronous = pass.mode == UpdateMode::Synchronous;
+        let in_use = Lanes::of_bits(self.in_use);
+        let mut changed = Lanes::ZERO;
+        let mut deferred = Vec::new();
         for unit in pass.units.iter().map(|&unit| unit as usize) {
             let is_free = match &self.free {
                 Some(free) if free[unit] == 0 => continue,
@@ -169,7 +171,7 @@ impl<'i> Block<'i> {
 
     /// A new value for a unit, and whether the rule has already chosen it.
     #[inline(always)]
-    fn candidate<S: Simd>(&mut self, unit: usize, old: Lanes, is_free: Lanes, rule: &mut Rule<S>) -> (Lanes, bool) {
+    fn candidate<S: Simd>(&mut self, unit: usize, old: Lanes, is_free: Lanes, rule: &mut MoveRule<S>) -> (Lanes, bool) {
         match (self.incidence.kinds[unit], rule.dynamics) {
             (UnitKind::Categorical(classes), Dynamics::Metropolis) => {
                 let others = f64::from(classes - 1);
@@ -197,7 +199,7 @@ impl<'i> Block<'i> {
         classes: u16,
         old: Lanes,
         is_free: Lanes,
-        rule: &mut Rule<S>,
+        rule: &mut MoveRule<S>,
     ) -> Lanes {
         let mut lowest = Lanes::ZERO;
         self.class_energies.clear();
@@ -212,7 +214,8 @@ impl<'i> Block<'i> {
             self.class_energies.push(delta_energy);
         }
         let is_hopfield = rule.dynamics == Dynamics::Hopfield;
-        let (mut chosen, mut best) = (old, Lanes::splat(if is_hopfield { 0.0 } else { f64::INFINITY }));
+        let mut chosen = old;
+        let mut best = Lanes::splat(if is_hopfield { 0.0 } else { f64::INFINITY });
         for (&delta_energy, class) in self.class_energies.iter().zip(0u16..) {
             let score = if is_hopfield {
                 delta_energy
@@ -224,14 +227,15 @@ impl<'i> Block<'i> {
                 #[inline(always)]
                 |score, best| score < best,
             );
-            (chosen, best) = (is_better.select(Lanes::splat(class.into()), chosen), is_better.select(score, best));
+            chosen = is_better.select(Lanes::splat(class.into()), chosen);
+            best = is_better.select(score, best);
         }
         chosen
     }
 
     /// Offers a unit one partner at random. Hopfield dynamics offers it each in turn, so that a fixed point is a true one.
     #[inline(always)]
-    fn exchange<S: Simd>(&mut self, unit: usize, group: usize, is_free: Lanes, rule: &mut Rule<S>) -> Lanes {
+    fn exchange<S: Simd>(&mut self, unit: usize, group: usize, is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
         let count = self.partners[group].len();
         let drawn = ((u64::from(rule.rng.next()[0]) * (count as u64 - 1)) >> 32) as usize;
         let tried = match rule.dynamics {

@@ -97,7 +97,8 @@ pub fn polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
 /// The same, if huge monomials may cancel.
 #[inline(always)]
 fn compensated_polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
-    let (mut sum, mut remainder) = (Lanes::ZERO, Lanes::ZERO);
+    let mut sum = Lanes::ZERO;
+    let mut remainder = Lanes::ZERO;
     for monomial in monomials {
         let (rounded, lost) = two_sum(sum, Lanes::of_monomial(monomial.weight, &monomial.literals, values));
         sum = rounded;
@@ -112,7 +113,8 @@ pub fn lookup(Lookup { weight, data, indices, .. }: &Lookup, values: &[Vector]) 
         Index::Unit(unit) => values[unit as usize],
         Index::Fixed(fixed) => Vector([fixed as f32; VALUE_LANES]),
     };
-    let (rows, columns) = (index(indices[0]), index(indices[1]));
+    let rows = index(indices[0]);
+    let columns = index(indices[1]);
     Lanes::from_fn(
         #[inline(always)]
         |lane| data.cell(rows.0[lane] as u32 as usize, columns.0[lane] as u32 as usize),

@@ -14,11 +14,11 @@ pub struct GraphLinks {
     pub users: Rows<Operand>,
     /// For each unit, its node, or 0 if the graph does not read it.
     pub leaves: Vec<NodeId>,
-    pub roles: Vec<Role>,
+    pub roles: Vec<NodeRole>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Role {
+pub struct NodeRole {
     /// Its factor in the energy.
     pub weight: f64,
     is_condition: bool,
@@ -39,12 +39,18 @@ impl GraphLinks {
                 || is_under_ratio[id as usize] && general.growth(id) > Growth::Linear;
             is_long_sum && bounds.is_finite() && !is_magnified && general.resolution_of_sum(id).can_run()
         };
-        let mut roles: Vec<Role> =
-            general.ids().map(|id| Role { is_incremental: is_incremental(id), ..Role::default() }).collect();
-        outputs.iter().for_each(|output| roles[output.node as usize].weight += output.factor);
-        conditions.iter().for_each(|condition| roles[condition.node as usize].is_condition = true);
+        let mut roles: Vec<NodeRole> =
+            general.ids().map(|id| NodeRole { is_incremental: is_incremental(id), ..NodeRole::default() }).collect();
+        for output in outputs {
+            roles[output.node as usize].weight += output.factor;
+        }
+        for condition in conditions {
+            roles[condition.node as usize].is_condition = true;
+        }
         let mut leaves = vec![0; units];
-        general.units().for_each(|(id, unit, _)| leaves[unit as usize] = id);
+        for (id, unit, _) in general.units() {
+            leaves[unit as usize] = id;
+        }
         Self { users: general.users(), leaves, roles }
     }
 }
@@ -54,13 +60,15 @@ fn are_under(formula: &Formula, is_of_kind: impl Fn(&Op) -> bool) -> Vec<bool> {
     let mut is_under = vec![false; formula.ids().len()];
     for id in formula.ids().rev() {
         let holds = is_under[id as usize] || is_of_kind(formula.op(id));
-        formula.inputs(id).iter().for_each(|input| is_under[input.node as usize] |= holds);
+        for input in formula.inputs(id) {
+            is_under[input.node as usize] |= holds;
+        }
     }
     is_under
 }
 
 /// What a proposed move would do.
-pub struct Effect {
+pub struct ProposalEffect {
     pub delta_energy: Lanes,
     /// The summed sizes of the values that were subtracted to find it.
     pub magnitude: Lanes,
@@ -109,7 +117,7 @@ impl GraphState {
     }
 
     #[inline(always)]
-    pub fn propagate(&mut self, simd: SimdLevel, formula: &Formula, links: &GraphLinks, effect: &mut Effect) {
+    pub fn propagate(&mut self, simd: SimdLevel, formula: &Formula, links: &GraphLinks, effect: &mut ProposalEffect) {
         while let Some(Reverse((id, place))) = self.queue.pop() {
             let role = links.roles[id as usize];
             let new = match role.is_incremental {

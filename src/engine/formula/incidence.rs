@@ -10,7 +10,7 @@ use super::graph::GraphLinks;
 
 /// The monomials of one polynomial that share a literal. Its change times the sum of their cofactors is the polynomial's.
 #[derive(Clone)]
-pub struct Run {
+pub struct CofactorRun {
     /// A kept sum, or `None` for the energy's own polynomial.
     pub sum: Option<u32>,
     pub literal: Literal,
@@ -26,7 +26,7 @@ pub struct Cofactor {
 pub struct Incidence<'t> {
     pub terms: &'t Terms,
     pub kinds: Vec<UnitKind>,
-    pub(super) runs: Rows<Run>,
+    pub(super) runs: Rows<CofactorRun>,
     pub(super) cofactors: Vec<Cofactor>,
     pub(super) literals: Vec<Literal>,
     pub(super) lookups: Rows<u32>,
@@ -39,20 +39,21 @@ pub struct Incidence<'t> {
 
 impl<'t> Incidence<'t> {
     pub fn new(graph: &Graph, terms: &'t Terms) -> Self {
-        let (units, kinds) = (graph.units(), graph.kinds().collect::<Vec<_>>());
+        let units = graph.units();
+        let kinds = graph.kinds().collect::<Vec<_>>();
         let polynomial =
             |sum: Option<u32>| sum.map_or(&terms.polynomial[..], |sum| &terms.sums[sum as usize].polynomial);
         let occurrences = Rows::new(units, |rows| {
             for sum in [None].into_iter().chain((0..terms.sums.len() as u32).map(Some)) {
                 for (monomial, index) in polynomial(sum).iter().zip(0u32..) {
-                    monomial
-                        .literals
-                        .iter()
-                        .for_each(|&literal| rows.add(literal.unit as usize, (sum, literal, index)));
+                    for &literal in &monomial.literals {
+                        rows.add(literal.unit as usize, (sum, literal, index));
+                    }
                 }
             }
         });
-        let (mut cofactors, mut literals) = (Vec::new(), Vec::new());
+        let mut cofactors = Vec::new();
+        let mut literals = Vec::new();
         let runs_of = |unit: usize| {
             let mut own = occurrences.row(unit).to_vec();
             own.sort_unstable();
@@ -62,25 +63,27 @@ impl<'t> Incidence<'t> {
                 own.sort_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(size(b).total_cmp(&size(a))));
             }
             let run = |same: &[(Option<u32>, Literal, u32)]| {
-                let ((sum, literal, _), first) = (same[0], cofactors.len() as u32);
+                let (sum, literal, _) = same[0];
+                let first = cofactors.len() as u32;
                 for monomial in same.iter().map(|&(.., index)| &polynomial(sum)[index as usize]) {
                     let start = literals.len() as u32;
                     literals.extend(monomial.literals.iter().filter(|other| **other != literal));
                     cofactors.push(Cofactor { weight: monomial.weight, literals: start..literals.len() as u32 });
                 }
-                Run { sum, literal, cofactors: first..cofactors.len() as u32 }
+                CofactorRun { sum, literal, cofactors: first..cofactors.len() as u32 }
             };
             own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(run).collect::<Vec<_>>()
         };
         let runs = (0..units).map(runs_of).collect();
         let lookups = Rows::new(units, |rows| {
-            terms
-                .lookups
-                .iter()
-                .zip(0..)
-                .for_each(|(term, index)| term.units().for_each(|unit| rows.add(unit as usize, index)))
+            for (term, index) in terms.lookups.iter().zip(0..) {
+                for unit in term.units() {
+                    rows.add(unit as usize, index);
+                }
+            }
         });
-        let (links, rounding) = (GraphLinks::new(terms, units), rounding(terms, &kinds));
+        let links = GraphLinks::new(terms, units);
+        let rounding = rounding(terms, &kinds);
         let max_tie = terms.resolution.negligible_beside_huge_terms();
         Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding, max_tie }
     }
@@ -97,10 +100,14 @@ fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
         |literal: &Literal| literal.equals.map_or((kinds[literal.unit as usize].states() - 1) as f64, |_| 1.0);
     for term in &terms.polynomial {
         let size = term.weight.abs() * term.literals.iter().map(largest).product::<f64>();
-        term.literals.iter().for_each(|literal| add(literal.unit, size, term.weight.fract() == 0.0));
+        for literal in &term.literals {
+            add(literal.unit, size, term.weight.fract() == 0.0);
+        }
     }
     for term in &terms.lookups {
-        term.units().for_each(|unit| add(unit, term.bounds.magnitude(), term.bounds.is_whole));
+        for unit in term.units() {
+            add(unit, term.bounds.magnitude(), term.bounds.is_whole);
+        }
     }
     sums.into_iter().map(|(count, total, is_whole)| if is_whole { 0.0 } else { count * f64::EPSILON * total }).collect()
 }

@@ -46,7 +46,8 @@ impl Packed for Vector {
         let mut values = Vec::with_capacity(graph.units());
         for layer in &graph.layers {
             for slots in words[layer.slots()].chunks_exact(layer.kind.slots()) {
-                let (mut largest, mut classes) = (slots[0], Self::ZERO);
+                let mut largest = slots[0];
+                let mut classes = Self::ZERO;
                 for (class, slot) in slots.iter().enumerate().skip(1) {
                     for lane in 0..VALUE_LANES {
                         let is_larger = slot.0[lane] > largest.0[lane];

@@ -12,7 +12,7 @@ use crate::threshold::{FlipRule, TIE_FLIP_PROBABILITY};
 use crate::xoshiro::Xoshiro;
 
 /// One pass's rule, and the draws for it.
-pub struct Rule<S: Simd> {
+pub struct MoveRule<S: Simd> {
     pub dynamics: Dynamics,
     pub inverse_temperatures: Lanes,
     /// At T = 1.
@@ -20,7 +20,7 @@ pub struct Rule<S: Simd> {
     pub rng: Xoshiro<S>,
 }
 
-impl<S: Simd> Rule<S> {
+impl<S: Simd> MoveRule<S> {
     /// The lanes that take a move.
     #[inline(always)]
     pub fn accepts(&mut self, delta_energy: Lanes) -> Lanes {

@@ -31,15 +31,18 @@ pub fn find_feasible(
     (values, free, streams): (&mut [Vector], Option<Vec<u16>>, &mut [Stream]),
     observer: &dyn Observer,
 ) -> Result<u64, Interrupted> {
-    let (mut evaluator, all) = (Evaluator::new(simd), low_bits(streams.len()));
+    let mut evaluator = Evaluator::new(simd);
+    let all = low_bits(streams.len());
     let is_met = |(violations, _): ([f64; 16], u64)| Lanes(violations).test(|violation| violation == 0.0).bits();
     let mut found = is_met(evaluator.evaluate(violation, values)) & all;
     if found == all || free.as_ref().is_some_and(|free| free.iter().all(|&lanes| lanes == 0)) {
         return Ok(found);
     }
     let changes_alone = graph.kinds().map(|kind| !kind.is_permutation()).collect();
-    let (incidence, moves) = (Incidence::new(graph, violation), Moves { changes_alone, ..moves.clone() });
-    let (mut block, pass) = (Block::new(&incidence, &moves, simd, values.to_vec(), free, streams), every_unit(graph));
+    let incidence = Incidence::new(graph, violation);
+    let moves = Moves { changes_alone, ..moves.clone() };
+    let mut block = Block::new(&incidence, &moves, simd, values.to_vec(), free, streams);
+    let pass = every_unit(graph);
     let sweep_work = 2000.0 + 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;
     let mut sweeps = FIRST_SWEEPS;
     loop {
@@ -52,7 +55,9 @@ pub fn find_feasible(
             block.update(&pass, Dynamics::Metropolis, temperature);
             let is_now_met = is_met(evaluator.evaluate(violation, block.values()));
             for lane in ones(all & !found & if sweep + 1 == sweeps { all } else { is_now_met }) {
-                values.iter_mut().zip(block.values()).for_each(|(value, reached)| value.0[lane] = reached.0[lane]);
+                for (value, reached) in values.iter_mut().zip(block.values()) {
+                    value.0[lane] = reached.0[lane];
+                }
             }
             found |= is_now_met & all;
             if found == all {
@@ -78,18 +83,26 @@ pub fn energy_changes(
 ) -> [Vec<f64>; 3] {
     const MAX_SWEEPS: usize = 100;
     let partners = (100_000 / graph.units()).clamp(1, 32);
-    let (incidence, pass) = (Incidence::new(graph, terms), every_unit(graph));
+    let incidence = Incidence::new(graph, terms);
+    let pass = every_unit(graph);
     let mut block = Block::new(&incidence, moves, simd, values, None, streams);
     let mut changes = |block: &mut Block| {
-        let (mut found, rng) = (Vec::new(), &mut streams[0]);
+        let mut found = Vec::new();
+        let rng = &mut streams[0];
         for (unit, kind) in graph.kinds().enumerate() {
-            let (own, shift) = (block.values()[unit], rng.random_range(1..kind.states()));
+            let own = block.values()[unit];
+            let shift = rng.random_range(1..kind.states());
             let shifted = Vector(own.0.map(|value| kind.value_of((value as usize + shift) % kind.states()) as f32));
-            let mut proposals = Vec::from_iter(moves.changes_alone[unit].then(|| vec![(unit, shifted)]));
+            let mut proposals = Vec::new();
+            if moves.changes_alone[unit] {
+                proposals.push(vec![(unit, shifted)]);
+            }
             for group in moves.groups_of.row(unit).iter().map(|&group| &moves.groups[group as usize]) {
                 for _ in 0..partners.min(group.len() / 2) {
                     let other = group[rng.random_range(0..group.len())] as usize;
-                    proposals.extend((other != unit).then(|| vec![(unit, block.values()[other]), (other, own)]));
+                    if other != unit {
+                        proposals.push(vec![(unit, block.values()[other]), (other, own)]);
+                    }
                 }
             }
             for proposal in proposals {
@@ -103,6 +116,10 @@ pub fn energy_changes(
     };
     let at_start = changes(&mut block);
     let sweeps = (SEARCH_WORK / (4.0 * terms.size() as f64 + 40.0 * graph.units() as f64)) as usize;
-    (0..sweeps.clamp(10, MAX_SWEEPS)).find(|_| block.update(&pass, Dynamics::Metropolis, 0.0) == 0);
+    for _ in 0..sweeps.clamp(10, MAX_SWEEPS) {
+        if block.update(&pass, Dynamics::Metropolis, 0.0) == 0 {
+            break;
+        }
+    }
     [at_start, changes(&mut block), Evaluator::new(simd).evaluate(terms, block.values()).0.to_vec()]
 }

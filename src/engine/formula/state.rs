@@ -5,12 +5,12 @@ use std::hint::select_unpredictable;
 use fearless_simd::dispatch;
 
 use super::evaluate::{functions, is_allowed, lookup, polynomial};
-use super::graph::{Effect, GraphState};
+use super::graph::{GraphState, ProposalEffect};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
 use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 
-pub struct State<'i> {
+pub struct BlockState<'i> {
     incidence: &'i Incidence<'i>,
     simd: SimdLevel,
     /// One for each unit.
@@ -22,20 +22,20 @@ pub struct State<'i> {
     /// store, where one between a copy and the original compiles to a masked store, which is far slower on AVX2.
     changed: Vec<(usize, [Vector; 2])>,
     /// The sums that the move changes. `places` gives each sum's position here, from 1.
-    touched: Vec<Touched>,
+    touched: Vec<TouchedSum>,
     places: Vec<u32>,
     scratch: Vec<Lanes>,
     /// The first feasible state met whose energy was not finite.
     pub fault: Option<Vec<f32>>,
 }
 
-struct Touched {
+struct TouchedSum {
     sum: usize,
     new: [Lanes; 2],
     old: [Lanes; 2],
 }
 
-impl<'i> State<'i> {
+impl<'i> BlockState<'i> {
     /// Set the values and call [`refresh`](Self::refresh) before any move.
     pub fn new(incidence: &'i Incidence, simd: SimdLevel) -> Self {
         let sums = incidence.terms.sums.len();
@@ -70,15 +70,16 @@ impl<'i> State<'i> {
     #[inline(always)]
     pub fn propose(&mut self, changes: &[(usize, Vector)], is_active: Lanes) -> Lanes {
         let Incidence { terms, links, rounding, max_tie, .. } = self.incidence;
-        let mut effect = Effect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
+        let mut effect = ProposalEffect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
         let mut fixed_rounding = 0.0;
         for (unit, value) in changes {
             effect.delta_energy += self.set(*unit, value);
             self.graph.set(links, *unit, value);
             fixed_rounding += rounding[*unit];
         }
-        for Touched { sum, new: [value, total], old: [_, old] } in &mut self.touched {
-            let (sum, old) = (&terms.sums[*sum], *old);
+        for TouchedSum { sum, new: [value, total], old: [_, old] } in &mut self.touched {
+            let sum = &terms.sums[*sum];
+            let old = *old;
             if sum.allowed.is_some() {
                 effect.is_feasible = effect.is_feasible * is_allowed(sum, *value);
             } else {
@@ -89,7 +90,7 @@ impl<'i> State<'i> {
         }
         self.graph.propagate(self.simd, &terms.general, links, &mut effect);
 
-        let Effect { delta_energy, magnitude, is_feasible } = effect;
+        let ProposalEffect { delta_energy, magnitude, is_feasible } = effect;
         let is_finite = delta_energy.test(f64::is_finite);
         let is_fault = is_feasible - is_feasible * is_finite;
         if is_fault.any() {
@@ -116,7 +117,8 @@ impl<'i> State<'i> {
     #[inline(always)]
     fn set(&mut self, unit: usize, new: &Vector) -> Lanes {
         let Incidence { terms, runs, cofactors, literals, lookups, .. } = self.incidence;
-        let (old, mut delta_energy) = (self.values[unit], Lanes::ZERO);
+        let old = self.values[unit];
+        let mut delta_energy = Lanes::ZERO;
         for run in runs.row(unit) {
             let change = Lanes::of_literal(run.literal, new) - Lanes::of_literal(run.literal, &old);
             if run.literal.equals.is_some() && !change.any() {
@@ -132,7 +134,11 @@ impl<'i> State<'i> {
                 Some(sum) => match &mut self.places[sum as usize] {
                     place @ 0 => {
                         let old = self.sums[sum as usize];
-                        self.touched.push(Touched { sum: sum as usize, new: [old[0] + change * slope, old[1]], old });
+                        self.touched.push(TouchedSum {
+                            sum: sum as usize,
+                            new: [old[0] + change * slope, old[1]],
+                            old,
+                        });
                         *place = self.touched.len() as u32;
                     }
                     place => self.touched[*place as usize - 1].new[0] += change * slope,
@@ -162,7 +168,7 @@ impl<'i> State<'i> {
             }
         }
         self.changed.clear();
-        for Touched { sum, new, old } in &self.touched {
+        for TouchedSum { sum, new, old } in &self.touched {
             self.sums[*sum] = [is_kept.select(new[0], old[0]), is_kept.select(new[1], old[1])];
             self.places[*sum] = 0;
         }

@@ -28,7 +28,7 @@ pub struct Chain<'l> {
     /// For each literal: its value, and its slope in the energy's polynomial and look-ups.
     values: Vec<f32>,
     slopes: Vec<f64>,
-    energy: Total,
+    energy: EnergyTotal,
     violations: Violations,
     nogoods: NogoodState,
     sums: SumState,
@@ -37,13 +37,13 @@ pub struct Chain<'l> {
 
 /// A compensated sum, so that a large term leaves no rounding behind when it is taken out again.
 #[derive(Default)]
-struct Total {
+struct EnergyTotal {
     sum: CompensatedSum,
     /// The number of terms that are left out, because they are not finite.
     not_finite: isize,
 }
 
-impl Total {
+impl EnergyTotal {
     #[inline(always)]
     fn add(&mut self, term: f64) {
         self.sum.add(term);
@@ -65,8 +65,11 @@ impl<'l> Chain<'l> {
     /// Starts with every literal at 0, and gives one unit after another its state.
     fn with_weights(layout: &'l Layout, states: Vec<u16>, weights: Vec<f64>) -> Self {
         let Layout { literals, linear, polynomial, lookups, nogoods, sums, general, .. } = layout;
-        let (mut values, mut slopes, mut energy) = (vec![0.0; linear.len()], linear.clone(), Total::default());
-        let (mut nogood_state, mut sum_state) = (nogoods.start(&weights), sums.start());
+        let mut values = vec![0.0; linear.len()];
+        let mut slopes = linear.clone();
+        let mut energy = EnergyTotal::default();
+        let mut nogood_state = nogoods.start(&weights);
+        let mut sum_state = sums.start();
         let mut cycles = 1000 + 4 * linear.len() + 12 * weights.len() + 30 * general.terms.general.size();
         let mut violations = Violations::new(weights);
         values[ONE as usize] = 1.0;
@@ -183,7 +186,8 @@ impl<'l> Chain<'l> {
             return self.try_move(&[(first, b), (second, a)]);
         }
         let steps = [self.steps((first, b)), self.steps((second, a))];
-        let (mut effect, alone) = (self.by_slopes(&steps[0]), self.by_slopes(&steps[1]));
+        let mut effect = self.by_slopes(&steps[0]);
+        let alone = self.by_slopes(&steps[1]);
         effect.energy += alone.energy;
         self.cycles += 30;
         if !polynomial.is_empty() {
@@ -211,7 +215,8 @@ impl<'l> Chain<'l> {
         let mut effect = Effect { energy: 0.0, penalty: 0.0 };
         let undoing: SmallVec<[Change; 32]> = changes.iter().map(|&(unit, _)| (unit, self.states[unit])).collect();
         for &(unit, new) in changes {
-            let (steps, (of_lookups, cycles)) = (self.steps((unit, new)), lookups.change(unit, new, &self.states));
+            let steps = self.steps((unit, new));
+            let (of_lookups, cycles) = lookups.change(unit, new, &self.states);
             effect.energy += of_lookups;
             self.cycles += 80 + cycles;
             for (literal, change) in steps {

@@ -10,7 +10,7 @@ use super::sums::finite;
 use super::violations::Violations;
 use crate::formula::GraphLinks;
 
-pub struct General {
+pub struct GeneralGraph {
     /// Its `outputs` are the terms of the energy, and its `conditions` the amounts by which constraints are broken.
     pub terms: Terms,
     links: GraphLinks,
@@ -30,10 +30,11 @@ pub struct GeneralState {
     saved: Vec<(NodeId, f64)>,
 }
 
-impl General {
+impl GeneralGraph {
     /// The `conditions` become the constraints from `first_constraint` on.
     pub fn new(terms: &Terms, conditions: &[Operand], units: usize, first_constraint: u32) -> Self {
-        let (mut formula, mut roots) = (terms.general.clone(), terms.outputs.clone());
+        let mut formula = terms.general.clone();
+        let mut roots = terms.outputs.clone();
         let read = formula.units().count() as f64;
         roots.extend(conditions.iter().map(|&condition| violation_of(&mut formula, condition, read)));
         let general = formula.extract(&mut roots);
@@ -82,7 +83,8 @@ impl General {
 
     /// Recomputes what the move so far has changed. Returns the cycles taken.
     pub fn propagate(&self, state: &mut GeneralState) -> usize {
-        let (formula, links) = (&self.terms.general, &self.links);
+        let formula = &self.terms.general;
+        let links = &self.links;
         while let Some(Reverse((node, place))) = state.queue.pop() {
             let held = state.nodes[node as usize];
             let new = match links.roles[node as usize].is_incremental {

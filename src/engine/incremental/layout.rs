@@ -4,12 +4,12 @@ use ebmc_core::graph::formula::{KeptSum, Monomial, Resolution, Terms};
 use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::rows::Rows;
 
-use super::general::General;
+use super::general::GeneralGraph;
 use super::literals::{Literals, ONE};
 use super::lookups::Lookups;
 use super::nogoods::{NogoodList, Nogoods};
 use super::polynomial::Polynomial;
-use super::sums::Sums;
+use super::sums::KeptSums;
 use crate::SimdLevel;
 
 /// The units of a larger condition are not listed.
@@ -22,8 +22,8 @@ pub struct Layout<'t> {
     pub(super) polynomial: Polynomial,
     pub(super) lookups: Lookups,
     pub(super) nogoods: Nogoods,
-    pub(super) sums: Sums<'t>,
-    pub(super) general: General,
+    pub(super) sums: KeptSums<'t>,
+    pub(super) general: GeneralGraph,
     /// Each constraint's weight, before any search has changed it.
     pub weights: Vec<f64>,
     /// For each constraint, the units that it reads, or none if they are too many to list.
@@ -45,8 +45,10 @@ impl<'t> Layout<'t> {
 
         let mut units_of = units_of_nogoods(&nogoods, &literals);
         let first_range = units_of.count() as u32;
-        sums.iter().filter(|sum| sum.allowed.is_some()).for_each(|sum| units_of.push(sum.units()));
-        let general = General::new(terms, &conditions, graph.units(), units_of.count() as u32);
+        for sum in sums.iter().filter(|sum| sum.allowed.is_some()) {
+            units_of.push(sum.units());
+        }
+        let general = GeneralGraph::new(terms, &conditions, graph.units(), units_of.count() as u32);
         for &condition in &conditions {
             let part = terms.general.extract_part(&mut [condition], None, MAX_LISTED_NODES).unwrap_or_default();
             units_of.push(part.units().map(|(_, unit, _)| unit));
@@ -58,7 +60,7 @@ impl<'t> Layout<'t> {
         Self {
             polynomial: Polynomial::new(&terms.polynomial, &literals),
             lookups: Lookups::new(&terms.lookups, &literals, &mut linear, simd),
-            sums: Sums::new(&sums, &literals, first_range),
+            sums: KeptSums::new(&sums, &literals, first_range),
             weights: vec![1.0; units_of.count()],
             is_soft: false,
             resolution: terms.resolution,
@@ -75,11 +77,16 @@ impl<'t> Layout<'t> {
     pub fn with_soft_clauses(graph: &Graph, terms: &'t Terms, simd: SimdLevel) -> Option<Self> {
         let clauses: Vec<&Monomial> = terms.polynomial.iter().filter(|term| term.degree() > 0).collect();
         let are_costs = terms.is_polynomial() && clauses.iter().all(|term| term.weight > 0.0);
-        let literals = Some(Literals::new(graph, terms)).filter(|_| are_costs && !clauses.is_empty())?;
+        if !are_costs || clauses.is_empty() {
+            return None;
+        }
+        let literals = Literals::new(graph, terms);
         let mut list = NogoodList::new(&literals);
-        clauses.iter().try_for_each(|clause| list.add_monomial(clause))?;
-        let (nogoods, lightest) =
-            (Nogoods::new(list), clauses.iter().map(|term| term.weight).fold(f64::INFINITY, f64::min));
+        for clause in &clauses {
+            list.add_monomial(clause)?;
+        }
+        let nogoods = Nogoods::new(list);
+        let lightest = clauses.iter().map(|term| term.weight).fold(f64::INFINITY, f64::min);
         Some(Self {
             weights: clauses.iter().map(|term| term.weight / lightest).collect(),
             units_of: units_of_nogoods(&nogoods, &literals),

@@ -63,7 +63,8 @@ impl Literals {
 
     #[inline(always)]
     pub fn steps(&self, unit: usize, old: u16, new: u16) -> Steps {
-        let (own, span) = (self.of_unit(unit), if self.kinds[unit] == UnitKind::Spin { 2.0 } else { 1.0 });
+        let own = self.of_unit(unit);
+        let span = if self.kinds[unit] == UnitKind::Spin { 2.0 } else { 1.0 };
         let rise = span * (f64::from(new) - f64::from(old));
         // The last test is the only one, if the unit has just one.
         let test = |state: u16| (own.start + u32::from(state)).min(own.end - 2);

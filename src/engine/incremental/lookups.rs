@@ -14,7 +14,7 @@ use crate::SimdLevel;
 pub struct Lookups {
     /// For each unit, in the order of the other units.
     links: Rows<Link>,
-    tables: Vec<Table>,
+    tables: Vec<PairTable>,
     simd: SimdLevel,
 }
 
@@ -27,12 +27,12 @@ struct Link {
 }
 
 #[derive(PartialEq)]
-struct Table {
+struct PairTable {
     width: usize,
     cells: Vec<f64>,
 }
 
-impl Table {
+impl PairTable {
     #[inline(always)]
     fn row(&self, state: u16) -> &[f64] {
         &self.cells[usize::from(state) * self.width..][..self.width]
@@ -50,7 +50,9 @@ impl Lookups {
     /// A cell that is not finite would spoil every slope, so it counts as 0. A state that uses one fails its check by the
     /// reference.
     pub fn new(terms: &[Lookup], literals: &Literals, linear: &mut [f64], simd: SimdLevel) -> Self {
-        let (mut tables, mut known, mut links) = (Vec::<Table>::new(), BTreeMap::new(), Vec::new());
+        let mut tables = Vec::<PairTable>::new();
+        let mut known = BTreeMap::new();
+        let mut links = Vec::new();
         let states = |unit: u32| literals.kinds[unit as usize].states();
         for term @ Lookup { weight, data, .. } in terms {
             let [row, column] = match term.units().collect::<Vec<_>>()[..] {
@@ -64,16 +66,18 @@ impl Lookups {
                 }
                 _ => unreachable!("a cell that no unit indexes is a constant"),
             };
-            let (height, width) = (states(row), states(column));
+            let height = states(row);
+            let width = states(column);
             let [upright, transposed] = *known.entry((Arc::as_ptr(data), height, width)).or_insert_with(|| {
                 let cell = |row, column| finite(data.cell(row, column));
                 let upright =
-                    Table { width, cells: (0..height * width).map(|at| cell(at / width, at % width)).collect() };
-                let transposed = Table {
+                    PairTable { width, cells: (0..height * width).map(|at| cell(at / width, at % width)).collect() };
+                let transposed = PairTable {
                     width: height,
                     cells: (0..height * width).map(|at| cell(at % height, at / height)).collect(),
                 };
-                let (first, is_symmetric) = (tables.len() as u32, upright == transposed);
+                let first = tables.len() as u32;
+                let is_symmetric = upright == transposed;
                 tables.push(upright);
                 if !is_symmetric {
                     tables.push(transposed);
@@ -107,7 +111,8 @@ impl Lookups {
             for link in self.links.row(unit) {
                 let table = &self.tables[link.table as usize];
                 let slopes = &mut slopes[literals.test(link.other as usize, 0) as usize..][..table.width];
-                let (had_state, old) = (f64::from(old.is_some()), table.row(old.unwrap_or(0)));
+                let had_state = f64::from(old.is_some());
+                let old = table.row(old.unwrap_or(0));
                 for ((slope, new), old) in slopes.iter_mut().zip(table.row(new)).zip(old) {
                     *slope += link.weight * (new - had_state * old);
                 }
@@ -121,7 +126,8 @@ impl Lookups {
     #[inline(always)]
     pub fn change(&self, unit: usize, new: u16, states: &[u16]) -> (f64, usize) {
         let of_link = |link: &Link| {
-            let (table, other) = (&self.tables[link.table as usize], states[link.other as usize]);
+            let table = &self.tables[link.table as usize];
+            let other = states[link.other as usize];
             link.weight * (table.cell(new, other) - table.cell(states[unit], other))
         };
         (self.links.row(unit).iter().map(of_link).sum(), 8 * self.links.row(unit).len())
@@ -130,7 +136,8 @@ impl Lookups {
     /// What the look-ups add to the sum of two units' separate moves, if both are made. Each is from one state to another.
     #[inline(always)]
     pub fn interaction(&self, [unit, other]: [usize; 2], [a, b]: [u16; 2], [c, d]: [u16; 2]) -> f64 {
-        let (row, mut total) = (self.links.row(unit), 0.0);
+        let row = self.links.row(unit);
+        let mut total = 0.0;
         let later = &row[row.partition_point(|link| (link.other as usize) < other)..];
         for link in later.iter().take_while(|link| link.other as usize == other) {
             let table = &self.tables[link.table as usize];

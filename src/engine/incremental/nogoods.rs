@@ -134,8 +134,11 @@ pub struct NogoodState {
 impl Nogoods {
     pub fn new(NogoodList { literals, tests, .. }: NogoodList) -> Self {
         let containing = Rows::new(literals.count(), |rows| {
-            (0..tests.count())
-                .for_each(|nogood| tests.row(nogood).iter().for_each(|&test| rows.add(test as usize, nogood as u32)))
+            for nogood in 0..tests.count() {
+                for &test in tests.row(nogood) {
+                    rows.add(test as usize, nogood as u32);
+                }
+            }
         });
         Self { tests, containing }
     }
@@ -162,7 +165,8 @@ impl Nogoods {
     pub fn turn<const HOLDS: bool>(&self, test: u32, state: &mut NogoodState, violations: &mut Violations) -> usize {
         let nogoods = self.containing.row(test as usize);
         for &nogood in nogoods {
-            let (failing, weight) = (&mut state.failing[nogood as usize], violations.weights[nogood as usize]);
+            let failing = &mut state.failing[nogood as usize];
+            let weight = violations.weights[nogood as usize];
             let before = *failing;
             *failing =
                 Failing { count: if HOLDS { before.count - 1 } else { before.count + 1 }, tests: before.tests ^ test };

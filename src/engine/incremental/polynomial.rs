@@ -24,11 +24,15 @@ impl Polynomial {
                 rows.add(b as usize, (a, term.weight));
             }
         });
-        (0..literals.count()).for_each(|literal| pairs.row_mut(literal).sort_by_key(|&(other, _)| other));
-        let (mut cofactors, mut entries) = (Vec::new(), Vec::new());
+        for literal in 0..literals.count() {
+            pairs.row_mut(literal).sort_by_key(|&(other, _)| other);
+        }
+        let mut cofactors = Vec::new();
+        let mut entries = Vec::new();
         for term in monomials.iter().filter(|term| term.degree() > 2) {
             // With the literals written twice, those after any one of them are all the others.
-            let (start, degree) = (cofactors.len() as u32, term.degree() as u32);
+            let start = cofactors.len() as u32;
+            let degree = term.degree() as u32;
             cofactors.extend(term.literals.iter().chain(&term.literals).map(|&literal| literals.number(literal)));
             entries.extend((start..start + degree).map(|own| (own, term.weight, own + 1..own + degree)));
         }
@@ -56,12 +60,15 @@ impl Polynomial {
     /// Brings the other literals' slopes up to date with a change of this one. Returns the cycles taken.
     #[inline(always)]
     pub fn spread(&self, literal: u32, change: f64, values: &[f32], slopes: &mut [f64]) -> usize {
-        let (pairs, factors) = (self.pairs.row(literal as usize), self.factors.row(literal as usize));
+        let pairs = self.pairs.row(literal as usize);
+        let factors = self.factors.row(literal as usize);
         for &(other, weight) in pairs {
             slopes[other as usize] += weight * change;
         }
         for (weight, place) in factors {
-            let (mut product, mut zeros, mut last_zero) = (1.0, 0, 0);
+            let mut product = 1.0;
+            let mut zeros = 0;
+            let mut last_zero = 0;
             for &other in self.others(place) {
                 let value = values[other as usize];
                 product *= if value == 0.0 { 1.0 } else { f64::from(value) };
@@ -81,7 +88,8 @@ impl Polynomial {
     /// A literal's slope, summed afresh, and the cycles taken.
     #[inline(always)]
     pub fn slope(&self, literal: u32, values: &[f32]) -> (f64, usize) {
-        let (pairs, factors) = (self.pairs.row(literal as usize), self.factors.row(literal as usize));
+        let pairs = self.pairs.row(literal as usize);
+        let factors = self.factors.row(literal as usize);
         let value = |&other: &u32| f64::from(values[other as usize]);
         let of_pairs: f64 = pairs.iter().map(|(other, weight)| weight * value(other)).sum();
         let of_factors =
@@ -92,7 +100,8 @@ impl Polynomial {
     /// What the pairs add to the sum of two units' separate moves, if both are made.
     #[inline(always)]
     pub fn interaction(&self, first: &Steps, second: &Steps) -> f64 {
-        let (lowest, mut total) = (second[0].0.min(second[1].0), 0.0);
+        let lowest = second[0].0.min(second[1].0);
+        let mut total = 0.0;
         for &(literal, change) in first {
             let row = self.pairs.row(literal as usize);
             let later = &row[row.partition_point(|&(other, _)| other < lowest)..];

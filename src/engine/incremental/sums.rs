@@ -8,19 +8,19 @@ use ebmc_core::rows::Rows;
 use super::literals::{Literals, ONE};
 use super::violations::Violations;
 
-pub struct Sums<'t> {
-    sums: Vec<Sum<'t>>,
+pub struct KeptSums<'t> {
+    sums: Vec<SumDefinition<'t>>,
     /// For each literal, the monomials that it is in.
-    entries: Rows<Entry>,
+    entries: Rows<Occurrence>,
     cofactors: Vec<u32>,
 }
 
-struct Sum<'t> {
+struct SumDefinition<'t> {
     constant: f64,
-    role: Role<'t>,
+    role: SumRole<'t>,
 }
 
-enum Role<'t> {
+enum SumRole<'t> {
     /// A multiple of its square.
     Square(f64),
     Functions(&'t [(f64, Function)]),
@@ -34,7 +34,7 @@ enum Role<'t> {
 }
 
 #[derive(Clone, Default)]
-struct Entry {
+struct Occurrence {
     sum: u32,
     /// Another literal of the monomial, and the place of any more in `cofactors`.
     other: u32,
@@ -44,14 +44,14 @@ struct Entry {
 
 #[derive(Default)]
 pub struct SumState {
-    sums: Vec<Kept>,
+    sums: Vec<RunningSum>,
     /// The sums that the move so far has changed.
     touched: Vec<u32>,
     scratch: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
-struct Kept {
+struct RunningSum {
     value: f64,
     energy: f64,
     /// With the move so far.
@@ -59,19 +59,22 @@ struct Kept {
     is_touched: bool,
 }
 
-impl<'t> Sums<'t> {
+impl<'t> KeptSums<'t> {
     /// The ranges become the constraints from `first_constraint` on.
     pub fn new(kept: &[&'t KeptSum], literals: &Literals, first_constraint: u32) -> Self {
-        let (mut cofactors, mut entries, mut next) = (Vec::new(), Vec::new(), first_constraint);
+        let mut cofactors = Vec::new();
+        let mut entries = Vec::new();
+        let mut next = first_constraint;
         let mut sums = Vec::new();
         for (sum, index) in kept.iter().zip(0..) {
             let terms = sum.variables();
             for (term, own) in terms.iter().flat_map(|term| term.literals.iter().map(move |own| (term, own))) {
                 let mut others =
                     term.literals.iter().filter(|&other| other != own).map(|&other| literals.number(other));
-                let (other, start) = (others.next().unwrap_or(ONE), cofactors.len() as u32);
+                let other = others.next().unwrap_or(ONE);
+                let start = cofactors.len() as u32;
                 cofactors.extend(others);
-                let entry = Entry { sum: index, other, more: start..cofactors.len() as u32, weight: term.weight };
+                let entry = Occurrence { sum: index, other, more: start..cofactors.len() as u32, weight: term.weight };
                 entries.push((literals.number(*own), entry));
             }
             let role = match (sum.allowed, &sum.functions[..]) {
@@ -82,15 +85,17 @@ impl<'t> Sums<'t> {
                     let is_whole = allowed.iter().any(|end| end.fract().abs() == 0.5);
                     let margin = if is_whole { mean.min(0.5) } else { 0.01 * mean };
                     next += 1;
-                    Role::Range { constraint: next - 1, allowed, margin, per_unit: mean.recip() }
+                    SumRole::Range { constraint: next - 1, allowed, margin, per_unit: mean.recip() }
                 }
-                (None, &[(weight, Function::Power(2))]) => Role::Square(weight),
-                (None, functions) => Role::Functions(functions),
+                (None, &[(weight, Function::Power(2))]) => SumRole::Square(weight),
+                (None, functions) => SumRole::Functions(functions),
             };
-            sums.push(Sum { constant: sum.constant(), role });
+            sums.push(SumDefinition { constant: sum.constant(), role });
         }
         let entries = Rows::new(literals.count(), |rows| {
-            entries.iter().for_each(|(literal, entry)| rows.add(*literal as usize, entry.clone()))
+            for (literal, entry) in &entries {
+                rows.add(*literal as usize, entry.clone());
+            }
         });
         Self { sums, entries, cofactors }
     }
@@ -101,7 +106,12 @@ impl<'t> Sums<'t> {
 
     /// The state in which every literal is 0, with every sum touched.
     pub fn start(&self) -> SumState {
-        let kept = |sum: &Sum| Kept { value: sum.constant, energy: 0.0, new_value: sum.constant, is_touched: true };
+        let kept = |sum: &SumDefinition| RunningSum {
+            value: sum.constant,
+            energy: 0.0,
+            new_value: sum.constant,
+            is_touched: true,
+        };
         SumState {
             sums: self.sums.iter().map(kept).collect(),
             touched: (0..self.sums.len() as u32).collect(),
@@ -113,7 +123,7 @@ impl<'t> Sums<'t> {
     #[inline(always)]
     pub fn add(&self, literal: u32, change: f64, values: &[f32], state: &mut SumState) -> usize {
         let entries = self.entries.row(literal as usize);
-        for Entry { sum, other, more, weight } in entries {
+        for Occurrence { sum, other, more, weight } in entries {
             let mut product = weight * change * f64::from(values[*other as usize]);
             for place in more.clone() {
                 product *= f64::from(values[self.cofactors[place as usize] as usize]);
@@ -132,12 +142,14 @@ impl<'t> Sums<'t> {
     pub fn undo(&self, state: &mut SumState, violations: &Violations) -> [f64; 2] {
         let [mut energy, mut penalty] = [0.0; 2];
         for index in state.touched.drain(..) {
-            let (kept, role) = (&mut state.sums[index as usize], &self.sums[index as usize].role);
+            let kept = &mut state.sums[index as usize];
+            let role = &self.sums[index as usize].role;
             match role.violation(kept.new_value) {
                 Some((constraint, amount)) => penalty += violations.rise_to(constraint, amount),
                 None => energy += finite(role.energy(kept.new_value, &mut state.scratch)) - finite(kept.energy),
             }
-            (kept.new_value, kept.is_touched) = (kept.value, false);
+            kept.new_value = kept.value;
+            kept.is_touched = false;
         }
         [energy, penalty]
     }
@@ -146,7 +158,8 @@ impl<'t> Sums<'t> {
     #[inline(always)]
     pub fn keep(&self, state: &mut SumState, violations: &mut Violations, mut replace: impl FnMut(f64, f64)) {
         for index in state.touched.drain(..) {
-            let (kept, role) = (&mut state.sums[index as usize], &self.sums[index as usize].role);
+            let kept = &mut state.sums[index as usize];
+            let role = &self.sums[index as usize].role;
             match role.violation(kept.new_value) {
                 Some((constraint, amount)) => violations.set(constraint, amount),
                 None => {
@@ -154,7 +167,8 @@ impl<'t> Sums<'t> {
                     replace(std::mem::replace(&mut kept.energy, energy), energy)
                 }
             }
-            (kept.value, kept.is_touched) = (kept.new_value, false);
+            kept.value = kept.new_value;
+            kept.is_touched = false;
         }
     }
 }
@@ -165,7 +179,7 @@ pub fn finite(term: f64) -> f64 {
     if term.is_finite() { term } else { 0.0 }
 }
 
-impl Role<'_> {
+impl SumRole<'_> {
     #[inline(always)]
     fn violation(&self, value: f64) -> Option<(u32, f64)> {
         let &Self::Range { constraint, allowed: [low, high], margin, per_unit } = self else { return None };

@@ -31,12 +31,14 @@ impl Kernel for Categorical {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let (graph, dynamics) = (work.graph, work.simulation.dynamics());
+        let graph = work.graph;
+        let dynamics = work.simulation.dynamics();
         let applies = work.is_pairs()
             && graph.layers.iter().all(|layer| layer.kind.slots() > 1)
             && matches!(dynamics, Dynamics::Gibbs | Dynamics::Metropolis)
             && work.simulation.order != Order::Synchronous;
-        let (slots, reads) = (graph.slots() as f64, 2.0 * work.edges());
+        let slots = graph.slots() as f64;
+        let reads = 2.0 * work.edges();
         let classes = slots / work.units();
         let octets = (classes / 8.0).ceil();
         let sweep = match dynamics {
@@ -44,7 +46,10 @@ impl Kernel for Categorical {
             _ => (8.0 + 16.0 * octets) * reads + 100.0 * octets * work.units() + 30.0 * slots,
         };
         let lookups = if self.0 == EngineKind::Dense { 100.0 * work.edges() } else { 3.0 * graph.weights() };
-        applies.then(|| Costs {
+        if !applies {
+            return None;
+        }
+        Some(Costs {
             is_suited: true,
             layout: "a row of weights for each class",
             reason: Some("and every unit is categorical, so a field is a sum of one row for each neighbour".into()),
@@ -61,7 +66,8 @@ impl Kernel for Categorical {
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let form = work.bit_form()?;
-        let (model, scale) = (form.model, Scale::of(form));
+        let model = form.model;
+        let scale = Scale::of(form);
         let table = ClassTable::of_model(model, scale.step);
         Some(AnyEngine::Classes(Box::new(ClassEngine { model, table, scale, simd })))
     }
@@ -81,7 +87,7 @@ fn units<'s>(graph: &'s Graph, states: &'s [OneHot]) -> impl Iterator<Item = &'s
 
 impl Engine<OneHot> for ClassEngine<'_> {
     fn start(&self, Start { states, free, mut streams }: Start<OneHot>) -> Box<dyn Chains<OneHot> + '_> {
-        let blocks = streams.chunks_mut(VALUE_LANES).map(|streams| Block {
+        let blocks = streams.chunks_mut(VALUE_LANES).map(|streams| ClassBlock {
             classes: Vec::new(),
             rng_state: XoshiroState::from_streams(streams),
             temperature_ratios: Vector([1.0; 16]),
@@ -97,7 +103,8 @@ impl Engine<OneHot> for ClassEngine<'_> {
     }
 
     fn measure(&self, states: &[OneHot], chains: usize) -> Vec<Measurement> {
-        let (graph, mut energies) = (&self.model.graph, vec![self.model.constant; chains]);
+        let graph = &self.model.graph;
+        let mut energies = vec![self.model.constant; chains];
         let lanes_on: Vec<u64> = states.iter().map(|slot| slot.0 & low_bits(chains)).collect();
         // For each chain, its slots that are on.
         let mut slots_on = vec![Vec::with_capacity(graph.units()); chains];
@@ -110,7 +117,8 @@ impl Engine<OneHot> for ClassEngine<'_> {
         for coupling in &self.model.couplings {
             match coupling {
                 Coupling::Matrix { rows, columns, weights } => {
-                    let (row_layer, column_layer) = (&graph.layers[*rows], &graph.layers[*columns]);
+                    let row_layer = &graph.layers[*rows];
+                    let column_layer = &graph.layers[*columns];
                     let columns_on = weights.as_slice().chunks(weights.nrows()).zip(&lanes_on[column_layer.slots()]);
                     for (slot, (column, &lanes)) in columns_on.enumerate() {
                         let units = if rows == columns { slot / row_layer.kind.slots() } else { row_layer.size() };
@@ -122,7 +130,9 @@ impl Engine<OneHot> for ClassEngine<'_> {
                 }
                 Coupling::Edges { pairs, weights, .. } => {
                     for (&[i, j], weight) in pairs.iter().zip(weights) {
-                        ones(lanes_on[i as usize] & lanes_on[j as usize]).for_each(|lane| energies[lane] -= weight);
+                        for lane in ones(lanes_on[i as usize] & lanes_on[j as usize]) {
+                            energies[lane] -= weight;
+                        }
                     }
                 }
             }
@@ -133,14 +143,14 @@ impl Engine<OneHot> for ClassEngine<'_> {
 
 struct ClassChains<'e> {
     engine: &'e ClassEngine<'e>,
-    blocks: Vec<Block>,
+    blocks: Vec<ClassBlock>,
     /// For each unit, the lanes in which it may change.
     free: Vec<u64>,
     fields: Vec<Vector>,
 }
 
 /// Sixteen chains.
-struct Block {
+struct ClassBlock {
     classes: Vec<Classes>,
     rng_state: XoshiroState,
     temperature_ratios: Vector,
@@ -148,14 +158,18 @@ struct Block {
 
 impl Chains<OneHot> for ClassChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
-        let (rule, tables) = (FlipRule::new(dynamics, temperature, &self.engine.scale), &self.engine.table.0);
+        let rule = FlipRule::new(dynamics, temperature, &self.engine.scale);
+        let tables = &self.engine.table.0;
         dispatch!(self.engine.simd.level, simd => for (turn, &unit) in pass.units.iter().enumerate() {
-            let (unit, next) = (unit as usize, *pass.units.get(turn + 1).unwrap_or(&pass.units[0]));
-            let (table, mut upcoming) = (&tables[unit], tables[next as usize].upcoming());
+            let unit = unit as usize;
+            let next = *pass.units.get(turn + 1).unwrap_or(&pass.units[0]);
+            let table = &tables[unit];
+            let mut upcoming = tables[next as usize].upcoming();
             for (index, block) in self.blocks.iter_mut().enumerate() {
                 // A clamped unit draws too, so that no chain's draws depend on what is clamped in another.
                 let mut rng = Xoshiro::load(simd, &block.rng_state);
-                let (noise, mut moved) = (uniform(rng.next()), self.free[unit] >> (VALUE_LANES * index) & 0xFFFF);
+                let noise = uniform(rng.next());
+                let mut moved = self.free[unit] >> (VALUE_LANES * index) & 0xFFFF;
                 let old = u32x16::load_array_ref(simd, &block.classes[unit]);
                 let new = if rule.dynamics == Dynamics::Metropolis {
                     let others = table.classes as f32 - 1.0;
@@ -178,10 +192,9 @@ impl Chains<OneHot> for ClassChains<'_> {
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.blocks
-            .iter_mut()
-            .zip(ratios.as_chunks().0)
-            .for_each(|(block, &ratios)| block.temperature_ratios = Vector(ratios));
+        for (block, &ratios) in self.blocks.iter_mut().zip(ratios.as_chunks().0) {
+            block.temperature_ratios = Vector(ratios);
+        }
         Ok(())
     }
 
@@ -193,7 +206,9 @@ impl Chains<OneHot> for ClassChains<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        self.blocks.iter_mut().for_each(|block| archive.value(&mut block.rng_state));
+        for block in &mut self.blocks {
+            archive.value(&mut block.rng_state);
+        }
     }
 
     fn read(&self, mut states: &mut [OneHot]) {

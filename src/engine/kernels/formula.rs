@@ -34,16 +34,23 @@ impl Kernel for Formulas {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let (graph, dynamics, general) = (work.graph, work.simulation.dynamics(), work.graph.formulas.general());
+        let graph = work.graph;
+        let dynamics = work.simulation.dynamics();
+        let general = work.graph.formulas.general();
         let applies = graph.storage == WeightStorage::Explicit && !work.simulation.has_real_values(graph);
-        let (units, size, blocks) = (work.units(), work.terms_size(), work.replicas().div_ceil(VALUE_LANES) as f64);
+        let units = work.units();
+        let size = work.terms_size();
+        let blocks = work.replicas().div_ceil(VALUE_LANES) as f64;
         let reads = work.formula_reads();
         let classes = if dynamics == Dynamics::Metropolis { 1.0 } else { graph.slots() as f64 / units };
         let moves = if graph.formulas.has_exchanges() { 2.0 } else { 1.0 };
         let nodes =
             general.map_or(0, |general| general.terms.general.ids().len() + 2 * general.terms.sums.len()) as f64;
         let block_bytes = 64.0 * units + 140.0 * nodes;
-        (applies && self.holds_values != work.is_bits()).then(|| Costs {
+        if !applies || self.holds_values == work.is_bits() {
+            return None;
+        }
+        Some(Costs {
             is_suited: !work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield,
             layout: if graph.formulas.keeps_digits { "formulas as written, in f64" } else { "formulas, in f64" },
             reason: None,
@@ -64,7 +71,8 @@ impl Kernel for Formulas {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let (graph, terms) = (work.graph, work.terms()?);
+        let graph = work.graph;
+        let terms = work.terms()?;
         let moves = graph
             .formulas
             .general()
@@ -125,7 +133,9 @@ impl<W: Packed> Chains<W> for FormulaChains<'_, W> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        self.blocks.iter_mut().for_each(|block| block.archive(archive));
+        for block in &mut self.blocks {
+            block.archive(archive);
+        }
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {

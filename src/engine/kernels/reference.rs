@@ -44,7 +44,10 @@ impl Kernel for Reference {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        (work.is_pairs() && work.is_bits()).then(|| Costs {
+        if !work.is_pairs() || !work.is_bits() {
+            return None;
+        }
+        Some(Costs {
             is_suited: false,
             layout: "reference",
             reason: None,
@@ -60,7 +63,8 @@ impl Kernel for Reference {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let (form, fields) = (work.bit_form()?, work.model?.local_fields());
+        let form = work.bit_form()?;
+        let fields = work.model?.local_fields();
         Some(AnyEngine::Bits(Box::new(ReferenceEngine { rule: *self, form, fields, simd })))
     }
 }
@@ -90,9 +94,10 @@ struct ReferenceChains<'e> {
 
 impl Chains for ReferenceChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
-        let (Start { states, free, streams }, ReferenceEngine { rule, form, fields, .. }) =
-            (&mut self.chains, self.engine);
-        let (is_synchronous, mut changed) = (pass.mode == UpdateMode::Synchronous || rule.is_always_synchronous, 0);
+        let Start { states, free, streams } = &mut self.chains;
+        let ReferenceEngine { rule, form, fields, .. } = self.engine;
+        let is_synchronous = pass.mode == UpdateMode::Synchronous || rule.is_always_synchronous;
+        let mut changed = 0;
         for (chain, (stream, &ratio)) in streams.iter_mut().zip(&self.temperature_ratios).enumerate() {
             let lane = 1 << chain;
             let mut values: Vec<f64> =
@@ -127,6 +132,8 @@ impl Chains for ReferenceChains<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive) {
-        self.chains.streams.iter_mut().for_each(|stream| archive.stream(stream));
+        for stream in &mut self.chains.streams {
+            archive.stream(stream);
+        }
     }
 }

@@ -33,7 +33,8 @@ impl Bounds {
             if !value.is_finite() {
                 return Self::ANY;
             }
-            (bounds.low, bounds.high) = (bounds.low.min(value), bounds.high.max(value));
+            bounds.low = bounds.low.min(value);
+            bounds.high = bounds.high.max(value);
         }
         bounds
     }
@@ -94,8 +95,8 @@ impl Bounds {
     }
 
     pub fn binary(self, function: Binary, other: Self) -> Self {
-        let (corners, is_whole) =
-            (self.corners(other).map(|(a, b)| function.apply(a, b)), self.is_whole && other.is_whole);
+        let corners = self.corners(other).map(|(a, b)| function.apply(a, b));
+        let is_whole = self.is_whole && other.is_whole;
         match function {
             _ if !(self.is_finite() && other.is_finite()) => Self::ANY,
             Binary::Divide | Binary::Modulo if other.holds_zero() => Self::ANY,

@@ -31,12 +31,15 @@ impl Formula {
     }
 
     pub fn product(&mut self, factors: &[Operand]) -> Operand {
-        let (mut factor, mut bounds, mut varying) = (1.0, None, 0);
+        let mut factor = 1.0;
+        let mut bounds = None;
+        let mut varying = 0;
         for operand in factors {
             factor *= operand.factor;
             if operand.as_constant().is_none() {
                 let own = self.bounds(Operand::of(operand.node));
-                (bounds, varying) = (Some(bounds.map_or(own, |all| own.times(all))), varying + 1);
+                bounds = Some(bounds.map_or(own, |all| own.times(all)));
+                varying += 1;
             }
         }
         let mut inputs =
@@ -87,7 +90,8 @@ impl Formula {
         let (Op::Compare(relation, tolerance), &[a, b]) = (self.op(condition.node), self.inputs(condition.node)) else {
             return condition.as_constant() != Some(0.0);
         };
-        let (a, b) = (self.bounds(a), self.bounds(b));
+        let a = self.bounds(a);
+        let b = self.bounds(b);
         let overlap = a.low <= b.high && b.low <= a.high && relation.outcomes()[1];
         overlap
             || relation.holds(a.low, b.high, *tolerance)

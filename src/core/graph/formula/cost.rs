@@ -60,8 +60,11 @@ impl Terms {
 /// The nodes that depend on each unit, summed over the units. It is estimated from a few of them.
 fn operations_per_sweep(formula: &Formula) -> f64 {
     const SAMPLED: usize = 32;
-    let (users, leaves) = (formula.users(), formula.units().map(|(node, ..)| node).collect::<Vec<_>>());
-    let (mut last_reached_from, mut reached, mut sampled) = (vec![0; formula.ids().len()], 0.0, 0.0);
+    let users = formula.users();
+    let leaves = formula.units().map(|(node, ..)| node).collect::<Vec<_>>();
+    let mut last_reached_from = vec![0; formula.ids().len()];
+    let mut reached = 0.0;
+    let mut sampled = 0.0;
     for &leaf in leaves.iter().step_by(leaves.len().div_ceil(SAMPLED).max(1)) {
         let mut pending = vec![leaf];
         while let Some(node) = pending.pop() {

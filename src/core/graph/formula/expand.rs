@@ -41,7 +41,9 @@ pub struct Expander<'f> {
 impl<'f> Expander<'f> {
     pub fn new(formula: &'f Formula, layers: &'f [Layer], budget: f64) -> Self {
         let mut uses = vec![0; formula.ids().len()];
-        formula.ids().flat_map(|node| formula.inputs(node)).for_each(|input| uses[input.node as usize] += 1);
+        for input in formula.ids().flat_map(|node| formula.inputs(node)) {
+            uses[input.node as usize] += 1;
+        }
         Self {
             formula,
             layers,
@@ -152,7 +154,8 @@ impl<'f> Expander<'f> {
 
     fn product(&mut self, weight: f64, inputs: &[Operand], depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
         // The literals among the inputs make one monomial, so the usual product allocates nothing.
-        let (mut single, mut sums) = (Monomial::new(weight, []), None::<Vec<Monomial>>);
+        let mut single = Monomial::new(weight, []);
+        let mut sums = None::<Vec<Monomial>>;
         for &input in inputs {
             if let Some(literal) = self.as_literal(input, inputs.len() > 2 || self.keeps_products) {
                 single = self.times(&single, &literal)?;

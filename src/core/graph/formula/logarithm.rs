@@ -92,7 +92,9 @@ impl Formula {
                 self.plain_unary(Unary::Exp, exponent)
             }
             Op::Sum if is_opened => {
-                inputs.iter_mut().for_each(|input| *input = self.divided(*input, log_divisor, depth + 1));
+                for input in &mut inputs {
+                    *input = self.divided(*input, log_divisor, depth + 1);
+                }
                 self.sum(&inputs)
             }
             Op::Product if is_opened && let Some(at) = inputs.iter().position(|&input| self.may_leave_range(input)) => {

@@ -47,7 +47,11 @@ impl Moves {
         groups.sort_unstable();
         groups.dedup();
         let groups_of = Rows::new(kinds.len(), |rows| {
-            (0..).zip(&groups).for_each(|(index, group)| group.iter().for_each(|&unit| rows.add(unit as usize, index)))
+            for (index, group) in (0..).zip(&groups) {
+                for &unit in group {
+                    rows.add(unit as usize, index);
+                }
+            }
         });
         Self { groups, groups_of, changes_alone }
     }
@@ -56,18 +60,18 @@ impl Moves {
     pub fn surely_connect(terms: &Terms, layers: &[Layer]) -> bool {
         let kinds = kinds_of(layers);
         let sums: Vec<(&KeptSum, [f64; 2])> = terms.sums.iter().filter_map(|sum| Some((sum, sum.allowed?))).collect();
-        let mut roles = vec![Role::Free; kinds.len()];
+        let mut restrictions = vec![Restriction::Free; kinds.len()];
         let (counts, others): (Vec<_>, Vec<_>) =
             sums.into_iter().partition(|(_, range)| range.iter().all(|end| end.is_finite()));
-        others.into_iter().all(|(sum, [low, _])| is_monotone(sum, low.is_finite(), &kinds, &mut roles))
-            && are_counts(&counts, &kinds, &mut roles)
-            && is_loose_colouring(terms, &mut roles)
+        others.into_iter().all(|(sum, [low, _])| is_monotone(sum, low.is_finite(), &kinds, &mut restrictions))
+            && are_counts(&counts, &kinds, &mut restrictions)
+            && is_loose_colouring(terms, &mut restrictions)
     }
 }
 
 /// What the constraints so far ask of a unit.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum Restriction {
     Free,
     /// Taking this value breaks nothing.
     SafeAt(f64),
@@ -96,10 +100,11 @@ fn rise(of_unit: &[Monomial], kind: UnitKind) -> f64 {
 
 /// Whether each unit has a value that never takes a one-sided sum towards its limit, and which suits every other such
 /// sum. Every feasible state then leads to the one where all the units have those values.
-fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles: &mut [Role]) -> bool {
+fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restrictions: &mut [Restriction]) -> bool {
     sum.variables().iter().all(|term| {
         term.literals.iter().all(|literal| {
-            let (kind, role) = (kinds[literal.unit as usize], &mut roles[literal.unit as usize]);
+            let kind = kinds[literal.unit as usize];
+            let restriction = &mut restrictions[literal.unit as usize];
             let [low, high] = [0, kind.states() - 1].map(|state| kind.value_of(state));
             let is_signed = kind == UnitKind::Spin && literal.equals.is_none() && term.degree() > 1;
             let safe = match (literal.equals.map(f64::from), (term.weight > 0.0) == is_bounded_below) {
@@ -114,44 +119,47 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], roles:
                     }
                 }
             };
-            let earlier = std::mem::replace(role, Role::SafeAt(safe));
-            !is_signed && !kind.is_permutation() && [Role::Free, *role].contains(&earlier)
+            let earlier = std::mem::replace(restriction, Restriction::SafeAt(safe));
+            !is_signed && !kind.is_permutation() && [Restriction::Free, *restriction].contains(&earlier)
         })
     })
 }
 
 /// Whether the sums count units with some value, and any two are over the same units or over none in common.
-fn are_counts(counts: &[(&KeptSum, [f64; 2])], kinds: &[UnitKind], roles: &mut [Role]) -> bool {
+fn are_counts(counts: &[(&KeptSum, [f64; 2])], kinds: &[UnitKind], restrictions: &mut [Restriction]) -> bool {
     counts.iter().enumerate().all(|(position, &(sum, _))| {
         let Some(first) = sum.variables().first().filter(|_| is_linear(sum)) else { return sum.variables().is_empty() };
         let [literal] = first.literals[..] else { return false };
-        let (kind, earlier) = (kinds[literal.unit as usize], roles[literal.unit as usize]);
+        let kind = kinds[literal.unit as usize];
+        let earlier = restrictions[literal.unit as usize];
         let is_same_set = |other: usize| counts[other].0.variables().len() == sum.variables().len();
         let is_like_first = |term: &Monomial| {
             let unit = term.literals[0].unit as usize;
-            (term.weight, term.literals[0].equals, kinds[unit], roles[unit])
+            (term.weight, term.literals[0].equals, kinds[unit], restrictions[unit])
                 == (first.weight, literal.equals, kind, earlier)
         };
         let is_count = sum.variables().iter().all(is_like_first)
             && (kind.is_two_valued() || matches!(kind, UnitKind::Categorical(_)) && literal.equals.is_some())
-            && (earlier == Role::Free || matches!(earlier, Role::Counted(other) if is_same_set(other)));
-        sum.variables().iter().for_each(|term| roles[term.literals[0].unit as usize] = Role::Counted(position));
+            && (earlier == Restriction::Free || matches!(earlier, Restriction::Counted(other) if is_same_set(other)));
+        for term in sum.variables() {
+            restrictions[term.literals[0].unit as usize] = Restriction::Counted(position);
+        }
         is_count
     })
 }
 
 /// Whether the general conditions only ask units to differ, and each has two more classes than neighbours.
-fn is_loose_colouring(terms: &Terms, roles: &mut [Role]) -> bool {
+fn is_loose_colouring(terms: &Terms, restrictions: &mut [Restriction]) -> bool {
     terms.conditions.iter().all(|condition| {
         matches!(terms.general.op(condition.node), Op::Compare(Relation::Unequal, _))
             && terms.general.inputs(condition.node).iter().all(|&input| {
                 let Some((unit, UnitKind::Categorical(classes))) = terms.general.as_unit(input) else { return false };
-                let neighbours = match roles[unit as usize] {
-                    Role::Free => 1,
-                    Role::Coloured(earlier) => earlier + 1,
-                    Role::SafeAt(_) | Role::Counted(_) => return false,
+                let neighbours = match restrictions[unit as usize] {
+                    Restriction::Free => 1,
+                    Restriction::Coloured(earlier) => earlier + 1,
+                    Restriction::SafeAt(_) | Restriction::Counted(_) => return false,
                 };
-                roles[unit as usize] = Role::Coloured(neighbours);
+                restrictions[unit as usize] = Restriction::Coloured(neighbours);
                 neighbours + 2 <= usize::from(classes)
             })
     })

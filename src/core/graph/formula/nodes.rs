@@ -214,10 +214,13 @@ impl Formula {
 
     /// The nodes that `roots` depend on, in order, without going below `leaf`. `None` if they are over `limit`.
     fn reachable(&self, roots: &[Operand], leaf: Option<NodeId>, limit: usize) -> Option<Vec<NodeId>> {
-        let (mut found, mut pending) = (BTreeSet::from([ONE]), roots.iter().map(|root| root.node).collect::<Vec<_>>());
+        let mut found = BTreeSet::from([ONE]);
+        let mut pending = roots.iter().map(|root| root.node).collect::<Vec<_>>();
         while let Some(node) = pending.pop() {
             if found.insert(node) && Some(node) != leaf {
-                (found.len() + self.inputs(node).len() <= limit).then_some(())?;
+                if found.len() + self.inputs(node).len() > limit {
+                    return None;
+                }
                 pending.extend(self.inputs(node).iter().map(|input| input.node));
             }
         }
@@ -231,7 +234,8 @@ impl Formula {
 
     /// The same, with `leaf` as unit 0. `None` if it has more than about `limit` nodes.
     pub fn extract_part(&self, roots: &mut [Operand], leaf: Option<NodeId>, limit: usize) -> Option<Self> {
-        let (kept, mut part) = (self.reachable(roots, leaf, limit)?, Self::default());
+        let kept = self.reachable(roots, leaf, limit)?;
+        let mut part = Self::default();
         let renumbered = |operand: &Operand| Operand {
             node: kept.binary_search(&operand.node).expect("an input is reachable") as NodeId,
             ..*operand
@@ -243,7 +247,9 @@ impl Formula {
                 false => part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds),
             };
         }
-        roots.iter_mut().for_each(|root| *root = renumbered(root));
+        for root in roots.iter_mut() {
+            *root = renumbered(root);
+        }
         Some(part)
     }
 
@@ -257,7 +263,9 @@ impl Formula {
         Rows::new(self.nodes.len(), |rows| {
             for node in self.ids() {
                 let inputs = self.inputs(node).iter().filter(|input| input.node != ONE);
-                inputs.for_each(|input| rows.add(input.node as usize, Operand { factor: input.factor, node }));
+                for input in inputs {
+                    rows.add(input.node as usize, Operand { factor: input.factor, node });
+                }
             }
         })
     }

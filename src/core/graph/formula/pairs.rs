@@ -30,7 +30,8 @@ pub struct PairBlock {
 impl PairTerms {
     /// No monomial may have more than two literals, or one of a permutation.
     pub fn new<'m>(monomials: impl Iterator<Item = &'m Monomial> + Clone, layers: &[Layer]) -> Self {
-        let (slots, mut terms) = (layers.last().map_or(0, |layer| layer.slots().end), Self::default());
+        let slots = layers.last().map_or(0, |layer| layer.slots().end);
+        let mut terms = Self::default();
         let mut has_pairs = false;
         for_each_product(monomials.clone(), layers, |weight, ends| match ends {
             [None, None] => terms.rounding += add_to(&mut terms.constant, weight),
@@ -80,7 +81,8 @@ impl PairTerms {
 /// The blocks whose first layer is this one. `rows` lists the later slots that each slot is multiplied with.
 fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer], rounding: &mut f64) -> Vec<PairBlock> {
     let empty = |second| PairBlock { layers: [first, second], pairs: Vec::new(), weights: Vec::new(), edges: 0 };
-    let (mut blocks, mut row): (Vec<PairBlock>, _) = ((0..layers.len()).map(empty).collect(), Vec::new());
+    let mut blocks: Vec<PairBlock> = (0..layers.len()).map(empty).collect();
+    let mut row = Vec::new();
     let ends: Vec<usize> = layers.iter().map(|layer| layer.slots().end).collect();
     for slot in layers[first].slots() {
         rows.row(slot).clone_into(&mut row);
@@ -89,7 +91,9 @@ fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer], roundi
         let mut second = first;
         for same in row.chunk_by(|a, b| a.0 == b.0) {
             let (other, mut weight) = same[0];
-            same[1..].iter().for_each(|&(_, more)| *rounding += add_to(&mut weight, more));
+            for &(_, more) in &same[1..] {
+                *rounding += add_to(&mut weight, more);
+            }
             while other as usize >= ends[second] {
                 second += 1;
             }
@@ -100,7 +104,9 @@ fn blocks_from(first: LayerId, rows: &Rows<(u32, f64)>, layers: &[Layer], roundi
         }
     }
     blocks.retain(|block| !block.pairs.is_empty());
-    blocks.iter_mut().for_each(|block| block.edges = count_edges(block, layers));
+    for block in &mut blocks {
+        block.edges = count_edges(block, layers);
+    }
     blocks
 }
 
@@ -144,12 +150,15 @@ fn for_each_slot(literal: Option<&Literal>, layers: &[Layer], mut visit: impl Fn
     match (layer.kind, equals) {
         (UnitKind::Categorical(_), Some(class)) => visit(1.0, Some(first + class as usize)),
         (UnitKind::Categorical(classes), None) => {
-            (1..classes).for_each(|class| visit(class.into(), Some(first + usize::from(class))))
+            for class in 1..classes {
+                visit(class.into(), Some(first + usize::from(class)));
+            }
         }
         (_, None) => visit(1.0, Some(first)),
         // [x = v] = (x - u) / (v - u), where u is the other value.
         (kind, Some(value)) => {
-            let (value, other) = (f64::from(value), 1.0 + kind.low() - f64::from(value));
+            let value = f64::from(value);
+            let other = 1.0 + kind.low() - value;
             visit(1.0 / (value - other), Some(first));
             visit(-other / (value - other), None);
         }

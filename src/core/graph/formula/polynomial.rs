@@ -95,7 +95,9 @@ pub fn merge(monomials: &mut Vec<Monomial>) {
         let weights = same.iter().map(|monomial| monomial.weight);
         let plain: f64 = weights.clone().sum();
         let [sum, remainder] = CompensatedSum::of(weights).parts();
-        same.iter_mut().for_each(|monomial| monomial.weight = 0.0);
+        for monomial in same.iter_mut() {
+            monomial.weight = 0.0;
+        }
         if (sum - plain + remainder).abs() > MAX_LOSS {
             same[0].weight = sum;
             same[1].weight = remainder;

@@ -19,7 +19,9 @@ pub fn allowed_range(
     // The values between these two count as equal to the limit.
     let [below, above] = match decimal_scale(polynomial, layers) {
         Some(scale) => {
-            polynomial.iter_mut().for_each(|term| term.weight = (term.weight * scale).round());
+            for term in polynomial.iter_mut() {
+                term.weight = (term.weight * scale).round();
+            }
             let limit = nearest_whole(limit * scale).unwrap_or(limit * scale);
             // Whole numbers are at least 1 apart.
             [limit.ceil() - 0.5, limit.floor() + 0.5]

@@ -218,7 +218,9 @@ impl NodeResolutions {
     /// The error of the result then has no bound.
     pub fn has_wide_arguments(&self, formula: &Formula, roots: &[Operand]) -> bool {
         let mut is_used = vec![false; self.nodes.len()];
-        roots.iter().for_each(|root| is_used[root.node as usize] = true);
+        for root in roots {
+            is_used[root.node as usize] = true;
+        }
         for node in formula.ids().rev() {
             if !is_used[node as usize] {
                 continue;
@@ -236,7 +238,9 @@ impl NodeResolutions {
             if !passes_error_on && inputs.iter().any(is_wide) {
                 return true;
             }
-            inputs.iter().for_each(|input| is_used[input.node as usize] = true);
+            for input in inputs {
+                is_used[input.node as usize] = true;
+            }
         }
         false
     }

@@ -50,7 +50,8 @@ impl<'f> Sorter<'f> {
     }
 
     pub fn sum(&mut self, root: Operand) -> Terms {
-        let (formula, mut terms) = (self.formula, Terms::default());
+        let formula = self.formula;
+        let mut terms = Terms::default();
         // The last node goes first, so that a shared sum is opened once, with all of its weight.
         let mut pending = BTreeMap::from([(root.node, root.factor)]);
         while let Some((node, factor)) = pending.pop_last() {
@@ -91,7 +92,10 @@ impl<'f> Sorter<'f> {
             None => Some(Index::Unit(self.formula.as_unit(index)?.0)),
         };
         let indices = [index(row)?, index(column)?];
-        (has_permutation || !self.expander.tabulates_pair(states)).then(|| Lookup {
+        if !has_permutation && self.expander.tabulates_pair(states) {
+            return None;
+        }
+        Some(Lookup {
             weight: factor,
             data: data.clone(),
             indices,
@@ -102,13 +106,17 @@ impl<'f> Sorter<'f> {
     /// Goes down through operations that have one input which varies, to a sum that is a polynomial. Under `floor` and
     /// the like, that sum must be whole, so that keeping it up to date does not round it.
     fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
-        let (formula, mut node, mut is_stepped) = (self.formula, term.node, false);
+        let formula = self.formula;
+        let mut node = term.node;
+        let mut is_stepped = false;
         let can_be_kept = |node, is_stepped: bool| {
             let is_rounded = is_stepped && !formula.bounds(Operand::of(node)).is_whole;
             formula.as_linear(node).is_some() && !is_rounded && !adds_tiny_constant(formula, node)
         };
         let polynomial = loop {
-            if let Some(polynomial) = can_be_kept(node, is_stepped).then(|| self.polynomial_of(node)).flatten() {
+            if can_be_kept(node, is_stepped)
+                && let Some(polynomial) = self.polynomial_of(node)
+            {
                 break polynomial;
             }
             is_stepped |= formula.op(node).is_stepped();
@@ -149,7 +157,8 @@ impl<'f> Sorter<'f> {
 
     /// `condition` is 0 or 1, and must be 1.
     pub fn constraint(&mut self, condition: Operand, terms: &mut Terms) {
-        let (formula, mut pending) = (self.formula, BTreeMap::from([(condition.node, condition)]));
+        let formula = self.formula;
+        let mut pending = BTreeMap::from([(condition.node, condition)]);
         while let Some((node, condition)) = pending.pop_last() {
             let inputs = formula.inputs(node);
             let is_conjunction = matches!(formula.op(node), Op::Product)
@@ -167,7 +176,8 @@ impl<'f> Sorter<'f> {
 
     /// The condition as a range for a polynomial, if it is one.
     fn bounded_sum(&mut self, condition: Operand) -> Option<KeptSum> {
-        let (formula, mut polynomial) = (self.formula, Vec::<Monomial>::new());
+        let formula = self.formula;
+        let mut polynomial = Vec::<Monomial>::new();
         let sum = |polynomial, range| KeptSum {
             node: None,
             polynomial: merged(polynomial),

@@ -180,7 +180,8 @@ impl Terms {
 
     /// Joins the functions of one sum, and likewise its ranges.
     pub fn merge_sums(&mut self) {
-        let (mut sums, mut positions) = (Vec::<KeptSum>::new(), BTreeMap::new());
+        let mut sums = Vec::<KeptSum>::new();
+        let mut positions = BTreeMap::new();
         for sum in std::mem::take(&mut self.sums) {
             // Ranges are joined by their polynomial, since each end may be a constraint of its own.
             let terms = sum.polynomial.iter().take(if sum.allowed.is_some() { usize::MAX } else { 0 });
@@ -214,7 +215,8 @@ impl Terms {
             let functions = vec![(1.0, Function::Outside { range: sum.allowed?, scale })];
             Some(KeptSum { functions, allowed: None, ..sum.clone() })
         });
-        let (mut general, units) = (self.general.clone(), self.general.units().count() as f64);
+        let mut general = self.general.clone();
+        let units = self.general.units().count() as f64;
         let mut outputs: Vec<Operand> =
             self.conditions.iter().map(|&condition| violation_of(&mut general, condition, units)).collect();
         Self { sums: sums.collect(), general: general.extract(&mut outputs), outputs, ..Self::default() }

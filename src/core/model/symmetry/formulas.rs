@@ -3,7 +3,7 @@
 
 use super::hypergraph::{Hypergraph, Meaning, combine};
 use super::sums::{LinearSum, linear_arguments};
-use super::tables::{ENTRY_CYCLES, Grid, Scope, TABLE_CYCLES, Tables};
+use super::tables::{ENTRY_CYCLES, RoundingGrid, Scope, ScopeTables, TABLE_CYCLES};
 use crate::graph::formula::{JointState, KeptSum, Monomial, Operand, Terms};
 use crate::model::FormulaModel;
 
@@ -16,17 +16,17 @@ const PROBES: [f64; 4] = [1.0, 0.77, 0.41, 0.13];
 
 pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, states: &[Vec<f64>], cycles: f64) {
     let weights = model.terms.polynomial.iter().filter(|term| term.degree() > 0).map(|term| term.weight.abs());
-    let grid = Grid::of_energies(temperature, weights.fold(0.0, f64::max));
-    let mut reader = Reader {
+    let grid = RoundingGrid::of_energies(temperature, weights.fold(0.0, f64::max));
+    let mut reader = TermReader {
         hypergraph,
         grid,
-        energy: Tables::default(),
-        constraints: Tables::default(),
+        energy: ScopeTables::default(),
+        constraints: ScopeTables::default(),
         cycles_left: cycles,
         has_opaque_terms: false,
     };
     let is_read = reader.read(&model.terms).is_some();
-    let Reader { mut energy, constraints, has_opaque_terms, .. } = reader;
+    let TermReader { mut energy, constraints, has_opaque_terms, .. } = reader;
     if is_read {
         energy.add_interactions(hypergraph, grid);
         constraints.add_as_constraints(hypergraph);
@@ -49,7 +49,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
 }
 
 /// The *shift* flips each free spin and bit, and moves each free categorical unit to its next class.
-fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: Grid) -> bool {
+fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: RoundingGrid) -> bool {
     let graph = hypergraph.graph;
     let shifted = graph.kinds().zip(state).zip(0..).map(|((kind, &value), unit)| {
         let is_shifted = hypergraph.is_free(unit) && !kind.is_permutation();
@@ -61,17 +61,17 @@ fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &
     (grid.round(change) == 0.0 || change.abs() < 1e-13 * energy.abs()) && model.broken_constraints(&shifted).is_empty()
 }
 
-struct Reader<'r, 'h> {
+struct TermReader<'r, 'h> {
     hypergraph: &'r mut Hypergraph<'h>,
-    grid: Grid,
-    energy: Tables,
-    constraints: Tables,
+    grid: RoundingGrid,
+    energy: ScopeTables,
+    constraints: ScopeTables,
     cycles_left: f64,
     has_opaque_terms: bool,
 }
 
 /// Its methods return `None` once the time is spent.
-impl Reader<'_, '_> {
+impl TermReader<'_, '_> {
     fn read(&mut self, terms: &Terms) -> Option<()> {
         for Monomial { weight, literals } in &terms.polynomial {
             if self.small_scope(literals.iter().map(|literal| literal.unit)).is_some() {
@@ -199,14 +199,16 @@ impl Reader<'_, '_> {
         let colour = |(direction, room): (f64, f64)| {
             let steps = PROBES.map(|fraction| direction * fraction * reach);
             let rises = steps.map(|step| energy_at(sum, mean + step) - energy_at(sum, mean) - slope * step);
-            let room = Meaning::Sum.label(Grid::FRACTIONS.round((room / reach).min(1.0)));
+            let room = Meaning::Sum.label(RoundingGrid::FRACTIONS.round((room / reach).min(1.0)));
             self.grid.labels(Meaning::Energy, &rises).into_iter().fold(room, combine)
         };
         let colours = [(-1.0, mean - low), (1.0, high - mean)].map(colour);
         linear.add_to(self.hypergraph, colours);
         for (unit, part) in linear.parts {
             let own = self.energy.table(self.hypergraph, &Scope::from_slice(&[unit]));
-            own.iter_mut().zip(part).for_each(|(entry, value)| *entry += slope * value);
+            for (entry, value) in own.iter_mut().zip(part) {
+                *entry += slope * value;
+            }
         }
         Some(())
     }

@@ -58,7 +58,9 @@ impl Invariants {
 
     fn add<'p>(&mut self, hypergraph: &Hypergraph, products: impl Iterator<Item = &'p [u32]>) {
         let first = self.products.count();
-        products.for_each(|literals| self.products.push(literals.iter().copied()));
+        for literals in products {
+            self.products.push(literals.iter().copied());
+        }
         let units = |product| self.products.row(product).iter().map(|&literal| hypergraph.owners[literal as usize]);
         let products = first..self.products.count();
         let is_exclusive = products.clone().all(|product| units(product).eq(units(first)));

@@ -1,7 +1,7 @@
 //! The hypergraph of a model of pairs.
 
 use super::hypergraph::{Hypergraph, Meaning};
-use super::tables::{ENTRY_CYCLES, Grid, TABLE_CYCLES, Tables, value_in};
+use super::tables::{ENTRY_CYCLES, RoundingGrid, ScopeTables, TABLE_CYCLES, value_in};
 use crate::bits::BitRows;
 use crate::graph::formula::Literal;
 use crate::graph::{Graph, UnitKind};
@@ -11,7 +11,7 @@ use crate::model::{Coupling, HebbianModel, PairModel};
 pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cycles: f64) {
     let graph = &*model.graph;
     let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
-    let grid = Grid::of_energies(temperature, weights.fold(0.0, |largest, weight| weight.abs().max(largest)));
+    let grid = RoundingGrid::of_energies(temperature, weights.fold(0.0, |largest, weight| weight.abs().max(largest)));
     add_fields(hypergraph, &model.fields(&uniform_means(graph, hypergraph.clamp)), grid);
     if hypergraph.is_discrete() {
         return;
@@ -35,7 +35,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cyc
         affordable -= count;
         affordable < 0.0
     });
-    let mut tables = Tables::default();
+    let mut tables = ScopeTables::default();
     for_each_free_edge(&mut |ends, weight, strength| {
         if Some(strength) > too_weak && tables.cycles < 2.0 * cycles {
             tables.add_monomial(hypergraph, -weight, &ends);
@@ -57,7 +57,7 @@ pub fn add_hebbian(hypergraph: &mut Hypergraph, model: &HebbianModel) {
     // The free units are off in one state and on in the other, so they cancel.
     let [off, on] = [0, 1].map(|row| model.patterns.fields(states.row(row)));
     let fields: Vec<f64> = off.iter().zip(on).map(|(off, on)| (off + on) / 2.0).collect();
-    add_fields(hypergraph, &fields, Grid::FRACTIONS);
+    add_fields(hypergraph, &fields, RoundingGrid::FRACTIONS);
 }
 
 const STRENGTHS: usize = 1 << 12;
@@ -82,7 +82,7 @@ fn uniform_means(graph: &Graph, clamp: &[Option<f64>]) -> Vec<f64> {
 }
 
 /// The tables of single units follow from the fields that the uniform means give.
-fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: Grid) {
+fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: RoundingGrid) {
     let graph = hypergraph.graph;
     let mut energies = Vec::new();
     for layer in &graph.layers {
@@ -95,7 +95,7 @@ fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: Grid) {
             energies.extend(layer.kind.energies(&fields[slots.clone()]));
             centre(&mut energies);
             if layer.kind == UnitKind::Gaussian {
-                let precision = Grid::FRACTIONS.round(graph.precision(slots.start));
+                let precision = RoundingGrid::FRACTIONS.round(graph.precision(slots.start));
                 hypergraph.add_table(&[unit as u32], &[Meaning::Gaussian.label(precision); 2]);
             }
             hypergraph.add_table(&[unit as u32], &grid.labels(Meaning::Energy, &energies));

@@ -52,10 +52,9 @@ fn colour_by_neighbours(hypergraph: &mut Hypergraph) {
         let literals = hypergraph.literals(unit);
         let colours = &mut hypergraph.colours[literals.clone()];
         let of_unit = colours.iter().copied().fold(0, u64::wrapping_add);
-        colours
-            .iter_mut()
-            .zip(&sums[literals])
-            .for_each(|(colour, &sum)| *colour = combine(*colour ^ of_unit >> 1, sum));
+        for (colour, &sum) in colours.iter_mut().zip(&sums[literals]) {
+            *colour = combine(*colour ^ of_unit >> 1, sum);
+        }
     }
 }
 
@@ -72,7 +71,9 @@ fn colour_by_walks(hypergraph: &mut Hypergraph, cycles: f64) -> bool {
             let literals = hypergraph.products.row(product);
             for &literal in literals {
                 let others = literals.iter().filter(|&&other| other != literal);
-                others.for_each(|&other| rows.add(literal as usize, (other, label | 1)));
+                for &other in others {
+                    rows.add(literal as usize, (other, label | 1));
+                }
             }
         }
     });
@@ -124,7 +125,9 @@ impl Walker {
                 hash = hash.wrapping_add(*seen);
             }
         }
-        reached.into_iter().for_each(|literal| self.seen[literal as usize] = 0);
+        for literal in reached {
+            self.seen[literal as usize] = 0;
+        }
         hash
     }
 }

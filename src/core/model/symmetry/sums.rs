@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::hypergraph::{Hypergraph, Meaning};
-use super::tables::Grid;
+use super::tables::RoundingGrid;
 use crate::graph::formula::{Formula, Literal, Monomial, NodeId, Op};
 use crate::model::gauge::centre;
 
@@ -33,7 +33,9 @@ impl LinearSum {
             }
             let kind = hypergraph.graph.kind_of(literal.unit as usize);
             let part = sum.parts.entry(literal.unit).or_insert_with(|| vec![0.0; kind.states()]);
-            part.iter_mut().enumerate().for_each(|(state, value)| *value += weight * literal.at(kind.value_of(state)));
+            for (state, value) in part.iter_mut().enumerate() {
+                *value += weight * literal.at(kind.value_of(state));
+            }
         }
         sum.mean += sum.parts.values_mut().map(|part| centre(part)).sum::<f64>();
         Some(sum)
@@ -51,7 +53,7 @@ impl LinearSum {
         let reach = self.reach();
         for (&unit, part) in &self.parts {
             let shares: Vec<f64> = part.iter().flat_map(|value| [-value / reach, value / reach]).collect();
-            hypergraph.add_table(&[unit, node], &Grid::FRACTIONS.labels(Meaning::Sum, &shares));
+            hypergraph.add_table(&[unit, node], &RoundingGrid::FRACTIONS.labels(Meaning::Sum, &shares));
         }
     }
 }
@@ -78,7 +80,9 @@ fn expanded(formula: &Formula, root: NodeId) -> Vec<Monomial> {
     let mut pending = BTreeMap::from([(root, 1.0)]);
     while let Some((node, factor)) = pending.pop_last() {
         if let Some((inputs, scale)) = formula.as_linear(node) {
-            inputs.iter().for_each(|input| *pending.entry(input.node).or_default() += factor * scale * input.factor);
+            for input in inputs {
+                *pending.entry(input.node).or_default() += factor * scale * input.factor;
+            }
         } else if let Op::Unit(unit, _) = formula.op(node) {
             monomials.push(Monomial::new(factor, [Literal::value_of(*unit)]));
         }

@@ -20,12 +20,12 @@ pub type Scope = SmallVec<[u32; 4]>;
 
 /// Rounds numbers, so that those which differ only by rounding get one label.
 #[derive(Clone, Copy)]
-pub struct Grid {
+pub struct RoundingGrid {
     /// A power of two.
     step: f64,
 }
 
-impl Grid {
+impl RoundingGrid {
     /// For numbers that are at most 1.
     pub const FRACTIONS: Self = Self { step: 1.0 / (1u64 << 30) as f64 };
 
@@ -55,14 +55,14 @@ pub fn value_in(kind: UnitKind, state: usize) -> f64 {
 }
 
 #[derive(Default)]
-pub struct Tables {
+pub struct ScopeTables {
     /// By the number of units, and then the units.
     tables: BTreeMap<(usize, Scope), Vec<f64>>,
     /// What they will cost.
     pub cycles: f64,
 }
 
-impl Tables {
+impl ScopeTables {
     /// The entries over a scope, which start at 0.
     pub fn table(&mut self, hypergraph: &Hypergraph, scope: &Scope) -> &mut [f64] {
         self.tables.entry((scope.len(), scope.clone())).or_insert_with(|| {
@@ -78,7 +78,9 @@ impl Tables {
         let mut entries: SmallVec<[(usize, f64); 4]> = SmallVec::from_slice(&[(0, weight)]);
         for literal in literals {
             if let Some(value) = hypergraph.clamp[literal.unit as usize] {
-                entries.iter_mut().for_each(|(_, product)| *product *= literal.at(value));
+                for (_, product) in &mut entries {
+                    *product *= literal.at(value);
+                }
                 continue;
             }
             let kind = hypergraph.graph.kind_of(literal.unit as usize);
@@ -89,11 +91,13 @@ impl Tables {
             }
         }
         let table = self.table(hypergraph, &scope);
-        entries.into_iter().for_each(|(entry, product)| table[entry] += product);
+        for (entry, product) in entries {
+            table[entry] += product;
+        }
     }
 
     /// Adds the tables of two or more units to the hypergraph. What is left are those of single units.
-    pub fn add_interactions(&mut self, hypergraph: &mut Hypergraph, grid: Grid) {
+    pub fn add_interactions(&mut self, hypergraph: &mut Hypergraph, grid: RoundingGrid) {
         while let Some(last) = self.tables.last_entry().filter(|last| last.key().0 > 1) {
             let ((_, scope), mut table) = last.remove_entry();
             let mut stride = table.len();
@@ -104,7 +108,9 @@ impl Tables {
                 if means.iter().any(|&mean| mean != 0.0) {
                     let mut rest = scope.clone();
                     rest.remove(axis);
-                    self.table(hypergraph, &rest).iter_mut().zip(means).for_each(|(entry, mean)| *entry += mean);
+                    for (entry, mean) in self.table(hypergraph, &rest).iter_mut().zip(means) {
+                        *entry += mean;
+                    }
                 }
             }
             hypergraph.add_table(&scope, &grid.labels(Meaning::Energy, &table));
@@ -112,7 +118,7 @@ impl Tables {
     }
 
     /// Call after [`add_interactions`](Self::add_interactions).
-    pub fn add_fields(mut self, hypergraph: &mut Hypergraph, grid: Grid) {
+    pub fn add_fields(mut self, hypergraph: &mut Hypergraph, grid: RoundingGrid) {
         for unit in 0..hypergraph.graph.units() as u32 {
             let mut table = self.tables.remove(&(1, Scope::from_slice(&[unit]))).unwrap_or_default();
             table.resize(hypergraph.literals(unit).len(), 0.0);
@@ -124,7 +130,7 @@ impl Tables {
     /// Adds tables whose entries are 1 where a constraint is broken.
     pub fn add_as_constraints(self, hypergraph: &mut Hypergraph) {
         for ((_, scope), table) in self.tables.into_iter().filter(|(_, table)| table.contains(&1.0)) {
-            hypergraph.add_table(&scope, &Grid::FRACTIONS.labels(Meaning::Constraint, &table));
+            hypergraph.add_table(&scope, &RoundingGrid::FRACTIONS.labels(Meaning::Constraint, &table));
         }
     }
 }

@@ -5,8 +5,8 @@ use std::ops::{BitAnd, BitOr, BitXor};
 use ebmc_core::bits::{low_bits, ones};
 use fearless_simd::prelude::*;
 
-use super::layout::{Batch, Layout};
-use super::probabilities::{FlipProbabilities, Table};
+use super::layout::{BatchLayout, UnitBatch};
+use super::probabilities::{DigitTable, FlipProbabilities};
 use super::sfc::Sfc;
 
 /// This many random digits are always drawn, because fewer almost never decide every chain.
@@ -23,24 +23,28 @@ pub fn full_add<T: Copy + BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output
 #[allow(unsafe_code)]
 pub fn sweep<S: Simd>(
     simd: S,
-    layout: &Layout,
+    layout: &BatchLayout,
     probabilities: &FlipProbabilities,
     words: &mut [u64],
     before: Option<&[u64]>,
     free: &[u64],
     rng: &mut Sfc<S>,
 ) -> u64 {
-    let (width, zero) = (S::u64s::LEN, S::u64s::splat(simd, 0));
+    let width = S::u64s::LEN;
+    let zero = S::u64s::splat(simd, 0);
     assert!(
         layout.width == width
             && words.len() == 2 * layout.size
             && before.is_none_or(|before| before.len() == words.len())
     );
-    let (mut changed, mut inputs, mut masks) = (zero, layout.inputs.as_slice(), [zero; 64]);
+    let mut changed = zero;
+    let mut inputs = layout.inputs.as_slice();
+    let mut masks = [zero; 64];
     for ((batch, place), free) in layout.batches.iter().zip((0..).step_by(width)).zip(free.chunks_exact(width)) {
         let own_inputs;
         (own_inputs, inputs) = inputs.split_at(4 * width * usize::from(batch.quads));
-        let (source, on) = (before.unwrap_or(words), S::u64s::from_slice(simd, &words[place..][..width]));
+        let source = before.unwrap_or(words);
+        let on = S::u64s::from_slice(simd, &words[place..][..width]);
         let load_bits = {
             #[inline(always)]
             |indices: &[u32]| {
@@ -100,32 +104,37 @@ pub fn sweep<S: Simd>(
 #[inline(always)]
 fn classify<S: Simd, const PLANES: usize>(
     simd: S,
-    batch: &Batch,
+    batch: &UnitBatch,
     inputs: &[u32],
     load_bits: impl Fn(&[u32]) -> S::u64s,
     levels: usize,
     masks: &mut [S::u64s; 64],
 ) -> S::u64s {
-    let (width, zero) = (S::u64s::LEN, S::u64s::splat(simd, 0));
+    let width = S::u64s::LEN;
+    let zero = S::u64s::splat(simd, 0);
     let mut margin = [zero; PLANES];
     for (plane, &lanes) in margin.iter_mut().zip(&batch.start) {
         *plane = S::mask64s::from_bitmask(simd, lanes.into()).select(!zero, zero);
     }
     // Not `map`: an iterator's `next` may stay out of line, where it is compiled without the vector instructions.
     for four in inputs.chunks_exact(4 * width) {
-        let (a, b) = (load_bits(four), load_bits(&four[width..]));
-        let (c, d) = (load_bits(&four[2 * width..]), load_bits(&four[3 * width..]));
+        let a = load_bits(four);
+        let b = load_bits(&four[width..]);
+        let c = load_bits(&four[2 * width..]);
+        let d = load_bits(&four[3 * width..]);
         let (sum, first) = full_add(a, b, margin[0]);
         let (sum, second) = full_add(c, d, sum);
         let (twos, mut carry) = full_add(first, second, margin[1]);
-        (margin[0], margin[1]) = (sum, twos);
+        margin[0] = sum;
+        margin[1] = twos;
         for plane in &mut margin[2..] {
             (*plane, carry) = (*plane ^ carry, *plane & carry);
         }
     }
     // The level of a margin t below 0 is -t, or -t - 1 where the gap is t + ½.
     let sign = margin[PLANES - 1];
-    let (mut level, mut carry) = (margin, if batch.is_odd { zero } else { sign });
+    let mut level = margin;
+    let mut carry = if batch.is_odd { zero } else { sign };
     for plane in &mut level[..PLANES - 1] {
         (*plane, carry) = (*plane ^ sign ^ carry, (*plane ^ sign) & carry);
     }
@@ -144,7 +153,7 @@ fn classify<S: Simd, const PLANES: usize>(
 /// The `undecided` chains whose random number is below the probability for their level. `at` gives the chains whose
 /// level is in a set.
 #[inline(always)]
-fn draw<S: Simd>(table: &Table, mut undecided: S::u64s, rng: &mut Sfc<S>, at: impl Fn(u64) -> S::u64s) -> S::u64s {
+fn draw<S: Simd>(table: &DigitTable, mut undecided: S::u64s, rng: &mut Sfc<S>, at: impl Fn(u64) -> S::u64s) -> S::u64s {
     let mut below = S::u64s::splat(undecided.token(), 0);
     for &digit in &table.digits[..ALWAYS_DRAWN] {
         compare::<S>(at(digit), rng.next(), &mut undecided, &mut below);

@@ -10,7 +10,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::batch;
 use super::couplings::IntegerCouplings;
 use super::energy::BitCounts;
-use super::layout::Layout;
+use super::layout::BatchLayout;
 use super::probabilities::FlipProbabilities;
 use super::sfc::{Sfc, SfcState};
 use crate::segments::PassLayout;
@@ -22,7 +22,7 @@ pub struct SlicedEngine<'w> {
     /// For each unit, the neighbour behind each of its input bits, and whether the bit is inverted.
     inputs: Adjacency<(u32, bool)>,
     bit_counts: BitCounts,
-    layout: OnceLock<Arc<PassLayout<Layout>>>,
+    layout: OnceLock<Arc<PassLayout<BatchLayout>>>,
     simd: SimdLevel,
 }
 
@@ -56,7 +56,7 @@ impl Engine for SlicedEngine<'_> {
 
 struct SlicedChains<'e> {
     engine: &'e SlicedEngine<'e>,
-    layout: Option<Arc<PassLayout<Layout>>>,
+    layout: Option<Arc<PassLayout<BatchLayout>>>,
     /// In the order of the layout or, before the first pass, of the units.
     words: Vec<u64>,
     free: Vec<u64>,
@@ -67,13 +67,16 @@ struct SlicedChains<'e> {
 
 impl SlicedChains<'_> {
     fn build_layout(&mut self, pass: &Pass) {
-        let (engine, mut states) = (self.engine, vec![0; self.free.len()]);
+        let engine = self.engine;
+        let mut states = vec![0; self.free.len()];
         self.read(&mut states);
         let width = dispatch!(engine.simd.level, simd => words_in(simd));
-        let layout =
-            PassLayout::shared(&engine.layout, pass, || Layout::new(&engine.couplings, &engine.inputs, pass, width));
+        let layout = PassLayout::shared(&engine.layout, pass, || {
+            BatchLayout::new(&engine.couplings, &engine.inputs, pass, width)
+        });
         self.free_by_place = layout.inner.placed(&self.free);
-        (self.layout, self.probabilities) = (Some(layout), None);
+        self.layout = Some(layout);
+        self.probabilities = None;
         self.write(&states);
     }
 }
@@ -88,14 +91,16 @@ impl Chains for SlicedChains<'_> {
         if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
             self.build_layout(pass);
         }
-        let (layout, step) = (&self.layout.as_ref().expect("it has just been made").inner, self.engine.couplings.step);
+        let layout = &self.layout.as_ref().expect("it has just been made").inner;
+        let step = self.engine.couplings.step;
         self.probabilities.take_if(|probabilities| probabilities.rule != (dynamics, temperature));
         let probabilities = self
             .probabilities
             .get_or_insert_with(|| FlipProbabilities::new(dynamics, temperature, step, layout.levels));
         let before = (pass.mode == UpdateMode::Synchronous).then(|| self.words.clone());
         dispatch!(self.engine.simd.level, simd => {
-            let (mut rng, free) = (Sfc::load(simd, &self.rng_state), &self.free_by_place);
+            let mut rng = Sfc::load(simd, &self.rng_state);
+            let free = &self.free_by_place;
             let changed = batch::sweep(simd, layout, probabilities, &mut self.words, before.as_deref(), free, &mut rng);
             rng.save(&mut self.rng_state);
             changed
@@ -104,7 +109,9 @@ impl Chains for SlicedChains<'_> {
 
     fn read(&self, states: &mut [u64]) {
         let Some(layout) = &self.layout else { return states.copy_from_slice(&self.words) };
-        states.iter_mut().zip(&layout.inner.places).for_each(|(state, &place)| *state = self.words[place as usize]);
+        for (state, &place) in states.iter_mut().zip(&layout.inner.places) {
+            *state = self.words[place as usize];
+        }
     }
 
     fn write(&mut self, states: &[u64]) {

@@ -28,10 +28,15 @@ impl IntegerCouplings {
     }
 
     pub fn of(form: &BitForm) -> Option<Self> {
-        let (mut step, mut edges) = (f64::INFINITY, 0.0);
-        form.for_each_edge(|_, _, coupling| (step, edges) = (step.min(coupling.abs()), edges + 1.0));
+        let mut step = f64::INFINITY;
+        let mut edges = 0.0;
+        form.for_each_edge(|_, _, coupling| {
+            step = step.min(coupling.abs());
+            edges += 1.0;
+        });
         // For each unit: its input bits, and those of them that are inverted. A count that saturates is far too wide.
-        let (mut counts, mut is_integer) = (vec![[0u8; 2]; form.units()], edges > 0.0);
+        let mut counts = vec![[0u8; 2]; form.units()];
+        let mut is_integer = edges > 0.0;
         form.for_each_edge(|i, j, coupling| {
             let multiple = (coupling.abs() / step + 0.5) as u8;
             is_integer &= (coupling.abs() - f64::from(multiple) * step).abs() <= 1e-15 * coupling.abs();
@@ -50,17 +55,18 @@ impl IntegerCouplings {
             (is_narrow && (exact - exact.round()).abs() <= 1e-15 * (1.0 + bits).powi(2)).then(|| exact.round() as i32)
         };
         let offsets = counts.zip(&form.linear).map(offset).collect::<Option<_>>()?;
-        (is_integer && count <= 2.0 * MAX_MEAN_MULTIPLE * edges).then_some(Self {
-            step,
-            offsets,
-            count: count as usize,
-        })
+        if !is_integer || count > 2.0 * MAX_MEAN_MULTIPLE * edges {
+            return None;
+        }
+        Some(Self { step, offsets, count: count as usize })
     }
 
     /// Visits each pair of units once for each step of their coupling, and says whether it is negative.
     pub fn for_each(&self, form: &BitForm, mut visit: impl FnMut(usize, usize, bool)) {
         form.for_each_edge(|i, j, coupling| {
-            (0..(coupling.abs() / self.step + 0.5) as usize).for_each(|_| visit(i, j, coupling < 0.0));
+            for _ in 0..(coupling.abs() / self.step + 0.5) as usize {
+                visit(i, j, coupling < 0.0);
+            }
         });
     }
 }

@@ -36,8 +36,11 @@ impl BitCounts {
         let singles = self.singles.each_ref().map(|units| count(units, |unit| states[unit as usize]));
         let mut totals = vec![0.0; chains];
         for layer in &form.model.graph.layers {
-            let (on, all_off) = (count(&states[layer.units()], |word| word), layer.kind.low() * layer.size() as f64);
-            totals.iter_mut().zip(on).for_each(|(total, on)| *total += all_off + layer.kind.span() * on as f64);
+            let on = count(&states[layer.units()], |word| word);
+            let all_off = layer.kind.low() * layer.size() as f64;
+            for (total, on) in totals.iter_mut().zip(on) {
+                *total += all_off + layer.kind.span() * on as f64;
+            }
         }
         let measurement = |(chain, total): (usize, f64)| {
             let halves = (pairs[0][chain] + singles[0][chain]) as f64 - (pairs[1][chain] + singles[1][chain]) as f64;
@@ -49,7 +52,8 @@ impl BitCounts {
 
 /// For each bit, how many of the items' words have it set.
 fn count<T: Copy>(items: &[T], word: impl Fn(T) -> u64) -> [u64; 64] {
-    let (mut planes, mut done) = ([0; 64], 3);
+    let mut planes = [0; 64];
+    let mut done = 3;
     let mut eights = add_in_eights(items, word, &mut planes[..3]);
     while !eights.is_empty() && eights != [0] {
         eights = add_in_eights(&eights, |word| word, &mut planes[done..done + 3]);
@@ -66,7 +70,8 @@ fn add_in_eights<T: Copy>(items: &[T], word: impl Fn(T) -> u64, planes: &mut [u6
     let last = (!rest.is_empty()).then(|| std::array::from_fn(|index| rest.get(index).map_or(0, |&item| word(item))));
     let [mut ones, mut twos, mut fours] = [0; 3];
     let add = |[a, b, c, d, e, f, g, h]: [u64; 8]| {
-        let ((first, ab), (second, cd)) = (full_add(a, b, c), full_add(d, e, f));
+        let (first, ab) = full_add(a, b, c);
+        let (second, cd) = full_add(d, e, f);
         let (third, ef) = full_add(first, second, g);
         let (gh, low, high, eights);
         (ones, gh) = full_add(third, h, ones);

@@ -13,7 +13,7 @@ use crate::segments::segments;
 pub const MAX_PLANES: usize = 7;
 
 /// A unit's *margin* is its number of set input bits minus ⌈offset / 2⌉. Its *level* is |gap| in whole steps.
-pub struct Batch {
+pub struct UnitBatch {
     /// Each lane has four times this many input bits.
     pub quads: u16,
     /// For each bit of the margin before any input is added, the lanes in which it is set.
@@ -24,9 +24,9 @@ pub struct Batch {
     pub levels: u8,
 }
 
-pub struct Layout {
+pub struct BatchLayout {
     /// Batch `b` has the places from `b x width` on.
-    pub batches: Vec<Batch>,
+    pub batches: Vec<UnitBatch>,
     /// For each batch and each of its input bits, a word's index for each lane. All are below twice `size`.
     pub(super) inputs: Vec<u32>,
     /// Each unit's place.
@@ -37,9 +37,10 @@ pub struct Layout {
     pub levels: usize,
 }
 
-impl Layout {
+impl BatchLayout {
     pub fn new(couplings: &IntegerCouplings, inputs: &Adjacency<(u32, bool)>, pass: &Pass, width: usize) -> Self {
-        let (units, row) = (couplings.offsets.len(), |unit: u32| inputs.row(unit as usize));
+        let units = couplings.offsets.len();
+        let row = |unit: u32| inputs.row(unit as usize);
         let is_odd = |unit: u32| couplings.offsets[unit as usize] % 2 != 0;
         let mut members: Vec<Vec<u32>> = Vec::new();
         for segment in segments(pass, units, |unit| inputs.row(unit).iter().map(|&(input, _)| input as usize)) {
@@ -48,19 +49,24 @@ impl Layout {
             let alike = segment.chunk_by(|&a, &b| is_odd(a) == is_odd(b));
             members.extend(alike.flat_map(|alike| alike.chunks(width)).map(Vec::from));
         }
-        let (mut places, mut size) = (vec![u32::MAX; units], members.len() * width);
+        let mut places = vec![u32::MAX; units];
+        let mut size = members.len() * width;
         for (members, first) in members.iter().zip((0..).step_by(width)) {
-            members.iter().zip(first..).for_each(|(&unit, place)| places[unit as usize] = place);
+            for (&unit, place) in members.iter().zip(first..) {
+                places[unit as usize] = place;
+            }
         }
         for place in places.iter_mut().filter(|place| **place == u32::MAX) {
-            (*place, size) = (size as u32, size + 1);
+            *place = size as u32;
+            size += 1;
         }
-        let (off, size) = (size as u32, u32::try_from(2 * (size + 1)).expect("the planner limits the units") / 2);
+        let off = size as u32;
+        let size = u32::try_from(2 * (size + 1)).expect("the planner limits the units") / 2;
         let mut layout =
             Self { batches: Vec::new(), inputs: Vec::new(), places, size: size as usize, width, levels: 0 };
         for members in &members {
-            let (first, quads) =
-                (layout.inputs.len(), members.iter().map(|&unit| row(unit).len().div_ceil(4)).max().unwrap_or(0));
+            let first = layout.inputs.len();
+            let quads = members.iter().map(|&unit| row(unit).len().div_ceil(4)).max().unwrap_or(0);
             layout.inputs.resize(first + 4 * quads * width, off);
             for (lane, &unit) in members.iter().enumerate() {
                 for (words, &(input, is_negative)) in layout.inputs[first..].chunks_exact_mut(width).zip(row(unit)) {
@@ -68,11 +74,13 @@ impl Layout {
                 }
             }
             let mut batch =
-                Batch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
+                UnitBatch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
             for (lane, &unit) in members.iter().enumerate() {
                 let offset = couplings.offsets[unit as usize];
                 let margin = (-offset).div_euclid(2);
-                (0..MAX_PLANES).for_each(|plane| batch.start[plane] |= ((margin >> plane & 1) as u8) << lane);
+                for plane in 0..MAX_PLANES {
+                    batch.start[plane] |= ((margin >> plane & 1) as u8) << lane;
+                }
                 batch.levels =
                     batch.levels.max(1 + (offset.abs().max((2 * row(unit).len() as i32 - offset).abs()) / 2) as u8);
             }
@@ -85,7 +93,9 @@ impl Layout {
     /// A word for each place, given one for each unit.
     pub fn placed(&self, by_unit: &[u64]) -> Vec<u64> {
         let mut words = vec![0; self.size];
-        self.places.iter().zip(by_unit).for_each(|(&place, &word)| words[place as usize] = word);
+        for (&place, &word) in self.places.iter().zip(by_unit) {
+            words[place as usize] = word;
+        }
         words
     }
 }

@@ -46,7 +46,9 @@ impl Kernel for BitSliced {
         if !fits || !IntegerCouplings::are_possible(work.model?.pairs()?) {
             return None;
         }
-        let (units, edges, bits) = (work.units(), work.edges(), IntegerCouplings::of(work.bit_form()?)?.count as f64);
+        let units = work.units();
+        let edges = work.edges();
+        let bits = IntegerCouplings::of(work.bit_form()?)?.count as f64;
         let (weight_bytes, set_bytes) = bytes(work);
         let words = |chains: usize| chains.div_ceil(LANES) as f64;
         Some(Costs {

@@ -7,7 +7,7 @@ use crate::flip_probability;
 
 pub const DIGITS: usize = 24;
 
-pub struct Table {
+pub struct DigitTable {
     /// For each digit from the top, the levels whose probability has a 1 there.
     pub digits: [u64; DIGITS],
     /// From this level on, the probability is 0.
@@ -17,7 +17,7 @@ pub struct Table {
 pub struct FlipProbabilities {
     pub rule: (Dynamics, f64),
     /// For even offsets, and for odd ones.
-    pub tables: [Table; 2],
+    pub tables: [DigitTable; 2],
     /// Whether a downhill flip fails as often as an uphill one is made. Otherwise it never fails.
     pub is_symmetric: bool,
 }
@@ -28,9 +28,11 @@ impl FlipProbabilities {
             let probability = |level| flip_probability(dynamics, (level as f64 + half) * step, temperature);
             let rounded = (0..levels)
                 .map(|level| ((probability(level) * f64::from(1 << DIGITS)).round() as u64).min((1 << DIGITS) - 1));
-            let mut table = Table { digits: [0; DIGITS], levels: 0 };
+            let mut table = DigitTable { digits: [0; DIGITS], levels: 0 };
             for probability in rounded.take_while(|&probability| probability > 0) {
-                ones(probability).for_each(|bit| table.digits[DIGITS - 1 - bit] |= 1 << table.levels);
+                for bit in ones(probability) {
+                    table.digits[DIGITS - 1 - bit] |= 1 << table.levels;
+                }
                 table.levels += 1;
             }
             table
@@ -48,7 +50,7 @@ mod tests {
     #[test]
     fn the_digits_of_each_probability_are_within_a_ten_millionth() {
         let FlipProbabilities { tables: [even, odd], .. } = FlipProbabilities::new(Dynamics::Metropolis, 1.3, 0.7, 64);
-        let probability = |table: &Table, level: usize| {
+        let probability = |table: &DigitTable, level: usize| {
             table.digits.iter().rev().fold(0.0, |rest, digits| (rest + (digits >> level & 1) as f64) / 2.0)
         };
         assert!((probability(&even, 0) - 0.9).abs() < 1e-7);

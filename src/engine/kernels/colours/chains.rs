@@ -7,8 +7,8 @@ use ebmc_core::model::{Adjacency, BitForm};
 use ebmc_core::random::Stream;
 use rayon::prelude::*;
 
-use super::chunk::{Cells, Chunk};
-use super::layout::{CHUNK, Layout};
+use super::chunk::{CellReader, Chunk};
+use super::layout::{CHUNK, ColourLayout};
 use crate::gaps::GapContext;
 use crate::measure::measure;
 use crate::segments::PassLayout;
@@ -25,7 +25,7 @@ pub struct ColourEngine<'w> {
     can_measure_in_place: bool,
     linear: Vec<f32>,
     rows: Adjacency<(u32, f32)>,
-    layout: OnceLock<Arc<PassLayout<Layout>>>,
+    layout: OnceLock<Arc<PassLayout<ColourLayout>>>,
 }
 
 impl<'w> ColourEngine<'w> {
@@ -43,7 +43,8 @@ impl<'w> ColourEngine<'w> {
 
 impl Engine for ColourEngine<'_> {
     fn start(&self, Start { states, free, streams }: Start) -> Box<dyn Chains + '_> {
-        let chain = |stream| Chain { cells: Vec::new(), free: Vec::new(), rng_state: Vec::new(), stream, ratio: 1.0 };
+        let chain =
+            |stream| ColourChain { cells: Vec::new(), free: Vec::new(), rng_state: Vec::new(), stream, ratio: 1.0 };
         let chains = streams.into_iter().map(chain).collect();
         Box::new(ColourChains { engine: self, first_states: states, free, layout: None, chains })
     }
@@ -53,7 +54,7 @@ impl Engine for ColourEngine<'_> {
     }
 }
 
-struct Chain {
+struct ColourChain {
     /// For each place, 1 if its unit is on, and otherwise 0.
     cells: Vec<Vector>,
     /// For each block, the lanes that may change.
@@ -70,8 +71,8 @@ struct ColourChains<'e> {
     /// The states, until the first pass gives them a layout.
     first_states: Vec<u64>,
     free: Option<Vec<u64>>,
-    layout: Option<Arc<PassLayout<Layout>>>,
-    chains: Vec<Chain>,
+    layout: Option<Arc<PassLayout<ColourLayout>>>,
+    chains: Vec<ColourChain>,
 }
 
 impl ColourChains<'_> {
@@ -79,9 +80,10 @@ impl ColourChains<'_> {
         let ColourEngine { linear, rows, layout, .. } = self.engine;
         let mut states = vec![0; linear.len()];
         self.read(&mut states);
-        let layout = PassLayout::shared(layout, pass, || Layout::new(linear, rows, pass));
+        let layout = PassLayout::shared(layout, pass, || ColourLayout::new(linear, rows, pass));
         for (lane, chain) in self.chains.iter_mut().enumerate() {
-            (chain.cells, chain.free) = (vec![Vector::ZERO; layout.inner.size], vec![0; layout.inner.size]);
+            chain.cells = vec![Vector::ZERO; layout.inner.size];
+            chain.free = vec![0; layout.inner.size];
             for (unit, place) in layout.inner.places.iter().map(|&place| place as usize).enumerate() {
                 chain.free[place / 16] |=
                     self.free.as_ref().map_or(1, |free| free[unit] >> lane & 1) as u16 * (1 << (place % 16));
@@ -93,13 +95,14 @@ impl ColourChains<'_> {
     }
 }
 
-impl Chain {
+impl ColourChain {
     /// Returns whether any unit changed.
-    fn update(&mut self, context: &GapContext, layout: &Layout, rule: FlipRule, is_synchronous: bool) -> bool {
-        let (before, mut rng_state, mut changed) =
-            (is_synchronous.then(|| self.cells.clone()), self.rng_state.as_mut_slice(), false);
+    fn update(&mut self, context: &GapContext, layout: &ColourLayout, rule: FlipRule, is_synchronous: bool) -> bool {
+        let before = is_synchronous.then(|| self.cells.clone());
+        let mut rng_state = self.rng_state.as_mut_slice();
+        let mut changed = false;
         for segment in &layout.segments {
-            let (cells, own) = Cells::split_at_segment(&mut self.cells, segment.clone(), before.as_deref());
+            let (cells, own) = CellReader::split_at_segment(&mut self.cells, segment.clone(), before.as_deref());
             let segment_rng_state =
                 rng_state.split_off_mut(..segment.len().div_ceil(CHUNK)).expect("each chunk has its generators");
             let update = |(index, (own, rng_state)): (usize, (&mut [Vector], &mut XoshiroState))| {
@@ -116,9 +119,9 @@ impl Chain {
     }
 
     /// E = constant - Σ s_i (c_i + gap_i) / 2, summed exactly.
-    fn measure(&self, ColourEngine { form, context, .. }: &ColourEngine, layout: &Layout) -> Measurement {
+    fn measure(&self, ColourEngine { form, context, .. }: &ColourEngine, layout: &ColourLayout) -> Measurement {
         let sums = |first| {
-            Chunk { context, layout, cells: Cells::all(&self.cells), first, free: &[] }.sums(&self.cells[first..])
+            Chunk { context, layout, cells: CellReader::all(&self.cells), first, free: &[] }.sums(&self.cells[first..])
         };
         let firsts = (0..layout.blocks.len()).into_par_iter().step_by(CHUNK).with_min_len(MIN_PARALLEL_CHUNKS);
         let [negative_energy, on] = firsts.map(sums).reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
@@ -136,7 +139,8 @@ impl Chains for ColourChains<'_> {
         if !self.layout.as_ref().is_some_and(|layout| layout.is_for(pass)) {
             self.build_layout(pass);
         }
-        let (context, layout) = (&self.engine.context, &self.layout.as_ref().expect("it has just been made").inner);
+        let context = &self.engine.context;
+        let layout = &self.layout.as_ref().expect("it has just been made").inner;
         let chains = self.chains.iter_mut().enumerate();
         chains.fold(0, |changed, (lane, chain)| {
             let rule = context.rule(dynamics, temperature * f64::from(chain.ratio));
@@ -145,7 +149,9 @@ impl Chains for ColourChains<'_> {
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.chains.iter_mut().zip(ratios).for_each(|(chain, &ratio)| chain.ratio = ratio);
+        for (chain, &ratio) in self.chains.iter_mut().zip(ratios) {
+            chain.ratio = ratio;
+        }
         Ok(())
     }
 

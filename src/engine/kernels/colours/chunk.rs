@@ -6,7 +6,7 @@ use std::ops::Range;
 use ebmc_core::bits::ones;
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
-use super::layout::{Block, CHUNK, Layout, Source};
+use super::layout::{CHUNK, ColourLayout, NeighbourPlaces, UnitBlock};
 use crate::Vector;
 use crate::gaps::GapContext;
 use crate::threshold::FlipRule;
@@ -14,7 +14,7 @@ use crate::xoshiro::XoshiroState;
 
 /// Reads a chain's cells, except those of the segment that is being written.
 #[derive(Clone, Copy)]
-pub struct Cells<'c> {
+pub struct CellReader<'c> {
     first: *const f32,
     blocks: usize,
     borrow: PhantomData<&'c [Vector]>,
@@ -22,10 +22,10 @@ pub struct Cells<'c> {
 
 // SAFETY: it only reads, and only cells that nothing writes while it lives.
 #[allow(unsafe_code)]
-unsafe impl Sync for Cells<'_> {}
+unsafe impl Sync for CellReader<'_> {}
 
 #[allow(unsafe_code)]
-impl<'c> Cells<'c> {
+impl<'c> CellReader<'c> {
     pub fn all(cells: &'c [Vector]) -> Self {
         Self { first: cells.as_ptr().cast(), blocks: cells.len(), borrow: PhantomData }
     }
@@ -37,7 +37,8 @@ impl<'c> Cells<'c> {
         before: Option<&'c [Vector]>,
     ) -> (Self, &'c mut [Vector]) {
         assert!(segment.start <= segment.end && segment.end <= cells.len());
-        let (first, blocks) = (cells.as_mut_ptr(), cells.len());
+        let first = cells.as_mut_ptr();
+        let blocks = cells.len();
         // SAFETY: the segment lies within the cells, which stay borrowed, and no term of its blocks reads from it.
         let own = unsafe { std::slice::from_raw_parts_mut(first.add(segment.start), segment.len()) };
         (before.map_or(Self { first: first.cast_const().cast(), blocks, borrow: PhantomData }, Self::all), own)
@@ -46,30 +47,30 @@ impl<'c> Cells<'c> {
 
 pub struct Chunk<'s> {
     pub context: &'s GapContext<'s>,
-    pub layout: &'s Layout,
-    pub cells: Cells<'s>,
+    pub layout: &'s ColourLayout,
+    pub cells: CellReader<'s>,
     /// Its first block, and the lanes that may change from there on.
     pub first: usize,
     pub free: &'s [u16],
 }
 
 impl Chunk<'_> {
-    fn blocks(&self) -> &[Block] {
+    fn blocks(&self) -> &[UnitBlock] {
         assert_eq!(self.cells.blocks, self.layout.size);
         &self.layout.blocks[self.first..]
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn values(&self, block: usize, source: Source) -> [f32; 16] {
+    fn values(&self, block: usize, source: NeighbourPlaces) -> [f32; 16] {
         // SAFETY: a term's places lie within the layout's size, which `blocks` holds to the cells', and outside its
         // segment.
         unsafe {
             match source {
-                Source::Run(offset) => {
+                NeighbourPlaces::Run(offset) => {
                     self.cells.first.add(16 * block).offset(offset as isize).cast::<[f32; 16]>().read()
                 }
-                Source::Gather(list) => {
+                NeighbourPlaces::Gather(list) => {
                     let mut values = [0.0; 16];
                     for (value, &place) in values.iter_mut().zip(&self.layout.lists[list as usize]) {
                         *value = self.cells.first.add(place as usize).read();
@@ -82,7 +83,7 @@ impl Chunk<'_> {
 
     /// `number` is the block's index in the layout.
     #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, number: usize, block: &Block) -> f32x16<S> {
+    fn gaps<S: Simd>(&self, simd: S, number: usize, block: &UnitBlock) -> f32x16<S> {
         let mut gaps = self.layout.vectors[block.linear as usize].load(simd);
         for term in self.layout.terms_in(&block.terms) {
             let values: f32x16<S> = self.values(number, term.source).simd_into(simd);
@@ -95,7 +96,8 @@ impl Chunk<'_> {
     pub fn update(&self, rule: FlipRule, own: &mut [Vector], rng_state: &mut XoshiroState) -> bool {
         /// Thresholds are drawn for this many blocks at a time.
         const THRESHOLD_BLOCKS: usize = 32;
-        let (mut thresholds, mut changed) = ([Vector::ZERO; THRESHOLD_BLOCKS], false);
+        let mut thresholds = [Vector::ZERO; THRESHOLD_BLOCKS];
+        let mut changed = false;
         for (own, skipped) in own.chunks_mut(THRESHOLD_BLOCKS).zip((0..).step_by(THRESHOLD_BLOCKS)) {
             rule.draw(self.context.simd, std::slice::from_mut(rng_state), &mut thresholds[..own.len()]);
             let part = Self { first: self.first + skipped, free: &self.free[skipped..], ..*self };
@@ -108,10 +110,13 @@ impl Chunk<'_> {
 
     #[inline(always)]
     fn decide<S: Simd>(&self, simd: S, rule: FlipRule, own: &mut [Vector], thresholds: &[Vector]) -> bool {
-        let (one, zero) = (f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0));
-        let (mut changed, blocks) = (mask32x16::splat(simd, false), self.blocks().iter().zip(self.first..));
+        let one = f32x16::splat(simd, 1.0);
+        let zero = f32x16::splat(simd, 0.0);
+        let mut changed = mask32x16::splat(simd, false);
+        let blocks = self.blocks().iter().zip(self.first..);
         for (((own, (block, number)), thresholds), &free) in own.iter_mut().zip(blocks).zip(thresholds).zip(self.free) {
-            let (mut gaps, was_on) = (self.gaps(simd, number, block), own.load(simd).simd_eq(one));
+            let mut gaps = self.gaps(simd, number, block);
+            let was_on = own.load(simd).simd_eq(one);
             if let Some(rounding_bound) = rule.rounding_bound {
                 gaps = self
                     .exact_signs(number, *gaps, gaps.abs().simd_le(rounding_bound).to_bitmask() & u64::from(free))
@@ -130,12 +135,13 @@ impl Chunk<'_> {
     /// Replaces the uncertain gaps of one block with their true signs.
     #[inline(never)]
     fn exact_signs(&self, block: usize, mut gaps: [f32; 16], uncertain: u64) -> [f32; 16] {
-        let (layout, terms) = (self.layout, self.layout.terms_in(&self.layout.blocks[block].terms));
+        let layout = self.layout;
+        let terms = self.layout.terms_in(&self.layout.blocks[block].terms);
         for lane in ones(uncertain) {
             let is_on = |other: usize| {
                 let place_in = |source| match source {
-                    Source::Run(offset) => ((16 * block + lane) as u32).wrapping_add_signed(offset),
-                    Source::Gather(list) => layout.lists[list as usize][lane],
+                    NeighbourPlaces::Run(offset) => ((16 * block + lane) as u32).wrapping_add_signed(offset),
+                    NeighbourPlaces::Gather(list) => layout.lists[list as usize][lane],
                 };
                 // A unit that is in no term has no weight here.
                 let mut sources = terms.iter().map(|term| term.source);
@@ -152,10 +158,12 @@ impl Chunk<'_> {
     /// Over the units that are on: the sum of c_i + gap_i, which must be a small integer, and their number.
     pub fn sums(&self, own: &[Vector]) -> [i64; 2] {
         dispatch!(self.context.simd.level, simd => {
-            let (mut negative_energy, mut count) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+            let mut negative_energy = f32x16::splat(simd, 0.0);
+            let mut count = f32x16::splat(simd, 0.0);
             for ((own, block), number) in own.iter().zip(self.blocks()).zip(self.first..).take(CHUNK) {
                 let linear = self.layout.vectors[block.linear as usize].load(simd);
-                (negative_energy, count) = (own.load(simd).mul_add(self.gaps(simd, number, block) + linear, negative_energy), count + own.load(simd));
+                negative_energy = own.load(simd).mul_add(self.gaps(simd, number, block) + linear, negative_energy);
+                count += own.load(simd);
             }
             [*negative_energy, *count]
         })

@@ -15,7 +15,7 @@ use crate::{Pass, Vector};
 pub const CHUNK: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Source {
+pub enum NeighbourPlaces {
     /// Sixteen places in a row, this far from the block's own.
     Run(i32),
     /// The index of a list of places.
@@ -23,26 +23,26 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Term {
-    pub source: Source,
-    /// An index into [`Layout::vectors`].
+pub struct NeighbourTerm {
+    pub source: NeighbourPlaces,
+    /// An index into [`ColourLayout::vectors`].
     pub weights: u32,
 }
 
-pub struct Block {
+pub struct UnitBlock {
     pub terms: Range<u32>,
-    /// An index into [`Layout::vectors`].
+    /// An index into [`ColourLayout::vectors`].
     pub linear: u32,
 }
 
 #[derive(Default)]
-pub struct Layout {
+pub struct ColourLayout {
     /// Block `b` has the places from `16 b` on.
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<UnitBlock>,
     /// Runs of blocks that can be updated at once. Unless the pass is synchronous, no term reads from its own run.
     pub segments: Vec<Range<usize>>,
     /// Every place that a term reads is below 16 x `size`.
-    terms: Vec<Term>,
+    terms: Vec<NeighbourTerm>,
     pub(super) lists: Vec<[u32; 16]>,
     pub vectors: Vec<Vector>,
     /// Each unit's place, and the unit in each place, if there is one.
@@ -52,7 +52,7 @@ pub struct Layout {
     pub size: usize,
 }
 
-impl Layout {
+impl ColourLayout {
     pub fn new(linear: &[f32], rows: &Adjacency<(u32, f32)>, pass: &Pass) -> Self {
         let mut layout = Self { places: vec![u32::MAX; linear.len()], ..Self::default() };
         for segment in segments(pass, linear.len(), |unit| rows.row(unit).iter().map(|&(other, _)| other as usize)) {
@@ -67,7 +67,8 @@ impl Layout {
         layout.size = layout.units.len() / 16 + 1;
         let off = i32::try_from(16 * layout.size).expect("the planner limits the units") as u32 - 16;
 
-        let (mut uniform, mut lanes) = (HashMap::new(), [const { Vec::new() }; 16]);
+        let mut uniform = HashMap::new();
+        let mut lanes = [const { Vec::new() }; 16];
         for first in (0..updated).step_by(16) {
             let units: [Option<u32>; 16] = std::array::from_fn(|lane| layout.units[first + lane]);
             for (lane, unit) in lanes.iter_mut().zip(units) {
@@ -79,14 +80,14 @@ impl Layout {
             let start = layout.terms.len() as u32;
             for index in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
                 let entries = lanes.each_ref().map(|lane| lane.get(index).copied().unwrap_or((off, 0.0)));
-                let (source, weights) =
-                    (layout.source(first, entries.map(|entry| entry.0)), entries.map(|entry| entry.1));
+                let source = layout.source(first, entries.map(|entry| entry.0));
+                let weights = entries.map(|entry| entry.1);
                 let weights = layout.vector(weights, &mut uniform);
-                layout.terms.push(Term { source, weights });
+                layout.terms.push(NeighbourTerm { source, weights });
             }
             let linear = layout.vector(units.map(|unit| unit.map_or(0.0, |unit| linear[unit as usize])), &mut uniform);
             let terms = layout.shared_with_last(start..layout.terms.len() as u32);
-            layout.blocks.push(Block { terms, linear });
+            layout.blocks.push(UnitBlock { terms, linear });
         }
         layout
     }
@@ -103,7 +104,7 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn terms_in(&self, range: &Range<u32>) -> &[Term] {
+    pub fn terms_in(&self, range: &Range<u32>) -> &[NeighbourTerm] {
         &self.terms[range.start as usize..range.end as usize]
     }
 
@@ -115,12 +116,12 @@ impl Layout {
         self.units.resize(self.units.len().next_multiple_of(16), None);
     }
 
-    fn source(&mut self, own: usize, places: [u32; 16]) -> Source {
+    fn source(&mut self, own: usize, places: [u32; 16]) -> NeighbourPlaces {
         if places.windows(2).all(|pair| pair[1] == pair[0] + 1) {
-            return Source::Run(places[0] as i32 - own as i32);
+            return NeighbourPlaces::Run(places[0] as i32 - own as i32);
         }
         self.lists.push(places);
-        Source::Gather(self.lists.len() as u32 - 1)
+        NeighbourPlaces::Gather(self.lists.len() as u32 - 1)
     }
 
     /// A vector whose lanes are all equal is stored once, and so stays in cache.

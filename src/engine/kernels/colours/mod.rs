@@ -34,7 +34,8 @@ impl Kernel for Colours {
         if !work.is_pairs() || !work.is_bits() || work.graph.units() >= UNITS.end {
             return None;
         }
-        let (units, loads) = (work.units(), neighbour_loads(work.graph));
+        let units = work.units();
+        let loads = neighbour_loads(work.graph);
         let is_in_place = work.simulation.chains() <= MAX_CHAINS
             && work.bit_form().is_some_and(|form| can_measure_in_place(form, &Scale::of(form)));
         // Under a schedule, most measurements find a new best state, which must be read.

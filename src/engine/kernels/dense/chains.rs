@@ -5,7 +5,7 @@ use ebmc_core::graph::Dynamics;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::decide::{BlockSweep, independent_flips, sign_of};
-use super::gaps::Gaps;
+use super::gaps::GapCache;
 use super::panels::{BLOCK, Panels};
 use super::row::Row;
 use crate::gaps::GapContext;
@@ -22,7 +22,7 @@ pub struct DenseChains<'e, R> {
     panels: &'e Panels<R>,
     on: Vec<BlockBits>,
     free: Vec<BlockBits>,
-    gaps: Gaps<R>,
+    gaps: GapCache<R>,
     sweeps: Vec<BlockSweep>,
     rng_state: Vec<XoshiroState>,
     /// Each chain's thresholds for one block.
@@ -40,7 +40,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
             panels,
             on: by_block(panels, &states),
             free: by_block(panels, &free.unwrap_or_else(|| vec![low_bits(streams.len()); states.len()])),
-            gaps: Gaps::NONE,
+            gaps: GapCache::NONE,
             sweeps: vec![BlockSweep::DONE; streams.len().min(BlockSweep::INTERLEAVED)],
             rng_state: streams.iter_mut().map(XoshiroState::all_from).collect(),
             thresholds: vec![[Vector::ZERO; 4]; streams.len()],
@@ -92,7 +92,10 @@ impl<'e, R: Row> DenseChains<'e, R> {
     /// Decides a block's units in order, for every chain.
     #[inline(always)]
     fn decide_block<S: Simd>(&mut self, simd: S, block: usize, rule: FlipRule) -> BlockBits {
-        let (gaps, on, free, mut flips) = (&mut self.gaps, &self.on[block], &self.free[block], [0; LANES]);
+        let gaps = &mut self.gaps;
+        let on = &self.on[block];
+        let free = &self.free[block];
+        let mut flips = [0; LANES];
         let Some(within) = self.panels.within(block) else {
             for (chain, thresholds) in self.thresholds.iter().enumerate() {
                 flips[chain] = independent_flips(simd, rule, gaps.of(block, chain).floats(simd), on[chain], thresholds)
@@ -112,7 +115,8 @@ impl<'e, R: Row> DenseChains<'e, R> {
     }
 
     fn update_layers(&mut self, layers: &[usize], rule: FlipRule) -> u64 {
-        let (mut changed, panels) = (0, self.panels);
+        let mut changed = 0;
+        let panels = self.panels;
         for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
             self.draw(rule);
             let flips = dispatch!(self.context.simd.level, simd => { rule.specialised_by_test(#[inline(always)] |rule| self.decide_block(simd, block, rule)) });
@@ -124,7 +128,8 @@ impl<'e, R: Row> DenseChains<'e, R> {
     /// Tests one unit at a time, which serves any order and can check the sign of a gap in f64.
     #[inline(always)]
     fn update_units<S: Simd>(&mut self, simd: S, pass: &Pass, rule: FlipRule) -> u64 {
-        let (blocks, panels) = (self.on.len(), self.panels);
+        let blocks = self.on.len();
+        let panels = self.panels;
         let mut deferred = vec![[0; LANES]; if pass.mode == UpdateMode::Synchronous { blocks } else { 0 }];
         let mut changed = 0;
         // Every chain updates these units before the next ones, so that their rows stay in cache.
@@ -133,7 +138,8 @@ impl<'e, R: Row> DenseChains<'e, R> {
             for (chain, thresholds) in self.thresholds.iter().enumerate() {
                 for (draw, &unit) in units.iter().enumerate() {
                     let (block, position) = panels.place(unit as usize);
-                    let (bit, mut gap) = (1 << position, self.gaps.of(block, chain).at(position));
+                    let bit = 1 << position;
+                    let mut gap = self.gaps.of(block, chain).at(position);
                     if self.free[block][chain] & bit == 0 {
                         continue;
                     }
@@ -202,7 +208,8 @@ impl<R: Row> Chains for DenseChains<'_, R> {
     }
 
     fn write(&mut self, states: &[u64]) {
-        (self.on, self.passes) = (by_block(self.panels, states), 0);
+        self.on = by_block(self.panels, states);
+        self.passes = 0;
     }
 
     fn archive(&mut self, archive: &mut Archive) {

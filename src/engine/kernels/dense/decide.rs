@@ -68,7 +68,9 @@ impl BlockSweep {
             }
         }
         self.cutoffs.store(cutoffs);
-        (self.on, self.pending, self.flips) = (on, free, 0);
+        self.on = on;
+        self.pending = free;
+        self.flips = 0;
         self.test(gaps);
     }
 
@@ -94,7 +96,8 @@ impl BlockSweep {
             return;
         }
         self.flips |= 1 << first;
-        let (mut gaps, sign) = (self.gaps.load(simd), sign_of(!self.on, first));
+        let mut gaps = self.gaps.load(simd);
+        let sign = sign_of(!self.on, first);
         for (gaps, weights) in gaps.iter_mut().zip(within[first].floats(simd)) {
             *gaps = weights.mul_add(sign, *gaps);
         }
@@ -104,7 +107,8 @@ impl BlockSweep {
     /// Takes each of up to [`INTERLEAVED`](Self::INTERLEAVED) sweeps to its end.
     #[inline(always)]
     pub fn finish<S: Simd, R: Row>(simd: S, rule: FlipRule, sweeps: &mut [Self], within: &Square<R>) {
-        let (mut active, mut count) = ([0; Self::INTERLEAVED], 0);
+        let mut active = [0; Self::INTERLEAVED];
+        let mut count = 0;
         for (index, sweep) in sweeps.iter().enumerate() {
             active[count] = index;
             count += usize::from(sweep.candidates != 0);

@@ -9,13 +9,13 @@ use crate::Archive;
 use crate::vector::prefetch;
 
 /// A row for each block of each chain.
-pub struct Gaps<R> {
+pub struct GapCache<R> {
     rows: Vec<R>,
     /// The strides from one block to the next, and from one chain to the next.
     strides: [usize; 2],
 }
 
-impl<R: Row> Gaps<R> {
+impl<R: Row> GapCache<R> {
     pub const NONE: Self = Self { rows: Vec::new(), strides: [0; 2] };
 
     /// Sets the gaps to those of the state with every unit off. With `by_block`, a block's rows are adjacent in memory.
@@ -26,7 +26,9 @@ impl<R: Row> Gaps<R> {
         self.strides = if by_block { [stride, 1] } else { [1, stride] };
         self.rows.resize(stride * count, R::ZERO);
         for (block, linear) in linear.iter().enumerate() {
-            (0..chains).for_each(|chain| *self.of(block, chain) = *linear);
+            for chain in 0..chains {
+                *self.of(block, chain) = *linear;
+            }
         }
     }
 
@@ -65,7 +67,8 @@ impl<R: Row> Gaps<R> {
     /// Updates the gaps after units of `block` have flipped. `flips` and `on` hold a word for each chain.
     #[inline(always)]
     pub fn propagate<S: Simd>(&mut self, simd: S, panels: &Panels<R>, block: usize, flips: &[u64], on: &[u64]) {
-        let (targets, squares) = (panels.targets(block), panels.squares(block));
+        let targets = panels.targets(block);
+        let squares = panels.squares(block);
         let mut done = 0;
         if const { Self::max_rows::<S>() >= 4 } {
             done += self.propagate_tiles::<S, 4>(simd, targets, squares, flips, on);
@@ -93,11 +96,12 @@ impl<R: Row> Gaps<R> {
     ) -> usize {
         let flipped = flips.iter().fold(0, |flipped, flips| flipped | flips);
         let [block_stride, chain_stride] = self.strides;
-        let (rows_to_prefetch, rows) =
-            ((flipped.count_ones() as usize).div_ceil(flips.len()), self.rows.as_mut_slice());
+        let rows_to_prefetch = (flipped.count_ones() as usize).div_ceil(flips.len());
+        let rows = self.rows.as_mut_slice();
         for (targets, squares) in targets.as_chunks::<N>().0.iter().zip(squares.as_chunks::<N>().0) {
             // The processor cannot predict which rows are read, so each chain prefetches some of the next tile.
-            let (next_tile, mut unfetched) = (squares.as_ptr_range().end.cast::<R>(), ones(flipped));
+            let next_tile = squares.as_ptr_range().end.cast::<R>();
+            let mut unfetched = ones(flipped);
             let firsts = targets.map(|target| target * block_stride);
             for (chain, (&flips, &on)) in flips.iter().zip(on).enumerate() {
                 for row in unfetched.by_ref().take(rows_to_prefetch) {

@@ -34,7 +34,10 @@ impl Kernel for CachedGaps {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let pairs = work.graph.coupled_layers();
         let padded_units: f64 = (0..work.graph.layers.len()).map(|layer| work.padded_width(layer)).sum();
-        (work.is_pairs() && work.is_bits()).then(|| Costs {
+        if !work.is_pairs() || !work.is_bits() {
+            return None;
+        }
+        Some(Costs {
             is_suited: true,
             layout: match (pairs.iter().any(|(a, b)| a == b), pairs.iter().any(|(a, b)| a != b)) {
                 (true, true) => "within and between layers",

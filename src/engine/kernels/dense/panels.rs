@@ -13,7 +13,7 @@ pub const BLOCK: usize = 64;
 /// What each unit of one block adds to the gaps of another when it is on.
 pub type Square<R> = [R; BLOCK];
 
-pub struct Block {
+pub struct LayerBlock {
     pub units: Range<usize>,
     pub layer: usize,
     /// Where its squares begin: one for each target of its layer.
@@ -21,7 +21,7 @@ pub struct Block {
 }
 
 pub struct Panels<R> {
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<LayerBlock>,
     /// The blocks of each layer.
     pub layers: Vec<Range<usize>>,
     /// For each layer, the blocks of the layers that it is coupled to, in order.
@@ -49,7 +49,9 @@ impl<R: Row> Panels<R> {
             .map(|targets| panels.layers.iter().map(|blocks| shift(targets, blocks)).collect())
             .collect();
         form.for_each_edge(|i, j, coupling| {
-            let (coupling, i, j) = (scale.apply(coupling), panels.place(i), panels.place(j));
+            let coupling = scale.apply(coupling);
+            let i = panels.place(i);
+            let j = panels.place(j);
             for ((source, row), (target, column)) in [(i, j), (j, i)] {
                 let shift = shifts[panels.blocks[source].layer][panels.blocks[target].layer];
                 let square = panels.blocks[source].first_square + target.wrapping_add(shift);
@@ -74,11 +76,13 @@ impl<R: Row> Panels<R> {
                 targets[b].extend(layers[a].clone());
             }
         }
-        let (mut blocks, mut places, mut squares) = (Vec::new(), Vec::new(), 0);
+        let mut blocks = Vec::new();
+        let mut places = Vec::new();
+        let mut squares = 0;
         for (id, layer) in graph.layers.iter().enumerate() {
             places.extend((0..layer.size()).map(|position| (blocks.len() * BLOCK + position) as u32));
             for first in layer.units().step_by(BLOCK) {
-                blocks.push(Block {
+                blocks.push(LayerBlock {
                     units: first..layer.units().end.min(first + BLOCK),
                     layer: id,
                     first_square: squares,
@@ -86,7 +90,8 @@ impl<R: Row> Panels<R> {
                 squares += targets[id].len();
             }
         }
-        let (squares, linear) = (vec![[R::ZERO; BLOCK]; squares], vec![R::ZERO; blocks.len()]);
+        let squares = vec![[R::ZERO; BLOCK]; squares];
+        let linear = vec![R::ZERO; blocks.len()];
         Self { blocks, layers, targets, squares, linear, places }
     }
 

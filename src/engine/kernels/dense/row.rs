@@ -12,11 +12,11 @@ pub trait Row: Pod + Send + Sync {
 
     type Register<S: Simd>: AddAssign + SubAssign;
     /// The row in registers.
-    type Sums<S: Simd>: Copy + AsMut<[Self::Register<S>]> + IntoIterator<Item = Self::Register<S>>;
+    type Registers<S: Simd>: Copy + AsMut<[Self::Register<S>]> + IntoIterator<Item = Self::Register<S>>;
 
-    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S>;
+    fn load<S: Simd>(&self, simd: S) -> Self::Registers<S>;
 
-    fn store<S: Simd>(&mut self, sums: Self::Sums<S>);
+    fn store<S: Simd>(&mut self, sums: Self::Registers<S>);
 
     fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4];
 
@@ -25,14 +25,14 @@ pub trait Row: Pod + Send + Sync {
     fn add_at(&mut self, position: usize, value: f32);
 
     #[inline(always)]
-    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+    fn add<S: Simd>(&self, simd: S, sums: &mut Self::Registers<S>) {
         for (sum, weights) in sums.as_mut().iter_mut().zip(self.load(simd)) {
             *sum += weights;
         }
     }
 
     #[inline(always)]
-    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Sums<S>) {
+    fn subtract<S: Simd>(&self, simd: S, sums: &mut Self::Registers<S>) {
         for (sum, weights) in sums.as_mut().iter_mut().zip(self.load(simd)) {
             *sum -= weights;
         }
@@ -43,15 +43,15 @@ impl Row for Strip {
     const ZERO: Self = Strip::ZERO;
 
     type Register<S: Simd> = f32x16<S>;
-    type Sums<S: Simd> = [f32x16<S>; 4];
+    type Registers<S: Simd> = [f32x16<S>; 4];
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S> {
+    fn load<S: Simd>(&self, simd: S) -> Self::Registers<S> {
         Strip::load(self, simd)
     }
 
     #[inline(always)]
-    fn store<S: Simd>(&mut self, sums: Self::Sums<S>) {
+    fn store<S: Simd>(&mut self, sums: Self::Registers<S>) {
         Strip::store(self, sums);
     }
 
@@ -79,22 +79,23 @@ impl Row for ShortRow {
     const ZERO: Self = Self([[0; 32]; 2]);
 
     type Register<S: Simd> = i16x32<S>;
-    type Sums<S: Simd> = [i16x32<S>; 2];
+    type Registers<S: Simd> = [i16x32<S>; 2];
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S) -> Self::Sums<S> {
+    fn load<S: Simd>(&self, simd: S) -> Self::Registers<S> {
         [self.0[0].simd_into(simd), self.0[1].simd_into(simd)]
     }
 
     #[inline(always)]
-    fn store<S: Simd>(&mut self, [low, high]: Self::Sums<S>) {
+    fn store<S: Simd>(&mut self, [low, high]: Self::Registers<S>) {
         self.0 = [*low, *high];
     }
 
     #[inline(always)]
     fn floats<S: Simd>(&self, simd: S) -> [f32x16<S>; 4] {
         let [low, high] = self.load(simd);
-        let ((a, b), (c, d)) = (low.widen(), high.widen());
+        let (a, b) = low.widen();
+        let (c, d) = high.widen();
         [a.to_float(), b.to_float(), c.to_float(), d.to_float()]
     }
 

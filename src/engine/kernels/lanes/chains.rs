@@ -97,7 +97,9 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
     fn decide<S: Simd>(&mut self, simd: S, units: &[u32], rule: FlipRule, mut deferred: Option<&mut Vec<u64>>) -> u64 {
         let mut changed = 0;
         let thresholds = &self.thresholds[..V * units.len()];
-        let (states, free, in_use) = (self.states.as_mut_slice(), self.free.as_deref(), self.in_use);
+        let states = self.states.as_mut_slice();
+        let free = self.free.as_deref();
+        let in_use = self.in_use;
         let mut runs = thresholds.chunks_exact(units.len());
         let runs: [&[Vector]; V] = std::array::from_fn(|_| runs.next().expect("a run for each vector"));
         for (position, &unit) in units.iter().enumerate() {
@@ -171,7 +173,8 @@ fn exact_signs<const V: usize>(
 impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let rule = self.context.rule(dynamics, temperature);
-        let (mut changed, mut deferred) = (0, (pass.mode == UpdateMode::Synchronous).then(Vec::new));
+        let mut changed = 0;
+        let mut deferred = (pass.mode == UpdateMode::Synchronous).then(Vec::new);
         for units in pass.units.chunks(BATCH_VECTORS / V) {
             let thresholds = &mut self.thresholds[..V * units.len()];
             rule.draw(self.context.simd, &mut self.rng_state, thresholds);

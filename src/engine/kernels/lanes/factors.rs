@@ -33,8 +33,12 @@ impl Kernel for Factors {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let is_polynomial =
             work.graph.formulas.general().map_or(work.is_pairs(), |general| general.terms.is_polynomial());
-        let (reads, size) = (work.units() * work.formula_reads() + 2.0 * work.edges(), work.terms_size());
-        (is_polynomial && work.is_bits()).then(|| Costs {
+        let reads = work.units() * work.formula_reads() + 2.0 * work.edges();
+        let size = work.terms_size();
+        if !is_polynomial || !work.is_bits() {
+            return None;
+        }
+        Some(Costs {
             is_suited: !work.is_pairs(),
             layout: "factors, as parities and conjunctions",
             reason: None,
@@ -51,7 +55,8 @@ impl Kernel for Factors {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let (graph, terms) = (work.graph, work.terms()?);
+        let graph = work.graph;
+        let terms = work.terms()?;
         let exact = GapTerms::of(graph, terms);
         let context = GapContext::new(work.model?, exact.scale(), simd);
         let scale = &context.scale;
@@ -92,7 +97,8 @@ impl GapTerms {
             |literal: &&Literal| literal.equals.is_none() && graph.kind_of(literal.unit as usize) == UnitKind::Spin;
         for (monomial, own) in terms.polynomial.iter().flat_map(|term| term.literals.iter().map(move |own| (term, own)))
         {
-            let (unit, others) = (own.unit as usize, monomial.literals.iter().filter(|&other| other != own));
+            let unit = own.unit as usize;
+            let others = monomial.literals.iter().filter(|&other| other != own);
             let weight = monomial.weight * (own.at(graph.kind_of(unit).low()) - own.at(1.0));
             let tests = others.clone().filter(|other| !is_sign(other));
             let all: Box<[Bit]> = tests.map(|test| 2 * test.unit + u32::from(test.at(1.0) == 0.0)).collect();
@@ -118,7 +124,7 @@ impl GapTerms {
         })
     }
 
-    fn table<W: Weight>(&self, convert: impl Fn(f64) -> W) -> Table<W> {
+    fn table<W: Weight>(&self, convert: impl Fn(f64) -> W) -> FactorRows<W> {
         let rows = |select: &dyn Fn(&Factor<f64>) -> Option<[Bit; 2]>| {
             let entry = |factor: &Factor<f64>| Some((select(factor)?, convert(factor.weight)));
             self.factors.iter().map(|row| row.iter().filter_map(entry)).collect()
@@ -131,11 +137,12 @@ impl GapTerms {
             _ => None,
         };
         let long = |factor: &Factor<f64>| {
-            let Factor { weight, all, odd } =
-                parity(factor).or(conjunction(factor)).is_none().then(|| factor.clone())?;
-            Some(Factor { weight: convert(weight), all, odd })
+            if parity(factor).is_some() || conjunction(factor).is_some() {
+                return None;
+            }
+            Some(Factor { weight: convert(factor.weight), all: factor.all.clone(), odd: factor.odd.clone() })
         };
-        Table {
+        FactorRows {
             constants: self.constants.iter().map(|&constant| convert(constant)).collect(),
             parities: rows(&parity),
             conjunctions: rows(&conjunction),
@@ -145,14 +152,14 @@ impl GapTerms {
 }
 
 /// Factors of up to three units have rows of their own, whose loops have no inner loop.
-struct Table<W> {
+struct FactorRows<W> {
     constants: Vec<W>,
     parities: Rows<([Bit; 2], W)>,
     conjunctions: Rows<([Bit; 2], W)>,
     long: Rows<Factor<W>>,
 }
 
-impl<W: Weight, const V: usize> GapSource<V> for &Table<W> {
+impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         let lanes = |bit: Bit| join(states[bit as usize / 2]) ^ u64::from(bit % 2).wrapping_neg();
@@ -182,7 +189,7 @@ struct FactorEngine<'w, W> {
     graph: &'w Graph,
     terms: &'w Terms,
     context: GapContext<'w>,
-    table: Table<W>,
+    table: FactorRows<W>,
 }
 
 impl<W: Weight> Engine for FactorEngine<'_, W> {
@@ -197,13 +204,14 @@ impl<W: Weight> Engine for FactorEngine<'_, W> {
 
 /// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
 pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
-    fn gaps<W: Weight>(table: &Table<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
+    fn gaps<W: Weight>(table: &FactorRows<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
         fearless_simd::dispatch!(simd.level, simd => table.gaps(simd, unit, states).map(|gaps| *gaps).concat())
     }
-    let (exact, states) = (GapTerms::of(graph, terms), states.iter().copied().map(split).collect::<Vec<_>>());
+    let exact = GapTerms::of(graph, terms);
+    let states = states.iter().copied().map(split).collect::<Vec<_>>();
     let scale = exact.scale();
-    let (narrow, wide) =
-        (exact.table(|energy| scale.apply(energy) as i32 as i8), exact.table(|energy| scale.apply(energy)));
+    let narrow = exact.table(|energy| scale.apply(energy) as i32 as i8);
+    let wide = exact.table(|energy| scale.apply(energy));
     let of_unit =
         |unit| if scale.fits_i8 { gaps(&narrow, simd, &states, unit) } else { gaps(&wide, simd, &states, unit) };
     let scaled =

@@ -7,8 +7,8 @@ mod chains;
 mod factors;
 mod overlaps;
 mod rows;
-mod table;
 mod weight;
+mod weight_rows;
 
 pub use factors::Factors;
 pub use factors::factor_gaps;

@@ -28,8 +28,13 @@ impl Kernel for Overlaps {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let patterns = work.model.and_then(|model| model.hebbian_patterns()).map(|patterns| patterns.rows.rows());
         let fits = patterns.is_some_and(|count| Graph::overlaps_fit(count, work.graph.units()));
-        let (units, measured) = (work.units(), patterns.unwrap_or(0) as f64);
-        (work.is_bits() && (fits || work.graph.storage == WeightStorage::Patterns)).then(|| Costs {
+        let units = work.units();
+        let measured = patterns.unwrap_or(0) as f64;
+        let has_patterns = fits || work.graph.storage == WeightStorage::Patterns;
+        if !work.is_bits() || !has_patterns {
+            return None;
+        }
+        Some(Costs {
             is_suited: true,
             layout: "overlaps with the patterns",
             reason: Some("and the weights are Hebb's for far fewer patterns than units".into()),
@@ -79,15 +84,15 @@ impl Engine for OverlapEngine<'_> {
 /// One integer for each chain.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Counts<const V: usize>([[i32; 16]; V]);
+struct ChainIntegers<const V: usize>([[i32; 16]; V]);
 
 struct PatternSums<'p, const V: usize> {
     patterns: &'p Patterns,
     by_unit: &'p BitRows,
-    sums: Vec<Counts<V>>,
+    sums: Vec<ChainIntegers<V>>,
     /// Σ n_k, and X
-    total: Counts<V>,
-    spins: Counts<V>,
+    total: ChainIntegers<V>,
+    spins: ChainIntegers<V>,
 }
 
 fn spin_sum(state: &[u64], units: usize) -> i64 {
@@ -96,12 +101,12 @@ fn spin_sum(state: &[u64], units: usize) -> i64 {
 
 impl<'p, const V: usize> PatternSums<'p, V> {
     fn zeros(patterns: &'p Patterns) -> Self {
-        let zero = Counts([[0; 16]; V]);
+        let zero = ChainIntegers([[0; 16]; V]);
         Self { patterns, by_unit: &patterns.by_unit, sums: vec![zero; patterns.rows.rows()], total: zero, spins: zero }
     }
 }
 
-impl<const V: usize> Counts<V> {
+impl<const V: usize> ChainIntegers<V> {
     #[inline(always)]
     fn vector<S: Simd>(&self, simd: S, vector: usize) -> i32x16<S> {
         self.0[vector].simd_into(simd)
@@ -124,7 +129,9 @@ impl<const V: usize> GapSource<V> for PatternSums<'_, V> {
     fn reset(&mut self, states: &[u64], chains: usize) {
         *self = Self::zeros(self.patterns);
         for (chain, state) in BitRows::from_lanes(states, chains).iter().enumerate() {
-            let (spins, vector, lane) = (spin_sum(state, states.len()), chain / 16, chain % 16);
+            let spins = spin_sum(state, states.len());
+            let vector = chain / 16;
+            let lane = chain % 16;
             self.spins.0[vector][lane] = spins as i32;
             for (sum, overlap) in self.sums.iter_mut().zip(self.patterns.overlaps(state)) {
                 sum.0[vector][lane] = ((overlap + spins) / 2) as i32;
@@ -136,7 +143,9 @@ impl<const V: usize> GapSource<V> for PatternSums<'_, V> {
     /// In steps of 2 / d. A partial sum may overflow and wrap, but the total fits, so it comes out right.
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let (mut sums, mut count, p) = ([i32x16::splat(simd, 0); V], 0, self.sums.len() as i32);
+        let mut sums = [i32x16::splat(simd, 0); V];
+        let mut count = 0;
+        let p = self.sums.len() as i32;
         for (&word, counts) in self.by_unit.row(unit).iter().zip(self.sums.chunks(64)) {
             count += word.count_ones() as i32;
             for pattern in ones(word) {
@@ -158,7 +167,8 @@ impl<const V: usize> GapSource<V> for PatternSums<'_, V> {
         if flips == [0; V] {
             return;
         }
-        let (mut changes, mut count) = ([i32x16::splat(simd, 0); V], 0);
+        let mut changes = [i32x16::splat(simd, 0); V];
+        let mut count = 0;
         for (vector, change) in changes.iter_mut().enumerate() {
             *change = select(simd, flips[vector], -1, 0) & select(simd, old_state[vector], -2, 2);
         }

@@ -3,8 +3,8 @@
 use ebmc_core::model::BitForm;
 
 use super::chains::{start_chains, sweep_cycles};
-use super::table::Table;
 use super::weight::Weight;
+use super::weight_rows::WeightRows;
 use crate::gaps::GapContext;
 use crate::kernels::bit_sliced;
 use crate::measure::measure;
@@ -25,7 +25,8 @@ impl Kernel for SparseRows {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let (units, edges) = (work.units(), work.edges());
+        let units = work.units();
+        let edges = work.edges();
         // Where the order is free, the weights may yet lead to the bit-sliced kernel, so its memory is allowed for.
         let (weight_bytes, set_bytes) = match work.is_order_free() {
             true => bit_sliced::bytes(work),
@@ -55,7 +56,10 @@ impl Kernel for SmallMatrix {
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let units = work.units();
-        (work.is_pairs() && work.is_bits()).then(|| Costs {
+        if !work.is_pairs() || !work.is_bits() {
+            return None;
+        }
+        Some(Costs {
             is_suited: true,
             layout: "one small matrix",
             reason: Some("and with so few units it is cheapest to sum each field afresh".into()),
@@ -82,10 +86,10 @@ fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<A
     let scale = &context.scale;
     Some(AnyEngine::Bits(if scale.fits_i8 {
         // A weight or a partial sum may overflow and wrap, but the total fits, so it comes out right.
-        let table = Table::new(form, is_sparse, |energy| scale.apply(energy) as i32 as i8, i8::wrapping_add);
+        let table = WeightRows::new(form, is_sparse, |energy| scale.apply(energy) as i32 as i8, i8::wrapping_add);
         Box::new(RowEngine { form, context, table })
     } else {
-        let table = Table::new(form, is_sparse, |energy| scale.apply(energy), |a, b| a + b);
+        let table = WeightRows::new(form, is_sparse, |energy| scale.apply(energy), |a, b| a + b);
         Box::new(RowEngine { form, context, table })
     }))
 }
@@ -93,7 +97,7 @@ fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<A
 struct RowEngine<'w, W> {
     form: &'w BitForm<'w>,
     context: GapContext<'w>,
-    table: Table<W>,
+    table: WeightRows<W>,
 }
 
 impl<W: Weight> Engine for RowEngine<'_, W> {

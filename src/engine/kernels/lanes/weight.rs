@@ -6,18 +6,18 @@ use super::chains::{Word, join};
 
 pub trait Weight: Copy + Default + Sync {
     /// One sum for each of `16 V` chains.
-    type Sums<S: Simd, const V: usize>;
+    type GapSums<S: Simd, const V: usize>;
 
-    fn start<S: Simd, const V: usize>(self, simd: S) -> Self::Sums<S, V>;
+    fn start<S: Simd, const V: usize>(self, simd: S) -> Self::GapSums<S, V>;
 
     /// Adds this weight in the chains whose bit is set.
-    fn add_to<S: Simd, const V: usize>(self, simd: S, sums: &mut Self::Sums<S, V>, on: &Word<V>);
+    fn add_to<S: Simd, const V: usize>(self, simd: S, sums: &mut Self::GapSums<S, V>, on: &Word<V>);
 
-    fn gaps<S: Simd, const V: usize>(simd: S, sums: Self::Sums<S, V>) -> [f32x16<S>; V];
+    fn gaps<S: Simd, const V: usize>(simd: S, sums: Self::GapSums<S, V>) -> [f32x16<S>; V];
 }
 
 impl Weight for f32 {
-    type Sums<S: Simd, const V: usize> = [f32x16<S>; V];
+    type GapSums<S: Simd, const V: usize> = [f32x16<S>; V];
 
     #[inline(always)]
     fn start<S: Simd, const V: usize>(self, simd: S) -> [f32x16<S>; V] {
@@ -38,7 +38,7 @@ impl Weight for f32 {
 }
 
 impl Weight for i8 {
-    type Sums<S: Simd, const V: usize> = i8x64<S>;
+    type GapSums<S: Simd, const V: usize> = i8x64<S>;
 
     #[inline(always)]
     fn start<S: Simd, const V: usize>(self, simd: S) -> i8x64<S> {
@@ -53,7 +53,8 @@ impl Weight for i8 {
     #[inline(always)]
     fn gaps<S: Simd, const V: usize>(simd: S, sums: i8x64<S>) -> [f32x16<S>; V] {
         let (low, high) = sums.widen();
-        let ((a, b), (c, d)) = (low.widen(), high.widen());
+        let (a, b) = low.widen();
+        let (c, d) = high.widen();
         let mut gaps = [f32x16::splat(simd, 0.0); V];
         for (gap, integers) in gaps.iter_mut().zip([a, b, c, d]) {
             *gap = integers.to_float();

@@ -8,7 +8,7 @@ use ebmc_core::model::{BitForm, PairModel};
 use fearless_simd::{dispatch, f64x8, mask32x16, prelude::*};
 
 use super::decide::UnitSampler;
-use super::fields::{Fields, WeightLayout};
+use super::fields::{FieldWeights, WeightLayout};
 use crate::math::uniform;
 use crate::scale::Scale;
 use crate::threshold::FlipRule;
@@ -21,7 +21,7 @@ const CONVERGENCE_TOLERANCE: f32 = 1e-6;
 pub struct ValueEngine<'m> {
     model: &'m PairModel,
     scale: Scale,
-    fields: Fields,
+    fields: FieldWeights,
     /// For each layer, whether its units are coupled to one another.
     is_coupled: Vec<bool>,
     simd: SimdLevel,
@@ -29,9 +29,10 @@ pub struct ValueEngine<'m> {
 
 impl<'m> ValueEngine<'m> {
     pub fn new(form: &'m BitForm, layout: WeightLayout, simd: SimdLevel) -> Self {
-        let (model, scale) = (form.model, Scale::of(form));
+        let model = form.model;
+        let scale = Scale::of(form);
         let is_coupled = (0..model.graph.layers.len()).map(|layer| model.graph.are_coupled(layer, layer)).collect();
-        Self { fields: Fields::new(model, scale.step, layout), model, scale, is_coupled, simd }
+        Self { fields: FieldWeights::new(model, scale.step, layout), model, scale, is_coupled, simd }
     }
 }
 
@@ -49,13 +50,15 @@ impl Engine<Vector> for ValueEngine<'_> {
     }
 
     fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
-        let (model, graph) = (self.model, &self.model.graph);
+        let model = self.model;
+        let graph = &self.model.graph;
         let scalar_units = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
         let measure_eight = |first: usize| {
             let values: Vec<[f64; 8]> =
                 states.iter().map(|slot| std::array::from_fn(|lane| slot.0[first + lane].into())).collect();
             let (energies, totals) = dispatch!(self.simd.level, simd => {
-                let (mut energy, mut total) = (f64x8::splat(simd, model.constant), f64x8::splat(simd, 0.0));
+                let mut energy = f64x8::splat(simd, model.constant);
+                let mut total = f64x8::splat(simd, 0.0);
                 for (slot, ((value, &bias), kind)) in values.iter().zip(&model.bias).zip(graph.slot_kinds()).enumerate() {
                     let value = f64x8::load_array_ref(simd, value);
                     energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 * graph.precision(slot) } else { 0.0 }, -bias);
@@ -116,8 +119,10 @@ impl ValueChains<'_> {
     /// Updates uncoupled units of one layer. Returns the lanes of the chains that change.
     #[inline(always)]
     fn update_units<S: Simd>(&mut self, sampler: &mut UnitSampler<S>, id: LayerId, units: Range<usize>) -> u64 {
-        let (simd, layer) = (sampler.simd, &self.engine.model.graph.layers[id]);
-        let (first, width) = (layer.slots_of(units.start).start, layer.kind.slots());
+        let simd = sampler.simd;
+        let layer = &self.engine.model.graph.layers[id];
+        let first = layer.slots_of(units.start).start;
+        let width = layer.kind.slots();
         let scratch = &mut self.scratch[..units.len() * width];
         // A clamped unit draws too, so that no chain's draws depend on what is clamped in another.
         if self.free[units.clone()].iter().any(|&free| free != 0) {
@@ -153,7 +158,8 @@ impl ValueChains<'_> {
 
 impl Chains<Vector> for ValueChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
-        let (engine, graph) = (self.engine, &self.engine.model.graph);
+        let engine = self.engine;
+        let graph = &self.engine.model.graph;
         let kind = graph.layers[0].kind;
         if dynamics == Dynamics::Gibbs
             && !self.is_clamped

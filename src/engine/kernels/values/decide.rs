@@ -27,8 +27,10 @@ impl<S: Simd> UnitSampler<S> {
     /// Replaces the field of each of the unit's slots with its new value.
     #[inline(always)]
     pub fn decide(&mut self, kind: UnitKind, slots: &mut [Vector], old: &[Vector]) {
-        let (simd, field) = (self.simd, slots[0].load(self.simd));
-        let (low, span) = (kind.low() as f32, kind.span() as f32);
+        let simd = self.simd;
+        let field = slots[0].load(self.simd);
+        let low = kind.low() as f32;
+        let span = kind.span() as f32;
         let value = match (kind, self.rule.dynamics) {
             (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
             (UnitKind::Categorical(_), _) => return self.softmax(slots),
@@ -73,8 +75,10 @@ impl<S: Simd> UnitSampler<S> {
     /// Metropolis proposes one of the other classes, uniformly.
     #[inline(always)]
     fn propose_class(&mut self, slots: &mut [Vector], old: &[Vector]) {
-        let (simd, zero) = (self.simd, f32x16::splat(self.simd, 0.0));
-        let (mut class, mut gap) = (zero, zero);
+        let simd = self.simd;
+        let zero = f32x16::splat(self.simd, 0.0);
+        let mut class = zero;
+        let mut gap = zero;
         for (index, (field, on)) in slots.iter().zip(old).enumerate() {
             class = on.load(simd).mul_add(index as f32, class);
             gap = on.load(simd).mul_add(field.load(simd), gap);

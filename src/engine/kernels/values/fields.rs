@@ -19,13 +19,13 @@ pub enum WeightLayout {
     RowsInF64,
 }
 
-pub struct Fields {
+pub struct FieldWeights {
     biases: Vec<f32>,
     slots: Vec<Range<usize>>,
-    weights: Weights,
+    weights: StoredWeights,
 }
 
-enum Weights {
+enum StoredWeights {
     Rows(Adjacency<(u32, f32)>),
     RowsInF64(RowsInF64),
     /// For each layer, one panel for each layer that it is coupled to.
@@ -47,7 +47,7 @@ struct Panel {
     tiles: Vec<[f32; TILE]>,
 }
 
-impl Fields {
+impl FieldWeights {
     /// Fields are in units of `step`.
     pub fn new(model: &PairModel, step: f64, layout: WeightLayout) -> Self {
         let scaled = |energy: f64| (energy / step) as f32;
@@ -56,10 +56,10 @@ impl Fields {
             let entry = |neighbour, weight| (neighbour, weight);
             let rows = Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry);
             let widths = model.graph.layers.iter().map(|layer| layer.kind.slots()).collect();
-            Weights::RowsInF64(RowsInF64 { rows, biases: model.bias.clone(), step, widths })
+            StoredWeights::RowsInF64(RowsInF64 { rows, biases: model.bias.clone(), step, widths })
         } else if layout == WeightLayout::Rows {
             let entry = |neighbour, weight| (neighbour, scaled(weight));
-            Weights::Rows(Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry))
+            StoredWeights::Rows(Adjacency::new(model.slots(), |visit| model.for_each_edge(visit), entry))
         } else {
             let mut panels: Vec<Vec<Panel>> = slots.iter().map(|_| Vec::new()).collect();
             for (coupling, is_transposed) in
@@ -67,7 +67,9 @@ impl Fields {
             {
                 let [a, b] = coupling.layers();
                 let (source, target) = if is_transposed { (b, a) } else { (a, b) };
-                let (from, to, panels) = (&slots[source], &slots[target], &mut panels[target]);
+                let from = &slots[source];
+                let to = &slots[target];
+                let panels = &mut panels[target];
                 let index = panels.iter().position(|panel| panel.source == source).unwrap_or_else(|| {
                     panels.push(Panel { source, tiles: vec![[0.0; TILE]; to.len().div_ceil(TILE) * from.len()] });
                     panels.len() - 1
@@ -78,20 +80,20 @@ impl Fields {
                     panels[index].tiles[j / TILE * from.len() + i][j % TILE] += scaled(weight);
                 });
             }
-            Weights::Panels(panels)
+            StoredWeights::Panels(panels)
         };
         Self { biases: model.bias.iter().map(|&bias| scaled(bias)).collect(), slots, weights }
     }
 
     pub fn has_rows(&self) -> bool {
-        matches!(self.weights, Weights::Rows(_))
+        matches!(self.weights, StoredWeights::Rows(_))
     }
 
     /// The fields of `K` slots, if the weights are [rows](Self::has_rows).
     #[inline(always)]
     pub fn of_rows<S: Simd, const K: usize>(&self, simd: S, first: usize, values: &[Vector]) -> [Vector; K] {
         let mut fields = [Vector::ZERO; K];
-        if let Weights::Rows(rows) = &self.weights {
+        if let StoredWeights::Rows(rows) = &self.weights {
             for (slot, field) in (first..).zip(&mut fields) {
                 field.store(self.row_sum(simd, rows, slot, values));
             }
@@ -113,22 +115,25 @@ impl Fields {
     pub fn fill<S: Simd>(&self, simd: S, layer: LayerId, first: usize, values: &[Vector], fields: &mut [Vector]) {
         let mut done = 0;
         while done < fields.len() {
-            let (slot, position) = (first + done, first + done - self.slots[layer].start);
+            let slot = first + done;
+            let position = first + done - self.slots[layer].start;
             let out = &mut fields[done..];
             done += match &self.weights {
-                Weights::Rows(rows) => {
+                StoredWeights::Rows(rows) => {
                     out[0].store(self.row_sum(simd, rows, slot, values));
                     1
                 }
-                Weights::RowsInF64(rows) => rows.fill_unit(layer, slot, values, out),
+                StoredWeights::RowsInF64(rows) => rows.fill_unit(layer, slot, values, out),
                 // Eight sums would take all the registers of AVX2.
-                Weights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
+                StoredWeights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
                     self.tile::<S, 8, 1>(simd, &panels[layer], position, slot, values, out)
                 }
-                Weights::Panels(panels) if position % 4 == 0 && out.len() > 1 => {
+                StoredWeights::Panels(panels) if position % 4 == 0 && out.len() > 1 => {
                     self.tile::<S, 4, 1>(simd, &panels[layer], position, slot, values, out)
                 }
-                Weights::Panels(panels) => self.tile::<S, 1, 4>(simd, &panels[layer], position, slot, values, out),
+                StoredWeights::Panels(panels) => {
+                    self.tile::<S, 1, 4>(simd, &panels[layer], position, slot, values, out)
+                }
             };
         }
     }
@@ -149,7 +154,8 @@ impl Fields {
         for panel in panels {
             let values = &values[self.slots[panel.source].clone()];
             let rows = &panel.tiles[position / TILE * values.len()..][..values.len()];
-            let ((values, last_values), (rows, last_rows)) = (values.as_chunks::<PARTS>(), rows.as_chunks::<PARTS>());
+            let (values, last_values) = values.as_chunks::<PARTS>();
+            let (rows, last_rows) = rows.as_chunks::<PARTS>();
             for (values, rows) in values.iter().zip(rows) {
                 for part in 0..PARTS {
                     let value = values[part].load(simd);

@@ -26,14 +26,18 @@ impl Kernel for Values {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let (slots, weights) = (work.graph.slots() as f64, work.graph.weights());
+        let slots = work.graph.slots() as f64;
+        let weights = work.graph.weights();
         let (layout, per_weight, weight_bytes) = match self.0 {
             WeightLayout::Rows => ("compressed rows, on real values", 4.0, 16.0 * weights + 12.0 * slots),
             WeightLayout::Matrices => ("matrices, on real values", 1.2, work.matrix_bytes()),
             WeightLayout::RowsInF64 if !work.simulation.has_real_values(work.graph) => return None,
             WeightLayout::RowsInF64 => ("compressed rows in f64, on real values", 16.0, 32.0 * weights + 16.0 * slots),
         };
-        (work.is_pairs() && work.simulation.dynamics() != Dynamics::Hopfield).then(|| Costs {
+        if !work.is_pairs() || work.simulation.dynamics() == Dynamics::Hopfield {
+            return None;
+        }
+        Some(Costs {
             is_suited: !work.is_bits(),
             layout,
             reason: Some("and a bit is too little for some units, so each chain holds real values".into()),

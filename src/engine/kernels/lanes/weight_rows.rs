@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, prelude::*};
 use super::chains::{GapSource, Word};
 use super::weight::Weight;
 
-pub struct Table<W> {
+pub struct WeightRows<W> {
     linear: Vec<W>,
     couplings: Couplings<Adjacency<(u32, W)>, Vec<W>>,
 }
@@ -19,7 +19,7 @@ enum Couplings<Sparse, Matrix> {
     Matrix(Matrix),
 }
 
-impl<W: Copy + Default> Table<W> {
+impl<W: Copy + Default> WeightRows<W> {
     pub fn new(form: &BitForm, is_sparse: bool, convert: impl Fn(f64) -> W, add: fn(W, W) -> W) -> Self {
         let units = form.units();
         let couplings = if is_sparse {
@@ -37,23 +37,23 @@ impl<W: Copy + Default> Table<W> {
     }
 
     #[inline(always)]
-    pub fn view(&self) -> TableView<'_, W> {
+    pub fn view(&self) -> WeightRowsView<'_, W> {
         let couplings = match &self.couplings {
             Couplings::Sparse(rows) => Couplings::Sparse(rows.rows()),
             Couplings::Matrix(matrix) => Couplings::Matrix(matrix.as_slice()),
         };
-        TableView { linear: &self.linear, couplings }
+        WeightRowsView { linear: &self.linear, couplings }
     }
 }
 
-/// A borrowed [`Table`], which a hot loop can keep in registers.
+/// A borrowed [`WeightRows`], which a hot loop can keep in registers.
 #[derive(Clone, Copy)]
-pub struct TableView<'t, W> {
+pub struct WeightRowsView<'t, W> {
     linear: &'t [W],
     couplings: Couplings<RowsView<'t, (u32, W)>, &'t [W]>,
 }
 
-impl<W: Weight, const V: usize> GapSource<V> for TableView<'_, W> {
+impl<W: Weight, const V: usize> GapSource<V> for WeightRowsView<'_, W> {
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         let mut sums = self.linear[unit].start::<S, V>(simd);
@@ -67,7 +67,7 @@ impl<W: Weight, const V: usize> GapSource<V> for TableView<'_, W> {
     }
 }
 
-impl<W: Copy> TableView<'_, W> {
+impl<W: Copy> WeightRowsView<'_, W> {
     /// Visits a unit's neighbours, with the coupling to each and its state.
     #[inline(always)]
     fn for_each<T>(self, unit: usize, states: &[T], mut visit: impl FnMut(W, &T)) {
