@@ -47,8 +47,8 @@ impl PairTable {
 impl Lookups {
     /// Look-ups of one unit are added to `linear`, which has a weight for each literal.
     ///
-    /// A cell that is not finite would spoil every slope, so it counts as 0. A state that uses one fails its check by the
-    /// reference.
+    /// A cell that is not finite would spoil every slope, so it counts as 0. A state that uses one fails its check by
+    /// the reference.
     pub fn new(terms: &[Lookup], literals: &Literals, linear: &mut [f64], simd: SimdLevel) -> Self {
         let mut tables = Vec::<PairTable>::new();
         let mut known = BTreeMap::new();

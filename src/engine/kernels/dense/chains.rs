@@ -119,7 +119,10 @@ impl<'e, R: Row> DenseChains<'e, R> {
         let panels = self.panels;
         for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
             self.draw(rule);
-            let flips = dispatch!(self.context.simd.level, simd => { rule.specialised_by_test(#[inline(always)] |rule| self.decide_block(simd, block, rule)) });
+            let flips = dispatch!(self.context.simd.level, simd => rule.specialised_by_test(
+                #[inline(always)]
+                |rule| self.decide_block(simd, block, rule)
+            ));
             changed |= self.flip(block, &flips);
         }
         changed

@@ -187,7 +187,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
         }
         for (&unit, flips) in pass.units.iter().zip(deferred.into_iter().flatten()) {
             let unit = unit as usize;
-            dispatch!(self.context.simd.level, simd => flip(simd, &mut self.source, unit, &mut self.states[unit], flips));
+            let state = &mut self.states[unit];
+            dispatch!(self.context.simd.level, simd => flip(simd, &mut self.source, unit, state, flips));
         }
         changed
     }
