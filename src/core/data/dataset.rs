@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Cells, DataError, Labels};
+use crate::limits::ROW_WEIGHT;
 
 /// The mean and standard deviation of each column, by which a data set was standardised.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +76,18 @@ impl Dataset {
             }
             None => Ok(self),
         }
+    }
+
+    /// Takes each row's weight from one of its cells. A row of weight w counts as w rows.
+    pub fn weighted_by(mut self, column: usize) -> Result<Self, DataError> {
+        let is_invalid = |weight: f64| !(0.0..=ROW_WEIGHT).contains(&weight);
+        if let Some((place, weight)) = self.find_in(column..column + 1, is_invalid) {
+            let weight = if weight.is_nan() { "unknown".into() } else { weight.to_string() };
+            let help = format!("a weight is the number of rows that its row counts as, from 0 to {ROW_WEIGHT:e}");
+            return Err(DataError::new(format!("the weight in {place} is {weight}"), help));
+        }
+        self.weights = Some((0..self.rows()).map(|row| self.cell(row, column)).collect());
+        Ok(self)
     }
 
     /// Visits its content as bytes, for a hash.
@@ -157,7 +170,11 @@ impl Dataset {
             return self;
         }
         let mut cells = Cells::with_capacity(self.rows() * columns.len());
-        (0..self.rows()).for_each(|row| columns.iter().for_each(|&column| cells.push(self.cell(row, column))));
+        for row in 0..self.rows() {
+            for &column in columns {
+                cells.push(self.cell(row, column));
+            }
+        }
         Self { labels: self.labels, weights: self.weights, ..Self::new(cells, columns.len()) }
     }
 
@@ -185,7 +202,9 @@ impl Dataset {
 
     /// Other rows with the same columns, and without labels or weights.
     fn with_rows(&self, cells: Cells) -> Self {
-        let (names, scaling, alphabet) = (self.names.clone(), self.scaling.clone(), self.alphabet.clone());
+        let names = self.names.clone();
+        let scaling = self.scaling.clone();
+        let alphabet = self.alphabet.clone();
         Self { cells, names, scaling, alphabet, labels: None, weights: None, ..*self }
     }
 

@@ -32,7 +32,7 @@ pub use training::{
 };
 
 use crate::data::Labels;
-use formula::{Formulas, PairTerms, Resolution};
+use formula::{Formulas, Literal, PairTerms, Resolution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -120,6 +120,14 @@ impl Graph {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
     }
 
+    /// The literal that each slot holds: its unit's value, or the test for its class.
+    pub fn slot_literals(&self) -> Vec<Literal> {
+        let of_unit = |(kind, unit): (UnitKind, u32)| {
+            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
+        };
+        self.kinds().zip(0..).flat_map(of_unit).collect()
+    }
+
     pub fn is_two_valued(&self) -> bool {
         self.layers.iter().all(|layer| layer.kind.is_two_valued())
     }
@@ -160,7 +168,9 @@ impl Graph {
 
     /// Sets every slot of a state to 0, except those of the inputs.
     pub fn inputs_of(&self, mut state: Vec<f64>) -> Vec<f64> {
-        self.layers.iter().filter(|layer| layer.role != Role::Input).for_each(|layer| state[layer.slots()].fill(0.0));
+        for layer in self.layers.iter().filter(|layer| layer.role != Role::Input) {
+            state[layer.slots()].fill(0.0);
+        }
         state
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Coupling, PairWeights, sparse_edges};
+use super::{Coupling, PairWeights, Recoding, sparse_edges};
 use crate::graph::formula::{PairBlock, PairTerms};
 use crate::graph::{Connection, Graph, Initializer, Term, TermKind, Topology, UnitKind};
 use crate::precise::two_sum;
@@ -55,7 +55,9 @@ impl PairWeights {
     pub(super) fn add_pair_terms(&mut self, terms: &PairTerms) {
         let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
         self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
-        self.bias.iter_mut().zip(&terms.bias).for_each(|(bias, more)| *bias += more);
+        for (bias, more) in self.bias.iter_mut().zip(&terms.bias) {
+            *bias += more;
+        }
         self.add_constant(terms.constant);
     }
 
@@ -80,7 +82,8 @@ impl PairWeights {
             coupling.update(&graph, |i, j, weight| {
                 let value = match (&term.values, connection.edge_list()) {
                     (Initializer::Matrix(matrix), _) => {
-                        let (row, column) = (i.wrapping_add_signed(offsets[0]), j.wrapping_add_signed(offsets[1]));
+                        let row = i.wrapping_add_signed(offsets[0]);
+                        let column = j.wrapping_add_signed(offsets[1]);
                         // Edges come column by column. Reading a symmetric matrix transposed follows its memory order.
                         if is_symmetric { matrix.weight(column, row) } else { matrix.weight(row, column) }
                     }
@@ -114,8 +117,8 @@ impl PairWeights {
     ///
     /// [x_i ≠ x_j] = (1 - σ_i σ_j) / 2, where σ = slope x + shift is the unit read as -1 or +1.
     fn add_cut_edge(&mut self, value: f64, [(i, first), (j, second)]: [(usize, UnitKind); 2]) -> f64 {
-        let [(slope_i, shift_i), (slope_j, shift_j)] =
-            [first, second].map(|kind| (2.0 / kind.span(), 1.0 - 2.0 / kind.span()));
+        let Recoding { slope: slope_i, shift: shift_i } = Recoding::new(UnitKind::Spin, first);
+        let Recoding { slope: slope_j, shift: shift_j } = Recoding::new(UnitKind::Spin, second);
         let half = value / 2.0;
         if shift_i != 0.0 || shift_j != 0.0 {
             self.bias[i] += half * slope_i * shift_j;

@@ -2,14 +2,17 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::dispatch;
+
 use super::evaluate::{functions, is_allowed, lookup, polynomial};
-use super::graph::{Effect, GraphState};
+use super::graph::{GraphState, ProposalEffect};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::{Archive, VALUE_LANES, Vector};
+use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 
-pub struct State<'i> {
+pub struct BlockState<'i> {
     incidence: &'i Incidence<'i>,
+    simd: SimdLevel,
     /// One for each unit.
     pub values: Vec<Vector>,
     /// Each kept sum, and the total of its functions.
@@ -19,26 +22,27 @@ pub struct State<'i> {
     /// store, where one between a copy and the original compiles to a masked store, which is far slower on AVX2.
     changed: Vec<(usize, [Vector; 2])>,
     /// The sums that the move changes. `places` gives each sum's position here, from 1.
-    touched: Vec<Touched>,
+    touched: Vec<TouchedSum>,
     places: Vec<u32>,
     scratch: Vec<Lanes>,
     /// The first feasible state met whose energy was not finite.
     pub fault: Option<Vec<f32>>,
 }
 
-struct Touched {
+struct TouchedSum {
     sum: usize,
     new: [Lanes; 2],
     old: [Lanes; 2],
 }
 
-impl<'i> State<'i> {
-    /// Call [`refresh`](Self::refresh) before any move.
-    pub fn new(incidence: &'i Incidence, values: Vec<Vector>) -> Self {
+impl<'i> BlockState<'i> {
+    /// Set the values and call [`refresh`](Self::refresh) before any move.
+    pub fn new(incidence: &'i Incidence, simd: SimdLevel) -> Self {
         let sums = incidence.terms.sums.len();
         Self {
             incidence,
-            values,
+            simd,
+            values: Vec::new(),
             sums: vec![[Lanes::ZERO; 2]; sums],
             graph: GraphState::default(),
             changed: Vec::new(),
@@ -50,39 +54,43 @@ impl<'i> State<'i> {
     }
 
     /// Recomputes the sums and nodes from the values.
-    #[inline(always)]
+    #[inline(never)]
     pub fn refresh(&mut self) {
-        for (sum, kept) in self.incidence.terms.sums.iter().zip(&mut self.sums) {
-            let value = polynomial(&sum.polynomial, &self.values);
-            *kept = [value, functions(sum, value, &mut self.scratch)];
-        }
-        self.graph.refresh(&self.incidence.terms.general, &self.values);
+        let terms = self.incidence.terms;
+        dispatch!(self.simd.level, _ => {
+            for (sum, kept) in terms.sums.iter().zip(&mut self.sums) {
+                let value = polynomial(&sum.polynomial, &self.values);
+                *kept = [value, functions(self.simd, sum, value, &mut self.scratch)];
+            }
+            self.graph.refresh(self.simd, &terms.general, &self.values);
+        });
     }
 
     /// The ΔE of giving one or two units new values. It is ∞ where that is infeasible, and in lanes that are not active.
     #[inline(always)]
     pub fn propose(&mut self, changes: &[(usize, Vector)], is_active: Lanes) -> Lanes {
         let Incidence { terms, links, rounding, max_tie, .. } = self.incidence;
-        let mut effect = Effect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
+        let mut effect = ProposalEffect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
         let mut fixed_rounding = 0.0;
         for (unit, value) in changes {
             effect.delta_energy += self.set(*unit, value);
             self.graph.set(links, *unit, value);
             fixed_rounding += rounding[*unit];
         }
-        for Touched { sum, new: [value, total], old: [_, old] } in &mut self.touched {
-            let (sum, old) = (&terms.sums[*sum], *old);
+        for TouchedSum { sum, new: [value, total], old: [_, old] } in &mut self.touched {
+            let sum = &terms.sums[*sum];
+            let old = *old;
             if sum.allowed.is_some() {
                 effect.is_feasible = effect.is_feasible * is_allowed(sum, *value);
             } else {
-                *total = functions(sum, *value, &mut self.scratch);
+                *total = functions(self.simd, sum, *value, &mut self.scratch);
                 effect.delta_energy += *total - old;
                 effect.magnitude += total.abs() + old.abs();
             }
         }
-        self.graph.propagate(&terms.general, links, &mut effect);
+        self.graph.propagate(self.simd, &terms.general, links, &mut effect);
 
-        let Effect { delta_energy, magnitude, is_feasible } = effect;
+        let ProposalEffect { delta_energy, magnitude, is_feasible } = effect;
         let is_finite = delta_energy.test(f64::is_finite);
         let is_fault = is_feasible - is_feasible * is_finite;
         if is_fault.any() {
@@ -109,7 +117,8 @@ impl<'i> State<'i> {
     #[inline(always)]
     fn set(&mut self, unit: usize, new: &Vector) -> Lanes {
         let Incidence { terms, runs, cofactors, literals, lookups, .. } = self.incidence;
-        let (old, mut delta_energy) = (self.values[unit], Lanes::ZERO);
+        let old = self.values[unit];
+        let mut delta_energy = Lanes::ZERO;
         for run in runs.row(unit) {
             let change = Lanes::of_literal(run.literal, new) - Lanes::of_literal(run.literal, &old);
             if run.literal.equals.is_some() && !change.any() {
@@ -125,7 +134,11 @@ impl<'i> State<'i> {
                 Some(sum) => match &mut self.places[sum as usize] {
                     place @ 0 => {
                         let old = self.sums[sum as usize];
-                        self.touched.push(Touched { sum: sum as usize, new: [old[0] + change * slope, old[1]], old });
+                        self.touched.push(TouchedSum {
+                            sum: sum as usize,
+                            new: [old[0] + change * slope, old[1]],
+                            old,
+                        });
                         *place = self.touched.len() as u32;
                     }
                     place => self.touched[*place as usize - 1].new[0] += change * slope,
@@ -155,7 +168,7 @@ impl<'i> State<'i> {
             }
         }
         self.changed.clear();
-        for Touched { sum, new, old } in &self.touched {
+        for TouchedSum { sum, new, old } in &self.touched {
             self.sums[*sum] = [is_kept.select(new[0], old[0]), is_kept.select(new[1], old[1])];
             self.places[*sum] = 0;
         }

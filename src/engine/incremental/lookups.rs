@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ebmc_core::graph::formula::{Index, Lookup};
+use ebmc_core::graph::formula::Lookup;
 use ebmc_core::rows::Rows;
 use fearless_simd::dispatch;
 
 use super::literals::Literals;
+use super::sums::finite;
 use crate::SimdLevel;
 
 pub struct Lookups {
     /// For each unit, in the order of the other units.
     links: Rows<Link>,
-    tables: Vec<Table>,
+    tables: Vec<PairTable>,
     simd: SimdLevel,
 }
 
@@ -26,12 +27,12 @@ struct Link {
 }
 
 #[derive(PartialEq)]
-struct Table {
+struct PairTable {
     width: usize,
     cells: Vec<f64>,
 }
 
-impl Table {
+impl PairTable {
     #[inline(always)]
     fn row(&self, state: u16) -> &[f64] {
         &self.cells[usize::from(state) * self.width..][..self.width]
@@ -43,41 +44,44 @@ impl Table {
     }
 }
 
-/// Such a cell would spoil every slope that it was added to. A state that uses one fails its check by the reference.
-fn finite(cell: f64) -> f64 {
-    if cell.is_finite() { cell } else { 0.0 }
-}
-
 impl Lookups {
     /// Look-ups of one unit are added to `linear`, which has a weight for each literal.
+    ///
+    /// A cell that is not finite would spoil every slope, so it counts as 0. A state that uses one fails its check by
+    /// the reference.
     pub fn new(terms: &[Lookup], literals: &Literals, linear: &mut [f64], simd: SimdLevel) -> Self {
-        let (mut tables, mut known, mut links) = (Vec::<Table>::new(), BTreeMap::new(), Vec::new());
+        let mut tables = Vec::<PairTable>::new();
+        let mut known = BTreeMap::new();
+        let mut links = Vec::new();
         let states = |unit: u32| literals.kinds[unit as usize].states();
-        for term @ Lookup { weight, data, indices, .. } in terms {
+        for term @ Lookup { weight, data, .. } in terms {
             let [row, column] = match term.units().collect::<Vec<_>>()[..] {
                 [row, column] => [row, column],
                 [unit] => {
                     for state in 0..states(unit) {
-                        let [row, column] =
-                            indices.map(|index| if let Index::Fixed(at) = index { at as usize } else { state });
                         linear[literals.test(unit as usize, state as u16) as usize] +=
-                            weight * finite(data.cell(row, column));
+                            weight * finite(term.cell(|_| state));
                     }
                     continue;
                 }
                 _ => unreachable!("a cell that no unit indexes is a constant"),
             };
-            let (height, width) = (states(row), states(column));
+            let height = states(row);
+            let width = states(column);
             let [upright, transposed] = *known.entry((Arc::as_ptr(data), height, width)).or_insert_with(|| {
                 let cell = |row, column| finite(data.cell(row, column));
                 let upright =
-                    Table { width, cells: (0..height * width).map(|at| cell(at / width, at % width)).collect() };
-                let transposed = Table {
+                    PairTable { width, cells: (0..height * width).map(|at| cell(at / width, at % width)).collect() };
+                let transposed = PairTable {
                     width: height,
                     cells: (0..height * width).map(|at| cell(at % height, at / height)).collect(),
                 };
-                let (first, is_symmetric) = (tables.len() as u32, upright == transposed);
-                tables.extend([upright].into_iter().chain((!is_symmetric).then_some(transposed)));
+                let first = tables.len() as u32;
+                let is_symmetric = upright == transposed;
+                tables.push(upright);
+                if !is_symmetric {
+                    tables.push(transposed);
+                }
                 [first, first + u32::from(!is_symmetric)]
             });
             links.push((row, Link { other: column, table: upright, weight: *weight }));
@@ -107,7 +111,8 @@ impl Lookups {
             for link in self.links.row(unit) {
                 let table = &self.tables[link.table as usize];
                 let slopes = &mut slopes[literals.test(link.other as usize, 0) as usize..][..table.width];
-                let (had_state, old) = (f64::from(old.is_some()), table.row(old.unwrap_or(0)));
+                let had_state = f64::from(old.is_some());
+                let old = table.row(old.unwrap_or(0));
                 for ((slope, new), old) in slopes.iter_mut().zip(table.row(new)).zip(old) {
                     *slope += link.weight * (new - had_state * old);
                 }
@@ -121,7 +126,8 @@ impl Lookups {
     #[inline(always)]
     pub fn change(&self, unit: usize, new: u16, states: &[u16]) -> (f64, usize) {
         let of_link = |link: &Link| {
-            let (table, other) = (&self.tables[link.table as usize], states[link.other as usize]);
+            let table = &self.tables[link.table as usize];
+            let other = states[link.other as usize];
             link.weight * (table.cell(new, other) - table.cell(states[unit], other))
         };
         (self.links.row(unit).iter().map(of_link).sum(), 8 * self.links.row(unit).len())
@@ -130,7 +136,8 @@ impl Lookups {
     /// What the look-ups add to the sum of two units' separate moves, if both are made. Each is from one state to another.
     #[inline(always)]
     pub fn interaction(&self, [unit, other]: [usize; 2], [a, b]: [u16; 2], [c, d]: [u16; 2]) -> f64 {
-        let (row, mut total) = (self.links.row(unit), 0.0);
+        let row = self.links.row(unit);
+        let mut total = 0.0;
         let later = &row[row.partition_point(|link| (link.other as usize) < other)..];
         for link in later.iter().take_while(|link| link.other as usize == other) {
             let table = &self.tables[link.table as usize];

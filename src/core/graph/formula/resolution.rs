@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Unary};
-use crate::precise::MAX_WHOLE;
+use crate::precise::{MAX_WHOLE, is_whole};
 
 /// Whole numbers that total up to this add exactly, with four bits to spare for rewriting spins as bits.
 const MAX_EXACT_TOTAL: f64 = MAX_WHOLE / 16.0;
@@ -44,7 +44,7 @@ impl Resolution {
     pub fn of_term(weight: f64, reach: f64) -> Self {
         let size = weight.abs();
         if size > 0.0 {
-            let is_whole = size >= MAX_WHOLE || size == (size as i64) as f64;
+            let is_whole = size >= MAX_WHOLE || is_whole(size);
             Self { step: size, largest: size * reach, total: size * reach, is_whole }
         } else {
             Self::default()
@@ -218,7 +218,9 @@ impl NodeResolutions {
     /// The error of the result then has no bound.
     pub fn has_wide_arguments(&self, formula: &Formula, roots: &[Operand]) -> bool {
         let mut is_used = vec![false; self.nodes.len()];
-        roots.iter().for_each(|root| is_used[root.node as usize] = true);
+        for root in roots {
+            is_used[root.node as usize] = true;
+        }
         for node in formula.ids().rev() {
             if !is_used[node as usize] {
                 continue;
@@ -236,7 +238,9 @@ impl NodeResolutions {
             if !passes_error_on && inputs.iter().any(is_wide) {
                 return true;
             }
-            inputs.iter().for_each(|input| is_used[input.node as usize] = true);
+            for input in inputs {
+                is_used[input.node as usize] = true;
+            }
         }
         false
     }

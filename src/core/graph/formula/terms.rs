@@ -67,7 +67,35 @@ pub enum Function {
     Other(Formula),
 }
 
+impl Function {
+    /// Its value in plain f64. `nodes` is scratch space.
+    #[inline]
+    pub fn at(&self, sum: f64, nodes: &mut Vec<f64>) -> f64 {
+        match self {
+            Self::Power(exponent) => sum.powi(*exponent as i32),
+            Self::Outside { .. } => unreachable!("only the search for a feasible start has these"),
+            Self::Other(formula) => {
+                nodes.clear();
+                nodes.extend([1.0, sum]);
+                for node in formula.ids().skip(2) {
+                    nodes.push(formula.operation(node, nodes));
+                }
+                nodes[nodes.len() - 1]
+            }
+        }
+    }
+}
+
 impl Lookup {
+    /// The cell that it reads, without the weight.
+    pub fn cell(&self, value_of_unit: impl Fn(u32) -> usize) -> f64 {
+        let [row, column] = self.indices.map(|index| match index {
+            Index::Unit(unit) => value_of_unit(unit),
+            Index::Fixed(fixed) => fixed as usize,
+        });
+        self.data.cell(row, column)
+    }
+
     pub fn units(&self) -> impl Iterator<Item = u32> {
         let [row, column] = self.indices.map(|index| if let Index::Unit(unit) = index { Some(unit) } else { None });
         row.into_iter().chain(column.filter(|_| row != column))
@@ -75,6 +103,15 @@ impl Lookup {
 }
 
 impl KeptSum {
+    pub fn constant(&self) -> f64 {
+        self.polynomial.iter().take_while(|term| term.degree() == 0).map(|term| term.weight).sum()
+    }
+
+    /// The monomials other than the constant, which comes first.
+    pub fn variables(&self) -> &[Monomial] {
+        &self.polynomial[self.polynomial.partition_point(|term| term.degree() == 0)..]
+    }
+
     /// In order, each once.
     pub fn units(&self) -> Vec<u32> {
         let mut units: Vec<u32> =
@@ -143,7 +180,8 @@ impl Terms {
 
     /// Joins the functions of one sum, and likewise its ranges.
     pub fn merge_sums(&mut self) {
-        let (mut sums, mut positions) = (Vec::<KeptSum>::new(), BTreeMap::new());
+        let mut sums = Vec::<KeptSum>::new();
+        let mut positions = BTreeMap::new();
         for sum in std::mem::take(&mut self.sums) {
             // Ranges are joined by their polynomial, since each end may be a constraint of its own.
             let terms = sum.polynomial.iter().take(if sum.allowed.is_some() { usize::MAX } else { 0 });
@@ -177,7 +215,8 @@ impl Terms {
             let functions = vec![(1.0, Function::Outside { range: sum.allowed?, scale })];
             Some(KeptSum { functions, allowed: None, ..sum.clone() })
         });
-        let (mut general, units) = (self.general.clone(), self.general.units().count() as f64);
+        let mut general = self.general.clone();
+        let units = self.general.units().count() as f64;
         let mut outputs: Vec<Operand> =
             self.conditions.iter().map(|&condition| violation_of(&mut general, condition, units)).collect();
         Self { sums: sums.collect(), general: general.extract(&mut outputs), outputs, ..Self::default() }

@@ -3,8 +3,8 @@
 
 use super::hypergraph::{Hypergraph, Meaning, combine};
 use super::sums::{LinearSum, linear_arguments};
-use super::tables::{ENTRY_CYCLES, Grid, Scope, TABLE_CYCLES, Tables};
-use crate::graph::formula::{Function, Index, KeptSum, Monomial, Operand, Terms};
+use super::tables::{ENTRY_CYCLES, RoundingGrid, Scope, ScopeTables, TABLE_CYCLES};
+use crate::graph::formula::{JointState, KeptSum, Monomial, Operand, Terms};
 use crate::model::FormulaModel;
 
 /// The most joint states of a table of more than two units.
@@ -16,17 +16,17 @@ const PROBES: [f64; 4] = [1.0, 0.77, 0.41, 0.13];
 
 pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, states: &[Vec<f64>], cycles: f64) {
     let weights = model.terms.polynomial.iter().filter(|term| term.degree() > 0).map(|term| term.weight.abs());
-    let grid = Grid::of_energies(temperature, weights.fold(0.0, f64::max));
-    let mut reader = Reader {
+    let grid = RoundingGrid::of_energies(temperature, weights.fold(0.0, f64::max));
+    let mut reader = TermReader {
         hypergraph,
         grid,
-        energy: Tables::default(),
-        constraints: Tables::default(),
+        energy: ScopeTables::default(),
+        constraints: ScopeTables::default(),
         cycles_left: cycles,
         has_opaque_terms: false,
     };
     let is_read = reader.read(&model.terms).is_some();
-    let Reader { mut energy, constraints, has_opaque_terms, .. } = reader;
+    let TermReader { mut energy, constraints, has_opaque_terms, .. } = reader;
     if is_read {
         energy.add_interactions(hypergraph, grid);
         constraints.add_as_constraints(hypergraph);
@@ -34,12 +34,13 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
         *hypergraph = Hypergraph::new(hypergraph.graph, hypergraph.clamp);
     }
     // Opaque terms may break the symmetry of the others, or cancel their fields. The commonest symmetry is tried instead.
-    let is_shift_symmetric = (has_opaque_terms || !is_read)
-        .then(|| states.iter().all(|state| is_unchanged_by_shift(hypergraph, model, state, grid)));
-    if is_read && is_shift_symmetric != Some(true) {
+    let tries_shift = has_opaque_terms || !is_read;
+    let is_shift_symmetric =
+        tries_shift && states.iter().all(|state| is_unchanged_by_shift(hypergraph, model, state, grid));
+    if is_read && !is_shift_symmetric {
         energy.add_fields(hypergraph, grid);
     }
-    if is_shift_symmetric == Some(false) {
+    if tries_shift && !is_shift_symmetric {
         for (kind, unit) in hypergraph.graph.kinds().zip(0..).filter(|(kind, _)| !kind.is_permutation()) {
             let labels: Vec<u64> = (0..kind.states()).map(|state| Meaning::State.label(state as f64)).collect();
             hypergraph.add_table(&[unit], &labels);
@@ -48,7 +49,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
 }
 
 /// The *shift* flips each free spin and bit, and moves each free categorical unit to its next class.
-fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: Grid) -> bool {
+fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: RoundingGrid) -> bool {
     let graph = hypergraph.graph;
     let shifted = graph.kinds().zip(state).zip(0..).map(|((kind, &value), unit)| {
         let is_shifted = hypergraph.is_free(unit) && !kind.is_permutation();
@@ -60,17 +61,17 @@ fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &
     (grid.round(change) == 0.0 || change.abs() < 1e-13 * energy.abs()) && model.broken_constraints(&shifted).is_empty()
 }
 
-struct Reader<'r, 'h> {
+struct TermReader<'r, 'h> {
     hypergraph: &'r mut Hypergraph<'h>,
-    grid: Grid,
-    energy: Tables,
-    constraints: Tables,
+    grid: RoundingGrid,
+    energy: ScopeTables,
+    constraints: ScopeTables,
     cycles_left: f64,
     has_opaque_terms: bool,
 }
 
 /// Its methods return `None` once the time is spent.
-impl Reader<'_, '_> {
+impl TermReader<'_, '_> {
     fn read(&mut self, terms: &Terms) -> Option<()> {
         for Monomial { weight, literals } in &terms.polynomial {
             if self.small_scope(literals.iter().map(|literal| literal.unit)).is_some() {
@@ -82,17 +83,17 @@ impl Reader<'_, '_> {
         }
         for lookup in &terms.lookups {
             let scope = self.small_scope(lookup.units())?;
-            self.add_energy(&scope, |value_of| {
-                let [row, column] = lookup.indices.map(|index| match index {
-                    Index::Unit(unit) => value_of(unit) as usize,
-                    Index::Fixed(fixed) => fixed as usize,
-                });
-                lookup.weight * lookup.data.cell(row, column)
-            })?;
+            self.add_energy(&scope, |value_of| lookup.weight * lookup.cell(|unit| value_of(unit) as usize))?;
         }
-        terms.sums.iter().try_for_each(|sum| self.add_sum(sum))?;
-        terms.outputs.iter().try_for_each(|&output| self.add_general(terms, output, Meaning::Energy))?;
-        terms.conditions.iter().try_for_each(|&condition| self.add_general(terms, condition, Meaning::Constraint))?;
+        for sum in &terms.sums {
+            self.add_sum(sum)?;
+        }
+        for &output in &terms.outputs {
+            self.add_general(terms, output, Meaning::Energy)?;
+        }
+        for &condition in &terms.conditions {
+            self.add_general(terms, condition, Meaning::Constraint)?;
+        }
         if self.has_opaque_terms { self.add_arguments(terms) } else { Some(()) }
     }
 
@@ -126,13 +127,11 @@ impl Reader<'_, '_> {
     fn tabulate(&mut self, scope: &Scope, term: impl Fn(&dyn Fn(u32) -> f64) -> f64) -> Option<Vec<f64>> {
         self.spend(ENTRY_CYCLES * self.states_of(scope))?;
         let Hypergraph { graph, clamp, .. } = *self.hypergraph;
+        // In a table, the last unit's state changes fastest.
+        let mut joint = JointState::new(scope.iter().rev().map(|&unit| (unit, graph.kind_of(unit as usize))));
         let in_entry = |entry: usize| {
-            term(&|unit| {
-                let later = scope.iter().filter(|&&other| other > unit);
-                let stride: usize = later.map(|&other| self.hypergraph.literals(other).len()).product();
-                let kind = graph.kind_of(unit as usize);
-                clamp[unit as usize].unwrap_or(kind.value_of(entry / stride % kind.states()))
-            })
+            joint.set(entry);
+            term(&|unit| clamp[unit as usize].unwrap_or_else(|| joint.value_of(unit as usize)))
         };
         Some((0..self.states_of(scope) as usize).map(in_entry).collect())
     }
@@ -200,24 +199,22 @@ impl Reader<'_, '_> {
         let colour = |(direction, room): (f64, f64)| {
             let steps = PROBES.map(|fraction| direction * fraction * reach);
             let rises = steps.map(|step| energy_at(sum, mean + step) - energy_at(sum, mean) - slope * step);
-            let room = Meaning::Sum.label(Grid::FRACTIONS.round((room / reach).min(1.0)));
+            let room = Meaning::Sum.label(RoundingGrid::FRACTIONS.round((room / reach).min(1.0)));
             self.grid.labels(Meaning::Energy, &rises).into_iter().fold(room, combine)
         };
         let colours = [(-1.0, mean - low), (1.0, high - mean)].map(colour);
         linear.add_to(self.hypergraph, colours);
         for (unit, part) in linear.parts {
             let own = self.energy.table(self.hypergraph, &Scope::from_slice(&[unit]));
-            own.iter_mut().zip(part).for_each(|(entry, value)| *entry += slope * value);
+            for (entry, value) in own.iter_mut().zip(part) {
+                *entry += slope * value;
+            }
         }
         Some(())
     }
 }
 
 fn energy_at(sum: &KeptSum, total: f64) -> f64 {
-    let value = |function: &Function| match function {
-        Function::Power(exponent) => total.powi(*exponent as i32),
-        Function::Other(formula) => formula.evaluate(|_| total)[formula.ids().len() - 1],
-        Function::Outside { .. } => unreachable!("only the search for a feasible start has these"),
-    };
-    sum.functions.iter().map(|(weight, function)| weight * value(function)).sum()
+    let mut nodes = Vec::new();
+    sum.functions.iter().map(|(weight, function)| weight * function.at(total, &mut nodes)).sum()
 }
