@@ -11,7 +11,7 @@ use ebmc_core::graph::{Action, Simulation, UnitKind};
 use ebmc_core::model::{Form, Model};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
-use ebmc_engine::formula::{Block, Incidence};
+use ebmc_engine::formula::{FormulaBlock, Incidence};
 use ebmc_engine::{KERNELS, SimdLevel, Vector, Workload, factor_gaps};
 use ebmc_language::check::Selection;
 use proptest::prelude::*;
@@ -120,7 +120,7 @@ proptest! {
             let mut rng = key.stream(0);
             let mut states: Vec<Vec<f64>> = (0..16).map(|_| feasible.choose(&mut rng).unwrap().clone()).collect();
             let values = (0..graph.units()).map(|unit| Vector(std::array::from_fn(|lane| states[lane][unit] as f32))).collect();
-            let mut block = Block::new(&incidence, &moves, simd, values, None, &mut vec![key.stream(1); 16]);
+            let mut block = FormulaBlock::new(&incidence, &moves, simd, values, None, &mut vec![key.stream(1); 16]);
             for _ in 0..30 {
                 let (changes, kept) = (random_move(&formula, &states, &mut rng), rng.random::<u64>());
                 for (lane, (state, delta_energy)) in states.iter_mut().zip(block.try_move(&changes, 0xFFFF, kept)).enumerate() {

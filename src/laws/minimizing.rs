@@ -6,7 +6,7 @@ use ebmc_core::graph::{Action, Minimization, Simulation};
 use ebmc_core::model::Model;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::{Key, Stream};
-use ebmc_engine::incremental::{Chain, Change, Layout};
+use ebmc_engine::incremental::{Chain, Change, SearchLayout};
 use ebmc_engine::{SimdLevel, Workload};
 use ebmc_language::check::Selection;
 use proptest::prelude::*;
@@ -132,8 +132,8 @@ proptest! {
     fn a_chain_gives_the_effect_of_a_move_and_follows_it(formula in prop_oneof![3 => formulas(), 1 => polynomials()]) {
         let case = Case::new(&formula.text(), "", formula.seed);
         let (problem, mut rng, rounding) = (case.problem(), case.rng(), formula.rounding());
-        let hard = Layout::new(problem.graph, problem.terms(), problem.simd);
-        for layout in Layout::with_soft_clauses(problem.graph, problem.terms(), problem.simd).iter().chain([&hard]) {
+        let hard = SearchLayout::new(problem.graph, problem.terms(), problem.simd);
+        for layout in SearchLayout::with_soft_clauses(problem.graph, problem.terms(), problem.simd).iter().chain([&hard]) {
             let mut chain = Chain::new(layout, &problem.random_state(&mut rng));
             let weights: Vec<f64> = layout.weights.iter().map(|_| rng.random_range(1.0..3.0)).collect();
             let reweigh = |chain: &mut Chain| (0..).zip(&weights).for_each(|(index, &weight)| chain.set_weight(index, weight));

@@ -3,7 +3,7 @@
 use ebmc_core::model::Model;
 use ebmc_core::random::Stream;
 use ebmc_engine::Workload;
-use ebmc_engine::incremental::Layout;
+use ebmc_engine::incremental::SearchLayout;
 use rayon::prelude::*;
 
 use super::annealer::Annealer;
@@ -24,8 +24,8 @@ pub struct Methods<'m> {
     pub reduced: Option<Reduced>,
     tour: Option<TourProblem>,
     /// `None` if a method that is made for the problem is enough.
-    pub local: Option<(Layout<'m>, Neighbourhood)>,
-    soft_layout: Option<Layout<'m>>,
+    pub local: Option<(SearchLayout<'m>, Neighbourhood)>,
+    soft_layout: Option<SearchLayout<'m>>,
 }
 
 impl<'m> Methods<'m> {
@@ -37,8 +37,8 @@ impl<'m> Methods<'m> {
         let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
         if *keep > 1 || !(is_large || is_solved || methods.tour.is_some()) {
             (methods.local, methods.soft_layout) = rayon::join(
-                || Some((Layout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem))),
-                || Layout::with_soft_clauses(graph, problem.terms(), *simd),
+                || Some((SearchLayout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem))),
+                || SearchLayout::with_soft_clauses(graph, problem.terms(), *simd),
             );
         }
         methods

@@ -26,7 +26,7 @@ const REFRESH_INTERVAL: u64 = 32;
 /// These act as T = 0 and T = ∞.
 const TEMPERATURES: [f64; 2] = [1e-200, 1e200];
 
-pub struct Block<'i> {
+pub struct FormulaBlock<'i> {
     incidence: &'i Incidence<'i>,
     moves: &'i Moves,
     simd: SimdLevel,
@@ -43,7 +43,7 @@ pub struct Block<'i> {
     class_energies: Vec<Lanes>,
 }
 
-impl<'i> Block<'i> {
+impl<'i> FormulaBlock<'i> {
     /// `free` gives each unit the lanes in which it may change.
     pub fn new(
         incidence: &'i Incidence,

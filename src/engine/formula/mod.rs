@@ -10,7 +10,7 @@ mod rule;
 mod search;
 mod state;
 
-pub use block::Block;
+pub use block::FormulaBlock;
 pub use evaluate::{Evaluator, measure};
 pub(super) use graph::GraphLinks;
 pub use incidence::Incidence;

@@ -7,7 +7,7 @@ use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::random::Stream;
 use rand::RngExt;
 
-use super::block::Block;
+use super::block::FormulaBlock;
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
@@ -41,7 +41,7 @@ pub fn find_feasible(
     let changes_alone = graph.kinds().map(|kind| !kind.is_permutation()).collect();
     let incidence = Incidence::new(graph, violation);
     let moves = Moves { changes_alone, ..moves.clone() };
-    let mut block = Block::new(&incidence, &moves, simd, values.to_vec(), free, streams);
+    let mut block = FormulaBlock::new(&incidence, &moves, simd, values.to_vec(), free, streams);
     let pass = every_unit(graph);
     let sweep_work = 2000.0 + 4.0 * violation.size() as f64 + 40.0 * graph.units() as f64;
     let mut sweeps = FIRST_SWEEPS;
@@ -85,8 +85,8 @@ pub fn energy_changes(
     let partners = (100_000 / graph.units()).clamp(1, 32);
     let incidence = Incidence::new(graph, terms);
     let pass = every_unit(graph);
-    let mut block = Block::new(&incidence, moves, simd, values, None, streams);
-    let mut changes = |block: &mut Block| {
+    let mut block = FormulaBlock::new(&incidence, moves, simd, values, None, streams);
+    let mut changes = |block: &mut FormulaBlock| {
         let mut found = Vec::new();
         let rng = &mut streams[0];
         for (unit, kind) in graph.kinds().enumerate() {

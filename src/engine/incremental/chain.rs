@@ -4,7 +4,7 @@ use ebmc_core::precise::CompensatedSum;
 use smallvec::SmallVec;
 
 use super::general::GeneralState;
-use super::layout::Layout;
+use super::layout::SearchLayout;
 use super::literals::{ONE, Steps};
 use super::nogoods::NogoodState;
 use super::sums::SumState;
@@ -21,7 +21,7 @@ pub struct Effect {
 }
 
 pub struct Chain<'l> {
-    pub layout: &'l Layout<'l>,
+    pub layout: &'l SearchLayout<'l>,
     /// Roughly, the processor cycles that it has used.
     pub cycles: usize,
     states: Vec<u16>,
@@ -58,13 +58,13 @@ impl EnergyTotal {
 }
 
 impl<'l> Chain<'l> {
-    pub fn new(layout: &'l Layout, states: &[u16]) -> Self {
+    pub fn new(layout: &'l SearchLayout, states: &[u16]) -> Self {
         Self::with_weights(layout, states.into(), layout.weights.clone())
     }
 
     /// Starts with every literal at 0, and gives one unit after another its state.
-    fn with_weights(layout: &'l Layout, states: Vec<u16>, weights: Vec<f64>) -> Self {
-        let Layout { literals, linear, polynomial, lookups, nogoods, sums, general, .. } = layout;
+    fn with_weights(layout: &'l SearchLayout, states: Vec<u16>, weights: Vec<f64>) -> Self {
+        let SearchLayout { literals, linear, polynomial, lookups, nogoods, sums, general, .. } = layout;
         let mut values = vec![0.0; linear.len()];
         let mut slopes = linear.clone();
         let mut energy = EnergyTotal::default();
@@ -180,7 +180,7 @@ impl<'l> Chain<'l> {
     /// The effect of two units taking each other's states, which differ.
     #[inline(always)]
     pub fn try_exchange(&mut self, first: usize, second: usize) -> Effect {
-        let Layout { polynomial, lookups, nogoods, sums, general, .. } = self.layout;
+        let SearchLayout { polynomial, lookups, nogoods, sums, general, .. } = self.layout;
         let [a, b] = [self.states[first], self.states[second]];
         if polynomial.has_factors() {
             return self.try_move(&[(first, b), (second, a)]);
@@ -211,7 +211,7 @@ impl<'l> Chain<'l> {
 
     /// The effect of any move.
     pub fn try_move(&mut self, changes: &[Change]) -> Effect {
-        let Layout { linear, polynomial, lookups, .. } = self.layout;
+        let SearchLayout { linear, polynomial, lookups, .. } = self.layout;
         let mut effect = Effect { energy: 0.0, penalty: 0.0 };
         let undoing: SmallVec<[Change; 32]> = changes.iter().map(|&(unit, _)| (unit, self.states[unit])).collect();
         for &(unit, new) in changes {
@@ -238,7 +238,7 @@ impl<'l> Chain<'l> {
     }
 
     pub fn make(&mut self, changes: &[Change]) {
-        let Layout { literals, polynomial, lookups, nogoods, sums, general, .. } = self.layout;
+        let SearchLayout { literals, polynomial, lookups, nogoods, sums, general, .. } = self.layout;
         for &(unit, new) in changes {
             let steps = self.steps((unit, new));
             self.energy.add(self.by_slopes(&steps).energy);
@@ -280,7 +280,7 @@ impl<'l> Chain<'l> {
     /// Passes a change to the sums and the general graph.
     #[inline(always)]
     fn add_to_move(&mut self, (unit, new): Change, steps: &Steps) {
-        let Layout { literals, sums, general, .. } = self.layout;
+        let SearchLayout { literals, sums, general, .. } = self.layout;
         for &(literal, change) in steps {
             self.cycles += sums.add(literal, change, &self.values, &mut self.sums);
         }
@@ -290,7 +290,7 @@ impl<'l> Chain<'l> {
 
     #[inline(always)]
     fn undo_move(&mut self, effect: &mut Effect) {
-        let Layout { sums, general, .. } = self.layout;
+        let SearchLayout { sums, general, .. } = self.layout;
         let mut add = |[energy, penalty]: [f64; 2]| {
             *effect = Effect { energy: effect.energy + energy, penalty: effect.penalty + penalty }
         };

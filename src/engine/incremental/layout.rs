@@ -15,7 +15,7 @@ use crate::SimdLevel;
 /// The units of a larger condition are not listed.
 const MAX_LISTED_NODES: usize = 1000;
 
-pub struct Layout<'t> {
+pub struct SearchLayout<'t> {
     pub(super) literals: Literals,
     /// Each literal's weight in the energy on its own. That of the literal 1 is the constant.
     pub(super) linear: Vec<f64>,
@@ -33,7 +33,7 @@ pub struct Layout<'t> {
     pub resolution: Resolution,
 }
 
-impl<'t> Layout<'t> {
+impl<'t> SearchLayout<'t> {
     pub fn new(graph: &Graph, terms: &'t Terms, simd: SimdLevel) -> Self {
         let literals = Literals::new(graph, terms);
         let mut list = NogoodList::new(&literals);

@@ -15,5 +15,5 @@ mod sums;
 mod violations;
 
 pub use chain::{Chain, Change, Effect};
-pub use layout::Layout;
+pub use layout::SearchLayout;
 pub use literals::{FEW_STATES, listed_states};

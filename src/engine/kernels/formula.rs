@@ -8,7 +8,7 @@ use ebmc_core::graph::formula::Moves;
 use ebmc_core::graph::{Dynamics, Graph, WeightStorage};
 use fearless_simd::dispatch;
 
-use crate::formula::{Block, Evaluator, Incidence, Packed, measure};
+use crate::formula::{FormulaBlock, Evaluator, Incidence, Packed, measure};
 use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, VALUE_LANES, Workload,
@@ -94,7 +94,7 @@ impl<W: Packed> Engine<W> for FormulaEngine<'_> {
         let block = |(streams, first): (_, usize)| {
             let free = free.as_ref().map(|free| free.iter().map(|lanes| (lanes >> first) as u16).collect());
             let values = Evaluator::new(self.simd).unpack(self.graph, &states, first);
-            Block::new(&self.incidence, &self.moves, self.simd, values, free, streams)
+            FormulaBlock::new(&self.incidence, &self.moves, self.simd, values, free, streams)
         };
         let blocks = streams.chunks_mut(VALUE_LANES).zip((0..).step_by(VALUE_LANES)).map(block).collect();
         Box::new(FormulaChains { graph: self.graph, simd: self.simd, blocks, word: PhantomData })
@@ -108,7 +108,7 @@ impl<W: Packed> Engine<W> for FormulaEngine<'_> {
 struct FormulaChains<'e, W> {
     graph: &'e Graph,
     simd: SimdLevel,
-    blocks: Vec<Block<'e>>,
+    blocks: Vec<FormulaBlock<'e>>,
     word: PhantomData<W>,
 }
 
@@ -146,6 +146,6 @@ impl<W: Packed> Chains<W> for FormulaChains<'_, W> {
     }
 
     fn fault(&self) -> Option<&[f32]> {
-        self.blocks.iter().find_map(Block::fault)
+        self.blocks.iter().find_map(FormulaBlock::fault)
     }
 }

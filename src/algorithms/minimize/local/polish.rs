@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ebmc_core::model::Failure;
-use ebmc_engine::incremental::{Chain, Change, Layout};
+use ebmc_engine::incremental::{Chain, Change, SearchLayout};
 
 use super::neighbourhood::Neighbourhood;
 use crate::minimize::best_states::BestStates;
@@ -15,7 +15,7 @@ const MIN_CYCLES: f64 = 2e7;
 /// Takes the kept states in turn, best first. Unless `cycles` run out, no change of one unit or exchange within a group
 /// then leads from any of them to a feasible state that deserves to be kept and is not.
 pub fn polish(
-    layout: &Layout,
+    layout: &SearchLayout,
     moves: &Neighbourhood,
     best_states: &mut BestStates,
     cycles: f64,

@@ -1,7 +1,7 @@
 //! A chain on its way: its best states, and the weights of the constraints, which rise while they are broken.
 
 use ebmc_core::random::Stream;
-use ebmc_engine::incremental::{Chain, Change, Effect, Layout};
+use ebmc_engine::incremental::{Chain, Change, Effect, SearchLayout};
 use rand::{RngExt, SeedableRng};
 
 use super::best_visited::{BestVisited, score};
@@ -37,7 +37,7 @@ pub struct Walk<'w> {
 impl<'w> Walk<'w> {
     pub fn new(
         problem: &'w Problem,
-        layout: &'w Layout,
+        layout: &'w SearchLayout,
         moves: &'w Neighbourhood,
         worker: usize,
         mut stream: Stream,
