@@ -1,17 +1,12 @@
-//! The checked arguments of a call.
-
-use std::rc::Rc;
-use std::sync::Arc;
+//! The checked arguments of a call, and the typed declarations by which a built-in gets them.
 
 use ebmc_core::diagnostic::Span;
-use ebmc_core::graph::{ConnectionId, GradientRule, LayerId, Temperature};
+use ebmc_core::graph::GradientRule;
 
-use super::loader::{LazyData, LazyGraph};
-use super::signature::Choices;
-use super::value::{Located, Text, Value};
+use super::signature::{Choices, Parameter, Presence, Type};
+use super::value::{Located, Value};
 
-/// The arguments have the types that the built-in's signature declares, and its constant defaults are filled in. A
-/// getter panics if it disagrees with the signature, which is a bug in ebmc.
+/// The arguments have the types that the built-in's signature declares, and its constant defaults are filled in.
 #[derive(Clone)]
 pub struct Arguments {
     /// The built-in's name, for messages.
@@ -28,73 +23,91 @@ pub enum Argument {
     Rule(GradientRule, Arguments),
 }
 
-macro_rules! getter {
-    ($getter:ident -> $type:ty: $pattern:pat => $result:expr) => {
-        pub fn $getter(&self, name: &str) -> $type {
-            match self.get(name).map(|located| &located.value) {
-                Some($pattern) => $result,
-                _ => self.mismatch(name),
-            }
+/// What a user may write, and the `T` that a built-in then gets.
+pub struct ArgumentType<T: 'static> {
+    pub accepts: Type,
+    pub choices: Choices<T>,
+    /// For whatever else `accepts` lets through.
+    pub read: fn(&Argument) -> Option<T>,
+}
+
+/// A parameter, with the type of its value. A signature lists it, and the built-in's code gets the argument by it.
+pub struct Declared<T: 'static, const IS_ALWAYS_GIVEN: bool> {
+    pub parameter: Parameter,
+    takes: ArgumentType<T>,
+}
+
+/// It is required, or has a constant default.
+pub type Always<T> = Declared<T, true>;
+pub type Maybe<T> = Declared<T, false>;
+
+impl<T, const IS_ALWAYS_GIVEN: bool> Declared<T, IS_ALWAYS_GIVEN> {
+    pub const fn new(name: &'static str, takes: ArgumentType<T>, presence: Presence, doc: &'static str) -> Self {
+        assert!(!IS_ALWAYS_GIVEN || presence.is_always_given(), "an argument that may be left out is a `Maybe`");
+        Self { parameter: Parameter { name, accepts: takes.accepts, presence, doc }, takes }
+    }
+
+    /// For a rule that shares the argument, and has a default of its own.
+    pub const fn with_presence(self, presence: Presence) -> Self {
+        Self::new(self.parameter.name, self.takes, presence, self.parameter.doc)
+    }
+
+    pub const fn with_doc(self, doc: &'static str) -> Self {
+        Self::new(self.parameter.name, self.takes, self.parameter.presence, doc)
+    }
+}
+
+impl Argument {
+    pub fn located(&self) -> Option<&Located> {
+        match self {
+            Self::Value(located) => Some(located),
+            Self::Rule(..) => None,
         }
-    };
+    }
 }
 
 impl Arguments {
-    getter!(number -> f64: Value::Number(value) => *value);
-    getter!(count -> usize: Value::Number(value) => *value as usize);
-    getter!(flag -> bool: Value::Bool(value) => *value);
-    getter!(text -> &Text: Value::Text(text) => text);
-    getter!(word -> &'static str: Value::Choice(word) => word);
-    getter!(layer -> LayerId: Value::Layer(layer) => *layer);
-    getter!(connection -> ConnectionId: Value::Connection(connection) => *connection);
-    getter!(data -> Rc<LazyData>: Value::Data(data) => data.clone());
-    getter!(graph -> Rc<LazyGraph>: Value::Graph(graph) => graph.clone());
-    getter!(temperature -> Temperature: Value::Schedule(schedule) => schedule.clone());
-    getter!(list -> &[Located]: Value::List(items) => items);
-    getter!(numbers -> Arc<[f64]>: Value::List(items) => items.iter().filter_map(Located::number).collect());
-
-    pub fn choice<T: Clone>(&self, name: &str, choices: Choices<T>) -> T {
-        let chosen = choices.iter().find(|(word, _)| *word == self.word(name));
-        chosen.unwrap_or_else(|| self.mismatch(name)).1.clone()
+    /// Code that several built-ins share uses [`optional`](Self::optional) for an argument that only some of them take.
+    pub fn get<T: Clone>(&self, declared: Always<T>) -> T {
+        self.optional(declared).expect("the built-in's signature lists this declaration")
     }
 
-    pub fn rule(&self, name: &str) -> (GradientRule, &Self) {
-        match self.given.iter().find(|(given, _)| *given == name) {
-            Some((_, Argument::Rule(rule, arguments))) => (*rule, arguments),
-            _ => self.mismatch(name),
-        }
+    pub fn optional<T: Clone, const A: bool>(&self, declared: Declared<T, A>) -> Option<T> {
+        self.each(declared).next().map(|(value, _)| value)
     }
 
-    /// Applies `getter` if the argument was given.
-    pub fn optional<'a, T>(&'a self, name: &str, getter: impl FnOnce(&'a Self, &str) -> T) -> Option<T> {
-        self.get(name).map(|_| getter(self, name))
-    }
-
-    pub fn optional_choice<T: Copy>(&self, name: &str, choices: Choices<T>) -> Option<T> {
-        self.get(name).map(|_| self.choice(name, choices))
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Located> {
-        self.values().find(|(given, _)| *given == name).map(|(_, located)| located)
-    }
-
-    pub fn values(&self) -> impl Iterator<Item = (&'static str, &Located)> {
-        self.given.iter().filter_map(|(name, argument)| match argument {
-            Argument::Value(located) => Some((*name, located)),
-            Argument::Rule(..) => None,
-        })
-    }
-
-    pub fn replace(&mut self, name: &'static str, value: Located) {
-        self.given.insert(0, (name, Argument::Value(value)));
+    pub fn has<T: Clone>(&self, declared: Maybe<T>) -> bool {
+        self.optional(declared).is_some()
     }
 
     /// The span of an argument, or of the whole call if it was not given.
-    pub fn span_of(&self, name: &str) -> Span {
-        self.get(name).map_or(self.span, |located| located.span)
+    pub fn span_of<T: Clone, const A: bool>(&self, declared: Declared<T, A>) -> Span {
+        self.each(declared).next().map_or(self.span, |(_, span)| span)
     }
 
-    fn mismatch(&self, name: &str) -> ! {
-        unreachable!("the signature of `{}` gives `{name}` another type", self.callee)
+    /// Each value of an argument that may be repeated.
+    pub fn each<T: Clone, const A: bool>(&self, declared: Declared<T, A>) -> impl Iterator<Item = (T, Span)> {
+        let Declared { parameter, takes } = declared;
+        let given = self.given.iter().filter(move |(name, _)| *name == parameter.name);
+        given.filter_map(move |(_, argument)| {
+            let located = argument.located();
+            let word = located.and_then(|located| chosen(takes.choices, &located.value));
+            let value = word.or_else(|| (takes.read)(argument))?;
+            Some((value, located.map_or(self.span, |located| located.span)))
+        })
     }
+
+    pub fn values(&self) -> impl Iterator<Item = (&'static str, &Located)> {
+        self.given.iter().filter_map(|(name, argument)| Some((*name, argument.located()?)))
+    }
+
+    pub fn replace(&mut self, declared: Always<Located>, value: Located) {
+        self.given.insert(0, (declared.parameter.name, Argument::Value(value)));
+    }
+}
+
+/// What a value stands for, if it is one of these words.
+pub fn chosen<T: Clone>(choices: Choices<T>, value: &Value) -> Option<T> {
+    let Value::Choice(written) = value else { return None };
+    choices.iter().find(|(word, _)| word == written).map(|(_, meaning)| meaning.clone())
 }

@@ -40,6 +40,12 @@ pub enum Presence {
     OptionalPositional(&'static str),
 }
 
+impl Presence {
+    pub const fn is_always_given(self) -> bool {
+        !matches!(self, Self::RequiredUnless(_) | Self::Optional(_) | Self::OptionalPositional(_))
+    }
+}
+
 /// The words that a choice argument accepts, each with the value that it stands for.
 pub type Choices<T> = &'static [(&'static str, T)];
 

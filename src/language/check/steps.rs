@@ -6,7 +6,9 @@ use ebmc_core::graph::{Action, Graph, Step, StorageRule};
 
 use super::arguments::Arguments;
 use super::binding::bind_arguments;
-use super::builtins::{EVALUATE_RULES, EvaluateRule, LEARN_RULES, LearnRule, SIMULATE_RULES, SimulateRule};
+use super::builtins::{
+    CORRELATIONS, EVALUATE_RULES, EvaluateRule, LEARN_RULES, LearnRule, SIMULATE_RULES, START, SimulateRule,
+};
 use super::context::Selection;
 use super::diagnostics::if_given;
 use super::evaluator::Evaluator;
@@ -139,8 +141,10 @@ impl<'a> Steps<'a> {
             Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
             Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
             Rule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
-            Rule::Simulate(SimulateRule::Minimize) => None,
-            Rule::Simulate(_) => step.arguments.flag("correlations").then(|| "`correlations` takes".into()),
+            Rule::Simulate(_) if step.arguments.optional(CORRELATIONS) == Some(true) => {
+                Some("`correlations` takes".into())
+            }
+            Rule::Simulate(_) => None,
         };
         selected.filter_map(need).collect()
     }
@@ -206,7 +210,7 @@ impl<'a> Steps<'a> {
         let name = self.names.generate(builtin.signature.name);
         let mut arguments = bind_arguments(&builtin.signature, &[], Span::default(), self.loader, |_, _| None)?;
         if let Some(patterns) = patterns {
-            arguments.replace("start", patterns);
+            arguments.replace(START, patterns);
         }
         let last_data = self.pending.iter().rev().find_map(|step| step.data.clone());
         let data = if graph.is_conditional() { Some(last_data?) } else { None };

@@ -4,27 +4,27 @@ use ebmc_core::graph::Initializer;
 
 use super::table::*;
 
+declare! {
+    MEAN: Always<f64> = ("mean", takes::FINITE, Required, "its mean");
+    SD: Always<f64> = ("sd", takes::NON_NEGATIVE, Required, "its standard deviation");
+    LOW: Always<f64> = ("low", takes::FINITE, Required, "its lower end");
+    HIGH: Always<f64> = ("high", takes::FINITE, Required, "its upper end");
+    VALUES: Always<Arc<[f64]>> = ("values", takes::NUMBERS, Required, "such as `[-1, 1]`");
+}
+
 #[rustfmt::skip]
 pub static DISTRIBUTIONS: Table<LowerValue> = table("Random weights", "a distribution", &[
-    builtin("normal", normal, "Draws each value from a normal distribution.", &[
-        parameter("mean", Type::Finite, Required, "its mean"),
-        parameter("sd", Type::NonNegative, Required, "its standard deviation"),
-    ], &[NETWORK, "energy = -coupling(w, weights = normal(0, 0.25))"]),
-    builtin("uniform", uniform, "Draws each value uniformly from a range.", &[
-        parameter("low", Type::Finite, Required, "its lower end"),
-        parameter("high", Type::Finite, Required, "its upper end"),
-    ], &[SPINS, "energy = -bias(x, values = uniform(-1, 1))"]),
-    builtin("choice", choice, "Draws each value from a list, with equal probabilities.", &[
-        parameter("values", Type::Numbers, Required, "such as `[-1, 1]`"),
-    ], &[NETWORK, "energy = -coupling(w, weights = choice([-1, 1]))"]),
+    builtin("normal", normal, "Draws each value from a normal distribution.", parameters![MEAN, SD], &[NETWORK, "energy = -coupling(w, weights = normal(0, 0.25))"]),
+    builtin("uniform", uniform, "Draws each value uniformly from a range.", parameters![LOW, HIGH], &[SPINS, "energy = -bias(x, values = uniform(-1, 1))"]),
+    builtin("choice", choice, "Draws each value from a list, with equal probabilities.", parameters![VALUES], &[NETWORK, "energy = -coupling(w, weights = choice([-1, 1]))"]),
 ]);
 
 fn normal(arguments: &Arguments, _: &mut Env) -> Option<Value> {
-    Some(Value::Distribution(Initializer::Normal { mean: arguments.number("mean"), sd: arguments.number("sd") }))
+    Some(Value::Distribution(Initializer::Normal { mean: arguments.get(MEAN), sd: arguments.get(SD) }))
 }
 
 fn uniform(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (low, high) = (arguments.number("low"), arguments.number("high"));
+    let (low, high) = (arguments.get(LOW), arguments.get(HIGH));
     if low > high {
         let message = "this range ends before it begins";
         return env.diagnostics.fail(Code::Range, arguments.span, message, "give the lower end first");
@@ -33,5 +33,5 @@ fn uniform(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 fn choice(arguments: &Arguments, _: &mut Env) -> Option<Value> {
-    Some(Value::Distribution(Initializer::Choice(arguments.numbers("values"))))
+    Some(Value::Distribution(Initializer::Choice(arguments.get(VALUES))))
 }

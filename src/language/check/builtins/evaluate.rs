@@ -33,25 +33,25 @@ enum Estimator {
 const METHODS: Choices<Estimator> =
     &[("auto", Estimator::Auto), ("exact", Estimator::Exact), ("ais", Estimator::Ais), ("bound", Estimator::Bound)];
 
+declare! {
+    METHOD: Always<Estimator> = ("method", takes::choice(&METHODS), DefaultChoice("auto"), "`auto` is exact if that takes only seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where an exact sum is feasible");
+    AIS_CHAINS: Maybe<usize> = ("chains", takes::count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains");
+    AIS_STEPS: Maybe<usize> = ("steps", takes::count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS");
+    BRACKET: Always<bool> = ("bracket", takes::BOOL, DefaultBool(false), "adds a `conservative` estimate by reverse AIS, which tends to be too low where AIS tends to be too high");
+    CHAINS: Always<usize> = ("chains", takes::count(2), DefaultNumber(2000.0), "the number of chains, each of which gives 10 samples");
+    SWEEPS: Maybe<usize> = ("sweeps", takes::count(20), Optional("doubled until the chains have mixed"), "the length of each chain, of which the first half is not used");
+    SEPARATION: Maybe<usize> = ("separation", takes::count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units of one layer must be for their pair to be ranked");
+}
+
 #[rustfmt::skip]
 pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
-    builtin("likelihood", EvaluateRule::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", &[
-        parameter("method", Type::Choice(&METHODS), DefaultChoice("auto"), "`auto` is exact if that takes only seconds. `ais` estimates log Z, and `bound` uses mean field for the hidden units, even where an exact sum is feasible"),
-        parameter("chains", Type::Count(2), Optional("256; with inputs, 16 for each row"), "the number of AIS chains"),
-        parameter("steps", Type::Count(1), Optional("raised until the error of log Z is 0.025, up to 100,000"), "the number of intermediate distributions in AIS"),
-        parameter("bracket", Type::Bool, DefaultBool(false), "adds a `conservative` estimate by reverse AIS, which tends to be too low where AIS tends to be too high"),
-    ], &[RBM, LEARNED, "evaluate likelihood on rows"]),
+    builtin("likelihood", EvaluateRule::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", parameters![METHOD, AIS_CHAINS, AIS_STEPS, BRACKET], &[RBM, LEARNED, "evaluate likelihood on rows"]),
     builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[], &[RBM, LEARNED, "evaluate energy on rows"]),
     builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[], &[RBM, LEARNED, "evaluate features on rows"]),
     builtin("stability", EvaluateRule::Stability, "Reports for each row whether it is a fixed point of `hopfield`, its unstable bits, and its largest crosstalk.", &[], &[MEMORY, "learn hebbian on take(rows, 2)", "evaluate stability on rows"]),
     builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[], &[CLASSIFIER, "learn backprop(init = random) on take(rows, 1500)", "evaluate accuracy on skip(rows, 1500)"]),
-    builtin("moments", EvaluateRule::Moments, "Compares the connected correlations of the visible units in fresh Gibbs chains with those in the rows, by their Pearson correlation and slope.", &[
-        parameter("chains", Type::Count(2), DefaultNumber(2000.0), "the number of chains, each of which gives 10 samples"),
-        parameter("sweeps", Type::Count(20), Optional("doubled until the chains have mixed"), "the length of each chain, of which the first half is not used"),
-    ], &[RBM, LEARNED, "evaluate moments on rows"]),
-    builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", &[
-        parameter("separation", Type::Count(1), Optional("5 after learning from sequences, or else 1"), "how far apart the numbers of two units of one layer must be for their pair to be ranked"),
-    ], &[MEMORY, "learn pseudolikelihood on rows", "evaluate couplings"]),
+    builtin("moments", EvaluateRule::Moments, "Compares the connected correlations of the visible units in fresh Gibbs chains with those in the rows, by their Pearson correlation and slope.", parameters![CHAINS, SWEEPS], &[RBM, LEARNED, "evaluate moments on rows"]),
+    builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", parameters![SEPARATION], &[MEMORY, "learn pseudolikelihood on rows", "evaluate couplings"]),
 ]);
 
 impl EvaluateRule {
@@ -59,7 +59,6 @@ impl EvaluateRule {
         if let Some((message, help)) = self.unmet_requirement(env) {
             return env.diagnostics.fail(Code::Model, arguments.span, message, help);
         }
-        let count = |name| arguments.optional(name, Arguments::count);
         match self {
             Self::Likelihood => likelihood(arguments, data?, env),
             Self::Energy if env.graph.has_formulas() => per_row(Score::Energy, Purpose::Scoring, data?, env),
@@ -69,12 +68,18 @@ impl EvaluateRule {
             Self::Accuracy => per_row(Score::Accuracy, Purpose::Classification, data?, env),
             Self::Moments => {
                 let data = examples(data?, Purpose::Learning, env)?;
-                Some(Action::Moments(MomentComparison { data, chains: count("chains")?, sweeps: count("sweeps") }))
+                Some(Action::Moments(MomentComparison {
+                    data,
+                    chains: arguments.get(CHAINS),
+                    sweeps: arguments.optional(SWEEPS),
+                }))
             }
             Self::Couplings => {
                 // Neighbours along a chain touch whatever its fold.
                 let default = if env.graph.alphabet.is_some() { 5 } else { 1 };
-                Some(Action::Couplings(CouplingRanking { separation: count("separation").unwrap_or(default) }))
+                Some(Action::Couplings(CouplingRanking {
+                    separation: arguments.optional(SEPARATION).unwrap_or(default),
+                }))
             }
         }
     }
@@ -136,7 +141,7 @@ impl EvaluateRule {
             ),
         };
         // In an incomplete graph, the missing layer may be one whose declaration has an error.
-        (is_unmet && env.is_graph_complete).then(|| (message.into(), help))
+        if is_unmet && env.is_graph_complete { Some((message.into(), help)) } else { None }
     }
 }
 
@@ -163,15 +168,15 @@ fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Optio
     let log_z_work = Marginalisation::normalising_work(graph, data.count);
     let default_chains = if graph.is_conditional() { 16 } else { 256 };
     let ais = Method::Ais {
-        chains: arguments.optional("chains", Arguments::count).unwrap_or(default_chains),
-        steps: arguments.optional("steps", Arguments::count),
+        chains: arguments.optional(AIS_CHAINS).unwrap_or(default_chains),
+        steps: arguments.optional(AIS_STEPS),
     };
     let automatic = if log_z_work <= MAX_AUTO_WORK { Method::Exact } else { ais };
     let refuse = |what: &str, sum: Marginalisation| {
         let message = format!("an exact {what} would sum over {}", sum.describe(graph));
-        env.diagnostics.fail(Code::Limit, arguments.span_of("method"), message, "use `method = ais`")
+        env.diagnostics.fail(Code::Limit, arguments.span_of(METHOD), message, "use `method = ais`")
     };
-    let (method, is_variational) = match arguments.choice("method", METHODS) {
+    let (method, is_variational) = match arguments.get(METHOD) {
         Estimator::Auto => (automatic, row_sum.exceeds_work(data.count, MAX_AUTO_WORK)),
         Estimator::Ais => (ais, row_sum.exceeds_work(data.count, MAX_AUTO_WORK)),
         Estimator::Bound => (automatic, row_sum.exceeds_work(data.count, 0.0)),
@@ -181,6 +186,6 @@ fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Optio
         }
         Estimator::Exact => (Method::Exact, false),
     };
-    let (is_variational, is_bracketed) = (is_variational && !data.has_unknown, arguments.flag("bracket"));
+    let (is_variational, is_bracketed) = (is_variational && !data.has_unknown, arguments.get(BRACKET));
     Some(Action::Evaluate(Evaluation { score: Score::Likelihood(method), data, is_variational, is_bracketed }))
 }

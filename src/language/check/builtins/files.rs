@@ -1,10 +1,8 @@
 //! Applies the arguments of the built-ins that read files.
 
 use std::path::Path;
-use std::rc::Rc;
-use std::sync::Arc;
 
-use ebmc_core::data::{self, Column, DataError, Dataset, Decimal, Delimiter, FileFormat, GraphFormat, TableOptions};
+use ebmc_core::data::{Column, DataError, Dataset, Decimal, Delimiter, FileFormat, GraphFormat, TableOptions};
 use ebmc_core::diagnostic::Span;
 use ebmc_core::wording::{counted, excerpt, number};
 
@@ -13,15 +11,34 @@ use crate::check::diagnostics::{Diagnostics, if_given};
 use crate::check::loader::{Lazy, Loader};
 use crate::formats::column_names::is_identifier;
 
-pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let format = arguments.choice("format", GraphFormat::NAMED);
+const BINARIZE_DOC: &str = "a threshold: values at or above it become 1, and the rest 0";
 
-    let problem = arguments.optional("problem", Arguments::count);
+declare! {
+    pub PATH: Always<Rc<Text>> = ("path", takes::TEXT, Required, "the file");
+    pub LABELS: Maybe<Located> = ("labels", takes::located(Type::Column), Optional("none"), "the column that holds the labels, or a second file that does. Labels are kept separate from the cells");
+    pub WEIGHTS: Maybe<Located> = ("weights", takes::located(Type::Column), Optional("none"), "the column that says how many rows each row counts as");
+    pub COLUMNS: Maybe<Vec<Column>> = ("columns", takes::COLUMNS, Optional("all but the labels and the weights"), "the columns to read, in order");
+    pub BINARIZE: Maybe<f64> = ("binarize", takes::FINITE, Optional("none"), BINARIZE_DOC);
+    pub SCALE: Maybe<f64> = ("scale", takes::POSITIVE, Optional("none"), "every value is divided by this, before `binarize`");
+    pub HEADER: Maybe<bool> = ("header", takes::BOOL, Optional("detected"), "whether the first row names the columns");
+    pub DELIMITER: Maybe<Rc<Text>> = ("delimiter", takes::TEXT, Optional("detected"), "one character, `\"tab\"`, or `\"\"` if each character is a cell");
+    pub DECIMAL: Maybe<Rc<Text>> = ("decimal", takes::TEXT, Optional("detected"), "the decimal separator, `\".\"` or `\",\"`");
+    pub IMAGE_SIZE: Maybe<Arc<[f64]>> = ("size", takes::NUMBERS, Optional("the original size"), "the `[height, width]` to resize each image to");
+    pub IMAGE_BINARIZE: Maybe<f64> = ("binarize", takes::FRACTION, Optional("none"), BINARIZE_DOC);
+    pub FORMAT: Always<GraphFormat> = ("format", takes::choice(&GraphFormat::NAMED), Required, "the file's format");
+    pub PROBLEM: Maybe<usize> = ("problem", takes::count(1), Optional("the first"), "which problem of an `orlib` file to read");
+    pub BOTH_HALVES: Always<bool> = ("both_halves", takes::BOOL, DefaultBool(false), "counts each entry off the diagonal twice in a `gset`, `qubo` or `coo` file, and reads an `mtx` file as the objective xᵀQx");
+}
+
+pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
+    let format = arguments.get(FORMAT);
+
+    let problem = arguments.optional(PROBLEM);
     if problem > Some(1) && format != GraphFormat::Orlib {
         let message = "only an `orlib` file holds several problems";
-        return env.diagnostics.fail(Code::Argument, arguments.span_of("problem"), message, "remove `problem`");
+        return env.diagnostics.fail(Code::Argument, arguments.span_of(PROBLEM), message, "remove `problem`");
     }
-    let (path, both_halves, span) = (arguments.text("path").path(), arguments.flag("both_halves"), arguments.span);
+    let (path, both_halves, span) = (arguments.get(PATH).path(), arguments.get(BOTH_HALVES), arguments.span);
     let graph = Lazy::new(move |Loader { context, diagnostics }| {
         let list = context.source.graph(&path, format, problem.unwrap_or(1));
         let list = list.and_then(|list| list.counting(both_halves).map_err(|error| error.within(path.display())));
@@ -38,65 +55,65 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 pub fn clauses(arguments: &Arguments, _: &mut Env) -> Option<Value> {
-    let (path, span) = (arguments.text("path").path(), arguments.span);
+    let (path, span) = (arguments.get(PATH).path(), arguments.span);
     let read =
         move |loader: Loader| loader.diagnostics.report_data(loader.context.source.clauses(&path), span).map(Arc::new);
     Some(Value::Clauses(Rc::new(Lazy::new(read))))
 }
 
-pub fn image_size(arguments: &Arguments, env: &Env) -> Option<[usize; 2]> {
-    if let [height, width] = *arguments.numbers("size")
+/// The inner value is `None` if no size is given.
+pub fn image_size(arguments: &Arguments, env: &Env) -> Option<Option<[usize; 2]>> {
+    let Some(size) = arguments.optional(IMAGE_SIZE) else { return Some(None) };
+    if let [height, width] = *size
         && [height, width].iter().all(|side| side.fract() == 0.0 && *side >= 1.0)
     {
-        return Some([height as usize, width as usize]);
+        return Some(Some([height as usize, width as usize]));
     }
     let help = "write `[height, width]`, in whole pixels";
-    env.diagnostics.fail(Code::Argument, arguments.span_of("size"), "this is no picture's size", help)
+    env.diagnostics.fail(Code::Argument, arguments.span_of(IMAGE_SIZE), "this is no picture's size", help)
 }
 
 pub fn table_options(arguments: &Arguments, env: &Env) -> Option<TableOptions> {
-    let text = |name| arguments.optional(name, Arguments::text).map(|text| text.text.as_str());
-    let refuse = |name: &str, help| {
-        env.diagnostics.emit(Code::Argument, arguments.span_of(name), format!("this cannot be the `{name}`"), help);
+    let delimiter =
+        arguments.optional(DELIMITER).map(|given| delimiter(&given.text, arguments.span_of(DELIMITER), env));
+    let decimal = arguments.optional(DECIMAL).map(|given| decimal(&given.text, arguments.span_of(DECIMAL), env));
+    let labels = arguments.optional(LABELS);
+    let label_file = match labels.as_ref().map(|labels| &labels.value) {
+        Some(Value::Text(name)) if env.loader.context.source.is_file(&name.folder.join(&name.text)) => {
+            Some(name.path())
+        }
+        _ => None,
     };
-    let delimiter = text("delimiter").map(|text| match text.as_bytes() {
+    Some(TableOptions {
+        header: arguments.optional(HEADER),
+        delimiter: if_given(delimiter)?,
+        decimal: if_given(decimal)?,
+        columns: arguments.optional(COLUMNS),
+        label_column: if label_file.is_none() { labels.as_ref().map(takes::column) } else { None },
+        label_file,
+        weight_column: arguments.optional(WEIGHTS).as_ref().map(takes::column),
+    })
+}
+
+fn delimiter(text: &str, span: Span, env: &Env) -> Option<Delimiter> {
+    match text.as_bytes() {
         b"tab" | b"\\t" => Some(Delimiter::Mark(b'\t')),
         b" " => Some(Delimiter::Blanks),
         b"" => Some(Delimiter::Nothing),
         [byte] if !byte.is_ascii_alphanumeric() && !b"\".-+".contains(byte) => Some(Delimiter::Mark(*byte)),
-        _ => None,
-    });
-    let decimal = text("decimal").map(|text| match text {
+        _ => {
+            let help = "write one mark, such as \",\", \";\" or \" \"; or \"tab\"; or \"\" if each character is a cell";
+            env.diagnostics.fail(Code::Argument, span, "this cannot be the `delimiter`", help)
+        }
+    }
+}
+
+fn decimal(text: &str, span: Span, env: &Env) -> Option<Decimal> {
+    match text {
         "." => Some(Decimal::Point),
         "," => Some(Decimal::Comma),
-        _ => None,
-    });
-    if delimiter == Some(None) {
-        refuse(
-            "delimiter",
-            "write one mark, such as \",\", \";\" or \" \"; or \"tab\"; or \"\" if each character is a cell",
-        );
+        _ => env.diagnostics.fail(Code::Argument, span, "this cannot be the `decimal`", "write \".\" or \",\""),
     }
-    if decimal == Some(None) {
-        refuse("decimal", "write \".\" or \",\"");
-    }
-    let header = arguments.optional("header", Arguments::flag);
-    let column = |located: &Located| match &located.value {
-        Value::Text(name) => Column::Name(data::to_nfc(&name.text)),
-        _ => Column::Number(located.number().unwrap_or(1.0) as usize),
-    };
-    let columns = arguments.get("columns").and_then(|list| match &list.value {
-        Value::List(items) => Some(items.iter().map(column).collect()),
-        _ => None,
-    });
-    let label_file = arguments.get("labels").and_then(|labels| match &labels.value {
-        Value::Text(name) if env.loader.context.source.is_file(&name.folder.join(&name.text)) => Some(name.path()),
-        _ => None,
-    });
-    let label_column = arguments.get("labels").filter(|_| label_file.is_none()).map(column);
-    let (delimiter, decimal) = (if_given(delimiter)?, if_given(decimal)?);
-    let weight_column = arguments.get("weights").map(column);
-    Some(TableOptions { header, delimiter, decimal, columns, label_column, label_file, weight_column })
 }
 
 pub fn read(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
@@ -112,33 +129,26 @@ fn warn(warnings: &[DataError], span: Span, diagnostics: &Diagnostics) {
 pub fn read_table(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
     let rows = read(path, format, arguments, loader)?;
     warn_of_index_column(&rows, arguments, loader);
-    Some(scale_and_binarize(rows, arguments, loader))
+    Some(scale_and_binarize(rows, arguments.optional(SCALE), arguments.each(BINARIZE).next(), loader))
 }
 
 pub fn read_images(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
     let rows = read(path, format, arguments, loader)?;
-    let distinct_originals = arguments.get("binarize").map(|_| first_repeat(&rows).is_none());
-    let rows = scale_and_binarize(rows, arguments, loader);
+    let Some((threshold, span)) = arguments.each(IMAGE_BINARIZE).next() else { return Some(rows) };
+    let were_distinct = first_repeat(&rows).is_none();
+    let rows = scale_and_binarize(rows, None, Some((threshold, span)), loader);
+    // `scale_and_binarize` has warned of this already.
+    if absent_state(&rows).is_some() {
+        return Some(rows);
+    }
     let is_blank = |&row: &usize| rows.row(row).all(|cell| cell == rows.cell(row, 0));
-    // If a state is absent from all the images, `scale_and_binarize` has warned already.
-    if arguments.get("binarize").is_some()
-        && absent_state(&rows).is_none()
-        && let Some(row) = (0..rows.rows()).find(is_blank)
-    {
+    if let Some(row) = (0..rows.rows()).find(is_blank) {
         let message = format!("this leaves picture {}, in name order, all {}", row + 1, rows.cell(row, 0));
         let help = "try another threshold, or a larger `size` for thin lines; what is transparent counts as white";
-        loader.diagnostics.emit(Code::Suspect, arguments.span_of("binarize"), message, help);
-    } else if distinct_originals == Some(true)
-        && absent_state(&rows).is_none()
-        && let Some([first, second]) = first_repeat(&rows)
-    {
+        loader.diagnostics.emit(Code::Suspect, span, message, help);
+    } else if were_distinct && let Some([first, second]) = first_repeat(&rows) {
         let message = format!("this makes pictures {} and {}, in name order, the same", first + 1, second + 1);
-        loader.diagnostics.emit(
-            Code::Suspect,
-            arguments.span_of("binarize"),
-            message,
-            "try another threshold, or a larger `size`",
-        );
+        loader.diagnostics.emit(Code::Suspect, span, message, "try another threshold, or a larger `size`");
     }
     Some(rows)
 }
@@ -146,15 +156,16 @@ pub fn read_images(path: &Path, format: &FileFormat, arguments: &Arguments, load
 /// The first two equal rows, among as many as a memory would hold. A larger set is for learning, and may repeat.
 fn first_repeat(rows: &Dataset) -> Option<[usize; 2]> {
     const MAX_ROWS: usize = 50;
-    let count = Some(rows.rows()).filter(|&count| count <= MAX_ROWS)?;
-    let mut pairs = (0..count).flat_map(|second| (0..second).map(move |first| [first, second]));
+    if rows.rows() > MAX_ROWS {
+        return None;
+    }
+    let mut pairs = (0..rows.rows()).flat_map(|second| (0..second).map(move |first| [first, second]));
     pairs.find(|&[first, second]| rows.row(first).eq(rows.row(second)))
 }
 
-fn scale_and_binarize(rows: Dataset, arguments: &Arguments, loader: Loader) -> Dataset {
-    let [scale, threshold] = ["scale", "binarize"].map(|name| arguments.optional(name, Arguments::number));
+fn scale_and_binarize(rows: Dataset, scale: Option<f64>, threshold: Option<(f64, Span)>, loader: Loader) -> Dataset {
     let scaled = || rows.values().map(|value| value / scale.unwrap_or(1.0));
-    let Some(threshold) = threshold else {
+    let Some((threshold, span)) = threshold else {
         return if scale.is_some() { rows.with_values(scaled()) } else { rows };
     };
     let mut states =
@@ -165,7 +176,7 @@ fn scale_and_binarize(rows: Dataset, arguments: &Arguments, loader: Loader) -> D
         let after = if scale.is_some() { "after `scale`, " } else { "" };
         let message = format!("this makes every cell {}", 1.0 - absent);
         let help = format!("choose a threshold among the values: {after}they run from {low} to {high}");
-        loader.diagnostics.emit(Code::Suspect, arguments.span_of("binarize"), message, help);
+        loader.diagnostics.emit(Code::Suspect, span, message, help);
     }
     states
 }
@@ -178,7 +189,7 @@ fn absent_state(states: &Dataset) -> Option<f64> {
 /// Warns of a column that only numbers the rows, such as the index that pandas writes.
 fn warn_of_index_column(rows: &Dataset, arguments: &Arguments, loader: Loader) {
     const MIN_ROWS: usize = 8;
-    if rows.width() <= 1 || arguments.get("columns").is_some() {
+    if rows.width() <= 1 || arguments.has(COLUMNS) {
         return;
     }
     let counts_up = |column| (1..rows.rows()).all(|row| rows.cell(row, column) == rows.cell(row - 1, column) + 1.0);

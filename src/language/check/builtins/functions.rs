@@ -4,36 +4,38 @@ use ebmc_core::limits::PATH_BYTES;
 
 use super::table::*;
 
+declare! {
+    SIZED: Always<Located> = ("data", takes::located(Type::Sized), Required, "what to count");
+    FOLDER: Always<Rc<Text>> = ("folder", takes::TEXT, Required, "the folder");
+    NAME: Always<Rc<Text>> = ("name", takes::TEXT, Required, "the path within it");
+}
+
 #[rustfmt::skip]
 pub static FUNCTIONS: Table<LowerValue> = table("Functions", "a function", &[
-    builtin("size", size, "The number of cells in a row, nodes in a graph, variables in clauses, or units in a layer.", &[
-        parameter("data", Type::Sized, Required, "what to count"),
-    ], &[ROWS, "units v: binary[size(rows)]"]),
-    builtin("count", count, "The number of rows.", &[DATA], &[ROWS, "data train = take(rows, round(0.8 * count(rows)))"]),
-    builtin("path", path, "The path of a file in a folder.", &[
-        parameter("folder", Type::Text, Required, "the folder"),
-        parameter("name", Type::Text, Required, "the path within it"),
-    ], &["param folder = \".\"", "data rows = load(path(folder, \"digits.csv\"))"]),
+    builtin("size", size, "The number of cells in a row, nodes in a graph, variables in clauses, or units in a layer.", parameters![SIZED], &[ROWS, "units v: binary[size(rows)]"]),
+    builtin("count", count, "The number of rows.", parameters![DATA], &[ROWS, "data train = take(rows, round(0.8 * count(rows)))"]),
+    builtin("path", path, "The path of a file in a folder.", parameters![FOLDER, NAME], &["param folder = \".\"", "data rows = load(path(folder, \"digits.csv\"))"]),
     builtin("pi", |_, _| Some(Value::Number(std::f64::consts::PI)), "The number π.", &[], &["param angle = 2 * pi / 6"]),
 ]);
 
 fn size(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let size = match &arguments.get("data")?.value {
+    let size = match arguments.get(SIZED).value {
         Value::Graph(graph) => graph.get(env.loader)?.nodes,
         Value::Clauses(clauses) => clauses.get(env.loader)?.variables,
-        Value::Layer(layer) => env.graph.layers[*layer].size(),
-        _ => arguments.data("data").shape(env.loader)?.1,
+        Value::Layer(layer) => env.graph.layers[layer].size(),
+        Value::Data(data) => data.shape(env.loader)?.1,
+        _ => unreachable!("`Type::Sized` takes nothing else"),
     };
     Some(Value::Number(size as f64))
 }
 
 fn count(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    Some(Value::Number(arguments.data("data").shape(env.loader)?.0 as f64))
+    Some(Value::Number(arguments.get(DATA).shape(env.loader)?.0 as f64))
 }
 
 /// `folder` is resolved here, so the result needs no base folder of its own.
 fn path(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let path = arguments.text("folder").path().join(&arguments.text("name").text);
+    let path = arguments.get(FOLDER).path().join(&arguments.get(NAME).text);
     if path.as_os_str().len() > PATH_BYTES {
         let message = format!("this path is over {PATH_BYTES} bytes long");
         return env.diagnostics.fail(Code::Limit, arguments.span, message, "shorten it");

@@ -3,7 +3,7 @@
 use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::Marginalisation;
 use ebmc_core::graph::{Examples, Family, GradientRule, Graph, Role, Schedule, Temperature, Training, UnitKind};
-use ebmc_core::limits::RESTARTS;
+use ebmc_core::limits;
 use ebmc_core::model::overlapping_connections;
 
 use super::table::*;
@@ -36,10 +36,29 @@ pub enum PositivePhase {
     MeanField,
 }
 
-pub const OPTIMIZERS: Choices<OptimizerKind> = &[("sgd", OptimizerKind::Sgd), ("adam", OptimizerKind::Adam)];
-pub const KEEPS_BEST: Choices<bool> = &[("last", false), ("best", true)];
-pub const POSITIVE_PHASES: Choices<PositivePhase> =
+const OPTIMIZERS: Choices<OptimizerKind> = &[("sgd", OptimizerKind::Sgd), ("adam", OptimizerKind::Adam)];
+const KEEPS_BEST: Choices<bool> = &[("last", false), ("best", true)];
+const POSITIVE_PHASES: Choices<PositivePhase> =
     &[("gibbs", PositivePhase::Gibbs), ("mean_field", PositivePhase::MeanField)];
+
+declare! {
+    pub K: Always<usize> = ("k", takes::count(1), DefaultNumber(1.0), "Gibbs sweeps for each update");
+    pub EPOCHS: Maybe<usize> = ("epochs", takes::count(1), Optional("enough for 10,000 updates, and at least 20"), "passes over the rows");
+    pub BATCH: Maybe<usize> = ("batch", takes::count(1), Optional("a fiftieth of the rows, but from 20 to 100"), "the maximum number of rows in one update");
+    pub RATE: Maybe<Temperature> = ("rate", takes::TEMPERATURE, Optional("falls linearly to 0 from a value that is chosen for the model, and printed"), "the learning rate");
+    pub OPTIMIZER: Always<OptimizerKind> = ("optimizer", takes::choice(&OPTIMIZERS), DefaultChoice("sgd"), "how the weights are updated from the gradient");
+    pub MOMENTUM: Maybe<f64> = ("momentum", takes::FRACTION, Optional("0.8, or 0.9 for `adam`"), "the fraction of the past gradients that is kept");
+    pub WEIGHT_DECAY: Maybe<f64> = ("weight_decay", takes::NON_NEGATIVE, Optional("0.03 / √rows, and at most 0.001; ten times that in an RBM of which `layerwise` doubles a layer"), "the L2 penalty: this multiple of each weight is subtracted from its gradient");
+    pub CENTERED: Maybe<bool> = ("centered", takes::BOOL, Optional("`true` if every layer has a bias"), "use the centred gradient, in which each unit's mean is subtracted from it");
+    pub SAMPLED: Always<bool> = ("sampled", takes::BOOL, DefaultBool(false), "use sampled hidden states, as the textbook rule does, instead of their probabilities");
+    pub POSITIVE: Maybe<PositivePhase> = ("positive", takes::choice(&POSITIVE_PHASES), Optional("`mean_field` for a DBM, or else `gibbs`"), "how the positive phase infers hidden units that are coupled to each other");
+    pub VALIDATE: Maybe<Located> = ("validate", takes::located(Type::Data), Optional("none"), "rows that are scored for the learning curve");
+    pub KEEP: Always<bool> = ("keep", takes::choice(&KEEPS_BEST), DefaultChoice("last"), "`best` ends on the weights that scored best on the `validate` rows");
+    pub PATIENCE: Maybe<usize> = ("patience", takes::count(1), Optional("none"), "stops after this many scores of the `validate` rows without a gain");
+    pub RESTARTS: Always<usize> = ("restarts", takes::count(1), DefaultNumber(1.0), "the number of runs from different weights, of which that with the best score is kept");
+    pub UNTIL: Maybe<f64> = ("until", takes::FRACTION, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](samples.md#stopping)");
+    pub CHAINS: Maybe<usize> = ("chains", takes::count(1), Optional("the batch size, and at least 64; with inputs, one for each row"), "the number of persistent chains");
+}
 
 /// The training set, and the validation set if there is one.
 type Splits = (Examples, Option<Examples>);
@@ -53,7 +72,7 @@ pub fn train(rule: GradientRule, arguments: &Arguments, data: &Located, env: &mu
 pub fn splits(arguments: &Arguments, data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Splits> {
     env.record_training_rows(data);
     let training = examples(data, purpose, env);
-    let validation = arguments.get("validate").map(|rows| examples(rows, purpose, env));
+    let validation = arguments.optional(VALIDATE).map(|rows| examples(&rows, purpose, env));
     warn_of_large_sd(training.as_ref()?, data.span, env);
     Some((training?, if_given(validation)?))
 }
@@ -89,32 +108,34 @@ pub fn training(
     (data, validation): Splits,
     env: &StepEnv,
 ) -> Option<Training> {
-    let count = |name| arguments.optional(name, Arguments::count);
-    let flag = |name| arguments.optional(name, Arguments::flag);
-    let optimizer = arguments.choice("optimizer", OPTIMIZERS);
+    let optimizer = arguments.get(OPTIMIZER);
     let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == OptimizerKind::Adam, data.count);
-    let (hidden, until) = (graph.hidden_layers(), arguments.optional("until", Arguments::number));
+    let (hidden, until) = (graph.hidden_layers(), arguments.optional(UNTIL));
     let has_large_updates = until.is_some() && hidden.is_empty();
     let (default_batch, updates) = match rule {
         GradientRule::Exact => (rows, EXACT_UPDATES),
         _ if has_large_updates => (UNTIL_BATCH, SAMPLED_UPDATES),
         _ => ((rows / 50).clamp(20, 100), SAMPLED_UPDATES),
     };
-    let batch = count("batch").unwrap_or(default_batch).min(rows);
+    let batch = arguments.optional(BATCH).unwrap_or(default_batch).min(rows);
     let (batches, default_chains) = (rows.div_ceil(batch), if has_large_updates { UNTIL_CHAINS } else { 64 });
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
-    let positive = arguments.optional_choice("positive", POSITIVE_PHASES);
+    let positive = arguments.optional(POSITIVE);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
     let training = Training {
         rule,
-        k: count("k").unwrap_or(0),
-        chains: if graph.is_conditional() { rows } else { count("chains").unwrap_or(batch.max(default_chains)) },
-        is_sampled: flag("sampled").unwrap_or(false),
+        k: arguments.optional(K).unwrap_or(0),
+        chains: if graph.is_conditional() {
+            rows
+        } else {
+            arguments.optional(CHAINS).unwrap_or(batch.max(default_chains))
+        },
+        is_sampled: arguments.optional(SAMPLED).unwrap_or(false),
         is_mean_field: are_hidden_coupled
             && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
             && positive.map_or(graph.family(false) == Family::Dbm, |positive| positive == PositivePhase::MeanField),
-        epochs: count("epochs").unwrap_or(updates.div_ceil(batches).max(20)),
-        rate: match arguments.optional("rate", Arguments::temperature) {
+        epochs: arguments.optional(EPOCHS).unwrap_or(updates.div_ceil(batches).max(20)),
+        rate: match arguments.optional(RATE) {
             Some(Temperature::Given(rate)) if rate.is_finite() => rate,
             None => {
                 // The more classes a unit has, the rarer each is, and the smaller its gradient.
@@ -124,22 +145,15 @@ pub fn training(
             }
             Some(_) => {
                 let help = "write a finite number, or a schedule such as `linear(0.05, 0)`";
-                return env.diagnostics.fail(
-                    Code::Range,
-                    arguments.span_of("rate"),
-                    "this is not a learning rate",
-                    help,
-                );
+                return env.diagnostics.fail(Code::Range, arguments.span_of(RATE), "this is not a learning rate", help);
             }
         },
-        momentum: arguments.optional("momentum", Arguments::number).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
-        weight_decay: arguments
-            .optional("weight_decay", Arguments::number)
-            .unwrap_or(default_weight_decay(graph, data.effective_rows())),
-        is_centered: flag("centered").unwrap_or(has_biases && rule != GradientRule::Backprop),
-        patience: count("patience"),
-        keeps_best: arguments.choice("keep", KEEPS_BEST),
-        restarts: arguments.count("restarts"),
+        momentum: arguments.optional(MOMENTUM).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
+        weight_decay: arguments.optional(WEIGHT_DECAY).unwrap_or(default_weight_decay(graph, data.effective_rows())),
+        is_centered: arguments.optional(CENTERED).unwrap_or(has_biases && rule != GradientRule::Backprop),
+        patience: arguments.optional(PATIENCE),
+        keeps_best: arguments.get(KEEP),
+        restarts: arguments.get(RESTARTS),
         until,
         is_adam,
         batch,
@@ -148,22 +162,28 @@ pub fn training(
     };
     let (code, span, message, help) = if training.momentum >= 1.0 {
         let message = "a momentum of 1 never forgets a gradient".into();
-        (Code::Range, arguments.span_of("momentum"), message, "use less, such as 0.9")
+        (Code::Range, arguments.span_of(MOMENTUM), message, "use less, such as 0.9")
     } else if training.is_centered && !has_biases {
         let help = "give every layer a `bias` term, or leave `centered` out";
-        (Code::Model, arguments.span_of("centered"), "centring moves the biases, and some layer has none".into(), help)
-    } else if graph.is_conditional() && count("chains").is_some() {
+        (Code::Model, arguments.span_of(CENTERED), "centring moves the biases, and some layer has none".into(), help)
+    } else if graph.is_conditional() && arguments.has(CHAINS) {
         let message = "with inputs, each row keeps a chain of its own".into();
-        (Code::Model, arguments.span_of("chains"), message, "leave `chains` out")
+        (Code::Model, arguments.span_of(CHAINS), message, "leave `chains` out")
     } else if training.validation.is_none() && (training.keeps_best || training.patience.is_some()) {
-        let name = if training.keeps_best { "keep" } else { "patience" };
+        let (name, span) = if training.keeps_best {
+            ("keep", arguments.span_of(KEEP))
+        } else {
+            ("patience", arguments.span_of(PATIENCE))
+        };
         let help = "add `validate = ROWS`, with rows that it does not learn from";
-        (Code::Argument, arguments.span_of(name), format!("`{name}` needs rows to score"), help)
-    } else if training.restarts > RESTARTS {
-        (Code::Limit, arguments.span_of("restarts"), format!("the limit is {RESTARTS} runs"), "use fewer")
-    } else if let Some((message, help)) = until.and_then(|_| correlation_fault(graph)) {
-        (Code::Model, arguments.span_of("until"), message.into(), help)
-    } else if let Some(sum) = is_exact.then(|| intractable_sum(graph, &training)).flatten() {
+        (Code::Argument, span, format!("`{name}` needs rows to score"), help)
+    } else if training.restarts > limits::RESTARTS {
+        (Code::Limit, arguments.span_of(RESTARTS), format!("the limit is {} runs", limits::RESTARTS), "use fewer")
+    } else if until.is_some()
+        && let Some((message, help)) = correlation_fault(graph)
+    {
+        (Code::Model, arguments.span_of(UNTIL), message.into(), help)
+    } else if is_exact && let Some(sum) = intractable_sum(graph, &training) {
         let help = "`pcd` estimates the same gradient by sampling";
         (Code::Limit, arguments.span, format!("an exact update would sum over {sum}"), help)
     } else {
@@ -227,8 +247,10 @@ fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Op
     let states = sums as f64 * model.states + batch as f64 * (hidden.states * completions - 1.0);
     let work = states * (weights.min(graph.weights()) + graph.slots() as f64) + model.work(0);
     let is_for_unknown = batch as f64 * completions > sums as f64 * model.states && data.has_unknown;
-    (work > MAX_UPDATE_WORK)
-        .then(|| if is_for_unknown { unknown_sum(graph, data).into() } else { model.describe(graph) })
+    if work > MAX_UPDATE_WORK {
+        return Some(if is_for_unknown { unknown_sum(graph, data).into() } else { model.describe(graph) });
+    }
+    None
 }
 
 /// Describes a sum over the unknown cells that is too large.

@@ -1,7 +1,8 @@
 //! The built-ins, with one file and one table for each category.
 //!
-//! An entry of a table holds a built-in's name, lowering, documentation, parameters and example. The tables drive the
-//! checker, its suggestions, `ebmc help`, the language server and `docs/reference.md`.
+//! An entry of a table holds a built-in's name, lowering, documentation, parameters and example. Each parameter is
+//! declared once, with its type, beside the code that reads it. The tables drive the checker, its suggestions,
+//! `ebmc help`, the language server and `docs/reference.md`.
 
 mod connectivity;
 mod data;
@@ -23,6 +24,7 @@ mod schedules;
 mod simulate;
 mod stacks;
 mod table;
+mod takes;
 mod terms;
 mod units;
 
@@ -31,6 +33,6 @@ pub use formulas::FORMULA_FUNCTIONS;
 pub use learn::{LEARN_RULES, LearnRule};
 pub use reference::{Entry, without_links};
 pub use registry::{Position, signatures, values};
-pub use simulate::{SIMULATE_RULES, SimulateRule};
+pub use simulate::{CORRELATIONS, SIMULATE_RULES, START, SimulateRule};
 pub use table::{Builtin, Env, Table};
 pub use units::UNIT_TYPES;

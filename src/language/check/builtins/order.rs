@@ -1,32 +1,38 @@
 //! The `order` argument of the rules for `simulate`.
 
-use std::sync::Arc;
-
+use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::Order;
 use ebmc_core::wording::{counted, grouped};
 
 use super::table::*;
+use crate::check::arguments::chosen;
 use crate::check::rows::StepEnv;
 
-pub const ORDERS: Choices<Order> =
+const ORDERS: Choices<Order> =
     &[("random", Order::Random), ("sequential", Order::Sequential), ("synchronous", Order::Synchronous)];
-pub const ASYNCHRONOUS_ORDERS: Choices<Order> = &[("sequential", Order::Sequential), ("random", Order::Random)];
+const ASYNCHRONOUS_ORDERS: Choices<Order> = &[("sequential", Order::Sequential), ("random", Order::Random)];
 
+declare! {
+    pub ORDER: Maybe<Located> = ("order", takes::located(Type::Order(&ASYNCHRONOUS_ORDERS)), Optional("the planner's choice"), "update the units in index order, in a new random order for each sweep, or [as listed](language.md#the-order-of-updates)");
+    pub ANY_ORDER: Always<Located> = ("order", takes::located(Type::Order(&ORDERS)), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)");
+}
+
+/// `ANY_ORDER` takes all that `ORDER` does, so it serves every rule.
 pub fn order(arguments: &Arguments, env: &StepEnv) -> Option<Order> {
-    match arguments.get("order").map(|given| &given.value) {
-        None => Some(Order::Auto),
-        Some(Value::Choice(_)) => Some(arguments.choice("order", ORDERS)),
-        Some(_) if env.is_graph_complete => permutation(arguments, env).map(Order::Listed),
-        Some(_) => None,
+    let Some(given) = arguments.optional(ANY_ORDER) else { return Some(Order::Auto) };
+    match &given.value {
+        Value::List(items) if env.is_graph_complete => permutation(items, given.span, env).map(Order::Listed),
+        other => chosen(ORDERS, other),
     }
 }
 
 /// The list must hold every unit once. It then shows whether it counts from 0 or from 1, so both are accepted.
-fn permutation(arguments: &Arguments, env: &StepEnv) -> Option<Arc<[u32]>> {
-    let (numbers, units) = (arguments.numbers("order"), env.graph.units());
+fn permutation(items: &[Located], span: Span, env: &StepEnv) -> Option<Arc<[u32]>> {
+    let numbers: Vec<f64> = items.iter().filter_map(Located::number).collect();
+    let units = env.graph.units();
     let first = usize::from(!numbers.contains(&0.0));
     let mut is_listed = vec![false; units];
-    for (item, &number) in arguments.list("order").iter().zip(numbers.iter()) {
+    for (item, &number) in items.iter().zip(&numbers) {
         let (message, help) = if number.fract() != 0.0 || !(first as f64..(first + units) as f64).contains(&number) {
             let counting = if first == 0 { ", which this list counts from 0" } else { "" };
             (
@@ -43,7 +49,7 @@ fn permutation(arguments: &Arguments, env: &StepEnv) -> Option<Arc<[u32]>> {
     if let Some(missing) = is_listed.iter().position(|is_listed| !is_listed) {
         let message = format!("this lists {} of the {units} units, and leaves out {}", numbers.len(), missing + first);
         let help = "list every unit, even a clamped one; to hold a unit fixed, use `clamp`";
-        return env.diagnostics.fail(Code::Shape, arguments.span_of("order"), message, help);
+        return env.diagnostics.fail(Code::Shape, span, message, help);
     }
     Some(numbers.iter().map(|&number| number as u32 - first as u32).collect())
 }

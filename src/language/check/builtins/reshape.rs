@@ -10,8 +10,12 @@ use crate::check::loader::Loader;
 /// A length that follows from the others and the number of cells.
 const INFERRED: f64 = -1.0;
 
+declare! {
+    pub SHAPE: Always<Arc<[f64]>> = ("shape", takes::SHAPE, Required, "`[rows, width]`, or `[rows, height, width]` for pictures. One length may be -1, and is then inferred. A width alone means `[-1, width]`");
+}
+
 pub fn reshape(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
-    let (written, span) = (arguments.numbers("shape"), arguments.span_of("shape"));
+    let (written, span) = (arguments.get(SHAPE), arguments.span_of(SHAPE));
     let shape = match *written {
         [INFERRED] => vec![1.0, INFERRED],
         [width] => vec![INFERRED, width],
@@ -21,7 +25,7 @@ pub fn reshape(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset>
         let help = "write `[-1, WIDTH]` for rows, or `[-1, HEIGHT, WIDTH]` for pictures";
         return loader.diagnostics.fail(Code::Range, span, message, help);
     }
-    let rows = arguments.data("data").rows(loader)?;
+    let rows = arguments.get(DATA).rows(loader)?;
     let (cells, given) = (rows.values().len() as f64, shape.iter().product::<f64>().abs());
     let inferred = if shape.contains(&INFERRED) { (cells / given).floor() } else { 1.0 };
     if given * inferred != cells || inferred == 0.0 {
@@ -63,7 +67,9 @@ fn fault_of(shape: &[f64]) -> Option<String> {
         Some(format!("a length is a whole number above 0, or -1, and this has {length}"))
     } else if shape.iter().filter(|&&length| length == INFERRED).count() > 1 {
         Some("only one length can be -1".into())
+    } else if shape.len() > 3 {
+        Some(format!("data has at most 3 axes, and this has {}", shape.len()))
     } else {
-        (shape.len() > 3).then(|| format!("data has at most 3 axes, and this has {}", shape.len()))
+        None
     }
 }

@@ -1,7 +1,6 @@
 //! `sequences` and `reweight`.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use ebmc_core::data::{Alignment, Dataset};
 use ebmc_core::limits::{CLASSES, REWEIGHTED_ROWS};
@@ -9,13 +8,20 @@ use ebmc_core::random::Key;
 use ebmc_core::wording::{counted, excerpt, grouped};
 
 use super::table::*;
+use crate::check::arguments::chosen;
 use crate::check::loader::Loader;
 
-pub const ALPHABETS: Choices<&str> = &[("protein", "-ACDEFGHIKLMNPQRSTVWY"), ("rna", "-ACGU"), ("dna", "-ACGT")];
+const ALPHABETS: Choices<&str> = &[("protein", "-ACDEFGHIKLMNPQRSTVWY"), ("rna", "-ACGU"), ("dna", "-ACGT")];
+
+declare! {
+    pub ALPHABET: Always<Located> = ("alphabet", takes::located(Type::ChoiceOrText(&ALPHABETS)), Required, "the letter of each class. `protein` is `-ACDEFGHIKLMNPQRSTVWY`, `rna` is `-ACGU` and `dna` is `-ACGT`");
+    pub SIMILARITY: Always<f64> = ("similarity", takes::FRACTION, DefaultNumber(0.8), "the least share of their cells in which similar rows agree");
+}
 
 pub fn alphabet(arguments: &Arguments, env: &Env) -> Option<Arc<str>> {
-    let Some(Value::Text(text)) = arguments.get("alphabet").map(|given| &given.value) else {
-        return Some(arguments.choice("alphabet", ALPHABETS).into());
+    let given = arguments.get(ALPHABET).value;
+    let Value::Text(text) = given else {
+        return chosen(ALPHABETS, &given).map(Arc::from);
     };
     let letters: Vec<char> = text.text.chars().collect();
     let shown = |letter: &char| excerpt(&letter.to_string());
@@ -29,7 +35,7 @@ pub fn alphabet(arguments: &Arguments, env: &Env) -> Option<Arc<str>> {
         return Some(text.text.as_str().into());
     };
     let help = "write `protein`, `rna` or `dna`, or one letter for each class, as in \"-ACGT\"";
-    env.diagnostics.fail(Code::Argument, arguments.span_of("alphabet"), message, help)
+    env.diagnostics.fail(Code::Argument, arguments.span_of(ALPHABET), message, help)
 }
 
 pub fn read_sequences(path: &Path, alphabet: &Arc<str>, arguments: &Arguments, loader: Loader) -> Option<Dataset> {
@@ -47,7 +53,7 @@ pub fn read_sequences(path: &Path, alphabet: &Arc<str>, arguments: &Arguments, l
 
 /// A row that has a weight already counts as that many rows.
 pub fn reweight(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
-    let rows = arguments.data("data").rows(loader)?;
+    let rows = arguments.get(DATA).rows(loader)?;
     if rows.rows() > REWEIGHTED_ROWS {
         let (count, limit) = (grouped(rows.rows()), grouped(REWEIGHTED_ROWS));
         let message = format!("this would compare every two of {count} rows, and the limit is {limit} rows");
@@ -55,7 +61,7 @@ pub fn reweight(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset
     }
     loader.require_cells(rows.values().len() as f64, arguments.span)?;
     // 0.7 * 10 may be just above 7 in floating point.
-    let agreements = (arguments.number("similarity") * rows.width() as f64 - 1e-9).ceil() as usize;
+    let agreements = (arguments.get(SIMILARITY) * rows.width() as f64 - 1e-9).ceil() as usize;
     let totals = (loader.context.similar_weights)(&rows, rows.width() - agreements);
     let weight = |(row, total): (usize, f64)| if total > 0.0 { rows.weight(row) / total } else { 0.0 };
     let mut weighted = Dataset::clone(&rows);

@@ -5,22 +5,20 @@ use ebmc_core::graph::Temperature;
 
 use super::table::*;
 
+declare! {
+    LINEAR_FROM: Always<f64> = ("from", takes::NON_NEGATIVE, Required, "at the first sweep");
+    LINEAR_TO: Always<f64> = ("to", takes::NON_NEGATIVE, Required, "at the last");
+    FROM: Always<f64> = ("from", takes::POSITIVE, Required, "at the first sweep");
+    TO: Always<f64> = ("to", takes::POSITIVE, Required, "at the last");
+    VALUES: Always<Arc<[f64]>> = ("values", takes::TEMPERATURES, Required, "in order");
+}
+
 #[rustfmt::skip]
 pub static SCHEDULES: Table<LowerValue> = table("Schedules", "a schedule", &[
-    builtin("linear", |args, _| given(Linear { from: args.number("from"), to: args.number("to") }), "Changes by the same amount at each sweep.", &[
-        parameter("from", Type::NonNegative, Required, "at the first sweep"),
-        parameter("to", Type::NonNegative, Required, "at the last"),
-    ], &[MAGNET, "simulate metropolis(temperature = linear(3, 1))"]),
-    builtin("geometric", |args, _| given(Geometric { from: args.number("from"), to: args.number("to") }), "Changes by the same factor at each sweep.", &[
-        parameter("from", Type::Positive, Required, "at the first sweep"),
-        parameter("to", Type::Positive, Required, "at the last"),
-    ], &[MAGNET, "simulate metropolis(temperature = geometric(3, 0.1))"]),
-    builtin("logarithmic", |args, _| given(Logarithmic { from: args.number("from") }), "Has the value from / log2(t + 2) at sweep t = 0, 1, 2, ...", &[
-        parameter("from", Type::Positive, Required, "at the first sweep"),
-    ], &[MAGNET, "simulate metropolis(temperature = logarithmic(5))"]),
-    builtin("steps", |args, _| given(Steps(args.numbers("values"))), "Holds each value for an equal number of sweeps.", &[
-        parameter("values", Type::Temperatures, Required, "in order"),
-    ], &[MAGNET, "simulate metropolis(temperature = steps([3, 2, 1]))"]),
+    builtin("linear", |args, _| given(Linear { from: args.get(LINEAR_FROM), to: args.get(LINEAR_TO) }), "Changes by the same amount at each sweep.", parameters![LINEAR_FROM, LINEAR_TO], &[MAGNET, "simulate metropolis(temperature = linear(3, 1))"]),
+    builtin("geometric", |args, _| given(Geometric { from: args.get(FROM), to: args.get(TO) }), "Changes by the same factor at each sweep.", parameters![FROM, TO], &[MAGNET, "simulate metropolis(temperature = geometric(3, 0.1))"]),
+    builtin("logarithmic", |args, _| given(Logarithmic { from: args.get(FROM) }), "Has the value from / log2(t + 2) at sweep t = 0, 1, 2, ...", parameters![FROM], &[MAGNET, "simulate metropolis(temperature = logarithmic(5))"]),
+    builtin("steps", |args, _| given(Steps(args.get(VALUES))), "Holds each value for an equal number of sweeps.", parameters![VALUES], &[MAGNET, "simulate metropolis(temperature = steps([3, 2, 1]))"]),
     builtin("anneal", |_, _| Some(Value::Schedule(Temperature::Anneal)), "A geometric schedule whose range is chosen from the weights, and printed.", &[], &[MAGNET, "simulate metropolis(temperature = anneal)"]),
 ]);
 

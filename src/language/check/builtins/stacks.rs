@@ -1,7 +1,5 @@
 //! Checks `layerwise` and `backprop`, which need the layers to form a stack.
 
-use std::sync::Arc;
-
 use ebmc_core::graph::{Backprop, GradientRule, Layerwise, Stack, Stage, UnitKind};
 
 use super::gradient::{check_learnable, splits, training};
@@ -9,15 +7,24 @@ use super::table::*;
 use crate::check::diagnostics::collect_all;
 use crate::check::rows::{Purpose, StepEnv};
 
-pub const MODEL_IS_DBM: Choices<bool> = &[("dbm", true), ("stack", false)];
-pub const INIT_IS_PRETRAINED: Choices<bool> = &[("pretrained", true), ("random", false)];
+const MODEL_IS_DBM: Choices<bool> = &[("dbm", true), ("stack", false)];
+const INIT_IS_PRETRAINED: Choices<bool> = &[("pretrained", true), ("random", false)];
 /// Each activation function gives the mean of this type of unit.
-pub const ACTIVATIONS: Choices<UnitKind> = &[("sigmoid", UnitKind::Binary), ("tanh", UnitKind::Spin)];
+const ACTIVATIONS: Choices<UnitKind> = &[("sigmoid", UnitKind::Binary), ("tanh", UnitKind::Spin)];
+
+declare! {
+    pub RULE: Always<(GradientRule, Arguments)> = ("rule", takes::GRADIENT_RULE, Required, "what each RBM learns by");
+    pub MODEL: Always<bool> = ("model", takes::choice(&MODEL_IS_DBM), DefaultChoice("dbm"), "`dbm` compensates for each middle layer later getting input from both its neighbours; `stack` keeps the plain RBMs");
+    pub ACTIVATION: Always<UnitKind> = ("activation", takes::choice(&ACTIVATIONS), DefaultChoice("sigmoid"), "the activation function of the hidden units");
+    pub INIT: Always<bool> = ("init", takes::choice(&INIT_IS_PRETRAINED), DefaultChoice("pretrained"), "whether it starts from the model's weights or from random ones");
+    pub DROPOUT: Always<f64> = ("dropout", takes::FRACTION, DefaultNumber(0.0), "the fraction of the hidden units that is dropped for each row of an update");
+    pub INPUT_DROPOUT: Always<f64> = ("input_dropout", takes::FRACTION, DefaultNumber(0.0), "the fraction of each row's cells that is dropped");
+}
 
 pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Layerwise> {
-    let (rule, rule_arguments) = arguments.rule("rule");
-    let is_dbm = arguments.choice("model", MODEL_IS_DBM);
-    let splits = splits(rule_arguments, data, Purpose::Learning, env);
+    let (rule, rule_arguments) = arguments.get(RULE);
+    let is_dbm = arguments.get(MODEL);
+    let splits = splits(&rule_arguments, data, Purpose::Learning, env);
     check_learnable(arguments.span, env)?;
     let (stack, splits) = (stack(arguments, env)?, splits?);
     if stack.hidden.is_empty() {
@@ -26,7 +33,7 @@ pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Op
     }
     let stages = (0..stack.hidden.len()).map(|level| {
         let (rbm, layers) = stack.rbm(env.graph, level, is_dbm);
-        let training = training(rule, rule_arguments, &rbm, splits.clone(), env)?;
+        let training = training(rule, &rule_arguments, &rbm, splits.clone(), env)?;
         Some(Stage { training, rbm: Arc::new(rbm), layers })
     });
     Some(Layerwise { stages: collect_all(stages)?, is_dbm })
@@ -34,11 +41,12 @@ pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Op
 
 pub fn backprop(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Backprop> {
     let splits = splits(arguments, data, Purpose::Classification, env);
-    let (stack, is_pretrained) = (stack(arguments, env)?, arguments.choice("init", INIT_IS_PRETRAINED));
+    let (stack, is_pretrained) = (stack(arguments, env)?, arguments.get(INIT));
     let training = training(GradientRule::Backprop, arguments, env.graph, splits?, env)?;
-    let [dropout, input_dropout] = ["dropout", "input_dropout"].map(|name| arguments.number(name));
+    let dropout = arguments.get(DROPOUT);
+    let input_dropout = arguments.get(INPUT_DROPOUT);
     let multivalued = stack.hidden.iter().map(|&id| &env.graph.layers[id]).find(|layer| !layer.kind.is_two_valued());
-    let (span, message, help) = if let Some(layer) = multivalued.filter(|_| is_pretrained) {
+    let (span, message, help) = if is_pretrained && let Some(layer) = multivalued {
         let kind = layer.kind.name();
         let message = format!("`{}` is {kind}, so its weights cannot start a sigmoid or tanh layer", layer.name);
         (arguments.span, message, "make it `binary` or `spin`, or use `init = random`")
@@ -46,10 +54,10 @@ pub fn backprop(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Opt
         let message = "every row has the same label, so there is nothing to tell apart".into();
         (arguments.span, message, "check the column that `labels` names")
     } else if dropout.max(input_dropout) >= 1.0 {
-        let span = arguments.span_of(if dropout >= 1.0 { "dropout" } else { "input_dropout" });
+        let span = arguments.span_of(if dropout >= 1.0 { DROPOUT } else { INPUT_DROPOUT });
         (span, "this leaves out every unit".into(), "use less, such as 0.2")
     } else {
-        let activation = arguments.choice("activation", ACTIVATIONS);
+        let activation = arguments.get(ACTIVATION);
         return Some(Backprop { training, stack, activation, is_pretrained, dropout, input_dropout });
     };
     env.diagnostics.fail(Code::Model, span, message, help)

@@ -1,15 +1,21 @@
 //! The types that the tables of built-ins are made of. Each table's file imports all of this module.
 
+pub use std::rc::Rc;
+pub use std::sync::Arc;
+
 pub use super::examples::*;
-pub use crate::check::arguments::Arguments;
+pub(super) use super::takes;
+pub use crate::check::arguments::{Always, Arguments, Maybe};
 use crate::check::diagnostics::Diagnostics;
+pub use crate::check::loader::LazyData;
 use crate::check::loader::Loader;
 pub use crate::check::signature::Presence::*;
 use crate::check::signature::Signature;
 pub use crate::check::signature::{Choices, Parameter, Type, parameter};
-pub use crate::check::value::{Located, Value};
+pub use crate::check::value::{Located, Text, Value};
 pub use ebmc_core::diagnostic::Code;
 use ebmc_core::graph::Graph;
+pub use ebmc_core::graph::LayerId;
 use ebmc_core::random::Key;
 
 pub struct Table<L: 'static> {
@@ -75,5 +81,23 @@ impl<L> Table<L> {
     }
 }
 
-pub const LAYER: Parameter = parameter("layer", Type::Layer, Required, "the layer");
-pub const DATA: Parameter = parameter("data", Type::Data, Required, "the rows");
+/// Each line is a [`Declared`](crate::check::arguments::Declared): its name in a spec, type, presence and meaning.
+macro_rules! declare {
+    ($($visibility:vis $constant:ident: $type:ty = ($($part:expr),*);)*) => {
+        $($visibility const $constant: $type = <$type>::new($($part),*);)*
+    };
+}
+
+/// The parameters of a signature, from their declarations.
+macro_rules! parameters {
+    ($($declared:expr),* $(,)?) => {
+        &[$($declared.parameter),*]
+    };
+}
+
+pub(super) use {declare, parameters};
+
+declare! {
+    pub LAYER: Always<LayerId> = ("layer", takes::LAYER, Required, "the layer");
+    pub DATA: Always<Rc<LazyData>> = ("data", takes::DATA, Required, "the rows");
+}

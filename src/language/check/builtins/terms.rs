@@ -6,46 +6,44 @@ use ebmc_core::graph::{ConnectionId, Energy, Initializer, Term, TermKind, UnitKi
 use super::table::*;
 use crate::check::weights::{default_term, explicit_values, is_asymmetric_square, warn_of_ignored_diagonal};
 
-const CONNECTION: Parameter = parameter("connection", Type::Connection, Required, "the edges");
-#[rustfmt::skip]
-const ROWS: Parameter = parameter("rows", Type::Layer, Optional("the one that the connection names first"), "for a matrix between two layers, the layer that its rows belong to");
+declare! {
+    CONNECTION: Always<ConnectionId> = ("connection", takes::CONNECTION, Required, "the edges");
+    ROWS: Maybe<LayerId> = ("rows", takes::LAYER, Optional("the one that the connection names first"), "for a matrix between two layers, the layer that its rows belong to");
+    WEIGHTS: Maybe<Located> = ("weights", takes::located(Type::Values), Optional("the graph file's values; `normal(0, 0.01)` if a layer is hidden; otherwise 0"), "the weights w_ij");
+    BIASES: Maybe<Located> = ("values", takes::located(Type::Values), Optional("0; learning initialises the biases of a visible layer from the data's means"), "the biases b_i");
+}
 
 #[rustfmt::skip]
 pub static TERMS: Table<LowerValue> = table("Energy terms", "an energy term", &[
-    builtin("coupling", coupling, "The sum of w_ij x_i x_j over the edges.", &[
+    builtin("coupling", coupling, "The sum of w_ij x_i x_j over the edges.", parameters![CONNECTION, WEIGHTS, ROWS], &[NETWORK, "energy = -coupling(w, weights = 0.1)"]),
+    builtin("bias", bias, "The sum of b_i x_i over the layer.", parameters![LAYER, BIASES], &[SPINS, "energy = -bias(x, values = 0.5)"]),
+    builtin("cut", cut, "The total weight of the edges whose two units differ. `energy = -cut(c)` is Max-Cut.", parameters![
         CONNECTION,
-        parameter("weights", Type::Values, Optional("the graph file's values; `normal(0, 0.01)` if a layer is hidden; otherwise 0"), "the weights w_ij"),
-        ROWS,
-    ], &[NETWORK, "energy = -coupling(w, weights = 0.1)"]),
-    builtin("bias", bias, "The sum of b_i x_i over the layer.", &[
-        LAYER,
-        parameter("values", Type::Values, Optional("0; learning initialises the biases of a visible layer from the data's means"), "the biases b_i"),
-    ], &[SPINS, "energy = -bias(x, values = 0.5)"]),
-    builtin("cut", cut, "The total weight of the edges whose two units differ. `energy = -cut(c)` is Max-Cut.", &[
-        CONNECTION,
-        parameter("weights", Type::Values, Optional("the graph file's values, or else 1"), "the weights of the edges"),
+        WEIGHTS.with_presence(Optional("the graph file's values, or else 1")).with_doc("the weights of the edges"),
         ROWS,
     ], &[NETWORK, "energy = -cut(w)"]),
-    builtin("quadratic", quadratic, "The objective that a graph file defines: its couplings, its diagonal and its constant. The diagonal multiplies x_i² in an `mtx` or `matrix` file, and x_i in the others.", &[
-        parameter("connection", Type::Connection, Required, "a connection made by `edges`"),
+    builtin("quadratic", quadratic, "The objective that a graph file defines: its couplings, its diagonal and its constant. The diagonal multiplies x_i² in an `mtx` or `matrix` file, and x_i in the others.", parameters![
+        CONNECTION.with_doc("a connection made by `edges`"),
     ], &[GRAPH, "connect links = edges(x, g)", "energy = quadratic(links)"]),
 ]);
 
 fn coupling(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let id = arguments.connection("connection");
-    if arguments.get("weights").is_none() {
+    let id = arguments.get(CONNECTION);
+    if !arguments.has(WEIGHTS) {
         warn_of_ignored_diagonal(&env.graph.connections[id], arguments.span, env.diagnostics);
     }
     edge_term(TermKind::Coupling, arguments, env)
 }
 
 fn bias(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    term(TermKind::Bias(arguments.layer("layer")), arguments.get("values"), false, env)
+    term(TermKind::Bias(arguments.get(LAYER)), arguments.optional(BIASES).as_ref(), false, env)
 }
 
 fn cut(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (id, weights) = (arguments.connection("connection"), arguments.get("weights"));
-    if weights.is_none() && env.graph.connections[id].edge_list().is_some_and(|list| list.halves == Halves::Doubled) {
+    let id = arguments.get(CONNECTION);
+    if !arguments.has(WEIGHTS)
+        && env.graph.connections[id].edge_list().is_some_and(|list| list.halves == Halves::Doubled)
+    {
         let message = "a `matrix` file gives an edge the weight Q_ij + Q_ji, so this counts each edge twice";
         let help = "for an adjacency matrix, add `weights = load(FILE, header = false)`";
         env.diagnostics.emit(Code::Suspect, arguments.span, message, help);
@@ -54,7 +52,7 @@ fn cut(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let id = arguments.connection("connection");
+    let id = arguments.get(CONNECTION);
     let connection = &env.graph.connections[id];
     let Some(list) = connection.edge_list() else {
         let help = "use it on a connection made by `edges`, or use `coupling` and `bias`";
@@ -77,14 +75,15 @@ fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 
 /// A term that takes `weights` and `rows`.
 fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &Env) -> Option<Value> {
-    let (id, weights) = (arguments.connection("connection"), arguments.get("weights"));
-    let (connection, rows) = (&env.graph.connections[id], arguments.optional("rows", Arguments::layer));
+    let (id, weights) = (arguments.get(CONNECTION), arguments.optional(WEIGHTS));
+    let (connection, rows) = (&env.graph.connections[id], arguments.optional(ROWS));
     let refuse =
-        |message: String, help: &str| env.diagnostics.fail(Code::Argument, arguments.span_of("rows"), message, help);
-    let (Some(sides), Some(Value::Data(data))) = (connection.sides(), weights.map(|weights| &weights.value)) else {
+        |message: String, help: &str| env.diagnostics.fail(Code::Argument, arguments.span_of(ROWS), message, help);
+    let (Some(sides), Some(Value::Data(data))) = (connection.sides(), weights.as_ref().map(|weights| &weights.value))
+    else {
         return match rows {
             Some(_) => refuse("`rows` is for a matrix of weights between two layers".into(), "remove it"),
-            None => term(kind(id), weights, false, env),
+            None => term(kind(id), weights.as_ref(), false, env),
         };
     };
     let [first, second] = sides.map(|layer| &env.graph.layers[layer].name);
@@ -94,12 +93,12 @@ fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &En
             &format!("write `{first}` or `{second}`"),
         );
     }
-    let energy = term(kind(id), weights, rows == Some(sides[1]), env)?;
+    let energy = term(kind(id), weights.as_ref(), rows == Some(sides[1]), env)?;
     if rows.is_none() && is_asymmetric_square(&*data.rows(env.loader)?) {
         let message =
             format!("this square matrix fits either way round, and its rows are taken to belong to `{first}`");
         let help = format!("add `rows = {first}` if they do, or `rows = {second}` to transpose it");
-        env.diagnostics.emit(Code::Suspect, arguments.span_of("weights"), message, help);
+        env.diagnostics.emit(Code::Suspect, arguments.span_of(WEIGHTS), message, help);
     }
     Some(energy)
 }
