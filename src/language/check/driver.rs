@@ -7,11 +7,10 @@ use super::coerce::coerce;
 use super::context::Context;
 use super::definitions::{Definition, describe_all};
 use super::diagnostics::Diagnostics;
-use super::evaluator::Evaluator;
-use super::formula::add_family;
 use super::given;
 use super::graph_builder::GraphBuilder;
 use super::idle_units::warn_of_idle_units;
+use super::interpreter::Interpreter;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
 use super::rows::StepEnv;
@@ -77,11 +76,11 @@ fn check_statements<'a>(
                 scope.define(name, Some(value), diagnostics);
             }
             Statement::Definition { kind, name, value: expr } => {
-                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
+                let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
                 let coerced = |wanted, located| Some(coerce(wanted, located, &name.text, loader)?.value);
-                let value = match (kind, evaluator.evaluate(expr)) {
+                let value = match (kind, interpreter.evaluate(expr)) {
                     (_, None) => None,
-                    (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut evaluator),
+                    (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut interpreter),
                     (DefinitionKind::Data, Some(located)) => coerced(Type::DataOrGraph, located),
                     (DefinitionKind::Schedule, Some(located)) => coerced(Type::Temperature, located),
                     (DefinitionKind::Connect, Some(located)) => builder.add_connection(name, located),
@@ -89,8 +88,8 @@ fn check_statements<'a>(
                 scope.define(name, value, diagnostics);
             }
             Statement::Family { kind, name, value, loops } => {
-                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
-                let value = add_family(*kind, name, value, loops, &mut evaluator);
+                let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
+                let value = interpreter.add_family(*kind, name, value, loops);
                 scope.define_used(name, value, diagnostics);
             }
             Statement::Units { name, role, kind, shape } => {

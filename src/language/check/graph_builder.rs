@@ -10,8 +10,8 @@ use ebmc_core::wording::{counted, grouped, number, suggestion};
 use super::builtins;
 use super::diagnostics::{Diagnostics, collect_all};
 use super::energy::{check_term, is_bounded, refuse_huge_values};
-use super::evaluator::Evaluator;
 use super::formula::{self, Needs};
+use super::interpreter::Interpreter;
 use super::loader::Loader;
 use super::scope::Scope;
 use super::signature::Type;
@@ -79,11 +79,11 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn layer(&self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr], scope: &mut Scope) -> Option<Layer> {
-        let mut evaluator = Evaluator::for_definition(name, scope, &self.graph, self.loader);
+        let mut interpreter = Interpreter::for_definition(name, scope, &self.graph, self.loader);
         let role = role.map_or(Some(Role::Visible), |role| self.role(role));
-        let kind = evaluator.bind(kind, &builtins::UNIT_TYPES);
+        let kind = interpreter.bind(kind, &builtins::UNIT_TYPES);
         let kind = kind.and_then(|(lower, arguments)| lower(&arguments, self.diagnostics));
-        let length = |expr| evaluator.evaluate_as(Type::Count(1), expr, "a length in a shape")?.number();
+        let length = |expr| interpreter.evaluate_as(Type::Count(1), expr, "a length in a shape")?.number();
         let lengths = collect_all(shape.iter().map(length))?;
         let new_slots = lengths.iter().product::<f64>() * kind.map_or(1, UnitKind::slots) as f64;
         let slots = self.graph.slots() as f64 + new_slots;
@@ -126,7 +126,7 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn set_energy(&mut self, keyword: Span, expr: &Expr, scope: &mut Scope) {
-        let value = Evaluator::new("energy", scope, &self.graph, self.loader).evaluate_energy(expr);
+        let value = Interpreter::new("energy", scope, &self.graph, self.loader).evaluate_energy(expr);
         if self.energy_span.replace(expr.span).is_some() {
             let help = "add the terms in one `energy`";
             self.diagnostics.emit(Code::Duplicate, keyword, "the energy is already defined", help);

@@ -4,7 +4,6 @@
 //! diagnostic of its own. So one mistake gives one message, and the rest of the spec is still checked.
 
 mod arguments;
-mod arithmetic;
 mod binding;
 mod builtins;
 mod caching;
@@ -14,11 +13,11 @@ mod definitions;
 mod diagnostics;
 mod driver;
 mod energy;
-mod evaluator;
 mod formula;
 mod given;
 mod graph_builder;
 mod idle_units;
+mod interpreter;
 mod loader;
 mod overrides;
 mod params;
@@ -31,13 +30,13 @@ mod steps;
 mod storage;
 mod term_warnings;
 mod value;
+mod views;
 mod weights;
 
-pub use builtins::{Entry, FORMULA_FUNCTIONS, Position, without_links};
+pub use builtins::{Entry, FORMULA_FUNCTIONS, Function, Position, Reduction, without_links};
 pub use context::{Context, Selection, WeightsMetadata};
 pub use definitions::Definition;
 pub use driver::{Checked, check, check_and_describe};
-pub use formula::{Function, Reduction};
 pub use overrides::{Override, ParamValue, Setting};
 pub use params::{Param, has_param};
 pub use signature::{Parameter, Type, ValueKind};

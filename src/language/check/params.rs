@@ -4,7 +4,7 @@ use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::wording::{excerpt, suggestion};
 
 use super::diagnostics::Diagnostics;
-use super::evaluator::Evaluator;
+use super::interpreter::Interpreter;
 use super::overrides::{Override, ParamValue, Setting};
 use super::value::{Located, Value};
 use crate::syntax::{self, DefinitionKind, Expr, Name, Statement};
@@ -30,16 +30,22 @@ struct Declared {
 
 impl Params {
     /// `default` is the value of `expr`. Returns the override if there is one, or else the default.
-    pub fn declare(&mut self, name: &Name, expr: &Expr, default: Located, evaluator: &mut Evaluator) -> Option<Value> {
+    pub fn declare(
+        &mut self,
+        name: &Name,
+        expr: &Expr,
+        default: Located,
+        interpreter: &mut Interpreter,
+    ) -> Option<Value> {
         if to_param(&default.value, 0).is_none() {
             let message = format!("a `param` cannot hold {}", default.value.describe());
             let help =
                 "a `param` is a number, a string, `true`, `false` or a list; `data` and `schedule` name other things";
-            return evaluator.env.diagnostics.fail(Code::Type, default.span, message, help);
+            return interpreter.env.diagnostics.fail(Code::Type, default.span, message, help);
         }
-        let given = evaluator.env.loader.context.overrides.iter().rfind(|given| given.name == name.text);
+        let given = interpreter.env.loader.context.overrides.iter().rfind(|given| given.name == name.text);
         let value = match given {
-            Some(given) => override_value(given, &default.value, default.span, evaluator)?,
+            Some(given) => override_value(given, &default.value, default.span, interpreter)?,
             None => default.value,
         };
         let is_derived = given.is_none() && expr.mentions(&|_| true);
@@ -57,7 +63,7 @@ impl Params {
     }
 }
 
-fn override_value(given: &Override, default: &Value, span: Span, evaluator: &mut Evaluator) -> Option<Value> {
+fn override_value(given: &Override, default: &Value, span: Span, interpreter: &mut Interpreter) -> Option<Value> {
     let parsed = match (&given.setting, default) {
         (Setting::Value(value), _) => Some(value.clone()),
         (Setting::Typed(text), Value::Text(_)) => {
@@ -66,7 +72,7 @@ fn override_value(given: &Override, default: &Value, span: Span, evaluator: &mut
         }
         (Setting::Typed(text), _) => {
             // Diagnostics would point into the override's text, and not into the spec.
-            let located = syntax::parse_value(text).and_then(|expr| evaluator.evaluate_quietly(&expr));
+            let located = syntax::parse_value(text).and_then(|expr| interpreter.evaluate_quietly(&expr));
             located.and_then(|located| to_param(&located.value, 0))
         }
     };
@@ -86,7 +92,7 @@ fn override_value(given: &Override, default: &Value, span: Span, evaluator: &mut
         _ => "a list",
     };
     let message = format!("{} sets `{}` to {shown}, and it is {wanted}", given.origin, given.name);
-    evaluator.env.diagnostics.fail(Code::Param, span, message, "write the value as the spec writes its default")
+    interpreter.env.diagnostics.fail(Code::Param, span, message, "write the value as the spec writes its default")
 }
 
 pub fn has_param(text: &str, wanted: &str) -> bool {

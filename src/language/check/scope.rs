@@ -1,6 +1,7 @@
 //! The symbol table: the names that a spec defines, and which of them are used.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::wording::closest;
@@ -20,7 +21,7 @@ pub struct Scope {
     /// The formulas that values refer to.
     pub draft: Draft,
     /// Loop variables, which hide the other names.
-    pub locals: Vec<(String, Value)>,
+    pub locals: Vec<(Rc<str>, Value)>,
     bindings: BTreeMap<String, Binding>,
     /// Every name that the spec defines, including those below the current statement.
     all_names: BTreeSet<String>,
@@ -69,7 +70,7 @@ impl Scope {
 
     /// Marks a name as used. Returns `None` if it is not defined, and `Some(None)` if its definition has an error.
     pub fn resolve(&mut self, name: &str) -> Option<Option<Value>> {
-        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| local == name) {
+        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| **local == *name) {
             return Some(Some(value.clone()));
         }
         self.mark_used(name);

@@ -11,7 +11,7 @@ use super::builtins::{
 };
 use super::context::Selection;
 use super::diagnostics::if_given;
-use super::evaluator::Evaluator;
+use super::interpreter::Interpreter;
 use super::loader::Loader;
 use super::rows::{StepEnv, collect_labels};
 use super::scope::Scope;
@@ -109,17 +109,17 @@ impl<'a> Steps<'a> {
             Some(name) => self.names.claim(name, self.loader.diagnostics),
             None => self.names.generate(&call.name.text),
         };
-        let mut evaluator = Evaluator::for_step(&name, scope, graph, self.loader);
+        let mut interpreter = Interpreter::for_step(&name, scope, graph, self.loader);
         let bound = match kind {
-            StepKind::Learn => evaluator.bind(call, &LEARN_RULES).map(|(rule, args)| (Rule::Learn(rule), args)),
+            StepKind::Learn => interpreter.bind(call, &LEARN_RULES).map(|(rule, args)| (Rule::Learn(rule), args)),
             StepKind::Evaluate => {
-                evaluator.bind(call, &EVALUATE_RULES).map(|(rule, args)| (Rule::Evaluate(rule), args))
+                interpreter.bind(call, &EVALUATE_RULES).map(|(rule, args)| (Rule::Evaluate(rule), args))
             }
             StepKind::Simulate => {
-                evaluator.bind(call, &SIMULATE_RULES).map(|(rule, args)| (Rule::Simulate(rule), args))
+                interpreter.bind(call, &SIMULATE_RULES).map(|(rule, args)| (Rule::Simulate(rule), args))
             }
         };
-        let data = data.map(|data| evaluator.evaluate_as(Type::Data, data, "on"));
+        let data = data.map(|data| interpreter.evaluate_as(Type::Data, data, "on"));
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
             let (takes_rows, callee) = (rule.takes_rows(), arguments.callee);
             let (span, message, help) = match &data {

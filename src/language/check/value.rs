@@ -7,10 +7,11 @@ use std::rc::Rc;
 use ebmc_core::data::Clauses;
 use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::formula::Operand;
-use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology};
+use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology, UnitKind};
 use ebmc_core::wording::{excerpt, number};
 
 use super::loader::{Lazy, LazyData, LazyGraph};
+use super::views::{DataTable, Edges};
 
 #[derive(Clone)]
 pub enum Value {
@@ -35,6 +36,27 @@ pub enum Value {
     Energy(Box<EnergyValue>),
     /// A name that no expression can use, with what it names.
     Declared(&'static str),
+
+    // The rest occur only inside a formula. They are cheap to copy, since each turn of a loop copies some.
+    /// It depends on some unit.
+    Formula(Operand),
+    /// A row or a column of a layer.
+    Units {
+        first: usize,
+        stride: usize,
+        length: usize,
+        kind: UnitKind,
+    },
+    /// Data whose rows have been read.
+    Table(Rc<DataTable>),
+    Row(Rc<DataTable>, usize),
+    Column(Rc<DataTable>, usize),
+    Range {
+        from: f64,
+        step: f64,
+        length: usize,
+    },
+    Edges(Rc<Edges>),
 }
 
 /// Whatever depends on the units: a sum of built-in terms, a constant and formulas.
@@ -47,8 +69,10 @@ pub struct EnergyValue {
 impl EnergyValue {
     /// A number, if the operand is a constant.
     pub fn of_operand(operand: Operand, span: Span) -> Value {
-        let formula = || Value::Energy(Box::new(Self { formulas: vec![(operand, span)], ..Self::default() }));
-        operand.as_constant().map_or_else(formula, Value::Number)
+        match operand.as_constant() {
+            Some(number) => Value::Number(number),
+            None => Value::Energy(Box::new(Self { formulas: vec![(operand, span)], ..Self::default() })),
+        }
     }
 
     pub fn scaled(self, factor: f64) -> Self {
@@ -65,6 +89,16 @@ impl EnergyValue {
 impl From<Energy> for Value {
     fn from(built_in: Energy) -> Self {
         Self::Energy(Box::new(EnergyValue { built_in, formulas: Vec::new() }))
+    }
+}
+
+impl From<Operand> for Value {
+    #[inline]
+    fn from(operand: Operand) -> Self {
+        match operand.as_constant() {
+            Some(number) => Self::Number(number),
+            None => Self::Formula(operand),
+        }
     }
 }
 
@@ -100,6 +134,23 @@ impl Value {
         Self::Text(Rc::new(Text { text: text.into(), folder: folder.into(), is_path: Cell::new(false) }))
     }
 
+    #[inline]
+    pub fn as_operand(&self) -> Option<Operand> {
+        match *self {
+            Self::Number(number) => Some(Operand::constant(number)),
+            Self::Formula(operand) => Some(operand),
+            _ => None,
+        }
+    }
+
+    pub fn describe_in_formula(&self) -> String {
+        match self {
+            Self::Layer(_) => "a whole layer".into(),
+            Self::List(_) => "a list".into(),
+            other => other.describe(),
+        }
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::Number(value) if number(*value).parse() == Ok(value.round()) => return value.to_string(),
@@ -114,7 +165,7 @@ impl Value {
             Self::Layer(_) => "a layer",
             Self::Connection(_) => "a connection",
             Self::Topology(_) => "a connectivity",
-            Self::Data(_) => "data",
+            Self::Data(_) | Self::Table(_) => "data",
             Self::Graph(_) => "a graph",
             Self::Distribution(_) => "a distribution",
             Self::Schedule(_) => "a schedule",
@@ -122,6 +173,12 @@ impl Value {
             Self::Energy(energy) if energy.formulas.is_empty() => "an energy term",
             Self::Energy(_) => "a formula of the units",
             Self::Declared(noun) => noun,
+            Self::Formula(_) => "a formula",
+            Self::Units { .. } => "a row of units",
+            Self::Row(..) => "a row",
+            Self::Column(..) => "a column",
+            Self::Range { .. } => "a range",
+            Self::Edges(_) => "a set of edges",
         }
         .into()
     }

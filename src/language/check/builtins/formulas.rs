@@ -3,7 +3,24 @@
 use ebmc_core::graph::formula::{Binary, Unary};
 
 use super::table::*;
-use crate::check::formula::{Function, Reduction};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Function {
+    Unary(Unary),
+    /// `min` or `max`, of two numbers or of many.
+    Extreme(Binary),
+    Reduce(Reduction),
+    Dot,
+    Range,
+    Unsatisfied,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reduction {
+    Sum,
+    Mean,
+    Product,
+}
 
 #[rustfmt::skip]
 pub static FORMULA_FUNCTIONS: Table<Function> = {

@@ -29,7 +29,7 @@ mod terms;
 mod units;
 
 pub use evaluate::{EVALUATE_RULES, EvaluateRule};
-pub use formulas::FORMULA_FUNCTIONS;
+pub use formulas::{FORMULA_FUNCTIONS, Function, Reduction};
 pub use learn::{LEARN_RULES, LearnRule};
 pub use reference::{Entry, without_links};
 pub use registry::{Position, signatures, values};

@@ -1,4 +1,4 @@
-//! What a `for` runs over, and the values that its names take.
+//! Loops: what a `for` runs over, and the values that its names take.
 
 use std::rc::Rc;
 
@@ -9,30 +9,66 @@ use ebmc_core::model::unit_edges;
 use ebmc_core::random::Key;
 use ebmc_core::wording::counted;
 
-use super::host::Host;
-use super::item::{Edges, Item};
-use super::machine::Machine;
+use super::code::LoopClause;
+use super::progress::Progress;
+use super::state::Interpreter;
 use crate::check::value::Value;
-use crate::syntax::Name;
+use crate::check::views::Edges;
 
-impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
+impl Interpreter<'_> {
+    /// Calls `body` in each turn that the conditions let through, with the loops' variables in scope.
+    pub fn each_turn(
+        &mut self,
+        clauses: &[LoopClause],
+        span: Span,
+        body: &mut impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let (names, code, rest) = match clauses.split_first() {
+            None => return body(self),
+            Some((LoopClause::For(names, code), rest)) => (names, code, rest),
+            Some((LoopClause::If(condition), rest)) => {
+                return match self.bit(condition, "if")?.as_constant() {
+                    Some(0.0) => Some(()),
+                    Some(_) => self.each_turn(rest, span, body),
+                    None => {
+                        let help = "a comparison is 0 or 1, so multiply the term by it";
+                        self.fail(Code::Type, condition.span, "an `if` may not depend on the units", help)
+                    }
+                };
+            }
+        };
+        let items = self.run(code).and_then(|items| self.iterable(items, code.span))?;
+        let (turns, outer) = (self.turns(&items, code.span)?, self.frame.variables.len());
+        let depth = self.frame.progress.len();
+        let start = self.work();
+        self.frame.progress.push(Progress::new(turns, start));
+        for turn in 0..turns {
+            self.frame.progress[depth].begin(turn, self.frame.turns);
+            self.count_turns(1, span)?;
+            self.bind_variables(names, &items, turn, code.span)?;
+            self.each_turn(rest, span, body)?;
+            self.frame.variables.truncate(outer);
+        }
+        self.frame.progress.pop();
+        Some(())
+    }
+
     /// Turns a graph or a connection into its edges, and leaves other items as they are.
-    pub fn iterable(&mut self, item: Item, span: Span) -> Option<Item> {
-        let Item::Other(value) = &item else { return Some(item) };
-        let seed = self.loader.context.seed;
-        let edges = match &**value {
-            Value::Graph(graph) => self.graph_edges(&*graph.get(self.loader)?, span),
-            Value::Connection(id) => self.connection_edges(&self.graph.connections[*id], seed, span)?,
+    pub fn iterable(&mut self, item: Value, span: Span) -> Option<Value> {
+        let seed = self.env.loader.context.seed;
+        let edges = match &item {
+            Value::Graph(graph) => self.graph_edges(&*graph.get(self.env.loader)?, span),
+            Value::Connection(id) => self.connection_edges(&self.env.graph.connections[*id], seed, span)?,
             Value::Topology(topology) => {
-                let seed = if let Topology::Random { .. } = topology { self.host.env().next_key() } else { seed };
+                let seed = if let Topology::Random { .. } = topology { self.env.next_key() } else { seed };
                 self.connection_edges(&Connection { name: String::new(), topology: topology.clone() }, seed, span)?
             }
             _ => return Some(item),
         };
-        if let Value::Connection(_) = **value {
-            self.host.draft().looped_connection.get_or_insert(span);
+        if let Value::Connection(_) = item {
+            self.scope.draft.looped_connection.get_or_insert(span);
         }
-        Some(Item::Edges(Rc::new(edges)))
+        Some(Value::Edges(Rc::new(edges)))
     }
 
     fn graph_edges(&self, list: &EdgeList, span: Span) -> Edges {
@@ -40,7 +76,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             let message =
                 format!("this loop passes over the graph's {}", counted(list.diagonal.len(), "diagonal value"));
             let help = "a loop takes only the edges between two nodes; `quadratic` includes the diagonal";
-            self.loader.diagnostics.emit(Code::Suspect, span, message, help);
+            self.env.diagnostics.emit(Code::Suspect, span, message, help);
         }
         if let Direction::Listed { two_way: two_way @ 1.. } = list.direction {
             let message = format!(
@@ -49,7 +85,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             );
             let help =
                 "if direction matters, read the arcs with `load`, and loop over its rows; if not, list each edge once";
-            self.loader.diagnostics.emit(Code::Suspect, span, message, help);
+            self.env.diagnostics.emit(Code::Suspect, span, message, help);
         }
         let pairs = match list.direction {
             Direction::Listed { .. } => list.pairs.clone(),
@@ -59,7 +95,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
     }
 
     fn connection_edges(&mut self, connection: &Connection, seed: Key, span: Span) -> Option<Edges> {
-        let layers = &self.graph.layers;
+        let layers = &self.env.graph.layers;
         let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].size()).collect();
         Some(match (&connection.topology, &sizes[..]) {
             (Topology::Edges { list, .. }, _) => self.graph_edges(list, span),
@@ -76,7 +112,7 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
             }
             (Topology::Lattice { .. } | Topology::Random { .. }, _) => {
                 let bytes = 32.0 * connection.edge_count(layers) as f64;
-                self.loader.diagnostics.report(self.loader.context.memory.require(
+                self.env.diagnostics.report(self.env.loader.context.memory.require(
                     bytes,
                     "this loop",
                     span,
@@ -89,31 +125,31 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
         })
     }
 
-    pub fn turns(&self, items: &Item, span: Span) -> Option<usize> {
+    fn turns(&self, items: &Value, span: Span) -> Option<usize> {
         match items {
-            Item::Table(table) => Some(table.data.rows()),
-            Item::Edges(edges) => Some(edges.count()),
-            Item::Layer(_) | Item::Units { .. } => {
+            Value::Table(table) => Some(table.data.rows()),
+            Value::Edges(edges) => Some(edges.count()),
+            Value::Layer(_) | Value::Units { .. } => {
                 let help = "loop over their numbers, as in `for i in range(size(x))`, and write `x[i]`";
                 self.fail(Code::Type, span, "what is looped over may not depend on the units", help)
             }
             _ => self.length(items).or_else(|| {
                 let help = "loop over `range(n)`, a list, data, a graph or a connection";
-                self.fail(Code::Type, span, format!("cannot loop over {}", items.describe()), help)
+                self.fail(Code::Type, span, format!("cannot loop over {}", items.describe_in_formula()), help)
             }),
         }
     }
 
     /// Adds the variables of one turn.
     #[inline]
-    pub fn bind(&mut self, names: &'m [Name], items: &Item, turn: usize, span: Span) -> Option<()> {
+    fn bind_variables(&mut self, names: &[Rc<str>], items: &Value, turn: usize, span: Span) -> Option<()> {
         let item = match items {
-            Item::Range { from, step, .. } if let [name] = names => {
-                self.variables.push((&name.text, Item::number(from + step * turn as f64)));
+            Value::Range { from, step, .. } if let [name] = names => {
+                self.frame.variables.push((name.clone(), Value::Number(from + step * turn as f64)));
                 return Some(());
             }
-            Item::Table(table) => Item::Row(table.clone(), turn),
-            Item::Edges(edges) => {
+            Value::Table(table) => Value::Row(table.clone(), turn),
+            Value::Edges(edges) => {
                 let ([i, j], weight) = edges.get(turn);
                 if names.len() != 2 && (names.len() != 3 || weight.is_none()) {
                     let help =
@@ -126,7 +162,9 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
                     );
                 }
                 let values = [i as f64, j as f64, weight.unwrap_or_default()];
-                self.variables.extend(names.iter().zip(values).map(|(name, value)| (&*name.text, Item::number(value))));
+                self.frame
+                    .variables
+                    .extend(names.iter().zip(values).map(|(name, value)| (name.clone(), Value::Number(value))));
                 return Some(());
             }
             _ => self.element(items, turn, span)?,
@@ -136,22 +174,23 @@ impl<'m, 'a, H: Host<'a>> Machine<'m, 'a, H> {
         }
         if self.length(&item) != Some(names.len()) {
             let size = self.length(&item).map_or(String::new(), |length| format!(" of {length}"));
-            let message = format!("{}{size} cannot fill {}", item.describe(), counted(names.len(), "name"));
+            let message = format!("{}{size} cannot fill {}", item.describe_in_formula(), counted(names.len(), "name"));
             return self.fail(Code::Shape, span, message, "give one name, or one for each value in a row");
         }
-        names.iter().enumerate().try_for_each(|(index, name)| {
+        for (index, name) in names.iter().enumerate() {
             let element = self.element(&item, index, span)?;
-            self.bind_one(name, element, span)
-        })
+            self.bind_one(name, element, span)?;
+        }
+        Some(())
     }
 
     #[inline]
-    fn bind_one(&mut self, name: &'m Name, item: Item, span: Span) -> Option<()> {
-        if matches!(item, Item::Scalar(operand) if operand.as_constant().is_none()) {
+    fn bind_one(&mut self, name: &Rc<str>, item: Value, span: Span) -> Option<()> {
+        if let Value::Formula(_) = item {
             let help = "loop over numbers, and use them as indices";
             return self.fail(Code::Type, span, "what is looped over may not depend on the units", help);
         }
-        self.variables.push((&name.text, item));
+        self.frame.variables.push((name.clone(), item));
         Some(())
     }
 }

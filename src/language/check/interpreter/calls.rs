@@ -1,21 +1,17 @@
-//! Evaluates the expressions and calls of one statement.
+//! Names, maps, and the calls of built-ins other than the functions of formulas.
 
-use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::Graph;
+use ebmc_core::diagnostic::Code;
 use ebmc_core::wording::{closest, suggestion};
 
-use super::arguments::{Argument, Arguments};
-use super::arithmetic::{apply, negate, single_unit};
-use super::binding::{bind_arguments, match_arguments};
-use super::builtins::{self, Builtin, Env, LearnRule, Table};
-use super::coerce::coerce;
-use super::diagnostics::collect_all;
-use super::formula::{self, Draft, Function, Host};
-use super::loader::Loader;
-use super::scope::Scope;
-use super::signature::{Parameter, Type};
-use super::value::{Located, Value};
-use crate::syntax::{Call, Expr, ExprKind, Name, Operator};
+use super::state::Interpreter;
+use crate::check::arguments::{Argument, Arguments};
+use crate::check::binding::bind_arguments;
+use crate::check::builtins::{self, Builtin, LearnRule, Table};
+use crate::check::coerce::coerce;
+use crate::check::diagnostics::collect_all;
+use crate::check::signature::{Parameter, Type};
+use crate::check::value::{Located, Value};
+use crate::syntax::{Call, Expr, ExprKind, Name};
 
 /// A hint lists the built-ins that would be valid only if there are at most this many.
 const MAX_LISTED_NAMES: usize = 10;
@@ -27,55 +23,7 @@ const OTHER_NAMES: [(&str, &str, &str); 3] = [
     ("maximize", "minimize", "write `minimize`, and put a minus in front of the energy"),
 ];
 
-pub struct Evaluator<'a> {
-    scope: &'a mut Scope,
-    pub env: Env<'a>,
-}
-
-impl<'a> Evaluator<'a> {
-    /// The statement's random data is keyed by `key_name`, so that it does not depend on the other statements.
-    pub fn new(key_name: &str, scope: &'a mut Scope, graph: &'a Graph, loader: Loader<'a>) -> Self {
-        let key = loader.context.seed.child(key_name);
-        Self { scope, env: Env { graph, loader, diagnostics: loader.diagnostics, key, draws: 0 } }
-    }
-
-    pub fn for_definition(name: &Name, scope: &'a mut Scope, graph: &'a Graph, loader: Loader<'a>) -> Self {
-        Self::new(&format!("define {}", name.text), scope, graph, loader)
-    }
-
-    pub fn for_step(name: &str, scope: &'a mut Scope, graph: &'a Graph, loader: Loader<'a>) -> Self {
-        let key = loader.context.step_seed.child(&format!("step {name}"));
-        Self { scope, env: Env { graph, loader, diagnostics: loader.diagnostics, key, draws: 0 } }
-    }
-
-    pub fn evaluate(&mut self, expr: &Expr) -> Option<Located> {
-        let value = match &expr.kind {
-            ExprKind::Number(value) => Value::Number(*value),
-            ExprKind::Bool(value) => Value::Bool(*value),
-            ExprKind::Text(text) => Value::text(text, self.env.loader.context.folder),
-            ExprKind::Unknown => Value::Unknown,
-            ExprKind::Name(name) => self.look_up(name)?,
-            ExprKind::Call(call) if builtins::FORMULA_FUNCTIONS.find(&call.name.text).is_none() => self.call(call)?,
-            ExprKind::List(items) => Value::List(collect_all(items.iter().map(|item| self.evaluate(item)))?.into()),
-            ExprKind::Map(entries) => self.map(entries)?,
-            ExprKind::Infix(first, rest) => self.infix(first, rest)?,
-            ExprKind::Power(operands) => self.power(operands, expr.span)?,
-            ExprKind::Call(_)
-            | ExprKind::Index(..)
-            | ExprKind::Compare(..)
-            | ExprKind::Not(..)
-            | ExprKind::And(_)
-            | ExprKind::Or(_)
-            | ExprKind::Comprehension(..) => formula::evaluate(expr, self)?,
-        };
-        Some(Located { value, span: expr.span })
-    }
-
-    /// A layer of one unit stands for that unit.
-    pub fn evaluate_energy(&mut self, expr: &Expr) -> Option<Value> {
-        Some(single_unit(self.evaluate(expr)?.value, expr.span, &mut self.scope.draft, &self.env))
-    }
-
+impl Interpreter<'_> {
     pub fn evaluate_as(&mut self, wanted: Type, expr: &Expr, name: &str) -> Option<Located> {
         coerce(wanted, self.evaluate(expr)?, name, self.env.loader)
     }
@@ -164,7 +112,7 @@ impl<'a> Evaluator<'a> {
         self.env.diagnostics.fail(Code::Type, expr.span, "this is not a gradient rule", help)
     }
 
-    fn call(&mut self, call: &Call) -> Option<Value> {
+    pub fn call(&mut self, call: &Call) -> Option<Value> {
         let functions: Vec<&str> =
             builtins::FORMULA_FUNCTIONS.signatures().map(|(_, signature)| signature.name).collect();
         let (lower, arguments) =
@@ -173,7 +121,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A bare name refers to the user's definition if there is one, or else to a built-in without parameters.
-    fn look_up(&mut self, name: &Name) -> Option<Value> {
+    pub fn look_up(&mut self, name: &Name) -> Option<Value> {
         if let Some(value) = self.scope.resolve(&name.text) {
             self.scope.draft.note_use(&name.text);
             return value;
@@ -189,7 +137,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn map(&mut self, entries: &[(Name, Expr)]) -> Option<Value> {
+    pub fn map(&mut self, entries: &[(Name, Expr)]) -> Option<Value> {
         let entries = entries.iter().enumerate().map(|(index, (name, expr))| {
             let key = self.look_up(name);
             let value = self.with_child_key(&name.text, |this| this.evaluate(expr));
@@ -206,60 +154,5 @@ impl<'a> Evaluator<'a> {
             }
         });
         Some(Value::Map(collect_all(entries)?.into()))
-    }
-
-    fn infix(&mut self, first: &Expr, rest: &[(Operator, Expr)]) -> Option<Value> {
-        let mut result = self.evaluate(first).map(|located| located.value);
-        for (operator, operand) in rest {
-            result = result.zip(self.evaluate(operand)).and_then(|(left, right)| {
-                apply(*operator, left, right.value, first.span.to(operand.span), &mut self.scope.draft, &self.env)
-            });
-        }
-        result
-    }
-
-    fn power(&mut self, operands: &[(bool, Expr)], span: Span) -> Option<Value> {
-        let values = collect_all(operands.iter().map(|(_, operand)| self.evaluate(operand)))?;
-        let mut exponent = None;
-        for (Located { mut value, .. }, (is_negated, _)) in values.into_iter().zip(operands).rev() {
-            if let Some(exponent) = exponent {
-                value = apply(Operator::Raise, value, exponent, span, &mut self.scope.draft, &self.env)?;
-            }
-            exponent = Some(if *is_negated { negate(value, span, &mut self.scope.draft, &self.env)? } else { value });
-        }
-        exponent
-    }
-
-    /// Keys the random data within `evaluate` by one more name, so that it does not depend on the other arguments.
-    fn with_child_key<T>(&mut self, name: &str, evaluate: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (self.env.key, self.env.draws);
-        (self.env.key, self.env.draws) = (self.env.key.child(name), 0);
-        let result = evaluate(self);
-        (self.env.key, self.env.draws) = outer;
-        result
-    }
-}
-
-impl<'a> Host<'a> for Evaluator<'a> {
-    fn evaluate_with(&mut self, expr: &Expr, locals: Vec<(String, Value)>) -> Option<Located> {
-        let outer = self.scope.locals.len();
-        self.scope.locals.extend(locals);
-        let located = self.evaluate(expr);
-        self.scope.locals.truncate(outer);
-        located
-    }
-
-    fn function<'e>(&mut self, call: &'e Call) -> Option<(Function, Option<Vec<&'e Expr>>)> {
-        let builtin = builtins::FORMULA_FUNCTIONS.find(&call.name.text)?;
-        Some((builtin.lowering, match_arguments(&builtin.signature, call, self.env.diagnostics)))
-    }
-
-    #[inline]
-    fn draft(&mut self) -> &mut Draft {
-        &mut self.scope.draft
-    }
-
-    fn env(&mut self) -> &mut Env<'a> {
-        &mut self.env
     }
 }

@@ -3,33 +3,31 @@
 use std::sync::Arc;
 
 use ebmc_core::data::Clauses;
-use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::UnitKind;
 use ebmc_core::graph::formula::{Binary, Constraint, Literal, Operand};
 use ebmc_core::wording::{counted, grouped, number};
 
-use super::code::{Function, Reduction};
-use super::draft::HardClauses;
-use super::host::Host;
-use super::item::Item;
-use super::machine::Machine;
-use super::operators::not_nan;
+use super::state::Interpreter;
+use crate::check::builtins::{Function, Reduction};
+use crate::check::formula::HardClauses;
 use crate::check::value::Value;
 
-impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
-    pub fn report<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
-        result
-            .map_or_else(|error| self.fail(error.code, error.span.unwrap_or_default(), error.message, error.help), Some)
-    }
-
-    pub fn call(&mut self, function: Function, name: &str, arguments: &[(Item, Span)], span: Span) -> Option<Item> {
-        let scalar = |this: &mut Self, (item, span): &(Item, Span)| this.scalar_of(item.clone(), *span);
-        let first = self.operands.len();
-        Some(Item::Scalar(match (function, arguments) {
+impl Interpreter<'_> {
+    pub fn apply_function(
+        &mut self,
+        function: Function,
+        name: &str,
+        arguments: &[(Value, Span)],
+        span: Span,
+    ) -> Option<Value> {
+        let scalar = |this: &mut Self, (item, span): &(Value, Span)| this.scalar_of(item.clone(), *span);
+        let first = self.frame.operands.len();
+        Some(Value::from(match (function, arguments) {
             (Function::Unary(function), [x]) => {
                 let x = scalar(self, x)?;
                 let result = self.formula().unary(function, x);
-                self.report(not_nan(result, span, || format!("{name}({})", number(x.factor))))?
+                self.not_nan(result, span, || format!("{name}({})", number(x.factor)))?
             }
             (Function::Extreme(function), [a, b]) => {
                 let (a, b) = (scalar(self, a)?, scalar(self, b)?);
@@ -46,7 +44,7 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         }))
     }
 
-    fn range(&mut self, arguments: &[(Item, Span)], span: Span) -> Option<Item> {
+    fn range(&mut self, arguments: &[(Value, Span)], span: Span) -> Option<Value> {
         let mut numbers = [0.0, 0.0, 1.0];
         for (number, argument) in numbers[usize::from(arguments.len() == 1)..].iter_mut().zip(arguments) {
             *number = self.range_number(argument)?;
@@ -55,10 +53,10 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         if step == 0.0 {
             return self.fail(Code::Range, span, "the step of this range is 0", "give a step above or below 0");
         }
-        Some(Item::Range { from, step, length: ((to - from) / step).ceil().max(0.0) as usize })
+        Some(Value::Range { from, step, length: ((to - from) / step).ceil().max(0.0) as usize })
     }
 
-    fn range_number(&mut self, (item, span): &(Item, Span)) -> Option<f64> {
+    fn range_number(&mut self, (item, span): &(Value, Span)) -> Option<f64> {
         let Some(end) = self.scalar_of(item.clone(), *span)?.as_constant() else {
             let help = "loop over every value that it could reach, and multiply by a comparison";
             return self.fail(Code::Type, *span, "what is looped over may not depend on the units", help);
@@ -67,22 +65,25 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
     }
 
     /// Pushes each of the item's elements onto the operands, and returns their number.
-    fn push_elements(&mut self, (item, span): &(Item, Span), callee: &str) -> Option<usize> {
+    fn push_elements(&mut self, (item, span): &(Value, Span), callee: &str) -> Option<usize> {
         let Some(length) = self.length(item) else {
-            let message = format!("`{callee}` takes a layer, a row, a list or a loop, and this is {}", item.describe());
+            let message = format!(
+                "`{callee}` takes a layer, a row, a list or a loop, and this is {}",
+                item.describe_in_formula()
+            );
             return self.fail(Code::Type, *span, message, "write it like `sum(x)` or `sum(x[i] for i in range(n))`");
         };
         self.count_turns(length, *span)?;
         for index in 0..length {
             let element = self.element(item, index, *span).and_then(|element| self.scalar_of(element, *span))?;
-            self.operands.push(element);
+            self.frame.operands.push(element);
         }
         Some(length)
     }
 
     /// Replaces the operands from `first` on with one.
     pub fn reduce(&mut self, function: Function, name: &str, first: usize, span: Span) -> Option<Operand> {
-        let (formula, items) = (&mut self.host.draft().formula, &mut self.operands[first..]);
+        let (formula, items) = (&mut self.scope.draft.formula, &mut self.frame.operands[first..]);
         let result = match function {
             Function::Reduce(Reduction::Sum) => formula.sum(items),
             Function::Reduce(Reduction::Product) => formula.product(items),
@@ -108,12 +109,12 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
                 formula.binary(Binary::Divide, sum, Operand::constant(items.len() as f64))
             }
         };
-        self.operands.truncate(first);
-        self.report(not_nan(result, span, || format!("this `{name}`")))
+        self.frame.operands.truncate(first);
+        self.not_nan(result, span, || format!("this `{name}`"))
     }
 
-    fn dot(&mut self, a: &(Item, Span), b: &(Item, Span), span: Span) -> Option<Operand> {
-        let first = self.operands.len();
+    fn dot(&mut self, a: &(Value, Span), b: &(Value, Span), span: Span) -> Option<Operand> {
+        let first = self.frame.operands.len();
         let (length, other) = (self.push_elements(a, "dot")?, self.push_elements(b, "dot")?);
         if length != other {
             let message =
@@ -126,20 +127,20 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
             );
         }
         for index in first..first + length {
-            let pair = [self.operands[index], self.operands[index + length]];
-            self.operands[index] = self.formula().product(&pair);
+            let pair = [self.frame.operands[index], self.frame.operands[index + length]];
+            self.frame.operands[index] = self.formula().product(&pair);
         }
-        self.operands.truncate(first + length);
+        self.frame.operands.truncate(first + length);
         self.reduce(Function::Reduce(Reduction::Sum), "dot", first, span)
     }
 
-    fn unsatisfied(&mut self, file: &(Item, Span), units: &(Item, Span), span: Span) -> Option<Operand> {
+    fn unsatisfied(&mut self, file: &(Value, Span), units: &(Value, Span), span: Span) -> Option<Operand> {
         let clauses = self.clauses(file)?;
         let (start, stride, length, kind) = match units.0 {
-            Item::Layer(id) => {
-                (self.graph.layers[id].start, 1, self.graph.layers[id].size(), self.graph.layers[id].kind)
+            Value::Layer(id) => {
+                (self.env.graph.layers[id].start, 1, self.env.graph.layers[id].size(), self.env.graph.layers[id].kind)
             }
-            Item::Units { first, stride, length, kind } => (first, stride, length, kind),
+            Value::Units { first, stride, length, kind } => (first, stride, length, kind),
             _ => (0, 1, 0, UnitKind::Gaussian),
         };
         if !kind.is_two_valued() || length != clauses.variables {
@@ -150,7 +151,7 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
             return self.fail(Code::Shape, units.1, message, "declare it like `units x: binary[size(f)]`");
         }
         self.count_turns(4 * clauses.literals.entries().len(), span)?;
-        let (draft, mut soft) = (self.host.draft(), Vec::new());
+        let (draft, mut soft) = (&mut self.scope.draft, Vec::new());
         let mut hard = Constraint {
             name: "hard clause".into(),
             conditions: Vec::new(),
@@ -177,13 +178,13 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         Some(draft.formula.sum(&soft))
     }
 
-    fn clauses(&self, (item, span): &(Item, Span)) -> Option<Arc<Clauses>> {
+    fn clauses(&self, (item, span): &(Value, Span)) -> Option<Arc<Clauses>> {
         match item {
-            Item::Other(value) if let Value::Clauses(clauses) = &**value => clauses.get(self.loader),
+            Value::Clauses(clauses) => clauses.get(self.env.loader),
             _ => self.fail(
                 Code::Type,
                 *span,
-                format!("`unsatisfied` takes clauses, and this is {}", item.describe()),
+                format!("`unsatisfied` takes clauses, and this is {}", item.describe_in_formula()),
                 "read them with `clauses(\"file.cnf\")`",
             ),
         }

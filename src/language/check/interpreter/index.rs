@@ -7,36 +7,37 @@ use ebmc_core::graph::Layer;
 use ebmc_core::graph::formula::Operand;
 use ebmc_core::wording::{counted, excerpt, number, suggestion};
 
-use super::host::Host;
-use super::item::{Item, Table};
-use super::machine::Machine;
-use super::reach::Reach;
+use super::state::Interpreter;
 use crate::check::coerce::coerce;
+use crate::check::formula::Reach;
 use crate::check::signature::Type;
 use crate::check::value::{Located, Value};
+use crate::check::views::DataTable;
 use crate::formats::column_names::is_identifier;
 
 /// `None` is `:`.
-pub type Subscript = Option<(Item, Span)>;
+pub type Subscript = Option<(Value, Span)>;
 
-impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
-    pub fn index(&mut self, base: &Item, subscripts: &[Subscript], span: Span) -> Option<Item> {
+impl Interpreter<'_> {
+    pub fn index(&mut self, base: &Value, subscripts: &[Subscript], span: Span) -> Option<Value> {
         match (base, subscripts) {
-            (Item::Layer(layer), _) => self.index_layer(&self.graph.layers[*layer], subscripts, span),
-            (Item::Table(table), _) => self.index_table(table, subscripts, span),
-            (Item::Row(table, row), [column]) => self.index_table(table, &[fixed(*row, span), column.clone()], span),
-            (Item::Column(table, column), [row]) => self.index_table(table, &[row.clone(), fixed(*column, span)], span),
-            (Item::List(items), _) if subscripts.iter().any(|subscript| !is_fixed(subscript)) => {
+            (Value::Layer(layer), _) => self.index_layer(&self.env.graph.layers[*layer], subscripts, span),
+            (Value::Table(table), _) => self.index_table(table, subscripts, span),
+            (Value::Row(table, row), [column]) => self.index_table(table, &[fixed(*row, span), column.clone()], span),
+            (Value::Column(table, column), [row]) => {
+                self.index_table(table, &[row.clone(), fixed(*column, span)], span)
+            }
+            (Value::List(items), _) if subscripts.iter().any(|subscript| !is_fixed(subscript)) => {
                 let table = self.list_table(items, span)?;
                 self.index_table(&table, subscripts, span)
             }
-            (Item::List(_) | Item::Units { .. } | Item::Range { .. }, [Some(first), rest @ ..]) => {
+            (Value::List(_) | Value::Units { .. } | Value::Range { .. }, [Some(first), rest @ ..]) => {
                 let position = self.position(first, self.length(base)?, "an item")?;
                 let element = self.element(base, position, span)?;
                 if rest.is_empty() { Some(element) } else { self.index(&element, rest, span) }
             }
             _ => {
-                let message = format!("{} cannot take {}", base.describe(), indices(subscripts.len()));
+                let message = format!("{} cannot take {}", base.describe_in_formula(), indices(subscripts.len()));
                 self.fail(Code::Type, span, message, "a layer, data and a list take one index for each of their axes")
             }
         }
@@ -44,20 +45,20 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
 
     /// The element at two fixed indices, if nothing is wrong with them.
     #[inline]
-    pub fn plain_element(&mut self, base: &Item, indices: [Operand; 2]) -> Option<Operand> {
+    pub fn plain_element(&mut self, base: &Value, indices: [Operand; 2]) -> Option<Operand> {
         let within = |axis: usize, length: usize| {
             let value = indices[axis].as_constant()?;
             Some(value as u32 as usize).filter(|&index| index < length && index as f64 == value)
         };
         match base {
-            Item::Layer(id)
-                if let layer = &self.graph.layers[*id]
+            Value::Layer(id)
+                if let layer = &self.env.graph.layers[*id]
                     && let [rows, columns] = layer.shape[..] =>
             {
                 let unit = layer.start + within(0, rows)? * columns + within(1, columns)?;
-                Some(self.host.draft().unit(unit, layer.kind))
+                Some(self.scope.draft.unit(unit, layer.kind))
             }
-            Item::Table(table) => {
+            Value::Table(table) => {
                 let cell = table.data.cell(within(0, table.rows)?, within(1, table.data.width())?);
                 (!cell.is_nan()).then_some(Operand::constant(cell))
             }
@@ -65,7 +66,7 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         }
     }
 
-    fn index_layer(&mut self, layer: &Layer, subscripts: &[Subscript], span: Span) -> Option<Item> {
+    fn index_layer(&mut self, layer: &Layer, subscripts: &[Subscript], span: Span) -> Option<Value> {
         let flat = [layer.size()];
         let shape = if subscripts.len() == 1 { &flat } else { layer.shape.as_slice() };
         if shape.len() != subscripts.len() || subscripts.iter().filter(|subscript| subscript.is_none()).count() > 1 {
@@ -83,12 +84,12 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
             stride *= length;
         }
         Some(match line {
-            Some((stride, length)) => Item::Units { first, stride, length, kind: layer.kind },
-            None => Item::Scalar(self.host.draft().unit(first, layer.kind)),
+            Some((stride, length)) => Value::Units { first, stride, length, kind: layer.kind },
+            None => Value::from(self.scope.draft.unit(first, layer.kind)),
         })
     }
 
-    fn index_table(&mut self, table: &Rc<Table>, subscripts: &[Subscript], span: Span) -> Option<Item> {
+    fn index_table(&mut self, table: &Rc<DataTable>, subscripts: &[Subscript], span: Span) -> Option<Value> {
         let (rows, width, zero) = (table.data.rows(), table.data.width(), fixed(0, span));
         let (row, column) = match (subscripts, table.data.picture) {
             ([row, column], _) => (row, column),
@@ -105,33 +106,33 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         };
         let named = self.named_column(table, column)?;
         match (row, named.as_ref().or(column.as_ref())) {
-            (None, None) => Some(Item::Table(table.clone())),
-            (Some(row), None) => Some(Item::Row(table.clone(), self.position(row, rows, "a whole row")?)),
-            (None, Some(column)) => Some(Item::Column(table.clone(), self.position(column, width, "a whole column")?)),
+            (None, None) => Some(Value::Table(table.clone())),
+            (Some(row), None) => Some(Value::Row(table.clone(), self.position(row, rows, "a whole row")?)),
+            (None, Some(column)) => Some(Value::Column(table.clone(), self.position(column, width, "a whole column")?)),
             (Some(row), Some(column)) => {
                 let ((row, rows), (column, columns)) = (self.reach(row, rows)?, self.reach(column, width)?);
                 if row.as_constant().and(column.as_constant()).is_some() {
-                    return self.cell(table, [rows[0], columns[0]], span).map(Item::Scalar);
+                    return self.cell(table, [rows[0], columns[0]], span).map(Value::from);
                 }
                 if column.as_constant().is_none() && columns[0] == 0 {
                     self.refuse_row_names(table, columns[1], span)?;
                 }
                 let block = table.bounds(rows[0]..=rows[1], columns[0]..=columns[1]);
                 let readable = block.map(|bounds| (table.data.clone(), bounds)).or_else(|unknown| {
-                    let draft = self.host.draft();
-                    let reach = Reach::of([row, column], &draft.formula, self.graph).ok_or(unknown)?;
+                    let draft = &mut self.scope.draft;
+                    let reach = Reach::of([row, column], &draft.formula, self.env.graph).ok_or(unknown)?;
                     draft.partial_tables.get(&table.data, reach)
                 });
                 match readable {
-                    Ok((data, bounds)) => Some(Item::Scalar(self.formula().cell(data, row, column, bounds))),
-                    Err(unknown) => self.cell(table, unknown, span).map(Item::Scalar),
+                    Ok((data, bounds)) => Some(Value::from(self.formula().cell(data, row, column, bounds))),
+                    Err(unknown) => self.cell(table, unknown, span).map(Value::from),
                 }
             }
         }
     }
 
     /// Fails if units pick among the columns from 0 to `last`, which leaves one out, and the first numbers the rows.
-    fn refuse_row_names(&self, Table { data, rows, .. }: &Table, last: usize, span: Span) -> Option<()> {
+    fn refuse_row_names(&self, DataTable { data, rows, .. }: &DataTable, last: usize, span: Span) -> Option<()> {
         if last + 2 != data.width() {
             return Some(());
         }
@@ -146,9 +147,8 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
     }
 
     /// The number of a column that is given by its name. The inner value is `None` for any other subscript.
-    fn named_column(&self, table: &Table, subscript: &Subscript) -> Option<Subscript> {
-        let Some((Item::Other(value), span)) = subscript else { return Some(None) };
-        let Value::Text(name) = &**value else { return Some(None) };
+    fn named_column(&self, table: &DataTable, subscript: &Subscript) -> Option<Subscript> {
+        let Some((Value::Text(name), span)) = subscript else { return Some(None) };
         let (wanted, names) = (ebmc_core::data::to_nfc(&name.text), &table.data.names);
         if let Some(column) = names.iter().position(|name| *name == wanted) {
             return Some(fixed(column, *span));
@@ -160,21 +160,22 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
         self.fail(Code::UnknownName, *span, format!("the data has no column {}", excerpt(&wanted)), help)
     }
 
-    fn list_table(&mut self, items: &Rc<[Located]>, span: Span) -> Option<Rc<Table>> {
+    fn list_table(&mut self, items: &Rc<[Located]>, span: Span) -> Option<Rc<DataTable>> {
         const MAX_KEPT: usize = 16;
-        if let Some((_, table)) = self.list_tables.iter().find(|(known, _)| Rc::ptr_eq(known, items)) {
+        if let Some((_, table)) = self.frame.list_tables.iter().find(|(known, _)| Rc::ptr_eq(known, items)) {
             return Some(table.clone());
         }
-        let data = coerce(Type::Data, Located { value: Value::List(items.clone()), span }, "the list", self.loader)?;
-        let Item::Table(table) = self.item_of(&data.value, span)? else { return None };
-        self.list_tables.truncate(MAX_KEPT);
-        self.list_tables.insert(0, (items.clone(), table.clone()));
+        let data =
+            coerce(Type::Data, Located { value: Value::List(items.clone()), span }, "the list", self.env.loader)?;
+        let Value::Table(table) = self.enter_formula(&data.value, span)? else { return None };
+        self.frame.list_tables.truncate(MAX_KEPT);
+        self.frame.list_tables.insert(0, (items.clone(), table.clone()));
         Some(table)
     }
 
     /// An index that must be the same in every state. `target` is what it picks out.
     #[inline]
-    fn position(&mut self, subscript: &(Item, Span), length: usize, target: &str) -> Option<usize> {
+    fn position(&mut self, subscript: &(Value, Span), length: usize, target: &str) -> Option<usize> {
         let (index, [position, _]) = self.reach(subscript, length)?;
         if index.as_constant().is_none() {
             let message = format!("an index that depends on the units can pick a cell, and not {target}");
@@ -186,18 +187,17 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
 
     /// An index, with the lowest and the highest value that it can take.
     #[inline]
-    fn reach(&mut self, (item, span): &(Item, Span), length: usize) -> Option<(Operand, [usize; 2])> {
-        if let Item::Scalar(index) = item
-            && let Some(value) = index.as_constant()
+    fn reach(&mut self, (item, span): &(Value, Span), length: usize) -> Option<(Operand, [usize; 2])> {
+        if let Value::Number(value) = *item
             && (value as usize) < length
             && (value as usize) as f64 == value
         {
-            return Some((*index, [value as usize; 2]));
+            return Some((Operand::constant(value), [value as usize; 2]));
         }
         self.checked_reach(item.clone(), *span, length)
     }
 
-    fn checked_reach(&mut self, item: Item, span: Span, length: usize) -> Option<(Operand, [usize; 2])> {
+    fn checked_reach(&mut self, item: Value, span: Span, length: usize) -> Option<(Operand, [usize; 2])> {
         let index = self.scalar_of(item, span)?;
         let index = match index.as_constant() {
             Some(value) => Operand::constant(self.whole(value, "an index", span)?),
@@ -235,11 +235,11 @@ impl<'a, H: Host<'a>> Machine<'_, 'a, H> {
 }
 
 fn fixed(index: usize, span: Span) -> Subscript {
-    Some((Item::number(index as f64), span))
+    Some((Value::Number(index as f64), span))
 }
 
 fn is_fixed(subscript: &Subscript) -> bool {
-    matches!(subscript, Some((Item::Scalar(index), _)) if index.as_constant().is_some())
+    matches!(subscript, Some((Value::Number(_), _)))
 }
 
 fn indices(count: usize) -> String {

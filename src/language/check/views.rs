@@ -1,4 +1,4 @@
-//! What an expression inside a formula evaluates to. Items are cheap to copy, since each turn of a loop copies some.
+//! Data and edges, as a formula indexes them and loops over them.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -7,67 +7,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ebmc_core::data::Dataset;
-use ebmc_core::graph::formula::{Bounds, Operand};
-use ebmc_core::graph::{LayerId, UnitKind};
+use ebmc_core::graph::formula::Bounds;
 
-use crate::check::value::{Located, Value};
-
-#[derive(Clone)]
-pub enum Item {
-    Scalar(Operand),
-    Layer(LayerId),
-    /// A row or a column of a layer.
-    Units {
-        first: usize,
-        stride: usize,
-        length: usize,
-        kind: UnitKind,
-    },
-    Table(Rc<Table>),
-    Row(Rc<Table>, usize),
-    Column(Rc<Table>, usize),
-    List(Rc<[Located]>),
-    Range {
-        from: f64,
-        step: f64,
-        length: usize,
-    },
-    Edges(Rc<Edges>),
-    Other(Rc<Value>),
-}
-
-impl Item {
-    pub fn number(value: f64) -> Self {
-        Self::Scalar(Operand::constant(value))
-    }
-
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Scalar(operand) => {
-                return operand.as_constant().map_or("a formula".into(), |x| Value::Number(x).describe());
-            }
-            Self::Other(value) => return value.describe(),
-            Self::Layer(_) => "a whole layer",
-            Self::Units { .. } => "a row of units",
-            Self::Table(_) => "data",
-            Self::Row(..) => "a row",
-            Self::Column(..) => "a column",
-            Self::List(_) => "a list",
-            Self::Range { .. } => "a range",
-            Self::Edges(_) => "a set of edges",
-        }
-        .into()
-    }
-}
-
-pub struct Table {
+pub struct DataTable {
     pub data: Arc<Dataset>,
     pub rows: usize,
     /// By first and last row, and first and last column.
     known_bounds: RefCell<BTreeMap<[usize; 4], Bounds>>,
 }
 
-impl Table {
+impl DataTable {
     pub fn new(data: Arc<Dataset>) -> Rc<Self> {
         Rc::new(Self { rows: data.rows(), data, known_bounds: RefCell::default() })
     }
