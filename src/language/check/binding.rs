@@ -24,7 +24,9 @@ pub fn bind_arguments(
         let taken: Vec<&str> = matched.iter().rev().take(signature.parameters.len()).map(|(name, _)| *name).collect();
         let parameter = loader.diagnostics.report(parameter_for(signature, argument, &taken));
         let value = evaluate(parameter, &argument.value);
-        matched.extend(parameter.map(|parameter| (parameter.name, value)));
+        if let Some(parameter) = parameter {
+            matched.push((parameter.name, value));
+        }
     }
     let are_all_matched = matched.len() == written.len();
     let count = |name: &str| matched.iter().filter(|(other, _)| *other == name).count();
@@ -36,12 +38,17 @@ pub fn bind_arguments(
         // An unmatched argument is probably a misspelling of the missing one, and has been reported already.
         if are_all_matched && let Some(message) = missing_message(signature, parameter, count) {
             given.push(loader.diagnostics.fail(Code::Argument, span, message, how_to_call(signature, parameter)));
-        } else if let (0, Some(value)) = (count(name), default_of(parameter)) {
+        } else if count(name) == 0
+            && let Some(value) = default_of(parameter)
+        {
             let default = coerce(parameter.accepts, Located { value, span }, name, loader);
             given.push(default.map(|default| (name, Argument::Value(default))));
         }
     }
-    let given = collect_all(given.into_iter()).filter(|_| are_all_matched)?;
+    if !are_all_matched {
+        return None;
+    }
+    let given = collect_all(given.into_iter())?;
     Some(Arguments { callee: signature.name, span, given })
 }
 
@@ -64,7 +71,9 @@ pub fn match_arguments<'e>(
             let message = format!("`{}` needs `{}` with these arguments", signature.name, parameter.name);
             return diagnostics.fail(Code::Argument, call.span, message, how_to_call(signature, parameter));
         }
-        ordered.extend(taken.iter().position(|name| *name == parameter.name).map(|index| &call.arguments[index].value));
+        if let Some(index) = taken.iter().position(|name| *name == parameter.name) {
+            ordered.push(&call.arguments[index].value);
+        }
     }
     Some(ordered)
 }
@@ -112,7 +121,8 @@ fn parameter_for(
 }
 
 fn missing_message(signature: &Signature, parameter: &Parameter, count: impl Fn(&str) -> usize) -> Option<String> {
-    let (callee, name) = (signature.name, parameter.name);
+    let callee = signature.name;
+    let name = parameter.name;
     Some(match parameter.presence {
         Presence::Required | Presence::Repeated(1) if count(name) == 0 => format!("`{callee}` needs `{name}`"),
         Presence::Repeated(min) if count(name) < min => format!("`{callee}` needs at least {min} {name}s"),

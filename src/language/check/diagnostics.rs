@@ -42,7 +42,9 @@ impl Diagnostics {
 
     /// Appends to each message after the first `count`.
     pub fn extend_messages(&self, count: usize, suffix: &str) {
-        self.0.borrow_mut()[count..].iter_mut().for_each(|diagnostic| diagnostic.message += suffix);
+        for diagnostic in &mut self.0.borrow_mut()[count..] {
+            diagnostic.message += suffix;
+        }
     }
 
     /// Those after the first `count`.

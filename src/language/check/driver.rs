@@ -49,10 +49,12 @@ fn check_then<T>(
     let (statements, syntax_errors) = syntax::parse(text);
     let diagnostics = Diagnostics::new(syntax_errors);
     let loader = Loader { context, diagnostics: &diagnostics };
-    let (mut scope, mut builder) = (Scope::new(&statements), GraphBuilder::new(loader));
+    let mut scope = Scope::new(&statements);
+    let mut builder = GraphBuilder::new(loader);
     let checked = check_statements(&statements, text, &mut scope, &mut builder, loader);
     let inspected = inspect(&scope, checked.as_ref().map_or(&builder.graph, |checked| &checked.graph), loader);
-    (checked.filter(|_| !diagnostics.has_errors()), diagnostics.into_sorted(), inspected)
+    let checked = if diagnostics.has_errors() { None } else { checked };
+    (checked, diagnostics.into_sorted(), inspected)
 }
 
 /// It takes the graph out of `builder` if it succeeds.
@@ -109,8 +111,11 @@ fn check_statements<'a>(
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 
     builder.apply_defaults(scope);
-    let exports = context.is_export.then(|| "`export` takes".to_owned());
-    builder.add_formulas(exports.into_iter().chain(steps.needing_pairs(&builder.graph)).collect(), text, scope);
+    let mut needs = steps.needing_pairs(&builder.graph);
+    if context.is_export {
+        needs.insert(0, "`export` takes".into());
+    }
+    builder.add_formulas(needs, text, scope);
     if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)
     {
         builder.graph.storage = WeightStorage::Patterns;

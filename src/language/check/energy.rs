@@ -46,7 +46,8 @@ pub fn check_term(
     span_of: impl Fn(&str) -> Option<Span>,
     diagnostics: &Diagnostics,
 ) -> Option<()> {
-    let (connection, layers) = (&graph.connections[term.connection()?], &graph.layers);
+    let connection = &graph.connections[term.connection()?];
+    let layers = &graph.layers;
     let multivalued =
         connection.layers().into_iter().map(|id| &layers[id]).find(|layer| !layer.kind.is_two_valued())?;
     let joins_categoricals = connection

@@ -76,7 +76,9 @@ fn preparations<'s>(expr: &'s Expr, statements: &'s [Statement]) -> BTreeSet<&'s
             ExprKind::Call(call) => {
                 let named = call.arguments.iter().filter_map(|argument| Some(argument.name.as_ref()?.text.as_str()));
                 found.extend(named.filter(|name| ARGUMENTS.contains(name)));
-                found.extend(Some(call.name.text.as_str()).filter(|name| CALLS.contains(name)));
+                if CALLS.contains(&call.name.text.as_str()) {
+                    found.insert(&call.name.text);
+                }
                 pending.extend(call.arguments.iter().map(|argument| &argument.value));
             }
             _ => {}

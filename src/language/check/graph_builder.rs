@@ -64,8 +64,9 @@ impl<'a> GraphBuilder<'a> {
         let layer = self.layer(name, role, kind, shape, scope);
         self.is_complete &= layer.is_some();
         let id = self.graph.add_layer(layer?);
-        let labels = self.labels_of_counted_rows(shape, scope);
-        self.graph.unit_labels.extend(labels.map(|labels| (id, labels.into())));
+        if let Some(labels) = self.labels_of_counted_rows(shape, scope) {
+            self.graph.unit_labels.insert(id, labels.into());
+        }
         Some(Value::Layer(id))
     }
 
@@ -75,7 +76,10 @@ impl<'a> GraphBuilder<'a> {
             return None;
         };
         let Value::Data(data) = scope.resolve(&name.text)?? else { return None };
-        data.known_shape.is_none().then(|| data.rows(self.loader)?.labels.clone())?
+        if data.known_shape.is_some() {
+            return None;
+        }
+        data.rows(self.loader)?.labels.clone()
     }
 
     fn layer(&self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr], scope: &mut Scope) -> Option<Layer> {
@@ -132,7 +136,10 @@ impl<'a> GraphBuilder<'a> {
             self.diagnostics.emit(Code::Duplicate, keyword, "the energy is already defined", help);
         }
         match value {
-            Some(Value::Energy(energy)) => (self.graph.energy, scope.draft.energy) = (energy.built_in, energy.formulas),
+            Some(Value::Energy(energy)) => {
+                self.graph.energy = energy.built_in;
+                scope.draft.energy = energy.formulas;
+            }
             Some(Value::Number(constant)) => self.graph.energy = Energy { terms: Vec::new(), constant },
             Some(other) => {
                 let message = format!("the energy must be a sum of terms, and this is {}", other.describe());
@@ -184,7 +191,8 @@ impl<'a> GraphBuilder<'a> {
 
     /// Fails unless the model fits in memory. Call it before the steps load their data, which may also be large.
     pub fn require_memory(&self, is_hebbian: bool, scope: &Scope) -> Option<()> {
-        let (units, edges) = (counted(self.graph.units(), "unit"), counted(self.graph.edges(), "edge"));
+        let units = counted(self.graph.units(), "unit");
+        let edges = counted(self.graph.edges(), "edge");
         let what = format!("a model of {units} and {edges}");
         let help = match is_hebbian {
             true => {
@@ -193,7 +201,8 @@ impl<'a> GraphBuilder<'a> {
             }
             false => "use fewer units, or sparser connections",
         };
-        let (bytes, span) = (Model::bytes_for(&self.graph), self.largest_declaration(scope));
+        let bytes = Model::bytes_for(&self.graph);
+        let span = self.largest_declaration(scope);
         self.diagnostics.report(self.loader.context.memory.require(bytes, &what, span, help))
     }
 

@@ -72,11 +72,17 @@ fn used_units(graph: &Graph) -> Vec<bool> {
     let mut is_used = vec![false; graph.units()];
     for (_, connection) in graph.active_connections() {
         if let Topology::Edges { layer, list } = &connection.topology {
-            list.pairs.iter().flatten().for_each(|&node| is_used[graph.layers[*layer].start + node as usize] = true);
+            for &node in list.pairs.iter().flatten() {
+                is_used[graph.layers[*layer].start + node as usize] = true;
+            }
         }
     }
     match &graph.formulas.form {
-        Form::General(general) => units_of(&general.terms).for_each(|unit| is_used[unit as usize] = true),
+        Form::General(general) => {
+            for unit in units_of(&general.terms) {
+                is_used[unit as usize] = true;
+            }
+        }
         Form::Pairs(pairs) => {
             let coupled = pairs.blocks.iter().flat_map(|block| block.pairs.iter().flatten()).map(|&slot| slot as usize);
             let alone = [&pairs.bias, &pairs.squares].into_iter().flat_map(|values| values.iter().enumerate());

@@ -20,9 +20,9 @@ pub struct Param {
 
 /// The parameters declared so far. They stay `Value`s until the end, when it is known which strings are paths.
 #[derive(Default)]
-pub struct Params(Vec<Declared>);
+pub struct Params(Vec<DeclaredParam>);
 
-struct Declared {
+struct DeclaredParam {
     name: String,
     value: Value,
     is_derived: bool,
@@ -49,12 +49,12 @@ impl Params {
             None => default.value,
         };
         let is_derived = given.is_none() && expr.mentions(&|_| true);
-        self.0.push(Declared { name: name.text.clone(), value: value.clone(), is_derived });
+        self.0.push(DeclaredParam { name: name.text.clone(), value: value.clone(), is_derived });
         Some(value)
     }
 
     pub fn finish(self) -> Vec<Param> {
-        let finish = |Declared { name, value, is_derived }| Param {
+        let finish = |DeclaredParam { name, value, is_derived }| Param {
             name,
             value: to_param(&value, 0).expect("`declare` has checked the type"),
             is_derived,

@@ -114,8 +114,7 @@ impl Scope {
         if self.possibly_defined.contains(text) {
             return None;
         }
-        let known = self.bindings.keys().map(String::as_str).chain(["anneal", "true", "false", "inf"]);
-        let likely = (diagnostics.count() < MAX_SUGGESTIONS).then(|| closest(text, known).map(String::from)).flatten();
+        let likely = if diagnostics.count() < MAX_SUGGESTIONS { self.closest_name(text) } else { None };
         let help = match (builtin, likely) {
             _ if self.all_names.contains(text) => "a name is defined before its use; move its definition up".into(),
             (Some(builtin), _) => format!("the built-in is called with brackets: `{}`", builtin.usage()),
@@ -126,6 +125,11 @@ impl Scope {
             (None, None) => "define it above, with `param`, `data`, `units`, `connect` or `schedule`".into(),
         };
         diagnostics.fail(Code::UnknownName, name.span, format!("`{text}` is not defined here"), help)
+    }
+
+    fn closest_name(&self, text: &str) -> Option<String> {
+        let known = self.bindings.keys().map(String::as_str).chain(["anneal", "true", "false", "inf"]);
+        closest(text, known).map(String::from)
     }
 
     pub fn warn_of_unused(&self, overrides: &[Override], diagnostics: &Diagnostics) {

@@ -22,13 +22,13 @@ use super::value::Located;
 use crate::syntax::{Call, Expr, Name, Statement, StepKind};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rule {
+pub enum StepRule {
     Learn(LearnRule),
     Evaluate(EvaluateRule),
     Simulate(SimulateRule),
 }
 
-impl Rule {
+impl StepRule {
     pub fn is_hebbian(self) -> bool {
         self == Self::Learn(LearnRule::Store(StorageRule::Hebbian))
     }
@@ -45,7 +45,7 @@ impl Rule {
 /// A step that has not yet been checked against the model.
 pub struct PendingStep {
     name: String,
-    pub rule: Rule,
+    pub rule: StepRule,
     pub arguments: Arguments,
     pub data: Option<Located>,
 }
@@ -54,22 +54,22 @@ impl PendingStep {
     pub fn is_selected(&self, Selection { learn, evaluate, simulate, only }: Selection) -> bool {
         let is_named = only.is_empty() || only.contains(&self.name);
         match self.rule {
-            Rule::Learn(_) => learn,
-            Rule::Evaluate(_) => evaluate && is_named,
-            Rule::Simulate(_) => simulate && is_named,
+            StepRule::Learn(_) => learn,
+            StepRule::Evaluate(_) => evaluate && is_named,
+            StepRule::Simulate(_) => simulate && is_named,
         }
     }
 
     fn lower(&self, env: &mut StepEnv) -> Option<Action> {
         match self.rule {
-            Rule::Learn(_) if env.graph.has_formulas() => {
+            StepRule::Learn(_) if env.graph.has_formulas() => {
                 let message = "`learn` takes only the built-in terms, and no formula, constraint or permutation";
                 let help = "learn in one spec with `--out`, and give its weights to this one with `--weights`";
                 env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
             }
-            Rule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
-            Rule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref(), env),
-            Rule::Simulate(sampler) => sampler.lower(&self.arguments, self.data.as_ref(), env),
+            StepRule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
+            StepRule::Evaluate(metric) => metric.lower(&self.arguments, self.data.as_ref(), env),
+            StepRule::Simulate(sampler) => sampler.lower(&self.arguments, self.data.as_ref(), env),
         }
     }
 }
@@ -111,17 +111,18 @@ impl<'a> Steps<'a> {
         };
         let mut interpreter = Interpreter::for_step(&name, scope, graph, self.loader);
         let bound = match kind {
-            StepKind::Learn => interpreter.bind(call, &LEARN_RULES).map(|(rule, args)| (Rule::Learn(rule), args)),
+            StepKind::Learn => interpreter.bind(call, &LEARN_RULES).map(|(rule, args)| (StepRule::Learn(rule), args)),
             StepKind::Evaluate => {
-                interpreter.bind(call, &EVALUATE_RULES).map(|(rule, args)| (Rule::Evaluate(rule), args))
+                interpreter.bind(call, &EVALUATE_RULES).map(|(rule, args)| (StepRule::Evaluate(rule), args))
             }
             StepKind::Simulate => {
-                interpreter.bind(call, &SIMULATE_RULES).map(|(rule, args)| (Rule::Simulate(rule), args))
+                interpreter.bind(call, &SIMULATE_RULES).map(|(rule, args)| (StepRule::Simulate(rule), args))
             }
         };
         let data = data.map(|data| interpreter.evaluate_as(Type::Data, data, "on"));
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
-            let (takes_rows, callee) = (rule.takes_rows(), arguments.callee);
+            let takes_rows = rule.takes_rows();
+            let callee = arguments.callee;
             let (span, message, help) = match &data {
                 None if takes_rows => (call.span, "needs rows", format!("write `{callee} on DATA`")),
                 Some(data) if !takes_rows => (data.span, "takes no rows", "remove `on` and what follows it".into()),
@@ -135,16 +136,16 @@ impl<'a> Steps<'a> {
     pub fn needing_pairs(&self, graph: &Graph) -> Vec<String> {
         let selected = self.pending.iter().filter(|step| step.is_selected(self.loader.context.selection));
         let need = |step: &PendingStep| match step.rule {
-            Rule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
-            Rule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
-            Rule::Learn(_) | Rule::Evaluate(EvaluateRule::Stability | EvaluateRule::Moments) => None,
-            Rule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
-            Rule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
-            Rule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
-            Rule::Simulate(_) if step.arguments.optional(CORRELATIONS) == Some(true) => {
+            StepRule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
+            StepRule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
+            StepRule::Learn(_) | StepRule::Evaluate(EvaluateRule::Stability | EvaluateRule::Moments) => None,
+            StepRule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
+            StepRule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
+            StepRule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
+            StepRule::Simulate(_) if step.arguments.optional(CORRELATIONS) == Some(true) => {
                 Some("`correlations` takes".into())
             }
-            Rule::Simulate(_) => None,
+            StepRule::Simulate(_) => None,
         };
         selected.filter_map(need).collect()
     }
@@ -157,19 +158,20 @@ impl<'a> Steps<'a> {
     pub fn is_associative_memory(&self) -> bool {
         self.pending
             .iter()
-            .any(|step| step.rule.stores_patterns() || step.rule == Rule::Simulate(SimulateRule::Hopfield))
+            .any(|step| step.rule.stores_patterns() || step.rule == StepRule::Simulate(SimulateRule::Hopfield))
     }
 
     /// Checks the selected steps against the model. Each is returned with its span, which the default step lacks.
     pub fn lower(mut self, env: &mut StepEnv) -> Vec<(Step, Option<Span>)> {
-        let (selection, written) = (env.loader.context.selection, self.pending.len());
+        let selection = env.loader.context.selection;
+        let written = self.pending.len();
         if !self.has_simulation && !env.diagnostics.has_errors() {
             self.add_default_step(env.graph);
         }
         self.check_selection(selection);
-        let is_backprop = |step: &PendingStep| step.rule == Rule::Learn(LearnRule::Backprop);
+        let is_backprop = |step: &PendingStep| step.rule == StepRule::Learn(LearnRule::Backprop);
         let learns_labels = |step: &&PendingStep| {
-            let is_learning = selection.learn && matches!(step.rule, Rule::Learn(_));
+            let is_learning = selection.learn && matches!(step.rule, StepRule::Learn(_));
             is_learning && (is_backprop(step) || env.graph.label_layer().is_some())
         };
         let labelled: Vec<_> =
@@ -178,12 +180,14 @@ impl<'a> Steps<'a> {
 
         // A step with an error may have been meant to train a classifier.
         env.has_classifier |=
-            self.pending.iter().filter(|step| matches!(step.rule, Rule::Learn(_))).count() < self.learn_statements;
+            self.pending.iter().filter(|step| matches!(step.rule, StepRule::Learn(_))).count() < self.learn_statements;
         let mut steps = Vec::new();
         for (index, step) in self.pending.into_iter().enumerate().filter(|(_, step)| step.is_selected(selection)) {
             env.has_classifier |= is_backprop(&step);
-            let span = (index < written).then_some(step.arguments.span);
-            steps.extend(step.lower(env).map(|action| (Step { name: step.name, action }, span)));
+            let span = if index < written { Some(step.arguments.span) } else { None };
+            if let Some(action) = step.lower(env) {
+                steps.push((Step { name: step.name, action }, span));
+            }
         }
         if self.loader.context.stored.is_none() {
             warn_of_early_backprop(&steps, env.diagnostics);
@@ -194,7 +198,7 @@ impl<'a> Steps<'a> {
 
     fn check_selection(&self, Selection { simulate, only, .. }: Selection) {
         self.names.refuse_unknown(only, self.loader.diagnostics);
-        let simulations = self.pending.iter().filter(|step| matches!(step.rule, Rule::Simulate(_)));
+        let simulations = self.pending.iter().filter(|step| matches!(step.rule, StepRule::Simulate(_)));
         for step in simulations.filter(|step| !simulate && only.contains(&step.name)) {
             let message = format!("--only names `{}`, and this command runs no `simulate` step", step.name);
             self.loader.diagnostics.emit(Code::Unused, None, message, "use `ebmc simulate`");
@@ -214,7 +218,7 @@ impl<'a> Steps<'a> {
         }
         let last_data = self.pending.iter().rev().find_map(|step| step.data.clone());
         let data = if graph.is_conditional() { Some(last_data?) } else { None };
-        self.pending.push(PendingStep { name, rule: Rule::Simulate(sampler), arguments, data });
+        self.pending.push(PendingStep { name, rule: StepRule::Simulate(sampler), arguments, data });
         Some(())
     }
 }

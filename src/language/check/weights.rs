@@ -54,7 +54,8 @@ pub fn explicit_values(kind: TermKind, table: WeightTable, graph: &Graph, seed: 
         }
     };
     let data = table.data;
-    let (classes, given) = (layer.kind.slots(), [data.rows(), data.width()]);
+    let classes = layer.kind.slots();
+    let given = [data.rows(), data.width()];
     if is_list(&data, layer.width() as u64)
         || if classes > 1 { given == [layer.size(), classes] } else { layer.shape == given }
     {
@@ -88,8 +89,10 @@ fn explicit_weights(
     seed: Key,
 ) -> Result<Initializer, DataError> {
     let oriented = |[first, second]: [usize; 2]| if table.is_transposed { [second, first] } else { [first, second] };
-    let (data, classes) = (&table.data, connection.classes(layers).map(oriented));
-    let (given, is_layer_to_layer) = ([data.rows(), data.width()], connection.is_layer_to_layer());
+    let data = &table.data;
+    let classes = connection.classes(layers).map(oriented);
+    let given = [data.rows(), data.width()];
+    let is_layer_to_layer = connection.is_layer_to_layer();
     let sizes: Vec<usize> = connection.layers().iter().map(|&layer| layers[layer].width()).collect();
     let [rows, columns] = match sizes[..] {
         [first, second] if is_layer_to_layer => oriented([first, second]),
@@ -116,17 +119,23 @@ fn explicit_weights(
     if is_list(data, edges) && (!connection.is_complete() || is_layer_to_layer && rows.min(columns) == 1) {
         return Ok(Initializer::List(table.data));
     }
-    let shapes = [
-        Some(format!("a {rows} x {columns} matrix")),
-        classes.filter(|&shape| shape != [rows, columns]).map(|[k, l]| format!("a {k} x {l} one for every edge")),
-        (!connection.is_complete()).then(|| format!("a list of {}", grouped(edges))),
-    ];
+    let mut shapes = vec![format!("a {rows} x {columns} matrix")];
+    if let Some([k, l]) = classes
+        && [k, l] != [rows, columns]
+    {
+        shapes.push(format!("a {k} x {l} one for every edge"));
+    }
+    if !connection.is_complete() {
+        shapes.push(format!("a list of {}", grouped(edges)));
+    }
     let fits_transposed = [Some([rows, columns]), classes].contains(&Some([data.width(), data.rows()]));
-    let help = match connection.sides().filter(|_| fits_transposed).map(oriented) {
-        Some([_, other]) => format!("if its rows belong to `{0}`, write `rows = {0}`", layers[other].name),
-        None => "give weights of that shape, a distribution, or a single number for all".into(),
+    let help = match connection.sides().map(oriented) {
+        Some([_, other]) if fits_transposed => {
+            format!("if its rows belong to `{0}`, write `rows = {0}`", layers[other].name)
+        }
+        _ => "give weights of that shape, a distribution, or a single number for all".into(),
     };
-    let shapes = alternatives(shapes.into_iter().flatten());
+    let shapes = alternatives(shapes.into_iter());
     Err(DataError::new(format!("`{}` takes {shapes}, and this is {}", connection.name, describe_shape(data)), help))
 }
 
@@ -152,13 +161,16 @@ fn check_symmetric_matrix(
         let first = first_rows.len();
         first_rows.extend((0..layer.width()).map(|slot| first + slot - slot % layer.kind.slots()));
     }
-    let edges: Option<BTreeSet<[usize; 2]>> = (!connection.is_complete()).then(|| {
+    let edges: Option<BTreeSet<[usize; 2]>> = if connection.is_complete() {
+        None
+    } else {
         let pairs = sparse_edges(connection, layers, seed).into_iter();
-        pairs.map(|[i, j]| [i.min(j), i.max(j)].map(|unit| (unit - start) as usize)).collect()
-    });
+        Some(pairs.map(|[i, j]| [i.min(j), i.max(j)].map(|unit| (unit - start) as usize)).collect())
+    };
     let cell = |i: usize, j: usize| format!("row {}, column {} holds {}", i + 1, j + 1, data.cell(i, j));
     for (i, j) in (0..data.rows()).flat_map(|i| (i..data.rows()).map(move |j| (i, j))) {
-        let (upper, lower) = (data.cell(i, j), data.cell(j, i));
+        let upper = data.cell(i, j);
+        let lower = data.cell(j, i);
         let (message, help) = if i == j && upper != 0.0 {
             (
                 format!("the diagonal must be zero, and {}", cell(i, i)),

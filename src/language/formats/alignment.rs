@@ -35,14 +35,18 @@ pub fn read(text: &str, ending: &str, alphabet: &Arc<str>) -> Result<Alignment, 
     let has_end_marks = class_of('*').is_none() && (ended.is_ok() || whole.is_err());
     let has_insertions = if has_end_marks { ended } else { whole }.map_err(|Misfit { index, columns, first }| {
         let Sequence { name, line, .. } = &sequences[index];
-        let (name, columns) = (excerpt(name), counted(columns, "column"));
+        let name = excerpt(name);
+        let columns = counted(columns, "column");
         let message = format!("{name}, at line {line}, has {columns}, and the first sequence has {first}");
         DataError::new(message, "align the sequences first, so that gaps make them equally long")
     })?;
     if has_end_marks {
-        sequences.iter_mut().for_each(|it| it.letters.truncate(it.letters.trim_end_matches('*').len()));
+        for Sequence { letters, .. } in &mut sequences {
+            letters.truncate(letters.trim_end_matches('*').len());
+        }
     }
-    let (mut cells, mut left_out) = (Cells::default(), Vec::new());
+    let mut cells = Cells::default();
+    let mut left_out = Vec::new();
     for Sequence { letters, line, .. } in &sequences {
         let class = |letter: char| {
             let plain = if letter == '.' { '-' } else { letter.to_ascii_uppercase() };
@@ -50,13 +54,18 @@ pub fn read(text: &str, ending: &str, alphabet: &Arc<str>) -> Result<Alignment, 
         };
         let columns = letters.chars().filter(|&letter| !(has_insertions && is_insertion(letter)));
         match columns.map(class).collect::<Result<Vec<usize>, char>>() {
-            Ok(classes) => classes.into_iter().for_each(|class| cells.push(class as f64)),
+            Ok(classes) => {
+                for class in classes {
+                    cells.push(class as f64);
+                }
+            }
             Err(letter) => left_out.push((*line, letter)),
         }
     }
     if cells.len() == 0 {
         let message = left_out.first().map_or("its sequences are empty".into(), |(line, letter)| {
-            let (letter, alphabet) = (excerpt(&letter.to_string()), excerpt(alphabet));
+            let letter = excerpt(&letter.to_string());
+            let alphabet = excerpt(alphabet);
             format!(
                 "every sequence has a letter that is not in {alphabet}, such as the {letter} of that at line {line}"
             )

@@ -27,8 +27,13 @@ pub fn number(cell: &str) -> Option<f64> {
 /// 1 for yes and 0 for no. These are also names of columns, so only a column that has no number holds them.
 pub fn answer(cell: &str) -> Option<f64> {
     let is_among = |words: [&str; 3]| words.into_iter().any(|word| cell.eq_ignore_ascii_case(word));
-    let is_yes = is_among(["yes", "y", "t"]);
-    (is_yes || is_among(["no", "n", "f"])).then_some(is_yes.into())
+    if is_among(["yes", "y", "t"]) {
+        Some(1.0)
+    } else if is_among(["no", "n", "f"]) {
+        Some(0.0)
+    } else {
+        None
+    }
 }
 
 /// The digits of a whole number that is written out in full, without its sign and any zeros before them.
@@ -36,7 +41,7 @@ pub fn digits(cell: &str) -> Option<&str> {
     let (whole, fraction) = cell.split_once('.').unwrap_or((cell, ""));
     let whole = whole.strip_prefix(['-', '+']).unwrap_or(whole);
     let is_whole = whole.bytes().all(|byte| byte.is_ascii_digit()) && fraction.bytes().all(|byte| byte == b'0');
-    is_whole.then(|| whole.trim_start_matches('0'))
+    if is_whole { Some(whole.trim_start_matches('0')) } else { None }
 }
 
 /// 2^53. Every whole number that f64 rounds is read as this or more.
@@ -85,5 +90,8 @@ fn formatted(cell: &str, decimal: Decimal) -> Option<f64> {
     let is_grouped = (1..=3).contains(&leading.len())
         && !leading.starts_with('0')
         && groups[1..].iter().all(|group| group.len() == 3);
-    (groups.len() == 1 || is_grouped).then(|| groups.concat() + &fraction.replacen(mark, ".", 1))?.parse().ok()
+    if groups.len() > 1 && !is_grouped {
+        return None;
+    }
+    (groups.concat() + &fraction.replacen(mark, ".", 1)).parse().ok()
 }

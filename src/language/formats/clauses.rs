@@ -12,7 +12,7 @@ use super::graphs::entries::{Line, content_lines, parse_count};
 const HELP: &str = "a CNF file has a line `p cnf variables clauses`, then clauses such as `1 -3 0`; in a WCNF file, \
                     each clause begins with its weight";
 
-struct Header<'t> {
+struct ProblemLine<'t> {
     line: Line<'t>,
     is_weighted: bool,
     variables: usize,
@@ -40,7 +40,7 @@ impl<'t> Weight<'t> {
     }
 }
 
-impl<'t> Header<'t> {
+impl<'t> ProblemLine<'t> {
     fn parse(line: Line<'t>) -> Result<Self, DataError> {
         let refusal = || line.unexpected("`p cnf variables clauses` or `p wcnf variables clauses top`", HELP);
         let (format, counts, top) = match line.text.split_whitespace().collect::<Vec<_>>()[..] {
@@ -72,7 +72,7 @@ pub fn read(text: &str, ending: &str) -> Result<Clauses, DataError> {
     // SATLIB's files end with a line `%` and a line `0`.
     let mut after_end = lines.clone().skip_while(|line| line.text != "%");
     let mut lines = lines.take_while(|line| line.text != "%").peekable();
-    let header = lines.next_if(|line| line.text.starts_with(['p', 'P'])).map(Header::parse).transpose()?;
+    let header = lines.next_if(|line| line.text.starts_with(['p', 'P'])).map(ProblemLine::parse).transpose()?;
     let (is_weighted, limit, top) = match &header {
         Some(header) => (header.is_weighted, header.variables, header.top),
         None if let Some(line) = after_end.find(|line| !["%", "0"].contains(&line.text)) => {
@@ -80,7 +80,9 @@ pub fn read(text: &str, ending: &str) -> Result<Clauses, DataError> {
         }
         None => (has_weights(lines.clone(), ending)?, UNITS, None),
     };
-    let (mut clauses, mut weights, mut open) = (Vec::<Vec<i32>>::new(), Vec::new(), None);
+    let mut clauses = Vec::<Vec<i32>>::new();
+    let mut weights = Vec::new();
+    let mut open = None;
     for (line, word) in lines.flat_map(|line| line.text.split_whitespace().map(move |word| (line, word))) {
         if open.replace(line).is_none() {
             clauses.push(Vec::new());
@@ -124,7 +126,8 @@ fn has_weights<'t>(lines: impl Iterator<Item = Line<'t>>, ending: &str) -> Resul
     if ending == "wcnf" {
         return Ok(true);
     }
-    let (mut highest_first, mut highest_other) = (0, 0);
+    let mut highest_first = 0;
+    let mut highest_other = 0;
     let mut has_negative_first = false;
     let mut is_first = true;
     for word in lines.flat_map(|line| line.text.split_whitespace()) {

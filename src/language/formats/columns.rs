@@ -3,7 +3,7 @@
 use ebmc_core::data::{Column, DataError, TableOptions};
 use ebmc_core::wording::{counted, excerpt, suggestion};
 
-pub struct Chosen {
+pub struct ChosenColumns {
     /// Those that `columns` picks, or else all but the labels and the weights.
     pub cells: Vec<usize>,
     pub label: Option<usize>,
@@ -11,7 +11,7 @@ pub struct Chosen {
 }
 
 /// `names` is empty if the file has no header.
-pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<Chosen, DataError> {
+pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<ChosenColumns, DataError> {
     let find = |column: &Column| match column {
         Column::Number(number) if *number <= width => Ok(number - 1),
         Column::Number(number) => Err(DataError::new(
@@ -50,5 +50,5 @@ pub fn chosen(options: &TableOptions, names: &[String], width: usize) -> Result<
             return Err(DataError::new(message, format!("keep the {what} apart from the cells")));
         }
     }
-    Ok(Chosen { cells, label, weight })
+    Ok(ChosenColumns { cells, label, weight })
 }

@@ -6,8 +6,8 @@ use ebmc_core::data::{DataError, Decimal, Delimiter};
 use ebmc_core::wording::excerpt;
 
 use super::cell;
-use super::layout::Layout;
-use super::records::Records;
+use super::table_layout::TableLayout;
+use super::text_rows::TextRows;
 
 /// In order of preference. The comma is last, since it may also be the decimal mark.
 pub const MARKS: [Delimiter; 4] =
@@ -19,15 +19,19 @@ pub fn delimiter(text: &str) -> Delimiter {
     const MAX_BYTES: usize = 100_000;
     let is_value = |text: &str| cell::is_value(text) || cell::answer(text).is_some();
     let other_text = |delimiter| {
-        let (mut rows, mut bytes, mut other_bytes, mut has_numbers) = (0, 0, 0, false);
-        Records { text, delimiter }.try_for_each(|record| {
+        let mut rows = 0;
+        let mut bytes = 0;
+        let mut other_bytes = 0;
+        let mut has_numbers = false;
+        TextRows { text, delimiter }.try_for_each(|record| {
             let numbers = || record.cells.iter().filter(|text| !text.is_empty() && is_value(text));
             if record.is_comment() || record.starts_with_hash() && numbers().next().is_none() {
                 return Continue(());
             }
             has_numbers |= record.cells.len() > 1 && numbers().next().is_some();
             other_bytes += record.cells.iter().filter(|text| !is_value(text)).map(|text| text.len()).sum::<usize>();
-            (rows, bytes) = (rows + 1, bytes + record.raw.len());
+            rows += 1;
+            bytes += record.raw.len();
             if rows == MAX_ROWS || rows > 2 && bytes > MAX_BYTES { Break(()) } else { Continue(()) }
         });
         has_numbers.then_some((other_bytes, delimiter))
@@ -36,7 +40,7 @@ pub fn delimiter(text: &str) -> Delimiter {
 }
 
 /// The first cell that only one mark can explain settles it.
-pub fn decimal(records: Records, layout: &Layout) -> Result<Decimal, DataError> {
+pub fn decimal(records: TextRows, layout: &TableLayout) -> Result<Decimal, DataError> {
     let has_commas = records.text.contains(if records.delimiter == Delimiter::Mark(b',') { '"' } else { ',' });
     // Where a point sets thousands apart, files are written with semicolons.
     let may_group_by_points = records.delimiter == Delimiter::Mark(b';');
@@ -54,7 +58,9 @@ pub fn decimal(records: Records, layout: &Layout) -> Result<Decimal, DataError> 
                 (Some(_), None) => return Break(Decimal::Point),
                 (None, Some(_)) => return Break(Decimal::Comma),
                 (Some(a), Some(b)) if doubtful.is_none() && (text.contains(',') || may_group_by_points) => {
-                    let (line, column, text) = (record.line(), column + 1, excerpt(text));
+                    let line = record.line();
+                    let column = column + 1;
+                    let text = excerpt(text);
                     let message = format!("line {line}, column {column} holds {text}, which may be {a} or {b}");
                     doubtful = Some(DataError::new(message, "say which, with `decimal = \".\"` or `decimal = \",\"`"));
                 }
@@ -63,5 +69,9 @@ pub fn decimal(records: Records, layout: &Layout) -> Result<Decimal, DataError> 
         }
         Continue(())
     });
-    settled.map_or_else(|| doubtful.map_or(Ok(Decimal::Point), Err), Ok)
+    match (settled, doubtful) {
+        (Some(decimal), _) => Ok(decimal),
+        (None, Some(doubt)) => Err(doubt),
+        (None, None) => Ok(Decimal::Point),
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ebmc_core::data::{
-    Alignment, Clauses, DataError, Dataset, EdgeList, FileFormat, GraphFormat, Labels, Loaded, Source, TableOptions,
+    Alignment, Clauses, DataError, EdgeList, FileFormat, GraphFormat, Labels, Loaded, Source, TableOptions,
 };
 use ebmc_core::limits::FILE_BYTES;
 use ebmc_core::wording;
@@ -45,7 +45,9 @@ impl Files {
     }
 
     fn stamp(&self, path: &Path) {
-        self.stamps.iter().for_each(|stamps| stamps.record(path));
+        if let Some(stamps) = &self.stamps {
+            stamps.record(path);
+        }
     }
 
     /// The SHA-256 of each file, by its absolute path.
@@ -94,9 +96,12 @@ fn within(warnings: Vec<DataError>, path: &Path) -> Vec<DataError> {
 fn read_table(bytes: &[u8], options: &TableOptions) -> Result<Loaded, DataError> {
     let Some(rows) = array::read(bytes) else { return table::read(&decode(bytes)?, options) };
     let mut rows = rows?;
-    let columns::Chosen { cells, label, weight } = columns::chosen(options, &[], rows.width())?;
+    let columns::ChosenColumns { cells, label, weight } = columns::chosen(options, &[], rows.width())?;
     rows.labels = label.map(|label| labels::from_numbers((0..rows.rows()).map(|row| rows.cell(row, label))));
-    let rows = weight.into_iter().try_fold(rows, Dataset::weighted_by)?.select(&cells);
+    if let Some(weight) = weight {
+        rows = rows.weighted_by(weight)?;
+    }
+    let rows = rows.select(&cells);
     Ok(Loaded { rows, warnings: npy::rounded_integer(bytes).into_iter().collect() })
 }
 

@@ -7,16 +7,16 @@ use ebmc_core::data::{Column, DataError, TableOptions, to_nfc};
 
 use super::cell;
 use super::column_names::{is_spoiled_number, is_total, names_labels};
-use super::records::{Owned, Records};
+use super::text_rows::{OwnedRow, TextRows};
 
 /// The top of a table, without the lines that start with `#`.
-pub struct Top<'t> {
+pub struct TableTop<'t> {
     /// The lines above the first that holds a number or an answer: titles, headers, and rows whose cells are all unknown.
-    pub leading: Vec<Owned<'t>>,
+    pub leading: Vec<OwnedRow<'t>>,
     /// The first lines from there on.
-    pub rows: Vec<Owned<'t>>,
+    pub rows: Vec<OwnedRow<'t>>,
     /// The last `#` line above the rows.
-    comment: Option<Owned<'t>>,
+    comment: Option<OwnedRow<'t>>,
     pub width: usize,
     /// Whether any line, with a `#` or without, holds a number or an answer.
     pub has_values: bool,
@@ -24,15 +24,15 @@ pub struct Top<'t> {
     is_cut_short: bool,
 }
 
-pub struct Header {
+pub struct TableHeader {
     /// One for each column. That of the row names is empty.
     pub names: Vec<String>,
     /// The lines that start at this byte or later are below it.
     pub end: usize,
 }
 
-impl<'t> Top<'t> {
-    pub fn of(records: Records<'t>) -> Self {
+impl<'t> TableTop<'t> {
+    pub fn of(records: TextRows<'t>) -> Self {
         const MAX_LINES: usize = 100;
         const MAX_BYTES: usize = 1_000_000;
         let mut top = Self {
@@ -43,7 +43,8 @@ impl<'t> Top<'t> {
             has_values: false,
             is_cut_short: false,
         };
-        let (mut hash_row_width, mut bytes) = (None, 0);
+        let mut hash_row_width = None;
+        let mut bytes = 0;
         records.try_for_each(|record| {
             let has_number = record.cells.iter().any(|text| cell::number(text).is_some());
             if record.starts_with_hash() {
@@ -54,19 +55,23 @@ impl<'t> Top<'t> {
                 }
                 return Continue(());
             }
-            if has_number || !top.rows.is_empty() { &mut top.rows } else { &mut top.leading }.push(record.to_owned());
+            if has_number || !top.rows.is_empty() {
+                top.rows.push(record.to_owned());
+            } else {
+                top.leading.push(record.to_owned());
+            }
             bytes += record.raw.len();
             top.is_cut_short =
                 top.rows.len() + top.leading.len() >= MAX_LINES || top.rows.len() > 3 && bytes > MAX_BYTES;
             if top.is_cut_short { Break(()) } else { Continue(()) }
         });
-        let lines: Vec<&Owned> = top.leading.iter().chain(&top.rows).collect();
+        let lines: Vec<&OwnedRow> = top.leading.iter().chain(&top.rows).collect();
         if let Some(first) = (0..top.leading.len()).find(|&index| has_answers(lines[index], &lines[index + 1..])) {
             top.rows.splice(..0, top.leading.drain(first..));
         }
         top.has_values = !top.rows.is_empty() || hash_row_width.is_some();
         // The first of the rows may be a header that is one name short.
-        let width = |record: &Owned| record.cells.len();
+        let width = |record: &OwnedRow| record.cells.len();
         let is_short = matches!(&top.rows[..], [first, second, ..] if first.starts_with_quote() && width(first) + 1 == width(second));
         let row_width = top.rows.get(usize::from(is_short)).map(width);
         top.width = row_width.or(hash_row_width).or(top.leading.last().map(width)).unwrap_or(0);
@@ -74,9 +79,9 @@ impl<'t> Top<'t> {
     }
 
     /// The line of words that names the most columns. A title has a single cell.
-    pub fn header_of_words(&self) -> Option<Header> {
-        let words = |record: &&Owned| record.cells.iter().filter(|text| cell::is_word(text)).count();
-        let is_title = |record: &Owned| {
+    pub fn header_of_words(&self) -> Option<TableHeader> {
+        let words = |record: &&OwnedRow| record.cells.iter().filter(|text| cell::is_word(text)).count();
+        let is_title = |record: &OwnedRow| {
             self.width > 1 && record.cells[1..].iter().all(String::is_empty) && record.cells.len() == self.width
         };
         let candidates = self.leading.iter().filter(|record| words(record) > 0 && !is_title(record));
@@ -84,18 +89,21 @@ impl<'t> Top<'t> {
     }
 
     /// NumPy's `savetxt` writes the header as a comment.
-    pub fn header_in_comment(&self) -> Option<Header> {
+    pub fn header_in_comment(&self) -> Option<TableHeader> {
         let comment = self.comment.as_ref()?;
         let mut names: Vec<String> = comment.cells.iter().map(|name| to_nfc(name)).collect();
         names[0] = names[0].trim_start_matches('#').trim().into();
         if names[0].is_empty() && comment.raw.starts_with("# ") && names.len() > self.width {
             names.remove(0);
         }
-        (names.len() == self.width).then(|| Header { names, end: end_of(comment) })
+        if names.len() != self.width {
+            return None;
+        }
+        Some(TableHeader { names, end: end_of(comment) })
     }
 
     /// The first row, if it names the columns although it holds numbers.
-    pub fn header_of_numbers(&self, options: &TableOptions) -> Result<Option<Header>, DataError> {
+    pub fn header_of_numbers(&self, options: &TableOptions) -> Result<Option<TableHeader>, DataError> {
         let Some((first, below)) = self.rows.split_first() else { return Ok(None) };
         let is_header = match options.header {
             Some(is_header) => is_header,
@@ -111,11 +119,11 @@ impl<'t> Top<'t> {
                 DataError::new(message, "say which, with `header = true` or `header = false`")
             })?,
         };
-        Ok(is_header.then(|| self.header(first)))
+        Ok(if is_header { Some(self.header(first)) } else { None })
     }
 
     /// Whether the first column holds the names of the other columns.
-    pub fn has_names_in_first_column(&self, header: &Header) -> bool {
+    pub fn has_names_in_first_column(&self, header: &TableHeader) -> bool {
         let names: BTreeSet<&String> = header.names.iter().skip(1).collect();
         let below = self.leading.iter().chain(&self.rows).filter(|row| row.above.len() >= header.end);
         let row_names: Vec<String> = below.map(|row| to_nfc(&row.cells[0])).filter(|name| !is_total(name)).collect();
@@ -132,7 +140,7 @@ impl<'t> Top<'t> {
     }
 
     /// R's `write.table` gives the row names no name of their own, so its header is one short.
-    fn fits(&self, header: &Owned, rows: &[Owned]) -> bool {
+    fn fits(&self, header: &OwnedRow, rows: &[OwnedRow]) -> bool {
         let has_row_names = || {
             let is_evident = rows.iter().all(|row| has_quoted_name(row) || cell::is_word(&row.cells[0]))
                 || rows.len() > 2 && counts_from(1, column(rows, 0));
@@ -141,24 +149,26 @@ impl<'t> Top<'t> {
         header.cells.len() == self.width || header.cells.len() + 1 == self.width && has_row_names()
     }
 
-    fn header(&self, record: &Owned) -> Header {
+    fn header(&self, record: &OwnedRow) -> TableHeader {
         let unnamed = std::iter::repeat_n(String::new(), usize::from(record.cells.len() + 1 == self.width));
         let names: Vec<String> = unnamed.chain(record.cells.iter().map(|name| to_nfc(name))).collect();
-        Header { names: if names.len() == self.width { names } else { Vec::new() }, end: end_of(record) }
+        TableHeader { names: if names.len() == self.width { names } else { Vec::new() }, end: end_of(record) }
     }
 }
 
 /// `None` if it is in doubt. pandas numbers from 0 the columns that have no names.
-fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<bool> {
+fn is_header(first: &OwnedRow, below: &[OwnedRow], options: &TableOptions) -> Option<bool> {
     let has_index = first.cells[0].is_empty() && !below.is_empty() && column(below, 0).all(|name| !name.is_empty());
     let numbers = || first.cells.iter().filter(|text| cell::number(text).is_some());
     let has_unknown = first.cells[usize::from(has_index)..].iter().any(|text| cell::is_unknown(text));
     let counted = if counts_from(0, numbers()) && !has_unknown { numbers().count() } else { 0 };
     // A word that no row below has in its column, and whether those rows have only numbers there.
     let lone_words = first.cells.iter().enumerate().filter_map(|(index, word)| {
-        let is_lone = cell::is_word(word) && column(below, index).all(|other| other != word);
-        let has_numbers = || column(below, index).any(|other| cell::number(other).is_some());
-        is_lone.then(|| (word, has_numbers() && !column(below, index).any(|other| cell::is_word(other))))
+        if !cell::is_word(word) || column(below, index).any(|other| other == word) {
+            return None;
+        }
+        let has_numbers = column(below, index).any(|other| cell::number(other).is_some());
+        Some((word, has_numbers && !column(below, index).any(|other| cell::is_word(other))))
     });
     let is_asked_for = |word: &String| options.named_columns().any(|column| *column == Column::Name(to_nfc(word)));
     let is_name =
@@ -172,18 +182,18 @@ fn is_header(first: &Owned, below: &[Owned], options: &TableOptions) -> Option<b
     if is_from_pandas || lone_words.clone().any(|(word, _)| is_asked_for(word)) {
         Some(true)
     } else if has_index && below.len() > 2 && are_distinct(column(below, 0)) && are_distinct(first.cells.iter()) {
-        (counted > 0 || first.starts_with_quote()).then_some(true)
+        if counted > 0 || first.starts_with_quote() { Some(true) } else { None }
     } else if counted > 2 || counted == 2 && below.len() > 2 && has_only_fractions() {
         None
     } else {
         // A word among cells to be read is refused later, at its place.
         let may_skip_words = options.label_column.is_some() || options.columns.is_some();
-        (!(has_names && may_skip_words)).then_some(false)
+        if has_names && may_skip_words { None } else { Some(false) }
     }
 }
 
 /// Whether the first row and the first column name the same things, as those of a table of distances do.
-fn names_both_sides(first: &Owned, below: &[Owned], is_cut_short: bool) -> bool {
+fn names_both_sides(first: &OwnedRow, below: &[OwnedRow], is_cut_short: bool) -> bool {
     let names: BTreeSet<&String> = first.cells[1..].iter().collect();
     // A symmetric matrix with a blank diagonal also starts with a row that is its first column.
     let corner = &first.cells[0];
@@ -199,12 +209,12 @@ fn names_both_sides(first: &Owned, below: &[Owned], is_cut_short: bool) -> bool 
 }
 
 /// `below` are the rows from the second on.
-fn has_blank_diagonal(below: &[Owned]) -> bool {
+fn has_blank_diagonal(below: &[OwnedRow]) -> bool {
     below.iter().zip(1..).all(|(row, index)| row.cells.get(index).is_some_and(|text| cell::is_unknown(text)))
 }
 
 /// Whether a line that has no number is a row of answers such as `y` and `n`, and not the names of the columns below.
-fn has_answers(line: &Owned, below: &[&Owned]) -> bool {
+fn has_answers(line: &OwnedRow, below: &[&OwnedRow]) -> bool {
     let is_answer = |text: &str| cell::answer(text).is_some();
     let is_over = |index: usize, test: &dyn Fn(&str) -> bool| {
         below.iter().any(|row| row.cells.get(index).is_some_and(|text| test(text)))
@@ -220,15 +230,15 @@ fn has_answers(line: &Owned, below: &[&Owned]) -> bool {
 }
 
 /// Whether the first cell is in quotation marks, and some other is not.
-pub fn has_quoted_name(record: &Owned) -> bool {
+pub fn has_quoted_name(record: &OwnedRow) -> bool {
     record.starts_with_quote() && record.raw.matches('"').count() < 2 * record.cells.len()
 }
 
-pub fn column<'r>(rows: &'r [Owned], index: usize) -> impl Iterator<Item = &'r String> + Clone {
+pub fn column<'r>(rows: &'r [OwnedRow], index: usize) -> impl Iterator<Item = &'r String> + Clone {
     rows.iter().filter_map(move |row| row.cells.get(index))
 }
 
-pub fn end_of(record: &Owned) -> usize {
+pub fn end_of(record: &OwnedRow) -> usize {
     record.above.len() + 1
 }
 

@@ -16,8 +16,10 @@ pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let shape: Vec<usize> = lengths.as_chunks().0.iter().map(|&length| u32::from_be_bytes(length) as usize).collect();
     let count = shape.iter().fold(1usize, |count, &length| count.saturating_mul(length));
     fn cells<const N: usize>(body: &[u8], count: usize, value: impl Fn([u8; N]) -> f64) -> Option<Cells> {
-        (count > 0 && count.checked_mul(N) == Some(body.len()))
-            .then(|| body.as_chunks().0.iter().map(|&bytes| value(bytes)).collect())
+        if count == 0 || count.checked_mul(N) != Some(body.len()) {
+            return None;
+        }
+        Some(body.as_chunks().0.iter().map(|&bytes| value(bytes)).collect())
     }
     let cells = match bytes[2] {
         0x08 => cells(body, count, |bytes| u8::from_be_bytes(bytes).into()),

@@ -38,7 +38,8 @@ pub fn read_png(bytes: &[u8]) -> Result<GreyImage, DataError> {
     let mut reader = decoder.read_info().map_err(damaged)?;
     let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
-    let (channels, depth) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
+    let channels = frame.color_type.samples();
+    let depth = frame.bit_depth as usize / 8;
     let full = (1u64 << (8 * depth)) - 1;
     // The luma of ITU-R BT.601, in thousandths.
     let weights: &[u64] = if channels >= 3 { &[299, 587, 114] } else { &[1000] };
@@ -61,7 +62,8 @@ impl GreyImage {
             first..((index + 1) * self.size[axis] / size[axis]).max(first + 1)
         };
         (0..size[0] * size[1]).map(move |pixel| {
-            let (rows, columns) = (span(0, pixel / size[1]), span(1, pixel % size[1]));
+            let rows = span(0, pixel / size[1]);
+            let columns = span(1, pixel % size[1]);
             let white = u128::from(self.white) * (rows.len() * columns.len()) as u128;
             let block = rows.flat_map(|row| &self.pixels[row * self.size[1]..][columns.clone()]);
             let sum: u128 = block.map(|&grey| u128::from(grey)).sum();
@@ -90,7 +92,8 @@ pub fn write_png(canvas: &Canvas, palette: &[u8]) -> Vec<u8> {
 
 /// The animation loops, and pauses on its first and last frames.
 pub fn write_gif(frames: Vec<Canvas>, palette: &[u8]) -> Vec<u8> {
-    let ([height, width], last) = (frames[0].size.map(|side| side as u16), frames.len() - 1);
+    let [height, width] = frames[0].size.map(|side| side as u16);
+    let last = frames.len() - 1;
     let mut encoder = gif::Encoder::new(Vec::new(), width, height, palette).expect(IN_MEMORY);
     encoder.set_repeat(gif::Repeat::Infinite).expect(IN_MEMORY);
     for (index, canvas) in frames.into_iter().enumerate() {

@@ -18,7 +18,8 @@ pub fn read(
     } else {
         vec![path.into()]
     };
-    let (mut cells, mut common_size) = (Cells::default(), size);
+    let mut cells = Cells::default();
+    let mut common_size = size;
     for file in &paths {
         let picture = image::read_png(&read_file(file)?).map_err(|error| error.within(file.display()))?;
         let [height, width] = *common_size.get_or_insert(picture.size);
@@ -27,11 +28,14 @@ pub fn read(
                 format!("at {height} x {width}, its pictures are over the limit of {} pixels in all", grouped(PIXELS));
             return Err(DataError::new(message, "shrink them, as with `size = [32, 32]`").within(path.display()));
         } else if size.is_none() && picture.size != [height, width] {
-            let ([rows, columns], first) = (picture.size, paths[0].display());
+            let [rows, columns] = picture.size;
+            let first = paths[0].display();
             let message = format!("it is {rows} x {columns}, and {first} is {height} x {width}");
             return Err(DataError::new(message, "give them one size, as with `size = [32, 32]`").within(file.display()));
         }
-        picture.brightness([height, width], is_inverted).for_each(|grey| cells.push(grey));
+        for grey in picture.brightness([height, width], is_inverted) {
+            cells.push(grey);
+        }
     }
     let mut rows = Dataset::new(cells, common_size.into_iter().flatten().product());
     rows.picture = common_size;

@@ -9,7 +9,7 @@ use ebmc_core::wording::{counted, excerpt};
 use super::cell;
 use super::column_names::names_labels;
 use super::dialect::MARKS;
-use super::records::{Owned, Records};
+use super::text_rows::{OwnedRow, TextRows};
 
 const ONE_COLUMN: &str = "give a file with one column, which holds each row's label";
 
@@ -43,7 +43,7 @@ fn among_numbers(text: &str) -> Option<String> {
 
 /// Only an empty word and `?` are unknown.
 pub fn from_words<'w>(words: impl Iterator<Item = &'w str>) -> Labels {
-    let label = |word: &str| (!["", "?"].contains(&word)).then(|| to_nfc(word));
+    let label = |word: &str| if ["", "?"].contains(&word) { None } else { Some(to_nfc(word)) };
     Labels::new(&words.map(label).collect::<Vec<_>>())
 }
 
@@ -71,7 +71,7 @@ pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
     for line in &mut lines {
         line.cells.truncate(line.cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1));
     }
-    let is_r_table = |header: &Owned, below: &[Owned]| {
+    let is_r_table = |header: &OwnedRow, below: &[OwnedRow]| {
         header.cells.len() == 1 && below.iter().all(|line| line.starts_with_quote() && line.cells.len() == 2)
     };
     let cells: Vec<&str> = match &lines[..] {
@@ -93,19 +93,21 @@ pub fn from_text(text: &str, rows: usize) -> Result<Labels, DataError> {
 }
 
 /// The delimiter is the one that cuts both of the last two lines. Blanks are part of a label that has its own line.
-fn lines(text: &str, rows: usize) -> Vec<Owned<'_>> {
+fn lines(text: &str, rows: usize) -> Vec<OwnedRow<'_>> {
     let read = |delimiter| {
         let mut lines = Vec::new();
-        Records { text, delimiter }.try_for_each(|record| {
-            lines.extend((!record.is_comment()).then(|| record.to_owned()));
+        TextRows { text, delimiter }.try_for_each(|record| {
+            if !record.is_comment() {
+                lines.push(record.to_owned());
+            }
             ControlFlow::<()>::Continue(())
         });
         lines
     };
-    let is_cut = |lines: &Vec<Owned>| lines.iter().rev().take(rows.min(2)).all(|line| line.cells.len() > 1);
+    let is_cut = |lines: &Vec<OwnedRow>| lines.iter().rev().take(rows.min(2)).all(|line| line.cells.len() > 1);
     let by_blanks = || {
-        let is_list = |lines: &Vec<Owned>| lines.len() == 1 && rows > 1;
-        Some(read(Delimiter::Blanks)).filter(|lines| is_list(lines) || lines.iter().all(Owned::starts_with_quote))
+        let is_list = |lines: &Vec<OwnedRow>| lines.len() == 1 && rows > 1;
+        Some(read(Delimiter::Blanks)).filter(|lines| is_list(lines) || lines.iter().all(OwnedRow::starts_with_quote))
     };
     MARKS.into_iter().map(read).find(is_cut).or_else(by_blanks).unwrap_or_else(|| read(Delimiter::Mark(b'\t')))
 }

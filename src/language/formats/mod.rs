@@ -16,16 +16,16 @@ mod idx;
 pub mod image;
 mod image_folder;
 pub mod labels;
-mod layout;
 pub mod npy;
 mod patterns;
-mod records;
 mod row_names;
 pub mod spreadsheet;
 mod stamps;
 mod table;
+mod table_layout;
 pub mod tensors;
 mod text;
+mod text_rows;
 pub mod unsupported;
 
 pub use cached::CachedFiles;

@@ -46,7 +46,10 @@ pub struct Strings {
 
 /// `None` unless the file is an array of strings, or of integers that f64 may not hold.
 pub fn read_strings(bytes: &[u8]) -> Option<Result<Strings, DataError>> {
-    let (file, shape) = bytes.starts_with(MAGIC).then(|| open(bytes))?.ok()?;
+    if !bytes.starts_with(MAGIC) {
+        return None;
+    }
+    let (file, shape) = open(bytes).ok()?;
     let strings: io::Result<_> = match file.try_data::<String>() {
         Ok(strings) => strings.collect(),
         Err(file) => long_integers(file)?.map(|value| Ok(value?.to_string())).collect(),
@@ -64,14 +67,19 @@ fn long_integers<'b>(file: NpyFile<&'b [u8]>) -> Option<Box<dyn Iterator<Item = 
 
 /// A warning of the first integer in an array that f64 does not hold.
 pub fn rounded_integer(bytes: &[u8]) -> Option<DataError> {
-    let (file, _) = open(bytes.starts_with(MAGIC).then_some(bytes)?).ok()?;
+    if !bytes.starts_with(MAGIC) {
+        return None;
+    }
+    let (file, _) = open(bytes).ok()?;
     let rounded = long_integers(file)?.map_while(Result::ok).find(|&value| value as f64 as i128 != value)?;
     Some(cell::rounding(&rounded.to_string(), "it"))
 }
 
 pub fn read(bytes: &[u8]) -> Result<Dataset, DataError> {
     let (file, shape) = open(bytes)?;
-    let (order, dtype, count) = (file.order(), file.dtype(), shape.iter().product());
+    let order = file.order();
+    let dtype = file.dtype();
+    let count = shape.iter().product();
     let kind = if let DType::Plain(kind) = &dtype { Some((kind.type_char(), kind.size_field())) } else { None };
     let cells = match kind {
         Some((TypeChar::Bool, _)) => cells::<bool>(file, f64::from),

@@ -10,7 +10,9 @@ const HELP: &str = "draw with `#` for on, `.` for off and `?` for unknown, and l
 pub fn read(text: &str) -> Result<Dataset, DataError> {
     let lines: Vec<(usize, &str)> = numbered_lines(text).collect();
     let pictures = lines.split(|(_, line)| line.trim().is_empty()).filter(|picture| !picture.is_empty());
-    let (mut cells, mut first_width, mut first_height) = (Cells::default(), None, None);
+    let mut cells = Cells::default();
+    let mut first_width = None;
+    let mut first_height = None;
     for picture in pictures {
         for &(number, line) in picture {
             let before = cells.len();
@@ -20,7 +22,11 @@ pub fn read(text: &str) -> Result<Dataset, DataError> {
                     '.' => cells.push(-1.0),
                     '?' => cells.push(f64::NAN),
                     // Word processors turn three dots into one character.
-                    '…' => (0..3).for_each(|_| cells.push(-1.0)),
+                    '…' => {
+                        for _ in 0..3 {
+                            cells.push(-1.0);
+                        }
+                    }
                     _ => {
                         let message =
                             format!("line {number}, column {} holds {}", column + 1, excerpt(&mark.to_string()));

@@ -28,8 +28,8 @@ impl Table {
     }
 
     pub fn to_csv(&self) -> String {
-        let (mut writer, rows) =
-            (csv::Writer::from_writer(Vec::new()), self.0.first().map_or(0, |first| first.1.len()));
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let rows = self.0.first().map_or(0, |first| first.1.len());
         let text = |cell: &Value| match cell {
             Value::Null => String::new(),
             Value::String(text) => escape_formula(text),

@@ -18,10 +18,10 @@ pub fn absolute(path: &Path) -> PathBuf {
 }
 
 #[derive(Default)]
-pub struct Stamps(Mutex<State>);
+pub struct Stamps(Mutex<KnownFiles>);
 
 #[derive(Default)]
-struct State {
+struct KnownFiles {
     read: BTreeMap<PathBuf, Stamp>,
     ignored: BTreeSet<PathBuf>,
 }
@@ -44,16 +44,18 @@ impl Stamps {
 
     /// Forgets the changes so far.
     pub fn renew(&self) {
-        self.locked().read.iter_mut().for_each(|(path, known)| *known = stamp(path));
+        for (path, known) in self.locked().read.iter_mut() {
+            *known = stamp(path);
+        }
     }
 
     pub fn first_changed(&self) -> Option<PathBuf> {
-        let State { read, ignored } = &*self.locked();
+        let KnownFiles { read, ignored } = &*self.locked();
         let mut changed = read.iter().filter(|(path, known)| stamp(path) != **known).map(|(path, _)| path);
         changed.find(|path| !ignored.contains(&absolute(path))).cloned()
     }
 
-    fn locked(&self) -> MutexGuard<'_, State> {
+    fn locked(&self) -> MutexGuard<'_, KnownFiles> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

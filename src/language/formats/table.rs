@@ -6,15 +6,15 @@ use ebmc_core::data::{Cells, DataError, Dataset, Decimal, Delimiter, Loaded, Tab
 use ebmc_core::wording::{counted, excerpt};
 
 use super::column_names::{is_total, is_unnamed};
-use super::layout::{Layout, no_rows};
-use super::records::{Borrowed, Records};
 use super::row_names::{NamedTotal, align_with_columns, leave_out_total};
+use super::table_layout::{TableLayout, no_rows};
+use super::text_rows::{BorrowedRow, TextRows};
 use super::{cell, dialect, labels};
 
 pub fn read(text: &str, options: &TableOptions) -> Result<Loaded, DataError> {
-    let records = Records { text, delimiter: options.delimiter.unwrap_or_else(|| dialect::delimiter(text)) };
-    let layout = Layout::of(records, options)?;
-    let mut table = Table {
+    let records = TextRows { text, delimiter: options.delimiter.unwrap_or_else(|| dialect::delimiter(text)) };
+    let layout = TableLayout::of(records, options)?;
+    let mut table = TableReader {
         decimal: options.decimal.map_or_else(|| dialect::decimal(records, &layout), Ok)?,
         delimiter: records.delimiter,
         layout,
@@ -32,10 +32,10 @@ pub fn read(text: &str, options: &TableOptions) -> Result<Loaded, DataError> {
     }
 }
 
-struct Table {
+struct TableReader {
     decimal: Decimal,
     delimiter: Delimiter,
-    layout: Layout,
+    layout: TableLayout,
     labels: Vec<String>,
     /// Only as many as a square table has.
     row_names: Vec<String>,
@@ -50,8 +50,8 @@ struct Table {
     padding: usize,
 }
 
-impl Table {
-    fn add(&mut self, record: &Borrowed) -> Result<(), DataError> {
+impl TableReader {
+    fn add(&mut self, record: &BorrowedRow) -> Result<(), DataError> {
         if !self.layout.is_row(record) {
             return Ok(());
         } else if self.first_line == 0 {
@@ -59,7 +59,9 @@ impl Table {
         }
         self.check_shape(record)?;
         self.note_name(record);
-        self.labels.extend(self.layout.label.map(|column| record.cells[column].into()));
+        if let Some(column) = self.layout.label {
+            self.labels.push(record.cells[column].into());
+        }
         self.padding = self.padding.min(record.cells.iter().rev().take_while(|text| text.is_empty()).count());
         for (column, text) in record.cells.iter().enumerate() {
             let value = if self.layout.is_chosen(column) { self.value(text, column) } else { Some(0.0) };
@@ -77,10 +79,12 @@ impl Table {
         cell::parse(text, self.decimal).or_else(|| cell::answer(text).filter(|_| self.layout.takes_answers[column]))
     }
 
-    fn note_name(&mut self, record: &Borrowed) {
+    fn note_name(&mut self, record: &BorrowedRow) {
         const MAX_TOTALS: usize = 2;
         let row = self.cells.len() / self.layout.width;
-        if let Some(column) = self.layout.row_names.filter(|_| row < self.layout.width) {
+        if row < self.layout.width
+            && let Some(column) = self.layout.row_names
+        {
             self.row_names.push(to_nfc(record.cells[column]));
         }
         let mut names = [Some(0), self.layout.label].into_iter().flatten().map(|column| record.cells[column]);
@@ -91,7 +95,7 @@ impl Table {
         }
     }
 
-    fn check_shape(&self, record: &Borrowed) -> Result<(), DataError> {
+    fn check_shape(&self, record: &BorrowedRow) -> Result<(), DataError> {
         let width = self.layout.width;
         // A cell may hold several lines, but not a whole row.
         let is_whole_row = |line: &str| match self.delimiter {
@@ -123,7 +127,7 @@ impl Table {
         Err(DataError::new(format!("line {} {fault}", record.line()), help))
     }
 
-    fn not_a_number(&self, record: &Borrowed, column: usize) -> DataError {
+    fn not_a_number(&self, record: &BorrowedRow, column: usize) -> DataError {
         let text = excerpt(record.cells[column]);
         let message = format!("line {}, column {} holds {text}, which is not a number", record.line(), column + 1);
         let help = if self.cells.len() < self.layout.width && self.layout.names.is_empty() {
@@ -138,7 +142,7 @@ impl Table {
     }
 
     fn finish(self, options: &TableOptions) -> Result<Loaded, DataError> {
-        let Layout { width, names, chosen, label, weight, second_header, .. } = self.layout;
+        let TableLayout { width, names, chosen, label, weight, second_header, .. } = self.layout;
         if chosen.is_empty() || self.first_line == 0 {
             return Err(no_rows());
         }
@@ -148,14 +152,19 @@ impl Table {
         let kept: Vec<usize> =
             chosen.iter().copied().filter(|&column| options.columns.is_some() || !is_padding(column)).collect();
         let kept = if kept.is_empty() { &chosen } else { &kept };
-        let mut rows = weight.into_iter().try_fold(Dataset::new(self.cells, width), Dataset::weighted_by)?.select(kept);
+        let mut rows = Dataset::new(self.cells, width);
+        if let Some(weight) = weight {
+            rows = rows.weighted_by(weight)?;
+        }
+        rows = rows.select(kept);
         rows.names = kept.iter().filter_map(|&column| names.get(column).cloned()).collect();
         rows.labels = label.map(|_| labels::from_cells(&self.labels)).transpose()?;
         let mut warnings = Vec::from_iter(self.rounding);
-        warnings.extend(second_header.map(|line| {
+        if let Some(line) = second_header {
             let message = format!("line {line} holds no number, and is skipped as part of the header");
-            DataError::new(message, "delete it; if it is a row, write numbers in it, or `?` for an unknown cell")
-        }));
+            let help = "delete it; if it is a row, write numbers in it, or `?` for an unknown cell";
+            warnings.push(DataError::new(message, help));
+        }
         rows = leave_out_total(rows, &self.totals, &mut warnings);
         // A file of labels follows the rows as they are written.
         if options.label_file.is_none() {

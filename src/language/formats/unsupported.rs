@@ -22,7 +22,7 @@ const USE_NETWORKX: &str = "read it with NetworkX, and give the graph as `data` 
 const CONVERT_TO_FASTA: &str = "convert it to FASTA, as Biopython's `SeqIO.convert` does, and read it with `sequences`";
 
 /// What a file is, and what to do with it.
-type Format = (&'static str, &'static str);
+type Advice = (&'static str, &'static str);
 
 /// The error for a file that a reader refused: its format, if that is one of these, and otherwise the reader's own.
 pub fn explain(error: DataError, path: &Path, bytes: &[u8]) -> DataError {
@@ -35,7 +35,7 @@ pub fn explain(error: DataError, path: &Path, bytes: &[u8]) -> DataError {
     }
 }
 
-fn binary(bytes: &[u8], ending: &str) -> Option<Format> {
+fn binary(bytes: &[u8], ending: &str) -> Option<Advice> {
     let starts = |magic: &[u8]| bytes.starts_with(magic);
     let is_zip = starts(b"PK\x03\x04");
     Some(match ending {
@@ -63,7 +63,7 @@ fn binary(bytes: &[u8], ending: &str) -> Option<Format> {
     })
 }
 
-fn text(top: &str, ending: &str) -> Option<Format> {
+fn text(top: &str, ending: &str) -> Option<Advice> {
     let top = top.to_lowercase();
     let lines = numbered_lines(&top).map(|(_, line)| line.trim()).filter(|line| !line.is_empty());
     let has_line = |start: &str| lines.clone().any(|line| line.starts_with(start));

@@ -6,7 +6,7 @@ use pest::Parser;
 use super::grammar::{Grammar, Pair, Rule, span_of};
 use super::tree::*;
 
-pub struct Builder {
+pub struct TreeBuilder {
     /// Where the parsed text begins in the spec.
     pub offset: usize,
 }
@@ -27,7 +27,7 @@ fn required<'s>(parts: &mut impl Iterator<Item = Pair<'s>>) -> Pair<'s> {
     parts.next().expect("the grammar requires this part")
 }
 
-impl Builder {
+impl TreeBuilder {
     pub fn statement(&self, pair: Pair) -> Statement {
         let rule = pair.as_rule();
         let parts = &mut parts(pair);
@@ -132,7 +132,8 @@ impl Builder {
     }
 
     fn list(&self, pair: Pair) -> ExprKind {
-        let (parts, mut items) = (&mut parts(pair), Vec::new());
+        let parts = &mut parts(pair);
+        let mut items = Vec::new();
         while let Some(item) = parts.next().map(|item| self.expression(item)) {
             if let Some(loops) = parts.next_if(|part| part.as_rule() == Rule::loops) {
                 return self.comprehension(item, loops).kind;
@@ -148,11 +149,14 @@ impl Builder {
             [first, .., last] => Expr { span: first.span.to(last.span), kind: kind(operands) },
             _ => operands.remove(0),
         };
-        let (parts, mut alternatives, mut conditions) = (&mut parts(pair), Vec::new(), Vec::new());
+        let parts = &mut parts(pair);
+        let mut alternatives = Vec::new();
+        let mut conditions = Vec::new();
         loop {
             let negations: Vec<Pair> =
                 std::iter::from_fn(|| parts.next_if(|part| part.as_rule() == Rule::not_word)).collect();
-            let (mut condition, mut rest) = (self.expression(required(parts)), Vec::new());
+            let mut condition = self.expression(required(parts));
+            let mut rest = Vec::new();
             while let Some(relation) = parts.next_if(|part| part.as_rule() == Rule::relation) {
                 rest.push((comparison(relation.as_str()), self.expression(required(parts))));
             }
@@ -181,7 +185,8 @@ impl Builder {
     /// `base` with one more pair of square brackets after it.
     fn indexed(&self, base: Expr, pair: Pair) -> Expr {
         let span = base.span.to(self.span(&pair));
-        let subscript = |part: Pair| (part.as_rule() != Rule::whole_axis).then(|| self.expression(part));
+        let subscript =
+            |part: Pair| if part.as_rule() == Rule::whole_axis { None } else { Some(self.expression(part)) };
         let subscripts = parts(pair).map(subscript).collect();
         let (base, mut all) = match base.kind {
             ExprKind::Index(base, earlier) => (base, earlier),
@@ -192,7 +197,8 @@ impl Builder {
     }
 
     pub fn expression(&self, pair: Pair) -> Expr {
-        let (span, text) = (self.span(&pair), pair.as_str());
+        let span = self.span(&pair);
+        let text = pair.as_str();
         let kind = match pair.as_rule() {
             Rule::expression => return self.logic(pair),
             Rule::sum | Rule::product => return self.infix(pair),
@@ -238,7 +244,8 @@ impl Builder {
     fn power(&self, pair: Pair) -> Expr {
         // The pair's own span may include trailing whitespace.
         let mut span = self.span(&pair);
-        let (mut operands, mut negated) = (Vec::new(), false);
+        let mut operands = Vec::new();
+        let mut negated = false;
         for part in pair.into_inner() {
             span.end = self.span(&part).end;
             match part.as_rule() {

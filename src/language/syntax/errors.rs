@@ -11,7 +11,8 @@ use super::keywords::{KEYWORDS, Keyword};
 pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnostic {
     let (InputLocation::Pos(position) | InputLocation::Span((position, _))) = error.location;
     let found = token_at(&text[position..]);
-    let (before, keyword) = (text[..position].trim_end(), token_at(text.trim_start()));
+    let before = text[..position].trim_end();
+    let keyword = token_at(text.trim_start());
     let (start, end) = match before.char_indices().next_back() {
         Some((last, _)) if found.is_empty() => (last, before.len()),
         _ => (position, position + found.len()),

@@ -5,16 +5,16 @@ mod errors;
 mod format;
 mod grammar;
 mod keywords;
-mod layout;
 mod parser;
+mod spacing;
 mod split;
 mod tokens;
 mod tree;
 
 pub use format::format;
 pub use keywords::{KEYWORDS, Keyword};
-pub use layout::without_layout;
 pub use parser::{parse, parse_value};
+pub use spacing::without_layout;
 pub use split::statement_at;
 pub use tokens::{Token, TokenKind, tokens};
 pub use tree::*;

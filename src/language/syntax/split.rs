@@ -15,10 +15,13 @@ pub struct Segment {
 
 pub fn segments(source: &str) -> Vec<Segment> {
     let layout = Grammar::parse(Rule::layout, source).expect("any text has a layout").flatten();
-    let (mut segments, mut start, mut bracket_error) = (Vec::new(), 0, None);
+    let mut segments = Vec::new();
+    let mut start = 0;
+    let mut bracket_error = None;
     let mut open: Vec<(&str, Span)> = Vec::new();
     for token in layout {
-        let (text, span) = (token.as_str(), span_of(&token, 0));
+        let text = token.as_str();
+        let span = span_of(&token, 0);
         match token.as_rule() {
             Rule::opener => {
                 open.push((text, span));

@@ -18,7 +18,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static CONNECTIVITIES: Table<LowerValue> = table("Connectivity", "a connectivity", &[
+pub static CONNECTIVITIES: BuiltinTable<LowerValue> = table("Connectivity", "a connectivity", &[
     builtin("full", full, "Connects every pair of units in the layers.", parameters![LAYERS], &[SPINS, "connect w = full(x)"]),
     builtin("bipartite", bipartite, "Connects every unit of one layer to every unit of another.", parameters![ROW_LAYER, COLUMN_LAYER], &["units v: binary[64]\nunits h: hidden binary[16]", "connect vh = bipartite(v, h)"]),
     builtin("layered", layered, "Connects every unit of each layer to every unit of the next.", parameters![STACKED_LAYERS], &["units v: binary[64]\nunits h1: hidden binary[32]\nunits h2: hidden binary[16]", "connect stack = layered(v, h1, h2)"]),
@@ -58,7 +58,8 @@ fn lattice(arguments: &Arguments, _: &mut Env) -> Option<Value> {
 }
 
 fn random(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (layer, degree) = (arguments.get(LAYER), arguments.get(DEGREE));
+    let layer = arguments.get(LAYER);
+    let degree = arguments.get(DEGREE);
     let size = env.graph.layers[layer].size();
     if degree > (size - 1) as f64 {
         let message = format!("{} cannot have {} neighbours each", counted(size, "unit"), number(degree));
@@ -70,10 +71,13 @@ fn random(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 fn edges(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (layer, list) = (arguments.get(LAYER), arguments.get(EDGES).get(env.loader)?);
-    let (name, size) = (&env.graph.layers[layer].name, env.graph.layers[layer].size());
+    let layer = arguments.get(LAYER);
+    let list = arguments.get(EDGES).get(env.loader)?;
+    let name = &env.graph.layers[layer].name;
+    let size = env.graph.layers[layer].size();
     if list.nodes != size {
-        let (nodes, units) = (counted(list.nodes, "node"), counted(size, "unit"));
+        let nodes = counted(list.nodes, "node");
+        let units = counted(size, "unit");
         let message = format!("the graph has {nodes}, and `{name}` has {units}");
         return env.diagnostics.fail(Code::Shape, arguments.span, message, "give the layer the shape `[size(GRAPH)]`");
     }

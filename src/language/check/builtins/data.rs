@@ -30,7 +30,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static DATA_SOURCES: Table<LowerValue> = table("Data", "a source of data", &[
+pub static DATA_SOURCES: BuiltinTable<LowerValue> = table("Data", "a source of data", &[
     builtin("load", load, "Reads rows from a text table, a `.npy` array or an IDX file, which may be compressed with gzip or xz.", parameters![
         PATH, files::LABELS, files::WEIGHTS, files::COLUMNS, files::BINARIZE, files::SCALE, files::HEADER,
         files::DELIMITER, files::DECIMAL,
@@ -79,7 +79,8 @@ fn defer_with_shape(
         let message = format!("this data is derived through more than {DATA_DEPTH} calls");
         return env.diagnostics.fail(Code::Limit, arguments.span, message, "prepare it in a file, and load that");
     }
-    let (arguments, key) = (arguments.clone(), env.next_key());
+    let arguments = arguments.clone();
+    let key = env.next_key();
     let identity = env.loader.context.cache.and_then(|_| key_of_call(&arguments, key));
     let dataset =
         Lazy::new(move |loader| rows_of_call(identity, &arguments, loader, || produce(&arguments, loader, key)));
@@ -105,12 +106,14 @@ fn images(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 fn sequences(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (path, alphabet) = (arguments.get(PATH).path(), samples::alphabet(arguments, env)?);
+    let path = arguments.get(PATH).path();
+    let alphabet = samples::alphabet(arguments, env)?;
     defer(arguments, env, move |arguments, loader, _| samples::read_sequences(&path, &alphabet, arguments, loader))
 }
 
 fn random_patterns(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (count, size) = (arguments.get(PATTERN_COUNT), arguments.get(PATTERN_SIZE));
+    let count = arguments.get(PATTERN_COUNT);
+    let size = arguments.get(PATTERN_SIZE);
     defer_with_shape(arguments, env, Some((count, size)), move |arguments, loader, key| {
         loader.require_cells(count as f64 * size as f64, arguments.span)?;
         Some(data::random_patterns(count, size, key))

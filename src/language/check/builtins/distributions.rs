@@ -13,7 +13,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static DISTRIBUTIONS: Table<LowerValue> = table("Random weights", "a distribution", &[
+pub static DISTRIBUTIONS: BuiltinTable<LowerValue> = table("Random weights", "a distribution", &[
     builtin("normal", normal, "Draws each value from a normal distribution.", parameters![MEAN, SD], &[NETWORK, "energy = -coupling(w, weights = normal(0, 0.25))"]),
     builtin("uniform", uniform, "Draws each value uniformly from a range.", parameters![LOW, HIGH], &[SPINS, "energy = -bias(x, values = uniform(-1, 1))"]),
     builtin("choice", choice, "Draws each value from a list, with equal probabilities.", parameters![VALUES], &[NETWORK, "energy = -coupling(w, weights = choice([-1, 1]))"]),
@@ -24,7 +24,8 @@ fn normal(arguments: &Arguments, _: &mut Env) -> Option<Value> {
 }
 
 fn uniform(arguments: &Arguments, env: &mut Env) -> Option<Value> {
-    let (low, high) = (arguments.get(LOW), arguments.get(HIGH));
+    let low = arguments.get(LOW);
+    let high = arguments.get(HIGH);
     if low > high {
         let message = "this range ends before it begins";
         return env.diagnostics.fail(Code::Range, arguments.span, message, "give the lower end first");

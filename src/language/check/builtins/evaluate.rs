@@ -44,7 +44,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static EVALUATE_RULES: Table<EvaluateRule> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
+pub static EVALUATE_RULES: BuiltinTable<EvaluateRule> = table("Rules for `evaluate`", "a rule for `evaluate`", &[
     builtin("likelihood", EvaluateRule::Likelihood, "The mean log-probability of the rows in nats, given any inputs. That of independent units is reported as a baseline.", parameters![METHOD, AIS_CHAINS, AIS_STEPS, BRACKET], &[RBM, LEARNED, "evaluate likelihood on rows"]),
     builtin("energy", EvaluateRule::Energy, "The energy of each row, or its free energy if there are hidden units.", &[], &[RBM, LEARNED, "evaluate energy on rows"]),
     builtin("features", EvaluateRule::Features, "The mean of each hidden unit, given each row.", &[], &[RBM, LEARNED, "evaluate features on rows"]),
@@ -163,7 +163,8 @@ fn summable_examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Opt
 }
 
 fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
-    let (data, graph) = (summable_examples(data, Purpose::Marginalising, env)?, &*env.graph);
+    let data = summable_examples(data, Purpose::Marginalising, env)?;
+    let graph = &*env.graph;
     let row_sum = Marginalisation::of_rows(graph, &data);
     let log_z_work = Marginalisation::normalising_work(graph, data.count);
     let default_chains = if graph.is_conditional() { 16 } else { 256 };
@@ -186,6 +187,7 @@ fn likelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Optio
         }
         Estimator::Exact => (Method::Exact, false),
     };
-    let (is_variational, is_bracketed) = (is_variational && !data.has_unknown, arguments.get(BRACKET));
+    let is_variational = is_variational && !data.has_unknown;
+    let is_bracketed = arguments.get(BRACKET);
     Some(Action::Evaluate(Evaluation { score: Score::Likelihood(method), data, is_variational, is_bracketed }))
 }

@@ -38,7 +38,9 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
         let message = "only an `orlib` file holds several problems";
         return env.diagnostics.fail(Code::Argument, arguments.span_of(PROBLEM), message, "remove `problem`");
     }
-    let (path, both_halves, span) = (arguments.get(PATH).path(), arguments.get(BOTH_HALVES), arguments.span);
+    let path = arguments.get(PATH).path();
+    let both_halves = arguments.get(BOTH_HALVES);
+    let span = arguments.span;
     let graph = Lazy::new(move |Loader { context, diagnostics }| {
         let list = context.source.graph(&path, format, problem.unwrap_or(1));
         let list = list.and_then(|list| list.counting(both_halves).map_err(|error| error.within(path.display())));
@@ -55,7 +57,8 @@ pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 }
 
 pub fn clauses(arguments: &Arguments, _: &mut Env) -> Option<Value> {
-    let (path, span) = (arguments.get(PATH).path(), arguments.span);
+    let path = arguments.get(PATH).path();
+    let span = arguments.span;
     let read =
         move |loader: Loader| loader.diagnostics.report_data(loader.context.source.clauses(&path), span).map(Arc::new);
     Some(Value::Clauses(Rc::new(Lazy::new(read))))
@@ -123,7 +126,9 @@ pub fn read(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loa
 }
 
 fn warn(warnings: &[DataError], span: Span, diagnostics: &Diagnostics) {
-    warnings.iter().for_each(|DataError { message, help }| diagnostics.emit(Code::Suspect, span, message, help));
+    for DataError { message, help } in warnings {
+        diagnostics.emit(Code::Suspect, span, message, help);
+    }
 }
 
 pub fn read_table(path: &Path, format: &FileFormat, arguments: &Arguments, loader: Loader) -> Option<Dataset> {

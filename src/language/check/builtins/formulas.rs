@@ -23,7 +23,7 @@ pub enum Reduction {
 }
 
 #[rustfmt::skip]
-pub static FORMULA_FUNCTIONS: Table<Function> = {
+pub static FORMULA_FUNCTIONS: BuiltinTable<Function> = {
     const X: &[Parameter] = &[parameter("x", Type::Formula, Required, "the number")];
     const ITEMS: &[Parameter] = &[parameter("items", Type::Items, Required, "such as `x`, `d[i, :]` or `x[i] for i in range(n)`")];
     const TWO: &[Parameter] = &[

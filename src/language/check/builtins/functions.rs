@@ -11,7 +11,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static FUNCTIONS: Table<LowerValue> = table("Functions", "a function", &[
+pub static FUNCTIONS: BuiltinTable<LowerValue> = table("Functions", "a function", &[
     builtin("size", size, "The number of cells in a row, nodes in a graph, variables in clauses, or units in a layer.", parameters![SIZED], &[ROWS, "units v: binary[size(rows)]"]),
     builtin("count", count, "The number of rows.", parameters![DATA], &[ROWS, "data train = take(rows, round(0.8 * count(rows)))"]),
     builtin("path", path, "The path of a file in a folder.", parameters![FOLDER, NAME], &["param folder = \".\"", "data rows = load(path(folder, \"digits.csv\"))"]),

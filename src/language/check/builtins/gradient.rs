@@ -109,8 +109,11 @@ pub fn training(
     env: &StepEnv,
 ) -> Option<Training> {
     let optimizer = arguments.get(OPTIMIZER);
-    let (is_exact, is_adam, rows) = (rule == GradientRule::Exact, optimizer == OptimizerKind::Adam, data.count);
-    let (hidden, until) = (graph.hidden_layers(), arguments.optional(UNTIL));
+    let is_exact = rule == GradientRule::Exact;
+    let is_adam = optimizer == OptimizerKind::Adam;
+    let rows = data.count;
+    let hidden = graph.hidden_layers();
+    let until = arguments.optional(UNTIL);
     let has_large_updates = until.is_some() && hidden.is_empty();
     let (default_batch, updates) = match rule {
         GradientRule::Exact => (rows, EXACT_UPDATES),
@@ -118,7 +121,8 @@ pub fn training(
         _ => ((rows / 50).clamp(20, 100), SAMPLED_UPDATES),
     };
     let batch = arguments.optional(BATCH).unwrap_or(default_batch).min(rows);
-    let (batches, default_chains) = (rows.div_ceil(batch), if has_large_updates { UNTIL_CHAINS } else { 64 });
+    let batches = rows.div_ceil(batch);
+    let default_chains = if has_large_updates { UNTIL_CHAINS } else { 64 };
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
     let positive = arguments.optional(POSITIVE);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
@@ -238,8 +242,10 @@ fn default_weight_decay(graph: &Graph, rows: f64) -> f64 {
 
 /// Describes the sum that an exact update needs, if it is too large.
 fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Option<String> {
-    let (batch, completions) = (*batch, data.completions(graph));
-    let (model, hidden) = (Marginalisation::of_model(graph), Marginalisation::new(graph, graph.hidden_layers()));
+    let batch = *batch;
+    let completions = data.completions(graph);
+    let model = Marginalisation::of_model(graph);
+    let hidden = Marginalisation::new(graph, graph.hidden_layers());
     let is_free = |(a, b)| [a, b].iter().all(|layer| graph.modelled_layers().contains(layer));
     let pairs = graph.coupled_layers().into_iter().filter(|&pair| is_free(pair));
     let weights: f64 = pairs.map(|(a, b)| graph.layers[a].width() as f64 * graph.layers[b].width() as f64).sum();

@@ -1,15 +1,14 @@
 //! The rules for `learn`.
 
 use ebmc_core::diagnostic::Span;
-use ebmc_core::graph::{Action, GradientRule, Patterns, Role, StorageRule, UnitKind};
+use ebmc_core::graph::{Action, GradientRule, Patterns, Pseudolikelihood, Role, StorageRule, UnitKind};
 use ebmc_core::limits::STORKEY_REPEATS;
 use ebmc_core::wording::grouped;
 
 use super::gradient::*;
-use super::pseudolikelihood::{self, pseudolikelihood};
 use super::stacks::{self, backprop, layerwise};
 use super::table::*;
-use crate::check::rows::{Purpose, StepEnv, examples};
+use crate::check::rows::{Purpose, StepEnv, examples, warn_of_large_sd};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum LearnRule {
@@ -21,8 +20,13 @@ pub enum LearnRule {
     Backprop,
 }
 
+declare! {
+    L2: Maybe<f64> = ("l2", takes::NON_NEGATIVE, Optional("0.4 x a unit's mean number of neighbours / the effective rows; 0 if `l1` is given"), "subtracts l2/2 Σ w² from that mean");
+    L1: Always<f64> = ("l1", takes::NON_NEGATIVE, DefaultNumber(0.0), "subtracts l1 Σ |w|, which sets weak weights to exactly 0");
+}
+
 #[rustfmt::skip]
-pub static LEARN_RULES: Table<LearnRule> = {
+pub static LEARN_RULES: BuiltinTable<LearnRule> = {
     const ADAM_OPTIMIZER: Always<OptimizerKind> = OPTIMIZER.with_presence(DefaultChoice("adam"));
 
     table("Rules for `learn`", "a rule for `learn`", &[
@@ -44,7 +48,7 @@ pub static LEARN_RULES: Table<LearnRule> = {
             K, EPOCHS, BATCH, RATE, OPTIMIZER, MOMENTUM, WEIGHT_DECAY, CENTERED, SAMPLED, POSITIVE, VALIDATE, KEEP,
             PATIENCE, RESTARTS, UNTIL, CHAINS,
         ], &[RBM, "learn pcd(epochs = 2000) on rows"]),
-        builtin("pseudolikelihood", LearnRule::Pseudolikelihood, "Maximises the mean of Σ log p(unit | the other units), for a model without hidden units. It needs no chains, and runs until it converges.", parameters![pseudolikelihood::L2, pseudolikelihood::L1], &[MEMORY, "learn pseudolikelihood on rows"]),
+        builtin("pseudolikelihood", LearnRule::Pseudolikelihood, "Maximises the mean of Σ log p(unit | the other units), for a model without hidden units. It needs no chains, and runs until it converges.", parameters![L2, L1], &[MEMORY, "learn pseudolikelihood on rows"]),
         builtin("layerwise", LearnRule::Layerwise, "Trains each hidden layer of a stack as an RBM, from the bottom up, with the lower layers fixed.", parameters![stacks::RULE, stacks::MODEL], &[RBM, "learn layerwise(pcd(epochs = 500)) on rows"]),
         builtin("backprop", LearnRule::Backprop, "Trains a feedforward classifier, shaped like the stack of layers, on the rows' labels. The model's own weights do not change.", parameters![
             stacks::ACTIVATION, stacks::INIT, EPOCHS, BATCH, RATE, ADAM_OPTIMIZER, MOMENTUM,
@@ -103,4 +107,24 @@ fn check_can_store(rule: StorageRule, span: Span, env: &StepEnv) -> Option<()> {
         return check_learnable(span, env);
     };
     env.diagnostics.fail(Code::Model, span, message, help)
+}
+
+fn pseudolikelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Pseudolikelihood> {
+    env.record_training_rows(data);
+    let rows = examples(data, Purpose::Scoring, env);
+    check_learnable(arguments.span, env)?;
+    let graph = &*env.graph;
+    let rows = rows?;
+    if let Some(&layer) = graph.hidden_layers().first() {
+        let message =
+            format!("`pseudolikelihood` needs every unit's value, and `{}` is hidden", graph.layers[layer].name);
+        return env.diagnostics.fail(Code::Model, arguments.span, message, "use `pcd`");
+    }
+    warn_of_large_sd(&rows, data.span, env);
+    // A gaussian prior under which a field's variance does not grow with its number of terms. In the units of the sum
+    // over the rows, it is the penalty 0.2 (L - 1) Σ w² of Kamisetty, Ovchinnikov and Baker (2013).
+    let neighbours = graph.mean_degree();
+    let l1 = arguments.get(L1);
+    let default = if l1 > 0.0 { 0.0 } else { 0.4 * neighbours / rows.effective_rows() };
+    Some(Pseudolikelihood { l2: arguments.optional(L2).unwrap_or(default), l1, data: rows })
 }

@@ -2,14 +2,14 @@
 
 use std::iter::repeat;
 
-use super::table::{Builtin, Category, LowerValue, Table};
+use super::table::{Builtin, BuiltinTable, Category, LowerValue};
 use super::{
     connectivity, data, distributions, evaluate, formulas, functions, learn, schedules, simulate, terms, units,
 };
 use crate::check::signature::{Signature, ValueKind};
 use crate::syntax::StepKind;
 
-static VALUE_TABLES: [(ValueKind, &Table<LowerValue>); 6] = [
+static VALUE_TABLES: [(ValueKind, &BuiltinTable<LowerValue>); 6] = [
     (ValueKind::Connectivity, &connectivity::CONNECTIVITIES),
     (ValueKind::Term, &terms::TERMS),
     (ValueKind::Distribution, &distributions::DISTRIBUTIONS),

@@ -15,7 +15,8 @@ declare! {
 }
 
 pub fn reshape(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
-    let (written, span) = (arguments.get(SHAPE), arguments.span_of(SHAPE));
+    let written = arguments.get(SHAPE);
+    let span = arguments.span_of(SHAPE);
     let shape = match *written {
         [INFERRED] => vec![1.0, INFERRED],
         [width] => vec![INFERRED, width],
@@ -26,7 +27,8 @@ pub fn reshape(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset>
         return loader.diagnostics.fail(Code::Range, span, message, help);
     }
     let rows = arguments.get(DATA).rows(loader)?;
-    let (cells, given) = (rows.values().len() as f64, shape.iter().product::<f64>().abs());
+    let cells = rows.values().len() as f64;
+    let given = shape.iter().product::<f64>().abs();
     let inferred = if shape.contains(&INFERRED) { (cells / given).floor() } else { 1.0 };
     if given * inferred != cells || inferred == 0.0 {
         let lengths = written.iter().copied().map(number).collect::<Vec<_>>().join(", ");

@@ -42,7 +42,8 @@ pub fn read_sequences(path: &Path, alphabet: &Arc<str>, arguments: &Arguments, l
     let Alignment { rows, left_out } =
         loader.diagnostics.report_data(loader.context.source.alignment(path, alphabet), arguments.span)?;
     if let Some((line, letter)) = left_out.first() {
-        let (count, all) = (grouped(left_out.len()), counted(left_out.len() + rows.rows(), "sequence"));
+        let count = grouped(left_out.len());
+        let all = counted(left_out.len() + rows.rows(), "sequence");
         let message = format!("this leaves out {count} of {all}, for a letter that is not in the alphabet");
         let letter = excerpt(&letter.to_string());
         let help = format!("the first, at line {line}, has {letter}; the alphabet is {}", excerpt(alphabet));
@@ -55,7 +56,8 @@ pub fn read_sequences(path: &Path, alphabet: &Arc<str>, arguments: &Arguments, l
 pub fn reweight(arguments: &Arguments, loader: Loader, _: Key) -> Option<Dataset> {
     let rows = arguments.get(DATA).rows(loader)?;
     if rows.rows() > REWEIGHTED_ROWS {
-        let (count, limit) = (grouped(rows.rows()), grouped(REWEIGHTED_ROWS));
+        let count = grouped(rows.rows());
+        let limit = grouped(REWEIGHTED_ROWS);
         let message = format!("this would compare every two of {count} rows, and the limit is {limit} rows");
         return loader.diagnostics.fail(Code::Limit, arguments.span, message, "use `take(shuffle(DATA), COUNT)` first");
     }

@@ -14,7 +14,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static SCHEDULES: Table<LowerValue> = table("Schedules", "a schedule", &[
+pub static SCHEDULES: BuiltinTable<LowerValue> = table("Schedules", "a schedule", &[
     builtin("linear", |args, _| given(Linear { from: args.get(LINEAR_FROM), to: args.get(LINEAR_TO) }), "Changes by the same amount at each sweep.", parameters![LINEAR_FROM, LINEAR_TO], &[MAGNET, "simulate metropolis(temperature = linear(3, 1))"]),
     builtin("geometric", |args, _| given(Geometric { from: args.get(FROM), to: args.get(TO) }), "Changes by the same factor at each sweep.", parameters![FROM, TO], &[MAGNET, "simulate metropolis(temperature = geometric(3, 0.1))"]),
     builtin("logarithmic", |args, _| given(Logarithmic { from: args.get(FROM) }), "Has the value from / log2(t + 2) at sweep t = 0, 1, 2, ...", parameters![FROM], &[MAGNET, "simulate metropolis(temperature = logarithmic(5))"]),

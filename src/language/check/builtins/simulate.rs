@@ -47,7 +47,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static SIMULATE_RULES: Table<SimulateRule> = {
+pub static SIMULATE_RULES: BuiltinTable<SimulateRule> = {
     const LOCAL: &[Parameter] = parameters![TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, OVERLAP, TARGET, SECONDS];
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
@@ -111,7 +111,8 @@ impl SimulateRule {
             ),
             Self::MeanField => local(Dynamics::MeanField),
             Self::Minimize => {
-                let (keep, sweeps) = (arguments.get(KEEP), arguments.optional(WORK));
+                let keep = arguments.get(KEEP);
+                let sweeps = arguments.optional(WORK);
                 let minimization = Minimization { cues, keep, target, seconds, sweeps };
                 check_minimization(&minimization, arguments, env)?;
                 return Some(Action::Minimize(minimization.into()));
@@ -168,7 +169,8 @@ fn has_rows(cue: &Located) -> bool {
 
 /// The length of the warm-up, which must leave enough sweeps for the samples.
 fn warmup(arguments: &Arguments, env: &StepEnv) -> Option<usize> {
-    let (sweeps, samples) = (arguments.get(SWEEPS), arguments.get(SAMPLES));
+    let sweeps = arguments.get(SWEEPS);
+    let samples = arguments.get(SAMPLES);
     let warmup = arguments.optional(WARMUP).unwrap_or(sweeps / 4);
     let (span, message, help) = if warmup >= sweeps {
         let message = format!("a warm-up of {warmup} leaves none of the {sweeps} sweeps");
@@ -228,7 +230,8 @@ fn check_minimization(minimization: &Minimization, arguments: &Arguments, env: &
 }
 
 fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
-    let (layers, clamp) = (&env.graph.layers, simulation.cues.clamp.as_ref());
+    let layers = &env.graph.layers;
+    let clamp = simulation.cues.clamp.as_ref();
     let is_clamped = |unit| clamp.is_some_and(|clamp| (0..clamp.known.rows()).all(|row| clamp.known.get(row, unit)));
     let is_unclamped_input = |layer: &&Layer| layer.role == Role::Input && !layer.units().all(is_clamped);
     let is_free_gaussian = |layer: &&Layer| layer.kind == UnitKind::Gaussian && layer.role != Role::Input;
@@ -293,8 +296,8 @@ fn check_overlap(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) 
 
 fn repeats_a_number(layer: &Layer, cues: &Cues) -> bool {
     let repeats = |row| {
-        let (mut given, mut is_taken) =
-            (layer.units().filter_map(|unit| cues.value(row, unit, layer.kind)), vec![false; layer.size()]);
+        let mut given = layer.units().filter_map(|unit| cues.value(row, unit, layer.kind));
+        let mut is_taken = vec![false; layer.size()];
         given.any(|number| std::mem::replace(&mut is_taken[number as usize], true))
     };
     layer.kind.is_permutation() && (0..cues.rows()).any(repeats)

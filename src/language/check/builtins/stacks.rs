@@ -26,7 +26,8 @@ pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Op
     let is_dbm = arguments.get(MODEL);
     let splits = splits(&rule_arguments, data, Purpose::Learning, env);
     check_learnable(arguments.span, env)?;
-    let (stack, splits) = (stack(arguments, env)?, splits?);
+    let stack = stack(arguments, env)?;
+    let splits = splits?;
     if stack.hidden.is_empty() {
         let help = format!("declare one, or use `{}` alone", rule_arguments.callee);
         return env.diagnostics.fail(Code::Model, arguments.span, "there is no hidden layer to pretrain", help);
@@ -41,7 +42,8 @@ pub fn layerwise(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Op
 
 pub fn backprop(arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Backprop> {
     let splits = splits(arguments, data, Purpose::Classification, env);
-    let (stack, is_pretrained) = (stack(arguments, env)?, arguments.get(INIT));
+    let stack = stack(arguments, env)?;
+    let is_pretrained = arguments.get(INIT);
     let training = training(GradientRule::Backprop, arguments, env.graph, splits?, env)?;
     let dropout = arguments.get(DROPOUT);
     let input_dropout = arguments.get(INPUT_DROPOUT);
@@ -67,10 +69,12 @@ fn stack(arguments: &Arguments, env: &StepEnv) -> Option<Stack> {
     if !env.is_graph_complete || env.diagnostics.has_errors() {
         return None;
     }
-    let refuse = |reason| {
-        let message = format!("`{}` needs a stack of layers, and {reason}", arguments.callee);
-        let help = "join each layer to the next alone, as `layered(v, h1, h2)` does";
-        env.diagnostics.fail(Code::Model, arguments.span, message, help)
-    };
-    Stack::of(env.graph).map_or_else(refuse, Some)
+    match Stack::of(env.graph) {
+        Ok(stack) => Some(stack),
+        Err(reason) => {
+            let message = format!("`{}` needs a stack of layers, and {reason}", arguments.callee);
+            let help = "join each layer to the next alone, as `layered(v, h1, h2)` does";
+            env.diagnostics.fail(Code::Model, arguments.span, message, help)
+        }
+    }
 }

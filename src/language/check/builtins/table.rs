@@ -18,7 +18,7 @@ use ebmc_core::graph::Graph;
 pub use ebmc_core::graph::LayerId;
 use ebmc_core::random::Key;
 
-pub struct Table<L: 'static> {
+pub struct BuiltinTable<L: 'static> {
     pub category: Category,
     pub entries: &'static [Builtin<L>],
 }
@@ -57,8 +57,8 @@ impl Env<'_> {
     }
 }
 
-pub const fn table<L>(title: &'static str, noun: &'static str, entries: &'static [Builtin<L>]) -> Table<L> {
-    Table { category: Category { title, noun }, entries }
+pub const fn table<L>(title: &'static str, noun: &'static str, entries: &'static [Builtin<L>]) -> BuiltinTable<L> {
+    BuiltinTable { category: Category { title, noun }, entries }
 }
 
 pub const fn builtin<L>(
@@ -71,7 +71,7 @@ pub const fn builtin<L>(
     Builtin { signature: Signature { name, doc, parameters, example }, lowering }
 }
 
-impl<L> Table<L> {
+impl<L> BuiltinTable<L> {
     pub fn find(&self, name: &str) -> Option<&'static Builtin<L>> {
         self.entries.iter().find(|builtin| builtin.signature.name == name)
     }

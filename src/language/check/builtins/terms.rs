@@ -14,7 +14,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static TERMS: Table<LowerValue> = table("Energy terms", "an energy term", &[
+pub static TERMS: BuiltinTable<LowerValue> = table("Energy terms", "an energy term", &[
     builtin("coupling", coupling, "The sum of w_ij x_i x_j over the edges.", parameters![CONNECTION, WEIGHTS, ROWS], &[NETWORK, "energy = -coupling(w, weights = 0.1)"]),
     builtin("bias", bias, "The sum of b_i x_i over the layer.", parameters![LAYER, BIASES], &[SPINS, "energy = -bias(x, values = 0.5)"]),
     builtin("cut", cut, "The total weight of the edges whose two units differ. `energy = -cut(c)` is Max-Cut.", parameters![
@@ -60,7 +60,8 @@ fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     };
     let layer = &env.graph.layers[connection.layers()[0]];
     if let Some(expected) = list.vartype.map(UnitKind::from).filter(|&kind| kind != layer.kind) {
-        let (expected, found) = (expected.name(), layer.kind.name());
+        let expected = expected.name();
+        let found = layer.kind.name();
         let message = format!("the file's values are for {expected} units, and `{}` is {found}", layer.name);
         env.diagnostics.emit(Code::Suspect, arguments.span, message, format!("declare the layer as `{expected}`"));
     }
@@ -75,8 +76,10 @@ fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
 
 /// A term that takes `weights` and `rows`.
 fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &Env) -> Option<Value> {
-    let (id, weights) = (arguments.get(CONNECTION), arguments.optional(WEIGHTS));
-    let (connection, rows) = (&env.graph.connections[id], arguments.optional(ROWS));
+    let id = arguments.get(CONNECTION);
+    let weights = arguments.optional(WEIGHTS);
+    let connection = &env.graph.connections[id];
+    let rows = arguments.optional(ROWS);
     let refuse =
         |message: String, help: &str| env.diagnostics.fail(Code::Argument, arguments.span_of(ROWS), message, help);
     let (Some(sides), Some(Value::Data(data))) = (connection.sides(), weights.as_ref().map(|weights| &weights.value))

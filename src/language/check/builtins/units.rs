@@ -14,7 +14,7 @@ declare! {
 }
 
 #[rustfmt::skip]
-pub static UNIT_TYPES: Table<LowerUnitType> = table("Unit types", "a unit type", &[
+pub static UNIT_TYPES: BuiltinTable<LowerUnitType> = table("Unit types", "a unit type", &[
     builtin("spin", |_, _| Some(UnitKind::Spin), "Takes the values -1 and +1.", &[], &["units x: spin[8, 8]"]),
     builtin("binary", |_, _| Some(UnitKind::Binary), "Takes the values 0 and 1.", &[], &["units h: hidden binary[16]"]),
     builtin("categorical", categorical, "Takes one of k classes, numbered from 0. It is one-hot encoded in the energy, so it has k biases and k rows of weights.", parameters![K], &["units site: categorical(21)[50]"]),

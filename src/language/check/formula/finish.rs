@@ -62,7 +62,8 @@ pub fn finish(
     lowering.sorter.want_pairs(!needs.is_empty());
     lowering.sorter.keep_products(of_energy.is_wide());
     for (index, &(term, span)) in draft.energy.iter().enumerate() {
-        lowering.add_term(term, span, (index < MAX_SUMMARIES).then(|| on_one_line(text, span)));
+        let summary = if index < MAX_SUMMARIES { Some(on_one_line(text, span)) } else { None };
+        lowering.add_term(term, span, summary);
     }
     lowering.sorter.want_pairs(false);
     lowering.sorter.keep_products(false);
@@ -89,7 +90,7 @@ pub fn finish(
         Some(pairs) => Form::Pairs(pairs),
         None => Form::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
     };
-    let text = energy.filter(|_| !draft.energy.is_empty()).map(|span| on_one_line(text, span));
+    let text = if draft.energy.is_empty() { None } else { energy.map(|span| on_one_line(text, span)) };
     Some(Formulas { text, summaries, form, measures, resolution, has_wide_arguments, keeps_digits })
 }
 
@@ -108,7 +109,10 @@ struct Lowering<'l> {
 impl Lowering<'_> {
     /// Notes that the model is not one of pairs, and refuses the work that needs one. Only the first cause is given.
     fn not_pairs(&mut self, span: Option<Span>, cause: &str, help: &str) {
-        for work in self.needs.iter().filter(|_| self.is_pairs) {
+        if !self.is_pairs {
+            return;
+        }
+        for work in self.needs {
             self.loader.diagnostics.emit(
                 Code::Model,
                 span,
@@ -142,7 +146,8 @@ impl Lowering<'_> {
 
     /// With `text`, the term also gets a summary.
     fn add_term(&mut self, term: Operand, span: Span, text: Option<String>) {
-        let (terms, diagnostics) = (self.sorter.sum(term), self.loader.diagnostics);
+        let terms = self.sorter.sum(term);
+        let diagnostics = self.loader.diagnostics;
         if !(0.0..=MAGNITUDE).contains(&terms.largest_weight()) {
             let message = format!("the energy holds a number that is infinite or above {MAGNITUDE:e}");
             diagnostics.emit(Code::Limit, span, message, "scale it down; to forbid a state, write a `constraint`");
@@ -174,7 +179,9 @@ impl Lowering<'_> {
     fn add_constraint(&mut self, constraint: &Constraint, span: Span, is_summarised: bool) {
         let mut terms = Terms::default();
         let conditions = constraint.conditions.iter().filter(|condition| condition.as_constant() != Some(1.0));
-        conditions.for_each(|&condition| self.sorter.constraint(condition, &mut terms));
+        for &condition in conditions {
+            self.sorter.constraint(condition, &mut terms);
+        }
         terms.merge_sums();
         if terms.has_constraints() {
             self.not_pairs(Some(span), "no constraint", "write a penalty in the energy instead");
@@ -203,8 +210,11 @@ fn general(
         constraints.iter().flat_map(|constraint| &constraint.conditions).copied().chain([energy]).collect();
     let written = formula.extract(&mut roots);
     let conditions = constraints.iter_mut().flat_map(|constraint| &mut constraint.conditions);
-    conditions.zip(&roots).for_each(|(condition, root)| *condition = *root);
-    let (moves, costs) = (Moves::new(&terms, &graph.layers), terms.costs(&terms.general, graph.units()));
+    for (condition, root) in conditions.zip(&roots) {
+        *condition = *root;
+    }
+    let moves = Moves::new(&terms, &graph.layers);
+    let costs = terms.costs(&terms.general, graph.units());
     General { terms, moves, costs, written, energy: roots[roots.len() - 1], constraints }
 }
 

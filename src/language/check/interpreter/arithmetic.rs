@@ -45,12 +45,14 @@ impl Interpreter<'_> {
 
     /// A run of sums, or of products, becomes one node.
     pub fn infix(&mut self, first: &Compiled, rest: &[(Operator, Compiled)]) -> Option<Operand> {
-        let (start, depths) = (self.frame.operands.len(), [self.frame.variables.len(), self.frame.progress.len()]);
+        let start = self.frame.operands.len();
+        let depths = [self.frame.variables.len(), self.frame.progress.len()];
         let Some(mut result) = self.scalar(first) else { return self.report_rest(rest, depths) };
         let is_sum = matches!(rest[0].0, Operator::Add | Operator::Subtract);
         let joined = |this: &mut Self, last: Operand| {
             this.frame.operands.push(last);
-            let (formula, run) = (&mut this.scope.draft.formula, &this.frame.operands[start..]);
+            let formula = &mut this.scope.draft.formula;
+            let run = &this.frame.operands[start..];
             let joined = if is_sum { formula.sum(run) } else { formula.product(run) };
             this.frame.operands.truncate(start);
             this.not_nan(joined, first.span, || "this".into())
@@ -94,7 +96,8 @@ impl Interpreter<'_> {
     }
 
     pub fn compare(&mut self, first: &Compiled, rest: &[(Relation, Compiled)]) -> Option<Operand> {
-        let (mut left, mut links) = (self.scalar(first)?, SmallVec::<[Operand; 2]>::new());
+        let mut left = self.scalar(first)?;
+        let mut links = SmallVec::<[Operand; 2]>::new();
         for (relation, code) in rest {
             let right = self.scalar(code)?;
             self.check_spin_test(*relation, [left, right], first.span.to(code.span));

@@ -6,7 +6,7 @@ use ebmc_core::wording::{closest, suggestion};
 use super::state::Interpreter;
 use crate::check::arguments::{Argument, Arguments};
 use crate::check::binding::bind_arguments;
-use crate::check::builtins::{self, Builtin, LearnRule, Table};
+use crate::check::builtins::{self, Builtin, BuiltinTable, LearnRule};
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
 use crate::check::signature::{Parameter, Type};
@@ -33,7 +33,7 @@ impl Interpreter<'_> {
     }
 
     /// Finds the called built-in in a table, and checks the call against its signature.
-    pub fn bind<L: Copy>(&mut self, call: &Call, table: &'static Table<L>) -> Option<(L, Arguments)> {
+    pub fn bind<L: Copy>(&mut self, call: &Call, table: &'static BuiltinTable<L>) -> Option<(L, Arguments)> {
         self.bind_among(call, table.entries.iter(), &[], table.category.noun)
     }
 

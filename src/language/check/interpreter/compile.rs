@@ -181,8 +181,8 @@ impl<'c, 'a, 'e> Compiler<'c, 'a, 'e> {
     fn check_range_of_rows(&mut self, end: &Compiled, written: &Expr) {
         let is_one = matches!(end.kind, CompiledKind::Constant(Value::Number(1.0)));
         if is_one && matches!(&written.kind, ExprKind::Call(call) if call.name.text == "count") {
-            let (message, help) =
-                ("this is a single row, so the loop has one turn", "`size` gives the number of its cells");
+            let message = "this is a single row, so the loop has one turn";
+            let help = "`size` gives the number of its cells";
             self.interpreter.env.diagnostics.emit(Code::Suspect, written.span, message, help);
         }
     }

@@ -30,7 +30,8 @@ impl Interpreter<'_> {
                 self.not_nan(result, span, || format!("{name}({})", number(x.factor)))?
             }
             (Function::Extreme(function), [a, b]) => {
-                let (a, b) = (scalar(self, a)?, scalar(self, b)?);
+                let a = scalar(self, a)?;
+                let b = scalar(self, b)?;
                 self.formula().binary(function, a, b)
             }
             (Function::Extreme(_) | Function::Reduce(_), [items]) => {
@@ -83,7 +84,8 @@ impl Interpreter<'_> {
 
     /// Replaces the operands from `first` on with one.
     pub fn reduce(&mut self, function: Function, name: &str, first: usize, span: Span) -> Option<Operand> {
-        let (formula, items) = (&mut self.scope.draft.formula, &mut self.frame.operands[first..]);
+        let formula = &mut self.scope.draft.formula;
+        let items = &mut self.frame.operands[first..];
         let result = match function {
             Function::Reduce(Reduction::Sum) => formula.sum(items),
             Function::Reduce(Reduction::Product) => formula.product(items),
@@ -115,7 +117,8 @@ impl Interpreter<'_> {
 
     fn dot(&mut self, a: &(Value, Span), b: &(Value, Span), span: Span) -> Option<Operand> {
         let first = self.frame.operands.len();
-        let (length, other) = (self.push_elements(a, "dot")?, self.push_elements(b, "dot")?);
+        let length = self.push_elements(a, "dot")?;
+        let other = self.push_elements(b, "dot")?;
         if length != other {
             let message =
                 format!("`dot` needs two of one length, and these have {} and {}", grouped(length), grouped(other));
@@ -151,7 +154,8 @@ impl Interpreter<'_> {
             return self.fail(Code::Shape, units.1, message, "declare it like `units x: binary[size(f)]`");
         }
         self.count_turns(4 * clauses.literals.entries().len(), span)?;
-        let (draft, mut soft) = (&mut self.scope.draft, Vec::new());
+        let draft = &mut self.scope.draft;
+        let mut soft = Vec::new();
         let mut hard = Constraint {
             name: "hard clause".into(),
             conditions: Vec::new(),

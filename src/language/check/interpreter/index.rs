@@ -60,7 +60,7 @@ impl Interpreter<'_> {
             }
             Value::Table(table) => {
                 let cell = table.data.cell(within(0, table.rows)?, within(1, table.data.width())?);
-                (!cell.is_nan()).then_some(Operand::constant(cell))
+                if cell.is_nan() { None } else { Some(Operand::constant(cell)) }
             }
             _ => None,
         }
@@ -75,7 +75,9 @@ impl Interpreter<'_> {
             let help = "give one index for each axis, of which one may be `:`, or a single index for the whole layer";
             return self.fail(Code::Shape, span, message, help);
         }
-        let (mut first, mut stride, mut line) = (layer.start, 1, None);
+        let mut first = layer.start;
+        let mut stride = 1;
+        let mut line = None;
         for (subscript, &length) in subscripts.iter().zip(shape).rev() {
             match subscript {
                 Some(subscript) => first += stride * self.position(subscript, length, "a unit")?,
@@ -90,7 +92,9 @@ impl Interpreter<'_> {
     }
 
     fn index_table(&mut self, table: &Rc<DataTable>, subscripts: &[Subscript], span: Span) -> Option<Value> {
-        let (rows, width, zero) = (table.data.rows(), table.data.width(), fixed(0, span));
+        let rows = table.data.rows();
+        let width = table.data.width();
+        let zero = fixed(0, span);
         let (row, column) = match (subscripts, table.data.picture) {
             ([row, column], _) => (row, column),
             ([column], _) if rows == 1 => (&zero, column),
@@ -110,7 +114,8 @@ impl Interpreter<'_> {
             (Some(row), None) => Some(Value::Row(table.clone(), self.position(row, rows, "a whole row")?)),
             (None, Some(column)) => Some(Value::Column(table.clone(), self.position(column, width, "a whole column")?)),
             (Some(row), Some(column)) => {
-                let ((row, rows), (column, columns)) = (self.reach(row, rows)?, self.reach(column, width)?);
+                let (row, rows) = self.reach(row, rows)?;
+                let (column, columns) = self.reach(column, width)?;
                 if row.as_constant().and(column.as_constant()).is_some() {
                     return self.cell(table, [rows[0], columns[0]], span).map(Value::from);
                 }
@@ -149,7 +154,8 @@ impl Interpreter<'_> {
     /// The number of a column that is given by its name. The inner value is `None` for any other subscript.
     fn named_column(&self, table: &DataTable, subscript: &Subscript) -> Option<Subscript> {
         let Some((Value::Text(name), span)) = subscript else { return Some(None) };
-        let (wanted, names) = (ebmc_core::data::to_nfc(&name.text), &table.data.names);
+        let wanted = ebmc_core::data::to_nfc(&name.text);
+        let names = &table.data.names;
         if let Some(column) = names.iter().position(|name| *name == wanted) {
             return Some(fixed(column, *span));
         }
@@ -207,8 +213,9 @@ impl Interpreter<'_> {
         if bounds.is_whole && bounds.low >= 0.0 && bounds.high < length as f64 {
             return Some((index, [bounds.low as usize, bounds.high as usize]));
         }
-        let (low, high, valid) =
-            (number(bounds.low), number(bounds.high), format!("0 to {}", length.saturating_sub(1)));
+        let low = number(bounds.low);
+        let high = number(bounds.high);
+        let valid = format!("0 to {}", length.saturating_sub(1));
         let (message, help) = match index.as_constant() {
             _ if length == 0 => ("this indexes an empty list".into(), "give it some items"),
             Some(_) => (format!("the index {low} is outside {valid}"), "indices count from 0; `% n` wraps one around"),

@@ -38,7 +38,8 @@ impl Interpreter<'_> {
             }
         };
         let items = self.run(code).and_then(|items| self.iterable(items, code.span))?;
-        let (turns, outer) = (self.turns(&items, code.span)?, self.frame.variables.len());
+        let turns = self.turns(&items, code.span)?;
+        let outer = self.frame.variables.len();
         let depth = self.frame.progress.len();
         let start = self.work();
         self.frame.progress.push(Progress::new(turns, start));

@@ -77,7 +77,10 @@ impl Interpreter<'_> {
             }
             CompiledKind::Loop(body, clauses) => {
                 let mut items = Vec::new();
-                self.each_turn(clauses, span, &mut |this| this.listed_item(body).map(|item| items.push(item)))?;
+                self.each_turn(clauses, span, &mut |this| {
+                    items.push(this.listed_item(body)?);
+                    Some(())
+                })?;
                 return Some(Value::List(items.into()));
             }
             CompiledKind::Draw(distribution) => self.draw(distribution, span)?,
@@ -95,7 +98,8 @@ impl Interpreter<'_> {
 
     /// Evaluates what is done only once, so that its size is not taken for that of every turn.
     fn outside_loops(&mut self, code: &Compiled) -> Option<Value> {
-        let (mut progress, before) = (std::mem::take(&mut self.frame.progress), self.work());
+        let mut progress = std::mem::take(&mut self.frame.progress);
+        let before = self.work();
         let item = self.run(code);
         let after = self.work();
         for progress in &mut progress {
@@ -150,7 +154,8 @@ impl Interpreter<'_> {
             [Compiled { kind: CompiledKind::Loop(body, clauses), .. }],
         ) = (function, arguments)
         {
-            let (first, is_sum) = (self.frame.operands.len(), function == Function::Reduce(Reduction::Sum));
+            let first = self.frame.operands.len();
+            let is_sum = function == Function::Reduce(Reduction::Sum);
             self.each_turn(clauses, span, &mut |this| {
                 let term = this.scalar(body)?;
                 // A sum needs no memory for its zeros, of which a sparse matrix has many.

@@ -105,7 +105,8 @@ fn refuse(operator: Operator, left: &Value, right: &Value, span: Span, env: &Env
         }
         _ => HELP,
     };
-    let (left, right) = (left.describe(), right.describe());
+    let left = left.describe();
+    let right = right.describe();
     let message = match operator {
         Operator::Add => format!("cannot add {left} and {right}"),
         Operator::Subtract => format!("cannot subtract {right} from {left}"),

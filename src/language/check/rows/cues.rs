@@ -7,16 +7,16 @@ use ebmc_core::data::Dataset;
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::{LayerId, PartialStates, Role, UnitKind};
 
+use super::columns::{Location, assign_columns, check_cells, samples_as_rows};
 use super::env::StepEnv;
 use super::labels::{classes, named_class};
-use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
 use crate::check::signature::Type;
 use crate::check::value::{Located, Value};
 
 /// The columns, from `first` on, that fill one layer. A single row or a single column is broadcast.
-struct Block {
+struct LayerCells {
     layer: LayerId,
     rows: Arc<Dataset>,
     first: usize,
@@ -25,41 +25,45 @@ struct Block {
 
 /// `given` is data, or a map from each layer to data or to one value for all its units.
 pub fn partial_states(given: &Located, may_hold_means: bool, env: &mut StepEnv) -> Option<PartialStates> {
-    let blocks = match &given.value {
-        Value::Map(entries) => collect_all(entries.iter().map(|(layer, entry)| blocks(Some(*layer), entry, env)))?,
-        _ => vec![blocks(None, given, env)?],
+    let parts = match &given.value {
+        Value::Map(entries) => {
+            collect_all(entries.iter().map(|(layer, entry)| cells_by_layer(Some(*layer), entry, env)))?
+        }
+        _ => vec![cells_by_layer(None, given, env)?],
     };
-    assemble(blocks.into_iter().flatten().collect(), may_hold_means, given.span, env)
+    assemble(parts.into_iter().flatten().collect(), may_hold_means, given.span, env)
 }
 
 /// The values of the input layers in the first few rows.
 pub fn leading_inputs(given: &Located, env: &mut StepEnv) -> Option<PartialStates> {
     const MAX_ROWS: usize = 64;
-    let mut blocks = blocks(None, given, env)?;
-    blocks.retain(|block| env.graph.layers[block.layer].role == Role::Input);
-    for Block { rows, .. } in &mut blocks {
+    let mut parts = cells_by_layer(None, given, env)?;
+    parts.retain(|part| env.graph.layers[part.layer].role == Role::Input);
+    for LayerCells { rows, .. } in &mut parts {
         *rows = Arc::new(rows.select_rows(0..rows.rows().min(MAX_ROWS)));
     }
-    assemble(blocks, false, given.span, env)
+    assemble(parts, false, given.span, env)
 }
 
-fn assemble(blocks: Vec<Block>, may_hold_means: bool, span: Span, env: &StepEnv) -> Option<PartialStates> {
-    let rows = common_row_count(blocks.iter().map(|block| (block.rows.rows(), block.span)), env)?;
+fn assemble(parts: Vec<LayerCells>, may_hold_means: bool, span: Span, env: &StepEnv) -> Option<PartialStates> {
+    let rows = common_row_count(parts.iter().map(|part| (part.rows.rows(), part.span)), env)?;
     let units = env.graph.units();
     let mut needs_values = false;
-    for Block { layer, rows, first, span } in &blocks {
+    for LayerCells { layer, rows, first, span } in &parts {
         let layer = &env.graph.layers[*layer];
         needs_values |= !layer.kind.is_two_valued();
         needs_values |= env.diagnostics.report_data(check_cells(layer, rows, *first, may_hold_means), *span)?;
     }
     let bytes = rows as f64 * units as f64 * if needs_values { 8.0 } else { 0.25 };
     env.diagnostics.report(env.loader.context.memory.require(bytes, "this data", span, "use fewer rows"))?;
-    let (mut known, mut on) = (BitRows::zeros(rows, units), BitRows::zeros(rows, units));
+    let mut known = BitRows::zeros(rows, units);
+    let mut on = BitRows::zeros(rows, units);
     let mut values = vec![0.0; if needs_values { rows * units } else { 0 }];
-    for (block, row) in blocks.iter().flat_map(|block| (0..rows).map(move |row| (block, row))) {
-        let layer = &env.graph.layers[block.layer];
-        for (column, unit) in (block.first..).zip(layer.units()) {
-            let (cell, kind) = (block.rows.cell(row % block.rows.rows(), column % block.rows.width()), layer.kind);
+    for (part, row) in parts.iter().flat_map(|part| (0..rows).map(move |row| (part, row))) {
+        let layer = &env.graph.layers[part.layer];
+        for (column, unit) in (part.first..).zip(layer.units()) {
+            let cell = part.rows.cell(row % part.rows.rows(), column % part.rows.width());
+            let kind = layer.kind;
             known.set(row, unit, !cell.is_nan());
             on.set(row, unit, cell > if kind.is_two_valued() { 0.5 } else { 0.0 });
             if let Some(value) = values.get_mut(row * units + unit) {
@@ -67,7 +71,7 @@ fn assemble(blocks: Vec<Block>, may_hold_means: bool, span: Span, env: &StepEnv)
             }
         }
     }
-    let layers = blocks.iter().map(|block| block.layer).collect();
+    let layers = parts.iter().map(|part| part.layer).collect();
     Some(PartialStates { known, on, values: needs_values.then(|| values.into()), layers })
 }
 
@@ -86,9 +90,9 @@ pub fn common_row_count(counts: impl Iterator<Item = (usize, Span)>, env: &StepE
 }
 
 /// Without a `layer`, the rows fill every layer that is not hidden.
-fn blocks(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<Vec<Block>> {
+fn cells_by_layer(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<Vec<LayerCells>> {
     let span = given.span;
-    let column = |layer, cells: Vec<f64>| Block {
+    let column = |layer, cells: Vec<f64>| LayerCells {
         layer,
         rows: Arc::new(Dataset::new(cells.into_iter().collect(), 1)),
         first: 0,
@@ -98,7 +102,7 @@ fn blocks(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<
         return Some(vec![column(layer, vec![scalar_state(layer, given, env)?])]);
     }
     let data = coerce(Type::Data, given.clone(), "a layer's state", env.loader)?;
-    let rows = env.rows(&data).filter(|_| env.is_graph_complete)?;
+    let rows = env.rows_to_assign(&data)?;
     let all: Vec<LayerId> = (0..env.graph.layers.len()).collect();
     let rows = samples_as_rows(rows, &all, env.graph);
     let layers = match layer {
@@ -107,18 +111,18 @@ fn blocks(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<
         None if rows.width() == env.graph.units() && rows.labels.is_none() => all,
         None => env.graph.observed_layers(),
     };
-    let mut blocks = Vec::new();
+    let mut parts = Vec::new();
     for (layer, location) in assign_columns(&layers, &rows, span, env)? {
         match (location, &rows.labels) {
-            (Location::Columns(first), _) => blocks.push(Block { layer, rows: rows.clone(), first, span }),
+            (Location::Columns(first), _) => parts.push(LayerCells { layer, rows: rows.clone(), first, span }),
             (Location::Labels, Some(labels)) => {
                 let classes = classes(labels, span, env)?.into_iter();
-                blocks.push(column(layer, classes.map(|class| class.map_or(f64::NAN, f64::from)).collect()));
+                parts.push(column(layer, classes.map(|class| class.map_or(f64::NAN, f64::from)).collect()));
             }
             (Location::Labels, None) | (Location::Missing, _) => {}
         }
     }
-    Some(blocks)
+    Some(parts)
 }
 
 fn scalar_state(id: LayerId, given: &Located, env: &StepEnv) -> Option<f64> {

@@ -35,6 +35,12 @@ impl<'a> StepEnv<'a> {
         data.rows(self.loader)
     }
 
+    /// An incomplete graph cannot take the rows. They are still read, for their own errors.
+    pub fn rows_to_assign(&self, data: &Located) -> Option<Arc<Dataset>> {
+        let rows = self.rows(data)?;
+        if self.is_graph_complete { Some(rows) } else { None }
+    }
+
     /// Records the scaling, the alphabet and the column names, which later rows are compared with.
     pub fn record_training_rows(&mut self, data: &Located) {
         let Some(rows) = self.rows(data) else { return };

@@ -7,9 +7,9 @@ use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::{Examples, LayerData, Role, UnitKind};
 use ebmc_core::wording::number;
 
+use super::columns::{Location, assign_columns, check_cells, samples_as_rows};
 use super::env::StepEnv;
 use super::labels::classes;
-use super::layout::{Location, assign_columns, check_cells, samples_as_rows};
 use crate::check::caching::scanned;
 use crate::check::value::Located;
 
@@ -39,18 +39,21 @@ impl Purpose {
 }
 
 pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Examples> {
-    let (rows, span) = (env.rows(data).filter(|_| env.is_graph_complete)?, data.span);
+    let rows = env.rows_to_assign(data)?;
+    let span = data.span;
     let observed = env.graph.observed_layers();
     let rows = samples_as_rows(rows, &observed, env.graph);
     let layer_data = vec![None; env.graph.layers.len()];
-    let (count, weights) = (rows.rows(), rows.weights.clone());
+    let count = rows.rows();
+    let weights = rows.weights.clone();
     let mut examples = Examples { count, layer_data, classes: None, has_means: false, has_unknown: false, weights };
     check_weights(&examples, span, env)?;
     for (id, location) in assign_columns(&observed, &rows, span, env)? {
         let layer = &env.graph.layers[id];
         examples.layer_data[id] = match location {
             Location::Columns(first) => {
-                let (columns, takes_means) = (first..first + layer.size(), purpose.takes_means());
+                let columns = first..first + layer.size();
+                let takes_means = purpose.takes_means();
                 let question = format!("{:?}", (layer.kind, layer.role, &columns, rows.width(), takes_means));
                 let (has_means, unknown) = scanned(data, &question, env.loader, || {
                     (check_cells(layer, &rows, first, takes_means), rows.find_in(columns, f64::is_nan))
@@ -73,7 +76,10 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
                 })
             }
             Location::Missing if purpose == Purpose::Features => None,
-            Location::Labels if let Some(labels) = rows.labels.as_ref().filter(|_| purpose.takes_unknown()) => {
+            Location::Labels
+                if purpose.takes_unknown()
+                    && let Some(labels) = &rows.labels =>
+            {
                 let classes = classes(labels, span, env)?;
                 examples.has_unknown |= classes.contains(&None);
                 Some(LayerData::Classes(
@@ -120,7 +126,8 @@ fn warn_of_unknown_unit(examples: &Examples, span: Span, env: &StepEnv) {
 }
 
 fn check_weights(examples: &Examples, span: Span, env: &StepEnv) -> Option<()> {
-    let (total, help) = (examples.effective_rows(), "a weight is the number of rows that its row counts as");
+    let total = examples.effective_rows();
+    let help = "a weight is the number of rows that its row counts as";
     if total == 0.0 {
         return env.diagnostics.fail(Code::Data, span, "every row has a weight of 0", help);
     } else if total < 1.5 && examples.count > 1 {

@@ -77,7 +77,10 @@ fn find_class(name: &str, known: &[String]) -> Option<usize> {
     known.iter().position(|label| label == name).or_else(|| {
         let value = Labels::value_of(name)?;
         let mut equal = (0..known.len()).filter(|&class| Labels::value_of(&known[class]) == Some(value));
-        equal.next().filter(|_| equal.next().is_none())
+        match (equal.next(), equal.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     })
 }
 
@@ -124,6 +127,9 @@ fn numbered(classes: usize) -> Vec<String> {
 
 fn listed(names: &[String]) -> String {
     const MAX_SHOWN: usize = 12;
-    let rest = (names.len() > MAX_SHOWN).then(|| "others".into());
-    alternatives(names.iter().take(MAX_SHOWN).map(|name| excerpt(name)).chain(rest))
+    let mut shown: Vec<String> = names.iter().take(MAX_SHOWN).map(|name| excerpt(name)).collect();
+    if names.len() > MAX_SHOWN {
+        shown.push("others".into());
+    }
+    alternatives(shown.into_iter())
 }

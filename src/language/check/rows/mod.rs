@@ -1,10 +1,10 @@
 //! Maps the rows of a step's data onto the model's units.
 
+mod columns;
 mod cues;
 mod env;
 mod examples;
 mod labels;
-mod layout;
 mod warnings;
 
 pub use cues::{common_row_count, leading_inputs, partial_states};

@@ -27,8 +27,11 @@ pub fn warn_of_mismatch_with_training(rows: &Dataset, span: Span, env: &StepEnv)
 pub fn warn_of_reordered_columns(known: &[String], rows: &Dataset, other: &str, span: Span, diagnostics: &Diagnostics) {
     let known_set: BTreeSet<&String> = known.iter().collect();
     let moved = rows.names.iter().zip(known).position(|(name, there)| name != there && known_set.contains(name));
-    if let Some(index) = moved.filter(|_| known.len() == rows.names.len()) {
-        let (here, there) = (excerpt(&rows.names[index]), excerpt(&known[index]));
+    if known.len() == rows.names.len()
+        && let Some(index) = moved
+    {
+        let here = excerpt(&rows.names[index]);
+        let there = excerpt(&known[index]);
         let message = format!("column {} is {here} here, and {there} in {other}", index + 1);
         let help = "cells are taken by position; `load(..., columns = [NAMES])` puts them in order";
         diagnostics.emit(Code::Suspect, span, message, help);
@@ -44,7 +47,8 @@ pub fn warn_of_large_sd(examples: &Examples, span: Span, env: &StepEnv) {
         let total_variance: f64 = Scaling::of(rows).sd[*first..][..layer.size()].iter().map(|sd| sd * sd).sum();
         let sd = (total_variance / layer.size() as f64).sqrt();
         if sd > MAX_SD {
-            let (name, sd) = (&layer.name, significant(sd, 2));
+            let name = &layer.name;
+            let sd = significant(sd, 2);
             let message =
                 format!("the values for `{name}` have a standard deviation of {sd}, and a gaussian unit has one of 1");
             return env.diagnostics.emit(Code::Scaling, span, message, "learn from `standardize(ROWS)`");

@@ -6,8 +6,8 @@ use ebmc_core::wording::{counted, excerpt};
 use super::entries::{EntryFormat, Line, without_comment};
 use crate::formats::cell;
 use crate::formats::column_names::{is_identifier, is_unnamed, plain};
-use crate::formats::records::cells_of;
 use crate::formats::text::numbered_lines;
+use crate::formats::text_rows::cells_of;
 
 const ENDS: [[&str; 2]; 12] = [
     ["source", "target"],
@@ -92,10 +92,10 @@ pub struct EdgeTable<'t> {
     text: &'t str,
     first_line: usize,
     /// `None` without a header.
-    pub columns: Option<Columns>,
+    pub columns: Option<EdgeColumns>,
 }
 
-pub struct Columns {
+pub struct EdgeColumns {
     header_line: usize,
     delimiter: Delimiter,
     width: usize,
@@ -118,7 +118,7 @@ impl<'t> EdgeTable<'t> {
         let mut table = Self { text, first_line: first.number + usize::from(is_numbering), columns: None };
         let above: Vec<Line> = lines.take(table.first_line - 1).collect();
         if let Some(header) = header_among(&above, first) {
-            table.columns = Some(Columns::of(header, &table.lines().take(100).collect::<Vec<_>>())?);
+            table.columns = Some(EdgeColumns::of(header, &table.lines().take(100).collect::<Vec<_>>())?);
             // Below the header only a rule of dashes is skipped. Words there are refused as nodes.
             let is_row = |line: &&Line| !is_comment(line) && line.text.contains(char::is_alphanumeric);
             table.first_line = above[header.number..].iter().find(is_row).map_or(table.first_line, |line| line.number);
@@ -141,7 +141,8 @@ impl<'t> EdgeTable<'t> {
         };
         let cells = row_of(line, columns.delimiter);
         if cells.len() != columns.width {
-            let (found, named) = (counted(cells.len(), "cell"), counted(columns.width, "column"));
+            let found = counted(cells.len(), "cell");
+            let named = counted(columns.width, "column");
             let message = format!("line {} has {found}, and line {} is for {named}", line.number, columns.header_line);
             return Err(DataError::new(message, "give every line a cell for each column"));
         }
@@ -180,13 +181,13 @@ fn header_among<'t>(above: &[Line<'t>], row: Line) -> Option<Line<'t>> {
     named.or(lacking(0)).or(lacking(1)).or(comment.filter(|line| lacks(line, 0) && has_only_known_names(line)))
 }
 
-impl Columns {
+impl EdgeColumns {
     /// `rows` are the first lines below the header.
     fn of(header: Line, rows: &[Line]) -> Result<Self, DataError> {
         let refusal = |fault: String| DataError::new(format!("line {}: {fault}", header.number), RENAME);
         let delimiter = delimiter_of(header.text);
         let cells = rows.iter().map(|&row| row_of(row, delimiter)).collect();
-        let mut top = Top { names: row_of(header, delimiter), cells };
+        let mut top = EdgeTableTop { names: row_of(header, delimiter), cells };
         // NetworkX's dict of attributes is a single cell.
         let has_dicts = rows.iter().any(|row| row.text.ends_with('}'));
         if !has_dicts {
@@ -202,12 +203,12 @@ impl Columns {
 }
 
 /// The names of the columns, and the cells of the first rows. Its errors are faults of the header.
-struct Top<'t> {
+struct EdgeTableTop<'t> {
     names: Vec<&'t str>,
     cells: Vec<Vec<&'t str>>,
 }
 
-impl Top<'_> {
+impl EdgeTableTop<'_> {
     fn column(&self, index: usize) -> impl Iterator<Item = &str> {
         self.cells.iter().filter_map(move |row| row.get(index).copied())
     }
@@ -275,7 +276,10 @@ impl Top<'_> {
     }
 
     fn warning(&self, ends: [usize; 2], weight: Option<usize>) -> Option<DataError> {
-        let index = self.unexplained(ends).next().filter(|_| !is_numbering(&self.names))?;
+        if is_numbering(&self.names) {
+            return None;
+        }
+        let index = self.unexplained(ends).next()?;
         let name = excerpt(self.names[index]);
         Some(if weight == Some(index) {
             let message = format!("the column {name} is taken as the edges' weights");

@@ -21,7 +21,8 @@ pub fn read(text: &str) -> Result<EdgeList, DataError> {
     let [nodes, edges] = header(first.text).ok_or_else(|| first.unexpected("`p edge nodes edges`", HELP))?;
     first.check_limits(nodes, edges)?;
     let format = EntryFormat { nodes, first_node: 1, has_values: true, help: HELP };
-    let (mut entries, mut node_weights) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut node_weights = Vec::new();
     let mut has_coordinates = false;
     for line in lines.clone() {
         let rest = |marks: [char; 2]| Some(Line { text: line.text.strip_prefix(marks)?.trim_start(), ..line });

@@ -208,8 +208,11 @@ impl EntryFormat {
             is_repeat[second] = true;
         }
         let mut list = EdgeList { nodes: self.nodes, ..EdgeList::default() };
-        let kept = entries.into_iter().zip(is_repeat).filter(|(_, is_repeat)| !is_repeat);
-        kept.for_each(|((pair, value), _)| list.push(pair, value));
+        for ((pair, value), is_repeat) in entries.into_iter().zip(is_repeat) {
+            if !is_repeat {
+                list.push(pair, value);
+            }
+        }
         Ok(list)
     }
 

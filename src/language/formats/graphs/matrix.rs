@@ -22,14 +22,19 @@ pub fn parse(text: &str) -> Result<Loaded, DataError> {
 
 /// The square that remains without the header, and perhaps the index, by which pandas numbers the columns and rows.
 fn without_numbering(table: Dataset) -> Option<Dataset> {
-    let (rows, width, left) = (table.rows(), table.width(), usize::from(table.cell(0, 0).is_nan()));
+    let rows = table.rows();
+    let width = table.width();
+    let left = usize::from(table.cell(0, 0).is_nan());
     if rows == width && left == 0 {
         return Some(table);
     }
     let has_header = (left..width).all(|column| table.cell(0, column) == (column - left) as f64);
     let is_indexed = |row: usize| left == 0 || table.cell(row, 0) == (row - 1) as f64;
     let is_numbered = rows > 1 && rows - 1 == width - left && has_header && (1..rows).all(is_indexed);
-    is_numbered.then(|| table.select_rows(1..rows).select(&Vec::from_iter(left..width)))
+    if !is_numbered {
+        return None;
+    }
+    Some(table.select_rows(1..rows).select(&Vec::from_iter(left..width)))
 }
 
 pub fn read(Loaded { rows: matrix, warnings }: Loaded) -> Result<EdgeList, DataError> {

@@ -96,6 +96,8 @@ pub fn fold_general(listed: EdgeList) -> EdgeList {
     let direction = Direction::of(edges.clone().count(), edges.clone().filter(|(_, _, mirror)| *mirror != 0.0).count());
     let mut list =
         EdgeList { nodes: listed.nodes, diagonal: listed.diagonal, halves, direction, ..EdgeList::default() };
-    edges.for_each(|(pair, value, mirror)| list.push(pair, if halves == Halves::One { value } else { value + mirror }));
+    for (pair, value, mirror) in edges {
+        list.push(pair, if halves == Halves::One { value } else { value + mirror });
+    }
     list
 }

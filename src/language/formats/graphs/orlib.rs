@@ -13,7 +13,8 @@ pub fn read(text: &str, problem: usize) -> Result<EdgeList, DataError> {
     let mut lines = content_lines(text, &[]);
     let first = lines.next().ok_or_else(|| DataError::new("it is empty", HELP))?;
     let [problems] = first.counts("the number of problems", HELP)?;
-    let (mut found, mut wanted) = (0, None);
+    let mut found = 0;
+    let mut wanted = None;
     while let Some(header) = lines.next() {
         let [nodes, entries] = header.counts("`n entries`", HELP)?;
         header.check_limits(nodes, entries)?;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::pieces::{Piece, Precedence, Role};
+use super::pieces::{Piece, PieceRole, Precedence};
 use crate::syntax::tokens::TokenKind;
 
 const LINE_WIDTH: usize = 120;
@@ -37,7 +37,9 @@ impl<'s> Lines<'s> {
         for index in 1..lines.pieces.len() {
             let follows_opener = lines.pieces[index - 1].kind == TokenKind::Opener;
             let mut around = if follows_opener { Some(index - 1) } else { lines.nesting[index - 1].parent };
-            while let Some(opener) = around.filter(|_| lines.pieces[index].gap.is_broken) {
+            while lines.pieces[index].gap.is_broken
+                && let Some(opener) = around
+            {
                 lines.expand(opener);
                 around = lines.nesting[opener].parent;
             }
@@ -46,7 +48,10 @@ impl<'s> Lines<'s> {
         while let Some(line) = pending.pop() {
             if lines.is_too_long(line.clone()) {
                 lines.shorten(line.clone());
-                pending.extend(Some(lines.split(line)).filter(|parts| parts.len() > 1).into_iter().flatten());
+                let parts = lines.split(line);
+                if parts.len() > 1 {
+                    pending.extend(parts);
+                }
             }
         }
         lines
@@ -77,11 +82,13 @@ impl<'s> Lines<'s> {
         let Nesting { closer, is_expanded: false, holds_only_numbers, .. } = self.nesting[opener] else { return };
         let mut has_loop = false;
         for index in (opener + 1..closer).filter(|&index| self.nesting[index].parent == Some(opener)) {
-            has_loop |= self.pieces[index].role == Role::Infix(Precedence::Clause);
-            self.pieces[index + 1].gap.is_broken |= self.pieces[index].role == Role::Separator && !holds_only_numbers;
+            has_loop |= self.pieces[index].role == PieceRole::Infix(Precedence::Clause);
+            self.pieces[index + 1].gap.is_broken |=
+                self.pieces[index].role == PieceRole::Separator && !holds_only_numbers;
         }
-        [opener + 1, closer].into_iter().for_each(|index| self.pieces[index].gap.is_broken = true);
-        let takes_comma = matches!(self.pieces[opener].role, Role::Arguments | Role::List);
+        self.pieces[opener + 1].gap.is_broken = true;
+        self.pieces[closer].gap.is_broken = true;
+        let takes_comma = matches!(self.pieces[opener].role, PieceRole::Arguments | PieceRole::List);
         self.nesting[closer - 1].has_comma = takes_comma && !has_loop && closer > opener + 1;
         self.nesting[opener].is_expanded = true;
     }
@@ -95,29 +102,37 @@ impl<'s> Lines<'s> {
         let outermost: Vec<usize> = line.clone().filter(|&index| self.nesting[index].depth == depth).collect();
         // Outside all brackets, a line break would end the statement.
         let operators = outermost[1..].iter().filter_map(|&index| match self.pieces[index].role {
-            Role::Infix(precedence) if depth > 0 && precedence < Precedence::Product => Some((precedence, index)),
+            PieceRole::Infix(precedence) if depth > 0 && precedence < Precedence::Product => Some((precedence, index)),
             _ => None,
         });
         let operators: Vec<_> = operators.collect();
         if let Some((loosest, _)) = operators.iter().min() {
-            let chosen = operators.iter().filter(|(precedence, _)| precedence == loosest);
-            return chosen.for_each(|&(_, index)| self.pieces[index].gap.is_broken = true);
+            for (precedence, index) in &operators {
+                self.pieces[*index].gap.is_broken |= precedence == loosest;
+            }
+            return;
         }
         let openers = outermost.into_iter().filter(|&index| {
             let Piece { kind, role, .. } = self.pieces[index];
-            kind == TokenKind::Opener && role != Role::Index && self.nesting[index].closer < line.end
+            kind == TokenKind::Opener && role != PieceRole::Index && self.nesting[index].closer < line.end
         });
         let widths: Vec<_> = openers.map(|opener| (self.width(opener..self.nesting[opener].closer), opener)).collect();
         let least = widths.iter().map(|(width, _)| width * 3 / 4).fold(MIN_EXPANDED_WIDTH, usize::max);
-        widths.into_iter().filter(|&(width, _)| width >= least).for_each(|(_, opener)| self.expand(opener));
+        for (width, opener) in widths {
+            if width >= least {
+                self.expand(opener);
+            }
+        }
     }
 
     fn wrap_numbers(&mut self, line: Range<usize>) {
-        let (mut start, mut item) = (line.start, line.start);
+        let mut start = line.start;
+        let mut item = line.start;
         for end in line.start + 1..=line.end {
-            if end == line.end || self.pieces[end - 1].role == Role::Separator {
+            if end == line.end || self.pieces[end - 1].role == PieceRole::Separator {
                 if item > start && self.is_too_long(start..end) {
-                    (self.pieces[item].gap.is_broken, start) = (true, item);
+                    self.pieces[item].gap.is_broken = true;
+                    start = item;
                 }
                 item = end;
             }
@@ -146,20 +161,23 @@ impl<'s> Lines<'s> {
 }
 
 fn nesting_of(pieces: &[Piece]) -> Vec<Nesting> {
-    let (mut nesting, mut open) = (Vec::<Nesting>::new(), Vec::<usize>::new());
+    let mut nesting = Vec::<Nesting>::new();
+    let mut open = Vec::<usize>::new();
     for (index, piece) in pieces.iter().enumerate() {
         if let Some(opener) = open.pop_if(|_| piece.kind == TokenKind::Closer) {
             let is_plain = |piece: &Piece| {
                 piece.kind == TokenKind::Number
-                    || matches!(piece.role, Role::Sign | Role::Separator)
+                    || matches!(piece.role, PieceRole::Sign | PieceRole::Separator)
                     || piece.text == "?"
             };
             nesting[opener].closer = index;
             nesting[opener].holds_only_numbers =
-                pieces[opener].role == Role::List && pieces[opener + 1..index].iter().all(is_plain);
+                pieces[opener].role == PieceRole::List && pieces[opener + 1..index].iter().all(is_plain);
         }
         nesting.push(Nesting { depth: open.len(), parent: open.last().copied(), ..Nesting::default() });
-        open.extend((piece.kind == TokenKind::Opener).then_some(index));
+        if piece.kind == TokenKind::Opener {
+            open.push(index);
+        }
     }
     nesting
 }

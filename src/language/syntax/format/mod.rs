@@ -11,7 +11,8 @@ use breaks::Lines;
 
 /// `None` if the spec has a syntax error. Its lines end in LF.
 pub fn format(source: &str) -> Option<String> {
-    let (mut formatted, mut follows_blank_line) = (String::new(), false);
+    let mut formatted = String::new();
+    let mut follows_blank_line = false;
     for Segment { span, bracket_error } in segments(source) {
         let text = &source[span.start..span.end];
         let lines = match bracket_error {

@@ -2,21 +2,28 @@
 
 /// Two texts that give the same result mean the same.
 pub fn without_layout(text: &str) -> String {
-    let (mut kept, is_word) = (String::new(), |mark: char| mark.is_alphanumeric() || "_.".contains(mark));
+    let mut kept = String::new();
+    let is_word = |mark: char| mark.is_alphanumeric() || "_.".contains(mark);
     for line in text.lines() {
-        let (mut is_quoted, mut is_spaced) = (false, false);
+        let mut is_quoted = false;
+        let mut is_spaced = false;
         for mark in line.chars() {
             match mark {
                 '#' if !is_quoted => break,
                 _ if mark.is_whitespace() && !is_quoted => is_spaced = true,
                 _ => {
-                    let parts_words = std::mem::take(&mut is_spaced) && is_word(mark) && kept.ends_with(is_word);
-                    kept.extend(parts_words.then_some(' ').into_iter().chain([mark]));
+                    if is_spaced && is_word(mark) && kept.ends_with(is_word) {
+                        kept.push(' ');
+                    }
+                    kept.push(mark);
+                    is_spaced = false;
                     is_quoted ^= mark == '"';
                 }
             }
         }
-        kept.extend((!kept.is_empty() && !kept.ends_with('\n')).then_some('\n'));
+        if !kept.is_empty() && !kept.ends_with('\n') {
+            kept.push('\n');
+        }
     }
     kept
 }

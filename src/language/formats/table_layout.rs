@@ -3,11 +3,11 @@
 use ebmc_core::data::{Column, DataError, TableOptions};
 
 use super::column_names::is_unnamed;
-use super::header::{Header, Top, column, end_of};
-use super::records::{Borrowed, Owned, Records};
+use super::header::{TableHeader, TableTop, column, end_of};
+use super::text_rows::{BorrowedRow, OwnedRow, TextRows};
 use super::{cell, columns};
 
-pub struct Layout {
+pub struct TableLayout {
     pub width: usize,
     /// Empty without a header.
     pub names: Vec<String>,
@@ -27,14 +27,14 @@ pub struct Layout {
     start: usize,
 }
 
-impl Layout {
-    pub fn of(records: Records, options: &TableOptions) -> Result<Self, DataError> {
-        let top = Top::of(records);
+impl TableLayout {
+    pub fn of(records: TextRows, options: &TableOptions) -> Result<Self, DataError> {
+        let top = TableTop::of(records);
         if top.width == 0 {
             return Err(no_rows());
         }
         // Without a row, neither the delimiter nor the header is known, so a column that is not found is not the fault.
-        let layout = |header: Option<Header>| {
+        let layout = |header: Option<TableHeader>| {
             Self::under(header, &top, options).map_err(|error| if top.has_values { error } else { no_rows() })
         };
         if options.header == Some(false) {
@@ -56,10 +56,10 @@ impl Layout {
         layout(if in_comment.is_some() { in_comment } else { top.header_of_numbers(options)? })
     }
 
-    fn under(header: Option<Header>, top: &Top, options: &TableOptions) -> Result<Self, DataError> {
+    fn under(header: Option<TableHeader>, top: &TableTop, options: &TableOptions) -> Result<Self, DataError> {
         let is_square = header.as_ref().is_some_and(|header| top.has_names_in_first_column(header));
-        let Header { names, end } = header.unwrap_or(Header { names: Vec::new(), end: 0 });
-        let columns::Chosen { cells: mut chosen, label, weight } = columns::chosen(options, &names, top.width)?;
+        let TableHeader { names, end } = header.unwrap_or(TableHeader { names: Vec::new(), end: 0 });
+        let columns::ChosenColumns { cells: mut chosen, label, weight } = columns::chosen(options, &names, top.width)?;
         // A table that pandas has read and saved again has several columns of row names.
         let unnamed = names.iter().take_while(|name| is_unnamed(name)).count();
         let first_cell = match names.is_empty() {
@@ -71,7 +71,9 @@ impl Layout {
             chosen.retain(|&column| column >= first_cell);
         }
         let mut is_chosen = vec![false; top.width];
-        chosen.iter().chain(&weight).for_each(|&column| is_chosen[column] = true);
+        for &column in chosen.iter().chain(&weight) {
+            is_chosen[column] = true;
+        }
         let has_no_number = |index| column(&top.rows, index).all(|text| cell::number(text).is_none());
         let mut layout = Self {
             width: top.width,
@@ -87,17 +89,17 @@ impl Layout {
         };
         let below = top.leading.iter().filter(|line| line.above.len() >= end);
         layout.start = below.take_while(|line| layout.is_title(line, top)).last().map_or(end, end_of);
-        let is_like_row = |line: &&Owned| {
+        let is_like_row = |line: &&OwnedRow| {
             let is_title = line.above.len() < end && line.cells[1..].iter().all(String::is_empty);
             end > 0 && end_of(line) != end && line.cells.len() == top.width && !is_title
         };
         let skipped = top.leading.iter().take_while(|line| line.above.len() < layout.start);
-        layout.second_header = skipped.filter(is_like_row).map(Owned::line).next();
+        layout.second_header = skipped.filter(is_like_row).map(OwnedRow::line).next();
         Ok(layout)
     }
 
     /// Whether a line without numbers is a title or a second header, and not a row of unknown cells.
-    fn is_title(&self, line: &Owned, top: &Top) -> bool {
+    fn is_title(&self, line: &OwnedRow, top: &TableTop) -> bool {
         let words = || line.cells.iter().enumerate().filter(|(_, text)| cell::is_word(text));
         let may_be_row = line.cells.len() == self.width && words().all(|(index, _)| !self.is_chosen(index));
         let is_row = || {
@@ -113,7 +115,7 @@ impl Layout {
     }
 
     /// A line that starts with `#` is a row if the rest of it is one, and its first column may hold words.
-    pub fn is_row(&self, record: &Borrowed) -> bool {
+    pub fn is_row(&self, record: &BorrowedRow) -> bool {
         let is_name = |text: &str| cell::is_word(text) && cell::answer(text).is_none();
         let is_labelled_row = || {
             !record.is_comment()

@@ -7,24 +7,24 @@ use ebmc_core::data::Delimiter;
 use super::{cell, line_after};
 
 #[derive(Clone, Copy)]
-pub struct Records<'t> {
+pub struct TextRows<'t> {
     pub text: &'t str,
     pub delimiter: Delimiter,
 }
 
 /// A row that is not blank.
-pub struct Record<'t, Cells> {
-    pub cells: Cells,
+pub struct TextRow<'t, C> {
+    pub cells: C,
     /// As written, with its quotation marks.
     pub raw: &'t str,
     /// All the text above it.
     pub above: &'t str,
 }
 
-pub type Borrowed<'t, 'c> = Record<'t, &'c [&'c str]>;
-pub type Owned<'t> = Record<'t, Vec<String>>;
+pub type BorrowedRow<'t, 'c> = TextRow<'t, &'c [&'c str]>;
+pub type OwnedRow<'t> = TextRow<'t, Vec<String>>;
 
-impl<Cells> Record<'_, Cells> {
+impl<C> TextRow<'_, C> {
     pub fn line(&self) -> usize {
         line_after(self.above)
     }
@@ -34,9 +34,9 @@ impl<Cells> Record<'_, Cells> {
     }
 }
 
-impl<'t> Borrowed<'t, '_> {
-    pub fn to_owned(&self) -> Owned<'t> {
-        Record { cells: self.cells.iter().map(|&cell| cell.into()).collect(), raw: self.raw, above: self.above }
+impl<'t> BorrowedRow<'t, '_> {
+    pub fn to_owned(&self) -> OwnedRow<'t> {
+        TextRow { cells: self.cells.iter().map(|&cell| cell.into()).collect(), raw: self.raw, above: self.above }
     }
 
     /// Whether it starts as a comment does. It may still be a row, with a label such as `#ff0000`.
@@ -64,9 +64,11 @@ fn split(line: &str, is_mark: impl Fn(char) -> bool) -> impl Iterator<Item = &st
     })
 }
 
-impl<'t> Records<'t> {
-    pub fn try_for_each<B>(self, mut visit: impl FnMut(Borrowed<'t, '_>) -> ControlFlow<B>) -> Option<B> {
-        let (mut start, mut reader, mut fields) = (0, None, csv::StringRecord::new());
+impl<'t> TextRows<'t> {
+    pub fn try_for_each<B>(self, mut visit: impl FnMut(BorrowedRow<'t, '_>) -> ControlFlow<B>) -> Option<B> {
+        let mut start = 0;
+        let mut reader = None;
+        let mut fields = csv::StringRecord::new();
         loop {
             let rest = self.text[start..].trim_start_matches(['\n', '\r']);
             let above = &self.text[..self.text.len() - rest.len()];
@@ -93,7 +95,7 @@ impl<'t> Records<'t> {
             let raw = self.text[above.len()..end].trim();
             // In a table of one column, pandas writes an unknown cell as "".
             let is_blank = cells.iter().all(|cell| cell.is_empty()) && raw != "\"\"";
-            if !is_blank && let ControlFlow::Break(result) = visit(Record { cells: &cells, raw, above }) {
+            if !is_blank && let ControlFlow::Break(result) = visit(TextRow { cells: &cells, raw, above }) {
                 return Some(result);
             }
             start = end;

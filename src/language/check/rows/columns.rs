@@ -52,7 +52,7 @@ pub fn assign_columns(
 ) -> Option<Vec<(LayerId, Location)>> {
     let units: usize = layers.iter().map(|&layer| env.graph.layers[layer].size()).sum();
     let is_label_separate = layers.len() > 1 && (rows.labels.is_some() || rows.width() != units);
-    let label = env.graph.label_layer().filter(|_| is_label_separate);
+    let label = if is_label_separate { env.graph.label_layer() } else { None };
     let in_columns: Vec<LayerId> = layers.iter().copied().filter(|&layer| Some(layer) != label).collect();
     check_width(&in_columns, rows, span, env)?;
     check_alphabet(&in_columns, rows, span, env)?;
@@ -72,7 +72,8 @@ pub fn assign_columns(
 
 fn check_alphabet(layers: &[LayerId], rows: &Dataset, span: Span, env: &StepEnv) -> Option<()> {
     let Some(alphabet) = &rows.alphabet else { return Some(()) };
-    let (letters, mut layers) = (alphabet.chars().count(), layers.iter().map(|&layer| &env.graph.layers[layer]));
+    let letters = alphabet.chars().count();
+    let mut layers = layers.iter().map(|&layer| &env.graph.layers[layer]);
     let (message, help) = if let Some(layer) = layers.find(|layer| !layer.kind.has_letters(letters)) {
         (
             format!(
