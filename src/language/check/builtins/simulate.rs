@@ -57,12 +57,10 @@ pub static SIMULATE_RULES: BuiltinTable<SimulateRule> = {
         builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL, &[MAGNET, "simulate gibbs(temperature = 3, sweeps = 5000)"]),
         builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL, &[MAGNET, "simulate metropolis(temperature = 3)"]),
         builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several temperatures, and swaps states between them.", parameters![
-            FROM, TO, REPLICAS, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET,
-            SECONDS,
+            FROM, TO, REPLICAS, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ], &[MAGNET, "simulate tempering(from = 4, to = 2)"]),
         builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](physics.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", parameters![
-            CLUSTER_TEMPERATURE, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET,
-            SECONDS,
+            CLUSTER_TEMPERATURE, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ], &[MAGNET, "simulate swendsen_wang(2.27)"]),
         builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", parameters![
             TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,

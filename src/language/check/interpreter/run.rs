@@ -25,7 +25,7 @@ impl Interpreter<'_> {
 
     /// Arithmetic, and plain indices of a layer or data, are most of any loop, and so bypass `Value`.
     fn computed_scalar(&mut self, code: &Compiled) -> Option<Operand> {
-        let item = match &code.kind {
+        let value = match &code.kind {
             CompiledKind::Infix(first, rest) => return self.infix(first, rest),
             CompiledKind::Index(base, brackets)
                 if let (CompiledKind::Constant(base), [bracket]) = (&base.kind, &brackets[..])
@@ -43,9 +43,9 @@ impl Interpreter<'_> {
             }
             _ => self.run(code)?,
         };
-        match item.as_operand() {
+        match value.as_operand() {
             Some(operand) => Some(operand),
-            None => self.scalar_of(item, code.span),
+            None => self.scalar_of(value, code.span),
         }
     }
 
@@ -63,11 +63,11 @@ impl Interpreter<'_> {
     pub fn run(&mut self, Compiled { kind, span }: &Compiled) -> Option<Value> {
         let span = *span;
         Some(Value::from(match kind {
-            CompiledKind::Constant(item) => return Some(item.clone()),
+            CompiledKind::Constant(value) => return Some(value.clone()),
             CompiledKind::Variable(position) => return Some(self.frame.variables[*position].1.clone()),
             CompiledKind::Once(known, code) => {
-                let item = known.get().cloned().or_else(|| self.outside_loops(code))?;
-                return Some(known.get_or_init(|| item).clone());
+                let value = known.get().cloned().or_else(|| self.outside_loops(code))?;
+                return Some(known.get_or_init(|| value).clone());
             }
             CompiledKind::Deferred(expr, positions) => return self.deferred(expr, positions),
             CompiledKind::Index(base, brackets) => return self.indexed(base, brackets, span),
@@ -100,13 +100,13 @@ impl Interpreter<'_> {
     fn outside_loops(&mut self, code: &Compiled) -> Option<Value> {
         let mut progress = std::mem::take(&mut self.frame.progress);
         let before = self.work();
-        let item = self.run(code);
+        let value = self.run(code);
         let after = self.work();
         for progress in &mut progress {
             progress.exclude(before, after);
         }
         self.frame.progress = progress;
-        item
+        value
     }
 
     fn deferred(&mut self, expr: &Expr, positions: &[usize]) -> Option<Value> {
@@ -134,7 +134,7 @@ impl Interpreter<'_> {
     }
 
     fn indexed(&mut self, base: &Compiled, brackets: &[Vec<Option<Compiled>>], span: Span) -> Option<Value> {
-        let mut item = self.run(base)?;
+        let mut value = self.run(base)?;
         for bracket in brackets {
             let mut subscripts = SmallVec::<[Subscript; 3]>::new();
             for code in bracket {
@@ -143,9 +143,9 @@ impl Interpreter<'_> {
                     None => None,
                 });
             }
-            item = self.index(&item, &subscripts, span)?;
+            value = self.index(&value, &subscripts, span)?;
         }
-        Some(item)
+        Some(value)
     }
 
     fn called(&mut self, function: Function, name: &str, arguments: &[Compiled], span: Span) -> Option<Value> {
@@ -173,7 +173,7 @@ impl Interpreter<'_> {
 
     fn listed_item(&mut self, code: &Compiled) -> Option<Located> {
         self.frame.listed += 2;
-        let item = self.run(code)?;
-        Some(Located { value: self.leave_formula(item, code.span)?, span: code.span })
+        let value = self.run(code)?;
+        Some(Located { value: self.leave_formula(value, code.span)?, span: code.span })
     }
 }
