@@ -89,14 +89,14 @@ fn parameter_for(
 ) -> Result<&'static Parameter, Diagnostic> {
     let is_open = |parameter: &&Parameter| parameter.is_repeated() || !taken.contains(&parameter.name);
     let callee = signature.name;
-    let names: Vec<&str> = signature.parameters.iter().map(|parameter| parameter.name).collect();
+    let names = || signature.parameters.iter().map(|parameter| parameter.name).collect::<Vec<_>>();
     let Some(name) = &argument.name else {
         let mut open = signature.parameters.iter().filter(is_open);
         let (message, help) = match (open.clone().find(|parameter| parameter.is_positional()), open.next()) {
             (Some(parameter), _) => return Ok(parameter),
             (None, Some(next)) => (
                 "only required arguments may be given by position".into(),
-                format!("name it, as in `{} = ...`; `{callee}` takes {}", next.name, names.join(", ")),
+                format!("name it, as in `{} = ...`; `{callee}` takes {}", next.name, names().join(", ")),
             ),
             (None, None) => (format!("too many arguments for `{callee}`"), format!("write `{}`", signature.usage())),
         };
@@ -107,6 +107,7 @@ fn parameter_for(
         Some(parameter) if is_open(&parameter) => return Ok(parameter),
         Some(_) => (format!("`{text}` is given twice"), "remove one".into()),
         None => {
+            let names = names();
             let help = match text {
                 "T" | "t" | "beta" if names.contains(&"temperature") => {
                     "write `temperature`, which is T, or 1 / beta".into()

@@ -6,7 +6,7 @@ use ebmc_core::wording::{closest, suggestion};
 use super::state::Interpreter;
 use crate::check::arguments::{Argument, Arguments};
 use crate::check::binding::bind_arguments;
-use crate::check::builtins::{self, Builtin, BuiltinTable, LearnRule};
+use crate::check::builtins::{self, Builtin, BuiltinTable, Function, LearnRule};
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
 use crate::check::signature::{Parameter, Type};
@@ -41,7 +41,7 @@ impl Interpreter<'_> {
         &mut self,
         call: &Call,
         candidates: impl Iterator<Item = &'static Builtin<L>> + Clone,
-        others: &[&str],
+        others: &[Builtin<Function>],
         expected: &str,
     ) -> Option<(L, Arguments)> {
         let name = &call.name.text;
@@ -57,7 +57,10 @@ impl Interpreter<'_> {
         for argument in &call.arguments {
             self.mark_names_used(&argument.value);
         }
-        let names: Vec<&str> = candidates.map(|builtin| builtin.signature.name).chain(others.iter().copied()).collect();
+        let names: Vec<&str> = candidates
+            .map(|builtin| builtin.signature.name)
+            .chain(others.iter().map(|function| function.signature.name))
+            .collect();
         let help = if let Some((category, _)) = builtins::signatures().find(|(_, signature)| signature.name == name) {
             format!("`{name}` is {}", category.noun)
         } else if let Some((_, _, help)) =
@@ -113,10 +116,12 @@ impl Interpreter<'_> {
     }
 
     pub fn call(&mut self, call: &Call) -> Option<Value> {
-        let functions: Vec<&str> =
-            builtins::FORMULA_FUNCTIONS.signatures().map(|(_, signature)| signature.name).collect();
-        let (lower, arguments) =
-            self.bind_among(call, builtins::values(), &functions, "a built-in that gives a value")?;
+        let (lower, arguments) = self.bind_among(
+            call,
+            builtins::values(),
+            builtins::FORMULA_FUNCTIONS.entries,
+            "a built-in that gives a value",
+        )?;
         lower(&arguments, &mut self.env)
     }
 

@@ -24,9 +24,13 @@ impl Interpreter<'_> {
     }
 
     fn compile_and_run(&mut self, expr: &Expr) -> Option<Value> {
-        let kind = Compiler::new(self).compile_kind(expr, Place::Outside)?;
-        let value = self.run(&Compiled { kind, span: expr.span })?;
-        self.leave_formula(value, expr.span)
+        match Compiler::new(self).compile_kind(expr, Place::Outside)? {
+            CompiledKind::Constant(value) => Some(value),
+            kind => {
+                let value = self.run(&Compiled { kind, span: expr.span })?;
+                self.leave_formula(value, expr.span)
+            }
+        }
     }
 }
 

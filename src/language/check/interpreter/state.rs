@@ -43,7 +43,8 @@ pub struct Frame {
     pub turns: usize,
     pub has_warned_of_spin: bool,
     turns_at_last_check: usize,
-    rng: Option<Stream>,
+    /// Boxed, since frames are moved often.
+    rng: Option<Box<Stream>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -102,7 +103,7 @@ impl<'a> Interpreter<'a> {
             let help = "it is drawn once in each turn of a `for`, as in `sum(normal(0, 1) * x[i] for i in range(n))`";
             return self.fail(Code::Type, span, "a distribution outside a loop is not a number", help);
         }
-        let rng = self.frame.rng.get_or_insert_with(|| self.env.next_key().stream(0));
+        let rng = self.frame.rng.get_or_insert_with(|| Box::new(self.env.next_key().stream(0)));
         Some(Operand::constant(distribution.value(0, rng)))
     }
 
