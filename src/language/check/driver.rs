@@ -7,11 +7,10 @@ use super::coerce::coerce;
 use super::context::Context;
 use super::definitions::{Definition, describe_all};
 use super::diagnostics::Diagnostics;
-use super::evaluator::Evaluator;
-use super::formula::add_family;
 use super::given;
 use super::graph_builder::GraphBuilder;
 use super::idle_units::warn_of_idle_units;
+use super::interpreter::Interpreter;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
 use super::rows::StepEnv;
@@ -50,10 +49,12 @@ fn check_then<T>(
     let (statements, syntax_errors) = syntax::parse(text);
     let diagnostics = Diagnostics::new(syntax_errors);
     let loader = Loader { context, diagnostics: &diagnostics };
-    let (mut scope, mut builder) = (Scope::new(&statements), GraphBuilder::new(loader));
+    let mut scope = Scope::new(&statements);
+    let mut builder = GraphBuilder::new(loader);
     let checked = check_statements(&statements, text, &mut scope, &mut builder, loader);
     let inspected = inspect(&scope, checked.as_ref().map_or(&builder.graph, |checked| &checked.graph), loader);
-    (checked.filter(|_| !diagnostics.has_errors()), diagnostics.into_sorted(), inspected)
+    let checked = if diagnostics.has_errors() { None } else { checked };
+    (checked, diagnostics.into_sorted(), inspected)
 }
 
 /// It takes the graph out of `builder` if it succeeds.
@@ -77,11 +78,11 @@ fn check_statements<'a>(
                 scope.define(name, Some(value), diagnostics);
             }
             Statement::Definition { kind, name, value: expr } => {
-                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
+                let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
                 let coerced = |wanted, located| Some(coerce(wanted, located, &name.text, loader)?.value);
-                let value = match (kind, evaluator.evaluate(expr)) {
+                let value = match (kind, interpreter.evaluate(expr)) {
                     (_, None) => None,
-                    (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut evaluator),
+                    (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut interpreter),
                     (DefinitionKind::Data, Some(located)) => coerced(Type::DataOrGraph, located),
                     (DefinitionKind::Schedule, Some(located)) => coerced(Type::Temperature, located),
                     (DefinitionKind::Connect, Some(located)) => builder.add_connection(name, located),
@@ -89,8 +90,8 @@ fn check_statements<'a>(
                 scope.define(name, value, diagnostics);
             }
             Statement::Family { kind, name, value, loops } => {
-                let mut evaluator = Evaluator::for_definition(name, scope, &builder.graph, loader);
-                let value = add_family(*kind, name, value, loops, &mut evaluator);
+                let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
+                let value = interpreter.add_family(*kind, name, value, loops);
                 scope.define_used(name, value, diagnostics);
             }
             Statement::Units { name, role, kind, shape } => {
@@ -110,8 +111,11 @@ fn check_statements<'a>(
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 
     builder.apply_defaults(scope);
-    let exports = context.is_export.then(|| "`export` takes".to_owned());
-    builder.add_formulas(exports.into_iter().chain(steps.needing_pairs(&builder.graph)).collect(), text, scope);
+    let mut needs = steps.needing_pairs(&builder.graph);
+    if context.is_export {
+        needs.insert(0, "`export` takes".into());
+    }
+    builder.add_formulas(needs, text, scope);
     if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)
     {
         builder.graph.storage = WeightStorage::Patterns;

@@ -1,6 +1,7 @@
 //! The symbol table: the names that a spec defines, and which of them are used.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::wording::closest;
@@ -20,7 +21,7 @@ pub struct Scope {
     /// The formulas that values refer to.
     pub draft: Draft,
     /// Loop variables, which hide the other names.
-    pub locals: Vec<(String, Value)>,
+    pub locals: Vec<(Rc<str>, Value)>,
     bindings: BTreeMap<String, Binding>,
     /// Every name that the spec defines, including those below the current statement.
     all_names: BTreeSet<String>,
@@ -69,7 +70,7 @@ impl Scope {
 
     /// Marks a name as used. Returns `None` if it is not defined, and `Some(None)` if its definition has an error.
     pub fn resolve(&mut self, name: &str) -> Option<Option<Value>> {
-        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| local == name) {
+        if let Some((_, value)) = self.locals.iter().rfind(|(local, _)| **local == *name) {
             return Some(Some(value.clone()));
         }
         self.mark_used(name);
@@ -113,8 +114,7 @@ impl Scope {
         if self.possibly_defined.contains(text) {
             return None;
         }
-        let known = self.bindings.keys().map(String::as_str).chain(["anneal", "true", "false", "inf"]);
-        let likely = (diagnostics.count() < MAX_SUGGESTIONS).then(|| closest(text, known).map(String::from)).flatten();
+        let likely = if diagnostics.count() < MAX_SUGGESTIONS { self.closest_name(text) } else { None };
         let help = match (builtin, likely) {
             _ if self.all_names.contains(text) => "a name is defined before its use; move its definition up".into(),
             (Some(builtin), _) => format!("the built-in is called with brackets: `{}`", builtin.usage()),
@@ -125,6 +125,11 @@ impl Scope {
             (None, None) => "define it above, with `param`, `data`, `units`, `connect` or `schedule`".into(),
         };
         diagnostics.fail(Code::UnknownName, name.span, format!("`{text}` is not defined here"), help)
+    }
+
+    fn closest_name(&self, text: &str) -> Option<String> {
+        let known = self.bindings.keys().map(String::as_str).chain(["anneal", "true", "false", "inf"]);
+        closest(text, known).map(String::from)
     }
 
     pub fn warn_of_unused(&self, overrides: &[Override], diagnostics: &Diagnostics) {

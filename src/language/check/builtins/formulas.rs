@@ -3,10 +3,27 @@
 use ebmc_core::graph::formula::{Binary, Unary};
 
 use super::table::*;
-use crate::check::formula::{Function, Reduction};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Function {
+    Unary(Unary),
+    /// `min` or `max`, of two numbers or of many.
+    Extreme(Binary),
+    Reduce(Reduction),
+    Dot,
+    Range,
+    Unsatisfied,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reduction {
+    Sum,
+    Mean,
+    Product,
+}
 
 #[rustfmt::skip]
-pub static FORMULA_FUNCTIONS: Table<Function> = {
+pub static FORMULA_FUNCTIONS: BuiltinTable<Function> = {
     const X: &[Parameter] = &[parameter("x", Type::Formula, Required, "the number")];
     const ITEMS: &[Parameter] = &[parameter("items", Type::Items, Required, "such as `x`, `d[i, :]` or `x[i] for i in range(n)`")];
     const TWO: &[Parameter] = &[

@@ -1,7 +1,8 @@
 //! The built-ins, with one file and one table for each category.
 //!
-//! An entry of a table holds a built-in's name, lowering, documentation, parameters and example. The tables drive the
-//! checker, its suggestions, `ebmc help`, the language server and `docs/reference.md`.
+//! An entry of a table holds a built-in's name, lowering, documentation, parameters and example. Each parameter is
+//! declared once, with its type, beside the code that reads it. The tables drive the checker, its suggestions,
+//! `ebmc help`, the language server and `docs/reference.md`.
 
 mod connectivity;
 mod data;
@@ -14,7 +15,6 @@ mod functions;
 mod gradient;
 mod learn;
 mod order;
-mod pseudolikelihood;
 mod reference;
 mod registry;
 mod reshape;
@@ -23,14 +23,15 @@ mod schedules;
 mod simulate;
 mod stacks;
 mod table;
+mod takes;
 mod terms;
 mod units;
 
 pub use evaluate::{EVALUATE_RULES, EvaluateRule};
-pub use formulas::FORMULA_FUNCTIONS;
+pub use formulas::{FORMULA_FUNCTIONS, Function, Reduction};
 pub use learn::{LEARN_RULES, LearnRule};
 pub use reference::{Entry, without_links};
 pub use registry::{Position, signatures, values};
-pub use simulate::{SIMULATE_RULES, SimulateRule};
-pub use table::{Builtin, Env, Table};
+pub use simulate::{CORRELATIONS, SIMULATE_RULES, START, SimulateRule};
+pub use table::{Builtin, BuiltinTable, Env};
 pub use units::UNIT_TYPES;
