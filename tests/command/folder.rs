@@ -34,7 +34,7 @@ impl Sandbox {
         contents(&self.path(folder)).into_keys().collect()
     }
 
-    fn with_all(self, folder: &str, files: BTreeMap<String, Vec<u8>>) -> Self {
+    pub fn with_all(self, folder: &str, files: BTreeMap<String, Vec<u8>>) -> Self {
         files.into_iter().fold(self, |sandbox, (name, bytes)| sandbox.with(&format!("{folder}/{name}"), bytes))
     }
 
@@ -87,7 +87,7 @@ impl Sandbox {
     }
 }
 
-fn stored(name: &str) -> BTreeMap<String, Vec<u8>> {
+pub fn stored(name: &str) -> BTreeMap<String, Vec<u8>> {
     contents(&Path::new(ROOT).join("tests/stored").join(name))
 }
 

@@ -47,6 +47,7 @@ mod stacks;
 mod stored;
 mod tables;
 mod tools;
+mod unfinished;
 mod units;
 mod watching;
 mod weights;
