@@ -19,11 +19,12 @@
 //! [`Options`] gives a spec its [`Data`] and [`Weights`] from memory. A [`Run`] is any of the other commands, and a
 //! [`Monitor`] follows or cancels it.
 
-// Only the command uses some results, such as an export.
+// Only the command uses some parts, such as an export.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
 mod cli;
+mod driver;
 mod facade;
 #[cfg(test)]
 mod laws;
@@ -32,7 +33,6 @@ mod lsp;
 mod out;
 mod report;
 mod run;
-mod task;
 
 #[cfg(feature = "cli")]
 pub use cli::main as run_command_line;

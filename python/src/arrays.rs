@@ -49,7 +49,8 @@ impl GivenWeights<'_> {
             Ok((name, Array { shape, elements }))
         };
         let mut weights = ebmc::Weights::default();
-        (weights.arrays, weights.metadata) = (self.0.into_iter().map(array).collect::<PyResult<_>>()?, self.1);
+        weights.arrays = self.0.into_iter().map(array).collect::<PyResult<_>>()?;
+        weights.metadata = self.1;
         Ok(weights)
     }
 }

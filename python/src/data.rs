@@ -19,14 +19,18 @@ impl Data {
         columns: Option<Vec<String>>,
         labels: Option<Vec<String>>,
     ) -> PyResult<Self> {
-        let (py, mut failure) = (chunks.py(), None);
+        let py = chunks.py();
+        let mut failure = None;
         let read = |chunk: PyResult<Bound<PyAny>>| -> PyResult<Vec<f64>> {
             py.check_signals()?;
             Ok(chunk?.extract::<PyReadonlyArray1<f64>>()?.as_slice()?.into())
         };
         let values = chunks.map_while(|chunk| read(chunk).map_err(|error| failure = Some(error)).ok()).flatten();
         let rows = ebmc::Data::rows(&shape, values);
-        let mut rows = failure.map_or(rows.map_err(raised), Err)?;
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        let mut rows = rows.map_err(raised)?;
         if let Some(columns) = columns {
             rows = rows.columns(&columns).map_err(raised)?;
         }

@@ -29,7 +29,7 @@ impl Run {
         discard: bool,
         report: bool,
     ) -> PyResult<Self> {
-        let run = match command {
+        let mut run = match command {
             "simulate" => ebmc::Run::simulate(),
             "train" => ebmc::Run::train(),
             "exact" => ebmc::Run::exact(temperature),
@@ -37,10 +37,22 @@ impl Run {
             "explain" => ebmc::Run::explain(),
             _ => return Err(PyValueError::new_err(format!("{command:?} is not simulate, train, exact or verify"))),
         };
-        let run = out.into_iter().fold(threads.into_iter().fold(run, ebmc::Run::threads), ebmc::Run::out);
-        let run = if resume { run.resume() } else { run };
-        let run = if discard { run.discard() } else { run };
-        Ok(Self(if report { run.report() } else { run }))
+        if let Some(threads) = threads {
+            run = run.threads(threads);
+        }
+        if let Some(folder) = out {
+            run = run.out(folder);
+        }
+        if resume {
+            run = run.resume();
+        }
+        if discard {
+            run = run.discard();
+        }
+        if report {
+            run = run.report();
+        }
+        Ok(Self(run))
     }
 }
 
@@ -93,11 +105,19 @@ impl Program {
     #[new]
     fn new(py: Python, source: Source) -> PyResult<Self> {
         let Source { text, path, folder, seed, disorder, params, data, only, weights } = source;
-        let options = Options::default().path(&path).folder(folder).seed(seed);
-        let options = disorder.into_iter().fold(options, Options::disorder);
-        let options = params.iter().fold(options, |options, (name, value)| options.set(name, value));
-        let options = data.iter().fold(options, |options, (name, data)| options.data(name, data.get().0.clone()));
-        let options = only.iter().fold(options, |options, step| options.only(step));
+        let mut options = Options::default().path(&path).folder(folder).seed(seed);
+        if let Some(disorder) = disorder {
+            options = options.disorder(disorder);
+        }
+        for (name, value) in &params {
+            options = options.set(name, value);
+        }
+        for (name, data) in &data {
+            options = options.data(name, data.get().0.clone());
+        }
+        for step in &only {
+            options = options.only(step);
+        }
         let options = match weights {
             Some(StartingWeights::File(file)) => options.weights_file(file),
             Some(StartingWeights::Arrays(weights)) => options.weights(&weights.into_weights()?),
@@ -166,7 +186,8 @@ impl Program {
         job: impl FnOnce(&ebmc::Program, &ebmc::Run) -> Result<T, ebmc::Error> + Send + 'static,
     ) -> PyResult<Finished<T>> {
         let monitor = Monitor::default();
-        let (program, run) = (self.0.clone(), run.0.clone().monitor(&monitor));
+        let program = self.0.clone();
+        let run = run.0.clone().monitor(&monitor);
         wait(show.py(), Some(&monitor), Some(show), move || job(&program, &run))
     }
 }

@@ -13,9 +13,8 @@ use super::formatting::Formatting;
 use super::problem_file::ProblemFile;
 use super::template::Template;
 use super::values;
-use crate::out::shards::Shard;
 use crate::report::ExportFormat;
-use crate::task::{Axis, Task, parse_temperature};
+use crate::run::{Axis, Shard, Task, parse_temperature};
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
@@ -75,37 +74,37 @@ pub enum Command {
     )]
     Simulate {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
         #[command(flatten)]
-        out: Out,
+        out: FolderFlags,
     },
     /// Run the `learn` and `evaluate` steps
     #[command(after_help = "Examples:\n  ebmc train rbm.ebm --out run\n  ebmc train rbm.ebm --out run --resume")]
     Train {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
         #[command(flatten)]
-        out: Out,
+        out: FolderFlags,
     },
     /// Report every error and warning in a spec
     #[command(after_help = "Example:\n  ebmc check rbm.ebm --json")]
     Check {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
     },
     /// Show the energy, the graph, and each step's engine and memory
     #[command(after_help = "Example:\n  ebmc explain ising.ebm --set L=1000")]
     Explain {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
     },
     /// Find log Z, the mean energy, each unit's mean and the ground state, where the structure allows
     #[command(after_help = "Example:\n  ebmc exact ising.ebm --set L=8 --temperature 2.269")]
     Exact {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
         #[command(flatten)]
-        out: Out,
+        out: FolderFlags,
         /// The temperature [default: 1]
         #[arg(long, value_name = "T", value_parser = parse_temperature, allow_negative_numbers = true)]
         temperature: Option<f64>,
@@ -114,15 +113,15 @@ pub enum Command {
     #[command(after_help = "Example:\n  ebmc verify ising.ebm")]
     Verify {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
         #[command(flatten)]
-        out: Out,
+        out: FolderFlags,
     },
     /// Print the model as a coupling file, whose objective is the energy less a constant
     #[command(after_help = "Example:\n  ebmc export maxcut.ebm --format qubo > maxcut.qubo")]
     Export {
         #[command(flatten)]
-        input: Input,
+        input: SpecFlags,
         /// The file's format
         #[arg(long, value_parser = values::export_format())]
         format: ExportFormat,
@@ -157,7 +156,7 @@ pub enum Tool {
 }
 
 #[derive(Args, Default)]
-pub struct Input {
+pub struct SpecFlags {
     /// The .ebm file
     pub spec: PathBuf,
     /// Override a `param`; may be repeated
@@ -206,7 +205,7 @@ pub struct RunFlags {
 }
 
 #[derive(Args, Default)]
-pub struct Out {
+pub struct FolderFlags {
     /// Write report.html, the summary, run.toml, weights, and each step's arrays and pictures to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -280,11 +279,11 @@ impl Command {
             Self::Explain { .. } => Task::Explain,
             Self::Exact { .. } => Task::Exact,
             Self::Verify { .. } => Task::Verify,
-            Self::Export { format, vartype, .. } => Task::Export(*format, *vartype),
+            Self::Export { .. } => Task::Export,
         }
     }
 
-    pub fn input(&self) -> &Input {
+    pub fn input(&self) -> &SpecFlags {
         let (Self::Simulate { input, .. }
         | Self::Train { input, .. }
         | Self::Check { input }
@@ -311,7 +310,7 @@ impl Command {
         self.output().is_some_and(|output| output.discard)
     }
 
-    fn output(&self) -> Option<&Out> {
+    fn output(&self) -> Option<&FolderFlags> {
         match self {
             Self::Simulate { out, .. }
             | Self::Train { out, .. }

@@ -25,7 +25,7 @@ pub struct Formatting {
 impl Formatting {
     /// Returns whether every spec is now formatted. One that fails does not stop the others.
     pub fn run(&self, console: Console) -> Result<bool, Diagnostic> {
-        let (mut specs, mut is_done) = (Vec::new(), true);
+        let mut specs = Vec::new();
         for path in &self.paths {
             let count = specs.len();
             find_specs(path, &mut specs)?;
@@ -34,6 +34,7 @@ impl Formatting {
                 return Err(Diagnostic::new(Code::File, None, message, "name a spec, or a folder that holds some"));
             }
         }
+        let mut is_done = true;
         for path in &specs {
             is_done &= self.format(path.strip_prefix(".").unwrap_or(path), console).unwrap_or_else(|diagnostic| {
                 console.diagnose(&Spec::default(), &[diagnostic]);

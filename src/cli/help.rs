@@ -58,9 +58,11 @@ fn builtin(Entry { category, signature, .. }: Entry) -> String {
         let name = paragraph(&format!("{}: {}", parameter.name, parameter.accepts.describe()), 2);
         name + &paragraph(&parameter.describe(), 6)
     });
-    let arguments = (arguments.len() > 0).then(|| format!("\nArguments:\n{}", arguments.collect::<String>()));
-    let (usage, doc) = (signature.usage(), paragraph(signature.doc, 2));
-    format!("{usage} is {}.\n\n{doc}{}\n{}", category.noun, arguments.unwrap_or_default(), example(signature.example))
+    let arguments: String = arguments.collect();
+    let heading = if arguments.is_empty() { "" } else { "\nArguments:\n" };
+    let usage = signature.usage();
+    let doc = paragraph(signature.doc, 2);
+    format!("{usage} is {}.\n\n{doc}{heading}{arguments}\n{}", category.noun, example(signature.example))
 }
 
 fn example(statements: &[&str]) -> String {

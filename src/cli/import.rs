@@ -57,9 +57,10 @@ impl Effort {
     }
 
     fn warning(self) -> Option<String> {
+        if 2 * self.sweeps >= self.wanted {
+            return None;
+        }
         let [sweeps, wanted] = [self.sweeps, self.wanted].map(grouped);
-        (2 * self.sweeps < self.wanted).then(|| {
-            format!("to save time the spec has {sweeps} sweeps, and a problem of this size gains from up to {wanted}")
-        })
+        Some(format!("to save time the spec has {sweeps} sweeps, and a problem of this size gains from up to {wanted}"))
     }
 }

@@ -6,8 +6,9 @@ use ebmc_core::observer::Observer;
 use super::arguments::Command;
 use super::console::Console;
 use super::progress::Progress;
+use crate::driver::Listener;
 use crate::report::Record;
-use crate::task::Listener;
+use crate::run::Spec;
 
 #[derive(Clone, Copy)]
 pub struct Printer {
@@ -32,6 +33,10 @@ impl Printer {
 impl Listener for Printer {
     fn observer(&self, label: Option<&str>) -> Box<dyn Observer> {
         Box::new(Progress::new(self.console.shows_progress(), label))
+    }
+
+    fn diagnose(&self, spec: &Spec, diagnostics: &[Diagnostic]) {
+        self.console.diagnose(spec, diagnostics);
     }
 
     fn show(&self, text: &dyn Fn() -> String) -> Result<(), Diagnostic> {

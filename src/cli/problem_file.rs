@@ -138,15 +138,13 @@ impl ProblemFile {
         };
         let is_flag_idle = self.both_halves && list.halves != Halves::One;
         let list = list.counting(reading.both_halves).map_err(|error| refusal(&error.message, &error.help))?;
-        let warnings = [
-            is_flag_idle
-                .then(|| "`--both-halves` changes nothing: the format already says what each half holds".into()),
-            graphs::coo::is_csv(&decode_lossy(bytes))
-                .then(|| "it states no constant; if `export` printed one, add it to `energy`".into()),
-            reading.halves_warning(&list),
-            reading.diagonal_warning(&list),
-            unnamed_nodes_warning(&list),
-        ];
+        if is_flag_idle {
+            self.warn(console, "`--both-halves` changes nothing: the format already says what each half holds");
+        }
+        if graphs::coo::is_csv(&decode_lossy(bytes)) {
+            self.warn(console, "it states no constant; if `export` printed one, add it to `energy`");
+        }
+        let warnings = [reading.halves_warning(&list), reading.diagonal_warning(&list), unnamed_nodes_warning(&list)];
         warnings.iter().flatten().for_each(|warning| self.warn(console, warning));
         Ok((reading, list))
     }
@@ -155,11 +153,12 @@ impl ProblemFile {
 impl Reading {
     fn halves_warning(&self, list: &EdgeList) -> Option<String> {
         let is_in_doubt = self.format == GraphFormat::Gset && self.vartype.is_some() && !self.both_halves;
-        (is_in_doubt && !list.pairs.is_empty()).then(|| {
-            "each entry off the diagonal counts once; in a QUBO from Biq Mac, MQLib or QOBLIB it counts twice, so give \
-             `--both-halves` for those"
-                .into()
-        })
+        if !is_in_doubt || list.pairs.is_empty() {
+            return None;
+        }
+        let warning = "each entry off the diagonal counts once; in a QUBO from Biq Mac, MQLib or QOBLIB it counts twice, \
+                       so give `--both-halves` for those";
+        Some(warning.into())
     }
 
     fn diagonal_warning(&self, list: &EdgeList) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Joins the flags with a `--params` file. A flag overrules the file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ebmc_algorithms::plan::Detail;
@@ -9,25 +10,14 @@ use ebmc_engine::SimdLevel;
 use ebmc_language::check::{Override, Setting};
 use ebmc_language::formats::{decode, read_bytes};
 
-use super::arguments::{Command, Input};
-use crate::out::run_file::RunFile;
+use super::arguments::{Command, SpecFlags};
 use crate::run::weights::WeightsSource;
-use crate::run::{RunOptions, file_error};
-use crate::task::{Axis, Request};
+use crate::run::{Axis, Request, RunFile, file_error};
 
 pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
     let input = command.input();
     let recorded = input.params.as_deref().map(read).transpose()?.unwrap_or_default();
     let recorded_weights = || Some(input.params.as_ref()?.parent()?.join(recorded.weights.as_ref()?));
-    let options = RunOptions {
-        seed: input.flags.seed.or(recorded.seed).unwrap_or(0),
-        disorder: input.disorder.or(recorded.disorder),
-        overrides: overrides(input, &recorded),
-        engine: input.engine.or(recorded.engine),
-        detail: if command.out().is_some() { Detail::Figures } else { Detail::Summary },
-        weights: input.weights.clone().or_else(recorded_weights).map(WeightsSource::File),
-        ..RunOptions::default()
-    };
     let temperature = match command {
         Command::Exact { temperature, .. } => temperature.or(recorded.temperature),
         _ => None,
@@ -49,16 +39,22 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
         || SimdLevel::available().into_iter().find(|level| Some(level.name) == recorded.simd.as_deref());
     Ok(Request {
         task: command.task(),
-        options,
+        seed: input.flags.seed.or(recorded.seed).unwrap_or(0),
+        disorder: input.disorder.or(recorded.disorder),
+        overrides: overrides(input, &recorded),
+        data: BTreeMap::new(),
+        weights: input.weights.clone().or_else(recorded_weights).map(WeightsSource::File),
         only: if input.only.is_empty() { &recorded.only } else { &input.only }.clone(),
         temperature,
         scan,
+        shard: command.shard(),
+        engine: input.engine.or(recorded.engine),
         simd: input.simd.or_else(recorded_simd),
         threads: input.flags.threads.map(usize::from),
+        detail: if command.out().is_some() { Detail::Figures } else { Detail::Summary },
         out: command.out().map(PathBuf::from),
         is_resuming: command.is_resuming(),
         is_discarding: command.is_discarding(),
-        shard: command.shard(),
         params_file: input.params.clone(),
         recorded,
     })
@@ -69,7 +65,7 @@ fn read(path: &Path) -> Result<RunFile, Diagnostic> {
     decode(&bytes).and_then(|text| RunFile::read(&text)).map_err(|error| file_error(error.within(path.display())))
 }
 
-fn overrides(input: &Input, file: &RunFile) -> Vec<Override> {
+fn overrides(input: &SpecFlags, file: &RunFile) -> Vec<Override> {
     let from_file = input.params.iter().flat_map(|path| {
         file.params.iter().flatten().map(|(name, value)| Override {
             name: name.clone(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-pub const INTERRUPTED_STATUS: u8 = 130;
+use super::status::INTERRUPTED;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -55,7 +55,7 @@ fn register_handlers() {
         let _ = flag::register(signal, &IS_INTERRUPTED);
     }
     if !is_ignored(SIGINT) {
-        let _ = flag::register_conditional_shutdown(SIGINT, INTERRUPTED_STATUS.into(), &IS_STOPPING);
+        let _ = flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), &IS_STOPPING);
         // The run itself cannot keep this time, since a second Ctrl-C is for when it does not respond.
         let _ = thread::Builder::new().spawn(await_first_signal);
     }

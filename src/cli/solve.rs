@@ -3,7 +3,7 @@
 use ebmc_core::diagnostic::Diagnostic;
 use ebmc_core::wording::counted;
 
-use super::arguments::{Command, Input, Out, Solve};
+use super::arguments::{Command, FolderFlags, Solve, SpecFlags};
 use super::console::Console;
 use crate::out::names::SOLVED_SPEC;
 use crate::run::Spec;
@@ -15,7 +15,8 @@ impl Solve {
     pub fn into_simulation(self) -> Result<(Command, Spec), Diagnostic> {
         let Self { file, problem, seconds, keep, flags, out, discard } = self;
         let console = Console { is_quiet: flags.quiet };
-        let (imported, number) = (file.read(&console)?, problem.unwrap_or(1) as usize);
+        let imported = file.read(&console)?;
+        let number = problem.unwrap_or(1) as usize;
         let holds = format!("it holds {}", counted(imported.problems, "problem"));
         if number > imported.problems {
             return Err(file.refusal(&holds, "give a lower `--problem`"));
@@ -31,8 +32,8 @@ impl Solve {
         let spec = Spec::generated(&path, SIGNATURE, &text, out.is_some())?;
         Ok((
             Command::Simulate {
-                input: Input { spec: path, flags, ..Input::default() },
-                out: Out { out, discard, ..Out::default() },
+                input: SpecFlags { spec: path, flags, ..SpecFlags::default() },
+                out: FolderFlags { out, discard, ..FolderFlags::default() },
             },
             spec,
         ))

@@ -9,13 +9,13 @@ use crate::out::write_file;
 
 #[derive(Args)]
 pub struct Template {
-    kind: Kind,
+    kind: Starter,
     /// The folder to write to [default: the working folder]
     folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+enum Starter {
     /// Store pictures, and recall them from damaged copies
     Hopfield,
     /// Sample a small Boltzmann machine
@@ -49,18 +49,20 @@ impl Template {
     /// Never overwrites a file. Returns what to tell the user.
     pub fn write(&self) -> Result<String, Diagnostic> {
         let ((source, spec), data): (_, &[(&str, &str)]) = match self.kind {
-            Kind::Hopfield => (shipped!("recall.ebm"), &[shipped!("data/pictures.txt")]),
-            Kind::Boltzmann => (shipped!("boltzmann.ebm"), &[]),
-            Kind::Rbm => (shipped!("rbm.ebm"), &DIGITS),
-            Kind::Dbm => (shipped!("dbm.ebm"), &DIGITS),
-            Kind::Ising => (shipped!("ising.ebm"), &[]),
-            Kind::Maxcut => (shipped!("maxcut.ebm"), &[shipped!("data/petersen.txt")]),
-            Kind::Knapsack => (shipped!("knapsack.ebm"), &[]),
-            Kind::Landscape => (shipped!("landscape.ebm"), &[]),
-            Kind::Python => (shipped!("arrays.py"), &[]),
+            Starter::Hopfield => (shipped!("recall.ebm"), &[shipped!("data/pictures.txt")]),
+            Starter::Boltzmann => (shipped!("boltzmann.ebm"), &[]),
+            Starter::Rbm => (shipped!("rbm.ebm"), &DIGITS),
+            Starter::Dbm => (shipped!("dbm.ebm"), &DIGITS),
+            Starter::Ising => (shipped!("ising.ebm"), &[]),
+            Starter::Maxcut => (shipped!("maxcut.ebm"), &[shipped!("data/petersen.txt")]),
+            Starter::Knapsack => (shipped!("knapsack.ebm"), &[]),
+            Starter::Landscape => (shipped!("landscape.ebm"), &[]),
+            Starter::Python => (shipped!("arrays.py"), &[]),
         };
         let (name, [program, flags]) = match self.kind {
-            Kind::Python => (source.into(), ["python", "\n(it needs the Python package, which `pip install` builds)"]),
+            Starter::Python => {
+                (source.into(), ["python", "\n(it needs the Python package, which `pip install` builds)"])
+            }
             kind => (
                 format!("{}.ebm", kind.to_possible_value().expect("no kind is hidden").get_name()),
                 ["ebmc simulate", " --out run"],

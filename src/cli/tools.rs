@@ -29,7 +29,8 @@ fn manual(out: &mut Vec<u8>) -> std::io::Result<()> {
     page.render_synopsis_section(out)?;
     page.render_extra_section(out)?;
     for inner in command.get_subcommands() {
-        let (part, mut text) = (clap_mangen::Man::new(inner.clone()), Vec::new());
+        let part = clap_mangen::Man::new(inner.clone());
+        let mut text = Vec::new();
         part.render_synopsis_section(&mut text)?;
         part.render_description_section(&mut text)?;
         part.render_options_section(&mut text)?;

@@ -10,7 +10,8 @@ use ebmc_language::formats::Stamps;
 
 use super::arguments::Command;
 use super::console::Console;
-use super::signals::{self, INTERRUPTED_STATUS};
+use super::signals;
+use super::status::INTERRUPTED;
 
 /// Polling also sees an editor that saves by renaming, and a file on a network drive.
 const POLLING_INTERVAL: Duration = Duration::from_millis(100);
@@ -24,7 +25,8 @@ pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>, bool) -> bool) -> u8
     let console = Console { is_quiet: false };
     let mut has_left_a_run = false;
     loop {
-        let (stamps, is_running) = (Arc::new(Stamps::default()), AtomicBool::new(true));
+        let stamps = Arc::new(Stamps::default());
+        let is_running = AtomicBool::new(true);
         command.input().params.iter().for_each(|path| stamps.record(path));
         thread::scope(|scope| {
             let watcher = scope.spawn(|| {
@@ -44,7 +46,7 @@ pub fn repeat(command: &Command, run: impl Fn(&Arc<Stamps>, bool) -> bool) -> u8
         if stamps.first_changed().is_none() && !signals::is_interrupted() {
             console.eprint("\nwatching for changes; Ctrl-C stops\n");
         }
-        let Some(changed) = wait_for_change(&stamps) else { return INTERRUPTED_STATUS };
+        let Some(changed) = wait_for_change(&stamps) else { return INTERRUPTED };
         console.eprint(&format!("\n{} has changed; running again\n\n", changed.display()));
     }
 }

@@ -7,26 +7,31 @@ use ebmc_core::model::Model;
 use ebmc_core::observer::Observer;
 
 use super::array::Array;
+use super::error::{Error, warning_text};
 use super::monitor::Monitor;
 use super::results::Results;
 use super::weights::Weights;
+use crate::driver::Listener;
 use crate::report::StepReport;
 use crate::run::weights::NamedWeights;
-use crate::task::Listener;
+use crate::run::{RunError, Spec};
 
 pub struct Collector<'c> {
     monitor: &'c Monitor,
+    /// The warnings that the program already has.
+    known: &'c [Diagnostic],
     results: Mutex<Results>,
     remarks: Mutex<String>,
 }
 
 impl<'c> Collector<'c> {
-    pub fn new(monitor: &'c Monitor) -> Self {
-        Self { monitor, results: Results::new(String::new(), String::new()).into(), remarks: Mutex::default() }
+    pub fn new(monitor: &'c Monitor, known: &'c [Diagnostic]) -> Self {
+        Self { monitor, known, results: Results::new(String::new(), String::new()).into(), remarks: Mutex::default() }
     }
 
-    pub fn remarks(&self) -> String {
-        locked(&self.remarks).clone()
+    /// With what the run has said about it.
+    pub fn error(&self, spec: &Spec, error: RunError) -> Error {
+        Error::of_run(spec, error).and(&locked(&self.remarks))
     }
 
     pub fn into_results(self) -> Results {
@@ -41,6 +46,11 @@ fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Listener for Collector<'_> {
     fn observer(&self, _: Option<&str>) -> Box<dyn Observer> {
         Box::new(self.monitor.clone())
+    }
+
+    fn diagnose(&self, spec: &Spec, diagnostics: &[Diagnostic]) {
+        let new = diagnostics.iter().filter(|diagnostic| !self.known.contains(diagnostic));
+        locked(&self.results).warnings.extend(new.map(|warning| warning_text(spec, warning)));
     }
 
     fn show(&self, text: &dyn Fn() -> String) -> Result<(), Diagnostic> {
@@ -63,6 +73,10 @@ impl Listener for Collector<'_> {
         if step.action.is_learning() {
             results.weights = Some(Weights::new(NamedWeights::of(model)));
         }
+    }
+
+    fn keeps_arrays(&self) -> bool {
+        true
     }
 
     fn page(&self, html: &str) {

@@ -69,8 +69,10 @@ impl Data {
         let list = EdgeList { is_diagonal_squared: true, ..mtx::fold_general(listed(size, entries)?) };
         let help = "make it exactly symmetric, as (Q + Qᵀ) / 2 is, or give one triangle; for the objective xᵀQx, give the upper triangle of \
                     Q + Qᵀ, with the diagonal of Q";
-        list.counting(false)
-            .map_or_else(|error| refusal(error.message, help), |list| Ok(Self(Given::Graph(Arc::new(list)))))
+        match list.counting(false) {
+            Ok(list) => Ok(Self(Given::Graph(Arc::new(list)))),
+            Err(error) => refusal(error.message, help),
+        }
     }
 
     /// The cells of rows, in row-major order. A graph has none.

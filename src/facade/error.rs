@@ -35,6 +35,7 @@ impl Error {
 
     pub(super) fn of_run(spec: &Spec, error: RunError) -> Self {
         match error {
+            RunError::Refused(diagnostics) => Self::new(spec, &diagnostics),
             RunError::Failed(diagnostic) => Self::new(spec, &[diagnostic]),
             RunError::Interrupted { .. } => Self { text: "the run was cancelled".into(), is_cancelled: true },
         }

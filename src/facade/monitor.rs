@@ -8,10 +8,10 @@ use ebmc_core::observer::{Interrupted, Observer};
 /// Lets another thread follow a run and cancel it. Its clones all follow the same run, and once
 /// cancelled it stays so.
 #[derive(Clone, Debug, Default)]
-pub struct Monitor(Arc<State>);
+pub struct Monitor(Arc<SharedProgress>);
 
 #[derive(Debug, Default)]
-struct State {
+struct SharedProgress {
     /// The title of the current task, and its work in all.
     task: Mutex<Option<(String, u64)>>,
     done: AtomicU64,

@@ -9,8 +9,8 @@ use ebmc_language::check::Override;
 use super::data::Data;
 use super::error::Error;
 use super::weights::Weights;
+use crate::run::Request;
 use crate::run::weights::WeightsSource;
-use crate::task::Request;
 
 /// The choices that the command line makes with flags.
 #[derive(Clone, Debug, Default)]
@@ -25,20 +25,20 @@ pub struct Options {
 impl Options {
     /// Sets the seed of every random choice. The default is 0.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.request.options.seed = seed;
+        self.request.seed = seed;
         self
     }
 
     /// Sets the seed of what the declarations draw, such as random weights, and leaves the steps to `seed`.
     pub fn disorder(mut self, seed: u64) -> Self {
-        self.request.options.disorder = Some(seed);
+        self.request.disorder = Some(seed);
         self
     }
 
     /// Overrides a `param`, as `--set name=value` does.
     pub fn set(mut self, name: &str, value: impl fmt::Display) -> Self {
         let origin = "the caller".into();
-        self.request.options.overrides.push(Override { origin, ..Override::typed(name, &value.to_string()) });
+        self.request.overrides.push(Override { origin, ..Override::typed(name, &value.to_string()) });
         self
     }
 
@@ -50,7 +50,7 @@ impl Options {
 
     /// Replaces the spec's `data` of this name, or defines it.
     pub fn data(mut self, name: &str, data: Data) -> Self {
-        self.request.options.data.insert(name.into(), data.0);
+        self.request.data.insert(name.into(), data.0);
         self
     }
 
@@ -63,13 +63,15 @@ impl Options {
     /// Starts from these weights. Training goes on from them, and other runs skip the `learn` steps.
     pub fn weights(mut self, weights: &Weights) -> Self {
         let named = weights.named().map(|named| WeightsSource::Given(Arc::new(named)));
-        (self.request.options.weights, self.refusal) = (named.clone().ok(), named.err());
+        self.request.weights = named.clone().ok();
+        self.refusal = named.err();
         self
     }
 
     /// The same for a file of weights or a checkpoint, as `--weights` does.
     pub fn weights_file(mut self, path: impl AsRef<Path>) -> Self {
-        (self.request.options.weights, self.refusal) = (Some(WeightsSource::File(path.as_ref().into())), None);
+        self.request.weights = Some(WeightsSource::File(path.as_ref().into()));
+        self.refusal = None;
         self
     }
 
@@ -91,11 +93,14 @@ impl Options {
     }
 
     pub(super) fn request(&self, folder: &Path) -> Result<Request, Error> {
+        if let Some(refusal) = &self.refusal {
+            return Err(refusal.clone());
+        }
         let mut request = self.request.clone();
-        request.options.overrides.iter_mut().for_each(|given| given.folder = folder.into());
-        if let Some(WeightsSource::File(path)) = &mut request.options.weights {
+        request.overrides.iter_mut().for_each(|given| given.folder = folder.into());
+        if let Some(WeightsSource::File(path)) = &mut request.weights {
             *path = folder.join(&path);
         }
-        self.refusal.clone().map_or(Ok(request), Err)
+        Ok(request)
     }
 }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use ebmc_core::diagnostic::Diagnostic;
 use ebmc_language::formats::Files;
 
 use super::collector::Collector;
@@ -12,9 +11,9 @@ use super::monitor::Monitor;
 use super::options::Options;
 use super::results::Results;
 use super::run::Run;
-use crate::report::{self, RunSummary};
-use crate::run::{Compiled, RunError, Spec};
-use crate::task::{Invocation, Request, Task};
+use crate::driver::Driver;
+use crate::report::RunSummary;
+use crate::run::{Compiled, Request, RunError, Spec, Task};
 
 /// A spec that has passed its checks. Any number of threads may run it at once.
 pub struct Program {
@@ -22,7 +21,6 @@ pub struct Program {
     pub(super) request: Request,
     pub(super) working_folder: PathBuf,
     compiled: Compiled,
-    warnings: Vec<Diagnostic>,
 }
 
 impl Program {
@@ -38,11 +36,13 @@ impl Program {
     }
 
     fn new(path: &Path, text: &str, options: &Options) -> Result<Self, Error> {
-        let (mut spec, working_folder) = (Spec::at(path, text).map_err(Error::outside_spec)?, options.working_folder());
+        let mut spec = Spec::at(path, text).map_err(Error::outside_spec)?;
+        let working_folder = options.working_folder();
         spec.folder = working_folder.join(&spec.folder);
         let request = options.request(&working_folder)?;
-        let (compiled, warnings) = compile(&spec, &request)?;
-        Ok(Self { spec, request, working_folder, compiled, warnings })
+        let (compiled, diagnostics) = request.compile(&spec);
+        let compiled = compiled.ok_or_else(|| Error::new(&spec, &diagnostics))?;
+        Ok(Self { spec, request, working_folder, compiled })
     }
 
     /// The text of the spec.
@@ -52,7 +52,7 @@ impl Program {
 
     /// What `ebmc check` warns of.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().map(|warning| warning_text(&self.spec, warning)).collect()
+        self.compiled.warnings.iter().map(|warning| warning_text(&self.spec, warning)).collect()
     }
 
     /// Runs every step, as `ebmc simulate` does.
@@ -67,54 +67,31 @@ impl Program {
     pub fn run(&self, run: &Run) -> Result<Results, Error> {
         let request = run.request(&self.request)?;
         // The record of a run needs the hash of each file, which is taken as the file is read.
-        let recorded = request.out.is_some().then(|| self.spec.recorded());
+        let recorded = if request.out.is_some() { Some(self.spec.recorded()) } else { None };
         let spec = recorded.as_ref().unwrap_or(&self.spec);
-        let (mut compiled, warnings) = match (request.task, &recorded) {
-            (Task::Simulate, None) => {
-                (self.compiled.clone().planned(request.machine(), request.options.detail), Vec::new())
-            }
-            _ => compile(spec, &request)?,
-        };
-        let mut results = if let Task::Explain = request.task {
-            compiled.plan_from_weights();
-            Results::new(report::explain::record(&compiled).into_json(), report::explain::text(&compiled))
+        let collector = self.collector(&run.monitor);
+        let driver = Driver { spec, request: &request, listener: &collector };
+        if request.task == Task::Explain {
+            let record = driver.explain().map_err(|error| collector.error(spec, error))?;
+            return Ok(Results { summary: record.into_json(), ..collector.into_results() });
+        }
+        let summary = self.run_steps(driver).map_err(|error| collector.error(spec, error))?;
+        Ok(collector.into_results().with_summary(&summary))
+    }
+
+    fn run_steps(&self, driver: Driver) -> Result<RunSummary, RunError> {
+        let request = driver.request;
+        let compiled = if request.task == Task::Simulate && request.out.is_none() {
+            self.compiled.clone().planned(request, request.machine())
         } else {
-            execute(spec, &request, compiled, &run.monitor, None)?.0
+            driver.compile()?
         };
-        results.warnings.splice(..0, self.new_warnings(&warnings));
-        Ok(results)
+        Ok(driver.run(compiled)?.summary)
     }
 
-    /// Those that the program does not already have.
-    pub(super) fn new_warnings(&self, warnings: &[Diagnostic]) -> Vec<String> {
-        let new = warnings.iter().filter(|warning| !self.warnings.contains(warning));
-        new.map(|warning| warning_text(&self.spec, warning)).collect()
+    pub(super) fn collector<'c>(&'c self, monitor: &'c Monitor) -> Collector<'c> {
+        Collector::new(monitor, &self.compiled.warnings)
     }
-}
-
-/// Also returns the warnings.
-pub fn compile(spec: &Spec, request: &Request) -> Result<(Compiled, Vec<Diagnostic>), Error> {
-    let (compiled, diagnostics) = request.compile(spec);
-    Ok((compiled.ok_or_else(|| Error::new(spec, &diagnostics))?, diagnostics))
-}
-
-/// `label` is the run's point in a scan.
-pub fn execute(
-    spec: &Spec,
-    request: &Request,
-    compiled: Compiled,
-    monitor: &Monitor,
-    label: Option<&str>,
-) -> Result<(Results, RunSummary), Error> {
-    let (collector, compiled) = (Collector::new(monitor), compiled.holding_arrays());
-    let invocation = Invocation { spec, request, listener: &collector };
-    let run = || -> Result<RunSummary, RunError> {
-        invocation.require_runnable(&compiled)?;
-        invocation.run(compiled, label)
-    };
-    let summary = run().map_err(|error| Error::of_run(spec, error).and(&collector.remarks()))?;
-    let (json, is_cancelled) = (summary.record().into_json(), summary.is_interrupted);
-    Ok((Results { summary: json, is_cancelled, ..collector.into_results() }, summary))
 }
 
 impl fmt::Debug for Program {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::array::Array;
 use super::weights::Weights;
+use crate::report::RunSummary;
 
 /// The results of a run.
 #[derive(Clone, Debug)]
@@ -45,8 +46,20 @@ impl Results {
         Some(states.to_f64().chunks(*states.shape.last()?).map(Vec::from).collect())
     }
 
+    pub(super) fn with_summary(self, summary: &RunSummary) -> Self {
+        Self { summary: summary.record().into_json(), is_cancelled: summary.is_interrupted, ..self }
+    }
+
     pub(super) fn new(summary: String, text: String) -> Self {
-        let (arrays, tables) = Default::default();
-        Self { summary, text, arrays, weights: None, warnings: Vec::new(), report: None, tables, is_cancelled: false }
+        Self {
+            summary,
+            text,
+            arrays: BTreeMap::new(),
+            weights: None,
+            warnings: Vec::new(),
+            report: None,
+            tables: BTreeMap::new(),
+            is_cancelled: false,
+        }
     }
 }

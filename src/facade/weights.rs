@@ -35,9 +35,10 @@ impl Weights {
 
     pub(super) fn new(NamedWeights { tensors, metadata }: NamedWeights) -> Self {
         let array = |Tensor { shape, values, is_index }| {
-            let elements = match is_index {
-                true => Elements::I32(values.iter().map(|&value| value as i32).collect()),
-                false => Elements::F32(values.iter().map(|&value| value as f32).collect()),
+            let elements = if is_index {
+                Elements::I32(values.iter().map(|&value| value as i32).collect())
+            } else {
+                Elements::F32(values.iter().map(|&value| value as f32).collect())
             };
             Array { shape, elements }
         };
@@ -49,7 +50,8 @@ impl Weights {
 
     pub(super) fn named(&self) -> Result<NamedWeights, Error> {
         let tensor = |(name, array): (&String, &Array)| {
-            let (values, shape) = (array.to_f64(), array.shape.clone());
+            let values = array.to_f64();
+            let shape = array.shape.clone();
             if shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length)) != Some(values.len()) {
                 let message = format!("`{name}` does not fill its shape {shape:?}");
                 return Err(DataError::new(message, "give one value for each cell"));

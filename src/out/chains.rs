@@ -12,11 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::checkpoint_file::CheckpointFile;
-use super::fingerprint::{Fingerprint, mismatch};
-use super::sealed;
-
-/// Format 2 adds an appendix to each group: its snapshots, and its sums of bits.
-const FORMAT: u32 = 2;
+use super::encoding::{Arrays, Notes, Saved};
+use super::fingerprint::{Fingerprint, Part};
+use super::migration::{self, Phrases};
 
 /// The least time between two writes of the file. A group is kept twice as often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -25,24 +23,41 @@ const PATIENCE: u32 = 150;
 /// The bytes that a disk takes in a second, for a write that is larger than any yet timed.
 const DISK_RATE: f64 = 5e8;
 
+/// Each array is the archive of one group, and is named by its first chain.
 #[derive(Serialize, Deserialize)]
-struct Content {
-    fingerprint: Fingerprint,
+struct ChainNotes {
     /// The plan's, which would otherwise follow the number of threads.
     group_size: usize,
     seconds: f64,
-    groups: BTreeMap<usize, ByteBuf>,
+}
+
+impl Notes for ChainNotes {
+    /// Format 2 adds an appendix to each group: its snapshots, and its sums of bits.
+    const FORMAT: u64 = 2;
+
+    fn from_cbor(bytes: &[u8]) -> Option<Saved<Self>> {
+        #[derive(Deserialize)]
+        struct Content {
+            fingerprint: Phrases,
+            group_size: usize,
+            seconds: f64,
+            groups: BTreeMap<usize, ByteBuf>,
+        }
+        let Content { fingerprint, group_size, seconds, groups } = migration::read_cbor(bytes)?;
+        let arrays = groups.into_iter().map(|(group, bytes)| (group.to_string(), bytes.into_vec())).collect();
+        Some(Saved { fingerprint: migration::fingerprint(fingerprint), notes: Self { group_size, seconds }, arrays })
+    }
 }
 
 pub struct ChainFile {
     file: CheckpointFile,
     began: Instant,
     elapsed: Duration,
-    state: Mutex<State>,
+    kept: Mutex<KeptGroups>,
 }
 
-struct State {
-    content: Content,
+struct KeptGroups {
+    saved: Saved<ChainNotes>,
     bytes: usize,
     last_write: Instant,
     /// How long that took.
@@ -51,54 +66,66 @@ struct State {
 
 /// Why a run cannot resume the file, if it is of another run.
 pub fn stored_mismatch(path: &Path, run: &Fingerprint) -> Option<String> {
-    let stored = sealed::read::<Content>(path, FORMAT).ok().flatten()?;
-    mismatch(&stored.fingerprint, run)
+    let stored = Saved::<ChainNotes>::read(path).ok().flatten()?;
+    run.mismatch(&stored.fingerprint)
+}
+
+/// The run's, with what the plan decides of the archives.
+fn fingerprint_of(run: &Fingerprint, plan: &Plan) -> Fingerprint {
+    let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
+    let fingerprint = run
+        .clone()
+        .with(Part::Kernel, format!("{} {}", plan.engine(), plan.costs.layout))
+        .with(Part::Intervals, format!("{intervals:?}"));
+    if plan.omits_constant { fingerprint.with(Part::Constant, "left out") } else { fingerprint }
+}
+
+/// What the file holds, if it is there. An error says why it cannot be used.
+fn take_up(file: &CheckpointFile, fingerprint: &Fingerprint) -> Result<Option<Saved<ChainNotes>>, String> {
+    let Some(stored) = Saved::read(&file.path())? else { return Ok(None) };
+    if let Some(reason) = fingerprint.mismatch(&stored.fingerprint) {
+        return Err(reason);
+    }
+    file.keep().map_err(|error| error.message)?;
+    Ok(Some(stored))
 }
 
 impl ChainFile {
     /// With `is_resuming`, it takes up the file if there is one, and gives the plan its groups. It also returns the
     /// reason, if there was a file that cannot be used.
     pub fn open(file: CheckpointFile, run: &Fingerprint, plan: &mut Plan, is_resuming: bool) -> (Self, Option<String>) {
-        let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
-        let mut fingerprint = run.clone();
-        fingerprint.insert("the kernel".into(), format!("{} {}", plan.engine(), plan.costs.layout));
-        fingerprint.insert("the measuring intervals".into(), format!("{intervals:?}"));
-        if plan.omits_constant {
-            fingerprint.insert("the energy's constant".into(), "left out".into());
-        }
-        let stored = if is_resuming { sealed::read::<Content>(&file.path(), FORMAT) } else { Ok(None) };
-        let stored = stored.and_then(|stored| {
-            let Some(stored) = stored else { return Ok(None) };
-            if let Some(reason) = mismatch(&stored.fingerprint, &fingerprint) {
-                return Err(reason);
-            }
-            file.keep().map_err(|error| error.message)?;
-            Ok(Some(stored))
-        });
+        let fingerprint = fingerprint_of(run, plan);
+        let stored = if is_resuming { take_up(&file, &fingerprint) } else { Ok(None) };
         let reason = stored.as_ref().err().cloned();
-        let fresh = Content { fingerprint, group_size: plan.group, seconds: 0.0, groups: BTreeMap::new() };
-        let (content, began) = (stored.ok().flatten().unwrap_or(fresh), Instant::now());
-        plan.group = content.group_size;
-        let (elapsed, bytes) =
-            (Duration::from_secs_f64(content.seconds), content.groups.values().map(|group| group.len()).sum());
-        let state = Mutex::new(State { content, bytes, last_write: began, cost: Duration::ZERO });
-        (Self { file, began, elapsed, state }, reason)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self, state: &mut State) -> Result<(), Failure> {
+        let saved = match stored {
+            Ok(Some(stored)) => stored,
+            _ => {
+                Saved { fingerprint, notes: ChainNotes { group_size: plan.group, seconds: 0.0 }, arrays: Arrays::new() }
+            }
+        };
+        plan.group = saved.notes.group_size;
         let began = Instant::now();
-        state.content.seconds = (self.elapsed + self.began.elapsed()).as_secs_f64();
-        self.file.write(|out| sealed::write(out, FORMAT, &state.content)).map_err(Failure::Unsaved)?;
-        (state.last_write, state.cost) = (Instant::now(), began.elapsed());
+        let elapsed = Duration::from_secs_f64(saved.notes.seconds);
+        let bytes = saved.arrays.values().map(Vec::len).sum();
+        let kept = Mutex::new(KeptGroups { saved, bytes, last_write: began, cost: Duration::ZERO });
+        (Self { file, began, elapsed, kept }, reason)
+    }
+
+    fn kept(&self) -> MutexGuard<'_, KeptGroups> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self, kept: &mut KeptGroups) -> Result<(), Failure> {
+        let began = Instant::now();
+        kept.saved.notes.seconds = (self.elapsed + self.began.elapsed()).as_secs_f64();
+        self.file.write(|out| kept.saved.write(out)).map_err(Failure::Unsaved)?;
+        kept.last_write = Instant::now();
+        kept.cost = began.elapsed();
         Ok(())
     }
 }
 
-impl State {
+impl KeptGroups {
     /// The time of running that one write is worth.
     fn interval(&self) -> Duration {
         MIN_INTERVAL.max(PATIENCE * self.cost.max(Duration::from_secs_f64(self.bytes as f64 / DISK_RATE)))
@@ -107,7 +134,7 @@ impl State {
 
 impl ChainStore for ChainFile {
     fn resumed(&self, group: usize) -> Option<Vec<u8>> {
-        self.state().content.groups.get(&group).map(|bytes| bytes.to_vec())
+        self.kept().saved.arrays.get(&group.to_string()).cloned()
     }
 
     fn elapsed(&self) -> Duration {
@@ -115,22 +142,23 @@ impl ChainStore for ChainFile {
     }
 
     fn interval(&self, cost: Duration) -> Duration {
-        (self.state().interval() / 2).max(2 * PATIENCE * cost)
+        (self.kept().interval() / 2).max(2 * PATIENCE * cost)
     }
 
     fn keep(&self, group: usize, bytes: Vec<u8>) -> Result<(), Failure> {
-        let state = &mut *self.state();
-        state.bytes += bytes.len();
-        state.bytes -= state.content.groups.insert(group, bytes.into()).map_or(0, |earlier| earlier.len());
-        if state.last_write.elapsed() >= state.interval() { self.write(state) } else { Ok(()) }
+        let kept = &mut *self.kept();
+        kept.bytes += bytes.len();
+        kept.bytes -= kept.saved.arrays.insert(group.to_string(), bytes).map_or(0, |earlier| earlier.len());
+        if kept.last_write.elapsed() >= kept.interval() { self.write(kept) } else { Ok(()) }
     }
 
     /// A finished step is saved too, so that `--resume` passes over it, unless it is quick to run again.
     fn close(&self, is_interrupted: bool) -> Result<(), Failure> {
-        let state = &mut *self.state();
-        let is_worthwhile = is_interrupted || self.began.elapsed() >= state.interval();
-        let written = if is_worthwhile && state.bytes > 0 { self.write(state) } else { Ok(()) };
-        (state.content.groups, state.bytes) = Default::default();
+        let kept = &mut *self.kept();
+        let is_worthwhile = is_interrupted || self.began.elapsed() >= kept.interval();
+        let written = if is_worthwhile && kept.bytes > 0 { self.write(kept) } else { Ok(()) };
+        kept.saved.arrays.clear();
+        kept.bytes = 0;
         written
     }
 }

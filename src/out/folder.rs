@@ -14,10 +14,10 @@ use ebmc_core::wording::counted;
 
 use super::chains;
 use super::claim::Claim;
-use super::context::Context;
-use super::manifest::{Entry, Manifest, Role};
+use super::manifest::{Entry, FolderKind, Manifest};
 use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, RUN_FILE, STAGING, WEIGHTS, is_checkpoint};
-use super::unlisted::{self, Summary};
+use super::safeguards::Safeguards;
+use super::unlisted::{self, EarlierSummary};
 use crate::report::Figure;
 
 pub struct Folder {
@@ -42,20 +42,20 @@ impl Folder {
     /// It changes nothing. With `may_adopt`, a folder that has no manifest may be one that an earlier release wrote.
     pub(super) fn open(
         path: &Path,
-        role: Role,
+        kind: FolderKind,
         claim: Claim,
-        context: &Arc<Context>,
+        safeguards: &Arc<Safeguards>,
         may_adopt: bool,
     ) -> Result<Self, Diagnostic> {
-        let home = Manifest::open(path, role, context)?;
-        let staging = Manifest::open(&path.join(STAGING), Role::Staging, context)?;
+        let home = Manifest::open(path, kind, safeguards)?;
+        let staging = Manifest::open(&path.join(STAGING), FolderKind::Staging, safeguards)?;
         // A point that a user runs again on its own is known by its files, but a user's run is never taken for a point.
-        let is_listed = if role == Role::Run { !home.entries().is_empty() } else { Manifest::is_in(path) };
+        let is_listed = if kind == FolderKind::Run { !home.entries().is_empty() } else { Manifest::is_in(path) };
         if may_adopt && !is_listed {
-            let summary = Summary::read(path);
+            let summary = EarlierSummary::read(path);
             unlisted::adopt_files(&home, summary.as_ref(), &claim.outputs);
             if summary.is_some() && !Manifest::is_in(staging.folder()) {
-                unlisted::adopt_files(&staging, Summary::read(staging.folder()).as_ref(), &claim.outputs);
+                unlisted::adopt_files(&staging, EarlierSummary::read(staging.folder()).as_ref(), &claim.outputs);
             }
         }
         if may_adopt {
@@ -63,8 +63,8 @@ impl Folder {
         }
         let is_source = |entry: &Entry| {
             let is_file = |file: &PathBuf| home.path(&entry.file).canonicalize().is_ok_and(|path| path == *file);
-            entry.checksum.is_some() && entry.checksum == context.weights
-                || context.weights_file.as_ref().is_some_and(is_file)
+            entry.checksum.is_some() && entry.checksum == safeguards.weights
+                || safeguards.weights_file.as_ref().is_some_and(is_file)
         };
         let sources = home.entries().into_iter().filter(is_source).map(|entry| entry.model).collect();
         let is_staged = DESCRIPTIONS.iter().any(|name| home.lists(name) && home.path(name).exists());
@@ -83,7 +83,7 @@ impl Folder {
         }
         // A run that had replaced its own input could be neither resumed nor replayed. A replay rewrites its record.
         let is_input = |&&(place, name): &&(&Manifest, &String)| {
-            place.context.is_input(&place.path(name)) && !(name == RUN_FILE && place.owns(name))
+            place.safeguards.is_input(&place.path(name)) && !(name == RUN_FILE && place.owns(name))
         };
         if let Some((place, name)) = places.iter().find(is_input) {
             let message = format!("the run would replace {}, which it starts from", place.path(name).display());
@@ -108,7 +108,7 @@ impl Folder {
     pub(super) fn losses(&self, is_run: bool) -> Vec<Loss> {
         let loss = |Entry { file, .. }: Entry| {
             let path = self.home.path(&file);
-            let reason = if !self.home.context.is_resuming {
+            let reason = if !self.home.safeguards.is_resuming {
                 None
             } else if is_run && names::base_name(&file) == CHAINS_CHECKPOINT {
                 Some(chains::stored_mismatch(&path, &self.claim.fingerprint)?)
@@ -143,8 +143,8 @@ impl Folder {
         self.home.retain(|entry| losses.iter().all(|loss| loss.path != self.home.path(&entry.file)))
     }
 
-    pub fn context(&self) -> &Context {
-        &self.home.context
+    pub fn safeguards(&self) -> &Safeguards {
+        &self.home.safeguards
     }
 
     /// Where its files are once the run is committed.
@@ -188,7 +188,7 @@ impl Folder {
         for name in DESCRIPTIONS.iter().rev() {
             self.home.make_room(name)?;
             self.home.pass_mode(name, &self.staging)?;
-            self.home.context.stamps.iter().for_each(|stamps| stamps.ignore(&self.home.path(name)));
+            self.home.safeguards.stamps.iter().for_each(|stamps| stamps.ignore(&self.home.path(name)));
             self.home.remove_even_input(name)?;
         }
         Ok(())
@@ -201,7 +201,7 @@ impl Folder {
         let mut staged = if self.is_staged { self.staging.entries() } else { Vec::new() };
         staged.retain(|entry| {
             let path = self.staging.path(&entry.file);
-            path.exists() && !self.context().is_input(&path)
+            path.exists() && !self.safeguards().is_input(&path)
         });
         staged.sort_by_key(|entry| DESCRIPTIONS.iter().position(|name| entry.file == *name));
         if self.is_staged {
@@ -247,14 +247,16 @@ impl Folder {
         if self.has_failed_write.get() {
             let _ = self.staging.clear();
         }
+        if !self.home.path(names::SUMMARY).exists() {
+            return None;
+        }
         let staging = self.staging.folder();
         let kept = if staging.exists() {
             format!(", and the new ones so far are in {}", staging.display())
         } else {
             String::new()
         };
-        let has_summary = self.home.path(names::SUMMARY).exists();
-        has_summary.then(|| format!("{} still holds the earlier results{kept}\n", self.path().display()))
+        Some(format!("{} still holds the earlier results{kept}\n", self.path().display()))
     }
 }
 
@@ -265,5 +267,5 @@ fn obstacle(place: &Manifest, name: &str) -> Option<PathBuf> {
         return Some(path);
     }
     let nearest = path.ancestors().skip(1).find(|above| above.symlink_metadata().is_ok())?;
-    (!nearest.is_dir()).then(|| nearest.into())
+    if nearest.is_dir() { None } else { Some(nearest.into()) }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use ebmc_core::diagnostic::Diagnostic;
 
 use super::claim::Claim;
-use super::context::Context;
 use super::fingerprint::Fingerprint;
 use super::folder::{Folder, Loss};
-use super::manifest::{Entry, Manifest, Role};
+use super::manifest::{Entry, FolderKind, Manifest};
 use super::names::{POINT_CHECKPOINT, STAGING, SUMMARY, is_checkpoint};
 use super::points::{self, Unusable};
-use super::unlisted::{self, Summary};
+use super::safeguards::Safeguards;
+use super::unlisted::{self, EarlierSummary};
 use crate::report::scan::ScanRun;
 
 pub struct FoundPoint {
@@ -37,19 +37,20 @@ impl FoundPoint {
         root: &Path,
         index: usize,
         claim: Claim,
-        context: &Arc<Context>,
-        earlier: Option<&Summary>,
+        safeguards: &Arc<Safeguards>,
+        earlier: Option<&EarlierSummary>,
     ) -> Result<Self, Diagnostic> {
         let name = points::folder_name(index);
-        let (path, staged_path) = (root.join(&name), root.join(STAGING).join(&name));
+        let path = root.join(&name);
+        let staged_path = root.join(STAGING).join(&name);
         // A whole run with no sign of a scan is one that the user has put there.
         let is_point = |path: &Path| path.join(POINT_CHECKPOINT).exists() || !path.join(SUMMARY).exists();
-        let staged = Manifest::open(&staged_path, Role::Point, context)?;
+        let staged = Manifest::open(&staged_path, FolderKind::Point, safeguards)?;
         if earlier.is_some() && !Manifest::is_in(&staged_path) && is_point(&staged_path) {
-            unlisted::adopt_files(&staged, Summary::read(&staged_path).as_ref(), &claim.outputs);
+            unlisted::adopt_files(&staged, EarlierSummary::read(&staged_path).as_ref(), &claim.outputs);
         }
-        let may_adopt = is_point(&path) || earlier.is_some_and(Summary::is_of_scan);
-        let folder = Folder::open(&path, Role::Point, claim, context, may_adopt)?;
+        let may_adopt = is_point(&path) || earlier.is_some_and(EarlierSummary::is_of_scan);
+        let folder = Folder::open(&path, FolderKind::Point, claim, safeguards, may_adopt)?;
         Ok(Self {
             index,
             folder,
@@ -63,16 +64,21 @@ impl FoundPoint {
     }
 
     /// `fingerprint` is that of the new run's point, if it has this one.
-    pub fn judged(mut self, fingerprint: Option<&Fingerprint>, earlier: Option<&Summary>, takes_staged: bool) -> Self {
+    pub fn judged(
+        mut self,
+        fingerprint: Option<&Fingerprint>,
+        earlier: Option<&EarlierSummary>,
+        takes_staged: bool,
+    ) -> Self {
         self.is_wanted = fingerprint.is_some();
         if takes_staged && self.staged.lists(POINT_CHECKPOINT) {
-            let record = Record::read(&self.staged, fingerprint);
-            self.is_run_staged = matches!(record, Record::Usable(_));
+            let record = PointRecord::read(&self.staged, fingerprint);
+            self.is_run_staged = matches!(record, PointRecord::Usable(_));
             self.take(record, true);
         }
         if self.run.is_none() {
-            let record = Record::read(&self.folder.home, fingerprint);
-            self.take(record, !earlier.is_some_and(Summary::is_finished));
+            let record = PointRecord::read(&self.folder.home, fingerprint);
+            self.take(record, !earlier.is_some_and(EarlierSummary::is_finished));
         }
         self.losses.extend(match self.run {
             Some(_) => self.folder.losses_of_finished(),
@@ -82,14 +88,14 @@ impl FoundPoint {
     }
 
     /// `is_protected` if the record is of a scan that has not ended.
-    fn take(&mut self, record: Record, is_protected: bool) {
+    fn take(&mut self, record: PointRecord, is_protected: bool) {
         let name = points::folder_name(self.index);
         let unusable = |reason: &String| format!("{name} cannot be used, as {reason}");
         match record {
-            Record::Missing => {}
-            Record::Usable(run) => self.run = Some(*run),
-            Record::Unreadable(reason) => self.unusable = Some(unusable(&reason)),
-            Record::Unused(loss) => {
+            PointRecord::Missing => {}
+            PointRecord::Usable(run) => self.run = Some(*run),
+            PointRecord::Unreadable(reason) => self.unusable = Some(unusable(&reason)),
+            PointRecord::Unused(loss) => {
                 if self.is_wanted {
                     self.unusable = loss.reason.as_ref().map(unusable);
                 }
@@ -120,7 +126,9 @@ impl FoundPoint {
     /// Puts a finished point in place. Of any other it removes what is lost and, with `clears_results`, what is stale.
     pub fn make_room(&mut self, clears_results: bool, is_shard: bool) -> Result<(), Diagnostic> {
         self.folder.discard(&self.losses)?;
-        if let (Some(run), true) = (&self.run, self.is_run_staged) {
+        if let Some(run) = &self.run
+            && self.is_run_staged
+        {
             // A folder with no manifest does not say which run its checkpoints are of. This one was the last.
             for entry in self.folder.home.entries() {
                 if entry.model.is_empty() && is_checkpoint(&entry.file) {
@@ -138,7 +146,7 @@ impl FoundPoint {
             self.folder.finish_checkpoints(run.summary.steps.len());
             self.folder.home.save()?;
         } else if clears_results {
-            let may_resume = self.is_wanted && self.folder.context().is_resuming;
+            let may_resume = self.is_wanted && self.folder.safeguards().is_resuming;
             self.folder.home.retain(|entry| may_resume && is_checkpoint(&entry.file))?;
         }
         Ok(())
@@ -146,17 +154,17 @@ impl FoundPoint {
 }
 
 /// What a point's `point.checkpoint` is to the new run.
-enum Record {
+enum PointRecord {
     Missing,
     Usable(Box<ScanRun>),
     Unreadable(String),
     Unused(Loss),
 }
 
-impl Record {
+impl PointRecord {
     fn read(place: &Manifest, fingerprint: Option<&Fingerprint>) -> Self {
         let unused = |reason| Self::Unused(Loss { path: place.path(POINT_CHECKPOINT), reason });
-        match (fingerprint, place.context.is_resuming) {
+        match (fingerprint, place.safeguards.is_resuming) {
             (Some(fingerprint), true) => match points::load(place.folder(), fingerprint) {
                 Ok(run) => run.map_or(Self::Missing, |run| Self::Usable(run.into())),
                 Err(Unusable::Unreadable(reason)) => Self::Unreadable(reason),

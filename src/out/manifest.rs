@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::checksum::Checksum;
-use super::context::Context;
 use super::names::{POINT_CHECKPOINT, is_checkpoint};
+use super::safeguards::Safeguards;
 use super::signature::is_signed;
 use super::write::{remove_empty_folders, write_error, write_file};
 
@@ -24,13 +24,13 @@ const FORMAT: u32 = 1;
 
 /// What a folder is for. Each has its own manifest, so a run that a user has put in `scan/1` is not taken for a point.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum FolderKind {
     Run,
     Point,
     Staging,
 }
 
-impl Role {
+impl FolderKind {
     fn file(self) -> &'static str {
         match self {
             Self::Run => ".ebmc-files",
@@ -61,13 +61,13 @@ pub struct Entry {
 
 pub struct Manifest {
     folder: PathBuf,
-    role: Role,
-    pub context: Arc<Context>,
-    state: Mutex<State>,
+    kind: FolderKind,
+    pub safeguards: Arc<Safeguards>,
+    listing: Mutex<Listing>,
 }
 
 #[derive(Default)]
-struct State {
+struct Listing {
     /// By their caseless names, since a file system may take those for one.
     entries: BTreeMap<String, Vec<Entry>>,
     /// Those that the file does not hold yet.
@@ -78,7 +78,7 @@ struct State {
     written: BTreeSet<String>,
 }
 
-impl State {
+impl Listing {
     fn insert(&mut self, entry: Entry) {
         let same_name = self.entries.entry(caseless(&entry.file)).or_default();
         let count = same_name.len();
@@ -107,8 +107,8 @@ fn lines(has_header: bool, entries: &[Entry]) -> String {
 
 impl Manifest {
     /// It is empty if the folder has none. Nothing is written until a file is.
-    pub fn open(folder: &Path, role: Role, context: &Arc<Context>) -> Result<Self, Diagnostic> {
-        let path = folder.join(role.file());
+    pub fn open(folder: &Path, kind: FolderKind, safeguards: &Arc<Safeguards>) -> Result<Self, Diagnostic> {
+        let path = folder.join(kind.file());
         let refusal = |cause: String, help| {
             Diagnostic::new(Code::File, None, format!("cannot read {}: {cause}", path.display()), help)
         };
@@ -116,7 +116,7 @@ impl Manifest {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Vec::new(),
             read => read.map_err(|error| refusal(error.to_string(), "give `--out` a folder that you may read"))?,
         };
-        let mut state = State::default();
+        let mut listing = Listing::default();
         // A line that a full disk cut short is passed over, since its file was never written.
         for line in bytes.split(|&byte| byte == b'\n') {
             if let Ok(Header { format }) = serde_json::from_slice(line)
@@ -130,15 +130,15 @@ impl Manifest {
             if let Ok(entry) = serde_json::from_slice::<Entry>(line)
                 && Path::new(&entry.file).components().all(|part| matches!(part, Component::Normal(_)))
             {
-                state.insert(entry);
+                listing.insert(entry);
             }
         }
-        Ok(Self { folder: folder.into(), role, context: context.clone(), state: state.into() })
+        Ok(Self { folder: folder.into(), kind, safeguards: safeguards.clone(), listing: listing.into() })
     }
 
-    /// Whether the folder has a manifest, for any role.
+    /// Whether the folder has a manifest, of any kind.
     pub fn is_in(folder: &Path) -> bool {
-        [Role::Run, Role::Point, Role::Staging].iter().any(|role| folder.join(role.file()).exists())
+        [FolderKind::Run, FolderKind::Point, FolderKind::Staging].iter().any(|kind| folder.join(kind.file()).exists())
     }
 
     pub fn folder(&self) -> &Path {
@@ -149,17 +149,17 @@ impl Manifest {
         self.folder.join(name)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn listing(&self) -> MutexGuard<'_, Listing> {
+        self.listing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn entries(&self) -> Vec<Entry> {
-        self.state().entries.values().flatten().cloned().collect()
+        self.listing().entries.values().flatten().cloned().collect()
     }
 
     /// With those whose names differ only in case.
     fn entries_like(&self, name: &str) -> Vec<Entry> {
-        self.state().entries.get(&caseless(name)).cloned().unwrap_or_default()
+        self.listing().entries.get(&caseless(name)).cloned().unwrap_or_default()
     }
 
     /// The latest of that name.
@@ -172,12 +172,13 @@ impl Manifest {
     }
 
     pub fn has_written(&self, name: &str) -> bool {
-        self.state().written.contains(name)
+        self.listing().written.contains(name)
     }
 
     /// Whether the file is there, and as ebmc wrote it. A checkpoint may be damaged, and is still ebmc's.
     pub fn owns(&self, name: &str) -> bool {
-        let (path, entries) = (self.path(name), self.entries_like(name));
+        let path = self.path(name);
+        let entries = self.entries_like(name);
         if entries.is_empty() || path.is_symlink() {
             return false;
         }
@@ -198,9 +199,9 @@ impl Manifest {
 
     /// Takes a file that is already there for ebmc's. It is saved with the next change.
     pub fn adopt(&self, entry: Entry) {
-        let mut state = self.state();
-        state.unsaved.push(entry.clone());
-        state.insert(entry);
+        let mut listing = self.listing();
+        listing.unsaved.push(entry.clone());
+        listing.insert(entry);
     }
 
     /// Adds a line, unless the manifest has it.
@@ -212,14 +213,14 @@ impl Manifest {
     }
 
     fn append_unsaved(&self) -> io::Result<()> {
-        let mut state = self.state();
-        if state.unsaved.is_empty() {
+        let mut listing = self.listing();
+        if listing.unsaved.is_empty() {
             return Ok(());
         }
-        let mut file = File::options().append(true).create(true).open(self.path(self.role.file()))?;
+        let mut file = File::options().append(true).create(true).open(self.path(self.kind.file()))?;
         let is_new = file.metadata()?.len() == 0;
-        file.write_all(lines(is_new, &state.unsaved).as_bytes())?;
-        state.unsaved.clear();
+        file.write_all(lines(is_new, &listing.unsaved).as_bytes())?;
+        listing.unsaved.clear();
         Ok(())
     }
 
@@ -251,7 +252,8 @@ impl Manifest {
 
     /// Moves in a file of another folder. It takes the mode of the one that it replaces.
     pub fn take(&self, from: &Manifest, entry: &Entry) -> Result<(), Diagnostic> {
-        let (source, path) = (from.path(&entry.file), self.path(&entry.file));
+        let source = from.path(&entry.file);
+        let path = self.path(&entry.file);
         self.make_room(&entry.file)?;
         self.pass_mode(&entry.file, from)?;
         let moved = || {
@@ -274,10 +276,10 @@ impl Manifest {
     }
 
     fn note_written(&self, entry: &Entry) {
-        self.context.stamps.iter().for_each(|stamps| stamps.ignore(&self.path(&entry.file)));
-        let mut state = self.state();
-        state.drop_entries(&entry.file, |other| other != entry);
-        state.written.insert(entry.file.clone());
+        self.safeguards.stamps.iter().for_each(|stamps| stamps.ignore(&self.path(&entry.file)));
+        let mut listing = self.listing();
+        listing.drop_entries(&entry.file, |other| other != entry);
+        listing.written.insert(entry.file.clone());
     }
 
     /// Renames a user's file that has this name, and removes any of ebmc's own whose name differs only in case.
@@ -287,14 +289,14 @@ impl Manifest {
             let mut backups = (1..).map(|number| format!("{name}.{number}.bak"));
             let backup = backups.find(|backup| self.path(backup).symlink_metadata().is_err()).unwrap_or_default();
             fs::rename(&path, self.path(&backup)).map_err(|error| write_error(&path, &error))?;
-            self.context.note_renaming(&path, backup);
+            self.safeguards.note_renaming(&path, backup);
         }
         self.entries_like(name).iter().filter(|entry| entry.file != name).try_for_each(|entry| self.remove(&entry.file))
     }
 
     /// Removes a file if it is ebmc's and no input. One that has been changed is the user's from then on.
     pub fn remove(&self, name: &str) -> Result<(), Diagnostic> {
-        if self.context.is_input(&self.path(name)) { Ok(()) } else { self.remove_even_input(name) }
+        if self.safeguards.is_input(&self.path(name)) { Ok(()) } else { self.remove_even_input(name) }
     }
 
     pub fn remove_even_input(&self, name: &str) -> Result<(), Diagnostic> {
@@ -302,7 +304,7 @@ impl Manifest {
         if self.owns(name) {
             fs::remove_file(&path).map_err(|error| write_error(&path, &error))?;
         }
-        self.state().drop_entries(name, |_| true);
+        self.listing().drop_entries(name, |_| true);
         self.tidy(name);
         Ok(())
     }
@@ -321,27 +323,29 @@ impl Manifest {
 
     /// Leaves one line for each entry. A folder that ebmc made within another goes with its last file.
     pub fn save(&self) -> Result<(), Diagnostic> {
-        let (path, entries) = (self.path(self.role.file()), self.entries());
-        if !self.state().is_outdated {
+        let path = self.path(self.kind.file());
+        let entries = self.entries();
+        if !self.listing().is_outdated {
             return self.append_unsaved().map_err(|error| write_error(&path, &error));
         }
-        if entries.is_empty() && self.role != Role::Run {
+        if entries.is_empty() && self.kind != FolderKind::Run {
             if path.exists() {
                 fs::remove_file(&path).map_err(|error| write_error(&path, &error))?;
             }
-            self.tidy(self.role.file());
+            self.tidy(self.kind.file());
         } else {
             write_file(&path, |out| out.write_all(lines(true, &entries).as_bytes()))?;
         }
-        let mut state = self.state();
-        state.unsaved.clear();
-        state.is_outdated = false;
+        let mut listing = self.listing();
+        listing.unsaved.clear();
+        listing.is_outdated = false;
         Ok(())
     }
 
     /// Removes the empty folders above a file.
     fn tidy(&self, name: &str) {
-        let above = if self.role == Role::Run { &self.folder } else { self.folder.parent().unwrap_or(&self.folder) };
+        let above =
+            if self.kind == FolderKind::Run { &self.folder } else { self.folder.parent().unwrap_or(&self.folder) };
         remove_empty_folders(self.path(name).parent().unwrap_or(above), above);
     }
 }

@@ -8,29 +8,18 @@ use std::sync::Arc;
 
 use ebmc_core::diagnostic::{Code, Diagnostic};
 
-use super::claim::Claim;
-use super::context::Context;
-use super::fingerprint::Fingerprint;
+use super::claim::{Claim, ScanClaim};
 use super::folder::{Folder, Loss};
 use super::found::FoundPoint;
 use super::lock::Lock;
-use super::manifest::Role;
+use super::manifest::FolderKind;
 use super::names::{POINTS, STAGING};
 use super::points;
-use super::shards::{self, Shard};
-use super::unlisted::Summary;
+use super::safeguards::Safeguards;
+use super::shards;
+use super::unlisted::EarlierSummary;
 use super::write::remove_empty_folders;
 use crate::report::scan::ScanRun;
-
-/// What a scan asks of the folder, beside the files at its top.
-#[derive(Default)]
-pub struct ScanClaim {
-    /// What all its shards must agree on.
-    pub fingerprint: Fingerprint,
-    pub shard: Option<Shard>,
-    /// The points that this process is to deliver, each with the fingerprint of its record.
-    pub points: BTreeMap<usize, (Claim, Fingerprint)>,
-}
 
 /// What `--resume` has found of a scan.
 #[derive(Default)]
@@ -44,7 +33,7 @@ pub struct Root {
     pub folder: Folder,
     is_shard: bool,
     /// The summary that was there when it was opened.
-    earlier: Option<Summary>,
+    earlier: Option<EarlierSummary>,
     /// The earlier points that no point of this run replaces. They go when it is committed.
     outdated: Vec<Folder>,
     /// The finished points of a staged scan, each with its number of steps.
@@ -54,25 +43,25 @@ pub struct Root {
 
 impl Root {
     /// For a single run.
-    pub fn open(path: &Path, claim: Claim, context: Context) -> Result<Self, Diagnostic> {
-        Ok(Self::open_for_scan(path, claim, context, ScanClaim::default())?.0)
+    pub fn open(path: &Path, claim: Claim, safeguards: Safeguards) -> Result<Self, Diagnostic> {
+        Ok(Self::open_for_scan(path, claim, safeguards, ScanClaim::default())?.0)
     }
 
     pub fn open_for_scan(
         path: &Path,
         claim: Claim,
-        context: Context,
+        safeguards: Safeguards,
         scan: ScanClaim,
     ) -> Result<(Self, Resumed), Diagnostic> {
         let locks = match scan.shard {
             Some(shard) => vec![Lock::of_folder_for_shard(path)?, shard.lock(path, &scan.fingerprint)?],
             None => vec![Lock::of_folder(path)?],
         };
-        let keeps_notes = scan.shard.is_some() || continues_shards(path, &context, &scan)?;
+        let keeps_notes = scan.shard.is_some() || continues_shards(path, &safeguards, &scan)?;
         let has_points = path.join(POINTS).exists() || path.join(STAGING).join(POINTS).exists();
         let mut root = Self {
-            earlier: if has_points { Summary::read(path) } else { None },
-            folder: Folder::open(path, Role::Run, claim, &Arc::new(context), true)?,
+            earlier: if has_points { EarlierSummary::read(path) } else { None },
+            folder: Folder::open(path, FolderKind::Run, claim, &Arc::new(safeguards), true)?,
             is_shard: scan.shard.is_some(),
             outdated: Vec::new(),
             staged: Vec::new(),
@@ -102,27 +91,29 @@ impl Root {
         } else {
             indices.append(&mut points::indices(self.folder.staging.folder()));
         }
-        let any_claim = scan.points.values().next().map_or(&self.folder.claim, |(claim, _)| claim);
+        let any_claim = scan.points.values().next().map_or(&self.folder.claim, |point| &point.claim);
         let find = |index| {
-            let (claim, fingerprint) =
-                scan.points.get(&index).map_or((any_claim, None), |(claim, own)| (claim, Some(own)));
+            let wanted = scan.points.get(&index);
+            let claim = wanted.map_or(any_claim, |point| &point.claim);
             let found = FoundPoint::new(
                 self.folder.path(),
                 index,
                 claim.clone(),
-                &self.folder.home.context,
+                &self.folder.home.safeguards,
                 self.earlier.as_ref(),
             )?;
-            Ok(found.judged(fingerprint, self.earlier.as_ref(), !self.is_shard))
+            Ok(found.judged(wanted.map(|point| &point.fingerprint), self.earlier.as_ref(), !self.is_shard))
         };
         indices.into_iter().map(find).collect()
     }
 
     fn refuse_losses<'l>(&self, mut losses: impl Iterator<Item = &'l Loss>) -> Result<(), Diagnostic> {
-        let Some(Loss { path, reason }) = losses.next().filter(|_| !self.folder.context().is_discarding) else {
+        if self.folder.safeguards().is_discarding {
             return Ok(());
-        };
-        let (folder, path) = (self.folder.path().display(), path.display());
+        }
+        let Some(Loss { path, reason }) = losses.next() else { return Ok(()) };
+        let folder = self.folder.path().display();
+        let path = path.display();
         let (message, help) = match reason {
             None => (
                 format!("{folder} holds an unfinished run, and this one would destroy {path}"),
@@ -143,7 +134,8 @@ impl Root {
             self.folder.withdraw()?;
             self.folder.home.retain(|entry| self.folder.is_current(entry))?;
         }
-        let (mut resumed, has_points) = (Resumed::default(), !found.is_empty());
+        let has_points = !found.is_empty();
+        let mut resumed = Resumed::default();
         for mut point in found {
             point.make_room(clears_now, self.is_shard)?;
             resumed.unusable.extend(point.unusable);
@@ -165,8 +157,8 @@ impl Root {
 
     /// The folder for a point that is about to run.
     pub fn point(&self, index: usize, claim: Claim) -> Result<Folder, Diagnostic> {
-        let context = &self.folder.home.context;
-        let found = FoundPoint::new(self.folder.path(), index, claim, context, self.earlier.as_ref())?;
+        let safeguards = &self.folder.home.safeguards;
+        let found = FoundPoint::new(self.folder.path(), index, claim, safeguards, self.earlier.as_ref())?;
         Ok(found.into_folder(self.folder.is_staged))
     }
 
@@ -213,12 +205,12 @@ impl Root {
 }
 
 /// Whether a scan resumes the one whose shards the folder holds, if any.
-fn continues_shards(path: &Path, context: &Context, scan: &ScanClaim) -> Result<bool, Diagnostic> {
-    if !context.is_resuming || scan.points.is_empty() {
+fn continues_shards(path: &Path, safeguards: &Safeguards, scan: &ScanClaim) -> Result<bool, Diagnostic> {
+    if !safeguards.is_resuming || scan.points.is_empty() {
         return Ok(false);
     }
     match shards::require_same_scan(path, &scan.fingerprint) {
-        Err(_) if context.is_discarding => Ok(false),
+        Err(_) if safeguards.is_discarding => Ok(false),
         same => same.map(|()| true),
     }
 }

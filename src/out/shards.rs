@@ -4,24 +4,35 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ebmc_core::diagnostic::{Code, Diagnostic};
+use serde::{Deserialize, Serialize};
 
-use super::fingerprint::{Fingerprint, differences};
+use super::encoding::{Arrays, Notes, Saved};
+use super::fingerprint::{Fingerprint, Part};
 use super::lock::Lock;
+use super::migration;
 use super::names::SUMMARY;
-use super::sealed;
 use super::signature::is_signed;
 use super::write::{remove_empty_folders, write_error, write_file};
+use crate::run::Shard;
 
 const FOLDER: &str = "shards";
-const FORMAT: u32 = 1;
 const NOTE: &str = "checkpoint";
 const LOCK: &str = "lock";
 
-/// Every `count`th point of a scan, from point `index` on.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
+/// A note is only a fingerprint.
+#[derive(Serialize, Deserialize)]
+struct ShardNotes {}
+
+impl Notes for ShardNotes {
+    const FORMAT: u64 = 2;
+
+    fn from_cbor(bytes: &[u8]) -> Option<Saved<Self>> {
+        Some(note(migration::fingerprint(migration::read_cbor(bytes)?)))
+    }
+}
+
+fn note(fingerprint: Fingerprint) -> Saved<ShardNotes> {
+    Saved { fingerprint, notes: ShardNotes {}, arrays: Arrays::new() }
 }
 
 impl Shard {
@@ -29,10 +40,8 @@ impl Shard {
         root.join(FOLDER).join(format!("{}-of-{}.{ending}", self.index, self.count))
     }
 
-    fn note(self, scan: &Fingerprint) -> Fingerprint {
-        let mut note = scan.clone();
-        note.insert("the number of shards".into(), self.count.to_string());
-        note
+    fn fingerprint(self, scan: &Fingerprint) -> Fingerprint {
+        scan.clone().with(Part::Shards, self.count)
     }
 
     /// Refuses a folder that holds another run, or in which this shard is already running.
@@ -41,17 +50,18 @@ impl Shard {
             let message = format!("{} holds the results of another run", root.display());
             return Err(Diagnostic::new(Code::File, None, message, "give the shards a folder of their own"));
         }
-        require_same_scan(root, &self.note(scan))?;
+        require_same_scan(root, &self.fingerprint(scan))?;
         let message = format!("shard {}/{} is already running in {}", self.index, self.count, root.display());
         Lock::of_file(&self.path(root, LOCK), message)
     }
 
     /// Leaves its note in the folder.
     pub(super) fn join(self, root: &Path, scan: &Fingerprint) -> Result<(), Diagnostic> {
-        let (path, note) = (self.path(root, NOTE), self.note(scan));
-        write_file(&path, |out| sealed::write(out, FORMAT, &note))?;
+        let path = self.path(root, NOTE);
+        let note = note(self.fingerprint(scan));
+        write_file(&path, |out| note.write(out))?;
         // Two different shards may both have found the folder empty.
-        require_same_scan(root, &note).inspect_err(|_| drop(fs::remove_file(&path)))
+        require_same_scan(root, &note.fingerprint).inspect_err(|_| drop(fs::remove_file(&path)))
     }
 }
 
@@ -75,13 +85,13 @@ fn notes(root: &Path) -> Vec<PathBuf> {
 /// Refuses a folder whose shards are of another scan.
 pub(super) fn require_same_scan(root: &Path, scan: &Fingerprint) -> Result<(), Diagnostic> {
     for note in notes(root) {
-        let message = match sealed::read::<Fingerprint>(&note, FORMAT)
-            .map(|stored| differences(stored.as_ref().unwrap_or(scan), scan))
-        {
-            Ok(parts) if parts.is_empty() => continue,
-            Ok(parts) => {
-                format!("{} holds shards of another scan, which differs in {}", root.display(), parts.join(", "))
-            }
+        let message = match Saved::<ShardNotes>::read(&note) {
+            Ok(stored) => match stored.and_then(|stored| scan.differences(&stored.fingerprint)) {
+                Some(differences) => {
+                    format!("{} holds shards of another scan, which differs in {differences}", root.display())
+                }
+                None => continue,
+            },
             Err(reason) => format!("{} cannot be read: {reason}", note.display()),
         };
         let help = "give every shard the same spec, data and flags, or use another folder";

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use super::migration::is_cbor;
 use super::names::{REPORT, RUN_FILE, SOLVED_SPEC, SUMMARY, base_name};
 use crate::report::page;
 
@@ -32,9 +33,8 @@ pub fn is_signed(path: &Path, name: &str) -> bool {
         (_, "csv") => starts("seeds,") || holds(b",seeds,"),
         // NumPy writes no comma after the last of several lengths, and no space after one.
         (_, "npy") => holds(b"NUMPY") && holds(b", ), }"),
-        (_, "safetensors") => holds(br#"{"__metadata__":{"ebmc":"#),
-        // In CBOR: a format below 24, and then an array or a map.
-        (_, "checkpoint") => matches!(head[..], [1..=23, 0x80..=0xbf, ..]),
+        (_, "checkpoint") if is_cbor(&head) => true,
+        (_, "safetensors" | "checkpoint") => holds(br#"{"__metadata__":{"ebmc":"#),
         (_, "svg") => starts("<svg width=\""),
         (_, "png" | "gif") => holds(PALETTE),
         (_, "fasta") => starts(">1\n"),

@@ -24,13 +24,13 @@ const LATER_RUN: Duration = Duration::from_millis(50);
 /// The parts of a `summary.json` that say which files go with it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Summary {
+pub struct EarlierSummary {
     steps: Vec<StepSummary>,
     /// Only `exact` has it.
     method: Option<IgnoredAny>,
     #[serde(deserialize_with = "keys")]
     measures: Vec<String>,
-    scan: Vec<Summary>,
+    scan: Vec<EarlierSummary>,
     finished: Option<bool>,
 }
 
@@ -56,7 +56,7 @@ fn keys<'d, D: serde::Deserializer<'d>>(deserializer: D) -> Result<Vec<String>, 
     Ok(Option::<BTreeMap<String, IgnoredAny>>::deserialize(deserializer)?.unwrap_or_default().into_keys().collect())
 }
 
-impl Summary {
+impl EarlierSummary {
     /// `None` unless the folder has one that ebmc wrote.
     pub fn read(folder: &Path) -> Option<Self> {
         let path = folder.join(SUMMARY);
@@ -91,9 +91,9 @@ impl Summary {
 }
 
 /// Adopts what the folder's summary describes, and what an earlier run of these `outputs` has left.
-pub fn adopt_files(manifest: &Manifest, summary: Option<&Summary>, outputs: &Outputs) {
+pub fn adopt_files(manifest: &Manifest, summary: Option<&EarlierSummary>, outputs: &Outputs) {
     let is_ours = |name: &String| is_signed(&manifest.path(name), name);
-    let described = summary.map(Summary::outputs).unwrap_or_default();
+    let described = summary.map(EarlierSummary::outputs).unwrap_or_default();
     let steps = || described.steps.iter().chain(&outputs.steps);
     let has_files = |step: &StepOutputs| step.files.iter().chain(step.checkpoint_files()).any(is_ours);
     let mut results: BTreeSet<String> = steps().flat_map(|step| step.files.clone()).collect();

@@ -8,7 +8,8 @@ use ebmc_core::observer::Observer;
 use ebmc_language::check::{self, Context, Definition, Selection};
 use ebmc_language::formats::{CachedFiles, Files, Stamps};
 
-use super::{Compiled, Machine, RunOptions, Spec};
+use super::compile::checker_context;
+use super::{Compiled, Request, Spec};
 
 /// The data of one spec, which is kept until one of its files changes.
 #[derive(Default)]
@@ -32,13 +33,14 @@ impl Editing {
         if self.has_changed_files() {
             *self = Self::default();
         }
-        let (options, machine) = (RunOptions::default(), Machine::detect(None));
+        let request = Request::default();
+        let machine = request.machine();
         let source = CachedFiles { files: &Files::default().stamping(&self.stamps), cache: &self.cache };
-        let context = super::context(spec, &options, Selection::ALL, machine);
+        let context = checker_context(spec, &request, Selection::ALL, machine);
         let context = Context { source: &source, cache: Some(&self.cache), observer, ..context };
         let (checked, mut diagnostics, definitions) = check::check_and_describe(&spec.text, &context);
         diagnostics
-            .extend(checked.and_then(|checked| Compiled::new(checked, &options, machine).require_memory().err()));
+            .extend(checked.and_then(|checked| Compiled::new(checked, &request, machine).require_memory().err()));
         self.cache.end_check();
         CheckResult { diagnostics, definitions }
     }

@@ -10,8 +10,7 @@ use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
 
-use super::steps::NoCheckpoints;
-use super::{Compiled, PlannedStep, RunError};
+use super::{Compiled, NoCheckpoints, PlannedStep, RunError};
 
 /// A step is cut to this size, so that the figure takes a moment.
 const MAX_SWEEPS: usize = 10_000;
@@ -59,8 +58,8 @@ impl Frequencies {
             let mut units = graph.kinds().zip(&list.states[index]).enumerate();
             units.all(|(unit, (kind, &value))| cues.is_free(0, unit) || cues.value(0, unit, kind) == Some(value as f32))
         };
-        let (allowed, mut weights) =
-            (Vec::from_iter((0..list.states.len()).filter(meets_clamp)), BoltzmannWeights::default());
+        let allowed: Vec<usize> = (0..list.states.len()).filter(meets_clamp).collect();
+        let mut weights = BoltzmannWeights::default();
         weights.set_weights(allowed.iter().map(|&index| (list.energies[index], 0.0)), temperature);
         let frequency = |(&index, probability): (&usize, f64)| Frequency {
             state: list.states[index].clone(),
@@ -84,14 +83,16 @@ impl Compiled {
         observer: &dyn Observer,
         mut warn: impl FnMut(Diagnostic),
     ) -> Result<Vec<Frequencies>, RunError> {
-        let (pool, graph, mut all) = (self.machine.pool()?, model.graph(), Vec::new());
+        let pool = self.machine.pool()?;
+        let graph = model.graph();
+        let mut all = Vec::new();
         for PlannedStep { step, span, .. } in self.steps.iter().filter(|planned| planned.span.is_some()) {
             let Action::Simulate(simulation) = &step.action else { continue };
             let Some(simulation) = shortened(graph, simulation, temperature) else { continue };
             let key = Key::from_seed(self.seed).child("frequencies").child(&step.name);
             let simulated = pool.install(|| {
                 let context = Context { simd: self.machine.simd, key, observer, store: None };
-                self.simulate(model, (&step.name, &simulation), context, &mut NoCheckpoints)
+                self.simulate(model, &step.name, &simulation, context, &mut NoCheckpoints)
             });
             observer.end();
             let sampled = match simulated.map_err(|failure| RunError::of_failure(failure, *span)) {
@@ -102,7 +103,8 @@ impl Compiled {
                 }
                 Err(interrupted) => return Err(interrupted),
             };
-            let (chains, samples) = (simulation.chains(), simulation.samples);
+            let chains = simulation.chains();
+            let samples = simulation.samples;
             let mut shares = vec![vec![0.0; chains]; list.states.len()];
             for row in 0..sampled.samples.rows() {
                 let state: Vec<i32> = sampled.samples.row(graph, row).map(|value| value as i32).collect();
@@ -127,7 +129,8 @@ fn shortened(graph: &Graph, simulation: &Simulation, temperature: Option<f64>) -
     };
     let written = graph.formulas.general().map_or(0, |general| general.written.size());
     let per_sweep = graph.units() + written + graph.formulas.measured().map(Terms::size).sum::<usize>();
-    let (affordable, sweeps) = (MAX_WORK / per_sweep / simulation.replicas(), simulation.sweeps.min(MAX_SWEEPS));
+    let affordable = MAX_WORK / per_sweep / simulation.replicas();
+    let sweeps = simulation.sweeps.min(MAX_SWEEPS);
     let chains_per_row = simulation.chains_per_row.min((affordable / sweeps).clamp(MIN_CHAINS, MAX_CHAINS));
     let sweeps = sweeps.min(affordable / chains_per_row).max(1);
     let warmup = (simulation.warmup as u128 * sweeps as u128 / simulation.sweeps as u128) as usize;
@@ -142,5 +145,6 @@ fn shortened(graph: &Graph, simulation: &Simulation, temperature: Option<f64>) -
         ..Simulation::annealing()
     };
     let is_frozen = shortened.schedule().and_then(Schedule::fixed) == Some(0.0);
-    (simulation.is_stationary() && simulation.cues.rows() == 1 && !is_frozen).then_some(shortened)
+    let has_one_distribution = simulation.is_stationary() && simulation.cues.rows() == 1 && !is_frozen;
+    has_one_distribution.then_some(shortened)
 }

@@ -24,8 +24,15 @@ impl Machine {
         static LAST: Mutex<Option<(Instant, Option<usize>, Machine)>> = Mutex::new(None);
         // It never waits, since a fork may have copied the lock while it was held.
         let Ok(mut last) = LAST.try_lock() else { return Self::ask_system(threads) };
-        let recent = last.filter(|(at, asked, _)| at.elapsed() < REUSE && *asked == threads);
-        last.insert(recent.unwrap_or_else(|| (Instant::now(), threads, Self::ask_system(threads)))).2
+        if let Some((at, asked, machine)) = *last
+            && at.elapsed() < REUSE
+            && asked == threads
+        {
+            return machine;
+        }
+        let machine = Self::ask_system(threads);
+        *last = Some((Instant::now(), threads, machine));
+        machine
     }
 
     fn ask_system(threads: Option<usize>) -> Self {

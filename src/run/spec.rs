@@ -39,7 +39,8 @@ impl Spec {
     }
 
     pub fn generated(path: &Path, signature: &'static str, text: &str, is_recorded: bool) -> Result<Self, Diagnostic> {
-        let (files, text) = (Files::new(is_recorded), format!("{signature}{text}"));
+        let files = Files::new(is_recorded);
+        let text = format!("{signature}{text}");
         files.record(path, text.as_bytes());
         Ok(Self { signature: Some(signature), ..Self::new(path, &text, files)? })
     }
@@ -70,8 +71,14 @@ impl Spec {
                 "save the spec as UTF-8",
             ));
         }
-        let (folder, text) = (path.parent().unwrap_or(Path::new("")), text.replace("\r\n", "\n").replace('\r', "\n"));
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         Ok(Self { path: path.into(), folder: folder.into(), text, signature: None, files })
+    }
+
+    /// The name under which it is saved with the results, if ebmc wrote it.
+    pub fn generated_name(&self) -> Option<&str> {
+        self.signature.and(self.path.file_name()?.to_str())
     }
 
     /// Those of the spec and of every file read for it, if it is being watched.

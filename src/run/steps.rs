@@ -3,129 +3,23 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use ebmc_algorithms::learn::evaluate::{
-    CouplingScores, MomentAgreement, Scores, Stability, StorageResult, energies, evaluate,
-};
-use ebmc_algorithms::learn::{
-    Checkpoint, CheckpointStore, Fitted, Trained, TrainingError, TrainingJob, fine_tune, fit, pretrain, store, train,
-};
-use ebmc_algorithms::minimize::{self, Minimized};
+use ebmc_algorithms::learn::evaluate::{CouplingScores, MomentAgreement, Stability, StorageResult, energies, evaluate};
+use ebmc_algorithms::learn::{TrainingJob, fine_tune, fit, pretrain, store, train};
+use ebmc_algorithms::minimize;
 use ebmc_algorithms::plan::Plan;
-use ebmc_algorithms::sample::{self, ChainStore, Context, Recall, Sampled};
+use ebmc_algorithms::sample::{self, Context};
 use ebmc_core::diagnostic::{Code, Diagnostic, Span};
-use ebmc_core::graph::{
-    Action, CouplingRanking, Cues, Dynamics, Evaluation, Layerwise, Minimization, MomentComparison, Pseudolikelihood,
-    Score, Simulation, Step, Training,
-};
-use ebmc_core::model::{Coupling, Failure, Model, PairModel, UNBOUNDED};
-use ebmc_core::observer::{Interrupted, Observer};
+use ebmc_core::graph::{Action, Cues, Dynamics, Score, Simulation, Step};
+use ebmc_core::model::{Coupling, Failure, Model};
+use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
 use ebmc_core::wording::{counted, significant};
 
-use super::{Compiled, Machine, PlannedStep, RunError};
-
-pub struct StepResult<'r> {
-    pub step: &'r Step,
-    /// The model as the step left it.
-    pub model: &'r Model,
-    pub seconds: f64,
-    pub output: Output<'r>,
-}
-
-pub enum Output<'r> {
-    Stored(StorageResult),
-    Trained(&'r Training, Trained),
-    Pretrained(&'r Layerwise, Vec<Trained>),
-    Fitted(&'r Pseudolikelihood, Fitted),
-    Scored(&'r Evaluation, Scores),
-    Moments(&'r MomentComparison, MomentAgreement),
-    Couplings(CouplingRanking, CouplingScores),
-    Stability(Stability),
-    Simulated(Box<Simulated<'r>>),
-    Minimized(&'r Minimization, Minimized),
-}
-
-impl Output<'_> {
-    /// Whether the step was stopped, and has a result all the same. It is then the last of its run.
-    pub fn is_interrupted(&self) -> bool {
-        matches!(self, Self::Minimized(_, minimized) if minimized.is_interrupted())
-    }
-}
-
-pub struct Simulated<'r> {
-    /// Its ladder is the tuned one, if it has been tuned.
-    pub simulation: Cow<'r, Simulation>,
-    pub plan: Plan,
-    pub sampled: Sampled,
-    /// One for each chain, under Hopfield dynamics or when cues meet stored patterns. Otherwise it is empty.
-    pub recall: Vec<Recall>,
-}
-
-/// Keeps the checkpoints of training and of simulations.
-pub trait Checkpointer: CheckpointStore<Diagnostic> {
-    /// It may give the plan the groups of an earlier run.
-    fn chains(&mut self, _step: &str, _plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
-        None
-    }
-}
-
-impl Checkpointer for NoCheckpoints {}
-
-/// Keeps no checkpoints.
-pub struct NoCheckpoints;
-
-impl CheckpointStore<Diagnostic> for NoCheckpoints {
-    fn begin(&mut self, _: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
-        Ok(None)
-    }
-
-    fn is_due(&self) -> bool {
-        false
-    }
-
-    fn save(&mut self, _: &mut dyn FnMut() -> Checkpoint) -> Result<(), Diagnostic> {
-        Ok(())
-    }
-}
-
-fn training_error(error: TrainingError<Diagnostic>, span: Option<Span>) -> RunError {
-    let (code, message, help) = match error {
-        TrainingError::Interrupted => return Interrupted.into(),
-        TrainingError::CheckpointStore(diagnostic) => return diagnostic.into(),
-        TrainingError::MissingArray(part) => (
-            Code::File,
-            format!("the checkpoint has no `{part}` of the right size"),
-            "start afresh, without `--resume`",
-        ),
-        TrainingError::Diverged { epoch } => (
-            Code::Range,
-            format!("learning diverged in epoch {epoch}: a weight is no longer finite"),
-            "lower `rate`; with `weight_decay`, keep their product well below 1. Rows for gaussian units need `standardize`",
-        ),
-        TrainingError::Unbounded => {
-            (Code::Range, format!("after learning, {UNBOUNDED}"), "lower `rate`, or raise `weight_decay`")
-        }
-    };
-    Diagnostic::new(code, span, message, help).into()
-}
-
-/// The model as pairs, for work that needs its edges.
-pub fn pairs(model: &Model, span: Option<Span>) -> Result<&PairModel, Diagnostic> {
-    model.pairs().ok_or_else(|| not_pairs(span))
-}
-
-fn pairs_mut(model: &mut Model, span: Option<Span>) -> Result<&mut PairModel, Diagnostic> {
-    model.pairs_mut().ok_or_else(|| not_pairs(span))
-}
-
-fn not_pairs(span: Option<Span>) -> Diagnostic {
-    Diagnostic::new(
-        Code::Model,
-        span,
-        "this needs a weight for each pair of units",
-        "add `--engine sparse`, which holds them",
-    )
-}
+use super::checkpointer::Checkpointer;
+use super::compiled::{Compiled, PlannedStep};
+use super::error::{RunError, pairs, pairs_mut};
+use super::machine::Machine;
+use super::results::{Output, Simulated, StepResult};
 
 fn require_finite(model: &Model, patterns: usize, span: Option<Span>) -> Result<(), Diagnostic> {
     let couplings = model.pairs().into_iter().flat_map(|model| &model.couplings);
@@ -170,7 +64,8 @@ impl Compiled {
         mut report: impl FnMut(StepResult) -> Result<(), RunError>,
     ) -> Result<Model, RunError> {
         self.require_memory()?;
-        let (pool, mut model) = (Machine { threads: self.useful_threads(), ..self.machine }.pool()?, self.model()?);
+        let pool = Machine { threads: self.useful_threads(), ..self.machine }.pool()?;
+        let mut model = self.model()?;
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
@@ -198,6 +93,15 @@ impl Compiled {
         if is_brief { self.machine.threads.min(2) } else { self.machine.threads }
     }
 
+    fn key_of(&self, step: &Step) -> Key {
+        let key = Key::from_seed(self.seed).child(step.action.names().0).child(&step.name);
+        match self.disorder {
+            // Disorder samples that shared their chains' draws would share their errors, which no average then shows.
+            Some(disorder) if disorder != self.seed => key.child(&format!("disorder {disorder}")),
+            _ => key,
+        }
+    }
+
     fn step<'r>(
         &self,
         PlannedStep { step, span, .. }: &'r PlannedStep,
@@ -205,12 +109,11 @@ impl Compiled {
         observer: &dyn Observer,
         checkpoints: &mut dyn Checkpointer,
     ) -> Result<Output<'r>, RunError> {
-        let (key, simd) = (Key::from_seed(self.seed).child(step.action.names().0).child(&step.name), self.machine.simd);
-        // Disorder samples that shared their chains' draws would share their errors, which no average then shows.
-        let disorder = self.disorder.filter(|&disorder| disorder != self.seed);
-        let key = disorder.map_or(key, |disorder| key.child(&format!("disorder {disorder}")));
+        let key = self.key_of(step);
+        let simd = self.machine.simd;
         let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
-        let located = |error| training_error(error, *span);
+        let untrained = |error| RunError::of_training(error, *span);
+        let failed = |failure| RunError::of_failure(failure, *span);
         Ok(match &step.action {
             Action::Store(patterns) => {
                 store(model, patterns, observer)?;
@@ -220,24 +123,24 @@ impl Compiled {
             Action::Stability(rows) => Output::Stability(Stability::of(model, rows, observer)?),
             Action::Train(training) => Output::Trained(
                 training,
-                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(located)?,
+                train(&job(training), pairs_mut(model, *span)?, checkpoints).map_err(untrained)?,
             ),
             Action::Layerwise(layerwise) => {
                 let trained =
                     pretrain(&job(&layerwise.stages[0].training), layerwise, pairs_mut(model, *span)?, checkpoints);
-                Output::Pretrained(layerwise, trained.map_err(located)?)
+                Output::Pretrained(layerwise, trained.map_err(untrained)?)
             }
             Action::Backprop(backprop) => {
                 let trained = fine_tune(&job(&backprop.training), backprop, pairs_mut(model, *span)?, checkpoints);
-                Output::Trained(&backprop.training, trained.map_err(located)?)
+                Output::Trained(&backprop.training, trained.map_err(untrained)?)
             }
             Action::Pseudolikelihood(settings) => {
-                Output::Fitted(settings, fit(settings, pairs_mut(model, *span)?, simd, observer).map_err(located)?)
+                Output::Fitted(settings, fit(settings, pairs_mut(model, *span)?, simd, observer).map_err(untrained)?)
             }
             Action::Moments(comparison) => {
                 let context = Context { simd, key, observer, store: None };
                 let agreement = MomentAgreement::of(model, comparison, self.settings, context);
-                Output::Moments(comparison, agreement.map_err(|failure| RunError::of_failure(failure, *span))?)
+                Output::Moments(comparison, agreement.map_err(failed)?)
             }
             &Action::Couplings(ranking) => {
                 Output::Couplings(ranking, CouplingScores::of(pairs(model, *span)?, ranking))
@@ -248,7 +151,7 @@ impl Compiled {
                     && self.graph.hidden_layers().is_empty() =>
             {
                 let scores = energies(model, &evaluation.data, observer);
-                Output::Scored(evaluation, scores.map_err(|failure| RunError::of_failure(failure, *span))?)
+                Output::Scored(evaluation, scores.map_err(failed)?)
             }
             Action::Evaluate(evaluation) => {
                 Output::Scored(evaluation, evaluate(pairs(model, *span)?, evaluation, simd, key, observer)?)
@@ -267,10 +170,7 @@ impl Compiled {
                     observer,
                     title: &title,
                 };
-                Output::Minimized(
-                    minimization,
-                    minimize::minimize(&job).map_err(|failure| RunError::of_failure(failure, *span))?,
-                )
+                Output::Minimized(minimization, minimize::minimize(&job).map_err(failed)?)
             }
             Action::Simulate(simulation) => {
                 // Hopfield dynamics draw only their order.
@@ -279,13 +179,9 @@ impl Compiled {
                 } else {
                     keyed_by_start(key, &simulation.cues)
                 };
-                let simulated = self.simulate(
-                    model,
-                    (&step.name, simulation),
-                    Context { simd, key, observer, store: None },
-                    checkpoints,
-                );
-                Output::Simulated(Box::new(simulated.map_err(|failure| RunError::of_failure(failure, *span))?))
+                let context = Context { simd, key, observer, store: None };
+                let simulated = self.simulate(model, &step.name, simulation, context, checkpoints);
+                Output::Simulated(Box::new(simulated.map_err(failed)?))
             }
         })
     }
@@ -293,15 +189,17 @@ impl Compiled {
     pub(super) fn simulate<'r>(
         &self,
         model: &Model,
-        (name, simulation): (&str, &'r Simulation),
+        name: &str,
+        simulation: &'r Simulation,
         context: Context,
         checkpoints: &mut dyn Checkpointer,
     ) -> Result<Simulated<'r>, Failure> {
-        let tuned = simulation
-            .ladder()
-            .filter(|ladder| ladder.is_tuned)
-            .map(|ladder| sample::tune(model, simulation, ladder, self.settings, context));
-        let simulation = tuned.transpose()?.map_or(Cow::Borrowed(simulation), Cow::Owned);
+        let simulation = match simulation.ladder() {
+            Some(ladder) if ladder.is_tuned => {
+                Cow::Owned(sample::tune(model, simulation, ladder, self.settings, context)?)
+            }
+            _ => Cow::Borrowed(simulation),
+        };
         let mut plan = Plan::for_model(model, &simulation, self.settings);
         let store = checkpoints.chains(name, &mut plan);
         context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));

@@ -31,23 +31,20 @@ impl Compiled {
         let engine =
             Some(if plan.kernel.kind() == EngineKind::Sparse { EngineKind::Dense } else { EngineKind::Sparse });
         let other = Plan::new(&self.graph, simulation, Settings { engine, threads: 1, detail: Detail::Summary });
-        let is_affordable = other.kernel.kind() != plan.kernel.kind()
-            && other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0);
+        let mut kernels = vec![plan.kernel];
+        if other.kernel.kind() != plan.kernel.kind()
+            && other.memory <= MAX_OTHER_ENGINE_BYTES.min(self.machine.memory.0)
+        {
+            kernels.push(other.kernel);
+        }
         let key = Key::from_seed(self.seed).child("verify").child(&planned.step.name);
-        let (pool, mut checks) = (self.machine.pool()?, Vec::new());
-        for kernel in [plan.kernel].into_iter().chain(is_affordable.then_some(other.kernel)) {
-            let subject = Subject {
-                model,
-                simulation,
-                kernel,
-                simd: self.machine.simd,
-                key: key.child(kernel.kind().name()),
-                observer,
-            };
-            checks.extend(
-                pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()))
-                    .map_err(|failure| RunError::of_failure(failure, planned.span))?,
-            );
+        let pool = self.machine.pool()?;
+        let mut checks = Vec::new();
+        for kernel in kernels {
+            let key = key.child(kernel.kind().name());
+            let subject = Subject { model, simulation, kernel, simd: self.machine.simd, key, observer };
+            let found = pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()));
+            checks.extend(found.map_err(|failure| RunError::of_failure(failure, planned.span))?);
         }
         Ok(checks)
     }

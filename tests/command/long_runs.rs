@@ -107,25 +107,36 @@ fn a_simulation_that_is_told_to_stop_goes_on_to_the_same_arrays() {
 #[test]
 fn stored_checkpoints_of_chains_and_points_resume() {
     let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
-    let sandbox = Sandbox::new(stored("long.ebm"))
-        .with("out/scan/0/summary.json", "{}")
-        .with("out/scan/0/point.checkpoint", stored("point-1.checkpoint"))
-        .with("out/shards/0-of-1.checkpoint", stored("shard-1.checkpoint"))
-        .with("out/scan/1/gibbs/chains.checkpoint", stored("chains-1.checkpoint"));
     let scan = "simulate spec.ebm --scan n=100,4e6 --simd baseline --json";
-    let resumed = sandbox.run(&format!("{scan} --out out --resume"));
-    assert!(resumed.err.is_empty() && sandbox.bytes("out/scan/0/summary.json") == b"{}", "{}", resumed.err);
-    let [resumed, whole] = [resumed.json(), sandbox.run(scan).json()];
-    let [resumed, whole] = [resumed, whole].map(|mut summary| {
-        let mut energies = [0, 1].map(|point| summary["scan"][point]["steps"][0]["energy"].take());
-        // The finished point keeps its own R-hat and ESS, from ranks that told energies apart by their rounding.
-        energies[0].as_object_mut().unwrap().retain(|key, _| key != "rhat" && key != "ess");
-        energies
-    });
-    assert_eq!(resumed, whole);
+    let whole = Sandbox::new(stored("long.ebm")).run(scan).json();
+    for format in [1, 2] {
+        let sandbox = Sandbox::new(stored("long.ebm"))
+            .with("out/scan/0/summary.json", "{}")
+            .with("out/scan/0/point.checkpoint", stored(&format!("point-{format}.checkpoint")))
+            .with("out/shards/0-of-1.checkpoint", stored(&format!("shard-{format}.checkpoint")))
+            .with("out/scan/1/gibbs/chains.checkpoint", stored(&format!("chains-{format}.checkpoint")));
+        let resumed = sandbox.run(&format!("{scan} --out out --resume"));
+        assert!(resumed.err.is_empty() && sandbox.bytes("out/scan/0/summary.json") == b"{}", "{}", resumed.err);
+        let [resumed, whole] = [resumed.json(), whole.clone()].map(|mut summary| {
+            let mut energies = [0, 1].map(|point| summary["scan"][point]["steps"][0]["energy"].take());
+            // The finished point keeps its own R-hat and ESS. In format 1 their ranks told energies apart by rounding.
+            energies[0].as_object_mut().unwrap().retain(|key, _| format > 1 || key != "rhat" && key != "ess");
+            energies
+        });
+        assert_eq!(resumed, whole, "format {format}");
+    }
+}
 
-    let sandbox = sandbox.with("later/gibbs/chains.checkpoint", stored("chains-2.checkpoint"));
-    let later = sandbox.run("simulate spec.ebm --set n=4e6 --simd baseline --json --out later --resume");
-    assert_eq!(later.err, "");
-    assert_eq!(later.json()["steps"][0]["energy"], whole[1]);
+#[test]
+fn a_checkpoint_of_a_later_format_is_not_misread() {
+    let sandbox = scanned();
+    sandbox.run(&format!("{SCAN} --out out --shard 0/3")).text();
+    let mut bytes = sandbox.bytes("out/shards/0-of-3.checkpoint");
+    let key = br#"format\":"#;
+    let digit = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
+    bytes[digit] = b'3';
+    let sandbox = sandbox.with("out/shards/0-of-3.checkpoint", bytes);
+    sandbox
+        .run(&format!("{SCAN} --out out --shard 1/3"))
+        .assert_refused("it has format 3, and this ebmc reads up to 2");
 }

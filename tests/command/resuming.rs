@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use crate::sandbox::{ROOT, Sandbox, command_in, number};
 
-/// The likelihoods that the finished runs in `tests/stored` recorded, for checkpoint formats 1 and 2.
-const STORED_SCORES: [f64; 2] = [-2.2073359960890317, -2.503676888389436];
+/// The likelihoods that the finished runs in `tests/stored` recorded, for checkpoint formats 1 to 3.
+const STORED_SCORES: [f64; 3] = [-2.2073359960890317, -2.503676888389436, -2.503676888389436];
 
 pub fn assert_scores_as_stored(score: &serde_json::Value, format: usize) {
     // The weights are the same bits, so only the f64 rounding of a sum over 16 states can differ.
@@ -78,7 +78,7 @@ fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
 #[test]
 fn stored_checkpoints_of_every_format_resume_and_serve_as_weights() {
     let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
-    for format in [1, 2] {
+    for format in [1, 2, 3] {
         let checkpoint = stored(&format!("checkpoint-{format}.safetensors"));
         let sandbox = Sandbox::new(stored("learned.ebm")).with("out/pcd/checkpoint.safetensors", checkpoint);
         assert_scores_as_stored(&sandbox.steps("simulate", "--weights out/pcd/checkpoint.safetensors")[0], format);

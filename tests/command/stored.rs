@@ -172,6 +172,12 @@ fn a_resumed_step_reports_the_time_of_all_its_parts() {
     let key = br#"seconds\":"#;
     let digit = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
     bytes[digit] = b'9';
+    let sandbox = sandbox.with("out/pcd/checkpoint.safetensors", &bytes);
+    sandbox.run("train spec.ebm --out out --resume").assert_refused("its notes do not match their SHA-256");
+    // Under another name, that hash is not compared.
+    let key = b"notes_sha256";
+    let first_letter = bytes.windows(key.len()).position(|window| window == key).unwrap();
+    bytes[first_letter] = b'_';
     let sandbox = sandbox.with("out/pcd/checkpoint.safetensors", bytes);
     let steps = sandbox.steps("train", "--out out --resume");
     assert!(number(&steps[0]["seconds"]) >= 9.0, "{steps}");

@@ -18,10 +18,10 @@ fn unfinished(name: &str) -> (Sandbox, Value) {
 }
 
 /// The summary of the last step.
-fn resume(sandbox: &Sandbox, name: &str) -> Value {
+fn resume(sandbox: &Sandbox, command: &str, name: &str) -> Value {
     // A run that overlooked the checkpoint would end the same, but would not refuse another seed.
-    sandbox.run(&format!("simulate spec.ebm {RESUME} --seed 1")).assert_refused("the seed (then 0, now 1)");
-    let resumed = sandbox.run(&format!("simulate spec.ebm --json {RESUME}"));
+    sandbox.run(&format!("{command} spec.ebm {RESUME} --seed 1")).assert_refused("the seed (then 0, now 1)");
+    let resumed = sandbox.run(&format!("{command} spec.ebm --json {RESUME}"));
     assert!(!resumed.err.contains("afresh"), "{name}: {}", resumed.err);
     resumed.json()["steps"].as_array().unwrap().last().unwrap().clone()
 }
@@ -54,7 +54,7 @@ fn simulations_end_with_the_arrays_of_an_unbroken_run() {
         "hopfield",
     ] {
         let (sandbox, unbroken) = unfinished(name);
-        let step = resume(&sandbox, name);
+        let step = resume(&sandbox, "simulate", name);
         let (shape, _) = sandbox.array::<f64>(&format!("out/{}/trace.npy", step["name"].as_str().unwrap()));
         assert_eq!(Value::from(shape), unbroken["trace_shape"], "{name}");
         for (file, expected) in unbroken["arrays"].as_object().unwrap() {
@@ -70,7 +70,7 @@ fn training_keeps_its_curve_and_ends_as_an_unbroken_run() {
         let (sandbox, unbroken) = unfinished(name);
         let stopped = notes(&sandbox.bytes(&format!("out/{}", unbroken["checkpoint"].as_str().unwrap())));
         let before = stopped["curve"].as_array().unwrap();
-        let step = resume(&sandbox, name);
+        let step = resume(&sandbox, "train", name);
         let stage = step["stages"].as_array().map_or(&step, |stages| stages.last().unwrap());
         let curve = stage["curve"].as_array().unwrap();
         assert_eq!(unbroken["points"], curve.len(), "{name}");

@@ -7,8 +7,16 @@ use ebmc_core::graph::{Connection, Graph, StorageRule, Topology};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Format 2 adds `stored_by`. A file without that is written as format 1, which earlier releases read.
+/// Format 2 adds `stored_by`.
 pub const FORMAT: u64 = 2;
+
+/// A checkpoint of training serves as weights too. Its format 2 fingerprints the step's settings in place of the spec's
+/// text, and adds the time and what `--weights` needs. Format 3 has keys for the fingerprint in place of phrases.
+pub const CHECKPOINT_FORMAT: u64 = 3;
+
+pub fn is_checkpoint(metadata: &Value) -> bool {
+    metadata.get("updates").is_some()
+}
 
 /// A file from another tool has none of this.
 #[derive(Clone, Default, Serialize, Deserialize)]

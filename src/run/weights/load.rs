@@ -35,7 +35,7 @@ impl WeightsFile {
             WeightsSource::Given(named) => ("the given weights".into(), named.clone()),
         };
         let NamedWeights { tensors, metadata } = &*named;
-        let is_checkpoint = metadata.get("updates").is_some();
+        let is_checkpoint = super::format::is_checkpoint(metadata);
         let damaged = |cause| {
             DataError::new(format!("{name}: its notes are damaged ({cause})"), "give a file that `--out` wrote")
         };

@@ -9,7 +9,7 @@ use ebmc_language::formats::Files;
 use ebmc_language::formats::tensors::{self, Tensors};
 use serde_json::Value;
 
-use super::format::FORMAT;
+use super::format::{CHECKPOINT_FORMAT, FORMAT, is_checkpoint};
 
 #[derive(Debug)]
 pub struct NamedWeights {
@@ -26,7 +26,7 @@ pub enum WeightsSource {
 
 impl NamedWeights {
     pub fn new(tensors: Tensors, metadata: Value) -> Result<Self, DataError> {
-        tensors::require_format(&metadata, FORMAT)?;
+        require_known_format(&metadata)?;
         tensors.iter().try_for_each(|(name, tensor)| tensors::require_finite(name, &tensor.values))?;
         Ok(Self { tensors, metadata })
     }
@@ -36,12 +36,18 @@ impl NamedWeights {
             let help = "give the `weights.safetensors` that `--out` wrote";
             return Err(DataError::new(format!("{} is a folder", path.display()), help));
         }
-        let (tensors, metadata) = tensors::read(&files.unpacked(path, 8 * FILE_BYTES)?, FORMAT)
-            .map_err(|error| error.within(path.display()))?;
+        let bytes = files.unpacked(path, 8 * FILE_BYTES)?;
+        let in_file = |error: DataError| error.within(path.display());
+        let (tensors, metadata) = tensors::read(&bytes, CHECKPOINT_FORMAT).map_err(in_file)?;
+        require_known_format(&metadata).map_err(in_file)?;
         Ok(Self { tensors, metadata })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         tensors::write(&self.tensors, self.metadata.clone())
     }
+}
+
+fn require_known_format(metadata: &Value) -> Result<(), DataError> {
+    tensors::require_format(metadata, if is_checkpoint(metadata) { CHECKPOINT_FORMAT } else { FORMAT })
 }

@@ -84,7 +84,7 @@ pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -
     let layers = &graph.layers;
     let stored_by = patterns.map(|patterns| patterns.rule).filter(|&rule| rule != StorageRule::Hebbian);
     Metadata {
-        format: if stored_by.is_some() { FORMAT } else { 1 },
+        format: FORMAT,
         stored_by,
         structure: None,
         units: layers.iter().map(|layer| (layer.name.clone(), layer.kind.name().into())).collect(),

@@ -8,7 +8,7 @@ use ebmc_language::check::ParamValue;
 use ebmc_language::formats::line_after;
 use serde::{Deserialize, Serialize};
 
-/// Format 2 adds `scan` and `simd`, and format 3 `disorder`. A file without that is written as format 2.
+/// Format 2 adds `scan` and `simd`, and format 3 `disorder`.
 pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

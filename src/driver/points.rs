@@ -7,13 +7,10 @@ use ebmc_core::limits::SCAN_POINTS;
 use ebmc_core::wording::grouped;
 use ebmc_language::check::{Override, ParamValue, has_param};
 
-use super::axis::Axis;
-use super::request::{Request, Task, parse_temperature};
-use crate::out::fingerprint::Fingerprint;
-use crate::run::{Compiled, Spec};
+use crate::run::{Axis, Compiled, Request, Shard, Spec, Task, parse_temperature};
 
 /// The seed changes fastest, then the disorder, and then the last axis.
-pub struct Grid {
+pub struct ScanPoints {
     axes: Vec<Axis>,
     /// What every point asks for, apart from its values.
     shared: Request,
@@ -23,7 +20,7 @@ pub struct Grid {
     is_disorder_a_seed: bool,
 }
 
-impl Grid {
+impl ScanPoints {
     pub fn new(request: &Request, spec: &Spec, folder: &Path) -> Result<Self, Diagnostic> {
         let mut axes = request.scan.clone();
         let is_disorder_a_seed = axes.iter().any(|axis| axis.name == "disorder") && !has_param(&spec.text, "disorder");
@@ -46,23 +43,29 @@ impl Grid {
     }
 
     /// Every axis with its values.
-    pub fn description(&self) -> String {
+    pub(super) fn description(&self) -> String {
         self.axes.iter().map(|axis| format!("{}={}", axis.name, axis.values.join(","))).collect::<Vec<_>>().join(" ")
     }
 
+    /// Those of a shard, or else all.
+    pub fn select(&self, shard: Option<Shard>) -> Result<Vec<Point>, Diagnostic> {
+        let Shard { index, count } = shard.unwrap_or(Shard { index: 0, count: 1 });
+        (index..self.len()).step_by(count).map(|index| self.point(index)).collect()
+    }
+
     pub fn point(&self, index: usize) -> Result<Point, Diagnostic> {
-        let (mut request, mut settings, mut stride) = (self.shared.clone(), Vec::new(), self.len());
+        let mut request = self.shared.clone();
+        let mut settings = Vec::new();
+        let mut stride = self.len();
         for Axis { name, values, .. } in &self.axes {
             stride /= values.len();
             let value = &values[index / stride % values.len()];
             match (name.as_str(), request.task) {
-                ("seed", _) => request.options.seed = value.parse().expect("an axis holds only seeds that are whole"),
+                ("seed", _) => request.seed = value.parse().expect("an axis holds only seeds that are whole"),
                 ("disorder", _) if self.is_disorder_a_seed => {
-                    let (message, help) = (
-                        format!("--scan gives the disorder {value}"),
-                        "give whole numbers from 0, as in disorder=1:100:100",
-                    );
-                    request.options.disorder =
+                    let message = format!("--scan gives the disorder {value}");
+                    let help = "give whole numbers from 0, as in disorder=1:100:100";
+                    request.disorder =
                         Some(value.parse().map_err(|_| Diagnostic::new(Code::Range, None, message, help))?);
                 }
                 ("temperature", Task::Exact) => {
@@ -71,7 +74,7 @@ impl Grid {
                     };
                     request.temperature = Some(parse_temperature(value).map_err(refusal)?);
                 }
-                _ => request.options.overrides.push(Override {
+                _ => request.overrides.push(Override {
                     origin: "--scan".into(),
                     folder: self.folder.clone(),
                     ..Override::typed(name, value)
@@ -79,12 +82,13 @@ impl Grid {
             }
             settings.push((name.clone(), value.clone()));
         }
-        Ok(Point { request, settings })
+        Ok(Point { index, request, settings })
     }
 }
 
 pub struct Point {
-    pub request: Request,
+    pub(super) index: usize,
+    pub(super) request: Request,
     /// The name and value of each axis, as typed.
     settings: Vec<(String, String)>,
 }
@@ -95,7 +99,7 @@ impl Point {
     }
 
     /// The scanned values as the run understood them. A path stays as it was typed, and so does inf.
-    pub fn params(&self, compiled: &Compiled) -> Vec<(String, ParamValue)> {
+    pub(super) fn params(&self, compiled: &Compiled) -> Vec<(String, ParamValue)> {
         let entry = |(name, typed): &(String, String)| {
             let param = compiled.params.iter().find(|param| param.name == *name).map(|param| param.value.clone());
             let value = match param.or(self.request.temperature.map(ParamValue::Real)) {
@@ -108,12 +112,5 @@ impl Point {
         let is_seed =
             |name: &str| name == "seed" || name == "disorder" && compiled.params.iter().all(|param| param.name != name);
         self.settings.iter().filter(|(name, _)| !is_seed(name)).map(entry).collect()
-    }
-
-    pub fn fingerprint(&self, spec: &Spec, compiled: &Compiled) -> Fingerprint {
-        let mut fingerprint = self.request.point_fingerprint(spec, compiled);
-        // A point's record names the parameters that were scanned.
-        fingerprint.insert("the scanned values".into(), serde_json::json!(self.params(compiled)).to_string());
-        fingerprint
     }
 }

@@ -64,7 +64,8 @@ fn range(from: f64, to: f64, count: f64) -> Result<Vec<String>, String> {
 
 /// A comma inside brackets or quotes belongs to its value.
 fn list(text: &str) -> Vec<String> {
-    let (mut depth, mut is_quoted) = (0i64, false);
+    let mut depth = 0i64;
+    let mut is_quoted = false;
     let is_separator = |character| {
         is_quoted ^= character == '"';
         depth += i64::from(!is_quoted && "[(".contains(character)) - i64::from(!is_quoted && "])".contains(character));

@@ -1,4 +1,4 @@
-//! What holds for all the folders that one command writes: a run's own, or a scan's and those of its points.
+//! What a command must not harm, in any folder that it writes: a run's own, or a scan's and those of its points.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,11 +8,12 @@ use ebmc_language::formats::Stamps;
 
 use super::checksum::Checksum;
 use crate::run::weights::WeightsSource;
+use crate::run::{Request, Spec};
 
-pub struct Context {
-    pub is_resuming: bool,
+pub struct Safeguards {
+    pub(super) is_resuming: bool,
     /// Whether it may drop what an unfinished run has left.
-    pub is_discarding: bool,
+    pub(super) is_discarding: bool,
     /// The canonical paths of the files that the command reads.
     inputs: BTreeSet<PathBuf>,
     /// That of the weights that it starts from, as a file holds them.
@@ -24,24 +25,27 @@ pub struct Context {
     renamed: Mutex<Vec<(PathBuf, String)>>,
 }
 
-impl Context {
-    pub fn new(
-        inputs: impl IntoIterator<Item = PathBuf>,
-        weights: Option<&WeightsSource>,
-        stamps: Option<Arc<Stamps>>,
-    ) -> Self {
-        let (weights, weights_file) = match weights {
+impl Safeguards {
+    /// Every run of the request must have been compiled, so that all its inputs are known.
+    pub fn new(spec: &Spec, request: &Request) -> Self {
+        let mut inputs: Vec<PathBuf> = spec.inputs().into_keys().collect();
+        if spec.generated_name().is_some() {
+            let own = spec.path.canonicalize().ok();
+            inputs.retain(|path| Some(path) != own.as_ref());
+        }
+        inputs.extend(request.params_file.clone());
+        let (weights, weights_file) = match &request.weights {
             Some(WeightsSource::File(path)) => (Checksum::of_file(path), path.canonicalize().ok()),
             Some(WeightsSource::Given(weights)) => (Some(Checksum::of_bytes(&weights.to_bytes())), None),
             None => (None, None),
         };
         Self {
-            is_resuming: false,
-            is_discarding: false,
+            is_resuming: request.is_resuming,
+            is_discarding: request.is_discarding,
             inputs: inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect(),
             weights,
             weights_file,
-            stamps,
+            stamps: spec.stamps(),
             renamed: Mutex::default(),
         }
     }

@@ -1,0 +1,35 @@
+//! Where the steps keep their checkpoints.
+
+use ebmc_algorithms::learn::{Checkpoint, CheckpointStore};
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::sample::ChainStore;
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_core::graph::Training;
+use ebmc_core::model::PairModel;
+
+/// Keeps the checkpoints of training and of simulations.
+pub trait Checkpointer: CheckpointStore<Diagnostic> {
+    /// It may give the plan the groups of an earlier run.
+    fn chains(&mut self, _step: &str, _plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+        None
+    }
+}
+
+/// Keeps no checkpoints.
+pub struct NoCheckpoints;
+
+impl Checkpointer for NoCheckpoints {}
+
+impl CheckpointStore<Diagnostic> for NoCheckpoints {
+    fn begin(&mut self, _: &str, _: &PairModel, _: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
+        Ok(None)
+    }
+
+    fn is_due(&self) -> bool {
+        false
+    }
+
+    fn save(&mut self, _: &mut dyn FnMut() -> Checkpoint) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! What each kind of step gives.
+
+use std::borrow::Cow;
+
+use ebmc_algorithms::learn::evaluate::{CouplingScores, MomentAgreement, Scores, Stability, StorageResult};
+use ebmc_algorithms::learn::{Fitted, Trained};
+use ebmc_algorithms::minimize::Minimized;
+use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::sample::{Recall, Sampled};
+use ebmc_core::graph::{
+    CouplingRanking, Evaluation, Layerwise, Minimization, MomentComparison, Pseudolikelihood, Simulation, Step,
+    Training,
+};
+use ebmc_core::model::Model;
+
+pub struct StepResult<'r> {
+    pub step: &'r Step,
+    /// The model as the step left it.
+    pub model: &'r Model,
+    pub seconds: f64,
+    pub output: Output<'r>,
+}
+
+pub enum Output<'r> {
+    Stored(StorageResult),
+    Trained(&'r Training, Trained),
+    Pretrained(&'r Layerwise, Vec<Trained>),
+    Fitted(&'r Pseudolikelihood, Fitted),
+    Scored(&'r Evaluation, Scores),
+    Moments(&'r MomentComparison, MomentAgreement),
+    Couplings(CouplingRanking, CouplingScores),
+    Stability(Stability),
+    Simulated(Box<Simulated<'r>>),
+    Minimized(&'r Minimization, Minimized),
+}
+
+impl Output<'_> {
+    /// Whether the step was stopped, and has a result all the same. It is then the last of its run.
+    pub fn is_interrupted(&self) -> bool {
+        matches!(self, Self::Minimized(_, minimized) if minimized.is_interrupted())
+    }
+}
+
+pub struct Simulated<'r> {
+    /// Its ladder is the tuned one, if it has been tuned.
+    pub simulation: Cow<'r, Simulation>,
+    pub plan: Plan,
+    pub sampled: Sampled,
+    /// One for each chain, under Hopfield dynamics or when cues meet stored patterns. Otherwise it is empty.
+    pub recall: Vec<Recall>,
+}
