@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::array::{Array, Elements};
 use super::error::Error;
 use crate::out::write_file;
-use crate::run::weights::NamedWeights;
+use crate::run::weights::{FORMAT, NamedWeights};
 
 /// What a `weights.safetensors` holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,7 +62,7 @@ impl Weights {
             let text = if self.metadata.is_empty() { "{}" } else { &self.metadata };
             let damaged = |error| DataError::new(format!("their metadata is damaged ({error})"), "leave it empty");
             let mut metadata: Map<String, Value> = serde_json::from_str(text).map_err(damaged)?;
-            metadata.entry("format").or_insert(1.into());
+            metadata.entry("format").or_insert(FORMAT.into());
             NamedWeights::new(self.arrays.iter().map(tensor).collect::<Result<_, _>>()?, metadata.into())
         };
         named().map_err(|error| Error::of_data(error.within("the given weights")))

@@ -224,6 +224,21 @@ fn the_results_of_skipped_steps_stay_while_the_model_is_the_same() {
 }
 
 #[test]
+fn given_weights_are_the_same_model_in_either_format() {
+    let sandbox = Sandbox::new(LEARNING);
+    let run =
+        |options: Options, run: Run| Program::open(sandbox.path("spec.ebm"), &options).unwrap().run(&run).unwrap();
+    let mut weights = run(Options::default(), Run::train()).weights.unwrap();
+    run(Options::default().weights(&weights), Run::simulate().out(sandbox.path("out")));
+    let all = sandbox.names("out");
+    assert!(weights.metadata.contains(r#""format":2"#));
+    weights.metadata = weights.metadata.replace(r#""format":2"#, r#""format":1"#);
+    // Of another model, the results of the skipped step would go.
+    run(Options::default().weights(&weights).only("energy"), Run::simulate().out(sandbox.path("out")));
+    assert_eq!(sandbox.names("out"), all);
+}
+
+#[test]
 fn one_run_at_a_time_has_the_folder() {
     let sandbox = Sandbox::new(MAGNET);
     sandbox.interrupt("n", "out", || {

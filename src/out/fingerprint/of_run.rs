@@ -51,7 +51,7 @@ fn data_digest(request: &Request, compiled: &Compiled) -> String {
         }
     }
     if let Some(WeightsSource::Given(weights)) = &request.weights {
-        hash.update(weights.to_bytes());
+        hash.update(weights.fingerprinted_bytes());
     }
     hex(hash.finalize())
 }

@@ -6,7 +6,7 @@ mod load;
 mod named;
 mod save;
 
-pub use format::{CHECKPOINT_FORMAT, Metadata};
+pub use format::{CHECKPOINT_FORMAT, FORMAT, Metadata};
 pub use load::WeightsFile;
 pub use named::{NamedWeights, WeightsSource};
 pub use save::{digest, metadata, structure_digest};

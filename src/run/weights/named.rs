@@ -46,6 +46,15 @@ impl NamedWeights {
     pub fn to_bytes(&self) -> Vec<u8> {
         tensors::write(&self.tensors, self.metadata.clone())
     }
+
+    /// As a file of the lowest format that can hold them, so that a new format number changes no stored fingerprint.
+    pub fn fingerprinted_bytes(&self) -> Vec<u8> {
+        let mut metadata = self.metadata.clone();
+        if !is_checkpoint(&metadata) && metadata.get("stored_by").is_none() {
+            metadata["format"] = 1.into();
+        }
+        tensors::write(&self.tensors, metadata)
+    }
 }
 
 fn require_known_format(metadata: &Value) -> Result<(), DataError> {
