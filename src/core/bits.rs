@@ -6,6 +6,7 @@
 pub const LANES: usize = 64;
 
 /// A word with its lowest `count` bits set.
+#[inline]
 pub fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
@@ -44,6 +45,7 @@ pub struct BitRows {
 }
 
 impl BitRows {
+    #[inline]
     pub fn zeros(rows: usize, width: usize) -> Self {
         Self { width, words: vec![0; rows * width.div_ceil(64)] }
     }
@@ -81,10 +83,12 @@ impl BitRows {
         &mut self.words
     }
 
+    #[inline]
     pub fn width(&self) -> usize {
         self.width
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         self.words.len() / self.stride()
     }
@@ -93,10 +97,12 @@ impl BitRows {
         self.width.div_ceil(64).max(1)
     }
 
+    #[inline]
     pub fn row(&self, row: usize) -> &[u64] {
         &self.words[row * self.stride()..][..self.stride()]
     }
 
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [u64] {
         let stride = self.stride();
         &mut self.words[row * stride..][..stride]
@@ -106,6 +112,7 @@ impl BitRows {
         self.words.chunks_exact(self.stride())
     }
 
+    #[inline]
     pub fn get(&self, row: usize, column: usize) -> bool {
         bit(self.row(row), column)
     }
@@ -115,16 +122,19 @@ impl BitRows {
         (0..self.width).map(move |column| if self.get(row, column) { 1.0 } else { -1.0 })
     }
 
+    #[inline]
     pub fn set(&mut self, row: usize, column: usize, on: bool) {
         let word = &mut self.row_mut(row)[column / 64];
         *word = *word & !(1 << (column % 64)) | u64::from(on) << (column % 64);
     }
 
+    #[inline]
     pub fn push(&mut self, row: &[u64]) {
         assert_eq!(row.len(), self.stride());
         self.words.extend_from_slice(row);
     }
 
+    #[inline]
     pub fn append(&mut self, other: &Self) {
         assert_eq!(self.width, other.width);
         self.words.extend_from_slice(&other.words);
@@ -142,6 +152,7 @@ impl BitRows {
     }
 }
 
+#[inline]
 pub fn bit(row: &[u64], column: usize) -> bool {
     row[column / 64] >> (column % 64) & 1 == 1
 }

@@ -47,6 +47,7 @@ impl CompensatedSum {
     }
 
     /// The nearest f64, and what is left.
+    #[inline]
     pub fn parts(self) -> [f64; 2] {
         let precise = Precise::new(self.sum, self.remainder, 0.0);
         [precise.high, precise.low]
@@ -62,11 +63,13 @@ pub struct Precise {
 }
 
 impl Precise {
+    #[inline]
     pub const fn exactly(value: f64) -> Self {
         Self { high: value, low: 0.0, error: 0.0 }
     }
 
     /// A coefficient, which may have been rounded unless it is a whole number below 2^53.
+    #[inline]
     pub fn coefficient(value: f64) -> Self {
         Self::within(value, Self::error_of_coefficient(value))
     }
@@ -77,10 +80,12 @@ impl Precise {
         if is_exact { 0.0 } else { f64::EPSILON * value.abs() }
     }
 
+    #[inline]
     pub const fn within(value: f64, error: f64) -> Self {
         Self { high: value, low: 0.0, error }
     }
 
+    #[inline]
     pub fn of_sum(sum: CompensatedSum, error: f64) -> Self {
         Self::new(sum.sum, sum.remainder, error)
     }
@@ -94,15 +99,18 @@ impl Precise {
     }
 
     /// The nearest f64.
+    #[inline]
     pub fn value(self) -> f64 {
         self.high
     }
 
     /// How far [`value`](Self::value) may be from the true number.
+    #[inline]
     pub fn error_of_value(self) -> f64 {
         self.error + self.low.abs()
     }
 
+    #[inline]
     pub fn abs(self) -> Self {
         if self.high < 0.0 { -self } else { self }
     }

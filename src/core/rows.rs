@@ -113,11 +113,13 @@ impl<T> Rows<T> {
         self.view().row(row)
     }
 
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [T] {
         &mut self.entries[self.offsets[row]..self.offsets[row + 1]]
     }
 
     /// The number of rows.
+    #[inline]
     pub fn count(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -127,6 +129,7 @@ impl<T> Rows<T> {
         self.offsets.push(self.entries.len());
     }
 
+    #[inline]
     pub fn entries(&self) -> &[T] {
         &self.entries
     }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::array::{Array, Elements};
 use super::error::Error;
 use crate::out::write_file;
-use crate::run::weights::NamedWeights;
+use crate::run::weights::{FORMAT, NamedWeights};
 
 /// What a `weights.safetensors` holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,9 +35,10 @@ impl Weights {
 
     pub(super) fn new(NamedWeights { tensors, metadata }: NamedWeights) -> Self {
         let array = |Tensor { shape, values, is_index }| {
-            let elements = match is_index {
-                true => Elements::I32(values.iter().map(|&value| value as i32).collect()),
-                false => Elements::F32(values.iter().map(|&value| value as f32).collect()),
+            let elements = if is_index {
+                Elements::I32(values.iter().map(|&value| value as i32).collect())
+            } else {
+                Elements::F32(values.iter().map(|&value| value as f32).collect())
             };
             Array { shape, elements }
         };
@@ -49,7 +50,8 @@ impl Weights {
 
     pub(super) fn named(&self) -> Result<NamedWeights, Error> {
         let tensor = |(name, array): (&String, &Array)| {
-            let (values, shape) = (array.to_f64(), array.shape.clone());
+            let values = array.to_f64();
+            let shape = array.shape.clone();
             if shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length)) != Some(values.len()) {
                 let message = format!("`{name}` does not fill its shape {shape:?}");
                 return Err(DataError::new(message, "give one value for each cell"));
@@ -60,7 +62,7 @@ impl Weights {
             let text = if self.metadata.is_empty() { "{}" } else { &self.metadata };
             let damaged = |error| DataError::new(format!("their metadata is damaged ({error})"), "leave it empty");
             let mut metadata: Map<String, Value> = serde_json::from_str(text).map_err(damaged)?;
-            metadata.entry("format").or_insert(1.into());
+            metadata.entry("format").or_insert(FORMAT.into());
             NamedWeights::new(self.arrays.iter().map(tensor).collect::<Result<_, _>>()?, metadata.into())
         };
         named().map_err(|error| Error::of_data(error.within("the given weights")))

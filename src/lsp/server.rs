@@ -47,7 +47,7 @@ pub fn serve() -> Result<bool, Diagnostic> {
         Err(error) => error.to_string(),
     };
     let message = format!("the language server stopped: {cause}");
-    Err(Diagnostic::new(Code::File, None, message, "an editor starts `ebmc lsp`, as docs/editors.md shows"))
+    Err(Diagnostic::new(Code::File, None, message, "an editor starts `ebmc lsp`, as docs/command.md shows"))
 }
 
 /// Returns the phase in which the editor left.

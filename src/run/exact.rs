@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ebmc_algorithms::exact::{Enumerator, Exact, MAX_ENUMERATED, Solver, linear_mean, listed_states, pair_mean};
+use ebmc_algorithms::exact::{Exact, FormulaEnumerator, MAX_ENUMERATED, Solver, linear_mean, listed_states, pair_mean};
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::Marginalisation;
 use ebmc_core::graph::{Role, UnitKind};
@@ -71,8 +71,8 @@ impl Compiled {
     ) -> Result<(Option<Solver>, Exact), RunError> {
         let (pool, simd, graph) = (self.machine.pool()?, self.machine.simd, &self.graph);
         let terms = (model.pairs().is_none() || !graph.formulas.measures.is_empty()).then(|| model.terms()).flatten();
-        let enumerator = terms.as_ref().and_then(|terms| Enumerator::new(model, terms));
-        let enumerate = |enumerator: &Enumerator| pool.install(|| enumerator.solve(temperature, simd, observer));
+        let enumerator = terms.as_ref().and_then(|terms| FormulaEnumerator::new(model, terms));
+        let enumerate = |enumerator: &FormulaEnumerator| pool.install(|| enumerator.solve(temperature, simd, observer));
         if let (None, Some(enumerator)) = (model.pairs(), &enumerator) {
             let exact = enumerator.is_tractable().then(|| enumerate(enumerator));
             return Ok((None, exact.ok_or_else(|| self.too_many(enumerator.states))??));
@@ -83,7 +83,7 @@ impl Compiled {
         let mut exact = pool.install(|| solver.solve(pairs, temperature, simd, observer))?;
         exact.list(listed_states(pairs));
         exact.measures = graph.formulas.measured().map(|item| linear_mean(graph, item, &exact.marginals)).collect();
-        match enumerator.filter(Enumerator::is_tractable) {
+        match enumerator.filter(FormulaEnumerator::is_tractable) {
             Some(enumerator) if exact.measures.contains(&None) => exact.measures = enumerate(&enumerator)?.measures,
             _ => {
                 for (mean, item) in

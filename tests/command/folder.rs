@@ -34,7 +34,7 @@ impl Sandbox {
         contents(&self.path(folder)).into_keys().collect()
     }
 
-    fn with_all(self, folder: &str, files: BTreeMap<String, Vec<u8>>) -> Self {
+    pub fn with_all(self, folder: &str, files: BTreeMap<String, Vec<u8>>) -> Self {
         files.into_iter().fold(self, |sandbox, (name, bytes)| sandbox.with(&format!("{folder}/{name}"), bytes))
     }
 
@@ -87,7 +87,7 @@ impl Sandbox {
     }
 }
 
-fn stored(name: &str) -> BTreeMap<String, Vec<u8>> {
+pub fn stored(name: &str) -> BTreeMap<String, Vec<u8>> {
     contents(&Path::new(ROOT).join("tests/stored").join(name))
 }
 
@@ -221,6 +221,21 @@ fn the_results_of_skipped_steps_stay_while_the_model_is_the_same() {
     program.run(&Run::simulate().out(sandbox.path("out"))).unwrap();
     assert_eq!(sandbox.names("out"), all);
     sandbox.assert_as_new("simulate spec.ebm --only energy --seed 1", &[]);
+}
+
+#[test]
+fn given_weights_are_the_same_model_in_either_format() {
+    let sandbox = Sandbox::new(LEARNING);
+    let run =
+        |options: Options, run: Run| Program::open(sandbox.path("spec.ebm"), &options).unwrap().run(&run).unwrap();
+    let mut weights = run(Options::default(), Run::train()).weights.unwrap();
+    run(Options::default().weights(&weights), Run::simulate().out(sandbox.path("out")));
+    let all = sandbox.names("out");
+    assert!(weights.metadata.contains(r#""format":2"#));
+    weights.metadata = weights.metadata.replace(r#""format":2"#, r#""format":1"#);
+    // Of another model, the results of the skipped step would go.
+    run(Options::default().weights(&weights).only("energy"), Run::simulate().out(sandbox.path("out")));
+    assert_eq!(sandbox.names("out"), all);
 }
 
 #[test]

@@ -20,7 +20,7 @@ use super::sums::BoltzmannSums;
 /// Roughly in nanoseconds of one core.
 const MAX_WORK: f64 = 3e11;
 
-pub struct Enumerator<'e> {
+pub struct FormulaEnumerator<'e> {
     model: &'e Model,
     terms: &'e Terms,
     tree: StateTree<'e>,
@@ -37,7 +37,7 @@ struct SubtreeSums {
     listed: Vec<(Vec<f64>, f64)>,
 }
 
-impl<'e> Enumerator<'e> {
+impl<'e> FormulaEnumerator<'e> {
     /// `None` if there are gaussian units.
     pub fn new(model: &'e Model, terms: &'e Terms) -> Option<Self> {
         let graph = model.graph();

@@ -23,7 +23,7 @@ mod sums;
 pub use boltzmann::BoltzmannWeights;
 pub use count::Count;
 pub use fields::WeightColumns;
-pub use formulas::Enumerator;
+pub use formulas::FormulaEnumerator;
 pub use landscape::{Basin, Landscape};
 pub use state_batch::StateBatch;
 pub use state_tree::{StateTree, Visit};

@@ -23,7 +23,7 @@ use crate::plan::{Detail, Plan, Settings};
 /// The work that the observer is told of.
 const PROGRESS_STEPS: f64 = 1000.0;
 
-pub struct Job<'j> {
+pub struct MinimizationJob<'j> {
     pub model: &'j Model,
     pub minimization: &'j Minimization,
     pub threads: usize,
@@ -35,9 +35,9 @@ pub struct Job<'j> {
 }
 
 /// Each row of the clamp is a problem of its own, with an equal part of the budget.
-pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
+pub fn minimize(job: &MinimizationJob) -> Result<Minimized, Failure> {
     let began = Instant::now();
-    let &Job { model, minimization, threads, .. } = job;
+    let &MinimizationJob { model, minimization, threads, .. } = job;
     let settings = Settings { engine: None, threads, detail: Detail::Summary };
     let sweep = match minimization.sweeps {
         Some(_) => Plan::for_model(model, &Simulation::annealing(), settings).costs.sweep,
@@ -61,7 +61,12 @@ pub fn minimize(job: &Job) -> Result<Minimized, Failure> {
     Ok(minimized)
 }
 
-fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut best_states: BestStates) -> Result<Outcome, Failure> {
+fn solve(
+    job: &MinimizationJob,
+    problem: &Problem,
+    mut budget: Budget,
+    mut best_states: BestStates,
+) -> Result<Outcome, Failure> {
     for start in &problem.starts {
         best_states.offer(start, SearchMethod::Start)?;
     }
@@ -100,7 +105,7 @@ fn solve(job: &Job, problem: &Problem, mut budget: Budget, mut best_states: Best
 }
 
 fn search(
-    Job { minimization, observer, title, .. }: &Job,
+    MinimizationJob { minimization, observer, title, .. }: &MinimizationJob,
     portfolio: &mut Portfolio,
     proof: &mut Proof,
     budget: &mut Budget,

@@ -17,7 +17,7 @@ mod proof;
 mod search;
 mod tour;
 
-pub use driver::{Job, minimize};
+pub use driver::{MinimizationJob, minimize};
 pub use outcome::{Kept, Minimized, Outcome, Stop};
 
 /// For the laws.

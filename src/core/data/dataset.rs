@@ -113,14 +113,17 @@ impl Dataset {
         }
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         self.cells.len() / self.width
     }
 
+    #[inline]
     pub fn width(&self) -> usize {
         self.width
     }
 
+    #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }

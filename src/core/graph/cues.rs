@@ -18,6 +18,7 @@ impl Cues {
         self.start.iter().chain(&self.clamp)
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         self.given().map(|states| states.known.rows()).max().unwrap_or(1)
     }
@@ -43,11 +44,13 @@ impl Cues {
         self.given().filter_map(value).last()
     }
 
+    #[inline]
     pub fn is_free(&self, row: usize, unit: usize) -> bool {
         self.clamp.as_ref().is_none_or(|clamp| clamp.cell(row, unit).is_none())
     }
 
     /// Whether a unit is on in a row, if it is known.
+    #[inline]
     pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
         self.given().filter_map(|states| states.cell(row, unit)).last()
     }
@@ -98,11 +101,13 @@ impl PartialStates {
     }
 
     /// Bit masks of the units that are known in a row, and of those that are on.
+    #[inline]
     pub fn row(&self, row: usize) -> (&[u64], &[u64]) {
         let row = row % self.known.rows();
         (self.known.row(row), self.on.row(row))
     }
 
+    #[inline]
     pub fn cell(&self, row: usize, unit: usize) -> Option<bool> {
         let row = row % self.known.rows();
         self.known.get(row, unit).then(|| self.on.get(row, unit))

@@ -42,11 +42,13 @@ impl LayerData {
 
 impl Examples {
     /// The first rows, or all of them if there are fewer.
+    #[inline]
     pub fn take(&self, count: usize) -> Self {
         let count = count.min(self.count);
         Self { count, weights: self.weights.as_ref().map(|weights| weights[..count].into()), ..self.clone() }
     }
 
+    #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
@@ -57,6 +59,7 @@ impl Examples {
     }
 
     /// The mean of one value for each row.
+    #[inline]
     pub fn mean_of(&self, values: &[f64]) -> Estimate {
         self.weights.as_ref().map_or_else(|| Estimate::of(values), |weights| Estimate::weighted(values, weights))
     }
@@ -108,6 +111,7 @@ impl Examples {
         if self.has_unknown { (0..self.count).map(of_row).sum::<f64>() / self.count as f64 } else { 1.0 }
     }
 
+    #[inline]
     pub fn fills(&self, layer: LayerId) -> bool {
         self.layer_data[layer].is_some()
     }
@@ -224,6 +228,7 @@ impl Examples {
         sums.into_iter().enumerate().map(rate).collect()
     }
 
+    #[inline]
     pub fn clamp_rate(kind: UnitKind, rate: f64) -> f32 {
         (if kind == UnitKind::Gaussian { rate } else { rate.clamp(MIN_BASE_RATE, 1.0 - MIN_BASE_RATE) }) as f32
     }

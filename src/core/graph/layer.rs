@@ -30,19 +30,23 @@ impl From<Vartype> for UnitKind {
 }
 
 impl UnitKind {
+    #[inline]
     pub fn is_two_valued(self) -> bool {
         matches!(self, Self::Spin | Self::Binary)
     }
 
+    #[inline]
     pub fn is_permutation(self) -> bool {
         matches!(self, Self::Permutation(_))
     }
 
+    #[inline]
     pub fn slots(self) -> usize {
         if let Self::Categorical(classes) = self { classes.into() } else { 1 }
     }
 
     /// The number of states of a discrete unit. They are numbered by class, or 0 for off and 1 for on.
+    #[inline]
     pub fn states(self) -> usize {
         if let Self::Permutation(size) = self { size.into() } else { self.slots().max(2) }
     }
@@ -54,25 +58,30 @@ impl UnitKind {
     }
 
     /// Whether a discrete unit can take this whole number.
+    #[inline]
     pub fn has_value(self, value: f64) -> bool {
         if self == Self::Spin { value.abs() == 1.0 } else { (0.0..self.states() as f64).contains(&value) }
     }
 
     /// Whether an alphabet of this many letters has one for each of its states.
+    #[inline]
     pub fn has_letters(self, letters: usize) -> bool {
         matches!(self, Self::Spin | Self::Binary | Self::Categorical(_)) && self.states() == letters
     }
 
     /// Whether its value counts towards the magnetisation.
+    #[inline]
     pub fn is_magnetic(self) -> bool {
         self.is_two_valued() || self == Self::Gaussian
     }
 
     /// The value of one of a unit's slots in one of its states.
+    #[inline]
     pub fn slot_value(self, state: usize, slot: usize) -> f64 {
         if let Self::Categorical(_) = self { (state == slot).into() } else { self.value_of(state) }
     }
 
+    #[inline]
     pub fn write(self, state: usize, slots: &mut [f64]) {
         for (slot, value) in slots.iter_mut().enumerate() {
             *value = self.slot_value(state, slot);
@@ -98,16 +107,19 @@ impl UnitKind {
     }
 
     /// The value of a slot that is on or off.
+    #[inline]
     pub fn value(self, on: bool) -> i8 {
         if on { 1 } else { -i8::from(self == Self::Spin) }
     }
 
     /// The value of a slot that is off.
+    #[inline]
     pub fn low(self) -> f64 {
         self.value(false).into()
     }
 
     /// How much the value rises when the slot turns on.
+    #[inline]
     pub fn span(self) -> f64 {
         1.0 - self.low()
     }
@@ -133,11 +145,13 @@ impl UnitKind {
 }
 
 /// The class whose slot is largest. The first wins a tie.
+#[inline]
 pub fn argmax(slots: &[f64]) -> usize {
     (0..slots.len()).fold(0, |best, class| if slots[class] > slots[best] { class } else { best })
 }
 
 /// A unit's value, given its slots. For a categorical unit, that is its class.
+#[inline]
 pub fn unit_value(slots: &[f64]) -> f64 {
     if let [value] = slots { *value } else { argmax(slots) as f64 }
 }
@@ -190,25 +204,30 @@ impl Layer {
         self.shape.iter().product()
     }
 
+    #[inline]
     pub fn units(&self) -> Range<usize> {
         self.start..self.start + self.size()
     }
 
     /// Its number of slots.
+    #[inline]
     pub fn width(&self) -> usize {
         self.size() * self.kind.slots()
     }
 
+    #[inline]
     pub fn slots(&self) -> Range<usize> {
         self.first_slot..self.first_slot + self.width()
     }
 
     /// The class that one of its slots stands for. The slot is numbered in the whole model.
+    #[inline]
     pub fn class_of(&self, slot: usize) -> usize {
         (slot - self.first_slot) % self.kind.slots()
     }
 
     /// The slots of one of its units, both numbered in the whole model.
+    #[inline]
     pub fn slots_of(&self, unit: usize) -> Range<usize> {
         let first = self.first_slot + (unit - self.start) * self.kind.slots();
         first..first + self.kind.slots()

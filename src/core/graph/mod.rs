@@ -73,28 +73,34 @@ pub enum WeightStorage {
 }
 
 impl Graph {
+    #[inline]
     pub fn units(&self) -> usize {
         self.layers.last().map_or(0, |layer| layer.units().end)
     }
 
+    #[inline]
     pub fn slots(&self) -> usize {
         self.layers.last().map_or(0, |layer| layer.slots().end)
     }
 
     /// Appends a layer, and sets its `start` and `first_slot`.
+    #[inline]
     pub fn add_layer(&mut self, layer: Layer) -> LayerId {
         self.layers.push(Layer { start: self.units(), first_slot: self.slots(), ..layer });
         self.layers.len() - 1
     }
 
+    #[inline]
     pub fn layer_of_slot(&self, slot: usize) -> LayerId {
         self.layers.partition_point(|layer| layer.slots().end <= slot)
     }
 
+    #[inline]
     pub fn layer_of(&self, unit: usize) -> LayerId {
         self.layers.partition_point(|layer| layer.units().end <= unit)
     }
 
+    #[inline]
     pub fn kind_of(&self, unit: usize) -> UnitKind {
         self.layers[self.layer_of(unit)].kind
     }
@@ -175,12 +181,14 @@ impl Graph {
     }
 
     /// The layer that takes a row's label: a single categorical unit that is visible, if there is exactly one.
+    #[inline]
     pub fn label_layer(&self) -> Option<LayerId> {
         let takes_label = |layer: &Layer| layer.role == Role::Visible && layer.size() == 1 && layer.width() > 1;
         if let [layer] = self.layers_where(takes_label)[..] { Some(layer) } else { None }
     }
 
     /// How many classes a label may name.
+    #[inline]
     pub fn classes(&self) -> usize {
         self.label_layer().map_or(self.labels.len(), |label| self.layers[label].width())
     }
@@ -223,6 +231,7 @@ impl Graph {
     }
 
     /// The mean number of a unit's neighbours.
+    #[inline]
     pub fn mean_degree(&self) -> f64 {
         2.0 * self.edges() as f64 / self.units() as f64
     }
@@ -233,6 +242,7 @@ impl Graph {
     }
 
     /// Whether there is more to the distribution than the built-in terms.
+    #[inline]
     pub fn has_formulas(&self) -> bool {
         self.formulas.text.is_some() || self.formulas.general().is_some()
     }
@@ -271,26 +281,31 @@ impl Graph {
     }
 
     /// The factor on a gaussian slot's x²/2.
+    #[inline]
     pub fn precision(&self, slot: usize) -> f64 {
         1.0 + 2.0 * self.formulas.pairs().and_then(|pairs| pairs.squares.get(slot)).unwrap_or(&0.0)
     }
 
     /// Assumes that no two connections share an edge.
+    #[inline]
     pub fn is_fully_connected(&self) -> bool {
         self.edges() == self.units() as u64 * (self.units() as u64 - 1) / 2
     }
 
     /// Whether the sum of a state's overlaps with this many patterns always fits an `i32`.
+    #[inline]
     pub fn overlaps_fit(patterns: usize, units: usize) -> bool {
         patterns.saturating_mul(units) <= 1 << 30
     }
 
     /// The number of weights: one for each pair of slots that an edge joins.
+    #[inline]
     pub fn weights(&self) -> f64 {
         let connected = self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers));
         connected.sum::<f64>() + self.formulas.pairs().map_or(0, PairTerms::weights) as f64
     }
 
+    #[inline]
     pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
         self.layer_pairs().any(|pair| pair == (a, b) || pair == (b, a))
     }

@@ -35,6 +35,7 @@ pub struct Ladder {
 }
 
 impl Ladder {
+    #[inline]
     pub fn geometric(from: Option<f64>, to: Option<f64>, replicas: usize) -> Self {
         Self { from, to, replicas, is_tuned: false, temperatures: None, replica_cues: Vec::new() }
     }

@@ -32,6 +32,7 @@ impl<T: Copy + Default> Adjacency<T> {
         self.0 = rows;
     }
 
+    #[inline]
     pub fn row(&self, unit: usize) -> &[T] {
         self.0.row(unit)
     }

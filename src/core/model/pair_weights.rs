@@ -23,10 +23,12 @@ pub struct PairWeights {
 }
 
 impl PairWeights {
+    #[inline]
     pub fn units(&self) -> usize {
         self.graph.units()
     }
 
+    #[inline]
     pub fn slots(&self) -> usize {
         self.bias.len()
     }
@@ -79,6 +81,7 @@ impl PairWeights {
         }
     }
 
+    #[inline]
     pub fn biases(&self, layer: LayerId) -> &[f64] {
         &self.bias[self.graph.layers[layer].slots()]
     }
@@ -104,6 +107,7 @@ impl PairWeights {
     }
 
     /// The energy from its definition, given a value for each slot.
+    #[inline]
     pub fn energy_of(&self, values: &[f64]) -> f64 {
         self.energy_by(|slot| values[slot])
     }

@@ -8,7 +8,7 @@ use ebmc_core::graph::formula::Moves;
 use ebmc_core::graph::{Dynamics, Graph, WeightStorage};
 use fearless_simd::dispatch;
 
-use crate::formula::{FormulaBlock, Evaluator, Incidence, Packed, measure};
+use crate::formula::{Evaluator, FormulaBlock, Incidence, Packed, measure};
 use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, VALUE_LANES, Workload,

@@ -22,20 +22,24 @@ pub struct Operand {
 }
 
 impl Operand {
+    #[inline]
     pub const fn constant(value: f64) -> Self {
         Self { factor: value, node: ONE }
     }
 
+    #[inline]
     pub const fn of(node: NodeId) -> Self {
         Self { factor: 1.0, node }
     }
 
     /// `None` if it depends on a unit.
+    #[inline]
     pub fn as_constant(self) -> Option<f64> {
         (self.node == ONE).then_some(self.factor)
     }
 
     /// The exponent, if a power to it is a short product.
+    #[inline]
     pub fn as_small_power(self) -> Option<usize> {
         self.as_constant().filter(|k| k.fract() == 0.0 && (2.0..=64.0).contains(k)).map(|k| k as usize)
     }
@@ -48,6 +52,7 @@ impl Operand {
     }
 
     /// `values` holds the value of each node.
+    #[inline]
     pub fn value(self, values: &[f64]) -> f64 {
         self.factor * values[self.node as usize]
     }
@@ -70,11 +75,13 @@ pub enum Op {
 
 impl Op {
     /// Whether the least rounding of an input can change the result by a whole step. A comparison has its tolerance.
+    #[inline]
     pub fn is_stepped(&self) -> bool {
         matches!(self, Self::Unary(Unary::Floor | Unary::Round) | Self::Binary(Binary::Modulo))
     }
 
     /// Whether an input that is far below its own largest value still counts with all its digits.
+    #[inline]
     pub fn magnifies_small_values(&self) -> bool {
         matches!(self, Self::Unary(Unary::Ln) | Self::Binary(Binary::Divide | Binary::Power) | Self::Compare(..))
     }
@@ -114,10 +121,12 @@ impl Default for Formula {
 
 impl Formula {
     /// The number of nodes and inputs, to which memory and work are proportional.
+    #[inline]
     pub fn size(&self) -> usize {
         self.nodes.len() + self.inputs.len() - 1
     }
 
+    #[inline]
     pub fn ids(&self) -> std::ops::Range<NodeId> {
         0..self.nodes.len() as NodeId
     }
@@ -132,6 +141,7 @@ impl Formula {
         &self.inputs[self.nodes[node.saturating_sub(1) as usize].end..self.nodes[node as usize].end]
     }
 
+    #[inline]
     pub fn bounds(&self, Operand { factor, node }: Operand) -> Bounds {
         let bounds = self.nodes[node as usize].bounds;
         if factor == 1.0 { bounds } else { bounds.times(Bounds::exactly(factor)) }
@@ -145,6 +155,7 @@ impl Formula {
         Operand::of(self.nodes.len() as NodeId - 1)
     }
 
+    #[inline]
     pub fn growth(&self, node: NodeId) -> Growth {
         self.nodes[node as usize].growth
     }
@@ -228,6 +239,7 @@ impl Formula {
     }
 
     /// A formula of only what `roots` depend on. The roots are renumbered to refer to it.
+    #[inline]
     pub fn extract(&self, roots: &mut [Operand]) -> Self {
         self.extract_part(roots, None, usize::MAX).expect("there is no limit")
     }

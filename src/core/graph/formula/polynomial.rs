@@ -14,16 +14,19 @@ pub struct Literal {
 }
 
 impl Literal {
+    #[inline]
     pub fn value_of(unit: u32) -> Self {
         Self { unit, equals: None }
     }
 
     /// A bit is its own test for 1.
+    #[inline]
     pub fn test(unit: u32, kind: UnitKind, value: f64) -> Self {
         Self { unit, equals: (kind != UnitKind::Binary || value != 1.0).then_some(value as i16) }
     }
 
     /// Its value, given the unit's.
+    #[inline]
     pub fn at(self, value: f64) -> f64 {
         self.equals.map_or(value, |equals| f64::from(f64::from(equals) == value))
     }
@@ -48,6 +51,7 @@ impl Monomial {
         Self { weight, literals }
     }
 
+    #[inline]
     pub fn degree(&self) -> usize {
         self.literals.len()
     }

@@ -108,6 +108,7 @@ impl KeptSum {
     }
 
     /// The monomials other than the constant, which comes first.
+    #[inline]
     pub fn variables(&self) -> &[Monomial] {
         &self.polynomial[self.polynomial.partition_point(|term| term.degree() == 0)..]
     }
@@ -123,6 +124,7 @@ impl KeptSum {
 }
 
 impl Terms {
+    #[inline]
     pub fn is_polynomial(&self) -> bool {
         self.lookups.is_empty() && self.sums.is_empty() && self.outputs.is_empty() && self.conditions.is_empty()
     }
@@ -139,6 +141,7 @@ impl Terms {
         CompensatedSum::of(self.polynomial.iter().take_while(|term| term.degree() == 0).map(|term| term.weight))
     }
 
+    #[inline]
     pub fn without_constant(mut self) -> Self {
         self.polynomial.retain(|term| term.degree() > 0);
         self
@@ -163,6 +166,7 @@ impl Terms {
     }
 
     /// Roughly the operations of one full evaluation.
+    #[inline]
     pub fn size(&self) -> usize {
         let literals: usize = self.monomials().map(|term| 1 + term.degree()).sum();
         literals + 8 * (self.lookups.len() + self.sums.len()) + self.general.size()

@@ -56,7 +56,7 @@ declare! {
     pub KEEP: Always<bool> = ("keep", takes::choice(&KEEPS_BEST), DefaultChoice("last"), "`best` ends on the weights that scored best on the `validate` rows");
     pub PATIENCE: Maybe<usize> = ("patience", takes::count(1), Optional("none"), "stops after this many scores of the `validate` rows without a gain");
     pub RESTARTS: Always<usize> = ("restarts", takes::count(1), DefaultNumber(1.0), "the number of runs from different weights, of which that with the best score is kept");
-    pub UNTIL: Maybe<f64> = ("until", takes::FRACTION, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](samples.md#stopping)");
+    pub UNTIL: Maybe<f64> = ("until", takes::FRACTION, Optional("none"), "stops once the connected correlations of persistent chains have this Pearson correlation with the rows'. It changes [the other defaults](learning.md#stopping)");
     pub CHAINS: Maybe<usize> = ("chains", takes::count(1), Optional("the batch size, and at least 64; with inputs, one for each row"), "the number of persistent chains");
 }
 

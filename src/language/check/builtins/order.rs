@@ -13,8 +13,8 @@ const ORDERS: Choices<Order> =
 const ASYNCHRONOUS_ORDERS: Choices<Order> = &[("sequential", Order::Sequential), ("random", Order::Random)];
 
 declare! {
-    pub ORDER: Maybe<Located> = ("order", takes::located(Type::Order(&ASYNCHRONOUS_ORDERS)), Optional("the planner's choice"), "update the units in index order, in a new random order for each sweep, or [as listed](language.md#the-order-of-updates)");
-    pub ANY_ORDER: Always<Located> = ("order", takes::located(Type::Order(&ORDERS)), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](language.md#the-order-of-updates)");
+    pub ORDER: Maybe<Located> = ("order", takes::located(Type::Order(&ASYNCHRONOUS_ORDERS)), Optional("the planner's choice"), "update the units in index order, in a new random order for each sweep, or [as listed](sampling.md#the-order-of-updates)");
+    pub ANY_ORDER: Always<Located> = ("order", takes::located(Type::Order(&ORDERS)), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](sampling.md#the-order-of-updates)");
 }
 
 /// `ANY_ORDER` takes all that `ORDER` does, so it serves every rule.

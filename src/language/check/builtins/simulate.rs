@@ -36,7 +36,7 @@ declare! {
     pub CORRELATIONS: Always<bool> = ("correlations", takes::BOOL, DefaultBool(false), "also estimate the mean of x_i x_j on each edge");
     TARGET: Maybe<f64> = ("target", takes::FINITE, Optional("none"), "stop once the measured energy of a chain is at or below this");
     SECONDS: Maybe<f64> = ("seconds", takes::POSITIVE, Optional("none"), "a time limit. The schedule and the warm-up are shortened to fit it");
-    OVERLAP: Always<bool> = ("overlap", takes::BOOL, DefaultBool(false), "pair the chains, and measure [the overlap](physics.md#spin-glasses) of each pair");
+    OVERLAP: Always<bool> = ("overlap", takes::BOOL, DefaultBool(false), "pair the chains, and measure [the overlap](sampling.md#spin-glasses) of each pair");
     PATTERNS: Maybe<Located> = ("patterns", takes::located(Type::Data), Optional("those that a `learn` step stored"), "the rows that recall is scored against");
     FROM: Maybe<f64> = ("from", takes::POSITIVE, OptionalPositional("where `anneal` starts"), "the highest temperature");
     TO: Maybe<f64> = ("to", takes::POSITIVE, OptionalPositional("where `anneal` ends"), "the temperature whose results are reported");
@@ -59,7 +59,7 @@ pub static SIMULATE_RULES: BuiltinTable<SimulateRule> = {
         builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several temperatures, and swaps states between them.", parameters![
             FROM, TO, REPLICAS, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ], &[MAGNET, "simulate tempering(from = 4, to = 2)"]),
-        builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](physics.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", parameters![
+        builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](sampling.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", parameters![
             CLUSTER_TEMPERATURE, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ], &[MAGNET, "simulate swendsen_wang(2.27)"]),
         builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", parameters![

@@ -2,7 +2,7 @@
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{
-    Constraint, Lowered, Formula, Formulas, General, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
+    Constraint, Formula, Formulas, General, Lowered, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
     Sorter, Summary, Terms,
 };
 use ebmc_core::graph::{Graph, Layer};
