@@ -84,7 +84,10 @@ fn compile(text: &str, options: &Request) -> Result<Compiled, String> {
 }
 
 fn finish(compiled: &Compiled, mut read: impl FnMut(Output)) -> Model {
-    let model = compiled.run(&Unobserved, &mut NoCheckpoints, |result| Ok(read(result.output)));
+    let model = compiled.run(&Unobserved, &mut NoCheckpoints, |result| {
+        read(result.output);
+        Ok(())
+    });
     model.unwrap_or_else(|_| panic!("a step failed"))
 }
 

@@ -8,10 +8,12 @@ use super::minimizing::Case;
 
 const MAX_WEIGHT: i128 = 1 << 53;
 
+type ValueInState = Box<dyn Fn(&[i128]) -> i128>;
+
 /// A part of a spec, and its value in any state.
 struct Part {
     text: String,
-    value: Box<dyn Fn(&[i128]) -> i128>,
+    value: ValueInState,
 }
 
 impl Part {

@@ -70,7 +70,7 @@ impl Cells {
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         match self {
             Self::Integer(cells) => cells.len(),
             Self::Real(cells) => cells.len(),

@@ -135,7 +135,7 @@ fn explicit_weights(
         }
         _ => "give weights of that shape, a distribution, or a single number for all".into(),
     };
-    let shapes = alternatives(shapes.into_iter());
+    let shapes = alternatives(shapes);
     Err(DataError::new(format!("`{}` takes {shapes}, and this is {}", connection.name, describe_shape(data)), help))
 }
 

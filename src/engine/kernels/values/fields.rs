@@ -125,10 +125,10 @@ impl FieldWeights {
                 }
                 StoredWeights::RowsInF64(rows) => rows.fill_unit(layer, slot, values, out),
                 // Eight sums would take all the registers of AVX2.
-                StoredWeights::Panels(panels) if S::f32s::LEN == 16 && position % 8 == 0 && out.len() > 4 => {
+                StoredWeights::Panels(panels) if S::f32s::LEN == 16 && position.is_multiple_of(8) && out.len() > 4 => {
                     self.tile::<S, 8, 1>(simd, &panels[layer], position, slot, values, out)
                 }
-                StoredWeights::Panels(panels) if position % 4 == 0 && out.len() > 1 => {
+                StoredWeights::Panels(panels) if position.is_multiple_of(4) && out.len() > 1 => {
                     self.tile::<S, 4, 1>(simd, &panels[layer], position, slot, values, out)
                 }
                 StoredWeights::Panels(panels) => {

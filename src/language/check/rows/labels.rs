@@ -131,5 +131,5 @@ fn listed(names: &[String]) -> String {
     if names.len() > MAX_SHOWN {
         shown.push("others".into());
     }
-    alternatives(shown.into_iter())
+    alternatives(shown)
 }
