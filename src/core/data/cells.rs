@@ -70,7 +70,11 @@ impl Cells {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn len(&self) -> usize {
         match self {
             Self::Integer(cells) => cells.len(),
             Self::Real(cells) => cells.len(),

@@ -62,7 +62,7 @@ pub fn read(text: &str, ending: &str, alphabet: &Arc<str>) -> Result<Alignment, 
             Err(letter) => left_out.push((*line, letter)),
         }
     }
-    if cells.len() == 0 {
+    if cells.is_empty() {
         let message = left_out.first().map_or("its sequences are empty".into(), |(line, letter)| {
             let letter = excerpt(&letter.to_string());
             let alphabet = excerpt(alphabet);
