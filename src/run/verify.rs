@@ -13,6 +13,8 @@ use super::{Compiled, PlannedStep, RunError};
 /// The engine that a step does not use is checked too, unless it would take more bytes than this.
 const MAX_OTHER_ENGINE_BYTES: f64 = 3e8;
 
+const CYCLES_PER_CHECK: f64 = 1e9;
+
 impl Compiled {
     /// Takes the `simulate` steps out of those to be run, and returns those that sample.
     pub fn take_simulations(&mut self) -> Vec<PlannedStep> {
@@ -42,7 +44,8 @@ impl Compiled {
         let mut checks = Vec::new();
         for kernel in kernels {
             let key = key.child(kernel.kind().name());
-            let subject = Subject { model, simulation, kernel, simd: self.machine.simd, key, observer };
+            let subject =
+                Subject { model, simulation, kernel, simd: self.machine.simd, key, cycles: CYCLES_PER_CHECK, observer };
             let found = pool.install(|| subject.checks(kernel.kind() == plan.kernel.kind()));
             checks.extend(found.map_err(|failure| RunError::of_failure(failure, planned.span))?);
         }

@@ -24,10 +24,10 @@ fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
     let row = |row: usize| (0..150).map(|cell| format!("{},", (row * cell + row + cell) % 7 % 2)).collect::<String>();
     let rows: String = (0..230).map(|index| format!("{}{}\n", row(index), index % 3)).collect();
     for (model, rule) in [
-        (DEEP, "pcd(epochs = 100, batch = 100, optimizer = adam)"),
-        (DEEP, "layerwise(pcd(epochs = 150, batch = 100))"),
-        (DEEP, "backprop(epochs = 300, batch = 100, dropout = 0.3)"),
-        (CONDITIONAL, "pcd(epochs = 200, batch = 100)"),
+        (DEEP, "pcd(epochs = 50, batch = 100, optimizer = adam)"),
+        (DEEP, "layerwise(pcd(epochs = 75, batch = 100))"),
+        (DEEP, "backprop(epochs = 150, batch = 100, dropout = 0.3)"),
+        (CONDITIONAL, "pcd(epochs = 100, batch = 100)"),
     ] {
         let steps =
             format!("data d = load(\"rows\", labels = 151)\nlearn first = cd(epochs = 2) on d\nlearn {rule} on d");

@@ -23,6 +23,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::expressions::{RandomFormula, formulas, polynomials};
+use super::verification::CYCLES_PER_CHECK;
 use super::{Backend, config};
 
 struct Case {
@@ -69,7 +70,9 @@ impl Case {
 
     fn failures(&self, Backend { kernel, simd }: Backend) -> Vec<Check> {
         let (model, simulation, key) = (&self.model, &self.simulation, Key::from_seed(self.seed));
-        let checks = Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(false).unwrap();
+        let checks = Subject { model, simulation, kernel, simd, key, cycles: CYCLES_PER_CHECK, observer: &Unobserved }
+            .checks(false)
+            .unwrap();
         checks.into_iter().filter(Check::is_failure).collect()
     }
 }

@@ -14,20 +14,13 @@ use super::oracle::energy_rounding;
 use super::verification::checks;
 use super::{Backend, Trial, config};
 
-/// The first random model on which a kernel can run a step. Models whose fields f32 cannot hold are skipped. So are large
-/// ones, where the checks are slow, unless the kernel takes no other.
-fn first_trial_for(kernel: &'static dyn Kernel, step: &str) -> Option<Trial> {
-    const MAX_UNITS: usize = 70;
+/// The first random model on which a kernel can run a step. Models whose fields f32 cannot hold are skipped.
+fn first_trial_for(kernel: &dyn Kernel, step: &str) -> Option<Trial> {
     let mut runner = TestRunner::new(config(1));
     let models = (0..40).map(|_| any_family().new_tree(&mut runner).unwrap().current());
     let narrow = models.filter(|RandomModel { text, .. }| !WIDE_WEIGHTS.iter().any(|weights| text.contains(weights)));
-    let trials = narrow.map(|model| Trial::new(&format!("{}simulate {step}", model.text), model.seed));
-    let mut trials: Vec<Trial> = trials
-        .filter(|trial| trial.kernels().iter().any(|other| format!("{other:?}") == format!("{kernel:?}")))
-        .collect();
-    let is_quick = |trial: &Trial| trial.model.units() <= MAX_UNITS;
-    let position = trials.iter().position(is_quick).unwrap_or(0);
-    (position < trials.len()).then(|| trials.swap_remove(position))
+    let mut trials = narrow.map(|model| Trial::new(&format!("{}simulate {step}", model.text), model.seed));
+    trials.find(|trial| trial.kernels().iter().any(|other| format!("{other:?}") == format!("{kernel:?}")))
 }
 
 /// A kernel that is added to the list fails here until some family of models reaches it. The laws in

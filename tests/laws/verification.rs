@@ -19,9 +19,14 @@ const STEPS: [&str; 5] = [
     "mean_field(temperature = 9, ",
 ];
 
+/// A fifth of what `ebmc verify` takes. The laws make hundreds of checks, and show that less still catches bugs.
+pub const CYCLES_PER_CHECK: f64 = 2e8;
+
 pub fn checks(trial: &Trial, Backend { kernel, simd }: Backend, with_mixing: bool) -> Vec<Check> {
     let (model, simulation, key) = (&trial.whole, &trial.simulation, Key::from_seed(trial.seed));
-    Subject { model, simulation, kernel, simd, key, observer: &Unobserved }.checks(with_mixing).unwrap()
+    Subject { model, simulation, kernel, simd, key, cycles: CYCLES_PER_CHECK, observer: &Unobserved }
+        .checks(with_mixing)
+        .unwrap()
 }
 
 const WRONG_SIGN: Reference =

@@ -7,7 +7,7 @@ use ebmc_core::wording::{counted, number, significant};
 use ebmc_engine::Reference;
 
 use super::check::{Check, Law, Statistic, max_error};
-use super::subject::{CYCLE_BUDGET, Subject};
+use super::subject::Subject;
 use crate::plan::Plan;
 use crate::sample::Sampled;
 
@@ -57,7 +57,7 @@ fn reported_energy(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failu
 fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure> {
     let updates = (SWEEPS * subject.model.units()) as f64;
     let trace = subject.model.pairs().is_some()
-        || subject.tracing_cycles().is_some_and(|cycles| cycles * updates < CYCLE_BUDGET / 4.0);
+        || subject.tracing_cycles().is_some_and(|cycles| cycles * updates < subject.cycles / 4.0);
     let trace = trace && !subject.simulation.moves_clusters();
     let simulation = Simulation { warmup: 0, trace, ..subject.variant(dynamics, 0.0, LANES, SWEEPS) };
     let mut checks = Vec::new();
@@ -109,7 +109,7 @@ fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
 fn agreement(subject: &Subject) -> Result<Check, Failure> {
     let graph = subject.model.graph();
     let cycles_per_chain = 16.0 * SWEEPS as f64 * (graph.weights() + graph.units() as f64);
-    let chains = ((CYCLE_BUDGET / cycles_per_chain) as usize).clamp(1, LANES);
+    let chains = ((subject.cycles / cycles_per_chain) as usize).clamp(1, LANES);
     let differences = |sweeps| {
         let variant = subject.variant(Dynamics::Hopfield, 0.0, chains, sweeps);
         let simulation = Simulation { order: subject.simulation.order.clone(), ..variant };

@@ -13,7 +13,7 @@ use rand::distr::weighted::WeightedIndex;
 use super::check::{Check, Law, Statistic};
 use super::free_units;
 use super::hypothesis_tests::{ChiSquaredTest, ZTest};
-use super::subject::{CYCLE_BUDGET, Subject};
+use super::subject::Subject;
 use super::subsystem::Subsystem;
 use crate::sample::States;
 
@@ -159,11 +159,11 @@ impl EquilibriumTest<'_> {
             Origin::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
             Origin::ExactDraws => 5,
             Origin::OneState => {
-                let affordable_for_512_draws = (CYCLE_BUDGET / sweep_cycles) as usize / 512;
+                let affordable_for_512_draws = (subject.cycles / sweep_cycles) as usize / 512;
                 subject.simulation.warmup.clamp(1, affordable_for_512_draws.clamp(10, MAX_SWEEPS))
             }
         };
-        let draws = (CYCLE_BUDGET / (start_cycles + sweep_cycles * sweeps as f64)) as usize;
+        let draws = (subject.cycles / (start_cycles + sweep_cycles * sweeps as f64)) as usize;
         let max_draws = (4 * MAX_DRAWS / replicas).clamp(MIN_DRAWS, MAX_DRAWS);
         Simulation { sweeps, warmup: sweeps - 1, chains_per_row: draws.clamp(MIN_DRAWS, max_draws), ..simulation }
     }

@@ -6,13 +6,13 @@ use ebmc_core::model::{PairModel, sum_out};
 use ebmc_core::wording::{counted, number};
 
 use super::check::{Check, Law, Statistic, max_error};
-use super::subject::{CYCLE_BUDGET, Subject};
+use super::subject::Subject;
 use crate::sample::Attractor;
 
 pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Failure> {
     let model = subject.model.pairs().expect("mean field takes only pairs");
     let variant = |sweeps| subject.variant(Dynamics::MeanField, temperature, 1, sweeps);
-    let affordable = (4.0 * CYCLE_BUDGET / subject.plan(&variant(1)).costs.sweep) as usize;
+    let affordable = (4.0 * subject.cycles / subject.plan(&variant(1)).costs.sweep) as usize;
     let sampled = subject.run("mean field", &variant(subject.simulation.sweeps.min(affordable.max(50))))?;
     let means = sampled.means.expect("mean field always gives its means").slots;
     let mut implied = model.fields(&means);

@@ -10,9 +10,6 @@ use super::check::{Check, Law, Statistic};
 use crate::plan::{Detail, Plan, Settings};
 use crate::sample::{self, Context, Sampled};
 
-/// The processor cycles that a check aims to take. The laws make hundreds of checks, and show that less still catches bugs.
-pub const CYCLE_BUDGET: f64 = if cfg!(test) { 2e8 } else { 1e9 };
-
 /// One step's rule on one kernel.
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
@@ -21,6 +18,8 @@ pub struct Subject<'s> {
     pub kernel: &'static dyn Kernel,
     pub simd: SimdLevel,
     pub key: Key,
+    /// The processor cycles that a check aims to take.
+    pub cycles: f64,
     pub observer: &'s dyn Observer,
 }
 

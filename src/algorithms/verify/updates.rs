@@ -9,7 +9,7 @@ use ebmc_engine::{flip_probability, has_exact_gaps};
 
 use super::check::{Check, Law};
 use super::hypothesis_tests::ZTest;
-use super::subject::{CYCLE_BUDGET, Subject};
+use super::subject::Subject;
 use crate::exact::BoltzmannWeights;
 use crate::sample::{MAX_TRACE_UPDATES, Update};
 
@@ -81,12 +81,12 @@ fn traced_runs(subject: &Subject, temperature: f64) -> Option<(Simulation, usize
     let free = (0..graph.units()).filter(|&unit| subject.is_free(unit)).count().max(1);
     let tracing_cycles = free.min(MAX_TRACE_UPDATES) as f64 * subject.tracing_cycles()?;
     // At T = 0 the rounding of a formula could break a tie either way.
-    let is_traceable = !graph.formulas.has_constraints() && temperature > 0.0 && tracing_cycles < 4.0 * CYCLE_BUDGET;
+    let is_traceable = !graph.formulas.has_constraints() && temperature > 0.0 && tracing_cycles < 4.0 * subject.cycles;
     if subject.model.pairs().is_none() && !is_traceable {
         return None;
     }
     let sweep_cycles = subject.plan(&simulation).costs.sweep + 50.0 * graph.slots() as f64 + tracing_cycles;
-    let affordable = (2.0 * CYCLE_BUDGET / sweep_cycles) as usize;
+    let affordable = (2.0 * subject.cycles / sweep_cycles) as usize;
     let sweeps = affordable.clamp(1, MAX_TRACE_UPDATES.div_ceil(free));
     let runs = (affordable / sweeps).clamp(1, MAX_RUNS);
     Some((Simulation { sweeps, warmup: sweeps - 1, trace: true, ..simulation }, runs))
