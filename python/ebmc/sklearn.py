@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import needing
+from ._errors import needing, warn
 from ._program import compile
 
 with needing("sklearn"):
@@ -75,7 +75,9 @@ class RBM(BernoulliRBM):
             "learning_rate": self.learning_rate,
         }
         program = compile(SPEC, data={"rows": rows}, params=params, seed=random.randint(2**31))
-        results = program.train(report=False, progress=bool(self.verbose), threads=allowed_threads())
+        results = program._run("train", 1, False, report=False, progress=bool(self.verbose), threads=allowed_threads())
+        # A pixel that is always blank harms no feature, and a pipeline's user reads no weight as an estimate.
+        warn(warning for warning in results["pcd"].summary["warnings"] if "no finite estimate" not in warning)
         if self.verbose:
             print(results)
         self.components_ = results.weights["vh"].T.astype(rows.dtype)

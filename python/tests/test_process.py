@@ -88,7 +88,7 @@ def test_a_program_runs_after_a_fork(name):
         "",
         "\0",
         "(" * 100_000,
-        "units x: spin[2]\nenergy = " + "-" * 100_000 + "x[0]",
+        "units x: spin[2]\nenergy = " + "-" * 100_000 + "x[0] * x[1]",
         "units x: spin[1e9]\nconnect w = full(x)",
         "units x: spin[1000]\nenergy = bias(x, values = 1)\nsimulate gibbs(samples = 1e7, sweeps = 1e8)",
         "#" * 5_000_000,

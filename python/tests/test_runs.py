@@ -193,8 +193,9 @@ def test_arviz_gets_a_dimension_for_clamped_rows_and_every_measure():
 
 
 def test_an_unfinished_run_is_kept_until_it_is_discarded():
-    spec = "param r = 1e30\nunits x: spin[2]\nconnect c = full(x)\nlearn first = cd(epochs = 1) on [1, 1]\n"
-    spec += "learn cd(rate = r, weight_decay = 1, epochs = 40) on [1, 1]"
+    spec = "data rows = [[1, 1], [1, 1], [1, 0], [0, 1], [0, 0]]\n"
+    spec += "param r = 1e30\nunits x: spin[2]\nconnect c = full(x)\nlearn first = cd(epochs = 1) on rows\n"
+    spec += "learn cd(rate = r, weight_decay = 1, epochs = 40) on rows"
     with pytest.raises(ebmc.Error, match="diverged"):
         ebmc.compile(spec).train(out="run")
     program = ebmc.compile(spec, params={"r": 0.1})

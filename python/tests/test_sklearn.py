@@ -89,13 +89,13 @@ def test_every_method_clips_as_fit_does(method, form):
 
 
 def test_it_keeps_to_the_limits_on_threads(monkeypatch):
-    asked, train = [], ebmc.Program.train
+    asked, run = [], ebmc.Program._run
 
-    def recorded(program, **options):
+    def recorded(program, *arguments, **options):
         asked.append(options["threads"])
-        return train(program, **options)
+        return run(program, *arguments, **options)
 
-    monkeypatch.setattr(ebmc.Program, "train", recorded)
+    monkeypatch.setattr(ebmc.Program, "_run", recorded)
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     rbm = RBM(2, n_iter=1)
