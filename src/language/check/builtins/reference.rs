@@ -50,7 +50,7 @@ pub fn without_links(mut markdown: &str) -> String {
 #[test]
 fn the_reference_page_matches_the_tables() {
     let mut page = String::from(
-        "# Reference\n\n<!-- Generated from src/check/builtins by `UPDATE_DOCS=1 cargo test reference`. -->\n\n\
+        "# Reference\n\n<!-- Generated from check/builtins by `UPDATE_DOCS=1 cargo test reference`. -->\n\n\
          Every built-in of [the language](specs.md). Arguments shown in a heading may be given by position, and \
          are required unless they have a default.\nThe others are given by name. `ebmc help NAME` prints an entry \
          with the rest of its example.\n",
