@@ -119,13 +119,16 @@ impl PairModel {
             });
             let values: Vec<[f64; BATCH]> = values.collect();
             let mut fields: Vec<[f64; BATCH]> = self.bias.iter().map(|&bias| [bias; BATCH]).collect();
-            self.for_each_edge(|i, j, weight| {
-                for (to, from) in [(i, j), (j, i)] {
-                    for (field, value) in fields[to].iter_mut().zip(values[from]) {
-                        *field += weight * value;
+            self.for_each_edge(
+                #[inline(always)]
+                |i, j, weight| {
+                    for (to, from) in [(i, j), (j, i)] {
+                        for (field, value) in fields[to].iter_mut().zip(values[from]) {
+                            *field += weight * value;
+                        }
                     }
-                }
-            });
+                },
+            );
             (0..batch.len()).map(move |lane| fields.iter().map(|fields| fields[lane]).collect())
         };
         chosen.chunks(BATCH).flat_map(batch_fields).collect()
