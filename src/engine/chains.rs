@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use ebmc_core::graph::{Dynamics, LayerId};
+use ebmc_core::graph::{Dynamics, Graph, LayerId};
 use ebmc_core::random::Stream;
 
 use super::Archive;
@@ -14,6 +14,13 @@ pub struct Pass {
     /// A kernel that builds a layout for a pass recognises the pass by this pointer.
     pub units: Arc<[u32]>,
     pub mode: UpdateMode,
+}
+
+impl Pass {
+    pub fn by_layer(graph: &Graph, layers: Vec<LayerId>) -> Self {
+        let units = layers.iter().flat_map(|&layer| graph.layers[layer].units());
+        Self { units: units.map(|unit| unit as u32).collect(), mode: UpdateMode::ByLayer(layers) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -288,8 +288,9 @@ fn verification_catches_a_bug_that_is_planted_in_each_kind() {
     for (index, (text, bug, law)) in planted.into_iter().enumerate() {
         let mut case = Case::new(text, 1);
         assert!(case.failures(case.backends()[0]).is_empty(), "{text}");
-        let Form::Formula(model) = case.model.form_mut() else { panic!("{text}") };
+        let Form::Formula(mut model) = case.model.form().clone() else { panic!("{text}") };
         bug(&mut model.terms);
+        case.model = case.model.with_form(Form::Formula(model));
         assert!(case.failures(case.backends()[0]).iter().any(|check| check.law == law), "bug {index}");
     }
 }

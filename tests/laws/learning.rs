@@ -1,7 +1,7 @@
 //! Gradients and likelihoods against enumeration, on random models with units of every type and role.
 
-use ebmc_algorithms::learn::evaluate::evaluate;
-use ebmc_algorithms::learn::network::Network;
+use ebmc_algorithms::learn::evaluate::{Scorer, Scores, evaluate};
+use ebmc_algorithms::learn::network::{GibbsMethod, Network};
 use ebmc_algorithms::learn::{Gradient, sampler_for};
 use ebmc_core::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
 use ebmc_core::model::{Learned, LocalFields, PairModel, sum_out};
@@ -78,8 +78,24 @@ pub fn levels() -> impl Strategy<Value = BatchContext> {
     select(SimdLevel::available()).prop_map(|simd| BatchContext { simd, is_threaded: true })
 }
 
+pub fn gibbs_methods() -> impl Strategy<Value = GibbsMethod> {
+    select(&[GibbsMethod::Products, GibbsMethod::Kernel])
+}
+
+pub fn scores(model: &PairModel, evaluation: &Evaluation, method: GibbsMethod, context: BatchContext) -> Scores {
+    let learned = &Learned::empty(&model.graph);
+    let context = context.single_threaded();
+    let scorer = Scorer { model, learned, evaluation, context, gibbs_method: Some(method), observer: &Unobserved };
+    scorer.score(Key::from_seed(0)).unwrap()
+}
+
 /// Checks that the mean of many sampled gradients is the exact gradient.
-pub fn assert_converges(model: &PairModel, training: &Training, context: BatchContext) -> Result<(), TestCaseError> {
+pub fn assert_converges(
+    model: &PairModel,
+    training: &Training,
+    method: GibbsMethod,
+    context: BatchContext,
+) -> Result<(), TestCaseError> {
     /// Student's t with 49 degrees of freedom exceeds this with a probability below 1e-8.
     const MAX_STDERRS: f64 = 7.0;
     const ESTIMATES: usize = 50;
@@ -91,7 +107,7 @@ pub fn assert_converges(model: &PairModel, training: &Training, context: BatchCo
     let has_own_chains = model.graph.is_conditional() && training.rule == GradientRule::Pcd;
     let (rows, training) =
         if has_own_chains { (&rows[..ROWS], Training { chains: ROWS, ..training }) } else { (&rows[..], training) };
-    let mut sampler = sampler_for(&network, model, &training, context, Key::from_seed(0));
+    let mut sampler = sampler_for(&network, model, &training, method, context, Key::from_seed(0));
     let estimates = (0..ESTIMATES * DRAWS / rows.len() / if has_own_chains { 4 } else { 1 }).map(|update| {
         sampler.estimate(&network, rows, &[], Key::from_seed(1 + update as u64), &mut sampled);
         flattened(&sampled, model, context)
@@ -126,17 +142,17 @@ proptest! {
 
     #[test]
     fn the_sampled_gradient_converges_to_the_exact_one(
-        (model, training) in model_and_training(), context in levels(), is_sampled: bool,
+        (model, training) in model_and_training(), context in levels(), is_sampled: bool, method in gibbs_methods(),
         rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        assert_converges(&model, &Training { rule, is_sampled, ..training }, context)?;
+        assert_converges(&model, &Training { rule, is_sampled, ..training }, method, context)?;
     }
 
     #[test]
-    fn likelihoods_match_enumeration((model, training) in model_and_training(), context in levels()) {
+    fn likelihoods_match_enumeration((model, training) in model_and_training(), context in levels(), gibbs in gibbs_methods()) {
         let score = |method, is_variational| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-            evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap()
+            scores(&model, &evaluation, gibbs, context)
         };
         let truth = listed_likelihood(&model, &training.data);
         prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);

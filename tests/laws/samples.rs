@@ -1,7 +1,7 @@
 //! Pseudo-likelihoods, weighted rows, unknown cells and units with many classes, against enumeration.
 
 use ebmc_algorithms::learn::evaluate::evaluate;
-use ebmc_algorithms::learn::network::Network;
+use ebmc_algorithms::learn::network::{GibbsMethod, Network};
 use ebmc_algorithms::learn::{ConditionalSample, Gradient, TrainingError, fit};
 use ebmc_core::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
 use ebmc_core::model::{Learned, Model, PairModel, PairWeights, Parameters};
@@ -13,7 +13,7 @@ use proptest::sample::select;
 use rand::RngExt;
 
 use super::brute_force::BruteForce;
-use super::learning::{assert_converges, compiled, flattened, levels, perturbed};
+use super::learning::{assert_converges, compiled, flattened, gibbs_methods, levels, perturbed, scores};
 use super::models::{RandomModel, mixed};
 use super::oracle::fits;
 use super::{Trial, changed, config};
@@ -169,11 +169,11 @@ proptest! {
     }
 
     #[test]
-    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels()) {
+    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels(), gibbs in gibbs_methods()) {
         let (model, training) = compiled(model);
         let method = Method::Ais { chains: 200, steps: Some(200) };
         let evaluation = Evaluation { is_bracketed: true, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-        let scores = evaluate(&model, &Learned::empty(&model.graph), &evaluation, context.simd, Key::from_seed(0), &Unobserved).unwrap();
+        let scores = scores(&model, &evaluation, gibbs, context);
         let (gap, truth) = (scores.partition_function.unwrap().reverse_gap.unwrap(), listed_likelihood(&model, &training.data));
         // Reverse AIS starts at the rows, so it errs by how far they are from the model, over the number of steps.
         prop_assert!((scores.mean.mean - gap.mean - truth).abs() < 5.5 * gap.stderr + 0.05 && gap.stderr < 0.1, "{gap:?}");
@@ -187,7 +187,9 @@ proptest! {
     fn sampled_gradients_treat_unknown_cells_as_hidden(
         (model, training) in with_unknown_cells(), context in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        assert_converges(&model, &Training { rule, ..training }, context)?;
+        for method in [GibbsMethod::Products, GibbsMethod::Kernel] {
+            assert_converges(&model, &Training { rule, ..training.clone() }, method, context)?;
+        }
     }
 
     #[test]
@@ -197,7 +199,7 @@ proptest! {
         let (model, training) = compiled(model);
         // A pair of classes that is never drawn would have no standard error.
         let model = changed(&model, |weights| weights.bias.fill(0.0));
-        assert_converges(&model, &Training { rule, ..training }, context)?;
+        assert_converges(&model, &Training { rule, ..training }, GibbsMethod::Products, context)?;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Doubled layers against models that hold both copies, and backpropagation against finite differences.
 
-use ebmc_algorithms::learn::network::{Dropout, Feedforward, Network};
+use ebmc_algorithms::learn::network::{Dropout, Feedforward, GibbsMethod, Network};
 use ebmc_algorithms::learn::{BackpropTrainer, Gradient, initial_classifier};
 use ebmc_core::graph::{Action, Backprop, Examples, Graph, Training, UnitKind};
 use ebmc_core::model::{Classifier, Model, PairModel, sum_out};
@@ -144,6 +144,6 @@ proptest! {
         let expected = expected.chain(biases[2..2 + slots].iter().map(|derivative| 2.0 * derivative));
         // Both gradients are below 8, where an f32 is rounded by at most 2.4e-7.
         prop_assert!(gradient(&doubled, context).into_iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
-        assert_converges(&doubled.0, &doubled.1, context)?;
+        assert_converges(&doubled.0, &doubled.1, GibbsMethod::Products, context)?;
     }
 }

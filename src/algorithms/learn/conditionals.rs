@@ -3,13 +3,14 @@
 //! It needs no log Z. Every point scores the same sample of cells with the same draws, so the curve is smooth. The
 //! summed hidden layers are summed out, and any others are inferred from the whole row.
 
+use ebmc_core::graph::formula::log_sum_exp;
 use ebmc_core::graph::{Examples, Layer, LayerId, Training, UnitKind};
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use rayon::prelude::*;
 
-use super::phases::positive_particles;
-use crate::learn::network::{Network, Particles};
+use super::phases::{clamped, with_hidden_inferred};
+use crate::learn::network::{Gibbs, Network, Particles};
 
 /// The curve may take this fraction of the training time, or this many cycles for each point if that is more.
 const TIME_FRACTION: f64 = 0.02;
@@ -49,12 +50,13 @@ impl<'t> ConditionalSample<'t> {
     }
 
     pub fn pseudolikelihood(&self, network: &Network, initial_means: &[Matrix], context: BatchContext) -> f64 {
+        let gibbs = Gibbs::by_products(network);
         let batches = self.rows.par_chunks(BATCH).enumerate().map(|(batch, rows)| {
             let first = batch * BATCH;
             let mut rngs = RowRngs::new(Key::from_seed(0).stream(0), first..first + rows.len());
             let particles = Particles::zeros(network.graph, rows.len(), context.single_threaded());
-            let mut particles =
-                positive_particles(network, self.training, (self.data, rows), particles, initial_means, &mut rngs);
+            let particles = clamped(gibbs, self.data, rows, particles, &mut rngs);
+            let mut particles = with_hidden_inferred(gibbs, self.training, particles, initial_means, &mut rngs);
             for layer in network.graph.visible_layers() {
                 particles.sample_states(network.graph, layer, &mut rngs);
             }
@@ -103,7 +105,7 @@ impl<'t> ConditionalSample<'t> {
             }
             let known =
                 log_odds.iter().enumerate().filter(|&(row, _)| !self.data.is_unknown(graph, id, rows[row], unit(row)));
-            known.map(|(_, log_odds)| -log_sum_exp(log_odds)).sum::<f64>()
+            known.map(|(_, log_odds)| -log_sum_exp(log_odds.iter().copied())).sum::<f64>()
         };
         (0..units).map(of_round).sum::<f64>() * layer.size() as f64 / units as f64
     }
@@ -158,9 +160,4 @@ impl UnitChange {
             }
         }
     }
-}
-
-fn log_sum_exp(values: &[f64]) -> f64 {
-    let largest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
 }

@@ -102,12 +102,9 @@ impl Gradient {
                 continue;
             };
             sums.clear();
-            for phase in phases() {
-                let values = phase.particles.values(block.layers[0]);
-                for (pair, &[i, j]) in pairs.iter().enumerate() {
-                    let sum = sums.get_mut(0, pair);
-                    (0..values.rows()).for_each(|row| *sum += phase.factor * values.get(row, i) * values.get(row, j));
-                }
+            for parts in [positive, negative] {
+                let values: Vec<&Matrix> = parts.iter().map(|part| part.particles.values(block.layers[0])).collect();
+                context.add_column_dots(parts[0].factor, &Matrix::stacked(&values), pairs, sums);
             }
         }
         for (layer, (gradient, means)) in self.biases.iter_mut().zip(&mut self.data_means).enumerate() {

@@ -83,10 +83,8 @@ fn centre_gradient(
         pairs.iter().enumerate().for_each(|(pair, &[i, j])| *gradient.get_mut(0, pair) -= cross(i, j) + cross(j, i));
         return;
     }
-    let stacked =
-        |above: &Matrix, below: &Matrix| Matrix::from_values(2, above.columns(), above.values().chain(below.values()));
-    let left = context.to_sparse(&stacked(&offsets[first], &bias_gradients[first])).transposed(-1.0);
-    context.add_product(&left, &stacked(&bias_gradients[second], &offsets[second]), gradient);
+    let left = context.to_sparse(&Matrix::stacked(&[&offsets[first], &bias_gradients[first]])).transposed(-1.0);
+    context.add_product(&left, &Matrix::stacked(&[&bias_gradients[second], &offsets[second]]), gradient);
 }
 
 /// b_i -= Σ_j δw_ij μ_j

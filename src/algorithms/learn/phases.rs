@@ -1,16 +1,19 @@
 //! Samples the positive and negative phases of contrastive divergence (CD; Hinton 2002) and of persistent contrastive
 //! divergence (PCD; Tieleman 2008).
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use ebmc_core::graph::{Examples, GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
+use ebmc_core::model::PairWeights;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::gradient::{Draws, Gradient, Phase, Sampler};
-use crate::learn::network::{MeanFieldLimits, Network, Particles};
+use crate::learn::network::{Gibbs, GibbsMethod, MeanFieldLimits, Network, Particles};
+use crate::plan::KernelPlan;
 
 /// The fewest Gibbs sweeps that infer coupled hidden units, or unknown cells, from a row.
 pub const MIN_INFERENCE_SWEEPS: usize = 10;
@@ -25,28 +28,45 @@ pub struct PhaseSampler<'c> {
     chains: Vec<Matrix>,
     /// The particles of the last update, kept so that the next one reuses their memory.
     pool: Mutex<Vec<Particles>>,
+    /// If the sweeps are on a kernel: its plan, and the model's edges.
+    kernel: Option<(KernelPlan, PairWeights)>,
     context: BatchContext,
 }
 
 impl<'c> PhaseSampler<'c> {
     /// The persistent chains start at rows of the data.
-    pub fn new(network: &Network, training: &'c Training, context: BatchContext, key: Key) -> Self {
+    pub fn new(
+        network: &Network,
+        model: &PairWeights,
+        training: &'c Training,
+        method: GibbsMethod,
+        context: BatchContext,
+        key: Key,
+    ) -> Self {
         const BATCH: usize = 128;
         let graph = network.graph;
         let count = training.persistent_chains();
         let zeros = |layer: &Layer| Matrix::zeros(if layer.role == Role::Input { 0 } else { count }, layer.width());
-        let chains = graph.layers.iter().map(zeros);
-        let mut sampler = Self { training, chains: chains.collect(), pool: Mutex::default(), context };
-        for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
-            let chains = batch * BATCH..batch * BATCH + rows.len();
-            let mut rngs = RowRngs::new(key.stream(0), chains.clone());
-            let mut particles =
-                clamped(network, (&training.data, rows), sampler.allocate(graph, rows.len()), &mut rngs);
-            particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), &mut rngs);
-            sample_visible(network, &mut particles, &mut rngs);
-            sampler.store_chains(network, &particles, chains);
-        }
-        sampler
+        let mut chains: Vec<Matrix> = graph.layers.iter().map(zeros).collect();
+        let plan = method.kernel_plan(graph, training.negative_chains(graph), &training.data, context.simd);
+        let kernel = plan.map(|plan| (plan, model.clone()));
+        let sampler = Self { training, chains: Vec::new(), pool: Mutex::default(), kernel, context };
+        sampler.with_gibbs(network, |gibbs| {
+            for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
+                let numbers = batch * BATCH..batch * BATCH + rows.len();
+                let mut rngs = RowRngs::new(key.stream(0), numbers.clone());
+                let mut particles =
+                    clamped(gibbs, &training.data, rows, sampler.allocate(graph, rows.len()), &mut rngs);
+                gibbs.sample_hidden(&mut particles, training.k.max(MIN_INFERENCE_SWEEPS), &mut rngs);
+                sample_visible(network, &mut particles, &mut rngs);
+                store_chains(network, &particles, numbers, &mut chains);
+            }
+        });
+        Self { chains, ..sampler }
+    }
+
+    fn with_gibbs<R>(&self, network: &Network, run: impl FnOnce(Gibbs) -> R) -> R {
+        Gibbs::with(network, self.kernel.as_ref().map(|(plan, edges)| (plan, edges)), run)
     }
 
     /// Returns the positive and the negative phase of one update, each in one part for each thread. Mean field starts
@@ -64,34 +84,31 @@ impl<'c> PhaseSampler<'c> {
             if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
         let count = if is_persistent { chains.len() } else { rows.len() };
         let parts = self.context.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
-        let pairs = parts.par_iter().map(|[row_range, chain_range]| {
+        let sample_part = |gibbs: Gibbs, [row_range, chain_range]: &[Range<usize>; 2]| {
             let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
-            let rows_of_part = &rows[row_range.clone()];
+            let own_rows = &rows[row_range.clone()];
             let particles = self.allocate(network.graph, row_range.len());
-            let positive = positive_particles(
-                network,
-                training,
-                (&training.data, rows_of_part),
-                particles,
-                initial_means,
-                &mut rngs,
-            );
+            let particles = clamped(gibbs, &training.data, own_rows, particles, &mut rngs);
+            let positive = with_hidden_inferred(gibbs, training, particles, initial_means, &mut rngs);
             let mut rngs = RowRngs::new(key.stream(1), chain_range.clone());
             let mut negative = if is_persistent {
                 self.load_chains(network, &chains[chain_range.clone()])
             } else {
                 self.start_chains_at(network, &positive, &mut rngs)
             };
-            negative.gibbs_sweeps(network, training.k, &mut rngs);
+            gibbs.sweep(&mut negative, training.k, &mut rngs);
             let uses_means = !training.is_sampled;
             (
                 Phase::new(network, positive, 1.0 / rows.len() as f32, uses_means && !training.is_mean_field),
                 Phase::new(network, negative, -1.0 / count as f32, uses_means),
             )
-        });
-        let (positive, negative): (Vec<Phase>, Vec<Phase>) = pairs.unzip();
-        for (phase, [_, chain_range]) in negative.iter().zip(parts).filter(|_| is_persistent) {
-            self.store_chains(network, &phase.particles, chains[chain_range].iter().copied());
+        };
+        let (positive, negative): (Vec<Phase>, Vec<Phase>) =
+            self.with_gibbs(network, |gibbs| parts.par_iter().map(|part| sample_part(gibbs, part)).unzip());
+        if is_persistent {
+            for (phase, [_, chain_range]) in negative.iter().zip(parts) {
+                store_chains(network, &phase.particles, chains[chain_range].iter().copied(), &mut self.chains);
+            }
         }
         (positive, negative)
     }
@@ -134,12 +151,18 @@ impl<'c> PhaseSampler<'c> {
         }
         particles
     }
+}
 
-    fn store_chains(&mut self, network: &Network, particles: &Particles, chains: impl Iterator<Item = usize> + Clone) {
-        for layer in network.persistent_layers() {
-            for (row, chain) in chains.clone().enumerate() {
-                self.chains[layer].copy_row(chain, particles.values(layer), row);
-            }
+/// Copies the particles to the persistent chains that have these numbers.
+fn store_chains(
+    network: &Network,
+    particles: &Particles,
+    numbers: impl Iterator<Item = usize> + Clone,
+    chains: &mut [Matrix],
+) {
+    for layer in network.persistent_layers() {
+        for (row, chain) in numbers.clone().enumerate() {
+            chains[layer].copy_row(chain, particles.values(layer), row);
         }
     }
 }
@@ -157,8 +180,9 @@ impl Sampler for PhaseSampler<'_> {
         gradient.estimate(network, &positive, &negative, self.context);
         if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
             let mut particles = self.all_chains(network);
-            particles.gibbs_sweeps(network, self.training.k, &mut RowRngs::new(key.stream(2), 0..self.training.chains));
-            self.store_chains(network, &particles, 0..self.training.chains);
+            let mut rngs = RowRngs::new(key.stream(2), 0..self.training.chains);
+            self.with_gibbs(network, |gibbs| gibbs.sweep(&mut particles, self.training.k, &mut rngs));
+            store_chains(network, &particles, 0..self.training.chains, &mut self.chains);
         }
         self.pool = Mutex::new(positive.into_iter().chain(negative).map(|phase| phase.particles).collect());
     }
@@ -174,7 +198,7 @@ impl Sampler for PhaseSampler<'_> {
         let visible = network.graph.visible_layers();
         let mut rngs = RowRngs::new(key.stream(0), 0..self.training.chains);
         Box::new(std::iter::repeat_with(move || {
-            particles.gibbs_sweeps(network, sweeps, &mut rngs);
+            self.with_gibbs(network, |gibbs| gibbs.sweep(&mut particles, sweeps, &mut rngs));
             visible.iter().map(|&layer| particles.values(layer).clone()).collect()
         }))
     }
@@ -194,12 +218,14 @@ pub fn first_rows(graph: &Graph, training: &Training, key: Key) -> Vec<usize> {
 
 /// Clamps the particles to some rows, and draws their unknown cells. Where the data is the means of a lower RBM, states
 /// are drawn from them afresh.
-fn clamped(
-    network: &Network,
-    (data, rows): (&Examples, &[usize]),
+pub fn clamped(
+    gibbs: Gibbs,
+    data: &Examples,
+    rows: &[usize],
     mut particles: Particles,
     rngs: &mut RowRngs,
 ) -> Particles {
+    let network = gibbs.network;
     particles.clamp_to(network.graph, data, rows);
     for layer in network.unobserved_layers(data) {
         particles.values_mut(layer).clear();
@@ -209,25 +235,24 @@ fn clamped(
             particles.sample_from_means(network.graph, layer, rngs);
         }
     }
-    particles.sample_unknown(network, data, rows, MIN_INFERENCE_SWEEPS, rngs);
+    gibbs.sample_unknown(&mut particles, data, rows, MIN_INFERENCE_SWEEPS, rngs);
     particles
 }
 
-/// The positive phase: particles clamped to some rows, with the hidden units inferred from them.
-pub fn positive_particles(
-    network: &Network,
+/// The positive phase, from particles that are [`clamped`] to rows.
+pub fn with_hidden_inferred(
+    gibbs: Gibbs,
     training: &Training,
-    (data, rows): (&Examples, &[usize]),
-    particles: Particles,
+    mut particles: Particles,
     initial_means: &[Matrix],
     rngs: &mut RowRngs,
 ) -> Particles {
-    let mut particles = clamped(network, (data, rows), particles, rngs);
+    let network = gibbs.network;
     if !training.is_mean_field {
-        particles.sample_hidden(network, training.k.max(MIN_INFERENCE_SWEEPS), rngs);
+        gibbs.sample_hidden(&mut particles, training.k.max(MIN_INFERENCE_SWEEPS), rngs);
         return particles;
     }
-    let hidden = network.unobserved_layers(data);
+    let hidden = network.unobserved_layers(&training.data);
     particles.mean_field(network, &hidden, initial_means, MEAN_FIELD);
     if training.is_sampled {
         for layer in hidden {

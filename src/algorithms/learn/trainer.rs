@@ -19,7 +19,7 @@ use super::restarts::best_run;
 use super::standard_errors::standard_errors;
 use super::trained::Trained;
 use crate::learn::evaluate::variational::initial_means;
-use crate::learn::network::Network;
+use crate::learn::network::{GibbsMethod, Network};
 
 pub fn train<E>(
     job: &TrainingJob,
@@ -54,10 +54,11 @@ fn train_once<E>(
     let context = BatchContext { simd: job.simd, is_threaded: true };
     let key = job.key.child("chains");
     let network = Network::new(&graph, learning_pairs(model), context);
+    let gibbs_method = GibbsMethod::cheapest(&graph, training.negative_chains(&graph), training.k);
     let mut trainer = Trainer {
         optimizer: Optimizer::new(&network, training, context),
         gradient: Gradient::zeros(&network),
-        sampler: sampler_for(&network, learning_pairs(model), training, context, key),
+        sampler: sampler_for(&network, learning_pairs(model), training, gibbs_method, context, key),
         estimator: CurveEstimator::choose(&network, training, context),
         job,
         network,
@@ -85,12 +86,13 @@ pub fn sampler_for<'t>(
     network: &Network,
     model: &PairModel,
     training: &'t Training,
+    method: GibbsMethod,
     context: BatchContext,
     key: Key,
 ) -> Box<dyn Sampler + 't> {
     match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
         Some(cells) => Box::new(PottsSampler::new(network, training, cells, context, key)),
-        None => Box::new(PhaseSampler::new(network, training, context, key)),
+        None => Box::new(PhaseSampler::new(network, model, training, method, context, key)),
     }
 }
 

@@ -26,13 +26,13 @@ impl SweepOrder {
         let graph = model.graph();
         let is_covered =
             |layer: LayerId| simulation.cues.start.as_ref().is_none_or(|start| start.layers.contains(&layer));
-        let pass = |layers: Vec<LayerId>| Pass {
-            units: layers.iter().flat_map(|&layer| graph.layers[layer].units()).map(|unit| unit as u32).collect(),
-            mode: match simulation.order {
-                Order::Auto | Order::Sequential => UpdateMode::ByLayer(layers),
-                Order::Random | Order::Listed(_) => UpdateMode::OneByOne,
-                Order::Synchronous => UpdateMode::Synchronous,
-            },
+        let pass = |layers: Vec<LayerId>| {
+            let pass = Pass::by_layer(graph, layers);
+            match simulation.order {
+                Order::Auto | Order::Sequential => pass,
+                Order::Random | Order::Listed(_) => Pass { mode: UpdateMode::OneByOne, ..pass },
+                Order::Synchronous => Pass { mode: UpdateMode::Synchronous, ..pass },
+            }
         };
         let mut layers: Vec<LayerId> = (0..graph.layers.len()).collect();
         if simulation.order == Order::Auto {

@@ -5,8 +5,8 @@
 mod best;
 mod checkpoint;
 mod convergence;
+mod detached;
 mod driver;
-
 mod group;
 mod group_state;
 mod job;
@@ -31,6 +31,7 @@ mod word;
 
 pub use checkpoint::ChainStore;
 pub use convergence::{Attractor, Convergence};
+pub(crate) use detached::{DetachedChains, SlotBlocks, detached_chains};
 pub use driver::{Context, simulate};
 pub use observables::Observable;
 pub use overlap::Overlap;

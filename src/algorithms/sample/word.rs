@@ -7,7 +7,7 @@ use ebmc_core::bits::{BitRows, LANES, low_bits, ones};
 use ebmc_core::graph::{Cues, Graph, UnitKind};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
-use ebmc_engine::{OneHot, VALUE_LANES, Vector};
+use ebmc_engine::{AnyEngine, Engine, OneHot, VALUE_LANES, Vector};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -18,6 +18,9 @@ pub trait Word: Packed + Pod {
     /// The most chains that it holds.
     const LANES: usize;
     const OFF: Self;
+
+    /// `None` if the engine has another kind of word.
+    fn engine<'e>(engine: &'e AnyEngine) -> Option<&'e dyn Engine<Self>>;
 
     /// The first state of each chain, given its cues and its row in them. Unknown cells start at random.
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self>;
@@ -60,6 +63,10 @@ pub trait Word: Packed + Pod {
 impl Word for u64 {
     const LANES: usize = LANES;
     const OFF: Self = 0;
+
+    fn engine<'e>(engine: &'e AnyEngine) -> Option<&'e dyn Engine<Self>> {
+        if let AnyEngine::Bits(engine) = engine { Some(&**engine) } else { None }
+    }
 
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut states = BitRows::zeros(rows.len(), graph.units());
@@ -130,6 +137,10 @@ impl Word for u64 {
 impl Word for Vector {
     const LANES: usize = VALUE_LANES;
     const OFF: Self = Self::ZERO;
+
+    fn engine<'e>(engine: &'e AnyEngine) -> Option<&'e dyn Engine<Self>> {
+        if let AnyEngine::Values(engine) = engine { Some(&**engine) } else { None }
+    }
 
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut words = vec![Self::ZERO; graph.slots()];
@@ -223,6 +234,10 @@ fn complete_permutation(units: &mut [Vector], lane: usize, rng: &mut Stream) {
 impl Word for OneHot {
     const LANES: usize = LANES;
     const OFF: Self = Self(0);
+
+    fn engine<'e>(engine: &'e AnyEngine) -> Option<&'e dyn Engine<Self>> {
+        if let AnyEngine::Classes(engine) = engine { Some(&**engine) } else { None }
+    }
 
     fn start(graph: &Graph, rows: &[(&Cues, usize)], streams: &mut [Stream]) -> Vec<Self> {
         let mut words = vec![Self::OFF; graph.slots()];

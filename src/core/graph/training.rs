@@ -103,6 +103,11 @@ impl Training {
         if self.rule == GradientRule::Pcd || self.until.is_some() { self.chains } else { 0 }
     }
 
+    /// The chains that one update sweeps.
+    pub fn negative_chains(&self, graph: &Graph) -> usize {
+        if self.rule == GradientRule::Pcd && !graph.is_conditional() { self.chains } else { self.batch }
+    }
+
     /// The name of a run's job, and so of its checkpoint's folder. Runs count from 0.
     pub fn run_name(job: &str, run: usize) -> String {
         if run == 0 { job.into() } else { format!("{job}/run-{}", run + 1) }

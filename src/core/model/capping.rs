@@ -56,9 +56,13 @@ impl Model {
             let model = capped.as_ref().map_or(self, |capped| &capped.model);
             let mut thresholds = thresholds(model).into_iter();
             let Some(cap) = thresholds.find_map(|threshold| Cap::find(model, threshold, min_excess)) else { break };
-            let capped = capped.get_or_insert_with(|| Capped { model: self.without_constant(), keeps_order: true });
-            cap.apply_to(&mut capped.model);
-            capped.keeps_order &= cap.keeps_order;
+            let keeps_order = cap.keeps_order && capped.as_ref().is_none_or(|capped| capped.keeps_order);
+            let mut form = capped.map_or_else(|| self.form().without_constant(), |capped| capped.model.form().clone());
+            cap.apply_to(&mut form);
+            let mut model = self.with_form(form);
+            // They no longer give the weights.
+            model.parameters.patterns = None;
+            capped = Some(Capped { model, keeps_order });
         }
         capped
     }
@@ -108,8 +112,8 @@ impl Cap {
         multiple * self.new_unit + residual
     }
 
-    fn apply_to(&self, model: &mut Model) {
-        match model.form_mut() {
+    fn apply_to(&self, form: &mut Form) {
+        match form {
             Form::Pairs(model) => {
                 let PairWeights { couplings, bias, .. } = model.weights_mut();
                 let weights = couplings.iter_mut().flat_map(Coupling::values_mut);

@@ -25,7 +25,7 @@ impl PairWeights {
         connections.sum()
     }
 
-    pub(super) fn zero(graph: Arc<Graph>) -> Self {
+    pub fn zero(graph: Arc<Graph>) -> Self {
         Self { couplings: Vec::new(), bias: vec![0.0; graph.slots()], constant: 0.0, constant_remainder: 0.0, graph }
     }
 

@@ -46,7 +46,7 @@ pub use symmetry::{Distribution, Invariant, Invariants};
 pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
-use crate::graph::formula::{Lowered, Terms};
+use crate::graph::formula::{Lowered, PairTerms, Terms};
 use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
 use crate::random::Key;
 
@@ -117,15 +117,17 @@ impl Model {
         self.form.get_or_init(|| Form::find(&self.parameters))
     }
 
-    /// For a copy that stands in for the model in a search. What is changed lasts until the parameters change.
-    pub fn form_mut(&mut self) -> &mut Form {
-        self.form();
-        self.parameters.patterns = None;
-        self.form.get_mut().expect("it has just been found")
+    /// A copy with another energy, which stands in for the model in a search. Its parameters must not be changed.
+    pub fn with_form(&self, form: Form) -> Self {
+        Self { parameters: self.parameters.clone(), learned: self.learned.clone(), form: form.into() }
     }
 
-    fn with_form(&self, form: Form) -> Self {
-        Self { parameters: self.parameters.clone(), learned: self.learned.clone(), form: form.into() }
+    /// A stand-in whose whole energy is these weights, whatever formulas their graph has.
+    pub fn of_pairs(weights: PairWeights) -> Self {
+        let mut parameters = Parameters::of_weights(weights);
+        parameters.are_learned = true;
+        let form = Form::Pairs(PairModel::new(&parameters, &PairTerms::default()));
+        Self { form: form.into(), ..Self::new(parameters) }
     }
 
     /// The memory that it will take.

@@ -110,15 +110,21 @@ impl Model {
 
     /// The model without its constant, if that is so large that it would take digits from the energies.
     pub fn without_large_constant(&self) -> Cow<'_, Self> {
-        if self.has_constant_above(8.0) { Cow::Owned(self.without_constant()) } else { Cow::Borrowed(self) }
+        if self.has_constant_above(8.0) {
+            Cow::Owned(self.with_form(self.form().without_constant()))
+        } else {
+            Cow::Borrowed(self)
+        }
     }
+}
 
+impl Form {
     pub(super) fn without_constant(&self) -> Self {
-        self.with_form(match self.form() {
-            Form::Pairs(model) => Form::Pairs(model.without_constant()),
-            Form::Hebbian(model) => Form::Hebbian(HebbianModel { constant: 0.0, ..model.clone() }),
-            Form::Formula(model) => Form::Formula(model.without_constant().into()),
-        })
+        match self {
+            Self::Pairs(model) => Self::Pairs(model.without_constant()),
+            Self::Hebbian(model) => Self::Hebbian(HebbianModel { constant: 0.0, ..model.clone() }),
+            Self::Formula(model) => Self::Formula(model.without_constant().into()),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ebmc_core::graph::UnitKind;
 use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, f32x16, prelude::*};
+use rand::SeedableRng;
 
 use super::{BatchContext, Matrix};
 use crate::math::{normal, uniform};
@@ -62,6 +63,22 @@ macro_rules! for_each_vector {
 }
 
 impl BatchContext {
+    /// A new stream for each row, seeded from its generator.
+    pub fn streams(self, rngs: &mut RowRngs) -> Vec<Stream> {
+        let mut streams = Vec::with_capacity(rngs.0.len());
+        for state in &mut rngs.0 {
+            let words: [u32; 16] = dispatch!(self.simd.level, simd => {
+                let mut rng = Xoshiro::load(simd, state);
+                let words = *rng.next();
+                *state = rng.save();
+                words
+            });
+            let [seed, _]: [[u8; 32]; 2] = bytemuck::cast(words);
+            streams.push(Stream::from_seed(seed));
+        }
+        streams
+    }
+
     /// Normal draws for gaussians, and uniform ones for the other types.
     pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
         for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind {

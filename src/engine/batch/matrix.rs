@@ -41,6 +41,18 @@ impl Matrix {
         matrix
     }
 
+    /// The rows of some matrices of one width, in order.
+    pub fn stacked(parts: &[&Self]) -> Self {
+        let columns = parts[0].columns;
+        let mut strips = Vec::new();
+        for index in 0..columns.div_ceil(64) {
+            for part in parts {
+                strips.extend_from_slice(part.strip(index));
+            }
+        }
+        Self { rows: parts.iter().map(|part| part.rows).sum(), columns, strips }
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

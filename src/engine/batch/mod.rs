@@ -1,10 +1,11 @@
-//! Kernels for batches of f32 states whose weights change between calls, as used in learning and AIS.
+//! Dense matrix products and what goes with them, for batches of f32 states in learning and AIS.
 //!
 //! Work is split among threads by rows, or by strips of 64 columns. Each sum adds its terms in the same order on any
 //! number of threads.
 
 mod activate;
 mod classes;
+mod columns;
 mod draw;
 mod matrix;
 mod normalise;
@@ -14,7 +15,6 @@ mod sparse;
 mod transpose;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use rayon::prelude::*;
 
@@ -58,29 +58,21 @@ impl BatchContext {
     /// `cycles` is the rough cost of all the parts together.
     fn for_each<T: Send>(self, cycles: usize, parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync + Send) {
         if cycles > MIN_PARALLEL_CYCLES && self.threads() > 1 {
-            let parts: Vec<Mutex<Option<T>>> = parts.map(|part| Mutex::new(Some(part))).collect();
-            in_parallel(parts.len(), &|index| {
-                let part = parts[index].lock().ok().and_then(|mut part| part.take());
-                work(part.expect("each part is taken once"));
-            });
+            parts.collect::<Vec<T>>().into_par_iter().with_max_len(1).for_each(work);
         } else {
             parts.for_each(work);
         }
     }
 }
 
-/// It is not generic, so that all the kernels share one copy of rayon's code.
-fn in_parallel(count: usize, work: &(dyn Fn(usize) + Sync)) {
-    (0..count).into_par_iter().with_max_len(1).for_each(work);
-}
-
 #[cfg(test)]
 mod tests {
+    use ebmc_core::graph::UnitKind;
+    use ebmc_core::random::Key;
     use rand::RngExt;
 
     use super::*;
-    use ebmc_core::graph::UnitKind;
-    use ebmc_core::random::Key;
+    use crate::Vector;
 
     fn every_level() -> impl Iterator<Item = BatchContext> {
         SimdLevel::available().into_iter().map(|simd| BatchContext { simd, is_threaded: true })
@@ -112,6 +104,32 @@ mod tests {
 
             let squares = |row| (0..inner).map(|k| f64::from(a.get(row, k).powi(2))).sum::<f64>();
             assert_eq!(context.row_dots(&a, &a), (0..rows).map(squares).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn columns_survive_the_lanes_and_have_plain_dot_products() {
+        for context in every_level() {
+            for (rows, columns) in [(1, 2), (17, 65), (70, 15), (130, 130)] {
+                let parts = [small_integers(rows, columns, 0), small_integers(3, columns, 1)];
+                let matrix = Matrix::stacked(&[&parts[0], &parts[1]]);
+                assert!(matrix.values().eq(parts.iter().flat_map(Matrix::values)));
+
+                let mut blocks = vec![vec![Vector::ZERO]; matrix.rows().div_ceil(16)];
+                context.append_columns(&matrix, &mut blocks);
+                assert_eq!(blocks[rows / 16][columns].0[rows % 16], matrix.get(rows, columns - 1));
+                let mut again = Matrix::zeros(matrix.rows(), columns);
+                context.set_columns(&mut again, &blocks, 1);
+                assert!(again.values().eq(matrix.values()));
+
+                let pairs: Vec<[usize; 2]> = (0..columns).map(|i| [i, (3 * i + 1) % columns]).collect();
+                let mut dots = Matrix::zeros(1, columns);
+                context.add_column_dots(-2.0, &matrix, &pairs, &mut dots);
+                let plain = |&[i, j]: &[usize; 2]| -> f32 {
+                    (0..matrix.rows()).map(|row| -2.0 * matrix.get(row, i) * matrix.get(row, j)).sum()
+                };
+                assert!(dots.values().eq(pairs.iter().map(plain)));
+            }
         }
     }
 

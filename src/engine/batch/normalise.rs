@@ -11,12 +11,6 @@ use crate::Strip;
 use crate::math::{exp2, log2};
 
 impl BatchContext {
-    pub(super) fn transposed(self, matrix: &Matrix) -> Matrix {
-        let mut transposed = Matrix::zeros(matrix.columns(), matrix.rows());
-        self.transpose(matrix, &mut transposed);
-        transposed
-    }
-
     /// Replaces fields with means, and returns each row's Σ ln Z over its units.
     pub fn normalise(self, kind: UnitKind, fields: &mut Matrix) -> Vec<f64> {
         let mut by_slot = self.transposed(fields);

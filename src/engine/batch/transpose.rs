@@ -30,6 +30,12 @@ impl BatchContext {
         });
     }
 
+    pub(super) fn transposed(self, matrix: &Matrix) -> Matrix {
+        let mut transposed = Matrix::zeros(matrix.columns(), matrix.rows());
+        self.transpose(matrix, &mut transposed);
+        transposed
+    }
+
     /// Copies the upper triangle of a square matrix to the lower, and zeroes the blocks of `size` on its diagonal.
     pub fn mirror(self, matrix: &mut Matrix, size: usize) {
         let rows = matrix.rows();

@@ -6,18 +6,19 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::{LayerId, Role};
+use ebmc_core::graph::Role;
 use ebmc_core::observer::Interrupted;
 use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
-use ebmc_engine::batch::{Activation, Matrix, RowRngs};
+use ebmc_engine::batch::RowRngs;
 use rayon::prelude::*;
 
+use super::ais_path::Path;
 use super::baseline::independent_log_z;
 use super::scorer::Scorer;
 use super::variational::{LIMITS, initial_means};
 use crate::exact::WeightColumns;
-use crate::learn::network::{Network, Particles, by_layer};
+use crate::learn::network::{Gibbs, GibbsMethod, Network, Particles};
 
 /// The most chains that a thread runs as one batch.
 const MAX_GROUP_CHAINS: usize = 64;
@@ -46,18 +47,17 @@ impl AisEstimate {
     }
 }
 
-pub struct AnnealingPath<'s> {
+pub struct Ais<'s> {
     network: Network<'s>,
-    /// The fields of the base-rate model, for each layer.
-    base: Vec<Matrix>,
+    path: Path,
     /// For each Z to estimate, log Z of the base-rate model minus the energy of the inputs and the constant.
     log_bases: Vec<f64>,
     scorer: &'s Scorer<'s>,
 }
 
-impl<'s> AnnealingPath<'s> {
+impl<'s> Ais<'s> {
     /// `base` has a field for each slot.
-    pub fn new(scorer: &'s Scorer, base: &[f64]) -> Self {
+    pub fn new(scorer: &'s Scorer, base: &[f64], chains: usize) -> Self {
         let model = scorer.model;
         let graph = &*scorer.model.graph;
         let log_base = independent_log_z(graph, base, |role| role != Role::Input);
@@ -69,7 +69,16 @@ impl<'s> AnnealingPath<'s> {
         } else {
             vec![log_base - model.constant]
         };
-        Self { network: Network::new(graph, model, scorer.context), base: by_layer(graph, base), log_bases, scorer }
+        // Each group of chains compiles its own kernel.
+        let group = MAX_GROUP_CHAINS.min(chains.saturating_mul(log_bases.len()));
+        let method = scorer.gibbs_method.unwrap_or_else(|| GibbsMethod::cheapest(graph, group, 1));
+        let plan = method.kernel_plan(graph, group, &scorer.evaluation.data, scorer.context.simd);
+        Self {
+            network: Network::new(graph, model, scorer.context),
+            path: Path::new(model, base, plan),
+            log_bases,
+            scorer,
+        }
     }
 
     /// Returns log Z, or one for each row if there are inputs.
@@ -115,8 +124,9 @@ impl<'s> AnnealingPath<'s> {
                     particles.sample_from_means(graph, layer, rngs);
                 }
             } else {
-                particles.sample_unknown(network, data, &rows[group], INFERENCE_SWEEPS, rngs);
-                particles.sample_hidden(network, INFERENCE_SWEEPS, rngs);
+                let gibbs = Gibbs::by_products(network);
+                gibbs.sample_unknown(&mut particles, data, &rows[group], INFERENCE_SWEEPS, rngs);
+                gibbs.sample_hidden(&mut particles, INFERENCE_SWEEPS, rngs);
             }
             self.log_weights(particles, steps, |step| steps - step, rngs)
         })?;
@@ -163,58 +173,26 @@ impl<'s> AnnealingPath<'s> {
     /// The log importance weight of each particle. Step number n is at β = `level`(n) / `steps`.
     fn log_weights(
         &self,
-        mut particles: Particles,
+        particles: Particles,
         steps: usize,
         level: impl Fn(usize) -> usize,
         rngs: &mut RowRngs,
     ) -> Result<Vec<f64>, Interrupted> {
         const PROGRESS_INTERVAL: usize = 50;
-        let network = &self.network;
-        let scorer = self.scorer;
         let count = particles.count();
-        let fixed_fields = network.sweep_order.iter().map(|&layer| {
-            particles.scratch[layer].broadcast(&network.biases[layer]);
-            particles.add_fields(network, layer, |other| !network.sweep_order.contains(&other));
-            particles.scratch[layer].clone()
-        });
-        let fixed_fields = fixed_fields.collect::<Vec<_>>();
-        let mut log_weights = vec![0.0; count];
-        for step in 0..steps {
-            let energy_gaps = self.sweep(&mut particles, &fixed_fields, level(step) as f32 / steps as f32, rngs);
-            log_weights.iter_mut().zip(energy_gaps).for_each(|(log_weight, gap)| *log_weight += gap / steps as f64);
-            if step % PROGRESS_INTERVAL == 0 {
-                scorer.observer.advance((PROGRESS_INTERVAL * count) as u64)?;
+        self.path.with_sweep(&self.network, particles, rngs, |sweep| {
+            let mut log_weights = vec![0.0; count];
+            for step in 0..steps {
+                let energy_gaps = sweep(level(step) as f32 / steps as f32);
+                for (log_weight, gap) in log_weights.iter_mut().zip(energy_gaps) {
+                    *log_weight += gap / steps as f64;
+                }
+                if step % PROGRESS_INTERVAL == 0 {
+                    self.scorer.observer.advance((PROGRESS_INTERVAL * count) as u64)?;
+                }
             }
-        }
-        Ok(log_weights)
-    }
-
-    /// Makes one Gibbs sweep at β, and returns E_base - E for each new state.
-    fn sweep(&self, particles: &mut Particles, fixed_fields: &[Matrix], beta: f32, rngs: &mut RowRngs) -> Vec<f64> {
-        let network = &self.network;
-        let context = self.scorer.context;
-        let mut energy_gaps = vec![0.0; particles.count()];
-        let mut add =
-            |factor: f64, dots: Vec<f64>| energy_gaps.iter_mut().zip(dots).for_each(|(gap, dot)| *gap += factor * dot);
-        for (position, (&layer, fixed)) in network.sweep_order.iter().zip(fixed_fields).enumerate() {
-            // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
-            let (earlier, later): (&[LayerId], _) = network.sweep_order.split_at(position);
-            particles.scratch[layer].clone_from(fixed);
-            particles.add_fields(network, layer, |other| earlier.contains(&other));
-            let earlier_fields = (position > 0).then(|| particles.scratch[layer].clone());
-            particles.add_fields(network, layer, |other| later.contains(&other));
-            let activation =
-                Activation { beta, base: Some(&self.base[layer]), ..Activation::of(&network.graph.layers[layer]) };
-            particles.draw(network, layer, activation, rngs);
-            add(1.0, context.row_dots(particles.values(layer), earlier_fields.as_ref().unwrap_or(fixed)));
-            add(-1.0, context.row_dots(particles.values(layer), &self.base[layer]));
-            if !network.lateral_blocks(layer).is_empty() {
-                particles.scratch[layer].clear();
-                particles.add_fields(network, layer, |other| other == layer);
-                add(0.5, context.row_dots(particles.values(layer), &particles.scratch[layer]));
-            }
-        }
-        energy_gaps
+            Ok(log_weights)
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
 use sha2::{Digest, Sha256};
 
-use super::ais::AnnealingPath;
+use super::ais::Ais;
 use super::baseline::{base_fields, independent_likelihoods};
 use super::scorer::Scorer;
 use super::scores::{PartitionFunction, Scores};
@@ -25,10 +25,10 @@ impl Scorer<'_> {
         let (log_zs, ais, reverse_gap) = match method {
             Method::Exact => (self.exact_log_z()?, None, is_bracketed.then_some(Estimate { mean: 0.0, stderr: 0.0 })),
             Method::Ais { chains, steps } => {
-                let path = AnnealingPath::new(self, &base);
-                let (log_zs, estimate) = path.anneal(chains, steps, key)?;
+                let ais = Ais::new(self, &base, chains);
+                let (log_zs, estimate) = ais.anneal(chains, steps, key)?;
                 let gap =
-                    if is_bracketed { Some(path.reverse_gap(&log_zs, &estimate, key.child("reverse"))?) } else { None };
+                    if is_bracketed { Some(ais.reverse_gap(&log_zs, &estimate, key.child("reverse"))?) } else { None };
                 (log_zs, Some(estimate), gap)
             }
         };

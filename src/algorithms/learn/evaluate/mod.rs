@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod ais;
+mod ais_path;
 mod baseline;
 mod couplings;
 mod likelihood;
@@ -16,6 +17,7 @@ pub use baseline::baseline;
 pub use couplings::CouplingScores;
 pub use likelihood::entropy;
 pub use moments::MomentAgreement;
+pub use scorer::Scorer;
 pub use scores::{Confusion, PartitionFunction, Predictor, Scores};
 pub use stability::{RowStability, Stability, StorageResult};
 
@@ -27,8 +29,6 @@ use ebmc_engine::SimdLevel;
 use ebmc_engine::batch::BatchContext;
 use rayon::prelude::*;
 
-use scorer::Scorer;
-
 pub fn evaluate(
     model: &PairModel,
     learned: &Learned,
@@ -37,15 +37,20 @@ pub fn evaluate(
     key: Key,
     observer: &dyn Observer,
 ) -> Result<Scores, Interrupted> {
-    let scorer = Scorer { model, learned, evaluation, context: BatchContext { simd, is_threaded: false }, observer };
-    observer.begin("scoring the rows", evaluation.data.count as u64);
-    match evaluation.score {
-        Score::Likelihood(method) => scorer.likelihood(method, key),
-        Score::Energy => scorer.free_energies().map(|values| Scores::of(&evaluation.data, values)),
-        Score::Features => {
-            scorer.means(&model.graph.hidden_layers()).map(|values| Scores::of(&evaluation.data, values))
+    let context = BatchContext { simd, is_threaded: false };
+    Scorer { model, learned, evaluation, context, gibbs_method: None, observer }.score(key)
+}
+
+impl Scorer<'_> {
+    pub fn score(&self, key: Key) -> Result<Scores, Interrupted> {
+        let data = &self.evaluation.data;
+        self.observer.begin("scoring the rows", data.count as u64);
+        match self.evaluation.score {
+            Score::Likelihood(method) => self.likelihood(method, key),
+            Score::Energy => Ok(Scores::of(data, self.free_energies()?)),
+            Score::Features => Ok(Scores::of(data, self.means(&self.model.graph.hidden_layers())?)),
+            Score::Accuracy => self.accuracy(),
         }
-        Score::Accuracy => scorer.accuracy(),
     }
 }
 

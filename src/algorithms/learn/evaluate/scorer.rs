@@ -9,13 +9,15 @@ use rayon::prelude::*;
 
 use super::variational;
 use crate::exact::{Marginaliser, WeightColumns};
-use crate::learn::network::{Network, Particles};
+use crate::learn::network::{GibbsMethod, Network, Particles};
 
 pub struct Scorer<'s> {
     pub model: &'s PairModel,
     pub learned: &'s Learned,
     pub evaluation: &'s Evaluation,
     pub context: BatchContext,
+    /// How AIS sweeps, if not by the cheapest method.
+    pub gibbs_method: Option<GibbsMethod>,
     pub observer: &'s dyn Observer,
 }
 

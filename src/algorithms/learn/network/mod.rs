@@ -1,9 +1,11 @@
 //! A model in f32 for the batch kernels: its parameters, batches of its states, and its classifier.
 
 mod feedforward;
+mod gibbs;
 mod parameters;
 mod particles;
 
 pub use feedforward::{Dropout, Feedforward, LayerActivations};
+pub use gibbs::{Gibbs, GibbsMethod};
 pub use parameters::{Network, WeightBlock, WeightLayout, by_layer};
 pub use particles::{MeanFieldLimits, Particles};

@@ -93,6 +93,11 @@ impl<'g> Network<'g> {
         self.summed.iter().chain(rest).copied().filter(|&layer| !data.fills(layer)).collect()
     }
 
+    /// The hidden layers, in the order of a sweep.
+    pub fn hidden_order(&self) -> &[LayerId] {
+        &self.sweep_order[self.sweep_order.len() - self.graph.hidden_layers().len()..]
+    }
+
     /// The layers that a sweep reads before it updates them. Their values are all that a persistent chain must keep.
     pub fn persistent_layers(&self) -> Vec<LayerId> {
         let is_read_first = |layer: LayerId| {

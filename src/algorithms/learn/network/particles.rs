@@ -2,8 +2,10 @@
 
 use ebmc_core::graph::{Examples, Graph, LayerId};
 use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix, draw_unit};
+use ebmc_engine::{AnyEngine, VALUE_LANES};
 
 use super::parameters::{Network, WeightLayout};
+use crate::sample::{DetachedChains, SlotBlocks, detached_chains};
 
 #[derive(Clone)]
 pub struct Particles {
@@ -77,58 +79,42 @@ impl Particles {
         self.sparse[layer].get_or_insert_with(|| self.context.to_sparse(&self.values[layer]))
     }
 
+    /// The same states, for a kernel of `simulate`. `free_units` lists those that each particle may change, if not all.
+    pub fn to_chains<'g>(
+        &self,
+        graph: &'g Graph,
+        engine: &AnyEngine,
+        free_units: Option<&[Vec<usize>]>,
+        rngs: &mut RowRngs,
+    ) -> Box<dyn DetachedChains + 'g> {
+        let mut states = vec![Vec::new(); self.count().div_ceil(VALUE_LANES)];
+        for values in &self.values {
+            self.context.append_columns(values, &mut states);
+        }
+        detached_chains(graph, engine, &states, free_units, self.context.streams(rngs))
+    }
+
+    /// Takes some layers from the states of such chains.
+    pub(super) fn set_layers(&mut self, graph: &Graph, layers: &[LayerId], states: &SlotBlocks) {
+        let context = self.context;
+        for &layer in layers {
+            context.set_columns(self.values_mut(layer), states, graph.layers[layer].first_slot);
+        }
+    }
+
     pub fn gibbs_update(&mut self, network: &Network, layer: LayerId, rngs: &mut RowRngs) {
         self.set_fields(network, layer, &network.biases[layer], |_| true);
         self.draw(network, layer, Activation::of(&network.graph.layers[layer]), rngs);
     }
 
-    pub fn gibbs_sweeps(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
-        for _ in 0..sweeps {
-            for &layer in &network.sweep_order {
-                self.gibbs_update(network, layer, rngs);
-            }
-        }
-    }
-
-    /// Draws the hidden layers given the rest. It needs the `sweeps` only if some are coupled.
-    pub fn sample_hidden(&mut self, network: &Network, sweeps: usize, rngs: &mut RowRngs) {
-        let hidden = &network.sweep_order[network.sweep_order.len() - network.graph.hidden_layers().len()..];
-        for _ in 0..if hidden.len() == network.summed.len() { 1 } else { sweeps } {
-            for &layer in hidden {
-                self.gibbs_update(network, layer, rngs);
-            }
-        }
-    }
-
-    /// Draws the unknown cells of the rows that it is clamped to, by Gibbs sweeps over them and the hidden layers.
-    pub fn sample_unknown(
+    /// Each cell is a particle and a unit of the layer.
+    pub(super) fn gibbs_update_cells(
         &mut self,
         network: &Network,
-        data: &Examples,
-        rows: &[usize],
-        sweeps: usize,
+        layer: LayerId,
+        cells: &[(usize, usize)],
         rngs: &mut RowRngs,
     ) {
-        if !data.has_unknown {
-            return;
-        }
-        let graph = network.graph;
-        let cells_of = |layer: LayerId| {
-            let of_row = |position| data.unknown_in(graph, layer, rows[position]).map(move |unit| (position, unit));
-            (layer, (0..rows.len()).flat_map(of_row).collect::<Vec<_>>())
-        };
-        let unknown: Vec<_> =
-            data.filled_layers().into_iter().map(cells_of).filter(|(_, cells)| !cells.is_empty()).collect();
-        for _ in 0..sweeps {
-            self.sample_hidden(network, 1, rngs);
-            for (layer, cells) in &unknown {
-                self.gibbs_update_cells(network, *layer, cells, rngs);
-            }
-        }
-    }
-
-    /// Each cell is a particle and a unit of the layer.
-    fn gibbs_update_cells(&mut self, network: &Network, layer: LayerId, cells: &[(usize, usize)], rngs: &mut RowRngs) {
         let activation = Activation::of(&network.graph.layers[layer]);
         self.set_fields(network, layer, &network.biases[layer], |_| true);
         if !network.lateral_blocks(layer).is_empty() {

@@ -25,7 +25,7 @@ pub use joint_state::JointState;
 pub use lowered::{Constraint, Formulas, General, Lowered, Measure, Summary};
 pub use moves::Moves;
 pub use nodes::{Formula, Growth, NodeId, Op, Operand};
-pub use operators::{Binary, Relation, Tolerance, Unary};
+pub use operators::{Binary, Relation, Tolerance, Unary, log_sum_exp};
 pub use pairs::{PairBlock, PairTerms};
 pub use polynomial::{Literal, Monomial, merge, resolution_of};
 pub use resolution::{NodeResolutions, Resolution};

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ebmc_core::graph::LayerId;
 use ebmc_core::model::{Adjacency, PairModel};
 use fearless_simd::{f32x16, prelude::*};
+use smallvec::SmallVec;
 
 use crate::{VALUE_LANES, Vector};
 
@@ -189,20 +190,18 @@ impl RowsInF64 {
     /// Returns the number of its slots. Only the differences of its classes count, so the highest field is taken from all.
     #[inline(always)]
     fn fill_unit(&self, layer: LayerId, first: usize, values: &[Vector], out: &mut [Vector]) -> usize {
-        let slots = first..first + self.widths[layer];
-        let mut highest = [0.0; VALUE_LANES];
-        if slots.len() > 1 {
-            highest.fill(f64::NEG_INFINITY);
-            for slot in slots.clone() {
-                let fields = self.fields(slot, values);
-                highest = std::array::from_fn(|lane| highest[lane].max(fields[lane]));
-            }
+        let mut fields: SmallVec<[[f64; VALUE_LANES]; 4]> = SmallVec::new();
+        for slot in first..first + self.widths[layer] {
+            fields.push(self.fields(slot, values));
         }
-        for (slot, out) in slots.clone().zip(out) {
-            let fields = self.fields(slot, values);
+        let mut highest = if fields.len() > 1 { fields[0] } else { [0.0; VALUE_LANES] };
+        for fields in &fields[1..] {
+            highest = std::array::from_fn(|lane| highest[lane].max(fields[lane]));
+        }
+        for (fields, out) in fields.iter().zip(out) {
             *out = Vector(std::array::from_fn(|lane| ((fields[lane] - highest[lane]) / self.step) as f32));
         }
-        slots.len()
+        fields.len()
     }
 
     #[inline(always)]

@@ -1,0 +1,142 @@
+//! Gibbs sweeps of particles. Matrix products serve the weights between layers best, but must draw the units of a layer
+//! with lateral weights one at a time. A kernel of `simulate` is far quicker at that, if it repays its compilation.
+
+use ebmc_core::graph::{Examples, Graph, LayerId};
+use ebmc_core::model::{Model, PairWeights};
+use ebmc_engine::batch::RowRngs;
+use ebmc_engine::{AnyEngine, SimdLevel};
+
+use super::parameters::Network;
+use super::particles::Particles;
+use crate::plan::KernelPlan;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GibbsMethod {
+    Products,
+    Kernel,
+}
+
+impl GibbsMethod {
+    /// For chains that make this many sweeps between changes of the weights.
+    pub fn cheapest(graph: &Graph, chains: usize, sweeps: usize) -> Self {
+        // All costs are in draws of one slot on its own.
+        const COMPILING: f64 = 300.0;
+        const COMPILING_WEIGHT: f64 = 1.0;
+        const STARTING_CHAIN: f64 = 25.0;
+        let lateral = graph.coupled_layers().into_iter().filter(|(a, b)| a == b);
+        let lateral_slots: usize = lateral.map(|(layer, _)| graph.layers[layer].width()).sum();
+        let by_products = chains as f64 * sweeps as f64 * lateral_slots as f64;
+        let by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
+        if by_kernel < by_products { Self::Kernel } else { Self::Products }
+    }
+
+    /// `None` for products. The chains are clamped to rows of `data`, or start at them.
+    pub fn kernel_plan(self, graph: &Graph, chains: usize, data: &Examples, simd: SimdLevel) -> Option<KernelPlan> {
+        match self {
+            Self::Products => None,
+            Self::Kernel => Some(KernelPlan::new(graph, chains, data.has_means || graph.is_conditional(), simd)),
+        }
+    }
+}
+
+/// Samples under a network's present weights.
+#[derive(Clone, Copy)]
+pub struct Gibbs<'g> {
+    pub network: &'g Network<'g>,
+    /// The same weights, compiled.
+    engine: Option<&'g AnyEngine<'g>>,
+}
+
+impl<'g> Gibbs<'g> {
+    pub fn by_products(network: &'g Network) -> Self {
+        Self { network, engine: None }
+    }
+
+    /// Calls `run` with a sampler on the planned kernel, if there is one. `edges` are those that the network was made from.
+    pub fn with<R>(network: &Network, plan: Option<(&KernelPlan, &PairWeights)>, run: impl FnOnce(Gibbs) -> R) -> R {
+        let Some((plan, edges)) = plan else { return run(Gibbs::by_products(network)) };
+        let mut weights = edges.clone();
+        network.write_to(&mut weights);
+        plan.with_engine(&Model::of_pairs(weights), |engine| run(Gibbs { network, engine: Some(engine) }))
+    }
+
+    /// Sweeps every layer but the inputs.
+    pub fn sweep(self, particles: &mut Particles, sweeps: usize, rngs: &mut RowRngs) {
+        let network = self.network;
+        if self.engine.is_some() {
+            // A kernel's draw may depend on the unit's old value, which only the persistent layers define.
+            let persistent = network.persistent_layers();
+            for &layer in network.sweep_order.iter().filter(|layer| !persistent.contains(layer)) {
+                particles.values_mut(layer).clear();
+            }
+        }
+        self.sweep_layers(particles, &network.sweep_order, sweeps, rngs);
+    }
+
+    /// Draws the hidden layers given the rest. It needs the `sweeps` only if some are coupled.
+    pub fn sample_hidden(self, particles: &mut Particles, sweeps: usize, rngs: &mut RowRngs) {
+        let network = self.network;
+        let hidden = network.hidden_order();
+        if hidden.len() == network.summed.len() {
+            Self::by_products(network).sweep_layers(particles, hidden, 1, rngs);
+        } else {
+            self.sweep_layers(particles, hidden, sweeps, rngs);
+        }
+    }
+
+    /// The means of the summed layers are left in the particles' scratch.
+    fn sweep_layers(self, particles: &mut Particles, layers: &[LayerId], sweeps: usize, rngs: &mut RowRngs) {
+        let network = self.network;
+        if let Some(engine) = self.engine {
+            let mut chains = particles.to_chains(network.graph, engine, None, rngs);
+            chains.sweep(engine, layers, sweeps);
+            particles.set_layers(network.graph, layers, &chains.states());
+            return Self::by_products(network).sweep_layers(particles, &network.summed, 1, rngs);
+        }
+        for _ in 0..sweeps {
+            for &layer in layers {
+                particles.gibbs_update(network, layer, rngs);
+            }
+        }
+    }
+
+    /// Draws the unknown cells of the rows that the particles are clamped to, by sweeps over them and the hidden layers.
+    pub fn sample_unknown(
+        self,
+        particles: &mut Particles,
+        data: &Examples,
+        rows: &[usize],
+        sweeps: usize,
+        rngs: &mut RowRngs,
+    ) {
+        if !data.has_unknown {
+            return;
+        }
+        let network = self.network;
+        let graph = network.graph;
+        if let Some(engine) = self.engine {
+            let hidden = network.hidden_order();
+            let hidden_units: Vec<usize> = hidden.iter().flat_map(|&layer| graph.layers[layer].units()).collect();
+            let free_in = |&row: &usize| [data.unknown_units(graph, row), hidden_units.clone()].concat();
+            let free_units: Vec<Vec<usize>> = rows.iter().map(free_in).collect();
+            let layers = [hidden, &graph.visible_layers()].concat();
+            let mut chains = particles.to_chains(graph, engine, Some(&free_units), rngs);
+            chains.sweep(engine, &layers, sweeps);
+            return particles.set_layers(graph, &layers, &chains.states());
+        }
+        let mut unknown = Vec::new();
+        for layer in data.filled_layers() {
+            let of_row = |position| data.unknown_in(graph, layer, rows[position]).map(move |unit| (position, unit));
+            let cells: Vec<(usize, usize)> = (0..rows.len()).flat_map(of_row).collect();
+            if !cells.is_empty() {
+                unknown.push((layer, cells));
+            }
+        }
+        for _ in 0..sweeps {
+            self.sample_hidden(particles, 1, rngs);
+            for (layer, cells) in &unknown {
+                particles.gibbs_update_cells(network, *layer, cells, rngs);
+            }
+        }
+    }
+}
