@@ -136,7 +136,7 @@ pub fn compact_state_text(graph: &Graph, values: &[i32]) -> String {
         UnitKind::Spin => if value > 0 { "+" } else { "−" }.into(),
         _ => value.to_string(),
     };
-    let separator = if graph.kinds().any(|kind| kind.states() > 10) { " " } else { "" };
+    let separator = if graph.max_states() > 10 { " " } else { "" };
     graph.kinds().zip(values).map(text).collect::<Vec<String>>().join(separator)
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ebmc_algorithms::exact::{Exact, FormulaEnumerator, MAX_ENUMERATED, Solver, linear_mean, listed_states, pair_mean};
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Role, UnitKind};
+use ebmc_core::graph::Role;
 use ebmc_core::model::Model;
 use ebmc_core::observer::Observer;
 use ebmc_core::wording::{counted, roughly};
@@ -22,7 +22,7 @@ impl Compiled {
             let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
             return Err(Diagnostic::new(Code::Model, None, message, help));
         }
-        if temperature.is_infinite() && graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+        if temperature.is_infinite() && !graph.is_discrete() {
             let message = "a gaussian unit has no distribution at T = inf";
             return Err(Diagnostic::new(Code::Range, None, message, "give a finite temperature"));
         }

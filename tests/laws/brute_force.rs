@@ -3,7 +3,7 @@
 
 use std::f64::consts::TAU;
 
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::{Conditional, Layer, UnitKind};
 use ebmc_core::model::PairModel;
 use nalgebra::{DMatrix, DVector};
 
@@ -22,13 +22,12 @@ impl BruteForce {
         let (mut states, mut gaussians) = (vec![clamped.to_vec()], Vec::new());
         for layer in model.graph.layers.iter().filter(|layer| is_free(layer)) {
             for slots in layer.units().map(|unit| layer.slots_of(unit)) {
-                let values: Vec<Vec<f64>> = match layer.kind {
-                    UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-                    UnitKind::Gaussian => vec![vec![0.0]],
-                    UnitKind::Categorical(_) => {
+                let values: Vec<Vec<f64>> = match layer.kind.conditional() {
+                    Conditional::Normal => vec![vec![0.0]],
+                    Conditional::Categorical => {
                         slots.clone().map(|on| slots.clone().map(|slot| f64::from(slot == on)).collect()).collect()
                     }
-                    UnitKind::Spin | UnitKind::Binary => vec![vec![layer.kind.low()], vec![1.0]],
+                    Conditional::Bernoulli => vec![vec![layer.kind.low()], vec![1.0]],
                 };
                 gaussians.extend((layer.kind == UnitKind::Gaussian).then_some(slots.start));
                 let with =

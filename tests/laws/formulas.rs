@@ -107,7 +107,8 @@ fn random_move(
         let other = (unit + rng.random_range(1..size)) % size;
         return vec![(first + unit, column(first + other)), (first + other, column(first + unit))];
     }
-    vec![(first + unit, Vector(std::array::from_fn(|_| kind.value_of(rng.random_range(0..kind.states())) as f32)))]
+    let domain = kind.expect_finite();
+    vec![(first + unit, Vector(std::array::from_fn(|_| domain.value_of(rng.random_range(0..domain.states())) as f32)))]
 }
 
 proptest! {

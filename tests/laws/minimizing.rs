@@ -51,7 +51,7 @@ impl Case {
     }
 
     fn values(&self, state: &[u16]) -> Vec<f64> {
-        self.model.graph().kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into())).collect()
+        self.model.graph().finite_domains().zip(state).map(|(domain, &state)| domain.value_of(state.into())).collect()
     }
 
     pub fn run(&self, threads: usize) -> Outcome {
@@ -97,7 +97,7 @@ fn random_move(model: &Model, state: &[u16], rng: &mut Stream) -> (Vec<Change>, 
     units.truncate(rng.random_range(1..=3));
     let is_rotation = layer.kind.is_permutation() || rng.random();
     let changes = units.iter().zip(units.iter().cycle().skip(1)).map(|(&unit, &next)| {
-        (unit, if is_rotation { state[next] } else { rng.random_range(0..layer.kind.states() as u16) })
+        (unit, if is_rotation { state[next] } else { rng.random_range(0..layer.kind.expect_finite().states() as u16) })
     });
     (changes.filter(|&(unit, new)| new != state[unit]).collect(), is_rotation && units.len() == 2)
 }

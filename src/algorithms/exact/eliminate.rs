@@ -4,7 +4,7 @@
 //! A message has an entry for each joint state of its bucket's scope, in which the first unit changes fastest.
 
 use ebmc_core::graph::formula::PairTerms;
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::{Finite, Layer};
 use ebmc_core::model::{Adjacency, PairModel};
 use ebmc_core::observer::{Interrupted, Observer};
 use rayon::prelude::*;
@@ -121,11 +121,11 @@ pub fn solve(
 }
 
 impl Elimination<'_> {
-    fn unit(&self, bucket: usize) -> (UnitKind, std::ops::Range<usize>) {
+    fn unit(&self, bucket: usize) -> (Finite, std::ops::Range<usize>) {
         let graph = &self.model.graph;
         let unit = self.ordering.units[bucket] as usize;
         let layer: &Layer = &graph.layers[graph.layer_of(unit)];
-        (layer.kind, layer.slots_of(unit))
+        (layer.kind.expect_finite(), layer.slots_of(unit))
     }
 
     /// For each state of a bucket's scope, `first` plus a term for each unit in the scope. `term` is given that unit's
@@ -162,14 +162,14 @@ impl Elimination<'_> {
     /// A slot's field from its bias and the later units, for each state of the scope.
     fn fields(&self, SlotWeights { bias, neighbours }: &SlotWeights, bucket: usize, slot: usize) -> Vec<f64> {
         self.tabulate(bucket, bias[slot], |other, state| {
-            let (kind, slots) = self.unit(other);
+            let (domain, slots) = self.unit(other);
             let weights = neighbours.row(slot).iter().filter(|(neighbour, _)| slots.contains(&(*neighbour as usize)));
-            weights.map(|&(neighbour, weight)| weight * kind.slot_value(state, neighbour as usize - slots.start)).sum()
+            weights.map(|&(neighbour, weight)| weight * domain.slot_value(state, neighbour as usize, &slots)).sum()
         })
     }
 
     fn sum_out(&self, bucket: usize, messages: &mut [Vec<MessageEntry>]) -> (Vec<MessageEntry>, Conditional) {
-        let (kind, slots) = self.unit(bucket);
+        let (domain, slots) = self.unit(bucket);
         let fields_of = |weights| slots.clone().map(|slot| self.fields(weights, bucket, slot)).collect::<Vec<_>>();
         let fields = fields_of(&self.energy);
         let measured_fields = self.measure.as_ref().map(fields_of);
@@ -178,7 +178,7 @@ impl Elimination<'_> {
             .map(|&child| (std::mem::take(&mut messages[child]), self.entries_in(child, bucket)))
             .collect();
         let size = fields[0].len();
-        let states = kind.states();
+        let states = domain.states();
         let mut message = vec![MessageEntry::of_one_state(0.0); size];
         let mut probabilities = vec![0.0; size * states];
         let mut best = vec![0; size];
@@ -194,11 +194,11 @@ impl Elimination<'_> {
                 own_fields.clear();
                 own_fields.extend(fields.iter().map(|fields| fields[entry]));
                 candidates.clear();
-                candidates.extend(kind.energies(&own_fields).map(MessageEntry::of_one_state));
+                candidates.extend(domain.energies(&own_fields).map(MessageEntry::of_one_state));
                 if let Some(measured_fields) = &measured_fields {
                     own_fields.clear();
                     own_fields.extend(measured_fields.iter().map(|fields| fields[entry]));
-                    let values = candidates.iter_mut().zip(kind.energies(&own_fields));
+                    let values = candidates.iter_mut().zip(domain.energies(&own_fields));
                     values.for_each(|(candidate, value)| candidate.mean_energy = value);
                 }
                 for (child, entries) in &incoming {
@@ -236,23 +236,23 @@ impl Elimination<'_> {
         let mut chosen = vec![0; conditionals.len()];
         let mut scope_marginals = vec![vec![1.0]; conditionals.len()];
         for (bucket, Conditional { probabilities: mut joint, best }) in conditionals.into_iter().enumerate().rev() {
-            let (kind, slots) = self.unit(bucket);
+            let (domain, slots) = self.unit(bucket);
             let later = self.ordering.scopes[bucket].iter().rev().map(|&other| other as usize);
             chosen[bucket] =
                 best[later.fold(0, |entry, other| entry * self.unit(other).0.states() + chosen[other])].into();
-            kind.write(chosen[bucket], &mut ground[slots.clone()]);
+            domain.write(chosen[bucket], &mut ground[slots.clone()]);
 
-            let mut marginal = vec![0.0; kind.states()];
+            let mut marginal = vec![0.0; domain.states()];
             let scope_marginal = std::mem::take(&mut scope_marginals[bucket]);
-            for (joint, probability) in joint.chunks_mut(kind.states()).zip(scope_marginal) {
+            for (joint, probability) in joint.chunks_mut(domain.states()).zip(scope_marginal) {
                 joint.iter_mut().for_each(|joint| *joint *= probability);
                 marginal.iter_mut().zip(joint).for_each(|(marginal, joint)| *marginal += *joint);
             }
-            kind.write_means(&marginal, &mut means[slots]);
+            domain.write_means(&marginal, &mut means[slots]);
             for &child in &self.children[bucket] {
                 let entries = self.entries_in(child, bucket);
-                let mut sums = vec![0.0; entries[entries.len() - 1] as usize + kind.states()];
-                for (joint, entry) in joint.chunks(kind.states()).zip(entries) {
+                let mut sums = vec![0.0; entries[entries.len() - 1] as usize + domain.states()];
+                for (joint, entry) in joint.chunks(domain.states()).zip(entries) {
                     sums[entry as usize..].iter_mut().zip(joint).for_each(|(sum, joint)| *sum += joint);
                 }
                 scope_marginals[child] = sums;

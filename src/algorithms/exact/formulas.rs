@@ -1,8 +1,8 @@
 //! Sums over the feasible states of any model of discrete units, evaluating sixteen states at a time.
 
 use ebmc_core::bits::ones;
+use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::Terms;
-use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_engine::formula::Evaluator;
@@ -41,7 +41,7 @@ impl<'e> FormulaEnumerator<'e> {
     /// `None` if there are gaussian units.
     pub fn new(model: &'e Model, terms: &'e Terms) -> Option<Self> {
         let graph = model.graph();
-        if graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+        if !graph.is_discrete() {
             return None;
         }
         let tree = StateTree::new(graph, terms, |_| None);

@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::Marginalisation;
 use ebmc_core::graph::formula::PairTerms;
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::{Finite, Layer, Marginalisation, UnitKind};
 use ebmc_core::model::{PairModel, sum_out_two_valued};
 use ebmc_core::observer::{Interrupted, Observer};
 use rayon::prelude::*;
@@ -98,24 +97,27 @@ impl LayerSum<'_> {
         of_squares - measure.edges().map(|([i, j], weight)| weight * covariance(i, j)).sum::<f64>()
     }
 
-    fn units(&self) -> impl Iterator<Item = (UnitKind, Range<usize>)> {
-        self.discrete.iter().flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))))
+    fn units(&self) -> impl Iterator<Item = (Finite, Range<usize>)> {
+        self.discrete
+            .iter()
+            .flat_map(|layer| layer.units().map(|unit| (layer.kind.expect_finite(), layer.slots_of(unit))))
     }
 
     fn ground_state(&self, index: u64) -> Vec<f64> {
         let (_, mut values, fields) = self.state(index);
-        for (kind, slots) in self.units() {
+        for (domain, slots) in self.units() {
             let mut boltzmann = BoltzmannWeights::default();
-            boltzmann.set_weights(kind.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
-            kind.write(boltzmann.best, &mut values[slots]);
+            boltzmann
+                .set_weights(domain.energies(&fields[slots.clone()]).map(|energy| (energy, 0.0)), self.temperature);
+            domain.write(boltzmann.best, &mut values[slots]);
         }
         values
     }
 
     /// How many states of the summed layers have the lowest energy, given their fields.
     fn degeneracy(&self, fields: &[f64]) -> Count {
-        self.units().fold(Count::ONE, |product, (kind, slots)| {
-            let energies = kind.energies(&fields[slots]);
+        self.units().fold(Count::ONE, |product, (domain, slots)| {
+            let energies = domain.energies(&fields[slots]);
             product * self.tolerance.count_ties(energies.clone().fold(f64::INFINITY, f64::min), energies)
         })
     }
@@ -134,16 +136,16 @@ impl LayerSum<'_> {
                 let mut shifted_log_z = 0.0;
                 let mut product = 1.0;
                 let mut energy = min_energy;
-                for (kind, slots) in self.units() {
+                for (domain, slots) in self.units() {
                     let fields = &fields[slots.clone()];
                     let means = &mut means[slots];
                     let (unit_min_energy, total) = if let ([field], [mean]) = (fields, &mut *means) {
                         *mean = field / self.temperature;
-                        (-field.max(kind.low() * field), sum_out_two_valued(kind, mean).1)
+                        (-field.max(domain.value_of(0) * field), sum_out_two_valued(domain, mean).1)
                     } else {
-                        let total =
-                            boltzmann.set_weights(kind.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
-                        kind.write_means(&boltzmann.probabilities, means);
+                        let total = boltzmann
+                            .set_weights(domain.energies(fields).map(|energy| (energy, 0.0)), self.temperature);
+                        domain.write_means(&boltzmann.probabilities, means);
                         (boltzmann.min_energy, total)
                     };
                     min_energy += unit_min_energy;

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Layer, LayerId, UnitKind};
+use ebmc_core::graph::{Conditional, Finite, Graph, Layer, LayerId, Marginalisation, UnitKind};
 use ebmc_core::model::{PairModel, sum_out, sum_out_two_valued};
 use nalgebra::{DMatrix, DVector};
 
@@ -16,8 +15,23 @@ pub struct Marginaliser<'w> {
     pub columns: &'w WeightColumns<'w>,
     pub split: Marginalisation,
     /// The enumerated units, of which the first changes fastest.
-    digits: Vec<(LayerId, Range<usize>)>,
+    digits: Vec<Digit>,
     pub gaussians: Option<Gaussians>,
+}
+
+#[derive(Clone)]
+struct Digit {
+    layer: LayerId,
+    domain: Finite,
+    slots: Range<usize>,
+}
+
+impl Digit {
+    fn of(graph: &Graph, unit: usize) -> Self {
+        let id = graph.layer_of(unit);
+        let layer = &graph.layers[id];
+        Self { layer: id, domain: layer.kind.expect_finite(), slots: layer.slots_of(unit) }
+    }
 }
 
 /// Coupled gaussians, whose covariance is (I - W)⁻¹. It is NaN if their energy is unbounded.
@@ -55,8 +69,9 @@ impl Gaussians {
 
 impl<'w> Marginaliser<'w> {
     pub fn new(columns: &'w WeightColumns, split: Marginalisation) -> Self {
-        let layers = split.enumerated.iter().map(|&id| (id, &columns.model.graph.layers[id]));
-        let digits = layers.flat_map(|(id, layer)| layer.units().map(move |unit| (id, layer.slots_of(unit)))).collect();
+        let graph = &columns.model.graph;
+        let units = split.enumerated.iter().flat_map(|&layer| graph.layers[layer].units());
+        let digits = units.map(|unit| Digit::of(graph, unit)).collect();
         let gaussians = split.has_coupled_gaussians.then(|| Gaussians::new(columns.model, &split));
         Self { columns, split, digits, gaussians }
     }
@@ -66,17 +81,17 @@ impl<'w> Marginaliser<'w> {
         let graph = &self.columns.model.graph;
         let mut wider = Cow::Borrowed(self);
         for unit in units {
-            let id = graph.layer_of(unit);
+            let digit = Digit::of(graph, unit);
             let wider = wider.to_mut();
-            wider.digits.push((id, graph.layers[id].slots_of(unit)));
-            wider.split.states *= graph.layers[id].kind.states() as f64;
+            wider.split.states *= digit.domain.states() as f64;
+            wider.digits.push(digit);
         }
         wider
     }
 
     /// Whether it sums over some unit of a layer.
     pub(super) fn is_free(&self, layer: LayerId) -> bool {
-        self.split.summed.contains(&layer) || self.digits.iter().any(|(id, _)| *id == layer)
+        self.split.summed.contains(&layer) || self.digits.iter().any(|digit| digit.layer == layer)
     }
 
     /// Splits the states into ranges that do not depend on the number of threads.
@@ -94,12 +109,11 @@ impl<'w> Marginaliser<'w> {
         let mut means = clamped.values.clone();
         for index in states.clone() {
             let mut rest = index;
-            for (layer, slots) in &self.digits {
-                let kind = self.columns.model.graph.layers[*layer].kind;
-                let radix = kind.states() as u64;
+            for Digit { layer, domain, slots } in &self.digits {
+                let radix = domain.states() as u64;
                 let digit = (rest % radix) as usize;
-                for (class, slot) in slots.clone().enumerate() {
-                    means[slot] = kind.slot_value(digit, class);
+                for slot in slots.clone() {
+                    means[slot] = domain.slot_value(digit, slot, slots);
                     self.columns.set(&mut state, *layer, slot, means[slot]);
                 }
                 // As on an odometer, a digit that has not rolled over leaves the higher ones as they were.
@@ -122,16 +136,17 @@ impl<'w> Marginaliser<'w> {
             means.copy_from_slice(&fields[layer.slots()]);
             // Each spin or bit gives a factor in (1, 2], so 512 of them can share one logarithm without overflow.
             let sum_out_bits = |slots: &mut [f64]| {
-                let parts = slots.iter_mut().map(|slot| sum_out_two_valued(kind, slot));
+                let domain = kind.expect_finite();
+                let parts = slots.iter_mut().map(|slot| sum_out_two_valued(domain, slot));
                 let (sum, product) =
                     parts.fold((0.0, 1.0), |(sum, product), (term, factor)| (sum + term, product * factor));
                 sum + f64::ln(product)
             };
             log_weight += copies
-                * match kind {
-                    UnitKind::Gaussian if self.gaussians.is_some() => 0.0,
-                    UnitKind::Spin | UnitKind::Binary => means.chunks_mut(512).map(sum_out_bits).sum::<f64>(),
-                    UnitKind::Gaussian | UnitKind::Categorical(_) | UnitKind::Permutation(_) => {
+                * match kind.conditional() {
+                    Conditional::Normal if self.gaussians.is_some() => 0.0,
+                    Conditional::Bernoulli => means.chunks_mut(512).map(sum_out_bits).sum::<f64>(),
+                    Conditional::Normal | Conditional::Categorical => {
                         means.chunks_mut(kind.slots()).map(|slots| sum_out(kind, slots)).sum()
                     }
                 };

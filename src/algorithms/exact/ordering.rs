@@ -37,7 +37,7 @@ impl EliminationOrder {
         };
         let interactions = InteractionGraph {
             neighbours: Adjacency::new(model.units(), edges, |unit, _| unit),
-            states: graph.kinds().map(|kind| kind.states() as f64).collect(),
+            states: graph.finite_domains().map(|domain| domain.states() as f64).collect(),
         };
         if model.units() > SUBGRAPH_UNITS {
             interactions.subgraph(&interactions.breadth_first()[..SUBGRAPH_UNITS]).best_order()?;

@@ -1,7 +1,7 @@
 //! Chooses the cheapest exact method for a model, and runs it for the energy or for a measure.
 
 use ebmc_core::graph::formula::{PairTerms, Terms};
-use ebmc_core::graph::{Graph, Marginalisation, UnitKind};
+use ebmc_core::graph::{Graph, Marginalisation};
 use ebmc_core::limits::Memory;
 use ebmc_core::model::{Model, PairModel, independent_mean};
 use ebmc_core::observer::{Interrupted, Observer};
@@ -42,7 +42,7 @@ impl Solver {
     /// small dense graph is tried all the same, since many of its weights may be 0.
     pub fn may_eliminate(graph: &Graph) -> bool {
         let max_edges = (MAX_WIDTH as u64 * graph.units() as u64).max(1_000_000);
-        graph.edges() <= max_edges && graph.layers.iter().all(|layer| layer.kind != UnitKind::Gaussian)
+        graph.edges() <= max_edges && graph.is_discrete()
     }
 
     /// The cheapest feasible method. `has_edge` says which weights count as edges.

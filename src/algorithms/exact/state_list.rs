@@ -1,7 +1,7 @@
 //! Every state of a tiny model, with its energy.
 
+use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::Terms;
-use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::model::{Model, PairModel};
 
 use super::state_tree::StateTree;
@@ -52,10 +52,10 @@ impl StateList {
     /// The states that a sampler reaches in one move: by changing a unit, or by exchanging the values of two.
     pub fn neighbours(&self, graph: &Graph, state: &[i32]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (unit, kind) in graph.kinds().enumerate() {
+        for (unit, domain) in graph.finite_domains().enumerate() {
             let mut other = state.to_vec();
-            for value in values(kind) {
-                other[unit] = value;
+            for value in domain.values() {
+                other[unit] = value as i32;
                 found.extend(self.position(&other));
             }
         }
@@ -68,10 +68,6 @@ impl StateList {
         }
         found
     }
-}
-
-fn values(kind: UnitKind) -> impl Iterator<Item = i32> {
-    (0..kind.states()).map(move |state| kind.value_of(state) as i32)
 }
 
 /// Each state with its energy, in the order of a truth table. Empty for a model with gaussians or many states.
@@ -89,8 +85,8 @@ fn every_state(graph: &Graph, limit: usize) -> Option<Vec<Vec<i32>>> {
     let mut count = 1;
     for layer in &graph.layers {
         for earlier in 0..layer.size() {
-            count *= layer.kind.states() - if layer.kind.is_permutation() { earlier } else { 0 };
-            if layer.kind == UnitKind::Gaussian || count > limit {
+            count *= layer.kind.finite()?.states() - if layer.kind.is_permutation() { earlier } else { 0 };
+            if count > limit {
                 return None;
             }
         }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use ebmc_core::graph::formula::{Bounds, Formula, Monomial, Operand, Terms};
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::{Finite, Graph};
 use ebmc_core::random::Key;
 use ebmc_core::rows::Rows;
 use rand::RngExt;
@@ -13,9 +13,9 @@ use rand::RngExt;
 const MAX_CONDITION_NODES: usize = 200;
 
 pub struct StateTree<'t> {
-    kinds: Vec<UnitKind>,
-    /// For each unit: the first of its layer, and the states that it may take.
-    choices: Vec<(usize, Range<usize>)>,
+    domains: Vec<Finite>,
+    /// For each unit: the first of its permutation, if it is in one, and the states that it may take.
+    choices: Vec<(Option<usize>, Range<usize>)>,
     parts: Vec<SumPart<'t>>,
     /// For each unit, the parts and the conditions of which it is the last unit.
     parts_at: Rows<usize>,
@@ -44,34 +44,35 @@ struct Path {
 impl<'t> StateTree<'t> {
     /// `fixed` gives a clamped unit's value.
     pub fn new(graph: &Graph, terms: &'t Terms, fixed: impl Fn(usize) -> Option<f32>) -> Self {
-        let kinds = graph.kinds().collect::<Vec<_>>();
+        let domains = graph.finite_domains().collect::<Vec<_>>();
         let mut parts = Vec::new();
         for sum in &terms.sums {
             if let Some(allowed) = sum.allowed {
-                add_parts(&sum.polynomial, allowed, &kinds, &mut parts);
+                add_parts(&sum.polynomial, allowed, &domains, &mut parts);
             }
         }
-        let mut conditions_at = vec![Vec::new(); kinds.len()];
+        let mut conditions_at = vec![Vec::new(); domains.len()];
         for &condition in &terms.conditions {
             let mut root = [condition];
             let Some(part) = terms.general.extract_part(&mut root, None, MAX_CONDITION_NODES) else { continue };
             let last = part.units().map(|(_, unit, _)| unit as usize).max().unwrap_or(0);
             conditions_at[last].push((part, root[0]));
         }
-        let choice = |(unit, kind): (usize, &UnitKind)| {
-            let states = fixed(unit).map_or(0..kind.states(), |value| value as usize..value as usize + 1);
-            (graph.layers[graph.layer_of(unit)].start, states)
+        let choice = |(unit, domain): (usize, &Finite)| {
+            let states = fixed(unit).map_or(0..domain.states(), |value| value as usize..value as usize + 1);
+            let layer = &graph.layers[graph.layer_of(unit)];
+            (layer.kind.is_permutation().then_some(layer.start), states)
         };
-        let parts_at = Rows::new(kinds.len(), |rows| {
+        let parts_at = Rows::new(domains.len(), |rows| {
             for (index, part) in parts.iter().enumerate() {
                 rows.add(part.unit, index);
             }
         });
-        Self { choices: kinds.iter().enumerate().map(choice).collect(), kinds, parts, parts_at, conditions_at }
+        Self { choices: domains.iter().enumerate().map(choice).collect(), domains, parts, parts_at, conditions_at }
     }
 
     fn root(&self) -> Path {
-        let units = self.kinds.len();
+        let units = self.domains.len();
         Path {
             states: vec![0; units],
             values: vec![0.0; units],
@@ -83,15 +84,15 @@ impl<'t> StateTree<'t> {
     /// Gives a state to the unit after those on the path. False if no feasible state can follow.
     #[inline]
     fn assign(&self, path: &mut Path, unit: usize, state: usize) -> bool {
-        if let UnitKind::Permutation(_) = self.kinds[unit] {
-            let holder = &mut path.holders[self.choices[unit].0 + state];
+        if let (Some(first), _) = self.choices[unit] {
+            let holder = &mut path.holders[first + state];
             if *holder < unit && path.states[*holder] == state {
                 return false;
             }
             *holder = unit;
         }
         path.states[unit] = state;
-        path.values[unit] = self.kinds[unit].value_of(state) as f32;
+        path.values[unit] = self.domains[unit].value_of(state) as f32;
         let Path { values, partial_sums, .. } = path;
         let is_in_reach = |&index: &usize| {
             let SumPart { monomials, before, allowed: [low, high], .. } = &self.parts[index];
@@ -157,7 +158,7 @@ impl<'t> StateTree<'t> {
     /// Prefixes that share out the tree, in order.
     pub fn prefixes(&self, wanted: usize) -> Vec<Vec<usize>> {
         let mut prefixes = vec![Vec::new()];
-        for depth in 1..=self.kinds.len().min(64) {
+        for depth in 1..=self.domains.len().min(64) {
             if prefixes.len() >= wanted {
                 break;
             }
@@ -174,7 +175,7 @@ impl<'t> StateTree<'t> {
     /// Past `limit`, both may be too low.
     pub fn nanoseconds(&self, terms: &Terms, size: usize, limit: f64) -> (f64, f64) {
         let [tried, states] = self.estimate_size(limit / 10.0);
-        let units = self.kinds.len() as f64;
+        let units = self.domains.len() as f64;
         let per_assignment = 10.0 + 100.0 * terms.conditions.len() as f64 / units;
         (tried * per_assignment + states * (30.0 + 0.2 * size as f64 + 2.0 * units), states)
     }
@@ -214,7 +215,7 @@ pub enum Visit<'p> {
     Searching,
 }
 
-fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[UnitKind], parts: &mut Vec<SumPart<'t>>) {
+fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], domains: &[Finite], parts: &mut Vec<SumPart<'t>>) {
     let last_unit = |term: &&Monomial| term.literals.last().map(|literal| literal.unit as usize);
     let (mut monomials, constant): (Vec<&Monomial>, Vec<_>) = polynomial.iter().partition(|term| term.degree() > 0);
     monomials.sort_by_key(last_unit);
@@ -233,7 +234,7 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], kinds: &[Uni
     let bounds = |term: &Monomial| {
         let literals = term.literals.iter();
         let literals = literals
-            .map(|literal| literal.equals.map_or(Bounds::of_unit(kinds[literal.unit as usize]), |_| Bounds::BIT));
+            .map(|literal| literal.equals.map_or(Bounds::of_finite(domains[literal.unit as usize]), |_| Bounds::BIT));
         literals.fold(Bounds::exactly(term.weight), Bounds::times)
     };
     let mut later = Bounds::exactly(0.0);

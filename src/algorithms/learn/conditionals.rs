@@ -4,7 +4,7 @@
 //! summed hidden layers are summed out, and any others are inferred from the whole row.
 
 use ebmc_core::graph::formula::log_sum_exp;
-use ebmc_core::graph::{Examples, Layer, LayerId, Training, UnitKind};
+use ebmc_core::graph::{Conditional, Examples, Finite, Layer, LayerId, Training, UnitKind};
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use rayon::prelude::*;
@@ -33,7 +33,7 @@ pub struct ConditionalSample<'t> {
 
 /// The states over which a unit's conditional distribution is summed.
 fn states_of(kind: UnitKind) -> usize {
-    if kind == UnitKind::Gaussian { 2 * GAUSSIAN_STEPS + 1 } else { kind.states() }
+    kind.finite().map_or(2 * GAUSSIAN_STEPS + 1, Finite::states)
 }
 
 impl<'t> ConditionalSample<'t> {
@@ -144,17 +144,17 @@ impl UnitChange {
         let kind = layer.kind;
         let value = values.get(row, first) / f32::from(layer.copies);
         let single = |by: f32, own_energy: f32| Self { slots: [(first, by), (first, 0.0)], own_energy };
-        match kind {
-            UnitKind::Gaussian => {
+        match kind.conditional() {
+            Conditional::Normal => {
                 let by = if shift > GAUSSIAN_STEPS { GAUSSIAN_STEPS as f32 - shift as f32 } else { shift as f32 };
                 single(by, by * (value + by / 2.0))
             }
-            UnitKind::Spin | UnitKind::Binary => {
+            Conditional::Bernoulli => {
                 // Of two copies that differ, the rows take the one that is on and the one that is off by turns.
                 let is_on = (f64::from(value) - kind.low()) / kind.span() > [0.25, 0.75][row % 2];
                 single(if is_on { -kind.span() } else { kind.span() } as f32, 0.0)
             }
-            UnitKind::Categorical(_) | UnitKind::Permutation(_) => {
+            Conditional::Categorical => {
                 let class = (0..kind.slots()).position(|class| values.get(row, first + class) > 0.0).unwrap_or(0);
                 Self { slots: [(first + class, -1.0), (first + (class + shift) % kind.slots(), 1.0)], own_energy: 0.0 }
             }

@@ -78,10 +78,12 @@ impl<'m> Methods<'m> {
                 Box::new(IteratedSearch::new(tour, problem.start_of(worker), rng))
             });
         }
-        if let Some((layout, moves)) = self.local.as_ref().filter(|(_, moves)| !moves.kinds.is_empty()) {
+        if let Some((layout, neighbourhood)) =
+            self.local.as_ref().filter(|(_, neighbourhood)| !neighbourhood.kinds.is_empty())
+        {
             let is_extra = self.tour.is_some() || annealer.is_some() && problem.model.pairs().is_some();
             let prior = if is_extra { 0.5 } else { 1.0 };
-            let walk = |layout, worker, rng| Walk::new(problem, layout, moves, worker, rng);
+            let walk = |layout, worker, rng| Walk::new(problem, layout, neighbourhood, worker, rng);
             // One chain makes many more sweeps than 64 can, which counts if time is short for the model's size.
             let annealing_prior = if annealer.is_some() { 0.5 } else { prior };
             add(SearchMethod::Annealing, annealing_prior, &|worker, rng| {

@@ -122,7 +122,7 @@ impl<'p> Problem<'p> {
 
     /// Each unit's value.
     pub fn values(&self, state: &[u16]) -> impl Iterator<Item = f64> {
-        self.graph.kinds().zip(state).map(|(kind, &state)| kind.value_of(state.into()))
+        self.graph.finite_domains().zip(state).map(|(domain, &state)| domain.value_of(state.into()))
     }
 }
 
@@ -142,7 +142,7 @@ fn completed(graph: &Graph, known: &[Option<u16>], rng: &mut impl RngExt) -> Sta
     let mut state = State::with_capacity(known.len());
     for layer in &graph.layers {
         let known = &known[layer.units()];
-        let states = layer.kind.states() as u16;
+        let states = layer.kind.expect_finite().states() as u16;
         if layer.kind.is_permutation() {
             let mut left = shuffled_rest(known.len(), known.iter().flatten().map(|&number| number.into()), rng);
             state.extend(known.iter().filter_map(|given| given.or_else(|| Some(left.pop()? as u16))));

@@ -164,13 +164,13 @@ impl<'p> Proof<'p> {
 fn has_every_term_at_its_lowest(problem: &Problem, state: &State) -> bool {
     let terms = problem.terms();
     let has_functions = terms.sums.iter().any(|sum| !sum.functions.is_empty());
-    let kind_of = |literal: &Literal| problem.graph.kind_of(literal.unit as usize);
+    let domain_of = |literal: &Literal| problem.graph.kind_of(literal.unit as usize).expect_finite();
     let is_at_lowest = |term: &Monomial| {
         let mut value = term.weight;
         let mut bounds = Bounds::exactly(term.weight);
         for literal in &term.literals {
-            value *= literal.at(kind_of(literal).value_of(state[literal.unit as usize].into()));
-            bounds = bounds.times(literal.equals.map_or(Bounds::of_unit(kind_of(literal)), |_| Bounds::BIT));
+            value *= literal.at(domain_of(literal).value_of(state[literal.unit as usize].into()));
+            bounds = bounds.times(literal.equals.map_or(Bounds::of_finite(domain_of(literal)), |_| Bounds::BIT));
         }
         value <= bounds.low
     };

@@ -1,6 +1,6 @@
 //! Finds a few local minima, to learn how the energy changes near low states.
 
-use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::Finite;
 use ebmc_core::model::PairModel;
 use ebmc_core::random::Key;
 use rand::RngExt;
@@ -24,21 +24,22 @@ impl LocalMinima {
     pub fn find(model: &PairModel, tie: f64) -> Self {
         let rows = model.local_fields();
         let mut rng = Key::from_seed(0).child("quench").stream(0);
-        let layers = model.graph.layers.iter().filter(|layer| layer.kind != UnitKind::Gaussian);
-        let units = layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))));
+        let layers = model.graph.layers.iter().filter_map(|layer| Some((layer, layer.kind.finite()?)));
+        let units = layers.flat_map(|(layer, domain)| layer.units().map(move |unit| (domain, layer.slots_of(unit))));
         let mut minima = Self { energies: Vec::new(), excitations: Vec::new(), has_cancellation: false };
         // For each unit, Σ |ΔE| in the minima, less half of that in the random states.
         let mut balances = vec![0.0; units.clone().count()];
         let mut add_to_balances = |factor: f64, fields: &[f64], states: &[usize]| {
-            for (((kind, slots), &state), balance) in units.clone().zip(states).zip(&mut balances) {
-                *balance += factor * delta_energies(kind, &fields[slots], state).map(f64::abs).sum::<f64>();
+            for (((domain, slots), &state), balance) in units.clone().zip(states).zip(&mut balances) {
+                *balance += factor * delta_energies(domain, &fields[slots], state).map(f64::abs).sum::<f64>();
             }
         };
         for _ in 0..QUENCHES {
-            let mut states: Vec<usize> = units.clone().map(|(kind, _)| rng.random_range(0..kind.states())).collect();
+            let mut states: Vec<usize> =
+                units.clone().map(|(domain, _)| rng.random_range(0..domain.states())).collect();
             let mut values = vec![0.0; model.slots()];
-            for ((kind, slots), &state) in units.clone().zip(&states) {
-                kind.write(state, &mut values[slots]);
+            for ((domain, slots), &state) in units.clone().zip(&states) {
+                domain.write(state, &mut values[slots]);
             }
             // Bytes stay in the cache of a large graph.
             let bytes: Vec<i8> = values.iter().map(|&value| value as i8).collect();
@@ -46,18 +47,19 @@ impl LocalMinima {
             add_to_balances(-0.5, &fields, &states);
             for _ in 0..MAX_SWEEPS {
                 let mut has_moved = false;
-                for ((kind, slots), state) in units.clone().zip(&mut states) {
-                    let changes = delta_energies(kind, &fields[slots.clone()], *state).enumerate();
+                for ((domain, slots), state) in units.clone().zip(&mut states) {
+                    let changes = delta_energies(domain, &fields[slots.clone()], *state).enumerate();
                     let downhill = changes.filter(|&(_, delta_energy)| delta_energy < -tie);
                     let Some((lowest, _)) = downhill.min_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
-                    for (index, slot) in slots.enumerate() {
-                        let change = kind.slot_value(lowest, index) - values[slot];
+                    for slot in slots.clone() {
+                        let change = domain.slot_value(lowest, slot, &slots) - values[slot];
                         if change != 0.0 {
                             values[slot] += change;
                             rows.for_each_neighbour(slot, |neighbour, weight| fields[neighbour] += weight * change);
                         }
                     }
-                    (*state, has_moved) = (lowest, true);
+                    *state = lowest;
+                    has_moved = true;
                 }
                 if !has_moved {
                     break;
@@ -71,7 +73,7 @@ impl LocalMinima {
             let changes = units
                 .clone()
                 .zip(&states)
-                .flat_map(|((kind, slots), &state)| delta_energies(kind, &fields[slots], state));
+                .flat_map(|((domain, slots), &state)| delta_energies(domain, &fields[slots], state));
             minima.excitations.extend(changes.filter(|&delta_energy| delta_energy > tie));
         }
         minima.has_cancellation = 2 * balances.iter().filter(|&&balance| balance < 0.0).count() > balances.len();
@@ -80,7 +82,7 @@ impl LocalMinima {
 }
 
 /// For each state of a unit, the change in energy on moving to it from `state`.
-fn delta_energies(kind: UnitKind, fields: &[f64], state: usize) -> impl Iterator<Item = f64> {
-    let own = kind.energies(fields).nth(state).unwrap_or_default();
-    kind.energies(fields).map(move |energy| energy - own)
+fn delta_energies(domain: Finite, fields: &[f64], state: usize) -> impl Iterator<Item = f64> {
+    let own = domain.energies(fields).nth(state).unwrap_or_default();
+    domain.energies(fields).map(move |energy| energy - own)
 }

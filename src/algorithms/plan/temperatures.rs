@@ -1,7 +1,7 @@
 //! The temperatures of `anneal` and `tempering`, from the weights.
 
 use ebmc_core::graph::formula::{Moves, Terms};
-use ebmc_core::graph::{Graph, Ladder, Rule, Schedule, Temperature, UnitKind};
+use ebmc_core::graph::{Graph, Ladder, Rule, Schedule, Temperature};
 use ebmc_core::model::BitForm;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::{Key, Stream};
@@ -104,12 +104,14 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     for (lane, rng) in streams.iter_mut().enumerate() {
         for layer in &graph.layers {
             let mut states: Vec<usize> = (0..layer.size()).collect();
-            match layer.kind {
-                UnitKind::Permutation(_) => states.shuffle(rng),
-                kind => states.fill_with(|| rng.random_range(0..kind.states())),
+            let domain = layer.kind.expect_finite();
+            if layer.kind.is_permutation() {
+                states.shuffle(rng);
+            } else {
+                states.fill_with(|| rng.random_range(0..domain.states()));
             }
             for (value, state) in values[layer.units()].iter_mut().zip(states) {
-                value.0[lane] = layer.kind.value_of(state) as f32;
+                value.0[lane] = domain.value_of(state) as f32;
             }
         }
     }

@@ -12,8 +12,8 @@ pub(super) fn between(graph: &Graph, states: &States, [a, b]: [usize; 2]) -> f64
     if graph.is_two_valued() {
         return spin_product(states.on.row(a), states.on.row(b), units) as f64 / units as f64;
     }
-    let of_units = graph.kinds().zip(states.row(graph, a).zip(states.row(graph, b)));
-    let terms = of_units.map(|(kind, (x, y))| if x == y { 1.0 } else { -1.0 / (kind.states() - 1) as f64 });
+    let of_units = graph.finite_domains().zip(states.row(graph, a).zip(states.row(graph, b)));
+    let terms = of_units.map(|(domain, (x, y))| if x == y { 1.0 } else { -1.0 / (domain.states() - 1) as f64 });
     terms.sum::<f64>() / units as f64
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ebmc_core::graph::formula::{General, Moves};
-use ebmc_core::graph::{Cues, Graph};
+use ebmc_core::graph::{Cues, Finite, Graph};
 use ebmc_engine::formula::Evaluator;
 use ebmc_engine::{SimdLevel, Vector};
 
@@ -23,7 +23,7 @@ pub fn are_connected(graph: &Graph, cues: &Cues) -> Option<bool> {
         return None;
     }
     let tree = StateTree::new(graph, terms, |unit| clamp.value(0, unit, graph.kind_of(unit)));
-    let singles: usize = graph.kinds().map(|kind| kind.states()).sum();
+    let singles: usize = graph.finite_domains().map(Finite::states).sum();
     let neighbours = singles + moves.groups.iter().map(|group| group.len().pow(2) / 2).sum::<usize>();
     let mut feasible = BTreeSet::new();
     let mut work = 0.0;
@@ -49,9 +49,9 @@ pub fn are_connected(graph: &Graph, cues: &Cues) -> Option<bool> {
 fn is_one_component(mut unreached: BTreeSet<Vec<u16>>, graph: &Graph, moves: &Moves) -> bool {
     let mut pending = Vec::from_iter(unreached.pop_first());
     while let Some(mut state) = pending.pop() {
-        for (unit, kind) in graph.kinds().enumerate().filter(|&(unit, _)| moves.changes_alone[unit]) {
+        for (unit, domain) in graph.finite_domains().enumerate().filter(|&(unit, _)| moves.changes_alone[unit]) {
             let own = state[unit];
-            for other in (0..kind.states() as u16).chain([own]) {
+            for other in (0..domain.states() as u16).chain([own]) {
                 state[unit] = other;
                 pending.extend(unreached.take(&state));
             }

@@ -23,7 +23,7 @@ const SWEEPS_FOR_A_CHAIN: usize = 30;
 /// The bits that a snapshot has for each unit of a layer: one for each class or number, and otherwise one, which tells
 /// whether the unit is above the middle of its range.
 pub fn indicators_of(layer: &Layer) -> usize {
-    if layer.kind.is_permutation() { layer.kind.states() } else { layer.kind.slots() }
+    if layer.kind.is_permutation() { layer.size() } else { layer.kind.slots() }
 }
 
 pub fn indicators(graph: &Graph) -> usize {

@@ -189,9 +189,9 @@ impl Word for Vector {
     fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
         let mut indicators = Vec::with_capacity(words.len());
         for (kind, word) in graph.slot_kinds().zip(words) {
-            if kind.is_permutation() {
+            if let UnitKind::Permutation(size) = kind {
                 let first = indicators.len();
-                indicators.resize(first + kind.states(), 0);
+                indicators.resize(first + usize::from(size), 0);
                 word.0.iter().enumerate().for_each(|(lane, &number)| indicators[first + number as usize] |= 1 << lane);
             } else {
                 let middle = if matches!(kind, UnitKind::Spin | UnitKind::Gaussian) { 0.0 } else { 0.5 };

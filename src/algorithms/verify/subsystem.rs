@@ -2,7 +2,7 @@
 //!
 //! It is a mixture, with one gaussian for each joint state of the units that are not gaussian.
 
-use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::{Finite, UnitKind};
 use ebmc_core::model::{Model, PairModel};
 use ebmc_core::random::Stream;
 use nalgebra::{DMatrix, DVector};
@@ -113,8 +113,10 @@ impl Subsystem {
         };
         for number in 0..subsystem.units.iter().map(|&(_, kind)| radix(kind)).product() {
             let slot_values = |(state, kind): (usize, UnitKind)| {
-                (0..kind.slots())
-                    .map(move |slot| if kind == UnitKind::Gaussian { 0.0 } else { kind.slot_value(state, slot) })
+                let slots = 0..kind.slots();
+                slots
+                    .clone()
+                    .map(move |slot| kind.finite().map_or(0.0, |domain| domain.slot_value(state, slot, &slots)))
             };
             let values = DVector::from_iterator(slots.len(), subsystem.digits(number).flat_map(slot_values));
             let internal_fields = &weights * &values;
@@ -190,5 +192,5 @@ impl Subsystem {
 }
 
 fn radix(kind: UnitKind) -> usize {
-    if kind == UnitKind::Gaussian { 1 } else { kind.states() }
+    kind.finite().map_or(1, Finite::states)
 }

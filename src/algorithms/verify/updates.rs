@@ -111,18 +111,18 @@ impl UpdateTests {
 
     fn add(&mut self, kind: UnitKind, precision: f64, update: &Update) {
         let temperature = self.temperature.max(f64::MIN_POSITIVE);
-        if kind == UnitKind::Gaussian {
+        let Some(domain) = kind.finite() else {
             let mean = update.field / precision;
             let sd = (temperature / precision).sqrt();
             if sd > MIN_RELATIVE_SD * mean.abs() && self.temperature > 0.0 {
                 ZTest::add_normal(&mut self.gaussians, (update.value - mean) / sd);
             }
             return;
-        }
+        };
         let fields = if kind.is_two_valued() { std::slice::from_ref(&update.field) } else { &update.class_fields };
         let [old, new] = [update.old_value, update.value].map(|value| value as usize);
-        let old_energy = kind.energies(fields).nth(old).unwrap_or(f64::NAN);
-        let moves = kind.energies(fields).map(|energy| energy - old_energy).enumerate();
+        let old_energy = domain.energies(fields).nth(old).unwrap_or(f64::NAN);
+        let moves = domain.energies(fields).map(|energy| energy - old_energy).enumerate();
         let is_tie = |(state, delta_energy): (usize, f64)| state != old && delta_energy == 0.0;
         if !self.has_exact_ties && moves.clone().any(is_tie) {
             return;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Layer, LayerId, UnitKind};
+use super::{Domain, Graph, Layer, LayerId, UnitKind};
 use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
 use crate::statistics::Estimate;
@@ -103,9 +103,9 @@ impl Examples {
 
     /// The mean number of ways to fill in a row's unknown cells. It is infinite if a gaussian's is unknown.
     pub fn completions(&self, graph: &Graph) -> f64 {
-        let states = |unit| match graph.kind_of(unit) {
-            UnitKind::Gaussian => f64::INFINITY,
-            kind => kind.states() as f64,
+        let states = |unit| match graph.kind_of(unit).domain() {
+            Domain::Finite(domain) => domain.states() as f64,
+            Domain::Real => f64::INFINITY,
         };
         let of_row = |row| self.unknown_units(graph, row).into_iter().map(states).product::<f64>();
         if self.has_unknown { (0..self.count).map(of_row).sum::<f64>() / self.count as f64 } else { 1.0 }
@@ -219,11 +219,11 @@ impl Examples {
         let rate = |(slot, sum): (usize, f64)| {
             let rows = known[slot / kind.slots()].max(f64::MIN_POSITIVE);
             let on = (sum / f64::from(layer.copies) - rows * kind.low()) / kind.span();
-            let states = kind.states() as f64;
-            Self::clamp_rate(
-                kind,
-                if kind == UnitKind::Gaussian { on / rows } else { (on + 0.5) / (rows + 0.5 * states) },
-            )
+            let rate = match kind.domain() {
+                Domain::Finite(domain) => (on + 0.5) / (rows + 0.5 * domain.states() as f64),
+                Domain::Real => on / rows,
+            };
+            Self::clamp_rate(kind, rate)
         };
         sums.into_iter().enumerate().map(rate).collect()
     }

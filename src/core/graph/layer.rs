@@ -5,10 +5,13 @@
 
 use std::ops::Range;
 
+use super::domain::{Domain, Finite};
 use crate::data::Vartype;
 
 pub type LayerId = usize;
 
+/// A type, as a spec declares it. Code asks for the part that it needs: the [`Domain`], the slots that encode a value,
+/// the [`Conditional`], or the [`Moves`](super::formula::Moves) that keep a permutation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnitKind {
     Spin,
@@ -18,6 +21,14 @@ pub enum UnitKind {
     Gaussian,
     /// One of this many units, which hold the numbers from 0, each once. Its one slot holds its number.
     Permutation(u16),
+}
+
+/// In a model of pairs, the distribution of one unit given the fields on its slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conditional {
+    Bernoulli,
+    Categorical,
+    Normal,
 }
 
 impl From<Vartype> for UnitKind {
@@ -30,6 +41,41 @@ impl From<Vartype> for UnitKind {
 }
 
 impl UnitKind {
+    #[inline]
+    pub fn domain(self) -> Domain {
+        match self {
+            Self::Spin => Domain::Finite(Finite::SPIN),
+            Self::Binary => Domain::Finite(Finite::below(2)),
+            Self::Categorical(states) | Self::Permutation(states) => Domain::Finite(Finite::below(states)),
+            Self::Gaussian => Domain::Real,
+        }
+    }
+
+    /// Its domain, if that is finite.
+    #[inline]
+    pub fn finite(self) -> Option<Finite> {
+        match self.domain() {
+            Domain::Finite(domain) => Some(domain),
+            Domain::Real => None,
+        }
+    }
+
+    /// The same for code that the checker or the planner gives only discrete units.
+    #[inline]
+    pub fn expect_finite(self) -> Finite {
+        self.finite().expect("only a discrete unit has states")
+    }
+
+    #[inline]
+    pub fn conditional(self) -> Conditional {
+        match self {
+            Self::Spin | Self::Binary => Conditional::Bernoulli,
+            Self::Categorical(_) => Conditional::Categorical,
+            Self::Gaussian => Conditional::Normal,
+            Self::Permutation(_) => unreachable!("a permutation is a constraint, so its model is not one of pairs"),
+        }
+    }
+
     #[inline]
     pub fn is_two_valued(self) -> bool {
         matches!(self, Self::Spin | Self::Binary)
@@ -45,65 +91,16 @@ impl UnitKind {
         if let Self::Categorical(classes) = self { classes.into() } else { 1 }
     }
 
-    /// The number of states of a discrete unit. They are numbered by class, or 0 for off and 1 for on.
-    #[inline]
-    pub fn states(self) -> usize {
-        if let Self::Permutation(size) = self { size.into() } else { self.slots().max(2) }
-    }
-
-    /// The value of a discrete unit in one of its states.
-    #[inline]
-    pub fn value_of(self, state: usize) -> f64 {
-        if self == Self::Spin && state == 0 { -1.0 } else { state as f64 }
-    }
-
-    /// Whether a discrete unit can take this whole number.
-    #[inline]
-    pub fn has_value(self, value: f64) -> bool {
-        if self == Self::Spin { value.abs() == 1.0 } else { (0.0..self.states() as f64).contains(&value) }
-    }
-
     /// Whether an alphabet of this many letters has one for each of its states.
     #[inline]
     pub fn has_letters(self, letters: usize) -> bool {
-        matches!(self, Self::Spin | Self::Binary | Self::Categorical(_)) && self.states() == letters
+        !self.is_permutation() && self.finite().is_some_and(|domain| domain.states() == letters)
     }
 
     /// Whether its value counts towards the magnetisation.
     #[inline]
     pub fn is_magnetic(self) -> bool {
         self.is_two_valued() || self == Self::Gaussian
-    }
-
-    /// The value of one of a unit's slots in one of its states.
-    #[inline]
-    pub fn slot_value(self, state: usize, slot: usize) -> f64 {
-        if let Self::Categorical(_) = self { (state == slot).into() } else { self.value_of(state) }
-    }
-
-    #[inline]
-    pub fn write(self, state: usize, slots: &mut [f64]) {
-        for (slot, value) in slots.iter_mut().enumerate() {
-            *value = self.slot_value(state, slot);
-        }
-    }
-
-    /// The slots' means, given the probability of each state.
-    #[inline]
-    pub fn write_means(self, probabilities: &[f64], slots: &mut [f64]) {
-        if let [mean] = slots {
-            *mean = self.low() * probabilities[0] + probabilities[1]
-        } else {
-            slots.copy_from_slice(probabilities)
-        }
-    }
-
-    /// The energy of each state, given the slots' fields.
-    #[inline]
-    pub fn energies(self, fields: &[f64]) -> impl Iterator<Item = f64> + Clone {
-        let energy =
-            move |state| if let [field] = fields { -field * self.slot_value(state, 0) } else { -fields[state] };
-        (0..self.states()).map(energy)
     }
 
     /// The value of a slot that is on or off.
@@ -126,10 +123,10 @@ impl UnitKind {
 
     /// The field that gives a slot this base rate: its probability of being on, or a gaussian's mean.
     pub fn field_for(self, rate: f64) -> f64 {
-        match self {
-            Self::Spin | Self::Binary => (rate / (1.0 - rate)).ln() / self.span(),
-            Self::Categorical(_) => rate.ln(),
-            Self::Gaussian | Self::Permutation(_) => rate,
+        match self.conditional() {
+            Conditional::Bernoulli => (rate / (1.0 - rate)).ln() / self.span(),
+            Conditional::Categorical => rate.ln(),
+            Conditional::Normal => rate,
         }
     }
 

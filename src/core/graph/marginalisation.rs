@@ -56,7 +56,8 @@ impl Marginalisation {
 
     fn with_state_count(self, graph: &Graph) -> Self {
         let layers = self.enumerated.iter().map(|&layer| &graph.layers[layer]);
-        let states = layers.map(|layer| (layer.kind.states() as f64).powf(layer.size() as f64)).product();
+        let states =
+            layers.map(|layer| (layer.kind.expect_finite().states() as f64).powf(layer.size() as f64)).product();
         Self { states, ..self }
     }
 
@@ -98,5 +99,8 @@ impl Marginalisation {
 }
 
 fn log2_states(graph: &Graph, layer: LayerId) -> f64 {
-    graph.layers[layer].size() as f64 * (graph.layers[layer].kind.states() as f64).log2()
+    let layer = &graph.layers[layer];
+    // Gaussians are never enumerated, so theirs only orders them by size.
+    let bits = layer.kind.finite().map_or(1.0, |domain| (domain.states() as f64).log2());
+    layer.size() as f64 * bits
 }

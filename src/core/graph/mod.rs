@@ -2,6 +2,7 @@
 
 mod connection;
 mod cues;
+mod domain;
 mod energy;
 mod examples;
 pub mod formula;
@@ -18,9 +19,10 @@ use std::sync::Arc;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
+pub use domain::{Domain, Finite};
 pub use energy::{Energy, Initializer, Term, TermKind, WeightTable};
 pub use examples::{Examples, LayerData};
-pub use layer::{Layer, LayerId, Role, UnitKind, argmax, unit_value};
+pub use layer::{Conditional, Layer, LayerId, Role, UnitKind, argmax, unit_value};
 pub use marginalisation::Marginalisation;
 pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
@@ -121,6 +123,20 @@ impl Graph {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.size()))
     }
 
+    /// The domain of every unit of a discrete model, in order.
+    pub fn finite_domains(&self) -> impl Iterator<Item = Finite> {
+        self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind.expect_finite(), layer.size()))
+    }
+
+    /// The most states that a discrete unit has.
+    pub fn max_states(&self) -> usize {
+        self.layers.iter().filter_map(|layer| layer.kind.finite()).map(Finite::states).max().unwrap_or(0)
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        self.layers.iter().all(|layer| layer.kind.finite().is_some())
+    }
+
     /// The type of every slot's unit, in order.
     pub fn slot_kinds(&self) -> impl Iterator<Item = UnitKind> {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
@@ -201,8 +217,7 @@ impl Graph {
     /// Turns a value for each unit into a value for each slot.
     pub fn by_slot(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let one_hot = |(kind, value): (UnitKind, f64)| {
-            (0..kind.slots())
-                .map(move |slot| if kind.slots() > 1 { kind.slot_value(value as usize, slot) } else { value })
+            (0..kind.slots()).map(move |slot| if kind.slots() > 1 { f64::from(slot == value as usize) } else { value })
         };
         self.kinds().zip(values).flat_map(one_hot).collect()
     }
@@ -238,7 +253,7 @@ impl Graph {
 
     /// Whether some unit has a value that an `i8` cannot hold.
     pub fn has_wide_values(&self) -> bool {
-        self.layers.iter().any(|layer| layer.kind.states() > 128)
+        self.max_states() > 128
     }
 
     /// Whether there is more to the distribution than the built-in terms.

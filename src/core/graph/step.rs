@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Backprop, CouplingRanking, Cues, Evaluation, Graph, Ladder, Layerwise, MomentComparison, Patterns,
-    Pseudolikelihood, Schedule, Score, Temperature, Training, UnitKind,
+    Pseudolikelihood, Schedule, Score, Temperature, Training,
 };
 use crate::bits::BitRows;
 
@@ -239,8 +239,7 @@ impl Simulation {
     /// Whether some unit may take a value that is not an integer.
     pub fn has_real_values(&self, graph: &Graph) -> bool {
         let mut given = self.cues.given().flat_map(|given| given.values.iter().flat_map(|values| values.iter()));
-        let has_gaussians = graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian);
-        self.dynamics() == Dynamics::MeanField || has_gaussians || given.any(|value| value.fract().abs() > 0.0)
+        self.dynamics() == Dynamics::MeanField || !graph.is_discrete() || given.any(|value| value.fract().abs() > 0.0)
     }
 
     /// Whether a state needs more than one bit for each unit.

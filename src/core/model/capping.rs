@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::{Coupling, Form, Model, PairWeights};
 use crate::data::Dataset;
+use crate::graph::Layer;
 use crate::graph::formula::{Function, KeptSum, Operand, Terms, resolution_of};
-use crate::graph::{Layer, UnitKind};
 
 /// A weight is huge if it is this many times the range of all the smaller terms.
 const MIN_RATIO: f64 = 64.0;
@@ -48,7 +48,7 @@ impl Model {
     /// `None` if no cost is huge. A capped cost exceeds the range of the others by at least `min_excess`.
     /// The constant is left out, since it may have been there to cancel the huge costs.
     pub fn with_huge_costs_capped(&self, min_excess: f64) -> Option<Capped> {
-        if self.graph().layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+        if !self.graph().is_discrete() {
             return None;
         }
         let mut capped: Option<Capped> = None;

@@ -136,6 +136,7 @@ impl LocalFields for FormulaFields<'_> {
         let layer = &graph.layers[graph.layer_of_slot(slot)];
         let kind = layer.kind;
         let unit = layer.start + (slot - layer.first_slot) / layer.kind.slots();
+        let domain = kind.expect_finite();
         let states = match kind {
             UnitKind::Categorical(_) => {
                 [unit_value(&layer.slots_of(unit).map(value).collect::<Vec<_>>()) as usize, layer.class_of(slot)]
@@ -151,14 +152,14 @@ impl LocalFields for FormulaFields<'_> {
             for monomial in self.monomials_of().row(unit).iter().map(|&index| &terms.polynomial[index as usize]) {
                 let factors = monomial.literals.iter().map(|literal| match literal.unit as usize {
                     other if other != unit => literal.at(value_of(other)),
-                    _ => literal.at(kind.value_of(states[0])) - literal.at(kind.value_of(states[1])),
+                    _ => literal.at(domain.value_of(states[0])) - literal.at(domain.value_of(states[1])),
                 });
                 gap.add(monomial.weight * factors.product::<f64>());
             }
         } else {
             let mut values: Vec<f64> = (0..graph.slots()).map(value).collect();
             let [from, to] = states.map(|state| {
-                kind.write(state, &mut values[layer.slots_of(unit)]);
+                domain.write(state, &mut values[layer.slots_of(unit)]);
                 self.model.precise_energy(&values)
             });
             let difference = from - to;

@@ -39,7 +39,7 @@ impl PairWeights {
     }
 
     pub fn precise_energy(&self, values: &[f64]) -> Precise {
-        if self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+        if !self.graph.is_discrete() {
             return Precise::coefficient(self.energy_of(values));
         }
         let mut sum = CompensatedSum::default();

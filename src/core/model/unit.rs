@@ -3,15 +3,14 @@
 use std::f64::consts::TAU;
 
 use crate::graph::formula::{Literal, Monomial, Terms};
-use crate::graph::{Graph, Layer, UnitKind};
+use crate::graph::{Conditional, Finite, Graph, Layer, UnitKind};
 
 /// ln Σ exp(field · value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
     let field = slots[0];
-    match kind {
-        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-        UnitKind::Gaussian => (field * field + TAU.ln()) / 2.0,
-        UnitKind::Categorical(_) => {
+    match kind.conditional() {
+        Conditional::Normal => (field * field + TAU.ln()) / 2.0,
+        Conditional::Categorical => {
             let largest = slots.iter().copied().fold(f64::NEG_INFINITY, f64::max);
             for slot in slots.iter_mut() {
                 *slot = (*slot - largest).exp();
@@ -22,8 +21,8 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
             }
             largest + total.ln()
         }
-        UnitKind::Spin | UnitKind::Binary => {
-            let (larger, total) = sum_out_two_valued(kind, &mut slots[0]);
+        Conditional::Bernoulli => {
+            let (larger, total) = sum_out_two_valued(kind.expect_finite(), &mut slots[0]);
             larger + total.ln()
         }
     }
@@ -31,21 +30,21 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
 
 /// The same for a spin or a bit, as a + ln b with b in (1, 2], so that many units can share one logarithm.
 #[inline]
-pub fn sum_out_two_valued(kind: UnitKind, slot: &mut f64) -> (f64, f64) {
+pub fn sum_out_two_valued(domain: Finite, slot: &mut f64) -> (f64, f64) {
     let field = *slot;
-    let odds = (-kind.span() * slot.abs()).exp();
-    *slot = kind.low() + kind.span() * if field > 0.0 { 1.0 } else { odds } / (1.0 + odds);
-    (field.max(kind.low() * field), 1.0 + odds)
+    let low = domain.value_of(0);
+    let odds = (-domain.step() * field.abs()).exp();
+    *slot = low + domain.step() * if field > 0.0 { 1.0 } else { odds } / (1.0 + odds);
+    (field.max(low * field), 1.0 + odds)
 }
 
 /// The entropy of a unit with these means. A gaussian's omits ½, which cancels the T/2 that its variance adds to E.
 pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f64 {
     let entropy_term = |probability: f64| if probability > 0.0 { -probability * probability.ln() } else { 0.0 };
-    match kind {
-        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-        UnitKind::Gaussian => (TAU * temperature).ln() / 2.0,
-        UnitKind::Categorical(_) => means.iter().copied().map(entropy_term).sum(),
-        UnitKind::Spin | UnitKind::Binary => {
+    match kind.conditional() {
+        Conditional::Normal => (TAU * temperature).ln() / 2.0,
+        Conditional::Categorical => means.iter().copied().map(entropy_term).sum(),
+        Conditional::Bernoulli => {
             entropy_term((means[0] - kind.low()) / kind.span()) + entropy_term((1.0 - means[0]) / kind.span())
         }
     }

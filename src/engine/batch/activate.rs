@@ -2,7 +2,7 @@
 
 use std::f32::consts::LOG2_E;
 
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::{Conditional, Layer, UnitKind};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
@@ -36,11 +36,10 @@ impl Activation<'_> {
         }
         let low = self.kind.low() as f32;
         let span = self.kind.span() as f32;
-        match self.kind {
-            UnitKind::Spin | UnitKind::Binary => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
-            UnitKind::Gaussian => {}
-            UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-            UnitKind::Categorical(_) => {
+        match self.kind.conditional() {
+            Conditional::Bernoulli => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
+            Conditional::Normal => {}
+            Conditional::Categorical => {
                 let largest = slots.iter().copied().fold(f32::MIN, f32::max);
                 // A softmax. The floor keeps products of means from being subnormal, which is slow.
                 for slot in slots.iter_mut() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::{Conditional, UnitKind};
 use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rand::SeedableRng;
@@ -25,10 +25,9 @@ impl RowRngs {
 
 /// Replaces the means of one unit with a state, given its noise from [`BatchContext::fill_with_noise`].
 pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
-    match kind {
-        UnitKind::Gaussian => slots[0] += noise,
-        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-        UnitKind::Categorical(_) => {
+    match kind.conditional() {
+        Conditional::Normal => slots[0] += noise,
+        Conditional::Categorical => {
             let target = noise * slots.iter().sum::<f32>();
             let mut after = 0.0;
             for slot in slots {
@@ -37,7 +36,7 @@ pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
                 *slot = (before < target && target <= after).into();
             }
         }
-        UnitKind::Spin | UnitKind::Binary => {
+        Conditional::Bernoulli => {
             slots[0] = kind.value(kind.low() as f32 + kind.span() as f32 * noise < slots[0]).into()
         }
     }
@@ -81,10 +80,9 @@ impl BatchContext {
 
     /// Normal draws for gaussians, and uniform ones for the other types.
     pub fn fill_with_noise(self, kind: UnitKind, noise: &mut Matrix, rngs: &mut RowRngs) {
-        for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind {
-            UnitKind::Gaussian => normal(rng.next(), rng.next()),
-            UnitKind::Spin | UnitKind::Binary | UnitKind::Categorical(_) | UnitKind::Permutation(_) =>
-                uniform(rng.next()),
+        for_each_vector!(self, rngs, noise, |simd, rng, _strip, _part| match kind.conditional() {
+            Conditional::Normal => normal(rng.next(), rng.next()),
+            Conditional::Bernoulli | Conditional::Categorical => uniform(rng.next()),
         });
     }
 
@@ -93,17 +91,16 @@ impl BatchContext {
         let low = kind.low() as f32;
         let span = kind.span() as f32;
         let count = f32::from(copies);
-        match kind {
-            UnitKind::Categorical(_) => {
+        match kind.conditional() {
+            Conditional::Categorical => {
                 let mut noise = Matrix::zeros(means.rows(), means.columns());
                 self.fill_with_noise(kind, &mut noise, rngs);
                 self.draw_one_hot(kind.slots(), copies, means, &noise, states);
             }
-            UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-            UnitKind::Gaussian => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
+            Conditional::Normal => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
                 normal(rng.next(), rng.next()).mul_add(count.sqrt(), means.strips[strip].0[part].load(simd))
             }),
-            UnitKind::Spin | UnitKind::Binary => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
+            Conditional::Bernoulli => for_each_vector!(self, rngs, states, |simd, rng, strip, part| {
                 let mean = means.strips[strip].0[part].load(simd);
                 let mut sum = f32x16::splat(simd, count * low);
                 for _ in 0..copies {

@@ -3,7 +3,7 @@
 
 use std::f32::consts::{LN_2, LOG2_E, TAU};
 
-use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::{Conditional, UnitKind};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{BatchContext, Matrix};
@@ -63,10 +63,9 @@ impl BatchContext {
 #[inline(always)]
 fn normalise_unit<S: Simd>(simd: S, kind: UnitKind, slots: &mut [Strip], part: usize) -> f32x16<S> {
     let field = slots[0].0[part].load(simd);
-    match kind {
-        UnitKind::Permutation(_) => unreachable!("a model of pairs has no permutation"),
-        UnitKind::Gaussian => field.mul_add(field, TAU.ln()) * 0.5,
-        UnitKind::Spin | UnitKind::Binary => {
+    match kind.conditional() {
+        Conditional::Normal => field.mul_add(field, TAU.ln()) * 0.5,
+        Conditional::Bernoulli => {
             let low = kind.low() as f32;
             let span = kind.span() as f32;
             let odds = exp2(field.abs() * (-LOG2_E * span));
@@ -74,7 +73,7 @@ fn normalise_unit<S: Simd>(simd: S, kind: UnitKind, slots: &mut [Strip], part: u
             slots[0].0[part].store(on.mul_add(span, low));
             log2(odds + 1.0, 0).mul_add(LN_2, field.max(field * low))
         }
-        UnitKind::Categorical(_) => {
+        Conditional::Categorical => {
             let mut largest = field;
             let mut total = f32x16::splat(simd, 0.0);
             for slot in slots.iter() {

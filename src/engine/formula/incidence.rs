@@ -97,7 +97,7 @@ fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
         sums[unit as usize] = (count + 1.0, total + 2.0 * size, are_whole && is_whole);
     };
     let largest =
-        |literal: &Literal| literal.equals.map_or((kinds[literal.unit as usize].states() - 1) as f64, |_| 1.0);
+        |literal: &Literal| literal.equals.map_or(kinds[literal.unit as usize].expect_finite().ends()[1], |_| 1.0);
     for term in &terms.polynomial {
         let size = term.weight.abs() * term.literals.iter().map(largest).product::<f64>();
         for literal in &term.literals {

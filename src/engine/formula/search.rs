@@ -89,10 +89,10 @@ pub fn energy_changes(
     let mut changes = |block: &mut FormulaBlock| {
         let mut found = Vec::new();
         let rng = &mut streams[0];
-        for (unit, kind) in graph.kinds().enumerate() {
+        for (unit, domain) in graph.finite_domains().enumerate() {
             let own = block.values()[unit];
-            let shift = rng.random_range(1..kind.states());
-            let shifted = Vector(own.0.map(|value| kind.value_of((value as usize + shift) % kind.states()) as f32));
+            let shift = rng.random_range(1..domain.states());
+            let shifted = Vector(own.0.map(|value| domain.value_of((value as usize + shift) % domain.states()) as f32));
             let mut proposals = Vec::new();
             if moves.changes_alone[unit] {
                 proposals.push(vec![(unit, shifted)]);

@@ -85,7 +85,7 @@ impl<'l> Chain<'l> {
             cycles += nogoods.turn::<true>(literals.test(unit, state), &mut nogood_state, &mut violations);
         }
         sums.keep(&mut sum_state, &mut violations, |old, new| energy.replace(old, new));
-        let value_of = |unit: usize| literals.kinds[unit].value_of(states[unit].into());
+        let value_of = |unit: usize| literals.domains[unit].value_of(states[unit].into());
         let general = general.start(value_of, &mut violations, |old, new| energy.replace(old, new));
         Self {
             layout,
@@ -284,7 +284,7 @@ impl<'l> Chain<'l> {
         for &(literal, change) in steps {
             self.cycles += sums.add(literal, change, &self.values, &mut self.sums);
         }
-        general.set(unit, literals.kinds[unit].value_of(new.into()), &mut self.general);
+        general.set(unit, literals.domains[unit].value_of(new.into()), &mut self.general);
         self.cycles += 15;
     }
 

@@ -1,7 +1,7 @@
 //! A model's terms and constraints, laid out for the chains that search it.
 
 use ebmc_core::graph::formula::{KeptSum, Monomial, Resolution, Terms};
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::{Finite, Graph};
 use ebmc_core::rows::Rows;
 
 use super::general::GeneralGraph;
@@ -96,8 +96,8 @@ impl<'t> SearchLayout<'t> {
         })
     }
 
-    pub fn kinds(&self) -> &[UnitKind] {
-        &self.literals.kinds
+    pub fn domains(&self) -> &[Finite] {
+        &self.literals.domains
     }
 }
 

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use ebmc_core::graph::formula::{Literal, Lookup, Op, Relation, Terms};
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::{Finite, Graph, UnitKind};
 
 /// A unit of up to this many states has a test for each, in case a constraint can use them.
 pub const FEW_STATES: usize = 256;
@@ -14,7 +14,8 @@ pub const FEW_STATES: usize = 256;
 pub const ONE: u32 = 0;
 
 pub struct Literals {
-    pub kinds: Vec<UnitKind>,
+    pub domains: Vec<Finite>,
+    is_bit: Vec<bool>,
     pub has_tests: Vec<bool>,
     /// Each unit's first literal, and then the number of literals.
     firsts: Vec<u32>,
@@ -27,14 +28,15 @@ impl Literals {
     pub fn new(graph: &Graph, terms: &Terms) -> Self {
         let mut firsts = vec![ONE + 1];
         let has_tests = have_tests(graph, terms);
-        for (kind, &has_tests) in graph.kinds().zip(&has_tests) {
-            firsts.push(firsts[firsts.len() - 1] + if has_tests { kind.states() as u32 } else { 1 } + 1);
+        for (domain, &has_tests) in graph.finite_domains().zip(&has_tests) {
+            firsts.push(firsts[firsts.len() - 1] + if has_tests { domain.states() as u32 } else { 1 } + 1);
         }
-        Self { kinds: graph.kinds().collect(), has_tests, firsts }
+        let is_bit = graph.kinds().map(|kind| kind == UnitKind::Binary).collect();
+        Self { domains: graph.finite_domains().collect(), is_bit, has_tests, firsts }
     }
 
     pub fn count(&self) -> usize {
-        self.firsts[self.kinds.len()] as usize
+        self.firsts[self.domains.len()] as usize
     }
 
     #[inline(always)]
@@ -57,15 +59,14 @@ impl Literals {
 
     /// `None` for the value of a unit that is not a bit.
     pub fn as_test(&self, Literal { unit, equals }: Literal) -> Option<u32> {
-        let state = equals.or((self.kinds[unit as usize] == UnitKind::Binary).then_some(1))?;
+        let state = equals.or(self.is_bit[unit as usize].then_some(1))?;
         Some(self.test(unit as usize, state.max(0) as u16))
     }
 
     #[inline(always)]
     pub fn steps(&self, unit: usize, old: u16, new: u16) -> Steps {
         let own = self.of_unit(unit);
-        let span = if self.kinds[unit] == UnitKind::Spin { 2.0 } else { 1.0 };
-        let rise = span * (f64::from(new) - f64::from(old));
+        let rise = self.domains[unit].step() * (f64::from(new) - f64::from(old));
         // The last test is the only one, if the unit has just one.
         let test = |state: u16| (own.start + u32::from(state)).min(own.end - 2);
         [(test(old), -1.0), (test(new), 1.0), (own.end - 1, rise)]
@@ -73,13 +74,13 @@ impl Literals {
 
     /// The literals of a unit that are not 0 in one of its states, each with its value.
     pub fn in_state(&self, unit: usize, state: u16) -> [(u32, f64); 2] {
-        [(self.test(unit, state), 1.0), (self.of_unit(unit).end - 1, self.kinds[unit].value_of(state.into()))]
+        [(self.test(unit, state), 1.0), (self.of_unit(unit).end - 1, self.domains[unit].value_of(state.into()))]
     }
 }
 
 /// For each unit, whether it needs a test for each of its states.
 fn have_tests(graph: &Graph, terms: &Terms) -> Vec<bool> {
-    let mut has_tests: Vec<bool> = graph.kinds().map(|kind| kind.states() <= FEW_STATES).collect();
+    let mut has_tests: Vec<bool> = graph.finite_domains().map(|domain| domain.states() <= FEW_STATES).collect();
     if !has_tests.contains(&false) {
         return has_tests;
     }
@@ -100,7 +101,7 @@ pub fn listed_states(graph: &Graph) -> f64 {
     let of_unit = |(unit, kind): (usize, UnitKind)| {
         let is_listed = has_weights && kind.slots() > 1 || has_tests.as_ref().is_none_or(|has_tests| has_tests[unit]);
         // Tabu search keeps a tenth as much, for a few of any unit's states.
-        if is_listed { kind.states() as f64 } else { FEW_STATES as f64 / 10.0 }
+        if is_listed { kind.expect_finite().states() as f64 } else { FEW_STATES as f64 / 10.0 }
     };
     graph.kinds().enumerate().map(of_unit).sum()
 }

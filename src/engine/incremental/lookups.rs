@@ -53,7 +53,7 @@ impl Lookups {
         let mut tables = Vec::<PairTable>::new();
         let mut known = BTreeMap::new();
         let mut links = Vec::new();
-        let states = |unit: u32| literals.kinds[unit as usize].states();
+        let states = |unit: u32| literals.domains[unit as usize].states();
         for term @ Lookup { weight, data, .. } in terms {
             let [row, column] = match term.units().collect::<Vec<_>>()[..] {
                 [row, column] => [row, column],
@@ -89,7 +89,7 @@ impl Lookups {
         }
         let key = |(unit, link): &(u32, Link)| (*unit, link.other, link.table);
         links.sort_by_key(key);
-        let links = Rows::new(literals.kinds.len(), |rows| {
+        let links = Rows::new(literals.domains.len(), |rows| {
             for same in links.chunk_by(|a, b| key(a) == key(b)) {
                 rows.add(
                     same[0].0 as usize,

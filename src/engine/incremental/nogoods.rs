@@ -63,8 +63,9 @@ impl<'l> NogoodList<'l> {
             && let (Some((a, kind)), Some((b, other))) = (formula.as_unit(a), formula.as_unit(b))
             && (kind == other && a != b && condition.factor == 1.0)
         {
-            self.spend(kind.states())?;
-            for state in 0..kind.states() as u16 {
+            let states = self.literals.domains[a as usize].states();
+            self.spend(states)?;
+            for state in 0..states as u16 {
                 self.tests.push([a, b].map(|unit| self.literals.test(unit as usize, state)));
             }
             return Some(());
@@ -84,14 +85,14 @@ impl<'l> NogoodList<'l> {
     }
 
     fn tabulate(&mut self, units: &[usize], holds: impl Fn(&dyn Fn(usize) -> f64) -> bool) -> Option<()> {
-        let kinds = &self.literals.kinds;
-        let states = units.iter().try_fold(1usize, |product, &unit| product.checked_mul(kinds[unit].states()))?;
+        let domains = &self.literals.domains;
+        let states = units.iter().try_fold(1usize, |product, &unit| product.checked_mul(domains[unit].states()))?;
         let limit = if units.len() <= 2 { MAX_STATES_OF_PAIR } else { MAX_STATES_OF_MORE };
         if units.is_empty() || states > limit || units.iter().any(|&unit| !self.literals.has_tests[unit]) {
             return None;
         }
         self.spend(4 * states)?;
-        let mut joint = JointState::new(units.iter().map(|&unit| (unit as u32, kinds[unit])));
+        let mut joint = JointState::new(units.iter().map(|&unit| (unit as u32, domains[unit])));
         let mut found = Vec::new();
         for number in 0..states {
             joint.set(number);

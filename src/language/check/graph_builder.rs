@@ -180,7 +180,7 @@ impl<'a> GraphBuilder<'a> {
 
     /// Call after [`apply_defaults`](Self::apply_defaults). `needs` is the work, other than gaussian units, that needs pairs.
     pub fn add_formulas(&mut self, mut needs: Needs, text: &str, scope: &mut Scope) {
-        if self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+        if !self.graph.is_discrete() {
             needs.push("a model with gaussian units takes".into());
         }
         let draft = std::mem::take(&mut scope.draft);

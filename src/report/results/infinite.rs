@@ -52,7 +52,7 @@ fn state_text(graph: &Graph, [unit, state]: UnitState) -> String {
         column.filter(|_| observed.len() == graph.columns.len()).map(|(_, name)| format!(" ({})", excerpt(name)));
     let value = match graph.label_layer() == Some(graph.layer_of(unit)) {
         true => class_name(graph, state),
-        false => number(graph.kind_of(unit).value_of(state)),
+        false => number(graph.kind_of(unit).expect_finite().value_of(state)),
     };
     format!("{}{} = {value}", graph.unit_name(unit), column.unwrap_or_default())
 }

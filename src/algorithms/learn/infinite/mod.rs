@@ -80,7 +80,8 @@ impl InfiniteEstimates {
     fn add_unseen_states(&mut self, graph: &Graph, support: &Support) {
         for id in graph.visible_layers().into_iter().filter(|&id| graph.has_bias(id)) {
             let layer = &graph.layers[id];
-            let states = layer.units().flat_map(|unit| (0..layer.kind.states()).map(move |state| [unit, state]));
+            let Some(domain) = layer.kind.finite() else { continue };
+            let states = layer.units().flat_map(|unit| (0..domain.states()).map(move |state| [unit, state]));
             for state in states.filter(|&state| support.lacks(state)) {
                 self.unseen_states.push(state);
             }
@@ -152,6 +153,6 @@ impl WeightEnd {
     }
 
     fn value(&self, [_, state]: UnitState) -> f64 {
-        self.kind.slot_value(state, self.class)
+        if self.kind.is_two_valued() { self.kind.value(state == 1).into() } else { (state == self.class).into() }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
+use ebmc_core::graph::{Examples, Finite, Graph, Role};
 use ebmc_core::model::PairModel;
 use ebmc_core::model::Parameters;
 use ebmc_core::observer::{Interrupted, Observer};
@@ -47,7 +47,7 @@ pub fn diverging(
     observer: &dyn Observer,
 ) -> Result<Vec<ParameterSlots>, Interrupted> {
     let graph = &*model.graph;
-    let has_gaussians = graph.visible_layers().into_iter().any(|id| graph.layers[id].kind == UnitKind::Gaussian);
+    let has_gaussians = graph.visible_layers().into_iter().any(|id| graph.layers[id].kind.finite().is_none());
     let is_complete = graph.hidden_layers().is_empty() && !data.has_unknown && !data.has_means;
     if !is_complete
         || has_gaussians
@@ -77,9 +77,9 @@ fn distinct_rows(graph: &Graph, data: &Examples) -> Vec<WeightedRow> {
 }
 
 /// Each with its slots.
-fn visible_units(graph: &Graph) -> impl Iterator<Item = (UnitKind, std::ops::Range<usize>)> {
+fn visible_units(graph: &Graph) -> impl Iterator<Item = (Finite, std::ops::Range<usize>)> {
     let layers = graph.layers.iter().filter(|layer| layer.role == Role::Visible);
-    layers.flat_map(|layer| layer.units().map(|unit| (layer.kind, layer.slots_of(unit))))
+    layers.flat_map(|layer| layer.units().map(|unit| (layer.kind.expect_finite(), layer.slots_of(unit))))
 }
 
 fn statistic((slot, other): ParameterSlots, state: &[f64]) -> f64 {
@@ -88,23 +88,23 @@ fn statistic((slot, other): ParameterSlots, state: &[f64]) -> f64 {
 
 /// One for each unit of each row. It is empty if that is too much work.
 fn conditional_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[WeightedRow]) -> Vec<Choice> {
-    let with_parameters = visible_units(graph).map(|(kind, slots)| {
+    let with_parameters = visible_units(graph).map(|(domain, slots)| {
         let is_own = |&index: &usize| {
             let (slot, other) = parameters[index];
             slots.contains(&slot) || other.is_some_and(|other| slots.contains(&other))
         };
         let own: Vec<usize> = (0..parameters.len()).filter(is_own).collect();
-        (kind, slots, own)
+        (domain, slots, own)
     });
     let units: Vec<_> = with_parameters.collect();
-    let row_work: usize = units.iter().map(|(kind, _, own)| kind.states() * (own.len() + 10).pow(2)).sum();
+    let row_work: usize = units.iter().map(|(domain, _, own)| domain.states() * (own.len() + 10).pow(2)).sum();
     let mut choices = Vec::new();
     for (row, weight) in rows.iter().filter(|_| row_work as f64 * rows.len() as f64 <= MAX_CONDITIONAL_WORK) {
-        for (kind, slots, own) in &units {
+        for (domain, slots, own) in &units {
             let mut state = row.clone();
-            let mut differences = DMatrix::zeros(own.len(), kind.states());
+            let mut differences = DMatrix::zeros(own.len(), domain.states());
             for (alternative, mut column) in differences.column_iter_mut().enumerate() {
-                kind.write(alternative, &mut state[slots.clone()]);
+                domain.write(alternative, &mut state[slots.clone()]);
                 for (difference, &index) in column.iter_mut().zip(own) {
                     *difference = statistic(parameters[index], &state) - statistic(parameters[index], row);
                 }
@@ -122,7 +122,7 @@ fn joint_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[WeightedR
     for row in rows {
         by_inputs.entry(graph.inputs_of(row.0.clone()).into_iter().map(f64::to_bits).collect()).or_default().push(row);
     }
-    let states: f64 = visible_units(graph).map(|(kind, _)| kind.states() as f64).product();
+    let states: f64 = visible_units(graph).map(|(domain, _)| domain.states() as f64).product();
     if states * (by_inputs.len() * parameters.len().pow(2)) as f64 > MAX_JOINT_WORK {
         return Vec::new();
     }
@@ -132,9 +132,9 @@ fn joint_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[WeightedR
         let mut state = rows[0].0.clone();
         let mut differences = DMatrix::zeros(parameters.len(), states as usize);
         for (mut alternative, mut column) in differences.column_iter_mut().enumerate() {
-            for (kind, slots) in visible_units(graph) {
-                kind.write(alternative % kind.states(), &mut state[slots]);
-                alternative /= kind.states();
+            for (domain, slots) in visible_units(graph) {
+                domain.write(alternative % domain.states(), &mut state[slots]);
+                alternative /= domain.states();
             }
             column.copy_from(&(statistics(&state) - &observed));
         }

@@ -1,7 +1,7 @@
 //! Which rows have each state of each unit.
 
 use ebmc_core::bits::BitRows;
-use ebmc_core::graph::{Examples, Graph, LayerData, LayerId, UnitKind};
+use ebmc_core::graph::{Examples, Graph, LayerData, LayerId};
 
 use super::UnitState;
 
@@ -12,6 +12,8 @@ pub struct Support<'g> {
 }
 
 struct LayerSupport {
+    /// Those of one unit.
+    states: usize,
     /// For each state of each unit, the rows that may have it. A fraction or an unknown cell may be any state.
     rows: BitRows,
     /// Whether a known cell has it.
@@ -23,8 +25,8 @@ impl<'g> Support<'g> {
     pub fn of(graph: &'g Graph, data: &Examples, is_wanted: impl Fn(LayerId) -> bool) -> Self {
         let of_layer = |id: LayerId| {
             let is_given = matches!(data.layer_data[id], Some(LayerData::Columns { .. } | LayerData::Classes(_)));
-            let is_discrete = graph.layers[id].kind != UnitKind::Gaussian;
-            (is_given && is_discrete && is_wanted(id)).then(|| LayerSupport::of(graph, data, id))
+            let states = graph.layers[id].kind.finite()?.states();
+            (is_given && is_wanted(id)).then(|| LayerSupport::of(graph, data, id, states))
         };
         Self { graph, layers: (0..graph.layers.len()).map(of_layer).collect() }
     }
@@ -45,16 +47,15 @@ impl<'g> Support<'g> {
 
     fn find(&self, [unit, state]: UnitState) -> Option<(&LayerSupport, usize)> {
         let id = self.graph.layer_of(unit);
-        let layer = &self.graph.layers[id];
-        Some((self.layers[id].as_ref()?, (unit - layer.start) * layer.kind.states() + state))
+        let support = self.layers[id].as_ref()?;
+        Some((support, (unit - self.graph.layers[id].start) * support.states + state))
     }
 }
 
 impl LayerSupport {
-    fn of(graph: &Graph, data: &Examples, id: LayerId) -> Self {
+    fn of(graph: &Graph, data: &Examples, id: LayerId, states: usize) -> Self {
         let layer = &graph.layers[id];
         let kind = layer.kind;
-        let states = layer.kind.states();
         let mut rows = BitRows::zeros(layer.size() * states, data.count);
         let mut is_seen = vec![false; layer.size() * states];
         let mut values = vec![0.0; layer.width()];
@@ -73,6 +74,6 @@ impl LayerSupport {
                 }
             }
         }
-        Self { rows, is_seen }
+        Self { states, rows, is_seen }
     }
 }

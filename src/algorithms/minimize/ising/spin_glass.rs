@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ebmc_core::graph::formula::{Formulas, Lowered, PairBlock, PairTerms};
-use ebmc_core::graph::{Graph, Layer, Role, UnitKind};
+use ebmc_core::graph::{Finite, Graph, Layer, Role, UnitKind};
 use ebmc_core::model::{Adjacency, Model, PairModel};
 use ebmc_core::random::Key;
 
@@ -22,11 +22,11 @@ impl SpinGlass {
     /// Clamped units join the anchor, and keep no bond. The weakest coupling becomes 1, so the model's own scale has no effect.
     pub fn of(model: &PairModel, clamped: &[Option<u16>]) -> Self {
         // Each unit is slope s + shift.
-        let affine = |(kind, clamped): (UnitKind, &Option<u16>)| match clamped {
-            Some(state) => [0.0, kind.value_of((*state).into())],
-            None => [kind.span() / 2.0, 1.0 - kind.span() / 2.0],
+        let affine = |(domain, clamped): (Finite, &Option<u16>)| match clamped {
+            Some(state) => [0.0, domain.value_of((*state).into())],
+            None => [domain.step() / 2.0, 1.0 - domain.step() / 2.0],
         };
-        let units: Vec<[f64; 2]> = model.graph.kinds().zip(clamped).map(affine).collect();
+        let units: Vec<[f64; 2]> = model.graph.finite_domains().zip(clamped).map(affine).collect();
         let mut fields: Vec<[f64; 2]> = model.bias.iter().map(|&bias| [bias, bias.abs()]).collect();
         let mut bonds = Vec::new();
         let mut weakest = f64::INFINITY;

@@ -38,7 +38,7 @@ impl<'a> Annealing<'a> {
             lowest: (StateScore::WORST, 1e-3),
             length: 2e6 + 10.0 * walk.chain.cycles as f64,
             position: if is_refining { 0.6 } else { 0.0 },
-            yields: vec![[1.0; 2]; walk.moves.kinds.len()],
+            yields: vec![[1.0; 2]; walk.neighbourhood.kinds.len()],
             next_unit: 0,
             changes: Vec::new(),
             walk,
@@ -64,7 +64,7 @@ impl<'a> Annealing<'a> {
     /// How many constraints may be broken before their weights rise. At first they are enough for the chain to move
     /// freely, and for the last part there are none.
     fn tolerated(&self) -> f64 {
-        let count = self.walk.moves.free.len().min(self.walk.chain.layout.weights.len()) as f64;
+        let count = self.walk.neighbourhood.free.len().min(self.walk.chain.layout.weights.len()) as f64;
         let few = if self.position < 0.9 { (count / 5.0).min(2.0) } else { 0.0 };
         few + 0.05 * count * (1.0 - self.position / 0.8).max(0.0).powi(2)
     }
@@ -74,16 +74,18 @@ impl<'a> Annealing<'a> {
     fn try_moves(&mut self, kind: Move, cycles: f64, fraction: f64) -> usize {
         let tolerated = self.tolerated();
         let Self { walk, changes, next_unit, .. } = self;
-        let moves = walk.moves;
+        let neighbourhood = walk.neighbourhood;
         let end = walk.chain.cycles + cycles as usize;
         let mut downhill = 0;
         let temperature = 0.5 * walk.scale * fraction;
         while walk.chain.cycles < end {
             let before = walk.chain.cycles;
-            for _ in 0..moves.free.len().clamp(16, 256) {
-                *next_unit = if *next_unit + 1 < moves.free.len() { *next_unit + 1 } else { 0 };
-                let unit = moves.free[*next_unit] as usize;
-                let Some(effect) = moves.draw(kind, unit, &mut walk.chain, &mut walk.rng, changes) else { continue };
+            for _ in 0..neighbourhood.free.len().clamp(16, 256) {
+                *next_unit = if *next_unit + 1 < neighbourhood.free.len() { *next_unit + 1 } else { 0 };
+                let unit = neighbourhood.free[*next_unit] as usize;
+                let Some(effect) = neighbourhood.draw(kind, unit, &mut walk.chain, &mut walk.rng, changes) else {
+                    continue;
+                };
                 let cost = walk.cost(effect);
                 // A tie is taken 9 times in 10, as `metropolis` takes it.
                 let barrier = if cost == 0.0 { 0.1 * temperature } else { cost };
@@ -107,7 +109,7 @@ impl<'a> Annealing<'a> {
     fn batch(&mut self, horizon: f64) {
         let index = self.choose_kind();
         let before = self.walk.chain.cycles;
-        let kind = self.walk.moves.kinds[index];
+        let kind = self.walk.neighbourhood.kinds[index];
         let cycles = (self.length / 2000.0).clamp(5e3, 4e5);
         let fraction = self.coldest.powf(self.position.sqrt()) * if self.position < QUENCH { 1.0 } else { 1e-6 };
         // The quick kinds each get a loop of their own.

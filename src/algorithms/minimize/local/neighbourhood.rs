@@ -1,6 +1,7 @@
 //! The moves that a problem allows.
 
-use ebmc_core::rows::Rows;
+use ebmc_core::graph::Finite;
+use ebmc_core::graph::formula::Moves;
 use ebmc_engine::incremental::{Chain, Change, Effect};
 use rand::RngExt;
 
@@ -23,61 +24,39 @@ pub struct Neighbourhood {
     pub free: Vec<u32>,
     /// For each unit, its number of states if it may change alone, and otherwise 0.
     pub choices: Vec<u16>,
-    /// The free units of each permutation, and then those of one type in each linear sum.
-    pub groups: Rows<u32>,
-    pub groups_of: Rows<u32>,
-    pub permutations: usize,
+    pub moves: Moves,
+    pub has_permutation: bool,
     /// Those that can do anything.
     pub kinds: Vec<Move>,
 }
 
 impl Neighbourhood {
     pub fn new(problem @ Problem { graph, clamped, .. }: &Problem) -> Self {
-        let kinds: Vec<_> = graph.kinds().collect();
-        let is_free = |unit: &u32| clamped[*unit as usize].is_none();
-        let choice = |unit: usize| {
-            if clamped[unit].is_some() || kinds[unit].is_permutation() { 0 } else { kinds[unit].states() as u16 }
-        };
-        let choices: Vec<u16> = (0..kinds.len()).map(choice).collect();
-        let layers = graph.layers.iter().filter(|layer| layer.kind.is_permutation());
-        let mut groups: Vec<Vec<u32>> =
-            layers.map(|layer| layer.units().map(|unit| unit as u32).filter(is_free).collect()).collect();
-        groups.retain(|group| group.len() > 1);
-        let permutations = groups.len();
-        let mut of_sums = Vec::new();
-        for sum in problem.terms().sums.iter().filter(|sum| sum.polynomial.iter().all(|term| term.degree() <= 1)) {
-            let mut units = sum.units();
-            units.retain(|&unit| choices[unit as usize] > 0);
-            let alike = units.chunk_by(|&a, &b| kinds[a as usize] == kinds[b as usize]);
-            of_sums.extend(alike.filter(|group| group.len() > 1).map(Vec::from));
+        let is_free = |unit: usize| clamped[unit].is_none();
+        let moves = Moves::of_search(problem.terms(), &graph.layers, is_free);
+        let choice = |(domain, &changes_alone): (Finite, &bool)| if changes_alone { domain.states() as u16 } else { 0 };
+        let choices: Vec<u16> = graph.finite_domains().zip(&moves.changes_alone).map(choice).collect();
+        let has_permutation = moves.groups.iter().any(|group| graph.kind_of(group[0] as usize).is_permutation());
+        let mut kinds = Vec::new();
+        if choices.iter().any(|&states| states > 1) {
+            kinds.push(Move::Change);
         }
-        of_sums.sort_unstable();
-        of_sums.dedup();
-        groups.extend(of_sums);
-        let groups_of = Rows::new(kinds.len(), |rows| {
-            (0..).zip(&groups).for_each(|(index, group)| group.iter().for_each(|&unit| rows.add(unit as usize, index)))
-        });
-        let possible = [
-            (Move::Change, choices.iter().any(|&states| states > 1)),
-            (Move::Exchange, !groups.is_empty()),
-            (Move::Reversal, permutations > 0),
-            (Move::Insertion, permutations > 0),
-        ];
-        Self {
-            free: (0..kinds.len() as u32).filter(is_free).collect(),
-            kinds: possible.into_iter().filter_map(|(kind, is_possible)| is_possible.then_some(kind)).collect(),
-            groups: groups.into_iter().collect(),
-            choices,
-            groups_of,
-            permutations,
+        if !moves.groups.is_empty() {
+            kinds.push(Move::Exchange);
         }
+        if has_permutation {
+            kinds.extend([Move::Reversal, Move::Insertion]);
+        }
+        let free = (0..graph.units()).filter(|&unit| is_free(unit)).map(|unit| unit as u32).collect();
+        Self { free, choices, moves, has_permutation, kinds }
     }
 
     /// The free units of a unit's permutation, or none if it is in no permutation.
     #[inline(always)]
     pub fn permutation_of(&self, unit: usize) -> &[u32] {
-        let group = self.groups_of.row(unit).first().filter(|&&group| (group as usize) < self.permutations);
-        group.map_or(&[], |&group| self.groups.row(group as usize))
+        // Only the units of a permutation are in a group and never change alone.
+        let group = self.moves.groups_of.row(unit).first().filter(|_| self.choices[unit] == 0);
+        group.map_or(&[], |&group| &self.moves.groups[group as usize])
     }
 
     /// Draws a move that involves `unit` into `changes`, and gives its effect. `None` if the draw changes nothing.
@@ -104,7 +83,7 @@ impl Neighbourhood {
                 Some(chain.try_change(changes[0]))
             }
             Move::Exchange => {
-                let group = self.groups.row(pick(rng, self.groups_of.row(unit))? as usize);
+                let group = &self.moves.groups[pick(rng, self.moves.groups_of.row(unit))? as usize];
                 let other =
                     pick(rng, group).map(|other| other as usize).filter(|&other| chain.states()[other] != own)?;
                 changes.extend([(unit, chain.states()[other]), (other, own)]);

@@ -16,7 +16,7 @@ const MIN_CYCLES: f64 = 2e7;
 /// then leads from any of them to a feasible state that deserves to be kept and is not.
 pub fn polish(
     layout: &SearchLayout,
-    moves: &Neighbourhood,
+    neighbourhood: &Neighbourhood,
     best_states: &mut BestStates,
     cycles: f64,
 ) -> Result<(), Failure> {
@@ -32,7 +32,7 @@ pub fn polish(
         let tie = layout.resolution.tie(chain.energy().unwrap_or(0.0));
         // Moves that go downhill from the best state are made at once, so that a long descent is one pass.
         let is_best = best_states.kept[0].1 == state;
-        for_each_feasible_move(&mut chain, moves, end, |chain, changes, delta_energy| {
+        for_each_feasible_move(&mut chain, neighbourhood, end, |chain, changes, delta_energy| {
             if is_best && delta_energy < -tie && chain.energy().is_some() {
                 chain.make(&changes);
             } else if delta_energy < wanted {
@@ -64,14 +64,14 @@ pub fn polish(
 /// The chain is feasible, and stays so. It stops once the chain's cycles reach `end`.
 fn for_each_feasible_move(
     chain: &mut Chain,
-    moves: &Neighbourhood,
+    neighbourhood: &Neighbourhood,
     end: usize,
     mut visit: impl FnMut(&mut Chain, Vec<Change>, f64),
 ) {
     // No broken constraint adds less than this to the penalty, and no rounding adds as much.
     const MIN_PENALTY: f64 = 1e-9;
-    for unit in moves.free.iter().map(|&unit| unit as usize) {
-        for state in 0..moves.choices[unit] {
+    for unit in neighbourhood.free.iter().map(|&unit| unit as usize) {
+        for state in 0..neighbourhood.choices[unit] {
             if state != chain.states()[unit]
                 && let effect = chain.try_change((unit, state))
                 && effect.penalty < MIN_PENALTY
@@ -80,7 +80,7 @@ fn for_each_feasible_move(
             }
         }
     }
-    for group in (0..moves.groups.count()).map(|group| moves.groups.row(group)) {
+    for group in &neighbourhood.moves.groups {
         for (index, unit) in group.iter().map(|&unit| unit as usize).enumerate() {
             for other in group[..index].iter().map(|&other| other as usize) {
                 let [own, others] = [chain.states()[unit], chain.states()[other]];

@@ -56,16 +56,16 @@ struct BestMove {
 
 impl<'t> Tabu<'t> {
     pub fn new(walk: Walk<'t>, tactics: Tactics) -> Self {
-        let kinds = walk.chain.layout.kinds();
-        let first_states: Vec<usize> = kinds
+        let domains = walk.chain.layout.domains();
+        let first_states: Vec<usize> = domains
             .iter()
-            .scan(0, |next, kind| Some(std::mem::replace(next, *next + kind.states().min(FEW_STATES))))
+            .scan(0, |next, domain| Some(std::mem::replace(next, *next + domain.states().min(FEW_STATES))))
             .collect();
         let mut tabu = Self {
-            free_from: vec![0; kinds.iter().map(|kind| kind.states().min(FEW_STATES)).sum()],
-            listed_at: vec![0; kinds.len()],
-            weighed_at: vec![0; kinds.len()],
-            patience: (20 * walk.moves.free.len() as u64).max(500),
+            free_from: vec![0; domains.iter().map(|domain| domain.states().min(FEW_STATES)).sum()],
+            listed_at: vec![0; domains.len()],
+            weighed_at: vec![0; domains.len()],
+            patience: (20 * walk.neighbourhood.free.len() as u64).max(500),
             tactics,
             first_states,
             iteration: 0,
@@ -80,11 +80,12 @@ impl<'t> Tabu<'t> {
     }
 
     fn begin_run(&mut self) {
-        let moves = self.walk.moves;
+        let neighbourhood = self.walk.neighbourhood;
         let [shortest, per_unit] = self.tactics.tenures;
         // An exchange is tabu only if both of its changes are, so it takes longer tenures to have the same effect.
         let longest =
-            (per_unit * moves.free.len() as f64 * if moves.permutations > 0 { 4.0 } else { 1.0 }).max(2.0 * shortest);
+            (per_unit * neighbourhood.free.len() as f64 * if neighbourhood.has_permutation { 4.0 } else { 1.0 })
+                .max(2.0 * shortest);
         self.tenure = (shortest * (longest / shortest).powf(self.walk.rng.random())).round() as usize;
         self.lowest = StateScore::WORST;
         self.deadline = self.iteration + self.patience;
@@ -95,7 +96,7 @@ impl<'t> Tabu<'t> {
         let walk = &mut self.walk;
         let state = if walk.rng.random() { walk.visited.best.clone() } else { walk.chain.states().into() };
         walk.jump(state);
-        let count = walk.moves.free.len() as f64 * 0.05f64.powf(walk.rng.random());
+        let count = walk.neighbourhood.free.len() as f64 * 0.05f64.powf(walk.rng.random());
         walk.perturb(count as usize + 2);
         walk.descend();
         walk.draw_ceiling();
@@ -105,9 +106,9 @@ impl<'t> Tabu<'t> {
 
     /// The units of some broken constraints, or all the units if none is broken or they are few.
     fn list_candidates(&mut self) {
-        let Self { walk: Walk { chain, moves, rng, problem, .. }, candidates, listed_at, .. } = self;
+        let Self { walk: Walk { chain, neighbourhood, rng, problem, .. }, candidates, listed_at, .. } = self;
         let broken = chain.broken();
-        let free = &moves.free;
+        let free = &neighbourhood.free;
         let sampled = self.tactics.focus;
         let mut add = |unit: u32| {
             if problem.clamped[unit as usize].is_none()
@@ -155,7 +156,7 @@ impl<'t> Tabu<'t> {
     }
 
     fn choose(&mut self) -> BestMove {
-        let moves = self.walk.moves;
+        let neighbourhood = self.walk.neighbourhood;
         let mut best = BestMove { cost: f64::INFINITY, ties: 0, changes: [(0, 0); 2] };
         let energy = self.walk.chain.energy().filter(|_| self.walk.chain.is_feasible());
         let aspiration =
@@ -170,11 +171,11 @@ impl<'t> Tabu<'t> {
             // An exchange is weighed from the first of its units.
             self.weighed_at[unit] = self.iteration;
             let own = self.walk.chain.states()[unit];
-            for state in (0..moves.choices[unit]).filter(|&state| state != own) {
+            for state in (0..neighbourhood.choices[unit]).filter(|&state| state != own) {
                 let effect = self.walk.chain.try_change((unit, state));
                 self.weigh([(unit, state); 2], effect, aspiration, &mut best);
             }
-            for other in moves.permutation_of(unit).iter().map(|&other| other as usize) {
+            for other in neighbourhood.permutation_of(unit).iter().map(|&other| other as usize) {
                 if self.weighed_at[other] != self.iteration {
                     let effect = self.walk.chain.try_exchange(unit, other);
                     self.weigh([(unit, self.walk.chain.states()[other]), (other, own)], effect, aspiration, &mut best);
@@ -195,7 +196,7 @@ impl<'t> Tabu<'t> {
         let BestMove { cost, ties, changes } = self.choose();
         let walk = &mut self.walk;
         if cost >= 0.0 && !walk.chain.broken().is_empty() {
-            walk.raise_weights(self.tactics.weight_step, 2.0 * walk.moves.free.len() as f64);
+            walk.raise_weights(self.tactics.weight_step, 2.0 * walk.neighbourhood.free.len() as f64);
         }
         let changes = &changes[..if ties == 0 { 0 } else { 1 + usize::from(changes[0] != changes[1]) }];
         for &(unit, _) in changes {

@@ -14,7 +14,7 @@ const MAX_MULTIPLIER: f64 = 1e4;
 
 pub struct Walk<'w> {
     pub problem: &'w Problem<'w>,
-    pub moves: &'w Neighbourhood,
+    pub neighbourhood: &'w Neighbourhood,
     pub chain: Chain<'w>,
     pub rng: Generator,
     pub visited: BestVisited,
@@ -38,7 +38,7 @@ impl<'w> Walk<'w> {
     pub fn new(
         problem: &'w Problem,
         layout: &'w SearchLayout,
-        moves: &'w Neighbourhood,
+        neighbourhood: &'w Neighbourhood,
         worker: usize,
         mut stream: Stream,
     ) -> Self {
@@ -49,9 +49,9 @@ impl<'w> Walk<'w> {
         let mut visited = BestVisited::new(&state, problem.keep);
         let mut changes = Vec::new();
         visited.note(&mut chain, []);
-        let sampled = moves.kinds.iter().take(2).cycle().take(SAMPLED_MOVES).filter_map(|&kind| {
-            let unit = pick(&mut rng, &moves.free)? as usize;
-            let size = moves.draw(kind, unit, &mut chain, &mut rng, &mut changes)?.energy.abs();
+        let sampled = neighbourhood.kinds.iter().take(2).cycle().take(SAMPLED_MOVES).filter_map(|&kind| {
+            let unit = pick(&mut rng, &neighbourhood.free)? as usize;
+            let size = neighbourhood.draw(kind, unit, &mut chain, &mut rng, &mut changes)?.energy.abs();
             // One state of a small model may be far from typical.
             if problem.starts.is_empty() {
                 chain.make(&changes);
@@ -68,7 +68,7 @@ impl<'w> Walk<'w> {
         let is_balancing = terms.has_energy() && terms.has_constraints();
         Self {
             problem,
-            moves,
+            neighbourhood,
             chain,
             rng,
             visited,
@@ -110,9 +110,9 @@ impl<'w> Walk<'w> {
     /// Makes this many moves, whatever they cost.
     pub fn perturb(&mut self, count: usize) {
         let mut changes = Vec::new();
-        for &kind in self.moves.kinds.iter().take(2).cycle().take(count) {
-            let unit = self.moves.free[below(&mut self.rng, self.moves.free.len())] as usize;
-            if self.moves.draw(kind, unit, &mut self.chain, &mut self.rng, &mut changes).is_some() {
+        for &kind in self.neighbourhood.kinds.iter().take(2).cycle().take(count) {
+            let unit = self.neighbourhood.free[below(&mut self.rng, self.neighbourhood.free.len())] as usize;
+            if self.neighbourhood.draw(kind, unit, &mut self.chain, &mut self.rng, &mut changes).is_some() {
                 self.make(&changes);
             }
         }
@@ -121,13 +121,13 @@ impl<'w> Walk<'w> {
     /// Makes random moves that go downhill, until few do.
     pub fn descend(&mut self) {
         const MAX_SWEEPS: usize = 20;
-        let moves = self.moves;
+        let neighbourhood = self.neighbourhood;
         let mut changes = Vec::new();
         for _ in 0..MAX_SWEEPS {
             let mut made = 0;
-            for unit in moves.free.iter().map(|&unit| unit as usize) {
-                let kind = if moves.choices[unit] > 0 { Move::Change } else { Move::Exchange };
-                if moves
+            for unit in neighbourhood.free.iter().map(|&unit| unit as usize) {
+                let kind = if neighbourhood.choices[unit] > 0 { Move::Change } else { Move::Exchange };
+                if neighbourhood
                     .draw(kind, unit, &mut self.chain, &mut self.rng, &mut changes)
                     .is_some_and(|effect| self.cost(effect) < 0.0)
                 {
@@ -135,7 +135,7 @@ impl<'w> Walk<'w> {
                     made += 1;
                 }
             }
-            if made <= moves.free.len() / 50 {
+            if made <= neighbourhood.free.len() / 50 {
                 break;
             }
         }

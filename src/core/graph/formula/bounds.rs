@@ -1,6 +1,7 @@
 //! Interval arithmetic: the values that a formula can take.
 
 use super::operators::{Binary, Unary, log_sum_exp};
+use crate::graph::domain::{Domain, Finite};
 use crate::graph::layer::UnitKind;
 use crate::precise::is_whole;
 
@@ -21,10 +22,15 @@ impl Bounds {
     }
 
     pub fn of_unit(kind: UnitKind) -> Self {
-        match kind {
-            UnitKind::Gaussian => Self::ANY,
-            _ => Self { low: kind.value_of(0), high: kind.value_of(kind.states() - 1), is_whole: true },
+        match kind.domain() {
+            Domain::Finite(domain) => Self::of_finite(domain),
+            Domain::Real => Self::ANY,
         }
+    }
+
+    pub fn of_finite(domain: Finite) -> Self {
+        let [low, high] = domain.ends();
+        Self { low, high, is_whole: true }
     }
 
     pub fn covering(values: impl IntoIterator<Item = f64>, is_whole: bool) -> Self {

@@ -4,6 +4,7 @@ use super::joint_state::JointState;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Relation};
 use super::polynomial::{Literal, Monomial, merge, resolution_of};
+use crate::graph::domain::Finite;
 use crate::graph::layer::{Layer, UnitKind};
 
 /// Two sums are multiplied out if that gives at most this many terms.
@@ -135,10 +136,11 @@ impl<'f> Expander<'f> {
     /// [a = b] of a unit and a whole number, or of two categorical units.
     fn equality(&mut self, weight: f64, a: Operand, b: Operand, out: &mut Vec<Monomial>) -> Option<()> {
         let (a, b) = if a.as_constant().is_some() { (b, a) } else { (a, b) };
-        let (unit, kind) = self.formula.as_unit(a).filter(|(_, kind)| *kind != UnitKind::Gaussian)?;
+        let (unit, kind) = self.formula.as_unit(a)?;
+        let domain = kind.finite()?;
         match (b.as_constant(), kind, self.formula.as_unit(b)) {
             (Some(value), ..) if value.fract() == 0.0 => {
-                if kind.has_value(value) {
+                if domain.has_value(value) {
                     out.push(Monomial::new(weight, [Literal::test(unit, kind, value)]));
                 }
             }
@@ -284,7 +286,8 @@ impl<'f> Expander<'f> {
                 [] => vec![1.0],
                 [Literal { unit, equals: None }] => {
                     let kind = Layer::of_unit(self.layers, unit as usize).kind;
-                    (0..kind.states()).map(|state| kind.value_of(state)).collect()
+                    // A gaussian's value counts as 0 or 1.
+                    kind.finite().unwrap_or(Finite::below(2)).values().collect()
                 }
                 _ => vec![0.0, 1.0],
             };
@@ -307,15 +310,17 @@ impl<'f> Expander<'f> {
     fn by_table(&mut self, operand: Operand, out: &mut Vec<Monomial>) -> Option<()> {
         let mut root = [operand];
         let part = self.formula.extract_part(&mut root, None, MAX_TABULATED_NODES)?;
-        let units: Vec<(u32, UnitKind)> = part.units().map(|(_, unit, kind)| (unit, kind)).collect();
-        let states: f64 = units.iter().map(|(_, kind)| kind.states() as f64).product();
+        let mut units = Vec::new();
+        for (_, unit, kind) in part.units() {
+            units.push((unit, kind.finite().filter(|_| !kind.is_permutation())?));
+        }
+        let states: f64 = units.iter().map(|(_, domain)| domain.states() as f64).product();
         let is_small = match units.len() {
             1 => true,
             2 => self.tabulates_pair(states),
             _ => states <= MAX_STATES_OF_MORE,
         };
-        let has_states = |kind| !matches!(kind, UnitKind::Gaussian | UnitKind::Permutation(_));
-        if !is_small || !units.iter().all(|&(_, kind)| has_states(kind)) {
+        if !is_small {
             return None;
         }
         self.spend(states)?;
@@ -327,8 +332,9 @@ impl<'f> Expander<'f> {
                 return None;
             }
             if weight != 0.0 {
-                let tests =
-                    joint.units().iter().map(|&(unit, kind, state)| Literal::test(unit, kind, kind.value_of(state)));
+                let tests = joint.units().iter().map(|&(unit, domain, state)| {
+                    Literal::test(unit, Layer::of_unit(self.layers, unit as usize).kind, domain.value_of(state))
+                });
                 out.push(Monomial::new(weight, tests));
             }
         }

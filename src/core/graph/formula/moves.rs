@@ -1,4 +1,4 @@
-//! The moves that keep a permutation or a count as it is, and whether they provably reach every feasible state.
+//! The moves that keep a permutation or a count as it is, for `sample` and `minimize`, and whether they provably reach every feasible state.
 
 use super::nodes::Op;
 use super::operators::Relation;
@@ -13,32 +13,52 @@ pub struct Moves {
     pub groups: Vec<Vec<u32>>,
     /// For each unit, the groups that it is in.
     pub groups_of: Rows<u32>,
-    /// For each unit, whether a change of it alone can be feasible.
+    /// For each unit, whether it is ever changed on its own.
     pub changes_alone: Vec<bool>,
 }
 
 impl Moves {
-    /// The units of a linear sum that is bounded on both sides exchange values, as do those of a permutation.
+    /// For chains that stay feasible. The units of a linear sum that is bounded on both sides exchange values.
     pub fn new(terms: &Terms, layers: &[Layer]) -> Self {
         let kinds = kinds_of(layers);
-        let mut changes_alone: Vec<bool> = kinds.iter().map(|&kind| !kind.is_permutation()).collect();
-        let permutations = layers.iter().filter(|layer| layer.kind.is_permutation());
-        let mut groups: Vec<Vec<u32>> =
-            permutations.map(|layer| layer.units().map(|unit| unit as u32).collect()).collect();
-        for sum in terms.sums.iter().filter(|sum| is_linear(sum)) {
-            let Some([low, high]) = sum.allowed.filter(|range| range.iter().all(|end| end.is_finite())) else {
-                continue;
-            };
-            let mut by_kind: Vec<Vec<u32>> = Vec::new();
+        let width = |sum: &KeptSum| sum.allowed.map_or(f64::INFINITY, |[low, high]| high - low);
+        let counts = terms.sums.iter().filter(|sum| is_linear(sum) && width(sum).is_finite());
+        let mut moves = Self::exchanging_within(counts.clone(), layers, |_| true);
+        for sum in counts {
             for of_unit in sum.variables().chunk_by(|a, b| a.literals[0].unit == b.literals[0].unit) {
-                let unit = of_unit[0].literals[0].unit;
-                let kind = kinds[unit as usize];
+                let unit = of_unit[0].literals[0].unit as usize;
                 // A range that is no wider than the unit's effect holds one of its two states at most.
-                changes_alone[unit as usize] &= !kind.is_two_valued() || rise(of_unit, kind).abs() < high - low;
-                match by_kind.iter_mut().find(|group| kinds[group[0] as usize] == kind) {
+                moves.changes_alone[unit] &=
+                    !kinds[unit].is_two_valued() || rise(of_unit, kinds[unit]).abs() < width(sum);
+            }
+        }
+        moves
+    }
+
+    /// For a search, which may break constraints. The free units of any linear sum exchange values.
+    pub fn of_search(terms: &Terms, layers: &[Layer], is_free: impl Fn(usize) -> bool) -> Self {
+        Self::exchanging_within(terms.sums.iter().filter(|sum| is_linear(sum)), layers, is_free)
+    }
+
+    /// The groups are the free units of each permutation, and the other free units of one type in each sum.
+    fn exchanging_within<'s>(
+        sums: impl Iterator<Item = &'s KeptSum>,
+        layers: &[Layer],
+        is_free: impl Fn(usize) -> bool,
+    ) -> Self {
+        let kinds = kinds_of(layers);
+        let changes_alone: Vec<bool> =
+            kinds.iter().enumerate().map(|(unit, kind)| is_free(unit) && !kind.is_permutation()).collect();
+        let mut groups: Vec<Vec<u32>> = Vec::new();
+        for layer in layers.iter().filter(|layer| layer.kind.is_permutation()) {
+            groups.push(layer.units().filter(|&unit| is_free(unit)).map(|unit| unit as u32).collect());
+        }
+        for sum in sums {
+            let mut by_kind: Vec<Vec<u32>> = Vec::new();
+            for unit in sum.units().into_iter().filter(|&unit| changes_alone[unit as usize]) {
+                match by_kind.iter_mut().find(|group| kinds[group[0] as usize] == kinds[unit as usize]) {
                     Some(group) => group.push(unit),
-                    None if !kind.is_permutation() => by_kind.push(vec![unit]),
-                    None => {}
+                    None => by_kind.push(vec![unit]),
                 }
             }
             groups.extend(by_kind);
@@ -105,7 +125,7 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
         term.literals.iter().all(|literal| {
             let kind = kinds[literal.unit as usize];
             let restriction = &mut restrictions[literal.unit as usize];
-            let [low, high] = [0, kind.states() - 1].map(|state| kind.value_of(state));
+            let [low, high] = kind.expect_finite().ends();
             let is_signed = kind == UnitKind::Spin && literal.equals.is_none() && term.degree() > 1;
             let safe = match (literal.equals.map(f64::from), (term.weight > 0.0) == is_bounded_below) {
                 (None, true) => high,

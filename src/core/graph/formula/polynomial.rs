@@ -59,7 +59,8 @@ impl Monomial {
     /// The largest size that the product of its literals can have. A gaussian's value counts as 1.
     pub fn reach(&self, layers: &[Layer]) -> f64 {
         let values = self.literals.iter().filter(|literal| literal.equals.is_none());
-        values.map(|literal| (Layer::of_unit(layers, literal.unit as usize).kind.states() - 1) as f64).product()
+        let domains = values.filter_map(|literal| Layer::of_unit(layers, literal.unit as usize).kind.finite());
+        domains.map(|domain| domain.ends()[1]).product()
     }
 
     /// `None` if it would hold the square of a class, which is no literal.

@@ -86,7 +86,7 @@ impl<'f> Sorter<'f> {
         let (Op::Cell(data), &[row, column]) = (self.formula.op(node), self.formula.inputs(node)) else { return None };
         let kinds = [row, column].into_iter().filter_map(|index| Some(self.formula.as_unit(index)?.1));
         let has_permutation = kinds.clone().any(|kind| kind.is_permutation());
-        let states = kinds.map(|kind| kind.states() as f64).product();
+        let states = kinds.map(|kind| Some(kind.finite()?.states() as f64)).product::<Option<f64>>()?;
         let index = |index: Operand| match index.as_constant() {
             Some(fixed) => Some(Index::Fixed(fixed as u32)),
             None => Some(Index::Unit(self.formula.as_unit(index)?.0)),

@@ -42,7 +42,8 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
     }
     if tries_shift && !is_shift_symmetric {
         for (kind, unit) in hypergraph.graph.kinds().zip(0..).filter(|(kind, _)| !kind.is_permutation()) {
-            let labels: Vec<u64> = (0..kind.states()).map(|state| Meaning::State.label(state as f64)).collect();
+            let labels: Vec<u64> =
+                (0..kind.expect_finite().states()).map(|state| Meaning::State.label(state as f64)).collect();
             hypergraph.add_table(&[unit], &labels);
         }
     }
@@ -53,7 +54,8 @@ fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &
     let graph = hypergraph.graph;
     let shifted = graph.kinds().zip(state).zip(0..).map(|((kind, &value), unit)| {
         let is_shifted = hypergraph.is_free(unit) && !kind.is_permutation();
-        if is_shifted { kind.value_of((value.max(0.0) as usize + 1) % kind.states()) } else { value }
+        let domain = kind.expect_finite();
+        if is_shifted { domain.value_of((value.max(0.0) as usize + 1) % domain.states()) } else { value }
     });
     let shifted = graph.by_slot(shifted);
     let energy = model.energy_of(&graph.by_slot(state.iter().copied()));
@@ -128,7 +130,8 @@ impl TermReader<'_, '_> {
         self.spend(ENTRY_CYCLES * self.states_of(scope))?;
         let Hypergraph { graph, clamp, .. } = *self.hypergraph;
         // In a table, the last unit's state changes fastest.
-        let mut joint = JointState::new(scope.iter().rev().map(|&unit| (unit, graph.kind_of(unit as usize))));
+        let mut joint =
+            JointState::new(scope.iter().rev().map(|&unit| (unit, graph.kind_of(unit as usize).expect_finite())));
         let in_entry = |entry: usize| {
             joint.set(entry);
             term(&|unit| clamp[unit as usize].unwrap_or_else(|| joint.value_of(unit as usize)))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::graph::{Graph, UnitKind};
+use crate::graph::{Finite, Graph, UnitKind};
 use crate::rows::Rows;
 
 /// The model's units come first. Each later one is a sum, whose two literals are its two directions.
@@ -55,7 +55,8 @@ impl<'h> Hypergraph<'h> {
                 UnitKind::Gaussian => Meaning::Gaussian,
                 _ => Meaning::Discrete,
             };
-            hypergraph.add_unit(std::iter::repeat_n(meaning.label(kind.states() as f64), kind.states()));
+            let states = literal_domain(kind).states();
+            hypergraph.add_unit(std::iter::repeat_n(meaning.label(states as f64), states));
         }
         hypergraph
     }
@@ -124,6 +125,11 @@ impl<'h> Hypergraph<'h> {
     pub fn is_discrete(&self) -> bool {
         self.free_literals().windows(2).all(|pair| pair[0].0 != pair[1].0)
     }
+}
+
+/// The values that a unit's literals stand for. A gaussian's two are its signs.
+pub fn literal_domain(kind: UnitKind) -> Finite {
+    kind.finite().unwrap_or(Finite::SPIN)
 }
 
 /// A hash of two words, by SplitMix64's finaliser. A sum of such hashes is the hash of a multiset.

@@ -1,7 +1,7 @@
 //! The hypergraph of a model of pairs.
 
-use super::hypergraph::{Hypergraph, Meaning};
-use super::tables::{ENTRY_CYCLES, RoundingGrid, ScopeTables, TABLE_CYCLES, value_in};
+use super::hypergraph::{Hypergraph, Meaning, literal_domain};
+use super::tables::{ENTRY_CYCLES, RoundingGrid, ScopeTables, TABLE_CYCLES};
 use crate::bits::BitRows;
 use crate::graph::formula::Literal;
 use crate::graph::{Graph, UnitKind};
@@ -29,7 +29,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cyc
     // If there is no time for all the weights, those above some size still have every symmetry.
     let mut counts = vec![0.0; STRENGTHS];
     for_each_free_edge(&mut |_, _, strength| counts[strength] += 1.0);
-    let states = graph.layers.iter().map(|layer| layer.kind.states()).max().unwrap_or(0) as f64;
+    let states = graph.max_states().max(2) as f64;
     let mut affordable = cycles / (TABLE_CYCLES + ENTRY_CYCLES * states);
     let too_weak = counts.iter().rposition(|count| {
         affordable -= count;
@@ -73,8 +73,8 @@ fn uniform_means(graph: &Graph, clamp: &[Option<f64>]) -> Vec<f64> {
     for (kind, clamped) in graph.kinds().zip(clamp) {
         match (kind.slots(), *clamped) {
             (1, Some(value)) => means.push(value),
-            (1, None) => means.push((value_in(kind, 0) + value_in(kind, 1)) / 2.0),
-            (classes, Some(class)) => means.extend((0..classes).map(|slot| kind.slot_value(class as usize, slot))),
+            (1, None) => means.push(literal_domain(kind).values().sum::<f64>() / 2.0),
+            (classes, Some(class)) => means.extend((0..classes).map(|slot| f64::from(slot == class as usize))),
             (classes, None) => means.extend((0..classes).map(|_| 1.0 / classes as f64)),
         }
     }
@@ -92,7 +92,7 @@ fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: RoundingGrid) {
             }
             let slots = layer.slots_of(unit);
             energies.clear();
-            energies.extend(layer.kind.energies(&fields[slots.clone()]));
+            energies.extend(literal_domain(layer.kind).energies(&fields[slots.clone()]));
             centre(&mut energies);
             if layer.kind == UnitKind::Gaussian {
                 let precision = RoundingGrid::FRACTIONS.round(graph.precision(slots.start));

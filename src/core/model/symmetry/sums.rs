@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hypergraph::{Hypergraph, Meaning};
+use super::hypergraph::{Hypergraph, Meaning, literal_domain};
 use super::tables::RoundingGrid;
 use crate::graph::formula::{Formula, Literal, Monomial, NodeId, Op};
 use crate::model::gauge::centre;
@@ -31,10 +31,10 @@ impl LinearSum {
             if free.next().is_some() {
                 return None;
             }
-            let kind = hypergraph.graph.kind_of(literal.unit as usize);
-            let part = sum.parts.entry(literal.unit).or_insert_with(|| vec![0.0; kind.states()]);
+            let domain = literal_domain(hypergraph.graph.kind_of(literal.unit as usize));
+            let part = sum.parts.entry(literal.unit).or_insert_with(|| vec![0.0; domain.states()]);
             for (state, value) in part.iter_mut().enumerate() {
-                *value += weight * literal.at(kind.value_of(state));
+                *value += weight * literal.at(domain.value_of(state));
             }
         }
         sum.mean += sum.parts.values_mut().map(|part| centre(part)).sum::<f64>();

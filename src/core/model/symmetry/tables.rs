@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::hypergraph::{Hypergraph, Meaning};
-use crate::graph::UnitKind;
+use super::hypergraph::{Hypergraph, Meaning, literal_domain};
 use crate::graph::formula::Literal;
 use crate::model::gauge::centre;
 
@@ -49,11 +48,6 @@ fn power_of_two_below(value: f64) -> f64 {
     f64::from_bits(value.to_bits() & f64::INFINITY.to_bits())
 }
 
-/// A gaussian's two literals are its signs.
-pub fn value_in(kind: UnitKind, state: usize) -> f64 {
-    if kind == UnitKind::Gaussian { UnitKind::Spin.value_of(state) } else { kind.value_of(state) }
-}
-
 #[derive(Default)]
 pub struct ScopeTables {
     /// By the number of units, and then the units.
@@ -83,11 +77,11 @@ impl ScopeTables {
                 }
                 continue;
             }
-            let kind = hypergraph.graph.kind_of(literal.unit as usize);
+            let domain = literal_domain(hypergraph.graph.kind_of(literal.unit as usize));
             scope.push(literal.unit);
             for (entry, product) in std::mem::take(&mut entries) {
-                let extended = |state| (entry * kind.states() + state, product * literal.at(value_in(kind, state)));
-                entries.extend((0..kind.states()).map(extended).filter(|&(_, product)| product != 0.0));
+                let extended = |state| (entry * domain.states() + state, product * literal.at(domain.value_of(state)));
+                entries.extend((0..domain.states()).map(extended).filter(|&(_, product)| product != 0.0));
             }
         }
         let table = self.table(hypergraph, &scope);

@@ -1,6 +1,6 @@
 //! One unit's new value in sixteen chains, given its fields.
 
-use ebmc_core::graph::{Dynamics, UnitKind};
+use ebmc_core::graph::{Conditional, Dynamics, UnitKind};
 use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use crate::Vector;
@@ -31,17 +31,16 @@ impl<S: Simd> UnitSampler<S> {
         let field = slots[0].load(self.simd);
         let low = kind.low() as f32;
         let span = kind.span() as f32;
-        let value = match (kind, self.rule.dynamics) {
-            (UnitKind::Categorical(_), Dynamics::Metropolis) => return self.propose_class(slots, old),
-            (UnitKind::Categorical(_), _) => return self.softmax(slots),
-            (UnitKind::Gaussian, Dynamics::MeanField) => field * (self.step * self.variance),
-            (UnitKind::Gaussian, _) => normal(self.rng.next(), self.rng.next())
+        let value = match (kind.conditional(), self.rule.dynamics) {
+            (Conditional::Categorical, Dynamics::Metropolis) => return self.propose_class(slots, old),
+            (Conditional::Categorical, _) => return self.softmax(slots),
+            (Conditional::Normal, Dynamics::MeanField) => field * (self.step * self.variance),
+            (Conditional::Normal, _) => normal(self.rng.next(), self.rng.next())
                 .mul_add(self.sd * self.variance.sqrt(), field * (self.step * self.variance)),
-            (UnitKind::Permutation(_), _) => unreachable!("a model of pairs has no permutation"),
-            (UnitKind::Spin | UnitKind::Binary, Dynamics::MeanField) => {
+            (Conditional::Bernoulli, Dynamics::MeanField) => {
                 f32x16::splat(simd, span) / (exp2(field * (-span / self.rule.log2_scale)) + 1.0) + low
             }
-            (UnitKind::Spin | UnitKind::Binary, _) => {
+            (Conditional::Bernoulli, _) => {
                 let on = old[0].load(simd).simd_eq(1.0).to_bitmask() as u16;
                 let thresholds = self.rule.draw_one(self.rng.next()).load(simd) * self.temperature_ratios;
                 let flips = self.rule.flips(simd, field * span, on, &Vector(*thresholds));

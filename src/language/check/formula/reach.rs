@@ -69,8 +69,9 @@ fn progression(index: Operand, formula: &Formula) -> Option<(Option<usize>, Prog
         _ => (index, 0.0),
     };
     let (unit, kind) = formula.as_unit(Operand::of(term.node))?;
-    let [first, second] = [0, 1].map(|state| (offset + term.factor * kind.value_of(state)) as i64);
-    Some((Some(unit as usize), Progression { first, step: second - first, states: kind.states() }))
+    let domain = kind.finite()?;
+    let [first, second] = [0, 1].map(|state| (offset + term.factor * domain.value_of(state)) as i64);
+    Some((Some(unit as usize), Progression { first, step: second - first, states: domain.states() }))
 }
 
 /// The tables with unknown cells that formulas have indexed. Every term gets the same copy of a table, by which the

@@ -136,8 +136,9 @@ fn exact_distribution(model: &Model, Simulated { simulation, sampled, .. }: &Sim
         sampled.schedule.fixed().filter(|&temperature| temperature > 0.0 && simulation.is_stationary())?;
     let free = graph.kinds().enumerate().filter(|&(unit, _)| clamp.is_none_or(|clamp| clamp.cell(0, unit).is_none()));
     let (units, kinds): (Vec<usize>, Vec<UnitKind>) = free.take(17).unzip();
-    let is_listable = kinds.iter().map(|kind| kind.states() as f64).product::<f64>() <= MAX_STATES
-        && kinds.iter().all(|&kind| kind != UnitKind::Gaussian && kind.slots() <= 32)
+    let states: f64 = kinds.iter().map(|kind| Some(kind.finite()?.states() as f64)).product::<Option<f64>>()?;
+    let is_listable = states <= MAX_STATES
+        && kinds.iter().all(|kind| kind.slots() <= 32)
         && clamp.is_none_or(|clamp| clamp.known.rows() == 1);
     let is_quick = graph.formulas.general().map_or(model.pairs().is_some(), |general| general.written.size() < 5000);
     if !is_listable || !is_quick {
