@@ -31,7 +31,8 @@ impl PairWeights {
 
     /// The built-in terms alone.
     pub fn lower(graph: Arc<Graph>, seed: Key) -> Self {
-        let mut model = Self { constant: graph.energy.constant, ..Self::zero(graph.clone()) };
+        // A negated energy has the constant -0, which adding 0 turns into 0.
+        let mut model = Self { constant: graph.energy.constant + 0.0, ..Self::zero(graph.clone()) };
         for (id, connection) in graph.active_connections() {
             let key = seed.child("weights").child(&connection.name);
             let mut couplings = zero_couplings(connection, &graph, seed);
