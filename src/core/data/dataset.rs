@@ -227,10 +227,10 @@ impl Dataset {
     /// The same cells as an array of this shape. What belongs to a row or a column is kept only if the width is.
     pub fn reshaped(&self, shape: &[usize]) -> Self {
         let rows = Self::from_array(self.cells.clone(), shape);
-        match rows.width == self.width {
-            true => Self { picture: rows.picture, ..self.clone() },
-            false => Self { is_binarized: self.is_binarized, has_mixed_codings: self.has_mixed_codings, ..rows },
+        if rows.width == self.width {
+            return Self { picture: rows.picture, ..self.clone() };
         }
+        Self { is_binarized: self.is_binarized, has_mixed_codings: self.has_mixed_codings, ..rows }
     }
 
     /// Concatenates the rows of two data sets of the same width.

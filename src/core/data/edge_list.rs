@@ -66,10 +66,11 @@ pub struct EdgeList {
 impl EdgeList {
     pub fn push(&mut self, [i, j]: [u32; 2], value: f64) {
         if i == j {
-            return self.diagonal.push((i, value));
+            self.diagonal.push((i, value));
+        } else {
+            self.pairs.push([i, j]);
+            self.values.push(value);
         }
-        self.pairs.push([i, j]);
-        self.values.push(value);
     }
 
     /// With `both_halves` each edge's value becomes Q_ij + Q_ji. Without it, the file must give each edge one value.

@@ -9,7 +9,8 @@ impl Scaling {
     pub fn of(data: &Dataset) -> Self {
         // Welford's running count, mean and sum of squares.
         let mut columns = vec![[0.0; 3]; data.width()];
-        for (row, weight) in (0..data.rows()).map(|row| (row, data.weight(row))).filter(|(_, weight)| *weight > 0.0) {
+        for row in (0..data.rows()).filter(|&row| data.weight(row) > 0.0) {
+            let weight = data.weight(row);
             for ([count, mean, squares], cell) in columns.iter_mut().zip(data.row(row)).filter(|(_, x)| !x.is_nan()) {
                 let delta = cell - *mean;
                 *count += weight;

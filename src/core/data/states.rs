@@ -11,12 +11,6 @@ pub struct Coding {
     pub off: f64,
 }
 
-impl Coding {
-    pub fn state(self, cell: f64) -> Option<bool> {
-        (!cell.is_nan()).then_some(cell == 1.0)
-    }
-}
-
 impl Dataset {
     /// Checks that every known cell of some columns is a state, or a mean between 0 and 1. True if some are means.
     pub fn check_means(&self, columns: Range<usize>) -> Result<bool, DataError> {

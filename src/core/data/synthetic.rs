@@ -43,8 +43,8 @@ pub fn erase_masked(data: &Dataset, mask: &Dataset) -> Result<Dataset, DataError
         let help = "give a mask as wide as the data, with one row or one for each row";
         return Err(DataError::new(format!("the mask is {mask}, and the data is {data}"), help));
     }
-    let coding = mask.coding().map_err(|error| error.within("the mask"))?;
-    let is_erased = |index: usize| coding.state(mask.flat(index % mask.values().len())) == Some(true);
+    mask.coding().map_err(|error| error.within("the mask"))?;
+    let is_erased = |index: usize| mask.flat(index % mask.values().len()) == 1.0;
     Ok(data.with_values(data.values().enumerate().map(|(index, cell)| if is_erased(index) { f64::NAN } else { cell })))
 }
 
@@ -57,7 +57,10 @@ pub fn shuffle(data: &Dataset, key: Key) -> Dataset {
 /// All pictures of horizontal stripes, then those of vertical bars that are not blank or full: 2^(side + 1) - 2 in all.
 pub fn bars_and_stripes(side: usize) -> Dataset {
     let picture = |lines: usize, is_vertical: bool| {
-        (0..side * side).map(move |cell| (lines >> if is_vertical { cell % side } else { cell / side } & 1) as f64)
+        (0..side * side).map(move |cell| {
+            let line = if is_vertical { cell % side } else { cell / side };
+            (lines >> line & 1) as f64
+        })
     };
     let horizontal = (0..1 << side).flat_map(|lines| picture(lines, false));
     let vertical = (1..(1 << side) - 1).flat_map(|lines| picture(lines, true));

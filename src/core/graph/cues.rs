@@ -25,14 +25,17 @@ impl Cues {
 
     /// Bit masks of the units that are known in a row, and of those that are on. `None` if there are no cues.
     pub fn row(&self, row: usize) -> Option<(Vec<u64>, Vec<u64>)> {
-        let rows = self.given().map(|given| given.row(row)).map(|(known, on)| (known.to_vec(), on.to_vec()));
-        rows.reduce(|(mut known, mut on), (clamped, clamped_on)| {
+        let mut rows = self.given().map(|given| given.row(row));
+        let (known, on) = rows.next()?;
+        let mut known = known.to_vec();
+        let mut on = on.to_vec();
+        if let Some((clamped, clamped_on)) = rows.next() {
             for word in 0..known.len() {
                 known[word] |= clamped[word];
                 on[word] = on[word] & !clamped[word] | clamped_on[word];
             }
-            (known, on)
-        })
+        }
+        Some((known, on))
     }
 
     /// A unit's value in a row, if it is known.
@@ -71,14 +74,16 @@ impl PartialStates {
     /// Each row lists its known units, with their values. Without `holds_values`, only on and off are kept.
     pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f32)>>, holds_values: bool) -> Self {
         let units = graph.units();
-        let blank = BitRows::zeros(1, graph.units());
+        let blank = BitRows::zeros(1, units);
         let mut known = BitRows::zeros(0, units);
         let mut on = BitRows::zeros(0, units);
         let mut values = Vec::new();
         for (row, cells) in rows.into_iter().enumerate() {
             known.append(&blank);
             on.append(&blank);
-            values.resize(if holds_values { (row + 1) * units } else { 0 }, 0.0);
+            if holds_values {
+                values.resize((row + 1) * units, 0.0);
+            }
             for (unit, value) in cells {
                 known.set(row, unit, true);
                 on.set(row, unit, value > 0.0);

@@ -64,8 +64,8 @@ impl Examples {
         self.weights.as_ref().map_or_else(|| Estimate::of(values), |weights| Estimate::weighted(values, weights))
     }
 
-    /// Rows at equal steps of the cumulative weight, whose plain mean estimates the weighted mean of all. It is unbiased
-    /// if `offset` is uniform from 0 to 1.
+    /// Rows at equal steps of the cumulative weight, whose plain mean estimates the weighted mean of all. It is
+    /// unbiased if `offset` is uniform from 0 to 1.
     pub fn systematic_sample(&self, count: usize, offset: f64) -> Vec<usize> {
         let total = self.effective_rows();
         let mut rows = Vec::new();
@@ -206,7 +206,8 @@ impl Examples {
         let mut sums = vec![0.0; layer.width()];
         let mut values = vec![0.0; layer.width()];
         let mut known = vec![self.effective_rows(); layer.size()];
-        for (row, weight) in (0..self.count).map(|row| (row, self.weight(row))) {
+        for row in 0..self.count {
+            let weight = self.weight(row);
             self.read(graph, id, row, &mut values);
             for (sum, &value) in sums.iter_mut().zip(&values) {
                 *sum += weight * f64::from(value);

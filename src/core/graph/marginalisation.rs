@@ -68,12 +68,11 @@ impl Marginalisation {
 
     /// The sum over the layers that the data does not fill. Its work includes that of any unknown cells.
     pub fn of_rows(graph: &Graph, data: &Examples) -> Self {
-        let split = Self::new(graph, (0..graph.layers.len()).filter(|&layer| !data.fills(layer)).collect());
-        let work_per_state = match data.has_unknown {
-            true => data.completions(graph) * graph.slots() as f64,
-            false => split.work_per_state,
-        };
-        Self { work_per_state, ..split }
+        let mut split = Self::new(graph, (0..graph.layers.len()).filter(|&layer| !data.fills(layer)).collect());
+        if data.has_unknown {
+            split.work_per_state = data.completions(graph) * graph.slots() as f64;
+        }
+        split
     }
 
     /// Whether this many sums would take more than `work`, and are not in closed form.
@@ -100,7 +99,7 @@ impl Marginalisation {
 
 fn log2_states(graph: &Graph, layer: LayerId) -> f64 {
     let layer = &graph.layers[layer];
-    // Gaussians are never enumerated, so theirs only orders them by size.
+    // A gaussian counts as one bit. It is never enumerated, so that only sorts such layers by size.
     let bits = layer.kind.finite().map_or(1.0, |domain| (domain.states() as f64).log2());
     layer.size() as f64 * bits
 }

@@ -33,8 +33,8 @@ pub use training::{
     Stage, Training,
 };
 
+use self::formula::{Formulas, Literal, PairBlock, PairTerms, Resolution};
 use crate::data::Labels;
-use formula::{Formulas, Literal, PairTerms, Resolution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -263,7 +263,7 @@ impl Graph {
     }
 
     /// The weights that formulas give, if the whole model is one of pairs.
-    pub fn formula_blocks(&self) -> impl Iterator<Item = &formula::PairBlock> {
+    pub fn formula_blocks(&self) -> impl Iterator<Item = &PairBlock> {
         self.formulas.pairs().into_iter().flat_map(|pairs| &pairs.blocks)
     }
 

@@ -35,13 +35,13 @@ pub struct Ladder {
 }
 
 impl Ladder {
+    /// The largest ratio between its ends, which the engines hold in f32.
+    pub const MAX_RATIO: f64 = 1e9;
+
     #[inline]
     pub fn geometric(from: Option<f64>, to: Option<f64>, replicas: usize) -> Self {
         Self { from, to, replicas, is_tuned: false, temperatures: None, replica_cues: Vec::new() }
     }
-
-    /// The largest ratio between its ends, which the engines hold in f32.
-    pub const MAX_RATIO: f64 = 1e9;
 }
 
 impl Schedule {

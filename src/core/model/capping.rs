@@ -56,11 +56,14 @@ impl Model {
             let model = capped.as_ref().map_or(self, |capped| &capped.model);
             let mut thresholds = thresholds(model).into_iter();
             let Some(cap) = thresholds.find_map(|threshold| Cap::find(model, threshold, min_excess)) else { break };
-            let keeps_order = cap.keeps_order && capped.as_ref().is_none_or(|capped| capped.keeps_order);
-            let mut form = capped.map_or_else(|| self.form().without_constant(), |capped| capped.model.form().clone());
+            let keeps_order = cap.keeps_order && capped.as_ref().is_none_or(|earlier| earlier.keeps_order);
+            let mut form = match capped {
+                Some(earlier) => earlier.model.form().clone(),
+                None => self.form().without_constant(),
+            };
             cap.apply_to(&mut form);
             let mut model = self.with_form(form);
-            // They no longer give the weights.
+            // Capped weights do not follow from the patterns.
             model.parameters.patterns = None;
             capped = Some(Capped { model, keeps_order });
         }
@@ -101,7 +104,7 @@ impl Cap {
             }
         }
         let is_needed = of_small > 0.0 && resolution.is_wide();
-        cap(smallest, SCALED_RATIO * of_small + min_excess, false).filter(|_| is_needed)
+        if is_needed { cap(smallest, SCALED_RATIO * of_small + min_excess, false) } else { None }
     }
 
     fn apply(&self, weight: f64) -> f64 {
@@ -130,8 +133,7 @@ impl Cap {
                 if (cell * lightest).abs() < self.threshold { cell } else { self.apply(cell * lightest) / lightest }
             };
             let capped = Arc::new(data.with_values(data.values().map(cell)));
-            let lookups = terms.lookups.iter_mut().filter(|lookup| Arc::ptr_eq(&lookup.data, &data));
-            for lookup in lookups {
+            for lookup in terms.lookups.iter_mut().filter(|lookup| Arc::ptr_eq(&lookup.data, &data)) {
                 lookup.data = capped.clone();
             }
         }
@@ -151,13 +153,16 @@ fn split(weight: f64, unit: f64) -> (f64, f64) {
 /// The range of the sum of some costs. `None` if it is above `limit`.
 fn range_up_to(costs: impl Iterator<Item = Cost>, limit: f64) -> Option<f64> {
     let mut total = 0.0;
-    let mut by_table = BTreeMap::new();
+    // Only the widest cell of each table counts.
+    let mut by_table: BTreeMap<usize, f64> = BTreeMap::new();
     for cost in costs.filter(|cost| cost.weight != 0.0) {
         let range = cost.weight.abs() * cost.range;
-        let counted = cost.table.map_or(0.0, |table| {
+        let mut counted = 0.0;
+        if let Some(table) = cost.table {
             let widest = by_table.entry(table).or_insert(0.0);
-            std::mem::replace(widest, range.max(*widest))
-        });
+            counted = *widest;
+            *widest = range.max(counted);
+        }
         total += (range - counted).max(0.0);
         if total > limit {
             return None;

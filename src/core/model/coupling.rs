@@ -113,9 +113,10 @@ impl Coupling {
         let distinct_rows = distinct_rows(graph, *rows, *columns);
         let height = weights.nrows();
         let [row_values, column_values] = [rows, columns].map(|layer| &values[graph.layers[*layer].slots()]);
-        for (column, sums) in
-            weights.as_mut_slice().chunks_mut(height).enumerate().filter(|(j, _)| column_values[*j] != 0.0)
-        {
+        for (column, sums) in weights.as_mut_slice().chunks_mut(height).enumerate() {
+            if column_values[column] == 0.0 {
+                continue;
+            }
             let scale = factor * column_values[column];
             for (sum, value) in sums[distinct_rows(column)].iter_mut().zip(row_values) {
                 *sum += scale * value;

@@ -63,12 +63,18 @@ pub fn overlapping_connections(graph: &Graph, seed: Key) -> Option<(&str, &str)>
     let overlap = |a: &Connection, b: &Connection| {
         let pairs = a.layer_pairs();
         let share_layers = b.layer_pairs().iter().any(|&(x, y)| pairs.contains(&(x, y)) || pairs.contains(&(y, x)));
-        share_layers
-            && (a.is_complete() || b.is_complete() || {
-                let first: HashSet<[u32; 2]> = edges(a).collect();
-                edges(b).any(|edge| first.contains(&edge))
-            })
+        if !share_layers || a.is_complete() || b.is_complete() {
+            return share_layers;
+        }
+        let first: HashSet<[u32; 2]> = edges(a).collect();
+        edges(b).any(|edge| first.contains(&edge))
     };
-    let mut pairs = active.iter().enumerate().flat_map(|(index, &b)| active[..index].iter().map(move |&a| (a, b)));
-    pairs.find(|&(a, b)| overlap(a, b)).map(|(a, b)| (a.name.as_str(), b.name.as_str()))
+    for (index, &later) in active.iter().enumerate() {
+        for &earlier in &active[..index] {
+            if overlap(earlier, later) {
+                return Some((earlier.name.as_str(), later.name.as_str()));
+            }
+        }
+    }
+    None
 }

@@ -102,8 +102,7 @@ impl PairModel {
     /// Each slot's neighbours and weights, in the sparse connections alone.
     pub fn sparse_rows(&self) -> Adjacency<(u32, f64)> {
         let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
-            let sparse = self.couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. }));
-            for coupling in sparse {
+            for coupling in self.couplings.iter().filter(|coupling| matches!(coupling, Coupling::Edges { .. })) {
                 coupling.for_each_edge(&self.graph, visit);
             }
         };

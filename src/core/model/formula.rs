@@ -1,6 +1,6 @@
 //! A model that has constraints, permutations, or terms of more than two units.
 //!
-//! Its methods evaluate the formulas as they were written, in f64. The kernels run the sorted terms instead.
+//! Its methods evaluate the formulas as they were written, in [`Precise`]. The kernels run the sorted terms instead.
 
 use std::sync::{Arc, OnceLock};
 
@@ -30,7 +30,7 @@ pub struct Broken {
     pub amount: f64,
 }
 
-/// For a chain of comparisons, it is that of the first that fails.
+/// The [amount](Broken::amount) by which a condition is broken. A chain of comparisons gives that of the first to fail.
 fn shortfall(formula: &Formula, mut condition: Operand, nodes: &[Precise]) -> f64 {
     let is_zero = |input: &&Operand| input.precise_value(nodes).value() == 0.0;
     loop {
@@ -65,7 +65,7 @@ impl FormulaModel {
     }
 
     fn general(&self) -> &General {
-        self.graph.formulas.general().expect("it was made from them")
+        self.graph.formulas.general().expect("only general formulas give this form")
     }
 
     /// The value of every written node, given a value for each slot.
@@ -89,13 +89,11 @@ impl FormulaModel {
         let General { written, constraints, .. } = self.general();
         let mut broken = Vec::new();
         for (constraint, Constraint { conditions, .. }) in constraints.iter().enumerate() {
-            let turns =
-                conditions.iter().enumerate().filter(|(_, condition)| condition.precise_value(&nodes).value() != 1.0);
-            broken.extend(turns.map(|(turn, &condition)| Broken {
-                constraint,
-                turn,
-                amount: shortfall(written, condition, &nodes),
-            }));
+            for (turn, &condition) in conditions.iter().enumerate() {
+                if condition.precise_value(&nodes).value() != 1.0 {
+                    broken.push(Broken { constraint, turn, amount: shortfall(written, condition, &nodes) });
+                }
+            }
         }
         broken
     }
@@ -123,7 +121,8 @@ impl FormulaModel {
     }
 }
 
-/// A spin's or a bit's field is (E(off) - E(on)) / span, and a class's is E(its unit's class) - E(class). Constraints are ignored.
+/// A spin's or a bit's field is (E(off) - E(on)) / span, and a class's is E(its unit's class) - E(class).
+/// Constraints are ignored.
 pub struct FormulaFields<'m> {
     model: &'m FormulaModel,
     /// The monomials that each unit is in.
@@ -135,7 +134,7 @@ impl LocalFields for FormulaFields<'_> {
         let FormulaModel { graph, terms, .. } = self.model;
         let layer = &graph.layers[graph.layer_of_slot(slot)];
         let kind = layer.kind;
-        let unit = layer.start + (slot - layer.first_slot) / layer.kind.slots();
+        let unit = layer.start + (slot - layer.first_slot) / kind.slots();
         let domain = kind.expect_finite();
         let states = match kind {
             UnitKind::Categorical(_) => {

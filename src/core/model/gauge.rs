@@ -11,11 +11,10 @@ pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
     let mut biases = model.bias.clone();
     let categorical = model.graph.layers.iter().filter(|layer| layer.kind.slots() > 1);
     let units: Vec<_> = categorical.flat_map(|layer| layer.units().map(|unit| layer.slots_of(unit))).collect();
-
     for (column, bias) in weights.as_mut_slice().chunks_mut(model.slots()).zip(&mut biases) {
         *bias += units.iter().map(|slots| centre(&mut column[slots.clone()])).sum::<f64>();
     }
-    // What is left to remove is the same for all the classes of the other unit, so it changes no bias but by a constant.
+    // What is left to remove is the same for all the classes of the other unit, so it only shifts the energy.
     weights.transpose_mut();
     for column in weights.as_mut_slice().chunks_mut(model.slots()) {
         for slots in &units {

@@ -45,8 +45,7 @@ impl HebbianModel {
 impl LocalFields for &Patterns {
     fn field(&self, unit: usize, value: &dyn Fn(usize) -> f64) -> f64 {
         let mut field = FieldSum::new(0.0);
-        let others = (0..self.rows.width()).filter(|&other| other != unit);
-        for other in others {
+        for other in (0..self.rows.width()).filter(|&other| other != unit) {
             field.add(self.weight(unit, other) * value(other));
         }
         field.total()

@@ -55,7 +55,7 @@ use crate::random::Key;
 pub struct Model {
     parameters: Parameters,
     pub learned: Learned,
-    /// It is found again after the parameters have changed.
+    /// Found on first use, and again after the parameters have changed.
     form: OnceLock<Form>,
 }
 

@@ -23,10 +23,8 @@ impl PairModel {
         };
         self.for_each_edge(|i, j, weight| {
             if weight != 0.0 {
-                list.push(
-                    [i.min(j), i.max(j)].map(|unit| unit as u32),
-                    -weight * recodings[i].slope * recodings[j].slope,
-                );
+                let pair = [i.min(j) as u32, i.max(j) as u32];
+                list.push(pair, -weight * recodings[i].slope * recodings[j].slope);
             }
         });
         if list.pairs.is_sorted_by(|a, b| a < b) {
@@ -35,11 +33,11 @@ impl PairModel {
         let mut edges: Vec<_> =
             std::mem::take(&mut list.pairs).into_iter().zip(std::mem::take(&mut list.values)).collect();
         edges.sort_by_key(|&(pair, _)| pair);
-        let sums = edges
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|terms| (terms[0].0, terms.iter().map(|(_, value)| value).sum::<f64>()));
-        for (pair, value) in sums.filter(|&(_, value)| value != 0.0) {
-            list.push(pair, value);
+        for same in edges.chunk_by(|a, b| a.0 == b.0) {
+            let sum: f64 = same.iter().map(|(_, value)| value).sum();
+            if sum != 0.0 {
+                list.push(same[0].0, sum);
+            }
         }
         list
     }

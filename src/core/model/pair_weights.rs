@@ -1,5 +1,5 @@
-//! A quadratic function of the slots: -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant. Each gaussian unit adds x²/2 times its
-//! precision.
+//! A quadratic function of the slots: -Σ_{i<j} w_ij x_i x_j - Σ b_i x_i + constant. Each gaussian unit adds x²/2 times
+//! its precision.
 
 use std::sync::Arc;
 

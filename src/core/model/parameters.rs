@@ -15,7 +15,7 @@ pub struct Parameters {
     weights: Arc<PairWeights>,
     /// The patterns, if the weights come from a storage rule.
     pub patterns: Option<Patterns>,
-    /// Whether they come from learning or from a file, and not from the spec.
+    /// Whether the weights come from learning or from a file, and not from the spec.
     pub are_learned: bool,
 }
 

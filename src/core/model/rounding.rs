@@ -87,10 +87,12 @@ impl Model {
     /// if several terms were added into one weight.
     pub fn keeps_every_term(&self) -> bool {
         let graph = self.graph();
-        let of_formulas = graph.formulas.pairs().filter(|_| graph.formulas.text.is_some()).is_none_or(|pairs| {
-            graph.energy.terms.is_empty() && pairs.rounding <= graph.formulas.resolution.negligible()
-        });
-        of_formulas && (self.parameters().are_learned || has_one_term_for_each_weight(graph))
+        if let Some(pairs) = graph.formulas.pairs()
+            && graph.formulas.text.is_some()
+        {
+            return graph.energy.terms.is_empty() && pairs.rounding <= graph.formulas.resolution.negligible();
+        }
+        self.parameters().are_learned || has_one_term_for_each_weight(graph)
     }
 
     /// What every state's energy has in common.

@@ -55,7 +55,7 @@ pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f6
 pub fn independent_mean(graph: &Graph, terms: &Terms, means: &[f64], temperature: f64) -> f64 {
     let of_unit = |literals: &[Literal]| {
         let unit = literals[0].unit as usize;
-        let layer = Layer::of_unit(&graph.layers, literals[0].unit as usize);
+        let layer = Layer::of_unit(&graph.layers, unit);
         let slots = layer.slots_of(unit);
         let kind = layer.kind;
         match (kind, &means[slots.clone()], literals) {

@@ -35,7 +35,8 @@ impl ManyRhats {
         let length = length as f64;
         let within = halves * (length.min(EFFECTIVE_DRAWS) - 1.0);
         let ratio = FisherSnedecor::new(halves - 1.0, within).expect("both degrees of freedom are positive");
-        let [mut low, mut high] = [1.0, 1e20];
+        let mut low = 1.0;
+        let mut high = 1e20;
         for _ in 0..20 {
             let middle = f64::sqrt(low * high);
             if ratio.sf(middle) > level {

@@ -22,7 +22,7 @@ impl SplitChains {
     /// `values` holds one chain after another. `None` if they have fewer than four draws each.
     pub fn of(values: &[f64], chains: usize) -> Option<Self> {
         let draws = values.len() / chains;
-        let length = values.len() / chains / 2;
+        let length = draws / 2;
         let halves = values.chunks(draws).flat_map(|chain| [&chain[..length], &chain[draws - length..]]);
         (length >= 2).then(|| Self { values: halves.collect::<Vec<_>>().concat(), length })
     }

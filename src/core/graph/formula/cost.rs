@@ -36,25 +36,26 @@ pub struct KindCost {
 impl Terms {
     /// The kinds that are present. `general` is the formula that the outputs and conditions refer to.
     pub fn costs(&self, general: &Formula, units: usize) -> Vec<KindCost> {
-        fn tally<'m>(monomials: impl Iterator<Item = &'m Monomial>) -> (usize, usize) {
-            monomials
-                .filter(|term| term.degree() > 0)
-                .fold((0, 0), |(count, reads), term| (count + 1, reads + term.degree()))
-        }
-        let pairs = tally(self.polynomial.iter().filter(|term| term.degree() <= 2));
-        let factors = tally(self.polynomial.iter().filter(|term| term.degree() > 2));
-        let lookups: usize = self.lookups.iter().map(|lookup| lookup.units().count()).sum();
-        let in_sums = tally(self.sums.iter().flat_map(|sum| sum.polynomial.iter())).1;
+        let (pairs, in_pairs) = tally(self.polynomial.iter().filter(|term| term.degree() <= 2));
+        let (factors, in_factors) = tally(self.polynomial.iter().filter(|term| term.degree() > 2));
+        let in_lookups: usize = self.lookups.iter().map(|lookup| lookup.units().count()).sum();
+        let (_, in_sums) = tally(self.sums.iter().flat_map(|sum| sum.polynomial.iter()));
         let general = general.extract(&mut [self.outputs.as_slice(), &self.conditions].concat());
         let costs = [
-            (Kind::Pairs, pairs.0, pairs.1 as f64),
-            (Kind::Factors, factors.0 + self.lookups.len(), (factors.1 + lookups) as f64),
+            (Kind::Pairs, pairs, in_pairs as f64),
+            (Kind::Factors, factors + self.lookups.len(), (in_factors + in_lookups) as f64),
             (Kind::FunctionsOfSums, self.sums.len(), in_sums as f64),
             (Kind::General, general.ids().len() - 1 - general.units().count(), operations_per_sweep(&general)),
         ];
         let present = costs.into_iter().filter(|&(_, count, _)| count > 0);
         present.map(|(kind, count, reads)| KindCost { kind, count, per_update: reads / units as f64 }).collect()
     }
+}
+
+/// The number of monomials that are not constants, and that of their literals.
+fn tally<'m>(monomials: impl Iterator<Item = &'m Monomial>) -> (usize, usize) {
+    let degrees = monomials.map(Monomial::degree).filter(|&degree| degree > 0);
+    degrees.fold((0, 0), |(count, literals), degree| (count + 1, literals + degree))
 }
 
 /// The nodes that depend on each unit, summed over the units. It is estimated from a few of them.

@@ -1,4 +1,4 @@
-//! The moves that keep a permutation or a count as it is, for `sample` and `minimize`, and whether they provably reach every feasible state.
+//! The moves that keep a permutation or a count as it is, and whether they provably reach every feasible state.
 
 use super::nodes::Op;
 use super::operators::Relation;
@@ -79,13 +79,17 @@ impl Moves {
     /// True if the constraints have one of the forms below, under which the moves connect all the feasible states.
     pub fn surely_connect(terms: &Terms, layers: &[Layer]) -> bool {
         let kinds = kinds_of(layers);
-        let sums: Vec<(&KeptSum, [f64; 2])> = terms.sums.iter().filter_map(|sum| Some((sum, sum.allowed?))).collect();
         let mut restrictions = vec![Restriction::Free; kinds.len()];
-        let (counts, others): (Vec<_>, Vec<_>) =
-            sums.into_iter().partition(|(_, range)| range.iter().all(|end| end.is_finite()));
-        others.into_iter().all(|(sum, [low, _])| is_monotone(sum, low.is_finite(), &kinds, &mut restrictions))
-            && are_counts(&counts, &kinds, &mut restrictions)
-            && is_loose_colouring(terms, &mut restrictions)
+        let mut counts = Vec::new();
+        for sum in &terms.sums {
+            let Some([low, high]) = sum.allowed else { continue };
+            if low.is_finite() && high.is_finite() {
+                counts.push(sum);
+            } else if !is_monotone(sum, low.is_finite(), &kinds, &mut restrictions) {
+                return false;
+            }
+        }
+        are_counts(&counts, &kinds, &mut restrictions) && is_loose_colouring(terms, &mut restrictions)
     }
 }
 
@@ -109,13 +113,10 @@ fn is_linear(sum: &KeptSum) -> bool {
     sum.polynomial.iter().all(|term| term.degree() <= 1)
 }
 
-fn value_at(of_unit: &[Monomial], value: f64) -> f64 {
-    of_unit.iter().map(|term| term.weight * term.literals[0].at(value)).sum()
-}
-
 /// How much some terms of one spin or bit rise when it turns on.
 fn rise(of_unit: &[Monomial], kind: UnitKind) -> f64 {
-    value_at(of_unit, 1.0) - value_at(of_unit, kind.low())
+    let sum_at = |value: f64| of_unit.iter().map(|term| term.weight * term.literals[0].at(value)).sum::<f64>();
+    sum_at(1.0) - sum_at(kind.low())
 }
 
 /// Whether each unit has a value that never takes a one-sided sum towards its limit, and which suits every other such
@@ -131,13 +132,8 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
                 (None, true) => high,
                 (None, false) => low,
                 (Some(value), true) => value,
-                (Some(value), false) => {
-                    if value == low {
-                        high
-                    } else {
-                        low
-                    }
-                }
+                (Some(value), false) if value == low => high,
+                (Some(_), false) => low,
             };
             let earlier = std::mem::replace(restriction, Restriction::SafeAt(safe));
             !is_signed && !kind.is_permutation() && [Restriction::Free, *restriction].contains(&earlier)
@@ -146,13 +142,16 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
 }
 
 /// Whether the sums count units with some value, and any two are over the same units or over none in common.
-fn are_counts(counts: &[(&KeptSum, [f64; 2])], kinds: &[UnitKind], restrictions: &mut [Restriction]) -> bool {
-    counts.iter().enumerate().all(|(position, &(sum, _))| {
-        let Some(first) = sum.variables().first().filter(|_| is_linear(sum)) else { return sum.variables().is_empty() };
-        let [literal] = first.literals[..] else { return false };
+fn are_counts(counts: &[&KeptSum], kinds: &[UnitKind], restrictions: &mut [Restriction]) -> bool {
+    counts.iter().enumerate().all(|(position, &sum)| {
+        let Some(first) = sum.variables().first() else { return true };
+        if !is_linear(sum) {
+            return false;
+        }
+        let literal = first.literals[0];
         let kind = kinds[literal.unit as usize];
         let earlier = restrictions[literal.unit as usize];
-        let is_same_set = |other: usize| counts[other].0.variables().len() == sum.variables().len();
+        let is_same_set = |other: usize| counts[other].variables().len() == sum.variables().len();
         let is_like_first = |term: &Monomial| {
             let unit = term.literals[0].unit as usize;
             (term.weight, term.literals[0].equals, kinds[unit], restrictions[unit])

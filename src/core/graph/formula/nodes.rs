@@ -21,6 +21,12 @@ pub struct Operand {
     pub node: NodeId,
 }
 
+impl Default for Operand {
+    fn default() -> Self {
+        Self::constant(0.0)
+    }
+}
+
 impl Operand {
     #[inline]
     pub const fn constant(value: f64) -> Self {
@@ -254,10 +260,11 @@ impl Formula {
         };
         for &id in &kept[1..] {
             let Node { op, bounds, .. } = &self.nodes[id as usize];
-            match Some(id) == leaf {
-                true => part.push(Op::Unit(0, UnitKind::Gaussian), [], *bounds),
-                false => part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds),
-            };
+            if Some(id) == leaf {
+                part.push(Op::Unit(0, UnitKind::Gaussian), [], *bounds);
+            } else {
+                part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds);
+            }
         }
         for root in roots.iter_mut() {
             *root = renumbered(root);
@@ -274,17 +281,10 @@ impl Formula {
     pub fn users(&self) -> Rows<Operand> {
         Rows::new(self.nodes.len(), |rows| {
             for node in self.ids() {
-                let inputs = self.inputs(node).iter().filter(|input| input.node != ONE);
-                for input in inputs {
+                for input in self.inputs(node).iter().filter(|input| input.node != ONE) {
                     rows.add(input.node as usize, Operand { factor: input.factor, node });
                 }
             }
         })
-    }
-}
-
-impl Default for Operand {
-    fn default() -> Self {
-        Self::constant(0.0)
     }
 }

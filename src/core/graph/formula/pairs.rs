@@ -10,7 +10,7 @@ pub struct PairTerms {
     pub blocks: Vec<PairBlock>,
     /// One for each slot, or none.
     pub bias: Vec<f64>,
-    /// The same for the factor on a gaussian unit's x².
+    /// The factor on a gaussian unit's x²: one for each slot, or none.
     pub squares: Vec<f64>,
     pub constant: f64,
     /// What was rounded away in adding up the terms.
@@ -55,6 +55,7 @@ impl PairTerms {
         terms
     }
 
+    /// Whether it adds nothing to a model's weights, biases and constant. The squares are not held among those.
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty() && self.bias.is_empty() && self.constant == 0.0
     }

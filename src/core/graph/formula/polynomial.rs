@@ -79,7 +79,10 @@ impl Monomial {
             };
             match (old.equals, new.equals, kind_of(new.unit)) {
                 (Some(value), ..) => product.weight *= new.at(value.into()),
-                (None, Some(value), _) => (product.weight, *old) = (product.weight * f64::from(value), new),
+                (None, Some(value), _) => {
+                    product.weight *= f64::from(value);
+                    *old = new;
+                }
                 (None, None, UnitKind::Binary) => {}
                 (None, None, UnitKind::Spin) => _ = product.literals.remove(index),
                 (None, None, UnitKind::Gaussian) => product.literals.insert(index, new),

@@ -42,14 +42,15 @@ fn decimal_scale(polynomial: &[Monomial], layers: &[Layer]) -> Option<f64> {
     // Beyond this, any number is within rounding of a whole one.
     const MAX_TOTAL: f64 = 1e14;
     let total = resolution_of(polynomial, layers).total();
+    let is_whole = |weight: f64, scale: f64| {
+        if total * scale <= MAX_TOTAL {
+            nearest_whole(weight * scale).is_some()
+        } else {
+            scale == 1.0 && weight.fract() == 0.0
+        }
+    };
     let mut scales = (0..=MAX_PLACES).map(|places| 10f64.powi(places));
-    scales.find(|scale| {
-        let is_whole = |term: &Monomial| match total * scale <= MAX_TOTAL {
-            true => nearest_whole(term.weight * scale).is_some(),
-            false => *scale == 1.0 && term.weight.fract() == 0.0,
-        };
-        polynomial.iter().all(is_whole)
-    })
+    scales.find(|&scale| polynomial.iter().all(|term| is_whole(term.weight, scale)))
 }
 
 /// `None` unless only rounding parts the number from a whole one.

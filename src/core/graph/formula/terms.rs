@@ -132,9 +132,8 @@ impl Terms {
     /// False if every feasible state has the same value.
     pub fn has_energy(&self) -> bool {
         let has_functions = self.sums.iter().any(|sum| !sum.functions.is_empty());
-        has_functions
-            || self.polynomial.iter().any(|term| term.degree() > 0)
-            || self.lookups.len() + self.outputs.len() > 0
+        let has_variables = self.polynomial.iter().any(|term| term.degree() > 0);
+        has_functions || has_variables || !self.lookups.is_empty() || !self.outputs.is_empty()
     }
 
     pub fn constant(&self) -> CompensatedSum {
@@ -188,8 +187,10 @@ impl Terms {
         let mut positions = BTreeMap::new();
         for sum in std::mem::take(&mut self.sums) {
             // Ranges are joined by their polynomial, since each end may be a constraint of its own.
-            let terms = sum.polynomial.iter().take(if sum.allowed.is_some() { usize::MAX } else { 0 });
-            let terms: Vec<_> = terms.map(|term| (term.weight.to_bits(), term.literals.clone())).collect();
+            let mut terms = Vec::new();
+            if sum.allowed.is_some() {
+                terms.extend(sum.polynomial.iter().map(|term| (term.weight.to_bits(), term.literals.clone())));
+            }
             let position = *positions.entry((sum.node, terms)).or_insert(sums.len());
             let Some(first) = sums.get_mut(position) else {
                 sums.push(sum);

@@ -53,9 +53,11 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
 fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: RoundingGrid) -> bool {
     let graph = hypergraph.graph;
     let shifted = graph.kinds().zip(state).zip(0..).map(|((kind, &value), unit)| {
-        let is_shifted = hypergraph.is_free(unit) && !kind.is_permutation();
+        if !hypergraph.is_free(unit) || kind.is_permutation() {
+            return value;
+        }
         let domain = kind.expect_finite();
-        if is_shifted { domain.value_of((value.max(0.0) as usize + 1) % domain.states()) } else { value }
+        domain.value_of((value.max(0.0) as usize + 1) % domain.states())
     });
     let shifted = graph.by_slot(shifted);
     let energy = model.energy_of(&graph.by_slot(state.iter().copied()));

@@ -122,7 +122,7 @@ impl<'h> Hypergraph<'h> {
     }
 
     /// Whether every free literal has a colour of its own, so that there is no symmetry.
-    pub fn is_discrete(&self) -> bool {
+    pub fn has_distinct_colours(&self) -> bool {
         self.free_literals().windows(2).all(|pair| pair[0].0 != pair[1].0)
     }
 }

@@ -13,7 +13,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cyc
     let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
     let grid = RoundingGrid::of_energies(temperature, weights.fold(0.0, |largest, weight| weight.abs().max(largest)));
     add_fields(hypergraph, &model.fields(&uniform_means(graph, hypergraph.clamp)), grid);
-    if hypergraph.is_discrete() {
+    if hypergraph.has_distinct_colours() {
         return;
     }
     let literals = graph.slot_literals();

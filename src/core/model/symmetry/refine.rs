@@ -70,8 +70,7 @@ fn colour_by_walks(hypergraph: &mut Hypergraph, cycles: f64) -> bool {
         for (product, &label) in hypergraph.labels.iter().enumerate() {
             let literals = hypergraph.products.row(product);
             for &literal in literals {
-                let others = literals.iter().filter(|&&other| other != literal);
-                for &other in others {
+                for &other in literals.iter().filter(|&&other| other != literal) {
                     rows.add(literal as usize, (other, label | 1));
                 }
             }
