@@ -48,8 +48,6 @@ pub fn sweep<S: Simd>(
         let load_bits = {
             #[inline(always)]
             |indices: &[u32]| {
-                #[cfg(test)]
-                assert!(indices[..width].iter().all(|&index| (index as usize) < source.len()));
                 S::u64s::from_fn(
                     simd,
                     // SAFETY: a layout's indices are below twice its size, which is asserted to be `source.len()`.

@@ -87,6 +87,8 @@ impl BatchLayout {
             layout.levels = layout.levels.max(batch.levels.into());
             layout.batches.push(batch);
         }
+        // A sweep loads these without checking them.
+        assert!(layout.inputs.iter().copied().max().unwrap_or(0) < 2 * size);
         layout
     }
 
