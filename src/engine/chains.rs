@@ -62,8 +62,7 @@ pub trait Chains<Word = u64>: Send {
 
     fn write(&mut self, states: &[Word]);
 
-    /// Saves or restores the generators and cached fields.
-    /// To restore, write the states first.
+    /// Saves or restores the generators and cached fields. To restore, write the states first.
     fn archive(&mut self, archive: &mut Archive);
 
     /// Lane k then runs Gibbs updates at `ratios[k]` times the temperature. `ratios` must cover every lane.

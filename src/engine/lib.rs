@@ -30,10 +30,10 @@ pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMo
 pub use classes::{ClassTable, OneHot};
 pub use enumeration::{add_weights, fill_energies};
 pub use kernel::{AnyEngine, Costs, EngineKind, Grouping, Kernel, Workload};
-pub use kernels::KERNELS;
-pub use kernels::factor_gaps;
 pub use kernels::reference::{Reference, flip_probability};
+pub use kernels::{KERNELS, factor_gaps};
 pub use level::SimdLevel;
 pub use scale::has_exact_gaps;
 pub use similarity::similar_weights;
-pub use vector::{Strip, VALUE_LANES, Vector};
+use vector::Strip;
+pub use vector::{VALUE_LANES, Vector};

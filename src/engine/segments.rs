@@ -5,16 +5,20 @@ use std::sync::{Arc, OnceLock};
 use super::{Pass, UpdateMode};
 
 pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
+    if pass.mode == UpdateMode::Synchronous {
+        return vec![&pass.units[..]];
+    }
     let mut runs = Vec::new();
     let mut start = 0;
     let mut is_in_run = vec![false; units];
-    for (position, &unit) in pass.units.iter().enumerate().filter(|_| pass.mode != UpdateMode::Synchronous) {
+    for (position, &unit) in pass.units.iter().enumerate() {
         if neighbours(unit as usize).any(|other| is_in_run[other]) {
-            let run = &pass.units[std::mem::replace(&mut start, position)..position];
+            let run = &pass.units[start..position];
             for &member in run {
                 is_in_run[member as usize] = false;
             }
             runs.push(run);
+            start = position;
         }
         is_in_run[unit as usize] = true;
     }

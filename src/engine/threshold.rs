@@ -66,8 +66,8 @@ impl FlipRule {
         }
     }
 
-    /// The same in two copies, for a `body` that only asks whether the rule is Gibbs's. Given its thresholds and its
-    /// tie, any other rule makes Metropolis's test.
+    /// The same with only two copies, for a `body` that asks only whether the rule is Gibbs's. Any other rule is passed
+    /// as Metropolis's, since it makes the same comparison with its own thresholds and tie.
     #[inline(always)]
     pub fn specialised_by_test<R>(self, mut body: impl FnMut(Self) -> R) -> R {
         if self.dynamics == Dynamics::Gibbs {

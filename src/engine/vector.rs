@@ -69,11 +69,11 @@ impl Strip {
         &mut self.0[position / 16].0[position % 16]
     }
 
-    /// sums += sign x self
+    /// sums += factor x self
     #[inline(always)]
-    pub fn add_to<S: Simd>(&self, simd: S, sums: &mut [f32x16<S>; 4], sign: f32) {
+    pub fn add_to<S: Simd>(&self, simd: S, sums: &mut [f32x16<S>; 4], factor: f32) {
         for (sum, weights) in sums.iter_mut().zip(self.load(simd)) {
-            *sum = weights.mul_add(sign, *sum);
+            *sum = weights.mul_add(factor, *sum);
         }
     }
 }

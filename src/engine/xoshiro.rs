@@ -68,13 +68,13 @@ impl<S: Simd> Xoshiro<S> {
 
 #[cfg(test)]
 mod tests {
+    use ebmc_core::random::Key;
     use fearless_simd::dispatch;
     use rand::SeedableRng;
     use rand_xoshiro::Xoshiro128Plus;
 
     use super::*;
     use crate::SimdLevel;
-    use ebmc_core::random::Key;
 
     #[test]
     fn every_lane_follows_the_published_generator() {

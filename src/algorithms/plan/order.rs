@@ -54,12 +54,9 @@ impl SweepOrder {
         if is_by_colour && let Some(general) = graph.formulas.general() {
             // Sorting by the number of factors makes the rows' lengths predictable.
             let mut factors = vec![0u32; graph.units()];
-            general
-                .terms
-                .polynomial
-                .iter()
-                .flat_map(|term| &term.literals)
-                .for_each(|literal| factors[literal.unit as usize] += 1);
+            for literal in general.terms.polynomial.iter().flat_map(|term| &term.literals) {
+                factors[literal.unit as usize] += 1;
+            }
             later.mode = UpdateMode::OneByOne;
             Arc::make_mut(&mut later.units)
                 .sort_by_key(|&unit| (is_covered(graph.layer_of(unit as usize)), factors[unit as usize]));

@@ -94,13 +94,17 @@ impl Plan {
         let (kernel, costs) =
             candidates.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
         if !can_resolve_temperature(kernel, work) {
-            let precise = KERNELS.iter().filter(|kernel| kernel.sums_in_f64());
-            let plan = precise.filter_map(|&kernel| Self::with_kernel(work, settings, kernel)).next();
+            let mut precise = KERNELS.iter().filter(|kernel| kernel.sums_in_f64());
+            let plan = precise.find_map(|&kernel| Self::with_kernel(work, settings, kernel));
             let reason = "f32 cannot resolve the temperature beside the largest weights".into();
             return Self { reason, ..plan.expect("a kernel in f64 runs every step with explicit weights") };
         }
         let plan = Self::with_costs(work, settings, kernel, costs);
-        Self { reason: plan.costs.reason.iter().fold(why, |why, more| format!("{why}, {more}")), ..plan }
+        let reason = match &plan.costs.reason {
+            Some(more) => format!("{why}, {more}"),
+            None => why,
+        };
+        Self { reason, ..plan }
     }
 
     fn with_costs(work: &Workload, settings: Settings, kernel: &'static dyn Kernel, costs: Costs) -> Self {

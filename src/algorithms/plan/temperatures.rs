@@ -6,7 +6,7 @@ use ebmc_core::model::BitForm;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::{Key, Stream};
 use ebmc_core::statistics::mean_and_variance;
-use ebmc_engine::formula::{energy_changes, find_feasible};
+use ebmc_engine::formula::{EnergyChanges, energy_changes, find_feasible};
 use ebmc_engine::{SimdLevel, VALUE_LANES, Vector, Workload};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -24,20 +24,20 @@ pub struct Temperatures {
 impl Temperatures {
     /// `None` if some must be chosen from the weights, and the model is held as its patterns.
     pub fn of(work: &Workload) -> Option<Self> {
-        let range = || annealing_schedule(work);
         let (schedule, ladder) = match &work.simulation.rule {
             Rule::Local(_, temperature) | Rule::Clusters(temperature) => match temperature {
                 Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
-                Temperature::Anneal => (range()?, Vec::new()),
+                Temperature::Anneal => (annealing_schedule(work)?, Vec::new()),
             },
             Rule::Tempering(Ladder { temperatures: Some(ladder), .. }) => {
                 (Schedule::Constant(ladder[ladder.len() - 1]), ladder.to_vec())
             }
             Rule::Tempering(ladder) => {
-                let ladder = ladder_temperatures(
-                    ladder,
-                    ladder.from.and(ladder.to).map_or_else(range, |to| Some(Schedule::Constant(to)))?,
-                );
+                let range = match (ladder.from, ladder.to) {
+                    (Some(_), Some(to)) => Schedule::Constant(to),
+                    _ => annealing_schedule(work)?,
+                };
+                let ladder = ladder_temperatures(ladder, range);
                 (Schedule::Constant(ladder[ladder.len() - 1]), ladder)
             }
         };
@@ -53,6 +53,7 @@ pub(super) fn annealing_schedule(work: &Workload) -> Option<Schedule> {
     }
 }
 
+/// An end that the ladder leaves open is taken from `range`.
 fn ladder_temperatures(ladder: &Ladder, range: Schedule) -> Vec<f64> {
     let chosen = |end| range.at(end, 2);
     let from = ladder.from.unwrap_or_else(|| match ladder.to {
@@ -117,7 +118,8 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     }
     // If no state is feasible, the step's own search says so.
     let _ = find_feasible(simd, graph, &terms.violation(), moves, (&mut values, None, &mut streams), &Unobserved);
-    let [at_random, mut excitations, energies] = energy_changes(simd, graph, terms, moves, values, &mut streams);
+    let EnergyChanges { at_start: at_random, at_minima: mut excitations, energies } =
+        energy_changes(simd, graph, terms, moves, values, &mut streams);
     let hot = (at_random.iter().map(|delta| delta * delta).sum::<f64>() / at_random.len() as f64).sqrt() / 2.0;
     if !hot.is_normal() {
         return Schedule::Constant(1.0);

@@ -67,7 +67,7 @@ fn free_lanes(graph: &Graph, free_units: &[Vec<usize>]) -> Vec<u64> {
     lanes
 }
 
-fn of_word<'e, W: Word>(engine: &'e AnyEngine) -> &'e dyn Engine<W> {
+fn typed<'e, W: Word>(engine: &'e AnyEngine) -> &'e dyn Engine<W> {
     W::engine(engine).expect("one kernel has one kind of word")
 }
 
@@ -77,7 +77,7 @@ impl<W: Word> DetachedChains for Groups<'_, W> {
         for group in &mut self.groups {
             let streams = group.streams.iter_mut().map(Stream::from_rng).collect();
             let start = Start { states: group.states.clone(), free: group.free.clone(), streams };
-            let mut chains = of_word::<W>(engine).start(start);
+            let mut chains = typed::<W>(engine).start(start);
             for _ in 0..sweeps {
                 chains.update(&pass, Dynamics::Gibbs, 1.0);
             }
@@ -86,7 +86,7 @@ impl<W: Word> DetachedChains for Groups<'_, W> {
     }
 
     fn energies(&self, engine: &AnyEngine) -> Vec<f64> {
-        let engine = of_word::<W>(engine);
+        let engine = typed::<W>(engine);
         let measurements = self.groups.iter().flat_map(|group| engine.measure(&group.states, group.streams.len()));
         measurements.map(|measurement| measurement.energy).collect()
     }

@@ -59,9 +59,8 @@ fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Cont
     };
     let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
-    let (temperatures, engine) = Temperatures::of(&work)
-        .zip(plan.kernel.compile(&work, simd))
-        .expect("a step is checked and planned for its model");
+    let temperatures = Temperatures::of(&work).expect("a step that chooses its temperatures has explicit weights");
+    let engine = plan.kernel.compile(&work, simd).expect("the step was planned for this model");
     let job = SimulationJob {
         model,
         graph,
@@ -96,11 +95,13 @@ fn run<W: Word>(job: &SimulationJob, engine: &dyn Engine<W>) -> Result<Sampled, 
     let groups = firsts.map(|first| Group::new(job, engine, first..simulation.chains().min(first + size)));
     let ran = if simulation.has_stops() {
         let mut groups: Vec<Group<W>> = groups.collect();
-        let stop = kept(run_in_lockstep(job, &mut groups), &mut groups);
+        let stop = keep_unless_failed(run_in_lockstep(job, &mut groups), &mut groups);
         stop.map(|stop| (stop, groups.into_par_iter().map(Group::finish).collect()))
     } else {
-        let finished =
-            groups.map(|mut group| kept(group.advance_to(simulation.sweeps), [&mut group]).map(|()| group.finish()));
+        let finished = groups.map(|mut group| {
+            let advanced = group.advance_to(simulation.sweeps);
+            keep_unless_failed(advanced, [&mut group]).map(|()| group.finish())
+        });
         finished.collect::<Result<_, _>>().map(|finished| (None, finished))
     };
     if let Some(store) = job.store {
@@ -109,8 +110,8 @@ fn run<W: Word>(job: &SimulationJob, engine: &dyn Engine<W>) -> Result<Sampled, 
     ran.map(|(stop, finished)| Sampled { stop, ..merge(job, finished) })
 }
 
-/// Keeps groups that have ended or were interrupted.
-fn kept<'g, 'j: 'g, T, W: Word>(
+/// Hands groups that have ended or were interrupted to the store, and passes on how they ran.
+fn keep_unless_failed<'g, 'j: 'g, T, W: Word>(
     ran: Result<T, Failure>,
     groups: impl IntoIterator<Item = &'g mut Group<'j, W>>,
 ) -> Result<T, Failure> {
@@ -205,7 +206,7 @@ fn add_statistics(job: &SimulationJob, all: &mut Sampled) {
 fn statistics(job: &SimulationJob, series: &Series, magnetizations: &[Vec<f64>], all: &Sampled) -> Statistics {
     let conditions = job.conditions();
     Statistics {
-        measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies, conditions),
+        measures: observables::analyse(job, &series.measured, &all.best.state, &all.free_energies),
         overlap: Overlap::of(&series.overlaps, job.simulation.is_stationary(), conditions),
         ..Statistics::new(&series.measurements, magnetizations, job.simulation.is_stationary(), conditions)
     }

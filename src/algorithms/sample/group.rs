@@ -57,7 +57,7 @@ impl<'j, W: Word> Group<'j, W> {
         if simulation.stops_at_fixed_point() {
             convergence = Some(ConvergenceCheck::new(W::bits(&mut states), count, job.order.first.len() == 1));
         }
-        let order_rng = job.key.child("order").stream(if simulation.needs_own_orders() { chains.start } else { 0 });
+        let order_rng = job.key.child("order").stream(if simulation.needs_own_orders() { first_chain } else { 0 });
         let mut current =
             GroupState::new(job, engine, transitions::for_group(job, engine, chains, start), states, count);
         for recorder in &mut recorders {

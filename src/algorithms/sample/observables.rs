@@ -20,14 +20,14 @@ pub struct Observable {
     pub best: f64,
 }
 
-/// Over the same states as the energy's statistics, with the chains in one block for each of `conditions` clamps.
+/// Over the same states as the energy's statistics, with the chains in one block for each clamp.
 pub(super) fn analyse(
     job: &SimulationJob,
     measured: &[Vec<f64>],
     best: &States,
     free_energies: &[f64],
-    conditions: usize,
 ) -> Vec<Observable> {
+    let conditions = job.conditions();
     let lowest = (0..free_energies.len()).min_by(|&a, &b| free_energies[a].total_cmp(&free_energies[b]));
     let items: Vec<&Terms> = job.graph.formulas.measured().collect();
     let best: Vec<Vector> =

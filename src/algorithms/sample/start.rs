@@ -75,13 +75,14 @@ impl FeasibleStarts {
             Ok((values, found))
         };
         // The first block goes alone, so that a hopeless search is made only once.
-        let first = search(0)?;
-        let is_hopeless = first.1 & low_bits(simulation.chains_per_row.min(VALUE_LANES)) == 0;
-        let rest = (VALUE_LANES..if is_hopeless { 0 } else { chains }).into_par_iter().step_by(VALUE_LANES).map(search);
+        let (values, lanes) = search(0)?;
+        if lanes & low_bits(simulation.chains_per_row.min(VALUE_LANES)) == 0 {
+            return Err(failure(model, simulation, 0, &values, 0));
+        }
+        let rest = (VALUE_LANES..chains).into_par_iter().step_by(VALUE_LANES).map(search);
         let (blocks, found): (Vec<_>, Vec<u64>) =
-            [first].into_iter().chain(rest.collect::<Result<Vec<_>, _>>()?).unzip();
-        let is_found =
-            |chain: &usize| found.get(chain / VALUE_LANES).is_some_and(|lanes| lanes >> (chain % VALUE_LANES) & 1 == 1);
+            [(values, lanes)].into_iter().chain(rest.collect::<Result<Vec<_>, _>>()?).unzip();
+        let is_found = |chain: &usize| found[chain / VALUE_LANES] >> (chain % VALUE_LANES) & 1 == 1;
         let mut sources = Vec::with_capacity(chains);
         for row in 0..cues.rows() {
             let own = row * simulation.chains_per_row..(row + 1) * simulation.chains_per_row;

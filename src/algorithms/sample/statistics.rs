@@ -29,7 +29,7 @@ pub struct Statistics {
     pub signed_mixing: Option<Mixing>,
     /// The highest R-hat among the units' means, less what chance and the model's symmetries explain.
     pub unit_rhat: Option<f64>,
-    /// The 95% confidence intervals of their means.
+    /// The 95% confidence intervals of the means of the energy and of |m|.
     pub intervals: [Option<[f64; 2]>; 2],
     /// The variances of the energy and of |m|.
     pub variances: [Estimate; 2],
@@ -40,6 +40,21 @@ pub struct Statistics {
     pub overlap: Option<Overlap>,
     /// Whether the moves are known to miss some feasible states, which no agreement between chains can show.
     pub is_disconnected: bool,
+}
+
+/// The statistics of one quantity, in chains of one distribution.
+struct Analysis {
+    mean: ChainMean,
+    mixing: Option<Mixing>,
+    variance: Estimate,
+}
+
+impl Analysis {
+    fn of(values: &[f64], chains: usize) -> Self {
+        let mean = ChainMean::of(values, chains);
+        let squares: Vec<f64> = values.iter().map(|value| (value - mean.estimate.mean).powi(2)).collect();
+        Self { mean, mixing: Mixing::of(values, chains), variance: ChainMean::of(&squares, chains).estimate }
+    }
 }
 
 impl Statistics {
@@ -78,11 +93,7 @@ impl Statistics {
             spins.iter().flatten().map(|&magnetization| quantity(magnetization)).collect()
         };
         let estimate_of = |values: &[f64]| ChainMean::of(values, chains.len()).estimate;
-        let analysed = |values: Vec<f64>| {
-            let mean = ChainMean::of(&values, chains.len());
-            let squares: Vec<f64> = values.iter().map(|value| (value - mean.estimate.mean).powi(2)).collect();
-            (mean, Mixing::of(&values, chains.len()), estimate_of(&squares))
-        };
+        let analysed = |values: Vec<f64>| Analysis::of(&values, chains.len());
         let [m2, m4] = [2, 4].map(|power| mean_and_variance(&of_spins(&|m| m.powi(power))).0);
         let ((energy, magnetization), (absolute, binder)) = rayon::join(
             || (analysed(series(&|state| state.energy)), estimate_of(&series(&|state| state.magnetization))),
@@ -92,17 +103,17 @@ impl Statistics {
             },
         );
         let statistics = Self {
-            energy: energy.0.estimate,
+            energy: energy.mean.estimate,
             magnetization,
-            absolute_magnetization: absolute.0.estimate,
+            absolute_magnetization: absolute.mean.estimate,
             m2,
             m4,
-            mixing: [energy.1, absolute.1],
-            variances: [energy.2, absolute.2],
+            mixing: [energy.mixing, absolute.mixing],
+            variances: [energy.variance, absolute.variance],
             binder: Estimate { mean: binder::cumulant([m2, m4]), ..binder },
             ..Self::default()
         };
-        (statistics, [energy.0, absolute.0])
+        (statistics, [energy.mean, absolute.mean])
     }
 
     /// `None` if the chains show no fault, but are too short to be trusted.

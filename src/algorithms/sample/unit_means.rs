@@ -42,7 +42,10 @@ impl<'s> UnitMeans<'s> {
         let (exclusive, counted): (Vec<&Invariant>, Vec<_>) = invariants.all.iter().partition(|one| one.is_exclusive);
         let mut tally = HistorySums::new(exclusive.len(), self.length);
         let mut counts = vec![SnapshotCounts::default(); counted.len()];
-        for chain in self.chains.iter().filter(|_| !invariants.all.is_empty()) {
+        if invariants.all.is_empty() {
+            return self.highest(&tally, &counts);
+        }
+        for chain in self.chains {
             let literals = self.of_literals(graph, &self.histories(chain));
             let product =
                 |index| invariants.products.row(index).iter().fold(!0, |all, &at| all & literals[at as usize]);

@@ -71,7 +71,7 @@ fn worst_descent(subject: &Subject, dynamics: Dynamics) -> Result<Check, Failure
 /// Looks at every update of the first chain, and at consecutive measurements of every chain.
 fn descent(subject: &Subject, dynamics: Dynamics, sampled: &Sampled) -> Check {
     let model = subject.model;
-    let rounding = energy_rounding(subject.model, sampled);
+    let rounding = energy_rounding(model, sampled);
     // Kernels that hold bits find signs exactly, and the others find them in f32. A formula's ΔE is traced by subtraction.
     let threshold = match model.pairs() {
         Some(_) if subject.kernel.holds_values() => F32_ROUNDING * magnitude(model, sampled),

@@ -98,15 +98,15 @@ impl EquilibriumTest<'_> {
     }
 
     /// Samples with only `units` free.
-    fn run(&self, start: Origin, units: &[usize]) -> Result<GoodnessOfFit, Failure> {
+    fn run(&self, origin: Origin, units: &[usize]) -> Result<GoodnessOfFit, Failure> {
         let subject = self.subject;
-        let graph = self.subject.model.graph();
+        let graph = subject.model.graph();
         let subsystem = Subsystem::new(subject.model, self.boundary.slots(graph, 0), units);
-        let (name, origin) = match start {
+        let (name, source) = match origin {
             Origin::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
             Origin::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
         };
-        let mut simulation = self.simulation(start);
+        let mut simulation = self.simulation(origin);
         let draws = simulation.chains();
         let mut rng = subject.key.child(&name).stream(0);
         let holds_values = subject.kernel.holds_values();
@@ -115,7 +115,7 @@ impl EquilibriumTest<'_> {
         let mut cues_at = |temperature: f64| {
             let exact = WeightedIndex::new(subsystem.boltzmann(temperature)).expect("the probabilities add up to 1");
             let rows = (0..draws).map(|_| {
-                let values = match start {
+                let values = match origin {
                     Origin::ExactDraws => subsystem.values(rng.sample(&exact), temperature, &mut rng),
                     Origin::OneState => subsystem.values(subsystem.first_feasible(), 0.0, &mut rng),
                 };
@@ -139,12 +139,12 @@ impl EquilibriumTest<'_> {
         let names: Vec<String> = units.iter().map(|&unit| graph.unit_name(unit)).collect();
         let rest = if units.len() < graph.units() { " and the rest clamped" } else { "" };
         let sweeps = counted(simulation.sweeps, "sweep");
-        fit.description = format!("with {} free{rest}, {sweeps} from {origin}: {}", names.join(", "), fit.description);
+        fit.description = format!("with {} free{rest}, {sweeps} from {source}: {}", names.join(", "), fit.description);
         Ok(fit)
     }
 
     /// The step's rule, with as many chains as the budget allows.
-    fn simulation(&self, start: Origin) -> Simulation {
+    fn simulation(&self, origin: Origin) -> Simulation {
         let subject = self.subject;
         let replicas = self.temperatures.len();
         let mut simulation = subject.variant(subject.simulation.dynamics(), self.temperatures[0], LANES, 1);
@@ -154,7 +154,7 @@ impl EquilibriumTest<'_> {
         let plan = subject.plan(&simulation);
         let sweep_cycles = plan.costs.sweep / LANES as f64;
         let start_cycles = (replicas * subject.model.slots()) as f64 * plan.costs.start;
-        let sweeps = match start {
+        let sweeps = match origin {
             // Two rounds of swaps for the even pairs, and two for the odd ones.
             Origin::ExactDraws if replicas > 1 => 4 * plan.swap_interval,
             Origin::ExactDraws => 5,

@@ -13,7 +13,7 @@ const SWEEPS: usize = 8;
 /// `None` if every state is feasible.
 pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failure> {
     let model = subject.model;
-    let graph = subject.model.graph();
+    let graph = model.graph();
     if !graph.formulas.has_constraints() && !graph.formulas.has_exchanges() {
         return Ok(None);
     }

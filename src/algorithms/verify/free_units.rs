@@ -1,6 +1,6 @@
 //! Chooses the few units that are left free in a test of equilibrium.
 
-use ebmc_core::graph::{Domain, Graph, UnitKind};
+use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::model::Model;
 
 use crate::exact::BoltzmannWeights;
@@ -27,7 +27,7 @@ pub fn choose(model: &Model, state: &[f64], is_free: impl Fn(usize) -> bool, tem
     let mut boltzmann = BoltzmannWeights::default();
     // The probability of leaving the likeliest state, plus 0.001 so that frozen units still rank by coupling.
     let mut uncertainty = |kind: UnitKind, fields: &[f64]| {
-        let Domain::Finite(domain) = kind.domain() else { return 0.5 };
+        let Some(domain) = kind.finite() else { return 0.5 };
         boltzmann.set_weights(domain.energies(fields).map(|energy| (energy, 0.0)), temperature);
         1.001 - boltzmann.probabilities[boltzmann.best]
     };

@@ -1,8 +1,7 @@
 //! Mean field ends at a solution of its self-consistency equations: each mean is the one that its field implies.
 
 use ebmc_core::graph::{Dynamics, UnitKind};
-use ebmc_core::model::Failure;
-use ebmc_core::model::{PairModel, sum_out};
+use ebmc_core::model::{Failure, PairModel, sum_out};
 use ebmc_core::wording::{counted, number};
 
 use super::check::{Check, Law, Statistic, max_error};

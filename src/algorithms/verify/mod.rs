@@ -27,7 +27,7 @@ impl Subject<'_> {
     /// Runs every check that applies. `with_mixing` adds those of the speed of mixing, which no kernel changes.
     pub fn checks(&self, with_mixing: bool) -> Result<Vec<Check>, Failure> {
         let simulation = self.simulation;
-        let is_tempering = self.simulation.ladder().is_some();
+        let is_tempering = simulation.ladder().is_some();
         let all = Temperatures::of(&Workload::of_model(self.model, simulation)).expect("its weights are explicit");
         let temperatures = ends_and_middle(&all, simulation.sweeps);
         let mut checks = descent::checks(self)?;

@@ -41,10 +41,10 @@ impl Subsystem {
     /// Evaluates the energy and the constraints in each state.
     fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
         let graph = model.graph();
-        let mut values = model.graph().by_unit(state);
+        let mut values = graph.by_unit(state);
         let numbers_of = |&unit: &usize| -> Vec<f32> {
             let is_shared = |&&other: &&usize| {
-                matches!(graph.kind_of(unit), UnitKind::Permutation(_)) && graph.layer_of(other) == graph.layer_of(unit)
+                graph.kind_of(unit).is_permutation() && graph.layer_of(other) == graph.layer_of(unit)
             };
             units.iter().filter(is_shared).map(|&other| values[other] as f32).collect()
         };
@@ -81,7 +81,8 @@ impl Subsystem {
         let slots: Vec<usize> = units.iter().flat_map(|&unit| layer(unit).slots_of(unit)).collect();
         let mut indices = vec![None; state.len()];
         for (&slot, index) in slots.iter().zip(0u32..) {
-            (indices[slot], state[slot]) = (Some(index), 0.0);
+            indices[slot] = Some(index);
+            state[slot] = 0.0;
         }
         let mut fields = DVector::from_iterator(slots.len(), slots.iter().map(|&slot| model.bias[slot]));
         let mut weights = DMatrix::zeros(slots.len(), slots.len());
@@ -112,13 +113,15 @@ impl Subsystem {
             lower: cholesky.l(),
         };
         for number in 0..subsystem.units.iter().map(|&(_, kind)| radix(kind)).product() {
-            let slot_values = |(state, kind): (usize, UnitKind)| {
-                let slots = 0..kind.slots();
-                slots
-                    .clone()
-                    .map(move |slot| kind.finite().map_or(0.0, |domain| domain.slot_value(state, slot, &slots)))
-            };
-            let values = DVector::from_iterator(slots.len(), subsystem.digits(number).flat_map(slot_values));
+            // The gaussians' slots stay at 0.
+            let mut values = DVector::<f64>::zeros(slots.len());
+            let mut first = 0;
+            for (digit, kind) in subsystem.digits(number) {
+                if let Some(domain) = kind.finite() {
+                    domain.write(digit, &mut values.as_mut_slice()[first..][..kind.slots()]);
+                }
+                first += kind.slots();
+            }
             let internal_fields = &weights * &values;
             let gaussian_fields = (&fields + &internal_fields).select_rows(&gaussians);
             let means = cholesky.solve(&gaussian_fields);

@@ -2,8 +2,7 @@
 
 use ebmc_core::bits::LANES;
 use ebmc_core::graph::{Dynamics, Simulation, UnitKind};
-use ebmc_core::model::BitForm;
-use ebmc_core::model::Failure;
+use ebmc_core::model::{BitForm, Failure};
 use ebmc_core::wording::{counted, number, significant};
 use ebmc_engine::{flip_probability, has_exact_gaps};
 

@@ -1,6 +1,7 @@
 //! Gibbs sweeps and pair counts for one layer of categorical units, of which every two are coupled.
 
 use std::f32::consts::LOG2_E;
+use std::ops::Range;
 
 use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*, u32x16};
@@ -175,7 +176,7 @@ impl BatchContext {
 }
 
 /// Each strip that holds some of these columns, and their positions in it.
-fn strips_of(columns: std::ops::Range<usize>) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
+fn strips_of(columns: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
     let within = move |strip: usize| columns.start.saturating_sub(64 * strip)..(columns.end - 64 * strip).min(64);
     (columns.start / 64..columns.end.div_ceil(64)).map(move |strip| (strip, within(strip)))
 }

@@ -128,8 +128,11 @@ impl Matrix {
 
     pub(super) fn clear_padding(&mut self) {
         let used = self.columns % 64;
+        if used == 0 {
+            return;
+        }
         let last = self.strips.len() - self.rows;
-        for strip in self.strips[last..].iter_mut().filter(|_| used > 0) {
+        for strip in &mut self.strips[last..] {
             strip.0[used / 16].0[used % 16..].fill(0.0);
             for vector in &mut strip.0[used / 16 + 1..] {
                 vector.0 = [0.0; 16];

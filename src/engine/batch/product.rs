@@ -33,7 +33,7 @@ impl BatchContext {
             let mut base = base.map(|base| &base.strips[width * part..]);
             for (left, right) in terms {
                 let inner = right.rows();
-                let right = &right.strips[width * part * right.rows()..];
+                let right = &right.strips[width * part * inner..];
                 let base = base.take();
                 dispatch!(self.simd.level, simd => add_part(simd, base, left, right, inner, rows, sums));
             }

@@ -55,8 +55,7 @@ impl BatchContext {
             below.push(lower);
         }
         self.for_each(8 * rows * rows / 64, below.into_iter().enumerate(), |(index, tiles)| {
-            let pairs = above[index + 1..].iter().zip(tiles.chunks_mut(64));
-            for (from, to) in pairs {
+            for (from, to) in above[index + 1..].iter().zip(tiles.chunks_mut(64)) {
                 self.transpose_tile(&from[64 * index..][..64], to);
             }
         });

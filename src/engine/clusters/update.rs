@@ -67,11 +67,12 @@ impl<'b> ClusterUpdater<'b> {
         }
         let partners = partners(model.classes, &mut rng);
         let is_ferromagnet = model.couplings.first().is_none_or(|&lowest| lowest > 0.0);
-        let merges = match is_ferromagnet {
-            true => self.link(&chain.classes, &mut rng, |class, _| class),
-            false => self.link(&chain.classes, &mut rng, |class, is_negative| {
+        let merges = if is_ferromagnet {
+            self.link(&chain.classes, &mut rng, |class, _| class)
+        } else {
+            self.link(&chain.classes, &mut rng, |class, is_negative| {
                 select_unpredictable(is_negative, partners[usize::from(class)], class)
-            }),
+            })
         };
         self.merge(merges);
         if !model.fields.is_empty() || !chain.clamped.is_empty() {

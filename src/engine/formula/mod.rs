@@ -15,4 +15,4 @@ pub use evaluate::{Evaluator, measure};
 pub(super) use graph::GraphLinks;
 pub use incidence::Incidence;
 pub use packed::Packed;
-pub use search::{energy_changes, find_feasible};
+pub use search::{EnergyChanges, energy_changes, find_feasible};

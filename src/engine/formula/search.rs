@@ -11,7 +11,7 @@ use super::block::FormulaBlock;
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
-use crate::{Pass, SimdLevel, UpdateMode, Vector};
+use crate::{Pass, SimdLevel, UpdateMode, VALUE_LANES, Vector};
 
 /// The search gives up after about this many terms have been read, or two anneals if those take more.
 const SEARCH_WORK: f64 = 3e8;
@@ -21,8 +21,9 @@ fn every_unit(graph: &Graph) -> Pass {
     Pass { units: (0..graph.units() as u32).collect(), mode: UpdateMode::OneByOne }
 }
 
-/// Anneals the constraints' [violation](Terms::violation) from `values`, for longer each time, and leaves each chain at its first feasible
-/// state or else its last. Returns the lanes that are feasible. Once some are, the others get one more anneal.
+/// Anneals the constraints' [violation](Terms::violation) from `values`, for longer each time, and leaves each chain
+/// at its first feasible state or else its last. Returns the lanes that are feasible. Once some are, the others get one
+/// more anneal.
 pub fn find_feasible(
     simd: SimdLevel,
     graph: &Graph,
@@ -54,7 +55,8 @@ pub fn find_feasible(
             let temperature = if sweep < sweeps * 3 / 4 { schedule.at(sweep, sweeps * 3 / 4) } else { 0.0 };
             block.update(&pass, Dynamics::Metropolis, temperature);
             let is_now_met = is_met(evaluator.evaluate(violation, block.values()));
-            for lane in ones(all & !found & if sweep + 1 == sweeps { all } else { is_now_met }) {
+            let to_keep = if sweep + 1 == sweeps { all } else { is_now_met };
+            for lane in ones(all & !found & to_keep) {
                 for (value, reached) in values.iter_mut().zip(block.values()) {
                     value.0[lane] = reached.0[lane];
                 }
@@ -71,8 +73,15 @@ pub fn find_feasible(
     }
 }
 
-/// In each of sixteen chains, the finite ΔE of a sample of the moves: first in the given states, and then
-/// in the local minima below them. The energies of those minima come last.
+/// The finite ΔE of a sample of the moves, over sixteen chains.
+pub struct EnergyChanges {
+    pub at_start: Vec<f64>,
+    pub at_minima: Vec<f64>,
+    /// The energy of each chain's minimum.
+    pub energies: [f64; VALUE_LANES],
+}
+
+/// Tries moves in the given states, and again in the local minima below them.
 pub fn energy_changes(
     simd: SimdLevel,
     graph: &Graph,
@@ -80,7 +89,7 @@ pub fn energy_changes(
     moves: &Moves,
     values: Vec<Vector>,
     streams: &mut [Stream],
-) -> [Vec<f64>; 3] {
+) -> EnergyChanges {
     const MAX_SWEEPS: usize = 100;
     let partners = (100_000 / graph.units()).clamp(1, 32);
     let incidence = Incidence::new(graph, terms);
@@ -121,5 +130,7 @@ pub fn energy_changes(
             break;
         }
     }
-    [at_start, changes(&mut block), Evaluator::new(simd).evaluate(terms, block.values()).0.to_vec()]
+    let at_minima = changes(&mut block);
+    let (energies, _) = Evaluator::new(simd).evaluate(terms, block.values());
+    EnergyChanges { at_start, at_minima, energies }
 }

@@ -113,7 +113,8 @@ impl<'i> BlockState<'i> {
         }
     }
 
-    /// Writes a unit's new value, adds its effect to the kept sums, and returns that on the factors.
+    /// Writes a unit's new value, adds its effect to the kept sums, and returns the ΔE of the other monomials and
+    /// the look-ups.
     #[inline(always)]
     fn set(&mut self, unit: usize, new: &Vector) -> Lanes {
         let Incidence { terms, runs, cofactors, literals, lookups, .. } = self.incidence;

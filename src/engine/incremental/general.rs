@@ -54,6 +54,7 @@ impl GeneralGraph {
         Self { rounders: terms.general.ids().map(rounder).collect(), links, terms, constraints }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.terms.outputs.is_empty() && self.terms.conditions.is_empty()
     }

@@ -96,6 +96,7 @@ impl<'t> SearchLayout<'t> {
         })
     }
 
+    #[inline]
     pub fn domains(&self) -> &[Finite] {
         &self.literals.domains
     }

@@ -29,7 +29,8 @@ impl Literals {
         let mut firsts = vec![ONE + 1];
         let has_tests = have_tests(graph, terms);
         for (domain, &has_tests) in graph.finite_domains().zip(&has_tests) {
-            firsts.push(firsts[firsts.len() - 1] + if has_tests { domain.states() as u32 } else { 1 } + 1);
+            let tests = if has_tests { domain.states() as u32 } else { 1 };
+            firsts.push(firsts[firsts.len() - 1] + tests + 1);
         }
         let is_bit = graph.kinds().map(|kind| kind == UnitKind::Binary).collect();
         Self { domains: graph.finite_domains().collect(), is_bit, has_tests, firsts }

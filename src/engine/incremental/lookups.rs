@@ -100,6 +100,7 @@ impl Lookups {
         Self { links, tables, simd }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.tables.is_empty()
     }

@@ -19,7 +19,7 @@ const MAX_TRIED: usize = 20_000_000;
 /// Collects nogoods. Each method adds all those of its constraint, or returns `None` and adds none.
 pub struct NogoodList<'l> {
     literals: &'l Literals,
-    pub tests: Rows<u32>,
+    tests: Rows<u32>,
     tried: usize,
 }
 
@@ -122,7 +122,7 @@ pub struct Nogoods {
 
 /// Of a nogood's tests, how many fail, and the XOR of their numbers. If one fails, that is its number.
 #[derive(Clone, Copy)]
-pub struct Failing {
+struct Failing {
     count: u32,
     tests: u32,
 }
@@ -144,6 +144,7 @@ impl Nogoods {
         Self { tests, containing }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.tests.count() == 0
     }

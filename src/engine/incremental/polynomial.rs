@@ -44,10 +44,12 @@ impl Polynomial {
         Self { pairs, factors, cofactors }
     }
 
+    #[inline]
     pub fn has_factors(&self) -> bool {
         !self.cofactors.is_empty()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         !self.has_factors() && self.pairs.entries().is_empty()
     }

@@ -100,6 +100,7 @@ impl<'t> KeptSums<'t> {
         Self { sums, entries, cofactors }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.sums.is_empty()
     }

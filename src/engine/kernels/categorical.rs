@@ -37,6 +37,9 @@ impl Kernel for Categorical {
             && graph.layers.iter().all(|layer| layer.kind.slots() > 1)
             && matches!(dynamics, Dynamics::Gibbs | Dynamics::Metropolis)
             && work.simulation.order != Order::Synchronous;
+        if !applies {
+            return None;
+        }
         let slots = graph.slots() as f64;
         let reads = 2.0 * work.edges();
         let classes = slots / work.units();
@@ -46,9 +49,6 @@ impl Kernel for Categorical {
             _ => (8.0 + 16.0 * octets) * reads + 100.0 * octets * work.units() + 30.0 * slots,
         };
         let lookups = if self.0 == EngineKind::Dense { 100.0 * work.edges() } else { 3.0 * graph.weights() };
-        if !applies {
-            return None;
-        }
         Some(Costs {
             is_suited: true,
             layout: "a row of weights for each class",

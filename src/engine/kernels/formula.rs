@@ -36,20 +36,20 @@ impl Kernel for Formulas {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let graph = work.graph;
         let dynamics = work.simulation.dynamics();
-        let general = work.graph.formulas.general();
         let applies = graph.storage == WeightStorage::Explicit && !work.simulation.has_real_values(graph);
+        if !applies || self.holds_values == work.is_bits() {
+            return None;
+        }
         let units = work.units();
         let size = work.terms_size();
         let blocks = work.replicas().div_ceil(VALUE_LANES) as f64;
         let reads = work.formula_reads();
         let classes = if dynamics == Dynamics::Metropolis { 1.0 } else { graph.slots() as f64 / units };
         let moves = if graph.formulas.has_exchanges() { 2.0 } else { 1.0 };
+        let general = graph.formulas.general();
         let nodes =
             general.map_or(0, |general| general.terms.general.ids().len() + 2 * general.terms.sums.len()) as f64;
         let block_bytes = 64.0 * units + 140.0 * nodes;
-        if !applies || self.holds_values == work.is_bits() {
-            return None;
-        }
         Some(Costs {
             is_suited: !work.is_pairs() || self.holds_values && dynamics == Dynamics::Hopfield,
             layout: if graph.formulas.keeps_digits { "formulas as written, in f64" } else { "formulas, in f64" },
@@ -62,9 +62,10 @@ impl Kernel for Formulas {
             grouping: Grouping::Fixed(VALUE_LANES),
             wants_colouring: false,
             weight_bytes: 50.0 * size + 60.0 * units,
-            set_bytes: match self.holds_values {
-                true => 2.0 * block_bytes + 200.0 * graph.slots() as f64,
-                false => block_bytes * (1 + work.simulation.replicas().min(LANES).div_ceil(VALUE_LANES)) as f64,
+            set_bytes: if self.holds_values {
+                2.0 * block_bytes + 200.0 * graph.slots() as f64
+            } else {
+                block_bytes * (1 + work.simulation.replicas().min(LANES).div_ceil(VALUE_LANES)) as f64
             },
             chain_bytes: 0.0,
         })
@@ -73,10 +74,10 @@ impl Kernel for Formulas {
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let graph = work.graph;
         let terms = work.terms()?;
-        let moves = graph
-            .formulas
-            .general()
-            .map_or_else(|| Cow::Owned(Moves::new(terms, &graph.layers)), |general| Cow::Borrowed(&general.moves));
+        let moves = match graph.formulas.general() {
+            Some(general) => Cow::Borrowed(&general.moves),
+            None => Cow::Owned(Moves::new(terms, &graph.layers)),
+        };
         let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd };
         Some(if self.holds_values { AnyEngine::Values(Box::new(engine)) } else { AnyEngine::Bits(Box::new(engine)) })
     }

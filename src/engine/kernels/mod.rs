@@ -1,4 +1,4 @@
-//! The kernels for `simulate` steps. Each module says when its kernel applies, what it costs and how it runs.
+//! The kernels that sweep chains. Each module says when its kernel applies, what it costs and how it runs.
 
 mod bit_sliced;
 mod categorical;

@@ -30,7 +30,10 @@ pub struct AnimationRecorder<'j> {
 
 impl<'j> AnimationRecorder<'j> {
     pub fn new(job: &'j SimulationJob, chains: Range<usize>, start: &Start<impl Word>) -> Option<Self> {
-        let layer = animated_layer(job.graph).filter(|_| job.plan.pictures && !job.simulation.is_stationary())?;
+        if !job.plan.pictures || job.simulation.is_stationary() {
+            return None;
+        }
+        let layer = animated_layer(job.graph)?;
         let animated =
             (0..MAX_CHAINS).map(|row| row * job.simulation.chains_per_row).filter(|chain| chains.contains(chain));
         let animation = |lane| (lane, Animation { frames: vec![frame(layer, &start.states, lane)] });

@@ -12,13 +12,14 @@ mod trace;
 
 use std::ops::Range;
 
+use ebmc_engine::Start;
+
 pub use animation::animated_layer;
 pub use recorder::Recorder;
 pub use trace::MAX_TRACE_UPDATES;
 
 use super::job::SimulationJob;
 use super::word::Word;
-use ebmc_engine::Start;
 
 /// The recorders that a step needs for these chains, in the order in which they are called.
 pub fn for_group<'j, W: Word>(

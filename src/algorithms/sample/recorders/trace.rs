@@ -60,7 +60,8 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
             let [old_value, value] = [&self.values, &after].map(|values| unit_value(&values[slots.clone()]));
             let mut delta_energy = 0.0;
             for (slot, field) in slots.zip(&fields) {
-                let (old, new) = (std::mem::replace(&mut self.values[slot], after[slot]), after[slot]);
+                let new = after[slot];
+                let old = std::mem::replace(&mut self.values[slot], new);
                 // A gaussian's x²/2 changes by (new + old) / 2 x (new - old).
                 let midpoint =
                     if layer.kind == UnitKind::Gaussian { graph.precision(slot) * (new + old) / 2.0 } else { 0.0 };

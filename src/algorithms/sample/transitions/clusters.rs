@@ -28,7 +28,10 @@ impl<'j> Clusters<'j> {
 
 impl<W: Word> Transition<W> for Clusters<'_> {
     fn update(&mut self, _: &Pass, time: usize) -> u64 {
-        self.chains.iter_mut().for_each(|chain| self.updater.update(chain, self.job.temperature_at(time)));
+        let temperature = self.job.temperature_at(time);
+        for chain in &mut self.chains {
+            self.updater.update(chain, temperature);
+        }
         u64::MAX
     }
 
@@ -49,7 +52,10 @@ impl<W: Word> Transition<W> for Clusters<'_> {
     }
 
     fn archive(&mut self, archive: &mut Archive, with_chains: bool) {
-        for chain in self.chains.iter_mut().filter(|_| with_chains) {
+        if !with_chains {
+            return;
+        }
+        for chain in &mut self.chains {
             archive.list(&mut chain.classes);
             archive.stream(&mut chain.stream);
         }

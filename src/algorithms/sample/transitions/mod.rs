@@ -7,12 +7,13 @@ mod transition;
 
 use std::ops::Range;
 
+use ebmc_core::graph::Rule;
+use ebmc_engine::{Engine, Start};
+
 pub use transition::{Swaps, Transition, swap_rates};
 
 use super::job::SimulationJob;
 use super::word::Word;
-use ebmc_core::graph::Rule;
-use ebmc_engine::{Engine, Start};
 
 pub fn for_group<'j, W: Word>(
     job: &'j SimulationJob,

@@ -39,7 +39,9 @@ impl<'j, W: Word> Tempering<'j, W> {
         let set = |first: usize| {
             let replicas = first..end.min(first + W::LANES);
             let mut start = start(job.graph, replicas.clone(), cues_of, job.key);
-            if let Some(starts) = job.starts.as_ref().filter(|_| ladder.replica_cues.is_empty()) {
+            if ladder.replica_cues.is_empty()
+                && let Some(starts) = &job.starts
+            {
                 starts.write(job.graph, replicas.map(|replica| replica / rungs), &mut start.states);
             }
             engine.start(start)

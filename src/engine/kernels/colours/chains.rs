@@ -85,8 +85,8 @@ impl ColourChains<'_> {
             chain.cells = vec![Vector::ZERO; layout.inner.size];
             chain.free = vec![0; layout.inner.size];
             for (unit, place) in layout.inner.places.iter().map(|&place| place as usize).enumerate() {
-                chain.free[place / 16] |=
-                    self.free.as_ref().map_or(1, |free| free[unit] >> lane & 1) as u16 * (1 << (place % 16));
+                let is_free = self.free.as_ref().is_none_or(|free| free[unit] >> lane & 1 == 1);
+                chain.free[place / 16] |= u16::from(is_free) << (place % 16);
             }
             chain.rng_state.resize_with(layout.inner.chunks(), || XoshiroState::all_from(&mut chain.stream));
         }
@@ -141,11 +141,13 @@ impl Chains for ColourChains<'_> {
         }
         let context = &self.engine.context;
         let layout = &self.layout.as_ref().expect("it has just been made").inner;
-        let chains = self.chains.iter_mut().enumerate();
-        chains.fold(0, |changed, (lane, chain)| {
+        let is_synchronous = pass.mode == UpdateMode::Synchronous;
+        let mut changed = 0;
+        for (lane, chain) in self.chains.iter_mut().enumerate() {
             let rule = context.rule(dynamics, temperature * f64::from(chain.ratio));
-            changed | u64::from(chain.update(context, layout, rule, pass.mode == UpdateMode::Synchronous)) << lane
-        })
+            changed |= u64::from(chain.update(context, layout, rule, is_synchronous)) << lane;
+        }
+        changed
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {

@@ -136,7 +136,7 @@ impl Chunk<'_> {
     #[inline(never)]
     fn exact_signs(&self, block: usize, mut gaps: [f32; 16], uncertain: u64) -> [f32; 16] {
         let layout = self.layout;
-        let terms = self.layout.terms_in(&self.layout.blocks[block].terms);
+        let terms = layout.terms_in(&layout.blocks[block].terms);
         for lane in ones(uncertain) {
             let is_on = |other: usize| {
                 let place_in = |source| match source {

@@ -61,9 +61,9 @@ impl ColourLayout {
             layout.segments.push(first..layout.units.len() / 16);
         }
         let updated = layout.units.len();
-        layout.place(
-            &(0..linear.len() as u32).filter(|&unit| layout.places[unit as usize] == u32::MAX).collect::<Vec<_>>(),
-        );
+        let left_out: Vec<u32> =
+            (0..linear.len() as u32).filter(|&unit| layout.places[unit as usize] == u32::MAX).collect();
+        layout.place(&left_out);
         layout.size = layout.units.len() / 16 + 1;
         let off = i32::try_from(16 * layout.size).expect("the planner limits the units") as u32 - 16;
 
@@ -81,8 +81,7 @@ impl ColourLayout {
             for index in 0..lanes.iter().map(Vec::len).max().unwrap_or(0) {
                 let entries = lanes.each_ref().map(|lane| lane.get(index).copied().unwrap_or((off, 0.0)));
                 let source = layout.source(first, entries.map(|entry| entry.0));
-                let weights = entries.map(|entry| entry.1);
-                let weights = layout.vector(weights, &mut uniform);
+                let weights = layout.vector(entries.map(|entry| entry.1), &mut uniform);
                 layout.terms.push(NeighbourTerm { source, weights });
             }
             let linear = layout.vector(units.map(|unit| unit.map_or(0.0, |unit| linear[unit as usize])), &mut uniform);

@@ -32,11 +32,11 @@ impl Kernel for CachedGaps {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let pairs = work.graph.coupled_layers();
-        let padded_units: f64 = (0..work.graph.layers.len()).map(|layer| work.padded_width(layer)).sum();
         if !work.is_pairs() || !work.is_bits() {
             return None;
         }
+        let pairs = work.graph.coupled_layers();
+        let padded_units: f64 = (0..work.graph.layers.len()).map(|layer| work.padded_width(layer)).sum();
         Some(Costs {
             is_suited: true,
             layout: match (pairs.iter().any(|(a, b)| a == b), pairs.iter().any(|(a, b)| a != b)) {

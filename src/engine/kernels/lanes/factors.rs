@@ -33,11 +33,11 @@ impl Kernel for Factors {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let is_polynomial =
             work.graph.formulas.general().map_or(work.is_pairs(), |general| general.terms.is_polynomial());
-        let reads = work.units() * work.formula_reads() + 2.0 * work.edges();
-        let size = work.terms_size();
         if !is_polynomial || !work.is_bits() {
             return None;
         }
+        let reads = work.units() * work.formula_reads() + 2.0 * work.edges();
+        let size = work.terms_size();
         Some(Costs {
             is_suited: !work.is_pairs(),
             layout: "factors, as parities and conjunctions",
@@ -107,9 +107,10 @@ impl GapTerms {
             if !odd.is_empty() {
                 gaps.factors[unit].push(Factor { weight: -2.0 * weight, all: all.clone(), odd });
             }
-            match all.is_empty() {
-                true => gaps.constants[unit] += weight,
-                false => gaps.factors[unit].push(Factor { weight, all, odd: Box::default() }),
+            if all.is_empty() {
+                gaps.constants[unit] += weight;
+            } else {
+                gaps.factors[unit].push(Factor { weight, all, odd: Box::default() });
             }
         }
         gaps

@@ -10,7 +10,6 @@ mod rows;
 mod weight;
 mod weight_rows;
 
-pub use factors::Factors;
-pub use factors::factor_gaps;
+pub use factors::{Factors, factor_gaps};
 pub use overlaps::Overlaps;
 pub use rows::{SmallMatrix, SparseRows};

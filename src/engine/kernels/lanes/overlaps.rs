@@ -28,12 +28,12 @@ impl Kernel for Overlaps {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let patterns = work.model.and_then(|model| model.hebbian_patterns()).map(|patterns| patterns.rows.rows());
         let fits = patterns.is_some_and(|count| Graph::overlaps_fit(count, work.graph.units()));
-        let units = work.units();
-        let measured = patterns.unwrap_or(0) as f64;
         let has_patterns = fits || work.graph.storage == WeightStorage::Patterns;
         if !work.is_bits() || !has_patterns {
             return None;
         }
+        let units = work.units();
+        let measured = patterns.unwrap_or(0) as f64;
         Some(Costs {
             is_suited: true,
             layout: "overlaps with the patterns",
@@ -51,9 +51,10 @@ impl Kernel for Overlaps {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let patterns = work.model?.hebbian_patterns()?;
-        let constant = work.model?.constant().value();
-        let context = GapContext::new(work.model?, Scale::exact(2.0 / work.units()), simd);
+        let model = work.model?;
+        let patterns = model.hebbian_patterns()?;
+        let constant = model.constant().value();
+        let context = GapContext::new(model, Scale::exact(2.0 / work.units()), simd);
         Some(AnyEngine::Bits(Box::new(OverlapEngine { patterns, constant, context })))
     }
 }

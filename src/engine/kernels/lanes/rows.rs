@@ -28,10 +28,8 @@ impl Kernel for SparseRows {
         let units = work.units();
         let edges = work.edges();
         // Where the order is free, the weights may yet lead to the bit-sliced kernel, so its memory is allowed for.
-        let (weight_bytes, set_bytes) = match work.is_order_free() {
-            true => bit_sliced::bytes(work),
-            false => (16.0 * edges + 12.0 * units, 8.0 * units),
-        };
+        let (weight_bytes, set_bytes) =
+            if work.is_order_free() { bit_sliced::bytes(work) } else { (16.0 * edges + 12.0 * units, 8.0 * units) };
         let sweep = sweep_cycles(work, 2.0 * edges);
         Some(Costs {
             layout: "compressed rows",
@@ -55,10 +53,10 @@ impl Kernel for SmallMatrix {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let units = work.units();
         if !work.is_pairs() || !work.is_bits() {
             return None;
         }
+        let units = work.units();
         Some(Costs {
             is_suited: true,
             layout: "one small matrix",

@@ -34,6 +34,25 @@ impl<'m> ValueEngine<'m> {
         let is_coupled = (0..model.graph.layers.len()).map(|layer| model.graph.are_coupled(layer, layer)).collect();
         Self { fields: FieldWeights::new(model, scale.step, layout), model, scale, is_coupled, simd }
     }
+
+    /// Cuts a pass into whole layers where their units are not coupled to one another, and elsewhere into single units.
+    fn uncoupled_runs(&self, pass: &Pass) -> Vec<(LayerId, Range<usize>)> {
+        let graph = &self.model.graph;
+        let UpdateMode::ByLayer(layers) = &pass.mode else {
+            let units = pass.units.iter().map(|&unit| unit as usize);
+            return units.map(|unit| (graph.layer_of(unit), unit..unit + 1)).collect();
+        };
+        let mut runs = Vec::new();
+        for &id in layers {
+            let units = graph.layers[id].units();
+            if self.is_coupled[id] {
+                runs.extend(units.map(|unit| (id, unit..unit + 1)));
+            } else {
+                runs.push((id, units));
+            }
+        }
+        runs
+    }
 }
 
 impl Engine<Vector> for ValueEngine<'_> {
@@ -51,7 +70,7 @@ impl Engine<Vector> for ValueEngine<'_> {
 
     fn measure(&self, states: &[Vector], chains: usize) -> Vec<Measurement> {
         let model = self.model;
-        let graph = &self.model.graph;
+        let graph = &model.graph;
         let scalar_units = graph.kinds().filter(|kind| kind.slots() == 1).count() as f64;
         let measure_eight = |first: usize| {
             let values: Vec<[f64; 8]> =
@@ -159,7 +178,7 @@ impl ValueChains<'_> {
 impl Chains<Vector> for ValueChains<'_> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let engine = self.engine;
-        let graph = &self.engine.model.graph;
+        let graph = &engine.model.graph;
         let kind = graph.layers[0].kind;
         if dynamics == Dynamics::Gibbs
             && !self.is_clamped
@@ -174,18 +193,7 @@ impl Chains<Vector> for ValueChains<'_> {
                 _ => {}
             }
         }
-        let single_unit = |unit: usize| (graph.layer_of(unit), unit..unit + 1);
-        let runs: Vec<(LayerId, Range<usize>)> = match &pass.mode {
-            UpdateMode::ByLayer(layers) => (layers.iter())
-                .flat_map(|&id| match graph.layers[id].units() {
-                    units if engine.is_coupled[id] => units.map(|unit| (id, unit..unit + 1)).collect(),
-                    units => vec![(id, units)],
-                })
-                .collect(),
-            UpdateMode::OneByOne | UpdateMode::Synchronous => {
-                pass.units.iter().map(|&unit| single_unit(unit as usize)).collect()
-            }
-        };
+        let runs = engine.uncoupled_runs(pass);
         dispatch!(engine.simd.level, simd => {
             let mut sampler = self.sampler(simd, dynamics, temperature);
             let mut changed = 0;

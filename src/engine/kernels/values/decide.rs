@@ -28,7 +28,7 @@ impl<S: Simd> UnitSampler<S> {
     #[inline(always)]
     pub fn decide(&mut self, kind: UnitKind, slots: &mut [Vector], old: &[Vector]) {
         let simd = self.simd;
-        let field = slots[0].load(self.simd);
+        let field = slots[0].load(simd);
         let low = kind.low() as f32;
         let span = kind.span() as f32;
         let value = match (kind.conditional(), self.rule.dynamics) {
@@ -60,7 +60,7 @@ impl<S: Simd> UnitSampler<S> {
     pub fn softmax(&mut self, slots: &mut [Vector]) {
         let simd = self.simd;
         let inverse_temperature = f32x16::splat(simd, 1.0) / (self.temperature_ratios * self.rule.log2_scale);
-        // Mean field draws too, since checkpoints hold the generators.
+        // Mean field draws too, so that a run goes on from a checkpoint with the draws that it would have had.
         let noise = uniform(self.rng.next());
         if self.rule.dynamics == Dynamics::MeanField {
             return class_probabilities(simd, slots, inverse_temperature);
@@ -75,7 +75,7 @@ impl<S: Simd> UnitSampler<S> {
     #[inline(always)]
     fn propose_class(&mut self, slots: &mut [Vector], old: &[Vector]) {
         let simd = self.simd;
-        let zero = f32x16::splat(self.simd, 0.0);
+        let zero = f32x16::splat(simd, 0.0);
         let mut class = zero;
         let mut gap = zero;
         for (index, (field, on)) in slots.iter().zip(old).enumerate() {

@@ -187,7 +187,8 @@ impl FieldWeights {
 }
 
 impl RowsInF64 {
-    /// Returns the number of its slots. Only the differences of its classes count, so the highest field is taken from all.
+    /// Fills the fields of one unit, and returns how many it has. Only the differences between classes count, so the
+    /// highest of their fields is subtracted from each.
     #[inline(always)]
     fn fill_unit(&self, layer: LayerId, first: usize, values: &[Vector], out: &mut [Vector]) -> usize {
         let mut fields: SmallVec<[[f64; VALUE_LANES]; 4]> = SmallVec::new();

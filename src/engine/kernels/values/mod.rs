@@ -4,10 +4,11 @@ mod chains;
 mod decide;
 mod fields;
 
+use ebmc_core::graph::Dynamics;
+
 use self::chains::ValueEngine;
 pub use self::fields::WeightLayout;
 use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, VALUE_LANES, Workload};
-use ebmc_core::graph::Dynamics;
 
 #[derive(Debug)]
 pub struct Values(pub WeightLayout);
@@ -26,6 +27,9 @@ impl Kernel for Values {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
+        if !work.is_pairs() || work.simulation.dynamics() == Dynamics::Hopfield {
+            return None;
+        }
         let slots = work.graph.slots() as f64;
         let weights = work.graph.weights();
         let (layout, per_weight, weight_bytes) = match self.0 {
@@ -34,9 +38,6 @@ impl Kernel for Values {
             WeightLayout::RowsInF64 if !work.simulation.has_real_values(work.graph) => return None,
             WeightLayout::RowsInF64 => ("compressed rows in f64, on real values", 16.0, 32.0 * weights + 16.0 * slots),
         };
-        if !work.is_pairs() || work.simulation.dynamics() == Dynamics::Hopfield {
-            return None;
-        }
         Some(Costs {
             is_suited: !work.is_bits(),
             layout,
