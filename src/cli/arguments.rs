@@ -14,7 +14,7 @@ use super::problem_file::ProblemFile;
 use super::template::Template;
 use super::values;
 use crate::report::ExportFormat;
-use crate::run::{Axis, Shard, Task, parse_temperature};
+use crate::run::{ScanAxis, Shard, Task, parse_temperature};
 
 /// Compiles and simulates energy-based models: Hopfield networks, Boltzmann machines, RBMs and DBMs.
 #[derive(Parser)]
@@ -217,7 +217,7 @@ pub struct FolderFlags {
     pub discard: bool,
     /// Run once for each value of a `param`, of `seed` or of `disorder`: NAME=FROM:TO:COUNT or NAME=8,16,32; repeat it for a grid
     #[arg(long, value_name = "NAME=VALUES")]
-    pub scan: Vec<Axis>,
+    pub scan: Vec<ScanAxis>,
     /// Run every Nth point of the scan, from point I, counted from 0. Then use --resume in its place for the tables
     #[arg(long, value_name = "I/N", value_parser = shard, requires = "out")]
     pub shard: Option<Shard>,
@@ -267,7 +267,7 @@ impl Command {
         }
     }
 
-    pub fn scan(&self) -> &[Axis] {
+    pub fn scan(&self) -> &[ScanAxis] {
         self.output().map_or(&[], |output| &output.scan)
     }
 

@@ -7,7 +7,7 @@ use super::arguments::Command;
 use super::console::Console;
 use super::progress::Progress;
 use crate::driver::Listener;
-use crate::report::Record;
+use crate::report::JsonRecord;
 use crate::run::Spec;
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Printer {
         Self { console: Console { is_quiet: flags.quiet }, is_json: flags.json, shows_text }
     }
 
-    pub fn print_json(&self, summary: impl FnOnce() -> Record) -> Result<(), Diagnostic> {
+    pub fn print_json(&self, summary: impl FnOnce() -> JsonRecord) -> Result<(), Diagnostic> {
         if self.is_json { self.console.print(&summary().into_json()) } else { Ok(()) }
     }
 }

@@ -12,7 +12,7 @@ use ebmc_language::formats::{decode, read_bytes};
 
 use super::arguments::{Command, SpecFlags};
 use crate::run::weights::WeightsSource;
-use crate::run::{Axis, Request, RunFile, file_error};
+use crate::run::{Request, RunFile, ScanAxis, file_error};
 
 pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
     let input = command.input();
@@ -24,7 +24,7 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
     };
     let unreadable = |help| Diagnostic::new(Code::File, None, "the recorded `scan` cannot be read", help);
     let mut scan =
-        recorded.scan.iter().map(|axis| axis.parse().map_err(unreadable)).collect::<Result<Vec<Axis>, _>>()?;
+        recorded.scan.iter().map(|axis| axis.parse().map_err(unreadable)).collect::<Result<Vec<ScanAxis>, _>>()?;
     scan.retain(|axis| !command.fixes(&axis.name) && command.scan().iter().all(|given| given.name != axis.name));
     scan.extend_from_slice(command.scan());
     if command.shard().is_some() && scan.is_empty() {

@@ -1,4 +1,4 @@
-//! The names and help of the library's enums as values of flags. Listing them here keeps clap out of the library.
+//! The library's enums as values of flags, with their help. Listing them here keeps clap out of the library.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use ebmc_core::data::{GraphFormat, Vartype};
@@ -6,43 +6,52 @@ use ebmc_engine::EngineKind;
 
 use crate::report::ExportFormat;
 
-/// Each option is a value, its name and its help, which may be empty.
-fn one_of<T: Copy + Send + Sync>(options: &'static [(T, &str, &str)]) -> impl TypedValueParser<Value = T> {
-    let names = options.iter().map(|&(_, name, help)| match help {
-        "" => PossibleValue::new(name),
-        help => PossibleValue::new(name).help(help),
+/// Each option is a value and its help, which may be empty.
+fn one_of<T: Copy + Send + Sync>(
+    name_of: fn(T) -> &'static str,
+    options: &'static [(T, &str)],
+) -> impl TypedValueParser<Value = T> {
+    let names = options.iter().map(|&(value, help)| match help {
+        "" => PossibleValue::new(name_of(value)),
+        help => PossibleValue::new(name_of(value)).help(help),
     });
-    PossibleValuesParser::new(names).map(|given| {
-        let option = options.iter().find(|(_, name, _)| name.eq_ignore_ascii_case(&given));
+    PossibleValuesParser::new(names).map(move |given| {
+        let option = options.iter().find(|&&(value, _)| name_of(value).eq_ignore_ascii_case(&given));
         option.expect("clap has checked the name").0
     })
 }
 
 pub fn engine_kind() -> impl TypedValueParser<Value = EngineKind> {
-    one_of(&[(EngineKind::Dense, "dense", ""), (EngineKind::Sparse, "sparse", "")])
+    one_of(EngineKind::name, &[(EngineKind::Dense, ""), (EngineKind::Sparse, "")])
 }
 
 pub fn vartype() -> impl TypedValueParser<Value = Vartype> {
-    one_of(&[(Vartype::Spin, "spin", "-1 and +1"), (Vartype::Binary, "binary", "0 and 1")])
+    let name_of = |vartype| match vartype {
+        Vartype::Spin => "spin",
+        Vartype::Binary => "binary",
+    };
+    one_of(name_of, &[(Vartype::Spin, "-1 and +1"), (Vartype::Binary, "0 and 1")])
 }
 
 pub fn export_format() -> impl TypedValueParser<Value = ExportFormat> {
-    one_of(&[
-        (ExportFormat::Coo, "coo", "dimod's, for spins or bits"),
-        (ExportFormat::Qubo, "qubo", "qbsolv's, for bits"),
-        (ExportFormat::Csv, "csv", "A table of i, j and value"),
-    ])
+    let options = &[
+        (ExportFormat::Coo, "dimod's, for spins or bits"),
+        (ExportFormat::Qubo, "qbsolv's, for bits"),
+        (ExportFormat::Csv, "A table of i, j and value"),
+    ];
+    one_of(ExportFormat::name, options)
 }
 
 pub fn graph_format() -> impl TypedValueParser<Value = GraphFormat> {
-    one_of(&[
-        (GraphFormat::Gset, "gset", "Gset and Biq Mac graphs"),
-        (GraphFormat::Qubo, "qubo", "qbsolv's"),
-        (GraphFormat::Coo, "coo", "dimod's"),
-        (GraphFormat::Orlib, "orlib", "OR-Library's binary quadratic problems"),
-        (GraphFormat::Mtx, "mtx", "Matrix Market"),
-        (GraphFormat::Matrix, "matrix", "A whole square matrix Q, as a table or a .npy array, for the objective xᵀQx"),
-        (GraphFormat::Dimacs, "dimacs", "DIMACS graphs, such as .col and .clq files"),
-        (GraphFormat::Edgelist, "edgelist", "Lines of `i j` or `i j weight`, from node 0"),
-    ])
+    let options = &[
+        (GraphFormat::Gset, "Gset and Biq Mac graphs"),
+        (GraphFormat::Qubo, "qbsolv's"),
+        (GraphFormat::Coo, "dimod's"),
+        (GraphFormat::Orlib, "OR-Library's binary quadratic problems"),
+        (GraphFormat::Mtx, "Matrix Market"),
+        (GraphFormat::Matrix, "A whole square matrix Q, as a table or a .npy array, for the objective xᵀQx"),
+        (GraphFormat::Dimacs, "DIMACS graphs, such as .col and .clq files"),
+        (GraphFormat::Edgelist, "Lines of `i j` or `i j weight`, from node 0"),
+    ];
+    one_of(GraphFormat::name, options)
 }

@@ -5,7 +5,7 @@ use ebmc_core::diagnostic::Diagnostic;
 use super::listener::Listener;
 use crate::out::{Folder, Root, names};
 use crate::report::page::{Page, Section};
-use crate::report::{Record, explain};
+use crate::report::{JsonRecord, explain};
 use crate::run::{Compiled, Request, RunError, Spec};
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl Driver<'_> {
     }
 
     /// Shows how each step would run, and returns the same as a summary.
-    pub fn explain(self) -> Result<Record, RunError> {
+    pub fn explain(self) -> Result<JsonRecord, RunError> {
         let mut compiled = self.compile()?;
         compiled.plan_from_weights();
         self.listener.show(&|| explain::text(&compiled))?;
@@ -54,7 +54,7 @@ impl Driver<'_> {
         self,
         folder: &Folder,
         compiled: &Compiled,
-        summary: Record,
+        summary: JsonRecord,
         page: String,
     ) -> Result<(), Diagnostic> {
         if let Some(name) = self.spec.generated_name() {

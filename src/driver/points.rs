@@ -7,11 +7,11 @@ use ebmc_core::limits::SCAN_POINTS;
 use ebmc_core::wording::grouped;
 use ebmc_language::check::{Override, ParamValue, has_param};
 
-use crate::run::{Axis, Compiled, Request, Shard, Spec, Task, parse_temperature};
+use crate::run::{Compiled, Request, ScanAxis, Shard, Spec, Task, parse_temperature};
 
 /// The seed changes fastest, then the disorder, and then the last axis.
 pub struct ScanPoints {
-    axes: Vec<Axis>,
+    axes: Vec<ScanAxis>,
     /// What every point asks for, apart from its values.
     shared: Request,
     /// The folder that a scanned path is relative to.
@@ -57,7 +57,7 @@ impl ScanPoints {
         let mut request = self.shared.clone();
         let mut settings = Vec::new();
         let mut stride = self.len();
-        for Axis { name, values, .. } in &self.axes {
+        for ScanAxis { name, values, .. } in &self.axes {
             stride /= values.len();
             let value = &values[index / stride % values.len()];
             match (name.as_str(), request.task) {

@@ -1,6 +1,6 @@
 //! An array in memory.
 
-use crate::report::array as lazy;
+use crate::report::array::{LazyArray, LazyElements};
 
 /// An array of any number of axes.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub enum Elements {
 }
 
 impl Array {
-    pub(super) fn collect(lazy::Array { shape, elements, .. }: lazy::Array) -> Self {
+    pub(super) fn collect(LazyArray { shape, elements, .. }: LazyArray) -> Self {
         fn exactly<T>(count: usize, values: impl Iterator<Item = T>) -> Vec<T> {
             let mut all = Vec::with_capacity(count);
             all.extend(values);
@@ -30,12 +30,12 @@ impl Array {
         }
         let count = shape.iter().product();
         let elements = match elements {
-            lazy::Elements::I8(values) => Elements::I8(exactly(count, values)),
-            lazy::Elements::I16(values) => Elements::I16(exactly(count, values)),
-            lazy::Elements::I32(values) => Elements::I32(exactly(count, values)),
-            lazy::Elements::I64(values) => Elements::I64(exactly(count, values)),
-            lazy::Elements::F32(values) => Elements::F32(exactly(count, values)),
-            lazy::Elements::F64(values) => Elements::F64(exactly(count, values)),
+            LazyElements::I8(values) => Elements::I8(exactly(count, values)),
+            LazyElements::I16(values) => Elements::I16(exactly(count, values)),
+            LazyElements::I32(values) => Elements::I32(exactly(count, values)),
+            LazyElements::I64(values) => Elements::I64(exactly(count, values)),
+            LazyElements::F32(values) => Elements::F32(exactly(count, values)),
+            LazyElements::F64(values) => Elements::F64(exactly(count, values)),
         };
         Self { shape, elements }
     }

@@ -12,7 +12,7 @@ use super::results::Results;
 use super::run::Run;
 use crate::driver::{Driver, Point, ScanPoints};
 use crate::report::scan::{self, ScanRun};
-use crate::run::{Axis, Request, RunError, Task};
+use crate::run::{Request, RunError, ScanAxis, Task};
 
 /// What `--scan` does, in parts, so that its points can run in any order and in any process.
 pub struct Scan<'p> {
@@ -36,7 +36,7 @@ impl<'p> Scan<'p> {
         }
         for (name, values) in axes {
             let unscannable = |help: String| refusal(format!("`{name}` cannot be scanned so"), help);
-            let axis = Axis::new(name, values.clone()).map_err(unscannable)?;
+            let axis = ScanAxis::new(name, values.clone()).map_err(unscannable)?;
             if request.scan.iter().any(|other| other.name == *name) {
                 return Err(unscannable("name it once".into()));
             }

@@ -19,14 +19,14 @@ const MAX_DIAGNOSTICS: usize = 200;
 
 /// What the checker holds for one file.
 #[derive(Default)]
-struct Checked {
+struct CheckedFile {
     editing: Editing,
     document: Option<Arc<Document>>,
 }
 
 /// Checks the latest version of each file, until the workspace is closed. Versions in between are skipped.
 pub fn keep_checking(workspace: &Workspace, publish: impl Fn(PublishDiagnosticsParams)) {
-    let mut all = BTreeMap::<String, Checked>::new();
+    let mut all = BTreeMap::<String, CheckedFile>::new();
     while let Some(documents) = workspace.next_documents(POLLING_INTERVAL) {
         for (uri, _) in all.extract_if(.., |uri, _| documents.iter().all(|document| document.uri.0 != *uri)) {
             publish(PublishDiagnosticsParams::new(uri.into(), None, Vec::new()));
@@ -35,7 +35,9 @@ pub fn keep_checking(workspace: &Workspace, publish: impl Fn(PublishDiagnosticsP
             let checked = all.entry(document.uri.0.clone()).or_default();
             let is_same = checked.document.as_ref().is_some_and(|last| Arc::ptr_eq(last, &document));
             if !is_same || checked.editing.has_changed_files() {
-                check(workspace, &document, &mut checked.editing).into_iter().for_each(&publish);
+                if let Some(diagnostics) = check(workspace, &document, &mut checked.editing) {
+                    publish(diagnostics);
+                }
                 checked.document = Some(document);
             }
         }
@@ -48,12 +50,13 @@ fn check(workspace: &Workspace, document: &Arc<Document>, editing: &mut Editing)
         Some(refusal) => CheckResult { diagnostics: vec![refusal.clone()], definitions: Vec::new() },
         None => editing.check(&document.spec, &UntilEdited { workspace, document }),
     };
-    workspace.is_latest(document).then(|| {
-        workspace.set_definitions(&document.uri.0, definitions);
-        diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
-        let shown = diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| convert(diagnostic, document));
-        PublishDiagnosticsParams::new(document.uri.clone(), Some(document.version), shown.collect())
-    })
+    if !workspace.is_latest(document) {
+        return None;
+    }
+    workspace.set_definitions(&document.uri.0, definitions);
+    diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
+    let shown = diagnostics.iter().take(MAX_DIAGNOSTICS).map(|diagnostic| convert(diagnostic, document));
+    Some(PublishDiagnosticsParams::new(document.uri.clone(), Some(document.version), shown.collect()))
 }
 
 /// Interrupts a check once its document is no longer the latest version.
@@ -64,7 +67,7 @@ struct UntilEdited<'u> {
 
 impl Observer for UntilEdited<'_> {
     fn advance(&self, _: u64) -> Result<(), Interrupted> {
-        self.workspace.is_latest(self.document).then_some(()).ok_or(Interrupted)
+        if self.workspace.is_latest(self.document) { Ok(()) } else { Err(Interrupted) }
     }
 }
 

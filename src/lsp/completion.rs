@@ -75,7 +75,8 @@ fn item(label: &str, kind: Kind) -> CompletionItem {
 }
 
 fn keyword(keyword: &Keyword) -> CompletionItem {
-    let (detail, documentation) = (Some(keyword.form.into()), Some(hover::of_keyword(keyword).into()));
+    let detail = Some(keyword.form.into());
+    let documentation = Some(hover::of_keyword(keyword).into());
     CompletionItem { detail, documentation, ..item(keyword.word, Kind::Keyword) }
 }
 
@@ -84,7 +85,8 @@ fn builtins(position: Position) -> impl Iterator<Item = CompletionItem> {
 }
 
 fn builtin(entry: Entry) -> CompletionItem {
-    let (detail, documentation) = (Some(entry.category.noun.into()), Some(hover::of_builtin(entry).into()));
+    let detail = Some(entry.category.noun.into());
+    let documentation = Some(hover::of_builtin(entry).into());
     CompletionItem { detail, documentation, ..item(entry.signature.name, Kind::Function) }
 }
 

@@ -48,8 +48,11 @@ impl<'s> Cursor<'s> {
         let index = word.unwrap_or_else(|| tokens.partition_point(|token| token.span.start < offset));
         let mut openers = Vec::new();
         for (position, token) in tokens[..index].iter().enumerate() {
-            openers.pop_if(|_| token.kind == TokenKind::Closer);
-            openers.extend((token.kind == TokenKind::Opener).then_some(position));
+            if token.kind == TokenKind::Opener {
+                openers.push(position);
+            } else if token.kind == TokenKind::Closer {
+                openers.pop();
+            }
         }
         Self { source, word: word.map(|index| tokens[index]), tokens, index, openers, is_in_prose }
     }
@@ -105,14 +108,18 @@ impl<'s> Cursor<'s> {
     /// The parameters of the nearest call that its other arguments have not taken. One that is given by position counts
     /// only before the cursor.
     pub fn open_parameters(&self, callee: Entry) -> Vec<&'static Parameter> {
-        let (mut open, mut depth) = (Vec::from_iter(callee.signature.parameters), 0);
+        let mut open = Vec::from_iter(callee.signature.parameters);
+        let mut depth = 0;
         for position in self.openers.last().map_or(0, |opener| opener + 1)..self.tokens.len() {
             let [before, token] = [position - 1, position].map(|position| self.tokens[position]);
             if depth == 0 && matches!(before.text, "(" | ",") && position != self.index {
                 let is_named = self.tokens.get(position + 1).is_some_and(|next| next.text == "=");
-                let taken = open.iter().position(|parameter| match is_named {
-                    true => parameter.name == token.text,
-                    false => parameter.is_positional() && position < self.index,
+                let taken = open.iter().position(|parameter| {
+                    if is_named {
+                        parameter.name == token.text
+                    } else {
+                        parameter.is_positional() && position < self.index
+                    }
                 });
                 if let Some(taken) = taken.filter(|&taken| !open[taken].is_repeated()) {
                     open.remove(taken);

@@ -61,8 +61,12 @@ impl Document {
     /// `None` if it has a syntax error, or would grow past the limit on a spec's size.
     pub fn formatting(&self) -> Option<Vec<TextEdit>> {
         let formatted = syntax::format(self.text())?;
-        let (is_changed, formatted) = (formatted != self.text(), formatted.replace('\n', self.line_end));
+        let is_changed = formatted != self.text();
+        let formatted = formatted.replace('\n', self.line_end);
+        if formatted.len() > SPEC_BYTES {
+            return None;
+        }
         let whole = self.range(Span { start: 0, end: self.text().len() });
-        (formatted.len() <= SPEC_BYTES).then(|| Vec::from_iter(is_changed.then(|| TextEdit::new(whole, formatted))))
+        Some(if is_changed { vec![TextEdit::new(whole, formatted)] } else { Vec::new() })
     }
 }

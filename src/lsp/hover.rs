@@ -12,7 +12,8 @@ const MAX_STATEMENT_LINES: usize = 6;
 const MAX_LINE_BYTES: usize = 200;
 
 pub fn at(OpenFile { document, definitions }: &OpenFile, offset: usize) -> Option<Hover> {
-    let (source, cursor) = (document.text(), Cursor::new(document.text(), offset));
+    let source = document.text();
+    let cursor = Cursor::new(source, offset);
     let word = cursor.word?;
     let contents = match Symbol::at(&cursor)? {
         Symbol::Keyword(keyword) => of_keyword(keyword),

@@ -9,7 +9,7 @@ fn begins_clause(tokens: &[Token], index: usize, word: &str) -> bool {
 }
 
 /// A `for`, by the indices of its tokens.
-struct Clause {
+struct ForClause {
     start: usize,
     names: Vec<usize>,
     /// The first token after its items.
@@ -17,12 +17,17 @@ struct Clause {
 }
 
 /// The clauses of the item that holds `index`, among the tokens from `start` to the end of their bracket.
-fn clauses(tokens: &[Token], start: usize, index: usize) -> Vec<Clause> {
-    let (mut clauses, mut depth, mut position) = (Vec::<Clause>::new(), 0, start);
+fn clauses(tokens: &[Token], start: usize, index: usize) -> Vec<ForClause> {
+    let mut clauses: Vec<ForClause> = Vec::new();
+    let mut depth = 0;
+    let mut position = start;
     while let Some(token) = tokens.get(position) {
         let is_for = depth == 0 && begins_clause(tokens, position, "for");
-        if is_for || depth == 0 && begins_clause(tokens, position, "if") {
-            clauses.last_mut().into_iter().for_each(|last| last.end = last.end.min(position));
+        let is_if = depth == 0 && begins_clause(tokens, position, "if");
+        if (is_for || is_if)
+            && let Some(last) = clauses.last_mut()
+        {
+            last.end = last.end.min(position);
         }
         match token.kind {
             TokenKind::Opener => depth += 1,
@@ -33,7 +38,7 @@ fn clauses(tokens: &[Token], start: usize, index: usize) -> Vec<Clause> {
             _ if is_for => {
                 let header = (position + 1..tokens.len()).take_while(|&next| tokens[next].text != "in");
                 let names = header.clone().filter(|&next| tokens[next].kind == TokenKind::Name).collect();
-                clauses.push(Clause { start: position, names, end: usize::MAX });
+                clauses.push(ForClause { start: position, names, end: usize::MAX });
                 position += header.count();
             }
             _ => {}
@@ -48,7 +53,7 @@ pub fn variables<'s>(tokens: &[Token<'s>], openers: &[usize], index: usize) -> V
     let of_bracket = |start: usize| {
         let clauses = clauses(tokens, start, index);
         let is_in_body = clauses.first().is_none_or(|first| index <= first.start);
-        let is_visible = move |clause: &Clause| is_in_body || clause.end <= index || clause.names.contains(&index);
+        let is_visible = move |clause: &ForClause| is_in_body || clause.end <= index || clause.names.contains(&index);
         clauses.into_iter().rev().filter(is_visible).flat_map(|clause| clause.names)
     };
     let starts = openers.iter().rev().map(|opener| opener + 1).chain([0]);

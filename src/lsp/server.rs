@@ -123,7 +123,8 @@ fn take_note(notification: lsp_server::Notification, workspace: &Workspace) -> O
         }
         LspNotificationMethod::TextDocumentDidChange => {
             let changed = params::<DidChangeTextDocumentNotification>(value)?;
-            let (file, last) = (changed.text_document, changed.content_changes.last()?);
+            let file = changed.text_document;
+            let last = changed.content_changes.last()?;
             if let TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole) = last {
                 workspace.put(Document::new(file.text_document_identifier.uri, file.version, &whole.text));
             }

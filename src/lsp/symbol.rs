@@ -44,17 +44,19 @@ impl Symbol {
         {
             return Entry::find(word.text).map(Self::Builtin).or_else(inner_word);
         }
-        let option = parameter.filter(|parameter| parameter.accepts.words().contains(&word.text)).map(Self::Parameter);
-        let variable = || cursor.loop_variables().into_iter().find(|variable| variable.text == word.text);
-        let defined = || cursor.defined_names().into_iter().find(|name| name.text == word.text);
-        (option.or_else(|| variable().map(|variable| Self::LoopVariable(variable.span))))
-            .or_else(|| defined().map(|name| Self::Defined(name.span)))
-            .or_else(|| {
-                Entry::find(word.text)
-                    .filter(|entry| matches!(entry.position, Position::Expression(_)))
-                    .map(Self::Builtin)
-            })
-            .or_else(inner_word)
+        if let Some(parameter) = parameter.filter(|parameter| parameter.accepts.words().contains(&word.text)) {
+            return Some(Self::Parameter(parameter));
+        }
+        if let Some(variable) = cursor.loop_variables().into_iter().find(|variable| variable.text == word.text) {
+            return Some(Self::LoopVariable(variable.span));
+        }
+        if let Some(name) = cursor.defined_names().into_iter().find(|name| name.text == word.text) {
+            return Some(Self::Defined(name.span));
+        }
+        match Entry::find(word.text) {
+            Some(entry) if matches!(entry.position, Position::Expression(_)) => Some(Self::Builtin(entry)),
+            _ => inner_word(),
+        }
     }
 
     /// Where the spec defines it.

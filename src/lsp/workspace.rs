@@ -10,12 +10,12 @@ use super::document::Document;
 
 #[derive(Default)]
 pub struct Workspace {
-    state: Mutex<State>,
+    state: Mutex<OpenFiles>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct OpenFiles {
     /// By their URIs.
     files: BTreeMap<String, OpenFile>,
     has_news: bool,
@@ -58,17 +58,17 @@ impl Workspace {
     }
 
     pub fn close(&self) {
-        self.change(|state| *state = State { is_closed: true, ..State::default() });
+        self.change(|state| *state = OpenFiles { is_closed: true, ..OpenFiles::default() });
     }
 
-    fn change(&self, change: impl FnOnce(&mut State)) {
+    fn change(&self, change: impl FnOnce(&mut OpenFiles)) {
         let mut state = self.locked();
         change(&mut state);
         state.has_news = true;
         self.changed.notify_one();
     }
 
-    fn locked(&self) -> MutexGuard<'_, State> {
+    fn locked(&self) -> MutexGuard<'_, OpenFiles> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -77,6 +77,9 @@ impl Workspace {
         let waited = self.changed.wait_timeout_while(self.locked(), patience, |state| !state.has_news);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.has_news = false;
-        (!state.is_closed).then(|| state.files.values().map(|file| file.document.clone()).collect())
+        if state.is_closed {
+            return None;
+        }
+        Some(state.files.values().map(|file| file.document.clone()).collect())
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::checkpoint_file::CheckpointFile;
-use super::encoding::{Arrays, Notes, Saved};
+use super::encoding::{ByteArrays, Notes, Saved};
 use super::fingerprint::{Fingerprint, Part};
 use super::migration::{self, Phrases};
 
@@ -32,7 +32,7 @@ struct ChainNotes {
 }
 
 impl Notes for ChainNotes {
-    /// Format 2 adds an appendix to each group: its snapshots, and its sums of bits.
+    /// Format 1 is CBOR, and its groups lack the appendix that holds their snapshots and their sums of bits.
     const FORMAT: u64 = 2;
 
     fn from_cbor(bytes: &[u8]) -> Option<Saved<Self>> {
@@ -99,9 +99,11 @@ impl ChainFile {
         let reason = stored.as_ref().err().cloned();
         let saved = match stored {
             Ok(Some(stored)) => stored,
-            _ => {
-                Saved { fingerprint, notes: ChainNotes { group_size: plan.group, seconds: 0.0 }, arrays: Arrays::new() }
-            }
+            _ => Saved {
+                fingerprint,
+                notes: ChainNotes { group_size: plan.group, seconds: 0.0 },
+                arrays: ByteArrays::new(),
+            },
         };
         plan.group = saved.notes.group_size;
         let began = Instant::now();

@@ -16,7 +16,8 @@ pub struct Claim {
     pub(super) outputs: Outputs,
     /// What the chains of a `simulate` step depend on.
     pub(super) fingerprint: Fingerprint,
-    /// It is the same for runs of one model, whichever of the `evaluate` and `simulate` steps they take.
+    /// It is the same for runs of one model, whichever of the `evaluate` and `simulate` steps they take. Manifests
+    /// store it, so a change to how it is hashed makes every earlier result look stale.
     pub(super) model: String,
 }
 

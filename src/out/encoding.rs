@@ -1,7 +1,9 @@
 //! The one encoding of checkpoints: a safetensors file of flat arrays, with notes as JSON under the key `ebmc`.
 //!
-//! It is that of a file of weights, so a checkpoint of training is one too. The arrays stay bytes and are written as they
-//! lie, since those of chains may fill much of the memory.
+//! A file of weights has the same encoding, so a checkpoint of training can serve as one.
+//!
+//! The arrays of chains may fill much of the memory, so they are streamed from where they lie. The `safetensors` crate
+//! cannot do that: it writes only to a buffer or to a path of its own, and every file here goes through a manifest.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -20,7 +22,7 @@ const METADATA: &str = "__metadata__";
 const ARRAYS_HASH: &str = "sha256";
 const NOTES_HASH: &str = "notes_sha256";
 
-pub type Arrays = BTreeMap<String, Vec<u8>>;
+pub type ByteArrays = BTreeMap<String, Vec<u8>>;
 
 /// The content of a checkpoint.
 #[derive(Serialize, Deserialize)]
@@ -29,7 +31,7 @@ pub struct Saved<N> {
     #[serde(flatten)]
     pub notes: N,
     #[serde(skip)]
-    pub arrays: Arrays,
+    pub arrays: ByteArrays,
 }
 
 /// What one kind of checkpoint records beside its fingerprint and its arrays.
@@ -93,12 +95,12 @@ impl<N: Notes> Saved<N> {
 }
 
 /// A file's notes and arrays.
-fn split(bytes: &[u8]) -> Option<(Value, Arrays)> {
+fn split(bytes: &[u8]) -> Option<(Value, ByteArrays)> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (header, data) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
     let mut header: Map<String, Value> = serde_json::from_slice(header).ok()?;
     let notes = serde_json::from_str(header.remove(METADATA)?["ebmc"].as_str()?).ok()?;
-    let mut arrays = Arrays::new();
+    let mut arrays = ByteArrays::new();
     for (name, tensor) in header {
         let [start, end] = <[usize; 2]>::deserialize(&tensor["data_offsets"]).ok()?;
         arrays.insert(name, data.get(start..end)?.into());
@@ -107,7 +109,7 @@ fn split(bytes: &[u8]) -> Option<(Value, Arrays)> {
 }
 
 /// Of their bytes, in the order of their names.
-fn hash_of_arrays(arrays: &Arrays) -> Value {
+fn hash_of_arrays(arrays: &ByteArrays) -> Value {
     hex(arrays.values().fold(Sha256::new(), Sha256::chain_update).finalize()).into()
 }
 

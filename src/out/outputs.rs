@@ -66,13 +66,16 @@ impl StepOutputs {
             Action::Couplings(_) => step(&[OF_COUPLINGS]),
             Action::Minimize(_) => step(&[OF_MINIMIZATION]).with_measures(measures),
             Action::Simulate(simulation) => {
-                let lists = [
-                    (OF_SIMULATION, true),
-                    (OF_SAMPLES, simulation.samples > 0),
-                    (OF_OVERLAP, simulation.overlap),
-                    (OF_CORRELATIONS, simulation.correlations),
-                ];
-                let lists: Vec<&str> = lists.iter().filter(|(_, is_asked)| *is_asked).map(|(list, _)| *list).collect();
+                let mut lists = vec![OF_SIMULATION];
+                if simulation.samples > 0 {
+                    lists.push(OF_SAMPLES);
+                }
+                if simulation.overlap {
+                    lists.push(OF_OVERLAP);
+                }
+                if simulation.correlations {
+                    lists.push(OF_CORRELATIONS);
+                }
                 step(&lists).with_measures(measures).with_chains()
             }
         }
@@ -218,9 +221,10 @@ impl Outputs {
 
 /// Whether it is `frequencies-STEP.svg`. A step's name has a dash only before a number.
 fn is_of_frequencies(file: &str) -> bool {
-    let step = file.strip_prefix("frequencies-").and_then(|rest| rest.strip_suffix(".svg"));
-    let step = step.map(|step| {
-        step.rsplit_once('-').filter(|(_, end)| end.parse::<usize>().is_ok()).map_or(step, |(rule, _)| rule)
-    });
-    step.is_some_and(|step| step.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
+    let Some(step) = file.strip_prefix("frequencies-").and_then(|rest| rest.strip_suffix(".svg")) else { return false };
+    let unnumbered = match step.rsplit_once('-') {
+        Some((rule, number)) if number.parse::<usize>().is_ok() => rule,
+        _ => step,
+    };
+    unnumbered.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 
-use super::encoding::{Arrays, Notes, Saved};
+use super::encoding::{ByteArrays, Notes, Saved};
 use super::fingerprint::{Fingerprint, Part};
 use super::lock::Lock;
 use super::migration;
@@ -32,7 +32,7 @@ impl Notes for ShardNotes {
 }
 
 fn note(fingerprint: Fingerprint) -> Saved<ShardNotes> {
-    Saved { fingerprint, notes: ShardNotes {}, arrays: Arrays::new() }
+    Saved { fingerprint, notes: ShardNotes {}, arrays: ByteArrays::new() }
 }
 
 impl Shard {

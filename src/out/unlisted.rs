@@ -25,7 +25,7 @@ const LATER_RUN: Duration = Duration::from_millis(50);
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct EarlierSummary {
-    steps: Vec<StepSummary>,
+    steps: Vec<EarlierStep>,
     /// Only `exact` has it.
     method: Option<IgnoredAny>,
     #[serde(deserialize_with = "keys")]
@@ -36,18 +36,18 @@ pub struct EarlierSummary {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct StepSummary {
+struct EarlierStep {
     name: String,
     step: String,
     #[serde(deserialize_with = "keys")]
     measures: Vec<String>,
     runs: Vec<IgnoredAny>,
-    stages: Vec<StageSummary>,
+    stages: Vec<EarlierStage>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct StageSummary {
+struct EarlierStage {
     layer: String,
     runs: Vec<IgnoredAny>,
 }
@@ -81,7 +81,7 @@ impl EarlierSummary {
             let measures: BTreeSet<String> = of_steps.chain(&point.measures).cloned().collect();
             return point.outputs().of_scan_with(&Vec::from_iter(measures));
         }
-        let of_step = |step: &StepSummary| {
+        let of_step = |step: &EarlierStep| {
             let stages: Vec<_> = step.stages.iter().map(|stage| (&*stage.layer, stage.runs.len().max(1))).collect();
             StepOutputs::of_statement(&step.name, &step.step, step.runs.len().max(1), &stages, &step.measures)
         };

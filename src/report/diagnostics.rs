@@ -5,7 +5,7 @@ use ebmc_core::wording::counted;
 use ebmc_language::formats::line_after;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
-use super::record::{Record, record};
+use super::record::{JsonRecord, record};
 use crate::run::Spec;
 
 const MAX_SHOWN: usize = 50;
@@ -76,7 +76,7 @@ fn printable(text: &str) -> String {
         .collect()
 }
 
-pub fn record(spec: &Spec, diagnostics: &[Diagnostic]) -> Record {
+pub fn record(spec: &Spec, diagnostics: &[Diagnostic]) -> JsonRecord {
     let line_starts: Vec<usize> =
         [0].into_iter().chain(spec.text.match_indices('\n').map(|(end, _)| end + 1)).collect();
     let entries = diagnostics.iter().map(|diagnostic| {

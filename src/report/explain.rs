@@ -10,7 +10,7 @@ use ebmc_core::graph::{
 use ebmc_core::wording::{alternatives, bytes, counted, grouped, number, significant};
 
 use super::body::{Align, grid, row};
-use super::record::{Record, record};
+use super::record::{JsonRecord, record};
 use super::results::{pseudolikelihood, training};
 use super::step::step_record;
 use super::summary::model_record;
@@ -46,7 +46,7 @@ pub fn sources(compiled: &Compiled) -> impl Iterator<Item = (&Term, String)> {
     compiled.graph.energy.terms.iter().map(move |term| (term, source(term)))
 }
 
-pub fn record(compiled: &Compiled) -> Record {
+pub fn record(compiled: &Compiled) -> JsonRecord {
     let step = |PlannedStep { step, plan, memory, .. }: &PlannedStep| {
         let engine =
             |plan: &Plan| record! {"engine": plan.engine(), "layout": plan.costs.layout, "reason": plan.reason};

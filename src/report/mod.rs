@@ -17,7 +17,7 @@ mod summary;
 mod text;
 
 pub use figures::Figure;
-pub use record::Record;
+pub use record::JsonRecord;
 pub use results::{ExactReport, Export, ExportFormat, LandscapeReport, Report, Verification};
 pub use step::StepReport;
 pub use summary::{Analysis, RunSummary};

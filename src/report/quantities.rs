@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 
 use super::body::Body;
 use super::metric::{Metric, without_error};
-use super::record::Record;
+use super::record::JsonRecord;
 use super::text::{estimate_text, share_text};
 
 /// Every view has them in the order of their declaration, apart from the keys that `order_keys` moves.
@@ -101,7 +101,7 @@ impl Quantities {
         self.declared.push(Quantity { fields: vec![(key.into(), json!(value))], ..Quantity::default() });
     }
 
-    pub fn fields(&mut self, record: Record) {
+    pub fn fields(&mut self, record: JsonRecord) {
         self.declared.push(Quantity { fields: record.into_fields().collect(), ..Quantity::default() });
     }
 
@@ -147,13 +147,13 @@ impl Quantities {
         declared.into_iter().filter_map(|quantity| quantity.metric.clone()).collect()
     }
 
-    pub fn into_record(self) -> Record {
+    pub fn into_record(self) -> JsonRecord {
         let mut fields: Vec<_> = self.declared.into_iter().flat_map(|quantity| quantity.fields).collect();
         fields.sort_by_key(|(path, _)| {
             let outermost = path.split('.').next();
             self.leading_keys.iter().position(|&key| Some(key) == outermost).unwrap_or(usize::MAX)
         });
-        Record::nested(fields)
+        JsonRecord::nested(fields)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The named fields of a result, as they appear in JSON and CSV. Released keys are a promise: never rename one.
 //!
-//! A record cannot be read back by key. Code that needs a figure takes it from the typed result.
+//! A record cannot be read back by key. Code that needs a value takes it from the typed result.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -10,17 +10,17 @@ const FORMAT: u32 = 1;
 
 /// A number that is not finite is `null`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Record(Map<String, Value>);
+pub struct JsonRecord(Map<String, Value>);
 
 /// `record! {"key": value, ...}`, where each value is `Serialize`.
 macro_rules! record {
     ($($key:literal: $value:expr),* $(,)?) => {
-        $crate::report::record::Record::default()$(.with($key, &$value))*
+        $crate::report::record::JsonRecord::default()$(.with($key, &$value))*
     };
 }
 pub(super) use record;
 
-impl Record {
+impl JsonRecord {
     /// The key `energy.best` puts `best` within `energy`.
     pub(super) fn nested(fields: Vec<(String, Value)>) -> Self {
         let mut all = Map::new();
@@ -67,7 +67,7 @@ impl Record {
     }
 }
 
-impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for Record {
+impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for JsonRecord {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(fields: I) -> Self {
         fields.into_iter().fold(Self::default(), |record, (key, value)| record.with(key.as_ref(), value))
     }

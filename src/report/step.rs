@@ -4,7 +4,7 @@ use ebmc_core::graph::Step;
 use serde::{Deserialize, Serialize};
 
 use super::metric::Metric;
-use super::record::{Record, record};
+use super::record::{JsonRecord, record};
 use super::results::{
     CouplingsReport, LayerwiseReport, MinimizationReport, MomentsReport, PseudolikelihoodReport, Report, ScoresReport,
     SimulationReport, StorageReport, TrainingReport,
@@ -21,7 +21,7 @@ pub struct StepReport<'r> {
 #[derive(Default, Serialize, Deserialize)]
 pub struct StepSummary {
     pub name: String,
-    pub record: Record,
+    pub record: JsonRecord,
     pub metrics: Vec<Metric>,
     pub ladder: Vec<(f64, Vec<Metric>)>,
     pub columns: Vec<(String, f64)>,
@@ -79,7 +79,7 @@ impl<'r> StepReport<'r> {
 }
 
 /// The fields that identify a step.
-pub fn step_record(step: &Step) -> Record {
+pub fn step_record(step: &Step) -> JsonRecord {
     let (statement, rule) = step.action.names();
     record! {"name": step.name, "step": statement, "rule": rule}
 }

@@ -4,7 +4,7 @@ use ebmc_core::observer::Interrupted;
 use serde::{Deserialize, Serialize};
 
 use super::metric::Metric;
-use super::record::{Record, record};
+use super::record::{JsonRecord, record};
 use super::results::{ExactSummary, Export, VerificationSummary};
 use super::step::StepSummary;
 use crate::run::Compiled;
@@ -14,7 +14,7 @@ pub struct RunSummary {
     pub seed: u64,
     pub disorder: Option<u64>,
     pub units: usize,
-    model: Record,
+    model: JsonRecord,
     pub steps: Vec<StepSummary>,
     pub analysis: Option<Analysis>,
     /// Whether its last step was cut short, and gave what it had found.
@@ -46,11 +46,11 @@ impl RunSummary {
 
     /// The same run, with this as its only result.
     pub(super) fn of_step(run: &Self, step: StepSummary) -> Self {
-        Self { model: Record::default(), steps: vec![step], analysis: None, ..*run }
+        Self { model: JsonRecord::default(), steps: vec![step], analysis: None, ..*run }
     }
 
-    pub fn record(&self) -> Record {
-        let steps: Vec<&Record> = self.steps.iter().map(|step| &step.record).collect();
+    pub fn record(&self) -> JsonRecord {
+        let steps: Vec<&JsonRecord> = self.steps.iter().map(|step| &step.record).collect();
         let analysis = self.analysis.as_ref().map(|analysis| match analysis {
             Analysis::Exact(exact) => exact.record.clone(),
             Analysis::Verification(verification) => verification.record.clone(),
@@ -84,6 +84,6 @@ impl RunSummary {
     }
 }
 
-pub fn model_record(compiled: &Compiled) -> Record {
+pub fn model_record(compiled: &Compiled) -> JsonRecord {
     record! {"family": compiled.family, "units": compiled.graph.units(), "edges": compiled.graph.edges()}
 }

@@ -7,7 +7,7 @@ use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, excerpt, fixed, grouped, number, significant};
 
 use super::body::{Align, Body};
-use super::record::{Record, record};
+use super::record::{JsonRecord, record};
 use crate::run::Compiled;
 
 /// Weights and states are printed in full for a model of up to this many units.
@@ -69,7 +69,7 @@ pub fn rows_text(data: &Examples) -> String {
     format!("{rows} ({total} effective)")
 }
 
-pub fn rows_record(data: &Examples) -> Record {
+pub fn rows_record(data: &Examples) -> JsonRecord {
     record! {"rows": data.count, "effective_rows": data.effective_rows()}
 }
 

@@ -6,7 +6,7 @@ use ebmc_core::limits::SCAN_POINTS;
 use ebmc_core::wording::{grouped, significant};
 
 #[derive(Clone, Debug)]
-pub struct Axis {
+pub struct ScanAxis {
     pub name: String,
     /// Each as `--set` would take it.
     pub values: Vec<String>,
@@ -14,7 +14,7 @@ pub struct Axis {
     pub text: String,
 }
 
-impl FromStr for Axis {
+impl FromStr for ScanAxis {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -33,7 +33,7 @@ impl FromStr for Axis {
     }
 }
 
-impl Axis {
+impl ScanAxis {
     pub fn new(name: &str, values: Vec<String>) -> Result<Self, String> {
         let is_seed = |value: &&String| name != "seed" || value.parse::<u64>().is_ok();
         if let Some(value) = values.iter().find(|value| !is_seed(value)) {
@@ -79,7 +79,7 @@ mod tests {
     use super::*;
 
     fn values(text: &str) -> Result<String, String> {
-        text.parse::<Axis>().map(|axis| axis.values.join(" | "))
+        text.parse::<ScanAxis>().map(|axis| axis.values.join(" | "))
     }
 
     #[test]

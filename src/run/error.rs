@@ -94,14 +94,6 @@ pub fn file_error(error: DataError) -> Diagnostic {
 
 /// The model as pairs, for work that needs its edges.
 pub fn pairs(model: &Model, span: Option<Span>) -> Result<&PairModel, Diagnostic> {
-    model.pairs().ok_or_else(|| not_pairs(span))
-}
-
-fn not_pairs(span: Option<Span>) -> Diagnostic {
-    Diagnostic::new(
-        Code::Model,
-        span,
-        "this needs a weight for each pair of units",
-        "add `--engine sparse`, which holds them",
-    )
+    let message = "this needs a weight for each pair of units";
+    model.pairs().ok_or_else(|| Diagnostic::new(Code::Model, span, message, "add `--engine sparse`, which holds them"))
 }

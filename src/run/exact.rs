@@ -4,13 +4,12 @@ use std::borrow::Cow;
 
 use ebmc_algorithms::exact::{Exact, FormulaEnumerator, MAX_ENUMERATED, Solver, linear_mean, listed_states, pair_mean};
 use ebmc_core::diagnostic::{Code, Diagnostic};
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::Role;
+use ebmc_core::graph::{Marginalisation, Role};
 use ebmc_core::model::Model;
 use ebmc_core::observer::Observer;
 use ebmc_core::wording::{counted, roughly};
 
-use super::{Compiled, RunError};
+use super::{Compiled, Machine, RunError};
 
 impl Compiled {
     /// Refuses a model that is sure to be intractable, before any step has run.
@@ -69,28 +68,33 @@ impl Compiled {
         temperature: f64,
         observer: &dyn Observer,
     ) -> Result<(Option<Solver>, Exact), RunError> {
-        let (pool, simd, graph) = (self.machine.pool()?, self.machine.simd, &self.graph);
-        let terms = (model.pairs().is_none() || !graph.formulas.measures.is_empty()).then(|| model.terms()).flatten();
+        let Machine { simd, memory, .. } = self.machine;
+        let pool = self.machine.pool()?;
+        let graph = &self.graph;
+        let may_enumerate = model.pairs().is_none() || !graph.formulas.measures.is_empty();
+        let terms = if may_enumerate { model.terms() } else { None };
         let enumerator = terms.as_ref().and_then(|terms| FormulaEnumerator::new(model, terms));
         let enumerate = |enumerator: &FormulaEnumerator| pool.install(|| enumerator.solve(temperature, simd, observer));
-        if let (None, Some(enumerator)) = (model.pairs(), &enumerator) {
-            let exact = enumerator.is_tractable().then(|| enumerate(enumerator));
-            return Ok((None, exact.ok_or_else(|| self.too_many(enumerator.states))??));
+        if model.pairs().is_none()
+            && let Some(enumerator) = &enumerator
+        {
+            if !enumerator.is_tractable() {
+                return Err(self.too_many(enumerator.states).into());
+            }
+            return Ok((None, enumerate(enumerator)?));
         }
         let pairs = super::pairs(model, None)?;
-        let solver =
-            Solver::choose(pairs, |weight| weight != 0.0, self.machine.memory).ok_or_else(|| self.intractable())?;
+        let solver = Solver::choose(pairs, |weight| weight != 0.0, memory).ok_or_else(|| self.intractable())?;
         let mut exact = pool.install(|| solver.solve(pairs, temperature, simd, observer))?;
         exact.list(listed_states(pairs));
         exact.measures = graph.formulas.measured().map(|item| linear_mean(graph, item, &exact.marginals)).collect();
         match enumerator.filter(FormulaEnumerator::is_tractable) {
             Some(enumerator) if exact.measures.contains(&None) => exact.measures = enumerate(&enumerator)?.measures,
             _ => {
-                for (mean, item) in
-                    exact.measures.iter_mut().zip(graph.formulas.measured()).filter(|(mean, _)| mean.is_none())
-                {
-                    *mean =
-                        pool.install(|| pair_mean(pairs, item, temperature, (simd, self.machine.memory), observer))?;
+                for (mean, item) in exact.measures.iter_mut().zip(graph.formulas.measured()) {
+                    if mean.is_none() {
+                        *mean = pool.install(|| pair_mean(pairs, item, temperature, (simd, memory), observer))?;
+                    }
                 }
             }
         }
@@ -107,8 +111,8 @@ impl Compiled {
     }
 
     fn intractable(&self) -> Diagnostic {
-        let (units, states) =
-            (counted(self.graph.units(), "unit"), Marginalisation::of_model(&self.graph).describe(&self.graph));
+        let units = counted(self.graph.units(), "unit");
+        let states = Marginalisation::of_model(&self.graph).describe(&self.graph);
         let message = format!(
             "{units} leave {states} to sum over, too many to enumerate, and too entangled to eliminate one by one"
         );

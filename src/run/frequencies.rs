@@ -23,12 +23,12 @@ const MIN_CHAINS: usize = 8;
 pub struct Frequencies {
     pub temperature: f64,
     pub is_clamped: bool,
-    pub sampler: Option<Sampler>,
+    pub sampler: Option<SamplingRun>,
     /// The most probable first.
     pub states: Vec<Frequency>,
 }
 
-pub struct Sampler {
+pub struct SamplingRun {
     pub step: String,
     pub chains: usize,
     /// Of each chain.
@@ -114,7 +114,7 @@ impl Compiled {
             }
             let of_state = |index: usize| Some(Estimate::of(&shares[index]));
             let found = Frequencies::new(graph, list, sampled.schedule.at(0, 1), &simulation.cues, of_state);
-            all.push(Frequencies { sampler: Some(Sampler { step: step.name.clone(), chains, samples }), ..found });
+            all.push(Frequencies { sampler: Some(SamplingRun { step: step.name.clone(), chains, samples }), ..found });
         }
         Ok(all)
     }

@@ -20,13 +20,13 @@ mod steps;
 mod verify;
 pub mod weights;
 
-pub use axis::Axis;
+pub use axis::ScanAxis;
 pub use checkpointer::{Checkpointer, NoCheckpoints};
 pub use compile::compile;
 pub use compiled::{Compiled, PlannedStep};
 pub use editing::{CheckResult, Editing};
 pub use error::{RunError, file_error, pairs};
-pub use frequencies::{Frequencies, Frequency, Sampler};
+pub use frequencies::{Frequencies, Frequency, SamplingRun};
 pub use machine::Machine;
 pub use request::{Request, Shard, Task, parse_temperature};
 pub use results::{Output, Simulated, StepResult};

@@ -52,7 +52,9 @@ impl Request {
         let mut weights = None;
         match &self.weights {
             Some(WeightsSource::File(path)) => weights = std::path::absolute(path).ok(),
-            Some(WeightsSource::Given(_)) => drop(inputs.insert("weights".into(), FROM_MEMORY.into())),
+            Some(WeightsSource::Given(_)) => {
+                inputs.insert("weights".into(), FROM_MEMORY.into());
+            }
             None => {}
         }
         RunFile {
@@ -74,9 +76,10 @@ impl Request {
 
 /// TOML holds only UTF-8. A path that is not is made relative to `folder`, which leaves out the folders they share.
 fn portable(path: &Path, folder: &Path) -> PathBuf {
-    let (None, Ok(path), Ok(folder)) = (path.to_str(), path.canonicalize(), folder.canonicalize()) else {
+    if path.to_str().is_some() {
         return path.into();
-    };
+    }
+    let (Ok(path), Ok(folder)) = (path.canonicalize(), folder.canonicalize()) else { return path.into() };
     let shared = path.iter().zip(&folder).take_while(|(a, b)| a == b).count();
     folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
 }

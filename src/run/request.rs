@@ -8,7 +8,7 @@ use ebmc_core::data::Given;
 use ebmc_engine::{EngineKind, SimdLevel};
 use ebmc_language::check::{Override, Selection};
 
-use super::axis::Axis;
+use super::axis::ScanAxis;
 use super::machine::Machine;
 use super::run_file::RunFile;
 use super::weights::WeightsSource;
@@ -61,7 +61,7 @@ pub struct Request {
     pub only: Vec<String>,
     /// For `exact`.
     pub temperature: Option<f64>,
-    pub scan: Vec<Axis>,
+    pub scan: Vec<ScanAxis>,
     pub shard: Option<Shard>,
 
     pub engine: Option<EngineKind>,

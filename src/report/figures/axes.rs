@@ -24,14 +24,14 @@ const MIN_SIZE: [usize; 2] = [120, 280];
 /// What the axes add to a picture's width.
 pub const MARGINS: usize = LEFT + RIGHT;
 
-pub struct Axis {
+pub struct PictureAxis {
     pub title: String,
     /// Each tick's distance from the picture's top or left edge, and its label.
     pub ticks: Vec<(usize, String)>,
 }
 
 /// The colours run from -`largest` to `largest`.
-pub fn png(picture: &Canvas, [rows, columns]: [&Axis; 2], entry: &str, largest: f64) -> Vec<u8> {
+pub fn png(picture: &Canvas, [rows, columns]: [&PictureAxis; 2], entry: &str, largest: f64) -> Vec<u8> {
     let [height, width] = picture.size;
     let room = [height.max(MIN_SIZE[0]), width.max(MIN_SIZE[1])];
     let size = [TOP + room[0] + BOTTOM, room[1] + MARGINS];

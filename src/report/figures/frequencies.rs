@@ -6,7 +6,7 @@ use maud::html;
 
 use super::figure::{BLUE, FAINT, Figure, INK, ORANGE, svg};
 use crate::report::text::compact_state_text;
-use crate::run::{Frequencies, Frequency, Sampler};
+use crate::run::{Frequencies, Frequency, SamplingRun};
 
 const MAX_STATES: usize = 32;
 const WIDTH: usize = 560;
@@ -46,19 +46,21 @@ pub fn bars(graph: &Graph, found @ Frequencies { sampler, states, .. }: &Frequen
             }
         }
     };
-    let name =
-        sampler.as_ref().map_or("probabilities.svg".into(), |Sampler { step, .. }| format!("frequencies-{step}.svg"));
+    let name = sampler
+        .as_ref()
+        .map_or("probabilities.svg".into(), |SamplingRun { step, .. }| format!("frequencies-{step}.svg"));
     Figure::new(name, caption(found), svg([WIDTH, height + 4], content))
 }
 
 fn caption(Frequencies { temperature, is_clamped, sampler, states }: &Frequencies) -> String {
-    let which = match states.len() > MAX_STATES {
-        true => format!("the {MAX_STATES} likeliest of {}", counted(states.len(), "state")),
-        false => "each state".into(),
+    let which = if states.len() > MAX_STATES {
+        format!("the {MAX_STATES} likeliest of {}", counted(states.len(), "state"))
+    } else {
+        "each state".into()
     };
     let given = if *is_clamped { ", given the clamp" } else { "" };
     let first = format!("The probability of {which} at T = {}{given}", number(*temperature));
-    let Some(Sampler { step, chains, samples }) = sampler else { return first + "." };
+    let Some(SamplingRun { step, chains, samples }) = sampler else { return first + "." };
     let differences = states.iter().filter_map(|state| Some((state.sampled?.mean - state.probability).abs()));
     format!(
         "{first}, and how often the step “{step}” visited it in {} x {}{}. The total variation distance is {}.",

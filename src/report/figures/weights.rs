@@ -6,7 +6,7 @@ use ebmc_core::wording::grouped;
 use nalgebra::DMatrix;
 
 use super::Figure;
-use super::axes::{self, Axis};
+use super::axes::{self, PictureAxis};
 use super::tiles::{self, Sheet, Tiling};
 
 const MAX_SQUARE: usize = 512;
@@ -45,8 +45,8 @@ pub fn filters(model: &Model) -> Option<Figure> {
     let to = &layers[b].name;
     let [height, width] = tiling.size;
     let slot = slot_noun(&layers[b..=b]);
-    let rows = Axis { title: format!("{slot} of {to}"), ticks: rows.collect() };
-    let columns = Axis { title: format!("each tile is {from}, {height} x {width}"), ticks: columns.collect() };
+    let rows = PictureAxis { title: format!("{slot} of {to}"), ticks: rows.collect() };
+    let columns = PictureAxis { title: format!("each tile is {from}, {height} x {width}"), ticks: columns.collect() };
     let caption = format!("The weights from {from} to each {slot} of {to}{}.", first_of(shown, weights.ncols()));
     Some(Figure::new("filters.png", caption, axes::png(&sheet.canvas, [&rows, &columns], "weight", largest)))
 }
@@ -70,7 +70,7 @@ pub fn square(matrix: &DMatrix<f64>, [noun, entry]: [&str; 2], layers: &[Layer])
     let numbers = (1..=size).filter(|&number| number == 1 || number % step == 0);
     let ticks = numbers.map(|number| (Tiling::GAP + (number - 1) * zoom + zoom / 2, number.to_string()));
     let names = Vec::from_iter(layers.iter().map(|layer| layer.name.as_str()));
-    let axis = Axis { title: format!("{noun} of {}", names.join(", then ")), ticks: ticks.collect() };
+    let axis = PictureAxis { title: format!("{noun} of {}", names.join(", then ")), ticks: ticks.collect() };
     Some(axes::png(&sheet.canvas, [&axis; 2], entry, largest))
 }
 

@@ -7,14 +7,14 @@ mod math;
 mod section;
 mod tables;
 
+use ebmc_core::diagnostic::Diagnostic;
+use ebmc_language::formats::line_after;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use section::Section;
 
 use super::text::headline;
 use crate::run::{Compiled, Spec};
-use ebmc_core::diagnostic::Diagnostic;
-use ebmc_language::formats::line_after;
 
 /// Marks a page as written by ebmc.
 pub const SIGNATURE: &str = r#"<meta name="generator" content="ebmc">"#;

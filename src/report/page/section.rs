@@ -31,7 +31,7 @@ impl Section {
     pub fn of_report(title: &str, report: &dyn Report) -> Self {
         Self {
             title: title.into(),
-            findings: report.quantities().to_findings(),
+            findings: report.findings(),
             warnings: report.warnings(),
             lead: subtitle(&report.title()),
             figures: report.figures(),

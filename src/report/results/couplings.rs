@@ -5,7 +5,7 @@ use ebmc_core::graph::{CouplingRanking, Graph};
 use ebmc_core::wording::{counted, significant};
 
 use super::Report;
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, weights};
 use crate::report::file::TextFile;
@@ -50,9 +50,9 @@ impl Report for CouplingsReport<'_> {
         let name = |unit| self.graph.unit_name(unit);
         let lines =
             self.ranked().take(PAIRS_PRINTED).map(|(i, j, score)| row([&name(i), &name(j), &significant(score, 3)]));
-        let figure = if self.graph.slots() > self.graph.units() { "corrected norm" } else { "weight" };
+        let measure = if self.graph.slots() > self.graph.units() { "corrected norm" } else { "weight" };
         let aligns = [Align::Left, Align::Left, Align::Right];
-        Body::table(&aligns, row(["strongest", "", figure]), lines) + self.quantities().to_table()
+        Body::table(&aligns, row(["strongest", "", measure]), lines) + self.quantities().to_table()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -62,8 +62,8 @@ impl Report for CouplingsReport<'_> {
         Vec::new()
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
-        vec![Array::of_f64("values", &[self.graph.units(); 2], self.scores.values.iter().copied())]
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
+        vec![LazyArray::of_f64("values", &[self.graph.units(); 2], self.scores.values.iter().copied())]
     }
 
     fn files(&self) -> Vec<TextFile<'_>> {

@@ -31,6 +31,8 @@ enum EpochScore {
 }
 
 impl EpochScore {
+    const ALL: [Self; 5] = [Self::Likelihood, Self::Pseudolikelihood, Self::Pearson, Self::Slope, Self::Accuracy];
+
     fn of(self, point: &Epoch) -> Option<f64> {
         match self {
             Self::Likelihood => point.likelihood,
@@ -49,15 +51,8 @@ impl EpochScore {
 
 impl LearningCurve<'_> {
     fn columns(&self) -> Vec<EpochScore> {
-        let all = [
-            EpochScore::Likelihood,
-            EpochScore::Pseudolikelihood,
-            EpochScore::Pearson,
-            EpochScore::Slope,
-            EpochScore::Accuracy,
-        ]
-        .into_iter();
-        all.filter(|column| self.trained.curve.iter().any(|point| column.of(point).is_some())).collect()
+        let is_scored = |column: &EpochScore| self.trained.curve.iter().any(|point| column.of(point).is_some());
+        EpochScore::ALL.into_iter().filter(is_scored).collect()
     }
 
     fn rows(&self) -> &'static str {

@@ -13,7 +13,7 @@ use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, frequencies};
 use crate::report::metric::{Metric, without_error};
 use crate::report::quantities::Quantities;
-use crate::report::record::{Record, record, unit_value};
+use crate::report::record::{JsonRecord, record, unit_value};
 use crate::report::text::{slot_name, state_text};
 use crate::run::Frequencies;
 
@@ -35,7 +35,7 @@ pub struct ExactReport<'r> {
 pub struct ExactSummary {
     pub temperature: f64,
     pub log_z: f64,
-    pub record: Record,
+    pub record: JsonRecord,
     pub metrics: Vec<Metric>,
     pub columns: Vec<(String, f64)>,
 }

@@ -5,13 +5,23 @@ use ebmc_core::graph::UnitKind;
 use ebmc_core::model::PairModel;
 use ebmc_language::formats::graphs::{coo, note, qubo};
 
-use crate::report::record::{Record, record};
+use crate::report::record::{JsonRecord, record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {
     Coo,
     Qubo,
     Csv,
+}
+
+impl ExportFormat {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Coo => "coo",
+            Self::Qubo => "qubo",
+            Self::Csv => "csv",
+        }
+    }
 }
 
 pub struct Export {
@@ -36,7 +46,7 @@ impl Export {
         Self { content, vartype, constant: list.constant, note: note::write(&list) }
     }
 
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> JsonRecord {
         record! {"vartype": UnitKind::from(self.vartype).name(), "constant": self.constant, "content": self.content}
     }
 }

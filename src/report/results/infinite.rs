@@ -8,9 +8,10 @@ use crate::report::text::{class_name, slot_name};
 
 /// `penalty` is the argument that sets the weights' penalty, and `is_penalised` whether that is above 0.
 pub fn warnings(graph: &Graph, found: &InfiniteEstimates, penalty: &str, is_penalised: bool) -> Vec<String> {
-    let weights = match is_penalised {
-        true => format!("only `{penalty}` limits what was learned there; add rows, or do not read it as an estimate"),
-        false => format!("what was learned there shows only when training stopped; add rows, or give `{penalty}`"),
+    let weights = if is_penalised {
+        format!("only `{penalty}` limits what was learned there; add rows, or do not read it as an estimate")
+    } else {
+        format!("what was learned there shows only when training stopped; add rows, or give `{penalty}`")
     };
     let states = listed(&found.unseen_states, |&state| state_text(graph, state)).map(|states| {
         format!(
@@ -50,9 +51,10 @@ fn state_text(graph: &Graph, [unit, state]: UnitState) -> String {
     let column = observed.iter().zip(&graph.columns).find(|&(&other, _)| other == unit);
     let column =
         column.filter(|_| observed.len() == graph.columns.len()).map(|(_, name)| format!(" ({})", excerpt(name)));
-    let value = match graph.label_layer() == Some(graph.layer_of(unit)) {
-        true => class_name(graph, state),
-        false => number(graph.kind_of(unit).expect_finite().value_of(state)),
+    let value = if graph.label_layer() == Some(graph.layer_of(unit)) {
+        class_name(graph, state)
+    } else {
+        number(graph.kind_of(unit).expect_finite().value_of(state))
     };
     format!("{}{} = {value}", graph.unit_name(unit), column.unwrap_or_default())
 }

@@ -6,9 +6,9 @@ use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::grouped;
 use serde::Serialize;
 
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::quantities::{Finding, Quantities};
-use crate::report::record::Record;
+use crate::report::record::JsonRecord;
 
 /// Of a measure with `for`, the text shows this many items, and `scan.csv` has columns for this many.
 const MAX_PRINTED: usize = 16;
@@ -23,21 +23,21 @@ pub struct MeasureResults<'r, T> {
 }
 
 impl<T> MeasureResults<'_, T> {
-    /// One figure or, for a measure with `for`, a list of them.
-    pub fn each<F: Serialize>(&self, figure: impl Fn(&T) -> F) -> serde_json::Value {
+    /// One value or, for a measure with `for`, a list of them.
+    pub fn each<V: Serialize>(&self, value: impl Fn(&T) -> V) -> serde_json::Value {
         match self.items {
-            [only] if !self.measure.is_list => serde_json::json!(figure(only)),
-            items => serde_json::json!(items.iter().map(figure).collect::<Vec<_>>()),
+            [only] if !self.measure.is_list => serde_json::json!(value(only)),
+            items => serde_json::json!(items.iter().map(value).collect::<Vec<_>>()),
         }
     }
 
     /// A measure with `for` has a third axis, of its items.
-    pub fn array<'v>(&self, [rows, columns]: [usize; 2], values: impl Iterator<Item = f64> + 'v) -> Array<'v> {
+    pub fn array<'v>(&self, [rows, columns]: [usize; 2], values: impl Iterator<Item = f64> + 'v) -> LazyArray<'v> {
         let mut shape = vec![rows, columns];
         if self.measure.is_list {
             shape.push(self.items.len());
         }
-        Array::of_f64(&format!("measures/{}", self.measure.name), &shape, values)
+        LazyArray::of_f64(&format!("measures/{}", self.measure.name), &shape, values)
     }
 }
 
@@ -74,11 +74,11 @@ pub fn declare_fields<T>(
     all: &mut Quantities,
     graph: &Graph,
     results: &[T],
-    fields: impl Fn(&MeasureResults<T>) -> Record,
+    fields: impl Fn(&MeasureResults<T>) -> JsonRecord,
 ) {
     if !graph.formulas.measures.is_empty() {
         let named = by_measure(graph, results).map(|one| (&one.measure.name, fields(&one)));
-        all.field("measures", Record::from_iter(named));
+        all.field("measures", JsonRecord::from_iter(named));
     }
 }
 

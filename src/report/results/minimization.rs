@@ -8,14 +8,14 @@ use ebmc_core::wording::{counted, grouped, number, significant};
 use super::measures::{self, by_measure};
 use super::objective::{self, ObjectiveValue};
 use super::{Report, solution};
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::body::{Align, Body, BodyItem};
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
 use crate::report::file::TextFile;
 use crate::report::metric::without_error;
 use crate::report::quantities::{Finding, Quantities};
-use crate::report::record::{Record, record, unit_value};
+use crate::report::record::{JsonRecord, record, unit_value};
 use crate::report::text::{MAX_UNITS_PRINTED, state_text};
 
 /// The text lists this many states, rows or broken constraints.
@@ -50,7 +50,7 @@ impl MinimizationReport<'_> {
         self.minimized.best().map(|outcome| &outcome.kept[0])
     }
 
-    /// The row that the figures describe: the first with no feasible state, or else the best.
+    /// The row that the title, the JSON and the arrays describe: the first with no feasible state, or else the best.
     fn leading(&self) -> &Outcome {
         let infeasible = self.minimized.outcomes.iter().find(|outcome| outcome.kept.is_empty());
         infeasible.or(self.minimized.best()).expect("the first row always has an outcome")
@@ -73,9 +73,9 @@ impl MinimizationReport<'_> {
         format!("{}, by {}", self.graph().formulas.constraints()[*constraint].describe(*turn), number(*amount))
     }
 
-    fn broken_record(&self, Broken { constraint, turn, amount }: &Broken) -> Record {
+    fn broken_record(&self, Broken { constraint, turn, amount }: &Broken) -> JsonRecord {
         let constraint = &self.graph().formulas.constraints()[*constraint];
-        let values: Record = constraint.loop_values(*turn).map(|(name, value)| (name, unit_value(value))).collect();
+        let values: JsonRecord = constraint.loop_values(*turn).map(|(name, value)| (name, unit_value(value))).collect();
         record! {"name": constraint.name, "at": values, "by": amount}
     }
 
@@ -253,7 +253,10 @@ impl Report for MinimizationReport<'_> {
         all.field("feasible", !leading.kept.is_empty());
         all.field("proved", self.is_proved());
         all.field("stopped", if self.minimized.is_interrupted() { Stop::Interrupted } else { leading.stop });
-        all.field("methods", Record::from_iter(leading.shares.iter().map(|(method, share)| (method.name(), share))));
+        all.field(
+            "methods",
+            JsonRecord::from_iter(leading.shares.iter().map(|(method, share)| (method.name(), share))),
+        );
         if let Some((_, broken)) = &leading.nearest {
             all.field(
                 "broken",
@@ -300,7 +303,7 @@ impl Report for MinimizationReport<'_> {
         self.minimized.outcomes.iter().enumerate().flat_map(of_row).take(MAX_PRINTED).collect()
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
         let graph = self.graph();
         let kept = self.minimized.kept();
         let count = kept.clone().count();
@@ -310,13 +313,13 @@ impl Report for MinimizationReport<'_> {
         // It is written even if it is empty, so that an earlier run's cannot be taken for this one's.
         let best = self.best().map_or(&[][..], |best| &best.values);
         let mut arrays = vec![
-            Array::of_states("states", &[count, graph.units()], graph, states),
-            Array::of_f64("energies", &[count], kept.clone().map(|kept| kept.energy)),
-            Array::of_f64("progress", &[improvements.len(), 2], progress),
-            Array::of_states("best", &[best.len()], graph, best.iter().copied()),
+            LazyArray::of_states("states", &[count, graph.units()], graph, states),
+            LazyArray::of_f64("energies", &[count], kept.clone().map(|kept| kept.energy)),
+            LazyArray::of_f64("progress", &[improvements.len(), 2], progress),
+            LazyArray::of_states("best", &[best.len()], graph, best.iter().copied()),
         ];
         if let Some((values, _)) = nearest {
-            arrays.push(Array::of_states("nearest", &[graph.units()], graph, values.iter().copied()));
+            arrays.push(LazyArray::of_states("nearest", &[graph.units()], graph, values.iter().copied()));
         }
         for results in by_measure(graph, &self.measures()) {
             let places = results.first..results.first + results.items.len();

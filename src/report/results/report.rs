@@ -1,10 +1,10 @@
 //! What every kind of result can be turned into.
 
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
-use crate::report::quantities::Quantities;
+use crate::report::quantities::{Finding, Quantities};
 
 pub trait Report {
     /// The line that follows the step's name.
@@ -17,6 +17,11 @@ pub trait Report {
         self.quantities().to_table()
     }
 
+    /// What the page opens with.
+    fn findings(&self) -> Vec<Finding> {
+        self.quantities().to_findings()
+    }
+
     /// Under tempering, the quantities at each temperature.
     fn ladder(&self) -> Vec<(f64, Quantities)> {
         Vec::new()
@@ -26,7 +31,7 @@ pub trait Report {
         Vec::new()
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
         Vec::new()
     }
 

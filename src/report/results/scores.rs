@@ -7,7 +7,7 @@ use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, grouped, significant};
 
 use super::Report;
-use crate::report::array::{Array, Elements};
+use crate::report::array::{LazyArray, LazyElements};
 use crate::report::body::{Align, Body};
 use crate::report::figures::{Figure, confusion, plot};
 use crate::report::quantities::Quantities;
@@ -208,13 +208,14 @@ impl ScoresReport<'_> {
             return None;
         }
         let nats = significant(shortfall, 2);
-        Some(match self.evaluation.is_variational {
-            true => format!(
+        Some(if self.evaluation.is_variational {
+            format!(
                 "the bound is {nats} nats below independent units, so it does not show that the model beats them; the bound may be loose, or the model overfitted"
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "the model scores {nats} nats below independent units on these rows; if it does better on its training rows, it has overfitted: use fewer `epochs` or more `weight_decay`"
-            ),
+            )
         })
     }
 
@@ -279,13 +280,15 @@ impl Report for ScoresReport<'_> {
         warnings
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
         let rows = self.evaluation.data.count;
         let values = self.scores.values.iter().copied();
         vec![match self.evaluation.score {
-            Score::Likelihood(_) | Score::Energy => Array::of_f64("values", &[rows], values),
-            Score::Features => Array::of_f64("values", &[rows, values.len() / rows], values),
-            Score::Accuracy => Array::new("values", &[rows], Elements::I32(Box::new(values.map(|class| class as i32)))),
+            Score::Likelihood(_) | Score::Energy => LazyArray::of_f64("values", &[rows], values),
+            Score::Features => LazyArray::of_f64("values", &[rows, values.len() / rows], values),
+            Score::Accuracy => {
+                LazyArray::new("values", &[rows], LazyElements::I32(Box::new(values.map(|class| class as i32))))
+            }
         }]
     }
 

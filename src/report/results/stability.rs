@@ -4,7 +4,7 @@ use ebmc_algorithms::learn::evaluate::{RowStability, Stability};
 use ebmc_core::wording::{counted, grouped};
 
 use super::Report;
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::body::{Align, Body, row};
 use crate::report::figures::{Figure, plot};
 use crate::report::quantities::Quantities;
@@ -52,9 +52,9 @@ impl Report for &Stability {
         table + Body::more(rows.len(), MAX_LISTED) + Body::blank_line() + self.quantities().to_table()
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
         let columns = |row: &RowStability| [(row.unstable_bits == 0).into(), row.unstable_bits as f64, row.crosstalk];
-        vec![Array::of_f64("values", &[self.rows.len(), 3], self.rows.iter().flat_map(columns))]
+        vec![LazyArray::of_f64("values", &[self.rows.len(), 3], self.rows.iter().flat_map(columns))]
     }
 
     fn figures(&self) -> Vec<Figure> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::report::body::{Align, Body, BodyItem, row};
 use crate::report::quantities::Finding;
-use crate::report::record::{Record, record};
+use crate::report::record::{JsonRecord, record};
 
 /// The name and the checks of each `simulate` step.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub struct Verification(pub Vec<(String, Vec<Check>)>);
 
 #[derive(Serialize, Deserialize)]
 pub struct VerificationSummary {
-    pub record: Record,
+    pub record: JsonRecord,
     /// `None` if it has passed.
     pub first_failure: Option<String>,
 }
@@ -109,7 +109,7 @@ impl Verification {
         }
     }
 
-    fn record(&self) -> Record {
+    fn record(&self) -> JsonRecord {
         let entry = |step: &str, check: &Check| {
             record! {
                 "step": step,

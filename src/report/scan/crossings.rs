@@ -5,7 +5,7 @@ use ebmc_core::wording::significant;
 
 use super::runs::{MetricCurve, ScanRun, curves, points};
 use crate::report::quantities::Finding;
-use crate::report::record::{Record, record};
+use crate::report::record::{JsonRecord, record};
 use crate::report::text::estimate_text;
 
 pub struct CurveCrossing {
@@ -105,7 +105,7 @@ impl CurveCrossing {
         )
     }
 
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> JsonRecord {
         record! {
             "step": self.step,
             "curve": self.title,

@@ -12,9 +12,10 @@ const MAX_WARNINGS: usize = 8;
 
 /// `planned` is the number of runs in the whole scan.
 pub fn findings(runs: &[ScanRun], planned: usize) -> Vec<Finding> {
-    let count = match runs.iter().any(|run| run.summary.verification().is_some()) {
-        true => Finding::share("runs passed", runs.iter().filter(|run| run.summary.has_passed()).count(), planned),
-        false => Finding::share("runs finished", runs.len(), planned),
+    let count = if runs.iter().any(|run| run.summary.verification().is_some()) {
+        Finding::share("runs passed", runs.iter().filter(|run| run.summary.has_passed()).count(), planned)
+    } else {
+        Finding::share("runs finished", runs.len(), planned)
     };
     let levels = by_temperature(runs);
     let found = [runs, &levels].into_iter().flat_map(crossings).map(|found| found.finding());

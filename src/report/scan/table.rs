@@ -9,7 +9,7 @@ use super::crossings::{CurveCrossing, crossings};
 use super::ladders::by_temperature;
 use super::runs::{MetricCurve, ScanRun, curves, has_several_disorders, points, samples};
 use crate::report::body::{Align, Body, BodyItem};
-use crate::report::record::{Record, record};
+use crate::report::record::{JsonRecord, record};
 use crate::report::text::with_error;
 
 /// The names that a scan's tables may have.
@@ -19,11 +19,11 @@ pub const TABLES: [&str; 3] = ["scan", "scan-means", "scan-temperatures"];
 const MAX_LADDER_LINES: usize = 100;
 
 /// `planned` is the number of runs in the whole scan.
-pub fn record(runs: &[ScanRun], planned: usize) -> Record {
-    let entry = |run: &ScanRun| record! {"params": Record::from_iter(params(run))}.and(run.summary.record());
-    let found: Vec<Record> =
+pub fn record(runs: &[ScanRun], planned: usize) -> JsonRecord {
+    let entry = |run: &ScanRun| record! {"params": JsonRecord::from_iter(params(run))}.and(run.summary.record());
+    let found: Vec<JsonRecord> =
         [runs, &by_temperature(runs)].into_iter().flat_map(crossings).map(|found| found.record()).collect();
-    let scan: Vec<Record> = runs.iter().map(entry).collect();
+    let scan: Vec<JsonRecord> = runs.iter().map(entry).collect();
     let record = record! {"scan": scan, "finished": runs.len() == planned, "crossings": found};
     if runs.iter().any(|run| run.summary.verification().is_some()) {
         return record.with("passed", runs.iter().all(|run| run.summary.has_passed()));
@@ -66,9 +66,10 @@ pub fn body(runs: &[ScanRun]) -> Body {
 fn step_tables(runs: &[ScanRun], max_lines: usize) -> Body {
     let found = crossings(runs);
     let of_step = |curves: &[MetricCurve]| {
-        let table = match curves[0].points.len() <= max_lines {
-            true => step_table(runs, curves),
-            false => Body::note("the table is in scan-temperatures.csv, with --out"),
+        let table = if curves[0].points.len() <= max_lines {
+            step_table(runs, curves)
+        } else {
+            Body::note("the table is in scan-temperatures.csv, with --out")
         };
         let lines = found.iter().filter(|found| found.step == curves[0].step).map(CurveCrossing::text);
         Body::from(BodyItem::Heading(curves[0].step.into())) + table + lines.map(Body::note).collect()

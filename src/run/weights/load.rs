@@ -15,7 +15,7 @@ use ebmc_language::check::WeightsMetadata;
 use ebmc_language::formats::Files;
 use ebmc_language::formats::tensors::Tensors;
 
-use super::format::{Activation, Metadata, classifier_names, layers_of_connections};
+use super::format::{Activation, Metadata, classifier_names, is_checkpoint, layers_of_connections};
 use super::from_checkpoint;
 use super::named::{NamedWeights, WeightsSource};
 
@@ -37,7 +37,7 @@ impl WeightsFile {
             WeightsSource::Given(named) => ("the given weights".into(), named.clone()),
         };
         let NamedWeights { tensors, metadata } = &*named;
-        let is_checkpoint = super::format::is_checkpoint(metadata);
+        let is_checkpoint = is_checkpoint(metadata);
         let damaged = |cause| {
             DataError::new(format!("{name}: its notes are damaged ({cause})"), "give a file that `--out` wrote")
         };
@@ -48,6 +48,11 @@ impl WeightsFile {
             return Err(damaged("`standardize` needs a mean and a positive sd for each column".into()));
         }
         let has_biases = tensors.iter().any(|(name, tensor)| name.ends_with(".bias") && !is_zero(&tensor.values));
+        let patterns = tensors.iter().find(|(name, _)| name.ends_with(".patterns"));
+        let hebbian_patterns = match patterns {
+            Some((_, patterns)) if metadata.stored_by.is_none() && !has_biases => patterns.shape.first().copied(),
+            _ => None,
+        };
         let for_checker = WeightsMetadata {
             labels: metadata.labels.clone(),
             columns: metadata.columns.clone(),
@@ -55,10 +60,7 @@ impl WeightsFile {
             scaling: metadata.standardize.clone().map(Arc::new),
             is_described: !metadata.units.is_empty(),
             has_classifier: metadata.classifier.is_some(),
-            hebbian_patterns: (tensors
-                .iter()
-                .find(|(name, _)| name.ends_with(".patterns") && metadata.stored_by.is_none() && !has_biases))
-            .and_then(|(_, patterns)| patterns.shape.first().copied()),
+            hebbian_patterns,
         };
         Ok(Self { name, named, metadata, is_checkpoint, for_checker })
     }
@@ -92,6 +94,9 @@ impl WeightsFile {
                 &self.named.tensors.get(&name).filter(|tensor| tensor.shape == shape && rows == columns)?.values;
             let is_symmetric = (0..rows).all(|i| (0..i).all(|j| values[i * rows + j] == values[j * rows + i]));
             let is_described = self.metadata.connections.contains_key(&connection.name);
+            if !connection.is_layer_to_layer() || is_symmetric || is_described {
+                return None;
+            }
             let layers = layers_of_connections(graph).remove(&connection.name)?;
             let message = format!(
                 "{}: `{name}` is square, so it could be either way round; its rows are taken for the earlier layer of ({})",
@@ -102,8 +107,7 @@ impl WeightsFile {
                 "transpose it if need be, as with scikit-learn's `components_`; the metadata `ebmc` = `{}` ends this warning",
                 serde_json::json!({"connections": {&connection.name: layers}})
             );
-            (connection.is_layer_to_layer() && !is_symmetric && !is_described)
-                .then(|| Diagnostic::new(Code::Suspect, None, message, help))
+            Some(Diagnostic::new(Code::Suspect, None, message, help))
         };
         Parameters::tensors(graph).into_iter().filter_map(warning).collect()
     }
@@ -130,8 +134,8 @@ impl WeightsFile {
     }
 
     fn load_base_rates(&self, model: &mut Model) -> Result<(), DataError> {
-        let (graph, mut reader) =
-            (model.graph().clone(), TensorReader { tensors: &self.named.tensors, used: Vec::new() });
+        let graph = model.graph().clone();
+        let mut reader = TensorReader { tensors: &self.named.tensors, used: Vec::new() };
         for (id, layer) in graph.layers.iter().enumerate() {
             let name = format!("{}.base_rates", layer.name);
             if self.named.tensors.contains_key(&name) {
@@ -191,8 +195,8 @@ impl WeightsFile {
             })
         };
         let inputs = metadata.inputs.iter().map(input).collect::<Result<Vec<_>, _>>()?;
-        let (mut width, mut layers) =
-            (inputs.iter().map(|&id| graph.layers[id].width()).sum::<usize>().max(1), Vec::new());
+        let mut width = inputs.iter().map(|&id| graph.layers[id].width()).sum::<usize>().max(1);
+        let mut layers = Vec::new();
         for index in 0.. {
             let [weights, biases] = classifier_names(index);
             let is_last = !self.named.tensors.contains_key(&classifier_names(index + 1)[0]);
@@ -224,7 +228,8 @@ fn is_zero(values: &[f64]) -> bool {
 fn load_patterns(graph: &Graph, reader: &mut TensorReader) -> Result<Option<BitRows>, DataError> {
     let mut patterns = None;
     for (_, connection) in graph.active_connections().filter(|_| graph.is_two_valued()) {
-        let (name, width) = (format!("{}.patterns", connection.name), graph.units());
+        let name = format!("{}.patterns", connection.name);
+        let width = graph.units();
         let Some(&count) = reader.tensors.get(&name).and_then(|tensor| tensor.shape.first()) else { continue };
         let values = reader.take(&name, &[count.max(1), width])?;
         let rows = patterns.insert(BitRows::zeros(count, width));
@@ -234,17 +239,17 @@ fn load_patterns(graph: &Graph, reader: &mut TensorReader) -> Result<Option<BitR
 }
 
 /// Hebbian patterns stand in place of the weights.
-fn load_couplings(model: &mut PairWeights, rule: StorageRule, reader: &mut TensorReader) -> Result<(), DataError> {
-    let graph = model.graph.clone();
+fn load_couplings(target: &mut PairWeights, rule: StorageRule, reader: &mut TensorReader) -> Result<(), DataError> {
+    let graph = target.graph.clone();
     for (coupling, NamedTensor { connection, name, shape }) in
-        model.couplings.iter_mut().zip(Parameters::tensors(&graph))
+        target.couplings.iter_mut().zip(Parameters::tensors(&graph))
     {
         load_edges(coupling, connection, &graph, reader)?;
         if rule == StorageRule::Hebbian && reader.used.contains(&format!("{}.patterns", connection.name)) {
             continue;
         }
-        let (values, [row_offset, column_offset]) =
-            (reader.take(&name, &shape)?, matrix_offsets(connection, coupling, &graph));
+        let values = reader.take(&name, &shape)?;
+        let [row_offset, column_offset] = matrix_offsets(connection, coupling, &graph);
         match coupling {
             Coupling::Edges { weights, .. } => weights.copy_from_slice(values),
             Coupling::Matrix { .. } => {
@@ -273,7 +278,8 @@ fn load_edges(
     reader: &mut TensorReader,
 ) -> Result<(), DataError> {
     let Coupling::Edges { pairs, .. } = coupling else { return Ok(()) };
-    let (layer, name) = (&graph.layers[connection.layers()[0]], format!("{}.edges", connection.name));
+    let layer = &graph.layers[connection.layers()[0]];
+    let name = format!("{}.edges", connection.name);
     let stored = reader.take(&name, &[pairs.len(), 2])?.as_chunks::<2>().0;
     let is_unit = |end: f64| end.fract() == 0.0 && (0.0..layer.width() as f64).contains(&end);
     for (index, (pair, ends)) in pairs.iter_mut().zip(stored).enumerate() {

@@ -2,6 +2,7 @@
 
 use ebmc_core::graph::{Graph, Patterns, StorageRule, UnitKind};
 use ebmc_core::model::{Coupling, Learned, Model, NamedTensor, PairWeights, Parameters, matrix_offsets};
+use ebmc_language::formats::hex;
 use ebmc_language::formats::tensors::{Tensor, Tensors};
 use sha2::{Digest, Sha256};
 
@@ -16,7 +17,8 @@ impl NamedWeights {
 }
 
 fn tensors(model: &Model) -> Tensors {
-    let (graph, mut tensors) = (&**model.graph(), Tensors::new());
+    let graph = &**model.graph();
+    let mut tensors = Tensors::new();
     let weights = model.parameters().weights();
     for (coupling, NamedTensor { connection, name, shape }) in weights.couplings.iter().zip(Parameters::tensors(graph))
     {
@@ -33,10 +35,11 @@ fn tensors(model: &Model) -> Tensors {
         }
         match coupling {
             Coupling::Edges { weights, .. } => {
-                drop(tensors.insert(name, Tensor::floats(shape, weights.iter().copied())))
+                tensors.insert(name, Tensor::floats(shape, weights.iter().copied()));
             }
             Coupling::Matrix { .. } => {
-                let (count, width) = (shape[0] * shape[1], shape[1]);
+                let width = shape[1];
+                let count = shape[0] * width;
                 let values = &mut tensors.entry(name).or_insert_with(|| Tensor::floats(shape, vec![0.0; count])).values;
                 coupling.for_each_edge(graph, &mut |i, j, weight| {
                     let (row, column) = (i.wrapping_add_signed(row_offset), j.wrapping_add_signed(column_offset));
@@ -48,10 +51,12 @@ fn tensors(model: &Model) -> Tensors {
             }
         }
     }
-    for (Patterns { rows, .. }, (_, connection)) in model.patterns().into_iter().cycle().zip(graph.active_connections())
-    {
-        let (shape, values) = (vec![rows.rows(), rows.width()], (0..rows.rows()).flat_map(|row| rows.spins(row)));
-        tensors.insert(format!("{}.patterns", connection.name), Tensor::floats(shape, values));
+    if let Some(Patterns { rows, .. }) = model.patterns() {
+        for (_, connection) in graph.active_connections() {
+            let spins = (0..rows.rows()).flat_map(|row| rows.spins(row));
+            let tensor = Tensor::floats(vec![rows.rows(), rows.width()], spins);
+            tensors.insert(format!("{}.patterns", connection.name), tensor);
+        }
     }
     for (id, layer) in graph.layers.iter().enumerate() {
         let biases = weights.biases(id);
@@ -62,8 +67,9 @@ fn tensors(model: &Model) -> Tensors {
     let floats =
         |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
     for (layer, rates) in graph.layers.iter().zip(&model.learned.base_rates) {
-        tensors
-            .extend(rates.as_ref().map(|rates| (format!("{}.base_rates", layer.name), floats(&[rates.len()], rates))));
+        if let Some(rates) = rates {
+            tensors.insert(format!("{}.base_rates", layer.name), floats(&[rates.len()], rates));
+        }
     }
     for (index, layer) in model.learned.classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
@@ -94,24 +100,24 @@ pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -
 }
 
 /// A hash of the weights that does not depend on how a file lays them out.
-pub fn digest(model: &PairWeights) -> String {
+pub fn digest(weights: &PairWeights) -> String {
     let mut hash = Sha256::new();
-    model.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
-    model.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
-    ebmc_language::formats::hex(hash.finalize())
+    weights.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
+    weights.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
+    hex(hash.finalize())
 }
 
 /// A hash of the layers and edges, without their names or weights.
-pub fn structure_digest(model: &PairWeights) -> String {
+pub fn structure_digest(weights: &PairWeights) -> String {
     let mut hash = Sha256::new();
-    for layer in &model.graph.layers {
+    for layer in &weights.graph.layers {
         hash.update(format!("{} {} {} {};", layer.role.name(), layer.kind.name(), layer.size(), layer.copies));
     }
-    for coupling in &model.couplings {
+    for coupling in &weights.couplings {
         hash.update(format!("{:?}", coupling.layers()));
         if let Coupling::Edges { pairs, .. } = coupling {
             pairs.as_flattened().iter().for_each(|slot| hash.update(slot.to_le_bytes()));
         }
     }
-    ebmc_language::formats::hex(hash.finalize())
+    hex(hash.finalize())
 }

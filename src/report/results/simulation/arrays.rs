@@ -4,26 +4,28 @@ use ebmc_algorithms::sample::States;
 use ebmc_core::graph::Graph;
 use ebmc_engine::Measurement;
 
-use crate::report::array::{Array, Elements};
+use crate::report::array::{LazyArray, LazyElements};
 use crate::report::results::measures::by_measure;
 use crate::run::Simulated;
 
-pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<Array<'r>> {
+pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r Simulated) -> Vec<LazyArray<'r>> {
     let chains = simulation.chains();
     let units = graph.units();
     let rows = simulation.cues.rows();
     let states = |name, shape: &[usize], states: &'r States| {
         let values = (0..states.rows()).flat_map(|row| states.row(graph, row));
-        match simulation.has_real_values(graph) {
-            true => Array::new(name, shape, Elements::F32(Box::new(values))),
-            false => Array::of_states(name, shape, graph, values),
+        if simulation.has_real_values(graph) {
+            LazyArray::new(name, shape, LazyElements::F32(Box::new(values)))
+        } else {
+            LazyArray::of_states(name, shape, graph, values)
         }
     };
     let trace = |name, quantity: fn(&Measurement) -> f64| {
         let shape = [chains, sampled.series.measurements[0].len()];
-        Array::of_f64(name, &shape, sampled.series.measurements.iter().flatten().map(quantity))
+        LazyArray::of_f64(name, &shape, sampled.series.measurements.iter().flatten().map(quantity))
     };
-    let by_row = |name, values: &'r [f64]| Array::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
+    let by_row =
+        |name, values: &'r [f64]| LazyArray::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
     let mut arrays = vec![
         states("states", &[chains, units], &sampled.states),
         states("best", &[units], &sampled.best.state),
@@ -32,7 +34,7 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
     ];
     let overlaps = &sampled.series.overlaps;
     if let Some(first) = overlaps.first() {
-        arrays.push(Array::of_f64("overlap", &[overlaps.len(), first.len()], overlaps.iter().flatten().copied()));
+        arrays.push(LazyArray::of_f64("overlap", &[overlaps.len(), first.len()], overlaps.iter().flatten().copied()));
     }
     if simulation.samples > 0 {
         arrays.push(states("samples", &[chains, sampled.samples.rows() / chains, units], &sampled.samples));
@@ -41,7 +43,7 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
     if let Some(means) = sampled.means.as_ref().filter(|_| simulation.correlations) {
         let ends = means.edges.as_flattened().iter().map(|&slot| i64::from(slot));
         arrays.push(by_row("correlations", &means.products));
-        arrays.push(Array::new("edges", &[means.edges.len(), 2], Elements::I64(Box::new(ends))));
+        arrays.push(LazyArray::new("edges", &[means.edges.len(), 2], LazyElements::I64(Box::new(ends))));
     }
     let all = &sampled.statistics.measures;
     for results in by_measure(graph, all) {

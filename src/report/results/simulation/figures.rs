@@ -90,9 +90,10 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
     };
     let mut frames: Vec<_> = (0..animations.iter().map(|animation| animation.frames.len()).max()?).map(frame).collect();
     frames.dedup();
-    let (name, caption) = match simulation.stops_at_fixed_point() {
-        true => ("recall.gif", "From the start to rest, a few updates at a time."),
-        false => ("annealing.gif", "From the first sweep to the last."),
+    let (name, caption) = if simulation.stops_at_fixed_point() {
+        ("recall.gif", "From the start to rest, a few updates at a time.")
+    } else {
+        ("annealing.gif", "From the first sweep to the last.")
     };
     Some(Figure::new(name, caption, tiling.gif(frames.into_iter())))
 }

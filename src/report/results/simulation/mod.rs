@@ -14,11 +14,11 @@ use ebmc_core::model::Model;
 use ebmc_core::wording::{counted, number, significant};
 
 use super::Report;
-use crate::report::array::Array;
+use crate::report::array::LazyArray;
 use crate::report::body::Body;
 use crate::report::figures::Figure;
 use crate::report::file::TextFile;
-use crate::report::quantities::Quantities;
+use crate::report::quantities::{Finding, Quantities};
 use crate::report::text::schedule_text;
 use crate::run::Simulated;
 
@@ -53,6 +53,11 @@ impl Report for SimulationReport<'_> {
         tables::body(self.model, self.simulated)
     }
 
+    /// It does without the lists, which may have a record for each of many chains.
+    fn findings(&self) -> Vec<Finding> {
+        quantities::summary(self.model, self.simulated).to_findings()
+    }
+
     fn ladder(&self) -> Vec<(f64, Quantities)> {
         let level = |(temperature, level)| (temperature, statistics::of_level(self.model.graph(), level, temperature));
         self.simulated.sampled.by_temperature().map(level).collect()
@@ -63,7 +68,7 @@ impl Report for SimulationReport<'_> {
         self.simulated.sampled.warnings.iter().map(describe).collect()
     }
 
-    fn arrays(&self) -> Vec<Array<'_>> {
+    fn arrays(&self) -> Vec<LazyArray<'_>> {
         arrays::arrays(self.model.graph(), self.simulated)
     }
 

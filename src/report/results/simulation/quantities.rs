@@ -28,7 +28,7 @@ const KEYS: &[&str] = &[
 const MAX_CORRELATIONS: usize = 100_000;
 const SWAP_RATES_PER_LINE: usize = 16;
 
-/// All but its long lists, which the tables have no use for.
+/// All but its long lists, which only the JSON has.
 pub fn summary(model: &Model, simulated: &Simulated) -> Quantities {
     let Simulated { simulation, sampled, .. } = simulated;
     let graph = model.graph();

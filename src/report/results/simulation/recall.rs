@@ -8,7 +8,7 @@ use ebmc_core::wording::{grouped, number, significant};
 
 use crate::report::body::{Align, Body};
 use crate::report::quantities::{Finding, Quantities};
-use crate::report::record::{Record, record};
+use crate::report::record::{JsonRecord, record};
 use crate::report::text::{MAX_UNITS_PRINTED, row_text};
 use crate::run::Simulated;
 
@@ -92,7 +92,7 @@ fn totals(recall: &[Recall]) -> Body {
     Body::facts(outcomes.chain(overlap))
 }
 
-pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<Record> {
+pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<JsonRecord> {
     let outcome = |outcome| match outcome {
         RecallOutcome::Pattern => "pattern",
         RecallOutcome::Inverse => "inverse",
