@@ -10,7 +10,7 @@ use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use rayon::prelude::*;
 
 use super::phases::{clamped, with_hidden_inferred};
-use crate::learn::network::{Gibbs, Network, Particles};
+use crate::learn::network::{Gibbs, Network, Particles, RowBatch};
 
 /// The curve may take this fraction of the training time, or this many cycles for each point if that is more.
 const TIME_FRACTION: f64 = 0.02;
@@ -55,7 +55,7 @@ impl<'t> ConditionalSample<'t> {
             let first = batch * BATCH;
             let mut rngs = RowRngs::new(Key::from_seed(0).stream(0), first..first + rows.len());
             let particles = Particles::zeros(network.graph, rows.len(), context.single_threaded());
-            let particles = clamped(gibbs, self.data, rows, particles, &mut rngs);
+            let particles = clamped(gibbs, &RowBatch::new(network.graph, self.data, rows), particles, &mut rngs);
             let mut particles = with_hidden_inferred(gibbs, self.training, particles, initial_means, &mut rngs);
             for layer in network.graph.visible_layers() {
                 particles.sample_states(network.graph, layer, &mut rngs);
@@ -80,7 +80,7 @@ impl<'t> ConditionalSample<'t> {
         first: usize,
     ) -> f64 {
         let graph = network.graph;
-        let layer = &network.graph.layers[id];
+        let layer = &graph.layers[id];
         let units = self.units.min(layer.size());
         let slots = layer.kind.slots();
         let unchanged = summed_log_z(network, particles, id, |_, _| ());

@@ -17,7 +17,7 @@ use super::pairs::learning_pairs;
 use super::phases::MIN_INFERENCE_SWEEPS;
 use super::trained::Trained;
 use super::trainer::{start_from_base_rates, train};
-use crate::learn::network::{Gibbs, Network, Particles};
+use crate::learn::network::{Gibbs, Network, Particles, RowBatch};
 
 /// Returns the result of each stage.
 pub fn pretrain<E>(
@@ -145,7 +145,8 @@ fn propagate_up(rbm: &PairModel, data: &Examples, context: BatchContext, key: Op
         let stream = key.unwrap_or(Key::from_seed(0)).stream(0);
         let mut particles = Particles::clamped(&rbm.graph, data, &rows, context);
         let mut rngs = RowRngs::new(stream, range);
-        Gibbs::by_products(&network).sample_unknown(&mut particles, data, &rows, MIN_INFERENCE_SWEEPS, &mut rngs);
+        let clamped_to = RowBatch::new(&rbm.graph, data, &rows);
+        Gibbs::by_products(&network).sample_unknown(&mut particles, &clamped_to, MIN_INFERENCE_SWEEPS, &mut rngs);
         particles.gibbs_update(&network, hidden, &mut rngs);
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };
         cells.iter_mut().zip(result.values()).for_each(|(cell, value)| *cell = value);

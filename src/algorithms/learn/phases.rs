@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use ebmc_core::graph::{Examples, GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
+use ebmc_core::graph::{GradientRule, Graph, Layer, LayerData, LayerId, Role, Training};
 use ebmc_core::model::PairWeights;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
@@ -12,7 +12,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::gradient::{Draws, Gradient, Phase, Sampler};
-use crate::learn::network::{Gibbs, GibbsMethod, MeanFieldLimits, Network, Particles};
+use crate::learn::network::{Gibbs, GibbsMethod, MeanFieldLimits, Network, Particles, RowBatch};
 use crate::plan::KernelPlan;
 
 /// The fewest Gibbs sweeps that infer coupled hidden units, or unknown cells, from a row.
@@ -52,11 +52,11 @@ impl<'c> PhaseSampler<'c> {
         let kernel = plan.map(|plan| (plan, model.clone()));
         let sampler = Self { training, chains: Vec::new(), pool: Mutex::default(), kernel, context };
         sampler.with_gibbs(network, |gibbs| {
-            for (batch, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
-                let numbers = batch * BATCH..batch * BATCH + rows.len();
+            for (index, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
+                let numbers = index * BATCH..index * BATCH + rows.len();
                 let mut rngs = RowRngs::new(key.stream(0), numbers.clone());
-                let mut particles =
-                    clamped(gibbs, &training.data, rows, sampler.allocate(graph, rows.len()), &mut rngs);
+                let batch = RowBatch::new(graph, &training.data, rows);
+                let mut particles = clamped(gibbs, &batch, sampler.allocate(graph, rows.len()), &mut rngs);
                 gibbs.sample_hidden(&mut particles, training.k.max(MIN_INFERENCE_SWEEPS), &mut rngs);
                 sample_visible(network, &mut particles, &mut rngs);
                 store_chains(network, &particles, numbers, &mut chains);
@@ -79,16 +79,16 @@ impl<'c> PhaseSampler<'c> {
         key: Key,
     ) -> (Vec<Phase>, Vec<Phase>) {
         let training = self.training;
-        let is_persistent = self.training.rule == GradientRule::Pcd;
+        let is_persistent = training.rule == GradientRule::Pcd;
         let chains: Vec<usize> =
             if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
         let count = if is_persistent { chains.len() } else { rows.len() };
         let parts = self.context.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
+        let batch = RowBatch::new(network.graph, &training.data, rows);
         let sample_part = |gibbs: Gibbs, [row_range, chain_range]: &[Range<usize>; 2]| {
             let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
-            let own_rows = &rows[row_range.clone()];
             let particles = self.allocate(network.graph, row_range.len());
-            let particles = clamped(gibbs, &training.data, own_rows, particles, &mut rngs);
+            let particles = clamped(gibbs, &batch.part(row_range.clone()), particles, &mut rngs);
             let positive = with_hidden_inferred(gibbs, training, particles, initial_means, &mut rngs);
             let mut rngs = RowRngs::new(key.stream(1), chain_range.clone());
             let mut negative = if is_persistent {
@@ -209,24 +209,21 @@ pub fn first_rows(graph: &Graph, training: &Training, key: Key) -> Vec<usize> {
     let count = training.persistent_chains();
     let data = &training.data;
     let mut stream = key.child("rows").stream(0);
-    match data.weights {
-        _ if graph.is_conditional() => (0..count).collect(),
-        Some(_) => data.systematic_sample(count, stream.random()),
-        None => (0..count).map(|_| stream.random_range(0..data.count)).collect(),
+    if graph.is_conditional() {
+        (0..count).collect()
+    } else if data.weights.is_some() {
+        data.systematic_sample(count, stream.random())
+    } else {
+        (0..count).map(|_| stream.random_range(0..data.count)).collect()
     }
 }
 
 /// Clamps the particles to some rows, and draws their unknown cells. Where the data is the means of a lower RBM, states
 /// are drawn from them afresh.
-pub fn clamped(
-    gibbs: Gibbs,
-    data: &Examples,
-    rows: &[usize],
-    mut particles: Particles,
-    rngs: &mut RowRngs,
-) -> Particles {
+pub fn clamped(gibbs: Gibbs, batch: &RowBatch, mut particles: Particles, rngs: &mut RowRngs) -> Particles {
     let network = gibbs.network;
-    particles.clamp_to(network.graph, data, rows);
+    let data = batch.data;
+    particles.clamp_to(network.graph, data, batch.rows);
     for layer in network.unobserved_layers(data) {
         particles.values_mut(layer).clear();
     }
@@ -235,7 +232,7 @@ pub fn clamped(
             particles.sample_from_means(network.graph, layer, rngs);
         }
     }
-    gibbs.sample_unknown(&mut particles, data, rows, MIN_INFERENCE_SWEEPS, rngs);
+    gibbs.sample_unknown(&mut particles, batch, MIN_INFERENCE_SWEEPS, rngs);
     particles
 }
 

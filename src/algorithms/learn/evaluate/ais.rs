@@ -18,7 +18,7 @@ use super::baseline::independent_log_z;
 use super::scorer::Scorer;
 use super::variational::{LIMITS, initial_means};
 use crate::exact::WeightColumns;
-use crate::learn::network::{Gibbs, GibbsMethod, Network, Particles};
+use crate::learn::network::{Gibbs, GibbsMethod, Network, Particles, RowBatch};
 
 /// The most chains that a thread runs as one batch.
 const MAX_GROUP_CHAINS: usize = 64;
@@ -59,7 +59,7 @@ impl<'s> Ais<'s> {
     /// `base` has a field for each slot.
     pub fn new(scorer: &'s Scorer, base: &[f64], chains: usize) -> Self {
         let model = scorer.model;
-        let graph = &*scorer.model.graph;
+        let graph = &*model.graph;
         let log_base = independent_log_z(graph, base, |role| role != Role::Input);
         let log_bases = if graph.is_conditional() {
             let columns = WeightColumns::new(model);
@@ -113,6 +113,7 @@ impl<'s> Ais<'s> {
         let steps = forward.steps;
         let rows = data.systematic_sample((forward.chains * log_zs.len()).min(forward.chains.max(256)), 0.5);
         let start = evaluation.is_variational.then(|| initial_means(network, data, *context));
+        let batch = RowBatch::new(graph, data, &rows);
         self.begin("reverse AIS", rows.len(), steps);
         let log_weights = in_groups(rows.len(), key, |group, rngs| {
             let mut particles = Particles::clamped(graph, data, &rows[group.clone()], *context);
@@ -125,7 +126,7 @@ impl<'s> Ais<'s> {
                 }
             } else {
                 let gibbs = Gibbs::by_products(network);
-                gibbs.sample_unknown(&mut particles, data, &rows[group], INFERENCE_SWEEPS, rngs);
+                gibbs.sample_unknown(&mut particles, &batch.part(group), INFERENCE_SWEEPS, rngs);
                 gibbs.sample_hidden(&mut particles, INFERENCE_SWEEPS, rngs);
             }
             self.log_weights(particles, steps, |step| steps - step, rngs)

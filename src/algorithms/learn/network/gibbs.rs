@@ -1,6 +1,8 @@
 //! Gibbs sweeps of particles. Matrix products serve the weights between layers best, but must draw the units of a layer
 //! with lateral weights one at a time. A kernel of `simulate` is far quicker at that, if it repays its compilation.
 
+use std::ops::Range;
+
 use ebmc_core::graph::{Examples, Graph, LayerId};
 use ebmc_core::model::{Model, PairWeights};
 use ebmc_engine::batch::RowRngs;
@@ -39,6 +41,31 @@ impl GibbsMethod {
     }
 }
 
+/// The rows that some particles are clamped to: a batch, or one thread's part of it.
+pub struct RowBatch<'b> {
+    pub data: &'b Examples,
+    pub rows: &'b [usize],
+    /// The layers with an unknown cell anywhere in the whole batch. Every row draws for them all, so that its draws do
+    /// not depend on which part it is in.
+    incomplete_layers: Vec<LayerId>,
+}
+
+impl<'b> RowBatch<'b> {
+    pub fn new(graph: &Graph, data: &'b Examples, rows: &'b [usize]) -> Self {
+        let mut incomplete_layers = Vec::new();
+        if data.has_unknown {
+            incomplete_layers = data.filled_layers();
+            incomplete_layers
+                .retain(|&layer| rows.iter().any(|&row| data.unknown_in(graph, layer, row).next().is_some()));
+        }
+        Self { data, rows, incomplete_layers }
+    }
+
+    pub fn part(&self, positions: Range<usize>) -> Self {
+        Self { data: self.data, rows: &self.rows[positions], incomplete_layers: self.incomplete_layers.clone() }
+    }
+}
+
 /// Samples under a network's present weights.
 #[derive(Clone, Copy)]
 pub struct Gibbs<'g> {
@@ -64,7 +91,7 @@ impl<'g> Gibbs<'g> {
     pub fn sweep(self, particles: &mut Particles, sweeps: usize, rngs: &mut RowRngs) {
         let network = self.network;
         if self.engine.is_some() {
-            // A kernel's draw may depend on the unit's old value, which only the persistent layers define.
+            // The other layers hold arbitrary values, which would change the rounding of a kernel's cached fields.
             let persistent = network.persistent_layers();
             for &layer in network.sweep_order.iter().filter(|layer| !persistent.contains(layer)) {
                 particles.values_mut(layer).clear();
@@ -91,7 +118,9 @@ impl<'g> Gibbs<'g> {
             let mut chains = particles.to_chains(network.graph, engine, None, rngs);
             chains.sweep(engine, layers, sweeps);
             particles.set_layers(network.graph, layers, &chains.states());
-            return Self::by_products(network).sweep_layers(particles, &network.summed, 1, rngs);
+            // A kernel gives no means, so these layers are drawn once more.
+            Self::by_products(network).sweep_layers(particles, &network.summed, 1, rngs);
+            return;
         }
         for _ in 0..sweeps {
             for &layer in layers {
@@ -101,14 +130,8 @@ impl<'g> Gibbs<'g> {
     }
 
     /// Draws the unknown cells of the rows that the particles are clamped to, by sweeps over them and the hidden layers.
-    pub fn sample_unknown(
-        self,
-        particles: &mut Particles,
-        data: &Examples,
-        rows: &[usize],
-        sweeps: usize,
-        rngs: &mut RowRngs,
-    ) {
+    pub fn sample_unknown(self, particles: &mut Particles, batch: &RowBatch, sweeps: usize, rngs: &mut RowRngs) {
+        let &RowBatch { data, rows, .. } = batch;
         if !data.has_unknown {
             return;
         }
@@ -122,15 +145,14 @@ impl<'g> Gibbs<'g> {
             let layers = [hidden, &graph.visible_layers()].concat();
             let mut chains = particles.to_chains(graph, engine, Some(&free_units), rngs);
             chains.sweep(engine, &layers, sweeps);
-            return particles.set_layers(graph, &layers, &chains.states());
+            particles.set_layers(graph, &layers, &chains.states());
+            return;
         }
         let mut unknown = Vec::new();
-        for layer in data.filled_layers() {
+        for &layer in &batch.incomplete_layers {
             let of_row = |position| data.unknown_in(graph, layer, rows[position]).map(move |unit| (position, unit));
             let cells: Vec<(usize, usize)> = (0..rows.len()).flat_map(of_row).collect();
-            if !cells.is_empty() {
-                unknown.push((layer, cells));
-            }
+            unknown.push((layer, cells));
         }
         for _ in 0..sweeps {
             self.sample_hidden(particles, 1, rngs);

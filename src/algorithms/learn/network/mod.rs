@@ -6,6 +6,6 @@ mod parameters;
 mod particles;
 
 pub use feedforward::{Dropout, Feedforward, LayerActivations};
-pub use gibbs::{Gibbs, GibbsMethod};
+pub use gibbs::{Gibbs, GibbsMethod, RowBatch};
 pub use parameters::{Network, WeightBlock, WeightLayout, by_layer};
 pub use particles::{MeanFieldLimits, Particles};
