@@ -3,8 +3,8 @@
 //!
 //! A message has an entry for each joint state of its bucket's scope, in which the first unit changes fastest.
 
+use ebmc_core::graph::Finite;
 use ebmc_core::graph::formula::PairTerms;
-use ebmc_core::graph::{Finite, Layer};
 use ebmc_core::model::{Adjacency, PairModel};
 use ebmc_core::observer::{Interrupted, Observer};
 use rayon::prelude::*;
@@ -48,7 +48,7 @@ impl MessageEntry {
 }
 
 /// A unit's distribution, and its state of lowest energy, for each state of its scope.
-struct Conditional {
+struct ConditionalTable {
     probabilities: Vec<f64>,
     best: Vec<u16>,
 }
@@ -124,7 +124,7 @@ impl Elimination<'_> {
     fn unit(&self, bucket: usize) -> (Finite, std::ops::Range<usize>) {
         let graph = &self.model.graph;
         let unit = self.ordering.units[bucket] as usize;
-        let layer: &Layer = &graph.layers[graph.layer_of(unit)];
+        let layer = &graph.layers[graph.layer_of(unit)];
         (layer.kind.expect_finite(), layer.slots_of(unit))
     }
 
@@ -168,7 +168,7 @@ impl Elimination<'_> {
         })
     }
 
-    fn sum_out(&self, bucket: usize, messages: &mut [Vec<MessageEntry>]) -> (Vec<MessageEntry>, Conditional) {
+    fn sum_out(&self, bucket: usize, messages: &mut [Vec<MessageEntry>]) -> (Vec<MessageEntry>, ConditionalTable) {
         let (domain, slots) = self.unit(bucket);
         let fields_of = |weights| slots.clone().map(|slot| self.fields(weights, bucket, slot)).collect::<Vec<_>>();
         let fields = fields_of(&self.energy);
@@ -213,7 +213,7 @@ impl Elimination<'_> {
                 let mean_energy = energies.zip(&boltzmann.probabilities).map(|(energy, p)| p * energy).sum();
                 let shifted_log_z = boltzmann.log_scale + total.ln();
                 let min_energy = boltzmann.min_energy;
-                let ceiling = self.tolerance.ceiling(boltzmann.min_energy);
+                let ceiling = self.tolerance.ceiling(min_energy);
                 let ties = candidates.iter().filter(|candidate| candidate.min_energy <= ceiling);
                 let degeneracy = ties.fold(Count::ZERO, |sum, tie| sum + tie.degeneracy);
                 message[index] = MessageEntry { min_energy, degeneracy, shifted_log_z, mean_energy };
@@ -221,13 +221,13 @@ impl Elimination<'_> {
                 best[index] = boltzmann.best as u16;
             }
         });
-        (message, Conditional { probabilities, best })
+        (message, ConditionalTable { probabilities, best })
     }
 
     /// Returns a ground state and the marginals, each with a value for every slot.
     fn backward_pass(
         &self,
-        conditionals: Vec<Conditional>,
+        conditionals: Vec<ConditionalTable>,
         observer: &dyn Observer,
     ) -> Result<(Vec<f64>, Vec<f64>), Interrupted> {
         let mut ground = vec![0.0; self.model.slots()];
@@ -235,7 +235,8 @@ impl Elimination<'_> {
         // For each bucket: its unit's state in the ground state, and the marginal distribution of its scope.
         let mut chosen = vec![0; conditionals.len()];
         let mut scope_marginals = vec![vec![1.0]; conditionals.len()];
-        for (bucket, Conditional { probabilities: mut joint, best }) in conditionals.into_iter().enumerate().rev() {
+        for (bucket, ConditionalTable { probabilities: mut joint, best }) in conditionals.into_iter().enumerate().rev()
+        {
             let (domain, slots) = self.unit(bucket);
             let later = self.ordering.scopes[bucket].iter().rev().map(|&other| other as usize);
             chosen[bucket] =

@@ -16,7 +16,7 @@ pub struct WeightColumns<'m> {
 impl<'m> WeightColumns<'m> {
     pub fn new(model: &'m PairModel) -> Self {
         let graph = &model.graph;
-        let mut matrices = vec![Vec::new(); model.graph.layers.len()];
+        let mut matrices = vec![Vec::new(); graph.layers.len()];
         for coupling in &model.couplings {
             let Coupling::Matrix { rows, columns, weights } = coupling else { continue };
             matrices[*columns].push((graph.layers[*rows].first_slot, weights.clone()));

@@ -51,9 +51,9 @@ pub fn solve(
     let sums = parts.into_iter().reduce(|all, part| all.merge(part, temperature)).expect("there is a state");
     let gaussians = model.graph.kinds().filter(|&kind| kind == UnitKind::Gaussian).count() as f64;
     // At other temperatures each gaussian adds ln(T) / 2 to ln Z. Each adds T / 2 to the mean energy.
-    let [thermal_log_z, thermal_energy] =
-        [temperature.ln(), temperature].map(|x| if gaussians > 0.0 { gaussians * x / 2.0 } else { 0.0 });
-    let thermal_energy = measure.map_or(thermal_energy, |measure| layer_sum.covariance_part(measure));
+    let half_for_each = |x: f64| if gaussians > 0.0 { gaussians * x / 2.0 } else { 0.0 };
+    let thermal_log_z = half_for_each(temperature.ln());
+    let thermal_energy = measure.map_or(half_for_each(temperature), |measure| layer_sum.covariance_part(measure));
     let shifted_log_z = sums.shifted_log_z() + log_volume + thermal_log_z;
     let mean_energy = sums.energy / sums.weight + thermal_energy;
     let marginals = sums.values.iter().map(|sum| sum / sums.weight).collect();

@@ -50,7 +50,7 @@ impl Solver {
         /// Costs below this are ties, which go to the simplest method.
         const NEGLIGIBLE_COST: f64 = 1e6;
         let graph = &model.graph;
-        let mut solvers = Self::by_structure(&model.graph);
+        let mut solvers = Self::by_structure(graph);
         if Self::may_eliminate(graph) {
             let fits = |ordering: &EliminationOrder| ordering.bytes() + 4.0 * Model::bytes_for(graph) <= memory.0;
             solvers.extend(EliminationOrder::find(model, has_edge).filter(fits).map(Self::Elimination));

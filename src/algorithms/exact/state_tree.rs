@@ -182,7 +182,7 @@ impl<'t> StateTree<'t> {
 
     /// The numbers of assignments tried and of states listed, estimated from random paths (Knuth 1975). It
     /// stops early once the first is sure to be over `limit`.
-    pub fn estimate_size(&self, limit: f64) -> [f64; 2] {
+    fn estimate_size(&self, limit: f64) -> [f64; 2] {
         const ASSIGNMENTS: usize = 4_000_000;
         let per_path: usize = self.choices.iter().map(|(_, states)| states.len()).sum();
         let paths = (ASSIGNMENTS / per_path).clamp(1, 1000);

@@ -1,7 +1,6 @@
 //! Chooses the figures of a generative rule's learning curve, and estimates them within a budget of time.
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Evaluation, Examples, Graph, Method, Score, Training, UnitKind};
+use ebmc_core::graph::{Evaluation, Examples, Graph, Marginalisation, Method, Score, Training, UnitKind};
 use ebmc_core::model::Model;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
@@ -54,10 +53,11 @@ fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Eval
     let graph = network.graph;
     let has_validation = training.validation.is_some();
     let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
-    let work = exact_work(graph, &data);
-    let (method, points) = if data.has_means {
+    if data.has_means {
         return None;
-    } else if work <= CHEAP_WORK {
+    }
+    let work = exact_work(graph, &data);
+    let (method, points) = if work <= CHEAP_WORK {
         (Method::Exact, 100)
     } else if work <= AFFORDABLE_WORK / 10.0 && training.until.is_none() {
         (Method::Exact, 10)
@@ -73,11 +73,11 @@ fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Eval
             (TIME_FRACTION * training.sweeps()).max(MIN_BUDGET_CYCLES / network.sweep_cycles()) as usize / sweeps;
         (Method::Ais { chains, steps: Some(steps) }, if has_validation { 10 } else { affordable.min(10) })
     };
-    let is_variational =
-        !data.has_unknown && Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
     if points < 2 {
         return None;
     }
+    let is_variational =
+        !data.has_unknown && Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
     Some((Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), data) }, points))
 }
 

@@ -1,8 +1,7 @@
 //! The gradient of the mean log-likelihood: the statistics under the data (the positive phase) minus those under the
 //! model (the negative phase).
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Examples, LayerId};
+use ebmc_core::graph::{Examples, LayerId, Marginalisation};
 use ebmc_core::model::PairModel;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, SparseMatrix};
@@ -102,6 +101,7 @@ impl Gradient {
                 continue;
             };
             sums.clear();
+            // The parts are joined, so that the rounding does not depend on where they were split.
             for parts in [positive, negative] {
                 let values: Vec<&Matrix> = parts.iter().map(|part| part.particles.values(block.layers[0])).collect();
                 context.add_column_dots(parts[0].factor, &Matrix::stacked(&values), pairs, sums);
@@ -137,8 +137,11 @@ pub fn exact_moments(model: &PairModel, data: &Examples, rows: &[usize]) -> (Mom
             given_row.add_moments(&columns.state(state), scale * data.weight(*row), &mut gradient);
         }
         let data_means = gradient.slots.clone();
-        for (row, state) in states.into_iter().filter(|_| graph.is_conditional()) {
-            given_inputs.add_moments(&columns.state(&graph.inputs_of(state)), -scale * data.weight(row), &mut gradient);
+        if graph.is_conditional() {
+            for (row, state) in states {
+                let inputs = columns.state(&graph.inputs_of(state));
+                given_inputs.add_moments(&inputs, -scale * data.weight(row), &mut gradient);
+            }
         }
         (gradient, data_means)
     };

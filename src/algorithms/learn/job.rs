@@ -104,7 +104,7 @@ impl TrainingJob<'_> {
         checkpoints: &mut dyn CheckpointStore<E>,
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
         let training = self.training;
-        let batches = self.training.batches();
+        let batches = training.batches();
         let (first, mut curve, mut best) = match resumed {
             Some(Checkpoint { snapshot: Snapshot { updates, arrays }, curve }) => {
                 restore(&arrays, |visit| learner.for_each_parameter(visit))?;

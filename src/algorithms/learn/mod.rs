@@ -34,6 +34,8 @@ pub use standard_errors::Parameter;
 pub use storage::{store, store_in_weights};
 pub use trained::Trained;
 pub use trainer::{load_weights, train};
+
+// For the laws.
 pub use {
     backprop::BackpropTrainer, conditionals::ConditionalSample, gradient::Gradient, trainer::sampler_for,
     unroll::initial_classifier,

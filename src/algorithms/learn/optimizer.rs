@@ -64,7 +64,9 @@ impl Optimizer {
                 is_finite &= context.optimizer_step(without_decay, biases, None, &mut gradient.biases[layer], moments);
             }
         }
-        inputs.into_iter().zip(input_biases).for_each(|(layer, biases)| network.biases[layer] = biases);
+        for (layer, biases) in inputs.into_iter().zip(input_biases) {
+            network.biases[layer] = biases;
+        }
         is_finite
     }
 }

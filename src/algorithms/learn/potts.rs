@@ -64,10 +64,10 @@ impl Sampler for PottsSampler<'_> {
         context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut self.table);
         let positive = self.completed(rows, key);
         let mut from_rows = (self.training.rule == GradientRule::Cd).then(|| positive.clone());
-        for (batch, stream) in
-            from_rows.iter_mut().chain([&mut self.chains]).zip(1..).filter(|(batch, _)| batch.rows() > 0)
-        {
-            context.sweep_classes(&self.table, batch, None, sweeps, key.stream(stream));
+        for (batch, stream) in from_rows.iter_mut().chain([&mut self.chains]).zip(1..) {
+            if batch.rows() > 0 {
+                context.sweep_classes(&self.table, batch, None, sweeps, key.stream(stream));
+            }
         }
         let negative = from_rows.as_ref().unwrap_or(&self.chains);
         let terms = [(&positive, 1.0 / positive.rows() as f32), (negative, -1.0 / negative.rows() as f32)];

@@ -37,7 +37,7 @@ pub struct Parameter {
 pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter>, Interrupted> {
     let graph = &**model.graph();
     let training = job.training;
-    let data = &job.training.data;
+    let data = &training.data;
     let count = graph.weights() as usize + Parameters::learned_biases(graph).count();
     if training.rule != GradientRule::Exact
         || count > MAX_PARAMETERS

@@ -9,13 +9,15 @@ use nalgebra::DVector;
 pub fn store(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     let graph = model.graph().clone();
     let biases = model.parameters_mut().biases_mut();
-    for (_, layer) in graph.layers.iter().enumerate().filter(|&(id, _)| !graph.has_stated_bias(id)) {
-        biases[layer.slots()].fill(0.0);
+    for (id, layer) in graph.layers.iter().enumerate() {
+        if !graph.has_stated_bias(id) {
+            biases[layer.slots()].fill(0.0);
+        }
     }
     store_in_weights(model, patterns, observer)
 }
 
-/// The same, but that every bias stays.
+/// Replaces the weight of every edge, and leaves every bias as it is.
 pub fn store_in_weights(model: &mut Model, patterns: &Patterns, observer: &dyn Observer) -> Result<(), Interrupted> {
     observer.begin(patterns.rule.name(), patterns.rows.rows() as u64);
     let parameters = model.parameters_mut();

@@ -130,7 +130,7 @@ struct Trainer<'t> {
 
 impl Learner for Trainer<'_> {
     fn update(&mut self, rows: &[usize], update: usize) -> bool {
-        let training: &Training = self.job.training;
+        let training = self.job.training;
         if training.rule == GradientRule::Exact {
             self.network.update_model(self.model);
             self.gradient = Gradient::exact(&self.network, learning_pairs(self.model), &training.data, rows);

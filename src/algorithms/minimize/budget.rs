@@ -19,7 +19,7 @@ const MAX_WORK: f64 = 5e11;
 pub struct Budget {
     began: Instant,
     /// From the start of the step.
-    pub deadline: Option<f64>,
+    deadline: Option<f64>,
     cycles: Option<f64>,
     /// The cycles of one of the step's `sweeps`.
     sweep: f64,

@@ -81,8 +81,8 @@ fn solve(
         if stop != Stop::Target {
             portfolio.conclude(&mut best_states)?;
         }
-        if let Some((layout, moves)) = &methods.local {
-            polish(layout, moves, &mut best_states, budget.spent / budget.workers as f64 / 50.0)?;
+        if let Some((layout, neighbourhood)) = &methods.local {
+            polish(layout, neighbourhood, &mut best_states, budget.spent / budget.workers as f64 / 50.0)?;
         }
     }
     proof.try_bound(&best_states);
@@ -145,8 +145,8 @@ fn search(
 
 fn kept(problem: &Problem, energy: f64, state: &[u16]) -> Kept {
     let values: Vec<f32> = problem.values(state).map(|value| value as f32).collect();
-    let mut measured = problem.graph.formulas.measured().peekable();
-    let lanes = measured.peek().map_or_else(Vec::new, |_| problem.in_every_lane(state));
+    let measured = problem.graph.formulas.measured();
+    let lanes = if measured.clone().next().is_some() { problem.in_every_lane(state) } else { Vec::new() };
     let mut evaluator = Evaluator::new(problem.simd);
     Kept { energy, measures: measured.map(|item| evaluator.evaluate(item, &lanes).0[0]).collect(), values }
 }

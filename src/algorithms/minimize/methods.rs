@@ -78,8 +78,8 @@ impl<'m> Methods<'m> {
                 Box::new(IteratedSearch::new(tour, problem.start_of(worker), rng))
             });
         }
-        if let Some((layout, neighbourhood)) =
-            self.local.as_ref().filter(|(_, neighbourhood)| !neighbourhood.kinds.is_empty())
+        if let Some((layout, neighbourhood)) = &self.local
+            && !neighbourhood.kinds.is_empty()
         {
             let is_extra = self.tour.is_some() || annealer.is_some() && problem.model.pairs().is_some();
             let prior = if is_extra { 0.5 } else { 1.0 };

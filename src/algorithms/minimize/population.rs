@@ -151,9 +151,14 @@ impl<'p> Population<'p> {
     }
 
     fn findings(&mut self, cycles: f64) -> Findings {
-        let is_new = |(energy, _): &&(f64, _)| *energy < std::mem::replace(&mut self.reported_energy, *energy);
-        let states = self.best.as_ref().filter(is_new).map(|(_, row)| self.annealer.state(row));
-        Findings { cycles, states: states.into_iter().collect(), nearest: None }
+        let mut states = Vec::new();
+        if let Some((energy, row)) = &self.best {
+            if *energy < self.reported_energy {
+                states.push(self.annealer.state(row));
+            }
+            self.reported_energy = *energy;
+        }
+        Findings { cycles, states, nearest: None }
     }
 }
 

@@ -55,8 +55,10 @@ impl<'p> Problem<'p> {
         let mut clamped = known(&Cues { start: None, clamp: cues.clamp.clone() }, row);
         fix_last_units(graph, &mut clamped);
         let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
-        let starts =
-            rows.filter(|_| cues.start.is_some()).map(|row| completed(graph, &known(cues, row), &mut rng)).collect();
+        let mut starts = Vec::new();
+        if cues.start.is_some() {
+            starts.extend(rows.map(|row| completed(graph, &known(cues, row), &mut rng)));
+        }
         let mut searched = model.without_large_constant();
         let mut search_keeps_order = true;
         if let Some(capped) = searched.with_huge_costs_capped(0.0) {

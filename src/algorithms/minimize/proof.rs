@@ -119,7 +119,10 @@ impl<'p> Proof<'p> {
     fn plan(&mut self, best_states: &mut BestStates) -> Result<ProofStage<'p>, Failure> {
         let Problem { graph, clamped, keep, .. } = self.problem;
         let pairs = match self.reduced {
-            Some(Reduced { model: None, .. }) => self.take_ground_state(Vec::new(), best_states).map(|()| None)?,
+            Some(Reduced { model: None, .. }) => {
+                self.take_ground_state(Vec::new(), best_states)?;
+                None
+            }
             Some(Reduced { model: Some(model), .. }) => model.pairs(),
             None => self.problem.searched.pairs().filter(|_| clamped.iter().all(Option::is_none)),
         };

@@ -30,8 +30,12 @@ impl CouplingScores {
         let mut norms = vec![(0.0, 0.0); slots.len()];
         for &[i, j] in &ranked {
             let block = weights.view_range(slots[i].clone(), slots[j].clone());
-            values[(i, j)] = if is_norm([i, j]) { block.norm() } else { block[0] };
-            for unit in [i, j].into_iter().filter(|_| is_norm([i, j])) {
+            if !is_norm([i, j]) {
+                values[(i, j)] = block[0];
+                continue;
+            }
+            values[(i, j)] = block.norm();
+            for unit in [i, j] {
                 norms[unit] = (norms[unit].0 + values[(i, j)], norms[unit].1 + 1.0);
             }
         }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Examples, Graph, Method};
+use ebmc_core::graph::{Examples, Graph, Marginalisation, Method};
 use ebmc_core::observer::Interrupted;
 use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
@@ -49,7 +48,7 @@ impl Scorer<'_> {
 
     fn exact_log_z(&self) -> Result<Vec<f64>, Interrupted> {
         let graph = &self.model.graph;
-        let split = Marginalisation::of_model(&self.model.graph);
+        let split = Marginalisation::of_model(graph);
         if !graph.is_conditional() {
             let columns = WeightColumns::new(self.model);
             return Ok(vec![Marginaliser::new(&columns, split).log_sum(&columns.state(&vec![0.0; graph.slots()]))]);

@@ -61,14 +61,15 @@ pub fn energies(model: &Model, rows: &Examples, observer: &dyn Observer) -> Resu
     let energy = |row| {
         observer.advance(1)?;
         let state = rows.state(graph, row);
-        match model.energy_of(&state) {
-            _ if model.broken_constraint(&state).is_some() => Ok(f64::INFINITY),
-            energy if energy.is_finite() => Ok(energy),
-            _ => Err(Failure::not_finite(
-                graph,
-                &graph.by_unit(&state).into_iter().map(|value| value as f32).collect::<Vec<_>>(),
-            )),
+        if model.broken_constraint(&state).is_some() {
+            return Ok(f64::INFINITY);
         }
+        let energy = model.energy_of(&state);
+        if !energy.is_finite() {
+            let values: Vec<f32> = graph.by_unit(&state).into_iter().map(|value| value as f32).collect();
+            return Err(Failure::not_finite(graph, &values));
+        }
+        Ok(energy)
     };
     (0..rows.count).into_par_iter().map(energy).collect::<Result<_, _>>().map(|energies| Scores::of(rows, energies))
 }

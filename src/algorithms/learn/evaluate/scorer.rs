@@ -1,7 +1,6 @@
 //! The free energy and the posterior means of each row, by an exact sum or by mean field.
 
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Evaluation, LayerId};
+use ebmc_core::graph::{Evaluation, LayerId, Marginalisation};
 use ebmc_core::model::{Learned, PairModel};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::batch::BatchContext;

@@ -3,14 +3,14 @@
 mod separation;
 mod support;
 
+pub use separation::Criterion;
+
 use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
 use ebmc_core::model::PairModel;
 use ebmc_core::observer::{Interrupted, Observer};
 
 use self::support::Support;
 use super::pairs::ParameterSlots;
-
-pub use self::separation::Criterion;
 
 /// A unit, and one of its states.
 pub type UnitState = [usize; 2];

@@ -7,8 +7,7 @@
 use std::collections::BTreeMap;
 
 use ebmc_core::graph::{Examples, Finite, Graph, Role};
-use ebmc_core::model::PairModel;
-use ebmc_core::model::Parameters;
+use ebmc_core::model::{PairModel, Parameters};
 use ebmc_core::observer::{Interrupted, Observer};
 use nalgebra::{DMatrix, DVector};
 
@@ -98,8 +97,11 @@ fn conditional_choices(graph: &Graph, parameters: &[ParameterSlots], rows: &[Wei
     });
     let units: Vec<_> = with_parameters.collect();
     let row_work: usize = units.iter().map(|(domain, _, own)| domain.states() * (own.len() + 10).pow(2)).sum();
+    if row_work as f64 * rows.len() as f64 > MAX_CONDITIONAL_WORK {
+        return Vec::new();
+    }
     let mut choices = Vec::new();
-    for (row, weight) in rows.iter().filter(|_| row_work as f64 * rows.len() as f64 <= MAX_CONDITIONAL_WORK) {
+    for (row, weight) in rows {
         for (domain, slots, own) in &units {
             let mut state = row.clone();
             let mut differences = DMatrix::zeros(own.len(), domain.states());

@@ -79,7 +79,8 @@ impl BestVisited {
                 self.best[unit] = chain.states()[unit];
                 self.is_changed[unit] = false;
             }
-            (self.score, self.is_unreported) = (score, true);
+            self.score = score;
+            self.is_unreported = true;
         }
         if chain.energy().is_none() && chain.is_feasible() {
             self.fault.get_or_insert_with(|| chain.states().into());

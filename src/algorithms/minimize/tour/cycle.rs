@@ -60,14 +60,17 @@ impl Cycle {
         let mut length = self.steps(from, to, true) + 1;
         let mut low = self.places[if self.is_backward { to } else { from } as usize] as usize;
         if 2 * length > count {
-            (low, length, self.is_backward) = ((low + length) % count, count - length, !self.is_backward);
+            low = (low + length) % count;
+            length = count - length;
+            self.is_backward = !self.is_backward;
         }
         let mut high = (low + length + count - 1) % count;
         for _ in 0..length / 2 {
             self.cities.swap(low, high);
             self.places[self.cities[low] as usize] = low as u32;
             self.places[self.cities[high] as usize] = high as u32;
-            (low, high) = (if low + 1 < count { low + 1 } else { 0 }, if high > 0 { high - 1 } else { count - 1 });
+            low = if low + 1 < count { low + 1 } else { 0 };
+            high = if high > 0 { high - 1 } else { count - 1 };
         }
         self.swaps += length / 2;
     }

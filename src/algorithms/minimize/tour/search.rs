@@ -67,7 +67,7 @@ impl<'s> IteratedSearch<'s> {
     fn improve(&mut self, t1: u32, is_forward: bool) -> Option<f64> {
         let problem = self.problem;
         let cycle = &self.cycle;
-        let least = self.problem.rounding;
+        let least = problem.rounding;
         let (next, previous) = (|city| cycle.after(city, 1, is_forward), |city| cycle.after(city, 1, !is_forward));
         let t2 = next(t1);
         let distance = |from, to| problem.distance(from, to);
