@@ -17,8 +17,9 @@ pub struct Context<'c> {
     pub source: &'c dyn Source,
     pub overrides: &'c [Override],
     pub data: &'c BTreeMap<String, Given>,
-    /// For what the declarations draw, and for what the arguments of the steps do.
+    /// For what the declarations draw.
     pub seed: Key,
+    /// For what the arguments of the steps draw.
     pub step_seed: Key,
     pub memory: Memory,
     /// False if the model is only to be described, so that it need not fit in memory.

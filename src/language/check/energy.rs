@@ -35,8 +35,10 @@ pub fn refuse_huge_values(energy: &Energy, span: Span, diagnostics: &Diagnostics
 /// not fit in memory, or if a weights file will replace the spec's weights.
 pub fn is_bounded(graph: &Graph, context: &Context) -> Option<bool> {
     let fits = Model::bytes_for(graph) <= context.memory.0;
-    let is_checkable = graph.couples_gaussians() && fits && context.stored.is_none();
-    is_checkable.then(|| Model::lower(Arc::new(graph.clone()), context.seed))?.pairs().map(PairModel::is_bounded)
+    if !graph.couples_gaussians() || !fits || context.stored.is_some() {
+        return None;
+    }
+    Model::lower(Arc::new(graph.clone()), context.seed).pairs().map(PairModel::is_bounded)
 }
 
 /// Refuses a term that is not defined for categorical or gaussian units. `span_of` locates it by its connection's name.

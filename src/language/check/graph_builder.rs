@@ -178,7 +178,7 @@ impl<'a> GraphBuilder<'a> {
         }
     }
 
-    /// Call after [`apply_defaults`](Self::apply_defaults). `needs` is the work, other than gaussian units, that needs pairs.
+    /// Call after [`apply_defaults`](Self::apply_defaults). `needs` is the work that takes only models of pairs.
     pub fn add_formulas(&mut self, mut needs: Needs, text: &str, scope: &mut Scope) {
         if !self.graph.is_discrete() {
             needs.push("a model with gaussian units takes".into());
@@ -194,16 +194,15 @@ impl<'a> GraphBuilder<'a> {
         let units = counted(self.graph.units(), "unit");
         let edges = counted(self.graph.edges(), "edge");
         let what = format!("a model of {units} and {edges}");
-        let help = match is_hebbian {
-            true => {
-                "use fewer units. A few `hebbian` patterns need no matrix under `ebmc simulate`, if the other steps are \
-                     `stability`, or `hopfield`, `gibbs` or `metropolis` without `anneal` or `correlations`"
-            }
-            false => "use fewer units, or sparser connections",
+        let help = if is_hebbian {
+            "use fewer units. A few `hebbian` patterns need no matrix under `ebmc simulate`, if the other steps are \
+             `stability`, or `hopfield`, `gibbs` or `metropolis` without `anneal` or `correlations`"
+        } else {
+            "use fewer units, or sparser connections"
         };
         let bytes = Model::bytes_for(&self.graph);
         let span = self.largest_declaration(scope);
-        self.diagnostics.report(self.loader.context.memory.require(bytes, &what, span, help))
+        self.loader.require_memory(bytes, &what, span, help)
     }
 
     pub fn check_energy(&self, scope: &Scope) {

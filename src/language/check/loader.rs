@@ -18,14 +18,13 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
+    pub fn require_memory(self, bytes: f64, what: &str, span: impl Into<Option<Span>>, help: &str) -> Option<()> {
+        self.diagnostics.report(self.context.memory.require(bytes, what, span, help))
+    }
+
     /// Fails unless this many cells fit in memory as f64.
     pub fn require_cells(self, cells: f64, span: Span) -> Option<()> {
-        self.diagnostics.report(self.context.memory.require(
-            8.0 * cells,
-            "this data",
-            span,
-            "use fewer or shorter rows",
-        ))
+        self.require_memory(8.0 * cells, "this data", span, "use fewer or shorter rows")
     }
 }
 

@@ -96,7 +96,10 @@ fn override_value(given: &Override, default: &Value, span: Span, interpreter: &m
 }
 
 pub fn has_param(text: &str, wanted: &str) -> bool {
-    let is_wanted = |statement: &Statement| matches!(statement, Statement::Definition { kind: DefinitionKind::Param, name, .. } if name.text == wanted);
+    let is_wanted = |statement: &Statement| match statement {
+        Statement::Definition { kind: DefinitionKind::Param, name, .. } => name.text == wanted,
+        _ => false,
+    };
     syntax::parse(text).0.iter().any(is_wanted)
 }
 

@@ -91,7 +91,7 @@ pub enum Type {
     /// Data, a graph, clauses or a layer.
     Sized,
     Clauses,
-    /// These two are checked as a formula is run.
+    /// This and `Items` are checked by the interpreter, and not by `coerce`.
     Formula,
     Items,
     Values,

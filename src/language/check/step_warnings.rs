@@ -32,9 +32,10 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
             Action::Evaluate(evaluation) if has_classifier && evaluation.score == Score::Accuracy => {}
             Action::Evaluate(_) | Action::Moments(_) | Action::Couplings(_) | Action::Stability(_) => {
                 let message = "this scores a model that has not learned, and whose weights are only the defaults";
-                let help = match has_classifier {
-                    true => "`backprop` trains only its classifier; put a step such as `learn pcd` before this one",
-                    false => "put a `learn` step before it, pass `--weights FILE`, or give the weights in `energy`",
+                let help = if has_classifier {
+                    "`backprop` trains only its classifier; put a step such as `learn pcd` before this one"
+                } else {
+                    "put a `learn` step before it, pass `--weights FILE`, or give the weights in `energy`"
                 };
                 diagnostics.emit(Code::Suspect, *span, message, help);
             }

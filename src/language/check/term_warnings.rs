@@ -18,11 +18,10 @@ pub fn warn_of_unwrapped_axes(graph: &Graph, scope: &Scope, diagnostics: &Diagno
         if shape.contains(&2) && !is_by_edge {
             let message =
                 format!("an axis of `{name}` has length 2, so it does not wrap: it has one bond where a torus has two");
-            let help = match shape.iter().all(|&length| length <= 2) {
-                true => "write `periodic = false`; for the torus, also write the connection's term twice",
-                false => {
-                    "give `weights` a list with one value for each edge; for the torus, double those along that axis"
-                }
+            let help = if shape.iter().all(|&length| length <= 2) {
+                "write `periodic = false`; for the torus, also write the connection's term twice"
+            } else {
+                "give `weights` a list with one value for each edge; for the torus, double those along that axis"
             };
             diagnostics.emit(Code::Suspect, scope.span_of(&connection.name), message, help);
         }

@@ -157,9 +157,10 @@ fn weight(line: Line, word: &str, top: Option<Weight>, has_header: bool) -> Resu
     }
     let weight = Weight::parse(word, line)?;
     if weight.value < 0.0 {
-        let help = match has_header {
-            true => "a weight is 0 or more",
-            false => "without a `p` line the file is WCNF; for CNF, add `p cnf variables clauses`",
+        let help = if has_header {
+            "a weight is 0 or more"
+        } else {
+            "without a `p` line the file is WCNF; for CNF, add `p cnf variables clauses`"
         };
         Err(DataError::new(format!("line {} gives a clause the weight {}", line.number, weight.value), help))
     } else if top.is_some_and(|top| !weight.is_below(top)) {

@@ -72,7 +72,10 @@ impl<'t> TableTop<'t> {
         top.has_values = !top.rows.is_empty() || hash_row_width.is_some();
         // The first of the rows may be a header that is one name short.
         let width = |record: &OwnedRow| record.cells.len();
-        let is_short = matches!(&top.rows[..], [first, second, ..] if first.starts_with_quote() && width(first) + 1 == width(second));
+        let is_short = match &top.rows[..] {
+            [first, second, ..] => first.starts_with_quote() && width(first) + 1 == width(second),
+            _ => false,
+        };
         let row_width = top.rows.get(usize::from(is_short)).map(width);
         top.width = row_width.or(hash_row_width).or(top.leading.last().map(width)).unwrap_or(0);
         top

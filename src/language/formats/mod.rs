@@ -5,7 +5,7 @@ mod array;
 mod cached;
 mod cell;
 pub mod clauses;
-pub mod column_names;
+pub(crate) mod column_names;
 mod columns;
 mod compression;
 mod dialect;

@@ -76,7 +76,10 @@ impl TableReader {
 
     #[inline]
     fn value(&self, text: &str, column: usize) -> Option<f64> {
-        cell::parse(text, self.decimal).or_else(|| cell::answer(text).filter(|_| self.layout.takes_answers[column]))
+        match cell::parse(text, self.decimal) {
+            None if self.layout.takes_answers[column] => cell::answer(text),
+            parsed => parsed,
+        }
     }
 
     fn note_name(&mut self, record: &BorrowedRow) {
@@ -109,9 +112,10 @@ impl TableReader {
                 "close the quotation mark on that line, or remove it",
             ),
             cells if cells.len() != width => {
-                let others = match self.first_line == record.line() {
-                    true => "the rows below have".into(),
-                    false => format!("line {} has", self.first_line),
+                let others = if self.first_line == record.line() {
+                    "the rows below have".into()
+                } else {
+                    format!("line {} has", self.first_line)
                 };
                 (
                     format!("has {}, and {others} {width}", counted(cells.len(), "value")),

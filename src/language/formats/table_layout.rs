@@ -62,10 +62,12 @@ impl TableLayout {
         let columns::ChosenColumns { cells: mut chosen, label, weight } = columns::chosen(options, &names, top.width)?;
         // A table that pandas has read and saved again has several columns of row names.
         let unnamed = names.iter().take_while(|name| is_unnamed(name)).count();
-        let first_cell = match names.is_empty() {
-            true => usize::from(top.is_numbered_by_r()),
-            false if unnamed == names.len() => 1,
-            false => unnamed.max(is_square.into()),
+        let first_cell = if names.is_empty() {
+            usize::from(top.is_numbered_by_r())
+        } else if unnamed == names.len() {
+            1
+        } else {
+            unnamed.max(is_square.into())
         };
         if options.columns.is_none() {
             chosen.retain(|&column| column >= first_cell);

@@ -32,7 +32,6 @@ declare! {
 
 pub fn graph(arguments: &Arguments, env: &mut Env) -> Option<Value> {
     let format = arguments.get(FORMAT);
-
     let problem = arguments.optional(PROBLEM);
     if problem > Some(1) && format != GraphFormat::Orlib {
         let message = "only an `orlib` file holds several problems";

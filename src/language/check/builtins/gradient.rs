@@ -1,8 +1,9 @@
 //! Checks the arguments of the gradient rules, and computes their defaults.
 
 use ebmc_core::diagnostic::Span;
-use ebmc_core::graph::Marginalisation;
-use ebmc_core::graph::{Examples, Family, GradientRule, Graph, Role, Schedule, Temperature, Training, UnitKind};
+use ebmc_core::graph::{
+    Examples, Family, GradientRule, Graph, Marginalisation, Role, Schedule, Temperature, Training, UnitKind,
+};
 use ebmc_core::limits;
 use ebmc_core::model::overlapping_connections;
 

@@ -17,7 +17,7 @@ declare! {
     pub ANY_ORDER: Always<Located> = ("order", takes::located(Type::Order(&ORDERS)), DefaultChoice("random"), "update the units in a new random order for each sweep, in index order, all at once, or [as listed](sampling.md#the-order-of-updates)");
 }
 
-/// `ANY_ORDER` takes all that `ORDER` does, so it serves every rule.
+/// An argument is found by its name, so `ANY_ORDER` also reads one that was declared as `ORDER`.
 pub fn order(arguments: &Arguments, env: &StepEnv) -> Option<Order> {
     let Some(given) = arguments.optional(ANY_ORDER) else { return Some(Order::Auto) };
     match &given.value {

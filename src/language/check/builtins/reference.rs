@@ -1,26 +1,10 @@
 //! The reference entry of each built-in. `UPDATE_DOCS=1 cargo test reference` writes them to `docs/reference.md`.
 
 use super::learn::{LEARN_RULES, LearnRule};
-use super::registry::{Position, with_positions};
-use super::table::Category;
+use super::registry::Entry;
 use crate::check::signature::Signature;
 
-#[derive(Clone, Copy)]
-pub struct Entry {
-    pub category: &'static Category,
-    pub signature: &'static Signature,
-    pub position: Position,
-}
-
 impl Entry {
-    pub fn all() -> impl Iterator<Item = Self> {
-        with_positions().map(|(position, (category, signature))| Self { category, signature, position })
-    }
-
-    pub fn find(name: &str) -> Option<Self> {
-        Self::all().find(|entry| entry.signature.name == name)
-    }
-
     pub fn is_gradient_rule(self) -> bool {
         LEARN_RULES.find(self.signature.name).is_some_and(|rule| matches!(rule.lowering, LearnRule::Gradient(_)))
     }

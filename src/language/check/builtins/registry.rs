@@ -1,7 +1,5 @@
 //! Lists every table of built-ins, in the order of the reference page.
 
-use std::iter::repeat;
-
 use super::table::{Builtin, BuiltinTable, Category, LowerValue};
 use super::{
     connectivity, data, distributions, evaluate, formulas, functions, learn, schedules, simulate, terms, units,
@@ -31,18 +29,33 @@ pub enum Position {
     Rule(StepKind),
 }
 
-pub fn signatures() -> impl Iterator<Item = (&'static Category, &'static Signature)> {
-    with_positions().map(|(_, entry)| entry)
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub category: &'static Category,
+    pub signature: &'static Signature,
+    pub position: Position,
 }
 
-pub fn with_positions() -> impl Iterator<Item = (Position, (&'static Category, &'static Signature))> {
-    let values =
-        VALUE_TABLES.iter().flat_map(|&(kind, table)| repeat(Position::Expression(kind)).zip(table.signatures()));
-    let rule = |kind| repeat(Position::Rule(kind));
-    (repeat(Position::UnitType).zip(units::UNIT_TYPES.signatures()))
-        .chain(values)
-        .chain(repeat(Position::Expression(ValueKind::Plain)).zip(formulas::FORMULA_FUNCTIONS.signatures()))
-        .chain(rule(StepKind::Learn).zip(learn::LEARN_RULES.signatures()))
-        .chain(rule(StepKind::Evaluate).zip(evaluate::EVALUATE_RULES.signatures()))
-        .chain(rule(StepKind::Simulate).zip(simulate::SIMULATE_RULES.signatures()))
+impl Entry {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let values = VALUE_TABLES.iter().flat_map(|&(kind, table)| entries(table, Position::Expression(kind)));
+        entries(&units::UNIT_TYPES, Position::UnitType)
+            .chain(values)
+            .chain(entries(&formulas::FORMULA_FUNCTIONS, Position::Expression(ValueKind::Plain)))
+            .chain(entries(&learn::LEARN_RULES, Position::Rule(StepKind::Learn)))
+            .chain(entries(&evaluate::EVALUATE_RULES, Position::Rule(StepKind::Evaluate)))
+            .chain(entries(&simulate::SIMULATE_RULES, Position::Rule(StepKind::Simulate)))
+    }
+
+    pub fn find(name: &str) -> Option<Self> {
+        Self::all().find(|entry| entry.signature.name == name)
+    }
+}
+
+fn entries<L>(table: &'static BuiltinTable<L>, position: Position) -> impl Iterator<Item = Entry> {
+    table.entries.iter().map(move |builtin| Entry {
+        category: &table.category,
+        signature: &builtin.signature,
+        position,
+    })
 }

@@ -3,6 +3,11 @@
 pub use std::rc::Rc;
 pub use std::sync::Arc;
 
+pub use ebmc_core::diagnostic::Code;
+use ebmc_core::graph::Graph;
+pub use ebmc_core::graph::LayerId;
+use ebmc_core::random::Key;
+
 pub use super::examples::*;
 pub(super) use super::takes;
 pub use crate::check::arguments::{Always, Arguments, Maybe};
@@ -13,10 +18,6 @@ pub use crate::check::signature::Presence::*;
 use crate::check::signature::Signature;
 pub use crate::check::signature::{Choices, Parameter, Type, parameter};
 pub use crate::check::value::{Located, Text, Value};
-pub use ebmc_core::diagnostic::Code;
-use ebmc_core::graph::Graph;
-pub use ebmc_core::graph::LayerId;
-use ebmc_core::random::Key;
 
 pub struct BuiltinTable<L: 'static> {
     pub category: Category,
@@ -74,10 +75,6 @@ pub const fn builtin<L>(
 impl<L> BuiltinTable<L> {
     pub fn find(&self, name: &str) -> Option<&'static Builtin<L>> {
         self.entries.iter().find(|builtin| builtin.signature.name == name)
-    }
-
-    pub fn signatures(&self) -> impl Iterator<Item = (&Category, &Signature)> {
-        self.entries.iter().map(|builtin| (&self.category, &builtin.signature))
     }
 }
 

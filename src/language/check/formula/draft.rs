@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ebmc_core::data::Clauses;
-use ebmc_core::diagnostic::{Code, Diagnostic, Span};
+use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{Constraint, Formula, Literal, Operand, Relation};
 use ebmc_core::graph::{Graph, Initializer, UnitKind};
 use ebmc_core::model::PairWeights;
@@ -25,9 +25,9 @@ pub struct Draft {
     pub energy: Vec<(Operand, Span)>,
     pub constraints: Vec<(Constraint, Span)>,
     pub measures: Vec<DraftMeasure>,
-    /// Those that are already constraints.
+    /// The hard clauses that are already constraints.
     constrained_by: Vec<HardClauses>,
-    /// While a measure is evaluated: those that it has met.
+    /// While a measure is evaluated: the hard clauses that it has met.
     pub measured_clauses: Option<Vec<HardClauses>>,
     /// The first loop over the edges of a connection.
     pub looped_connection: Option<Span>,
@@ -87,8 +87,10 @@ impl Draft {
 
     pub fn literal(&mut self, Literal { unit, equals }: Literal, kind: UnitKind) -> Operand {
         let value = self.unit(unit as usize, kind);
-        let is_equal = |equals: i16| Operand::constant(equals.into());
-        equals.map_or(value, |equals| self.formula.compare(Relation::Equal, value, is_equal(equals)))
+        match equals {
+            Some(equals) => self.formula.compare(Relation::Equal, value, Operand::constant(equals.into())),
+            None => value,
+        }
     }
 
     /// A sum of terms as one operand. Its built-in terms are written out, edge by edge.
@@ -99,9 +101,9 @@ impl Draft {
             return Some(self.formula.sum(&terms));
         }
         let graph = Graph { energy: energy.built_in.clone(), ..graph.clone() };
-        loader.diagnostics.report(require_stated_weights(&graph, span))?;
+        require_stated_weights(&graph, span, loader)?;
         let bytes = 4.0 * BYTES_PER_NODE * (graph.weights() + graph.slots() as f64);
-        loader.diagnostics.report(loader.context.memory.require(bytes, "this formula", span, "use a smaller model"))?;
+        loader.require_memory(bytes, "this formula", span, "use a smaller model")?;
         let model = PairWeights::lower(graph.into(), loader.context.seed);
         for monomial in model.monomials() {
             let literal = |&literal: &Literal| self.literal(literal, model.graph.kind_of(literal.unit as usize));
@@ -113,14 +115,14 @@ impl Draft {
 }
 
 /// Weights that are drawn or learned belong to one term of the energy, and a copy would not follow them.
-fn require_stated_weights(graph: &Graph, span: Span) -> Result<(), Diagnostic> {
+fn require_stated_weights(graph: &Graph, span: Span, loader: Loader) -> Option<()> {
     let is_drawn = |values: &Initializer| {
         matches!(values, Initializer::Normal { .. } | Initializer::Uniform { .. } | Initializer::Choice(_))
     };
     if graph.energy.terms.iter().any(|term| term.awaits_learning || is_drawn(&term.values)) {
         let message = "a built-in term inside a formula needs its weights written out, and these are drawn or learned";
         let help = "give a number or data; to use one draw twice, name it: `data w = [normal(0, 1) for i, j in bonds]`";
-        return Err(Diagnostic::new(Code::Type, span, message, help));
+        return loader.diagnostics.fail(Code::Type, span, message, help);
     }
-    Ok(())
+    Some(())
 }

@@ -72,7 +72,8 @@ impl Interpreter<'_> {
         if self.frame.operands.len() == start { Some(result) } else { joined(self, result) }
     }
 
-    /// After one operand has failed, evaluates the others for their own errors. `depths` are those of the loops around them.
+    /// After one operand has failed, evaluates the others for their own errors. A failure leaves its loops open, so the
+    /// frame's `variables` and `progress` are cut back to `depths`.
     #[cold]
     fn report_rest(&mut self, rest: &[(Operator, Compiled)], depths: [usize; 2]) -> Option<Operand> {
         for (_, code) in rest {

@@ -6,7 +6,7 @@ use ebmc_core::wording::{closest, suggestion};
 use super::state::Interpreter;
 use crate::check::arguments::{Argument, Arguments};
 use crate::check::binding::bind_arguments;
-use crate::check::builtins::{self, Builtin, BuiltinTable, Function, LearnRule};
+use crate::check::builtins::{self, Builtin, BuiltinTable, Entry, Function, LearnRule};
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
 use crate::check::signature::{Parameter, Type};
@@ -61,8 +61,8 @@ impl Interpreter<'_> {
             .map(|builtin| builtin.signature.name)
             .chain(others.iter().map(|function| function.signature.name))
             .collect();
-        let help = if let Some((category, _)) = builtins::signatures().find(|(_, signature)| signature.name == name) {
-            format!("`{name}` is {}", category.noun)
+        let help = if let Some(entry) = Entry::find(name) {
+            format!("`{name}` is {}", entry.category.noun)
         } else if let Some((_, _, help)) =
             OTHER_NAMES.iter().find(|(other, ours, _)| other == name && names.contains(ours))
         {

@@ -1,5 +1,6 @@
-//! The one walk over an expression's syntax. It resolves names and calls, and finds at once all the mistakes that no
-//! loop value affects.
+//! Resolves an expression's names and calls, and reports all its mistakes that no loop variable affects.
+//!
+//! What stands outside any formula is evaluated here, and becomes a constant.
 
 use std::cell::OnceCell;
 

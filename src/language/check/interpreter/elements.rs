@@ -10,6 +10,7 @@ use crate::check::value::{EnergyValue, Located, Value};
 use crate::check::views::DataTable;
 
 impl Interpreter<'_> {
+    /// A flag becomes a number, data is read, and an energy term is written out.
     #[inline]
     pub fn enter_formula(&mut self, value: &Value, span: Span) -> Option<Value> {
         let graph = self.env.graph;
@@ -18,8 +19,7 @@ impl Interpreter<'_> {
             Value::Bool(flag) => Value::Number((*flag).into()),
             Value::Layer(_) => {
                 let bytes = 100.0 * graph.units() as f64;
-                let fits = loader.context.memory.require(bytes, "a formula of these units", span, "use fewer units");
-                loader.diagnostics.report(fits)?;
+                loader.require_memory(bytes, "a formula of these units", span, "use fewer units")?;
                 value.clone()
             }
             Value::Data(data) => Value::Table(DataTable::new(data.rows(loader)?)),
@@ -28,7 +28,7 @@ impl Interpreter<'_> {
         })
     }
 
-    /// The result is one that a name, a list or an argument may hold.
+    /// Turns a value that occurs only inside a formula into one that a name, a list or an argument may hold.
     pub fn leave_formula(&mut self, value: Value, span: Span) -> Option<Value> {
         match value {
             Value::Formula(operand) => Some(EnergyValue::of_operand(operand, span)),
@@ -104,11 +104,11 @@ impl Interpreter<'_> {
 
     /// A layer, a row or a table of one element stands for that element.
     pub fn scalar_of(&mut self, item: Value, span: Span) -> Option<Operand> {
+        if let Some(operand) = item.as_operand() {
+            return Some(operand);
+        }
         let help = match &item {
-            _ if let Some(operand) = item.as_operand() => return Some(operand),
-            Value::Distribution(distribution) => {
-                return self.draw(distribution, span);
-            }
+            Value::Distribution(distribution) => return self.draw(distribution, span),
             Value::Layer(_) | Value::Row(..) | Value::Table(_) if self.length(&item) == Some(1) => {
                 return self.element(&item, 0, span).and_then(|element| self.scalar_of(element, span));
             }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ebmc_core::data::Clauses;
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::UnitKind;
 use ebmc_core::graph::formula::{Binary, Constraint, Literal, Operand};
 use ebmc_core::wording::{counted, grouped, number};
 
@@ -139,20 +138,24 @@ impl Interpreter<'_> {
 
     fn unsatisfied(&mut self, file: &(Value, Span), units: &(Value, Span), span: Span) -> Option<Operand> {
         let clauses = self.clauses(file)?;
-        let (start, stride, length, kind) = match units.0 {
+        let line = match units.0 {
             Value::Layer(id) => {
-                (self.env.graph.layers[id].start, 1, self.env.graph.layers[id].size(), self.env.graph.layers[id].kind)
+                let layer = &self.env.graph.layers[id];
+                Some((layer.start, 1, layer.size(), layer.kind))
             }
-            Value::Units { first, stride, length, kind } => (first, stride, length, kind),
-            _ => (0, 1, 0, UnitKind::Gaussian),
+            Value::Units { first, stride, length, kind } => Some((first, stride, length, kind)),
+            _ => None,
         };
-        if !kind.is_two_valued() || length != clauses.variables {
-            let message = format!(
-                "the clauses need a spin or a bit for each of their {}",
-                counted(clauses.variables, "variable")
-            );
-            return self.fail(Code::Shape, units.1, message, "declare it like `units x: binary[size(f)]`");
-        }
+        let (start, stride, kind) = match line {
+            Some((start, stride, length, kind)) if kind.is_two_valued() && length == clauses.variables => {
+                (start, stride, kind)
+            }
+            _ => {
+                let variables = counted(clauses.variables, "variable");
+                let message = format!("the clauses need a spin or a bit for each of their {variables}");
+                return self.fail(Code::Shape, units.1, message, "declare it like `units x: binary[size(f)]`");
+            }
+        };
         self.count_turns(4 * clauses.literals.entries().len(), span)?;
         let draft = &mut self.scope.draft;
         let mut soft = Vec::new();

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use ebmc_core::data::to_nfc;
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::Layer;
 use ebmc_core::graph::formula::Operand;
-use ebmc_core::wording::{counted, excerpt, number, suggestion};
+use ebmc_core::wording::{excerpt, number, suggestion};
 
 use super::state::Interpreter;
 use crate::check::coerce::coerce;
@@ -136,7 +137,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Fails if units pick among the columns from 0 to `last`, which leaves one out, and the first numbers the rows.
+    /// Units pick among the columns from 0 to `last`. Fails if that is all but the last, and column 0 numbers the rows.
     fn refuse_row_names(&self, DataTable { data, rows, .. }: &DataTable, last: usize, span: Span) -> Option<()> {
         if last + 2 != data.width() {
             return Some(());
@@ -154,14 +155,15 @@ impl Interpreter<'_> {
     /// The number of a column that is given by its name. The inner value is `None` for any other subscript.
     fn named_column(&self, table: &DataTable, subscript: &Subscript) -> Option<Subscript> {
         let Some((Value::Text(name), span)) = subscript else { return Some(None) };
-        let wanted = ebmc_core::data::to_nfc(&name.text);
+        let wanted = to_nfc(&name.text);
         let names = &table.data.names;
         if let Some(column) = names.iter().position(|name| *name == wanted) {
             return Some(fixed(column, *span));
         }
-        let help = match names.is_empty() {
-            true => "it has no header, so give the column's number, from 0".into(),
-            false => suggestion(&wanted, &names.iter().map(String::as_str).collect::<Vec<_>>(), "write"),
+        let help = if names.is_empty() {
+            "it has no header, so give the column's number, from 0".into()
+        } else {
+            suggestion(&wanted, &names.iter().map(String::as_str).collect::<Vec<_>>(), "write")
         };
         self.fail(Code::UnknownName, *span, format!("the data has no column {}", excerpt(&wanted)), help)
     }
@@ -250,5 +252,5 @@ fn is_fixed(subscript: &Subscript) -> bool {
 }
 
 fn indices(count: usize) -> String {
-    if count == 1 { counted(1, "index") } else { format!("{count} indices") }
+    if count == 1 { "1 index".into() } else { format!("{count} indices") }
 }

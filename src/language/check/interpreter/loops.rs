@@ -113,12 +113,7 @@ impl Interpreter<'_> {
             }
             (Topology::Lattice { .. } | Topology::Random { .. }, _) => {
                 let bytes = 32.0 * connection.edge_count(layers) as f64;
-                self.env.diagnostics.report(self.env.loader.context.memory.require(
-                    bytes,
-                    "this loop",
-                    span,
-                    "use fewer edges",
-                ))?;
+                self.env.loader.require_memory(bytes, "this loop", span, "use fewer edges")?;
                 let mut pairs = Vec::new();
                 unit_edges(connection, layers, seed, |i, j| pairs.push([i.min(j) as u32, i.max(j) as u32]));
                 Edges::Listed(pairs, None)

@@ -3,8 +3,8 @@
 //! An expression is first compiled, which resolves its names once, and then run. Running it unrolls its loops into
 //! the nodes of the statements' shared formula.
 //!
-//! A *formula* is whatever stands within an index, a comparison, a logical operator, a loop or a function such as `sum`.
-//! There `true` is 1, a distribution is a draw, and an energy term is written out. Elsewhere each stays what it is.
+//! A *formula* is whatever stands within an index, a comparison, a logical operator, a loop or a function such as
+//! `sum`. There `true` is 1, a distribution is a draw, and an energy term is written out. Elsewhere each keeps its type.
 
 mod arithmetic;
 mod calls;

@@ -18,7 +18,7 @@ use crate::check::value::{Located, Value};
 use crate::check::views::DataTable;
 use crate::syntax::Name;
 
-/// The size of the whole is projected each time that this much more work has been done.
+/// The turns between two projections of an expression's final size.
 const CHECK_INTERVAL: usize = 1 << 19;
 
 /// Evaluates the expressions of one statement.
@@ -131,12 +131,11 @@ impl<'a> Interpreter<'a> {
         }
         self.frame.turns_at_last_check = self.frame.turns;
         let [turns, held] = self.work();
-        let [turns, held] = self
-            .frame
-            .progress
-            .iter()
-            .rev()
-            .fold([turns, held + ahead as f64], |work, progress| progress.project(work));
+        let mut projected = [turns, held + ahead as f64];
+        for progress in self.frame.progress.iter().rev() {
+            projected = progress.project(projected);
+        }
+        let [turns, held] = projected;
         if turns > LOOP_TURNS {
             let message =
                 format!("this takes about {} turns of its loops, and the limit is {LOOP_TURNS:e}", roughly(turns));
@@ -146,6 +145,6 @@ impl<'a> Interpreter<'a> {
         let bytes = BYTES_PER_NODE * held;
         let what = format!("a formula of about {} turns", roughly(turns));
         let help = "write a double sum as a product of sums, or use a built-in term such as `coupling`";
-        self.env.diagnostics.report(self.env.loader.context.memory.require(bytes, &what, span, help))
+        self.env.loader.require_memory(bytes, &what, span, help)
     }
 }

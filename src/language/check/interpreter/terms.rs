@@ -52,7 +52,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Energies are added and scaled term by term. All else is [`combine`](Self::combine)'s.
+    /// Energies are added and scaled term by term. Any other operation goes to [`combine`](Self::combine).
     fn combine_terms(&mut self, operator: Operator, left: Value, right: Value, span: Span) -> Option<Value> {
         use Operator::{Add, Divide, Multiply, Subtract};
         let constant =

@@ -55,7 +55,7 @@ fn assemble(parts: Vec<LayerCells>, may_hold_means: bool, span: Span, env: &Step
         needs_values |= env.diagnostics.report_data(check_cells(layer, rows, *first, may_hold_means), *span)?;
     }
     let bytes = rows as f64 * units as f64 * if needs_values { 8.0 } else { 0.25 };
-    env.diagnostics.report(env.loader.context.memory.require(bytes, "this data", span, "use fewer rows"))?;
+    env.loader.require_memory(bytes, "this data", span, "use fewer rows")?;
     let mut known = BitRows::zeros(rows, units);
     let mut on = BitRows::zeros(rows, units);
     let mut values = vec![0.0; if needs_values { rows * units } else { 0 }];

@@ -145,9 +145,10 @@ pub struct EntryFormat {
 
 impl EntryFormat {
     pub fn entry(self, line: Line) -> Result<([u32; 2], f64), DataError> {
-        let (words, expected) = match self.has_values {
-            true => (fields(line.text), "`i j weight`"),
-            false => (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`"),
+        let (words, expected) = if self.has_values {
+            (fields(line.text), "`i j weight`")
+        } else {
+            (fields(line.text).map(|[i, j]| [i, j, "1"]), "`i j`")
         };
         self.entry_of(words.ok_or_else(|| line.unexpected(expected, self.help))?, line)
     }
