@@ -1,5 +1,6 @@
-//! Training that resumes from any periodic checkpoint ends as the unbroken run does, bit for bit.
+//! Training ends the same, bit for bit, on any number of threads and from any periodic checkpoint.
 
+use ebmc_algorithms::learn::network::GibbsMethod;
 use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
 use ebmc_core::graph::{Action, Training};
 use ebmc_core::model::Model;
@@ -101,6 +102,40 @@ fn the_generative_rules_resume_after_any_update() {
         for rule in ["exact(_)", "cd(_, k = 2)", "pcd(_)", "pcd(_, sampled = true, centered = false)"] {
             assert_resumes(model, rule);
         }
+    }
+}
+
+fn is_on_a_kernel(trial: &Trial) -> bool {
+    let graph = trial.whole.graph();
+    let training = trial.others[0].training().unwrap();
+    GibbsMethod::cheapest(graph, training.negative_chains(graph), training.k) == GibbsMethod::Kernel
+}
+
+#[test]
+fn training_on_a_kernel_resumes_after_any_update() {
+    let rule = "pcd(_, k = 10, chains = 40, positive = gibbs)";
+    assert!(is_on_a_kernel(&Trial::new(&format!("{LATERAL}\nlearn {} on {ROWS}", rule.replace('_', OPTIONS)), 1)));
+    assert_resumes(LATERAL, rule);
+}
+
+/// The models reach the kernels for sparse bits, dense bits, classes and real values. The curve runs AIS on them too.
+#[test]
+fn training_on_a_kernel_is_the_same_on_any_threads() {
+    for model in [
+        "units v: spin[8, 8]\nconnect c = lattice(v)",
+        "units v: binary[64]\nunits h: hidden spin[5]\nconnect c = full(h)\nconnect d = bipartite(v, h)\nconnect e = full(v)",
+        "units v: categorical(9)[64]\nconnect c = lattice(v)",
+        "units u: input binary[4]\nunits v: gaussian[60]\nconnect c = lattice(v)\nconnect d = bipartite(u, v)",
+    ] {
+        let rows = "data rows = [[floor(uniform(0, 2)) for j in range(64)] for i in range(90)]";
+        let rule = "pcd(epochs = 2, k = 10, batch = 90, rate = 0.01, positive = gibbs)";
+        let trial = Trial::new(&format!("{model}\n{rows}\nlearn {rule} on rows"), 1);
+        assert!(is_on_a_kernel(&trial), "{model}");
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| learn(&trial, &mut History::default()))
+        });
+        assert!(one == three, "{model}");
     }
 }
 
