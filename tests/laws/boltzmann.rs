@@ -58,7 +58,7 @@ proptest! {
         model in tiny(), rule in select(&RULES), order in select(&ORDERS), temperature in 0.7..3.0f64,
     ) {
         let step = format!("simulate {rule}({order}temperature = {temperature}, chains = 10000)");
-        reaches_boltzmann(Trial::new(&(model.text + &step), model.seed), temperature, 40)?;
+        reaches_boltzmann(Trial::new(&(model.text + &step), model.seed).at_one_level(), temperature, 40)?;
     }
 
     /// This pins the rule itself, ties and T = 0 included, and not only where it leads.
@@ -67,7 +67,7 @@ proptest! {
         model in tiny(), rule in select(&RULES), temperature in select(&[0.0, 0.3, 1.0, 4.0]),
     ) {
         let step = format!("simulate {rule}(order = sequential, temperature = {temperature}, sweeps = 1, chains = 20000)");
-        let trial = Trial::new(&(model.text + &step), model.seed);
+        let trial = Trial::new(&(model.text + &step), model.seed).at_one_level();
         let space = subspace(&trial);
         let target = space.after_sweep(space.uniform(), trial.simulation.dynamics(), temperature);
         for backend in trial.bit_backends_and_reference() {
@@ -80,7 +80,7 @@ proptest! {
         model in prop_oneof![3 => tiny(), 1 => tiny_hebbian_models()], replicas in select(&[2, 3, 5]), temperature in 2.0..3.0f64,
     ) {
         let step = format!("simulate tempering(20, {temperature}, {replicas}, chains = 1000, sweeps = 40, warmup = 39)");
-        let trial = Trial::new(&(model.text + &step), model.seed);
+        let trial = Trial::new(&(model.text + &step), model.seed).at_one_level();
         let space = subspace(&trial);
         for backend in trial.backends() {
             prop_assert_eq!(fits(&space.counts(&trial.final_states(backend)), &space.boltzmann(temperature)), Ok(()), "{:?}", backend);
@@ -100,7 +100,7 @@ proptest! {
         let clamp = clamp_row(model.units, &free.map(|unit| unit % model.units), values);
         let temperature = temperature_factor * (model.units as f64).sqrt();
         let step = format!("simulate {rule}({order}{clamp}temperature = {temperature}, chains = 2000)");
-        reaches_boltzmann(Trial::new(&(model.text + &step), model.seed), temperature, 24)?;
+        reaches_boltzmann(Trial::new(&(model.text + &step), model.seed).at_one_level(), temperature, 24)?;
     }
 }
 

@@ -39,7 +39,7 @@ proptest! {
     ) {
         let forms = both_forms(upper, bias);
         let trials = |step: &str| forms.clone().map(|form| Trial::new(&(form + step), seed));
-        let sampling = trials(&format!("simulate {rule}(order = sequential, sweeps = 2, chains = 10000)"));
+        let sampling = trials(&format!("simulate {rule}(order = sequential, sweeps = 2, chains = 10000)")).map(Trial::at_one_level);
         let [spins, bits] = sampling.each_ref().map(|trial| Subspace::new(&trial.model, |_| None));
         prop_assert!(spins.0.energies.iter().zip(&bits.0.energies).all(|(a, b)| (a + spins.0.offset - b - bits.0.offset).abs() < ROUNDING));
 

@@ -23,7 +23,7 @@ proptest! {
     #[test]
     fn the_number_of_threads_changes_nothing(model in medium(WEIGHTS.to_vec()), step in select(&STEPS)) {
         let clamp = format!("erase(random_patterns(10, {}), 0.8)", model.units);
-        let trial = Trial::new(&format!("{}simulate {step}clamp = {clamp}, chains = 7, samples = 3)", model.text), model.seed);
+        let trial = Trial::new(&format!("{}simulate {step}clamp = {clamp}, chains = 7, samples = 3)", model.text), model.seed).at_one_level();
         for backend in trial.bit_backends() {
             let [one, others @ ..] = [1, 3, 5].map(|threads| trial.run_on_threads(backend, threads));
             for other in others {

@@ -105,6 +105,14 @@ fn the_generative_rules_resume_after_any_update() {
     }
 }
 
+fn is_the_same_on_any_threads(trial: &Trial) -> bool {
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| learn(trial, &mut History::default()))
+    });
+    one == three
+}
+
 fn is_on_a_kernel(trial: &Trial) -> bool {
     let graph = trial.whole.graph();
     let training = trial.others[0].training().unwrap();
@@ -131,11 +139,20 @@ fn training_on_a_kernel_is_the_same_on_any_threads() {
         let rule = "pcd(epochs = 2, k = 10, batch = 90, rate = 0.01, positive = gibbs)";
         let trial = Trial::new(&format!("{model}\n{rows}\nlearn {rule} on rows"), 1);
         assert!(is_on_a_kernel(&trial), "{model}");
-        let [one, three] = [1, 3].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| learn(&trial, &mut History::default()))
-        });
-        assert!(one == three, "{model}");
+        assert!(is_the_same_on_any_threads(&trial), "{model}");
+    }
+}
+
+/// Only one thread's part of the batch has the unknown cell.
+#[test]
+fn a_rare_unknown_cell_is_drawn_the_same_on_any_threads() {
+    let rows: Vec<Vec<usize>> = (0..90).map(|row| (0..64).map(|cell| (row * cell + row) % 7 % 2).collect()).collect();
+    let rows = format!("{rows:?}").replacen('0', "?", 1);
+    for lateral in ["", "connect d = lattice(v)"] {
+        let model = format!("units v: binary[64]\nunits h: hidden binary[20]\nconnect c = bipartite(v, h)\n{lateral}");
+        let trial = Trial::new(&format!("{model}\nlearn cd(epochs = 2, k = 10, batch = 90) on {rows}"), 1);
+        assert_eq!(is_on_a_kernel(&trial), !lateral.is_empty());
+        assert!(is_the_same_on_any_threads(&trial), "{model}");
     }
 }
 

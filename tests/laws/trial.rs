@@ -51,6 +51,7 @@ pub struct Trial {
     /// The steps that have not been run.
     pub others: Vec<Action>,
     pub seed: u64,
+    is_at_every_level: bool,
 }
 
 impl Trial {
@@ -67,7 +68,20 @@ impl Trial {
                 other => others.push(other),
             }
         }
-        Self { model: model.pairs().unwrap().clone(), whole: model, simulation: last.unwrap(), others, seed }
+        Self {
+            model: model.pairs().unwrap().clone(),
+            whole: model,
+            simulation: last.unwrap(),
+            others,
+            seed,
+            is_at_every_level: true,
+        }
+    }
+
+    /// For a law that samples many chains of many models. Each model then runs at one SIMD level, unless
+    /// `EBMC_TEST_EVERY_LEVEL` is set.
+    pub fn at_one_level(self) -> Self {
+        Self { is_at_every_level: std::env::var_os("EBMC_TEST_EVERY_LEVEL").is_some(), ..self }
     }
 
     /// Every kernel in the list that can run the simulation, whether or not the planner would choose it.
@@ -81,7 +95,7 @@ impl Trial {
     pub fn backends(&self) -> Vec<Backend> {
         let at_levels = |kernel| {
             let mut levels = SimdLevel::available();
-            if !self.plan(Backend::of(kernel), 1).costs.is_suited {
+            if !self.is_at_every_level || !self.plan(Backend::of(kernel), 1).costs.is_suited {
                 levels = vec![levels[self.seed as usize % levels.len()]];
             }
             levels.into_iter().map(move |simd| Backend { kernel, simd })

@@ -90,6 +90,7 @@ impl Examples {
     }
 
     /// The units of a layer whose cells are unknown in a row, numbered within the layer.
+    #[inline]
     pub fn unknown_in(&self, graph: &Graph, id: LayerId, row: usize) -> impl Iterator<Item = usize> {
         let units = if self.has_unknown { graph.layers[id].size() } else { 0 };
         (0..units).filter(move |&unit| self.is_unknown(graph, id, row, unit))

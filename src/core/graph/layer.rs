@@ -197,6 +197,7 @@ impl Layer {
         self.kind.name() + &if self.shape.is_empty() { String::new() } else { format!("{:?}", self.shape) }
     }
 
+    #[inline]
     pub fn size(&self) -> usize {
         self.shape.iter().product()
     }

@@ -38,10 +38,13 @@ impl FieldSum {
 
     pub fn add(&mut self, term: f64) {
         const HUGE: f64 = 1e6;
-        let is_whole = is_whole(term) || term.abs() > MAX_WHOLE;
+        let size = term.abs();
+        let is_whole = || is_whole(term) || size > MAX_WHOLE;
         self.sum.add(term);
-        self.magnitude += if is_whole && term.abs() > HUGE { 0.0 } else { term.abs() };
-        self.is_whole &= is_whole;
+        if !(size > HUGE && is_whole()) {
+            self.magnitude += size;
+        }
+        self.is_whole = self.is_whole && is_whole();
         self.terms += 1.0;
     }
 

@@ -30,6 +30,7 @@ impl Activation<'_> {
     }
 
     /// Replaces the fields of one unit, whose first slot is `first`, with its means.
+    #[inline]
     pub fn apply(&self, first: usize, slots: &mut [f32]) {
         for (field, slot) in slots.iter_mut().zip(first..) {
             *field = self.beta * *field + self.base.map_or(0.0, |base| (1.0 - self.beta) * base.get(0, slot));

@@ -24,6 +24,7 @@ impl RowRngs {
 }
 
 /// Replaces the means of one unit with a state, given its noise from [`BatchContext::fill_with_noise`].
+#[inline]
 pub fn draw_unit(kind: UnitKind, noise: f32, slots: &mut [f32]) {
     match kind.conditional() {
         Conditional::Normal => slots[0] += noise,

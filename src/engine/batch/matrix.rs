@@ -88,6 +88,7 @@ impl Matrix {
     }
 
     /// Adds a multiple of a row of `other` to one of its own.
+    #[inline]
     pub fn add_row(&mut self, row: usize, factor: f32, other: &Self, other_row: usize) {
         let others = other.strips[other_row..].iter().step_by(other.rows);
         for (sums, terms) in self.strips[row..].iter_mut().step_by(self.rows).zip(others) {
@@ -99,6 +100,7 @@ impl Matrix {
         }
     }
 
+    #[inline]
     pub fn set_row(&mut self, row: usize, cells: &[f32]) {
         let vectors = self.strips[row..].iter_mut().step_by(self.rows).flat_map(|strip| &mut strip.0);
         for (vector, cells) in vectors.zip(cells.chunks(16)) {
@@ -116,6 +118,7 @@ impl Matrix {
     }
 
     /// Copies a row of another matrix of the same width.
+    #[inline]
     pub fn copy_row(&mut self, row: usize, other: &Self, other_row: usize) {
         let others = other.strips[other_row..].iter().step_by(other.rows);
         self.strips[row..].iter_mut().step_by(self.rows).zip(others).for_each(|(strip, other)| *strip = *other);

@@ -58,6 +58,7 @@ impl Bounds {
     }
 
     /// A sum that is kept up to date may miss 0 by this much, and a `sqrt` or a `ln` of it would then be far out.
+    #[inline]
     pub fn rounding_near_zero(self) -> f64 {
         if self.is_whole || !self.is_finite() { 0.0 } else { 64.0 * f64::EPSILON * self.magnitude() }
     }

@@ -105,6 +105,7 @@ impl Resolution {
     }
 
     /// Whether its large terms take digits from its small ones, so that they must be kept apart.
+    #[inline]
     pub fn is_wide(self) -> bool {
         if self.is_whole { !self.is_resolved() } else { self.largest > MAX_RATIO * self.step.max(MIN_REAL_STEP) }
     }
@@ -120,16 +121,19 @@ impl Resolution {
     }
 
     /// What the rounding of its sum may come to.
+    #[inline]
     pub fn rounding(self) -> f64 {
         if self.is_exact() { 0.0 } else { 16.0 * f64::EPSILON * self.total }
     }
 
     /// A difference that is far below every term.
+    #[inline]
     pub fn negligible(self) -> f64 {
         if self.is_whole { 0.01 * self.step } else { 0.001 * self.step }
     }
 
     /// The same, but for terms that tail off to nothing.
+    #[inline]
     pub fn negligible_beside_huge_terms(self) -> f64 {
         self.negligible().max(0.001 * MIN_REAL_STEP.min(self.largest))
     }
