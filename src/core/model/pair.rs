@@ -1,7 +1,7 @@
 //! The form of an energy that is all terms of one or two units, with no constraint.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{PairWeights, Parameters};
 use crate::graph::formula::{PairTerms, Resolution, Terms};
@@ -12,6 +12,7 @@ pub struct PairModel {
     /// They are shared with the parameters, unless a formula adds to them.
     weights: Arc<PairWeights>,
     has_learned_weights: bool,
+    resolution: OnceLock<Resolution>,
 }
 
 impl Deref for PairModel {
@@ -25,7 +26,11 @@ impl Deref for PairModel {
 
 impl PairModel {
     pub(super) fn new(parameters: &Parameters, formulas: &PairTerms) -> Self {
-        let model = Self { weights: parameters.shared_weights(), has_learned_weights: parameters.are_learned };
+        let model = Self {
+            weights: parameters.shared_weights(),
+            has_learned_weights: parameters.are_learned,
+            resolution: OnceLock::new(),
+        };
         if formulas.is_empty() { model } else { model.plus(formulas) }
     }
 
@@ -40,7 +45,7 @@ impl PairModel {
     pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
         let mut weights = PairWeights::zero(self.graph.clone());
         weights.add_pair_terms(terms);
-        Self { weights: Arc::new(weights), has_learned_weights: false }
+        Self { weights: Arc::new(weights), has_learned_weights: false, resolution: OnceLock::new() }
     }
 
     pub fn without_constant(&self) -> Self {
@@ -51,7 +56,8 @@ impl PairModel {
 
     /// That of the energy without its constant.
     pub fn resolution(&self) -> Resolution {
-        self.resolution_of_built_in_terms(self.has_learned_weights).plus(self.graph.formulas.resolution)
+        let of_formulas = self.graph.formulas.resolution;
+        *self.resolution.get_or_init(|| self.resolution_of_built_in_terms(self.has_learned_weights).plus(of_formulas))
     }
 
     pub fn terms(&self) -> Terms {
@@ -59,6 +65,7 @@ impl PairModel {
     }
 
     pub(super) fn weights_mut(&mut self) -> &mut PairWeights {
+        self.resolution.take();
         Arc::make_mut(&mut self.weights)
     }
 }

@@ -13,7 +13,7 @@ use ebmc_core::statistics::Estimate;
 use ebmc_engine::batch::RowRngs;
 use rayon::prelude::*;
 
-use super::ais_path::Path;
+use super::ais_path::AisPath;
 use super::baseline::independent_log_z;
 use super::scorer::Scorer;
 use super::variational::{LIMITS, initial_means};
@@ -49,7 +49,7 @@ impl AisEstimate {
 
 pub struct Ais<'s> {
     network: Network<'s>,
-    path: Path,
+    path: AisPath,
     /// For each Z to estimate, log Z of the base-rate model minus the energy of the inputs and the constant.
     log_bases: Vec<f64>,
     scorer: &'s Scorer<'s>,
@@ -75,7 +75,7 @@ impl<'s> Ais<'s> {
         let plan = method.kernel_plan(graph, group, &scorer.evaluation.data, scorer.context.simd);
         Self {
             network: Network::new(graph, model, scorer.context),
-            path: Path::new(model, base, plan),
+            path: AisPath::new(model, base, plan),
             log_bases,
             scorer,
         }

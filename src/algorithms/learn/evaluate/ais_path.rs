@@ -10,12 +10,12 @@ use crate::plan::KernelPlan;
 /// Makes one sweep at β, and returns E_base - E for each new state. Neither has the constant or the inputs' own terms.
 pub type Sweep<'s> = dyn FnMut(f32) -> Vec<f64> + 's;
 
-pub enum Path {
+pub enum AisPath {
     Products(ProductPath),
     Kernel(Box<KernelPath>),
 }
 
-impl Path {
+impl AisPath {
     /// `base` has a field for each slot.
     pub fn new(model: &PairModel, base: &[f64], plan: Option<KernelPlan>) -> Self {
         match plan {

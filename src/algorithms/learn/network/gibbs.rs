@@ -21,14 +21,22 @@ pub enum GibbsMethod {
 impl GibbsMethod {
     /// For chains that make this many sweeps between changes of the weights.
     pub fn cheapest(graph: &Graph, chains: usize, sweeps: usize) -> Self {
-        // All costs are in draws of one slot on its own.
-        const COMPILING: f64 = 300.0;
-        const COMPILING_WEIGHT: f64 = 1.0;
-        const STARTING_CHAIN: f64 = 25.0;
-        let lateral = graph.coupled_layers().into_iter().filter(|(a, b)| a == b);
-        let lateral_slots: usize = lateral.map(|(layer, _)| graph.layers[layer].width()).sum();
-        let by_products = chains as f64 * sweeps as f64 * lateral_slots as f64;
-        let by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
+        // Measured costs, in draws of one slot of a layer with lateral weights.
+        const COMPILING: f64 = 150.0;
+        const COMPILING_WEIGHT: f64 = 0.25;
+        const STARTING_CHAIN: f64 = 10.0;
+        /// A kernel is also slower than a product at summing these.
+        const WEIGHT_BETWEEN_LAYERS: f64 = 0.25;
+        let width = |layer: LayerId| graph.layers[layer].width() as f64;
+        let mut by_products = 0.0;
+        let mut by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
+        for (a, b) in graph.coupled_layers() {
+            if a == b {
+                by_products += chains as f64 * sweeps as f64 * width(a);
+            } else {
+                by_kernel += WEIGHT_BETWEEN_LAYERS * sweeps as f64 * width(a) * width(b);
+            }
+        }
         if by_kernel < by_products { Self::Kernel } else { Self::Products }
     }
 

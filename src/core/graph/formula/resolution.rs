@@ -36,7 +36,20 @@ impl Default for Resolution {
 impl Resolution {
     /// Of terms that are each a weight times 0 or ±1. Unknown ones are passed over.
     pub fn of(weights: impl IntoIterator<Item = f64>) -> Self {
-        weights.into_iter().fold(Self::default(), |all, weight| all.plus(Self::of_term(weight, 1.0)))
+        let mut sizes = weights.into_iter().map(f64::abs).filter(|&size| size > 0.0);
+        let mut all = Self::default();
+        while all.is_whole
+            && let Some(size) = sizes.next()
+        {
+            all = all.plus(Self::of_term(size, 1.0));
+        }
+        // After one real weight there is no divisor to find.
+        sizes.fold(all, |all, size| Self {
+            step: if size < all.step { size } else { all.step },
+            largest: if size > all.largest { size } else { all.largest },
+            total: all.total + size,
+            is_whole: false,
+        })
     }
 
     /// Of a weight times a whole number whose size is up to `reach`.
