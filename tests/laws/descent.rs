@@ -36,7 +36,7 @@ proptest! {
     fn asynchronous_hopfield_descends_to_a_fixed_point(
         model in any_model(), chains in chains(), order in select(&["random", "sequential"]),
     ) {
-        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, chains = {chains}, trace = true)", model.text), model.seed);
+        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, chains = {chains}, trace = true)", model.text), model.seed).at_one_level();
         let tolerance = rounding(&trial.model);
         let energy_tolerance = energy_rounding(&trial.model);
         // Most backends end in the same states, so each state is judged once.
@@ -65,7 +65,7 @@ proptest! {
         order in select(&["", "order = sequential, ", "order = random, "]),
     ) {
         let step = format!("simulate {rule}({order}temperature = 0, chains = {chains}, sweeps = 8, warmup = 0, trace = true)");
-        let trial = Trial::new(&(model.text + &step), model.seed);
+        let trial = Trial::new(&(model.text + &step), model.seed).at_one_level();
         for backend in trial.bit_backends_and_reference() {
             prop_assert!(never_rises(&trial, &trial.run(backend)), "{backend:?}");
         }
@@ -77,7 +77,7 @@ proptest! {
         model in any_model(), rows in chains(), order in select(&["random", "sequential", "synchronous"]), erased in 0.5..=1.0,
     ) {
         let clamp = format!("erase(random_patterns({rows}, {}), {erased})", model.units);
-        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, clamp = {clamp})", model.text), model.seed);
+        let trial = Trial::new(&format!("{}simulate hopfield(order = {order}, clamp = {clamp})", model.text), model.seed).at_one_level();
         let reference = trial.run(Backend::reference());
         prop_assert!(reference.convergence.iter().all(|convergence| convergence.attractor != Attractor::Unsettled));
         for backend in trial.bit_backends() {

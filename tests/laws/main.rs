@@ -27,4 +27,4 @@ mod stacks;
 mod trial;
 mod verification;
 
-use trial::{Backend, Trial, changed, config};
+use trial::{Backend, Trial, changed, config, is_thorough};

@@ -12,7 +12,7 @@ use proptest::test_runner::TestRunner;
 use super::models::{RandomModel, WIDE_WEIGHTS, any_family, chains, families_of_bits};
 use super::oracle::energy_rounding;
 use super::verification::checks;
-use super::{Backend, Trial, config};
+use super::{Backend, Trial, config, is_thorough};
 
 /// The first random model on which a kernel can run a step. Models whose fields f32 cannot hold are skipped.
 fn first_trial_for(kernel: &dyn Kernel, step: &str) -> Option<Trial> {
@@ -28,12 +28,13 @@ fn first_trial_for(kernel: &dyn Kernel, step: &str) -> Option<Trial> {
 #[test]
 fn every_kernel_passes_verification() {
     let steps = ["gibbs(temperature = 1.5)", "metropolis(temperature = 0.4)", "tempering(3, 1, 3)"];
+    let levels = if is_thorough() { SimdLevel::available() } else { vec![SimdLevel::best()] };
     for &kernel in KERNELS {
         let trials: Vec<Trial> = steps.iter().filter_map(|step| first_trial_for(kernel, step)).collect();
         // The chains of a bit-sliced word have one temperature.
         let expected = steps.len() - usize::from(format!("{kernel:?}") == "BitSliced");
         assert_eq!(trials.len(), expected, "no family of models reaches {kernel:?}");
-        for (trial, simd) in trials.iter().zip(SimdLevel::available().into_iter().cycle()) {
+        for (trial, simd) in trials.iter().zip(levels.iter().copied().cycle()) {
             let checks = checks(trial, Backend { kernel, simd }, false);
             assert!(
                 checks.len() >= if kernel.holds_values() { 3 } else { 5 } && !checks.iter().any(Check::is_failure),
@@ -52,13 +53,13 @@ proptest! {
         order in select(&[Order::Auto, Order::Auto, Order::Random, Order::Synchronous]),
     ) {
         let step = format!("simulate hopfield(clamp = erase(random_patterns({rows}, {}), {erased}), sweeps = 4)", model.units);
-        let mut trial = Trial::new(&(model.text + &step), model.seed);
+        let mut trial = Trial::new(&(model.text + &step), model.seed).at_one_level();
         trial.simulation.order = order;
         let tolerance = energy_rounding(&trial.model);
         for kernel in trial.kernels() {
             let plan = trial.plan(Backend::of(kernel), 1);
             let reference = trial.run_as(&Plan { kernel: &Reference::CORRECT, ..plan.clone() }, SimdLevel::best());
-            for simd in SimdLevel::available() {
+            for simd in trial.levels() {
                 let sampled = trial.run_as(&plan, simd);
                 prop_assert!(sampled.states == reference.states && sampled.convergence == reference.convergence, "{kernel:?}, {}", simd.name);
                 for (actual, expected) in sampled.series.measurements.concat().into_iter().zip(reference.series.measurements.concat()) {

@@ -13,8 +13,14 @@ use ebmc_engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
 use ebmc_language::check::Selection;
 use proptest::test_runner::{Config, RngSeed};
 
+/// Whether to try twice the models, each at every SIMD level, as `.ci/run` does.
+pub fn is_thorough() -> bool {
+    std::env::var_os("EBMC_TEST_THOROUGH").is_some()
+}
+
 /// Seeded, so that a failure repeats. `PROPTEST_RNG_SEED` tries other models.
 pub fn config(cases: u32) -> Config {
+    let cases = if is_thorough() { cases } else { cases.div_ceil(2) };
     let default = Config::default();
     let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
     Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 40, ..default }
@@ -78,10 +84,9 @@ impl Trial {
         }
     }
 
-    /// For a law that samples many chains of many models. Each model then runs at one SIMD level, unless
-    /// `EBMC_TEST_EVERY_LEVEL` is set.
+    /// For a slow law of many models. Each then runs at the level that its seed picks, unless the run is thorough.
     pub fn at_one_level(self) -> Self {
-        Self { is_at_every_level: std::env::var_os("EBMC_TEST_EVERY_LEVEL").is_some(), ..self }
+        Self { is_at_every_level: is_thorough(), ..self }
     }
 
     /// Every kernel in the list that can run the simulation, whether or not the planner would choose it.
@@ -90,14 +95,20 @@ impl Trial {
         KERNELS.iter().copied().filter(|kernel| kernel.costs(&work).is_some()).collect()
     }
 
-    /// Each of those at each SIMD level. A kernel is slow on a model that it is not meant for, so there the seed picks
-    /// one level.
+    pub fn levels(&self) -> Vec<SimdLevel> {
+        if self.is_at_every_level { SimdLevel::available() } else { vec![self.level_of_seed()] }
+    }
+
+    fn level_of_seed(&self) -> SimdLevel {
+        let levels = SimdLevel::available();
+        levels[self.seed as usize % levels.len()]
+    }
+
+    /// Each kernel at each level. A kernel is slow on a model that it is not meant for, so there it has only one.
     pub fn backends(&self) -> Vec<Backend> {
         let at_levels = |kernel| {
-            let mut levels = SimdLevel::available();
-            if !self.is_at_every_level || !self.plan(Backend::of(kernel), 1).costs.is_suited {
-                levels = vec![levels[self.seed as usize % levels.len()]];
-            }
+            let is_suited = self.plan(Backend::of(kernel), 1).costs.is_suited;
+            let levels = if is_suited { self.levels() } else { vec![self.level_of_seed()] };
             levels.into_iter().map(move |simd| Backend { kernel, simd })
         };
         self.kernels().into_iter().flat_map(at_levels).collect()
