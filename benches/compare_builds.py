@@ -21,8 +21,8 @@ from statistics import median
 ROOT = Path(__file__).resolve().parent.parent
 MNIST_ROWS = 1200
 TEXT_SUFFIXES = {".json", ".html", ".toml", ".csv", ".txt"}
-# A JSON key, and the end of a step's title.
-TIMINGS = re.compile(rb'(?<="seconds": )[\d.e-]+|(?<=, )[\d.e-]+(?= s[\n<])')
+# Two JSON keys, the end of a step's title, and when a search found its answer.
+TIMINGS = re.compile(rb'(?:(?<="seconds": )|(?<="found_after": ))[\d.e-]+|(?:(?<=, )|(?<=after ))[\d.e-]+(?= s[\n<,])')
 
 OTHER_COMMANDS = [
     *(
@@ -97,6 +97,12 @@ def without_timings(name: str, content: bytes) -> bytes:
     return TIMINGS.sub(b"_", content) if Path(name).suffix in TEXT_SUFFIXES else content
 
 
+def header_and_tensors(content: bytes) -> tuple[bytes, bytes]:
+    """Splits a safetensors file, so that a change of its notes is told from one of its numbers."""
+    end = 8 + int.from_bytes(content[:8], "little")
+    return content[8:end].replace(b",", b",\n"), content[end:]
+
+
 def outputs(build: Path, command: str, folder: Path) -> dict[str, bytes]:
     done = subprocess.run([build, *command.split()], cwd=folder, capture_output=True, check=False)
     found = {"status.txt": str(done.returncode).encode(), "stdout.txt": done.stdout, "stderr.txt": done.stderr}
@@ -104,6 +110,8 @@ def outputs(build: Path, command: str, folder: Path) -> dict[str, bytes]:
     files = (file for file in folder.glob("run/**/*") if file.is_file() and not file.name.startswith(".ebmc-"))
     found |= {str(file.relative_to(folder)): file.read_bytes() for file in files}
     shutil.rmtree(folder / "run", ignore_errors=True)
+    for name in [name for name in found if name.endswith(".safetensors")]:
+        found[f"{name}.header.json"], found[name] = header_and_tensors(found[name])
     return {name: without_timings(name, content) for name, content in found.items()}
 
 
