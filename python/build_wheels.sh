@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 [ -x target/wheels-env/bin/pip ] || python3 -m venv target/wheels-env
 source target/wheels-env/bin/activate
 # Zig links against the old glibc, for either processor.
-pip install --quiet --constraint python/requirements.txt maturin ziglang
+pip install --quiet --constraint python/requirements.txt maturin ziglang==0.17.1
 
 [ $# -gt 0 ] || set -- x86_64 aarch64
 for processor in "$@"; do

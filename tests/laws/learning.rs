@@ -194,3 +194,23 @@ proptest! {
         }
     }
 }
+
+/// A ring of n spins with coupling J has Z = (2 cosh J)^n + (2 sinh J)^n. Here half of J comes from a formula.
+#[test]
+fn ais_on_a_kernel_counts_formulas_and_a_huge_constant_once() {
+    for (coupling, constant) in [(0.6, 0.0), (0.6, 1e9), (1e-30, -3.0)] {
+        let text = format!(
+            "units x: spin[60]\nconnect c = lattice(x)
+             energy = {constant} - coupling(c, weights = {coupling} / 2) - sum({coupling} / 2 * x[i] * x[j] for i, j in c)
+             evaluate likelihood(method = ais, steps = 300) on random_patterns(200, 60)"
+        );
+        let Trial { model, others, .. } = Trial::new(&text, 1);
+        let Action::Evaluate(evaluation) = &others[0] else { unreachable!() };
+        let context = BatchContext { simd: SimdLevel::best(), is_threaded: false };
+        let found =
+            scores(&model, evaluation, GibbsMethod::Kernel, context).partition_function.unwrap().ais.unwrap().log_z;
+        let [even, odd] = [f64::cosh, f64::sinh].map(|function| (2.0 * function(coupling)).powi(60));
+        let error = found.mean + constant - (even + odd).ln();
+        assert!(error.abs() < 5.5 * found.stderr && found.stderr < 0.03, "{text}\n{found:?}");
+    }
+}
