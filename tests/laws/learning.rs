@@ -78,9 +78,7 @@ pub fn levels() -> impl Strategy<Value = BatchContext> {
     select(SimdLevel::available()).prop_map(|simd| BatchContext { simd, is_threaded: true })
 }
 
-pub fn gibbs_methods() -> impl Strategy<Value = GibbsMethod> {
-    select(&[GibbsMethod::Products, GibbsMethod::Kernel])
-}
+pub const GIBBS_METHODS: [GibbsMethod; 2] = [GibbsMethod::Products, GibbsMethod::Kernel];
 
 pub fn scores(model: &PairModel, evaluation: &Evaluation, method: GibbsMethod, context: BatchContext) -> Scores {
     let learned = &Learned::empty(&model.graph);
@@ -142,30 +140,35 @@ proptest! {
 
     #[test]
     fn the_sampled_gradient_converges_to_the_exact_one(
-        (model, training) in model_and_training(), context in levels(), is_sampled: bool, method in gibbs_methods(),
+        (model, training) in model_and_training(), context in levels(), is_sampled: bool,
         rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        assert_converges(&model, &Training { rule, is_sampled, ..training }, method, context)?;
+        let training = Training { rule, is_sampled, ..training };
+        for method in GIBBS_METHODS {
+            assert_converges(&model, &training, method, context)?;
+        }
     }
 
     #[test]
-    fn likelihoods_match_enumeration((model, training) in model_and_training(), context in levels(), gibbs in gibbs_methods()) {
-        let score = |method, is_variational| {
+    fn likelihoods_match_enumeration((model, training) in model_and_training(), context in levels()) {
+        let score = |method, is_variational, gibbs| {
             let evaluation = Evaluation { is_variational, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
             scores(&model, &evaluation, gibbs, context)
         };
         let truth = listed_likelihood(&model, &training.data);
-        prop_assert!((score(Method::Exact, false).mean.mean - truth).abs() < F64_ROUNDING);
-        let ais = score(Method::Ais { chains: 400, steps: Some(200) }, false);
-        let (estimate, stderr) = (ais.mean.mean, ais.partition_function.unwrap().ais.unwrap().log_z.stderr);
-        // A normal error exceeds 5.5 standard errors with probability 4e-8. Some models leave only rounding.
-        prop_assert!((estimate - truth).abs() < 5.5 * stderr + F32_ROUNDING, "{estimate} ± {stderr} against {truth}");
-        // A wide interval would prove nothing. For 400 chains, this means that the weights vary by under 60%.
-        prop_assert!(stderr < 0.03, "{stderr}");
+        prop_assert!((score(Method::Exact, false, GibbsMethod::Products).mean.mean - truth).abs() < F64_ROUNDING);
+        for gibbs in GIBBS_METHODS {
+            let ais = score(Method::Ais { chains: 400, steps: Some(200) }, false, gibbs);
+            let (estimate, stderr) = (ais.mean.mean, ais.partition_function.unwrap().ais.unwrap().log_z.stderr);
+            // A normal error exceeds 5.5 standard errors with probability 4e-8. Some models leave only rounding.
+            prop_assert!((estimate - truth).abs() < 5.5 * stderr + F32_ROUNDING, "{estimate} ± {stderr} against {truth}");
+            // A wide interval would prove nothing. For 400 chains, this means that the weights vary by under 60%.
+            prop_assert!(stderr < 0.03, "{stderr}");
+        }
 
         // The gap is KL(mean field ‖ posterior), which is 0 if the hidden units are independent given a row. Otherwise
         // it has no closed form, and half a nat is a generous limit for a few weights below 0.6.
-        let (gap, hidden) = (truth - score(Method::Exact, true).mean.mean, model.graph.hidden_layers());
+        let (gap, hidden) = (truth - score(Method::Exact, true, GibbsMethod::Products).mean.mean, model.graph.hidden_layers());
         let are_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| model.graph.are_coupled(a, b)));
         prop_assert!(gap > -F32_ROUNDING && gap < if are_coupled { 0.5 } else { F32_ROUNDING }, "the bound is {gap} below");
     }

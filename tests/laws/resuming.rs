@@ -126,7 +126,7 @@ fn training_on_a_kernel_resumes_after_any_update() {
     assert_resumes(LATERAL, rule);
 }
 
-/// The models reach the kernels for sparse bits, dense bits, classes and real values. The curve runs AIS on them too.
+/// Sparse bits, dense bits, classes and real values. A batch of fewer rows would not be worth splitting among threads.
 #[test]
 fn training_on_a_kernel_is_the_same_on_any_threads() {
     for model in [
@@ -136,7 +136,7 @@ fn training_on_a_kernel_is_the_same_on_any_threads() {
         "units u: input binary[4]\nunits v: gaussian[60]\nconnect c = lattice(v)\nconnect d = bipartite(u, v)",
     ] {
         let rows = "data rows = [[floor(uniform(0, 2)) for j in range(64)] for i in range(90)]";
-        let rule = "pcd(epochs = 1, k = 10, batch = 45, rate = 0.01, positive = gibbs)";
+        let rule = "pcd(epochs = 1, k = 10, batch = 90, rate = 0.01, positive = gibbs)";
         let trial = Trial::new(&format!("{model}\n{rows}\nlearn {rule} on rows"), 1);
         assert!(is_on_a_kernel(&trial), "{model}");
         assert!(is_the_same_on_any_threads(&trial), "{model}");

@@ -13,7 +13,7 @@ use proptest::sample::select;
 use rand::RngExt;
 
 use super::brute_force::BruteForce;
-use super::learning::{assert_converges, compiled, flattened, gibbs_methods, levels, perturbed, scores};
+use super::learning::{GIBBS_METHODS, assert_converges, compiled, flattened, levels, perturbed, scores};
 use super::models::{RandomModel, mixed};
 use super::oracle::fits;
 use super::{Trial, changed, config};
@@ -169,14 +169,16 @@ proptest! {
     }
 
     #[test]
-    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels(), gibbs in gibbs_methods()) {
+    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels()) {
         let (model, training) = compiled(model);
         let method = Method::Ais { chains: 200, steps: Some(200) };
         let evaluation = Evaluation { is_bracketed: true, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };
-        let scores = scores(&model, &evaluation, gibbs, context);
-        let (gap, truth) = (scores.partition_function.unwrap().reverse_gap.unwrap(), listed_likelihood(&model, &training.data));
-        // Reverse AIS starts at the rows, so it errs by how far they are from the model, over the number of steps.
-        prop_assert!((scores.mean.mean - gap.mean - truth).abs() < 5.5 * gap.stderr + 0.05 && gap.stderr < 0.1, "{gap:?}");
+        for gibbs in GIBBS_METHODS {
+            let scores = scores(&model, &evaluation, gibbs, context);
+            let (gap, truth) = (scores.partition_function.unwrap().reverse_gap.unwrap(), listed_likelihood(&model, &training.data));
+            // Reverse AIS starts at the rows, so it errs by how far they are from the model, over the number of steps.
+            prop_assert!((scores.mean.mean - gap.mean - truth).abs() < 5.5 * gap.stderr + 0.05 && gap.stderr < 0.1, "{gap:?}");
+        }
     }
 }
 
@@ -187,7 +189,7 @@ proptest! {
     fn sampled_gradients_treat_unknown_cells_as_hidden(
         (model, training) in with_unknown_cells(), context in levels(), rule in select(&[GradientRule::Cd, GradientRule::Pcd]),
     ) {
-        for method in [GibbsMethod::Products, GibbsMethod::Kernel] {
+        for method in GIBBS_METHODS {
             assert_converges(&model, &Training { rule, ..training.clone() }, method, context)?;
         }
     }
