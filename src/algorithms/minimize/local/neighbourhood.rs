@@ -25,7 +25,6 @@ pub struct Neighbourhood {
     /// For each unit, its number of states if it may change alone, and otherwise 0.
     pub choices: Vec<u16>,
     pub moves: Moves,
-    pub has_permutation: bool,
     /// Those that can do anything.
     pub kinds: Vec<Move>,
 }
@@ -36,7 +35,6 @@ impl Neighbourhood {
         let moves = Moves::of_search(problem.terms(), &graph.layers, is_free);
         let choice = |(domain, &changes_alone): (Finite, &bool)| if changes_alone { domain.states() as u16 } else { 0 };
         let choices: Vec<u16> = graph.finite_domains().zip(&moves.changes_alone).map(choice).collect();
-        let has_permutation = moves.groups.iter().any(|group| graph.kind_of(group[0] as usize).is_permutation());
         let mut kinds = Vec::new();
         if choices.iter().any(|&states| states > 1) {
             kinds.push(Move::Change);
@@ -44,11 +42,15 @@ impl Neighbourhood {
         if !moves.groups.is_empty() {
             kinds.push(Move::Exchange);
         }
-        if has_permutation {
+        if moves.groups.iter().any(|group| graph.kind_of(group[0] as usize).is_permutation()) {
             kinds.extend([Move::Reversal, Move::Insertion]);
         }
         let free = (0..graph.units()).filter(|&unit| is_free(unit)).map(|unit| unit as u32).collect();
-        Self { free, choices, moves, has_permutation, kinds }
+        Self { free, choices, moves, kinds }
+    }
+
+    pub fn has_permutation(&self) -> bool {
+        self.kinds.contains(&Move::Reversal)
     }
 
     /// The free units of a unit's permutation, or none if it is in no permutation.

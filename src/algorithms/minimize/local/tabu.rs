@@ -83,7 +83,7 @@ impl<'t> Tabu<'t> {
         let neighbourhood = self.walk.neighbourhood;
         let [shortest, per_unit] = self.tactics.tenures;
         // An exchange is tabu only if both of its changes are, so it takes longer tenures to have the same effect.
-        let factor = if neighbourhood.has_permutation { 4.0 } else { 1.0 };
+        let factor = if neighbourhood.has_permutation() { 4.0 } else { 1.0 };
         let longest = (per_unit * neighbourhood.free.len() as f64 * factor).max(2.0 * shortest);
         self.tenure = (shortest * (longest / shortest).powf(self.walk.rng.random())).round() as usize;
         self.lowest = StateScore::WORST;
