@@ -10,6 +10,8 @@ pub const BRACKET_DEPTH: usize = 64;
 pub const DATA_DEPTH: usize = 200;
 pub const LAYERS: usize = 1000;
 pub const UNITS: usize = 2_000_000_000;
+/// The numbers in all the `weight` statements.
+pub const DECLARED_WEIGHTS: usize = 50_000_000;
 /// The entries in one graph file.
 pub const GRAPH_ENTRIES: usize = 500_000_000;
 /// The pixels in one picture, or in all those of a folder.

@@ -124,6 +124,11 @@ impl<T> Rows<T> {
         self.offsets.len() - 1
     }
 
+    pub fn clear(&mut self) {
+        self.offsets.truncate(1);
+        self.entries.clear();
+    }
+
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.entries.extend(row);
         self.offsets.push(self.entries.len());

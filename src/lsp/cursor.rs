@@ -81,6 +81,7 @@ impl<'s> Cursor<'s> {
             (None, ["units", _, ":", _]) => Expected::Builtin(Position::UnitType),
             (None, ["connect", _, "="]) => Expected::Value(&[ValueKind::Connectivity]),
             (None, ["data", _, "="]) => Expected::Value(Type::DataOrGraph.kinds()),
+            (None, ["weight", .., "="]) => Expected::Value(Type::Values.kinds()),
             (None, ["schedule", _, "="]) => Expected::Value(Type::Temperature.kinds()),
             (None, _) if before.contains(&"=") => Expected::Value(Type::Formula.kinds()),
             (None, _) => Expected::Nothing,

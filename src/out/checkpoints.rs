@@ -154,7 +154,11 @@ impl TrainingFile {
         let learned = Learned { scaling: training.data.scaling(), ..Learned::empty(graph) };
         let structure = Some(weights::structure_digest(model.parameters().weights()));
         let weights = weights::Metadata { structure, ..weights::metadata(graph, &learned, None) };
-        let filled = training.data.filled_layers().into_iter().filter(|&id| graph.layers[id].role == Role::Visible);
+        let filled = training
+            .data
+            .filled_layers()
+            .into_iter()
+            .filter(|&id| graph.layers[id].role == Role::Visible && !graph.layers[id].kind.is_permutation());
         let base_rates =
             filled.map(|id| (format!("{}.base_rates", graph.layers[id].name), training.data.base_rates(graph, id)));
         let notes = TrainingNotes { weights, ..TrainingNotes::default() };

@@ -5,6 +5,7 @@ use std::path::Path;
 use ebmc_core::graph::{Action, Graph, Step, Training};
 
 use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, TRAINING_CHECKPOINT, WEIGHTS};
+use crate::report::drawn_weights;
 use crate::report::scan::TABLES;
 
 const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png";
@@ -20,7 +21,7 @@ const OF_CORRELATIONS: &str = "correlations.npy edges.npy";
 const OF_MINIMIZATION: &str = "states.npy best.npy energies.npy progress.npy nearest.npy states.fasta progress.svg";
 
 /// What a scan plots beside the measures, as its files spell it.
-const METRICS: &str = "accuracy best-cut best-energy best-objective binder conservative energy-per-unit entropy fixed-points \
+const METRICS: &str = "accuracy aic bic log-likelihood best-cut best-energy best-objective binder conservative energy-per-unit entropy fixed-points \
                        for-random-patterns found-after free-energy ground-energy heat-capacity kl log-z magnetization \
                        mean mean-energy mean-overlap overlap-binder overlap-squared pearson pseudo-likelihood r-hat \
                        share-of-bits-unstable slope susceptibility";
@@ -57,6 +58,7 @@ impl StepOutputs {
         match action {
             Action::Store(_) | Action::Pseudolikelihood(_) => step(&[OF_LEARNING]),
             Action::Train(training) => step(&[OF_LEARNING]).with_training(name, name, training.restarts),
+            Action::Fit(_) => step(&[OF_LEARNING]).with_training(name, name, 1),
             Action::Backprop(backprop) => step(&[OF_LEARNING]).with_training(name, name, backprop.training.restarts),
             Action::Layerwise(layerwise) => {
                 let stages = layerwise.stages.iter().map(|stage| (stage.name(), stage.training.restarts));
@@ -140,7 +142,11 @@ impl Outputs {
     pub fn of_run<'s>(graph: &Graph, steps: impl Iterator<Item = &'s Step>, is_exact: bool) -> Self {
         let measures: Vec<String> = graph.formulas.measures.iter().map(|measure| measure.name.clone()).collect();
         let stems = names::distinct(measures.iter().map(String::as_str));
-        let outputs = Self::of_steps(steps.map(|step| StepOutputs::of(step, &stems)).collect(), is_exact);
+        let mut steps: Vec<StepOutputs> = steps.map(|step| StepOutputs::of(step, &stems)).collect();
+        for step in steps.iter_mut().filter(|step| step.is_learning) {
+            step.files.extend(drawn_weights(&graph.declared).map(|(file, _)| format!("{}/{file}", step.name)));
+        }
+        let outputs = Self::of_steps(steps, is_exact);
         Self { measures: measures.into_iter().zip(stems).collect(), ..outputs }
     }
 

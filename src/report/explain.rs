@@ -11,7 +11,7 @@ use ebmc_core::wording::{alternatives, bytes, counted, grouped, number, signific
 
 use super::body::{Align, grid, row};
 use super::record::{JsonRecord, record};
-use super::results::{pseudolikelihood, training};
+use super::results::{fit, pseudolikelihood, training};
 use super::step::step_record;
 use super::summary::model_record;
 use super::text::{headline, list_text, schedule_text};
@@ -198,6 +198,7 @@ fn action(action: &Action) -> String {
             format!("{name}, {budget}, keeping {}", counted(keep, "state"))
         }
         Action::Train(settings) => format!("{name}, {}", training::settings(settings)),
+        Action::Fit(settings) => format!("{name}, {}", fit::settings(settings)),
         Action::Backprop(backprop) => format!("{name}, {}", training::settings(&backprop.training)),
         Action::Layerwise(layerwise) => format!("{name}, {}", training::purpose(layerwise)),
         Action::FreeEnergy(step) => {

@@ -17,6 +17,7 @@ mod summary;
 mod text;
 
 pub use figures::Figure;
+pub use figures::declared::drawn_weights;
 pub use record::JsonRecord;
 pub use results::{ExactReport, Export, ExportFormat, LandscapeReport, Report, Verification};
 pub use step::StepReport;

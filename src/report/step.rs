@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::metric::Metric;
 use super::record::{JsonRecord, record};
 use super::results::{
-    CouplingsReport, FreeEnergyReport, LayerwiseReport, MinimizationReport, MomentsReport, PseudolikelihoodReport,
-    Report, ScoresReport, SimulationReport, StorageReport, TrainingReport,
+    CouplingsReport, FitReport, FreeEnergyReport, LayerwiseReport, MinimizationReport, MomentsReport,
+    PseudolikelihoodReport, Report, ScoresReport, SimulationReport, StorageReport, TrainingReport,
 };
 use crate::run::{Output, StepResult};
 
@@ -33,6 +33,7 @@ impl<'r> StepReport<'r> {
         let report: Box<dyn Report> = match output {
             Output::Stored(storage) => Box::new(StorageReport { model, storage }),
             Output::Trained(training, trained) => Box::new(TrainingReport { model, training, trained, seconds }),
+            Output::Estimated(fit, estimated) => Box::new(FitReport { model, fit, estimated, seconds }),
             Output::Pretrained(layerwise, stages) => Box::new(LayerwiseReport { model, layerwise, stages, seconds }),
             Output::Scored(evaluation, scores) => Box::new(ScoresReport {
                 graph: model.graph(),

@@ -47,6 +47,16 @@ impl RunError {
                 format!("the start{} breaks {broken}", of_row(row)),
                 "give a state that is feasible together with any `clamp`, or write `?` for cells that ebmc is to choose",
             ),
+            Failure::InfeasibleData { broken, row } => (
+                match broken {
+                    Some(broken) => format!("row {row} breaks {broken}"),
+                    None => {
+                        format!("no values of the hidden units and unknown cells of row {row} meet the constraints")
+                    }
+                },
+                "the model gives such a row no probability; leave it out, or loosen the constraint. Rows are counted \
+                 after any `shuffle` or `skip`",
+            ),
             Failure::InfeasibleRow(row) => (
                 format!("no state meets all the constraints together with row {row} of `clamp`"),
                 "check that row, or write `?` for the cells that are not known",
@@ -66,6 +76,18 @@ impl RunError {
         let (code, message, help) = match error {
             TrainingError::Interrupted => return Interrupted.into(),
             TrainingError::CheckpointStore(diagnostic) => return diagnostic.into(),
+            TrainingError::Model(failure) => return Self::of_failure(failure, span),
+            TrainingError::TooManyStates => (
+                Code::Limit,
+                "the states that this rule must list are too many for these formulas".into(),
+                "`fit` and `pcd` sample them instead",
+            ),
+            TrainingError::NoAlternatives => (
+                Code::Model,
+                "the constraints let no unit change alone, and no two exchange, so there is no pseudo-likelihood"
+                    .into(),
+                "use `learn fit`",
+            ),
             TrainingError::MissingArray(part) => (
                 Code::File,
                 format!("the checkpoint has no `{part}` of the right size"),

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use ebmc_algorithms::learn::evaluate::{CouplingScores, MomentAgreement, Scores, Stability, StorageResult};
-use ebmc_algorithms::learn::{Fitted, Trained};
+use ebmc_algorithms::learn::{Estimated, Fitted, Trained};
 use ebmc_algorithms::minimize::Minimized;
 use ebmc_algorithms::partition::Summed;
 use ebmc_algorithms::plan::Plan;
 use ebmc_algorithms::sample::{Recall, Sampled};
 use ebmc_core::graph::{
-    CouplingRanking, Evaluation, Layerwise, Minimization, MomentComparison, Pseudolikelihood, Simulation, Step,
+    CouplingRanking, Evaluation, Fit, Layerwise, Minimization, MomentComparison, Pseudolikelihood, Simulation, Step,
     Training,
 };
 use ebmc_core::model::Model;
@@ -25,6 +25,7 @@ pub struct StepResult<'r> {
 pub enum Output<'r> {
     Stored(StorageResult),
     Trained(&'r Training, Trained),
+    Estimated(&'r Fit, Estimated),
     Pretrained(&'r Layerwise, Vec<Trained>),
     Fitted(&'r Pseudolikelihood, Fitted),
     Scored(&'r Evaluation, Scores),

@@ -1,12 +1,12 @@
 //! Runs the steps in order.
 
 use std::borrow::Cow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ebmc_algorithms::learn::evaluate::{
-    CouplingScores, MomentAgreement, Stability, StorageResult, energies, evaluate_step,
+    CouplingScores, MomentAgreement, Stability, StorageResult, energies, evaluate_formulas, evaluate_step,
 };
-use ebmc_algorithms::learn::{TrainingJob, fine_tune, fit, pretrain, store, train};
+use ebmc_algorithms::learn::{TrainingJob, fine_tune, fit, fit_pseudolikelihood, pretrain, store, train};
 use ebmc_algorithms::minimize;
 use ebmc_algorithms::partition::PartitionJob;
 use ebmc_algorithms::plan::Plan;
@@ -114,7 +114,7 @@ impl Compiled {
     ) -> Result<Output<'r>, RunError> {
         let key = self.key_of(step);
         let simd = self.machine.simd;
-        let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
+        let job = |training| TrainingJob { name: &step.name, training, simd, key, observer, deadline: None };
         let untrained = |error| RunError::of_training(error, *span);
         let failed = |failure| RunError::of_failure(failure, *span);
         Ok(match &step.action {
@@ -127,6 +127,13 @@ impl Compiled {
             Action::Train(training) => {
                 Output::Trained(training, train(&job(training), model, checkpoints).map_err(untrained)?)
             }
+            Action::Fit(settings) => {
+                let deadline =
+                    settings.seconds.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds.min(1e9)));
+                let job = TrainingJob { deadline, ..job(&settings.training) };
+                let machine = (self.settings, self.partition_job(model, key, observer).memory);
+                Output::Estimated(settings, fit(settings, &job, machine, model, checkpoints).map_err(untrained)?)
+            }
             Action::Layerwise(layerwise) => {
                 let trained = pretrain(&job(&layerwise.stages[0].training), layerwise, model, checkpoints);
                 Output::Pretrained(layerwise, trained.map_err(untrained)?)
@@ -136,7 +143,7 @@ impl Compiled {
                 Output::Trained(&backprop.training, trained.map_err(untrained)?)
             }
             Action::Pseudolikelihood(settings) => {
-                Output::Fitted(settings, fit(settings, model, simd, observer).map_err(untrained)?)
+                Output::Fitted(settings, fit_pseudolikelihood(settings, model, simd, observer).map_err(untrained)?)
             }
             Action::Moments(comparison) => {
                 let context = Context { simd, key, observer, store: None };
@@ -152,6 +159,10 @@ impl Compiled {
                     && self.graph.hidden_layers().is_empty() =>
             {
                 let scores = energies(model, &evaluation.data, observer);
+                Output::Scored(evaluation, scores.map_err(failed)?)
+            }
+            Action::Evaluate(evaluation) if self.graph.formulas.general().is_some() => {
+                let scores = evaluate_formulas(evaluation, &self.partition_job(model, key, observer));
                 Output::Scored(evaluation, scores.map_err(failed)?)
             }
             Action::Evaluate(evaluation) => {

@@ -226,7 +226,7 @@ proptest! {
         prop_assert_eq!(exact.degeneracy.exact(), Some(ties as u64), "{}", text);
         prop_assert!(exact.feasible_states.is_none_or(|count| count.exact() == Some(listed.states.len() as u64)), "{text}");
 
-        let measures = Vec::from_iter(listed.model.graph().formulas.measured());
+        let measures = listed.model.measured();
         let found = problem.means_by(&listed.elimination(&measures), &measures, temperature, &Unobserved).unwrap();
         let truth = problem.means_by(&Solver::Listing, &measures, temperature, &Unobserved).unwrap();
         prop_assert!(is_close(found[0], truth[0], 1e3 * (1.0 + truth[0].abs())), "{found:?} for {truth:?}: {text}");

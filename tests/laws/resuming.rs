@@ -55,7 +55,8 @@ impl CheckpointStore<()> for History {
 fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
     let (mut model, action) = (trial.whole.clone(), &trial.others[0]);
     let (training, key) = (action.training().unwrap(), Key::from_seed(trial.seed));
-    let job = TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved };
+    let job =
+        TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved, deadline: None };
     let stages = match action {
         Action::Train(_) => train(&job, &mut model, history).map(|trained| vec![trained]),
         Action::Layerwise(layerwise) => pretrain(&job, layerwise, &mut model, history),

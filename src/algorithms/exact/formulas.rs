@@ -23,6 +23,7 @@ const MAX_WORK: f64 = 3e11;
 pub struct FormulaEnumerator<'e> {
     model: &'e Model,
     terms: &'e Terms,
+    measures: Vec<&'e Terms>,
     tree: StateTree<'e>,
     /// The estimated number of states to evaluate.
     pub states: f64,
@@ -47,7 +48,7 @@ impl<'e> FormulaEnumerator<'e> {
         let tree = StateTree::new(graph, terms, |unit| clamped[unit].map(f32::from));
         let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
         let (work, states) = tree.nanoseconds(terms, size, f64::INFINITY);
-        Some(Self { model, terms, tree, states, work })
+        Some(Self { model, terms, measures: model.measured(), tree, states, work })
     }
 
     /// `None` if it is too long.
@@ -151,7 +152,7 @@ impl<'e> FormulaEnumerator<'e> {
         }
         let (slots, measures) = sums.values.split_at_mut(graph.slots());
         add_slots(graph, &batch.values, &weights, slots);
-        for (sum, measure) in measures.iter_mut().zip(graph.formulas.measured()) {
+        for (sum, measure) in measures.iter_mut().zip(&self.measures) {
             let values = evaluator.evaluate(measure, &batch.values).0;
             *sum += ones(lanes).map(|lane| weights[lane] * values[lane]).sum::<f64>();
         }

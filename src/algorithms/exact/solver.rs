@@ -192,7 +192,7 @@ impl<'p> ExactProblem<'p> {
     /// Adds to a solution the mean of each of the spec's measures that is within reach.
     pub fn add_measures(&self, exact: &mut Exact, observer: &dyn Observer) -> Result<(), Failure> {
         let graph = self.model.graph();
-        let all: Vec<&Terms> = graph.formulas.measured().collect();
+        let all = self.model.measured();
         if exact.measures.len() == all.len() {
             return Ok(());
         }

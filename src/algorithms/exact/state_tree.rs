@@ -54,7 +54,7 @@ impl<'t> StateTree<'t> {
         let mut conditions_at = vec![Vec::new(); domains.len()];
         for &condition in &terms.conditions {
             let mut root = [condition];
-            let Some(part) = terms.general.extract_part(&mut root, None, MAX_CONDITION_NODES) else { continue };
+            let Some(part) = terms.general.extract_part(&mut root, &[], MAX_CONDITION_NODES) else { continue };
             let last = part.units().map(|(_, unit, _)| unit as usize).max().unwrap_or(0);
             conditions_at[last].push((part, root[0]));
         }

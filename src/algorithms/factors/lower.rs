@@ -115,7 +115,7 @@ impl Lowering<'_> {
         }
         for &condition in &terms.conditions {
             let mut root = [condition];
-            if let Some(part) = terms.general.extract_part(&mut root, None, MAX_SMALL_NODES)
+            if let Some(part) = terms.general.extract_part(&mut root, &[], MAX_SMALL_NODES)
                 && let [unit] = units_of(&part)[..]
             {
                 self.restrict(unit, |value| root[0].value(&part.evaluate(|_| value)) == 1.0);
@@ -285,7 +285,7 @@ impl Lowering<'_> {
 
     fn add_general(&mut self, formula: &Formula, root: Operand, entry: impl Fn(f64) -> f64) -> Option<()> {
         let mut root = [root];
-        let part = formula.extract_part(&mut root, None, MAX_NODES)?;
+        let part = formula.extract_part(&mut root, &[], MAX_NODES)?;
         let scope = units_of(&part);
         let entries = self.factors.joint_states(&scope);
         if entries > MAX_GENERAL_ENTRIES {

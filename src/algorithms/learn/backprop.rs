@@ -1,7 +1,7 @@
 //! Trains a classifier by backpropagation, to maximise the mean log p of the labels.
 
 use ebmc_core::graph::{Backprop, Examples, Training, argmax};
-use ebmc_core::model::{Classifier, Model};
+use ebmc_core::model::{Classifier, Failure, Model};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix, OptimizerState, RowRngs, SparseMatrix, StepSettings};
@@ -136,7 +136,7 @@ fn class_of(data: &Examples, row: usize) -> usize {
 }
 
 impl Learner for BackpropTrainer<'_> {
-    fn update(&mut self, rows: &[usize], update: usize) -> bool {
+    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
         self.compute_gradients(rows, update);
         let settings = StepSettings::of(&self.backprop.training, update);
         let layers = self.network.weights.len();
@@ -151,7 +151,7 @@ impl Learner for BackpropTrainer<'_> {
             is_finite &=
                 self.context.optimizer_step(settings, parameters, transposed, &mut self.gradients[index], moments);
         }
-        is_finite
+        Ok(is_finite)
     }
 
     fn for_each_parameter(&mut self, visit: Visitor) {

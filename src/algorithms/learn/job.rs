@@ -3,8 +3,10 @@
 //! The random draws of an update depend only on the seed and its number, so a [`Snapshot`] taken between any two
 //! updates is enough to resume from.
 
+use std::time::Instant;
+
 use ebmc_core::graph::{GradientRule, Training};
-use ebmc_core::model::Model;
+use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::random::Key;
 use ebmc_core::wording::fixed;
@@ -16,7 +18,7 @@ use rand::seq::SliceRandom;
 use super::epoch::{EarlyStop, Epoch, best_point};
 
 /// Arrays in row-major order, by name.
-type Arrays = Vec<(String, Vec<f32>)>;
+pub type Arrays = Vec<(String, Vec<f32>)>;
 
 /// Comes before the names of the parameters at the curve's best point.
 const BEST: &str = "best.";
@@ -60,6 +62,11 @@ pub enum TrainingError<E> {
     /// The checkpoint lacks the array of this name, or holds it with another size.
     MissingArray(String),
     CheckpointStore(E),
+    Model(Failure),
+    /// A rule that lists the states of a model with formulas would take too much memory.
+    TooManyStates,
+    /// The constraints allow no move from any row.
+    NoAlternatives,
 }
 
 impl<E> From<Interrupted> for TrainingError<E> {
@@ -68,11 +75,17 @@ impl<E> From<Interrupted> for TrainingError<E> {
     }
 }
 
+impl<E> From<Failure> for TrainingError<E> {
+    fn from(failure: Failure) -> Self {
+        Self::Model(failure)
+    }
+}
+
 pub type Visitor<'v> = &'v mut dyn FnMut(String, &mut Matrix);
 
 pub trait Learner {
     /// Takes one step on a batch of rows. `update` counts from 0. Returns whether every parameter is still finite.
-    fn update(&mut self, rows: &[usize], update: usize) -> bool;
+    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure>;
 
     /// Visits the weights and biases, with their names in a checkpoint. `visit` may overwrite them.
     fn for_each_parameter(&mut self, visit: Visitor);
@@ -93,6 +106,8 @@ pub struct TrainingJob<'c> {
     pub simd: SimdLevel,
     pub key: Key,
     pub observer: &'c dyn Observer,
+    /// Training stops here, if it has not finished.
+    pub deadline: Option<Instant>,
 }
 
 impl TrainingJob<'_> {
@@ -135,10 +150,11 @@ impl TrainingJob<'_> {
             }
             // Batches differ in size by at most one row, so that a small remainder never gets a whole update.
             let boundary = |batch: usize| (batch as u128 * order.len() as u128 / batches as u128) as usize;
-            if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update) {
+            if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update)? {
                 return Err(TrainingError::Diverged { epoch });
             }
-            if batch + 1 == batches && is_scored(epoch) {
+            let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            if is_late || batch + 1 == batches && is_scored(epoch) {
                 let point = learner.score(epoch);
                 if !point.merits().is_empty() {
                     curve.push(point);
@@ -146,7 +162,7 @@ impl TrainingJob<'_> {
                 if training.keeps_best && best_point(&curve).is_some_and(|best| curve[best].epoch == epoch) {
                     best = copies(|visit| learner.for_each_parameter(visit));
                 }
-                is_done = epoch == training.epochs || EarlyStop::after(&curve, training).is_some();
+                is_done = is_late || epoch == training.epochs || EarlyStop::after(&curve, training).is_some();
             }
             if is_done && !best.is_empty() {
                 restore(&best, |visit| learner.for_each_parameter(visit))?;
@@ -194,13 +210,13 @@ fn snapshot(learner: &mut impl Learner, best: &Arrays, updates: usize) -> Snapsh
     Snapshot { updates, arrays }
 }
 
-fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
+pub fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
     let mut arrays = Vec::new();
     for_each(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
     arrays
 }
 
-fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
+pub fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
     let mut result = Ok(());
     for_each(&mut |name, matrix| match arrays.iter().find(|(stored, _)| *stored == name) {
         Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {

@@ -12,11 +12,12 @@ use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, RowRngs};
 use rayon::prelude::*;
 
+use super::base_rates::start_from_base_rates;
 use super::job::{CheckpointStore, TrainingError, TrainingJob};
 use super::pairs::learning_pairs;
 use super::phases::MIN_INFERENCE_SWEEPS;
 use super::trained::Trained;
-use super::trainer::{start_from_base_rates, train};
+use super::trainer::train;
 use crate::learn::network::{Gibbs, Network, Particles, RowBatch};
 
 /// Returns the result of each stage.

@@ -1,11 +1,14 @@
 //! Learning rules, and the scoring of rows under a model.
 
 mod backprop;
+mod base_rates;
 mod conditionals;
 mod correlations;
 mod curve;
 mod epoch;
 pub mod evaluate;
+mod fit;
+mod formulas;
 mod gradient;
 mod infinite;
 mod job;
@@ -26,10 +29,12 @@ mod unroll;
 
 pub use backprop::fine_tune;
 pub use epoch::{EarlyStop, Epoch, best_point, kept_point};
+pub use fit::{Estimated, FitMethod, Verdict, fit};
+pub use formulas::Dependent;
 pub use infinite::{InfiniteEstimates, Listed, UnitState};
 pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
 pub use layerwise::pretrain;
-pub use pseudolikelihood::{Fitted, fit};
+pub use pseudolikelihood::{Fitted, fit_pseudolikelihood};
 pub use standard_errors::Parameter;
 pub use storage::{store, store_in_weights};
 pub use trained::Trained;
@@ -37,6 +42,6 @@ pub use trainer::{load_weights, train};
 
 // For the laws.
 pub use {
-    backprop::BackpropTrainer, conditionals::ConditionalSample, gradient::Gradient, trainer::sampler_for,
-    unroll::initial_classifier,
+    backprop::BackpropTrainer, conditionals::ConditionalSample, formulas::exact_gradient, gradient::Gradient,
+    trainer::sampler_for, unroll::initial_classifier,
 };

@@ -12,6 +12,8 @@ use super::trained::Trained;
 
 /// The standard deviation of the noise that a later run adds to a unit's field.
 const FIELD_NOISE: f64 = 0.3;
+/// That of the noise on a declared weight.
+const DECLARED_NOISE: f64 = 0.05;
 
 /// The first run is the one that would be made without `restarts`.
 pub fn best_run<E>(
@@ -50,4 +52,7 @@ fn perturb(model: &mut Model, key: Key) {
     for coupling in &mut model.parameters_mut().weights_mut().couplings {
         coupling.update(&graph, |_, _, weight| weight + sd * stream.sample::<f64, _>(StandardNormal));
     }
+    let parameters = model.parameters_mut();
+    let perturbed = |weight: &f64| weight + DECLARED_NOISE * stream.sample::<f64, _>(StandardNormal);
+    parameters.declared = parameters.declared.iter().map(perturbed).collect();
 }

@@ -21,5 +21,7 @@ pub struct Trained {
     pub runs: Vec<Epoch>,
     /// After `exact`, if the model is small.
     pub parameters: Vec<Parameter>,
+    /// The same for a model with formulas: the error of each number in the vector of parameters, or NaN.
+    pub stderrs: Vec<f64>,
     pub infinite: InfiniteEstimates,
 }

@@ -1,13 +1,15 @@
 //! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
 
-use ebmc_core::graph::{Examples, GradientRule, Initializer, Role, TermKind, Training, WeightStorage};
-use ebmc_core::model::{Model, PairModel};
+use ebmc_core::graph::{GradientRule, Training, WeightStorage};
+use ebmc_core::model::{Failure, Model, PairModel};
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
 use ebmc_engine::batch::{BatchContext, Matrix};
 
+use super::base_rates::start_from_base_rates;
 use super::curve::{CurveEstimator, divergence};
 use super::epoch::{Epoch, kept_point};
+use super::formulas;
 use super::gradient::{Gradient, Sampler};
 use super::infinite::{Criterion, InfiniteEstimates};
 use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
@@ -26,6 +28,9 @@ pub fn train<E>(
     model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
+    if model.graph().has_formulas() {
+        return best_run(job, model, |job, model| formulas::train(job, model, checkpoints));
+    }
     let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
     let is_penalised = job.training.weight_decay > 0.0;
     Ok(Trained {
@@ -96,26 +101,6 @@ pub fn sampler_for<'t>(
     }
 }
 
-/// Records the base rates and the scaling of the rows. In a model that has not learned yet, it also starts the visible
-/// biases that the spec leaves unset at the base rates: ln(p / (1 - p)) for a bit.
-pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
-    let graph = model.graph().clone();
-    for id in graph.layers_where(|layer| layer.role == Role::Visible) {
-        let layer = &graph.layers[id];
-        let rates = data.base_rates(&graph, id);
-        let mut terms = graph.energy.terms.iter().filter(|term| term.kind == TermKind::Bias(id));
-        let is_unset = graph.has_bias(id) && terms.all(|term| matches!(term.values, Initializer::Unset));
-        if is_unset && !model.parameters().are_learned {
-            for (bias, &rate) in model.parameters_mut().biases_mut()[layer.slots()].iter_mut().zip(&rates) {
-                *bias += layer.kind.field_for(rate.into());
-            }
-        }
-        model.learned.base_rates[id] = Some(rates);
-    }
-    model.learned.scaling = data.scaling();
-    model.parameters_mut().are_learned = true;
-}
-
 struct Trainer<'t> {
     job: &'t TrainingJob<'t>,
     network: Network<'t>,
@@ -129,7 +114,7 @@ struct Trainer<'t> {
 }
 
 impl Learner for Trainer<'_> {
-    fn update(&mut self, rows: &[usize], update: usize) -> bool {
+    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
         let training = self.job.training;
         if training.rule == GradientRule::Exact {
             self.network.update_model(self.model);
@@ -138,7 +123,7 @@ impl Learner for Trainer<'_> {
             let key = self.job.key.child(&update.to_string());
             self.sampler.estimate(&self.network, rows, &self.optimizer.offsets, key, &mut self.gradient);
         }
-        self.optimizer.step(&mut self.network, &mut self.gradient, training, update)
+        Ok(self.optimizer.step(&mut self.network, &mut self.gradient, training, update))
     }
 
     fn for_each_parameter(&mut self, visit: Visitor) {
@@ -186,6 +171,11 @@ pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Ve
     let graph = model.graph().clone();
     if graph.storage != WeightStorage::Explicit {
         return None;
+    }
+    if graph.has_formulas() || array(formulas::PARAMETERS).is_some() {
+        let values = array(formulas::PARAMETERS).filter(|values| values.len() as f64 == graph.parameter_count())?;
+        model.parameters_mut().set_vector(&values.clone().into());
+        return Some(());
     }
     let weights = model.parameters().weights();
     let mut network = Network::new(&graph, weights, BatchContext { simd: SimdLevel::best(), is_threaded: false });

@@ -149,7 +149,7 @@ fn search(
 
 fn kept(problem: &Problem, energy: f64, state: &[u16]) -> Kept {
     let values: Vec<f32> = problem.written_values(state).into_iter().map(|value| value as f32).collect();
-    let measured = problem.reference.graph().formulas.measured();
+    let measured = problem.reference.measured().into_iter();
     let mut lanes = Vec::new();
     if measured.clone().next().is_some() {
         lanes.extend(values.iter().map(|&value| Vector([value; VALUE_LANES])));

@@ -63,6 +63,14 @@ impl PartitionJob<'_> {
         Ok(all)
     }
 
+    /// At T = 1: exact if that takes no longer than this, and otherwise sampled.
+    pub fn log_z(&self, clamped: &[Option<u16>], nanoseconds: f64, effort: Effort) -> Result<Summed, Failure> {
+        match self.exact(clamped, &[1.0], nanoseconds)? {
+            Some(summed) => Ok(summed),
+            None => self.sampled(clamped, &[1.0], effort),
+        }
+    }
+
     /// `None` if it would take longer than this, or more memory than there is.
     pub fn exact(
         &self,

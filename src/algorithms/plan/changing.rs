@@ -11,6 +11,8 @@ pub struct KernelPlan {
     simulation: Simulation,
     kernel: &'static dyn Kernel,
     simd: SimdLevel,
+    /// Roughly, for one sweep of all the chains.
+    pub sweep_cycles: f64,
 }
 
 impl KernelPlan {
@@ -25,7 +27,8 @@ impl KernelPlan {
             ..Simulation::annealing()
         };
         let settings = Settings { engine: None, threads: 1, detail: Detail::Summary };
-        Self { kernel: Plan::new(graph, &simulation, settings).kernel, simulation, simd }
+        let plan = Plan::new(graph, &simulation, settings);
+        Self { kernel: plan.kernel, sweep_cycles: plan.costs.sweep, simulation, simd }
     }
 
     /// Calls `run` with the kernel, compiled for the model's present values.

@@ -10,6 +10,13 @@ use super::Plan;
 pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: usize) -> f64 {
     match action {
         Action::Train(training) => training_bytes(graph, training),
+        // A few covariances for each task, the listed states, and each row as two or three sets of values.
+        Action::Fit(fit) if fit.is_by_newton => {
+            let listed = (8.0 * graph.parameter_count() * (graph.slots() as f64).exp2()).min(4e8);
+            let rows = 12.0 * fit.training.data.count as f64 * graph.units() as f64;
+            2.0 * Model::bytes_for(graph) + 120.0 * graph.parameter_count().powi(2) + listed + rows
+        }
+        Action::Fit(fit) => training_bytes(graph, &fit.training),
         Action::Backprop(backprop) => training_bytes(graph, &backprop.training),
         Action::Layerwise(layerwise) => {
             // The rows of two levels are held while one is made from the other.
@@ -65,6 +72,13 @@ pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
 fn training_bytes(graph: &Graph, training: &Training) -> f64 {
     let states = (2.0 * training.batch as f64 + training.persistent_chains() as f64) * padded_units(graph);
     let checks = if training.until.is_some() { correlation_bytes(graph) } else { 0.0 };
+    if graph.has_formulas() {
+        // Each task holds sixteen values of each statistic.
+        return 8.0 * training.data.count as f64
+            + 3.0 * Model::bytes_for(graph)
+            + 500.0 * graph.parameter_count()
+            + 32.0 * states;
+    }
     8.0 * training.data.count as f64 + 12.0 * Model::bytes_for(graph) + 32.0 * (graph.weights() + states) + checks
 }
 

@@ -29,7 +29,7 @@ pub(super) fn analyse(
 ) -> Vec<Observable> {
     let conditions = job.conditions();
     let lowest = (0..free_energies.len()).min_by(|&a, &b| free_energies[a].total_cmp(&free_energies[b]));
-    let items: Vec<&Terms> = job.graph.formulas.measured().collect();
+    let items = job.model.measured();
     let best: Vec<Vector> =
         if items.is_empty() { Vec::new() } else { best.row(job.graph, 0).map(|value| Vector([value; 16])).collect() };
     let analyse_item = |(index, terms): (usize, &&Terms)| {

@@ -64,18 +64,19 @@ impl Series {
             let sums = W::sums_of_bits(&bits, self.bit_sums.len());
             ones(lanes).for_each(|lane| self.bit_sums[lane].push(sums[lane]));
         }
+        let measures = job.model.measured();
         if job.simulation.dynamics() == Dynamics::MeanField {
             let temperature = job.temperature_at(time.saturating_sub(1));
             for lane in ones(lanes & low_bits(chains)) {
                 let means = W::slot_values(graph, words, lane);
                 self.measured[lane]
-                    .extend(graph.formulas.measured().map(|item| independent_mean(graph, item, &means, temperature)));
+                    .extend(measures.iter().map(|item| independent_mean(graph, item, &means, temperature)));
             }
             return;
         }
         for first in (0..chains).step_by(VALUE_LANES) {
             let values = evaluator.unpack(graph, words, first);
-            for item in graph.formulas.measured() {
+            for item in &measures {
                 let (results, _) = evaluator.evaluate(item, &values);
                 ones(lanes >> first & low_bits(VALUE_LANES))
                     .for_each(|lane| self.measured[first + lane].push(results[lane]));

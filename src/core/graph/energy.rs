@@ -62,6 +62,21 @@ pub enum Initializer {
 }
 
 impl Initializer {
+    /// Roughly the size of its largest value.
+    pub fn largest(&self) -> f64 {
+        let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |max, value| value.abs().max(max));
+        match self {
+            Self::Unset => 0.0,
+            Self::Constant(value) => value.abs(),
+            Self::Normal { mean: a, sd: b } | Self::Uniform { low: a, high: b } => a.abs().max(b.abs()),
+            Self::Choice(values) => largest(&mut values.iter().copied()),
+            Self::List(data) => largest(&mut data.values()),
+            Self::Matrix(table) | Self::ByClass(table) => largest(&mut table.data.values()),
+            // The file's reader has checked these against the limit.
+            Self::FromGraph => 1.0,
+        }
+    }
+
     /// The value at one position, for the kinds that need no edge.
     pub fn value(&self, position: usize, rng: &mut Stream) -> f64 {
         match self {

@@ -147,7 +147,7 @@ impl Examples {
                 rows.read_row(row, *first, out);
                 let low = layer.kind.low() as f32;
                 let span = layer.kind.span() as f32;
-                if layer.kind != UnitKind::Gaussian {
+                if layer.kind.is_two_valued() {
                     for cell in out.iter_mut() {
                         *cell = low + span * cell.max(0.0);
                     }

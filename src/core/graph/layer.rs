@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::domain::{Domain, Finite};
+use super::pair_index::PairIndex;
 use crate::data::Vartype;
 
 pub type LayerId = usize;
@@ -178,6 +179,8 @@ pub struct Layer {
     pub kind: UnitKind,
     /// Empty for a single unit.
     pub shape: Vec<usize>,
+    /// If it has a unit for each pair of some things. Its shape is then their number.
+    pub pairs: Option<PairIndex>,
     /// The indices of its first unit and its first slot in the whole model.
     pub start: usize,
     pub first_slot: usize,
@@ -194,7 +197,13 @@ impl Layer {
 
     /// "spin[8, 8]"
     pub fn type_name(&self) -> String {
-        self.kind.name() + &if self.shape.is_empty() { String::new() } else { format!("{:?}", self.shape) }
+        let shape = match self.pairs {
+            Some(PairIndex { things, is_ordered: true }) => format!("[pairs({things}, ordered = true)]"),
+            Some(PairIndex { things, is_ordered: false }) => format!("[pairs({things})]"),
+            None if self.shape.is_empty() => String::new(),
+            None => format!("{:?}", self.shape),
+        };
+        self.kind.name() + &shape
     }
 
     #[inline]

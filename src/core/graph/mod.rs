@@ -2,12 +2,14 @@
 
 mod connection;
 mod cues;
+mod declared;
 mod domain;
 mod energy;
 mod examples;
 pub mod formula;
 mod layer;
 mod marginalisation;
+mod pair_index;
 mod patterns;
 mod schedule;
 mod stack;
@@ -19,18 +21,20 @@ use std::sync::Arc;
 
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
+pub use declared::DeclaredWeight;
 pub use domain::{Domain, Finite};
 pub use energy::{Energy, Initializer, Term, TermKind, WeightTable};
 pub use examples::{Examples, LayerData};
 pub use layer::{Conditional, Layer, LayerId, Role, UnitKind, argmax, unit_value};
 pub use marginalisation::Marginalisation;
+pub use pair_index::PairIndex;
 pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
 pub use step::{Action, Dynamics, FreeEnergy, Minimization, Order, Rule, Simulation, Step, Summation};
 pub use training::{
-    Backprop, CouplingRanking, Evaluation, GradientRule, Layerwise, Method, MomentComparison, Pseudolikelihood, Score,
-    Stage, Training,
+    Backprop, CouplingRanking, Evaluation, Fit, GradientRule, Layerwise, Method, MomentComparison, Pseudolikelihood,
+    Score, Stage, Training,
 };
 
 use self::formula::{Formulas, Literal, PairBlock, PairTerms, Resolution};
@@ -40,6 +44,7 @@ use crate::data::Labels;
 pub struct Graph {
     pub layers: Vec<Layer>,
     pub connections: Vec<Connection>,
+    pub declared: Vec<DeclaredWeight>,
     /// The built-in terms.
     pub energy: Energy,
     /// The rest of the energy, the constraints and the measures.
@@ -83,6 +88,24 @@ impl Graph {
     #[inline]
     pub fn slots(&self) -> usize {
         self.layers.last().map_or(0, |layer| layer.slots().end)
+    }
+
+    /// The numbers in all the declared weights.
+    pub fn declared_count(&self) -> usize {
+        self.declared.last().map_or(0, |weight| weight.positions().end)
+    }
+
+    /// The declared weight that holds a position.
+    pub fn declared_at(&self, position: usize) -> &DeclaredWeight {
+        &self.declared[self.declared.partition_point(|weight| weight.positions().end <= position)]
+    }
+
+    /// All the numbers that learning changes.
+    pub fn parameter_count(&self) -> f64 {
+        let weights = self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers));
+        let biased = self.modelled_layers().into_iter().filter(|&layer| self.has_bias(layer));
+        let biases: usize = biased.map(|layer| self.layers[layer].width()).sum();
+        weights.sum::<f64>() + (biases + self.declared_count()) as f64
     }
 
     /// Appends a layer, and sets its `start` and `first_slot`.

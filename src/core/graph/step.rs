@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Backprop, CouplingRanking, Cues, Evaluation, Graph, Ladder, Layerwise, MomentComparison, Patterns,
+    Backprop, CouplingRanking, Cues, Evaluation, Fit, Graph, Ladder, Layerwise, MomentComparison, Patterns,
     Pseudolikelihood, Schedule, Score, Temperature, Training,
 };
 use crate::bits::BitRows;
@@ -18,6 +18,7 @@ pub struct Step {
 pub enum Action {
     Store(Patterns),
     Train(Box<Training>),
+    Fit(Box<Fit>),
     Layerwise(Layerwise),
     Backprop(Box<Backprop>),
     Pseudolikelihood(Pseudolikelihood),
@@ -36,6 +37,7 @@ impl Action {
     pub fn training(&self) -> Option<&Training> {
         match self {
             Self::Train(training) => Some(training),
+            Self::Fit(fit) => Some(&fit.training),
             Self::Layerwise(layerwise) => Some(&layerwise.stages[0].training),
             Self::Backprop(backprop) => Some(&backprop.training),
             Self::Store(_)
@@ -59,6 +61,7 @@ impl Action {
         match self {
             Self::Store(patterns) => ("learn", patterns.rule.name()),
             Self::Train(training) => ("learn", training.rule.name()),
+            Self::Fit(_) => ("learn", "fit"),
             Self::Layerwise(_) => ("learn", "layerwise"),
             Self::Backprop(_) => ("learn", "backprop"),
             Self::Evaluate(evaluation) => match evaluation.score {

@@ -114,6 +114,19 @@ impl Training {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The rows, and the gradient rule that learns from them unless Newton's method does.
+    pub training: Training,
+    pub is_by_newton: bool,
+    pub seconds: Option<f64>,
+}
+
+impl Fit {
+    /// The most parameters that Newton's method takes.
+    pub const MAX_PARAMETERS: f64 = 2000.0;
+}
+
 /// Maximises the mean over the rows of Σ_i log p(x_i | the rest), less l2/2 Σ w² and l1 Σ |w|.
 #[derive(Clone, Debug)]
 pub struct Pseudolikelihood {

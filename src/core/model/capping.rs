@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{Coupling, Form, Model, PairWeights};
 use crate::data::Dataset;
 use crate::graph::Layer;
-use crate::graph::formula::{Function, KeptSum, Operand, Terms, resolution_of};
+use crate::graph::formula::{Bounds, Function, KeptSum, Operand, Terms, resolution_of};
 
 /// A weight is huge if it is this many times the range of all the smaller terms.
 const MIN_RATIO: f64 = 64.0;
@@ -209,6 +209,7 @@ fn costs_of_terms<'t>(terms: &'t Terms, layers: &'t [Layer]) -> impl Iterator<It
                 let bounds = formula.bounds(Operand::of(formula.ids().end - 1));
                 cost(*weight, bounds.magnitude(), bounds.is_whole)
             }
+            Function::Table(cells) => cost(*weight, Bounds::covering(cells.iter().copied(), false).magnitude(), false),
             Function::Outside { .. } => cost(*weight, f64::INFINITY, false),
         })
     };

@@ -22,6 +22,11 @@ pub enum Failure {
         broken: String,
         row: Option<usize>,
     },
+    /// A row of data breaks this constraint, or `None` if no values of its hidden units and unknown cells keep them all.
+    InfeasibleData {
+        broken: Option<String>,
+        row: usize,
+    },
     /// Every state has been shown to break a constraint.
     Infeasible,
     /// The same for the states that this row of the clamp allows.
@@ -40,6 +45,16 @@ impl Failure {
         match self {
             Self::Infeasible => Self::InfeasibleRow(row),
             Self::NoneFound { broken, .. } => Self::NoneFound { broken, row: Some(row) },
+            other => other,
+        }
+    }
+
+    /// The same, as met in starting chains at rows of data. `row_of` gives a chain's row, and both count from 0.
+    pub fn of_data(self, row_of: impl Fn(usize) -> usize) -> Self {
+        let row_of = |chain: Option<usize>| row_of(chain.map_or(0, |chain| chain - 1)) + 1;
+        match self {
+            Self::NoneFound { row, .. } => Self::InfeasibleData { broken: None, row: row_of(row) },
+            Self::InfeasibleStart { broken, row } => Self::InfeasibleData { broken: Some(broken), row: row_of(row) },
             other => other,
         }
     }

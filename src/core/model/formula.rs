@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::fields::FieldSum;
 use super::{FieldTerms, LocalFields, PairWeights, Parameters};
 use crate::bits::BitRows;
-use crate::graph::formula::{Constraint, Formula, General, Op, Operand, Terms, Tolerance, merge};
+use crate::graph::formula::{Constraint, Formula, General, Op, Operand, Resolution, Terms, Tolerance, merge};
 use crate::graph::{Graph, UnitKind, unit_value};
 use crate::precise::Precise;
 use crate::rows::Rows;
@@ -18,6 +18,7 @@ pub struct FormulaModel {
     /// The whole energy, with the built-in terms, and the constraints.
     pub terms: Terms,
     built_in: Arc<PairWeights>,
+    declared: Arc<[f64]>,
     /// What has been taken from every energy.
     removed_constant: Precise,
 }
@@ -50,12 +51,16 @@ impl FormulaModel {
     pub(super) fn new(parameters: &Parameters, formulas: &General) -> Self {
         let graph = parameters.graph().clone();
         let built_in = parameters.shared_weights();
-        let mut terms = formulas.terms.clone();
+        let declared = parameters.declared.clone();
+        let mut terms = match &graph.formulas.weighted {
+            Some(weighted) => weighted.at(&declared, &graph.layers),
+            None => Terms { resolution: Resolution::default(), ..formulas.terms.clone() },
+        };
+        let of_formulas = graph.formulas.resolution.plus(terms.resolution);
         terms.polynomial.extend(built_in.monomials());
         merge(&mut terms.polynomial);
-        terms.resolution =
-            built_in.resolution_of_built_in_terms(parameters.are_learned).plus(graph.formulas.resolution);
-        Self { graph, terms, built_in, removed_constant: Precise::exactly(0.0) }
+        terms.resolution = built_in.resolution_of_built_in_terms(parameters.are_learned).plus(of_formulas);
+        Self { graph, terms, built_in, declared, removed_constant: Precise::exactly(0.0) }
     }
 
     pub(super) fn without_constant(&self) -> Self {
@@ -71,7 +76,7 @@ impl FormulaModel {
     /// The value of every written node, given a value for each slot.
     fn evaluate(&self, values: &[f64]) -> Vec<Precise> {
         let units = self.graph.by_unit(values);
-        self.general().written.evaluate_precisely(|unit| units[unit])
+        self.general().written.evaluate_precisely(|unit| units[unit], &self.declared)
     }
 
     /// The energy, whether or not the state is feasible.

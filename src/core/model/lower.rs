@@ -53,7 +53,7 @@ impl PairWeights {
         model
     }
 
-    pub(super) fn add_pair_terms(&mut self, terms: &PairTerms) {
+    pub fn add_pair_terms(&mut self, terms: &PairTerms) {
         let coupling = |PairBlock { layers, pairs, weights, .. }| Coupling::Edges { layers, pairs, weights };
         self.couplings.extend(terms.blocks.iter().cloned().map(coupling));
         for (bias, more) in self.bias.iter_mut().zip(&terms.bias) {

@@ -46,7 +46,7 @@ pub use symmetry::{Distribution, Invariant, Invariants};
 pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
 
 use crate::bits::BitRows;
-use crate::graph::formula::{Lowered, PairTerms, Terms};
+use crate::graph::formula::{Lowered, Terms};
 use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
 use crate::random::Key;
 
@@ -57,6 +57,8 @@ pub struct Model {
     pub learned: Learned,
     /// Found on first use, and again after the parameters have changed.
     form: OnceLock<Form>,
+    /// The same for the measures, if they use declared weights.
+    measured: OnceLock<Vec<Terms>>,
 }
 
 /// The whole energy and the constraints, in the most specialised shape that holds them.
@@ -96,7 +98,12 @@ macro_rules! for_any_form {
 
 impl Model {
     pub fn new(parameters: Parameters) -> Self {
-        Self { learned: Learned::empty(parameters.graph()), parameters, form: OnceLock::new() }
+        Self {
+            learned: Learned::empty(parameters.graph()),
+            parameters,
+            form: OnceLock::new(),
+            measured: OnceLock::new(),
+        }
     }
 
     /// With the parameters that the spec gives.
@@ -110,6 +117,7 @@ impl Model {
 
     pub fn parameters_mut(&mut self) -> &mut Parameters {
         self.form.take();
+        self.measured.take();
         &mut self.parameters
     }
 
@@ -119,14 +127,19 @@ impl Model {
 
     /// A copy with another energy, which stands in for the model in a search. Its parameters must not be changed.
     pub fn with_form(&self, form: Form) -> Self {
-        Self { parameters: self.parameters.clone(), learned: self.learned.clone(), form: form.into() }
+        Self {
+            parameters: self.parameters.clone(),
+            learned: self.learned.clone(),
+            form: form.into(),
+            measured: OnceLock::new(),
+        }
     }
 
     /// A stand-in whose whole energy is these weights, whatever formulas their graph has.
     pub fn of_pairs(weights: PairWeights) -> Self {
         let mut parameters = Parameters::of_weights(weights);
         parameters.are_learned = true;
-        let form = Form::Pairs(PairModel::new(&parameters, &PairTerms::default()));
+        let form = Form::Pairs(PairModel::of_built_in_terms(&parameters));
         Self { form: form.into(), ..Self::new(parameters) }
     }
 
@@ -159,6 +172,17 @@ impl Model {
             Form::Pairs(model) => Some(Cow::Owned(model.terms())),
             Form::Hebbian(_) => None,
             Form::Formula(model) => Some(Cow::Borrowed(&model.terms)),
+        }
+    }
+
+    /// Every item of every measure, in order.
+    pub fn measured(&self) -> Vec<&Terms> {
+        let graph = self.graph();
+        match &graph.formulas.weighted_measures {
+            Some(written) => {
+                self.measured.get_or_init(|| written.at(&self.parameters.declared, &graph.layers)).iter().collect()
+            }
+            None => graph.formulas.measured().collect(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use super::{PairWeights, Parameters};
-use crate::graph::formula::{PairTerms, Resolution, Terms};
+use crate::graph::formula::{Monomial, PairTerms, Resolution, Terms, resolution_of};
 
 /// Only a [`Model`](super::Model) makes one from parameters, so code that takes this type has the whole energy.
 #[derive(Clone, Debug)]
@@ -12,6 +12,7 @@ pub struct PairModel {
     /// They are shared with the parameters, unless a formula adds to them.
     weights: Arc<PairWeights>,
     has_learned_weights: bool,
+    of_formulas: Resolution,
     resolution: OnceLock<Resolution>,
 }
 
@@ -26,12 +27,23 @@ impl Deref for PairModel {
 
 impl PairModel {
     pub(super) fn new(parameters: &Parameters, formulas: &PairTerms) -> Self {
-        let model = Self {
+        let model = Self::of_built_in_terms(parameters);
+        let graph = parameters.graph();
+        let Some(weighted) = &graph.formulas.weighted else {
+            return if formulas.is_empty() { model } else { model.plus(formulas) };
+        };
+        let monomials: Vec<Monomial> = weighted.monomials(&parameters.declared).collect();
+        let terms = PairTerms::new(weighted.fixed.polynomial.iter().chain(&monomials), &graph.layers);
+        Self { of_formulas: model.of_formulas.plus(resolution_of(&monomials, &graph.layers)), ..model.plus(&terms) }
+    }
+
+    pub(super) fn of_built_in_terms(parameters: &Parameters) -> Self {
+        Self {
             weights: parameters.shared_weights(),
             has_learned_weights: parameters.are_learned,
+            of_formulas: parameters.graph().formulas.resolution,
             resolution: OnceLock::new(),
-        };
-        if formulas.is_empty() { model } else { model.plus(formulas) }
+        }
     }
 
     /// The model with more terms, which must hold no squares of their own.
@@ -45,7 +57,7 @@ impl PairModel {
     pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
         let mut weights = PairWeights::zero(self.graph.clone());
         weights.add_pair_terms(terms);
-        Self { weights: Arc::new(weights), has_learned_weights: false, resolution: OnceLock::new() }
+        Self { weights: Arc::new(weights), has_learned_weights: false, resolution: OnceLock::new(), ..*self }
     }
 
     pub fn without_constant(&self) -> Self {
@@ -56,8 +68,9 @@ impl PairModel {
 
     /// That of the energy without its constant.
     pub fn resolution(&self) -> Resolution {
-        let of_formulas = self.graph.formulas.resolution;
-        *self.resolution.get_or_init(|| self.resolution_of_built_in_terms(self.has_learned_weights).plus(of_formulas))
+        *self
+            .resolution
+            .get_or_init(|| self.resolution_of_built_in_terms(self.has_learned_weights).plus(self.of_formulas))
     }
 
     pub fn terms(&self) -> Terms {

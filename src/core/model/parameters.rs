@@ -13,6 +13,8 @@ use crate::random::Key;
 pub struct Parameters {
     /// Those of the built-in terms. A network that is held as its patterns has no couplings here.
     weights: Arc<PairWeights>,
+    /// The numbers of the `weight` statements, end to end.
+    pub declared: Arc<[f64]>,
     /// The patterns, if the weights come from a storage rule.
     pub patterns: Option<Patterns>,
     /// Whether the weights come from learning or from a file, and not from the spec.
@@ -29,7 +31,12 @@ pub struct NamedTensor<'g> {
 impl Parameters {
     /// As the spec gives them.
     pub fn initial(graph: Arc<Graph>, seed: Key) -> Self {
-        match graph.storage {
+        let mut declared = Vec::new();
+        for weight in &graph.declared {
+            let mut rng = seed.child("declared").child(&weight.name).stream(0);
+            declared.extend((0..weight.size()).map(|position| weight.start.value(position, &mut rng)));
+        }
+        let parameters = match graph.storage {
             WeightStorage::Explicit => Self::of_weights(PairWeights::lower(graph, seed)),
             WeightStorage::Patterns => {
                 let patterns = Patterns::new(StorageRule::Hebbian, BitRows::zeros(0, graph.units()));
@@ -37,11 +44,14 @@ impl Parameters {
                 weights.set_constant(weights.graph.energy.constant);
                 Self { patterns: Some(patterns), ..Self::of_weights(weights) }
             }
-        }
+        };
+        Self { declared: declared.into(), ..parameters }
     }
 
+    /// Any declared weights are 0.
     pub fn of_weights(weights: PairWeights) -> Self {
-        Self { weights: Arc::new(weights), patterns: None, are_learned: false }
+        let declared = vec![0.0; weights.graph.declared_count()].into();
+        Self { weights: Arc::new(weights), declared, patterns: None, are_learned: false }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -95,12 +105,13 @@ impl Parameters {
         layers.flat_map(|layer| graph.layers[layer].slots())
     }
 
-    /// All that is learned: the weights in the order of the edges, and then the biases.
+    /// All that is learned: the declared weights, those of the built-in terms in the order of the edges, and the biases.
     pub fn to_vector(&self) -> DVector<f64> {
-        Self::vector_of(self.graph(), &self.weights.couplings, &self.weights.bias)
+        let built_in = Self::vector_of(self.graph(), &self.weights.couplings, &self.weights.bias);
+        [&self.declared, built_in.as_slice()].concat().into()
     }
 
-    /// The same for anything else that has a value for each weight and for each slot, such as a gradient.
+    /// The built-in part of that, for anything that has a value for each weight and for each slot, such as a gradient.
     pub fn vector_of(graph: &Graph, couplings: &[Coupling], slots: &[f64]) -> DVector<f64> {
         let mut values = Vec::new();
         for coupling in couplings {
@@ -111,8 +122,10 @@ impl Parameters {
     }
 
     pub fn set_vector(&mut self, values: &DVector<f64>) {
+        let (declared, built_in) = values.as_slice().split_at(self.declared.len());
+        self.declared = declared.into();
         let PairWeights { graph, couplings, bias, .. } = self.weights_mut();
-        let mut values = values.as_slice().iter();
+        let mut values = built_in.iter();
         let mut next = || *values.next().expect("there is a value for each parameter");
         for coupling in couplings {
             coupling.update(graph, |_, _, _| next());

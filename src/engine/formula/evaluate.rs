@@ -14,8 +14,8 @@ use crate::{Measurement, SimdLevel, VALUE_LANES, Vector};
 
 /// Holds the space that evaluation needs.
 pub struct Evaluator {
-    simd: SimdLevel,
-    nodes: Vec<Lanes>,
+    pub(super) simd: SimdLevel,
+    pub(super) nodes: Vec<Lanes>,
 }
 
 impl Evaluator {
@@ -53,6 +53,11 @@ impl Evaluator {
     /// The values of sixteen chains of a group, from lane `first` on.
     pub fn unpack<W: Packed>(&self, graph: &Graph, words: &[W], first: usize) -> Vec<Vector> {
         dispatch!(self.simd.level, _ => W::unpack(graph, words, first))
+    }
+
+    /// The reverse of [`unpack`](Self::unpack).
+    pub fn pack<W: Packed>(&self, graph: &Graph, values: &[Vector], first: usize, words: &mut [W]) {
+        dispatch!(self.simd.level, _ => W::pack(graph, values, first, words))
     }
 
     fn measure(&mut self, graph: &Graph, terms: &Terms, values: &[Vector]) -> [Measurement; VALUE_LANES] {
@@ -134,6 +139,10 @@ pub fn functions(simd: SimdLevel, sum: &KeptSum, value: Lanes, nodes: &mut Vec<L
                     let distance = if value < *low { low - value } else { value - high };
                     if distance > 0.0 { 1.0 + distance / scale } else { 0.0 }
                 },
+            ),
+            Function::Table(cells) => value.map(
+                #[inline(always)]
+                |value| cells[(value as u32 as usize).min(cells.len() - 1)],
             ),
             Function::Other(formula) => {
                 let value = value.snapped(formula.bounds(Operand::of(1)).rounding_near_zero());
@@ -239,6 +248,7 @@ pub fn node(simd: SimdLevel, formula: &Formula, id: NodeId, nodes: &[Lanes]) -> 
             |a, b| relation.holds(a, b, *tolerance),
         ),
         Op::Cell(data) => cells(data, input(0), input(1)),
+        Op::Weight => unreachable!("sorted terms hold the values of their weights"),
     }
 }
 

@@ -9,10 +9,12 @@ mod packed;
 mod rule;
 mod search;
 mod state;
+mod statistics;
 
 pub use block::FormulaBlock;
 pub use evaluate::{Evaluator, measure};
 pub(super) use graph::GraphLinks;
 pub use incidence::Incidence;
+pub use lanes::Lanes;
 pub use packed::Packed;
 pub use search::{EnergyChanges, energy_changes, find_feasible};

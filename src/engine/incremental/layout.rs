@@ -50,7 +50,7 @@ impl<'t> SearchLayout<'t> {
         }
         let general = GeneralGraph::new(terms, &conditions, graph.units(), units_of.count() as u32);
         for &condition in &conditions {
-            let part = terms.general.extract_part(&mut [condition], None, MAX_LISTED_NODES).unwrap_or_default();
+            let part = terms.general.extract_part(&mut [condition], &[], MAX_LISTED_NODES).unwrap_or_default();
             units_of.push(part.units().map(|(_, unit, _)| unit));
         }
         let mut linear = vec![0.0; literals.count()];

@@ -71,7 +71,7 @@ impl<'l> NogoodList<'l> {
             return Some(());
         }
         let mut root = [condition];
-        let part = formula.extract_part(&mut root, None, MAX_NODES)?;
+        let part = formula.extract_part(&mut root, &[], MAX_NODES)?;
         let units: Vec<usize> = part.units().map(|(_, unit, _)| unit as usize).collect();
         self.tabulate(&units, |value_of| root[0].value(&part.evaluate(value_of)) == 1.0)
     }

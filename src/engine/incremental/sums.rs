@@ -204,7 +204,7 @@ impl SumRole<'_> {
 fn apply(function: &Function, value: f64, nodes: &mut Vec<f64>) -> f64 {
     let is_zero = match function {
         Function::Other(formula) => value.abs() <= formula.bounds(Operand::of(1)).rounding_near_zero(),
-        Function::Power(_) | Function::Outside { .. } => false,
+        Function::Power(_) | Function::Table(_) | Function::Outside { .. } => false,
     };
     function.at(if is_zero { 0.0 } else { value }, nodes)
 }

@@ -21,6 +21,11 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         loader.diagnostics.fail(code, span, message, help)
     };
     let value = match (wanted, &value) {
+        (Type::TermValues, Value::Weight(_)) | (Type::Rows | Type::Clamp | Type::Start, Value::Graph(_)) => value,
+        (Type::TermValues, Value::Energy(energy)) if energy.built_in.terms.is_empty() => value,
+        (Type::TermValues, _) => return coerce(Type::Values, Located { value, span }, bare, loader),
+        (Type::RowsOrNone, Value::Choice(_)) => value,
+        (Type::Rows | Type::RowsOrNone, _) => return coerce(Type::Clamp, Located { value, span }, bare, loader),
         (Type::CountOrAuto(min), Value::Number(_)) => {
             return coerce(Type::Count(min), Located { value, span }, bare, loader);
         }
@@ -75,6 +80,7 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         )
         | (Type::Temperature, Value::Schedule(_))
         | (Type::Layer | Type::Sized, Value::Layer(_))
+        | (Type::Sized, Value::Weight(_))
         | (Type::Connection, Value::Connection(_))
         | (Type::Data | Type::DataOrGraph | Type::Sized | Type::Values | Type::Clamp | Type::Start, Value::Data(_))
         | (Type::Graph | Type::DataOrGraph | Type::Sized, Value::Graph(_))
@@ -158,7 +164,7 @@ fn how_to_write(wanted: Type, found: &Value) -> String {
         (Type::Clamp | Type::Start, Value::Number(_)) => {
             "`{x: 1}` gives one state to all the units of layer `x`".into()
         }
-        (Type::Data | Type::Values | Type::Clamp | Type::Start, Value::Graph(_)) => {
+        (Type::Data | Type::Values, Value::Graph(_)) => {
             "`edges(x, g)` connects a layer by a graph, with its weights; from Python, a dense array gives rows".into()
         }
         (Type::Graph, Value::Data(_)) => {

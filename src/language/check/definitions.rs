@@ -45,6 +45,10 @@ fn with_shape(value: &Value, graph: &Graph, loader: Loader) -> Option<String> {
             let layer = &graph.layers[*id];
             format!("a layer of {}: {} {}", counted(layer.size(), "unit"), layer.role.name(), layer.type_name())
         }
+        Value::Weight(id) => match &graph.declared[*id] {
+            weight if weight.shape.is_empty() => "a weight, which `learn` changes".into(),
+            weight => format!("a weight of {}, with the shape {:?}", counted(weight.size(), "number"), weight.shape),
+        },
         Value::Connection(id) => {
             let connection = &graph.connections[*id];
             let edges = counted(connection.edge_count(&graph.layers), "edge");

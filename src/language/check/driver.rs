@@ -98,6 +98,10 @@ fn check_statements<'a>(
                 let layer = builder.add_layer(name, role.as_ref(), kind, shape, scope);
                 scope.define(name, layer, diagnostics);
             }
+            Statement::Weight { name, shape, start } => {
+                let weight = builder.add_weight(name, shape, start.as_ref(), scope);
+                scope.define(name, weight, diagnostics);
+            }
             Statement::Energy { keyword, value } => builder.set_energy(*keyword, value, scope),
             Statement::Step { kind, name, rule, data } => {
                 steps.add(*kind, name.as_ref(), rule, data.as_ref(), scope, &builder.graph);
@@ -111,9 +115,9 @@ fn check_statements<'a>(
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 
     builder.apply_defaults(scope);
-    let mut needs = steps.needing_pairs(&builder.graph);
+    let mut needs = steps.needs(&builder.graph);
     if context.is_export {
-        needs.insert(0, "`export` takes".into());
+        needs.only_pairs.insert(0, "`export` takes".into());
     }
     builder.add_formulas(needs, text, scope);
     if builder.is_complete && !diagnostics.has_errors() && can_store_as_patterns(&builder.graph, &steps.pending, loader)

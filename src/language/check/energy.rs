@@ -11,20 +11,7 @@ use super::context::Context;
 use super::diagnostics::Diagnostics;
 
 pub fn refuse_huge_values(energy: &Energy, span: Span, diagnostics: &Diagnostics) {
-    let largest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, |max, value| value.abs().max(max));
-    let sizes = energy.terms.iter().map(|term| {
-        let size = match &term.values {
-            Initializer::Unset => 0.0,
-            Initializer::Constant(value) => *value,
-            Initializer::Normal { mean: a, sd: b } | Initializer::Uniform { low: a, high: b } => a.abs().max(b.abs()),
-            Initializer::Choice(values) => largest(&mut values.iter().copied()),
-            Initializer::List(data) => largest(&mut data.values()),
-            Initializer::Matrix(table) | Initializer::ByClass(table) => largest(&mut table.data.values()),
-            // The file's reader has checked these against the same limit.
-            Initializer::FromGraph => 1.0,
-        };
-        term.factor * size
-    });
+    let sizes = energy.terms.iter().map(|term| term.factor * term.values.largest());
     if !sizes.chain([energy.constant]).all(|size| size.abs() <= MAGNITUDE) {
         let message = format!("the energy holds a number that is infinite or above {MAGNITUDE:e}");
         diagnostics.emit(Code::Limit, span, message, "scale it down; to hold a unit fixed, use `clamp`");

@@ -1,4 +1,4 @@
-//! Builds the graph from the `units`, `connect` and `energy` statements.
+//! Builds the graph from the `units`, `connect`, `weight` and `energy` statements.
 
 use ebmc_core::data::Labels;
 use ebmc_core::diagnostic::{Code, Span};
@@ -8,6 +8,8 @@ use ebmc_core::model::{Model, UNBOUNDED};
 use ebmc_core::wording::{counted, grouped, number, suggestion};
 
 use super::builtins;
+use super::coerce::coerce;
+use super::declared::{break_symmetry, declare};
 use super::diagnostics::{Diagnostics, collect_all};
 use super::energy::{check_term, is_bounded, refuse_huge_values};
 use super::formula::{self, Needs};
@@ -40,7 +42,8 @@ impl<'a> GraphBuilder<'a> {
     pub fn add_invalid_statement(&mut self, words: &[String]) {
         let keyword = words.first().map_or("", String::as_str);
         self.is_complete &=
-            ["param", "data", "schedule", "constraint", "measure", "learn", "evaluate", "simulate"].contains(&keyword);
+            ["param", "data", "schedule", "weight", "constraint", "measure", "learn", "evaluate", "simulate"]
+                .contains(&keyword);
     }
 
     pub fn add_connection(&mut self, name: &Name, Located { value, span }: Located) -> Option<Value> {
@@ -87,7 +90,11 @@ impl<'a> GraphBuilder<'a> {
         let role = role.map_or(Some(Role::Visible), |role| self.role(role));
         let kind = interpreter.bind(kind, &builtins::UNIT_TYPES);
         let kind = kind.and_then(|(lower, arguments)| lower(&arguments, self.diagnostics));
-        let length = |expr| interpreter.evaluate_as(Type::Count(1), expr, "a length in a shape")?.number();
+        let mut pairs = None;
+        let length = |expr| match interpreter.evaluate(expr)? {
+            Located { value: Value::Pairs(given), .. } if shape.len() == 1 => Some(pairs.insert(given).count()),
+            length => coerce(Type::Count(1), length, "a length in a shape", self.loader)?.number(),
+        };
         let lengths = collect_all(shape.iter().map(length))?;
         let new_slots = lengths.iter().product::<f64>() * kind.map_or(1, UnitKind::slots) as f64;
         let slots = self.graph.slots() as f64 + new_slots;
@@ -118,7 +125,16 @@ impl<'a> GraphBuilder<'a> {
             other => other,
         };
         let shape = lengths.iter().map(|&length| length as usize).collect();
-        Some(Layer { name: name.text.clone(), role: role?, kind: kind?, shape, start: 0, first_slot: 0, copies: 1 })
+        Some(Layer {
+            name: name.text.clone(),
+            role: role?,
+            kind: kind?,
+            shape,
+            pairs,
+            start: 0,
+            first_slot: 0,
+            copies: 1,
+        })
     }
 
     fn role(&self, Name { text, span }: &Name) -> Option<Role> {
@@ -127,6 +143,19 @@ impl<'a> GraphBuilder<'a> {
             let help = suggestion(text, &ROLES.map(Role::name), "write");
             self.diagnostics.fail(Code::UnknownName, *span, format!("`{text}` is not a role"), help)
         })
+    }
+
+    pub fn add_weight(
+        &mut self,
+        name: &Name,
+        shape: &[Expr],
+        start: Option<&Expr>,
+        scope: &mut Scope,
+    ) -> Option<Value> {
+        let weight =
+            declare(name, shape, start, &mut Interpreter::for_definition(name, scope, &self.graph, self.loader))?;
+        self.graph.declared.push(weight);
+        Some(Value::Weight(self.graph.declared.len() - 1))
     }
 
     pub fn set_energy(&mut self, keyword: Span, expr: &Expr, scope: &mut Scope) {
@@ -178,14 +207,15 @@ impl<'a> GraphBuilder<'a> {
         }
     }
 
-    /// Call after [`apply_defaults`](Self::apply_defaults). `needs` is the work that takes only models of pairs.
+    /// Call after [`apply_defaults`](Self::apply_defaults).
     pub fn add_formulas(&mut self, mut needs: Needs, text: &str, scope: &mut Scope) {
         if !self.graph.is_discrete() {
-            needs.push("a model with gaussian units takes".into());
+            needs.only_pairs.push("a model with gaussian units takes".into());
         }
         let draft = std::mem::take(&mut scope.draft);
         if let Some(formulas) = formula::finish(draft, &self.graph, &needs, self.energy_span, text, self.loader) {
             self.graph.formulas = formulas.into();
+            break_symmetry(&mut self.graph);
         }
     }
 

@@ -9,6 +9,7 @@ mod builtins;
 mod caching;
 mod coerce;
 mod context;
+mod declared;
 mod definitions;
 mod diagnostics;
 mod driver;

@@ -122,7 +122,7 @@ impl Scope {
                 self.mark_used(&likely);
                 format!("did you mean `{likely}`?")
             }
-            (None, None) => "define it above, with `param`, `data`, `units`, `connect` or `schedule`".into(),
+            (None, None) => "define it above, with `param`, `data`, `units`, `connect`, `weight` or `schedule`".into(),
         };
         diagnostics.fail(Code::UnknownName, name.span, format!("`{text}` is not defined here"), help)
     }
@@ -138,6 +138,7 @@ impl Scope {
         for (name, binding) in self.bindings.iter().filter(|(name, _)| !self.used.contains(*name)) {
             let (what, remedy) = match binding.value {
                 Some(Value::Layer(_)) => ("layer", "connect it, give it a `bias` term".into()),
+                Some(Value::Weight(_)) => ("weight", "use it in the energy".into()),
                 Some(Value::Connection(_)) => ("connection", format!("add `coupling({name})` to the energy")),
                 Some(Value::Data(_) | Value::Graph(_) | Value::Clauses(_) | Value::Factors(_)) => {
                     ("data set", "use it in a step or a shape".into())

@@ -98,6 +98,11 @@ pub enum Type {
     Formula,
     Items,
     Values,
+    /// The same, or declared weights.
+    TermValues,
+    /// Data, a map from layers to data, or a graph.
+    Rows,
+    RowsOrNone,
     Clamp,
     Start,
     GradientRule,
@@ -165,9 +170,11 @@ impl Type {
             Self::Layer => &[Layer],
             Self::Connection => &[Connection],
             Self::Graph | Self::Clauses | Self::Factors => &[Data],
-            Self::Data | Self::DataOrGraph | Self::Clamp | Self::Start => &[Data, Plain],
+            Self::Data | Self::DataOrGraph | Self::Rows | Self::RowsOrNone | Self::Clamp | Self::Start => {
+                &[Data, Plain]
+            }
             Self::Sized => &[Data, Layer],
-            Self::Values => &[Distribution, Data, Plain],
+            Self::Values | Self::TermValues => &[Distribution, Data, Plain],
             Self::Formula | Self::Items => &[Layer, Term, Plain, Data, Connection, Distribution],
             _ => &[Plain],
         }
@@ -177,6 +184,7 @@ impl Type {
     pub fn words(self) -> Vec<&'static str> {
         match self {
             Self::Choice(choices) | Self::ChoiceOrText(choices) | Self::Order(choices) => choices.words(),
+            Self::RowsOrNone => vec!["none"],
             Self::Start => vec!["random"],
             Self::CountOrAuto(_) => vec!["auto"],
             _ => Vec::new(),
@@ -215,7 +223,9 @@ impl Type {
             Self::Formula => "a number or a formula",
             Self::Items => "a layer, a row, a list or a loop",
             Self::Values => "a number, a list, data or a distribution",
-            Self::Clamp => "data, or a map from layers to data",
+            Self::TermValues => "a number, a list, data, a distribution or a weight",
+            Self::RowsOrNone => "`none`, data, or a map from layers to data",
+            Self::Rows | Self::Clamp => "data, or a map from layers to data",
             Self::GradientRule => "`pcd`, `cd` or `exact`, with its arguments",
             Self::Start => "`random`, data, or a map from layers to data",
         }

@@ -1,14 +1,14 @@
 //! Warnings about steps that use the weights before they are learned. They do not apply if a file gives the weights.
 
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::{Action, Graph, Score, Step, Term};
+use ebmc_core::graph::{Action, Graph, Initializer, Score, Step, Term};
 
 use super::diagnostics::Diagnostics;
 
 /// A classifier copies the model's weights when it starts, so it gains nothing from a later `learn` step.
 pub fn warn_of_early_backprop(steps: &[(Step, Option<Span>)], diagnostics: &Diagnostics) {
     let is_generative = |(step, _): &(Step, _)| {
-        matches!(step.action, Action::Train(_) | Action::Layerwise(_) | Action::Pseudolikelihood(_))
+        matches!(step.action, Action::Train(_) | Action::Fit(_) | Action::Layerwise(_) | Action::Pseudolikelihood(_))
     };
     for (step, span) in &steps[..steps.iter().position(is_generative).unwrap_or(0)] {
         if matches!(&step.action, Action::Backprop(backprop) if backprop.is_pretrained) {
@@ -27,7 +27,11 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
     let mut has_classifier = false;
     for (step, span) in steps {
         match &step.action {
-            Action::Store(_) | Action::Train(_) | Action::Layerwise(_) | Action::Pseudolikelihood(_) => return,
+            Action::Store(_)
+            | Action::Train(_)
+            | Action::Fit(_)
+            | Action::Layerwise(_)
+            | Action::Pseudolikelihood(_) => return,
             Action::Backprop(_) => has_classifier = true,
             Action::Evaluate(evaluation) if has_classifier && evaluation.score == Score::Accuracy => {}
             Action::Evaluate(_) | Action::Moments(_) | Action::Couplings(_) | Action::Stability(_) => {
@@ -46,6 +50,9 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
 
 /// Whether the spec gives none of the weights or, in a model without edges, none of the biases.
 fn awaits_learning(graph: &Graph) -> bool {
+    if graph.formulas.weighted.is_some() {
+        return graph.declared.iter().all(|weight| matches!(weight.start, Initializer::Unset));
+    }
     let (weights, biases): (Vec<&Term>, _) = graph.energy.terms.iter().partition(|term| term.connection().is_some());
     let terms = if weights.is_empty() { biases } else { weights };
     !graph.has_formulas() && !terms.is_empty() && terms.iter().all(|term| term.awaits_learning)

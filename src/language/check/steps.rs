@@ -11,14 +11,15 @@ use super::builtins::{
 };
 use super::context::Selection;
 use super::diagnostics::if_given;
+use super::formula::Needs;
 use super::interpreter::Interpreter;
 use super::loader::Loader;
-use super::rows::{StepEnv, collect_labels};
+use super::rows::{StepEnv, as_rows, collect_labels};
 use super::scope::Scope;
 use super::signature::Type;
 use super::step_names::StepNames;
 use super::step_warnings::{warn_of_early_backprop, warn_of_unlearned_scores};
-use super::value::Located;
+use super::value::{Located, Value};
 use crate::syntax::{Call, Expr, Name, Statement, StepKind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,9 +63,14 @@ impl PendingStep {
 
     fn lower(&self, env: &mut StepEnv) -> Option<Action> {
         match self.rule {
-            StepRule::Learn(_) if env.graph.has_formulas() => {
-                let message = "`learn` takes only the built-in terms, and no formula, constraint or permutation";
-                let help = "learn in one spec with `--out`, and give its weights to this one with `--weights`";
+            StepRule::Learn(LearnRule::Store(_) | LearnRule::Layerwise | LearnRule::Backprop)
+                if env.graph.has_formulas() =>
+            {
+                let callee = self.arguments.callee;
+                let message =
+                    format!("`{callee}` takes only the built-in terms, and no formula, constraint or permutation");
+                let help =
+                    "`fit` learns any energy; or learn in one spec with `--out`, and give this one its `--weights`";
                 env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
             }
             StepRule::Learn(rule) => rule.lower(&self.arguments, self.data.as_ref()?, env),
@@ -119,7 +125,7 @@ impl<'a> Steps<'a> {
                 interpreter.bind(call, &SIMULATE_RULES).map(|(rule, args)| (StepRule::Simulate(rule), args))
             }
         };
-        let data = data.map(|data| interpreter.evaluate_as(Type::Data, data, "on"));
+        let data = data.map(|data| interpreter.evaluate_as(Type::Rows, data, "on"));
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
             let takes_rows = rule.takes_rows();
             let callee = arguments.callee;
@@ -132,14 +138,18 @@ impl<'a> Steps<'a> {
         }
     }
 
-    /// The selected steps that take only a model of pairs, each as the start of a message.
-    pub fn needing_pairs(&self, graph: &Graph) -> Vec<String> {
+    /// Those of the selected steps.
+    pub fn needs(&self, graph: &Graph) -> Needs {
         let selected = self.pending.iter().filter(|step| step.is_selected(self.loader.context.selection));
+        let is_score = |step: &PendingStep| {
+            matches!(step.rule, StepRule::Evaluate(EvaluateRule::Likelihood | EvaluateRule::Features))
+        };
         let need = |step: &PendingStep| match step.rule {
             StepRule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
             StepRule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
             StepRule::Learn(_) => None,
             StepRule::Evaluate(EvaluateRule::Stability | EvaluateRule::Moments | EvaluateRule::FreeEnergy) => None,
+            StepRule::Evaluate(_) if is_score(step) => None,
             StepRule::Evaluate(_) => Some(format!("`evaluate {}` takes", step.arguments.callee)),
             StepRule::Simulate(SimulateRule::MeanField) => Some("`mean_field` takes".into()),
             StepRule::Simulate(SimulateRule::SwendsenWang) => Some("`swendsen_wang` takes".into()),
@@ -148,7 +158,7 @@ impl<'a> Steps<'a> {
             }
             StepRule::Simulate(_) => None,
         };
-        selected.filter_map(need).collect()
+        Needs { prefers_pairs: selected.clone().any(is_score), only_pairs: selected.filter_map(need).collect() }
     }
 
     pub fn has_hebbian(&self) -> bool {
@@ -172,6 +182,10 @@ impl<'a> Steps<'a> {
             self.add_default_step(env.graph);
         }
         self.check_selection(selection);
+        for step in self.pending.iter_mut().filter(|step| step.is_selected(selection)) {
+            step.data =
+                step.data.take().map(|data| as_rows(&data, env).unwrap_or(Located { value: Value::Unknown, ..data }));
+        }
         let is_backprop = |step: &PendingStep| step.rule == StepRule::Learn(LearnRule::Backprop);
         let learns_labels = |step: &&PendingStep| {
             let is_learning = selection.learn && matches!(step.rule, StepRule::Learn(_));

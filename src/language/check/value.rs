@@ -7,7 +7,7 @@ use std::rc::Rc;
 use ebmc_core::data::{Clauses, Factors};
 use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::formula::Operand;
-use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, Temperature, Topology, UnitKind};
+use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, PairIndex, Temperature, Term, Topology, UnitKind};
 use ebmc_core::wording::{excerpt, number};
 
 use super::loader::{Lazy, LazyData, LazyGraph};
@@ -26,6 +26,10 @@ pub enum Value {
     Map(Rc<[(LayerId, Located)]>),
     Layer(LayerId),
     Connection(ConnectionId),
+    /// One of the graph's declared weights, by its number.
+    Weight(usize),
+    /// The shape `pairs(n)`.
+    Pairs(PairIndex),
     /// A connection that has no name yet.
     Topology(Topology),
     Data(Rc<LazyData>),
@@ -35,6 +39,8 @@ pub enum Value {
     Clauses(Rc<Lazy<Clauses>>),
     Factors(Rc<Lazy<Factors>>),
     Energy(Box<EnergyValue>),
+    /// A built-in term on its way to becoming a formula.
+    Tied(Rc<TiedTerm>),
     /// A name that no expression can use, with what it names.
     Declared(&'static str),
 
@@ -58,6 +64,14 @@ pub enum Value {
         length: usize,
     },
     Edges(Rc<Edges>),
+}
+
+/// A built-in term whose values are declared weights.
+pub struct TiedTerm {
+    /// Without a `factor`, each of its values is 1 more than the position of a weight.
+    pub term: Term,
+    /// What the whole term is multiplied by, if it has one weight.
+    pub factor: Option<Located>,
 }
 
 /// Whatever depends on the units: a sum of built-in terms, a constant and formulas.
@@ -147,6 +161,7 @@ impl Value {
     pub fn describe_in_formula(&self) -> String {
         match self {
             Self::Layer(_) => "a whole layer".into(),
+            Self::Weight(_) => "a weight with a shape".into(),
             Self::List(_) => "a list".into(),
             other => other.describe(),
         }
@@ -165,6 +180,9 @@ impl Value {
             Self::Map(_) => "a map",
             Self::Layer(_) => "a layer",
             Self::Connection(_) => "a connection",
+            Self::Weight(_) => "a weight",
+            Self::Pairs(_) => "a set of pairs",
+            Self::Tied(_) => "an energy term",
             Self::Topology(_) => "a connectivity",
             Self::Data(_) | Self::Table(_) => "data",
             Self::Graph(_) => "a graph",

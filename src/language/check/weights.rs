@@ -1,10 +1,11 @@
 //! The initial weights and biases of a term: their defaults, and the checks on explicit values.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use ebmc_core::data::{DataError, Dataset};
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::{Connection, Graph, Initializer, Layer, Role, Term, TermKind, WeightTable};
+use ebmc_core::graph::{Connection, DeclaredWeight, Graph, Initializer, Layer, Role, Term, TermKind, WeightTable};
 use ebmc_core::model::sparse_edges;
 use ebmc_core::random::Key;
 use ebmc_core::wording::{alternatives, counted, grouped};
@@ -66,6 +67,35 @@ pub fn explicit_values(kind: TermKind, table: WeightTable, graph: &Graph, seed: 
     let message =
         format!("`{}` has {}{each}, and this is {}", layer.name, counted(layer.size(), "unit"), describe_shape(&data));
     Err(DataError::new(message, format!("give one value for each {part}, or a single number for all")))
+}
+
+/// The values of a term that takes a declared weight of the same shape as its data: each is 1 more than a position.
+/// Of a symmetric matrix, it reads the upper triangle.
+pub fn positions_as_values(
+    kind: TermKind,
+    weight: &DeclaredWeight,
+    is_transposed: bool,
+    graph: &Graph,
+) -> Result<Initializer, DataError> {
+    let shape = match kind {
+        TermKind::Cut(_) => {
+            let help = "write it out, as in `sum(w[i, j] * (x[i] != x[j]) for i, j in CONNECTION)`";
+            return Err(DataError::new("`cut` takes only a single weight", help));
+        }
+        TermKind::Bias(layer) if graph.layers[layer].shape == weight.shape => &[weight.size()],
+        _ => &weight.shape[..],
+    };
+    let table = |cells| Arc::new(Dataset::of_any_shape(cells, shape));
+    let zeros = WeightTable { data: table(weight.positions().map(|_| 0.0).collect()), is_transposed };
+    let data = table(weight.positions().map(|position| position as f64 + 1.0).collect());
+    let is_symmetric = matches!(kind, TermKind::Coupling(id) if !graph.connections[id].is_layer_to_layer());
+    Ok(match explicit_values(kind, zeros, graph, Key::from_seed(0))? {
+        Initializer::Matrix(_) => {
+            Initializer::Matrix(WeightTable { data, is_transposed: is_transposed || is_symmetric })
+        }
+        Initializer::ByClass(_) => Initializer::ByClass(WeightTable { data, is_transposed }),
+        _ => Initializer::List(data),
+    })
 }
 
 /// No unit is coupled to itself, so the diagonal of a matrix of all the units may be left unknown.

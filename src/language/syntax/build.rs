@@ -59,6 +59,13 @@ impl TreeBuilder {
                 kind: self.call(required(parts)),
                 shape: parts.next().map_or_else(Vec::new, |shape| self.expressions(shape)),
             },
+            Rule::weight => Statement::Weight {
+                name: self.name(required(parts)),
+                shape: parts
+                    .next_if(|part| part.as_rule() == Rule::shape)
+                    .map_or_else(Vec::new, |it| self.expressions(it)),
+                start: parts.next().map(|start| self.expression(start)),
+            },
             Rule::energy => Statement::Energy { keyword: self.span(&keyword), value: self.expression(required(parts)) },
             Rule::simulation | Rule::step_on_data => Statement::Step {
                 kind: StepKind::of_keyword(keyword.as_str()).expect("the grammar admits only these steps"),
@@ -74,9 +81,9 @@ impl TreeBuilder {
 
     pub fn invalid(&self, text: &str) -> Statement {
         let mut head = Grammar::parse(Rule::head, text).into_iter().flatten();
-        let defines = head
-            .next()
-            .filter(|keyword| matches!(keyword.as_rule(), Rule::definer | Rule::family_word | Rule::units_word));
+        let defines = head.next().filter(|keyword| {
+            matches!(keyword.as_rule(), Rule::definer | Rule::family_word | Rule::units_word | Rule::weight_word)
+        });
         let words = text.split(|c: char| !(c.is_alphanumeric() || c == '_')).filter(|word| !word.is_empty());
         Statement::Invalid {
             defines: defines.and(head.next()).map(|name| self.name(name)),

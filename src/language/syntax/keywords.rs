@@ -9,7 +9,7 @@ pub struct Keyword {
 }
 
 /// Those that begin a statement.
-pub const KEYWORDS: [Keyword; 11] = [
+pub const KEYWORDS: [Keyword; 12] = [
     Keyword {
         word: "param",
         form: "param NAME = VALUE",
@@ -33,6 +33,12 @@ pub const KEYWORDS: [Keyword; 11] = [
         form: "connect NAME = CALL",
         doc: "Names a set of edges between units.",
         examples: &["connect w = full(x)"],
+    },
+    Keyword {
+        word: "weight",
+        form: "weight NAME[SHAPE] [= START]",
+        doc: "Declares numbers that `learn` changes, for use in formulas. Without a shape, it is a single number.",
+        examples: &["weight density", "weight W[8, 5, 5] = normal(0, 0.1)"],
     },
     Keyword {
         word: "energy",

@@ -29,6 +29,11 @@ pub enum Statement {
         kind: Call,
         shape: Vec<Expr>,
     },
+    Weight {
+        name: Name,
+        shape: Vec<Expr>,
+        start: Option<Expr>,
+    },
     Energy {
         keyword: Span,
         value: Expr,
@@ -143,7 +148,10 @@ impl StepKind {
 impl Statement {
     pub fn defined_name(&self) -> Option<&Name> {
         match self {
-            Self::Definition { name, .. } | Self::Family { name, .. } | Self::Units { name, .. } => Some(name),
+            Self::Definition { name, .. }
+            | Self::Family { name, .. }
+            | Self::Units { name, .. }
+            | Self::Weight { name, .. } => Some(name),
             Self::Invalid { defines, .. } => defines.as_ref(),
             Self::Energy { .. } | Self::Step { .. } => None,
         }

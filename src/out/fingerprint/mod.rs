@@ -45,6 +45,7 @@ pub enum Part {
     Structure,
     Biases,
     Classifier,
+    Formulas,
 }
 
 impl Part {
@@ -72,6 +73,7 @@ impl Part {
             Self::PositivePhase => "the positive phase",
             Self::Centring => "the centring",
             Self::Structure => "the model's layers and edges",
+            Self::Formulas => "the model's formulas",
             Self::Biases => "the model's biases",
             Self::Classifier => "the classifier",
         }

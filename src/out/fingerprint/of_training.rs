@@ -1,7 +1,9 @@
 //! All that decides what a training job learns.
 
-use ebmc_core::graph::{Backprop, Examples, Graph, Initializer, Schedule, TermKind, Training};
+use ebmc_core::graph::formula::WeightedTerms;
+use ebmc_core::graph::{Backprop, Examples, Graph, Initializer, Schedule, TermKind, Training, UnitKind};
 use ebmc_core::model::Model;
+use ebmc_core::random::Key;
 use ebmc_language::check::ParamValue;
 use ebmc_language::formats::hex;
 use sha2::{Digest, Sha256};
@@ -17,7 +19,7 @@ impl Fingerprint {
             .with(Part::Seed, seed)
             .with(Part::TrainingData, digest(model.graph(), &training.data))
             .with(Part::ValidationData, validation.unwrap_or_default())
-            .with(Part::StartingWeights, weights::digest(model.parameters().weights()))
+            .with(Part::StartingWeights, weights::digest(model.parameters()))
     }
 
     /// Format 1 records the whole spec in place of the settings.
@@ -69,6 +71,10 @@ impl Fingerprint {
             .with_argument("until", until.map(|until| until.to_string()).unwrap_or_default())
             .with_argument("patience", patience.map(|patience| patience.to_string()).unwrap_or_default())
             .with_argument("keep", if *keeps_best { "best" } else { "" });
+        let fingerprint = match model.graph().has_formulas() {
+            true => fingerprint.with(Part::Formulas, formula_digest(model)),
+            false => fingerprint,
+        };
         let Some(Backprop { training: _, stack: _, activation, is_pretrained, dropout, input_dropout }) = backprop
         else {
             return fingerprint;
@@ -99,6 +105,24 @@ fn bias_digest(model: &Model) -> String {
         !model.parameters().are_learned && terms.all(|term| matches!(term.values, Initializer::Unset))
     };
     hash((0..graph.layers.len()).map(|layer| (graph.has_bias(layer), is_unset(layer))).collect::<Vec<_>>())
+}
+
+/// The formulas are known by what they make of a few random states, under weights that leave no term out.
+fn formula_digest(model: &Model) -> String {
+    let graph = model.graph();
+    let mut model = model.clone();
+    model.parameters_mut().declared = WeightedTerms::generic_weights(graph.declared_count()).into();
+    let mut rng = Key::from_seed(0).stream(0);
+    let probes = (0..4).map(|_| {
+        let mut value = |kind: UnitKind| {
+            let share = Initializer::Uniform { low: 0.0, high: 1.0 }.value(0, &mut rng);
+            kind.finite().map_or(share, |domain| domain.value_of((share * domain.states() as f64) as usize))
+        };
+        let state = graph.by_slot(Vec::from_iter(graph.kinds().map(&mut value)));
+        let broken = model.broken_constraints(&state).iter().fold(0.0, |sum, broken| sum + broken.amount);
+        format!("{:.9e} {broken:.9e}", model.energy_of(&state))
+    });
+    hash(Vec::from_iter(probes))
 }
 
 fn digest(graph: &Graph, data: &Examples) -> String {

@@ -2,6 +2,7 @@
 
 mod axes;
 pub mod confusion;
+pub mod declared;
 pub mod diagram;
 mod figure;
 pub mod frequencies;

@@ -11,7 +11,7 @@ use super::tiles::{self, Sheet, Tiling};
 
 const MAX_SQUARE: usize = 512;
 
-fn first_of(shown: usize, all: usize) -> String {
+pub(super) fn first_of(shown: usize, all: usize) -> String {
     if shown < all { format!(" (the first {shown} of {})", grouped(all)) } else { String::new() }
 }
 
@@ -80,7 +80,7 @@ fn slot_noun(layers: &[Layer]) -> &'static str {
 }
 
 /// Pictures of the weights on one scale, and the size of weight at which that scale ends.
-fn signed_sheet(tiling: &Tiling, weights: &[f64]) -> (Sheet, f64) {
+pub(super) fn signed_sheet(tiling: &Tiling, weights: &[f64]) -> (Sheet, f64) {
     let largest = weights.iter().map(|weight| weight.abs()).filter(|&size| size > 0.0).reduce(f64::max).unwrap_or(1.0);
     let picture = |weights: &[f64]| weights.iter().map(|weight| tiles::signed(weight / largest)).collect();
     let pictures: Vec<Vec<u8>> = weights.chunks(tiling.size[0] * tiling.size[1]).map(picture).collect();

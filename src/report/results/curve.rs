@@ -195,7 +195,10 @@ impl LearningCurve<'_> {
             "the curve ends far below the {} of independent units; lower `rate` or, if it rose and then fell, raise `weight_decay`",
             fixed(baseline, 3)
         ));
-        below_baseline.into_iter().chain(self.until_warning()).collect()
+        let is_unscored = self.trained.curve.is_empty() && self.training.validation.is_some();
+        let unscored =
+            is_unscored.then(|| "no quick score suits this model, so the `validate` rows were not used".into());
+        below_baseline.into_iter().chain(unscored).chain(self.until_warning()).collect()
     }
 
     fn until_warning(&self) -> Option<String> {

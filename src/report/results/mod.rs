@@ -1,9 +1,11 @@
 //! One module for each kind of result. It holds that result's quantities, tables, warnings, arrays and figures.
 
+mod coefficients;
 mod couplings;
 mod curve;
 mod exact;
 mod export;
+pub mod fit;
 mod free_energy;
 mod infinite;
 mod landscape;
@@ -24,6 +26,7 @@ mod verification;
 pub use couplings::CouplingsReport;
 pub use exact::{ExactReport, ExactSummary};
 pub use export::{Export, ExportFormat};
+pub use fit::FitReport;
 pub use free_energy::FreeEnergyReport;
 pub use landscape::LandscapeReport;
 pub use minimization::MinimizationReport;

@@ -5,6 +5,7 @@ use ebmc_core::graph::Pseudolikelihood;
 use ebmc_core::model::Model;
 use ebmc_core::wording::{counted, significant};
 
+use super::coefficients::Coefficients;
 use super::{Report, infinite};
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
@@ -25,6 +26,10 @@ pub fn settings(Pseudolikelihood { data, l2, l1 }: &Pseudolikelihood) -> String 
 }
 
 impl PseudolikelihoodReport<'_> {
+    fn coefficients(&self) -> Coefficients<'_> {
+        Coefficients { model: self.model, stderrs: &[] }
+    }
+
     fn iterations(&self) -> usize {
         self.fitted.curve.len() - 1
     }
@@ -34,10 +39,9 @@ impl PseudolikelihoodReport<'_> {
     }
 
     fn nonzero_weights(&self) -> usize {
-        let mut count = 0;
-        if let Some(model) = self.model.pairs() {
-            model.for_each_edge(|_, _, weight| count += usize::from(weight != 0.0));
-        }
+        let parameters = self.model.parameters();
+        let mut count = parameters.declared.iter().filter(|&&weight| weight != 0.0).count();
+        parameters.weights().for_each_edge(|_, _, weight| count += usize::from(weight != 0.0));
         count
     }
 }
@@ -68,11 +72,12 @@ impl Report for PseudolikelihoodReport<'_> {
         all.count("weights that are not 0", self.nonzero_weights())
             .listed_if(self.settings.l1 > 0.0)
             .key("nonzero_weights");
+        self.coefficients().declare(&mut all);
         all
     }
 
     fn body(&self) -> Body {
-        self.quantities().to_table() + weight_table(self.model)
+        self.quantities().to_table() + weight_table(self.model) + self.coefficients().table()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -95,6 +100,6 @@ impl Report for PseudolikelihoodReport<'_> {
             None,
         );
         let curve = curve.map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
-        curve.into_iter().chain(weights::matrix(self.model)).collect()
+        curve.into_iter().chain(weights::matrix(self.model)).chain(self.coefficients().figures()).collect()
     }
 }

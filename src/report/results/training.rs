@@ -6,6 +6,7 @@ use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, number, significant};
 
+use super::coefficients::Coefficients;
 use super::curve::LearningCurve;
 use super::{Report, infinite};
 use crate::report::body::{Body, BodyItem, row};
@@ -28,6 +29,10 @@ impl TrainingReport<'_> {
         LearningCurve { training: self.training, trained: self.trained }
     }
 
+    pub(super) fn coefficients(&self) -> Coefficients<'_> {
+        Coefficients { model: self.model, stderrs: &self.trained.stderrs }
+    }
+
     /// Backpropagation trains a separate classifier.
     fn changes_weights(&self) -> bool {
         self.training.rule != GradientRule::Backprop
@@ -47,6 +52,7 @@ impl Report for TrainingReport<'_> {
             };
             all.field("parameters", Vec::from_iter(self.trained.parameters.iter().map(entry)));
         }
+        self.coefficients().declare(&mut all);
         all
     }
 
@@ -55,6 +61,7 @@ impl Report for TrainingReport<'_> {
         self.curve().body("")
             + self.quantities().to_table()
             + weights
+            + self.coefficients().table()
             + error_table(self.model.graph(), &self.trained.parameters)
     }
 
@@ -68,6 +75,7 @@ impl Report for TrainingReport<'_> {
         if self.changes_weights() {
             figures.extend(weights::filters(self.model).or_else(|| weights::matrix(self.model)));
         }
+        figures.extend(self.coefficients().figures());
         figures
     }
 }

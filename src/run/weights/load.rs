@@ -120,6 +120,8 @@ impl WeightsFile {
         let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
         let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
         load_couplings(model.parameters_mut().weights_mut(), rule, &mut reader)?;
+        let declared = model.graph().declared.iter().map(|weight| reader.take(&weight.name, &weight.shape));
+        model.parameters_mut().declared = declared.collect::<Result<Vec<_>, _>>()?.concat().into();
         model.learned.classifier = self.classifier(model.graph(), &mut reader)?;
         if let Some(name) = self.named.tensors.keys().find(|name| !reader.used.contains(name)) {
             return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));

@@ -66,6 +66,10 @@ fn tensors(model: &Model) -> Tensors {
     }
     let floats =
         |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
+    for weight in &graph.declared {
+        let values = model.parameters().declared[weight.positions()].iter().copied();
+        tensors.insert(weight.name.clone(), Tensor::floats(weight.shape.clone(), values));
+    }
     for (layer, rates) in graph.layers.iter().zip(&model.learned.base_rates) {
         if let Some(rates) = rates {
             tensors.insert(format!("{}.base_rates", layer.name), floats(&[rates.len()], rates));
@@ -100,18 +104,23 @@ pub fn metadata(graph: &Graph, learned: &Learned, patterns: Option<&Patterns>) -
 }
 
 /// A hash of the weights that does not depend on how a file lays them out.
-pub fn digest(weights: &PairWeights) -> String {
+pub fn digest(parameters: &Parameters) -> String {
+    let weights = parameters.weights();
     let mut hash = Sha256::new();
+    parameters.declared.iter().for_each(|&weight| hash.update((weight as f32).to_le_bytes()));
     weights.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
     weights.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
     hex(hash.finalize())
 }
 
-/// A hash of the layers and edges, without their names or weights.
+/// A hash of the layers and edges, without their names or weights, and of the shapes of the declared weights.
 pub fn structure_digest(weights: &PairWeights) -> String {
     let mut hash = Sha256::new();
     for layer in &weights.graph.layers {
         hash.update(format!("{} {} {} {};", layer.role.name(), layer.kind.name(), layer.size(), layer.copies));
+    }
+    for weight in &weights.graph.declared {
+        hash.update(format!("{} {:?};", weight.name, weight.shape));
     }
     for coupling in &weights.couplings {
         hash.update(format!("{:?}", coupling.layers()));

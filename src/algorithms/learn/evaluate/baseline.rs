@@ -1,14 +1,19 @@
 //! The base-rate model: independent units with the data's marginals. Likelihoods are compared with it, and AIS starts
 //! from it.
 
-use ebmc_core::graph::{Examples, Graph, Role, UnitKind};
+use ebmc_core::graph::{Examples, Graph, Layer, Role, UnitKind};
 use ebmc_core::model::{Learned, Model, sum_out};
+
+/// A permutation has none, and its baseline is uniform.
+fn has_base_rates(layer: &Layer) -> bool {
+    layer.role == Role::Visible && !layer.kind.is_permutation()
+}
 
 /// For each slot, the field that gives an independent unit its base rate. A model that has not learned takes the rates
 /// from `data`.
 pub fn base_fields(graph: &Graph, learned: &Learned, data: &Examples) -> Vec<f64> {
     let mut fields = vec![0.0; graph.slots()];
-    for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.role == Role::Visible) {
+    for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| has_base_rates(layer)) {
         let rates = learned.base_rates[id].clone().unwrap_or_else(|| data.base_rates(graph, id));
         for (field, rate) in fields[layer.slots()].iter_mut().zip(rates) {
             *field = layer.kind.field_for(rate.into());
@@ -19,7 +24,7 @@ pub fn base_fields(graph: &Graph, learned: &Learned, data: &Examples) -> Vec<f64
 
 /// log Z of independent units with these fields, over the layers whose role is included.
 pub fn independent_log_z(graph: &Graph, fields: &[f64], is_included: impl Fn(Role) -> bool) -> f64 {
-    let layers = graph.layers.iter().filter(|layer| is_included(layer.role));
+    let layers = graph.layers.iter().filter(|layer| is_included(layer.role) && !layer.kind.is_permutation());
     let units =
         layers.flat_map(|layer| fields[layer.slots()].chunks(layer.kind.slots()).map(move |unit| (layer, unit)));
     units.map(|(layer, unit)| f64::from(layer.copies) * sum_out(layer.kind, &mut unit.to_vec())).sum()
@@ -41,7 +46,12 @@ pub fn independent_likelihoods(graph: &Graph, data: &Examples, fields: &[f64]) -
             let curvature = if layer.kind == UnitKind::Gaussian { 0.5 / f64::from(layer.copies) } else { 0.0 };
             state[layer.slots()].iter().zip(&fields[layer.slots()]).map(move |(x, field)| x * (field - curvature * x))
         });
-        let summed_out = data.unknown_units(graph, row).into_iter().map(|unit| {
+        // Each known cell of a permutation is one of the numbers that are left.
+        let permutations = graph.visible_layers().into_iter().filter(|&id| graph.layers[id].kind.is_permutation());
+        let choices = permutations.flat_map(|id| data.unknown_in(graph, id, row).count() + 1..=graph.layers[id].size());
+        let terms = terms.chain(choices.map(|choices| -(choices as f64).ln()));
+        let unknown = data.unknown_units(graph, row).into_iter().filter(|&unit| !graph.kind_of(unit).is_permutation());
+        let summed_out = unknown.map(|unit| {
             let layer = &graph.layers[graph.layer_of(unit)];
             f64::from(layer.copies) * sum_out(layer.kind, &mut fields[layer.slots_of(unit)].to_vec())
         });

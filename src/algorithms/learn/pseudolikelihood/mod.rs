@@ -16,12 +16,13 @@ use ebmc_engine::batch::BatchContext;
 use nalgebra::DVector;
 
 use self::potts::PottsRows;
+use super::base_rates::start_from_base_rates;
+use super::formulas;
 use super::infinite::{self, InfiniteEstimates};
 use super::job::TrainingError;
 use super::lbfgs::Minimiser;
 use super::pairs::learning_pairs;
 use super::potts::potts_cells;
-use super::trainer::start_from_base_rates;
 use crate::learn::network::Network;
 
 const MAX_ITERATIONS: usize = 1000;
@@ -35,13 +36,17 @@ pub struct Fitted {
     pub infinite: InfiniteEstimates,
 }
 
-pub fn fit<E>(
+pub fn fit_pseudolikelihood<E>(
     settings: &Pseudolikelihood,
     model: &mut Model,
     simd: SimdLevel,
     observer: &dyn Observer,
 ) -> Result<Fitted, TrainingError<E>> {
     start_from_base_rates(model, &settings.data);
+    if model.graph().has_formulas() {
+        let (curve, is_converged) = formulas::fit_pseudolikelihood(settings, bias_penalty(settings), model, observer)?;
+        return Ok(Fitted { curve, is_converged, infinite: InfiniteEstimates::default() });
+    }
     let mut loss = PenalisedLoss::new(settings, model, BatchContext { simd, is_threaded: true }, observer);
     let point = loss.variables();
     let edges = loss.edges.len();
@@ -76,6 +81,10 @@ pub fn fit<E>(
     let infinite =
         InfiniteEstimates::find(model, &settings.data, infinite::Criterion::Pseudolikelihood, is_penalised, observer)?;
     Ok(Fitted { curve, is_converged: minimiser.residual() <= tolerance, infinite })
+}
+
+fn bias_penalty(Pseudolikelihood { data, l2, l1 }: &Pseudolikelihood) -> f64 {
+    if l1 + l2 > 0.0 { 1.0 / (BIAS_VARIANCE * data.effective_rows()) } else { 0.0 }
 }
 
 /// It has converged when a typical variable's gradient is 0.5% of its sampling noise. A small problem is cheap to take on
@@ -122,8 +131,7 @@ impl<'o> PenalisedLoss<'o> {
                 _ => (kind.low() + kind.span() * rate, kind.span().powi(2) * rate * (1.0 - rate)),
             })
             .unzip();
-        let has_penalty = settings.l1 + settings.l2 > 0.0;
-        let bias_penalty = if has_penalty { 1.0 / (BIAS_VARIANCE * data.effective_rows()) } else { 0.0 };
+        let bias_penalty = bias_penalty(settings);
         let of_weights = edges.iter().map(|&[i, j]| 2.0 * variances[i as usize] * variances[j as usize] + settings.l2);
         let curvatures = of_weights.chain(Parameters::learned_biases(graph).map(|slot| variances[slot] + bias_penalty));
         let scales = curvatures.map(|curvature| 1.0 / curvature.sqrt()).collect::<Vec<_>>().into();

@@ -110,6 +110,7 @@ impl SpinGlass {
             role: Role::Visible,
             kind,
             shape,
+            pairs: None,
             start: 0,
             first_slot: 0,
             copies: 1,

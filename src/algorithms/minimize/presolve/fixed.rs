@@ -68,8 +68,8 @@ impl Fixed {
     /// Returns whether the condition now always holds.
     fn apply_condition(&mut self, terms: &Terms, condition: Operand, unit: usize) -> Option<bool> {
         let mut root = [condition];
-        let Some(part) = terms.general.extract_part(&mut root, None, MAX_CONDITION_NODES) else { return Some(false) };
-        self.restrict(unit, |value| root[0].precise_value(&part.evaluate_precisely(|_| value)).value() == 1.0)?;
+        let Some(part) = terms.general.extract_part(&mut root, &[], MAX_CONDITION_NODES) else { return Some(false) };
+        self.restrict(unit, |value| root[0].precise_value(&part.evaluate_precisely(|_| value, &[])).value() == 1.0)?;
         Some(self.states[unit].is_some())
     }
 

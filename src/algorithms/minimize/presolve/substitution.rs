@@ -29,7 +29,16 @@ impl Substitution {
             if size > 0 {
                 let name = format!("layer{}", graph.layers.len());
                 let shape = vec![size];
-                graph.add_layer(Layer { name, role: Role::Visible, kind, shape, start, first_slot: 0, copies: 1 });
+                graph.add_layer(Layer {
+                    name,
+                    role: Role::Visible,
+                    kind,
+                    shape,
+                    pairs: None,
+                    start,
+                    first_slot: 0,
+                    copies: 1,
+                });
             }
             start as u32..
         };

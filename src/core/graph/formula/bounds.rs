@@ -53,6 +53,11 @@ impl Bounds {
         self.is_whole && self.low >= 0.0 && self.high <= 1.0
     }
 
+    /// The whole numbers within bounds that are finite, and not negative.
+    pub fn indices(self) -> std::ops::RangeInclusive<usize> {
+        self.low as usize..=self.high as usize
+    }
+
     pub fn magnitude(self) -> f64 {
         self.low.abs().max(self.high.abs())
     }

@@ -141,6 +141,11 @@ impl Formula {
         }
     }
 
+    /// The declared weight at a position among them all, which may depend on the units.
+    pub fn weight(&mut self, position: Operand) -> Operand {
+        self.push(Op::Weight, [position], Bounds::ANY)
+    }
+
     /// `bounds` are those of the cells that the row and the column can reach.
     pub fn cell(&mut self, data: Arc<Dataset>, row: Operand, column: Operand, bounds: Bounds) -> Operand {
         self.push(Op::Cell(data), [row, column], bounds)

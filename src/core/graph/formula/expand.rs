@@ -69,6 +69,12 @@ impl<'f> Expander<'f> {
         states <= MAX_STATES_OF_PAIR || self.wants_pairs
     }
 
+    /// Whether a copy of a sum's terms for each of its users would be too much.
+    pub fn is_widely_shared(&self, node: NodeId) -> bool {
+        let uses = self.uses[node as usize] as usize;
+        uses > FEW_USES && uses * self.width(node) > MAX_COPIED_TERMS
+    }
+
     fn spend(&mut self, terms: f64) -> Option<()> {
         if terms > self.budget {
             self.largest_refused = self.largest_refused.max(terms);
@@ -102,8 +108,7 @@ impl<'f> Expander<'f> {
     fn by_algebra(&mut self, Operand { factor, node }: Operand, depth: usize, out: &mut Vec<Monomial>) -> Option<()> {
         let formula = self.formula;
         if let Some((terms, scale)) = formula.as_linear(node) {
-            let uses = self.uses[node as usize] as usize;
-            if depth > 1 && uses > FEW_USES && uses * self.width(node) > MAX_COPIED_TERMS && !self.wants_pairs {
+            if depth > 1 && self.is_widely_shared(node) && !self.wants_pairs {
                 return None;
             }
             return terms.iter().try_for_each(|term| self.append(term.scaled(factor * scale), depth, out));
@@ -308,8 +313,13 @@ impl<'f> Expander<'f> {
 
     /// One monomial for each joint state of the operand's units.
     fn by_table(&mut self, operand: Operand, out: &mut Vec<Monomial>) -> Option<()> {
-        let mut root = [operand];
-        let part = self.formula.extract_part(&mut root, None, MAX_TABULATED_NODES)?;
+        self.tabulate(operand, Operand::default(), |_, monomial| out.push(monomial))
+    }
+
+    /// Visits the same monomials, each with the value that `label` has in its state. It may fail after some visits.
+    pub fn tabulate(&mut self, operand: Operand, label: Operand, mut visit: impl FnMut(f64, Monomial)) -> Option<()> {
+        let mut roots = [operand, label];
+        let part = self.formula.extract_part(&mut roots, &[], MAX_TABULATED_NODES)?;
         let mut units = Vec::new();
         for (_, unit, kind) in part.units() {
             units.push((unit, kind.finite().filter(|_| !kind.is_permutation())?));
@@ -327,7 +337,8 @@ impl<'f> Expander<'f> {
         let mut joint = JointState::new(units);
         for number in 0..states as usize {
             joint.set(number);
-            let weight = root[0].value(&part.evaluate(|unit| joint.value_of(unit)));
+            let values = part.evaluate(|unit| joint.value_of(unit));
+            let weight = roots[0].value(&values);
             if !weight.is_finite() {
                 return None;
             }
@@ -335,7 +346,7 @@ impl<'f> Expander<'f> {
                 let tests = joint.units().iter().map(|&(unit, domain, state)| {
                     Literal::test(unit, Layer::of_unit(self.layers, unit as usize).kind, domain.value_of(state))
                 });
-                out.push(Monomial::new(weight, tests));
+                visit(roots[1].value(&values), Monomial::new(weight, tests));
             }
         }
         Some(())

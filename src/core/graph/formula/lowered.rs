@@ -4,8 +4,11 @@ use super::cost::KindCost;
 use super::moves::Moves;
 use super::nodes::{Formula, Operand};
 use super::pairs::PairTerms;
-use super::resolution::Resolution;
+use super::resolution::{NodeResolutions, Resolution};
+use super::sort::Sorter;
 use super::terms::Terms;
+use super::weighted::WeightedTerms;
+use crate::graph::layer::Layer;
 
 #[derive(Debug, Default)]
 pub struct Formulas {
@@ -13,9 +16,15 @@ pub struct Formulas {
     pub text: Option<String>,
     /// The first few terms of the energy that are formulas, and then the first few constraints.
     pub summaries: Vec<Summary>,
+    /// Here and in `measures`, declared weights have [generic values](WeightedTerms::generic_weights), which give only
+    /// the structure. A [`Model`](crate::model::Model) has the terms with their true values.
     pub lowered: Lowered,
     pub measures: Vec<Measure>,
-    /// That of the energy's formulas.
+    /// The energy's formulas and the constraints, if they use declared weights.
+    pub weighted: Option<WeightedTerms>,
+    /// The items of all the measures, if one of them does.
+    pub weighted_measures: Option<WrittenMeasures>,
+    /// That of the energy's formulas, without the terms that have declared weights.
     pub resolution: Resolution,
     /// Whether the energy or a constraint takes a function of a sum that f64 cannot hold to its smallest term.
     pub has_wide_arguments: bool,
@@ -96,6 +105,23 @@ pub struct Measure {
     pub items: Vec<Terms>,
 }
 
+#[derive(Debug)]
+pub struct WrittenMeasures {
+    pub formula: Formula,
+    pub items: Vec<Operand>,
+}
+
+impl WrittenMeasures {
+    /// Sorts the items, with these values for the weights.
+    pub fn at(&self, weights: &[f64], layers: &[Layer]) -> Vec<Terms> {
+        let mut items = self.items.clone();
+        let formula = self.formula.with_weights(weights, &mut items);
+        let resolutions = NodeResolutions::new(&formula);
+        let mut sorter = Sorter::new(&formula, layers, Sorter::usual_budget(&formula));
+        items.into_iter().map(|item| sorter.measure(item, resolutions.of(item))).collect()
+    }
+}
+
 impl Formulas {
     pub fn pairs(&self) -> Option<&PairTerms> {
         if let Lowered::Pairs(pairs) = &self.lowered { Some(pairs) } else { None }
@@ -121,7 +147,7 @@ impl Formulas {
         self.pairs().is_some_and(|pairs| !pairs.squares.is_empty())
     }
 
-    /// Every item of every measure, in order.
+    /// Every item of every measure, in order. For their values, use [`Model::measured`](crate::model::Model::measured).
     pub fn measured(&self) -> impl Iterator<Item = &Terms> + Clone {
         self.measures.iter().flat_map(|measure| &measure.items)
     }
@@ -132,6 +158,7 @@ impl Formulas {
             Lowered::Pairs(pairs) => 32 * pairs.weights() + 16 * pairs.bias.len(),
             Lowered::General(general) => 40 * (general.written.size() + 2 * general.terms.size()),
         };
-        (energy + self.measured().map(|terms| 300 + 24 * terms.size()).sum::<usize>()) as f64
+        let weighted = self.weighted.as_ref().map_or(0, |weighted| 100 * weighted.polynomial.len());
+        (energy + weighted + self.measured().map(|terms| 300 + 24 * terms.size()).sum::<usize>()) as f64
     }
 }

@@ -1,6 +1,6 @@
 //! A formula as a graph of operations, in which every node comes after its inputs, and its plain evaluation in f64.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::bounds::Bounds;
@@ -77,6 +77,22 @@ pub enum Op {
     Compare(Relation, Tolerance),
     /// Its inputs are a row and a column.
     Cell(Arc<Dataset>),
+    /// A declared weight. Its input is its position among them all. Sorted terms hold none.
+    Weight,
+}
+
+/// Two cells are the same operation if they read the very same table.
+impl PartialEq for Op {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unit(a, a_kind), Self::Unit(b, b_kind)) => (a, a_kind) == (b, b_kind),
+            (Self::Unary(a), Self::Unary(b)) => a == b,
+            (Self::Binary(a), Self::Binary(b)) => a == b,
+            (Self::Compare(a, a_tolerance), Self::Compare(b, b_tolerance)) => (a, a_tolerance) == (b, b_tolerance),
+            (Self::Cell(a), Self::Cell(b)) => Arc::ptr_eq(a, b),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 impl Op {
@@ -101,10 +117,19 @@ pub enum Growth {
     Exponential,
 }
 
+/// How a value depends on the declared weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependence {
+    None,
+    Linear,
+    Nonlinear,
+}
+
 #[derive(Clone, Debug)]
 struct Node {
     op: Op,
     growth: Growth,
+    dependence: Dependence,
     /// Where its inputs end.
     end: usize,
     bounds: Bounds,
@@ -116,12 +141,14 @@ pub struct Formula {
     inputs: Vec<Operand>,
     /// Whether some exponentials have been rewritten to stay within the range of f64.
     pub avoids_overflow: bool,
+    has_weights: bool,
 }
 
 impl Default for Formula {
     fn default() -> Self {
-        let one = Node { op: Op::One, growth: Growth::Linear, end: 0, bounds: Bounds::exactly(1.0) };
-        Self { nodes: vec![one], inputs: Vec::new(), avoids_overflow: false }
+        let bounds = Bounds::exactly(1.0);
+        let one = Node { op: Op::One, growth: Growth::Linear, dependence: Dependence::None, end: 0, bounds };
+        Self { nodes: vec![one], inputs: Vec::new(), avoids_overflow: false, has_weights: false }
     }
 }
 
@@ -157,7 +184,10 @@ impl Formula {
         let first = self.inputs.len();
         self.inputs.extend(inputs);
         let growth = if bounds.is_whole { Growth::Linear } else { self.growth_of(&op, &self.inputs[first..]) };
-        self.nodes.push(Node { op, growth, end: self.inputs.len(), bounds });
+        self.has_weights |= matches!(op, Op::Weight);
+        let dependence =
+            if self.has_weights { self.dependence_of(&op, &self.inputs[first..]) } else { Dependence::None };
+        self.nodes.push(Node { op, growth, dependence, end: self.inputs.len(), bounds });
         Operand::of(self.nodes.len() as NodeId - 1)
     }
 
@@ -179,6 +209,29 @@ impl Formula {
         }
     }
 
+    #[inline]
+    pub fn dependence(&self, operand: Operand) -> Dependence {
+        self.nodes[operand.node as usize].dependence
+    }
+
+    #[inline]
+    pub fn is_weighted(&self, operand: Operand) -> bool {
+        self.dependence(operand) != Dependence::None
+    }
+
+    fn dependence_of(&self, op: &Op, inputs: &[Operand]) -> Dependence {
+        let inherited = inputs.iter().map(|&input| self.dependence(input)).max().unwrap_or(Dependence::None);
+        let weighted = inputs.iter().filter(|&&input| self.is_weighted(input));
+        match op {
+            Op::Weight if inherited == Dependence::None => Dependence::Linear,
+            _ if inherited == Dependence::None => Dependence::None,
+            Op::Sum => inherited,
+            Op::Product if weighted.count() == 1 => inherited,
+            Op::Binary(Binary::Divide) if !self.is_weighted(inputs[1]) => inherited,
+            _ => Dependence::Nonlinear,
+        }
+    }
+
     /// The unit that an operand is, if it is nothing more.
     pub fn as_unit(&self, operand: Operand) -> Option<(u32, UnitKind)> {
         if let (Op::Unit(unit, kind), 1.0) = (self.op(operand.node), operand.factor) {
@@ -196,6 +249,25 @@ impl Formula {
                 Some((std::slice::from_ref(dividend), divisor.as_constant()?.recip()))
             }
             _ => None,
+        }
+    }
+
+    /// Visits the terms of a sum, and those of any sums among them.
+    #[inline]
+    pub fn for_each_summand(&self, root: Operand, mut visit: impl FnMut(Operand)) {
+        // The last node goes first, so that a shared sum is opened once, with all of its weight.
+        let mut pending = BTreeMap::from([(root.node, root.factor)]);
+        while let Some((node, factor)) = pending.pop_last() {
+            let Some((inputs, scale)) = self.as_linear(node) else {
+                visit(Operand { factor, node });
+                continue;
+            };
+            for input in inputs.iter().map(|input| input.scaled(factor * scale)) {
+                match self.as_linear(input.node) {
+                    Some(_) => *pending.entry(input.node).or_default() += input.factor,
+                    None => visit(input),
+                }
+            }
         }
     }
 
@@ -226,15 +298,16 @@ impl Formula {
             Op::Binary(function) => function.apply(input(0), input(1)),
             Op::Compare(relation, tolerance) => relation.holds(input(0), input(1), *tolerance).into(),
             Op::Cell(data) => data.cell(input(0) as usize, input(1) as usize),
+            Op::Weight => unreachable!("sorted terms hold the values of their weights"),
         }
     }
 
-    /// The nodes that `roots` depend on, in order, without going below `leaf`. `None` if they are over `limit`.
-    fn reachable(&self, roots: &[Operand], leaf: Option<NodeId>, limit: usize) -> Option<Vec<NodeId>> {
+    /// The nodes that `roots` depend on, in order, without going below `leaves`. `None` if they are over `limit`.
+    fn reachable(&self, roots: &[Operand], leaves: &[NodeId], limit: usize) -> Option<Vec<NodeId>> {
         let mut found = BTreeSet::from([ONE]);
         let mut pending = roots.iter().map(|root| root.node).collect::<Vec<_>>();
         while let Some(node) = pending.pop() {
-            if found.insert(node) && Some(node) != leaf {
+            if found.insert(node) && !leaves.contains(&node) {
                 if found.len() + self.inputs(node).len() > limit {
                     return None;
                 }
@@ -245,14 +318,43 @@ impl Formula {
     }
 
     /// A formula of only what `roots` depend on. The roots are renumbered to refer to it.
-    #[inline]
     pub fn extract(&self, roots: &mut [Operand]) -> Self {
-        self.extract_part(roots, None, usize::MAX).expect("there is no limit")
+        // A search from the roots is quickest for a small part, and a pass over all the nodes for a large one.
+        self.extract_part(roots, &[], self.nodes.len() / 64).unwrap_or_else(|| self.extract_by_pass(roots))
     }
 
-    /// The same, with `leaf` as unit 0. `None` if it has more than about `limit` nodes.
-    pub fn extract_part(&self, roots: &mut [Operand], leaf: Option<NodeId>, limit: usize) -> Option<Self> {
-        let kept = self.reachable(roots, leaf, limit)?;
+    fn extract_by_pass(&self, roots: &mut [Operand]) -> Self {
+        // It is 0 for a node that is not needed, and otherwise 1 until the node is copied.
+        let mut numbers = vec![0; roots.iter().map(|root| root.node as usize + 1).max().unwrap_or(0)];
+        for root in roots.iter() {
+            numbers[root.node as usize] = 1;
+        }
+        for id in (1..numbers.len()).rev() {
+            if numbers[id] != 0 {
+                self.inputs(id as NodeId).iter().for_each(|input| numbers[input.node as usize] = 1);
+            }
+        }
+        let renumbered = |operand: &Operand, numbers: &[NodeId]| match operand.node {
+            ONE => *operand,
+            node => Operand { node: numbers[node as usize], ..*operand },
+        };
+        let mut part = Self::default();
+        for id in 1..numbers.len() {
+            if numbers[id] != 0 {
+                let Node { op, bounds, .. } = &self.nodes[id];
+                let inputs = self.inputs(id as NodeId).iter().map(|input| renumbered(input, &numbers));
+                numbers[id] = part.push(op.clone(), inputs, *bounds).node;
+            }
+        }
+        for root in roots {
+            *root = renumbered(root, &numbers);
+        }
+        part
+    }
+
+    /// The same for a small part, in which leaf k becomes unit k. `None` if it has more than about `limit` nodes.
+    pub fn extract_part(&self, roots: &mut [Operand], leaves: &[NodeId], limit: usize) -> Option<Self> {
+        let kept = self.reachable(roots, leaves, limit)?;
         let mut part = Self::default();
         let renumbered = |operand: &Operand| Operand {
             node: kept.binary_search(&operand.node).expect("an input is reachable") as NodeId,
@@ -260,16 +362,21 @@ impl Formula {
         };
         for &id in &kept[1..] {
             let Node { op, bounds, .. } = &self.nodes[id as usize];
-            if Some(id) == leaf {
-                part.push(Op::Unit(0, UnitKind::Gaussian), [], *bounds);
-            } else {
-                part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds);
-            }
+            match leaves.iter().position(|&leaf| leaf == id) {
+                Some(leaf) => part.push(Op::Unit(leaf as u32, UnitKind::Gaussian), [], *bounds),
+                None => part.push(op.clone(), self.inputs(id).iter().map(renumbered), *bounds),
+            };
         }
         for root in roots.iter_mut() {
             *root = renumbered(root);
         }
         Some(part)
+    }
+
+    /// Whether the two do the same operations on inputs with the same bounds.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Node, &Node)| a.op == b.op && a.end == b.end && a.bounds == b.bounds;
+        self.inputs == other.inputs && self.ids() == other.ids() && self.nodes.iter().zip(&other.nodes).all(is_same)
     }
 
     /// A copy in which each unit is the operand that `replace` adds for it. The roots are renumbered to refer to it.

@@ -17,18 +17,18 @@ impl Operand {
 
 impl Formula {
     /// The value of every node. The kernels are tested against this.
-    pub fn evaluate_precisely(&self, value_of_unit: impl Fn(usize) -> f64) -> Vec<Precise> {
+    pub fn evaluate_precisely(&self, value_of_unit: impl Fn(usize) -> f64, weights: &[f64]) -> Vec<Precise> {
         let mut values = Vec::with_capacity(self.ids().len());
         for node in self.ids() {
             values.push(match self.op(node) {
                 Op::Unit(unit, _) => Precise::exactly(value_of_unit(*unit as usize)),
-                _ => self.precise_operation(node, &values),
+                _ => self.precise_operation(node, &values, weights),
             });
         }
         values
     }
 
-    fn precise_operation(&self, node: NodeId, values: &[Precise]) -> Precise {
+    fn precise_operation(&self, node: NodeId, values: &[Precise], weights: &[f64]) -> Precise {
         let inputs = self.inputs(node);
         let input = |index: usize| inputs[index].precise_value(values);
         let all = (0..inputs.len()).map(input);
@@ -59,6 +59,7 @@ impl Formula {
             Op::Compare(relation, tolerance) => {
                 Precise::exactly(relation.holds(input(0).value(), input(1).value(), *tolerance).into())
             }
+            Op::Weight => Precise::coefficient(weights[input(0).value() as usize]),
             Op::Cell(data) => Precise::coefficient(data.cell(input(0).value() as usize, input(1).value() as usize)),
         }
     }

@@ -8,6 +8,8 @@ use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Tolerance};
 use super::polynomial::{Monomial, merge, resolution_of};
 use super::range::allowed_range;
+use super::resolution::Resolution;
+use super::sort_weighted::KnownTable;
 use super::terms::{Function, Index, KeptSum, Lookup, Terms};
 use crate::graph::layer::Layer;
 
@@ -16,17 +18,30 @@ const MAX_FUNCTION_NODES: usize = 32;
 
 /// The terms that it gives refer to the written formula until they are [finished](Terms::finish).
 pub struct Sorter<'f> {
-    formula: &'f Formula,
+    pub(super) formula: &'f Formula,
     layers: &'f [Layer],
-    expander: Expander<'f>,
+    pub(super) expander: Expander<'f>,
     /// The polynomial of each node that has been tried as a kept sum.
     kept: BTreeMap<NodeId, Option<Arc<[Monomial]>>>,
+    /// The terms of a loop mostly have the same table, and share it.
+    pub(super) last_table: Option<KnownTable>,
 }
 
 impl<'f> Sorter<'f> {
     /// It makes at most `max_terms` terms by multiplying out.
     pub fn new(formula: &'f Formula, layers: &'f [Layer], max_terms: f64) -> Self {
-        Self { formula, layers, expander: Expander::new(formula, layers, max_terms), kept: BTreeMap::new() }
+        Self {
+            formula,
+            layers,
+            expander: Expander::new(formula, layers, max_terms),
+            kept: BTreeMap::new(),
+            last_table: None,
+        }
+    }
+
+    /// The `max_terms` that no formula of this size should need more than.
+    pub fn usual_budget(formula: &Formula) -> f64 {
+        3e7 + 64.0 * formula.size() as f64
     }
 
     /// Says whether every product of two sums is to be multiplied out, for work that needs pairs.
@@ -50,24 +65,16 @@ impl<'f> Sorter<'f> {
     }
 
     pub fn sum(&mut self, root: Operand) -> Terms {
-        let formula = self.formula;
         let mut terms = Terms::default();
-        // The last node goes first, so that a shared sum is opened once, with all of its weight.
-        let mut pending = BTreeMap::from([(root.node, root.factor)]);
-        while let Some((node, factor)) = pending.pop_last() {
-            let Some((inputs, scale)) = formula.as_linear(node) else {
-                self.add_term(Operand { factor, node }, &mut terms);
-                continue;
-            };
-            for input in inputs.iter().map(|input| input.scaled(factor * scale)) {
-                match formula.as_linear(input.node) {
-                    Some(_) => *pending.entry(input.node).or_default() += input.factor,
-                    None => self.add_term(input, &mut terms),
-                }
-            }
-        }
+        self.formula.for_each_summand(root, |term| self.add_term(term, &mut terms));
         terms.merge_sums();
         terms
+    }
+
+    /// The finished terms of one item of a measure.
+    pub fn measure(&mut self, item: Operand, resolution: Resolution) -> Terms {
+        self.keep_products(resolution.is_wide());
+        Terms { resolution, ..self.sum(item).finish(self.formula) }
     }
 
     fn add_term(&mut self, term: Operand, terms: &mut Terms) {
@@ -105,7 +112,7 @@ impl<'f> Sorter<'f> {
 
     /// Goes down through operations that have one input which varies, to a sum that is a polynomial. Under `floor` and
     /// the like, that sum must be whole, so that keeping it up to date does not round it.
-    fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
+    pub(super) fn function_of_sum(&mut self, term: Operand) -> Option<KeptSum> {
         let formula = self.formula;
         let mut node = term.node;
         let mut is_stepped = false;
@@ -131,7 +138,7 @@ impl<'f> Sorter<'f> {
                 (term.factor * base.factor.powf(exponent), Function::Power(exponent as u32))
             }
             _ => {
-                let function = formula.extract_part(&mut [term], Some(node), MAX_FUNCTION_NODES)?;
+                let function = formula.extract_part(&mut [term], &[node], MAX_FUNCTION_NODES)?;
                 (term.factor, Function::Other(function))
             }
         };
@@ -217,7 +224,7 @@ fn adds_tiny_constant(formula: &Formula, node: NodeId) -> bool {
     formula.as_linear(varying.node).is_some() && constant.as_constant().is_some_and(is_tiny)
 }
 
-fn merged(mut polynomial: Vec<Monomial>) -> Arc<[Monomial]> {
+pub(super) fn merged(mut polynomial: Vec<Monomial>) -> Arc<[Monomial]> {
     merge(&mut polynomial);
     polynomial.into()
 }

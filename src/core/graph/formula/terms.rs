@@ -63,6 +63,8 @@ pub enum Function {
         range: [f64; 2],
         scale: f64,
     },
+    /// Its values at 0, 1, 2 and so on, for a whole sum that stays in that range.
+    Table(Arc<[f64]>),
     /// The last node of a formula whose only unit, node 1, stands for the sum.
     Other(Formula),
 }
@@ -73,7 +75,11 @@ impl Function {
     pub fn at(&self, sum: f64, nodes: &mut Vec<f64>) -> f64 {
         match self {
             Self::Power(exponent) => sum.powi(*exponent as i32),
-            Self::Outside { .. } => unreachable!("only the search for a feasible start has these"),
+            Self::Outside { range: [low, high], scale } => match (low - sum).max(sum - high) {
+                ..=0.0 => 0.0,
+                distance => 1.0 + distance / scale,
+            },
+            Self::Table(cells) => cells[(sum as usize).min(cells.len() - 1)],
             Self::Other(formula) => {
                 nodes.clear();
                 nodes.extend([1.0, sum]);
@@ -124,6 +130,7 @@ impl KeptSum {
         let lowest = |(weight, function): &(f64, Function)| match function {
             Function::Power(exponent) if exponent % 2 == 0 && *weight > 0.0 => 0.0,
             Function::Other(formula) => formula.bounds(Operand { factor: *weight, node: formula.ids().end - 1 }).low,
+            Function::Table(cells) => cells.iter().map(|cell| weight * cell).fold(f64::INFINITY, f64::min),
             Function::Power(_) | Function::Outside { .. } => f64::NEG_INFINITY,
         };
         self.functions.iter().map(lowest).sum()

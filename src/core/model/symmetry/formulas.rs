@@ -161,7 +161,7 @@ impl TermReader<'_, '_> {
 
     fn add_general(&mut self, terms: &Terms, root: Operand, meaning: Meaning) -> Option<()> {
         let mut roots = [root];
-        let part = terms.general.extract_part(&mut roots, None, MAX_NODES);
+        let part = terms.general.extract_part(&mut roots, &[], MAX_NODES);
         let scope = part.as_ref().and_then(|part| self.small_scope(part.units().map(|(_, unit, _)| unit)));
         let Some((part, scope)) = part.zip(scope) else {
             self.has_opaque_terms = true;

@@ -5,7 +5,7 @@ use ebmc_core::graph::{
 };
 
 use super::free_energy::{FREE_ENERGY_PARAMETERS, free_energy};
-use super::gradient::{correlation_fault, unknown_sum};
+use super::gradient::{correlation_fault, require_whole_inputs, unknown_sum};
 use super::table::*;
 use crate::check::rows::{Purpose, StepEnv, examples};
 
@@ -65,6 +65,9 @@ impl EvaluateRule {
             return env.diagnostics.fail(Code::Model, arguments.span, message, help);
         }
         match self {
+            Self::Likelihood | Self::Features if env.graph.formulas.general().is_some() => {
+                of_formulas(self, arguments, data?, env)
+            }
             Self::Likelihood => likelihood(arguments, data?, env),
             Self::Energy if env.graph.has_formulas() => per_row(Score::Energy, Purpose::Scoring, data?, env),
             Self::Energy => per_row(Score::Energy, Purpose::Marginalising, data?, env),
@@ -152,6 +155,35 @@ fn per_row(score: Score, purpose: Purpose, data: &Located, env: &mut StepEnv) ->
     let data = summable_examples(data, purpose, env)?;
     let is_large = Marginalisation::of_rows(env.graph, &data).exceeds_work(data.count, MAX_AUTO_WORK);
     Some(Action::Evaluate(Evaluation { is_variational: is_large && !data.has_unknown, ..Evaluation::new(score, data) }))
+}
+
+/// A likelihood or the features, for a model that is not one of pairs. The methods are chosen when the step runs.
+fn of_formulas(rule: EvaluateRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Action> {
+    let rows = examples(data, Purpose::Marginalising, env)?;
+    require_whole_inputs(&rows, data.span, env)?;
+    let estimator = arguments.optional(METHOD).unwrap_or(Estimator::Auto);
+    let refused = [
+        (matches!(estimator, Estimator::Bound), "`bound`", arguments.span_of(METHOD)),
+        (arguments.optional(BRACKET) == Some(true), "`bracket`", arguments.span_of(BRACKET)),
+        (arguments.has(AIS_CHAINS), "`chains`", arguments.span_of(AIS_CHAINS)),
+        (arguments.has(AIS_STEPS), "`steps`", arguments.span_of(AIS_STEPS)),
+    ];
+    if let Some((_, name, span)) = refused.into_iter().find(|refused| refused.0) {
+        let message = format!("{name} is only for terms of one or two units, without constraints");
+        return env.diagnostics.fail(
+            Code::Model,
+            span,
+            message,
+            "leave it out; log Z is found as `free_energy` finds it",
+        );
+    }
+    let score = match (rule, estimator) {
+        (EvaluateRule::Features, _) => Score::Features,
+        (_, Estimator::Exact) => Score::Likelihood(Method::Exact),
+        _ => Score::Likelihood(Method::Ais { chains: 0, steps: None }),
+    };
+    let may_eliminate = !matches!(estimator, Estimator::Ais);
+    Some(Action::Evaluate(Evaluation { may_eliminate, ..Evaluation::new(score, rows) }))
 }
 
 /// Unknown cells are always summed over exactly.

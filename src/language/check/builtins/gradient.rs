@@ -2,14 +2,14 @@
 
 use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::{
-    Examples, Family, GradientRule, Graph, Marginalisation, Role, Schedule, Temperature, Training, UnitKind,
+    Examples, Family, GradientRule, Graph, LayerData, Marginalisation, Role, Schedule, Temperature, Training, UnitKind,
 };
 use ebmc_core::limits;
 use ebmc_core::model::overlapping_connections;
 
 use super::table::*;
 use crate::check::diagnostics::if_given;
-use crate::check::rows::{Purpose, StepEnv, examples, warn_of_large_sd};
+use crate::check::rows::{Purpose, StepEnv, as_rows, examples, warn_of_large_sd};
 
 /// The maximum number of weights and units that one exact update may visit.
 const MAX_UPDATE_WORK: f64 = 2e9;
@@ -53,7 +53,7 @@ declare! {
     pub CENTERED: Maybe<bool> = ("centered", takes::BOOL, Optional("`true` if every layer has a bias"), "use the centred gradient, in which each unit's mean is subtracted from it");
     pub SAMPLED: Always<bool> = ("sampled", takes::BOOL, DefaultBool(false), "use sampled hidden states, as the textbook rule does, instead of their probabilities");
     pub POSITIVE: Maybe<PositivePhase> = ("positive", takes::choice(&POSITIVE_PHASES), Optional("`mean_field` for a DBM, or else `gibbs`"), "how the positive phase infers hidden units that are coupled to each other");
-    pub VALIDATE: Maybe<Located> = ("validate", takes::located(Type::Data), Optional("none"), "rows that are scored for the learning curve");
+    pub VALIDATE: Maybe<Located> = ("validate", takes::located(Type::Rows), Optional("none"), "rows that are scored for the learning curve");
     pub KEEP: Always<bool> = ("keep", takes::choice(&KEEPS_BEST), DefaultChoice("last"), "`best` ends on the weights that scored best on the `validate` rows");
     pub PATIENCE: Maybe<usize> = ("patience", takes::count(1), Optional("none"), "stops after this many scores of the `validate` rows without a gain");
     pub RESTARTS: Always<usize> = ("restarts", takes::count(1), DefaultNumber(1.0), "the number of runs from different weights, of which that with the best score is kept");
@@ -67,13 +67,78 @@ type Splits = (Examples, Option<Examples>);
 pub fn train(rule: GradientRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Training> {
     let splits = splits(arguments, data, Purpose::Learning, env);
     check_learnable(arguments.span, env)?;
-    training(rule, arguments, env.graph, splits?, env)
+    let splits = splits?;
+    for rows in splits.1.iter().chain([&splits.0]) {
+        require_whole_inputs(rows, data.span, env)?;
+    }
+    let training = training(rule, arguments, env.graph, splits, env)?;
+    match refusal_with_formulas(&training, arguments).filter(|_| env.graph.has_formulas()) {
+        Some((span, message)) => env.diagnostics.fail(
+            Code::Model,
+            span,
+            format!("with formulas, {message}"),
+            "leave it out, or use `learn fit`",
+        ),
+        None => Some(training),
+    }
+}
+
+/// What the rules do only for built-in terms.
+fn refusal_with_formulas(training: &Training, arguments: &Arguments) -> Option<(Span, &'static str)> {
+    Some(if arguments.optional(CENTERED) == Some(true) {
+        (arguments.span_of(CENTERED), "the gradient cannot be centred")
+    } else if arguments.optional(POSITIVE) == Some(PositivePhase::MeanField) {
+        (arguments.span_of(POSITIVE), "hidden units are always sampled")
+    } else if training.until.is_some() {
+        (arguments.span_of(UNTIL), "training cannot stop on the correlations")
+    } else if training.rule == GradientRule::Exact && training.batch < training.data.count {
+        (arguments.span_of(BATCH), "`exact` takes all the rows at once")
+    } else if training.rule == GradientRule::Exact && training.data.has_means {
+        (arguments.span, "`exact` needs states, and some cells lie between them")
+    } else {
+        return None;
+    })
+}
+
+pub fn learning_rows(data: &Located, env: &mut StepEnv) -> Option<Examples> {
+    let rows = examples(data, Purpose::Learning, env)?;
+    require_whole_inputs(&rows, data.span, env)?;
+    warn_of_large_sd(&rows, data.span, env);
+    Some(rows)
+}
+
+/// Only a model of pairs takes an input between the two values of a spin or a bit.
+pub fn require_whole_inputs(rows: &Examples, span: Span, env: &StepEnv) -> Option<()> {
+    let inputs = env.graph.layers.iter().zip(&rows.layer_data).filter(|(layer, _)| layer.role == Role::Input);
+    for (layer, data) in inputs.filter(|_| env.graph.formulas.general().is_some()) {
+        if let Some(LayerData::Columns { rows, first }) = data
+            && let Some((place, _)) = rows.find_in(*first..first + layer.size(), |cell| cell.fract() != 0.0)
+        {
+            let message = format!("this model's formulas need states, and {place} lies between them");
+            return env.diagnostics.fail(Code::Model, span, message, "use `binarize`");
+        }
+    }
+    Some(())
+}
+
+/// `exact` with its defaults if that is quick, and otherwise `pcd`. `defaults` gives the arguments of each.
+pub fn default_training(
+    splits: Splits,
+    defaults: impl Fn(GradientRule, &StepEnv) -> Option<Arguments>,
+    env: &StepEnv,
+) -> Option<Training> {
+    let sampled = training(GradientRule::Pcd, &defaults(GradientRule::Pcd, env)?, env.graph, splits.clone(), env)?;
+    let whole = Training { batch: sampled.data.count, ..sampled.clone() };
+    if env.graph.has_formulas() || intractable_sum(env.graph, &whole, MAX_UPDATE_WORK / 100.0).is_some() {
+        return Some(sampled);
+    }
+    training(GradientRule::Exact, &defaults(GradientRule::Exact, env)?, env.graph, splits, env)
 }
 
 pub fn splits(arguments: &Arguments, data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Splits> {
     env.record_training_rows(data);
     let training = examples(data, purpose, env);
-    let validation = arguments.optional(VALIDATE).map(|rows| examples(&rows, purpose, env));
+    let validation = arguments.optional(VALIDATE).map(|rows| examples(&as_rows(&rows, env)?, purpose, env));
     warn_of_large_sd(training.as_ref()?, data.span, env);
     Some((training?, if_given(validation)?))
 }
@@ -83,7 +148,12 @@ pub fn check_learnable(span: Span, env: &StepEnv) -> Option<()> {
     let (message, help) = if !env.is_graph_complete || env.diagnostics.has_errors() {
         // After an error, the energy may lack some of its terms.
         return None;
-    } else if graph.edges() == 0 && !(0..graph.layers.len()).any(|layer| graph.has_bias(layer)) {
+    } else if graph.has_formulas() && graph.parameter_count() == 0.0 {
+        (NO_WEIGHTS.0.into(), "declare one with `weight`, and use it in the energy")
+    } else if graph.edges() == 0
+        && graph.parameter_count() == 0.0
+        && !(0..graph.layers.len()).any(|layer| graph.has_bias(layer))
+    {
         (NO_WEIGHTS.0.into(), NO_WEIGHTS.1)
     } else if graph.layers.iter().all(|layer| layer.role != Role::Visible) && graph.is_conditional() {
         (
@@ -137,6 +207,7 @@ pub fn training(
         },
         is_sampled: arguments.optional(SAMPLED).unwrap_or(false),
         is_mean_field: are_hidden_coupled
+            && !graph.has_formulas()
             && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
             && positive.map_or(graph.family(false) == Family::Dbm, |positive| positive == PositivePhase::MeanField),
         epochs: arguments.optional(EPOCHS).unwrap_or(updates.div_ceil(batches).max(20)),
@@ -155,7 +226,9 @@ pub fn training(
         },
         momentum: arguments.optional(MOMENTUM).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
         weight_decay: arguments.optional(WEIGHT_DECAY).unwrap_or(default_weight_decay(graph, data.effective_rows())),
-        is_centered: arguments.optional(CENTERED).unwrap_or(has_biases && rule != GradientRule::Backprop),
+        is_centered: arguments
+            .optional(CENTERED)
+            .unwrap_or(has_biases && rule != GradientRule::Backprop && !graph.has_formulas()),
         patience: arguments.optional(PATIENCE),
         keeps_best: arguments.get(KEEP),
         restarts: arguments.get(RESTARTS),
@@ -188,7 +261,7 @@ pub fn training(
         && let Some((message, help)) = correlation_fault(graph)
     {
         (Code::Model, arguments.span_of(UNTIL), message.into(), help)
-    } else if is_exact && let Some(sum) = intractable_sum(graph, &training) {
+    } else if is_exact && let Some(sum) = intractable_sum(graph, &training, MAX_UPDATE_WORK) {
         let help = "`pcd` estimates the same gradient by sampling";
         (Code::Limit, arguments.span, format!("an exact update would sum over {sum}"), help)
     } else {
@@ -219,7 +292,10 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, bat
     // A weight between spins or gaussians has 4 times the effect of one between bits, and 4 times the gradient. Adam
     // normalises the gradient, so it divides by `range` only once. A doubled layer doubles the product of the two.
     let has = |kind| graph.layers.iter().any(|layer| layer.kind == kind);
-    let range = if has(UnitKind::Spin) || graph.couples_gaussians() {
+    // With formulas, each gradient is divided by its statistic's variance instead.
+    let range = if graph.has_formulas() {
+        1.0
+    } else if has(UnitKind::Spin) || graph.couples_gaussians() {
         4.0
     } else if has(UnitKind::Gaussian) {
         2.0
@@ -242,7 +318,12 @@ fn default_weight_decay(graph: &Graph, rows: f64) -> f64 {
 }
 
 /// Describes the sum that an exact update needs, if it is too large.
-fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Option<String> {
+fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training, max_work: f64) -> Option<String> {
+    if graph.has_formulas() {
+        // Whether their states can be listed is found when the step runs.
+        let is_real = |layer: &usize| graph.layers[*layer].kind.finite().is_none();
+        return graph.modelled_layers().iter().any(is_real).then(|| "the real values of a gaussian unit".into());
+    }
     let batch = *batch;
     let completions = data.completions(graph);
     let model = Marginalisation::of_model(graph);
@@ -254,7 +335,7 @@ fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training) -> Op
     let states = sums as f64 * model.states + batch as f64 * (hidden.states * completions - 1.0);
     let work = states * (weights.min(graph.weights()) + graph.slots() as f64) + model.work(0);
     let is_for_unknown = batch as f64 * completions > sums as f64 * model.states && data.has_unknown;
-    if work > MAX_UPDATE_WORK {
+    if work > max_work {
         return Some(if is_for_unknown { unknown_sum(graph, data).into() } else { model.describe(graph) });
     }
     None

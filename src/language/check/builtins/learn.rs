@@ -5,9 +5,11 @@ use ebmc_core::graph::{Action, GradientRule, Patterns, Pseudolikelihood, Role, S
 use ebmc_core::limits::STORKEY_REPEATS;
 use ebmc_core::wording::grouped;
 
+use super::fit::{FIT_PARAMETERS, fit};
 use super::gradient::*;
 use super::stacks::{self, backprop, layerwise};
 use super::table::*;
+use crate::check::binding::bind_arguments;
 use crate::check::rows::{Purpose, StepEnv, examples, warn_of_large_sd};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +17,7 @@ pub enum LearnRule {
     Store(StorageRule),
     /// A rule that maximises the likelihood. Only these may be given to `layerwise`.
     Gradient(GradientRule),
+    Fit,
     Pseudolikelihood,
     Layerwise,
     Backprop,
@@ -30,7 +33,8 @@ pub static LEARN_RULES: BuiltinTable<LearnRule> = {
     const ADAM_OPTIMIZER: Always<OptimizerKind> = OPTIMIZER.with_presence(DefaultChoice("adam"));
 
     table("Rules for `learn`", "a rule for `learn`", &[
-        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge. It learns no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
+        builtin("fit", LearnRule::Fit, "[Finds the best weights](fitting.md), with nothing to tune. Where the rows determine them, these are the maximum-likelihood estimates, with their standard errors.", FIT_PARAMETERS, &[BITS, "weight ones", "energy = -ones * sum(x)", "learn fit on [[1, 1, 0, 1, 0, 1], [0, 1, 1, 1, 0, 1]]"]),
+    builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge. It learns no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
         builtin("storkey", LearnRule::Store(StorageRule::Storkey), "Stores the rows one at a time, correcting each for the fields that the earlier rows give it. Its capacity is higher than that of `hebbian`.", &[], &[NETWORK, "learn storkey on random_patterns(3, 16)"]),
         builtin("projection", LearnRule::Store(StorageRule::Projection), "Sets the weights to the matrix that projects onto the span of the rows, with a zero diagonal. Every row is a fixed point, even if the rows are correlated.", &[], &[NETWORK, "learn projection on random_patterns(6, 16)"]),
         builtin("exact", LearnRule::Gradient(GradientRule::Exact), "Gradient ascent on the log-likelihood, with the positive and negative phases both summed exactly.", parameters![
@@ -65,11 +69,17 @@ impl LearnRule {
         Some(match self {
             Self::Store(rule) => Action::Store(store(rule, arguments, data, env)?),
             Self::Gradient(rule) => Action::Train(Box::new(train(rule, arguments, data, env)?)),
+            Self::Fit => Action::Fit(Box::new(fit(arguments, data, default_arguments, env)?)),
             Self::Pseudolikelihood => Action::Pseudolikelihood(pseudolikelihood(arguments, data, env)?),
             Self::Layerwise => Action::Layerwise(layerwise(arguments, data, env)?),
             Self::Backprop => Action::Backprop(Box::new(backprop(arguments, data, env)?)),
         })
     }
+}
+
+fn default_arguments(rule: GradientRule, env: &StepEnv) -> Option<Arguments> {
+    let builtin = LEARN_RULES.entries.iter().find(|builtin| builtin.lowering == LearnRule::Gradient(rule))?;
+    bind_arguments(&builtin.signature, &[], Span::default(), env.loader, |_, _| None)
 }
 
 fn store(rule: StorageRule, arguments: &Arguments, data: &Located, env: &mut StepEnv) -> Option<Patterns> {
@@ -120,6 +130,14 @@ fn pseudolikelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) ->
             format!("`pseudolikelihood` needs every unit's value, and `{}` is hidden", graph.layers[layer].name);
         return env.diagnostics.fail(Code::Model, arguments.span, message, "use `pcd`");
     }
+    if let Some(layer) = graph.layers.iter().find(|it| it.kind == UnitKind::Gaussian && it.role == Role::Visible)
+        && graph.has_formulas()
+    {
+        let message =
+            format!("with formulas, `pseudolikelihood` takes only discrete units, and `{}` is gaussian", layer.name);
+        return env.diagnostics.fail(Code::Model, arguments.span, message, "use `pcd`");
+    }
+    require_whole_inputs(&rows, data.span, env)?;
     warn_of_large_sd(&rows, data.span, env);
     // A gaussian prior under which a field's variance does not grow with its number of terms. In the units of the sum
     // over the rows, it is the penalty 0.2 (L - 1) Σ w² of Kamisetty, Ovchinnikov and Baker (2013).

@@ -10,6 +10,7 @@ mod distributions;
 mod evaluate;
 mod examples;
 mod files;
+mod fit;
 mod formulas;
 mod free_energy;
 mod functions;

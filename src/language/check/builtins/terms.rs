@@ -4,13 +4,17 @@ use ebmc_core::data::Halves;
 use ebmc_core::graph::{ConnectionId, Energy, Initializer, Term, TermKind, UnitKind, WeightTable};
 
 use super::table::*;
-use crate::check::weights::{default_term, explicit_values, is_asymmetric_square, warn_of_ignored_diagonal};
+use crate::check::energy::check_term;
+use crate::check::value::TiedTerm;
+use crate::check::weights::{
+    default_term, explicit_values, is_asymmetric_square, positions_as_values, warn_of_ignored_diagonal,
+};
 
 declare! {
     CONNECTION: Always<ConnectionId> = ("connection", takes::CONNECTION, Required, "the edges");
     ROWS: Maybe<LayerId> = ("rows", takes::LAYER, Optional("the one that the connection names first"), "for a matrix between two layers, the layer that its rows belong to");
-    WEIGHTS: Maybe<Located> = ("weights", takes::located(Type::Values), Optional("the graph file's values; `normal(0, 0.01)` if a layer is hidden; otherwise 0"), "the weights w_ij");
-    BIASES: Maybe<Located> = ("values", takes::located(Type::Values), Optional("0; learning initialises the biases of a visible layer from the data's means"), "the biases b_i");
+    WEIGHTS: Maybe<Located> = ("weights", takes::located(Type::TermValues), Optional("the graph file's values; `normal(0, 0.01)` if a layer is hidden; otherwise 0"), "the weights w_ij");
+    BIASES: Maybe<Located> = ("values", takes::located(Type::TermValues), Optional("0; learning initialises the biases of a visible layer from the data's means"), "the biases b_i");
 }
 
 #[rustfmt::skip]
@@ -82,7 +86,8 @@ fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &En
     let rows = arguments.optional(ROWS);
     let refuse =
         |message: String, help: &str| env.diagnostics.fail(Code::Argument, arguments.span_of(ROWS), message, help);
-    let (Some(sides), Some(Value::Data(data))) = (connection.sides(), weights.as_ref().map(|weights| &weights.value))
+    let (Some(sides), Some(matrix @ (Value::Data(_) | Value::Weight(_)))) =
+        (connection.sides(), weights.as_ref().map(|weights| &weights.value))
     else {
         return match rows {
             Some(_) => refuse("`rows` is for a matrix of weights between two layers".into(), "remove it"),
@@ -97,7 +102,10 @@ fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &En
         );
     }
     let energy = term(kind(id), weights.as_ref(), rows == Some(sides[1]), env)?;
-    if rows.is_none() && is_asymmetric_square(&*data.rows(env.loader)?) {
+    if let Value::Data(data) = matrix
+        && rows.is_none()
+        && is_asymmetric_square(&*data.rows(env.loader)?)
+    {
         let message =
             format!("this square matrix fits either way round, and its rows are taken to belong to `{first}`");
         let help = format!("add `rows = {first}` if they do, or `rows = {second}` to transpose it");
@@ -106,7 +114,7 @@ fn edge_term(kind: fn(ConnectionId) -> TermKind, arguments: &Arguments, env: &En
     Some(energy)
 }
 
-/// An energy of one term. `given` is an argument of `Type::Values`.
+/// An energy of one term. `given` is an argument of `Type::TermValues`.
 fn term(kind: TermKind, given: Option<&Located>, is_transposed: bool, env: &Env) -> Option<Value> {
     let stated = |values| Term { factor: 1.0, kind, values, awaits_learning: false };
     let term = match given.map(|given| (&given.value, given.span)) {
@@ -117,7 +125,17 @@ fn term(kind: TermKind, given: Option<&Located>, is_transposed: bool, env: &Env)
             let values = explicit_values(kind, table, env.graph, env.loader.context.seed);
             stated(values.map_err(|error| env.diagnostics.emit(Code::Shape, span, error.message, error.help)).ok()?)
         }
-        _ => default_term(1.0, kind, env.graph),
+        Some((Value::Weight(id), span)) if !env.graph.declared[*id].shape.is_empty() => {
+            let positions = positions_as_values(kind, &env.graph.declared[*id], is_transposed, env.graph);
+            let values = positions.map_err(|error| env.diagnostics.emit(Code::Shape, span, error.message, error.help));
+            return Some(Value::Tied(Rc::new(TiedTerm { term: stated(values.ok()?), factor: None })));
+        }
+        Some((_, span)) => {
+            let term = stated(Initializer::Constant(1.0));
+            check_term(&term, env.graph, |_| Some(span), env.diagnostics);
+            return Some(Value::Tied(Rc::new(TiedTerm { term, factor: given.cloned() })));
+        }
+        None => default_term(1.0, kind, env.graph),
     };
     Some(Energy { terms: vec![term], constant: 0.0 }.into())
 }

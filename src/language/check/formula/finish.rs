@@ -2,8 +2,8 @@
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{
-    Constraint, Formula, Formulas, General, Lowered, Measure, Moves, NodeResolutions, Operand, PairTerms, Resolution,
-    Sorter, Summary, Terms,
+    Constraint, Formula, Formulas, General, Lowered, Measure, Monomial, Moves, NodeResolutions, Operand, PairTerms,
+    Resolution, Sorter, Summary, Terms, WeightedTerm, WeightedTerms, WrittenMeasures,
 };
 use ebmc_core::graph::{Graph, Layer};
 use ebmc_core::limits::MAGNITUDE;
@@ -11,13 +11,25 @@ use ebmc_core::wording::{grouped, roughly};
 
 use super::draft::{BYTES_PER_NODE, Draft};
 use super::forbidden::forbid_infinite_cells;
+use crate::check::diagnostics::collect_all;
 use crate::check::loader::Loader;
 
 /// `explain` lists this many terms, and as many constraints.
 const MAX_SUMMARIES: usize = 20;
 
-/// The work that takes only models of pairs, each by the words that a message uses for it.
-pub type Needs = Vec<String>;
+/// What the spec's work asks of the form of its energy.
+pub struct Needs {
+    /// The work that takes only models of pairs, each by the words that a message uses for it.
+    pub only_pairs: Vec<String>,
+    /// Whether some other work can do more with such a model.
+    pub prefers_pairs: bool,
+}
+
+impl Needs {
+    fn wants_pairs(&self) -> bool {
+        self.prefers_pairs || !self.only_pairs.is_empty()
+    }
+}
 
 /// `energy` is the span of the energy's expression, and `text` the spec.
 pub fn finish(
@@ -31,9 +43,12 @@ pub fn finish(
     forbid_infinite_cells(&mut draft, graph, loader.diagnostics);
     let all: Vec<Operand> = draft.energy.iter().map(|&(term, _)| term).collect();
     let total = draft.formula.sum(&all);
+    let split = split_energy(&mut draft, loader)?;
+    let is_weighted = draft.formula.is_weighted(total);
+    let fixed_total =
+        if is_weighted { draft.formula.sum(&Vec::from_iter(split.iter().map(|term| term.0))) } else { total };
     let affordable = loader.context.memory.0 / (2.0 * BYTES_PER_NODE);
-    let max_terms =
-        if needs.is_empty() { affordable.min(3e7 + 64.0 * draft.formula.size() as f64) } else { affordable };
+    let max_terms = if needs.wants_pairs() { affordable } else { affordable.min(Sorter::usual_budget(&draft.formula)) };
     let mut lowering = Lowering {
         sorter: Sorter::new(&draft.formula, &graph.layers, max_terms),
         formula: &draft.formula,
@@ -41,6 +56,8 @@ pub fn finish(
         needs,
         loader,
         parts: Vec::new(),
+        weighted: WeightedTerms::default(),
+        generic_weights: WeightedTerms::generic_weights(graph.declared_count()),
         summaries: Vec::new(),
         is_pairs: true,
     };
@@ -52,18 +69,18 @@ pub fn finish(
         );
     }
     let resolutions = NodeResolutions::new(&draft.formula);
-    let resolution = resolutions.of(total);
+    let resolution = resolutions.of(fixed_total);
     let conditions = draft.constraints.iter().flat_map(|(constraint, _)| &constraint.conditions);
-    let roots: Vec<Operand> = conditions.copied().chain([total]).collect();
+    let roots: Vec<Operand> = conditions.copied().chain([fixed_total]).collect();
     let has_wide_arguments = resolutions.has_wide_arguments(&draft.formula, &roots);
     let measured = draft.measures.iter().flat_map(|measure| &measure.items);
-    let of_measures: Vec<Resolution> = measured.map(|&item| resolutions.of(item)).collect();
+    let of_measures: Vec<Resolution> = measured.clone().map(|&item| resolutions.of(item)).collect();
     drop(resolutions);
     let of_energy = if all.is_empty() { resolution } else { resolution.plus(graph.resolution_of_built_in_terms()) };
 
-    lowering.sorter.want_pairs(!needs.is_empty());
+    lowering.sorter.want_pairs(needs.wants_pairs());
     lowering.sorter.keep_products(of_energy.is_wide());
-    for (index, &(term, span)) in draft.energy.iter().enumerate() {
+    for (index, (&(_, span), term)) in draft.energy.iter().zip(&split).enumerate() {
         let summary = if index < MAX_SUMMARIES { Some(on_one_line(text, span)) } else { None };
         lowering.add_term(term, span, summary);
     }
@@ -74,26 +91,76 @@ pub fn finish(
     }
     let pairs = lowering.pair_terms(of_energy, energy);
     let keeps_digits = of_energy.is_wide() || lowering.sorter.has_kept_digits() || draft.formula.avoids_overflow;
-    let mut of_measures = of_measures.into_iter();
+    let weighted_measures = weighted_measures(&draft);
+    let items: Vec<Terms> = match &weighted_measures {
+        Some(written) => written.at(&lowering.generic_weights, &graph.layers),
+        None => {
+            measured.zip(of_measures).map(|(&item, resolution)| lowering.sorter.measure(item, resolution)).collect()
+        }
+    };
+    let mut items = items.into_iter();
     let measures = draft.measures.iter().map(|measure| {
-        let of_item = |(&item, resolution): (&Operand, Resolution)| {
-            lowering.sorter.keep_products(resolution.is_wide());
-            Terms { resolution, ..lowering.sorter.sum(item).finish(&draft.formula) }
-        };
-        let items = measure.items.iter().zip(&mut of_measures).map(of_item).collect();
+        let items = items.by_ref().take(measure.items.len()).collect();
         Measure { name: measure.name.clone(), is_list: measure.is_list, items }
     });
     let measures = measures.collect();
-    let Lowering { parts, summaries, .. } = lowering;
+    let Lowering { parts, weighted, generic_weights, summaries, .. } = lowering;
     if loader.diagnostics.has_errors() {
         return None;
     }
+    let mut fixed = Terms::default();
+    if is_weighted || pairs.is_none() {
+        fixed = parts.into_iter().fold(fixed, Terms::plus);
+    }
+    let weighted = is_weighted.then(|| weighted.finish(std::mem::take(&mut fixed), &draft.formula));
     let lowered = match pairs {
         Some(pairs) => Lowered::Pairs(pairs),
-        None => Lowered::General(Box::new(general(parts, &draft.formula, total, draft.constraints, graph))),
+        None => {
+            let terms = match &weighted {
+                Some(weighted) => weighted.at(&generic_weights, &graph.layers),
+                None => fixed.finish(&draft.formula),
+            };
+            Lowered::General(Box::new(general(terms, &draft.formula, total, draft.constraints, graph)))
+        }
     };
     let text = if draft.energy.is_empty() { None } else { energy.map(|span| on_one_line(text, span)) };
-    Some(Formulas { text, summaries, lowered, measures, resolution, has_wide_arguments, keeps_digits })
+    Some(Formulas {
+        text,
+        summaries,
+        lowered,
+        measures,
+        weighted,
+        weighted_measures,
+        resolution,
+        has_wide_arguments,
+        keeps_digits,
+    })
+}
+
+/// `None` unless some measure uses a declared weight.
+fn weighted_measures(draft: &Draft) -> Option<WrittenMeasures> {
+    let mut items: Vec<Operand> = draft.measures.iter().flat_map(|measure| &measure.items).copied().collect();
+    if !items.iter().any(|&item| draft.formula.is_weighted(item)) {
+        return None;
+    }
+    Some(WrittenMeasures { formula: draft.formula.extract(&mut items), items })
+}
+
+/// A term of the energy, as its part without declared weights, and the rest.
+type SplitTerm = (Operand, Vec<WeightedTerm>);
+
+fn split_energy(draft: &mut Draft, loader: Loader) -> Option<Vec<SplitTerm>> {
+    let terms = draft.energy.clone();
+    let split = |(term, span)| match draft.nonlinear_part(term, span) {
+        Some(span) => {
+            let message = "the energy must be linear in the weights, and this is not";
+            let help = "a weight may only be added, or multiplied by what has no weight; make a number that stands \
+                        elsewhere a `param`, and `--scan` it";
+            loader.diagnostics.fail(Code::Model, span, message, help)
+        }
+        None => Some(draft.formula.split(term)),
+    };
+    collect_all(terms.into_iter().map(split))
 }
 
 struct Lowering<'l> {
@@ -104,6 +171,9 @@ struct Lowering<'l> {
     loader: Loader<'l>,
     /// One for each term and each constraint.
     parts: Vec<Terms>,
+    /// The terms that have declared weights, which `parts` leaves out.
+    weighted: WeightedTerms,
+    generic_weights: Vec<f64>,
     summaries: Vec<Summary>,
     is_pairs: bool,
 }
@@ -114,7 +184,7 @@ impl Lowering<'_> {
         if !self.is_pairs {
             return;
         }
-        for work in self.needs {
+        for work in &self.needs.only_pairs {
             self.loader.diagnostics.emit(
                 Code::Model,
                 span,
@@ -129,11 +199,13 @@ impl Lowering<'_> {
     fn pair_terms(&mut self, resolution: Resolution, span: Option<Span>) -> Option<PairTerms> {
         /// Up to this many units, a proof tries each state on the formulas as they were written.
         const MAX_ENUMERATED: usize = 30;
-        let is_enumerable = self.needs.is_empty() && self.graph.units() <= MAX_ENUMERATED;
+        let is_enumerable = !self.needs.wants_pairs() && self.graph.units() <= MAX_ENUMERATED;
         if !self.is_pairs || resolution.is_wide() && is_enumerable {
             return None;
         }
-        let pairs = PairTerms::new(self.parts.iter().flat_map(|part| &part.polynomial), &self.graph.layers);
+        let weighted: Vec<Monomial> = self.weighted.monomials(&self.generic_weights).collect();
+        let monomials = self.parts.iter().flat_map(|part| &part.polynomial).chain(&weighted);
+        let pairs = PairTerms::new(monomials, &self.graph.layers);
         let mut rounding = pairs.rounding;
         if !self.graph.energy.terms.is_empty() {
             rounding += f64::EPSILON * pairs.bias.iter().map(|bias| bias.abs()).sum::<f64>();
@@ -147,8 +219,14 @@ impl Lowering<'_> {
     }
 
     /// With `text`, the term also gets a summary.
-    fn add_term(&mut self, term: Operand, span: Span, text: Option<String>) {
-        let terms = self.sorter.sum(term);
+    fn add_term(&mut self, (fixed, weighted): &SplitTerm, span: Span, text: Option<String>) {
+        let mut terms = self.sorter.sum(*fixed);
+        let sizes = [terms.polynomial.len(), terms.sums.len(), terms.outputs.len()];
+        // The checks and the summary see the whole term.
+        let weighted = self.sorter.weighted(weighted);
+        terms.polynomial.extend(weighted.monomials(&self.generic_weights));
+        terms.sums.extend(weighted.kept_sums(&self.generic_weights));
+        terms.outputs.extend(weighted.outputs.iter().flat_map(|term| [term.position, term.statistic]));
         let diagnostics = self.loader.diagnostics;
         if !(0.0..=MAGNITUDE).contains(&terms.largest_weight()) {
             let message = format!("the energy holds a number that is infinite or above {MAGNITUDE:e}");
@@ -165,8 +243,11 @@ impl Lowering<'_> {
                 "`gibbs`, `metropolis`, `tempering` and `exact` take any formula of discrete units",
             );
         }
-        let mut squares = terms.polynomial.iter().filter(|term| matches!(term.literals[..], [a, b] if a == b));
-        if let Some(square) = squares.next() {
+        let is_square = |term: &&Monomial| matches!(term.literals[..], [a, b] if a == b);
+        if terms.polynomial[sizes[0]..].iter().any(|term| is_square(&term)) {
+            let help = "give the square a fixed factor, or `standardize` the rows";
+            diagnostics.emit(Code::Model, span, "a weight may not multiply the square of a gaussian unit", help);
+        } else if let Some(square) = terms.polynomial.iter().find(is_square) {
             let Layer { name, .. } = Layer::of_unit(&self.graph.layers, square.literals[0].unit as usize);
             let message =
                 format!("`{name}` is gaussian, so this square adds to the x²/2 that each of its units has already");
@@ -175,7 +256,11 @@ impl Lowering<'_> {
         if let Some(text) = text {
             self.summaries.push(Summary { text, costs: terms.costs(self.formula, self.graph.units()) });
         }
+        terms.polynomial.truncate(sizes[0]);
+        terms.sums.truncate(sizes[1]);
+        terms.outputs.truncate(sizes[2]);
         self.parts.push(terms);
+        self.weighted.append(weighted);
     }
 
     fn add_constraint(&mut self, constraint: &Constraint, span: Span, is_summarised: bool) {
@@ -200,13 +285,12 @@ impl Lowering<'_> {
 }
 
 fn general(
-    parts: Vec<Terms>,
+    terms: Terms,
     formula: &Formula,
     energy: Operand,
     constraints: Vec<(Constraint, Span)>,
     graph: &Graph,
 ) -> General {
-    let terms = parts.into_iter().fold(Terms::default(), Terms::plus).finish(formula);
     let mut constraints: Vec<Constraint> = constraints.into_iter().map(|(constraint, _)| constraint).collect();
     let mut roots: Vec<Operand> =
         constraints.iter().flat_map(|constraint| &constraint.conditions).copied().chain([energy]).collect();

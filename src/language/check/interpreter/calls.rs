@@ -122,7 +122,10 @@ impl Interpreter<'_> {
             builtins::FORMULA_FUNCTIONS.entries,
             "a built-in that gives a value",
         )?;
-        lower(&arguments, &mut self.env)
+        match lower(&arguments, &mut self.env)? {
+            Value::Tied(tied) => self.tied_term(&tied, call.span),
+            value => Some(value),
+        }
     }
 
     /// A bare name refers to the user's definition if there is one, or else to a built-in without parameters.

@@ -22,6 +22,7 @@ impl Interpreter<'_> {
                 loader.require_memory(bytes, "a formula of these units", span, "use fewer units")?;
                 value.clone()
             }
+            Value::Weight(id) if graph.declared[*id].shape.is_empty() => self.element(value, 0, span)?,
             Value::Data(data) => Value::Table(DataTable::new(data.rows_with_infinities(loader)?)),
             Value::Energy(energy) => self.scope.draft.operand(energy, span, graph, loader)?.into(),
             other => other.clone(),
@@ -35,6 +36,9 @@ impl Interpreter<'_> {
             Value::Table(table) => Some(Value::Data(LazyData::literal(Dataset::clone(&table.data), Some(span)))),
             Value::Edges(_) => self.fail(Code::Type, span, "edges are only looped over", "write `for i, j in ...`"),
             Value::Units { .. } | Value::Row(..) | Value::Column(..) | Value::Range { .. } => {
+                self.as_list(&value, span)
+            }
+            Value::List(ref items) if items.iter().any(|item| matches!(item.value, Value::Formula(_))) => {
                 self.as_list(&value, span)
             }
             other => Some(other),
@@ -60,6 +64,7 @@ impl Interpreter<'_> {
     pub fn length(&self, item: &Value) -> Option<usize> {
         Some(match item {
             Value::Layer(layer) => self.env.graph.layers[*layer].size(),
+            Value::Weight(id) => self.env.graph.declared[*id].size(),
             Value::Units { length, .. } | Value::Range { length, .. } => *length,
             Value::Table(table) => table.data.rows() * table.data.width(),
             Value::Row(table, _) => table.data.width(),
@@ -76,6 +81,10 @@ impl Interpreter<'_> {
             Value::Layer(layer) => {
                 let layer = &self.env.graph.layers[*layer];
                 return Some(Value::from(self.scope.draft.unit(layer.start + index, layer.kind)));
+            }
+            Value::Weight(id) => {
+                let position = self.env.graph.declared[*id].first + index;
+                return Some(Value::from(self.scope.draft.weight(Operand::constant(position as f64))));
             }
             Value::Units { first, stride, kind, .. } => {
                 return Some(Value::from(self.scope.draft.unit(first + index * stride, *kind)));
@@ -109,7 +118,7 @@ impl Interpreter<'_> {
         }
         let help = match &item {
             Value::Distribution(distribution) => return self.draw(distribution, span),
-            Value::Layer(_) | Value::Row(..) | Value::Table(_) if self.length(&item) == Some(1) => {
+            Value::Layer(_) | Value::Weight(_) | Value::Row(..) | Value::Table(_) if self.length(&item) == Some(1) => {
                 return self.element(&item, 0, span).and_then(|element| self.scalar_of(element, span));
             }
             Value::Row(table, _) if table.data.rows() == 1 => {

@@ -43,6 +43,10 @@ impl Interpreter<'_> {
                 FamilyKind::Measure => this.scalar(&body)?,
                 FamilyKind::Constraint => this.bit(&body, "constraint")?,
             };
+            if kind == FamilyKind::Constraint && this.formula().is_weighted(item) {
+                let help = "which states are feasible cannot be learned; use a `param`, or write a term in the energy";
+                return this.fail(Code::Model, expr.span, "a constraint may not use a weight", help);
+            }
             if kind == FamilyKind::Constraint && !this.formula().may_hold(item) {
                 let skip = if loops.is_empty() { "" } else { ", or pass over this turn with `if`" };
                 let help = format!("no values of the units make it true; correct it{skip}");

@@ -4,12 +4,14 @@ use std::rc::Rc;
 
 use ebmc_core::data::to_nfc;
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::Layer;
 use ebmc_core::graph::formula::{Bounds, Operand};
+use ebmc_core::graph::{DeclaredWeight, Layer, PairIndex};
 use ebmc_core::wording::{excerpt, number, suggestion};
+use smallvec::SmallVec;
 
 use super::state::Interpreter;
 use crate::check::coerce::coerce;
+use crate::check::diagnostics::if_given;
 use crate::check::formula::Reach;
 use crate::check::signature::Type;
 use crate::check::value::{Located, Value};
@@ -22,6 +24,10 @@ pub type Subscript = Option<(Value, Span)>;
 impl Interpreter<'_> {
     pub fn index(&mut self, base: &Value, subscripts: &[Subscript], span: Span) -> Option<Value> {
         match (base, subscripts) {
+            (Value::Layer(layer), [first, second]) if let Some(pairs) = self.env.graph.layers[*layer].pairs => {
+                self.index_pairs(&self.env.graph.layers[*layer], pairs, [first, second], span)
+            }
+            (Value::Weight(id), _) => self.index_weight(&self.env.graph.declared[*id], subscripts, span),
             (Value::Layer(layer), _) => self.index_layer(&self.env.graph.layers[*layer], subscripts, span),
             (Value::Table(table), _) => self.index_table(table, subscripts, span),
             (Value::Row(table, row), [column]) => self.index_table(table, &[fixed(*row, span), column.clone()], span),
@@ -59,6 +65,12 @@ impl Interpreter<'_> {
                 let unit = layer.start + within(0, rows)? * columns + within(1, columns)?;
                 Some(self.scope.draft.unit(unit, layer.kind))
             }
+            Value::Layer(id)
+                if let layer = &self.env.graph.layers[*id]
+                    && let Some(pairs) = layer.pairs =>
+            {
+                Some(self.unit_of_pair(layer, pairs, [within(0, pairs.things)?, within(1, pairs.things)?]))
+            }
             Value::Table(table) => {
                 let cell = table.data.cell(within(0, table.rows)?, within(1, table.data.width())?);
                 if cell.is_nan() { None } else { Some(Operand::constant(cell)) }
@@ -90,6 +102,60 @@ impl Interpreter<'_> {
             Some((stride, length)) => Value::Units { first, stride, length, kind: layer.kind },
             None => Value::from(self.scope.draft.unit(first, layer.kind)),
         })
+    }
+
+    #[inline]
+    fn unit_of_pair(&mut self, layer: &Layer, pairs: PairIndex, [i, j]: [usize; 2]) -> Operand {
+        pairs.unit(i, j).map_or(Operand::constant(0.0), |unit| self.scope.draft.unit(layer.start + unit, layer.kind))
+    }
+
+    fn index_pairs(&mut self, layer: &Layer, pairs: PairIndex, ends: [&Subscript; 2], span: Span) -> Option<Value> {
+        let [first, second] =
+            ends.map(|end| if_given(end.as_ref().map(|end| self.position(end, pairs.things, "a unit"))));
+        match (first?, second?) {
+            (Some(i), Some(j)) => Some(self.unit_of_pair(layer, pairs, [i, j]).into()),
+            (None, None) => {
+                let help = format!("write `{0}[i, :]` for the pairs of one thing, or `{0}` for them all", layer.name);
+                self.fail(Code::Shape, span, "only one index may be `:`", help)
+            }
+            (i, j) => self.line(pairs.things, span, |this, other| {
+                this.unit_of_pair(layer, pairs, [i.unwrap_or(other), j.unwrap_or(other)])
+            }),
+        }
+    }
+
+    /// Its indices may depend on the units.
+    fn index_weight(&mut self, weight: &DeclaredWeight, subscripts: &[Subscript], span: Span) -> Option<Value> {
+        let flat = [weight.size()];
+        let shape = if subscripts.len() == 1 { &flat } else { weight.shape.as_slice() };
+        if shape.len() != subscripts.len() || subscripts.iter().filter(|subscript| subscript.is_none()).count() > 1 {
+            let given = indices(subscripts.len());
+            let message = format!("`{}` has the shape {:?}, and this has {given}", weight.name, weight.shape);
+            let help = "give one index for each axis, of which one may be `:`, or a single index for the whole weight";
+            return self.fail(Code::Shape, span, message, help);
+        }
+        let mut offsets = SmallVec::<[Operand; 4]>::from_elem(Operand::constant(weight.first as f64), 1);
+        let mut stride = 1.0;
+        let mut line = None;
+        for (subscript, &length) in subscripts.iter().zip(shape).rev() {
+            match subscript {
+                Some(subscript) => offsets.push(self.reach(subscript, length)?.0.scaled(stride)),
+                None => line = Some((stride, length)),
+            }
+            stride *= length as f64;
+        }
+        let first = self.formula().sum(&offsets);
+        let Some((stride, length)) = line else { return Some(self.scope.draft.weight(first).into()) };
+        self.line(length, span, |this, index| {
+            let position = this.formula().sum(&[first, Operand::constant(stride * index as f64)]);
+            this.scope.draft.weight(position)
+        })
+    }
+
+    /// A list of formulas.
+    fn line(&mut self, length: usize, span: Span, item: impl Fn(&mut Self, usize) -> Operand) -> Option<Value> {
+        self.count_turns(length, span)?;
+        Some(Value::List((0..length).map(|index| Located { value: item(self, index).into(), span }).collect()))
     }
 
     fn index_table(&mut self, table: &Rc<DataTable>, subscripts: &[Subscript], span: Span) -> Option<Value> {

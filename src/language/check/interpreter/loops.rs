@@ -125,6 +125,10 @@ impl Interpreter<'_> {
         match items {
             Value::Table(table) => Some(table.data.rows()),
             Value::Edges(edges) => Some(edges.count()),
+            Value::Weight(_) => {
+                let help = "loop over its indices, as in `for i in range(size(w))`, and write `w[i]`";
+                self.fail(Code::Type, span, "cannot loop over a weight", help)
+            }
             Value::Layer(_) | Value::Units { .. } => {
                 let help = "loop over their numbers, as in `for i in range(size(x))`, and write `x[i]`";
                 self.fail(Code::Type, span, "what is looped over may not depend on the units", help)

@@ -26,7 +26,10 @@ impl Interpreter<'_> {
     /// Arithmetic, and plain indices of a layer or data, are most of any loop, and so bypass `Value`.
     fn computed_scalar(&mut self, code: &Compiled) -> Option<Operand> {
         let value = match &code.kind {
-            CompiledKind::Infix(first, rest) => return self.infix(first, rest),
+            CompiledKind::Infix(first, rest) => {
+                let result = self.infix(first, rest)?;
+                return Some(self.scope.draft.located(result, code.span));
+            }
             CompiledKind::Index(base, brackets)
                 if let (CompiledKind::Constant(base), [bracket]) = (&base.kind, &brackets[..])
                     && let [Some(first), Some(second)] = &bracket[..]
@@ -62,7 +65,7 @@ impl Interpreter<'_> {
 
     pub fn run(&mut self, Compiled { kind, span }: &Compiled) -> Option<Value> {
         let span = *span;
-        Some(Value::from(match kind {
+        let result = match kind {
             CompiledKind::Constant(value) => return Some(value.clone()),
             CompiledKind::Variable(position) => return Some(self.frame.variables[*position].1.clone()),
             CompiledKind::Once(known, code) => {
@@ -71,7 +74,10 @@ impl Interpreter<'_> {
             }
             CompiledKind::Deferred(expr, positions) => return self.deferred(expr, positions),
             CompiledKind::Index(base, brackets) => return self.indexed(base, brackets, span),
-            CompiledKind::Call(function, name, arguments) => return self.called(*function, name, arguments, span),
+            CompiledKind::Call(function, name, arguments) => match self.called(*function, name, arguments, span)? {
+                Value::Formula(result) => result,
+                other => return Some(other),
+            },
             CompiledKind::List(items) => {
                 return items.iter().map(|item| self.listed_item(item)).collect::<Option<_>>().map(Value::List);
             }
@@ -93,7 +99,8 @@ impl Interpreter<'_> {
             },
             CompiledKind::And(operands) => self.conjunction(operands, false)?,
             CompiledKind::Or(operands) => self.conjunction(operands, true)?,
-        }))
+        };
+        Some(Value::from(self.scope.draft.located(result, span)))
     }
 
     /// Evaluates what is done only once, so that its size is not taken for that of every turn.

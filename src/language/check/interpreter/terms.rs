@@ -7,7 +7,7 @@ use ebmc_core::graph::formula::Operand;
 use super::state::Interpreter;
 use crate::check::builtins::Env;
 use crate::check::diagnostics::collect_all;
-use crate::check::value::{EnergyValue, Located, Value};
+use crate::check::value::{EnergyValue, Located, TiedTerm, Value};
 use crate::syntax::{Expr, Operator};
 
 const HELP: &str = "arithmetic is for numbers, energy terms and single units, such as `x[i]`";
@@ -72,7 +72,8 @@ impl Interpreter<'_> {
             (_, left @ (Value::Number(_) | Value::Energy(_)), right @ (Value::Number(_) | Value::Energy(_))) => {
                 let left = self.operand_of_term(&left, span)?;
                 let right = self.operand_of_term(&right, span)?;
-                return Some(EnergyValue::of_operand(self.combine(operator, left, right, span)?, span));
+                let result = self.combine(operator, left, right, span)?;
+                return Some(EnergyValue::of_operand(self.scope.draft.located(result, span), span));
             }
             (_, left, right) => return refuse(operator, &left, &right, span, &self.env),
         };
@@ -83,8 +84,24 @@ impl Interpreter<'_> {
         self.enter_formula(term, span)?.as_operand()
     }
 
-    /// A layer of one unit stands for that unit.
+    /// Writes out a built-in term whose values are declared weights.
+    pub fn tied_term(&mut self, TiedTerm { term, factor }: &TiedTerm, span: Span) -> Option<Value> {
+        let Some(factor) = factor else {
+            let operand = self.scope.draft.tied(term.clone(), span, self.env.graph, self.env.loader)?;
+            return Some(EnergyValue::of_operand(operand, span));
+        };
+        let term = Energy { terms: vec![term.clone()], constant: 0.0 };
+        self.combine_terms(Operator::Multiply, factor.value.clone(), term.into(), span)
+    }
+
+    /// A layer of one unit stands for that unit, and likewise a weight of one number.
     fn single_unit(&mut self, value: Value, span: Span) -> Value {
+        if let Value::Weight(id) = value
+            && let weight = &self.env.graph.declared[id]
+            && weight.size() == 1
+        {
+            return EnergyValue::of_operand(self.scope.draft.weight(Operand::constant(weight.first as f64)), span);
+        }
         if let Value::Layer(id) = value
             && let layer = &self.env.graph.layers[id]
             && layer.size() == 1
@@ -100,6 +117,7 @@ fn refuse(operator: Operator, left: &Value, right: &Value, span: Span, env: &Env
         (Value::Layer(_), _) | (_, Value::Layer(_)) => {
             "index the layer, as in `x[i]`, or reduce it with `sum`, `mean` or `dot`"
         }
+        (Value::Weight(_), _) | (_, Value::Weight(_)) => "index the weight, as in `w[i]`, or use `dot`",
         (Value::Distribution(_), Value::Energy(_)) | (Value::Energy(_), Value::Distribution(_)) => {
             "a distribution gives a term its `weights`, or is drawn in each turn of a `for`"
         }

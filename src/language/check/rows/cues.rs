@@ -10,17 +10,18 @@ use ebmc_core::graph::{LayerId, PartialStates, Role, UnitKind};
 use super::columns::{Location, assign_columns, check_cells, samples_as_rows};
 use super::env::StepEnv;
 use super::labels::{classes, named_class};
+use super::networks::rows_for;
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::collect_all;
 use crate::check::signature::Type;
 use crate::check::value::{Located, Value};
 
 /// The columns, from `first` on, that fill one layer. A single row or a single column is broadcast.
-struct LayerCells {
-    layer: LayerId,
-    rows: Arc<Dataset>,
-    first: usize,
-    span: Span,
+pub(super) struct LayerCells {
+    pub layer: LayerId,
+    pub rows: Arc<Dataset>,
+    pub first: usize,
+    pub span: Span,
 }
 
 /// `given` is data, or a map from each layer to data or to one value for all its units.
@@ -90,7 +91,7 @@ pub fn common_row_count(counts: impl Iterator<Item = (usize, Span)>, env: &StepE
 }
 
 /// Without a `layer`, the rows fill every layer that is not hidden.
-fn cells_by_layer(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<Vec<LayerCells>> {
+pub(super) fn cells_by_layer(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) -> Option<Vec<LayerCells>> {
     let span = given.span;
     let column = |layer, cells: Vec<f64>| LayerCells {
         layer,
@@ -101,8 +102,11 @@ fn cells_by_layer(layer: Option<LayerId>, given: &Located, env: &mut StepEnv) ->
     if let (Some(layer), Value::Number(_) | Value::Text(_) | Value::Bool(_)) = (layer, &given.value) {
         return Some(vec![column(layer, vec![scalar_state(layer, given, env)?])]);
     }
-    let data = coerce(Type::Data, given.clone(), "a layer's state", env.loader)?;
-    let rows = env.rows_to_assign(&data)?;
+    let data = match given.value {
+        Value::Graph(_) => given.clone(),
+        _ => coerce(Type::Data, given.clone(), "a layer's state", env.loader)?,
+    };
+    let rows = rows_for(&layer.map_or_else(|| env.graph.observed_layers(), |layer| vec![layer]), &data, env)?;
     let all: Vec<LayerId> = (0..env.graph.layers.len()).collect();
     let rows = samples_as_rows(rows, &all, env.graph);
     let layers = match layer {

@@ -1,0 +1,120 @@
+//! Chooses the method of `learn fit`, and runs it.
+
+use ebmc_core::graph::Fit;
+use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
+use nalgebra::DVector;
+
+use super::monte_carlo;
+use super::outcome::{Estimated, FitMethod, Verdict};
+use super::problem::{Problem, rounded};
+use crate::learn::base_rates::start_from_base_rates;
+use crate::learn::formulas::{Conditions, LinearEnergy, Lister, minimise, require_feasible};
+use crate::learn::job::{CheckpointStore, TrainingError, TrainingJob};
+use crate::learn::trainer::train;
+use crate::partition::PartitionJob;
+use crate::plan::Settings;
+
+/// Newton's method ends within the square root of this many standard errors of the maximum, and then takes a last step.
+const TOLERANCE: f64 = 1e-5;
+
+/// `job` has the step's gradient rule. `memory` is what an exact sum may take.
+pub fn fit<E>(
+    step: &Fit,
+    job: &TrainingJob,
+    (settings, memory): (Settings, f64),
+    model: &mut Model,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Estimated, TrainingError<E>> {
+    if !step.is_by_newton {
+        return by_gradient(job, model, checkpoints);
+    }
+    let TrainingJob { simd, key, observer, .. } = *job;
+    let data = &step.training.data;
+    observer.begin(job.name, 0);
+    require_feasible(model, data)?;
+    let energy = LinearEnergy::of(model);
+    let conditions = Conditions::of(&energy.graph, data, 0..data.count);
+    let lister = Lister::new(&energy, Lister::MAX_SIZE, observer);
+    let of_inputs = lister.inputs(&conditions)?;
+    let of_rows = lister.rows(&conditions, |_| true)?;
+    let (are_inputs_listed, are_rows_listed) = (of_inputs.is_some(), of_rows.is_some());
+    let of_rows = match of_rows {
+        Some(choices) => choices,
+        None => lister.rows(&conditions, |row| row.is_whole())?.expect("a whole row has no states to list"),
+    };
+    drop(lister);
+    let listed = match of_inputs {
+        Some(mut choices) => {
+            choices.append(of_rows);
+            choices
+        }
+        None => of_rows,
+    };
+    let problem = Problem {
+        job: PartitionJob { model, settings, memory, simd, key, observer },
+        profiles: energy.profiles(),
+        energy: &energy,
+        conditions,
+        listed,
+        are_inputs_listed,
+        are_rows_listed,
+    };
+    let (point, estimated) = if are_inputs_listed && are_rows_listed {
+        by_newton(&problem)?
+    } else {
+        monte_carlo::fit(&problem, job, checkpoints)?
+    };
+    start_from_base_rates(model, data);
+    model.parameters_mut().set_vector(&rounded(point));
+    model.learned.is_plain_stack = false;
+    Ok(estimated)
+}
+
+fn by_newton<E>(problem: &Problem) -> Result<(DVector<f64>, Estimated), TrainingError<E>> {
+    let order = problem.energy.preferred_order();
+    let tolerance = TOLERANCE * problem.conditions.total().min(1.0);
+    let mut solution = minimise(&problem.listed, problem.origin(), &order, tolerance, problem.observer())?;
+    let is_held = |parameter: &usize| solution.held.iter().any(|held| held.parameter == *parameter);
+    let free: Vec<usize> = order.iter().copied().filter(|parameter| !is_held(parameter)).collect();
+    let information = solution.derivatives.information(&free);
+    let mut stderrs: Vec<f64> = information.variances(order.len()).into_iter().map(f64::sqrt).collect();
+    for &parameter in &solution.infinite {
+        stderrs[parameter] = f64::NAN;
+    }
+    // With unknown cells, the rows may fix fewer parameters than the model could tell apart.
+    let unfixed = information.dependent.into_iter().filter(|unfixed| !solution.infinite.contains(&unfixed.parameter));
+    solution.held.extend(unfixed.filter(|_| solution.derivatives.rows.is_some()));
+    let curve: Vec<f64> = solution.curve.iter().map(|value| -value).collect();
+    let estimated = Estimated {
+        method: FitMethod::Newton,
+        verdict: if solution.is_converged { Verdict::Converged } else { Verdict::Unfinished },
+        log_likelihood: curve.last().map(|&mean| Estimate { mean, stderr: 0.0 }),
+        curve,
+        stderrs,
+        free: order.len() - solution.held.len(),
+        held: solution.held,
+        infinite: solution.infinite,
+    };
+    Ok((solution.point, estimated))
+}
+
+fn by_gradient<E>(
+    job: &TrainingJob,
+    model: &mut Model,
+    checkpoints: &mut dyn CheckpointStore<E>,
+) -> Result<Estimated, TrainingError<E>> {
+    let trained = train(job, model, checkpoints)?;
+    // Nothing tells how near a stochastic gradient has come, unless the validation rows have ceased to gain from it.
+    let has_peaked = crate::learn::epoch::best_point(&trained.curve).is_some_and(|best| best + 1 < trained.curve.len());
+    Ok(Estimated {
+        verdict: if has_peaked && job.training.validation.is_some() { Verdict::Converged } else { Verdict::Unfinished },
+        method: FitMethod::Gradient(Box::new(trained)),
+        curve: Vec::new(),
+        log_likelihood: None,
+        stderrs: Vec::new(),
+        free: 0,
+        held: Vec::new(),
+        infinite: Vec::new(),
+    })
+}

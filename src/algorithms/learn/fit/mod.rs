@@ -1,0 +1,13 @@
+//! `learn fit`: the maximum-likelihood weights, by the best method that the model allows.
+
+mod boundary;
+mod driver;
+mod monte_carlo;
+mod outcome;
+mod path;
+mod problem;
+mod sampler;
+mod start;
+
+pub use driver::fit;
+pub use outcome::{Estimated, FitMethod, Verdict};

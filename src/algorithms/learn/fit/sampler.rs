@@ -1,0 +1,264 @@
+//! Estimates the derivatives of the negative log-likelihood from chains, for the conditions that are not listed.
+
+use ebmc_core::graph::formula::WeightId;
+use ebmc_core::model::Failure;
+use ebmc_core::random::Key;
+use ebmc_engine::formula::{Evaluator, Lanes};
+use ebmc_engine::{VALUE_LANES, Vector};
+use nalgebra::DVector;
+
+use super::problem::Problem;
+use crate::learn::formulas::{Condition, Covariance, Derivatives, LinearEnergy};
+use crate::plan::KernelPlan;
+use crate::sample::{Draws, Ensemble, Origin};
+
+/// The blocks of sixteen chains that the conditions share, unless they are more, or their sweeps are slow.
+const BLOCKS: usize = 16;
+/// The cycles of one sweep of all the chains, above which fewer chains reach equilibrium sooner.
+const SLOW_SWEEP: f64 = 3e7;
+/// The most blocks that a kernel runs at once.
+const OPEN_BLOCKS: usize = 4;
+/// A covariance is taken from at least this many states for each parameter.
+const STATES_PER_PARAMETER: usize = 20;
+
+/// Sixteen chains under one condition.
+struct Block<'b> {
+    condition: &'b Condition,
+    /// Its share of the condition's weight.
+    weight: f64,
+    /// The row that each chain starts at, with values for the units that it leaves free if those are sure to be feasible.
+    starts: Vec<Vec<f32>>,
+}
+
+pub struct Sampler<'s> {
+    problem: &'s Problem<'s>,
+    blocks: Vec<Block<'s>>,
+    pub ensemble: Ensemble,
+    plan: KernelPlan,
+    /// The sweeps between two draws.
+    interval: usize,
+    /// Roughly, to add one state to a covariance.
+    covariance_cycles: f64,
+}
+
+pub struct Sample {
+    /// The gradient as the chains in each lane give it. These are independent.
+    pub replicates: Vec<DVector<f64>>,
+    /// Without covariances, its matrices are empty.
+    pub derivatives: Derivatives,
+}
+
+impl<'s> Sampler<'s> {
+    pub fn new(problem: &'s Problem<'s>) -> Result<Self, Failure> {
+        let graph = &*problem.energy.graph;
+        let has_fractions = problem.conditions.inputs.iter().any(|inputs| inputs.clamped(graph).is_none());
+        let plan = |blocks: usize| KernelPlan::new(graph, blocks * VALUE_LANES, has_fractions, problem.job.simd);
+        let cycles = |blocks: usize| plan(blocks).sweep_cycles;
+        // Fewer chains are of no use once they leave a kernel's lanes empty.
+        let mut wanted = BLOCKS;
+        while wanted > 2 && cycles(wanted) > SLOW_SWEEP && cycles(wanted / 4) < 0.7 * cycles(wanted / 2) {
+            wanted /= 2;
+        }
+        let blocks = blocks_of(problem, wanted);
+        let plan = plan(blocks.len());
+        let statistics_cycles = 8.0 * problem.energy.size() * blocks.len() as f64;
+        let interval = (statistics_cycles / plan.sweep_cycles).clamp(1.0, 8.0) as usize;
+        let ensemble = start(problem, &blocks)?;
+        let mut statistics = vec![Lanes::ZERO; problem.energy.count + LinearEnergy::EXTRA];
+        Evaluator::new(problem.job.simd).statistics(&problem.energy.terms, &ensemble.blocks[0], &mut statistics);
+        let differing =
+            statistics.iter().flat_map(|lanes| lanes.0.iter().filter(|&&value| value != lanes.0[0])).count();
+        let count = problem.energy.count;
+        let covariance_cycles = 3.0 * count as f64 + Covariance::cycles(count, differing as f64 / VALUE_LANES as f64);
+        Ok(Self { problem, blocks, ensemble, plan, interval, covariance_cycles })
+    }
+
+    /// Puts every chain back at its row.
+    pub fn restart(&mut self) -> Result<(), Failure> {
+        self.ensemble = start(self.problem, &self.blocks)?;
+        Ok(())
+    }
+
+    /// The draws of each chain in the smallest sample that gives a useful covariance.
+    pub fn least_draws(&self) -> usize {
+        (STATES_PER_PARAMETER * self.problem.energy.count).div_ceil(self.blocks.len() * VALUE_LANES).max(8)
+    }
+
+    /// Roughly, for one draw of every chain, with its share of the warm-up.
+    pub fn draw_cycles(&self) -> f64 {
+        1.3 * self.interval as f64 * self.plan.sweep_cycles
+            + (8.0 * self.problem.energy.size() + 500.0) * self.blocks.len() as f64
+    }
+
+    /// The Monte Carlo variance of the gradient over its statistical variance, if one draw were independent of the next.
+    pub fn ideal_noise(&self, draws: usize) -> f64 {
+        let squares: f64 = self.blocks.iter().map(|block| block.weight * block.weight).sum();
+        squares / (VALUE_LANES * draws) as f64 / self.problem.conditions.total()
+    }
+
+    /// The conditions that are sampled.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.blocks.chunk_by(|a, b| std::ptr::eq(a.condition, b.condition)).map(|same| same[0].condition)
+    }
+
+    /// The chains first make `warmup` draws that are not used.
+    pub fn sample(
+        &mut self,
+        point: &DVector<f64>,
+        [warmup, count]: [usize; 2],
+        has_covariances: bool,
+        key: Key,
+    ) -> Result<Sample, Failure> {
+        let Problem { job, energy, listed, .. } = self.problem;
+        let affordable = (self.draw_cycles() * count as f64 + 3e8)
+            / self.covariance_cycles
+            / (self.blocks.len() * VALUE_LANES) as f64;
+        let stride = (count / self.least_draws().max(affordable as usize)).max(1);
+        let tally = Tally { energy, blocks: &self.blocks, count, stride: has_covariances.then_some(stride) };
+        let draws = Draws {
+            warmup: warmup * self.interval,
+            interval: self.interval,
+            count,
+            simd: job.simd,
+            key,
+            observer: job.observer,
+        };
+        let model = self.problem.model_at(point);
+        let parts = self.plan.with_engine(&model, |engine| {
+            let zeros = || tally.zeros(Evaluator::new(job.simd));
+            self.ensemble.run((&model, engine), draws, zeros, |totals, place, values| tally.add(totals, place, values))
+        })?;
+        let probabilities = listed.evaluate(point).1;
+        let mut derivatives = if has_covariances {
+            listed.derivatives(&probabilities)
+        } else {
+            Derivatives::of(listed.gradient(&probabilities))
+        };
+        let mut replicates = vec![derivatives.gradient.clone(); VALUE_LANES];
+        for Totals { means, covariances: [of_model, of_rows], .. } in parts {
+            for (lane, replicate) in replicates.iter_mut().enumerate() {
+                replicate.iter_mut().zip(&means).for_each(|(slope, mean)| *slope -= mean.0[lane]);
+            }
+            if let Some(covariance) = of_model {
+                derivatives.model += covariance.finish();
+            }
+            if let Some(covariance) = of_rows.map(Covariance::finish) {
+                derivatives.rows = Some(derivatives.rows.map_or_else(|| covariance.clone(), |rows| rows + &covariance));
+            }
+        }
+        derivatives.gradient = replicates.iter().sum::<DVector<f64>>() / VALUE_LANES as f64;
+        Ok(Sample { replicates, derivatives })
+    }
+}
+
+/// Each condition has blocks in proportion to its weight, and at least one.
+fn blocks_of<'b>(problem: &'b Problem, wanted: usize) -> Vec<Block<'b>> {
+    let conditions = &problem.conditions;
+    let graph = &problem.energy.graph;
+    let is_bound = graph.formulas.has_constraints() || graph.formulas.has_exchanges();
+    let mut blocks = Vec::new();
+    for (number, inputs) in conditions.inputs.iter().enumerate() {
+        let typical = conditions.typical_state(graph, number);
+        let rows: Vec<&Condition> = conditions.rows_of[number].iter().map(|&row| &conditions.rows[row]).collect();
+        let mut add = |condition: &'b Condition, rows: &[&Condition]| {
+            let count = ((wanted as f64 * condition.weight.abs() / conditions.total()).round() as usize).max(1);
+            // The chains start at equal steps of the rows' cumulative weight.
+            let mut starts = Vec::new();
+            let mut cumulative = 0.0;
+            for (position, row) in rows.iter().enumerate() {
+                cumulative += row.weight.abs() / condition.weight.abs();
+                let share = if position + 1 == rows.len() { 1.0 } else { cumulative.min(1.0) };
+                let values = if is_bound { row.values.clone() } else { row.filled_from(&typical).collect() };
+                starts.resize((share * (count * VALUE_LANES) as f64).round() as usize, values);
+            }
+            let weight = condition.weight / count as f64;
+            let spread = |block: usize| starts.iter().skip(block).step_by(count).cloned().collect();
+            blocks.extend((0..count).map(|block| Block { condition, weight, starts: spread(block) }));
+        };
+        if !problem.are_inputs_listed {
+            add(inputs, &rows);
+        }
+        for &row in rows.iter().filter(|row| !problem.are_rows_listed && !row.is_whole()) {
+            add(row, &[row]);
+        }
+    }
+    blocks
+}
+
+fn start(problem: &Problem, blocks: &[Block]) -> Result<Ensemble, Failure> {
+    let job = problem.job;
+    let free: Vec<Vec<bool>> = blocks.iter().map(|block| block.condition.is_free()).collect();
+    let origins = blocks
+        .iter()
+        .zip(&free)
+        .flat_map(|(block, is_free)| block.starts.iter().map(|values| Origin { values, is_free }));
+    let draws =
+        Draws { warmup: 0, interval: 0, count: 0, simd: job.simd, key: job.key.child("start"), observer: job.observer };
+    Ensemble::new(job.model, &Vec::from_iter(origins), draws)
+        .map_err(|failure| failure.of_data(|chain| blocks[chain / VALUE_LANES].condition.row))
+}
+
+/// Adds up the statistics of one run.
+struct Tally<'t> {
+    energy: &'t LinearEnergy,
+    blocks: &'t [Block<'t>],
+    count: usize,
+    /// One draw in this many goes into the covariances.
+    stride: Option<usize>,
+}
+
+struct Totals {
+    evaluator: Evaluator,
+    statistics: Vec<Lanes>,
+    /// Σ w ⟨f⟩ in each lane.
+    means: Vec<Lanes>,
+    /// For the conditions of positive weight, and for the others.
+    covariances: [Option<Covariance>; 2],
+    /// For each block that is running: the statistics of its first state, and the sum of the differences from those.
+    open: [Vec<[f64; 2]>; OPEN_BLOCKS],
+    differences: Vec<(WeightId, f64)>,
+}
+
+impl Tally<'_> {
+    fn zeros(&self, evaluator: Evaluator) -> Totals {
+        Totals {
+            evaluator,
+            statistics: vec![Lanes::ZERO; self.energy.count + LinearEnergy::EXTRA],
+            means: vec![Lanes::ZERO; self.energy.count],
+            covariances: [None, None],
+            open: Default::default(),
+            differences: Vec::new(),
+        }
+    }
+
+    fn add(&self, totals: &mut Totals, [draw, block]: [usize; 2], values: &[Vector]) {
+        let Totals { evaluator, statistics, means, covariances, open, differences } = totals;
+        let weight = self.blocks[block].weight;
+        evaluator.statistics(&self.energy.terms, values, statistics);
+        for (mean, &statistic) in means.iter_mut().zip(statistics.iter()) {
+            *mean += statistic * (weight / self.count as f64);
+        }
+        let Some(stride) = self.stride.filter(|&stride| draw.is_multiple_of(stride)) else { return };
+        let covariance = covariances[usize::from(weight < 0.0)].get_or_insert_with(|| Covariance::zeros(means.len()));
+        let open = &mut open[block % OPEN_BLOCKS];
+        if draw == 0 {
+            *open = statistics[..means.len()].iter().map(|lanes| [lanes.0[0], 0.0]).collect();
+        }
+        let states = (VALUE_LANES * self.count.div_ceil(stride)) as f64;
+        for lane in 0..VALUE_LANES {
+            differences.clear();
+            for (([first, sum], lanes), index) in open.iter_mut().zip(statistics.iter()).zip(0..) {
+                let difference = lanes.0[lane] - *first;
+                if difference.abs() > 1e-12 * first.abs() {
+                    *sum += difference;
+                    differences.push((index, difference));
+                }
+            }
+            covariance.add(weight.abs() / states, differences);
+        }
+        if draw + stride >= self.count {
+            let mean = open.iter().zip(0..).map(|([_, sum], index)| (index, sum / states));
+            covariance.add(-weight.abs(), &Vec::from_iter(mean.filter(|entry| entry.1 != 0.0)));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Checks `learn fit`, and chooses between Newton's method and a gradient rule.
+
+use ebmc_core::graph::{Examples, Fit, GradientRule, Training};
+
+use super::gradient::{check_learnable, default_training, learning_rows};
+use super::table::*;
+use crate::check::loader::LazyData;
+use crate::check::rows::{StepEnv, as_rows};
+
+/// By default one row in this many is held out, if that makes at least two.
+const HELD_OUT: usize = 10;
+
+declare! {
+    VALIDATE: Maybe<Located> = ("validate", takes::located(Type::RowsOrNone), Optional("`none` for at most 2,000 weights and no hidden units, and otherwise a tenth of the rows"), "rows whose likelihood chooses the stop, or `none` to maximise that of the training rows");
+    SECONDS: Maybe<f64> = ("seconds", takes::POSITIVE, Optional("until more work has ceased to help"), "the time to use");
+}
+
+pub const FIT_PARAMETERS: &[Parameter] = parameters![VALIDATE, SECONDS];
+
+/// `defaults` gives the arguments of a gradient rule that is written without any.
+pub fn fit(
+    arguments: &Arguments,
+    data: &Located,
+    defaults: impl Fn(GradientRule, &StepEnv) -> Option<Arguments>,
+    env: &mut StepEnv,
+) -> Option<Fit> {
+    let is_small = env.graph.parameter_count() <= Fit::MAX_PARAMETERS && env.graph.hidden_layers().is_empty();
+    env.record_training_rows(data);
+    let mut training = learning_rows(data, env);
+    let validation = match arguments.optional(VALIDATE) {
+        Some(Located { value: Value::Choice(_), .. }) => None,
+        Some(rows) => Some(learning_rows(&as_rows(&rows, env)?, env)?),
+        None if is_small || training.as_ref()?.count < 2 * HELD_OUT => None,
+        None => {
+            let [kept, held_out] = split(data, env)?;
+            training = Some(kept);
+            Some(held_out)
+        }
+    };
+    check_learnable(arguments.span, env)?;
+    let data = training?;
+    let graph = &*env.graph;
+    let is_discrete = graph.modelled_layers().into_iter().all(|layer| graph.layers[layer].kind.finite().is_some());
+    let is_by_newton = is_small && is_discrete && validation.is_none() && !data.has_means;
+    let training = default_training((data, validation), defaults, env)?;
+    let training = Training { keeps_best: training.validation.is_some(), ..training };
+    Some(Fit { training, is_by_newton, seconds: arguments.optional(SECONDS) })
+}
+
+/// The rows that are learned from, and those that are held out. These are spread evenly, in case the rows are sorted.
+fn split(data: &Located, env: &mut StepEnv) -> Option<[Examples; 2]> {
+    let rows = env.rows(data)?;
+    let mut part = |is_held_out: bool| {
+        let chosen = (0..rows.rows()).filter(move |row| (row % HELD_OUT == HELD_OUT - 1) == is_held_out);
+        let value = Value::Data(LazyData::literal(rows.select_rows(chosen), Some(data.span)));
+        // Whatever is to be said of these rows has been said of them all.
+        let diagnostics = env.diagnostics;
+        diagnostics.suppress(|| learning_rows(&Located { value, span: data.span }, env))
+    };
+    Some([part(false)?, part(true)?])
+}
