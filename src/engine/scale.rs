@@ -82,8 +82,7 @@ impl Scale {
 
     /// The terms of the gaps are whole multiples of `span` times the values that `values` visits.
     pub fn of_gaps(units: &[GapRange], span: f64, values: impl FnOnce(&mut dyn FnMut(f64))) -> Self {
-        let max_gap = units.iter().fold(0f64, |max_gap, unit| max_gap.max(-unit.lowest).max(unit.highest));
-        let terms = units.iter().fold(0f64, |max, unit| max.max(unit.terms.into()));
+        let max_gap = max_gap(units);
         // Every partial sum is a gap, and every coupling is the difference of two.
         let max_range = 2.0 * max_gap;
         let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: max_range / span / MAX_EXACT_INTEGER };
@@ -93,9 +92,16 @@ impl Scale {
             let fits_i16 = (max_range / step).round() <= i16::MAX.into();
             return Self { fits_i8, fits_i16, ..Self::exact(step) };
         }
+        Self::rounded(units)
+    }
+
+    /// For gaps whose terms have no common step.
+    pub fn rounded(units: &[GapRange]) -> Self {
+        let max_gap = max_gap(units).max(f64::MIN_POSITIVE);
+        let terms = units.iter().fold(0f64, |max, unit| max.max(unit.terms.into()));
         // Each addition errs by at most 2^-24 of the widest gap. n such errors add like a random walk,
         // so 8 √n of them is a safe bound.
-        let step = max_range.log2().ceil().exp2();
+        let step = (2.0 * max_gap).log2().ceil().exp2();
         let additions = terms * (REFRESH_INTERVAL + 1) as f64;
         let rounding = 8.0 * additions.sqrt() * max_gap / step / MAX_EXACT_INTEGER;
         let likely_error = units.iter().map(GapRange::likely_error).fold(0.0, f64::max);
@@ -111,6 +117,10 @@ impl Scale {
         let steps = energy / self.step;
         (if self.rounding.is_none() { steps.round_ties_even() } else { steps }) as f32
     }
+}
+
+fn max_gap(units: &[GapRange]) -> f64 {
+    units.iter().fold(0.0, |max_gap, unit| max_gap.max(-unit.lowest).max(unit.highest))
 }
 
 /// Whether the kernels sum this model's gaps without rounding, and so find every tie.

@@ -8,6 +8,7 @@ use nalgebra::DVector;
 use super::monte_carlo;
 use super::outcome::{Estimated, FitMethod, Verdict};
 use super::problem::{Problem, rounded};
+use super::start::start;
 use crate::learn::base_rates::start_from_base_rates;
 use crate::learn::formulas::{Conditions, LinearEnergy, Lister, minimise, require_feasible};
 use crate::learn::job::{CheckpointStore, TrainingError, TrainingJob};
@@ -17,6 +18,8 @@ use crate::plan::Settings;
 
 /// Newton's method ends within the square root of this many standard errors of the maximum, and then takes a last step.
 const TOLERANCE: f64 = 1e-5;
+/// With more listed than this, the steps that a better start saves are worth finding it.
+const SLOW_SIZE: usize = 100_000;
 
 /// `job` has the step's gradient rule. `memory` is what an exact sum may take.
 pub fn fit<E>(
@@ -74,11 +77,18 @@ pub fn fit<E>(
 fn by_newton<E>(problem: &Problem) -> Result<(DVector<f64>, Estimated), TrainingError<E>> {
     let order = problem.energy.preferred_order();
     let tolerance = TOLERANCE * problem.conditions.total().min(1.0);
-    let mut solution = minimise(&problem.listed, problem.origin(), &order, tolerance, problem.observer())?;
+    let first = if problem.listed.size() > SLOW_SIZE { start(problem, None)?.independent } else { problem.origin() };
+    let mut solution = minimise(&problem.listed, first, &order, tolerance, problem.observer())?;
     let is_held = |parameter: &usize| solution.held.iter().any(|held| held.parameter == *parameter);
     let free: Vec<usize> = order.iter().copied().filter(|parameter| !is_held(parameter)).collect();
     let information = solution.derivatives.information(&free);
     let mut stderrs: Vec<f64> = information.variances(order.len()).into_iter().map(f64::sqrt).collect();
+    // A statistic that has ceased to vary may have been carried there by the others.
+    let has_vanished = |&index: &usize| {
+        solution.derivatives.model[(index, index)] < 100.0 * tolerance * problem.profiles[index].step.powi(2)
+    };
+    solution.infinite =
+        (0..order.len()).filter(|it| solution.infinite.contains(it) || !is_held(it) && has_vanished(it)).collect();
     for &parameter in &solution.infinite {
         stderrs[parameter] = f64::NAN;
     }

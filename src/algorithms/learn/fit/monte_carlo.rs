@@ -20,13 +20,14 @@ use crate::learn::formulas::{Cholesky, Dependent, PARAMETERS};
 use crate::learn::job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
 
 const MAX_ITERATIONS: usize = 300;
-/// The work after which it gives up, in cycles.
+/// The work before which it does not stop, and that after which it gives up, in cycles.
+const MIN_WORK: f64 = 5e7;
 const MAX_WORK: f64 = 1e12;
 /// The first limit on a step: by how many of its standard deviations it may move the mean energy of a row.
-const FIRST_RADIUS: f64 = 2.0;
+const FIRST_RADIUS: f64 = 1.0;
 /// A step has *run away* if the slope after it is this many times what would have it taken back.
 const RUNAWAY: f64 = 20.0;
-/// The model is degenerate if steps run away from this many points, or one step does so this many times.
+/// The model is degenerate if steps run away from this many points without much gain, or one step does so this many times.
 const MAX_RUNAWAYS: f64 = 4.0;
 const MAX_REJECTIONS: f64 = 12.0;
 /// The last sample has at least this many autocorrelation times.
@@ -34,8 +35,8 @@ const MIN_TIMES: f64 = 6.0;
 
 /// The *noise* is the Monte Carlo variance of the estimates over their statistical variance. This much is accepted after
 /// some work, so that a small model gets a precise answer, and a large one gets an answer.
-fn accepted_noise(cycles: f64) -> f64 {
-    (1e-3 * (cycles / 3e8).sqrt()).clamp(1e-3, 0.1)
+fn accepted_noise(cycles: f64, parameters: f64) -> f64 {
+    (1e-3 * (cycles / 3e8).sqrt() * (parameters / 4.0).max(1.0).powf(0.25)).clamp(1e-3, 0.1)
 }
 
 /// All that one iteration hands to the next, beside the chains. f32 holds each number, as in a checkpoint.
@@ -51,7 +52,9 @@ struct Search {
     radius: f64,
     draws: f64,
     work: f64,
+    /// Those since the decrement last fell to a third, and what it fell to.
     runaways: f64,
+    least_decrement: f64,
     rejections: f64,
     /// The gain in log-likelihood by each point that was kept.
     gains: Vec<f64>,
@@ -78,8 +81,8 @@ pub fn fit<E>(
     let resumed =
         checkpoints.begin(job.name, problem.job.model, job.training).map_err(TrainingError::CheckpointStore)?;
     let boundary = Boundary::of(problem);
-    let start = start(problem, &boundary)?;
-    let order = problem.energy.preferred_order().into_iter().filter(|&index| !boundary.is_outer(index)).collect();
+    let start = start(problem, Some(&boundary))?;
+    let order = problem.energy.preferred_order();
     let sampler = Sampler::new(problem)?;
     let search = Search::new(start.independent.clone(), sampler.least_draws());
     // A quarter of the time is left for the log-likelihood.
@@ -132,7 +135,6 @@ pub fn fit<E>(
 struct Fitter<'f> {
     problem: &'f Problem<'f>,
     boundary: Boundary,
-    /// The parameters that take steps.
     order: Vec<usize>,
     sampler: Sampler<'f>,
     search: Search,
@@ -196,9 +198,9 @@ impl Fitter<'_> {
                 < 1e-9 * step * (step * self.problem.conditions.total()).max(self.problem.listed.linear[index].abs());
             if is_rounding { 0.0 } else { ((size - derivatives.model[(index, index)]) / 2.0).max(0.0) }
         });
-        let mut held = Cholesky::new(|i, j| derivatives.model[(i, j)], &self.order).dependent;
+        let mut held = Cholesky::of_sums(|i, j| derivatives.model[(i, j)], &self.order, sample.states).dependent;
         held.retain(|held| !held.on.is_empty() || damping[held.parameter] == 0.0);
-        let is_held = |index: &usize| held.iter().any(|held| held.parameter == *index);
+        let is_held = |&index: &usize| held.iter().any(|held| held.parameter == index) || self.boundary.is_outer(index);
         let free: Vec<usize> = self.order.iter().copied().filter(|index| !is_held(index)).collect();
         let factor = derivatives.factor(&free, &damping);
         let step = -factor.solve(gradient);
@@ -224,7 +226,7 @@ impl Fitter<'_> {
         // At the maximum, the noise of this sample and of the last are all that a step is made of.
         let of_noise = (1.5 * free + 3.0 * free.sqrt()) * (noise + search.noise);
         let allowance = boundary.allowance(problem, derivatives, *noise);
-        let is_near = *decrement <= of_noise + allowance + 0.25;
+        let is_near = *decrement <= of_noise + allowance + 0.25 + free * accepted_noise(search.work, free);
         let distance = (analysis.step.dot(&(&derivatives.model * &analysis.step)) / problem.conditions.total()).sqrt();
         let share = (search.radius / distance).min(1.0);
         let mut step = &analysis.step * share;
@@ -238,6 +240,10 @@ impl Fitter<'_> {
         search.margin =
             4.0 * (step.dot(&(&derivatives.model * &step)).abs() * noise).sqrt() + of_noise + 3.0 * allowance + 0.25;
         search.noise = *noise;
+        if *decrement < search.least_decrement / 3.0 {
+            search.least_decrement = *decrement;
+            search.runaways = 0.0;
+        }
         search.point += step;
         if std::env::var("FIT").is_ok() {
             eprintln!(
@@ -246,7 +252,7 @@ impl Fitter<'_> {
         }
         problem.observer().describe(&format!("fit: {} standard errors to go", significant(decrement.sqrt(), 2)));
         let is_mixed = search.draws >= MIN_TIMES * autocorrelation;
-        let is_precise = *noise <= accepted_noise(search.work);
+        let is_precise = *noise <= accepted_noise(search.work, free) && search.work >= MIN_WORK;
         if is_near && is_mixed && is_precise && (self.deadline.is_none() || room < 1.5) {
             return Some((Verdict::Converged, Some(analysis)));
         } else if room < 1.0 {
@@ -260,8 +266,9 @@ impl Fitter<'_> {
             let mut factors = [1.5, 2.0, 3.0, 4.0, 6.0].into_iter();
             let work = |factor: f64| search.work + factor * search.draws * self.sampler.draw_cycles();
             let suffices = |&factor: &f64| {
-                1.3 * noise / factor <= accepted_noise(work(factor))
+                1.3 * noise / factor <= accepted_noise(work(factor), free)
                     && factor * search.draws >= 1.3 * MIN_TIMES * autocorrelation
+                    && work(factor) >= MIN_WORK
             };
             factors.find(suffices).unwrap_or(4.0)
         } else if search.draws < 3.0 * autocorrelation || *decrement < 3.0 * of_noise {
@@ -320,14 +327,15 @@ impl Search {
             draws: draws as f64,
             work: 0.0,
             runaways: 0.0,
+            least_decrement: f32::MAX.into(),
             rejections: 0.0,
             gains: Vec::new(),
         }
     }
 
-    fn numbers(&mut self) -> [&mut f64; 8] {
-        let Self { slope, margin, noise, radius, draws, work, runaways, rejections, .. } = self;
-        [slope, margin, noise, radius, draws, work, runaways, rejections]
+    fn numbers(&mut self) -> [&mut f64; 9] {
+        let Self { slope, margin, noise, radius, draws, work, runaways, least_decrement, rejections, .. } = self;
+        [slope, margin, noise, radius, draws, work, runaways, least_decrement, rejections]
     }
 
     fn round(&mut self) {
@@ -354,7 +362,8 @@ impl Search {
 
     /// Shortens the step, unless that is hopeless.
     fn take_back(&mut self, slope: f64, room: f64) -> Option<(Verdict, Option<Analysis>)> {
-        if self.rejections == 0.0 && slope > RUNAWAY * self.tolerance() {
+        let has_run_away = slope > RUNAWAY * self.tolerance();
+        if self.rejections == 0.0 && has_run_away {
             self.runaways += 1.0;
         }
         self.rejections += 1.0;
@@ -363,7 +372,7 @@ impl Search {
             self.point = self.previous.clone();
             return Some((if is_degenerate { Verdict::Degenerate } else { Verdict::Unfinished }, None));
         }
-        let share = 0.4;
+        let share = if has_run_away { 0.3 } else { 0.5 };
         self.point = &self.previous + (&self.point - &self.previous) * share;
         self.slope *= share;
         self.margin *= share;
@@ -375,7 +384,7 @@ impl Search {
 impl Analysis {
     /// They include the Monte Carlo error.
     fn standard_errors(&self) -> Vec<f64> {
-        let Sample { replicates, derivatives } = &self.sample;
+        let Sample { replicates, derivatives, .. } = &self.sample;
         let information = derivatives.information(&self.free);
         let mut variances = DVector::from_vec(information.variances(self.step.len()));
         for replicate in replicates {

@@ -46,6 +46,8 @@ pub struct Sample {
     pub replicates: Vec<DVector<f64>>,
     /// Without covariances, its matrices are empty.
     pub derivatives: Derivatives,
+    /// How many went into the covariances.
+    pub states: usize,
 }
 
 impl<'s> Sampler<'s> {
@@ -110,7 +112,7 @@ impl<'s> Sampler<'s> {
         key: Key,
     ) -> Result<Sample, Failure> {
         let Problem { job, energy, listed, .. } = self.problem;
-        let affordable = (self.draw_cycles() * count as f64 + 3e8)
+        let affordable = (self.draw_cycles() * count as f64 / 2.0 + 3e8)
             / self.covariance_cycles
             / (self.blocks.len() * VALUE_LANES) as f64;
         let stride = (count / self.least_draws().max(affordable as usize)).max(1);
@@ -147,7 +149,7 @@ impl<'s> Sampler<'s> {
             }
         }
         derivatives.gradient = replicates.iter().sum::<DVector<f64>>() / VALUE_LANES as f64;
-        Ok(Sample { replicates, derivatives })
+        Ok(Sample { replicates, derivatives, states: count / stride * self.blocks.len() * VALUE_LANES })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The first two points of a Monte Carlo fit, which come from the pseudo-likelihood.
+//! The first points of a fit, which come from the pseudo-likelihood.
 
 use ebmc_core::model::Failure;
 use nalgebra::DVector;
@@ -19,7 +19,8 @@ pub struct Start {
     pub whole: Option<DVector<f64>>,
 }
 
-pub fn start(problem: &Problem, boundary: &Boundary) -> Result<Start, Failure> {
+/// Without a `boundary`, only the first is found.
+pub fn start(problem: &Problem, boundary: Option<&Boundary>) -> Result<Start, Failure> {
     let Problem { energy, conditions, profiles, .. } = problem;
     let lister = Lister::new(energy, Lister::MAX_SIZE, problem.observer());
     let mut stride = (conditions.rows.len() as f64 * lister.work_per_row() / MAX_WORK).ceil() as usize;
@@ -36,11 +37,13 @@ pub fn start(problem: &Problem, boundary: &Boundary) -> Result<Start, Failure> {
         let best = |order| minimise(&choices, problem.origin(), order, TOLERANCE, problem.observer());
         start.independent = best(&alone)?.point;
         // It says nothing of the cells of a table that lie over one change from every row.
-        if !boundary.has_outer_cells() {
+        if boundary.is_some_and(|boundary| !boundary.has_outer_cells()) {
             start.whole = Some(best(&order)?).filter(|it| it.is_converged).map(|it| rounded(it.point));
         }
     }
-    boundary.close(problem, &mut start.independent);
+    if let Some(boundary) = boundary {
+        boundary.close(problem, &mut start.independent);
+    }
     Ok(Start { independent: rounded(start.independent), ..start })
 }
 

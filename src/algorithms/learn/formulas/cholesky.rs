@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 
 /// The columns that one matrix product updates.
 const PANEL: usize = 64;
-/// The relative error of an entry of the matrix.
+/// The relative error of an entry of the matrix, unless it is the sum of very many terms.
 const ROUNDING: f64 = 1e-12;
 /// A larger pivot is never put down to rounding.
 const SMALL_PIVOT: f64 = 1e-3;
@@ -29,6 +29,12 @@ pub struct Cholesky {
 impl Cholesky {
     /// Of the matrix with these entries, for the parameters in `order`.
     pub fn new(entry: impl Fn(usize, usize) -> f64, order: &[usize]) -> Self {
+        Self::of_sums(entry, order, 0)
+    }
+
+    /// The same, where each entry is a sum of up to this many terms.
+    pub fn of_sums(entry: impl Fn(usize, usize) -> f64, order: &[usize], terms: usize) -> Self {
+        let rounding = ROUNDING.max(f64::EPSILON * terms as f64 / 8.0);
         let size = order.len();
         let scale = |&parameter: &usize| Some(entry(parameter, parameter).sqrt().recip()).filter(|it| it.is_finite());
         let scales: Vec<f64> = order.iter().map(|parameter| scale(parameter).unwrap_or(0.0)).collect();
@@ -43,14 +49,14 @@ impl Cholesky {
                 panel.rows_range_mut(first..).gemm(-1.0, &done.rows_range(first..), &right, 1.0);
             }
             for column in first..first + width {
-                factor.finish_column(first, column);
+                factor.finish_column(first, column, rounding);
             }
         }
         factor
     }
 
     /// The columns before `first` have been taken out of it already.
-    fn finish_column(&mut self, first: usize, column: usize) {
+    fn finish_column(&mut self, first: usize, column: usize, rounding: f64) {
         let size = self.order.len();
         let (earlier, own) = self.lower.as_mut_slice().split_at_mut(column * size);
         for earlier in earlier.chunks(size).skip(first) {
@@ -61,9 +67,9 @@ impl Cholesky {
         if pivot < SMALL_PIVOT || pivot.is_nan() {
             let mut combination: Vec<f64> = self.lower.row(column).iter().copied().take(column).collect();
             self.substitute_back(&mut combination);
-            let rounding = ROUNDING * (1.0 + combination.iter().map(|share| share * share).sum::<f64>());
+            let rounding = rounding * (1.0 + combination.iter().map(|share| share * share).sum::<f64>());
             if pivot <= rounding || pivot.is_nan() {
-                let on = (0..column).filter(|&other| combination[other].abs() > 1e3 * rounding.max(1e-9));
+                let on = (0..column).filter(|&other| combination[other].abs() > 1e-4);
                 self.dependent
                     .push(Dependent { parameter: self.order[column], on: on.map(|it| self.order[it]).collect() });
                 scale = 0.0;

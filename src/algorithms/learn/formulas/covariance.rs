@@ -74,7 +74,7 @@ impl Covariance {
 
     /// Roughly, for one vector.
     pub fn cycles(size: usize, entries: f64) -> f64 {
-        (1.5 * entries * entries).min(0.15 * (size * size) as f64) + 10.0 * entries
+        (3.0 * entries * entries).min(0.15 * (size * size) as f64) + 10.0 * entries
     }
 
     pub fn add(&mut self, weight: f64, vector: &Sparse) {
@@ -82,7 +82,7 @@ impl Covariance {
         for &(index, value) in vector.iter().filter(|_| weight > 0.0) {
             self.squares[index as usize] += weight * value * value;
         }
-        if vector.len() > 16 && 3 * vector.len() > size {
+        if vector.len() > 16 && 5 * vector.len() > 2 * size {
             if self.batch.is_empty() {
                 self.batch = DMatrix::zeros(size, BATCH);
             }
@@ -101,7 +101,7 @@ impl Covariance {
     }
 
     fn flush(&mut self) {
-        const PANEL: usize = 128;
+        const PANEL: usize = 64;
         let (size, count) = (self.squares.len(), self.weights.len());
         for first in (0..size).step_by(PANEL).filter(|_| count > 0) {
             let width = PANEL.min(size - first);

@@ -18,7 +18,7 @@ pub struct Solution {
     /// The value at the start, and after each step.
     pub curve: Vec<f64>,
     pub is_converged: bool,
-    /// The parameters that have stayed at their start.
+    /// The parameters that take no steps. Each is 0, unless it has no effect.
     pub held: Vec<Dependent>,
     /// Those that the steps were still carrying away, at no gain.
     pub infinite: Vec<usize>,
@@ -49,7 +49,7 @@ impl Choices {
     /// The parameters in `order` that the alternatives tell apart, and the others.
     pub fn identify(&self, order: &[usize]) -> (Vec<usize>, Vec<Dependent>) {
         let covariance = self.derivatives(&self.uniform()).model;
-        let factor = Cholesky::new(|i, j| covariance[(i, j)], order);
+        let factor = Cholesky::of_sums(|i, j| covariance[(i, j)], order, self.energies.len());
         (factor.independent(), factor.dependent)
     }
 }
@@ -63,6 +63,7 @@ pub fn minimise(
     observer: &dyn Observer,
 ) -> Result<Solution, Interrupted> {
     let (order, held) = choices.identify(order);
+    held.iter().filter(|held| !held.on.is_empty()).for_each(|held| point[held.parameter] = 0.0);
     let ranges = choices.ranges();
     let (mut value, mut probabilities) = choices.evaluate(&point);
     let mut curve = vec![value];
@@ -96,6 +97,14 @@ pub fn minimise(
                 damping = if damping > MIN_DAMPING { damping / 10.0 } else { 0.0 };
             } else {
                 damping = (10.0 * damping).max(10.0 * MIN_DAMPING);
+            }
+        }
+        // On the way to a minimum that is infinitely far, each step gains a fixed share of what is left.
+        let decrement = -gradient.dot(&full_step);
+        if let Some((step, trial)) = next.as_mut().filter(|_| damping == 0.0 && decrement > 20.0 * tolerance) {
+            let longer = choices.evaluate(&(&point + &*step * 3.0));
+            if longer.0 < trial.0 {
+                (*step, *trial) = (&*step * 3.0, longer);
             }
         }
         let Some((step, trial)) = next else {

@@ -159,6 +159,10 @@ impl Learner for Trainer<'_> {
         });
         let mut step = Matrix::from_values(1, point.len(), scaled);
         let settings = StepSettings { weight_decay: 0.0, ..StepSettings::of(training, update) };
+        let settings = StepSettings {
+            rate: settings.rate * std::env::var("RATE").map_or(1.0, |it| it.parse().unwrap()),
+            ..settings
+        };
         let mut changes = Matrix::zeros(1, point.len());
         BatchContext { simd, is_threaded: false }.optimizer_step(
             settings,

@@ -1,14 +1,15 @@
-//! The kernel for polynomials of spins and bits, such as p-spin models and clauses.
+//! The kernel for polynomials of spins and bits, such as p-spin models and clauses, and for tables of their counts.
 //!
-//! A product of spins is a parity, and a product of tests is a conjunction. Either is a few bit operations for all the
-//! chains at once, and gives the mask for one add.
+//! Each factor is a few bit operations for all the chains at once, and gives the mask for one add.
 
-use ebmc_core::graph::formula::{Literal, Terms};
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::Graph;
+use ebmc_core::graph::formula::Terms;
 use ebmc_core::rows::Rows;
 use fearless_simd::{f32x16, prelude::*};
 
 use super::chains::{GapSource, Word, join, split, start_chains, sweep_cycles};
+use super::counts::{CountRows, WithCounts};
+use super::factor::{Bit, Factor, add_gap, lanes_of};
 use super::weight::Weight;
 use crate::formula::measure;
 use crate::gaps::GapContext;
@@ -27,29 +28,36 @@ impl Kernel for Factors {
     }
 
     fn field_error(&self, work: &Workload) -> f64 {
-        work.terms().map_or(0.0, |terms| GapTerms::of(work.graph, terms).scale().likely_error)
+        let scale = |terms| GapTerms::of(work.graph, terms).scale(counts_of(work.graph, terms).as_ref());
+        work.terms().map_or(0.0, |terms| scale(terms).likely_error)
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let is_polynomial =
-            work.graph.formulas.general().map_or(work.is_pairs(), |general| general.terms.is_polynomial());
-        if !is_polynomial || !work.is_bits() {
+        let terms = work.graph.formulas.general().map(|general| &general.terms);
+        let takes = |terms: &Terms| {
+            terms.lookups.is_empty()
+                && terms.outputs.is_empty()
+                && terms.conditions.is_empty()
+                && CountRows::takes(&terms.sums)
+        };
+        let sums = terms.map_or(0, |terms| terms.sums.len()) as f64;
+        if !terms.map_or(work.is_pairs(), takes) || !work.is_bits() {
             return None;
         }
         let reads = work.units() * work.formula_reads() + 2.0 * work.edges();
         let size = work.terms_size();
         Some(Costs {
             is_suited: !work.is_pairs(),
-            layout: "factors, as parities and conjunctions",
+            layout: if sums > 0.0 { "factors, and tables of counts" } else { "factors, as parities and conjunctions" },
             reason: None,
-            sweep: sweep_cycles(work, 2.0 * reads),
+            sweep: sweep_cycles(work, 2.0 * reads + if sums > 0.0 { 100.0 * work.units() } else { 0.0 }),
             measurement: work
                 .measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * work.units())),
             start: 1.0,
             grouping: Grouping::WholeVectors,
             wants_colouring: true,
-            weight_bytes: 100.0 * reads + 40.0 * work.units(),
-            set_bytes: 80.0 * work.units(),
+            weight_bytes: if sums > 0.0 { 30.0 } else { 100.0 } * reads + 40.0 * work.units(),
+            set_bytes: 80.0 * work.units() + 140.0 * sums,
             chain_bytes: 0.0,
         })
     }
@@ -58,30 +66,25 @@ impl Kernel for Factors {
         let graph = work.graph;
         let terms = work.terms()?;
         let exact = GapTerms::of(graph, terms);
-        let context = GapContext::new(work.model?, exact.scale(), simd);
+        let counts = counts_of(graph, terms);
+        let context = GapContext::new(work.model?, exact.scale(counts.as_ref()), simd);
         let scale = &context.scale;
         Some(AnyEngine::Bits(if scale.fits_i8 {
             Box::new(FactorEngine {
                 graph,
+                counts,
                 terms,
                 table: exact.table(|energy| scale.apply(energy) as i32 as i8),
                 context,
             })
         } else {
-            Box::new(FactorEngine { graph, terms, table: exact.table(|energy| scale.apply(energy)), context })
+            Box::new(FactorEngine { graph, terms, counts, table: exact.table(|energy| scale.apply(energy)), context })
         }))
     }
 }
 
-/// A unit's bit, or its negation: twice the unit's number, plus 1 if it is negated.
-type Bit = u32;
-
-/// A weight that counts where every bit of `all` is set, and an odd number of those of `odd` if it has any.
-#[derive(Clone, Default)]
-struct Factor<W> {
-    weight: W,
-    all: Box<[Bit]>,
-    odd: Box<[Bit]>,
+fn counts_of<'t>(graph: &Graph, terms: &'t Terms) -> Option<CountRows<'t>> {
+    (!terms.sums.is_empty()).then(|| CountRows::new(graph, &terms.sums))
 }
 
 /// Each unit's gap, as a constant and factors.
@@ -93,33 +96,25 @@ struct GapTerms {
 impl GapTerms {
     fn of(graph: &Graph, terms: &Terms) -> Self {
         let mut gaps = Self { constants: vec![0.0; graph.units()], factors: vec![Vec::new(); graph.units()] };
-        let is_sign =
-            |literal: &&Literal| literal.equals.is_none() && graph.kind_of(literal.unit as usize) == UnitKind::Spin;
-        for (monomial, own) in terms.polynomial.iter().flat_map(|term| term.literals.iter().map(move |own| (term, own)))
-        {
-            let unit = own.unit as usize;
-            let others = monomial.literals.iter().filter(|&other| other != own);
-            let weight = monomial.weight * (own.at(graph.kind_of(unit).low()) - own.at(1.0));
-            let tests = others.clone().filter(|other| !is_sign(other));
-            let all: Box<[Bit]> = tests.map(|test| 2 * test.unit + u32::from(test.at(1.0) == 0.0)).collect();
-            // A product of spins is 1, less 2 if an odd number of them are off.
-            let odd: Box<[Bit]> = others.filter(is_sign).map(|spin| 2 * spin.unit + 1).collect();
-            if !odd.is_empty() {
-                gaps.factors[unit].push(Factor { weight: -2.0 * weight, all: all.clone(), odd });
-            }
-            if all.is_empty() {
-                gaps.constants[unit] += weight;
-            } else {
-                gaps.factors[unit].push(Factor { weight, all, odd: Box::default() });
+        for monomial in &terms.polynomial {
+            for own in &monomial.literals {
+                gaps.constants[own.unit as usize] +=
+                    add_gap(graph, monomial, own, &mut gaps.factors[own.unit as usize]);
             }
         }
         gaps
     }
 
-    fn scale(&self) -> Scale {
+    fn scale(&self, counts: Option<&CountRows>) -> Scale {
         let weights = |unit: usize| self.factors[unit].iter().map(|factor| factor.weight);
-        let range = |(unit, &constant): (usize, &f64)| weights(unit).fold(GapRange::of(constant), GapRange::with);
+        let range = |(unit, &constant): (usize, &f64)| {
+            let of_tables = counts.iter().flat_map(|counts| counts.sizes(unit));
+            weights(unit).chain(of_tables).fold(GapRange::of(constant), GapRange::with)
+        };
         let ranges: Vec<GapRange> = self.constants.iter().enumerate().map(range).collect();
+        if counts.is_some() {
+            return Scale::rounded(&ranges);
+        }
         Scale::of_gaps(&ranges, 1.0, |include| {
             (0..ranges.len()).flat_map(weights).chain(self.constants.iter().copied()).for_each(include)
         })
@@ -163,7 +158,7 @@ struct FactorRows<W> {
 impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
     #[inline(always)]
     fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let lanes = |bit: Bit| join(states[bit as usize / 2]) ^ u64::from(bit % 2).wrapping_neg();
+        let lanes = |bit: Bit| lanes_of(bit, join(states[bit as usize / 2]));
         let mut sums = self.constants[unit].start::<S, V>(simd);
         for &([a, b], weight) in self.parities.row(unit) {
             // Both are negated, which leaves their parity as it is.
@@ -172,15 +167,8 @@ impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
         for &([a, b], weight) in self.conjunctions.row(unit) {
             weight.add_to(simd, &mut sums, &split(lanes(a) & lanes(b)));
         }
-        for Factor { weight, all, odd } in self.long.row(unit) {
-            let mut mask = if odd.is_empty() { u64::MAX } else { 0 };
-            for &bit in odd {
-                mask ^= lanes(bit);
-            }
-            for &bit in all {
-                mask &= lanes(bit);
-            }
-            weight.add_to(simd, &mut sums, &split(mask));
+        for factor in self.long.row(unit) {
+            factor.weight.add_to(simd, &mut sums, &split(factor.mask(lanes)));
         }
         W::gaps(simd, sums)
     }
@@ -191,11 +179,19 @@ struct FactorEngine<'w, W> {
     terms: &'w Terms,
     context: GapContext<'w>,
     table: FactorRows<W>,
+    counts: Option<CountRows<'w>>,
 }
 
 impl<W: Weight> Engine for FactorEngine<'_, W> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
-        start_chains(&self.context, &self.table, start)
+        match &self.counts {
+            Some(counts) => start_chains(
+                &self.context,
+                WithCounts::new(&self.table, counts, self.context.scale.step.recip()),
+                start,
+            ),
+            None => start_chains(&self.context, &self.table, start),
+        }
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
@@ -210,7 +206,7 @@ pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]
     }
     let exact = GapTerms::of(graph, terms);
     let states = states.iter().copied().map(split).collect::<Vec<_>>();
-    let scale = exact.scale();
+    let scale = exact.scale(None);
     let narrow = exact.table(|energy| scale.apply(energy) as i32 as i8);
     let wide = exact.table(|energy| scale.apply(energy));
     let of_unit =

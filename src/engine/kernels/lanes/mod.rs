@@ -4,6 +4,8 @@
 //! for each neighbour.
 
 mod chains;
+mod counts;
+mod factor;
 mod factors;
 mod overlaps;
 mod rows;
