@@ -2,7 +2,7 @@
 
 use ebmc_algorithms::learn::evaluate::evaluate;
 use ebmc_algorithms::learn::network::{GibbsMethod, Network};
-use ebmc_algorithms::learn::{ConditionalSample, Gradient, TrainingError, fit};
+use ebmc_algorithms::learn::{ConditionalSample, Gradient, TrainingError, fit_pseudolikelihood};
 use ebmc_core::graph::{Evaluation, Examples, GradientRule, Method, Pseudolikelihood, Role, Score, Training, UnitKind};
 use ebmc_core::model::{Learned, Model, PairModel, PairWeights, Parameters};
 use ebmc_core::observer::Unobserved;
@@ -107,7 +107,8 @@ fn assert_stationary(model: RandomModel, simd: SimdLevel, l1: f64) -> Result<(),
     let mut model = Model::new(Parameters::of_weights(PairWeights::clone(&model)));
     let l2 = 0.8;
     let data = Examples { weights: Some(WEIGHTS.into()), ..training.data };
-    let fitted = fit::<()>(&Pseudolikelihood { data: data.clone(), l2, l1 }, &mut model, simd, &Unobserved);
+    let fitted =
+        fit_pseudolikelihood::<()>(&Pseudolikelihood { data: data.clone(), l2, l1 }, &mut model, simd, &Unobserved);
     prop_assume!(!matches!(fitted, Err(TrainingError::Unbounded)));
     let Ok(fitted) = fitted else { panic!("it diverged") };
     let model = model.pairs().unwrap().clone();

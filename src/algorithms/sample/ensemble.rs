@@ -51,14 +51,14 @@ impl Ensemble {
         let lowest: Vec<f32> = graph.kinds().map(|kind| kind.low() as f32).collect();
         let mut ensemble = Self { blocks: Vec::new(), free: Vec::new(), chains: origins.len(), cues: Cues::default() };
         for origins in origins.chunks(VALUE_LANES) {
+            let lanes: [&[f32]; VALUE_LANES] = std::array::from_fn(|lane| origins[lane % origins.len()].values);
             let mut values = vec![Vector::ZERO; lowest.len()];
-            let mut free = vec![0; lowest.len()];
-            for lane in 0..VALUE_LANES {
-                let origin = &origins[lane % origins.len()];
-                for ((values, &value), &lowest) in values.iter_mut().zip(origin.values).zip(&lowest) {
-                    values.0[lane] = if value.is_nan() { lowest } else { value };
+            for (unit, values) in values.iter_mut().enumerate() {
+                for (value, given) in values.0.iter_mut().zip(lanes) {
+                    *value = if given[unit].is_nan() { lowest[unit] } else { given[unit] };
                 }
             }
+            let mut free = vec![0; lowest.len()];
             for (lane, origin) in origins.iter().enumerate() {
                 free.iter_mut().zip(origin.is_free).for_each(|(free, &is_free)| *free |= u16::from(is_free) << lane);
             }

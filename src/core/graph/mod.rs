@@ -343,6 +343,15 @@ impl Graph {
         connected.sum::<f64>() + self.formulas.pairs().map_or(0, PairTerms::weights) as f64
     }
 
+    /// Those between two different layers, the lower first. A connection is taken to join every pair of their slots.
+    pub fn weights_between(&self, a: LayerId, b: LayerId) -> f64 {
+        let mut connected = self.active_connections().flat_map(|(_, connection)| connection.layer_pairs());
+        if connected.any(|pair| pair == (a, b) || pair == (b, a)) {
+            return self.layers[a].width() as f64 * self.layers[b].width() as f64;
+        }
+        self.formula_blocks().filter(|block| block.layers == [a, b]).map(|block| block.weights.len() as f64).sum()
+    }
+
     #[inline]
     pub fn are_coupled(&self, a: LayerId, b: LayerId) -> bool {
         self.layer_pairs().any(|pair| pair == (a, b) || pair == (b, a))

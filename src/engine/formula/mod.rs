@@ -18,3 +18,4 @@ pub use incidence::Incidence;
 pub use lanes::Lanes;
 pub use packed::Packed;
 pub use search::{EnergyChanges, energy_changes, find_feasible};
+pub use statistics::Statistics;

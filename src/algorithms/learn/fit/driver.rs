@@ -10,6 +10,7 @@ use super::outcome::{Estimated, FitMethod, Verdict};
 use super::problem::{Problem, rounded};
 use super::start::start;
 use crate::learn::base_rates::start_from_base_rates;
+use crate::learn::epoch::best_point;
 use crate::learn::formulas::{Conditions, LinearEnergy, Lister, minimise, require_feasible};
 use crate::learn::job::{CheckpointStore, TrainingError, TrainingJob};
 use crate::learn::trainer::train;
@@ -116,7 +117,7 @@ fn by_gradient<E>(
 ) -> Result<Estimated, TrainingError<E>> {
     let trained = train(job, model, checkpoints)?;
     // Nothing tells how near a stochastic gradient has come, unless the validation rows have ceased to gain from it.
-    let has_peaked = crate::learn::epoch::best_point(&trained.curve).is_some_and(|best| best + 1 < trained.curve.len());
+    let has_peaked = best_point(&trained.curve).is_some_and(|best| best + 1 < trained.curve.len());
     Ok(Estimated {
         verdict: if has_peaked && job.training.validation.is_some() { Verdict::Converged } else { Verdict::Unfinished },
         method: FitMethod::Gradient(Box::new(trained)),

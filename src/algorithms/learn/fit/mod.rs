@@ -1,5 +1,6 @@
 //! `learn fit`: the maximum-likelihood weights, by the best method that the model allows.
 
+mod analysis;
 mod boundary;
 mod driver;
 mod monte_carlo;
@@ -7,6 +8,7 @@ mod outcome;
 mod path;
 mod problem;
 mod sampler;
+mod search;
 mod start;
 
 pub use driver::fit;

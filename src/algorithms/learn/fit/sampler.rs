@@ -3,7 +3,7 @@
 use ebmc_core::graph::formula::WeightId;
 use ebmc_core::model::Failure;
 use ebmc_core::random::Key;
-use ebmc_engine::formula::{Evaluator, Lanes};
+use ebmc_engine::formula::{Evaluator, Lanes, Statistics};
 use ebmc_engine::{VALUE_LANES, Vector};
 use nalgebra::DVector;
 
@@ -35,6 +35,7 @@ pub struct Sampler<'s> {
     blocks: Vec<Block<'s>>,
     pub ensemble: Ensemble,
     plan: KernelPlan,
+    statistics: Statistics<'s>,
     /// The sweeps between two draws.
     interval: usize,
     /// Roughly, to add one state to a covariance.
@@ -66,13 +67,13 @@ impl<'s> Sampler<'s> {
         let statistics_cycles = 8.0 * problem.energy.size() * blocks.len() as f64;
         let interval = (statistics_cycles / plan.sweep_cycles).clamp(1.0, 8.0) as usize;
         let ensemble = start(problem, &blocks)?;
-        let mut statistics = vec![Lanes::ZERO; problem.energy.count + LinearEnergy::EXTRA];
-        Evaluator::new(problem.job.simd).statistics(&problem.energy.terms, &ensemble.blocks[0], &mut statistics);
-        let differing =
-            statistics.iter().flat_map(|lanes| lanes.0.iter().filter(|&&value| value != lanes.0[0])).count();
+        let statistics = Statistics::new(&problem.energy.terms, &graph.layers);
+        let mut at_rows = vec![Lanes::ZERO; problem.energy.count + LinearEnergy::EXTRA];
+        Evaluator::new(problem.job.simd).statistics(&statistics, &ensemble.blocks[0], &mut at_rows);
+        let differing = at_rows.iter().flat_map(|lanes| lanes.0.iter().filter(|&&value| value != lanes.0[0])).count();
         let count = problem.energy.count;
         let covariance_cycles = 3.0 * count as f64 + Covariance::cycles(count, differing as f64 / VALUE_LANES as f64);
-        Ok(Self { problem, blocks, ensemble, plan, interval, covariance_cycles })
+        Ok(Self { problem, blocks, ensemble, plan, statistics, interval, covariance_cycles })
     }
 
     /// Puts every chain back at its row.
@@ -116,7 +117,13 @@ impl<'s> Sampler<'s> {
             / self.covariance_cycles
             / (self.blocks.len() * VALUE_LANES) as f64;
         let stride = (count / self.least_draws().max(affordable as usize)).max(1);
-        let tally = Tally { energy, blocks: &self.blocks, count, stride: has_covariances.then_some(stride) };
+        let tally = Tally {
+            parameters: energy.count,
+            statistics: &self.statistics,
+            blocks: &self.blocks,
+            count,
+            stride: has_covariances.then_some(stride),
+        };
         let draws = Draws {
             warmup: warmup * self.interval,
             interval: self.interval,
@@ -202,7 +209,8 @@ fn start(problem: &Problem, blocks: &[Block]) -> Result<Ensemble, Failure> {
 
 /// Adds up the statistics of one run.
 struct Tally<'t> {
-    energy: &'t LinearEnergy,
+    parameters: usize,
+    statistics: &'t Statistics<'t>,
     blocks: &'t [Block<'t>],
     count: usize,
     /// One draw in this many goes into the covariances.
@@ -225,8 +233,8 @@ impl Tally<'_> {
     fn zeros(&self, evaluator: Evaluator) -> Totals {
         Totals {
             evaluator,
-            statistics: vec![Lanes::ZERO; self.energy.count + LinearEnergy::EXTRA],
-            means: vec![Lanes::ZERO; self.energy.count],
+            statistics: vec![Lanes::ZERO; self.parameters + LinearEnergy::EXTRA],
+            means: vec![Lanes::ZERO; self.parameters],
             covariances: [None, None],
             open: Default::default(),
             differences: Vec::new(),
@@ -236,7 +244,7 @@ impl Tally<'_> {
     fn add(&self, totals: &mut Totals, [draw, block]: [usize; 2], values: &[Vector]) {
         let Totals { evaluator, statistics, means, covariances, open, differences } = totals;
         let weight = self.blocks[block].weight;
-        evaluator.statistics(&self.energy.terms, values, statistics);
+        evaluator.statistics(self.statistics, values, statistics);
         for (mean, &statistic) in means.iter_mut().zip(statistics.iter()) {
             *mean += statistic * (weight / self.count as f64);
         }

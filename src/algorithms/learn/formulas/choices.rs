@@ -142,9 +142,8 @@ impl Choices {
             let mut covariance = Covariance::zeros(size);
             let mut mean = SparseSum::new(size);
             for (weight, own) in self.choices.iter().filter(|(weight, _)| sign * weight > 0.0) {
-                for row in own.start.max(first)..own.end.min(first + length) {
-                    covariance.add(weight.abs() * probabilities[row], self.statistics.row(row));
-                }
+                let in_part = own.start.max(first)..own.end.min(first + length);
+                in_part.for_each(|row| covariance.add(weight.abs() * probabilities[row], self.statistics.row(row)));
                 if (first..first + length).contains(&own.start) {
                     mean.clear();
                     for row in own.clone() {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use ebmc_core::graph::{Examples, Graph, Role, unit_value};
+use ebmc_core::graph::{Examples, Graph, Role, UnitKind, unit_value};
 use ebmc_core::model::{Failure, Model};
 
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl Condition {
 
     /// Each unit's state, if it is given. `None` if some value is not a state.
     pub fn clamped(&self, graph: &Graph) -> Option<Vec<Option<u16>>> {
-        let state = |(kind, &value): (ebmc_core::graph::UnitKind, &f32)| match kind.finite()? {
+        let state = |(kind, &value): (UnitKind, &f32)| match kind.finite()? {
             _ if value.is_nan() => Some(None),
             domain => domain.has_value(value.into()).then_some(Some(value as u16)),
         };
@@ -79,7 +79,7 @@ impl Conditions {
     pub fn typical_state(&self, graph: &Graph, inputs: usize) -> Vec<f32> {
         let rows = || self.rows_of[inputs].iter().map(|&row| &self.rows[row]);
         let is_bound = graph.formulas.has_constraints() || graph.formulas.has_exchanges();
-        let commonest = |(unit, kind): (usize, ebmc_core::graph::UnitKind)| {
+        let commonest = |(unit, kind): (usize, UnitKind)| {
             // Boyer and Moore's vote finds a majority, if there is one.
             let mut leader = (kind.low() as f32, 0.0);
             for row in rows().take(if is_bound { 1 } else { usize::MAX }).filter(|row| !row.values[unit].is_nan()) {

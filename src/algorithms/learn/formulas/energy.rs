@@ -1,12 +1,13 @@
 //! A model's whole energy as statistics: one for each parameter, in the order of their vector, and then a few more.
 
+use std::sync::Arc;
+
 use ebmc_core::graph::formula::{
     Bounds, Function, Index, KeptSum, Literal, Lookup, Monomial, Operand, Terms, WeightId, WeightedFunction,
     WeightedSum, WeightedTerm, WeightedTerms,
 };
 use ebmc_core::graph::{Graph, Layer, Role};
 use ebmc_core::model::{Model, PairWeights, Parameters};
-use std::sync::Arc;
 
 pub struct LinearEnergy {
     pub graph: Arc<Graph>,

@@ -7,9 +7,11 @@ mod choices;
 mod cholesky;
 mod conditions;
 mod covariance;
+mod curve;
 mod energy;
 mod listing;
 mod newton;
+mod phases;
 mod pseudolikelihood;
 mod trainer;
 

@@ -27,6 +27,8 @@ impl GibbsMethod {
         const STARTING_CHAIN: f64 = 10.0;
         /// A kernel is also slower than a product at summing these.
         const WEIGHT_BETWEEN_LAYERS: f64 = 0.25;
+        /// A product also multiplies by the weights that a formula leaves out.
+        const MISSING_WEIGHT: f64 = 0.004;
         let width = |layer: LayerId| graph.layers[layer].width() as f64;
         let mut by_products = 0.0;
         let mut by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
@@ -34,7 +36,9 @@ impl GibbsMethod {
             if a == b {
                 by_products += chains as f64 * sweeps as f64 * width(a);
             } else {
-                by_kernel += WEIGHT_BETWEEN_LAYERS * sweeps as f64 * width(a) * width(b);
+                let weights = graph.weights_between(a, b);
+                by_kernel += WEIGHT_BETWEEN_LAYERS * sweeps as f64 * weights;
+                by_products += MISSING_WEIGHT * (chains * sweeps) as f64 * (width(a) * width(b) - weights);
             }
         }
         if by_kernel < by_products { Self::Kernel } else { Self::Products }
