@@ -30,6 +30,8 @@ enum Starter {
     Maxcut,
     /// Solve a problem that is written as formulas, with a constraint
     Knapsack,
+    /// Fit weights of your own to a network, with standard errors
+    Network,
     /// Draw every state and basin of a tiny memory
     Landscape,
     /// Run a model from a Python script, with NumPy arrays
@@ -44,6 +46,8 @@ macro_rules! shipped {
 }
 
 const DIGITS: [(&str, &str); 2] = [shipped!("data/digits.csv"), shipped!("data/digits.txt")];
+const FAMILIES: [(&str, &str); 3] =
+    [shipped!("data/marriages.csv"), shipped!("data/families.csv"), shipped!("data/families.txt")];
 
 impl Template {
     /// Never overwrites a file. Returns what to tell the user.
@@ -56,6 +60,7 @@ impl Template {
             Starter::Ising => (shipped!("ising.ebm"), &[]),
             Starter::Maxcut => (shipped!("maxcut.ebm"), &[shipped!("data/petersen.txt")]),
             Starter::Knapsack => (shipped!("knapsack.ebm"), &[]),
+            Starter::Network => (shipped!("network.ebm"), &FAMILIES),
             Starter::Landscape => (shipped!("landscape.ebm"), &[]),
             Starter::Python => (shipped!("arrays.py"), &[]),
         };

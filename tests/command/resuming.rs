@@ -36,6 +36,16 @@ fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
 }
 
 #[cfg(unix)]
+#[test]
+fn so_does_one_that_learns_formulas() {
+    let spec = "units x: binary[40]\nweight V[41]\nweight J\ndata d = random_patterns(300, 40)
+        energy = -bias(x) - V[sum(x)] - J * sum(x[i] * x[i + 1] for i in range(39))\nlearn first = cd(epochs = 1) on d";
+    for rule in ["pcd(epochs = 60)", "fit"] {
+        assert_survives_signals(&Sandbox::new(format!("{spec}\nlearn {rule} on d")), rule);
+    }
+}
+
+#[cfg(unix)]
 fn assert_survives_signals(sandbox: &Sandbox, rule: &str) {
     sandbox.run("train spec.ebm --threads 1 --out whole").text();
     for (signal, status) in [("TERM", Some(130)), ("KILL", None)] {

@@ -226,19 +226,32 @@ impl RandomFormula {
         1e-12 * self.layers.states().iter().map(sizes).fold(1.0, f64::max)
     }
 
+    /// Each term without its factor.
+    pub fn terms(&self) -> impl Iterator<Item = (&Expression, String)> {
+        self.terms.iter().map(|(_, term)| (term, term.text(&self.layers.units())))
+    }
+
     /// The declarations, without a step.
     pub fn text(&self) -> String {
+        let units = self.layers.units();
+        let terms: Vec<String> =
+            self.terms.iter().map(|(weight, term)| format!("{weight} * {}", term.text(&units))).collect();
+        self.text_without_energy(&[]) + &format!("energy = {}\n", terms.join(" + "))
+    }
+
+    /// A layer without one of the `roles` is visible.
+    pub fn text_without_energy(&self, roles: &[&str]) -> String {
         let (units, mut text) = (self.layers.units(), format!("data table = {TABLE:?}\n"));
-        text.extend(self.layers.0.iter().map(|(name, kind, size)| format!("units {name}: {}[{size}]\n", kind.name())));
+        for (index, (name, kind, size)) in self.layers.0.iter().enumerate() {
+            text += &format!("units {name}: {} {}[{size}]\n", roles.get(index).unwrap_or(&""), kind.name());
+        }
         text.extend(
             self.constraints
                 .iter()
                 .zip(0..)
                 .map(|(condition, index)| format!("constraint k{index} = {}\n", condition.text(&units))),
         );
-        let terms: Vec<String> =
-            self.terms.iter().map(|(weight, term)| format!("{weight} * {}", term.text(&units))).collect();
-        text + &format!("measure m = {}\nenergy = {}\n", self.measure.text(&units), terms.join(" + "))
+        text + &format!("measure m = {}\n", self.measure.text(&units))
     }
 }
 

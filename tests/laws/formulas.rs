@@ -248,6 +248,32 @@ fn gibbs_sampling_draws_among_any_number_of_classes() {
 }
 
 #[test]
+fn tables_of_counts_keep_the_laws_on_every_kernel() {
+    const SHARED: &str = "sum(y[i, k] * y[j, k] for k in range(5))";
+    for (seed, (units, term)) in [
+        ("x: binary[9]", "V[sum(x)] + 0.4 * x[0] * x[1] * x[2]"),
+        ("x: binary[4]", "V[sum(x) + 2 * x[0] + x[1] * x[2] * x[3]] - V[4 - sum(x)]"),
+        ("s: spin[8]", "V[sum(s[i] == s[i + 1] for i in range(7))] + V[sum(s[i] * s[i + 4] for i in range(4)) + 4]"),
+        ("y: binary[pairs(5)]", &format!("sum(y[i, j] * V[{SHARED}] for i in range(5) for j in range(i))")),
+        (
+            "y: binary[pairs(5)]",
+            &format!("V[0] * sum(y[i, j] * (1 - 0.3^{SHARED}) for i in range(5) for j in range(i))"),
+        ),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let text = format!("units {units}\nweight V[10] = normal(0, 0.7)\nenergy = {term}\nsimulate gibbs");
+        let case = Case::new(&text, seed as u64);
+        let backends = case.backends();
+        assert!(backends.iter().any(|backend| format!("{:?}", backend.kernel) == "Factors"), "{text}");
+        for backend in backends {
+            assert!(case.failures(backend).is_empty(), "{backend:?}:\n{text}");
+        }
+    }
+}
+
+#[test]
 fn the_random_formulas_come_to_every_kind_of_term() {
     let (mut runner, mut met) = (TestRunner::new(config(1)), BTreeSet::new());
     for _ in 0..100 {

@@ -28,5 +28,6 @@ mod specialised;
 mod stacks;
 mod trial;
 mod verification;
+mod weights;
 
 use trial::{Backend, Trial, changed, config, is_thorough};

@@ -3,7 +3,7 @@
 use ebmc_core::diagnostic::Code;
 use ebmc_core::graph::{DeclaredWeight, Graph, Initializer, Layer, Role};
 use ebmc_core::limits::{DECLARED_WEIGHTS, MAGNITUDE};
-use ebmc_core::wording::{counted, grouped, number};
+use ebmc_core::wording::{counted, grouped};
 
 use super::diagnostics::{collect_all, if_given};
 use super::interpreter::Interpreter;
@@ -26,7 +26,7 @@ pub fn declare(
     let first = interpreter.env.graph.declared_count();
     let total = first as f64 + lengths.iter().product::<f64>();
     if total > DECLARED_WEIGHTS as f64 {
-        let message = format!("this makes {} weights, and the limit is {}", number(total), grouped(DECLARED_WEIGHTS));
+        let message = format!("this makes {} weights, and the limit is {}", grouped(total), grouped(DECLARED_WEIGHTS));
         let help = "use fewer, or give a connection a `coupling`, which has weights of its own";
         return loader.diagnostics.fail(Code::Limit, name.span, message, help);
     }

@@ -9,7 +9,6 @@ use super::operators::{Binary, Tolerance};
 use super::polynomial::{Monomial, merge, resolution_of};
 use super::range::allowed_range;
 use super::resolution::Resolution;
-use super::sort_weighted::KnownTable;
 use super::terms::{Function, Index, KeptSum, Lookup, Terms};
 use crate::graph::layer::Layer;
 
@@ -23,20 +22,12 @@ pub struct Sorter<'f> {
     pub(super) expander: Expander<'f>,
     /// The polynomial of each node that has been tried as a kept sum.
     kept: BTreeMap<NodeId, Option<Arc<[Monomial]>>>,
-    /// The terms of a loop mostly have the same table, and share it.
-    pub(super) last_table: Option<KnownTable>,
 }
 
 impl<'f> Sorter<'f> {
     /// It makes at most `max_terms` terms by multiplying out.
     pub fn new(formula: &'f Formula, layers: &'f [Layer], max_terms: f64) -> Self {
-        Self {
-            formula,
-            layers,
-            expander: Expander::new(formula, layers, max_terms),
-            kept: BTreeMap::new(),
-            last_table: None,
-        }
+        Self { formula, layers, expander: Expander::new(formula, layers, max_terms), kept: BTreeMap::new() }
     }
 
     /// The `max_terms` that no formula of this size should need more than.

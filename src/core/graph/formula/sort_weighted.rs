@@ -13,8 +13,8 @@ const MAX_TABLE_NODES: usize = 32;
 const MAX_LEAVES: usize = 4;
 const MAX_CELLS: f64 = 65_536.0;
 
-/// A table, with the formula and the roots that it was made from.
-pub(super) struct KnownTable {
+/// A table, with the formula and the roots that it was made from. The terms of a loop mostly share one.
+struct KnownTable {
     part: Formula,
     roots: [Operand; 2],
     cells: Arc<[(WeightId, f64)]>,
@@ -32,20 +32,21 @@ impl Sorter<'_> {
     /// What it gives refers to the written formula until it is [finished](WeightedTerms::finish).
     pub fn weighted(&mut self, written: &[WeightedTerm]) -> WeightedTerms {
         let mut terms = WeightedTerms::default();
+        let mut last_table = None;
         for &WeightedTerm { position, statistic } in written {
             self.formula.for_each_summand(statistic, |statistic| {
                 if statistic.factor != 0.0 {
-                    self.add_weighted(WeightedTerm { position, statistic }, &mut terms);
+                    self.add_weighted(WeightedTerm { position, statistic }, &mut last_table, &mut terms);
                 }
             });
         }
         terms
     }
 
-    fn add_weighted(&mut self, term: WeightedTerm, terms: &mut WeightedTerms) {
+    fn add_weighted(&mut self, term: WeightedTerm, last_table: &mut Option<KnownTable>, terms: &mut WeightedTerms) {
         if let Some(monomials) = self.weighted_monomials(term) {
             terms.polynomial.extend(monomials);
-        } else if let Some(sum) = self.table_of_sum(term).or_else(|| self.weighted_function(term)) {
+        } else if let Some(sum) = self.table_of_sum(term, last_table).or_else(|| self.weighted_function(term)) {
             terms.sums.push(sum);
         } else {
             terms.outputs.push(term);
@@ -78,7 +79,11 @@ impl Sorter<'_> {
     }
 
     /// A function of a few whole sums and units is a table of one sum, in which each of them is a digit.
-    fn table_of_sum(&mut self, WeightedTerm { position, statistic }: WeightedTerm) -> Option<WeightedSum> {
+    fn table_of_sum(
+        &mut self,
+        WeightedTerm { position, statistic }: WeightedTerm,
+        last_table: &mut Option<KnownTable>,
+    ) -> Option<WeightedSum> {
         let mut roots = [position, Operand::of(statistic.node)];
         let mut leaves = self.leaves_of(&roots)?;
         // The longest sum is the lowest digit, so that its monomials keep their weights.
@@ -89,8 +94,8 @@ impl Sorter<'_> {
         }
         let nodes: Vec<NodeId> = leaves.iter().map(|leaf| leaf.node).collect();
         let part = self.formula.extract_part(&mut roots, &nodes, MAX_TABLE_NODES)?;
-        if !self.last_table.as_ref().is_some_and(|known| known.roots == roots && known.part.is_same_as(&part)) {
-            self.last_table = Some(KnownTable { cells: cells(&part, roots, &leaves)?, part, roots });
+        if !last_table.as_ref().is_some_and(|known| known.roots == roots && known.part.is_same_as(&part)) {
+            *last_table = Some(KnownTable { cells: cells(&part, roots, &leaves)?, part, roots });
         }
         let mut polynomial = Vec::new();
         let mut place = 1.0;
@@ -99,7 +104,7 @@ impl Sorter<'_> {
             polynomial.extend(leaf.polynomial.into_iter().map(|term| Monomial { weight: place * term.weight, ..term }));
             place *= leaf.values;
         }
-        let function = WeightedFunction::Table(self.last_table.as_ref()?.cells.clone());
+        let function = WeightedFunction::Table(last_table.as_ref()?.cells.clone());
         Some(WeightedSum {
             polynomial: merged(polynomial),
             factor: statistic.factor,

@@ -297,7 +297,7 @@ impl Interpreter<'_> {
             ),
             None => (
                 format!("this index runs from {low} to {high}, and must stay within {valid}"),
-                "give the data an entry for each value; a spin is 0 or 1 as `s[i] == 1`",
+                "give what it indexes an entry for each value; a spin is 0 or 1 as `s[i] == 1`",
             ),
         };
         self.fail(Code::Range, span, message, help)

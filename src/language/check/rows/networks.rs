@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use ebmc_core::data::{DataError, Dataset, Direction, EdgeList};
+use ebmc_core::diagnostic::Code;
 use ebmc_core::graph::{Layer, LayerId, PairIndex};
 use ebmc_core::wording::{counted, number};
 
 use super::env::StepEnv;
 use crate::check::value::{Located, Value};
-use ebmc_core::diagnostic::Code;
 
 /// The rows that data or a graph gives to some layers.
 pub fn rows_for(layers: &[LayerId], given: &Located, env: &StepEnv) -> Option<Arc<Dataset>> {
