@@ -23,8 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--mnist", type=Path, help="a folder with MNIST's IDX files; without it, training is left out")
     parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
     parser.add_argument("--families", type=Path, help="a folder with PF00014.fasta.gz and PF00014-distances.csv")
+    parser.add_argument("--networks", type=Path, help="a folder of the networks that fitting.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
-    names += ["minimize", "optimisers", "package", "clusters", "families", "factors", "errors"]
+    names += ["minimize", "optimisers", "package", "clusters", "families", "factors", "errors", "networks", "coverage"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -59,6 +60,7 @@ def main() -> int:
     from error_bars import check_error_bars
     from factor_graphs import compare_factor_graphs
     from families import compare_families
+    from fitting import check_coverage, compare_networks
     from formulas import compare_formulas
     from optimisation import compare_optimisers
     from package import compare_package
@@ -80,6 +82,10 @@ def main() -> int:
         is_met &= compare_factor_graphs(arguments.problems / "uai", cores[:2], arguments.simd)
     if "errors" in arguments.only:
         is_met &= check_error_bars(cores[:2])
+    if arguments.networks and "networks" in arguments.only:
+        is_met &= compare_networks(arguments.networks, cores[:2], arguments.repeats)
+    if "coverage" in arguments.only:
+        is_met &= check_coverage(cores[:2])
     if "clusters" in arguments.only:
         is_met &= compare_clusters(cores, arguments.repeats)
     if arguments.families and "families" in arguments.only:

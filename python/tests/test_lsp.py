@@ -156,6 +156,9 @@ async def test_completion_fits_the_place(editor):
     assert (await labels("sim|"))[-3:] == ["learn", "evaluate", "simulate"]
     assert (await labels("simulate |"))[:2] == (await labels("simulate a = g|"))[:2] == ["hopfield", "gibbs"]
     assert "pcd" in await labels("learn p|") and "gibbs" not in await labels("learn p|")
+    assert "weight" in await labels("wei|") and "fit" in await labels("learn f|")
+    assert "tied" in await labels("weight tied\nenergy = -coupling(vh, weights = |")
+    assert "tied" in await labels("weight tied\nenergy = v[0] * |")
     assert await labels("learn pcd(k = 1) |") == ["on"]
     assert (await labels("learn pcd on r|"))[:3] == ["rows", "größe", "load"]
     assert await labels("connect c = |") == ["full", "bipartite", "layered", "lattice", "random", "edges"]
@@ -186,6 +189,8 @@ async def test_hover_gives_the_reference_entry_or_the_type_and_shape(editor):
         ('param a = ["😀", grö|ße', "the number 4"),
         ("energy = -bias(v|", "a layer of 16 units: visible binary[4, 4]"),
         ("energy = -coupling(|vh)", "a connection of 128 edges: bipartite(v, h)"),
+        ("weight W[2, 3]\nenergy = W|[0, 1] * v[0]", "a weight of 6 numbers, with the shape [2, 3]"),
+        ("wei|ght a", "weight NAME[SHAPE]"),
         ("learn pcd on ro|ws", "data: 30 rows of 4 x 4 cells"),
         ("energy = -coupling(vh, ro|ws = v)", "`rows`: "),
         ("learn pcd(optimizer = ad|am", "`sgd` or `adam`"),

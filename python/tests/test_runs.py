@@ -6,6 +6,7 @@ import os
 import pickle
 from pathlib import Path
 
+import networkx
 import numpy as np
 import pytest
 
@@ -122,6 +123,22 @@ def test_weights_go_in_as_arrays_or_as_a_file():
     for bad, cause in (np.zeros((3, 5)), r"has the shape \[3, 5\]"), (np.full((5, 3), np.nan), "not finite"):
         with pytest.raises(ebmc.Error, match=cause):
             program.simulate(weights=trained.weights | {"vh": bad})
+
+
+def test_declared_weights_are_fitted_to_a_networkx_graph():
+    spec = """units y: binary[pairs(size(g))]
+    weight density
+    weight unused[2, 3] = 1
+    measure m = unused[1, 2]
+    energy = -density * sum(y)
+    learn fit on g
+    simulate gibbs(sweeps = 50)"""
+    program = ebmc.compile(spec, data={"g": networkx.cycle_graph(4)})
+    weights = program.train().weights
+    assert weights["density"].shape == () and weights["density"] == pytest.approx(math.log(4 / 2))
+    np.testing.assert_array_equal(weights["unused"], np.ones((2, 3)))
+    full = program.simulate(weights=weights | {"density": 50.0}, only="gibbs")
+    assert full["gibbs"].states.all()
 
 
 def test_weights_at_compile_time_need_no_training_data():

@@ -135,3 +135,23 @@ fn the_report_draws_lists_and_filters() {
     let log_z = |file: &str| sandbox.run(&format!("exact spec.ebm --json --weights out/{file}")).json()["log_z"].take();
     assert_eq!(log_z("pcd/checkpoint.safetensors"), log_z("weights.safetensors"));
 }
+
+#[test]
+fn a_weight_that_the_energy_leaves_out_changes_nothing() {
+    let pair = "units s: spin[2]\nconnect c = full(s)";
+    let rows = "[[1, 1], [1, 1], [1, -1], [-1, -1], [-1, -1], [-1, 1], [1, 1]]";
+    for rule in ["fit", "exact(weight_decay = 0)", "pseudolikelihood"] {
+        let with_weight = mean_likelihood(&format!("{pair}\nweight a[3] = 2\nmeasure m = a[0] * s[0]"), rule, rows);
+        assert!((with_weight - mean_likelihood(pair, rule, rows)).abs() < 1e-5, "{rule}");
+    }
+}
+
+#[test]
+fn a_checkpoint_of_built_in_terms_serves_a_spec_that_adds_formulas() {
+    let model = "units x: binary[4]\nconnect c = full(x)\nenergy = -coupling(c) - bias(x)";
+    let sandbox = Sandbox::new(format!("{model}\nlearn pcd(epochs = 20) on {ROWS}"));
+    sandbox.run("train spec.ebm --out out").text();
+    let sandbox = sandbox.with("spec.ebm", format!("{model} + product(x)"));
+    let from_checkpoint = sandbox.energies("--weights out/pcd/checkpoint.safetensors");
+    assert_eq!(from_checkpoint, sandbox.energies("--weights out/weights.safetensors"));
+}

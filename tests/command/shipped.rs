@@ -80,7 +80,7 @@ lamp,20,2
     for data in ["data/pictures.txt", "data/digits.csv"] {
         sandbox = sandbox.with(data, read(&format!("specs/{data}")));
     }
-    let expected = ["the pattern", "mean log p", "0 1 0 1", "the pattern", "100.00%", "tent, lamp"];
+    let expected = ["the pattern", "mean log p", "0 1 0 1", "the pattern", "100.00%", "tent, lamp", "standard error"];
     assert_eq!(blocks(&readme, "ebm").len(), expected.len());
     for (spec, expected) in blocks(&readme, "ebm").into_iter().zip(expected) {
         sandbox = sandbox.with("spec.ebm", &spec);
@@ -96,8 +96,10 @@ fn recall_prints_each_cue_beside_its_result() {
 
 #[test]
 fn the_examples_in_the_manual_run() {
-    for page in ["specs", "formulas", "data", "sampling", "learning", "optimisation", "command", "conventions"] {
-        let command = if page == "learning" { "train spec.ebm" } else { "simulate spec.ebm" };
+    for page in
+        ["specs", "formulas", "data", "sampling", "learning", "fitting", "optimisation", "command", "conventions"]
+    {
+        let command = if ["learning", "fitting"].contains(&page) { "train spec.ebm" } else { "simulate spec.ebm" };
         let examples = blocks(&read(&format!("docs/{page}.md")), "ebm");
         assert!(!examples.is_empty(), "{page}");
         for example in examples {

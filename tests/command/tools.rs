@@ -75,7 +75,9 @@ fn help_also_knows_the_commands_and_the_statements() {
     }
     assert!(sandbox.run("help if").text().contains("for NAMES in ITEMS"));
     let grammar = std::fs::read_to_string(format!("{ROOT}/editors/vscode/ebm.tmLanguage.json")).unwrap();
-    for word in index.split("Statements:\n").nth(1).unwrap().split("\n\n").next().unwrap().split(',').map(str::trim) {
+    for word in
+        index.split("Statements:\n").nth(1).unwrap().split("\nUnit types").next().unwrap().split(',').map(str::trim)
+    {
         assert!(sandbox.run(&format!("help {word}")).text().contains(&format!("Example:\n  {word} ")));
         assert!(grammar.split(['(', '|', ')']).any(|listed| listed == word), "the TextMate grammar lacks `{word}`");
     }

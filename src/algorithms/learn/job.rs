@@ -18,7 +18,7 @@ use rand::seq::SliceRandom;
 use super::epoch::{EarlyStop, Epoch, best_point};
 
 /// Arrays in row-major order, by name.
-pub type Arrays = Vec<(String, Vec<f32>)>;
+type Arrays = Vec<(String, Vec<f32>)>;
 
 /// Comes before the names of the parameters at the curve's best point.
 const BEST: &str = "best.";
@@ -210,13 +210,13 @@ fn snapshot(learner: &mut impl Learner, best: &Arrays, updates: usize) -> Snapsh
     Snapshot { updates, arrays }
 }
 
-pub fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
+fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
     let mut arrays = Vec::new();
     for_each(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
     arrays
 }
 
-pub fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
+fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
     let mut result = Ok(());
     for_each(&mut |name, matrix| match arrays.iter().find(|(stored, _)| *stored == name) {
         Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {

@@ -172,10 +172,9 @@ pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Ve
     if graph.storage != WeightStorage::Explicit {
         return None;
     }
-    if graph.has_formulas() || array(formulas::PARAMETERS).is_some() {
-        let values = array(formulas::PARAMETERS).filter(|values| values.len() as f64 == graph.parameter_count())?;
-        model.parameters_mut().set_vector(&values.clone().into());
-        return Some(());
+    if let Some(values) = array(formulas::PARAMETERS) {
+        let fits = values.len() as f64 == graph.parameter_count();
+        return fits.then(|| model.parameters_mut().set_vector(&values.clone().into()));
     }
     let weights = model.parameters().weights();
     let mut network = Network::new(&graph, weights, BatchContext { simd: SimdLevel::best(), is_threaded: false });

@@ -32,12 +32,12 @@ pub struct Effort {
 }
 
 impl Effort {
+    pub const DEFAULT: Self = Self { stderr: 0.01, cycles: [2e10, 2e11], deadline: None };
+
     /// For each of some sums whose errors average out.
     pub fn shared_by(self, sums: f64) -> Self {
         Self { stderr: self.stderr * sums.sqrt().min(10.0), cycles: self.cycles.map(|cycles| cycles / sums), ..self }
     }
-
-    pub const DEFAULT: Self = Self { stderr: 0.01, cycles: [2e10, 2e11], deadline: None };
 
     /// Whether steps of this many cycles call for more than the least work.
     pub(super) fn is_slow(self, step_cycles: f64) -> bool {

@@ -15,6 +15,8 @@ use super::{ConnectingMoves, Lane, Word};
 
 /// The blocks are shared out among at most this many tasks, whatever the threads.
 const MAX_PARTS: usize = 8;
+/// Blocks with fewer units than this in all are not worth a task of their own.
+const MIN_TASK_UNITS: usize = 4096;
 
 /// How one chain begins. Each list has an item for each unit.
 pub struct Origin<'o> {
@@ -49,8 +51,7 @@ impl Ensemble {
     pub fn new(model: &Model, origins: &[Origin], draws: Draws) -> Result<Self, Failure> {
         let graph = &**model.graph();
         let lowest: Vec<f32> = graph.kinds().map(|kind| kind.low() as f32).collect();
-        let mut ensemble = Self { blocks: Vec::new(), free: Vec::new(), chains: origins.len(), cues: Cues::default() };
-        for origins in origins.chunks(VALUE_LANES) {
+        let block = |origins: &[Origin]| {
             let lanes: [&[f32]; VALUE_LANES] = std::array::from_fn(|lane| origins[lane % origins.len()].values);
             let mut values = vec![Vector::ZERO; lowest.len()];
             for (unit, values) in values.iter_mut().enumerate() {
@@ -62,9 +63,11 @@ impl Ensemble {
             for (lane, origin) in origins.iter().enumerate() {
                 free.iter_mut().zip(origin.is_free).for_each(|(free, &is_free)| *free |= u16::from(is_free) << lane);
             }
-            ensemble.blocks.push(values);
-            ensemble.free.push(free);
-        }
+            (values, free)
+        };
+        let (blocks, free) =
+            origins.par_chunks(VALUE_LANES).with_min_len(MIN_TASK_UNITS / lowest.len()).map(block).unzip();
+        let mut ensemble = Self { blocks, free, chains: origins.len(), cues: Cues::default() };
         if graph.formulas.has_constraints() || graph.formulas.has_exchanges() {
             ensemble.make_feasible(model, origins, draws)?;
         }

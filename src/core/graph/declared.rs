@@ -12,6 +12,8 @@ pub struct DeclaredWeight {
     /// The position of its first number among all that are declared.
     pub first: usize,
     pub start: Initializer,
+    /// Whether the spec gives no start.
+    pub awaits_learning: bool,
 }
 
 impl DeclaredWeight {

@@ -279,10 +279,10 @@ impl Graph {
         self.max_states() > 128
     }
 
-    /// Whether there is more to the distribution than the built-in terms.
+    /// Whether there is more to the distribution, or to its parameters, than the built-in terms.
     #[inline]
     pub fn has_formulas(&self) -> bool {
-        self.formulas.text.is_some() || self.formulas.general().is_some()
+        self.formulas.text.is_some() || self.formulas.general().is_some() || !self.declared.is_empty()
     }
 
     /// The weights that formulas give, if the whole model is one of pairs.

@@ -31,7 +31,9 @@ pub fn declare(
         return loader.diagnostics.fail(Code::Limit, name.span, message, help);
     }
     let shape = lengths.iter().map(|&length| length as usize).collect();
-    let mut weight = DeclaredWeight { name: name.text.clone(), shape, first, start: Initializer::Unset };
+    let awaits_learning = start.is_none();
+    let mut weight =
+        DeclaredWeight { name: name.text.clone(), shape, first, start: Initializer::Unset, awaits_learning };
     if let Some(start) = if_given(start)? {
         weight.start = start_of(&weight, start, loader)?;
     }
@@ -79,7 +81,7 @@ pub fn break_symmetry(graph: &mut Graph) {
         }
     });
     for weight in &mut graph.declared {
-        if matches!(weight.start, Initializer::Unset) && couples_hidden[weight.positions()].contains(&true) {
+        if weight.awaits_learning && couples_hidden[weight.positions()].contains(&true) {
             weight.start = Initializer::Normal { mean: 0.0, sd: 0.01 };
         }
     }

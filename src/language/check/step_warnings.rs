@@ -1,7 +1,7 @@
 //! Warnings about steps that use the weights before they are learned. They do not apply if a file gives the weights.
 
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::{Action, Graph, Initializer, Score, Step, Term};
+use ebmc_core::graph::{Action, Graph, Score, Step, Term};
 
 use super::diagnostics::Diagnostics;
 
@@ -51,7 +51,7 @@ pub fn warn_of_unlearned_scores(steps: &[(Step, Option<Span>)], graph: &Graph, d
 /// Whether the spec gives none of the weights or, in a model without edges, none of the biases.
 fn awaits_learning(graph: &Graph) -> bool {
     if graph.formulas.weighted.is_some() {
-        return graph.declared.iter().all(|weight| matches!(weight.start, Initializer::Unset));
+        return graph.declared.iter().all(|weight| weight.awaits_learning);
     }
     let (weights, biases): (Vec<&Term>, _) = graph.energy.terms.iter().partition(|term| term.connection().is_some());
     let terms = if weights.is_empty() { biases } else { weights };

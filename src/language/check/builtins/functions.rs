@@ -21,7 +21,7 @@ pub static FUNCTIONS: BuiltinTable<LowerValue> = table("Functions", "a function"
     builtin("size", size, "The number of cells in a row, nodes in a graph, variables in clauses or a factor graph, units in a layer, or numbers in a weight.", parameters![SIZED], &[ROWS, "units v: binary[size(rows)]"]),
     builtin("count", count, "The number of rows.", parameters![DATA], &[ROWS, "data train = take(rows, round(0.8 * count(rows)))"]),
     builtin("classes", classes, "The most classes that a variable of a factor graph has, and at least 2.", parameters![FACTORS], &["data f = factors(\"network.uai\")", "units x: categorical(classes(f))[size(f)]"]),
-    builtin("pairs", pairs, "The shape of a layer with [a unit for each pair](formulas.md#networks) of n things.", parameters![THINGS, ORDERED], &["units y: binary[pairs(16)]"]),
+    builtin("pairs", pairs, "The shape of a layer with [a unit for each pair](fitting.md#networks) of n things.", parameters![THINGS, ORDERED], &["units y: binary[pairs(16)]"]),
     builtin("path", path, "The path of a file in a folder.", parameters![FOLDER, NAME], &["param folder = \".\"", "data rows = load(path(folder, \"digits.csv\"))"]),
     builtin("pi", |_, _| Some(Value::Number(std::f64::consts::PI)), "The number π.", &[], &["param angle = 2 * pi / 6"]),
 ]);

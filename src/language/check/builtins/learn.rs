@@ -34,7 +34,7 @@ pub static LEARN_RULES: BuiltinTable<LearnRule> = {
 
     table("Rules for `learn`", "a rule for `learn`", &[
         builtin("fit", LearnRule::Fit, "[Finds the best weights](fitting.md), with nothing to tune. Where the rows determine them, these are the maximum-likelihood estimates, with their standard errors.", FIT_PARAMETERS, &[BITS, "weight ones", "energy = -ones * sum(x)", "learn fit on [[1, 1, 0, 1, 0, 1], [0, 1, 1, 1, 0, 1]]"]),
-    builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge. It learns no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
+        builtin("hebbian", LearnRule::Store(StorageRule::Hebbian), "Stores the rows in spin units by Hebb's rule: w_ij = (1/d) Σ x_i x_j on every edge. It learns no biases.", &[], &[NETWORK, "learn hebbian on random_patterns(2, 16)"]),
         builtin("storkey", LearnRule::Store(StorageRule::Storkey), "Stores the rows one at a time, correcting each for the fields that the earlier rows give it. Its capacity is higher than that of `hebbian`.", &[], &[NETWORK, "learn storkey on random_patterns(3, 16)"]),
         builtin("projection", LearnRule::Store(StorageRule::Projection), "Sets the weights to the matrix that projects onto the span of the rows, with a zero diagonal. Every row is a fixed point, even if the rows are correlated.", &[], &[NETWORK, "learn projection on random_patterns(6, 16)"]),
         builtin("exact", LearnRule::Gradient(GradientRule::Exact), "Gradient ascent on the log-likelihood, with the positive and negative phases both summed exactly.", parameters![
