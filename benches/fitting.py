@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from comparison import BENCHES, run_ebmc
 from numpy.typing import NDArray
+
+from comparison import BENCHES, run_ebmc
 
 DATA_SETS = 200
 # Of 200 true 95% intervals, a count outside this range comes once in 700 tries.

@@ -21,10 +21,10 @@ const OF_CORRELATIONS: &str = "correlations.npy edges.npy";
 const OF_MINIMIZATION: &str = "states.npy best.npy energies.npy progress.npy nearest.npy states.fasta progress.svg";
 
 /// What a scan plots beside the measures, as its files spell it.
-const METRICS: &str = "accuracy aic bic log-likelihood best-cut best-energy best-objective binder conservative energy-per-unit entropy fixed-points \
-                       for-random-patterns found-after free-energy ground-energy heat-capacity kl log-z magnetization \
-                       mean mean-energy mean-overlap overlap-binder overlap-squared pearson pseudo-likelihood r-hat \
-                       share-of-bits-unstable slope susceptibility";
+const METRICS: &str = "accuracy aic best-cut best-energy best-objective bic binder conservative energy-per-unit entropy \
+                       fixed-points for-random-patterns found-after free-energy ground-energy heat-capacity kl \
+                       log-likelihood log-z magnetization mean mean-energy mean-overlap overlap-binder \
+                       overlap-squared pearson pseudo-likelihood r-hat share-of-bits-unstable slope susceptibility";
 
 #[derive(Clone, Default)]
 pub struct Outputs {
