@@ -16,9 +16,14 @@ from comparison import BENCHES, run_ebmc
 DATA_SETS = 200
 # Of 200 true 95% intervals, a count outside this range comes once in 700 tries.
 EXPECTED = range(180, 199)
-PLANTED = (0.15, 0.45, -0.25)
-# The spins and the rows that lead to each method.
-CHAINS = {"newton": (10, 60), "monte_carlo": (60, 10)}
+PLANTED = (0.1, 0.3, -0.15)
+# Each has its spec, its method, the spins along one side, and the rows.
+PLANTINGS = {
+    "listed states": ("chain", "newton", 10, 60),
+    "exact draws": ("chain", "monte_carlo", 60, 10),
+    "Markov chains": ("grid", "monte_carlo", 16, 4),
+}
+GRID_SWEEPS = 300
 # Each has its files' prefix, and ergm's terms.
 NETWORKS = {
     "triangles": ("florentine", "edges + triangle"),
@@ -55,20 +60,35 @@ def draw_chains(spins: int, rows: int, rng: np.random.Generator) -> NDArray[np.i
     return np.asarray(values[np.transpose(states)])
 
 
+def draw_grids(side: int, rows: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Draws from grid.ebm, by Gibbs sweeps over four sublattices. It is far from ordered, and mixes in a few."""
+    spins = rng.choice([-1, 1], (rows, side, side))
+    for _ in range(GRID_SWEEPS):
+        for row, column in np.ndindex(2, 2):
+            field = np.full(spins.shape, PLANTED[0])
+            for down, right in (1, 1), (1, -1), (-1, 1), (-1, -1):
+                below, beside = np.roll(spins, down, 1), np.roll(spins, right, 2)
+                field += PLANTED[1] * (below + beside) / 2 + PLANTED[2] * below * beside * np.roll(below, right, 2)
+            drawn = np.where(rng.logistic(size=spins.shape) < 2 * field, 1, -1)
+            spins[:, row::2, column::2] = drawn[:, row::2, column::2]
+    return spins.reshape(rows, -1)
+
+
 def check_coverage(cores: list[int]) -> bool:
     """Whether each weight was covered as often as it should be."""
     is_met = True
-    for method, (spins, rows) in CHAINS.items():
+    for name, (spec, method, side, rows) in PLANTINGS.items():
+        draw = draw_chains if spec == "chain" else draw_grids
         covered = np.zeros(len(PLANTED), int)
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "rows.npy"
             for seed in range(DATA_SETS):
-                np.save(file, draw_chains(spins, rows, np.random.default_rng(seed)))
-                step = fit("chain", {"file": file}, cores, seed)
+                np.save(file, draw(side, rows, np.random.default_rng(seed)))
+                step = fit(spec, {"file": file}, cores, seed)
                 is_met &= step["method"] == method and step["converged"]
                 found = step["weights"]["w"]
                 covered += np.abs(np.subtract(found["value"], PLANTED)) <= 1.96 * np.array(found["stderr"])
-        print(f"{method}, {rows} rows of {spins} spins: {covered} of {DATA_SETS} intervals cover", flush=True)
+        print(f"{name}: {covered} of {DATA_SETS} intervals cover", flush=True)
         is_met &= all(count in EXPECTED for count in covered)
     return is_met
 

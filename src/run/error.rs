@@ -57,6 +57,10 @@ impl RunError {
                 "the model gives such a row no probability; leave it out, or loosen the constraint. Rows are counted \
                  after any `shuffle` or `skip`",
             ),
+            Failure::UnscaledWeight(name) => (
+                format!("what `{name}` multiplies is too large or too small for it to be learned"),
+                "rescale it to between 1e-30 and 1e30, since weights are kept in single precision",
+            ),
             Failure::InfeasibleRow(row) => (
                 format!("no state meets all the constraints together with row {row} of `clamp`"),
                 "check that row, or write `?` for the cells that are not known",

@@ -38,10 +38,12 @@ fn a_broken_run_ends_with_the_bytes_of_an_unbroken_one() {
 #[cfg(unix)]
 #[test]
 fn so_does_one_that_learns_formulas() {
-    let spec = "units x: binary[40]\nweight V[41]\nweight J\ndata d = random_patterns(300, 40)
-        energy = -bias(x) - V[sum(x)] - J * sum(x[i] * x[i + 1] for i in range(39))\nlearn first = cd(epochs = 1) on d";
-    for rule in ["pcd(epochs = 60)", "fit"] {
-        assert_survives_signals(&Sandbox::new(format!("{spec}\nlearn {rule} on d")), rule);
+    let spec = "weight V[41]\nweight J\ndata d = random_patterns(300, 40)
+        energy = -bias(x) - V[sum(x)] - J * sum(x[i] * x[j] for i, j in c)\nlearn first = cd(epochs = 1) on d";
+    // The first `fit` draws by elimination.
+    for (edges, rule) in [("lattice(x)", "pcd(epochs = 60)"), ("lattice(x)", "fit"), ("random(x, 20)", "fit")] {
+        let spec = format!("units x: binary[40]\nconnect c = {edges}\n{spec}\nlearn {rule} on d");
+        assert_survives_signals(&Sandbox::new(spec), rule);
     }
 }
 

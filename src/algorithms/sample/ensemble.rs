@@ -2,21 +2,26 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::{Cues, Dynamics, Graph, PartialStates, Simulation};
+use ebmc_core::graph::{Cues, Dynamics, Finite, Graph, PartialStates, Simulation};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
 use ebmc_engine::formula::{Evaluator, Packed};
 use ebmc_engine::{AnyEngine, Engine, Pass, SimdLevel, Start, VALUE_LANES, Vector};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::start::{FeasibleStarts, start};
 use super::{ConnectingMoves, Lane, Word};
+use crate::factors::Elimination;
 
 /// The blocks are shared out among at most this many tasks, whatever the threads.
 const MAX_PARTS: usize = 8;
 /// Blocks with fewer units than this in all are not worth a task of their own.
 const MIN_TASK_UNITS: usize = 4096;
+/// The exact draws of each chain that one descent makes.
+const DRAWN_AT_ONCE: usize = 32;
 
 /// How one chain begins. Each list has an item for each unit.
 pub struct Origin<'o> {
@@ -130,7 +135,7 @@ impl Ensemble {
             chains: self.chains,
             draws,
         };
-        let size = self.blocks.len().div_ceil(if self.blocks.len() < 4 * MAX_PARTS { 2 } else { MAX_PARTS });
+        let size = self.part_size();
         let parts = self.blocks.par_chunks_mut(size).enumerate().map(|(part, blocks)| {
             let mut totals = totals();
             let visit = &mut |place, values: &[Vector]| visit(&mut totals, place, values);
@@ -142,6 +147,45 @@ impl Ensemble {
             Ok(totals)
         });
         parts.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The same with independent draws in place of sweeps. Each block has its own source.
+    pub fn redraw<T: Send>(
+        &mut self,
+        graph: &Graph,
+        sources: &[&Elimination],
+        Draws { count, key, observer, .. }: Draws,
+        totals: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, [usize; 2], &[Vector]) + Sync,
+    ) -> Result<Vec<T>, Failure> {
+        let domains: Vec<Finite> = graph.finite_domains().collect();
+        let size = self.part_size();
+        let parts = self.blocks.par_chunks_mut(size).enumerate().map(|(part, blocks)| {
+            let mut totals = totals();
+            let mut state = vec![0; domains.len()];
+            for (values, block) in blocks.iter_mut().zip(part * size..) {
+                let mut rng = Xoshiro256PlusPlus::from_rng(&mut key.stream(block));
+                for first in (0..count).step_by(DRAWN_AT_ONCE) {
+                    observer.advance(0)?;
+                    let (particles, _) = sources[block].draw(DRAWN_AT_ONCE.min(count - first) * VALUE_LANES, &mut rng);
+                    for draw in 0..particles.count / VALUE_LANES {
+                        for lane in 0..VALUE_LANES {
+                            particles.write(draw * VALUE_LANES + lane, &mut state);
+                            for ((values, domain), &state) in values.iter_mut().zip(&domains).zip(&state) {
+                                values.0[lane] = domain.value_of(state.into()) as f32;
+                            }
+                        }
+                        visit(&mut totals, [first + draw, block], values);
+                    }
+                }
+            }
+            Ok(totals)
+        });
+        parts.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn part_size(&self) -> usize {
+        self.blocks.len().div_ceil(if self.blocks.len() < 4 * MAX_PARTS { 2 } else { MAX_PARTS })
     }
 }
 

@@ -27,6 +27,8 @@ pub enum Failure {
         broken: Option<String>,
         row: usize,
     },
+    /// What this weight multiplies is so large or small that f32 could not hold the weight.
+    UnscaledWeight(String),
     /// Every state has been shown to break a constraint.
     Infeasible,
     /// The same for the states that this row of the clamp allows.

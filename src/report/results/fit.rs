@@ -3,6 +3,7 @@
 use ebmc_algorithms::learn::{Estimated, FitMethod, Verdict};
 use ebmc_core::graph::Fit;
 use ebmc_core::model::Model;
+use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::{counted, fixed, grouped, significant};
 
 use super::Report;
@@ -79,14 +80,16 @@ impl FitReport<'_> {
             others.sort_unstable();
             others.dedup();
             let is = if redundant.len() == 1 { "it is" } else { "they are" };
+            let values = self.model.parameters().to_vector();
+            let at = if redundant.iter().all(|&index| values[index] == 0.0) { "at 0" } else { "fixed" };
             notes.push(format!(
-                "the model cannot tell {} apart from {}, so {is} held at 0, and the others are relative to that",
+                "the likelihood cannot tell {} apart from {}, so {is} held {at}, and the others are relative to that",
                 self.named(&redundant),
                 self.named(&others)
             ));
         }
         if !idle.is_empty() {
-            notes.push(format!("no probability depends on {}", self.named(&idle)));
+            notes.push(format!("the likelihood does not depend on {}", self.named(&idle)));
         }
         notes
     }
@@ -120,9 +123,12 @@ impl Report for FitReport<'_> {
             .keys("log_likelihood", "log_likelihood_stderr")
             .scanned()
             .headline();
-        let criterion = |penalty: f64| log_likelihood.map(|found| penalty * *free as f64 - 2.0 * found.mean);
-        all.number("AIC", criterion(2.0)).decimals(2).key("aic").scanned();
-        all.number("BIC", criterion(self.observations().ln())).decimals(2).key("bic").scanned();
+        for (label, key, penalty) in [("AIC", "aic", 2.0), ("BIC", "bic", self.observations().ln())] {
+            let criterion = log_likelihood
+                .map(|found| Estimate { mean: penalty * *free as f64 - 2.0 * found.mean, stderr: 2.0 * found.stderr });
+            let text = criterion.map(|found| with_error(found).unwrap_or_else(|| fixed(found.mean, 2)));
+            all.estimate(label, criterion).text(text.unwrap_or_default()).keys(key, &format!("{key}_stderr")).scanned();
+        }
         if self.by_gradient().is_some() {
             all.field("weights", self.by_gradient().map(|report| report.coefficients().record()));
             return all;
@@ -156,7 +162,9 @@ impl Report for FitReport<'_> {
 
     fn warnings(&self) -> Vec<String> {
         if let Some(report) = self.by_gradient() {
-            return report.warnings();
+            let is_short = self.estimated.verdict != Verdict::Converged;
+            let short = "more training may fit the rows better; try `pcd`, with more `epochs` or `k`";
+            return report.warnings().into_iter().chain(is_short.then(|| short.into())).collect();
         }
         let remedy = "a term that grows without limit, such as a count of triangles, is the usual cause, and one that \
                       levels off the usual cure";
@@ -165,6 +173,11 @@ impl Report for FitReport<'_> {
             Verdict::Unfinished => {
                 Some("it stopped without converging, so these weights are not estimates; give it more `seconds`".into())
             }
+            Verdict::Unmixed => Some(
+                "the chains have not mixed, so these weights are not estimates; more `seconds` may help, unless the rows \
+                 fall into groups that no single change leads between"
+                    .into(),
+            ),
             Verdict::Degenerate => Some(format!(
                 "the model is degenerate: before its samples become like the rows, they leave for states far from them. \
                  These weights are not estimates; {remedy}"

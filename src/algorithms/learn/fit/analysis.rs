@@ -12,6 +12,8 @@ pub struct Analysis {
     pub sample: Sample,
     pub free: Vec<usize>,
     pub held: Vec<Dependent>,
+    /// The free parameters whose statistics the chains never change, and yet differ from the rows'.
+    pub stranded: Vec<usize>,
     pub step: DVector<f64>,
     /// The step's squared length, in standard errors.
     pub decrement: f64,
@@ -24,7 +26,7 @@ pub struct Analysis {
 impl Analysis {
     /// The sample was drawn at `point`. Its noise would be `ideal_noise` if its draws were independent.
     pub fn new(problem: &Problem, boundary: &Boundary, point: &DVector<f64>, sample: Sample, ideal_noise: f64) -> Self {
-        let order = problem.energy.preferred_order();
+        let order = &problem.order;
         let derivatives = &sample.derivatives;
         let gradient = &derivatives.gradient;
         // A statistic that the chains seldom change says little of its curvature. This limits its step to about 2.
@@ -35,10 +37,11 @@ impl Analysis {
                 size < 1e-9 * step * (step * problem.conditions.total()).max(problem.listed.linear[index].abs());
             if is_rounding { 0.0 } else { ((size - derivatives.model[(index, index)]) / 2.0).max(0.0) }
         });
-        let mut held = Cholesky::of_sums(|i, j| derivatives.model[(i, j)], &order, sample.states).dependent;
+        let mut held = Cholesky::of_sums(|i, j| derivatives.model[(i, j)], order, sample.states).dependent;
         held.retain(|held| !held.on.is_empty() || damping[held.parameter] == 0.0);
         let is_held = |&index: &usize| held.iter().any(|held| held.parameter == index) || boundary.is_outer(index);
         let free: Vec<usize> = order.iter().copied().filter(|index| !is_held(index)).collect();
+        let stranded = free.iter().copied().filter(|&index| derivatives.model[(index, index)] == 0.0).collect();
         let factor = derivatives.factor(&free, &damping);
         let step = -factor.solve(gradient);
         let deviations = sample.replicates.iter().map(|replicate| replicate - gradient);
@@ -50,7 +53,13 @@ impl Analysis {
             / degrees
             / point.dot(&(&derivatives.model * point));
         let autocorrelation = noise.max(of_energy) / ideal_noise;
-        Self { decrement: -gradient.dot(&step), sample, free, held, step, noise, autocorrelation }
+        Self { decrement: -gradient.dot(&step), sample, free, held, stranded, step, noise, autocorrelation }
+    }
+
+    /// With unknown cells, the free parameters that the rows do not fix here.
+    pub fn unfixed(&self) -> Vec<Dependent> {
+        let derivatives = &self.sample.derivatives;
+        if derivatives.rows.is_some() { derivatives.information(&self.free).dependent } else { Vec::new() }
     }
 
     /// They include the Monte Carlo error.

@@ -6,7 +6,7 @@ use ebmc_core::graph::formula::{WeightId, WeightedFunction};
 use nalgebra::DVector;
 
 use super::problem::Problem;
-use crate::learn::formulas::Derivatives;
+use crate::learn::formulas::{Derivatives, Profile};
 
 /// How often such a statistic is to leave its bound, in as many states as there are rows.
 const EXPECTED_COUNT: f64 = 0.05;
@@ -27,6 +27,12 @@ pub struct Boundary {
     outer: Vec<OuterCell>,
 }
 
+/// +1 if a statistic's mean is as low as it can be, and -1 if it is as high.
+pub fn direction(Profile { bounds, .. }: &Profile, mean: f64) -> Option<f64> {
+    let is_at = |end: f64| bounds.low < bounds.high && end.is_finite() && (mean - end).abs() <= 1e-12 * end.abs();
+    [(bounds.low, 1.0), (bounds.high, -1.0)].into_iter().find(|end| is_at(end.0)).map(|end| end.1)
+}
+
 impl Boundary {
     pub fn of(problem: &Problem) -> Self {
         let mut boundary = Self::default();
@@ -34,14 +40,7 @@ impl Boundary {
             return boundary;
         }
         let means = &problem.listed.linear / problem.conditions.total();
-        let direction = |index: usize| {
-            let bounds = problem.profiles[index].bounds;
-            let is_at = |end: f64| end.is_finite() && (means[index] - end).abs() <= 1e-12 * end.abs();
-            [(bounds.low, 1.0), (bounds.high, -1.0)]
-                .into_iter()
-                .find(|end| bounds.low < bounds.high && is_at(end.0))
-                .map(|end| end.1)
-        };
+        let direction = |index: usize| direction(&problem.profiles[index], means[index]);
         let mut is_outer = vec![false; means.len()];
         let mut last_table = std::ptr::null();
         for sum in &problem.energy.terms.sums {
@@ -125,10 +124,21 @@ impl Boundary {
 
     /// A Newton step takes such a weight one unit further each time, and the others to their limits. This makes its own
     /// part aim at the expected count instead.
-    pub fn correct(&self, problem: &Problem, derivatives: &Derivatives, share: f64, step: &mut DVector<f64>) {
+    pub fn correct(
+        &self,
+        problem: &Problem,
+        (point, derivatives): (&DVector<f64>, &Derivatives),
+        share: f64,
+        step: &mut DVector<f64>,
+    ) {
         for (&(index, direction), count) in self.inner.iter().zip(self.counts(problem, derivatives)) {
+            let unit = direction / problem.profiles[index].step;
             let wanted = (count / EXPECTED_COUNT + 0.5).ln().min(3.0);
-            step[index] += direction * share * (wanted - f64::from(count > 0.0)) / problem.profiles[index].step;
+            step[index] += unit * share * (wanted - f64::from(count > 0.0));
+            // A statistic that never left its bound is no reason to give its weight the other sign.
+            if count == 0.0 && (point[index] + step[index]) / unit < 1.0 {
+                step[index] = unit - point[index];
+            }
         }
     }
 }

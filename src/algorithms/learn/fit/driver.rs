@@ -5,6 +5,7 @@ use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use nalgebra::DVector;
 
+use super::boundary::direction;
 use super::monte_carlo;
 use super::outcome::{Estimated, FitMethod, Verdict};
 use super::problem::{Problem, rounded};
@@ -21,6 +22,8 @@ use crate::plan::Settings;
 const TOLERANCE: f64 = 1e-5;
 /// With more listed than this, the steps that a better start saves are worth finding it.
 const SLOW_SIZE: usize = 100_000;
+
+const PERTURBATIONS: [f64; 4] = [0.3, 0.3, 1.0, 1.0];
 
 /// `job` has the step's gradient rule. `memory` is what an exact sum may take.
 pub fn fit<E>(
@@ -48,6 +51,10 @@ pub fn fit<E>(
         None => lister.rows(&conditions, |row| row.is_whole())?.expect("a whole row has no states to list"),
     };
     drop(lister);
+    let profiles = energy.profiles()?;
+    // A weight with no finite estimate must not be the one that the others are relative to.
+    let mut order = energy.preferred_order();
+    order.sort_by_key(|&index| direction(&profiles[index], of_rows.linear[index] / conditions.total()).is_none());
     let listed = match of_inputs {
         Some(mut choices) => {
             choices.append(of_rows);
@@ -57,7 +64,8 @@ pub fn fit<E>(
     };
     let problem = Problem {
         job: PartitionJob { model, settings, memory, simd, key, observer },
-        profiles: energy.profiles(),
+        profiles,
+        order,
         energy: &energy,
         conditions,
         listed,
@@ -76,20 +84,31 @@ pub fn fit<E>(
 }
 
 fn by_newton<E>(problem: &Problem) -> Result<(DVector<f64>, Estimated), TrainingError<E>> {
-    let order = problem.energy.preferred_order();
+    let order = &problem.order;
     let tolerance = TOLERANCE * problem.conditions.total().min(1.0);
     let first = if problem.listed.size() > SLOW_SIZE { start(problem, None)?.independent } else { problem.origin() };
-    let mut solution = minimise(&problem.listed, first, &order, tolerance, problem.observer())?;
+    let descend = |point| minimise(&problem.listed, point, order, tolerance, problem.observer());
+    let mut solution = descend(first)?;
     let is_held = |parameter: &usize| solution.held.iter().any(|held| held.parameter == *parameter);
     let free: Vec<usize> = order.iter().copied().filter(|parameter| !is_held(parameter)).collect();
-    let information = solution.derivatives.information(&free);
+    let mut information = solution.derivatives.information(&free);
+    // With unknown cells, a point where some curvature is missing may be a saddle.
+    for (attempt, size) in PERTURBATIONS.into_iter().enumerate() {
+        if solution.derivatives.rows.is_some() && !information.dependent.is_empty() {
+            let other = descend(&solution.point + problem.perturbation(&information.dependent, size, attempt))?;
+            if other.value() < solution.value() - 100.0 * tolerance {
+                solution = other;
+                information = solution.derivatives.information(&free);
+            }
+        }
+    }
     let mut stderrs: Vec<f64> = information.variances(order.len()).into_iter().map(f64::sqrt).collect();
     // A statistic that has ceased to vary may have been carried there by the others.
     let has_vanished = |&index: &usize| {
-        solution.derivatives.model[(index, index)] < 100.0 * tolerance * problem.profiles[index].step.powi(2)
+        solution.derivatives.model[(index, index)] < 100.0 * tolerance * problem.profiles[index].least_step.powi(2)
     };
     solution.infinite =
-        (0..order.len()).filter(|it| solution.infinite.contains(it) || !is_held(it) && has_vanished(it)).collect();
+        (0..order.len()).filter(|it| solution.infinite.contains(it) || free.contains(it) && has_vanished(it)).collect();
     for &parameter in &solution.infinite {
         stderrs[parameter] = f64::NAN;
     }
@@ -116,8 +135,10 @@ fn by_gradient<E>(
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Estimated, TrainingError<E>> {
     let trained = train(job, model, checkpoints)?;
-    // Nothing tells how near a stochastic gradient has come, unless the validation rows have ceased to gain from it.
-    let has_peaked = best_point(&trained.curve).is_some_and(|best| best + 1 < trained.curve.len());
+    // Nothing tells how near a stochastic gradient has come, unless the validation rows ceased to gain from it while its
+    // rate was still high.
+    let has_peaked = best_point(&trained.curve)
+        .is_some_and(|best| 2 * trained.curve[best].epoch <= job.training.epochs && best + 1 < trained.curve.len());
     Ok(Estimated {
         verdict: if has_peaked && job.training.validation.is_some() { Verdict::Converged } else { Verdict::Unfinished },
         method: FitMethod::Gradient(Box::new(trained)),

@@ -3,13 +3,16 @@
 mod analysis;
 mod boundary;
 mod driver;
+mod elimination;
 mod monte_carlo;
 mod outcome;
 mod path;
 mod problem;
 mod sampler;
 mod search;
+mod separation;
 mod start;
+mod tally;
 
 pub use driver::fit;
 pub use outcome::{Estimated, FitMethod, Verdict};

@@ -16,20 +16,28 @@ use super::path::{is_metastable, log_likelihood};
 use super::problem::Problem;
 use super::sampler::Sampler;
 use super::search::Search;
+use super::separation::separated;
 use super::start::start;
 use crate::learn::epoch::Epoch;
 use crate::learn::formulas::PARAMETERS;
 use crate::learn::job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
 
 const MAX_ITERATIONS: usize = 300;
-/// The work before which it does not stop, and that after which it gives up, in cycles.
+/// In cycles: the work before which it does not stop, that after which any noise will do, and the most that it does.
 const MIN_WORK: f64 = 5e7;
+const AMPLE_WORK: f64 = 1.5e11;
 const MAX_WORK: f64 = 1e12;
 /// The last sample has at least this many autocorrelation times.
 const MIN_TIMES: f64 = 6.0;
+/// Chains are stuck if they have not mixed in this many draws, after ample work, or if a stride grows this long.
+const AMPLE_DRAWS: f64 = 2000.0;
+const MAX_STRIDE: f64 = 1000.0;
 
 /// More noise is accepted after more work, so that a small model gets a precise answer, and a large one gets an answer.
 fn accepted_noise(cycles: f64, parameters: f64) -> f64 {
+    if cycles > AMPLE_WORK {
+        return f64::INFINITY;
+    }
     (1e-3 * (cycles / 3e8).sqrt() * (parameters / 4.0).max(1.0).powf(0.25)).clamp(1e-3, 0.1)
 }
 
@@ -61,9 +69,14 @@ pub fn fit<E>(
         }
     };
     let Fitter { mut sampler, search, boundary, .. } = fitter;
+    let mut infinite = boundary.parameters();
     let mut found = None;
     if let Some(analysis) = &analysis {
         let lengths = (search.draws as usize, analysis.autocorrelation);
+        if let Some(pseudolikelihood) = start.pseudolikelihood {
+            infinite.extend(separated(problem, pseudolikelihood, &infinite, |inputs| sampler.states_under(inputs))?);
+            infinite.sort_unstable();
+        }
         found = log_likelihood(problem, &mut sampler, [&start.independent, &search.point], lengths, job.deadline)?;
         if found.is_some_and(|found| is_metastable(problem, &search.point, found)) {
             verdict = Verdict::Metastable;
@@ -78,13 +91,18 @@ pub fn fit<E>(
         stderrs: Vec::new(),
         free: problem.energy.count,
         held: Vec::new(),
-        infinite: boundary.parameters(),
+        infinite,
     };
     if let Some(analysis) = analysis.filter(|_| verdict != Verdict::Metastable) {
         estimated.stderrs = analysis.standard_errors();
         estimated.infinite.iter().for_each(|&index| estimated.stderrs[index] = f64::NAN);
-        estimated.held =
-            analysis.held.into_iter().filter(|held| !estimated.infinite.contains(&held.parameter)).collect();
+        let unfixed = analysis.unfixed();
+        estimated.held = analysis
+            .held
+            .into_iter()
+            .chain(unfixed)
+            .filter(|held| !estimated.infinite.contains(&held.parameter))
+            .collect();
         estimated.free -= estimated.held.len();
     }
     Ok((search.point, estimated))
@@ -109,14 +127,15 @@ impl Fitter<'_> {
         let key = self.problem.job.key.child(&self.iteration.to_string());
         let sample = self.sampler.sample(&self.search.point, [draws.div_ceil(3), draws], true, key)?;
         self.iteration += 1;
-        self.search.work += self.sampler.draw_cycles() * draws as f64;
+        let cycles = self.sampler.cycles(draws as f64);
+        self.search.work += cycles;
         // How many iterations like this one the time or the work has room for.
         let room = match self.deadline {
             Some(deadline) => {
                 deadline.saturating_duration_since(Instant::now()).as_secs_f64() / began.elapsed().as_secs_f64()
             }
             None if self.iteration >= MAX_ITERATIONS => 0.0,
-            None => (MAX_WORK - self.search.work) / (self.sampler.draw_cycles() * draws as f64),
+            None => (MAX_WORK - self.search.work) / cycles,
         };
         let slope = sample.derivatives.gradient.dot(&(&self.search.point - &self.search.previous));
         let outcome = if slope > self.search.tolerance() || slope.is_nan() {
@@ -126,6 +145,9 @@ impl Fitter<'_> {
             self.search.keep(slope);
             let ideal_noise = self.sampler.ideal_noise(draws);
             let analysis = Analysis::new(self.problem, &self.boundary, &self.search.point, sample, ideal_noise);
+            // A weight may have hundreds of nats to go before any chain feels it.
+            let is_far = !analysis.stranded.is_empty() && slope < 0.0;
+            self.search.stride = if is_far { 1.5 * self.search.stride } else { 1.0 };
             self.advance(analysis, room)
         };
         self.boundary.close(self.problem, &mut self.search.point);
@@ -142,11 +164,18 @@ impl Fitter<'_> {
         // At the maximum, the noise of this sample and of the last are all that a step is made of.
         let of_noise = (1.5 * free + 3.0 * free.sqrt()) * (noise + search.noise);
         let allowance = boundary.allowance(problem, derivatives, *noise);
-        let is_near = *decrement <= of_noise + allowance + 0.25 + free * accepted_noise(search.work, free);
+        let is_near = *decrement <= of_noise + allowance + 0.25 + free * accepted_noise(search.work, free).min(0.1);
         let distance = (analysis.step.dot(&(&derivatives.model * &analysis.step)) / problem.conditions.total()).sqrt();
         let share = (search.radius / distance).min(1.0);
         let mut step = &analysis.step * share;
-        boundary.correct(problem, derivatives, share, &mut step);
+        analysis.stranded.iter().for_each(|&index| step[index] *= search.stride);
+        boundary.correct(problem, (&search.point, derivatives), share, &mut step);
+        // With unknown cells, a point where some curvature is missing may be a saddle.
+        let unfixed = if is_near && search.perturbations < 2.0 { analysis.unfixed() } else { Vec::new() };
+        if !unfixed.is_empty() {
+            step += problem.perturbation(&unfixed, 0.3, self.iteration);
+            search.perturbations += 1.0;
+        }
         if let Some(proposal) = self.proposal.as_ref().filter(|_| self.iteration == 1 && !is_near) {
             step = proposal - &search.point;
         } else if share < 1.0 {
@@ -155,6 +184,7 @@ impl Fitter<'_> {
         search.slope = derivatives.gradient.dot(&step);
         search.margin =
             4.0 * (step.dot(&(&derivatives.model * &step)).abs() * noise).sqrt() + of_noise + 3.0 * allowance + 0.25;
+        search.margin += if unfixed.is_empty() { 0.0 } else { step.dot(&(&derivatives.model * &step)) };
         search.noise = *noise;
         if *decrement < search.least_decrement / 3.0 {
             search.least_decrement = *decrement;
@@ -162,20 +192,22 @@ impl Fitter<'_> {
         }
         search.point += step;
         problem.observer().describe(&format!("fit: {} standard errors to go", significant(decrement.sqrt(), 2)));
-        let is_mixed = search.draws >= MIN_TIMES * autocorrelation;
+        let is_mixed = search.draws >= MIN_TIMES * autocorrelation && analysis.stranded.is_empty();
+        let is_stuck = !is_mixed && search.draws >= AMPLE_DRAWS && search.work >= AMPLE_WORK && self.deadline.is_none();
         let is_precise = *noise <= accepted_noise(search.work, free) && search.work >= MIN_WORK;
-        if is_near && is_mixed && is_precise && (self.deadline.is_none() || room < 1.5) {
+        if is_near && is_mixed && is_precise && unfixed.is_empty() && (self.deadline.is_none() || room < 1.5) {
             return Some((Verdict::Converged, Some(analysis)));
+        } else if is_stuck || search.stride > MAX_STRIDE || room < 1.0 && !is_mixed {
+            return Some((Verdict::Unmixed, None));
         } else if room < 1.0 {
             // Errors that include the noise are right, however large it is.
-            let verdict = if is_near && is_mixed { Verdict::Converged } else { Verdict::Unfinished };
-            return Some((verdict, Some(analysis).filter(|_| is_near)));
+            return Some(if is_near { (Verdict::Converged, Some(analysis)) } else { (Verdict::Unfinished, None) });
         }
         let growth = if is_near && self.deadline.is_some() {
             if room > 8.0 { 4.0 } else { room }
         } else if is_near {
             let mut factors = [1.5, 2.0, 3.0, 4.0, 6.0].into_iter();
-            let work = |factor: f64| search.work + factor * search.draws * self.sampler.draw_cycles();
+            let work = |factor: f64| search.work + self.sampler.cycles(factor * search.draws);
             let suffices = |&factor: &f64| {
                 1.3 * noise / factor <= accepted_noise(work(factor), free)
                     && factor * search.draws >= 1.3 * MIN_TIMES * autocorrelation

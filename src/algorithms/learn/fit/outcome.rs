@@ -16,6 +16,8 @@ pub enum Verdict {
     Converged,
     /// The time or the iterations ran out.
     Unfinished,
+    /// The chains keep to where they are, as between groups of states that no move joins.
+    Unmixed,
     /// Whenever the weights came near to matching the rows, the chains left for states far from them.
     Degenerate,
     /// The chains match the rows only because they have not yet found states that are far more probable.

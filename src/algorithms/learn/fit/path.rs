@@ -1,5 +1,5 @@
-//! The log-likelihood at the end of a Monte Carlo fit, by path sampling (Gelman and Meng 1998): its slope is
-//! integrated along the line from the fit without interactions.
+//! The log-likelihood at the end of a Monte Carlo fit. Unless it is exact, it is by path sampling (Gelman and Meng 1998):
+//! its slope is integrated along the line from the fit without interactions.
 
 use std::time::Instant;
 
@@ -29,6 +29,11 @@ pub fn log_likelihood(
     deadline: Option<Instant>,
 ) -> Result<Option<Estimate>, Failure> {
     problem.observer().describe("fit: the log-likelihood");
+    if let Some(eliminations) = sampler.eliminations(&problem.model_at(end))? {
+        let log_zs = eliminations.iter().map(|it| it.shifted_log_z() - it.base_energy());
+        let sampled: f64 = sampler.conditions().iter().zip(log_zs).map(|(it, log_z)| it.weight * log_z).sum();
+        return Ok(Some(Estimate { mean: -problem.listed.evaluate(end).0 - sampled, stderr: 0.0 }));
+    }
     let Some(at_start) = value_at(problem, sampler, start)? else { return Ok(None) };
     let direction = end - start;
     let lengths = [(2.0 * autocorrelation).ceil() as usize + 1, (draws / 24).max(3)];
@@ -84,8 +89,8 @@ fn value_at(problem: &Problem, sampler: &Sampler, point: &DVector<f64>) -> Resul
     }
     let model = problem.model_at(point);
     let mut total = Estimate { mean: problem.listed.evaluate(point).0, stderr: 0.0 };
-    let count = sampler.conditions().count() as f64;
-    for (number, condition) in sampler.conditions().enumerate() {
+    let count = sampler.conditions().len() as f64;
+    for (number, condition) in sampler.conditions().into_iter().enumerate() {
         let Some(clamped) = condition.clamped(&energy.graph) else { return Ok(None) };
         let job = PartitionJob { model: &model, key: problem.job.key.child(&format!("log Z {number}")), ..problem.job };
         let log_z = job.log_z(&clamped, EXACT_NANOSECONDS / count, Effort::DEFAULT.shared_by(count))?.last().log_z;

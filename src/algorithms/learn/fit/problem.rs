@@ -3,8 +3,9 @@
 use ebmc_core::model::Model;
 use ebmc_core::observer::Observer;
 use nalgebra::DVector;
+use rand::RngExt;
 
-use crate::learn::formulas::{Choices, Conditions, LinearEnergy, Profile};
+use crate::learn::formulas::{Choices, Conditions, Dependent, LinearEnergy, Profile};
 use crate::partition::PartitionJob;
 
 pub struct Problem<'p> {
@@ -12,6 +13,8 @@ pub struct Problem<'p> {
     pub job: PartitionJob<'p>,
     pub energy: &'p LinearEnergy,
     pub profiles: Vec<Profile>,
+    /// The parameters, with those last that are to be held if some cannot be told apart.
+    pub order: Vec<usize>,
     pub conditions: Conditions,
     /// The part of the negative log-likelihood that is summed exactly. The rest is sampled.
     pub listed: Choices,
@@ -29,6 +32,16 @@ impl Problem<'_> {
         let mut model = self.job.model.clone();
         model.parameters_mut().set_vector(point);
         model
+    }
+
+    /// A random step in some parameters, each of which changes a term by `size`.
+    pub fn perturbation(&self, parameters: &[Dependent], size: f64, attempt: usize) -> DVector<f64> {
+        let mut stream = self.job.key.child("perturbation").stream(attempt);
+        let mut step = DVector::zeros(self.energy.count);
+        for &Dependent { parameter, .. } in parameters {
+            step[parameter] = if stream.random() { size } else { -size } / self.profiles[parameter].step;
+        }
+        step
     }
 
     /// Where every search starts: at 0, except in a weight that the energy does not use.

@@ -1,13 +1,15 @@
 //! Estimates the derivatives of the negative log-likelihood from chains, for the conditions that are not listed.
 
-use ebmc_core::graph::formula::WeightId;
-use ebmc_core::model::Failure;
+use ebmc_core::model::{Failure, Model};
 use ebmc_core::random::Key;
 use ebmc_engine::formula::{Evaluator, Lanes, Statistics};
 use ebmc_engine::{VALUE_LANES, Vector};
 use nalgebra::DVector;
 
+use super::elimination::{self, DRAW_CYCLES, eliminate};
 use super::problem::Problem;
+use super::tally::{Tally, Totals};
+use crate::factors::Elimination;
 use crate::learn::formulas::{Condition, Covariance, Derivatives, LinearEnergy};
 use crate::plan::KernelPlan;
 use crate::sample::{Draws, Ensemble, Origin};
@@ -16,8 +18,6 @@ use crate::sample::{Draws, Ensemble, Origin};
 const BLOCKS: usize = 16;
 /// The cycles of one sweep of all the chains, above which fewer chains reach equilibrium sooner.
 const SLOW_SWEEP: f64 = 3e7;
-/// The most blocks that a kernel runs at once.
-const OPEN_BLOCKS: usize = 4;
 /// A covariance is taken from at least this many states for each parameter.
 const STATES_PER_PARAMETER: usize = 20;
 
@@ -40,6 +40,8 @@ pub struct Sampler<'s> {
     interval: usize,
     /// Roughly, to add one state to a covariance.
     covariance_cycles: f64,
+    /// If the states are drawn exactly, roughly what that takes before the first draw.
+    elimination_cycles: Option<f64>,
 }
 
 pub struct Sample {
@@ -73,7 +75,8 @@ impl<'s> Sampler<'s> {
         let differing = at_rows.iter().flat_map(|lanes| lanes.0.iter().filter(|&&value| value != lanes.0[0])).count();
         let count = problem.energy.count;
         let covariance_cycles = 3.0 * count as f64 + Covariance::cycles(count, differing as f64 / VALUE_LANES as f64);
-        Ok(Self { problem, blocks, ensemble, plan, statistics, interval, covariance_cycles })
+        let elimination_cycles = elimination::cycles(problem, &conditions_of(&blocks));
+        Ok(Self { problem, blocks, ensemble, plan, statistics, interval, covariance_cycles, elimination_cycles })
     }
 
     /// Puts every chain back at its row.
@@ -87,10 +90,15 @@ impl<'s> Sampler<'s> {
         (STATES_PER_PARAMETER * self.problem.energy.count).div_ceil(self.blocks.len() * VALUE_LANES).max(8)
     }
 
-    /// Roughly, for one draw of every chain, with its share of the warm-up.
-    pub fn draw_cycles(&self) -> f64 {
-        1.3 * self.interval as f64 * self.plan.sweep_cycles
-            + (8.0 * self.problem.energy.size() + 500.0) * self.blocks.len() as f64
+    /// Roughly, for this many draws of every chain, with their warm-up.
+    pub fn cycles(&self, draws: f64) -> f64 {
+        let energy = self.problem.energy;
+        let blocks = self.blocks.len() as f64;
+        let of_states = match self.elimination_cycles {
+            Some(_) => DRAW_CYCLES * (energy.graph.units() * VALUE_LANES) as f64 * blocks,
+            None => 1.3 * self.interval as f64 * self.plan.sweep_cycles,
+        };
+        self.elimination_cycles.unwrap_or(0.0) + draws * (of_states + (8.0 * energy.size() + 500.0) * blocks)
     }
 
     /// The Monte Carlo variance of the gradient over its statistical variance, if one draw were independent of the next.
@@ -100,8 +108,24 @@ impl<'s> Sampler<'s> {
     }
 
     /// The conditions that are sampled.
-    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
-        self.blocks.chunk_by(|a, b| std::ptr::eq(a.condition, b.condition)).map(|same| same[0].condition)
+    pub fn conditions(&self) -> Vec<&'s Condition> {
+        conditions_of(&self.blocks)
+    }
+
+    /// One for each of those, if the states are drawn exactly.
+    pub fn eliminations(&self, model: &Model) -> Result<Option<Vec<Elimination>>, Failure> {
+        if self.elimination_cycles.is_none() {
+            return Ok(None);
+        }
+        eliminate(self.problem, model, &self.conditions())
+    }
+
+    /// The present states of the chains under one setting of the inputs.
+    pub fn states_under(&self, inputs: usize) -> Vec<Vec<f32>> {
+        let condition = &self.problem.conditions.inputs[inputs];
+        let blocks = (0..self.blocks.len()).filter(|&block| std::ptr::eq(self.blocks[block].condition, condition));
+        let chains = blocks.flat_map(|block| block * VALUE_LANES..(block + 1) * VALUE_LANES);
+        chains.map(|chain| self.ensemble.state(chain).collect()).collect()
     }
 
     /// The chains first make `warmup` draws that are not used.
@@ -113,14 +137,13 @@ impl<'s> Sampler<'s> {
         key: Key,
     ) -> Result<Sample, Failure> {
         let Problem { job, energy, listed, .. } = self.problem;
-        let affordable = (self.draw_cycles() * count as f64 / 2.0 + 3e8)
-            / self.covariance_cycles
-            / (self.blocks.len() * VALUE_LANES) as f64;
+        let affordable =
+            (self.cycles(count as f64) / 2.0 + 3e8) / self.covariance_cycles / (self.blocks.len() * VALUE_LANES) as f64;
         let stride = (count / self.least_draws().max(affordable as usize)).max(1);
         let tally = Tally {
             parameters: energy.count,
             statistics: &self.statistics,
-            blocks: &self.blocks,
+            weights: self.blocks.iter().map(|block| block.weight).collect(),
             count,
             stride: has_covariances.then_some(stride),
         };
@@ -133,10 +156,15 @@ impl<'s> Sampler<'s> {
             observer: job.observer,
         };
         let model = self.problem.model_at(point);
-        let parts = self.plan.with_engine(&model, |engine| {
-            let zeros = || tally.zeros(Evaluator::new(job.simd));
-            self.ensemble.run((&model, engine), draws, zeros, |totals, place, values| tally.add(totals, place, values))
-        })?;
+        let zeros = || tally.zeros(Evaluator::new(job.simd));
+        let add = |totals: &mut Totals, place: [usize; 2], values: &[Vector]| tally.add(totals, place, values);
+        let parts = match self.eliminations(&model)? {
+            Some(eliminations) => {
+                let sources = by_condition(&self.blocks).zip(&eliminations).flat_map(|(same, it)| vec![it; same.len()]);
+                self.ensemble.redraw(&energy.graph, &Vec::from_iter(sources), draws, zeros, add)?
+            }
+            None => self.plan.with_engine(&model, |engine| self.ensemble.run((&model, engine), draws, zeros, add))?,
+        };
         let probabilities = listed.evaluate(point).1;
         let mut derivatives = if has_covariances {
             listed.derivatives(&probabilities)
@@ -158,6 +186,14 @@ impl<'s> Sampler<'s> {
         derivatives.gradient = replicates.iter().sum::<DVector<f64>>() / VALUE_LANES as f64;
         Ok(Sample { replicates, derivatives, states: count / stride * self.blocks.len() * VALUE_LANES })
     }
+}
+
+fn by_condition<'a, 'b>(blocks: &'a [Block<'b>]) -> impl Iterator<Item = &'a [Block<'b>]> {
+    blocks.chunk_by(|a, b| std::ptr::eq(a.condition, b.condition))
+}
+
+fn conditions_of<'b>(blocks: &[Block<'b>]) -> Vec<&'b Condition> {
+    by_condition(blocks).map(|same| same[0].condition).collect()
 }
 
 /// Each condition has blocks in proportion to its weight, and at least one.
@@ -205,70 +241,4 @@ fn start(problem: &Problem, blocks: &[Block]) -> Result<Ensemble, Failure> {
         Draws { warmup: 0, interval: 0, count: 0, simd: job.simd, key: job.key.child("start"), observer: job.observer };
     Ensemble::new(job.model, &Vec::from_iter(origins), draws)
         .map_err(|failure| failure.of_data(|chain| blocks[chain / VALUE_LANES].condition.row))
-}
-
-/// Adds up the statistics of one run.
-struct Tally<'t> {
-    parameters: usize,
-    statistics: &'t Statistics<'t>,
-    blocks: &'t [Block<'t>],
-    count: usize,
-    /// One draw in this many goes into the covariances.
-    stride: Option<usize>,
-}
-
-struct Totals {
-    evaluator: Evaluator,
-    statistics: Vec<Lanes>,
-    /// Σ w ⟨f⟩ in each lane.
-    means: Vec<Lanes>,
-    /// For the conditions of positive weight, and for the others.
-    covariances: [Option<Covariance>; 2],
-    /// For each block that is running: the statistics of its first state, and the sum of the differences from those.
-    open: [Vec<[f64; 2]>; OPEN_BLOCKS],
-    differences: Vec<(WeightId, f64)>,
-}
-
-impl Tally<'_> {
-    fn zeros(&self, evaluator: Evaluator) -> Totals {
-        Totals {
-            evaluator,
-            statistics: vec![Lanes::ZERO; self.parameters + LinearEnergy::EXTRA],
-            means: vec![Lanes::ZERO; self.parameters],
-            covariances: [None, None],
-            open: Default::default(),
-            differences: Vec::new(),
-        }
-    }
-
-    fn add(&self, totals: &mut Totals, [draw, block]: [usize; 2], values: &[Vector]) {
-        let Totals { evaluator, statistics, means, covariances, open, differences } = totals;
-        let weight = self.blocks[block].weight;
-        evaluator.statistics(self.statistics, values, statistics);
-        for (mean, &statistic) in means.iter_mut().zip(statistics.iter()) {
-            *mean += statistic * (weight / self.count as f64);
-        }
-        let Some(stride) = self.stride.filter(|&stride| draw.is_multiple_of(stride)) else { return };
-        let covariance = covariances[usize::from(weight < 0.0)].get_or_insert_with(|| Covariance::zeros(means.len()));
-        let open = &mut open[block % OPEN_BLOCKS];
-        if draw == 0 {
-            *open = statistics[..means.len()].iter().map(|lanes| [lanes.0[0], 0.0]).collect();
-        }
-        let states = (VALUE_LANES * self.count.div_ceil(stride)) as f64;
-        for lane in 0..VALUE_LANES {
-            differences.clear();
-            for (([first, sum], lanes), index) in open.iter_mut().zip(statistics.iter()).zip(0..) {
-                let difference = lanes.0[lane] - *first;
-                if difference.abs() > 1e-12 * first.abs() {
-                    *sum += difference;
-                    differences.push((index, difference));
-                }
-            }
-            covariance.add(weight.abs() / states, differences);
-        }
-        if draw + stride >= self.count {
-            let mean = open.iter().zip(0..).map(|([_, sum], index)| (index, sum / states));
-            covariance.add(-weight.abs(), &Vec::from_iter(mean.filter(|entry| entry.1 != 0.0)));
-        }
-    }
 }

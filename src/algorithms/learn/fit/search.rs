@@ -30,6 +30,10 @@ pub struct Search {
     pub runaways: f64,
     pub least_decrement: f64,
     pub rejections: f64,
+    /// What the steps of stranded parameters are multiplied by.
+    pub stride: f64,
+    /// The times that it has been moved off a point that may be a saddle.
+    pub perturbations: f64,
     /// The gain in log-likelihood by each point that was kept.
     pub gains: Vec<f64>,
 }
@@ -48,13 +52,28 @@ impl Search {
             runaways: 0.0,
             least_decrement: f32::MAX.into(),
             rejections: 0.0,
+            stride: 1.0,
+            perturbations: 0.0,
             gains: Vec::new(),
         }
     }
 
-    pub fn numbers(&mut self) -> [&mut f64; 9] {
-        let Self { slope, margin, noise, radius, draws, work, runaways, least_decrement, rejections, .. } = self;
-        [slope, margin, noise, radius, draws, work, runaways, least_decrement, rejections]
+    pub fn numbers(&mut self) -> [&mut f64; 11] {
+        let Self {
+            slope,
+            margin,
+            noise,
+            radius,
+            draws,
+            work,
+            runaways,
+            least_decrement,
+            rejections,
+            stride,
+            perturbations,
+            ..
+        } = self;
+        [slope, margin, noise, radius, draws, work, runaways, least_decrement, rejections, stride, perturbations]
     }
 
     pub fn round(&mut self) {

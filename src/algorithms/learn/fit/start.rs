@@ -5,7 +5,7 @@ use nalgebra::DVector;
 
 use super::boundary::Boundary;
 use super::problem::{Problem, rounded};
-use crate::learn::formulas::{Condition, Lister, minimise};
+use crate::learn::formulas::{Choices, Condition, Lister, minimise};
 
 /// The rows are thinned to about this many operations.
 const MAX_WORK: f64 = 2e8;
@@ -17,34 +17,34 @@ pub struct Start {
     pub independent: DVector<f64>,
     /// The best of all the weights, if the pseudo-likelihood says enough of them.
     pub whole: Option<DVector<f64>>,
+    pub pseudolikelihood: Option<Choices>,
 }
 
 /// Without a `boundary`, only the first is found.
 pub fn start(problem: &Problem, boundary: Option<&Boundary>) -> Result<Start, Failure> {
-    let Problem { energy, conditions, profiles, .. } = problem;
+    let Problem { energy, conditions, profiles, order, .. } = problem;
     let lister = Lister::new(energy, Lister::MAX_SIZE, problem.observer());
     let mut stride = (conditions.rows.len() as f64 * lister.work_per_row() / MAX_WORK).ceil() as usize;
-    let mut start = Start { independent: problem.origin(), whole: None };
+    let mut start = Start { independent: problem.origin(), whole: None, pseudolikelihood: None };
     let choices = loop {
         match lister.pseudolikelihood(&thinned_rows(problem, stride.max(1)))? {
             None if stride < conditions.rows.len() => stride = 4 * stride.max(1),
             choices => break choices,
         }
     };
-    if let Some(choices) = choices {
-        let order = energy.preferred_order();
+    if let Some(choices) = &choices {
         let alone: Vec<usize> = order.iter().copied().filter(|&index| !profiles[index].is_interaction).collect();
-        let best = |order| minimise(&choices, problem.origin(), order, TOLERANCE, problem.observer());
+        let best = |order| minimise(choices, problem.origin(), order, TOLERANCE, problem.observer());
         start.independent = best(&alone)?.point;
         // It says nothing of the cells of a table that lie over one change from every row.
         if boundary.is_some_and(|boundary| !boundary.has_outer_cells()) {
-            start.whole = Some(best(&order)?).filter(|it| it.is_converged).map(|it| rounded(it.point));
+            start.whole = Some(best(order)?).filter(|it| it.is_converged).map(|it| rounded(it.point));
         }
     }
     if let Some(boundary) = boundary {
         boundary.close(problem, &mut start.independent);
     }
-    Ok(Start { independent: rounded(start.independent), ..start })
+    Ok(Start { independent: rounded(start.independent), pseudolikelihood: choices, ..start })
 }
 
 /// One row in `stride`, with typical values in its unknown cells unless those could break a constraint.

@@ -7,7 +7,12 @@ use ebmc_core::graph::formula::{
     WeightedSum, WeightedTerm, WeightedTerms,
 };
 use ebmc_core::graph::{Graph, Layer, Role};
-use ebmc_core::model::{Model, PairWeights, Parameters};
+use ebmc_core::model::{Failure, Model, PairWeights, Parameters};
+
+/// A cell of a table below this share of its largest does not count as a step.
+const NEGLIGIBLE: f64 = 1e-6;
+/// f32 holds a weight that is the inverse of such a step, with room to spare.
+const STEPS: std::ops::Range<f64> = 1e-30..1e30;
 
 pub struct LinearEnergy {
     pub graph: Arc<Graph>,
@@ -21,8 +26,9 @@ pub struct LinearEnergy {
 #[derive(Clone, Copy)]
 pub struct Profile {
     pub bounds: Bounds,
-    /// The least that one of its terms changes by. It is ∞ if there is none.
+    /// What one of its terms typically changes by, and the least that one does. They are ∞ if there is no term.
     pub step: f64,
+    pub least_step: f64,
     /// Whether some term reads two units that are not inputs.
     pub is_interaction: bool,
 }
@@ -123,13 +129,23 @@ impl LinearEnergy {
     }
 
     /// One for each parameter.
-    pub fn profiles(&self) -> Vec<Profile> {
-        let empty = Profile { bounds: Bounds::exactly(0.0), step: f64::INFINITY, is_interaction: false };
+    pub fn profiles(&self) -> Result<Vec<Profile>, Failure> {
+        let empty = Profile {
+            bounds: Bounds::exactly(0.0),
+            step: f64::INFINITY,
+            least_step: f64::INFINITY,
+            is_interaction: false,
+        };
         let mut profiles = vec![empty; self.count + Self::EXTRA];
+        // The steps and their squares. Their ratio is not swayed by terms that are nearly 0.
+        let mut sums = vec![[0.0; 2]; profiles.len()];
         let mut add = |weight: usize, bounds: Bounds, step: f64| {
             let profile = &mut profiles[weight];
             profile.bounds = profile.bounds.plus(bounds);
-            profile.step = profile.step.min(step);
+            if step.is_finite() && step > 0.0 {
+                profile.least_step = profile.least_step.min(step);
+                sums[weight] = [sums[weight][0] + step, sums[weight][1] + step * step];
+            }
         };
         let of_literal = |literal: &Literal| match literal.equals {
             Some(_) => Bounds::BIT,
@@ -146,9 +162,9 @@ impl LinearEnergy {
                     for same in cells.chunk_by(|a, b| a.0 == b.0) {
                         let values = same.iter().map(|cell| sum.factor * cell.1);
                         let elsewhere = Some(0.0).filter(|_| same.len() < cells.len());
-                        let step =
-                            values.clone().filter(|&value| value != 0.0).fold(f64::INFINITY, |a, b| a.min(b.abs()));
-                        add(same[0].0 as usize, Bounds::covering(values.chain(elsewhere), false), step);
+                        let bounds = Bounds::covering(values.clone().chain(elsewhere), false);
+                        let sizes = values.map(f64::abs).filter(|&size| size > NEGLIGIBLE * bounds.magnitude());
+                        add(same[0].0 as usize, bounds, sizes.fold(f64::INFINITY, f64::min));
                     }
                 }
             }
@@ -168,7 +184,13 @@ impl LinearEnergy {
             }
         });
         profiles.truncate(self.count);
-        profiles
+        for (profile, [steps, squares]) in profiles.iter_mut().zip(sums).filter(|(_, sums)| sums[0] > 0.0) {
+            profile.step = squares / steps;
+        }
+        match profiles.iter().position(|profile| profile.step.is_finite() && !STEPS.contains(&profile.step)) {
+            Some(weight) => Err(Failure::UnscaledWeight(self.graph.declared_at(weight).name_of(weight))),
+            None => Ok(profiles),
+        }
     }
 
     /// The free units, in blocks that no term and no permutation joins, and that are therefore independent.

@@ -90,6 +90,34 @@ impl<'l> Lister<'l> {
         Ok(Some(list.choices))
     }
 
+    /// The negative log-likelihood if there were no states but the rows, which are whole, and some `others` for each
+    /// setting of the inputs. `None` if it is too large.
+    pub fn among(
+        &self,
+        conditions: &Conditions,
+        others: impl Fn(usize) -> Vec<Vec<f32>>,
+    ) -> Result<Option<Choices>, Failure> {
+        let mut list = List::new(&self.readers, self.max_size);
+        for (inputs, rows) in conditions.rows_of.iter().enumerate() {
+            let rows = rows.iter().map(|&row| &conditions.rows[row]);
+            list.move_to(conditions.rows[conditions.rows_of[inputs][0]].values.iter().copied());
+            list.begin_choice();
+            let others = others(inputs);
+            let states = rows.map(|row| (&row.values, -row.weight)).chain(others.iter().map(|state| (state, 0.0)));
+            for (state, weight) in states {
+                self.observer.advance(0)?;
+                state.iter().enumerate().for_each(|(unit, &value)| list.tracker.set(unit, value.into()));
+                list.add_energy(weight);
+                list.add_alternative();
+                if list.is_full() {
+                    return Ok(None);
+                }
+            }
+            list.keep_choice(conditions.inputs[inputs].weight);
+        }
+        Ok(Some(list.choices))
+    }
+
     fn joint_states(&self, block: &[usize]) -> f64 {
         let layers = &self.readers.energy.graph.layers;
         let of_layer = |units: &[usize]| match Layer::of_unit(layers, units[0]).kind {
@@ -190,7 +218,7 @@ impl<'l> List<'l> {
         self.faults = self.changed_faults();
     }
 
-    /// Adds a multiple of the energy of the state that it has just moved to.
+    /// Adds a multiple of the energy of the present state, less that at the beginning of the choice if one has begun.
     fn add_energy(&mut self, factor: f64) {
         self.choices.constant += factor * self.tracker.changes.get(self.energy.fixed());
         for (index, value) in self.tracker.changes.entries().filter(|entry| entry.0 < self.energy.fixed()) {
@@ -212,10 +240,15 @@ impl<'l> List<'l> {
         Ok(())
     }
 
-    /// Adds the choice among a block's joint states, and returns the faults that are left if it takes one of them.
-    fn add_choice(&mut self, weight: f64, block: &[usize]) -> Result<Faults, Failure> {
+    /// Its alternatives will be relative to the present state.
+    fn begin_choice(&mut self) {
         self.tracker.changes.clear();
         self.fewest = f64::INFINITY;
+    }
+
+    /// Adds the choice among a block's joint states, and returns the faults that are left if it takes one of them.
+    fn add_choice(&mut self, weight: f64, block: &[usize]) -> Result<Faults, Failure> {
+        self.begin_choice();
         self.visit_states(block);
         if let Some((_, state)) = self.worst.take().filter(|worst| worst.0 > self.least_not_finite) {
             return Err(Failure::not_finite(&self.energy.graph, &state));

@@ -26,6 +26,12 @@ pub struct Solution {
     pub derivatives: Derivatives,
 }
 
+impl Solution {
+    pub fn value(&self) -> f64 {
+        self.curve[self.curve.len() - 1]
+    }
+}
+
 impl Derivatives {
     /// Factors the Hessian plus a diagonal. If rows with free units leave it indefinite, less of their part is taken,
     /// which makes the step more like one of EM.

@@ -84,8 +84,10 @@ impl<'p> Phases<'p> {
             if numbers.is_empty() {
                 states.extend((0..rows.len()).map(|chain| positive.state(chain).collect()));
             }
+            // A few chains would say nothing of the variances, and copies of them fill lanes that are idle anyway.
+            let states = states.iter().cycle().take(states.len() * (VALUE_LANES / states.len()).max(1));
             let is_free = roles(graph, |role| role != Role::Input);
-            let origins: Vec<Origin> = states.iter().map(|values| Origin { values, is_free: &is_free }).collect();
+            let origins: Vec<Origin> = states.map(|values| Origin { values, is_free: &is_free }).collect();
             let (negative, [means, variances]) = phase.run(&origins, training.k, key.child("chains"))?;
             for (index, &chain) in numbers.iter().enumerate() {
                 chains.set_row(chain, &Vec::from_iter(negative.state(index)));

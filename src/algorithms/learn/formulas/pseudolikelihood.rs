@@ -22,6 +22,7 @@ pub fn fit_pseudolikelihood<E>(
 ) -> Result<(Vec<f64>, bool), TrainingError<E>> {
     require_feasible(model, data)?;
     let energy = LinearEnergy::of(model);
+    energy.profiles()?;
     let conditions = Conditions::of(&energy.graph, data, 0..data.count);
     let choices = Lister::new(&energy, 4 * Lister::MAX_SIZE, observer).pseudolikelihood(&conditions.rows)?;
     let choices = choices.ok_or(TrainingError::TooManyStates)?;

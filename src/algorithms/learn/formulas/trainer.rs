@@ -47,7 +47,7 @@ pub fn train<E>(
     let mut trainer = Trainer {
         job,
         steps: energy
-            .profiles()
+            .profiles()?
             .iter()
             .map(|profile| if profile.step.is_finite() { profile.step } else { 1.0 })
             .collect(),
@@ -107,7 +107,7 @@ struct Trainer<'t> {
     /// It is given the parameters before each use.
     model: &'t mut Model,
     parameters: Matrix,
-    /// The least change of each statistic, and its variance under the model.
+    /// The typical change of each statistic, and its variance under the model.
     steps: Vec<f64>,
     variances: Matrix,
     moments: OptimizerState,

@@ -7,6 +7,7 @@ use ebmc_core::diagnostic::Code;
 use ebmc_core::graph::{Layer, LayerId, PairIndex};
 use ebmc_core::wording::{counted, number};
 
+use super::columns::check_cells;
 use super::env::StepEnv;
 use crate::check::value::{Located, Value};
 
@@ -35,15 +36,17 @@ pub fn rows_for(layers: &[LayerId], given: &Located, env: &StepEnv) -> Option<Ar
     env.diagnostics.report_data(rows, given.span).map(Arc::new)
 }
 
-/// Whether the data is one n x n table, or has one in each row. Three rows of three pairs have that shape too.
+/// Whether the data is n x n tables, one under another or one in each row. Three rows of three pairs have that shape too.
 fn holds_tables(rows: &Dataset, pairs: PairIndex) -> bool {
     let things = pairs.things;
-    let is_square = rows.rows() == things && rows.width() == things;
-    if is_square && pairs.count() == things as f64 {
+    let is_stack = rows.rows().is_multiple_of(things) && rows.width() == things;
+    if is_stack && pairs.count() == things as f64 {
         let is_symmetric = (0..things).all(|i| (0..i).all(|j| is_same(rows.cell(i, j), rows.cell(j, i))));
-        return (is_symmetric || pairs.is_ordered) && (0..things).all(|i| is_empty(rows.cell(i, i)));
+        return rows.rows() == things
+            && (is_symmetric || pairs.is_ordered)
+            && (0..things).all(|i| is_empty(rows.cell(i, i)));
     }
-    is_square || rows.width() == things * things
+    is_stack || rows.width() == things * things
 }
 
 fn is_same(a: f64, b: f64) -> bool {
@@ -58,6 +61,11 @@ fn is_empty(cell: f64) -> bool {
 fn rows_of_tables(rows: &Dataset, layer: &Layer, pairs: PairIndex) -> Result<Dataset, DataError> {
     let things = pairs.things;
     let tables = rows.values().len() / (things * things);
+    // Checked here, so that a message names the cell as the table has it.
+    let is_diagonal = |index: usize| (index % (things * things)).is_multiple_of(things + 1);
+    let off_diagonal = rows.values().enumerate().map(|(index, cell)| if is_diagonal(index) { f64::NAN } else { cell });
+    let as_table = Layer { shape: vec![rows.width()], ..layer.clone() };
+    check_cells(&as_table, &Dataset::new(off_diagonal.collect(), rows.width()), 0, true)?;
     let mut cells = Vec::new();
     for table in 0..tables {
         let cell = |i: usize, j: usize| rows.flat((table * things + i) * things + j);
