@@ -99,6 +99,20 @@ fn stored_checkpoints_of_every_format_resume_and_serve_as_weights() {
 }
 
 #[test]
+fn stored_files_with_declared_weights_load_and_resume() {
+    const SCORE: f64 = -17.529907639390647;
+    let stored = |name: &str| std::fs::read(Path::new(ROOT).join("tests/stored").join(name)).unwrap();
+    let sandbox = Sandbox::new(stored("fitted.ebm"))
+        .with("weights", stored("fitted-weights-2.safetensors"))
+        .with("out/first/checkpoint.safetensors", stored("fitted-pcd-3.safetensors"))
+        .with("out/fit/checkpoint.safetensors", stored("fitted-fit-3.safetensors"));
+    assert!((number(&sandbox.steps("simulate", "--weights weights")[0]["mean"]) - SCORE).abs() < 1e-12);
+    sandbox.run("train spec.ebm --out out --resume --seed 1").assert_refused("the seed (then 0, now 1)");
+    // The last sample is drawn again. Three weights that are each 0.2 errors off lose 0.06 nats over the three rows.
+    assert!((number(&sandbox.steps("train", "--out out --resume")[2]["mean"]) - SCORE).abs() < 0.02);
+}
+
+#[test]
 fn edits_that_leave_a_step_alone_do_not_stop_it_resuming() {
     let spec = "param n = 1\nunits x: spin[2]\nconnect c = full(x)\nlearn pcd(epochs = 3) on [1, 1]\nsimulate gibbs(chains = n)";
     let sandbox = Sandbox::new(spec);
