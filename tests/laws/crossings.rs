@@ -117,7 +117,7 @@ impl Crossing {
             crossing.add_second_layer(rng);
             formulas.extend(FORMULAS_OF_Y.repeat(2));
         }
-        // `learn` takes no formula.
+        // `hebbian` takes no formula.
         let count = if source == Source::Stored { 0 } else { rng.random_range(0..=2) };
         for &(text, function) in formulas.sample(rng, count) {
             terms.push(text.into());

@@ -24,7 +24,7 @@ use rand::seq::IndexedRandom;
 
 use super::expressions::{RandomFormula, formulas, polynomials};
 use super::verification::CYCLES_PER_CHECK;
-use super::{Backend, config};
+use super::{Backend, config, is_thorough};
 
 struct Case {
     model: Model,
@@ -248,7 +248,7 @@ fn gibbs_sampling_draws_among_any_number_of_classes() {
 }
 
 #[test]
-fn tables_of_counts_keep_the_laws_on_every_kernel() {
+fn tables_of_counts_keep_the_laws() {
     const SHARED: &str = "sum(y[i, k] * y[j, k] for k in range(5))";
     for (seed, (units, term)) in [
         ("x: binary[9]", "V[sum(x)] + 0.4 * x[0] * x[1] * x[2]"),
@@ -265,8 +265,10 @@ fn tables_of_counts_keep_the_laws_on_every_kernel() {
     {
         let text = format!("units {units}\nweight V[10] = normal(0, 0.7)\nenergy = {term}\nsimulate gibbs");
         let case = Case::new(&text, seed as u64);
-        let backends = case.backends();
-        assert!(backends.iter().any(|backend| format!("{:?}", backend.kernel) == "Factors"), "{text}");
+        let is_factors = |backend: &Backend| format!("{:?}", backend.kernel) == "Factors";
+        let mut backends = case.backends();
+        backends.retain(|backend| is_factors(backend) || is_thorough());
+        assert!(backends.iter().any(is_factors), "{text}");
         for backend in backends {
             assert!(case.failures(backend).is_empty(), "{backend:?}:\n{text}");
         }

@@ -169,7 +169,7 @@ fn of_formulas(rule: EvaluateRule, arguments: &Arguments, data: &Located, env: &
         (arguments.has(AIS_STEPS), "`steps`", arguments.span_of(AIS_STEPS)),
     ];
     if let Some((_, name, span)) = refused.into_iter().find(|refused| refused.0) {
-        let message = format!("{name} is only for terms of one or two units, without constraints");
+        let message = format!("{name} takes only terms of one or two units, without constraints");
         return env.diagnostics.fail(
             Code::Model,
             span,
