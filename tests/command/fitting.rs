@@ -117,10 +117,10 @@ fn triangles_agree_with_ergm() {
 #[test]
 fn a_sparse_network_of_cliques_makes_a_count_of_triangles_degenerate() {
     let spec = format!(
-        "param n = 28\nunits y: binary[pairs(n)]\nweight density\nweight closure
+        "param n = 24\nunits y: binary[pairs(n)]\nweight density\nweight closure
          energy = -density * sum(y) - closure * {TRIANGLES}\nlearn fit on load(\"ties\")"
     );
-    let step = fitted(&Sandbox::new(spec).with("ties", table(28, |i, j| i / 4 == j / 4)));
+    let step = fitted(&Sandbox::new(spec).with("ties", table(24, |i, j| i / 6 == j / 6)));
     assert_eq!((&step["converged"], &step["degenerate"]), (&json!(false), &json!(true)));
     assert!(warns(&step, "degenerate") && step["weights"]["closure"].get("stderr").is_none(), "{step}");
 }

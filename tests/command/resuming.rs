@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use crate::sandbox::{ROOT, Sandbox, command_in, number};
+use crate::sandbox::{ROOT, Sandbox, command_in, in_turn, number};
 
 /// The likelihoods that the finished runs in `tests/stored` recorded, for checkpoint formats 1 to 3.
 const STORED_SCORES: [f64; 3] = [-2.2073359960890317, -2.503676888389436, -2.503676888389436];
@@ -50,7 +50,7 @@ fn so_does_one_that_learns_formulas() {
 #[cfg(unix)]
 fn assert_survives_signals(sandbox: &Sandbox, rule: &str) {
     sandbox.run("train spec.ebm --threads 1 --out whole").text();
-    for (signal, status) in [("TERM", Some(130)), ("KILL", None)] {
+    for &(signal, status) in in_turn(&[("TERM", Some(130)), ("KILL", None)], rule.len()) {
         let mut command = command_in(sandbox.path(""), &format!("train spec.ebm --threads 2 --out {signal}"));
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         // The first step's weights show that the second has begun.

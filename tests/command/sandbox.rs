@@ -8,6 +8,15 @@ use serde_json::Value;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// All of some slow cases if the run is thorough, as that of `.ci/run` is, and otherwise the one whose turn it is.
+pub fn in_turn<T>(cases: &[T], turn: usize) -> &[T] {
+    if std::env::var_os("EBMC_TEST_THOROUGH").is_some() {
+        cases
+    } else {
+        std::slice::from_ref(&cases[turn % cases.len()])
+    }
+}
+
 pub struct Output {
     pub status: Option<i32>,
     pub out: String,

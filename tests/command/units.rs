@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{Sandbox, in_turn, number};
 
 /// The error of up to a hundred f64 operations on numbers below 10, each rounded by at most 1e-15.
 const F64_ROUNDING: f64 = 1e-13;
@@ -70,16 +70,17 @@ fn coupled_gaussians_follow_their_closed_form() {
 /// With 8,000 rows, the standard error of each weight is about 0.01. The test allows six.
 #[test]
 fn planted_models_of_each_type_are_recovered_from_their_own_samples() {
-    for (units, weights) in [
+    let models = [
         ("units a: gaussian[2]\nunits b: spin", "[[0.8], [-0.5]]"),
         ("units a: categorical(2)\nunits b: gaussian", "[[0.7], [-0.4]]"),
         ("units a: gaussian[2]\nunits b: gaussian", "[[0.4], [-0.3]]"),
-    ] {
+    ];
+    for (turn, (units, weights)) in models.into_iter().enumerate() {
         let model = format!("{units}\nconnect c = bipartite(a, b)\n");
         let source = format!(
             "{model}energy = -coupling(c, weights = {weights})\nsimulate s = gibbs(chains = 8000, sweeps = 40)"
         );
-        for rule in ["exact(epochs = 100)", "cd(k = 3)", "pcd"] {
+        for rule in in_turn(&["exact(epochs = 100)", "cd(k = 3)", "pcd"], turn) {
             let spec = format!("{model}energy = -coupling(c)\nlearn {rule} on load(\"drawn/s/states.npy\")");
             let sandbox = Sandbox::new(spec).with("source.ebm", &source);
             sandbox.run("simulate source.ebm --out drawn").text();

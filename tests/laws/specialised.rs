@@ -8,7 +8,6 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use rayon::prelude::*;
 
 use super::models::{RandomModel, WIDE_WEIGHTS, any_family, chains, families_of_bits};
 use super::oracle::energy_rounding;
@@ -30,11 +29,13 @@ fn first_trial_for(kernel: &dyn Kernel, step: &str) -> Option<Trial> {
 fn every_kernel_passes_verification() {
     let steps = ["gibbs(temperature = 1.5)", "metropolis(temperature = 0.4)", "tempering(3, 1, 3)"];
     let levels = if is_thorough() { SimdLevel::available() } else { vec![SimdLevel::best()] };
-    KERNELS.par_iter().with_max_len(1).for_each(|&kernel| {
+    for (index, &kernel) in KERNELS.iter().enumerate() {
         let trials: Vec<Trial> = steps.iter().filter_map(|step| first_trial_for(kernel, step)).collect();
         // The chains of a bit-sliced word have one temperature.
         let expected = steps.len() - usize::from(format!("{kernel:?}") == "BitSliced");
         assert_eq!(trials.len(), expected, "no family of models reaches {kernel:?}");
+        // Unless the run is thorough, the kernels take turns at the steps.
+        let trials = if is_thorough() { &trials[..] } else { std::slice::from_ref(&trials[index % trials.len()]) };
         for (trial, simd) in trials.iter().zip(levels.iter().copied().cycle()) {
             let checks = checks(trial, Backend { kernel, simd }, false);
             assert!(
@@ -42,7 +43,7 @@ fn every_kernel_passes_verification() {
                 "{kernel:?}: {checks:#?}"
             );
         }
-    });
+    }
 }
 
 proptest! {

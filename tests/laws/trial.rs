@@ -13,14 +13,14 @@ use ebmc_engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
 use ebmc_language::check::Selection;
 use proptest::test_runner::{Config, RngSeed};
 
-/// Whether to try twice the models, each at every SIMD level, as `.ci/run` does.
+/// Whether to try three times the models, each at every SIMD level, as `.ci/run` does.
 pub fn is_thorough() -> bool {
     std::env::var_os("EBMC_TEST_THOROUGH").is_some()
 }
 
 /// Seeded, so that a failure repeats. `PROPTEST_RNG_SEED` tries other models.
 pub fn config(cases: u32) -> Config {
-    let cases = if is_thorough() { cases } else { cases.div_ceil(2) };
+    let cases = if is_thorough() { cases } else { cases.div_ceil(3) };
     let default = Config::default();
     let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { default.rng_seed };
     Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 40, ..default }
