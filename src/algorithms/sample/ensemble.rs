@@ -73,7 +73,7 @@ impl Ensemble {
         let (blocks, free) =
             origins.par_chunks(VALUE_LANES).with_min_len(MIN_TASK_UNITS / lowest.len()).map(block).unzip();
         let mut ensemble = Self { blocks, free, chains: origins.len(), cues: Cues::default() };
-        if graph.formulas.has_constraints() || graph.formulas.has_exchanges() {
+        if graph.formulas.rules_out_states() {
             ensemble.make_feasible(model, origins, draws)?;
         }
         Ok(ensemble)

@@ -107,7 +107,7 @@ impl Report for FitReport<'_> {
     }
 
     fn quantities(&self) -> Quantities {
-        let Estimated { method, verdict, curve, log_likelihood, free, infinite, .. } = self.estimated;
+        let Estimated { method, verdict, curve, log_likelihood, held, infinite, .. } = self.estimated;
         let mut all = self.by_gradient().map(|report| report.quantities()).unwrap_or_default();
         let name = match method {
             FitMethod::Newton => "newton",
@@ -123,14 +123,15 @@ impl Report for FitReport<'_> {
             .keys("log_likelihood", "log_likelihood_stderr")
             .scanned()
             .headline();
+        let free = self.model.graph().parameter_count() - held.len() as f64;
         for (label, key, penalty) in [("AIC", "aic", 2.0), ("BIC", "bic", self.observations().ln())] {
             let criterion = log_likelihood
-                .map(|found| Estimate { mean: penalty * *free as f64 - 2.0 * found.mean, stderr: 2.0 * found.stderr });
+                .map(|found| Estimate { mean: penalty * free - 2.0 * found.mean, stderr: 2.0 * found.stderr });
             let text = criterion.map(|found| with_error(found).unwrap_or_else(|| fixed(found.mean, 2)));
             all.estimate(label, criterion).text(text.unwrap_or_default()).keys(key, &format!("{key}_stderr")).scanned();
         }
-        if self.by_gradient().is_some() {
-            all.field("weights", self.by_gradient().map(|report| report.coefficients().record()));
+        if let Some(report) = self.by_gradient() {
+            all.field("weights", report.coefficients().record());
             return all;
         }
         all.fields(rows_record(&self.fit.training.data));

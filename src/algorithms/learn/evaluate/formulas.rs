@@ -88,21 +88,16 @@ impl Summer<'_> {
     ) -> Result<Vec<T>, Failure> {
         let count = conditions.len() as f64;
         let is_exact = self.evaluation.score == Score::Likelihood(Method::Exact);
-        let nanoseconds = match self.evaluation.may_eliminate {
-            _ if is_exact => f64::INFINITY,
-            true => AUTO_NANOSECONDS / count.sqrt(),
-            false => 0.0,
-        };
+        let nanoseconds = if self.evaluation.may_eliminate { AUTO_NANOSECONDS / count.sqrt() } else { 0.0 };
         let sum = |condition: &Condition| {
             let key = self.job.key.child(&format!("{name} {}", condition.row));
             let memory = self.job.memory / count.min(self.job.settings.threads as f64);
             let job = PartitionJob { key, memory, ..*self.job };
             let clamped = condition.clamped(job.model.graph()).expect("the checker gives formulas only states");
-            let summed = match job.exact(&clamped, &[1.0], nanoseconds) {
-                Ok(Some(summed)) => Ok(summed),
-                Ok(None) if is_exact => Err(Failure::Intractable),
-                Ok(None) => job.sampled(&clamped, &[1.0], Effort::DEFAULT.shared_by(count)),
-                Err(failure) => Err(failure),
+            let summed = if is_exact {
+                job.exact(&clamped, &[1.0], f64::INFINITY).and_then(|summed| summed.ok_or(Failure::Intractable))
+            } else {
+                job.log_z(&clamped, nanoseconds, Effort::DEFAULT.shared_by(count))
             };
             summed.map(&read).map_err(|failure| match failure {
                 Failure::Infeasible => Failure::InfeasibleData { broken: None, row: condition.row + 1 },

@@ -122,7 +122,6 @@ fn by_newton<E>(problem: &Problem) -> Result<(DVector<f64>, Estimated), Training
         log_likelihood: curve.last().map(|&mean| Estimate { mean, stderr: 0.0 }),
         curve,
         stderrs,
-        free: order.len() - solution.held.len(),
         held: solution.held,
         infinite: solution.infinite,
     };
@@ -145,7 +144,6 @@ fn by_gradient<E>(
         curve: Vec::new(),
         log_likelihood: None,
         stderrs: Vec::new(),
-        free: 0,
         held: Vec::new(),
         infinite: Vec::new(),
     })

@@ -89,7 +89,6 @@ pub fn fit<E>(
         curve: search.gains.iter().map(|gain| gain + found.map_or(0.0, |it| it.mean - search.gain())).collect(),
         log_likelihood: found,
         stderrs: Vec::new(),
-        free: problem.energy.count,
         held: Vec::new(),
         infinite,
     };
@@ -103,7 +102,6 @@ pub fn fit<E>(
             .chain(unfixed)
             .filter(|held| !estimated.infinite.contains(&held.parameter))
             .collect();
-        estimated.free -= estimated.held.len();
     }
     Ok((search.point, estimated))
 }
@@ -182,9 +180,11 @@ impl Fitter<'_> {
             search.radius *= 1.5;
         }
         search.slope = derivatives.gradient.dot(&step);
-        search.margin =
-            4.0 * (step.dot(&(&derivatives.model * &step)).abs() * noise).sqrt() + of_noise + 3.0 * allowance + 0.25;
-        search.margin += if unfixed.is_empty() { 0.0 } else { step.dot(&(&derivatives.model * &step)) };
+        let curvature = step.dot(&(&derivatives.model * &step));
+        search.margin = 4.0 * (curvature.abs() * noise).sqrt() + of_noise + 3.0 * allowance + 0.25;
+        if !unfixed.is_empty() {
+            search.margin += curvature;
+        }
         search.noise = *noise;
         if *decrement < search.least_decrement / 3.0 {
             search.least_decrement = *decrement;

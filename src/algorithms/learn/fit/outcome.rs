@@ -33,8 +33,7 @@ pub struct Estimated {
     pub log_likelihood: Option<Estimate>,
     /// For each parameter, or empty. It is NaN for one that has no error.
     pub stderrs: Vec<f64>,
-    /// The number of parameters that the model can tell apart, and those that were held at their start instead.
-    pub free: usize,
+    /// The parameters that the likelihood cannot tell from the others.
     pub held: Vec<Dependent>,
     /// Those that have no finite estimate.
     pub infinite: Vec<usize>,

@@ -200,7 +200,7 @@ fn conditions_of<'b>(blocks: &[Block<'b>]) -> Vec<&'b Condition> {
 fn blocks_of<'b>(problem: &'b Problem, wanted: usize) -> Vec<Block<'b>> {
     let conditions = &problem.conditions;
     let graph = &problem.energy.graph;
-    let is_bound = graph.formulas.has_constraints() || graph.formulas.has_exchanges();
+    let is_bound = graph.formulas.rules_out_states();
     let mut blocks = Vec::new();
     for (number, inputs) in conditions.inputs.iter().enumerate() {
         let typical = conditions.typical_state(graph, number);

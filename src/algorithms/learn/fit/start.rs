@@ -50,7 +50,7 @@ pub fn start(problem: &Problem, boundary: Option<&Boundary>) -> Result<Start, Fa
 /// One row in `stride`, with typical values in its unknown cells unless those could break a constraint.
 fn thinned_rows(Problem { energy, conditions, .. }: &Problem, stride: usize) -> Vec<Condition> {
     let graph = &energy.graph;
-    let is_bound = graph.formulas.has_constraints() || graph.formulas.has_exchanges();
+    let is_bound = graph.formulas.rules_out_states();
     let mut rows = Vec::new();
     for (inputs, own) in conditions.rows_of.iter().enumerate() {
         let typical = conditions.typical_state(graph, inputs);

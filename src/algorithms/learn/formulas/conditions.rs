@@ -78,7 +78,7 @@ impl Conditions {
     /// Each unit takes its commonest value, unless that may break a constraint.
     pub fn typical_state(&self, graph: &Graph, inputs: usize) -> Vec<f32> {
         let rows = || self.rows_of[inputs].iter().map(|&row| &self.rows[row]);
-        let is_bound = graph.formulas.has_constraints() || graph.formulas.has_exchanges();
+        let is_bound = graph.formulas.rules_out_states();
         let commonest = |(unit, kind): (usize, UnitKind)| {
             // Boyer and Moore's vote finds a majority, if there is one.
             let mut leader = (kind.low() as f32, 0.0);

@@ -38,7 +38,13 @@ pub fn train<E>(
     let energy = LinearEnergy::of(model);
     let source = match training.rule {
         GradientRule::Exact => {
-            Source::Listed(likelihood(&energy, &training.data, job.observer)?.ok_or(TrainingError::TooManyStates)?)
+            let choices = likelihood(&energy, &training.data, job.observer)?.ok_or(TrainingError::TooManyStates)?;
+            let variances = if training.is_adam {
+                DVector::zeros(energy.count)
+            } else {
+                choices.curvatures().abs() / training.data.effective_rows()
+            };
+            Source::Listed(choices.into(), variances)
         }
         _ => Source::Sampled(Phases::new(job, &energy).into()),
     };
@@ -65,7 +71,7 @@ pub fn train<E>(
         return Err(TrainingError::Unbounded);
     }
     let stderrs = match &trainer.source {
-        Source::Listed(choices) if energy.count <= MAX_WITH_ERRORS => standard_errors(choices, &point, &energy),
+        Source::Listed(choices, _) if energy.count <= MAX_WITH_ERRORS => standard_errors(choices, &point, &energy),
         _ => Vec::new(),
     };
     let method = matches!(trainer.scorer, CurveScorer::Likelihood(..)).then_some(Method::Exact);
@@ -97,7 +103,8 @@ fn standard_errors(choices: &Choices, point: &DVector<f64>, energy: &LinearEnerg
 
 /// Where the gradient comes from.
 enum Source<'s> {
-    Listed(Choices),
+    /// With rough variances of the statistics, which do not depend on the parameters.
+    Listed(Box<Choices>, DVector<f64>),
     Sampled(Box<Phases<'s>>),
 }
 
@@ -128,12 +135,9 @@ impl Learner for Trainer<'_> {
         let TrainingJob { training, simd, .. } = *self.job;
         let point = self.update_model();
         let (gradient, variances) = match &mut self.source {
-            Source::Listed(choices) => {
+            Source::Listed(choices, variances) => {
                 let probabilities = choices.evaluate(&point).1;
-                let rows = training.data.effective_rows();
-                let variances =
-                    if training.is_adam { DVector::zeros(point.len()) } else { choices.curvatures().abs() / rows };
-                (-choices.gradient(&probabilities) / rows, variances)
+                (-choices.gradient(&probabilities) / training.data.effective_rows(), variances.clone())
             }
             Source::Sampled(phases) => phases.estimate(self.model, rows, update)?,
         };

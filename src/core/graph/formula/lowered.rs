@@ -147,6 +147,11 @@ impl Formulas {
         self.pairs().is_some_and(|pairs| !pairs.squares.is_empty())
     }
 
+    /// Whether a constraint or a permutation makes some states infeasible.
+    pub fn rules_out_states(&self) -> bool {
+        self.has_constraints() || self.has_exchanges()
+    }
+
     /// Every item of every measure, in order. For their values, use [`Model::measured`](crate::model::Model::measured).
     pub fn measured(&self) -> impl Iterator<Item = &Terms> + Clone {
         self.measures.iter().flat_map(|measure| &measure.items)

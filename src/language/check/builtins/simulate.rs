@@ -240,7 +240,7 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     let has_infinite_temperature = simulation.schedule().is_some_and(|schedule| !schedule.is_finite());
     let refuse = |span, message: &str, help: &str| env.diagnostics.fail(Code::Model, span, message, help);
     let formulas = &env.graph.formulas;
-    let is_bound = formulas.has_constraints() || formulas.has_exchanges();
+    let is_bound = formulas.rules_out_states();
     if is_hopfield && let Some(Layer { name, .. }) = layers.iter().find(|layer| layer.kind == UnitKind::Gaussian) {
         let message = format!("`hopfield` chooses among a unit's states, and `{name}` is gaussian");
         refuse(arguments.span, &message, "`gibbs(temperature = 0)` takes each unit to its lowest energy")
