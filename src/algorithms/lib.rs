@@ -1,5 +1,6 @@
 //! The back end: it sums over, samples, minimises and learns a model.
 
+pub mod draw;
 pub mod exact;
 pub mod factors;
 pub mod learn;

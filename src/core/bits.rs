@@ -78,6 +78,10 @@ impl BitRows {
         lanes
     }
 
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     /// Whole rows may be added or removed.
     pub fn words_mut(&mut self) -> &mut Vec<u64> {
         &mut self.words

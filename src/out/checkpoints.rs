@@ -16,7 +16,7 @@ use super::chains::ChainFile;
 use super::checkpoint_file::CheckpointFile;
 use super::claim::Claim;
 use super::encoding::{Notes, Saved};
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, Part};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::names::TRAINING_CHECKPOINT;
@@ -65,6 +65,20 @@ struct TrainingFile {
     due: Instant,
 }
 
+/// The fingerprints that a job's checkpoint may have.
+struct Expected {
+    inputs: Fingerprint,
+    given: Fingerprint,
+    /// A run that began without damping goes on without it.
+    undamped: Fingerprint,
+}
+
+impl Expected {
+    fn like(&self, stored: &Fingerprint) -> &Fingerprint {
+        if stored.has(Part::Damping) { &self.given } else { &self.undamped }
+    }
+}
+
 impl<'c> Checkpoints<'c> {
     pub fn new(
         folder: &'c Folder,
@@ -89,21 +103,16 @@ impl<'c> Checkpoints<'c> {
     }
 
     /// What the file holds, unless it is of a job that differs from this one.
-    fn read_matching(
-        &self,
-        path: &Path,
-        inputs: &Fingerprint,
-        job: &Fingerprint,
-    ) -> Result<Option<Saved<TrainingNotes>>, Diagnostic> {
+    fn read_matching(&self, path: &Path, expected: &Expected) -> Result<Option<Saved<TrainingNotes>>, Diagnostic> {
         let unusable = |reason| {
             let help = "add `--discard` to train that step afresh";
             Diagnostic::new(Code::File, None, format!("{}: {reason}", path.display()), help)
         };
         let Some(stored) = Saved::<TrainingNotes>::read(path).map_err(unusable)? else { return Ok(None) };
         let differences = if stored.notes.weights.format == 1 {
-            inputs.clone().and_spec(self.spec, self.compiled).differences(&stored.fingerprint)
+            expected.inputs.clone().and_spec(self.spec, self.compiled).differences(&stored.fingerprint)
         } else {
-            job.differences(&stored.fingerprint)
+            expected.like(&stored.fingerprint).differences(&stored.fingerprint)
         };
         let Some(differences) = differences else { return Ok(Some(stored)) };
         let message = format!("{} is from another run, which differs in {differences}", path.display());
@@ -116,14 +125,14 @@ impl<'c> Checkpoints<'c> {
         &self,
         name: &str,
         job: &TrainingFile,
-        inputs: &Fingerprint,
+        expected: &Expected,
     ) -> Result<Option<Saved<TrainingNotes>>, Diagnostic> {
-        match self.read_matching(&job.file.path(), inputs, &job.fingerprint) {
+        match self.read_matching(&job.file.path(), expected) {
             Ok(Some(stored)) => job.file.keep().map(|()| Some(stored)),
             Ok(None) => {
                 // Earlier releases named a stage's folder after its layer, even if another layer differed only in case.
                 let former = self.manifest.path(name).join(TRAINING_CHECKPOINT);
-                Ok(self.read_matching(&former, inputs, &job.fingerprint).unwrap_or(None))
+                Ok(self.read_matching(&former, expected).unwrap_or(None))
             }
             Err(refusal) if self.manifest.safeguards.is_discarding => {
                 self.warn_of_fresh_start(name, &refusal.message);
@@ -179,11 +188,14 @@ impl Checkpointer for Checkpoints<'_> {
 impl CheckpointStore<Diagnostic> for Checkpoints<'_> {
     fn begin(&mut self, name: &str, model: &Model, training: &Training) -> Result<Option<Checkpoint>, Diagnostic> {
         let inputs = Fingerprint::of_training_inputs(self.compiled.seed, model, training);
-        let fingerprint = inputs.clone().and_settings(model, training, self.backprop(name));
-        let job = TrainingFile::new(self.file(name), fingerprint, model, training);
-        let stored = if self.manifest.safeguards.is_resuming { self.stored(name, &job, &inputs)? } else { None };
+        let [given, undamped] =
+            [training, &training.undamped()].map(|it| inputs.clone().and_settings(model, it, self.backprop(name)));
+        let expected = Expected { inputs, given, undamped };
+        let job = TrainingFile::new(self.file(name), expected.given.clone(), model, training);
+        let stored = if self.manifest.safeguards.is_resuming { self.stored(name, &job, &expected)? } else { None };
         let job = self.job.insert(job);
-        let Some(Saved { notes, arrays, .. }) = stored else { return Ok(None) };
+        let Some(Saved { fingerprint, notes, arrays }) = stored else { return Ok(None) };
+        job.fingerprint = expected.like(&fingerprint).clone();
         job.notes.seconds = notes.seconds;
         self.resumed_seconds += notes.seconds;
         let arrays = arrays.into_iter().map(|(name, bytes)| (name, to_floats(&bytes))).collect();

@@ -8,7 +8,7 @@ use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, TRAINING_CHECKPOINT, W
 use crate::report::drawn_weights;
 use crate::report::scan::TABLES;
 
-const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png";
+const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png components.svg";
 const OF_EVALUATION: &str = "values.npy histogram.svg confusion.svg";
 const OF_COUPLINGS: &str = "values.npy pairs.csv map.png";
 const OF_FREE_ENERGY: &str = "means.npy log-z.svg mean-energy.svg entropy.svg";

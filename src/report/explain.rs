@@ -95,7 +95,10 @@ fn formula(graph: &Graph) -> String {
         (term.factor, format!("{factor}Σ_{} {sum}", domain(graph, term)))
     });
     let gaussians = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
-    let squares = gaussians.map(|layer| format!("Σ_{{i in {}}} x_i²/2", layer.name));
+    let squares = gaussians.map(|layer| {
+        let divisor = if layer.has_learned_variance { "(2 σ_i²)" } else { "2" };
+        format!("Σ_{{i in {}}} x_i²/{divisor}", layer.name)
+    });
     if let Some(text) = &graph.formulas.text {
         return squares.fold(format!("E = {text}"), |text, square| format!("{text} + {square}"));
     }
@@ -166,7 +169,9 @@ fn connection(graph: &Graph, connection: &Connection) -> Vec<String> {
 
 fn step(graph: &Graph, PlannedStep { step, plan, memory, .. }: &PlannedStep) -> Vec<Vec<String>> {
     let mut lines = vec![row(["rule", &action(&step.action)])];
-    if let (Action::Simulate(simulation), Some(plan)) = (&step.action, plan) {
+    if let (Action::Simulate(simulation), Some(plan)) = (&step.action, plan)
+        && !simulation.is_draw()
+    {
         let interval = if plan.interval == 1 { "sweep".into() } else { counted(plan.interval, "sweep") };
         lines.extend([
             row(["order", &order(graph, simulation, plan)]),
@@ -240,6 +245,13 @@ fn rule(simulation: &Simulation) -> String {
         }
         Rule::Local(_, Temperature::Anneal) | Rule::Clusters(Temperature::Anneal) => {
             format!("{name} over a range of T that the weights will set, {chains} x {sweeps}")
+        }
+        Rule::Draw(_) => {
+            let temperature = simulation.schedule().map(schedule_text).unwrap_or_default();
+            format!(
+                "{name} {} at T = {temperature}, by a method that the weights will decide",
+                counted(simulation.chains(), "state")
+            )
         }
         Rule::Tempering(ladder) => {
             let [from, to] = [ladder.from, ladder.to].map(|end| end.map_or("what the weights set".into(), number));

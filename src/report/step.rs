@@ -1,5 +1,6 @@
 //! The report of a finished step, whatever its kind.
 
+use ebmc_algorithms::draw::Projection;
 use ebmc_core::graph::Step;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ use crate::run::{Output, StepResult};
 pub struct StepReport<'r> {
     pub step: &'r Step,
     pub report: Box<dyn Report + 'r>,
+    pub projection: Option<&'r Projection>,
     seconds: f64,
 }
 
@@ -29,7 +31,7 @@ pub struct StepSummary {
 
 impl<'r> StepReport<'r> {
     pub fn new(result: &'r StepResult) -> Self {
-        let &StepResult { step, model, seconds, ref output } = result;
+        let &StepResult { step, model, seconds, ref output, ref projection } = result;
         let report: Box<dyn Report> = match output {
             Output::Stored(storage) => Box::new(StorageReport { model, storage }),
             Output::Trained(training, trained) => Box::new(TrainingReport { model, training, trained, seconds }),
@@ -54,7 +56,7 @@ impl<'r> StepReport<'r> {
                 Box::new(MinimizationReport { model, minimization, minimized, seconds })
             }
         };
-        Self { step, report, seconds }
+        Self { step, report, projection: projection.as_ref(), seconds }
     }
 
     pub fn text(&self) -> String {

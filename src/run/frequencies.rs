@@ -88,6 +88,9 @@ impl Compiled {
         let mut all = Vec::new();
         for PlannedStep { step, span, .. } in self.steps.iter().filter(|planned| planned.span.is_some()) {
             let Action::Simulate(simulation) = &step.action else { continue };
+            if simulation.is_draw() {
+                continue;
+            }
             let Some(simulation) = shortened(graph, simulation, temperature) else { continue };
             let key = Key::from_seed(self.seed).child("frequencies").child(&step.name);
             let simulated = pool.install(|| {

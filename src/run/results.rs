@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use ebmc_algorithms::draw::{DrawMethod, Projection};
 use ebmc_algorithms::learn::evaluate::{CouplingScores, MomentAgreement, Scores, Stability, StorageResult};
 use ebmc_algorithms::learn::{Estimated, Fitted, Trained};
 use ebmc_algorithms::minimize::Minimized;
@@ -20,6 +21,8 @@ pub struct StepResult<'r> {
     pub model: &'r Model,
     pub seconds: f64,
     pub output: Output<'r>,
+    /// For the page, after a step that has learned a distribution.
+    pub projection: Option<Projection>,
 }
 
 pub enum Output<'r> {
@@ -48,8 +51,17 @@ impl Output<'_> {
 pub struct Simulated<'r> {
     /// Its ladder is the tuned one, if it has been tuned.
     pub simulation: Cow<'r, Simulation>,
+    /// If the step is a `draw`, whose last simulation this is.
+    pub draw_method: Option<DrawMethod>,
     pub plan: Plan,
     pub sampled: Sampled,
     /// One for each chain, under Hopfield dynamics or when cues meet stored patterns. Otherwise it is empty.
     pub recall: Vec<Recall>,
+}
+
+impl Simulated<'_> {
+    /// The number of its final states for each row of the cues.
+    pub fn states_per_row(&self) -> usize {
+        self.sampled.states.rows() / self.simulation.cues.rows()
+    }
 }

@@ -1,15 +1,16 @@
 //! Runs the steps in order.
 
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use ebmc_algorithms::draw::{Drawn, Projection, draw};
 use ebmc_algorithms::learn::evaluate::{
     CouplingScores, MomentAgreement, Stability, StorageResult, energies, evaluate_formulas, evaluate_step,
 };
 use ebmc_algorithms::learn::{TrainingJob, fine_tune, fit, fit_pseudolikelihood, pretrain, store, train};
 use ebmc_algorithms::minimize;
 use ebmc_algorithms::partition::PartitionJob;
-use ebmc_algorithms::plan::Plan;
+use ebmc_algorithms::plan::{Detail, Plan};
 use ebmc_algorithms::sample::{self, Context};
 use ebmc_core::diagnostic::{Code, Diagnostic, Span};
 use ebmc_core::graph::{Action, Cues, Dynamics, Score, Simulation, Step};
@@ -77,7 +78,16 @@ impl Compiled {
             let seconds = began.elapsed().as_secs_f64() + checkpoints.take_resumed_seconds();
             let output = output?;
             let is_interrupted = output.is_interrupted();
-            report(StepResult { step: &planned.step, model: &model, seconds, output })?;
+            let projection = pool.install(|| self.projection(planned, &model, observer));
+            observer.end();
+            // The weights are saved even if the picture is interrupted.
+            report(StepResult {
+                step: &planned.step,
+                model: &model,
+                seconds,
+                output,
+                projection: projection.ok().flatten(),
+            })?;
             if is_interrupted {
                 break;
             }
@@ -89,7 +99,9 @@ impl Compiled {
     fn useful_threads(&self) -> usize {
         const BRIEF_CYCLES: f64 = 4e6;
         let cycles = |planned: &PlannedStep| match (&planned.step.action, &planned.plan) {
-            (Action::Simulate(simulation), Some(plan)) => plan.costs.sweep * simulation.sweeps as f64,
+            (Action::Simulate(simulation), Some(plan)) if !simulation.is_draw() => {
+                plan.costs.sweep * simulation.sweeps as f64
+            }
             _ => f64::INFINITY,
         };
         let is_brief = self.steps.iter().map(cycles).sum::<f64>() < BRIEF_CYCLES;
@@ -114,7 +126,7 @@ impl Compiled {
     ) -> Result<Output<'r>, RunError> {
         let key = self.key_of(step);
         let simd = self.machine.simd;
-        let job = |training| TrainingJob { name: &step.name, training, simd, key, observer, deadline: None };
+        let job = |training| TrainingJob { name: &step.name, training, simd, key, observer };
         let untrained = |error| RunError::of_training(error, *span);
         let failed = |failure| RunError::of_failure(failure, *span);
         Ok(match &step.action {
@@ -128,11 +140,11 @@ impl Compiled {
                 Output::Trained(training, train(&job(training), model, checkpoints).map_err(untrained)?)
             }
             Action::Fit(settings) => {
-                let deadline =
-                    settings.seconds.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds.min(1e9)));
-                let job = TrainingJob { deadline, ..job(&settings.training) };
                 let machine = (self.settings, self.partition_job(model, key, observer).memory);
-                Output::Estimated(settings, fit(settings, &job, machine, model, checkpoints).map_err(untrained)?)
+                Output::Estimated(
+                    settings,
+                    fit(settings, &job(&settings.training), machine, model, checkpoints).map_err(untrained)?,
+                )
             }
             Action::Layerwise(layerwise) => {
                 let trained = pretrain(&job(&layerwise.stages[0].training), layerwise, model, checkpoints);
@@ -188,6 +200,19 @@ impl Compiled {
                 };
                 Output::Minimized(minimization, minimize::minimize(&job).map_err(failed)?)
             }
+            Action::Simulate(step) if step.is_draw() => {
+                let context = Context { simd, key, observer, store: None };
+                let Drawn { method, simulation, plan, sampled } =
+                    draw(model, step, self.settings, context).map_err(failed)?;
+                let simulation = Cow::Owned(simulation);
+                Output::Simulated(Box::new(Simulated {
+                    simulation,
+                    draw_method: Some(method),
+                    plan,
+                    sampled,
+                    recall: Vec::new(),
+                }))
+            }
             Action::Simulate(simulation) => {
                 // Hopfield dynamics draw only their order.
                 let key = if simulation.dynamics() == Dynamics::Hopfield {
@@ -200,6 +225,24 @@ impl Compiled {
                 Output::Simulated(Box::new(simulated.map_err(failed)?))
             }
         })
+    }
+
+    /// Its draws take a small part of the work that the step did.
+    fn projection(
+        &self,
+        PlannedStep { step, .. }: &PlannedStep,
+        model: &Model,
+        observer: &dyn Observer,
+    ) -> Result<Option<Projection>, Failure> {
+        let (data, sweeps) = match &step.action {
+            _ if self.settings.detail != Detail::Figures => return Ok(None),
+            Action::Train(training) => (&training.data, (training.sweeps() / 5000.0).min(5000.0)),
+            Action::Fit(fit) if !fit.is_by_newton => (&fit.training.data, 10_000.0),
+            _ => return Ok(None),
+        };
+        let context =
+            Context { simd: self.machine.simd, key: self.key_of(step).child("projection"), observer, store: None };
+        Projection::of(model, data, sweeps, self.settings, context)
     }
 
     fn partition_job<'j>(&self, model: &'j Model, key: Key, observer: &'j dyn Observer) -> PartitionJob<'j> {
@@ -233,6 +276,6 @@ impl Compiled {
         } else {
             Vec::new()
         };
-        Ok(Simulated { simulation, plan, sampled, recall })
+        Ok(Simulated { simulation, draw_method: None, plan, sampled, recall })
     }
 }

@@ -90,8 +90,7 @@ fn what_is_not_an_alignment_is_refused() {
 #[test]
 fn the_shipped_family_shows_its_base_pairs() {
     let steps = &run_in(ROOT, "train specs/family.ebm --json").json()["steps"];
-    assert_eq!(steps[0]["stop"], "until");
-    assert!(number(&steps[0]["pearson"]) >= 0.95 && number(&steps[1]["pearson"]) >= 0.94, "{steps}");
+    assert!(steps[0]["converged"] == true && number(&steps[1]["pearson"]) >= 0.94, "{steps}");
     for pair in &steps[2]["strongest"].as_array().unwrap()[..5] {
         assert_eq!(number(&pair["i"]) + number(&pair["j"]), 15.0, "{steps}");
     }

@@ -11,7 +11,7 @@ const CRATES: [&str; 4] = ["core", "language", "engine", "algorithms"];
 
 /// A module may import only those before it.
 const ORDER: &str = "bits rows precise observer random wording diagnostic limits statistics data graph model syntax formats check \
-                     engine factors exact plan sample minimize partition learn verify run report out driver facade lsp cli";
+                     engine factors exact plan sample minimize partition learn draw verify run report out driver facade lsp cli";
 
 /// Crates, and the only modules that may use each.
 const CONFINED: [(&str, &str); 9] = [

@@ -236,15 +236,7 @@ fn a_graph_a_table_and_a_flat_row_are_the_same_network() {
 }
 
 #[test]
-fn hidden_units_or_rows_to_validate_make_it_follow_the_gradient() {
-    let spec =
-        "data bars = bars_and_stripes(3)\nunits v: binary[9]\nunits h: hidden binary[6]\nconnect c = bipartite(v, h)
-        learn fit on bars\nevaluate likelihood on bars";
-    let steps = Sandbox::new(spec).steps("train", "");
-    assert!(
-        steps[0]["method"] == "gradient" && number(&steps[1]["mean"]) > number(&steps[1]["baseline"]) + 1.0,
-        "{steps}"
-    );
+fn rows_to_validate_make_it_follow_the_gradient() {
     let spec =
         "units x: binary[2]\nweight a\nenergy = a * x[0] * x[1]\nlearn fit(validate = [1, 1]) on [[0, 1], [1, 1]]";
     let step = fitted(&Sandbox::new(spec));

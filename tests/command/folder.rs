@@ -231,8 +231,8 @@ fn given_weights_are_the_same_model_in_either_format() {
     let mut weights = run(Options::default(), Run::train()).weights.unwrap();
     run(Options::default().weights(&weights), Run::simulate().out(sandbox.path("out")));
     let all = sandbox.names("out");
-    assert!(weights.metadata.contains(r#""format":2"#));
-    weights.metadata = weights.metadata.replace(r#""format":2"#, r#""format":1"#);
+    assert!(weights.metadata.contains(r#""format":3"#));
+    weights.metadata = weights.metadata.replace(r#""format":3"#, r#""format":1"#);
     // Of another model, the results of the skipped step would go.
     run(Options::default().weights(&weights).only("energy"), Run::simulate().out(sandbox.path("out")));
     assert_eq!(sandbox.names("out"), all);

@@ -86,6 +86,25 @@ fn a_checkpoint_from_another_run_is_refused_with_the_difference() {
     }
 }
 
+/// Earlier releases had the same default rate, but neither the damping nor the higher decay that now go with it.
+#[test]
+fn a_run_that_began_without_damping_resumes_under_the_defaults() {
+    let spec = |rate: &str| {
+        format!(
+            "units v: binary[80]\nunits h: hidden binary[80]\nconnect c = bipartite(v, h)\ndata d = random_patterns(20, 80)
+             learn pcd(epochs = 200{rate}) on d"
+        )
+    };
+    let sandbox = Sandbox::new(spec(", rate = linear(0.05, 0)"));
+    sandbox.run("train spec.ebm --out former").text();
+    let undamped = sandbox.bytes("former/weights.safetensors");
+    let sandbox = sandbox.with("spec.ebm", spec(""));
+    sandbox.run("train spec.ebm --out former --resume").text();
+    sandbox.run("train spec.ebm --out fresh").text();
+    assert!(sandbox.bytes("former/weights.safetensors") == undamped);
+    assert!(sandbox.bytes("fresh/weights.safetensors") != undamped);
+}
+
 /// The stored checkpoints are of a finished step, so their score holds even if the draws of learning change.
 #[test]
 fn stored_checkpoints_of_every_format_resume_and_serve_as_weights() {

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::brute_force::BruteForce;
-use super::models::{WEIGHTS, mixed, tiny};
+use super::models::{WEIGHTS, mixed, tiny, with_variances};
 use super::{Trial, config};
 
 const LIMITS: Limits = Limits { nanoseconds: f64::INFINITY, bytes: 1e9 };
@@ -47,7 +47,7 @@ proptest! {
     #![proptest_config(config(40))]
 
     #[test]
-    fn every_method_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]), tiny()], temperature in 0.2..3.0f64) {
+    fn every_method_agrees_with_the_listing(model in prop_oneof![mixed(&["", "hidden"]).prop_map(with_variances), tiny()], temperature in 0.2..3.0f64) {
         let model = Trial::new(&model.text, model.seed).model;
         let brute_force = |temperature| BruteForce::new(&model, &vec![0.0; model.slots()], |_| true, temperature);
         // The mean energy is T² d(ln Z)/dT.

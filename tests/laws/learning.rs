@@ -1,15 +1,15 @@
 //! Gradients and likelihoods against enumeration, on random models with units of every type and role.
 
 use ebmc_algorithms::learn::evaluate::{Scorer, Scores, evaluate};
-use ebmc_algorithms::learn::network::{GibbsMethod, Network};
-use ebmc_algorithms::learn::{Gradient, sampler_for};
+use ebmc_algorithms::learn::network::{Gibbs, GibbsMethod, Network, Particles};
+use ebmc_algorithms::learn::{Gradient, Update, sampler_for};
 use ebmc_core::graph::{Action, Evaluation, Examples, GradientRule, Method, Role, Score, Training};
 use ebmc_core::model::{Learned, LocalFields, PairModel, sum_out};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Key;
 use ebmc_core::statistics::Estimate;
 use ebmc_engine::SimdLevel;
-use ebmc_engine::batch::BatchContext;
+use ebmc_engine::batch::{BatchContext, RowRngs};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -81,7 +81,9 @@ pub fn levels() -> impl Strategy<Value = BatchContext> {
 pub const GIBBS_METHODS: [GibbsMethod; 2] = [GibbsMethod::Products, GibbsMethod::Kernel];
 
 pub fn scores(model: &PairModel, evaluation: &Evaluation, method: GibbsMethod, context: BatchContext) -> Scores {
-    let learned = &Learned::empty(&model.graph);
+    // A base that had the variances of four rows could be far narrower than the model, which a trained one is not.
+    let base_variances = model.graph.layers.iter().map(|layer| Some(vec![1.5; layer.width()])).collect();
+    let learned = &Learned { base_variances, ..Learned::empty(&model.graph) };
     let context = context.single_threaded();
     let scorer = Scorer { model, learned, evaluation, context, gibbs_method: Some(method), observer: &Unobserved };
     scorer.score(Key::from_seed(0)).unwrap()
@@ -107,7 +109,8 @@ pub fn assert_converges(
         if has_own_chains { (&rows[..ROWS], Training { chains: ROWS, ..training }) } else { (&rows[..], training) };
     let mut sampler = sampler_for(&network, model, &training, method, context, Key::from_seed(0));
     let estimates = (0..ESTIMATES * DRAWS / rows.len() / if has_own_chains { 4 } else { 1 }).map(|update| {
-        sampler.estimate(&network, rows, &[], Key::from_seed(1 + update as u64), &mut sampled);
+        let update = Update { rows, sweeps: training.k, offsets: &[], key: Key::from_seed(1 + update as u64) };
+        sampler.estimate(&network, update, &mut sampled);
         flattened(&sampled, model, context)
     });
     let estimates: Vec<Vec<f64>> = estimates.collect();
@@ -215,5 +218,26 @@ fn ais_on_a_kernel_counts_formulas_and_a_huge_constant_once() {
         let [even, odd] = [f64::cosh, f64::sinh].map(|function| (2.0 * function(coupling)).powi(60));
         let error = found.mean + constant - (even + odd).ln();
         assert!(error.abs() < 5.5 * found.stderr && found.stderr < 0.03, "{text}\n{found:?}");
+    }
+}
+
+/// The weights are eighths, so every sum is exact in any order.
+#[test]
+fn sweeps_that_add_only_the_flips_draw_as_plain_ones_do() {
+    let text = "units u: input binary[3]\nunits v: spin[70]\nunits a: hidden binary[65]\nunits b: hidden spin[17]
+                connect c = layered(u, v, a, b)
+                energy = -coupling(c, weights = choice([-0.25, 0.125, 0.375])) - bias(a, values = -0.5)";
+    let model = Trial::new(&format!("{text}\nsimulate gibbs(clamp = {{u: 1}})"), 1).model;
+    for simd in SimdLevel::available() {
+        let context = BatchContext { simd, is_threaded: false };
+        let network = Network::new(&model.graph, &model, context);
+        let [together, singly] = [(1, 6), (6, 1)].map(|(calls, sweeps)| {
+            let mut particles = Particles::zeros(&model.graph, 9, context);
+            *particles.values_mut(0).get_mut(4, 1) = 1.0;
+            let mut rngs = RowRngs::new(Key::from_seed(0).stream(0), 0..9);
+            (0..calls).for_each(|_| Gibbs::by_products(&network).sweep(&mut particles, sweeps, &mut rngs));
+            (particles.rows(&[1, 2, 3]), Vec::from_iter(particles.scratch[2].values()))
+        });
+        assert!(together == singly, "{}", simd.name);
     }
 }

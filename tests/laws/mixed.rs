@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::brute_force::BruteForce;
-use super::models::{WEIGHTS, inputs, medium, mixed, tiny};
+use super::models::{WEIGHTS, inputs, medium, mixed, tiny, with_variances};
 use super::oracle::{Subspace, fits};
 use super::{Trial, changed, config};
 
@@ -33,7 +33,7 @@ proptest! {
     /// correct one exceeds with probability 2e-9.
     #[test]
     fn units_of_every_type_reach_the_boltzmann_distribution(
-        model in mixed(&["", "hidden", "input"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS),
+        model in mixed(&["", "hidden", "input"]).prop_map(with_variances), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS),
         temperature in 0.7..1.5f64,
     ) {
         // Metropolis mixes slowly where a field is near zero, so it takes longer.
@@ -75,7 +75,7 @@ proptest! {
     }
 
     #[test]
-    fn zero_temperature_descends_and_the_trace_follows_it(model in mixed(&["", "hidden"]), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS)) {
+    fn zero_temperature_descends_and_the_trace_follows_it(model in mixed(&["", "hidden"]).prop_map(with_variances), rule in select(&["gibbs", "metropolis"]), order in select(&ORDERS)) {
         let step = format!("simulate {rule}({order}temperature = 0, sweeps = 6, warmup = 0, trace = true)");
         let trial = Trial::new(&(model.text + &step), model.seed);
         for backend in trial.value_backends() {
@@ -90,7 +90,7 @@ proptest! {
     /// Medium models reach every width of tile.
     #[test]
     fn mean_field_ends_where_each_mean_follows_from_the_others(
-        model in prop_oneof![mixed(&["", "hidden"]), medium(WEIGHTS.to_vec())], order in select(&ORDERS), temperature_factor in 1.0..2.0f64,
+        model in prop_oneof![mixed(&["", "hidden"]).prop_map(with_variances), medium(WEIGHTS.to_vec())], order in select(&ORDERS), temperature_factor in 1.0..2.0f64,
     ) {
         let temperature = temperature_factor * (model.units as f64).sqrt();
         let trial = Trial::new(&format!("{}simulate mean_field({order}temperature = {temperature}, chains = 1)", model.text), model.seed);
@@ -100,7 +100,7 @@ proptest! {
             let means = sampled.means.unwrap().slots;
             prop_assert_eq!(sampled.convergence[0].attractor, Attractor::FixedPoint, "{:?}", backend);
             for (layer, slots) in graph.layers.iter().flat_map(|layer| layer.units().map(move |unit| (layer, layer.slots_of(unit)))) {
-                let scale = if layer.kind == UnitKind::Gaussian { 1.0 } else { temperature };
+                let scale = if layer.kind == UnitKind::Gaussian { trial.model.precision(slots.start) } else { temperature };
                 let mut implied: Vec<f64> = slots.clone().map(|slot| fields.field(slot, &|other| means[other]) / scale).collect();
                 sum_out(layer.kind, &mut implied);
                 prop_assert!(implied.iter().zip(&means[slots]).all(|(a, b)| (a - b).abs() < MEAN_TOLERANCE), "{backend:?}");

@@ -173,6 +173,14 @@ pub fn mixed(roles: &'static [&'static str]) -> impl Strategy<Value = RandomMode
     })
 }
 
+/// Gives the visible gaussians of every other model variances of their own, which a `Trial` then draws.
+pub fn with_variances(model: RandomModel) -> RandomModel {
+    if model.seed.is_multiple_of(2) {
+        return model;
+    }
+    RandomModel { text: model.text.replace(":  gaussian[", ":  gaussian(variance = learned)["), ..model }
+}
+
 /// A clamp that gives every input one value.
 pub fn inputs(text: &str) -> String {
     let layers = text.lines().filter_map(|line| line.strip_prefix("units ")?.split_once(": input "));

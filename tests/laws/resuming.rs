@@ -1,10 +1,13 @@
 //! Training ends the same, bit for bit, on any number of threads and from any periodic checkpoint.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use ebmc_algorithms::learn::network::GibbsMethod;
-use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, pretrain, train};
+use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, TrainingJob, fine_tune, fit, pretrain, train};
+use ebmc_algorithms::plan::{Detail, Settings};
 use ebmc_core::graph::{Action, Training};
 use ebmc_core::model::Model;
-use ebmc_core::observer::Unobserved;
+use ebmc_core::observer::{Interrupted, Observer, Unobserved};
 use ebmc_core::random::Key;
 use ebmc_engine::SimdLevel;
 
@@ -55,8 +58,7 @@ impl CheckpointStore<()> for History {
 fn learn(trial: &Trial, history: &mut History) -> (Vec<u64>, Vec<u64>) {
     let (mut model, action) = (trial.whole.clone(), &trial.others[0]);
     let (training, key) = (action.training().unwrap(), Key::from_seed(trial.seed));
-    let job =
-        TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved, deadline: None };
+    let job = TrainingJob { name: "learn", training, simd: SimdLevel::best(), key, observer: &Unobserved };
     let stages = match action {
         Action::Train(_) => train(&job, &mut model, history).map(|trained| vec![trained]),
         Action::Layerwise(layerwise) => pretrain(&job, layerwise, &mut model, history),
@@ -176,5 +178,81 @@ fn pretraining_resumes_after_any_update_of_any_stage() {
 fn backpropagation_resumes_after_any_update() {
     for rule in ["backprop(_)", "backprop(_, init = random, dropout = 0.3, input_dropout = 0.2)"] {
         assert_resumes(DEEP, rule);
+    }
+}
+
+/// Keeps a checkpoint after each of some updates, and stops the training at the last of them.
+struct Stops<'s> {
+    updates: &'s [usize],
+    resumed: Option<Checkpoint>,
+    saved: Vec<Checkpoint>,
+    done: std::cell::Cell<usize>,
+    stop: &'s Stop,
+}
+
+#[derive(Default)]
+struct Stop(AtomicBool);
+
+impl Observer for Stop {
+    fn advance(&self, _: u64) -> Result<(), Interrupted> {
+        if self.0.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+    }
+}
+
+impl CheckpointStore<()> for Stops<'_> {
+    fn begin(&mut self, _: &str, _: &Model, _: &Training) -> Result<Option<Checkpoint>, ()> {
+        self.done.set(self.resumed.as_ref().map_or(0, |checkpoint| checkpoint.snapshot.updates));
+        Ok(self.resumed.take())
+    }
+
+    fn is_due(&self) -> bool {
+        self.done.set(self.done.get() + 1);
+        self.updates.contains(&self.done.get())
+    }
+
+    fn save(&mut self, take: &mut dyn FnMut() -> Checkpoint) -> Result<(), ()> {
+        if self.updates.last() == Some(&self.done.get()) {
+            self.stop.0.store(true, Ordering::Relaxed);
+        }
+        self.saved.push(take());
+        Ok(())
+    }
+}
+
+/// The checkpoints after these updates of `learn fit`, and after one more.
+fn checkpoints_of_fit(
+    trial: &Trial,
+    resumed: Option<Checkpoint>,
+    updates: &[usize],
+    threads: usize,
+) -> Vec<Checkpoint> {
+    let Action::Fit(step) = &trial.others[0] else { unreachable!() };
+    let stop = Stop::default();
+    let key = Key::from_seed(trial.seed);
+    let job = TrainingJob { name: "fit", training: &step.training, simd: SimdLevel::best(), key, observer: &stop };
+    let mut stops = Stops { updates, resumed, saved: Vec::new(), done: 0.into(), stop: &stop };
+    let machine = (Settings { engine: None, threads, detail: Detail::Summary }, 1e9);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    assert!(pool.install(|| fit(step, &job, machine, &mut trial.whole.clone(), &mut stops).is_err()));
+    stops.saved
+}
+
+/// The first round has 300 updates, and its ladder is busiest at the end.
+#[test]
+fn fit_resumes_within_a_round_and_between_two_on_any_threads() {
+    const UPDATES: [usize; 3] = [277, 300, 345];
+    const GAUSSIAN: &str =
+        "units v: gaussian(variance = learned)[4]\nunits h: hidden spin[3]\nconnect c = bipartite(v, h)";
+    const FORMULA: &str = "units v: binary[3]\nunits y: categorical(3)\nunits h: hidden binary
+                           weight w[3]\nenergy = sum(w[i] * v[i] * (h + (y == i)) for i in range(3))";
+    for model in [DEEP, LATERAL, CONDITIONAL, POTTS, GAUSSIAN, FORMULA] {
+        let trial = Trial::new(&format!("{model}\nlearn fit(validate = [[0, 1, 1, 1], [1, 0, 1, 0]]) on {ROWS}"), 1);
+        let unbroken = checkpoints_of_fit(&trial, None, &UPDATES, 1);
+        let contents = |checkpoint: &Checkpoint| format!("{:?} {:?}", checkpoint.curve, checkpoint.snapshot.arrays);
+        assert_eq!(unbroken[2].curve.len(), 1, "{model}");
+        for stopped in &unbroken[..2] {
+            let resumed = checkpoints_of_fit(&trial, Some(stopped.clone()), &UPDATES[2..], 3);
+            assert!(contents(&resumed[0]) == contents(&unbroken[2]), "{model}, after {}", stopped.snapshot.updates);
+        }
     }
 }

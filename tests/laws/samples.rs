@@ -14,7 +14,7 @@ use rand::RngExt;
 
 use super::brute_force::BruteForce;
 use super::learning::{GIBBS_METHODS, assert_converges, compiled, flattened, levels, perturbed, scores};
-use super::models::{RandomModel, mixed};
+use super::models::{RandomModel, mixed, with_variances};
 use super::oracle::fits;
 use super::{Trial, changed, config};
 
@@ -151,7 +151,7 @@ proptest! {
         let (model, training) = compiled(model);
         let network = Network::new(&model.graph, &model, context);
         prop_assume!(network.summed.len() == model.graph.hidden_layers().len());
-        let found = ConditionalSample::new(&network, &training, 1).pseudolikelihood(&network, &[], context);
+        let found = ConditionalSample::new(&network, &training, &training.data, 1).pseudolikelihood(&network, &[], context);
         // A hidden gaussian widens a visible one, whose tails are then cut off a little.
         prop_assert!((found - listed_pseudolikelihood(&model, &training.data)).abs() < 1e-4);
     }
@@ -170,7 +170,7 @@ proptest! {
     }
 
     #[test]
-    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]), context in levels()) {
+    fn reverse_ais_agrees_with_enumeration(model in mixed(&["", "hidden", "input"]).prop_map(with_variances), context in levels()) {
         let (model, training) = compiled(model);
         let method = Method::Ais { chains: 200, steps: Some(200) };
         let evaluation = Evaluation { is_bracketed: true, ..Evaluation::new(Score::Likelihood(method), training.data.clone()) };

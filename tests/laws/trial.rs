@@ -12,6 +12,7 @@ use ebmc_core::random::Key;
 use ebmc_engine::{KERNELS, Kernel, Reference, SimdLevel, Workload};
 use ebmc_language::check::Selection;
 use proptest::test_runner::{Config, RngSeed};
+use rand::RngExt;
 
 /// Whether to try three times the models, each at every SIMD level, as `.ci/run` does.
 pub fn is_thorough() -> bool {
@@ -66,6 +67,12 @@ impl Trial {
         let (compiled, diagnostics) = run::compile(&spec, &choices, Selection::ALL, Machine::detect(Some(1)));
         let compiled = compiled.unwrap_or_else(|| panic!("{text}\n{diagnostics:#?}"));
         let mut model = Model::lower(compiled.graph, Key::from_seed(seed));
+        let graph = model.graph().clone();
+        let mut rng = Key::from_seed(seed).child("variances").stream(0);
+        for slot in graph.layers.iter().filter(|layer| layer.has_learned_variance).flat_map(|layer| layer.slots()) {
+            // These are exact in f32, and keep the energy bounded.
+            model.parameters_mut().weights_mut().precisions[slot] = f64::from(rng.random_range(4..16)) / 4.0;
+        }
         let (mut last, mut others) = (None, Vec::new());
         for planned in compiled.steps {
             match planned.step.action {

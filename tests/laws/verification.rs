@@ -8,7 +8,7 @@ use ebmc_engine::{Reference, flip_probability};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::models::{WEIGHTS, inputs, medium, mixed};
+use super::models::{WEIGHTS, inputs, medium, mixed, with_variances};
 use super::{Backend, Trial, config};
 
 const STEPS: [&str; 5] = [
@@ -52,7 +52,7 @@ proptest! {
 
     #[test]
     fn the_kernels_pass(
-        model in prop_oneof![medium(WEIGHTS.to_vec()), mixed(&["", "hidden", "input"])], step in select(&STEPS), pick: prop::sample::Index,
+        model in prop_oneof![medium(WEIGHTS.to_vec()), mixed(&["", "hidden", "input"]).prop_map(with_variances)], step in select(&STEPS), pick: prop::sample::Index,
     ) {
         let trial = Trial::new(&format!("{}simulate {step}{})", model.text, inputs(&model.text)), model.seed);
         let backends = if trial.simulation.needs_values(&trial.model.graph) { trial.value_backends() } else { trial.bit_backends() };

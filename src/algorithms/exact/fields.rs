@@ -39,7 +39,7 @@ impl<'m> WeightColumns<'m> {
             if layer.kind == UnitKind::Gaussian {
                 state.negative_energy -= layer
                     .slots()
-                    .map(|slot| self.model.graph.precision(slot) * clamped[slot] * clamped[slot] / 2.0)
+                    .map(|slot| self.model.precision(slot) * clamped[slot] * clamped[slot] / 2.0)
                     .sum::<f64>()
                     / f64::from(layer.copies);
             }

@@ -89,7 +89,7 @@ impl LayerSum<'_> {
                 (Ok(i), Ok(j)) => self.temperature * covariance[(i, j)],
                 _ => 0.0,
             },
-            None if i == j => self.temperature,
+            None if i == j => self.temperature / self.marginaliser.columns.model.precision(i),
             None => 0.0,
         };
         let squares = measure.squares.iter().enumerate().filter(|(_, factor)| **factor != 0.0);

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use ebmc_core::graph::{Conditional, Finite, Graph, Layer, LayerId, Marginalisation, UnitKind};
-use ebmc_core::model::{PairModel, sum_out, sum_out_two_valued};
+use ebmc_core::model::{PairModel, sum_out, sum_out_gaussian, sum_out_two_valued};
 use nalgebra::{DMatrix, DVector};
 
 use super::fields::{StateWithFields, WeightColumns};
@@ -51,7 +51,7 @@ impl Gaussians {
         let slots: Vec<usize> = gaussian.flat_map(Layer::slots).collect();
         let mut precision = DMatrix::from_diagonal(&DVector::from_iterator(
             slots.len(),
-            slots.iter().map(|&slot| model.graph.precision(slot)),
+            slots.iter().map(|&slot| model.precision(slot)),
         ));
         model.for_each_edge(|i, j, weight| {
             if let (Ok(i), Ok(j)) = (slots.binary_search(&i), slots.binary_search(&j)) {
@@ -146,9 +146,11 @@ impl<'w> Marginaliser<'w> {
                 * match kind.conditional() {
                     Conditional::Normal if self.gaussians.is_some() => 0.0,
                     Conditional::Bernoulli => means.chunks_mut(512).map(sum_out_bits).sum::<f64>(),
-                    Conditional::Normal | Conditional::Categorical => {
-                        means.chunks_mut(kind.slots()).map(|slots| sum_out(kind, slots)).sum()
+                    Conditional::Normal => {
+                        let precisions = layer.slots().map(|slot| self.columns.model.precision(slot));
+                        precisions.zip(&mut *means).map(|(precision, slot)| sum_out_gaussian(precision, slot)).sum()
                     }
+                    Conditional::Categorical => means.chunks_mut(kind.slots()).map(|slots| sum_out(kind, slots)).sum(),
                 };
             if layer.copies > 1 {
                 means.iter_mut().for_each(|mean| *mean *= copies);

@@ -191,12 +191,11 @@ impl<'p> ExactProblem<'p> {
 
     /// Adds to a solution the mean of each of the spec's measures that is within reach.
     pub fn add_measures(&self, exact: &mut Exact, observer: &dyn Observer) -> Result<(), Failure> {
-        let graph = self.model.graph();
         let all = self.model.measured();
         if exact.measures.len() == all.len() {
             return Ok(());
         }
-        exact.measures = all.iter().map(|measure| linear_mean(graph, measure, &exact.marginals)).collect();
+        exact.measures = all.iter().map(|measure| linear_mean(self.model, measure, &exact.marginals)).collect();
         // A group that is too entangled to be summed at once is halved.
         let mut groups = vec![Vec::from_iter((0..all.len()).filter(|&item| exact.measures[item].is_none()))];
         while let Some(group) = groups.pop().filter(|group| !group.is_empty()) {
@@ -221,8 +220,9 @@ fn is_of_degree(measure: &Terms, degree: usize) -> bool {
 }
 
 /// The mean of a measure that is linear in the slots, which does not depend on their correlations.
-fn linear_mean(graph: &Graph, measure: &Terms, marginals: &[f64]) -> Option<f64> {
-    let mean = is_of_degree(measure, 1).then(|| independent_mean(graph, measure, marginals, 0.0));
+fn linear_mean(model: &Model, measure: &Terms, marginals: &[f64]) -> Option<f64> {
+    let mean =
+        is_of_degree(measure, 1).then(|| independent_mean(model.parameters().weights(), measure, marginals, 0.0));
     // The slot of a permutation's unit holds only its mean number.
     mean.filter(|mean| !mean.is_nan())
 }

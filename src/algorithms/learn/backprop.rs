@@ -8,7 +8,7 @@ use ebmc_engine::batch::{BatchContext, Matrix, OptimizerState, RowRngs, SparseMa
 use rayon::prelude::*;
 
 use super::epoch::Epoch;
-use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
+use super::job::{CheckpointStore, Checkpointed, Learner, TrainingError, TrainingJob, Visitor};
 use super::restarts::best_run;
 use super::trained::Trained;
 use super::unroll::initial_classifier;
@@ -135,6 +135,22 @@ fn class_of(data: &Examples, row: usize) -> usize {
     data.classes.as_ref().expect("the checker gives labels to a classifier's rows")[row].into()
 }
 
+impl Checkpointed for BackpropTrainer<'_> {
+    fn for_each_parameter(&mut self, visit: Visitor) {
+        for (layer, (weights, biases)) in self.network.weights.iter_mut().zip(&mut self.network.biases).enumerate() {
+            visit(format!("weights.{layer}"), weights);
+            visit(format!("biases.{layer}"), biases);
+        }
+        self.refresh_transposes();
+    }
+
+    fn for_each_state(&mut self, visit: Visitor) {
+        for (index, moments) in self.moments.iter_mut().enumerate() {
+            moments.for_each_array(index, visit);
+        }
+    }
+}
+
 impl Learner for BackpropTrainer<'_> {
     fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
         self.compute_gradients(rows, update);
@@ -152,20 +168,6 @@ impl Learner for BackpropTrainer<'_> {
                 self.context.optimizer_step(settings, parameters, transposed, &mut self.gradients[index], moments);
         }
         Ok(is_finite)
-    }
-
-    fn for_each_parameter(&mut self, visit: Visitor) {
-        for (layer, (weights, biases)) in self.network.weights.iter_mut().zip(&mut self.network.biases).enumerate() {
-            visit(format!("weights.{layer}"), weights);
-            visit(format!("biases.{layer}"), biases);
-        }
-        self.refresh_transposes();
-    }
-
-    fn for_each_state(&mut self, visit: Visitor) {
-        for (index, moments) in self.moments.iter_mut().enumerate() {
-            moments.for_each_array(index, visit);
-        }
     }
 
     fn curve_points(&self) -> usize {

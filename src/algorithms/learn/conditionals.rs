@@ -6,7 +6,7 @@
 use ebmc_core::graph::formula::log_sum_exp;
 use ebmc_core::graph::{Conditional, Examples, Finite, Layer, LayerId, Training, UnitKind};
 use ebmc_core::random::Key;
-use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
+use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs};
 use rayon::prelude::*;
 
 use super::phases::{clamped, with_hidden_inferred};
@@ -19,8 +19,8 @@ const MIN_ROWS: usize = 200;
 const MAX_ROWS: usize = 5000;
 const BATCH: usize = 64;
 
-/// A gaussian is integrated by the trapezoid rule, with this many steps of 1 each way. For a mixture of normals of
-/// variance 1, that step has an error of 1e-8.
+/// A gaussian is integrated by the trapezoid rule, with this many steps of its standard deviation each way. For a
+/// mixture of such normals, that step has an error of 1e-8.
 const GAUSSIAN_STEPS: usize = 10;
 
 pub struct ConditionalSample<'t> {
@@ -37,9 +37,8 @@ fn states_of(kind: UnitKind) -> usize {
 }
 
 impl<'t> ConditionalSample<'t> {
-    pub fn new(network: &Network, training: &'t Training, points: usize) -> Self {
+    pub fn new(network: &Network, training: &'t Training, data: &'t Examples, points: usize) -> Self {
         let graph = network.graph;
-        let data = training.validation.as_ref().unwrap_or(&training.data);
         let cycles = (TIME_FRACTION * training.sweeps() * network.sweep_cycles() / points as f64).max(MIN_POINT_CYCLES);
         let count = ((cycles / network.sweep_cycles() / 20.0) as usize).clamp(MIN_ROWS, MAX_ROWS);
         let rows = data.systematic_sample(if data.weights.is_some() { count } else { count.min(data.count) }, 0.5);
@@ -83,6 +82,7 @@ impl<'t> ConditionalSample<'t> {
         let layer = &graph.layers[id];
         let units = self.units.min(layer.size());
         let slots = layer.kind.slots();
+        let activation = network.activation(id);
         let unchanged = summed_log_z(network, particles, id, |_, _| ());
         let of_round = |round: usize| {
             // The rows start at points of a golden-ratio sequence, and their units are evenly spaced from there.
@@ -91,7 +91,7 @@ impl<'t> ConditionalSample<'t> {
             let unit = |row: usize| (start(row) + round * layer.size() / units) % layer.size();
             let mut log_odds = vec![vec![0.0]; rows.len()];
             for shift in 1..states_of(layer.kind) {
-                let change = |row| UnitChange::of(layer, particles.values(id), row, unit(row) * slots, shift);
+                let change = |row| UnitChange::of(activation, particles.values(id), row, unit(row) * slots, shift);
                 let changed = summed_log_z(network, particles, id, |fields, weights| {
                     for row in 0..rows.len() {
                         change(row).slots.into_iter().for_each(|(slot, by)| fields.add_row(row, by, weights, slot));
@@ -105,7 +105,9 @@ impl<'t> ConditionalSample<'t> {
             }
             let known =
                 log_odds.iter().enumerate().filter(|&(row, _)| !self.data.is_unknown(graph, id, rows[row], unit(row)));
-            known.map(|(_, log_odds)| -log_sum_exp(log_odds.iter().copied())).sum::<f64>()
+            // A gaussian's steps are its standard deviation.
+            let log_step = |row| -f64::from(activation.precision(unit(row) * slots)).ln() / 2.0;
+            known.map(|(row, log_odds)| -log_sum_exp(log_odds.iter().copied()) - log_step(row)).sum::<f64>()
         };
         (0..units).map(of_round).sum::<f64>() * layer.size() as f64 / units as f64
     }
@@ -140,14 +142,16 @@ struct UnitChange {
 
 impl UnitChange {
     /// The new state is `shift` places after the present one. `first` is the unit's first slot.
-    fn of(layer: &Layer, values: &Matrix, row: usize, first: usize, shift: usize) -> Self {
-        let kind = layer.kind;
-        let value = values.get(row, first) / f32::from(layer.copies);
+    fn of(activation: Activation, values: &Matrix, row: usize, first: usize, shift: usize) -> Self {
+        let kind = activation.kind;
+        let value = values.get(row, first) / f32::from(activation.copies);
         let single = |by: f32, own_energy: f32| Self { slots: [(first, by), (first, 0.0)], own_energy };
         match kind.conditional() {
             Conditional::Normal => {
                 let by = if shift > GAUSSIAN_STEPS { GAUSSIAN_STEPS as f32 - shift as f32 } else { shift as f32 };
-                single(by, by * (value + by / 2.0))
+                let precision = activation.precision(first);
+                let by = by / precision.sqrt();
+                single(by, precision * by * (value + by / 2.0))
             }
             Conditional::Bernoulli => {
                 // Of two copies that differ, the rows take the one that is on and the one that is off by turns.

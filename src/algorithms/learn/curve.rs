@@ -52,7 +52,7 @@ pub fn exact_work(graph: &Graph, data: &Examples) -> f64 {
 fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Evaluation, usize)> {
     let graph = network.graph;
     let has_validation = training.validation.is_some();
-    let mut data = training.validation.as_ref().unwrap_or(&training.data).clone();
+    let mut data = training.scored_rows().clone();
     if data.has_means {
         return None;
     }
@@ -92,7 +92,8 @@ impl<'t> CurveEstimator<'t> {
         let is_exact =
             likelihood.as_ref().is_some_and(|evaluation| evaluation.score == Score::Likelihood(Method::Exact));
         let is_needed = !is_exact && (training.until.is_none() || training.validation.is_some());
-        let conditionals = is_needed.then(|| ConditionalSample::new(network, training, points.min(training.epochs)));
+        let conditionals = is_needed
+            .then(|| ConditionalSample::new(network, training, training.scored_rows(), points.min(training.epochs)));
         let correlations = training.until.map(|_| Correlations::of_rows(network.graph, &training.data, context));
         Self { points, likelihood, conditionals, correlations, context }
     }

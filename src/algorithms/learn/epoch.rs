@@ -30,6 +30,11 @@ impl Epoch {
         [self.accuracy, self.pseudolikelihood, self.likelihood, self.pearson].into_iter().flatten().collect()
     }
 
+    /// The likelihood, or else the pseudo-likelihood.
+    pub fn score(&self) -> Option<f64> {
+        self.likelihood.or(self.pseudolikelihood)
+    }
+
     pub fn reaches(&self, until: Option<f64>) -> bool {
         self.pearson.zip(until).is_some_and(|(pearson, until)| pearson >= until)
     }

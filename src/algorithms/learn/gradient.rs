@@ -15,6 +15,8 @@ pub struct Gradient {
     pub weights: Vec<Matrix>,
     /// <x_i>_data - <x_i>_model, as one row for each layer.
     pub biases: Vec<Matrix>,
+    /// The same for -(x_i - μ_i)² / 2, in each layer of learned variances.
+    pub precisions: Vec<Option<Matrix>>,
     /// <x_i>_data, from which centring takes its offsets.
     pub data_means: Vec<Matrix>,
 }
@@ -22,17 +24,23 @@ pub struct Gradient {
 /// Endless draws from some chains. Each has their states in every visible layer.
 pub type Draws<'s> = Box<dyn Iterator<Item = Vec<Matrix>> + 's>;
 
+/// What one estimate of the gradient is given.
+#[derive(Clone, Copy)]
+pub struct Update<'u> {
+    pub rows: &'u [usize],
+    pub sweeps: usize,
+    /// The centring offsets μ, from which mean field starts.
+    pub offsets: &'u [Matrix],
+    pub key: Key,
+}
+
 /// Estimates the gradient for `cd` and `pcd`, and holds their persistent chains.
 pub trait Sampler {
-    /// Mean field starts from `initial_means`.
-    fn estimate(
-        &mut self,
-        network: &Network,
-        rows: &[usize],
-        initial_means: &[Matrix],
-        key: Key,
-        gradient: &mut Gradient,
-    );
+    fn estimate(&mut self, network: &Network, update: Update, gradient: &mut Gradient);
+
+    /// The values of each layer that the last estimate used, as particles x slots: in the positive phase, and in the
+    /// negative.
+    fn statistics(&self, network: &Network) -> [Vec<Matrix>; 2];
 
     /// Visits each layer that the chains keep, as chains x slots. `visit` may overwrite it.
     fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix));
@@ -64,7 +72,7 @@ impl Phase {
         Self { left_factors: left_factors.collect(), particles, factor, uses_means }
     }
 
-    fn statistic(&self, network: &Network, layer: LayerId) -> &Matrix {
+    pub fn statistic(&self, network: &Network, layer: LayerId) -> &Matrix {
         let is_mean = self.uses_means && network.summed.contains(&layer);
         if is_mean { &self.particles.scratch[layer] } else { self.particles.values(layer) }
     }
@@ -75,7 +83,8 @@ impl Gradient {
         let zeros = |like: &Matrix| Matrix::zeros(like.rows(), like.columns());
         let biases: Vec<Matrix> = network.biases.iter().map(zeros).collect();
         let weights = network.blocks.iter().map(|block| zeros(&block.weights)).collect();
-        Self { weights, data_means: biases.clone(), biases }
+        let precisions = network.precisions.iter().map(|like| like.as_ref().map(zeros)).collect();
+        Self { weights, data_means: biases.clone(), biases, precisions }
     }
 
     /// `model` must have the same weights as `network`.
@@ -86,11 +95,17 @@ impl Gradient {
             network.blocks.iter().zip(&gradient.products).map(|(block, products)| block.lay_out(graph, products));
         let biases = by_layer(graph, &gradient.slots);
         let data_means = by_layer(graph, &data_means);
-        Self { weights: weights.collect(), biases, data_means }
+        Self { weights: weights.collect(), biases, data_means, precisions: vec![None; graph.layers.len()] }
     }
 
     /// Every sum takes the particles in order, so the result does not depend on the number of threads.
-    pub fn estimate(&mut self, network: &Network, positive: &[Phase], negative: &[Phase], context: BatchContext) {
+    pub fn estimate(
+        &mut self,
+        network: &Network,
+        [positive, negative]: &[Vec<Phase>; 2],
+        offsets: &[Matrix],
+        context: BatchContext,
+    ) {
         let phases = || positive.iter().chain(negative);
         for (index, (block, sums)) in network.blocks.iter().zip(&mut self.weights).enumerate() {
             let WeightLayout::Edges { pairs, .. } = &block.layout else {
@@ -116,7 +131,43 @@ impl Gradient {
             for phase in negative {
                 context.add_rows(phase.factor, phase.statistic(network, layer), gradient);
             }
+            let Some(sums) = &mut self.precisions[layer] else { continue };
+            sums.clear();
+            for phase in phases() {
+                let deviations = context.deviations(phase.particles.values(layer), &offsets[layer]);
+                let mut squares = deviations.clone();
+                context.multiply(&mut squares, &deviations);
+                context.add_rows(-phase.factor / 2.0, &squares, sums);
+            }
         }
+    }
+
+    /// Read as a change of the parameters: what it adds to -E in each particle. `statistics` has each layer's values.
+    pub fn energy_gains(&self, network: &Network, statistics: &[Matrix], context: BatchContext) -> Vec<f64> {
+        let mut gains = vec![0.0; statistics[0].rows()];
+        let mut add =
+            |factor: f64, dots: Vec<f64>| gains.iter_mut().zip(dots).for_each(|(gain, dot)| *gain += factor * dot);
+        for (block, changes) in network.blocks.iter().zip(&self.weights) {
+            let [first, second] = block.layers.map(|layer| &statistics[layer]);
+            if let WeightLayout::Edges { pairs, .. } = &block.layout {
+                let term = |row, pair, [i, j]: [usize; 2]| {
+                    f64::from(changes.get(0, pair) * first.get(row, i) * first.get(row, j))
+                };
+                let of_row = |row| pairs.iter().enumerate().map(|(pair, &ends)| term(row, pair, ends)).sum();
+                add(1.0, (0..first.rows()).map(of_row).collect());
+                continue;
+            }
+            let mut fields = Matrix::zeros(second.rows(), second.columns());
+            context.add_product(&context.to_sparse(first), changes, &mut fields);
+            add(if block.layers[0] == block.layers[1] { 0.5 } else { 1.0 }, context.row_dots(&fields, second));
+        }
+        for (layer, values) in statistics.iter().enumerate() {
+            add(1.0, context.row_dots(values, &self.biases[layer]));
+            if let Some(changes) = &self.precisions[layer] {
+                add(-0.5, context.weighted_squares(values, changes));
+            }
+        }
+        gains
     }
 }
 

@@ -3,8 +3,6 @@
 //! The random draws of an update depend only on the seed and its number, so a [`Snapshot`] taken between any two
 //! updates is enough to resume from.
 
-use std::time::Instant;
-
 use ebmc_core::graph::{GradientRule, Training};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::{Interrupted, Observer};
@@ -18,7 +16,7 @@ use rand::seq::SliceRandom;
 use super::epoch::{EarlyStop, Epoch, best_point};
 
 /// Arrays in row-major order, by name.
-type Arrays = Vec<(String, Vec<f32>)>;
+pub type Arrays = Vec<(String, Vec<f32>)>;
 
 /// Comes before the names of the parameters at the curve's best point.
 const BEST: &str = "best.";
@@ -83,15 +81,17 @@ impl<E> From<Failure> for TrainingError<E> {
 
 pub type Visitor<'v> = &'v mut dyn FnMut(String, &mut Matrix);
 
-pub trait Learner {
-    /// Takes one step on a batch of rows. `update` counts from 0. Returns whether every parameter is still finite.
-    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure>;
-
+pub trait Checkpointed {
     /// Visits the weights and biases, with their names in a checkpoint. `visit` may overwrite them.
     fn for_each_parameter(&mut self, visit: Visitor);
 
     /// The same for every other array that training changes.
     fn for_each_state(&mut self, visit: Visitor);
+}
+
+pub trait Learner: Checkpointed {
+    /// Takes one step on a batch of rows. `update` counts from 0. Returns whether every parameter is still finite.
+    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure>;
 
     /// The most points that the learning curve can afford.
     fn curve_points(&self) -> usize;
@@ -106,8 +106,6 @@ pub struct TrainingJob<'c> {
     pub simd: SimdLevel,
     pub key: Key,
     pub observer: &'c dyn Observer,
-    /// Training stops here, if it has not finished.
-    pub deadline: Option<Instant>,
 }
 
 impl TrainingJob<'_> {
@@ -120,17 +118,8 @@ impl TrainingJob<'_> {
     ) -> Result<Vec<Epoch>, TrainingError<E>> {
         let training = self.training;
         let batches = training.batches();
-        let (first, mut curve, mut best) = match resumed {
-            Some(Checkpoint { snapshot: Snapshot { updates, arrays }, curve }) => {
-                restore(&arrays, |visit| learner.for_each_parameter(visit))?;
-                restore(&arrays, |visit| learner.for_each_state(visit))?;
-                let best =
-                    arrays.into_iter().filter_map(|(name, values)| Some((name.strip_prefix(BEST)?.into(), values)));
-                (updates, curve, best.collect())
-            }
-            None => (0, Vec::new(), Arrays::new()),
-        };
-        let mut order = Vec::new();
+        let (first, mut curve, mut best) = resume(learner, resumed)?;
+        let mut rows = Batches::new(self);
         let interval = training.epochs.div_ceil(learner.curve_points());
         let is_scored = |epoch: usize| match training.until {
             Some(_) => training.rounds().any(|round| round.end == epoch),
@@ -145,16 +134,12 @@ impl TrainingJob<'_> {
             let epoch = update / batches + 1;
             let batch = update % batches;
             if batch == 0 || update == first {
-                order = self.order_of_rows(epoch);
                 self.describe(epoch, curve.last());
             }
-            // Batches differ in size by at most one row, so that a small remainder never gets a whole update.
-            let boundary = |batch: usize| (batch as u128 * order.len() as u128 / batches as u128) as usize;
-            if !learner.update(&order[boundary(batch)..boundary(batch + 1)], update)? {
+            if !learner.update(rows.of(update), update)? {
                 return Err(TrainingError::Diverged { epoch });
             }
-            let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            if is_late || batch + 1 == batches && is_scored(epoch) {
+            if batch + 1 == batches && is_scored(epoch) {
                 let point = learner.score(epoch);
                 if !point.merits().is_empty() {
                     curve.push(point);
@@ -162,7 +147,7 @@ impl TrainingJob<'_> {
                 if training.keeps_best && best_point(&curve).is_some_and(|best| curve[best].epoch == epoch) {
                     best = copies(|visit| learner.for_each_parameter(visit));
                 }
-                is_done = is_late || epoch == training.epochs || EarlyStop::after(&curve, training).is_some();
+                is_done = epoch == training.epochs || EarlyStop::after(&curve, training).is_some();
             }
             if is_done && !best.is_empty() {
                 restore(&best, |visit| learner.for_each_parameter(visit))?;
@@ -178,19 +163,6 @@ impl TrainingJob<'_> {
         Ok(curve)
     }
 
-    /// The sampled rules draw rows in proportion to their weights, so that no heavy row makes one update too large.
-    fn order_of_rows(&self, epoch: usize) -> Vec<usize> {
-        let data = &self.training.data;
-        let mut stream = self.key.child("rows").stream(epoch);
-        let mut order = if data.weights.is_some() && self.training.rule != GradientRule::Exact {
-            data.systematic_sample(data.count, stream.random())
-        } else {
-            (0..data.count).collect()
-        };
-        order.shuffle(&mut stream);
-        order
-    }
-
     fn describe(&self, epoch: usize, last: Option<&Epoch>) {
         let figure = match last.copied().unwrap_or_default() {
             Epoch { accuracy: Some(accuracy), .. } => format!(", accuracy {:.2}%", 100.0 * accuracy),
@@ -203,20 +175,78 @@ impl TrainingJob<'_> {
     }
 }
 
-fn snapshot(learner: &mut impl Learner, best: &Arrays, updates: usize) -> Snapshot {
+/// The rows of each update.
+pub struct Batches<'b> {
+    job: &'b TrainingJob<'b>,
+    epoch: usize,
+    order: Vec<usize>,
+}
+
+impl<'b> Batches<'b> {
+    pub fn new(job: &'b TrainingJob) -> Self {
+        Self { job, epoch: 0, order: Vec::new() }
+    }
+
+    /// Batches differ in size by at most one row, so that a small remainder never gets a whole update.
+    pub fn of(&mut self, update: usize) -> &[usize] {
+        let batches = self.job.training.batches();
+        if self.epoch != update / batches + 1 {
+            self.epoch = update / batches + 1;
+            self.shuffle();
+        }
+        let boundary = |batch: usize| (batch as u128 * self.order.len() as u128 / batches as u128) as usize;
+        &self.order[boundary(update % batches)..boundary(update % batches + 1)]
+    }
+
+    /// The sampled rules draw rows in proportion to their weights, so that no heavy row makes one update too large.
+    fn shuffle(&mut self) {
+        let Training { data, rule, .. } = self.job.training;
+        let mut stream = self.job.key.child("rows").stream(self.epoch);
+        self.order = if data.weights.is_some() && *rule != GradientRule::Exact {
+            data.systematic_sample(data.count, stream.random())
+        } else {
+            (0..data.count).collect()
+        };
+        self.order.shuffle(&mut stream);
+    }
+}
+
+/// Gives the learner the arrays of any checkpoint. Returns the updates that are done, the curve, and the parameters at
+/// its best point.
+pub fn resume<E>(
+    learner: &mut impl Checkpointed,
+    resumed: Option<Checkpoint>,
+) -> Result<(usize, Vec<Epoch>, Arrays), TrainingError<E>> {
+    let Some(Checkpoint { snapshot: Snapshot { updates, arrays }, curve }) = resumed else {
+        return Ok(Default::default());
+    };
+    restore(&arrays, |visit| learner.for_each_parameter(visit))?;
+    restore(&arrays, |visit| learner.for_each_state(visit))?;
+    let best = arrays.into_iter().filter_map(|(name, values)| Some((name.strip_prefix(BEST)?.into(), values)));
+    Ok((updates, curve, best.collect()))
+}
+
+/// Visits some numbers as one array.
+pub fn visit_numbers<const N: usize>(name: &str, numbers: [&mut f32; N], visit: Visitor) {
+    let mut row = Matrix::from_values(1, N, numbers.iter().map(|number| **number));
+    visit(name.into(), &mut row);
+    numbers.into_iter().zip(row.values()).for_each(|(number, value)| *number = value);
+}
+
+pub fn snapshot(learner: &mut impl Checkpointed, best: &Arrays, updates: usize) -> Snapshot {
     let mut arrays = copies(|visit| learner.for_each_parameter(visit));
     arrays.extend(copies(|visit| learner.for_each_state(visit)));
     arrays.extend(best.iter().map(|(name, values)| (format!("{BEST}{name}"), values.clone())));
     Snapshot { updates, arrays }
 }
 
-fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
+pub fn copies(for_each: impl FnOnce(Visitor)) -> Arrays {
     let mut arrays = Vec::new();
     for_each(&mut |name, matrix| arrays.push((name, matrix.values().collect())));
     arrays
 }
 
-fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
+pub fn restore<E>(arrays: &Arrays, for_each: impl FnOnce(Visitor)) -> Result<(), TrainingError<E>> {
     let mut result = Ok(());
     for_each(&mut |name, matrix| match arrays.iter().find(|(stored, _)| *stored == name) {
         Some((_, values)) if values.len() == matrix.rows() * matrix.columns() => {

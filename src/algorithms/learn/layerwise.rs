@@ -103,6 +103,10 @@ fn extract_rbm(model: &PairModel, stage: &Stage, data: &Examples, halving: Halvi
         if id == top || model.graph.layers[model_layer].role == Role::Visible {
             weights.bias[layer.slots()].copy_from_slice(model.biases(model_layer));
         }
+        if layer.has_learned_variance {
+            weights.precisions[layer.slots()]
+                .copy_from_slice(&model.precisions[model.graph.layers[model_layer].slots()]);
+        }
         if let Some(block) = model.block(model_layer, stage.layers[top]) {
             weights.set_block(id, top, &(block / halving.weight_scale()));
         }
@@ -125,6 +129,9 @@ fn insert_rbm(model: &mut PairWeights, stage: &Stage, rbm: &PairModel, halving: 
         let biases = model.bias[layer.slots()].iter_mut().zip(rbm.biases(id));
         for (bias, learned) in biases {
             *bias = f64::from((old_factor * *bias + new_factor * learned) as f32);
+        }
+        if layer.has_learned_variance {
+            model.precisions[layer.slots()].copy_from_slice(&rbm.precisions[stage.rbm.layers[id].slots()]);
         }
         if let Some(block) = rbm.block(id, top) {
             model.set_block(model_layer, stage.layers[top], &(block * halving.weight_scale()));

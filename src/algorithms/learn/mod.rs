@@ -1,7 +1,9 @@
 //! Learning rules, and the scoring of rows under a model.
 
+mod ascent;
 mod backprop;
 mod base_rates;
+pub(crate) mod components;
 mod conditionals;
 mod correlations;
 mod curve;
@@ -19,8 +21,10 @@ mod optimizer;
 mod pairs;
 mod phases;
 mod potts;
+mod preconditioner;
 mod pseudolikelihood;
 mod restarts;
+mod scales;
 mod standard_errors;
 mod storage;
 mod trained;
@@ -29,7 +33,7 @@ mod unroll;
 
 pub use backprop::fine_tune;
 pub use epoch::{EarlyStop, Epoch, best_point, kept_point};
-pub use fit::{Estimated, FitMethod, Verdict, fit};
+pub use fit::{Ascended, Estimated, FitMethod, Verdict, fit};
 pub use formulas::Dependent;
 pub use infinite::{InfiniteEstimates, Listed, UnitState};
 pub use job::{Checkpoint, CheckpointStore, Snapshot, TrainingError, TrainingJob};
@@ -42,6 +46,10 @@ pub use trainer::{load_weights, train};
 
 // For the laws.
 pub use {
-    backprop::BackpropTrainer, conditionals::ConditionalSample, formulas::exact_gradient, gradient::Gradient,
-    trainer::sampler_for, unroll::initial_classifier,
+    ascent::sampler_for,
+    backprop::BackpropTrainer,
+    conditionals::ConditionalSample,
+    formulas::exact_gradient,
+    gradient::{Gradient, Update},
+    unroll::initial_classifier,
 };

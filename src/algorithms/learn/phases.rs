@@ -11,7 +11,7 @@ use ebmc_engine::batch::{BatchContext, Matrix, RowRngs};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::gradient::{Draws, Gradient, Phase, Sampler};
+use super::gradient::{Draws, Gradient, Phase, Sampler, Update};
 use crate::learn::network::{Gibbs, GibbsMethod, MeanFieldLimits, Network, Particles, RowBatch};
 use crate::plan::KernelPlan;
 
@@ -19,14 +19,16 @@ use crate::plan::KernelPlan;
 pub const MIN_INFERENCE_SWEEPS: usize = 10;
 
 /// The tolerance is far below the sampling noise of a batch.
-const MEAN_FIELD: MeanFieldLimits = MeanFieldLimits { tolerance: 0.005, max_sweeps: 20 };
+pub const MEAN_FIELD: MeanFieldLimits = MeanFieldLimits { tolerance: 0.005, max_sweeps: 20 };
 
 pub struct PhaseSampler<'c> {
     training: &'c Training,
     /// The persistent chains of PCD (its fantasy particles), by layer. A model with inputs has one chain for each row,
     /// since each row has its own distribution.
     chains: Vec<Matrix>,
-    /// The particles of the last update, kept so that the next one reuses their memory.
+    /// Those of the last update.
+    phases: [Vec<Phase>; 2],
+    /// Their particles, while the next update reuses the memory.
     pool: Mutex<Vec<Particles>>,
     /// If the sweeps are on a kernel: its plan, and the model's edges.
     kernel: Option<(KernelPlan, PairWeights)>,
@@ -50,7 +52,8 @@ impl<'c> PhaseSampler<'c> {
         let mut chains: Vec<Matrix> = graph.layers.iter().map(zeros).collect();
         let plan = method.kernel_plan(graph, training.negative_chains(graph), &training.data, context.simd);
         let kernel = plan.map(|plan| (plan, model.clone()));
-        let sampler = Self { training, chains: Vec::new(), pool: Mutex::default(), kernel, context };
+        let sampler =
+            Self { training, chains: Vec::new(), phases: Default::default(), pool: Mutex::default(), kernel, context };
         sampler.with_gibbs(network, |gibbs| {
             for (index, rows) in first_rows(graph, training, key).chunks(BATCH).enumerate() {
                 let numbers = index * BATCH..index * BATCH + rows.len();
@@ -69,34 +72,27 @@ impl<'c> PhaseSampler<'c> {
         Gibbs::with(network, self.kernel.as_ref().map(|(plan, edges)| (plan, edges)), run)
     }
 
-    /// Returns the positive and the negative phase of one update, each in one part for each thread. Mean field starts
-    /// from `initial_means`.
-    fn sample(
-        &mut self,
-        network: &Network,
-        rows: &[usize],
-        initial_means: &[Matrix],
-        key: Key,
-    ) -> (Vec<Phase>, Vec<Phase>) {
+    /// Returns the positive and the negative phase of one update, each in one part for each thread.
+    fn sample(&mut self, network: &Network, Update { rows, sweeps, offsets, key }: Update) -> [Vec<Phase>; 2] {
         let training = self.training;
         let is_persistent = training.rule == GradientRule::Pcd;
         let chains: Vec<usize> =
             if network.graph.is_conditional() { rows.to_vec() } else { (0..training.chains).collect() };
         let count = if is_persistent { chains.len() } else { rows.len() };
-        let parts = self.context.split_rows([rows.len(), count], (training.k + 1) as f64 * network.sweep_cycles());
+        let parts = self.context.split_rows([rows.len(), count], (sweeps + 1) as f64 * network.sweep_cycles());
         let batch = RowBatch::new(network.graph, &training.data, rows);
         let sample_part = |gibbs: Gibbs, [row_range, chain_range]: &[Range<usize>; 2]| {
             let mut rngs = RowRngs::new(key.stream(0), row_range.clone());
             let particles = self.allocate(network.graph, row_range.len());
             let particles = clamped(gibbs, &batch.part(row_range.clone()), particles, &mut rngs);
-            let positive = with_hidden_inferred(gibbs, training, particles, initial_means, &mut rngs);
+            let positive = with_hidden_inferred(gibbs, training, particles, offsets, &mut rngs);
             let mut rngs = RowRngs::new(key.stream(1), chain_range.clone());
             let mut negative = if is_persistent {
                 self.load_chains(network, &chains[chain_range.clone()])
             } else {
                 self.start_chains_at(network, &positive, &mut rngs)
             };
-            gibbs.sweep(&mut negative, training.k, &mut rngs);
+            gibbs.sweep(&mut negative, sweeps, &mut rngs);
             let uses_means = !training.is_sampled;
             (
                 Phase::new(network, positive, 1.0 / rows.len() as f32, uses_means && !training.is_mean_field),
@@ -110,7 +106,7 @@ impl<'c> PhaseSampler<'c> {
                 store_chains(network, &phase.particles, chains[chain_range].iter().copied(), &mut self.chains);
             }
         }
-        (positive, negative)
+        [positive, negative]
     }
 
     fn all_chains(&self, network: &Network) -> Particles {
@@ -168,23 +164,25 @@ fn store_chains(
 }
 
 impl Sampler for PhaseSampler<'_> {
-    fn estimate(
-        &mut self,
-        network: &Network,
-        rows: &[usize],
-        initial_means: &[Matrix],
-        key: Key,
-        gradient: &mut Gradient,
-    ) {
-        let (positive, negative) = self.sample(network, rows, initial_means, key);
-        gradient.estimate(network, &positive, &negative, self.context);
+    fn estimate(&mut self, network: &Network, update: Update, gradient: &mut Gradient) {
+        let last = std::mem::take(&mut self.phases);
+        self.pool = Mutex::new(last.into_iter().flatten().map(|phase| phase.particles).collect());
+        self.phases = self.sample(network, update);
+        gradient.estimate(network, &self.phases, update.offsets, self.context);
         if self.training.rule == GradientRule::Cd && self.training.persistent_chains() > 0 {
             let mut particles = self.all_chains(network);
-            let mut rngs = RowRngs::new(key.stream(2), 0..self.training.chains);
-            self.with_gibbs(network, |gibbs| gibbs.sweep(&mut particles, self.training.k, &mut rngs));
+            let mut rngs = RowRngs::new(update.key.stream(2), 0..self.training.chains);
+            self.with_gibbs(network, |gibbs| gibbs.sweep(&mut particles, update.sweeps, &mut rngs));
             store_chains(network, &particles, 0..self.training.chains, &mut self.chains);
         }
-        self.pool = Mutex::new(positive.into_iter().chain(negative).map(|phase| phase.particles).collect());
+    }
+
+    fn statistics(&self, network: &Network) -> [Vec<Matrix>; 2] {
+        self.phases.each_ref().map(|parts| {
+            let of_layer =
+                |layer| Matrix::stacked(&Vec::from_iter(parts.iter().map(|part| part.statistic(network, layer))));
+            (0..network.graph.layers.len()).map(of_layer).collect()
+        })
     }
 
     fn for_each_layer(&mut self, network: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix)) {

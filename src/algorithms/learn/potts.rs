@@ -7,7 +7,7 @@ use ebmc_core::random::Key;
 use ebmc_engine::ClassTable;
 use ebmc_engine::batch::{BatchContext, ClassBatch, Matrix};
 
-use super::gradient::{Draws, Gradient, Sampler};
+use super::gradient::{Draws, Gradient, Sampler, Update};
 use super::phases::{MIN_INFERENCE_SWEEPS, first_rows};
 use crate::learn::network::Network;
 
@@ -25,6 +25,9 @@ pub struct PottsSampler<'t> {
     cells: &'t [u16],
     table: ClassTable,
     chains: ClassBatch,
+    /// The last update's rows and, under `cd`, the chains that started at them.
+    positive: ClassBatch,
+    from_rows: Option<ClassBatch>,
     context: BatchContext,
 }
 
@@ -35,7 +38,7 @@ impl<'t> PottsSampler<'t> {
         let classes = network.graph.layers[0].kind.slots();
         let table = ClassTable::complete(units, classes);
         let chains = ClassBatch::new(0, units, classes, |_, _| 0);
-        let mut sampler = Self { training, cells, table, chains, context };
+        let mut sampler = Self { training, cells, table, positive: chains.clone(), from_rows: None, chains, context };
         context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut sampler.table);
         sampler.chains = sampler.completed(&first_rows(network.graph, training, key), key);
         sampler
@@ -58,9 +61,8 @@ impl<'t> PottsSampler<'t> {
 }
 
 impl Sampler for PottsSampler<'_> {
-    fn estimate(&mut self, network: &Network, rows: &[usize], _: &[Matrix], key: Key, gradient: &mut Gradient) {
+    fn estimate(&mut self, network: &Network, Update { rows, sweeps, key, .. }: Update, gradient: &mut Gradient) {
         let context = self.context;
-        let sweeps = self.training.k;
         context.fill_class_table(&network.blocks[0].weights, &network.biases[0], &mut self.table);
         let positive = self.completed(rows, key);
         let mut from_rows = (self.training.rule == GradientRule::Cd).then(|| positive.clone());
@@ -76,6 +78,12 @@ impl Sampler for PottsSampler<'_> {
         positive.count_slots(terms[0].1, &mut gradient.data_means[0]);
         gradient.biases[0].clone_from(&gradient.data_means[0]);
         negative.count_slots(terms[1].1, &mut gradient.biases[0]);
+        self.positive = positive;
+        self.from_rows = from_rows;
+    }
+
+    fn statistics(&self, _: &Network) -> [Vec<Matrix>; 2] {
+        [&self.positive, self.from_rows.as_ref().unwrap_or(&self.chains)].map(|batch| vec![batch.one_hot()])
     }
 
     fn for_each_layer(&mut self, _: &Network, visit: &mut dyn FnMut(LayerId, &mut Matrix)) {

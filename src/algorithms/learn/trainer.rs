@@ -1,27 +1,30 @@
 //! Trains a generative model by gradient ascent on the log-likelihood, with the rules `exact`, `cd` and `pcd`.
 
-use ebmc_core::graph::{GradientRule, Training, WeightStorage};
-use ebmc_core::model::{Failure, Model, PairModel};
-use ebmc_core::random::Key;
+use ebmc_core::graph::{GradientRule, UnitKind, WeightStorage};
+use ebmc_core::model::{Failure, Model};
 use ebmc_engine::SimdLevel;
-use ebmc_engine::batch::{BatchContext, Matrix};
+use ebmc_engine::batch::{BatchContext, Matrix, StepSettings};
 
+use super::ascent::Ascent;
 use super::base_rates::start_from_base_rates;
 use super::curve::{CurveEstimator, divergence};
 use super::epoch::{Epoch, kept_point};
 use super::formulas;
-use super::gradient::{Gradient, Sampler};
+use super::gradient::Gradient;
 use super::infinite::{Criterion, InfiniteEstimates};
-use super::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
-use super::optimizer::Optimizer;
+use super::job::{CheckpointStore, Checkpointed, Learner, TrainingError, TrainingJob, Visitor};
 use super::pairs::learning_pairs;
-use super::phases::PhaseSampler;
-use super::potts::{PottsSampler, potts_cells};
+use super::preconditioner::Preconditioner;
 use super::restarts::best_run;
+use super::scales::Scales;
 use super::standard_errors::standard_errors;
 use super::trained::Trained;
-use crate::learn::evaluate::variational::initial_means;
-use crate::learn::network::{GibbsMethod, Network};
+use crate::learn::network::Network;
+
+/// Under the default rate, the largest components of a layer of bits are treated as if they had a variance of 1. A model
+/// with fewer visible slots than this has low barriers between its modes, and gets a higher ceiling in proportion.
+const DAMPED_SLOTS: f32 = 100.0;
+const DAMPED_COMPONENTS: usize = 8;
 
 pub fn train<E>(
     job: &TrainingJob,
@@ -52,29 +55,21 @@ fn train_once<E>(
     model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
-    let training = job.training;
     let graph = model.graph().clone();
-    let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
+    let resumed = checkpoints.begin(job.name, model, job.training).map_err(TrainingError::CheckpointStore)?;
+    let undamped = job.training.undamped();
+    let training = if resumed.as_ref().is_none_or(Preconditioner::is_in) { job.training } else { &undamped };
+    let job = &TrainingJob { training, ..*job };
     start_from_base_rates(model, &training.data);
-    let context = BatchContext { simd: job.simd, is_threaded: true };
-    let key = job.key.child("chains");
-    let network = Network::new(&graph, learning_pairs(model), context);
-    let gibbs_method = GibbsMethod::cheapest(&graph, training.negative_chains(&graph), training.k);
-    let mut trainer = Trainer {
-        optimizer: Optimizer::new(&network, training, context),
-        gradient: Gradient::zeros(&network),
-        sampler: sampler_for(&network, learning_pairs(model), training, gibbs_method, context, key),
-        estimator: CurveEstimator::choose(&network, training, context),
-        job,
-        network,
-        model,
-        context,
-    };
-    if training.is_mean_field {
-        trainer.optimizer.offsets = initial_means(&trainer.network, &training.data, context);
+    let mut ascent = Ascent::new(job, &graph, model);
+    ascent.optimizer.scales = Scales::of_learned_variances(&ascent.network, &training.data);
+    if training.is_damped {
+        ascent.optimizer.preconditioner = Some(Preconditioner::new(&ascent.network, DAMPED_COMPONENTS, ascent.context));
     }
+    let estimator = CurveEstimator::choose(&ascent.network, training, ascent.context);
+    let mut trainer = Trainer { job, ascent, model, estimator };
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
-    let Trainer { network, estimator, model, .. } = trainer;
+    let Trainer { ascent: Ascent { network, .. }, estimator, model, .. } = trainer;
     network.update_model(model);
     model.learned.is_plain_stack = false;
     if !learning_pairs(model).is_bounded() {
@@ -87,64 +82,54 @@ fn train_once<E>(
     Ok(Trained { curve, method, is_bound, unreached_baseline, ..Trained::default() })
 }
 
-pub fn sampler_for<'t>(
-    network: &Network,
-    model: &PairModel,
-    training: &'t Training,
-    method: GibbsMethod,
-    context: BatchContext,
-    key: Key,
-) -> Box<dyn Sampler + 't> {
-    match potts_cells(model, &training.data).filter(|_| training.rule != GradientRule::Exact) {
-        Some(cells) => Box::new(PottsSampler::new(network, training, cells, context, key)),
-        None => Box::new(PhaseSampler::new(network, model, training, method, context, key)),
+struct Trainer<'t> {
+    job: &'t TrainingJob<'t>,
+    ascent: Ascent<'t>,
+    /// The weights in f64, for the exact rule and the learning curve. They are copied from the network before each use.
+    model: &'t mut Model,
+    estimator: CurveEstimator<'t>,
+}
+
+impl Trainer<'_> {
+    fn follow_curvature(&mut self, update: usize) {
+        let Ascent { network, optimizer, sampler, .. } = &mut self.ascent;
+        let [positive, _] = sampler.statistics(network);
+        optimizer.observe(&positive, update);
+        let Some(preconditioner) = &mut optimizer.preconditioner else { return };
+        let ceiling = (DAMPED_SLOTS / network.graph.visible_slots() as f32).max(1.0);
+        for (id, layer) in network.graph.layers.iter().enumerate() {
+            let span = if layer.kind == UnitKind::Gaussian { 2.0 } else { layer.kind.span() as f32 };
+            preconditioner.set_ceiling(id, ceiling * span * span);
+        }
     }
 }
 
-struct Trainer<'t> {
-    job: &'t TrainingJob<'t>,
-    network: Network<'t>,
-    /// The weights in f64, for the exact rule and the learning curve. They are copied from `network` before each use.
-    model: &'t mut Model,
-    optimizer: Optimizer,
-    gradient: Gradient,
-    sampler: Box<dyn Sampler + 't>,
-    estimator: CurveEstimator<'t>,
-    context: BatchContext,
+impl Checkpointed for Trainer<'_> {
+    fn for_each_parameter(&mut self, visit: Visitor) {
+        self.ascent.network.for_each_parameter(self.ascent.context, visit);
+    }
+
+    fn for_each_state(&mut self, visit: Visitor) {
+        self.ascent.for_each_state(visit);
+    }
 }
 
 impl Learner for Trainer<'_> {
     fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
         let training = self.job.training;
+        let ascent = &mut self.ascent;
         if training.rule == GradientRule::Exact {
-            self.network.update_model(self.model);
-            self.gradient = Gradient::exact(&self.network, learning_pairs(self.model), &training.data, rows);
+            ascent.network.update_model(self.model);
+            ascent.gradient = Gradient::exact(&ascent.network, learning_pairs(self.model), &training.data, rows);
         } else {
-            let key = self.job.key.child(&update.to_string());
-            self.sampler.estimate(&self.network, rows, &self.optimizer.offsets, key, &mut self.gradient);
+            ascent.estimate(rows, training.k, update);
         }
-        Ok(self.optimizer.step(&mut self.network, &mut self.gradient, training, update))
-    }
-
-    fn for_each_parameter(&mut self, visit: Visitor) {
-        for (index, block) in self.network.blocks.iter_mut().enumerate() {
-            visit(format!("weights.{index}"), &mut block.weights);
-            block.refresh_transpose(self.context);
+        let is_finite =
+            ascent.optimizer.step(&mut ascent.network, &mut ascent.gradient, StepSettings::of(training, update));
+        if ascent.optimizer.preconditioner.is_some() && Preconditioner::observes(update) {
+            self.follow_curvature(update);
         }
-        for (biases, layer) in self.network.biases.iter_mut().zip(0..) {
-            visit(format!("biases.{layer}"), biases);
-        }
-    }
-
-    fn for_each_state(&mut self, visit: Visitor) {
-        let Optimizer { offsets, moments, .. } = &mut self.optimizer;
-        for (offsets, layer) in offsets.iter_mut().zip(0..) {
-            visit(format!("offsets.{layer}"), offsets);
-        }
-        self.sampler.for_each_layer(&self.network, &mut |layer, chains| visit(format!("chains.{layer}"), chains));
-        for (index, moments) in moments.iter_mut().enumerate() {
-            moments.for_each_array(index, visit);
-        }
+        Ok(is_finite)
     }
 
     fn curve_points(&self) -> usize {
@@ -152,13 +137,13 @@ impl Learner for Trainer<'_> {
     }
 
     fn score(&mut self, epoch: usize) -> Epoch {
-        let network = &self.network;
+        let Ascent { network, optimizer, sampler, .. } = &self.ascent;
         let estimator = &self.estimator;
-        let agreement = estimator.agreement(network, &*self.sampler, self.job.key.child("draws"));
+        let agreement = estimator.agreement(network, &**sampler, self.job.key.child("draws"));
         Epoch {
             epoch,
             likelihood: estimator.likelihood(self.job, network, self.model),
-            pseudolikelihood: estimator.pseudolikelihood(network, &self.optimizer.offsets),
+            pseudolikelihood: estimator.pseudolikelihood(network, &optimizer.offsets),
             pearson: agreement.map(|agreement| agreement.pearson),
             slope: agreement.map(|agreement| agreement.slope),
             accuracy: None,
@@ -177,18 +162,20 @@ pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Ve
         return fits.then(|| model.parameters_mut().set_vector(&values.clone().into()));
     }
     let weights = model.parameters().weights();
-    let mut network = Network::new(&graph, weights, BatchContext { simd: SimdLevel::best(), is_threaded: false });
+    let context = BatchContext { simd: SimdLevel::best(), is_threaded: false };
+    let mut network = Network::new(&graph, weights, context);
     // A classifier's arrays have the same names, but no offsets.
     if array("offsets.0").is_none() || array(&format!("biases.{}", graph.layers.len())).is_some() {
         return None;
     }
-    let weights =
-        network.blocks.iter_mut().zip(0..).map(|(block, index)| (format!("weights.{index}"), &mut block.weights));
-    let biases = network.biases.iter_mut().zip(0..).map(|(biases, layer)| (format!("biases.{layer}"), biases));
-    for (name, matrix) in weights.chain(biases) {
-        let values = array(&name).filter(|values| values.len() == matrix.rows() * matrix.columns())?;
-        *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().map(|&value| value as f32));
-    }
-    network.update_model(model);
-    Some(())
+    let mut is_whole = true;
+    network.for_each_parameter(context, &mut |name, matrix| match array(&name)
+        .filter(|values| values.len() == matrix.rows() * matrix.columns())
+    {
+        Some(values) => {
+            *matrix = Matrix::from_values(matrix.rows(), matrix.columns(), values.iter().map(|&it| it as f32))
+        }
+        None => is_whole = false,
+    });
+    is_whole.then(|| network.update_model(model))
 }

@@ -16,7 +16,12 @@ pub fn step_bytes(graph: &Graph, action: &Action, plan: Option<&Plan>, threads: 
             let rows = 12.0 * fit.training.data.count as f64 * graph.units() as f64;
             2.0 * Model::bytes_for(graph) + 120.0 * graph.parameter_count().powi(2) + listed + rows
         }
-        Action::Fit(fit) => training_bytes(graph, &fit.training),
+        // The mean and the kept weights, the preconditioner's copies, and a ladder's chains with their checkpoint.
+        Action::Fit(fit) => {
+            let ladder =
+                if graph.is_conditional() { 0.0 } else { 64.0 * fit.training.chains as f64 * padded_units(graph) };
+            training_bytes(graph, &fit.training) + 64.0 * graph.weights() + 4.0 * ladder
+        }
         Action::Backprop(backprop) => training_bytes(graph, &backprop.training),
         Action::Layerwise(layerwise) => {
             // The rows of two levels are held while one is made from the other.

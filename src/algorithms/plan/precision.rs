@@ -16,10 +16,10 @@ pub fn can_resolve_temperature(kernel: &dyn Kernel, work: &Workload) -> bool {
     let (lowest, is_held) = match &simulation.rule {
         // Cluster updates are in f64, and so is the sign of a field that is near zero.
         Rule::Clusters(_) | Rule::Local(Dynamics::Hopfield, _) => return true,
-        Rule::Local(_, Temperature::Given(schedule)) => {
+        Rule::Local(_, Temperature::Given(schedule)) | Rule::Draw(Temperature::Given(schedule)) => {
             (schedule.lowest(simulation.sweeps), schedule.fixed().is_some())
         }
-        Rule::Local(_, Temperature::Anneal) => (0.0, false),
+        Rule::Local(_, Temperature::Anneal) | Rule::Draw(Temperature::Anneal) => (0.0, false),
         Rule::Tempering(ladder) => (ladder.to.unwrap_or(0.0), true),
     };
     let error = kernel.field_error(work);

@@ -25,7 +25,7 @@ impl Temperatures {
     /// `None` if some must be chosen from the weights, and the model is held as its patterns.
     pub fn of(work: &Workload) -> Option<Self> {
         let (schedule, ladder) = match &work.simulation.rule {
-            Rule::Local(_, temperature) | Rule::Clusters(temperature) => match temperature {
+            Rule::Local(_, temperature) | Rule::Clusters(temperature) | Rule::Draw(temperature) => match temperature {
                 Temperature::Given(schedule) => (schedule.clone(), Vec::new()),
                 Temperature::Anneal => (annealing_schedule(work)?, Vec::new()),
             },

@@ -37,17 +37,34 @@ pub struct Context<'c> {
 }
 
 pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+    simulate_from(None, model, simulation, plan, context)
+}
+
+/// The same with each chain's first state, if those are given.
+pub fn simulate_from(
+    starts: Option<FeasibleStarts>,
+    model: &Model,
+    simulation: &Simulation,
+    plan: &Plan,
+    context: Context,
+) -> Result<Sampled, Failure> {
     if !plan.omits_constant {
-        return run_chains(model, simulation, plan, context);
+        return run_chains(starts, model, simulation, plan, context);
     }
     let constant = model.constant().value();
     let simulation = Simulation { target: simulation.target.map(|target| target - constant), ..simulation.clone() };
-    let mut sampled = run_chains(&model.without_large_constant(), &simulation, plan, context)?;
+    let mut sampled = run_chains(starts, &model.without_large_constant(), &simulation, plan, context)?;
     sampled.add_constant(constant);
     Ok(sampled)
 }
 
-fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
+fn run_chains(
+    starts: Option<FeasibleStarts>,
+    model: &Model,
+    simulation: &Simulation,
+    plan: &Plan,
+    context: Context,
+) -> Result<Sampled, Failure> {
     let Context { simd, key, observer, store } = context;
     let now = Instant::now();
     let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
@@ -58,7 +75,7 @@ fn run_chains(model: &Model, simulation: &Simulation, plan: &Plan, context: Cont
     } else {
         None
     };
-    let starts = FeasibleStarts::find(model, simulation, simd, key, observer)?;
+    let starts = if starts.is_some() { starts } else { FeasibleStarts::find(model, simulation, simd, key, observer)? };
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
     let temperatures = Temperatures::of(&work).expect("a step that chooses its temperatures has explicit weights");
     let engine = plan.kernel.compile(&work, simd).expect("the step was planned for this model");

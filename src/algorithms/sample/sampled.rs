@@ -199,6 +199,8 @@ pub enum Warning {
     MissedTarget(f64),
     /// It stopped with only this many samples from each chain.
     FewSamples(usize),
+    /// The states of `draw` are worth only about this many independent ones.
+    FewIndependent(usize),
     /// The measure with this index is infinite or NaN in some state.
     MeasureNotFinite(usize),
     /// The trace stopped at this many updates.

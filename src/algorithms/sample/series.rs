@@ -69,8 +69,11 @@ impl Series {
             let temperature = job.temperature_at(time.saturating_sub(1));
             for lane in ones(lanes & low_bits(chains)) {
                 let means = W::slot_values(graph, words, lane);
-                self.measured[lane]
-                    .extend(measures.iter().map(|item| independent_mean(graph, item, &means, temperature)));
+                self.measured[lane].extend(
+                    measures
+                        .iter()
+                        .map(|item| independent_mean(job.model.parameters().weights(), item, &means, temperature)),
+                );
             }
             return;
         }

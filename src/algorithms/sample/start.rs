@@ -45,6 +45,19 @@ pub struct FeasibleStarts {
 }
 
 impl FeasibleStarts {
+    /// Each state has a value for every unit.
+    pub fn given(units: usize, states: impl Iterator<Item: IntoIterator<Item = f32>>) -> Self {
+        let mut starts = Self { blocks: Vec::new(), sources: Vec::new() };
+        for (chain, state) in states.enumerate() {
+            starts.blocks.resize_with(chain / VALUE_LANES + 1, || vec![Vector::ZERO; units]);
+            for (values, value) in starts.blocks[chain / VALUE_LANES].iter_mut().zip(state) {
+                values.0[chain % VALUE_LANES] = value;
+            }
+            starts.sources.push(chain);
+        }
+        starts
+    }
+
     /// The cells that `start` and `clamp` give are kept, and the others are searched over. `None` without constraints.
     pub fn find(
         model: &Model,

@@ -38,6 +38,8 @@ pub struct Statistics {
     /// Each item of each of the spec's own measures.
     pub measures: Vec<Observable>,
     pub overlap: Option<Overlap>,
+    /// If the states come from no chain: whether they are as good as independent.
+    pub are_independent: Option<bool>,
 }
 
 /// The statistics of one quantity, in chains of one distribution.
@@ -116,6 +118,9 @@ impl Statistics {
 
     /// `None` if the chains show no fault, but are too short to be trusted.
     pub fn is_mixed(&self) -> Option<bool> {
+        if self.are_independent.is_some() {
+            return self.are_independent;
+        }
         if self.rhat() > MAX_RHAT || self.is_drifting() {
             return Some(false);
         }
@@ -153,6 +158,11 @@ impl Statistics {
             drift: a.drift.abs().max(b.drift.abs()),
         })?;
         Some(Mixing { drift: worst.drift / discount, ..worst })
+    }
+
+    /// The lowest among all that is watched. It is NaN if that is nothing.
+    pub fn effective_size(&self) -> f64 {
+        self.all_mixing().map(|mixing| mixing.effective_size).fold(f64::NAN, f64::min)
     }
 
     pub fn has_enough_samples(&self) -> bool {

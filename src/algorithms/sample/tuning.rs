@@ -57,10 +57,19 @@ pub fn tune(
 }
 
 fn respaced(temperatures: &[f64], rates: &[f64]) -> Vec<f64> {
+    let at = |position: f64| {
+        let gap = (position as usize).min(rates.len() - 1);
+        temperatures[gap] * (temperatures[gap + 1] / temperatures[gap]).powf(position - gap as f64)
+    };
+    equal_swap_positions(rates, MAX_REPLICAS - 1).into_iter().map(at).chain(temperatures.last().copied()).collect()
+}
+
+/// Where the levels of a ladder with these swap rates should be, other than its last. Its present levels are at 0, 1, 2...
+pub fn equal_swap_positions(rates: &[f64], max_gaps: usize) -> Vec<f64> {
     // A rate of 0 or 1 says only that the gap is large or small.
     let distances: Vec<f64> = rates.iter().map(|rate| erfc_inv(rate.clamp(1e-4, 0.999))).collect();
     let total: f64 = distances.iter().sum();
-    let gaps = ((total / erfc_inv(SWAP_RATE)).ceil() as usize).clamp(1, MAX_REPLICAS - 1);
+    let gaps = ((total / erfc_inv(SWAP_RATE)).ceil() as usize).clamp(1, max_gaps);
     let at = |index: usize| {
         let mut left = total * index as f64 / gaps as f64;
         let mut gap = 0;
@@ -68,7 +77,7 @@ fn respaced(temperatures: &[f64], rates: &[f64]) -> Vec<f64> {
             left -= distances[gap];
             gap += 1;
         }
-        temperatures[gap] * (temperatures[gap + 1] / temperatures[gap]).powf(left / distances[gap])
+        gap as f64 + left / distances[gap]
     };
-    (0..gaps).map(at).chain(temperatures.last().copied()).collect()
+    (0..gaps).map(at).collect()
 }

@@ -162,7 +162,7 @@ fn magnitude(model: &Model, sampled: &Sampled) -> f64 {
     };
     let mut magnitude = model.bias.iter().map(|bias| bias.abs()).sum::<f64>();
     model.for_each_edge(|_, _, weight| magnitude += weight.abs());
-    let squares = if graph.is_two_valued() { 0.0 } else { (0..model.slots()).map(|slot| graph.precision(slot)).sum() };
+    let squares = if graph.is_two_valued() { 0.0 } else { (0..model.slots()).map(|slot| model.precision(slot)).sum() };
     model.constant.abs() + max_value * max_value * (magnitude + squares)
 }
 

@@ -20,7 +20,7 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Check, Failure> {
         for unit in layer.units().filter(|&unit| subject.is_free(unit)) {
             let slots = layer.slots_of(unit);
             // A gaussian's mean is its field over its precision, at any temperature.
-            let scale = if layer.kind == UnitKind::Gaussian { model.graph.precision(slots.start) } else { temperature };
+            let scale = if layer.kind == UnitKind::Gaussian { model.precision(slots.start) } else { temperature };
             implied[slots.clone()].iter_mut().for_each(|field| *field /= scale);
             sum_out(layer.kind, &mut implied[slots.clone()]);
             let residual = |slot: usize| (implied[slot] - means[slot]).abs() / (1.0 + means[slot].abs());

@@ -97,7 +97,7 @@ impl Subsystem {
         });
         let is_gaussian = |&index: &usize| graph.layers[graph.layer_of_slot(slots[index])].kind == UnitKind::Gaussian;
         let gaussians: Vec<usize> = (0..slots.len()).filter(is_gaussian).collect();
-        let own_precisions = gaussians.iter().map(|&index| graph.precision(slots[index]));
+        let own_precisions = gaussians.iter().map(|&index| model.precision(slots[index]));
         let precision = DMatrix::from_diagonal(&DVector::from_iterator(gaussians.len(), own_precisions))
             - weights.select_rows(&gaussians).select_columns(&gaussians);
         let cholesky = precision.cholesky().expect("the model's energy is bounded");

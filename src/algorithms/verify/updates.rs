@@ -45,7 +45,11 @@ pub fn check(subject: &Subject, temperature: f64) -> Result<Option<Check>, Failu
         let trace = subject.run(&format!("updates {run} at {temperature}"), &simulation)?.trace;
         for update in trace.iter().flat_map(|trace| &trace.updates) {
             let layer = &graph.layers[graph.layer_of(update.unit)];
-            tests.add(layer.kind, graph.precision(layer.slots_of(update.unit).start), update);
+            tests.add(
+                layer.kind,
+                subject.model.parameters().weights().precision(layer.slots_of(update.unit).start),
+                update,
+            );
             count += 1;
             if first_failure.is_none()
                 && let Some((test, sum)) =

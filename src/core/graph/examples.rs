@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Domain, Graph, Layer, LayerId, UnitKind};
 use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
-use crate::statistics::Estimate;
+use crate::statistics::{Estimate, systematic_sample};
 
 /// No base rate is nearer than this to 0 or 1.
 const MIN_BASE_RATE: f64 = 1e-7;
@@ -64,17 +64,9 @@ impl Examples {
         self.weights.as_ref().map_or_else(|| Estimate::of(values), |weights| Estimate::weighted(values, weights))
     }
 
-    /// Rows at equal steps of the cumulative weight, whose plain mean estimates the weighted mean of all. It is
-    /// unbiased if `offset` is uniform from 0 to 1.
+    /// A [`systematic_sample`] of the rows.
     pub fn systematic_sample(&self, count: usize, offset: f64) -> Vec<usize> {
-        let total = self.effective_rows();
-        let mut rows = Vec::new();
-        let mut cumulative = 0.0;
-        for row in 0..self.count {
-            cumulative += self.weight(row);
-            rows.resize(count.min((cumulative / total * count as f64 + offset) as usize), row);
-        }
-        rows
+        systematic_sample((0..self.count).map(|row| self.weight(row)), count, offset)
     }
 
     /// `unit` is numbered within the layer.
@@ -228,6 +220,25 @@ impl Examples {
             Self::clamp_rate(kind, rate)
         };
         sums.into_iter().enumerate().map(rate).collect()
+    }
+
+    /// The variance of each of a layer's gaussians. That of a constant column is taken as 1.
+    pub fn variances(&self, graph: &Graph, id: LayerId) -> Vec<f32> {
+        let layer = &graph.layers[id];
+        let means = self.base_rates(graph, id);
+        let mut squares = vec![0.0; layer.size()];
+        let mut known = vec![0.0; layer.size()];
+        let mut values = vec![0.0; layer.size()];
+        for row in 0..self.count {
+            self.read(graph, id, row, &mut values);
+            for unit in (0..layer.size()).filter(|&unit| !self.is_unknown(graph, id, row, unit)) {
+                let deviation = values[unit] / f32::from(layer.copies) - means[unit];
+                squares[unit] += self.weight(row) * f64::from(deviation).powi(2);
+                known[unit] += self.weight(row);
+            }
+        }
+        let variances = squares.into_iter().zip(known).map(|(squares, known)| (squares / known) as f32);
+        variances.map(|variance| if variance.is_normal() { variance } else { 1.0 }).collect()
     }
 
     #[inline]

@@ -186,6 +186,8 @@ pub struct Layer {
     pub first_slot: usize,
     /// 2 for a layer that DBM pretraining doubles, with tied weights. Its values are then summed over the copies.
     pub copies: u8,
+    /// Whether each of its gaussians has a variance of its own, in place of 1.
+    pub has_learned_variance: bool,
 }
 
 impl Layer {

@@ -105,7 +105,8 @@ impl Graph {
         let weights = self.active_connections().map(|(_, connection)| connection.weight_count(&self.layers));
         let biased = self.modelled_layers().into_iter().filter(|&layer| self.has_bias(layer));
         let biases: usize = biased.map(|layer| self.layers[layer].width()).sum();
-        weights.sum::<f64>() + (biases + self.declared_count()) as f64
+        let variances: usize = self.layers.iter().filter(|layer| layer.has_learned_variance).map(Layer::width).sum();
+        weights.sum::<f64>() + (biases + variances + self.declared_count()) as f64
     }
 
     /// Appends a layer, and sets its `start` and `first_slot`.
@@ -318,10 +319,8 @@ impl Graph {
         self.energy.terms.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
     }
 
-    /// The factor on a gaussian slot's x²/2.
-    #[inline]
-    pub fn precision(&self, slot: usize) -> f64 {
-        1.0 + 2.0 * self.formulas.pairs().and_then(|pairs| pairs.squares.get(slot)).unwrap_or(&0.0)
+    pub fn has_learned_variances(&self) -> bool {
+        self.layers.iter().any(|layer| layer.has_learned_variance)
     }
 
     /// Assumes that no two connections share an edge.

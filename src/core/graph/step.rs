@@ -121,6 +121,8 @@ pub enum Rule {
     Tempering(Ladder),
     /// Swendsen–Wang updates.
     Clusters(Temperature),
+    /// A state for each chain, by whichever method suits. It is planned and verified as Gibbs updates.
+    Draw(Temperature),
 }
 
 impl Rule {
@@ -130,6 +132,7 @@ impl Rule {
             Self::Local(dynamics, _) => dynamics.name(),
             Self::Tempering(_) => "tempering",
             Self::Clusters(_) => "swendsen_wang",
+            Self::Draw(_) => "draw",
         }
     }
 }
@@ -179,7 +182,7 @@ impl Simulation {
     pub fn dynamics(&self) -> Dynamics {
         match self.rule {
             Rule::Local(dynamics, _) => dynamics,
-            Rule::Tempering(_) | Rule::Clusters(_) => Dynamics::Gibbs,
+            Rule::Tempering(_) | Rule::Clusters(_) | Rule::Draw(_) => Dynamics::Gibbs,
         }
     }
 
@@ -191,9 +194,13 @@ impl Simulation {
     /// `None` under tempering.
     pub fn temperature(&self) -> Option<&Temperature> {
         match &self.rule {
-            Rule::Local(_, temperature) | Rule::Clusters(temperature) => Some(temperature),
+            Rule::Local(_, temperature) | Rule::Clusters(temperature) | Rule::Draw(temperature) => Some(temperature),
             Rule::Tempering(_) => None,
         }
+    }
+
+    pub fn is_draw(&self) -> bool {
+        matches!(self.rule, Rule::Draw(_))
     }
 
     pub fn moves_clusters(&self) -> bool {

@@ -46,6 +46,10 @@ pub struct Training {
     pub weight_decay: f64,
     pub is_adam: bool,
     pub is_centered: bool,
+    /// Whether a step is shortened along the layers' largest principal components.
+    pub is_damped: bool,
+    /// What `weight_decay` would be without damping.
+    pub undamped_decay: f64,
     /// It stops once the chains' connected correlations have this Pearson correlation with the rows'.
     pub until: Option<f64>,
     /// It stops after this many points of the curve without a gain.
@@ -59,6 +63,16 @@ pub struct Training {
 impl Training {
     /// The most points of a curve that `keep` or `patience` follows.
     pub const FOLLOWED_POINTS: usize = 100;
+
+    /// A run whose checkpoint has no damping goes on with these settings.
+    pub fn undamped(&self) -> Self {
+        Self { is_damped: false, weight_decay: self.undamped_decay, ..self.clone() }
+    }
+
+    /// The rows that its curve scores.
+    pub fn scored_rows(&self) -> &Examples {
+        self.validation.as_ref().unwrap_or(&self.data)
+    }
 
     pub fn batches(&self) -> usize {
         self.data.count.div_ceil(self.batch)

@@ -2,7 +2,7 @@
 
 use crate::rows::{Rows, RowsView};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Adjacency<T>(Rows<T>);
 
 impl<T: Copy + Default> Adjacency<T> {

@@ -37,10 +37,12 @@ impl PairModel {
         for layer in self.graph.layers.iter().filter(|layer| is_free_gaussian(layer)) {
             residual[layer.slots()].fill_with(|| rng.random_range(0.5..1.5) * if rng.random() { 1.0 } else { -1.0 });
         }
+        // Each unit is measured in its own standard deviations.
+        let own_precision = |slot: usize| self.precisions.get(slot).copied().unwrap_or(1.0);
         let mut edges = Vec::new();
         self.for_each_edge(|i, j, weight| {
             if residual[i] * residual[j] != 0.0 {
-                edges.push((i, j, weight));
+                edges.push((i, j, weight / (own_precision(i) * own_precision(j)).sqrt()));
             }
         });
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
@@ -48,7 +50,7 @@ impl PairModel {
         let mut squared_norm = dot(&residual, &residual);
         while squared_norm > MIN_CURVATURE * MIN_CURVATURE {
             let mut product: Vec<f64> =
-                direction.iter().zip(0..).map(|(x, slot)| self.graph.precision(slot) * x).collect();
+                direction.iter().zip(0..).map(|(x, slot)| self.precision(slot) / own_precision(slot) * x).collect();
             for &(i, j, weight) in &edges {
                 product[i] -= weight * direction[j];
                 product[j] -= weight * direction[i];

@@ -9,6 +9,9 @@ use crate::graph::{Graph, LayerId, UnitKind};
 pub struct Learned {
     /// For each layer that data has filled, the base rates of the training rows.
     pub base_rates: Vec<Option<Vec<f32>>>,
+    /// For each layer with learned variances, those of the training rows.
+    pub base_variances: Vec<Option<Vec<f32>>>,
+    pub path: Option<TemperingPath>,
     /// How the training rows were standardised.
     pub scaling: Option<Arc<Scaling>>,
     pub classifier: Option<Classifier>,
@@ -19,8 +22,19 @@ pub struct Learned {
 impl Learned {
     pub fn empty(graph: &Graph) -> Self {
         let base_rates = vec![None; graph.layers.len()];
-        Self { base_rates, scaling: None, classifier: None, is_plain_stack: false }
+        let base_variances = base_rates.clone();
+        Self { base_rates, base_variances, path: None, scaling: None, classifier: None, is_plain_stack: false }
     }
+}
+
+/// Distributions that lead from independent units to the model, without losing a mode on the way. Each has the energy
+/// β E - Σ field_i x_i.
+#[derive(Clone, Debug)]
+pub struct TemperingPath {
+    /// They rise from 0, and end below 1.
+    pub betas: Vec<f32>,
+    /// betas x slots
+    pub fields: Vec<f32>,
 }
 
 /// A feedforward network that predicts a row's label.

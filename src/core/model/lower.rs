@@ -26,7 +26,9 @@ impl PairWeights {
     }
 
     pub fn zero(graph: Arc<Graph>) -> Self {
-        Self { couplings: Vec::new(), bias: vec![0.0; graph.slots()], constant: 0.0, constant_remainder: 0.0, graph }
+        let bias = vec![0.0; graph.slots()];
+        let precisions = if graph.has_learned_variances() { vec![1.0; graph.slots()] } else { Vec::new() };
+        Self { couplings: Vec::new(), bias, precisions, constant: 0.0, constant_remainder: 0.0, graph }
     }
 
     /// The built-in terms alone.

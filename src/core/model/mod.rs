@@ -35,7 +35,7 @@ pub use fields::{FieldTerms, LocalFields};
 pub use formula::{Broken, FormulaModel};
 pub use gauge::in_zero_sum_gauge;
 pub use hebbian::HebbianModel;
-pub use learned::{Affine, Classifier, Learned};
+pub use learned::{Affine, Classifier, Learned, TemperingPath};
 pub use lower::matrix_offsets;
 pub use pair::PairModel;
 pub use pair_weights::PairWeights;
@@ -43,7 +43,7 @@ pub use parameters::{NamedTensor, Parameters};
 pub use recoding::Recoding;
 pub use rounding::Ties;
 pub use symmetry::{Distribution, Invariant, Invariants};
-pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_two_valued};
+pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_gaussian, sum_out_two_valued};
 
 use crate::bits::BitRows;
 use crate::graph::formula::{Lowered, Terms};

@@ -17,6 +17,8 @@ pub struct PairWeights {
     pub couplings: Vec<Coupling>,
     /// One for each slot.
     pub bias: Vec<f64>,
+    /// 1 / variance for each slot, or empty if every variance is 1.
+    pub precisions: Vec<f64>,
     pub constant: f64,
     /// What f64 leaves over of the constant. It counts if huge terms cancel the rest.
     pub constant_remainder: f64,
@@ -86,6 +88,13 @@ impl PairWeights {
         &self.bias[self.graph.layers[layer].slots()]
     }
 
+    /// The factor on a gaussian slot's x²/2, with any square that a formula adds.
+    #[inline]
+    pub fn precision(&self, slot: usize) -> f64 {
+        let square = self.graph.formulas.pairs().and_then(|pairs| pairs.squares.get(slot));
+        self.precisions.get(slot).unwrap_or(&1.0) + 2.0 * square.unwrap_or(&0.0)
+    }
+
     /// b_i + Σ_j w_ij x_j for every slot, given a value for each.
     pub fn fields(&self, values: &[f64]) -> Vec<f64> {
         self.fields_by(|slot| values[slot])
@@ -117,8 +126,7 @@ impl PairWeights {
             self.constant - self.bias.iter().enumerate().map(|(slot, bias)| value(slot) * bias).sum::<f64>();
         self.for_each_edge(|i, j, weight| energy -= weight * value(i) * value(j));
         let gaussians = self.graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian);
-        let squares =
-            gaussians.flat_map(Layer::slots).map(|slot| self.graph.precision(slot) * value(slot) * value(slot));
+        let squares = gaussians.flat_map(Layer::slots).map(|slot| self.precision(slot) * value(slot) * value(slot));
         squares.fold(energy, |energy, square| energy + square / 2.0)
     }
 

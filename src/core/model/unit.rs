@@ -2,14 +2,14 @@
 
 use std::f64::consts::TAU;
 
+use super::PairWeights;
 use crate::graph::formula::{Literal, Monomial, Terms};
-use crate::graph::{Conditional, Finite, Graph, Layer, UnitKind};
+use crate::graph::{Conditional, Finite, Layer, UnitKind};
 
 /// ln Σ exp(field · value) over the unit's states, or the integral for a gaussian. Replaces the fields with the means.
 pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
-    let field = slots[0];
     match kind.conditional() {
-        Conditional::Normal => (field * field + TAU.ln()) / 2.0,
+        Conditional::Normal => sum_out_gaussian(1.0, &mut slots[0]),
         Conditional::Categorical => {
             let largest = slots.iter().copied().fold(f64::NEG_INFINITY, f64::max);
             for slot in slots.iter_mut() {
@@ -26,6 +26,13 @@ pub fn sum_out(kind: UnitKind, slots: &mut [f64]) -> f64 {
             larger + total.ln()
         }
     }
+}
+
+/// The same for a gaussian of any precision.
+pub fn sum_out_gaussian(precision: f64, slot: &mut f64) -> f64 {
+    let field = *slot;
+    *slot /= precision;
+    (field * *slot + (TAU / precision).ln()) / 2.0
 }
 
 /// The same for a spin or a bit, as a + ln b with b in (1, 2], so that many units can share one logarithm.
@@ -52,15 +59,15 @@ pub fn mean_field_entropy(kind: UnitKind, means: &[f64], temperature: f64) -> f6
 
 /// The mean of a polynomial over independent units with these means for their slots, as under mean field. A gaussian's
 /// variance is T over its precision. NaN for other terms, and for a gaussian's higher powers.
-pub fn independent_mean(graph: &Graph, terms: &Terms, means: &[f64], temperature: f64) -> f64 {
+pub fn independent_mean(weights: &PairWeights, terms: &Terms, means: &[f64], temperature: f64) -> f64 {
     let of_unit = |literals: &[Literal]| {
         let unit = literals[0].unit as usize;
-        let layer = Layer::of_unit(&graph.layers, unit);
+        let layer = Layer::of_unit(&weights.graph.layers, unit);
         let slots = layer.slots_of(unit);
         let kind = layer.kind;
         match (kind, &means[slots.clone()], literals) {
             (UnitKind::Gaussian, [mean], [_]) => *mean,
-            (UnitKind::Gaussian, [mean], [_, _]) => mean * mean + temperature / graph.precision(slots.start),
+            (UnitKind::Gaussian, [mean], [_, _]) => mean * mean + temperature / weights.precision(slots.start),
             (UnitKind::Spin | UnitKind::Binary, [mean], [literal]) => {
                 let on = (mean - kind.low()) / kind.span();
                 on * literal.at(1.0) + (1.0 - on) * literal.at(kind.low())

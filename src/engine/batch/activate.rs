@@ -9,37 +9,44 @@ use super::{BatchContext, Matrix};
 use crate::Strip;
 use crate::math::exp2;
 
-/// The activation function of a layer. It is applied to the field β h + (1 - β) base, where AIS uses β < 1.
+/// The activation function of a layer. It is applied to the field β h + offset, where tempering has β < 1.
 #[derive(Clone, Copy)]
 pub struct Activation<'a> {
     pub kind: UnitKind,
     /// Each value is the sum of this many identical units: 2 in a doubled layer.
     pub copies: u8,
     pub beta: f32,
-    /// The fields of AIS's base distribution, as one row.
-    pub base: Option<&'a Matrix>,
+    /// One row.
+    pub offsets: Option<&'a Matrix>,
+    /// One row of 1 / variance, for gaussians that have their own.
+    pub precisions: Option<&'a Matrix>,
 }
 
 impl Activation<'_> {
     pub fn of_kind(kind: UnitKind) -> Self {
-        Self { kind, copies: 1, beta: 1.0, base: None }
+        Self { kind, copies: 1, beta: 1.0, offsets: None, precisions: None }
     }
 
     pub fn of(layer: &Layer) -> Self {
         Self { copies: layer.copies, ..Self::of_kind(layer.kind) }
     }
 
+    #[inline]
+    pub fn precision(&self, slot: usize) -> f32 {
+        self.precisions.map_or(1.0, |precisions| precisions.get(0, slot))
+    }
+
     /// Replaces the fields of one unit, whose first slot is `first`, with its means.
     #[inline]
     pub fn apply(&self, first: usize, slots: &mut [f32]) {
         for (field, slot) in slots.iter_mut().zip(first..) {
-            *field = self.beta * *field + self.base.map_or(0.0, |base| (1.0 - self.beta) * base.get(0, slot));
+            *field = self.beta * *field + self.offsets.map_or(0.0, |offsets| offsets.get(0, slot));
         }
         let low = self.kind.low() as f32;
         let span = self.kind.span() as f32;
         match self.kind.conditional() {
             Conditional::Bernoulli => slots[0] = low + span / (1.0 + (-span * slots[0]).exp()),
-            Conditional::Normal => {}
+            Conditional::Normal => slots[0] /= self.precision(first),
             Conditional::Categorical => {
                 let largest = slots.iter().copied().fold(f32::MIN, f32::max);
                 // A softmax. The floor keeps products of means from being subnormal, which is slow.
@@ -61,7 +68,7 @@ impl Activation<'_> {
 impl BatchContext {
     /// Replaces fields with means.
     pub fn activate(self, activation: Activation, fields: &mut Matrix) {
-        let Activation { kind, copies, beta, base } = activation;
+        let Activation { kind, copies, beta, offsets, precisions } = activation;
         if let UnitKind::Categorical(_) = kind {
             // A gaussian's mean is its field.
             self.activate(Activation { kind: UnitKind::Gaussian, copies: 1, ..activation }, fields);
@@ -73,9 +80,9 @@ impl BatchContext {
         let span = kind.span() as f32;
         let factor = if kind == UnitKind::Gaussian { copies } else { -LOG2_E * span };
         dispatch!(self.simd.level, simd => for (index, strips) in fields.strips.chunks_exact_mut(rows).enumerate() {
-            let mut offsets = base.map_or(Strip::ZERO, |base| base.strips[index]).load(simd);
+            let mut offsets = offsets.map_or(Strip::ZERO, |offsets| offsets.strips[index]).load(simd);
             for offset in &mut offsets {
-                *offset *= factor * (1.0 - beta);
+                *offset *= factor;
             }
             let low = copies * kind.low() as f32;
             let span = f32x16::splat(simd, copies * span);
@@ -87,6 +94,22 @@ impl BatchContext {
             }
         });
         fields.clear_padding();
+        if let Some(precisions) = precisions {
+            self.multiply(fields, &precisions.map(f32::recip));
+        }
+    }
+
+    /// Each row's Σ ln Z over its units, given their fields.
+    pub fn sum_out(self, activation: Activation, fields: &Matrix) -> Vec<f64> {
+        if activation.kind.is_two_valued() {
+            return self.sum_out_bits(activation, fields);
+        }
+        let mut fields = fields.clone();
+        self.activate(Activation { kind: UnitKind::Gaussian, precisions: None, ..activation }, &mut fields);
+        let Some(precisions) = activation.precisions else { return self.normalise(activation.kind, &mut fields) };
+        self.multiply(&mut fields, &precisions.map(|precision| precision.sqrt().recip()));
+        let log_volume: f64 = precisions.values().map(|precision| -f64::from(precision).ln() / 2.0).sum();
+        self.normalise(activation.kind, &mut fields).into_iter().map(|log_z| log_z + log_volume).collect()
     }
 
     /// Sets each of `values` to its mean if that is more than `tolerance` away, and writes the changes to `deltas`.

@@ -13,7 +13,7 @@ use crate::xoshiro::{Xoshiro, XoshiroState};
 
 /// One generator for each row of a batch, so that a row's draws do not depend on which thread takes it.
 #[derive(Clone)]
-pub struct RowRngs(Vec<XoshiroState>);
+pub struct RowRngs(pub(super) Vec<XoshiroState>);
 
 impl RowRngs {
     /// Each row is seeded from its own fixed position in `stream`, which must be unused.

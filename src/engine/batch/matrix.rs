@@ -76,6 +76,15 @@ impl Matrix {
         (0..self.rows).flat_map(move |row| (0..self.columns).map(move |column| self.get(row, column)))
     }
 
+    /// A copy of one row.
+    pub fn row(&self, row: usize) -> Self {
+        Self { rows: 1, columns: self.columns, strips: self.strips[row..].iter().step_by(self.rows).copied().collect() }
+    }
+
+    pub fn map(&self, function: impl FnMut(f32) -> f32) -> Self {
+        Self::from_values(self.rows, self.columns, self.values().map(function))
+    }
+
     pub fn clear(&mut self) {
         self.strips.fill(Strip::ZERO);
     }
@@ -124,6 +133,14 @@ impl Matrix {
         self.strips[row..].iter_mut().step_by(self.rows).zip(others).for_each(|(strip, other)| *strip = *other);
     }
 
+    /// Exchanges a row with the same row of another matrix of its shape.
+    pub fn swap_row(&mut self, row: usize, other: &mut Self) {
+        let others = other.strips[row..].iter_mut().step_by(other.rows);
+        for (strip, other) in self.strips[row..].iter_mut().step_by(self.rows).zip(others) {
+            std::mem::swap(strip, other);
+        }
+    }
+
     /// Every row's columns from 64 x `index` on.
     pub(super) fn strip(&self, index: usize) -> &[Strip] {
         &self.strips[index * self.rows..][..self.rows]
@@ -156,11 +173,33 @@ impl BatchContext {
         });
     }
 
-    /// The element-wise product, in place.
+    /// Multiplies each row, cell by cell, by the same row of `by`, or by its only row.
     pub fn multiply(self, matrix: &mut Matrix, by: &Matrix) {
-        dispatch!(self.simd.level, simd => for (strip, by) in matrix.strips.iter_mut().zip(&by.strips) {
-            for (cells, by) in strip.0.iter_mut().zip(by.load(simd)) {
-                cells.store(cells.load(simd) * by);
+        let strips = matrix.strips.chunks_exact_mut(matrix.rows).zip(by.strips.chunks_exact(by.rows));
+        dispatch!(self.simd.level, simd => for (rows, by) in strips {
+            for (strip, by) in rows.iter_mut().zip(by.iter().cycle()) {
+                for (cells, by) in strip.0.iter_mut().zip(by.load(simd)) {
+                    cells.store(cells.load(simd) * by);
+                }
+            }
+        });
+    }
+
+    /// sums += factor x the sign of each term, which passes linearly from -1 to 1 between ±`width`.
+    pub fn add_signs(self, sums: &mut Matrix, factor: f32, terms: &Matrix, width: f32) {
+        dispatch!(self.simd.level, simd => for (sums, terms) in sums.strips.iter_mut().zip(&terms.strips) {
+            for (sum, term) in sums.0.iter_mut().zip(terms.load(simd)) {
+                let sign = (term * width.recip()).max(-1.0).min(1.0);
+                sum.store(sign.mul_add(factor, sum.load(simd)));
+            }
+        });
+    }
+
+    /// Moves each cell this share of the way to that of `target`.
+    pub fn blend(self, matrix: &mut Matrix, share: f32, target: &Matrix) {
+        dispatch!(self.simd.level, simd => for (strip, target) in matrix.strips.iter_mut().zip(&target.strips) {
+            for (cells, target) in strip.0.iter_mut().zip(target.load(simd)) {
+                cells.store((target - cells.load(simd)).mul_add(share, cells.load(simd)));
             }
         });
     }
@@ -181,6 +220,21 @@ impl BatchContext {
             terms.add_to(simd, &mut sums, factor);
             strip.store(sums);
         });
+    }
+
+    /// Each row less the one row of `offsets`.
+    pub fn deviations(self, values: &Matrix, offsets: &Matrix) -> Matrix {
+        let mut deviations = Matrix::zeros(values.rows, values.columns);
+        deviations.broadcast(&offsets.map(|offset| -offset));
+        self.add_scaled(&mut deviations, 1.0, values);
+        deviations
+    }
+
+    /// Each row's Σ factor x², given one row of factors.
+    pub fn weighted_squares(self, values: &Matrix, factors: &Matrix) -> Vec<f64> {
+        let mut weighted = values.clone();
+        self.multiply(&mut weighted, factors);
+        self.row_dots(values, &weighted)
     }
 
     /// The dot product of each row of `a` with the same row of `b`, or with its only row.

@@ -4,6 +4,7 @@
 //! number of threads.
 
 mod activate;
+mod bits;
 mod classes;
 mod columns;
 mod draw;

@@ -30,6 +30,10 @@ impl SparseMatrix {
         self.count == 0
     }
 
+    pub fn rows(&self) -> usize {
+        self.pattern.rows()
+    }
+
     /// factor x the transpose.
     pub fn transposed(&self, factor: f32) -> Self {
         let pattern = self.pattern.transposed();

@@ -30,7 +30,7 @@ impl BatchContext {
         });
     }
 
-    pub(super) fn transposed(self, matrix: &Matrix) -> Matrix {
+    pub fn transposed(self, matrix: &Matrix) -> Matrix {
         let mut transposed = Matrix::zeros(matrix.columns(), matrix.rows());
         self.transpose(matrix, &mut transposed);
         transposed

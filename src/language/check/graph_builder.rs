@@ -88,8 +88,14 @@ impl<'a> GraphBuilder<'a> {
     fn layer(&self, name: &Name, role: Option<&Name>, kind: &Call, shape: &[Expr], scope: &mut Scope) -> Option<Layer> {
         let mut interpreter = Interpreter::for_definition(name, scope, &self.graph, self.loader);
         let role = role.map_or(Some(Role::Visible), |role| self.role(role));
-        let kind = interpreter.bind(kind, &builtins::UNIT_TYPES);
-        let kind = kind.and_then(|(lower, arguments)| lower(&arguments, self.diagnostics));
+        let bound = interpreter.bind(kind, &builtins::UNIT_TYPES);
+        let unit_type = bound.and_then(|(lower, arguments)| lower(&arguments, self.diagnostics));
+        let has_learned_variance = unit_type.is_some_and(|unit_type| unit_type.has_learned_variance);
+        if has_learned_variance && role? != Role::Visible {
+            let message = "only a visible unit has a variance to learn";
+            return self.diagnostics.fail(Code::Model, kind.name.span, message, "write `gaussian` alone");
+        }
+        let kind = unit_type.map(|unit_type| unit_type.kind);
         let mut pairs = None;
         let length = |expr| match interpreter.evaluate(expr)? {
             Located { value: Value::Pairs(given), .. } if shape.len() == 1 => Some(pairs.insert(given).count()),
@@ -134,6 +140,7 @@ impl<'a> GraphBuilder<'a> {
             start: 0,
             first_slot: 0,
             copies: 1,
+            has_learned_variance,
         })
     }
 

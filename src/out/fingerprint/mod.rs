@@ -46,6 +46,7 @@ pub enum Part {
     Biases,
     Classifier,
     Formulas,
+    Damping,
 }
 
 impl Part {
@@ -72,6 +73,7 @@ impl Part {
             Self::Rule => "the rule",
             Self::PositivePhase => "the positive phase",
             Self::Centring => "the centring",
+            Self::Damping => "the damping",
             Self::Structure => "the model's layers and edges",
             Self::Formulas => "the model's formulas",
             Self::Biases => "the model's biases",
@@ -94,6 +96,10 @@ impl Fingerprint {
     pub fn with_argument(mut self, name: &str, value: impl ToString) -> Self {
         self.arguments.insert(name.into(), value.to_string());
         self
+    }
+
+    pub fn has(&self, part: Part) -> bool {
+        self.parts.get(&part).is_some_and(|value| !value.is_empty())
     }
 
     /// Each value, by the words that a message has for it.

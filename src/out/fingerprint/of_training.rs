@@ -48,6 +48,8 @@ impl Fingerprint {
             weight_decay,
             is_adam,
             is_centered,
+            is_damped,
+            undamped_decay: _,
             until,
             patience,
             keeps_best,
@@ -58,6 +60,7 @@ impl Fingerprint {
             .with(Part::Rule, rule.name())
             .with(Part::PositivePhase, hash((is_sampled, is_mean_field)))
             .with(Part::Centring, is_centered)
+            .with(Part::Damping, if *is_damped { "on" } else { "" })
             .with(Part::Structure, weights::structure_digest(model.parameters().weights()))
             .with(Part::Biases, bias_digest(model))
             .with_argument("k", k)

@@ -1,6 +1,7 @@
 //! Drawing: charts, diagrams and images of layers.
 
 mod axes;
+pub mod components;
 pub mod confusion;
 pub mod declared;
 pub mod diagram;

@@ -57,6 +57,8 @@ pub enum Mark {
     /// Bars of this width, which rise from zero.
     Bars(f64),
     Dots,
+    /// Small dots, through which those behind them show.
+    Cloud,
     /// Dots on a line, with error bars.
     Measured,
 }
@@ -168,6 +170,8 @@ fn render(
             let bar =
                 |(x, y)| Rectangle::new([(x - 0.45 * width, 0.0), (x + 0.45 * width, y)], colour.mix(0.6).filled());
             chart.draw_series(series.line().map(bar))?;
+        } else if series.mark == Mark::Cloud {
+            chart.draw_series(series.line().map(|point| Circle::new(point, 2, colour.mix(0.5).filled())))?;
         } else if series.mark != Mark::Dots {
             chart.draw_series(LineSeries::new(
                 series.line(),

@@ -30,7 +30,10 @@ pub fn markup(spec: &Spec, compiled: &Compiled) -> Markup {
         None => Some(built_in_terms(graph)),
     };
     let squares = graph.layers.iter().filter(|layer| layer.kind == UnitKind::Gaussian).map(|layer| {
-        let square = unit(&layer.name, "i").raised(Math::number(2.0)).over(Math::number(2.0));
+        let square = unit(&layer.name, "i").raised(Math::number(2.0));
+        let square =
+            if layer.has_learned_variance { square.over(unit("σ", "i").raised(Math::number(2.0))) } else { square };
+        let square = square.over(Math::number(2.0));
         ("+", Math::reduction("∑", vec![Math::name("i")], None, square))
     });
     let families = statements.iter().filter_map(|statement| family(statement, &typesetter));

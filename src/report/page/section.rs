@@ -4,6 +4,7 @@ use ebmc_algorithms::verify::Check;
 use maud::{Markup, html};
 
 use super::{equations, tables};
+use crate::report::figures::components;
 use crate::report::figures::{Figure, diagram};
 use crate::report::quantities::Finding;
 use crate::report::results::{LandscapeReport, Report, Verification};
@@ -43,7 +44,9 @@ impl Section {
         let name = &step.step.name;
         let (statement, rule) = step.step.action.names();
         let title = if name == rule { format!("{statement} {rule}") } else { format!("{statement} {name} = {rule}") };
-        Self::of_report(&title, &*step.report)
+        let mut section = Self::of_report(&title, &*step.report);
+        section.figures.extend(step.projection.and_then(components::figure));
+        section
     }
 
     pub fn of_checks(step: &str, checks: &[Check]) -> Self {

@@ -96,10 +96,7 @@ impl LearningCurve<'_> {
         all.field("rate", schedule_text(&training.rate));
         all.field("weight_decay", training.weight_decay);
         all.number("KL", trained.divergence).unlisted().key_or_null("kl").scanned();
-        all.field("curve", &trained.curve);
-        all.field("curve_rows", self.rows());
-        all.field("curve_method", trained.method.map(method_name));
-        all.field("curve_bound", trained.is_bound);
+        self.declare_points(&mut all);
         if training.follows_curve() {
             all.field(
                 "stop",
@@ -115,8 +112,16 @@ impl LearningCurve<'_> {
             all.field("runs", &trained.runs);
             all.field("kept_run", best + 1);
         }
-        all.findings(self.findings());
+        all.findings(self.findings_at(self.kept()));
+        all.findings([Finding::new("epochs", grouped(self.last_epoch()))]);
         all
+    }
+
+    pub fn declare_points(&self, all: &mut Quantities) {
+        all.field("curve", &self.trained.curve);
+        all.field("curve_rows", self.rows());
+        all.field("curve_method", self.trained.method.map(method_name));
+        all.field("curve_bound", self.trained.is_bound);
     }
 
     /// `suffix` follows the title of the first column.
@@ -124,7 +129,7 @@ impl LearningCurve<'_> {
         self.table(suffix) + self.notes().into_iter().map(Body::note).collect()
     }
 
-    fn table(&self, suffix: &str) -> Body {
+    pub fn table(&self, suffix: &str) -> Body {
         let curve = &self.trained.curve;
         if curve.is_empty() {
             return Body::default();
@@ -142,14 +147,12 @@ impl LearningCurve<'_> {
     }
 
     /// Those of the weights that were kept.
-    fn findings(&self) -> Vec<Finding> {
-        let kept = self.kept();
+    pub fn findings_at(&self, kept: Epoch) -> Vec<Finding> {
         let mut findings = Vec::new();
         for column in self.columns().into_iter().filter(|column| column.of(&kept).is_some()) {
             let rows = if column == EpochScore::Accuracy { format!("{} ", self.rows()) } else { String::new() };
             findings.push(Finding::new(rows + &self.title(column) + self.caveat(column), column.text(&kept)));
         }
-        findings.push(Finding::new("epochs", grouped(self.last_epoch())));
         findings
     }
 

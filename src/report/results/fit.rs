@@ -1,6 +1,6 @@
 //! The result of `learn fit`.
 
-use ebmc_algorithms::learn::{Estimated, FitMethod, Verdict};
+use ebmc_algorithms::learn::{Ascended, Estimated, FitMethod, Verdict};
 use ebmc_core::graph::Fit;
 use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
@@ -8,13 +8,15 @@ use ebmc_core::wording::{counted, fixed, grouped, significant};
 
 use super::Report;
 use super::coefficients::{Coefficients, parameter_names};
-use super::training::{self, TrainingReport};
+use super::curve::LearningCurve;
+use super::infinite;
+use super::training::TrainingReport;
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
 use crate::report::figures::{Figure, weights};
 use crate::report::quantities::Quantities;
 use crate::report::record::record;
-use crate::report::text::{rows_record, rows_text, with_error};
+use crate::report::text::{rows_record, rows_text, weight_table, with_error};
 
 const MAX_NAMED: usize = 4;
 
@@ -33,13 +35,14 @@ pub fn settings(fit: &Fit) -> String {
             rows_text(&fit.training.data)
         );
     }
-    format!("by {}, {}", fit.training.rule.name(), training::settings(&fit.training))
+    let validation = fit.training.validation.as_ref().map(|rows| format!(", validated on {}", grouped(rows.count)));
+    format!("{}{}, by gradient", rows_text(&fit.training.data), validation.unwrap_or_default())
 }
 
 impl FitReport<'_> {
-    fn by_gradient(&self) -> Option<TrainingReport<'_>> {
-        let FitMethod::Gradient(trained) = &self.estimated.method else { return None };
-        Some(TrainingReport { model: self.model, training: &self.fit.training, trained, seconds: self.seconds })
+    fn by_gradient(&self) -> Option<(&Ascended, LearningCurve<'_>)> {
+        let FitMethod::Gradient(ascended) = &self.estimated.method else { return None };
+        Some((ascended, LearningCurve { training: &self.fit.training, trained: &ascended.trained }))
     }
 
     fn coefficients(&self) -> Coefficients<'_> {
@@ -108,7 +111,7 @@ impl Report for FitReport<'_> {
 
     fn quantities(&self) -> Quantities {
         let Estimated { method, verdict, curve, log_likelihood, held, infinite, .. } = self.estimated;
-        let mut all = self.by_gradient().map(|report| report.quantities()).unwrap_or_default();
+        let mut all = Quantities::default();
         let name = match method {
             FitMethod::Newton => "newton",
             FitMethod::MonteCarlo => "monte_carlo",
@@ -130,11 +133,16 @@ impl Report for FitReport<'_> {
             let text = criterion.map(|found| with_error(found).unwrap_or_else(|| fixed(found.mean, 2)));
             all.estimate(label, criterion).text(text.unwrap_or_default()).keys(key, &format!("{key}_stderr")).scanned();
         }
-        if let Some(report) = self.by_gradient() {
-            all.field("weights", report.coefficients().record());
+        all.fields(rows_record(&self.fit.training.data));
+        all.field("weights", record! {});
+        self.coefficients().declare(&mut all);
+        if let Some((ascended, curve)) = self.by_gradient() {
+            curve.declare_points(&mut all);
+            all.field("kept_round", ascended.kept + 1);
+            all.field("penalty", ascended.penalty);
+            all.findings(curve.findings_at(ascended.trained.curve[ascended.kept]));
             return all;
         }
-        all.fields(rows_record(&self.fit.training.data));
         let key = if log_likelihood.is_some() { "log_likelihood" } else { "gain" };
         all.field(
             "curve",
@@ -145,27 +153,39 @@ impl Report for FitReport<'_> {
         };
         all.field("held", plain(&[self.held(true), self.held(false)].concat()));
         all.field("infinite", plain(infinite));
-        all.field("weights", record! {});
-        self.coefficients().declare(&mut all);
         all
     }
 
     fn body(&self) -> Body {
-        match self.by_gradient() {
-            Some(report) => report.body(),
-            None => {
-                self.quantities().to_table()
-                    + self.coefficients().table()
-                    + self.notes().into_iter().map(Body::note).collect()
-            }
+        let Some((&Ascended { ref trained, kept, penalty }, curve)) = self.by_gradient() else {
+            let notes = self.notes().into_iter().map(Body::note);
+            return self.quantities().to_table() + self.coefficients().table() + notes.collect();
+        };
+        let mut notes = Vec::new();
+        if kept + 1 < trained.curve.len() {
+            notes.push(format!("kept the weights of epoch {}", trained.curve[kept].epoch));
         }
+        if penalty > 0.0 {
+            let size = if self.model.graph().has_formulas() { "Σ w²/2" } else { "Σ |w|" };
+            notes.push(format!("the validation rows chose a penalty of {} {size}", significant(penalty, 2)));
+        }
+        let notes: Body = notes.into_iter().map(Body::note).collect();
+        curve.table("") + notes + self.quantities().to_table() + weight_table(self.model) + self.coefficients().table()
     }
 
     fn warnings(&self) -> Vec<String> {
-        if let Some(report) = self.by_gradient() {
-            let is_short = self.estimated.verdict != Verdict::Converged;
-            let short = "more training may fit the rows better; try `pcd`, with more `epochs` or `k`";
-            return report.warnings().into_iter().chain(is_short.then(|| short.into())).collect();
+        if let Some((ascended, _)) = self.by_gradient() {
+            let is_penalised = self.fit.training.validation.is_some();
+            let mut warnings =
+                infinite::warnings(self.model.graph(), &ascended.trained.infinite, "validate", is_penalised);
+            if ascended.trained.curve[ascended.kept].score().is_none() {
+                warnings.push("no quick score suits this model, so nothing shows whether it has converged".into());
+            } else if self.estimated.verdict != Verdict::Converged {
+                warnings.push(
+                    "the score was still changing when it stopped; more `seconds` may fit the rows better".into(),
+                );
+            }
+            return warnings;
         }
         let remedy = "a term that grows without limit, such as a count of triangles, is the usual cause, and one that \
                       levels off the usual cure";
@@ -199,8 +219,10 @@ impl Report for FitReport<'_> {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        if let Some(report) = self.by_gradient() {
-            return report.figures();
+        if let Some((ascended, _)) = self.by_gradient() {
+            let Self { model, seconds, .. } = *self;
+            return TrainingReport { model, training: &self.fit.training, trained: &ascended.trained, seconds }
+                .figures();
         }
         let title = if self.estimated.log_likelihood.is_some() { "log-likelihood" } else { "gain in log-likelihood" };
         let points = self.estimated.curve.iter().zip(0..).map(|(&value, step)| (f64::from(step), value));

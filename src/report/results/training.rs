@@ -29,7 +29,7 @@ impl TrainingReport<'_> {
         LearningCurve { training: self.training, trained: self.trained }
     }
 
-    pub(super) fn coefficients(&self) -> Coefficients<'_> {
+    fn coefficients(&self) -> Coefficients<'_> {
         Coefficients { model: self.model, stderrs: &self.trained.stderrs }
     }
 

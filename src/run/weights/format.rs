@@ -7,8 +7,10 @@ use ebmc_core::graph::{Connection, Graph, StorageRule};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Format 2 adds `stored_by`.
-pub const FORMAT: u64 = 2;
+/// Format 2 adds `stored_by`, and format 3 the tensors of variances and of a tempering path.
+pub const FORMAT: u64 = 3;
+pub const PATH_BETAS: &str = "tempering.betas";
+pub const PATH_FIELDS: &str = "tempering.fields";
 
 /// A checkpoint of training serves as weights too. Its format 2 fingerprints the step's settings in place of the spec's
 /// text, and adds the time and what `--weights` needs. Format 3 has keys for the fingerprint in place of phrases.

@@ -8,14 +8,17 @@ use ebmc_core::data::DataError;
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::{Connection, Examples, Graph, Patterns, StorageRule, Topology, UnitKind};
 use ebmc_core::model::{
-    Affine, Classifier, Coupling, Model, NamedTensor, PairModel, PairWeights, Parameters, UNBOUNDED, matrix_offsets,
+    Affine, Classifier, Coupling, Model, NamedTensor, PairModel, PairWeights, Parameters, TemperingPath, UNBOUNDED,
+    matrix_offsets,
 };
 use ebmc_core::observer::Unobserved;
 use ebmc_language::check::WeightsMetadata;
 use ebmc_language::formats::Files;
 use ebmc_language::formats::tensors::Tensors;
 
-use super::format::{Activation, Metadata, classifier_names, is_checkpoint, layers_of_connections};
+use super::format::{
+    Activation, Metadata, PATH_BETAS, PATH_FIELDS, classifier_names, is_checkpoint, layers_of_connections,
+};
 use super::from_checkpoint;
 use super::named::{NamedWeights, WeightsSource};
 
@@ -122,6 +125,8 @@ impl WeightsFile {
         load_couplings(model.parameters_mut().weights_mut(), rule, &mut reader)?;
         let declared = model.graph().declared.iter().map(|weight| reader.take(&weight.name, &weight.shape));
         model.parameters_mut().declared = declared.collect::<Result<Vec<_>, _>>()?.concat().into();
+        load_variances(model, &mut reader)?;
+        model.learned.path = load_path(model.graph(), &mut reader)?;
         model.learned.classifier = self.classifier(model.graph(), &mut reader)?;
         if let Some(name) = self.named.tensors.keys().find(|name| !reader.used.contains(name)) {
             return Err(DataError::new(format!("it holds `{name}`, which has no place in this model"), REMEDY));
@@ -207,10 +212,9 @@ impl WeightsFile {
             } else {
                 self.named.tensors.get(&biases).map_or(1, |biases| biases.values.len().max(1))
             };
-            let floats = |values: &[f64]| values.iter().map(|&value| value as f32).collect();
             layers.push(Affine {
-                weights: floats(reader.take(&weights, &[width, outputs])?),
-                biases: floats(reader.take(&biases, &[outputs])?),
+                weights: to_floats(reader.take(&weights, &[width, outputs])?),
+                biases: to_floats(reader.take(&biases, &[outputs])?),
             });
             width = outputs;
             if is_last {
@@ -224,6 +228,36 @@ impl WeightsFile {
 
 fn is_zero(values: &[f64]) -> bool {
     values.iter().all(|&value| value == 0.0)
+}
+
+fn load_variances(model: &mut Model, reader: &mut TensorReader) -> Result<(), DataError> {
+    let graph = model.graph().clone();
+    for (id, layer) in graph.layers.iter().enumerate().filter(|(_, layer)| layer.has_learned_variance) {
+        let variances = reader.take_variances(&format!("{}.variance", layer.name), layer.width())?;
+        let precisions = &mut model.parameters_mut().weights_mut().precisions[layer.slots()];
+        precisions.iter_mut().zip(variances).for_each(|(precision, variance)| *precision = variance.recip());
+        let of_rows = format!("{}.base_variance", layer.name);
+        if reader.tensors.contains_key(&of_rows) {
+            model.learned.base_variances[id] = Some(to_floats(reader.take_variances(&of_rows, layer.width())?));
+        }
+    }
+    Ok(())
+}
+
+fn load_path(graph: &Graph, reader: &mut TensorReader) -> Result<Option<TemperingPath>, DataError> {
+    let Some(count) = reader.tensors.get(PATH_BETAS).map(|betas| betas.values.len()) else { return Ok(None) };
+    let betas = to_floats(reader.take(PATH_BETAS, &[count])?);
+    let fields = to_floats(reader.take(PATH_FIELDS, &[count, graph.slots()])?);
+    if betas.first() != Some(&0.0) || !betas.is_sorted() || betas[count - 1] > 1.0 {
+        let help = format!("leave out `{PATH_BETAS}` and `{PATH_FIELDS}`, which only help to sample the model");
+        return Err(DataError::new(format!("`{PATH_BETAS}` does not rise from 0 towards 1"), help));
+    }
+    // A path is of one distribution, and inputs make many.
+    Ok((!graph.is_conditional()).then_some(TemperingPath { betas, fields }))
+}
+
+fn to_floats(values: &[f64]) -> Vec<f32> {
+    values.iter().map(|&value| value as f32).collect()
 }
 
 /// `None` if the file holds no patterns.
@@ -308,6 +342,16 @@ struct TensorReader<'t> {
 }
 
 impl<'t> TensorReader<'t> {
+    fn take_variances(&mut self, name: &str, count: usize) -> Result<&'t [f64], DataError> {
+        let variances = self.take(name, &[count])?;
+        match variances.iter().position(|&variance| variance < f32::MIN_POSITIVE.into()) {
+            Some(unit) => {
+                Err(DataError::new(format!("entry {unit} of `{name}` is not positive"), "give each unit's σ²"))
+            }
+            None => Ok(variances),
+        }
+    }
+
     fn take(&mut self, name: &str, shape: &[usize]) -> Result<&'t [f64], DataError> {
         self.used.push(name.into());
         let message = match self.tensors.get(name) {

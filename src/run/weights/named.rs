@@ -47,11 +47,11 @@ impl NamedWeights {
         tensors::write(&self.tensors, self.metadata.clone())
     }
 
-    /// As a file of the lowest format that can hold them, so that a new format number changes no stored fingerprint.
+    /// As a file of an early format, so that a new format number changes no stored fingerprint.
     pub fn fingerprinted_bytes(&self) -> Vec<u8> {
         let mut metadata = self.metadata.clone();
-        if !is_checkpoint(&metadata) && metadata.get("stored_by").is_none() {
-            metadata["format"] = 1.into();
+        if !is_checkpoint(&metadata) {
+            metadata["format"] = if metadata.get("stored_by").is_none() { 1 } else { 2 }.into();
         }
         tensors::write(&self.tensors, metadata)
     }

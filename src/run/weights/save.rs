@@ -1,12 +1,14 @@
 //! Writes a file of weights.
 
 use ebmc_core::graph::{Graph, Patterns, StorageRule, UnitKind};
-use ebmc_core::model::{Coupling, Learned, Model, NamedTensor, PairWeights, Parameters, matrix_offsets};
+use ebmc_core::model::{Coupling, Learned, Model, NamedTensor, PairWeights, Parameters, TemperingPath, matrix_offsets};
 use ebmc_language::formats::hex;
 use ebmc_language::formats::tensors::{Tensor, Tensors};
 use sha2::{Digest, Sha256};
 
-use super::format::{Activation, ClassifierMetadata, FORMAT, Metadata, classifier_names, layers_of_connections};
+use super::format::{
+    Activation, ClassifierMetadata, FORMAT, Metadata, PATH_BETAS, PATH_FIELDS, classifier_names, layers_of_connections,
+};
 use super::named::NamedWeights;
 
 impl NamedWeights {
@@ -75,6 +77,19 @@ fn tensors(model: &Model) -> Tensors {
             tensors.insert(format!("{}.base_rates", layer.name), floats(&[rates.len()], rates));
         }
     }
+    for (layer, of_rows) in graph.layers.iter().zip(&model.learned.base_variances) {
+        if layer.has_learned_variance {
+            let variances = weights.precisions[layer.slots()].iter().map(|precision| precision.recip());
+            tensors.insert(format!("{}.variance", layer.name), Tensor::floats(vec![layer.width()], variances));
+        }
+        if let Some(variances) = of_rows {
+            tensors.insert(format!("{}.base_variance", layer.name), floats(&[variances.len()], variances));
+        }
+    }
+    if let Some(TemperingPath { betas, fields }) = &model.learned.path {
+        tensors.insert(PATH_BETAS.into(), floats(&[betas.len()], betas));
+        tensors.insert(PATH_FIELDS.into(), floats(&[betas.len(), graph.slots()], fields));
+    }
     for (index, layer) in model.learned.classifier.iter().flat_map(|classifier| &classifier.layers).enumerate() {
         let parts = [floats(&layer.shape(), &layer.weights), floats(&layer.shape()[1..], &layer.biases)];
         tensors.extend(classifier_names(index).into_iter().zip(parts));
@@ -109,7 +124,7 @@ pub fn digest(parameters: &Parameters) -> String {
     let mut hash = Sha256::new();
     parameters.declared.iter().for_each(|&weight| hash.update((weight as f32).to_le_bytes()));
     weights.for_each_edge(|_, _, weight| hash.update((weight as f32).to_le_bytes()));
-    weights.bias.iter().for_each(|&bias| hash.update((bias as f32).to_le_bytes()));
+    weights.bias.iter().chain(&weights.precisions).for_each(|&value| hash.update((value as f32).to_le_bytes()));
     hex(hash.finalize())
 }
 

@@ -2,7 +2,7 @@
 //! energies β E + (1 - β) E_base.
 //!
 //! E_base is the energy of the base-rate model. A uniform base can miss the model's main modes, which understates Z and
-//! so overstates the likelihood.
+//! so overstates the likelihood. A path that `fit` has learned takes the place of this straight one.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use ebmc_engine::batch::RowRngs;
 use rayon::prelude::*;
 
 use super::ais_path::AisPath;
-use super::baseline::independent_log_z;
+use super::baseline::{base_model, independent_log_z};
 use super::scorer::Scorer;
 use super::variational::{LIMITS, initial_means};
 use crate::exact::WeightColumns;
@@ -58,11 +58,15 @@ pub struct Ais<'s> {
 }
 
 impl<'s> Ais<'s> {
-    /// `base` has a field for each slot.
-    pub fn new(scorer: &'s Scorer, base: &[f64], chains: usize) -> Self {
+    pub fn new(scorer: &'s Scorer, chains: usize) -> Self {
         let model = scorer.model;
         let graph = &*model.graph;
-        let log_base = independent_log_z(graph, base, |role| role != Role::Input);
+        let learned = scorer.learned.path.as_ref();
+        let mut base = base_model(&model.graph, scorer.learned, Some(&scorer.evaluation.data));
+        if let Some(path) = learned {
+            base.bias = path.fields[..graph.slots()].iter().map(|&field| field.into()).collect();
+        }
+        let log_base = independent_log_z(&base, |role| role != Role::Input);
         let log_bases = if graph.is_conditional() {
             let columns = WeightColumns::new(model);
             let data = &scorer.evaluation.data;
@@ -77,7 +81,7 @@ impl<'s> Ais<'s> {
         let plan = method.kernel_plan(graph, group, &scorer.evaluation.data, scorer.context.simd);
         Self {
             network: Network::new(graph, model, scorer.context),
-            path: AisPath::new(model, base, plan),
+            path: AisPath::new(model, &base, learned, plan),
             log_bases,
             scorer,
         }
@@ -134,7 +138,7 @@ impl<'s> Ais<'s> {
             self.log_weights(particles, steps, |step| steps - step, rngs)
         })?;
         let excess = |(row, log_weight): (&usize, f64)| {
-            self.log_bases[row % log_zs.len()] + log_weight - log_zs[row % log_zs.len()]
+            self.log_bases[row % log_zs.len()] - log_weight - log_zs[row % log_zs.len()]
         };
         Ok(Estimate::of(&rows.iter().zip(log_weights).map(excess).collect::<Vec<_>>()))
     }
@@ -173,38 +177,25 @@ impl<'s> Ais<'s> {
         Ok((log_zs, AisEstimate { log_z, chains, steps, effective_chains, has_missed_modes: false }))
     }
 
-    /// The log importance weight of each particle. Step number n is at β = `level`(n) / `steps`.
+    /// The log importance weight of each particle. Step number n is `level`(n) / `steps` of the way along the path.
     fn log_weights(
         &self,
-        particles: Particles,
+        mut particles: Particles,
         steps: usize,
         level: impl Fn(usize) -> usize,
         rngs: &mut RowRngs,
     ) -> Result<Vec<f64>, Interrupted> {
-        const PROGRESS_INTERVAL: usize = 50;
-        let count = particles.count();
-        self.path.with_sweep(&self.network, particles, rngs, |sweep| {
-            let mut log_weights = vec![0.0; count];
-            for step in 0..steps {
-                let energy_gaps = sweep(level(step) as f32 / steps as f32);
-                for (log_weight, gap) in log_weights.iter_mut().zip(energy_gaps) {
-                    *log_weight += gap / steps as f64;
-                }
-                if step % PROGRESS_INTERVAL == 0 {
-                    self.scorer.observer.advance((PROGRESS_INTERVAL * count) as u64)?;
-                }
-            }
-            Ok(log_weights)
-        })
+        let points = (0..steps).map(|step| [step, step + 1].map(|step| level(step) as f64 / steps as f64));
+        self.path.log_weights(&self.network, &mut particles, points, rngs, self.scorer.observer)
     }
 }
 
 /// Runs groups of chains in parallel, and concatenates their results.
-fn in_groups(
+pub fn in_groups<T: Clone + Send>(
     chains: usize,
     key: Key,
-    run: impl Fn(Range<usize>, &mut RowRngs) -> Result<Vec<f64>, Interrupted> + Sync,
-) -> Result<Vec<f64>, Interrupted> {
+    run: impl Fn(Range<usize>, &mut RowRngs) -> Result<Vec<T>, Interrupted> + Sync,
+) -> Result<Vec<T>, Interrupted> {
     let size = MAX_GROUP_CHAINS.min(chains.div_ceil(rayon::current_num_threads()));
     let groups = (0..chains).into_par_iter().step_by(size).with_max_len(1).map(|first| {
         let group = first..chains.min(first + size);

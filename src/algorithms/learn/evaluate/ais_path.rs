@@ -1,44 +1,83 @@
-//! The energies β E + (1 - β) E_base that AIS passes through, and a Gibbs sweep at any of them.
+//! The distributions that AIS passes through, and a Gibbs sweep at any of them.
 
 use ebmc_core::graph::{LayerId, Role};
-use ebmc_core::model::{PairModel, PairWeights};
+use ebmc_core::model::{PairModel, PairWeights, TemperingPath};
+use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::AnyEngine;
-use ebmc_engine::batch::{Activation, Matrix, RowRngs};
+use ebmc_engine::batch::{Matrix, RowRngs};
 
-use crate::learn::network::{Network, Particles, by_layer};
-use crate::partition::{FieldPath, Sweep};
+use crate::learn::network::{Network, Particles, Path, Tempered};
+use crate::partition::FieldPath;
 use crate::plan::KernelPlan;
 
+/// Makes one sweep at the first of two points, each from 0 to 1 along the path. Returns what each new state gains in
+/// log weight on moving to the second.
+type Step<'s> = dyn FnMut([f64; 2]) -> Vec<f64> + 's;
+
 pub enum AisPath {
-    Products(ProductPath),
+    Products(Path),
     Kernel(Box<FieldPath>),
 }
 
 impl AisPath {
-    /// `base` has a field for each slot.
-    pub fn new(model: &PairModel, base: &[f64], plan: Option<KernelPlan>) -> Self {
-        match plan {
-            Some(plan) => Self::Kernel(Box::new(FieldPath::new(modelled_part(model), base, plan))),
-            None => Self::Products(ProductPath { base: by_layer(&model.graph, base) }),
+    /// A kernel takes only the straight path from `base`.
+    pub fn new(
+        model: &PairModel,
+        base: &PairWeights,
+        learned: Option<&TemperingPath>,
+        plan: Option<KernelPlan>,
+    ) -> Self {
+        match plan.filter(|_| learned.is_none() && !model.graph.has_learned_variances()) {
+            Some(plan) => Self::Kernel(Box::new(FieldPath::new(modelled_part(model), &base.bias, plan))),
+            None => Self::Products(Path::new(base, learned)),
         }
     }
 
-    /// Calls `run` with the sweep of chains that start at the particles.
-    pub fn with_sweep<R>(
+    /// Takes a [`Step`] between each pair of points, and returns each particle's log importance weight. Only products
+    /// leave the last states in the particles.
+    pub fn log_weights(
         &self,
         network: &Network,
-        mut particles: Particles,
+        particles: &mut Particles,
+        points: impl Iterator<Item = [f64; 2]>,
         rngs: &mut RowRngs,
-        run: impl FnOnce(&mut Sweep) -> R,
+        observer: &dyn Observer,
+    ) -> Result<Vec<f64>, Interrupted> {
+        const PROGRESS_INTERVAL: usize = 50;
+        let mut log_weights = vec![0.0; particles.count()];
+        self.with_step(network, particles, rngs, |step| {
+            for (index, points) in points.enumerate() {
+                log_weights.iter_mut().zip(step(points)).for_each(|(log_weight, gain)| *log_weight += gain);
+                if index % PROGRESS_INTERVAL == 0 {
+                    observer.advance((PROGRESS_INTERVAL * log_weights.len()) as u64)?;
+                }
+            }
+            Ok(log_weights)
+        })
+    }
+
+    fn with_step<R>(
+        &self,
+        network: &Network,
+        particles: &mut Particles,
+        rngs: &mut RowRngs,
+        run: impl FnOnce(&mut Step) -> R,
     ) -> R {
         match self {
             Self::Products(path) => {
-                let fixed_fields = fixed_fields(network, &mut particles);
-                run(&mut |beta| path.sweep(network, &mut particles, &fixed_fields, beta, rngs))
+                let context = particles.context;
+                let fixed_fields = fixed_fields(network, particles);
+                run(&mut |points| {
+                    let [from, to] = points.map(|point| path.at(network, point * path.gaps() as f64, context));
+                    step(network, particles, &fixed_fields, [&from, &to], rngs)
+                })
             }
             Self::Kernel(path) => {
                 let start = |engine: &AnyEngine| particles.to_chains(network.graph, engine, None, rngs);
-                path.with_sweep(start, &network.sweep_order, run).0
+                let (result, _) = path.with_sweep(start, &network.sweep_order, |sweep| {
+                    run(&mut |[from, to]| sweep(from as f32).into_iter().map(|gap| (to - from) * gap).collect())
+                });
+                result
             }
         }
     }
@@ -57,11 +96,6 @@ fn modelled_part(model: &PairModel) -> PairWeights {
     part
 }
 
-pub struct ProductPath {
-    /// The fields of the base-rate model, for each layer.
-    base: Vec<Matrix>,
-}
-
 /// For each layer of a sweep, the fields from its biases and the inputs.
 fn fixed_fields(network: &Network, particles: &mut Particles) -> Vec<Matrix> {
     let mut fields = Vec::new();
@@ -73,37 +107,43 @@ fn fixed_fields(network: &Network, particles: &mut Particles) -> Vec<Matrix> {
     fields
 }
 
-impl ProductPath {
-    fn sweep(
-        &self,
-        network: &Network,
-        particles: &mut Particles,
-        fixed_fields: &[Matrix],
-        beta: f32,
-        rngs: &mut RowRngs,
-    ) -> Vec<f64> {
-        let context = particles.context;
-        let mut energy_gaps = vec![0.0; particles.count()];
-        let mut add =
-            |factor: f64, dots: Vec<f64>| energy_gaps.iter_mut().zip(dots).for_each(|(gap, dot)| *gap += factor * dot);
-        for (position, (&layer, fixed)) in network.sweep_order.iter().zip(fixed_fields).enumerate() {
-            // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
-            let (earlier, later): (&[LayerId], _) = network.sweep_order.split_at(position);
-            particles.scratch[layer].clone_from(fixed);
-            particles.add_fields(network, layer, |other| earlier.contains(&other));
-            let earlier_fields = (position > 0).then(|| particles.scratch[layer].clone());
-            particles.add_fields(network, layer, |other| later.contains(&other));
-            let activation =
-                Activation { beta, base: Some(&self.base[layer]), ..Activation::of(&network.graph.layers[layer]) };
-            particles.draw(network, layer, activation, rngs);
-            add(1.0, context.row_dots(particles.values(layer), earlier_fields.as_ref().unwrap_or(fixed)));
-            add(-1.0, context.row_dots(particles.values(layer), &self.base[layer]));
-            if !network.lateral_blocks(layer).is_empty() {
-                particles.scratch[layer].clear();
-                particles.add_fields(network, layer, |other| other == layer);
-                add(0.5, context.row_dots(particles.values(layer), &particles.scratch[layer]));
-            }
+fn step(
+    network: &Network,
+    particles: &mut Particles,
+    fixed_fields: &[Matrix],
+    [from, to]: [&Tempered; 2],
+    rngs: &mut RowRngs,
+) -> Vec<f64> {
+    let context = particles.context;
+    let beta_change = f64::from(to.beta - from.beta);
+    let difference = |from: &Matrix, to: &Matrix| {
+        let mut change = to.clone();
+        context.add_scaled(&mut change, -1.0, from);
+        change
+    };
+    let mut gains = vec![0.0; particles.count()];
+    let mut add =
+        |factor: f64, dots: Vec<f64>| gains.iter_mut().zip(dots).for_each(|(gain, dot)| *gain += factor * dot);
+    for (position, (&layer, fixed)) in network.sweep_order.iter().zip(fixed_fields).enumerate() {
+        // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
+        let (earlier, later): (&[LayerId], _) = network.sweep_order.split_at(position);
+        particles.scratch[layer].clone_from(fixed);
+        particles.add_fields(network, layer, |other| earlier.contains(&other));
+        let earlier_fields = (position > 0).then(|| particles.scratch[layer].clone());
+        particles.add_fields(network, layer, |other| later.contains(&other));
+        particles.draw(network, layer, from.activation(network.graph, layer), rngs);
+        let values = particles.values(layer);
+        add(beta_change, context.row_dots(values, earlier_fields.as_ref().unwrap_or(fixed)));
+        add(1.0, context.row_dots(values, &difference(&from.fields[layer], &to.fields[layer])));
+        if let (Some(from), Some(to)) = (&from.precisions[layer], &to.precisions[layer]) {
+            let copies = f64::from(network.graph.layers[layer].copies);
+            add(-0.5 / copies, context.weighted_squares(values, &difference(from, to)));
         }
-        energy_gaps
+        if !network.lateral_blocks(layer).is_empty() {
+            particles.scratch[layer].clear();
+            particles.add_fields(network, layer, |other| other == layer);
+            add(0.5 * beta_change, context.row_dots(particles.values(layer), &particles.scratch[layer]));
+        }
     }
+    gains
 }

@@ -7,7 +7,7 @@ use ebmc_core::statistics::Estimate;
 use rayon::prelude::*;
 
 use super::ais::AisEstimate;
-use super::baseline::{base_fields, independent_likelihoods};
+use super::baseline::{base_model, independent_likelihoods};
 use super::scores::{PartitionFunction, Scores};
 use crate::learn::formulas::{Condition, Conditions, require_feasible};
 use crate::partition::{Algorithm, Effort, PartitionJob, Summed};
@@ -40,7 +40,7 @@ pub fn evaluate_formulas(evaluation: &Evaluation, job: &PartitionJob) -> Result<
     let log_zs: Vec<f64> = conditions.places.iter().map(|&place| of_inputs[inputs_of[place]].0.mean).collect();
     let values: Vec<f64> =
         conditions.places.iter().zip(&log_zs).map(|(&place, log_z)| of_rows[place].0.mean - log_z).collect();
-    let independent = independent_likelihoods(graph, data, &base_fields(graph, &job.model.learned, data));
+    let independent = independent_likelihoods(&base_model(graph, &job.model.learned, Some(data)), data);
     let gains: Vec<f64> = values.iter().zip(&independent).map(|(own, baseline)| own - baseline).collect();
     let log_z = data.mean_of(&log_zs).mean;
     let all = conditions.rows.iter().zip(&of_rows).chain(conditions.inputs.iter().zip(&of_inputs));

@@ -10,7 +10,7 @@ use ebmc_core::statistics::Estimate;
 use sha2::{Digest, Sha256};
 
 use super::ais::{Ais, AisEstimate};
-use super::baseline::{base_fields, independent_likelihoods};
+use super::baseline::{base_model, independent_likelihoods};
 use super::scorer::Scorer;
 use super::scores::{PartitionFunction, Scores};
 use crate::exact::{Marginaliser, WeightColumns};
@@ -76,7 +76,7 @@ impl Scorer<'_> {
 
     fn log_z(&self, method: Method, key: Key) -> Result<LogZ, Interrupted> {
         let Method::Ais { chains, steps } = method else { return Ok(self.exactly(self.exact_log_z()?)) };
-        let ais = Ais::new(self, &base_fields(&self.model.graph, self.learned, &self.evaluation.data), chains);
+        let ais = Ais::new(self, chains);
         let (values, estimate) = ais.anneal(chains, steps, key)?;
         let reverse_gap =
             self.evaluation.is_bracketed.then(|| ais.reverse_gap(&values, &estimate, key.child("reverse")));
@@ -86,9 +86,9 @@ impl Scorer<'_> {
     fn normalise(&self, free_energies: &[f64], LogZ { values: log_zs, ais, reverse_gap }: LogZ) -> Scores {
         let graph = &self.model.graph;
         let data = &self.evaluation.data;
-        let base = base_fields(graph, self.learned, data);
+        let base = base_model(graph, self.learned, Some(data));
         let values = free_energies.iter().zip(log_zs.iter().cycle()).map(|(free_energy, log_z)| -free_energy - log_z);
-        let independent = independent_likelihoods(graph, data, &base);
+        let independent = independent_likelihoods(&base, data);
         let gains: Vec<f64> = values.clone().zip(&independent).map(|(a, b)| a - b).collect();
         Scores {
             partition_function: Some(PartitionFunction {

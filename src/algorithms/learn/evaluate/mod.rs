@@ -14,7 +14,9 @@ mod stability;
 pub mod variational;
 
 pub use ais::AisEstimate;
-pub use baseline::baseline;
+pub(crate) use ais::in_groups;
+pub(crate) use ais_path::AisPath;
+pub use baseline::{base_model, baseline};
 pub use couplings::CouplingScores;
 pub use formulas::evaluate_formulas;
 pub use likelihood::entropy;

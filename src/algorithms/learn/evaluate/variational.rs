@@ -66,7 +66,11 @@ pub fn free_energies(network: &Network, data: &Examples, particles: &mut Particl
         let values = particles.values(id);
         add(-0.5, context.row_dots(values, &particles.scratch[id]));
         if layer.kind == UnitKind::Gaussian {
-            add(0.5, context.row_dots(values, values));
+            let squares = match &network.precisions[id] {
+                Some(precisions) => context.weighted_squares(values, precisions),
+                None => context.row_dots(values, values),
+            };
+            add(0.5, squares);
         }
         if !data.fills(id) {
             let means: Vec<f64> = values.values().map(f64::from).collect();

@@ -1,20 +1,20 @@
 //! Chooses the method of `learn fit`, and runs it.
 
+use std::time::{Duration, Instant};
+
 use ebmc_core::graph::Fit;
 use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use nalgebra::DVector;
 
 use super::boundary::direction;
-use super::monte_carlo;
 use super::outcome::{Estimated, FitMethod, Verdict};
 use super::problem::{Problem, rounded};
 use super::start::start;
+use super::{gradient, monte_carlo};
 use crate::learn::base_rates::start_from_base_rates;
-use crate::learn::epoch::best_point;
 use crate::learn::formulas::{Conditions, LinearEnergy, Lister, minimise, require_feasible};
 use crate::learn::job::{CheckpointStore, TrainingError, TrainingJob};
-use crate::learn::trainer::train;
 use crate::partition::PartitionJob;
 use crate::plan::Settings;
 
@@ -33,8 +33,9 @@ pub fn fit<E>(
     model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Estimated, TrainingError<E>> {
+    let deadline = step.seconds.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds.min(1e9)));
     if !step.is_by_newton {
-        return by_gradient(job, model, checkpoints);
+        return gradient::fit(job, deadline, (settings, memory), model, checkpoints);
     }
     let TrainingJob { simd, key, observer, .. } = *job;
     let data = &step.training.data;
@@ -75,7 +76,7 @@ pub fn fit<E>(
     let (point, estimated) = if are_inputs_listed && are_rows_listed {
         by_newton(&problem)?
     } else {
-        monte_carlo::fit(&problem, job, checkpoints)?
+        monte_carlo::fit(&problem, job, deadline, checkpoints)?
     };
     start_from_base_rates(model, data);
     model.parameters_mut().set_vector(&rounded(point));
@@ -126,25 +127,4 @@ fn by_newton<E>(problem: &Problem) -> Result<(DVector<f64>, Estimated), Training
         infinite: solution.infinite,
     };
     Ok((solution.point, estimated))
-}
-
-fn by_gradient<E>(
-    job: &TrainingJob,
-    model: &mut Model,
-    checkpoints: &mut dyn CheckpointStore<E>,
-) -> Result<Estimated, TrainingError<E>> {
-    let trained = train(job, model, checkpoints)?;
-    // Nothing tells how near a stochastic gradient has come, unless the validation rows ceased to gain from it while its
-    // rate was still high.
-    let has_peaked = best_point(&trained.curve)
-        .is_some_and(|best| 2 * trained.curve[best].epoch <= job.training.epochs && best + 1 < trained.curve.len());
-    Ok(Estimated {
-        verdict: if has_peaked && job.training.validation.is_some() { Verdict::Converged } else { Verdict::Unfinished },
-        method: FitMethod::Gradient(Box::new(trained)),
-        curve: Vec::new(),
-        log_likelihood: None,
-        stderrs: Vec::new(),
-        held: Vec::new(),
-        infinite: Vec::new(),
-    })
 }

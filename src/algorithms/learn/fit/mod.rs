@@ -4,6 +4,7 @@ mod analysis;
 mod boundary;
 mod driver;
 mod elimination;
+mod gradient;
 mod monte_carlo;
 mod outcome;
 mod path;
@@ -15,4 +16,4 @@ mod start;
 mod tally;
 
 pub use driver::fit;
-pub use outcome::{Estimated, FitMethod, Verdict};
+pub use outcome::{Ascended, Estimated, FitMethod, Verdict};

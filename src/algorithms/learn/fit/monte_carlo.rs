@@ -44,6 +44,7 @@ fn accepted_noise(cycles: f64, parameters: f64) -> f64 {
 pub fn fit<E>(
     problem: &Problem,
     job: &TrainingJob,
+    given_deadline: Option<Instant>,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<(DVector<f64>, Estimated), TrainingError<E>> {
     let resumed =
@@ -53,7 +54,7 @@ pub fn fit<E>(
     let sampler = Sampler::new(problem)?;
     let search = Search::new(start.independent.clone(), sampler.least_draws());
     // A quarter of the time is left for the log-likelihood.
-    let deadline = job.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) / 4);
+    let deadline = given_deadline.map(|end| end - end.saturating_duration_since(Instant::now()) / 4);
     let mut fitter = Fitter { problem, boundary, sampler, search, proposal: start.whole, deadline, iteration: 0 };
     if let Some(checkpoint) = resumed {
         fitter.restore(checkpoint)?;
@@ -77,7 +78,7 @@ pub fn fit<E>(
             infinite.extend(separated(problem, pseudolikelihood, &infinite, |inputs| sampler.states_under(inputs))?);
             infinite.sort_unstable();
         }
-        found = log_likelihood(problem, &mut sampler, [&start.independent, &search.point], lengths, job.deadline)?;
+        found = log_likelihood(problem, &mut sampler, [&start.independent, &search.point], lengths, given_deadline)?;
         if found.is_some_and(|found| is_metastable(problem, &search.point, found)) {
             verdict = Verdict::Metastable;
             found = None;

@@ -8,7 +8,16 @@ use crate::learn::trained::Trained;
 pub enum FitMethod {
     Newton,
     MonteCarlo,
-    Gradient(Box<Trained>),
+    Gradient(Box<Ascended>),
+}
+
+pub struct Ascended {
+    /// Its curve has a point for each round.
+    pub trained: Trained,
+    /// The round whose weights were kept, from 0.
+    pub kept: usize,
+    /// The factor on Σ |w| in that round or, with formulas, on Σ w² / 2.
+    pub penalty: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What the learning curve of a model with formulas shows.
 
-use ebmc_core::graph::{GradientRule, Training};
+use ebmc_core::graph::{Examples, GradientRule, Method, Training};
 use ebmc_core::model::{Failure, Model};
 use ebmc_engine::batch::BatchContext;
 use nalgebra::DVector;
@@ -24,12 +24,16 @@ pub enum CurveScorer<'t> {
 }
 
 impl<'t> CurveScorer<'t> {
-    pub fn choose(job: &TrainingJob<'t>, energy: &LinearEnergy, model: &Model) -> Result<Self, Failure> {
+    pub fn choose(
+        job: &TrainingJob<'t>,
+        data: &'t Examples,
+        energy: &LinearEnergy,
+        model: &Model,
+    ) -> Result<Self, Failure> {
         const MAX_WORK: f64 = 2e8;
         const MAX_DENSE_WEIGHTS: f64 = 3e7;
         let training = job.training;
         let graph = &*energy.graph;
-        let data = training.validation.as_ref().unwrap_or(&training.data);
         let is_exact = training.rule == GradientRule::Exact;
         let lister = Lister::new(energy, Lister::MAX_SIZE / if is_exact { 1 } else { 5 }, job.observer);
         let conditions = |work: f64| {
@@ -55,10 +59,14 @@ impl<'t> CurveScorer<'t> {
         Ok(match model.pairs().filter(|_| dense.sum::<f64>() <= MAX_DENSE_WEIGHTS && !graph.formulas.has_squares()) {
             Some(pairs) => {
                 let network = Network::new(graph, pairs, BatchContext { simd: job.simd, is_threaded: true });
-                Self::SampledCells(ConditionalSample::new(&network, training, Training::FOLLOWED_POINTS))
+                Self::SampledCells(ConditionalSample::new(&network, training, data, Training::FOLLOWED_POINTS))
             }
             None => Self::None,
         })
+    }
+
+    pub fn method(&self) -> Option<Method> {
+        matches!(self, Self::Likelihood(..)).then_some(Method::Exact)
     }
 
     /// `point` is the vector of the model's parameters.

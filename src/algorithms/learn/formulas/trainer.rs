@@ -1,6 +1,6 @@
 //! The rules `exact`, `cd` and `pcd` for a model with formulas. The chains run on the kernels of `simulate`.
 
-use ebmc_core::graph::{Examples, GradientRule, Method, Training};
+use ebmc_core::graph::{Examples, GradientRule, Training};
 use ebmc_core::model::{Failure, Model, Parameters};
 use ebmc_core::observer::{Observer, Unobserved};
 use ebmc_engine::batch::{BatchContext, Matrix, OptimizerState, StepSettings};
@@ -14,7 +14,7 @@ use super::listing::Lister;
 use super::phases::Phases;
 use crate::learn::base_rates::start_from_base_rates;
 use crate::learn::epoch::Epoch;
-use crate::learn::job::{CheckpointStore, Learner, TrainingError, TrainingJob, Visitor};
+use crate::learn::job::{CheckpointStore, Checkpointed, Learner, TrainingError, TrainingJob, Visitor};
 use crate::learn::trained::Trained;
 
 /// The name of the vector of parameters in a checkpoint.
@@ -36,35 +36,7 @@ pub fn train<E>(
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     start_from_base_rates(model, &training.data);
     let energy = LinearEnergy::of(model);
-    let source = match training.rule {
-        GradientRule::Exact => {
-            let choices = likelihood(&energy, &training.data, job.observer)?.ok_or(TrainingError::TooManyStates)?;
-            let variances = if training.is_adam {
-                DVector::zeros(energy.count)
-            } else {
-                choices.curvatures().abs() / training.data.effective_rows()
-            };
-            Source::Listed(choices.into(), variances)
-        }
-        _ => Source::Sampled(Phases::new(job, &energy).into()),
-    };
-    let start = model.parameters().to_vector();
-    let parameters = Matrix::from_values(1, energy.count, start.iter().map(|&value| value as f32));
-    let mut trainer = Trainer {
-        job,
-        steps: energy
-            .profiles()?
-            .iter()
-            .map(|profile| if profile.step.is_finite() { profile.step } else { 1.0 })
-            .collect(),
-        scorer: CurveScorer::choose(job, &energy, model)?,
-        variances: Matrix::zeros(1, energy.count),
-        moments: OptimizerState::zeros(&parameters, training.is_adam),
-        energy: &energy,
-        model,
-        parameters,
-        source,
-    };
+    let mut trainer = Trainer::new(job, &energy, model)?;
     let curve = job.run(&mut trainer, resumed, checkpoints)?;
     let point = trainer.update_model();
     if trainer.model.pairs().is_some_and(|pairs| !pairs.is_bounded()) {
@@ -74,8 +46,7 @@ pub fn train<E>(
         Source::Listed(choices, _) if energy.count <= MAX_WITH_ERRORS => standard_errors(choices, &point, &energy),
         _ => Vec::new(),
     };
-    let method = matches!(trainer.scorer, CurveScorer::Likelihood(..)).then_some(Method::Exact);
-    Ok(Trained { curve, method, stderrs, ..Trained::default() })
+    Ok(Trained { curve, method: trainer.scorer.method(), stderrs, ..Trained::default() })
 }
 
 fn likelihood(energy: &LinearEnergy, data: &Examples, observer: &dyn Observer) -> Result<Option<Choices>, Failure> {
@@ -108,30 +79,70 @@ enum Source<'s> {
     Sampled(Box<Phases<'s>>),
 }
 
-struct Trainer<'t> {
+pub struct Trainer<'t> {
     job: &'t TrainingJob<'t>,
     energy: &'t LinearEnergy,
     /// It is given the parameters before each use.
-    model: &'t mut Model,
-    parameters: Matrix,
+    pub model: &'t mut Model,
+    pub parameters: Matrix,
     /// The typical change of each statistic, and its variance under the model.
     steps: Vec<f64>,
     variances: Matrix,
     moments: OptimizerState,
     source: Source<'t>,
-    scorer: CurveScorer<'t>,
+    pub scorer: CurveScorer<'t>,
 }
 
-impl Trainer<'_> {
-    fn update_model(&mut self) -> DVector<f64> {
+impl<'t> Trainer<'t> {
+    pub fn new<E>(
+        job: &'t TrainingJob,
+        energy: &'t LinearEnergy,
+        model: &'t mut Model,
+    ) -> Result<Self, TrainingError<E>> {
+        let training = job.training;
+        let source = match training.rule {
+            GradientRule::Exact => {
+                let choices = likelihood(energy, &training.data, job.observer)?.ok_or(TrainingError::TooManyStates)?;
+                let variances = if training.is_adam {
+                    DVector::zeros(energy.count)
+                } else {
+                    choices.curvatures().abs() / training.data.effective_rows()
+                };
+                Source::Listed(choices.into(), variances)
+            }
+            _ => Source::Sampled(Phases::new(job, energy).into()),
+        };
+        let start = model.parameters().to_vector();
+        let parameters = Matrix::from_values(1, energy.count, start.iter().map(|&value| value as f32));
+        let profiles = energy.profiles()?;
+        Ok(Self {
+            job,
+            steps: profiles.iter().map(|profile| if profile.step.is_finite() { profile.step } else { 1.0 }).collect(),
+            scorer: CurveScorer::choose(job, training.scored_rows(), energy, model)?,
+            variances: Matrix::zeros(1, energy.count),
+            moments: OptimizerState::zeros(&parameters, training.is_adam),
+            energy,
+            model,
+            parameters,
+            source,
+        })
+    }
+
+    /// The factor on each weight's θ² / 2 in the penalty. The biases come after them, and have none.
+    pub fn penalty_factors(&self) -> Vec<f64> {
+        let weights = self.energy.count - Parameters::learned_biases(&self.energy.graph).count();
+        self.steps[..weights].iter().map(|unit| (unit * unit).min(1.0)).collect()
+    }
+
+    pub fn update_model(&mut self) -> DVector<f64> {
         let point = DVector::from_iterator(self.energy.count, self.parameters.values().map(f64::from));
         self.model.parameters_mut().set_vector(&point);
         point
     }
-}
 
-impl Learner for Trainer<'_> {
-    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
+    /// Returns whether every parameter is still finite.
+    pub fn step(&mut self, rows: &[usize], settings: StepSettings, weight_decay: f64) -> Result<bool, Failure> {
+        let update = settings.timestep - 1;
         let TrainingJob { training, simd, .. } = *self.job;
         let point = self.update_model();
         let (gradient, variances) = match &mut self.source {
@@ -141,7 +152,7 @@ impl Learner for Trainer<'_> {
             }
             Source::Sampled(phases) => phases.estimate(self.model, rows, update)?,
         };
-        let weights = point.len() - Parameters::learned_biases(&self.energy.graph).count();
+        let penalty_factors = self.penalty_factors();
         let share = if update == 0 { 1.0 } else { VARIANCE_RATE };
         // A weight that is used many times has a large gradient and a large curvature. Dividing by the variance of its
         // statistic lets one rate serve every weight. Adam does that itself, and needs only the statistic's unit.
@@ -149,13 +160,12 @@ impl Learner for Trainer<'_> {
             let variance = self.variances.get_mut(0, index);
             let unit = self.steps[index];
             *variance += (share * (variances[index] / (unit * unit) - f64::from(*variance))) as f32;
-            let decay =
-                if index < weights { training.weight_decay * point[index] * (unit * unit).min(1.0) } else { 0.0 };
+            let decay = penalty_factors.get(index).map_or(0.0, |factor| weight_decay * point[index] * factor);
             let curvature = if training.is_adam { 1.0 } else { 1.0 + 4.0 * f64::from(*variance) };
             ((gradient[index] - decay) / unit / curvature) as f32
         });
         let mut step = Matrix::from_values(1, point.len(), scaled);
-        let settings = StepSettings { weight_decay: 0.0, ..StepSettings::of(training, update) };
+        let settings = StepSettings { weight_decay: 0.0, ..settings };
         let mut changes = Matrix::zeros(1, point.len());
         BatchContext { simd, is_threaded: false }.optimizer_step(
             settings,
@@ -169,7 +179,9 @@ impl Learner for Trainer<'_> {
         }
         Ok(self.parameters.values().all(f32::is_finite))
     }
+}
 
+impl Checkpointed for Trainer<'_> {
     fn for_each_parameter(&mut self, visit: Visitor) {
         visit(PARAMETERS.into(), &mut self.parameters);
     }
@@ -180,6 +192,13 @@ impl Learner for Trainer<'_> {
         if let Source::Sampled(phases) = &mut self.source {
             visit("chains".into(), &mut phases.chains);
         }
+    }
+}
+
+impl Learner for Trainer<'_> {
+    fn update(&mut self, rows: &[usize], update: usize) -> Result<bool, Failure> {
+        let training = self.job.training;
+        self.step(rows, StepSettings::of(training, update), training.weight_decay)
     }
 
     fn curve_points(&self) -> usize {

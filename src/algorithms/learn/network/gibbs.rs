@@ -8,6 +8,7 @@ use ebmc_core::model::{Model, PairWeights};
 use ebmc_engine::batch::RowRngs;
 use ebmc_engine::{AnyEngine, SimdLevel};
 
+use super::flips;
 use super::parameters::Network;
 use super::particles::Particles;
 use crate::plan::KernelPlan;
@@ -133,6 +134,9 @@ impl<'g> Gibbs<'g> {
             // A kernel gives no means, so these layers are drawn once more.
             Self::by_products(network).sweep_layers(particles, &network.summed, 1, rngs);
             return;
+        }
+        if flips::suits(network, layers, sweeps) {
+            return flips::sweep(network, particles, layers, sweeps, rngs);
         }
         for _ in 0..sweeps {
             for &layer in layers {

@@ -2,14 +2,17 @@
 
 use ebmc_core::graph::{Examples, Graph, Layer, LayerId, Role};
 use ebmc_core::model::{Adjacency, Coupling, Model, PairWeights};
-use ebmc_engine::batch::{BatchContext, Matrix};
+use ebmc_engine::batch::{Activation, BatchContext, Matrix};
 
+#[derive(Clone)]
 pub struct Network<'g> {
     pub graph: &'g Graph,
     /// In the order of the model's couplings.
     pub blocks: Vec<WeightBlock>,
     /// One row for each layer.
     pub biases: Vec<Matrix>,
+    /// One row of 1 / variance for each layer that learns them.
+    pub precisions: Vec<Option<Matrix>>,
     /// The layers in the order of a Gibbs sweep: the visible ones, the hidden ones, and last those that are `summed`.
     /// Inputs are never updated.
     pub sweep_order: Vec<LayerId>,
@@ -18,6 +21,7 @@ pub struct Network<'g> {
 }
 
 /// The weights of one of the model's couplings.
+#[derive(Clone)]
 pub struct WeightBlock {
     /// The first comes no later in a sweep than the second.
     pub layers: [LayerId; 2],
@@ -25,6 +29,7 @@ pub struct WeightBlock {
     pub layout: WeightLayout,
 }
 
+#[derive(Clone)]
 pub enum WeightLayout {
     /// Between two layers. The weights are first layer x second layer.
     Bipartite { transposed: Matrix },
@@ -50,6 +55,12 @@ pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<Matrix> {
     graph.layers.iter().map(row).collect()
 }
 
+pub fn learned_precisions(model: &PairWeights) -> Vec<Option<Matrix>> {
+    let row =
+        |layer: &Layer| Matrix::from_values(1, layer.width(), layer.slots().map(|slot| model.precision(slot) as f32));
+    model.graph.layers.iter().map(|layer| layer.has_learned_variance.then(|| row(layer))).collect()
+}
+
 impl<'g> Network<'g> {
     pub fn new(graph: &'g Graph, model: &PairWeights, context: BatchContext) -> Self {
         let pairs = graph.coupled_layers();
@@ -69,7 +80,8 @@ impl<'g> Network<'g> {
             block.refresh_transpose(context);
             block
         };
-        Self { graph, blocks: model.couplings.iter().map(block).collect(), biases, sweep_order, summed }
+        let blocks = model.couplings.iter().map(block).collect();
+        Self { graph, blocks, biases, precisions: learned_precisions(model), sweep_order, summed }
     }
 
     pub fn update_model(&self, model: &mut Model) {
@@ -85,6 +97,42 @@ impl<'g> Network<'g> {
             });
         }
         weights.bias = self.biases.iter().flat_map(Matrix::values).map(f64::from).collect();
+        for (layer, precisions) in self.graph.layers.iter().zip(&self.precisions) {
+            for (slot, precision) in layer.slots().zip(precisions.iter().flat_map(Matrix::values)) {
+                // A file holds the variance in f32, and must give the same model.
+                weights.precisions[slot] = f64::from(precision.recip()).recip();
+            }
+        }
+    }
+
+    /// Visits each matrix of parameters, with its name in a checkpoint. `visit` may overwrite it.
+    pub fn for_each_parameter(&mut self, context: BatchContext, visit: &mut dyn FnMut(String, &mut Matrix)) {
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            visit(format!("weights.{index}"), &mut block.weights);
+            block.refresh_transpose(context);
+        }
+        for (layer, (biases, precisions)) in self.biases.iter_mut().zip(&mut self.precisions).enumerate() {
+            visit(format!("biases.{layer}"), biases);
+            if let Some(precisions) = precisions {
+                visit(format!("precisions.{layer}"), precisions);
+            }
+        }
+    }
+
+    /// Moves each parameter this share of the way to that of another network of the same graph.
+    pub fn blend(&mut self, share: f32, target: &Self, context: BatchContext) {
+        for (block, target) in self.blocks.iter_mut().zip(&target.blocks) {
+            context.blend(&mut block.weights, share, &target.weights);
+            block.refresh_transpose(context);
+        }
+        let rows = self.biases.iter_mut().chain(self.precisions.iter_mut().flatten());
+        for (row, target) in rows.zip(target.biases.iter().chain(target.precisions.iter().flatten())) {
+            context.blend(row, share, target);
+        }
+    }
+
+    pub fn activation(&self, layer: LayerId) -> Activation<'_> {
+        Activation { precisions: self.precisions[layer].as_ref(), ..Activation::of(&self.graph.layers[layer]) }
     }
 
     /// The layers that the data does not fill. The summed ones come first, since in a stack those begin at the bottom.

@@ -104,7 +104,7 @@ impl Particles {
 
     pub fn gibbs_update(&mut self, network: &Network, layer: LayerId, rngs: &mut RowRngs) {
         self.set_fields(network, layer, &network.biases[layer], |_| true);
-        self.draw(network, layer, Activation::of(&network.graph.layers[layer]), rngs);
+        self.draw(network, layer, network.activation(layer), rngs);
     }
 
     /// Each cell is a particle and a unit of the layer.
@@ -115,7 +115,7 @@ impl Particles {
         cells: &[(usize, usize)],
         rngs: &mut RowRngs,
     ) {
-        let activation = Activation::of(&network.graph.layers[layer]);
+        let activation = network.activation(layer);
         self.set_fields(network, layer, &network.biases[layer], |_| true);
         if !network.lateral_blocks(layer).is_empty() {
             return self.draw_sequentially(network, layer, activation, cells.iter().copied(), rngs);
@@ -200,8 +200,13 @@ impl Particles {
         self.sparse[layer] = None;
         if network.lateral_blocks(layer).is_empty() {
             self.context.activate(activation, &mut self.scratch[layer]);
-            let Activation { kind, copies, .. } = activation;
-            return self.context.draw(kind, copies, &self.scratch[layer], &mut self.values[layer], rngs);
+            let Activation { kind, copies, precisions, .. } = activation;
+            let means = &self.scratch[layer];
+            let values = &mut self.values[layer];
+            let Some(precisions) = precisions else { return self.context.draw(kind, copies, means, values, rngs) };
+            self.context.fill_with_noise(kind, values, rngs);
+            self.context.multiply(values, &precisions.map(|precision| (f32::from(copies) / precision).sqrt()));
+            return self.context.add_scaled(values, 1.0, means);
         }
         self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs);
     }
@@ -223,7 +228,7 @@ impl Particles {
         self.context.fill_with_noise(activation.kind, &mut noise, rngs);
         self.update_sequentially(network, layer, cells, 0.0, |row, first, slots| {
             activation.apply(first, slots);
-            draw_unit(activation.kind, noise.get(row, first), slots);
+            draw_unit(activation.kind, noise.get(row, first) / activation.precision(first).sqrt(), slots);
         });
     }
 
@@ -285,7 +290,7 @@ impl Particles {
         for _ in 0..limits.max_sweeps {
             let mut has_converged = true;
             for ((&layer, means), deltas) in free.iter().zip(&mut means).zip(&mut deltas) {
-                let activation = Activation::of(&graph.layers[layer]);
+                let activation = network.activation(layer);
                 if network.lateral_blocks(layer).is_empty() {
                     means.clone_from(&self.scratch[layer]);
                     context.activate(activation, means);

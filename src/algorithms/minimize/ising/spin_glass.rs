@@ -114,6 +114,7 @@ impl SpinGlass {
             start: 0,
             first_slot: 0,
             copies: 1,
+            has_learned_variance: false,
         });
         Model::lower(Arc::new(graph), Key::from_seed(0))
     }

@@ -38,6 +38,7 @@ impl Substitution {
                     start,
                     first_slot: 0,
                     copies: 1,
+                    has_learned_variance: false,
                 });
             }
             start as u32..

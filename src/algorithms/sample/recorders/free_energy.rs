@@ -45,7 +45,11 @@ fn free_energy(job: &SimulationJob, chain: usize, means: &[f64]) -> f64 {
         let units = layer.units().filter(|&unit| job.simulation.cues.is_free(row, unit));
         units.map(|unit| {
             let slots = layer.slots_of(unit);
-            mean_field_entropy(layer.kind, &means[slots.clone()], temperature / job.graph.precision(slots.start))
+            mean_field_entropy(
+                layer.kind,
+                &means[slots.clone()],
+                temperature / job.model.parameters().weights().precision(slots.start),
+            )
         })
     });
     job.model.energy_of(means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }

@@ -63,8 +63,11 @@ impl<W: Word> Recorder<W> for TraceRecorder<'_> {
                 let new = after[slot];
                 let old = std::mem::replace(&mut self.values[slot], new);
                 // A gaussian's x²/2 changes by (new + old) / 2 x (new - old).
-                let midpoint =
-                    if layer.kind == UnitKind::Gaussian { graph.precision(slot) * (new + old) / 2.0 } else { 0.0 };
+                let midpoint = if layer.kind == UnitKind::Gaussian {
+                    model.parameters().weights().precision(slot) * (new + old) / 2.0
+                } else {
+                    0.0
+                };
                 // The field towards a state that a constraint forbids may be NaN.
                 delta_energy -= if new == old { 0.0 } else { (field - midpoint) * (new - old) };
             }

@@ -22,9 +22,12 @@ pub fn for_group<'j, W: Word>(
     start: Start<W>,
 ) -> Box<dyn Transition<W> + 'j> {
     match &job.simulation.rule {
-        Rule::Local(dynamics, _) => {
-            Box::new(local::Local { job, dynamics: *dynamics, numbers: chains, chains: engine.start(start) })
-        }
+        Rule::Local(..) | Rule::Draw(_) => Box::new(local::Local {
+            job,
+            dynamics: job.simulation.dynamics(),
+            numbers: chains,
+            chains: engine.start(start),
+        }),
         Rule::Tempering(ladder) => Box::new(tempering::Tempering::new(job, engine, ladder, chains)),
         Rule::Clusters(_) => {
             Box::new(clusters::Clusters::new(job, job.bonds.as_ref().expect("the step has found its bonds"), start))

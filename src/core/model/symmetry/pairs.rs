@@ -12,7 +12,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &PairModel, temperature: f64, cyc
     let graph = &*model.graph;
     let weights = model.couplings.iter().flat_map(Coupling::values).chain(&model.bias);
     let grid = RoundingGrid::of_energies(temperature, weights.fold(0.0, |largest, weight| weight.abs().max(largest)));
-    add_fields(hypergraph, &model.fields(&uniform_means(graph, hypergraph.clamp)), grid);
+    add_fields(hypergraph, &model.fields(&uniform_means(graph, hypergraph.clamp)), |slot| model.precision(slot), grid);
     if hypergraph.has_distinct_colours() {
         return;
     }
@@ -57,7 +57,7 @@ pub fn add_hebbian(hypergraph: &mut Hypergraph, model: &HebbianModel) {
     // The free units are off in one state and on in the other, so they cancel.
     let [off, on] = [0, 1].map(|row| model.patterns.fields(states.row(row)));
     let fields: Vec<f64> = off.iter().zip(on).map(|(off, on)| (off + on) / 2.0).collect();
-    add_fields(hypergraph, &fields, RoundingGrid::FRACTIONS);
+    add_fields(hypergraph, &fields, |_| 1.0, RoundingGrid::FRACTIONS);
 }
 
 const STRENGTHS: usize = 1 << 12;
@@ -82,7 +82,7 @@ fn uniform_means(graph: &Graph, clamp: &[Option<f64>]) -> Vec<f64> {
 }
 
 /// The tables of single units follow from the fields that the uniform means give.
-fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: RoundingGrid) {
+fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], precision: impl Fn(usize) -> f64, grid: RoundingGrid) {
     let graph = hypergraph.graph;
     let mut energies = Vec::new();
     for layer in &graph.layers {
@@ -95,7 +95,7 @@ fn add_fields(hypergraph: &mut Hypergraph, fields: &[f64], grid: RoundingGrid) {
             energies.extend(literal_domain(layer.kind).energies(&fields[slots.clone()]));
             centre(&mut energies);
             if layer.kind == UnitKind::Gaussian {
-                let precision = RoundingGrid::FRACTIONS.round(graph.precision(slots.start));
+                let precision = RoundingGrid::FRACTIONS.round(precision(slots.start));
                 hypergraph.add_table(&[unit as u32], &[Meaning::Gaussian.label(precision); 2]);
             }
             hypergraph.add_table(&[unit as u32], &grid.labels(Meaning::Energy, &energies));

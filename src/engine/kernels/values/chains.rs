@@ -80,7 +80,7 @@ impl Engine<Vector> for ValueEngine<'_> {
                 let mut total = f64x8::splat(simd, 0.0);
                 for (slot, ((value, &bias), kind)) in values.iter().zip(&model.bias).zip(graph.slot_kinds()).enumerate() {
                     let value = f64x8::load_array_ref(simd, value);
-                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 * graph.precision(slot) } else { 0.0 }, -bias);
+                    energy += value * value.mul_add(if kind == UnitKind::Gaussian { 0.5 * model.precision(slot) } else { 0.0 }, -bias);
                     total += value * f64::from(kind.slots() == 1);
                 }
                 model.for_each_edge(#[inline(always)] |i, j, weight| {
@@ -153,7 +153,7 @@ impl ValueChains<'_> {
             scratch.chunks_exact_mut(width).zip(old_values).zip(&self.free[units]).enumerate()
         {
             if layer.kind == UnitKind::Gaussian {
-                sampler.variance = self.engine.model.graph.precision(first + index).recip() as f32;
+                sampler.variance = self.engine.model.precision(first + index).recip() as f32;
             }
             sampler.decide(layer.kind, new, old);
             // Only mean field asks what has changed, and a masked store is slow.

@@ -2,28 +2,28 @@
 
 use ebmc_core::graph::{Examples, Fit, GradientRule, Training};
 
-use super::gradient::{check_learnable, default_training, learning_rows};
+use super::gradient::{self, check_learnable, learning_rows};
 use super::table::*;
 use crate::check::loader::LazyData;
 use crate::check::rows::{StepEnv, as_rows};
 
 /// By default one row in this many is held out, if that makes at least two.
 const HELD_OUT: usize = 10;
+/// The rows and the chains of an update.
+const BATCH: usize = 128;
+const VISIBLE_BATCH: usize = 1024;
+/// Those of an update with formulas. Otherwise they are adapted.
+const SWEEPS: usize = 3;
 
 declare! {
-    VALIDATE: Maybe<Located> = ("validate", takes::located(Type::RowsOrNone), Optional("`none` for at most 2,000 weights and no hidden units, and otherwise a tenth of the rows"), "rows whose likelihood chooses the stop, or `none` to maximise that of the training rows");
+    VALIDATE: Maybe<Located> = ("validate", takes::located(Type::RowsOrNone), Optional("`none` for at most 2,000 weights and no hidden units, and otherwise a tenth of the rows"), "rows whose likelihood chooses the penalty and the stop, or `none` to maximise that of the training rows");
     SECONDS: Maybe<f64> = ("seconds", takes::POSITIVE, Optional("until more work has ceased to help"), "the time to use");
 }
 
 pub const FIT_PARAMETERS: &[Parameter] = parameters![VALIDATE, SECONDS];
 
-/// `defaults` gives the arguments of a gradient rule that is written without any.
-pub fn fit(
-    arguments: &Arguments,
-    data: &Located,
-    defaults: impl Fn(GradientRule, &StepEnv) -> Option<Arguments>,
-    env: &mut StepEnv,
-) -> Option<Fit> {
+/// `pcd` holds the arguments of that rule when it is written without any.
+pub fn fit(arguments: &Arguments, data: &Located, pcd: &Arguments, env: &mut StepEnv) -> Option<Fit> {
     let is_small = env.graph.parameter_count() <= Fit::MAX_PARAMETERS && env.graph.hidden_layers().is_empty();
     env.record_training_rows(data);
     let mut training = learning_rows(data, env);
@@ -42,9 +42,16 @@ pub fn fit(
     let graph = &*env.graph;
     let is_discrete = graph.modelled_layers().into_iter().all(|layer| graph.layers[layer].kind.finite().is_some());
     let is_by_newton = is_small && is_discrete && validation.is_none() && !data.has_means;
-    let training = default_training((data, validation), defaults, env)?;
-    let training = Training { keeps_best: training.validation.is_some(), ..training };
-    Some(Fit { training, is_by_newton, seconds: arguments.optional(SECONDS) })
+    let of_pcd = gradient::training(GradientRule::Pcd, pcd, env.graph, (data, validation), env)?.undamped();
+    let seconds = arguments.optional(SECONDS);
+    if is_by_newton {
+        return Some(Fit { training: of_pcd, is_by_newton, seconds });
+    }
+    // Without hidden units a sweep is cheap beside the rest of an update, so it is given more of them.
+    let size = if graph.hidden_layers().is_empty() && !graph.has_formulas() { VISIBLE_BATCH } else { BATCH };
+    let chains = if graph.is_conditional() { of_pcd.chains } else { size };
+    let training = Training { batch: size.min(of_pcd.data.count), chains, k: SWEEPS, ..of_pcd };
+    Some(Fit { training, is_by_newton, seconds })
 }
 
 /// The rows that are learned from, and those that are held out. These are spread evenly, in case the rows are sorted.

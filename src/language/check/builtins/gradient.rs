@@ -49,7 +49,7 @@ declare! {
     pub RATE: Maybe<Temperature> = ("rate", takes::TEMPERATURE, Optional("falls linearly to 0 from a value that is chosen for the model, and printed"), "the learning rate");
     pub OPTIMIZER: Always<OptimizerKind> = ("optimizer", takes::choice(&OPTIMIZERS), DefaultChoice("sgd"), "how the weights are updated from the gradient");
     pub MOMENTUM: Maybe<f64> = ("momentum", takes::FRACTION, Optional("0.8, or 0.9 for `adam`"), "the fraction of the past gradients that is kept");
-    pub WEIGHT_DECAY: Maybe<f64> = ("weight_decay", takes::NON_NEGATIVE, Optional("0.03 / √rows, and at most 0.001; ten times that in an RBM of which `layerwise` doubles a layer"), "the L2 penalty: this multiple of each weight is subtracted from its gradient");
+    pub WEIGHT_DECAY: Maybe<f64> = ("weight_decay", takes::NON_NEGATIVE, Optional("0.03 / √rows, and at most 0.001; ten times that in an RBM of which `layerwise` doubles a layer. Under the default rate of `cd` and `pcd`, it is at least (edges / rows / 650)³, up to 0.1"), "the L2 penalty: this multiple of each weight is subtracted from its gradient");
     pub CENTERED: Maybe<bool> = ("centered", takes::BOOL, Optional("`true` if every layer has a bias"), "use the centred gradient, in which each unit's mean is subtracted from it");
     pub SAMPLED: Always<bool> = ("sampled", takes::BOOL, DefaultBool(false), "use sampled hidden states, as the textbook rule does, instead of their probabilities");
     pub POSITIVE: Maybe<PositivePhase> = ("positive", takes::choice(&POSITIVE_PHASES), Optional("`mean_field` for a DBM, or else `gibbs`"), "how the positive phase infers hidden units that are coupled to each other");
@@ -121,20 +121,6 @@ pub fn require_whole_inputs(rows: &Examples, span: Span, env: &StepEnv) -> Optio
     Some(())
 }
 
-/// `exact` with its defaults if that is quick, and otherwise `pcd`. `defaults` gives the arguments of each.
-pub fn default_training(
-    splits: Splits,
-    defaults: impl Fn(GradientRule, &StepEnv) -> Option<Arguments>,
-    env: &StepEnv,
-) -> Option<Training> {
-    let sampled = training(GradientRule::Pcd, &defaults(GradientRule::Pcd, env)?, env.graph, splits.clone(), env)?;
-    let whole = Training { batch: sampled.data.count, ..sampled.clone() };
-    if env.graph.has_formulas() || intractable_sum(env.graph, &whole, MAX_UPDATE_WORK / 100.0).is_some() {
-        return Some(sampled);
-    }
-    training(GradientRule::Exact, &defaults(GradientRule::Exact, env)?, env.graph, splits, env)
-}
-
 pub fn splits(arguments: &Arguments, data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<Splits> {
     env.record_training_rows(data);
     let training = examples(data, purpose, env);
@@ -159,6 +145,11 @@ pub fn check_learnable(span: Span, env: &StepEnv) -> Option<()> {
         (
             "no layer is visible, so there is nothing to predict from the inputs".into(),
             "declare a layer without `input` or `hidden`",
+        )
+    } else if graph.has_formulas() && graph.has_learned_variances() {
+        (
+            "variances cannot be learned together with formulas".into(),
+            "use only built-in terms, or leave `variance` out",
         )
     } else if let Some((a, b)) = overlapping_connections(graph, env.loader.context.seed) {
         (
@@ -197,6 +188,10 @@ pub fn training(
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
     let positive = arguments.optional(POSITIVE);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
+    let is_damped =
+        matches!(rule, GradientRule::Cd | GradientRule::Pcd) && !arguments.has(RATE) && !graph.has_formulas();
+    let given_decay = arguments.optional(WEIGHT_DECAY);
+    let undamped_decay = given_decay.unwrap_or(default_weight_decay(graph, data.effective_rows()));
     let training = Training {
         rule,
         k: arguments.optional(K).unwrap_or(0),
@@ -225,10 +220,15 @@ pub fn training(
             }
         },
         momentum: arguments.optional(MOMENTUM).unwrap_or(if is_adam { 0.9 } else { 0.8 }),
-        weight_decay: arguments.optional(WEIGHT_DECAY).unwrap_or(default_weight_decay(graph, data.effective_rows())),
+        weight_decay: match given_decay {
+            None if is_damped => undamped_decay.max(decay_against_noise(graph, data.effective_rows())),
+            _ => undamped_decay,
+        },
+        undamped_decay,
         is_centered: arguments
             .optional(CENTERED)
             .unwrap_or(has_biases && rule != GradientRule::Backprop && !graph.has_formulas()),
+        is_damped,
         patience: arguments.optional(PATIENCE),
         keeps_best: arguments.get(KEEP),
         restarts: arguments.get(RESTARTS),
@@ -261,6 +261,8 @@ pub fn training(
         && let Some((message, help)) = correlation_fault(graph)
     {
         (Code::Model, arguments.span_of(UNTIL), message.into(), help)
+    } else if is_exact && graph.has_learned_variances() {
+        (Code::Model, arguments.span, "`exact` does not learn variances".into(), "use `fit`")
     } else if is_exact && let Some(sum) = intractable_sum(graph, &training, MAX_UPDATE_WORK) {
         let help = "`pcd` estimates the same gradient by sampling";
         (Code::Limit, arguments.span, format!("an exact update would sum over {sum}"), help)
@@ -315,6 +317,11 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, bat
 /// With few rows, the weights grow until the chains no longer mix. A doubled layer makes this much worse.
 fn default_weight_decay(graph: &Graph, rows: f64) -> f64 {
     (0.03 / rows.sqrt()).min(0.001) * if graph.has_doubled_layer() { 10.0 } else { 1.0 }
+}
+
+/// With hundreds of edges for each row, the weights would fit the rows' noise.
+fn decay_against_noise(graph: &Graph, rows: f64) -> f64 {
+    (graph.edges() as f64 / rows / 650.0).powi(3).min(0.1)
 }
 
 /// Describes the sum that an exact update needs, if it is too large.

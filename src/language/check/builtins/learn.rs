@@ -69,7 +69,7 @@ impl LearnRule {
         Some(match self {
             Self::Store(rule) => Action::Store(store(rule, arguments, data, env)?),
             Self::Gradient(rule) => Action::Train(Box::new(train(rule, arguments, data, env)?)),
-            Self::Fit => Action::Fit(Box::new(fit(arguments, data, default_arguments, env)?)),
+            Self::Fit => Action::Fit(Box::new(fit(arguments, data, &pcd_defaults(env)?, env)?)),
             Self::Pseudolikelihood => Action::Pseudolikelihood(pseudolikelihood(arguments, data, env)?),
             Self::Layerwise => Action::Layerwise(layerwise(arguments, data, env)?),
             Self::Backprop => Action::Backprop(Box::new(backprop(arguments, data, env)?)),
@@ -77,8 +77,9 @@ impl LearnRule {
     }
 }
 
-fn default_arguments(rule: GradientRule, env: &StepEnv) -> Option<Arguments> {
-    let builtin = LEARN_RULES.entries.iter().find(|builtin| builtin.lowering == LearnRule::Gradient(rule))?;
+fn pcd_defaults(env: &StepEnv) -> Option<Arguments> {
+    let builtin =
+        LEARN_RULES.entries.iter().find(|builtin| builtin.lowering == LearnRule::Gradient(GradientRule::Pcd))?;
     bind_arguments(&builtin.signature, &[], Span::default(), env.loader, |_, _| None)
 }
 
@@ -136,6 +137,10 @@ fn pseudolikelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) ->
         let message =
             format!("with formulas, `pseudolikelihood` takes only discrete units, and `{}` is gaussian", layer.name);
         return env.diagnostics.fail(Code::Model, arguments.span, message, "use `pcd`");
+    }
+    if graph.has_learned_variances() {
+        let message = "`pseudolikelihood` does not learn variances";
+        return env.diagnostics.fail(Code::Model, arguments.span, message, "use `fit`");
     }
     require_whole_inputs(&rows, data.span, env)?;
     warn_of_large_sd(&rows, data.span, env);

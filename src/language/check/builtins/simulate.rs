@@ -22,6 +22,7 @@ pub enum SimulateRule {
     SwendsenWang,
     MeanField,
     Minimize,
+    Draw,
 }
 
 declare! {
@@ -43,6 +44,8 @@ declare! {
     REPLICAS: Maybe<Located> = ("replicas", takes::located(Type::CountOrAuto(2)), OptionalPositional("the integer part of √units, rounded up to a multiple of 8, and at most 64"), "the number of temperatures, which are spaced geometrically. `auto` finds their number and spacing from swap rates");
     CLUSTER_TEMPERATURE: Maybe<Temperature> = ("temperature", takes::TEMPERATURE, OptionalPositional("1"), "T in exp(-E / T)");
     WORK: Maybe<usize> = ("sweeps", takes::count(1), Optional("none"), "a budget of work in place of time, which can be replayed: about what `metropolis` does in this many sweeps");
+    COUNT: Always<usize> = ("count", takes::count(1), DefaultNumber(1000.0), "the number of states. If `clamp` has rows, this is the number for each row");
+    DRAW_TEMPERATURE: Always<f64> = ("temperature", takes::POSITIVE, DefaultNumber(1.0), "T in exp(-E / T)");
     KEEP: Always<usize> = ("keep", takes::count(1), DefaultNumber(1.0), "the number of distinct feasible states to return");
 }
 
@@ -65,6 +68,10 @@ pub static SIMULATE_RULES: BuiltinTable<SimulateRule> = {
         builtin("mean_field", SimulateRule::MeanField, "Each unit takes its mean, given the means of the others. At a fixed temperature, it stops when no mean changes.", parameters![
             TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS,
         ], &[MAGNET, "simulate mean_field(temperature = 3)"]),
+        builtin("draw", SimulateRule::Draw, "Draws states from the model's distribution, as near to independent as it can, and [chooses the method itself](sampling.md#drawing-states).", parameters![
+            COUNT, DRAW_TEMPERATURE, CLAMP,
+            SECONDS.with_presence(Optional("until the states are independent, or about a minute's work")).with_doc("the most time to use"),
+        ], &[MAGNET, "simulate draw(count = 100, temperature = 3)"]),
         builtin("minimize", SimulateRule::Minimize, "Searches for the feasible states of lowest energy, and [chooses the methods itself](optimisation.md).", parameters![
             SECONDS.with_presence(Optional("until more work has ceased to help")).with_doc("the time to use"),
             WORK,
@@ -108,6 +115,13 @@ impl SimulateRule {
                 arguments.optional(CLUSTER_TEMPERATURE).unwrap_or(Temperature::Given(Schedule::Constant(1.0))),
             ),
             Self::MeanField => local(Dynamics::MeanField),
+            Self::Draw => {
+                let rule = Rule::Draw(Temperature::Given(Schedule::Constant(arguments.get(DRAW_TEMPERATURE))));
+                let simulation =
+                    Simulation { rule, chains_per_row: arguments.get(COUNT), cues, seconds, ..Simulation::annealing() };
+                check_against_model(&simulation, arguments, env)?;
+                return Some(Action::Simulate(simulation.into()));
+            }
             Self::Minimize => {
                 let keep = arguments.get(KEEP);
                 let sweeps = arguments.optional(WORK);
@@ -145,7 +159,7 @@ impl SimulateRule {
         let anneals = matches!(arguments.optional(TEMPERATURE), Some(Temperature::Anneal));
         match self {
             Self::Hopfield | Self::Gibbs | Self::Metropolis => !anneals && !arguments.get(CORRELATIONS),
-            Self::Tempering | Self::SwendsenWang | Self::MeanField | Self::Minimize => false,
+            Self::Tempering | Self::SwendsenWang | Self::MeanField | Self::Minimize | Self::Draw => false,
         }
     }
 }

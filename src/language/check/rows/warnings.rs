@@ -41,7 +41,11 @@ pub fn warn_of_reordered_columns(known: &[String], rows: &Dataset, other: &str, 
 pub fn warn_of_large_sd(examples: &Examples, span: Span, env: &StepEnv) {
     for (layer, data) in env.graph.layers.iter().zip(&examples.layer_data) {
         let Some(LayerData::Columns { rows, first }) = data else { continue };
-        if layer.kind != UnitKind::Gaussian || layer.role != Role::Visible || rows.scaling.is_some() {
+        if layer.kind != UnitKind::Gaussian
+            || layer.role != Role::Visible
+            || layer.has_learned_variance
+            || rows.scaling.is_some()
+        {
             continue;
         }
         let total_variance: f64 = Scaling::of(rows).sd[*first..][..layer.size()].iter().map(|sd| sd * sd).sum();

@@ -27,7 +27,7 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
     let by_row =
         |name, values: &'r [f64]| LazyArray::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
     let mut arrays = vec![
-        states("states", &[chains, units], &sampled.states),
+        states("states", &[sampled.states.rows(), units], &sampled.states),
         states("best", &[units], &sampled.best.state),
         trace("trace", |measurement| measurement.energy),
         trace("magnetization", |measurement| measurement.magnetization),

@@ -20,7 +20,9 @@ pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
     let mut figures = Vec::new();
     figures.extend(states(model, simulated));
     figures.extend(animation(model, simulated));
-    figures.extend(energy(simulated));
+    if simulated.sampled.statistics.are_independent.is_none() {
+        figures.extend(energy(simulated));
+    }
     figures.extend(histogram(model, simulated));
     figures.extend(overlap(simulated));
     figures.extend(swaps(simulated));
@@ -31,7 +33,8 @@ pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
 }
 
 /// Cue beside result where the layer has cues, and otherwise the final states.
-fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {
+fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
+    let Simulated { simulation, sampled, .. } = simulated;
     let graph = model.graph();
     let cues = &simulation.cues;
     let drawable = graph
@@ -50,7 +53,7 @@ fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> O
         }
         let max = tiling.capacity(if simulation.is_stationary() { 32 } else { 8 });
         let pictures: Vec<Vec<u8>> =
-            (0..simulation.chains()).step_by(simulation.chains().div_ceil(max)).map(result).collect();
+            (0..sampled.states.rows()).step_by(sampled.states.rows().div_ceil(max)).map(result).collect();
         let caption =
             format!("The final state of {} in {}.{}", layer.name, counted(pictures.len(), "chain"), key(layer));
         return Some(Figure::new("samples.png", caption, tiling.png(&pictures)));
@@ -62,7 +65,7 @@ fn states(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> O
             .collect()
     };
     let rows = 0..cues.rows().min(tiling.capacity(48) / 2);
-    let pictures: Vec<Vec<u8>> = rows.flat_map(|row| [cue(row), result(row * simulation.chains_per_row)]).collect();
+    let pictures: Vec<Vec<u8>> = rows.flat_map(|row| [cue(row), result(row * simulated.states_per_row())]).collect();
     let unknown = if pictures.iter().flatten().any(|&colour| colour == UNKNOWN) { " Orange is unknown." } else { "" };
     Some(Figure::new(
         "recall.png",

@@ -9,6 +9,7 @@ mod tables;
 mod text_pictures;
 mod warnings;
 
+use ebmc_algorithms::draw::DrawMethod;
 use ebmc_core::graph::Dynamics;
 use ebmc_core::model::Model;
 use ebmc_core::wording::{counted, number, significant};
@@ -40,6 +41,15 @@ impl Report for SimulationReport<'_> {
             temperature += &format!(", with {} replicas from {}", sampled.temperatures.len(), number(from));
         }
         let sweeps = counted(sampled.sweeps, "sweep");
+        if let Some(method) = self.simulated.draw_method {
+            let method = match method {
+                DrawMethod::Elimination => "exactly".into(),
+                DrawMethod::Annealing(steps) => format!("by annealing in {}", counted(steps, "step")),
+                DrawMethod::Chains => format!("by {} in {chains} x {sweeps}", simulation.rule.name()),
+            };
+            let states = counted(sampled.states.rows(), "state");
+            return format!("T = {temperature}, {states}, drawn {method}, {} s", significant(self.seconds, 2));
+        }
         format!("T = {temperature}, {chains} x {sweeps}, {} engine, {} s", plan.engine(), significant(self.seconds, 2))
     }
 
@@ -65,7 +75,9 @@ impl Report for SimulationReport<'_> {
 
     fn warnings(&self) -> Vec<String> {
         let describe = |&warning| warnings::describe(self.model.graph(), self.simulated, warning);
-        self.simulated.sampled.warnings.iter().map(describe).collect()
+        let mut warnings: Vec<String> = self.simulated.sampled.warnings.iter().map(describe).collect();
+        warnings.dedup();
+        warnings
     }
 
     fn arrays(&self) -> Vec<LazyArray<'_>> {

@@ -1,5 +1,6 @@
 //! The quantities of a `simulate` step.
 
+use ebmc_algorithms::draw::DrawMethod;
 use ebmc_algorithms::plan::MAX_MEANS_SHOWN;
 use ebmc_algorithms::sample::{GOOD_RHAT, MIN_EFFECTIVE_SIZE, Observable, Statistics, Stop, Update};
 use ebmc_core::graph::{Dynamics, Graph};
@@ -47,7 +48,7 @@ pub fn summary(model: &Model, simulated: &Simulated) -> Quantities {
     declare_stop(&mut all, simulated);
     if simulation.is_stationary() {
         averages.declare_diagnostics(&mut all);
-        declare_mixing(&mut all, &sampled.statistics, simulation.chains());
+        declare_mixing(&mut all, simulated);
     }
     all.findings(closing_findings(graph, &sampled.statistics, question));
     all
@@ -65,7 +66,16 @@ fn question(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Questi
     }
 }
 
-fn declare_settings(all: &mut Quantities, Simulated { simulation, plan, sampled, .. }: &Simulated) {
+fn declare_settings(all: &mut Quantities, Simulated { simulation, plan, sampled, draw_method, .. }: &Simulated) {
+    if let Some(method) = draw_method {
+        let name = match method {
+            DrawMethod::Elimination => "exact",
+            DrawMethod::Annealing(_) => "annealing",
+            DrawMethod::Chains => simulation.rule.name(),
+        };
+        all.field("method", name);
+        all.field("count", sampled.states.rows() / simulation.cues.rows());
+    }
     all.field("engine", plan.engine());
     all.field("chains", simulation.chains());
     all.field("sweeps", sampled.sweeps);
@@ -133,7 +143,8 @@ fn declare_best_state(all: &mut Quantities, graph: &Graph, simulated: &Simulated
     let Simulated { simulation, sampled, .. } = simulated;
     let best = &sampled.best;
     let is_solution = sampled.free_energy().is_none();
-    let is_searching = !simulation.is_stationary() || simulation.ladder().is_some() || simulation.target.is_some();
+    let is_tempering = simulation.ladder().is_some() && simulated.draw_method.is_none();
+    let is_searching = !simulation.is_stationary() || is_tempering || simulation.target.is_some();
     let reached = all
         .count("reached by", best.chains())
         .text(share_text(best.chains(), simulation.chains()))
@@ -185,7 +196,9 @@ fn declare_stop(all: &mut Quantities, Simulated { simulation, sampled, .. }: &Si
     }
 }
 
-fn declare_mixing(all: &mut Quantities, statistics: &Statistics, chains: usize) {
+fn declare_mixing(all: &mut Quantities, Simulated { simulation, sampled, draw_method, .. }: &Simulated) {
+    let statistics = &sampled.statistics;
+    let remedy = if draw_method.is_some() { "raise `seconds`" } else { "raise `sweeps`" };
     if !statistics.rhat().is_nan() {
         let mut rhats = for_each_varying(statistics, |mixing| fixed(mixing.rhat, 3));
         if let Some(rhat) = statistics.unit_rhat.filter(|&rhat| rhat > GOOD_RHAT) {
@@ -196,16 +209,21 @@ fn declare_mixing(all: &mut Quantities, statistics: &Statistics, chains: usize) 
         all.line("effective samples", sizes.join(", ")).listed_if(!sizes.is_empty());
     }
     let verdict = match statistics.rhat() {
+        _ if *draw_method == Some(DrawMethod::Elimination) => "the states are exact and independent",
+        _ if statistics.are_independent == Some(true) => {
+            "the importance weights are even, so the states are nearly independent"
+        }
+        _ if statistics.are_independent == Some(false) => "the importance weights are uneven: do not trust these means",
         _ if statistics.mixing[0].is_none() => "too few sweeps after the warm-up to tell whether the chains have mixed",
         rhat if rhat.is_nan() => "the energy never changed, so there is no telling whether the chains have mixed",
         _ if statistics.is_mixed() == Some(false) => "not mixed: do not trust these means",
         _ if !statistics.has_enough_samples() => &format!(
-            "under {MIN_EFFECTIVE_SIZE} effective samples, too few to tell whether the chains have mixed; raise `sweeps`"
+            "under {MIN_EFFECTIVE_SIZE} effective samples, too few to tell whether the chains have mixed; {remedy}"
         ),
         rhat if rhat > GOOD_RHAT => &format!(
-            "R-hat is above {GOOD_RHAT}, so the chains are too short to tell whether they have mixed; raise `sweeps`"
+            "R-hat is above {GOOD_RHAT}, so the chains are too short to tell whether they have mixed; {remedy}"
         ),
-        _ if chains == 1 => "the chain's two halves agree",
+        _ if simulation.chains() == 1 => "the chain's two halves agree",
         _ => "the chains agree",
     };
     all.line("verdict", verdict);

@@ -96,7 +96,7 @@ impl Averages<'_> {
 
     fn declare_fluctuations(&self, all: &mut Quantities) {
         let Self { graph, statistics, temperature, .. } = *self;
-        let has_enough_sweeps = statistics.mixing[0].is_some();
+        let has_enough_sweeps = statistics.mixing[0].is_some() || statistics.are_independent.is_some();
         let responses = temperature.map(|at| statistics.heat_capacity_and_susceptibility(at, graph.units()));
         average(all, "heat capacity", responses.map(|[heat_capacity, _]| heat_capacity))
             .listed_if(has_enough_sweeps)

@@ -23,7 +23,8 @@ pub fn cues_and_results(graph: &Graph, simulated: &Simulated) -> String {
     small.map(|layer| draw_layer(layer, simulated)).collect()
 }
 
-fn draw_layer(layer: &Layer, Simulated { simulation, sampled, .. }: &Simulated) -> String {
+fn draw_layer(layer: &Layer, simulated: &Simulated) -> String {
+    let Simulated { simulation, sampled, .. } = simulated;
     let height = layer.shape[0];
     let width = layer.shape[1];
     let cues: Vec<usize> = (0..simulation.cues.rows().min(MAX_CUES)).collect();
@@ -35,7 +36,7 @@ fn draw_layer(layer: &Layer, Simulated { simulation, sampled, .. }: &Simulated) 
         let titles = cues.iter().flat_map(|cue| [format!("cue {}", cue + 1), "result".into(), String::new()]);
         let lines = (0..height).map(|y| {
             let pair = |&cue: &usize| {
-                let result = line(y, &|unit| Some(sampled.states.on.get(cue * simulation.chains_per_row, unit)));
+                let result = line(y, &|unit| Some(sampled.states.on.get(cue * simulated.states_per_row(), unit)));
                 [line(y, &|unit| simulation.cues.cell(cue, unit)), result, String::new()]
             };
             cues.iter().flat_map(pair).collect()

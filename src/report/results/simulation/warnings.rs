@@ -6,8 +6,20 @@ use ebmc_core::wording::{counted, fixed, grouped, number, significant};
 
 use crate::run::Simulated;
 
-pub fn describe(graph: &Graph, Simulated { simulation, sampled, .. }: &Simulated, warning: Warning) -> String {
+pub fn describe(
+    graph: &Graph,
+    Simulated { simulation, sampled, draw_method, .. }: &Simulated,
+    warning: Warning,
+) -> String {
     match warning {
+        Warning::Unmixed(_) | Warning::Drifting | Warning::RareSwaps(_) | Warning::NoRoundTrips
+            if draw_method.is_some() =>
+        {
+            "the chains have not mixed, so these states may not have the model's distribution; raise `seconds`".into()
+        }
+        Warning::FewIndependent(count) => {
+            format!("these states are worth only about {}; raise `seconds`", counted(count, "independent one"))
+        }
         Warning::Flat => "every weight and bias is zero; give `coupling` some `weights`, or add a `learn` step".into(),
         Warning::Unsettled(chains) => {
             format!("{} still changed in the last sweep; raise `sweeps`", counted(chains, "chain"))
