@@ -24,8 +24,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--problems", type=Path, help="a folder of the optimisation problems that problems.py names")
     parser.add_argument("--families", type=Path, help="a folder with PF00014.fasta.gz and PF00014-distances.csv")
     parser.add_argument("--networks", type=Path, help="a folder of the networks that fitting.py names")
+    parser.add_argument("--densities", type=Path, help="a folder of the binary data that densities.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
     names += ["minimize", "optimisers", "package", "clusters", "families", "factors", "errors", "networks", "coverage"]
+    names += ["densities", "mnist", "genomes"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -57,6 +59,7 @@ def main() -> int:
 
     from clusters import compare_clusters
     from comparison import compare
+    from densities import FITS, check_densities, check_genomes
     from error_bars import check_error_bars
     from factor_graphs import compare_factor_graphs
     from families import compare_families
@@ -84,6 +87,11 @@ def main() -> int:
         is_met &= check_error_bars(cores[:2])
     if arguments.networks and "networks" in arguments.only:
         is_met &= compare_networks(arguments.networks, cores[:2], arguments.repeats)
+    if arguments.densities:
+        fits = [name for name in FITS if ("mnist" if name.startswith("mnist") else "densities") in arguments.only]
+        is_met &= check_densities(arguments.densities, cores[:2], fits)
+    if arguments.densities and "genomes" in arguments.only:
+        is_met &= check_genomes(arguments.densities, cores[:2])
     if "coverage" in arguments.only:
         is_met &= check_coverage(cores[:2])
     if "clusters" in arguments.only:
