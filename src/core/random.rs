@@ -30,3 +30,8 @@ impl Key {
         stream
     }
 }
+
+/// The fractional part of `index` times the golden ratio. These spread evenly from 0 to 1, as do those of every nth index.
+pub fn golden_fraction(index: usize) -> f64 {
+    (index as f64 * 0.618_033_988_749_895).fract()
+}

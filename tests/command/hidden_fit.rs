@@ -75,12 +75,23 @@ fn narrow_blobs_are_learned() {
         let rows = format!("[[cos({angle}) + normal(0, {sd}), sin({angle}) + normal(0, {sd})] for r in range(1001)]");
         let spec = format!(
             "data rows = {rows}\ndata other = {rows}\nunits v: gaussian(variance = learned)[2]\nunits h: hidden binary[12]
-             connect c = bipartite(v, h)\nlearn fit(validate = other) on rows\nevaluate likelihood on other"
+             connect c = bipartite(v, h)\nlearn fit on rows\nevaluate likelihood on other"
         );
         let steps = Sandbox::new(spec).steps("train", "");
         let truth = -(f64::from(blobs) * TAU * E * sd * sd).ln();
         assert!((number(&steps[1]["mean"]) - truth).abs() < tolerance, "{steps}");
     }
+}
+
+/// The gradient between inputs and labels starts near 0, so a penalty that came too soon would leave every weight there.
+#[test]
+fn a_few_hidden_units_between_inputs_and_labels_start_to_learn() {
+    let spec = "data digits = load(\"digits.csv\", labels = \"digit\", scale = 16)
+        units pixels: input binary[8, 8]\nunits h: hidden binary[4]\nunits label: categorical(10)
+        connect net = layered(pixels, h, label)\nlearn fit on take(digits, 1500)\nevaluate accuracy on skip(digits, 1500)";
+    let sandbox = Sandbox::new(spec).with("digits.csv", include_bytes!("../../specs/data/digits.csv"));
+    let steps = sandbox.steps("train", "--seed 1");
+    assert!(number(&steps[1]["accuracy"]) > 0.6, "{steps}");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use ebmc_core::graph::formula::log_sum_exp;
 use ebmc_core::graph::{Conditional, Examples, Finite, Layer, LayerId, Training, UnitKind};
-use ebmc_core::random::Key;
+use ebmc_core::random::{Key, golden_fraction};
 use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs};
 use rayon::prelude::*;
 
@@ -86,8 +86,7 @@ impl<'t> ConditionalSample<'t> {
         let unchanged = summed_log_z(network, particles, id, |_, _| ());
         let of_round = |round: usize| {
             // The rows start at points of a golden-ratio sequence, and their units are evenly spaced from there.
-            let start =
-                |row: usize| (((first + row) as f64 * 0.618_033_988_749_895).fract() * layer.size() as f64) as usize;
+            let start = |row: usize| (golden_fraction(first + row) * layer.size() as f64) as usize;
             let unit = |row: usize| (start(row) + round * layer.size() / units) % layer.size();
             let mut log_odds = vec![vec![0.0]; rows.len()];
             for shift in 1..states_of(layer.kind) {

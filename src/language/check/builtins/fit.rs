@@ -1,6 +1,7 @@
 //! Checks `learn fit`, and chooses between Newton's method and a gradient rule.
 
 use ebmc_core::graph::{Examples, Fit, GradientRule, Training};
+use ebmc_core::random::golden_fraction;
 
 use super::gradient::{self, check_learnable, learning_rows};
 use super::table::*;
@@ -54,15 +55,35 @@ pub fn fit(arguments: &Arguments, data: &Located, pcd: &Arguments, env: &mut Ste
     Some(Fit { training, is_by_newton, seconds })
 }
 
-/// The rows that are learned from, and those that are held out. These are spread evenly, in case the rows are sorted.
+/// One row of each ten, in case the rows are sorted. Its place among them varies, in case their classes come in a cycle.
+fn is_held_out(row: usize) -> bool {
+    row % HELD_OUT == (golden_fraction(row / HELD_OUT + 1) * HELD_OUT as f64) as usize
+}
+
+/// The rows that are learned from, and those that are held out.
 fn split(data: &Located, env: &mut StepEnv) -> Option<[Examples; 2]> {
     let rows = env.rows(data)?;
-    let mut part = |is_held_out: bool| {
-        let chosen = (0..rows.rows()).filter(move |row| (row % HELD_OUT == HELD_OUT - 1) == is_held_out);
+    let mut part = |wanted: bool| {
+        let chosen = (0..rows.rows()).filter(move |&row| is_held_out(row) == wanted);
         let value = Value::Data(LazyData::literal(rows.select_rows(chosen), Some(data.span)));
         // Whatever is to be said of these rows has been said of them all.
         let diagnostics = env.diagnostics;
         diagnostics.suppress(|| learning_rows(&Located { value, span: data.span }, env))
     };
     Some([part(false)?, part(true)?])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_held_out;
+
+    #[test]
+    fn about_a_tenth_of_each_class_of_a_cycle_is_held_out() {
+        for period in 1..=30 {
+            for class in 0..period {
+                let held_out = (0..1000).filter(|turn| is_held_out(turn * period + class)).count();
+                assert!((50..=150).contains(&held_out), "{held_out} of class {class} of {period}");
+            }
+        }
+    }
 }

@@ -8,7 +8,7 @@ use ebmc_core::statistics::Estimate;
 
 use super::formulas::FormulaLearner;
 use super::network::NetworkLearner;
-use super::rounds;
+use super::rounds::{self, RoundLearner};
 use super::score::evaluation;
 use super::start::start;
 use crate::learn::base_rates::start_from_base_rates;
@@ -38,6 +38,7 @@ pub fn fit<E>(
     }
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     let mut trained = Trained::default();
+    let is_new = !model.parameters().are_learned && resumed.is_none();
     let (curve, penalty) = if graph.has_formulas() {
         start_from_base_rates(model, &training.data);
         let goal = (baseline(model, training.scored_rows()), deadline);
@@ -48,18 +49,24 @@ pub fn fit<E>(
             .map(|_| CurveScorer::choose(job, &training.data, &energy, model))
             .transpose()?;
         let mut learner = FormulaLearner::new(job, Trainer::new(job, &energy, model)?, scorer);
+        if is_new {
+            learner.start_penalty();
+        }
         let curve = rounds::run(job, &mut learner, goal, resumed, checkpoints)?;
         learner.trainer.update_model();
         trained.method = learner.trainer.scorer.method();
-        (curve, learner.penalty.strength)
+        (curve, learner.penalty().strength)
     } else {
         start(model, &training.data);
         let goal = (baseline(model, training.scored_rows()), deadline);
         let mut learner = NetworkLearner::new(job, &graph, model);
+        if is_new {
+            learner.start_penalty();
+        }
         let curve = rounds::run(job, &mut learner, goal, resumed, checkpoints)?;
         learner.update_model();
         (trained.method, trained.is_bound) = learner.method();
-        let penalty = learner.penalty.strength;
+        let penalty = learner.penalty().strength;
         drop(learner);
         let is_penalised = training.validation.is_some();
         trained.infinite = InfiniteEstimates::find(

@@ -3,7 +3,7 @@
 use ebmc_core::model::Failure;
 use ebmc_engine::batch::{BatchContext, Matrix, StepSettings};
 
-use super::penalty::Penalty;
+use super::penalty::{Overfit, Penalty};
 use super::rounds::{Progress, RoundLearner};
 use crate::learn::epoch::Epoch;
 use crate::learn::formulas::{CurveScorer, Trainer};
@@ -19,12 +19,12 @@ pub struct FormulaLearner<'t> {
     training_scorer: Option<CurveScorer<'t>>,
     /// The mean of the round's late parameters.
     mean: Matrix,
-    pub penalty: Penalty,
+    penalty: Penalty,
 }
 
 impl<'t> FormulaLearner<'t> {
     pub fn new(job: &'t TrainingJob, trainer: Trainer<'t>, training_scorer: Option<CurveScorer<'t>>) -> Self {
-        let penalty = Penalty::new(trainer.model.graph(), MAX_PENALTY / job.training.data.effective_rows().sqrt());
+        let penalty = Penalty::new(trainer.model.graph(), job.training, MAX_PENALTY);
         Self { job, mean: trainer.parameters.clone(), trainer, training_scorer, penalty }
     }
 }
@@ -48,20 +48,22 @@ impl RoundLearner for FormulaLearner<'_> {
         Ok(is_finite)
     }
 
-    fn choose_penalty(&mut self) {
-        let Some(training_scorer) = &self.training_scorer else { return };
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.penalty
+    }
+
+    fn overfit(&mut self) -> Option<Overfit> {
+        let training_scorer = self.training_scorer.as_ref()?;
         let point = self.trainer.update_model();
         let [training, validation] =
             [training_scorer, &self.trainer.scorer].map(|it| it.score(self.job, self.trainer.model, &point, 0));
-        let scores = training
+        let (of_training, of_validation) = training
             .likelihood
             .zip(validation.likelihood)
-            .or(training.pseudolikelihood.zip(validation.pseudolikelihood));
-        if let Some((of_training, of_validation)) = scores {
-            let size =
-                self.trainer.penalty_factors().into_iter().zip(&point).map(|(factor, weight)| factor * weight * weight);
-            self.penalty.choose(of_training - of_validation, size.sum());
-        }
+            .or(training.pseudolikelihood.zip(validation.pseudolikelihood))?;
+        let size =
+            self.trainer.penalty_factors().into_iter().zip(&point).map(|(factor, weight)| factor * weight * weight);
+        Overfit::new(of_training - of_validation, size.sum())
     }
 
     fn finish_round(&mut self, _: usize) -> Epoch {

@@ -3,10 +3,11 @@
 use ebmc_core::graph::{Evaluation, Examples, Graph, Method, Score};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Unobserved;
+use ebmc_core::random::golden_fraction;
 use ebmc_engine::batch::{BatchContext, Matrix, StepSettings};
 
 use super::ladder::Ladder;
-use super::penalty::Penalty;
+use super::penalty::{Overfit, Penalty};
 use super::rounds::{Progress, RoundLearner};
 use super::score::{evaluation, unnormalised_likelihood};
 use super::step_size::{StepSize, compare_phases, correlation};
@@ -46,7 +47,7 @@ pub struct NetworkLearner<'t> {
     mean: Network<'t>,
     ladder: Option<Ladder>,
     step_size: StepSize,
-    pub penalty: Penalty,
+    penalty: Penalty,
 }
 
 impl<'t> NetworkLearner<'t> {
@@ -68,7 +69,7 @@ impl<'t> NetworkLearner<'t> {
             ladder: has_ladder.then(|| Ladder::new(path, &mut ascent)),
             ascent,
             step_size: StepSize::new(graph, job.training.negative_chains(graph)),
-            penalty: Penalty::new(graph, MAX_PENALTY / data.effective_rows().sqrt()),
+            penalty: Penalty::new(graph, job.training, MAX_PENALTY),
         }
     }
 
@@ -101,7 +102,7 @@ impl<'t> NetworkLearner<'t> {
     fn temper(&mut self, Progress { update, update_in_round, share, .. }: Progress) {
         // A ladder must draw the units of such a layer one at a time, and the persistent chains need not.
         let mean = LADDER_GAPS * if self.has_lateral_weights() { 0.25 } else { 1.0 };
-        let rounding = (update_in_round as f64 * 0.618_033_988_749_895).fract() as f32;
+        let rounding = golden_fraction(update_in_round) as f32;
         let gaps = (3.0 * mean * share * share + rounding) as usize;
         if let Some(ladder) = self.ladder.as_mut().filter(|_| gaps > 0) {
             ladder.advance(&mut self.ascent, gaps, 1.0 - share, self.job.key.child(&format!("ladder {update}")));
@@ -225,9 +226,13 @@ impl RoundLearner for NetworkLearner<'_> {
         Ok(is_finite)
     }
 
-    fn choose_penalty(&mut self) {
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.penalty
+    }
+
+    fn overfit(&mut self) -> Option<Overfit> {
         let training = self.job.training;
-        let Some(validation) = &training.validation else { return };
+        let validation = training.validation.as_ref()?;
         let Ascent { optimizer, context, .. } = &self.ascent;
         let [of_training, of_validation] =
             [&training.data, validation].map(|data| match self.mean.graph.is_conditional() {
@@ -235,7 +240,7 @@ impl RoundLearner for NetworkLearner<'_> {
                 true => self.pseudolikelihood(&self.mean, data),
                 false => unnormalised_likelihood(&self.mean, data, &optimizer.offsets, *context),
             });
-        self.penalty.choose(of_training - of_validation, size(&self.mean, &optimizer.scales, *context));
+        Overfit::new(of_training - of_validation, size(&self.mean, &optimizer.scales, *context))
     }
 
     fn finish_round(&mut self, updates: usize) -> Epoch {

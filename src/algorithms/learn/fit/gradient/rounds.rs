@@ -7,6 +7,7 @@ use ebmc_core::graph::Training;
 use ebmc_core::model::Failure;
 use ebmc_core::wording::fixed;
 
+use super::penalty::{Overfit, Penalty};
 use crate::learn::epoch::Epoch;
 use crate::learn::job::{
     Batches, Checkpoint, CheckpointStore, Checkpointed, TrainingError, TrainingJob, Visitor, copies, restore, resume,
@@ -51,7 +52,23 @@ pub trait RoundLearner: Checkpointed {
     /// Returns whether every parameter is still finite.
     fn update(&mut self, rows: &[usize], progress: Progress) -> Result<bool, Failure>;
 
-    fn choose_penalty(&mut self);
+    fn penalty(&mut self) -> &mut Penalty;
+
+    /// `None` if there are no validation rows, or they have no score.
+    fn overfit(&mut self) -> Option<Overfit>;
+
+    /// Call it before the first update of a model that has learned nothing yet.
+    fn start_penalty(&mut self) {
+        if let Some(overfit) = self.overfit() {
+            self.penalty().start_from(overfit);
+        }
+    }
+
+    fn choose_penalty(&mut self) {
+        if let Some(overfit) = self.overfit() {
+            self.penalty().choose(overfit);
+        }
+    }
 
     /// Takes the mean weights of a round that had this many updates, and scores them.
     fn finish_round(&mut self, updates: usize) -> Epoch;
@@ -84,11 +101,12 @@ impl Curve {
         (self.score(to) - self.score(from)) / whole.max(1.0)
     }
 
-    /// Whether the last round gained less than this. One that lost may have been unlucky, so it takes two of those.
+    /// Whether the last round gained less than this. One that lost may have been unlucky, so it counts only if the one
+    /// before it gained little.
     fn has_gained_under(&self, least: f64) -> bool {
         let gain = |round: usize| self.gain(self.kept_among(round), round);
         let count = self.points.len();
-        count >= MIN_ROUNDS && gain(count - 1) < least && (gain(count - 1) > -least || gain(count - 2) < least)
+        count >= MIN_ROUNDS && gain(count - 1) < least && (gain(count - 1) > -least || gain(count - 2) < SMALL_GAIN)
     }
 
     pub fn has_converged(&self) -> bool {
