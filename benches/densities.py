@@ -30,7 +30,8 @@ CLUSTER_SHARES = (0.22, 0.33)
 
 def run(spec: str, settings: dict[str, object], flags: list[str], cores: list[int]) -> Any:
     flags = flags + [f"--set={name}={value}" for name, value in settings.items()]
-    return json.loads(run_ebmc(["simulate", str(BENCHES / "specs" / "fitting" / f"{spec}.ebm"), *flags], cores))["steps"]
+    file = BENCHES / "specs" / "fitting" / f"{spec}.ebm"
+    return json.loads(run_ebmc(["simulate", str(file), *flags], cores))["steps"]
 
 
 def is_met(name: str, steps: Any, target: float, minutes: int) -> bool:
@@ -50,7 +51,9 @@ def check_densities(folder: Path, cores: list[int], names: list[str]) -> bool:
     all_met = True
     for name in names:
         spec, files, features, target, minutes = FITS[name]
-        settings: dict[str, object] = {part: folder.resolve() / files.format(part) for part in ("train", "valid", "test")}
+        settings: dict[str, object] = {
+            part: folder.resolve() / files.format(part) for part in ("train", "valid", "test")
+        }
         all_met &= is_met(name, run(spec, settings | {"features": features}, [], cores), target, minutes)
     return all_met
 
