@@ -80,7 +80,7 @@ impl Compiled {
             let is_interrupted = output.is_interrupted();
             let projection = pool.install(|| self.projection(planned, &model, observer));
             observer.end();
-            // The weights are saved even if the picture is interrupted.
+            // The weights are saved even if the picture fails or is interrupted.
             report(StepResult {
                 step: &planned.step,
                 model: &model,

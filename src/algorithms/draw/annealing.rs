@@ -3,7 +3,7 @@
 use ebmc_core::graph::LayerId;
 use ebmc_core::model::{Failure, PairModel, TemperingPath};
 use ebmc_core::observer::Interrupted;
-use ebmc_core::statistics::systematic_sample;
+use ebmc_core::statistics::{effective_count, systematic_sample};
 use ebmc_engine::batch::BatchContext;
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -58,7 +58,7 @@ pub fn draw(job: &DrawJob, model: &PairModel, path: &TemperingPath, budget: &mut
         let pilot = anneal(PILOT_PARTICLES, steps, &format!("pilot {steps}"))?;
         budget.spend((PILOT_PARTICLES * steps) as f64 * step_cycles);
         let affordable = (budget.left() / step_cycles) as usize / (particle_count + PILOT_PARTICLES);
-        if effective_size(&weights(&pilot)) >= EFFECTIVE_SHARE * PILOT_PARTICLES as f64 || affordable < 2 * steps {
+        if effective_count(&weights(&pilot)) >= EFFECTIVE_SHARE * PILOT_PARTICLES as f64 || affordable < 2 * steps {
             steps = affordable.clamp(steps, 2 * steps);
             break;
         }
@@ -72,7 +72,7 @@ pub fn draw(job: &DrawJob, model: &PairModel, path: &TemperingPath, budget: &mut
     let starts =
         FeasibleStarts::given(graph.units(), chosen.into_iter().map(|index| particles[index].state.iter().copied()));
     let mut drawn = job.finish(DrawMethod::Annealing(steps), starts, FINAL_SWEEPS)?;
-    let effective = effective_size(&weights);
+    let effective = effective_count(&weights);
     if effective < particle_count as f64 / 4.0 {
         drawn.sampled.statistics.are_independent = Some(false);
         drawn.sampled.warnings.push(Warning::FewIndependent(count.min(effective as usize)));
@@ -83,9 +83,4 @@ pub fn draw(job: &DrawJob, model: &PairModel, path: &TemperingPath, budget: &mut
 fn weights(particles: &[Particle]) -> Vec<f64> {
     let largest = particles.iter().map(|particle| particle.log_weight).fold(f64::NEG_INFINITY, f64::max);
     particles.iter().map(|particle| (particle.log_weight - largest).exp()).collect()
-}
-
-/// (Σ w)² / Σ w²
-fn effective_size(weights: &[f64]) -> f64 {
-    weights.iter().sum::<f64>().powi(2) / weights.iter().map(|weight| weight * weight).sum::<f64>()
 }

@@ -2,9 +2,7 @@
 
 use ebmc_core::graph::{Examples, Graph, Rule, Schedule, Simulation, Temperature};
 use ebmc_core::model::{Failure, Model};
-use ebmc_core::random::Key;
 use ebmc_engine::batch::{BatchContext, Matrix};
-use rand::seq::SliceRandom;
 
 use super::budget::Budget;
 use super::driver::draw_within;
@@ -68,10 +66,7 @@ impl Projection {
 fn filled_rows(model: &Model, data: &Examples) -> impl Iterator<Item = Vec<f64>> {
     let graph = model.graph();
     let count = if data.weights.is_some() { POINTS } else { POINTS.min(data.count) };
-    // Evenly spaced rows would meet only some of the kinds, if those take turns.
-    let mut rows = data.systematic_sample(data.count.max(count), 0.5);
-    rows.shuffle(&mut Key::from_seed(0).stream(0));
-    rows.into_iter().take(count).map(move |row| {
+    data.stratified_sample(count).into_iter().map(move |row| {
         let mut state = data.state(graph, row);
         for unit in data.unknown_units(graph, row) {
             let id = graph.layer_of(unit);

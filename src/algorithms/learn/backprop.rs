@@ -176,7 +176,7 @@ impl Learner for BackpropTrainer<'_> {
 
     fn score(&mut self, epoch: usize) -> Epoch {
         let training = &self.backprop.training;
-        let data = training.validation.clone().unwrap_or_else(|| training.data.take(MAX_CURVE_ROWS));
+        let data = training.validation.clone().unwrap_or_else(|| training.data.thinned(MAX_CURVE_ROWS));
         let probabilities = self.network.probabilities(&data, &Unobserved).unwrap_or_default();
         let of_row = |(row, probabilities): (usize, &[f64])| {
             (probabilities[class_of(&data, row)].ln(), f64::from(argmax(probabilities) == class_of(&data, row)))

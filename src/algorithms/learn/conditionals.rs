@@ -41,7 +41,7 @@ impl<'t> ConditionalSample<'t> {
         let graph = network.graph;
         let cycles = (TIME_FRACTION * training.sweeps() * network.sweep_cycles() / points as f64).max(MIN_POINT_CYCLES);
         let count = ((cycles / network.sweep_cycles() / 20.0) as usize).clamp(MIN_ROWS, MAX_ROWS);
-        let rows = data.systematic_sample(if data.weights.is_some() { count } else { count.min(data.count) }, 0.5);
+        let rows = data.stratified_sample(if data.weights.is_some() { count } else { count.min(data.count) });
         let summed: usize = network.summed.iter().map(|&layer| graph.layers[layer].width()).sum();
         let states: usize = graph.visible_layers().into_iter().map(|layer| states_of(graph.layers[layer].kind)).sum();
         let units = (cycles as usize / (rows.len() * states * (summed + 40))).max(1);

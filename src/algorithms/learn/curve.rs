@@ -66,7 +66,7 @@ fn affordable_likelihood(network: &Network, training: &Training) -> Option<(Eval
     } else if has_validation && Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK {
         (Method::Exact, 10)
     } else {
-        data = if has_validation { data } else { data.take(MAX_CURVE_ROWS) };
+        data = if has_validation { data } else { data.thinned(MAX_CURVE_ROWS) };
         let (chains, steps) = if graph.is_conditional() { (4, AIS_STEPS / 20) } else { (AIS_CHAINS, AIS_STEPS) };
         let sweeps = chains * steps * if graph.is_conditional() { data.count } else { 1 } + 20 * data.count;
         let affordable =

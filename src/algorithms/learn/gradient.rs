@@ -8,7 +8,7 @@ use ebmc_engine::batch::{BatchContext, Matrix, SparseMatrix};
 use rayon::prelude::*;
 
 use crate::exact::{Marginaliser, Moments, WeightColumns};
-use crate::learn::network::{Network, Particles, WeightLayout, by_layer};
+use crate::learn::network::{Network, Particles, WeightLayout, add_scaled, by_layer};
 
 pub struct Gradient {
     /// <x_i x_j>_data - <x_i x_j>_model, laid out as each block of weights is.
@@ -145,8 +145,7 @@ impl Gradient {
     /// Read as a change of the parameters: what it adds to -E in each particle. `statistics` has each layer's values.
     pub fn energy_gains(&self, network: &Network, statistics: &[Matrix], context: BatchContext) -> Vec<f64> {
         let mut gains = vec![0.0; statistics[0].rows()];
-        let mut add =
-            |factor: f64, dots: Vec<f64>| gains.iter_mut().zip(dots).for_each(|(gain, dot)| *gain += factor * dot);
+        let mut add = |factor, dots| add_scaled(&mut gains, factor, dots);
         for (block, changes) in network.blocks.iter().zip(&self.weights) {
             let [first, second] = block.layers.map(|layer| &statistics[layer]);
             if let WeightLayout::Edges { pairs, .. } = &block.layout {

@@ -1,7 +1,7 @@
 //! One estimate from independent runs. Each counts in proportion to its own Z.
 
 use ebmc_core::graph::formula::log_sum_exp;
-use ebmc_core::statistics::{Estimate, mean_and_variance};
+use ebmc_core::statistics::{Estimate, effective_count, mean_and_variance};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::estimator::{Level, Run};
@@ -54,9 +54,8 @@ impl Pooled {
         Some(Self { found, weights })
     }
 
-    /// (Σ w)² / Σ w²
     pub fn effective_runs(&self) -> f64 {
-        self.weights.iter().sum::<f64>().powi(2) / self.weights.iter().map(|weight| weight * weight).sum::<f64>()
+        effective_count(&self.weights)
     }
 
     pub fn is_trusted(&self) -> bool {

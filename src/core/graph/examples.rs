@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Domain, Graph, Layer, LayerId, UnitKind};
 use crate::bits::BitRows;
 use crate::data::{Dataset, Scaling};
-use crate::statistics::{Estimate, systematic_sample};
+use crate::statistics::{Estimate, stratified_sample, systematic_sample};
 
 /// No base rate is nearer than this to 0 or 1.
 const MIN_BASE_RATE: f64 = 1e-7;
@@ -41,11 +41,32 @@ impl LayerData {
 }
 
 impl Examples {
-    /// The first rows, or all of them if there are fewer.
-    #[inline]
-    pub fn take(&self, count: usize) -> Self {
-        let count = count.min(self.count);
-        Self { count, weights: self.weights.as_ref().map(|weights| weights[..count].into()), ..self.clone() }
+    /// At most `count` rows, from all over the data. They keep their weights.
+    pub fn thinned(&self, count: usize) -> Self {
+        if self.count <= count {
+            return self.clone();
+        }
+        let chosen = stratified_sample(std::iter::repeat_n(1.0, self.count), count);
+        let select = |layer_data: &LayerData| match layer_data {
+            LayerData::Columns { rows, first } => {
+                LayerData::Columns { rows: rows.select_rows(chosen.iter().copied()).into(), first: *first }
+            }
+            LayerData::Classes(classes) => LayerData::Classes(self.select(classes, &chosen)),
+            LayerData::Means(means) => LayerData::Means(self.select(means, &chosen)),
+        };
+        Self {
+            count,
+            layer_data: self.layer_data.iter().map(|layer_data| layer_data.as_ref().map(select)).collect(),
+            classes: self.classes.as_ref().map(|classes| self.select(classes, &chosen)),
+            weights: self.weights.as_ref().map(|weights| self.select(weights, &chosen)),
+            ..*self
+        }
+    }
+
+    /// `cells` has as many for each row.
+    fn select<T: Copy>(&self, cells: &[T], rows: &[usize]) -> Arc<[T]> {
+        let width = cells.len() / self.count;
+        rows.iter().flat_map(|row| &cells[row * width..][..width]).copied().collect()
     }
 
     #[inline]
@@ -67,6 +88,11 @@ impl Examples {
     /// A [`systematic_sample`] of the rows.
     pub fn systematic_sample(&self, count: usize, offset: f64) -> Vec<usize> {
         systematic_sample((0..self.count).map(|row| self.weight(row)), count, offset)
+    }
+
+    /// A [`stratified_sample`] of the rows, which is the same every time.
+    pub fn stratified_sample(&self, count: usize) -> Vec<usize> {
+        stratified_sample((0..self.count).map(|row| self.weight(row)), count)
     }
 
     /// `unit` is numbered within the layer.

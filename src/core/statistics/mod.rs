@@ -13,5 +13,5 @@ pub use chain_mean::ChainMean;
 pub use estimate::Estimate;
 pub use many_rhats::{HalfSums, ManyRhats};
 pub use mixing::Mixing;
-pub use resampling::systematic_sample;
+pub use resampling::{effective_count, stratified_sample, systematic_sample};
 pub use split_chains::mean_and_variance;

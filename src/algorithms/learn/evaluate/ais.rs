@@ -117,7 +117,7 @@ impl<'s> Ais<'s> {
         let graph = network.graph;
         let data = &evaluation.data;
         let steps = forward.steps;
-        let rows = data.systematic_sample((forward.chains * log_zs.len()).min(forward.chains.max(256)), 0.5);
+        let rows = data.stratified_sample((forward.chains * log_zs.len()).min(forward.chains.max(256)));
         let start = evaluation.is_variational.then(|| initial_means(network, data, *context));
         let batch = RowBatch::new(graph, data, &rows);
         self.begin("reverse AIS", rows.len(), steps);

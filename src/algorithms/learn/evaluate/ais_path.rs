@@ -6,7 +6,7 @@ use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::AnyEngine;
 use ebmc_engine::batch::{Matrix, RowRngs};
 
-use crate::learn::network::{Network, Particles, Path, Tempered};
+use crate::learn::network::{Network, Particles, Path, Tempered, add_scaled};
 use crate::partition::FieldPath;
 use crate::plan::KernelPlan;
 
@@ -47,7 +47,7 @@ impl AisPath {
         let mut log_weights = vec![0.0; particles.count()];
         self.with_step(network, particles, rngs, |step| {
             for (index, points) in points.enumerate() {
-                log_weights.iter_mut().zip(step(points)).for_each(|(log_weight, gain)| *log_weight += gain);
+                add_scaled(&mut log_weights, 1.0, step(points));
                 if index % PROGRESS_INTERVAL == 0 {
                     observer.advance((PROGRESS_INTERVAL * log_weights.len()) as u64)?;
                 }
@@ -116,14 +116,8 @@ fn step(
 ) -> Vec<f64> {
     let context = particles.context;
     let beta_change = f64::from(to.beta - from.beta);
-    let difference = |from: &Matrix, to: &Matrix| {
-        let mut change = to.clone();
-        context.add_scaled(&mut change, -1.0, from);
-        change
-    };
     let mut gains = vec![0.0; particles.count()];
-    let mut add =
-        |factor: f64, dots: Vec<f64>| gains.iter_mut().zip(dots).for_each(|(gain, dot)| *gain += factor * dot);
+    let mut add = |factor, dots| add_scaled(&mut gains, factor, dots);
     for (position, (&layer, fixed)) in network.sweep_order.iter().zip(fixed_fields).enumerate() {
         // Each pair of layers is counted when the later of the two is drawn, since both are final by then.
         let (earlier, later): (&[LayerId], _) = network.sweep_order.split_at(position);
@@ -134,10 +128,10 @@ fn step(
         particles.draw(network, layer, from.activation(network.graph, layer), rngs);
         let values = particles.values(layer);
         add(beta_change, context.row_dots(values, earlier_fields.as_ref().unwrap_or(fixed)));
-        add(1.0, context.row_dots(values, &difference(&from.fields[layer], &to.fields[layer])));
+        add(1.0, context.row_dots(values, &context.deviations(&to.fields[layer], &from.fields[layer])));
         if let (Some(from), Some(to)) = (&from.precisions[layer], &to.precisions[layer]) {
             let copies = f64::from(network.graph.layers[layer].copies);
-            add(-0.5 / copies, context.weighted_squares(values, &difference(from, to)));
+            add(-0.5 / copies, context.weighted_squares(values, &context.deviations(to, from)));
         }
         if !network.lateral_blocks(layer).is_empty() {
             particles.scratch[layer].clear();

@@ -7,7 +7,7 @@ use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_engine::batch::{Activation, BatchContext, Matrix};
 use rayon::prelude::*;
 
-use crate::learn::network::{MeanFieldLimits, Network, Particles};
+use crate::learn::network::{MeanFieldLimits, Network, Particles, add_scaled};
 
 const BATCH: usize = 100;
 pub const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweeps: 200 };
@@ -16,7 +16,7 @@ pub const LIMITS: MeanFieldLimits = MeanFieldLimits { tolerance: 1e-4, max_sweep
 /// would at first lack its top-down input, and could settle at a poor fixed point.
 pub fn initial_means(network: &Network, data: &Examples, context: BatchContext) -> Vec<Matrix> {
     const ROUNDS: usize = 3;
-    let rows: Vec<usize> = (0..data.count).step_by(data.count.div_ceil(BATCH)).collect();
+    let rows = data.stratified_sample(data.count.min(BATCH));
     let mut means: Vec<Matrix> = network.biases.iter().map(|like| Matrix::zeros(1, like.columns())).collect();
     for (means, layer) in means.iter_mut().zip(&network.graph.layers) {
         context.activate(Activation::of(layer), means);
@@ -55,8 +55,7 @@ pub fn map_mean_field<T: Send>(
 pub fn free_energies(network: &Network, data: &Examples, particles: &mut Particles) -> Vec<f64> {
     let context = particles.context;
     let mut energies = vec![0.0; particles.count()];
-    let mut add =
-        |factor: f64, terms: Vec<f64>| energies.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+    let mut add = |factor, terms| add_scaled(&mut energies, factor, terms);
     for (id, layer) in network.graph.layers.iter().enumerate() {
         particles.scratch[id].broadcast(&network.biases[id]);
         particles.add_fields(network, id, |other| other < id);

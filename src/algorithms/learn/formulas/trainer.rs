@@ -87,6 +87,7 @@ pub struct Trainer<'t> {
     pub parameters: Matrix,
     /// The typical change of each statistic, and its variance under the model.
     steps: Vec<f64>,
+    weight_count: usize,
     variances: Matrix,
     moments: OptimizerState,
     source: Source<'t>,
@@ -118,6 +119,7 @@ impl<'t> Trainer<'t> {
         Ok(Self {
             job,
             steps: profiles.iter().map(|profile| if profile.step.is_finite() { profile.step } else { 1.0 }).collect(),
+            weight_count: energy.count - Parameters::learned_biases(&energy.graph).count(),
             scorer: CurveScorer::choose(job, training.scored_rows(), energy, model)?,
             variances: Matrix::zeros(1, energy.count),
             moments: OptimizerState::zeros(&parameters, training.is_adam),
@@ -128,10 +130,9 @@ impl<'t> Trainer<'t> {
         })
     }
 
-    /// The factor on each weight's θ² / 2 in the penalty. The biases come after them, and have none.
-    pub fn penalty_factors(&self) -> Vec<f64> {
-        let weights = self.energy.count - Parameters::learned_biases(&self.energy.graph).count();
-        self.steps[..weights].iter().map(|unit| (unit * unit).min(1.0)).collect()
+    /// The factor on a parameter's θ² / 2 in the penalty. The biases come after the weights, and have none.
+    pub fn penalty_factor(&self, index: usize) -> f64 {
+        if index < self.weight_count { self.steps[index].powi(2).min(1.0) } else { 0.0 }
     }
 
     pub fn update_model(&mut self) -> DVector<f64> {
@@ -152,15 +153,14 @@ impl<'t> Trainer<'t> {
             }
             Source::Sampled(phases) => phases.estimate(self.model, rows, update)?,
         };
-        let penalty_factors = self.penalty_factors();
         let share = if update == 0 { 1.0 } else { VARIANCE_RATE };
         // A weight that is used many times has a large gradient and a large curvature. Dividing by the variance of its
         // statistic lets one rate serve every weight. Adam does that itself, and needs only the statistic's unit.
         let scaled = (0..point.len()).map(|index| {
+            let decay = weight_decay * point[index] * self.penalty_factor(index);
             let variance = self.variances.get_mut(0, index);
             let unit = self.steps[index];
             *variance += (share * (variances[index] / (unit * unit) - f64::from(*variance))) as f32;
-            let decay = penalty_factors.get(index).map_or(0.0, |factor| weight_decay * point[index] * factor);
             let curvature = if training.is_adam { 1.0 } else { 1.0 + 4.0 * f64::from(*variance) };
             ((gradient[index] - decay) / unit / curvature) as f32
         });

@@ -10,5 +10,5 @@ mod path;
 pub use feedforward::{Dropout, Feedforward, LayerActivations};
 pub use gibbs::{Gibbs, GibbsMethod, RowBatch};
 pub use parameters::{Network, WeightBlock, WeightLayout, by_layer, learned_precisions};
-pub use particles::{MeanFieldLimits, Particles};
+pub use particles::{MeanFieldLimits, Particles, add_scaled};
 pub use path::{Level, Path, Tempered};

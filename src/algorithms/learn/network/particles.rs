@@ -320,3 +320,8 @@ impl Particles {
         }
     }
 }
+
+/// Adds `factor` times a term of each particle to its sum.
+pub fn add_scaled(sums: &mut [f64], factor: f64, terms: Vec<f64>) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+}

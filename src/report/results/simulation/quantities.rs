@@ -66,7 +66,8 @@ fn question(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Questi
     }
 }
 
-fn declare_settings(all: &mut Quantities, Simulated { simulation, plan, sampled, draw_method, .. }: &Simulated) {
+fn declare_settings(all: &mut Quantities, simulated: &Simulated) {
+    let Simulated { simulation, plan, sampled, draw_method, .. } = simulated;
     if let Some(method) = draw_method {
         let name = match method {
             DrawMethod::Elimination => "exact",
@@ -74,7 +75,7 @@ fn declare_settings(all: &mut Quantities, Simulated { simulation, plan, sampled,
             DrawMethod::Chains => simulation.rule.name(),
         };
         all.field("method", name);
-        all.field("count", sampled.states.rows() / simulation.cues.rows());
+        all.field("count", simulated.states_per_row());
     }
     all.field("engine", plan.engine());
     all.field("chains", simulation.chains());

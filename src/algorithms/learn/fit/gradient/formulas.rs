@@ -61,8 +61,7 @@ impl RoundLearner for FormulaLearner<'_> {
             .likelihood
             .zip(validation.likelihood)
             .or(training.pseudolikelihood.zip(validation.pseudolikelihood))?;
-        let size =
-            self.trainer.penalty_factors().into_iter().zip(&point).map(|(factor, weight)| factor * weight * weight);
+        let size = point.iter().enumerate().map(|(index, weight)| self.trainer.penalty_factor(index) * weight * weight);
         Overfit::new(of_training - of_validation, size.sum())
     }
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::learn::ascent::Ascent;
 use crate::learn::job::{Visitor, visit_numbers};
-use crate::learn::network::{Network, Particles, Path, Tempered};
+use crate::learn::network::{Network, Particles, Path, Tempered, add_scaled};
 use crate::sample::equal_swap_positions;
 
 const MAX_GAPS: usize = 64;
@@ -72,9 +72,9 @@ impl Split<'_> {
             // Each weight among them is counted from both its ends.
             if persistent.iter().any(|&other| network.graph.are_coupled(layer, other)) {
                 particles.add_fields(network, layer, |other| persistent.contains(&other));
-                add(&mut own, 0.5, context.row_dots(particles.values(layer), &particles.scratch[layer]));
+                add_scaled(&mut own, 0.5, context.row_dots(particles.values(layer), &particles.scratch[layer]));
             }
-            add(&mut own, 1.0, context.row_dots(particles.values(layer), &network.biases[layer]));
+            add_scaled(&mut own, 1.0, context.row_dots(particles.values(layer), &network.biases[layer]));
         }
         for &layer in self.others {
             particles.set_fields(network, layer, &network.biases[layer], |_| true);
@@ -86,14 +86,14 @@ impl Split<'_> {
     fn log_weights(self, Replica { particles, own, .. }: &Replica, level: &Tempered) -> Vec<f64> {
         let mut sums: Vec<f64> = own.iter().map(|own| f64::from(level.beta) * own).collect();
         for &layer in self.persistent {
-            add(&mut sums, 1.0, self.context.row_dots(particles.values(layer), &level.fields[layer]));
+            add_scaled(&mut sums, 1.0, self.context.row_dots(particles.values(layer), &level.fields[layer]));
             if let Some(precisions) = &level.precisions[layer] {
-                add(&mut sums, -0.5, self.context.weighted_squares(particles.values(layer), precisions));
+                add_scaled(&mut sums, -0.5, self.context.weighted_squares(particles.values(layer), precisions));
             }
         }
         for &layer in self.others {
             let activation = level.activation(self.network.graph, layer);
-            add(&mut sums, 1.0, self.context.sum_out(activation, &particles.scratch[layer]));
+            add_scaled(&mut sums, 1.0, self.context.sum_out(activation, &particles.scratch[layer]));
         }
         sums
     }
@@ -161,10 +161,6 @@ impl Split<'_> {
         self.store(&lower, &mut states[levels.len() - 1]);
         tried
     }
-}
-
-fn add(sums: &mut [f64], factor: f64, terms: Vec<f64>) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }
 
 /// The persistent chains, in groups.

@@ -91,7 +91,7 @@ impl<'t> NetworkLearner<'t> {
     }
 
     fn scored_rows(&self) -> Examples {
-        self.job.training.scored_rows().take(MAX_SCORED_ROWS)
+        self.job.training.scored_rows().thinned(MAX_SCORED_ROWS)
     }
 
     fn pseudolikelihood(&self, network: &Network, data: &Examples) -> f64 {
@@ -202,7 +202,7 @@ impl RoundLearner for NetworkLearner<'_> {
         self.temper(progress);
         let ascent = &mut self.ascent;
         ascent.estimate(rows, self.step_size.sweeps(), update);
-        let old_biases = ascent.network.biases.clone();
+        let old_biases = if is_observed { ascent.network.biases.clone() } else { Vec::new() };
         let rate = self.step_size.rate * (1.0 - share);
         let settings =
             StepSettings { rate, momentum: self.job.training.momentum as f32, weight_decay: 0.0, timestep: update + 1 };

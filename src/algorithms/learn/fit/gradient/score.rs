@@ -15,9 +15,9 @@ const MAX_GAP_ROWS: usize = 5000;
 
 /// How the likelihood of some rows is found, with this many steps if it is by AIS. `None` if it cannot be afforded.
 pub fn evaluation(graph: &Graph, data: Examples, steps: usize) -> Option<Evaluation> {
-    let is_variational = Marginalisation::of_rows(graph, &data).exceeds_work(data.count, AFFORDABLE_WORK);
-    let has_costly_cells =
-        data.has_unknown && Marginalisation::of_rows(graph, &data).work(data.count) > AFFORDABLE_WORK;
+    let marginalisation = Marginalisation::of_rows(graph, &data);
+    let is_variational = marginalisation.exceeds_work(data.count, AFFORDABLE_WORK);
+    let has_costly_cells = data.has_unknown && marginalisation.work(data.count) > AFFORDABLE_WORK;
     let is_exact = Marginalisation::normalising_work(graph, data.count) <= AFFORDABLE_WORK;
     if data.has_means || has_costly_cells || graph.is_conditional() && !is_exact {
         return None;
@@ -36,7 +36,7 @@ pub fn unnormalised_likelihood(
 ) -> f64 {
     const BATCH: usize = 100;
     let count = if data.weights.is_some() { (4 * data.count).min(MAX_GAP_ROWS) } else { data.count.min(MAX_GAP_ROWS) };
-    let rows = data.systematic_sample(count, 0.5);
+    let rows = data.stratified_sample(count);
     let sums = rows.par_chunks(BATCH).enumerate().map(|(batch, rows)| {
         let mut rngs = RowRngs::new(Key::from_seed(0).stream(batch), 0..rows.len());
         let particles = Particles::zeros(network.graph, rows.len(), context.single_threaded());
