@@ -70,6 +70,11 @@ pub trait Chains<Word = u64>: Send {
         Err(Unsupported)
     }
 
+    /// Gibbs updates then add these to the log odds that each slot is on, at any temperature.
+    fn set_logit_offsets(&mut self, _offsets: &[f32]) -> Result<(), Unsupported> {
+        Err(Unsupported)
+    }
+
     /// Adds noise to the free means of mean field, to break symmetry. It does nothing to sampled states.
     fn perturb(&mut self) {}
 

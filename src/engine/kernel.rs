@@ -10,7 +10,9 @@ use ebmc_core::graph::{Graph, LayerId, Order, Simulation, WeightStorage};
 use ebmc_core::model::{BitForm, Model};
 use serde::{Deserialize, Serialize};
 
+use super::integer_couplings::IntegerCouplings;
 use super::scale::Scale;
+use super::term_kinds::TermKinds;
 use super::{Engine, OneHot, SimdLevel, Vector};
 
 pub trait Kernel: Debug + Sync {
@@ -27,7 +29,7 @@ pub trait Kernel: Debug + Sync {
 
     /// Roughly the largest error that f32 leaves in a ΔE. It is 0 before the weights exist.
     fn field_error(&self, work: &Workload) -> f64 {
-        work.bit_form().filter(|_| !self.sums_in_f64()).map_or(0.0, |form| Scale::of(form).likely_error)
+        if self.sums_in_f64() { 0.0 } else { work.scale().map_or(0.0, |scale| scale.likely_error) }
     }
 
     /// `None` if it cannot run the step, or if it needs the weights to decide and `work.model` is `None`.
@@ -101,12 +103,24 @@ pub struct Workload<'w> {
     /// `None` before the weights exist.
     pub model: Option<&'w Model>,
     bit_form: OnceLock<BitForm<'w>>,
+    scale: OnceLock<Scale>,
+    integer_couplings: OnceLock<Option<IntegerCouplings>>,
     terms: OnceLock<Option<Cow<'w, Terms>>>,
+    term_kinds: OnceLock<TermKinds>,
 }
 
 impl<'w> Workload<'w> {
     pub fn of_graph(graph: &'w Graph, simulation: &'w Simulation) -> Self {
-        Self { graph, simulation, model: None, bit_form: OnceLock::new(), terms: OnceLock::new() }
+        Self {
+            graph,
+            simulation,
+            model: None,
+            bit_form: OnceLock::new(),
+            scale: OnceLock::new(),
+            integer_couplings: OnceLock::new(),
+            terms: OnceLock::new(),
+            term_kinds: OnceLock::new(),
+        }
     }
 
     pub fn of_model(model: &'w Model, simulation: &'w Simulation) -> Self {
@@ -117,6 +131,28 @@ impl<'w> Workload<'w> {
     pub fn bit_form(&self) -> Option<&BitForm<'w>> {
         let pairs = self.model?.pairs()?;
         Some(self.bit_form.get_or_init(|| BitForm::new(pairs)))
+    }
+
+    /// That of the [`bit_form`](Self::bit_form).
+    pub(super) fn scale(&self) -> Option<Scale> {
+        let form = self.bit_form()?;
+        Some(*self.scale.get_or_init(|| Scale::of(form)))
+    }
+
+    pub(super) fn integer_couplings(&self) -> Option<&IntegerCouplings> {
+        let find = || {
+            let are_possible = IntegerCouplings::are_possible(self.model?.pairs()?);
+            if are_possible { IntegerCouplings::of(self.bit_form()?) } else { None }
+        };
+        self.integer_couplings.get_or_init(find).as_ref()
+    }
+
+    /// Those of a model of spins and bits. Before the weights exist, they show only the structure.
+    pub(super) fn term_kinds(&self) -> &TermKinds {
+        self.term_kinds.get_or_init(|| match self.graph.formulas.general() {
+            Some(general) => TermKinds::of(self.graph, self.terms().unwrap_or(&general.terms), &general.moves),
+            None => TermKinds::default(),
+        })
     }
 
     /// `None` unless the weights exist, and are explicit.

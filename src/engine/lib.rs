@@ -6,6 +6,7 @@
 
 mod archive;
 pub mod batch;
+mod bonds;
 mod chains;
 mod classes;
 pub mod clusters;
@@ -13,20 +14,24 @@ mod enumeration;
 pub mod formula;
 mod gaps;
 pub mod incremental;
+mod integer_couplings;
 mod kernel;
 mod kernels;
 mod level;
 mod math;
 mod measure;
+mod partners;
 mod scale;
 mod segments;
 mod similarity;
 mod soft_minimum;
+mod term_kinds;
 mod threshold;
 mod vector;
 mod xoshiro;
 
 pub use archive::Archive;
+pub use bonds::Bonds;
 pub use chains::{Chains, Engine, Measurement, Pass, Start, Unsupported, UpdateMode};
 pub use classes::{ClassTable, OneHot};
 pub use enumeration::{add_weights, fill_energies};

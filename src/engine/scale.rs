@@ -14,7 +14,7 @@ const TOLERANCE: f64 = 16.0 * f64::EPSILON;
 /// Cached fields that are not exact are recomputed after this many passes.
 pub const REFRESH_INTERVAL: usize = 100;
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Scale {
     /// The energy that 1.0 stands for.
     pub step: f64,
@@ -43,15 +43,12 @@ impl GapRange {
         Self { lowest: constant, highest: constant, constant: constant as f32, terms: 1.0, squares: 0.0 }
     }
 
-    #[inline]
-    pub fn with(self, term: f64) -> Self {
-        Self {
-            lowest: self.lowest + term.min(0.0),
-            highest: self.highest + term.max(0.0),
-            terms: self.terms + 1.0,
-            squares: self.squares + term * term,
-            ..self
-        }
+    #[inline(always)]
+    pub fn add(&mut self, term: f64) {
+        self.lowest += if term < 0.0 { term } else { 0.0 };
+        self.highest += if term > 0.0 { term } else { 0.0 };
+        self.terms += 1.0;
+        self.squares += term * term;
     }
 
     /// Each addition errs by 2^-24 of the partial sum, and n such errors add like a random walk.
@@ -66,27 +63,26 @@ impl Scale {
     pub fn of(form: &BitForm) -> Self {
         let mut units: Vec<GapRange> = form.linear.iter().copied().map(GapRange::of).collect();
         form.for_each_edge(|i, j, coupling| {
-            for unit in [i, j] {
-                units[unit] = units[unit].with(coupling);
-            }
+            units[i].add(coupling);
+            units[j].add(coupling);
         });
         // The gaps of spins are twice their fields.
         let span = form.model.graph.layers.iter().map(|layer| layer.kind.span()).fold(f64::INFINITY, f64::min);
-        Self::of_gaps(&units, span, |include| {
-            form.model.for_each_edge(|_, _, weight| include(weight));
+        Self::of_gaps(&units, span, |common| {
+            form.model.for_each_edge(|_, _, weight| common.include(weight));
             for &bias in &form.model.bias {
-                include(bias);
+                common.include(bias);
             }
         })
     }
 
-    /// The terms of the gaps are whole multiples of `span` times the values that `values` visits.
-    pub fn of_gaps(units: &[GapRange], span: f64, values: impl FnOnce(&mut dyn FnMut(f64))) -> Self {
+    /// The terms of the gaps are whole multiples of `span` times the values that `values` includes.
+    pub fn of_gaps(units: &[GapRange], span: f64, values: impl FnOnce(&mut CommonStep)) -> Self {
         let max_gap = max_gap(units);
         // Every partial sum is a gap, and every coupling is the difference of two.
         let max_range = 2.0 * max_gap;
         let mut common = CommonStep { first: 0.0, parts: 1.0, min_step: max_range / span / MAX_EXACT_INTEGER };
-        values(&mut |value| common.include(value));
+        values(&mut common);
         if let Some(step) = common.step().map(|step| step * span) {
             let fits_i8 = (max_gap / step).round() <= i8::MAX.into();
             let fits_i16 = (max_range / step).round() <= i16::MAX.into();
@@ -113,9 +109,10 @@ impl Scale {
         Self { step, rounding: None, fits_i8: false, fits_i16: false, likely_error: 0.0 }
     }
 
+    #[inline]
     pub fn apply(&self, energy: f64) -> f32 {
         let steps = energy / self.step;
-        (if self.rounding.is_none() { steps.round_ties_even() } else { steps }) as f32
+        if self.rounding.is_none() { (steps + 0.5f64.copysign(steps)) as i64 as f32 } else { steps as f32 }
     }
 }
 
@@ -129,7 +126,7 @@ pub fn has_exact_gaps(form: &BitForm) -> bool {
 }
 
 /// The largest step, `first / parts`, that divides every value so far.
-struct CommonStep {
+pub struct CommonStep {
     first: f64,
     parts: f64,
     /// A step finer than this would not keep the sums exact.
@@ -146,10 +143,10 @@ impl CommonStep {
     }
 
     #[inline]
-    fn include(&mut self, value: f64) {
+    pub fn include(&mut self, value: f64) {
         if self.first == 0.0 {
             self.first = value.abs();
-        } else if value != 0.0 && self.parts.is_finite() {
+        } else if self.parts.is_finite() && value != 0.0 && value.abs() != self.first {
             self.parts *= denominator(value.abs() / self.first * self.parts);
             if self.step().is_none() {
                 self.parts = f64::INFINITY;

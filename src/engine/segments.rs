@@ -2,25 +2,34 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ebmc_core::model::PairModel;
+
 use super::{Pass, UpdateMode};
 
-pub fn segments<N: Iterator<Item = usize>>(pass: &Pass, units: usize, neighbours: impl Fn(usize) -> N) -> Vec<&[u32]> {
+pub fn segments<'p>(pass: &'p Pass, model: &PairModel) -> Vec<&'p [u32]> {
     if pass.mode == UpdateMode::Synchronous {
         return vec![&pass.units[..]];
     }
+    // Positions count from 1, and are 0 outside the pass.
+    let mut positions = vec![0u32; model.units()];
+    for (&unit, position) in pass.units.iter().zip(1..) {
+        positions[unit as usize] = position;
+    }
+    // For each position, the last before it that holds a neighbour.
+    let mut last_neighbours = vec![0u32; pass.units.len() + 1];
+    model.for_each_edge(|i, j, weight| {
+        if weight != 0.0 {
+            let last = &mut last_neighbours[positions[i].max(positions[j]) as usize];
+            *last = positions[i].min(positions[j]).max(*last);
+        }
+    });
     let mut runs = Vec::new();
     let mut start = 0;
-    let mut is_in_run = vec![false; units];
-    for (position, &unit) in pass.units.iter().enumerate() {
-        if neighbours(unit as usize).any(|other| is_in_run[other]) {
-            let run = &pass.units[start..position];
-            for &member in run {
-                is_in_run[member as usize] = false;
-            }
-            runs.push(run);
-            start = position;
+    for (end, &last) in last_neighbours[1..].iter().enumerate() {
+        if last as usize > start {
+            runs.push(&pass.units[start..end]);
+            start = end;
         }
-        is_in_run[unit as usize] = true;
     }
     runs.push(&pass.units[start..]);
     runs

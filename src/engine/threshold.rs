@@ -51,6 +51,18 @@ impl FlipRule {
         }
     }
 
+    /// For a kernel that divides ΔE by the temperature in f64: the rule at T = 1, and a temperature to divide by.
+    pub fn reduced(dynamics: Dynamics, temperature: f64) -> (Self, f64) {
+        const HOTTEST: f64 = 1e200;
+        let dynamics = if temperature >= HOTTEST { Dynamics::Gibbs } else { dynamics };
+        (Self::new(dynamics, 1.0, &Scale::exact(1.0)), temperature.clamp(HOTTEST.recip(), HOTTEST))
+    }
+
+    #[inline(always)]
+    pub fn temperature(self) -> f32 {
+        self.log2_scale / LN_2
+    }
+
     #[inline(always)]
     pub fn is_hopfield(self) -> bool {
         self.dynamics == Dynamics::Hopfield

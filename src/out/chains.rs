@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use ebmc_algorithms::plan::Plan;
 use ebmc_algorithms::sample::ChainStore;
 use ebmc_core::model::Failure;
+use ebmc_engine::KERNELS;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -15,6 +16,7 @@ use super::checkpoint_file::CheckpointFile;
 use super::encoding::{ByteArrays, Notes, Saved};
 use super::fingerprint::{Fingerprint, Part};
 use super::migration::{self, Phrases};
+use crate::run::PlanOn;
 
 /// The least time between two writes of the file. A group is kept twice as often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -73,39 +75,63 @@ pub fn stored_mismatch(path: &Path, run: &Fingerprint) -> Option<String> {
 /// The run's, with what the plan decides of the archives.
 fn fingerprint_of(run: &Fingerprint, plan: &Plan) -> Fingerprint {
     let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
-    let fingerprint = run
-        .clone()
-        .with(Part::Kernel, format!("{} {}", plan.engine(), plan.costs.layout))
-        .with(Part::Intervals, format!("{intervals:?}"));
+    let fingerprint = run.clone().with(Part::Kernel, kernel_name(plan)).with(Part::Intervals, format!("{intervals:?}"));
     if plan.omits_constant { fingerprint.with(Part::Constant, "left out") } else { fingerprint }
 }
 
-/// What the file holds, if it is there. An error says why it cannot be used.
-fn take_up(file: &CheckpointFile, fingerprint: &Fingerprint) -> Result<Option<Saved<ChainNotes>>, String> {
+fn kernel_name(plan: &Plan) -> String {
+    format!("{} {}", plan.engine(), plan.costs.layout)
+}
+
+/// The plan that the chains were saved under. Its kernel need not be the fastest that there is now.
+fn stored_plan(stored: &Saved<ChainNotes>, plan: &Plan, plan_on: PlanOn) -> Option<Plan> {
+    let name = stored.fingerprint.get(Part::Kernel)?;
+    let mut plans = [plan.clone()].into_iter().chain(KERNELS.iter().filter_map(|&kernel| plan_on(kernel)));
+    let plan = plans.find(|plan| kernel_name(plan) == name)?;
+    let [interval, of_ladder, swap_interval, stop_interval] =
+        serde_json::from_str(stored.fingerprint.get(Part::Intervals)?).ok()?;
+    let ladder_interval = plan.ladder_interval.and(Some(of_ladder));
+    Some(Plan { group: stored.notes.group_size, interval, ladder_interval, swap_interval, stop_interval, ..plan })
+}
+
+/// What the file holds, if it is there, and its plan. An error says why it cannot be used.
+fn take_up(
+    file: &CheckpointFile,
+    run: &Fingerprint,
+    plan: &Plan,
+    plan_on: PlanOn,
+) -> Result<Option<(Saved<ChainNotes>, Plan)>, String> {
     let Some(stored) = Saved::read(&file.path())? else { return Ok(None) };
-    if let Some(reason) = fingerprint.mismatch(&stored.fingerprint) {
+    let plan = stored_plan(&stored, plan, plan_on).unwrap_or_else(|| plan.clone());
+    if let Some(reason) = fingerprint_of(run, &plan).mismatch(&stored.fingerprint) {
         return Err(reason);
     }
     file.keep().map_err(|error| error.message)?;
-    Ok(Some(stored))
+    Ok(Some((stored, plan)))
 }
 
 impl ChainFile {
-    /// With `is_resuming`, it takes up the file if there is one, and gives the plan its groups. It also returns the
-    /// reason, if there was a file that cannot be used.
-    pub fn open(file: CheckpointFile, run: &Fingerprint, plan: &mut Plan, is_resuming: bool) -> (Self, Option<String>) {
-        let fingerprint = fingerprint_of(run, plan);
-        let stored = if is_resuming { take_up(&file, &fingerprint) } else { Ok(None) };
+    /// With `is_resuming`, it takes up the file and its plan, if there is one. It also returns the reason, if there was a
+    /// file that cannot be used.
+    pub fn open(
+        file: CheckpointFile,
+        run: &Fingerprint,
+        (plan, plan_on): (&mut Plan, PlanOn),
+        is_resuming: bool,
+    ) -> (Self, Option<String>) {
+        let stored = if is_resuming { take_up(&file, run, plan, plan_on) } else { Ok(None) };
         let reason = stored.as_ref().err().cloned();
         let saved = match stored {
-            Ok(Some(stored)) => stored,
+            Ok(Some((stored, stored_plan))) => {
+                *plan = stored_plan;
+                stored
+            }
             _ => Saved {
-                fingerprint,
+                fingerprint: fingerprint_of(run, plan),
                 notes: ChainNotes { group_size: plan.group, seconds: 0.0 },
                 arrays: ByteArrays::new(),
             },
         };
-        plan.group = saved.notes.group_size;
         let began = Instant::now();
         let elapsed = Duration::from_secs_f64(saved.notes.seconds);
         let bytes = saved.arrays.values().map(Vec::len).sum();

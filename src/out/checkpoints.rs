@@ -20,7 +20,7 @@ use super::fingerprint::{Fingerprint, Part};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::names::TRAINING_CHECKPOINT;
-use crate::run::{Checkpointer, Compiled, Spec, weights};
+use crate::run::{Checkpointer, Compiled, PlanOn, Spec, weights};
 
 /// The time between saves. It is longer if saving would otherwise take over a twentieth of the run.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -176,9 +176,9 @@ impl TrainingFile {
 }
 
 impl Checkpointer for Checkpoints<'_> {
-    fn chains(&mut self, step: &str, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+    fn chains(&mut self, step: &str, plan: &mut Plan, plan_on: PlanOn) -> Option<Box<dyn ChainStore>> {
         let is_resuming = self.manifest.safeguards.is_resuming;
-        let (file, unusable) = ChainFile::open(self.file(step), &self.claim.fingerprint, plan, is_resuming);
+        let (file, unusable) = ChainFile::open(self.file(step), &self.claim.fingerprint, (plan, plan_on), is_resuming);
         unusable.iter().for_each(|reason| self.warn_of_fresh_start(step, reason));
         self.resumed_seconds += file.elapsed().as_secs_f64();
         Some(Box::new(file))

@@ -6,11 +6,14 @@ use ebmc_algorithms::sample::ChainStore;
 use ebmc_core::diagnostic::Diagnostic;
 use ebmc_core::graph::Training;
 use ebmc_core::model::Model;
+use ebmc_engine::Kernel;
+
+pub type PlanOn<'p> = &'p dyn Fn(&'static dyn Kernel) -> Option<Plan>;
 
 /// Keeps the checkpoints of training and of simulations.
 pub trait Checkpointer: CheckpointStore<Diagnostic> {
-    /// It may give the plan the groups of an earlier run.
-    fn chains(&mut self, _step: &str, _plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+    /// It may replace the plan with that of an earlier run. `plan_on` plans the step on any kernel that can run it.
+    fn chains(&mut self, _step: &str, _plan: &mut Plan, _plan_on: PlanOn) -> Option<Box<dyn ChainStore>> {
         None
     }
 }

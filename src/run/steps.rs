@@ -18,6 +18,7 @@ use ebmc_core::model::{Coupling, Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
 use ebmc_core::wording::{counted, significant};
+use ebmc_engine::Workload;
 
 use super::checkpointer::Checkpointer;
 use super::compiled::{Compiled, PlannedStep};
@@ -265,7 +266,8 @@ impl Compiled {
             _ => Cow::Borrowed(simulation),
         };
         let mut plan = Plan::for_model(model, &simulation, self.settings);
-        let store = checkpoints.chains(name, &mut plan);
+        let plan_on = |kernel| Plan::with_kernel(&Workload::of_model(model, &simulation), self.settings, kernel);
+        let store = checkpoints.chains(name, &mut plan, &plan_on);
         context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
         let sampled = sample::simulate(model, &simulation, &plan, Context { store: store.as_deref(), ..context })?;
         let is_recall = simulation.dynamics() == Dynamics::Hopfield

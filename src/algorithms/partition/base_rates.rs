@@ -16,8 +16,6 @@ use crate::sample::{detached_chains, start};
 
 /// Rates within this many errors of uniform ones would only break a symmetry, and so lose a mode.
 const MIN_ERRORS: f64 = 5.0;
-/// Of compiling a kernel.
-const CYCLES_PER_WEIGHT: f64 = 10.0;
 
 pub struct BaseRates<'b> {
     /// It has one temperature.
@@ -62,7 +60,7 @@ impl<'b> BaseRates<'b> {
             *weight /= temperature;
         }
         let path = FieldPath::new(target, &fields, KernelPlan::new(graph, LANES, false, problem.simd));
-        let step_cycles = cycles * (LANES / chains) as f64 + CYCLES_PER_WEIGHT * graph.weights();
+        let step_cycles = cycles * (LANES / chains) as f64;
         Some(Self { problem, path, log_base, step_cycles, steps: 1 })
     }
 

@@ -2,7 +2,7 @@
 
 use ebmc_core::graph::LayerId;
 use ebmc_core::model::{Model, PairWeights};
-use ebmc_engine::AnyEngine;
+use ebmc_engine::{AnyEngine, Unsupported};
 
 use crate::plan::KernelPlan;
 use crate::sample::DetachedChains;
@@ -43,14 +43,26 @@ impl FieldPath {
         run: impl FnOnce(&mut Sweep) -> R,
     ) -> (R, Box<dyn DetachedChains + 'c>) {
         let plan = &self.plan;
+        let kinds = self.base.graph.slot_kinds();
+        let base_logits: Vec<f32> =
+            kinds.zip(&self.base.bias).map(|(kind, bias)| (kind.span() * bias) as f32).collect();
         plan.with_engine(&Model::of_pairs(self.target.clone()), |target| {
             plan.with_engine(&Model::of_pairs(self.base.clone()), |base| {
                 let mut chains = start(target);
+                let mut attached = chains.attach(target, layers);
                 let result = run(&mut |beta| {
-                    plan.with_engine(&self.model_at(beta.into()), |engine| chains.sweep(engine, layers, 1));
+                    // The path is the target at T = 1 / β, with the base's share of the log odds added.
+                    let offsets: Vec<f32> = base_logits.iter().map(|logit| (1.0 - beta) * logit).collect();
+                    if let Err(Unsupported) = attached.sweep(f64::from(beta).recip(), &offsets) {
+                        plan.with_engine(&self.model_at(beta.into()), |engine| {
+                            attached.detached().sweep(engine, layers, 1)
+                        });
+                    }
+                    let chains = attached.detached();
                     let energies = chains.energies(base).into_iter().zip(chains.energies(target));
                     energies.map(|(of_base, of_target)| of_base - of_target).collect()
                 });
+                drop(attached);
                 (result, chains)
             })
         })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ebmc_core::graph::{Graph, LayerId, Order, Simulation};
-use ebmc_core::model::{Adjacency, Model};
+use ebmc_core::model::{Model, greedy_colours};
 use ebmc_core::random::Stream;
 use ebmc_engine::{Pass, UpdateMode};
 use rand::seq::SliceRandom;
@@ -41,15 +41,20 @@ impl SweepOrder {
         }
         let (covered, uncovered): (Vec<_>, Vec<_>) = layers.into_iter().partition(|&layer| is_covered(layer));
         let mut later = pass([uncovered.as_slice(), &covered].concat());
+        let uncovered_units = uncovered.iter().map(|&layer| graph.layers[layer].size()).sum();
         if is_by_colour && let Some(model) = model.pairs() {
             // Units of one colour are independent, and sorting by degree makes the rows' lengths predictable.
-            let neighbours = Adjacency::new(model.units(), |visit| model.for_each_edge(visit), |unit, _| unit);
-            let colours = greedy_colours(&neighbours, model.units());
-            later.mode = UpdateMode::OneByOne;
-            Arc::make_mut(&mut later.units).sort_by_cached_key(|&unit| {
-                let unit = unit as usize;
-                (is_covered(graph.layer_of(unit)), colours[unit], neighbours.row(unit).len() as u32)
+            let colours = model.colours();
+            let mut degrees = vec![0u32; model.units()];
+            model.for_each_edge(|i, j, _| {
+                degrees[i] += 1;
+                degrees[j] += 1;
             });
+            later.mode = UpdateMode::OneByOne;
+            let (first, rest) = Arc::make_mut(&mut later.units).split_at_mut(uncovered_units);
+            for units in [first, rest] {
+                units.sort_by_key(|&unit| (colours[unit as usize], degrees[unit as usize]));
+            }
         }
         if is_by_colour && let Some(general) = graph.formulas.general() {
             // Sorting by the number of factors makes the rows' lengths predictable.
@@ -84,24 +89,5 @@ pub fn shuffled(pass: &Pass, rng: &mut Stream) -> Pass {
 /// Colours the graph of layers. In a stack, the even layers get one colour and the odd layers another.
 fn layer_colours(graph: &Graph) -> Vec<u32> {
     let pairs = graph.coupled_layers();
-    let edges = |visit: &mut dyn FnMut(usize, usize, f64)| pairs.iter().for_each(|&(a, b)| visit(a, b, 1.0));
-    greedy_colours(&Adjacency::new(graph.layers.len(), edges, |layer, _| layer), graph.layers.len())
-}
-
-/// Each node in turn takes the lowest colour that none of its earlier neighbours has.
-fn greedy_colours(neighbours: &Adjacency<u32>, nodes: usize) -> Vec<u32> {
-    let mut colours: Vec<u32> = Vec::with_capacity(nodes);
-    // For each colour, the last node that found it taken.
-    let mut taken_for = vec![usize::MAX];
-    for node in 0..nodes {
-        for colour in neighbours.row(node).iter().filter_map(|&other| colours.get(other as usize)) {
-            taken_for[*colour as usize] = node;
-        }
-        let colour = taken_for.iter().position(|&last| last != node).expect("one colour is always spare");
-        if colour + 1 == taken_for.len() {
-            taken_for.push(usize::MAX);
-        }
-        colours.push(colour as u32);
-    }
-    colours
+    greedy_colours(graph.layers.len(), |visit| pairs.iter().for_each(|&(a, b)| visit(a, b)))
 }

@@ -3,7 +3,7 @@
 use ebmc_core::graph::{Dynamics, Graph, LayerId};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
-use ebmc_engine::{AnyEngine, Engine, OneHot, Pass, Start, VALUE_LANES, Vector};
+use ebmc_engine::{AnyEngine, Chains, Engine, OneHot, Pass, Start, Unsupported, VALUE_LANES, Vector};
 use rand::SeedableRng;
 
 use super::word::Word;
@@ -19,6 +19,17 @@ pub trait DetachedChains {
     fn energies(&self, engine: &AnyEngine) -> Vec<f64>;
 
     fn states(&self) -> SlotBlocks;
+
+    /// Starts the chains on one engine, for many sweeps over some layers.
+    fn attach<'a>(&'a mut self, engine: &'a AnyEngine, layers: &[LayerId]) -> Box<dyn AttachedChains + 'a>;
+}
+
+pub trait AttachedChains {
+    /// A Gibbs sweep, with an offset to the log odds of each slot.
+    fn sweep(&mut self, temperature: f64, logit_offsets: &[f32]) -> Result<(), Unsupported>;
+
+    /// The same chains, as of the last sweep.
+    fn detached(&mut self) -> &mut dyn DetachedChains;
 }
 
 /// There is a stream for each chain. `free_units` lists those that each chain may change, if not all.
@@ -71,18 +82,48 @@ fn typed<'e, W: Word>(engine: &'e AnyEngine) -> &'e dyn Engine<W> {
     W::engine(engine).expect("one kernel has one kind of word")
 }
 
+/// Each start of a group has new streams.
+fn restarted<'e, W: Word>(group: &mut Start<W>, engine: &'e AnyEngine) -> Box<dyn Chains<W> + 'e> {
+    let streams = group.streams.iter_mut().map(Stream::from_rng).collect();
+    typed::<W>(engine).start(Start { states: group.states.clone(), free: group.free.clone(), streams })
+}
+
+struct Attached<'a, 'g, W> {
+    groups: &'a mut Groups<'g, W>,
+    running: Vec<Box<dyn Chains<W> + 'a>>,
+    pass: Pass,
+}
+
+impl<W: Word> AttachedChains for Attached<'_, '_, W> {
+    fn sweep(&mut self, temperature: f64, logit_offsets: &[f32]) -> Result<(), Unsupported> {
+        for (chains, group) in self.running.iter_mut().zip(&mut self.groups.groups) {
+            chains.set_logit_offsets(logit_offsets)?;
+            chains.update(&self.pass, Dynamics::Gibbs, temperature);
+            chains.read(&mut group.states);
+        }
+        Ok(())
+    }
+
+    fn detached(&mut self) -> &mut dyn DetachedChains {
+        self.groups
+    }
+}
+
 impl<W: Word> DetachedChains for Groups<'_, W> {
     fn sweep(&mut self, engine: &AnyEngine, layers: &[LayerId], sweeps: usize) {
         let pass = Pass::by_layer(self.graph, layers.to_vec());
         for group in &mut self.groups {
-            let streams = group.streams.iter_mut().map(Stream::from_rng).collect();
-            let start = Start { states: group.states.clone(), free: group.free.clone(), streams };
-            let mut chains = typed::<W>(engine).start(start);
+            let mut chains = restarted(group, engine);
             for _ in 0..sweeps {
                 chains.update(&pass, Dynamics::Gibbs, 1.0);
             }
             chains.read(&mut group.states);
         }
+    }
+
+    fn attach<'a>(&'a mut self, engine: &'a AnyEngine, layers: &[LayerId]) -> Box<dyn AttachedChains + 'a> {
+        let running = self.groups.iter_mut().map(|group| restarted(group, engine)).collect();
+        Box::new(Attached { pass: Pass::by_layer(self.graph, layers.to_vec()), groups: self, running })
     }
 
     fn energies(&self, engine: &AnyEngine) -> Vec<f64> {

@@ -6,7 +6,7 @@ use ebmc_core::graph::Simulation;
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
-use ebmc_engine::clusters::Bonds;
+use ebmc_engine::Bonds;
 use ebmc_engine::{AnyEngine, Engine, SimdLevel, Workload};
 use rayon::prelude::*;
 

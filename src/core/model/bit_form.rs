@@ -15,14 +15,15 @@ pub struct BitForm<'m> {
     /// The energy with every unit off.
     pub constant: f64,
     /// The type of every slot, if they share one. Looking up each slot's would miss the cache in a large graph.
-    only_kind: Option<UnitKind>,
+    pub only_kind: Option<UnitKind>,
 }
 
 impl<'m> BitForm<'m> {
     pub fn new(model: &'m PairModel) -> Self {
         let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
         let only_kind = kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first));
-        let low = |slot: usize| only_kind.unwrap_or_else(|| kinds[slot]).low();
+        let only_low = only_kind.map(UnitKind::low);
+        let low = |slot: usize| only_low.unwrap_or_else(|| kinds[slot].low());
         let mut linear = model.fields_by(low);
         let constant = model.energy_by(low);
         for (linear, kind) in linear.iter_mut().zip(&kinds) {

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use super::{PairWeights, Parameters};
+use super::{PairWeights, Parameters, greedy_colours};
 use crate::graph::formula::{Monomial, PairTerms, Resolution, Terms, resolution_of};
 
 /// Only a [`Model`](super::Model) makes one from parameters, so code that takes this type has the whole energy.
@@ -14,6 +14,7 @@ pub struct PairModel {
     has_learned_weights: bool,
     of_formulas: Resolution,
     resolution: OnceLock<Resolution>,
+    colours: OnceLock<Arc<Vec<u32>>>,
 }
 
 impl Deref for PairModel {
@@ -43,6 +44,7 @@ impl PairModel {
             has_learned_weights: parameters.are_learned,
             of_formulas: parameters.graph().formulas.resolution,
             resolution: OnceLock::new(),
+            colours: OnceLock::new(),
         }
     }
 
@@ -57,7 +59,13 @@ impl PairModel {
     pub fn of_pair_terms(&self, terms: &PairTerms) -> Self {
         let mut weights = PairWeights::zero(self.graph.clone());
         weights.add_pair_terms(terms);
-        Self { weights: Arc::new(weights), has_learned_weights: false, resolution: OnceLock::new(), ..*self }
+        Self {
+            weights: Arc::new(weights),
+            has_learned_weights: false,
+            resolution: OnceLock::new(),
+            colours: OnceLock::new(),
+            ..*self
+        }
     }
 
     pub fn without_constant(&self) -> Self {
@@ -73,12 +81,19 @@ impl PairModel {
             .get_or_init(|| self.resolution_of_built_in_terms(self.has_learned_weights).plus(self.of_formulas))
     }
 
+    /// One for each slot, which differs from those of its neighbours.
+    pub fn colours(&self) -> &[u32] {
+        self.colours
+            .get_or_init(|| greedy_colours(self.slots(), |visit| self.for_each_edge(|i, j, _| visit(i, j))).into())
+    }
+
     pub fn terms(&self) -> Terms {
         Terms { polynomial: self.monomials(), resolution: self.resolution(), ..Terms::default() }
     }
 
     pub(super) fn weights_mut(&mut self) -> &mut PairWeights {
         self.resolution.take();
+        self.colours.take();
         Arc::make_mut(&mut self.weights)
     }
 }

@@ -8,6 +8,7 @@ mod bits;
 mod classes;
 mod columns;
 mod draw;
+mod lateral;
 mod matrix;
 mod normalise;
 mod optimizer;

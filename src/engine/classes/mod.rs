@@ -2,8 +2,10 @@
 
 mod draw;
 mod one_hot;
+mod potts;
 mod table;
 
 pub use draw::{class_probabilities, draw_classes};
 pub use one_hot::OneHot;
-pub use table::{ClassTable, Classes, UnitTable};
+pub use potts::PottsRows;
+pub use table::{ClassTable, Classes};

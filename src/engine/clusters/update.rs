@@ -12,7 +12,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt, SeedableRng};
 
-use super::bonds::{Bond, Bonds};
+use crate::bonds::{Bond, Bonds};
 
 /// The cycles of one update of one chain.
 pub fn sweep_cycles(graph: &Graph) -> f64 {

@@ -1,7 +1,4 @@
 //! Hopfield, Gibbs and Metropolis updates of sixteen chains, by changes of one unit and exchanges between two.
-//!
-//! The chains share the choice of each unit's partner. That choice does not depend on their states, so each chain
-//! still has the Boltzmann distribution, and they are independent once they have reached it.
 
 use ebmc_core::bits::low_bits;
 use ebmc_core::graph::formula::Moves;
@@ -9,22 +6,15 @@ use ebmc_core::graph::{Dynamics, UnitKind};
 use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, prelude::*};
 
-use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
 use super::rule::MoveRule;
 use super::state::BlockState;
 use crate::math::uniform;
-use crate::scale::Scale;
+use crate::partners::Partners;
 use crate::threshold::FlipRule;
 use crate::xoshiro::{Xoshiro, XoshiroState};
 use crate::{Archive, Pass, SimdLevel, UpdateMode, Vector};
-
-/// The kept sums are recomputed after this many passes, so that rounding does not build up in them.
-const REFRESH_INTERVAL: u64 = 32;
-
-/// These act as T = 0 and T = ∞.
-const TEMPERATURES: [f64; 2] = [1e-200, 1e200];
 
 pub struct FormulaBlock<'i> {
     incidence: &'i Incidence<'i>,
@@ -34,8 +24,7 @@ pub struct FormulaBlock<'i> {
     in_use: u64,
     /// For each unit, the lanes in which it may change.
     free: Option<Vec<u16>>,
-    /// The units of each of the moves' groups that are free in some lane.
-    partners: Vec<Vec<u32>>,
+    partners: Partners,
     rng_state: XoshiroState,
     passes: u64,
     pub temperature_ratios: [f64; 16],
@@ -53,14 +42,13 @@ impl<'i> FormulaBlock<'i> {
         free: Option<Vec<u16>>,
         streams: &mut [Stream],
     ) -> Self {
-        let is_free = |unit: &u32| free.as_ref().is_none_or(|free| free[*unit as usize] != 0);
         let mut block = Self {
             incidence,
             moves,
             simd,
             state: BlockState::new(incidence, simd),
             in_use: low_bits(streams.len()),
-            partners: moves.groups.iter().map(|group| group.iter().copied().filter(is_free).collect()).collect(),
+            partners: Partners::new(moves, |unit| free.as_ref().is_none_or(|free| free[unit] != 0)),
             free,
             rng_state: XoshiroState::from_streams(streams),
             passes: 0,
@@ -81,10 +69,7 @@ impl<'i> FormulaBlock<'i> {
     }
 
     pub fn write(&mut self, values: Vec<Vector>) {
-        self.state.values = values;
-        let (energies, _) = Evaluator::new(self.simd).evaluate(self.incidence.terms, &self.state.values);
-        self.state.record_fault(Lanes(energies).test(|energy| !energy.is_finite()).bits() & self.in_use);
-        self.state.refresh();
+        self.state.write(values, self.in_use);
     }
 
     /// The ΔE of one move in the `active` lanes, which is ∞ if it is infeasible. The `kept` lanes then make it if it is not.
@@ -104,15 +89,13 @@ impl<'i> FormulaBlock<'i> {
 
     /// Returns the lanes of the chains that changed.
     pub fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
-        let temperature = temperature.clamp(TEMPERATURES[0], TEMPERATURES[1]);
-        // Metropolis would take every move at T = ∞, and never forget its start.
-        let dynamics = if temperature == TEMPERATURES[1] { Dynamics::Gibbs } else { dynamics };
+        let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         self.passes += 1;
         let changed = dispatch!(self.simd.level, simd => {
             let mut rule = MoveRule {
-                dynamics,
+                dynamics: thresholds.dynamics,
                 inverse_temperatures: Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip()),
-                thresholds: FlipRule::new(dynamics, 1.0, &Scale::exact(1.0)),
+                thresholds,
                 rng: Xoshiro::load(simd, &self.rng_state),
             };
             let changed = self.pass(pass, &mut rule);
@@ -122,7 +105,7 @@ impl<'i> FormulaBlock<'i> {
         if pass.mode == UpdateMode::Synchronous {
             let values = std::mem::take(&mut self.state.values);
             self.write(values);
-        } else if self.passes.is_multiple_of(REFRESH_INTERVAL) {
+        } else if self.passes.is_multiple_of(BlockState::REFRESH_INTERVAL) {
             self.state.refresh();
         }
         changed.bits()
@@ -233,21 +216,11 @@ impl<'i> FormulaBlock<'i> {
         chosen
     }
 
-    /// Offers a unit one partner at random. Hopfield dynamics offers it each in turn, so that a fixed point is a true one.
     #[inline(always)]
     fn exchange<S: Simd>(&mut self, unit: usize, group: usize, is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
-        let count = self.partners[group].len();
-        let drawn = ((u64::from(rule.rng.next()[0]) * (count as u64 - 1)) >> 32) as usize;
-        let tried = match rule.dynamics {
-            _ if count < 2 => 0..0,
-            Dynamics::Hopfield => 0..count - 1,
-            _ => drawn..drawn + 1,
-        };
         let mut changed = Lanes::ZERO;
-        for index in tried {
-            // The partners are in order, so this passes over the unit itself.
-            let partners = &self.partners[group];
-            let other = partners[index + usize::from(partners[index] as usize >= unit)] as usize;
+        for number in self.partners.offered(group, rule.dynamics, rule.rng.next()[0]) {
+            let other = self.partners.of(unit, group, number);
             let [own, others] = [self.state.values[unit], self.state.values[other]];
             let mut is_active = is_free
                 * Lanes::of(&own).test_with(

@@ -18,4 +18,5 @@ pub use incidence::Incidence;
 pub use lanes::Lanes;
 pub use packed::Packed;
 pub use search::{EnergyChanges, energy_changes, find_feasible};
+pub(super) use state::BlockState;
 pub use statistics::Statistics;

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::dispatch;
 
-use super::evaluate::{functions, is_allowed, lookup, polynomial};
+use super::evaluate::{Evaluator, functions, is_allowed, lookup, polynomial};
 use super::graph::{GraphState, ProposalEffect};
 use super::incidence::Incidence;
 use super::lanes::Lanes;
@@ -36,7 +36,10 @@ struct TouchedSum {
 }
 
 impl<'i> BlockState<'i> {
-    /// Set the values and call [`refresh`](Self::refresh) before any move.
+    /// The kept sums are recomputed after this many passes, so that rounding does not build up in them.
+    pub const REFRESH_INTERVAL: u64 = 32;
+
+    /// It must be [written](Self::write) before any move.
     pub fn new(incidence: &'i Incidence, simd: SimdLevel) -> Self {
         let sums = incidence.terms.sums.len();
         Self {
@@ -51,6 +54,14 @@ impl<'i> BlockState<'i> {
             scratch: Vec::new(),
             fault: None,
         }
+    }
+
+    /// The lanes that are not `in_use` may hold any state.
+    pub fn write(&mut self, values: Vec<Vector>, in_use: u64) {
+        self.values = values;
+        let (energies, _) = Evaluator::new(self.simd).evaluate(self.incidence.terms, &self.values);
+        self.record_fault(Lanes(energies).test(|energy| !energy.is_finite()).bits() & in_use);
+        self.refresh();
     }
 
     /// Recomputes the sums and nodes from the values.
@@ -106,7 +117,7 @@ impl<'i> BlockState<'i> {
     }
 
     #[cold]
-    pub fn record_fault(&mut self, lanes: u64) {
+    fn record_fault(&mut self, lanes: u64) {
         if lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             self.fault.get_or_insert_with(|| self.values.iter().map(|value| value.0[lane]).collect());

@@ -18,6 +18,7 @@ use super::Kernel;
 pub const KERNELS: &[&dyn Kernel] = &[
     &lanes::SparseRows,
     &bit_sliced::BitSliced,
+    &bit_sliced::ShiftedWords,
     &colours::Colours,
     &dense::CachedGaps,
     &lanes::SmallMatrix,

@@ -98,8 +98,12 @@ impl Fingerprint {
         self
     }
 
+    pub fn get(&self, part: Part) -> Option<&str> {
+        self.parts.get(&part).map(String::as_str)
+    }
+
     pub fn has(&self, part: Part) -> bool {
-        self.parts.get(&part).is_some_and(|value| !value.is_empty())
+        self.get(part).is_some_and(|value| !value.is_empty())
     }
 
     /// Each value, by the words that a message has for it.

@@ -75,9 +75,12 @@ impl<'s> Ais<'s> {
         } else {
             vec![log_base - model.constant]
         };
-        // Each group of chains compiles its own kernel.
+        // Each group of chains compiles its own kernel: at every step, if that holds real values.
+        let has_classes_alone = graph.layers.iter().all(|layer| layer.kind.slots() > 1);
+        let is_compiled_once = (graph.is_two_valued() || has_classes_alone) && !graph.is_conditional();
+        let sweeps = if is_compiled_once { INITIAL_STEPS } else { 1 };
         let group = MAX_GROUP_CHAINS.min(chains.saturating_mul(log_bases.len()));
-        let method = scorer.gibbs_method.unwrap_or_else(|| GibbsMethod::cheapest(graph, group, 1));
+        let method = scorer.gibbs_method.unwrap_or_else(|| GibbsMethod::cheapest(graph, group, sweeps));
         let plan = method.kernel_plan(graph, group, &scorer.evaluation.data, scorer.context.simd);
         Self {
             network: Network::new(graph, model, scorer.context),

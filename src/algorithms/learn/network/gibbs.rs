@@ -30,12 +30,18 @@ impl GibbsMethod {
         const WEIGHT_BETWEEN_LAYERS: f64 = 0.25;
         /// A product also multiplies by the weights that a formula leaves out.
         const MISSING_WEIGHT: f64 = 0.004;
+        /// What a draw takes beyond a kernel's, in a fully connected layer of spins or bits, and each of its weights.
+        const IN_TURN: f64 = 0.05;
+        const IN_TURN_WEIGHT: f64 = 0.0003;
         let width = |layer: LayerId| graph.layers[layer].width() as f64;
         let mut by_products = 0.0;
         let mut by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
         for (a, b) in graph.coupled_layers() {
             if a == b {
-                by_products += chains as f64 * sweeps as f64 * width(a);
+                let is_full = graph.weights_between(a, a) == width(a) * (width(a) - 1.0) / 2.0;
+                let is_vectorised = is_full && graph.layers[a].kind.is_two_valued();
+                let share = if is_vectorised { IN_TURN + IN_TURN_WEIGHT * width(a) } else { 1.0 };
+                by_products += share * chains as f64 * sweeps as f64 * width(a);
             } else {
                 let weights = graph.weights_between(a, b);
                 by_kernel += WEIGHT_BETWEEN_LAYERS * sweeps as f64 * weights;

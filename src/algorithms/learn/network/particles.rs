@@ -4,7 +4,7 @@ use ebmc_core::graph::{Examples, Graph, LayerId};
 use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix, draw_unit};
 use ebmc_engine::{AnyEngine, VALUE_LANES};
 
-use super::parameters::{Network, WeightLayout};
+use super::parameters::{Network, WeightBlock, WeightLayout};
 use crate::sample::{DetachedChains, SlotBlocks, detached_chains};
 
 #[derive(Clone)]
@@ -208,7 +208,12 @@ impl Particles {
             self.context.multiply(values, &precisions.map(|precision| (f32::from(copies) / precision).sqrt()));
             return self.context.add_scaled(values, 1.0, means);
         }
-        self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs);
+        match network.lateral_blocks(layer)[..] {
+            [WeightBlock { weights, layout: WeightLayout::Lateral, .. }] if activation.kind.is_two_valued() => {
+                self.context.draw_in_turn(activation, weights, &self.scratch[layer], &mut self.values[layer], rngs)
+            }
+            _ => self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs),
+        }
     }
 
     fn every_cell(&self, network: &Network, layer: LayerId) -> impl Iterator<Item = (usize, usize)> + use<> {

@@ -90,8 +90,10 @@ impl<'j, W: Word> Tempering<'j, W> {
         let mut energies = Vec::new();
         let replicas = self.ladders.len() * temperatures.len();
         for set in &self.sets {
-            set.read(&mut self.scratch);
-            let measured = self.engine.measure(&self.scratch, W::LANES.min(replicas - energies.len()));
+            let measured = set.measure_in_place().unwrap_or_else(|| {
+                set.read(&mut self.scratch);
+                self.engine.measure(&self.scratch, W::LANES.min(replicas - energies.len()))
+            });
             energies.extend(measured.iter().map(|measurement| measurement.energy));
         }
         for (ladder, rng) in self.ladders.iter_mut().zip(&mut self.swap_rngs) {

@@ -22,7 +22,7 @@ impl Moves {
     pub fn new(terms: &Terms, layers: &[Layer]) -> Self {
         let kinds = kinds_of(layers);
         let width = |sum: &KeptSum| sum.allowed.map_or(f64::INFINITY, |[low, high]| high - low);
-        let counts = terms.sums.iter().filter(|sum| is_linear(sum) && width(sum).is_finite());
+        let counts = terms.sums.iter().filter(|sum| sum.is_linear() && width(sum).is_finite());
         let mut moves = Self::exchanging_within(counts.clone(), layers, |_| true);
         for sum in counts {
             for of_unit in sum.variables().chunk_by(|a, b| a.literals[0].unit == b.literals[0].unit) {
@@ -37,7 +37,7 @@ impl Moves {
 
     /// For a search, which may break constraints. The free units of any linear sum exchange values.
     pub fn of_search(terms: &Terms, layers: &[Layer], is_free: impl Fn(usize) -> bool) -> Self {
-        Self::exchanging_within(terms.sums.iter().filter(|sum| is_linear(sum)), layers, is_free)
+        Self::exchanging_within(terms.sums.iter().filter(|sum| sum.is_linear()), layers, is_free)
     }
 
     /// The same groups, for chains that may break constraints: any unit outside a permutation also changes alone.
@@ -117,14 +117,9 @@ fn kinds_of(layers: &[Layer]) -> Vec<UnitKind> {
     layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.size())).collect()
 }
 
-fn is_linear(sum: &KeptSum) -> bool {
-    sum.polynomial.iter().all(|term| term.degree() <= 1)
-}
-
 /// How much some terms of one spin or bit rise when it turns on.
 fn rise(of_unit: &[Monomial], kind: UnitKind) -> f64 {
-    let sum_at = |value: f64| of_unit.iter().map(|term| term.weight * term.literals[0].at(value)).sum::<f64>();
-    sum_at(1.0) - sum_at(kind.low())
+    of_unit.iter().map(|term| term.rise(kind)).sum()
 }
 
 /// Whether each unit has a value that never takes a one-sided sum towards its limit, and which suits every other such
@@ -153,7 +148,7 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
 fn are_counts(counts: &[&KeptSum], kinds: &[UnitKind], restrictions: &mut [Restriction]) -> bool {
     counts.iter().enumerate().all(|(position, &sum)| {
         let Some(first) = sum.variables().first() else { return true };
-        if !is_linear(sum) {
+        if !sum.is_linear() {
             return false;
         }
         let literal = first.literals[0];

@@ -63,6 +63,11 @@ impl Monomial {
         domains.map(|domain| domain.ends()[1]).product()
     }
 
+    /// How much a monomial of one spin or bit rises when that turns on.
+    pub fn rise(&self, kind: UnitKind) -> f64 {
+        self.weight * (self.literals[0].at(1.0) - self.literals[0].at(kind.low()))
+    }
+
     /// `None` if it would hold the square of a class, which is no literal.
     pub fn times(&self, other: &Self, kind_of: impl Fn(u32) -> UnitKind) -> Option<Self> {
         if let (&[a], &[b]) = (&self.literals[..], &other.literals[..])

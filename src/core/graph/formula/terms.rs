@@ -70,6 +70,15 @@ pub enum Function {
 }
 
 impl Function {
+    /// It may miss that two are equal.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Power(own), Self::Power(other)) => own == other,
+            (Self::Other(own), Self::Other(other)) => own.is_same_as(other),
+            _ => false,
+        }
+    }
+
     /// Its value in plain f64. `nodes` is scratch space.
     #[inline]
     pub fn at(&self, sum: f64, nodes: &mut Vec<f64>) -> f64 {
@@ -123,6 +132,10 @@ impl KeptSum {
     #[inline]
     pub fn variables(&self) -> &[Monomial] {
         &self.polynomial[self.polynomial.partition_point(|term| term.degree() == 0)..]
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.polynomial.iter().all(|term| term.degree() <= 1)
     }
 
     /// No total of its functions is below this.

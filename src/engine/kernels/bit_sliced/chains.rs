@@ -4,35 +4,33 @@ use std::sync::{Arc, OnceLock};
 
 use ebmc_core::bits::low_bits;
 use ebmc_core::graph::Dynamics;
-use ebmc_core::model::{Adjacency, BitForm};
+use ebmc_core::model::Adjacency;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::batch;
-use super::couplings::IntegerCouplings;
-use super::energy::BitCounts;
+use super::energy::IntegerEnergy;
 use super::layout::BatchLayout;
-use super::probabilities::FlipProbabilities;
+use super::probabilities::ProbabilityCache;
 use super::sfc::{Sfc, SfcState};
 use crate::segments::PassLayout;
-use crate::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, UpdateMode};
+use crate::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, Unsupported, UpdateMode};
 
 pub struct SlicedEngine<'w> {
-    form: &'w BitForm<'w>,
-    couplings: IntegerCouplings,
+    energy: IntegerEnergy<'w>,
     /// For each unit, the neighbour behind each of its input bits, and whether the bit is inverted.
     inputs: Adjacency<(u32, bool)>,
-    bit_counts: BitCounts,
     layout: OnceLock<Arc<PassLayout<BatchLayout>>>,
     simd: SimdLevel,
 }
 
 impl<'w> SlicedEngine<'w> {
-    pub fn new(form: &'w BitForm, couplings: IntegerCouplings, simd: SimdLevel) -> Self {
+    pub fn new(energy: IntegerEnergy<'w>, simd: SimdLevel) -> Self {
+        let IntegerEnergy { form, couplings, .. } = energy;
         let edges = |visit: &mut dyn FnMut(usize, usize, f64)| {
             couplings.for_each(form, |i, j, is_negative| visit(i, j, is_negative.into()))
         };
         let inputs = Adjacency::new(form.units(), edges, |unit, is_negative| (unit, is_negative == 1.0));
-        Self { form, bit_counts: BitCounts::new(&couplings, &inputs), couplings, inputs, layout: OnceLock::new(), simd }
+        Self { energy, inputs, layout: OnceLock::new(), simd }
     }
 }
 
@@ -45,12 +43,13 @@ impl Engine for SlicedEngine<'_> {
             free_by_place: Vec::new(),
             words: states,
             rng_state: SfcState::from(&mut streams[0]),
-            probabilities: None,
+            temperature_ratios: Vec::new(),
+            probabilities: ProbabilityCache::default(),
         })
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
-        self.bit_counts.measure(self.form, self.couplings.step, states, chains)
+        self.energy.measure(states, chains)
     }
 }
 
@@ -62,7 +61,9 @@ struct SlicedChains<'e> {
     free: Vec<u64>,
     free_by_place: Vec<u64>,
     rng_state: SfcState,
-    probabilities: Option<FlipProbabilities>,
+    /// Each lane's multiple of the temperature, under tempering.
+    temperature_ratios: Vec<f32>,
+    probabilities: ProbabilityCache,
 }
 
 impl SlicedChains<'_> {
@@ -72,11 +73,10 @@ impl SlicedChains<'_> {
         self.read(&mut states);
         let width = dispatch!(engine.simd.level, simd => words_in(simd));
         let layout = PassLayout::shared(&engine.layout, pass, || {
-            BatchLayout::new(&engine.couplings, &engine.inputs, pass, width)
+            BatchLayout::new(engine.energy.form.model, engine.energy.couplings, &engine.inputs, pass, width)
         });
         self.free_by_place = layout.inner.placed(&self.free);
         self.layout = Some(layout);
-        self.probabilities = None;
         self.write(&states);
     }
 }
@@ -92,11 +92,11 @@ impl Chains for SlicedChains<'_> {
             self.build_layout(pass);
         }
         let layout = &self.layout.as_ref().expect("it has just been made").inner;
-        let step = self.engine.couplings.step;
-        self.probabilities.take_if(|probabilities| probabilities.rule != (dynamics, temperature));
-        let probabilities = self
-            .probabilities
-            .get_or_insert_with(|| FlipProbabilities::new(dynamics, temperature, step, layout.levels));
+        self.probabilities.set_rule(dynamics, temperature, self.engine.energy.couplings.step, layout.levels);
+        let probabilities = match self.temperature_ratios.as_slice() {
+            [] => self.probabilities.at(1.0),
+            ratios => self.probabilities.at_each(ratios),
+        };
         let before = (pass.mode == UpdateMode::Synchronous).then(|| self.words.clone());
         dispatch!(self.engine.simd.level, simd => {
             let mut rng = Sfc::load(simd, &self.rng_state);
@@ -105,6 +105,11 @@ impl Chains for SlicedChains<'_> {
             rng.save(&mut self.rng_state);
             changed
         })
+    }
+
+    fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
+        ratios.clone_into(&mut self.temperature_ratios);
+        Ok(())
     }
 
     fn read(&self, states: &mut [u64]) {

@@ -3,37 +3,54 @@
 //! With s_i s_j = (s_i + s_j - [s_i ≠ s_j]) / 2, the energy is the constant plus half a step for each pair that
 //! differs and each unit that is on, with a sign.
 
-use ebmc_core::bits::transpose;
-use ebmc_core::model::{Adjacency, BitForm};
+use std::sync::OnceLock;
 
-use super::batch::full_add;
-use super::couplings::IntegerCouplings;
+use ebmc_core::bits::transpose;
+use ebmc_core::model::BitForm;
+
+use super::decide::full_add;
 use crate::Measurement;
+use crate::integer_couplings::IntegerCouplings;
+
+pub struct IntegerEnergy<'w> {
+    pub form: &'w BitForm<'w>,
+    pub couplings: &'w IntegerCouplings,
+    terms: OnceLock<CountedTerms>,
+}
 
 /// The pairs and the single units to count: first those that raise the energy, then those that lower it.
-pub struct BitCounts {
+#[derive(Default)]
+struct CountedTerms {
     pairs: [Vec<[u32; 2]>; 2],
     singles: [Vec<u32>; 2],
 }
 
-impl BitCounts {
-    pub fn new(couplings: &IntegerCouplings, inputs: &Adjacency<(u32, bool)>) -> Self {
-        let mut bit_counts = Self { pairs: Default::default(), singles: Default::default() };
-        for (unit, &offset) in (0u32..).zip(&couplings.offsets) {
-            let row = inputs.row(unit as usize);
-            for &(input, is_negative) in row.iter().filter(|&&(input, _)| input < unit) {
-                bit_counts.pairs[usize::from(is_negative)].push([input, unit]);
-            }
-            let linear = row.len() as i32 - offset;
-            bit_counts.singles[usize::from(linear > 0)]
-                .extend(std::iter::repeat_n(unit, linear.unsigned_abs() as usize));
+impl CountedTerms {
+    fn new(form: &BitForm, couplings: &IntegerCouplings) -> Self {
+        let mut terms = Self::default();
+        couplings.for_each(form, |i, j, is_negative| terms.pairs[usize::from(is_negative)].push([i as u32, j as u32]));
+        for (unit, (&bits, &offset)) in (0u32..).zip(couplings.bits.iter().zip(&couplings.offsets)) {
+            let linear = i32::from(bits) - i32::from(offset);
+            terms.singles[usize::from(linear > 0)].extend(std::iter::repeat_n(unit, linear.unsigned_abs() as usize));
         }
-        bit_counts
+        terms
+    }
+}
+
+impl<'w> IntegerEnergy<'w> {
+    pub fn new(form: &'w BitForm, couplings: &'w IntegerCouplings) -> Self {
+        Self { form, couplings, terms: OnceLock::new() }
     }
 
-    pub fn measure(&self, form: &BitForm, step: f64, states: &[u64], chains: usize) -> Vec<Measurement> {
-        let pairs = self.pairs.each_ref().map(|pairs| count(pairs, |[i, j]| states[i as usize] ^ states[j as usize]));
-        let singles = self.singles.each_ref().map(|units| count(units, |unit| states[unit as usize]));
+    pub fn of_half_steps(&self, halves: f64) -> f64 {
+        self.form.constant + halves * (self.couplings.step / 2.0)
+    }
+
+    pub fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
+        let form = self.form;
+        let terms = self.terms.get_or_init(|| CountedTerms::new(form, self.couplings));
+        let pairs = terms.pairs.each_ref().map(|pairs| count(pairs, |[i, j]| states[i as usize] ^ states[j as usize]));
+        let singles = terms.singles.each_ref().map(|units| count(units, |unit| states[unit as usize]));
         let mut totals = vec![0.0; chains];
         for layer in &form.model.graph.layers {
             let on = count(&states[layer.units()], |word| word);
@@ -44,7 +61,7 @@ impl BitCounts {
         }
         let measurement = |(chain, total): (usize, f64)| {
             let halves = (pairs[0][chain] + singles[0][chain]) as f64 - (pairs[1][chain] + singles[1][chain]) as f64;
-            Measurement { energy: form.constant + halves * (step / 2.0), magnetization: total / states.len() as f64 }
+            Measurement { energy: self.of_half_steps(halves), magnetization: total / states.len() as f64 }
         };
         totals.into_iter().enumerate().map(measurement).collect()
     }

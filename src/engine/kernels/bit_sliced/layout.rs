@@ -3,16 +3,13 @@
 //! A unit's *place* is its index in that order. The state has a word for each place, and then the complement of each, so
 //! that an input bit is one load whether or not it is inverted.
 
-use ebmc_core::model::Adjacency;
+use ebmc_core::model::{Adjacency, PairModel};
 
-use super::couplings::IntegerCouplings;
+use super::decide::MAX_PLANES;
 use crate::Pass;
+use crate::integer_couplings::IntegerCouplings;
 use crate::segments::segments;
 
-/// The most bits that a margin takes, with its sign.
-pub const MAX_PLANES: usize = 7;
-
-/// A unit's *margin* is its number of set input bits minus ⌈offset / 2⌉. Its *level* is |gap| in whole steps.
 pub struct UnitBatch {
     /// Each lane has four times this many input bits.
     pub quads: u16,
@@ -38,12 +35,18 @@ pub struct BatchLayout {
 }
 
 impl BatchLayout {
-    pub fn new(couplings: &IntegerCouplings, inputs: &Adjacency<(u32, bool)>, pass: &Pass, width: usize) -> Self {
+    pub fn new(
+        model: &PairModel,
+        couplings: &IntegerCouplings,
+        inputs: &Adjacency<(u32, bool)>,
+        pass: &Pass,
+        width: usize,
+    ) -> Self {
         let units = couplings.offsets.len();
         let row = |unit: u32| inputs.row(unit as usize);
         let is_odd = |unit: u32| couplings.offsets[unit as usize] % 2 != 0;
         let mut members: Vec<Vec<u32>> = Vec::new();
-        for segment in segments(pass, units, |unit| inputs.row(unit).iter().map(|&(input, _)| input as usize)) {
+        for segment in segments(pass, model) {
             let mut segment = segment.to_vec();
             segment.sort_by_cached_key(|&unit| (is_odd(unit), row(unit).len()));
             let alike = segment.chunk_by(|&a, &b| is_odd(a) == is_odd(b));
@@ -76,13 +79,11 @@ impl BatchLayout {
             let mut batch =
                 UnitBatch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
             for (lane, &unit) in members.iter().enumerate() {
-                let offset = couplings.offsets[unit as usize];
-                let margin = (-offset).div_euclid(2);
+                let margin = (-couplings.offsets[unit as usize]).div_euclid(2);
                 for plane in 0..MAX_PLANES {
                     batch.start[plane] |= ((margin >> plane & 1) as u8) << lane;
                 }
-                batch.levels =
-                    batch.levels.max(1 + (offset.abs().max((2 * row(unit).len() as i32 - offset).abs()) / 2) as u8);
+                batch.levels = batch.levels.max(couplings.levels(unit as usize));
             }
             layout.levels = layout.levels.max(batch.levels.into());
             layout.batches.push(batch);

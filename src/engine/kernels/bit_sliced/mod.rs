@@ -1,4 +1,4 @@
-//! Multi-spin coding, for [`IntegerCouplings`]: a word holds one unit in 64 chains, and a vector holds several units.
+//! Multi-spin coding, for integer couplings: a word holds one unit in 64 chains, and a vector holds several units.
 //!
 //! Gaps are summed by bitwise adders. Each chain then compares a random number of its own with its flip probability,
 //! from the top bit down, which decides every chain in about ten bits. On a lattice, drawing those bits is the
@@ -6,18 +6,20 @@
 
 mod batch;
 mod chains;
-mod couplings;
+mod decide;
 mod energy;
 mod layout;
 mod probabilities;
 mod sfc;
+mod shifted;
 
 use std::ops::Range;
 
 use ebmc_core::bits::LANES;
 
 use self::chains::SlicedEngine;
-use self::couplings::IntegerCouplings;
+use self::energy::IntegerEnergy;
+pub use self::shifted::ShiftedWords;
 use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
 
 /// Enough to fill the lanes, and few enough to number in 32 bits.
@@ -41,14 +43,12 @@ impl Kernel for BitSliced {
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        // The chains of a word share one table of probabilities, and so one temperature.
-        let fits = work.is_bits() && work.simulation.ladder().is_none() && work.graph.units() < UNITS.end;
-        if !fits || !IntegerCouplings::are_possible(work.model?.pairs()?) {
+        if !work.is_bits() || work.graph.units() >= UNITS.end {
             return None;
         }
         let units = work.units();
         let edges = work.edges();
-        let bits = IntegerCouplings::of(work.bit_form()?)?.count as f64;
+        let bits = work.integer_couplings()?.count as f64;
         let (weight_bytes, set_bytes) = bytes(work);
         let words = |chains: usize| chains.div_ceil(LANES) as f64;
         Some(Costs {
@@ -69,7 +69,7 @@ impl Kernel for BitSliced {
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
-        let form = work.bit_form()?;
-        Some(AnyEngine::Bits(Box::new(SlicedEngine::new(form, IntegerCouplings::of(form)?, simd))))
+        let energy = IntegerEnergy::new(work.bit_form()?, work.integer_couplings()?);
+        Some(AnyEngine::Bits(Box::new(SlicedEngine::new(energy, simd))))
     }
 }

@@ -77,10 +77,10 @@ struct ColourChains<'e> {
 
 impl ColourChains<'_> {
     fn build_layout(&mut self, pass: &Pass) {
-        let ColourEngine { linear, rows, layout, .. } = self.engine;
+        let ColourEngine { form, linear, rows, layout, .. } = self.engine;
         let mut states = vec![0; linear.len()];
         self.read(&mut states);
-        let layout = PassLayout::shared(layout, pass, || ColourLayout::new(linear, rows, pass));
+        let layout = PassLayout::shared(layout, pass, || ColourLayout::new(form.model, linear, rows, pass));
         for (lane, chain) in self.chains.iter_mut().enumerate() {
             chain.cells = vec![Vector::ZERO; layout.inner.size];
             chain.free = vec![0; layout.inner.size];

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ebmc_core::model::Adjacency;
+use ebmc_core::model::{Adjacency, PairModel};
 
 use crate::segments::segments;
 use crate::{Pass, Vector};
@@ -53,9 +53,9 @@ pub struct ColourLayout {
 }
 
 impl ColourLayout {
-    pub fn new(linear: &[f32], rows: &Adjacency<(u32, f32)>, pass: &Pass) -> Self {
+    pub fn new(model: &PairModel, linear: &[f32], rows: &Adjacency<(u32, f32)>, pass: &Pass) -> Self {
         let mut layout = Self { places: vec![u32::MAX; linear.len()], ..Self::default() };
-        for segment in segments(pass, linear.len(), |unit| rows.row(unit).iter().map(|&(other, _)| other as usize)) {
+        for segment in segments(pass, model) {
             let first = layout.units.len() / 16;
             layout.place(segment);
             layout.segments.push(first..layout.units.len() / 16);

@@ -19,8 +19,6 @@ use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload}
 
 /// Enough to fill the lanes, and few enough to number in 32 bits.
 const UNITS: Range<usize> = 512..100_000_000;
-/// With more chains another kernel is chosen, so the weights are not scanned for a cheaper measurement.
-const MAX_CHAINS: usize = 32;
 
 #[derive(Debug)]
 pub struct Colours;
@@ -36,8 +34,7 @@ impl Kernel for Colours {
         }
         let units = work.units();
         let loads = neighbour_loads(work.graph);
-        let is_in_place = work.simulation.chains() <= MAX_CHAINS
-            && work.bit_form().is_some_and(|form| can_measure_in_place(form, &Scale::of(form)));
+        let is_in_place = work.integer_couplings().is_some();
         // Under a schedule, most measurements find a new best state, which must be read.
         let in_place = loads + units * if work.simulation.is_stationary() { 0.2 } else { 4.0 };
         Some(Costs {
@@ -61,7 +58,7 @@ impl Kernel for Colours {
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let form = work.bit_form()?;
-        let context = GapContext::new(work.model?, Scale::of(form), simd);
+        let context = GapContext::new(work.model?, work.scale()?, simd);
         let can_measure_in_place = can_measure_in_place(form, &context.scale);
         Some(AnyEngine::Bits(Box::new(ColourEngine::new(form, context, can_measure_in_place))))
     }
@@ -69,7 +66,7 @@ impl Kernel for Colours {
 
 /// Whether f32 sums of gaps give the energy exactly, and a count of the units that are on gives the magnetisation.
 fn can_measure_in_place(form: &BitForm, scale: &Scale) -> bool {
-    scale.fits_i8 && form.model.graph.layers.iter().all(|layer| layer.kind == form.kinds[0])
+    scale.fits_i8 && form.only_kind.is_some()
 }
 
 /// The cycles of one sweep's loads. Along the long rows of a lattice, sixteen neighbours are one load.

@@ -12,7 +12,7 @@ use crate::gaps::GapContext;
 use crate::scale::REFRESH_INTERVAL;
 use crate::threshold::FlipRule;
 use crate::xoshiro::XoshiroState;
-use crate::{Archive, Chains, Pass, Start, Unsupported, UpdateMode, Vector};
+use crate::{Archive, Chains, Pass, Start, Strip, Unsupported, UpdateMode, Vector};
 
 /// One block of units in every chain: a word for each chain, a bit for each unit.
 type BlockBits = [u64; LANES];
@@ -29,6 +29,8 @@ pub struct DenseChains<'e, R> {
     thresholds: Vec<[Vector; 4]>,
     /// Each chain's multiple of the temperature, under tempering.
     temperature_ratios: Vec<f32>,
+    /// For each unit, if there are any.
+    logit_offsets: Vec<f32>,
     /// The passes since the states were written.
     passes: usize,
 }
@@ -45,6 +47,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
             rng_state: streams.iter_mut().map(XoshiroState::all_from).collect(),
             thresholds: vec![[Vector::ZERO; 4]; streams.len()],
             temperature_ratios: Vec::new(),
+            logit_offsets: Vec::new(),
             passes: 0,
         }
     }
@@ -57,8 +60,19 @@ impl<'e, R: Row> DenseChains<'e, R> {
     }
 
     #[inline(never)]
-    fn draw(&mut self, rule: FlipRule) {
+    fn draw(&mut self, rule: FlipRule, units: impl Iterator<Item = usize>) {
         rule.draw(self.context.simd, &mut self.rng_state, self.thresholds.as_flattened_mut());
+        if !self.logit_offsets.is_empty() {
+            let mut offsets = Strip::ZERO;
+            for (offset, unit) in offsets.floats_mut().iter_mut().zip(units) {
+                *offset = self.logit_offsets[unit];
+            }
+            dispatch!(self.context.simd.level, simd => for thresholds in &mut self.thresholds {
+                for (thresholds, offsets) in thresholds.iter_mut().zip(offsets.load(simd)) {
+                    thresholds.store(thresholds.load(simd) - offsets * rule.temperature());
+                }
+            });
+        }
         if self.temperature_ratios.is_empty() {
             return;
         }
@@ -118,7 +132,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
         let mut changed = 0;
         let panels = self.panels;
         for block in layers.iter().flat_map(|&layer| panels.layers[layer].clone()) {
-            self.draw(rule);
+            self.draw(rule, panels.blocks[block].units.clone());
             let flips = dispatch!(self.context.simd.level, simd => rule.specialised_by_test(
                 #[inline(always)]
                 |rule| self.decide_block(simd, block, rule)
@@ -137,7 +151,7 @@ impl<'e, R: Row> DenseChains<'e, R> {
         let mut changed = 0;
         // Every chain updates these units before the next ones, so that their rows stay in cache.
         for units in pass.units.chunks(BLOCK) {
-            self.draw(rule);
+            self.draw(rule, units.iter().map(|&unit| unit as usize));
             for (chain, thresholds) in self.thresholds.iter().enumerate() {
                 for (draw, &unit) in units.iter().enumerate() {
                     let (block, position) = panels.place(unit as usize);
@@ -207,6 +221,11 @@ impl<R: Row> Chains for DenseChains<'_, R> {
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
         ratios.clone_into(&mut self.temperature_ratios);
+        Ok(())
+    }
+
+    fn set_logit_offsets(&mut self, offsets: &[f32]) -> Result<(), Unsupported> {
+        offsets.clone_into(&mut self.logit_offsets);
         Ok(())
     }
 

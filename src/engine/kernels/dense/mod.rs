@@ -17,7 +17,6 @@ use self::row::{Row, ShortRow};
 use crate::Strip;
 use crate::gaps::GapContext;
 use crate::measure::measure;
-use crate::scale::Scale;
 use crate::{AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload};
 
 /// The fraction of updates that the cost assumes to flip.
@@ -58,7 +57,7 @@ impl Kernel for CachedGaps {
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let form = work.bit_form()?;
-        let context = GapContext::new(work.model?, Scale::of(form), simd);
+        let context = GapContext::new(work.model?, work.scale()?, simd);
         Some(AnyEngine::Bits(if context.scale.fits_i16 {
             Box::new(DenseEngine { panels: Panels::<ShortRow>::new(form, &context.scale), form, context })
         } else {

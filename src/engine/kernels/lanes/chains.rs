@@ -10,7 +10,7 @@ use crate::xoshiro::XoshiroState;
 use crate::{Archive, Chains, Pass, SimdLevel, Start, Unsupported, UpdateMode, Vector, Workload};
 
 /// Thresholds are drawn this many vectors at a time.
-const BATCH_VECTORS: usize = 192;
+pub const BATCH_VECTORS: usize = 192;
 
 /// One unit in `V` vectors of 16 chains.
 pub type Word<const V: usize> = [u16; V];
@@ -34,7 +34,7 @@ pub fn sweep_cycles(work: &Workload, terms: f64) -> f64 {
 
 /// Where the gaps come from.
 pub trait GapSource<const V: usize>: Send {
-    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
+    fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
 
     #[inline(always)]
     fn record_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
@@ -56,39 +56,66 @@ where
 }
 
 pub struct LaneChains<'e, F, const V: usize> {
-    context: &'e GapContext<'e>,
-    source: F,
+    pub context: &'e GapContext<'e>,
+    pub source: F,
     /// The lanes that hold a chain.
-    in_use: u64,
-    states: Vec<Word<V>>,
-    free: Option<Vec<u64>>,
-    rng_state: [XoshiroState; V],
-    thresholds: Vec<Vector>,
+    pub in_use: u64,
+    pub states: Vec<Word<V>>,
+    pub free: Option<Vec<u64>>,
+    pub rng_state: [XoshiroState; V],
+    pub thresholds: Vec<Vector>,
     /// Each lane's multiple of the temperature, under tempering.
     temperature_ratios: Option<[Vector; V]>,
+    /// For each unit, if there are any.
+    logit_offsets: Vec<f32>,
 }
 
 impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
-    pub fn boxed(
-        context: &'e GapContext,
-        source: F,
-        Start { states, free, mut streams }: Start,
-    ) -> Box<dyn Chains + 'e> {
+    pub fn boxed(context: &'e GapContext, source: F, mut start: Start) -> Box<dyn Chains + 'e> {
+        Box::new(Self::new(context, source, &mut start))
+    }
+
+    pub fn new(context: &'e GapContext, source: F, Start { states, free, streams }: &mut Start) -> Self {
         let in_use = low_bits(streams.len());
         let mut by_vector = streams.chunks_mut(16);
         let rng_state = std::array::from_fn(|_| XoshiroState::from_streams(by_vector.next().unwrap_or_default()));
-        let mut chains = Box::new(Self {
+        let mut chains = Self {
             context,
             source,
             in_use,
             states: Vec::new(),
-            free,
+            free: free.take(),
             rng_state,
             thresholds: vec![Vector::ZERO; BATCH_VECTORS],
             temperature_ratios: None,
-        });
-        chains.write(&states);
+            logit_offsets: Vec::new(),
+        };
+        chains.set_states(states);
         chains
+    }
+
+    pub fn set_states(&mut self, states: &[u64]) {
+        self.states = states.iter().copied().map(split).collect();
+        self.source.reset(states, self.in_use.count_ones() as usize);
+    }
+
+    pub fn get_states(&self, states: &mut [u64]) {
+        for (lanes, &word) in states.iter_mut().zip(&self.states) {
+            *lanes = join(word);
+        }
+    }
+
+    pub fn set_ratios(&mut self, ratios: &[f32]) {
+        self.temperature_ratios = Some(std::array::from_fn(|vector| Vector(ratios.as_chunks().0[vector])));
+    }
+
+    /// Draws a run of `count` thresholds for each vector.
+    pub fn draw(&mut self, rule: FlipRule, count: usize) {
+        let thresholds = &mut self.thresholds[..V * count];
+        rule.draw(self.context.simd, &mut self.rng_state, thresholds);
+        if let Some(ratios) = &self.temperature_ratios {
+            scale_runs(self.context.simd, thresholds, ratios);
+        }
     }
 
     /// Updates units in order, by the thresholds that have been drawn, or pushes their flips to `deferred`. Returns the
@@ -141,8 +168,18 @@ fn scale_runs(level: SimdLevel, thresholds: &mut [Vector], ratios: &[Vector]) {
     });
 }
 
+/// Lowers each unit's threshold, in each run, by the temperature times its offset.
+#[inline(never)]
+fn offset_runs(level: SimdLevel, thresholds: &mut [Vector], units: &[u32], offsets: &[f32], temperature: f32) {
+    dispatch!(level.level, simd => for run in thresholds.chunks_exact_mut(units.len()) {
+        for (thresholds, &unit) in run.iter_mut().zip(units) {
+            thresholds.store(thresholds.load(simd) - temperature * offsets[unit as usize]);
+        }
+    });
+}
+
 #[inline(always)]
-fn flip<S: Simd, const V: usize>(
+pub fn flip<S: Simd, const V: usize>(
     simd: S,
     source: &mut impl GapSource<V>,
     unit: usize,
@@ -156,7 +193,7 @@ fn flip<S: Simd, const V: usize>(
 /// Replaces the uncertain gaps of one vector with their true signs.
 #[cold]
 #[inline(never)]
-fn exact_signs<const V: usize>(
+pub fn exact_signs<const V: usize>(
     context: &GapContext,
     mut gaps: [f32; 16],
     uncertain: u64,
@@ -176,10 +213,10 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
         let mut changed = 0;
         let mut deferred = (pass.mode == UpdateMode::Synchronous).then(Vec::new);
         for units in pass.units.chunks(BATCH_VECTORS / V) {
-            let thresholds = &mut self.thresholds[..V * units.len()];
-            rule.draw(self.context.simd, &mut self.rng_state, thresholds);
-            if let Some(ratios) = &self.temperature_ratios {
-                scale_runs(self.context.simd, thresholds, ratios);
+            self.draw(rule, units.len());
+            if !self.logit_offsets.is_empty() {
+                let thresholds = &mut self.thresholds[..V * units.len()];
+                offset_runs(self.context.simd, thresholds, units, &self.logit_offsets, rule.temperature());
             }
             changed |= dispatch!(self.context.simd.level, simd => {
                 rule.specialised(#[inline(always)] |rule| self.decide(simd, units, rule, deferred.as_mut()))
@@ -194,13 +231,17 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.temperature_ratios = Some(std::array::from_fn(|vector| Vector(ratios.as_chunks().0[vector])));
+        self.set_ratios(ratios);
+        Ok(())
+    }
+
+    fn set_logit_offsets(&mut self, offsets: &[f32]) -> Result<(), Unsupported> {
+        offsets.clone_into(&mut self.logit_offsets);
         Ok(())
     }
 
     fn write(&mut self, states: &[u64]) {
-        self.states = states.iter().copied().map(split).collect();
-        self.source.reset(states, self.in_use.count_ones() as usize);
+        self.set_states(states);
     }
 
     fn archive(&mut self, archive: &mut Archive) {
@@ -208,8 +249,6 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn read(&self, states: &mut [u64]) {
-        for (lanes, &word) in states.iter_mut().zip(&self.states) {
-            *lanes = join(word);
-        }
+        self.get_states(states);
     }
 }

@@ -4,22 +4,22 @@
 //! network are very few.
 
 use ebmc_core::bits::ones;
-use ebmc_core::graph::formula::{Function, KeptSum, Monomial};
+use ebmc_core::graph::formula::Monomial;
 use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::rows::Rows;
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32};
 
-use super::chains::{GapSource, Word, join};
 use super::factor::{Bit, Factor, add_gap, bit_of, lanes_of};
+use crate::SimdLevel;
+use crate::term_kinds::Count;
 
-/// A sum's table, with its factor.
+#[derive(Clone, Copy)]
 struct Table<'t> {
     cells: &'t [f64],
     factor: f64,
-    /// From this total on, a change by 1 may change the cell.
+    /// From this cell on, a change by 1 may change the value.
     first_sensitive: u16,
-    /// The largest change between two cells that are next to each other, and between any two.
-    rises: [f64; 2],
+    largest: f64,
 }
 
 /// How much a sum rises when a unit turns on: a constant, plus factors of the other units.
@@ -30,7 +30,7 @@ struct Rise {
 }
 
 pub struct CountRows<'t> {
-    sums: &'t [KeptSum],
+    counts: &'t [Count],
     kinds: Vec<UnitKind>,
     tables: Vec<Table<'t>>,
     /// For each unit, the sums that rise by 1 where some other bit is set. Most of a network's are such.
@@ -38,20 +38,8 @@ pub struct CountRows<'t> {
     others: Rows<Rise>,
 }
 
-/// `None` unless the sum is the index of one table, and nothing else.
-fn table_of(sum: &KeptSum) -> Option<(f64, &[f64])> {
-    match &sum.functions[..] {
-        [(factor, Function::Table(cells))] if sum.allowed.is_none() => Some((*factor, cells)),
-        _ => None,
-    }
-}
-
 impl<'t> CountRows<'t> {
-    pub fn takes(sums: &[KeptSum]) -> bool {
-        sums.iter().all(|sum| table_of(sum).is_some())
-    }
-
-    pub fn new(graph: &Graph, sums: &'t [KeptSum]) -> Self {
+    pub fn new(graph: &Graph, counts: &'t [Count]) -> Self {
         let kinds: Vec<UnitKind> = graph.kinds().collect();
         let is_pair_of_bits = |monomial: &Monomial| {
             let are_bits =
@@ -62,15 +50,15 @@ impl<'t> CountRows<'t> {
         let mut last_sum = vec![(u32::MAX, false); kinds.len()];
         let mut others: Vec<Vec<Rise>> = kinds.iter().map(|_| Vec::new()).collect();
         let mut partners = vec![Vec::new(); kinds.len()];
-        for (sum, number) in sums.iter().zip(0..) {
-            for monomial in sum.variables() {
+        for (count, number) in counts.iter().zip(0..) {
+            for monomial in count.polynomial.iter() {
                 let is_simple = is_pair_of_bits(monomial);
                 for literal in &monomial.literals {
                     let last = &mut last_sum[literal.unit as usize];
                     *last = (number, is_simple && last.0 != number);
                 }
             }
-            for monomial in sum.variables() {
+            for monomial in count.polynomial.iter() {
                 for (position, own) in monomial.literals.iter().enumerate() {
                     let unit = own.unit as usize;
                     if last_sum[unit].1 {
@@ -88,159 +76,168 @@ impl<'t> CountRows<'t> {
             }
         }
         Self {
-            sums,
+            counts,
             kinds,
-            tables: tables(sums),
+            tables: tables(counts),
             partners: partners.into_iter().collect(),
             others: others.into_iter().collect(),
         }
     }
 
-    /// The largest size of each term that a table adds to a unit's gap.
-    pub fn sizes(&self, unit: usize) -> impl Iterator<Item = f64> {
-        let size = |sum: u32, is_by_one: bool| self.tables[sum as usize].rises[usize::from(!is_by_one)];
-        let others =
-            self.others.row(unit).iter().map(move |it| size(it.sum, it.factors.is_empty() && it.constant.abs() == 1));
-        self.partners.row(unit).iter().map(move |&(sum, _)| size(sum, true)).chain(others)
+    /// The largest cell of each table that a unit's gap reads, in all.
+    pub fn magnitude(&self, unit: usize) -> f64 {
+        let sums = self.partners.row(unit).iter().map(|&(sum, _)| sum);
+        let tables =
+            sums.chain(self.others.row(unit).iter().map(|rise| rise.sum)).map(|sum| &self.tables[sum as usize]);
+        tables.map(|table| table.factor.abs() * table.largest).sum()
     }
 }
 
-fn tables(sums: &[KeptSum]) -> Vec<Table<'_>> {
+fn tables(counts: &[Count]) -> Vec<Table<'_>> {
     let mut tables: Vec<Table> = Vec::new();
-    for (factor, cells) in sums.iter().filter_map(table_of) {
-        if let Some(last) = tables.last().filter(|last| std::ptr::eq(last.cells, cells) && last.factor == factor) {
-            tables.push(Table { ..*last });
-            continue;
-        }
-        let flat = cells.iter().take_while(|&&cell| cell == cells[0]).count();
-        let nearest = cells.windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f64::max);
-        let any = 2.0 * cells.iter().map(|cell| cell.abs()).fold(0.0, f64::max);
-        let rises = [nearest, any].map(|rise| rise * factor.abs());
-        tables.push(Table { cells, factor, first_sensitive: (flat - 1) as u16, rises });
+    for Count { cells, factor, .. } in counts {
+        let table = tables.last().copied().filter(|last| std::ptr::eq(last.cells, &**cells)).unwrap_or_else(|| {
+            let flat = cells.iter().take_while(|&&cell| cell == cells[0]).count();
+            let largest = cells.iter().map(|cell| cell.abs()).fold(0.0, f64::max);
+            Table { cells, factor: *factor, first_sensitive: (flat - 1) as u16, largest }
+        });
+        tables.push(Table { factor: *factor, ..table });
     }
     tables
 }
 
-/// A source of gaps, with the tables added to them.
-pub struct WithCounts<'e, F> {
-    polynomial: F,
-    rows: &'e CountRows<'e>,
-    /// What turns an energy into the kernel's units.
-    scale: f64,
-    /// Each sum in each lane, and the lanes in which it is [sensitive](Table::first_sensitive).
-    totals: Vec<[u16; 64]>,
+/// A number for each chain. Arithmetic on them wraps.
+type Numbers = [[u16; 32]; 2];
+
+pub struct CountSums<'r> {
+    rows: &'r CountRows<'r>,
+    simd: SimdLevel,
+    /// Each sum's cell in each lane, and the lanes in which that is [sensitive](Table::first_sensitive).
+    cells: Vec<Numbers>,
     sensitive: Vec<u64>,
-    /// The states, for the flips to read.
     states: Vec<u64>,
+    in_use: u64,
 }
 
-impl<'e, F> WithCounts<'e, F> {
-    pub fn new(polynomial: F, rows: &'e CountRows, scale: f64) -> Self {
-        Self { polynomial, rows, scale, totals: Vec::new(), sensitive: Vec::new(), states: Vec::new() }
-    }
-
-    /// E(off) - E(on) in one lane.
-    #[inline(always)]
-    fn gap(&self, sum: u32, lane: usize, rise: i32, is_on: u64) -> f32 {
-        let Table { cells, factor, .. } = self.rows.tables[sum as usize];
-        let off = i32::from(self.totals[sum as usize][lane]) - rise * (is_on >> lane & 1) as i32;
-        ((cells[off as usize] - cells[(off + rise) as usize]) * (factor * self.scale)) as f32
-    }
-
-    #[inline(always)]
-    fn add(&mut self, sum: u32, lane: usize, change: i32) {
-        let total = &mut self.totals[sum as usize][lane];
-        *total = total.wrapping_add(change as u16);
-        let is_sensitive = *total >= self.rows.tables[sum as usize].first_sensitive;
-        let sensitive = &mut self.sensitive[sum as usize];
-        *sensitive = *sensitive & !(1 << lane) | u64::from(is_sensitive) << lane;
-    }
-
-    #[inline(always)]
-    fn rises(&self, rise: &Rise) -> [i32; 64] {
-        let mut rises = [rise.constant; 64];
-        for factor in &rise.factors {
-            ones(factor.mask(|bit| lanes_of(bit, self.states[bit as usize / 2])))
-                .for_each(|lane| rises[lane] += factor.weight as i32);
-        }
-        rises
+#[inline(always)]
+fn add_where<S: Simd>(simd: S, sums: &mut Numbers, lanes: u64, terms: &Numbers) {
+    for half in 0..2 {
+        let old = u16x32::simd_from(simd, sums[half]);
+        let is_added = mask16x32::from_bitmask(simd, lanes >> (32 * half) & 0xFFFF_FFFF);
+        sums[half] = *is_added.select(old + u16x32::simd_from(simd, terms[half]), old);
     }
 }
 
-impl<F: GapSource<V>, const V: usize> GapSource<V> for WithCounts<'_, F> {
-    fn reset(&mut self, states: &[u64], _chains: usize) {
+#[inline(always)]
+fn negated<S: Simd>(simd: S, numbers: &Numbers) -> Numbers {
+    let zero = u16x32::splat(simd, 0);
+    [*(zero - u16x32::simd_from(simd, numbers[0])), *(zero - u16x32::simd_from(simd, numbers[1]))]
+}
+
+#[inline(always)]
+fn all(number: i32) -> Numbers {
+    [[number as u16; 32]; 2]
+}
+
+#[inline(always)]
+fn at_least<S: Simd>(simd: S, numbers: &Numbers, least: u16) -> u64 {
+    let [low, high] = [u16x32::simd_from(simd, numbers[0]), u16x32::simd_from(simd, numbers[1])];
+    low.simd_ge(least).to_bitmask() | high.simd_ge(least).to_bitmask() << 32
+}
+
+impl<'r> CountSums<'r> {
+    pub fn new(rows: &'r CountRows, simd: SimdLevel) -> Self {
+        Self { rows, simd, cells: Vec::new(), sensitive: Vec::new(), states: Vec::new(), in_use: 0 }
+    }
+
+    pub fn reset(&mut self, states: &[u64], in_use: u64) {
         self.states = states.into();
-        self.totals.clear();
+        self.in_use = in_use;
+        self.cells.clear();
         self.sensitive.clear();
-        for (sum, table) in self.rows.sums.iter().zip(&self.rows.tables) {
-            let mut totals = [0; 64];
-            let mut common = 0;
-            for Monomial { weight, literals } in sum.polynomial.iter() {
+        let rows = self.rows;
+        dispatch!(self.simd.level, simd => for (count, table) in rows.counts.iter().zip(&rows.tables) {
+            let mut cells = all(-count.lowest);
+            for Monomial { weight, literals } in count.polynomial.iter() {
                 let mut nonzero = u64::MAX;
                 let mut negative = 0;
                 for literal in literals {
                     let is_on = states[literal.unit as usize];
-                    match (self.rows.kinds[literal.unit as usize], literal.equals) {
+                    match (rows.kinds[literal.unit as usize], literal.equals) {
                         (UnitKind::Spin, None) => negative ^= !is_on,
                         _ => nonzero &= lanes_of(bit_of(literal), is_on),
                     }
                 }
-                let weight = *weight as i32;
-                if nonzero == u64::MAX && negative == 0 {
-                    common += weight;
-                } else {
-                    ones(nonzero)
-                        .for_each(|lane| totals[lane] += if negative >> lane & 1 == 1 { -weight } else { weight });
+                if nonzero != 0 {
+                    add_where(simd, &mut cells, nonzero & !negative, &all(*weight as i32));
+                    add_where(simd, &mut cells, nonzero & negative, &all(-*weight as i32));
                 }
             }
-            let totals = totals.map(|total| (total + common) as u16);
-            self.sensitive
-                .push(totals.iter().rfold(0, |lanes, &total| lanes << 1 | u64::from(total >= table.first_sensitive)));
-            self.totals.push(totals);
-        }
+            self.sensitive.push(at_least(simd, &cells, table.first_sensitive));
+            self.cells.push(cells);
+        });
     }
 
     #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let is_on = self.states[unit];
-        let mut of_tables = [0.0; 64];
-        for &(sum, partner) in self.rows.partners.row(unit) {
-            let lanes = self.states[partner as usize / 2] & self.sensitive[sum as usize];
-            if lanes != 0 {
-                ones(lanes).for_each(|lane| of_tables[lane] += self.gap(sum, lane, 1, is_on));
-            }
+    fn rises<S: Simd>(&self, simd: S, rise: &Rise) -> Numbers {
+        let mut rises = all(rise.constant);
+        for factor in &rise.factors {
+            let lanes = factor.mask(|bit| lanes_of(bit, self.states[bit as usize / 2]));
+            add_where(simd, &mut rises, lanes, &all(factor.weight as i32));
         }
-        for rise in self.rows.others.row(unit) {
-            let rises = self.rises(rise);
-            for lane in 0..16 * V {
-                of_tables[lane] += self.gap(rise.sum, lane, rises[lane], is_on);
-            }
-        }
-        let mut gaps = self.polynomial.gaps(simd, unit, states);
-        for (gaps, &more) in gaps.iter_mut().zip(of_tables.as_chunks::<16>().0) {
-            *gaps += f32x16::simd_from(simd, more);
-        }
-        gaps
+        rises
     }
 
-    #[inline(always)]
-    fn record_flips<S: Simd>(&mut self, _: S, unit: usize, flips: Word<V>, was: Word<V>) {
-        let [flips, was] = [join(flips), join(was)];
-        if flips == 0 {
-            return;
-        }
-        let sign = |lane: usize| 1 - 2 * (was >> lane & 1) as i32;
+    /// Adds E(off) - E(on) in each chain.
+    #[inline(never)]
+    pub fn add_gaps(&self, unit: usize, gaps: &mut [f64]) {
         let rows = self.rows;
-        for &(sum, partner) in rows.partners.row(unit) {
-            let lanes = self.states[partner as usize / 2] & flips;
-            if lanes != 0 {
-                ones(lanes).for_each(|lane| self.add(sum, lane, sign(lane)));
+        let is_on = self.states[unit];
+        dispatch!(self.simd.level, simd => {
+            for &(sum, partner) in rows.partners.row(unit) {
+                for lane in ones(self.states[partner as usize / 2] & self.sensitive[sum as usize] & self.in_use) {
+                    let Table { cells, factor, .. } = rows.tables[sum as usize];
+                    let off = usize::from(self.cells[sum as usize].as_flattened()[lane]) - (is_on >> lane & 1) as usize;
+                    gaps[lane] += (cells[off] - cells[off + 1]) * factor;
+                }
             }
-        }
-        for rise in rows.others.row(unit) {
-            let rises = self.rises(rise);
-            ones(flips).for_each(|lane| self.add(rise.sum, lane, sign(lane) * rises[lane]));
-        }
+            for rise in rows.others.row(unit) {
+                let Table { cells, factor, .. } = rows.tables[rise.sum as usize];
+                let rises = self.rises(simd, rise);
+                let mut off = self.cells[rise.sum as usize];
+                let mut on = off;
+                add_where(simd, &mut off, is_on, &negated(simd, &rises));
+                add_where(simd, &mut on, !is_on, &rises);
+                for ((gap, &off), &on) in gaps.iter_mut().zip(off.as_flattened()).zip(on.as_flattened()) {
+                    *gap += (cells[usize::from(off)] - cells[usize::from(on)]) * factor;
+                }
+            }
+        });
+    }
+
+    #[inline(never)]
+    pub fn flip(&mut self, unit: usize, flips: u64) {
+        let rows = self.rows;
+        let was_on = self.states[unit];
+        dispatch!(self.simd.level, simd => {
+            for &(sum, partner) in rows.partners.row(unit) {
+                let lanes = self.states[partner as usize / 2] & flips;
+                if lanes != 0 {
+                    self.add(simd, sum as usize, &all(1), lanes, was_on);
+                }
+            }
+            for rise in rows.others.row(unit) {
+                self.add(simd, rise.sum as usize, &self.rises(simd, rise), flips, was_on);
+            }
+        });
         self.states[unit] ^= flips;
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, sum: usize, rises: &Numbers, flips: u64, was_on: u64) {
+        let cells = &mut self.cells[sum];
+        add_where(simd, cells, flips & !was_on, rises);
+        add_where(simd, cells, flips & was_on, &negated(simd, rises));
+        self.sensitive[sum] = at_least(simd, cells, self.rows.tables[sum].first_sensitive);
     }
 }

@@ -1,19 +1,18 @@
-//! The kernel for polynomials of spins and bits, such as p-spin models and clauses, and for tables of their counts.
-//!
-//! Each factor is a few bit operations for all the chains at once, and gives the mask for one add.
+//! The kernel for formulas of spins and bits. Each [kind of term](TermKinds) adds its part of a ΔE in its own way.
 
-use ebmc_core::graph::Graph;
-use ebmc_core::graph::formula::Terms;
-use ebmc_core::rows::Rows;
-use fearless_simd::{f32x16, prelude::*};
+use ebmc_core::bits::LANES;
+use ebmc_core::graph::formula::{Kind, Moves, Terms};
+use ebmc_core::graph::{Dynamics, Graph, Order};
 
-use super::chains::{GapSource, Word, join, split, start_chains, sweep_cycles};
-use super::counts::{CountRows, WithCounts};
-use super::factor::{Bit, Factor, add_gap, lanes_of};
-use super::weight::Weight;
+use super::chains::{GapSource, start_chains, sweep_cycles};
+use super::factor_rows::{FactorRows, GapTerms};
+use super::moves::start_moves;
+use super::rest::RestRows;
+use super::sums::{SumRows, WithSums};
 use crate::formula::measure;
 use crate::gaps::GapContext;
-use crate::scale::{GapRange, Scale};
+use crate::scale::Scale;
+use crate::term_kinds::TermKinds;
 use crate::{
     AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, VALUE_LANES,
     Workload,
@@ -28,190 +27,161 @@ impl Kernel for Factors {
     }
 
     fn field_error(&self, work: &Workload) -> f64 {
-        let scale = |terms| GapTerms::of(work.graph, terms).scale(counts_of(work.graph, terms).as_ref());
-        work.terms().map_or(0.0, |terms| scale(terms).likely_error)
+        GapParts::of(work).map_or(0.0, |parts| parts.scale.likely_error)
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
-        let terms = work.graph.formulas.general().map(|general| &general.terms);
-        let takes = |terms: &Terms| {
-            terms.lookups.is_empty()
-                && terms.outputs.is_empty()
-                && terms.conditions.is_empty()
-                && CountRows::takes(&terms.sums)
-        };
-        let sums = terms.map_or(0, |terms| terms.sums.len()) as f64;
-        if !terms.map_or(work.is_pairs(), takes) || !work.is_bits() {
+        let graph = work.graph;
+        if !work.is_bits() || !work.is_pairs() && graph.formulas.general().is_none() {
             return None;
         }
-        let reads = work.units() * work.formula_reads() + 2.0 * work.edges();
+        let kinds = work.term_kinds();
+        let has_exchanges = graph.formulas.has_exchanges();
+        let simulation = work.simulation;
+        let is_frozen = simulation.dynamics() == Dynamics::Hopfield
+            || simulation.schedule().is_some_and(|schedule| schedule.lowest(simulation.sweeps) == 0.0);
+        // The sign of an exchange's ΔE cannot be checked in f64.
+        if has_exchanges && is_frozen && GapParts::of(work).is_none_or(|parts| parts.scale.rounding.is_some())
+            || (has_exchanges || kinds.has_rest()) && simulation.order == Order::Synchronous
+        {
+            return None;
+        }
+        let units = work.units();
+        let costs = graph.formulas.general().into_iter().flat_map(|general| &general.costs);
+        let of_polynomial = costs.filter(|cost| matches!(cost.kind, Kind::Pairs | Kind::Factors));
+        let factors = units * of_polynomial.map(|cost| cost.per_update).sum::<f64>() + 2.0 * work.edges();
+        let counted = kinds.counts.iter().flat_map(|count| count.polynomial.iter()).map(|term| term.degree());
+        let counted = counted.sum::<usize>() as f64;
+        let looking_up = if kinds.counts.is_empty() { 0.0 } else { 100.0 * units };
+        let replicas = work.replicas();
+        let moves = if has_exchanges { 2.0 } else { 1.0 };
+        let of_powers = replicas as f64 * units * kinds.powers.iter().map(|family| family.cycles()).sum::<f64>();
+        let in_lanes = moves * (sweep_cycles(work, 2.0 * (factors + counted) + looking_up) + of_powers);
+        let blocks = replicas.div_ceil(VALUE_LANES) as f64;
+        let (in_f64, block_bytes) = if kinds.has_rest() { rest_costs(graph, kinds) } else { (0.0, 0.0) };
+        let powers = kinds.powers.iter().map(|family| family.sums.len() + 32).sum::<usize>() as f64;
         let size = work.terms_size();
         Some(Costs {
             is_suited: !work.is_pairs(),
-            layout: if sums > 0.0 { "factors, and tables of counts" } else { "factors, as parities and conjunctions" },
+            layout: match () {
+                _ if kinds.has_rest() => "factors, and other terms in f64",
+                _ if has_exchanges => "factors, with exchanges",
+                _ if !kinds.powers.is_empty() => "factors, and powers of sums",
+                _ if kinds.has_sums() => "factors, and tables of counts",
+                _ => "factors, as parities and conjunctions",
+            },
             reason: None,
-            sweep: sweep_cycles(work, 2.0 * reads + if sums > 0.0 { 100.0 * work.units() } else { 0.0 }),
-            measurement: work
-                .measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * work.units())),
+            sweep: in_lanes + moves * blocks * in_f64,
+            measurement: work.measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * units)),
             start: 1.0,
-            grouping: Grouping::WholeVectors,
+            // The chains of a group share their partners. Where most of the work is in f64, small groups lose nothing.
+            grouping: match has_exchanges {
+                true => Grouping::Fixed(if moves * blocks * in_f64 > in_lanes { VALUE_LANES } else { LANES }),
+                false => Grouping::WholeVectors,
+            },
             wants_colouring: true,
-            weight_bytes: if sums > 0.0 { 30.0 } else { 100.0 } * reads + 40.0 * work.units(),
-            set_bytes: 80.0 * work.units() + 140.0 * sums,
-            chain_bytes: 0.0,
+            weight_bytes: 100.0 * factors
+                + 30.0 * counted
+                + (40.0 + 8.0 * powers) * units
+                + 150.0 * kinds.rest.size() as f64,
+            set_bytes: 80.0 * units + 140.0 * kinds.counts.len() as f64 + blocks.min(4.0) * block_bytes,
+            chain_bytes: 8.0 * powers,
         })
     }
 
     fn compile<'w>(&self, work: &'w Workload, simd: SimdLevel) -> Option<AnyEngine<'w>> {
         let graph = work.graph;
-        let terms = work.terms()?;
-        let exact = GapTerms::of(graph, terms);
-        let counts = counts_of(graph, terms);
-        let context = GapContext::new(work.model?, exact.scale(counts.as_ref()), simd);
-        let scale = &context.scale;
-        Some(AnyEngine::Bits(if scale.fits_i8 {
-            Box::new(FactorEngine {
-                graph,
-                counts,
-                terms,
-                table: exact.table(|energy| scale.apply(energy) as i32 as i8),
-                context,
-            })
-        } else {
-            Box::new(FactorEngine { graph, terms, counts, table: exact.table(|energy| scale.apply(energy)), context })
-        }))
-    }
-}
-
-fn counts_of<'t>(graph: &Graph, terms: &'t Terms) -> Option<CountRows<'t>> {
-    (!terms.sums.is_empty()).then(|| CountRows::new(graph, &terms.sums))
-}
-
-/// Each unit's gap, as a constant and factors.
-struct GapTerms {
-    constants: Vec<f64>,
-    factors: Vec<Vec<Factor<f64>>>,
-}
-
-impl GapTerms {
-    fn of(graph: &Graph, terms: &Terms) -> Self {
-        let mut gaps = Self { constants: vec![0.0; graph.units()], factors: vec![Vec::new(); graph.units()] };
-        for monomial in &terms.polynomial {
-            for own in &monomial.literals {
-                gaps.constants[own.unit as usize] +=
-                    add_gap(graph, monomial, own, &mut gaps.factors[own.unit as usize]);
-            }
-        }
-        gaps
-    }
-
-    fn scale(&self, counts: Option<&CountRows>) -> Scale {
-        let weights = |unit: usize| self.factors[unit].iter().map(|factor| factor.weight);
-        let range = |(unit, &constant): (usize, &f64)| {
-            let of_tables = counts.iter().flat_map(|counts| counts.sizes(unit));
-            weights(unit).chain(of_tables).fold(GapRange::of(constant), GapRange::with)
+        let kinds = work.term_kinds();
+        let GapParts { polynomial, sums, scale } = GapParts::of(work)?;
+        let rows = match sums {
+            Some(sums) => GapRows::WithSums(polynomial.rows(&scale), sums),
+            None if scale.fits_i8 => GapRows::Bytes(polynomial.rows(&scale)),
+            None => GapRows::Floats(polynomial.rows(&scale)),
         };
-        let ranges: Vec<GapRange> = self.constants.iter().enumerate().map(range).collect();
-        if counts.is_some() {
-            return Scale::rounded(&ranges);
-        }
-        Scale::of_gaps(&ranges, 1.0, |include| {
-            (0..ranges.len()).flat_map(weights).chain(self.constants.iter().copied()).for_each(include)
-        })
-    }
-
-    fn table<W: Weight>(&self, convert: impl Fn(f64) -> W) -> FactorRows<W> {
-        let rows = |select: &dyn Fn(&Factor<f64>) -> Option<[Bit; 2]>| {
-            let entry = |factor: &Factor<f64>| Some((select(factor)?, convert(factor.weight)));
-            self.factors.iter().map(|row| row.iter().filter_map(entry)).collect()
-        };
-        let parity =
-            |factor: &Factor<f64>| if let ([], &[a, b]) = (&*factor.all, &*factor.odd) { Some([a, b]) } else { None };
-        let conjunction = |factor: &Factor<f64>| match (&*factor.all, &*factor.odd) {
-            (&[a], []) | ([], &[a]) => Some([a, a]),
-            (&[a, b], []) | (&[a], &[b]) => Some([a, b]),
-            _ => None,
-        };
-        let long = |factor: &Factor<f64>| {
-            if parity(factor).is_some() || conjunction(factor).is_some() {
-                return None;
-            }
-            Some(Factor { weight: convert(factor.weight), all: factor.all.clone(), odd: factor.odd.clone() })
-        };
-        FactorRows {
-            constants: self.constants.iter().map(|&constant| convert(constant)).collect(),
-            parities: rows(&parity),
-            conjunctions: rows(&conjunction),
-            long: self.factors.iter().map(|row| row.iter().filter_map(long)).collect(),
-        }
+        let general = graph.formulas.general().filter(|_| kinds.has_rest() || graph.formulas.has_exchanges());
+        Some(AnyEngine::Bits(Box::new(FactorEngine {
+            graph,
+            terms: work.terms()?,
+            context: GapContext::new(work.model?, scale, simd),
+            rows,
+            moves: general.map(|general| &general.moves),
+            rest: kinds.has_rest().then(|| RestRows::new(graph, kinds)),
+        })))
     }
 }
 
-/// Factors of up to three units have rows of their own, whose loops have no inner loop.
-struct FactorRows<W> {
-    constants: Vec<W>,
-    parities: Rows<([Bit; 2], W)>,
-    conjunctions: Rows<([Bit; 2], W)>,
-    long: Rows<Factor<W>>,
+/// For sixteen chains: the cycles of one sweep of the terms in f64, and their bytes.
+fn rest_costs(graph: &Graph, kinds: &TermKinds) -> (f64, f64) {
+    let units = graph.units();
+    let rest = &kinds.rest;
+    let read = kinds.read_by_rest(units).into_iter().filter(|&is_read| is_read).count();
+    let reads: f64 = rest.costs(&rest.general, units).iter().map(|cost| cost.per_update).sum();
+    let nodes = rest.general.ids().len() + 2 * rest.sums.len();
+    (100.0 * read as f64 + 25.0 * reads * units as f64, 64.0 * units as f64 + 140.0 * nodes as f64)
 }
 
-impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
-    #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let lanes = |bit: Bit| lanes_of(bit, join(states[bit as usize / 2]));
-        let mut sums = self.constants[unit].start::<S, V>(simd);
-        for &([a, b], weight) in self.parities.row(unit) {
-            // Both are negated, which leaves their parity as it is.
-            weight.add_to(simd, &mut sums, &split(join(states[a as usize / 2]) ^ join(states[b as usize / 2])));
+struct GapParts<'w> {
+    polynomial: GapTerms,
+    sums: Option<SumRows<'w>>,
+    scale: Scale,
+}
+
+impl<'w> GapParts<'w> {
+    fn of(work: &'w Workload) -> Option<Self> {
+        let polynomial = GapTerms::of(work.graph, work.terms()?);
+        let kinds = work.term_kinds();
+        if !kinds.has_sums() {
+            return Some(Self { scale: polynomial.scale(), polynomial, sums: None });
         }
-        for &([a, b], weight) in self.conjunctions.row(unit) {
-            weight.add_to(simd, &mut sums, &split(lanes(a) & lanes(b)));
+        let sums = SumRows::new(work.graph, kinds);
+        let mut ranges = polynomial.ranges();
+        for (unit, range) in ranges.iter_mut().enumerate() {
+            // In f64 they err as little as so much smaller a term does in f32.
+            range.add(sums.magnitude(unit) * f64::from(f32::EPSILON));
         }
-        for factor in self.long.row(unit) {
-            factor.weight.add_to(simd, &mut sums, &split(factor.mask(lanes)));
-        }
-        W::gaps(simd, sums)
+        Some(Self { polynomial, sums: Some(sums), scale: Scale::rounded(&ranges) })
     }
 }
 
-struct FactorEngine<'w, W> {
+enum GapRows<'w> {
+    /// Every gap is a whole number that fits a byte, so one add serves 64 chains.
+    Bytes(FactorRows<i8>),
+    Floats(FactorRows<f32>),
+    WithSums(FactorRows<f32>, SumRows<'w>),
+}
+
+struct FactorEngine<'w> {
     graph: &'w Graph,
     terms: &'w Terms,
     context: GapContext<'w>,
-    table: FactorRows<W>,
-    counts: Option<CountRows<'w>>,
+    rows: GapRows<'w>,
+    /// `None` if the gaps are all that a sweep needs.
+    moves: Option<&'w Moves>,
+    rest: Option<RestRows<'w>>,
 }
 
-impl<W: Weight> Engine for FactorEngine<'_, W> {
+impl FactorEngine<'_> {
+    fn start_with<'e, F>(&'e self, source: F, start: Start) -> Box<dyn Chains + 'e>
+    where
+        F: GapSource<1> + GapSource<2> + GapSource<4> + 'e,
+    {
+        match self.moves {
+            Some(moves) => start_moves(&self.context, source, (moves, self.rest.as_ref()), start),
+            None => start_chains(&self.context, source, start),
+        }
+    }
+}
+
+impl Engine for FactorEngine<'_> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
-        match &self.counts {
-            Some(counts) => start_chains(
-                &self.context,
-                WithCounts::new(&self.table, counts, self.context.scale.step.recip()),
-                start,
-            ),
-            None => start_chains(&self.context, &self.table, start),
+        match &self.rows {
+            GapRows::Bytes(rows) => self.start_with(rows, start),
+            GapRows::Floats(rows) => self.start_with(rows, start),
+            GapRows::WithSums(rows, sums) => self.start_with(WithSums::new(rows, sums, &self.context), start),
         }
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
         measure(self.context.simd, self.graph, self.terms, states, chains)
     }
-}
-
-/// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
-pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
-    fn gaps<W: Weight>(table: &FactorRows<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
-        fearless_simd::dispatch!(simd.level, simd => table.gaps(simd, unit, states).map(|gaps| *gaps).concat())
-    }
-    let exact = GapTerms::of(graph, terms);
-    let states = states.iter().copied().map(split).collect::<Vec<_>>();
-    let scale = exact.scale(None);
-    let narrow = exact.table(|energy| scale.apply(energy) as i32 as i8);
-    let wide = exact.table(|energy| scale.apply(energy));
-    let of_unit =
-        |unit| if scale.fits_i8 { gaps(&narrow, simd, &states, unit) } else { gaps(&wide, simd, &states, unit) };
-    let scaled =
-        (0..graph.units()).map(|unit| of_unit(unit).into_iter().map(|gap| f64::from(gap) * scale.step).collect());
-    (scaled.collect(), f64::from(scale.rounding.unwrap_or(0.0)) * scale.step)
 }

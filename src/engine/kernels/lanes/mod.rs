@@ -6,12 +6,19 @@
 mod chains;
 mod counts;
 mod factor;
+mod factor_rows;
 mod factors;
+mod move_rule;
+mod moves;
 mod overlaps;
+mod powers;
+mod rest;
 mod rows;
+mod sums;
 mod weight;
 mod weight_rows;
 
-pub use factors::{Factors, factor_gaps};
+pub use factor_rows::factor_gaps;
+pub use factors::Factors;
 pub use overlaps::Overlaps;
 pub use rows::{SmallMatrix, SparseRows};

@@ -143,7 +143,7 @@ impl<const V: usize> GapSource<V> for PatternSums<'_, V> {
 
     /// In steps of 2 / d. A partial sum may overflow and wrap, but the total fits, so it comes out right.
     #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+    fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         let mut sums = [i32x16::splat(simd, 0); V];
         let mut count = 0;
         let p = self.sums.len() as i32;

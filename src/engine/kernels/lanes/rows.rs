@@ -8,7 +8,6 @@ use super::weight_rows::WeightRows;
 use crate::gaps::GapContext;
 use crate::kernels::bit_sliced;
 use crate::measure::measure;
-use crate::scale::Scale;
 use crate::{AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, Workload};
 
 /// Compressed rows: each unit lists its neighbours.
@@ -80,11 +79,10 @@ impl Kernel for SmallMatrix {
 /// Where every gap is a whole number that fits a byte, one add serves 64 chains.
 fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<AnyEngine<'w>> {
     let form = work.bit_form()?;
-    let context = GapContext::new(work.model?, Scale::of(form), simd);
+    let context = GapContext::new(work.model?, work.scale()?, simd);
     let scale = &context.scale;
     Some(AnyEngine::Bits(if scale.fits_i8 {
-        // A weight or a partial sum may overflow and wrap, but the total fits, so it comes out right.
-        let table = WeightRows::new(form, is_sparse, |energy| scale.apply(energy) as i32 as i8, i8::wrapping_add);
+        let table = WeightRows::new(form, is_sparse, |energy| i8::of(scale.apply(energy)), i8::wrapping_add);
         Box::new(RowEngine { form, context, table })
     } else {
         let table = WeightRows::new(form, is_sparse, |energy| scale.apply(energy), |a, b| a + b);

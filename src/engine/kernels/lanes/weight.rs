@@ -8,6 +8,9 @@ pub trait Weight: Copy + Default + Sync {
     /// One sum for each of `16 V` chains.
     type GapSums<S: Simd, const V: usize>;
 
+    /// A weight or a partial sum may overflow an integer and wrap. The total fits, so it comes out right.
+    fn of(steps: f32) -> Self;
+
     fn start<S: Simd, const V: usize>(self, simd: S) -> Self::GapSums<S, V>;
 
     /// Adds this weight in the chains whose bit is set.
@@ -18,6 +21,11 @@ pub trait Weight: Copy + Default + Sync {
 
 impl Weight for f32 {
     type GapSums<S: Simd, const V: usize> = [f32x16<S>; V];
+
+    #[inline]
+    fn of(steps: f32) -> Self {
+        steps
+    }
 
     #[inline(always)]
     fn start<S: Simd, const V: usize>(self, simd: S) -> [f32x16<S>; V] {
@@ -39,6 +47,11 @@ impl Weight for f32 {
 
 impl Weight for i8 {
     type GapSums<S: Simd, const V: usize> = i8x64<S>;
+
+    #[inline]
+    fn of(steps: f32) -> Self {
+        steps as i32 as i8
+    }
 
     #[inline(always)]
     fn start<S: Simd, const V: usize>(self, simd: S) -> i8x64<S> {

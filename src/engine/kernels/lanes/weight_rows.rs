@@ -55,7 +55,7 @@ pub struct WeightRowsView<'t, W> {
 
 impl<W: Weight, const V: usize> GapSource<V> for WeightRowsView<'_, W> {
     #[inline(always)]
-    fn gaps<S: Simd>(&self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+    fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         let mut sums = self.linear[unit].start::<S, V>(simd);
         self.for_each(
             unit,

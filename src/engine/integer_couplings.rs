@@ -12,7 +12,9 @@ const MAX_MEAN_MULTIPLE: f64 = 3.0;
 
 pub struct IntegerCouplings {
     pub step: f64,
-    pub offsets: Vec<i32>,
+    pub offsets: Vec<i8>,
+    /// Each unit's number of input bits.
+    pub bits: Vec<u8>,
     /// The number of input bits, over all the units.
     pub count: usize,
 }
@@ -46,19 +48,27 @@ impl IntegerCouplings {
                     [bits.saturating_add(multiple), negative.saturating_add(multiple * u8::from(coupling < 0.0))];
             }
         });
+        let bits = counts.iter().map(|&[bits, _]| bits).collect();
         let counts = counts.into_iter().map(|counts| counts.map(f64::from));
         let count: f64 = counts.clone().map(|[bits, _]| bits).sum();
         // The tolerances allow for the rounding of f64 in one product, and in a sum of `bits` terms.
         let offset = |([bits, negative], linear): ([f64; 2], &f64)| {
             let exact = 2.0 * (negative - linear / step);
             let is_narrow = exact.abs().max((2.0 * bits - exact).abs()) < f64::from(2 * MAX_MARGIN);
-            (is_narrow && (exact - exact.round()).abs() <= 1e-15 * (1.0 + bits).powi(2)).then(|| exact.round() as i32)
+            let whole = (exact + 0.5f64.copysign(exact)) as i8;
+            (is_narrow && (exact - f64::from(whole)).abs() <= 1e-15 * (1.0 + bits).powi(2)).then_some(whole)
         };
         let offsets = counts.zip(&form.linear).map(offset).collect::<Option<_>>()?;
         if !is_integer || count > 2.0 * MAX_MEAN_MULTIPLE * edges {
             return None;
         }
-        Some(Self { step, offsets, count: count as usize })
+        Some(Self { step, offsets, bits, count: count as usize })
+    }
+
+    /// One more than the most whole steps that a unit's gap can have.
+    pub fn levels(&self, unit: usize) -> u8 {
+        let offset = i32::from(self.offsets[unit]);
+        1 + (offset.abs().max((2 * i32::from(self.bits[unit]) - offset).abs()) / 2) as u8
     }
 
     /// Visits each pair of units once for each step of their coupling, and says whether it is negative.

@@ -64,17 +64,20 @@ fn of_categorical(model: &PairModel, classes: usize) -> Option<(Edges, Vec<f64>)
     let mut is_diagonal = true;
     model.for_each_edge(|i, j, weight| {
         is_diagonal &= weight == 0.0 || i % classes == j % classes;
-        if weight != 0.0 {
+        if weight != 0.0 && is_diagonal {
             weights.push((ordered(i / classes, j / classes), i % classes, weight));
         }
     });
+    if !is_diagonal {
+        return None;
+    }
     weights.sort_by_key(|&(ends, ..)| ends);
     let edges = weights.chunk_by(|a, b| a.0 == b.0).map(|weights| {
         let mut by_class = vec![0.0; classes];
         for &(_, class, weight) in weights {
             by_class[class] += weight;
         }
-        (is_diagonal && by_class.iter().all(|&weight| weight == by_class[0])).then_some((weights[0].0, by_class[0]))
+        by_class.iter().all(|&weight| weight == by_class[0]).then_some((weights[0].0, by_class[0]))
     });
     Some((edges.collect::<Option<_>>()?, model.bias.iter().map(|bias| -bias).collect()))
 }

@@ -1,0 +1,178 @@
+//! The units of a pass in blocks of 512 uncoupled units.
+//!
+//! A unit's *place* is the index of its bit in a chain. Each *shift* of a block gives one input bit to those of its units
+//! that have a neighbour at one distance in places.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use ebmc_core::bits::transpose;
+use ebmc_core::model::BitForm;
+
+use crate::Pass;
+use crate::integer_couplings::IntegerCouplings;
+use crate::kernels::bit_sliced::decide::MAX_PLANES;
+use crate::segments::segments;
+
+pub const WORDS: usize = 8;
+pub const BLOCK: usize = 64 * WORDS;
+
+/// A bit for each unit of a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(align(64))]
+pub struct BlockMask(pub [u64; WORDS]);
+
+/// An index into [`ShiftLayout::masks`].
+pub type MaskId = u32;
+
+pub struct Places {
+    pub of_units: Vec<u32>,
+    /// The blocks of each run of units.
+    pub runs: Vec<Range<usize>>,
+    /// With those of the units in no run, and the empty ones at each end, which a shifted block may overlap.
+    pub blocks: usize,
+}
+
+impl Places {
+    /// Each run starts a block, and its units are placed in the order of their numbers.
+    pub fn new<'r>(units: usize, runs: impl Iterator<Item = &'r [u32]>) -> Self {
+        let mut places = Self { of_units: vec![u32::MAX; units], runs: Vec::new(), blocks: 1 };
+        for run in runs {
+            let blocks = places.append(run.to_vec());
+            places.runs.push(blocks);
+        }
+        places.append((0..units as u32).filter(|&unit| places.of_units[unit as usize] == u32::MAX).collect());
+        places.blocks += 2;
+        places
+    }
+
+    fn append(&mut self, mut units: Vec<u32>) -> Range<usize> {
+        let first = self.blocks;
+        self.blocks += units.len().div_ceil(BLOCK);
+        units.sort();
+        for (unit, place) in units.into_iter().zip(first * BLOCK..) {
+            self.of_units[unit as usize] = u32::try_from(place).expect("the planner limits the units");
+        }
+        first..self.blocks
+    }
+
+    /// A word for each place, given one for each unit.
+    pub fn placed(&self, by_unit: impl IntoIterator<Item = u64>) -> Vec<u64> {
+        let mut words = vec![0; self.blocks * BLOCK];
+        for (&place, word) in self.of_units.iter().zip(by_unit) {
+            words[place as usize] = word;
+        }
+        words
+    }
+}
+
+pub struct Shift<Mask> {
+    /// The place from which the block's first unit would take its input.
+    pub source: u32,
+    /// The units that take an input, and those of them that invert it.
+    pub taken: Mask,
+    pub inverted: Mask,
+}
+
+/// The shifts of each block. `None` if there are more than `limit` in all.
+pub fn shifts(
+    form: &BitForm,
+    couplings: &IntegerCouplings,
+    places: &Places,
+    limit: usize,
+) -> Option<Vec<Vec<Shift<[u64; WORDS]>>>> {
+    let mut blocks: Vec<Vec<Shift<[u64; WORDS]>>> = (0..places.blocks).map(|_| Vec::new()).collect();
+    let mut count = 0;
+    couplings.for_each(form, |i, j, is_negative| {
+        if count > limit {
+            return;
+        }
+        let ends = [places.of_units[i], places.of_units[j]];
+        for [own, other] in [ends, [ends[1], ends[0]]] {
+            let shifts = &mut blocks[own as usize / BLOCK];
+            let source = other - own % BLOCK as u32;
+            let word = own as usize / 64 % WORDS;
+            let bit = 1 << (own % 64);
+            let found = shifts.iter().position(|shift| shift.source == source && shift.taken[word] & bit == 0);
+            let index = found.unwrap_or_else(|| {
+                count += 1;
+                shifts.push(Shift { source, taken: [0; WORDS], inverted: [0; WORDS] });
+                shifts.len() - 1
+            });
+            shifts[index].taken[word] |= bit;
+            if is_negative {
+                shifts[index].inverted[word] |= bit;
+            }
+        }
+    });
+    (count <= limit).then_some(blocks)
+}
+
+pub struct UnitBlock {
+    pub shifts: Range<u32>,
+    /// The bit planes of each margin before any input is added.
+    pub start: [MaskId; MAX_PLANES],
+    /// The units whose offset is odd.
+    pub odd: MaskId,
+    /// Whether some offset is even, and whether some is odd.
+    pub has_parity: [bool; 2],
+    /// One more than the highest level.
+    pub levels: u8,
+}
+
+pub struct ShiftLayout {
+    pub places: Places,
+    pub blocks: Vec<UnitBlock>,
+    pub shifts: Vec<Shift<MaskId>>,
+    /// Each is stored once, so that those of a uniform lattice stay in cache.
+    pub masks: Vec<BlockMask>,
+    pub levels: usize,
+}
+
+impl ShiftLayout {
+    pub fn new(form: &BitForm, couplings: &IntegerCouplings, pass: &Pass) -> Self {
+        let places = Places::new(form.units(), segments(pass, form.model).into_iter());
+        let mut units = vec![u32::MAX; places.blocks * BLOCK];
+        for (unit, &place) in (0..).zip(&places.of_units) {
+            units[place as usize] = unit;
+        }
+        let mut masks = Vec::new();
+        let mut ids = HashMap::new();
+        let mut id_of = |mask: [u64; WORDS]| {
+            *ids.entry(mask).or_insert_with(|| {
+                masks.push(BlockMask(mask));
+                masks.len() as MaskId - 1
+            })
+        };
+        let mut blocks = Vec::new();
+        let mut all_shifts = Vec::new();
+        let by_block = shifts(form, couplings, &places, usize::MAX).expect("there is no limit");
+        for (units, shifts) in units.chunks(BLOCK).zip(by_block) {
+            let first = all_shifts.len() as u32;
+            for Shift { source, taken, inverted } in shifts {
+                all_shifts.push(Shift { source, taken: id_of(taken), inverted: id_of(inverted) });
+            }
+            let mut has_parity = [false; 2];
+            let mut levels = 0;
+            for &unit in units.iter().take_while(|&&unit| unit != u32::MAX) {
+                has_parity[usize::from(couplings.offsets[unit as usize] % 2 != 0)] = true;
+                levels = levels.max(couplings.levels(unit as usize));
+            }
+            let [odd, start @ ..] = negated_offsets(couplings, units).map(&mut id_of);
+            blocks.push(UnitBlock { shifts: first..all_shifts.len() as u32, start, odd, has_parity, levels });
+        }
+        let levels = blocks.iter().map(|block| usize::from(block.levels)).max().unwrap_or(0);
+        Self { places, blocks, shifts: all_shifts, masks, levels }
+    }
+}
+
+/// The bit planes of -offset, which is twice the first margin, plus 1 if it is odd.
+fn negated_offsets(couplings: &IntegerCouplings, units: &[u32]) -> [[u64; WORDS]; 1 + MAX_PLANES] {
+    // A byte for each word, so that one transposition serves them all.
+    let mut square = [0; 64];
+    for (index, &unit) in units.iter().take_while(|&&unit| unit != u32::MAX).enumerate() {
+        square[index % 64] |= u64::from(-couplings.offsets[unit as usize] as u8) << (8 * (index / 64));
+    }
+    transpose(&mut square);
+    std::array::from_fn(|plane| std::array::from_fn(|word| square[8 * word + plane]))
+}

@@ -1,0 +1,143 @@
+//! The gaps of a polynomial of spins and bits. Each factor is a few bit operations for all the chains at once, and gives
+//! the mask for one add.
+
+use ebmc_core::graph::Graph;
+use ebmc_core::graph::formula::Terms;
+use ebmc_core::rows::Rows;
+use fearless_simd::{f32x16, prelude::*};
+
+use super::chains::{GapSource, Word, join, split};
+use super::factor::{Bit, Factor, add_gap, lanes_of};
+use super::weight::Weight;
+use crate::SimdLevel;
+use crate::scale::{GapRange, Scale};
+
+/// Each unit's gap, as a constant and factors.
+pub struct GapTerms {
+    constants: Vec<f64>,
+    factors: Vec<Vec<Factor<f64>>>,
+}
+
+impl GapTerms {
+    pub fn of(graph: &Graph, terms: &Terms) -> Self {
+        let mut gaps = Self { constants: vec![0.0; graph.units()], factors: vec![Vec::new(); graph.units()] };
+        for monomial in &terms.polynomial {
+            for own in &monomial.literals {
+                let factors = &mut gaps.factors[own.unit as usize];
+                let first = factors.len();
+                let constant = &mut gaps.constants[own.unit as usize];
+                *constant += add_gap(graph, monomial, own, factors);
+                // w (1 - x) = w - w x, so a factor of one unit needs no negation.
+                for Factor { weight, all, odd } in &mut factors[first..] {
+                    if let ([bit], []) | ([], [bit]) = (&mut all[..], &mut odd[..])
+                        && *bit % 2 == 1
+                    {
+                        *constant += *weight;
+                        *weight = -*weight;
+                        *bit -= 1;
+                    }
+                }
+            }
+        }
+        gaps
+    }
+
+    pub fn ranges(&self) -> Vec<GapRange> {
+        let mut ranges: Vec<GapRange> = self.constants.iter().copied().map(GapRange::of).collect();
+        for (range, factors) in ranges.iter_mut().zip(&self.factors) {
+            factors.iter().for_each(|factor| range.add(factor.weight));
+        }
+        ranges
+    }
+
+    pub fn scale(&self) -> Scale {
+        Scale::of_gaps(&self.ranges(), 1.0, |common| {
+            let weights = self.factors.iter().flatten().map(|factor| factor.weight);
+            weights.chain(self.constants.iter().copied()).for_each(|value| common.include(value))
+        })
+    }
+
+    pub fn rows<W: Weight>(&self, scale: &Scale) -> FactorRows<W> {
+        let mut rows = FactorRows {
+            constants: self.constants.iter().map(|&constant| W::of(scale.apply(constant))).collect(),
+            neighbours: Rows::default(),
+            has_products: false,
+            parities: Rows::default(),
+            conjunctions: Rows::default(),
+            long: Rows::default(),
+        };
+        for factors in &self.factors {
+            let mut neighbours = Vec::new();
+            let mut parities = Vec::new();
+            let mut conjunctions = Vec::new();
+            let mut long = Vec::new();
+            for Factor { weight, all, odd } in factors {
+                let weight = W::of(scale.apply(*weight));
+                match (&all[..], &odd[..]) {
+                    (&[a], []) | ([], &[a]) => neighbours.push((a / 2, weight)),
+                    ([], &[a, b]) => parities.push(([a, b], weight)),
+                    (&[a, b], []) | (&[a], &[b]) => conjunctions.push(([a, b], weight)),
+                    _ => long.push(Factor { weight, all: all.clone(), odd: odd.clone() }),
+                }
+            }
+            rows.has_products |= neighbours.len() < factors.len();
+            rows.neighbours.push(neighbours);
+            rows.parities.push(parities);
+            rows.conjunctions.push(conjunctions);
+            rows.long.push(long);
+        }
+        rows
+    }
+}
+
+/// Factors of up to three units have rows of their own, whose loops have no inner loop.
+pub struct FactorRows<W> {
+    constants: Vec<W>,
+    neighbours: Rows<(u32, W)>,
+    /// Whether any of the other rows has an entry.
+    has_products: bool,
+    parities: Rows<([Bit; 2], W)>,
+    conjunctions: Rows<([Bit; 2], W)>,
+    long: Rows<Factor<W>>,
+}
+
+impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
+    #[inline(always)]
+    fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
+        let lanes = |bit: Bit| lanes_of(bit, join(states[bit as usize / 2]));
+        let mut sums = self.constants[unit].start::<S, V>(simd);
+        for &(neighbour, weight) in self.neighbours.row(unit) {
+            weight.add_to(simd, &mut sums, &states[neighbour as usize]);
+        }
+        if self.has_products {
+            for &([a, b], weight) in self.parities.row(unit) {
+                // Both are negated, which leaves their parity as it is.
+                weight.add_to(simd, &mut sums, &split(join(states[a as usize / 2]) ^ join(states[b as usize / 2])));
+            }
+            for &([a, b], weight) in self.conjunctions.row(unit) {
+                weight.add_to(simd, &mut sums, &split(lanes(a) & lanes(b)));
+            }
+            for factor in self.long.row(unit) {
+                factor.weight.add_to(simd, &mut sums, &split(factor.mask(lanes)));
+            }
+        }
+        W::gaps(simd, sums)
+    }
+}
+
+/// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
+pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
+    fn gaps<W: Weight>(mut rows: &FactorRows<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
+        fearless_simd::dispatch!(simd.level, simd => rows.gaps(simd, unit, states).map(|gaps| *gaps).concat())
+    }
+    let exact = GapTerms::of(graph, terms);
+    let states = states.iter().copied().map(split).collect::<Vec<_>>();
+    let scale = exact.scale();
+    let narrow = exact.rows::<i8>(&scale);
+    let wide = exact.rows::<f32>(&scale);
+    let of_unit =
+        |unit| if scale.fits_i8 { gaps(&narrow, simd, &states, unit) } else { gaps(&wide, simd, &states, unit) };
+    let scaled =
+        (0..graph.units()).map(|unit| of_unit(unit).into_iter().map(|gap| f64::from(gap) * scale.step).collect());
+    (scaled.collect(), f64::from(scale.rounding.unwrap_or(0.0)) * scale.step)
+}
