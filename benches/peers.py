@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--densities", type=Path, help="a folder of the binary data that densities.py names")
     names = ["sparse", "torus", "single", "magnet", "lattice", "dense", "rbm", "training", "solutions", "formulas"]
     names += ["minimize", "optimisers", "package", "clusters", "families", "factors", "errors", "networks", "coverage"]
-    names += ["densities", "mnist", "genomes"]
+    names += ["densities", "mnist", "genomes", "loops"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these")
     parser.add_argument("--simd", help="hold ebmc to these vector instructions, such as avx2")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each peer, of which the fastest counts")
@@ -65,6 +65,7 @@ def main() -> int:
     from families import compare_families
     from fitting import check_coverage, compare_networks
     from formulas import compare_formulas
+    from loops import compare_loops
     from optimisation import compare_optimisers
     from package import compare_package
     from solutions import time_solutions
@@ -79,6 +80,8 @@ def main() -> int:
         is_met &= time_solutions(arguments.gset, cores[:2])
     if "formulas" in arguments.only:
         is_met &= compare_formulas(cores, arguments.simd, arguments.repeats)
+    if "loops" in arguments.only:
+        is_met &= compare_loops(cores, arguments.simd, arguments.repeats)
     if arguments.problems and {"minimize", "optimisers"} & set(arguments.only):
         is_met &= compare_optimisers(arguments.problems, cores[:2], arguments.simd, "optimisers" in arguments.only)
     if arguments.problems and "factors" in arguments.only:

@@ -37,6 +37,9 @@ pub fn transpose(square: &mut [u64; 64]) {
     }
 }
 
+/// Up to this many rows are moved to or from lanes a bit at a time, which is faster than a whole transposition.
+pub const FEW_ROWS: usize = 6;
+
 /// Rows of bits of one width. The spare bits of each row's last word are zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BitRows {
@@ -54,6 +57,12 @@ impl BitRows {
     pub fn from_lanes(lanes: &[u64], chains: usize) -> Self {
         let mut rows = Self::zeros(chains, lanes.len());
         for (word, units) in lanes.chunks(64).enumerate() {
+            if chains <= FEW_ROWS {
+                for chain in 0..chains {
+                    rows.row_mut(chain)[word] = lane_bits(units, chain);
+                }
+                continue;
+            }
             let mut square = [0; 64];
             square[..units.len()].copy_from_slice(units);
             transpose(&mut square);
@@ -67,7 +76,18 @@ impl BitRows {
     /// Makes a lane of each row. There must be at most [`LANES`] rows.
     pub fn to_lanes(&self) -> Vec<u64> {
         let mut lanes = vec![0; self.width];
+        let has_few_rows = self.rows() <= FEW_ROWS;
         for (word, units) in lanes.chunks_mut(64).enumerate() {
+            if has_few_rows {
+                for (chain, row) in self.iter().enumerate() {
+                    let mut bits = row[word];
+                    for unit in units.iter_mut() {
+                        *unit |= (bits & 1) << chain;
+                        bits >>= 1;
+                    }
+                }
+                continue;
+            }
             let mut square = [0; 64];
             for (bits, row) in square.iter_mut().zip(self.iter()) {
                 *bits = row[word];
@@ -154,6 +174,15 @@ impl BitRows {
         }
         columns
     }
+}
+
+/// One lane of up to 64 words, as the bits of one.
+#[inline]
+pub fn lane_bits(words: &[u64], lane: usize) -> u64 {
+    let of_eight =
+        |words: &[u64]| words.iter().enumerate().fold(0, |bits, (index, word)| bits | (word >> lane & 1) << index);
+    let (eights, rest) = words.as_chunks::<8>();
+    eights.iter().rev().fold(of_eight(rest), |bits, eight| bits << 8 | of_eight(eight))
 }
 
 #[inline]

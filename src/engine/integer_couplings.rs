@@ -31,16 +31,18 @@ impl IntegerCouplings {
 
     pub fn of(form: &BitForm) -> Option<Self> {
         let mut step = f64::INFINITY;
-        let mut edges = 0.0;
+        let mut edges = 0usize;
         form.for_each_edge(|_, _, coupling| {
-            step = step.min(coupling.abs());
-            edges += 1.0;
+            if coupling.abs() < step {
+                step = coupling.abs();
+            }
+            edges += 1;
         });
         // For each unit: its input bits, and those of them that are inverted. A count that saturates is far too wide.
         let mut counts = vec![[0u8; 2]; form.units()];
-        let mut is_integer = edges > 0.0;
+        let mut is_integer = edges > 0;
         form.for_each_edge(|i, j, coupling| {
-            let multiple = (coupling.abs() / step + 0.5) as u8;
+            let multiple = if coupling.abs() == step { 1 } else { (coupling.abs() / step + 0.5) as u8 };
             is_integer &= (coupling.abs() - f64::from(multiple) * step).abs() <= 1e-15 * coupling.abs();
             for unit in [i, j] {
                 let [bits, negative] = counts[unit];
@@ -48,9 +50,12 @@ impl IntegerCouplings {
                     [bits.saturating_add(multiple), negative.saturating_add(multiple * u8::from(coupling < 0.0))];
             }
         });
-        let bits = counts.iter().map(|&[bits, _]| bits).collect();
+        let bits: Vec<u8> = counts.iter().map(|&[bits, _]| bits).collect();
+        let count: usize = bits.iter().map(|&bits| usize::from(bits)).sum();
+        if !is_integer || count as f64 > 2.0 * MAX_MEAN_MULTIPLE * edges as f64 {
+            return None;
+        }
         let counts = counts.into_iter().map(|counts| counts.map(f64::from));
-        let count: f64 = counts.clone().map(|[bits, _]| bits).sum();
         // The tolerances allow for the rounding of f64 in one product, and in a sum of `bits` terms.
         let offset = |([bits, negative], linear): ([f64; 2], &f64)| {
             let exact = 2.0 * (negative - linear / step);
@@ -59,10 +64,7 @@ impl IntegerCouplings {
             (is_narrow && (exact - f64::from(whole)).abs() <= 1e-15 * (1.0 + bits).powi(2)).then_some(whole)
         };
         let offsets = counts.zip(&form.linear).map(offset).collect::<Option<_>>()?;
-        if !is_integer || count > 2.0 * MAX_MEAN_MULTIPLE * edges {
-            return None;
-        }
-        Some(Self { step, offsets, bits, count: count as usize })
+        Some(Self { step, offsets, bits, count })
     }
 
     /// One more than the most whole steps that a unit's gap can have.
@@ -73,10 +75,15 @@ impl IntegerCouplings {
 
     /// Visits each pair of units once for each step of their coupling, and says whether it is negative.
     pub fn for_each(&self, form: &BitForm, mut visit: impl FnMut(usize, usize, bool)) {
-        form.for_each_edge(|i, j, coupling| {
-            for _ in 0..(coupling.abs() / self.step + 0.5) as usize {
-                visit(i, j, coupling < 0.0);
-            }
-        });
+        form.for_each_edge(
+            #[inline(always)]
+            |i, j, coupling| {
+                let mut left = coupling.abs();
+                while left > self.step / 2.0 {
+                    visit(i, j, coupling < 0.0);
+                    left -= self.step;
+                }
+            },
+        );
     }
 }

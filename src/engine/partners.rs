@@ -1,11 +1,9 @@
-//! The units with which each may exchange its value.
+//! The units with which each may exchange its value. A unit is offered one at random. Hopfield dynamics offers it each in
+//! turn, so that a fixed point is a true one.
 //!
 //! The chains of a vector or a word share the choice of each unit's partner. That choice does not depend on their states,
 //! so each chain still has the Boltzmann distribution, and they are independent once they have reached it.
 
-use std::ops::Range;
-
-use ebmc_core::graph::Dynamics;
 use ebmc_core::graph::formula::Moves;
 
 /// For each of the moves' groups, its units that are free in some lane.
@@ -17,13 +15,16 @@ impl Partners {
         Self(moves.groups.iter().map(free).collect())
     }
 
-    /// The numbers of those that a free unit is offered: one, by some random bits. Hopfield dynamics offers it each in
-    /// turn, so that a fixed point is a true one.
+    /// How many a free unit of the group has.
     #[inline(always)]
-    pub fn offered(&self, group: usize, dynamics: Dynamics, bits: u32) -> Range<usize> {
-        let others = self.0[group].len() - 1;
-        let drawn = ((u64::from(bits) * others as u64) >> 32) as usize;
-        if others == 0 || dynamics == Dynamics::Hopfield { 0..others } else { drawn..drawn + 1 }
+    pub fn count(&self, group: usize) -> usize {
+        self.0[group].len() - 1
+    }
+
+    /// The number of one of them, by some random bits.
+    #[inline(always)]
+    pub fn drawn(&self, group: usize, bits: u32) -> usize {
+        ((u64::from(bits) * self.count(group) as u64) >> 32) as usize
     }
 
     #[inline(always)]

@@ -88,7 +88,7 @@ impl TermKinds {
 impl PowerFamily {
     /// For one update of one chain.
     pub fn cycles(&self) -> f64 {
-        30.0 + 0.25 * self.sums.len() as f64
+        30.0 + 0.15 * self.sums.len() as f64
     }
 
     /// Otherwise each sum would take about two cycles for each unit that is in it.

@@ -14,10 +14,12 @@ pub struct XoshiroState([[u32; 16]; 4]);
 impl XoshiroState {
     /// How many 32-bit words of a stream [`all_from`](Self::all_from) takes.
     pub const WORDS: usize = 64;
+    /// No lane is seeded.
+    pub const IDLE: Self = Self([[1; 16]; 4]);
 
     /// Lane `l` is seeded from `streams[l]`. Lanes past the last stream idle.
     pub fn from_streams(streams: &mut [Stream]) -> Self {
-        let mut rng_state = Self([[1; 16]; 4]);
+        let mut rng_state = Self::IDLE;
         for (lane, stream) in streams.iter_mut().enumerate() {
             rng_state.seed_lane(lane, stream);
         }
@@ -25,7 +27,7 @@ impl XoshiroState {
     }
 
     pub fn all_from(stream: &mut Stream) -> Self {
-        let mut rng_state = Self([[1; 16]; 4]);
+        let mut rng_state = Self::IDLE;
         for lane in 0..16 {
             rng_state.seed_lane(lane, stream);
         }
@@ -33,8 +35,13 @@ impl XoshiroState {
     }
 
     fn seed_lane(&mut self, lane: usize, stream: &mut Stream) {
-        for word in &mut self.0 {
-            word[lane] = stream.next_u32();
+        self.set_lane(lane, std::array::from_fn(|_| stream.next_u32()));
+    }
+
+    #[inline]
+    pub fn set_lane(&mut self, lane: usize, seed: [u32; 4]) {
+        for (word, seed) in self.0.iter_mut().zip(seed) {
+            word[lane] = seed;
         }
         // A state of all zeros would stay so.
         self.0[0][lane] |= 1;

@@ -155,7 +155,7 @@ fn propagate_up(rbm: &PairModel, data: &Examples, context: BatchContext, key: Op
         let mut rngs = RowRngs::new(stream, range);
         let clamped_to = RowBatch::new(&rbm.graph, data, &rows);
         Gibbs::by_products(&network).sample_unknown(&mut particles, &clamped_to, MIN_INFERENCE_SWEEPS, &mut rngs);
-        particles.gibbs_update(&network, hidden, &mut rngs);
+        particles.gibbs_update(&network, hidden, 1, &mut rngs);
         let result = if key.is_some() { particles.values(hidden) } else { &particles.scratch[hidden] };
         cells.iter_mut().zip(result.values()).for_each(|(cell, value)| *cell = value);
     });

@@ -77,11 +77,13 @@ impl<'a> BestStates<'a> {
         }
         let values = self.problem.written_values(state);
         let slots = reference.graph().by_slot(values.iter().copied());
-        if let broken @ 1.. = reference.broken_constraints(&slots).len() {
-            self.offer_nearest(UNMEASURED_VIOLATION * broken as f64, state);
-            return Ok(None);
-        }
-        let energy = reference.precise_energy(&slots);
+        let energy = match reference.feasible_energy(&slots) {
+            Ok(energy) => energy,
+            Err(broken) => {
+                self.offer_nearest(UNMEASURED_VIOLATION * broken.len() as f64, state);
+                return Ok(None);
+            }
+        };
         if !energy.value().is_finite() {
             let values: Vec<f32> = values.into_iter().map(|value| value as f32).collect();
             return Err(Failure::not_finite(reference.graph(), &values));

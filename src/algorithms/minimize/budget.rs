@@ -2,12 +2,19 @@
 
 use std::time::Instant;
 
+use ebmc_core::graph::Simulation;
+use ebmc_core::model::Model;
+use ebmc_engine::{KERNELS, Workload};
+
 use super::outcome::Stop;
+use crate::plan::{Detail, Plan, Settings};
 
 /// Work is counted in cycles, over all the workers.
 const CYCLES_PER_SECOND: f64 = 4e9;
 const SHORTEST_ROUND: f64 = 5e5;
 const LONGEST_ROUND: f64 = 1e8;
+/// Each round may end with a state to check, so in a large model the rounds are longer. This is for each of its operations.
+const CHECKING_CYCLES: f64 = 30.0;
 
 /// With no budget, a step does at least this much work, and this many times the work that its last gain took.
 const MIN_WORK: f64 = 2e9;
@@ -23,6 +30,8 @@ pub struct Budget {
     cycles: Option<f64>,
     /// The cycles of one of the step's `sweeps`.
     sweep: f64,
+    /// The least and the most work of a round.
+    rounds: [f64; 2],
     /// The searches that each method runs side by side.
     pub workers: usize,
     pub spent: f64,
@@ -31,14 +40,18 @@ pub struct Budget {
 
 impl Budget {
     /// Only a run that the clock ends may depend on the number of threads.
-    pub fn new(began: Instant, deadline: Option<f64>, sweeps: Option<f64>, sweep: f64, threads: usize) -> Self {
+    pub fn new(began: Instant, deadline: Option<f64>, sweeps: Option<f64>, model: &Model, threads: usize) -> Self {
         let workers = match (sweeps, deadline) {
             (Some(sweeps), _) => 2 << ((sweeps / 20_000.0).max(1.0).log(4.0) as usize).min(3),
             (None, Some(_)) => threads,
             (None, None) => 4,
         };
+        let sweep = sweep_cycles(model, sweeps.is_some());
+        let written = model.graph().formulas.general().map_or(0, |general| general.written.size());
+        let checking = CHECKING_CYCLES * written as f64;
+        let rounds = [SHORTEST_ROUND.max(checking), LONGEST_ROUND.max(16.0 * checking)];
         let cycles = sweeps.map(|sweeps| sweeps * sweep);
-        Self { began, deadline, cycles, sweep, workers, spent: 0.0, spent_at_gain: 0.0 }
+        Self { began, deadline, cycles, sweep, rounds, workers, spent: 0.0, spent_at_gain: 0.0 }
     }
 
     pub fn elapsed(&self) -> f64 {
@@ -58,7 +71,10 @@ impl Budget {
 
     /// The work of each worker in the next round. Rounds are short at first, when a target may be near.
     pub fn round(&self) -> f64 {
-        ((self.spent / 16.0).min(self.left() / 2.0) / self.workers as f64).clamp(SHORTEST_ROUND, LONGEST_ROUND)
+        let [shortest, longest] = self.rounds;
+        // Where the checks are costly, fewer rounds are worth more than finer shares.
+        let share = if longest > LONGEST_ROUND { 1.0 / 4.0 } else { 1.0 / 16.0 };
+        ((share * self.spent).min(self.left() / 2.0) / self.workers as f64).clamp(shortest, longest)
     }
 
     pub fn spend(&mut self, cycles: f64, has_gained: bool) {
@@ -89,5 +105,22 @@ impl Budget {
             (None, None) if self.spent >= MAX_WORK => Some(Stop::Limit),
             _ => None,
         }
+    }
+}
+
+/// One sweep of `metropolis` with its default chains. A search makes no use of that rule's fast ways with constraints and
+/// sums, so for a model that has those, it is a sweep in f64.
+fn sweep_cycles(model: &Model, is_the_budget: bool) -> f64 {
+    let graph = model.graph();
+    let simulation = Simulation::annealing();
+    let settings = Settings { engine: None, threads: 1, detail: Detail::Summary };
+    if graph.formulas.general().is_some_and(|general| !general.terms.is_polynomial()) {
+        let work = Workload::of_graph(graph, &simulation);
+        let mut costs = KERNELS.iter().filter(|kernel| kernel.sums_in_f64()).filter_map(|kernel| kernel.costs(&work));
+        costs.next().expect("a kernel in f64 runs every formula").sweep
+    } else if is_the_budget && graph.is_two_valued() {
+        Plan::for_model(model, &simulation, settings).costs.sweep
+    } else {
+        Plan::new(graph, &simulation, settings).costs.sweep
     }
 }

@@ -18,7 +18,6 @@ use super::portfolio::Portfolio;
 use super::problem::Problem;
 use super::proof::Proof;
 use super::search::SearchMethod;
-use crate::plan::{Detail, Plan, Settings};
 
 /// The work that the observer is told of.
 const PROGRESS_STEPS: f64 = 1000.0;
@@ -38,18 +37,13 @@ pub struct MinimizationJob<'j> {
 pub fn minimize(job: &MinimizationJob) -> Result<Minimized, Failure> {
     let began = Instant::now();
     let &MinimizationJob { model, minimization, threads, .. } = job;
-    let settings = Settings { engine: None, threads, detail: Detail::Summary };
-    let sweep = match minimization.sweeps {
-        Some(_) => Plan::for_model(model, &Simulation::annealing(), settings).costs.sweep,
-        None => Plan::new(model.graph(), &Simulation::annealing(), settings).costs.sweep,
-    };
     let rows = minimization.problems() as f64;
     let mut minimized = Minimized { outcomes: Vec::new() };
     for row in 0..minimization.problems() {
         let now = began.elapsed().as_secs_f64();
         let deadline = minimization.seconds.map(|seconds| now + (seconds - now) / (rows - row as f64));
         let budget =
-            Budget::new(began, deadline, minimization.sweeps.map(|sweeps| sweeps as f64 / rows), sweep, threads);
+            Budget::new(began, deadline, minimization.sweeps.map(|sweeps| sweeps as f64 / rows), model, threads);
         let stand_in = Problem::presolve(model, minimization, row);
         let key = job.key.child(&row.to_string());
         let problem = Problem::with_stand_in(model, stand_in.as_ref(), minimization, row, job.simd, key);

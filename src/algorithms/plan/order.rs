@@ -62,9 +62,13 @@ impl SweepOrder {
             for literal in general.terms.polynomial.iter().flat_map(|term| &term.literals) {
                 factors[literal.unit as usize] += 1;
             }
+            // An exchange takes long to decide, so the next unit should not depend on it.
+            let colours = if general.moves.groups.is_empty() { Vec::new() } else { formula_colours(model) };
             later.mode = UpdateMode::OneByOne;
-            Arc::make_mut(&mut later.units)
-                .sort_by_key(|&unit| (is_covered(graph.layer_of(unit as usize)), factors[unit as usize]));
+            Arc::make_mut(&mut later.units).sort_by_key(|&unit| {
+                let unit = unit as usize;
+                (is_covered(graph.layer_of(unit)), colours.get(unit), factors[unit])
+            });
         }
         let is_unordered = matches!(simulation.order, Order::Random | Order::Synchronous);
         let first = if is_unordered && !uncovered.is_empty() {
@@ -84,6 +88,18 @@ pub fn shuffled(pass: &Pass, rng: &mut Stream) -> Pass {
     let mut pass = pass.clone();
     Arc::make_mut(&mut pass.units).shuffle(rng);
     pass
+}
+
+/// Colours the graph of the terms of two units.
+fn formula_colours(model: &Model) -> Vec<u32> {
+    let terms = model.terms();
+    greedy_colours(model.units(), |visit| {
+        for term in terms.iter().flat_map(|terms| &terms.polynomial) {
+            if let [a, b] = term.literals[..] {
+                visit(a.unit as usize, b.unit as usize);
+            }
+        }
+    })
 }
 
 /// Colours the graph of layers. In a stack, the even layers get one colour and the odd layers another.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytemuck::Pod;
-use ebmc_core::bits::{BitRows, LANES, low_bits, ones};
+use ebmc_core::bits::{BitRows, LANES, lane_bits, low_bits, ones};
 use ebmc_core::graph::{Cues, Graph, UnitKind};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
@@ -91,7 +91,7 @@ impl Word for u64 {
     fn state(_: &Graph, words: &[Self], lane: usize) -> States {
         let mut on = BitRows::zeros(1, words.len());
         for (word, units) in on.row_mut(0).iter_mut().zip(words.chunks(64)) {
-            *word = units.iter().rev().fold(0, |word, lanes| word << 1 | lanes >> lane & 1);
+            *word = lane_bits(units, lane);
         }
         States { on, values: Vec::new() }
     }

@@ -102,34 +102,22 @@ impl Subsystem {
             - weights.select_rows(&gaussians).select_columns(&gaussians);
         let cholesky = precision.cholesky().expect("the model's energy is bounded");
 
-        let units = units.iter().map(|&unit| (unit, layer(unit).kind)).collect();
-        let mut subsystem = Self {
-            units,
-            energies: Vec::new(),
-            offset: model.energy_of(&state),
-            is_feasible: Vec::new(),
-            numbers: Vec::new(),
-            means: Vec::new(),
-            lower: cholesky.l(),
-        };
-        for number in 0..subsystem.units.iter().map(|&(_, kind)| radix(kind)).product() {
-            // The gaussians' slots stay at 0.
-            let mut values = DVector::<f64>::zeros(slots.len());
-            let mut first = 0;
-            for (digit, kind) in subsystem.digits(number) {
-                if let Some(domain) = kind.finite() {
-                    domain.write(digit, &mut values.as_mut_slice()[first..][..kind.slots()]);
-                }
-                first += kind.slots();
-            }
-            let internal_fields = &weights * &values;
-            let gaussian_fields = (&fields + &internal_fields).select_rows(&gaussians);
-            let means = cholesky.solve(&gaussian_fields);
-            let discrete_energy = -values.dot(&(&fields + internal_fields / 2.0));
-            subsystem.energies.push(discrete_energy - gaussian_fields.dot(&means) / 2.0);
-            subsystem.means.push(means);
+        let units: Vec<_> = units.iter().map(|&unit| (unit, layer(unit).kind)).collect();
+        let kinds: Vec<UnitKind> = units.iter().map(|&(_, kind)| kind).collect();
+        let mut energies = discrete_energies(&kinds, &fields, &weights);
+        let mut means = vec![DVector::zeros(0); energies.len()];
+        let of_others: Vec<Vec<f64>> =
+            gaussians.iter().map(|&slot| sums_by_state(&kinds, weights.column(slot).as_slice())).collect();
+        for (state, (energy, means)) in
+            energies.iter_mut().zip(&mut means).enumerate().filter(|_| !gaussians.is_empty())
+        {
+            let field = |index: usize, _| fields[gaussians[index]] + of_others[index][state];
+            let gaussian_fields = DVector::from_fn(gaussians.len(), field);
+            *means = cholesky.solve(&gaussian_fields);
+            *energy -= gaussian_fields.dot(means) / 2.0;
         }
-        subsystem
+        let offset = model.energy_of(&state);
+        Self { units, energies, offset, is_feasible: Vec::new(), numbers: Vec::new(), means, lower: cholesky.l() }
     }
 
     /// Each unit's state and type, in the joint state with this number. A gaussian's state is 0.
@@ -196,4 +184,40 @@ impl Subsystem {
 
 fn radix(kind: UnitKind) -> usize {
     kind.finite().map_or(1, Finite::states)
+}
+
+/// For each state of a unit, the slot that it sets and that slot's value. A gaussian's stays at 0.
+fn slot_values(kind: UnitKind) -> impl Iterator<Item = (usize, f64)> {
+    (0..radix(kind)).map(move |state| match kind.finite() {
+        Some(_) if kind.slots() > 1 => (state, 1.0),
+        Some(domain) => (0, domain.value_of(state)),
+        None => (0, 0.0),
+    })
+}
+
+/// Σ factor x value over the slots of some units, in each of their joint states.
+fn sums_by_state(kinds: &[UnitKind], mut factors: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0];
+    for &kind in kinds {
+        let with = |(slot, value): (usize, f64)| sums.iter().map(move |sum| sum + factors[slot] * value);
+        sums = slot_values(kind).flat_map(with).collect();
+        factors = &factors[kind.slots()..];
+    }
+    sums
+}
+
+/// Each unit in turn adds its terms with the earlier ones, to each of their joint states.
+fn discrete_energies(kinds: &[UnitKind], fields: &DVector<f64>, weights: &DMatrix<f64>) -> Vec<f64> {
+    let mut energies = vec![0.0];
+    let mut first = 0;
+    for (index, &kind) in kinds.iter().enumerate() {
+        let earlier = std::mem::take(&mut energies);
+        for (slot, value) in slot_values(kind) {
+            let of_earlier = sums_by_state(&kinds[..index], weights.column(first + slot).as_slice());
+            let own = |field: f64| value * (fields[first + slot] + field);
+            energies.extend(earlier.iter().zip(of_earlier).map(|(energy, field)| energy - own(field)));
+        }
+        first += kind.slots();
+    }
+    energies
 }

@@ -85,18 +85,32 @@ impl FormulaModel {
     }
 
     pub fn precise_energy(&self, values: &[f64]) -> Precise {
-        let of_formulas = self.general().energy.precise_value(&self.evaluate(values));
+        self.energy_at(values, &self.evaluate(values))
+    }
+
+    fn energy_at(&self, values: &[f64], nodes: &[Precise]) -> Precise {
+        let of_formulas = self.general().energy.precise_value(nodes);
         self.built_in.precise_energy(values) - self.removed_constant + of_formulas
     }
 
     pub fn broken_constraints(&self, values: &[f64]) -> Vec<Broken> {
+        self.broken_at(&self.evaluate(values))
+    }
+
+    /// The energy, or the constraints that are broken.
+    pub fn feasible_energy(&self, values: &[f64]) -> Result<Precise, Vec<Broken>> {
         let nodes = self.evaluate(values);
+        let broken = self.broken_at(&nodes);
+        if broken.is_empty() { Ok(self.energy_at(values, &nodes)) } else { Err(broken) }
+    }
+
+    fn broken_at(&self, nodes: &[Precise]) -> Vec<Broken> {
         let General { written, constraints, .. } = self.general();
         let mut broken = Vec::new();
         for (constraint, Constraint { conditions, .. }) in constraints.iter().enumerate() {
             for (turn, &condition) in conditions.iter().enumerate() {
-                if condition.precise_value(&nodes).value() != 1.0 {
-                    broken.push(Broken { constraint, turn, amount: shortfall(written, condition, &nodes) });
+                if condition.precise_value(nodes).value() != 1.0 {
+                    broken.push(Broken { constraint, turn, amount: shortfall(written, condition, nodes) });
                 }
             }
         }

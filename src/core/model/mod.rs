@@ -23,6 +23,7 @@ mod rounding;
 mod symmetry;
 mod unit;
 
+use crate::precise::Precise;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
@@ -185,6 +186,15 @@ impl Model {
                 self.measured.get_or_init(|| written.at(&self.parameters.declared, &graph.layers)).iter().collect()
             }
             None => graph.formulas.measured().collect(),
+        }
+    }
+
+    /// The [precise energy](Self::precise_energy) of a state, or the constraints that it breaks.
+    pub fn feasible_energy(&self, values: &[f64]) -> Result<Precise, Vec<Broken>> {
+        if let Form::Formula(model) = self.form() {
+            model.feasible_energy(values)
+        } else {
+            Ok(self.precise_energy(values))
         }
     }
 

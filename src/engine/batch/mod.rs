@@ -23,6 +23,7 @@ use rayon::prelude::*;
 pub use activate::Activation;
 pub use classes::ClassBatch;
 pub use draw::{RowRngs, draw_unit};
+pub use lateral::LateralFields;
 pub use matrix::Matrix;
 pub use optimizer::{OptimizerState, StepSettings};
 pub use sparse::SparseMatrix;

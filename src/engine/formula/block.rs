@@ -219,7 +219,9 @@ impl<'i> FormulaBlock<'i> {
     #[inline(always)]
     fn exchange<S: Simd>(&mut self, unit: usize, group: usize, is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
         let mut changed = Lanes::ZERO;
-        for number in self.partners.offered(group, rule.dynamics, rule.rng.next()[0]) {
+        let count = self.partners.count(group);
+        let drawn = self.partners.drawn(group, rule.rng.next()[0]);
+        for number in if count == 0 || rule.dynamics == Dynamics::Hopfield { 0..count } else { drawn..drawn + 1 } {
             let other = self.partners.of(unit, group, number);
             let [own, others] = [self.state.values[unit], self.state.values[other]];
             let mut is_active = is_free

@@ -31,8 +31,8 @@ impl GibbsMethod {
         /// A product also multiplies by the weights that a formula leaves out.
         const MISSING_WEIGHT: f64 = 0.004;
         /// What a draw takes beyond a kernel's, in a fully connected layer of spins or bits, and each of its weights.
-        const IN_TURN: f64 = 0.05;
-        const IN_TURN_WEIGHT: f64 = 0.0003;
+        const IN_TURN: f64 = 0.005;
+        const IN_TURN_WEIGHT: f64 = 0.0001;
         let width = |layer: LayerId| graph.layers[layer].width() as f64;
         let mut by_products = 0.0;
         let mut by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
@@ -144,9 +144,12 @@ impl<'g> Gibbs<'g> {
         if flips::suits(network, layers, sweeps) {
             return flips::sweep(network, particles, layers, sweeps, rngs);
         }
+        if let &[layer] = layers {
+            return particles.gibbs_update(network, layer, sweeps, rngs);
+        }
         for _ in 0..sweeps {
             for &layer in layers {
-                particles.gibbs_update(network, layer, rngs);
+                particles.gibbs_update(network, layer, 1, rngs);
             }
         }
     }

@@ -158,6 +158,14 @@ impl<'g> Network<'g> {
         self.blocks.iter().filter(|block| block.layers == [layer; 2]).collect()
     }
 
+    /// The matrix of a layer of spins or bits that is fully connected within itself.
+    pub fn full_weights_of_bits(&self, layer: LayerId) -> Option<&Matrix> {
+        let [WeightBlock { weights, layout: WeightLayout::Lateral, .. }] = self.lateral_blocks(layer)[..] else {
+            return None;
+        };
+        self.graph.layers[layer].kind.is_two_valued().then_some(weights)
+    }
+
     /// Each other layer that this one is coupled to, with the weights from this one to it and from it to this one.
     pub fn neighbours(&self, layer: LayerId) -> impl Iterator<Item = (LayerId, &Matrix, &Matrix)> {
         self.blocks.iter().filter_map(move |block| match (&block.layout, block.layers) {

@@ -1,10 +1,10 @@
 //! A batch of states of a [`Network`], and Gibbs and mean-field updates of their layers.
 
 use ebmc_core::graph::{Examples, Graph, LayerId};
-use ebmc_engine::batch::{Activation, BatchContext, Matrix, RowRngs, SparseMatrix, draw_unit};
+use ebmc_engine::batch::{Activation, BatchContext, LateralFields, Matrix, RowRngs, SparseMatrix, draw_unit};
 use ebmc_engine::{AnyEngine, VALUE_LANES};
 
-use super::parameters::{Network, WeightBlock, WeightLayout};
+use super::parameters::{Network, WeightLayout};
 use crate::sample::{DetachedChains, SlotBlocks, detached_chains};
 
 #[derive(Clone)]
@@ -102,9 +102,20 @@ impl Particles {
         }
     }
 
-    pub fn gibbs_update(&mut self, network: &Network, layer: LayerId, rngs: &mut RowRngs) {
-        self.set_fields(network, layer, &network.biases[layer], |_| true);
-        self.draw(network, layer, network.activation(layer), rngs);
+    /// Sweeps one layer, given the others. One sweep is as good as many, unless it has lateral weights.
+    pub fn gibbs_update(&mut self, network: &Network, layer: LayerId, sweeps: usize, rngs: &mut RowRngs) {
+        let activation = network.activation(layer);
+        let Some(weights) = network.full_weights_of_bits(layer) else {
+            for _ in 0..sweeps {
+                self.set_fields(network, layer, &network.biases[layer], |_| true);
+                self.draw(network, layer, activation, rngs);
+            }
+            return;
+        };
+        self.set_fields(network, layer, &network.biases[layer], |other| other != layer);
+        self.sparse[layer] = None;
+        let fields = LateralFields { weights, fields: &self.scratch[layer], is_whole: false };
+        self.context.sweep_laterally(activation, fields, &mut self.values[layer], sweeps, rngs);
     }
 
     /// Each cell is a particle and a unit of the layer.
@@ -208,12 +219,11 @@ impl Particles {
             self.context.multiply(values, &precisions.map(|precision| (f32::from(copies) / precision).sqrt()));
             return self.context.add_scaled(values, 1.0, means);
         }
-        match network.lateral_blocks(layer)[..] {
-            [WeightBlock { weights, layout: WeightLayout::Lateral, .. }] if activation.kind.is_two_valued() => {
-                self.context.draw_in_turn(activation, weights, &self.scratch[layer], &mut self.values[layer], rngs)
-            }
-            _ => self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs),
-        }
+        let Some(weights) = network.full_weights_of_bits(layer) else {
+            return self.draw_sequentially(network, layer, activation, self.every_cell(network, layer), rngs);
+        };
+        let fields = LateralFields { weights, fields: &self.scratch[layer], is_whole: true };
+        self.context.sweep_laterally(activation, fields, &mut self.values[layer], 1, rngs);
     }
 
     fn every_cell(&self, network: &Network, layer: LayerId) -> impl Iterator<Item = (usize, usize)> + use<> {

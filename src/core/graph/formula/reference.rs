@@ -6,6 +6,7 @@ use crate::precise::Precise;
 
 impl Operand {
     /// `values` holds the value of each node. A constant is the same in every state, and so counts as exact.
+    #[inline]
     pub fn precise_value(self, values: &[Precise]) -> Precise {
         match self.as_constant() {
             Some(constant) => Precise::exactly(constant),

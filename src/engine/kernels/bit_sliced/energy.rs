@@ -5,12 +5,12 @@
 
 use std::sync::OnceLock;
 
-use ebmc_core::bits::transpose;
+use ebmc_core::bits::{LANES, transpose};
 use ebmc_core::model::BitForm;
 
 use super::decide::full_add;
-use crate::Measurement;
 use crate::integer_couplings::IntegerCouplings;
+use crate::{Measurement, Workload};
 
 pub struct IntegerEnergy<'w> {
     pub form: &'w BitForm<'w>,
@@ -40,6 +40,11 @@ impl CountedTerms {
 impl<'w> IntegerEnergy<'w> {
     pub fn new(form: &'w BitForm, couplings: &'w IntegerCouplings) -> Self {
         Self { form, couplings, terms: OnceLock::new() }
+    }
+
+    /// Those of [`measure`](Self::measure).
+    pub fn cycles(work: &Workload, chains: usize) -> f64 {
+        chains.div_ceil(LANES) as f64 * (3000.0 + 3.0 * work.units() + 2.5 * work.edges()) + 40.0 * chains as f64
     }
 
     pub fn of_half_steps(&self, halves: f64) -> f64 {

@@ -47,7 +47,6 @@ impl Kernel for BitSliced {
             return None;
         }
         let units = work.units();
-        let edges = work.edges();
         let bits = work.integer_couplings()?.count as f64;
         let (weight_bytes, set_bytes) = bytes(work);
         let words = |chains: usize| chains.div_ceil(LANES) as f64;
@@ -56,8 +55,7 @@ impl Kernel for BitSliced {
             layout: "bit-sliced",
             reason: Some("and the weights are small multiples of one size, so a field is a count of bits".into()),
             sweep: words(work.replicas()) * (1000.0 + 8.0 * units + 0.9 * bits),
-            measurement: work
-                .measurement(|chains| words(chains) * (3000.0 + 3.0 * units + 2.5 * edges) + 40.0 * chains as f64),
+            measurement: work.measurement(|chains| IntegerEnergy::cycles(work, chains)),
             start: 1.0,
             // The chains of a word draw from the same generators.
             grouping: Grouping::Fixed(LANES),

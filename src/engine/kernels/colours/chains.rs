@@ -7,6 +7,7 @@ use ebmc_core::model::{Adjacency, BitForm};
 use ebmc_core::random::Stream;
 use rayon::prelude::*;
 
+use super::cached::{CachedChain, PlaceRows, place_rows};
 use super::chunk::{CellReader, Chunk};
 use super::layout::{CHUNK, ColourLayout};
 use crate::gaps::GapContext;
@@ -25,7 +26,13 @@ pub struct ColourEngine<'w> {
     can_measure_in_place: bool,
     linear: Vec<f32>,
     rows: Adjacency<(u32, f32)>,
-    layout: OnceLock<Arc<PassLayout<ColourLayout>>>,
+    layout: OnceLock<Arc<PassLayout<Layouts>>>,
+}
+
+struct Layouts {
+    blocks: ColourLayout,
+    /// Only chains that keep their gaps need these.
+    rows: OnceLock<PlaceRows>,
 }
 
 impl<'w> ColourEngine<'w> {
@@ -43,8 +50,15 @@ impl<'w> ColourEngine<'w> {
 
 impl Engine for ColourEngine<'_> {
     fn start(&self, Start { states, free, streams }: Start) -> Box<dyn Chains + '_> {
-        let chain =
-            |stream| ColourChain { cells: Vec::new(), free: Vec::new(), rng_state: Vec::new(), stream, ratio: 1.0 };
+        let chain = |stream| ColourChain {
+            cells: Vec::new(),
+            gaps: Vec::new(),
+            flips: None,
+            free: Vec::new(),
+            rng_state: Vec::new(),
+            stream,
+            ratio: 1.0,
+        };
         let chains = streams.into_iter().map(chain).collect();
         Box::new(ColourChains { engine: self, first_states: states, free, layout: None, chains })
     }
@@ -57,6 +71,10 @@ impl Engine for ColourEngine<'_> {
 struct ColourChain {
     /// For each place, 1 if its unit is on, and otherwise 0.
     cells: Vec<Vector>,
+    /// Empty unless it keeps them.
+    gaps: Vec<Vector>,
+    /// Those of its last pass, unless it has been written since.
+    flips: Option<usize>,
     /// For each block, the lanes that may change.
     free: Vec<u16>,
     /// Each chunk has its own generators.
@@ -71,7 +89,7 @@ struct ColourChains<'e> {
     /// The states, until the first pass gives them a layout.
     first_states: Vec<u64>,
     free: Option<Vec<u64>>,
-    layout: Option<Arc<PassLayout<ColourLayout>>>,
+    layout: Option<Arc<PassLayout<Layouts>>>,
     chains: Vec<ColourChain>,
 }
 
@@ -80,15 +98,18 @@ impl ColourChains<'_> {
         let ColourEngine { form, linear, rows, layout, .. } = self.engine;
         let mut states = vec![0; linear.len()];
         self.read(&mut states);
-        let layout = PassLayout::shared(layout, pass, || ColourLayout::new(form.model, linear, rows, pass));
+        let layout = PassLayout::shared(layout, pass, || Layouts {
+            blocks: ColourLayout::new(form.model, linear, rows, pass),
+            rows: OnceLock::new(),
+        });
         for (lane, chain) in self.chains.iter_mut().enumerate() {
-            chain.cells = vec![Vector::ZERO; layout.inner.size];
-            chain.free = vec![0; layout.inner.size];
-            for (unit, place) in layout.inner.places.iter().map(|&place| place as usize).enumerate() {
+            chain.cells = vec![Vector::ZERO; layout.inner.blocks.size];
+            chain.free = vec![0; layout.inner.blocks.size];
+            for (unit, place) in layout.inner.blocks.places.iter().map(|&place| place as usize).enumerate() {
                 let is_free = self.free.as_ref().is_none_or(|free| free[unit] >> lane & 1 == 1);
                 chain.free[place / 16] |= u16::from(is_free) << (place % 16);
             }
-            chain.rng_state.resize_with(layout.inner.chunks(), || XoshiroState::all_from(&mut chain.stream));
+            chain.rng_state.resize_with(layout.inner.blocks.chunks(), || XoshiroState::all_from(&mut chain.stream));
         }
         self.layout = Some(layout);
         self.write(&states);
@@ -96,11 +117,44 @@ impl ColourChains<'_> {
 }
 
 impl ColourChain {
-    /// Returns whether any unit changed.
-    fn update(&mut self, context: &GapContext, layout: &ColourLayout, rule: FlipRule, is_synchronous: bool) -> bool {
+    /// Whether as many flips as in the last pass would cost less than the gathers.
+    fn should_keep_gaps(&self, context: &GapContext, layout: &ColourLayout) -> bool {
+        let is_shared = layout.segments[0].len() >= CHUNK * MIN_PARALLEL_CHUNKS;
+        let threads = if is_shared { rayon::current_num_threads() } else { 1 };
+        let degree = layout.lists.len() / layout.blocks.len().max(1);
+        let is_cheaper = |flips: usize| threads * flips * (25 + 3 * degree / 2) < 25 * layout.lists.len();
+        context.scale.rounding.is_none() && self.flips.is_some_and(is_cheaper)
+    }
+
+    /// Returns the number of flips.
+    fn update_by_flips(
+        &mut self,
+        ColourEngine { context, rows, .. }: &ColourEngine,
+        layouts: &Layouts,
+        rule: FlipRule,
+    ) -> usize {
+        let layout = &layouts.blocks;
+        if self.gaps.is_empty() {
+            self.gaps.resize(layout.size, Vector::ZERO);
+            Chunk { context, layout, cells: CellReader::all(&self.cells), first: 0, free: &[] }
+                .write_gaps(&mut self.gaps);
+        }
+        let rows = layouts.rows.get_or_init(|| place_rows(layout, rows));
+        let mut chain =
+            CachedChain { rows, simd: context.simd, cells: &mut self.cells, gaps: &mut self.gaps, free: &self.free };
+        let chunks = layout
+            .segments
+            .iter()
+            .flat_map(|segment| segment.clone().step_by(CHUNK).map(|first| first..segment.end.min(first + CHUNK)));
+        chunks.zip(&mut self.rng_state).map(|(blocks, rng_state)| chain.update(blocks, rule, rng_state)).sum()
+    }
+
+    /// Returns the number of flips.
+    fn update(&mut self, context: &GapContext, layout: &ColourLayout, rule: FlipRule, is_synchronous: bool) -> usize {
+        self.gaps.clear();
         let before = is_synchronous.then(|| self.cells.clone());
         let mut rng_state = self.rng_state.as_mut_slice();
-        let mut changed = false;
+        let mut flips = 0;
         for segment in &layout.segments {
             let (cells, own) = CellReader::split_at_segment(&mut self.cells, segment.clone(), before.as_deref());
             let segment_rng_state =
@@ -109,13 +163,13 @@ impl ColourChain {
                 let first = segment.start + index * CHUNK;
                 Chunk { context, layout, cells, first, free: &self.free[first..] }.update(rule, own, rng_state)
             };
-            changed |= if segment_rng_state.len() >= MIN_PARALLEL_CHUNKS && rayon::current_num_threads() > 1 {
-                own.par_chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).reduce(|| false, |a, b| a | b)
+            flips += if segment_rng_state.len() >= MIN_PARALLEL_CHUNKS && rayon::current_num_threads() > 1 {
+                own.par_chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).sum::<usize>()
             } else {
-                own.chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).fold(false, |a, b| a | b)
+                own.chunks_mut(CHUNK).zip(segment_rng_state).enumerate().map(update).sum()
             };
         }
-        changed
+        flips
     }
 
     /// E = constant - Σ s_i (c_i + gap_i) / 2, summed exactly.
@@ -140,12 +194,18 @@ impl Chains for ColourChains<'_> {
             self.build_layout(pass);
         }
         let context = &self.engine.context;
-        let layout = &self.layout.as_ref().expect("it has just been made").inner;
+        let layouts = &self.layout.as_ref().expect("it has just been made").inner;
         let is_synchronous = pass.mode == UpdateMode::Synchronous;
         let mut changed = 0;
         for (lane, chain) in self.chains.iter_mut().enumerate() {
             let rule = context.rule(dynamics, temperature * f64::from(chain.ratio));
-            changed |= u64::from(chain.update(context, layout, rule, is_synchronous)) << lane;
+            let flips = if !is_synchronous && chain.should_keep_gaps(context, &layouts.blocks) {
+                chain.update_by_flips(self.engine, layouts, rule)
+            } else {
+                chain.update(context, &layouts.blocks, rule, is_synchronous)
+            };
+            chain.flips = Some(flips);
+            changed |= u64::from(flips > 0) << lane;
         }
         changed
     }
@@ -160,7 +220,8 @@ impl Chains for ColourChains<'_> {
     fn write(&mut self, states: &[u64]) {
         let Some(layout) = &self.layout else { return self.first_states.copy_from_slice(states) };
         for (lane, chain) in self.chains.iter_mut().enumerate() {
-            for (state, &place) in states.iter().zip(&layout.inner.places) {
+            chain.flips = None;
+            for (state, &place) in states.iter().zip(&layout.inner.blocks.places) {
                 chain.cells[place as usize / 16].0[place as usize % 16] = (state >> lane & 1) as f32;
             }
         }
@@ -177,14 +238,14 @@ impl Chains for ColourChains<'_> {
         let Some(layout) = &self.layout else { return states.copy_from_slice(&self.first_states) };
         states.fill(0);
         for (lane, chain) in self.chains.iter().enumerate() {
-            for (state, &place) in states.iter_mut().zip(&layout.inner.places) {
+            for (state, &place) in states.iter_mut().zip(&layout.inner.blocks.places) {
                 *state |= u64::from(chain.cells[place as usize / 16].0[place as usize % 16] != 0.0) << lane;
             }
         }
     }
 
     fn measure_in_place(&self) -> Option<Vec<Measurement>> {
-        let layout = &self.layout.as_ref()?.inner;
+        let layout = &self.layout.as_ref()?.inner.blocks;
         let covers_all_units = layout.blocks.len() + 1 == layout.size && self.engine.can_measure_in_place;
         covers_all_units.then(|| self.chains.iter().map(|chain| chain.measure(self.engine, layout)).collect())
     }

@@ -12,6 +12,9 @@ use crate::gaps::GapContext;
 use crate::threshold::FlipRule;
 use crate::xoshiro::XoshiroState;
 
+/// Thresholds are drawn for this many blocks at a time.
+pub const THRESHOLD_BLOCKS: usize = 32;
+
 /// Reads a chain's cells, except those of the segment that is being written.
 #[derive(Clone, Copy)]
 pub struct CellReader<'c> {
@@ -92,27 +95,34 @@ impl Chunk<'_> {
         gaps
     }
 
-    /// Returns whether any unit changed.
-    pub fn update(&self, rule: FlipRule, own: &mut [Vector], rng_state: &mut XoshiroState) -> bool {
-        /// Thresholds are drawn for this many blocks at a time.
-        const THRESHOLD_BLOCKS: usize = 32;
+    /// Those of the blocks from its first on.
+    pub fn write_gaps(&self, gaps: &mut [Vector]) {
+        dispatch!(self.context.simd.level, simd => {
+            for ((gaps, block), number) in gaps.iter_mut().zip(self.blocks()).zip(self.first..) {
+                gaps.store(self.gaps(simd, number, block));
+            }
+        });
+    }
+
+    /// Returns the number of flips.
+    pub fn update(&self, rule: FlipRule, own: &mut [Vector], rng_state: &mut XoshiroState) -> usize {
         let mut thresholds = [Vector::ZERO; THRESHOLD_BLOCKS];
-        let mut changed = false;
+        let mut count = 0;
         for (own, skipped) in own.chunks_mut(THRESHOLD_BLOCKS).zip((0..).step_by(THRESHOLD_BLOCKS)) {
             rule.draw(self.context.simd, std::slice::from_mut(rng_state), &mut thresholds[..own.len()]);
             let part = Self { first: self.first + skipped, free: &self.free[skipped..], ..*self };
-            changed |= dispatch!(self.context.simd.level, simd => {
+            count += dispatch!(self.context.simd.level, simd => {
                 rule.specialised(#[inline(always)] |rule| part.decide(simd, rule, own, &thresholds))
             });
         }
-        changed
+        count
     }
 
     #[inline(always)]
-    fn decide<S: Simd>(&self, simd: S, rule: FlipRule, own: &mut [Vector], thresholds: &[Vector]) -> bool {
+    fn decide<S: Simd>(&self, simd: S, rule: FlipRule, own: &mut [Vector], thresholds: &[Vector]) -> usize {
         let one = f32x16::splat(simd, 1.0);
         let zero = f32x16::splat(simd, 0.0);
-        let mut changed = mask32x16::splat(simd, false);
+        let mut count = zero;
         let blocks = self.blocks().iter().zip(self.first..);
         for (((own, (block, number)), thresholds), &free) in own.iter_mut().zip(blocks).zip(thresholds).zip(self.free) {
             let mut gaps = self.gaps(simd, number, block);
@@ -127,9 +137,9 @@ impl Chunk<'_> {
                 flips &= mask32x16::from_bitmask(simd, free.into());
             }
             own.store((was_on ^ flips).select(one, zero));
-            changed |= flips;
+            count = flips.select(count + one, count);
         }
-        changed.any_true()
+        count.reduce_sum() as usize
     }
 
     /// Replaces the uncertain gaps of one block with their true signs.

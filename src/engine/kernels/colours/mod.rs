@@ -1,7 +1,8 @@
 //! For few chains on a large graph: the units of one colour lie across the vector lanes, and are divided among threads.
 //!
-//! The bottleneck is loading the neighbours, which are gathered one at a time unless the graph is a lattice.
+//! The bottleneck is loading the neighbours. Unless the graph is a lattice, they are gathered one at a time.
 
+mod cached;
 mod chains;
 mod chunk;
 mod layout;

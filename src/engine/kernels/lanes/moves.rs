@@ -7,10 +7,9 @@ use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
 use super::chains::{BATCH_VECTORS, GapSource, LaneChains, exact_signs, flip, join};
 use super::move_rule::{Move, MoveRule};
+use super::proposals::Proposals;
 use super::rest::{RestRows, RestState};
 use crate::gaps::GapContext;
-use crate::partners::Partners;
-use crate::xoshiro::{Xoshiro, XoshiroState};
 use crate::{Archive, Chains, Pass, Start, Unsupported, Vector};
 
 /// Starts a group on the fewest vectors that hold it.
@@ -34,49 +33,7 @@ struct MoveChains<'e, F, const V: usize> {
     lanes: LaneChains<'e, F, V>,
     rest: Option<RestState<'e>>,
     proposals: Proposals<'e>,
-}
-
-/// Lists the moves of a pass, a batch at a time.
-struct Proposals<'e> {
-    moves: &'e Moves,
-    partners: Partners,
-    rng_state: XoshiroState,
     batch: Vec<Move>,
-}
-
-impl Proposals<'_> {
-    /// Adds the moves of up to sixteen units to the batch. A clamped unit has its flip too, so that no chain's draws
-    /// depend on what is clamped in another.
-    #[inline(never)]
-    fn add(&mut self, context: &GapContext, units: &[u32], free: Option<&[u64]>, dynamics: Dynamics) {
-        let moves = self.moves;
-        for turn in 0.. {
-            let draws: [u32; 16] = dispatch!(context.simd.level, simd => {
-                let mut rng = Xoshiro::load(simd, &self.rng_state);
-                let draws = *rng.next();
-                self.rng_state = rng.save();
-                draws
-            });
-            let mut has_more = false;
-            for (&unit, bits) in units.iter().zip(draws) {
-                if turn == 0 && moves.changes_alone[unit as usize] {
-                    self.batch.push(Move { unit, partner: unit });
-                }
-                let groups = moves.groups_of.row(unit as usize);
-                if turn >= groups.len() || free.is_some_and(|free| free[unit as usize] == 0) {
-                    continue;
-                }
-                let group = groups[turn] as usize;
-                for number in self.partners.offered(group, dynamics, bits) {
-                    self.batch.push(Move { unit, partner: self.partners.of(unit as usize, group, number) as u32 });
-                }
-                has_more |= turn + 1 < groups.len();
-            }
-            if !has_more {
-                break;
-            }
-        }
-    }
 }
 
 impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
@@ -87,33 +44,41 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
         rest: Option<&'e RestRows>,
         mut start: Start,
     ) -> Box<dyn Chains + 'e> {
-        let partners = Partners::new(moves, |unit| start.free.as_ref().is_none_or(|free| free[unit] != 0));
         let mut rest = rest.map(|rows| RestState::new(rows, context.simd, start.streams.len()));
         let lanes = LaneChains::new(context, source, &mut start);
         if let Some(rest) = &mut rest {
             rest.write(&start.states, lanes.in_use);
         }
-        let rng_state = XoshiroState::all_from(&mut start.streams[0]);
-        Box::new(Self { lanes, rest, proposals: Proposals { moves, partners, rng_state, batch: Vec::new() } })
+        let proposals = Proposals::new(moves, lanes.free.as_deref(), &mut start.streams[0]);
+        Box::new(Self { lanes, rest, proposals, batch: Vec::new() })
     }
 
-    /// Tries moves in order, by the thresholds that have been drawn. Returns the lanes of the chains that change.
+    /// Takes moves from the front of the list and tries them, until the `drawn` thresholds of each run are used. Returns the
+    /// lanes of the chains that change.
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, moves: &[Move], rule: &MoveRule) -> u64 {
+    fn decide<S: Simd>(&mut self, simd: S, moves: &mut std::slice::Iter<Move>, drawn: usize, rule: &MoveRule) -> u64 {
         let LaneChains { context, source, in_use, states, free, thresholds, .. } = &mut self.lanes;
         let states = states.as_mut_slice();
-        let free = |unit: usize| free.as_ref().map_or(*in_use, |free| free[unit]);
+        let free = free.as_deref();
+        let in_use = *in_use;
         let mut changed = 0;
-        for (position, &proposed) in moves.iter().enumerate() {
+        let mut used = 0;
+        while used < drawn
+            && let Some(&proposed) = moves.next()
+        {
             let unit = proposed.unit as usize;
             let partner = proposed.partner as usize;
             let is_exchange = unit != partner;
             let on = join(states[unit]);
             let differing = if is_exchange { on ^ join(states[partner]) } else { u64::MAX };
-            let active = free(unit) & free(partner) & differing;
+            let active = differing & free.map_or(in_use, |free| free[unit] & free[partner]);
             if active == 0 {
+                // Without exchanges, a chain's draws must not depend on the others in its group.
+                used += usize::from(!is_exchange);
                 continue;
             }
+            let position = used;
+            used += 1;
             let mut gaps = source.gaps(simd, unit, states);
             if is_exchange {
                 // The partner's gap is found with the unit flipped, and its flip goes the other way.
@@ -122,7 +87,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
                     *gaps -= others;
                 }
             }
-            let own_thresholds = |vector: usize| &thresholds[vector * moves.len() + position];
+            let own_thresholds = |vector: usize| &thresholds[vector * drawn + position];
             let kept = match self.rest.as_mut().filter(|rest| rest.reads(proposed)) {
                 Some(rest) => {
                     let mut deltas = [Vector::ZERO; V];
@@ -168,18 +133,19 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
         let context = self.lanes.context;
         let rule = MoveRule::new(context, dynamics, temperature);
         let mut changed = 0;
-        for units in pass.units.chunks(BATCH_VECTORS / V) {
-            for units in units.chunks(16) {
-                self.proposals.add(context, units, self.lanes.free.as_deref(), dynamics);
+        let mut batch = std::mem::take(&mut self.batch);
+        let turns = self.proposals.begin(pass);
+        let mut turn = 0;
+        while turn < turns {
+            turn = self.proposals.list(turn, dynamics, context.simd, &mut batch);
+            let mut moves = batch.iter();
+            while moves.len() > 0 {
+                let drawn = moves.len().min(BATCH_VECTORS / V);
+                self.lanes.draw(rule.at_one, drawn);
+                changed |= dispatch!(context.simd.level, simd => self.decide(simd, &mut moves, drawn, &rule));
             }
-            let mut batch = std::mem::take(&mut self.proposals.batch);
-            for moves in batch.chunks(BATCH_VECTORS / V) {
-                self.lanes.draw(rule.at_one, moves.len());
-                changed |= dispatch!(context.simd.level, simd => self.decide(simd, moves, &rule));
-            }
-            batch.clear();
-            self.proposals.batch = batch;
         }
+        self.batch = batch;
         self.rest.iter_mut().for_each(RestState::end_pass);
         changed
     }

@@ -7,32 +7,32 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::chains::{GapSource, Word, join};
 use super::counts::{CountRows, CountSums};
-use super::powers::{PowerRows, PowerSums};
+use super::powers::{PowerRows, PowerSums, power_rows};
 use crate::formula::Lanes;
 use crate::gaps::GapContext;
 use crate::term_kinds::TermKinds;
 
 pub struct SumRows<'t> {
     counts: CountRows<'t>,
-    powers: Vec<PowerRows>,
+    powers: Vec<Box<dyn PowerRows>>,
 }
 
 impl<'t> SumRows<'t> {
     pub fn new(graph: &Graph, kinds: &'t TermKinds) -> Self {
-        let powers = kinds.powers.iter().map(|family| PowerRows::new(graph, family)).collect();
+        let powers = kinds.powers.iter().map(|family| power_rows(graph, family)).collect();
         Self { counts: CountRows::new(graph, &kinds.counts), powers }
     }
 
     /// The largest sizes of the values that are subtracted to find a unit's gap, in all.
     pub fn magnitude(&self, unit: usize) -> f64 {
-        self.counts.magnitude(unit) + self.powers.iter().map(|rows| rows.magnitude).sum::<f64>()
+        self.counts.magnitude(unit) + self.powers.iter().map(|rows| rows.magnitude()).sum::<f64>()
     }
 }
 
 pub struct WithSums<'e, F> {
     polynomial: F,
     counts: CountSums<'e>,
-    powers: Vec<PowerSums<'e>>,
+    powers: Vec<Box<dyn PowerSums + 'e>>,
     chains: usize,
     /// What turns an energy into the kernel's units.
     scale: f64,
@@ -44,7 +44,7 @@ impl<'e, F> WithSums<'e, F> {
         Self {
             polynomial,
             counts: CountSums::new(&rows.counts, simd),
-            powers: rows.powers.iter().map(|rows| PowerSums::new(rows, simd)).collect(),
+            powers: rows.powers.iter().map(|rows| rows.start(simd)).collect(),
             chains: 0,
             scale: context.scale.step.recip(),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ebmc_core::bits::{BitRows, bit, low_bits};
+use ebmc_core::bits::BitRows;
 use ebmc_core::graph::Dynamics;
 use ebmc_core::random::Stream;
 use rayon::prelude::*;
@@ -19,8 +19,6 @@ use crate::{Archive, Chains, Engine, Measurement, Pass, SimdLevel, Start, Unsupp
 const CHUNK: usize = 128;
 /// With fewer chunks in a colour, handing some to another thread costs more than it saves.
 const MIN_PARALLEL_CHUNKS: usize = 8;
-/// More chains are read faster by transposing their bits.
-const MAX_READ_BY_BIT: usize = 4;
 
 pub struct ShiftedEngine<'w> {
     energy: IntegerEnergy<'w>,
@@ -88,9 +86,8 @@ impl ShiftedChains<'_> {
         }
         let layout = PassLayout::shared(&self.engine.layout, pass, || ShiftLayout::new(form, couplings, pass));
         let places = &layout.inner.places;
-        let count = self.chains.len();
-        let free = (0..form.units()).map(|unit| self.free_lanes.as_ref().map_or(low_bits(count), |free| free[unit]));
-        self.free = BitRows::from_lanes(&places.placed(free), count);
+        self.free =
+            places.placed(self.chains.len(), |unit| self.free_lanes.as_ref().map_or(u64::MAX, |free| free[unit]));
         let chunks = places.runs.iter().map(|run| run.len().div_ceil(CHUNK)).sum();
         for chain in &mut self.chains {
             chain.rng_states.resize_with(chunks, || SfcState::from(&mut chain.stream));
@@ -154,21 +151,12 @@ impl Chains for ShiftedChains<'_> {
 
     fn write(&mut self, states: &[u64]) {
         let Some(layout) = &self.layout else { return self.first_states.copy_from_slice(states) };
-        self.on = BitRows::from_lanes(&layout.inner.places.placed(states.iter().copied()), self.chains.len());
+        self.on = layout.inner.places.placed(self.chains.len(), |unit| states[unit]);
     }
 
     fn read(&self, states: &mut [u64]) {
         let Some(layout) = &self.layout else { return states.copy_from_slice(&self.first_states) };
-        let places = &layout.inner.places.of_units;
-        if self.chains.len() > MAX_READ_BY_BIT {
-            let lanes = self.on.to_lanes();
-            return states.iter_mut().zip(places).for_each(|(state, &place)| *state = lanes[place as usize]);
-        }
-        for (lane, on) in self.on.iter().enumerate() {
-            for (state, &place) in states.iter_mut().zip(places) {
-                *state = *state & low_bits(lane) | u64::from(bit(on, place as usize)) << lane;
-            }
-        }
+        layout.inner.places.read(&self.on, states);
     }
 
     fn archive(&mut self, archive: &mut Archive) {

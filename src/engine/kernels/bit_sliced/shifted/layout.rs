@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ebmc_core::bits::transpose;
+use ebmc_core::bits::{BitRows, FEW_ROWS, bit, transpose};
 use ebmc_core::model::BitForm;
 
 use crate::Pass;
@@ -56,13 +56,39 @@ impl Places {
         first..self.blocks
     }
 
-    /// A word for each place, given one for each unit.
-    pub fn placed(&self, by_unit: impl IntoIterator<Item = u64>) -> Vec<u64> {
-        let mut words = vec![0; self.blocks * BLOCK];
-        for (&place, word) in self.of_units.iter().zip(by_unit) {
-            words[place as usize] = word;
+    /// chains x places, given each unit's lanes.
+    pub fn placed(&self, chains: usize, lanes: impl Fn(usize) -> u64) -> BitRows {
+        let places = self.of_units.iter().map(|&place| place as usize).enumerate();
+        if chains > FEW_ROWS {
+            let mut words = vec![0; self.blocks * BLOCK];
+            places.for_each(|(unit, place)| words[place] = lanes(unit));
+            return BitRows::from_lanes(&words, chains);
         }
-        words
+        let mut rows = BitRows::zeros(chains, self.blocks * BLOCK);
+        for chain in 0..chains {
+            let row = rows.row_mut(chain);
+            places.clone().for_each(|(unit, place)| row[place / 64] |= (lanes(unit) >> chain & 1) << (place % 64));
+        }
+        rows
+    }
+
+    /// The reverse.
+    pub fn read(&self, rows: &BitRows, lanes: &mut [u64]) {
+        let places = self.of_units.iter().map(|&place| place as usize);
+        if rows.rows() > FEW_ROWS {
+            let words = rows.to_lanes();
+            return lanes.iter_mut().zip(places).for_each(|(lanes, place)| *lanes = words[place]);
+        }
+        let mut rows = rows.iter().enumerate();
+        if let Some((_, row)) = rows.next() {
+            lanes.iter_mut().zip(places.clone()).for_each(|(lanes, place)| *lanes = bit(row, place).into());
+        }
+        for (chain, row) in rows {
+            lanes
+                .iter_mut()
+                .zip(places.clone())
+                .for_each(|(lanes, place)| *lanes |= u64::from(bit(row, place)) << chain);
+        }
     }
 }
 
@@ -74,7 +100,7 @@ pub struct Shift<Mask> {
     pub inverted: Mask,
 }
 
-/// The shifts of each block. `None` if there are more than `limit` in all.
+/// The shifts of each block, from the edges whose units both have places. `None` if there are more than `limit` in all.
 pub fn shifts(
     form: &BitForm,
     couplings: &IntegerCouplings,
@@ -84,7 +110,7 @@ pub fn shifts(
     let mut blocks: Vec<Vec<Shift<[u64; WORDS]>>> = (0..places.blocks).map(|_| Vec::new()).collect();
     let mut count = 0;
     couplings.for_each(form, |i, j, is_negative| {
-        if count > limit {
+        if count > limit || i.max(j) >= places.of_units.len() {
             return;
         }
         let ends = [places.of_units[i], places.of_units[j]];

@@ -14,7 +14,7 @@ use ebmc_core::model::BitForm;
 use ebmc_core::rows::Rows;
 
 use self::chains::ShiftedEngine;
-use self::layout::{BLOCK, Places, shifts};
+use self::layout::{Places, shifts};
 use super::energy::IntegerEnergy;
 use crate::integer_couplings::IntegerCouplings;
 use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload};
@@ -23,6 +23,7 @@ use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload}
 const UNITS: Range<usize> = 512..100_000_000;
 /// With fewer, the graph is too irregular.
 const MIN_UNITS_PER_SHIFT: usize = 4;
+const SAMPLED_UNITS: usize = 1 << 18;
 
 #[derive(Debug)]
 pub struct ShiftedWords;
@@ -44,21 +45,24 @@ impl Kernel for ShiftedWords {
         let form = work.bit_form()?;
         let is_wanted = work.is_order_free() && UNITS.contains(&form.units());
         let counted = if is_wanted { blocks_and_shifts(form, couplings) } else { None };
-        let [blocks, shifts] = counted.unwrap_or([form.units(), couplings.count]).map(|count| count as f64);
+        let [blocks, shifts] = counted.unwrap_or([form.units() as f64, couplings.count as f64]);
         let units = work.units();
-        let in_place = 20.0 + 8.0 * blocks + 2.5 * shifts;
-        // Under a schedule, most measurements find a new best state, which must be read.
-        let reading = |chains: usize| {
-            let share = if work.simulation.is_stationary() { 0.1 } else { 1.0 };
-            share * units * (3.0 * chains as f64).min(15.0 * chains.div_ceil(LANES) as f64)
-        };
         let chains = work.simulation.chains();
+        let replicas = work.replicas() as f64;
+        let in_place = 40.0 + 15.0 * blocks + 4.0 * shifts;
+        let reading = units * (3.0 * chains as f64).min(15.0 * chains.div_ceil(LANES) as f64);
+        let of_chains = match work.simulation.ladder() {
+            Some(_) => 8.0 * units * (replicas / LANES as f64).ceil() + IntegerEnergy::cycles(work, chains),
+            None if work.simulation.is_stationary() => chains as f64 * in_place + 0.1 * reading,
+            // Under a schedule, most measurements find a new best state, which must be read.
+            None => chains as f64 * in_place + reading,
+        };
         Some(Costs {
             is_suited: counted.is_some(),
             layout: "bit-sliced along a lattice",
             reason: Some("and the weights are small multiples of one size, on a graph that repeats".into()),
-            sweep: work.replicas() as f64 * (40.0 + 50.0 * blocks + 2.0 * shifts),
-            measurement: [chains as f64 * (40.0 + in_place) + reading(chains), work.replicas() as f64 * in_place],
+            sweep: replicas * (130.0 + 90.0 * blocks + 4.0 * shifts),
+            measurement: [of_chains, replicas * in_place],
             start: 1.0,
             grouping: Grouping::Any,
             wants_colouring: true,
@@ -74,17 +78,19 @@ impl Kernel for ShiftedWords {
     }
 }
 
-/// Those of a sweep of one colour after another. `None` if the shifts are too many.
-fn blocks_and_shifts(form: &BitForm, couplings: &IntegerCouplings) -> Option<[usize; 2]> {
-    let colours = form.model.colours();
+/// Those of a sweep of one colour after another, from the first units of a large graph. `None` if the shifts are too many.
+fn blocks_and_shifts(form: &BitForm, couplings: &IntegerCouplings) -> Option<[f64; 2]> {
+    let colours = &form.model.colours()[..form.units().min(SAMPLED_UNITS)];
     let count = 1 + colours.iter().copied().max()? as usize;
     let by_colour = Rows::new(count, |rows| {
         for (unit, &colour) in (0..).zip(colours) {
             rows.add(colour as usize, unit);
         }
     });
-    let places = Places::new(form.units(), (0..count).map(|colour| by_colour.row(colour)));
-    let shifts = shifts(form, couplings, &places, form.units() / MIN_UNITS_PER_SHIFT)?;
-    let blocks = (0..count).map(|colour| by_colour.row(colour).len().div_ceil(BLOCK)).sum();
-    Some([blocks, shifts.iter().map(Vec::len).sum()])
+    let places = Places::new(colours.len(), (0..count).map(|colour| by_colour.row(colour)));
+    let by_block = shifts(form, couplings, &places, colours.len() / MIN_UNITS_PER_SHIFT)?;
+    let shifts = by_block.iter().flatten();
+    let inputs: u32 = shifts.clone().flat_map(|shift| shift.taken).map(u64::count_ones).sum();
+    let blocks = places.runs.iter().map(Range::len).sum::<usize>() * form.units() / colours.len();
+    Some([blocks as f64, shifts.count() as f64 * couplings.count as f64 / f64::from(inputs)]).filter(|_| inputs > 0)
 }
