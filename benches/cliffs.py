@@ -20,7 +20,7 @@ CHAINS = (1, 4, 64)
 MAX_RATIO = 3.0
 # A step counts as taking at least this long, since shorter times are mostly noise.
 MIN_SECONDS = 0.02
-TIMEOUT = 60.0
+TIMEOUT = 30.0
 
 SAMPLER = re.compile(
     r"^(simulate (?:\w+ = )?(?:gibbs|metropolis|hopfield|tempering|swendsen_wang))(?:\((.*?)\))?$",
@@ -83,16 +83,12 @@ CHANGES: dict[str, Callable[[str, Layer], str]] = {
 }
 
 
-def run(command: str, text: str, spec: Path) -> subprocess.CompletedProcess[str]:
-    spec.write_text(text)
-    arguments = [str(EBMC), command, str(spec), "--json", "--quiet", "--threads", "1"]
-    return subprocess.run(arguments, capture_output=True, text=True, timeout=TIMEOUT, check=False)
-
-
 def step_seconds(text: str, spec: Path) -> dict[str, float] | None:
     """None if the spec is refused."""
+    spec.write_text(text)
+    command = [str(EBMC), "simulate", str(spec), "--json", "--quiet", "--threads", "1"]
     try:
-        result = run("simulate", text, spec)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, check=False)
     except subprocess.TimeoutExpired:
         return {"all": TIMEOUT}
     if result.returncode != 0:
@@ -101,9 +97,11 @@ def step_seconds(text: str, spec: Path) -> dict[str, float] | None:
 
 
 def first_layer(text: str, spec: Path) -> Layer:
-    layers = json.loads(run("explain", text, spec).stdout)["layers"]
-    layer = next(layer for layer in layers if layer["role"] == "visible")
-    return Layer(layer["name"], layer["type"], layer["units"])
+    spec.write_text(text)
+    explained = subprocess.run([EBMC, "explain", spec], capture_output=True, text=True, check=True).stdout
+    found = re.search(r"^  (\w+) +visible +([a-z]+).* ([\d,]+) units?", explained, re.MULTILINE)
+    assert found, explained
+    return Layer(found[1], found[2], int(found[3].replace(",", "")))
 
 
 def search(source: Path, spec: Path) -> None:

@@ -2,17 +2,25 @@
 //!
 //! A coupling of m steps gives a unit |m| *input bits*. Each is the neighbour's state, inverted if m is negative. The
 //! unit's gap is step x (the input bits that are set - offset / 2), for a whole number `offset` of its own.
+//!
+//! A bias may lie between the steps. The offset is then odd, and the gap has a *residual* of under half a step.
 
 use ebmc_core::model::{BitForm, Coupling, PairModel};
 
-/// The most steps that a gap may span.
-const MAX_MARGIN: i32 = 63;
+/// A gap must be under this many half steps.
+const MAX_OFFSET: f64 = 126.0;
 /// The most steps in a coupling, on average.
 const MAX_MEAN_MULTIPLE: f64 = 3.0;
+/// The most sets of units whose gaps end in different fractions of a step.
+pub const MAX_CLASSES: usize = 8;
 
 pub struct IntegerCouplings {
     pub step: f64,
     pub offsets: Vec<i8>,
+    /// For each unit: 0 if its offset is even, 1 if it is odd, and from 2 on if it has a residual.
+    pub classes: Vec<u8>,
+    /// For each class, in steps.
+    pub residuals: Vec<f64>,
     /// Each unit's number of input bits.
     pub bits: Vec<u8>,
     /// The number of input bits, over all the units.
@@ -55,16 +63,47 @@ impl IntegerCouplings {
         if !is_integer || count as f64 > 2.0 * MAX_MEAN_MULTIPLE * edges as f64 {
             return None;
         }
-        let counts = counts.into_iter().map(|counts| counts.map(f64::from));
-        // The tolerances allow for the rounding of f64 in one product, and in a sum of `bits` terms.
-        let offset = |([bits, negative], linear): ([f64; 2], &f64)| {
-            let exact = 2.0 * (negative - linear / step);
-            let is_narrow = exact.abs().max((2.0 * bits - exact).abs()) < f64::from(2 * MAX_MARGIN);
-            let whole = (exact + 0.5f64.copysign(exact)) as i8;
-            (is_narrow && (exact - f64::from(whole)).abs() <= 1e-15 * (1.0 + bits).powi(2)).then_some(whole)
-        };
-        let offsets = counts.zip(&form.linear).map(offset).collect::<Option<_>>()?;
-        Some(Self { step, offsets, bits, count })
+        let mut couplings =
+            Self { step, offsets: Vec::new(), classes: Vec::new(), residuals: vec![0.0; 2], bits, count };
+        for ([bits, negative], linear) in counts.into_iter().zip(&form.linear) {
+            let (offset, class) = couplings.classify(2.0 * (f64::from(negative) - linear / step), bits.into())?;
+            couplings.offsets.push(offset);
+            couplings.classes.push(class);
+        }
+        Some(couplings)
+    }
+
+    /// A unit's offset and class, given its offset as a real number.
+    #[inline]
+    fn classify(&mut self, exact: f64, bits: f64) -> Option<(i8, u8)> {
+        let is_narrow = |offset: f64| offset.abs() < MAX_OFFSET && (2.0 * bits - offset).abs() < MAX_OFFSET;
+        let whole = (exact + 0.5f64.copysign(exact)) as i8;
+        if (exact - f64::from(whole)).abs() <= tolerance(bits) {
+            return is_narrow(exact).then_some((whole, whole as u8 % 2));
+        }
+        let odd = 2.0 * (exact / 2.0).floor() + 1.0;
+        let residual = (odd - exact) / 2.0;
+        let is_same = |&class: &usize| (self.residuals[class] - residual).abs() <= tolerance(bits);
+        let class = (2..self.residuals.len()).find(is_same).unwrap_or_else(|| {
+            self.residuals.push(residual);
+            self.residuals.len() - 1
+        });
+        (is_narrow(odd) && class < MAX_CLASSES).then_some((odd as i8, class as u8))
+    }
+
+    /// How far off a gap may be.
+    pub fn error(&self) -> f64 {
+        let most_bits = self.bits.iter().copied().max().unwrap_or(0);
+        if self.has_residuals() { tolerance(most_bits.into()) * self.step } else { 0.0 }
+    }
+
+    pub fn has_residuals(&self) -> bool {
+        self.residuals.len() > 2
+    }
+
+    /// For each class with a residual, the number of its units.
+    pub fn units_with_residuals(&self) -> impl Iterator<Item = f64> {
+        (2..self.residuals.len() as u8).map(|class| self.classes.iter().filter(|&&own| own == class).count() as f64)
     }
 
     /// One more than the most whole steps that a unit's gap can have.
@@ -86,4 +125,9 @@ impl IntegerCouplings {
             },
         );
     }
+}
+
+/// In steps. It allows for the rounding of f64 in one product, and in a sum of `bits` terms.
+fn tolerance(bits: f64) -> f64 {
+    1e-15 * (1.0 + bits).powi(2)
 }

@@ -13,8 +13,11 @@ const MAX_CELLS: f64 = 65_536.0;
 pub struct TermKinds {
     pub counts: Vec<Count>,
     pub powers: Vec<PowerFamily>,
-    /// Everything else, apart from constraints that no move can break.
+    /// The constraints on linear sums, apart from those that no move can break.
+    pub bounds: Vec<KeptSum>,
     pub rest: Terms,
+    /// All the terms but the powers, if there are any of those.
+    pub without_powers: Option<Terms>,
 }
 
 /// `factor` times a table of a whole sum.
@@ -46,13 +49,21 @@ impl TermKinds {
             |sum| power_of(sum).is_some_and(|(exponent, weight)| families.contains_key(&(exponent, weight.to_bits())));
         let mut tabulator = Tabulator { kinds: &kinds, cells_left: 4096.0 + 16.0 * terms.size() as f64, last: None };
         let mut counts = Vec::new();
+        let mut bounds = Vec::new();
         let mut sums = Vec::new();
-        for sum in terms.sums.iter().filter(|sum| !is_in_family(sum) && !is_kept_by_moves(sum, &kinds, moves)) {
-            match tabulator.count_of(sum) {
-                Some(count) => counts.push(count),
-                None => sums.push(sum.clone()),
+        let others = terms.sums.iter().filter(|sum| !is_in_family(sum));
+        for sum in others.clone() {
+            if sum.functions.is_empty() && sum.allowed.is_some() && sum.is_linear() {
+                if !is_kept_by_moves(sum, &kinds, moves) {
+                    bounds.push(sum.clone());
+                }
+            } else if let Some(count) = tabulator.count_of(sum) {
+                counts.push(count);
+            } else {
+                sums.push(sum.clone());
             }
         }
+        let without_powers = (!families.is_empty()).then(|| Terms { sums: others.cloned().collect(), ..terms.clone() });
         let rest = Terms {
             polynomial: Vec::new(),
             lookups: terms.lookups.clone(),
@@ -62,7 +73,7 @@ impl TermKinds {
             conditions: terms.conditions.clone(),
             resolution: terms.resolution,
         };
-        Self { counts, powers: families.into_values().collect(), rest }
+        Self { counts, powers: families.into_values().collect(), bounds, rest, without_powers }
     }
 
     pub fn has_sums(&self) -> bool {
@@ -71,6 +82,11 @@ impl TermKinds {
 
     pub fn has_rest(&self) -> bool {
         !self.rest.is_polynomial()
+    }
+
+    /// Whether a move's ΔE is more than a sum of gaps.
+    pub fn has_more_than_gaps(&self) -> bool {
+        self.has_rest() || !self.bounds.is_empty()
     }
 
     /// For each unit, whether the rest reads it.
@@ -104,10 +120,10 @@ fn power_of(sum: &KeptSum) -> Option<(u32, f64)> {
     (sum.is_linear() && largest.max(largest * weight.abs()) < 1e250).then_some((exponent, weight))
 }
 
-/// Whether it is only a constraint, whose units change only by exchanges with units of the same weight.
+/// Whether the units of a linear sum change only by exchanges with units of the same weight.
 fn is_kept_by_moves(sum: &KeptSum, kinds: &[UnitKind], moves: &Moves) -> bool {
     let is_only_exchanged = |term: &Monomial| !moves.changes_alone[term.literals[0].unit as usize];
-    if !sum.functions.is_empty() || !sum.is_linear() || !sum.variables().iter().all(is_only_exchanged) {
+    if !sum.variables().iter().all(is_only_exchanged) {
         return false;
     }
     let mut rises = BTreeMap::new();

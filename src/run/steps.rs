@@ -265,11 +265,13 @@ impl Compiled {
             }
             _ => Cow::Borrowed(simulation),
         };
-        let mut plan = Plan::for_model(model, &simulation, self.settings);
-        let plan_on = |kernel| Plan::with_kernel(&Workload::of_model(model, &simulation), self.settings, kernel);
+        let work = Workload::of_model(model, &simulation);
+        let mut plan = Plan::cheapest(&work, self.settings);
+        let plan_on = |kernel| Plan::with_kernel(&work, self.settings, kernel);
         let store = checkpoints.chains(name, &mut plan, &plan_on);
         context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
-        let sampled = sample::simulate(model, &simulation, &plan, Context { store: store.as_deref(), ..context })?;
+        let sampled = sample::simulate_from(None, &work, &plan, Context { store: store.as_deref(), ..context })?;
+        drop(work);
         let is_recall = simulation.dynamics() == Dynamics::Hopfield
             || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {

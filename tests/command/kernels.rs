@@ -11,10 +11,11 @@ fn layout(sandbox: &Sandbox, flags: &str) -> String {
 fn a_lattice_has_one_energy_on_each_sparse_kernel_and_any_threads() {
     let sandbox = Sandbox::new(
         "param n = 1\nparam L = 272\nparam h = 0\nunits s: spin[L, L]\nconnect c = lattice(s)\n\
-         energy = -coupling(c, weights = 1) - bias(s, values = h)\nsimulate gibbs(temperature = 3, chains = n, sweeps = 2000)",
+         energy = -coupling(c, weights = 1) - bias(s, values = normal(0, h))\nsimulate gibbs(temperature = 3, chains = n, sweeps = 2000)",
     );
     for (flags, side, kernel) in [
-        ("", 272.0, "one colour across the lanes"),
+        ("", 272.0, "bit-sliced along a lattice"),
+        ("--set h=1e-9", 272.0, "one colour across the lanes"),
         ("--set n=100 --set L=32", 32.0, "bit-sliced"),
         ("--set n=100 --set L=32 --set h=1e-9", 32.0, "compressed rows"),
     ] {

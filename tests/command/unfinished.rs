@@ -1,7 +1,8 @@
-//! Runs that release 1af8589 left unfinished, one for each kernel and rule, go on to their ends.
+//! Runs that earlier builds left unfinished, one for each kernel and rule, go on to their ends.
+//! Most are from release 1af8589.
 //!
 //! Each folder of `tests/stored/unfinished` has a spec, the `out` that was left when its run with `--simd baseline` was
-//! stopped, and in `unbroken.json` what that release gave when it was not stopped.
+//! stopped, and in `unbroken.json` what that build gave when it was not stopped.
 
 use serde_json::Value;
 
@@ -52,6 +53,11 @@ fn simulations_end_with_the_arrays_of_an_unbroken_run() {
         "mean-field",
         "clusters",
         "hopfield",
+        // A new run of these takes a faster kernel, or measures at other times.
+        "lattice-gas",
+        "magnet",
+        "tempered-glass",
+        "potts",
     ] {
         let (sandbox, unbroken) = unfinished(name);
         let step = resume(&sandbox, "simulate", name);

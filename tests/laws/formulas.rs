@@ -275,6 +275,101 @@ fn tables_of_counts_keep_the_laws() {
     }
 }
 
+/// Each model has one more kind of term that the kernel for spins and bits sums in its own way, and the last has them all.
+const MIXED_TERMS: [(&str, &str); 9] = [
+    ("constraint c = sum(s) == 0", "bounds on sums"),
+    ("constraint c = -3 <= sum((i + 1) * s[i] for i in range(8)) <= 9", "bounds on sums"),
+    ("constraint c = s[i] + s[i + 1] <= 0 for i in range(7)\nconstraint d = sum(b) == 2", "bounds on sums"),
+    ("constraint c = s[0] * s[1] + s[2] * s[3] >= 0", "other terms in f64"),
+    ("energy += 0.7 * abs(sum(s)) + sqrt(1 + sum(b))", "tables of counts"),
+    ("energy += max(s[0] + 0.3 * b[1], s[2] * b[0])", "other terms in f64"),
+    ("data p = random_patterns(70, 8)\nenergy += -0.001 * sum(dot(row, s)^3 for row in p)", "powers of sums"),
+    (
+        "data p = [[normal(0, 0.3) for i in range(8)] for j in range(70)]\nenergy += 0.01 * sum(dot(row, s)^5 for row in p)",
+        "powers of sums",
+    ),
+    (
+        "constraint c = sum(s) == 2\nconstraint d = b[0] + s[1] >= 0\ndata p = random_patterns(70, 8)\n\
+         energy += abs(sum(s[i] for i in range(3))) + max(s[0], b[1] / 2) - 0.001 * sum(dot(row, s)^3 for row in p)",
+        "other terms in f64",
+    ),
+];
+
+fn mixed_terms(more: &str, step: &str, seed: usize) -> (Case, Backend) {
+    let (statements, term) = more.split_once("energy += ").unwrap_or((more, "0"));
+    let pairs =
+        "sum(cos(i) * s[i] * s[(i + 1) % 8] for i in range(8)) + sum(0.4 * s[i] * b[i] - 0.2 * b[i] for i in range(4))";
+    let text =
+        format!("units s: spin[8]\nunits b: binary[4]\n{statements}\nenergy = {pairs} + {term}\nsimulate {step}");
+    let case = Case::new(&text, seed as u64);
+    let backend =
+        case.backends().into_iter().find(|backend| format!("{:?}", backend.kernel) == "Factors").expect(&text);
+    (case, backend)
+}
+
+#[test]
+fn each_kind_of_term_keeps_the_laws_beside_pairs() {
+    let steps = ["gibbs(temperature = 1.5)", "metropolis(temperature = 0.8)", "tempering(3, 1, 3)"];
+    for (index, (more, layout)) in MIXED_TERMS.into_iter().enumerate() {
+        // Unless the run is thorough, the models take turns at the steps.
+        for turn in 0..if is_thorough() { steps.len() } else { 1 } {
+            let (case, backend) = mixed_terms(more, steps[(index + turn) % steps.len()], index + turn);
+            let costs = backend.kernel.costs(&Workload::of_model(&case.model, &case.simulation)).unwrap();
+            assert!(costs.layout.ends_with(layout), "{more}: {}", costs.layout);
+            let failures = case.failures(backend);
+            assert!(failures.is_empty(), "{more}: {failures:#?}");
+        }
+    }
+}
+
+/// The chains are enough for four vectors and for two groups, and some of their units are clamped.
+#[test]
+fn each_kind_of_term_gives_true_energies_and_the_same_chains_on_any_threads() {
+    for (index, (more, _)) in MIXED_TERMS.into_iter().enumerate() {
+        let clamp = "clamp = {b: [[?, ?, ?, 1], [?, ?, ?, ?]]}";
+        let (case, backend) = mixed_terms(more, &format!("metropolis(chains = 45, sweeps = 40, {clamp})"), index);
+        let sampled = case.run(backend, 1);
+        assert!(case.run(backend, 5).states == sampled.states, "{more}");
+        for (state, measured) in case.rows(&sampled.states).iter().zip(&sampled.series.measurements) {
+            assert!(case.model.broken_constraint(state).is_none(), "{more}");
+            // Each energy has under 1,000 terms, whose sizes come to under 1,000.
+            assert!((measured[measured.len() - 1].energy - case.model.energy_of(state)).abs() < 1e-9, "{more}");
+        }
+    }
+}
+
+/// Near 1,000 spins, a fourth power's change no longer fits 32 bits, and a cube's total never did.
+#[test]
+fn large_powers_descend_as_the_formula_does() {
+    for (units, power) in [(1400, 3), (500, 4), (900, 4)] {
+        let text = format!(
+            "data p = random_patterns(40, {units})\nunits s: spin[{units}]\nenergy = -sum(dot(row, s)^{power} for row in p)\n\
+             simulate hopfield(start = corrupt(take(p, 3), 0.45), order = sequential, sweeps = 3)"
+        );
+        let case = Case::new(&text, units);
+        let [in_lanes, in_f64] = case.backends()[..] else { panic!("{text}") };
+        let [in_lanes, in_f64] = [in_lanes, in_f64].map(|backend| case.run(backend, 1));
+        assert!(in_lanes.states == in_f64.states && in_lanes.best.energy == in_f64.best.energy, "{text}");
+    }
+}
+
+/// The pairs set the kernel's unit of energy, and the other terms are far from it.
+#[test]
+fn terms_of_any_size_keep_their_weight_beside_each_other() {
+    for (pairs, others) in [(1e-30, 1.0), (1e-12, 1e12), (1e12, 1e12), (1e-25, 1e-25)] {
+        for term in ["max(s[0], s[1] / 2)", "abs(sum(s) - 1)"] {
+            let text = format!(
+                "units s: spin[7]\nconstraint c = sum(s) >= -3\n\
+                 energy = {pairs:e} * sum(s[i] * s[i + 1] for i in range(6)) + {others:e} * {term}\n\
+                 simulate metropolis(temperature = {others:e})"
+            );
+            let case = Case::new(&text, 1);
+            let failures = case.failures(case.backends()[0]);
+            assert!(failures.is_empty(), "{text}: {failures:#?}");
+        }
+    }
+}
+
 #[test]
 fn the_random_formulas_come_to_every_kind_of_term() {
     let (mut runner, mut met) = (TestRunner::new(config(1)), BTreeSet::new());

@@ -64,12 +64,12 @@ fn of_sizes(sizes: Vec<usize>, weights: Vec<&'static str>) -> impl Strategy<Valu
     })
 }
 
-/// Degrees that need each width of counter, with biases that make both odd and even offsets.
+/// Degrees that need each width of counter, with biases that make odd and even offsets, and residuals.
 fn integer_couplings() -> impl Strategy<Value = RandomModel> {
     let graphs =
         select(vec!["lattice(x)", "lattice(x, periodic = false)", "random(x, 3)", "random(x, 12)", "random(x, 40)"]);
     let weights = select(vec!["0.3", "-0.3", "choice([-0.3, 0.3])", "choice([-0.3, 0, 0.3, 0.6])"]);
-    let biases = select(vec!["0", "choice([-0.9, 0, 0.3])"]);
+    let biases = select(vec!["0", "choice([-0.9, 0, 0.3])", "choice([-0.07, 0, 0.41])"]);
     (select(vec!["spin", "binary"]), graphs, weights, biases, any::<u64>()).prop_map(|(kind, graph, weights, biases, seed)| {
         let text = format!(
             "units x: {kind}[9, 10]\nconnect c = {graph}\nenergy = 1 - coupling(c, weights = {weights}) - bias(x, values = {biases})\n"

@@ -2,6 +2,7 @@
 
 use ebmc_core::graph::{Dynamics, Rule, Schedule, Simulation, Temperature};
 use ebmc_core::model::{Failure, Model};
+use ebmc_engine::Workload;
 
 use crate::plan::{Plan, Settings};
 use crate::sample::{Context, FeasibleStarts, Sampled, simulate_from};
@@ -48,10 +49,12 @@ impl DrawJob<'_> {
     pub fn finish(&self, method: DrawMethod, starts: FeasibleStarts, sweeps: usize) -> Result<Drawn, Failure> {
         let simulation =
             Simulation { rule: self.gibbs(), sweeps, warmup: sweeps - 1, seconds: None, ..self.step.clone() };
-        let plan = Plan::for_model(self.model, &simulation, self.settings);
+        let work = Workload::of_model(self.model, &simulation);
+        let plan = Plan::cheapest(&work, self.settings);
         self.context.observer.end();
         self.context.observer.begin("measuring the states", (simulation.chains() * sweeps) as u64);
-        let mut sampled = simulate_from(Some(starts), self.model, &simulation, &plan, self.context)?;
+        let mut sampled = simulate_from(Some(starts), &work, &plan, self.context)?;
+        drop(work);
         sampled.statistics.are_independent = Some(true);
         Ok(Drawn { method, simulation, plan, sampled })
     }

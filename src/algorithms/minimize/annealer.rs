@@ -27,8 +27,7 @@ pub struct Annealer<'a> {
 impl<'a> Annealer<'a> {
     pub fn new(problem: &'a Problem, reduced: Option<&'a Reduced>, work: &'a Workload) -> Self {
         let model = work.model.expect("its weights exist");
-        let plan =
-            Plan::for_model(model, work.simulation, Settings { engine: None, threads: 1, detail: Detail::Summary });
+        let plan = Plan::cheapest(work, Settings { engine: None, threads: 1, detail: Detail::Summary });
         let (Some(AnyEngine::Bits(engine)), Some(Temperatures { schedule, .. })) =
             (plan.kernel.compile(work, problem.simd), Temperatures::of(work))
         else {

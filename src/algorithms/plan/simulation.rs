@@ -78,7 +78,7 @@ impl Plan {
         self.kernel.kind().name()
     }
 
-    fn cheapest(work: &Workload, settings: Settings) -> Self {
+    pub fn cheapest(work: &Workload, settings: Settings) -> Self {
         let (kind, why) = match work.graph.formulas.general() {
             Some(_) => {
                 (EngineKind::Sparse, "the model has a constraint, a permutation or a term that is not a pair".into())
@@ -249,7 +249,7 @@ fn group_size(simulation: &Simulation, threads: usize, grouping: Grouping) -> us
 }
 
 /// Measures every sweep if that takes under 2 ms in all, and otherwise as often as 4% of the run's time allows.
-/// A spec's own measures are what it is run for, so with those the limits are 300 ms and half the time of the sweeps.
+/// A spec's own measures are what it is run for, so with those the limits are 50 ms and half the time of the sweeps.
 /// Each measurement is of `levels` temperatures.
 fn measuring_interval(
     graph: &Graph,
@@ -275,7 +275,7 @@ fn measuring_interval(
         (measuring_cost, 0.04, 2.0)
     } else {
         let size: usize = graph.formulas.measured().map(|terms| 20 + terms.size()).sum();
-        (measuring_cost + (chains / VALUE_LANES as f64).ceil() * 5.0 * (size + 2 * graph.slots()) as f64, 0.5, 300.0)
+        (measuring_cost + (chains / VALUE_LANES as f64).ceil() * 5.0 * (size + 2 * graph.slots()) as f64, 0.5, 50.0)
     };
     let [measuring_cost, diagnostics, chains] = [measuring_cost, diagnostics, chains].map(|each| each * levels as f64);
     let negligible = milliseconds * MILLISECOND / (measuring_cost + diagnostics);

@@ -37,23 +37,25 @@ pub struct Context<'c> {
 }
 
 pub fn simulate(model: &Model, simulation: &Simulation, plan: &Plan, context: Context) -> Result<Sampled, Failure> {
-    simulate_from(None, model, simulation, plan, context)
+    simulate_from(None, &Workload::of_model(model, simulation), plan, context)
 }
 
-/// The same with each chain's first state, if those are given.
+/// The same with each chain's first state, if those are given, and with what planning has found out about the model.
 pub fn simulate_from(
     starts: Option<FeasibleStarts>,
-    model: &Model,
-    simulation: &Simulation,
+    work: &Workload,
     plan: &Plan,
     context: Context,
 ) -> Result<Sampled, Failure> {
+    let Workload { model, simulation, .. } = *work;
+    let model = model.expect("its weights exist");
     if !plan.omits_constant {
-        return run_chains(starts, model, simulation, plan, context);
+        return run_chains(starts, model, work, plan, context);
     }
     let constant = model.constant().value();
     let simulation = Simulation { target: simulation.target.map(|target| target - constant), ..simulation.clone() };
-    let mut sampled = run_chains(starts, &model.without_large_constant(), &simulation, plan, context)?;
+    let model = model.without_large_constant();
+    let mut sampled = run_chains(starts, &model, &Workload::of_model(&model, &simulation), plan, context)?;
     sampled.add_constant(constant);
     Ok(sampled)
 }
@@ -61,14 +63,14 @@ pub fn simulate_from(
 fn run_chains(
     starts: Option<FeasibleStarts>,
     model: &Model,
-    simulation: &Simulation,
+    work: &Workload,
     plan: &Plan,
     context: Context,
 ) -> Result<Sampled, Failure> {
     let Context { simd, key, observer, store } = context;
     let now = Instant::now();
     let began = store.and_then(|store| now.checked_sub(store.elapsed())).unwrap_or(now);
-    let work = Workload::of_model(model, simulation);
+    let simulation = work.simulation;
     let graph = &**model.graph();
     let bonds = if simulation.moves_clusters() {
         Some(model.pairs().and_then(Bonds::of).ok_or(Failure::NotPotts)?)
@@ -77,8 +79,8 @@ fn run_chains(
     };
     let starts = if starts.is_some() { starts } else { FeasibleStarts::find(model, simulation, simd, key, observer)? };
     let order = SweepOrder::new(model, simulation, plan.is_by_colour);
-    let temperatures = Temperatures::of(&work).expect("a step that chooses its temperatures has explicit weights");
-    let engine = plan.kernel.compile(&work, simd).expect("the step was planned for this model");
+    let temperatures = Temperatures::of(work).expect("a step that chooses its temperatures has explicit weights");
+    let engine = plan.kernel.compile(work, simd).expect("the step was planned for this model");
     let connecting = connecting_moves(model, simulation, plan, &temperatures, simd);
     let job = SimulationJob {
         model,
@@ -102,7 +104,7 @@ fn run_chains(
         AnyEngine::Classes(engine) => run(&job, &*engine)?,
     };
     sampled.best.ties = model.ties();
-    sampled.warnings = warnings::find(&work, &sampled);
+    sampled.warnings = warnings::find(work, &sampled);
     Ok(sampled)
 }
 

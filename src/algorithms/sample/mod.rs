@@ -35,7 +35,7 @@ pub use connecting::Excursions;
 pub(crate) use connecting::{ConnectingMoves, Lane};
 pub use convergence::{Attractor, Convergence};
 pub(crate) use detached::{DetachedChains, SlotBlocks, detached_chains};
-pub(crate) use driver::simulate_from;
+pub use driver::simulate_from;
 pub use driver::{Context, simulate};
 pub(crate) use ensemble::{Draws, Ensemble, Origin};
 pub use observables::Observable;

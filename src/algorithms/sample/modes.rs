@@ -16,6 +16,8 @@ use super::{GOOD_RHAT, Sampled, Statistics};
 const SEARCH_SHARE: f64 = 0.05;
 const MIN_SEARCH_CYCLES: f64 = 6e7;
 const MAX_SEARCH_CYCLES: f64 = 1e9;
+/// Its first pass takes this many for each weight and slot, whatever the limit.
+const PASS_CYCLES: f64 = 400.0;
 /// The final states on which a symmetry is tried.
 const TRIAL_STATES: usize = 8;
 
@@ -36,8 +38,11 @@ struct Comparison {
 
 /// Adds to the statistics of each level, unless those already show that its chains have not mixed.
 pub fn compare(job: &SimulationJob, all: &Sampled, levels: &mut [TemperatureLevel]) {
+    // A step that is too short for a verdict should not spend longer on this than on its sweeps.
+    let least_cycles = PASS_CYCLES * (job.graph.weights() + job.graph.slots() as f64);
+    let is_cheap = least_cycles <= (job.plan.costs.sweep * all.sweeps as f64).max(MAX_SEARCH_CYCLES);
     let levels: Vec<&mut TemperatureLevel> =
-        levels.iter_mut().filter(|level| level.statistics.is_mixed() != Some(false)).collect();
+        levels.iter_mut().filter(|level| level.statistics.is_mixed().unwrap_or(is_cheap)).collect();
     let clamps = || (0..job.conditions()).into_par_iter();
     let mut comparisons: Vec<Vec<Comparison>> =
         clamps().map(|clamp| levels.par_iter().map(|level| level.compare(job, clamp)).collect()).collect();

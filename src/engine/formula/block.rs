@@ -126,7 +126,9 @@ impl<'i> FormulaBlock<'i> {
             if self.moves.changes_alone[unit] {
                 let old = Lanes::of(&self.state.values[unit]);
                 let (new, is_decided) = self.candidate(unit, old, is_free, rule);
-                let delta_energy = self.state.propose(&[(unit, new.narrowed())], is_free);
+                // The polynomial's part is in the choice already.
+                let known = is_decided.then_some(Lanes::ZERO);
+                let delta_energy = self.state.propose_given(&[(unit, new.narrowed())], is_free, known);
                 let is_kept = if is_decided {
                     new.test_with(
                         old,
@@ -185,16 +187,22 @@ impl<'i> FormulaBlock<'i> {
         rule: &mut MoveRule<S>,
     ) -> Lanes {
         let mut lowest = Lanes::ZERO;
-        self.class_energies.clear();
-        for class in 0..classes {
-            let delta_energy = self.state.propose(&[(unit, Vector([class.into(); 16]))], is_free);
-            self.state.settle(Lanes::ZERO);
+        self.class_energies.resize(classes.into(), Lanes::ZERO);
+        self.state.polynomial_changes(unit, &mut self.class_energies);
+        for (delta_energy, class) in self.class_energies.iter_mut().zip(0u16..) {
+            if self.incidence.is_polynomial[unit] {
+                let change = self.state.without_ties(*delta_energy, Lanes::splat(self.incidence.rounding[unit]));
+                *delta_energy = is_free.select(change, Lanes::splat(f64::INFINITY));
+            } else {
+                let changes = [(unit, Vector([class.into(); 16]))];
+                *delta_energy = self.state.propose_given(&changes, is_free, Some(*delta_energy));
+                self.state.settle(Lanes::ZERO);
+            }
             lowest = lowest.zip(
-                delta_energy,
+                *delta_energy,
                 #[inline(always)]
                 |a, b| if b < a { b } else { a },
             );
-            self.class_energies.push(delta_energy);
         }
         let is_hopfield = rule.dynamics == Dynamics::Hopfield;
         let mut chosen = old;

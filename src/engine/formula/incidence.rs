@@ -31,6 +31,8 @@ pub struct Incidence<'t> {
     pub(super) literals: Vec<Literal>,
     pub(super) lookups: Rows<u32>,
     pub(super) links: GraphLinks,
+    /// For each unit, whether the energy's own polynomial is all that reads it.
+    pub(super) is_polynomial: Vec<bool>,
     /// For each unit, a bound on the rounding of its monomials' and look-ups' part of ΔE.
     pub(super) rounding: Vec<f64>,
     /// No ΔE above this is a tie, however large the other terms are.
@@ -74,7 +76,7 @@ impl<'t> Incidence<'t> {
             };
             own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(run).collect::<Vec<_>>()
         };
-        let runs = (0..units).map(runs_of).collect();
+        let runs: Rows<CofactorRun> = (0..units).map(runs_of).collect();
         let lookups = Rows::new(units, |rows| {
             for (term, index) in terms.lookups.iter().zip(0..) {
                 for unit in term.units() {
@@ -83,9 +85,15 @@ impl<'t> Incidence<'t> {
             }
         });
         let links = GraphLinks::new(terms, units);
+        let is_polynomial = |unit: usize| {
+            runs.row(unit).iter().all(|run| run.sum.is_none())
+                && lookups.row(unit).is_empty()
+                && links.leaves[unit] == 0
+        };
+        let is_polynomial = (0..units).map(is_polynomial).collect();
         let rounding = rounding(terms, &kinds);
         let max_tie = terms.resolution.negligible_beside_huge_terms();
-        Self { terms, kinds, runs, cofactors, literals, lookups, links, rounding, max_tie }
+        Self { terms, kinds, runs, cofactors, literals, lookups, links, is_polynomial, rounding, max_tie }
     }
 }
 

@@ -6,7 +6,7 @@ use fearless_simd::dispatch;
 
 use super::evaluate::{Evaluator, functions, is_allowed, lookup, polynomial};
 use super::graph::{GraphState, ProposalEffect};
-use super::incidence::Incidence;
+use super::incidence::{CofactorRun, Incidence};
 use super::lanes::Lanes;
 use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 
@@ -80,11 +80,18 @@ impl<'i> BlockState<'i> {
     /// The ΔE of giving one or two units new values. It is ∞ where that is infeasible, and in lanes that are not active.
     #[inline(always)]
     pub fn propose(&mut self, changes: &[(usize, Vector)], is_active: Lanes) -> Lanes {
-        let Incidence { terms, links, rounding, max_tie, .. } = self.incidence;
-        let mut effect = ProposalEffect { delta_energy: Lanes::ZERO, magnitude: Lanes::ZERO, is_feasible: is_active };
+        self.propose_given(changes, is_active, None)
+    }
+
+    /// The same, given the polynomial's part of it if that is known.
+    #[inline(always)]
+    pub fn propose_given(&mut self, changes: &[(usize, Vector)], is_active: Lanes, known: Option<Lanes>) -> Lanes {
+        let Incidence { terms, links, rounding, .. } = self.incidence;
+        let delta_energy = known.unwrap_or(Lanes::ZERO);
+        let mut effect = ProposalEffect { delta_energy, magnitude: Lanes::ZERO, is_feasible: is_active };
         let mut fixed_rounding = 0.0;
         for (unit, value) in changes {
-            effect.delta_energy += self.set(*unit, value);
+            effect.delta_energy += self.set(*unit, value, known.is_none());
             self.graph.set(links, *unit, value);
             fixed_rounding += rounding[*unit];
         }
@@ -108,12 +115,47 @@ impl<'i> BlockState<'i> {
             self.record_fault(is_fault.bits());
         }
         let tie = magnitude * (2.0 * f64::EPSILON) + Lanes::splat(fixed_rounding);
-        let delta_energy = delta_energy.zip(
-            tie,
+        (is_feasible * is_finite).select(self.without_ties(delta_energy, tie), Lanes::splat(f64::INFINITY))
+    }
+
+    /// A ΔE that is within its rounding of 0 becomes 0.
+    #[inline(always)]
+    pub fn without_ties(&self, delta_energy: Lanes, rounding: Lanes) -> Lanes {
+        let max_tie = self.incidence.max_tie;
+        delta_energy.zip(
+            rounding,
             #[inline(always)]
-            |delta, tie| if (delta.abs() <= tie) & (delta.abs() <= *max_tie) { 0.0 } else { delta },
-        );
-        (is_feasible * is_finite).select(delta_energy, Lanes::splat(f64::INFINITY))
+            |delta, tie| if (delta.abs() <= tie) & (delta.abs() <= max_tie) { 0.0 } else { delta },
+        )
+    }
+
+    /// The polynomial's part of the ΔE of giving a unit each of its classes.
+    #[inline(always)]
+    pub fn polynomial_changes(&self, unit: usize, changes: &mut [Lanes]) {
+        changes.fill(Lanes::ZERO);
+        let mut own = Lanes::ZERO;
+        for run in self.incidence.runs.row(unit).iter().take_while(|run| run.sum.is_none()) {
+            let slope = self.slope(run);
+            own += Lanes::of_literal(run.literal, &self.values[unit]) * slope;
+            match run.literal.equals {
+                Some(class) => changes.get_mut(class as usize).into_iter().for_each(|change| *change += slope),
+                None => changes.iter_mut().zip(0..).for_each(|(change, class)| *change += slope * f64::from(class)),
+            }
+        }
+        for change in changes {
+            *change = *change - own;
+        }
+    }
+
+    #[inline(always)]
+    fn slope(&self, run: &CofactorRun) -> Lanes {
+        let Incidence { cofactors, literals, .. } = self.incidence;
+        let mut slope = Lanes::ZERO;
+        for cofactor in &cofactors[run.cofactors.start as usize..run.cofactors.end as usize] {
+            let others = &literals[cofactor.literals.start as usize..cofactor.literals.end as usize];
+            slope += Lanes::of_monomial(cofactor.weight, others, &self.values);
+        }
+        slope
     }
 
     #[cold]
@@ -124,23 +166,22 @@ impl<'i> BlockState<'i> {
         }
     }
 
-    /// Writes a unit's new value, adds its effect to the kept sums, and returns the ΔE of the other monomials and
-    /// the look-ups.
+    /// Writes a unit's new value, adds its effect to the kept sums, and returns the ΔE of the look-ups and, if it
+    /// is wanted, of the polynomial.
     #[inline(always)]
-    fn set(&mut self, unit: usize, new: &Vector) -> Lanes {
-        let Incidence { terms, runs, cofactors, literals, lookups, .. } = self.incidence;
+    fn set(&mut self, unit: usize, new: &Vector, with_polynomial: bool) -> Lanes {
+        let Incidence { terms, runs, lookups, .. } = self.incidence;
         let old = self.values[unit];
         let mut delta_energy = Lanes::ZERO;
         for run in runs.row(unit) {
+            if run.sum.is_none() && !with_polynomial {
+                continue;
+            }
             let change = Lanes::of_literal(run.literal, new) - Lanes::of_literal(run.literal, &old);
             if run.literal.equals.is_some() && !change.any() {
                 continue;
             }
-            let mut slope = Lanes::ZERO;
-            for cofactor in &cofactors[run.cofactors.start as usize..run.cofactors.end as usize] {
-                let others = &literals[cofactor.literals.start as usize..cofactor.literals.end as usize];
-                slope += Lanes::of_monomial(cofactor.weight, others, &self.values);
-            }
+            let slope = self.slope(run);
             match run.sum {
                 None => delta_energy += change * slope,
                 Some(sum) => match &mut self.places[sum as usize] {

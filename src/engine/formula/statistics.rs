@@ -1,8 +1,9 @@
 //! The statistic of each weight, f_k = ∂E / ∂θ_k, in sixteen states at once.
 
+use ebmc_core::bits::low_bits;
 use ebmc_core::graph::formula::{Literal, Monomial, WeightId, WeightedTerm, WeightedTerms};
 use ebmc_core::graph::{Layer, Role};
-use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, f64x8, prelude::*};
 
 use super::evaluate::{Evaluator, all_nodes, operand, polynomial};
 use super::lanes::Lanes;
@@ -87,6 +88,20 @@ impl Evaluator {
                 for lane in 0..VALUE_LANES {
                     results[weights.0[lane] as usize].0[lane] += values.0[lane];
                 }
+            }
+        });
+    }
+
+    /// Adds each statistic's sum over the first `lanes`, and that of its square.
+    pub fn add_moments(&self, statistics: &[Lanes], lanes: usize, sums: &mut [[f64; 2]]) {
+        dispatch!(self.simd.level, simd => {
+            let is_counted = Lanes::of_bits(low_bits(lanes));
+            for (sums, &statistic) in sums.iter_mut().zip(statistics) {
+                let counted = is_counted.select(statistic, Lanes::ZERO).0;
+                let low = f64x8::from_slice(simd, &counted[..8]);
+                let high = f64x8::from_slice(simd, &counted[8..]);
+                sums[0] += (low + high).reduce_sum();
+                sums[1] += (low * low + high * high).reduce_sum();
             }
         });
     }

@@ -2,6 +2,8 @@
 //!
 //! A large model is limited by fetching each unit's weights, so every block of sixteen chains uses them in turn.
 
+use std::cell::LazyCell;
+
 use ebmc_core::bits::{low_bits, ones};
 use ebmc_core::graph::{Dynamics, Graph, Order};
 use ebmc_core::model::{Coupling, Model, PairModel};
@@ -127,14 +129,17 @@ impl Engine<OneHot> for ClassEngine<'_> {
         let graph = &self.model.graph;
         let mut energies = vec![self.model.constant; chains];
         let lanes_on: Vec<u64> = states.iter().map(|slot| slot.0 & low_bits(chains)).collect();
-        // For each chain, its slots that are on.
-        let mut slots_on = vec![Vec::with_capacity(graph.units()); chains];
-        for (slot, &lanes) in lanes_on.iter().enumerate() {
-            for lane in ones(lanes) {
-                slots_on[lane].push(slot);
-                energies[lane] -= self.model.bias[slot];
-            }
+        for (&lanes, bias) in lanes_on.iter().zip(&self.model.bias).filter(|(_, bias)| **bias != 0.0) {
+            ones(lanes).for_each(|lane| energies[lane] -= bias);
         }
+        // For each chain, its slots that are on. Only a matrix needs them.
+        let slots_on = LazyCell::new(|| {
+            let mut slots_on = vec![Vec::with_capacity(graph.units()); chains];
+            for (slot, &lanes) in lanes_on.iter().enumerate() {
+                ones(lanes).for_each(|lane| slots_on[lane].push(slot));
+            }
+            slots_on
+        });
         for coupling in &self.model.couplings {
             match coupling {
                 Coupling::Matrix { rows, columns, weights } => {

@@ -1,5 +1,7 @@
 //! The positive and the negative phase of `cd` and `pcd`, for a model with formulas.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use ebmc_core::graph::{GradientRule, Graph, Role};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::random::Key;
@@ -28,7 +30,11 @@ pub struct Phases<'p> {
     inference_sweeps: usize,
     /// The persistent chains, as chains x units. The first update starts them at rows.
     pub chains: Matrix,
+    buffers: Buffers,
 }
+
+/// Space for the statistics of sixteen chains. It is kept, since fresh pages cost more than filling them.
+type Buffers = Mutex<Vec<Vec<Lanes>>>;
 
 /// The mean and the variance of each statistic over some chains.
 type Moments = [DVector<f64>; 2];
@@ -48,6 +54,7 @@ impl<'p> Phases<'p> {
             plan: KernelPlan::new(graph, training.negative_chains(graph).div_ceil(2), has_fractions, job.simd),
             inference_sweeps: if is_coupled { training.k.max(MIN_INFERENCE_SWEEPS) } else { 1 },
             chains: Matrix::zeros(training.persistent_chains(), graph.units()),
+            buffers: Buffers::default(),
         }
     }
 
@@ -58,12 +65,12 @@ impl<'p> Phases<'p> {
         rows: &[usize],
         update: usize,
     ) -> Result<(DVector<f64>, DVector<f64>), Failure> {
-        let Self { job, energy, statistics, plan, inference_sweeps, chains } = self;
+        let Self { job, energy, statistics, plan, inference_sweeps, chains, buffers } = self;
         let training = job.training;
         let graph = &*energy.graph;
         let key = job.key.child(&update.to_string());
         plan.with_engine(model, |engine| {
-            let phase = Phase { job, model, engine, energy, statistics };
+            let phase = Phase { job, model, engine, energy, statistics, buffers };
             if update == 0 {
                 for (index, rows) in first_rows(graph, training, job.key).chunks(STARTED_AT_ONCE).enumerate() {
                     let (ensemble, _) =
@@ -108,9 +115,14 @@ struct Phase<'p> {
     engine: &'p AnyEngine<'p>,
     statistics: &'p Statistics<'p>,
     energy: &'p LinearEnergy,
+    buffers: &'p Buffers,
 }
 
 impl Phase<'_> {
+    fn spare(&self) -> MutexGuard<'_, Vec<Vec<Lanes>>> {
+        self.buffers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// A chain for each row, which draws what the row leaves free. A cell that is a mean is drawn too.
     fn given_rows(&self, rows: &[usize], sweeps: usize, key: Key) -> Result<(Ensemble, Moments), Failure> {
         let graph = &*self.energy.graph;
@@ -138,17 +150,15 @@ impl Phase<'_> {
         let count = self.energy.count;
         let draws = Draws { warmup: 0, interval: sweeps, count: 1, simd, key, observer };
         let mut ensemble = Ensemble::new(self.model, origins, draws)?;
-        let zeros = || (vec![[0.0; 2]; count], vec![Lanes::ZERO; count + LinearEnergy::EXTRA], Evaluator::new(simd));
+        let zeros = || {
+            let statistics = self.spare().pop().unwrap_or_else(|| vec![Lanes::ZERO; count + LinearEnergy::EXTRA]);
+            (vec![[0.0; 2]; count], statistics, Evaluator::new(simd))
+        };
         let add = |(sums, statistics, evaluator): &mut (Vec<[f64; 2]>, Vec<Lanes>, Evaluator),
                    [_, block]: [usize; 2],
                    values: &[Vector]| {
             evaluator.statistics(self.statistics, values, statistics);
-            let lanes = VALUE_LANES.min(origins.len() - block * VALUE_LANES);
-            for (sums, statistic) in sums.iter_mut().zip(statistics.iter()) {
-                *sums = statistic.0[..lanes]
-                    .iter()
-                    .fold(*sums, |[sum, squares], value| [sum + value, squares + value * value]);
-            }
+            evaluator.add_moments(statistics, origins.len() - block * VALUE_LANES, sums);
         };
         let parts = ensemble.run((self.model, self.engine), draws, zeros, add)?;
         let [means, squares] = [0, 1].map(|power| {
@@ -156,6 +166,7 @@ impl Phase<'_> {
                 parts.iter().map(|part| part.0[index][power]).sum::<f64>() / origins.len() as f64
             })
         });
+        self.spare().extend(parts.into_iter().map(|(_, statistics, _)| statistics));
         let variances = squares.zip_map(&means, |square, mean| (square - mean * mean).max(0.0));
         Ok((ensemble, [means, variances]))
     }

@@ -38,7 +38,9 @@ impl GibbsMethod {
         let mut by_kernel = COMPILING + COMPILING_WEIGHT * graph.weights() + STARTING_CHAIN * chains as f64;
         for (a, b) in graph.coupled_layers() {
             if a == b {
-                let is_full = graph.weights_between(a, a) == width(a) * (width(a) - 1.0) / 2.0;
+                let mut within =
+                    graph.active_connections().filter(|(_, it)| it.layer_pairs().contains(&(a, a))).peekable();
+                let is_full = within.peek().is_some() && within.all(|(_, connection)| connection.is_complete());
                 let is_vectorised = is_full && graph.layers[a].kind.is_two_valued();
                 let share = if is_vectorised { IN_TURN + IN_TURN_WEIGHT * width(a) } else { 1.0 };
                 by_products += share * chains as f64 * sweeps as f64 * width(a);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebmc_core::bits::BitRows;
+use ebmc_core::bits::{BitRows, LANES};
 use ebmc_engine::Archive;
 
 use super::Recorder;
@@ -12,8 +12,10 @@ use crate::sample::job::SimulationJob;
 use crate::sample::watch::{MIN_SNAPSHOTS, Watch, indicators};
 use crate::sample::word::Word;
 
-/// In a long step, snapshots are at least this many sweeps apart, so that they take a small share of its time.
+/// In a long step, snapshots are at least this many sweeps apart, and this many cycles for each slot of each 64 chains.
+/// So they take a small share of its time.
 const MIN_INTERVAL: usize = 9;
+const CYCLES_PER_SLOT: f64 = 60.0;
 
 pub struct SnapshotRecorder {
     /// Those of the watched chains.
@@ -38,7 +40,9 @@ impl SnapshotRecorder {
         let span = simulation.sweeps - simulation.warmup;
         // A step that may stop at any time starts with close snapshots, and thins them.
         let spacing = if simulation.has_stops() { 1 } else { span.div_ceil(watch.snapshots) };
-        let interval = spacing.max(MIN_INTERVAL.min(span / MIN_SNAPSHOTS)) | 1;
+        let slots = job.graph.slots() * (simulation.chains() * simulation.replicas()).div_ceil(LANES);
+        let affordable = MIN_INTERVAL.max((CYCLES_PER_SLOT * slots as f64 / job.plan.costs.sweep) as usize);
+        let interval = spacing.max(affordable.min(span / MIN_SNAPSHOTS)) | 1;
         let levels = vec![vec![BitRows::zeros(0, indicators(job.graph)); lanes.len()]; simulation.replicas()];
         Some(Self { lanes, levels, sweeps_left: Vec::new(), interval, capacity: watch.snapshots })
     }

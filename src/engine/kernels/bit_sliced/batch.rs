@@ -45,14 +45,14 @@ pub fn sweep<S: Simd>(
                 )
             }
         };
-        let count = probabilities.tables[usize::from(batch.is_odd)].levels.min(batch.levels.into());
-        let odd = if batch.is_odd { !zero } else { zero };
+        let count = probabilities.levels.min(batch.levels.into());
+        let odd = if batch.class > 0 { !zero } else { zero };
         match batch.levels {
             ..=4 => levels.classify(margin::<S, 3>(simd, batch, own_inputs, load_bits), odd, count),
             5..=16 => levels.classify(margin::<S, 5>(simd, batch, own_inputs, load_bits), odd, count),
             _ => levels.classify(margin::<S, MAX_PLANES>(simd, batch, own_inputs, load_bits), odd, count),
         }
-        let flips = levels.flips(probabilities, batch.is_odd, on, S::u64s::from_slice(simd, free), rng);
+        let flips = levels.flips(probabilities, batch.class, on, S::u64s::from_slice(simd, free), rng);
         changed |= flips;
         (on ^ flips).store_slice(&mut words[place..][..width]);
         (!(on ^ flips)).store_slice(&mut words[layout.size + place..][..width]);

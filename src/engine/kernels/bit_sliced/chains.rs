@@ -63,7 +63,7 @@ struct SlicedChains<'e> {
     rng_state: SfcState,
     /// Each lane's multiple of the temperature, under tempering.
     temperature_ratios: Vec<f32>,
-    probabilities: ProbabilityCache,
+    probabilities: ProbabilityCache<'e>,
 }
 
 impl SlicedChains<'_> {
@@ -92,7 +92,7 @@ impl Chains for SlicedChains<'_> {
             self.build_layout(pass);
         }
         let layout = &self.layout.as_ref().expect("it has just been made").inner;
-        self.probabilities.set_rule(dynamics, temperature, self.engine.energy.couplings.step, layout.levels);
+        self.probabilities.set_rule(dynamics, temperature, self.engine.energy.couplings, layout.levels);
         let probabilities = match self.temperature_ratios.as_slice() {
             [] => self.probabilities.at(1.0),
             ratios => self.probabilities.at_each(ratios),

@@ -8,7 +8,7 @@ use std::ops::{BitAnd, BitOr, BitXor};
 use ebmc_core::bits::{low_bits, ones};
 use fearless_simd::prelude::*;
 
-use super::probabilities::{DIGITS, FlipProbabilities};
+use super::probabilities::{DIGITS, DigitTable, FlipProbabilities};
 use super::sfc::Sfc;
 
 /// The most bits that a margin takes, with its sign.
@@ -69,23 +69,42 @@ impl<S: Simd, const N: usize> Levels<S, N> {
         self.is_negative = sign;
     }
 
-    /// The `free` bits that flip. Their offsets must be all odd or all even.
+    /// The `free` bits that flip. They must all be of one class.
     #[inline(always)]
     pub fn flips(
         &self,
         probabilities: &FlipProbabilities,
-        is_odd: bool,
+        class: u8,
         on: S::u64s,
         free: S::u64s,
         rng: &mut Sfc<S>,
     ) -> S::u64s {
-        let zero = S::u64s::splat(on.token(), 0);
-        let table = &probabilities.tables[usize::from(is_odd)];
-        let masks = &self.masks;
-        let downhill = !(on ^ self.is_negative) & if is_odd { !zero } else { !masks[0] };
+        let mut downhill = !(on ^ self.is_negative);
+        if class == 0 {
+            downhill &= !self.masks[0];
+        }
         let drawing = if probabilities.is_symmetric { free } else { free & !downhill };
+        let class = usize::from(class);
+        let (tables, mut side) = if class < 2 {
+            (class..class + 1, drawing)
+        } else {
+            (2 * class - 2..2 * class, drawing & !self.is_negative)
+        };
+        let mut flips = downhill & free;
+        for table in &probabilities.tables[tables] {
+            flips ^= self.drawn(table, side, rng);
+            side ^= drawing;
+        }
+        flips
+    }
+
+    /// Each of the `drawing` bits is set with the probability for its level.
+    #[inline(always)]
+    fn drawn(&self, table: &DigitTable, drawing: S::u64s, rng: &mut Sfc<S>) -> S::u64s {
+        let zero = S::u64s::splat(drawing.token(), 0);
+        let masks = &self.masks;
         let count = self.count.min(table.levels).min(N);
-        let drawn = match count {
+        match count {
             0 => zero,
             _ if !table.lanes.is_empty() => draw(
                 drawing,
@@ -124,8 +143,7 @@ impl<S: Simd, const N: usize> Levels<S, N> {
                     bits
                 },
             ),
-        };
-        (downhill & free) ^ drawn
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use ebmc_core::bits::{LANES, transpose};
 use ebmc_core::model::BitForm;
 
 use super::decide::full_add;
-use crate::integer_couplings::IntegerCouplings;
+use crate::integer_couplings::{IntegerCouplings, MAX_CLASSES};
 use crate::{Measurement, Workload};
 
 pub struct IntegerEnergy<'w> {
@@ -23,6 +23,8 @@ pub struct IntegerEnergy<'w> {
 struct CountedTerms {
     pairs: [Vec<[u32; 2]>; 2],
     singles: [Vec<u32>; 2],
+    /// The units of each class that has a residual.
+    by_class: [Vec<u32>; MAX_CLASSES],
 }
 
 impl CountedTerms {
@@ -32,6 +34,9 @@ impl CountedTerms {
         for (unit, (&bits, &offset)) in (0u32..).zip(couplings.bits.iter().zip(&couplings.offsets)) {
             let linear = i32::from(bits) - i32::from(offset);
             terms.singles[usize::from(linear > 0)].extend(std::iter::repeat_n(unit, linear.unsigned_abs() as usize));
+        }
+        for (unit, &class) in (0..).zip(&couplings.classes).filter(|&(_, &class)| class >= 2) {
+            terms.by_class[usize::from(class)].push(unit);
         }
         terms
     }
@@ -47,8 +52,11 @@ impl<'w> IntegerEnergy<'w> {
         chains.div_ceil(LANES) as f64 * (3000.0 + 3.0 * work.units() + 2.5 * work.edges()) + 40.0 * chains as f64
     }
 
-    pub fn of_half_steps(&self, halves: f64) -> f64 {
-        self.form.constant + halves * (self.couplings.step / 2.0)
+    /// `on` gives the number of a class's units that are on.
+    pub fn of_counts(&self, half_steps: f64, on: impl Fn(usize) -> f64) -> f64 {
+        let IntegerCouplings { step, residuals, .. } = self.couplings;
+        let of_residuals: f64 = (2..residuals.len()).map(|class| residuals[class] * on(class)).sum();
+        self.form.constant + half_steps * (step / 2.0) - of_residuals * step
     }
 
     pub fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
@@ -56,6 +64,8 @@ impl<'w> IntegerEnergy<'w> {
         let terms = self.terms.get_or_init(|| CountedTerms::new(form, self.couplings));
         let pairs = terms.pairs.each_ref().map(|pairs| count(pairs, |[i, j]| states[i as usize] ^ states[j as usize]));
         let singles = terms.singles.each_ref().map(|units| count(units, |unit| states[unit as usize]));
+        let classes = &terms.by_class[2..self.couplings.residuals.len()];
+        let by_class: Vec<_> = classes.iter().map(|units| count(units, |unit| states[unit as usize])).collect();
         let mut totals = vec![0.0; chains];
         for layer in &form.model.graph.layers {
             let on = count(&states[layer.units()], |word| word);
@@ -66,7 +76,8 @@ impl<'w> IntegerEnergy<'w> {
         }
         let measurement = |(chain, total): (usize, f64)| {
             let halves = (pairs[0][chain] + singles[0][chain]) as f64 - (pairs[1][chain] + singles[1][chain]) as f64;
-            Measurement { energy: self.of_half_steps(halves), magnetization: total / states.len() as f64 }
+            let energy = self.of_counts(halves, |class| by_class[class - 2][chain] as f64);
+            Measurement { energy, magnetization: total / states.len() as f64 }
         };
         totals.into_iter().enumerate().map(measurement).collect()
     }

@@ -15,8 +15,8 @@ pub struct UnitBatch {
     pub quads: u16,
     /// For each bit of the margin before any input is added, the lanes in which it is set.
     pub start: [u8; MAX_PLANES],
-    /// Whether the offsets are odd. Each gap then ends in half a step, so none is zero.
-    pub is_odd: bool,
+    /// As in [`IntegerCouplings::classes`].
+    pub class: u8,
     /// One more than the highest level.
     pub levels: u8,
 }
@@ -44,12 +44,12 @@ impl BatchLayout {
     ) -> Self {
         let units = couplings.offsets.len();
         let row = |unit: u32| inputs.row(unit as usize);
-        let is_odd = |unit: u32| couplings.offsets[unit as usize] % 2 != 0;
+        let class = |unit: u32| couplings.classes[unit as usize];
         let mut members: Vec<Vec<u32>> = Vec::new();
         for segment in segments(pass, model) {
             let mut segment = segment.to_vec();
-            segment.sort_by_cached_key(|&unit| (is_odd(unit), row(unit).len()));
-            let alike = segment.chunk_by(|&a, &b| is_odd(a) == is_odd(b));
+            segment.sort_by_cached_key(|&unit| (class(unit), row(unit).len()));
+            let alike = segment.chunk_by(|&a, &b| class(a) == class(b));
             members.extend(alike.flat_map(|alike| alike.chunks(width)).map(Vec::from));
         }
         let mut places = vec![u32::MAX; units];
@@ -77,7 +77,7 @@ impl BatchLayout {
                 }
             }
             let mut batch =
-                UnitBatch { quads: quads as u16, start: [0; MAX_PLANES], is_odd: is_odd(members[0]), levels: 0 };
+                UnitBatch { quads: quads as u16, start: [0; MAX_PLANES], class: class(members[0]), levels: 0 };
             for (lane, &unit) in members.iter().enumerate() {
                 let margin = (-couplings.offsets[unit as usize]).div_euclid(2);
                 for plane in 0..MAX_PLANES {

@@ -38,8 +38,8 @@ impl Kernel for BitSliced {
         EngineKind::Sparse
     }
 
-    fn field_error(&self, _: &Workload) -> f64 {
-        0.0
+    fn field_error(&self, work: &Workload) -> f64 {
+        work.integer_couplings().map_or(0.0, |couplings| couplings.error())
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
@@ -47,14 +47,16 @@ impl Kernel for BitSliced {
             return None;
         }
         let units = work.units();
-        let bits = work.integer_couplings()?.count as f64;
+        let couplings = work.integer_couplings()?;
+        let bits = couplings.count as f64;
+        let drawn_twice: f64 = couplings.units_with_residuals().sum();
         let (weight_bytes, set_bytes) = bytes(work);
         let words = |chains: usize| chains.div_ceil(LANES) as f64;
         Some(Costs {
             is_suited: work.is_order_free() && UNITS.contains(&work.graph.units()),
             layout: "bit-sliced",
             reason: Some("and the weights are small multiples of one size, so a field is a count of bits".into()),
-            sweep: words(work.replicas()) * (1000.0 + 8.0 * units + 0.9 * bits),
+            sweep: words(work.replicas()) * (1000.0 + 8.0 * units + 4.0 * drawn_twice + 0.9 * bits),
             measurement: work.measurement(|chains| IntegerEnergy::cycles(work, chains)),
             start: 1.0,
             // The chains of a word draw from the same generators.

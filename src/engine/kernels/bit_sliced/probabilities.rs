@@ -6,6 +6,7 @@ use ebmc_core::bits::{ones, transpose};
 use ebmc_core::graph::Dynamics;
 
 use crate::flip_probability;
+use crate::integer_couplings::IntegerCouplings;
 
 pub const DIGITS: usize = 24;
 
@@ -23,16 +24,18 @@ pub struct DigitTable {
 }
 
 pub struct FlipProbabilities {
-    /// For even offsets, and for odd ones.
-    pub tables: [DigitTable; 2],
+    /// For even offsets, and for odd ones. Each class with a residual then has one for positive gaps and one for negative.
+    pub tables: Vec<DigitTable>,
+    /// The most that any table has.
+    pub levels: usize,
     /// Whether a downhill flip fails as often as an uphill one is made. Otherwise it never fails.
     pub is_symmetric: bool,
 }
 
 impl FlipProbabilities {
-    fn new(dynamics: Dynamics, temperature: f64, step: f64, levels: usize) -> Self {
-        let table = |half: f64| {
-            let probability = |level| flip_probability(dynamics, (level as f64 + half) * step, temperature);
+    fn new(dynamics: Dynamics, temperature: f64, Steps { size, residuals, levels }: Steps) -> Self {
+        let table = |fraction: f64| {
+            let probability = |level| flip_probability(dynamics, (level as f64 + fraction) * size, temperature);
             let rounded = (0..levels)
                 .map(|level| ((probability(level) * f64::from(1 << DIGITS)).round() as u32).min((1 << DIGITS) - 1));
             let probabilities: Vec<u32> = rounded.take_while(|&probability| probability > 0).collect();
@@ -45,61 +48,67 @@ impl FlipProbabilities {
             DigitTable { levels: probabilities.len(), probabilities, digits, lanes: Vec::new() }
         };
         let is_symmetric = dynamics == Dynamics::Gibbs || temperature == f64::INFINITY;
-        Self { tables: [0.0, 0.5].map(table), is_symmetric }
-    }
-
-    #[inline(always)]
-    pub fn levels(&self) -> usize {
-        self.tables[0].levels.max(self.tables[1].levels)
+        let uneven = residuals[2..].iter().flat_map(|residual| [0.5 + residual, 0.5 - residual]);
+        let tables: Vec<DigitTable> = [0.0, 0.5].into_iter().chain(uneven).map(table).collect();
+        Self { levels: tables.iter().map(|table| table.levels).max().unwrap_or(0), tables, is_symmetric }
     }
 
     /// Gives each lane of a word its own probabilities, which must be Gibbs's.
     fn of_lanes(lanes: &[&Self]) -> Self {
-        let levels = lanes.iter().map(|lane| lane.levels()).max().unwrap_or(0);
-        let mut tables = [0, 1].map(|_| DigitTable {
-            levels,
-            lanes: vec![[[0; 4]; DIGITS]; levels.div_ceil(4)],
-            ..DigitTable::default()
-        });
-        for level in 0..levels {
-            // Each half of a word holds the probability for one parity.
-            let mut square = [0; 64];
-            for (word, lane) in square.iter_mut().zip(lanes) {
-                let [even, odd] = lane.tables.each_ref().map(|table| *table.probabilities.get(level).unwrap_or(&0));
-                *word = u64::from(odd) << 32 | u64::from(even);
-            }
-            transpose(&mut square);
-            for (table, bits) in tables.iter_mut().zip(square.chunks(32)) {
-                for (digit, &lanes) in table.lanes[level / 4].iter_mut().zip(bits[..DIGITS].iter().rev()) {
-                    digit[level % 4] = lanes;
+        let levels = lanes.iter().map(|lane| lane.levels).max().unwrap_or(0);
+        let empty =
+            |_| DigitTable { levels, lanes: vec![[[0; 4]; DIGITS]; levels.div_ceil(4)], ..DigitTable::default() };
+        let mut tables: Vec<DigitTable> = lanes[0].tables.iter().map(empty).collect();
+        for (pair, first) in tables.chunks_mut(2).zip((0..).step_by(2)) {
+            for level in 0..levels {
+                // Each half of a word holds the probability for one table.
+                let mut square = [0; 64];
+                for (word, lane) in square.iter_mut().zip(lanes) {
+                    let of_table = |table: usize| u64::from(*lane.tables[table].probabilities.get(level).unwrap_or(&0));
+                    *word = of_table(first + 1) << 32 | of_table(first);
+                }
+                transpose(&mut square);
+                for (table, bits) in pair.iter_mut().zip(square.chunks(32)) {
+                    for (digit, &lanes) in table.lanes[level / 4].iter_mut().zip(bits[..DIGITS].iter().rev()) {
+                        digit[level % 4] = lanes;
+                    }
                 }
             }
         }
-        Self { tables, is_symmetric: true }
+        Self { tables, levels, is_symmetric: true }
     }
+}
+
+/// The sizes that a gap can have.
+#[derive(Clone, Copy, PartialEq)]
+struct Steps<'c> {
+    size: f64,
+    /// For each class.
+    residuals: &'c [f64],
+    levels: usize,
 }
 
 /// The probabilities of one rule, at each multiple of its temperature that has been asked for.
 #[derive(Default)]
-pub struct ProbabilityCache {
-    /// With the step, and the number of levels.
-    rule: Option<(Dynamics, f64, f64, usize)>,
+pub struct ProbabilityCache<'c> {
+    rule: Option<(Dynamics, f64, Steps<'c>)>,
     by_ratio: BTreeMap<u32, FlipProbabilities>,
     /// With the ratios that they are for.
     of_lanes: Option<(Vec<f32>, FlipProbabilities)>,
 }
 
-impl ProbabilityCache {
-    pub fn set_rule(&mut self, dynamics: Dynamics, temperature: f64, step: f64, levels: usize) {
-        let rule = Some((dynamics, temperature, step, levels));
+impl<'c> ProbabilityCache<'c> {
+    pub fn set_rule(&mut self, dynamics: Dynamics, temperature: f64, couplings: &'c IntegerCouplings, levels: usize) {
+        let rule =
+            Some((dynamics, temperature, Steps { size: couplings.step, residuals: &couplings.residuals, levels }));
         if self.rule != rule {
             *self = Self { rule, ..Self::default() };
         }
     }
 
     pub fn at(&mut self, ratio: f32) -> &FlipProbabilities {
-        let (dynamics, temperature, step, levels) = self.rule.expect("the rule is set first");
-        let new = || FlipProbabilities::new(dynamics, temperature * f64::from(ratio), step, levels);
+        let (dynamics, temperature, steps) = self.rule.expect("the rule is set first");
+        let new = || FlipProbabilities::new(dynamics, temperature * f64::from(ratio), steps);
         self.by_ratio.entry(ratio.to_bits()).or_insert_with(new)
     }
 
@@ -122,13 +131,16 @@ mod tests {
     /// Rounding to 24 digits moves a probability by at most 2^-24, which is 6e-8.
     #[test]
     fn the_digits_of_each_probability_are_within_a_ten_millionth() {
-        let FlipProbabilities { tables: [even, odd], .. } = FlipProbabilities::new(Dynamics::Metropolis, 1.3, 0.7, 64);
+        let steps = Steps { size: 0.7, residuals: &[0.0, 0.0, 0.2], levels: 64 };
+        let tables = FlipProbabilities::new(Dynamics::Metropolis, 1.3, steps).tables;
         let probability = |table: &DigitTable, level: usize| {
             table.digits.iter().rev().fold(0.0, |rest, digits| (rest + (digits >> level & 1) as f64) / 2.0)
         };
-        assert!((probability(&even, 0) - 0.9).abs() < 1e-7);
-        for (table, half, level) in (1..64).flat_map(|level| [(&even, 0.0, level), (&odd, 0.5, level)]) {
-            assert!((probability(table, level) - (-(level as f64 + half) * 0.7 / 1.3).exp()).abs() < 1e-7);
+        assert!((probability(&tables[0], 0) - 0.9).abs() < 1e-7);
+        for (table, fraction) in tables.iter().zip([0.0, 0.5, 0.7, 0.3]) {
+            for level in 1..64 {
+                assert!((probability(table, level) - (-(level as f64 + fraction) * 0.7 / 1.3).exp()).abs() < 1e-7);
+            }
         }
     }
 }

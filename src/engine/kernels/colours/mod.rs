@@ -35,7 +35,7 @@ impl Kernel for Colours {
         }
         let units = work.units();
         let loads = neighbour_loads(work.graph);
-        let is_in_place = work.integer_couplings().is_some();
+        let is_in_place = work.integer_couplings().is_some_and(|couplings| !couplings.has_residuals());
         // Under a schedule, most measurements find a new best state, which must be read.
         let in_place = loads + units * if work.simulation.is_stationary() { 0.2 } else { 4.0 };
         Some(Costs {

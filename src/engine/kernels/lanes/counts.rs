@@ -3,6 +3,8 @@
 //! Each chain keeps each sum. A table is looked up only in the lanes where a flip would change it, which in a sparse
 //! network are very few.
 
+use std::sync::Arc;
+
 use ebmc_core::bits::ones;
 use ebmc_core::graph::formula::Monomial;
 use ebmc_core::graph::{Graph, UnitKind};
@@ -13,13 +15,16 @@ use super::factor::{Bit, Factor, add_gap, bit_of, lanes_of};
 use crate::SimdLevel;
 use crate::term_kinds::Count;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Table<'t> {
     cells: &'t [f64],
     factor: f64,
     /// From this cell on, a change by 1 may change the value.
     first_sensitive: u16,
     largest: f64,
+    /// Each cell less the one that is `stride` further on, which is how far most flips move the sum.
+    falls: Arc<[f64]>,
+    stride: i32,
 }
 
 /// How much a sum rises when a unit turns on: a constant, plus factors of the other units.
@@ -77,8 +82,8 @@ impl<'t> CountRows<'t> {
         }
         Self {
             counts,
+            tables: tables(counts, &kinds),
             kinds,
-            tables: tables(counts),
             partners: partners.into_iter().collect(),
             others: others.into_iter().collect(),
         }
@@ -93,13 +98,16 @@ impl<'t> CountRows<'t> {
     }
 }
 
-fn tables(counts: &[Count]) -> Vec<Table<'_>> {
+fn tables<'t>(counts: &'t [Count], kinds: &[UnitKind]) -> Vec<Table<'t>> {
     let mut tables: Vec<Table> = Vec::new();
-    for Count { cells, factor, .. } in counts {
-        let table = tables.last().copied().filter(|last| std::ptr::eq(last.cells, &**cells)).unwrap_or_else(|| {
+    for Count { polynomial, cells, factor, .. } in counts {
+        let table = tables.last().filter(|last| std::ptr::eq(last.cells, &**cells)).cloned().unwrap_or_else(|| {
             let flat = cells.iter().take_while(|&&cell| cell == cells[0]).count();
             let largest = cells.iter().map(|cell| cell.abs()).fold(0.0, f64::max);
-            Table { cells, factor: *factor, first_sensitive: (flat - 1) as u16, largest }
+            let linear = polynomial.iter().find(|term| term.degree() == 1);
+            let stride = linear.map_or(1, |term| term.rise(kinds[term.literals[0].unit as usize]).abs() as i32);
+            let falls = cells.iter().zip(cells.iter().skip(stride as usize)).map(|(cell, next)| cell - next).collect();
+            Table { cells, factor: *factor, first_sensitive: (flat - 1) as u16, largest, falls, stride }
         });
         tables.push(Table { factor: *factor, ..table });
     }
@@ -202,12 +210,19 @@ impl<'r> CountSums<'r> {
                 }
             }
             for rise in rows.others.row(unit) {
-                let Table { cells, factor, .. } = rows.tables[rise.sum as usize];
+                let Table { cells, factor, ref falls, stride, .. } = rows.tables[rise.sum as usize];
                 let rises = self.rises(simd, rise);
                 let mut off = self.cells[rise.sum as usize];
                 let mut on = off;
                 add_where(simd, &mut off, is_on, &negated(simd, &rises));
                 add_where(simd, &mut on, !is_on, &rises);
+                if rise.factors.is_empty() && rise.constant.abs() == stride {
+                    let (lower, factor) = if rise.constant > 0 { (&off, factor) } else { (&on, -factor) };
+                    for (gap, &lower) in gaps.iter_mut().zip(lower.as_flattened()) {
+                        *gap += falls[usize::from(lower)] * factor;
+                    }
+                    continue;
+                }
                 for ((gap, &off), &on) in gaps.iter_mut().zip(off.as_flattened()).zip(on.as_flattened()) {
                     *gap += (cells[usize::from(off)] - cells[usize::from(on)]) * factor;
                 }

@@ -1,13 +1,12 @@
 //! The kernel for formulas of spins and bits. Each [kind of term](TermKinds) adds its part of a ΔE in its own way.
 
 use ebmc_core::bits::LANES;
-use ebmc_core::graph::formula::{Kind, Moves, Terms};
+use ebmc_core::graph::formula::{Kind, Terms};
 use ebmc_core::graph::{Dynamics, Graph, Order};
 
 use super::chains::{GapSource, start_chains, sweep_cycles};
 use super::factor_rows::{FactorRows, GapTerms};
-use super::moves::start_moves;
-use super::rest::RestRows;
+use super::moves::{MoveRows, start_moves};
 use super::sums::{SumRows, WithSums};
 use crate::formula::measure;
 use crate::gaps::GapContext;
@@ -42,7 +41,7 @@ impl Kernel for Factors {
             || simulation.schedule().is_some_and(|schedule| schedule.lowest(simulation.sweeps) == 0.0);
         // The sign of an exchange's ΔE cannot be checked in f64.
         if has_exchanges && is_frozen && GapParts::of(work).is_none_or(|parts| parts.scale.rounding.is_some())
-            || (has_exchanges || kinds.has_rest()) && simulation.order == Order::Synchronous
+            || (has_exchanges || kinds.has_more_than_gaps()) && simulation.order == Order::Synchronous
         {
             return None;
         }
@@ -53,10 +52,12 @@ impl Kernel for Factors {
         let counted = kinds.counts.iter().flat_map(|count| count.polynomial.iter()).map(|term| term.degree());
         let counted = counted.sum::<usize>() as f64;
         let looking_up = if kinds.counts.is_empty() { 0.0 } else { 100.0 * units };
+        let bounded: usize = kinds.bounds.iter().map(|sum| sum.polynomial.len()).sum();
         let replicas = work.replicas();
         let moves = if has_exchanges { 2.0 } else { 1.0 };
         let of_powers = replicas as f64 * units * kinds.powers.iter().map(|family| family.cycles()).sum::<f64>();
-        let in_lanes = moves * (sweep_cycles(work, 2.0 * (factors + counted) + looking_up) + of_powers);
+        let in_lanes =
+            moves * (sweep_cycles(work, 2.0 * (factors + counted) + looking_up + 20.0 * bounded as f64) + of_powers);
         let blocks = replicas.div_ceil(VALUE_LANES) as f64;
         let (in_f64, block_bytes) = if kinds.has_rest() { rest_costs(graph, kinds) } else { (0.0, 0.0) };
         let powers = kinds.powers.iter().map(|family| family.sums.len() + 32).sum::<usize>() as f64;
@@ -65,7 +66,7 @@ impl Kernel for Factors {
             is_suited: !work.is_pairs(),
             layout: match () {
                 _ if kinds.has_rest() => "factors, and other terms in f64",
-                _ if has_exchanges => "factors, with exchanges",
+                _ if has_exchanges || !kinds.bounds.is_empty() => "factors, and bounds on sums",
                 _ if !kinds.powers.is_empty() => "factors, and powers of sums",
                 _ if kinds.has_sums() => "factors, and tables of counts",
                 _ => "factors, as parities and conjunctions",
@@ -81,10 +82,13 @@ impl Kernel for Factors {
             },
             wants_colouring: true,
             weight_bytes: 100.0 * factors
-                + 30.0 * counted
+                + 30.0 * (counted + bounded as f64)
                 + (40.0 + 8.0 * powers) * units
                 + 150.0 * kinds.rest.size() as f64,
-            set_bytes: 80.0 * units + 140.0 * kinds.counts.len() as f64 + blocks.min(4.0) * block_bytes,
+            set_bytes: 80.0 * units
+                + 140.0 * kinds.counts.len() as f64
+                + 512.0 * kinds.bounds.len() as f64
+                + blocks.min(4.0) * block_bytes,
             chain_bytes: 8.0 * powers,
         })
     }
@@ -98,14 +102,13 @@ impl Kernel for Factors {
             None if scale.fits_i8 => GapRows::Bytes(polynomial.rows(&scale)),
             None => GapRows::Floats(polynomial.rows(&scale)),
         };
-        let general = graph.formulas.general().filter(|_| kinds.has_rest() || graph.formulas.has_exchanges());
+        let general = graph.formulas.general().filter(|_| kinds.has_more_than_gaps() || graph.formulas.has_exchanges());
         Some(AnyEngine::Bits(Box::new(FactorEngine {
             graph,
-            terms: work.terms()?,
+            terms: kinds.without_powers.as_ref().or(work.terms())?,
             context: GapContext::new(work.model?, scale, simd),
             rows,
-            moves: general.map(|general| &general.moves),
-            rest: kinds.has_rest().then(|| RestRows::new(graph, kinds)),
+            moves: general.map(|general| MoveRows::new(graph, &general.moves, kinds)),
         })))
     }
 }
@@ -152,12 +155,12 @@ enum GapRows<'w> {
 
 struct FactorEngine<'w> {
     graph: &'w Graph,
+    /// All but the powers, which measure themselves.
     terms: &'w Terms,
     context: GapContext<'w>,
     rows: GapRows<'w>,
     /// `None` if the gaps are all that a sweep needs.
-    moves: Option<&'w Moves>,
-    rest: Option<RestRows<'w>>,
+    moves: Option<MoveRows<'w>>,
 }
 
 impl FactorEngine<'_> {
@@ -165,8 +168,8 @@ impl FactorEngine<'_> {
     where
         F: GapSource<1> + GapSource<2> + GapSource<4> + 'e,
     {
-        match self.moves {
-            Some(moves) => start_moves(&self.context, source, (moves, self.rest.as_ref()), start),
+        match &self.moves {
+            Some(moves) => start_moves(&self.context, source, moves, start),
             None => start_chains(&self.context, source, start),
         }
     }
@@ -182,6 +185,10 @@ impl Engine for FactorEngine<'_> {
     }
 
     fn measure(&self, states: &[u64], chains: usize) -> Vec<Measurement> {
-        measure(self.context.simd, self.graph, self.terms, states, chains)
+        let mut measured = measure(self.context.simd, self.graph, self.terms, states, chains);
+        if let GapRows::WithSums(_, sums) = &self.rows {
+            sums.add_powers(self.context.simd, states, &mut measured);
+        }
+        measured
     }
 }

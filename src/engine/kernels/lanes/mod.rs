@@ -3,6 +3,7 @@
 //! On a lattice, drawing the thresholds takes about half the time. At higher degree, the bottleneck is one mask load
 //! for each neighbour.
 
+mod bounds;
 mod chains;
 mod counts;
 mod factor;

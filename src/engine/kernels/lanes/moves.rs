@@ -1,36 +1,48 @@
-//! The sweep of a model with exchanges, or with terms that have no gaps of their own. Each kind of term adds its part of a
+//! The sweep of a model with exchanges, constraints, or terms that have no gaps of their own. Each kind of term adds its part of a
 //! move's ΔE.
 
-use ebmc_core::graph::Dynamics;
 use ebmc_core::graph::formula::Moves;
+use ebmc_core::graph::{Dynamics, Graph};
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
+use super::bounds::{BoundRows, BoundSums};
 use super::chains::{BATCH_VECTORS, GapSource, LaneChains, exact_signs, flip, join};
 use super::move_rule::{Move, MoveRule};
 use super::proposals::Proposals;
 use super::rest::{RestRows, RestState};
 use crate::gaps::GapContext;
+use crate::term_kinds::TermKinds;
 use crate::{Archive, Chains, Pass, Start, Unsupported, Vector};
 
+/// What a move must be tested against, beside the gaps.
+pub struct MoveRows<'w> {
+    moves: &'w Moves,
+    bounds: Option<BoundRows>,
+    rest: Option<RestRows<'w>>,
+}
+
+impl<'w> MoveRows<'w> {
+    pub fn new(graph: &'w Graph, moves: &'w Moves, kinds: &'w TermKinds) -> Self {
+        let bounds = (!kinds.bounds.is_empty()).then(|| BoundRows::new(graph, &kinds.bounds));
+        Self { moves, bounds, rest: kinds.has_rest().then(|| RestRows::new(graph, kinds)) }
+    }
+}
+
 /// Starts a group on the fewest vectors that hold it.
-pub fn start_moves<'e, F>(
-    context: &'e GapContext,
-    source: F,
-    (moves, rest): (&'e Moves, Option<&'e RestRows>),
-    start: Start,
-) -> Box<dyn Chains + 'e>
+pub fn start_moves<'e, F>(context: &'e GapContext, source: F, rows: &'e MoveRows, start: Start) -> Box<dyn Chains + 'e>
 where
     F: GapSource<1> + GapSource<2> + GapSource<4> + 'e,
 {
     match start.streams.len() {
-        ..=16 => MoveChains::<_, 1>::boxed(context, source, moves, rest, start),
-        17..=32 => MoveChains::<_, 2>::boxed(context, source, moves, rest, start),
-        _ => MoveChains::<_, 4>::boxed(context, source, moves, rest, start),
+        ..=16 => MoveChains::<_, 1>::boxed(context, source, rows, start),
+        17..=32 => MoveChains::<_, 2>::boxed(context, source, rows, start),
+        _ => MoveChains::<_, 4>::boxed(context, source, rows, start),
     }
 }
 
 struct MoveChains<'e, F, const V: usize> {
     lanes: LaneChains<'e, F, V>,
+    bounds: Option<BoundSums<'e, V>>,
     rest: Option<RestState<'e>>,
     proposals: Proposals<'e>,
     batch: Vec<Move>,
@@ -40,17 +52,25 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
     fn boxed(
         context: &'e GapContext,
         source: F,
-        moves: &'e Moves,
-        rest: Option<&'e RestRows>,
+        MoveRows { moves, bounds, rest }: &'e MoveRows,
         mut start: Start,
     ) -> Box<dyn Chains + 'e> {
-        let mut rest = rest.map(|rows| RestState::new(rows, context.simd, start.streams.len()));
+        let bounds = bounds.as_ref().map(|rows| BoundSums::new(rows, context.simd));
+        let rest = rest.as_ref().map(|rows| RestState::new(rows, context.simd, start.streams.len()));
         let lanes = LaneChains::new(context, source, &mut start);
-        if let Some(rest) = &mut rest {
-            rest.write(&start.states, lanes.in_use);
-        }
         let proposals = Proposals::new(moves, lanes.free.as_deref(), &mut start.streams[0]);
-        Box::new(Self { lanes, rest, proposals, batch: Vec::new() })
+        let mut chains = Self { lanes, bounds, rest, proposals, batch: Vec::new() };
+        chains.write_other_terms(&start.states);
+        Box::new(chains)
+    }
+
+    fn write_other_terms(&mut self, states: &[u64]) {
+        if let Some(bounds) = &mut self.bounds {
+            bounds.write(states);
+        }
+        if let Some(rest) = &mut self.rest {
+            rest.write(states, self.lanes.in_use);
+        }
     }
 
     /// Takes moves from the front of the list and tries them, until the `drawn` thresholds of each run are used. Returns the
@@ -71,14 +91,16 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
             let is_exchange = unit != partner;
             let on = join(states[unit]);
             let differing = if is_exchange { on ^ join(states[partner]) } else { u64::MAX };
-            let active = differing & free.map_or(in_use, |free| free[unit] & free[partner]);
-            if active == 0 {
+            let tried = differing & free.map_or(in_use, |free| free[unit] & free[partner]);
+            if tried == 0 {
                 // Without exchanges, a chain's draws must not depend on the others in its group.
                 used += usize::from(!is_exchange);
                 continue;
             }
             let position = used;
             used += 1;
+            let mut bounds = self.bounds.as_mut().filter(|bounds| bounds.reads([unit, partner]));
+            let active = tried & bounds.as_mut().map_or(u64::MAX, |bounds| bounds.make([unit, partner], tried, on));
             let mut gaps = source.gaps(simd, unit, states);
             if is_exchange {
                 // The partner's gap is found with the unit flipped, and its flip goes the other way.
@@ -122,6 +144,9 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
                 flip(simd, source, unit, &mut states[unit], active ^ kept);
             }
             flip(simd, source, partner, &mut states[partner], kept);
+            if let Some(bounds) = bounds.filter(|_| kept != tried) {
+                bounds.undo([unit, partner], tried ^ kept, on);
+            }
             changed |= kept;
         }
         changed
@@ -157,9 +182,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
 
     fn write(&mut self, states: &[u64]) {
         self.lanes.set_states(states);
-        if let Some(rest) = &mut self.rest {
-            rest.write(states, self.lanes.in_use);
-        }
+        self.write_other_terms(states);
     }
 
     fn archive(&mut self, archive: &mut Archive) {

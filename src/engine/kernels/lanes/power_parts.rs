@@ -10,6 +10,8 @@ pub trait Part: Pod + Send + Sync {
 
     fn add(&mut self, index: usize, value: f64);
 
+    fn values(&self) -> [f64; PART];
+
     /// That of the powers of sums + sign x rises, which replace the sums if they are kept.
     fn total<S: Simd, const IS_KEPT: bool>(
         simd: S,
@@ -31,6 +33,10 @@ impl Part for RealPart {
 
     fn add(&mut self, index: usize, value: f64) {
         self.0.as_flattened_mut()[index] += value;
+    }
+
+    fn values(&self) -> [f64; PART] {
+        bytemuck::cast(self.0)
     }
 
     #[inline(always)]
@@ -76,6 +82,10 @@ impl Part for WholePart {
 
     fn add(&mut self, index: usize, value: f64) {
         self.0[index] = self.0[index].wrapping_add(value as i32 as i16);
+    }
+
+    fn values(&self) -> [f64; PART] {
+        self.0.map(f64::from)
     }
 
     #[inline(always)]

@@ -28,6 +28,8 @@ pub trait PowerSums: Send {
     fn add_gaps(&mut self, unit: usize, on: u64, gaps: &mut [f64]);
 
     fn flip(&mut self, unit: usize, flips: u64, was_on: u64);
+
+    fn energies(&self) -> Vec<f64>;
 }
 
 pub fn power_rows(graph: &Graph, family: &PowerFamily) -> Box<dyn PowerRows> {
@@ -163,6 +165,13 @@ impl<P: Part> PowerSums for Sums<'_, P> {
 
     fn flip(&mut self, unit: usize, flips: u64, was_on: u64) {
         self.add(self.rows.rises_of(unit), flips, was_on);
+    }
+
+    fn energies(&self) -> Vec<f64> {
+        let Rows { exponent, weight, all_off, .. } = self.rows;
+        let power = |sum: f64| (1..*exponent).fold(sum, |power, _| power * sum);
+        let energy = |sums: &[P]| weight * sums.iter().flat_map(P::values).map(power).sum::<f64>();
+        self.sums.chunks(all_off.len()).map(energy).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use super::powers::{PowerRows, PowerSums, power_rows};
 use crate::formula::Lanes;
 use crate::gaps::GapContext;
 use crate::term_kinds::TermKinds;
+use crate::{Measurement, SimdLevel};
 
 pub struct SumRows<'t> {
     counts: CountRows<'t>,
@@ -21,6 +22,15 @@ impl<'t> SumRows<'t> {
     pub fn new(graph: &Graph, kinds: &'t TermKinds) -> Self {
         let powers = kinds.powers.iter().map(|family| power_rows(graph, family)).collect();
         Self { counts: CountRows::new(graph, &kinds.counts), powers }
+    }
+
+    /// Adds the powers to the energy of each chain.
+    pub fn add_powers(&self, simd: SimdLevel, states: &[u64], measured: &mut [Measurement]) {
+        for rows in &self.powers {
+            let mut sums = rows.start(simd);
+            sums.reset(states, low_bits(measured.len()));
+            measured.iter_mut().zip(sums.energies()).for_each(|(measured, energy)| measured.energy += energy);
+        }
     }
 
     /// The largest sizes of the values that are subtracted to find a unit's gap, in all.

@@ -73,7 +73,7 @@ struct ShiftedChains<'e> {
     chains: Vec<ShiftedChain>,
     /// The new bits of a run of blocks, which are all found from the old ones.
     new: Vec<u64>,
-    probabilities: ProbabilityCache,
+    probabilities: ProbabilityCache<'e>,
 }
 
 impl ShiftedChains<'_> {
@@ -122,7 +122,7 @@ impl Chains for ShiftedChains<'_> {
             self.build_layout(pass);
         }
         let layout = &self.layout.as_ref().expect("it has just been made").inner;
-        self.probabilities.set_rule(dynamics, temperature, self.engine.energy.couplings.step, layout.levels);
+        self.probabilities.set_rule(dynamics, temperature, self.engine.energy.couplings, layout.levels);
         let mut changed = 0;
         for (lane, chain) in self.chains.iter_mut().enumerate() {
             let probabilities = self.probabilities.at(chain.ratio);
@@ -173,9 +173,9 @@ impl Chains for ShiftedChains<'_> {
         let kind = energy.form.only_kind?;
         let units = energy.form.units() as f64;
         let measurement = |on| {
-            let [steps, count] = ChainBits { layout, on, simd: self.engine.simd }.sums(1..layout.blocks.len() - 2);
-            let magnetization = (kind.low() * units + kind.span() * count as f64) / units;
-            Measurement { energy: energy.of_half_steps(-steps as f64), magnetization }
+            let (steps, counts) = ChainBits { layout, on, simd: self.engine.simd }.sums(1..layout.blocks.len() - 2);
+            let magnetization = (kind.low() * units + kind.span() * counts.iter().sum::<u64>() as f64) / units;
+            Measurement { energy: energy.of_counts(-steps as f64, |class| counts[class] as f64), magnetization }
         };
         Some(self.on.iter().map(measurement).collect())
     }

@@ -140,8 +140,7 @@ pub struct UnitBlock {
     pub start: [MaskId; MAX_PLANES],
     /// The units whose offset is odd.
     pub odd: MaskId,
-    /// Whether some offset is even, and whether some is odd.
-    pub has_parity: [bool; 2],
+    pub classes: Range<u32>,
     /// One more than the highest level.
     pub levels: u8,
 }
@@ -150,6 +149,8 @@ pub struct ShiftLayout {
     pub places: Places,
     pub blocks: Vec<UnitBlock>,
     pub shifts: Vec<Shift<MaskId>>,
+    /// Each class that a block has, with its units.
+    pub classes: Vec<(u8, MaskId)>,
     /// Each is stored once, so that those of a uniform lattice stay in cache.
     pub masks: Vec<BlockMask>,
     pub levels: usize,
@@ -172,32 +173,41 @@ impl ShiftLayout {
         };
         let mut blocks = Vec::new();
         let mut all_shifts = Vec::new();
+        let mut all_classes = Vec::new();
         let by_block = shifts(form, couplings, &places, usize::MAX).expect("there is no limit");
         for (units, shifts) in units.chunks(BLOCK).zip(by_block) {
             let first = all_shifts.len() as u32;
             for Shift { source, taken, inverted } in shifts {
                 all_shifts.push(Shift { source, taken: id_of(taken), inverted: id_of(inverted) });
             }
-            let mut has_parity = [false; 2];
-            let mut levels = 0;
-            for &unit in units.iter().take_while(|&&unit| unit != u32::MAX) {
-                has_parity[usize::from(couplings.offsets[unit as usize] % 2 != 0)] = true;
-                levels = levels.max(couplings.levels(unit as usize));
+            let units = &units[..units.partition_point(|&unit| unit != u32::MAX)];
+            let first_class = all_classes.len() as u32;
+            for (members, class) in bit_planes(units, |unit| 1 << couplings.classes[unit]).into_iter().zip(0..) {
+                if members != [0; WORDS] {
+                    all_classes.push((class, id_of(members)));
+                }
             }
-            let [odd, start @ ..] = negated_offsets(couplings, units).map(&mut id_of);
-            blocks.push(UnitBlock { shifts: first..all_shifts.len() as u32, start, odd, has_parity, levels });
+            // -offset is twice the first margin, plus 1 if it is odd.
+            let [odd, start @ ..] = bit_planes(units, |unit| -couplings.offsets[unit] as u8).map(&mut id_of);
+            blocks.push(UnitBlock {
+                shifts: first..all_shifts.len() as u32,
+                start,
+                odd,
+                classes: first_class..all_classes.len() as u32,
+                levels: units.iter().map(|&unit| couplings.levels(unit as usize)).max().unwrap_or(0),
+            });
         }
         let levels = blocks.iter().map(|block| usize::from(block.levels)).max().unwrap_or(0);
-        Self { places, blocks, shifts: all_shifts, masks, levels }
+        Self { places, blocks, shifts: all_shifts, classes: all_classes, masks, levels }
     }
 }
 
-/// The bit planes of -offset, which is twice the first margin, plus 1 if it is odd.
-fn negated_offsets(couplings: &IntegerCouplings, units: &[u32]) -> [[u64; WORDS]; 1 + MAX_PLANES] {
+/// Those of a byte for each unit of a block.
+fn bit_planes(units: &[u32], byte: impl Fn(usize) -> u8) -> [[u64; WORDS]; 8] {
     // A byte for each word, so that one transposition serves them all.
     let mut square = [0; 64];
-    for (index, &unit) in units.iter().take_while(|&&unit| unit != u32::MAX).enumerate() {
-        square[index % 64] |= u64::from(-couplings.offsets[unit as usize] as u8) << (8 * (index / 64));
+    for (index, &unit) in units.iter().enumerate() {
+        square[index % 64] |= u64::from(byte(unit as usize)) << (8 * (index / 64));
     }
     transpose(&mut square);
     std::array::from_fn(|plane| std::array::from_fn(|word| square[8 * word + plane]))

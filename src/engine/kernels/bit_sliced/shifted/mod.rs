@@ -33,8 +33,8 @@ impl Kernel for ShiftedWords {
         EngineKind::Sparse
     }
 
-    fn field_error(&self, _: &Workload) -> f64 {
-        0.0
+    fn field_error(&self, work: &Workload) -> f64 {
+        work.integer_couplings().map_or(0.0, |couplings| couplings.error())
     }
 
     fn costs(&self, work: &Workload) -> Option<Costs> {
@@ -47,6 +47,7 @@ impl Kernel for ShiftedWords {
         let counted = if is_wanted { blocks_and_shifts(form, couplings) } else { None };
         let [blocks, shifts] = counted.unwrap_or([form.units() as f64, couplings.count as f64]);
         let units = work.units();
+        let more_draws: f64 = couplings.units_with_residuals().map(|units| 2.0 * units.min(blocks)).sum();
         let chains = work.simulation.chains();
         let replicas = work.replicas() as f64;
         let in_place = 40.0 + 15.0 * blocks + 4.0 * shifts;
@@ -61,7 +62,7 @@ impl Kernel for ShiftedWords {
             is_suited: counted.is_some(),
             layout: "bit-sliced along a lattice",
             reason: Some("and the weights are small multiples of one size, on a graph that repeats".into()),
-            sweep: replicas * (130.0 + 90.0 * blocks + 4.0 * shifts),
+            sweep: replicas * (130.0 + 90.0 * blocks + 25.0 * more_draws + 4.0 * shifts),
             measurement: [of_chains, replicas * in_place],
             start: 1.0,
             grouping: Grouping::Any,

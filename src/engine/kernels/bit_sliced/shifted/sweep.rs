@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::layout::{MaskId, Shift, ShiftLayout, UnitBlock, WORDS};
 use crate::SimdLevel;
+use crate::integer_couplings::MAX_CLASSES;
 use crate::kernels::bit_sliced::decide::{Levels, MAX_PLANES, increment};
 use crate::kernels::bit_sliced::probabilities::FlipProbabilities;
 use crate::kernels::bit_sliced::sfc::{Sfc, SfcState};
@@ -28,6 +29,11 @@ impl ChainBits<'_> {
     #[inline(always)]
     fn shifts(&self, block: &UnitBlock) -> &[Shift<MaskId>] {
         &self.layout.shifts[block.shifts.start as usize..block.shifts.end as usize]
+    }
+
+    #[inline(always)]
+    fn classes(&self, block: &UnitBlock) -> &[(u8, MaskId)] {
+        &self.layout.classes[block.classes.start as usize..block.classes.end as usize]
     }
 
     #[inline(always)]
@@ -83,7 +89,7 @@ impl ChainBits<'_> {
         let mut levels = Levels::<S, LEVELS>::new(simd);
         for (new, number) in new.chunks_exact_mut(WORDS).zip(first..) {
             let block = &self.layout.blocks[number];
-            let count = probabilities.levels().min(block.levels.into());
+            let count = probabilities.levels.min(block.levels.into());
             for part in (0..WORDS).step_by(S::u64s::LEN) {
                 let on = load(simd, self.on, WORDS * number + part);
                 let free = load(simd, free, WORDS * number + part);
@@ -95,9 +101,8 @@ impl ChainBits<'_> {
                         5..=16 => levels.classify(self.margin::<S, 5>(simd, block, part), odd, count),
                         _ => levels.classify(self.margin::<S, MAX_PLANES>(simd, block, part), odd, count),
                     }
-                    for parity in usize::from(!block.has_parity[0])..1 + usize::from(block.has_parity[1]) {
-                        let alike = if parity == 1 { odd } else { !odd };
-                        flipped ^= levels.flips(probabilities, parity == 1, on, free & alike, rng);
+                    for &(class, members) in self.classes(block) {
+                        flipped ^= levels.flips(probabilities, class, on, free & self.mask(simd, members, part), rng);
                     }
                 }
                 flipped.store_slice(&mut new[part..][..S::u64s::LEN]);
@@ -105,21 +110,23 @@ impl ChainBits<'_> {
         }
     }
 
-    /// Over the units that are on: the sum of c_i + gap_i, in steps, and their number.
-    pub fn sums(self, blocks: Range<usize>) -> [i64; 2] {
+    /// Over the units that are on: the sum of c_i + gap_i, in steps and without the residuals, and their number in each class.
+    pub fn sums(self, blocks: Range<usize>) -> (i64, [u64; MAX_CLASSES]) {
         dispatch!(self.simd.level, simd => self.sum_blocks(simd, blocks))
     }
 
     /// c_i + gap_i is the unit's set input bits, plus its inverted ones, minus its offset. The sums may wrap.
     #[inline(always)]
-    fn sum_blocks<S: Simd>(self, simd: S, blocks: Range<usize>) -> [i64; 2] {
+    fn sum_blocks<S: Simd>(self, simd: S, blocks: Range<usize>) -> (i64, [u64; MAX_CLASSES]) {
         let mut steps = S::u64s::splat(simd, 0);
-        let mut count = steps;
+        let mut counts = [steps; MAX_CLASSES];
         for number in blocks {
             let block = &self.layout.blocks[number];
             for part in (0..WORDS).step_by(S::u64s::LEN) {
                 let on = load(simd, self.on, WORDS * number + part);
-                count += on.count_ones();
+                for &(class, members) in self.classes(block) {
+                    counts[usize::from(class)] += (on & self.mask(simd, members, part)).count_ones();
+                }
                 for shift in self.shifts(block) {
                     steps += (on & self.input(simd, shift, part)).count_ones();
                     steps += (on & self.mask(simd, shift.inverted, part)).count_ones();
@@ -131,7 +138,11 @@ impl ChainBits<'_> {
                 }
             }
         }
-        [steps.reduce_sum() as i64, count.reduce_sum() as i64]
+        let mut totals = [0; MAX_CLASSES];
+        for (total, counts) in totals.iter_mut().zip(counts) {
+            *total = counts.reduce_sum();
+        }
+        (steps.reduce_sum() as i64, totals)
     }
 }
 
