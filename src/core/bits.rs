@@ -179,15 +179,13 @@ impl BitRows {
 /// One lane of up to 64 words, as the bits of one.
 #[inline]
 pub fn lane_bits(words: &[u64], lane: usize) -> u64 {
-    // Four sums side by side can share a vector.
-    let (fours, rest) = words.as_chunks::<4>();
-    let mut sums: [u64; 4] = std::array::from_fn(|index| rest.get(index).map_or(0, |word| word >> lane & 1));
-    for four in fours.iter().rev() {
-        for (sum, word) in sums.iter_mut().zip(four) {
-            *sum = *sum << 4 | word >> lane & 1;
-        }
+    let of_eight = |words: &[u64]| (0..).zip(words).fold(0, |bits, (index, word)| bits | (word >> lane & 1) << index);
+    let (eights, rest) = words.as_chunks::<8>();
+    let mut bits = 0;
+    for (index, eight) in eights.iter().enumerate() {
+        bits |= of_eight(eight) << (8 * index);
     }
-    sums[0] | sums[1] << 1 | sums[2] << 2 | sums[3] << 3
+    if rest.is_empty() { bits } else { bits | of_eight(rest) << (8 * eights.len()) }
 }
 
 #[inline]

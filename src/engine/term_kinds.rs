@@ -80,6 +80,13 @@ impl TermKinds {
         !self.counts.is_empty() || !self.powers.is_empty()
     }
 
+    /// The counts, and any powers of whole sums, change by whole multiples of these.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        let tables = self.counts.chunk_by(|a, b| Arc::ptr_eq(&a.cells, &b.cells) && a.factor == b.factor);
+        let cells = tables.flat_map(|alike| alike[0].cells.iter().map(|cell| cell * alike[0].factor));
+        cells.chain(self.powers.iter().map(|family| family.weight))
+    }
+
     pub fn has_rest(&self) -> bool {
         !self.rest.is_polynomial()
     }
@@ -102,6 +109,10 @@ impl TermKinds {
 }
 
 impl PowerFamily {
+    pub fn is_whole(&self) -> bool {
+        self.sums.iter().flat_map(|sum| sum.iter()).all(|term| term.weight.fract() == 0.0)
+    }
+
     /// For one update of one chain.
     pub fn cycles(&self) -> f64 {
         30.0 + 0.15 * self.sums.len() as f64
@@ -143,8 +154,11 @@ struct Tabulator<'t> {
     /// Many different tables would take longer to fill than they save.
     cells_left: f64,
     /// The terms of a loop mostly share one table.
-    last: Option<(&'t Function, [f64; 2], Arc<[f64]>)>,
+    last: Option<KnownTable<'t>>,
 }
+
+/// A function, the range of its sum, and its values.
+type KnownTable<'t> = (&'t Function, [f64; 2], Arc<[f64]>);
 
 impl<'t> Tabulator<'t> {
     /// `None` unless the term is one finite function of a whole sum with few values.

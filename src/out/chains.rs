@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use ebmc_algorithms::plan::Plan;
 use ebmc_algorithms::sample::ChainStore;
+use ebmc_core::graph::Simulation;
 use ebmc_core::model::Failure;
-use ebmc_engine::KERNELS;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -16,7 +16,6 @@ use super::checkpoint_file::CheckpointFile;
 use super::encoding::{ByteArrays, Notes, Saved};
 use super::fingerprint::{Fingerprint, Part};
 use super::migration::{self, Phrases};
-use crate::run::PlanOn;
 
 /// The least time between two writes of the file. A group is kept twice as often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -75,34 +74,42 @@ pub fn stored_mismatch(path: &Path, run: &Fingerprint) -> Option<String> {
 /// The run's, with what the plan decides of the archives.
 fn fingerprint_of(run: &Fingerprint, plan: &Plan) -> Fingerprint {
     let intervals = [plan.interval, plan.ladder_interval.unwrap_or(0), plan.swap_interval, plan.stop_interval];
-    let fingerprint = run.clone().with(Part::Kernel, kernel_name(plan)).with(Part::Intervals, format!("{intervals:?}"));
+    let fingerprint =
+        run.clone().with(Part::Kernel, plan.kernel_name()).with(Part::Intervals, format!("{intervals:?}"));
     if plan.omits_constant { fingerprint.with(Part::Constant, "left out") } else { fingerprint }
 }
 
-fn kernel_name(plan: &Plan) -> String {
-    format!("{} {}", plan.engine(), plan.costs.layout)
+/// That of the chains in the file, if they are of this run.
+pub fn stored_kernel(path: &Path, run: &Fingerprint) -> Option<String> {
+    let stored = Saved::<ChainNotes>::read(path).ok()??.fingerprint;
+    stored.get(Part::Kernel).filter(|_| run.mismatch(&stored).is_none()).map(String::from)
 }
 
-/// The plan that the chains were saved under. Its kernel need not be the fastest that there is now.
-fn stored_plan(stored: &Saved<ChainNotes>, plan: &Plan, plan_on: PlanOn) -> Option<Plan> {
-    let name = stored.fingerprint.get(Part::Kernel)?;
-    let mut plans = [plan.clone()].into_iter().chain(KERNELS.iter().filter_map(|&kernel| plan_on(kernel)));
-    let plan = plans.find(|plan| kernel_name(plan) == name)?;
-    let [interval, of_ladder, swap_interval, stop_interval] =
+/// The plan, with the groups and the intervals that the chains were saved under.
+fn stored_plan(stored: &Saved<ChainNotes>, simulation: &Simulation, plan: &Plan) -> Option<Plan> {
+    let [interval, of_ladder, between_swaps, stop_interval] =
         serde_json::from_str(stored.fingerprint.get(Part::Intervals)?).ok()?;
-    let ladder_interval = plan.ladder_interval.and(Some(of_ladder));
-    Some(Plan { group: stored.notes.group_size, interval, ladder_interval, swap_interval, stop_interval, ..plan })
+    // With other swaps, a ladder is tuned to other temperatures than the chains have.
+    let is_tuned = simulation.ladder().is_some_and(|ladder| ladder.is_tuned);
+    Some(Plan {
+        group: stored.notes.group_size,
+        interval,
+        ladder_interval: plan.ladder_interval.and(Some(of_ladder)),
+        swap_interval: if is_tuned { plan.swap_interval } else { between_swaps },
+        stop_interval,
+        ..plan.clone()
+    })
 }
 
 /// What the file holds, if it is there, and its plan. An error says why it cannot be used.
 fn take_up(
     file: &CheckpointFile,
     run: &Fingerprint,
+    simulation: &Simulation,
     plan: &Plan,
-    plan_on: PlanOn,
 ) -> Result<Option<(Saved<ChainNotes>, Plan)>, String> {
     let Some(stored) = Saved::read(&file.path())? else { return Ok(None) };
-    let plan = stored_plan(&stored, plan, plan_on).unwrap_or_else(|| plan.clone());
+    let plan = stored_plan(&stored, simulation, plan).unwrap_or_else(|| plan.clone());
     if let Some(reason) = fingerprint_of(run, &plan).mismatch(&stored.fingerprint) {
         return Err(reason);
     }
@@ -116,10 +123,10 @@ impl ChainFile {
     pub fn open(
         file: CheckpointFile,
         run: &Fingerprint,
-        (plan, plan_on): (&mut Plan, PlanOn),
+        (simulation, plan): (&Simulation, &mut Plan),
         is_resuming: bool,
     ) -> (Self, Option<String>) {
-        let stored = if is_resuming { take_up(&file, run, plan, plan_on) } else { Ok(None) };
+        let stored = if is_resuming { take_up(&file, run, simulation, plan) } else { Ok(None) };
         let reason = stored.as_ref().err().cloned();
         let saved = match stored {
             Ok(Some((stored, stored_plan))) => {

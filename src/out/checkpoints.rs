@@ -8,11 +8,11 @@ use ebmc_algorithms::learn::{Checkpoint, CheckpointStore, Epoch, Snapshot};
 use ebmc_algorithms::plan::Plan;
 use ebmc_algorithms::sample::ChainStore;
 use ebmc_core::diagnostic::{Code, Diagnostic};
-use ebmc_core::graph::{Action, Backprop, Role, Training};
+use ebmc_core::graph::{Action, Backprop, Role, Simulation, Training};
 use ebmc_core::model::{Learned, Model};
 use serde::{Deserialize, Serialize};
 
-use super::chains::ChainFile;
+use super::chains::{ChainFile, stored_kernel};
 use super::checkpoint_file::CheckpointFile;
 use super::claim::Claim;
 use super::encoding::{Notes, Saved};
@@ -20,7 +20,7 @@ use super::fingerprint::{Fingerprint, Part};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::names::TRAINING_CHECKPOINT;
-use crate::run::{Checkpointer, Compiled, PlanOn, Spec, weights};
+use crate::run::{Checkpointer, Compiled, Spec, weights};
 
 /// The time between saves. It is longer if saving would otherwise take over a twentieth of the run.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -176,9 +176,15 @@ impl TrainingFile {
 }
 
 impl Checkpointer for Checkpoints<'_> {
-    fn chains(&mut self, step: &str, plan: &mut Plan, plan_on: PlanOn) -> Option<Box<dyn ChainStore>> {
+    fn stored_kernel(&mut self, step: &str) -> Option<String> {
         let is_resuming = self.manifest.safeguards.is_resuming;
-        let (file, unusable) = ChainFile::open(self.file(step), &self.claim.fingerprint, (plan, plan_on), is_resuming);
+        if is_resuming { stored_kernel(&self.file(step).path(), &self.claim.fingerprint) } else { None }
+    }
+
+    fn chains(&mut self, step: &str, simulation: &Simulation, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
+        let is_resuming = self.manifest.safeguards.is_resuming;
+        let (file, unusable) =
+            ChainFile::open(self.file(step), &self.claim.fingerprint, (simulation, plan), is_resuming);
         unusable.iter().for_each(|reason| self.warn_of_fresh_start(step, reason));
         self.resumed_seconds += file.elapsed().as_secs_f64();
         Some(Box::new(file))

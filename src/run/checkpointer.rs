@@ -4,16 +4,18 @@ use ebmc_algorithms::learn::{Checkpoint, CheckpointStore};
 use ebmc_algorithms::plan::Plan;
 use ebmc_algorithms::sample::ChainStore;
 use ebmc_core::diagnostic::Diagnostic;
-use ebmc_core::graph::Training;
+use ebmc_core::graph::{Simulation, Training};
 use ebmc_core::model::Model;
-use ebmc_engine::Kernel;
-
-pub type PlanOn<'p> = &'p dyn Fn(&'static dyn Kernel) -> Option<Plan>;
 
 /// Keeps the checkpoints of training and of simulations.
 pub trait Checkpointer: CheckpointStore<Diagnostic> {
-    /// It may replace the plan with that of an earlier run. `plan_on` plans the step on any kernel that can run it.
-    fn chains(&mut self, _step: &str, _plan: &mut Plan, _plan_on: PlanOn) -> Option<Box<dyn ChainStore>> {
+    /// The [name](Plan::kernel_name) of the kernel that an earlier run's chains are to go on with.
+    fn stored_kernel(&mut self, _step: &str) -> Option<String> {
+        None
+    }
+
+    /// It may give the plan the groups and the intervals of an earlier run.
+    fn chains(&mut self, _step: &str, _simulation: &Simulation, _plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
         None
     }
 }

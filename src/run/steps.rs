@@ -259,16 +259,23 @@ impl Compiled {
         context: Context,
         checkpoints: &mut dyn Checkpointer,
     ) -> Result<Simulated<'r>, Failure> {
+        let stored_kernel = checkpoints.stored_kernel(name);
         let simulation = match simulation.ladder() {
             Some(ladder) if ladder.is_tuned => {
-                Cow::Owned(sample::tune(model, simulation, ladder, self.settings, context)?)
+                let tune = |kernel| sample::tune(model, simulation, ladder, (self.settings, kernel), context);
+                let tuned = tune(None)?;
+                // Chains that were saved on another kernel need the ladder that it gave.
+                let is_other = |name: &&str| *name != Plan::for_model(model, &tuned, self.settings).kernel_name();
+                match stored_kernel.as_deref().filter(is_other) {
+                    Some(kernel) => Cow::Owned(tune(Some(kernel))?),
+                    None => Cow::Owned(tuned),
+                }
             }
             _ => Cow::Borrowed(simulation),
         };
         let work = Workload::of_model(model, &simulation);
-        let mut plan = Plan::cheapest(&work, self.settings);
-        let plan_on = |kernel| Plan::with_kernel(&work, self.settings, kernel);
-        let store = checkpoints.chains(name, &mut plan, &plan_on);
+        let mut plan = Plan::preferring(stored_kernel.as_deref(), &work, self.settings);
+        let store = checkpoints.chains(name, &simulation, &mut plan);
         context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
         let sampled = sample::simulate_from(None, &work, &plan, Context { store: store.as_deref(), ..context })?;
         drop(work);

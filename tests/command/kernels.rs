@@ -15,7 +15,7 @@ fn a_lattice_has_one_energy_on_each_sparse_kernel_and_any_threads() {
     );
     for (flags, side, kernel) in [
         ("", 272.0, "bit-sliced along a lattice"),
-        ("--set h=1e-9", 272.0, "one colour across the lanes"),
+        ("--set h=1e-9 --set n=4", 272.0, "one colour across the lanes"),
         ("--set n=100 --set L=32", 32.0, "bit-sliced"),
         ("--set n=100 --set L=32 --set h=1e-9", 32.0, "compressed rows"),
     ] {

@@ -57,6 +57,7 @@ fn simulations_end_with_the_arrays_of_an_unbroken_run() {
         "lattice-gas",
         "magnet",
         "tempered-glass",
+        "tuned-glass",
         "potts",
     ] {
         let (sandbox, unbroken) = unfinished(name);

@@ -353,6 +353,22 @@ fn large_powers_descend_as_the_formula_does() {
     }
 }
 
+/// The terms are whole numbers of tenths, which f64 cannot hold.
+#[test]
+fn ties_among_tables_powers_and_exchanges_are_not_taken_for_descents() {
+    for (units, more) in [(30, ""), (14, "constraint c = sum(s) == 2")] {
+        let text = format!(
+            "data p = random_patterns(40, {units})\nunits s: spin[{units}]\n{more}\n\
+             energy = 0.3 * sum(s[i] * s[i + 1] for i in range({units} - 1)) + 0.1 * abs(sum(s)) - 0.1 * sum(dot(row, s)^3 for row in p)\n\
+             simulate hopfield(order = sequential)"
+        );
+        let case = Case::new(&text, 1);
+        let [in_lanes, in_f64] = case.backends()[..] else { panic!("{text}") };
+        assert!(in_lanes.kernel.costs(&Workload::of_model(&case.model, &case.simulation)).unwrap().is_suited);
+        assert!(case.run(in_lanes, 1).states == case.run(in_f64, 1).states, "{text}");
+    }
+}
+
 /// The pairs set the kernel's unit of energy, and the other terms are far from it.
 #[test]
 fn terms_of_any_size_keep_their_weight_beside_each_other() {

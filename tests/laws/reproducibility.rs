@@ -67,3 +67,13 @@ fn threads_change_nothing_for_one_chain_of_a_large_lattice() {
         assert!(is_the_same_on_any_threads(&trial, Backend::of(kernel)), "{kernel:?}");
     }
 }
+
+/// The same for bit-sliced words, whose chunks are larger.
+#[test]
+fn threads_change_nothing_for_one_chain_of_a_million_spins() {
+    let text = "units x: spin[1024, 1024]\nconnect c = lattice(x)\nenergy = -coupling(c, weights = 1)\n\
+                simulate gibbs(temperature = 2, chains = 1, sweeps = 2)";
+    let trial = Trial::new(text, 1);
+    let kernel = trial.kernels().into_iter().find(|kernel| format!("{kernel:?}") == "ShiftedWords").unwrap();
+    assert!(is_the_same_on_any_threads(&trial, Backend::of(kernel)));
+}

@@ -134,7 +134,7 @@ fn training_on_a_kernel_resumes_after_any_update() {
 fn training_on_a_kernel_is_the_same_on_any_threads() {
     for model in [
         "units v: spin[8, 8]\nconnect c = lattice(v)",
-        "units v: binary[64]\nunits h: hidden spin[5]\nconnect c = full(h)\nconnect d = bipartite(v, h)\nconnect e = full(v)",
+        "units v: binary[64]\nunits h: hidden spin[40]\nconnect c = lattice(h)\nconnect d = bipartite(v, h)\nconnect e = full(v)",
         "units v: categorical(9)[64]\nconnect c = lattice(v)",
         "units u: input binary[4]\nunits v: gaussian[60]\nconnect c = lattice(v)\nconnect d = bipartite(u, v)",
     ] {
@@ -143,6 +143,17 @@ fn training_on_a_kernel_is_the_same_on_any_threads() {
         let trial = Trial::new(&format!("{model}\n{rows}\nlearn {rule} on rows"), 1);
         assert!(is_on_a_kernel(&trial), "{model}");
         assert!(is_the_same_on_any_threads(&trial), "{model}");
+    }
+}
+
+#[test]
+fn sweeps_of_a_fully_connected_layer_are_the_same_on_any_threads() {
+    let rows = "data rows = [[floor(uniform(0, 2)) for j in range(70)] for i in range(150)]";
+    for hidden in ["", "units h: hidden spin[5]\nconnect d = full(h)\nconnect e = bipartite(v, h)"] {
+        let rule = "pcd(epochs = 2, k = 3, batch = 150, rate = 0.01, positive = gibbs)";
+        let model = format!("units v: binary[70]\nconnect c = full(v)\n{hidden}");
+        let trial = Trial::new(&format!("{model}\n{rows}\nlearn {rule} on rows"), 1);
+        assert!(!is_on_a_kernel(&trial) && is_the_same_on_any_threads(&trial), "{model}");
     }
 }
 

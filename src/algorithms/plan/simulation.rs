@@ -78,6 +78,19 @@ impl Plan {
         self.kernel.kind().name()
     }
 
+    /// Checkpoints hold it, so it must not change.
+    pub fn kernel_name(&self) -> String {
+        format!("{} {}", self.engine(), self.costs.layout)
+    }
+
+    /// On the kernel of this name if that can run the step, and otherwise on the cheapest.
+    pub fn preferring(name: Option<&str>, work: &Workload, settings: Settings) -> Self {
+        let cheapest = Self::cheapest(work, settings);
+        let Some(name) = name.filter(|&name| name != cheapest.kernel_name()) else { return cheapest };
+        let mut plans = KERNELS.iter().filter_map(|&kernel| Self::with_kernel(work, settings, kernel));
+        plans.find(|plan| plan.kernel_name() == name).unwrap_or(cheapest)
+    }
+
     pub fn cheapest(work: &Workload, settings: Settings) -> Self {
         let (kind, why) = match work.graph.formulas.general() {
             Some(_) => {

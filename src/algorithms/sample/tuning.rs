@@ -5,9 +5,10 @@
 
 use ebmc_core::graph::{Ladder, PartialStates, Rule, Simulation};
 use ebmc_core::model::{Failure, Model};
+use ebmc_engine::Workload;
 use statrs::function::erf::erfc_inv;
 
-use super::driver::{Context, simulate};
+use super::driver::{Context, simulate_from};
 use crate::plan::{Detail, Plan, Settings};
 
 /// Near this rate, a replica makes the most round trips for the work (Syed and others 2022).
@@ -15,12 +16,12 @@ const SWAP_RATE: f64 = 0.45;
 const MAX_REPLICAS: usize = 256;
 const MIN_TRIAL_SWEEPS: usize = 200;
 
-/// The same step with a tuned ladder. The trials take as many sweeps as its warm-up.
+/// The same step with a tuned ladder. The trials take as many sweeps as its warm-up, and prefer any kernel that is named.
 pub fn tune(
     model: &Model,
     step: &Simulation,
     ladder: &Ladder,
-    settings: Settings,
+    (settings, kernel_name): (Settings, Option<&str>),
     context: Context,
 ) -> Result<Simulation, Failure> {
     let mut ladder = ladder.clone();
@@ -37,10 +38,11 @@ pub fn tune(
             cues: cues.clone(),
             ..Simulation::annealing()
         };
-        let plan = Plan::for_model(model, &simulation, Settings { detail: Detail::Summary, ..settings });
+        let work = Workload::of_model(model, &simulation);
+        let plan = Plan::preferring(kernel_name, &work, Settings { detail: Detail::Summary, ..settings });
         let context = Context { key: context.key.child(&format!("trial {trial}")), store: None, ..context };
         context.observer.begin("spacing the replicas", (simulation.chains() as u64).saturating_mul(sweeps as u64));
-        let sampled = simulate(model, &simulation, &Plan { ladder_interval: None, ..plan }, context)?;
+        let sampled = simulate_from(None, &work, &Plan { ladder_interval: None, ..plan }, context)?;
         let temperatures = respaced(&sampled.temperatures, &sampled.swap_rates);
         ladder.replicas = temperatures.len();
         ladder.temperatures = Some(temperatures.into());

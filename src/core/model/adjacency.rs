@@ -1,6 +1,6 @@
 //! Adjacency lists in compressed sparse row (CSR) form. Each edge has an entry in the rows of both its ends.
 
-use crate::rows::{Rows, RowsView};
+use crate::rows::Rows;
 
 #[derive(Debug, Clone)]
 pub struct Adjacency<T>(Rows<T>);
@@ -16,9 +16,8 @@ impl<T: Copy + Default> Adjacency<T> {
         }))
     }
 
-    #[inline(always)]
-    pub fn rows(&self) -> RowsView<'_, T> {
-        self.0.view()
+    pub fn into_rows(self) -> Rows<T> {
+        self.0
     }
 
     /// `rewrite` is given each row, and a list to append what replaces it to.

@@ -88,6 +88,13 @@ impl FormulaModel {
         self.energy_at(values, &self.evaluate(values))
     }
 
+    /// It is 0 if rounding leaves its sign in doubt.
+    pub fn energy_change(&self, from: &[f64], to: &[f64]) -> f64 {
+        let change = self.precise_energy(to) - self.precise_energy(from);
+        let tie = change.error.min(self.terms.resolution.negligible_beside_huge_terms());
+        if change.value().abs() <= tie { 0.0 } else { change.value() }
+    }
+
     fn energy_at(&self, values: &[f64], nodes: &[Precise]) -> Precise {
         let of_formulas = self.general().energy.precise_value(nodes);
         self.built_in.precise_energy(values) - self.removed_constant + of_formulas
@@ -175,14 +182,12 @@ impl LocalFields for FormulaFields<'_> {
                 gap.add(monomial.weight * factors.product::<f64>());
             }
         } else {
-            let mut values: Vec<f64> = (0..graph.slots()).map(value).collect();
             let [from, to] = states.map(|state| {
+                let mut values: Vec<f64> = (0..graph.slots()).map(value).collect();
                 domain.write(state, &mut values[layer.slots_of(unit)]);
-                self.model.precise_energy(&values)
+                values
             });
-            let difference = from - to;
-            let tie = difference.error.min(terms.resolution.negligible_beside_huge_terms());
-            gap.add(if difference.value().abs() <= tie { 0.0 } else { difference.value() });
+            gap.add(self.model.energy_change(&to, &from));
         }
         gap.total() / kind.span()
     }

@@ -49,8 +49,13 @@ mod tests {
                 let items = stratified_sample(repeat_n(1.0, 1200 * step), 1200);
                 assert_eq!(items.len(), 1200);
                 for class in 0..period {
-                    let share = items.iter().filter(|&item| item % period == class).count() * period;
-                    assert!((1080..=1320).contains(&share), "class {class} of {period}, one item in {step}: {share}");
+                    let found = items.iter().filter(|&item| item % period == class).count() as f64;
+                    // Four standard deviations of a random sample's count.
+                    let expected = 1200.0 / period as f64;
+                    assert!(
+                        (found - expected).abs() < 4.0 * expected.sqrt(),
+                        "class {class} of {period}, one in {step}"
+                    );
                 }
             }
         }

@@ -57,7 +57,11 @@ impl Kernel for BitSliced {
             layout: "bit-sliced",
             reason: Some("and the weights are small multiples of one size, so a field is a count of bits".into()),
             sweep: words(work.replicas()) * (1000.0 + 8.0 * units + 4.0 * drawn_twice + 0.9 * bits),
-            measurement: work.measurement(|chains| IntegerEnergy::cycles(work, chains)),
+            // After a swap of temperatures, the probabilities are laid out again.
+            measurement: [
+                IntegerEnergy::cycles(work, work.simulation.chains()),
+                IntegerEnergy::cycles(work, work.replicas()) + words(work.replicas()) * (2.0 * units + 4000.0),
+            ],
             start: 1.0,
             // The chains of a word draw from the same generators.
             grouping: Grouping::Fixed(LANES),

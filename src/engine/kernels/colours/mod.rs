@@ -20,6 +20,8 @@ use crate::{AnyEngine, Costs, EngineKind, Grouping, Kernel, SimdLevel, Workload}
 
 /// Enough to fill the lanes, and few enough to number in 32 bits.
 const UNITS: Range<usize> = 512..100_000_000;
+/// With more chains another kernel is chosen, so the weights are not scanned for a cheaper measurement.
+const MAX_CHAINS: usize = 32;
 
 #[derive(Debug)]
 pub struct Colours;
@@ -35,7 +37,10 @@ impl Kernel for Colours {
         }
         let units = work.units();
         let loads = neighbour_loads(work.graph);
-        let is_in_place = work.integer_couplings().is_some_and(|couplings| !couplings.has_residuals());
+        let is_in_place = match work.integer_couplings() {
+            Some(couplings) => !couplings.has_residuals(),
+            None => work.simulation.chains() <= MAX_CHAINS && work.scale().is_some_and(|scale| scale.fits_i8),
+        };
         // Under a schedule, most measurements find a new best state, which must be read.
         let in_place = loads + units * if work.simulation.is_stationary() { 0.2 } else { 4.0 };
         Some(Costs {

@@ -193,7 +193,7 @@ pub fn flip<S: Simd, const V: usize>(
 /// Replaces the uncertain gaps of one vector with their true signs.
 #[cold]
 #[inline(never)]
-pub fn exact_signs<const V: usize>(
+fn exact_signs<const V: usize>(
     context: &GapContext,
     mut gaps: [f32; 16],
     uncertain: u64,

@@ -9,6 +9,7 @@ use fearless_simd::{f32x16, prelude::*};
 use super::chains::{GapSource, Word, join, split};
 use super::factor::{Bit, Factor, add_gap, lanes_of};
 use super::weight::Weight;
+use super::weight_rows::{WeightRows, WeightRowsView};
 use crate::SimdLevel;
 use crate::scale::{GapRange, Scale};
 
@@ -50,74 +51,81 @@ impl GapTerms {
         ranges
     }
 
+    /// Every gap is a sum of some of these.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.factors.iter().flatten().map(|factor| factor.weight).chain(self.constants.iter().copied())
+    }
+
     pub fn scale(&self) -> Scale {
-        Scale::of_gaps(&self.ranges(), 1.0, |common| {
-            let weights = self.factors.iter().flatten().map(|factor| factor.weight);
-            weights.chain(self.constants.iter().copied()).for_each(|value| common.include(value))
-        })
+        Scale::of_gaps(&self.ranges(), 1.0, |common| self.values().for_each(|value| common.include(value)))
     }
 
     pub fn rows<W: Weight>(&self, scale: &Scale) -> FactorRows<W> {
-        let mut rows = FactorRows {
-            constants: self.constants.iter().map(|&constant| W::of(scale.apply(constant))).collect(),
-            neighbours: Rows::default(),
-            has_products: false,
-            parities: Rows::default(),
-            conjunctions: Rows::default(),
-            long: Rows::default(),
-        };
+        let mut neighbours = Rows::default();
+        let mut products =
+            ProductRows { parities: Rows::default(), conjunctions: Rows::default(), long: Rows::default() };
         for factors in &self.factors {
-            let mut neighbours = Vec::new();
+            let mut singles = Vec::new();
             let mut parities = Vec::new();
             let mut conjunctions = Vec::new();
             let mut long = Vec::new();
             for Factor { weight, all, odd } in factors {
                 let weight = W::of(scale.apply(*weight));
                 match (&all[..], &odd[..]) {
-                    (&[a], []) | ([], &[a]) => neighbours.push((a / 2, weight)),
+                    (&[a], []) | ([], &[a]) => singles.push((a / 2, weight)),
                     ([], &[a, b]) => parities.push(([a, b], weight)),
                     (&[a, b], []) | (&[a], &[b]) => conjunctions.push(([a, b], weight)),
                     _ => long.push(Factor { weight, all: all.clone(), odd: odd.clone() }),
                 }
             }
-            rows.has_products |= neighbours.len() < factors.len();
-            rows.neighbours.push(neighbours);
-            rows.parities.push(parities);
-            rows.conjunctions.push(conjunctions);
-            rows.long.push(long);
+            neighbours.push(singles);
+            products.parities.push(parities);
+            products.conjunctions.push(conjunctions);
+            products.long.push(long);
         }
-        rows
+        let has_products = neighbours.entries().len() < self.factors.iter().map(Vec::len).sum();
+        let constants = self.constants.iter().map(|&constant| W::of(scale.apply(constant))).collect();
+        FactorRows { pairs: WeightRows::of_rows(constants, neighbours), products: has_products.then_some(products) }
     }
 }
 
-/// Factors of up to three units have rows of their own, whose loops have no inner loop.
 pub struct FactorRows<W> {
-    constants: Vec<W>,
-    neighbours: Rows<(u32, W)>,
-    /// Whether any of the other rows has an entry.
-    has_products: bool,
+    pairs: WeightRows<W>,
+    products: Option<ProductRows<W>>,
+}
+
+/// Factors of two other units have rows of their own, whose loops have no inner loop.
+struct ProductRows<W> {
     parities: Rows<([Bit; 2], W)>,
     conjunctions: Rows<([Bit; 2], W)>,
     long: Rows<Factor<W>>,
 }
 
-impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
+impl<W: Weight> FactorRows<W> {
+    pub fn view(&self) -> FactorRowsView<'_, W> {
+        FactorRowsView { pairs: self.pairs.view(), products: self.products.as_ref() }
+    }
+}
+
+pub struct FactorRowsView<'r, W> {
+    pairs: WeightRowsView<'r, W>,
+    products: Option<&'r ProductRows<W>>,
+}
+
+impl<W: Weight, const V: usize> GapSource<V> for FactorRowsView<'_, W> {
     #[inline(always)]
     fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
         let lanes = |bit: Bit| lanes_of(bit, join(states[bit as usize / 2]));
-        let mut sums = self.constants[unit].start::<S, V>(simd);
-        for &(neighbour, weight) in self.neighbours.row(unit) {
-            weight.add_to(simd, &mut sums, &states[neighbour as usize]);
-        }
-        if self.has_products {
-            for &([a, b], weight) in self.parities.row(unit) {
+        let mut sums = self.pairs.sums(simd, unit, states);
+        if let Some(ProductRows { parities, conjunctions, long }) = self.products {
+            for &([a, b], weight) in parities.row(unit) {
                 // Both are negated, which leaves their parity as it is.
                 weight.add_to(simd, &mut sums, &split(join(states[a as usize / 2]) ^ join(states[b as usize / 2])));
             }
-            for &([a, b], weight) in self.conjunctions.row(unit) {
+            for &([a, b], weight) in conjunctions.row(unit) {
                 weight.add_to(simd, &mut sums, &split(lanes(a) & lanes(b)));
             }
-            for factor in self.long.row(unit) {
+            for factor in long.row(unit) {
                 factor.weight.add_to(simd, &mut sums, &split(factor.mask(lanes)));
             }
         }
@@ -127,8 +135,8 @@ impl<W: Weight, const V: usize> GapSource<V> for &FactorRows<W> {
 
 /// Each unit's gap in each of 64 chains, as the kernel sums it, and a bound on its rounding.
 pub fn factor_gaps(graph: &Graph, terms: &Terms, simd: SimdLevel, states: &[u64]) -> (Vec<Vec<f64>>, f64) {
-    fn gaps<W: Weight>(mut rows: &FactorRows<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
-        fearless_simd::dispatch!(simd.level, simd => rows.gaps(simd, unit, states).map(|gaps| *gaps).concat())
+    fn gaps<W: Weight>(rows: &FactorRows<W>, simd: SimdLevel, states: &[Word<4>], unit: usize) -> Vec<f32> {
+        fearless_simd::dispatch!(simd.level, simd => rows.view().gaps(simd, unit, states).map(|gaps| *gaps).concat())
     }
     let exact = GapTerms::of(graph, terms);
     let states = states.iter().copied().map(split).collect::<Vec<_>>();

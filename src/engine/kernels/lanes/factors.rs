@@ -1,8 +1,9 @@
 //! The kernel for formulas of spins and bits. Each [kind of term](TermKinds) adds its part of a ΔE in its own way.
 
 use ebmc_core::bits::LANES;
-use ebmc_core::graph::formula::{Kind, Terms};
+use ebmc_core::graph::formula::{Kind, Moves, Terms};
 use ebmc_core::graph::{Dynamics, Graph, Order};
+use ebmc_core::model::Form;
 
 use super::chains::{GapSource, start_chains, sweep_cycles};
 use super::factor_rows::{FactorRows, GapTerms};
@@ -11,7 +12,7 @@ use super::sums::{SumRows, WithSums};
 use crate::formula::measure;
 use crate::gaps::GapContext;
 use crate::scale::Scale;
-use crate::term_kinds::TermKinds;
+use crate::term_kinds::{PowerFamily, TermKinds};
 use crate::{
     AnyEngine, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, SimdLevel, Start, VALUE_LANES,
     Workload,
@@ -37,14 +38,16 @@ impl Kernel for Factors {
         let kinds = work.term_kinds();
         let has_exchanges = graph.formulas.has_exchanges();
         let simulation = work.simulation;
-        let is_frozen = simulation.dynamics() == Dynamics::Hopfield
-            || simulation.schedule().is_some_and(|schedule| schedule.lowest(simulation.sweeps) == 0.0);
-        // The sign of an exchange's ΔE cannot be checked in f64.
-        if has_exchanges && is_frozen && GapParts::of(work).is_none_or(|parts| parts.scale.rounding.is_some())
-            || (has_exchanges || kinds.has_more_than_gaps()) && simulation.order == Order::Synchronous
-        {
+        let has_moves = has_exchanges || kinds.has_more_than_gaps();
+        if has_moves && simulation.order == Order::Synchronous {
             return None;
         }
+        let is_frozen = simulation.dynamics() == Dynamics::Hopfield
+            || simulation.schedule().is_some_and(|schedule| schedule.lowest(simulation.sweeps) == 0.0);
+        // At T = 0, a tie in rounded gaps is checked, which here takes two evaluations of the whole formula.
+        let has_slow_ties = is_frozen
+            && (has_moves || kinds.has_sums())
+            && GapParts::of(work).is_none_or(|parts| parts.scale.rounding.is_some());
         let units = work.units();
         let costs = graph.formulas.general().into_iter().flat_map(|general| &general.costs);
         let of_polynomial = costs.filter(|cost| matches!(cost.kind, Kind::Pairs | Kind::Factors));
@@ -63,7 +66,7 @@ impl Kernel for Factors {
         let powers = kinds.powers.iter().map(|family| family.sums.len() + 32).sum::<usize>() as f64;
         let size = work.terms_size();
         Some(Costs {
-            is_suited: !work.is_pairs(),
+            is_suited: !work.is_pairs() && !has_slow_ties,
             layout: match () {
                 _ if kinds.has_rest() => "factors, and other terms in f64",
                 _ if has_exchanges || !kinds.bounds.is_empty() => "factors, and bounds on sums",
@@ -75,11 +78,7 @@ impl Kernel for Factors {
             sweep: in_lanes + moves * blocks * in_f64,
             measurement: work.measurement(|chains| chains.div_ceil(VALUE_LANES) as f64 * (4.0 * size + 20.0 * units)),
             start: 1.0,
-            // The chains of a group share their partners. Where most of the work is in f64, small groups lose nothing.
-            grouping: match has_exchanges {
-                true => Grouping::Fixed(if moves * blocks * in_f64 > in_lanes { VALUE_LANES } else { LANES }),
-                false => Grouping::WholeVectors,
-            },
+            grouping: grouping(graph, moves * blocks * in_f64 > in_lanes),
             wants_colouring: true,
             weight_bytes: 100.0 * factors
                 + 30.0 * (counted + bounded as f64)
@@ -102,14 +101,32 @@ impl Kernel for Factors {
             None if scale.fits_i8 => GapRows::Bytes(polynomial.rows(&scale)),
             None => GapRows::Floats(polynomial.rows(&scale)),
         };
-        let general = graph.formulas.general().filter(|_| kinds.has_more_than_gaps() || graph.formulas.has_exchanges());
+        let moves = match (work.model?.form(), graph.formulas.general()) {
+            (Form::Formula(model), Some(general)) if kinds.has_more_than_gaps() || graph.formulas.has_exchanges() => {
+                Some(MoveRows::new(model, &general.moves, kinds))
+            }
+            _ => None,
+        };
         Some(AnyEngine::Bits(Box::new(FactorEngine {
             graph,
             terms: kinds.without_powers.as_ref().or(work.terms())?,
             context: GapContext::new(work.model?, scale, simd),
             rows,
-            moves: general.map(|general| MoveRows::new(graph, &general.moves, kinds)),
+            moves,
         })))
+    }
+}
+
+/// The chains of a group share their partners, and the draws of any connecting moves. Where those moves or the terms in
+/// f64 are most of the work, small groups lose nothing.
+fn grouping(graph: &Graph, is_mostly_f64: bool) -> Grouping {
+    let general = graph.formulas.general();
+    if general.is_some_and(|general| !Moves::surely_connect(&general.terms, &graph.layers)) {
+        Grouping::Fixed(VALUE_LANES)
+    } else if graph.formulas.has_exchanges() {
+        Grouping::Fixed(if is_mostly_f64 { VALUE_LANES } else { LANES })
+    } else {
+        Grouping::WholeVectors
     }
 }
 
@@ -142,7 +159,14 @@ impl<'w> GapParts<'w> {
             // In f64 they err as little as so much smaller a term does in f32.
             range.add(sums.magnitude(unit) * f64::from(f32::EPSILON));
         }
-        Some(Self { polynomial, sums: Some(sums), scale: Scale::rounded(&ranges) })
+        let scale = if kinds.powers.iter().all(PowerFamily::is_whole) {
+            Scale::of_gaps(&ranges, 1.0, |common| {
+                polynomial.values().chain(kinds.values()).for_each(|it| common.include(it))
+            })
+        } else {
+            Scale::rounded(&ranges)
+        };
+        Some(Self { polynomial, sums: Some(sums), scale })
     }
 }
 
@@ -178,9 +202,9 @@ impl FactorEngine<'_> {
 impl Engine for FactorEngine<'_> {
     fn start(&self, start: Start) -> Box<dyn Chains + '_> {
         match &self.rows {
-            GapRows::Bytes(rows) => self.start_with(rows, start),
-            GapRows::Floats(rows) => self.start_with(rows, start),
-            GapRows::WithSums(rows, sums) => self.start_with(WithSums::new(rows, sums, &self.context), start),
+            GapRows::Bytes(rows) => self.start_with(rows.view(), start),
+            GapRows::Floats(rows) => self.start_with(rows.view(), start),
+            GapRows::WithSums(rows, sums) => self.start_with(WithSums::new(rows.view(), sums, &self.context), start),
         }
     }
 

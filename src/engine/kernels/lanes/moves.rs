@@ -1,12 +1,14 @@
 //! The sweep of a model with exchanges, constraints, or terms that have no gaps of their own. Each kind of term adds its part of a
 //! move's ΔE.
 
+use ebmc_core::bits::ones;
+use ebmc_core::graph::Dynamics;
 use ebmc_core::graph::formula::Moves;
-use ebmc_core::graph::{Dynamics, Graph};
-use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
+use ebmc_core::model::FormulaModel;
+use fearless_simd::{dispatch, mask32x16, prelude::*};
 
 use super::bounds::{BoundRows, BoundSums};
-use super::chains::{BATCH_VECTORS, GapSource, LaneChains, exact_signs, flip, join};
+use super::chains::{BATCH_VECTORS, GapSource, LaneChains, Word, flip, join};
 use super::move_rule::{Move, MoveRule};
 use super::proposals::Proposals;
 use super::rest::{RestRows, RestState};
@@ -16,15 +18,17 @@ use crate::{Archive, Chains, Pass, Start, Unsupported, Vector};
 
 /// What a move must be tested against, beside the gaps.
 pub struct MoveRows<'w> {
+    model: &'w FormulaModel,
     moves: &'w Moves,
     bounds: Option<BoundRows>,
     rest: Option<RestRows<'w>>,
 }
 
 impl<'w> MoveRows<'w> {
-    pub fn new(graph: &'w Graph, moves: &'w Moves, kinds: &'w TermKinds) -> Self {
+    pub fn new(model: &'w FormulaModel, moves: &'w Moves, kinds: &'w TermKinds) -> Self {
+        let graph = &model.graph;
         let bounds = (!kinds.bounds.is_empty()).then(|| BoundRows::new(graph, &kinds.bounds));
-        Self { moves, bounds, rest: kinds.has_rest().then(|| RestRows::new(graph, kinds)) }
+        Self { model, moves, bounds, rest: kinds.has_rest().then(|| RestRows::new(graph, kinds)) }
     }
 }
 
@@ -41,6 +45,7 @@ where
 }
 
 struct MoveChains<'e, F, const V: usize> {
+    model: &'e FormulaModel,
     lanes: LaneChains<'e, F, V>,
     bounds: Option<BoundSums<'e, V>>,
     rest: Option<RestState<'e>>,
@@ -52,14 +57,14 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
     fn boxed(
         context: &'e GapContext,
         source: F,
-        MoveRows { moves, bounds, rest }: &'e MoveRows,
+        MoveRows { model, moves, bounds, rest }: &'e MoveRows,
         mut start: Start,
     ) -> Box<dyn Chains + 'e> {
         let bounds = bounds.as_ref().map(|rows| BoundSums::new(rows, context.simd));
         let rest = rest.as_ref().map(|rows| RestState::new(rows, context.simd, start.streams.len()));
         let lanes = LaneChains::new(context, source, &mut start);
         let proposals = Proposals::new(moves, lanes.free.as_deref(), &mut start.streams[0]);
-        let mut chains = Self { lanes, bounds, rest, proposals, batch: Vec::new() };
+        let mut chains = Self { model, lanes, bounds, rest, proposals, batch: Vec::new() };
         chains.write_other_terms(&start.states);
         Box::new(chains)
     }
@@ -76,8 +81,14 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
     /// Takes moves from the front of the list and tries them, until the `drawn` thresholds of each run are used. Returns the
     /// lanes of the chains that change.
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, moves: &mut std::slice::Iter<Move>, drawn: usize, rule: &MoveRule) -> u64 {
-        let LaneChains { context, source, in_use, states, free, thresholds, .. } = &mut self.lanes;
+    fn decide<S: Simd, const HAS_ONLY_GAPS: bool>(
+        &mut self,
+        simd: S,
+        moves: &mut std::slice::Iter<Move>,
+        drawn: usize,
+        rule: &MoveRule,
+    ) -> u64 {
+        let LaneChains { source, in_use, states, free, thresholds, .. } = &mut self.lanes;
         let states = states.as_mut_slice();
         let free = free.as_deref();
         let in_use = *in_use;
@@ -99,7 +110,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
             }
             let position = used;
             used += 1;
-            let mut bounds = self.bounds.as_mut().filter(|bounds| bounds.reads([unit, partner]));
+            let mut bounds = self.bounds.as_mut().filter(|bounds| !HAS_ONLY_GAPS && bounds.reads([unit, partner]));
             let active = tried & bounds.as_mut().map_or(u64::MAX, |bounds| bounds.make([unit, partner], tried, on));
             let mut gaps = source.gaps(simd, unit, states);
             if is_exchange {
@@ -110,35 +121,32 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
                 }
             }
             let own_thresholds = |vector: usize| &thresholds[vector * drawn + position];
-            let kept = match self.rest.as_mut().filter(|rest| rest.reads(proposed)) {
-                Some(rest) => {
-                    let mut deltas = [Vector::ZERO; V];
-                    let mut thresholds = [Vector::ZERO; V];
-                    for vector in 0..V {
-                        let on = mask32x16::from_bitmask(simd, on >> (16 * vector) & 0xFFFF);
-                        deltas[vector].store(on.select(gaps[vector], -gaps[vector]));
-                        thresholds[vector] = *own_thresholds(vector);
-                    }
-                    let exact_sign = |lane: usize| {
-                        let sign = context.exact_sign(unit, &|other| join(states[other]) >> lane & 1 == 1);
-                        f64::from(if on >> lane & 1 == 1 { sign } else { -sign })
-                    };
-                    rest.decide((proposed, on, active), &deltas, rule, &thresholds, &exact_sign)
-                }
-                None => {
-                    let mut kept = 0;
-                    for (vector, &(mut gaps)) in gaps.iter().enumerate() {
-                        if let Some(bound) = rule.rounding_bound {
-                            let uncertain = gaps.abs().simd_le(bound).to_bitmask() & active >> (16 * vector);
-                            gaps =
-                                f32x16::simd_from(simd, exact_signs(context, *gaps, uncertain, unit, vector, states));
+            let exact_sign = |lane: usize| exact_sign(self.model, states, proposed, on, lane);
+            let mut deltas = gaps;
+            for (vector, deltas) in deltas.iter_mut().enumerate() {
+                *deltas = mask32x16::from_bitmask(simd, on >> (16 * vector) & 0xFFFF).select(*deltas, -*deltas);
+            }
+            let kept = if let Some(rest) = self.rest.as_mut().filter(|rest| !HAS_ONLY_GAPS && rest.reads(proposed)) {
+                let thresholds: [Vector; V] = std::array::from_fn(|vector| *own_thresholds(vector));
+                rest.decide(
+                    (proposed, on, active),
+                    &deltas.map(|deltas| Vector(*deltas)),
+                    rule,
+                    &thresholds,
+                    &exact_sign,
+                )
+            } else {
+                let mut kept = 0;
+                for (vector, &(mut deltas)) in deltas.iter().enumerate() {
+                    if let Some(bound) = rule.rounding_bound.filter(|_| !HAS_ONLY_GAPS) {
+                        for lane in ones(deltas.abs().simd_le(bound).to_bitmask() & active >> (16 * vector)) {
+                            deltas[lane] = exact_sign(16 * vector + lane);
                         }
-                        let on = (on >> (16 * vector)) as u16;
-                        let flips = rule.at_one.flips(simd, gaps * rule.reduced_step, on, own_thresholds(vector));
-                        kept |= u64::from(flips) << (16 * vector);
                     }
-                    kept & active
+                    let is_kept = rule.at_one.flips(simd, deltas * rule.reduced_step, u16::MAX, own_thresholds(vector));
+                    kept |= u64::from(is_kept) << (16 * vector);
                 }
+                kept & active
             };
             if is_exchange {
                 flip(simd, source, unit, &mut states[unit], active ^ kept);
@@ -153,11 +161,27 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
     }
 }
 
+/// The sign of a move's ΔE in one lane, by the formula as it was written. `on` has the lanes in which its unit was on.
+#[cold]
+fn exact_sign<const V: usize>(model: &FormulaModel, states: &[Word<V>], proposed: Move, on: u64, lane: usize) -> f32 {
+    let kinds = model.graph.kinds().zip(states);
+    let mut from: Vec<f64> = kinds.map(|(kind, &word)| kind.value(join(word) >> lane & 1 == 1).into()).collect();
+    let value = |is_on: bool| f64::from(model.graph.kind_of(proposed.unit as usize).value(is_on));
+    let was_on = on >> lane & 1 == 1;
+    from[proposed.unit as usize] = value(was_on);
+    let mut to = from.clone();
+    to[proposed.partner as usize] = value(was_on);
+    to[proposed.unit as usize] = value(!was_on);
+    let change = model.energy_change(&from, &to);
+    if change == 0.0 { 0.0 } else { change.signum() as f32 }
+}
+
 impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
     fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let context = self.lanes.context;
         let rule = MoveRule::new(context, dynamics, temperature);
         let mut changed = 0;
+        let has_only_gaps = self.bounds.is_none() && self.rest.is_none() && rule.rounding_bound.is_none();
         let mut batch = std::mem::take(&mut self.batch);
         let turns = self.proposals.begin(pass);
         let mut turn = 0;
@@ -167,7 +191,10 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
             while moves.len() > 0 {
                 let drawn = moves.len().min(BATCH_VECTORS / V);
                 self.lanes.draw(rule.at_one, drawn);
-                changed |= dispatch!(context.simd.level, simd => self.decide(simd, &mut moves, drawn, &rule));
+                changed |= dispatch!(context.simd.level, simd => match has_only_gaps {
+                    true => self.decide::<_, true>(simd, &mut moves, drawn, &rule),
+                    false => self.decide::<_, false>(simd, &mut moves, drawn, &rule),
+                });
             }
         }
         self.batch = batch;

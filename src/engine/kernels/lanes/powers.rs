@@ -33,7 +33,7 @@ pub trait PowerSums: Send {
 }
 
 pub fn power_rows(graph: &Graph, family: &PowerFamily) -> Box<dyn PowerRows> {
-    if fits_integers(family) {
+    if family.is_whole() && fits_integers(family) {
         Box::new(Rows::<WholePart>::new(graph, family))
     } else {
         Box::new(Rows::<RealPart>::new(graph, family))
@@ -49,7 +49,7 @@ fn fits_integers(PowerFamily { exponent, sums, .. }: &PowerFamily) -> bool {
     let mut changes = [0.0; PART];
     for (index, sum) in sums.iter().enumerate() {
         let largest = largest_value(sum);
-        if largest > i16::MAX.into() || sum.iter().any(|term| term.weight.fract() != 0.0) {
+        if largest > i16::MAX.into() {
             return false;
         }
         let of_units =

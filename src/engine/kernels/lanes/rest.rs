@@ -54,7 +54,7 @@ impl<'r> RestState<'r> {
         deltas: &[Vector],
         rule: &MoveRule,
         thresholds: &[Vector],
-        exact_sign: &dyn Fn(usize) -> f64,
+        exact_sign: &dyn Fn(usize) -> f32,
     ) -> u64 {
         let low = self.rows.incidence.kinds[unit as usize].low();
         let mut kept = 0;
@@ -105,8 +105,8 @@ impl<'r> RestState<'r> {
 
 /// Replaces each ΔE that is within `bound` of zero with its true sign.
 #[cold]
-fn check_signs(deltas: &mut Lanes, bound: f64, first: usize, exact_sign: &dyn Fn(usize) -> f64) {
+fn check_signs(deltas: &mut Lanes, bound: f64, first: usize, exact_sign: &dyn Fn(usize) -> f32) {
     for (delta, lane) in deltas.0.iter_mut().zip(first..).filter(|(delta, _)| delta.abs() <= bound) {
-        *delta = exact_sign(lane);
+        *delta = exact_sign(lane).into();
     }
 }

@@ -82,11 +82,9 @@ fn compile<'w>(work: &'w Workload, simd: SimdLevel, is_sparse: bool) -> Option<A
     let context = GapContext::new(work.model?, work.scale()?, simd);
     let scale = &context.scale;
     Some(AnyEngine::Bits(if scale.fits_i8 {
-        let table = WeightRows::new(form, is_sparse, |energy| i8::of(scale.apply(energy)), i8::wrapping_add);
-        Box::new(RowEngine { form, context, table })
+        Box::new(RowEngine { form, table: WeightRows::<i8>::new(form, is_sparse, scale), context })
     } else {
-        let table = WeightRows::new(form, is_sparse, |energy| scale.apply(energy), |a, b| a + b);
-        Box::new(RowEngine { form, context, table })
+        Box::new(RowEngine { form, table: WeightRows::<f32>::new(form, is_sparse, scale), context })
     }))
 }
 

@@ -46,6 +46,8 @@ pub struct WithSums<'e, F> {
     chains: usize,
     /// What turns an energy into the kernel's units.
     scale: f64,
+    /// Whether every gap is a whole number in those.
+    is_exact: bool,
 }
 
 impl<'e, F> WithSums<'e, F> {
@@ -57,6 +59,7 @@ impl<'e, F> WithSums<'e, F> {
             powers: rows.powers.iter().map(|rows| rows.start(simd)).collect(),
             chains: 0,
             scale: context.scale.step.recip(),
+            is_exact: context.scale.rounding.is_none(),
         }
     }
 }
@@ -80,7 +83,8 @@ impl<F: GapSource<V>, const V: usize> GapSource<V> for WithSums<'_, F> {
         }
         let mut gaps = self.polynomial.gaps(simd, unit, states);
         for (gaps, more) in gaps.iter_mut().zip(of_sums) {
-            *gaps += (Lanes(more) * self.scale).narrowed().load(simd);
+            let more = (Lanes(more) * self.scale).narrowed().load(simd);
+            *gaps += if self.is_exact { more.round_ties_even() } else { more };
         }
         gaps
     }

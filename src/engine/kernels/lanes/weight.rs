@@ -11,6 +11,8 @@ pub trait Weight: Copy + Default + Sync {
     /// A weight or a partial sum may overflow an integer and wrap. The total fits, so it comes out right.
     fn of(steps: f32) -> Self;
 
+    fn plus(self, other: Self) -> Self;
+
     fn start<S: Simd, const V: usize>(self, simd: S) -> Self::GapSums<S, V>;
 
     /// Adds this weight in the chains whose bit is set.
@@ -25,6 +27,11 @@ impl Weight for f32 {
     #[inline]
     fn of(steps: f32) -> Self {
         steps
+    }
+
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        self + other
     }
 
     #[inline(always)]
@@ -51,6 +58,11 @@ impl Weight for i8 {
     #[inline]
     fn of(steps: f32) -> Self {
         steps as i32 as i8
+    }
+
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
     }
 
     #[inline(always)]
