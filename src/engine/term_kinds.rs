@@ -168,6 +168,7 @@ impl<'t> Tabulator<'t> {
             return None;
         }
         let (lowest, cells) = match function {
+            Function::Table(cells) if cells.len() as f64 > MAX_CELLS => return None,
             Function::Table(cells) => (0, cells.clone()),
             _ => {
                 let range = self.range_of(sum, function);

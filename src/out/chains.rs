@@ -123,7 +123,8 @@ impl ChainFile {
     pub fn open(
         file: CheckpointFile,
         run: &Fingerprint,
-        (simulation, plan): (&Simulation, &mut Plan),
+        simulation: &Simulation,
+        plan: &mut Plan,
         is_resuming: bool,
     ) -> (Self, Option<String>) {
         let stored = if is_resuming { take_up(&file, run, simulation, plan) } else { Ok(None) };

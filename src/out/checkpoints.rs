@@ -183,8 +183,7 @@ impl Checkpointer for Checkpoints<'_> {
 
     fn chains(&mut self, step: &str, simulation: &Simulation, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {
         let is_resuming = self.manifest.safeguards.is_resuming;
-        let (file, unusable) =
-            ChainFile::open(self.file(step), &self.claim.fingerprint, (simulation, plan), is_resuming);
+        let (file, unusable) = ChainFile::open(self.file(step), &self.claim.fingerprint, simulation, plan, is_resuming);
         unusable.iter().for_each(|reason| self.warn_of_fresh_start(step, reason));
         self.resumed_seconds += file.elapsed().as_secs_f64();
         Some(Box::new(file))

@@ -262,7 +262,7 @@ impl Compiled {
         let stored_kernel = checkpoints.stored_kernel(name);
         let simulation = match simulation.ladder() {
             Some(ladder) if ladder.is_tuned => {
-                let tune = |kernel| sample::tune(model, simulation, ladder, (self.settings, kernel), context);
+                let tune = |kernel| sample::tune(model, simulation, ladder, self.settings, kernel, context);
                 let tuned = tune(None)?;
                 // Chains that were saved on another kernel need the ladder that it gave.
                 let is_other = |name: &&str| *name != Plan::for_model(model, &tuned, self.settings).kernel_name();

@@ -277,9 +277,9 @@ fn tables_of_counts_keep_the_laws() {
 
 /// Each model has one more kind of term that the kernel for spins and bits sums in its own way, and the last has them all.
 const MIXED_TERMS: [(&str, &str); 9] = [
-    ("constraint c = sum(s) == 0", "bounds on sums"),
-    ("constraint c = -3 <= sum((i + 1) * s[i] for i in range(8)) <= 9", "bounds on sums"),
-    ("constraint c = s[i] + s[i + 1] <= 0 for i in range(7)\nconstraint d = sum(b) == 2", "bounds on sums"),
+    ("constraint c = sum(s) == 0", "constraints on sums"),
+    ("constraint c = -3 <= sum((i + 1) * s[i] for i in range(8)) <= 9", "constraints on sums"),
+    ("constraint c = s[i] + s[i + 1] <= 0 for i in range(7)\nconstraint d = sum(b) == 2", "constraints on sums"),
     ("constraint c = s[0] * s[1] + s[2] * s[3] >= 0", "other terms in f64"),
     ("energy += 0.7 * abs(sum(s)) + sqrt(1 + sum(b))", "tables of counts"),
     ("energy += max(s[0] + 0.3 * b[1], s[2] * b[0])", "other terms in f64"),
@@ -383,6 +383,23 @@ fn terms_of_any_size_keep_their_weight_beside_each_other() {
             let failures = case.failures(case.backends()[0]);
             assert!(failures.is_empty(), "{text}: {failures:#?}");
         }
+    }
+}
+
+/// Each large term is the same after a move, or is cancelled by another, so the pairs decide.
+#[test]
+fn large_terms_that_cancel_leave_the_pairs_their_weight() {
+    for more in [
+        "1e8 * abs(sum(x) - 4)\nconstraint c = sum(x) == 4",
+        "1e8 * (x[0] + x[1] + x[2] + x[3] + x[4] != 2)\nconstraint c = sum(x) == 4",
+        "1e4 * sum(x)^6\nconstraint c = sum(x) == 4",
+        "1e8 * (abs(sum(x) - 3) - abs(1.5 * sum(x) - 4.5) / 1.5) + 0.3 * sqrt(sum(x))",
+    ] {
+        let pairs = "-0.73 * sum(x[i] * x[(i + 1) % 9] for i in range(9))";
+        let case = Case::new(&format!("units x: binary[9]\nenergy = {pairs} + {more}\nsimulate gibbs()"), 1);
+        let settings = Settings { engine: None, threads: 1, detail: Detail::Summary };
+        let failures = case.failures(Backend::of(Plan::for_model(&case.model, &case.simulation, settings).kernel));
+        assert!(failures.is_empty(), "{more}: {failures:#?}");
     }
 }
 

@@ -152,6 +152,17 @@ fn a_graph_that_repeats_is_found_however_it_is_written() {
     }
 }
 
+#[test]
+fn an_irregular_graph_is_seen_behind_a_large_lattice() {
+    for (graph, is_lattice) in [("lattice(y)", true), ("random(y, 6)", false)] {
+        let text = format!(
+            "units x: spin[512, 512]\nunits y: spin[150, 150]\nconnect c = lattice(x)\nconnect d = {graph}\n\
+             energy = -coupling(c, weights = 1) - coupling(d, weights = 1)\nsimulate metropolis(chains = 1)"
+        );
+        assert_eq!(layout_of(&Trial::new(&text, 1)) == "bit-sliced along a lattice", is_lattice, "{graph}");
+    }
+}
+
 /// The field lies between the steps of the couplings, so a gap's size depends on its sign.
 #[test]
 fn bit_sliced_chains_in_any_field_pass_verification() {

@@ -164,7 +164,7 @@ impl Race<'_> {
         }
         let ladder = Ladder { from: Some(factor * temperature), ..ladder.clone() };
         let step = Simulation { rule: Rule::Tempering(ladder.clone()), ..self.shortest.clone() };
-        let tuned = tune(model, &step, &ladder, (settings, None), context)?;
+        let tuned = tune(model, &step, &ladder, settings, None, context)?;
         self.budget.spend(1.5 * self.shortest_cycles(&tuned.rule));
         Ok(Rule::Tempering(Ladder { is_tuned: false, ..tuned.ladder().expect("it is a step of tempering").clone() }))
     }

@@ -110,7 +110,7 @@ impl Budget {
 
 /// One sweep of `metropolis` with its default chains. A search makes no use of that rule's fast ways with constraints and
 /// sums, so for a model that has those, it is a sweep in f64.
-fn sweep_cycles(model: &Model, is_the_budget: bool) -> f64 {
+fn sweep_cycles(model: &Model, has_budget_in_sweeps: bool) -> f64 {
     let graph = model.graph();
     let simulation = Simulation::annealing();
     let settings = Settings { engine: None, threads: 1, detail: Detail::Summary };
@@ -118,7 +118,7 @@ fn sweep_cycles(model: &Model, is_the_budget: bool) -> f64 {
         let work = Workload::of_graph(graph, &simulation);
         let mut costs = KERNELS.iter().filter(|kernel| kernel.sums_in_f64()).filter_map(|kernel| kernel.costs(&work));
         costs.next().expect("a kernel in f64 runs every formula").sweep
-    } else if is_the_budget && graph.is_two_valued() {
+    } else if has_budget_in_sweeps && graph.is_two_valued() {
         Plan::for_model(model, &simulation, settings).costs.sweep
     } else {
         Plan::new(graph, &simulation, settings).costs.sweep

@@ -21,7 +21,8 @@ pub fn tune(
     model: &Model,
     step: &Simulation,
     ladder: &Ladder,
-    (settings, kernel_name): (Settings, Option<&str>),
+    settings: Settings,
+    kernel_name: Option<&str>,
     context: Context,
 ) -> Result<Simulation, Failure> {
     let mut ladder = ladder.clone();

@@ -1,6 +1,6 @@
 //! Adjacency lists in compressed sparse row (CSR) form. Each edge has an entry in the rows of both its ends.
 
-use crate::rows::Rows;
+use crate::rows::{Rows, RowsView};
 
 #[derive(Debug, Clone)]
 pub struct Adjacency<T>(Rows<T>);
@@ -29,6 +29,11 @@ impl<T: Copy + Default> Adjacency<T> {
             rows.push(new.drain(..));
         }
         self.0 = rows;
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> RowsView<'_, T> {
+        self.0.view()
     }
 
     #[inline]

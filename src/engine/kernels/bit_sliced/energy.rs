@@ -47,7 +47,7 @@ impl<'w> IntegerEnergy<'w> {
         Self { form, couplings, terms: OnceLock::new() }
     }
 
-    /// Those of [`measure`](Self::measure).
+    /// The cycles that [`measure`](Self::measure) takes.
     pub fn cycles(work: &Workload, chains: usize) -> f64 {
         chains.div_ceil(LANES) as f64 * (3000.0 + 3.0 * work.units() + 2.5 * work.edges()) + 40.0 * chains as f64
     }

@@ -36,6 +36,26 @@ pub fn sweep_cycles(work: &Workload, terms: f64) -> f64 {
 pub trait GapSource<const V: usize>: Send {
     fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V];
 
+    /// Flips a unit in the `active` lanes, and returns its gaps less those that its partner then has.
+    #[inline(always)]
+    fn begin_exchange<S: Simd>(
+        &mut self,
+        simd: S,
+        [unit, partner]: [usize; 2],
+        states: &mut [Word<V>],
+        active: u64,
+    ) -> [f32x16<S>; V]
+    where
+        Self: Sized,
+    {
+        let mut gaps = self.gaps(simd, unit, states);
+        flip(simd, self, unit, &mut states[unit], active);
+        for (gaps, others) in gaps.iter_mut().zip(self.gaps(simd, partner, states)) {
+            *gaps -= others;
+        }
+        gaps
+    }
+
     #[inline(always)]
     fn record_flips<S: Simd>(&mut self, _simd: S, _unit: usize, _flips: Word<V>, _was: Word<V>) {}
 

@@ -69,7 +69,7 @@ impl Kernel for Factors {
             is_suited: !work.is_pairs() && !has_slow_ties,
             layout: match () {
                 _ if kinds.has_rest() => "factors, and other terms in f64",
-                _ if has_exchanges || !kinds.bounds.is_empty() => "factors, and bounds on sums",
+                _ if has_exchanges || !kinds.bounds.is_empty() => "factors, under constraints on sums",
                 _ if !kinds.powers.is_empty() => "factors, and powers of sums",
                 _ if kinds.has_sums() => "factors, and tables of counts",
                 _ => "factors, as parities and conjunctions",
@@ -155,9 +155,11 @@ impl<'w> GapParts<'w> {
         }
         let sums = SumRows::new(work.graph, kinds);
         let mut ranges = polynomial.ranges();
+        // In f64 the sums err as little as so much smaller a term does in f32. But they are rounded before the rest is
+        // added, which may cancel them.
+        let share = if kinds.has_rest() { 1.0 } else { f64::from(f32::EPSILON) };
         for (unit, range) in ranges.iter_mut().enumerate() {
-            // In f64 they err as little as so much smaller a term does in f32.
-            range.add(sums.magnitude(unit) * f64::from(f32::EPSILON));
+            range.add(share * sums.magnitude(unit));
         }
         let scale = if kinds.powers.iter().all(PowerFamily::is_whole) {
             Scale::of_gaps(&ranges, 1.0, |common| {

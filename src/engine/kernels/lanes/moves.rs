@@ -112,29 +112,19 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
             used += 1;
             let mut bounds = self.bounds.as_mut().filter(|bounds| !HAS_ONLY_GAPS && bounds.reads([unit, partner]));
             let active = tried & bounds.as_mut().map_or(u64::MAX, |bounds| bounds.make([unit, partner], tried, on));
-            let mut gaps = source.gaps(simd, unit, states);
-            if is_exchange {
-                // The partner's gap is found with the unit flipped, and its flip goes the other way.
-                flip(simd, source, unit, &mut states[unit], active);
-                for (gaps, others) in gaps.iter_mut().zip(source.gaps(simd, partner, states)) {
-                    *gaps -= others;
-                }
-            }
+            let mut deltas = match is_exchange {
+                true => source.begin_exchange(simd, [unit, partner], states, active),
+                false => source.gaps(simd, unit, states),
+            };
             let own_thresholds = |vector: usize| &thresholds[vector * drawn + position];
             let exact_sign = |lane: usize| exact_sign(self.model, states, proposed, on, lane);
-            let mut deltas = gaps;
             for (vector, deltas) in deltas.iter_mut().enumerate() {
                 *deltas = mask32x16::from_bitmask(simd, on >> (16 * vector) & 0xFFFF).select(*deltas, -*deltas);
             }
             let kept = if let Some(rest) = self.rest.as_mut().filter(|rest| !HAS_ONLY_GAPS && rest.reads(proposed)) {
                 let thresholds: [Vector; V] = std::array::from_fn(|vector| *own_thresholds(vector));
-                rest.decide(
-                    (proposed, on, active),
-                    &deltas.map(|deltas| Vector(*deltas)),
-                    rule,
-                    &thresholds,
-                    &exact_sign,
-                )
+                let deltas = deltas.map(|deltas| Vector(*deltas));
+                rest.decide(proposed, [on, active], &deltas, rule, &thresholds, &exact_sign)
             } else {
                 let mut kept = 0;
                 for (vector, &(mut deltas)) in deltas.iter().enumerate() {

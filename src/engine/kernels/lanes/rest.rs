@@ -50,7 +50,8 @@ impl<'r> RestState<'r> {
     #[inline(never)]
     pub fn decide(
         &mut self,
-        (Move { unit, partner }, on, active): (Move, u64, u64),
+        Move { unit, partner }: Move,
+        [on, active]: [u64; 2],
         deltas: &[Vector],
         rule: &MoveRule,
         thresholds: &[Vector],

@@ -1,11 +1,11 @@
-//! Adds the functions of sums to the gaps of a polynomial. Their part is found in f64 and rounded once, so a large
-//! function costs no precision.
+//! Adds the functions of sums to the gaps of a polynomial. Their part of a move is found in f64 and rounded once,
+//! so a large function that the move leaves as it was costs no precision.
 
 use ebmc_core::bits::low_bits;
 use ebmc_core::graph::Graph;
 use fearless_simd::{f32x16, prelude::*};
 
-use super::chains::{GapSource, Word, join};
+use super::chains::{GapSource, Word, flip, join};
 use super::counts::{CountRows, CountSums};
 use super::powers::{PowerRows, PowerSums, power_rows};
 use crate::formula::Lanes;
@@ -62,6 +62,24 @@ impl<'e, F> WithSums<'e, F> {
             is_exact: context.scale.rounding.is_none(),
         }
     }
+
+    /// The part of a unit's gaps that the sums make, in energy.
+    #[inline(always)]
+    fn gaps_of_sums<const V: usize>(&mut self, unit: usize, states: &[Word<V>]) -> [[f64; 16]; V] {
+        let mut gaps = [[0.0; 16]; V];
+        let in_use = &mut gaps.as_flattened_mut()[..self.chains];
+        self.counts.add_gaps(unit, in_use);
+        for powers in &mut self.powers {
+            powers.add_gaps(unit, join(states[unit]), in_use);
+        }
+        gaps
+    }
+
+    #[inline(always)]
+    fn in_steps<S: Simd>(&self, simd: S, energies: Lanes) -> f32x16<S> {
+        let steps = (energies * self.scale).narrowed().load(simd);
+        if self.is_exact { steps.round_ties_even() } else { steps }
+    }
 }
 
 impl<F: GapSource<V>, const V: usize> GapSource<V> for WithSums<'_, F> {
@@ -75,16 +93,30 @@ impl<F: GapSource<V>, const V: usize> GapSource<V> for WithSums<'_, F> {
 
     #[inline(always)]
     fn gaps<S: Simd>(&mut self, simd: S, unit: usize, states: &[Word<V>]) -> [f32x16<S>; V] {
-        let mut of_sums = [[0.0; 16]; V];
-        let in_use = &mut of_sums.as_flattened_mut()[..self.chains];
-        self.counts.add_gaps(unit, in_use);
-        for powers in &mut self.powers {
-            powers.add_gaps(unit, join(states[unit]), in_use);
-        }
+        let of_sums = self.gaps_of_sums(unit, states);
         let mut gaps = self.polynomial.gaps(simd, unit, states);
         for (gaps, more) in gaps.iter_mut().zip(of_sums) {
-            let more = (Lanes(more) * self.scale).narrowed().load(simd);
-            *gaps += if self.is_exact { more.round_ties_even() } else { more };
+            *gaps += self.in_steps(simd, Lanes(more));
+        }
+        gaps
+    }
+
+    #[inline(always)]
+    fn begin_exchange<S: Simd>(
+        &mut self,
+        simd: S,
+        [unit, partner]: [usize; 2],
+        states: &mut [Word<V>],
+        active: u64,
+    ) -> [f32x16<S>; V] {
+        let of_sums = self.gaps_of_sums(unit, states);
+        let mut gaps = self.polynomial.gaps(simd, unit, states);
+        flip(simd, self, unit, &mut states[unit], active);
+        let others_of_sums = self.gaps_of_sums(partner, states);
+        let others = self.polynomial.gaps(simd, partner, states);
+        for (vector, gaps) in gaps.iter_mut().enumerate() {
+            let more = Lanes(of_sums[vector]) - Lanes(others_of_sums[vector]);
+            *gaps = *gaps - others[vector] + self.in_steps(simd, more);
         }
         gaps
     }

@@ -72,7 +72,7 @@ impl Places {
         rows
     }
 
-    /// The reverse.
+    /// Each unit's lanes, given chains x places.
     pub fn read(&self, rows: &BitRows, lanes: &mut [u64]) {
         let places = self.of_units.iter().map(|&place| place as usize);
         if rows.rows() > FEW_ROWS {
@@ -100,17 +100,22 @@ pub struct Shift<Mask> {
     pub inverted: Mask,
 }
 
-/// The shifts of each block, from the edges whose units both have places. `None` if there are more than `limit` in all.
+/// The shifts of each block, or `None` if there are more than `limit` in all. An edge whose units do not both have places
+/// goes to `unplaced` instead.
 pub fn shifts(
     form: &BitForm,
     couplings: &IntegerCouplings,
     places: &Places,
     limit: usize,
+    mut unplaced: impl FnMut(usize, usize),
 ) -> Option<Vec<Vec<Shift<[u64; WORDS]>>>> {
     let mut blocks: Vec<Vec<Shift<[u64; WORDS]>>> = (0..places.blocks).map(|_| Vec::new()).collect();
     let mut count = 0;
     couplings.for_each(form, |i, j, is_negative| {
-        if count > limit || i.max(j) >= places.of_units.len() {
+        if i.max(j) >= places.of_units.len() {
+            return unplaced(i, j);
+        }
+        if count > limit {
             return;
         }
         let ends = [places.of_units[i], places.of_units[j]];
@@ -174,7 +179,7 @@ impl ShiftLayout {
         let mut blocks = Vec::new();
         let mut all_shifts = Vec::new();
         let mut all_classes = Vec::new();
-        let by_block = shifts(form, couplings, &places, usize::MAX).expect("there is no limit");
+        let by_block = shifts(form, couplings, &places, usize::MAX, |_, _| ()).expect("there is no limit");
         for (units, shifts) in units.chunks(BLOCK).zip(by_block) {
             let first = all_shifts.len() as u32;
             for Shift { source, taken, inverted } in shifts {
@@ -202,7 +207,7 @@ impl ShiftLayout {
     }
 }
 
-/// Those of a byte for each unit of a block.
+/// The bit planes of a byte for each unit of a block.
 fn bit_planes(units: &[u32], byte: impl Fn(usize) -> u8) -> [[u64; WORDS]; 8] {
     // A byte for each word, so that one transposition serves them all.
     let mut square = [0; 64];

@@ -1,4 +1,4 @@
-//! The same for a graph that repeats under a shift, as a lattice does: a word holds 64 units of one chain, and their
+//! Bit-slicing for a graph that repeats under a shift, as a lattice does: a word holds 64 units of one chain, and their
 //! neighbours are a few shifted words.
 //!
 //! The bottleneck is drawing the random bits or, if the rows are short, the many shifts that their ends need.
@@ -24,6 +24,8 @@ const UNITS: Range<usize> = 512..100_000_000;
 /// With fewer, the graph is too irregular.
 const MIN_UNITS_PER_SHIFT: usize = 4;
 const SAMPLED_UNITS: usize = 1 << 18;
+/// An edge repeats another if they span one distance, and are at most this far apart in the list.
+const REPEAT_EDGES: usize = 512;
 
 #[derive(Debug)]
 pub struct ShiftedWords;
@@ -79,7 +81,8 @@ impl Kernel for ShiftedWords {
     }
 }
 
-/// Those of a sweep of one colour after another, from the first units of a large graph. `None` if the shifts are too many.
+/// The size of a sweep of one colour after another, or `None` if its shifts are too many. In a large graph only the first
+/// units are laid out, and each later edge that repeats no other adds a shift at both its ends.
 fn blocks_and_shifts(form: &BitForm, couplings: &IntegerCouplings) -> Option<[f64; 2]> {
     let colours = &form.model.colours()[..form.units().min(SAMPLED_UNITS)];
     let count = 1 + colours.iter().copied().max()? as usize;
@@ -89,9 +92,20 @@ fn blocks_and_shifts(form: &BitForm, couplings: &IntegerCouplings) -> Option<[f6
         }
     });
     let places = Places::new(colours.len(), (0..count).map(|colour| by_colour.row(colour)));
-    let by_block = shifts(form, couplings, &places, colours.len() / MIN_UNITS_PER_SHIFT)?;
+    // For each distance between units, the number of the last edge that spans it.
+    let mut last_edges = vec![0; form.units()];
+    let mut edge = REPEAT_EDGES;
+    let mut irregular = 0;
+    let by_block = shifts(form, couplings, &places, colours.len() / MIN_UNITS_PER_SHIFT, |i, j| {
+        edge += 1;
+        irregular += usize::from(edge - std::mem::replace(&mut last_edges[i.abs_diff(j)], edge) > REPEAT_EDGES);
+    })?;
     let shifts = by_block.iter().flatten();
     let inputs: u32 = shifts.clone().flat_map(|shift| shift.taken).map(u64::count_ones).sum();
+    if inputs == 0 || 2 * irregular > form.units() / MIN_UNITS_PER_SHIFT {
+        return None;
+    }
     let blocks = places.runs.iter().map(Range::len).sum::<usize>() * form.units() / colours.len();
-    Some([blocks as f64, shifts.count() as f64 * couplings.count as f64 / f64::from(inputs)]).filter(|_| inputs > 0)
+    let regular = shifts.count() as f64 * couplings.count as f64 / f64::from(inputs);
+    Some([blocks as f64, regular + 2.0 * irregular as f64])
 }
