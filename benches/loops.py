@@ -70,7 +70,7 @@ class Bench:
             self.beside_loop("64 x 64 Potts model of 10 classes, 64 chains", "potts", 64**2, 64, [4000, 40_000], 8),
             self.beside_loop("64 x 64 half-filled lattice gas, 64 chains", "gas", 64**2, 64, [4000, 40_000], 3),
             self.beside_loop("the same, one chain", "gas", 64**2, 1, [20_000, 40_000], 0.5),
-            self.beside_loop("cubic memory, 400 spins, 1,000 patterns, 64 chains", "memory", 400, 64, [1000, 40_000], 1),
+            self.beside_loop("cubic memory, 400 x 1,000, 64 chains", "memory", 400, 64, [1000, 40_000], 1),
             self.tempering(16),
             self.tempering(2),
             Row("50 fully connected bits and `V[sum(x)]`, 64 chains", count, "the pairs alone", pairs, 0.5),
@@ -107,5 +107,5 @@ def compare_loops(cores: list[int], simd: str | None, repeats: int) -> bool:
         print(f"| work | ebmc ({level}) | against | its speed | ratio | target | missed |\n" + "|---" * 7 + "|")
         are_met = [compare_row(row, share, repeats) for row in bench.rows()]
         learning = min(seconds(lambda: bench.ebmc("train", "pcd")) for _ in range(repeats))
-    print(f"\n`learn pcd` on 100 fully connected spins takes {learning:.1f} s; the target is {PCD_SECONDS / share:g} s.")
+    print(f"\n`learn pcd` on 100 spins takes {learning:.1f} s; the target is {PCD_SECONDS / share:g} s.")
     return all(are_met) and learning <= PCD_SECONDS / share
