@@ -16,6 +16,7 @@ use super::checkpoint_file::CheckpointFile;
 use super::encoding::{ByteArrays, Notes, Saved};
 use super::fingerprint::{Fingerprint, Part};
 use super::migration::{self, Phrases};
+use crate::run::StoredChoices;
 
 /// The least time between two writes of the file. A group is kept twice as often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -30,6 +31,9 @@ struct ChainNotes {
     /// The plan's, which would otherwise follow the number of threads.
     group_size: usize,
     seconds: f64,
+    /// Those of a tuned ladder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    temperatures: Option<Vec<f64>>,
 }
 
 impl Notes for ChainNotes {
@@ -46,7 +50,8 @@ impl Notes for ChainNotes {
         }
         let Content { fingerprint, group_size, seconds, groups } = migration::read_cbor(bytes)?;
         let arrays = groups.into_iter().map(|(group, bytes)| (group.to_string(), bytes.into_vec())).collect();
-        Some(Saved { fingerprint: migration::fingerprint(fingerprint), notes: Self { group_size, seconds }, arrays })
+        let notes = Self { group_size, seconds, temperatures: None };
+        Some(Saved { fingerprint: migration::fingerprint(fingerprint), notes, arrays })
     }
 }
 
@@ -79,23 +84,28 @@ fn fingerprint_of(run: &Fingerprint, plan: &Plan) -> Fingerprint {
     if plan.omits_constant { fingerprint.with(Part::Constant, "left out") } else { fingerprint }
 }
 
-/// That of the chains in the file, if they are of this run.
-pub fn stored_kernel(path: &Path, run: &Fingerprint) -> Option<String> {
-    let stored = Saved::<ChainNotes>::read(path).ok()??.fingerprint;
-    stored.get(Part::Kernel).filter(|_| run.mismatch(&stored).is_none()).map(String::from)
+/// Those of the chains in the file, if they are of this run.
+pub fn stored_choices(path: &Path, run: &Fingerprint) -> Option<StoredChoices> {
+    let Saved { fingerprint, notes, .. } = Saved::<ChainNotes>::read(path).ok()??;
+    let kernel = fingerprint.get(Part::Kernel).filter(|_| run.mismatch(&fingerprint).is_none())?;
+    Some(StoredChoices { kernel: kernel.into(), temperatures: notes.temperatures })
+}
+
+fn tuned_temperatures(simulation: &Simulation) -> Option<Vec<f64>> {
+    Some(simulation.ladder().filter(|ladder| ladder.is_tuned)?.temperatures.as_deref()?.to_vec())
 }
 
 /// The plan, with the groups and the intervals that the chains were saved under.
 fn stored_plan(stored: &Saved<ChainNotes>, simulation: &Simulation, plan: &Plan) -> Option<Plan> {
     let [interval, of_ladder, between_swaps, stop_interval] =
         serde_json::from_str(stored.fingerprint.get(Part::Intervals)?).ok()?;
-    // With other swaps, a ladder is tuned to other temperatures than the chains have.
-    let is_tuned = simulation.ladder().is_some_and(|ladder| ladder.is_tuned);
+    // A ladder that the file lacks has been tuned again. With other swaps, its temperatures are not those of the chains.
+    let is_retuned = tuned_temperatures(simulation) != stored.notes.temperatures;
     Some(Plan {
         group: stored.notes.group_size,
         interval,
         ladder_interval: plan.ladder_interval.and(Some(of_ladder)),
-        swap_interval: if is_tuned { plan.swap_interval } else { between_swaps },
+        swap_interval: if is_retuned { plan.swap_interval } else { between_swaps },
         stop_interval,
         ..plan.clone()
     })
@@ -129,17 +139,18 @@ impl ChainFile {
     ) -> (Self, Option<String>) {
         let stored = if is_resuming { take_up(&file, run, simulation, plan) } else { Ok(None) };
         let reason = stored.as_ref().err().cloned();
-        let saved = match stored {
+        let mut saved = match stored {
             Ok(Some((stored, stored_plan))) => {
                 *plan = stored_plan;
                 stored
             }
             _ => Saved {
                 fingerprint: fingerprint_of(run, plan),
-                notes: ChainNotes { group_size: plan.group, seconds: 0.0 },
+                notes: ChainNotes { group_size: plan.group, seconds: 0.0, temperatures: None },
                 arrays: ByteArrays::new(),
             },
         };
+        saved.notes.temperatures = tuned_temperatures(simulation);
         let began = Instant::now();
         let elapsed = Duration::from_secs_f64(saved.notes.seconds);
         let bytes = saved.arrays.values().map(Vec::len).sum();

@@ -12,7 +12,7 @@ use ebmc_core::graph::{Action, Backprop, Role, Simulation, Training};
 use ebmc_core::model::{Learned, Model};
 use serde::{Deserialize, Serialize};
 
-use super::chains::{ChainFile, stored_kernel};
+use super::chains::{ChainFile, stored_choices};
 use super::checkpoint_file::CheckpointFile;
 use super::claim::Claim;
 use super::encoding::{Notes, Saved};
@@ -20,7 +20,7 @@ use super::fingerprint::{Fingerprint, Part};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::names::TRAINING_CHECKPOINT;
-use crate::run::{Checkpointer, Compiled, Spec, weights};
+use crate::run::{Checkpointer, Compiled, Spec, StoredChoices, weights};
 
 /// The time between saves. It is longer if saving would otherwise take over a twentieth of the run.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
@@ -176,9 +176,9 @@ impl TrainingFile {
 }
 
 impl Checkpointer for Checkpoints<'_> {
-    fn stored_kernel(&mut self, step: &str) -> Option<String> {
+    fn stored_choices(&mut self, step: &str) -> Option<StoredChoices> {
         let is_resuming = self.manifest.safeguards.is_resuming;
-        if is_resuming { stored_kernel(&self.file(step).path(), &self.claim.fingerprint) } else { None }
+        if is_resuming { stored_choices(&self.file(step).path(), &self.claim.fingerprint) } else { None }
     }
 
     fn chains(&mut self, step: &str, simulation: &Simulation, plan: &mut Plan) -> Option<Box<dyn ChainStore>> {

@@ -7,10 +7,17 @@ use ebmc_core::diagnostic::Diagnostic;
 use ebmc_core::graph::{Simulation, Training};
 use ebmc_core::model::Model;
 
+/// What an earlier run's chains are to go on with.
+pub struct StoredChoices {
+    /// As [`Plan::kernel_name`] gives it.
+    pub kernel: String,
+    /// Those of a tuned ladder.
+    pub temperatures: Option<Vec<f64>>,
+}
+
 /// Keeps the checkpoints of training and of simulations.
 pub trait Checkpointer: CheckpointStore<Diagnostic> {
-    /// The [name](Plan::kernel_name) of the kernel that an earlier run's chains are to go on with.
-    fn stored_kernel(&mut self, _step: &str) -> Option<String> {
+    fn stored_choices(&mut self, _step: &str) -> Option<StoredChoices> {
         None
     }
 

@@ -21,7 +21,7 @@ mod verify;
 pub mod weights;
 
 pub use axis::ScanAxis;
-pub use checkpointer::{Checkpointer, NoCheckpoints};
+pub use checkpointer::{Checkpointer, NoCheckpoints, StoredChoices};
 pub use compile::compile;
 pub use compiled::{Compiled, PlannedStep};
 pub use editing::{CheckResult, Editing};

@@ -13,7 +13,7 @@ use ebmc_algorithms::partition::PartitionJob;
 use ebmc_algorithms::plan::{Detail, Plan};
 use ebmc_algorithms::sample::{self, Context};
 use ebmc_core::diagnostic::{Code, Diagnostic, Span};
-use ebmc_core::graph::{Action, Cues, Dynamics, Score, Simulation, Step};
+use ebmc_core::graph::{Action, Cues, Dynamics, Rule, Score, Simulation, Step};
 use ebmc_core::model::{Coupling, Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
@@ -259,22 +259,20 @@ impl Compiled {
         context: Context,
         checkpoints: &mut dyn Checkpointer,
     ) -> Result<Simulated<'r>, Failure> {
-        let stored_kernel = checkpoints.stored_kernel(name);
-        let simulation = match simulation.ladder() {
-            Some(ladder) if ladder.is_tuned => {
-                let tune = |kernel| sample::tune(model, simulation, ladder, self.settings, kernel, context);
-                let tuned = tune(None)?;
-                // Chains that were saved on another kernel need the ladder that it gave.
-                let is_other = |name: &&str| *name != Plan::for_model(model, &tuned, self.settings).kernel_name();
-                match stored_kernel.as_deref().filter(is_other) {
-                    Some(kernel) => Cow::Owned(tune(Some(kernel))?),
-                    None => Cow::Owned(tuned),
-                }
+        let stored = checkpoints.stored_choices(name);
+        let kernel = stored.as_ref().map(|stored| stored.kernel.as_str());
+        let temperatures = stored.as_ref().and_then(|stored| stored.temperatures.as_deref());
+        let simulation = match (simulation.ladder().filter(|ladder| ladder.is_tuned), temperatures) {
+            (Some(ladder), Some(temperatures)) => {
+                Cow::Owned(Simulation { rule: Rule::Tempering(ladder.at(temperatures)), ..simulation.clone() })
             }
-            _ => Cow::Borrowed(simulation),
+            (Some(ladder), None) => {
+                Cow::Owned(sample::tune(model, simulation, ladder, self.settings, kernel, context)?)
+            }
+            (None, _) => Cow::Borrowed(simulation),
         };
         let work = Workload::of_model(model, &simulation);
-        let mut plan = Plan::preferring(stored_kernel.as_deref(), &work, self.settings);
+        let mut plan = Plan::preferring(kernel, &work, self.settings);
         let store = checkpoints.chains(name, &simulation, &mut plan);
         context.observer.begin(name, (simulation.chains() as u64).saturating_mul(simulation.sweeps as u64));
         let sampled = sample::simulate_from(None, &work, &plan, Context { store: store.as_deref(), ..context })?;

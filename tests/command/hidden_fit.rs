@@ -137,3 +137,18 @@ fn the_defaults_of_cd_and_pcd_neither_diverge_on_clusters_nor_learn_noise() {
         }
     }
 }
+
+/// The fixed term only shifts a bias, so the model should score as the plain one does, 8 nats above independent units.
+#[test]
+fn a_gaussian_rbm_with_a_fixed_term_learns_under_the_defaults() {
+    let sandbox = Sandbox::new(
+        "data digits = load(\"digits.csv\", labels = \"digit\")\ndata train = take(digits, 1500)
+         units v: gaussian[8, 8]\nunits h: hidden binary[64]\nconnect vh = bipartite(v, h)
+         energy = 0.123 * v[0] - coupling(vh) - bias(v) - bias(h)
+         learn pcd on standardize(train)
+         evaluate likelihood(steps = 1000) on standardize(skip(digits, 1500), like = train)",
+    )
+    .with("digits.csv", std::fs::read(Path::new(ROOT).join("specs/data/digits.csv")).unwrap());
+    let score = &sandbox.steps("train", "")[1];
+    assert!(number(&score["mean"]) > number(&score["baseline"]) + 6.0, "{score}");
+}

@@ -59,6 +59,8 @@ fn simulations_end_with_the_arrays_of_an_unbroken_run() {
         "tempered-glass",
         "tuned-glass",
         "potts",
+        // Its ladder was tuned on another kernel than its chains ran on.
+        "stored-ladder",
     ] {
         let (sandbox, unbroken) = unfinished(name);
         let step = resume(&sandbox, "simulate", name);

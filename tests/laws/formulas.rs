@@ -282,7 +282,7 @@ const MIXED_TERMS: [(&str, &str); 9] = [
     ("constraint c = s[i] + s[i + 1] <= 0 for i in range(7)\nconstraint d = sum(b) == 2", "constraints on sums"),
     ("constraint c = s[0] * s[1] + s[2] * s[3] >= 0", "other terms in f64"),
     ("energy += 0.7 * abs(sum(s)) + sqrt(1 + sum(b))", "tables of counts"),
-    ("energy += max(s[0] + 0.3 * b[1], s[2] * b[0])", "other terms in f64"),
+    ("energy += max(sum(s[i] * b[i % 4] for i in range(8)), 0.3 * sum(s))", "other terms in f64"),
     ("data p = random_patterns(70, 8)\nenergy += -0.001 * sum(dot(row, s)^3 for row in p)", "powers of sums"),
     (
         "data p = [[normal(0, 0.3) for i in range(8)] for j in range(70)]\nenergy += 0.01 * sum(dot(row, s)^5 for row in p)",
@@ -290,7 +290,7 @@ const MIXED_TERMS: [(&str, &str); 9] = [
     ),
     (
         "constraint c = sum(s) == 2\nconstraint d = b[0] + s[1] >= 0\ndata p = random_patterns(70, 8)\n\
-         energy += abs(sum(s[i] for i in range(3))) + max(s[0], b[1] / 2) - 0.001 * sum(dot(row, s)^3 for row in p)",
+         energy += abs(sum(s) + sum(b)) + max(0.3 * sum(s), sum(b)) - 0.001 * sum(dot(row, s)^3 for row in p)",
         "other terms in f64",
     ),
 ];
@@ -373,7 +373,7 @@ fn ties_among_tables_powers_and_exchanges_are_not_taken_for_descents() {
 #[test]
 fn terms_of_any_size_keep_their_weight_beside_each_other() {
     for (pairs, others) in [(1e-30, 1.0), (1e-12, 1e12), (1e12, 1e12), (1e-25, 1e-25)] {
-        for term in ["max(s[0], s[1] / 2)", "abs(sum(s) - 1)"] {
+        for term in ["max(sum(s) / 2, s[0] + s[1])", "abs(sum(s) - 1)"] {
             let text = format!(
                 "units s: spin[7]\nconstraint c = sum(s) >= -3\n\
                  energy = {pairs:e} * sum(s[i] * s[i + 1] for i in range(6)) + {others:e} * {term}\n\

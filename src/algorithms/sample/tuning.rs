@@ -44,9 +44,7 @@ pub fn tune(
         let context = Context { key: context.key.child(&format!("trial {trial}")), store: None, ..context };
         context.observer.begin("spacing the replicas", (simulation.chains() as u64).saturating_mul(sweeps as u64));
         let sampled = simulate_from(None, &work, &Plan { ladder_interval: None, ..plan }, context)?;
-        let temperatures = respaced(&sampled.temperatures, &sampled.swap_rates);
-        ladder.replicas = temperatures.len();
-        ladder.temperatures = Some(temperatures.into());
+        ladder = ladder.at(&respaced(&sampled.temperatures, &sampled.swap_rates));
         // Replicas that are still cooling swap too seldom, so the next trial starts where this one ended.
         if cues.clamp.as_ref().is_none_or(|clamp| clamp.known.rows() == 1) {
             let graph = model.graph();

@@ -38,6 +38,11 @@ impl Ladder {
     /// The largest ratio between its ends, which the engines hold in f32.
     pub const MAX_RATIO: f64 = 1e9;
 
+    /// With a replica at each of these temperatures.
+    pub fn at(&self, temperatures: &[f64]) -> Self {
+        Self { replicas: temperatures.len(), temperatures: Some(temperatures.into()), ..self.clone() }
+    }
+
     #[inline]
     pub fn geometric(from: Option<f64>, to: Option<f64>, replicas: usize) -> Self {
         Self { from, to, replicas, is_tuned: false, temperatures: None, replica_cues: Vec::new() }

@@ -294,9 +294,10 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, bat
     // A weight between spins or gaussians has 4 times the effect of one between bits, and 4 times the gradient. Adam
     // normalises the gradient, so it divides by `range` only once. A doubled layer doubles the product of the two.
     let has = |kind| graph.layers.iter().any(|layer| layer.kind == kind);
-    // With formulas, each gradient is divided by its statistic's variance instead.
+    // With formulas, each gradient is divided by its statistic's variance instead. That does not keep unbounded units and
+    // hidden ones from forming a far mode, which the chains never visit.
     let range = if graph.has_formulas() {
-        1.0
+        if has(UnitKind::Gaussian) && !graph.hidden_layers().is_empty() { 2.0 } else { 1.0 }
     } else if has(UnitKind::Spin) || graph.couples_gaussians() {
         4.0
     } else if has(UnitKind::Gaussian) {
