@@ -159,7 +159,7 @@ def magnet() -> Workload:
         name="magnet",
         title="512 x 512 ferromagnet, Gibbs, one chain",
         spec="magnet",
-        target=10,
+        target=40,
         save=saver(weights),
         energies=edge_energies(pairs, -weights),
         peers={
