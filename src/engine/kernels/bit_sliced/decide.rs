@@ -85,13 +85,12 @@ impl<S: Simd, const N: usize> Levels<S, N> {
         }
         let drawing = if probabilities.is_symmetric { free } else { free & !downhill };
         let class = usize::from(class);
-        let (tables, mut side) = if class < 2 {
-            (class..class + 1, drawing)
-        } else {
-            (2 * class - 2..2 * class, drawing & !self.is_negative)
-        };
         let mut flips = downhill & free;
-        for table in &probabilities.tables[tables] {
+        if class < 2 {
+            return flips ^ self.drawn(&probabilities.tables[class], drawing, rng);
+        }
+        let mut side = drawing & !self.is_negative;
+        for table in &probabilities.tables[2 * class - 2..2 * class] {
             flips ^= self.drawn(table, side, rng);
             side ^= drawing;
         }
@@ -121,7 +120,17 @@ impl<S: Simd, const N: usize> Levels<S, N> {
                 },
             ),
             // With few levels, their unions are precomputed.
-            1..=4 => {
+            1..=3 => {
+                let [a, b, c] = [masks[0], masks[1], masks[2]];
+                let unions = [zero, a, b, a | b, c, a | c, b | c, a | b | c];
+                draw(
+                    drawing,
+                    rng,
+                    #[inline(always)]
+                    |digit| unions[table.digits[digit] as usize % 8],
+                )
+            }
+            4 => {
                 let lower = [zero, masks[0], masks[1], masks[0] | masks[1]];
                 let upper = [zero, masks[2], masks[3], masks[2] | masks[3]];
                 draw(
