@@ -2,8 +2,7 @@
 
 use ebmc_core::graph::{Dynamics, Ladder, Rule, Simulation};
 use ebmc_core::model::Failure;
-use ebmc_engine::Bonds;
-use ebmc_engine::Workload;
+use ebmc_engine::{Bonds, Workload};
 
 use super::budget::Budget;
 use super::job::{DrawJob, DrawMethod, Drawn};

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ebmc_core::graph::Simulation;
+use ebmc_core::graph::{Graph, Simulation};
 use ebmc_core::model::Model;
 use ebmc_engine::{KERNELS, Workload};
 
@@ -39,15 +39,21 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Only a run that the clock ends may depend on the number of threads.
-    pub fn new(began: Instant, deadline: Option<f64>, sweeps: Option<f64>, model: &Model, threads: usize) -> Self {
+    /// Only a run that the clock ends may depend on the number of threads. `sweep` is from [`sweep_cycles`].
+    pub fn new(
+        began: Instant,
+        deadline: Option<f64>,
+        sweeps: Option<f64>,
+        sweep: f64,
+        graph: &Graph,
+        threads: usize,
+    ) -> Self {
         let workers = match (sweeps, deadline) {
             (Some(sweeps), _) => 2 << ((sweeps / 20_000.0).max(1.0).log(4.0) as usize).min(3),
             (None, Some(_)) => threads,
             (None, None) => 4,
         };
-        let sweep = sweep_cycles(model, sweeps.is_some());
-        let written = model.graph().formulas.general().map_or(0, |general| general.written.size());
+        let written = graph.formulas.general().map_or(0, |general| general.written.size());
         let checking = CHECKING_CYCLES * written as f64;
         let rounds = [SHORTEST_ROUND.max(checking), LONGEST_ROUND.max(16.0 * checking)];
         let cycles = sweeps.map(|sweeps| sweeps * sweep);
@@ -110,7 +116,7 @@ impl Budget {
 
 /// One sweep of `metropolis` with its default chains. A search makes no use of that rule's fast ways with constraints and
 /// sums, so for a model that has those, it is a sweep in f64.
-fn sweep_cycles(model: &Model, has_budget_in_sweeps: bool) -> f64 {
+pub fn sweep_cycles(model: &Model, has_budget_in_sweeps: bool) -> f64 {
     let graph = model.graph();
     let simulation = Simulation::annealing();
     let settings = Settings { engine: None, threads: 1, detail: Detail::Summary };

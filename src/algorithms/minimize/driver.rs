@@ -10,7 +10,7 @@ use ebmc_engine::formula::Evaluator;
 use ebmc_engine::{SimdLevel, VALUE_LANES, Vector, Workload};
 
 use super::best_states::BestStates;
-use super::budget::Budget;
+use super::budget::{Budget, sweep_cycles};
 use super::local::polish;
 use super::methods::Methods;
 use super::outcome::{Kept, Minimized, Outcome, Stop};
@@ -37,13 +37,14 @@ pub struct MinimizationJob<'j> {
 pub fn minimize(job: &MinimizationJob) -> Result<Minimized, Failure> {
     let began = Instant::now();
     let &MinimizationJob { model, minimization, threads, .. } = job;
+    let sweep = sweep_cycles(model, minimization.sweeps.is_some());
     let rows = minimization.problems() as f64;
     let mut minimized = Minimized { outcomes: Vec::new() };
     for row in 0..minimization.problems() {
         let now = began.elapsed().as_secs_f64();
         let deadline = minimization.seconds.map(|seconds| now + (seconds - now) / (rows - row as f64));
-        let budget =
-            Budget::new(began, deadline, minimization.sweeps.map(|sweeps| sweeps as f64 / rows), model, threads);
+        let sweeps = minimization.sweeps.map(|sweeps| sweeps as f64 / rows);
+        let budget = Budget::new(began, deadline, sweeps, sweep, model.graph(), threads);
         let stand_in = Problem::presolve(model, minimization, row);
         let key = job.key.child(&row.to_string());
         let problem = Problem::with_stand_in(model, stand_in.as_ref(), minimization, row, job.simd, key);

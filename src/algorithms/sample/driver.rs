@@ -6,8 +6,7 @@ use ebmc_core::graph::Simulation;
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
-use ebmc_engine::Bonds;
-use ebmc_engine::{AnyEngine, Engine, SimdLevel, Workload};
+use ebmc_engine::{AnyEngine, Bonds, Engine, SimdLevel, Workload};
 use rayon::prelude::*;
 
 use super::checkpoint::ChainStore;

@@ -6,8 +6,7 @@ use ebmc_core::graph::{Graph, Simulation};
 use ebmc_core::model::Model;
 use ebmc_core::observer::Observer;
 use ebmc_core::random::{Key, Stream};
-use ebmc_engine::Bonds;
-use ebmc_engine::SimdLevel;
+use ebmc_engine::{Bonds, SimdLevel};
 
 use super::checkpoint::ChainStore;
 use super::connecting::ConnectingMoves;

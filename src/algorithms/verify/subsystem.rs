@@ -108,13 +108,13 @@ impl Subsystem {
         let mut means = vec![DVector::zeros(0); energies.len()];
         let of_others: Vec<Vec<f64>> =
             gaussians.iter().map(|&slot| sums_by_state(&kinds, weights.column(slot).as_slice())).collect();
-        for (state, (energy, means)) in
-            energies.iter_mut().zip(&mut means).enumerate().filter(|_| !gaussians.is_empty())
-        {
-            let field = |index: usize, _| fields[gaussians[index]] + of_others[index][state];
-            let gaussian_fields = DVector::from_fn(gaussians.len(), field);
-            *means = cholesky.solve(&gaussian_fields);
-            *energy -= gaussian_fields.dot(means) / 2.0;
+        if !gaussians.is_empty() {
+            for (state, (energy, means)) in energies.iter_mut().zip(&mut means).enumerate() {
+                let field = |index: usize, _| fields[gaussians[index]] + of_others[index][state];
+                let gaussian_fields = DVector::from_fn(gaussians.len(), field);
+                *means = cholesky.solve(&gaussian_fields);
+                *energy -= gaussian_fields.dot(means) / 2.0;
+            }
         }
         let offset = model.energy_of(&state);
         Self { units, energies, offset, is_feasible: Vec::new(), numbers: Vec::new(), means, lower: cholesky.l() }

@@ -23,7 +23,6 @@ mod rounding;
 mod symmetry;
 mod unit;
 
-use crate::precise::Precise;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
@@ -51,6 +50,7 @@ pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_gaussian, 
 use crate::bits::BitRows;
 use crate::graph::formula::{Lowered, Terms};
 use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
+use crate::precise::Precise;
 use crate::random::Key;
 
 /// A graph and its parameters. Its methods hold for every kind of term, however the weights are stored.

@@ -1,8 +1,7 @@
 //! Swendsen–Wang updates. The step's kernel only measures these chains.
 
-use ebmc_engine::Bonds;
 use ebmc_engine::clusters::{ClusterChain, ClusterUpdater};
-use ebmc_engine::{Archive, Pass, Start};
+use ebmc_engine::{Archive, Bonds, Pass, Start};
 
 use super::transition::Transition;
 use crate::sample::job::SimulationJob;

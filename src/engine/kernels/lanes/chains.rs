@@ -110,23 +110,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> LaneChains<'e, F, V> {
             temperature_ratios: None,
             logit_offsets: Vec::new(),
         };
-        chains.set_states(states);
+        chains.write(states);
         chains
-    }
-
-    pub fn set_states(&mut self, states: &[u64]) {
-        self.states = states.iter().copied().map(split).collect();
-        self.source.reset(states, self.in_use.count_ones() as usize);
-    }
-
-    pub fn get_states(&self, states: &mut [u64]) {
-        for (lanes, &word) in states.iter_mut().zip(&self.states) {
-            *lanes = join(word);
-        }
-    }
-
-    pub fn set_ratios(&mut self, ratios: &[f32]) {
-        self.temperature_ratios = Some(std::array::from_fn(|vector| Vector(ratios.as_chunks().0[vector])));
     }
 
     /// Draws a run of `count` thresholds for each vector.
@@ -251,7 +236,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.set_ratios(ratios);
+        self.temperature_ratios = Some(std::array::from_fn(|vector| Vector(ratios.as_chunks().0[vector])));
         Ok(())
     }
 
@@ -261,7 +246,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn write(&mut self, states: &[u64]) {
-        self.set_states(states);
+        self.states = states.iter().copied().map(split).collect();
+        self.source.reset(states, self.in_use.count_ones() as usize);
     }
 
     fn archive(&mut self, archive: &mut Archive) {
@@ -269,6 +255,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for LaneChains<'e, F, V> {
     }
 
     fn read(&self, states: &mut [u64]) {
-        self.get_states(states);
+        for (lanes, &word) in states.iter_mut().zip(&self.states) {
+            *lanes = join(word);
+        }
     }
 }

@@ -193,12 +193,11 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
     }
 
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
-        self.lanes.set_ratios(ratios);
-        Ok(())
+        self.lanes.set_temperature_ratios(ratios)
     }
 
     fn write(&mut self, states: &[u64]) {
-        self.lanes.set_states(states);
+        self.lanes.write(states);
         self.write_other_terms(states);
     }
 
@@ -211,7 +210,7 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> Chains for MoveChains<'e, F, V> {
     }
 
     fn read(&self, states: &mut [u64]) {
-        self.lanes.get_states(states);
+        self.lanes.read(states);
     }
 
     fn fault(&self) -> Option<&[f32]> {
