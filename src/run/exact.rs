@@ -72,10 +72,9 @@ impl Compiled {
     }
 
     fn beyond_reach(&self, problem: &ExactProblem) -> Diagnostic {
-        match self.graph.formulas.general().and_then(|_| problem.enumerator()) {
-            Some(enumerator) if enumerator.states.is_finite() => {
-                self.too_many(&format!("about {} states", roughly(enumerator.states)))
-            }
+        let enumerator = self.graph.formulas.general().and_then(|_| problem.enumerator());
+        match enumerator.map(|enumerator| enumerator.states()) {
+            Some(states) if states.is_finite() => self.too_many(&format!("about {} states", roughly(states))),
             Some(_) => self.too_many("over 1e308 states"),
             None => self.intractable(),
         }

@@ -155,3 +155,40 @@ fn a_checkpoint_of_built_in_terms_serves_a_spec_that_adds_formulas() {
     let from_checkpoint = sandbox.energies("--weights out/pcd/checkpoint.safetensors");
     assert_eq!(from_checkpoint, sandbox.energies("--weights out/weights.safetensors"));
 }
+
+/// A fixed bias shifts the learned one and nothing else, so the two specs take the same steps.
+#[test]
+fn a_fixed_bias_is_learned_beside_as_a_stated_one_would_be() {
+    let visible = "units x: binary[4]\nconnect J = full(x)\nenergy = -coupling(J)";
+    let potts = "units x: categorical(2)[4]\nconnect J = full(x)\nenergy = -coupling(J)";
+    let rbm = "units x: binary[4]\nunits h: hidden spin[2]\nconnect J = bipartite(x, h)
+        energy = -coupling(J, weights = normal(0, 0.5)) - bias(h)";
+    for (model, values, formula, rules) in [
+        (visible, "[1, 0, 0, -2]", "x[0] + 2 * x[3]", ["pseudolikelihood(l2 = 0)", "exact(epochs = 20)"]),
+        (potts, "[0, 1, 0, 0, 0, 0, 0, 0]", "(x[0] == 1)", ["pseudolikelihood(l2 = 0)", "pcd(epochs = 20)"]),
+        (rbm, "[1, 0, 0, -2]", "x[0] + 2 * x[3]", ["pcd(epochs = 20)", "fit(validate = rows)"]),
+    ] {
+        for rule in rules {
+            let rows = ROWS.replace("[0, 0, 0, 0]", "[0, 0, 0, 0], [1, 1, 1, 1], [0, 0, 1, 1], [0, 1, 0, 1]");
+            let stated = mean_likelihood(&format!("{model} - bias(x, values = {values})"), rule, &rows);
+            let fixed = mean_likelihood(&format!("{model} - bias(x, values = 0) - {formula}"), rule, &rows);
+            assert!((fixed - stated).abs() < 1e-4, "{rule}: {fixed} for {stated}\n{model}");
+        }
+    }
+}
+
+#[test]
+fn a_fixed_bias_is_not_saved_with_the_learned_ones() {
+    let model = "units x: binary[4]\nunits h: hidden binary[2]\nconnect J = bipartite(x, h)
+        energy = -coupling(J) - bias(x)";
+    let with_biases = format!("{model} + 0.3 * x[0] + 0.7 * h[1]");
+    let evaluate = format!("evaluate likelihood on {ROWS}");
+    let sandbox = Sandbox::new(format!("{with_biases}\nlearn pcd on {ROWS}\n{evaluate}"));
+    let trained = sandbox.steps("train", "--out out");
+    assert!(sandbox.weights().get("h.bias").is_none_or(|(_, values)| values == &[0.0; 2]));
+    let sandbox = sandbox.with("spec.ebm", format!("{with_biases}\n{evaluate}"));
+    assert_eq!(sandbox.steps("train", "--weights out/weights.safetensors")[0]["mean"], trained[1]["mean"]);
+    let sandbox = sandbox.with("spec.ebm", format!("{model} + 2 * x[1]"));
+    let from_checkpoint = sandbox.energies("--weights out/pcd/checkpoint.safetensors");
+    assert_eq!(from_checkpoint, sandbox.energies("--weights out/weights.safetensors"));
+}

@@ -25,8 +25,6 @@ pub struct FormulaEnumerator<'e> {
     terms: &'e Terms,
     measures: Vec<&'e Terms>,
     tree: StateTree<'e>,
-    /// The estimated number of states to evaluate.
-    pub states: f64,
     work: f64,
 }
 
@@ -47,8 +45,13 @@ impl<'e> FormulaEnumerator<'e> {
         }
         let tree = StateTree::new(graph, terms, |unit| clamped[unit].map(f32::from));
         let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
-        let (work, states) = tree.nanoseconds(terms, size, f64::INFINITY);
-        Some(Self { model, terms, measures: model.measured(), tree, states, work })
+        let (work, _) = tree.nanoseconds(terms, size, MAX_WORK);
+        Some(Self { model, terms, measures: model.measured(), tree, work })
+    }
+
+    /// The estimated number of states to evaluate.
+    pub fn states(&self) -> f64 {
+        self.tree.nanoseconds(self.terms, 0, f64::INFINITY).1
     }
 
     /// `None` if it is too long.

@@ -5,9 +5,9 @@ use ebmc_core::model::{Model, PairModel, Parameters};
 /// A slot, and a weight's second slot.
 pub type ParameterSlots = (usize, Option<usize>);
 
-/// The rules take a gradient for each weight of this form, so it must hold the parameters and nothing else.
+/// The rules take a gradient for each weight of this form, so it must hold only the parameters and fixed biases.
 pub fn learning_pairs(model: &Model) -> &PairModel {
-    let pairs = model.pairs().filter(|pairs| !pairs.graph.has_formulas());
+    let pairs = model.pairs().filter(|pairs| !pairs.graph.has_formulas_beyond_biases());
     pairs.expect("the checker lets only explicit weights of built-in terms learn")
 }
 

@@ -50,10 +50,10 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
     let with = |values: &DVector<f64>| {
         let mut model = model.clone();
         model.parameters_mut().set_vector(values);
-        learning_pairs(&model).clone()
+        model
     };
     let gradient = |values: &DVector<f64>| {
-        let (moments, _) = exact_moments(&with(values), data, &rows);
+        let (moments, _) = exact_moments(learning_pairs(&with(values)), data, &rows);
         Parameters::vector_of(graph, &moments.products, &moments.slots)
     };
     let at_learned = gradient(&learned);
@@ -68,7 +68,7 @@ pub fn standard_errors(job: &TrainingJob, model: &Model) -> Result<Vec<Parameter
     job.observer.end();
     let places = parameter_slots(learning_pairs(model));
     let gauged = |values: &DVector<f64>| {
-        let (weights, biases) = in_zero_sum_gauge(&with(values));
+        let (weights, biases) = in_zero_sum_gauge(with(values).parameters().weights());
         DVector::from_iterator(places.len(), places.iter().map(|&(i, j)| j.map_or(biases[i], |j| weights[(i, j)])))
     };
     if places.is_empty() || information.iter().any(|entry| !entry.is_finite()) {

@@ -31,7 +31,7 @@ pub fn train<E>(
     model: &mut Model,
     checkpoints: &mut dyn CheckpointStore<E>,
 ) -> Result<Trained, TrainingError<E>> {
-    if model.graph().has_formulas() {
+    if model.graph().has_formulas_beyond_biases() {
         return best_run(job, model, |job, model| formulas::train(job, model, checkpoints));
     }
     let trained = best_run(job, model, |job, model| train_once(job, model, checkpoints))?;
@@ -164,6 +164,8 @@ pub fn load_weights<'a>(model: &mut Model, array: impl Fn(&str) -> Option<&'a Ve
     let weights = model.parameters().weights();
     let context = BatchContext { simd: SimdLevel::best(), is_threaded: false };
     let mut network = Network::new(&graph, weights, context);
+    // The spec that wrote the checkpoint may have had other formulas.
+    network.fixed_biases = array(Network::FIXED_BIASES).map(|_| Matrix::zeros(1, graph.slots()));
     // A classifier's arrays have the same names, but no offsets.
     if array("offsets.0").is_none() || array(&format!("biases.{}", graph.layers.len())).is_some() {
         return None;

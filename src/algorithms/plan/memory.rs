@@ -77,7 +77,7 @@ pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
 fn training_bytes(graph: &Graph, training: &Training) -> f64 {
     let states = (2.0 * training.batch as f64 + training.persistent_chains() as f64) * padded_units(graph);
     let checks = if training.until.is_some() { correlation_bytes(graph) } else { 0.0 };
-    if graph.has_formulas() {
+    if graph.has_formulas_beyond_biases() {
         // Each task holds sixteen values of each statistic.
         return 8.0 * training.data.count as f64
             + 3.0 * Model::bytes_for(graph)

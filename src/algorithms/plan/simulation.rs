@@ -292,7 +292,8 @@ fn measuring_interval(
     };
     let [measuring_cost, diagnostics, chains] = [measuring_cost, diagnostics, chains].map(|each| each * levels as f64);
     let negligible = milliseconds * MILLISECOND / (measuring_cost + diagnostics);
-    let count = (time_fraction * sweep_cost * sweeps / measuring_cost).max(negligible).max(MIN_MEASUREMENTS);
+    let charged = if items == 0.0 { measuring_cost } else { measuring_cost + diagnostics };
+    let count = (time_fraction * sweep_cost * sweeps / charged).max(negligible).max(MIN_MEASUREMENTS);
     (measured / count.min(MAX_OVER_ALL_CHAINS / chains / (1.0 + items / 4.0))).ceil().max(1.0) as usize
 }
 

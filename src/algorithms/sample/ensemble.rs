@@ -90,7 +90,8 @@ impl Ensemble {
         if origins.iter().any(|origin| origin.is_free.contains(&false)) {
             self.cues.clamp = Some(states(|origin, unit| !origin.is_free[unit]));
         }
-        if !origins.iter().flat_map(|origin| origin.values).any(|value| value.is_nan()) {
+        let has_unknown = origins.iter().flat_map(|origin| origin.values).any(|value| value.is_nan());
+        if !has_unknown || self.is_feasible(graph, draws.simd) {
             return Ok(());
         }
         let cues = Cues { start: Some(states(|origin, unit| !origin.values[unit].is_nan())), clamp: None };
@@ -107,6 +108,13 @@ impl Ensemble {
             }
         }
         Ok(())
+    }
+
+    /// It may miss that every chain is.
+    fn is_feasible(&self, graph: &Graph, simd: SimdLevel) -> bool {
+        let Some(general) = graph.formulas.general().filter(|_| !graph.formulas.has_exchanges()) else { return false };
+        let mut evaluator = Evaluator::new(simd);
+        self.blocks.iter().all(|values| evaluator.evaluate(&general.terms, values).1 == 0xFFFF)
     }
 
     /// One chain's value of each unit.

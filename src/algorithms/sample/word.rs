@@ -202,6 +202,11 @@ impl Word for Vector {
     }
 
     fn total(self, kind: UnitKind, lanes: u64) -> f64 {
+        if lanes == low_bits(VALUE_LANES) {
+            // By halves, which is vectorised.
+            let half: [f64; 8] = std::array::from_fn(|lane| f64::from(self.0[lane]) + f64::from(self.0[lane + 8]));
+            return (0..4).map(|lane| half[lane] + half[lane + 4]).sum();
+        }
         ones(lanes).map(|lane| self.value(kind, lane)).sum()
     }
 

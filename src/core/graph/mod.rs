@@ -286,6 +286,17 @@ impl Graph {
         self.formulas.text.is_some() || self.formulas.general().is_some() || !self.declared.is_empty()
     }
 
+    /// Whether they do more than add a constant and [fixed biases](Self::fixed_biases), which any rule can learn beside.
+    pub fn has_formulas_beyond_biases(&self) -> bool {
+        let has_only_biases = |pairs: &PairTerms| pairs.blocks.is_empty() && pairs.squares.is_empty();
+        !self.declared.is_empty() || !self.formulas.pairs().is_some_and(has_only_biases)
+    }
+
+    /// What formulas add to the bias of each slot, if the whole model is one of pairs. It may be empty.
+    pub fn fixed_biases(&self) -> &[f64] {
+        self.formulas.pairs().map_or(&[], |pairs| &pairs.bias)
+    }
+
     /// The weights that formulas give, if the whole model is one of pairs.
     pub fn formula_blocks(&self) -> impl Iterator<Item = &PairBlock> {
         self.formulas.pairs().into_iter().flat_map(|pairs| &pairs.blocks)

@@ -3,10 +3,10 @@
 
 use nalgebra::DMatrix;
 
-use super::PairModel;
+use super::PairWeights;
 
 /// The weights as one symmetric matrix, and the biases.
-pub fn in_zero_sum_gauge(model: &PairModel) -> (DMatrix<f64>, Vec<f64>) {
+pub fn in_zero_sum_gauge(model: &PairWeights) -> (DMatrix<f64>, Vec<f64>) {
     let mut weights = model.matrix();
     let mut biases = model.bias.clone();
     let categorical = model.graph.layers.iter().filter(|layer| layer.kind.slots() > 1);

@@ -28,8 +28,9 @@ pub struct FormulaBlock<'i> {
     rng_state: XoshiroState,
     passes: u64,
     pub temperature_ratios: [f64; 16],
-    /// The ΔE of each of a unit's classes.
+    /// The ΔE of each of a unit's classes, and its log odds against the likeliest.
     class_energies: Vec<Lanes>,
+    class_fields: Vec<Vector>,
 }
 
 impl<'i> FormulaBlock<'i> {
@@ -54,6 +55,7 @@ impl<'i> FormulaBlock<'i> {
             passes: 0,
             temperature_ratios: [1.0; 16],
             class_energies: Vec::new(),
+            class_fields: Vec::new(),
         };
         block.write(values);
         block
@@ -126,20 +128,14 @@ impl<'i> FormulaBlock<'i> {
             if self.moves.changes_alone[unit] {
                 let old = Lanes::of(&self.state.values[unit]);
                 let (new, is_decided) = self.candidate(unit, old, is_free, rule);
-                // The polynomial's part is in the choice already.
-                let known = is_decided.then_some(Lanes::ZERO);
-                let delta_energy = self.state.propose_given(&[(unit, new.narrowed())], is_free, known);
                 let is_kept = if is_decided {
-                    new.test_with(
-                        old,
-                        #[inline(always)]
-                        |new, old| new != old,
-                    )
+                    self.take_chosen(unit, [new, old], is_free, is_synchronous)
                 } else {
-                    rule.accepts(delta_energy)
+                    let is_kept = rule.accepts(self.state.propose(&[(unit, new.narrowed())], is_free));
+                    self.state.settle(if is_synchronous { Lanes::ZERO } else { is_kept });
+                    is_kept
                 };
                 changed += is_kept;
-                self.state.settle(if is_synchronous { Lanes::ZERO } else { is_kept });
                 if is_synchronous {
                     deferred.push((unit, is_kept.select(new, old).narrowed()));
                 }
@@ -152,6 +148,26 @@ impl<'i> FormulaBlock<'i> {
             self.state.values[unit] = value;
         }
         changed
+    }
+
+    /// Gives a unit the class that the rule chose, unless that is deferred. Returns the lanes in which it is another.
+    #[inline(always)]
+    fn take_chosen(&mut self, unit: usize, [new, old]: [Lanes; 2], is_free: Lanes, is_deferred: bool) -> Lanes {
+        let mut is_kept = is_free
+            * new.test_with(
+                old,
+                #[inline(always)]
+                |new, old| new != old,
+            );
+        if !self.incidence.is_polynomial[unit] {
+            // A draw may, once in 2^40, be of an infeasible class.
+            let delta_energy = self.state.propose_given(&[(unit, new.narrowed())], is_free, Some(Lanes::ZERO));
+            is_kept = is_kept * delta_energy.test(f64::is_finite);
+            self.state.settle(if is_deferred { Lanes::ZERO } else { is_kept });
+        } else if !is_deferred {
+            self.state.values[unit] = is_kept.select(new, old).narrowed();
+        }
+        is_kept
     }
 
     /// A new value for a unit, and whether the rule has already chosen it.
@@ -191,8 +207,7 @@ impl<'i> FormulaBlock<'i> {
         self.state.polynomial_changes(unit, &mut self.class_energies);
         for (delta_energy, class) in self.class_energies.iter_mut().zip(0u16..) {
             if self.incidence.is_polynomial[unit] {
-                let change = self.state.without_ties(*delta_energy, Lanes::splat(self.incidence.rounding[unit]));
-                *delta_energy = is_free.select(change, Lanes::splat(f64::INFINITY));
+                *delta_energy = self.state.without_ties(*delta_energy, Lanes::splat(self.incidence.rounding[unit]));
             } else {
                 let changes = [(unit, Vector([class.into(); 16]))];
                 *delta_energy = self.state.propose_given(&changes, is_free, Some(*delta_energy));
@@ -204,22 +219,23 @@ impl<'i> FormulaBlock<'i> {
                 |a, b| if b < a { b } else { a },
             );
         }
-        let is_hopfield = rule.dynamics == Dynamics::Hopfield;
+        if rule.dynamics != Dynamics::Hopfield {
+            self.class_fields.resize(classes.into(), Vector::ZERO);
+            for (field, &delta_energy) in self.class_fields.iter_mut().zip(&self.class_energies) {
+                *field = ((lowest - delta_energy) * rule.inverse_temperatures).narrowed();
+            }
+            return rule.draw_class(&mut self.class_fields);
+        }
         let mut chosen = old;
-        let mut best = Lanes::splat(if is_hopfield { 0.0 } else { f64::INFINITY });
+        let mut best = Lanes::ZERO;
         for (&delta_energy, class) in self.class_energies.iter().zip(0u16..) {
-            let score = if is_hopfield {
-                delta_energy
-            } else {
-                (delta_energy - lowest) * rule.inverse_temperatures + rule.negative_gumbel()
-            };
-            let is_better = score.test_with(
+            let is_better = delta_energy.test_with(
                 best,
                 #[inline(always)]
-                |score, best| score < best,
+                |delta_energy, best| delta_energy < best,
             );
             chosen = is_better.select(Lanes::splat(class.into()), chosen);
-            best = is_better.select(score, best);
+            best = is_better.select(delta_energy, best);
         }
         chosen
     }

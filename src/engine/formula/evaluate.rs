@@ -1,5 +1,7 @@
 //! Evaluates sorted terms in full, in sixteen states at once.
 
+use std::hint::select_unpredictable;
+
 use ebmc_core::data::Dataset;
 use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::{
@@ -29,13 +31,13 @@ impl Evaluator {
             let mut is_feasible = Lanes::ONE;
             let mut total = match terms.resolution.is_wide() {
                 true => compensated_polynomial(&terms.polynomial, values),
-                false => polynomial(&terms.polynomial, values),
+                false => polynomial(self.simd, &terms.polynomial, values),
             };
             for term in &terms.lookups {
                 total += lookup(term, values);
             }
             for sum in &terms.sums {
-                let value = polynomial(&sum.polynomial, values);
+                let value = polynomial(self.simd, &sum.polynomial, values);
                 total += functions(self.simd, sum, value, &mut self.nodes);
                 is_feasible = is_feasible * is_allowed(sum, value);
             }
@@ -90,13 +92,21 @@ pub fn measure<W: Packed>(
     (0..chains).step_by(VALUE_LANES).flat_map(sixteen).take(chains).collect()
 }
 
-#[inline(always)]
-pub fn polynomial(monomials: &[Monomial], values: &[Vector]) -> Lanes {
-    let mut sum = Lanes::ZERO;
-    for monomial in monomials {
-        sum += Lanes::of_monomial(monomial.weight, &monomial.literals, values);
-    }
-    sum
+/// Inlined, its sum would be split across odd parts of registers.
+#[inline(never)]
+pub fn polynomial(simd: SimdLevel, monomials: &[Monomial], values: &[Vector]) -> Lanes {
+    dispatch!(simd.level, _ => {
+        let mut sum = Lanes::ZERO;
+        for Monomial { weight, literals } in monomials {
+            // The common degrees get loops of known length.
+            sum += match literals[..] {
+                [a] => Lanes::of_monomial(*weight, &[a], values),
+                [a, b] => Lanes::of_monomial(*weight, &[a, b], values),
+                _ => Lanes::of_monomial(*weight, literals, values),
+            };
+        }
+        sum
+    })
 }
 
 /// The same, if huge monomials may cancel.
@@ -237,19 +247,31 @@ pub fn node(simd: SimdLevel, formula: &Formula, id: NodeId, nodes: &[Lanes]) -> 
             |a, b| Binary::Max.apply(a, b),
         ),
         Op::Binary(function) => binary_by_lane(*function, input(0), input(1)),
-        Op::Compare(Relation::Unequal, Tolerance::Exact) => input(0).test_with(
-            input(1),
-            #[inline(always)]
-            |a, b| a != b,
-        ),
-        Op::Compare(relation, tolerance) => input(0).test_with(
-            input(1),
-            #[inline(always)]
-            |a, b| relation.holds(a, b, *tolerance),
-        ),
+        Op::Compare(relation, tolerance) => compare(*relation, *tolerance, input(0), input(1)),
         Op::Cell(data) => cells(data, input(0), input(1)),
         Op::Weight => unreachable!("sorted terms hold the values of their weights"),
     }
+}
+
+/// As [`Relation::holds`], with selections that the compiler can vectorise.
+#[inline(always)]
+fn compare(relation: Relation, tolerance: Tolerance, a: Lanes, b: Lanes) -> Lanes {
+    let [if_less, if_near, if_greater] = relation.outcomes().map(f64::from);
+    let exactly = a.zip(
+        b,
+        #[inline(always)]
+        |a, b| {
+            let unless_less = select_unpredictable(a > b, if_greater, select_unpredictable(a == b, if_near, 0.0));
+            select_unpredictable(a < b, if_less, unless_less)
+        },
+    );
+    let Tolerance::Near { absolute, relative } = tolerance else { return exactly };
+    let is_near = a.test_with(
+        b,
+        #[inline(always)]
+        |a, b| (a - b).abs() < absolute + relative * a.abs().max(b.abs()),
+    );
+    is_near.select(Lanes::splat(if_near), exactly)
 }
 
 // `node` is inlined in many places. The operations below take far longer than a call, so those places share them.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::formula::{Literal, Terms};
+use ebmc_core::graph::formula::{Literal, Monomial, Terms};
 use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::rows::Rows;
 
@@ -14,7 +14,18 @@ pub struct CofactorRun {
     /// A kept sum, or `None` for the energy's own polynomial.
     pub sum: Option<u32>,
     pub literal: Literal,
+    /// The cofactors that are one unit's value, those that are one test, and the others. The first two have loops of their own.
+    pub values: Range<u32>,
+    pub tests: Range<u32>,
     pub cofactors: Range<u32>,
+}
+
+/// A cofactor of one literal.
+pub struct Neighbour {
+    pub weight: f64,
+    pub unit: u32,
+    /// For a test, the value that passes it.
+    pub equals: f32,
 }
 
 /// A monomial without one of its literals.
@@ -27,6 +38,7 @@ pub struct Incidence<'t> {
     pub terms: &'t Terms,
     pub kinds: Vec<UnitKind>,
     pub(super) runs: Rows<CofactorRun>,
+    pub(super) neighbours: Vec<Neighbour>,
     pub(super) cofactors: Vec<Cofactor>,
     pub(super) literals: Vec<Literal>,
     pub(super) lookups: Rows<u32>,
@@ -54,12 +66,14 @@ impl<'t> Incidence<'t> {
                 }
             }
         });
+        let is_wide = terms.resolution.is_wide();
+        let mut neighbours = Vec::new();
         let mut cofactors = Vec::new();
         let mut literals = Vec::new();
         let runs_of = |unit: usize| {
             let mut own = occurrences.row(unit).to_vec();
             own.sort_unstable();
-            if terms.resolution.is_wide() {
+            if is_wide {
                 // Huge weights then cancel before a small one is added.
                 let size = |&(sum, _, index): &(_, Literal, u32)| polynomial(sum)[index as usize].weight.abs();
                 own.sort_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(size(b).total_cmp(&size(a))));
@@ -67,12 +81,27 @@ impl<'t> Incidence<'t> {
             let run = |same: &[(Option<u32>, Literal, u32)]| {
                 let (sum, literal, _) = same[0];
                 let first = cofactors.len() as u32;
-                for monomial in same.iter().map(|&(.., index)| &polynomial(sum)[index as usize]) {
-                    let start = literals.len() as u32;
-                    literals.extend(monomial.literals.iter().filter(|other| **other != literal));
-                    cofactors.push(Cofactor { weight: monomial.weight, literals: start..literals.len() as u32 });
+                let first_value = neighbours.len() as u32;
+                let mut tests = Vec::new();
+                for Monomial { weight, literals: all } in
+                    same.iter().map(|&(.., index)| &polynomial(sum)[index as usize])
+                {
+                    let weight = *weight;
+                    let start = literals.len();
+                    literals.extend(all.iter().filter(|other| **other != literal));
+                    match literals[start..] {
+                        [Literal { unit, equals }] if !is_wide => {
+                            let list = if equals.is_some() { &mut tests } else { &mut neighbours };
+                            list.push(Neighbour { weight, unit, equals: equals.unwrap_or(0).into() });
+                            literals.pop();
+                        }
+                        _ => cofactors.push(Cofactor { weight, literals: start as u32..literals.len() as u32 }),
+                    }
                 }
-                CofactorRun { sum, literal, cofactors: first..cofactors.len() as u32 }
+                let values = first_value..neighbours.len() as u32;
+                neighbours.extend(tests);
+                let tests = values.end..neighbours.len() as u32;
+                CofactorRun { sum, literal, values, tests, cofactors: first..cofactors.len() as u32 }
             };
             own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(run).collect::<Vec<_>>()
         };
@@ -93,7 +122,7 @@ impl<'t> Incidence<'t> {
         let is_polynomial = (0..units).map(is_polynomial).collect();
         let rounding = rounding(terms, &kinds);
         let max_tie = terms.resolution.negligible_beside_huge_terms();
-        Self { terms, kinds, runs, cofactors, literals, lookups, links, is_polynomial, rounding, max_tie }
+        Self { terms, kinds, runs, neighbours, cofactors, literals, lookups, links, is_polynomial, rounding, max_tie }
     }
 }
 

@@ -1,13 +1,14 @@
 //! Decides, in each of sixteen chains, whether a move is taken.
 
-use std::f64::consts::LN_2;
+use std::f32::consts::LOG2_E;
 
 use ebmc_core::graph::Dynamics;
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, prelude::*};
 
 use super::lanes::Lanes;
 use crate::Vector;
-use crate::math::{log2, uniform};
+use crate::classes::draw_classes;
+use crate::math::uniform;
 use crate::threshold::{FlipRule, TIE_FLIP_PROBABILITY};
 use crate::xoshiro::Xoshiro;
 
@@ -39,10 +40,11 @@ impl<S: Simd> MoveRule<S> {
         )
     }
 
-    /// ln(-ln u). Among some states, the lowest E / T plus this has the Boltzmann distribution.
+    /// p(class) ∝ exp(field). It overwrites the fields.
     #[inline(always)]
-    pub fn negative_gumbel(&mut self) -> Lanes {
-        let exponential = (log2(uniform(self.rng.next()), 0) * -LN_2 as f32).max(1e-9);
-        Lanes::of(&Vector(*log2(exponential, 0))) * LN_2
+    pub fn draw_class(&mut self, fields: &mut [Vector]) -> Lanes {
+        let noise = uniform(self.rng.next());
+        let classes = draw_classes(noise.simd, fields, f32x16::splat(noise.simd, LOG2_E), noise);
+        Lanes::of(&Vector(*classes.bitcast::<i32x16<S>>().to_float::<f32x16<S>>()))
     }
 }

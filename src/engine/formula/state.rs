@@ -6,7 +6,7 @@ use fearless_simd::dispatch;
 
 use super::evaluate::{Evaluator, functions, is_allowed, lookup, polynomial};
 use super::graph::{GraphState, ProposalEffect};
-use super::incidence::{CofactorRun, Incidence};
+use super::incidence::{CofactorRun, Incidence, Neighbour};
 use super::lanes::Lanes;
 use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 
@@ -70,7 +70,7 @@ impl<'i> BlockState<'i> {
         let terms = self.incidence.terms;
         dispatch!(self.simd.level, _ => {
             for (sum, kept) in terms.sums.iter().zip(&mut self.sums) {
-                let value = polynomial(&sum.polynomial, &self.values);
+                let value = polynomial(self.simd, &sum.polynomial, &self.values);
                 *kept = [value, functions(self.simd, sum, value, &mut self.scratch)];
             }
             self.graph.refresh(self.simd, &terms.general, &self.values);
@@ -149,8 +149,18 @@ impl<'i> BlockState<'i> {
 
     #[inline(always)]
     fn slope(&self, run: &CofactorRun) -> Lanes {
-        let Incidence { cofactors, literals, .. } = self.incidence;
+        let Incidence { neighbours, cofactors, literals, .. } = self.incidence;
         let mut slope = Lanes::ZERO;
+        for neighbour in &neighbours[run.values.start as usize..run.values.end as usize] {
+            slope += Lanes::of(&self.values[neighbour.unit as usize]) * neighbour.weight;
+        }
+        for &Neighbour { weight, unit, equals } in &neighbours[run.tests.start as usize..run.tests.end as usize] {
+            let values = &self.values[unit as usize];
+            slope += Lanes::from_fn(
+                #[inline(always)]
+                |lane| if values.0[lane] == equals { weight } else { 0.0 },
+            );
+        }
         for cofactor in &cofactors[run.cofactors.start as usize..run.cofactors.end as usize] {
             let others = &literals[cofactor.literals.start as usize..cofactor.literals.end as usize];
             slope += Lanes::of_monomial(cofactor.weight, others, &self.values);
@@ -237,7 +247,7 @@ impl<'i> BlockState<'i> {
         // A constraint's sum is exact, and a checkpoint may hold it in other units.
         for (sum, [value, _]) in self.incidence.terms.sums.iter().zip(&mut self.sums) {
             if archive.is_restoring() && sum.allowed.is_some() {
-                *value = polynomial(&sum.polynomial, &self.values);
+                *value = polynomial(self.simd, &sum.polynomial, &self.values);
             }
         }
     }

@@ -74,7 +74,7 @@ impl Evaluator {
                 if sum.gate.as_ref().is_some_and(is_off) {
                     continue;
                 }
-                let totals = polynomial(&sum.polynomial, values);
+                let totals = polynomial(self.simd, &sum.polynomial, values);
                 for lane in 0..VALUE_LANES {
                     let (weight, value) = sum.at(totals.0[lane], &mut scratch);
                     results[weight as usize].0[lane] += value;

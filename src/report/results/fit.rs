@@ -166,7 +166,7 @@ impl Report for FitReport<'_> {
             notes.push(format!("kept the weights of epoch {}", trained.curve[kept].epoch));
         }
         if penalty > 0.0 {
-            let size = if self.model.graph().has_formulas() { "Σ w²/2" } else { "Σ |w|" };
+            let size = if self.model.graph().has_formulas_beyond_biases() { "Σ w²/2" } else { "Σ |w|" };
             notes.push(format!("the validation rows chose a penalty of {} {size}", significant(penalty, 2)));
         }
         let notes: Body = notes.into_iter().map(Body::note).collect();

@@ -26,7 +26,7 @@ const MAX_GROUP_CHAINS: usize = 64;
 /// Unless the number of steps is given, it is raised until the standard error of log Z meets the target.
 const INITIAL_STEPS: usize = 1000;
 const MAX_STEPS: usize = 100_000;
-const TARGET_STDERR: f64 = 0.025;
+pub const TARGET_STDERR: f64 = 0.025;
 
 /// The Gibbs sweeps that infer coupled hidden units, and unknown cells, from the rows that reverse AIS starts at.
 const INFERENCE_SWEEPS: usize = 100;

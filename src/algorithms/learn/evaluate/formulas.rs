@@ -6,7 +6,7 @@ use ebmc_core::model::Failure;
 use ebmc_core::statistics::Estimate;
 use rayon::prelude::*;
 
-use super::ais::AisEstimate;
+use super::ais::{AisEstimate, TARGET_STDERR};
 use super::baseline::{base_model, independent_likelihoods};
 use super::scores::{PartitionFunction, Scores};
 use crate::learn::formulas::{Condition, Conditions, require_feasible};
@@ -97,7 +97,7 @@ impl Summer<'_> {
             let summed = if is_exact {
                 job.exact(&clamped, &[1.0], f64::INFINITY).and_then(|summed| summed.ok_or(Failure::Intractable))
             } else {
-                job.log_z(&clamped, nanoseconds, Effort::DEFAULT.shared_by(count))
+                job.log_z(&clamped, nanoseconds, Effort { stderr: TARGET_STDERR, ..Effort::DEFAULT }.shared_by(count))
             };
             summed.map(&read).map_err(|failure| match failure {
                 Failure::Infeasible => Failure::InfeasibleData { broken: None, row: condition.row + 1 },

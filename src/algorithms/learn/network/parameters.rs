@@ -11,6 +11,8 @@ pub struct Network<'g> {
     pub blocks: Vec<WeightBlock>,
     /// One row for each layer.
     pub biases: Vec<Matrix>,
+    /// The part of those that formulas give, as one row over all the slots.
+    pub fixed_biases: Option<Matrix>,
     /// One row of 1 / variance for each layer that learns them.
     pub precisions: Vec<Option<Matrix>>,
     /// The layers in the order of a Gibbs sweep: the visible ones, the hidden ones, and last those that are `summed`.
@@ -62,6 +64,9 @@ pub fn learned_precisions(model: &PairWeights) -> Vec<Option<Matrix>> {
 }
 
 impl<'g> Network<'g> {
+    /// Their name in a checkpoint.
+    pub const FIXED_BIASES: &'static str = "fixed_biases";
+
     pub fn new(graph: &'g Graph, model: &PairWeights, context: BatchContext) -> Self {
         let pairs = graph.coupled_layers();
         let layers = 0..graph.layers.len();
@@ -81,11 +86,18 @@ impl<'g> Network<'g> {
             block
         };
         let blocks = model.couplings.iter().map(block).collect();
-        Self { graph, blocks, biases, precisions: learned_precisions(model), sweep_order, summed }
+        let fixed = graph.fixed_biases();
+        let fixed_biases =
+            (!fixed.is_empty()).then(|| Matrix::from_values(1, fixed.len(), fixed.iter().map(|&x| x as f32)));
+        Self { graph, blocks, biases, fixed_biases, precisions: learned_precisions(model), sweep_order, summed }
     }
 
     pub fn update_model(&self, model: &mut Model) {
-        self.write_to(model.parameters_mut().weights_mut());
+        let weights = model.parameters_mut().weights_mut();
+        self.write_to(weights);
+        for (bias, fixed) in weights.bias.iter_mut().zip(self.fixed_biases.iter().flat_map(Matrix::values)) {
+            *bias = f64::from(*bias as f32 - fixed);
+        }
     }
 
     pub fn write_to(&self, weights: &mut PairWeights) {
@@ -116,6 +128,9 @@ impl<'g> Network<'g> {
             if let Some(precisions) = precisions {
                 visit(format!("precisions.{layer}"), precisions);
             }
+        }
+        if let Some(fixed) = &mut self.fixed_biases {
+            visit(Self::FIXED_BIASES.into(), fixed);
         }
     }
 

@@ -43,7 +43,7 @@ pub fn fit_pseudolikelihood<E>(
     observer: &dyn Observer,
 ) -> Result<Fitted, TrainingError<E>> {
     start_from_base_rates(model, &settings.data);
-    if model.graph().has_formulas() {
+    if model.graph().has_formulas_beyond_biases() {
         let (curve, is_converged) = formulas::fit_pseudolikelihood(settings, bias_penalty(settings), model, observer)?;
         return Ok(Fitted { curve, is_converged, infinite: InfiniteEstimates::default() });
     }
@@ -174,6 +174,9 @@ impl<'o> PenalisedLoss<'o> {
                 let mut of_slots = self.model.parameters().weights().bias.clone();
                 for (slot, &bias) in Parameters::learned_biases(self.model.graph()).zip(biases) {
                     of_slots[slot] = bias;
+                }
+                for (bias, fixed) in of_slots.iter_mut().zip(self.model.graph().fixed_biases()) {
+                    *bias += fixed;
                 }
                 rows.slopes(weights, &of_slots, self.observer)?
             }

@@ -34,6 +34,22 @@ impl BoundRows {
         let allowed = sums.iter().filter_map(|sum| sum.allowed).collect();
         Self { all_off: sums.iter().map(all_off).collect(), allowed, rises }
     }
+
+    /// Visits each sum that a move changes, with how much it rises if the move turns its first unit on.
+    #[inline(always)]
+    fn for_each_rise(&self, [unit, partner]: [usize; 2], mut visit: impl FnMut(usize, f64)) {
+        let own = self.rises.row(unit);
+        let others = if partner == unit { &[] } else { self.rises.row(partner) };
+        let find = |row: &[(u32, f64)], sum: u32| row.binary_search_by_key(&sum, |entry| entry.0).ok();
+        for &(sum, rise) in own {
+            visit(sum as usize, rise - find(others, sum).map_or(0.0, |index| others[index].1));
+        }
+        for &(sum, rise) in others {
+            if find(own, sum).is_none() {
+                visit(sum as usize, -rise);
+            }
+        }
+    }
 }
 
 pub struct BoundSums<'r, const V: usize> {
@@ -50,70 +66,52 @@ impl<'r, const V: usize> BoundSums<'r, V> {
     pub fn write(&mut self, states: &[u64]) {
         self.sums = self.rows.all_off.iter().map(|&sum| [Lanes::splat(sum); V]).collect();
         for (unit, &on) in states.iter().enumerate() {
-            dispatch!(self.simd.level, simd => self.flip(simd, unit, on, 0));
+            self.make([unit; 2], on, 0);
         }
     }
 
-    /// Flips a unit in some lanes, given those in which it was on.
-    #[inline(always)]
-    fn flip<S: Simd>(&mut self, simd: S, unit: usize, flips: u64, was_on: u64) {
-        for &(sum, rise) in self.rows.rises.row(unit) {
-            for (index, sums) in self.sums[sum as usize].iter_mut().enumerate() {
-                for (half, sums) in sums.0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                    let first = 16 * index + 8 * half;
-                    let was_on = mask64x8::from_bitmask(simd, was_on >> first & 0xFF);
-                    let change = was_on.select(f64x8::splat(simd, -rise), f64x8::splat(simd, rise));
-                    let change =
-                        mask64x8::from_bitmask(simd, flips >> first & 0xFF).select(change, f64x8::splat(simd, 0.0));
-                    *sums = *(f64x8::simd_from(simd, *sums) + change);
-                }
-            }
-        }
-    }
-
-    /// The lanes in which a unit's sums are all allowed.
-    #[inline(always)]
-    fn allowed<S: Simd>(&self, simd: S, unit: usize) -> u64 {
+    /// The lanes in which a flip or, if the partner is another unit, an exchange would leave every sum allowed.
+    #[inline(never)]
+    pub fn allows(&self, units: [usize; 2], was_on: u64) -> u64 {
         let mut lanes = u64::MAX;
-        for &(sum, _) in self.rows.rises.row(unit) {
-            let [low, high] = self.rows.allowed[sum as usize];
+        dispatch!(self.simd.level, simd => self.rows.for_each_rise(units, #[inline(always)] |sum, rise| {
+            let [low, high] = self.rows.allowed[sum];
             let mut within = 0;
-            for (index, sums) in self.sums[sum as usize].iter().enumerate() {
+            for (index, sums) in self.sums[sum].iter().enumerate() {
                 for (half, &sums) in sums.0.as_chunks::<8>().0.iter().enumerate() {
-                    let sums = f64x8::simd_from(simd, sums);
-                    within |= (sums.simd_ge(low) & sums.simd_le(high)).to_bitmask() << (16 * index + 8 * half);
+                    let first = 16 * index + 8 * half;
+                    let moved = f64x8::simd_from(simd, sums) + change(simd, rise, was_on >> first);
+                    within |= (moved.simd_ge(low) & moved.simd_le(high)).to_bitmask() << first;
                 }
             }
             lanes &= within;
-        }
+        }));
         lanes
     }
 
-    /// Makes a flip or, if the partner is another unit, an exchange. Returns the lanes that are then feasible.
+    /// Makes that move in some lanes.
     #[inline(never)]
-    pub fn make(&mut self, [unit, partner]: [usize; 2], lanes: u64, was_on: u64) -> u64 {
-        dispatch!(self.simd.level, simd => {
-            self.flip(simd, unit, lanes, was_on);
-            if partner == unit {
-                return self.allowed(simd, unit);
+    pub fn make(&mut self, units: [usize; 2], lanes: u64, was_on: u64) {
+        dispatch!(self.simd.level, simd => self.rows.for_each_rise(units, #[inline(always)] |sum, rise| {
+            for (index, sums) in self.sums[sum].iter_mut().enumerate() {
+                for (half, sums) in sums.0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                    let first = 16 * index + 8 * half;
+                    let is_made = mask64x8::from_bitmask(simd, lanes >> first & 0xFF);
+                    let change = is_made.select(change(simd, rise, was_on >> first), f64x8::splat(simd, 0.0));
+                    *sums = *(f64x8::simd_from(simd, *sums) + change);
+                }
             }
-            self.flip(simd, partner, lanes, !was_on);
-            self.allowed(simd, unit) & self.allowed(simd, partner)
-        })
-    }
-
-    #[inline(never)]
-    pub fn undo(&mut self, [unit, partner]: [usize; 2], lanes: u64, was_on: u64) {
-        dispatch!(self.simd.level, simd => {
-            self.flip(simd, unit, lanes, !was_on);
-            if partner != unit {
-                self.flip(simd, partner, lanes, was_on);
-            }
-        })
+        }));
     }
 
     #[inline(always)]
     pub fn reads(&self, [unit, partner]: [usize; 2]) -> bool {
         !self.rows.rises.row(unit).is_empty() || !self.rows.rises.row(partner).is_empty()
     }
+}
+
+/// A sum's change in the lowest eight lanes.
+#[inline(always)]
+fn change<S: Simd>(simd: S, rise: f64, was_on: u64) -> f64x8<S> {
+    mask64x8::from_bitmask(simd, was_on & 0xFF).select(f64x8::splat(simd, -rise), f64x8::splat(simd, rise))
 }

@@ -2,7 +2,7 @@
 //! the mask for one add.
 
 use ebmc_core::graph::Graph;
-use ebmc_core::graph::formula::Terms;
+use ebmc_core::graph::formula::{Literal, Terms};
 use ebmc_core::rows::Rows;
 use fearless_simd::{f32x16, prelude::*};
 
@@ -13,47 +13,58 @@ use super::weight_rows::{WeightRows, WeightRowsView};
 use crate::SimdLevel;
 use crate::scale::{GapRange, Scale};
 
-/// Each unit's gap, as a constant and factors.
+/// Each unit's gap, as a constant, a weight on the bits of some others, and longer factors.
 pub struct GapTerms {
     constants: Vec<f64>,
+    neighbours: Rows<(u32, f64)>,
     factors: Vec<Vec<Factor<f64>>>,
 }
 
 impl GapTerms {
     pub fn of(graph: &Graph, terms: &Terms) -> Self {
-        let mut gaps = Self { constants: vec![0.0; graph.units()], factors: vec![Vec::new(); graph.units()] };
+        let lows: Vec<f64> = graph.kinds().map(|kind| kind.low()).collect();
+        let off = |literal: Literal| literal.at(lows[literal.unit as usize]);
+        let rise = |literal: Literal| literal.at(1.0) - off(literal);
+        let mut constants = vec![0.0; lows.len()];
+        let mut factors = vec![Vec::new(); lows.len()];
         for monomial in &terms.polynomial {
+            if let [a, b] = monomial.literals[..] {
+                constants[a.unit as usize] -= monomial.weight * rise(a) * off(b);
+                constants[b.unit as usize] -= monomial.weight * rise(b) * off(a);
+                continue;
+            }
             for own in &monomial.literals {
-                let factors = &mut gaps.factors[own.unit as usize];
-                let first = factors.len();
-                let constant = &mut gaps.constants[own.unit as usize];
-                *constant += add_gap(graph, monomial, own, factors);
-                // w (1 - x) = w - w x, so a factor of one unit needs no negation.
-                for Factor { weight, all, odd } in &mut factors[first..] {
-                    if let ([bit], []) | ([], [bit]) = (&mut all[..], &mut odd[..])
-                        && *bit % 2 == 1
-                    {
-                        *constant += *weight;
-                        *weight = -*weight;
-                        *bit -= 1;
-                    }
-                }
+                constants[own.unit as usize] += add_gap(graph, monomial, own, &mut factors[own.unit as usize]);
             }
         }
-        gaps
+        let neighbours = Rows::new(lows.len(), |rows| {
+            for monomial in &terms.polynomial {
+                if let [a, b] = monomial.literals[..] {
+                    let weight = -monomial.weight * rise(a) * rise(b);
+                    rows.add(a.unit as usize, (b.unit, weight));
+                    rows.add(b.unit as usize, (a.unit, weight));
+                }
+            }
+        });
+        Self { constants, neighbours, factors }
+    }
+
+    fn weights(&self, unit: usize) -> impl Iterator<Item = f64> {
+        let of_neighbours = self.neighbours.row(unit).iter().map(|&(_, weight)| weight);
+        of_neighbours.chain(self.factors[unit].iter().map(|factor| factor.weight))
     }
 
     pub fn ranges(&self) -> Vec<GapRange> {
         let mut ranges: Vec<GapRange> = self.constants.iter().copied().map(GapRange::of).collect();
-        for (range, factors) in ranges.iter_mut().zip(&self.factors) {
-            factors.iter().for_each(|factor| range.add(factor.weight));
+        for (unit, range) in ranges.iter_mut().enumerate() {
+            self.weights(unit).for_each(|weight| range.add(weight));
         }
         ranges
     }
 
     /// Every gap is a sum of some of these.
     pub fn values(&self) -> impl Iterator<Item = f64> {
-        self.factors.iter().flatten().map(|factor| factor.weight).chain(self.constants.iter().copied())
+        (0..self.constants.len()).flat_map(|unit| self.weights(unit)).chain(self.constants.iter().copied())
     }
 
     pub fn scale(&self) -> Scale {
@@ -61,29 +72,28 @@ impl GapTerms {
     }
 
     pub fn rows<W: Weight>(&self, scale: &Scale) -> FactorRows<W> {
-        let mut neighbours = Rows::default();
         let mut products =
             ProductRows { parities: Rows::default(), conjunctions: Rows::default(), long: Rows::default() };
         for factors in &self.factors {
-            let mut singles = Vec::new();
             let mut parities = Vec::new();
             let mut conjunctions = Vec::new();
             let mut long = Vec::new();
             for Factor { weight, all, odd } in factors {
                 let weight = W::of(scale.apply(*weight));
                 match (&all[..], &odd[..]) {
-                    (&[a], []) | ([], &[a]) => singles.push((a / 2, weight)),
+                    (&[a], []) => conjunctions.push(([a, a], weight)),
                     ([], &[a, b]) => parities.push(([a, b], weight)),
                     (&[a, b], []) | (&[a], &[b]) => conjunctions.push(([a, b], weight)),
                     _ => long.push(Factor { weight, all: all.clone(), odd: odd.clone() }),
                 }
             }
-            neighbours.push(singles);
             products.parities.push(parities);
             products.conjunctions.push(conjunctions);
             products.long.push(long);
         }
-        let has_products = neighbours.entries().len() < self.factors.iter().map(Vec::len).sum();
+        let has_products = self.factors.iter().any(|factors| !factors.is_empty());
+        let scaled = |&(neighbour, weight): &(u32, f64)| (neighbour, W::of(scale.apply(weight)));
+        let neighbours = (0..self.constants.len()).map(|unit| self.neighbours.row(unit).iter().map(scaled)).collect();
         let constants = self.constants.iter().map(|&constant| W::of(scale.apply(constant))).collect();
         FactorRows { pairs: WeightRows::of_rows(constants, neighbours), products: has_products.then_some(products) }
     }

@@ -110,8 +110,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
             }
             let position = used;
             used += 1;
-            let mut bounds = self.bounds.as_mut().filter(|bounds| !HAS_ONLY_GAPS && bounds.reads([unit, partner]));
-            let active = tried & bounds.as_mut().map_or(u64::MAX, |bounds| bounds.make([unit, partner], tried, on));
+            let bounds = self.bounds.as_mut().filter(|bounds| !HAS_ONLY_GAPS && bounds.reads([unit, partner]));
+            let active = tried & bounds.as_ref().map_or(u64::MAX, |bounds| bounds.allows([unit, partner], on));
             let mut deltas = match is_exchange {
                 true => source.begin_exchange(simd, [unit, partner], states, active),
                 false => source.gaps(simd, unit, states),
@@ -142,8 +142,8 @@ impl<'e, F: GapSource<V> + 'e, const V: usize> MoveChains<'e, F, V> {
                 flip(simd, source, unit, &mut states[unit], active ^ kept);
             }
             flip(simd, source, partner, &mut states[partner], kept);
-            if let Some(bounds) = bounds.filter(|_| kept != tried) {
-                bounds.undo([unit, partner], tried ^ kept, on);
+            if let Some(bounds) = bounds.filter(|_| kept != 0) {
+                bounds.make([unit, partner], kept, on);
             }
             changed |= kept;
         }

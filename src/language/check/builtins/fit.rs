@@ -49,7 +49,8 @@ pub fn fit(arguments: &Arguments, data: &Located, pcd: &Arguments, env: &mut Ste
         return Some(Fit { training: of_pcd, is_by_newton, seconds });
     }
     // Without hidden units a sweep is cheap beside the rest of an update, so it is given more of them.
-    let size = if graph.hidden_layers().is_empty() && !graph.has_formulas() { VISIBLE_BATCH } else { BATCH };
+    let size =
+        if graph.hidden_layers().is_empty() && !graph.has_formulas_beyond_biases() { VISIBLE_BATCH } else { BATCH };
     let chains = if graph.is_conditional() { of_pcd.chains } else { size };
     let training = Training { batch: size.min(of_pcd.data.count), chains, k: SWEEPS, ..of_pcd };
     Some(Fit { training, is_by_newton, seconds })

@@ -72,7 +72,7 @@ pub fn train(rule: GradientRule, arguments: &Arguments, data: &Located, env: &mu
         require_whole_inputs(rows, data.span, env)?;
     }
     let training = training(rule, arguments, env.graph, splits, env)?;
-    match refusal_with_formulas(&training, arguments).filter(|_| env.graph.has_formulas()) {
+    match refusal_with_formulas(&training, arguments).filter(|_| env.graph.has_formulas_beyond_biases()) {
         Some((span, message)) => env.diagnostics.fail(
             Code::Model,
             span,
@@ -188,8 +188,9 @@ pub fn training(
     let are_hidden_coupled = hidden.iter().any(|&a| hidden.iter().any(|&b| graph.are_coupled(a, b)));
     let positive = arguments.optional(POSITIVE);
     let has_biases = graph.modelled_layers().into_iter().all(|layer| graph.has_bias(layer));
-    let is_damped =
-        matches!(rule, GradientRule::Cd | GradientRule::Pcd) && !arguments.has(RATE) && !graph.has_formulas();
+    let is_damped = matches!(rule, GradientRule::Cd | GradientRule::Pcd)
+        && !arguments.has(RATE)
+        && !graph.has_formulas_beyond_biases();
     let given_decay = arguments.optional(WEIGHT_DECAY);
     let undamped_decay = given_decay.unwrap_or(default_weight_decay(graph, data.effective_rows()));
     let training = Training {
@@ -202,7 +203,7 @@ pub fn training(
         },
         is_sampled: arguments.optional(SAMPLED).unwrap_or(false),
         is_mean_field: are_hidden_coupled
-            && !graph.has_formulas()
+            && !graph.has_formulas_beyond_biases()
             && matches!(rule, GradientRule::Cd | GradientRule::Pcd)
             && positive.map_or(graph.family(false) == Family::Dbm, |positive| positive == PositivePhase::MeanField),
         epochs: arguments.optional(EPOCHS).unwrap_or(updates.div_ceil(batches).max(20)),
@@ -227,7 +228,7 @@ pub fn training(
         undamped_decay,
         is_centered: arguments
             .optional(CENTERED)
-            .unwrap_or(has_biases && rule != GradientRule::Backprop && !graph.has_formulas()),
+            .unwrap_or(has_biases && rule != GradientRule::Backprop && !graph.has_formulas_beyond_biases()),
         is_damped,
         patience: arguments.optional(PATIENCE),
         keeps_best: arguments.get(KEEP),
@@ -296,7 +297,7 @@ fn default_rate(graph: &Graph, rule: GradientRule, optimizer: OptimizerKind, bat
     let has = |kind| graph.layers.iter().any(|layer| layer.kind == kind);
     // With formulas, each gradient is divided by its statistic's variance instead. That does not keep unbounded units and
     // hidden ones from forming a far mode, which the chains never visit.
-    let range = if graph.has_formulas() {
+    let range = if graph.has_formulas_beyond_biases() {
         if has(UnitKind::Gaussian) && !graph.hidden_layers().is_empty() { 2.0 } else { 1.0 }
     } else if has(UnitKind::Spin) || graph.couples_gaussians() {
         4.0
@@ -327,7 +328,7 @@ fn decay_against_noise(graph: &Graph, rows: f64) -> f64 {
 
 /// Describes the sum that an exact update needs, if it is too large.
 fn intractable_sum(graph: &Graph, Training { batch, data, .. }: &Training, max_work: f64) -> Option<String> {
-    if graph.has_formulas() {
+    if graph.has_formulas_beyond_biases() {
         // Whether their states can be listed is found when the step runs.
         let is_real = |layer: &usize| graph.layers[*layer].kind.finite().is_none();
         return graph.modelled_layers().iter().any(is_real).then(|| "the real values of a gaussian unit".into());

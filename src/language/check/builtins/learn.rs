@@ -132,7 +132,7 @@ fn pseudolikelihood(arguments: &Arguments, data: &Located, env: &mut StepEnv) ->
         return env.diagnostics.fail(Code::Model, arguments.span, message, "use `pcd`");
     }
     if let Some(layer) = graph.layers.iter().find(|it| it.kind == UnitKind::Gaussian && it.role == Role::Visible)
-        && graph.has_formulas()
+        && graph.has_formulas_beyond_biases()
     {
         let message =
             format!("with formulas, `pseudolikelihood` takes only discrete units, and `{}` is gaussian", layer.name);

@@ -39,7 +39,7 @@ pub fn fit<E>(
     let resumed = checkpoints.begin(job.name, model, training).map_err(TrainingError::CheckpointStore)?;
     let mut trained = Trained::default();
     let is_new = !model.parameters().are_learned && resumed.is_none();
-    let (curve, penalty) = if graph.has_formulas() {
+    let (curve, penalty) = if graph.has_formulas_beyond_biases() {
         start_from_base_rates(model, &training.data);
         let goal = (baseline(model, training.scored_rows()), deadline);
         let energy = LinearEnergy::of(model);
