@@ -15,6 +15,7 @@ const OF_FREE_ENERGY: &str = "means.npy log-z.svg mean-energy.svg entropy.svg";
 const OF_MOMENTS: &str = "moments.svg";
 const OF_SIMULATION: &str = "states.npy best.npy trace.npy magnetization.npy means.npy states.fasta samples.png \
                              recall.png recall.gif annealing.gif energy.svg histogram.svg swaps.svg";
+const OF_TRAJECTORY: &str = "trajectory-energy.svg trajectory-magnetization.svg";
 const OF_SAMPLES: &str = "samples.npy";
 const OF_OVERLAP: &str = "overlap.npy overlap.svg";
 const OF_CORRELATIONS: &str = "correlations.npy edges.npy";
@@ -80,7 +81,8 @@ impl StepOutputs {
                 if simulation.correlations {
                     lists.push(OF_CORRELATIONS);
                 }
-                step(&lists).with_measures(measures).with_chains()
+                let outputs = step(&lists).with_measures(measures).with_chains();
+                if simulation.has_schedule() { outputs.with_trajectories(measures) } else { outputs }
             }
         }
     }
@@ -107,6 +109,13 @@ impl StepOutputs {
         for stem in stems {
             self.files.extend(["npy", "svg"].map(|ending| format!("{}/measures/{stem}.{ending}", self.name)));
         }
+        self
+    }
+
+    fn with_trajectories(mut self, stems: &[String]) -> Self {
+        let of_measures = stems.iter().map(|stem| format!("trajectories/{stem}.svg"));
+        let files = OF_TRAJECTORY.split_whitespace().map(String::from).chain(of_measures);
+        self.files.extend(files.map(|file| format!("{}/{file}", self.name)));
         self
     }
 
@@ -187,10 +196,10 @@ impl Outputs {
 
     /// The path of a step's array or figure.
     pub fn step_file(&self, step: &str, file: &str) -> String {
-        let of_measure = file.strip_prefix("measures/").and_then(|file| file.rsplit_once('.'));
-        let renamed = of_measure.and_then(|(measure, ending)| {
+        let renamed = file.split_once('/').and_then(|(folder, file)| {
+            let (measure, ending) = file.rsplit_once('.').filter(|_| ["measures", "trajectories"].contains(&folder))?;
             let (_, stem) = self.measures.iter().find(|(name, _)| name == measure)?;
-            Some(format!("measures/{stem}.{ending}"))
+            Some(format!("{folder}/{stem}.{ending}"))
         });
         format!("{step}/{}", renamed.as_deref().unwrap_or(file))
     }

@@ -149,6 +149,7 @@ pub fn schedule_text(schedule: &Schedule) -> String {
     match schedule {
         Schedule::Constant(value) => number(*value),
         Schedule::Linear { from, to } => format!("linear({}, {})", number(*from), number(*to)),
+        Schedule::PiecewiseLinear(values) => format!("linear({})", list_text(values)),
         Schedule::Geometric { from, to } => format!("geometric({}, {})", number(*from), number(*to)),
         Schedule::Logarithmic { from } => format!("logarithmic({})", number(*from)),
         Schedule::Steps(values) => format!("steps({})", list_text(values)),

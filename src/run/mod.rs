@@ -6,6 +6,7 @@ mod cgroup;
 mod checkpointer;
 mod compile;
 mod compiled;
+mod continuing;
 mod editing;
 mod error;
 mod exact;

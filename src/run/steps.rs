@@ -22,6 +22,7 @@ use ebmc_engine::Workload;
 
 use super::checkpointer::Checkpointer;
 use super::compiled::{Compiled, PlannedStep};
+use super::continuing::FinalStates;
 use super::error::{RunError, pairs};
 use super::machine::Machine;
 use super::results::{Output, Simulated, StepResult};
@@ -71,24 +72,24 @@ impl Compiled {
         self.require_memory()?;
         let pool = Machine { threads: self.useful_threads(), ..self.machine }.pool()?;
         let mut model = self.model()?;
+        let mut final_states = FinalStates::default();
         for planned in &self.steps {
             let began = Instant::now();
             observer.advance(0)?;
-            let output = pool.install(|| self.step(planned, &mut model, observer, checkpoints));
+            let continued = final_states.given_to(&planned.step, &self.graph);
+            let step = continued.as_ref().unwrap_or(&planned.step);
+            let output = pool.install(|| self.step((step, &planned.span), &mut model, observer, checkpoints));
             observer.end();
             let seconds = began.elapsed().as_secs_f64() + checkpoints.take_resumed_seconds();
             let output = output?;
+            if self.steps.iter().any(|later| later.step.starts_from.as_ref() == Some(&step.name)) {
+                final_states.keep(&step.name, &output, &self.graph);
+            }
             let is_interrupted = output.is_interrupted();
             let projection = pool.install(|| self.projection(planned, &model, observer));
             observer.end();
             // The weights are saved even if the picture fails or is interrupted.
-            report(StepResult {
-                step: &planned.step,
-                model: &model,
-                seconds,
-                output,
-                projection: projection.ok().flatten(),
-            })?;
+            report(StepResult { step, model: &model, seconds, output, projection: projection.ok().flatten() })?;
             if is_interrupted {
                 break;
             }
@@ -120,7 +121,7 @@ impl Compiled {
 
     fn step<'r>(
         &self,
-        PlannedStep { step, span, .. }: &'r PlannedStep,
+        (step, span): (&'r Step, &Option<Span>),
         model: &mut Model,
         observer: &dyn Observer,
         checkpoints: &mut dyn Checkpointer,
@@ -278,6 +279,7 @@ impl Compiled {
         let sampled = sample::simulate_from(None, &work, &plan, Context { store: store.as_deref(), ..context })?;
         drop(work);
         let is_recall = simulation.dynamics() == Dynamics::Hopfield
+            && (!simulation.is_driven || simulation.patterns.is_some())
             || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {
             let stored = model.patterns().map(|patterns| &*patterns.rows);

@@ -1,7 +1,7 @@
 //! The plan of a `simulate` step: its kernel, its groups of chains, and how often it measures.
 
 use ebmc_core::bits::LANES;
-use ebmc_core::graph::{Connection, Dynamics, Graph, Order, Simulation};
+use ebmc_core::graph::{Connection, Dynamics, Graph, Order, Schedule, Simulation};
 use ebmc_core::model::Model;
 use ebmc_engine::{Costs, EngineKind, Grouping, KERNELS, Kernel, VALUE_LANES, Workload, clusters};
 
@@ -92,6 +92,17 @@ impl Plan {
     }
 
     pub fn cheapest(work: &Workload, settings: Settings) -> Self {
+        let Some(model) = work.model.filter(|_| work.simulation.is_driven) else {
+            return Self::cheapest_resolving(work, work, settings);
+        };
+        // The kernel must take every value of the schedules, so it is chosen from the structure.
+        let strongest = model.with_schedules_at(Schedule::extreme);
+        let structure = Workload::of_graph(work.graph, work.simulation);
+        Self::cheapest_resolving(&structure, &Workload::of_model(&strongest, work.simulation), settings)
+    }
+
+    /// Its fields must resolve the temperature beside the weights of `weighted`.
+    fn cheapest_resolving(work: &Workload, weighted: &Workload, settings: Settings) -> Self {
         let (kind, why) = match work.graph.formulas.general() {
             Some(_) => {
                 (EngineKind::Sparse, "the model has a constraint, a permutation or a term that is not a pair".into())
@@ -106,7 +117,7 @@ impl Plan {
             kernels.filter_map(|&kernel| Some((kernel, kernel.costs(work).filter(|costs| costs.is_suited)?)));
         let (kernel, costs) =
             candidates.min_by(|a, b| a.1.sweep.total_cmp(&b.1.sweep)).expect("each kind has a kernel for every step");
-        if !can_resolve_temperature(kernel, work) {
+        if !can_resolve_temperature(kernel, weighted) {
             let mut precise = KERNELS.iter().filter(|kernel| kernel.sums_in_f64());
             let plan = precise.find_map(|&kernel| Self::with_kernel(work, settings, kernel));
             let reason = "f32 cannot resolve the temperature beside the largest weights".into();
@@ -147,7 +158,8 @@ impl Plan {
             progress_interval: sweeps_for(MILLISECOND),
             stop_interval: sweeps_for((12.0 * measure_chains).clamp(MILLISECOND / 10.0, 200.0 * MILLISECOND)),
             swap_interval: sweeps_for(2.0 * measure_replicas).min(10),
-            omits_constant: work.model.is_some_and(|model| model.has_constant_above(MAX_CONSTANT_RATIO)),
+            omits_constant: !simulation.is_driven
+                && work.model.is_some_and(|model| model.has_constant_above(MAX_CONSTANT_RATIO)),
             pictures: settings.detail == Detail::Figures,
             means: settings.detail >= Detail::Arrays
                 || simulation.correlations
@@ -275,8 +287,12 @@ fn measuring_interval(
     const MAX_OVER_ALL_CHAINS: f64 = 4e6;
     /// What one measurement of one chain adds to the cost of R-hat and the effective sample size.
     const DIAGNOSTIC_CYCLES: f64 = 200.0;
+    /// Each measurement of a driven model compiles its energy again.
+    const DRIVEN_MEASUREMENTS: usize = 200;
     if simulation.stops_at_fixed_point() {
         return 1;
+    } else if simulation.is_driven {
+        return (simulation.sweeps / DRIVEN_MEASUREMENTS).max(1);
     }
     let sweeps = likely_sweeps(simulation, sweep_cost);
     let warmup = if simulation.is_stationary() { simulation.warmup as f64 } else { 0.0 };

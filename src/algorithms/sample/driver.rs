@@ -119,7 +119,8 @@ fn connecting_moves<'c>(
     if fixed == [0.0] {
         return None;
     }
-    let moves = ConnectingMoves::new(model, &simulation.cues, &fixed, simd)?;
+    let prepared = if simulation.is_driven { &[] } else { &fixed[..] };
+    let moves = ConnectingMoves::new(model, &simulation.cues, prepared, simd)?;
     let interval = moves.interval(simulation.chains() * simulation.replicas(), simulation.sweeps, plan.costs.sweep);
     Some((moves, interval))
 }

@@ -86,16 +86,23 @@ impl<'j, W: Word> GroupState<'j, W> {
 
     pub fn measure_only(&mut self) -> Vec<Measurement> {
         self.states();
-        self.engine.measure(&self.states, self.chains)
+        let job = self.job;
+        let measure = |engine: &dyn Engine<W>| engine.measure(&self.states, self.chains);
+        if job.simulation.is_driven {
+            job.with_engine(&job.model_at(self.now.time.saturating_sub(1)), measure)
+        } else {
+            measure(self.engine)
+        }
     }
 
     /// Measures every chain, and keeps a new best state.
     pub fn measure(&mut self) -> Vec<Measurement> {
-        let in_place = if self.is_stale { self.transition.measure_in_place() } else { None };
+        let in_place =
+            if self.is_stale && !self.job.simulation.is_driven { self.transition.measure_in_place() } else { None };
         if in_place.as_ref().is_none_or(|measured| measured.iter().any(|state| state.energy < self.best.energy)) {
             self.states();
         }
-        let measured = in_place.unwrap_or_else(|| self.engine.measure(&self.states, self.chains));
+        let measured = in_place.unwrap_or_else(|| self.measure_only());
         self.best.update(self.now.sweeps, &measured, self.running, |lane| W::state(self.job.graph, &self.states, lane));
         self.last_measured = Some(self.now.sweeps);
         measured

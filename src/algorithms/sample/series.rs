@@ -64,7 +64,8 @@ impl Series {
             let sums = W::sums_of_bits(&bits, self.bit_sums.len());
             ones(lanes).for_each(|lane| self.bit_sums[lane].push(sums[lane]));
         }
-        let measures = job.model.measured();
+        let model = job.model_at(time.saturating_sub(1));
+        let measures = model.measured();
         if job.simulation.dynamics() == Dynamics::MeanField {
             let temperature = job.temperature_at(time.saturating_sub(1));
             for lane in ones(lanes & low_bits(chains)) {

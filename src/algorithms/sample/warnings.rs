@@ -17,7 +17,7 @@ pub(super) fn find(work: &Workload, all: &Sampled) -> Vec<Warning> {
     if let Some((index, _)) = owners.zip(&all.statistics.measures).find(|(_, item)| item.estimate.mean.is_nan()) {
         warnings.push(Warning::MeasureNotFinite(index));
     }
-    if work.graph.edges() > 0 && work.model.is_some_and(Model::is_flat) {
+    if work.graph.edges() > 0 && !simulation.is_driven && work.model.is_some_and(Model::is_flat) {
         warnings.push(Warning::Flat);
     }
     let unsettled = all.convergence.iter().filter(|convergence| convergence.attractor == Attractor::Unsettled).count();
@@ -63,7 +63,8 @@ fn of_ladder(all: &Sampled) -> Option<Warning> {
 fn erased_start(work: &Workload, all: &Sampled) -> Option<f64> {
     let [first, last] = [0, work.simulation.sweeps - 1].map(|time| all.schedule.at(time, work.simulation.sweeps));
     let start = Estimate::of(&all.start_energies).mean;
-    let is_erased = first > last && !all.best.ties.reaches(all.statistics.energy.mean, start);
+    let is_erased =
+        first > last && !work.simulation.is_driven && !all.best.ties.reaches(all.statistics.energy.mean, start);
     (work.simulation.cues.start.is_some() && work.simulation.dynamics() != Dynamics::MeanField && is_erased)
         .then_some(start)
 }
@@ -73,7 +74,7 @@ fn erased_start(work: &Workload, all: &Sampled) -> Option<f64> {
 fn oscillates(work: &Workload, temperature: f64) -> bool {
     const MAX_REJECTION_RATE: f64 = 0.05;
     const MIN_REJECTIONS: f64 = 5.0;
-    if work.simulation.dynamics() != Dynamics::Metropolis {
+    if work.simulation.dynamics() != Dynamics::Metropolis || work.simulation.is_driven {
         return false;
     }
     let rejection_rate = work.bit_form().map_or(0.0, typical_field) / temperature;

@@ -40,14 +40,8 @@ impl Subject<'_> {
             sweeps,
             warmup: sweeps - 1,
             chains_per_row: chains,
-            samples: 0,
             cues: Cues { start: None, clamp: self.simulation.cues.clamp.as_ref().map(|clamp| clamp.first_row()) },
-            patterns: None,
-            trace: false,
-            correlations: false,
-            overlap: false,
-            target: None,
-            seconds: None,
+            ..Simulation::annealing()
         }
     }
 

@@ -1,8 +1,8 @@
-//! The numbers that a `weight` statement declares.
+//! The numbers that a `weight` statement declares, or that a schedule gives to a formula.
 
 use std::ops::Range;
 
-use super::Initializer;
+use super::{Initializer, Schedule};
 
 #[derive(Clone, Debug)]
 pub struct DeclaredWeight {
@@ -14,6 +14,8 @@ pub struct DeclaredWeight {
     pub start: Initializer,
     /// Whether the spec gives no start.
     pub awaits_learning: bool,
+    /// If it is one number that follows this over each `simulate` step. It is then neither learned nor saved.
+    pub schedule: Option<Schedule>,
 }
 
 impl DeclaredWeight {

@@ -95,6 +95,11 @@ impl Graph {
         self.declared.last().map_or(0, |weight| weight.positions().end)
     }
 
+    /// Each schedule that the formulas use, with its weight.
+    pub fn schedules(&self) -> impl Iterator<Item = (&DeclaredWeight, &Schedule)> {
+        self.declared.iter().filter_map(|weight| Some((weight, weight.schedule.as_ref()?)))
+    }
+
     /// The declared weight that holds a position.
     pub fn declared_at(&self, position: usize) -> &DeclaredWeight {
         &self.declared[self.declared.partition_point(|weight| weight.positions().end <= position)]

@@ -7,9 +7,19 @@ use super::Cues;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Schedule {
     Constant(f64),
-    Linear { from: f64, to: f64 },
-    Geometric { from: f64, to: f64 },
-    Logarithmic { from: f64 },
+    Linear {
+        from: f64,
+        to: f64,
+    },
+    /// It passes through three values or more, at equal intervals.
+    PiecewiseLinear(Arc<[f64]>),
+    Geometric {
+        from: f64,
+        to: f64,
+    },
+    Logarithmic {
+        from: f64,
+    },
     Steps(Arc<[f64]>),
 }
 
@@ -51,9 +61,19 @@ impl Ladder {
 
 impl Schedule {
     pub fn lowest(&self, sweeps: usize) -> f64 {
+        self.turning_points(sweeps).into_iter().fold(f64::INFINITY, f64::min)
+    }
+
+    /// The value of largest size, in a step of any length.
+    pub fn extreme(&self) -> f64 {
+        self.turning_points(2).into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
+    }
+
+    /// Every value lies between two of these.
+    pub fn turning_points(&self, sweeps: usize) -> Vec<f64> {
         match self {
-            Self::Steps(values) => values.iter().copied().fold(f64::INFINITY, f64::min),
-            _ => self.at(0, sweeps).min(self.at(sweeps - 1, sweeps)),
+            Self::Steps(values) | Self::PiecewiseLinear(values) => values.to_vec(),
+            _ => vec![self.at(0, sweeps), self.at(sweeps - 1, sweeps)],
         }
     }
 
@@ -63,6 +83,12 @@ impl Schedule {
         match self {
             Self::Constant(value) => *value,
             Self::Linear { from, to } => from * (1.0 - fraction) + to * fraction,
+            Self::PiecewiseLinear(values) => {
+                let position = fraction * (values.len() - 1) as f64;
+                let piece = (position as usize).min(values.len() - 2);
+                let share = position - piece as f64;
+                values[piece] * (1.0 - share) + values[piece + 1] * share
+            }
             Self::Geometric { from, to } => from.powf(1.0 - fraction) * to.powf(fraction),
             Self::Logarithmic { from } => from / (time as f64 + 2.0).log2(),
             Self::Steps(values) => values[(time as u128 * values.len() as u128 / length as u128) as usize],
@@ -70,11 +96,7 @@ impl Schedule {
     }
 
     pub fn is_finite(&self) -> bool {
-        match self {
-            Self::Constant(value) => value.is_finite(),
-            Self::Steps(values) => values.iter().all(|value| value.is_finite()),
-            Self::Linear { .. } | Self::Geometric { .. } | Self::Logarithmic { .. } => true,
-        }
+        self.extreme().is_finite()
     }
 
     /// The value, if it never changes.
@@ -83,7 +105,9 @@ impl Schedule {
             Self::Constant(value) => Some(*value),
             Self::Linear { from, to } | Self::Geometric { from, to } => (from == to).then_some(*from),
             Self::Logarithmic { .. } => None,
-            Self::Steps(values) => values.iter().all(|value| *value == values[0]).then(|| values[0]),
+            Self::Steps(values) | Self::PiecewiseLinear(values) => {
+                values.iter().all(|value| *value == values[0]).then(|| values[0])
+            }
         }
     }
 }
@@ -100,6 +124,7 @@ mod tests {
     fn schedules_stretch_over_their_step() {
         assert_eq!(values(Schedule::Linear { from: 4.0, to: 0.0 }, 5), [4.0, 3.0, 2.0, 1.0, 0.0]);
         assert_eq!(values(Schedule::Linear { from: 4.0, to: 0.0 }, 1), [4.0]);
+        assert_eq!(values(Schedule::PiecewiseLinear([-1.0, 1.0, 0.0].into()), 5), [-1.0, 0.0, 1.0, 0.5, 0.0]);
         assert_eq!(values(Schedule::Geometric { from: 16.0, to: 1.0 }, 3), [16.0, 4.0, 1.0]);
         assert_eq!(values(Schedule::Logarithmic { from: 6.0 }, 3), [6.0, 6.0 / 3f64.log2(), 3.0]);
         assert_eq!(values(Schedule::Steps([3.0, 1.0].into()), 4), [3.0, 3.0, 1.0, 1.0]);

@@ -12,6 +12,8 @@ use crate::bits::BitRows;
 pub struct Step {
     pub name: String,
     pub action: Action,
+    /// The earlier step whose final states are its `start`. Until they exist, every cell of that is unknown.
+    pub starts_from: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,15 @@ pub enum Action {
 }
 
 impl Action {
+    /// The `start` and `clamp` of a `simulate` step.
+    pub fn cues_mut(&mut self) -> Option<&mut Cues> {
+        match self {
+            Self::Simulate(simulation) => Some(&mut simulation.cues),
+            Self::Minimize(minimization) => Some(&mut minimization.cues),
+            _ => None,
+        }
+    }
+
     /// The settings of a gradient rule, or of its first stage.
     pub fn training(&self) -> Option<&Training> {
         match self {
@@ -156,6 +167,10 @@ pub struct Simulation {
     /// The step stops once a chain is measured at or below this energy.
     pub target: Option<f64>,
     pub seconds: Option<f64>,
+    /// Whether the schedules in the formulas run their course. Otherwise they stay at their first values.
+    pub is_driven: bool,
+    /// That of the temperature's `schedule` statement.
+    pub schedule_name: Option<String>,
 }
 
 impl Simulation {
@@ -175,6 +190,8 @@ impl Simulation {
             overlap: false,
             target: None,
             seconds: None,
+            is_driven: false,
+            schedule_name: None,
         }
     }
 
@@ -235,18 +252,20 @@ impl Simulation {
         repeats_a_start && self.dynamics() == Dynamics::Hopfield && self.order == Order::Random
     }
 
-    /// Whether it samples at one temperature, so that sweeps after the warm-up can be averaged.
+    /// Whether it samples one distribution, so that sweeps after the warm-up can be averaged.
     pub fn is_stationary(&self) -> bool {
-        self.has_one_temperature() && !self.stops_at_fixed_point()
+        !self.has_schedule() && !self.stops_at_fixed_point()
     }
 
     /// Whether a chain stops once it no longer changes.
     pub fn stops_at_fixed_point(&self) -> bool {
-        self.has_one_temperature() && matches!(self.dynamics(), Dynamics::Hopfield | Dynamics::MeanField)
+        !self.has_schedule() && matches!(self.dynamics(), Dynamics::Hopfield | Dynamics::MeanField)
     }
 
-    fn has_one_temperature(&self) -> bool {
-        self.ladder().is_some() || self.schedule().is_some_and(|schedule| schedule.fixed().is_some())
+    /// Whether the temperature or the energy changes.
+    pub fn has_schedule(&self) -> bool {
+        let is_held = self.ladder().is_some() || self.schedule().is_some_and(|schedule| schedule.fixed().is_some());
+        self.is_driven || !is_held
     }
 
     /// Whether some unit may take a value that is not an integer.

@@ -49,7 +49,7 @@ pub use unit::{independent_mean, mean_field_entropy, sum_out, sum_out_gaussian, 
 
 use crate::bits::BitRows;
 use crate::graph::formula::{Lowered, Terms};
-use crate::graph::{Graph, Patterns, StorageRule, WeightStorage};
+use crate::graph::{Graph, Patterns, Schedule, StorageRule, WeightStorage};
 use crate::precise::Precise;
 use crate::random::Key;
 
@@ -136,6 +136,17 @@ impl Model {
             form: form.into(),
             measured: OnceLock::new(),
         }
+    }
+
+    /// A copy in which each schedule of the formulas has the value that `value_of` gives it.
+    pub fn with_schedules_at(&self, value_of: impl Fn(&Schedule) -> f64) -> Self {
+        let mut declared = self.parameters.declared.to_vec();
+        for (weight, schedule) in self.graph().schedules() {
+            declared[weight.first] = value_of(schedule);
+        }
+        let mut parameters = self.parameters.clone();
+        parameters.declared = declared.into();
+        Self::new(parameters)
     }
 
     /// A stand-in whose whole energy is these weights, whatever formulas their graph has.

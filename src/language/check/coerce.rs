@@ -4,7 +4,7 @@ use ebmc_core::data::{Cells, Dataset};
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::{Schedule, Temperature};
 use ebmc_core::limits;
-use ebmc_core::wording::counted;
+use ebmc_core::wording::{counted, number};
 
 use super::diagnostics::collect_all;
 use super::loader::{LazyData, Loader};
@@ -35,7 +35,7 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
         }
         (_, Value::Number(number)) if let Some(checked) = check_range(wanted, *number) => match checked {
             Ok(number) if matches!(wanted, Type::Temperature) => {
-                Value::Schedule(Temperature::Given(Schedule::Constant(number)))
+                Value::Schedule(Temperature::Given(Schedule::Constant(number)), None)
             }
             Ok(number) => Value::Number(number),
             Err(help) => return refuse(Code::Range, &value, help),
@@ -53,8 +53,19 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             return coerce(Type::Temperatures, Located { value, span }, bare, loader);
         }
         (Type::Shape, Value::Number(_)) => Value::List([Located { value, span }].into()),
-        (Type::Numbers | Type::Temperatures | Type::Shape, Value::List(items)) if !items.is_empty() => {
-            let item_type = if matches!(wanted, Type::Temperatures) { Type::Temperature } else { Type::Finite };
+        (Type::Temperature, Value::Schedule(Temperature::Given(schedule), _)) if schedule.lowest(2) < 0.0 => {
+            let message =
+                format!("{name} must be 0 or more, and this schedule falls to {}", number(schedule.lowest(2)));
+            return loader.diagnostics.fail(Code::Range, span, message, "only a factor in the energy may be negative");
+        }
+        (Type::Numbers | Type::Temperatures | Type::Scheduled | Type::Shape, Value::List(items))
+            if !items.is_empty() =>
+        {
+            let item_type = match wanted {
+                Type::Temperatures => Type::Temperature,
+                Type::Scheduled => Type::Number,
+                _ => Type::Finite,
+            };
             let type_of = |item: &Located| if item.number().is_some() { item_type } else { Type::Number };
             collect_all(items.iter().map(|item| coerce(type_of(item), item.clone(), "each item", loader)))?;
             value
@@ -78,7 +89,8 @@ pub fn coerce(wanted: Type, Located { value, span }: Located, name: &str, loader
             Type::Choice(_) | Type::ChoiceOrText(_) | Type::Order(_) | Type::Start | Type::CountOrAuto(_),
             Value::Choice(_),
         )
-        | (Type::Temperature, Value::Schedule(_))
+        | (Type::Temperature, Value::Schedule(..))
+        | (Type::Start, Value::Step(_))
         | (Type::Layer | Type::Sized, Value::Layer(_))
         | (Type::Sized, Value::Weight(_))
         | (Type::Connection, Value::Connection(_))

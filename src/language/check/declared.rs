@@ -32,8 +32,14 @@ pub fn declare(
     }
     let shape = lengths.iter().map(|&length| length as usize).collect();
     let awaits_learning = start.is_none();
-    let mut weight =
-        DeclaredWeight { name: name.text.clone(), shape, first, start: Initializer::Unset, awaits_learning };
+    let mut weight = DeclaredWeight {
+        name: name.text.clone(),
+        shape,
+        first,
+        start: Initializer::Unset,
+        awaits_learning,
+        schedule: None,
+    };
     if let Some(start) = if_given(start)? {
         weight.start = start_of(&weight, start, loader)?;
     }

@@ -24,7 +24,7 @@ pub fn describe_all(scope: &Scope, graph: &Graph, loader: Loader) -> Vec<Definit
             Value::Layer(_) => ValueKind::Layer,
             Value::Connection(_) => ValueKind::Connection,
             Value::Data(_) | Value::Graph(_) | Value::Clauses(_) | Value::Factors(_) => ValueKind::Data,
-            Value::Schedule(_) => ValueKind::Schedule,
+            Value::Schedule(..) => ValueKind::Schedule,
             _ => ValueKind::Plain,
         },
         description: with_shape(value, graph, loader).unwrap_or_else(|| value.describe()),

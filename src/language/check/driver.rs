@@ -14,6 +14,7 @@ use super::interpreter::Interpreter;
 use super::loader::Loader;
 use super::params::{Param, Params, refuse_unknown_overrides};
 use super::rows::StepEnv;
+use super::schedules::named_schedule;
 use super::scope::Scope;
 use super::signature::Type;
 use super::steps::Steps;
@@ -71,6 +72,8 @@ fn check_statements<'a>(
     given::define_missing(statements, scope, loader);
     for statement in statements {
         context.observer.advance(0).ok()?;
+        scope.draft.takes_schedules =
+            matches!(statement, Statement::Energy { .. } | Statement::Family { .. } | Statement::Let { .. });
         match statement {
             Statement::Definition { kind: DefinitionKind::Data, name, value: expr }
                 if let Some(value) = given::replacement(name, expr, scope, loader) =>
@@ -84,7 +87,7 @@ fn check_statements<'a>(
                     (_, None) => None,
                     (DefinitionKind::Param, Some(default)) => params.declare(name, expr, default, &mut interpreter),
                     (DefinitionKind::Data, Some(located)) => coerced(Type::DataOrGraph, located),
-                    (DefinitionKind::Schedule, Some(located)) => coerced(Type::Temperature, located),
+                    (DefinitionKind::Schedule, Some(located)) => named_schedule(name, located, loader),
                     (DefinitionKind::Connect, Some(located)) => builder.add_connection(name, located),
                 };
                 scope.define(name, value, diagnostics);
@@ -93,6 +96,11 @@ fn check_statements<'a>(
                 let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
                 let value = interpreter.add_family(*kind, name, value, loops);
                 scope.define_used(name, value, diagnostics);
+            }
+            Statement::Let { name, indices, value, loops } => {
+                let mut interpreter = Interpreter::for_definition(name, scope, &builder.graph, loader);
+                let value = interpreter.bind_name(name, indices, value, loops);
+                scope.define(name, value, diagnostics);
             }
             Statement::Units { name, role, kind, shape } => {
                 let layer = builder.add_layer(name, role.as_ref(), kind, shape, scope);
@@ -111,6 +119,7 @@ fn check_statements<'a>(
                 builder.add_invalid_statement(words);
             }
         }
+        builder.graph.declared.append(&mut scope.draft.new_schedules);
     }
     refuse_unknown_overrides(context.overrides, statements, diagnostics);
 

@@ -42,7 +42,7 @@ impl<'a> GraphBuilder<'a> {
     pub fn add_invalid_statement(&mut self, words: &[String]) {
         let keyword = words.first().map_or("", String::as_str);
         self.is_complete &=
-            ["param", "data", "schedule", "weight", "constraint", "measure", "learn", "evaluate", "simulate"]
+            ["param", "data", "schedule", "weight", "let", "constraint", "measure", "learn", "evaluate", "simulate"]
                 .contains(&keyword);
     }
 

@@ -23,6 +23,7 @@ mod loader;
 mod overrides;
 mod params;
 mod rows;
+mod schedules;
 mod scope;
 mod signature;
 mod step_names;

@@ -22,6 +22,8 @@ pub struct Scope {
     pub draft: Draft,
     /// Loop variables, which hide the other names.
     pub locals: Vec<(Rc<str>, Value)>,
+    /// The names of the `simulate` steps so far.
+    pub simulations: BTreeSet<String>,
     bindings: BTreeMap<String, Binding>,
     /// Every name that the spec defines, including those below the current statement.
     all_names: BTreeSet<String>,
@@ -122,7 +124,9 @@ impl Scope {
                 self.mark_used(&likely);
                 format!("did you mean `{likely}`?")
             }
-            (None, None) => "define it above, with `param`, `data`, `units`, `connect`, `weight` or `schedule`".into(),
+            (None, None) => {
+                "define it above, with `param`, `data`, `units`, `connect`, `weight`, `let` or `schedule`".into()
+            }
         };
         diagnostics.fail(Code::UnknownName, name.span, format!("`{text}` is not defined here"), help)
     }
@@ -143,7 +147,7 @@ impl Scope {
                 Some(Value::Data(_) | Value::Graph(_) | Value::Clauses(_) | Value::Factors(_)) => {
                     ("data set", "use it in a step or a shape".into())
                 }
-                Some(Value::Schedule(_)) => ("schedule", format!("give a step `temperature = {name}`")),
+                Some(Value::Schedule(..)) => ("schedule", format!("give a step `temperature = {name}`")),
                 Some(_) if is_set(name) => ("parameter", "--set changes nothing until it is used; use it".into()),
                 _ => continue,
             };

@@ -83,6 +83,8 @@ pub enum Type {
     Numbers,
     Temperature,
     Temperatures,
+    /// A list of numbers, which may be infinite.
+    Scheduled,
     /// A number is a list of one.
     SomeTemperatures,
     Layer,
@@ -211,6 +213,7 @@ impl Type {
             Self::Numbers => "a list of finite numbers",
             Self::Temperature => "a schedule, or a number that is 0 or more",
             Self::Temperatures => "a list of numbers, each 0 or more",
+            Self::Scheduled => "a list of numbers",
             Self::SomeTemperatures => "a number above 0, or a list of them",
             Self::Layer => "a layer",
             Self::Connection => "a connection",
@@ -227,7 +230,7 @@ impl Type {
             Self::RowsOrNone => "`none`, data, or a map from layers to data",
             Self::Rows | Self::Clamp => "data, or a map from layers to data",
             Self::GradientRule => "`pcd`, `cd` or `exact`, with its arguments",
-            Self::Start => "`random`, data, or a map from layers to data",
+            Self::Start => "`random`, an earlier step, data, or a map from layers to data",
         }
         .into()
     }

@@ -14,7 +14,7 @@ use super::diagnostics::if_given;
 use super::formula::Needs;
 use super::interpreter::Interpreter;
 use super::loader::Loader;
-use super::rows::{StepEnv, as_rows, collect_labels};
+use super::rows::{FinalStates, StepEnv, as_rows, collect_labels};
 use super::scope::Scope;
 use super::signature::Type;
 use super::step_names::StepNames;
@@ -38,6 +38,11 @@ impl StepRule {
         !matches!(self, Self::Simulate(_) | Self::Evaluate(EvaluateRule::Couplings | EvaluateRule::FreeEnergy))
     }
 
+    fn follows_schedules(self) -> bool {
+        use SimulateRule::{Gibbs, Hopfield, MeanField, Metropolis};
+        matches!(self, Self::Simulate(Gibbs | Metropolis | Hopfield | MeanField))
+    }
+
     fn stores_patterns(self) -> bool {
         matches!(self, Self::Learn(LearnRule::Store(_)))
     }
@@ -49,6 +54,8 @@ pub struct PendingStep {
     pub rule: StepRule,
     pub arguments: Arguments,
     pub data: Option<Located>,
+    /// Whether a selected step starts from it.
+    is_needed: bool,
 }
 
 impl PendingStep {
@@ -57,11 +64,25 @@ impl PendingStep {
         match self.rule {
             StepRule::Learn(_) => learn,
             StepRule::Evaluate(_) => evaluate && is_named,
-            StepRule::Simulate(_) => simulate && is_named,
+            StepRule::Simulate(_) => simulate && is_named || self.is_needed,
+        }
+    }
+
+    fn starts_from(&self) -> Option<String> {
+        match self.arguments.optional(START)?.value {
+            Value::Step(name) => Some(name.to_string()),
+            _ => None,
         }
     }
 
     fn lower(&self, env: &mut StepEnv) -> Option<Action> {
+        if let Some((weight, _)) = env.graph.schedules().next().filter(|_| !self.rule.follows_schedules()) {
+            let message =
+                format!("`{}` needs one energy, and the schedule `{}` changes it", self.arguments.callee, weight.name);
+            let help =
+                "only `gibbs`, `metropolis`, `hopfield` and `mean_field` follow it; for one value, use a `param`";
+            return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
+        }
         match self.rule {
             StepRule::Learn(LearnRule::Store(_) | LearnRule::Layerwise | LearnRule::Backprop)
                 if env.graph.has_formulas() =>
@@ -126,16 +147,30 @@ impl<'a> Steps<'a> {
             }
         };
         let data = data.map(|data| interpreter.evaluate_as(Type::Rows, data, "on"));
+        if kind == StepKind::Simulate {
+            scope.simulations.insert(name.clone());
+        }
         if let (Some((rule, arguments)), Some(data)) = (bound, if_given(data)) {
             let takes_rows = rule.takes_rows();
             let callee = arguments.callee;
             let (span, message, help) = match &data {
                 None if takes_rows => (call.span, "needs rows", format!("write `{callee} on DATA`")),
                 Some(data) if !takes_rows => (data.span, "takes no rows", "remove `on` and what follows it".into()),
-                _ => return self.pending.push(PendingStep { name, rule, arguments, data }),
+                _ => return self.push(PendingStep { name, rule, arguments, data, is_needed: false }),
             };
             self.loader.diagnostics.emit(Code::Argument, span, format!("`{callee}` {message}"), help);
         }
+    }
+
+    fn push(&mut self, step: PendingStep) {
+        let mut needed = step.starts_from().filter(|_| step.is_selected(self.loader.context.selection));
+        for earlier in self.pending.iter_mut().rev() {
+            if needed.as_ref() == Some(&earlier.name) {
+                earlier.is_needed = true;
+                needed = earlier.starts_from();
+            }
+        }
+        self.pending.push(step);
     }
 
     /// Those of the selected steps.
@@ -203,7 +238,8 @@ impl<'a> Steps<'a> {
             env.has_classifier |= is_backprop(&step);
             let span = if index < written { Some(step.arguments.span) } else { None };
             if let Some(action) = step.lower(env) {
-                steps.push((Step { name: step.name, action }, span));
+                env.final_states.extend(FinalStates::of(&action).map(|states| (step.name.clone(), states)));
+                steps.push((Step { starts_from: step.starts_from(), name: step.name, action }, span));
             }
         }
         if self.loader.context.stored.is_none() {
@@ -235,7 +271,7 @@ impl<'a> Steps<'a> {
         }
         let last_data = self.pending.iter().rev().find_map(|step| step.data.clone());
         let data = if graph.is_conditional() { Some(last_data?) } else { None };
-        self.pending.push(PendingStep { name, rule: StepRule::Simulate(sampler), arguments, data });
+        self.pending.push(PendingStep { name, rule: StepRule::Simulate(sampler), arguments, data, is_needed: false });
         Some(())
     }
 }

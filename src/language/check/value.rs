@@ -11,7 +11,7 @@ use ebmc_core::graph::{ConnectionId, Energy, Initializer, LayerId, PairIndex, Te
 use ebmc_core::wording::{excerpt, number};
 
 use super::loader::{Lazy, LazyData, LazyGraph};
-use super::views::{DataTable, Edges};
+use super::views::{DataTable, Edges, Entries};
 
 #[derive(Clone)]
 pub enum Value {
@@ -35,12 +35,17 @@ pub enum Value {
     Data(Rc<LazyData>),
     Graph(Rc<LazyGraph>),
     Distribution(Initializer),
-    Schedule(Temperature),
+    /// With its name, if a statement has given it one.
+    Schedule(Temperature, Option<Rc<str>>),
+    /// An earlier `simulate` step, as a `start`.
+    Step(Rc<str>),
     Clauses(Rc<Lazy<Clauses>>),
     Factors(Rc<Lazy<Factors>>),
     Energy(Box<EnergyValue>),
     /// A built-in term on its way to becoming a formula.
     Tied(Rc<TiedTerm>),
+    /// A `let` with indices.
+    Entries(Rc<Entries>),
     /// A name that no expression can use, with what it names.
     Declared(&'static str),
 
@@ -64,6 +69,11 @@ pub enum Value {
         length: usize,
     },
     Edges(Rc<Edges>),
+    /// `from:to` as a subscript.
+    Slice {
+        from: f64,
+        to: Option<f64>,
+    },
 }
 
 /// A built-in term whose values are declared weights.
@@ -187,7 +197,8 @@ impl Value {
             Self::Data(_) | Self::Table(_) => "data",
             Self::Graph(_) => "a graph",
             Self::Distribution(_) => "a distribution",
-            Self::Schedule(_) => "a schedule",
+            Self::Schedule(..) => "a schedule",
+            Self::Step(_) => "a step",
             Self::Clauses(_) => "a set of clauses",
             Self::Factors(_) => "a factor graph",
             Self::Energy(energy) if energy.formulas.is_empty() => "an energy term",
@@ -197,7 +208,8 @@ impl Value {
             Self::Units { .. } => "a row of units",
             Self::Row(..) => "a row",
             Self::Column(..) => "a column",
-            Self::Range { .. } => "a range",
+            Self::Range { .. } | Self::Slice { .. } => "a range",
+            Self::Entries(_) => "a `let` with indices",
             Self::Edges(_) => "a set of edges",
         }
         .into()

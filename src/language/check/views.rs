@@ -1,13 +1,13 @@
-//! Data and edges, as a formula indexes them and loops over them.
+//! Data, edges and the entries of a `let`, as a formula indexes them and loops over them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use ebmc_core::data::Dataset;
-use ebmc_core::graph::formula::Bounds;
+use ebmc_core::graph::formula::{Bounds, Operand};
 
 pub struct DataTable {
     pub data: Arc<Dataset>,
@@ -69,5 +69,35 @@ impl Edges {
             }
             Self::Bipartite([_, second]) => ([index / second, index % second], None),
         }
+    }
+}
+
+/// It grows while its `let` is evaluated.
+#[derive(Default)]
+pub struct Entries {
+    pub name: String,
+    /// For each axis, one more than its highest index.
+    pub shape: RefCell<Vec<usize>>,
+    /// In the order of the loops.
+    pub operands: RefCell<Vec<Operand>>,
+    positions: RefCell<BTreeMap<Vec<usize>, usize>>,
+    pub is_complete: Cell<bool>,
+}
+
+impl Entries {
+    pub fn new(name: &str, axes: usize) -> Self {
+        Self { name: name.into(), shape: vec![0; axes].into(), ..Self::default() }
+    }
+
+    pub fn get(&self, indices: &[usize]) -> Option<Operand> {
+        Some(self.operands.borrow()[*self.positions.borrow().get(indices)?])
+    }
+
+    pub fn push(&self, indices: Vec<usize>, operand: Operand) {
+        for (length, index) in self.shape.borrow_mut().iter_mut().zip(&indices) {
+            *length = (index + 1).max(*length);
+        }
+        self.positions.borrow_mut().insert(indices, self.operands.borrow().len());
+        self.operands.borrow_mut().push(operand);
     }
 }

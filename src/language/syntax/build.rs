@@ -13,12 +13,11 @@ pub struct TreeBuilder {
 
 /// A pair's children without punctuation, which the grammar names only so that errors can mention it.
 fn parts(pair: Pair) -> std::iter::Peekable<impl Iterator<Item = Pair>> {
-    use Rule::{close_curly, close_round, close_square, colon, comma, equals, for_word, if_word, in_word, on_word};
     let is_punctuation = |rule| {
-        matches!(
-            rule,
-            equals | colon | comma | close_round | close_square | close_curly | on_word | for_word | in_word | if_word
-        )
+        let is_mark = matches!(rule, Rule::equals | Rule::colon | Rule::comma);
+        let is_closer = matches!(rule, Rule::close_round | Rule::close_square | Rule::close_curly);
+        let is_word = matches!(rule, Rule::on_word | Rule::for_word | Rule::in_word | Rule::if_word | Rule::else_word);
+        is_mark || is_closer || is_word
     };
     pair.into_inner().filter(move |part| !is_punctuation(part.as_rule())).peekable()
 }
@@ -53,6 +52,15 @@ impl TreeBuilder {
                 value: self.expression(required(parts)),
                 loops: parts.next().map_or_else(Vec::new, |loops| self.loops(loops)),
             },
+            Rule::binding => Statement::Let {
+                name: self.name(required(parts)),
+                indices: match parts.next_if(|part| part.as_rule() == Rule::indices) {
+                    Some(indices) => self::parts(indices).map(|name| self.name(name)).collect(),
+                    None => Vec::new(),
+                },
+                value: self.expression(required(parts)),
+                loops: parts.next().map_or_else(Vec::new, |loops| self.loops(loops)),
+            },
             Rule::units => Statement::Units {
                 name: self.name(required(parts)),
                 role: parts.next_if(|part| part.as_rule() == Rule::role).map(|role| self.name(role)),
@@ -82,7 +90,10 @@ impl TreeBuilder {
     pub fn invalid(&self, text: &str) -> Statement {
         let mut head = Grammar::parse(Rule::head, text).into_iter().flatten();
         let defines = head.next().filter(|keyword| {
-            matches!(keyword.as_rule(), Rule::definer | Rule::family_word | Rule::units_word | Rule::weight_word)
+            matches!(
+                keyword.as_rule(),
+                Rule::definer | Rule::family_word | Rule::let_word | Rule::units_word | Rule::weight_word
+            )
         });
         let words = text.split(|c: char| !(c.is_alphanumeric() || c == '_')).filter(|word| !word.is_empty());
         Statement::Invalid {
@@ -150,6 +161,35 @@ impl TreeBuilder {
         ExprKind::List(items)
     }
 
+    fn conditional(&self, pair: Pair) -> Expr {
+        let parts = &mut parts(pair);
+        let mut cases = Vec::new();
+        let mut value = self.logic(required(parts));
+        while let Some(condition) = parts.next() {
+            cases.push([value, self.logic(condition)]);
+            value = self.logic(required(parts));
+        }
+        match cases.first() {
+            Some([first, _]) => {
+                Expr { span: first.span.to(value.span), kind: ExprKind::Conditional(cases, value.into()) }
+            }
+            None => value,
+        }
+    }
+
+    /// `None` for a lone `:`.
+    fn subscript(&self, pair: Pair) -> Option<Expr> {
+        let parts = &mut parts(pair);
+        let from = parts.next_if(|part| part.as_rule() == Rule::expression).map(|from| self.expression(from));
+        let Some(mark) = parts.next().map(|mark| self.span(&mark)) else { return from };
+        let to = parts.next().map(|to| self.expression(to));
+        if from.is_none() && to.is_none() {
+            return None;
+        }
+        let [first, last] = [&from, &to].map(|end| end.as_ref().map_or(mark, |end| end.span));
+        Some(Expr { span: first.to(last), kind: ExprKind::Slice([from, to].into()) })
+    }
+
     /// Comparisons, joined by `and`, joined by `or`.
     fn logic(&self, pair: Pair) -> Expr {
         let joined = |mut operands: Vec<Expr>, kind: fn(Vec<Expr>) -> ExprKind| match &operands[..] {
@@ -192,9 +232,7 @@ impl TreeBuilder {
     /// `base` with one more pair of square brackets after it.
     fn indexed(&self, base: Expr, pair: Pair) -> Expr {
         let span = base.span.to(self.span(&pair));
-        let subscript =
-            |part: Pair| if part.as_rule() == Rule::whole_axis { None } else { Some(self.expression(part)) };
-        let subscripts = parts(pair).map(subscript).collect();
+        let subscripts = parts(pair).map(|part| self.subscript(part)).collect();
         let (base, mut all) = match base.kind {
             ExprKind::Index(base, earlier) => (base, earlier),
             _ => (Box::new(base), Vec::new()),
@@ -207,7 +245,8 @@ impl TreeBuilder {
         let span = self.span(&pair);
         let text = pair.as_str();
         let kind = match pair.as_rule() {
-            Rule::expression => return self.logic(pair),
+            Rule::expression => return self.conditional(pair),
+            Rule::logic => return self.logic(pair),
             Rule::sum | Rule::product => return self.infix(pair),
             Rule::power => return self.power(pair),
             Rule::number => ExprKind::Number(text.replace('_', "").parse().expect("the grammar admits only numbers")),

@@ -19,7 +19,7 @@ pub fn to_diagnostic(error: &Error<Rule>, text: &str, offset: usize) -> Diagnost
     };
     let (message, help) = if before.is_empty() {
         let help = match found {
-            "+" | "-" | "*" | "/" | "for" | "if" | "and" | "or" => {
+            "+" | "-" | "*" | "/" | "for" | "if" | "else" | "and" | "or" => {
                 "a statement goes on to the next line only inside brackets".into()
             }
             _ => suggestion(found, &KEYWORDS.map(|keyword| keyword.word), "begin it with"),
@@ -65,7 +65,9 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::close_curly => "`}`",
         Rule::EOI => "the end of the line",
         Rule::in_word => "`in`",
-        Rule::expression | Rule::sum | Rule::product | Rule::power | Rule::argument | Rule::number => "a value",
+        Rule::else_word => "`else`",
+        Rule::expression | Rule::logic | Rule::sum | Rule::product | Rule::power | Rule::number => "a value",
+        Rule::argument | Rule::subscript => "a value",
         _ => return None,
     })
 }
@@ -88,13 +90,10 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
         "×" | "·" => "a product is written `a * b`",
         "in" => "`in` follows `for`; to test for several values, write `i == 1 or i == 2`",
         "\\" => "a statement goes on to the next line only inside brackets",
-        "else" => "a comparison is 0 or 1, so write `(CONDITION) * a + (not CONDITION) * b`",
-        "if" => "`if` follows a `for`; elsewhere, multiply by the comparison, which is 0 or 1",
-        "for" => "a loop goes inside `sum(...)` or `[...]`, or ends a `constraint` or a `measure`",
+        "else" => "a choice is written `a if CONDITION else b`, and goes before any `for`",
+        "for" => "a loop goes inside `sum(...)` or `[...]`, or ends a `constraint`, a `measure` or a `let`",
         "=" if before.matches('=').count() > 0 && before.ends_with([']', ')']) => "a comparison is written `a == b`",
-        ":" if before.rfind('[') > before.rfind([']', '{']) => {
-            "`:` stands alone, for a whole axis; for a part, loop over a `range`"
-        }
+        ":" if before.rfind('[') > before.rfind([']', '{']) => "`a:b` takes no step; loop over a `range` that has one",
         ";" => "a statement ends with its line, and items are separated by `,`",
         "" if before.ends_with(['+', '-', '*', '/']) => "a statement goes on to the next line only inside brackets",
         _ => return None,

@@ -9,7 +9,7 @@ pub struct Keyword {
 }
 
 /// Those that begin a statement.
-pub const KEYWORDS: [Keyword; 12] = [
+pub const KEYWORDS: [Keyword; 13] = [
     Keyword {
         word: "param",
         form: "param NAME = VALUE",
@@ -39,6 +39,16 @@ pub const KEYWORDS: [Keyword; 12] = [
         form: "weight NAME[SHAPE] [= START]",
         doc: "Declares numbers that `learn` changes, for use in formulas. Without a shape, it is a single number.",
         examples: &["weight density", "weight W[8, 5, 5] = normal(0, 0.1)"],
+    },
+    Keyword {
+        word: "let",
+        form: "let NAME[INDICES] = EXPRESSION [for ...]",
+        doc: "Names an expression for later formulas, without reporting it. With indices, it has an entry for each turn \
+              of its loops, and each entry may use the earlier ones.",
+        examples: &[
+            "let load = dot(weight, x)",
+            "let stock[t] = x[t] + (stock[t - 1] if t > 0 else 0) for t in range(n)",
+        ],
     },
     Keyword {
         word: "energy",
@@ -89,7 +99,7 @@ const LOOP: Keyword = Keyword {
     word: "for",
     form: "EXPRESSION for NAMES in ITEMS [if CONDITION]",
     doc: "Repeats an expression over a `range`, a list, the rows of data or the edges of a connection. It stands in a \
-          function such as `sum`, in square brackets, or at the end of a `constraint` or a `measure`.",
+          function such as `sum`, in square brackets, or at the end of a `constraint`, a `measure` or a `let`.",
     examples: &["energy = -sum(s[i] * s[j] for i in range(n) for j in range(n) if i < j)"],
 };
 
@@ -100,10 +110,16 @@ const LOGIC: Keyword = Keyword {
     examples: &["constraint apart = not (x[0] and x[1])"],
 };
 
-const INNER_WORDS: [Keyword; 8] = [
+const INNER_WORDS: [Keyword; 9] = [
     LOOP,
     Keyword { word: "in", ..LOOP },
     Keyword { word: "if", ..LOOP },
+    Keyword {
+        word: "else",
+        form: "A if CONDITION else B",
+        doc: "Chooses between two values. The condition is 0 or 1, and may depend on the units.",
+        examples: &["energy = sum(2 if x[i] == x[i + 1] else -1 for i in range(n - 1))"],
+    },
     LOGIC,
     Keyword { word: "or", ..LOGIC },
     Keyword { word: "not", ..LOGIC },

@@ -23,6 +23,13 @@ pub enum Statement {
         value: Expr,
         loops: Vec<Clause>,
     },
+    /// With indices and loops, it has an entry for each turn.
+    Let {
+        name: Name,
+        indices: Vec<Name>,
+        value: Expr,
+        loops: Vec<Clause>,
+    },
     Units {
         name: Name,
         role: Option<Name>,
@@ -108,6 +115,10 @@ pub enum ExprKind {
     Power(Vec<(bool, Expr)>),
     /// `a[i, :][j]`, where `None` is `:`.
     Index(Box<Expr>, Vec<Vec<Option<Expr>>>),
+    /// `a:b` as a subscript. One of its ends may be left out.
+    Slice(Box<[Option<Expr>; 2]>),
+    /// `a if b else c if d else e`: each value with its condition, and the last value.
+    Conditional(Vec<[Expr; 2]>, Box<Expr>),
     /// `a < b <= c`
     Compare(Box<Expr>, Vec<(Relation, Expr)>),
     /// With the number of times that `not` is written.
@@ -150,6 +161,7 @@ impl Statement {
         match self {
             Self::Definition { name, .. }
             | Self::Family { name, .. }
+            | Self::Let { name, .. }
             | Self::Units { name, .. }
             | Self::Weight { name, .. } => Some(name),
             Self::Invalid { defines, .. } => defines.as_ref(),
@@ -179,6 +191,8 @@ impl Expr {
             ExprKind::Compare(first, rest) => mentions(first) || rest.iter().any(|(_, operand)| mentions(operand)),
             ExprKind::Power(operands) => operands.iter().any(|(_, operand)| mentions(operand)),
             ExprKind::Index(base, subscripts) => mentions(base) || subscripts.iter().flatten().flatten().any(mentions),
+            ExprKind::Slice(ends) => ends.iter().flatten().any(mentions),
+            ExprKind::Conditional(cases, otherwise) => cases.iter().flatten().any(mentions) || mentions(otherwise),
             ExprKind::Not(_, operand) => mentions(operand),
             ExprKind::Comprehension(body, clauses) => {
                 mentions(body) || clauses.iter().any(|(Clause::For(_, expr) | Clause::If(expr))| mentions(expr))

@@ -95,7 +95,8 @@ fn hash(value: impl serde::Serialize) -> String {
 
 /// Three points tell the smooth schedules apart. They are rounded, since `powf` may differ between machines.
 fn schedule_digest(schedule: &Schedule) -> String {
-    let points = if let Schedule::Steps(values) = schedule { values.len() } else { 3 };
+    let points = schedule.turning_points(2).len();
+    let points = if matches!(schedule, Schedule::Steps(_)) { points } else { points.max(3) };
     let values: Vec<String> = (0..points).map(|time| format!("{:.9e}", schedule.at(time, points))).collect();
     hash((matches!(schedule, Schedule::Steps(_)), values))
 }

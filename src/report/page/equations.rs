@@ -1,4 +1,4 @@
-//! The energy, the constraints and the measures in MathML.
+//! The energy, the constraints, the measures and each `let` in MathML.
 
 use ebmc_core::graph::{Graph, TermKind, UnitKind};
 use ebmc_language::syntax::{self, Call, Expr, ExprKind, FamilyKind, Statement};
@@ -69,17 +69,25 @@ fn equation(left: Math, terms: impl IntoIterator<Item = Signed>) -> Markup {
 }
 
 fn family(statement: &Statement, typesetter: &Typesetter) -> Option<Markup> {
-    let Statement::Family { kind, name, value, loops } = statement else { return None };
-    let (sign, right) = match kind {
-        _ if !is_short(value) => return None,
-        FamilyKind::Constraint => (":", typesetter.condition(value)),
-        FamilyKind::Measure => ("=", typesetter.value(value)),
+    let (name, indices, value, loops) = match statement {
+        Statement::Family { name, value, loops, .. } => (name, &[][..], value, loops),
+        Statement::Let { name, indices, value, loops } => (name, &indices[..], value, loops),
+        _ => return None,
     };
+    let (sign, right) = match statement {
+        _ if !is_short(value) => return None,
+        Statement::Family { kind: FamilyKind::Constraint, .. } => (":", typesetter.condition(value)),
+        _ => ("=", typesetter.value(value)),
+    };
+    let mut left = Math::name(&name.text);
+    if !indices.is_empty() {
+        left = left.subscripted(Math::listed(indices.iter().map(|index| Math::name(&index.text))));
+    }
     let mut parts = vec![(sign, right)];
     if !loops.is_empty() {
         parts.push(("for", typesetter.clauses(loops)));
     }
-    Some(equation(Math::name(&name.text), parts))
+    Some(equation(left, parts))
 }
 
 fn built_in_terms(graph: &Graph) -> Vec<Signed> {

@@ -46,6 +46,14 @@ impl Typesetter<'_> {
                     brackets.iter().flatten().flatten().any(|index| matches!(index.kind, ExprKind::Index(..)));
                 if is_nested { base.applied_to(indices) } else { base.subscripted(indices) }
             }
+            ExprKind::Slice(ends) => {
+                let [from, to] = ends.each_ref().map(|end| end.as_ref().map(|end| self.value(end).markup));
+                Math::new(
+                    Precedence::Sum,
+                    html! { mrow { (from.unwrap_or_default()) mi { ":" } (to.unwrap_or_default()) } },
+                )
+            }
+            ExprKind::Conditional(cases, otherwise) => self.cases(cases, otherwise),
             ExprKind::Compare(..) | ExprKind::Not(..) | ExprKind::And(_) | ExprKind::Or(_) => {
                 self.condition(expr).fenced("[", "]")
             }
@@ -53,6 +61,18 @@ impl Typesetter<'_> {
                 self.value(body).fenced("(", ")").subscripted(self.clauses(clauses))
             }
         }
+    }
+
+    fn cases(&self, cases: &[[Expr; 2]], otherwise: &Expr) -> Math {
+        let table = html! {
+            mtable {
+                @for [value, condition] in cases {
+                    mtr { mtd { (self.value(value).markup) } mtd { mtext { "if\u{a0}" } (self.condition(condition).markup) } }
+                }
+                mtr { mtd { (self.value(otherwise).markup) } mtd { mtext { "otherwise" } } }
+            }
+        };
+        Math::new(Precedence::Reduction, html! { mrow { mo { "{" } (table) } })
     }
 
     fn list(&self, items: &[Expr]) -> Math {

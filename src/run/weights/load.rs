@@ -123,7 +123,10 @@ impl WeightsFile {
         let rule = self.metadata.stored_by.unwrap_or(StorageRule::Hebbian);
         let patterns = load_patterns(model.graph(), &mut reader)?.map(|rows| Patterns::new(rule, rows));
         load_couplings(model.parameters_mut().weights_mut(), rule, &mut reader)?;
-        let declared = model.graph().declared.iter().map(|weight| reader.take(&weight.name, &weight.shape));
+        let declared = model.graph().declared.iter().map(|weight| match &weight.schedule {
+            Some(schedule) => Ok(vec![schedule.at(0, 2)]),
+            None => reader.take(&weight.name, &weight.shape).map(Vec::from),
+        });
         model.parameters_mut().declared = declared.collect::<Result<Vec<_>, _>>()?.concat().into();
         load_variances(model, &mut reader)?;
         model.learned.path = load_path(model.graph(), &mut reader)?;

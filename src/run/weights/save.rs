@@ -68,7 +68,7 @@ fn tensors(model: &Model) -> Tensors {
     }
     let floats =
         |shape: &[usize], values: &[f32]| Tensor::floats(shape.into(), values.iter().map(|&value| value.into()));
-    for weight in &graph.declared {
+    for weight in graph.declared.iter().filter(|weight| weight.schedule.is_none()) {
         let values = model.parameters().declared[weight.positions()].iter().copied();
         tensors.insert(weight.name.clone(), Tensor::floats(weight.shape.clone(), values));
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ebmc_core::graph::Dynamics;
-use ebmc_core::model::mean_field_entropy;
+use ebmc_core::model::{Model, mean_field_entropy};
 use ebmc_engine::Archive;
 
 use super::Recorder;
@@ -26,8 +26,14 @@ impl FreeEnergyRecorder {
 impl<W: Word> Recorder<W> for FreeEnergyRecorder {
     fn at_end(&mut self, current: &mut GroupState<W>) {
         let job = current.job;
+        let model = job.model_at(job.simulation.sweeps - 1);
         for (lane, chain) in self.chains.clone().enumerate() {
-            self.free_energies.push(free_energy(job, chain, &W::slot_values(job.graph, current.states(), lane)));
+            self.free_energies.push(free_energy(
+                job,
+                &model,
+                chain,
+                &W::slot_values(job.graph, current.states(), lane),
+            ));
         }
     }
 
@@ -38,7 +44,7 @@ impl<W: Word> Recorder<W> for FreeEnergyRecorder {
     }
 }
 
-fn free_energy(job: &SimulationJob, chain: usize, means: &[f64]) -> f64 {
+fn free_energy(job: &SimulationJob, model: &Model, chain: usize, means: &[f64]) -> f64 {
     let temperature = job.temperature_at(job.simulation.sweeps - 1);
     let row = job.simulation.row_of(chain);
     let entropies = job.graph.layers.iter().flat_map(|layer| {
@@ -48,9 +54,9 @@ fn free_energy(job: &SimulationJob, chain: usize, means: &[f64]) -> f64 {
             mean_field_entropy(
                 layer.kind,
                 &means[slots.clone()],
-                temperature / job.model.parameters().weights().precision(slots.start),
+                temperature / model.parameters().weights().precision(slots.start),
             )
         })
     });
-    job.model.energy_of(means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }
+    model.energy_of(means) - if temperature > 0.0 { temperature * entropies.sum::<f64>() } else { 0.0 }
 }

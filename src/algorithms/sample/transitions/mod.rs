@@ -1,6 +1,7 @@
 //! The rules that move a group's chains.
 
 mod clusters;
+mod driven;
 mod local;
 mod tempering;
 mod transition;
@@ -22,12 +23,8 @@ pub fn for_group<'j, W: Word>(
     start: Start<W>,
 ) -> Box<dyn Transition<W> + 'j> {
     match &job.simulation.rule {
-        Rule::Local(..) | Rule::Draw(_) => Box::new(local::Local {
-            job,
-            dynamics: job.simulation.dynamics(),
-            numbers: chains,
-            chains: engine.start(start),
-        }),
+        Rule::Local(..) if job.simulation.is_driven => driven::for_group(job, engine, chains, start),
+        Rule::Local(..) | Rule::Draw(_) => Box::new(local::Local::new(job, chains, engine.start(start))),
         Rule::Tempering(ladder) => Box::new(tempering::Tempering::new(job, engine, ladder, chains)),
         Rule::Clusters(_) => {
             Box::new(clusters::Clusters::new(job, job.bonds.as_ref().expect("the step has found its bonds"), start))

@@ -118,7 +118,7 @@ impl Bounds {
                 let divisor = if other.low > 0.0 { other.high } else { other.low };
                 Self::covering([0.0, divisor - if is_whole { divisor.signum() } else { 0.0 }], is_whole)
             }
-            Binary::Min | Binary::Max => Self::covering(corners, is_whole),
+            Binary::Min | Binary::Max | Binary::Where => Self::covering(corners, is_whole),
             Binary::Power if self.low >= 0.0 => Self::covering(corners, is_whole && other.low >= 0.0),
             Binary::Power if !other.is_whole || other.low < 0.0 => Self::ANY,
             Binary::Power if other.low == other.high => {

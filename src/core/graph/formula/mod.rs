@@ -2,6 +2,7 @@
 
 mod bounds;
 mod build;
+mod conditions;
 mod cost;
 mod expand;
 mod joint_state;

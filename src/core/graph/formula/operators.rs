@@ -50,10 +50,12 @@ pub enum Binary {
     Power,
     Min,
     Max,
+    /// The first argument where the second is not 0. Elsewhere it is 0, even if the first is not finite.
+    Where,
 }
 
 impl Binary {
-    /// The result is NaN if the first argument is.
+    /// Except for `Where`, the result is NaN if the first argument is.
     #[inline(always)]
     pub fn apply(self, a: f64, b: f64) -> f64 {
         match self {
@@ -67,6 +69,8 @@ impl Binary {
             Self::Min if a < b || a.is_nan() => a,
             Self::Max if a > b || a.is_nan() => a,
             Self::Min | Self::Max => b,
+            Self::Where if b == 0.0 => 0.0,
+            Self::Where => a,
         }
     }
 }

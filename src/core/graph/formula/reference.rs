@@ -49,6 +49,8 @@ impl Formula {
             Op::Binary(Binary::Min) if input(0) < input(1) || input(0).value().is_nan() => input(0),
             Op::Binary(Binary::Max) if input(0) > input(1) || input(0).value().is_nan() => input(0),
             Op::Binary(Binary::Min | Binary::Max) => input(1),
+            Op::Binary(Binary::Where) if input(1).value() == 0.0 => Precise::exactly(0.0),
+            Op::Binary(Binary::Where) => input(0),
             Op::Binary(Binary::Power) if let Some(power) = inputs[1].as_small_power() => {
                 std::iter::repeat_n(input(0), power).fold(Precise::exactly(1.0), |product, base| product * base)
             }

@@ -11,6 +11,7 @@ pub enum Function {
     Extreme(Binary),
     Reduce(Reduction),
     Dot,
+    AllDifferent,
     Range,
     Unsatisfied,
     LogPotential,
@@ -50,6 +51,7 @@ pub static FORMULA_FUNCTIONS: BuiltinTable<Function> = {
             parameter("a", Type::Items, Required, "the first factors"),
             parameter("b", Type::Items, Required, "as many second factors"),
         ], &[BITS, "constraint fits = dot([4, 3, 5, 1, 7, 2], x) <= 12"]),
+        builtin("all_different", Function::AllDifferent, "1 if no two of the items are equal, and otherwise 0.", ITEMS, &["units x: categorical(4)[4, 4]", "constraint rows = all_different(x[i, :]) for i in range(4)"]),
         builtin("range", Function::Range, "The whole numbers from `from` up to `to`, which is left out. `range(n)` is `range(0, n)`.", &[
             parameter("from", Type::Number, Required, "the first number or, alone, the end"),
             parameter("to", Type::Number, OptionalPositional("none"), "the end"),

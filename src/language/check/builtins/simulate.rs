@@ -27,11 +27,12 @@ pub enum SimulateRule {
 
 declare! {
     TEMPERATURE: Always<Temperature> = ("temperature", takes::TEMPERATURE, DefaultNumber(1.0), "T in exp(-E / T)");
+    SCHEDULE_NAME: Maybe<Option<String>> = ("temperature", takes::SCHEDULE_NAME, Optional("1"), "");
     SWEEPS: Always<usize> = ("sweeps", takes::count(1), DefaultNumber(1000.0), "the number of sweeps, including the warm-up. A sweep updates every free unit once");
     WARMUP: Maybe<usize> = ("warmup", takes::count(0), Optional("the first quarter"), "the number of sweeps before any average or sample is taken");
     CHAINS: Maybe<usize> = ("chains", takes::count(1), Optional("64, or 1 for each row"), "the number of independent chains. If `start` or `clamp` has rows, this is the number for each row");
     SAMPLES: Always<usize> = ("samples", takes::count(0), DefaultNumber(0.0), "the number of states kept for each chain, evenly spaced after the warm-up");
-    pub START: Always<Located> = ("start", takes::located(Type::Start), DefaultChoice("random"), "the initial states. Unknown cells start at random");
+    pub START: Always<Located> = ("start", takes::located(Type::Start), DefaultChoice("random"), "the initial states, or the name of an earlier step whose final states they are. Unknown cells start at random");
     pub CLAMP: Maybe<Located> = ("clamp", takes::located(Type::Clamp), Optional("none"), "states whose known cells stay fixed");
     TRACE: Always<bool> = ("trace", takes::BOOL, DefaultBool(false), "print every update of the first chain");
     pub CORRELATIONS: Always<bool> = ("correlations", takes::BOOL, DefaultBool(false), "also estimate the mean of x_i x_j on each edge");
@@ -147,6 +148,8 @@ impl SimulateRule {
             overlap,
             target,
             seconds,
+            is_driven: env.graph.schedules().next().is_some(),
+            schedule_name: arguments.optional(SCHEDULE_NAME).flatten(),
         };
         check_against_model(&simulation, arguments, env)?;
         check_clusters(&simulation, arguments, env)?;
@@ -270,6 +273,9 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     } else if let Some(Layer { name, .. }) = layers.iter().find(|layer| repeats_a_number(layer, &simulation.cues)) {
         let message = format!("`start` and `clamp` together give two units of `{name}` the same number");
         refuse(arguments.span_of(START), &message, "make the start agree with the clamp")
+    } else if simulation.is_driven && simulation.trace {
+        let message = "`trace` follows one energy, and a schedule changes this one";
+        refuse(arguments.span_of(TRACE), message, "`samples` keeps whole states")
     } else if formulas.has_exchanges() && simulation.trace {
         let message = "`trace` lists updates of single units, and here units exchange their values";
         refuse(arguments.span_of(TRACE), message, "`samples` keeps whole states")

@@ -31,7 +31,7 @@ pub const POSITIVE: ArgumentType<f64> = number(Type::Positive);
 pub const FRACTION: ArgumentType<f64> = number(Type::Fraction);
 pub const NUMBERS: ArgumentType<Arc<[f64]>> = numbers(Type::Numbers);
 pub const SHAPE: ArgumentType<Arc<[f64]>> = numbers(Type::Shape);
-pub const TEMPERATURES: ArgumentType<Arc<[f64]>> = numbers(Type::Temperatures);
+pub const SCHEDULED: ArgumentType<Arc<[f64]>> = numbers(Type::Scheduled);
 pub const SOME_TEMPERATURES: ArgumentType<Arc<[f64]>> = numbers(Type::SomeTemperatures);
 pub const BOOL: ArgumentType<bool> = argument_type!(Type::Bool, Value::Bool(flag) => *flag);
 pub const TEXT: ArgumentType<Rc<Text>> = argument_type!(Type::Text, Value::Text(text) => text.clone());
@@ -42,7 +42,9 @@ pub const GRAPH: ArgumentType<Rc<LazyGraph>> = argument_type!(Type::Graph, Value
 pub const FACTORS: ArgumentType<Rc<Lazy<Factors>>> =
     argument_type!(Type::Factors, Value::Factors(factors) => factors.clone());
 pub const TEMPERATURE: ArgumentType<Temperature> =
-    argument_type!(Type::Temperature, Value::Schedule(schedule) => schedule.clone());
+    argument_type!(Type::Temperature, Value::Schedule(schedule, _) => schedule.clone());
+pub const SCHEDULE_NAME: ArgumentType<Option<String>> =
+    argument_type!(Type::Temperature, Value::Schedule(_, name) => name.as_deref().map(String::from));
 pub const COLUMNS: ArgumentType<Vec<Column>> =
     argument_type!(Type::Columns, Value::List(items) => items.iter().map(column).collect());
 

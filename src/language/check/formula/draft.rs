@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{Constraint, Dependence, Formula, Literal, Monomial, NodeId, Operand, Relation};
-use ebmc_core::graph::{Energy, Graph, Initializer, Term, UnitKind};
+use ebmc_core::graph::{DeclaredWeight, Energy, Graph, Initializer, Term, UnitKind};
 use ebmc_core::model::PairWeights;
 
 use super::reach::PartialTables;
@@ -32,8 +32,13 @@ pub struct Draft {
     pub measures: Vec<DraftMeasure>,
     /// The constraints of files that are already among `constraints`.
     constrained_by: Vec<FileConstraints>,
-    /// While a measure is evaluated: the constraints of files that it has met.
-    pub measured_constraints: Option<Vec<FileConstraints>>,
+    /// While a measure or a `let` is evaluated: the constraints of files that it has met.
+    pub withheld_constraints: Option<Vec<FileConstraints>>,
+    /// The same for each such name so far. They become constraints only if the energy or a constraint uses it.
+    pub withheld_by_name: BTreeMap<String, Vec<FileConstraints>>,
+    /// Whether the present statement may use schedules as numbers, and the weights of those that it is the first to use.
+    pub takes_schedules: bool,
+    pub new_schedules: Vec<DeclaredWeight>,
     /// The first loop over the edges of a connection.
     pub looped_connection: Option<Span>,
     pub partial_tables: PartialTables,
@@ -43,8 +48,6 @@ pub struct DraftMeasure {
     pub name: String,
     pub is_list: bool,
     pub items: Vec<Operand>,
-    /// They become constraints only if the energy or a constraint uses the measure.
-    pub file_constraints: Vec<FileConstraints>,
 }
 
 /// What a file demands of some units: its hard clauses, or what a factor graph rules out.
@@ -103,14 +106,14 @@ impl Draft {
         Some(span)
     }
 
-    /// Adds them to the constraints, unless a measure is being evaluated.
+    /// Adds them to the constraints, unless they are being withheld.
     pub fn require(&mut self, demanded: FileConstraints) {
-        let known = self.measured_constraints.as_ref().unwrap_or(&self.constrained_by);
+        let known = self.withheld_constraints.as_ref().unwrap_or(&self.constrained_by);
         if known.iter().any(|other| Arc::ptr_eq(&other.file, &demanded.file) && other.units == demanded.units) {
             return;
         }
-        if let Some(measured) = &mut self.measured_constraints {
-            return measured.push(demanded);
+        if let Some(withheld) = &mut self.withheld_constraints {
+            return withheld.push(demanded);
         }
         self.constraints.extend(demanded.constraints.iter().map(|constraint| (constraint.clone(), demanded.span)));
         self.constrained_by.push(demanded);
@@ -118,8 +121,7 @@ impl Draft {
 
     /// Call for each name that an expression uses.
     pub fn note_use(&mut self, name: &str) {
-        let measure = self.measures.iter().find(|measure| !measure.file_constraints.is_empty() && measure.name == name);
-        for demanded in measure.map(|measure| measure.file_constraints.clone()).unwrap_or_default() {
+        for demanded in self.withheld_by_name.get(name).cloned().unwrap_or_default() {
             self.require(demanded);
         }
     }

@@ -43,7 +43,7 @@ pub fn finish(
     forbid_infinite_cells(&mut draft, graph, loader.diagnostics);
     let all: Vec<Operand> = draft.energy.iter().map(|&(term, _)| term).collect();
     let total = draft.formula.sum(&all);
-    let split = split_energy(&mut draft, loader)?;
+    let split = split_energy(&mut draft, graph, loader)?;
     let is_weighted = draft.formula.is_weighted(total);
     let fixed_total =
         if is_weighted { draft.formula.sum(&Vec::from_iter(split.iter().map(|term| term.0))) } else { total };
@@ -149,13 +149,14 @@ fn weighted_measures(draft: &Draft) -> Option<WrittenMeasures> {
 /// A term of the energy, as its part without declared weights, and the rest.
 type SplitTerm = (Operand, Vec<WeightedTerm>);
 
-fn split_energy(draft: &mut Draft, loader: Loader) -> Option<Vec<SplitTerm>> {
+fn split_energy(draft: &mut Draft, graph: &Graph, loader: Loader) -> Option<Vec<SplitTerm>> {
+    let kinds = if graph.schedules().next().is_some() { "weights and the schedules" } else { "weights" };
     let terms = draft.energy.clone();
     let split = |(term, span)| match draft.nonlinear_part(term, span) {
         Some(span) => {
-            let message = "the energy must be linear in the weights, and this is not";
-            let help = "a weight may only be added, or multiplied by what has no weight; make a number that stands \
-                        elsewhere a `param`, and `--scan` it";
+            let message = format!("the energy must be linear in the {kinds}, and this is not");
+            let help = "one may only be added, or multiplied by what has none; make a number that stands elsewhere a \
+                        `param`, and `--scan` it";
             loader.diagnostics.fail(Code::Model, span, message, help)
         }
         None => Some(draft.formula.split(term)),

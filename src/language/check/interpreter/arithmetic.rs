@@ -122,6 +122,31 @@ impl Interpreter<'_> {
         Some(if is_dual { self.formula().not(product) } else { product })
     }
 
+    /// A value whose condition is known to fail is not evaluated, nor is any after one that is known to hold.
+    pub fn conditional(&mut self, cases: &[[Compiled; 2]], otherwise: &Compiled) -> Option<Value> {
+        let mut open = Vec::new();
+        let mut last = otherwise;
+        for [value, condition] in cases {
+            let condition = self.bit(condition, "if")?;
+            match condition.as_constant() {
+                Some(0.0) => {}
+                Some(_) => {
+                    last = value;
+                    break;
+                }
+                None => open.push((condition, self.scalar(value)?)),
+            }
+        }
+        if open.is_empty() {
+            return self.run(last);
+        }
+        let mut result = self.scalar(last)?;
+        for (condition, value) in open.into_iter().rev() {
+            result = self.formula().choice(condition, value, result);
+        }
+        Some(result.into())
+    }
+
     pub fn bit(&mut self, code: &Compiled, word: &str) -> Option<Operand> {
         let operand = self.scalar(code)?;
         let bounds = self.formula().bounds(operand);

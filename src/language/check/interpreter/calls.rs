@@ -99,7 +99,17 @@ impl Interpreter<'_> {
                 return self.env.diagnostics.fail(Code::Argument, expr.span, message, help);
             }
         }
-        self.evaluate_as(parameter.accepts, expr, parameter.name).map(Argument::Value)
+        if let (Type::Start, ExprKind::Name(name)) = (parameter.accepts, &expr.kind)
+            && !self.scope.has(&name.text)
+            && self.scope.simulations.contains(&name.text)
+        {
+            return Some(Argument::Value(Located { value: Value::Step(name.text.as_str().into()), span: expr.span }));
+        }
+        let mut given = self.evaluate(expr)?;
+        if let (Type::TermValues, Value::Schedule(..)) = (parameter.accepts, &given.value) {
+            given.value = self.single_unit(given.value, expr.span)?;
+        }
+        coerce(parameter.accepts, given, parameter.name, self.env.loader).map(Argument::Value)
     }
 
     fn gradient_rule(&mut self, expr: &Expr) -> Option<Argument> {

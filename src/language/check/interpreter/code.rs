@@ -25,6 +25,9 @@ pub enum CompiledKind<'e> {
     Deferred(&'e Expr, Vec<usize>),
     Once(OnceCell<Value>, Box<Compiled<'e>>),
     Index(Box<Compiled<'e>>, Vec<Vec<Option<Compiled<'e>>>>),
+    Slice(Box<[Option<Compiled<'e>>; 2]>),
+    /// Each value with its condition, and the last value.
+    Conditional(Vec<[Compiled<'e>; 2]>, Box<Compiled<'e>>),
     Infix(Box<Compiled<'e>>, Vec<(Operator, Compiled<'e>)>),
     Power(Vec<(bool, Compiled<'e>)>),
     Compare(Box<Compiled<'e>>, Vec<(Relation, Compiled<'e>)>),

@@ -103,6 +103,11 @@ impl<'c, 'a, 'e> Compiler<'c, 'a, 'e> {
                 let brackets = collect_all(brackets.iter().map(|subscripts| self.subscripts(subscripts)));
                 CompiledKind::Index(Box::new(base?), brackets?)
             }
+            ExprKind::Slice(ends) => {
+                let [from, to] = ends.each_ref().map(|end| if_given(end.as_ref().map(|end| self.compile(end))));
+                CompiledKind::Slice([from?, to?].into())
+            }
+            ExprKind::Conditional(cases, otherwise) => self.conditional(cases, otherwise, place)?,
             ExprKind::Infix(first, rest) if is_outside => Constant(self.interpreter.infix_of_terms(first, rest)?),
             ExprKind::Infix(first, rest) => {
                 let first = self.compile(first);
@@ -121,6 +126,37 @@ impl<'c, 'a, 'e> Compiler<'c, 'a, 'e> {
             ExprKind::And(operands) => CompiledKind::And(self.all(operands)?),
             ExprKind::Or(operands) => CompiledKind::Or(self.all(operands)?),
         })
+    }
+
+    /// Outside a formula, a value that its conditions alone choose keeps its type.
+    fn conditional(
+        &mut self,
+        mut cases: &'e [[Expr; 2]],
+        otherwise: &'e Expr,
+        place: Place,
+    ) -> Option<CompiledKind<'e>> {
+        if place == Place::Outside {
+            for part in cases.iter().flatten().chain([otherwise]) {
+                self.interpreter.scope.mark_mentioned(part);
+            }
+            while let Some(([value, condition], rest)) = cases.split_first() {
+                let condition = self.compile(condition)?;
+                match self.interpreter.bit(&condition, "if")?.as_constant() {
+                    Some(0.0) => cases = rest,
+                    Some(_) => return self.compile_kind(value, place),
+                    None => break,
+                }
+            }
+            if cases.is_empty() {
+                return self.compile_kind(otherwise, place);
+            }
+        }
+        let cases = collect_all(cases.iter().map(|case| {
+            let [value, condition] = case.each_ref().map(|part| self.compile(part));
+            Some([value?, condition?])
+        }));
+        let otherwise = self.compile(otherwise);
+        Some(CompiledKind::Conditional(cases?, otherwise?.into()))
     }
 
     /// The positions of the loop variables that it uses.

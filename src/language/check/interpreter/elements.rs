@@ -6,6 +6,7 @@ use ebmc_core::graph::formula::Operand;
 
 use super::state::Interpreter;
 use crate::check::loader::LazyData;
+use crate::check::schedules::schedule_in_formula;
 use crate::check::value::{EnergyValue, Located, Value};
 use crate::check::views::DataTable;
 
@@ -23,6 +24,10 @@ impl Interpreter<'_> {
                 value.clone()
             }
             Value::Weight(id) if graph.declared[*id].shape.is_empty() => self.element(value, 0, span)?,
+            Value::Schedule(schedule, name) if self.scope.draft.takes_schedules => {
+                let draft = &mut self.scope.draft;
+                schedule_in_formula((schedule, name.as_deref()), span, draft, graph, loader.diagnostics)?.into()
+            }
             Value::Data(data) => Value::Table(DataTable::new(data.rows_with_infinities(loader)?)),
             Value::Energy(energy) => self.scope.draft.operand(energy, span, graph, loader)?.into(),
             other => other.clone(),
@@ -70,6 +75,7 @@ impl Interpreter<'_> {
             Value::Row(table, _) => table.data.width(),
             Value::Column(table, _) => table.data.rows(),
             Value::List(items) => items.len(),
+            Value::Entries(entries) if entries.is_complete.get() => entries.operands.borrow().len(),
             _ => return None,
         })
     }
@@ -91,6 +97,7 @@ impl Interpreter<'_> {
             }
             Value::Range { from, step, .. } => return Some(Value::Number(from + step * index as f64)),
             Value::List(items) => return self.enter_formula(&items[index].value, span),
+            Value::Entries(entries) => return Some(entries.operands.borrow()[index].into()),
             Value::Table(table) => (table, index / table.data.width(), index % table.data.width()),
             Value::Row(table, row) => (table, *row, index),
             Value::Column(table, column) => (table, index, *column),

@@ -17,17 +17,24 @@ impl Interpreter<'_> {
             self.scope.draft.constraints.push((constraint, expr.span));
             return Some(Value::Declared("a constraint"));
         }
-        self.scope.draft.measured_constraints = Some(Vec::new());
-        let family = self.unroll_family(kind, name, expr, loops);
-        let file_constraints = self.scope.draft.measured_constraints.take().unwrap_or_default();
+        let family = self.withholding_constraints(name, |this| this.unroll_family(kind, name, expr, loops));
         let Constraint { name, conditions: items, .. } = family?;
         let is_list = !loops.is_empty();
         let value = match items[..] {
             [item] if !is_list => EnergyValue::of_operand(item, expr.span),
             _ => Value::Declared("a measure with `for`"),
         };
-        self.scope.draft.measures.push(DraftMeasure { name, is_list, items, file_constraints });
+        self.scope.draft.measures.push(DraftMeasure { name, is_list, items });
         Some(value)
+    }
+
+    /// The constraints of any file that `evaluate` meets then hold only if the energy or a constraint uses the name.
+    pub fn withholding_constraints<T>(&mut self, name: &Name, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        self.scope.draft.withheld_constraints = Some(Vec::new());
+        let result = evaluate(self);
+        let draft = &mut self.scope.draft;
+        draft.withheld_by_name.insert(name.text.clone(), draft.withheld_constraints.take().unwrap_or_default());
+        result
     }
 
     fn unroll_family(&mut self, kind: FamilyKind, name: &Name, expr: &Expr, loops: &[Clause]) -> Option<Constraint> {
@@ -44,8 +51,8 @@ impl Interpreter<'_> {
                 FamilyKind::Constraint => this.bit(&body, "constraint")?,
             };
             if kind == FamilyKind::Constraint && this.formula().is_weighted(item) {
-                let help = "which states are feasible cannot be learned; use a `param`, or write a term in the energy";
-                return this.fail(Code::Model, expr.span, "a constraint may not use a weight", help);
+                let help = "which states are feasible cannot change; use a `param`, or write a term in the energy";
+                return this.fail(Code::Model, expr.span, "a constraint may not use a weight or a schedule", help);
             }
             if kind == FamilyKind::Constraint && !this.formula().may_hold(item) {
                 let skip = if loops.is_empty() { "" } else { ", or pass over this turn with `if`" };

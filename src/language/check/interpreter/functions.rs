@@ -34,6 +34,12 @@ impl Interpreter<'_> {
                 self.reduce(function, name, first, span)?
             }
             (Function::Dot, [a, b]) => self.dot(a, b, span)?,
+            (Function::AllDifferent, [items]) => {
+                let count = self.push_elements(items, name)?;
+                self.count_turns(count * count, span)?;
+                let items = self.frame.operands.split_off(first);
+                self.formula().all_different(&items)
+            }
             (Function::Range, _) => return self.range(arguments, span),
             (Function::Unsatisfied, [clauses, units]) => self.unsatisfied(clauses, units, span)?,
             (Function::LogPotential, [factors, units]) => self.log_potential(factors, units, span)?,
@@ -53,10 +59,10 @@ impl Interpreter<'_> {
         Some(Value::Range { from, step, length: ((to - from) / step).ceil().max(0.0) as usize })
     }
 
-    fn range_number(&mut self, (item, span): &(Value, Span)) -> Option<f64> {
+    pub fn range_number(&mut self, (item, span): &(Value, Span)) -> Option<f64> {
         let Some(end) = self.scalar_of(item.clone(), *span)?.as_constant() else {
             let help = "loop over every value that it could reach, and multiply by a comparison";
-            return self.fail(Code::Type, *span, "what is looped over may not depend on the units", help);
+            return self.fail(Code::Type, *span, "a range may not depend on the units", help);
         };
         self.whole(end, "each number of a range", *span)
     }

@@ -9,6 +9,7 @@ use ebmc_core::graph::{DeclaredWeight, Layer, PairIndex};
 use ebmc_core::wording::{excerpt, number, suggestion};
 use smallvec::SmallVec;
 
+use super::blocks::{Subscript, indices};
 use super::state::Interpreter;
 use crate::check::coerce::coerce;
 use crate::check::diagnostics::if_given;
@@ -18,12 +19,16 @@ use crate::check::value::{Located, Value};
 use crate::check::views::DataTable;
 use crate::formats::column_names::is_identifier;
 
-/// `None` is `:`.
-pub type Subscript = Option<(Value, Span)>;
-
 impl Interpreter<'_> {
     pub fn index(&mut self, base: &Value, subscripts: &[Subscript], span: Span) -> Option<Value> {
+        if let Some(shape) = self.block_shape(base, subscripts) {
+            return self.block(base, subscripts, &shape, span);
+        }
         match (base, subscripts) {
+            (Value::Entries(entries), _) => {
+                let filled = |subscript: &Subscript| subscript.clone().unwrap_or((Value::Number(0.0), span));
+                self.entry(entries, &Vec::from_iter(subscripts.iter().map(filled)), span)
+            }
             (Value::Layer(layer), [first, second]) if let Some(pairs) = self.env.graph.layers[*layer].pairs => {
                 self.index_pairs(&self.env.graph.layers[*layer], pairs, [first, second], span)
             }
@@ -36,7 +41,7 @@ impl Interpreter<'_> {
             }
             (Value::List(items), _) if subscripts.iter().any(|subscript| !is_fixed(subscript)) => {
                 let table = self.list_table(items, span)?;
-                self.index_table(&table, subscripts, span)
+                self.index(&Value::Table(table), subscripts, span)
             }
             (Value::List(_) | Value::Units { .. } | Value::Range { .. }, [Some(first), rest @ ..]) => {
                 let position = self.position(first, self.length(base)?, "an item")?;
@@ -82,10 +87,10 @@ impl Interpreter<'_> {
     fn index_layer(&mut self, layer: &Layer, subscripts: &[Subscript], span: Span) -> Option<Value> {
         let flat = [layer.size()];
         let shape = if subscripts.len() == 1 { &flat } else { layer.shape.as_slice() };
-        if shape.len() != subscripts.len() || subscripts.iter().filter(|subscript| subscript.is_none()).count() > 1 {
+        if shape.len() != subscripts.len() {
             let message =
                 format!("`{}` has the shape {:?}, and this has {}", layer.name, layer.shape, indices(subscripts.len()));
-            let help = "give one index for each axis, of which one may be `:`, or a single index for the whole layer";
+            let help = "give one index for each axis, or a single index for the whole layer";
             return self.fail(Code::Shape, span, message, help);
         }
         let mut first = layer.start;
@@ -128,10 +133,10 @@ impl Interpreter<'_> {
     fn index_weight(&mut self, weight: &DeclaredWeight, subscripts: &[Subscript], span: Span) -> Option<Value> {
         let flat = [weight.size()];
         let shape = if subscripts.len() == 1 { &flat } else { weight.shape.as_slice() };
-        if shape.len() != subscripts.len() || subscripts.iter().filter(|subscript| subscript.is_none()).count() > 1 {
+        if shape.len() != subscripts.len() {
             let given = indices(subscripts.len());
             let message = format!("`{}` has the shape {:?}, and this has {given}", weight.name, weight.shape);
-            let help = "give one index for each axis, of which one may be `:`, or a single index for the whole weight";
+            let help = "give one index for each axis, or a single index for the whole weight";
             return self.fail(Code::Shape, span, message, help);
         }
         let mut offsets = SmallVec::<[Operand; 4]>::from_elem(Operand::constant(weight.first as f64), 1);
@@ -319,8 +324,4 @@ fn fixed(index: usize, span: Span) -> Subscript {
 
 fn is_fixed(subscript: &Subscript) -> bool {
     matches!(subscript, Some((Value::Number(_), _)))
-}
-
-fn indices(count: usize) -> String {
-    if count == 1 { "1 index".into() } else { format!("{count} indices") }
 }

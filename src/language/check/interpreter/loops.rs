@@ -31,8 +31,8 @@ impl Interpreter<'_> {
                     Some(0.0) => Some(()),
                     Some(_) => self.each_turn(rest, span, body),
                     None => {
-                        let help = "a comparison is 0 or 1, so multiply the term by it";
-                        self.fail(Code::Type, condition.span, "an `if` may not depend on the units", help)
+                        let help = "write `TERM if CONDITION else 0` before the `for`";
+                        self.fail(Code::Type, condition.span, "the `if` of a loop may not depend on the units", help)
                     }
                 };
             }

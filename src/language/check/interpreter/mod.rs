@@ -7,10 +7,12 @@
 //! `sum`. There `true` is 1, a distribution is a draw, and an energy term is written out. Elsewhere each keeps its type.
 
 mod arithmetic;
+mod blocks;
 mod calls;
 mod code;
 mod compile;
 mod elements;
+mod entries;
 mod families;
 mod file_terms;
 mod functions;

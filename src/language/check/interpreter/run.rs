@@ -4,8 +4,8 @@ use ebmc_core::diagnostic::Span;
 use ebmc_core::graph::formula::Operand;
 use smallvec::SmallVec;
 
+use super::blocks::Subscript;
 use super::code::{Compiled, CompiledKind};
-use super::index::Subscript;
 use super::state::Interpreter;
 use crate::check::builtins::{Function, Reduction};
 use crate::check::value::{Located, Value};
@@ -74,6 +74,11 @@ impl Interpreter<'_> {
             }
             CompiledKind::Deferred(expr, positions) => return self.deferred(expr, positions),
             CompiledKind::Index(base, brackets) => return self.indexed(base, brackets, span),
+            CompiledKind::Slice(ends) => return self.slice_between(ends),
+            CompiledKind::Conditional(cases, otherwise) => match self.conditional(cases, otherwise)? {
+                Value::Formula(result) => result,
+                other => return Some(other),
+            },
             CompiledKind::Call(function, name, arguments) => match self.called(*function, name, arguments, span)? {
                 Value::Formula(result) => result,
                 other => return Some(other),
@@ -153,6 +158,17 @@ impl Interpreter<'_> {
             value = self.index(&value, &subscripts, span)?;
         }
         Some(value)
+    }
+
+    fn slice_between(&mut self, ends: &[Option<Compiled>; 2]) -> Option<Value> {
+        let mut numbers = [None; 2];
+        for (number, end) in numbers.iter_mut().zip(ends) {
+            if let Some(end) = end {
+                let value = self.run(end)?;
+                *number = Some(self.range_number(&(value, end.span))?);
+            }
+        }
+        Some(Value::Slice { from: numbers[0].unwrap_or(0.0), to: numbers[1] })
     }
 
     fn called(&mut self, function: Function, name: &str, arguments: &[Compiled], span: Span) -> Option<Value> {

@@ -15,7 +15,7 @@ const HELP: &str = "arithmetic is for numbers, energy terms and single units, su
 impl Interpreter<'_> {
     pub fn evaluate_energy(&mut self, expr: &Expr) -> Option<Value> {
         let value = self.evaluate(expr)?.value;
-        Some(self.single_unit(value, expr.span))
+        self.single_unit(value, expr.span)
     }
 
     /// After an error, the other operands are still evaluated, for their own errors.
@@ -45,7 +45,7 @@ impl Interpreter<'_> {
     }
 
     fn negate(&mut self, value: Value, span: Span) -> Option<Value> {
-        match self.single_unit(value, span) {
+        match self.single_unit(value, span)? {
             Value::Number(value) => Some(Value::Number(-value)),
             Value::Energy(energy) => Some(Value::Energy(Box::new(energy.scaled(-1.0)))),
             other => self.fail(Code::Type, span, format!("cannot negate {}", other.describe()), HELP),
@@ -58,7 +58,7 @@ impl Interpreter<'_> {
         let constant =
             |constant| EnergyValue { built_in: Energy { terms: Vec::new(), constant }, formulas: Vec::new() };
         let sign = if operator == Subtract { -1.0 } else { 1.0 };
-        let energy = match (operator, self.single_unit(left, span), self.single_unit(right, span)) {
+        let energy = match (operator, self.single_unit(left, span)?, self.single_unit(right, span)?) {
             (Add | Subtract, Value::Energy(a), Value::Energy(b)) => a.plus(b.scaled(sign)),
             (Add | Subtract, Value::Energy(a), Value::Number(b)) => a.plus(constant(sign * b)),
             (Add | Subtract, Value::Number(a), Value::Energy(b)) => constant(a).plus(b.scaled(sign)),
@@ -94,21 +94,21 @@ impl Interpreter<'_> {
         self.combine_terms(Operator::Multiply, factor.value.clone(), term.into(), span)
     }
 
-    /// A layer of one unit stands for that unit, and likewise a weight of one number.
-    fn single_unit(&mut self, value: Value, span: Span) -> Value {
-        if let Value::Weight(id) = value
-            && let weight = &self.env.graph.declared[id]
-            && weight.size() == 1
-        {
-            return EnergyValue::of_operand(self.scope.draft.weight(Operand::constant(weight.first as f64)), span);
-        }
-        if let Value::Layer(id) = value
-            && let layer = &self.env.graph.layers[id]
-            && layer.size() == 1
-        {
-            return EnergyValue::of_operand(self.scope.draft.unit(layer.start, layer.kind), span);
-        }
-        value
+    /// A layer of one unit stands for that unit, and likewise a weight of one number, or a schedule.
+    pub fn single_unit(&mut self, value: Value, span: Span) -> Option<Value> {
+        let graph = self.env.graph;
+        let draft = &mut self.scope.draft;
+        let operand = match value {
+            Value::Weight(id) if graph.declared[id].size() == 1 => {
+                draft.weight(Operand::constant(graph.declared[id].first as f64))
+            }
+            Value::Layer(id) if graph.layers[id].size() == 1 => {
+                draft.unit(graph.layers[id].start, graph.layers[id].kind)
+            }
+            Value::Schedule(..) if draft.takes_schedules => self.operand_of_term(&value, span)?,
+            _ => return Some(value),
+        };
+        Some(EnergyValue::of_operand(operand, span))
     }
 }
 

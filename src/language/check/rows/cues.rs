@@ -24,15 +24,29 @@ pub(super) struct LayerCells {
     pub span: Span,
 }
 
-/// `given` is data, or a map from each layer to data or to one value for all its units.
+/// `given` is a step, data, or a map from each layer to data or to one value for all its units.
 pub fn partial_states(given: &Located, may_hold_means: bool, env: &mut StepEnv) -> Option<PartialStates> {
     let parts = match &given.value {
+        Value::Step(name) => return awaited_states(name, may_hold_means, given.span, env),
         Value::Map(entries) => {
             collect_all(entries.iter().map(|(layer, entry)| cells_by_layer(Some(*layer), entry, env)))?
         }
         _ => vec![cells_by_layer(None, given, env)?],
     };
     assemble(parts.into_iter().flatten().collect(), may_hold_means, given.span, env)
+}
+
+/// Unknown cells, which the run fills once that step has ended.
+fn awaited_states(step: &str, may_hold_means: bool, span: Span, env: &StepEnv) -> Option<PartialStates> {
+    let states = *env.final_states.get(step)?;
+    if states.are_means && !may_hold_means {
+        let message = format!("`{step}` ends on means, which are not states");
+        return env.diagnostics.fail(Code::Model, span, message, "only `mean_field` can go on from them");
+    }
+    let holds_values = states.are_means || !env.graph.is_two_valued();
+    let bytes = states.rows as f64 * env.graph.units() as f64 * if holds_values { 8.0 } else { 0.25 };
+    env.loader.require_memory(bytes, "these states", span, "use fewer chains")?;
+    Some(PartialStates::of(env.graph, std::iter::repeat_n(std::iter::empty(), states.rows), holds_values))
 }
 
 /// The values of the input layers in the first few rows.

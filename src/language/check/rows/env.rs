@@ -1,9 +1,10 @@
 //! What a step is checked against.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ebmc_core::data::{Dataset, Scaling};
-use ebmc_core::graph::Graph;
+use ebmc_core::graph::{Action, Dynamics, Graph};
 
 use crate::check::diagnostics::Diagnostics;
 use crate::check::loader::Loader;
@@ -18,8 +19,30 @@ pub struct StepEnv<'a> {
     /// How the latest training rows were standardised.
     pub training_scaling: Option<Arc<Scaling>>,
     pub has_classifier: bool,
+    /// By the name of their step.
+    pub final_states: BTreeMap<String, FinalStates>,
     pub loader: Loader<'a>,
     pub diagnostics: &'a Diagnostics,
+}
+
+/// What is known of them before their step runs.
+#[derive(Clone, Copy)]
+pub struct FinalStates {
+    pub rows: usize,
+    pub are_means: bool,
+}
+
+impl FinalStates {
+    /// `minimize` leaves the best state of each of its problems.
+    pub fn of(action: &Action) -> Option<Self> {
+        match action {
+            Action::Simulate(step) => {
+                Some(Self { rows: step.chains(), are_means: step.dynamics() == Dynamics::MeanField })
+            }
+            Action::Minimize(step) => Some(Self { rows: step.problems(), are_means: false }),
+            _ => None,
+        }
+    }
 }
 
 impl<'a> StepEnv<'a> {
@@ -27,7 +50,16 @@ impl<'a> StepEnv<'a> {
         let training_scaling = loader.context.stored.and_then(|stored| stored.scaling.clone());
         let has_classifier = loader.context.stored.is_some_and(|stored| stored.has_classifier);
         graph.alphabet = loader.context.stored.and_then(|stored| stored.alphabet.clone());
-        Self { graph, is_graph_complete, training_scaling, has_classifier, loader, diagnostics: loader.diagnostics }
+        let final_states = BTreeMap::new();
+        Self {
+            graph,
+            is_graph_complete,
+            training_scaling,
+            has_classifier,
+            final_states,
+            loader,
+            diagnostics: loader.diagnostics,
+        }
     }
 
     pub fn rows(&self, data: &Located) -> Option<Arc<Dataset>> {

@@ -10,7 +10,7 @@ mod networks;
 mod warnings;
 
 pub use cues::{common_row_count, leading_inputs, partial_states};
-pub use env::StepEnv;
+pub use env::{FinalStates, StepEnv};
 pub use examples::{Purpose, examples};
 pub use joined::as_rows;
 pub use labels::collect_labels;

@@ -12,6 +12,7 @@ use crate::syntax::tokens::{Token, TokenKind, tokens};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Precedence {
     Clause,
+    Conditional,
     Or,
     And,
     Comparison,
@@ -25,6 +26,8 @@ pub enum PieceRole {
     Sign,
     Caret,
     Colon,
+    /// The colon of `a:b` in an index.
+    Range,
     /// The comma between two items, unlike that in `for i, j`.
     Separator,
     /// The opening bracket of a call.
@@ -57,8 +60,10 @@ impl Piece<'_> {
         let is_attached =
             matches!(self.role, PieceRole::Caret | PieceRole::Colon | PieceRole::Arguments | PieceRole::Index)
                 || self.kind == TokenKind::Closer
+                || self.role == PieceRole::Range && before.role != PieceRole::Separator
                 || self.text == ",";
-        !is_attached && before.kind != TokenKind::Opener && !matches!(before.role, PieceRole::Sign | PieceRole::Caret)
+        let attaches = matches!(before.role, PieceRole::Sign | PieceRole::Caret | PieceRole::Range);
+        !is_attached && before.kind != TokenKind::Opener && !attaches
     }
 
     /// Whether a line may end before it without a comment.
@@ -110,6 +115,9 @@ pub fn of_statement(text: &str) -> Option<Vec<Piece<'_>>> {
 fn find_roles(pair: Pair, parent: Rule, roles: &mut BTreeMap<usize, PieceRole>) {
     let rule = pair.as_rule();
     let role = match rule {
+        Rule::if_word | Rule::else_word if parent == Rule::expression => {
+            Some(PieceRole::Infix(Precedence::Conditional))
+        }
         Rule::for_word | Rule::if_word => Some(PieceRole::Infix(Precedence::Clause)),
         Rule::or_word => Some(PieceRole::Infix(Precedence::Or)),
         Rule::and_word => Some(PieceRole::Infix(Precedence::And)),
@@ -119,9 +127,10 @@ fn find_roles(pair: Pair, parent: Rule, roles: &mut BTreeMap<usize, PieceRole>) 
         Rule::sign => Some(PieceRole::Sign),
         Rule::caret => Some(PieceRole::Caret),
         Rule::colon => Some(PieceRole::Colon),
+        Rule::range_mark => Some(PieceRole::Range),
         Rule::comma if parent != Rule::for_clause => Some(PieceRole::Separator),
         Rule::arguments => Some(PieceRole::Arguments),
-        Rule::subscripts | Rule::shape => Some(PieceRole::Index),
+        Rule::subscripts | Rule::shape | Rule::indices => Some(PieceRole::Index),
         Rule::list | Rule::map => Some(PieceRole::List),
         _ => None,
     };

@@ -7,6 +7,7 @@ use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::counted;
 
+use super::trajectory::Trajectory;
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Bins, Mark, PlotSeries};
 use crate::report::figures::tiles::{self, Tiling, UNKNOWN};
@@ -18,6 +19,11 @@ const MAX_MEASURES: usize = 32;
 
 pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
     let mut figures = Vec::new();
+    let trajectory = Trajectory::of(model.graph(), simulated).map_or_else(Vec::new, |it| it.figures());
+    // A driven model is run for its trajectory, and an annealed one for its final states.
+    let (first, last) =
+        if simulated.simulation.is_driven { (trajectory, Vec::new()) } else { (Vec::new(), trajectory) };
+    figures.extend(first);
     figures.extend(states(model, simulated));
     figures.extend(animation(model, simulated));
     if simulated.sampled.statistics.are_independent.is_none() {
@@ -29,6 +35,7 @@ pub fn figures(model: &Model, simulated: &Simulated) -> Vec<Figure> {
     for results in by_measure(model.graph(), &simulated.sampled.statistics.measures).take(MAX_MEASURES) {
         figures.extend(measure(simulated, results));
     }
+    figures.extend(last);
     figures
 }
 

@@ -7,6 +7,7 @@ mod recall;
 mod statistics;
 mod tables;
 mod text_pictures;
+mod trajectory;
 mod warnings;
 
 use ebmc_algorithms::draw::DrawMethod;

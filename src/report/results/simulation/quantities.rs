@@ -10,6 +10,7 @@ use ebmc_core::wording::{counted, fixed, grouped, significant};
 
 use super::recall;
 use super::statistics::{self, Averages, Question};
+use super::trajectory::Trajectory;
 use crate::report::quantities::{Finding, Quantities};
 use crate::report::record::{record, unit_value};
 use crate::report::results::objective::{self, ObjectiveValue};
@@ -41,8 +42,11 @@ pub fn summary(model: &Model, simulated: &Simulated) -> Quantities {
     declare_settings(&mut all, simulated);
     averages.declare(&mut all);
     declare_measures(&mut all, graph, simulated);
-    declare_lowest_energies(&mut all, model, simulated, question);
-    declare_best_state(&mut all, graph, simulated, question);
+    // Energies at different values of a schedule cannot be compared.
+    if !simulation.is_driven {
+        declare_lowest_energies(&mut all, model, simulated, question);
+        declare_best_state(&mut all, graph, simulated, question);
+    }
     recall::declare(&mut all, &simulated.recall);
     declare_swaps(&mut all, simulated);
     declare_stop(&mut all, simulated);
@@ -55,7 +59,9 @@ pub fn summary(model: &Model, simulated: &Simulated) -> Quantities {
 }
 
 fn question(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Question {
-    if recall::mean_overlap(recall).is_some() {
+    if simulation.is_driven {
+        Question::Trajectory
+    } else if recall::mean_overlap(recall).is_some() {
         Question::Recall
     } else if sampled.free_energy().is_some() {
         Question::FreeEnergy
@@ -95,7 +101,7 @@ pub fn declare_measures(all: &mut Quantities, graph: &Graph, Simulated { simulat
     let items = &sampled.statistics.measures;
     let text = |item: &Observable| {
         let mean = estimate_text(item.estimate);
-        if simulation.is_stationary() || !sampled.free_energies.is_empty() {
+        if simulation.is_stationary() || simulation.is_driven || !sampled.free_energies.is_empty() {
             return mean;
         }
         format!("{mean}, and {} in the best state", significant(item.best, 10))
@@ -252,7 +258,7 @@ fn closing_findings(graph: &Graph, statistics: &Statistics, question: Question) 
     let mut findings = match question {
         Question::Recall => Vec::new(),
         Question::BestState => measures::findings(graph, &statistics.measures, |item| significant(item.best, 10)),
-        Question::FreeEnergy | Question::Means => {
+        Question::FreeEnergy | Question::Means | Question::Trajectory => {
             measures::findings(graph, &statistics.measures, |item| estimate_text(item.estimate))
         }
     };
@@ -269,6 +275,9 @@ pub fn declare_lists(all: &mut Quantities, graph: &Graph, simulated: &Simulated)
     if simulation.ladder().is_some() {
         let level = |(temperature, level)| statistics::of_level(graph, level, temperature).into_record();
         all.field("by_temperature", Vec::from_iter(sampled.by_temperature().map(level)));
+    }
+    if let Some(trajectory) = Trajectory::of(graph, simulated) {
+        all.field("trajectory", trajectory.record());
     }
     if let Some(means) = &sampled.means {
         let rows = simulation.cues.rows();

@@ -20,6 +20,7 @@ pub enum Question {
     FreeEnergy,
     Means,
     BestState,
+    Trajectory,
 }
 
 pub struct Averages<'r> {
@@ -76,7 +77,7 @@ impl Averages<'_> {
             let [low, high] = interval.map(|end| round_to_error(end, energy.stderr));
             mean.in_full(format!("{}, or from {low} to {high} with 95% confidence", estimate_text(energy)));
         }
-        if self.question == Question::Means {
+        if matches!(self.question, Question::Means | Question::Trajectory) {
             mean.headline();
         }
         average(all, "  for each unit", energy.scaled(1.0 / self.graph.units() as f64)).scanned_as("energy per unit");

@@ -5,6 +5,7 @@ use ebmc_core::graph::{Dynamics, Graph};
 use ebmc_core::model::Model;
 use ebmc_core::wording::{fixed, number};
 
+use super::trajectory::Trajectory;
 use super::{quantities, recall, text_pictures};
 use crate::report::body::{Align, Body, BodyItem, row};
 use crate::report::quantities::Quantities;
@@ -13,9 +14,11 @@ use crate::run::Simulated;
 
 pub fn body(model: &Model, simulated: &Simulated) -> Body {
     let graph = model.graph();
+    let driven = if simulated.simulation.is_driven { Trajectory::of(graph, simulated) } else { None };
     let parts = [
         simulated.sampled.trace.as_ref().map(|traced| trace(graph, traced)).unwrap_or_default(),
         recall::table(graph, simulated),
+        driven.map(|trajectory| trajectory.table()).unwrap_or_default(),
         facts(model, simulated),
         means(graph, simulated),
     ];

@@ -1,0 +1,56 @@
+//! Writes `a if c else b` and `all_different` in the operations of a formula.
+
+use super::bounds::Bounds;
+use super::nodes::{Formula, Op, Operand};
+use super::operators::{Binary, Relation};
+
+impl Formula {
+    /// `condition` is 0 or 1.
+    pub fn choice(&mut self, condition: Operand, if_true: Operand, if_false: Operand) -> Operand {
+        let opposite = self.not(condition);
+        let parts = [self.only_where(condition, if_true), self.only_where(opposite, if_false)];
+        if parts.iter().any(|part| part.as_constant().is_some()) {
+            return self.sum(&parts);
+        }
+        // The bounds of a sum would allow for both parts at once.
+        let [a, b] = [if_true, if_false].map(|value| self.bounds(value));
+        self.push(Op::Sum, parts, Bounds::covering([a.low, a.high, b.low, b.high], a.is_whole && b.is_whole))
+    }
+
+    /// A product can be multiplied out, but would be NaN where the value is not finite.
+    fn only_where(&mut self, condition: Operand, value: Operand) -> Operand {
+        let is_plain = matches!(self.op(value.node), Op::One | Op::Unit(..));
+        if is_plain || self.bounds(value).is_finite() || self.is_weighted(value) {
+            self.product(&[condition, value])
+        } else {
+            self.binary(Binary::Where, value, condition)
+        }
+    }
+
+    /// Items that share a few whole values are counted at each, since searches and exchanges work on sums.
+    pub fn all_different(&mut self, items: &[Operand]) -> Operand {
+        const MAX_VALUES_PER_ITEM: f64 = 4.0;
+        let bounds: Vec<Bounds> = items.iter().map(|&item| self.bounds(item)).collect();
+        let all = Bounds::covering(bounds.iter().flat_map(|it| [it.low, it.high]), bounds.iter().all(|it| it.is_whole));
+        let values = all.high - all.low + 1.0;
+        let count = items.len() as f64;
+        let mut conditions = Vec::new();
+        if items.len() <= 2 || !all.is_whole || values > MAX_VALUES_PER_ITEM * count {
+            for (index, &item) in items.iter().enumerate() {
+                conditions.extend(items[..index].iter().map(|&earlier| self.compare(Relation::Unequal, earlier, item)));
+            }
+        } else if values < count {
+            return Operand::constant(0.0);
+        } else {
+            let relation = if values == count { Relation::Equal } else { Relation::AtMost };
+            for value in (0..values as usize).map(|offset| all.low + offset as f64) {
+                let able = items.iter().zip(&bounds).filter(|(_, own)| (own.low..=own.high).contains(&value));
+                let tests: Vec<Operand> =
+                    able.map(|(&item, _)| self.compare(Relation::Equal, item, Operand::constant(value))).collect();
+                let takers = self.sum(&tests);
+                conditions.push(self.compare(relation, takers, Operand::constant(1.0)));
+            }
+        }
+        self.product(&conditions)
+    }
+}
