@@ -233,6 +233,12 @@ pub struct Solve {
     /// The time to search for [default: until more work has ceased to help]
     #[arg(long, value_name = "S", value_parser = seconds, allow_negative_numbers = true)]
     pub seconds: Option<f64>,
+    /// A budget of work in place of time, which can be replayed
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=ebmc_core::limits::COUNT as u64))]
+    pub sweeps: Option<u64>,
+    /// Stop at this energy or below. A cut, or an objective that is maximised, is minus the energy
+    #[arg(long, value_name = "E", value_parser = finite, allow_negative_numbers = true)]
+    pub target: Option<f64>,
     /// The number of distinct states to return [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=KEPT_STATES as i64))]
     pub keep: Option<u32>,
@@ -339,6 +345,10 @@ fn seconds(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|value: &f64| *value > 0.0 && value.is_finite())
         .ok_or_else(|| "give a number above 0".into())
+}
+
+fn finite(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|value: &f64| value.is_finite()).ok_or_else(|| "give a finite number".into())
 }
 
 fn simd_level(text: &str) -> Result<SimdLevel, String> {

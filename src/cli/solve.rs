@@ -13,7 +13,7 @@ const SIGNATURE: &str = "# `ebmc solve` wrote this, and may replace it. Copy it 
 
 impl Solve {
     pub fn into_simulation(self) -> Result<(Command, Spec), Diagnostic> {
-        let Self { file, problem, seconds, keep, flags, out, discard } = self;
+        let Self { file, problem, seconds, sweeps, target, keep, flags, out, discard } = self;
         let console = Console { is_quiet: flags.quiet };
         let imported = file.read(&console)?;
         let number = problem.unwrap_or(1) as usize;
@@ -23,8 +23,12 @@ impl Solve {
         } else if problem.is_none() && imported.problems > 1 {
             file.warn(&console, &format!("{holds}, and this is the first; `--problem` picks another"));
         }
-        let arguments =
-            [seconds.map(|seconds| format!("seconds = {seconds}")), keep.map(|keep| format!("keep = {keep}"))];
+        let arguments = [
+            seconds.map(|seconds| format!("seconds = {seconds}")),
+            sweeps.map(|sweeps| format!("sweeps = {sweeps}")),
+            target.map(|target| format!("target = {target}")),
+            keep.map(|keep| format!("keep = {keep}")),
+        ];
         let arguments = arguments.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let text =
             imported.minimizing(number, &if arguments.is_empty() { arguments } else { format!("({arguments})") });

@@ -95,10 +95,15 @@ pub fn roughly(count: f64) -> String {
 
 /// Text from a user's file, cut short and with control characters spelled out.
 pub fn excerpt(text: &str) -> String {
+    format!("`{}`", printable(text))
+}
+
+/// The same without the quotes.
+pub fn printable(text: &str) -> String {
     const MAX_CHARS: usize = 40;
     let shown =
         text.chars().take(MAX_CHARS).map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
-    format!("`{}{}`", shown.collect::<String>(), if text.chars().nth(MAX_CHARS).is_some() { "..." } else { "" })
+    format!("{}{}", shown.collect::<String>(), if text.chars().nth(MAX_CHARS).is_some() { "..." } else { "" })
 }
 
 #[cfg(test)]

@@ -125,7 +125,7 @@ impl SingleRun<'_> {
         }
         let name = &step.step.name;
         for file in step.report.files() {
-            folder.write_of_step(name, file.name, file.write)?;
+            folder.write_of_step(name, &file.name, file.write)?;
         }
         for array in step.report.arrays() {
             folder.write_of_step(name, &format!("{}.npy", array.name), |out| array.write_npy(out))?;

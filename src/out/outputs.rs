@@ -8,7 +8,7 @@ use super::names::{self, CHAINS_CHECKPOINT, DESCRIPTIONS, TRAINING_CHECKPOINT, W
 use crate::report::drawn_weights;
 use crate::report::scan::TABLES;
 
-const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png components.svg";
+const OF_LEARNING: &str = "curve.svg filters.png patterns.png weights.png network.svg components.svg";
 const OF_EVALUATION: &str = "values.npy histogram.svg confusion.svg";
 const OF_COUPLINGS: &str = "values.npy pairs.csv map.png";
 const OF_FREE_ENERGY: &str = "means.npy log-z.svg mean-energy.svg entropy.svg";
@@ -22,7 +22,7 @@ const OF_CORRELATIONS: &str = "correlations.npy edges.npy";
 const OF_MINIMIZATION: &str = "states.npy best.npy energies.npy progress.npy nearest.npy states.fasta progress.svg";
 
 /// What a scan plots beside the measures, as its files spell it.
-const METRICS: &str = "accuracy aic best-cut best-energy best-objective bic binder conservative energy-per-unit entropy \
+const METRICS: &str = "accuracy aic best-cut best-energy best-objective bic binder conservative cue-overlap energy-per-unit entropy \
                        fixed-points for-random-patterns found-after free-energy ground-energy heat-capacity kl \
                        log-likelihood log-z magnetization mean mean-energy mean-overlap overlap-binder \
                        overlap-squared pearson pseudo-likelihood r-hat share-of-bits-unstable slope susceptibility";
@@ -34,6 +34,8 @@ pub struct Outputs {
     files: Vec<String>,
     /// Each measure's name, and the stem of its files.
     measures: Vec<(String, String)>,
+    /// The same for each layer.
+    layers: Vec<(String, String)>,
     /// `exact` draws the frequencies of steps that are not among its own.
     is_exact: bool,
 }
@@ -54,7 +56,7 @@ impl StepOutputs {
         Self { name: name.into(), is_learning, files: files.collect(), checkpoints: Vec::new() }
     }
 
-    fn of(Step { name, action, .. }: &Step, measures: &[String]) -> Self {
+    fn of(Step { name, action, .. }: &Step, measures: &[String], layers: &[String]) -> Self {
         let step = |lists: &[&str]| Self::new(name, action.is_learning(), lists);
         match action {
             Action::Store(_) | Action::Pseudolikelihood(_) => step(&[OF_LEARNING]),
@@ -69,7 +71,7 @@ impl StepOutputs {
             Action::Moments(_) => step(&[OF_MOMENTS]),
             Action::Couplings(_) => step(&[OF_COUPLINGS]),
             Action::FreeEnergy(_) => step(&[OF_FREE_ENERGY]),
-            Action::Minimize(_) => step(&[OF_MINIMIZATION]).with_measures(measures),
+            Action::Minimize(_) => step(&[OF_MINIMIZATION]).with_measures(measures).with_layers(layers),
             Action::Simulate(simulation) => {
                 let mut lists = vec![OF_SIMULATION];
                 if simulation.samples > 0 {
@@ -108,6 +110,13 @@ impl StepOutputs {
     fn with_measures(mut self, stems: &[String]) -> Self {
         for stem in stems {
             self.files.extend(["npy", "svg"].map(|ending| format!("{}/measures/{stem}.{ending}", self.name)));
+        }
+        self
+    }
+
+    fn with_layers(mut self, stems: &[String]) -> Self {
+        for stem in stems {
+            self.files.extend(["csv", "svg", "png"].map(|ending| format!("{}/layers/{stem}.{ending}", self.name)));
         }
         self
     }
@@ -151,12 +160,18 @@ impl Outputs {
     pub fn of_run<'s>(graph: &Graph, steps: impl Iterator<Item = &'s Step>, is_exact: bool) -> Self {
         let measures: Vec<String> = graph.formulas.measures.iter().map(|measure| measure.name.clone()).collect();
         let stems = names::distinct(measures.iter().map(String::as_str));
-        let mut steps: Vec<StepOutputs> = steps.map(|step| StepOutputs::of(step, &stems)).collect();
+        let layers = || graph.layers.iter().map(|layer| layer.name.as_str());
+        let layer_stems = names::distinct(layers());
+        let mut steps: Vec<StepOutputs> = steps.map(|step| StepOutputs::of(step, &stems, &layer_stems)).collect();
         for step in steps.iter_mut().filter(|step| step.is_learning) {
             step.files.extend(drawn_weights(&graph.declared).map(|(file, _)| format!("{}/{file}", step.name)));
         }
         let outputs = Self::of_steps(steps, is_exact);
-        Self { measures: measures.into_iter().zip(stems).collect(), ..outputs }
+        Self {
+            measures: measures.into_iter().zip(stems).collect(),
+            layers: layers().map(String::from).zip(layer_stems).collect(),
+            ..outputs
+        }
     }
 
     pub(super) fn of_steps(steps: Vec<StepOutputs>, is_exact: bool) -> Self {
@@ -168,7 +183,7 @@ impl Outputs {
             files.push("probabilities.svg");
         }
         let files = files.into_iter().chain(DESCRIPTIONS).map(String::from).collect();
-        Self { steps, files, measures: Vec::new(), is_exact }
+        Self { steps, files, is_exact, ..Self::default() }
     }
 
     /// Those of a scan whose points have these outputs.
@@ -182,7 +197,9 @@ impl Outputs {
         let steps = self.steps.iter().flat_map(|step| [step.name.clone(), format!("{}-by-temperature", step.name)]);
         let mut files: Vec<String> = TABLES.iter().map(|table| format!("{table}.csv")).collect();
         for step in steps.chain(self.is_exact.then(|| "exact".into())) {
-            files.extend(metrics.iter().map(|metric| format!("scan-{step}-{metric}.svg")));
+            for figure in ["scan", "map"] {
+                files.extend(metrics.iter().map(|metric| format!("{figure}-{step}-{metric}.svg")));
+            }
         }
         files.extend(["layers.svg"].into_iter().chain(DESCRIPTIONS).map(String::from));
         Self { files, ..Self::default() }
@@ -197,8 +214,13 @@ impl Outputs {
     /// The path of a step's array or figure.
     pub fn step_file(&self, step: &str, file: &str) -> String {
         let renamed = file.split_once('/').and_then(|(folder, file)| {
-            let (measure, ending) = file.rsplit_once('.').filter(|_| ["measures", "trajectories"].contains(&folder))?;
-            let (_, stem) = self.measures.iter().find(|(name, _)| name == measure)?;
+            let stems = match folder {
+                "measures" | "trajectories" => &self.measures,
+                "layers" => &self.layers,
+                _ => return None,
+            };
+            let (own, ending) = file.rsplit_once('.')?;
+            let (_, stem) = stems.iter().find(|(name, _)| name == own)?;
             Some(format!("{folder}/{stem}.{ending}"))
         });
         format!("{step}/{}", renamed.as_deref().unwrap_or(file))

@@ -8,7 +8,7 @@ use ebmc_language::formats::alignment;
 type Writer<'r> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'r>;
 
 pub struct TextFile<'r> {
-    pub name: &'static str,
+    pub name: String,
     pub write: Writer<'r>,
 }
 
@@ -30,7 +30,7 @@ impl<'r> TextFile<'r> {
             visible.map(class).collect()
         };
         Some(Self {
-            name: "states.fasta",
+            name: "states.fasta".into(),
             write: Box::new(move |out| alignment::write(out, alphabet, states.map(classes))),
         })
     }

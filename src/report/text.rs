@@ -4,7 +4,7 @@ use ebmc_algorithms::sample::States;
 use ebmc_core::graph::{Examples, Family, Graph, Schedule, UnitKind};
 use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
-use ebmc_core::wording::{counted, excerpt, fixed, grouped, number, significant};
+use ebmc_core::wording::{counted, fixed, grouped, number, printable, significant};
 
 use super::body::{Align, Body, row};
 use super::record::{JsonRecord, record};
@@ -98,7 +98,7 @@ pub fn round_to_error(value: f64, stderr: f64) -> String {
     }
 }
 
-/// "x3", or "y=cat" for a class.
+/// "x[3]", or "y=cat" for a class.
 pub fn slot_name(graph: &Graph, slot: usize) -> String {
     let id = graph.layer_of_slot(slot);
     let layer = &graph.layers[id];
@@ -112,14 +112,9 @@ pub fn slot_name(graph: &Graph, slot: usize) -> String {
     }
 }
 
-/// Cut short, and safe to print.
-pub fn label_text(label: &str) -> String {
-    excerpt(label).trim_matches('`').into()
-}
-
 /// A class's label, or else its index.
 pub fn class_name(graph: &Graph, class: usize) -> String {
-    graph.labels.get(class).map_or(class.to_string(), |label| label_text(label))
+    graph.labels.get(class).map_or(class.to_string(), |label| printable(label))
 }
 
 /// Takes a value for each unit. Spins show their sign.

@@ -17,12 +17,15 @@ fn learned(model: &str, rule: &str, rows: &str) -> String {
 fn every_rule_names_what_has_no_finite_estimate() {
     // In the third, every pair has all its values, but the three never agree.
     let cases = [
-        ("[[1, 1, 1], [1, 1, -1], [1, -1, 1], [1, -1, -1]]", "no row has x1 = -1, so"),
+        ("[[1, 1, 1], [1, 1, -1], [1, -1, 1], [1, -1, -1]]", "no row has x[0] = -1, so"),
         (
             "[[1, 1, 1], [1, 1, -1], [1, -1, 1], [-1, -1, -1], [-1, -1, 1], [1, -1, -1]]",
-            "no row has x1 = -1 with x2 = 1, so",
+            "no row has x[0] = -1 with x[1] = 1, so",
         ),
-        ("[[1, 1, -1], [1, -1, 1], [-1, 1, 1], [-1, -1, 1], [-1, 1, -1], [1, -1, -1]]", "of the weight of x1 and x2,"),
+        (
+            "[[1, 1, -1], [1, -1, 1], [-1, 1, 1], [-1, -1, 1], [-1, 1, -1], [1, -1, -1]]",
+            "of the weight of x[0] and x[1],",
+        ),
     ];
     for rule in RULES {
         for (rows, words) in cases {
@@ -49,7 +52,7 @@ fn inputs_that_separate_the_labels_are_named_and_those_that_overlap_are_not() {
 fn only_what_the_model_can_fit_counts() {
     let unbiased = "units x: spin[2]\nconnect w = full(x)\nenergy = -coupling(w)";
     assert_eq!(learned(unbiased, RULES[0], "[[1, 1], [1, -1]]"), "");
-    assert!(learned(unbiased, RULES[0], "[[1, 1], [-1, -1]]").contains("x1 = -1 with x2 = 1"));
+    assert!(learned(unbiased, RULES[0], "[[1, 1], [-1, -1]]").contains("x[0] = -1 with x[1] = 1"));
     assert_eq!(learned("units x: spin[2]\nconnect w = full(x)", RULES[0], "[[1, 1], [1, -1], [-1, 1], [-1, ?]]"), "");
 }
 
@@ -61,9 +64,9 @@ fn a_constant_column_has_its_name_unless_it_is_a_blank_pixel() {
         );
         Sandbox::new(spec).with("rows.csv", "a,b,c,d\n1,0,0,1\n0,1,0,0\n").run("train spec.ebm").err
     };
-    assert!(rbm("4", "pcd(epochs = 2)").contains("no row has v3 (`c`) = 1"));
-    assert!(rbm("4", "layerwise(cd(epochs = 2))").contains("no row has v3"));
-    assert!(rbm("2, 2", "pcd(epochs = 2, weight_decay = 0)").contains("no row has v3"));
+    assert!(rbm("4", "pcd(epochs = 2)").contains("no row has c = 1"));
+    assert!(rbm("4", "layerwise(cd(epochs = 2))").contains("no row has c ="));
+    assert!(rbm("2, 2", "pcd(epochs = 2, weight_decay = 0)").contains("no row has c ="));
     assert_eq!(rbm("2, 2", "pcd(epochs = 2)"), "");
 }
 

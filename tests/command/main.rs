@@ -34,6 +34,7 @@ mod magnitudes;
 mod minimizing;
 mod mistakes;
 mod modes;
+mod names;
 mod orders;
 mod outputs;
 mod physics;

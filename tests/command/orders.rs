@@ -49,7 +49,7 @@ fn the_list_runs_over_the_layers_and_skips_clamped_units() {
     };
     assert_eq!(json!(units("")), json!([1, 3, 2, 1, 3, 2]));
     assert_eq!(json!(units("--set order=[2,1,0,3]")), json!([2, 1, 3, 2, 1, 3]));
-    assert!(sandbox.run("explain spec.ebm").text().contains("as listed: v2, h2, v1, h1"));
+    assert!(sandbox.run("explain spec.ebm").text().contains("as listed: v[1], h[1], v[0], h[0]"));
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn a_parameter_that_the_rows_do_not_fix_has_no_error() {
 #[test]
 fn a_unit_that_no_row_gives_is_named() {
     let output = Sandbox::new(format!("{SPINS}learn pcd on [[?, ?, 1], [1, ?, 1]]")).run("check spec.ebm");
-    assert!(output.err.contains("no row gives the value of `x2`"), "{}", output.err);
+    assert!(output.err.contains("no row gives the value of `x[1]`"), "{}", output.err);
 }
 
 #[test]

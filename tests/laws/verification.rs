@@ -88,5 +88,5 @@ fn a_failure_shrinks_to_two_coupled_units() {
     let text = "units x: spin[5]\nconnect c = full(x)\nenergy = -coupling(c, weights = 0.3)\nsimulate gibbs";
     let failures = failures(text, &ALWAYS_SYNCHRONOUS);
     let case = failures.iter().find(|check| check.law == Law::Invariance).unwrap().case.as_ref().unwrap();
-    assert!(case.starts_with("with x4, x5 free and the rest clamped, 5 sweeps from exact draws: "), "{case}");
+    assert!(case.starts_with("with x[3], x[4] free and the rest clamped, 5 sweeps from exact draws: "), "{case}");
 }

@@ -24,6 +24,8 @@ pub struct Recall {
     pub nearest: Option<(usize, f64)>,
     /// The pattern that agrees best with the cue's known cells.
     pub cue_nearest: Option<usize>,
+    /// The overlap with that pattern, or with its inverse if the cue is nearer to that.
+    pub cue_overlap: Option<f64>,
     /// Only for Hopfield dynamics.
     pub verdict: Option<RecallOutcome>,
 }
@@ -31,11 +33,21 @@ pub struct Recall {
 /// One result for each chain.
 pub fn recall(simulation: &Simulation, sampled: &Sampled, patterns: Option<&BitRows>) -> Vec<Recall> {
     let recall_of = |chain| {
-        let nearest = patterns.and_then(|patterns| nearest(sampled.states.on.row(chain), patterns));
-        let cue_nearest =
-            patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
+        let state = sampled.states.on.row(chain);
+        let nearest = patterns.and_then(|patterns| nearest(state, patterns));
+        let cued = patterns.and_then(|patterns| nearest_to_cue(&simulation.cues, simulation.row_of(chain), patterns));
+        let cue_nearest = cued.map(|(pattern, _)| pattern);
+        let cue_overlap = cued.zip(patterns).map(|((pattern, of_cue), patterns)| {
+            let product = spin_product(state, patterns.row(pattern), patterns.width());
+            (if of_cue < 0 { -product } else { product }) as f64 / patterns.width() as f64
+        });
         let convergence = sampled.convergence.get(chain).filter(|_| simulation.dynamics() == Dynamics::Hopfield);
-        Recall { nearest, cue_nearest, verdict: convergence.map(|convergence| verdict(convergence, nearest)) }
+        Recall {
+            nearest,
+            cue_nearest,
+            cue_overlap,
+            verdict: convergence.map(|convergence| verdict(convergence, nearest)),
+        }
     };
     (0..sampled.states.rows()).into_par_iter().map(recall_of).collect()
 }
@@ -46,7 +58,8 @@ fn nearest(state: &[u64], patterns: &BitRows) -> Option<(usize, f64)> {
     Some((index, product as f64 / patterns.width() as f64))
 }
 
-fn nearest_to_cue(cues: &Cues, row: usize, patterns: &BitRows) -> Option<usize> {
+/// With its product over the known cells.
+fn nearest_to_cue(cues: &Cues, row: usize, patterns: &BitRows) -> Option<(usize, i64)> {
     let (known, on) = cues.row(row)?;
     let count: u32 = known.iter().map(|known| known.count_ones()).sum();
     let product = |pattern: &[u64]| {
@@ -54,7 +67,7 @@ fn nearest_to_cue(cues: &Cues, row: usize, patterns: &BitRows) -> Option<usize> 
             pattern.iter().zip(&on).zip(&known).map(|((pattern, on), known)| ((pattern ^ on) & known).count_ones());
         i64::from(count) - 2 * i64::from(differing.sum::<u32>())
     };
-    Some(largest(patterns.iter().map(product))?.0)
+    largest(patterns.iter().map(product))
 }
 
 /// The product of largest size, with its index. A tie goes to a positive product, and then to the earlier one.

@@ -218,6 +218,15 @@ impl Layer {
         self.start..self.start + self.size()
     }
 
+    /// Those of a unit that is numbered within the layer.
+    pub fn indices_of(&self, unit: usize) -> Vec<usize> {
+        if let Some(pair) = self.pairs.and_then(|pairs| pairs.pairs().nth(unit)) {
+            return pair.into();
+        }
+        let stride = |axis: usize| self.shape[axis + 1..].iter().product::<usize>();
+        self.shape.iter().enumerate().map(|(axis, length)| unit / stride(axis) % length).collect()
+    }
+
     /// Its number of slots.
     #[inline]
     pub fn width(&self) -> usize {

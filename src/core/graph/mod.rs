@@ -39,6 +39,7 @@ pub use training::{
 
 use self::formula::{Formulas, Literal, PairBlock, PairTerms, Resolution};
 use crate::data::Labels;
+use crate::wording::printable;
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -136,15 +137,28 @@ impl Graph {
         self.layers[self.layer_of(unit)].kind
     }
 
-    /// "x3": the layer's name and the unit's number within it, from 1.
+    /// The name of its column, or else "x[2, 0]", as a formula writes it.
     pub fn unit_name(&self, unit: usize) -> String {
         let layer = &self.layers[self.layer_of(unit)];
-        let separator = if layer.name.ends_with(|c: char| c.is_ascii_digit()) { "." } else { "" };
-        if layer.size() == 1 {
-            layer.name.clone()
-        } else {
-            format!("{}{separator}{}", layer.name, unit - layer.start + 1)
+        match self.column_name(unit) {
+            Some(name) => printable(name),
+            None if layer.shape.is_empty() => layer.name.clone(),
+            None => format!("{}{:?}", layer.name, layer.indices_of(unit - layer.start)),
         }
+    }
+
+    /// That of the column which the unit has learned from, unless it is blank or another has it too.
+    pub fn column_name(&self, unit: usize) -> Option<&str> {
+        let width = |layers: &[LayerId]| layers.iter().map(|&layer| self.layers[layer].size()).sum::<usize>();
+        let mut layers = self.observed_layers();
+        if width(&layers) != self.columns.len() {
+            layers.retain(|&layer| Some(layer) != self.label_layer());
+        }
+        let own = self.layer_of(unit);
+        let place = layers.iter().position(|&layer| layer == own).filter(|_| width(&layers) == self.columns.len())?;
+        let name = &self.columns[width(&layers[..place]) + unit - self.layers[own].start];
+        let is_unique = self.columns.iter().filter(|other| *other == name).count() == 1;
+        (is_unique && !name.trim().is_empty()).then_some(name)
     }
 
     /// The type of every unit, in order.

@@ -57,7 +57,8 @@ impl Stack {
         layers.extend(graph.label_layer());
         layers.retain(|&layer| graph.are_coupled(layer, hidden));
         layers.push(hidden);
-        let mut rbm = Graph::default();
+        let columns = if level == 0 { graph.columns.clone() } else { Default::default() };
+        let mut rbm = Graph { columns, ..Graph::default() };
         let mut terms = Vec::new();
         for &id in &layers {
             let is_end = if id == hidden { level == top } else { level == 0 };

@@ -1,5 +1,7 @@
 //! A table, as JSON or as CSV for a spreadsheet.
 
+use std::io::{self, Write};
+
 use serde_json::Value;
 
 /// Each column's name and cells. An empty cell is `null`.
@@ -28,19 +30,26 @@ impl Table {
     }
 
     pub fn to_csv(&self) -> String {
-        let mut writer = csv::Writer::from_writer(Vec::new());
         let rows = self.0.first().map_or(0, |first| first.1.len());
         let text = |cell: &Value| match cell {
             Value::Null => String::new(),
-            Value::String(text) => escape_formula(text),
+            Value::String(text) => text.clone(),
             other => other.to_string(),
         };
-        writer.write_record(self.0.iter().map(|(name, _)| escape_formula(name))).expect("memory takes it");
-        for row in 0..rows {
-            writer.write_record(self.0.iter().map(|(_, cells)| text(&cells[row]))).expect("memory takes it");
-        }
-        String::from_utf8(writer.into_inner().expect("memory takes it")).expect("cells are text")
+        let header = self.0.iter().map(|(name, _)| name.clone()).collect();
+        let lines = (0..rows).map(|row| self.0.iter().map(|(_, cells)| text(&cells[row])).collect());
+        let mut bytes = Vec::new();
+        write_csv(&mut bytes, [header].into_iter().chain(lines)).expect("memory takes it");
+        String::from_utf8(bytes).expect("cells are text")
     }
+}
+
+pub fn write_csv(out: &mut dyn Write, rows: impl Iterator<Item = Vec<String>>) -> io::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    for row in rows {
+        writer.write_record(row.iter().map(|cell| escape_formula(cell)))?;
+    }
+    writer.flush()
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.

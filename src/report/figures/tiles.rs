@@ -6,7 +6,7 @@ use ebmc_language::formats::image::{Canvas, write_gif, write_png};
 // The palette holds the greys, a scale from blue through white to red, the classes, UNKNOWN and GUTTER.
 const GREYS: u8 = 128;
 const SIGNED: u8 = 113;
-const CLASSES: [[u8; 3]; 13] = [
+pub const CLASSES: [[u8; 3]; 13] = [
     [0, 114, 178],
     [230, 159, 0],
     [0, 158, 115],
@@ -48,6 +48,16 @@ pub fn colour(kind: UnitKind, value: f32) -> u8 {
         _ => (value - kind.low() as f32) / kind.span() as f32,
     };
     (fraction.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8
+}
+
+/// What those colours mean, for a caption.
+pub fn key(kind: UnitKind) -> &'static str {
+    match kind {
+        UnitKind::Categorical(_) => " Each class has a colour.",
+        UnitKind::Gaussian => " Black is -2, and white is 2.",
+        UnitKind::Permutation(_) => " Black is 0, and white is the last number.",
+        _ => " White is on.",
+    }
 }
 
 /// From blue at -1 through white to red at 1.

@@ -39,7 +39,7 @@ pub fn filters(model: &Model) -> Option<Figure> {
     let (sheet, largest) = signed_sheet(&tiling, &weights.as_slice()[..shown * weights.nrows()]);
     let centre =
         |axis: usize, index: usize| Tiling::GAP + index * (sheet.tile[axis] + Tiling::GAP) + sheet.tile[axis] / 2;
-    let rows = (0..shown.div_ceil(sheet.columns)).map(|row| (centre(0, row), (row * sheet.columns + 1).to_string()));
+    let rows = (0..shown.div_ceil(sheet.columns)).map(|row| (centre(0, row), (row * sheet.columns).to_string()));
     let columns = (0..sheet.columns).map(|column| (centre(1, column), format!("+{column}")));
     let from = &layers[a].name;
     let to = &layers[b].name;
@@ -67,8 +67,7 @@ pub fn square(matrix: &DMatrix<f64>, [noun, entry]: [&str; 2], layers: &[Layer])
     let (sheet, largest) = signed_sheet(&Tiling { size: [size; 2], group: 1 }, matrix.as_slice());
     let zoom = sheet.tile[0] / size;
     let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| step * zoom >= 24 && size / step <= 12).unwrap_or(50);
-    let numbers = (1..=size).filter(|&number| number == 1 || number % step == 0);
-    let ticks = numbers.map(|number| (Tiling::GAP + (number - 1) * zoom + zoom / 2, number.to_string()));
+    let ticks = (0..size).step_by(step).map(|index| (Tiling::GAP + index * zoom + zoom / 2, index.to_string()));
     let names = Vec::from_iter(layers.iter().map(|layer| layer.name.as_str()));
     let axis = PictureAxis { title: format!("{noun} of {}", names.join(", then ")), ticks: ticks.collect() };
     Some(axes::png(&sheet.canvas, [&axis; 2], entry, largest))

@@ -25,7 +25,7 @@ pub struct Coefficients<'r> {
     pub stderrs: &'r [f64],
 }
 
-/// "W[2, 0]", "the weight of x1 and x2" or "the bias of x1", for each of some numbers in the vector of parameters.
+/// "W[2, 0]", "the weight of x[0] and x[1]" or "the bias of x[0]", for each of some numbers in the vector of parameters.
 pub fn parameter_names(model: &Model, parameters: &[usize]) -> Vec<String> {
     let graph = model.graph();
     let edges = model.parameters().weights().edges();

@@ -1,8 +1,11 @@
 //! The result of `evaluate couplings`.
 
+use std::io::Write;
+
 use ebmc_algorithms::learn::evaluate::CouplingScores;
 use ebmc_core::graph::{CouplingRanking, Graph};
 use ebmc_core::wording::{counted, significant};
+use ebmc_language::formats::spreadsheet::write_csv;
 
 use super::Report;
 use crate::report::array::LazyArray;
@@ -67,11 +70,22 @@ impl Report for CouplingsReport<'_> {
     }
 
     fn files(&self) -> Vec<TextFile<'_>> {
-        let write = |out: &mut dyn std::io::Write| {
-            writeln!(out, "i,j,score")?;
-            self.ranked().try_for_each(|(i, j, score)| writeln!(out, "{i},{j},{score}"))
+        let graph = self.graph;
+        let write = move |out: &mut dyn Write| {
+            let columns: Vec<Option<&str>> = (0..graph.units()).map(|unit| graph.column_name(unit)).collect();
+            let has_names = columns.iter().any(Option::is_some);
+            let name = |unit: usize| columns[unit].map_or_else(|| graph.unit_name(unit), String::from);
+            let line = |(i, j, score): (usize, usize, f64)| {
+                let mut cells = vec![i.to_string(), j.to_string(), score.to_string()];
+                if has_names {
+                    cells.extend([name(i), name(j)]);
+                }
+                cells
+            };
+            let titles = if has_names { row(["i", "j", "score", "first", "second"]) } else { row(["i", "j", "score"]) };
+            write_csv(out, [titles].into_iter().chain(self.ranked().map(line)))
         };
-        vec![TextFile { name: "pairs.csv", write: Box::new(write) }]
+        vec![TextFile { name: "pairs.csv".into(), write: Box::new(write) }]
     }
 
     fn figures(&self) -> Vec<Figure> {

@@ -13,7 +13,7 @@ use super::infinite;
 use super::training::TrainingReport;
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
-use crate::report::figures::{Figure, weights};
+use crate::report::figures::{Figure, network, weights};
 use crate::report::quantities::Quantities;
 use crate::report::record::record;
 use crate::report::text::{rows_record, rows_text, weight_table, with_error};
@@ -228,6 +228,11 @@ impl Report for FitReport<'_> {
         let points = self.estimated.curve.iter().zip(0..).map(|(&value, step)| (f64::from(step), value));
         let curve = plot::draw(["step", "nats"], &[PlotSeries::new(title, Mark::Line, points)], None);
         let curve = curve.map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
-        curve.into_iter().chain(self.coefficients().figures()).chain(weights::matrix(self.model)).collect()
+        curve
+            .into_iter()
+            .chain(self.coefficients().figures())
+            .chain(network::figure(self.model))
+            .chain(weights::matrix(self.model))
+            .collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use ebmc_algorithms::learn::{InfiniteEstimates, Listed, UnitState};
 use ebmc_core::graph::Graph;
-use ebmc_core::wording::{excerpt, grouped, number};
+use ebmc_core::wording::{grouped, number};
 
 use crate::report::text::{class_name, slot_name};
 
@@ -44,17 +44,12 @@ fn listed<T>(items: &Listed<T>, text: impl Fn(&T) -> String) -> Option<String> {
     Some(parts.join(", or "))
 }
 
-/// "x3 = -1", with the column's name if the rows had a header.
+/// "x[3] = -1"
 fn state_text(graph: &Graph, [unit, state]: UnitState) -> String {
-    let layers = graph.observed_layers().into_iter();
-    let observed: Vec<usize> = layers.flat_map(|layer| graph.layers[layer].units()).collect();
-    let column = observed.iter().zip(&graph.columns).find(|&(&other, _)| other == unit);
-    let column =
-        column.filter(|_| observed.len() == graph.columns.len()).map(|(_, name)| format!(" ({})", excerpt(name)));
     let value = if graph.label_layer() == Some(graph.layer_of(unit)) {
         class_name(graph, state)
     } else {
         number(graph.kind_of(unit).expect_finite().value_of(state))
     };
-    format!("{}{} = {value}", graph.unit_name(unit), column.unwrap_or_default())
+    format!("{} = {value}", graph.unit_name(unit))
 }

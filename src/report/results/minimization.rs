@@ -7,7 +7,7 @@ use ebmc_core::wording::{counted, grouped, number, significant};
 
 use super::measures::{self, by_measure};
 use super::objective::{self, ObjectiveValue};
-use super::{Report, solution};
+use super::{Report, layers, solution};
 use crate::report::array::LazyArray;
 use crate::report::body::{Align, Body, BodyItem};
 use crate::report::figures::Figure;
@@ -204,7 +204,8 @@ impl MinimizationReport<'_> {
     /// `array` has the state, if it is too long to print.
     fn state_text(&self, values: &[f32], array: &str) -> String {
         if values.len() > MAX_UNITS_PRINTED {
-            return format!("in {array}.npy, with --out");
+            let tables = if array == "best" { " and the CSV files of layers/" } else { "" };
+            return format!("in {array}.npy{tables}, with --out");
         }
         state_text(self.graph(), values.iter().map(|&value| value.into()))
     }
@@ -355,11 +356,14 @@ impl Report for MinimizationReport<'_> {
 
     fn files(&self) -> Vec<TextFile<'_>> {
         let states = self.minimized.kept().map(|kept| kept.values.iter().copied());
-        Vec::from_iter(TextFile::of_sequences(self.graph(), states))
+        let mut files = self.best().map_or_else(Vec::new, |best| layers::files(self.graph(), &best.values));
+        files.extend(TextFile::of_sequences(self.graph(), states));
+        files
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let Some(Outcome { improvements, seconds, .. }) = self.minimized.best() else { return Vec::new() };
+        let Some(Outcome { kept, improvements, seconds, .. }) = self.minimized.best() else { return Vec::new() };
+        let mut figures = layers::figures(self.graph(), &kept[0].values);
         // The first few states are so far above the rest that they would flatten the curve.
         let shown =
             &improvements[improvements.partition_point(|step| step.seconds < seconds / 200.0).saturating_sub(1)..];
@@ -369,8 +373,7 @@ impl Report for MinimizationReport<'_> {
         let corners =
             shown.iter().zip(ends).flat_map(|(step, end)| [step.seconds, end].map(|time| (time, value(step.energy))));
         let svg = plot::draw(["seconds", &format!("best {title}")], &[PlotSeries::new("", Mark::Line, corners)], None);
-        svg.map(|svg| Figure::new("progress.svg", "The best that had been found, against time.", svg))
-            .into_iter()
-            .collect()
+        figures.extend(svg.map(|svg| Figure::new("progress.svg", "The best that had been found, against time.", svg)));
+        figures
     }
 }

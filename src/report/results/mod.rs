@@ -9,6 +9,7 @@ pub mod fit;
 mod free_energy;
 mod infinite;
 mod landscape;
+mod layers;
 mod measures;
 mod minimization;
 mod moments;

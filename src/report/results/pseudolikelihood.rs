@@ -9,7 +9,7 @@ use super::coefficients::Coefficients;
 use super::{Report, infinite};
 use crate::report::body::Body;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
-use crate::report::figures::{Figure, weights};
+use crate::report::figures::{Figure, network, weights};
 use crate::report::quantities::Quantities;
 use crate::report::text::{rows_record, rows_text, weight_table};
 
@@ -100,6 +100,11 @@ impl Report for PseudolikelihoodReport<'_> {
             None,
         );
         let curve = curve.map(|svg| Figure::new("curve.svg", "The learning curve.", svg));
-        curve.into_iter().chain(weights::matrix(self.model)).chain(self.coefficients().figures()).collect()
+        curve
+            .into_iter()
+            .chain(network::figure(self.model))
+            .chain(weights::matrix(self.model))
+            .chain(self.coefficients().figures())
+            .collect()
     }
 }

@@ -1,9 +1,9 @@
 //! A state as the answer to a problem: which units are on, or what each holds.
 
 use ebmc_core::graph::{Graph, Layer, LayerId, UnitKind};
-use ebmc_core::wording::number;
+use ebmc_core::wording::{number, printable};
 
-use crate::report::text::{MAX_UNITS_PRINTED, label_text};
+use crate::report::text::MAX_UNITS_PRINTED;
 
 const MAX_LAYERS: usize = 8;
 /// A layer with more to list is left to the arrays.
@@ -26,19 +26,29 @@ fn limited(items: impl Iterator<Item = String>) -> Vec<String> {
     items.take(MAX_ITEMS + 1).collect()
 }
 
+/// By the labels of the rows that gave the layer its shape, or by the columns that it has learned from.
+pub fn unit_names(graph: &Graph, id: LayerId) -> Option<Vec<String>> {
+    /// Each column's name is compared with all the others.
+    const MAX_COLUMNS: usize = 10_000;
+    let layer = &graph.layers[id];
+    let Some(labels) = graph.unit_labels.get(&id) else {
+        let is_list = layer.shape.len() == 1 && layer.size() <= MAX_COLUMNS;
+        return layer.units().map(|unit| graph.column_name(unit).filter(|_| is_list).map(String::from)).collect();
+    };
+    let name = |row: usize| labels.index(row).map_or(format!("[{row}]"), |index| labels.names[index].clone());
+    // The rows may be a permutation's values, as in a tour, or its units, as in an assignment.
+    (!layer.kind.is_permutation()).then(|| (0..layer.size()).map(name).collect())
+}
+
 fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
-    let labels = graph.unit_labels.get(&id)?;
+    let names = unit_names(graph, id)?;
     let units = values.iter().zip(0..);
-    let name = |row: usize| labels.index(row).map_or(format!("[{row}]"), |index| label_text(&labels.names[index]));
+    let name = |row: usize| printable(&names[row]);
     Some(match graph.layers[id].kind {
         UnitKind::Spin | UnitKind::Binary => {
             (" is 1 for", limited(units.filter(|(value, _)| **value > 0.0).map(|(_, row)| name(row))))
         }
-        // The rows may be its values, as in a tour, or its units, as in an assignment.
-        UnitKind::Permutation(_) => return None,
-        UnitKind::Categorical(_) | UnitKind::Gaussian => {
-            ("", limited(units.map(|(value, row)| format!("{} = {value}", name(row)))))
-        }
+        _ => ("", limited(units.map(|(value, row)| format!("{} = {value}", name(row))))),
     })
 }
 
@@ -47,13 +57,7 @@ fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str
     let is_large = graph.units() > MAX_UNITS_PRINTED;
     let values = &values[layer.units()];
     let is_grid = layer.shape.len() > 1;
-    let index = |unit: usize| {
-        let stride = |axis: usize| layer.shape[axis + 1..].iter().product::<usize>();
-        format!(
-            "{:?}",
-            Vec::from_iter(layer.shape.iter().enumerate().map(|(axis, length)| unit / stride(axis) % length))
-        )
-    };
+    let index = |unit: usize| format!("{:?}", layer.indices_of(unit));
     match layer.kind {
         UnitKind::Binary if is_grid || is_large && !layer.shape.is_empty() => {
             Some((" is 1 at", limited((0..values.len()).filter(|&unit| values[unit] > 0.0).map(index))))

@@ -10,7 +10,7 @@ use super::coefficients::Coefficients;
 use super::curve::LearningCurve;
 use super::{Report, infinite};
 use crate::report::body::{Body, BodyItem, row};
-use crate::report::figures::{Figure, weights};
+use crate::report::figures::{Figure, network, weights};
 use crate::report::quantities::{Finding, Quantities};
 use crate::report::record::record;
 use crate::report::text::{rows_text, schedule_text, slot_name, weight_table, with_error};
@@ -73,6 +73,7 @@ impl Report for TrainingReport<'_> {
         let mut figures = Vec::new();
         figures.extend(self.curve().plot().map(|svg| Figure::new("curve.svg", "The learning curve.", svg)));
         if self.changes_weights() {
+            figures.extend(network::figure(self.model));
             figures.extend(weights::filters(self.model).or_else(|| weights::matrix(self.model)));
         }
         figures.extend(self.coefficients().figures());

@@ -1,13 +1,18 @@
 //! A scan's plots.
 
 use super::crossings::{axes, crossings};
+use super::heat_maps::heat_maps;
 use super::ladders::by_temperature;
 use super::runs::{MetricCurve, ScanRun, curves, points};
 use crate::report::figures::Figure;
 use crate::report::figures::plot::{self, Mark, PlotSeries};
 
 pub fn figures(runs: &[ScanRun]) -> Vec<Figure> {
-    [runs, &by_temperature(runs)].into_iter().filter(|runs| !runs.is_empty()).flat_map(plots).collect()
+    [runs, &by_temperature(runs)]
+        .into_iter()
+        .filter(|runs| !runs.is_empty())
+        .flat_map(|runs| plots(runs).into_iter().chain(heat_maps(runs)))
+        .collect()
 }
 
 /// Each metric against the last parameter that is a number, with a line for each setting of the other parameters.
@@ -32,7 +37,9 @@ fn plots(runs: &[ScanRun]) -> Vec<Figure> {
             None => lines.push((name, vec![point])),
         }
     }
-    let figure = |MetricCurve { step, title, points, .. }: MetricCurve| {
+    let figure = |curve: MetricCurve| {
+        let name = curve.file_name("scan");
+        let MetricCurve { step, title, points, .. } = curve;
         let line = |(name, members): &(String, Vec<usize>)| {
             let place =
                 |&point: &usize| Some([settings[point].number(axis_index)?, points[point].mean, points[point].stderr]);
@@ -49,7 +56,6 @@ fn plots(runs: &[ScanRun]) -> Vec<Figure> {
         let svg = plot::draw([axis, title], &series, None)?;
         let remarks: String = own.iter().map(|found| format!(" {}", found.text())).collect();
         let bars = if points.iter().any(|point| point.stderr > 0.0) { ", with bars of one standard error" } else { "" };
-        let name = format!("scan-{step}-{}.svg", title.trim_matches('|').replace(' ', "-").to_lowercase());
         Some(Figure::new(name, format!("{step}: {title} against {axis}{bars}.{remarks}"), svg))
     };
     curves(runs).into_iter().filter_map(figure).collect()

@@ -35,18 +35,50 @@ fn range(runs: &[ScanRun], MetricCurve { step, title, points: means, .. }: &Metr
     Some(Finding::new(label, format!("{} to {}", significant(lowest, 4), significant(highest, 4))))
 }
 
-/// Those of the steps, each with its place in the scan.
+/// The warnings of one step that differ only in their numbers.
+struct Repeats<'r> {
+    step: &'r str,
+    wording: String,
+    first: &'r str,
+    places: Vec<String>,
+}
+
+impl Repeats<'_> {
+    fn text(&self) -> String {
+        const MAX_PLACES: usize = 3;
+        let Self { step, first, places, .. } = self;
+        let text = format!("{step} at {}: {first}", places[0]);
+        if places.len() == 1 {
+            return text;
+        }
+        let more = if places.len() > MAX_PLACES + 1 { "; ..." } else { "" };
+        let others = places[1..places.len().min(MAX_PLACES + 1)].join("; ");
+        format!("{text}. Likewise in {}: {others}{more}", counted(places.len() - 1, "other run"))
+    }
+}
+
+/// Those of the steps, each with its places in the scan.
 pub fn warnings(runs: &[ScanRun], planned: usize) -> Vec<String> {
-    let mut all = Vec::new();
+    let mut groups: Vec<Repeats> = Vec::new();
     for run in runs {
         let mut settings = run.settings();
         settings.extend(run.summary.disorder.map(|disorder| format!("disorder = {disorder}")));
         settings.push(format!("seed = {}", run.summary.seed));
+        let place = settings.join(", ");
         for step in &run.summary.steps {
-            let place = format!("{} at {}", step.name, settings.join(", "));
-            all.extend(step.record.warnings().map(|warning| format!("{place}: {warning}")));
+            for warning in step.record.warnings() {
+                let wording: String = warning.split(' ').filter(|word| !word.contains(char::is_numeric)).collect();
+                match groups.iter_mut().find(|group| group.step == step.name && group.wording == wording) {
+                    Some(group) if group.places.last() == Some(&place) => {}
+                    Some(group) => group.places.push(place.clone()),
+                    None => {
+                        groups.push(Repeats { step: &step.name, wording, first: warning, places: vec![place.clone()] })
+                    }
+                }
+            }
         }
     }
+    let mut all: Vec<String> = groups.iter().map(Repeats::text).collect();
     if all.len() > MAX_WARNINGS {
         let left_out = all.split_off(MAX_WARNINGS);
         all.push(format!("... and {}", counted(left_out.len(), "more warning")));

@@ -3,6 +3,7 @@
 mod crossings;
 mod figures;
 mod findings;
+mod heat_maps;
 mod ladders;
 mod runs;
 mod table;

@@ -65,16 +65,28 @@ pub struct MetricCurve<'r> {
     pub moments: Vec<Vec<Moments>>,
 }
 
+impl MetricCurve<'_> {
+    /// `figure` is the kind of figure.
+    pub fn file_name(&self, figure: &str) -> String {
+        format!("{figure}-{}-{}.svg", self.step, self.title.trim_matches('|').replace(' ', "-").to_lowercase())
+    }
+}
+
 /// Every curve that has a value at some point. With several seeds, their spread gives the errors.
 pub fn curves<'r>(runs: &'r [ScanRun]) -> Vec<MetricCurve<'r>> {
     let mut curves = Vec::new();
     for (step_index, (step, metrics)) in runs.iter().take(1).flat_map(|run| run.summary.metrics()).enumerate() {
         for (index, metric) in metrics.iter().enumerate() {
+            // A point that an earlier version stored may lack some metrics.
             let of_run = |run: &'r ScanRun| {
-                let (_, metrics) = run.summary.metrics().nth(step_index).expect("every run has the same steps");
-                &metrics[index]
+                let (_, own) = run.summary.metrics().nth(step_index)?;
+                own.get(index).into_iter().chain(own).find(|own| own.title == metric.title)
             };
-            let (points, moments) = points(runs).map(|runs| averaged(runs, of_run)).unzip();
+            let of_point = |runs: &'r [ScanRun]| match runs.iter().all(|run| of_run(run).is_some()) {
+                true => averaged(runs, |run| of_run(run).unwrap_or(metric)),
+                false => (without_error(f64::NAN), Vec::new()),
+            };
+            let (points, moments) = points(runs).map(of_point).unzip();
             curves.push(MetricCurve { step, title: &metric.title, points, moments });
         }
     }

@@ -2,7 +2,7 @@
 
 use ebmc_algorithms::sample::{Observable, animated_layer};
 use ebmc_algorithms::verify::Subsystem;
-use ebmc_core::graph::{Dynamics, Layer, Role, UnitKind};
+use ebmc_core::graph::{Dynamics, Role, UnitKind};
 use ebmc_core::model::Model;
 use ebmc_core::statistics::Estimate;
 use ebmc_core::wording::counted;
@@ -61,8 +61,12 @@ fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
         let max = tiling.capacity(if simulation.is_stationary() { 32 } else { 8 });
         let pictures: Vec<Vec<u8>> =
             (0..sampled.states.rows()).step_by(sampled.states.rows().div_ceil(max)).map(result).collect();
-        let caption =
-            format!("The final state of {} in {}.{}", layer.name, counted(pictures.len(), "chain"), key(layer));
+        let caption = format!(
+            "The final state of {} in {}.{}",
+            layer.name,
+            counted(pictures.len(), "chain"),
+            tiles::key(layer.kind)
+        );
         return Some(Figure::new("samples.png", caption, tiling.png(&pictures)));
     }
     let cue = |row| {
@@ -76,18 +80,9 @@ fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
     let unknown = if pictures.iter().flatten().any(|&colour| colour == UNKNOWN) { " Orange is unknown." } else { "" };
     Some(Figure::new(
         "recall.png",
-        format!("Each cue, and to its right where it ended.{}{unknown}", key(layer)),
+        format!("Each cue, and to its right where it ended.{}{unknown}", tiles::key(layer.kind)),
         tiling.png(&pictures),
     ))
-}
-
-fn key(layer: &Layer) -> &'static str {
-    match layer.kind {
-        UnitKind::Categorical(_) => " Each class has a colour.",
-        UnitKind::Gaussian => " Black is -2, and white is 2.",
-        UnitKind::Permutation(_) => " Black is 0, and white is the last number.",
-        _ => " White is on.",
-    }
 }
 
 fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -> Option<Figure> {

@@ -25,6 +25,12 @@ pub fn declare(all: &mut Quantities, recall: &[Recall]) {
         .key("mean_overlap")
         .scanned_as("mean overlap")
         .headline();
+    all.number("mean overlap with the cue's pattern", mean_cue_overlap(recall))
+        .decimals(3)
+        .unlisted()
+        .key("mean_cue_overlap")
+        .scanned_as("cue overlap")
+        .headline();
 }
 
 /// Only for Hopfield dynamics.
@@ -88,8 +94,11 @@ fn totals(recall: &[Recall]) -> Body {
         *counts.entry(outcome).or_insert(0usize) += 1;
     }
     let outcomes = counts.into_iter().map(|((_, outcome), count)| vec![format!("ended on {outcome}"), grouped(count)]);
-    let overlap = mean_overlap(recall).map(|overlap| vec!["mean |overlap|".into(), significant(overlap, 3)]);
-    Body::facts(outcomes.chain(overlap))
+    let overlap =
+        mean_overlap(recall).map(|overlap| vec!["mean |overlap| with the nearest".into(), significant(overlap, 3)]);
+    let with_cue =
+        mean_cue_overlap(recall).map(|overlap| vec!["  with the cue's pattern".into(), significant(overlap, 3)]);
+    Body::facts(outcomes.chain(overlap).chain(with_cue))
 }
 
 pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec<JsonRecord> {
@@ -105,6 +114,7 @@ pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec
         record! {
             "cue": simulation.row_of(chain),
             "cue_nearest": recall.cue_nearest,
+            "cue_overlap": recall.cue_overlap,
             "nearest": recall.nearest.map(|(pattern, _)| pattern),
             "overlap": recall.nearest.map(|(_, overlap)| overlap),
             "outcome": recall.verdict.map(outcome),
@@ -118,6 +128,11 @@ pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec
 /// The mean size of each chain's overlap with its nearest pattern.
 pub fn mean_overlap(recall: &[Recall]) -> Option<f64> {
     let total: Option<f64> = recall.iter().map(|chain| Some(chain.nearest?.1.abs())).sum();
+    total.filter(|_| !recall.is_empty()).map(|total| total / recall.len() as f64)
+}
+
+fn mean_cue_overlap(recall: &[Recall]) -> Option<f64> {
+    let total: Option<f64> = recall.iter().map(|chain| chain.cue_overlap).sum();
     total.filter(|_| !recall.is_empty()).map(|total| total / recall.len() as f64)
 }
 
