@@ -116,11 +116,59 @@ static double memory(int sweeps) {
     return total / (sweeps / 2) / N;
 }
 
+static inline float uniform(void) { return (next() >> 40) * 0x1p-24f; }
+
+// Each angle is also kept as its direction, so an update takes one sine and one cosine.
+static double xy(int sweeps) {
+    enum { L = 32 };
+    static float theta[L][L], x[L][L], y[L][L];
+    for (int i = 0; i < L * L; i++) x[i / L][i % L] = 1;
+    double energy = -2 * L * L, total = 0;
+    for (int sweep = 0; sweep < sweeps; sweep++) {
+        for (int i = 0; i < L; i++)
+            for (int j = 0; j < L; j++) {
+                int up = (i + L - 1) % L, down = (i + 1) % L, left = (j + L - 1) % L, right = (j + 1) % L;
+                float hx = x[up][j] + x[down][j] + x[i][left] + x[i][right];
+                float hy = y[up][j] + y[down][j] + y[i][left] + y[i][right];
+                float new = theta[i][j] + 4 * (uniform() - 0.5f);
+                new -= 6.2831853f * floorf(new / 6.2831853f);
+                float nx = cosf(new), ny = sinf(new), delta = hx * (x[i][j] - nx) + hy * (y[i][j] - ny);
+                if (delta > 0 && uniform() >= expf(-delta / 1.2f)) continue;
+                theta[i][j] = new, x[i][j] = nx, y[i][j] = ny, energy += delta;
+            }
+        if (2 * sweep >= sweeps) total += energy;
+    }
+    return total / (sweeps / 2) / (L * L);
+}
+
+// Gibbs updates, with a table of the chances of -1, and of -1 or 0.
+static double blume_capel(int sweeps) {
+    enum { L = 16 };
+    static int8_t s[L][L];
+    uint64_t below_zero[9], below_one[9];
+    for (int k = 0; k < 9; k++) {
+        double up = exp((k - 4) / 2.0), sum = 1 / up + 1 + up;
+        below_zero[k] = ldexp(1 / up / sum, 64), below_one[k] = ldexp(1 - up / sum, 64);
+    }
+    int64_t energy = 0, total = 0;
+    for (int sweep = 0; sweep < sweeps; sweep++) {
+        for (int i = 0; i < L; i++)
+            for (int j = 0; j < L; j++) {
+                int field = s[(i + 1) % L][j] + s[(i + L - 1) % L][j] + s[i][(j + 1) % L] + s[i][(j + L - 1) % L];
+                uint64_t draw = next();
+                int new = (draw >= below_zero[field + 4]) + (draw >= below_one[field + 4]) - 1;
+                energy += field * (s[i][j] - new), s[i][j] = new;
+            }
+        if (2 * sweep >= sweeps) total += energy;
+    }
+    return (double)total / (sweeps / 2) / (L * L);
+}
+
 int main(int count, char **words) {
     const struct { const char *name; double (*run)(int); } models[] = {
-        {"magnet", magnet}, {"potts", potts}, {"gas", gas}, {"memory", memory}};
+        {"magnet", magnet}, {"potts", potts}, {"gas", gas}, {"memory", memory}, {"xy", xy}, {"blume-capel", blume_capel}};
     for (size_t model = 0; count == 3 && model < sizeof models / sizeof *models; model++)
         if (strcmp(words[1], models[model].name) == 0) return printf("%f\n", models[model].run(atoi(words[2]))) < 0;
-    fputs("usage: loops magnet|potts|gas|memory SWEEPS\n", stderr);
+    fputs("usage: loops magnet|potts|gas|memory|xy|blume-capel SWEEPS\n", stderr);
     return 2;
 }

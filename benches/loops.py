@@ -11,6 +11,7 @@ from comparison import BENCHES, run_ebmc, seconds
 
 # The most that the mean energies of the two sides may differ by, relatively.
 ENERGY_TOLERANCE = 0.005
+SAME_ENERGY = ("magnet", "potts", "gas", "xy", "blume-capel")
 PCD_SECONDS = 3.0
 
 
@@ -44,7 +45,7 @@ class Bench:
         def run() -> float | None:
             flags = ["--only", name, "--set", f"chains={chains}", "--set", f"sweeps={sweeps}"]
             step = json.loads(self.ebmc("simulate", spec, *flags))["steps"][0]
-            return float(step["energy"]["mean"]) / units if spec in ("magnet", "potts", "gas") else None
+            return float(step["energy"]["mean"]) / units if spec in SAME_ENERGY else None
 
         return Work(units * chains * replicas * sweeps, run)
 
@@ -54,7 +55,7 @@ class Bench:
 
     def beside_loop(self, title: str, model: str, units: int, chains: int, sweeps: list[int], target: float) -> Row:
         """`sweeps` are ebmc's, and the loop's."""
-        ours = self.step(model, "metropolis", units, chains, sweeps[0])
+        ours = self.step(model, "gibbs" if model == "blume-capel" else "metropolis", units, chains, sweeps[0])
         return Row(title, ours, "C", self.loop(model, units, sweeps[1]), target)
 
     def tempering(self, chains: int) -> Row:
@@ -71,6 +72,8 @@ class Bench:
             self.beside_loop("64 x 64 half-filled lattice gas, 64 chains", "gas", 64**2, 64, [4000, 40_000], 3),
             self.beside_loop("the same, one chain", "gas", 64**2, 1, [20_000, 40_000], 0.5),
             self.beside_loop("cubic memory, 400 x 1,000, 64 chains", "memory", 400, 64, [1000, 40_000], 1),
+            self.beside_loop("32 x 32 XY model, 64 chains", "xy", 32**2, 64, [2000, 50_000], 2),
+            self.beside_loop("16 x 16 Blume-Capel model, 64 chains", "blume-capel", 16**2, 64, [30_000, 1_000_000], 2),
             self.tempering(16),
             self.tempering(2),
             Row("50 fully connected bits and `V[sum(x)]`, 64 chains", count, "the pairs alone", pairs, 0.5),

@@ -174,7 +174,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):
         reads = positive("num_reads", num_reads, 1)
         encoding = Encoding(cqm, is_unique=reads > 1)
         states, summary = np.empty((1, 0), np.int8), {"proved": True, "warnings": []}
-        if encoding.bits:
+        if encoding.units:
             arguments = {"keep": reads} if seconds is None else {"keep": reads, "seconds": float(seconds)}
             step = Model(*encoding.model(), threads).run("minimize", arguments, drawn_seed(seed), None)
             states, summary = step.states if len(step.states) else step.nearest[np.newaxis], step.summary

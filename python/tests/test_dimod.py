@@ -232,8 +232,23 @@ def test_an_infeasible_model_is_said_to_be(constraints, excess):
     assert summary["broken"][0]["name"] in range(len(constraints)) and summary["broken"][0]["by"] >= 0.99 * excess
 
 
+def test_integers_meet_an_equation_at_their_optimum():
+    integers = [dimod.Integer(name, upper_bound=9999) for name in "abcd"]
+    total = dimod.quicksum(weight * integer for weight, integer in zip((3, 5, 7, 11), integers, strict=True))
+    found = solved(dimod.quicksum((integer - 4000) ** 2 for integer in integers), total == 100_003).first
+    assert (found.energy, found.is_feasible) == (78315, True)
+
+
+def test_integers_of_every_range_keep_their_bounds():
+    bounds = {"a": (-3, 4), "b": (2, 7), "c": (0, 100), "d": (-20_000, 5), "e": (9, 9), "f": (7, 8)}
+    integers = [dimod.Integer(name, lower_bound=low, upper_bound=high) for name, (low, high) in bounds.items()]
+    for sign, end in (1, 0), (-1, 1):
+        found = solved(sign * (dimod.quicksum(integers))).first
+        assert found.sample == {name: ends[end] for name, ends in bounds.items()}
+
+
 def test_a_weight_that_float64_cannot_hold_gives_no_proof():
-    wide = dimod.Integer("n", upper_bound=6)
+    wide = dimod.Integer("n", upper_bound=20_000)
     assert solved(wide, wide >= 1).info["ebmc"]["proved"]
     assert not solved((2**53 - 1) * wide, wide >= 1).info["ebmc"]["proved"]
 

@@ -1,6 +1,6 @@
 //! Functions of sixteen floats at once, and draws from random bits.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, PI};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, PI};
 
 use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 
@@ -46,17 +46,31 @@ pub fn uniform<S: Simd>(bits: u32x16<S>) -> f32x16<S> {
 /// A standard normal draw, √(-2 ln u) sin θ for θ between ±π/2 (Box and Muller).
 #[inline(always)]
 pub fn normal<S: Simd>(radius_bits: u32x16<S>, angle_bits: u32x16<S>) -> f32x16<S> {
-    // (-1)^k / (2k + 1)!
-    const SINE: [f32; 6] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
     let odd: f32x16<S> = ((radius_bits >> 1) | 1).bitcast::<i32x16<S>>().to_float();
     let radius = (log2(odd, -31) * (-2.0 * LN_2)).abs().sqrt();
     let angle = (uniform(angle_bits) - 0.5) * PI;
+    radius * angle * sine_over_angle(angle)
+}
+
+/// The cosine and the sine of an angle from 0 to 2π, within 5e-7.
+#[inline(always)]
+pub fn direction<S: Simd>(angle: f32x16<S>) -> [f32x16<S>; 2] {
+    let of_cosine = (angle - PI).abs() - FRAC_PI_2;
+    let of_sine = (of_cosine.abs() - FRAC_PI_2).copysign(-(angle - PI));
+    [of_cosine * sine_over_angle(of_cosine), of_sine * sine_over_angle(of_sine)]
+}
+
+/// For an angle between ±π/2.
+#[inline(always)]
+fn sine_over_angle<S: Simd>(angle: f32x16<S>) -> f32x16<S> {
+    // (-1)^k / (2k + 1)!
+    const SINE: [f32; 6] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
     let square = angle * angle;
     let mut sum = square.mul_add(SINE[5], SINE[4]);
     for degree in (0..4).rev() {
         sum = sum.mul_add(square, SINE[degree]);
     }
-    radius * angle * sum
+    sum
 }
 
 #[cfg(test)]

@@ -54,6 +54,11 @@ pub struct Xoshiro<S: Simd>([u32x16<S>; 4]);
 
 impl<S: Simd> Xoshiro<S> {
     #[inline(always)]
+    pub fn simd(&self) -> S {
+        self.0[0].simd
+    }
+
+    #[inline(always)]
     pub fn load(simd: S, XoshiroState([a, b, c, d]): &XoshiroState) -> Self {
         Self([(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)])
     }

@@ -167,7 +167,7 @@ impl TrainingFile {
             .data
             .filled_layers()
             .into_iter()
-            .filter(|&id| graph.layers[id].role == Role::Visible && !graph.layers[id].kind.is_permutation());
+            .filter(|&id| graph.layers[id].role == Role::Visible && graph.layers[id].kind.suits_pairs());
         let base_rates =
             filled.map(|id| (format!("{}.base_rates", graph.layers[id].name), training.data.base_rates(graph, id)));
         let notes = TrainingNotes { weights, ..TrainingNotes::default() };

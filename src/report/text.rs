@@ -120,18 +120,21 @@ pub fn class_name(graph: &Graph, class: usize) -> String {
 /// Takes a value for each unit. Spins show their sign.
 pub fn state_text(graph: &Graph, values: impl IntoIterator<Item = f64>) -> String {
     let sign = |kind, value| if kind == UnitKind::Spin && value > 0.0 { "+" } else { "" };
-    let texts =
-        graph.kinds().zip(values).map(|(kind, value)| format!("{}{}", sign(kind, value), significant(value, 4)));
+    let texts = graph.kinds().zip(values).map(|(kind, value)| match kind {
+        UnitKind::Integer(_) => value.to_string(),
+        _ => format!("{}{}", sign(kind, value), significant(value, 4)),
+    });
     texts.collect::<Vec<_>>().join(" ")
 }
 
-/// "+−+" or "0110". Classes above 9 are set apart.
+/// "+−+" or "0110". Integers, and classes above 9, are set apart.
 pub fn compact_state_text(graph: &Graph, values: &[i32]) -> String {
     let text = |(kind, &value): (UnitKind, &i32)| match kind {
         UnitKind::Spin => if value > 0 { "+" } else { "−" }.into(),
         _ => value.to_string(),
     };
-    let separator = if graph.max_states() > 10 { " " } else { "" };
+    let has_integers = graph.layers.iter().any(|layer| layer.kind.interval().is_some());
+    let separator = if graph.max_states() > 10 || has_integers { " " } else { "" };
     graph.kinds().zip(values).map(text).collect::<Vec<String>>().join(separator)
 }
 

@@ -36,6 +36,10 @@ impl RunError {
                 format!("the energy is not finite in the state {state}"),
                 "look for a division by 0, or a `ln` or `sqrt` out of its range; to forbid such states, write a `constraint`",
             ),
+            Failure::RunsOff { unit } => (
+                format!("`{unit}` runs off to infinity"),
+                "the energy must rise without bound as a real unit grows; add such a term, or give the unit two ends",
+            ),
             Failure::NoneFound { broken, row } => (
                 format!(
                     "a search found no feasible state{} to start from; the last that it tried breaks {broken}",

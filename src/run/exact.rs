@@ -22,6 +22,10 @@ impl Compiled {
             let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
             return Err(Diagnostic::new(Code::Model, None, message, help));
         }
+        if let Some(layer) = graph.unlisted_layer() {
+            let message = format!("`{}` is {}, which has too many values to sum over", layer.name, layer.kind.name());
+            return Err(Diagnostic::new(Code::Model, None, message, "`simulate metropolis` and `draw` sample it"));
+        }
         if temperature.is_infinite() && !graph.is_discrete() {
             let message = "a gaussian unit has no distribution at T = inf";
             return Err(Diagnostic::new(Code::Range, None, message, "give a finite temperature"));

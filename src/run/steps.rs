@@ -283,7 +283,7 @@ impl Compiled {
             || model.patterns().is_some() && simulation.cues.given().next().is_some();
         let recall = if is_recall {
             let stored = model.patterns().map(|patterns| &*patterns.rows);
-            sample::recall(&simulation, &sampled, simulation.patterns.as_deref().or(stored))
+            sample::recall(&self.graph, &simulation, &sampled, stored)
         } else {
             Vec::new()
         };

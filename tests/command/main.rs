@@ -35,6 +35,7 @@ mod minimizing;
 mod mistakes;
 mod modes;
 mod names;
+mod numbers;
 mod orders;
 mod outputs;
 mod physics;

@@ -130,10 +130,15 @@ fn formulas_and_clusters_go_on() {
     let gas =
         "units x: binary[12]\nconstraint n = sum(x) == 4\nenergy = sqrt(dot([normal(5, 1) for i in range(12)], x))";
     let tour = "units x: permutation[6]\nenergy = sum(abs(x[i] - x[i + 1]) * normal(1, 0.1) for i in range(5))";
+    let integers = "units x: integer(0, 99)[4]\nconstraint n = sum(x) == 90\nenergy = dot(x, x) / 100";
+    let reals = "units x: real[3]\nenergy = dot(x, x) + x[0] * x[1]";
+    let angles = "units x: angle[3, 3]\nconnect c = lattice(x)\nenergy = -sum(cos(x[i] - x[j]) for i, j in c)";
+    // The second leaves f32 as it cools.
+    let stepped = ["tempering(5, 1, 3,", "metropolis(temperature = geometric(1, 1e-5),"];
     let local = ["gibbs(overlap = true,", "tempering(5, 1, 3,"];
     let clusters = ["swendsen_wang(2, overlap = true,", "swendsen_wang(geometric(4, 1), target = -150,"];
     for (model, steps) in
-        [(lattice, clusters), (potts, clusters), (lattice, local), (factors, local), (gas, local), (tour, local)]
+        [(lattice, clusters), (potts, clusters), (lattice, local), (factors, local), (gas, local), (tour, local)].into_iter().chain([(integers, local), (reals, stepped), (angles, stepped)])
     {
         for step in steps {
             let spec = Spec::from_text(&format!("{model}\nsimulate {step} chains = 34, sweeps = 20)")).unwrap();

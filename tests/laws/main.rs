@@ -17,6 +17,7 @@ mod learning;
 mod minimizing;
 mod mixed;
 mod models;
+mod numbers;
 mod oracle;
 mod presolving;
 mod proofs;

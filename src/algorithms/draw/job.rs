@@ -36,8 +36,10 @@ pub struct Drawn {
 }
 
 impl DrawJob<'_> {
+    /// Its updates of one unit at a time. Those of real units are Metropolis's under either rule.
     pub fn gibbs(&self) -> Rule {
-        Rule::Local(Dynamics::Gibbs, self.at(1.0))
+        let has_states = self.model.graph().unlisted_layer().is_none();
+        Rule::Local(if has_states { Dynamics::Gibbs } else { Dynamics::Metropolis }, self.at(1.0))
     }
 
     /// This multiple of its temperature.

@@ -49,9 +49,9 @@ pub fn solve(
     });
     let parts: Vec<BoltzmannSums> = parts.collect::<Result<_, _>>()?;
     let sums = parts.into_iter().reduce(|all, part| all.merge(part, temperature)).expect("there is a state");
-    let units = form.kinds.iter().zip(&sums.values);
+    let units = form.model.graph.kinds().zip(&sums.values);
     let marginals = units.map(|(kind, on)| kind.low() + kind.span() * on / sums.weight).collect();
-    let units = form.kinds.iter().enumerate();
+    let units = form.model.graph.kinds().enumerate();
     let ground: Vec<f64> = units.map(|(unit, kind)| kind.value(sums.ground_state >> unit & 1 == 1).into()).collect();
     Ok(Exact::new(
         model,
@@ -76,8 +76,7 @@ struct EnergyTable<'f> {
 
 impl<'f> EnergyTable<'f> {
     fn new(form: &'f BitForm, temperature: f64, simd: SimdLevel) -> Self {
-        let couplings =
-            form.model.matrix().map_with_location(|i, j, w| w * form.kinds[i].span() * form.kinds[j].span());
+        let couplings = form.model.matrix().map_with_location(|i, j, w| w * form.kind(i).span() * form.kind(j).span());
         let tolerance = TieTolerance::new(form.model, ROUNDINGS);
         let mut table = Self { form, couplings, temperature, simd, tolerance, low_energies: Vec::new() };
         table.low_energies = (0..LOW_STATES as u64).map(|state| table.energy(state)).collect();

@@ -43,7 +43,7 @@ impl<'e> FormulaEnumerator<'e> {
         if !graph.is_discrete() {
             return None;
         }
-        let tree = StateTree::new(graph, terms, |unit| clamped[unit].map(f32::from));
+        let tree = StateTree::new(graph, terms, |unit| clamped[unit]);
         let size = terms.size() + graph.formulas.measured().map(|measure| 20 + measure.size()).sum::<usize>();
         let (work, _) = tree.nanoseconds(terms, size, MAX_WORK);
         Some(Self { model, terms, measures: model.measured(), tree, work })

@@ -42,8 +42,8 @@ struct Path {
 }
 
 impl<'t> StateTree<'t> {
-    /// `fixed` gives a clamped unit's value.
-    pub fn new(graph: &Graph, terms: &'t Terms, fixed: impl Fn(usize) -> Option<f32>) -> Self {
+    /// `fixed` gives a clamped unit's state.
+    pub fn new(graph: &Graph, terms: &'t Terms, fixed: impl Fn(usize) -> Option<u16>) -> Self {
         let domains = graph.finite_domains().collect::<Vec<_>>();
         let mut parts = Vec::new();
         for sum in &terms.sums {
@@ -59,7 +59,7 @@ impl<'t> StateTree<'t> {
             conditions_at[last].push((part, root[0]));
         }
         let choice = |(unit, domain): (usize, &Finite)| {
-            let states = fixed(unit).map_or(0..domain.states(), |value| value as usize..value as usize + 1);
+            let states = fixed(unit).map_or(0..domain.states(), |state| state.into()..usize::from(state) + 1);
             let layer = &graph.layers[graph.layer_of(unit)];
             (layer.kind.is_permutation().then_some(layer.start), states)
         };

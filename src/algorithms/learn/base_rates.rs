@@ -14,7 +14,7 @@ pub fn has_unset_biases(graph: &Graph, layer: LayerId) -> bool {
 pub fn start_from_base_rates(model: &mut Model, data: &Examples) {
     let graph = model.graph().clone();
     let is_new = !model.parameters().are_learned;
-    for id in graph.layers_where(|layer| layer.role == Role::Visible && !layer.kind.is_permutation()) {
+    for id in graph.layers_where(|layer| layer.role == Role::Visible && layer.kind.suits_pairs()) {
         let layer = &graph.layers[id];
         let rates = data.base_rates(&graph, id);
         if layer.has_learned_variance {

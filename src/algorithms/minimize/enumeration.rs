@@ -35,7 +35,7 @@ impl<'p> Enumeration<'p> {
     pub fn new(problem: &'p Problem) -> Self {
         let graph = problem.graph;
         let terms = problem.screening_terms();
-        let tree = StateTree::new(graph, terms, |unit| problem.clamped[unit].map(f32::from));
+        let tree = StateTree::new(graph, terms, |unit| problem.clamped[unit]);
         let reference = problem.reference.graph();
         let written = reference.formulas.general().map_or(0, |general| general.written.size());
         let judging_cost = 1000.0 + 100.0 * (written + reference.slots()) as f64 + 10.0 * reference.weights();
@@ -101,7 +101,7 @@ impl Screening<'_, '_> {
         let (energies, feasible) = batch.evaluate(self.enumeration.terms, &mut self.evaluator);
         for lane in ones(feasible) {
             if energies[lane] < self.ceiling || !energies[lane].is_finite() {
-                self.judge(batch.state(lane).map(|value| value as u16).collect())?;
+                self.judge(self.enumeration.problem.state(batch.state(lane)))?;
             }
         }
         Ok(())

@@ -16,6 +16,7 @@ use super::population::Population;
 use super::portfolio::{Contender, Portfolio};
 use super::problem::Problem;
 use super::search::{Search, SearchMethod};
+use super::steps::{StepAnnealing, StepLayout};
 use super::tour::{IteratedSearch, TourProblem};
 use crate::factors::Blocks;
 
@@ -27,6 +28,7 @@ pub struct Methods<'m> {
     problem: &'m Problem<'m>,
     pub reduced: Option<Reduced>,
     tour: Option<TourProblem>,
+    steps: Option<StepLayout<'m>>,
     /// `None` if a method that is made for the problem is enough.
     pub local: Option<(SearchLayout<'m>, Neighbourhood)>,
     soft_layout: Option<SearchLayout<'m>>,
@@ -38,7 +40,9 @@ impl<'m> Methods<'m> {
     pub fn new(problem @ Problem { graph, keep, simd, .. }: &'m Problem) -> Self {
         let reduced = Reduced::of(problem);
         let tour = TourProblem::of(problem);
-        let mut methods = Self { problem, reduced, tour, local: None, soft_layout: None, blocks: OnceLock::new() };
+        let steps = StepLayout::of(problem);
+        let mut methods =
+            Self { problem, reduced, tour, steps, local: None, soft_layout: None, blocks: OnceLock::new() };
         let is_large = methods.annealed_model().is_some() && graph.weights() > MAX_WEIGHTS_OF_EXTRA_SEARCH;
         let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
         if *keep > 1 || !(is_large || is_solved || methods.tour.is_some()) {
@@ -83,6 +87,9 @@ impl<'m> Methods<'m> {
             };
         if let Some(annealer) = annealer {
             add(SearchMethod::Population, 1.0, &|_, rng| Box::new(Population::new(annealer, rng)));
+        }
+        if let Some(layout) = &self.steps {
+            add(SearchMethod::Steps, 1.0, &|_, rng| Box::new(StepAnnealing::new(layout, rng)));
         }
         if let Some(tour) = &self.tour {
             add(SearchMethod::Tour, 1.0, &|worker, rng| {

@@ -18,6 +18,7 @@ mod presolve;
 mod problem;
 mod proof;
 mod search;
+mod steps;
 mod tour;
 
 pub use driver::{MinimizationJob, minimize};

@@ -71,7 +71,7 @@ impl<'p> Problem<'p> {
         let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
         let mut starts = Vec::new();
         for row in rows.filter(|_| cues.start.is_some()) {
-            let mut known = known_states(reference.graph(), cues, row);
+            let mut known = cues.known_states(reference.graph(), row);
             if let Some(stand_in) = stand_in {
                 known = stand_in.encode(&known);
             }
@@ -151,16 +151,17 @@ impl<'p> Problem<'p> {
         self.graph.finite_domains().zip(state).map(|(domain, &state)| domain.value_of(state.into()))
     }
 
+    /// The reverse of [`values`](Self::values).
+    pub fn state(&self, values: impl Iterator<Item = f32>) -> State {
+        self.graph.finite_domains().zip(values).map(|(domain, value)| domain.state_of(value.into())).collect()
+    }
+
     /// The value of each of the reference's units.
     pub fn written_values(&self, state: &[u16]) -> Vec<f64> {
         let Some(stand_in) = self.stand_in else { return self.values(state).collect() };
         let domains = self.reference.graph().finite_domains();
         domains.zip(stand_in.decode(state)).map(|(domain, state)| domain.value_of(state.into())).collect()
     }
-}
-
-fn known_states(graph: &Graph, cues: &Cues, row: usize) -> Vec<Option<u16>> {
-    graph.kinds().enumerate().map(|(unit, kind)| cues.value(row, unit, kind).map(|value| value as u16)).collect()
 }
 
 fn clamp_of(graph: &Graph, cues: &Cues, row: usize) -> Vec<Option<u16>> {

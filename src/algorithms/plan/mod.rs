@@ -13,4 +13,4 @@ pub use changing::KernelPlan;
 pub use memory::{array_bytes, step_bytes};
 pub use order::{SweepOrder, shuffled};
 pub use simulation::{Detail, MAX_MEANS_SHOWN, Plan, Settings};
-pub use temperatures::{Temperatures, typical_field};
+pub use temperatures::{Temperatures, range_of_formulas, typical_field};

@@ -62,8 +62,10 @@ impl SweepOrder {
             for literal in general.terms.polynomial.iter().flat_map(|term| &term.literals) {
                 factors[literal.unit as usize] += 1;
             }
-            // An exchange takes long to decide, so the next unit should not depend on it.
-            let colours = if general.moves.groups.is_empty() { Vec::new() } else { formula_colours(model) };
+            // An exchange or an integer's update takes long to decide, so the next unit should not depend on it.
+            let is_quick =
+                general.moves.groups.is_empty() && graph.layers.iter().all(|it| it.kind.interval().is_none());
+            let colours = if is_quick { Vec::new() } else { formula_colours(model) };
             later.mode = UpdateMode::OneByOne;
             Arc::make_mut(&mut later.units).sort_by_key(|&unit| {
                 let unit = unit as usize;

@@ -104,9 +104,10 @@ impl Plan {
     /// Its fields must resolve the temperature beside the weights of `weighted`.
     fn cheapest_resolving(work: &Workload, weighted: &Workload, settings: Settings) -> Self {
         let (kind, why) = match work.graph.formulas.general() {
-            Some(_) => {
-                (EngineKind::Sparse, "the model has a constraint, a permutation or a term that is not a pair".into())
-            }
+            Some(_) => (
+                EngineKind::Sparse,
+                "the model has a constraint, a type of unit or a term that a model of pairs lacks".into(),
+            ),
             None if work.simulation.dynamics() == Dynamics::Hopfield && !work.graph.is_two_valued() => {
                 (EngineKind::Sparse, "each unit tries all of its classes".into())
             }

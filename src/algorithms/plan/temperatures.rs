@@ -80,7 +80,8 @@ fn annealing_range(form: &BitForm) -> Schedule {
     let mut bonds = Vec::new();
     form.for_each_edge(|_, _, coupling| bonds.push(coupling.abs() / 4.0));
     // In a problem with penalties, the objective often lies in small biases beside large couplings.
-    let biases = form.model.bias.iter().zip(&form.kinds).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
+    let biases =
+        form.model.bias.iter().zip(form.model.graph.slot_kinds()).map(|(bias, kind)| bias.abs() * kind.span() / 2.0);
     let tie = (1e-12 * hot).min(form.model.resolution().negligible_beside_huge_terms());
     let weakest = bonds.iter().copied().filter(|&bond| bond > tie).fold(f64::INFINITY, f64::min);
     let weak = lower_quartile(bonds).min(lower_quartile(biases.filter(|&bias| bias > 0.0).collect())).min(hot);
@@ -94,7 +95,7 @@ fn annealing_range(form: &BitForm) -> Schedule {
 }
 
 /// The same for any formula, from the changes in energy that its moves make. Half a ΔE stands for a field or a bond.
-fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
+pub fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     if !terms.has_energy() {
         return Schedule::Constant(1.0);
     }
@@ -104,6 +105,10 @@ fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedule {
     let mut values = vec![Vector::ZERO; graph.units()];
     for (lane, rng) in streams.iter_mut().enumerate() {
         for layer in &graph.layers {
+            if let Some(interval) = layer.kind.interval() {
+                values[layer.units()].iter_mut().for_each(|value| value.0[lane] = interval.draw(rng));
+                continue;
+            }
             let mut states: Vec<usize> = (0..layer.size()).collect();
             let domain = layer.kind.expect_finite();
             if layer.kind.is_permutation() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::{Graph, Layer};
+use ebmc_core::graph::{Finite, Graph, Layer, UnitKind};
 
 use super::job::SimulationJob;
 
@@ -23,7 +23,12 @@ const SWEEPS_FOR_A_CHAIN: usize = 30;
 /// The bits that a snapshot has for each unit of a layer: one for each class or number, and otherwise one, which tells
 /// whether the unit is above the middle of its range.
 pub fn indicators_of(layer: &Layer) -> usize {
-    if layer.kind.is_permutation() { layer.size() } else { layer.kind.slots() }
+    indicated_states(layer.kind).map_or(layer.kind.slots(), Finite::states)
+}
+
+/// The states of a unit that has one slot, if each has an indicator.
+pub fn indicated_states(kind: UnitKind) -> Option<Finite> {
+    kind.finite().filter(|_| !kind.suits_pairs() && !kind.moves_by_steps())
 }
 
 pub fn indicators(graph: &Graph) -> usize {

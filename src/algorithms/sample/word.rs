@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 use ebmc_core::bits::{BitRows, LANES, lane_bits, low_bits, ones};
-use ebmc_core::graph::{Cues, Graph, UnitKind};
+use ebmc_core::graph::{Cues, Graph, Interval, UnitKind};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
 use ebmc_engine::{AnyEngine, Engine, OneHot, VALUE_LANES, Vector};
@@ -13,6 +13,7 @@ use rand_distr::StandardNormal;
 
 use super::States;
 use super::permutation::shuffled_rest;
+use super::watch::indicated_states;
 
 pub trait Word: Packed + Pod {
     /// The most chains that it holds.
@@ -154,6 +155,7 @@ impl Word for Vector {
                     }
                     UnitKind::Gaussian => (first, given.unwrap_or(rng.sample(StandardNormal))),
                     UnitKind::Permutation(_) => (first, given.unwrap_or(f32::NAN)),
+                    kind if let Some(interval) = kind.interval() => (first, given.unwrap_or(interval.draw(rng))),
                     kind => (first, given.unwrap_or(kind.value(rng.random()).into())),
                 };
                 words[slot].0[lane] = value;
@@ -189,12 +191,17 @@ impl Word for Vector {
     fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
         let mut indicators = Vec::with_capacity(words.len());
         for (kind, word) in graph.slot_kinds().zip(words) {
-            if let UnitKind::Permutation(size) = kind {
+            if let Some(domain) = indicated_states(kind) {
                 let first = indicators.len();
-                indicators.resize(first + usize::from(size), 0);
-                word.0.iter().enumerate().for_each(|(lane, &number)| indicators[first + number as usize] |= 1 << lane);
+                indicators.resize(first + domain.states(), 0);
+                for (lane, &value) in word.0.iter().enumerate() {
+                    indicators[first + usize::from(domain.state_of(value.into()))] |= 1 << lane;
+                }
             } else {
-                let middle = if matches!(kind, UnitKind::Spin | UnitKind::Gaussian) { 0.0 } else { 0.5 };
+                let middle = match kind {
+                    UnitKind::Spin | UnitKind::Gaussian => 0.0,
+                    _ => kind.interval().map_or(0.5, Interval::middle),
+                };
                 indicators.push(word.0.iter().rev().fold(0, |lanes, &value| lanes << 1 | u64::from(value > middle)));
             }
         }

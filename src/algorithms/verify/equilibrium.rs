@@ -1,6 +1,6 @@
 //! The rule leaves the Boltzmann distribution invariant, and converges to it.
 //!
-//! All but a few units are clamped, so that the exact distribution can be listed. Each chain gives one draw, so the
+//! All but a few units are clamped, so that the exact distribution can be listed, or found by quadrature. Each chain gives one draw, so the
 //! draws are independent.
 
 use ebmc_core::bits::LANES;
@@ -29,11 +29,22 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
     let temperature = temperatures[temperatures.len() - 1];
     let burn_in = subject.variant(subject.simulation.dynamics(), temperature, 1, 10);
     let boundary = subject.run("surroundings", &burn_in)?.states;
-    let units = free_units::choose(model, &boundary.slots(model.graph(), 0), |unit| subject.is_free(unit), temperature);
-    if units.is_empty() {
-        return Ok(Vec::new());
-    }
+    let graph = model.graph();
+    let takes_steps = |unit: usize| graph.kind_of(unit).moves_by_steps();
+    let is_listed = |unit: usize| subject.is_free(unit) && !takes_steps(unit);
+    let listed = free_units::choose(model, &boundary.slots(graph, 0), is_listed, temperature);
+    let stepped =
+        graph.layers.iter().filter_map(|layer| layer.units().find(|&it| takes_steps(it) && subject.is_free(it)));
     let test = EquilibriumTest { subject, temperatures, temperature, boundary };
+    let mut checks = Vec::new();
+    for units in stepped.map(|unit| vec![unit]).chain([listed]).filter(|units| !units.is_empty()) {
+        checks.extend(checks_with(&test, units, with_mixing)?);
+    }
+    Ok(checks)
+}
+
+fn checks_with(test: &EquilibriumTest, units: Vec<usize>, with_mixing: bool) -> Result<Vec<Check>, Failure> {
+    let &EquilibriumTest { subject, temperature, .. } = test;
     let checks_of = |law: Law, fit: GoodnessOfFit| {
         fit.statistics.map(|statistic| {
             subject.check_against_threshold(law, Some(temperature), statistic, || fit.description.clone())
@@ -101,18 +112,27 @@ impl EquilibriumTest<'_> {
     fn run(&self, origin: Origin, units: &[usize]) -> Result<GoodnessOfFit, Failure> {
         let subject = self.subject;
         let graph = subject.model.graph();
-        let subsystem = Subsystem::new(subject.model, self.boundary.slots(graph, 0), units);
+        let subsystem_at =
+            |temperature| Subsystem::at(temperature, subject.model, self.boundary.slots(graph, 0), units);
+        let subsystem = subsystem_at(self.temperature);
+        let has_grid = graph.kind_of(units[0]).moves_by_steps();
         let (name, source) = match origin {
             Origin::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
             Origin::OneState => (format!("Convergence at {:?}", self.temperatures), "one fixed state"),
         };
         let mut simulation = self.simulation(origin);
+        if has_grid && matches!(origin, Origin::ExactDraws) {
+            // Steps are tuned in the warm-up, and keep the distribution only after it.
+            simulation.warmup = 0;
+        }
         let draws = simulation.chains();
         let mut rng = subject.key.child(&name).stream(0);
         let holds_values = subject.kernel.holds_values();
         let clamped = || self.boundary.row(graph, 0).enumerate().filter(|(unit, _)| !units.contains(unit));
         let clamp = PartialStates::of(graph, [clamped()], holds_values);
         let mut cues_at = |temperature: f64| {
+            let own_grid = has_grid.then(|| subsystem_at(temperature));
+            let subsystem = own_grid.as_ref().unwrap_or(&subsystem);
             let exact = WeightedIndex::new(subsystem.boltzmann(temperature)).expect("the probabilities add up to 1");
             let rows = (0..draws).map(|_| {
                 let values = match origin {

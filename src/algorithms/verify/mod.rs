@@ -8,6 +8,7 @@ mod feasibility;
 mod free_units;
 mod hypothesis_tests;
 mod mean_field;
+mod quadrature;
 mod subject;
 mod subsystem;
 mod updates;

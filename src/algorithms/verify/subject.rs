@@ -45,12 +45,14 @@ impl Subject<'_> {
         }
     }
 
-    /// Roughly the cycles that tracing one update takes. `None` if the updates are not all of single units.
+    /// Roughly the cycles that tracing one update takes. `None` unless each update follows from the fields of one unit.
     pub(super) fn tracing_cycles(&self) -> Option<f64> {
         let graph = self.model.graph();
         let reads = match graph.formulas.general() {
             None => 0.0,
-            Some(_) if graph.formulas.has_exchanges() => return None,
+            Some(_) if graph.formulas.has_exchanges() || graph.kinds().any(|kind| kind.interval().is_some()) => {
+                return None;
+            }
             Some(general) if general.terms.is_polynomial() => 4.0 * general.terms.size() as f64,
             Some(general) => {
                 4.0 * graph.slots() as f64 * (general.written.size() as f64 + graph.weights() + graph.slots() as f64)

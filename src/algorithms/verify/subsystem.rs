@@ -10,6 +10,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::feasibility::fault;
+use super::quadrature::grid;
 use crate::exact::BoltzmannWeights;
 
 pub struct Subsystem {
@@ -21,7 +22,8 @@ pub struct Subsystem {
     pub offset: f64,
     /// Empty if every state is.
     is_feasible: Vec<bool>,
-    /// For each unit of a permutation: the numbers that its layer's free units share, which are its states.
+    /// The values that are a unit's states, if its type does not say: the numbers that a permutation's free units share,
+    /// or the points of a grid.
     numbers: Vec<Vec<f32>>,
     /// The gaussians' means in each state.
     means: Vec<DVector<f64>>,
@@ -38,17 +40,37 @@ impl Subsystem {
         }
     }
 
-    /// Evaluates the energy and the constraints in each state.
+    /// The same at one temperature. A unit that moves by steps must be alone, and has the points of a grid as its states.
+    pub fn at(temperature: f64, model: &Model, state: Vec<f64>, units: &[usize]) -> Self {
+        let layer = &model.graph().layers[model.graph().layer_of(units[0])];
+        let Some(interval) = layer.kind.interval().filter(|_| layer.kind.moves_by_steps()) else {
+            return Self::new(model, state, units);
+        };
+        let slot = layer.slots_of(units[0]).start;
+        let energy = |value: f64| {
+            let mut state = state.clone();
+            state[slot] = value;
+            model.feasible_energy(&state).map_or(f64::INFINITY, |energy| energy.value())
+        };
+        Self::with_numbers(model, &state, units, vec![grid(interval, state[slot], temperature, energy)])
+    }
+
     fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
         let graph = model.graph();
-        let mut values = graph.by_unit(state);
+        let values = graph.by_unit(state);
         let numbers_of = |&unit: &usize| -> Vec<f32> {
             let is_shared = |&&other: &&usize| {
                 graph.kind_of(unit).is_permutation() && graph.layer_of(other) == graph.layer_of(unit)
             };
             units.iter().filter(is_shared).map(|&other| values[other] as f32).collect()
         };
-        let numbers: Vec<Vec<f32>> = units.iter().map(numbers_of).collect();
+        Self::with_numbers(model, state, units, units.iter().map(numbers_of).collect())
+    }
+
+    /// Evaluates the energy and the constraints in each state.
+    fn with_numbers(model: &Model, state: &[f64], units: &[usize], numbers: Vec<Vec<f32>>) -> Self {
+        let graph = model.graph();
+        let mut values = graph.by_unit(state);
         let kind = |(&unit, numbers): (&usize, &Vec<f32>)| {
             (unit, if numbers.is_empty() { graph.kind_of(unit) } else { UnitKind::Permutation(numbers.len() as u16) })
         };
@@ -153,8 +175,7 @@ impl Subsystem {
         let value = |(index, (digit, kind)): (usize, _)| match kind {
             UnitKind::Permutation(_) => self.numbers[index][digit],
             UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value as f32),
-            UnitKind::Categorical(_) => digit as f32,
-            UnitKind::Spin | UnitKind::Binary => kind.value(digit == 1).into(),
+            _ => kind.expect_finite().value_of(digit) as f32,
         };
         self.digits(number).enumerate().map(value).collect()
     }
@@ -163,9 +184,10 @@ impl Subsystem {
     pub fn number(&self, value: impl Fn(usize) -> f32) -> usize {
         let digit = |index: usize, unit, kind| match kind {
             UnitKind::Permutation(_) => {
-                self.numbers[index].iter().position(|&number| number == value(unit)).unwrap_or(0)
+                let distances = self.numbers[index].iter().map(|number| (number - value(unit)).abs());
+                distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(nearest, _)| nearest)
             }
-            _ => (value(unit) as usize).min(radix(kind) - 1),
+            _ => kind.finite().map_or(0, |domain| domain.state_of(value(unit).into()).into()).min(radix(kind) - 1),
         };
         self.units
             .iter()

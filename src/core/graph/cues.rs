@@ -47,10 +47,17 @@ impl Cues {
         self.given().filter_map(value).last()
     }
 
-    /// For a model of discrete units: each one's state in a row, if it is clamped. A spin's -1 is its state 0.
+    /// For a model of discrete units: each one's state in a row, if it is known.
+    pub fn known_states(&self, graph: &Graph, row: usize) -> Vec<Option<u16>> {
+        let state =
+            |(unit, kind): (usize, UnitKind)| Some(kind.finite()?.state_of(self.value(row, unit, kind)?.into()));
+        graph.kinds().enumerate().map(state).collect()
+    }
+
+    /// The same, if it is clamped.
     pub fn clamped_states(&self, graph: &Graph, row: usize) -> Vec<Option<u16>> {
-        let state = |(unit, kind)| self.value(row, unit, kind).filter(|_| !self.is_free(row, unit));
-        graph.kinds().enumerate().map(state).map(|value| value.map(|value| value as u16)).collect()
+        let known = self.known_states(graph, row).into_iter().enumerate();
+        known.map(|(unit, state)| state.filter(|_| !self.is_free(row, unit))).collect()
     }
 
     #[inline]

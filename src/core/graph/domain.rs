@@ -2,17 +2,94 @@
 
 use std::ops::Range;
 
+use rand::RngExt;
+use rand_distr::{Exp1, StandardNormal};
+
+use crate::limits::CLASSES;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Domain {
     Finite(Finite),
+    /// Too many to list.
+    Interval(Interval),
+    /// Those of a gaussian unit.
     Real,
+}
+
+/// The numbers between two ends, which may be infinite. Chains hold values in f32, and so the ends are f32 too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: f32,
+    pub high: f32,
+    /// Whether it holds only whole numbers.
+    pub is_whole: bool,
+}
+
+// No end is NaN.
+impl Eq for Interval {}
+
+impl Interval {
+    pub const CIRCLE: Self = Self { low: 0.0, high: std::f32::consts::TAU, is_whole: false };
+
+    #[inline]
+    pub fn ends(self) -> [f64; 2] {
+        [self.low.into(), self.high.into()]
+    }
+
+    #[inline]
+    pub fn width(self) -> f64 {
+        f64::from(self.high) - f64::from(self.low)
+    }
+
+    /// A length that suits it, until more is known: its width, or else 1.
+    #[inline]
+    pub fn scale(self) -> f64 {
+        if self.width().is_finite() { self.width() } else { 1.0 }
+    }
+
+    /// About half of the values that [`draw`](Self::draw) gives are above it.
+    pub fn middle(self) -> f32 {
+        match [self.low.is_finite(), self.high.is_finite()] {
+            [true, true] => self.low.midpoint(self.high),
+            [true, false] => self.low + 1.0,
+            [false, true] => self.high - 1.0,
+            [false, false] => 0.0,
+        }
+    }
+
+    pub fn has_value(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&(value as f32)) && (!self.is_whole || value.fract() == 0.0)
+    }
+
+    /// Uniform between two ends, and otherwise near the one end or 0. A real number is never at an end, where its energy
+    /// need not be finite.
+    pub fn draw(self, rng: &mut impl RngExt) -> f32 {
+        let [low, high] = self.ends();
+        if self.is_whole {
+            return rng.random_range(low as i32..=high as i32) as f32;
+        }
+        let value = match [low.is_finite(), high.is_finite()] {
+            [true, true] => rng.random_range(low..high),
+            [true, false] => low + rng.sample::<f64, _>(Exp1),
+            [false, true] => high - rng.sample::<f64, _>(Exp1),
+            [false, false] => rng.sample(StandardNormal),
+        };
+        (value as f32).clamp(self.low.next_up(), self.high.next_down())
+    }
+
+    /// The same numbers as states, if they are few enough.
+    #[inline]
+    pub fn listed(self) -> Option<Finite> {
+        let fits = self.low >= i16::MIN.into() && self.high <= i16::MAX.into() && self.width() < CLASSES as f64;
+        (self.is_whole && fits).then(|| Finite { states: self.width() as u16 + 1, lowest: self.low as i16, step: 1 })
+    }
 }
 
 /// Equally spaced whole numbers. Its *states* number them from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Finite {
     states: u16,
-    lowest: i8,
+    lowest: i16,
     step: u8,
 }
 
@@ -38,6 +115,12 @@ impl Finite {
     #[inline]
     pub fn value_of(self, state: usize) -> f64 {
         (i64::from(self.lowest) + i64::from(self.step) * state as i64) as f64
+    }
+
+    /// The state that has this value.
+    #[inline]
+    pub fn state_of(self, value: f64) -> u16 {
+        ((value - f64::from(self.lowest)) / self.step()) as u16
     }
 
     pub fn values(self) -> impl Iterator<Item = f64> {

@@ -124,7 +124,7 @@ impl Examples {
     pub fn completions(&self, graph: &Graph) -> f64 {
         let states = |unit| match graph.kind_of(unit).domain() {
             Domain::Finite(domain) => domain.states() as f64,
-            Domain::Real => f64::INFINITY,
+            Domain::Interval(_) | Domain::Real => f64::INFINITY,
         };
         let of_row = |row| self.unknown_units(graph, row).into_iter().map(states).product::<f64>();
         if self.has_unknown { (0..self.count).map(of_row).sum::<f64>() / self.count as f64 } else { 1.0 }
@@ -241,7 +241,7 @@ impl Examples {
             let on = (sum / f64::from(layer.copies) - rows * kind.low()) / kind.span();
             let rate = match kind.domain() {
                 Domain::Finite(domain) => (on + 0.5) / (rows + 0.5 * domain.states() as f64),
-                Domain::Real => on / rows,
+                Domain::Interval(_) | Domain::Real => on / rows,
             };
             Self::clamp_rate(kind, rate)
         };

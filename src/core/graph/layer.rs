@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::domain::{Domain, Finite};
+use super::domain::{Domain, Finite, Interval};
 use super::pair_index::PairIndex;
 use crate::data::Vartype;
 
@@ -22,6 +22,9 @@ pub enum UnitKind {
     Gaussian,
     /// One of this many units, which hold the numbers from 0, each once. Its one slot holds its number.
     Permutation(u16),
+    Integer(Interval),
+    Real(Interval),
+    Angle,
 }
 
 /// In a model of pairs, the distribution of one unit given the fields on its slots.
@@ -49,7 +52,55 @@ impl UnitKind {
             Self::Binary => Domain::Finite(Finite::below(2)),
             Self::Categorical(states) | Self::Permutation(states) => Domain::Finite(Finite::below(states)),
             Self::Gaussian => Domain::Real,
+            Self::Integer(interval) => interval.listed().map_or(Domain::Interval(interval), Domain::Finite),
+            Self::Real(interval) => Domain::Interval(interval),
+            Self::Angle => Domain::Interval(Interval::CIRCLE),
         }
+    }
+
+    /// That of an integer, a real unit or an angle.
+    #[inline]
+    pub fn interval(self) -> Option<Interval> {
+        match self {
+            Self::Integer(interval) | Self::Real(interval) => Some(interval),
+            Self::Angle => Some(Interval::CIRCLE),
+            Self::Spin | Self::Binary | Self::Categorical(_) | Self::Gaussian | Self::Permutation(_) => None,
+        }
+    }
+
+    /// Whether it is a real unit or an angle.
+    #[inline]
+    pub fn is_continuous(self) -> bool {
+        matches!(self, Self::Real(_) | Self::Angle)
+    }
+
+    /// Whether it has an interval of too many values to list. Only chains can then run its model.
+    #[inline]
+    pub fn is_unlisted(self) -> bool {
+        matches!(self.domain(), Domain::Interval(_))
+    }
+
+    /// Whether an update adds a step to its value. An integer of a few values tries them all, as if they were classes.
+    #[inline]
+    pub fn moves_by_steps(self) -> bool {
+        const MAX_TRIED: f64 = 16.0;
+        self.interval().is_some_and(|interval| interval.width() >= MAX_TRIED || self.is_unlisted())
+    }
+
+    /// Whether a model of pairs can hold it. If so, it has a [`Conditional`], and base rates.
+    #[inline]
+    pub fn suits_pairs(self) -> bool {
+        matches!(self, Self::Spin | Self::Binary | Self::Categorical(_) | Self::Gaussian)
+    }
+
+    /// The largest size of its value. It is 1 if there is none.
+    pub fn reach(self) -> f64 {
+        let [low, high] = match self.domain() {
+            Domain::Finite(domain) => domain.ends(),
+            Domain::Interval(interval) if interval.width().is_finite() => interval.ends(),
+            Domain::Interval(_) | Domain::Real => return 1.0,
+        };
+        high.max(-low)
     }
 
     /// Its domain, if that is finite.
@@ -57,7 +108,7 @@ impl UnitKind {
     pub fn finite(self) -> Option<Finite> {
         match self.domain() {
             Domain::Finite(domain) => Some(domain),
-            Domain::Real => None,
+            Domain::Interval(_) | Domain::Real => None,
         }
     }
 
@@ -73,7 +124,9 @@ impl UnitKind {
             Self::Spin | Self::Binary => Conditional::Bernoulli,
             Self::Categorical(_) => Conditional::Categorical,
             Self::Gaussian => Conditional::Normal,
-            Self::Permutation(_) => unreachable!("a permutation is a constraint, so its model is not one of pairs"),
+            Self::Permutation(_) | Self::Integer(_) | Self::Real(_) | Self::Angle => {
+                unreachable!("its model is not one of pairs")
+            }
         }
     }
 
@@ -95,13 +148,13 @@ impl UnitKind {
     /// Whether an alphabet of this many letters has one for each of its states.
     #[inline]
     pub fn has_letters(self, letters: usize) -> bool {
-        !self.is_permutation() && self.finite().is_some_and(|domain| domain.states() == letters)
+        self.suits_pairs() && self.finite().is_some_and(|domain| domain.states() == letters)
     }
 
     /// Whether its value counts towards the magnetisation.
     #[inline]
     pub fn is_magnetic(self) -> bool {
-        self.is_two_valued() || self == Self::Gaussian
+        matches!(self, Self::Spin | Self::Binary | Self::Gaussian | Self::Integer(_) | Self::Real(_))
     }
 
     /// The value of a slot that is on or off.
@@ -110,16 +163,16 @@ impl UnitKind {
         if on { 1 } else { -i8::from(self == Self::Spin) }
     }
 
-    /// The value of a slot that is off.
+    /// The value of a slot that is off, or an integer's lowest.
     #[inline]
     pub fn low(self) -> f64 {
-        self.value(false).into()
+        if let Self::Integer(interval) = self { interval.low.into() } else { self.value(false).into() }
     }
 
-    /// How much the value rises when the slot turns on.
+    /// How much the value rises when the slot turns on, or an integer goes to its highest.
     #[inline]
     pub fn span(self) -> f64 {
-        1.0 - self.low()
+        if let Self::Integer(interval) = self { interval.width() } else { 1.0 - self.low() }
     }
 
     /// The field that gives a slot this base rate: its probability of being on, or a gaussian's mean.
@@ -138,6 +191,14 @@ impl UnitKind {
             Self::Categorical(classes) => format!("categorical({classes})"),
             Self::Gaussian => "gaussian".into(),
             Self::Permutation(_) => "permutation".into(),
+            Self::Integer(Interval { low, high, .. }) => format!("integer({low}, {high})"),
+            Self::Real(Interval { low, high, .. }) => match [low.is_finite(), high.is_finite()] {
+                [true, true] => format!("real({low}, {high})"),
+                [true, false] => format!("real({low})"),
+                [false, true] => format!("real(high = {high})"),
+                [false, false] => "real".into(),
+            },
+            Self::Angle => "angle".into(),
         }
     }
 }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use connection::{Connection, ConnectionId, Topology, lattice_axes};
 pub use cues::{Cues, PartialStates};
 pub use declared::DeclaredWeight;
-pub use domain::{Domain, Finite};
+pub use domain::{Domain, Finite, Interval};
 pub use energy::{Energy, Initializer, Term, TermKind, WeightTable};
 pub use examples::{Examples, LayerData};
 pub use layer::{Conditional, Layer, LayerId, Role, UnitKind, argmax, unit_value};
@@ -31,7 +31,7 @@ pub use pair_index::PairIndex;
 pub use patterns::{Patterns, StorageRule};
 pub use schedule::{Ladder, Schedule, Temperature};
 pub use stack::Stack;
-pub use step::{Action, Dynamics, FreeEnergy, Minimization, Order, Rule, Simulation, Step, Summation};
+pub use step::{Action, Dynamics, FreeEnergy, Minimization, Order, RecallPatterns, Rule, Simulation, Step, Summation};
 pub use training::{
     Backprop, CouplingRanking, Evaluation, Fit, GradientRule, Layerwise, Method, MomentComparison, Pseudolikelihood,
     Score, Stage, Training,
@@ -180,6 +180,11 @@ impl Graph {
         self.layers.iter().all(|layer| layer.kind.finite().is_some())
     }
 
+    /// The first whose units have too many values to list.
+    pub fn unlisted_layer(&self) -> Option<&Layer> {
+        self.layers.iter().find(|layer| layer.kind.is_unlisted())
+    }
+
     /// The type of every slot's unit, in order.
     pub fn slot_kinds(&self) -> impl Iterator<Item = UnitKind> {
         self.layers.iter().flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width()))
@@ -296,7 +301,8 @@ impl Graph {
 
     /// Whether some unit has a value that an `i8` cannot hold.
     pub fn has_wide_values(&self) -> bool {
-        self.max_states() > 128
+        let mut domains = self.layers.iter().filter_map(|layer| layer.kind.finite());
+        domains.any(|domain| domain.ends().iter().any(|end| !(-128.0..128.0).contains(end)))
     }
 
     /// Whether there is more to the distribution, or to its parameters, than the built-in terms.
@@ -344,9 +350,28 @@ impl Graph {
             };
             let diagonal = list.iter().filter(|_| matches!(term.kind, TermKind::Quadratic(_)));
             let diagonal = Resolution::of(diagonal.flat_map(|list| &list.diagonal).map(|&(_, value)| value));
-            values.plus(diagonal).scaled(term.factor)
+            values.plus(diagonal).scaled(term.factor).times(self.resolution_of_values(term))
         };
         self.energy.terms.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
+    }
+
+    /// That of what one weight of a built-in term multiplies.
+    fn resolution_of_values(&self, term: &Term) -> Resolution {
+        let of_layer = |id: LayerId| match self.layers[id].kind {
+            kind @ UnitKind::Integer(_) => Resolution::of_term(1.0, kind.reach()),
+            UnitKind::Real(_) | UnitKind::Angle => Resolution::of_real(1.0),
+            _ => Resolution::of_term(1.0, 1.0),
+        };
+        match term.kind {
+            TermKind::Bias(layer) => of_layer(layer),
+            TermKind::Coupling(id) | TermKind::Cut(id) | TermKind::Quadratic(id) => {
+                let pairs = self.connections[id].layer_pairs().into_iter();
+                pairs
+                    .map(|(a, b)| of_layer(a).times(of_layer(b)))
+                    .fold(Resolution::default(), Resolution::plus)
+                    .chosen(1.0)
+            }
+        }
     }
 
     pub fn has_learned_variances(&self) -> bool {

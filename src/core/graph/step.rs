@@ -158,7 +158,7 @@ pub struct Simulation {
     pub samples: usize,
     pub cues: Cues,
     /// What recall is scored against, in place of any patterns that the model has stored.
-    pub patterns: Option<Arc<BitRows>>,
+    pub patterns: Option<Arc<RecallPatterns>>,
     pub trace: bool,
     /// Whether to find the mean of x_i x_j on each edge.
     pub correlations: bool,
@@ -171,6 +171,19 @@ pub struct Simulation {
     pub is_driven: bool,
     /// That of the temperature's `schedule` statement.
     pub schedule_name: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum RecallPatterns {
+    Bits(BitRows),
+    /// rows x units
+    Values(Vec<f32>),
+}
+
+impl RecallPatterns {
+    pub fn bits(&self) -> Option<&BitRows> {
+        if let Self::Bits(rows) = self { Some(rows) } else { None }
+    }
 }
 
 impl Simulation {
@@ -268,10 +281,18 @@ impl Simulation {
         self.is_driven || !is_held
     }
 
-    /// Whether some unit may take a value that is not an integer.
+    /// Whether some unit may take a value that is not one of a list.
     pub fn has_real_values(&self, graph: &Graph) -> bool {
-        let mut given = self.cues.given().flat_map(|given| given.values.iter().flat_map(|values| values.iter()));
-        self.dynamics() == Dynamics::MeanField || !graph.is_discrete() || given.any(|value| value.fract().abs() > 0.0)
+        !graph.is_discrete() || self.has_means(graph)
+    }
+
+    /// Whether some spin or bit may lie between its states.
+    pub fn has_means(&self, graph: &Graph) -> bool {
+        let rows =
+            self.cues.given().filter_map(|given| given.values.as_ref()).flat_map(|all| all.chunks(graph.units()));
+        let mut cells = rows.flat_map(|row| row.iter().zip(graph.kinds()));
+        self.dynamics() == Dynamics::MeanField
+            || cells.any(|(value, kind)| kind.is_two_valued() && value.fract().abs() > 0.0)
     }
 
     /// Whether a state needs more than one bit for each unit.

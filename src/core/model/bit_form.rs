@@ -9,27 +9,34 @@ use crate::graph::UnitKind;
 
 pub struct BitForm<'m> {
     pub model: &'m PairModel,
-    pub kinds: Vec<UnitKind>,
     /// The coefficients c.
     pub linear: Vec<f64>,
     /// The energy with every unit off.
     pub constant: f64,
-    /// The type of every slot, if they share one. Looking up each slot's would miss the cache in a large graph.
+    /// The type of every slot, if they share one.
     pub only_kind: Option<UnitKind>,
 }
 
 impl<'m> BitForm<'m> {
     pub fn new(model: &'m PairModel) -> Self {
-        let kinds: Vec<UnitKind> = model.graph.slot_kinds().collect();
-        let only_kind = kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first));
+        let graph = &*model.graph;
+        let first = graph.layers.first().map(|layer| layer.kind);
+        let only_kind = first.filter(|&first| graph.layers.iter().all(|layer| layer.kind == first));
         let only_low = only_kind.map(UnitKind::low);
-        let low = |slot: usize| only_low.unwrap_or_else(|| kinds[slot].low());
+        let low = |slot: usize| only_low.unwrap_or_else(|| graph.layers[graph.layer_of_slot(slot)].kind.low());
         let mut linear = model.fields_by(low);
         let constant = model.energy_by(low);
-        for (linear, kind) in linear.iter_mut().zip(&kinds) {
-            *linear *= kind.span();
+        for layer in &graph.layers {
+            let span = layer.kind.span();
+            linear[layer.slots()].iter_mut().for_each(|linear| *linear *= span);
         }
-        Self { model, kinds, linear, constant, only_kind }
+        Self { model, linear, constant, only_kind }
+    }
+
+    #[inline]
+    pub fn kind(&self, slot: usize) -> UnitKind {
+        let graph = &self.model.graph;
+        graph.layers[graph.layer_of_slot(slot)].kind
     }
 
     pub fn units(&self) -> usize {
@@ -40,7 +47,7 @@ impl<'m> BitForm<'m> {
     #[inline(always)]
     pub fn for_each_edge(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let only_span = self.only_kind.map(UnitKind::span);
-        let span = |slot: usize| only_span.unwrap_or_else(|| self.kinds[slot].span());
+        let span = |slot: usize| only_span.unwrap_or_else(|| self.kind(slot).span());
         self.model.for_each_edge(|i, j, weight| {
             if weight != 0.0 {
                 visit(i, j, weight * span(i) * span(j));

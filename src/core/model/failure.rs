@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::graph::Graph;
+use crate::limits::REAL_VALUE;
 use crate::observer::Interrupted;
 use crate::wording::number;
 
@@ -11,6 +12,10 @@ pub enum Failure {
     /// A feasible state has an energy that is infinite or NaN.
     NotFinite {
         state: String,
+    },
+    /// Nothing keeps this real unit from infinity.
+    RunsOff {
+        unit: String,
     },
     /// A bounded search ended with this constraint broken.
     NoneFound {
@@ -64,6 +69,9 @@ impl Failure {
     /// `values` has one for each unit.
     pub fn not_finite(graph: &Graph, values: &[f32]) -> Self {
         const MAX_SHOWN: usize = 100;
+        if let Some(unit) = values.iter().position(|value| f64::from(value.abs()) > REAL_VALUE) {
+            return Self::RunsOff { unit: graph.unit_name(unit) };
+        }
         let layers = graph.layers.iter().take(MAX_SHOWN).map(|layer| {
             let shown: Vec<String> =
                 values[layer.units()].iter().take(MAX_SHOWN).map(|&value| number(value.into())).collect();

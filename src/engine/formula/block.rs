@@ -1,15 +1,18 @@
-//! Hopfield, Gibbs and Metropolis updates of sixteen chains, by changes of one unit and exchanges between two.
+//! Hopfield, Gibbs and Metropolis updates of sixteen chains, by changes of one unit and moves of two.
 
 use ebmc_core::bits::low_bits;
 use ebmc_core::graph::formula::Moves;
-use ebmc_core::graph::{Dynamics, UnitKind};
+use ebmc_core::graph::{Dynamics, Finite};
 use ebmc_core::random::Stream;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::incidence::Incidence;
 use super::lanes::Lanes;
 use super::rule::MoveRule;
+use super::runaway;
 use super::state::BlockState;
+use super::steps::Stepper;
+use super::transfers::{Rate, Transfers};
 use crate::math::uniform;
 use crate::partners::Partners;
 use crate::threshold::FlipRule;
@@ -25,6 +28,12 @@ pub struct FormulaBlock<'i> {
     /// For each unit, the lanes in which it may change.
     free: Option<Vec<u16>>,
     partners: Partners,
+    stepper: Stepper<'i>,
+    /// The sizes of the steps are tuned in this many passes.
+    pub tuned_passes: u64,
+    /// Whether a pass in f32 has left the kept sums behind, and that pass's space for the directions of angles.
+    has_stale_sums: bool,
+    directions: Vec<[Vector; 2]>,
     rng_state: XoshiroState,
     passes: u64,
     pub temperature_ratios: [f64; 16],
@@ -50,6 +59,10 @@ impl<'i> FormulaBlock<'i> {
             state: BlockState::new(incidence, simd),
             in_use: low_bits(streams.len()),
             partners: Partners::new(moves, |unit| free.as_ref().is_none_or(|free| free[unit] != 0)),
+            stepper: Stepper::new(incidence, simd),
+            tuned_passes: u64::MAX,
+            has_stale_sums: false,
+            directions: Vec::new(),
             free,
             rng_state: XoshiroState::from_streams(streams),
             passes: 0,
@@ -76,6 +89,7 @@ impl<'i> FormulaBlock<'i> {
 
     /// The ΔE of one move in the `active` lanes, which is ∞ if it is infeasible. The `kept` lanes then make it if it is not.
     pub fn try_move(&mut self, changes: &[(usize, Vector)], active: u64, kept: u64) -> [f64; 16] {
+        self.refresh_if_stale();
         dispatch!(self.simd.level, _ => {
             let delta_energy = self.state.propose(changes, Lanes::of_bits(active));
             self.state.settle(Lanes::of_bits(kept) * delta_energy.test(f64::is_finite));
@@ -83,27 +97,49 @@ impl<'i> FormulaBlock<'i> {
         })
     }
 
+    /// The ΔE of a step of this fraction of the longest, which is not made. An integer's is at least 1.
+    pub(super) fn try_step(&mut self, direction: &[Rate], fraction: f64) -> [f64; 16] {
+        let mut length = fraction.abs() * self.stepper.longest_step(direction);
+        if !self.incidence.kinds[direction[0].0].is_continuous() {
+            length = length.ceil().max(1.0);
+        }
+        let step = Lanes::splat(length.copysign(fraction));
+        let delta_energy = self.stepper.propose(&mut self.state, direction, step, Lanes::ONE);
+        self.state.settle(Lanes::ZERO);
+        delta_energy.0
+    }
+
     pub fn archive(&mut self, archive: &mut Archive) {
+        self.refresh_if_stale();
         archive.value(&mut self.rng_state);
         archive.value(&mut self.passes);
         self.state.archive(archive);
+        self.stepper.sizes.archive(archive);
     }
 
-    /// Returns the lanes of the chains that changed.
+    /// Returns the lanes of the chains that changed or, at some temperatures above 0, all of them.
     pub fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
+        let is_warm = temperature > 0.0;
         let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         self.passes += 1;
+        let tuned_pass = Some(self.passes).filter(|&pass| pass <= self.tuned_passes);
+        self.stepper.sizes.begin_pass(tuned_pass, &self.temperature_ratios);
+        let inverse_temperatures = Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip());
+        if is_warm {
+            self.check_confinement(temperature);
+        }
+        if self.pass_in_f32(pass, thresholds, inverse_temperatures) {
+            self.has_stale_sums = true;
+            return self.in_use;
+        }
+        self.refresh_if_stale();
         let changed = dispatch!(self.simd.level, simd => {
-            let mut rule = MoveRule {
-                dynamics: thresholds.dynamics,
-                inverse_temperatures: Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip()),
-                thresholds,
-                rng: Xoshiro::load(simd, &self.rng_state),
-            };
+            let mut rule = MoveRule::new(thresholds, inverse_temperatures, Xoshiro::load(simd, &self.rng_state));
             let changed = self.pass(pass, &mut rule);
             self.rng_state = rule.rng.save();
             changed
         });
+        runaway::check_values(self.incidence, &mut self.state);
         if pass.mode == UpdateMode::Synchronous {
             let values = std::mem::take(&mut self.state.values);
             self.write(values);
@@ -111,6 +147,53 @@ impl<'i> FormulaBlock<'i> {
             self.state.refresh();
         }
         changed.bits()
+    }
+
+    fn refresh_if_stale(&mut self) {
+        if std::mem::take(&mut self.has_stale_sums) {
+            self.state.refresh();
+        }
+    }
+
+    fn check_confinement(&mut self, temperature: f64) {
+        if self.incidence.unbounded.is_empty() || !self.passes.is_power_of_two() {
+            return;
+        }
+        let is_free = |unit: usize| Lanes::of_bits(self.free.as_ref().map_or(self.in_use, |free| free[unit].into()));
+        if self.passes == 1 {
+            runaway::check_axes(self.incidence, &self.stepper, &mut self.state, is_free, temperature);
+        }
+        runaway::check_ray(self.incidence, self.simd, &mut self.state, is_free, temperature);
+    }
+
+    /// Returns false, and does nothing, unless the terms have a form for it in which f32 resolves the temperature.
+    #[inline(never)]
+    fn pass_in_f32(&mut self, pass: &Pass, thresholds: FlipRule, inverse_temperatures: Lanes) -> bool {
+        /// With terms of up to this many T, rounding moves ΔE / T by under 0.001.
+        const MAX_REDUCED_ENERGY: f64 = 1000.0;
+        let coldest = inverse_temperatures.0.into_iter().fold(0.0, f64::max);
+        let is_resolved = |energy: f64| (1e-20..1e20).contains(&energy) && energy * coldest <= MAX_REDUCED_ENERGY;
+        let Incidence { integer_pairs, angle_pairs, .. } = self.incidence;
+        let is_gibbs = thresholds.dynamics == Dynamics::Gibbs && pass.mode != UpdateMode::Synchronous;
+        let integers = integer_pairs.as_ref().filter(|it| is_gibbs && is_resolved(it.largest_energy));
+        let angles = angle_pairs.as_ref().filter(|it| !thresholds.is_hopfield() && is_resolved(it.largest_energy));
+        if integers.is_none() && angles.is_none() {
+            return false;
+        }
+        let Self { free, in_use, state, stepper, directions, rng_state, .. } = self;
+        let free = free.as_deref();
+        let in_use = *in_use;
+        let free = |unit: usize| free.map_or(in_use, |free| free[unit].into());
+        dispatch!(self.simd.level, simd => {
+            let mut rule = MoveRule::new(thresholds, inverse_temperatures, Xoshiro::load(simd, rng_state));
+            if let Some(integers) = integers {
+                integers.pass(&pass.units, &mut state.values, free, &mut rule);
+            } else if let Some(angles) = angles {
+                angles.pass(&pass.units, (&mut state.values, directions), free, &mut stepper.sizes, &mut rule);
+            }
+            *rng_state = rule.rng.save();
+        });
+        true
     }
 
     #[inline(always)]
@@ -125,7 +208,9 @@ impl<'i> FormulaBlock<'i> {
                 Some(free) => Lanes::of_bits(free[unit].into()),
                 None => in_use,
             };
-            if self.moves.changes_alone[unit] {
+            if self.incidence.kinds[unit].moves_by_steps() {
+                changed += self.step(&[(unit, 1.0)], is_free, rule);
+            } else if self.moves.changes_alone[unit] {
                 let old = Lanes::of(&self.state.values[unit]);
                 let (new, is_decided) = self.candidate(unit, old, is_free, rule);
                 let is_kept = if is_decided {
@@ -142,6 +227,9 @@ impl<'i> FormulaBlock<'i> {
             }
             for &group in self.moves.groups_of.row(unit) {
                 changed += self.exchange(unit, group as usize, is_free, rule);
+            }
+            for (weight, members) in self.incidence.transfers.of(unit) {
+                changed += self.transfer((unit, weight), members, is_free, rule);
             }
         }
         for (unit, value) in deferred {
@@ -173,23 +261,26 @@ impl<'i> FormulaBlock<'i> {
     /// A new value for a unit, and whether the rule has already chosen it.
     #[inline(always)]
     fn candidate<S: Simd>(&mut self, unit: usize, old: Lanes, is_free: Lanes, rule: &mut MoveRule<S>) -> (Lanes, bool) {
-        match (self.incidence.kinds[unit], rule.dynamics) {
-            (UnitKind::Categorical(classes), Dynamics::Metropolis) => {
-                let others = f64::from(classes - 1);
-                let other = (Lanes::of(&Vector(*uniform(rule.rng.next()))) * others).map(f64::floor);
-                (
-                    other
-                        + other.test_with(
-                            old,
-                            #[inline(always)]
-                            |other, old| other >= old,
-                        ),
-                    false,
-                )
-            }
-            (UnitKind::Categorical(classes), _) => (self.choose_class(unit, classes, old, is_free, rule), true),
-            (kind, _) => (Lanes::splat(1.0 + kind.low()) - old, false),
+        let kind = self.incidence.kinds[unit];
+        if kind.is_two_valued() {
+            return (Lanes::splat(1.0 + kind.low()) - old, false);
         }
+        let domain = kind.expect_finite();
+        if rule.dynamics != Dynamics::Metropolis {
+            return (self.choose_class(unit, domain, old, is_free, rule), true);
+        }
+        let others = (domain.states() - 1) as f64;
+        let state = (Lanes::of(&Vector(*uniform(rule.rng.next()))) * others).map(f64::floor);
+        let other = state + Lanes::splat(domain.value_of(0));
+        (
+            other
+                + other.test_with(
+                    old,
+                    #[inline(always)]
+                    |other, old| other >= old,
+                ),
+            false,
+        )
     }
 
     /// Tries every class. Gibbs sampling draws one, and Hopfield dynamics takes the lowest if it is below the unit's own.
@@ -197,19 +288,20 @@ impl<'i> FormulaBlock<'i> {
     fn choose_class<S: Simd>(
         &mut self,
         unit: usize,
-        classes: u16,
+        domain: Finite,
         old: Lanes,
         is_free: Lanes,
         rule: &mut MoveRule<S>,
     ) -> Lanes {
         let mut lowest = Lanes::ZERO;
-        self.class_energies.resize(classes.into(), Lanes::ZERO);
-        self.state.polynomial_changes(unit, &mut self.class_energies);
-        for (delta_energy, class) in self.class_energies.iter_mut().zip(0u16..) {
+        let first = domain.value_of(0);
+        self.class_energies.resize(domain.states(), Lanes::ZERO);
+        self.state.polynomial_changes(unit, first as i16, &mut self.class_energies);
+        for (delta_energy, value) in self.class_energies.iter_mut().zip(domain.values()) {
             if self.incidence.is_polynomial[unit] {
                 *delta_energy = self.state.without_ties(*delta_energy, Lanes::splat(self.incidence.rounding[unit]));
             } else {
-                let changes = [(unit, Vector([class.into(); 16]))];
+                let changes = [(unit, Vector([value as f32; 16]))];
                 *delta_energy = self.state.propose_given(&changes, is_free, Some(*delta_energy));
                 self.state.settle(Lanes::ZERO);
             }
@@ -220,24 +312,47 @@ impl<'i> FormulaBlock<'i> {
             );
         }
         if rule.dynamics != Dynamics::Hopfield {
-            self.class_fields.resize(classes.into(), Vector::ZERO);
+            self.class_fields.resize(domain.states(), Vector::ZERO);
             for (field, &delta_energy) in self.class_fields.iter_mut().zip(&self.class_energies) {
                 *field = ((lowest - delta_energy) * rule.inverse_temperatures).narrowed();
             }
-            return rule.draw_class(&mut self.class_fields);
+            return rule.draw_class(&mut self.class_fields) + Lanes::splat(first);
         }
         let mut chosen = old;
         let mut best = Lanes::ZERO;
-        for (&delta_energy, class) in self.class_energies.iter().zip(0u16..) {
+        for (&delta_energy, value) in self.class_energies.iter().zip(domain.values()) {
             let is_better = delta_energy.test_with(
                 best,
                 #[inline(always)]
                 |delta_energy, best| delta_energy < best,
             );
-            chosen = is_better.select(Lanes::splat(class.into()), chosen);
+            chosen = is_better.select(Lanes::splat(value), chosen);
             best = is_better.select(delta_energy, best);
         }
         chosen
+    }
+
+    /// It is not inlined, so that models without steps keep a short loop.
+    #[inline(never)]
+    fn step<S: Simd>(&mut self, direction: &[Rate], is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
+        rule.rng.simd().vectorize(
+            #[inline(always)]
+            || self.stepper.update(&mut self.state, direction, is_free, rule),
+        )
+    }
+
+    /// With one of the sum's members or, under Hopfield dynamics, with each.
+    #[inline(always)]
+    fn transfer<S: Simd>(&mut self, own: Rate, members: &[Rate], is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
+        let drawn = ((u64::from(rule.rng.next()[0]) * members.len() as u64) >> 32) as usize;
+        let partners = if rule.dynamics == Dynamics::Hopfield { members } else { &members[drawn..=drawn] };
+        let mut changed = Lanes::ZERO;
+        for direction in partners.iter().filter_map(|&other| Transfers::direction(own, other)) {
+            let other = direction[1].0;
+            let is_other_free = self.free.as_ref().map_or(Lanes::ONE, |free| Lanes::of_bits(free[other].into()));
+            changed += self.step(&direction, is_free * is_other_free, rule);
+        }
+        changed
     }
 
     #[inline(always)]

@@ -3,15 +3,16 @@
 use std::hint::select_unpredictable;
 
 use ebmc_core::data::Dataset;
-use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::{
     Binary, Formula, Function, Index, KeptSum, Lookup, Monomial, NodeId, Op, Operand, Relation, Terms, Tolerance, Unary,
 };
+use ebmc_core::graph::{Graph, UnitKind};
 use ebmc_core::precise::two_sum;
 use fearless_simd::dispatch;
 
 use super::lanes::Lanes;
 use super::packed::Packed;
+use super::trigonometry::sine_or_cosine;
 use crate::{Measurement, SimdLevel, VALUE_LANES, Vector};
 
 /// Holds the space that evaluation needs.
@@ -64,15 +65,28 @@ impl Evaluator {
 
     fn measure(&mut self, graph: &Graph, terms: &Terms, values: &[Vector]) -> [Measurement; VALUE_LANES] {
         let (energies, _) = self.evaluate(terms, values);
-        let magnetic = || graph.layers.iter().filter(|layer| layer.kind.is_magnetic());
-        let count = magnetic().map(|layer| layer.size()).sum::<usize>() as f64;
-        let mut totals = Lanes::ZERO;
-        dispatch!(self.simd.level, _ => for layer in magnetic() {
+        let magnetizations = self.magnetizations(graph, values).0;
+        std::array::from_fn(|lane| Measurement { energy: energies[lane], magnetization: magnetizations[lane] })
+    }
+
+    /// The mean of the units' values or, if only angles count, the length of their mean direction.
+    fn magnetizations(&self, graph: &Graph, values: &[Vector]) -> Lanes {
+        let are_angles = !graph.layers.iter().any(|layer| layer.kind.is_magnetic());
+        let is_counted = |kind: UnitKind| if are_angles { kind == UnitKind::Angle } else { kind.is_magnetic() };
+        let layers = graph.layers.iter().filter(|layer| is_counted(layer.kind));
+        let count = layers.clone().map(|layer| layer.size()).sum::<usize>() as f64;
+        let [mut along, mut across] = [Lanes::ZERO; 2];
+        dispatch!(self.simd.level, _ => for layer in layers {
             for value in &values[layer.units()] {
-                totals += Lanes::of(value);
+                if are_angles {
+                    along += sine_or_cosine(self.simd, Unary::Cos, Lanes::of(value));
+                    across += sine_or_cosine(self.simd, Unary::Sin, Lanes::of(value));
+                } else {
+                    along += Lanes::of(value);
+                }
             }
         });
-        std::array::from_fn(|lane| Measurement { energy: energies[lane], magnetization: totals.0[lane] / count })
+        if are_angles { along.zip(across, f64::hypot) } else { along }.map(|total| total / count)
     }
 }
 
@@ -227,6 +241,7 @@ pub fn node(simd: SimdLevel, formula: &Formula, id: NodeId, nodes: &[Lanes]) -> 
         Op::Unary(Unary::Floor) => input(0).map(f64::floor),
         Op::Unary(Unary::Sqrt) => input(0).map(f64::sqrt),
         Op::Unary(Unary::Round) => input(0).map(f64::round),
+        Op::Unary(function @ (Unary::Sin | Unary::Cos)) => sine_or_cosine(simd, *function, input(0)),
         Op::Unary(function) => unary_by_lane(*function, input(0)),
         Op::Binary(Binary::Power) if let Some(exponent @ (2.0 | 3.0 | 4.0)) = inputs[1].as_constant() => {
             input(0).power(exponent as u32)

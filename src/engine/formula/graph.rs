@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ebmc_core::graph::formula::{Formula, Growth, NodeId, Op, Operand, Terms};
+use ebmc_core::graph::formula::{Formula, Growth, NodeId, Op, Operand, Resolution, Terms};
 use ebmc_core::rows::Rows;
 
 use super::evaluate::{all_nodes, node};
@@ -37,7 +37,14 @@ impl GraphLinks {
             let is_long_sum = matches!(general.op(id), Op::Sum) && general.inputs(id).len() >= MIN_INCREMENTAL_INPUTS;
             let is_magnified = is_under_step[id as usize] && !bounds.is_whole
                 || is_under_ratio[id as usize] && general.growth(id) > Growth::Linear;
-            is_long_sum && bounds.is_finite() && !is_magnified && general.resolution_of_sum(id).can_run()
+            let inputs = general.inputs(id).iter();
+            // A real unit may have no bound, but its value is finite.
+            let is_of_units = || inputs.clone().all(|input| matches!(general.op(input.node), Op::Unit(..) | Op::One));
+            let can_run = || match bounds.is_finite() {
+                true => general.resolution_of_sum(id).can_run(),
+                false => is_of_units() && Resolution::of(inputs.clone().map(|input| input.factor)).can_run(),
+            };
+            is_long_sum && !is_magnified && can_run()
         };
         let mut roles: Vec<NodeRole> =
             general.ids().map(|id| NodeRole { is_incremental: is_incremental(id), ..NodeRole::default() }).collect();

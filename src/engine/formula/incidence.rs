@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use ebmc_core::graph::formula::{Literal, Monomial, Terms};
-use ebmc_core::graph::{Graph, UnitKind};
+use ebmc_core::graph::{Graph, Layer, UnitKind};
 use ebmc_core::rows::Rows;
 
+use super::angle_pairs::AnglePairs;
 use super::graph::GraphLinks;
+use super::integer_pairs::IntegerPairs;
+use super::transfers::Transfers;
 
 /// The monomials of one polynomial that share a literal. Its change times the sum of their cofactors is the polynomial's.
 #[derive(Clone)]
@@ -49,6 +52,14 @@ pub struct Incidence<'t> {
     pub(super) rounding: Vec<f64>,
     /// No ΔE above this is a tie, however large the other terms are.
     pub(super) max_tie: f64,
+    pub(super) transfers: Transfers,
+    /// The same terms in a faster form, if they have one.
+    pub(super) integer_pairs: Option<IntegerPairs>,
+    pub(super) angle_pairs: Option<AnglePairs>,
+    /// Whether some unit is real or an angle.
+    pub(super) is_continuous: bool,
+    /// The real units that lack an end.
+    pub(super) unbounded: Vec<usize>,
 }
 
 impl<'t> Incidence<'t> {
@@ -122,7 +133,25 @@ impl<'t> Incidence<'t> {
         let is_polynomial = (0..units).map(is_polynomial).collect();
         let rounding = rounding(terms, &kinds);
         let max_tie = terms.resolution.negligible_beside_huge_terms();
-        Self { terms, kinds, runs, neighbours, cofactors, literals, lookups, links, is_polynomial, rounding, max_tie }
+        let is_unbounded = |layer: &&Layer| layer.kind.interval().is_some_and(|it| it.width().is_infinite());
+        Self {
+            transfers: Transfers::new(terms, &kinds),
+            integer_pairs: IntegerPairs::of(terms, &kinds),
+            angle_pairs: AnglePairs::of(terms, &kinds),
+            is_continuous: graph.layers.iter().any(|layer| layer.kind.is_continuous()),
+            unbounded: graph.layers.iter().filter(is_unbounded).flat_map(Layer::units).collect(),
+            terms,
+            kinds,
+            runs,
+            neighbours,
+            cofactors,
+            literals,
+            lookups,
+            links,
+            is_polynomial,
+            rounding,
+            max_tie,
+        }
     }
 }
 
@@ -133,8 +162,12 @@ fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
         let (count, total, are_whole) = sums[unit as usize];
         sums[unit as usize] = (count + 1.0, total + 2.0 * size, are_whole && is_whole);
     };
-    let largest =
-        |literal: &Literal| literal.equals.map_or(kinds[literal.unit as usize].expect_finite().ends()[1], |_| 1.0);
+    let largest = |literal: &Literal| match kinds[literal.unit as usize] {
+        _ if literal.equals.is_some() => 1.0,
+        // Its terms may be far smaller than their bounds, and a tie among them means nothing.
+        UnitKind::Real(_) | UnitKind::Angle => 0.0,
+        kind => kind.reach(),
+    };
     for term in &terms.polynomial {
         let size = term.weight.abs() * term.literals.iter().map(largest).product::<f64>();
         for literal in &term.literals {

@@ -1,6 +1,6 @@
 //! Decides, in each of sixteen chains, whether a move is taken.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 
 use ebmc_core::graph::Dynamics;
 use fearless_simd::{f32x16, i32x16, prelude::*};
@@ -8,7 +8,7 @@ use fearless_simd::{f32x16, i32x16, prelude::*};
 use super::lanes::Lanes;
 use crate::Vector;
 use crate::classes::draw_classes;
-use crate::math::uniform;
+use crate::math::{log2, uniform};
 use crate::threshold::{FlipRule, TIE_FLIP_PROBABILITY};
 use crate::xoshiro::Xoshiro;
 
@@ -22,6 +22,11 @@ pub struct MoveRule<S: Simd> {
 }
 
 impl<S: Simd> MoveRule<S> {
+    #[inline(always)]
+    pub fn new(thresholds: FlipRule, inverse_temperatures: Lanes, rng: Xoshiro<S>) -> Self {
+        Self { dynamics: thresholds.dynamics, inverse_temperatures, thresholds, rng }
+    }
+
     /// The lanes that take a move.
     #[inline(always)]
     pub fn accepts(&mut self, delta_energy: Lanes) -> Lanes {
@@ -38,6 +43,14 @@ impl<S: Simd> MoveRule<S> {
             #[inline(always)]
             |reduced, threshold| reduced < threshold,
         )
+    }
+
+    /// Whatever the rule is, a move whose ΔE / T is below this is taken as Metropolis would take it.
+    #[inline(always)]
+    pub fn metropolis_threshold(&mut self) -> Vector {
+        let bits = self.rng.next();
+        let odd: f32x16<S> = ((bits >> 1) | 1).bitcast::<i32x16<S>>().to_float();
+        Vector(*(log2(odd, -31) * -LN_2))
     }
 
     /// p(class) ∝ exp(field). It overwrites the fields.

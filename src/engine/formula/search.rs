@@ -11,13 +11,14 @@ use super::block::FormulaBlock;
 use super::evaluate::Evaluator;
 use super::incidence::Incidence;
 use super::lanes::Lanes;
+use super::transfers::{Rate, Transfers};
 use crate::{Pass, SimdLevel, UpdateMode, VALUE_LANES, Vector};
 
 /// The search gives up after about this many terms have been read, or two anneals if those take more.
 const SEARCH_WORK: f64 = 3e8;
 const FIRST_SWEEPS: usize = 16;
 
-fn every_unit(graph: &Graph) -> Pass {
+pub fn every_unit(graph: &Graph) -> Pass {
     Pass { units: (0..graph.units() as u32).collect(), mode: UpdateMode::OneByOne }
 }
 
@@ -90,20 +91,39 @@ pub fn energy_changes(
     streams: &mut [Stream],
 ) -> EnergyChanges {
     const MAX_SWEEPS: usize = 100;
+    /// As fractions of an interval.
+    const LONG_STEP: f64 = 0.3;
+    const SHORT_STEP: f64 = 0.01;
     let partners = (100_000 / graph.units()).clamp(1, 32);
     let incidence = Incidence::new(graph, terms);
     let pass = every_unit(graph);
     let mut block = FormulaBlock::new(&incidence, moves, simd, values, None, streams);
-    let mut changes = |block: &mut FormulaBlock| {
+    let mut changes = |block: &mut FormulaBlock, step: f64| {
         let mut found = Vec::new();
         let rng = &mut streams[0];
-        for (unit, domain) in graph.finite_domains().enumerate() {
+        for (unit, kind) in graph.kinds().enumerate() {
             let own = block.values()[unit];
-            let shift = rng.random_range(1..domain.states());
-            let shifted = Vector(own.0.map(|value| domain.value_of((value as usize + shift) % domain.states()) as f32));
             let mut proposals = Vec::new();
-            if moves.changes_alone[unit] {
-                proposals.push(vec![(unit, shifted)]);
+            let mut directions: Vec<Vec<Rate>> = Vec::new();
+            for (weight, members) in incidence.transfers.of(unit) {
+                let others = (0..partners.min(members.len())).map(|_| members[rng.random_range(0..members.len())]);
+                directions.extend(others.filter_map(|it| Transfers::direction((unit, weight), it)).map(Vec::from));
+            }
+            if kind.moves_by_steps() {
+                directions.push(vec![(unit, 1.0)]);
+            } else {
+                let domain = kind.expect_finite();
+                let shift = rng.random_range(1..domain.states());
+                let shifted = |value: f32| usize::from(domain.state_of(value.into())) + shift;
+                let shifted = Vector(own.0.map(|value| domain.value_of(shifted(value) % domain.states()) as f32));
+                if moves.changes_alone[unit] {
+                    proposals.push(vec![(unit, shifted)]);
+                }
+            }
+            // An integer's least step is 1.
+            let step = if step == SHORT_STEP && !kind.is_continuous() { 0.0 } else { step };
+            for (direction, step) in directions.iter().flat_map(|it| [(it, step), (it, -step)]) {
+                found.extend(block.try_step(direction, step).into_iter().filter(|delta| delta.is_finite()));
             }
             for group in moves.groups_of.row(unit).iter().map(|&group| &moves.groups[group as usize]) {
                 for _ in 0..partners.min(group.len() / 2) {
@@ -122,14 +142,14 @@ pub fn energy_changes(
         }
         found
     };
-    let at_start = changes(&mut block);
+    let at_start = changes(&mut block, LONG_STEP);
     let sweeps = (SEARCH_WORK / (4.0 * terms.size() as f64 + 40.0 * graph.units() as f64)) as usize;
     for _ in 0..sweeps.clamp(10, MAX_SWEEPS) {
         if block.update(&pass, Dynamics::Metropolis, 0.0) == 0 {
             break;
         }
     }
-    let at_minima = changes(&mut block);
+    let at_minima = changes(&mut block, SHORT_STEP);
     let (energies, _) = Evaluator::new(simd).evaluate(terms, block.values());
     EnergyChanges { at_start, at_minima, energies }
 }

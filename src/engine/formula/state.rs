@@ -110,7 +110,15 @@ impl<'i> BlockState<'i> {
 
         let ProposalEffect { delta_energy, magnitude, is_feasible } = effect;
         let is_finite = delta_energy.test(f64::is_finite);
-        let is_fault = is_feasible - is_feasible * is_finite;
+        let mut is_fault = is_feasible - is_feasible * is_finite;
+        if self.incidence.is_continuous {
+            // f32 sometimes hits a pole, such as that of 1 / |x - y|, which real numbers never would.
+            is_fault = is_fault
+                * delta_energy.test(
+                    #[inline(always)]
+                    |delta| delta != f64::INFINITY,
+                );
+        }
         if is_fault.any() {
             self.record_fault(is_fault.bits());
         }
@@ -129,17 +137,25 @@ impl<'i> BlockState<'i> {
         )
     }
 
-    /// The polynomial's part of the ΔE of giving a unit each of its classes.
+    /// The polynomial's part of the ΔE of giving a unit each of its values, from the lowest.
     #[inline(always)]
-    pub fn polynomial_changes(&self, unit: usize, changes: &mut [Lanes]) {
+    pub fn polynomial_changes(&self, unit: usize, lowest: i16, changes: &mut [Lanes]) {
         changes.fill(Lanes::ZERO);
         let mut own = Lanes::ZERO;
         for run in self.incidence.runs.row(unit).iter().take_while(|run| run.sum.is_none()) {
             let slope = self.slope(run);
             own += Lanes::of_literal(run.literal, &self.values[unit]) * slope;
             match run.literal.equals {
-                Some(class) => changes.get_mut(class as usize).into_iter().for_each(|change| *change += slope),
-                None => changes.iter_mut().zip(0..).for_each(|(change, class)| *change += slope * f64::from(class)),
+                Some(value) => {
+                    changes.get_mut((value - lowest) as usize).into_iter().for_each(|change| *change += slope)
+                }
+                None => {
+                    let mut value = f64::from(lowest);
+                    for change in &mut *changes {
+                        *change += slope * value;
+                        value += 1.0;
+                    }
+                }
             }
         }
         for change in changes {
@@ -169,7 +185,7 @@ impl<'i> BlockState<'i> {
     }
 
     #[cold]
-    fn record_fault(&mut self, lanes: u64) {
+    pub fn record_fault(&mut self, lanes: u64) {
         if lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             self.fault.get_or_insert_with(|| self.values.iter().map(|value| value.0[lane]).collect());

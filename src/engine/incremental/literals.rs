@@ -60,8 +60,8 @@ impl Literals {
 
     /// `None` for the value of a unit that is not a bit.
     pub fn as_test(&self, Literal { unit, equals }: Literal) -> Option<u32> {
-        let state = equals.or(self.is_bit[unit as usize].then_some(1))?;
-        Some(self.test(unit as usize, state.max(0) as u16))
+        let value = equals.or(self.is_bit[unit as usize].then_some(1))?;
+        Some(self.test(unit as usize, self.domains[unit as usize].state_of(value.into())))
     }
 
     #[inline(always)]

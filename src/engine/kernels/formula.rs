@@ -1,4 +1,4 @@
-//! The kernel for any model of discrete units: every kind of term, constraints and permutations, in f64.
+//! The kernel for any model without gaussian units: every kind of term, constraints and permutations, in f64.
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
@@ -13,6 +13,9 @@ use crate::{
     AnyEngine, Archive, Chains, Costs, Engine, EngineKind, Grouping, Kernel, Measurement, Pass, SimdLevel, Start,
     Unsupported, VALUE_LANES, Workload,
 };
+
+/// A warm-up that `seconds` shortens is still longer than this.
+const MAX_TUNED_PASSES: usize = 1000;
 
 /// With `holds_values`, a group's states are handed over as values and not as bits.
 #[derive(Debug)]
@@ -36,7 +39,8 @@ impl Kernel for Formulas {
     fn costs(&self, work: &Workload) -> Option<Costs> {
         let graph = work.graph;
         let dynamics = work.simulation.dynamics();
-        let applies = graph.storage == WeightStorage::Explicit && !work.simulation.has_real_values(graph);
+        let has_states = graph.unlisted_layer().is_some() || !work.simulation.has_real_values(graph);
+        let applies = graph.storage == WeightStorage::Explicit && has_states;
         if !applies || self.holds_values == work.is_bits() {
             return None;
         }
@@ -60,7 +64,7 @@ impl Kernel for Formulas {
             start: 100.0,
             // The chains of a vector share their partners for exchanges.
             grouping: Grouping::Fixed(VALUE_LANES),
-            wants_colouring: false,
+            wants_colouring: graph.layers.iter().any(|layer| layer.kind.interval().is_some()),
             weight_bytes: 50.0 * size + 60.0 * units,
             set_bytes: if self.holds_values {
                 2.0 * block_bytes + 200.0 * graph.slots() as f64
@@ -78,7 +82,9 @@ impl Kernel for Formulas {
             Some(general) => Cow::Borrowed(&general.moves),
             None => Cow::Owned(Moves::new(terms, &graph.layers)),
         };
-        let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd };
+        let warmup = work.simulation.warmup.min(MAX_TUNED_PASSES) as u64;
+        let tuned_passes = if work.simulation.is_stationary() { warmup } else { u64::MAX };
+        let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd, tuned_passes };
         Some(if self.holds_values { AnyEngine::Values(Box::new(engine)) } else { AnyEngine::Bits(Box::new(engine)) })
     }
 }
@@ -91,7 +97,7 @@ pub fn violation_engine<'w, W: Packed>(
     simd: SimdLevel,
 ) -> Box<dyn Engine<W> + 'w> {
     let moves = Cow::Owned(moves.with_any_change(&graph.layers));
-    Box::new(FormulaEngine { graph, incidence: Incidence::new(graph, violation), moves, simd })
+    Box::new(FormulaEngine { graph, incidence: Incidence::new(graph, violation), moves, simd, tuned_passes: 0 })
 }
 
 struct FormulaEngine<'w> {
@@ -99,6 +105,7 @@ struct FormulaEngine<'w> {
     incidence: Incidence<'w>,
     moves: Cow<'w, Moves>,
     simd: SimdLevel,
+    tuned_passes: u64,
 }
 
 impl<W: Packed> Engine<W> for FormulaEngine<'_> {
@@ -106,7 +113,9 @@ impl<W: Packed> Engine<W> for FormulaEngine<'_> {
         let block = |(streams, first): (_, usize)| {
             let free = free.as_ref().map(|free| free.iter().map(|lanes| (lanes >> first) as u16).collect());
             let values = Evaluator::new(self.simd).unpack(self.graph, &states, first);
-            FormulaBlock::new(&self.incidence, &self.moves, self.simd, values, free, streams)
+            let mut block = FormulaBlock::new(&self.incidence, &self.moves, self.simd, values, free, streams);
+            block.tuned_passes = self.tuned_passes;
+            block
         };
         let blocks = streams.chunks_mut(VALUE_LANES).zip((0..).step_by(VALUE_LANES)).map(block).collect();
         Box::new(FormulaChains { graph: self.graph, simd: self.simd, blocks, word: PhantomData })

@@ -101,10 +101,10 @@ impl Chains for ReferenceChains<'_> {
         for (chain, (stream, &ratio)) in streams.iter_mut().zip(&self.temperature_ratios).enumerate() {
             let lane = 1 << chain;
             let mut values: Vec<f64> =
-                form.kinds.iter().zip(&*states).map(|(kind, on)| kind.value(on & lane != 0).into()).collect();
+                form.model.graph.kinds().zip(&*states).map(|(kind, on)| kind.value(on & lane != 0).into()).collect();
             let units = pass.units.iter().map(|&unit| unit as usize);
             for unit in units.filter(|&unit| free.as_ref().is_none_or(|free| free[unit] & lane != 0)) {
-                let flipped = f64::from(form.kinds[unit].value(states[unit] & lane == 0));
+                let flipped = f64::from(form.kind(unit).value(states[unit] & lane == 0));
                 let delta_energy = (values[unit] - flipped) * fields.field(unit, &|other| values[other]);
                 if stream.random_bool((rule.flip_probability)(dynamics, delta_energy, f64::from(ratio) * temperature)) {
                     states[unit] ^= lane;

@@ -216,7 +216,7 @@ impl<'a> GraphBuilder<'a> {
 
     /// Call after [`apply_defaults`](Self::apply_defaults).
     pub fn add_formulas(&mut self, mut needs: Needs, text: &str, scope: &mut Scope) {
-        if !self.graph.is_discrete() {
+        if self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
             needs.only_pairs.push("a model with gaussian units takes".into());
         }
         let draft = std::mem::take(&mut scope.draft);

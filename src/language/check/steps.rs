@@ -2,7 +2,7 @@
 //! checked against the model after the last statement.
 
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::{Action, Graph, Step, StorageRule};
+use ebmc_core::graph::{Action, Graph, Layer, Step, StorageRule, UnitKind};
 
 use super::arguments::Arguments;
 use super::binding::bind_arguments;
@@ -41,6 +41,13 @@ impl StepRule {
     fn follows_schedules(self) -> bool {
         use SimulateRule::{Gibbs, Hopfield, MeanField, Metropolis};
         matches!(self, Self::Simulate(Gibbs | Metropolis | Hopfield | MeanField))
+    }
+
+    /// Whether it takes units of this type, whose values are too many to list.
+    fn takes_unlisted(self, kind: UnitKind) -> bool {
+        use SimulateRule::{Draw, Gibbs, Hopfield, Metropolis, Tempering};
+        matches!(self, Self::Simulate(Metropolis | Tempering | Draw | Hopfield) | Self::Evaluate(EvaluateRule::Energy))
+            || self == Self::Simulate(Gibbs) && !kind.is_continuous()
     }
 
     fn stores_patterns(self) -> bool {
@@ -83,13 +90,25 @@ impl PendingStep {
                 "only `gibbs`, `metropolis`, `hopfield` and `mean_field` follow it; for one value, use a `param`";
             return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
         }
+        let is_refused = |layer: &&Layer| layer.kind.is_unlisted() && !self.rule.takes_unlisted(layer.kind);
+        if let Some(Layer { name, kind, .. }) = env.graph.layers.iter().find(is_refused) {
+            let message = format!(
+                "`{}` goes through a unit's values, and `{name}` is {}, which has too many",
+                self.arguments.callee,
+                kind.name()
+            );
+            let help = "`metropolis`, `tempering`, `draw` and `hopfield` take it; the other rules take an `integer` of up to \
+                        10,000 values within ±32,767";
+            return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
+        }
         match self.rule {
             StepRule::Learn(LearnRule::Store(_) | LearnRule::Layerwise | LearnRule::Backprop)
                 if env.graph.has_formulas() =>
             {
                 let callee = self.arguments.callee;
-                let message =
-                    format!("`{callee}` takes only the built-in terms, and no formula, constraint or permutation");
+                let message = format!(
+                    "`{callee}` takes only the built-in terms, and no formula, constraint, permutation or integer"
+                );
                 let help =
                     "`fit` learns any energy; or learn in one spec with `--out`, and give this one its `--weights`";
                 env.diagnostics.fail(Code::Model, self.arguments.span, message, help)
@@ -258,11 +277,15 @@ impl<'a> Steps<'a> {
         }
     }
 
-    /// Adds Hopfield recall from the stored patterns if there are any, or else Gibbs sampling. A conditional model
+    /// Adds Hopfield recall from the stored patterns if there are any, or else a sampler. A conditional model
     /// takes its inputs from the last step that has data.
     fn add_default_step(&mut self, graph: &Graph) -> Option<()> {
         let patterns = self.pending.iter().rfind(|step| step.rule.stores_patterns()).and_then(|step| step.data.clone());
-        let sampler = if patterns.is_some() { SimulateRule::Hopfield } else { SimulateRule::Gibbs };
+        let sampler = match patterns {
+            Some(_) => SimulateRule::Hopfield,
+            None if graph.unlisted_layer().is_some() => SimulateRule::Metropolis,
+            None => SimulateRule::Gibbs,
+        };
         let builtin = SIMULATE_RULES.entries.iter().find(|builtin| builtin.lowering == sampler)?;
         let name = self.names.generate(builtin.signature.name);
         let mut arguments = bind_arguments(&builtin.signature, &[], Span::default(), self.loader, |_, _| None)?;

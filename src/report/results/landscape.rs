@@ -31,7 +31,8 @@ impl<'r> LandscapeReport<'r> {
             Action::Simulate(simulation) => simulation.patterns.as_deref(),
             _ => None,
         });
-        let patterns: Option<&BitRows> = model.patterns().map(|patterns| &*patterns.rows).or(scored);
+        let patterns: Option<&BitRows> =
+            model.patterns().map(|patterns| &*patterns.rows).or(scored.and_then(|it| it.bits()));
         let [stored, inverses] = [false, true].map(|is_inverted| {
             let Some(patterns) = patterns else { return Vec::new() };
             let position = |row| {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use ebmc_core::graph::{Examples, Graph, Layer, Role, UnitKind};
 use ebmc_core::model::{Learned, Model, PairWeights, sum_out, sum_out_gaussian};
 
-/// A permutation has none, and its baseline is uniform.
+/// A permutation or an integer has none, and its baseline is uniform.
 fn has_base_rates(layer: &Layer) -> bool {
-    layer.role == Role::Visible && !layer.kind.is_permutation()
+    layer.role == Role::Visible && layer.kind.suits_pairs()
 }
 
 /// The independent units that have the base rates. A model that has not learned takes them from `data`.
@@ -41,7 +41,7 @@ fn unit_log_z(base: &PairWeights, layer: &Layer, unit: usize) -> f64 {
 
 /// log Z of independent units, over the layers whose role is included.
 pub fn independent_log_z(base: &PairWeights, is_included: impl Fn(Role) -> bool) -> f64 {
-    let layers = base.graph.layers.iter().filter(|layer| is_included(layer.role) && !layer.kind.is_permutation());
+    let layers = base.graph.layers.iter().filter(|layer| is_included(layer.role) && layer.kind.suits_pairs());
     layers.flat_map(|layer| layer.units().map(move |unit| unit_log_z(base, layer, unit))).sum()
 }
 
@@ -63,11 +63,16 @@ pub fn independent_likelihoods(base: &PairWeights, data: &Examples) -> Vec<f64> 
             let values = state[layer.slots()].iter().zip(layer.slots());
             values.map(move |(x, slot)| x * (base.bias[slot] - curvature * base.precision(slot) * x))
         });
-        // Each known cell of a permutation is one of the numbers that are left.
-        let permutations = graph.visible_layers().into_iter().filter(|&id| graph.layers[id].kind.is_permutation());
-        let choices = permutations.flat_map(|id| data.unknown_in(graph, id, row).count() + 1..=graph.layers[id].size());
+        let choices = graph.visible_layers().into_iter().flat_map(|id| {
+            let layer = &graph.layers[id];
+            let domain = layer.kind.finite().filter(|_| !layer.kind.suits_pairs());
+            let known = domain.map_or(0, |_| layer.size() - data.unknown_in(graph, id, row).count());
+            // Each known cell of a permutation is one of the numbers that are left.
+            let taken = move |earlier: usize| if layer.kind.is_permutation() { earlier } else { 0 };
+            (0..known).filter_map(move |earlier| Some(domain?.states() - taken(earlier)))
+        });
         let terms = terms.chain(choices.map(|choices| -(choices as f64).ln()));
-        let unknown = data.unknown_units(graph, row).into_iter().filter(|&unit| !graph.kind_of(unit).is_permutation());
+        let unknown = data.unknown_units(graph, row).into_iter().filter(|&unit| graph.kind_of(unit).suits_pairs());
         let summed_out = unknown.map(|unit| unit_log_z(base, &graph.layers[graph.layer_of(unit)], unit));
         terms.chain(summed_out).sum::<f64>() - log_z
     };

@@ -35,7 +35,7 @@ impl Condition {
     pub fn clamped(&self, graph: &Graph) -> Option<Vec<Option<u16>>> {
         let state = |(kind, &value): (UnitKind, &f32)| match kind.finite()? {
             _ if value.is_nan() => Some(None),
-            domain => domain.has_value(value.into()).then_some(Some(value as u16)),
+            domain => domain.has_value(value.into()).then_some(Some(domain.state_of(value.into()))),
         };
         graph.kinds().zip(&self.values).map(state).collect()
     }

@@ -117,9 +117,9 @@ fn closed_cells(matrix: &[Vec<u32>], fixed: &Fixed, substitution: &Substitution)
 
 /// As weights and biases, if the terms are pairs and lose nothing as those.
 fn lowered(terms: Terms, graph: &Graph, resolution: Resolution) -> Lowered {
-    let has_permutation = graph.layers.iter().any(|layer| layer.kind.is_permutation());
+    let suits_pairs = graph.layers.iter().all(|layer| layer.kind.suits_pairs());
     let are_pairs = terms.is_polynomial() && terms.polynomial.iter().all(|term| term.degree() <= 2);
-    if are_pairs && !has_permutation && resolution.is_resolved() && !resolution.is_wide() {
+    if are_pairs && suits_pairs && resolution.is_resolved() && !resolution.is_wide() {
         let pairs = PairTerms::new(terms.polynomial.iter(), &graph.layers);
         if pairs.rounding <= resolution.negligible() {
             return Lowered::Pairs(pairs);

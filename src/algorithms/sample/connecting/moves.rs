@@ -52,12 +52,12 @@ enum Method<'c> {
 }
 
 impl<'c> ConnectingMoves<'c> {
-    /// `None` if they are not needed. `temperatures` is empty if the temperature keeps changing.
+    /// `None` if they are not needed, or some unit has no list of states. `temperatures` is empty if the temperature keeps changing.
     pub fn new(model: &'c Model, cues: &'c Cues, temperatures: &[f64], simd: SimdLevel) -> Option<Self> {
         let graph = &**model.graph();
         let Form::Formula(formula) = model.form() else { return None };
         let terms = &formula.terms;
-        if Moves::surely_connect(terms, &graph.layers) {
+        if !graph.is_discrete() || Moves::surely_connect(terms, &graph.layers) {
             return None;
         }
         let has_one_clamp = cues.clamp.as_ref().is_none_or(|clamp| clamp.known.rows() == 1);
@@ -101,8 +101,8 @@ impl<'c> ConnectingMoves<'c> {
         chains.read(&mut words);
         for (lanes, first) in lanes.chunks(VALUE_LANES).zip((0..).step_by(VALUE_LANES)) {
             let mut values = W::unpack(graph, &words, first);
-            // The value -1 of a spin becomes the state 0.
-            let state_in = |lane: usize| values.iter().map(|value| value.0[lane] as u16).collect();
+            let units = || values.iter().zip(graph.finite_domains());
+            let state_in = |lane: usize| units().map(|(value, domain)| domain.state_of(value.0[lane].into())).collect();
             let mut states: Vec<Vec<u16>> = (0..lanes.len()).map(state_in).collect();
             self.move_states(&mut states, lanes, &mut rng);
             for (unit, (value, domain)) in values.iter_mut().zip(graph.finite_domains()).enumerate() {

@@ -1,7 +1,7 @@
 //! Interval arithmetic: the values that a formula can take.
 
 use super::operators::{Binary, Unary, log_sum_exp};
-use crate::graph::domain::{Domain, Finite};
+use crate::graph::domain::{Domain, Finite, Interval};
 use crate::graph::layer::UnitKind;
 use crate::precise::is_whole;
 
@@ -24,6 +24,7 @@ impl Bounds {
     pub fn of_unit(kind: UnitKind) -> Self {
         match kind.domain() {
             Domain::Finite(domain) => Self::of_finite(domain),
+            Domain::Interval(Interval { low, high, is_whole }) => Self { low: low.into(), high: high.into(), is_whole },
             Domain::Real => Self::ANY,
         }
     }

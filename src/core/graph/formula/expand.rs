@@ -322,7 +322,7 @@ impl<'f> Expander<'f> {
         let part = self.formula.extract_part(&mut roots, &[], MAX_TABULATED_NODES)?;
         let mut units = Vec::new();
         for (_, unit, kind) in part.units() {
-            units.push((unit, kind.finite().filter(|_| !kind.is_permutation())?));
+            units.push((unit, kind.finite().filter(|_| !kind.is_permutation() && !kind.moves_by_steps())?));
         }
         let states: f64 = units.iter().map(|(_, domain)| domain.states() as f64).product();
         let is_small = match units.len() {

@@ -85,6 +85,7 @@ impl Moves {
     }
 
     /// True if the constraints have one of the forms below, under which the moves connect all the feasible states.
+    /// The units are discrete.
     pub fn surely_connect(terms: &Terms, layers: &[Layer]) -> bool {
         let kinds = kinds_of(layers);
         let mut restrictions = vec![Restriction::Free; kinds.len()];
@@ -130,7 +131,7 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
             let kind = kinds[literal.unit as usize];
             let restriction = &mut restrictions[literal.unit as usize];
             let [low, high] = kind.expect_finite().ends();
-            let is_signed = kind == UnitKind::Spin && literal.equals.is_none() && term.degree() > 1;
+            let is_signed = low < 0.0 && literal.equals.is_none() && term.degree() > 1;
             let safe = match (literal.equals.map(f64::from), (term.weight > 0.0) == is_bounded_below) {
                 (None, true) => high,
                 (None, false) => low,

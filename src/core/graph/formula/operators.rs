@@ -29,7 +29,8 @@ impl Unary {
 }
 
 /// cos(π / 2) is 0, although f64 misses π / 2.
-fn zero_within_rounding(value: f64, angle: f64) -> f64 {
+#[inline(always)]
+pub fn zero_within_rounding(value: f64, angle: f64) -> f64 {
     if value.abs() < 2.0 * f64::EPSILON * angle.abs().min(1e3) { 0.0 } else { value }
 }
 

@@ -56,11 +56,15 @@ impl Monomial {
         self.literals.len()
     }
 
-    /// The largest size that the product of its literals can have. A gaussian's value counts as 1.
+    /// The largest size that the product of its literals can have. An unbounded value counts as 1.
     pub fn reach(&self, layers: &[Layer]) -> f64 {
         let values = self.literals.iter().filter(|literal| literal.equals.is_none());
-        let domains = values.filter_map(|literal| Layer::of_unit(layers, literal.unit as usize).kind.finite());
-        domains.map(|domain| domain.ends()[1]).product()
+        values.map(|literal| Layer::of_unit(layers, literal.unit as usize).kind.reach()).product()
+    }
+
+    /// Whether a real unit or an angle is in it.
+    pub fn is_continuous(&self, layers: &[Layer]) -> bool {
+        self.literals.iter().any(|literal| Layer::of_unit(layers, literal.unit as usize).kind.is_continuous())
     }
 
     /// How much a monomial of one spin or bit rises when that turns on.
@@ -68,7 +72,7 @@ impl Monomial {
         self.weight * (self.literals[0].at(1.0) - self.literals[0].at(kind.low()))
     }
 
-    /// `None` if it would hold the square of a class, which is no literal.
+    /// `None` if it would hold the square of a class or of a number, which is no literal.
     pub fn times(&self, other: &Self, kind_of: impl Fn(u32) -> UnitKind) -> Option<Self> {
         if let (&[a], &[b]) = (&self.literals[..], &other.literals[..])
             && a.unit != b.unit
@@ -91,7 +95,7 @@ impl Monomial {
                 (None, None, UnitKind::Binary) => {}
                 (None, None, UnitKind::Spin) => _ = product.literals.remove(index),
                 (None, None, UnitKind::Gaussian) => product.literals.insert(index, new),
-                (None, None, UnitKind::Categorical(_) | UnitKind::Permutation(_)) => return None,
+                (None, None, _) => return None,
             }
         }
         Some(product)
@@ -123,6 +127,9 @@ pub fn merge(monomials: &mut Vec<Monomial>) {
 
 /// That of a polynomial's monomials, with its constant.
 pub fn resolution_of(polynomial: &[Monomial], layers: &[Layer]) -> Resolution {
-    let of_term = |term: &Monomial| Resolution::of_term(term.weight, term.reach(layers));
+    let of_term = |term: &Monomial| match term.is_continuous(layers) {
+        true => Resolution::of_real(term.weight.abs() * term.reach(layers)),
+        false => Resolution::of_term(term.weight, term.reach(layers)),
+    };
     polynomial.iter().map(of_term).fold(Resolution::default(), Resolution::plus)
 }

@@ -41,6 +41,9 @@ pub fn allowed_range(
 fn decimal_scale(polynomial: &[Monomial], layers: &[Layer]) -> Option<f64> {
     // Beyond this, any number is within rounding of a whole one.
     const MAX_TOTAL: f64 = 1e14;
+    if polynomial.iter().any(|term| term.is_continuous(layers)) {
+        return None;
+    }
     let total = resolution_of(polynomial, layers).total();
     let is_whole = |weight: f64, scale: f64| {
         if total * scale <= MAX_TOTAL {

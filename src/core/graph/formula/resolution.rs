@@ -165,7 +165,7 @@ impl Resolution {
 
 /// Of whole numbers, where ∞ stands for none.
 #[inline]
-fn greatest_common_divisor(mut a: f64, mut b: f64) -> f64 {
+pub fn greatest_common_divisor(mut a: f64, mut b: f64) -> f64 {
     if a == 1.0 || a == b || a.max(b).is_infinite() {
         return a.min(b);
     }

@@ -10,7 +10,7 @@ use super::polynomial::{Monomial, merge, resolution_of};
 use super::range::allowed_range;
 use super::resolution::Resolution;
 use super::terms::{Function, Index, KeptSum, Lookup, Terms};
-use crate::graph::layer::Layer;
+use crate::graph::layer::{Layer, UnitKind};
 
 /// A function of a sum has at most this many operations.
 const MAX_FUNCTION_NODES: usize = 32;
@@ -84,13 +84,18 @@ impl<'f> Sorter<'f> {
         let (Op::Cell(data), &[row, column]) = (self.formula.op(node), self.formula.inputs(node)) else { return None };
         let kinds = [row, column].into_iter().filter_map(|index| Some(self.formula.as_unit(index)?.1));
         let has_permutation = kinds.clone().any(|kind| kind.is_permutation());
+        // The searches take a unit's state as its index.
+        if kinds.clone().any(|kind| kind.low() != 0.0) {
+            return None;
+        }
+        let is_tabulated = !has_permutation && !kinds.clone().any(UnitKind::moves_by_steps);
         let states = kinds.map(|kind| Some(kind.finite()?.states() as f64)).product::<Option<f64>>()?;
         let index = |index: Operand| match index.as_constant() {
             Some(fixed) => Some(Index::Fixed(fixed as u32)),
             None => Some(Index::Unit(self.formula.as_unit(index)?.0)),
         };
         let indices = [index(row)?, index(column)?];
-        if !has_permutation && self.expander.tabulates_pair(states) {
+        if is_tabulated && self.expander.tabulates_pair(states) {
             return None;
         }
         Some(Lookup {

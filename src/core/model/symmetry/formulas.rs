@@ -49,7 +49,7 @@ pub fn add(hypergraph: &mut Hypergraph, model: &FormulaModel, temperature: f64, 
     }
 }
 
-/// The *shift* flips each free spin and bit, and moves each free categorical unit to its next class.
+/// The *shift* flips each free spin, bit and integer, and moves each free categorical unit to its next class.
 fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &[f64], grid: RoundingGrid) -> bool {
     let graph = hypergraph.graph;
     let shifted = graph.kinds().zip(state).zip(0..).map(|((kind, &value), unit)| {
@@ -57,7 +57,9 @@ fn is_unchanged_by_shift(hypergraph: &Hypergraph, model: &FormulaModel, state: &
             return value;
         }
         let domain = kind.expect_finite();
-        domain.value_of((value.max(0.0) as usize + 1) % domain.states())
+        let state = usize::from(domain.state_of(value));
+        let last = domain.states() - 1;
+        domain.value_of(if kind.interval().is_some() { last - state } else { (state + 1) % domain.states() })
     });
     let shifted = graph.by_slot(shifted);
     let energy = model.energy_of(&graph.by_slot(state.iter().copied()));

@@ -32,6 +32,10 @@ impl Distribution<'_> {
     /// Takes about `cycles` at most, beside one pass over the weights.
     pub fn invariants(&self, cycles: f64) -> Invariants {
         let graph = self.model.graph();
+        // Symmetries are of states, and these units have too many.
+        if graph.layers.iter().any(|layer| layer.kind.moves_by_steps()) {
+            return Invariants::default();
+        }
         let mut hypergraph = Hypergraph::new(graph, self.clamp);
         match self.model.form() {
             Form::Pairs(model) => pairs::add(&mut hypergraph, model, self.temperature, cycles),

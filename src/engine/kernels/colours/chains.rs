@@ -179,7 +179,7 @@ impl ColourChain {
         };
         let firsts = (0..layout.blocks.len()).into_par_iter().step_by(CHUNK).with_min_len(MIN_PARALLEL_CHUNKS);
         let [negative_energy, on] = firsts.map(sums).reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
-        let kind = form.kinds[0];
+        let kind = form.kind(0);
         let total = kind.low() * form.units() as f64 + kind.span() * on as f64;
         Measurement {
             energy: form.constant - negative_energy as f64 * (context.scale.step / 2.0),

@@ -1,9 +1,8 @@
 //! The rules for `simulate`, and the checks of their arguments against one another and the model.
 
-use ebmc_core::bits::BitRows;
 use ebmc_core::graph::{
-    Action, Cues, Dynamics, Ladder, Layer, Minimization, Order, Role, Rule, Schedule, Simulation, Temperature, Term,
-    TermKind, UnitKind,
+    Action, Cues, Dynamics, Ladder, Layer, Minimization, Order, RecallPatterns, Role, Rule, Schedule, Simulation,
+    Temperature, Term, TermKind, UnitKind,
 };
 use ebmc_core::limits::{self, KEPT_STATES};
 use ebmc_core::wording::grouped;
@@ -167,13 +166,26 @@ impl SimulateRule {
     }
 }
 
-fn patterns(rows: &Located, env: &mut StepEnv) -> Option<Arc<BitRows>> {
-    if let Some(layer) = env.graph.layers.iter().find(|layer| !layer.kind.is_two_valued() || layer.role == Role::Hidden)
-    {
-        let message = format!("recall is scored on visible spins or bits, and `{}` is not such a layer", layer.name);
+fn patterns(rows: &Located, env: &mut StepEnv) -> Option<Arc<RecallPatterns>> {
+    let are_bits = env.graph.layers.first()?.kind.is_two_valued();
+    let is_alike = |kind: UnitKind| match kind {
+        UnitKind::Integer(_) | UnitKind::Real(_) => !are_bits,
+        _ => are_bits && kind.is_two_valued(),
+    };
+    if let Some(layer) = env.graph.layers.iter().find(|layer| !is_alike(layer.kind) || layer.role == Role::Hidden) {
+        let message = format!(
+            "recall is scored on visible spins or bits, or else on integers and real units, and `{}` is not such a layer",
+            layer.name
+        );
         return env.diagnostics.fail(Code::Model, rows.span, message, "write the overlap as a `measure`");
     }
-    Some(Arc::new(examples(rows, Purpose::Scoring, env)?.bits(env.graph)))
+    let rows = examples(rows, Purpose::Scoring, env)?;
+    let values = (0..rows.count).flat_map(|row| rows.state(env.graph, row)).map(|value| value as f32);
+    Some(Arc::new(if are_bits {
+        RecallPatterns::Bits(rows.bits(env.graph))
+    } else {
+        RecallPatterns::Values(values.collect())
+    }))
 }
 
 /// False for a map that gives each layer a single value.
@@ -261,12 +273,22 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     if is_hopfield && let Some(Layer { name, .. }) = layers.iter().find(|layer| layer.kind == UnitKind::Gaussian) {
         let message = format!("`hopfield` chooses among a unit's states, and `{name}` is gaussian");
         refuse(arguments.span, &message, "`gibbs(temperature = 0)` takes each unit to its lowest energy")
-    } else if is_hopfield && simulation.has_real_values(env.graph) {
+    } else if is_hopfield && simulation.has_means(env.graph) {
         let message = "`hopfield` needs states, and some inputs lie between them";
         refuse(arguments.span_of(CLAMP), message, "use `binarize`, or `gibbs(temperature = 0)`")
-    } else if formulas.general().is_some() && simulation.has_real_values(env.graph) {
+    } else if formulas.general().is_some() && simulation.has_means(env.graph) {
         let message = "this model's formulas need states, and some inputs lie between them";
         refuse(arguments.span_of(CLAMP), message, "use `binarize`")
+    } else if let Some(Layer { name, .. }) = layers.iter().find(|layer| layer.kind.moves_by_steps())
+        && simulation.order == Order::Synchronous
+    {
+        let message = format!("`{name}` moves by steps, which are taken one unit at a time");
+        refuse(arguments.span_of(ORDER), &message, "use `random` or `sequential`")
+    } else if let Some(Layer { name, kind, .. }) = layers.iter().find(|layer| layer.kind.interval().is_some())
+        && simulation.trace
+    {
+        let message = format!("`trace` lists each unit's field, and `{name}` is {}, which has none", kind.name());
+        refuse(arguments.span_of(TRACE), &message, "`samples` keeps whole states")
     } else if is_bound && simulation.order == Order::Synchronous {
         let message = "units that all change at once could break a constraint, or spoil a permutation";
         refuse(arguments.span_of(ORDER), message, "use `random` or `sequential`")

@@ -69,10 +69,11 @@ fn quadratic(arguments: &Arguments, env: &mut Env) -> Option<Value> {
         let message = format!("the file's values are for {expected} units, and `{}` is {found}", layer.name);
         env.diagnostics.emit(Code::Suspect, arguments.span, message, format!("declare the layer as `{expected}`"));
     }
-    if list.is_diagonal_squared && layer.kind == UnitKind::Gaussian && list.diagonal.iter().any(|entry| entry.1 != 0.0)
-    {
-        let message = format!("the matrix's diagonal multiplies x_i², and `{}` is gaussian", layer.name);
-        let help = "a gaussian unit has x_i²/2 and no other square; use `coupling`, which leaves the diagonal out";
+    let has_squares = layer.kind == UnitKind::Gaussian || layer.kind.interval().is_some();
+    if list.is_diagonal_squared && has_squares && list.diagonal.iter().any(|entry| entry.1 != 0.0) {
+        let message = format!("the matrix's diagonal multiplies x_i², and `{}` is {}", layer.name, layer.kind.name());
+        let help =
+            "`quadratic` has no squares; use `coupling`, which leaves the diagonal out, and write them as a formula";
         return env.diagnostics.fail(Code::Model, arguments.span, message, help);
     }
     term(TermKind::Quadratic(id), None, false, env)

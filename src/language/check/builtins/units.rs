@@ -1,8 +1,8 @@
 //! The types of unit.
 
-use ebmc_core::graph::UnitKind;
-use ebmc_core::limits::CLASSES;
-use ebmc_core::wording::grouped;
+use ebmc_core::graph::{Interval, UnitKind};
+use ebmc_core::limits::{CLASSES, INTEGER_VALUE, REAL_VALUE};
+use ebmc_core::wording::{grouped, number};
 
 use super::table::*;
 use crate::check::diagnostics::Diagnostics;
@@ -19,6 +19,10 @@ const IS_LEARNED: Choices<bool> = &[("learned", true)];
 
 declare! {
     K: Always<usize> = ("k", takes::count(2), Required, "the number of classes");
+    LOWEST: Always<f64> = ("low", takes::FINITE, Required, "the lowest value");
+    HIGHEST: Always<f64> = ("high", takes::FINITE, Required, "the highest value");
+    LOW: Maybe<f64> = ("low", takes::FINITE, OptionalPositional("none"), "the lower end");
+    HIGH: Maybe<f64> = ("high", takes::FINITE, OptionalPositional("none"), "the upper end");
     VARIANCE: Maybe<bool> = ("variance", takes::choice(&IS_LEARNED), Optional("1"), "`learned` gives each unit [a variance of its own](specs.md#gaussian-units)");
 }
 
@@ -28,6 +32,9 @@ pub static UNIT_TYPES: BuiltinTable<LowerUnitType> = table("Unit types", "a unit
     builtin("binary", |_, _| plain(UnitKind::Binary), "Takes the values 0 and 1.", &[], &["units h: hidden binary[16]"]),
     builtin("categorical", categorical, "Takes one of k classes, numbered from 0. It is one-hot encoded in the energy, so it has k biases and k rows of weights.", parameters![K], &["units site: categorical(21)[50]"]),
     builtin("permutation", |_, _| plain(UnitKind::Permutation(0)), "The layer's n units hold the numbers from 0 to n - 1, each once.", &[], &["units city: permutation[20]"]),
+    builtin("integer", integer, "Takes the whole numbers from `low` to `high`, both included.", parameters![LOWEST, HIGHEST], &["units s: integer(-1, 1)[8, 8]"]),
+    builtin("real", real, "Takes the real numbers between two ends, of which either may be left out. It adds nothing to the energy.", parameters![LOW, HIGH], &["units x: real(0, 1)[3]"]),
+    builtin("angle", |_, _| plain(UnitKind::Angle), "Takes the angles from 0 to 2π, around the circle.", &[], &["units theta: angle[8, 8]"]),
     builtin("gaussian", gaussian, "Takes any real value, and adds x²/2 to the energy. Given the other units, it is normally distributed with its field as the mean and T as the variance.", parameters![VARIANCE], &["units v: gaussian[8, 8]"]),
 ]);
 
@@ -43,7 +50,54 @@ fn categorical(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitT
     let classes = arguments.get(K);
     if classes > CLASSES {
         let message = format!("a unit has at most {} classes", grouped(CLASSES));
-        return diagnostics.fail(Code::Limit, arguments.span_of(K), message, "use fewer, or a `gaussian` unit");
+        return diagnostics.fail(Code::Limit, arguments.span_of(K), message, "use fewer, or an `integer` unit");
     }
     plain(UnitKind::Categorical(classes as u16))
+}
+
+fn integer(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitType> {
+    let ends =
+        [(arguments.get(LOWEST), arguments.span_of(LOWEST)), (arguments.get(HIGHEST), arguments.span_of(HIGHEST))];
+    for (end, span) in ends {
+        if end.fract() != 0.0 {
+            let message = format!("an integer's ends are whole numbers, and this is {}", number(end));
+            return diagnostics.fail(Code::Range, span, message, "use `round`, or a `real` unit");
+        } else if end.abs() > INTEGER_VALUE {
+            let message = format!("an integer lies within ±{}, and this is {}", grouped(INTEGER_VALUE), number(end));
+            return diagnostics.fail(Code::Limit, span, message, "count in larger steps, or use a `real` unit");
+        }
+    }
+    plain(UnitKind::Integer(interval(ends.map(|(end, _)| end), true, arguments, diagnostics)?))
+}
+
+fn real(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitType> {
+    let ends =
+        [arguments.optional(LOW).unwrap_or(f64::NEG_INFINITY), arguments.optional(HIGH).unwrap_or(f64::INFINITY)];
+    if ends.iter().any(|end| end.is_finite() && end.abs() >= REAL_VALUE) {
+        let message = format!("a real unit's ends lie within ±{REAL_VALUE:e}");
+        return diagnostics.fail(Code::Limit, arguments.span, message, "leave the end out, or scale the unit");
+    }
+    plain(UnitKind::Real(interval(ends, false, arguments, diagnostics)?))
+}
+
+fn interval(
+    [low, high]: [f64; 2],
+    is_whole: bool,
+    arguments: &Arguments,
+    diagnostics: &Diagnostics,
+) -> Option<Interval> {
+    /// A real unit has seven digits, of which at least three must be left to vary.
+    const MIN_RELATIVE_WIDTH: f64 = 1e-4;
+    const MIN_WIDTH: f64 = 1e-20;
+    let size = low.abs().min(high.abs());
+    let (fault, help) = if low > high {
+        ("is empty", "write the lower end first")
+    } else if low == high {
+        ("has only one value", "a `param` or a `clamp` holds a value fixed")
+    } else if !is_whole && high - low < MIN_WIDTH.max(MIN_RELATIVE_WIDTH * size) {
+        ("is too narrow for the seven digits of a real unit", "let the unit be the distance from one end, or scale it")
+    } else {
+        return Some(Interval { low: low as f32, high: high as f32, is_whole });
+    };
+    diagnostics.fail(Code::Range, arguments.span, format!("the range from {low} to {high} {fault}"), help)
 }

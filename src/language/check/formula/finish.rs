@@ -2,8 +2,8 @@
 
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::formula::{
-    Constraint, Formula, Formulas, General, Lowered, Measure, Monomial, Moves, NodeResolutions, Operand, PairTerms,
-    Resolution, Sorter, Summary, Terms, WeightedTerm, WeightedTerms, WrittenMeasures,
+    Constraint, Formula, Formulas, General, Lowered, Measure, Monomial, Moves, NodeResolutions, Op, Operand, PairTerms,
+    Relation, Resolution, Sorter, Summary, Terms, WeightedTerm, WeightedTerms, WrittenMeasures,
 };
 use ebmc_core::graph::{Graph, Layer};
 use ebmc_core::limits::MAGNITUDE;
@@ -67,6 +67,11 @@ pub fn finish(
             &format!("`{}` is a permutation", layer.name),
             "use one-hot bits, and penalties in the energy",
         );
+    }
+    if let Some(layer) = graph.layers.iter().find(|layer| layer.kind.interval().is_some()) {
+        let cause = format!("`{}` is {}, which only formulas can hold", layer.name, layer.kind.name());
+        let help = "`metropolis` and `tempering` take any unit but a gaussian one, which is a `real` unit with x²/2 in the energy";
+        lowering.not_pairs(None, &cause, help);
     }
     let resolutions = NodeResolutions::new(&draft.formula);
     let resolution = resolutions.of(fixed_total);
@@ -264,11 +269,27 @@ impl Lowering<'_> {
         self.weighted.append(weighted);
     }
 
+    /// A real unit or an angle on which a side of an equation depends, if that side is not whole.
+    fn continuous_unit_in_equation(&self, constraint: &Constraint) -> Option<usize> {
+        let formula = self.formula;
+        self.graph.unlisted_layer()?;
+        let is_equation = |condition: &&Operand| matches!(formula.op(condition.node), Op::Compare(Relation::Equal, _));
+        let sides = constraint.conditions.iter().filter(is_equation).flat_map(|it| formula.inputs(it.node));
+        let mut sides: Vec<Operand> = sides.copied().filter(|&side| !formula.bounds(side).is_whole).collect();
+        let part = formula.extract(&mut sides);
+        part.units().find(|(.., kind)| kind.is_continuous()).map(|(_, unit, _)| unit as usize)
+    }
+
     fn add_constraint(&mut self, constraint: &Constraint, span: Span, is_summarised: bool) {
         let mut terms = Terms::default();
         let conditions = constraint.conditions.iter().filter(|condition| condition.as_constant() != Some(1.0));
         for &condition in conditions {
             self.sorter.constraint(condition, &mut terms);
+        }
+        if let Some(unit) = self.continuous_unit_in_equation(constraint) {
+            let message = format!("no step of `{}` could keep this equation", self.graph.unit_name(unit));
+            let help = "solve it for one unit, and put that in the energy with `let`; or allow a range, with `<=`";
+            self.loader.diagnostics.emit(Code::Model, span, message, help);
         }
         terms.merge_sums();
         if terms.has_constraints() {

@@ -17,8 +17,7 @@ use crate::syntax::{Call, Expr, ExprKind, Name};
 const MAX_LISTED_NAMES: usize = 10;
 
 /// Names that users try, each with the built-in that they need. The nearest spelling would mislead them.
-const OTHER_NAMES: [(&str, &str, &str); 3] = [
-    ("integer", "categorical", "a `categorical(k)` unit holds a whole number from 0 to k - 1"),
+const OTHER_NAMES: [(&str, &str, &str); 2] = [
     ("log", "ln", "the natural logarithm is `ln`"),
     ("maximize", "minimize", "write `minimize`, and put a minus in front of the energy"),
 ];

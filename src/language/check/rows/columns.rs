@@ -1,10 +1,12 @@
 //! Assigns the columns of a data set to layers.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ebmc_core::data::{DataError, Dataset};
 use ebmc_core::diagnostic::{Code, Span};
 use ebmc_core::graph::{Graph, Layer, LayerId, Role, UnitKind};
+use ebmc_core::limits::REAL_VALUE;
 use ebmc_core::wording::{counted, excerpt};
 
 use super::env::StepEnv;
@@ -25,11 +27,28 @@ pub fn check_cells(layer: &Layer, rows: &Dataset, first: usize, may_hold_means: 
     let columns = first..rows.width().min(first + layer.size());
     match layer.kind {
         UnitKind::Gaussian => rows.check_reals(columns).map(|()| false),
+        UnitKind::Integer(_) | UnitKind::Real(_) | UnitKind::Angle => {
+            check_numbers(layer.kind, rows, columns).map(|()| false)
+        }
         UnitKind::Categorical(classes) => rows.check_classes(columns, classes.into()).map(|()| false),
         UnitKind::Permutation(size) => rows.check_permutations(first, size.into()).map(|()| false),
         UnitKind::Spin | UnitKind::Binary if may_hold_means || layer.role == Role::Input => rows.check_means(columns),
         UnitKind::Spin | UnitKind::Binary => rows.coding_of(columns).map(|_| false),
     }
+}
+
+/// An angle may be any number, and is taken around the circle.
+fn check_numbers(kind: UnitKind, rows: &Dataset, columns: Range<usize>) -> Result<(), DataError> {
+    let interval = kind.interval().filter(|_| kind != UnitKind::Angle);
+    let is_value = |value: f64| value.abs() <= REAL_VALUE && interval.is_none_or(|interval| interval.has_value(value));
+    let Some((place, value)) = rows.find_in(columns, |value| !value.is_nan() && !is_value(value)) else {
+        return Ok(());
+    };
+    let help = match kind {
+        UnitKind::Integer(_) => "its values are the whole numbers from one end to the other".into(),
+        _ => format!("its values lie between any ends that it has, and within ±{REAL_VALUE:e}"),
+    };
+    Err(DataError::new(format!("{place} holds {value}, which is not a value of the type `{}`", kind.name()), help))
 }
 
 /// A step's `samples.npy` is chains x samples x units. Each sample becomes a row, of the units in `layers`.

@@ -70,9 +70,7 @@ pub fn examples(data: &Located, purpose: Purpose, env: &mut StepEnv) -> Option<E
                         let class = |cell: f64| if cell.is_nan() { LayerData::UNKNOWN_CLASS } else { cell as u16 };
                         LayerData::Classes(cells.map(class).collect())
                     }
-                    UnitKind::Spin | UnitKind::Binary | UnitKind::Gaussian | UnitKind::Permutation(_) => {
-                        LayerData::Columns { rows: rows.clone(), first }
-                    }
+                    _ => LayerData::Columns { rows: rows.clone(), first },
                 })
             }
             Location::Missing if purpose == Purpose::Features => None,

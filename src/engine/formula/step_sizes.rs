@@ -1,0 +1,66 @@
+//! The sizes of the steps of real units and angles, which each chain tunes to the share that it accepts.
+
+use ebmc_core::graph::{Interval, UnitKind};
+use ebmc_core::limits::REAL_VALUE;
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+
+use super::rule::MoveRule;
+use crate::math::uniform;
+use crate::{Archive, VALUE_LANES, Vector};
+
+/// The share of the steps that tuning wants accepted.
+const ACCEPTANCE: f64 = 1.0 / 3.0;
+
+pub struct StepSizes {
+    /// For each unit, its size in each chain, and the most that this may be. They are empty if no unit is continuous.
+    sizes: Vec<Vector>,
+    largest: Vec<f32>,
+    /// The factors on a size after a rejection and after an acceptance. `None` once tuning is over.
+    factors: Option<[f32; 2]>,
+    /// √(temperature ratio), to which a step is proportional.
+    spread: Vector,
+}
+
+impl StepSizes {
+    pub fn new(kinds: &[UnitKind]) -> Self {
+        let kinds = if kinds.iter().any(|kind| kind.is_continuous()) { kinds } else { &[] };
+        let of_units =
+            |size: fn(Interval) -> f64| kinds.iter().map(move |kind| kind.interval().map_or(0.0, size) as f32);
+        Self {
+            sizes: of_units(|interval| interval.scale() / 4.0).map(|size| Vector([size; VALUE_LANES])).collect(),
+            largest: of_units(|interval| interval.width().min(REAL_VALUE)).collect(),
+            factors: None,
+            spread: Vector::ZERO,
+        }
+    }
+
+    /// `tuned_pass` counts the passes from 1, for as long as the sizes are tuned.
+    pub fn begin_pass(&mut self, tuned_pass: Option<u64>, temperature_ratios: &[f64; VALUE_LANES]) {
+        if self.sizes.is_empty() {
+            return;
+        }
+        // ln size changes by rate x (accepted - ACCEPTANCE). The first rates can find any scale.
+        let rate = tuned_pass.map(|pass| (4.0 / (pass as f64).sqrt()).max(0.15));
+        self.factors = rate.map(|rate| [-ACCEPTANCE, 1.0 - ACCEPTANCE].map(|excess| (rate * excess).exp() as f32));
+        self.spread = Vector(temperature_ratios.map(|ratio| ratio.sqrt() as f32));
+    }
+
+    /// A step of over k sizes has a chance of 1 / (3 k²), which lets a chain leave a narrow well.
+    #[inline(always)]
+    pub fn draw<S: Simd>(&self, unit: usize, rule: &mut MoveRule<S>) -> f32x16<S> {
+        let signed = uniform(rule.rng.next()) * 2.0 - 1.0;
+        let size = self.sizes[unit].load(signed.simd) * self.spread.load(signed.simd);
+        signed * size / uniform(rule.rng.next()).sqrt()
+    }
+
+    #[inline(always)]
+    pub fn tune<S: Simd>(&mut self, simd: S, unit: usize, is_kept: mask32x16<S>) {
+        let Some([down, up]) = self.factors else { return };
+        let sizes = self.sizes[unit].load(simd);
+        self.sizes[unit].store(is_kept.select(sizes * up, sizes * down).max(1e-30).min(self.largest[unit]));
+    }
+
+    pub fn archive(&mut self, archive: &mut Archive) {
+        self.sizes.iter_mut().for_each(|sizes| archive.value(sizes));
+    }
+}
