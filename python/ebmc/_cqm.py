@@ -187,6 +187,8 @@ class Encoding:
         if self.layers:
             tables["objective"].append(append(objective))
             energy = [f"sum({left} for a, b, c, d in objective)"]
+            # A variable may be in no term, and that should give no warning.
+            energy += [f"bias(x{layer}, values = 0)" for layer in range(bool(self.bits) + len(self.layers))]
         else:
             lines.append("connect links = edges(x, problem)")
             i, j = ([units[end] for units in objective] for end in (0, -1))

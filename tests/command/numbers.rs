@@ -22,7 +22,8 @@ fn integral([low, high]: [f64; 2], energy: impl Fn(f64) -> f64, quantity: impl F
 /// ⟨cos⟩ = I₁(1 / T) / I₀(1 / T). The coldest runs in f64, and so does the term that is no plain cosine.
 #[test]
 fn an_open_xy_chain_has_the_ratio_of_bessel_functions() {
-    for (temperature, term) in [(2.0, "cos(d)"), (0.5, "cos(d)"), (0.5, "(1 - 2 * sin(d / 2) ^ 2)"), (0.001, "cos(d)")] {
+    for (temperature, term) in [(2.0, "cos(d)"), (0.5, "cos(d)"), (0.5, "(1 - 2 * sin(d / 2) ^ 2)"), (0.001, "cos(d)")]
+    {
         let term = term.replace('d', "(x[i] - x[j])");
         let spec = format!(
             "units x: angle[5]\nconnect c = lattice(x, periodic = false)\nenergy = -sum({term} for i, j in c)
@@ -42,8 +43,29 @@ fn the_magnetization_of_angles_is_the_length_of_their_mean_direction() {
 }
 
 #[test]
+fn the_mean_of_an_angle_is_its_mean_direction() {
+    let spec = "units s: spin\nunits x: angle[2]\nenergy = -5 * cos(x[0] - 0.2) - 5 * cos(x[1] + 0.2) - s";
+    let means = &Sandbox::new(spec).simulate("")["means"][0];
+    for (slot, expected) in [1f64.tanh(), 0.2, TAU - 0.2].into_iter().enumerate() {
+        assert!((number(&means[slot]) - expected).abs() < 0.03, "{means}");
+    }
+}
+
+/// Sixteen chains run together, and the lanes that hold none are 0, which is not a value of these.
+#[test]
+fn a_range_without_zero_takes_any_number_of_chains() {
+    let spec = "param t = [i for i in range(18)]\nunits x: integer(-20, -3)[2]\nunits y: integer(-3, -1)\nweight w[18]
+        energy = t[x[0] + 20] / 9 + w[x[1] + 20] + y\nconstraint next = x[0] + 1 == x[1]
+        learn pcd(epochs = 2, chains = 3) on [[-5, -4, -1]]
+        evaluate free_energy\nsimulate draw(count = 3)\nsimulate gibbs(clamp = {y: -2}, chains = 1)";
+    assert_eq!(Sandbox::new(spec).steps("simulate", "").as_array().unwrap().len(), 4);
+}
+
+#[test]
 fn steps_find_any_scale_under_every_rule() {
-    for (kind, scale) in [("real", 1e-9), ("real", 1e7), ("real(-1000, 1000)", 1e-3), ("integer(-16000000, 16000000)", 500.0)] {
+    for (kind, scale) in
+        [("real", 1e-9), ("real", 1e7), ("real(-1000, 1000)", 1e-3), ("integer(-16000000, 16000000)", 500.0)]
+    {
         for rule in ["metropolis(sweeps = 2000)", "tempering(4, 1, 3, sweeps = 2000)", "draw"] {
             let spec = format!("units x: {kind}\nlet z = x / {scale:e} - 3\nenergy = z ^ 2 / 2 + 2\nsimulate {rule}");
             assert_within_error(&Sandbox::new(spec).simulate("")["energy"], 2.5);
@@ -65,6 +87,9 @@ fn poles_are_no_faults() {
 fn a_constraint_on_real_units_has_no_slack() {
     let spec = "units x: real(0, 1)[2]\nconstraint under = sum(x) <= 1\nenergy = 0\nmeasure m = x[0]";
     assert_within_error(&Sandbox::new(spec).simulate("")["measures"]["m"], 1.0 / 3.0);
+    let at_the_limit = "units x: real(0, 1)\nunits y: real[2]\nconstraint a = x <= 0.1\nconstraint b = sum(y) <= 0.3
+        energy = dot(y, y)\nmeasure m = x == 0.1\nsimulate metropolis(clamp = [0.1, 0.1, 0.2], sweeps = 8)";
+    assert_eq!(Sandbox::new(at_the_limit).simulate("")["measures"]["m"]["mean"], 1.0);
 }
 
 #[test]
@@ -80,11 +105,13 @@ fn a_unit_that_runs_off_is_an_error() {
     }
     let heavy_tails = "units x: real\nenergy = ln(1 + x ^ 2)\nmeasure near = abs(x) < 1";
     assert_within_error(&Sandbox::new(heavy_tails).simulate("")["measures"]["near"], 0.5);
+    let student = "units x: real\nenergy = 2 * ln(1 + x ^ 2)\nmeasure near = abs(x) < 1\nsimulate draw";
+    assert_within_error(&Sandbox::new(student).simulate("")["measures"]["near"], 0.5 + 2.0 / TAU);
 }
 
 #[test]
 fn hopfield_descends_to_the_nearest_minimum() {
-    let spec = "units x: real[2]\nunits n: integer(0, 1000000)\nunits t: angle
+    let spec = "units x: real(-1e9, 1e9)[2]\nunits n: integer(0, 1000000)\nunits t: angle
         energy = (x[0] ^ 2 - 1) ^ 2 + (x[1] - 2 * x[0]) ^ 2 + abs(n - 765432) - cos(t - 6)
         simulate hopfield(start = [-0.6, -1, 5, 1])";
     let sandbox = Sandbox::new(spec);
@@ -96,7 +123,8 @@ fn hopfield_descends_to_the_nearest_minimum() {
 
 #[test]
 fn a_modern_hopfield_network_recalls_real_patterns() {
-    let row = |row: usize| format!("{:?}", Vec::from_iter((0..60).map(|cell| ((row + 2) * cell * cell % 61) as f64 / 20.0)));
+    let row =
+        |row: usize| format!("{:?}", Vec::from_iter((0..60).map(|cell| ((row + 2) * cell * cell % 61) as f64 / 20.0)));
     let spec = format!(
         "data stored = [{}]\nunits q: real[60]
          energy = dot(q, q) / 2 - ln(sum(exp(dot(row, q) - dot(row, row) / 2) for row in stored))
@@ -120,7 +148,7 @@ fn an_integer_is_summed_solved_and_sampled_as_a_class_is() {
     };
     let classes = Sandbox::new(model("categorical(4)", 2));
     let expected = classes.steps("simulate", "");
-    let mean_energy = number(&classes.run("exact spec.ebm --json").json()["exact"]["mean_energy"]);
+    let mean_energy = number(&classes.run("exact spec.ebm --json").json()["mean_energy"]);
     for (units, shift) in [("integer(-2, 1)", 0), ("integer(298, 301)", 300)] {
         let sandbox = Sandbox::new(model(units, shift) + "\nsimulate gibbs\nsimulate metropolis\nsimulate draw");
         let steps = sandbox.steps("simulate", "");
@@ -157,7 +185,7 @@ fn integers_under_an_equation_reach_their_optimum() {
 #[test]
 fn transfers_share_out_a_total() {
     let spec = "units n: integer(0, 100000)[3]\nconstraint total = sum(n) == 30000\nenergy = 0
-        measure square = mean((n[i] / 30000) ^ 2 for i in range(3))\nsimulate metropolis(sweeps = 2000)";
+        measure square = mean((n[i] / 30000) ^ 2 for i in range(3))\nsimulate metropolis(sweeps = 20000)";
     let step = Sandbox::new(spec).simulate("");
     assert_within_error(&step["measures"]["square"], 1.0 / 6.0);
     assert_eq!(step["mixed"], true);

@@ -80,7 +80,16 @@ lamp,20,2
     for data in ["data/pictures.txt", "data/digits.csv"] {
         sandbox = sandbox.with(data, read(&format!("specs/{data}")));
     }
-    let expected = ["proved the lowest", "the pattern", "mean log p", "0 1 0 1", "the pattern", "100.00%", "tent, lamp", "standard error"];
+    let expected = [
+        "proved the lowest",
+        "the pattern",
+        "mean log p",
+        "0 1 0 1",
+        "the pattern",
+        "100.00%",
+        "tent, lamp",
+        "standard error",
+    ];
     assert_eq!(blocks(&readme, "ebm").len(), expected.len());
     for (spec, expected) in blocks(&readme, "ebm").into_iter().zip(expected) {
         sandbox = sandbox.with("spec.ebm", &spec);

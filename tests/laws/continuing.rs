@@ -138,7 +138,9 @@ fn formulas_and_clusters_go_on() {
     let local = ["gibbs(overlap = true,", "tempering(5, 1, 3,"];
     let clusters = ["swendsen_wang(2, overlap = true,", "swendsen_wang(geometric(4, 1), target = -150,"];
     for (model, steps) in
-        [(lattice, clusters), (potts, clusters), (lattice, local), (factors, local), (gas, local), (tour, local)].into_iter().chain([(integers, local), (reals, stepped), (angles, stepped)])
+        [(lattice, clusters), (potts, clusters), (lattice, local), (factors, local), (gas, local), (tour, local)]
+            .into_iter()
+            .chain([(integers, local), (reals, stepped), (angles, stepped)])
     {
         for step in steps {
             let spec = Spec::from_text(&format!("{model}\nsimulate {step} chains = 34, sweeps = 20)")).unwrap();

@@ -13,7 +13,8 @@ use proptest::sample::select;
 use super::verification::CYCLES_PER_CHECK;
 use super::{config, is_thorough};
 
-const PAIRS: &str = "sum(uniform(-0.4, 0.4) * x[i] * x[j] for i, j in c) + sum(uniform(-1, 1) * x[i] for i in range(3))";
+const PAIRS: &str =
+    "sum(uniform(-0.4, 0.4) * x[i] * x[j] for i, j in c) + sum(uniform(-1, 1) * x[i] for i in range(3))";
 const COSINES: &str = "sum(normal(0, 1) * cos(x[i] - x[j] + uniform(0, 6)) + normal(0, 1) * sin(x[i] + x[j]) for i, j in c) \
                        + cos(x[0]) - sin(-x[1]) + cos(2 - x[2])";
 const WELLS: &str = "sum((x[i] - 1) ^ 2 + abs(x[i] - x[j]) * uniform(0, 1) for i, j in c) + x[2] ^ 4 / 50";

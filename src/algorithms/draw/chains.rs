@@ -30,6 +30,14 @@ struct Race<'r> {
 }
 
 pub fn draw(job: &DrawJob, budget: &mut Budget) -> Result<Drawn, Failure> {
+    match race(job, budget, true) {
+        // Heavy tails may leave a hotter replica with no distribution.
+        Err(Failure::RunsOff { .. }) => race(job, budget, false),
+        drawn => drawn,
+    }
+}
+
+fn race(job: &DrawJob, budget: &mut Budget, may_temper: bool) -> Result<Drawn, Failure> {
     let DrawJob { model, step, .. } = *job;
     let chains_per_row = (CHAINS / step.cues.rows()).max(MIN_CHAINS);
     let samples = step.chains_per_row.div_ceil(chains_per_row);
@@ -52,7 +60,9 @@ pub fn draw(job: &DrawJob, budget: &mut Budget) -> Result<Drawn, Failure> {
     let ladder = Ladder { is_tuned: true, ..Ladder::geometric(None, Some(job.temperature), 16) };
     let tempering_cycles = race.shortest_cycles(&Rule::Tempering(ladder.clone()));
     let is_cheap = tempering_cycles <= CHEAP_CYCLES.min(race.budget.left() / 10.0);
-    rules.insert(if is_cheap { 0 } else { rules.len() }, Rule::Tempering(ladder));
+    if may_temper {
+        rules.insert(if is_cheap { 0 } else { rules.len() }, Rule::Tempering(ladder));
+    }
     let mut cycles = race.shortest_cycles(&rules[0]);
     let mut best: Option<Drawn> = None;
     let mut tempered_energy = None;

@@ -138,7 +138,7 @@ impl SweepCount {
 }
 
 /// For each row of the cues, the mean of each slot and of each edge's product.
-#[derive(PartialEq)]
+#[derive(PartialEq, Default)]
 pub struct Means {
     /// rows x slots
     pub slots: Vec<f64>,
@@ -146,6 +146,8 @@ pub struct Means {
     pub edges: Vec<[u32; 2]>,
     /// rows x edges
     pub products: Vec<f64>,
+    /// Those of angles, until every group has added its own.
+    pub(super) sines: Vec<f64>,
 }
 
 /// One chain's frames, each with a value for every unit of the animated layer.

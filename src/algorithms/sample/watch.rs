@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::{Finite, Graph, Layer, UnitKind};
+use ebmc_core::graph::{Finite, Graph, Layer};
 
 use super::job::SimulationJob;
+use super::word::indicated_states;
 
 /// A chain's snapshots of one indicator fit in a `u32`.
 const MAX_SNAPSHOTS: usize = 32;
@@ -24,11 +25,6 @@ const SWEEPS_FOR_A_CHAIN: usize = 30;
 /// whether the unit is above the middle of its range.
 pub fn indicators_of(layer: &Layer) -> usize {
     indicated_states(layer.kind).map_or(layer.kind.slots(), Finite::states)
-}
-
-/// The states of a unit that has one slot, if each has an indicator.
-pub fn indicated_states(kind: UnitKind) -> Option<Finite> {
-    kind.finite().filter(|_| !kind.suits_pairs() && !kind.moves_by_steps())
 }
 
 pub fn indicators(graph: &Graph) -> usize {

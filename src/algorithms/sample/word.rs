@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 use ebmc_core::bits::{BitRows, LANES, lane_bits, low_bits, ones};
-use ebmc_core::graph::{Cues, Graph, Interval, UnitKind};
+use ebmc_core::graph::{Cues, Finite, Graph, Interval, UnitKind};
 use ebmc_core::random::Stream;
 use ebmc_engine::formula::Packed;
 use ebmc_engine::{AnyEngine, Engine, OneHot, VALUE_LANES, Vector};
@@ -13,7 +13,6 @@ use rand_distr::StandardNormal;
 
 use super::States;
 use super::permutation::shuffled_rest;
-use super::watch::indicated_states;
 
 pub trait Word: Packed + Pod {
     /// The most chains that it holds.
@@ -195,7 +194,9 @@ impl Word for Vector {
                 let first = indicators.len();
                 indicators.resize(first + domain.states(), 0);
                 for (lane, &value) in word.0.iter().enumerate() {
-                    indicators[first + usize::from(domain.state_of(value.into()))] |= 1 << lane;
+                    // A lane that holds no chain may hold any value.
+                    let state = usize::from(domain.state_of(value.into())).min(domain.states() - 1);
+                    indicators[first + state] |= 1 << lane;
                 }
             } else {
                 let middle = match kind {
@@ -232,6 +233,11 @@ impl Word for Vector {
     fn bits(_: &mut [Self]) -> &mut [u64] {
         &mut []
     }
+}
+
+/// The states of a unit that has one slot, if each has an indicator.
+pub fn indicated_states(kind: UnitKind) -> Option<Finite> {
+    kind.finite().filter(|_| !kind.suits_pairs() && !kind.moves_by_steps())
 }
 
 /// Gives the units that hold NaN the numbers that are left, in a random order.

@@ -13,6 +13,7 @@ use fearless_simd::dispatch;
 use super::lanes::Lanes;
 use super::packed::Packed;
 use super::trigonometry::sine_or_cosine;
+use crate::math::direction;
 use crate::{Measurement, SimdLevel, VALUE_LANES, Vector};
 
 /// Holds the space that evaluation needs.
@@ -61,6 +62,14 @@ impl Evaluator {
     /// The reverse of [`unpack`](Self::unpack).
     pub fn pack<W: Packed>(&self, graph: &Graph, values: &[Vector], first: usize, words: &mut [W]) {
         dispatch!(self.simd.level, _ => W::pack(graph, values, first, words))
+    }
+
+    /// The cosine and the sine of each angle.
+    pub fn direction(&self, angles: &Vector) -> [Vector; 2] {
+        dispatch!(self.simd.level, simd => {
+            let [cos, sin] = direction(angles.load(simd));
+            [Vector(*cos), Vector(*sin)]
+        })
     }
 
     fn measure(&mut self, graph: &Graph, terms: &Terms, values: &[Vector]) -> [Measurement; VALUE_LANES] {
@@ -316,11 +325,13 @@ fn binary_by_lane(function: Binary, a: Lanes, b: Lanes) -> Lanes {
     a.zip(b, |a, b| function.apply(a, b))
 }
 
+/// A lane that holds no chain may hold values that its units cannot take, and so point outside the table.
 #[inline(never)]
 fn cells(data: &Dataset, rows: Lanes, columns: Lanes) -> Lanes {
+    let [last_row, last_column] = [data.rows() - 1, data.width() - 1];
     rows.zip(
         columns,
         #[inline(always)]
-        |row, column| data.cell(row as u32 as usize, column as u32 as usize),
+        |row, column| data.cell(last_row.min(row as u32 as usize), last_column.min(column as u32 as usize)),
     )
 }

@@ -86,7 +86,8 @@ impl Evaluator {
             for &WeightedTerm { position, statistic } in &terms.outputs {
                 let [weights, values] = [operand(position, &self.nodes), operand(statistic, &self.nodes)];
                 for lane in 0..VALUE_LANES {
-                    results[weights.0[lane] as usize].0[lane] += values.0[lane];
+                    // A lane that holds no chain may point past the last weight.
+                    results[(weights.0[lane] as usize).min(results.len() - 1)].0[lane] += values.0[lane];
                 }
             }
         });

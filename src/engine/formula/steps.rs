@@ -137,8 +137,7 @@ impl<'i> Stepper<'i> {
         let interval = self.interval(unit);
         dispatch!(self.simd.level, _ => {
             let start = Lanes::of(&state.values[unit]);
-            let is_bounded = interval.width().is_finite();
-            let size = start.map(|value| if is_bounded { interval.scale() } else { value.abs().max(1.0) });
+            let size = start.map(|value| value.abs().max(interval.width().min(1.0)));
             let [mut step, least, counted] = FRACTIONS.map(|it| if interval.is_whole { Lanes::ONE } else { size * it });
             let mut is_active = is_free;
             for _ in 0..MAX_TRIES {

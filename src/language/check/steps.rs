@@ -93,12 +93,18 @@ impl PendingStep {
         let is_refused = |layer: &&Layer| layer.kind.is_unlisted() && !self.rule.takes_unlisted(layer.kind);
         if let Some(Layer { name, kind, .. }) = env.graph.layers.iter().find(is_refused) {
             let message = format!(
-                "`{}` goes through a unit's values, and `{name}` is {}, which has too many",
+                "`{}` needs a list of each unit's values, and `{name}` is {}",
                 self.arguments.callee,
                 kind.name()
             );
-            let help = "`metropolis`, `tempering`, `draw` and `hopfield` take it; the other rules take an `integer` of up to \
-                        10,000 values within ±32,767";
+            let help = match self.rule {
+                _ if !kind.is_continuous() => "an integer has one if it has up to 10,000 values, within ±32,767",
+                StepRule::Simulate(SimulateRule::Minimize) => {
+                    "write `simulate cooled = metropolis(temperature = anneal)`, and then `simulate hopfield(start = cooled)`"
+                }
+                StepRule::Simulate(_) => "`metropolis`, `tempering`, `draw` and `hopfield` take it",
+                StepRule::Learn(_) | StepRule::Evaluate(_) => "a model of pairs can learn and score `gaussian` units",
+            };
             return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
         }
         match self.rule {

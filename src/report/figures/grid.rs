@@ -82,7 +82,8 @@ impl Grid<'_> {
                     text x=(middle) y=(bottom + 16) { (label) }
                 }
             }
-            text transform={ "translate(16 " ((8 + bottom) / 2) ") rotate(-90)" } font-size="14" { (self.titles[0]) }
+            @let turn = if self.titles[0].chars().count() > 1 { -90 } else { 0 };
+            text transform={ "translate(16 " ((8 + bottom) / 2) ") rotate(" (turn) ")" } font-size="14" { (self.titles[0]) }
             text x=((left + right) / 2) y=(title) font-size="14" { (self.titles[1]) }
             @if let Some(ends) = &self.scale { (scale_bar(ends, title + 16)) }
         };

@@ -19,8 +19,10 @@ impl Formula {
             return Tolerance::Exact;
         }
         let error_at = |size: f64| {
-            let mut estimate = ErrorEstimate { formula: self, visits: 0 };
-            sides.iter().map(|&side| estimate.of_operand(side, size, 0)).sum::<f64>()
+            let mut estimate = ErrorEstimate { formula: self, visits: 0, has_continuous_unit: false };
+            let error: f64 = sides.iter().map(|&side| estimate.of_operand(side, size, 0)).sum();
+            // A real unit is held in f32, which lacks 0.1.
+            error + if estimate.has_continuous_unit { f64::from(f32::EPSILON) * size } else { 0.0 }
         };
         match sides.map(Operand::as_constant) {
             [Some(_), Some(_)] => Tolerance::Near { absolute: 0.0, relative: UNKNOWN },
@@ -51,6 +53,7 @@ impl Formula {
 struct ErrorEstimate<'f> {
     formula: &'f Formula,
     visits: usize,
+    has_continuous_unit: bool,
 }
 
 impl ErrorEstimate<'_> {
@@ -101,7 +104,11 @@ impl ErrorEstimate<'_> {
                     inputs.iter().map(|&input| self.of_operand(input, 0.0, depth) * others(input)).sum();
                 UNKNOWN * size + near_zero
             }
-            (Op::One | Op::Unit(..) | Op::Cell(_), _) => 0.0,
+            (Op::Unit(_, kind), _) => {
+                self.has_continuous_unit |= kind.is_continuous();
+                0.0
+            }
+            (Op::One | Op::Cell(_), _) => 0.0,
             _ => UNKNOWN * size,
         };
         if error.is_finite() { error } else { UNKNOWN * size }

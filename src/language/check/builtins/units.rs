@@ -95,7 +95,10 @@ fn interval(
     } else if low == high {
         ("has only one value", "a `param` or a `clamp` holds a value fixed")
     } else if !is_whole && high - low < MIN_WIDTH.max(MIN_RELATIVE_WIDTH * size) {
-        ("is too narrow for the seven digits of a real unit", "let the unit be the distance from one end, or scale it")
+        (
+            "is too narrow for a real unit, which has seven digits",
+            "let the unit be the distance from one end, scaled up",
+        )
     } else {
         return Some(Interval { low: low as f32, high: high as f32, is_whole });
     };

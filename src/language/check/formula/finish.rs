@@ -69,8 +69,8 @@ pub fn finish(
         );
     }
     if let Some(layer) = graph.layers.iter().find(|layer| layer.kind.interval().is_some()) {
-        let cause = format!("`{}` is {}, which only formulas can hold", layer.name, layer.kind.name());
-        let help = "`metropolis` and `tempering` take any unit but a gaussian one, which is a `real` unit with x²/2 in the energy";
+        let cause = format!("no unit of the type `{}`, as `{}` is", layer.kind.name(), layer.name);
+        let help = "`metropolis` and `tempering` take it; beside it, write a gaussian as a `real` unit with x²/2 in the energy";
         lowering.not_pairs(None, &cause, help);
     }
     let resolutions = NodeResolutions::new(&draft.formula);
