@@ -93,6 +93,12 @@ fn a_constraint_on_real_units_has_no_slack() {
 }
 
 #[test]
+fn verify_refines_its_grid_for_a_rugged_energy() {
+    let text = Sandbox::new("units x: real(0, 20)\nenergy = 3 * cos(10 * x)").run("verify spec.ebm").text();
+    assert!(text.contains("invariance") && !text.contains("FAIL"), "{text}");
+}
+
+#[test]
 fn a_unit_that_runs_off_is_an_error() {
     for (energy, rule) in [
         ("x[0] ^ 2 - x[1]", "metropolis"),

@@ -1,7 +1,7 @@
 //! The rule leaves the Boltzmann distribution invariant, and converges to it.
 //!
-//! All but a few units are clamped, so that the exact distribution can be listed, or found by quadrature. Each chain gives one draw, so the
-//! draws are independent.
+//! All but a few units are clamped, so that the exact distribution can be listed, or found by quadrature. Each
+//! chain gives one draw, so the draws are independent.
 
 use ebmc_core::bits::LANES;
 use ebmc_core::graph::{Cues, Ladder, PartialStates, Rule, Simulation};
@@ -35,9 +35,11 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
     let listed = free_units::choose(model, &boundary.slots(graph, 0), is_listed, temperature);
     let stepped =
         graph.layers.iter().filter_map(|layer| layer.units().find(|&it| takes_steps(it) && subject.is_free(it)));
+    let has_grid = |unit: &usize| !Subsystem::at(temperature, model, boundary.slots(graph, 0), &[*unit]).is_approximate;
+    let stepped: Vec<Vec<usize>> = stepped.filter(has_grid).map(|unit| vec![unit]).collect();
     let test = EquilibriumTest { subject, temperatures, temperature, boundary };
     let mut checks = Vec::new();
-    for units in stepped.map(|unit| vec![unit]).chain([listed]).filter(|units| !units.is_empty()) {
+    for units in stepped.into_iter().chain([listed]).filter(|units| !units.is_empty()) {
         checks.extend(checks_with(&test, units, with_mixing)?);
     }
     Ok(checks)

@@ -4,17 +4,54 @@ use ebmc_core::graph::Interval;
 use ebmc_core::limits::{CLASSES, REAL_VALUE};
 
 const CELLS: usize = 256;
+const MAX_CELLS: usize = 8192;
 /// A value is likely if its energy is within this many T of the lowest.
 const LIKELY: f64 = 25.0;
 const MAX_ZOOMS: usize = 20;
 const BISECTIONS: usize = 40;
 
+pub struct Grid {
+    pub values: Vec<f32>,
+    /// Whether each cell's probability follows from the energy at its middle, as closely as a test could tell.
+    pub is_fine: bool,
+}
+
 /// The middles of equal cells, or every likely value of an integer that has few enough. `start` has a finite energy.
-pub fn grid(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> Vec<f32> {
+pub fn grid(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> Grid {
     let held = |value: f64| f64::from(if interval.is_whole { value.round() } else { value } as f32);
     let energy = |value: f64| energy(held(value));
-    let middles =
-        |[low, high]: [f64; 2]| (0..CELLS).map(move |cell| low + (high - low) * (cell as f64 + 0.5) / CELLS as f64);
+    let ends = likely_ends(interval, start, temperature, energy);
+    let [low, high] = ends.map(held);
+    if interval.is_whole && high - low < CLASSES as f64 {
+        return Grid { values: (low as i32..=high as i32).map(|value| value as f32).collect(), is_fine: true };
+    }
+    let mut cells = CELLS;
+    loop {
+        let mut values: Vec<f32> = middles(ends, cells).map(|value| held(value) as f32).collect();
+        values.dedup();
+        let is_fine = is_fine(&Vec::from_iter(values.iter().map(|&value| energy(value.into()) / temperature)));
+        if is_fine || cells == MAX_CELLS {
+            return Grid { values, is_fine };
+        }
+        cells *= 2;
+    }
+}
+
+fn middles([low, high]: [f64; 2], cells: usize) -> impl Iterator<Item = f64> {
+    (0..cells).map(move |cell| low + (high - low) * (cell as f64 + 0.5) / cells as f64)
+}
+
+/// Given E / T in each cell. If that changes by d from one to the next, their probabilities err by about d² / 12.
+fn is_fine(energies: &[f64]) -> bool {
+    const MAX_MEAN_SQUARED_ERROR: f64 = 1e-4;
+    let lowest = energies.iter().copied().fold(f64::INFINITY, f64::min);
+    let weight = |energy: f64| (lowest - energy).exp();
+    let error = |pair: &[f64]| weight(pair[0].min(pair[1])) * ((pair[0] - pair[1]).powi(2) / 12.0).min(0.3).powi(2);
+    let total: f64 = energies.iter().copied().map(weight).sum();
+    energies.windows(2).map(error).sum::<f64>() <= MAX_MEAN_SQUARED_ERROR * total
+}
+
+fn likely_ends(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> [f64; 2] {
     let mut lowest = (start, energy(start));
     let is_likely = |own: f64, lowest: f64| own - lowest < LIKELY * temperature;
     let outer_end = |end: f64| {
@@ -27,7 +64,8 @@ pub fn grid(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f6
     let mut ends = interval.ends().map(outer_end);
     for _ in 0..MAX_ZOOMS {
         let width = ends[1] - ends[0];
-        let points: Vec<(f64, f64)> = middles(ends).map(|value| (value, energy(value))).chain([lowest]).collect();
+        let points: Vec<(f64, f64)> =
+            middles(ends, CELLS).map(|value| (value, energy(value))).chain([lowest]).collect();
         lowest = points.iter().fold(lowest, |lowest, &point| if point.1 < lowest.1 { point } else { lowest });
         let likely = points.iter().filter(|point| is_likely(point.1, lowest.1)).map(|point| point.0);
         let inner = [likely.clone().fold(lowest.0, f64::min), likely.fold(lowest.0, f64::max)];
@@ -39,14 +77,7 @@ pub fn grid(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f6
             break;
         }
     }
-    let [low, high] = ends.map(held);
-    let mut values: Vec<f32> = if interval.is_whole && high - low < CLASSES as f64 {
-        (low as i32..=high as i32).map(|value| value as f32).collect()
-    } else {
-        middles(ends).map(|value| held(value) as f32).collect()
-    };
-    values.dedup();
-    values
+    ends
 }
 
 /// The last value that passes a test, on the way from one that does to another.

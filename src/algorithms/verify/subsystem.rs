@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::feasibility::fault;
-use super::quadrature::grid;
+use super::quadrature::{Grid, grid};
 use crate::exact::BoltzmannWeights;
 
 pub struct Subsystem {
@@ -20,6 +20,8 @@ pub struct Subsystem {
     pub energies: Vec<f64>,
     /// The energy of the clamped units alone.
     pub offset: f64,
+    /// Whether its grid is too coarse for the energy.
+    pub is_approximate: bool,
     /// Empty if every state is.
     is_feasible: Vec<bool>,
     /// The values that are a unit's states, if its type does not say: the numbers that a permutation's free units share,
@@ -52,7 +54,8 @@ impl Subsystem {
             state[slot] = value;
             model.feasible_energy(&state).map_or(f64::INFINITY, |energy| energy.value())
         };
-        Self::with_numbers(model, &state, units, vec![grid(interval, state[slot], temperature, energy)])
+        let Grid { values, is_fine } = grid(interval, state[slot], temperature, energy);
+        Self { is_approximate: !is_fine, ..Self::with_numbers(model, &state, units, vec![values]) }
     }
 
     fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
@@ -79,8 +82,16 @@ impl Subsystem {
         let states = kinds.iter().map(|&(_, kind)| radix(kind)).product();
         let means = vec![DVector::zeros(0); states];
         let lower = DMatrix::zeros(0, 0);
-        let mut subsystem =
-            Self { units: kinds, energies: Vec::new(), offset, is_feasible: Vec::new(), numbers, means, lower };
+        let mut subsystem = Self {
+            units: kinds,
+            energies: Vec::new(),
+            offset,
+            is_approximate: false,
+            is_feasible: Vec::new(),
+            numbers,
+            means,
+            lower,
+        };
         for number in 0..states {
             for (&unit, value) in units.iter().zip(subsystem.values_around(number, &[])) {
                 values[unit] = value.into();
@@ -139,7 +150,16 @@ impl Subsystem {
             }
         }
         let offset = model.energy_of(&state);
-        Self { units, energies, offset, is_feasible: Vec::new(), numbers: Vec::new(), means, lower: cholesky.l() }
+        Self {
+            units,
+            energies,
+            offset,
+            is_approximate: false,
+            is_feasible: Vec::new(),
+            numbers: Vec::new(),
+            means,
+            lower: cholesky.l(),
+        }
     }
 
     /// Each unit's state and type, in the joint state with this number. A gaussian's state is 0.

@@ -20,9 +20,9 @@ pub fn check_values(incidence: &Incidence, state: &mut BlockState) {
     }
 }
 
-/// Whether exp(-ΔE / T) has fallen no faster than 1 / x, on the way to the probe.
-fn is_unconfined(delta_energy: Lanes, temperature: f64) -> Lanes {
-    delta_energy.test(|delta| delta <= temperature * REAL_VALUE.ln())
+/// Whether exp(-ΔE / T) has fallen no faster than 1 / x, on the way from this distance to the probe.
+fn is_unconfined(delta_energy: Lanes, distance: Lanes, temperature: f64) -> Lanes {
+    delta_energy.test_with(distance, |delta, distance| delta <= temperature * (PROBE / distance.max(1.0)).ln())
 }
 
 /// Takes each unit far out on its own.
@@ -35,8 +35,9 @@ pub fn check_axes(
 ) {
     let mut fault = state.fault.take();
     for (&unit, sign) in incidence.unbounded.iter().flat_map(|unit| [(unit, 1.0), (unit, -1.0)]) {
+        let distance = Lanes::of(&state.values[unit]).abs();
         let delta_energy = stepper.propose(state, &[(unit, sign)], Lanes::splat(PROBE), is_free(unit));
-        let lanes = is_unconfined(delta_energy, temperature) * delta_energy.test(f64::is_finite);
+        let lanes = is_unconfined(delta_energy, distance, temperature) * delta_energy.test(f64::is_finite);
         // An energy may overflow so far out, and that is no fault.
         state.fault = None;
         state.record_fault(lanes.bits());
@@ -70,7 +71,8 @@ pub fn check_ray(
     let (here, _) = evaluator.evaluate(incidence.terms, &state.values);
     let (there, feasible) = evaluator.evaluate(incidence.terms, &far);
     let is_rising = Lanes(there).test(|energy| energy == f64::INFINITY).bits();
-    let lanes = is_unconfined(Lanes(there) - Lanes(here), temperature).bits() & feasible & stretch.bits() & !is_rising;
+    let lanes =
+        is_unconfined(Lanes(there) - Lanes(here), largest, temperature).bits() & feasible & stretch.bits() & !is_rising;
     std::mem::swap(&mut state.values, &mut far);
     state.record_fault(lanes);
     state.values = far;
