@@ -168,7 +168,7 @@ pub struct SpecFlags {
     /// Of the `evaluate` and `simulate` steps, take just this one; may be repeated
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     pub only: Vec<String>,
-    /// Start from these weights. `train` learns on from them; other commands skip the `learn` steps
+    /// Start from the weights in this file, or in this `--out` folder. `train` learns on from them; other commands skip the `learn` steps
     #[arg(long, value_name = "FILE")]
     pub weights: Option<PathBuf>,
     /// The seed of what the declarations draw, such as random weights [default: that of --seed]

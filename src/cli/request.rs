@@ -11,6 +11,7 @@ use ebmc_language::check::{Override, Setting};
 use ebmc_language::formats::{decode, read_bytes};
 
 use super::arguments::{Command, SpecFlags};
+use crate::out::names::weights_file;
 use crate::run::weights::WeightsSource;
 use crate::run::{Request, RunFile, ScanAxis, file_error};
 
@@ -43,7 +44,7 @@ pub fn of_command(command: &Command) -> Result<Request, Diagnostic> {
         disorder: input.disorder.or(recorded.disorder),
         overrides: overrides(input, &recorded),
         data: BTreeMap::new(),
-        weights: input.weights.clone().or_else(recorded_weights).map(WeightsSource::File),
+        weights: input.weights.as_deref().map(weights_file).or_else(recorded_weights).map(WeightsSource::File),
         only: if input.only.is_empty() { &recorded.only } else { &input.only }.clone(),
         temperature,
         scan,

@@ -25,8 +25,10 @@ pub const COUNT: f64 = 1e12;
 pub const MAGNITUDE: f64 = 1e100;
 /// The size of a gaussian unit's value. Its square, summed over a layer, stays finite in f32.
 pub const GAUSSIAN_VALUE: f64 = 1e12;
-/// The size of an integer unit's value. Up to here, f32 holds every whole number.
-pub const INTEGER_VALUE: f64 = 16_777_216.0;
+/// The size of an integer unit's value. Up to here, each has an encoding in an f32.
+pub const INTEGER_VALUE: f64 = 1e9;
+/// Which integers have a list of their values, for messages.
+pub const LISTED_INTEGERS: &str = "an integer has one if it has up to 10,000 values, within ±32,767";
 /// The size of a real unit's value. One that passes it has run off to infinity.
 pub const REAL_VALUE: f64 = 1e15;
 pub const CLASSES: usize = 10_000;

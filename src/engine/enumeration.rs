@@ -49,7 +49,7 @@ const TAYLOR: [f64; 13] = {
     terms
 };
 /// Adding this leaves the nearest integer in the lowest bits.
-const ROUNDER: f64 = (3u64 << 51) as f64;
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// [`exp2`] of one number, for loops that the compiler vectorises.
 #[inline(always)]

@@ -24,7 +24,7 @@ impl Partners {
     /// The number of one of them, by some random bits.
     #[inline(always)]
     pub fn drawn(&self, group: usize, bits: u32) -> usize {
-        ((u64::from(bits) * self.count(group) as u64) >> 32) as usize
+        index_below(self.count(group), bits)
     }
 
     #[inline(always)]
@@ -33,4 +33,10 @@ impl Partners {
         let partners = &self.0[group];
         partners[number + usize::from(partners[number] as usize >= unit)] as usize
     }
+}
+
+/// A random index, by some random bits.
+#[inline(always)]
+pub fn index_below(count: usize, bits: u32) -> usize {
+    ((u64::from(bits) * count as u64) >> 32) as usize
 }

@@ -38,6 +38,10 @@ pub struct FlipRule {
 }
 
 impl FlipRule {
+    /// At T = 1, and with no rule for ties.
+    pub const METROPOLIS: Self =
+        Self { dynamics: Dynamics::Metropolis, log2_scale: LN_2, tie: 0.0, rounding_bound: None };
+
     pub fn new(dynamics: Dynamics, temperature: f64, scale: &Scale) -> Self {
         let temperature = (temperature / scale.step).clamp(MIN_TEMPERATURE, MAX_TEMPERATURE);
         // Metropolis would flip every unit in every sweep at T = ∞, and never forget its start.

@@ -9,6 +9,7 @@ use ebmc_language::check::Override;
 use super::data::Data;
 use super::error::Error;
 use super::weights::Weights;
+use crate::out::names::weights_file;
 use crate::run::Request;
 use crate::run::weights::WeightsSource;
 
@@ -68,9 +69,9 @@ impl Options {
         self
     }
 
-    /// The same for a file of weights or a checkpoint, as `--weights` does.
+    /// The same for a file of weights, a checkpoint or the folder of a run, as `--weights` does.
     pub fn weights_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.request.weights = Some(WeightsSource::File(path.as_ref().into()));
+        self.request.weights = Some(WeightsSource::File(weights_file(path.as_ref())));
         self.refusal = None;
         self
     }

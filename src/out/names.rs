@@ -1,6 +1,7 @@
 //! The fixed names in an `--out` folder, and how two names are kept apart.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use ebmc_core::wording::caseless;
 
@@ -22,6 +23,11 @@ pub const POINT_CHECKPOINT: &str = "point.checkpoint";
 pub const POINTS: &str = "scan";
 /// No step can have this name.
 pub const STAGING: &str = "unfinished-run";
+
+/// A file of weights, given that file or the folder of the run that wrote it.
+pub fn weights_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(WEIGHTS) } else { path.into() }
+}
 
 /// The last part of a path within the folder.
 pub fn base_name(name: &str) -> &str {

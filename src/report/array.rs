@@ -34,11 +34,11 @@ impl<'r> LazyArray<'r> {
     }
 
     /// Whole values of units, in the narrowest type that holds every one that they could take.
-    pub fn of_states(name: &str, shape: &[usize], graph: &Graph, values: impl Iterator<Item = f32> + 'r) -> Self {
-        let elements = if graph.has_wide_values() {
-            LazyElements::I16(Box::new(values.map(|value| value as i16)))
-        } else {
-            LazyElements::I8(Box::new(values.map(|value| value as i8)))
+    pub fn of_states(name: &str, shape: &[usize], graph: &Graph, values: impl Iterator<Item = f64> + 'r) -> Self {
+        let elements = match graph.value_bytes() {
+            1 => LazyElements::I8(Box::new(values.map(|value| value as i8))),
+            2 => LazyElements::I16(Box::new(values.map(|value| value as i16))),
+            _ => LazyElements::I32(Box::new(values.map(|value| value as i32))),
         };
         Self::new(name, shape, elements)
     }

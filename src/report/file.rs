@@ -16,7 +16,7 @@ impl<'r> TextFile<'r> {
     /// The visible units of some states as sequences, if the model has an alphabet. A state has a value for each unit.
     pub fn of_sequences<S>(graph: &'r Graph, states: impl Iterator<Item = S> + 'r) -> Option<Self>
     where
-        S: Iterator<Item = f32>,
+        S: Iterator<Item = f64>,
     {
         let alphabet = graph.alphabet.as_deref()?;
         let classes = move |state: S| {
@@ -24,7 +24,7 @@ impl<'r> TextFile<'r> {
             let visible = layers
                 .zip(state)
                 .filter(|(layer, _)| layer.role == Role::Visible && layer.kind.has_letters(alphabet.chars().count()));
-            let class = |(layer, value): (&Layer, f32)| {
+            let class = |(layer, value): (&Layer, f64)| {
                 if layer.kind == UnitKind::Spin { usize::from(value > 0.0) } else { value as usize }
             };
             visible.map(class).collect()

@@ -133,13 +133,12 @@ pub fn compact_state_text(graph: &Graph, values: &[i32]) -> String {
         UnitKind::Spin => if value > 0 { "+" } else { "−" }.into(),
         _ => value.to_string(),
     };
-    let has_integers = graph.layers.iter().any(|layer| layer.kind.interval().is_some());
-    let separator = if graph.max_states() > 10 || has_integers { " " } else { "" };
+    let separator = if graph.max_states() > 10 || graph.interval_layer().is_some() { " " } else { "" };
     graph.kinds().zip(values).map(text).collect::<Vec<String>>().join(separator)
 }
 
 pub fn row_text(graph: &Graph, states: &States, row: usize) -> String {
-    state_text(graph, states.row(graph, row).map(f64::from))
+    state_text(graph, states.row(graph, row))
 }
 
 /// As it would be written in a spec.

@@ -8,7 +8,7 @@ use super::results::Output;
 
 /// For each step that another starts from: a value for each unit in each row, or none if that row found no state.
 #[derive(Default)]
-pub struct FinalStates(BTreeMap<String, Vec<Vec<f32>>>);
+pub struct FinalStates(BTreeMap<String, Vec<Vec<f64>>>);
 
 impl FinalStates {
     pub fn keep(&mut self, step: &str, output: &Output, graph: &Graph) {
@@ -32,7 +32,7 @@ impl FinalStates {
         let mut step = step.clone();
         let cues = step.action.cues_mut()?;
         let awaited = cues.start.take()?;
-        let is_modelled = |&(unit, _): &(usize, f32)| graph.layers[graph.layer_of(unit)].role != Role::Input;
+        let is_modelled = |&(unit, _): &(usize, f64)| graph.layers[graph.layer_of(unit)].role != Role::Input;
         let count = awaited.known.rows().max(cues.rows());
         let states = (0..count).map(|row| with_clamp(rows[row % rows.len()].clone(), cues, row, graph));
         let cells = states.map(|state| state.into_iter().enumerate().filter(is_modelled));
@@ -42,7 +42,7 @@ impl FinalStates {
 }
 
 /// A clamped unit of a permutation exchanges its number with the unit that holds the one that it needs.
-fn with_clamp(mut state: Vec<f32>, cues: &Cues, row: usize, graph: &Graph) -> Vec<f32> {
+fn with_clamp(mut state: Vec<f64>, cues: &Cues, row: usize, graph: &Graph) -> Vec<f64> {
     for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
         let Some(numbers) = state.get_mut(layer.units()) else { continue };
         for (place, unit) in layer.units().enumerate() {

@@ -6,6 +6,7 @@ use ebmc_algorithms::exact::{Exact, ExactProblem, MAX_ENUMERATED, Solver};
 use ebmc_algorithms::factors::Limits;
 use ebmc_core::diagnostic::{Code, Diagnostic};
 use ebmc_core::graph::{Marginalisation, Role};
+use ebmc_core::limits::LISTED_INTEGERS;
 use ebmc_core::model::{Coupling, Model, PairWeights};
 use ebmc_core::observer::Observer;
 use ebmc_core::wording::{counted, roughly};
@@ -23,8 +24,11 @@ impl Compiled {
             return Err(Diagnostic::new(Code::Model, None, message, help));
         }
         if let Some(layer) = graph.unlisted_layer() {
-            let message = format!("`{}` is {}, which has too many values to sum over", layer.name, layer.kind.name());
-            return Err(Diagnostic::new(Code::Model, None, message, "`simulate metropolis` and `draw` sample it"));
+            let message =
+                format!("a sum needs a list of each unit's values, and `{}` is {}", layer.name, layer.kind.name());
+            let help =
+                if layer.kind.is_continuous() { "`simulate metropolis` and `draw` sample it" } else { LISTED_INTEGERS };
+            return Err(Diagnostic::new(Code::Model, None, message, help));
         }
         if temperature.is_infinite() && !graph.is_discrete() {
             let message = "a gaussian unit has no distribution at T = inf";

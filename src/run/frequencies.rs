@@ -56,7 +56,7 @@ impl Frequencies {
     ) -> Self {
         let meets_clamp = |&index: &usize| {
             let mut units = graph.kinds().zip(&list.states[index]).enumerate();
-            units.all(|(unit, (kind, &value))| cues.is_free(0, unit) || cues.value(0, unit, kind) == Some(value as f32))
+            units.all(|(unit, (kind, &value))| cues.is_free(0, unit) || cues.value(0, unit, kind) == Some(value.into()))
         };
         let allowed: Vec<usize> = (0..list.states.len()).filter(meets_clamp).collect();
         let mut weights = BoltzmannWeights::default();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{Sandbox, in_turn, number};
 
 const ROWS: &str = "[[1, 1, 0, 0], [0, 1, 1, 0], [1, 0, 0, 1], [0, 1, 0, 0], [1, 0, 1, 0], [1, 1, 0, 0], [0, 0, 0, 0]]";
 const MODEL: &str = "units x: binary[4]\nweight a\nweight b[2]
@@ -101,7 +101,7 @@ fn learned_weights_are_saved_by_name_and_serve_every_command() {
     assert_eq!(number(&steps[0]["weights"]["b"]["value"][1]), f64::from(b.1[1]));
     assert_eq!(number(&steps[2]["measures"]["twice"]["best"]), 2.0 * f64::from(a.1[0]));
 
-    let loaded = "--weights out/weights.safetensors";
+    let loaded = "--weights out";
     assert_eq!(sandbox.steps("simulate", loaded)[0]["mean"], steps[1]["mean"]);
     let energies = sandbox.energies(loaded);
     let [a, b0, b1] = [a.1[0], b.1[0], b.1[1]].map(f64::from);
@@ -168,7 +168,7 @@ fn a_fixed_bias_is_learned_beside_as_a_stated_one_would_be() {
         (potts, "[0, 1, 0, 0, 0, 0, 0, 0]", "(x[0] == 1)", ["pseudolikelihood(l2 = 0)", "pcd(epochs = 20)"]),
         (rbm, "[1, 0, 0, -2]", "x[0] + 2 * x[3]", ["pcd(epochs = 20)", "fit(validate = rows)"]),
     ] {
-        for rule in rules {
+        for rule in in_turn(&rules, 0) {
             let rows = ROWS.replace("[0, 0, 0, 0]", "[0, 0, 0, 0], [1, 1, 1, 1], [0, 0, 1, 1], [0, 1, 0, 1]");
             let stated = mean_likelihood(&format!("{model} - bias(x, values = {values})"), rule, &rows);
             let fixed = mean_likelihood(&format!("{model} - bias(x, values = 0) - {formula}"), rule, &rows);

@@ -68,9 +68,8 @@ fn flags_that_would_lose_work_or_do_nothing_say_so() {
     let sandbox = Sandbox::new(format!("{RBM}learn cd(epochs = 1) on [1, 0]\nsimulate dream = gibbs"));
     assert!(sandbox.run("train spec.ebm --out out --only dream").err.contains("runs no `simulate` step"));
     let before = sandbox.bytes("out/weights.safetensors");
-    for (flags, cause) in [("out/weights.safetensors --out ./out", "which it starts from"), ("out", "out is a folder")]
-    {
-        sandbox.run(&format!("train spec.ebm --weights {flags}")).assert_refused(cause);
+    for weights in ["out/weights.safetensors", "out"] {
+        sandbox.run(&format!("train spec.ebm --weights {weights} --out ./out")).assert_refused("which it starts from");
     }
     sandbox.run("simulate spec.ebm --weights out/weights.safetensors --out out").text();
     assert!(sandbox.bytes("out/weights.safetensors") == before);

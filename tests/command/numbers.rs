@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{Sandbox, in_turn, number};
 
 #[track_caller]
 fn assert_within_error(estimate: &Value, expected: f64) {
@@ -63,9 +63,7 @@ fn a_range_without_zero_takes_any_number_of_chains() {
 
 #[test]
 fn steps_find_any_scale_under_every_rule() {
-    for (kind, scale) in
-        [("real", 1e-9), ("real", 1e7), ("real(-1000, 1000)", 1e-3), ("integer(-16000000, 16000000)", 500.0)]
-    {
+    for (kind, scale) in [("real", 1e-9), ("real", 1e7), ("real(-1000, 1000)", 1e-3), ("integer(-1e9, 1e9)", 500.0)] {
         for rule in ["metropolis(sweeps = 2000)", "tempering(4, 1, 3, sweeps = 2000)", "draw"] {
             let spec = format!("units x: {kind}\nlet z = x / {scale:e} - 3\nenergy = z ^ 2 / 2 + 2\nsimulate {rule}");
             assert_within_error(&Sandbox::new(spec).simulate("")["energy"], 2.5);
@@ -195,4 +193,130 @@ fn transfers_share_out_a_total() {
     let step = Sandbox::new(spec).simulate("");
     assert_within_error(&step["measures"]["square"], 1.0 / 6.0);
     assert_eq!(step["mixed"], true);
+}
+
+/// f32 lacks these values. The unit is read by a built-in term, a monomial, a sum, a constraint and the general graph.
+#[test]
+fn an_integer_far_from_zero_behaves_as_one_near_it() {
+    let model = |offset: i32| {
+        format!(
+            "units n: integer({offset} - 4, {offset} + 5)[3]\nunits s: spin\nlet d[i] = n[i] - ({offset}) for i in range(3)
+             energy = bias(n, values = [1, -1, 0]) / 4 + s * (n[0] - n[2]) / 4 + d[1] ^ 2 / 8 + max(d[0], d[2]) / 2 + 3
+             constraint total = d[0] + 2 * d[1] - d[2] == 1\nmeasure odd = d[0] % 2\nsimulate best = minimize(keep = 4)
+             evaluate energy on [{offset} + 1, {offset} - 1, {offset} - 2, 1]"
+        )
+    };
+    let near = Sandbox::new(model(0));
+    let expected = near.steps("simulate", "--out run");
+    let (_, best) = near.array::<i8>("run/best/best.npy");
+    let exact = near.run("exact spec.ebm --json").json();
+    for &offset in in_turn(&[-777_777_777, 999_999_991, 16_777_215, 50_000], 0) {
+        let samplers = "\nsimulate gibbs\nsimulate metropolis\nsimulate tempering(3, 1, 3)\nsimulate draw";
+        let sandbox = Sandbox::new(model(offset) + samplers + "\nsimulate hopfield(start = best)");
+        let steps = sandbox.steps("simulate", "--out run");
+        assert_eq!(steps[0]["energies"], expected[0]["energies"]);
+        assert_eq!(steps[1]["mean"], expected[1]["mean"]);
+        for step in 2..6 {
+            assert_within_error(&steps[step]["energy"], number(&exact["mean_energy"]));
+            assert_within_error(&steps[step]["measures"]["odd"], number(&exact["measures"]["odd"]["mean"]));
+            assert!((number(&steps[step]["means"][0][1]) - f64::from(offset)).abs() < 4.0);
+        }
+        let shifted: Vec<i32> = best[..3].iter().map(|&value| offset + i32::from(value)).collect();
+        assert_eq!(sandbox.array::<i32>("run/best/best.npy").1[..3], shifted);
+        assert_eq!(sandbox.array::<i32>("run/hopfield/states.npy").1[..3], shifted);
+        assert!(sandbox.bytes("run/best/layers/n.csv").starts_with(shifted[0].to_string().as_bytes()));
+    }
+}
+
+/// The equation is 300 million times the weights' sum away from that of the small integers, and so is the optimum.
+#[test]
+fn minimize_takes_a_range_of_a_billion() {
+    let spec = "units q: integer(0, 1e9)[4]\nconstraint total = dot([3, 5, 7, 11], q) == 100003 + 26 * 3e8
+        energy = sum((q[i] - 300004000) ^ 2 for i in range(4))\nsimulate minimize(target = 78315)";
+    assert_eq!(number(&Sandbox::new(spec).simulate("")["energy"]["best"]), 78315.0);
+
+    let clamped =
+        "units q: integer(0, 1e9)[2]\nunits p: permutation[3]\nenergy = abs(q[0] - q[1] - 6) + (p[0] != 2) + p[1]
+        simulate minimize(clamp = {q: [?, 123456789]})";
+    let sandbox = Sandbox::new(clamped);
+    assert_eq!(sandbox.simulate("--out run")["proved"], true);
+    assert_eq!(sandbox.array::<i32>("run/minimize/best.npy").1, [123_456_795, 123_456_789, 2, 0, 1]);
+
+    let odd = "units q: integer(0, 1e9)[2]\nconstraint a = 2 * q[0] - 4 * q[1] == 5\nenergy = 0\nsimulate minimize(sweeps = 1)";
+    let step = Sandbox::new(odd).simulate("");
+    assert_eq!((&step["feasible"], number(&step["broken"][0]["by"])), (&false.into(), 1.0));
+}
+
+#[test]
+fn a_large_integer_keeps_its_digits_beside_a_real_unit() {
+    let spec = "units n: integer(0, 1e9)\nunits x: real\nenergy = abs(n - 987654321) + (x - 0.5) ^ 2\nsimulate hopfield(chains = 1)";
+    let sandbox = Sandbox::new(spec);
+    sandbox.simulate("--out run");
+    assert_eq!(sandbox.array::<f64>("run/hopfield/states.npy").1[0], 987_654_321.0);
+}
+
+/// Chains start up to 10^9 away, where the energy is 10^18.
+#[test]
+fn a_narrow_well_in_a_wide_range_is_found_and_verified() {
+    let sandbox =
+        Sandbox::new("units q: integer(0, 1e9)[2]\nenergy = sum(((q[i] - 923456789) / 5) ^ 2 for i in range(2))");
+    assert_within_error(&sandbox.simulate("")["energy"], 1.0);
+    let text = sandbox.run("verify spec.ebm").text();
+    assert!(text.contains("invariance") && !text.contains("FAIL"), "{text}");
+}
+
+/// Rounding a weight of 1/3 or √2 would move these sums by many steps.
+#[test]
+fn a_constraint_with_fractions_holds_for_large_values() {
+    for (units, value) in [
+        ("units q: integer(0, 1e9)\nunits r: integer(0, 1)", "q - 777777777"),
+        ("units q: integer(9990, 9999)\nunits r: integer(9990, 9999)", "q * r - 9995 ^ 2 + 3"),
+        ("units q: real(0, 1e9)\nunits r: binary", "q - 3"),
+    ] {
+        for divisor in ["3", "sqrt(9.000001)"] {
+            let spec = format!(
+                "{units}\nlet d = {value}\nconstraint c = d / {divisor} >= 0.9\nenergy = abs(d) + r / 1000\nmeasure low = d < 2.6
+                 simulate metropolis(chains = 16)"
+            );
+            let step = Sandbox::new(&spec).simulate("");
+            assert_eq!(step["measures"]["low"]["mean"], 0.0, "{spec}");
+            assert!(number(&step["energy"]["best"]) < 13.1, "{spec}");
+        }
+    }
+}
+
+/// The energy is 7.5 x 10^17, where f64 has steps of 128.
+#[test]
+fn minimize_tells_apart_neighbours_that_f64_cannot() {
+    let sandbox = Sandbox::new(
+        "units x: integer(0, 1e9)[3]\nconstraint total = sum(x) == 1.5e9\nenergy = dot(x, x)\nsimulate minimize(sweeps = 100)",
+    );
+    sandbox.simulate("--out run");
+    assert_eq!(sandbox.array::<i32>("run/minimize/best.npy").1, [500_000_000; 3]);
+}
+
+#[test]
+fn digits_beyond_f64_are_refused() {
+    let check = |line: &str| Sandbox::new(format!("units x: integer(1, 1e9)[3]\n{line}")).run("check spec.ebm");
+    for line in [
+        "energy = x[0] ^ 2 % 7",
+        "constraint c = x[0] * x[1] == 999999937 * 999999929",
+        "measure m = x[0] ^ 2 > x[1] * x[2]",
+    ] {
+        check(line).assert_refused("may pass 2^53");
+    }
+    check("energy = (x[0] % 7) ^ 2 % 7\nconstraint c = x[1] * x[2] + x[0] ^ 2 <= 91").text();
+}
+
+#[test]
+fn a_far_range_is_verified_and_recalled_as_a_near_one() {
+    let sandbox = Sandbox::new(
+        "param C = 999999991\nparam t = [3, 1, 0, 1, 2, 4]\nunits q: integer(C, C + 5)[2]\nenergy = t[q[0] - C] + t[q[1] - C]
+        data near = [[C + 2, C + 3]]\ndata both = [[C + 2, C + 3], [C + 2, C + 2]]
+        simulate hopfield(start = near, patterns = near)\nsimulate hopfield(start = near, patterns = both)\nsimulate metropolis",
+    );
+    let steps = sandbox.steps("simulate", "");
+    assert_eq!(steps[0]["recall"][0]["outcome"], "spurious");
+    assert_eq!((&steps[1]["recall"][0]["outcome"], &steps[1]["recall"][0]["nearest"]), (&"pattern".into(), &1.into()));
+    sandbox.run("verify spec.ebm --only metropolis").text();
 }

@@ -230,8 +230,7 @@ impl Crossing {
         let run = |plan: Plan| {
             let context = sample::Context { simd, key: Key::from_seed(self.seed), observer: &Unobserved, store: None };
             let sampled = sample::simulate(&model, &simulation, &plan, context).unwrap();
-            let rows =
-                (0..sampled.states.rows()).map(|row| sampled.states.row(model.graph(), row).map(f64::from).collect());
+            let rows = (0..sampled.states.rows()).map(|row| sampled.states.row(model.graph(), row).collect());
             (format!("{:?}", plan.kernel), rows.collect(), sampled)
         };
         KERNELS.iter().filter_map(|&kernel| Plan::with_kernel(&work, settings, kernel)).map(run).collect()

@@ -65,7 +65,7 @@ impl Case {
     }
 
     fn rows(&self, states: &States) -> Vec<Vec<f64>> {
-        (0..states.rows()).map(|row| states.row(self.model.graph(), row).map(f64::from).collect()).collect()
+        (0..states.rows()).map(|row| states.row(self.model.graph(), row).collect()).collect()
     }
 
     fn failures(&self, Backend { kernel, simd }: Backend) -> Vec<Check> {

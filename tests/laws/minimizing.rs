@@ -190,7 +190,7 @@ proptest! {
         let (lowest, rounding) = (lowest_energies(&formula), formula.rounding());
         prop_assert!(outcome.is_proved && outcome.kept.len() == keep, "{}", formula.text());
         for (place, kept) in outcome.kept.iter().enumerate() {
-            let state: Vec<f64> = kept.values.iter().map(|&value| value.into()).collect();
+            let state: Vec<f64> = kept.values.clone();
             prop_assert!(formula.is_feasible(&state) && outcome.kept[..place].iter().all(|other| other.values != kept.values));
             prop_assert!([formula.energy(&state), lowest[place]].iter().all(|energy| (kept.energy - energy).abs() <= rounding), "{}", formula.text());
         }
@@ -301,7 +301,7 @@ fn assignment(factor: f64) -> String {
 fn neither_threads_nor_the_scale_of_the_weights_change_a_result() {
     let models: [&dyn Fn(f64) -> String; 3] = [&|factor| glass(40, factor, ""), &knapsack, &assignment];
     for model in models {
-        let states = |factor: f64, threads: usize| -> Vec<Vec<f32>> {
+        let states = |factor: f64, threads: usize| -> Vec<Vec<f64>> {
             let outcome = Case::new(&model(factor), "sweeps = 60, keep = 3", 1).run(threads);
             outcome.kept.into_iter().map(|kept| kept.values).collect()
         };

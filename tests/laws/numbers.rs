@@ -19,14 +19,16 @@ const COSINES: &str = "sum(normal(0, 1) * cos(x[i] - x[j] + uniform(0, 6)) + nor
                        + cos(x[0]) - sin(-x[1]) + cos(2 - x[2])";
 const WELLS: &str = "sum((x[i] - 1) ^ 2 + abs(x[i] - x[j]) * uniform(0, 1) for i, j in c) + x[2] ^ 4 / 50";
 const WIDE: &str = "sum(abs(x[i] - x[j]) / 40 + (x[i] / 30 - 2) ^ 2 for i, j in c)";
+const FAR: &str = "sum(abs(x[i] - x[j]) / 9 + ((x[i] + 987654321) / 7) ^ 2 for i, j in c) + x[0] / 8";
 
 /// Each type, with an energy and a constraint.
-const MODELS: [[&str; 3]; 10] = [
+const MODELS: [[&str; 3]; 11] = [
     ["integer(-1, 1)", PAIRS, ""],
     ["integer(-3, 2)", PAIRS, ""],
     ["integer(-2, 3)", WELLS, "constraint total = dot([1, 2, 3], x) == 4"],
     ["integer(-20, 400)", WIDE, ""],
     ["integer(-1000000, 1000000)", WIDE, "constraint total = sum(x) <= 150"],
+    ["integer(-987654400, -987654300)", FAR, ""],
     ["real(-1, 2)", PAIRS, "constraint total = sum(x) <= 1"],
     ["real", WELLS, ""],
     ["real(0.5)", WELLS, ""],

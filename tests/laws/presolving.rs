@@ -47,7 +47,7 @@ fn random_spec(rng: &mut Stream) -> String {
 }
 
 fn states_of(outcome: &Outcome) -> Vec<Vec<f64>> {
-    outcome.kept.iter().map(|kept| kept.values.iter().map(|&value| value.into()).collect()).collect()
+    outcome.kept.iter().map(|kept| kept.values.clone()).collect()
 }
 
 #[test]

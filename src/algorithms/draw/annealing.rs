@@ -45,8 +45,7 @@ pub fn draw(job: &DrawJob, model: &PairModel, path: &TemperingPath, budget: &mut
             let points = (0..steps).map(|step| [step, step + 1].map(|step| step as f64 / steps as f64));
             let log_weights = path.log_weights(&network, &mut particles, points, rngs, observer)?;
             let slots = particles.rows(&layers);
-            let states =
-                slots.chunks(graph.slots()).map(|slots| graph.by_unit(slots).into_iter().map(|it| it as f32).collect());
+            let states = slots.chunks(graph.slots()).map(|slots| graph.encoded(&graph.by_unit(slots)));
             Ok(log_weights.into_iter().zip(states).map(|(log_weight, state)| Particle { log_weight, state }).collect())
         })
     };

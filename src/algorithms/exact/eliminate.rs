@@ -91,7 +91,7 @@ fn lowest_states(model: &Model, lowest: &Elimination, count: usize) -> Result<Ve
             graph.finite_domains().zip(state).map(|(domain, it)| domain.value_of(it.into())).collect();
         let energy = model.precise_energy(&graph.by_slot(values.iter().copied())).value();
         if !energy.is_finite() {
-            return Err(Failure::not_finite(graph, &values.iter().map(|&value| value as f32).collect::<Vec<_>>()));
+            return Err(Failure::not_finite(graph, &graph.encoded(&values)));
         }
         Ok((values, energy))
     };

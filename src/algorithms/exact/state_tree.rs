@@ -234,7 +234,7 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], domains: &[F
     let bounds = |term: &Monomial| {
         let literals = term.literals.iter();
         let literals = literals
-            .map(|literal| literal.equals.map_or(Bounds::of_finite(domains[literal.unit as usize]), |_| Bounds::BIT));
+            .map(|literal| literal.equals().map_or(Bounds::of_finite(domains[literal.unit as usize]), |_| Bounds::BIT));
         literals.fold(Bounds::exactly(term.weight), Bounds::times)
     };
     let mut later = Bounds::exactly(0.0);

@@ -6,7 +6,8 @@ use ebmc_engine::{AnyEngine, Chains, Engine, Pass, Start, Workload};
 use rand::{RngExt, SeedableRng};
 
 use super::ising::Reduced;
-use super::problem::{Problem, State};
+use super::problem::Problem;
+use super::state::State;
 use crate::plan::{Detail, Plan, Settings, SweepOrder, Temperatures};
 
 /// Factors on the ends of the range that `anneal` takes. Little is gained at either end.

@@ -8,8 +8,9 @@ use ebmc_engine::formula::Evaluator;
 
 use super::outcome::Improvement;
 use super::presolve::repeats_a_number;
-use super::problem::{Problem, State};
+use super::problem::Problem;
 use super::search::SearchMethod;
+use super::state::State;
 
 /// What each broken constraint counts as in a state that was taken to be feasible: more than any that a search measures.
 const UNMEASURED_VIOLATION: f64 = 1e100;
@@ -85,8 +86,7 @@ impl<'a> BestStates<'a> {
             }
         };
         if !energy.value().is_finite() {
-            let values: Vec<f32> = values.into_iter().map(|value| value as f32).collect();
-            return Err(Failure::not_finite(reference.graph(), &values));
+            return Err(Failure::not_finite(reference.graph(), &reference.graph().encoded(&values)));
         }
         let place = self.kept.partition_point(|(kept, _)| *kept <= energy);
         let mut ties = self.kept[..place].iter().rev().take_while(|(kept, _)| *kept == energy);

@@ -6,8 +6,9 @@ use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Stream;
 use rand::{RngExt, SeedableRng};
 
-use super::problem::{Generator, Problem, State};
+use super::problem::{Generator, Problem};
 use super::search::{Findings, Round, Search};
+use super::state::State;
 use crate::factors::{Blocks, Elimination, EliminationPlan};
 
 /// The links that a variable may have to a block that it joins. Few give a large block that is nearly a tree.

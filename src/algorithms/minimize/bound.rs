@@ -6,7 +6,8 @@ use ebmc_core::model::Failure;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::precise::CompensatedSum;
 
-use super::problem::{Problem, State};
+use super::problem::Problem;
+use super::state::State;
 use crate::factors::{Elimination, EliminationPlan, FactorGraph, Limits};
 
 /// The most that the messages of a proof or a bound may take.
@@ -30,7 +31,7 @@ pub struct Bound {
 impl Bound {
     /// As if every term could be at its lowest.
     pub fn of_terms(graph: &Graph, terms: &Terms) -> Self {
-        let of_literal = |literal: &Literal| match literal.equals {
+        let of_literal = |literal: &Literal| match literal.equals() {
             Some(_) => Bounds::BIT,
             None => Bounds::of_unit(graph.kind_of(literal.unit as usize)),
         };

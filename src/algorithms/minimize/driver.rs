@@ -6,8 +6,8 @@ use ebmc_core::graph::{Minimization, Simulation};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::Observer;
 use ebmc_core::random::Key;
-use ebmc_engine::formula::Evaluator;
-use ebmc_engine::{SimdLevel, VALUE_LANES, Vector, Workload};
+use ebmc_engine::formula::{Evaluator, in_every_lane};
+use ebmc_engine::{SimdLevel, Workload};
 
 use super::best_states::BestStates;
 use super::budget::{Budget, sweep_cycles};
@@ -78,8 +78,11 @@ fn solve(
         if stop != Stop::Target {
             portfolio.conclude(&mut best_states)?;
         }
+        let cycles = budget.spent / budget.workers as f64 / 50.0;
         if let Some((layout, neighbourhood)) = &methods.local {
-            polish(layout, neighbourhood, &mut best_states, budget.spent / budget.workers as f64 / 50.0)?;
+            polish(layout, neighbourhood, &mut best_states, cycles)?;
+        } else if let Some(steps) = &methods.steps {
+            steps.polish(&mut best_states, cycles)?;
         }
     }
     proof.try_bound(&best_states);
@@ -89,7 +92,7 @@ fn solve(
         let state = best_states.nearest.take().map_or_else(any, |(_, state)| state);
         let values = problem.written_values(&state);
         let broken = problem.reference.broken_constraints(&problem.reference.graph().by_slot(values.iter().copied()));
-        nearest = Some((values.into_iter().map(|value| value as f32).collect(), broken));
+        nearest = Some((values, broken));
     }
     Ok(Outcome {
         is_proved: proof.proves_best(),
@@ -143,11 +146,11 @@ fn search(
 }
 
 fn kept(problem: &Problem, energy: f64, state: &[u16]) -> Kept {
-    let values: Vec<f32> = problem.written_values(state).into_iter().map(|value| value as f32).collect();
+    let values = problem.written_values(state);
     let measured = problem.reference.measured().into_iter();
     let mut lanes = Vec::new();
     if measured.clone().next().is_some() {
-        lanes.extend(values.iter().map(|&value| Vector([value; VALUE_LANES])));
+        lanes = in_every_lane(problem.reference.graph(), values.iter().copied());
     }
     let mut evaluator = Evaluator::new(problem.simd);
     Kept { energy, measures: measured.map(|item| evaluator.evaluate(item, &lanes).0[0]).collect(), values }

@@ -7,8 +7,9 @@ use ebmc_core::precise::Precise;
 use ebmc_engine::formula::Evaluator;
 
 use super::best_states::BestStates;
-use super::problem::{Problem, State};
+use super::problem::Problem;
 use super::search::SearchMethod;
+use super::state::{State, state_of};
 use crate::exact::{StateBatch, StateTree, Visit};
 
 pub struct Enumeration<'p> {
@@ -101,7 +102,7 @@ impl Screening<'_, '_> {
         let (energies, feasible) = batch.evaluate(self.enumeration.terms, &mut self.evaluator);
         for lane in ones(feasible) {
             if energies[lane] < self.ceiling || !energies[lane].is_finite() {
-                self.judge(self.enumeration.problem.state(batch.state(lane)))?;
+                self.judge(state_of(self.enumeration.problem.graph, batch.state(lane).map(f64::from)))?;
             }
         }
         Ok(())

@@ -28,8 +28,8 @@ pub struct Methods<'m> {
     problem: &'m Problem<'m>,
     pub reduced: Option<Reduced>,
     tour: Option<TourProblem>,
-    steps: Option<StepLayout<'m>>,
-    /// `None` if a method that is made for the problem is enough.
+    pub steps: Option<StepLayout<'m>>,
+    /// `None` if a method that is made for the problem is enough, or some unit's values are too many to list.
     pub local: Option<(SearchLayout<'m>, Neighbourhood)>,
     soft_layout: Option<SearchLayout<'m>>,
     /// The proof makes them, once that is worth its time.
@@ -45,7 +45,7 @@ impl<'m> Methods<'m> {
             Self { problem, reduced, tour, steps, local: None, soft_layout: None, blocks: OnceLock::new() };
         let is_large = methods.annealed_model().is_some() && graph.weights() > MAX_WEIGHTS_OF_EXTRA_SEARCH;
         let is_solved = methods.reduced.as_ref().is_some_and(|reduced| reduced.model.is_none());
-        if *keep > 1 || !(is_large || is_solved || methods.tour.is_some()) {
+        if graph.is_discrete() && (*keep > 1 || !(is_large || is_solved || methods.tour.is_some())) {
             (methods.local, methods.soft_layout) = rayon::join(
                 || Some((SearchLayout::new(graph, problem.terms(), *simd), Neighbourhood::new(problem))),
                 || SearchLayout::with_soft_clauses(graph, problem.terms(), *simd),

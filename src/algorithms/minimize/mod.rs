@@ -18,6 +18,7 @@ mod presolve;
 mod problem;
 mod proof;
 mod search;
+mod state;
 mod steps;
 mod tour;
 
@@ -28,6 +29,7 @@ pub use outcome::{Kept, Minimized, Outcome, Stop};
 pub mod parts {
     pub use super::ising::{Recombiner, Reduced};
     pub use super::methods::Methods;
-    pub use super::problem::{Generator, Problem, State};
+    pub use super::problem::{Generator, Problem};
     pub use super::search::{Round, SearchMethod};
+    pub use super::state::State;
 }

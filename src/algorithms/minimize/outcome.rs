@@ -13,7 +13,7 @@ pub struct Outcome {
     /// The distinct feasible states, best first.
     pub kept: Vec<Kept>,
     /// If there are none: the state that came nearest, with a value for each unit, and what it breaks.
-    pub nearest: Option<(Vec<f32>, Vec<Broken>)>,
+    pub nearest: Option<(Vec<f64>, Vec<Broken>)>,
     /// Each time that the best energy fell.
     pub improvements: Vec<Improvement>,
     pub stop: Stop,
@@ -30,7 +30,7 @@ pub struct Outcome {
 pub struct Kept {
     pub energy: f64,
     /// One for each unit.
-    pub values: Vec<f32>,
+    pub values: Vec<f64>,
     /// Every item of every measure.
     pub measures: Vec<f64>,
 }

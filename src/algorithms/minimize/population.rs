@@ -11,8 +11,9 @@ use rand::{RngExt, SeedableRng};
 
 use super::annealer::Annealer;
 use super::ising::Recombiner;
-use super::problem::{Generator, State};
+use super::problem::Generator;
 use super::search::{Findings, Round, Search, next_length};
+use super::state::State;
 
 const FIRST_RUN_SWEEPS: f64 = 50.0;
 /// The slow cooling's share of a run that has quick ones.

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::best_states::BestStates;
 use super::budget::Budget;
-use super::problem::{Problem, State};
+use super::problem::Problem;
 use super::search::{Findings, Round, Search, SearchMethod, StateScore};
+use super::state::State;
 
 /// The work that a method gets while another does better, as a fraction of that other's.
 const TRAILING_SHARE: f64 = 1.0 / 12.0;

@@ -4,18 +4,16 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use ebmc_core::graph::formula::{Resolution, Terms};
-use ebmc_core::graph::{Cues, Graph, Minimization};
+use ebmc_core::graph::{Graph, Minimization};
 use ebmc_core::model::{Form, Model, Ties};
 use ebmc_core::precise::Precise;
 use ebmc_core::random::Key;
-use ebmc_engine::{SimdLevel, VALUE_LANES, Vector};
+use ebmc_engine::formula::in_every_lane;
+use ebmc_engine::{SimdLevel, Vector};
 use rand::RngExt;
 
 use super::presolve::StandIn;
-use crate::sample::shuffled_rest;
-
-/// Each unit's class, or 0 for off and 1 for on.
-pub type State = Vec<u16>;
+use super::state::{PartialState, State, clamped_in, completed, fix_last_units, known_in, values_of};
 
 /// A search draws a number or two for each move, so its generator is a fast one.
 pub type Generator = rand::rngs::Xoshiro256PlusPlus;
@@ -33,8 +31,7 @@ pub struct Problem<'p> {
     pub resolution: Resolution,
     pub ties: Ties,
     pub graph: &'p Graph,
-    /// Each unit's state, if it is clamped.
-    pub clamped: Vec<Option<u16>>,
+    pub clamped: PartialState,
     /// The rows of `start`, with their unknown cells drawn at random.
     pub starts: Vec<State>,
     pub keep: usize,
@@ -47,7 +44,7 @@ pub struct Problem<'p> {
 impl<'p> Problem<'p> {
     /// `None` unless the constraints, under this row of the clamp, imply simpler units.
     pub fn presolve(model: &Model, minimization: &Minimization, row: usize) -> Option<StandIn> {
-        StandIn::new(model, &clamp_of(model.graph(), &minimization.cues, row))
+        StandIn::new(model, &clamped_in(model.graph(), &minimization.cues, row))
     }
 
     pub fn new(model: &'p Model, minimization: &Minimization, row: usize, simd: SimdLevel, key: Key) -> Self {
@@ -66,12 +63,12 @@ impl<'p> Problem<'p> {
         let graph = &**model.graph();
         let cues = &minimization.cues;
         let mut rng = key.child("start").stream(0);
-        let mut clamped = stand_in.map_or_else(|| clamp_of(graph, cues, row), |stand_in| stand_in.encode(&[]));
+        let mut clamped = stand_in.map_or_else(|| clamped_in(graph, cues, row), |stand_in| stand_in.encode(&[]));
         fix_last_units(graph, &mut clamped);
         let rows = if minimization.problems() > 1 { row..row + 1 } else { 0..cues.rows() };
         let mut starts = Vec::new();
         for row in rows.filter(|_| cues.start.is_some()) {
-            let mut known = cues.known_states(reference.graph(), row);
+            let mut known = known_in(reference.graph(), cues, row);
             if let Some(stand_in) = stand_in {
                 known = stand_in.encode(&known);
             }
@@ -125,7 +122,7 @@ impl<'p> Problem<'p> {
     }
 
     pub fn in_every_lane(&self, state: &[u16]) -> Vec<Vector> {
-        self.values(state).map(|value| Vector([value as f32; VALUE_LANES])).collect()
+        in_every_lane(self.graph, self.values(state))
     }
 
     /// Those of the searches. For a model of pairs they are a copy of its weights, so they are made only on demand.
@@ -147,52 +144,13 @@ impl<'p> Problem<'p> {
     }
 
     /// Each unit's value.
-    pub fn values(&self, state: &[u16]) -> impl Iterator<Item = f64> {
-        self.graph.finite_domains().zip(state).map(|(domain, &state)| domain.value_of(state.into()))
-    }
-
-    /// The reverse of [`values`](Self::values).
-    pub fn state(&self, values: impl Iterator<Item = f32>) -> State {
-        self.graph.finite_domains().zip(values).map(|(domain, value)| domain.state_of(value.into())).collect()
+    pub fn values<'s>(&'s self, state: &'s [u16]) -> impl Iterator<Item = f64> + 's {
+        values_of(self.graph, state)
     }
 
     /// The value of each of the reference's units.
     pub fn written_values(&self, state: &[u16]) -> Vec<f64> {
         let Some(stand_in) = self.stand_in else { return self.values(state).collect() };
-        let domains = self.reference.graph().finite_domains();
-        domains.zip(stand_in.decode(state)).map(|(domain, state)| domain.value_of(state.into())).collect()
+        values_of(self.reference.graph(), &stand_in.decode(state)).collect()
     }
-}
-
-fn clamp_of(graph: &Graph, cues: &Cues, row: usize) -> Vec<Option<u16>> {
-    let mut clamped = cues.clamped_states(graph, row);
-    fix_last_units(graph, &mut clamped);
-    clamped
-}
-
-/// The only free unit of a permutation can hold only the number that is left.
-fn fix_last_units(graph: &Graph, clamped: &mut [Option<u16>]) {
-    for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
-        let units = &mut clamped[layer.units()];
-        let taken: usize = units.iter().flatten().map(|&number| usize::from(number)).sum();
-        let left = (0..units.len()).sum::<usize>().saturating_sub(taken) as u16;
-        if let [last] = &mut units.iter_mut().filter(|unit| unit.is_none()).collect::<Vec<_>>()[..] {
-            **last = Some(left);
-        }
-    }
-}
-
-fn completed(graph: &Graph, known: &[Option<u16>], rng: &mut impl RngExt) -> State {
-    let mut state = State::with_capacity(known.len());
-    for layer in &graph.layers {
-        let known = &known[layer.units()];
-        let states = layer.kind.expect_finite().states() as u16;
-        if layer.kind.is_permutation() {
-            let mut left = shuffled_rest(known.len(), known.iter().flatten().map(|&number| number.into()), rng);
-            state.extend(known.iter().filter_map(|given| given.or_else(|| Some(left.pop()? as u16))));
-        } else {
-            state.extend(known.iter().map(|given| given.unwrap_or_else(|| rng.random_range(0..states))));
-        }
-    }
-    state
 }

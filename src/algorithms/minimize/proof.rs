@@ -14,8 +14,9 @@ use super::budget::Budget;
 use super::enumeration::Enumeration;
 use super::ising::Reduced;
 use super::methods::Methods;
-use super::problem::{Problem, State};
+use super::problem::Problem;
 use super::search::SearchMethod;
+use super::state::State;
 use crate::exact::{ExactProblem, Solver};
 use crate::factors::{Blocks, Elimination, EliminationPlan, FactorGraph, Limits};
 
@@ -76,7 +77,7 @@ impl<'p> Proof<'p> {
             blocks: &methods.blocks,
             lowest: None,
             is_exhaustive: false,
-            stage: ProofStage::Unplanned,
+            stage: if problem.graph.is_discrete() { ProofStage::Unplanned } else { ProofStage::Over },
             first_bound: bound,
             bound,
             bounding: (GROWTH * PLANNING_COST * problem.graph.units().max(50) as f64, share),

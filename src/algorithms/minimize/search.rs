@@ -2,7 +2,7 @@
 
 use ebmc_core::graph::formula::Resolution;
 
-use super::problem::State;
+use super::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SearchMethod {

@@ -114,7 +114,7 @@ impl PartitionJob<'_> {
         let graph = self.model.graph();
         let simpler = self.model.simplified_up_to(hottest(temperatures));
         let cells = graph.finite_domains().zip(clamped).enumerate();
-        let cells = cells.filter_map(|(unit, (domain, state))| Some((unit, domain.value_of((*state)?.into()) as f32)));
+        let cells = cells.filter_map(|(unit, (domain, state))| Some((unit, domain.value_of((*state)?.into()))));
         let clamp =
             clamped.iter().any(Option::is_some).then(|| PartialStates::of(graph, [cells], !graph.is_two_valued()));
         let cues = Cues { start: None, clamp };

@@ -119,7 +119,7 @@ impl Sampling<'_> {
             observer: &Unobserved,
             title: &|_| String::new(),
         };
-        Ok(minimize(&job)?.outcomes.swap_remove(0).kept.pop().map(|kept| kept.values))
+        Ok(minimize(&job)?.outcomes.swap_remove(0).kept.pop().map(|kept| job.model.graph().encoded(&kept.values)))
     }
 }
 

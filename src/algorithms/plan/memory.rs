@@ -68,7 +68,7 @@ pub fn array_bytes(graph: &Graph, action: &Action) -> f64 {
         Action::Couplings(_) => return 8.0 * (graph.units() as f64).powi(2),
         _ => return 0.0,
     };
-    let is_wide = simulation.has_real_values(graph) || graph.has_wide_values();
+    let is_wide = simulation.has_real_values(graph) || graph.value_bytes() > 1;
     let states = simulation.chains() as f64 * (1.0 + simulation.samples as f64);
     states * graph.units() as f64 * if is_wide { 4.0 } else { 1.0 }
 }
@@ -96,9 +96,9 @@ fn correlation_bytes(graph: &Graph) -> f64 {
 fn minimization_bytes(graph: &Graph, minimization: &Minimization, threads: usize) -> f64 {
     let units = graph.units() as f64;
     let workers = threads.max(4) as f64;
-    let states = incremental::listed_states(graph) + units;
+    let states = units + if graph.is_discrete() { incremental::listed_states(graph) } else { 0.0 };
     let kept = (minimization.keep * minimization.problems()) as f64
-        * (200.0 + 6.0 * units + 8.0 * graph.formulas.measured().count() as f64);
+        * (200.0 + 10.0 * units + 8.0 * graph.formulas.measured().count() as f64);
     let searching = workers
         * (90.0 * states + 60.0 * units + 6.0 * units * minimization.keep as f64 + graph.formulas.bytes() / 2.0);
     Model::bytes_for(graph) + 2.0 * graph.formulas.bytes() + 130.0 * graph.weights() + 60.0 * states + searching + kept

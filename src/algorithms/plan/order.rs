@@ -63,8 +63,7 @@ impl SweepOrder {
                 factors[literal.unit as usize] += 1;
             }
             // An exchange or an integer's update takes long to decide, so the next unit should not depend on it.
-            let is_quick =
-                general.moves.groups.is_empty() && graph.layers.iter().all(|it| it.kind.interval().is_none());
+            let is_quick = general.moves.groups.is_empty() && graph.interval_layer().is_none();
             let colours = if is_quick { Vec::new() } else { formula_colours(model) };
             later.mode = UpdateMode::OneByOne;
             Arc::make_mut(&mut later.units).sort_by_key(|&unit| {

@@ -106,7 +106,9 @@ pub fn range_of_formulas(graph: &Graph, terms: &Terms, moves: &Moves) -> Schedul
     for (lane, rng) in streams.iter_mut().enumerate() {
         for layer in &graph.layers {
             if let Some(interval) = layer.kind.interval() {
-                values[layer.units()].iter_mut().for_each(|value| value.0[lane] = interval.draw(rng));
+                values[layer.units()]
+                    .iter_mut()
+                    .for_each(|value| value.0[lane] = layer.kind.encode(interval.draw(rng)));
                 continue;
             }
             let mut states: Vec<usize> = (0..layer.size()).collect();

@@ -83,7 +83,13 @@ impl Ensemble {
         let graph = &**model.graph();
         let states = |is_given: fn(&Origin, usize) -> bool| {
             let rows = origins.iter().map(|origin| {
-                origin.values.iter().copied().enumerate().filter(move |&(unit, _)| is_given(origin, unit))
+                origin
+                    .values
+                    .iter()
+                    .copied()
+                    .map(f64::from)
+                    .enumerate()
+                    .filter(move |&(unit, _)| is_given(origin, unit))
             });
             PartialStates::of(graph, rows, !graph.is_two_valued())
         };

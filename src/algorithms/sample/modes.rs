@@ -103,7 +103,7 @@ fn invariants(job: &SimulationJob, all: &Sampled, clamp: usize) -> Invariants {
     let graph = job.graph;
     let simulation = job.simulation;
     let block = simulation.chains() / job.conditions();
-    let state = |chain| all.states.row(graph, clamp * block + chain).map(f64::from).collect();
+    let state = |chain| all.states.row(graph, clamp * block + chain).collect();
     let states: Vec<Vec<f64>> = (0..block.min(TRIAL_STATES)).map(state).collect();
     let row = simulation.row_of(clamp * block);
     let clamped = |(unit, &value): (usize, &f64)| (!simulation.cues.is_free(row, unit)).then_some(value);

@@ -2,8 +2,7 @@
 
 use ebmc_core::graph::formula::Terms;
 use ebmc_core::statistics::{ChainMean, Estimate, Mixing};
-use ebmc_engine::Vector;
-use ebmc_engine::formula::Evaluator;
+use ebmc_engine::formula::{Evaluator, in_every_lane};
 use rayon::prelude::*;
 
 use super::States;
@@ -30,8 +29,7 @@ pub(super) fn analyse(
     let conditions = job.conditions();
     let lowest = (0..free_energies.len()).min_by(|&a, &b| free_energies[a].total_cmp(&free_energies[b]));
     let items = job.model.measured();
-    let best: Vec<Vector> =
-        if items.is_empty() { Vec::new() } else { best.row(job.graph, 0).map(|value| Vector([value; 16])).collect() };
+    let best = if items.is_empty() { Vec::new() } else { in_every_lane(job.graph, best.row(job.graph, 0)) };
     let analyse_item = |(index, terms): (usize, &&Terms)| {
         let skipped = if job.simulation.is_stationary() { 0 } else { measured[0].len() - items.len() };
         let series = measured.iter().flat_map(|chain| chain[skipped + index..].iter().step_by(items.len()));

@@ -30,7 +30,7 @@ pub struct Recall {
     pub verdict: Option<RecallOutcome>,
 }
 
-/// A state of numbers is on a pattern from this overlap on. It is then within about 4% of it.
+/// A state of real numbers is on a pattern from this overlap on. It is then within about 4% of it.
 const RECALLED_OVERLAP: f64 = 0.999;
 
 /// One result for each chain. `stored` has the model's own patterns.
@@ -42,7 +42,8 @@ pub fn recall(graph: &Graph, simulation: &Simulation, sampled: &Sampled, stored:
         let (recall, needed) = match simulation.patterns.as_deref() {
             Some(RecallPatterns::Values(patterns)) => {
                 let cue = graph.kinds().enumerate().map(|(unit, kind)| cues.value(row, unit, kind));
-                (of_values(sampled.states.row(graph, chain), cue.collect(), patterns), RECALLED_OVERLAP)
+                let needed = if graph.is_whole() { 1.0 } else { RECALLED_OVERLAP };
+                (of_values(graph, sampled.states.row(graph, chain), cue.collect(), patterns), needed)
             }
             Some(RecallPatterns::Bits(patterns)) => (of_bits(patterns), 1.0),
             None => (stored.map(of_bits).unwrap_or_default(), 1.0),
@@ -63,22 +64,29 @@ fn of_bits(state: &[u64], cued: Option<(usize, i64)>, patterns: &BitRows) -> Rec
 }
 
 /// A pattern of numbers has no inverse.
-fn of_values(state: impl Iterator<Item = f32>, cue: Vec<Option<f32>>, patterns: &[f32]) -> Recall {
-    let state: Vec<Option<f32>> = state.map(Some).collect();
-    let nearest_to = |cells: &[Option<f32>]| {
-        let overlaps = patterns.chunks(cells.len()).map(|pattern| overlap_of_values(cells, pattern));
-        overlaps.enumerate().min_by(|a, b| b.1.total_cmp(&a.1)).filter(|_| cells.iter().any(Option::is_some))
+fn of_values(graph: &Graph, state: impl Iterator<Item = f64>, cue: Vec<Option<f64>>, patterns: &[f64]) -> Recall {
+    let state: Vec<Option<f64>> = state.map(Some).collect();
+    let nearest_to = |cells: &[Option<f64>]| {
+        let mismatches = patterns.chunks(cells.len()).map(|pattern| mismatch(graph, cells, pattern));
+        mismatches.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| cells.iter().any(Option::is_some))
     };
+    let overlap = |mismatch: f64| if mismatch > 0.0 { (1.0 - mismatch).min(1f64.next_down()) } else { 1.0 };
     let cue_nearest = nearest_to(&cue).map(|(pattern, _)| pattern);
-    let cue_overlap = cue_nearest.map(|pattern| overlap_of_values(&state, &patterns[pattern * state.len()..]));
-    Recall { nearest: nearest_to(&state), cue_nearest, cue_overlap, verdict: None }
+    let cue_overlap = cue_nearest.map(|pattern| overlap(mismatch(graph, &state, &patterns[pattern * state.len()..])));
+    let nearest = nearest_to(&state).map(|(pattern, mismatch)| (pattern, overlap(mismatch)));
+    Recall { nearest, cue_nearest, cue_overlap, verdict: None }
 }
 
-/// 2 x·ξ / (x·x + ξ·ξ) over the known cells, which is 1 only if they are equal.
-fn overlap_of_values(cells: &[Option<f32>], pattern: &[f32]) -> f64 {
-    let pairs = cells.iter().zip(pattern).filter_map(|(cell, &other)| Some([(*cell)?, other].map(f64::from)));
-    let squares: f64 = pairs.clone().map(|[a, b]| a * a + b * b).sum();
-    if squares == 0.0 { 1.0 } else { 2.0 * pairs.map(|[a, b]| a * b).sum::<f64>() / squares }
+/// |x - ξ|² / (x·x + ξ·ξ) over the known cells. Values count from the end of their range, if that does not hold 0.
+fn mismatch(graph: &Graph, cells: &[Option<f64>], pattern: &[f64]) -> f64 {
+    let [mut distance, mut squares] = [0.0; 2];
+    for (kind, (cell, other)) in graph.kinds().zip(cells.iter().zip(pattern)) {
+        let Some(cell) = cell else { continue };
+        let origin = kind.interval().map_or(0.0, |interval| 0f64.clamp(interval.low, interval.high));
+        distance += (cell - other).powi(2);
+        squares += (cell - origin).powi(2) + (other - origin).powi(2);
+    }
+    if distance == 0.0 { 0.0 } else { distance / squares }
 }
 
 fn nearest(state: &[u64], patterns: &BitRows) -> Option<(usize, f64)> {

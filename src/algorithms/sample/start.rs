@@ -125,7 +125,7 @@ impl FeasibleStarts {
 fn failure(model: &Model, simulation: &Simulation, row: usize, block: &[Vector], lane: usize) -> Failure {
     let graph = model.graph();
     let cues = &simulation.cues;
-    let state = graph.by_slot(block.iter().map(|values| values.0[lane].into()));
+    let state = graph.by_slot(graph.kinds().zip(block).map(|(kind, values)| kind.decode(values.0[lane])));
     let broken = model.broken_constraint(&state).unwrap_or_else(|| "a constraint".into());
     let is_whole = (0..graph.units()).all(|unit| cues.cell(row, unit).is_some());
     let row = (cues.rows() > 1).then_some(row + 1);

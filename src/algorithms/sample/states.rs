@@ -8,7 +8,7 @@ use ebmc_engine::Archive;
 pub struct States {
     /// For a value that is not a bit, whether it is above the middle of its range.
     pub on: BitRows,
-    /// rows x units, or empty if `on` holds the whole state. A categorical unit's value is its class.
+    /// rows x units, [encoded](UnitKind::encode), or empty if `on` holds the whole state. A categorical unit's is its class.
     pub values: Vec<f32>,
 }
 
@@ -37,21 +37,21 @@ impl States {
     }
 
     /// The value of each unit.
-    pub fn row<'s>(&'s self, graph: &'s Graph, row: usize) -> impl Iterator<Item = f32> + 's {
+    pub fn row<'s>(&'s self, graph: &'s Graph, row: usize) -> impl Iterator<Item = f64> + 's {
         graph.kinds().enumerate().map(move |(unit, kind)| self.value_as(kind, row, unit))
     }
 
-    pub fn value(&self, graph: &Graph, row: usize, unit: usize) -> f32 {
+    pub fn value(&self, graph: &Graph, row: usize, unit: usize) -> f64 {
         self.value_as(graph.kind_of(unit), row, unit)
     }
 
-    fn value_as(&self, kind: UnitKind, row: usize, unit: usize) -> f32 {
+    fn value_as(&self, kind: UnitKind, row: usize, unit: usize) -> f64 {
         let held = self.values.get(row * self.on.width() + unit).copied();
-        held.unwrap_or_else(|| kind.value(self.on.get(row, unit)).into())
+        held.map_or_else(|| kind.value(self.on.get(row, unit)).into(), |held| kind.decode(held))
     }
 
     /// A value for each slot.
     pub fn slots(&self, graph: &Graph, row: usize) -> Vec<f64> {
-        graph.by_slot(self.row(graph, row).map(f64::from))
+        graph.by_slot(self.row(graph, row))
     }
 }

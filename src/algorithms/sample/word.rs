@@ -152,12 +152,12 @@ impl Word for Vector {
                     UnitKind::Categorical(classes) => {
                         (first + usize::from(given.map_or(rng.random_range(0..classes), |class| class as u16)), 1.0)
                     }
-                    UnitKind::Gaussian => (first, given.unwrap_or(rng.sample(StandardNormal))),
-                    UnitKind::Permutation(_) => (first, given.unwrap_or(f32::NAN)),
+                    UnitKind::Gaussian => (first, given.unwrap_or(rng.sample::<f32, _>(StandardNormal).into())),
+                    UnitKind::Permutation(_) => (first, given.unwrap_or(f64::NAN)),
                     kind if let Some(interval) = kind.interval() => (first, given.unwrap_or(interval.draw(rng))),
                     kind => (first, given.unwrap_or(kind.value(rng.random()).into())),
                 };
-                words[slot].0[lane] = value;
+                words[slot].0[lane] = layer.kind.encode(value);
             }
             for layer in graph.layers.iter().filter(|layer| layer.kind.is_permutation()) {
                 complete_permutation(&mut words[layer.slots()], lane, rng);
@@ -175,16 +175,16 @@ impl Word for Vector {
     }
 
     fn state(graph: &Graph, words: &[Self], lane: usize) -> States {
-        let values = graph.by_unit(&words.iter().map(|word| word.0[lane].into()).collect::<Vec<_>>());
+        let values = graph.by_unit(&Self::slot_values(graph, words, lane));
         let mut on = BitRows::zeros(1, values.len());
         for (unit, (kind, &value)) in graph.kinds().zip(&values).enumerate() {
             on.set(0, unit, value > if kind == UnitKind::Binary { 0.5 } else { 0.0 });
         }
-        States { on, values: values.into_iter().map(|value| value as f32).collect() }
+        States { on, values: graph.encoded(&values) }
     }
 
-    fn value(self, _: UnitKind, lane: usize) -> f64 {
-        self.0[lane].into()
+    fn value(self, kind: UnitKind, lane: usize) -> f64 {
+        kind.decode(self.0[lane])
     }
 
     fn indicators<'w>(graph: &Graph, words: &'w [Self]) -> Cow<'w, [u64]> {
@@ -201,7 +201,7 @@ impl Word for Vector {
             } else {
                 let middle = match kind {
                     UnitKind::Spin | UnitKind::Gaussian => 0.0,
-                    _ => kind.interval().map_or(0.5, Interval::middle),
+                    _ => kind.encode(kind.interval().map_or(0.5, Interval::middle)),
                 };
                 indicators.push(word.0.iter().rev().fold(0, |lanes, &value| lanes << 1 | u64::from(value > middle)));
             }
@@ -210,7 +210,7 @@ impl Word for Vector {
     }
 
     fn total(self, kind: UnitKind, lanes: u64) -> f64 {
-        if lanes == low_bits(VALUE_LANES) {
+        if lanes == low_bits(VALUE_LANES) && !kind.is_large() {
             // By halves, which is vectorised.
             let half: [f64; 8] = std::array::from_fn(|lane| f64::from(self.0[lane]) + f64::from(self.0[lane + 8]));
             return (0..4).map(|lane| half[lane] + half[lane + 4]).sum();

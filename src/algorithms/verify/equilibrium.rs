@@ -35,30 +35,33 @@ pub fn checks(subject: &Subject, temperatures: &[f64], with_mixing: bool) -> Res
     let listed = free_units::choose(model, &boundary.slots(graph, 0), is_listed, temperature);
     let stepped =
         graph.layers.iter().filter_map(|layer| layer.units().find(|&it| takes_steps(it) && subject.is_free(it)));
-    let has_grid = |unit: &usize| !Subsystem::at(temperature, model, boundary.slots(graph, 0), &[*unit]).is_approximate;
-    let stepped: Vec<Vec<usize>> = stepped.filter(has_grid).map(|unit| vec![unit]).collect();
     let test = EquilibriumTest { subject, temperatures, temperature, boundary };
     let mut checks = Vec::new();
-    for units in stepped.into_iter().chain([listed]).filter(|units| !units.is_empty()) {
-        checks.extend(checks_with(&test, units, with_mixing)?);
+    for units in stepped.map(|unit| vec![unit]).chain([listed]).filter(|units| !units.is_empty()) {
+        let subsystems = test.subsystems(&units);
+        let tested = &subsystems[subsystems.len() - 1];
+        let is_fixed = takes_steps(units[0]) && tested.energies.len() == 1;
+        if !tested.is_approximate && !is_fixed {
+            checks.extend(checks_with(&test, &subsystems, with_mixing)?);
+        }
     }
     Ok(checks)
 }
 
-fn checks_with(test: &EquilibriumTest, units: Vec<usize>, with_mixing: bool) -> Result<Vec<Check>, Failure> {
+fn checks_with(test: &EquilibriumTest, subsystems: &[Subsystem], with_mixing: bool) -> Result<Vec<Check>, Failure> {
     let &EquilibriumTest { subject, temperature, .. } = test;
     let checks_of = |law: Law, fit: GoodnessOfFit| {
         fit.statistics.map(|statistic| {
             subject.check_against_threshold(law, Some(temperature), statistic, || fit.description.clone())
         })
     };
-    let mut invariance = test.run(Origin::ExactDraws, &units)?;
+    let mut invariance = test.run(Origin::ExactDraws, subsystems)?;
     if !invariance.passes() {
-        invariance.description = test.shrink(units.clone())?.unwrap_or(invariance.description);
+        invariance.description = test.shrink(subsystems[0].free_units())?.unwrap_or(invariance.description);
     }
     let mut checks = Vec::from(checks_of(Law::Invariance, invariance));
     if with_mixing {
-        checks.extend(checks_of(Law::Convergence, test.run(Origin::OneState, &units)?));
+        checks.extend(checks_of(Law::Convergence, test.run(Origin::OneState, subsystems)?));
     }
     Ok(checks)
 }
@@ -101,7 +104,7 @@ impl EquilibriumTest<'_> {
             if fewer.is_empty() {
                 continue;
             }
-            let fit = self.run(Origin::ExactDraws, &fewer)?;
+            let fit = self.run(Origin::ExactDraws, &self.subsystems(&fewer))?;
             if !fit.passes() {
                 units = fewer;
                 description = Some(fit.description);
@@ -110,13 +113,21 @@ impl EquilibriumTest<'_> {
         Ok(description)
     }
 
-    /// Samples with only `units` free.
-    fn run(&self, origin: Origin, units: &[usize]) -> Result<GoodnessOfFit, Failure> {
+    /// One for each temperature if they have a grid, and otherwise one for all.
+    fn subsystems(&self, units: &[usize]) -> Vec<Subsystem> {
+        let model = self.subject.model;
+        let has_grid = model.graph().kind_of(units[0]).moves_by_steps();
+        let temperatures = if has_grid { self.temperatures } else { &[self.temperature] };
+        let state = self.boundary.slots(model.graph(), 0);
+        temperatures.iter().map(|&temperature| Subsystem::at(temperature, model, state.clone(), units)).collect()
+    }
+
+    /// Samples with only the units of the [`subsystems`](Self::subsystems) free.
+    fn run(&self, origin: Origin, subsystems: &[Subsystem]) -> Result<GoodnessOfFit, Failure> {
         let subject = self.subject;
         let graph = subject.model.graph();
-        let subsystem_at =
-            |temperature| Subsystem::at(temperature, subject.model, self.boundary.slots(graph, 0), units);
-        let subsystem = subsystem_at(self.temperature);
+        let subsystem = &subsystems[subsystems.len() - 1];
+        let units = subsystem.free_units();
         let has_grid = graph.kind_of(units[0]).moves_by_steps();
         let (name, source) = match origin {
             Origin::ExactDraws => (format!("Invariance at {:?}", self.temperatures), "exact draws"),
@@ -132,9 +143,7 @@ impl EquilibriumTest<'_> {
         let holds_values = subject.kernel.holds_values();
         let clamped = || self.boundary.row(graph, 0).enumerate().filter(|(unit, _)| !units.contains(unit));
         let clamp = PartialStates::of(graph, [clamped()], holds_values);
-        let mut cues_at = |temperature: f64| {
-            let own_grid = has_grid.then(|| subsystem_at(temperature));
-            let subsystem = own_grid.as_ref().unwrap_or(&subsystem);
+        let cues_at = |(&temperature, subsystem): (&f64, &Subsystem)| {
             let exact = WeightedIndex::new(subsystem.boltzmann(temperature)).expect("the probabilities add up to 1");
             let rows = (0..draws).map(|_| {
                 let values = match origin {
@@ -145,7 +154,7 @@ impl EquilibriumTest<'_> {
             });
             Cues { start: Some(PartialStates::of(graph, rows, holds_values)), clamp: Some(clamp.clone()) }
         };
-        let cues: Vec<Cues> = self.temperatures.iter().map(|&temperature| cues_at(temperature)).collect();
+        let cues: Vec<Cues> = self.temperatures.iter().zip(subsystems.iter().cycle()).map(cues_at).collect();
         simulation.cues = cues[0].clone();
         simulation.chains_per_row = 1;
         if let Rule::Tempering(ladder) = &mut simulation.rule {
@@ -153,7 +162,7 @@ impl EquilibriumTest<'_> {
         }
 
         let states = subject.run(&name, &simulation)?.states;
-        let mut fit = self.fit(&subsystem, &states);
+        let mut fit = self.fit(subsystem, &states);
         if let Some((unit, _)) = clamped().find(|&(unit, value)| states.value(graph, draws - 1, unit) != value) {
             fit.statistics[0].value = f64::INFINITY;
             fit.description = format!("the clamped unit {} moved", graph.unit_name(unit));
@@ -228,7 +237,7 @@ impl EquilibriumTest<'_> {
             let residual = |&state: &usize| (counts[state] - expected(state)).abs() / (1.0 + expected(state)).sqrt();
             let state = (0..counts.len()).max_by(|a, b| residual(a).total_cmp(&residual(b))).unwrap_or(0);
             let values = subsystem.values(state, 0.0, &mut self.subject.key.stream(0));
-            let values: Vec<String> = values.into_iter().map(|value| significant(value.into(), 3)).collect();
+            let values: Vec<String> = values.into_iter().map(|value| significant(value, 3)).collect();
             let count = grouped(counts[state]);
             let chains = counted(states.rows(), "chain");
             format!(

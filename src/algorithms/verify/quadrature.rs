@@ -2,6 +2,7 @@
 
 use ebmc_core::graph::Interval;
 use ebmc_core::limits::{CLASSES, REAL_VALUE};
+use ebmc_core::precise::Precise;
 
 const CELLS: usize = 256;
 const MAX_CELLS: usize = 8192;
@@ -11,25 +12,33 @@ const MAX_ZOOMS: usize = 20;
 const BISECTIONS: usize = 40;
 
 pub struct Grid {
-    pub values: Vec<f32>,
+    pub values: Vec<f64>,
     /// Whether each cell's probability follows from the energy at its middle, as closely as a test could tell.
     pub is_fine: bool,
 }
 
-/// The middles of equal cells, or every likely value of an integer that has few enough. `start` has a finite energy.
-pub fn grid(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> Grid {
-    let held = |value: f64| f64::from(if interval.is_whole { value.round() } else { value } as f32);
+/// The middles of equal cells, or every likely value of an integer that has few enough. `energy` is `None` where a value
+/// is infeasible, which `start` is not.
+pub fn grid(interval: Interval, mut start: f64, temperature: f64, energy: impl Fn(f64) -> Option<Precise>) -> Grid {
+    let held = |value: f64| interval.rounded(value);
     let energy = |value: f64| energy(held(value));
-    let ends = likely_ends(interval, start, temperature, energy);
+    let above = |start: f64| {
+        let reference = energy(start).unwrap_or(Precise::exactly(0.0));
+        move |value: f64| energy(value).map_or(f64::INFINITY, |energy| (energy - reference).value())
+    };
+    // The start may be so high that differences from it lose the last digits, so the ends are found twice.
+    (_, start) = likely_ends(interval, start, temperature, above(start));
+    let energy = above(start);
+    let (ends, _) = likely_ends(interval, start, temperature, energy);
     let [low, high] = ends.map(held);
     if interval.is_whole && high - low < CLASSES as f64 {
-        return Grid { values: (low as i32..=high as i32).map(|value| value as f32).collect(), is_fine: true };
+        return Grid { values: (low as i32..=high as i32).map(f64::from).collect(), is_fine: true };
     }
     let mut cells = CELLS;
     loop {
-        let mut values: Vec<f32> = middles(ends, cells).map(|value| held(value) as f32).collect();
+        let mut values: Vec<f64> = middles(ends, cells).map(held).collect();
         values.dedup();
-        let is_fine = is_fine(&Vec::from_iter(values.iter().map(|&value| energy(value.into()) / temperature)));
+        let is_fine = is_fine(&Vec::from_iter(values.iter().map(|&value| energy(value) / temperature)));
         if is_fine || cells == MAX_CELLS {
             return Grid { values, is_fine };
         }
@@ -51,15 +60,19 @@ fn is_fine(energies: &[f64]) -> bool {
     energies.windows(2).map(error).sum::<f64>() <= MAX_MEAN_SQUARED_ERROR * total
 }
 
-fn likely_ends(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> [f64; 2] {
+/// With the lowest value that it has met.
+fn likely_ends(interval: Interval, start: f64, temperature: f64, energy: impl Fn(f64) -> f64) -> ([f64; 2], f64) {
     let mut lowest = (start, energy(start));
     let is_likely = |own: f64, lowest: f64| own - lowest < LIKELY * temperature;
     let outer_end = |end: f64| {
+        if end.is_finite() {
+            return end;
+        }
         let mut distance = 1f64.copysign(end);
         while distance.abs() < REAL_VALUE && is_likely(energy(start + distance), lowest.1) {
             distance *= 2.0;
         }
-        if end.is_finite() { end } else { start + distance }
+        start + distance
     };
     let mut ends = interval.ends().map(outer_end);
     for _ in 0..MAX_ZOOMS {
@@ -77,7 +90,7 @@ fn likely_ends(interval: Interval, start: f64, temperature: f64, energy: impl Fn
             break;
         }
     }
-    ends
+    (ends, lowest.0)
 }
 
 /// The last value that passes a test, on the way from one that does to another.

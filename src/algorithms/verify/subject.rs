@@ -50,7 +50,7 @@ impl Subject<'_> {
         let graph = self.model.graph();
         let reads = match graph.formulas.general() {
             None => 0.0,
-            Some(_) if graph.formulas.has_exchanges() || graph.kinds().any(|kind| kind.interval().is_some()) => {
+            Some(_) if graph.formulas.has_exchanges() || graph.interval_layer().is_some() => {
                 return None;
             }
             Some(general) if general.terms.is_polynomial() => 4.0 * general.terms.size() as f64,

@@ -18,7 +18,7 @@ pub struct Subsystem {
     pub units: Vec<(usize, UnitKind)>,
     /// The energy of each state, with the gaussians at their means. It leaves out `offset`.
     pub energies: Vec<f64>,
-    /// The energy of the clamped units alone.
+    /// The energy of the clamped units alone or, with formulas, that of the lowest state.
     pub offset: f64,
     /// Whether its grid is too coarse for the energy.
     pub is_approximate: bool,
@@ -26,7 +26,7 @@ pub struct Subsystem {
     is_feasible: Vec<bool>,
     /// The values that are a unit's states, if its type does not say: the numbers that a permutation's free units share,
     /// or the points of a grid.
-    numbers: Vec<Vec<f32>>,
+    numbers: Vec<Vec<f64>>,
     /// The gaussians' means in each state.
     means: Vec<DVector<f64>>,
     /// The Cholesky factor L, where L Lᵀ / T is the gaussians' precision.
@@ -52,7 +52,7 @@ impl Subsystem {
         let energy = |value: f64| {
             let mut state = state.clone();
             state[slot] = value;
-            model.feasible_energy(&state).map_or(f64::INFINITY, |energy| energy.value())
+            model.feasible_energy(&state).ok()
         };
         let Grid { values, is_fine } = grid(interval, state[slot], temperature, energy);
         Self { is_approximate: !is_fine, ..Self::with_numbers(model, &state, units, vec![values]) }
@@ -61,47 +61,57 @@ impl Subsystem {
     fn of_formulas(model: &Model, state: &[f64], units: &[usize]) -> Self {
         let graph = model.graph();
         let values = graph.by_unit(state);
-        let numbers_of = |&unit: &usize| -> Vec<f32> {
+        let numbers_of = |&unit: &usize| -> Vec<f64> {
             let is_shared = |&&other: &&usize| {
                 graph.kind_of(unit).is_permutation() && graph.layer_of(other) == graph.layer_of(unit)
             };
-            units.iter().filter(is_shared).map(|&other| values[other] as f32).collect()
+            units.iter().filter(is_shared).map(|&other| values[other]).collect()
         };
         Self::with_numbers(model, state, units, units.iter().map(numbers_of).collect())
     }
 
     /// Evaluates the energy and the constraints in each state.
-    fn with_numbers(model: &Model, state: &[f64], units: &[usize], numbers: Vec<Vec<f32>>) -> Self {
+    fn with_numbers(model: &Model, state: &[f64], units: &[usize], numbers: Vec<Vec<f64>>) -> Self {
         let graph = model.graph();
         let mut values = graph.by_unit(state);
-        let kind = |(&unit, numbers): (&usize, &Vec<f32>)| {
+        let kind = |(&unit, numbers): (&usize, &Vec<f64>)| {
             (unit, if numbers.is_empty() { graph.kind_of(unit) } else { UnitKind::Permutation(numbers.len() as u16) })
         };
         let kinds: Vec<_> = units.iter().zip(&numbers).map(kind).collect();
-        let offset = model.energy_of(state);
         let states = kinds.iter().map(|&(_, kind)| radix(kind)).product();
         let means = vec![DVector::zeros(0); states];
         let lower = DMatrix::zeros(0, 0);
         let mut subsystem = Self {
             units: kinds,
             energies: Vec::new(),
-            offset,
+            offset: 0.0,
             is_approximate: false,
             is_feasible: Vec::new(),
             numbers,
             means,
             lower,
         };
+        let mut energies = Vec::new();
         for number in 0..states {
             for (&unit, value) in units.iter().zip(subsystem.values_around(number, &[])) {
-                values[unit] = value.into();
+                values[unit] = value;
             }
             let state = graph.by_slot(values.iter().copied());
-            let energy = if fault(model, &state).is_none() { model.energy_of(&state) } else { f64::INFINITY };
-            subsystem.energies.push(if energy.is_finite() { energy - offset } else { 0.0 });
-            subsystem.is_feasible.push(energy.is_finite());
+            let energy = fault(model, &state).is_none().then(|| model.precise_energy(&state));
+            energies.push(energy.filter(|energy| energy.value().is_finite()));
         }
+        // The clamped units' terms may be far larger than the differences.
+        if let Some(&lowest) = energies.iter().flatten().min_by(|a, b| a.value().total_cmp(&b.value())) {
+            subsystem.offset = lowest.value();
+            subsystem.energies = energies.iter().map(|it| it.map_or(0.0, |energy| (energy - lowest).value())).collect();
+        }
+        subsystem.energies.resize(states, 0.0);
+        subsystem.is_feasible = energies.iter().map(Option::is_some).collect();
         subsystem
+    }
+
+    pub fn free_units(&self) -> Vec<usize> {
+        self.units.iter().map(|&(unit, _)| unit).collect()
     }
 
     pub fn first_feasible(&self) -> usize {
@@ -183,31 +193,31 @@ impl Subsystem {
     }
 
     /// Each unit's value in the state with this number, with the gaussians drawn at a temperature.
-    pub fn values(&self, number: usize, temperature: f64, rng: &mut Stream) -> Vec<f32> {
+    pub fn values(&self, number: usize, temperature: f64, rng: &mut Stream) -> Vec<f64> {
         let noise =
             DVector::from_fn(self.lower.nrows(), |_, _| temperature.sqrt() * rng.sample::<f64, _>(StandardNormal));
         let drawn = &self.means[number] + self.lower.tr_solve_lower_triangular_unchecked(&noise);
         self.values_around(number, drawn.as_slice())
     }
 
-    fn values_around(&self, number: usize, gaussians: &[f64]) -> Vec<f32> {
+    fn values_around(&self, number: usize, gaussians: &[f64]) -> Vec<f64> {
         let mut gaussians = gaussians.iter();
         let value = |(index, (digit, kind)): (usize, _)| match kind {
             UnitKind::Permutation(_) => self.numbers[index][digit],
-            UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value as f32),
-            _ => kind.expect_finite().value_of(digit) as f32,
+            UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value),
+            _ => kind.expect_finite().value_of(digit),
         };
         self.digits(number).enumerate().map(value).collect()
     }
 
     /// The number of the state in which the model's units have these values.
-    pub fn number(&self, value: impl Fn(usize) -> f32) -> usize {
+    pub fn number(&self, value: impl Fn(usize) -> f64) -> usize {
         let digit = |index: usize, unit, kind| match kind {
             UnitKind::Permutation(_) => {
                 let distances = self.numbers[index].iter().map(|number| (number - value(unit)).abs());
                 distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(nearest, _)| nearest)
             }
-            _ => kind.finite().map_or(0, |domain| domain.state_of(value(unit).into()).into()).min(radix(kind) - 1),
+            _ => kind.finite().map_or(0, |domain| domain.state_of(value(unit)).into()).min(radix(kind) - 1),
         };
         self.units
             .iter()
@@ -217,9 +227,9 @@ impl Subsystem {
     }
 
     /// The gaussians' values, whitened: they should be independent and standard normal.
-    pub fn residuals(&self, value: impl Fn(usize) -> f32, temperature: f64) -> DVector<f64> {
+    pub fn residuals(&self, value: impl Fn(usize) -> f64, temperature: f64) -> DVector<f64> {
         let gaussians = self.units.iter().filter(|(_, kind)| *kind == UnitKind::Gaussian);
-        let drawn = DVector::from_iterator(self.lower.nrows(), gaussians.map(|&(unit, _)| value(unit).into()));
+        let drawn = DVector::from_iterator(self.lower.nrows(), gaussians.map(|&(unit, _)| value(unit)));
         self.lower.tr_mul(&(drawn - &self.means[self.number(value)])) / temperature.sqrt()
     }
 }

@@ -39,25 +39,21 @@ impl Cues {
     }
 
     /// A unit's value in a row, if it is known.
-    pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f32> {
+    pub fn value(&self, row: usize, unit: usize, kind: UnitKind) -> Option<f64> {
         let value = |given: &PartialStates| match (given.cell(row, unit)?, &given.values) {
-            (_, Some(values)) => Some(values[row % given.known.rows() * given.known.width() + unit]),
+            (_, Some(values)) => Some(kind.decode(values[row % given.known.rows() * given.known.width() + unit])),
             (on, None) => Some(kind.value(on).into()),
         };
         self.given().filter_map(value).last()
     }
 
-    /// For a model of discrete units: each one's state in a row, if it is known.
-    pub fn known_states(&self, graph: &Graph, row: usize) -> Vec<Option<u16>> {
-        let state =
-            |(unit, kind): (usize, UnitKind)| Some(kind.finite()?.state_of(self.value(row, unit, kind)?.into()));
-        graph.kinds().enumerate().map(state).collect()
-    }
-
-    /// The same, if it is clamped.
+    /// For a model of discrete units: each one's state in a row, if it is clamped.
     pub fn clamped_states(&self, graph: &Graph, row: usize) -> Vec<Option<u16>> {
-        let known = self.known_states(graph, row).into_iter().enumerate();
-        known.map(|(unit, state)| state.filter(|_| !self.is_free(row, unit))).collect()
+        let state = |(unit, kind): (usize, UnitKind)| match self.is_free(row, unit) {
+            true => None,
+            false => Some(kind.finite()?.state_of(self.value(row, unit, kind)?)),
+        };
+        graph.kinds().enumerate().map(state).collect()
     }
 
     #[inline]
@@ -77,7 +73,7 @@ impl Cues {
 pub struct PartialStates {
     pub known: BitRows,
     pub on: BitRows,
-    /// rows x units, if some known cell is neither on nor off.
+    /// rows x units, [encoded](UnitKind::encode), if some known cell is neither on nor off.
     pub values: Option<Arc<[f32]>>,
     /// The layers that the data filled.
     pub layers: Vec<LayerId>,
@@ -85,7 +81,7 @@ pub struct PartialStates {
 
 impl PartialStates {
     /// Each row lists its known units, with their values. Without `holds_values`, only on and off are kept.
-    pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f32)>>, holds_values: bool) -> Self {
+    pub fn of(graph: &Graph, rows: impl IntoIterator<Item: Iterator<Item = (usize, f64)>>, holds_values: bool) -> Self {
         let units = graph.units();
         let blank = BitRows::zeros(1, units);
         let mut known = BitRows::zeros(0, units);
@@ -101,7 +97,7 @@ impl PartialStates {
                 known.set(row, unit, true);
                 on.set(row, unit, value > 0.0);
                 if holds_values {
-                    values[row * units + unit] = value;
+                    values[row * units + unit] = graph.kind_of(unit).encode(value);
                 }
             }
         }

@@ -7,7 +7,7 @@ use rand_distr::{Exp1, StandardNormal};
 
 use crate::limits::CLASSES;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Domain {
     Finite(Finite),
     /// Too many to list.
@@ -16,29 +16,26 @@ pub enum Domain {
     Real,
 }
 
-/// The numbers between two ends, which may be infinite. Chains hold values in f32, and so the ends are f32 too.
+/// The numbers between two ends, which may be infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
-    pub low: f32,
-    pub high: f32,
-    /// Whether it holds only whole numbers.
+    pub low: f64,
+    pub high: f64,
+    /// Whether it holds only whole numbers. The others are held in f32, and so are their ends.
     pub is_whole: bool,
 }
 
-// No end is NaN.
-impl Eq for Interval {}
-
 impl Interval {
-    pub const CIRCLE: Self = Self { low: 0.0, high: std::f32::consts::TAU, is_whole: false };
+    pub const CIRCLE: Self = Self { low: 0.0, high: std::f32::consts::TAU as f64, is_whole: false };
 
     #[inline]
     pub fn ends(self) -> [f64; 2] {
-        [self.low.into(), self.high.into()]
+        [self.low, self.high]
     }
 
     #[inline]
     pub fn width(self) -> f64 {
-        f64::from(self.high) - f64::from(self.low)
+        self.high - self.low
     }
 
     /// A length that suits it, until more is known: its width, or else 1.
@@ -48,7 +45,7 @@ impl Interval {
     }
 
     /// About half of the values that [`draw`](Self::draw) gives are above it.
-    pub fn middle(self) -> f32 {
+    pub fn middle(self) -> f64 {
         match [self.low.is_finite(), self.high.is_finite()] {
             [true, true] => self.low.midpoint(self.high),
             [true, false] => self.low + 1.0,
@@ -57,16 +54,21 @@ impl Interval {
         }
     }
 
+    /// The nearest number that a unit can hold. It may lie beyond an end.
+    pub fn rounded(self, value: f64) -> f64 {
+        if self.is_whole { value.round() } else { (value as f32).into() }
+    }
+
     pub fn has_value(self, value: f64) -> bool {
-        (self.low..=self.high).contains(&(value as f32)) && (!self.is_whole || value.fract() == 0.0)
+        (self.low..=self.high).contains(&self.rounded(value)) && (!self.is_whole || value.fract() == 0.0)
     }
 
     /// Uniform between two ends, and otherwise near the one end or 0. A real number is never at an end, where its energy
     /// need not be finite.
-    pub fn draw(self, rng: &mut impl RngExt) -> f32 {
+    pub fn draw(self, rng: &mut impl RngExt) -> f64 {
         let [low, high] = self.ends();
         if self.is_whole {
-            return rng.random_range(low as i32..=high as i32) as f32;
+            return rng.random_range(low as i32..=high as i32).into();
         }
         let value = match [low.is_finite(), high.is_finite()] {
             [true, true] => rng.random_range(low..high),
@@ -74,14 +76,7 @@ impl Interval {
             [false, true] => high - rng.sample::<f64, _>(Exp1),
             [false, false] => rng.sample(StandardNormal),
         };
-        (value as f32).clamp(self.low.next_up(), self.high.next_down())
-    }
-
-    /// The same numbers as states, if they are few enough.
-    #[inline]
-    pub fn listed(self) -> Option<Finite> {
-        let fits = self.low >= i16::MIN.into() && self.high <= i16::MAX.into() && self.width() < CLASSES as f64;
-        (self.is_whole && fits).then(|| Finite { states: self.width() as u16 + 1, lowest: self.low as i16, step: 1 })
+        (value as f32).clamp((low as f32).next_up(), (high as f32).next_down()).into()
     }
 }
 
@@ -99,6 +94,13 @@ impl Finite {
     /// The numbers from 0 to `states` - 1.
     pub const fn below(states: u16) -> Self {
         Self { states, lowest: 0, step: 1 }
+    }
+
+    /// The numbers from `low` to `high`, if they are few enough.
+    #[inline]
+    pub fn between(low: i32, high: i32) -> Option<Self> {
+        let fits = low >= i16::MIN.into() && high <= i16::MAX.into() && high - low < CLASSES as i32;
+        fits.then(|| Self { states: (high - low + 1) as u16, lowest: low as i16, step: 1 })
     }
 
     #[inline]

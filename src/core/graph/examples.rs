@@ -195,8 +195,10 @@ impl Examples {
     /// A value for every slot of the model, which is 0 where the row gives none.
     pub fn state(&self, graph: &Graph, row: usize) -> Vec<f64> {
         let layer_values = |(id, layer): (LayerId, &Layer)| {
-            if let (Some(LayerData::Columns { rows, first }), UnitKind::Gaussian | UnitKind::Permutation(_)) =
-                (&self.layer_data[id], layer.kind)
+            if let (
+                Some(LayerData::Columns { rows, first }),
+                UnitKind::Gaussian | UnitKind::Permutation(_) | UnitKind::Integer(_),
+            ) = (&self.layer_data[id], layer.kind)
             {
                 let cells = (0..layer.size()).map(|unit| rows.cell(row, first + unit));
                 return cells.map(|cell| if cell.is_nan() { 0.0 } else { f64::from(layer.copies) * cell }).collect();

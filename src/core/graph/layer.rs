@@ -13,7 +13,7 @@ pub type LayerId = usize;
 
 /// A type, as a spec declares it. Code asks for the part that it needs: the [`Domain`], the slots that encode a value,
 /// the [`Conditional`], or the [`Moves`](super::formula::Moves) that keep a permutation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum UnitKind {
     Spin,
     Binary,
@@ -22,10 +22,14 @@ pub enum UnitKind {
     Gaussian,
     /// One of this many units, which hold the numbers from 0, each once. Its one slot holds its number.
     Permutation(u16),
-    Integer(Interval),
-    Real(Interval),
+    /// With its ends.
+    Integer([i32; 2]),
+    Real([f32; 2]),
     Angle,
 }
+
+// No end is NaN.
+impl Eq for UnitKind {}
 
 /// In a model of pairs, the distribution of one unit given the fields on its slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,9 +56,8 @@ impl UnitKind {
             Self::Binary => Domain::Finite(Finite::below(2)),
             Self::Categorical(states) | Self::Permutation(states) => Domain::Finite(Finite::below(states)),
             Self::Gaussian => Domain::Real,
-            Self::Integer(interval) => interval.listed().map_or(Domain::Interval(interval), Domain::Finite),
-            Self::Real(interval) => Domain::Interval(interval),
-            Self::Angle => Domain::Interval(Interval::CIRCLE),
+            Self::Integer([low, high]) if let Some(domain) = Finite::between(low, high) => Domain::Finite(domain),
+            Self::Integer(_) | Self::Real(_) | Self::Angle => Domain::Interval(self.interval().expect("it has ends")),
         }
     }
 
@@ -62,7 +65,8 @@ impl UnitKind {
     #[inline]
     pub fn interval(self) -> Option<Interval> {
         match self {
-            Self::Integer(interval) | Self::Real(interval) => Some(interval),
+            Self::Integer([low, high]) => Some(Interval { low: low.into(), high: high.into(), is_whole: true }),
+            Self::Real([low, high]) => Some(Interval { low: low.into(), high: high.into(), is_whole: false }),
             Self::Angle => Some(Interval::CIRCLE),
             Self::Spin | Self::Binary | Self::Categorical(_) | Self::Gaussian | Self::Permutation(_) => None,
         }
@@ -74,7 +78,7 @@ impl UnitKind {
         matches!(self, Self::Real(_) | Self::Angle)
     }
 
-    /// Whether it has an interval of too many values to list. Only chains can then run its model.
+    /// Whether it has an interval of too many values to list. Its model can then be neither summed over nor learned.
     #[inline]
     pub fn is_unlisted(self) -> bool {
         matches!(self.domain(), Domain::Interval(_))
@@ -166,13 +170,13 @@ impl UnitKind {
     /// The value of a slot that is off, or an integer's lowest.
     #[inline]
     pub fn low(self) -> f64 {
-        if let Self::Integer(interval) = self { interval.low.into() } else { self.value(false).into() }
+        if let Self::Integer([low, _]) = self { low.into() } else { self.value(false).into() }
     }
 
     /// How much the value rises when the slot turns on, or an integer goes to its highest.
     #[inline]
     pub fn span(self) -> f64 {
-        if let Self::Integer(interval) = self { interval.width() } else { 1.0 - self.low() }
+        if let Self::Integer([low, high]) = self { (high - low).into() } else { 1.0 - self.low() }
     }
 
     /// The field that gives a slot this base rate: its probability of being on, or a gaussian's mean.
@@ -191,8 +195,8 @@ impl UnitKind {
             Self::Categorical(classes) => format!("categorical({classes})"),
             Self::Gaussian => "gaussian".into(),
             Self::Permutation(_) => "permutation".into(),
-            Self::Integer(Interval { low, high, .. }) => format!("integer({low}, {high})"),
-            Self::Real(Interval { low, high, .. }) => match [low.is_finite(), high.is_finite()] {
+            Self::Integer([low, high]) => format!("integer({low}, {high})"),
+            Self::Real([low, high]) => match [low.is_finite(), high.is_finite()] {
                 [true, true] => format!("real({low}, {high})"),
                 [true, false] => format!("real({low})"),
                 [false, true] => format!("real(high = {high})"),
@@ -200,6 +204,38 @@ impl UnitKind {
             },
             Self::Angle => "angle".into(),
         }
+    }
+}
+
+/// Chains, cues and stored states hold each unit in an f32. That is its value, unless it is a *large* integer.
+impl UnitKind {
+    /// Added to a large integer, this gives the bits of a normal positive f32, which compares as the integer does.
+    const BIAS: i32 = 1 << 30;
+
+    /// Whether it is an integer with values that f32 lacks.
+    #[inline(always)]
+    pub fn is_large(self) -> bool {
+        matches!(self, Self::Integer([low, high]) if high.max(-low) > 1 << f32::MANTISSA_DIGITS)
+    }
+
+    #[inline(always)]
+    pub fn encode(self, value: f64) -> f32 {
+        if self.is_large() { Self::encode_large(value) } else { value as f32 }
+    }
+
+    #[inline(always)]
+    pub fn decode(self, held: f32) -> f64 {
+        if self.is_large() { Self::decode_large(held) } else { held.into() }
+    }
+
+    #[inline(always)]
+    pub fn encode_large(value: f64) -> f32 {
+        f32::from_bits((value as i32).wrapping_add(Self::BIAS) as u32)
+    }
+
+    #[inline(always)]
+    pub fn decode_large(held: f32) -> f64 {
+        (held.to_bits() as i32).wrapping_sub(Self::BIAS).into()
     }
 }
 

@@ -37,7 +37,7 @@ pub use training::{
     Score, Stage, Training,
 };
 
-use self::formula::{Formulas, Literal, PairBlock, PairTerms, Resolution};
+use self::formula::{Bounds, Formulas, Literal, PairBlock, PairTerms, Resolution};
 use crate::data::Labels;
 use crate::wording::printable;
 
@@ -148,17 +148,36 @@ impl Graph {
     }
 
     /// That of the column which the unit has learned from, unless it is blank or another has it too.
-    pub fn column_name(&self, unit: usize) -> Option<&str> {
+    fn column_name(&self, unit: usize) -> Option<&str> {
+        let id = self.layer_of(unit);
+        let name = &self.columns_of(id)?[unit - self.layers[id].start];
+        let is_unique = self.columns.iter().filter(|other| *other == name).count() == 1;
+        (is_unique && !name.trim().is_empty()).then_some(name)
+    }
+
+    /// The same for every unit.
+    pub fn column_names(&self) -> Vec<Option<&str>> {
+        let mut counts = BTreeMap::new();
+        for name in &self.columns {
+            *counts.entry(name.as_str()).or_insert(0) += 1;
+        }
+        let mut names = vec![None; self.units()];
+        for (id, layer) in self.layers.iter().enumerate() {
+            for (own, name) in names[layer.units()].iter_mut().zip(self.columns_of(id).unwrap_or_default()) {
+                *own = Some(name.as_str()).filter(|name| counts[name] == 1 && !name.trim().is_empty());
+            }
+        }
+        names
+    }
+
+    fn columns_of(&self, id: LayerId) -> Option<&[String]> {
         let width = |layers: &[LayerId]| layers.iter().map(|&layer| self.layers[layer].size()).sum::<usize>();
         let mut layers = self.observed_layers();
         if width(&layers) != self.columns.len() {
             layers.retain(|&layer| Some(layer) != self.label_layer());
         }
-        let own = self.layer_of(unit);
-        let place = layers.iter().position(|&layer| layer == own).filter(|_| width(&layers) == self.columns.len())?;
-        let name = &self.columns[width(&layers[..place]) + unit - self.layers[own].start];
-        let is_unique = self.columns.iter().filter(|other| *other == name).count() == 1;
-        (is_unique && !name.trim().is_empty()).then_some(name)
+        let place = layers.iter().position(|&layer| layer == id).filter(|_| width(&layers) == self.columns.len())?;
+        Some(&self.columns[width(&layers[..place])..][..self.layers[id].size()])
     }
 
     /// The type of every unit, in order.
@@ -180,6 +199,16 @@ impl Graph {
         self.layers.iter().all(|layer| layer.kind.finite().is_some())
     }
 
+    /// Whether every unit's values are whole numbers.
+    pub fn is_whole(&self) -> bool {
+        self.layers.iter().all(|layer| Bounds::of_unit(layer.kind).is_whole)
+    }
+
+    /// The first of integers, real units or angles.
+    pub fn interval_layer(&self) -> Option<&Layer> {
+        self.layers.iter().find(|layer| layer.kind.interval().is_some())
+    }
+
     /// The first whose units have too many values to list.
     pub fn unlisted_layer(&self) -> Option<&Layer> {
         self.layers.iter().find(|layer| layer.kind.is_unlisted())
@@ -193,7 +222,10 @@ impl Graph {
     /// The literal that each slot holds: its unit's value, or the test for its class.
     pub fn slot_literals(&self) -> Vec<Literal> {
         let of_unit = |(kind, unit): (UnitKind, u32)| {
-            (0..kind.slots()).map(move |class| Literal { unit, equals: (kind.slots() > 1).then_some(class as i16) })
+            (0..kind.slots()).map(move |class| match kind.slots() {
+                1 => Literal::value_of(unit, kind),
+                _ => Literal::test(unit, kind, class as f64),
+            })
         };
         self.kinds().zip(0..).flat_map(of_unit).collect()
     }
@@ -262,6 +294,11 @@ impl Graph {
         self.layers.iter().flat_map(|layer| slots[layer.slots()].chunks(layer.kind.slots()).map(unit_value)).collect()
     }
 
+    /// Each unit's value as chains hold it.
+    pub fn encoded(&self, values: &[f64]) -> Vec<f32> {
+        self.kinds().zip(values).map(|(kind, &value)| kind.encode(value)).collect()
+    }
+
     /// Turns a value for each unit into a value for each slot.
     pub fn by_slot(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let one_hot = |(kind, value): (UnitKind, f64)| {
@@ -299,10 +336,15 @@ impl Graph {
         2.0 * self.edges() as f64 / self.units() as f64
     }
 
-    /// Whether some unit has a value that an `i8` cannot hold.
-    pub fn has_wide_values(&self) -> bool {
-        let mut domains = self.layers.iter().filter_map(|layer| layer.kind.finite());
-        domains.any(|domain| domain.ends().iter().any(|end| !(-128.0..128.0).contains(end)))
+    /// The bytes of the narrowest signed integer that holds every value of the units that are whole.
+    pub fn value_bytes(&self) -> usize {
+        let bounds = self.layers.iter().map(|layer| Bounds::of_unit(layer.kind)).filter(|bounds| bounds.is_whole);
+        let largest = bounds.map(|bounds| bounds.high.max(-1.0 - bounds.low)).fold(0.0, f64::max);
+        match largest {
+            ..128.0 => 1,
+            ..32_768.0 => 2,
+            _ => 4,
+        }
     }
 
     /// Whether there is more to the distribution, or to its parameters, than the built-in terms.

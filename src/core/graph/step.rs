@@ -177,7 +177,7 @@ pub struct Simulation {
 pub enum RecallPatterns {
     Bits(BitRows),
     /// rows x units
-    Values(Vec<f32>),
+    Values(Vec<f64>),
 }
 
 impl RecallPatterns {
@@ -291,8 +291,9 @@ impl Simulation {
         let rows =
             self.cues.given().filter_map(|given| given.values.as_ref()).flat_map(|all| all.chunks(graph.units()));
         let mut cells = rows.flat_map(|row| row.iter().zip(graph.kinds()));
+        let has_bits = graph.layers.iter().any(|layer| layer.kind.is_two_valued());
         self.dynamics() == Dynamics::MeanField
-            || cells.any(|(value, kind)| kind.is_two_valued() && value.fract().abs() > 0.0)
+            || has_bits && cells.any(|(value, kind)| kind.is_two_valued() && value.fract().abs() > 0.0)
     }
 
     /// Whether a state needs more than one bit for each unit.

@@ -66,15 +66,15 @@ impl Failure {
         }
     }
 
-    /// `values` has one for each unit.
+    /// `values` has one for each unit, as chains hold them.
     pub fn not_finite(graph: &Graph, values: &[f32]) -> Self {
         const MAX_SHOWN: usize = 100;
-        if let Some(unit) = values.iter().position(|value| f64::from(value.abs()) > REAL_VALUE) {
+        if let Some(unit) = graph.kinds().zip(values).position(|(kind, &value)| kind.decode(value).abs() > REAL_VALUE) {
             return Self::RunsOff { unit: graph.unit_name(unit) };
         }
         let layers = graph.layers.iter().take(MAX_SHOWN).map(|layer| {
             let shown: Vec<String> =
-                values[layer.units()].iter().take(MAX_SHOWN).map(|&value| number(value.into())).collect();
+                values[layer.units()].iter().take(MAX_SHOWN).map(|&value| number(layer.kind.decode(value))).collect();
             format!("{} = [{}{}]", layer.name, shown.join(", "), if layer.size() > MAX_SHOWN { ", ..." } else { "" })
         });
         Self::NotFinite { state: layers.collect::<Vec<_>>().join(", ") }

@@ -39,7 +39,7 @@ impl PairWeights {
     }
 
     pub fn precise_energy(&self, values: &[f64]) -> Precise {
-        if !self.graph.is_discrete() {
+        if !self.graph.is_whole() {
             return Precise::coefficient(self.energy_of(values));
         }
         let mut sum = CompensatedSum::default();

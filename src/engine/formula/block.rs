@@ -4,7 +4,7 @@ use ebmc_core::bits::low_bits;
 use ebmc_core::graph::formula::Moves;
 use ebmc_core::graph::{Dynamics, Finite};
 use ebmc_core::random::Stream;
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::incidence::Incidence;
 use super::lanes::Lanes;
@@ -14,7 +14,7 @@ use super::state::BlockState;
 use super::steps::Stepper;
 use super::transfers::{Rate, Transfers};
 use crate::math::uniform;
-use crate::partners::Partners;
+use crate::partners::{Partners, index_below};
 use crate::threshold::FlipRule;
 use crate::xoshiro::{Xoshiro, XoshiroState};
 use crate::{Archive, Pass, SimdLevel, UpdateMode, Vector};
@@ -24,13 +24,10 @@ pub struct FormulaBlock<'i> {
     moves: &'i Moves,
     simd: SimdLevel,
     state: BlockState<'i>,
-    in_use: u64,
-    /// For each unit, the lanes in which it may change.
-    free: Option<Vec<u16>>,
+    free: FreeLanes,
     partners: Partners,
     stepper: Stepper<'i>,
-    /// The sizes of the steps are tuned in this many passes.
-    pub tuned_passes: u64,
+    warmup: Option<u64>,
     /// Whether a pass in f32 has left the kept sums behind, and that pass's space for the directions of angles.
     has_stale_sums: bool,
     directions: Vec<[Vector; 2]>,
@@ -40,6 +37,20 @@ pub struct FormulaBlock<'i> {
     /// The ΔE of each of a unit's classes, and its log odds against the likeliest.
     class_energies: Vec<Lanes>,
     class_fields: Vec<Vector>,
+}
+
+/// The lanes in which each unit may change.
+struct FreeLanes {
+    in_use: u64,
+    /// `None` if nothing is clamped.
+    of_units: Option<Vec<u16>>,
+}
+
+impl FreeLanes {
+    #[inline(always)]
+    fn of(&self, unit: usize) -> u64 {
+        self.of_units.as_ref().map_or(self.in_use, |lanes| lanes[unit].into())
+    }
 }
 
 impl<'i> FormulaBlock<'i> {
@@ -52,15 +63,15 @@ impl<'i> FormulaBlock<'i> {
         free: Option<Vec<u16>>,
         streams: &mut [Stream],
     ) -> Self {
+        let free = FreeLanes { in_use: low_bits(streams.len()), of_units: free };
         let mut block = Self {
             incidence,
             moves,
             simd,
             state: BlockState::new(incidence, simd),
-            in_use: low_bits(streams.len()),
-            partners: Partners::new(moves, |unit| free.as_ref().is_none_or(|free| free[unit] != 0)),
+            partners: Partners::new(moves, |unit| free.of(unit) != 0),
             stepper: Stepper::new(incidence, simd),
-            tuned_passes: u64::MAX,
+            warmup: None,
             has_stale_sums: false,
             directions: Vec::new(),
             free,
@@ -74,6 +85,11 @@ impl<'i> FormulaBlock<'i> {
         block
     }
 
+    /// With a warm-up, the sizes of its steps are tuned only in those passes, and not in all.
+    pub fn with_warmup(self, passes: Option<u64>) -> Self {
+        Self { warmup: passes, ..self }
+    }
+
     pub fn values(&self) -> &[Vector] {
         &self.state.values
     }
@@ -84,7 +100,7 @@ impl<'i> FormulaBlock<'i> {
     }
 
     pub fn write(&mut self, values: Vec<Vector>) {
-        self.state.write(values, self.in_use);
+        self.state.write(values, self.free.in_use);
     }
 
     /// The ΔE of one move in the `active` lanes, which is ∞ if it is infeasible. The `kept` lanes then make it if it is not.
@@ -122,15 +138,14 @@ impl<'i> FormulaBlock<'i> {
         let is_warm = temperature > 0.0;
         let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         self.passes += 1;
-        let tuned_pass = Some(self.passes).filter(|&pass| pass <= self.tuned_passes);
-        self.stepper.sizes.begin_pass(tuned_pass, &self.temperature_ratios);
+        self.stepper.begin_pass(self.passes, self.warmup, &self.temperature_ratios);
         let inverse_temperatures = Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip());
         if is_warm {
             self.check_confinement(temperature);
         }
         if self.pass_in_f32(pass, thresholds, inverse_temperatures) {
             self.has_stale_sums = true;
-            return self.in_use;
+            return self.free.in_use;
         }
         self.refresh_if_stale();
         let changed = dispatch!(self.simd.level, simd => {
@@ -159,7 +174,7 @@ impl<'i> FormulaBlock<'i> {
         if self.incidence.unbounded.is_empty() || !self.passes.is_power_of_two() {
             return;
         }
-        let is_free = |unit: usize| Lanes::of_bits(self.free.as_ref().map_or(self.in_use, |free| free[unit].into()));
+        let is_free = |unit: usize| Lanes::of_bits(self.free.of(unit));
         if self.passes == 1 {
             runaway::check_axes(self.incidence, &self.stepper, &mut self.state, is_free, temperature);
         }
@@ -180,10 +195,8 @@ impl<'i> FormulaBlock<'i> {
         if integers.is_none() && angles.is_none() {
             return false;
         }
-        let Self { free, in_use, state, stepper, directions, rng_state, .. } = self;
-        let free = free.as_deref();
-        let in_use = *in_use;
-        let free = |unit: usize| free.map_or(in_use, |free| free[unit].into());
+        let Self { free, state, stepper, directions, rng_state, .. } = self;
+        let free = |unit: usize| free.of(unit);
         dispatch!(self.simd.level, simd => {
             let mut rule = MoveRule::new(thresholds, inverse_temperatures, Xoshiro::load(simd, rng_state));
             if let Some(integers) = integers {
@@ -199,14 +212,12 @@ impl<'i> FormulaBlock<'i> {
     #[inline(always)]
     fn pass<S: Simd>(&mut self, pass: &Pass, rule: &mut MoveRule<S>) -> Lanes {
         let is_synchronous = pass.mode == UpdateMode::Synchronous;
-        let in_use = Lanes::of_bits(self.in_use);
         let mut changed = Lanes::ZERO;
         let mut deferred = Vec::new();
         for unit in pass.units.iter().map(|&unit| unit as usize) {
-            let is_free = match &self.free {
-                Some(free) if free[unit] == 0 => continue,
-                Some(free) => Lanes::of_bits(free[unit].into()),
-                None => in_use,
+            let is_free = match self.free.of(unit) {
+                0 => continue,
+                lanes => Lanes::of_bits(lanes),
             };
             if self.incidence.kinds[unit].moves_by_steps() {
                 changed += self.step(&[(unit, 1.0)], is_free, rule);
@@ -266,7 +277,7 @@ impl<'i> FormulaBlock<'i> {
             return (Lanes::splat(1.0 + kind.low()) - old, false);
         }
         let domain = kind.expect_finite();
-        if rule.dynamics != Dynamics::Metropolis {
+        if rule.dynamics() != Dynamics::Metropolis {
             return (self.choose_class(unit, domain, old, is_free, rule), true);
         }
         let others = (domain.states() - 1) as f64;
@@ -311,12 +322,13 @@ impl<'i> FormulaBlock<'i> {
                 |a, b| if b < a { b } else { a },
             );
         }
-        if rule.dynamics != Dynamics::Hopfield {
+        if rule.dynamics() != Dynamics::Hopfield {
             self.class_fields.resize(domain.states(), Vector::ZERO);
             for (field, &delta_energy) in self.class_fields.iter_mut().zip(&self.class_energies) {
                 *field = ((lowest - delta_energy) * rule.inverse_temperatures).narrowed();
             }
-            return rule.draw_class(&mut self.class_fields) + Lanes::splat(first);
+            let class = rule.draw_class(&mut self.class_fields, f32x16::splat(rule.rng.simd(), 1.0));
+            return Lanes::of(&Vector(*class)) + Lanes::splat(first);
         }
         let mut chosen = old;
         let mut best = Lanes::ZERO;
@@ -344,12 +356,11 @@ impl<'i> FormulaBlock<'i> {
     /// With one of the sum's members or, under Hopfield dynamics, with each.
     #[inline(always)]
     fn transfer<S: Simd>(&mut self, own: Rate, members: &[Rate], is_free: Lanes, rule: &mut MoveRule<S>) -> Lanes {
-        let drawn = ((u64::from(rule.rng.next()[0]) * members.len() as u64) >> 32) as usize;
-        let partners = if rule.dynamics == Dynamics::Hopfield { members } else { &members[drawn..=drawn] };
+        let drawn = index_below(members.len(), rule.rng.next()[0]);
+        let partners = if rule.dynamics() == Dynamics::Hopfield { members } else { &members[drawn..=drawn] };
         let mut changed = Lanes::ZERO;
         for direction in partners.iter().filter_map(|&other| Transfers::direction(own, other)) {
-            let other = direction[1].0;
-            let is_other_free = self.free.as_ref().map_or(Lanes::ONE, |free| Lanes::of_bits(free[other].into()));
+            let is_other_free = Lanes::of_bits(self.free.of(direction[1].0));
             changed += self.step(&direction, is_free * is_other_free, rule);
         }
         changed
@@ -360,18 +371,16 @@ impl<'i> FormulaBlock<'i> {
         let mut changed = Lanes::ZERO;
         let count = self.partners.count(group);
         let drawn = self.partners.drawn(group, rule.rng.next()[0]);
-        for number in if count == 0 || rule.dynamics == Dynamics::Hopfield { 0..count } else { drawn..drawn + 1 } {
+        for number in if count == 0 || rule.dynamics() == Dynamics::Hopfield { 0..count } else { drawn..drawn + 1 } {
             let other = self.partners.of(unit, group, number);
             let [own, others] = [self.state.values[unit], self.state.values[other]];
-            let mut is_active = is_free
+            let is_active = is_free
+                * Lanes::of_bits(self.free.of(other))
                 * Lanes::of(&own).test_with(
                     Lanes::of(&others),
                     #[inline(always)]
                     |a, b| a != b,
                 );
-            if let Some(free) = &self.free {
-                is_active = is_active * Lanes::of_bits(free[other].into());
-            }
             let is_kept = rule.accepts(self.state.propose(&[(unit, others), (other, own)], is_active));
             self.state.settle(is_kept);
             changed += is_kept;

@@ -43,7 +43,7 @@ impl Evaluator {
                 total += functions(self.simd, sum, value, &mut self.nodes);
                 is_feasible = is_feasible * is_allowed(sum, value);
             }
-            all_nodes(self.simd, &terms.general, #[inline(always)] |unit| Lanes::of(&values[unit]), &mut self.nodes);
+            all_nodes(self.simd, &terms.general, #[inline(always)] |unit, kind| Lanes::decoded(kind, &values[unit]), &mut self.nodes);
             for &output in &terms.outputs {
                 total += operand(output, &self.nodes);
             }
@@ -88,10 +88,11 @@ impl Evaluator {
         dispatch!(self.simd.level, _ => for layer in layers {
             for value in &values[layer.units()] {
                 if are_angles {
+                    // In f32, rounding would outweigh the fluctuations of a cold magnet.
                     along += sine_or_cosine(self.simd, Unary::Cos, Lanes::of(value));
                     across += sine_or_cosine(self.simd, Unary::Sin, Lanes::of(value));
                 } else {
-                    along += Lanes::of(value);
+                    along += Lanes::decoded(layer.kind, value);
                 }
             }
         });
@@ -183,7 +184,7 @@ pub fn functions(simd: SimdLevel, sum: &KeptSum, value: Lanes, nodes: &mut Vec<L
                     simd,
                     formula,
                     #[inline(always)]
-                    |_| value,
+                    |_, _| value,
                     nodes,
                 );
                 nodes[formula.ids().len() - 1]
@@ -211,13 +212,13 @@ pub fn operand(Operand { factor, node }: Operand, nodes: &[Lanes]) -> Lanes {
 }
 
 #[inline(always)]
-pub fn all_nodes(simd: SimdLevel, formula: &Formula, unit: impl Fn(usize) -> Lanes, nodes: &mut Vec<Lanes>) {
+pub fn all_nodes(simd: SimdLevel, formula: &Formula, unit: impl Fn(usize, UnitKind) -> Lanes, nodes: &mut Vec<Lanes>) {
     if nodes.len() < formula.ids().len() {
         nodes.resize(formula.ids().len(), Lanes::ZERO);
     }
     for id in formula.ids() {
         nodes[id as usize] = match formula.op(id) {
-            Op::Unit(index, _) => unit(*index as usize),
+            &Op::Unit(index, kind) => unit(index as usize, kind),
             _ => node(simd, formula, id, nodes),
         };
     }

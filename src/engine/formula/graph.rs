@@ -100,7 +100,7 @@ impl GraphState {
             simd,
             formula,
             #[inline(always)]
-            |unit| Lanes::of(&values[unit]),
+            |unit, kind| Lanes::decoded(kind, &values[unit]),
             &mut self.nodes,
         );
         self.is_saved.resize(self.nodes.len(), false);
@@ -115,11 +115,13 @@ impl GraphState {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, links: &GraphLinks, unit: usize, value: &Vector) {
+    pub fn set(&mut self, formula: &Formula, links: &GraphLinks, unit: usize, value: &Vector) {
         let leaf = links.leaves[unit];
-        if leaf != 0 {
+        if leaf != 0
+            && let Op::Unit(_, kind) = *formula.op(leaf)
+        {
             self.enqueue(leaf);
-            self.nodes[leaf as usize] = Lanes::of(value);
+            self.nodes[leaf as usize] = Lanes::decoded(kind, value);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ebmc_core::graph::formula::{Literal, Monomial, Terms};
+use ebmc_core::graph::formula::{Literal, Monomial, Reading, Terms};
 use ebmc_core::graph::{Graph, Layer, UnitKind};
 use ebmc_core::rows::Rows;
 
@@ -101,7 +101,8 @@ impl<'t> Incidence<'t> {
                     let start = literals.len();
                     literals.extend(all.iter().filter(|other| **other != literal));
                     match literals[start..] {
-                        [Literal { unit, equals }] if !is_wide => {
+                        [other @ Literal { unit, reading }] if !is_wide && reading != Reading::LargeValue => {
+                            let equals = other.equals();
                             let list = if equals.is_some() { &mut tests } else { &mut neighbours };
                             list.push(Neighbour { weight, unit, equals: equals.unwrap_or(0).into() });
                             literals.pop();
@@ -155,6 +156,16 @@ impl<'t> Incidence<'t> {
     }
 }
 
+impl Incidence<'_> {
+    /// The shortest moves that raise or lower an integer: a step of its own, and its transfers. Each lists what it adds.
+    pub fn shortest_moves(&self, unit: usize) -> impl Iterator<Item = Vec<(usize, f64)>> {
+        let transfers = self.transfers.of(unit).flat_map(move |(weight, members)| {
+            members.iter().filter_map(move |&other| Transfers::direction((unit, weight), other))
+        });
+        [vec![(unit, 1.0)], vec![(unit, -1.0)]].into_iter().chain(transfers.map(Vec::from))
+    }
+}
+
 /// n additions err by at most n ε Σ |term|, and sums of whole numbers not at all.
 fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
     let mut sums = vec![(0.0, 0.0, true); kinds.len()];
@@ -163,7 +174,7 @@ fn rounding(terms: &Terms, kinds: &[UnitKind]) -> Vec<f64> {
         sums[unit as usize] = (count + 1.0, total + 2.0 * size, are_whole && is_whole);
     };
     let largest = |literal: &Literal| match kinds[literal.unit as usize] {
-        _ if literal.equals.is_some() => 1.0,
+        _ if literal.equals().is_some() => 1.0,
         // Its terms may be far smaller than their bounds, and a tie among them means nothing.
         UnitKind::Real(_) | UnitKind::Angle => 0.0,
         kind => kind.reach(),

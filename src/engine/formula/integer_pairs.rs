@@ -1,16 +1,12 @@
 //! Gibbs updates in f32, for integers of a few values whose terms are each of one unit, or a product of two.
 
-use std::f32::consts::LOG2_E;
-
-use ebmc_core::graph::formula::{Literal, Terms};
+use ebmc_core::graph::formula::{Literal, Reading, Terms};
 use ebmc_core::graph::{Finite, UnitKind};
 use ebmc_core::rows::Rows;
-use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 use super::rule::MoveRule;
 use crate::Vector;
-use crate::classes::draw_classes;
-use crate::math::uniform;
 
 pub struct IntegerPairs {
     domain: Finite,
@@ -40,7 +36,7 @@ impl IntegerPairs {
                     let own = &mut own_energies[only.unit as usize * states..];
                     own.iter_mut().zip(domain.values()).for_each(|(own, value)| *own += term.weight * only.at(value));
                 }
-                [Literal { unit: a, equals: None }, Literal { unit: b, equals: None }] => {
+                [Literal { unit: a, reading: Reading::Value }, Literal { unit: b, reading: Reading::Value }] => {
                     links.extend([(a, b, term.weight), (b, a, term.weight)]);
                 }
                 _ => return None,
@@ -82,7 +78,7 @@ impl IntegerPairs {
         rule: &mut MoveRule<S>,
     ) {
         let simd = rule.rng.simd();
-        let factor = rule.inverse_temperatures.narrowed().load(simd) * LOG2_E;
+        let factor = rule.inverse_temperatures.narrowed().load(simd);
         let lowest = self.domain.value_of(0) as f32;
         let states = fields.len();
         for unit in units.iter().map(|&unit| unit as usize) {
@@ -94,8 +90,7 @@ impl IntegerPairs {
             for state in 0..states {
                 fields[state].store(slope.mul_add(-(lowest + state as f32), -own_energies[state]));
             }
-            let drawn = draw_classes(simd, fields, factor, uniform(rule.rng.next()));
-            let new = drawn.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() + lowest;
+            let new = rule.draw_class(fields, factor) + lowest;
             let old = values[unit].load(simd);
             values[unit].store(mask32x16::from_bitmask(simd, free(unit)).select(new, old));
         }

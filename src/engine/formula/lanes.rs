@@ -2,7 +2,8 @@
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
-use ebmc_core::graph::formula::Literal;
+use ebmc_core::graph::UnitKind;
+use ebmc_core::graph::formula::{Literal, Reading};
 
 use crate::enumeration::exp2_of_negative;
 use crate::{VALUE_LANES, Vector};
@@ -47,6 +48,25 @@ impl Lanes {
         values
     }
 
+    /// The values of a unit that may be a large integer.
+    #[inline(always)]
+    pub fn decoded(kind: UnitKind, held: &Vector) -> Self {
+        if kind.is_large() { Self::of_large(held) } else { Self::of(held) }
+    }
+
+    #[inline(always)]
+    fn of_large(held: &Vector) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| UnitKind::decode_large(held.0[lane]),
+        )
+    }
+
+    #[inline(always)]
+    pub fn encoded(&self, kind: UnitKind) -> Vector {
+        if kind.is_large() { Vector(self.0.map(UnitKind::encode_large)) } else { self.narrowed() }
+    }
+
     #[inline(always)]
     pub fn of_bits(bits: u64) -> Self {
         Self::from_fn(
@@ -62,9 +82,10 @@ impl Lanes {
     /// The value of a literal, given its unit's.
     #[inline(always)]
     pub fn of_literal(literal: Literal, values: &Vector) -> Self {
-        match literal.equals {
-            None => Self::of(values),
-            Some(equals) => Self::of(values).test(
+        match literal.reading {
+            Reading::Value => Self::of(values),
+            Reading::LargeValue => Self::of_large(values),
+            Reading::Equals(equals) => Self::of(values).test(
                 #[inline(always)]
                 |value| value == f64::from(equals),
             ),

@@ -97,3 +97,8 @@ impl Packed for OneHot {
         }
     }
 }
+
+/// Sixteen copies of a state that has a value for each unit.
+pub fn in_every_lane(graph: &Graph, values: impl IntoIterator<Item = f64>) -> Vec<Vector> {
+    graph.kinds().zip(values).map(|(kind, value)| Vector([kind.encode(value); VALUE_LANES])).collect()
+}

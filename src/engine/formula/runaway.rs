@@ -70,9 +70,7 @@ pub fn check_ray(
     let mut evaluator = Evaluator::new(simd);
     let (here, _) = evaluator.evaluate(incidence.terms, &state.values);
     let (there, feasible) = evaluator.evaluate(incidence.terms, &far);
-    let is_rising = Lanes(there).test(|energy| energy == f64::INFINITY).bits();
-    let lanes =
-        is_unconfined(Lanes(there) - Lanes(here), largest, temperature).bits() & feasible & stretch.bits() & !is_rising;
+    let lanes = is_unconfined(Lanes(there) - Lanes(here), largest, temperature).bits() & feasible & stretch.bits();
     std::mem::swap(&mut state.values, &mut far);
     state.record_fault(lanes);
     state.values = far;

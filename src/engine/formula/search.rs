@@ -91,14 +91,14 @@ pub fn energy_changes(
     streams: &mut [Stream],
 ) -> EnergyChanges {
     const MAX_SWEEPS: usize = 100;
-    /// As fractions of an interval.
-    const LONG_STEP: f64 = 0.3;
-    const SHORT_STEP: f64 = 0.01;
+    /// As fractions of the interval of an integer, and of a real unit. An integer's is at least 1.
+    const LONG_STEPS: [f64; 2] = [0.3, 0.3];
+    const SHORT_STEPS: [f64; 2] = [0.0, 0.01];
     let partners = (100_000 / graph.units()).clamp(1, 32);
     let incidence = Incidence::new(graph, terms);
     let pass = every_unit(graph);
     let mut block = FormulaBlock::new(&incidence, moves, simd, values, None, streams);
-    let mut changes = |block: &mut FormulaBlock, step: f64| {
+    let mut changes = |block: &mut FormulaBlock, [whole_step, real_step]: [f64; 2]| {
         let mut found = Vec::new();
         let rng = &mut streams[0];
         for (unit, kind) in graph.kinds().enumerate() {
@@ -120,8 +120,7 @@ pub fn energy_changes(
                     proposals.push(vec![(unit, shifted)]);
                 }
             }
-            // An integer's least step is 1.
-            let step = if step == SHORT_STEP && !kind.is_continuous() { 0.0 } else { step };
+            let step = if kind.is_continuous() { real_step } else { whole_step };
             for (direction, step) in directions.iter().flat_map(|it| [(it, step), (it, -step)]) {
                 found.extend(block.try_step(direction, step).into_iter().filter(|delta| delta.is_finite()));
             }
@@ -142,14 +141,14 @@ pub fn energy_changes(
         }
         found
     };
-    let at_start = changes(&mut block, LONG_STEP);
+    let at_start = changes(&mut block, LONG_STEPS);
     let sweeps = (SEARCH_WORK / (4.0 * terms.size() as f64 + 40.0 * graph.units() as f64)) as usize;
     for _ in 0..sweeps.clamp(10, MAX_SWEEPS) {
         if block.update(&pass, Dynamics::Metropolis, 0.0) == 0 {
             break;
         }
     }
-    let at_minima = changes(&mut block, SHORT_STEP);
+    let at_minima = changes(&mut block, SHORT_STEPS);
     let (energies, _) = Evaluator::new(simd).evaluate(terms, block.values());
     EnergyChanges { at_start, at_minima, energies }
 }

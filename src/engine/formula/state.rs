@@ -13,7 +13,7 @@ use crate::{Archive, SimdLevel, VALUE_LANES, Vector};
 pub struct BlockState<'i> {
     incidence: &'i Incidence<'i>,
     simd: SimdLevel,
-    /// One for each unit.
+    /// One for each unit, [encoded](ebmc_core::graph::UnitKind::encode).
     pub values: Vec<Vector>,
     /// Each kept sum, and the total of its functions.
     sums: Vec<[Lanes; 2]>,
@@ -92,7 +92,7 @@ impl<'i> BlockState<'i> {
         let mut fixed_rounding = 0.0;
         for (unit, value) in changes {
             effect.delta_energy += self.set(*unit, value, known.is_none());
-            self.graph.set(links, *unit, value);
+            self.graph.set(&terms.general, links, *unit, value);
             fixed_rounding += rounding[*unit];
         }
         for TouchedSum { sum, new: [value, total], old: [_, old] } in &mut self.touched {
@@ -145,7 +145,7 @@ impl<'i> BlockState<'i> {
         for run in self.incidence.runs.row(unit).iter().take_while(|run| run.sum.is_none()) {
             let slope = self.slope(run);
             own += Lanes::of_literal(run.literal, &self.values[unit]) * slope;
-            match run.literal.equals {
+            match run.literal.equals() {
                 Some(value) => {
                     changes.get_mut((value - lowest) as usize).into_iter().for_each(|change| *change += slope)
                 }
@@ -204,7 +204,7 @@ impl<'i> BlockState<'i> {
                 continue;
             }
             let change = Lanes::of_literal(run.literal, new) - Lanes::of_literal(run.literal, &old);
-            if run.literal.equals.is_some() && !change.any() {
+            if run.literal.equals().is_some() && !change.any() {
                 continue;
             }
             let slope = self.slope(run);

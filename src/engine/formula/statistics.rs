@@ -30,7 +30,7 @@ impl<'t> Statistics<'t> {
     pub fn new(terms: &'t WeightedTerms, layers: &[Layer]) -> Self {
         let whole_unit = |literal: Literal| {
             let layer = Layer::of_unit(layers, literal.unit as usize);
-            (literal.equals.is_none() && layer.kind.is_two_valued() && layer.role != Role::Input)
+            (literal.equals().is_none() && layer.kind.is_two_valued() && layer.role != Role::Input)
                 .then_some(literal.unit)
         };
         let pair_of = |(_, monomial): &(WeightId, Monomial)| match monomial.literals[..] {
@@ -81,7 +81,7 @@ impl Evaluator {
                 }
             }
             if !terms.outputs.is_empty() {
-                all_nodes(self.simd, &terms.fixed.general, #[inline(always)] |unit| Lanes::of(&values[unit]), &mut self.nodes);
+                all_nodes(self.simd, &terms.fixed.general, #[inline(always)] |unit, kind| Lanes::decoded(kind, &values[unit]), &mut self.nodes);
             }
             for &WeightedTerm { position, statistic } in &terms.outputs {
                 let [weights, values] = [operand(position, &self.nodes), operand(statistic, &self.nodes)];

@@ -1,4 +1,4 @@
-//! The sizes of the steps of real units and angles, which each chain tunes to the share that it accepts.
+//! The sizes of the steps of real units, angles and wide integers, which each chain tunes to the share that it accepts.
 
 use ebmc_core::graph::{Interval, UnitKind};
 use ebmc_core::limits::REAL_VALUE;
@@ -12,9 +12,9 @@ use crate::{Archive, VALUE_LANES, Vector};
 const ACCEPTANCE: f64 = 1.0 / 3.0;
 
 pub struct StepSizes {
-    /// For each unit, its size in each chain, and the most that this may be. They are empty if no unit is continuous.
+    /// For each unit, its size in each chain, and the least and most that this may be. They are empty if no unit is tuned.
     sizes: Vec<Vector>,
-    largest: Vec<f32>,
+    limits: Vec<[f32; 2]>,
     /// The factors on a size after a rejection and after an acceptance. `None` once tuning is over.
     factors: Option<[f32; 2]>,
     /// √(temperature ratio), to which a step is proportional.
@@ -23,12 +23,12 @@ pub struct StepSizes {
 
 impl StepSizes {
     pub fn new(kinds: &[UnitKind]) -> Self {
-        let kinds = if kinds.iter().any(|kind| kind.is_continuous()) { kinds } else { &[] };
-        let of_units =
-            |size: fn(Interval) -> f64| kinds.iter().map(move |kind| kind.interval().map_or(0.0, size) as f32);
+        let kinds = if kinds.iter().any(|kind| kind.is_unlisted()) { kinds } else { &[] };
+        let intervals = kinds.iter().map(|kind| kind.interval().unwrap_or(Interval::CIRCLE));
+        let limits = |it: Interval| [if it.is_whole { 1.0 } else { 1e-30 }, it.width().min(REAL_VALUE) as f32];
         Self {
-            sizes: of_units(|interval| interval.scale() / 4.0).map(|size| Vector([size; VALUE_LANES])).collect(),
-            largest: of_units(|interval| interval.width().min(REAL_VALUE)).collect(),
+            sizes: intervals.clone().map(|it| Vector([(it.scale() / 4.0) as f32; VALUE_LANES])).collect(),
+            limits: intervals.map(limits).collect(),
             factors: None,
             spread: Vector::ZERO,
         }
@@ -57,7 +57,8 @@ impl StepSizes {
     pub fn tune<S: Simd>(&mut self, simd: S, unit: usize, is_kept: mask32x16<S>) {
         let Some([down, up]) = self.factors else { return };
         let sizes = self.sizes[unit].load(simd);
-        self.sizes[unit].store(is_kept.select(sizes * up, sizes * down).max(1e-30).min(self.largest[unit]));
+        let [least, most] = self.limits[unit];
+        self.sizes[unit].store(is_kept.select(sizes * up, sizes * down).max(least).min(most));
     }
 
     pub fn archive(&mut self, archive: &mut Archive) {

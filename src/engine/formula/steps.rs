@@ -13,7 +13,7 @@ use super::state::BlockState;
 use super::step_sizes::StepSizes;
 use super::transfers::Rate;
 use crate::math::{exp2, uniform};
-use crate::{SimdLevel, Vector};
+use crate::{SimdLevel, VALUE_LANES, Vector};
 
 /// No value goes beyond this, so that one which has passed [`REAL_VALUE`] still has a finite square.
 const FAR: f64 = 4.0 * REAL_VALUE;
@@ -22,16 +22,33 @@ pub struct Stepper<'i> {
     incidence: &'i Incidence<'i>,
     simd: SimdLevel,
     pub sizes: StepSizes,
+    /// Whether wide integers take steps of every size in this pass, as the others always do, and not tuned ones.
+    tries_every_size: bool,
+    /// Whether they descend instead. A random start may be so far out that steps would take the whole warm-up.
+    descends: bool,
 }
 
 impl<'i> Stepper<'i> {
     pub fn new(incidence: &'i Incidence, simd: SimdLevel) -> Self {
-        Self { incidence, simd, sizes: StepSizes::new(&incidence.kinds) }
+        Self { incidence, simd, sizes: StepSizes::new(&incidence.kinds), tries_every_size: true, descends: false }
+    }
+
+    /// Passes count from 1. Without a warm-up of so many passes, the sizes are tuned throughout.
+    pub fn begin_pass(&mut self, pass: u64, warmup: Option<u64>, temperature_ratios: &[f64; VALUE_LANES]) {
+        self.descends = pass == 1 && warmup.is_some_and(|warmup| warmup > 1);
+        self.tries_every_size = pass % 4 == 1;
+        let is_tuned = warmup.is_none_or(|warmup| pass <= warmup);
+        self.sizes.begin_pass(is_tuned.then_some(pass), temperature_ratios);
     }
 
     #[inline(always)]
     fn interval(&self, unit: usize) -> Interval {
         self.incidence.kinds[unit].interval().expect("it takes steps")
+    }
+
+    #[inline(always)]
+    fn value(&self, state: &BlockState, unit: usize) -> Lanes {
+        Lanes::decoded(self.incidence.kinds[unit], &state.values[unit])
     }
 
     /// One update along a direction. Returns the lanes that have moved.
@@ -45,10 +62,15 @@ impl<'i> Stepper<'i> {
     ) -> Lanes {
         let unit = direction[0].0;
         let interval = self.interval(unit);
-        if rule.dynamics == Dynamics::Hopfield {
+        let is_wide = interval.is_whole && self.incidence.kinds[unit].is_unlisted();
+        if rule.dynamics() == Dynamics::Hopfield || is_wide && self.descends {
             return self.descend(state, direction, is_free);
         }
-        let step = if interval.is_whole { self.whole_step(direction, rule) } else { self.sizes.draw(unit, rule) };
+        let is_tuned = !interval.is_whole || is_wide && direction.len() == 1 && !self.tries_every_size;
+        let mut step = if is_tuned { self.sizes.draw(unit, rule) } else { self.step_of_any_size(direction, rule) };
+        if interval.is_whole {
+            step = step.abs().floor().max(1.0).copysign(step);
+        }
         let delta_energy = self.propose(state, direction, Lanes::of(&Vector(*step)), is_free);
         // Under Gibbs's rule, no step would be accepted more than half the time.
         let threshold = Lanes::of(&rule.metropolis_threshold());
@@ -58,18 +80,18 @@ impl<'i> Stepper<'i> {
             |a, b| a < b,
         );
         state.settle(is_kept);
-        if !interval.is_whole {
+        if is_tuned {
             self.sizes.tune(step.simd, unit, is_kept.narrowed().load(step.simd).simd_gt(0.0));
         }
         is_kept
     }
 
-    /// Every order of magnitude is tried, and the smallest most often, so there is no size to tune.
+    /// Every order of magnitude is tried, and the smallest most often. Tuning would bias learning, which keeps its chains.
     #[inline(always)]
-    fn whole_step<S: Simd>(&self, direction: &[Rate], rule: &mut MoveRule<S>) -> f32x16<S> {
+    fn step_of_any_size<S: Simd>(&self, direction: &[Rate], rule: &mut MoveRule<S>) -> f32x16<S> {
         let octaves = (self.longest_step(direction) as f32 + 1.0).log2();
         let signed = uniform(rule.rng.next()) * 2.0 - 1.0;
-        exp2(signed * signed * octaves).floor().max(1.0).copysign(signed)
+        exp2(signed * signed * octaves).copysign(signed)
     }
 
     /// The most steps of 1 that the units' intervals hold.
@@ -84,14 +106,14 @@ impl<'i> Stepper<'i> {
         dispatch!(self.simd.level, _ => {
             let mut moved = [Lanes::ZERO; 2];
             for (new, &(unit, rate)) in moved.iter_mut().zip(direction) {
-                let old = Lanes::of(&state.values[unit]);
+                let old = self.value(state, unit);
                 let is_inside;
                 (*new, is_inside) = self.value_within(unit, old + step * rate);
                 is_active = is_active * is_inside * new.test_with(old, #[inline(always)] |new, old| new != old);
             }
             let mut changes = [(0, Vector::ZERO); 2];
             for ((change, new), &(unit, _)) in changes.iter_mut().zip(moved).zip(direction) {
-                *change = (unit, is_active.select(new, Lanes::of(&state.values[unit])).narrowed());
+                *change = (unit, is_active.select(new, self.value(state, unit)).encoded(self.incidence.kinds[unit]));
             }
             state.propose(&changes[..direction.len()], is_active)
         })
@@ -136,7 +158,7 @@ impl<'i> Stepper<'i> {
         let unit = direction[0].0;
         let interval = self.interval(unit);
         dispatch!(self.simd.level, _ => {
-            let start = Lanes::of(&state.values[unit]);
+            let start = self.value(state, unit);
             let size = start.map(|value| value.abs().max(interval.width().min(1.0)));
             let [mut step, least, counted] = FRACTIONS.map(|it| if interval.is_whole { Lanes::ONE } else { size * it });
             let mut is_active = is_free;
@@ -154,7 +176,7 @@ impl<'i> Stepper<'i> {
                     break;
                 }
             }
-            (Lanes::of(&state.values[unit]) - start).abs().test_with(counted, |moved, counted| moved >= counted)
+            (self.value(state, unit) - start).abs().test_with(counted, |moved, counted| moved >= counted)
         })
     }
 }

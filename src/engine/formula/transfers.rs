@@ -18,15 +18,16 @@ impl Transfers {
     pub fn new(terms: &Terms, kinds: &[UnitKind]) -> Self {
         let member = |term: &Monomial| {
             let literal = term.literals[0];
-            let is_integer = matches!(kinds[literal.unit as usize], UnitKind::Integer(_)) && literal.equals.is_none();
+            let is_integer = matches!(kinds[literal.unit as usize], UnitKind::Integer(_)) && literal.equals().is_none();
             (is_integer && term.weight.fract() == 0.0).then_some((literal.unit as usize, term.weight))
         };
         let is_constraint = |sum: &&KeptSum| {
             sum.is_linear() && (sum.allowed.is_some() || matches!(sum.functions[..], [(_, Function::Outside { .. })]))
         };
         let members_of = |sum: &KeptSum| sum.variables().iter().filter_map(member).collect::<Vec<_>>();
-        let members: Vec<_> =
-            terms.sums.iter().filter(is_constraint).map(members_of).filter(|it| it.len() > 1).collect();
+        let has_integers = kinds.iter().any(|kind| matches!(kind, UnitKind::Integer(_)));
+        let sums = if has_integers { &terms.sums[..] } else { &[] };
+        let members: Vec<_> = sums.iter().filter(is_constraint).map(members_of).filter(|it| it.len() > 1).collect();
         let sums_of = Rows::new(kinds.len(), |rows| {
             for (sum, members) in (0..).zip(&members) {
                 members.iter().for_each(|&(unit, weight)| rows.add(unit, (sum, weight)));

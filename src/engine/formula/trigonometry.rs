@@ -7,13 +7,12 @@ use fearless_simd::dispatch;
 
 use super::lanes::Lanes;
 use crate::SimdLevel;
+use crate::enumeration::ROUNDER;
 
 /// Up to here, a multiple of the first part of π / 2 is exact.
 const MAX_ANGLE: f64 = 1e6;
 /// π / 2, as its first 33 bits and the rest.
 const QUARTER_TURN: [f64; 2] = [1.570_796_326_734_125_6, 6.077_100_506_506_192e-11];
-/// Adding this leaves the nearest integer in the lowest bits.
-const ROUNDER: f64 = (3u64 << 51) as f64;
 /// ±1 / n!, with the sign of that term of the sine or the cosine.
 const TAYLOR: [f64; 18] = {
     let mut terms = [1.0; 18];

@@ -59,8 +59,8 @@ impl Literals {
     }
 
     /// `None` for the value of a unit that is not a bit.
-    pub fn as_test(&self, Literal { unit, equals }: Literal) -> Option<u32> {
-        let value = equals.or(self.is_bit[unit as usize].then_some(1))?;
+    pub fn as_test(&self, literal @ Literal { unit, .. }: Literal) -> Option<u32> {
+        let value = literal.equals().or(self.is_bit[unit as usize].then_some(1))?;
         Some(self.test(unit as usize, self.domains[unit as usize].state_of(value.into())))
     }
 
@@ -85,7 +85,7 @@ fn have_tests(graph: &Graph, terms: &Terms) -> Vec<bool> {
     if !has_tests.contains(&false) {
         return has_tests;
     }
-    let tested = terms.monomials().flat_map(|term| &term.literals).filter(|literal| literal.equals.is_some());
+    let tested = terms.monomials().flat_map(|term| &term.literals).filter(|literal| literal.equals().is_some());
     let general = &terms.general;
     let unequal = terms.conditions.iter().filter(|it| matches!(general.op(it.node), Op::Compare(Relation::Unequal, _)));
     let compared = unequal.flat_map(|it| general.inputs(it.node)).filter_map(|&side| Some(general.as_unit(side)?.0));

@@ -64,7 +64,7 @@ impl Kernel for Formulas {
             start: 100.0,
             // The chains of a vector share their partners for exchanges.
             grouping: Grouping::Fixed(VALUE_LANES),
-            wants_colouring: graph.layers.iter().any(|layer| layer.kind.interval().is_some()),
+            wants_colouring: graph.interval_layer().is_some(),
             weight_bytes: 50.0 * size + 60.0 * units,
             set_bytes: if self.holds_values {
                 2.0 * block_bytes + 200.0 * graph.slots() as f64
@@ -82,9 +82,8 @@ impl Kernel for Formulas {
             Some(general) => Cow::Borrowed(&general.moves),
             None => Cow::Owned(Moves::new(terms, &graph.layers)),
         };
-        let warmup = work.simulation.warmup.min(MAX_TUNED_PASSES) as u64;
-        let tuned_passes = if work.simulation.is_stationary() { warmup } else { u64::MAX };
-        let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd, tuned_passes };
+        let warmup = work.simulation.is_stationary().then_some(work.simulation.warmup.min(MAX_TUNED_PASSES) as u64);
+        let engine = FormulaEngine { graph, incidence: Incidence::new(graph, terms), moves, simd, warmup };
         Some(if self.holds_values { AnyEngine::Values(Box::new(engine)) } else { AnyEngine::Bits(Box::new(engine)) })
     }
 }
@@ -97,7 +96,7 @@ pub fn violation_engine<'w, W: Packed>(
     simd: SimdLevel,
 ) -> Box<dyn Engine<W> + 'w> {
     let moves = Cow::Owned(moves.with_any_change(&graph.layers));
-    Box::new(FormulaEngine { graph, incidence: Incidence::new(graph, violation), moves, simd, tuned_passes: 0 })
+    Box::new(FormulaEngine { graph, incidence: Incidence::new(graph, violation), moves, simd, warmup: Some(0) })
 }
 
 struct FormulaEngine<'w> {
@@ -105,7 +104,7 @@ struct FormulaEngine<'w> {
     incidence: Incidence<'w>,
     moves: Cow<'w, Moves>,
     simd: SimdLevel,
-    tuned_passes: u64,
+    warmup: Option<u64>,
 }
 
 impl<W: Packed> Engine<W> for FormulaEngine<'_> {
@@ -113,9 +112,7 @@ impl<W: Packed> Engine<W> for FormulaEngine<'_> {
         let block = |(streams, first): (_, usize)| {
             let free = free.as_ref().map(|free| free.iter().map(|lanes| (lanes >> first) as u16).collect());
             let values = Evaluator::new(self.simd).unpack(self.graph, &states, first);
-            let mut block = FormulaBlock::new(&self.incidence, &self.moves, self.simd, values, free, streams);
-            block.tuned_passes = self.tuned_passes;
-            block
+            FormulaBlock::new(&self.incidence, &self.moves, self.simd, values, free, streams).with_warmup(self.warmup)
         };
         let blocks = streams.chunks_mut(VALUE_LANES).zip((0..).step_by(VALUE_LANES)).map(block).collect();
         Box::new(FormulaChains { graph: self.graph, simd: self.simd, blocks, word: PhantomData })

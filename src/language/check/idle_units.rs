@@ -36,18 +36,7 @@ pub fn warn_of_idle_units(graph: &Graph, scope: &Scope, diagnostics: &Diagnostic
 }
 
 fn message(layer: &Layer, idle: &[usize]) -> String {
-    let name = |&unit: &usize| {
-        let mut rest = unit - layer.start;
-        if let Some(pair) = layer.pairs.and_then(|pairs| pairs.pairs().nth(rest)) {
-            return format!("`{}{pair:?}`", layer.name);
-        }
-        let mut indices = vec![String::new(); layer.shape.len()];
-        for (index, length) in indices.iter_mut().zip(&layer.shape).rev() {
-            *index = (rest % length).to_string();
-            rest /= length;
-        }
-        format!("`{}[{}]`", layer.name, indices.join(", "))
-    };
+    let name = |&unit: &usize| format!("`{}{:?}`", layer.name, layer.indices_of(unit - layer.start));
     let named = idle.iter().take(MAX_NAMED).map(name).collect::<Vec<_>>().join(", ");
     let subject = match idle.len() {
         count if count == layer.size() => format!("`{}` is", layer.name),

@@ -2,7 +2,8 @@
 //! checked against the model after the last statement.
 
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::{Action, Graph, Layer, Step, StorageRule, UnitKind};
+use ebmc_core::graph::{Action, Graph, Layer, Role, Step, StorageRule, UnitKind};
+use ebmc_core::limits::LISTED_INTEGERS;
 
 use super::arguments::Arguments;
 use super::binding::bind_arguments;
@@ -45,9 +46,9 @@ impl StepRule {
 
     /// Whether it takes units of this type, whose values are too many to list.
     fn takes_unlisted(self, kind: UnitKind) -> bool {
-        use SimulateRule::{Draw, Gibbs, Hopfield, Metropolis, Tempering};
+        use SimulateRule::{Draw, Gibbs, Hopfield, Metropolis, Minimize, Tempering};
         matches!(self, Self::Simulate(Metropolis | Tempering | Draw | Hopfield) | Self::Evaluate(EvaluateRule::Energy))
-            || self == Self::Simulate(Gibbs) && !kind.is_continuous()
+            || matches!(self, Self::Simulate(Gibbs | Minimize)) && !kind.is_continuous()
     }
 
     fn stores_patterns(self) -> bool {
@@ -91,14 +92,15 @@ impl PendingStep {
             return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
         }
         let is_refused = |layer: &&Layer| layer.kind.is_unlisted() && !self.rule.takes_unlisted(layer.kind);
-        if let Some(Layer { name, kind, .. }) = env.graph.layers.iter().find(is_refused) {
+        if let Some(Layer { name, kind, role, .. }) = env.graph.layers.iter().find(is_refused) {
             let message = format!(
                 "`{}` needs a list of each unit's values, and `{name}` is {}",
                 self.arguments.callee,
                 kind.name()
             );
             let help = match self.rule {
-                _ if !kind.is_continuous() => "an integer has one if it has up to 10,000 values, within ±32,767",
+                _ if !kind.is_continuous() => LISTED_INTEGERS,
+                _ if *role == Role::Input => "for inputs of real numbers, write `input gaussian` in a model of pairs",
                 StepRule::Simulate(SimulateRule::Minimize) => {
                     "write `simulate cooled = metropolis(temperature = anneal)`, and then `simulate hopfield(start = cooled)`"
                 }

@@ -1,6 +1,6 @@
 //! Small pictures of a layer, side by side.
 
-use ebmc_core::graph::{Interval, Layer, UnitKind};
+use ebmc_core::graph::{Layer, UnitKind};
 use ebmc_language::formats::image::{Canvas, write_gif, write_png};
 
 // The palette holds the greys, a scale from blue through white to red, the classes, UNKNOWN and GUTTER.
@@ -40,18 +40,18 @@ pub fn palette() -> Vec<u8> {
 }
 
 /// The palette index of a value. On is white and off is black; a gaussian is black at -2 and white at 2.
-pub fn colour(kind: UnitKind, value: f32) -> u8 {
+pub fn colour(kind: UnitKind, value: f64) -> u8 {
     let fraction = match kind {
         UnitKind::Categorical(_) => return GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
         UnitKind::Gaussian => value / 4.0 + 0.5,
-        UnitKind::Permutation(size) => value / f32::from(size - 1),
+        UnitKind::Permutation(size) => value / f64::from(size - 1),
         // Black and white would put an edge where the angle wraps.
-        UnitKind::Angle => return signed(f64::from(value).cos()),
-        UnitKind::Real(Interval { low, high, .. }) if (high - low).is_finite() => (value - low) / (high - low),
+        UnitKind::Angle => return signed(value.cos()),
+        UnitKind::Real([low, high]) if (high - low).is_finite() => (value - f64::from(low)) / f64::from(high - low),
         UnitKind::Real(_) => value,
-        _ => (value - kind.low() as f32) / kind.span() as f32,
+        _ => (value - kind.low()) / kind.span(),
     };
-    (fraction.clamp(0.0, 1.0) * f32::from(GREYS - 1)).round() as u8
+    (fraction.clamp(0.0, 1.0) * f64::from(GREYS - 1)).round() as u8
 }
 
 /// What those colours mean, for a caption.
@@ -61,7 +61,7 @@ pub fn key(kind: UnitKind) -> &'static str {
         UnitKind::Gaussian => " Black is -2, and white is 2.",
         UnitKind::Permutation(_) => " Black is 0, and white is the last number.",
         UnitKind::Angle => " Red is 0, blue is π, and white lies between.",
-        UnitKind::Real(interval) if interval.width().is_infinite() => " Black is 0 or less, and white is 1 or more.",
+        UnitKind::Real([low, high]) if (high - low).is_infinite() => " Black is 0 or less, and white is 1 or more.",
         UnitKind::Integer(_) | UnitKind::Real(_) => " Black is the lowest value, and white is the highest.",
         _ => " White is on.",
     }

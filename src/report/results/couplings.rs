@@ -72,7 +72,7 @@ impl Report for CouplingsReport<'_> {
     fn files(&self) -> Vec<TextFile<'_>> {
         let graph = self.graph;
         let write = move |out: &mut dyn Write| {
-            let columns: Vec<Option<&str>> = (0..graph.units()).map(|unit| graph.column_name(unit)).collect();
+            let columns = graph.column_names();
             let has_names = columns.iter().any(Option::is_some);
             let name = |unit: usize| columns[unit].map_or_else(|| graph.unit_name(unit), String::from);
             let line = |(i, j, score): (usize, usize, f64)| {

@@ -17,7 +17,7 @@ const MAX_DRAWN_LAYERS: usize = 8;
 const MAX_SIDE_OF_GRID: usize = 60;
 
 /// `state` has a value for each unit.
-pub fn files<'r>(graph: &'r Graph, state: &'r [f32]) -> Vec<TextFile<'r>> {
+pub fn files<'r>(graph: &'r Graph, state: &'r [f64]) -> Vec<TextFile<'r>> {
     let file = |(id, layer): (LayerId, &'r Layer)| {
         let write = move |out: &mut dyn Write| {
             let (values, width) = table_of(layer, state);
@@ -26,7 +26,7 @@ pub fn files<'r>(graph: &'r Graph, state: &'r [f32]) -> Vec<TextFile<'r>> {
                     let lines = names.into_iter().zip(values).map(|(name, value)| vec![name, value.to_string()]);
                     write_csv(out, [vec!["name".into(), layer.name.clone()]].into_iter().chain(lines))
                 }
-                None => write_csv(out, values.chunks(width).map(|row| row.iter().map(f32::to_string).collect())),
+                None => write_csv(out, values.chunks(width).map(|row| row.iter().map(f64::to_string).collect())),
             }
         };
         TextFile { name: format!("layers/{}.csv", layer.name), write: Box::new(write) }
@@ -35,7 +35,7 @@ pub fn files<'r>(graph: &'r Graph, state: &'r [f32]) -> Vec<TextFile<'r>> {
 }
 
 /// Its cells, and how many make a row. A list is a column, and pairs are a square table.
-fn table_of(layer: &Layer, state: &[f32]) -> (Vec<f32>, usize) {
+fn table_of(layer: &Layer, state: &[f64]) -> (Vec<f64>, usize) {
     let values = &state[layer.units()];
     match (layer.pairs, &layer.shape[..]) {
         (Some(pairs), _) => {
@@ -48,12 +48,12 @@ fn table_of(layer: &Layer, state: &[f32]) -> (Vec<f32>, usize) {
     }
 }
 
-pub fn figures(graph: &Graph, state: &[f32]) -> Vec<Figure> {
+pub fn figures(graph: &Graph, state: &[f64]) -> Vec<Figure> {
     let layers = graph.layers.iter().filter(|layer| layer.shape.len() == 2 || layer.pairs.is_some());
     layers.take(MAX_DRAWN_LAYERS).map(|layer| figure(layer, state)).collect()
 }
 
-fn figure(layer: &Layer, state: &[f32]) -> Figure {
+fn figure(layer: &Layer, state: &[f64]) -> Figure {
     let name = &layer.name;
     let (values, width) = table_of(layer, state);
     let size = [values.len() / width, width];
@@ -62,14 +62,14 @@ fn figure(layer: &Layer, state: &[f32]) -> Figure {
         let caption = format!("{name} in the best state.{}", tiles::key(layer.kind));
         return Figure::new(format!("layers/{name}.png"), caption, Tiling { size, group: 1 }.png(&[picture]));
     }
-    let low = values.iter().copied().fold(0.0, f32::min);
-    let high = values.iter().copied().fold(1.0, f32::max);
+    let low = values.iter().copied().fold(0.0, f64::min);
+    let high = values.iter().copied().fold(1.0, f64::max);
     let cell = |row: usize, column: usize| {
         let value = values[row * width + column];
-        let text = if layer.kind.is_two_valued() { String::new() } else { significant(value.into(), 4) };
+        let text = if layer.kind.is_two_valued() { String::new() } else { significant(value, 4) };
         match layer.kind {
             UnitKind::Categorical(_) => Cell::of_class(value as usize, text),
-            _ => Cell::shaded(((value - low) / (high - low)).into(), text),
+            _ => Cell::shaded((value - low) / (high - low), text),
         }
     };
     let labels = size.map(|length| (0..length).map(|index| index.to_string()).collect());

@@ -202,12 +202,12 @@ impl MinimizationReport<'_> {
     }
 
     /// `array` has the state, if it is too long to print.
-    fn state_text(&self, values: &[f32], array: &str) -> String {
+    fn state_text(&self, values: &[f64], array: &str) -> String {
         if values.len() > MAX_UNITS_PRINTED {
             let tables = if array == "best" { " and the CSV files of layers/" } else { "" };
             return format!("in {array}.npy{tables}, with --out");
         }
-        state_text(self.graph(), values.iter().map(|&value| value.into()))
+        state_text(self.graph(), values.iter().copied())
     }
 
     fn warnings_of(&self, Outcome { kept, nearest, stop, is_proved, .. }: &Outcome) -> Vec<String> {

@@ -10,7 +10,7 @@ const MAX_LAYERS: usize = 8;
 const MAX_ITEMS: usize = 100;
 
 /// A title and a list for each layer. A small model prints its whole state, so it lists only named units and grids.
-pub fn by_layer(graph: &Graph, values: &[f32]) -> Vec<[String; 2]> {
+pub fn by_layer(graph: &Graph, values: &[f64]) -> Vec<[String; 2]> {
     let line = |(id, layer): (LayerId, &Layer)| {
         let (title, items) = named(graph, id, &values[layer.units()]).or_else(|| indexed(graph, layer, values))?;
         if items.len() > MAX_ITEMS {
@@ -28,19 +28,19 @@ fn limited(items: impl Iterator<Item = String>) -> Vec<String> {
 
 /// By the labels of the rows that gave the layer its shape, or by the columns that it has learned from.
 pub fn unit_names(graph: &Graph, id: LayerId) -> Option<Vec<String>> {
-    /// Each column's name is compared with all the others.
-    const MAX_COLUMNS: usize = 10_000;
     let layer = &graph.layers[id];
     let Some(labels) = graph.unit_labels.get(&id) else {
-        let is_list = layer.shape.len() == 1 && layer.size() <= MAX_COLUMNS;
-        return layer.units().map(|unit| graph.column_name(unit).filter(|_| is_list).map(String::from)).collect();
+        if layer.shape.len() != 1 || graph.columns.is_empty() {
+            return None;
+        }
+        return graph.column_names()[layer.units()].iter().map(|name| name.map(String::from)).collect();
     };
     let name = |row: usize| labels.index(row).map_or(format!("[{row}]"), |index| labels.names[index].clone());
     // The rows may be a permutation's values, as in a tour, or its units, as in an assignment.
     (!layer.kind.is_permutation()).then(|| (0..layer.size()).map(name).collect())
 }
 
-fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
+fn named(graph: &Graph, id: LayerId, values: &[f64]) -> Option<(&'static str, Vec<String>)> {
     let names = unit_names(graph, id)?;
     let units = values.iter().zip(0..);
     let name = |row: usize| printable(&names[row]);
@@ -48,12 +48,12 @@ fn named(graph: &Graph, id: LayerId, values: &[f32]) -> Option<(&'static str, Ve
         UnitKind::Spin | UnitKind::Binary => {
             (" is 1 for", limited(units.filter(|(value, _)| **value > 0.0).map(|(_, row)| name(row))))
         }
-        _ => ("", limited(units.map(|(value, row)| format!("{} = {value}", name(row))))),
+        _ => ("", limited(units.map(|(value, row)| format!("{} = {}", name(row), number(*value))))),
     })
 }
 
 /// With the indices that a formula would use.
-fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str, Vec<String>)> {
+fn indexed(graph: &Graph, layer: &Layer, values: &[f64]) -> Option<(&'static str, Vec<String>)> {
     let is_large = graph.units() > MAX_UNITS_PRINTED;
     let values = &values[layer.units()];
     let is_grid = layer.shape.len() > 1;
@@ -62,7 +62,7 @@ fn indexed(graph: &Graph, layer: &Layer, values: &[f32]) -> Option<(&'static str
         UnitKind::Binary if is_grid || is_large && !layer.shape.is_empty() => {
             Some((" is 1 at", limited((0..values.len()).filter(|&unit| values[unit] > 0.0).map(index))))
         }
-        _ if is_large => Some(("", limited(values.iter().map(|&value| number(value.into()))))),
+        _ if is_large => Some(("", limited(values.iter().map(|&value| number(value))))),
         _ => None,
     }
 }

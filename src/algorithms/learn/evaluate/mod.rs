@@ -86,8 +86,7 @@ pub fn energies(model: &Model, rows: &Examples, observer: &dyn Observer) -> Resu
         }
         let energy = model.energy_of(&state);
         if !energy.is_finite() {
-            let values: Vec<f32> = graph.by_unit(&state).into_iter().map(|value| value as f32).collect();
-            return Err(Failure::not_finite(graph, &values));
+            return Err(Failure::not_finite(graph, &graph.encoded(&graph.by_unit(&state))));
         }
         Ok(energy)
     };

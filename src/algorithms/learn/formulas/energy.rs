@@ -147,7 +147,7 @@ impl LinearEnergy {
                 sums[weight] = [sums[weight][0] + step, sums[weight][1] + step * step];
             }
         };
-        let of_literal = |literal: &Literal| match literal.equals {
+        let of_literal = |literal: &Literal| match literal.equals() {
             Some(_) => Bounds::BIT,
             None => Bounds::of_unit(self.graph.kind_of(literal.unit as usize)),
         };

@@ -5,7 +5,8 @@
 use ebmc_core::model::Model;
 
 use super::spin_glass::{ROUNDING, SpinGlass};
-use crate::minimize::problem::{Problem, State};
+use crate::minimize::problem::Problem;
+use crate::minimize::state::State;
 
 /// With more neighbours than this on average, no spin is likely to go, and two states differ in one connected piece.
 const MAX_MEAN_DEGREE: f64 = 32.0;

@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use ebmc_engine::incremental::{Chain, Change};
 
-use crate::minimize::problem::State;
 use crate::minimize::search::{Findings, StateScore};
+use crate::minimize::state::State;
 
 pub struct BestVisited {
     /// The feasible state of lowest energy or, until there is one, the state of least violation.

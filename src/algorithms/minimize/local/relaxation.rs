@@ -45,7 +45,7 @@ impl Relaxation {
             let literal = term.literals[0];
             let domain = domains[literal.unit as usize];
             let first = firsts[literal.unit as usize];
-            let tested = literal.equals.map(|value| usize::from(domain.state_of(value.into())));
+            let tested = literal.equals().map(|value| usize::from(domain.state_of(value.into())));
             let states = tested.map_or(0..domain.states(), |state| state..state + 1);
             states.map(move |state| (first + state, weight * literal.at(domain.value_of(state))))
         };

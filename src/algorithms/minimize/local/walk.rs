@@ -6,8 +6,9 @@ use rand::{RngExt, SeedableRng};
 
 use super::best_visited::{BestVisited, score};
 use super::neighbourhood::{Move, Neighbourhood, below, pick};
-use crate::minimize::problem::{Generator, Problem, State};
+use crate::minimize::problem::{Generator, Problem};
 use crate::minimize::search::StateScore;
+use crate::minimize::state::State;
 
 /// The most that the penalty can weigh, as a multiple of the typical cost of a move.
 const MAX_MULTIPLIER: f64 = 1e4;

@@ -99,7 +99,7 @@ impl Fixed {
     }
 
     fn bounds(&self, term: &Monomial) -> Bounds {
-        let of_literal = |&literal: &Literal| match (self.value(literal), literal.equals) {
+        let of_literal = |&literal: &Literal| match (self.value(literal), literal.equals()) {
             (Some(value), _) => Bounds::exactly(value),
             (None, Some(_)) => Bounds::BIT,
             (None, None) => Bounds::of_finite(self.domains[literal.unit as usize]),

@@ -28,7 +28,7 @@ impl StandIn {
     /// `None` if it would be the model itself.
     pub fn new(model: &Model, clamped: &[Option<u16>]) -> Option<Self> {
         let Form::Formula(form) = model.form() else { return None };
-        if !form.terms.has_constraints() {
+        if !form.terms.has_constraints() || !form.graph.is_discrete() {
             return None;
         }
         let mut fixed = Fixed::find(&form.graph, &form.terms, clamped)?;

@@ -1,6 +1,6 @@
 //! The new units, and the terms with each old unit replaced by what it is in them.
 
-use ebmc_core::graph::formula::{Formula, Index, KeptSum, Literal, Monomial, Operand, Relation, Terms, merge};
+use ebmc_core::graph::formula::{Formula, Index, KeptSum, Literal, Monomial, Operand, Reading, Relation, Terms, merge};
 use ebmc_core::graph::{Graph, Layer, Role, UnitKind};
 
 use super::fixed::Fixed;
@@ -150,7 +150,8 @@ impl Substitution {
     fn as_exclusion(&self, sum: &KeptSum) -> Option<KeptSum> {
         let [low, high] = sum.allowed?;
         let [a, b] = sum.variables() else { return None };
-        let are_tests = [a, b].iter().all(|term| matches!(term.literals[..], [Literal { equals: Some(_), .. }]));
+        let are_tests =
+            [a, b].iter().all(|term| matches!(term.literals[..], [Literal { reading: Reading::Equals(_), .. }]));
         let is_allowed = |rise: f64| (low..=high).contains(&(sum.constant() + rise));
         if !are_tests || [0.0, a.weight, b.weight, a.weight + b.weight].map(is_allowed) != [true, true, true, false] {
             return None;

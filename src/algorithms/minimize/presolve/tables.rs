@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ebmc_core::data::Dataset;
 use ebmc_core::graph::Graph;
-use ebmc_core::graph::formula::{Bounds, Index, Literal, Lookup, Monomial, Resolution, Terms};
+use ebmc_core::graph::formula::{Bounds, Index, Literal, Lookup, Monomial, Reading, Resolution, Terms};
 
 /// A table may have this many cells for each monomial that it replaces.
 const MAX_CELLS_PER_MONOMIAL: usize = 8;
@@ -20,7 +20,7 @@ struct Block {
 pub fn tabulate(graph: &Graph, terms: &mut Terms) {
     let mut by_units = BTreeMap::<[u32; 2], Vec<([i16; 2], f64)>>::new();
     terms.polynomial.retain(|term| {
-        let [Literal { unit: a, equals: Some(row) }, Literal { unit: b, equals: Some(column) }] = term.literals[..]
+        let [Literal { unit: a, reading: Reading::Equals(row) }, Literal { unit: b, reading: Reading::Equals(column) }] = term.literals[..]
         else {
             return true;
         };
@@ -93,7 +93,10 @@ impl Block {
 
     fn monomials(&self) -> impl Iterator<Item = Monomial> {
         self.cells.iter().map(|&(place, weight)| {
-            Monomial::new(weight, [0, 1].map(|end| Literal { unit: self.units[end], equals: Some(place[end]) }))
+            Monomial::new(
+                weight,
+                [0, 1].map(|end| Literal { unit: self.units[end], reading: Reading::Equals(place[end]) }),
+            )
         })
     }
 }

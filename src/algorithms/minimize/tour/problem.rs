@@ -4,7 +4,8 @@ use ebmc_core::graph::formula::Resolution;
 use rayon::prelude::*;
 
 use super::route::{Route, is_symmetric};
-use crate::minimize::problem::{Problem, State};
+use crate::minimize::problem::Problem;
+use crate::minimize::state::State;
 
 /// A smaller tour is quick to enumerate.
 const MIN_CITIES: usize = 10;

@@ -8,8 +8,9 @@ use rand_distr::Exp1;
 
 use super::cycle::Cycle;
 use super::problem::TourProblem;
-use crate::minimize::problem::{Generator, State};
+use crate::minimize::problem::Generator;
 use crate::minimize::search::{Findings, Round, Search};
+use crate::minimize::state::State;
 
 /// Each path of a double bridge has up to this many cities.
 const MAX_BRIDGED: usize = 50;

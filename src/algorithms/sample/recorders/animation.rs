@@ -85,5 +85,5 @@ impl<W: Word> Recorder<W> for AnimationRecorder<'_> {
 
 fn frame(layer: &Layer, states: &[impl Word], lane: usize) -> Vec<f32> {
     let values: Vec<f64> = states[layer.slots()].iter().map(|word| word.value(layer.kind, lane)).collect();
-    values.chunks(layer.kind.slots()).map(|slots| unit_value(slots) as f32).collect()
+    values.chunks(layer.kind.slots()).map(|slots| layer.kind.encode(unit_value(slots))).collect()
 }

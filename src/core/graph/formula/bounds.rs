@@ -24,7 +24,7 @@ impl Bounds {
     pub fn of_unit(kind: UnitKind) -> Self {
         match kind.domain() {
             Domain::Finite(domain) => Self::of_finite(domain),
-            Domain::Interval(Interval { low, high, is_whole }) => Self { low: low.into(), high: high.into(), is_whole },
+            Domain::Interval(Interval { low, high, is_whole }) => Self { low, high, is_whole },
             Domain::Real => Self::ANY,
         }
     }

@@ -3,7 +3,7 @@
 use super::joint_state::JointState;
 use super::nodes::{Formula, NodeId, Op, Operand};
 use super::operators::{Binary, Relation};
-use super::polynomial::{Literal, Monomial, merge, resolution_of};
+use super::polynomial::{Literal, Monomial, Reading, merge, resolution_of};
 use crate::graph::domain::Finite;
 use crate::graph::layer::{Layer, UnitKind};
 
@@ -115,12 +115,12 @@ impl<'f> Expander<'f> {
         }
         match (formula.op(node), formula.inputs(node)) {
             (Op::One, _) => out.push(Monomial::new(factor, [])),
-            (Op::Unit(unit, _), _) => out.push(Monomial::new(factor, [Literal::value_of(*unit)])),
+            (&Op::Unit(unit, kind), _) => out.push(Monomial::new(factor, [Literal::value_of(unit, kind)])),
             (Op::Product, &[a, b])
-                if let (Some((a, _)), Some((b, _))) = (formula.as_unit(a), formula.as_unit(b))
+                if let (Some((a, a_kind)), Some((b, b_kind))) = (formula.as_unit(a), formula.as_unit(b))
                     && a != b =>
             {
-                out.push(Monomial::pair(factor, Literal::value_of(a), Literal::value_of(b)))
+                out.push(Monomial::pair(factor, Literal::value_of(a, a_kind), Literal::value_of(b, b_kind)))
             }
             (Op::Product, inputs) => self.product(factor, inputs, depth, out)?,
             (Op::Binary(Binary::Power), &[base, exponent]) => {
@@ -201,7 +201,7 @@ impl<'f> Expander<'f> {
     /// A unit or, with `takes_tests`, a sum such as 1 - x that is zero in one of a unit's two states.
     fn as_literal(&self, operand: Operand, takes_tests: bool) -> Option<Monomial> {
         match (self.formula.op(operand.node), self.formula.inputs(operand.node)) {
-            (Op::Unit(unit, _), _) => Some(Monomial::new(operand.factor, [Literal::value_of(*unit)])),
+            (&Op::Unit(unit, kind), _) => Some(Monomial::new(operand.factor, [Literal::value_of(unit, kind)])),
             (Op::Sum, &[term, constant]) if takes_tests => {
                 let (unit, kind) =
                     self.formula.as_unit(Operand::of(term.node)).filter(|(_, kind)| kind.is_two_valued())?;
@@ -289,7 +289,7 @@ impl<'f> Expander<'f> {
         for term in terms {
             let choices: Vec<f64> = match term.literals[..] {
                 [] => vec![1.0],
-                [Literal { unit, equals: None }] => {
+                [Literal { unit, reading: Reading::Value }] => {
                     let kind = Layer::of_unit(self.layers, unit as usize).kind;
                     // A gaussian's value counts as 0 or 1.
                     kind.finite().unwrap_or(Finite::below(2)).values().collect()

@@ -31,7 +31,7 @@ pub use moves::Moves;
 pub use nodes::{Dependence, Formula, Growth, NodeId, Op, Operand};
 pub use operators::{Binary, Relation, Tolerance, Unary, log_sum_exp, zero_within_rounding};
 pub use pairs::{PairBlock, PairTerms};
-pub use polynomial::{Literal, Monomial, merge, resolution_of};
+pub use polynomial::{Literal, Monomial, Reading, merge, resolution_of};
 pub use resolution::{NodeResolutions, Resolution, greatest_common_divisor};
 pub use sort::Sorter;
 pub use terms::{Function, Index, KeptSum, Lookup, Terms, violation_of};

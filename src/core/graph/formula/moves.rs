@@ -131,8 +131,8 @@ fn is_monotone(sum: &KeptSum, is_bounded_below: bool, kinds: &[UnitKind], restri
             let kind = kinds[literal.unit as usize];
             let restriction = &mut restrictions[literal.unit as usize];
             let [low, high] = kind.expect_finite().ends();
-            let is_signed = low < 0.0 && literal.equals.is_none() && term.degree() > 1;
-            let safe = match (literal.equals.map(f64::from), (term.weight > 0.0) == is_bounded_below) {
+            let is_signed = low < 0.0 && literal.equals().is_none() && term.degree() > 1;
+            let safe = match (literal.equals().map(f64::from), (term.weight > 0.0) == is_bounded_below) {
                 (None, true) => high,
                 (None, false) => low,
                 (Some(value), true) => value,
@@ -158,11 +158,11 @@ fn are_counts(counts: &[&KeptSum], kinds: &[UnitKind], restrictions: &mut [Restr
         let is_same_set = |other: usize| counts[other].variables().len() == sum.variables().len();
         let is_like_first = |term: &Monomial| {
             let unit = term.literals[0].unit as usize;
-            (term.weight, term.literals[0].equals, kinds[unit], restrictions[unit])
-                == (first.weight, literal.equals, kind, earlier)
+            (term.weight, term.literals[0].equals(), kinds[unit], restrictions[unit])
+                == (first.weight, literal.equals(), kind, earlier)
         };
         let is_count = sum.variables().iter().all(is_like_first)
-            && (kind.is_two_valued() || matches!(kind, UnitKind::Categorical(_)) && literal.equals.is_some())
+            && (kind.is_two_valued() || matches!(kind, UnitKind::Categorical(_)) && literal.equals().is_some())
             && (earlier == Restriction::Free || matches!(earlier, Restriction::Counted(other) if is_same_set(other)));
         for term in sum.variables() {
             restrictions[term.literals[0].unit as usize] = Restriction::Counted(position);

@@ -1,6 +1,6 @@
 //! Terms of one or two units, as weights and biases of slots. As in the model, the energy is minus their sum.
 
-use super::polynomial::{Literal, Monomial};
+use super::polynomial::{Literal, Monomial, Reading};
 use crate::graph::layer::{Layer, LayerId, UnitKind};
 use crate::precise::two_sum;
 use crate::rows::Rows;
@@ -120,7 +120,9 @@ fn for_each_product<'m>(
 ) {
     let has_classes = layers.iter().any(|layer| layer.kind.slots() > 1);
     monomials.for_each(|Monomial { weight, literals }| match literals[..] {
-        [Literal { unit: i, equals: None }, Literal { unit: j, equals: None }] if !has_classes => {
+        [Literal { unit: i, reading: Reading::Value }, Literal { unit: j, reading: Reading::Value }]
+            if !has_classes =>
+        {
             visit(*weight, [Some(i as usize), Some(j as usize)])
         }
         _ => for_each_slot(literals.first(), layers, |first, i| {
@@ -145,10 +147,10 @@ fn grown(values: &mut Vec<f64>, length: usize, index: usize) -> &mut f64 {
 /// Visits a literal as a sum of multiples of slots, where `None` stands for 1. A missing literal is 1.
 #[inline]
 fn for_each_slot(literal: Option<&Literal>, layers: &[Layer], mut visit: impl FnMut(f64, Option<usize>)) {
-    let Some(&Literal { unit, equals }) = literal else { return visit(1.0, None) };
+    let Some(&literal @ Literal { unit, .. }) = literal else { return visit(1.0, None) };
     let layer = Layer::of_unit(layers, unit as usize);
     let first = layer.slots_of(unit as usize).start;
-    match (layer.kind, equals) {
+    match (layer.kind, literal.equals()) {
         (UnitKind::Categorical(_), Some(class)) => visit(1.0, Some(first + class as usize)),
         (UnitKind::Categorical(classes), None) => {
             for class in 1..classes {

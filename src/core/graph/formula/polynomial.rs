@@ -10,25 +10,41 @@ use crate::precise::CompensatedSum;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Literal {
     pub unit: u32,
-    pub equals: Option<i16>,
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reading {
+    #[default]
+    Value,
+    /// The value of a [large](UnitKind::is_large) integer, which a kernel must decode.
+    LargeValue,
+    Equals(i16),
 }
 
 impl Literal {
     #[inline]
-    pub fn value_of(unit: u32) -> Self {
-        Self { unit, equals: None }
+    pub fn value_of(unit: u32, kind: UnitKind) -> Self {
+        Self { unit, reading: if kind.is_large() { Reading::LargeValue } else { Reading::Value } }
     }
 
     /// A bit is its own test for 1.
     #[inline]
     pub fn test(unit: u32, kind: UnitKind, value: f64) -> Self {
-        Self { unit, equals: (kind != UnitKind::Binary || value != 1.0).then_some(value as i16) }
+        let is_own_test = kind == UnitKind::Binary && value == 1.0;
+        Self { unit, reading: if is_own_test { Reading::Value } else { Reading::Equals(value as i16) } }
+    }
+
+    /// The value that it tests for, if it is a test.
+    #[inline(always)]
+    pub fn equals(self) -> Option<i16> {
+        if let Reading::Equals(value) = self.reading { Some(value) } else { None }
     }
 
     /// Its value, given the unit's.
     #[inline]
     pub fn at(self, value: f64) -> f64 {
-        self.equals.map_or(value, |equals| f64::from(f64::from(equals) == value))
+        self.equals().map_or(value, |equals| f64::from(f64::from(equals) == value))
     }
 }
 
@@ -58,7 +74,7 @@ impl Monomial {
 
     /// The largest size that the product of its literals can have. An unbounded value counts as 1.
     pub fn reach(&self, layers: &[Layer]) -> f64 {
-        let values = self.literals.iter().filter(|literal| literal.equals.is_none());
+        let values = self.literals.iter().filter(|literal| literal.equals().is_none());
         values.map(|literal| Layer::of_unit(layers, literal.unit as usize).kind.reach()).product()
     }
 
@@ -86,7 +102,7 @@ impl Monomial {
                 product.literals.insert(index, new);
                 continue;
             };
-            match (old.equals, new.equals, kind_of(new.unit)) {
+            match (old.equals(), new.equals(), kind_of(new.unit)) {
                 (Some(value), ..) => product.weight *= new.at(value.into()),
                 (None, Some(value), _) => {
                     product.weight *= f64::from(value);

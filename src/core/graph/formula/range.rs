@@ -6,18 +6,24 @@ use crate::graph::layer::Layer;
 
 /// Weights with up to this many decimal places are scaled to whole numbers.
 const MAX_PLACES: i32 = 9;
+/// So are fractions whose common denominator is up to this, if they cannot be rounded.
+const MAX_DENOMINATOR: u32 = 5040;
 
 /// The lowest and the highest value allowed. `outcomes` says whether the sum may be below, at and above `limit`. The
-/// weights are changed, so that no sum of them is rounded.
+/// weights are changed, so that no sum of them is rounded. `None` if that would move the sum too far.
 pub fn allowed_range(
     polynomial: &mut [Monomial],
     layers: &[Layer],
     [may_be_below, may_be_at, may_be_above]: [bool; 3],
     limit: f64,
     tolerance: Tolerance,
-) -> [f64; 2] {
+) -> Option<[f64; 2]> {
+    let mut scale = whole_scale(polynomial, layers, (0..=MAX_PLACES).map(|places| 10f64.powi(places)));
+    if scale.is_none() && !bears_common_grain(polynomial, layers) {
+        scale = Some(whole_scale(polynomial, layers, (3..=MAX_DENOMINATOR).map(f64::from))?);
+    }
     // The values between these two count as equal to the limit.
-    let [below, above] = match decimal_scale(polynomial, layers) {
+    let [below, above] = match scale {
         Some(scale) => {
             for term in polynomial.iter_mut() {
                 term.weight = (term.weight * scale).round();
@@ -34,11 +40,11 @@ pub fn allowed_range(
         }
     };
     let [low, high] = if may_be_at { [below, above] } else { [above, below] };
-    [if may_be_below { f64::NEG_INFINITY } else { low }, if may_be_above { f64::INFINITY } else { high }]
+    Some([if may_be_below { f64::NEG_INFINITY } else { low }, if may_be_above { f64::INFINITY } else { high }])
 }
 
-/// The least power of ten that makes the weights whole, if their sum is then exact.
-fn decimal_scale(polynomial: &[Monomial], layers: &[Layer]) -> Option<f64> {
+/// The first of `scales` that makes the weights whole, if their sum is then exact.
+fn whole_scale(polynomial: &[Monomial], layers: &[Layer], mut scales: impl Iterator<Item = f64>) -> Option<f64> {
     // Beyond this, any number is within rounding of a whole one.
     const MAX_TOTAL: f64 = 1e14;
     if polynomial.iter().any(|term| term.is_continuous(layers)) {
@@ -52,7 +58,6 @@ fn decimal_scale(polynomial: &[Monomial], layers: &[Layer]) -> Option<f64> {
             scale == 1.0 && weight.fract() == 0.0
         }
     };
-    let mut scales = (0..=MAX_PLACES).map(|places| 10f64.powi(places));
     scales.find(|&scale| polynomial.iter().all(|term| is_whole(term.weight, scale)))
 }
 
@@ -62,11 +67,24 @@ fn nearest_whole(value: f64) -> Option<f64> {
     (distance <= (4.0 * f64::EPSILON * value.abs()).min(0.1)).then(|| value.round())
 }
 
-/// Makes each weight a multiple of a power of two so large that every sum of them is exact. Returns how far that may
-/// move a sum.
-fn round_to_common_grain(polynomial: &mut [Monomial], layers: &[Layer]) -> f64 {
+/// A power of two so large that, if the weights are multiples of it, every sum of them is exact.
+fn common_grain(polynomial: &[Monomial], layers: &[Layer]) -> f64 {
     let total = resolution_of(polynomial, layers).total();
-    let grain = ((total.log2().ceil()).exp2() * f64::EPSILON).max(f64::MIN_POSITIVE);
+    ((total.log2().ceil()).exp2() * f64::EPSILON).max(f64::MIN_POSITIVE)
+}
+
+/// A unit's value multiplies the rounding of its weight, so that of a large one may come to whole steps.
+fn bears_common_grain(polynomial: &[Monomial], layers: &[Layer]) -> bool {
+    const MAX_FRACTION_OF_STEP: f64 = 1e-6;
+    let reach = polynomial.iter().map(|term| term.reach(layers)).fold(0.0, f64::max);
+    let step =
+        polynomial.iter().filter(|term| term.degree() > 0).map(|term| term.weight.abs()).fold(f64::INFINITY, f64::min);
+    reach <= 1.0 || reach * common_grain(polynomial, layers) <= MAX_FRACTION_OF_STEP * step
+}
+
+/// Returns how far that may move a sum.
+fn round_to_common_grain(polynomial: &mut [Monomial], layers: &[Layer]) -> f64 {
+    let grain = common_grain(polynomial, layers);
     let mut moved = 0.0;
     for term in polynomial {
         let rounded = (term.weight / grain).round() * grain;

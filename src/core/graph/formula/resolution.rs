@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::nodes::{Formula, NodeId, Op, Operand};
-use super::operators::{Binary, Unary};
+use super::operators::{Binary, Tolerance, Unary};
 use crate::precise::{MAX_WHOLE, is_whole};
 
 /// Whole numbers that total up to this add exactly, with four bits to spare for rewriting spins as bits.
@@ -266,5 +266,27 @@ impl NodeResolutions {
             }
         }
         false
+    }
+}
+
+impl Formula {
+    /// Whether a remainder or a comparison depends on the last digits of whole numbers beyond 2^53, which f64 lacks.
+    pub fn needs_digits_beyond_f64(&self) -> bool {
+        self.ids().any(|node| match (self.op(node), self.inputs(node)) {
+            (Op::Binary(Binary::Modulo), &[dividend, _]) => {
+                let bounds = self.bounds(dividend);
+                bounds.is_whole && bounds.magnitude() > MAX_WHOLE
+            }
+            (Op::Compare(_, Tolerance::Exact), &[a, b]) => {
+                // A huge side is compared rightly, unless something as large may cancel it.
+                let mut huge = Vec::new();
+                for side in [a, b.scaled(-1.0)] {
+                    self.for_each_summand(side, |term| huge.push(self.bounds(term)));
+                }
+                huge.retain(|bounds| bounds.magnitude() > MAX_WHOLE);
+                huge.len() > 1 && huge.iter().any(|it| it.high > MAX_WHOLE) && huge.iter().any(|it| it.low < -MAX_WHOLE)
+            }
+            _ => false,
+        })
     }
 }

@@ -208,7 +208,7 @@ impl<'f> Sorter<'f> {
             return None;
         }
         merge(&mut polynomial);
-        let range = allowed_range(&mut polynomial, self.layers, outcomes, limit, *tolerance);
+        let range = allowed_range(&mut polynomial, self.layers, outcomes, limit, *tolerance)?;
         Some(sum(polynomial, range))
     }
 }

@@ -117,7 +117,10 @@ impl Sorter<'_> {
     fn gate_of(&self, term: Operand) -> Option<Literal> {
         let factors =
             self.formula.inputs(term.node).iter().filter(|_| matches!(self.formula.op(term.node), Op::Product));
-        factors.filter_map(|&factor| self.formula.as_unit(factor)).map(|(unit, _)| Literal::value_of(unit)).next()
+        factors
+            .filter_map(|&factor| self.formula.as_unit(factor))
+            .map(|(unit, kind)| Literal::value_of(unit, kind))
+            .next()
     }
 
     /// The units and whole polynomial sums that are nearest below the roots. `None` if they are many, or not whole.
@@ -137,8 +140,8 @@ impl Sorter<'_> {
             let mut polynomial = Vec::new();
             let is_leaf = match formula.op(node) {
                 Op::Unit(..) if !is_tabulable => return None,
-                Op::Unit(unit, _) => {
-                    polynomial.push(Monomial::new(1.0, [Literal::value_of(*unit)]));
+                &Op::Unit(unit, kind) => {
+                    polynomial.push(Monomial::new(1.0, [Literal::value_of(unit, kind)]));
                     true
                 }
                 Op::Sum => is_tabulable && self.expander.expand(Operand::of(node), &mut polynomial),

@@ -83,8 +83,8 @@ fn expanded(formula: &Formula, root: NodeId) -> Vec<Monomial> {
             for input in inputs {
                 *pending.entry(input.node).or_default() += factor * scale * input.factor;
             }
-        } else if let Op::Unit(unit, _) = formula.op(node) {
-            monomials.push(Monomial::new(factor, [Literal::value_of(*unit)]));
+        } else if let Op::Unit(unit, kind) = *formula.op(node) {
+            monomials.push(Monomial::new(factor, [Literal::value_of(unit, kind)]));
         }
     }
     monomials

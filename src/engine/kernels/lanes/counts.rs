@@ -48,7 +48,7 @@ impl<'t> CountRows<'t> {
         let kinds: Vec<UnitKind> = graph.kinds().collect();
         let is_pair_of_bits = |monomial: &Monomial| {
             let are_bits =
-                monomial.literals.iter().all(|it| it.equals.is_none() && kinds[it.unit as usize] == UnitKind::Binary);
+                monomial.literals.iter().all(|it| it.equals().is_none() && kinds[it.unit as usize] == UnitKind::Binary);
             monomial.weight == 1.0 && monomial.degree() == 2 && are_bits
         };
         // A unit that is in two monomials of a sum needs their rises added before the table is read.
@@ -171,7 +171,7 @@ impl<'r> CountSums<'r> {
                 let mut negative = 0;
                 for literal in literals {
                     let is_on = states[literal.unit as usize];
-                    match (rows.kinds[literal.unit as usize], literal.equals) {
+                    match (rows.kinds[literal.unit as usize], literal.equals()) {
                         (UnitKind::Spin, None) => negative ^= !is_on,
                         _ => nonzero &= lanes_of(bit_of(literal), is_on),
                     }

@@ -47,7 +47,7 @@ impl<W> Factor<W> {
 /// What a monomial adds to the gap of the unit of one of its literals. The constant part is returned.
 pub fn add_gap(graph: &Graph, monomial: &Monomial, own: &Literal, factors: &mut Vec<Factor<f64>>) -> f64 {
     let is_sign =
-        |literal: &&Literal| literal.equals.is_none() && graph.kind_of(literal.unit as usize) == UnitKind::Spin;
+        |literal: &&Literal| literal.equals().is_none() && graph.kind_of(literal.unit as usize) == UnitKind::Spin;
     let others = monomial.literals.iter().filter(|&other| other != own);
     let weight = monomial.weight * (own.at(graph.kind_of(own.unit as usize).low()) - own.at(1.0));
     let all: SmallVec<_> = others.clone().filter(|other| !is_sign(other)).map(bit_of).collect();

@@ -180,7 +180,7 @@ fn patterns(rows: &Located, env: &mut StepEnv) -> Option<Arc<RecallPatterns>> {
         return env.diagnostics.fail(Code::Model, rows.span, message, "write the overlap as a `measure`");
     }
     let rows = examples(rows, Purpose::Scoring, env)?;
-    let values = (0..rows.count).flat_map(|row| rows.state(env.graph, row)).map(|value| value as f32);
+    let values = (0..rows.count).flat_map(|row| rows.state(env.graph, row));
     Some(Arc::new(if are_bits {
         RecallPatterns::Bits(rows.bits(env.graph))
     } else {
@@ -251,7 +251,7 @@ pub fn check_states(cues: &Cues, gaussian_help: &str, arguments: &Arguments, env
     if let Some(Layer { name, .. }) = env.graph.layers.iter().find(|layer| layer.kind == UnitKind::Gaussian) {
         let message = format!("`{rule}` chooses among a unit's states, and `{name}` is gaussian");
         env.diagnostics.fail(Code::Model, arguments.span, message, gaussian_help)
-    } else if simulation.has_real_values(env.graph) {
+    } else if simulation.has_means(env.graph) {
         let message = format!("`{rule}` needs states, and some inputs lie between them");
         env.diagnostics.fail(Code::Model, arguments.span_of(CLAMP), message, "use `binarize`")
     } else {
@@ -284,7 +284,7 @@ fn check_against_model(simulation: &Simulation, arguments: &Arguments, env: &Ste
     {
         let message = format!("`{name}` moves by steps, which are taken one unit at a time");
         refuse(arguments.span_of(ORDER), &message, "use `random` or `sequential`")
-    } else if let Some(Layer { name, kind, .. }) = layers.iter().find(|layer| layer.kind.interval().is_some())
+    } else if let Some(Layer { name, kind, .. }) = env.graph.interval_layer()
         && simulation.trace
     {
         let message = format!("`trace` lists each unit's field, and `{name}` is {}, which has none", kind.name());
@@ -327,7 +327,7 @@ fn check_clusters(simulation: &Simulation, arguments: &Arguments, env: &StepEnv)
 
 fn check_overlap(simulation: &Simulation, arguments: &Arguments, env: &StepEnv) -> Option<()> {
     if simulation.overlap && simulation.has_real_values(env.graph) {
-        let message = "`overlap` compares states, and some units hold real values";
+        let message = "`overlap` compares states, and some units hold real values or wide integers";
         env.diagnostics.fail(Code::Model, arguments.span_of(OVERLAP), message, "keep `samples`, and compare those")
     } else if simulation.overlap && simulation.chains_per_row % 2 == 1 {
         let message = "`overlap` pairs the chains, and their number is odd";

@@ -1,6 +1,6 @@
 //! The types of unit.
 
-use ebmc_core::graph::{Interval, UnitKind};
+use ebmc_core::graph::UnitKind;
 use ebmc_core::limits::{CLASSES, INTEGER_VALUE, REAL_VALUE};
 use ebmc_core::wording::{grouped, number};
 
@@ -67,7 +67,9 @@ fn integer(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitType>
             return diagnostics.fail(Code::Limit, span, message, "count in larger steps, or use a `real` unit");
         }
     }
-    plain(UnitKind::Integer(interval(ends.map(|(end, _)| end), true, arguments, diagnostics)?))
+    let ends = ends.map(|(end, _)| end);
+    check_range(ends, true, arguments, diagnostics)?;
+    plain(UnitKind::Integer(ends.map(|end| end as i32)))
 }
 
 fn real(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitType> {
@@ -77,15 +79,11 @@ fn real(arguments: &Arguments, diagnostics: &Diagnostics) -> Option<UnitType> {
         let message = format!("a real unit's ends lie within ±{REAL_VALUE:e}");
         return diagnostics.fail(Code::Limit, arguments.span, message, "leave the end out, or scale the unit");
     }
-    plain(UnitKind::Real(interval(ends, false, arguments, diagnostics)?))
+    check_range(ends, false, arguments, diagnostics)?;
+    plain(UnitKind::Real(ends.map(|end| end as f32)))
 }
 
-fn interval(
-    [low, high]: [f64; 2],
-    is_whole: bool,
-    arguments: &Arguments,
-    diagnostics: &Diagnostics,
-) -> Option<Interval> {
+fn check_range([low, high]: [f64; 2], is_whole: bool, arguments: &Arguments, diagnostics: &Diagnostics) -> Option<()> {
     /// A real unit has seven digits, of which at least three must be left to vary.
     const MIN_RELATIVE_WIDTH: f64 = 1e-4;
     const MIN_WIDTH: f64 = 1e-20;
@@ -100,7 +98,7 @@ fn interval(
             "let the unit be the distance from one end, scaled up",
         )
     } else {
-        return Some(Interval { low: low as f32, high: high as f32, is_whole });
+        return Some(());
     };
     diagnostics.fail(Code::Range, arguments.span, format!("the range from {low} to {high} {fault}"), help)
 }

@@ -126,9 +126,9 @@ impl Draft {
         }
     }
 
-    pub fn literal(&mut self, Literal { unit, equals }: Literal, kind: UnitKind) -> Operand {
-        let value = self.unit(unit as usize, kind);
-        match equals {
+    pub fn literal(&mut self, literal: Literal, kind: UnitKind) -> Operand {
+        let value = self.unit(literal.unit as usize, kind);
+        match literal.equals() {
             Some(equals) => self.formula.compare(Relation::Equal, value, Operand::constant(equals.into())),
             None => value,
         }

@@ -5,12 +5,13 @@ use ebmc_core::graph::formula::{
     Constraint, Formula, Formulas, General, Lowered, Measure, Monomial, Moves, NodeResolutions, Op, Operand, PairTerms,
     Relation, Resolution, Sorter, Summary, Terms, WeightedTerm, WeightedTerms, WrittenMeasures,
 };
-use ebmc_core::graph::{Graph, Layer};
+use ebmc_core::graph::{Graph, Layer, UnitKind};
 use ebmc_core::limits::MAGNITUDE;
 use ebmc_core::wording::{grouped, roughly};
 
 use super::draft::{BYTES_PER_NODE, Draft};
 use super::forbidden::forbid_infinite_cells;
+use super::lost_digits::refuse_lost_digits;
 use crate::check::diagnostics::collect_all;
 use crate::check::loader::Loader;
 
@@ -41,6 +42,7 @@ pub fn finish(
     loader: Loader,
 ) -> Option<Formulas> {
     forbid_infinite_cells(&mut draft, graph, loader.diagnostics);
+    refuse_lost_digits(&draft, graph, loader.diagnostics);
     let all: Vec<Operand> = draft.energy.iter().map(|&(term, _)| term).collect();
     let total = draft.formula.sum(&all);
     let split = split_energy(&mut draft, graph, loader)?;
@@ -68,9 +70,15 @@ pub fn finish(
             "use one-hot bits, and penalties in the energy",
         );
     }
-    if let Some(layer) = graph.layers.iter().find(|layer| layer.kind.interval().is_some()) {
+    if let Some(layer) = graph.interval_layer() {
         let cause = format!("no unit of the type `{}`, as `{}` is", layer.kind.name(), layer.name);
-        let help = "`metropolis` and `tempering` take it; beside it, write a gaussian as a `real` unit with x²/2 in the energy";
+        let help = if graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
+            "beside it, write a gaussian as a `real` unit with x²/2 in the energy"
+        } else if layer.kind.finite().is_some() {
+            "use `categorical` units, and name each one's number with `let`, as in `let s[i] = k[i] - 1 for i in ...`"
+        } else {
+            "`metropolis` and `tempering` take it, and a `measure` gives any mean"
+        };
         lowering.not_pairs(None, &cause, help);
     }
     let resolutions = NodeResolutions::new(&draft.formula);

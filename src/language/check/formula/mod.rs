@@ -3,6 +3,7 @@
 mod draft;
 mod finish;
 mod forbidden;
+mod lost_digits;
 mod potential;
 mod reach;
 

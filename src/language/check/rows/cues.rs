@@ -82,11 +82,11 @@ fn assemble(parts: Vec<LayerCells>, may_hold_means: bool, span: Span, env: &Step
             known.set(row, unit, !cell.is_nan());
             on.set(row, unit, cell > if kind.is_two_valued() { 0.5 } else { 0.0 });
             if let Some(value) = values.get_mut(row * units + unit) {
-                *value = match kind {
+                *value = kind.encode(match kind {
                     UnitKind::Spin | UnitKind::Binary => kind.low() + kind.span() * cell.max(0.0),
                     UnitKind::Angle => cell.rem_euclid(std::f64::consts::TAU),
                     _ => cell,
-                } as f32;
+                });
             }
         }
     }
@@ -154,7 +154,7 @@ fn scalar_state(id: LayerId, given: &Located, env: &StepEnv) -> Option<f64> {
         (UnitKind::Permutation(_), _) => "its units all differ, so give a row with a number for each",
         (UnitKind::Gaussian | UnitKind::Angle, Some(value)) if value.is_finite() => return Some(value),
         (UnitKind::Gaussian | UnitKind::Angle, _) => "write a finite number",
-        (UnitKind::Integer(it) | UnitKind::Real(it), Some(value)) if it.has_value(value) => return Some(value),
+        (kind, Some(value)) if kind.interval().is_some_and(|it| it.has_value(value)) => return Some(value),
         (UnitKind::Integer(_), _) => "write a whole number between its ends",
         (UnitKind::Real(_), _) => "write a number between its ends",
         (_, Some(value)) if [-1.0, 0.0, 1.0].contains(&value) => return Some(value),

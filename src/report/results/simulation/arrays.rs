@@ -14,10 +14,12 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
     let rows = simulation.cues.rows();
     let states = |name, shape: &[usize], states: &'r States| {
         let values = (0..states.rows()).flat_map(|row| states.row(graph, row));
-        if simulation.has_real_values(graph) {
-            LazyArray::new(name, shape, LazyElements::F32(Box::new(values)))
-        } else {
+        if graph.is_whole() && !simulation.has_means(graph) {
             LazyArray::of_states(name, shape, graph, values)
+        } else if graph.layers.iter().any(|layer| layer.kind.is_large()) {
+            LazyArray::of_f64(name, shape, values)
+        } else {
+            LazyArray::new(name, shape, LazyElements::F32(Box::new(values.map(|value| value as f32))))
         }
     };
     let trace = |name, quantity: fn(&Measurement) -> f64| {

@@ -91,7 +91,9 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
     let animations = &sampled.animations[..sampled.animations.len().min(tiling.capacity(8))];
     let frame = |index: usize| -> Vec<Vec<u8>> {
         let frames = animations.iter().map(|animation| &animation.frames[index.min(animation.frames.len() - 1)]);
-        frames.map(|values| values.iter().map(|&value| tiles::colour(layer.kind, value)).collect()).collect()
+        frames
+            .map(|values| values.iter().map(|&held| tiles::colour(layer.kind, layer.kind.decode(held))).collect())
+            .collect()
     };
     let mut frames: Vec<_> = (0..animations.iter().map(|animation| animation.frames.len()).max()?).map(frame).collect();
     frames.dedup();

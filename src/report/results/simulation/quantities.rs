@@ -47,6 +47,7 @@ pub fn summary(model: &Model, simulated: &Simulated) -> Quantities {
         declare_lowest_energies(&mut all, model, simulated, question);
         declare_best_state(&mut all, graph, simulated, question);
     }
+    declare_draws(&mut all, graph, simulated);
     recall::declare(&mut all, &simulated.recall);
     declare_swaps(&mut all, simulated);
     declare_stop(&mut all, simulated);
@@ -170,10 +171,24 @@ fn declare_best_state(all: &mut Quantities, graph: &Graph, simulated: &Simulated
         all.line("best state", "in best.npy, with --out");
     }
     if is_searching {
-        let values: Vec<f32> = best.state.row(graph, 0).collect();
+        let values: Vec<f64> = best.state.row(graph, 0).collect();
         for [title, list] in solution::by_layer(graph, &values) {
             all.line(&title, list);
         }
+    }
+}
+
+fn declare_draws(all: &mut Quantities, graph: &Graph, Simulated { sampled, draw_method, .. }: &Simulated) {
+    const MAX_PRINTED: usize = 3;
+    if draw_method.is_none() {
+        return;
+    }
+    let printed = if graph.units() <= MAX_UNITS_PRINTED { MAX_PRINTED.min(sampled.states.rows()) } else { 0 };
+    for row in 0..printed {
+        all.line(&format!("draw {}", row + 1), row_text(graph, &sampled.states, row));
+    }
+    if printed < sampled.states.rows() {
+        all.line("all the draws", "in states.npy, with --out");
     }
 }
 

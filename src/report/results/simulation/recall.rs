@@ -127,12 +127,15 @@ pub fn records(Simulated { simulation, sampled, recall, .. }: &Simulated) -> Vec
 
 /// The mean size of each chain's overlap with its nearest pattern.
 pub fn mean_overlap(recall: &[Recall]) -> Option<f64> {
-    let total: Option<f64> = recall.iter().map(|chain| Some(chain.nearest?.1.abs())).sum();
-    total.filter(|_| !recall.is_empty()).map(|total| total / recall.len() as f64)
+    mean_of(recall, |chain| Some(chain.nearest?.1.abs()))
 }
 
 fn mean_cue_overlap(recall: &[Recall]) -> Option<f64> {
-    let total: Option<f64> = recall.iter().map(|chain| chain.cue_overlap).sum();
+    mean_of(recall, |chain| chain.cue_overlap)
+}
+
+fn mean_of(recall: &[Recall], overlap: fn(&Recall) -> Option<f64>) -> Option<f64> {
+    let total: Option<f64> = recall.iter().map(overlap).sum();
     total.filter(|_| !recall.is_empty()).map(|total| total / recall.len() as f64)
 }
 
