@@ -23,6 +23,10 @@ MNIST_ROWS = 1200
 TEXT_SUFFIXES = {".json", ".html", ".toml", ".csv", ".txt"}
 # Two JSON keys, the end of a step's title, and when a search found its answer.
 TIMINGS = re.compile(rb'(?:(?<="seconds": )|(?<="found_after": ))[\d.e-]+|(?:(?<=, )|(?<=after ))[\d.e-]+(?= s[\n<,])')
+# A checkpoint's notes hold its seconds, and their checksum follows from those.
+NOTED_TIMINGS = re.compile(rb'(?<=\\"seconds\\":)[\d.e-]+|(?<=\\"notes_sha256\\":\\")\w+')
+# Files that depend on timings throughout.
+TIMED_FILES = (".ebmc-*", "*.checkpoint", "progress.*")
 
 OTHER_COMMANDS = [
     *(
@@ -100,14 +104,13 @@ def without_timings(name: str, content: bytes) -> bytes:
 def header_and_tensors(content: bytes) -> tuple[bytes, bytes]:
     """Splits a safetensors file, so that a change of its notes is told from one of its numbers."""
     end = 8 + int.from_bytes(content[:8], "little")
-    return content[8:end].replace(b",", b",\n"), content[end:]
+    return NOTED_TIMINGS.sub(b"_", content[8:end]).rstrip().replace(b",", b",\n"), content[end:]
 
 
 def outputs(build: Path, command: str, folder: Path) -> dict[str, bytes]:
     done = subprocess.run([build, *command.split()], cwd=folder, capture_output=True, check=False)
     found = {"status.txt": str(done.returncode).encode(), "stdout.txt": done.stdout, "stderr.txt": done.stderr}
-    # A manifest holds the checksums of files that have timings.
-    files = (file for file in folder.glob("run/**/*") if file.is_file() and not file.name.startswith(".ebmc-"))
+    files = (file for file in folder.glob("run/**/*") if file.is_file() and not any(map(file.match, TIMED_FILES)))
     found |= {str(file.relative_to(folder)): file.read_bytes() for file in files}
     shutil.rmtree(folder / "run", ignore_errors=True)
     for name in [name for name in found if name.endswith(".safetensors")]:
