@@ -16,7 +16,8 @@ from ._expansion import Number, Polynomial, Product, Variable
 # The widest range of an integer variable. Products of two then stay exact in float64.
 MAX_RANGE = 2**26
 
-# Up to this range, an integer variable is one integer unit. A wider one is several bits.
+# Up to this range, an integer variable is one integer unit. A wider one is several bits, which every method of
+# `minimize` can search, where a wide unit would have only one.
 MAX_UNIT_RANGE = 9999
 
 # Up to here, float64 holds every whole number.

@@ -216,6 +216,8 @@ async def test_definition_finds_a_statement_or_a_loop(editor):
     ]:
         assert (await editor.definition(MODEL + line)).start == types.Position(6, column), line
     assert await editor.definition(MODEL + "simulate gib|bs") is None
+    found = await editor.definition(MODEL + "simulate warm = gibbs\nsimulate gibbs(start = wa|rm)")
+    assert found.start == types.Position(6, 9)
 
 
 async def test_formatting_keeps_the_line_ends_and_leaves_a_broken_spec(editor):

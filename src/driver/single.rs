@@ -94,8 +94,9 @@ impl SingleRun<'_> {
         sections: &mut Vec<Section>,
     ) -> Result<(), Diagnostic> {
         let Driver { request, listener, .. } = self.driver;
-        // A step that learns shows the weights itself.
-        if summary.steps.is_empty() && matches!(result.output, Output::Simulated(_)) {
+        // A step that learns shows the weights itself, and a schedule would change them.
+        let is_driven = result.model.graph().schedules().next().is_some();
+        if summary.steps.is_empty() && !is_driven && matches!(result.output, Output::Simulated(_)) {
             listener.show(&|| report::weight_table(result.model).text())?;
         }
         let step = StepReport::new(result);

@@ -65,6 +65,9 @@ pub trait Chains<Word = u64>: Send {
     /// Saves or restores the generators and cached fields. To restore, write the states first.
     fn archive(&mut self, archive: &mut Archive);
 
+    /// The part of that which has been tuned, and which also suits the same model with other weights.
+    fn archive_tuning(&mut self, _archive: &mut Archive) {}
+
     /// Lane k then runs Gibbs updates at `ratios[k]` times the temperature. `ratios` must cover every lane.
     fn set_temperature_ratios(&mut self, _ratios: &[f32]) -> Result<(), Unsupported> {
         Err(Unsupported)

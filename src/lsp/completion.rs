@@ -40,7 +40,7 @@ pub fn items(cursor: &Cursor, definitions: &[Definition]) -> Vec<CompletionItem>
 }
 
 fn values_of(
-    Parameter { accepts, .. }: &Parameter,
+    parameter @ Parameter { accepts, .. }: &Parameter,
     cursor: &Cursor,
     definitions: &[Definition],
 ) -> Vec<CompletionItem> {
@@ -50,7 +50,8 @@ fn values_of(
         _ => accepts.words(),
     };
     let options = options.into_iter().map(|option| item(option, Kind::EnumMember));
-    options.chain(values(accepts.kinds(), cursor, definitions)).collect()
+    let steps = cursor.steps_for(parameter).into_iter().map(|step| item(&step.text, Kind::Variable));
+    options.chain(steps).chain(values(accepts.kinds(), cursor, definitions)).collect()
 }
 
 /// The loop variables, and then the names and the built-ins of each kind. A name with an error counts as plain.

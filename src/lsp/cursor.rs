@@ -1,7 +1,7 @@
 //! What may stand at a place in a statement, which may be half typed.
 
 use ebmc_language::check::{Entry, Parameter, Position, Type, ValueKind};
-use ebmc_language::syntax::{self, Name, StepKind, Token, TokenKind};
+use ebmc_language::syntax::{self, Name, Statement, StepKind, Token, TokenKind};
 
 use super::loops;
 
@@ -142,6 +142,17 @@ impl<'s> Cursor<'s> {
     /// The names that the spec's statements define, even those that do not parse.
     pub fn defined_names(&self) -> Vec<Name> {
         syntax::parse(self.source).0.iter().filter_map(|statement| statement.defined_name().cloned()).collect()
+    }
+
+    /// The names of the earlier `simulate` steps, if a parameter takes one.
+    pub fn steps_for(&self, parameter: &Parameter) -> Vec<Name> {
+        let name = |statement| match statement {
+            Statement::Step { kind: StepKind::Simulate, name, .. } => name,
+            _ => None,
+        };
+        let statements =
+            if matches!(parameter.accepts, Type::Start) { syntax::parse(self.source).0 } else { Vec::new() };
+        statements.into_iter().filter_map(name).filter(|name| self.follows(name)).collect()
     }
 
     /// Whether a name is defined in an earlier statement.

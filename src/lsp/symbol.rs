@@ -50,7 +50,8 @@ impl Symbol {
         if let Some(variable) = cursor.loop_variables().into_iter().find(|variable| variable.text == word.text) {
             return Some(Self::LoopVariable(variable.span));
         }
-        if let Some(name) = cursor.defined_names().into_iter().find(|name| name.text == word.text) {
+        let steps = parameter.map(|parameter| cursor.steps_for(parameter)).unwrap_or_default();
+        if let Some(name) = cursor.defined_names().into_iter().chain(steps).find(|name| name.text == word.text) {
             return Some(Self::Defined(name.span));
         }
         match Entry::find(word.text) {

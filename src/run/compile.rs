@@ -40,6 +40,9 @@ impl Request {
                 "a coupling file holds only spins or bits, and some units are neither",
                 "`--out` saves any learned model as weights.safetensors",
             ),
+            Task::Train if compiled.steps.is_empty() && compiled.graph.unlisted_layer().is_some() => {
+                ("the spec has no `learn` or `evaluate` step", "use `ebmc simulate`")
+            }
             Task::Train if compiled.steps.is_empty() => (
                 "the spec has no `learn` or `evaluate` step",
                 "add one, such as `learn pcd on rows`, or use `ebmc simulate`",
@@ -52,7 +55,7 @@ impl Request {
                 ("there is no `simulate` step to verify", "add one, or name one with `--only`")
             }
             _ if compiled.steps.is_empty() => {
-                ("there is no step to run", "add one, such as `simulate gibbs`, with a `clamp` for any inputs")
+                ("there is no step to run", "add one, such as `simulate metropolis`, with a `clamp` for any inputs")
             }
             _ => return compiled.require_memory(),
         };

@@ -17,17 +17,17 @@ impl Compiled {
     /// Refuses a model that is sure to be intractable, before any step has run.
     pub fn require_tractable(&self, temperature: f64) -> Result<(), Diagnostic> {
         let graph = &self.graph;
-        if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
-            let message =
-                format!("`{}` is an input, so the model has a distribution for each of its values", layer.name);
-            let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
-            return Err(Diagnostic::new(Code::Model, None, message, help));
-        }
         if let Some(layer) = graph.unlisted_layer() {
             let message =
                 format!("a sum needs a list of each unit's values, and `{}` is {}", layer.name, layer.kind.name());
             let help =
                 if layer.kind.is_continuous() { "`simulate metropolis` and `draw` sample it" } else { LISTED_INTEGERS };
+            return Err(Diagnostic::new(Code::Model, None, message, help));
+        }
+        if let Some(layer) = graph.layers.iter().find(|layer| layer.role == Role::Input) {
+            let message =
+                format!("`{}` is an input, so the model has a distribution for each of its values", layer.name);
+            let help = "`evaluate likelihood` sums exactly for each row; to sum over the inputs too, make them visible";
             return Err(Diagnostic::new(Code::Model, None, message, help));
         }
         if temperature.is_infinite() && !graph.is_discrete() {

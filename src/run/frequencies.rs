@@ -88,7 +88,7 @@ impl Compiled {
         let mut all = Vec::new();
         for PlannedStep { step, span, .. } in self.steps.iter().filter(|planned| planned.span.is_some()) {
             let Action::Simulate(simulation) = &step.action else { continue };
-            if simulation.is_draw() {
+            if simulation.is_draw() || step.starts_from.is_some() {
                 continue;
             }
             let Some(simulation) = shortened(graph, simulation, temperature) else { continue };

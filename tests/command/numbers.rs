@@ -320,3 +320,106 @@ fn a_far_range_is_verified_and_recalled_as_a_near_one() {
     assert_eq!((&steps[1]["recall"][0]["outcome"], &steps[1]["recall"][0]["nearest"]), (&"pattern".into(), &1.into()));
     sandbox.run("verify spec.ebm --only metropolis").text();
 }
+
+/// No change or exchange keeps both the rows and the columns. The 6 matrices have 3, 1, 1, 1, 0 and 0 on the diagonal.
+#[test]
+fn connecting_moves_work_beside_units_that_have_no_list() {
+    let weights = [3.0, 1.0, 1.0, 1.0, 0.0, 0.0].map(|diagonal: f64| (diagonal, diagonal.exp() / (1.0 + diagonal)));
+    let expected =
+        weights.iter().map(|(d, weight)| d * weight).sum::<f64>() / weights.iter().map(|it| it.1).sum::<f64>();
+    for (kind, value) in [("real(0)", "r"), ("integer(0, 1e9)", "r / 1e6"), ("real", "abs(r)")] {
+        let spec = format!(
+            "units x: binary[3, 3]\nunits r: {kind}\nmeasure d = sum(x[i, i] for i in range(3))
+             constraint rows = sum(x[i, :]) == 1 for i in range(3)\nconstraint columns = sum(x[:, i]) == 1 for i in range(3)
+             energy = (1 + d) * {value} - d\nsimulate metropolis(start = {{x: [0, 1, 0, 0, 0, 1, 1, 0, 0]}}, chains = 16)"
+        );
+        assert_within_error(&Sandbox::new(spec).simulate("")["measures"]["d"], expected);
+    }
+}
+
+#[test]
+fn a_wide_integer_leaves_an_assignment_solvable() {
+    let best = |high: u32| {
+        let spec = format!(
+            "units x: binary[8, 8]\nunits r: integer(0, {high})
+             constraint rows = sum(x[i, :]) == 1 for i in range(8)\nconstraint columns = sum(x[:, i]) == 1 for i in range(8)
+             energy = sum((i * j * 7 + 3 * i + j * j) % 11 * x[i, j] for i in range(8) for j in range(8)) + r\nsimulate minimize"
+        );
+        number(&Sandbox::new(spec).simulate("")["energy"]["best"])
+    };
+    assert_eq!(best(20_000), best(3));
+}
+
+#[test]
+fn a_driven_real_unit_finds_its_scale_and_has_no_best_state() {
+    for scale in [1e3, 1e-4] {
+        let sandbox = Sandbox::new(format!(
+            "units x: real[16]\nschedule c = linear(0, 1e-9)\nmeasure v = dot(x, x) / {scale} ^ 2 / 16
+             energy = 8 * v - c * x[0]\nsimulate metropolis(sweeps = 1000, chains = 256)"
+        ));
+        let measure = &sandbox.simulate("--out run")["measures"]["v"];
+        assert_within_error(measure, 1.0);
+        assert!(measure["best"].is_null() && !sandbox.path("run/metropolis/best.npy").exists());
+    }
+}
+
+#[test]
+fn an_offset_changes_neither_ties_nor_correlations() {
+    let results = |offset: i32| {
+        let ties = format!(
+            "units x: integer({offset}, {offset} + 20)[3]\nenergy = dot([0.1, 0.2, -0.3], x)
+             constraint above = x[i] >= x[2] for i in range(2)"
+        );
+        let rows = [[0, 0, 1], [1, 1, 3], [2, 3, 0], [3, 3, 2], [0, 1, 1]].map(|row| row.map(|cell| cell + offset));
+        let moments = format!(
+            "units x: integer({offset}, {offset} + 3)[3]\nenergy = abs(x[0] - x[1]) + abs(x[1] - x[2]) / 3\nevaluate moments on {rows:?}"
+        );
+        let degeneracy = number(&Sandbox::new(ties).run("exact spec.ebm --json").json()["degeneracy"]);
+        (degeneracy, number(&Sandbox::new(moments).steps("train", "")[0]["slope"]))
+    };
+    let [near, far] = [0, 9000].map(results);
+    assert_eq!((near.0, far.0), (21.0, 21.0));
+    assert!((near.1 - far.1).abs() < 0.05, "{near:?} and {far:?}");
+    Sandbox::new("units x: real(100000, 100010)[3]\nenergy = 0.3 * (x[0] * x[1] - x[1] * x[2])")
+        .run("verify spec.ebm")
+        .text();
+}
+
+#[test]
+fn a_row_of_angles_is_taken_around_the_circle() {
+    let spec = "units t: angle[2]\nenergy = (t[0] - t[1]) ^ 2\nevaluate energy on [-1, 1]";
+    assert!((number(&Sandbox::new(spec).steps("train", "")[0]["mean"]) - (TAU - 2.0).powi(2)).abs() < 1e-9);
+}
+
+#[test]
+fn what_cannot_run_on_these_units_has_one_error() {
+    for (rest, cause) in [
+        ("units h: hidden real(0, 1)\nenergy = h * sum(x)\nevaluate energy on [0, 1]", "needs a list"),
+        ("energy = sum(x)\nsimulate mean_field", "needs a list"),
+        ("constraint c = sum(x) == 1 and x[0] >= 0.2", "could keep this equation"),
+        ("units n: integer(0, 9999)\nenergy = n ^ 5 % 1000 + sum(x)", "may pass 2^53"),
+    ] {
+        let output = Sandbox::new(format!("units x: real(0, 1)[2]\n{rest}")).run("check spec.ebm");
+        assert_eq!(output.err.matches('×').count(), 1, "{}", output.err);
+        output.assert_refused(cause);
+    }
+}
+
+#[test]
+fn pictures_span_the_values_that_they_show() {
+    let sandbox = Sandbox::new(
+        "units n: integer(0, 1e6)[2, 2]\nenergy = sum(abs(n[k] - 1000 - k) for k in range(4))\nsimulate hopfield\nsimulate minimize",
+    );
+    sandbox.simulate("--out run");
+    let page = String::from_utf8(sandbox.bytes("run/report.html")).unwrap();
+    assert!(page.contains("Black is 1000, and white is 1003.") && page.contains("fill-opacity=\"0.33\""));
+}
+
+/// The rows are spread as a normal distribution of deviation 60 would be, whose mean log p is -5.52.
+#[test]
+fn gradient_steps_suit_the_range_of_an_integer() {
+    let spec = "units x: integer(0, 1000)\nweight a\nweight b\nenergy = a * x + b * x ^ 2
+        data rows = [[400 + 10 * p] for p in range(21)]\nlearn exact on rows\nevaluate likelihood on rows";
+    let mean = number(&Sandbox::new(spec).steps("train", "")[1]["mean"]);
+    assert!(mean > -6.0, "{mean}");
+}

@@ -31,6 +31,11 @@ fn a_conditional_is_the_value_that_its_condition_chooses() {
         assert_same_energies(head, &format!("energy = {short}"), &format!("energy = {long}"));
     }
     assert_same_energies(
+        "units x: binary[3]\nweight w[2] = [2, 3]",
+        "energy = w[x[0]] * ln(sum(x)) + 1 / sum(x) if sum(x) > 0 else w[1]",
+        "energy = (2 + x[0]) * ln(max(sum(x), 1)) + 1 / max(sum(x), 1) + 2 * (sum(x) == 0)",
+    );
+    assert_same_energies(
         "units x: binary[3]",
         "energy = sum(x) + (inf if x[0] and x[1] else 0)",
         "energy = sum(x)\nconstraint apart = not (x[0] and x[1])",
@@ -130,6 +135,7 @@ fn hard_clauses_in_a_let_bind_only_if_the_energy_uses_it() {
     let states = |rest| Sandbox::new(format!("{head}\n{rest}")).with("f.wcnf", "h 1 2 0\n3 -1 0\n").energies("").len();
     assert_eq!(states("energy = sum(x)\nmeasure m = cost"), 4);
     assert_eq!(states("energy = cost"), 3);
+    assert_eq!(states("energy = unsatisfied(f, x[0:2])"), 3);
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Projection {
     }
 }
 
-/// A sample of the rows, with the base rates in their unknown cells.
+/// A sample of the rows, with the base rates in their unknown cells, or else the middle of their range.
 fn filled_rows(model: &Model, data: &Examples) -> impl Iterator<Item = Vec<f64>> {
     let graph = model.graph();
     let count = if data.weights.is_some() { POINTS } else { POINTS.min(data.count) };
@@ -72,7 +72,7 @@ fn filled_rows(model: &Model, data: &Examples) -> impl Iterator<Item = Vec<f64>>
             let id = graph.layer_of(unit);
             let layer = &graph.layers[id];
             for slot in layer.slots_of(unit) {
-                let rate = model.learned.base_rates[id].as_ref().map_or(0.0, |rates| rates[slot - layer.first_slot]);
+                let rate = model.learned.base_rates[id].as_ref().map_or(0.5, |rates| rates[slot - layer.first_slot]);
                 state[slot] = layer.kind.low() + layer.kind.span() * f64::from(rate);
             }
         }

@@ -37,7 +37,7 @@ struct SubtreeSums {
 }
 
 impl<'e> FormulaEnumerator<'e> {
-    /// `None` if there are gaussian units.
+    /// `None` if some unit has no list of states.
     pub fn new(model: &'e Model, terms: &'e Terms, clamped: &[Option<u16>]) -> Option<Self> {
         let graph = model.graph();
         if !graph.is_discrete() {

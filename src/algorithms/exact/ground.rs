@@ -37,12 +37,12 @@ impl TieTolerance {
         let is_exact = is_written_whole && weights().all(|weight| weight.fract() == 0.0);
         Self {
             relative: if is_exact { 0.0 } else { 256.0 * f64::EPSILON },
-            magnitude: weights().map(f64::abs).sum(),
+            magnitude: terms.polynomial.iter().map(|term| term.weight.abs() * term.reach(&graph.layers)).sum(),
             max_tie: terms.resolution.negligible_beside_huge_terms(),
         }
     }
 
-    /// Only gaussians can take an energy past the magnitude.
+    /// Gaussians, and terms outside the polynomial, can take an energy past the magnitude.
     #[inline]
     pub fn at(self, energy: f64) -> f64 {
         (self.relative * self.magnitude.max(energy.abs())).min(self.max_tie)

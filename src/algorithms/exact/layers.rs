@@ -1,4 +1,4 @@
-//! Enumerates the states of some layers, and sums out the other layers in closed form. Units may be of any type.
+//! Enumerates the states of some layers, and sums out the other layers in closed form. It takes any model of pairs.
 //!
 //! Given the other units, the gaussians are normal about the point of lowest energy, with a covariance that depends
 //! only on T. So their integral is the weight of that point times a constant.

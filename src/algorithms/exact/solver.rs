@@ -83,7 +83,7 @@ impl<'p> ExactProblem<'p> {
         self.model.pairs().filter(|_| self.clamped.iter().all(Option::is_none))
     }
 
-    /// `None` if there are gaussian units.
+    /// `None` if some unit has no list of states.
     pub fn enumerator(&self) -> Option<FormulaEnumerator<'_>> {
         FormulaEnumerator::new(self.model, self.terms(), self.clamped)
     }

@@ -80,7 +80,7 @@ pub fn listed_states(model: &PairModel) -> Vec<(Vec<f64>, f64)> {
     every_state(&model.graph, MAX_LISTED_STATES).unwrap_or_default().into_iter().map(with_energy).collect()
 }
 
-/// Whether feasible or not, with the last unit changing fastest. `None` if there are gaussians, or over `limit` states.
+/// Whether feasible or not, with the last unit changing fastest. `None` if they have no list, or are over `limit`.
 fn every_state(graph: &Graph, limit: usize) -> Option<Vec<Vec<i32>>> {
     let mut count = 1;
     for layer in &graph.layers {

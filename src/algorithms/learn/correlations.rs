@@ -1,6 +1,6 @@
 //! The connected correlations <x_i x_j> - <x_i> <x_j> of the visible units, and how well two sets of them agree.
 
-use ebmc_core::graph::{Examples, Graph};
+use ebmc_core::graph::{Examples, Graph, UnitKind};
 use ebmc_engine::batch::{BatchContext, Matrix};
 
 const BATCH: usize = 512;
@@ -21,6 +21,27 @@ struct ProductSums {
     products: Matrix,
     /// With unknown cells: Σ x_i over the rows in which j is known, and the weight of those in which both are.
     pairwise: Option<[Matrix; 2]>,
+}
+
+/// The visible slots whose values may be far from 0, each with its first known value. Their products would lose digits.
+struct Origins(Vec<(usize, f32)>);
+
+impl Origins {
+    fn new(graph: &Graph) -> Self {
+        let layers = graph.visible_layers().into_iter().map(|layer| &graph.layers[layer]);
+        let kinds = layers.flat_map(|layer| std::iter::repeat_n(layer.kind, layer.width())).enumerate();
+        let numbers = kinds.filter(|(_, kind)| matches!(kind, UnitKind::Integer(_) | UnitKind::Gaussian));
+        Self(numbers.map(|(slot, _)| (slot, f32::NAN)).collect())
+    }
+
+    fn subtract_from(&mut self, cells: &mut [f32]) {
+        for (slot, origin) in &mut self.0 {
+            if origin.is_nan() {
+                *origin = cells[*slot];
+            }
+            cells[*slot] -= *origin;
+        }
+    }
 }
 
 impl Correlations {
@@ -77,12 +98,14 @@ impl Correlations {
         let mut totals = Matrix::zeros(1, slots);
         let mut weight = 0.0;
         let mut cells = vec![0.0; slots];
+        let mut origins = Origins::new(graph);
         for first in (0..rows).step_by(BATCH) {
             let mut values = Matrix::zeros(BATCH.min(rows - first), slots);
             let mut known = has_unknown.then(|| values.clone());
             let mut weights = Vec::new();
             for row in 0..values.rows() {
                 weights.push(read(first + row, &mut cells));
+                origins.subtract_from(&mut cells);
                 if let Some(known) = &mut known {
                     known.set_row(row, &cells.iter().map(|cell| f32::from(!cell.is_nan())).collect::<Vec<_>>());
                     cells.iter_mut().filter(|cell| cell.is_nan()).for_each(|cell| *cell = 0.0);

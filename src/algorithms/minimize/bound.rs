@@ -1,7 +1,7 @@
 //! Energies that no feasible state is below. None of them has the model's constant.
 
 use ebmc_core::graph::Graph;
-use ebmc_core::graph::formula::{Bounds, Literal, Monomial, Terms};
+use ebmc_core::graph::formula::Terms;
 use ebmc_core::model::Failure;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::precise::CompensatedSum;
@@ -31,13 +31,7 @@ pub struct Bound {
 impl Bound {
     /// As if every term could be at its lowest.
     pub fn of_terms(graph: &Graph, terms: &Terms) -> Self {
-        let of_literal = |literal: &Literal| match literal.equals() {
-            Some(_) => Bounds::BIT,
-            None => Bounds::of_unit(graph.kind_of(literal.unit as usize)),
-        };
-        let of_monomial =
-            |term: &Monomial| term.literals.iter().map(of_literal).fold(Bounds::exactly(term.weight), Bounds::times);
-        let lowest = (terms.polynomial.iter().map(|term| of_monomial(term).low))
+        let lowest = (terms.polynomial.iter().map(|term| term.bounds(&graph.layers).low))
             .chain(terms.lookups.iter().map(|term| term.bounds.low))
             .chain(terms.sums.iter().map(|sum| sum.lowest_energy()))
             .chain(terms.outputs.iter().map(|&output| terms.general.bounds(output).low));

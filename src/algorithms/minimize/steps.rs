@@ -17,6 +17,7 @@ use super::problem::Problem;
 use super::search::{Findings, Round, Search, SearchMethod, next_length};
 use super::state::{State, state_of};
 use crate::plan::range_of_formulas;
+use crate::sample::ConditionalExcursions;
 
 const FIRST_SWEEPS: f64 = 100.0;
 /// The most sweeps of the descent that ends an anneal.
@@ -29,6 +30,8 @@ pub struct StepLayout<'s> {
     problem: &'s Problem<'s>,
     incidence: Incidence<'s>,
     moves: Moves,
+    /// If no other method is there to cross between the feasible states. One chain makes them after each sweep.
+    excursions: Option<ConditionalExcursions<'s>>,
     violation: Terms,
     pass: Pass,
     schedule: Schedule,
@@ -41,13 +44,17 @@ impl<'s> StepLayout<'s> {
         graph.interval_layer()?;
         let terms = problem.terms();
         let moves = Moves::new(terms, &graph.layers);
+        let excursions =
+            if graph.is_discrete() { None } else { ConditionalExcursions::new(graph, terms, problem.simd) };
+        let of_excursions = excursions.as_ref().map_or(0.0, |it| 4.0 * it.nanoseconds);
         Some(Self {
             problem,
             incidence: Incidence::new(graph, terms),
             violation: terms.violation(),
             pass: every_unit(graph),
             schedule: range_of_formulas(graph, terms, &moves),
-            sweep_cycles: 1000.0 * graph.units() as f64 + 60.0 * terms.size() as f64,
+            sweep_cycles: 1000.0 * graph.units() as f64 + 60.0 * terms.size() as f64 + of_excursions,
+            excursions,
             moves,
         })
     }
@@ -187,7 +194,14 @@ impl Search for StepAnnealing<'_> {
         let Some(block) = &mut self.block else { return findings };
         let mut visited = Vec::new();
         while findings.cycles < round.cycles && self.sweep < self.sweeps {
-            block.update(pass, Dynamics::Metropolis, schedule.at(self.sweep, self.sweeps));
+            let temperature = schedule.at(self.sweep, self.sweeps);
+            block.update(pass, Dynamics::Metropolis, temperature);
+            if let Some(excursions) = &layout.excursions {
+                let mut values = block.values().to_vec();
+                let is_free = |unit: u32| problem.clamped[unit as usize].is_none();
+                excursions.make(&mut values, self.sweep % VALUE_LANES, is_free, temperature, &mut self.rng);
+                block.write(values);
+            }
             self.sweep += 1;
             findings.cycles += sweep_cycles;
             if problem.keep > 1 && layout.is_alone() {

@@ -1,4 +1,4 @@
-//! Chains of any model, each with a start and a clamp of its own, whose states are visited as they run.
+//! Chains of any model that can learn, each with a start and a clamp of its own, whose states are visited as they run.
 
 use std::ops::Range;
 

@@ -32,7 +32,7 @@ mod word;
 
 pub use checkpoint::ChainStore;
 pub use connecting::Excursions;
-pub(crate) use connecting::{ConnectingMoves, Lane};
+pub(crate) use connecting::{ConditionalExcursions, ConnectingMoves, Lane};
 pub use convergence::{Attractor, Convergence};
 pub(crate) use detached::{DetachedChains, SlotBlocks, detached_chains};
 pub use driver::{Context, simulate, simulate_from};

@@ -6,7 +6,7 @@ use ebmc_engine::Archive;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct States {
-    /// For a value that is not a bit, whether it is above the middle of its range.
+    /// It has a meaning only for spins and bits.
     pub on: BitRows,
     /// rows x units, [encoded](UnitKind::encode), or empty if `on` holds the whole state. A categorical unit's is its class.
     pub values: Vec<f32>,

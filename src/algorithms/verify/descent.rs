@@ -1,7 +1,8 @@
 //! At T = 0, updates never raise the energy, agree with the reference kernel, and report the right energy.
 
 use ebmc_core::bits::LANES;
-use ebmc_core::graph::{Dynamics, Simulation};
+use ebmc_core::graph::formula::Monomial;
+use ebmc_core::graph::{Dynamics, Graph, Simulation};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::wording::{counted, number, significant};
 use ebmc_engine::Reference;
@@ -144,20 +145,26 @@ fn agreement(subject: &Subject) -> Result<Check, Failure> {
 }
 
 /// The largest absolute value that a unit took, and at least 1.
-fn max_value(sampled: &Sampled) -> f64 {
+fn max_value(graph: &Graph, sampled: &Sampled) -> f64 {
     let traced = sampled.trace.iter().flat_map(|trace| &trace.updates).map(|update| update.old_value);
-    sampled.states.values.iter().map(|&value| value.into()).chain(traced).fold(1.0, |max, value| value.abs().max(max))
+    let held = sampled.states.values.iter().zip(std::iter::repeat_with(|| graph.kinds()).flatten());
+    held.map(|(&value, kind)| kind.decode(value)).chain(traced).fold(1.0, |max, value| value.abs().max(max))
 }
 
 /// A bound on Σ |term| over the energy's terms.
 fn magnitude(model: &Model, sampled: &Sampled) -> f64 {
     let graph = model.graph();
-    let max_value = max_value(sampled);
+    let max_value = max_value(graph, sampled);
     let Some(model) = model.pairs() else {
         // Where a formula has no bound, the largest energy that was met stands in for one.
         let written = graph.formulas.general().map(|general| general.written.bounds(general.energy).magnitude());
         let met = sampled.series.measurements.iter().flatten().map(|state| state.energy.abs()).fold(1.0, f64::max);
-        let weights: f64 = model.terms().iter().flat_map(|terms| &terms.polynomial).map(|term| term.weight.abs()).sum();
+        let size = |term: &Monomial| {
+            let values =
+                term.literals.iter().filter(|literal| graph.kind_of(literal.unit as usize).interval().is_some());
+            term.weight.abs() * max_value.powi(values.filter(|literal| literal.equals().is_none()).count() as i32)
+        };
+        let weights: f64 = model.terms().iter().flat_map(|terms| &terms.polynomial).map(size).sum();
         return written.filter(|bound| bound.is_finite()).unwrap_or(0.0) + met + weights;
     };
     let mut magnitude = model.bias.iter().map(|bias| bias.abs()).sum::<f64>();

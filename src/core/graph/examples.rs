@@ -1,5 +1,6 @@
 //! Training or test rows, with their columns assigned to layers.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use super::{Domain, Graph, Layer, LayerId, UnitKind};
@@ -205,7 +206,10 @@ impl Examples {
             }
             let mut values = vec![0.0; layer.width()];
             self.read(graph, id, row, &mut values);
-            values.into_iter().map(f64::from).collect::<Vec<_>>()
+            let held = |value: f32| {
+                if layer.kind == UnitKind::Angle { f64::from(value).rem_euclid(TAU) } else { value.into() }
+            };
+            values.into_iter().map(held).collect::<Vec<_>>()
         };
         graph.layers.iter().enumerate().flat_map(layer_values).collect()
     }

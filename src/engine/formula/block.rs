@@ -133,12 +133,17 @@ impl<'i> FormulaBlock<'i> {
         self.stepper.sizes.archive(archive);
     }
 
+    pub fn archive_tuning(&mut self, archive: &mut Archive) {
+        archive.value(&mut self.passes);
+        self.stepper.sizes.archive(archive);
+    }
+
     /// Returns the lanes of the chains that changed or, at some temperatures above 0, all of them.
     pub fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let is_warm = temperature > 0.0;
-        let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         self.passes += 1;
-        self.stepper.begin_pass(self.passes, self.warmup, &self.temperature_ratios);
+        self.stepper.begin_pass(self.passes, self.warmup, temperature, &self.temperature_ratios);
+        let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         let inverse_temperatures = Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip());
         if is_warm {
             self.check_confinement(temperature);

@@ -19,6 +19,8 @@ pub struct StepSizes {
     factors: Option<[f32; 2]>,
     /// √(temperature ratio), to which a step is proportional.
     spread: Vector,
+    /// ln T in the last pass.
+    log_temperature: f64,
 }
 
 impl StepSizes {
@@ -31,16 +33,29 @@ impl StepSizes {
             limits: intervals.map(limits).collect(),
             factors: None,
             spread: Vector::ZERO,
+            log_temperature: 0.0,
         }
     }
 
-    /// `tuned_pass` counts the passes from 1, for as long as the sizes are tuned.
-    pub fn begin_pass(&mut self, tuned_pass: Option<u64>, temperature_ratios: &[f64; VALUE_LANES]) {
+    /// Passes count from 1. Without a warm-up of so many passes, the sizes are tuned throughout.
+    pub fn begin_pass(
+        &mut self,
+        pass: u64,
+        warmup: Option<u64>,
+        temperature: f64,
+        temperature_ratios: &[f64; VALUE_LANES],
+    ) {
         if self.sizes.is_empty() {
             return;
         }
+        let change = (temperature.ln() - std::mem::replace(&mut self.log_temperature, temperature.ln())).abs();
         // ln size changes by rate x (accepted - ACCEPTANCE). The first rates can find any scale.
-        let rate = tuned_pass.map(|pass| (4.0 / (pass as f64).sqrt()).max(0.15));
+        let first = 4.0 / (pass as f64).sqrt();
+        let rate = match warmup {
+            Some(warmup) => (pass <= warmup).then_some(first.max(0.15)),
+            // A rate of 0.1 biases a variance by about 2%, so it falls as far as the changes of T allow. At T = 0, NaN gives 0.3.
+            None => Some(first.min(30.0 / pass as f64).max(0.01).max((20.0 * change).min(0.3))),
+        };
         self.factors = rate.map(|rate| [-ACCEPTANCE, 1.0 - ACCEPTANCE].map(|excess| (rate * excess).exp() as f32));
         self.spread = Vector(temperature_ratios.map(|ratio| ratio.sqrt() as f32));
     }
@@ -62,6 +77,9 @@ impl StepSizes {
     }
 
     pub fn archive(&mut self, archive: &mut Archive) {
-        self.sizes.iter_mut().for_each(|sizes| archive.value(sizes));
+        if !self.sizes.is_empty() {
+            self.sizes.iter_mut().for_each(|sizes| archive.value(sizes));
+            archive.value(&mut self.log_temperature);
+        }
     }
 }

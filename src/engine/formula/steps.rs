@@ -33,12 +33,17 @@ impl<'i> Stepper<'i> {
         Self { incidence, simd, sizes: StepSizes::new(&incidence.kinds), tries_every_size: true, descends: false }
     }
 
-    /// Passes count from 1. Without a warm-up of so many passes, the sizes are tuned throughout.
-    pub fn begin_pass(&mut self, pass: u64, warmup: Option<u64>, temperature_ratios: &[f64; VALUE_LANES]) {
+    /// As [`StepSizes::begin_pass`].
+    pub fn begin_pass(
+        &mut self,
+        pass: u64,
+        warmup: Option<u64>,
+        temperature: f64,
+        temperature_ratios: &[f64; VALUE_LANES],
+    ) {
         self.descends = pass == 1 && warmup.is_some_and(|warmup| warmup > 1);
         self.tries_every_size = pass % 4 == 1;
-        let is_tuned = warmup.is_none_or(|warmup| pass <= warmup);
-        self.sizes.begin_pass(is_tuned.then_some(pass), temperature_ratios);
+        self.sizes.begin_pass(pass, warmup, temperature, temperature_ratios);
     }
 
     #[inline(always)]

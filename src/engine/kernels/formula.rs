@@ -156,6 +156,12 @@ impl<W: Packed> Chains<W> for FormulaChains<'_, W> {
         }
     }
 
+    fn archive_tuning(&mut self, archive: &mut Archive) {
+        for block in &mut self.blocks {
+            block.archive_tuning(archive);
+        }
+    }
+
     fn set_temperature_ratios(&mut self, ratios: &[f32]) -> Result<(), Unsupported> {
         for (block, ratios) in self.blocks.iter_mut().zip(ratios.as_chunks::<VALUE_LANES>().0) {
             block.temperature_ratios = ratios.map(f64::from);

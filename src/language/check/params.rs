@@ -39,8 +39,7 @@ impl Params {
     ) -> Option<Value> {
         if to_param(&default.value, 0).is_none() {
             let message = format!("a `param` cannot hold {}", default.value.describe());
-            let help =
-                "a `param` is a number, a string, `true`, `false` or a list; `data` and `schedule` name other things";
+            let help = "a `param` is a number, a string, `true`, `false` or a list; `let`, `data` and `schedule` name other things";
             return interpreter.env.diagnostics.fail(Code::Type, default.span, message, help);
         }
         let given = interpreter.env.loader.context.overrides.iter().rfind(|given| given.name == name.text);

@@ -147,7 +147,9 @@ impl Scope {
                 Some(Value::Data(_) | Value::Graph(_) | Value::Clauses(_) | Value::Factors(_)) => {
                     ("data set", "use it in a step or a shape".into())
                 }
-                Some(Value::Schedule(..)) => ("schedule", format!("give a step `temperature = {name}`")),
+                Some(Value::Schedule(..)) => {
+                    ("schedule", format!("make it a factor in the energy, give a step `temperature = {name}`"))
+                }
                 Some(_) if is_set(name) => ("parameter", "--set changes nothing until it is used; use it".into()),
                 _ => continue,
             };

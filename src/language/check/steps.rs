@@ -44,11 +44,16 @@ impl StepRule {
         matches!(self, Self::Simulate(Gibbs | Metropolis | Hopfield | MeanField))
     }
 
-    /// Whether it takes units of this type, whose values are too many to list.
-    fn takes_unlisted(self, kind: UnitKind) -> bool {
+    /// The first layer whose values are too many to list, unless it takes such units.
+    fn refused_layer(self, graph: &Graph) -> Option<&Layer> {
         use SimulateRule::{Draw, Gibbs, Hopfield, Metropolis, Minimize, Tempering};
-        matches!(self, Self::Simulate(Metropolis | Tempering | Draw | Hopfield) | Self::Evaluate(EvaluateRule::Energy))
-            || matches!(self, Self::Simulate(Gibbs | Minimize)) && !kind.is_continuous()
+        let takes = |kind: UnitKind| match self {
+            Self::Simulate(Metropolis | Tempering | Draw | Hopfield) => true,
+            Self::Simulate(Gibbs | Minimize) => !kind.is_continuous(),
+            Self::Evaluate(EvaluateRule::Energy) => graph.hidden_layers().is_empty(),
+            _ => false,
+        };
+        graph.layers.iter().find(|layer| layer.kind.is_unlisted() && !takes(layer.kind))
     }
 
     fn stores_patterns(self) -> bool {
@@ -91,8 +96,7 @@ impl PendingStep {
                 "only `gibbs`, `metropolis`, `hopfield` and `mean_field` follow it; for one value, use a `param`";
             return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
         }
-        let is_refused = |layer: &&Layer| layer.kind.is_unlisted() && !self.rule.takes_unlisted(layer.kind);
-        if let Some(Layer { name, kind, role, .. }) = env.graph.layers.iter().find(is_refused) {
+        if let Some(Layer { name, kind, role, .. }) = self.rule.refused_layer(env.graph) {
             let message = format!(
                 "`{}` needs a list of each unit's values, and `{name}` is {}",
                 self.arguments.callee,
@@ -100,11 +104,11 @@ impl PendingStep {
             );
             let help = match self.rule {
                 _ if !kind.is_continuous() => LISTED_INTEGERS,
-                _ if *role == Role::Input => "for inputs of real numbers, write `input gaussian` in a model of pairs",
                 StepRule::Simulate(SimulateRule::Minimize) => {
                     "write `simulate cooled = metropolis(temperature = anneal)`, and then `simulate hopfield(start = cooled)`"
                 }
                 StepRule::Simulate(_) => "`metropolis`, `tempering`, `draw` and `hopfield` take it",
+                _ if *role == Role::Input => "for inputs of real numbers, write `input gaussian` in a model of pairs",
                 StepRule::Learn(_) | StepRule::Evaluate(_) => "a model of pairs can learn and score `gaussian` units",
             };
             return env.diagnostics.fail(Code::Model, self.arguments.span, message, help);
@@ -207,6 +211,8 @@ impl<'a> Steps<'a> {
             matches!(step.rule, StepRule::Evaluate(EvaluateRule::Likelihood | EvaluateRule::Features))
         };
         let need = |step: &PendingStep| match step.rule {
+            // It gets an error of its own.
+            _ if step.rule.refused_layer(graph).is_some() => None,
             StepRule::Evaluate(EvaluateRule::Energy) if graph.hidden_layers().is_empty() => None,
             StepRule::Evaluate(EvaluateRule::Energy) => Some("with hidden units, `evaluate energy` takes".into()),
             StepRule::Learn(_) => None,

@@ -85,7 +85,7 @@ fn hint(before: &str, found: &str) -> Option<&'static str> {
         "&" | "|" | "!" | "~" => "write `and`, `or`, `not` or `!=`; the size of a number is `abs(a)`",
         "≤" | "≥" | "≠" => "write `<=`, `>=` or `!=`",
         _ if before.ends_with('.') && found.starts_with('.') => {
-            "a range is written `range(0, 3)`, and leaves out its end"
+            "a range is written `range(0, 3)`, or `0:3` in an index, and leaves out its end"
         }
         "×" | "·" => "a product is written `a * b`",
         "in" => "`in` follows `for`; to test for several values, write `i == 1 or i == 2`",

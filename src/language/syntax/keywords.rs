@@ -72,7 +72,7 @@ pub const KEYWORDS: [Keyword; 13] = [
     Keyword {
         word: "schedule",
         form: "schedule NAME = CALL",
-        doc: "Names a temperature or a learning rate that changes during a step.",
+        doc: "Names a temperature, a learning rate or a factor in the energy that changes during a step.",
         examples: &["schedule cooling = geometric(10, 0.1)"],
     },
     Keyword {
@@ -113,7 +113,12 @@ const LOGIC: Keyword = Keyword {
 const INNER_WORDS: [Keyword; 9] = [
     LOOP,
     Keyword { word: "in", ..LOOP },
-    Keyword { word: "if", ..LOOP },
+    Keyword {
+        word: "if",
+        form: "A if CONDITION else B, or EXPRESSION for NAMES in ITEMS if CONDITION",
+        doc: "With `else`, it chooses between two values. In a loop, it keeps only some turns.",
+        examples: &["energy = sum(x[i - 1] * x[i] if i > 0 else x[i] for i in range(n) if i != 2)"],
+    },
     Keyword {
         word: "else",
         form: "A if CONDITION else B",

@@ -1,6 +1,8 @@
 //! Small pictures of a layer, side by side.
 
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::formula::Bounds;
+use ebmc_core::graph::{Domain, Layer, UnitKind};
+use ebmc_core::wording::significant;
 use ebmc_language::formats::image::{Canvas, write_gif, write_png};
 
 // The palette holds the greys, a scale from blue through white to red, the classes, UNKNOWN and GUTTER.
@@ -39,31 +41,50 @@ pub fn palette() -> Vec<u8> {
     greys.chain(signed).chain(CLASSES).chain([[225, 130, 50], [140, 160, 185]]).flatten().collect()
 }
 
-/// The palette index of a value. On is white and off is black; a gaussian is black at -2 and white at 2.
-pub fn colour(kind: UnitKind, value: f64) -> u8 {
-    let fraction = match kind {
-        UnitKind::Categorical(_) => return GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
-        UnitKind::Gaussian => value / 4.0 + 0.5,
-        UnitKind::Permutation(size) => value / f64::from(size - 1),
-        // Black and white would put an edge where the angle wraps.
-        UnitKind::Angle => return signed(value.cos()),
-        UnitKind::Real([low, high]) if (high - low).is_finite() => (value - f64::from(low)) / f64::from(high - low),
-        UnitKind::Real(_) => value,
-        _ => (value - kind.low()) / kind.span(),
-    };
-    (fraction.clamp(0.0, 1.0) * f64::from(GREYS - 1)).round() as u8
+/// The colours of a layer's values.
+#[derive(Clone, Copy)]
+pub struct Shades {
+    kind: UnitKind,
+    /// The values that are black and white.
+    ends: [f64; 2],
 }
 
-/// What those colours mean, for a caption.
-pub fn key(kind: UnitKind) -> &'static str {
-    match kind {
-        UnitKind::Categorical(_) => " Each class has a colour.",
-        UnitKind::Gaussian => " Black is -2, and white is 2.",
-        UnitKind::Permutation(_) => " Black is 0, and white is the last number.",
-        UnitKind::Angle => " Red is 0, blue is π, and white lies between.",
-        UnitKind::Real([low, high]) if (high - low).is_infinite() => " Black is 0 or less, and white is 1 or more.",
-        UnitKind::Integer(_) | UnitKind::Real(_) => " Black is the lowest value, and white is the highest.",
-        _ => " White is on.",
+impl Shades {
+    pub const SPINS: Self = Self { kind: UnitKind::Spin, ends: [-1.0, 1.0] };
+
+    /// Units of too many values to list may use little of their range, so the shades span the values that are `drawn`.
+    pub fn new(kind: UnitKind, drawn: impl Iterator<Item = f64>) -> Self {
+        let ends = match kind.domain() {
+            Domain::Finite(domain) => domain.ends(),
+            Domain::Real => [-2.0, 2.0],
+            Domain::Interval(_) => {
+                let Bounds { low, high, .. } = Bounds::covering(drawn, false);
+                [low, if high > low { high } else { low + 1.0 }]
+            }
+        };
+        Self { kind, ends }
+    }
+
+    /// The palette index of a value.
+    pub fn colour(self, value: f64) -> u8 {
+        let [black, white] = self.ends;
+        match self.kind {
+            UnitKind::Categorical(_) => GREYS + SIGNED + (value as usize % CLASSES.len()) as u8,
+            // Black and white would put an edge where the angle wraps.
+            UnitKind::Angle => signed(value.cos()),
+            _ => (((value - black) / (white - black)).clamp(0.0, 1.0) * f64::from(GREYS - 1)).round() as u8,
+        }
+    }
+
+    /// What the colours mean, for a caption.
+    pub fn key(self) -> String {
+        let [black, white] = self.ends.map(|end| significant(end, 3));
+        match self.kind {
+            UnitKind::Categorical(_) => " Each class has a colour.".into(),
+            UnitKind::Angle => " Red is 0, blue is π, and white lies between.".into(),
+            UnitKind::Spin | UnitKind::Binary => " White is on.".into(),
+            _ => format!(" Black is {black}, and white is {white}."),
+        }
     }
 }
 

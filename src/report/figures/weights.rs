@@ -1,6 +1,6 @@
 //! Images of what a model has learned.
 
-use ebmc_core::graph::{Layer, UnitKind};
+use ebmc_core::graph::Layer;
 use ebmc_core::model::Model;
 use ebmc_core::wording::grouped;
 use nalgebra::DMatrix;
@@ -21,7 +21,7 @@ pub fn patterns(model: &Model) -> Option<Figure> {
     let rows = &model.patterns()?.rows;
     let picture = |row| {
         let spins = rows.spins(row).skip(layer.start).take(layer.size());
-        spins.map(|spin| tiles::colour(UnitKind::Spin, spin)).collect()
+        spins.map(|spin| tiles::Shades::SPINS.colour(spin)).collect()
     };
     let pictures: Vec<Vec<u8>> = (0..rows.rows().min(tiling.capacity(64))).map(picture).collect();
     let caption = format!("The stored patterns{}. White is on.", first_of(pictures.len(), rows.rows()));

@@ -2,7 +2,7 @@
 
 use ebmc_algorithms::exact::{Basin, Landscape};
 use ebmc_core::bits::BitRows;
-use ebmc_core::graph::{Action, Graph};
+use ebmc_core::graph::{Action, Graph, RecallPatterns};
 use ebmc_core::model::Model;
 use ebmc_core::wording::{counted, grouped, number};
 
@@ -23,9 +23,12 @@ pub struct LandscapeReport<'r> {
 }
 
 impl<'r> LandscapeReport<'r> {
-    /// `None` unless the model is tiny. The patterns are those that it stores, or that a step scores recall against.
+    /// `None` unless the model is tiny, with one energy. The patterns are those that it stores, or that a step scores recall against.
     pub fn of(compiled: &Compiled, model: &'r Model) -> Option<Self> {
         let graph = model.graph();
+        if graph.schedules().next().is_some() {
+            return None;
+        }
         let mut landscape = Landscape::of(model)?;
         let scored = compiled.steps.iter().rev().find_map(|planned| match &planned.step.action {
             Action::Simulate(simulation) => simulation.patterns.as_deref(),
@@ -34,6 +37,10 @@ impl<'r> LandscapeReport<'r> {
         let patterns: Option<&BitRows> =
             model.patterns().map(|patterns| &*patterns.rows).or(scored.and_then(|it| it.bits()));
         let [stored, inverses] = [false, true].map(|is_inverted| {
+            if let (Some(RecallPatterns::Values(values)), false) = (scored, is_inverted) {
+                let position = |row: &[f64]| landscape.list.position(&Vec::from_iter(row.iter().map(|&it| it as i32)));
+                return values.chunks(graph.units()).map(position).collect();
+            }
             let Some(patterns) = patterns else { return Vec::new() };
             let position = |row| {
                 let values =

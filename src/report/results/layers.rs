@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use ebmc_core::graph::formula::Bounds;
 use ebmc_core::graph::{Graph, Layer, LayerId, UnitKind};
 use ebmc_core::wording::significant;
 use ebmc_language::formats::spreadsheet::write_csv;
@@ -9,7 +10,7 @@ use ebmc_language::formats::spreadsheet::write_csv;
 use super::solution::unit_names;
 use crate::report::figures::Figure;
 use crate::report::figures::grid::{Cell, Grid};
-use crate::report::figures::tiles::{self, Tiling};
+use crate::report::figures::tiles::{Shades, Tiling};
 use crate::report::file::TextFile;
 
 const MAX_DRAWN_LAYERS: usize = 8;
@@ -58,18 +59,21 @@ fn figure(layer: &Layer, state: &[f64]) -> Figure {
     let (values, width) = table_of(layer, state);
     let size = [values.len() / width, width];
     if size[0].max(size[1]) > MAX_SIDE_OF_GRID {
-        let picture = values.iter().map(|&value| tiles::colour(layer.kind, value)).collect();
-        let caption = format!("{name} in the best state.{}", tiles::key(layer.kind));
+        let shades = Shades::new(layer.kind, values.iter().copied());
+        let picture = values.iter().map(|&value| shades.colour(value)).collect();
+        let caption = format!("{name} in the best state.{}", shades.key());
         return Figure::new(format!("layers/{name}.png"), caption, Tiling { size, group: 1 }.png(&[picture]));
     }
-    let low = values.iter().copied().fold(0.0, f64::min);
-    let high = values.iter().copied().fold(1.0, f64::max);
+    let Bounds { low, high, .. } = match layer.kind {
+        UnitKind::Integer(_) => Bounds::covering(values.iter().copied(), true),
+        kind => Bounds::of_unit(kind),
+    };
     let cell = |row: usize, column: usize| {
         let value = values[row * width + column];
         let text = if layer.kind.is_two_valued() { String::new() } else { significant(value, 4) };
         match layer.kind {
             UnitKind::Categorical(_) => Cell::of_class(value as usize, text),
-            _ => Cell::shaded((value - low) / (high - low), text),
+            _ => Cell::shaded((value - low) / (high - low).max(1.0), text),
         }
     };
     let labels = size.map(|length| (0..length).map(|index| index.to_string()).collect());

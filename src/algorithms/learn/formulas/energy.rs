@@ -6,7 +6,7 @@ use ebmc_core::graph::formula::{
     Bounds, Function, Index, KeptSum, Literal, Lookup, Monomial, Operand, Terms, WeightId, WeightedFunction,
     WeightedSum, WeightedTerm, WeightedTerms,
 };
-use ebmc_core::graph::{Graph, Layer, Role};
+use ebmc_core::graph::{Graph, Layer, Role, UnitKind};
 use ebmc_core::model::{Failure, Model, PairWeights, Parameters};
 
 /// A cell of a table below this share of its largest does not count as a step.
@@ -139,32 +139,32 @@ impl LinearEnergy {
         let mut profiles = vec![empty; self.count + Self::EXTRA];
         // The steps and their squares. Their ratio is not swayed by terms that are nearly 0.
         let mut sums = vec![[0.0; 2]; profiles.len()];
-        let mut add = |weight: usize, bounds: Bounds, step: f64| {
+        let mut add = |weight: usize, bounds: Bounds, least: f64, integer_span: f64| {
             let profile = &mut profiles[weight];
             profile.bounds = profile.bounds.plus(bounds);
-            if step.is_finite() && step > 0.0 {
-                profile.least_step = profile.least_step.min(step);
+            if least.is_finite() && least > 0.0 {
+                // A uniform value deviates by 1 / √12 of its span.
+                let step = least.max(integer_span / 12f64.sqrt());
+                profile.least_step = profile.least_step.min(least);
                 sums[weight] = [sums[weight][0] + step, sums[weight][1] + step * step];
             }
         };
-        let of_literal = |literal: &Literal| match literal.equals() {
-            Some(_) => Bounds::BIT,
-            None => Bounds::of_unit(self.graph.kind_of(literal.unit as usize)),
-        };
         for (weight, monomial) in &self.terms.polynomial {
-            let bounds = monomial.literals.iter().map(of_literal).fold(Bounds::exactly(monomial.weight), Bounds::times);
-            add(*weight as usize, bounds, if monomial.degree() > 0 { monomial.weight.abs() } else { f64::INFINITY });
+            let least = if monomial.degree() > 0 { monomial.weight.abs() } else { f64::INFINITY };
+            add(*weight as usize, monomial.bounds(&self.graph.layers), least, self.integer_span(monomial));
         }
         for sum in &self.terms.sums {
             match &sum.function {
-                WeightedFunction::Of(weight, _) => add(*weight as usize, Bounds::ANY, sum.factor.abs()),
+                WeightedFunction::Of(weight, _) => {
+                    add(*weight as usize, Bounds::ANY, sum.factor.abs(), self.integer_span_of_sum(sum))
+                }
                 WeightedFunction::Table(cells) => {
                     for same in cells.chunk_by(|a, b| a.0 == b.0) {
                         let values = same.iter().map(|cell| sum.factor * cell.1);
                         let elsewhere = Some(0.0).filter(|_| same.len() < cells.len());
                         let bounds = Bounds::covering(values.clone().chain(elsewhere), false);
                         let sizes = values.map(f64::abs).filter(|&size| size > NEGLIGIBLE * bounds.magnitude());
-                        add(same[0].0 as usize, bounds, sizes.fold(f64::INFINITY, f64::min));
+                        add(same[0].0 as usize, bounds, sizes.fold(f64::INFINITY, f64::min), 0.0);
                     }
                 }
             }
@@ -174,7 +174,10 @@ impl LinearEnergy {
             let Bounds { low, high, .. } = general.bounds(term.statistic);
             let elsewhere = Some(0.0).filter(|_| term.position.as_constant().is_none());
             let bounds = Bounds::covering([low, high].into_iter().chain(elsewhere), false);
-            general.bounds(term.position).indices().for_each(|weight| add(weight, bounds, term.statistic.factor.abs()));
+            general
+                .bounds(term.position)
+                .indices()
+                .for_each(|weight| add(weight, bounds, term.statistic.factor.abs(), 0.0));
         }
         self.terms.for_each_scope(|weights, units| {
             let is_modelled = |unit: &&u32| Layer::of_unit(&self.graph.layers, **unit as usize).role != Role::Input;
@@ -191,6 +194,23 @@ impl LinearEnergy {
             Some(weight) => Err(Failure::UnscaledWeight(self.graph.declared_at(weight).name_of(weight))),
             None => Ok(profiles),
         }
+    }
+
+    /// How far a monomial of integers may move. It is 0 for any other.
+    fn integer_span(&self, monomial: &Monomial) -> f64 {
+        let is_integer = |literal: &Literal| matches!(self.graph.kind_of(literal.unit as usize), UnitKind::Integer(_));
+        let Bounds { low, high, .. } = monomial.bounds(&self.graph.layers);
+        if monomial.literals.iter().any(is_integer) { high - low } else { 0.0 }
+    }
+
+    /// How far the widest such monomial moves a function of a sum, about the middle of that sum.
+    fn integer_span_of_sum(&self, sum: &WeightedSum) -> f64 {
+        let span = sum.polynomial.iter().map(|term| self.integer_span(term)).fold(0.0, f64::max);
+        let middle: f64 =
+            sum.polynomial.iter().map(|term| term.bounds(&self.graph.layers)).map(|it| it.low.midpoint(it.high)).sum();
+        let values =
+            Bounds::covering([-0.5, 0.0, 0.5].map(|share| sum.at(middle + share * span, &mut Vec::new()).1), false);
+        if values.is_finite() { values.high - values.low } else { 0.0 }
     }
 
     /// The free units, in blocks that no term and no permutation joins, and that are therefore independent.

@@ -1,4 +1,4 @@
-//! Searches that move one chain of any model, through states that may break its constraints.
+//! Searches that move one chain of any units that have lists of states, through states that may break its constraints.
 
 mod annealing;
 mod best_visited;

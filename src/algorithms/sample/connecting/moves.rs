@@ -7,10 +7,11 @@ use ebmc_core::graph::{Cues, Graph};
 use ebmc_core::model::{Form, Model};
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Stream;
-use ebmc_engine::{Chains, SimdLevel, VALUE_LANES};
+use ebmc_engine::{Chains, SimdLevel, VALUE_LANES, Vector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::conditional::ConditionalExcursions;
 use super::excursion::Excursions;
 use crate::factors::{Blocks, BucketTree, Elimination, EliminationPlan, FactorGraph, Limits};
 use crate::sample::word::Word;
@@ -49,15 +50,32 @@ enum Method<'c> {
     /// With its messages at each of the step's fixed temperatures.
     Whole(Arc<BucketTree>, Vec<(f64, Elimination)>),
     InParts(Option<Blocks>, Box<Excursions<'c>>),
+    /// Some unit has no list of states.
+    Conditional(Box<ConditionalExcursions<'c>>),
 }
 
 impl<'c> ConnectingMoves<'c> {
-    /// `None` if they are not needed, or some unit has no list of states. `temperatures` is empty if the temperature keeps changing.
+    /// `None` if they are not needed. `temperatures` is empty if the temperature keeps changing.
     pub fn new(model: &'c Model, cues: &'c Cues, temperatures: &[f64], simd: SimdLevel) -> Option<Self> {
         let graph = &**model.graph();
         let Form::Formula(formula) = model.form() else { return None };
         let terms = &formula.terms;
-        if !graph.is_discrete() || Moves::surely_connect(terms, &graph.layers) {
+        let moves = &graph.formulas.general()?.moves;
+        let is_frozen =
+            (0..graph.units()).any(|unit| !moves.changes_alone[unit] && moves.groups_of.row(unit).len() > 1);
+        if !graph.is_discrete() {
+            let excursions = ConditionalExcursions::new(graph, terms, simd)?;
+            let nanoseconds = VALUE_LANES as f64 * excursions.nanoseconds;
+            return Some(Self {
+                graph,
+                cues,
+                simd,
+                method: Method::Conditional(excursions.into()),
+                nanoseconds,
+                is_frozen,
+            });
+        }
+        if Moves::surely_connect(terms, &graph.layers) {
             return None;
         }
         let has_one_clamp = cues.clamp.as_ref().is_none_or(|clamp| clamp.known.rows() == 1);
@@ -73,9 +91,7 @@ impl<'c> ConnectingMoves<'c> {
         let whole =
             blocks.as_ref().filter(|_| has_one_clamp).and_then(|it| whole(&it.graph, temperatures, in_parts, simd));
         let (method, nanoseconds) = whole.unwrap_or((Method::InParts(blocks, excursions.into()), in_parts));
-        let moves = &graph.formulas.general()?.moves;
-        let is_frozen = matches!(method, Method::InParts(..))
-            && (0..graph.units()).any(|unit| !moves.changes_alone[unit] && moves.groups_of.row(unit).len() > 1);
+        let is_frozen = is_frozen && matches!(method, Method::InParts(..));
         Some(Self { graph, cues, simd, method, nanoseconds, is_frozen })
     }
 
@@ -101,23 +117,15 @@ impl<'c> ConnectingMoves<'c> {
         chains.read(&mut words);
         for (lanes, first) in lanes.chunks(VALUE_LANES).zip((0..).step_by(VALUE_LANES)) {
             let mut values = W::unpack(graph, &words, first);
-            let units = || values.iter().zip(graph.finite_domains());
-            let state_in = |lane: usize| units().map(|(value, domain)| domain.state_of(value.0[lane].into())).collect();
-            let mut states: Vec<Vec<u16>> = (0..lanes.len()).map(state_in).collect();
-            self.move_states(&mut states, lanes, &mut rng);
-            for (unit, (value, domain)) in values.iter_mut().zip(graph.finite_domains()).enumerate() {
-                for (lane, state) in states.iter().enumerate() {
-                    value.0[lane] = domain.value_of(state[unit].into()) as f32;
-                }
-            }
+            self.move_chains(&mut values, lanes, &mut rng);
             W::pack(graph, &values, first, &mut words);
         }
         chains.write(&words);
     }
 
-    fn move_states(&self, states: &mut [Vec<u16>], lanes: &[Lane], rng: &mut Xoshiro256PlusPlus) {
+    fn move_chains(&self, values: &mut [Vector], lanes: &[Lane], rng: &mut Xoshiro256PlusPlus) {
         match &self.method {
-            Method::Whole(tree, prepared) => {
+            Method::Whole(tree, prepared) => self.as_states(values, lanes.len(), |states| {
                 let mut states = states.iter_mut();
                 for same in lanes.chunk_by(|a, b| a.temperature == b.temperature) {
                     let temperature = same[0].temperature;
@@ -127,8 +135,8 @@ impl<'c> ConnectingMoves<'c> {
                         None => self.redraw(tree, temperature, states, rng),
                     }
                 }
-            }
-            Method::InParts(blocks, excursions) => {
+            }),
+            Method::InParts(blocks, excursions) => self.as_states(values, lanes.len(), |states| {
                 for (state, &Lane { row, temperature }) in states.iter_mut().zip(lanes) {
                     let is_free = |unit: u32| self.cues.is_free(row, unit as usize);
                     for blocks in blocks.iter().flat_map(|blocks| std::iter::repeat_n(blocks, block_count(blocks))) {
@@ -140,6 +148,24 @@ impl<'c> ConnectingMoves<'c> {
                     }
                     excursions.make(state, is_free, temperature, rng);
                 }
+            }),
+            Method::Conditional(excursions) => {
+                for (lane, &Lane { row, temperature }) in lanes.iter().enumerate() {
+                    excursions.make(values, lane, |unit| self.cues.is_free(row, unit as usize), temperature, rng);
+                }
+            }
+        }
+    }
+
+    /// Lets `change` move the first chains, as the states of their units.
+    fn as_states(&self, values: &mut [Vector], chains: usize, change: impl FnOnce(&mut [Vec<u16>])) {
+        let units = || values.iter().zip(self.graph.finite_domains());
+        let state_in = |lane: usize| units().map(|(value, domain)| domain.state_of(value.0[lane].into())).collect();
+        let mut states: Vec<Vec<u16>> = (0..chains).map(state_in).collect();
+        change(&mut states);
+        for (unit, (value, domain)) in values.iter_mut().zip(self.graph.finite_domains()).enumerate() {
+            for (lane, state) in states.iter().enumerate() {
+                value.0[lane] = domain.value_of(state[unit].into()) as f32;
             }
         }
     }

@@ -27,7 +27,7 @@ pub fn for_group<'j, W: Word>(
             return Box::new(DrivenFields { job, fields, local: Local::new(job, numbers, chains) });
         }
     }
-    Box::new(Recompiled { job, numbers, states, free, passes: 0, fault: None })
+    Box::new(Recompiled { job, numbers, states, free, tuning: Vec::new(), passes: 0, fault: None })
 }
 
 /// Each schedule, with what a rise of 1 in it adds to each slot's gap. `None` unless offsets to the log odds can stand for
@@ -82,12 +82,13 @@ impl<W: Word> Transition<W> for DrivenFields<'_, W> {
     }
 }
 
-/// The kernel is compiled for each pass. Its draws are keyed by the sweep, so the states are all that must be kept.
+/// The kernel is compiled for each pass. Its draws are keyed by the sweep, so only the states and the tuning are kept.
 struct Recompiled<'j, W> {
     job: &'j SimulationJob<'j>,
     numbers: Range<usize>,
     states: Vec<W>,
     free: Option<Vec<u64>>,
+    tuning: Vec<u8>,
     /// In this sweep.
     passes: usize,
     fault: Option<Vec<f32>>,
@@ -106,6 +107,7 @@ impl<W: Word> Transition<W> for Recompiled<'_, W> {
         let start = Start { states: self.states.clone(), free: self.free.clone(), streams };
         job.with_engine(&model, |engine| {
             let mut local = Local::new(job, self.numbers.clone(), engine.start(start));
+            local.chains.archive_tuning(&mut Archive::Restoring(&std::mem::take(&mut self.tuning)));
             if self.passes == 0 {
                 let stream = job.connecting_at(time, self.numbers.start).map(|(_, stream)| stream);
                 let moves =
@@ -115,6 +117,7 @@ impl<W: Word> Transition<W> for Recompiled<'_, W> {
             self.passes += 1;
             let changed = local.update(pass, time);
             local.read(&mut self.states);
+            local.chains.archive_tuning(&mut Archive::Saving(&mut self.tuning));
             self.fault = self.fault.take().or(local.fault().map(Vec::from));
             changed
         })
@@ -130,5 +133,6 @@ impl<W: Word> Transition<W> for Recompiled<'_, W> {
 
     fn archive(&mut self, archive: &mut Archive, _: bool) {
         archive.list(&mut self.states);
+        archive.list(&mut self.tuning);
     }
 }

@@ -1,7 +1,9 @@
-//! Writes `a if c else b` and `all_different` in the operations of a formula.
+//! Conditions in the operations of a formula: `a if c else b`, `and` and `all_different`.
+
+use std::collections::BTreeMap;
 
 use super::bounds::Bounds;
-use super::nodes::{Formula, Op, Operand};
+use super::nodes::{Dependence, Formula, Op, Operand};
 use super::operators::{Binary, Relation};
 
 impl Formula {
@@ -19,12 +21,40 @@ impl Formula {
 
     /// A product can be multiplied out, but would be NaN where the value is not finite.
     fn only_where(&mut self, condition: Operand, value: Operand) -> Operand {
+        if self.dependence(value) == Dependence::Linear {
+            // The weights go outside, so that the energy stays linear in them.
+            let (fixed, weighted) = self.split(value);
+            let mut parts = vec![self.only_where(condition, fixed)];
+            for term in weighted {
+                let factors = [self.weight(term.position), self.only_where(condition, term.statistic)];
+                parts.push(self.product(&factors));
+            }
+            return self.sum(&parts);
+        }
         let is_plain = matches!(self.op(value.node), Op::One | Op::Unit(..));
         if is_plain || self.bounds(value).is_finite() || self.is_weighted(value) {
             self.product(&[condition, value])
         } else {
             self.binary(Binary::Where, value, condition)
         }
+    }
+
+    /// The conditions that `and` joins into this one.
+    pub fn conjuncts(&self, condition: Operand) -> Vec<Operand> {
+        let mut conjuncts = Vec::new();
+        let mut pending = BTreeMap::from([(condition.node, condition)]);
+        while let Some((node, condition)) = pending.pop_last() {
+            let inputs = self.inputs(node);
+            let is_conjunction = matches!(self.op(node), Op::Product)
+                && condition.factor == 1.0
+                && inputs.iter().all(|&input| self.bounds(input).is_bit());
+            if is_conjunction {
+                pending.extend(inputs.iter().map(|&input| (input.node, input)));
+            } else {
+                conjuncts.push(condition);
+            }
+        }
+        conjuncts
     }
 
     /// Items that share a few whole values are counted at each, since searches and exchanges work on sums.

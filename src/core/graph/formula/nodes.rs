@@ -397,6 +397,31 @@ impl Formula {
         copy
     }
 
+    /// A copy in which the units that `value_of` knows are constants, as is all that depends on those alone. The roots are
+    /// renumbered to refer to it.
+    pub(super) fn given(&self, roots: &mut [Operand], value_of: impl Fn(u32) -> Option<f64>) -> Self {
+        let mut copy = Self::default();
+        let mut images = vec![Operand::of(ONE)];
+        // Only those of the constants are read.
+        let mut values = vec![1.0];
+        let image = |operand: &Operand, images: &[Operand]| images[operand.node as usize].scaled(operand.factor);
+        for id in self.ids().skip(1) {
+            let Node { op, bounds, .. } = &self.nodes[id as usize];
+            let inputs = self.inputs(id).iter().map(|input| image(input, &images));
+            let value = match op {
+                Op::Unit(unit, _) => value_of(*unit),
+                _ => inputs.clone().all(|input| input.as_constant().is_some()).then(|| self.operation(id, &values)),
+            };
+            let own = value.map_or_else(|| copy.push(op.clone(), inputs, *bounds), Operand::constant);
+            images.push(own);
+            values.push(value.unwrap_or(f64::NAN));
+        }
+        for root in roots {
+            *root = image(root, &images);
+        }
+        copy
+    }
+
     /// Each unit that the formula reads, with its node.
     pub fn units(&self) -> impl Iterator<Item = (NodeId, u32, UnitKind)> {
         self.ids().filter_map(|node| self.as_unit(Operand::of(node)).map(|(unit, kind)| (node, unit, kind)))

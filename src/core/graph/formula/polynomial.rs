@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::bounds::Bounds;
 use super::resolution::Resolution;
 use crate::graph::layer::{Layer, UnitKind};
 use crate::precise::CompensatedSum;
@@ -76,6 +77,14 @@ impl Monomial {
     pub fn reach(&self, layers: &[Layer]) -> f64 {
         let values = self.literals.iter().filter(|literal| literal.equals().is_none());
         values.map(|literal| Layer::of_unit(layers, literal.unit as usize).kind.reach()).product()
+    }
+
+    pub fn bounds(&self, layers: &[Layer]) -> Bounds {
+        let of_literal = |literal: &Literal| match literal.equals() {
+            Some(_) => Bounds::BIT,
+            None => Bounds::of_unit(Layer::of_unit(layers, literal.unit as usize).kind),
+        };
+        self.literals.iter().map(of_literal).fold(Bounds::exactly(self.weight), Bounds::times)
     }
 
     /// Whether a real unit or an angle is in it.

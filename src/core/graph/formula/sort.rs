@@ -160,19 +160,10 @@ impl<'f> Sorter<'f> {
 
     /// `condition` is 0 or 1, and must be 1.
     pub fn constraint(&mut self, condition: Operand, terms: &mut Terms) {
-        let formula = self.formula;
-        let mut pending = BTreeMap::from([(condition.node, condition)]);
-        while let Some((node, condition)) = pending.pop_last() {
-            let inputs = formula.inputs(node);
-            let is_conjunction = matches!(formula.op(node), Op::Product)
-                && condition.factor == 1.0
-                && inputs.iter().all(|&input| formula.bounds(input).is_bit());
-            if is_conjunction {
-                pending.extend(inputs.iter().map(|&input| (input.node, input)));
-            } else if let Some(sum) = self.bounded_sum(condition) {
-                terms.sums.push(sum);
-            } else {
-                terms.conditions.push(condition);
+        for condition in self.formula.conjuncts(condition) {
+            match self.bounded_sum(condition) {
+                Some(sum) => terms.sums.push(sum),
+                None => terms.conditions.push(condition),
             }
         }
     }

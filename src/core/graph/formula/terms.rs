@@ -254,6 +254,33 @@ impl Terms {
         Self { general, outputs: roots, conditions, ..self }
     }
 
+    /// Those that still vary while some units are held at the values that `value_of` gives. No look-up may read those.
+    pub fn given(&self, value_of: impl Fn(u32) -> Option<f64>) -> Self {
+        let reduced = |polynomial: &[Monomial]| {
+            let mut polynomial = polynomial.to_vec();
+            for Monomial { weight, literals } in &mut polynomial {
+                *weight *= literals.iter().filter_map(|it| Some(it.at(value_of(it.unit)?))).product::<f64>();
+                literals.retain(|literal| value_of(literal.unit).is_none());
+            }
+            merge(&mut polynomial);
+            polynomial
+        };
+        let sums = self.sums.iter().map(|sum| KeptSum { polynomial: reduced(&sum.polynomial).into(), ..sum.clone() });
+        let mut roots = [self.outputs.as_slice(), &self.conditions].concat();
+        let general = self.general.given(&mut roots, &value_of);
+        let varying = |roots: &[Operand]| roots.iter().copied().filter(|root| root.as_constant().is_none()).collect();
+        let (outputs, conditions) = roots.split_at(self.outputs.len());
+        Self {
+            polynomial: reduced(&self.polynomial),
+            lookups: self.lookups.clone(),
+            sums: sums.filter(|sum| !sum.variables().is_empty()).collect(),
+            general,
+            outputs: varying(outputs),
+            conditions: varying(conditions),
+            resolution: self.resolution,
+        }
+    }
+
     /// Terms without constraints, which are 0 in a feasible state and grow with the distance from one.
     pub fn violation(&self) -> Self {
         let sums = self.sums.iter().filter_map(|sum| {

@@ -56,7 +56,7 @@ pub static EVALUATE_RULES: BuiltinTable<EvaluateRule> = table("Rules for `evalua
     builtin("accuracy", EvaluateRule::Accuracy, "The fraction of the labels that the classifier predicts correctly. Without a classifier, the prediction is the model's most probable label given the row.", &[], &[CLASSIFIER, "learn backprop(init = random) on take(rows, 1500)", "evaluate accuracy on skip(rows, 1500)"]),
     builtin("moments", EvaluateRule::Moments, "Compares the connected correlations of the visible units in fresh Gibbs chains with those in the rows, by their Pearson correlation and slope.", parameters![CHAINS, SWEEPS], &[RBM, LEARNED, "evaluate moments on rows"]),
     builtin("couplings", EvaluateRule::Couplings, "Scores and ranks the pairs of units, and needs no rows. A pair's score is its weight or, for categorical units, the Frobenius norm of its weights in the zero-sum gauge, less the average product correction.", parameters![SEPARATION], &[MEMORY, "learn pseudolikelihood on rows", "evaluate couplings"]),
-    builtin("free_energy", EvaluateRule::FreeEnergy, "[Sums over the states](inference.md) of any model of discrete units, and needs no rows. It gives log Z, the mean energy, the entropy and each unit's mean.", FREE_ENERGY_PARAMETERS, &[MAGNET, "evaluate free_energy(temperature = [3, 2])"]),
+    builtin("free_energy", EvaluateRule::FreeEnergy, "[Sums over the states](inference.md) of any model of discrete units but wide integers, and needs no rows. It gives log Z, the mean energy, the entropy and each unit's mean.", FREE_ENERGY_PARAMETERS, &[MAGNET, "evaluate free_energy(temperature = [3, 2])"]),
 ]);
 
 impl EvaluateRule {

@@ -54,12 +54,12 @@ pub static SIMULATE_RULES: BuiltinTable<SimulateRule> = {
     const LOCAL: &[Parameter] = parameters![TEMPERATURE, ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, OVERLAP, TARGET, SECONDS];
 
     table("Rules for `simulate`", "a rule for `simulate`", &[
-        builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the value of lowest energy, which for a spin is the sign of its field, and keeps its own on a tie. It stops at a fixed point or a two-cycle.", parameters![
+        builtin("hopfield", SimulateRule::Hopfield, "Each unit takes the value of lowest energy, which for a spin is the sign of its field, and keeps its own on a tie. A unit that [moves by steps](specs.md#integers-real-units-and-angles) descends to the nearest minimum. It stops at a fixed point or a two-cycle.", parameters![
             ANY_ORDER, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, TRACE, CORRELATIONS, TARGET, SECONDS, PATTERNS,
         ], &[NETWORK, "data rows = random_patterns(2, 16)\nlearn hebbian on rows", "simulate hopfield(start = corrupt(rows, 0.1))"]),
-        builtin("gibbs", SimulateRule::Gibbs, "Each unit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL, &[MAGNET, "simulate gibbs(temperature = 3, sweeps = 5000)"]),
-        builtin("metropolis", SimulateRule::Metropolis, "Each unit flips with probability min(1, exp(-ΔE / T)), or 0.9 if ΔE = 0.", LOCAL, &[MAGNET, "simulate metropolis(temperature = 3)"]),
-        builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain runs `gibbs` at several temperatures, and swaps states between them.", parameters![
+        builtin("gibbs", SimulateRule::Gibbs, "Each unit is drawn given the others, so a spin or a bit flips with probability 1 / (1 + exp(ΔE / T)).", LOCAL, &[MAGNET, "simulate gibbs(temperature = 3, sweeps = 5000)"]),
+        builtin("metropolis", SimulateRule::Metropolis, "Each unit is offered a flip, another class or [a step](specs.md#integers-real-units-and-angles), and takes it with probability min(1, exp(-ΔE / T)), or 0.9 if a flip has ΔE = 0.", LOCAL, &[MAGNET, "simulate metropolis(temperature = 3)"]),
+        builtin("tempering", SimulateRule::Tempering, "Parallel tempering: each chain samples at several temperatures, and swaps states between them.", parameters![
             FROM, TO, REPLICAS, SWEEPS, WARMUP, CHAINS, SAMPLES, START, CLAMP, CORRELATIONS, OVERLAP, TARGET, SECONDS,
         ], &[MAGNET, "simulate tempering(from = 4, to = 2)"]),
         builtin("swendsen_wang", SimulateRule::SwendsenWang, "Each sweep joins the units into random clusters, and [moves each as a whole](sampling.md#cluster-updates). It takes pairs of spins or bits, or Potts terms.", parameters![

@@ -19,8 +19,8 @@ const IS_LEARNED: Choices<bool> = &[("learned", true)];
 
 declare! {
     K: Always<usize> = ("k", takes::count(2), Required, "the number of classes");
-    LOWEST: Always<f64> = ("low", takes::FINITE, Required, "the lowest value");
-    HIGHEST: Always<f64> = ("high", takes::FINITE, Required, "the highest value");
+    LOWEST: Always<f64> = ("low", takes::FINITE, Required, "the lowest value, a whole number within ±10⁹");
+    HIGHEST: Always<f64> = ("high", takes::FINITE, Required, "the highest value, likewise");
     LOW: Maybe<f64> = ("low", takes::FINITE, OptionalPositional("none"), "the lower end");
     HIGH: Maybe<f64> = ("high", takes::FINITE, OptionalPositional("none"), "the upper end");
     VARIANCE: Maybe<bool> = ("variance", takes::choice(&IS_LEARNED), Optional("1"), "`learned` gives each unit [a variance of its own](specs.md#gaussian-units)");
@@ -32,7 +32,7 @@ pub static UNIT_TYPES: BuiltinTable<LowerUnitType> = table("Unit types", "a unit
     builtin("binary", |_, _| plain(UnitKind::Binary), "Takes the values 0 and 1.", &[], &["units h: hidden binary[16]"]),
     builtin("categorical", categorical, "Takes one of k classes, numbered from 0. It is one-hot encoded in the energy, so it has k biases and k rows of weights.", parameters![K], &["units site: categorical(21)[50]"]),
     builtin("permutation", |_, _| plain(UnitKind::Permutation(0)), "The layer's n units hold the numbers from 0 to n - 1, each once.", &[], &["units city: permutation[20]"]),
-    builtin("integer", integer, "Takes the whole numbers from `low` to `high`, both included.", parameters![LOWEST, HIGHEST], &["units s: integer(-1, 1)[8, 8]"]),
+    builtin("integer", integer, "Takes the whole numbers from `low` to `high`, both included. With over 10,000 values it is [wide](specs.md#integers-real-units-and-angles), and fewer rules take it.", parameters![LOWEST, HIGHEST], &["units s: integer(-1, 1)[8, 8]"]),
     builtin("real", real, "Takes the real numbers between two ends, of which either may be left out. It adds nothing to the energy.", parameters![LOW, HIGH], &["units x: real(0, 1)[3]"]),
     builtin("angle", |_, _| plain(UnitKind::Angle), "Takes the angles from 0 to 2π, around the circle.", &[], &["units theta: angle[8, 8]"]),
     builtin("gaussian", gaussian, "Takes any real value, and adds x²/2 to the energy. Given the other units, it is normally distributed with its field as the mean and T as the variance.", parameters![VARIANCE], &["units v: gaussian[8, 8]"]),

@@ -72,12 +72,10 @@ pub fn finish(
     }
     if let Some(layer) = graph.interval_layer() {
         let cause = format!("no unit of the type `{}`, as `{}` is", layer.kind.name(), layer.name);
-        let help = if graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian) {
-            "beside it, write a gaussian as a `real` unit with x²/2 in the energy"
-        } else if layer.kind.finite().is_some() {
+        let help = if layer.kind.finite().is_some() {
             "use `categorical` units, and name each one's number with `let`, as in `let s[i] = k[i] - 1 for i in ...`"
         } else {
-            "`metropolis` and `tempering` take it, and a `measure` gives any mean"
+            "a `measure` gives the mean of any product"
         };
         lowering.not_pairs(None, &cause, help);
     }
@@ -198,6 +196,12 @@ impl Lowering<'_> {
         if !self.is_pairs {
             return;
         }
+        let has_gaussians = self.graph.layers.iter().any(|layer| layer.kind == UnitKind::Gaussian);
+        let help = if has_gaussians {
+            "to sample it, declare each gaussian `real`, and write its x²/2 in the energy"
+        } else {
+            help
+        };
         for work in &self.needs.only_pairs {
             self.loader.diagnostics.emit(
                 Code::Model,
@@ -251,11 +255,7 @@ impl Lowering<'_> {
                 0.0 => "this is not made of those".into(),
                 terms => format!("multiplied out, this has {} terms, too many for memory", roughly(terms)),
             };
-            self.not_pairs(
-                Some(span),
-                &cause,
-                "`gibbs`, `metropolis`, `tempering` and `exact` take any formula of discrete units",
-            );
+            self.not_pairs(Some(span), &cause, "`gibbs`, `metropolis`, `tempering` and `exact` take any formula");
         }
         let is_square = |term: &&Monomial| matches!(term.literals[..], [a, b] if a == b);
         if terms.polynomial[sizes[0]..].iter().any(|term| is_square(&term)) {
@@ -282,7 +282,8 @@ impl Lowering<'_> {
         let formula = self.formula;
         self.graph.unlisted_layer()?;
         let is_equation = |condition: &&Operand| matches!(formula.op(condition.node), Op::Compare(Relation::Equal, _));
-        let sides = constraint.conditions.iter().filter(is_equation).flat_map(|it| formula.inputs(it.node));
+        let parts: Vec<Operand> = constraint.conditions.iter().flat_map(|&it| formula.conjuncts(it)).collect();
+        let sides = parts.iter().filter(is_equation).flat_map(|it| formula.inputs(it.node));
         let mut sides: Vec<Operand> = sides.copied().filter(|&side| !formula.bounds(side).is_whole).collect();
         let part = formula.extract(&mut sides);
         part.units().find(|(.., kind)| kind.is_continuous()).map(|(_, unit, _)| unit as usize)

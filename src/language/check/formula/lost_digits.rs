@@ -1,15 +1,15 @@
-//! Refuses arithmetic on wide integers that needs more digits than f64 has.
+//! Refuses arithmetic on integers that needs more digits than f64 has.
 
 use ebmc_core::diagnostic::{Code, Span};
-use ebmc_core::graph::Graph;
 use ebmc_core::graph::formula::Operand;
+use ebmc_core::graph::{Graph, UnitKind};
 
 use super::draft::Draft;
 use crate::check::diagnostics::Diagnostics;
 
 pub fn refuse_lost_digits(draft: &Draft, graph: &Graph, diagnostics: &Diagnostics) {
-    let has_wide_integers = graph.layers.iter().any(|layer| layer.kind.is_unlisted() && !layer.kind.is_continuous());
-    if !has_wide_integers || !draft.formula.needs_digits_beyond_f64() {
+    let has_integers = graph.layers.iter().any(|layer| matches!(layer.kind, UnitKind::Integer(_)));
+    if !has_integers || !draft.formula.needs_digits_beyond_f64() {
         return;
     }
     let check = |subject: &str, mut roots: Vec<Operand>, span: Option<Span>| {

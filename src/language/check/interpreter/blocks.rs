@@ -62,6 +62,10 @@ impl Interpreter<'_> {
             block.names = table.data.names.get(columns.clone()).unwrap_or_default().into();
             return Some(Value::Table(DataTable::new(block.into())));
         }
+        if let (Value::Layer(id), [Some(range)], 1..) = (base, &ranges[..], count) {
+            let layer = &self.env.graph.layers[*id];
+            return Some(Value::Units { first: layer.start + range.start, stride: 1, length: count, kind: layer.kind });
+        }
         let mut items = Vec::new();
         let mut chosen = subscripts.to_vec();
         for mut rest in 0..count {

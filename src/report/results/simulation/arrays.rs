@@ -30,10 +30,12 @@ pub fn arrays<'r>(graph: &'r Graph, Simulated { simulation, sampled, .. }: &'r S
         |name, values: &'r [f64]| LazyArray::of_f64(name, &[rows, values.len() / rows], values.iter().copied());
     let mut arrays = vec![
         states("states", &[sampled.states.rows(), units], &sampled.states),
-        states("best", &[units], &sampled.best.state),
         trace("trace", |measurement| measurement.energy),
         trace("magnetization", |measurement| measurement.magnetization),
     ];
+    if !simulation.is_driven {
+        arrays.push(states("best", &[units], &sampled.best.state));
+    }
     let overlaps = &sampled.series.overlaps;
     if let Some(first) = overlaps.first() {
         arrays.push(LazyArray::of_f64("overlap", &[overlaps.len(), first.len()], overlaps.iter().flatten().copied()));

@@ -52,8 +52,9 @@ fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
     let (id, layer) = drawable.min_by_key(|(_, layer)| (layer.shape.len() != 2, layer.role == Role::Hidden))?;
     let is_cued = cues.given().any(|given| given.layers.contains(&id));
     let tiling = Tiling { size: tiles::size_of(layer)?, group: 1 + usize::from(is_cued) };
-    let result =
-        |chain| layer.units().map(|unit| tiles::colour(layer.kind, sampled.states.value(graph, chain, unit))).collect();
+    let values = |chain| layer.units().map(move |unit| sampled.states.value(graph, chain, unit));
+    let shades = tiles::Shades::new(layer.kind, (0..sampled.states.rows()).flat_map(values));
+    let result = |chain| values(chain).map(|value| shades.colour(value)).collect();
     if !is_cued {
         if layer.shape.len() < 2 {
             return None;
@@ -61,18 +62,14 @@ fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
         let max = tiling.capacity(if simulation.is_stationary() { 32 } else { 8 });
         let pictures: Vec<Vec<u8>> =
             (0..sampled.states.rows()).step_by(sampled.states.rows().div_ceil(max)).map(result).collect();
-        let caption = format!(
-            "The final state of {} in {}.{}",
-            layer.name,
-            counted(pictures.len(), "chain"),
-            tiles::key(layer.kind)
-        );
+        let caption =
+            format!("The final state of {} in {}.{}", layer.name, counted(pictures.len(), "chain"), shades.key());
         return Some(Figure::new("samples.png", caption, tiling.png(&pictures)));
     }
     let cue = |row| {
         layer
             .units()
-            .map(|unit| cues.value(row, unit, layer.kind).map_or(UNKNOWN, |value| tiles::colour(layer.kind, value)))
+            .map(|unit| cues.value(row, unit, layer.kind).map_or(UNKNOWN, |value| shades.colour(value)))
             .collect()
     };
     let rows = 0..cues.rows().min(tiling.capacity(48) / 2);
@@ -80,7 +77,7 @@ fn states(model: &Model, simulated: &Simulated) -> Option<Figure> {
     let unknown = if pictures.iter().flatten().any(|&colour| colour == UNKNOWN) { " Orange is unknown." } else { "" };
     Some(Figure::new(
         "recall.png",
-        format!("Each cue, and to its right where it ended.{}{unknown}", tiles::key(layer.kind)),
+        format!("Each cue, and to its right where it ended.{}{unknown}", shades.key()),
         tiling.png(&pictures),
     ))
 }
@@ -89,11 +86,11 @@ fn animation(model: &Model, Simulated { simulation, sampled, .. }: &Simulated) -
     let layer = animated_layer(model.graph())?;
     let tiling = Tiling { size: tiles::size_of(layer)?, group: 1 };
     let animations = &sampled.animations[..sampled.animations.len().min(tiling.capacity(8))];
+    let last = animations.iter().filter_map(|animation| animation.frames.last()).flatten();
+    let shades = tiles::Shades::new(layer.kind, last.map(|&held| layer.kind.decode(held)));
     let frame = |index: usize| -> Vec<Vec<u8>> {
         let frames = animations.iter().map(|animation| &animation.frames[index.min(animation.frames.len() - 1)]);
-        frames
-            .map(|values| values.iter().map(|&held| tiles::colour(layer.kind, layer.kind.decode(held))).collect())
-            .collect()
+        frames.map(|values| values.iter().map(|&held| shades.colour(layer.kind.decode(held))).collect()).collect()
     };
     let mut frames: Vec<_> = (0..animations.iter().map(|animation| animation.frames.len()).max()?).map(frame).collect();
     frames.dedup();

@@ -112,8 +112,11 @@ pub fn declare_measures(all: &mut Quantities, graph: &Graph, Simulated { simulat
         let values = record! {
             "mean": results.each(|item| item.estimate.mean),
             "stderr": results.each(|item| item.estimate.stderr),
-            "best": results.each(|item| item.best),
         };
+        if simulation.is_driven {
+            return values;
+        }
+        let values = values.and(record! {"best": results.each(|item| item.best)});
         if !simulation.is_stationary() {
             return values;
         }
