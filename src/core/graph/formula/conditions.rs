@@ -1,6 +1,6 @@
 //! Conditions in the operations of a formula: `a if c else b`, `and` and `all_different`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::bounds::Bounds;
 use super::nodes::{Dependence, Formula, Op, Operand};
@@ -21,7 +21,7 @@ impl Formula {
 
     /// A product can be multiplied out, but would be NaN where the value is not finite.
     fn only_where(&mut self, condition: Operand, value: Operand) -> Operand {
-        if self.dependence(value) == Dependence::Linear {
+        if self.dependence(value) == Dependence::Linear && !self.is_finite_at_any_weights(value) {
             // The weights go outside, so that the energy stays linear in them.
             let (fixed, weighted) = self.split(value);
             let mut parts = vec![self.only_where(condition, fixed)];
@@ -37,6 +37,20 @@ impl Formula {
         } else {
             self.binary(Binary::Where, value, condition)
         }
+    }
+
+    /// For a value that is linear in the weights.
+    fn is_finite_at_any_weights(&self, value: Operand) -> bool {
+        let mut pending = BTreeSet::from([value.node]);
+        while let Some(node) = pending.pop_last() {
+            let inputs = self.inputs(node);
+            let is_ratio = *self.op(node) == Op::Binary(Binary::Divide) && inputs[1].as_constant().is_none();
+            if is_ratio || inputs.iter().any(|&input| !self.is_weighted(input) && !self.bounds(input).is_finite()) {
+                return false;
+            }
+            pending.extend(inputs.iter().filter(|&&input| self.is_weighted(input)).map(|input| input.node));
+        }
+        true
     }
 
     /// The conditions that `and` joins into this one.
