@@ -95,7 +95,7 @@ impl SingleRun<'_> {
     ) -> Result<(), Diagnostic> {
         let Driver { request, listener, .. } = self.driver;
         // A step that learns shows the weights itself, and a schedule would change them.
-        let is_driven = result.model.graph().schedules().next().is_some();
+        let is_driven = result.model.graph().is_driven();
         if summary.steps.is_empty() && !is_driven && matches!(result.output, Output::Simulated(_)) {
             listener.show(&|| report::weight_table(result.model).text())?;
         }

@@ -29,7 +29,7 @@ impl Request {
         let simulates = compiled.steps.iter().any(|planned| planned.plan.is_some());
         let minimizes = compiled.steps.iter().any(|planned| matches!(planned.step.action, Action::Minimize(_)));
         let (message, help) = match self.task {
-            Task::Exact | Task::Export if compiled.graph.schedules().next().is_some() => {
+            Task::Exact | Task::Export if compiled.graph.is_driven() => {
                 ("this command needs one energy, and a schedule changes this one", "for one value, use a `param`")
             }
             Task::Exact => return compiled.require_tractable(self.exact_temperature()).and(compiled.require_memory()),

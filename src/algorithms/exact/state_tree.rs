@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use ebmc_core::graph::formula::{Bounds, Formula, Monomial, Operand, Terms};
-use ebmc_core::graph::{Finite, Graph};
+use ebmc_core::graph::{Finite, Graph, Layer};
 use ebmc_core::random::Key;
 use ebmc_core::rows::Rows;
 use rand::RngExt;
@@ -48,7 +48,7 @@ impl<'t> StateTree<'t> {
         let mut parts = Vec::new();
         for sum in &terms.sums {
             if let Some(allowed) = sum.allowed {
-                add_parts(&sum.polynomial, allowed, &domains, &mut parts);
+                add_parts(&sum.polynomial, allowed, &graph.layers, &mut parts);
             }
         }
         let mut conditions_at = vec![Vec::new(); domains.len()];
@@ -215,7 +215,7 @@ pub enum Visit<'p> {
     Searching,
 }
 
-fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], domains: &[Finite], parts: &mut Vec<SumPart<'t>>) {
+fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], layers: &[Layer], parts: &mut Vec<SumPart<'t>>) {
     let last_unit = |term: &&Monomial| term.literals.last().map(|literal| literal.unit as usize);
     let (mut monomials, constant): (Vec<&Monomial>, Vec<_>) = polynomial.iter().partition(|term| term.degree() > 0);
     monomials.sort_by_key(last_unit);
@@ -231,17 +231,11 @@ fn add_parts<'t>(polynomial: &'t [Monomial], [low, high]: [f64; 2], domains: &[F
         });
         before = Some(parts.len() - 1);
     }
-    let bounds = |term: &Monomial| {
-        let literals = term.literals.iter();
-        let literals = literals
-            .map(|literal| literal.equals().map_or(Bounds::of_finite(domains[literal.unit as usize]), |_| Bounds::BIT));
-        literals.fold(Bounds::exactly(term.weight), Bounds::times)
-    };
     let mut later = Bounds::exactly(0.0);
     for part in parts[first..].iter_mut().rev() {
         // The margin is for adding the terms in another order than the final check does.
         let margin = 1e-12 * (later.magnitude() + constant.iter().map(|term| term.weight.abs()).sum::<f64>());
         part.allowed = [low - later.high - margin, high - later.low + margin];
-        later = part.monomials.iter().fold(later, |later, term| later.plus(bounds(term)));
+        later = part.monomials.iter().fold(later, |later, term| later.plus(term.bounds(layers)));
     }
 }

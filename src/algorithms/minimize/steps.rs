@@ -8,7 +8,7 @@ use ebmc_core::graph::{Dynamics, Schedule};
 use ebmc_core::model::Failure;
 use ebmc_core::observer::Unobserved;
 use ebmc_core::random::Stream;
-use ebmc_engine::formula::{Evaluator, FormulaBlock, Incidence, every_unit, find_feasible};
+use ebmc_engine::formula::{Evaluator, FormulaBlock, Incidence, every_unit, find_feasible, in_lane};
 use ebmc_engine::{Pass, VALUE_LANES, Vector};
 use rand::SeedableRng;
 
@@ -114,7 +114,7 @@ impl<'s> StepLayout<'s> {
 
     fn state_in(&self, values: &[Vector], lane: usize) -> State {
         let graph = self.problem.graph;
-        state_of(graph, graph.kinds().zip(values).map(|(kind, values)| kind.decode(values.0[lane])))
+        state_of(graph, in_lane(graph, values, lane))
     }
 }
 

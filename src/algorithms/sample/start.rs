@@ -8,7 +8,7 @@ use ebmc_core::graph::{Cues, Graph, Simulation};
 use ebmc_core::model::{Failure, Model};
 use ebmc_core::observer::{Interrupted, Observer};
 use ebmc_core::random::Key;
-use ebmc_engine::formula::{Packed, find_feasible};
+use ebmc_engine::formula::{Packed, find_feasible, in_lane};
 use ebmc_engine::{SimdLevel, Start, VALUE_LANES, Vector};
 use rayon::prelude::*;
 
@@ -125,7 +125,7 @@ impl FeasibleStarts {
 fn failure(model: &Model, simulation: &Simulation, row: usize, block: &[Vector], lane: usize) -> Failure {
     let graph = model.graph();
     let cues = &simulation.cues;
-    let state = graph.by_slot(graph.kinds().zip(block).map(|(kind, values)| kind.decode(values.0[lane])));
+    let state = graph.by_slot(in_lane(graph, block, lane));
     let broken = model.broken_constraint(&state).unwrap_or_else(|| "a constraint".into());
     let is_whole = (0..graph.units()).all(|unit| cues.cell(row, unit).is_some());
     let row = (cues.rows() > 1).then_some(row + 1);

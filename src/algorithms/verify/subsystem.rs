@@ -204,7 +204,7 @@ impl Subsystem {
         let mut gaussians = gaussians.iter();
         let value = |(index, (digit, kind)): (usize, _)| match kind {
             UnitKind::Permutation(_) => self.numbers[index][digit],
-            UnitKind::Gaussian => gaussians.next().map_or(0.0, |&value| value),
+            UnitKind::Gaussian => gaussians.next().copied().unwrap_or(0.0),
             _ => kind.expect_finite().value_of(digit),
         };
         self.digits(number).enumerate().map(value).collect()

@@ -101,6 +101,11 @@ impl Graph {
         self.declared.iter().filter_map(|weight| Some((weight, weight.schedule.as_ref()?)))
     }
 
+    /// Whether a schedule changes the energy during a step.
+    pub fn is_driven(&self) -> bool {
+        self.schedules().next().is_some()
+    }
+
     /// The declared weight that holds a position.
     pub fn declared_at(&self, position: usize) -> &DeclaredWeight {
         &self.declared[self.declared.partition_point(|weight| weight.positions().end <= position)]

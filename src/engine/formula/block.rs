@@ -142,7 +142,8 @@ impl<'i> FormulaBlock<'i> {
     pub fn update(&mut self, pass: &Pass, dynamics: Dynamics, temperature: f64) -> u64 {
         let is_warm = temperature > 0.0;
         self.passes += 1;
-        self.stepper.begin_pass(self.passes, self.warmup, temperature, &self.temperature_ratios);
+        self.stepper.begin_pass(self.passes, self.warmup);
+        self.stepper.sizes.begin_pass(self.passes, self.warmup, temperature, &self.temperature_ratios);
         let (thresholds, temperature) = FlipRule::reduced(dynamics, temperature);
         let inverse_temperatures = Lanes(self.temperature_ratios).map(|ratio| (ratio * temperature).recip());
         if is_warm {

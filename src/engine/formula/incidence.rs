@@ -9,7 +9,7 @@ use ebmc_core::rows::Rows;
 use super::angle_pairs::AnglePairs;
 use super::graph::GraphLinks;
 use super::integer_pairs::IntegerPairs;
-use super::transfers::Transfers;
+use super::transfers::{Rate, Transfers};
 
 /// The monomials of one polynomial that share a literal. Its change times the sum of their cofactors is the polynomial's.
 #[derive(Clone)]
@@ -154,11 +154,9 @@ impl<'t> Incidence<'t> {
             max_tie,
         }
     }
-}
 
-impl Incidence<'_> {
     /// The shortest moves that raise or lower an integer: a step of its own, and its transfers. Each lists what it adds.
-    pub fn shortest_moves(&self, unit: usize) -> impl Iterator<Item = Vec<(usize, f64)>> {
+    pub fn shortest_moves(&self, unit: usize) -> impl Iterator<Item = Vec<Rate>> {
         let transfers = self.transfers.of(unit).flat_map(move |(weight, members)| {
             members.iter().filter_map(move |&other| Transfers::direction((unit, weight), other))
         });

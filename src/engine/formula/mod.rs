@@ -23,7 +23,7 @@ pub use evaluate::{Evaluator, measure};
 pub(super) use graph::GraphLinks;
 pub use incidence::Incidence;
 pub use lanes::Lanes;
-pub use packed::{Packed, in_every_lane};
+pub use packed::{Packed, in_every_lane, in_lane};
 pub use search::{EnergyChanges, energy_changes, every_unit, find_feasible};
 pub(super) use state::BlockState;
 pub use statistics::Statistics;

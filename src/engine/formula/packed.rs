@@ -102,3 +102,8 @@ impl Packed for OneHot {
 pub fn in_every_lane(graph: &Graph, values: impl IntoIterator<Item = f64>) -> Vec<Vector> {
     graph.kinds().zip(values).map(|(kind, value)| Vector([kind.encode(value); VALUE_LANES])).collect()
 }
+
+/// The value of each unit in one of sixteen states.
+pub fn in_lane(graph: &Graph, values: &[Vector], lane: usize) -> impl Iterator<Item = f64> {
+    graph.kinds().zip(values).map(move |(kind, values)| kind.decode(values.0[lane]))
+}

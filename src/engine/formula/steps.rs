@@ -13,7 +13,7 @@ use super::state::BlockState;
 use super::step_sizes::StepSizes;
 use super::transfers::Rate;
 use crate::math::{exp2, uniform};
-use crate::{SimdLevel, VALUE_LANES, Vector};
+use crate::{SimdLevel, Vector};
 
 /// No value goes beyond this, so that one which has passed [`REAL_VALUE`] still has a finite square.
 const FAR: f64 = 4.0 * REAL_VALUE;
@@ -33,17 +33,10 @@ impl<'i> Stepper<'i> {
         Self { incidence, simd, sizes: StepSizes::new(&incidence.kinds), tries_every_size: true, descends: false }
     }
 
-    /// As [`StepSizes::begin_pass`].
-    pub fn begin_pass(
-        &mut self,
-        pass: u64,
-        warmup: Option<u64>,
-        temperature: f64,
-        temperature_ratios: &[f64; VALUE_LANES],
-    ) {
+    /// Chooses how wide integers move in a pass. Passes count from 1.
+    pub fn begin_pass(&mut self, pass: u64, warmup: Option<u64>) {
         self.descends = pass == 1 && warmup.is_some_and(|warmup| warmup > 1);
         self.tries_every_size = pass % 4 == 1;
-        self.sizes.begin_pass(pass, warmup, temperature, temperature_ratios);
     }
 
     #[inline(always)]

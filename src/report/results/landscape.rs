@@ -26,7 +26,7 @@ impl<'r> LandscapeReport<'r> {
     /// `None` unless the model is tiny, with one energy. The patterns are those that it stores, or that a step scores recall against.
     pub fn of(compiled: &Compiled, model: &'r Model) -> Option<Self> {
         let graph = model.graph();
-        if graph.schedules().next().is_some() {
+        if graph.is_driven() {
             return None;
         }
         let mut landscape = Landscape::of(model)?;

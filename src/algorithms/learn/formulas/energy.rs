@@ -199,13 +199,19 @@ impl LinearEnergy {
     /// How far a monomial of integers may move. It is 0 for any other.
     fn integer_span(&self, monomial: &Monomial) -> f64 {
         let is_integer = |literal: &Literal| matches!(self.graph.kind_of(literal.unit as usize), UnitKind::Integer(_));
+        if !monomial.literals.iter().any(is_integer) {
+            return 0.0;
+        }
         let Bounds { low, high, .. } = monomial.bounds(&self.graph.layers);
-        if monomial.literals.iter().any(is_integer) { high - low } else { 0.0 }
+        high - low
     }
 
     /// How far the widest such monomial moves a function of a sum, about the middle of that sum.
     fn integer_span_of_sum(&self, sum: &WeightedSum) -> f64 {
         let span = sum.polynomial.iter().map(|term| self.integer_span(term)).fold(0.0, f64::max);
+        if span == 0.0 {
+            return 0.0;
+        }
         let middle: f64 =
             sum.polynomial.iter().map(|term| term.bounds(&self.graph.layers)).map(|it| it.low.midpoint(it.high)).sum();
         let values =

@@ -62,7 +62,7 @@ impl<'c> ConnectingMoves<'c> {
         let terms = &formula.terms;
         let moves = &graph.formulas.general()?.moves;
         let is_frozen =
-            (0..graph.units()).any(|unit| !moves.changes_alone[unit] && moves.groups_of.row(unit).len() > 1);
+            || (0..graph.units()).any(|unit| !moves.changes_alone[unit] && moves.groups_of.row(unit).len() > 1);
         if !graph.is_discrete() {
             let excursions = ConditionalExcursions::new(graph, terms, simd)?;
             let nanoseconds = VALUE_LANES as f64 * excursions.nanoseconds;
@@ -72,7 +72,7 @@ impl<'c> ConnectingMoves<'c> {
                 simd,
                 method: Method::Conditional(excursions.into()),
                 nanoseconds,
-                is_frozen,
+                is_frozen: is_frozen(),
             });
         }
         if Moves::surely_connect(terms, &graph.layers) {
@@ -91,7 +91,7 @@ impl<'c> ConnectingMoves<'c> {
         let whole =
             blocks.as_ref().filter(|_| has_one_clamp).and_then(|it| whole(&it.graph, temperatures, in_parts, simd));
         let (method, nanoseconds) = whole.unwrap_or((Method::InParts(blocks, excursions.into()), in_parts));
-        let is_frozen = is_frozen && matches!(method, Method::InParts(..));
+        let is_frozen = matches!(method, Method::InParts(..)) && is_frozen();
         Some(Self { graph, cues, simd, method, nanoseconds, is_frozen })
     }
 

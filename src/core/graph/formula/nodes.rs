@@ -381,40 +381,43 @@ impl Formula {
 
     /// A copy in which each unit is the operand that `replace` adds for it. The roots are renumbered to refer to it.
     pub fn substituted(&self, roots: &mut [Operand], mut replace: impl FnMut(&mut Self, usize) -> Operand) -> Self {
-        let mut copy = Self::default();
-        let mut images = vec![Operand::of(ONE)];
-        let image = |operand: &Operand, images: &[Operand]| images[operand.node as usize].scaled(operand.factor);
-        for id in self.ids().skip(1) {
-            let Node { op, bounds, .. } = &self.nodes[id as usize];
-            images.push(match op {
-                Op::Unit(unit, _) => replace(&mut copy, *unit as usize),
-                _ => copy.push(op.clone(), self.inputs(id).iter().map(|input| image(input, &images)), *bounds),
-            });
-        }
-        for root in roots {
-            *root = image(root, &images);
-        }
-        copy
+        self.rewritten(roots, |copy, id, _| match self.op(id) {
+            Op::Unit(unit, _) => Some(replace(copy, *unit as usize)),
+            _ => None,
+        })
     }
 
     /// A copy in which the units that `value_of` knows are constants, as is all that depends on those alone. The roots are
     /// renumbered to refer to it.
     pub(super) fn given(&self, roots: &mut [Operand], value_of: impl Fn(u32) -> Option<f64>) -> Self {
-        let mut copy = Self::default();
-        let mut images = vec![Operand::of(ONE)];
         // Only those of the constants are read.
         let mut values = vec![1.0];
+        self.rewritten(roots, |_, id, inputs| {
+            let value = match self.op(id) {
+                Op::Unit(unit, _) => value_of(*unit),
+                _ => inputs.iter().all(|input| input.as_constant().is_some()).then(|| self.operation(id, &values)),
+            };
+            values.push(value.unwrap_or(f64::NAN));
+            value.map(Operand::constant)
+        })
+    }
+
+    /// `replace` takes the copy so far, a node, and that node's inputs in the copy. `None` keeps the node.
+    fn rewritten(
+        &self,
+        roots: &mut [Operand],
+        mut replace: impl FnMut(&mut Self, NodeId, &[Operand]) -> Option<Operand>,
+    ) -> Self {
+        let mut copy = Self::default();
+        let mut images = vec![Operand::of(ONE)];
+        let mut inputs = Vec::new();
         let image = |operand: &Operand, images: &[Operand]| images[operand.node as usize].scaled(operand.factor);
         for id in self.ids().skip(1) {
             let Node { op, bounds, .. } = &self.nodes[id as usize];
-            let inputs = self.inputs(id).iter().map(|input| image(input, &images));
-            let value = match op {
-                Op::Unit(unit, _) => value_of(*unit),
-                _ => inputs.clone().all(|input| input.as_constant().is_some()).then(|| self.operation(id, &values)),
-            };
-            let own = value.map_or_else(|| copy.push(op.clone(), inputs, *bounds), Operand::constant);
-            images.push(own);
-            values.push(value.unwrap_or(f64::NAN));
+            inputs.clear();
+            inputs.extend(self.inputs(id).iter().map(|input| image(input, &images)));
+            let replaced = replace(&mut copy, id, &inputs);
+            images.push(replaced.unwrap_or_else(|| copy.push(op.clone(), inputs.iter().copied(), *bounds)));
         }
         for root in roots {
             *root = image(root, &images);

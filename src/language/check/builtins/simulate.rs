@@ -147,7 +147,7 @@ impl SimulateRule {
             overlap,
             target,
             seconds,
-            is_driven: env.graph.schedules().next().is_some(),
+            is_driven: env.graph.is_driven(),
             schedule_name: arguments.optional(SCHEDULE_NAME).flatten(),
         };
         check_against_model(&simulation, arguments, env)?;

@@ -161,7 +161,7 @@ fn weighted_measures(draft: &Draft) -> Option<WrittenMeasures> {
 type SplitTerm = (Operand, Vec<WeightedTerm>);
 
 fn split_energy(draft: &mut Draft, graph: &Graph, loader: Loader) -> Option<Vec<SplitTerm>> {
-    let kinds = if graph.schedules().next().is_some() { "weights and the schedules" } else { "weights" };
+    let kinds = if graph.is_driven() { "weights and the schedules" } else { "weights" };
     let terms = draft.energy.clone();
     let split = |(term, span)| match draft.nonlinear_part(term, span) {
         Some(span) => {
